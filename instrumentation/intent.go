@@ -1,0 +1,112 @@
+package instrumentation
+
+import "time"
+
+// Goal is what the operator wants of a topology. A zero field asks for nothing;
+// with none set, the goal is to keep up.
+type Goal struct {
+	// Throughput is over all spouts, or all that is offered if that is less.
+	Throughput float64
+	Latency    []LatencyBound
+	// BacklogAge is the longest that input may wait at the source.
+	BacklogAge time.Duration
+}
+
+// LatencyBound asks that a share Quantile of the tuples take at most Bound.
+type LatencyBound struct {
+	Quantile float64
+	Bound    time.Duration
+}
+
+// Class ranks a topology against the others on its nodes. The zero value is no class.
+type Class struct {
+	Name string
+	// Share of the tuples must finish within Delay, the wait at the source included.
+	Delay  time.Duration
+	Share  float64
+	Weight float64
+}
+
+// Limits are the operator's bounds. The guard enforces them whatever a policy proposes.
+type Limits struct {
+	// Executors applies to each component.
+	Executors      Range
+	Workers        Range
+	RestartsPerDay int
+	// RestartsLeft is what remains of that, counting the last 24 hours.
+	RestartsLeft int
+	ShrinkDelay  time.Duration
+}
+
+// Range is an inclusive range of sizes. A zero Max means no upper bound.
+type Range struct{ Min, Max int }
+
+// Clamp returns the size in the range that is nearest to n, and at least 1.
+func (r Range) Clamp(n int) int {
+	if r.Max > 0 {
+		n = min(n, r.Max)
+	}
+	return max(n, r.Min, 1)
+}
+
+// Target is an absolute value for one knob.
+type Target struct {
+	Knob Knob
+	// Subject is what the knob belongs to, such as a component. It is empty for
+	// a knob of the whole topology.
+	Subject string
+	// From is the value that the target was computed from. If that has changed
+	// by the time of acting, the whole proposal is dropped.
+	From float64
+	To   float64
+}
+
+// Result is how an action ended.
+type Result string
+
+// An action is Done when its effect is seen, not when the engine accepts it.
+const (
+	Pending Result = "pending"
+	Done    Result = "done"
+	Failed  Result = "failed"
+)
+
+// Outcome is an action and what came of it.
+type Outcome struct {
+	At      time.Time
+	Targets []Target
+	Result  Result
+	// Reason is a stable code, and Text a sentence for people.
+	Reason string
+	Text   string
+	Pause  Maybe[time.Duration]
+}
+
+// Options are a policy's settings for one topology, as JSON values. The sidecar
+// has checked them against the policy's description and filled in the defaults,
+// so the getters return zero only for an option without one.
+type Options map[string]any
+
+// Number returns a numeric option.
+func (o Options) Number(name string) float64 {
+	value, _ := o[name].(float64)
+	return value
+}
+
+// Text returns a text option.
+func (o Options) Text(name string) string {
+	value, _ := o[name].(string)
+	return value
+}
+
+// Flag returns a true-or-false option.
+func (o Options) Flag(name string) bool {
+	value, _ := o[name].(bool)
+	return value
+}
+
+// Duration returns a duration option, which travels as text such as "90s".
+func (o Options) Duration(name string) time.Duration {
+	value, _ := time.ParseDuration(o.Text(name))
+	return value
+}

@@ -1,0 +1,188 @@
+// Package instrumentation defines the Snapshot: everything that a policy knows
+// of a cluster at one moment, whichever engine runs there.
+//
+// Rates are per second, CPU is in cores, and whatever can be missing is a
+// [Maybe] or a nil pointer. Structs gain fields over time, so build them with
+// field names.
+package instrumentation
+
+import "time"
+
+// Snapshot is one look at a cluster.
+type Snapshot struct {
+	// TakenAt is the only clock that a policy needs. It may be virtual.
+	TakenAt    time.Time
+	Topologies []Topology
+	Nodes      []Node
+}
+
+// Node is a host on which the engine places workers.
+type Node struct {
+	ID   string
+	Host string
+	// Machine is the same for nodes that share their cores.
+	Machine   string
+	Cores     Maybe[float64]
+	Slots     int
+	FreeSlots int
+	// WorkerCPU is what the node's measured workers use, of all topologies.
+	WorkerCPU Maybe[float64]
+	Labels    map[string]string
+}
+
+// Phase says whether a topology's readings mean anything.
+type Phase string
+
+// Only a Running topology has readings and can be changed.
+const (
+	Running    Phase = "running"
+	Inactive   Phase = "inactive"
+	Restarting Phase = "restarting"
+	WarmingUp  Phase = "warming_up"
+	// Unreadable is a topology that exists, but that the engine failed to describe.
+	Unreadable Phase = "unreadable"
+)
+
+// Topology is one streaming job.
+type Topology struct {
+	// ID changes with each deployment; Name stays.
+	ID   string
+	Name string
+	// Fingerprint changes when the graph or a component's definition does.
+	Fingerprint string
+	Phase       Phase
+	Components  []Component
+	Edges       []Edge
+	Workers     []Worker
+	// Latency is from a spout's emit to its ack, over the spouts' reading
+	// windows. It is empty without ackers or a probe.
+	Latency Histogram
+	// Knobs are the kinds of change that this topology offers.
+	Knobs   []Knob
+	Restart RestartCost
+	// Notes are what the engine wants the operator to know of this topology.
+	Notes []string
+
+	// The sidecar fills in the rest; engines leave it empty.
+
+	Goal    Goal
+	Class   Class
+	Limits  Limits
+	Options Options
+	// Outcomes are how this policy's latest actions ended, oldest first.
+	Outcomes []Outcome
+}
+
+// Component returns the component of that name, or nil.
+func (t *Topology) Component(name string) *Component {
+	for i := range t.Components {
+		if t.Components[i].Name == name {
+			return &t.Components[i]
+		}
+	}
+	return nil
+}
+
+// Role is the part that a component plays.
+type Role string
+
+// System components are the engine's own, and are never resized.
+const (
+	Spout  Role = "spout"
+	Bolt   Role = "bolt"
+	Acker  Role = "acker"
+	System Role = "system"
+)
+
+// Component is one stage of a topology.
+type Component struct {
+	Name string
+	Role Role
+	// Tasks is the most executors that the stage can have; work moves between
+	// executors in whole tasks. Zero means no ceiling and an even split.
+	Tasks     int
+	Executors []Executor
+	// Unmeasurable, if not empty, says why the stage's useful time is
+	// meaningless. Its tuple counts still hold.
+	Unmeasurable string
+	// Source is what waits outside a spout.
+	Source Source
+}
+
+// Source is the input that a spout draws from.
+type Source struct {
+	// Offered is the rate at which input arrives, whether or not it is read.
+	Offered Maybe[float64]
+	// Backlog is the number of tuples not yet read.
+	Backlog    Maybe[float64]
+	BacklogAge Maybe[time.Duration]
+	// Partitions is the most readers that the source can feed.
+	Partitions Maybe[int]
+}
+
+// Grouping is how a stream is divided among a consumer's tasks.
+type Grouping string
+
+// The groupings, with Storm's meanings.
+const (
+	Shuffle        Grouping = "shuffle"
+	LocalOrShuffle Grouping = "local_or_shuffle"
+	Fields         Grouping = "fields"
+	All            Grouping = "all"
+	Global         Grouping = "global"
+	Direct         Grouping = "direct"
+	Custom         Grouping = "custom"
+)
+
+// Edge is one component's subscription to another's stream. Spouts have no
+// incoming edges: acknowledgements are not input.
+type Edge struct {
+	From     string
+	Stream   string
+	To       string
+	Grouping Grouping
+}
+
+// Executor is one thread, running the tasks from FirstTask to LastTask.
+type Executor struct {
+	FirstTask int
+	LastTask  int
+	// Worker is the ID of the worker that holds it, or empty if it has no place.
+	Worker string
+	// Uptime is unknown until the executor reports from its present place.
+	Uptime  Maybe[time.Duration]
+	Reading *Reading
+}
+
+// Worker is one process of a topology.
+type Worker struct {
+	ID   string
+	Node string
+	PID  Maybe[int]
+	// CPU covers the whole process.
+	CPU Maybe[float64]
+	// Deserializing is the useful time that network threads spent for this
+	// worker's executors, in seconds per second.
+	Deserializing Maybe[float64]
+}
+
+// Knob is a kind of change. Engines add more; treat unknown ones as absent.
+type Knob string
+
+// Both of these restart the topology.
+const (
+	// Executors is the number of executors of one component.
+	Executors Knob = "executors"
+	// Workers is the number of worker processes.
+	Workers Knob = "workers"
+)
+
+// RestartCost is the price of restarting a topology.
+type RestartCost struct {
+	// Pause is how long the spouts stood still in the last restart.
+	Pause Maybe[time.Duration]
+	// Drain is the time after which the engine gives up on a tuple in flight.
+	Drain time.Duration
+	// Loses lists what a restart would lose for good.
+	Loses []string
+}

@@ -1,0 +1,135 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// DecodeSnapshot reverses EncodeSnapshot.
+func DecodeSnapshot(s *Snapshot) (in.Snapshot, error) {
+	out := in.Snapshot{TakenAt: time.Unix(0, s.TakenAt), Nodes: Each(s.Nodes, decodeNode)}
+	for _, t := range s.Topologies {
+		options, err := DecodeOptions(t.Options)
+		if err != nil {
+			return in.Snapshot{}, fmt.Errorf("topology %s: %w", t.Name, err)
+		}
+		out.Topologies = append(out.Topologies, decodeTopology(t, options))
+	}
+	return out, nil
+}
+
+// DecodeOptions reverses EncodeOptions.
+func DecodeOptions(o *Options) (in.Options, error) {
+	var options in.Options
+	if o.GetJson() != "" {
+		if err := json.Unmarshal([]byte(o.Json), &options); err != nil {
+			return nil, fmt.Errorf("options: %w", err)
+		}
+	}
+	return options, nil
+}
+
+func decodeNode(n *Node) in.Node {
+	return in.Node{
+		ID: n.Id, Host: n.Host, Machine: n.Machine, Cores: DecodeFloat(n.Cores),
+		Slots: int(n.Slots), FreeSlots: int(n.FreeSlots), WorkerCPU: DecodeFloat(n.WorkerCpu), Labels: n.Labels,
+	}
+}
+
+func decodeTopology(t *Topology, options in.Options) in.Topology {
+	restart, goal, class, limits := OrEmpty(t.Restart), OrEmpty(t.Goal), OrEmpty(t.Class), OrEmpty(t.Limits)
+	return in.Topology{
+		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase),
+		Components: Each(t.Components, decodeComponent),
+		Edges: Each(t.Edges, func(e *Edge) in.Edge {
+			return in.Edge{From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping)}
+		}),
+		Workers: Each(t.Workers, func(w *Worker) in.Worker {
+			return in.Worker{ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu), Deserializing: DecodeFloat(w.Deserializing)}
+		}),
+		Latency: decodeHistogram(OrEmpty(t.Latency)),
+		Knobs:   Strings[in.Knob](t.Knobs),
+		Restart: in.RestartCost{Pause: DecodeInt[time.Duration](restart.Pause), Drain: time.Duration(restart.Drain), Loses: restart.Loses},
+		Notes:   t.Notes,
+		Goal: in.Goal{
+			Throughput: goal.Throughput, BacklogAge: time.Duration(goal.BacklogAge),
+			Latency: Each(goal.Latency, func(l *LatencyBound) in.LatencyBound {
+				return in.LatencyBound{Quantile: l.Quantile, Bound: time.Duration(l.Bound)}
+			}),
+		},
+		Class: in.Class{Name: class.Name, Delay: time.Duration(class.Delay), Share: class.Share, Weight: class.Weight},
+		Limits: in.Limits{
+			Executors: decodeRange(limits.Executors), Workers: decodeRange(limits.Workers),
+			RestartsPerDay: int(limits.RestartsPerDay), RestartsLeft: int(limits.RestartsLeft),
+			ShrinkDelay: time.Duration(limits.ShrinkDelay),
+		},
+		Options: options,
+		Outcomes: Each(t.Outcomes, func(o *Outcome) in.Outcome {
+			return in.Outcome{
+				At: time.Unix(0, o.At), Targets: Each(o.Targets, DecodeTarget), Result: in.Result(o.Result),
+				Reason: o.Reason, Text: o.Text, Pause: DecodeInt[time.Duration](o.Pause),
+			}
+		}),
+	}
+}
+
+// OrEmpty stands in for a message that the sender left out.
+func OrEmpty[T any](message *T) *T {
+	if message == nil {
+		return new(T)
+	}
+	return message
+}
+
+func decodeHistogram(h *Histogram) in.Histogram {
+	var out in.Histogram
+	for i := range min(len(h.Latencies), len(h.Counts)) {
+		out = append(out, in.Bucket{Latency: time.Duration(h.Latencies[i]), Count: h.Counts[i]})
+	}
+	return out
+}
+
+func decodeRange(r *Range) in.Range { return in.Range{Min: int(r.GetMin()), Max: int(r.GetMax())} }
+
+// DecodeTarget reverses EncodeTarget.
+func DecodeTarget(t *Target) in.Target {
+	return in.Target{Knob: in.Knob(t.Knob), Subject: t.Subject, From: t.FromValue, To: t.ToValue}
+}
+
+func decodeComponent(c *Component) in.Component {
+	source := OrEmpty(c.Source)
+	return in.Component{
+		Name: c.Name, Role: in.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
+		Executors: Each(c.Executors, func(e *Executor) in.Executor {
+			return in.Executor{
+				FirstTask: int(e.FirstTask), LastTask: int(e.LastTask), Worker: e.Worker,
+				Uptime: DecodeInt[time.Duration](e.Uptime), Reading: decodeReading(e.Reading),
+			}
+		}),
+		Source: in.Source{
+			Offered: DecodeFloat(source.Offered), Backlog: DecodeFloat(source.Backlog),
+			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions),
+		},
+	}
+}
+
+func decodeReading(r *Reading) *in.Reading {
+	if r == nil {
+		return nil
+	}
+	return &in.Reading{
+		Origin: in.Origin(r.Origin), Window: time.Duration(r.Window), Age: time.Duration(r.Age),
+		Useful: DecodeFloat(r.Useful), Idle: DecodeFloat(r.Idle), Blocked: DecodeFloat(r.Blocked),
+		AtPendingLimit: DecodeFloat(r.AtPendingLimit), CPU: DecodeFloat(r.Cpu), PollingCPU: DecodeFloat(r.PollingCpu),
+		Throttled: DecodeFloat(r.Throttled), In: Each(r.FlowsIn, decodeFlow), Out: Each(r.FlowsOut, decodeFlow),
+		TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: DecodeFloat(r.Queue),
+		ServiceSpread: DecodeFloat(r.ServiceSpread), ArrivalSpread: DecodeFloat(r.ArrivalSpread), ThreadID: DecodeInt[int](r.ThreadId),
+	}
+}
+
+func decodeFlow(f *Flow) in.Flow {
+	return in.Flow{Component: f.Component, Stream: f.Stream, Rate: f.Rate, Control: f.Control}
+}

@@ -1,0 +1,125 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// EncodeSnapshot fails only if some options are not JSON values.
+func EncodeSnapshot(s in.Snapshot) (*Snapshot, error) {
+	out := &Snapshot{TakenAt: s.TakenAt.UnixNano(), Nodes: Each(s.Nodes, encodeNode)}
+	for _, t := range s.Topologies {
+		options, err := EncodeOptions(t.Options)
+		if err != nil {
+			return nil, fmt.Errorf("topology %s: %w", t.Name, err)
+		}
+		out.Topologies = append(out.Topologies, encodeTopology(t, options))
+	}
+	return out, nil
+}
+
+// EncodeOptions writes options as a JSON object.
+func EncodeOptions(options in.Options) (*Options, error) {
+	if len(options) == 0 {
+		return &Options{}, nil
+	}
+	text, err := json.Marshal(options)
+	if err != nil {
+		return nil, fmt.Errorf("options: %w", err)
+	}
+	return &Options{Json: string(text)}, nil
+}
+
+// text keeps one badly encoded name from failing the call for every topology,
+// as protobuf refuses strings that are not UTF-8.
+func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+
+func encodeNode(n in.Node) *Node {
+	return &Node{
+		Id: text(n.ID), Host: text(n.Host), Machine: text(n.Machine), Cores: EncodeFloat(n.Cores),
+		Slots: int64(n.Slots), FreeSlots: int64(n.FreeSlots), WorkerCpu: EncodeFloat(n.WorkerCPU), Labels: n.Labels,
+	}
+}
+
+func encodeTopology(t in.Topology, options *Options) *Topology {
+	return &Topology{
+		Id: text(t.ID), Name: text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase),
+		Components: Each(t.Components, encodeComponent),
+		Edges: Each(t.Edges, func(e in.Edge) *Edge {
+			return &Edge{FromComponent: text(e.From), Stream: text(e.Stream), ToComponent: text(e.To), Grouping: string(e.Grouping)}
+		}),
+		Workers: Each(t.Workers, func(w in.Worker) *Worker {
+			return &Worker{Id: text(w.ID), Node: text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing)}
+		}),
+		Latency: &Histogram{
+			Latencies: Each(t.Latency, func(b in.Bucket) int64 { return int64(b.Latency) }),
+			Counts:    Each(t.Latency, func(b in.Bucket) int64 { return b.Count }),
+		},
+		Knobs:   Strings[string](t.Knobs),
+		Restart: &RestartCost{Pause: EncodeInt(t.Restart.Pause), Drain: int64(t.Restart.Drain), Loses: Each(t.Restart.Loses, text)},
+		Notes:   Each(t.Notes, text),
+		Goal: &Goal{
+			Throughput: t.Goal.Throughput, BacklogAge: int64(t.Goal.BacklogAge),
+			Latency: Each(t.Goal.Latency, func(l in.LatencyBound) *LatencyBound {
+				return &LatencyBound{Quantile: l.Quantile, Bound: int64(l.Bound)}
+			}),
+		},
+		Class: &Class{Name: t.Class.Name, Delay: int64(t.Class.Delay), Share: t.Class.Share, Weight: t.Class.Weight},
+		Limits: &Limits{
+			Executors: encodeRange(t.Limits.Executors), Workers: encodeRange(t.Limits.Workers),
+			RestartsPerDay: int64(t.Limits.RestartsPerDay), RestartsLeft: int64(t.Limits.RestartsLeft),
+			ShrinkDelay: int64(t.Limits.ShrinkDelay),
+		},
+		Options: options,
+		Outcomes: Each(t.Outcomes, func(o in.Outcome) *Outcome {
+			return &Outcome{
+				At: o.At.UnixNano(), Targets: Each(o.Targets, EncodeTarget), Result: string(o.Result),
+				Reason: o.Reason, Text: text(o.Text), Pause: EncodeInt(o.Pause),
+			}
+		}),
+	}
+}
+
+func encodeRange(r in.Range) *Range { return &Range{Min: int64(r.Min), Max: int64(r.Max)} }
+
+// EncodeTarget converts one target.
+func EncodeTarget(t in.Target) *Target {
+	return &Target{Knob: string(t.Knob), Subject: text(t.Subject), FromValue: t.From, ToValue: t.To}
+}
+
+func encodeComponent(c in.Component) *Component {
+	return &Component{
+		Name: text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: text(c.Unmeasurable),
+		Executors: Each(c.Executors, func(e in.Executor) *Executor {
+			return &Executor{
+				FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: text(e.Worker),
+				Uptime: EncodeInt(e.Uptime), Reading: encodeReading(e.Reading),
+			}
+		}),
+		Source: &Source{
+			Offered: EncodeFloat(c.Source.Offered), Backlog: EncodeFloat(c.Source.Backlog),
+			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions),
+		},
+	}
+}
+
+func encodeReading(r *in.Reading) *Reading {
+	if r == nil {
+		return nil
+	}
+	return &Reading{
+		Origin: string(r.Origin), Window: int64(r.Window), Age: int64(r.Age),
+		Useful: EncodeFloat(r.Useful), Idle: EncodeFloat(r.Idle), Blocked: EncodeFloat(r.Blocked),
+		AtPendingLimit: EncodeFloat(r.AtPendingLimit), Cpu: EncodeFloat(r.CPU), PollingCpu: EncodeFloat(r.PollingCPU),
+		Throttled: EncodeFloat(r.Throttled), FlowsIn: Each(r.In, encodeFlow), FlowsOut: Each(r.Out, encodeFlow),
+		TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: EncodeFloat(r.Queue),
+		ServiceSpread: EncodeFloat(r.ServiceSpread), ArrivalSpread: EncodeFloat(r.ArrivalSpread), ThreadId: EncodeInt(r.ThreadID),
+	}
+}
+
+func encodeFlow(f in.Flow) *Flow {
+	return &Flow{Component: text(f.Component), Stream: text(f.Stream), Rate: f.Rate, Control: f.Control}
+}
