@@ -1,0 +1,185 @@
+package weir.probe;
+
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.LongSupplier;
+
+/** The totals of one executor. Methods are for the executor's thread unless they say otherwise. */
+public final class ExecutorMeter {
+  /** Reading a thread's CPU time is a system call, so only one wait in this many is measured. */
+  private static final int CPU_SAMPLE = 64;
+
+  private static final ThreadLocal<ExecutorMeter> CURRENT = new ThreadLocal<>();
+
+  private final NavigableMap<Integer, Counter> tasks = new ConcurrentSkipListMap<>();
+  private final Map<String, StreamCounts> in = new ConcurrentHashMap<>();
+  private final StreamCounts out = new StreamCounts();
+  private final Counter roots = new Counter();
+  private final Counter acked = new Counter();
+  private final Counter failed = new Counter();
+  private final WaitClock waits = new WaitClock();
+
+  private volatile Owner owner;
+  private volatile boolean seesAllWaits;
+  private volatile LatencyTimer latency;
+  private volatile LongSupplier queue = () -> -1;
+  private volatile LongSupplier backlog = () -> -1;
+
+  private final Progress progress = new Progress();
+
+  /** Returns the meter of the calling thread, or null if it is not an executor's. */
+  public static ExecutorMeter current() {
+    return CURRENT.get();
+  }
+
+  /** Adds a task while the worker starts, and returns the counter of its input. */
+  public Counter addTask(int task) {
+    return tasks.computeIfAbsent(task, id -> new Counter());
+  }
+
+  /** Declares, while the worker starts, that every kind of wait will be reported. */
+  public void seesAllWaits() {
+    seesAllWaits = true;
+  }
+
+  /** Makes this a spout's meter while the worker starts, and returns its timer. */
+  public LatencyTimer timeTuples(long giveUpNanos) {
+    if (latency == null) {
+      latency = new LatencyTimer(giveUpNanos);
+    }
+    return latency;
+  }
+
+  /** Sets where queue length and backlog are read; a negative reading means unknown. */
+  public void readGauges(LongSupplier queueLength, LongSupplier sourceBacklog) {
+    queue = queueLength;
+    backlog = sourceBacklog;
+  }
+
+  /** Tells whether the executor's thread has shown itself. Any thread may ask. */
+  public boolean isRunning() {
+    return owner != null;
+  }
+
+  /** Takes the calling thread as the executor's, and starts its clock, unless that is done. */
+  public void claim() {
+    if (owner == null) {
+      owner = new Owner();
+      CURRENT.set(this);
+    }
+  }
+
+  /** Counts a tuple that a bolt executed. */
+  public void executed(Counter task, String component, String stream) {
+    StreamCounts streams = in.get(component);
+    if (streams == null) {
+      streams = in.computeIfAbsent(component, name -> new StreamCounts());
+    }
+    streams.of(stream).add(true);
+    task.add(true);
+    progress.work++;
+  }
+
+  /** Notes work that is not input, such as a tick. */
+  public void worked() {
+    progress.work++;
+  }
+
+  /** Counts an emit, from any thread. */
+  public void emitted(String stream) {
+    out.of(stream).add(noteWork());
+  }
+
+  /** Counts a spout's tuple that is now in flight, from any thread. */
+  public void rootEmitted(Long root) {
+    roots.add(noteWork());
+    latency.start(root);
+  }
+
+  /** Counts a spout's ack, from any thread. */
+  public void acked() {
+    boolean own = noteWork();
+    acked.add(own);
+    if (own) {
+      latency.ackHeard();
+    }
+  }
+
+  /** Counts a spout's failed tuple. */
+  public void failed() {
+    failed.add(noteWork());
+  }
+
+  /** Returns the number of a spout's tuples that await their ack. */
+  public long inFlight() {
+    return roots.total() - acked.total() - failed.total();
+  }
+
+  /** Opens a wait. The thread must have been claimed. */
+  public void beginWait(Wait wait) {
+    waits.begin(wait, owner.running(), progress.work);
+    boolean sampled = ThreadLocalRandom.current().nextInt(CPU_SAMPLE) == 0;
+    progress.cpuAtWait = sampled ? Host.currentThreadCpu() : -1;
+  }
+
+  /** Closes the wait that is open. */
+  public void endWait(Wait wait) {
+    if (progress.cpuAtWait >= 0) {
+      waits.addCpu(Math.max(0, Host.currentThreadCpu() - progress.cpuAtWait) * CPU_SAMPLE);
+    }
+    waits.end(wait, owner.running(), progress.work);
+  }
+
+  private boolean noteWork() {
+    Owner known = owner;
+    if (known == null || known.thread != Thread.currentThread()) {
+      return false;
+    }
+    progress.work++;
+    return true;
+  }
+
+  Message report() {
+    Message executor = new Message().number(1, tasks.firstKey()).number(2, tasks.lastKey());
+    Owner known = owner;
+    if (known == null) {
+      return executor;
+    }
+    // The backlog may be slow to come, and must be read together with the counts.
+    executor.ifKnown(14, backlog.getAsLong());
+    long running = known.running();
+    executor.number(3, running);
+    if (seesAllWaits) {
+      executor.child(4, waits.report(running));
+    }
+    in.forEach((component, streams) -> streams.report(executor, 6, component));
+    out.report(executor, 7, "");
+    tasks.values().forEach(task -> executor.number(8, task.total()));
+    executor.number(9, acked.total()).number(10, failed.total()).number(11, out.foreign());
+    executor.ifKnown(5, Host.threadCpu(known.thread));
+    executor.ifKnown(12, queue.getAsLong()).ifKnown(13, known.kernelId);
+    if (latency != null) {
+      latency.report(executor, roots.total());
+    }
+    return executor;
+  }
+
+  private static final class Owner {
+    final Thread thread = Thread.currentThread();
+    final long kernelId = Host.kernelThreadId();
+    final long started = System.nanoTime();
+
+    long running() {
+      return System.nanoTime() - started;
+    }
+  }
+
+  /** What only the executor's thread touches. */
+  private static final class Progress {
+    long work;
+    long cpuAtWait;
+  }
+}

@@ -1,0 +1,82 @@
+package weir.probe;
+
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Times a spout's tuples from emit to ack.
+ *
+ * <p>Storm shows a hook the root id at the emit but only the message id at the ack, so the two are
+ * joined on the way: when an acker's verdict on a root reaches this worker, the root is set aside,
+ * and its clock stops when the spout next hears an ack. The spout takes all waiting acks in one
+ * pass, so that is the moment at which it hears this one.
+ */
+public final class LatencyTimer {
+  /** Above this many tuples between two reports, a random share of them is timed. */
+  private static final long TIMED_PER_REPORT = 2048;
+
+  /** Bounds memory when nothing completes; further tuples go untimed. */
+  private static final int MAX_IN_FLIGHT = 1 << 18;
+
+  private final Map<Long, Start> inFlight = new ConcurrentHashMap<>();
+  private final Queue<Start> completed = new ConcurrentLinkedQueue<>();
+  private final LatencyHistogram histogram = new LatencyHistogram();
+  private final AtomicLong weight = new AtomicLong(1);
+  private final long giveUpNanos;
+  private long rootsAtLastReport;
+
+  LatencyTimer(long giveUpNanos) {
+    this.giveUpNanos = giveUpNanos;
+  }
+
+  /** Root ids are random, so their low bits choose a fair sample. */
+  void start(Long root) {
+    long standsFor = weight.get();
+    if ((root & (standsFor - 1)) == 0 && inFlight.size() < MAX_IN_FLIGHT) {
+      inFlight.put(root, new Start(System.nanoTime(), standsFor));
+    }
+  }
+
+  /** Tells whether a verdict could be of interest. */
+  public boolean isTiming() {
+    return !inFlight.isEmpty();
+  }
+
+  /** Notes, on any thread, that a tuple's tree is complete or has failed. */
+  public void verdict(Long root, boolean acked) {
+    Start start = inFlight.remove(root);
+    if (start != null && acked) {
+      completed.add(start);
+    }
+  }
+
+  void ackHeard() {
+    for (Start start = completed.poll(); start != null; start = completed.poll()) {
+      histogram.record(System.nanoTime() - start.nanos, start.weight);
+    }
+  }
+
+  void report(Message executor, long roots) {
+    long excess = (roots - rootsAtLastReport) / TIMED_PER_REPORT;
+    weight.set(Math.max(1, Long.highestOneBit(excess)));
+    rootsAtLastReport = roots;
+    long now = System.nanoTime();
+    inFlight.values().removeIf(start -> now - start.nanos > giveUpNanos);
+    // Verdicts on tuples that had already timed out are followed by no ack.
+    completed.removeIf(start -> now - start.nanos > giveUpNanos);
+    histogram.report(executor);
+  }
+
+  private static final class Start {
+    final long nanos;
+    final long weight;
+
+    Start(long nanos, long weight) {
+      this.nanos = nanos;
+      this.weight = weight;
+    }
+  }
+}

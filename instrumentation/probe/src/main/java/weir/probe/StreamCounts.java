@@ -1,0 +1,27 @@
+package weir.probe;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Tuples per stream of one component. */
+final class StreamCounts {
+  private final Map<String, Counter> streams = new ConcurrentHashMap<>();
+
+  Counter of(String stream) {
+    // computeIfAbsent may lock even when the key is present.
+    Counter counter = streams.get(stream);
+    return counter != null ? counter : streams.computeIfAbsent(stream, name -> new Counter());
+  }
+
+  long foreign() {
+    return streams.values().stream().mapToLong(Counter::foreign).sum();
+  }
+
+  void report(Message executor, int field, String component) {
+    streams.forEach(
+        (stream, counter) ->
+            executor.child(
+                field,
+                new Message().text(1, component).text(2, stream).number(3, counter.total())));
+  }
+}

@@ -1,0 +1,52 @@
+package weir.probe;
+
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicLongArray;
+
+/**
+ * Adds up one thread's waiting. Only waits are timed, so a saturated executor pays nothing. Times
+ * are nanoseconds since the thread started; that thread writes and any other may read, lock-free.
+ */
+final class WaitClock {
+  /**
+   * For each kind of wait, twice its total. During a wait it is twice (total - start) plus one, so
+   * that a single read sees a long wait grow.
+   */
+  private final AtomicLongArray totals = new AtomicLongArray(Wait.values().length);
+
+  private final AtomicLong cpu = new AtomicLong();
+  private long lastEnd;
+  private long workAtLastEnd = -1;
+
+  /**
+   * Opens a wait. If {@code work} has not moved since the last one, the time between them was an
+   * empty poll and is waiting too; otherwise polling would pass for load.
+   */
+  void begin(Wait wait, long now, long work) {
+    long start = work == workAtLastEnd ? lastEnd : now;
+    totals.lazySet(wait.ordinal(), totals.get(wait.ordinal()) - 2 * start + 1);
+  }
+
+  void end(Wait wait, long now, long work) {
+    totals.lazySet(wait.ordinal(), totals.get(wait.ordinal()) + 2 * now - 1);
+    lastEnd = now;
+    workAtLastEnd = work;
+  }
+
+  void addCpu(long nanos) {
+    cpu.lazySet(cpu.get() + nanos);
+  }
+
+  long total(Wait wait, long now) {
+    long packed = totals.get(wait.ordinal());
+    return Math.max(0, (packed >> 1) + ((packed & 1) == 0 ? 0 : now));
+  }
+
+  Message report(long now) {
+    Message waits = new Message();
+    for (Wait wait : Wait.values()) {
+      waits.number(wait.ordinal() + 1, total(wait, now));
+    }
+    return waits.number(4, cpu.get());
+  }
+}

@@ -1,0 +1,101 @@
+package weir.probe;
+
+import java.io.IOException;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+
+/** The totals of one worker, and the thread that reports them. */
+public final class WorkerMeter {
+  private static final long REPORT_MILLIS = 1000;
+
+  private final String topology;
+  private final int port;
+  private final long pid = Host.pid();
+  private final long started = System.nanoTime();
+  private final Set<ExecutorMeter> executors = new CopyOnWriteArraySet<>();
+  private final LongAdder deserializing = new LongAdder();
+  private volatile boolean seesNetwork;
+  private Thread reporter;
+
+  /** Creates the meter of a topology's worker on a port. */
+  public WorkerMeter(String topology, int port) {
+    this.topology = topology;
+    this.port = port;
+  }
+
+  /** Adds an executor that has at least one task, unless it is there already. */
+  public void add(ExecutorMeter executor) {
+    executors.add(executor);
+  }
+
+  /** Adds time that a network thread spent deserializing. */
+  public void deserialized(long nanos) {
+    deserializing.add(nanos);
+  }
+
+  /** Declares that all deserializing will be reported. */
+  public void seesNetwork() {
+    seesNetwork = true;
+  }
+
+  /** Starts reporting to the sidecar's socket, unless that was done. Changes go to the log. */
+  public synchronized void start(String socket, Consumer<String> log) {
+    if (reporter == null) {
+      reporter = daemon("weir-reporter", () -> reportUntilStopped(socket, log));
+      reporter.start();
+    }
+  }
+
+  /** Stops reporting for good. */
+  public synchronized void stop() {
+    if (reporter == null) {
+      reporter = daemon("weir-reporter", () -> {});
+    }
+    reporter.interrupt();
+  }
+
+  private void reportUntilStopped(String socket, Consumer<String> log) {
+    try (SidecarLink link = new SidecarLink(socket)) {
+      String logged = "";
+      while (true) {
+        String state = "reporting to " + socket;
+        try {
+          link.offer(this::report);
+        } catch (IOException failure) {
+          state = "no sidecar at " + socket + "; will keep trying";
+        }
+        if (!state.equals(logged)) {
+          log.accept(state);
+          logged = state;
+        }
+        Thread.sleep(REPORT_MILLIS);
+      }
+    } catch (InterruptedException stopped) {
+      Thread.currentThread().interrupt();
+    } catch (ClassNotFoundException oldJava) {
+      log.accept("off: this JVM has no Unix sockets, which came with Java 16");
+    } catch (ReflectiveOperationException | IOException | RuntimeException | LinkageError failure) {
+      log.accept("off: " + failure);
+    }
+  }
+
+  Message report() {
+    Message report = new Message().text(1, topology).number(2, port).ifKnown(3, pid);
+    report.number(4, System.nanoTime() - started).ifKnown(6, Host.processCpu());
+    report.number(5, Runtime.getRuntime().availableProcessors());
+    report.ifKnown(7, seesNetwork ? deserializing.sum() : -1);
+    executors.forEach(executor -> report.child(8, executor.report()));
+    return report;
+  }
+
+  static Thread daemon(String name, Runnable work) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    // Storm's default handler would halt the worker.
+    thread.setUncaughtExceptionHandler(
+        (dead, failure) -> System.err.println(name + " ended: " + failure));
+    return thread;
+  }
+}

@@ -1,0 +1,141 @@
+package weir.storm;
+
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.apache.storm.Config;
+import org.apache.storm.Constants;
+import org.apache.storm.daemon.Acker;
+import org.apache.storm.hooks.BaseTaskHook;
+import org.apache.storm.hooks.info.BoltExecuteInfo;
+import org.apache.storm.hooks.info.EmitInfo;
+import org.apache.storm.hooks.info.SpoutAckInfo;
+import org.apache.storm.hooks.info.SpoutFailInfo;
+import org.apache.storm.task.TopologyContext;
+import org.apache.storm.utils.ObjectReader;
+import org.slf4j.LoggerFactory;
+import weir.probe.Counter;
+import weir.probe.ExecutorMeter;
+
+/** Counts one task's tuples. An exception here would kill the worker, so none gets out. */
+public final class CountingHook extends BaseTaskHook {
+  private static final String EXECUTOR_DATA = ExecutorProbe.class.getName();
+
+  /** Storm fails a tuple within two timeouts, unless a bolt keeps it alive. */
+  private static final int TIMEOUTS_BEFORE_GIVING_UP = 4;
+
+  private WorkerProbe worker;
+  private ExecutorMeter meter;
+  private Counter input;
+  private boolean isSpout;
+  private boolean isAcker;
+
+  @Override
+  public void prepare(Map<String, Object> conf, TopologyContext context) {
+    try {
+      if (context.getThisTaskId() != Constants.SYSTEM_TASK_ID) {
+        worker = WorkerProbe.of(context.getStormId(), context.getThisWorkerPort());
+        join(conf, context);
+      }
+    } catch (RuntimeException | LinkageError failure) {
+      if (worker == null) {
+        LoggerFactory.getLogger(CountingHook.class).warn("Weir's probe cannot start", failure);
+      } else {
+        worker.turnOff(failure);
+      }
+    }
+  }
+
+  private void join(Map<String, Object> conf, TopologyContext context) {
+    int task = context.getThisTaskId();
+    isSpout = context.getRawTopology().get_spouts().containsKey(context.getThisComponentId());
+    isAcker = Acker.ACKER_COMPONENT_ID.equals(context.getThisComponentId());
+
+    ExecutorProbe executor = (ExecutorProbe) context.getExecutorData(EXECUTOR_DATA);
+    if (executor == null) {
+      executor = ExecutorProbe.forFirstHook();
+      context.setExecutorData(EXECUTOR_DATA, executor);
+      worker.gauges(conf, context.getThisWorkerPort()).attach(executor, task, isSpout);
+    }
+    executor.tasks.add(task);
+    meter = executor.meter;
+    input = meter.addTask(task);
+    if (isSpout) {
+      long timeout = ObjectReader.getInt(conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 30);
+      long giveUp = TimeUnit.SECONDS.toNanos(timeout * TIMEOUTS_BEFORE_GIVING_UP);
+      worker.spoutTimers.put(task, meter.timeTuples(giveUp));
+    }
+    worker.context = context;
+    worker.meter.add(meter);
+    worker.start(conf);
+  }
+
+  private boolean isOn() {
+    return worker != null && worker.isOn();
+  }
+
+  @Override
+  public void boltExecute(BoltExecuteInfo info) {
+    try {
+      if (isOn()) {
+        meter.claim();
+        String source = info.tuple.getSourceComponent();
+        if (Constants.SYSTEM_COMPONENT_ID.equals(source)) {
+          meter.worked();
+        } else {
+          meter.executed(input, source, info.tuple.getSourceStreamId());
+        }
+      }
+    } catch (RuntimeException | LinkageError failure) {
+      worker.turnOff(failure);
+    }
+  }
+
+  @Override
+  public void emit(EmitInfo info) {
+    try {
+      if (!isOn()) {
+        return;
+      }
+      // An emit may come from any thread, and a saturated spout shows itself in no other way.
+      if (!meter.isRunning() && Thread.currentThread().getName().contains("-executor[")) {
+        meter.claim();
+      }
+      meter.emitted(info.stream);
+      if (isSpout && Acker.ACKER_INIT_STREAM_ID.equals(info.stream)) {
+        meter.rootEmitted((Long) info.values.get(0));
+      } else if (isAcker && info.stream.startsWith("__ack_")) {
+        Integer spoutTask = info.outTasks.iterator().next();
+        if (spoutTask != null) {
+          worker.ackerSent(spoutTask, info.stream, info.values.get(0));
+        }
+      }
+    } catch (RuntimeException | LinkageError failure) {
+      worker.turnOff(failure);
+    }
+  }
+
+  @Override
+  public void spoutAck(SpoutAckInfo info) {
+    try {
+      if (isOn()) {
+        meter.acked();
+      }
+    } catch (RuntimeException | LinkageError failure) {
+      worker.turnOff(failure);
+    }
+  }
+
+  @Override
+  public void spoutFail(SpoutFailInfo info) {
+    if (isOn()) {
+      meter.failed();
+    }
+  }
+
+  @Override
+  public void cleanup() {
+    if (worker != null) {
+      worker.stop();
+    }
+  }
+}

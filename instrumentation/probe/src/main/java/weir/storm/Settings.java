@@ -1,0 +1,32 @@
+package weir.storm;
+
+import java.util.Map;
+
+/** The probe's keys in storm.yaml and in a topology's settings. */
+final class Settings {
+  static final String ENABLED = "weir.probe.enabled";
+  static final String SOCKET = "weir.probe.socket";
+  static final String DEFAULT_SOCKET = "/run/weir/probe.sock";
+  static final String BACKLOG_GAUGE = "weir.backlog.gauge";
+  static final String DEFAULT_BACKLOG_GAUGE = "backlog";
+
+  static final String SPARE_TASKS = "weir.spare.tasks";
+  static final String SPARE_ACKERS = "weir.spare.ackers";
+  static final String SPARE_TOPOLOGIES = "weir.spare.topologies";
+  static final String SPARE_COMPONENTS = "weir.spare.components";
+
+  /** What was done at submit, as sentences that the sidecar shows to the operator. */
+  static final String NOTES = "weir.notes";
+
+  private Settings() {}
+
+  /** Returns the key that holds the class which Weir's own took the place of. */
+  static String delegateOf(String key) {
+    return "weir.delegate." + key;
+  }
+
+  static String text(Map<String, Object> conf, String key, String fallback) {
+    Object value = conf.get(key);
+    return value == null ? fallback : value.toString();
+  }
+}

@@ -1,0 +1,144 @@
+package weir.storm;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.apache.storm.Config;
+import org.apache.storm.DaemonConfig;
+import org.apache.storm.generated.ComponentCommon;
+import org.apache.storm.generated.InvalidTopologyException;
+import org.apache.storm.utils.ObjectReader;
+import org.apache.storm.utils.WrappedInvalidTopologyException;
+
+/**
+ * Raises task counts at submit, the only time that Storm allows it. For a topology that has not
+ * opted in, it only notes what it would do.
+ */
+final class SpareTasks {
+  private static final int MAX_TASKS = 4096;
+
+  private final Submission draft;
+  private final boolean preview;
+
+  private SpareTasks(Submission draft) {
+    this.draft = draft;
+    preview =
+        !draft.own.containsKey(Settings.SPARE_TASKS)
+            && !draft.own.containsKey(Settings.SPARE_ACKERS)
+            && Submission.texts(draft.cluster.get(Settings.SPARE_TOPOLOGIES)).stream()
+                .noneMatch(glob -> matches(glob, draft.name));
+  }
+
+  static void add(Submission draft) throws InvalidTopologyException {
+    int tasks = count(draft, Settings.SPARE_TASKS);
+    int ackers = count(draft, Settings.SPARE_ACKERS);
+    if (tasks == 0 && ackers == 0) {
+      return;
+    }
+    if (SpareRules.hasManagedState(draft.topology)) {
+      draft.notes.add("It gets no spare tasks: a new task count would orphan its stored state.");
+      return;
+    }
+    SpareTasks spares = new SpareTasks(draft);
+    if (tasks > 0) {
+      spares.addToComponents(tasks);
+    }
+    spares.addAckers(ackers);
+  }
+
+  private void addToComponents(int tasks) {
+    List<String> named = Submission.texts(draft.setting(Settings.SPARE_COMPONENTS));
+    new TreeMap<>(draft.topology.get_spouts())
+        .forEach(
+            (name, spout) -> {
+              if (named.contains(name)) {
+                raise(name, spout.get_common(), tasks);
+              }
+            });
+    new TreeMap<>(draft.topology.get_bolts())
+        .forEach(
+            (name, bolt) -> {
+              String objection =
+                  named.contains(name) ? null : SpareRules.objection(draft, name, bolt);
+              if (objection == null) {
+                raise(name, bolt.get_common(), tasks);
+              } else {
+                note(name, "no spare tasks: " + objection);
+              }
+            });
+  }
+
+  private void raise(String name, ComponentCommon component, int wanted) {
+    Map<String, Object> settings = Submission.settingsOf(component);
+    int hint = Math.max(1, component.get_parallelism_hint());
+    int present = ObjectReader.getInt(inherited(settings, Config.TOPOLOGY_TASKS), hint);
+    Object ceiling = inherited(settings, Config.TOPOLOGY_MAX_TASK_PARALLELISM);
+    int tasks = Math.min(wanted, ObjectReader.getInt(ceiling, wanted));
+    if (tasks > present) {
+      note(name, tasks + " tasks in place of " + present);
+      if (!preview) {
+        settings.put(Config.TOPOLOGY_TASKS, tasks);
+        Submission.store(component, settings);
+      }
+    }
+  }
+
+  private Object inherited(Map<String, Object> componentSettings, String key) {
+    return componentSettings.getOrDefault(key, draft.setting(key));
+  }
+
+  private void addAckers(int wanted) {
+    Object own = draft.setting(Config.TOPOLOGY_ACKER_EXECUTORS);
+    int workers = ObjectReader.getInt(draft.setting(Config.TOPOLOGY_WORKERS), 1);
+    int present = ObjectReader.getInt(own, workers);
+    if (wanted <= present) {
+      return;
+    }
+    if (own != null) {
+      note("__acker", "no spare tasks: it has its own count");
+    } else if (Settings.text(draft.cluster, DaemonConfig.STORM_SCHEDULER, "")
+        .endsWith("ResourceAwareScheduler")) {
+      note("__acker", "no spare tasks: the resource-aware scheduler sizes it");
+    } else {
+      note("__acker", wanted + " tasks in place of " + present);
+      if (!preview) {
+        draft.own.put(Config.TOPOLOGY_ACKER_EXECUTORS, wanted);
+      }
+    }
+  }
+
+  private void note(String component, String what) {
+    draft.notes.add(
+        preview
+            ? "Preview: " + component + " would get " + what + "."
+            : "At submit, " + component + " got " + what + ".");
+  }
+
+  /** A submitter can mend a bad value at once; an operator's must not stop every submit. */
+  private static int count(Submission draft, String key) throws InvalidTopologyException {
+    Object value = draft.setting(key);
+    if (value == null) {
+      return 0;
+    }
+    String text = value.toString().trim();
+    if (text.matches("\\d{1,4}") && Integer.parseInt(text) <= MAX_TASKS) {
+      return Integer.parseInt(text);
+    }
+    String fault = key + " must be a whole number from 0 to " + MAX_TASKS + ", not " + value;
+    if (draft.own.containsKey(key)) {
+      throw new WrappedInvalidTopologyException(fault);
+    }
+    draft.notes.add("Ignored in Nimbus's storm.yaml: " + fault + ".");
+    return 0;
+  }
+
+  private static boolean matches(String glob, String name) {
+    return name.matches(
+        Arrays.stream(glob.split(""))
+            .map(c -> c.equals("*") ? ".*" : c.equals("?") ? "." : Pattern.quote(c))
+            .collect(Collectors.joining()));
+  }
+}

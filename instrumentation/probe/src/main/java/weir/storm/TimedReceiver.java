@@ -1,0 +1,60 @@
+package weir.storm;
+
+import java.util.List;
+import java.util.Map;
+import org.apache.storm.daemon.Acker;
+import org.apache.storm.messaging.IConnectionCallback;
+import org.apache.storm.messaging.TaskMessage;
+import org.apache.storm.metric.api.IMetric;
+import org.apache.storm.serialization.KryoTupleDeserializer;
+import org.apache.storm.tuple.Tuple;
+import weir.probe.LatencyTimer;
+
+/**
+ * Times deserialization, and spots verdicts from ackers in other workers. It is a metric because
+ * Storm looks for the sizes of received messages in its callback.
+ */
+final class TimedReceiver implements IConnectionCallback, IMetric {
+  private final WorkerProbe worker;
+  private final IConnectionCallback delegate;
+  private final ThreadLocal<KryoTupleDeserializer> deserializer;
+
+  TimedReceiver(Map<String, Object> conf, WorkerProbe worker, IConnectionCallback delegate) {
+    this.worker = worker;
+    this.delegate = delegate;
+    deserializer = ThreadLocal.withInitial(() -> new KryoTupleDeserializer(conf, worker.context));
+    worker.meter.seesNetwork();
+  }
+
+  @Override
+  public void recv(List<TaskMessage> batch) {
+    // First, so that a verdict is known by the time that its spout hears the ack.
+    if (worker.isOn() && !worker.spoutTimers.isEmpty()) {
+      spotVerdicts(batch);
+    }
+    long start = System.nanoTime();
+    delegate.recv(batch);
+    worker.meter.deserialized(System.nanoTime() - start);
+  }
+
+  private void spotVerdicts(List<TaskMessage> batch) {
+    try {
+      for (TaskMessage message : batch) {
+        LatencyTimer timer = worker.spoutTimers.get(message.task());
+        if (timer != null && timer.isTiming()) {
+          Tuple tuple = deserializer.get().deserialize(message.message());
+          if (Acker.ACKER_COMPONENT_ID.equals(tuple.getSourceComponent())) {
+            worker.ackerSent(message.task(), tuple.getSourceStreamId(), tuple.getValue(0));
+          }
+        }
+      }
+    } catch (RuntimeException | LinkageError failure) {
+      worker.turnOff(failure);
+    }
+  }
+
+  @Override
+  public Object getValueAndReset() {
+    return delegate instanceof IMetric ? ((IMetric) delegate).getValueAndReset() : null;
+  }
+}

@@ -1,0 +1,69 @@
+package weir.storm;
+
+import java.util.Map;
+import org.apache.storm.Config;
+import org.apache.storm.policy.IWaitStrategy;
+import org.apache.storm.policy.WaitStrategyProgressive;
+import org.apache.storm.utils.ReflectionUtils;
+import weir.probe.ExecutorMeter;
+import weir.probe.Wait;
+
+/** Times an executor's waiting, and leaves the waiting itself to the strategy that was set. */
+public final class TimedWait implements IWaitStrategy {
+  private IWaitStrategy delegate;
+  private ExecutorProbe executor;
+  private Wait wait;
+  private long pendingPerTask;
+
+  @Override
+  public void prepare(Map<String, Object> conf, WaitSituation situation) {
+    String name =
+        Settings.text(
+            conf, Settings.delegateOf(keyFor(situation)), WaitStrategyProgressive.class.getName());
+    delegate = ReflectionUtils.newInstance(name);
+    delegate.prepare(conf, situation);
+
+    if (situation == WaitSituation.BACK_PRESSURE_WAIT) {
+      wait = Wait.BACKPRESSURE;
+      executor = ExecutorProbe.forBackpressureStrategy();
+      return;
+    }
+    wait = Wait.INPUT;
+    executor = ExecutorProbe.forInputStrategy();
+    Object maxPending = conf.get(Config.TOPOLOGY_MAX_SPOUT_PENDING);
+    if (situation == WaitSituation.SPOUT_WAIT && maxPending instanceof Number) {
+      pendingPerTask = ((Number) maxPending).longValue();
+    }
+  }
+
+  @Override
+  public int idle(int idleCounter) throws InterruptedException {
+    // A shared strategy runs on any thread: on an executor's when that flushes a batch.
+    ExecutorMeter meter = executor == null ? ExecutorMeter.current() : executor.meter;
+    if (meter == null) {
+      return delegate.idle(idleCounter);
+    }
+    meter.claim();
+    // Storm makes the same call for a spout with nothing to emit and one that may not emit.
+    boolean atLimit =
+        pendingPerTask > 0 && meter.inFlight() >= pendingPerTask * executor.tasks.size();
+    Wait kind = atLimit ? Wait.PENDING_LIMIT : wait;
+    meter.beginWait(kind);
+    try {
+      return delegate.idle(idleCounter);
+    } finally {
+      meter.endWait(kind);
+    }
+  }
+
+  static String keyFor(WaitSituation situation) {
+    switch (situation) {
+      case SPOUT_WAIT:
+        return Config.TOPOLOGY_SPOUT_WAIT_STRATEGY;
+      case BOLT_WAIT:
+        return Config.TOPOLOGY_BOLT_WAIT_STRATEGY;
+      default:
+        return Config.TOPOLOGY_BACKPRESSURE_WAIT_STRATEGY;
+    }
+  }
+}

@@ -1,0 +1,76 @@
+package weir.storm;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.storm.daemon.Acker;
+import org.apache.storm.task.GeneralTopologyContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import weir.probe.LatencyTimer;
+import weir.probe.WorkerMeter;
+
+/** Where the hooks and the transport of one worker meet, since Storm builds each on its own. */
+final class WorkerProbe {
+  private static final Logger LOG = LoggerFactory.getLogger(WorkerProbe.class);
+
+  /** A JVM holds one worker, except under LocalCluster. */
+  private static final Map<String, WorkerProbe> WORKERS = new ConcurrentHashMap<>();
+
+  final WorkerMeter meter;
+  final Map<Integer, LatencyTimer> spoutTimers = new ConcurrentHashMap<>();
+  volatile GeneralTopologyContext context;
+
+  private final String key;
+  private final AtomicBoolean off = new AtomicBoolean();
+  private Gauges gauges;
+
+  private WorkerProbe(String key, WorkerMeter meter) {
+    this.key = key;
+    this.meter = meter;
+  }
+
+  static WorkerProbe of(String topology, int port) {
+    return WORKERS.computeIfAbsent(
+        topology + ":" + port, key -> new WorkerProbe(key, new WorkerMeter(topology, port)));
+  }
+
+  /** Only the thread that builds the executors calls this. */
+  Gauges gauges(Map<String, Object> conf, int port) {
+    if (gauges == null) {
+      gauges = new Gauges(conf, port);
+    }
+    return gauges;
+  }
+
+  void start(Map<String, Object> conf) {
+    meter.start(
+        Settings.text(conf, Settings.SOCKET, Settings.DEFAULT_SOCKET),
+        state -> LOG.info("Weir's probe: {}", state));
+  }
+
+  void stop() {
+    meter.stop();
+    WORKERS.remove(key, this);
+  }
+
+  boolean isOn() {
+    return !off.get();
+  }
+
+  /** Ends all measuring: totals with a hole in them would mislead, and the worker must go on. */
+  void turnOff(Throwable cause) {
+    if (off.compareAndSet(false, true)) {
+      meter.stop();
+      LOG.warn("Weir's probe turned itself off; the worker is unaffected", cause);
+    }
+  }
+
+  /** Passes an acker's message for a spout to that spout's timer, if it is in this worker. */
+  void ackerSent(int spoutTask, String stream, Object root) {
+    LatencyTimer timer = spoutTimers.get(spoutTask);
+    if (timer != null && !Acker.ACKER_RESET_TIMEOUT_STREAM_ID.equals(stream)) {
+      timer.verdict((Long) root, Acker.ACKER_ACK_STREAM_ID.equals(stream));
+    }
+  }
+}
