@@ -1,0 +1,23 @@
+package weir.samples;
+
+import java.util.Map;
+import java.util.function.IntSupplier;
+import org.apache.storm.task.TopologyContext;
+
+/** Stands in for a database that may slow down as more executors share it. */
+final class Database {
+  private final Waiter waiter = new Waiter();
+  private final long nanos;
+  private final double contention;
+  private final IntSupplier executors;
+
+  Database(long nanos, double contention, Map<String, Object> conf, TopologyContext context) {
+    this.nanos = nanos;
+    this.contention = contention;
+    executors = contention == 0 ? () -> 1 : ExecutorCount.of(conf, context);
+  }
+
+  void query() {
+    waiter.await(Math.round(nanos * (1 + contention * (executors.getAsInt() - 1))));
+  }
+}

@@ -1,0 +1,29 @@
+package weir.samples;
+
+import java.io.Serializable;
+import org.apache.storm.topology.ComponentConfigurationDeclarer;
+
+/** A component's executors, and its tasks or null to leave those to the cluster. */
+record Size(int executors, Integer tasks) implements Serializable {
+  static Size of(String component, int executors, Integer tasks) {
+    if (tasks != null && tasks < executors) {
+      throw new IllegalArgumentException(
+          component + " cannot have " + executors + " executors with only " + tasks + " tasks");
+    }
+    return new Size(executors, tasks);
+  }
+
+  /** Reads {@code --COMPONENT-executors} and {@code --COMPONENT-tasks}. */
+  static Size from(Flags flags, String component) {
+    return of(
+        component,
+        flags.count("--" + component + "-executors", 1).orElse(1),
+        flags.count("--" + component + "-tasks", 1).orElse(null));
+  }
+
+  void setTasks(ComponentConfigurationDeclarer<?> component) {
+    if (tasks != null) {
+      component.setNumTasks(tasks);
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package weir.samples;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Locale;
+import org.apache.storm.topology.OutputFieldsDeclarer;
+import org.apache.storm.tuple.Fields;
+
+/** One bolt of a {@link Pipeline}. The last one emits nothing. */
+record Stage(String name, Kind kind, long costNanos, Size size, boolean last)
+    implements Serializable {
+  enum Kind {
+    WAIT,
+    CPU,
+    NOOP,
+    ASYNC,
+    WINDOW,
+    STATE,
+    SHELL;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  static Stage parse(String text, boolean last) {
+    String what = "--stage " + text;
+    String[] parts = text.split(":", -1);
+    if (parts.length < 3 || parts.length > 5 || !parts[0].matches("[A-Za-z][\\w-]*")) {
+      throw new IllegalArgumentException(what + ": expected NAME:KIND:COST[:EXECUTORS[:TASKS]]");
+    }
+    Kind kind = parseKind(what, parts[1]);
+    long cost = Flags.parseNanos(what, parts[2]);
+    if (kind == Kind.NOOP && cost != 0) {
+      throw new IllegalArgumentException(what + ": a noop costs 0");
+    }
+    if (kind == Kind.WINDOW && cost < 1_000_000) {
+      throw new IllegalArgumentException(what + ": a window's cost is its length, at least 1ms");
+    }
+    int executors = parts.length > 3 ? Flags.parseCount(what, parts[3], 1) : 1;
+    Integer tasks = parts.length > 4 ? Integer.valueOf(Flags.parseCount(what, parts[4], 1)) : null;
+    return new Stage(parts[0], kind, cost, Size.of(parts[0], executors, tasks), last);
+  }
+
+  private static Kind parseKind(String what, String text) {
+    for (Kind kind : Kind.values()) {
+      if (kind.toString().equals(text)) {
+        return kind;
+      }
+    }
+    throw new IllegalArgumentException(what + ": the kinds are " + Arrays.toString(Kind.values()));
+  }
+
+  void declare(OutputFieldsDeclarer declarer) {
+    if (!last) {
+      declarer.declare(new Fields("n"));
+    }
+  }
+}
