@@ -1,0 +1,117 @@
+package devcluster
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed" // for the pom
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+const stormVersion = "2.8.3"
+
+//go:embed assets/storm-pom.xml
+var stormPom []byte
+
+// stormLibs are the folders of jars that the pom fills.
+var stormLibs = []string{"lib", "lib-worker", "lib-flux"}
+
+// findTools checks for the programs that Storm runs, and returns the java that supervisors will
+// pick for their workers.
+func findTools() (string, error) {
+	java, hint := "java", "java is not on the PATH: install a JDK, version 17 or later"
+	if home := os.Getenv("JAVA_HOME"); home != "" {
+		java = filepath.Join(home, "bin", "java")
+		hint = fmt.Sprintf("JAVA_HOME is %s, which has no bin/java: point it at a JDK, version 17 or later", home)
+	}
+	java, err := exec.LookPath(java)
+	if err != nil {
+		return "", errors.New(hint)
+	}
+	if _, err := exec.LookPath("kill"); err != nil {
+		return "", errors.New("kill is not on the PATH, and Storm stops workers with it: install procps")
+	}
+	return filepath.Abs(java)
+}
+
+// weirJars returns the jars that go in extlib.
+func weirJars(opts Options) ([]string, error) {
+	dir := opts.JarDir
+	if dir == "" {
+		exe, err := os.Executable()
+		if err != nil {
+			return nil, fmt.Errorf("find Weir's jars: %w", err)
+		}
+		dir = filepath.Join(filepath.Dir(exe), "..", "lib", "weir")
+	}
+	jars := []string{filepath.Join(dir, "weir-dev.jar")}
+	if !opts.NoProbe {
+		jars = append(jars, filepath.Join(dir, "weir-storm.jar"))
+	}
+	for _, jar := range jars {
+		if _, err := os.Stat(jar); err != nil {
+			return nil, fmt.Errorf("cannot find Weir's jars (\"make build\" makes them): %w", err)
+		}
+	}
+	return jars, nil
+}
+
+// fetchStorm returns the cached folder of Storm's jars, filling it with Maven the first time.
+func fetchStorm(ctx context.Context, progress io.Writer) (string, error) {
+	sum := sha256.Sum256(stormPom)
+	dir, err := cachePath(fmt.Sprintf("storm-%s-%x", stormVersion, sum[:4]))
+	if err != nil {
+		return "", err
+	}
+	if complete(dir) {
+		return dir, nil
+	}
+	mvn, err := exec.LookPath("mvn")
+	if err != nil {
+		return "", errors.New("mvn is not on the PATH: install Maven, which fetches Storm's jars")
+	}
+	fmt.Fprintf(progress, "Fetching Storm %s with Maven into %s (once)\n", stormVersion, dir)
+
+	// The folder gets its name only when it is full, so an interrupted fetch is never used.
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return "", err
+	}
+	staging, err := os.MkdirTemp(filepath.Dir(dir), "fetching-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(staging)
+	if err := os.WriteFile(filepath.Join(staging, "pom.xml"), stormPom, 0o600); err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "-Djansi.mode=strip", "-Dstorm.version="+stormVersion, "validate")
+	cmd.Dir, cmd.Stdout, cmd.Stderr = staging, &out, &out
+	if err := runTied(cmd); ctx.Err() != nil {
+		return "", fmt.Errorf("fetch Storm: %w", context.Cause(ctx))
+	} else if err != nil {
+		return "", fmt.Errorf("fetch Storm %s with Maven: %w\n%s", stormVersion, err, excerpt(out.String()))
+	}
+	if !complete(staging) {
+		return "", fmt.Errorf("fetch Storm %s: Maven succeeded but copied no jars", stormVersion)
+	}
+	// A concurrent fetch may have won, which is as good.
+	if err := os.Rename(staging, dir); err != nil && !complete(dir) {
+		return "", fmt.Errorf("%s is damaged, so remove it: %w", dir, err)
+	}
+	return dir, nil
+}
+
+func complete(dir string) bool {
+	for _, lib := range stormLibs {
+		if jars, err := os.ReadDir(filepath.Join(dir, lib)); err != nil || len(jars) == 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,73 @@
+package devcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// startTimeout is generous because a loaded machine starts JVMs many times more slowly.
+const startTimeout = 3 * time.Minute
+
+// launch starts the daemons and waits until Nimbus leads and has heard from every supervisor.
+func (c *Cluster) launch(ctx context.Context, p plan) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
+		fmt.Errorf("not ready after %s; the logs are in %s", startTimeout, c.Dir))
+	defer cancel()
+
+	var started []daemon
+	for _, group := range [][]daemon{{p.zookeeper}, append([]daemon{p.nimbus}, p.supervisors...)} {
+		for _, d := range group {
+			if err := c.keeper.order(d.name); err != nil {
+				return err
+			}
+		}
+		started = append(started, group...)
+		for _, d := range group {
+			if err := c.await(ctx, started, func() (bool, error) { return c.listening(d) }); err != nil {
+				return fmt.Errorf("start the cluster: %w", err)
+			}
+		}
+	}
+	err := c.await(ctx, started, func() (bool, error) {
+		// Nimbus answers with errors until it is elected.
+		info, err := clusterInfo(ctx, c.Nimbus)
+		return err == nil && info.hasLeader && info.supervisors == len(p.supervisors), nil
+	})
+	if err != nil {
+		return fmt.Errorf("wait for the supervisors to join Nimbus: %w", err)
+	}
+	return nil
+}
+
+// await polls ready, and fails as soon as one of the daemons has exited.
+func (c *Cluster) await(ctx context.Context, daemons []daemon, ready func() (bool, error)) error {
+	return poll(ctx, func() (bool, error) {
+		select {
+		case <-c.keeper.done:
+			return false, errors.New("it was stopped from outside")
+		default:
+		}
+		for _, d := range daemons {
+			if status, err := os.ReadFile(filepath.Join(c.Dir, d.name, "exited")); err == nil {
+				path := filepath.Join(c.Dir, d.name, "daemon.log")
+				log, _ := os.ReadFile(path) // the exit is worth reporting even without its log
+				return false, fmt.Errorf("%s exited with status %s; %s ends:\n%s",
+					d.name, strings.TrimSpace(string(status)), path, excerpt(string(log)))
+			}
+		}
+		return ready()
+	})
+}
+
+// listening looks at the cluster's own sockets rather than dialling, which a stranger on the same
+// port could answer.
+func (c *Cluster) listening(d daemon) (bool, error) {
+	listeners, err := c.Listeners()
+	return slices.ContainsFunc(listeners, func(l Listener) bool { return l.Address == d.address }), err
+}
