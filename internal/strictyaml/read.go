@@ -1,0 +1,103 @@
+package strictyaml
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"reflect"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Read is [Decode] for the file at path. A file that cannot be read is an [*Error] too.
+func Read(path string, into any, defaults ...any) (*Document, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, &Error{Faults: []Fault{{File: path, Message: err.Error()}}}
+	}
+	return Decode(path, data, into, defaults...)
+}
+
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.IsDir() {
+		return nil, errors.New("this is a directory, not a file")
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return data, nil
+}
+
+func unreadable(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("no such file")
+	}
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err // the fault names the file
+	}
+	return fmt.Errorf("cannot read the file: %w", err)
+}
+
+// Decode fills what into points to from data, which faults will call name.
+//
+// It returns an [*Error] if the file cannot be parsed. Otherwise it decodes all it can
+// and keeps the faults in the Document, so that the caller can add its own before
+// asking [Document.Err]. What is left out or faulty keeps the value it had.
+//
+// List items, map values and pointer targets have no earlier value. Each starts as a
+// copy of the value of its type among defaults, if there is one.
+func Decode(name string, data []byte, into any, defaults ...any) (*Document, error) {
+	target := reflect.ValueOf(into)
+	if target.Kind() != reflect.Pointer || target.IsNil() {
+		return nil, fmt.Errorf("cannot decode %s into %T, which points to nothing", name, into)
+	}
+	root, extra, fault := parse(data)
+	if fault != nil {
+		fault.File = name
+		return nil, &Error{Faults: []Fault{*fault}}
+	}
+
+	doc := &Document{file: name, places: map[string]*place{"": {node: root}}, reported: map[report]bool{}}
+	if extra != nil {
+		doc.faults = append(doc.faults, Fault{
+			File: name, Line: extra.Line, Message: `a second document starts here, and a file holds one; remove the "---" or what follows it`,
+		})
+	}
+	d := decoder{Document: doc, root: target.Type().Elem(), defaults: map[reflect.Type]reflect.Value{}}
+	for _, v := range defaults {
+		d.defaults[reflect.TypeOf(v)] = reflect.ValueOf(v)
+	}
+	d.value("", root, target.Elem())
+	return doc, nil
+}
+
+// parse returns the file's value, and the second document if there is one.
+func parse(data []byte) (root, extra *yaml.Node, fault *Fault) {
+	if len(data) > maxFileSize {
+		return nil, nil, refusal(0, "the file is larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	text, fault := clean(data)
+	if fault != nil {
+		return nil, nil, fault
+	}
+	documents, err := parseDocuments(text)
+	if err != nil {
+		return nil, nil, explainSyntax(text, err)
+	}
+	if len(documents) == 0 {
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag, Line: 1}, nil, nil
+	}
+	if len(documents) > 1 {
+		extra = documents[1]
+	}
+	root = documents[0].Content[0]
+	return root, extra, checkLimits(root)
+}
