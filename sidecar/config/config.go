@@ -1,0 +1,169 @@
+// Package config is the sidecar's configuration. [Load] reads it from a file. A program
+// that embeds the sidecar may instead fill in [Default] and call [Config.Validate].
+package config
+
+import "time"
+
+// version is the newest version of the file's format that this package reads.
+const version = 1
+
+// Config is a sidecar's whole configuration.
+type Config struct {
+	Version int    `yaml:"version"`
+	Engine  Engine `yaml:"engine"`
+	// Interval is the time between decisions.
+	Interval time.Duration `yaml:"interval"`
+	// WarmUp is how much of an executor's start is left out of the readings.
+	WarmUp   time.Duration `yaml:"warm_up"`
+	StateDir string        `yaml:"state_dir"`
+	// Listen is the API's host:port, on loopback. Port 0 takes a free one.
+	Listen string `yaml:"listen"`
+	// PluginDir holds policies besides the built-in ones. Empty means none.
+	PluginDir string `yaml:"plugin_dir"`
+	// Topologies is in order of precedence; see [Config.For].
+	Topologies []Topology `yaml:"topologies"`
+
+	// Warnings are what [Load] found to be valid but without effect.
+	Warnings []Fault `yaml:"-"`
+}
+
+// Engine says which cluster to manage. A file sets exactly one field.
+type Engine struct {
+	Storm     *Storm     `yaml:"storm"`
+	Heron     *Heron     `yaml:"heron"`
+	Simulator *Simulator `yaml:"simulator"`
+}
+
+// Storm locates a Storm cluster.
+type Storm struct {
+	// Nimbus lists the seeds, each as host:port once validated.
+	Nimbus []string `yaml:"nimbus"`
+	// Config is a storm.yaml to take the seeds from. It is not supported yet.
+	Config string `yaml:"config"`
+	// Timeout bounds each request to Nimbus.
+	Timeout time.Duration `yaml:"timeout"`
+	// ProbeSocket is where probes report. Empty means the path in Nimbus's settings.
+	ProbeSocket string `yaml:"probe_socket"`
+}
+
+// Heron locates a Heron cluster. It is not supported yet.
+type Heron struct {
+	Tracker string `yaml:"tracker"`
+	API     string `yaml:"api"`
+	Cluster string `yaml:"cluster"`
+}
+
+// Simulator runs a scenario in place of a cluster. It is not supported yet.
+type Simulator struct {
+	Scenario string `yaml:"scenario"`
+}
+
+// Topology says how to manage the topologies whose names it matches.
+type Topology struct {
+	// Match is a whole name, in which * stands for any text and ? for one character.
+	Match  string `yaml:"match"`
+	Mode   Mode   `yaml:"mode"`
+	Policy string `yaml:"policy"`
+	// Options go to the policy. Values are float64, string, bool, []any or map[string]any.
+	Options map[string]any `yaml:"options"`
+	// Shadow lists policies whose proposals are only recorded. It has no effect yet.
+	Shadow []string `yaml:"shadow"`
+	// Also hands some knobs to other policies. It has no effect yet.
+	Also []Delegate `yaml:"also"`
+	// Class is empty for a topology without one.
+	Class  Class  `yaml:"class"`
+	Goal   Goal   `yaml:"goal"`
+	Limits Limits `yaml:"limits"`
+	// Drain is how long spouts pause before a rebalance. Nil means the topology's
+	// message timeout, at most 30s; [Topology.DrainFor] works it out.
+	Drain *time.Duration `yaml:"drain"`
+	// AllowLossyRestart permits a restart that is known to lose tuples or state.
+	AllowLossyRestart bool `yaml:"allow_lossy_restart"`
+}
+
+// DrainFor returns the pause before rebalancing a topology with the given message timeout.
+func (t Topology) DrainFor(messageTimeout time.Duration) time.Duration {
+	if t.Drain != nil {
+		return *t.Drain
+	}
+	return min(messageTimeout, 30*time.Second)
+}
+
+// Delegate is a policy that owns some of a topology's knobs.
+type Delegate struct {
+	Policy  string         `yaml:"policy"`
+	Knobs   []string       `yaml:"knobs"`
+	Options map[string]any `yaml:"options"`
+}
+
+// Mode says whether decisions are carried out.
+type Mode string
+
+// The modes.
+const (
+	Advise Mode = "advise"
+	Apply  Mode = "apply"
+)
+
+// Choices lists the modes.
+func (Mode) Choices() []string { return []string{string(Advise), string(Apply)} }
+
+// Class ranks a topology against the others.
+type Class string
+
+// The classes, from the most important.
+const (
+	Gold   Class = "gold"
+	Silver Class = "silver"
+	Bronze Class = "bronze"
+)
+
+// Choices lists the classes.
+func (Class) Choices() []string { return []string{string(Gold), string(Silver), string(Bronze)} }
+
+// Limits bound what any policy may do.
+type Limits struct {
+	// Executors applies to each component.
+	Executors Range `yaml:"executors"`
+	Workers   Range `yaml:"workers"`
+	// RestartsPerDay counts any 24 hours. Zero allows none.
+	RestartsPerDay int           `yaml:"restarts_per_day"`
+	ShrinkDelay    time.Duration `yaml:"shrink_delay"`
+}
+
+// Range is inclusive. A zero Max means no upper bound.
+type Range struct {
+	Min int `yaml:"min"`
+	Max int `yaml:"max"`
+}
+
+// Default returns a configuration with no engine and no topologies.
+func Default() Config {
+	return Config{
+		Version:  version,
+		Interval: 10 * time.Second,
+		WarmUp:   10 * time.Second,
+		StateDir: "./state",
+		Listen:   "127.0.0.1:7070",
+	}
+}
+
+// DefaultStorm returns the settings for a Storm cluster with the given seeds.
+func DefaultStorm(nimbus ...string) *Storm {
+	return &Storm{Nimbus: nimbus, Timeout: 5 * time.Second}
+}
+
+// DefaultTopology returns an entry for the topologies that match the pattern.
+func DefaultTopology(match string) Topology {
+	return Topology{
+		Match:  match,
+		Mode:   Advise,
+		Policy: "ds2",
+		Limits: Limits{
+			Executors:      Range{Min: 1},
+			Workers:        Range{Min: 1},
+			RestartsPerDay: 12,
+			ShrinkDelay:    10 * time.Minute,
+		},
+	}
+}

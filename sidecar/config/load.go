@@ -1,0 +1,79 @@
+package config
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+)
+
+// Error is every reason why a configuration cannot be used, a missing or unreadable file
+// included. Its field Faults is sorted by line, and its text has one line for each.
+type Error = strictyaml.Error
+
+// Fault is one fault or warning. It has the fields File, Line, Path and Message, and
+// prints as "file:line: key.path: message".
+type Fault = strictyaml.Fault
+
+// Load reads and validates a file, fills in the defaults and makes its paths absolute.
+// Every error is an [*Error]. If check is not nil, what it finds is reported with the
+// other faults.
+func Load(path string, check PolicyCheck) (*Config, error) {
+	c := Default()
+	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), DefaultTopology(""))
+	if err != nil {
+		return nil, err
+	}
+	if c.Version > version {
+		// Other faults would only be this version's ignorance of the newer one.
+		return nil, &Error{Faults: []Fault{
+			doc.Notef("version", "this file is of version %d, and this Weir reads version %d; upgrade Weir", c.Version, version),
+		}}
+	}
+
+	v := validator{doc}
+	if c.Engine == (Engine{}) && !v.Faulty("engine") {
+		v.Faultf("engine", "an engine is required, such as engine: {storm: {nimbus: [localhost:6627]}}")
+	}
+	v.resolvePaths(&c, path)
+	v.config(&c)
+	for i, t := range c.Topologies {
+		entry := item("topologies", i)
+		if check != nil {
+			v.checkPolicy(entry, t, check)
+		}
+		if len(t.Shadow) > 0 {
+			c.Warnings = append(c.Warnings, v.Notef(entry+".shadow", "ignored: this version of Weir does not run shadow policies yet"))
+		}
+		if len(t.Also) > 0 {
+			c.Warnings = append(c.Warnings, v.Notef(entry+".also", "ignored: this version of Weir runs only %s here", t.Policy))
+		}
+	}
+	if err := v.Err(); err != nil {
+		return nil, err
+	}
+	return &c, nil
+}
+
+// resolvePaths starts relative paths at the file, so that the working directory never matters.
+func (v validator) resolvePaths(c *Config, file string) {
+	resolve := func(key string, path *string) {
+		switch {
+		case *path == "":
+			return
+		case strings.HasPrefix(*path, "~"), strings.HasPrefix(*path, "$"), strings.Contains(*path, "${"):
+			v.Faultf(key, "~ and variables are not expanded; write %q out in full, or relative to this file", *path)
+			return
+		case !filepath.IsAbs(*path):
+			*path = filepath.Join(filepath.Dir(file), *path)
+		}
+		var err error
+		*path, err = filepath.Abs(*path)
+		v.report(key, err)
+	}
+	resolve("state_dir", &c.StateDir)
+	resolve("plugin_dir", &c.PluginDir)
+	if c.Engine.Storm != nil {
+		resolve("engine.storm.probe_socket", &c.Engine.Storm.ProbeSocket)
+	}
+}

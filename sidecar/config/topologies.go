@@ -1,0 +1,119 @@
+package config
+
+import (
+	"strings"
+	"time"
+
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+)
+
+const (
+	maxDrain = 10 * time.Minute
+	// These two bound the work of comparing every pattern with every other.
+	maxEntries = 1000
+	maxPattern = 255
+)
+
+func (v validator) topologies(c *Config) {
+	if len(c.Topologies) > maxEntries {
+		v.Faultf("topologies", "%d entries are over the limit of %d; use * to match several topologies", len(c.Topologies), maxEntries)
+		return
+	}
+	var sound []int // entries whose patterns may cover later ones
+	for i, t := range c.Topologies {
+		path := item("topologies", i)
+		v.pattern(path+".match", t.Match, c.Engine.Storm != nil)
+		for _, j := range sound {
+			if earlier := c.Topologies[j].Match; !v.Faulty(path+".match") && covers(earlier, t.Match) {
+				v.Faultf(path+".match", "can never apply, because %q of topologies[%d] matches first; put the narrower entry first", earlier, j)
+			}
+		}
+		if !v.Faulty(path + ".match") {
+			sound = append(sound, i)
+		}
+		v.topology(path, t)
+	}
+}
+
+func (v validator) pattern(path, pattern string, storm bool) {
+	switch {
+	case pattern == "":
+		v.Faultf(path, `is required: a topology's name, or a pattern such as "wordcount*"`)
+	case len(pattern) > maxPattern:
+		v.Faultf(path, "is longer than the limit of %d bytes", maxPattern)
+	case strings.ContainsAny(pattern, "[{|^") || strings.HasSuffix(pattern, "$"):
+		v.Faultf(path, "%q is not a pattern; the only wildcards are * and ?", pattern)
+	case storm && strings.ContainsAny(pattern, `./:\`):
+		v.Faultf(path, `%q can never match, because Storm allows no . / : or \ in a name; the only wildcards are * and ?`, pattern)
+	case pattern != strings.TrimSpace(pattern):
+		v.Faultf(path, "%q starts or ends with a blank", pattern)
+	}
+}
+
+func (v validator) topology(path string, t Topology) {
+	v.report(path+".mode", strictyaml.OneOf(string(t.Mode), t.Mode.Choices()))
+	if t.Class != "" {
+		v.report(path+".class", strictyaml.OneOf(string(t.Class), t.Class.Choices()))
+	}
+	v.policies(path, t)
+	v.goal(path+".goal", t.Goal)
+	v.sizes(path+".limits.executors", t.Limits.Executors)
+	v.sizes(path+".limits.workers", t.Limits.Workers)
+	if t.Limits.RestartsPerDay < 0 {
+		v.Faultf(path+".limits.restarts_per_day", "must not be negative; 0 allows no restart")
+	}
+	v.atLeast(path+".limits.shrink_delay", t.Limits.ShrinkDelay, 0)
+	if t.Drain != nil && (*t.Drain < 0 || *t.Drain > maxDrain) {
+		v.Faultf(path+".drain", "must be from 0s to %.0fm, not %s", maxDrain.Minutes(), *t.Drain)
+	}
+}
+
+func (v validator) sizes(path string, r Range) {
+	if r.Min < 1 {
+		v.Faultf(path+".min", "must be at least 1, not %d", r.Min)
+	}
+	if r.Max < 0 || r.Max == 0 && v.Has(path+".max") {
+		v.Faultf(path+".max", "must be at least 1, not %d; leave it out for no limit", r.Max)
+	}
+	if r.Max > 0 && r.Min > r.Max {
+		v.Faultf(path+".min", "min %d is above max %d", r.Min, r.Max)
+	}
+}
+
+// policies gives each policy one role, and each knob one owner.
+func (v validator) policies(path string, t Topology) {
+	roles := map[string]string{}
+	assign := func(path, policy, role string) {
+		switch {
+		case policy == "":
+			v.Faultf(path, "a policy's name is required")
+		case roles[policy] != "":
+			v.Faultf(path, "%s is already %s", policy, roles[policy])
+		case !v.Faulty(path):
+			roles[policy] = role
+		}
+	}
+	assign(path+".policy", t.Policy, "the policy of this entry")
+
+	owners := map[string]string{}
+	for i, d := range t.Also {
+		also := item(path+".also", i)
+		assign(also+".policy", d.Policy, "listed under also")
+		if len(d.Knobs) == 0 {
+			v.Faultf(also+".knobs", "at least one knob is required")
+		}
+		for j, knob := range d.Knobs {
+			switch owner, taken := owners[knob]; {
+			case knob == "":
+				v.Faultf(item(also+".knobs", j), "a knob's name is required")
+			case taken:
+				v.Faultf(item(also+".knobs", j), "%s is already given to %s, and a knob has one owner", knob, owner)
+			default:
+				owners[knob] = d.Policy
+			}
+		}
+	}
+	for i, policy := range t.Shadow {
+		assign(item(path+".shadow", i), policy, "a shadow")
+	}
+}
