@@ -95,15 +95,16 @@ func TestSamplesOnARealCluster(t *testing.T) {
 	})
 
 	sample("state", func(t *testing.T, d *Driver) {
-		submit(t, Pipeline, d.Args("state", "--stage", "a:state:0", "--stage", "b:noop:0"))
-		must(t, d.SetRate(50))
-		d.await(t, "acks", func(r Reading) bool { return r.Acked > 0 && r.Bolts["b"].Executed > 0 })
-		d.drain(t)
+		submit(t, Pipeline, d.Args("state", "--unlimited", "--max-pending", "50", "--stage", "a:state:0", "--stage", "b:noop:0"))
+		d.await(t, "several checkpoints", func(r Reading) bool { return r.Acked > 200 && r.Bolts["b"].Executed > 200 })
 	})
 
 	sample("hooks", func(t *testing.T, d *Driver) {
-		submit(t, Pipeline, d.Args("hooks", "--unlimited", "--own-hooks", "--receive-buffer", "16",
+		submit(t, Pipeline, d.Args("hooks", "--own-hooks", "--receive-buffer", "16",
 			"--stage", "a:noop:0", "--stage", "b:wait:1ms"))
+		// A spout under backpressure never waits for input, so let it idle first.
+		d.await(t, "an idle spout", func(r Reading) bool { return r.Calls["spout_wait"] > 0 })
+		must(t, d.SetRate(5000))
 		d.await(t, "the hook and each strategy to be called", func(r Reading) bool {
 			uncalled := func(name string) bool { return r.Calls[name] == 0 }
 			return !slices.ContainsFunc([]string{"hook", "spout_wait", "bolt_wait", "back_pressure_wait"}, uncalled)
