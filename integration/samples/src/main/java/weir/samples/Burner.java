@@ -12,13 +12,16 @@ final class Burner {
   /** A round takes about half of this. */
   private static final long NANOS_PER_ROUND = 4;
 
+  /** The halves of the first and last look at the clock that fall outside what they measure. */
+  private static final long CLOCK_NANOS = clockCost();
+
   /** Kept in a field so that the compiler cannot drop the work. */
   private long state = 1;
 
   private long overspent;
 
   void burn(long nanos) {
-    long left = nanos - Math.min(overspent, nanos / 2);
+    long left = nanos - Math.min(overspent + CLOCK_NANOS, nanos / 2);
     long deadline = THREADS.getCurrentThreadCpuTime() + left;
     while (left > 0) {
       // Reading the clock is a system call, so close in on the deadline in a few long strides.
@@ -26,6 +29,16 @@ final class Burner {
       left = deadline - THREADS.getCurrentThreadCpuTime();
     }
     overspent = -left;
+  }
+
+  private static long clockCost() {
+    int reads = 2_000;
+    long first = THREADS.getCurrentThreadCpuTime();
+    long last = first;
+    for (int i = 0; i < reads; i++) {
+      last = THREADS.getCurrentThreadCpuTime();
+    }
+    return (last - first) / reads;
   }
 
   private void stir(long rounds) {
