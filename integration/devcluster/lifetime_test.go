@@ -59,7 +59,7 @@ func awaitCluster(t *testing.T, dir string, listeners int) *Cluster {
 func TestTheCommandsLeaveNothing(t *testing.T) {
 	weir := installWeir(t)
 
-	t.Run("up, submit, down", func(t *testing.T) {
+	t.Run("up then submit then down", func(t *testing.T) {
 		dir := clusterDir(t)
 		dev := func(status int, want string, args ...string) {
 			t.Helper()
