@@ -60,6 +60,9 @@ type Topology struct {
 	// Knobs are the kinds of change that this topology offers.
 	Knobs   []Knob
 	Restart RestartCost
+	// StateByTask is set if stored state is keyed by task number, so that
+	// resubmitting with any other task count would orphan it.
+	StateByTask bool
 	// Notes are what the engine wants the operator to know of this topology.
 	Notes []string
 

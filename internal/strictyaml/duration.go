@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration reads text as a duration key would be read.
+func ParseDuration(text string) (time.Duration, error) {
 	digits := strings.ReplaceAll(text, "_", "")
 	if d, err := time.ParseDuration(digits); err == nil {
 		return d, nil

@@ -49,7 +49,7 @@ func setScalar(v reflect.Value, text string) error {
 			err = OneOf(text, enum.Choices())
 		}
 	case t == reflect.TypeFor[time.Duration]():
-		parsed, err = parseDuration(trimmed)
+		parsed, err = ParseDuration(trimmed)
 	case t.Kind() == reflect.Bool:
 		parsed, err = ParseBool(trimmed)
 	case v.CanInt(), v.CanUint():

@@ -40,7 +40,7 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 	for i, t := range c.Topologies {
 		entry := item("topologies", i)
 		if check != nil {
-			v.checkPolicy(entry, t, check)
+			v.checkPolicy(entry, c.PluginDir, t, check)
 		}
 		if len(t.Shadow) > 0 {
 			c.Warnings = append(c.Warnings, v.Notef(entry+".shadow", "ignored: this version of Weir does not run shadow policies yet"))

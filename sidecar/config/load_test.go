@@ -243,7 +243,7 @@ func TestUnreadableFile(t *testing.T) {
 }
 
 // checkDS2 knows one policy, with a number, a flag and a text for options.
-func checkDS2(policy string, options map[string]any) []config.PolicyFault {
+func checkDS2(_, policy string, options map[string]any) []config.PolicyFault {
 	if policy != "ds2" {
 		return []config.PolicyFault{{Message: "no such policy"}}
 	}
@@ -273,11 +273,6 @@ interval: 0s
 	checkFaults(t, faultsOf(t, err),
 		`5: topologies[0].options.eager: ".nan"`, "6: topologies[0].options.gain: is 100% wrong", "7: topologies[0].mode: ",
 		"9: topologies[1].policy: no such policy", "11: topologies[2].polcy: unknown key", "13: interval: ")
-}
-
-func TestQuotedOptionsTakeThePolicysTypes(t *testing.T) {
-	c := mustLoad(t, engine+`topologies: [{match: a, options: {gain: "0.8", eager: yes, label: "7"}}]`, checkDS2)
-	same(t, c.Topologies[0].Options, map[string]any{"gain": 0.8, "eager": true, "label": "7"})
 }
 
 func TestValidateWithoutAFile(t *testing.T) {

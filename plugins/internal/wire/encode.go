@@ -46,7 +46,7 @@ func encodeNode(n in.Node) *Node {
 
 func encodeTopology(t in.Topology, options *Options) *Topology {
 	return &Topology{
-		Id: text(t.ID), Name: text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase),
+		Id: text(t.ID), Name: text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
 		Components: Each(t.Components, encodeComponent),
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
 			return &Edge{FromComponent: text(e.From), Stream: text(e.Stream), ToComponent: text(e.To), Grouping: string(e.Grouping)}

@@ -597,6 +597,7 @@ type Topology struct {
 	Limits        *Limits                `protobuf:"bytes,14,opt,name=limits,proto3" json:"limits,omitempty"`
 	Options       *Options               `protobuf:"bytes,15,opt,name=options,proto3" json:"options,omitempty"`
 	Outcomes      []*Outcome             `protobuf:"bytes,16,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	StateByTask   bool                   `protobuf:"varint,17,opt,name=state_by_task,json=stateByTask,proto3" json:"state_by_task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -741,6 +742,13 @@ func (x *Topology) GetOutcomes() []*Outcome {
 		return x.Outcomes
 	}
 	return nil
+}
+
+func (x *Topology) GetStateByTask() bool {
+	if x != nil {
+		return x.StateByTask
+	}
+	return false
 }
 
 // Two lists of equal length, in order of rising latency.
@@ -2252,7 +2260,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_coresB\r\n" +
-	"\v_worker_cpu\"\x86\x05\n" +
+	"\v_worker_cpu\"\xaa\x05\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2272,7 +2280,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x05class\x18\r \x01(\v2\x15.weir.policy.v1.ClassR\x05class\x12.\n" +
 	"\x06limits\x18\x0e \x01(\v2\x16.weir.policy.v1.LimitsR\x06limits\x121\n" +
 	"\aoptions\x18\x0f \x01(\v2\x17.weir.policy.v1.OptionsR\aoptions\x123\n" +
-	"\boutcomes\x18\x10 \x03(\v2\x17.weir.policy.v1.OutcomeR\boutcomes\"A\n" +
+	"\boutcomes\x18\x10 \x03(\v2\x17.weir.policy.v1.OutcomeR\boutcomes\x12\"\n" +
+	"\rstate_by_task\x18\x11 \x01(\bR\vstateByTask\"A\n" +
 	"\tHistogram\x12\x1c\n" +
 	"\tlatencies\x18\x01 \x03(\x03R\tlatencies\x12\x16\n" +
 	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xd5\x01\n" +

@@ -12,12 +12,71 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-// usageError marks bad input or usage, which exits 2.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// usageError marks bad input or usage.
 type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
+
+func builtins() []plugins.Policy { return []plugins.Policy{ds2.New()} }
+
+func main() {
+	if plugins.ServeBuiltin(builtins()...) {
+		return
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := execute(ctx)
+	stop()
+	os.Exit(status)
+}
+
+func execute(ctx context.Context) int {
+	root := &cobra.Command{
+		Use:   "weir",
+		Short: "Weir measures Apache Storm topologies and gives them the size that they need",
+		Example: `  weir advise --nimbus localhost:6627
+  weir run -c weir.yaml`,
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	// Whatever fails before a command begins to run is a fault in the command line.
+	began := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		began = err == nil
+		return err
+	}
+	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newDevCommand())
+
+	cmd, err := root.ExecuteContextC(ctx)
+	_, badConfig := errors.AsType[*config.Error](err)
+	_, badInput := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case badConfig:
+		// Each line starts with the file, as editors expect.
+		fmt.Fprintln(os.Stderr, err)
+		return exitUsage
+	case !began:
+		fmt.Fprintf(os.Stderr, "weir: %v\nSee \"%s --help\".\n", err, cmd.CommandPath())
+		return exitUsage
+	}
+	fmt.Fprintln(os.Stderr, "weir:", err)
+	if badInput {
+		return exitUsage
+	}
+	return exitFailure
+}
 
 func printJSON(w io.Writer, v any) error {
 	encoder := json.NewEncoder(w)
@@ -25,16 +84,6 @@ func printJSON(w io.Writer, v any) error {
 	return encoder.Encode(v)
 }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	root := &cobra.Command{Use: "weir", SilenceUsage: true, SilenceErrors: true}
-	err := root.ExecuteContext(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "weir:", err)
-		if errors.As(err, new(usageError)) {
-			os.Exit(2)
-		}
-		os.Exit(1)
-	}
+func addJSONFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print one JSON document")
 }

@@ -3,10 +3,14 @@ package weir.storm;
 import java.util.List;
 import java.util.Map;
 import org.apache.storm.daemon.Acker;
+import org.apache.storm.daemon.StormCommon;
+import org.apache.storm.generated.InvalidTopologyException;
+import org.apache.storm.generated.StormTopology;
 import org.apache.storm.messaging.IConnectionCallback;
 import org.apache.storm.messaging.TaskMessage;
 import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.serialization.KryoTupleDeserializer;
+import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.tuple.Tuple;
 import weir.probe.LatencyTimer;
 
@@ -22,8 +26,22 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
   TimedReceiver(Map<String, Object> conf, WorkerProbe worker, IConnectionCallback delegate) {
     this.worker = worker;
     this.delegate = delegate;
-    deserializer = ThreadLocal.withInitial(() -> new KryoTupleDeserializer(conf, worker.context));
+    deserializer = ThreadLocal.withInitial(() -> deserializerOfVerdicts(conf, worker.context));
     worker.meter.seesNetwork();
+  }
+
+  /** A hook's context holds the topology as submitted, which lacks the ackers' streams. */
+  private static KryoTupleDeserializer deserializerOfVerdicts(
+      Map<String, Object> conf, GeneralTopologyContext context) {
+    try {
+      StormTopology withAckers = StormCommon.systemTopology(conf, context.getRawTopology());
+      return new KryoTupleDeserializer(
+          conf,
+          new GeneralTopologyContext(
+              withAckers, conf, context.getTaskToComponent(), null, null, context.getStormId()));
+    } catch (InvalidTopologyException failure) {
+      throw new IllegalStateException(failure);
+    }
   }
 
   @Override

@@ -1,0 +1,95 @@
+package collector
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
+)
+
+const (
+	magic           = "WEIR"
+	protocolVersion = 1
+	maxFrame        = 4 << 20
+	// maxExecutors is checked before decoding, since two bytes on the wire become
+	// hundreds in memory.
+	maxExecutors   = 4096
+	executorsField = 8
+)
+
+func readGreeting(r io.Reader) error {
+	var greeting [len(magic) + 1]byte
+	if _, err := io.ReadFull(r, greeting[:]); err != nil {
+		return err
+	}
+	if string(greeting[:len(magic)]) != magic {
+		return errors.New("it is not a probe")
+	}
+	if version := greeting[len(magic)]; version != protocolVersion {
+		return fmt.Errorf("it speaks protocol version %d, and this sidecar %d", version, protocolVersion)
+	}
+	return nil
+}
+
+// readReport reads one frame into buffer, which grows only as bytes arrive.
+func readReport(r io.Reader, buffer *bytes.Buffer) (*probewire.Report, error) {
+	var length uint32
+	if err := binary.Read(r, binary.BigEndian, &length); err != nil {
+		return nil, err
+	}
+	if length > maxFrame {
+		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", length, maxFrame)
+	}
+	buffer.Reset()
+	if _, err := io.CopyN(buffer, r, int64(length)); err != nil {
+		return nil, err
+	}
+	if n := countField(buffer.Bytes(), executorsField); n > maxExecutors {
+		return nil, fmt.Errorf("a report of %d executors is over the limit of %d", n, maxExecutors)
+	}
+	report := &probewire.Report{}
+	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(buffer.Bytes(), report); err != nil {
+		return nil, fmt.Errorf("a frame is not a report: %w", err)
+	}
+	return report, check(report)
+}
+
+func countField(message []byte, field protowire.Number) (count int) {
+	for len(message) > 0 {
+		number, _, size := protowire.ConsumeField(message)
+		if size < 0 {
+			break
+		}
+		if number == field {
+			count++
+		}
+		message = message[size:]
+	}
+	return count
+}
+
+// check refuses whatever the arithmetic on reports could not stand.
+func check(report *probewire.Report) error {
+	if report.Topology == "" || report.Port <= 0 || report.Clock < 0 || report.Cores < 0 {
+		return errors.New("a report does not say which worker it is from")
+	}
+	for _, e := range report.Executors {
+		tasks := int64(e.LastTask) - int64(e.FirstTask) + 1
+		switch {
+		case tasks < 1 || e.Running != nil && int64(len(e.TaskIn)) != tasks:
+			return fmt.Errorf("a report's tasks %d to %d do not match its counts", e.FirstTask, e.LastTask)
+		case min(e.GetRunning(), e.GetBacklog(), e.GetQueue()) < 0:
+			return errors.New("a report holds a negative total")
+		case len(e.Latencies) != len(e.LatencyCounts) || !slices.IsSorted(e.Latencies):
+			return errors.New("a report's latencies are not a histogram")
+		}
+	}
+	return nil
+}

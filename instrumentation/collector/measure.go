@@ -1,0 +1,125 @@
+package collector
+
+import (
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
+)
+
+// measure takes the difference of two reports. With no earlier one, it gives
+// only what needs none.
+func (c *Collector) measure(from, to *probewire.Report, age time.Duration) Worker {
+	worker := Worker{Topology: to.Topology, Port: int(to.Port), Cores: int(to.Cores), PID: whole(to.Pid)}
+	earlier := map[int32]*probewire.Executor{}
+	if from != nil {
+		span := window(to.Clock - from.Clock)
+		worker.CPU = span.shareIfKnown(from.Cpu, to.Cpu)
+		worker.Deserializing = span.shareIfKnown(from.Deserializing, to.Deserializing)
+		for _, e := range from.Executors {
+			earlier[e.FirstTask] = e
+		}
+	}
+	for _, e := range to.Executors {
+		worker.Executors = append(worker.Executors, c.measureExecutor(earlier[e.FirstTask], e, age))
+	}
+	return worker
+}
+
+func (c *Collector) measureExecutor(from, to *probewire.Executor, age time.Duration) Executor {
+	e := Executor{ForeignEmits: to.ForeignEmits, Emits: make(map[string]int64, len(to.TuplesOut))}
+	e.FirstTask, e.LastTask = int(to.FirstTask), int(to.LastTask)
+	for _, count := range to.TuplesOut {
+		e.Emits[count.Stream] = count.Tuples
+	}
+	if to.Running == nil {
+		return e
+	}
+	e.Uptime = in.Known(time.Duration(*to.Running) + age)
+	if from == nil || from.Running == nil || from.LastTask != to.LastTask || *to.Running <= *from.Running {
+		return e
+	}
+
+	span := window(*to.Running - *from.Running)
+	r := &in.Reading{
+		Origin: in.Exact, Window: time.Duration(span), Age: age,
+		CPU: span.shareIfKnown(from.Cpu, to.Cpu), ThreadID: whole(to.ThreadId),
+		In: c.flows(span, from.TuplesIn, to.TuplesIn), Out: c.flows(span, from.TuplesOut, to.TuplesOut),
+		Acked: span.rate(from.Acked, to.Acked), Failed: span.rate(from.Failed, to.Failed),
+	}
+	for i := range to.TaskIn {
+		r.TaskIn = append(r.TaskIn, span.rate(from.TaskIn[i], to.TaskIn[i]))
+	}
+	if to.Queue != nil {
+		r.Queue = in.Known(float64(*to.Queue))
+	}
+	if from.Waits != nil && to.Waits != nil {
+		divideTime(r, span, from.Waits, to.Waits)
+	}
+	if to.Backlog != nil {
+		e.Backlog = in.Known(float64(*to.Backlog))
+		if from.Backlog != nil {
+			e.BacklogGrowth = in.Known(float64(*to.Backlog-*from.Backlog) / time.Duration(span).Seconds())
+		}
+	}
+	e.Reading, e.Latency = r, histogram(to).Since(histogram(from))
+	return e
+}
+
+// divideTime keeps the shares within the window. They can overshoot it, as the
+// probe learns only afterwards that a long poll was empty, and so was waiting.
+func divideTime(r *in.Reading, span window, from, to *probewire.Waits) {
+	atLimit := min(span.share(from.PendingLimit, to.PendingLimit), 1)
+	blocked := min(atLimit+span.share(from.Backpressure, to.Backpressure), 1)
+	idle := min(span.share(from.Idle, to.Idle), 1-blocked)
+	r.Useful, r.Idle = in.Known(1-blocked-idle), in.Known(idle)
+	r.Blocked, r.AtPendingLimit = in.Known(blocked), in.Known(atLimit)
+	if cpu, ok := r.CPU.Get(); ok {
+		r.PollingCPU = in.Known(min(span.share(from.Cpu, to.Cpu), cpu))
+	}
+}
+
+func (c *Collector) flows(span window, from, to []*probewire.Count) []in.Flow {
+	type key struct{ component, stream string }
+	before := make(map[key]int64, len(from))
+	for _, count := range from {
+		before[key{count.Component, count.Stream}] = count.Tuples
+	}
+	var flows []in.Flow
+	for _, count := range to {
+		flows = append(flows, in.Flow{
+			Component: count.Component, Stream: count.Stream, Control: c.isControl(count.Stream),
+			Rate: span.rate(before[key{count.Component, count.Stream}], count.Tuples),
+		})
+	}
+	return flows
+}
+
+func histogram(e *probewire.Executor) in.Histogram {
+	h := make(in.Histogram, len(e.Latencies))
+	for i, latency := range e.Latencies {
+		h[i] = in.Bucket{Latency: time.Duration(latency), Count: e.LatencyCounts[i]}
+	}
+	return h
+}
+
+func whole(p *int64) in.Maybe[int] {
+	if p == nil {
+		return in.Maybe[int]{}
+	}
+	return in.Known(int(*p))
+}
+
+// window is a positive length of time on a worker's own clock.
+type window time.Duration
+
+func (w window) share(from, to int64) float64 { return max(0, float64(to)-float64(from)) / float64(w) }
+
+func (w window) rate(from, to int64) float64 { return w.share(from, to) * float64(time.Second) }
+
+func (w window) shareIfKnown(from, to *int64) in.Maybe[float64] {
+	if from == nil || to == nil {
+		return in.Maybe[float64]{}
+	}
+	return in.Known(w.share(*from, *to))
+}

@@ -1,0 +1,134 @@
+package collector
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/sourcegraph/conc"
+)
+
+const (
+	maxConnections = 512
+	// A probe greets at once and reports every second; the rest is for a long GC pause.
+	greetingPatience = 5 * time.Second
+	reportPatience   = 2 * time.Minute
+	// frameGap bounds the CPU that a flooding connection can take.
+	frameGap    = 5 * time.Millisecond
+	socketCheck = 5 * time.Second
+)
+
+// Serve takes probes' connections on a Unix socket, and calls listening once it
+// does. It returns nil when ctx ends, or why it cannot listen.
+func (c *Collector) Serve(ctx context.Context, path string, listening func()) error {
+	listener, err := listen(path)
+	if err != nil {
+		return err
+	}
+	var connections conc.WaitGroup
+	defer connections.Wait()
+	defer listener.Close()
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	listening()
+
+	slots := make(chan struct{}, maxConnections)
+	for {
+		_ = listener.SetDeadline(time.Now().Add(socketCheck))
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			select {
+			case slots <- struct{}{}:
+				connections.Go(func() { c.serveConnection(ctx, conn); <-slots })
+			default:
+				_ = conn.Close()
+			}
+		case ctx.Err() != nil:
+			return nil
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return err
+		default:
+			// Cleaners of temporary folders remove sockets, and then no probe can connect.
+			if _, err := os.Lstat(path); err != nil {
+				return fmt.Errorf("the socket was removed: %w", err)
+			}
+		}
+	}
+}
+
+func listen(path string) (*net.UnixListener, error) {
+	if limit := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > limit {
+		return nil, fmt.Errorf("a socket's path can have at most %d bytes, and this has %d", limit, len(path))
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	if info, err := os.Lstat(path); err == nil {
+		if info.Mode().Type() != fs.ModeSocket {
+			return nil, errors.New("a file that is not a socket is in the way")
+		}
+		conn, err := net.DialTimeout("unix", path, time.Second)
+		if err == nil {
+			_ = conn.Close()
+			return nil, errors.New("another sidecar is listening there")
+		}
+		// Only a refusal proves that the socket is left over from a crash.
+		if !errors.Is(err, syscall.ECONNREFUSED) {
+			return nil, err
+		}
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
+	if err != nil {
+		return nil, err
+	}
+	// Workers may run as other users. The folder's permissions decide who gets here.
+	if err := os.Chmod(path, 0o666); err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	return listener, nil
+}
+
+func (c *Collector) serveConnection(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	f := &feed{}
+	defer c.forget(f)
+	err := c.receive(conn, f)
+	workerEnded := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
+	if !workerEnded && ctx.Err() == nil {
+		c.log.Warn("dropped a connection to the probe socket", "cause", err)
+	}
+}
+
+func (c *Collector) receive(conn net.Conn, f *feed) error {
+	reader := bufio.NewReader(conn)
+	_ = conn.SetReadDeadline(time.Now().Add(greetingPatience))
+	if err := readGreeting(reader); err != nil {
+		return err
+	}
+	var buffer bytes.Buffer
+	for {
+		_ = conn.SetReadDeadline(time.Now().Add(reportPatience))
+		report, err := readReport(reader, &buffer)
+		if err != nil {
+			return err
+		}
+		c.record(f, report, time.Now())
+		time.Sleep(frameGap)
+	}
+}

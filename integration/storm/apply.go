@@ -1,0 +1,74 @@
+package storm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+var errResourceAware = errors.New("the resource-aware scheduler may evict other topologies to make room, or place nothing")
+
+// Apply rebalances a topology. It sends sizes and never settings, so task
+// counts stay as they are.
+func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
+	// Nimbus takes the name, which a redeployed topology would share. Asking by ID first tells them apart.
+	info, err := e.nimbus.Info(ctx, change.Topology)
+	if errors.Is(err, nimbus.ErrNotAlive) || info.Status == nimbus.Killed {
+		return engine.ErrGone
+	}
+	if err != nil {
+		return err
+	}
+	if info.Status != nimbus.Active {
+		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, info.Status)
+	}
+	request, err := e.plan(info, change)
+	if err != nil {
+		return err
+	}
+	err = e.nimbus.Rebalance(ctx, info.Name, request)
+	switch {
+	case errors.Is(err, nimbus.ErrNotAlive):
+		return engine.ErrGone
+	case errors.Is(err, nimbus.ErrOutcomeUnknown):
+		return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, err)
+	default:
+		return err
+	}
+}
+
+func (e *Engine) plan(info nimbus.Info, change engine.Change) (nimbus.Rebalance, error) {
+	executors, tasks, workers := map[string]int{}, map[string]int{}, map[slot]bool{}
+	for _, assigned := range info.Executors {
+		executors[assigned.Component]++
+		tasks[assigned.Component] += assigned.LastTask - assigned.FirstTask + 1
+		workers[placeOf(assigned).slot] = true
+	}
+	request := nimbus.Rebalance{Wait: change.Drain, Executors: map[string]int{}}
+	for _, target := range change.Targets {
+		size := int(target.To)
+		var present int
+		switch {
+		case target.Knob == in.Workers && !e.cluster.resourceAware:
+			present, request.Workers = len(workers), size
+		case target.Knob != in.Executors:
+			return request, fmt.Errorf("this cluster has no knob %q", target.Knob)
+		case size > tasks[target.Subject]:
+			// Nimbus would accept this, restart the topology, and do less.
+			return request, fmt.Errorf("%s has %d tasks, too few for %d executors", target.Subject, tasks[target.Subject], size)
+		default:
+			present, request.Executors[target.Subject] = executors[target.Subject], size
+		}
+		if present != int(target.From) {
+			return request, fmt.Errorf("%w: it has %d %s where it had %v", engine.ErrOutdated, present, target.Knob, target.From)
+		}
+		if size > present && e.cluster.resourceAware {
+			return request, errResourceAware
+		}
+	}
+	return request, nil
+}

@@ -1,0 +1,168 @@
+package storm
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+)
+
+// Storm's own components and streams.
+const (
+	ackerComponent   = "__acker"
+	systemComponent  = "__system"
+	ackInitStream    = "__ack_init"
+	checkpointStream = "$checkpoint"
+)
+
+func isControl(stream string) bool {
+	return strings.HasPrefix(stream, "__") || stream == checkpointStream
+}
+
+// blueprint is what stays the same while a topology runs. It keeps none of the
+// settings themselves, which hold secrets.
+type blueprint struct {
+	components     []in.Component
+	edges          []in.Edge
+	fingerprint    string
+	messageTimeout time.Duration
+	loses          []string
+	notes          []string
+	stateByTask    bool
+	probed         bool
+	acked          bool
+}
+
+func readBlueprint(definition nimbus.Definition, conf settings) blueprint {
+	timeout, _ := conf.number("topology.message.timeout.secs")
+	b := blueprint{
+		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
+		probed:         slices.Contains(conf.texts("topology.auto.task.hooks"), hookClass),
+		notes:          conf.texts("weir.notes"),
+	}
+	all := maps.Clone(definition.Bolts)
+	if all == nil {
+		all = map[string]nimbus.Component{}
+	}
+	maps.Copy(all, definition.Spouts)
+	trident := slices.ContainsFunc(slices.Collect(maps.Values(all)), func(c nimbus.Component) bool {
+		return holds(c, "org.apache.storm.trident.topology.TridentBoltExecutor")
+	})
+
+	hash := sha256.New()
+	for _, name := range upstreamFirst(definition) {
+		c := all[name]
+		tasks, _ := settings(c.Settings).number("topology.tasks")
+		if tasks <= 0 {
+			continue
+		}
+		_, isSpout := definition.Spouts[name]
+		component := in.Component{Name: name, Role: role(name, isSpout), Tasks: tasks, Unmeasurable: unmeasurable(c, trident)}
+		b.components = append(b.components, component)
+		b.acked = b.acked || component.Role == in.Acker
+		b.noteState(name, c, conf)
+		for _, input := range c.Inputs {
+			if !isSpout && input.Stream.Component != systemComponent {
+				b.edges = append(b.edges, in.Edge{From: input.Stream.Component, Stream: input.Stream.Name, To: name, Grouping: grouping(input.Grouping)})
+			}
+		}
+		fmt.Fprintf(hash, "%q %v %q %v %d\n", name, c.Inputs, c.Code.Class, c.Code.Shell, len(c.Code.Serialized))
+		hash.Write(c.Code.Serialized)
+	}
+	b.fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:8])
+	if !b.acked {
+		b.loses = append(b.loses, "the tuples in flight, as the topology has no ackers")
+	}
+	return b
+}
+
+// upstreamFirst orders components as people read a topology: from the spouts
+// down, with Storm's own last.
+func upstreamFirst(definition nimbus.Definition) []string {
+	order := slices.Sorted(maps.Keys(definition.Spouts))
+	placed := map[string]bool{}
+	var place func(name string)
+	place = func(name string) {
+		bolt, ok := definition.Bolts[name]
+		if !ok || placed[name] {
+			return
+		}
+		placed[name] = true
+		for _, input := range bolt.Inputs {
+			place(input.Stream.Component)
+		}
+		order = append(order, name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(definition.Bolts)) {
+		place(name)
+	}
+	own := slices.DeleteFunc(slices.Clone(order), func(name string) bool { return !isStorms(name) })
+	return append(slices.DeleteFunc(order, isStorms), own...)
+}
+
+func isStorms(component string) bool {
+	return strings.HasPrefix(component, "__") || strings.HasPrefix(component, "$")
+}
+
+func role(name string, isSpout bool) in.Role {
+	switch {
+	case name == ackerComponent:
+		return in.Acker
+	case isStorms(name):
+		return in.System
+	case isSpout:
+		return in.Spout
+	default:
+		return in.Bolt
+	}
+}
+
+func grouping(g nimbus.Grouping) in.Grouping {
+	switch g {
+	case nimbus.GroupingNone:
+		return in.Shuffle
+	case nimbus.GroupingUnknown:
+		return in.Custom
+	default:
+		return in.Grouping(g)
+	}
+}
+
+func unmeasurable(c nimbus.Component, trident bool) string {
+	switch {
+	case trident:
+		return "Trident works in coordinated batches, so busy time does not follow load"
+	case c.Code.Shell != nil || holds(c, "org.apache.storm.task.ShellBolt") || holds(c, "org.apache.storm.spout.ShellSpout"):
+		return "it works in a subprocess"
+	case c.Settings["topology.bolts.window.sliding.interval.duration.ms"] != nil:
+		return "its windows are computed on a timer's thread"
+	default:
+		return ""
+	}
+}
+
+func (b *blueprint) noteState(name string, c nimbus.Component, conf settings) {
+	if holds(c, "WindowedBoltExecutor") {
+		b.loses = append(b.loses, "the open windows of "+name)
+	}
+	if holds(c, "org.apache.storm.topology.StatefulBoltExecutor") {
+		b.stateByTask = true
+		const key = "topology.state.provider"
+		if provider := cmp.Or(settings(c.Settings).text(key), conf.text(key)); provider == "" || strings.Contains(provider, "InMemory") {
+			b.loses = append(b.loses, "the in-memory state of "+name)
+		}
+	}
+}
+
+// holds looks for a class in a serialized component: Java spells out the name
+// of every class and superclass there.
+func holds(c nimbus.Component, class string) bool {
+	return bytes.Contains(c.Code.Serialized, []byte(class))
+}

@@ -1,0 +1,142 @@
+package storm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+)
+
+const (
+	// shortestCoarseWindow keeps the error of a clock in whole seconds near 3%.
+	shortestCoarseWindow = 30 * time.Second
+	// coarseStaleAfter allows for two missed beats at Storm's default of one a minute.
+	coarseStaleAfter = 3 * time.Minute
+	stormsWindow     = 10 * time.Minute
+)
+
+// heartbeats are one executor's recent statistics at Nimbus, oldest first.
+type heartbeats struct {
+	beats []totals
+	// seen is when the latest was first seen.
+	seen time.Time
+}
+
+// totals are an executor's counts over a span of its uptime.
+type totals struct {
+	span          time.Duration
+	executed      map[nimbus.Stream]int64
+	emitted       map[string]int64
+	acked, failed int64
+	executeMillis float64
+}
+
+func totalsOf(stats *nimbus.Stats, window nimbus.Window, span time.Duration) totals {
+	t := totals{span: span, emitted: stats.Emitted[window]}
+	if bolt := stats.Bolt; bolt != nil {
+		t.executed = bolt.Executed[window]
+		t.executeMillis = totalMillis(t.executed, bolt.ExecuteMillis[window])
+	}
+	if spout := stats.Spout; spout != nil {
+		t.acked, t.failed = sum(spout.Acked[window]), sum(spout.Failed[window])
+	}
+	return t
+}
+
+func (h *heartbeats) measure(e nimbus.Executor, now time.Time) measurement {
+	var m measurement
+	if e.Stats == nil || e.Uptime <= 0 {
+		*h = heartbeats{}
+		return m
+	}
+	h.add(totalsOf(e.Stats, nimbus.AllTime, e.Uptime), now)
+	age := now.Sub(h.seen)
+	if age > coarseStaleAfter {
+		return m
+	}
+	first, last := h.beats[0], h.beats[len(h.beats)-1]
+	if last.span-first.span < shortestCoarseWindow {
+		// Until there are two beats to subtract, Storm's shortest window must do.
+		first, last = totals{}, totalsOf(e.Stats, nimbus.TenMinutes, min(e.Uptime, stormsWindow))
+	}
+	m.Uptime = in.Known(e.Uptime + age)
+	m.Reading = coarseReading(first, last, e.Stats.Bolt != nil)
+	m.Reading.Age = age
+	m.Emits = e.Stats.Emitted[nimbus.AllTime]
+	if e.Stats.Bolt != nil && acksLate(e.Stats.Bolt) {
+		m.asynchronous = "it acks long after execute returns, so it may work on other threads"
+	}
+	return m
+}
+
+func (h *heartbeats) add(beat totals, now time.Time) {
+	if n := len(h.beats); n > 0 {
+		if beat.span == h.beats[n-1].span {
+			return
+		}
+		// The worker restarted if its uptime went back, or fell far behind the clock.
+		if gained := beat.span - h.beats[n-1].span; gained < 0 || now.Sub(h.seen) > gained+coarseStaleAfter || sum(beat.emitted) < sum(h.beats[n-1].emitted) {
+			h.beats = nil
+		}
+	}
+	h.beats, h.seen = append(h.beats, beat), now
+	for len(h.beats) > 2 && beat.span-h.beats[1].span >= shortestCoarseWindow {
+		h.beats = h.beats[1:]
+	}
+}
+
+func coarseReading(from, to totals, isBolt bool) *in.Reading {
+	window := to.span - from.span
+	rate := func(before, after int64) float64 { return max(0, float64(after-before)) / window.Seconds() }
+	r := &in.Reading{Origin: in.Coarse, Window: window, Acked: rate(from.acked, to.acked), Failed: rate(from.failed, to.failed)}
+	for _, input := range slices.SortedFunc(maps.Keys(to.executed), func(a, b nimbus.Stream) int {
+		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Name, b.Name))
+	}) {
+		if input.Component != systemComponent {
+			r.In = append(r.In, in.Flow{
+				Component: input.Component, Stream: input.Name, Control: isControl(input.Name),
+				Rate: rate(from.executed[input], to.executed[input]),
+			})
+		}
+	}
+	for _, stream := range slices.Sorted(maps.Keys(to.emitted)) {
+		r.Out = append(r.Out, in.Flow{Stream: stream, Control: isControl(stream), Rate: rate(from.emitted[stream], to.emitted[stream])})
+	}
+	if isBolt {
+		// Storm never blocks inside execute, so this leaves out backpressure.
+		r.Useful = in.Known(min(max((to.executeMillis-from.executeMillis)/float64(window.Milliseconds()), 0), 1))
+	}
+	return r
+}
+
+// acksLate is the only trace that an asynchronous bolt leaves at Nimbus.
+func acksLate(bolt *nimbus.BoltStats) bool {
+	const factor, marginMillis = 10, 1
+	acked, executed := bolt.Acked[nimbus.AllTime], bolt.Executed[nimbus.AllTime]
+	if sum(acked) == 0 || sum(executed) == 0 {
+		return false
+	}
+	untilAck := totalMillis(acked, bolt.ProcessMillis[nimbus.AllTime]) / float64(sum(acked))
+	inExecute := totalMillis(executed, bolt.ExecuteMillis[nimbus.AllTime]) / float64(sum(executed))
+	return untilAck > factor*inExecute+marginMillis
+}
+
+func totalMillis(counts map[nimbus.Stream]int64, means map[nimbus.Stream]float64) (total float64) {
+	for stream, count := range counts {
+		// The comparison also leaves out the NaN that stands for no samples.
+		if mean := means[stream]; mean > 0 {
+			total += float64(count) * mean
+		}
+	}
+	return total
+}
+
+func sum[K comparable](counts map[K]int64) (total int64) {
+	for _, count := range counts {
+		total += count
+	}
+	return total
+}

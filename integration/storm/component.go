@@ -1,0 +1,86 @@
+package storm
+
+import (
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+)
+
+// foreignShare is how much of an executor's output may come from other threads,
+// such as a timer's occasional flush, before its work is taken to be there too.
+const foreignShare = 0.1
+
+// measurement is one executor, whichever way it was measured.
+type measurement struct {
+	collector.Executor
+	// asynchronous, if not empty, is the evidence that it works on other threads.
+	asynchronous string
+}
+
+func fromProbe(e collector.Executor) measurement {
+	m := measurement{Executor: e}
+	var emits int64
+	for _, count := range e.Emits {
+		emits += count
+	}
+	if float64(e.ForeignEmits) > foreignShare*float64(emits) {
+		m.asynchronous = "it emits or acks from threads of its own"
+	}
+	return m
+}
+
+type componentFacts struct {
+	tasks   int
+	latency in.Histogram
+	// untracked is set for a spout whose tuples nobody would replay.
+	untracked bool
+}
+
+// gather fills in a component from its executors.
+func gather(c *in.Component, executors []measurement) componentFacts {
+	var facts componentFacts
+	var emitted, tracked int64
+	for _, m := range executors {
+		if m.Reading != nil {
+			for i := range m.Reading.Out {
+				m.Reading.Out[i].Component = c.Name
+			}
+		}
+		c.Executors = append(c.Executors, m.Executor.Executor)
+		if c.Unmeasurable == "" {
+			c.Unmeasurable = m.asynchronous
+		}
+		facts.tasks += m.LastTask - m.FirstTask + 1
+		facts.latency = facts.latency.Merge(m.Latency)
+		tracked += m.Emits[ackInitStream]
+		for stream, count := range m.Emits {
+			if !isControl(stream) {
+				emitted += count
+			}
+		}
+	}
+	if c.Role == in.Spout {
+		facts.untracked = emitted > 0 && tracked == 0
+		c.Source = source(c, executors)
+	}
+	return facts
+}
+
+// source works out demand from the backlog gauges: whatever arrived was either
+// read or added to the backlog. It takes a gauge in every executor.
+func source(spout *in.Component, executors []measurement) in.Source {
+	var backlog, growth float64
+	for _, m := range executors {
+		size, sizeKnown := m.Backlog.Get()
+		change, changeKnown := m.BacklogGrowth.Get()
+		if !sizeKnown || !changeKnown {
+			return in.Source{}
+		}
+		backlog, growth = backlog+size, growth+change
+	}
+	if len(executors) == 0 {
+		return in.Source{}
+	}
+	// A failed tuple is emitted again, and is not new input.
+	a := spout.Activity()
+	return in.Source{Backlog: in.Known(backlog), Offered: in.Known(max(0, a.Out-a.Failed+growth))}
+}

@@ -1,0 +1,61 @@
+package storm
+
+import (
+	"maps"
+	"net"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+)
+
+// thisMachine is the Machine of every node that shares the sidecar's cores.
+const thisMachine = "local"
+
+// localMachine is what the probes have shown of the machine that they share
+// with the sidecar. Storm itself knows only what supervisors declare.
+type localMachine struct {
+	hosts map[string]bool
+	cores in.Maybe[float64]
+}
+
+func (l *localMachine) learn(heard map[slot]collector.Worker) {
+	for s, worker := range heard {
+		l.hosts[s.host] = true
+		if worker.Cores > 0 {
+			l.cores = in.Known(float64(worker.Cores))
+		}
+	}
+}
+
+// describeNodes makes one node of each host, as Nimbus says no more of where a worker is.
+func (l *localMachine) describeNodes(supervisors []nimbus.Supervisor, topologies []in.Topology) []in.Node {
+	byHost := map[string]in.Node{}
+	for _, s := range supervisors {
+		node := byHost[s.Host]
+		node.ID, node.Host, node.Machine = s.Host, s.Host, s.Host
+		if l.hosts[s.Host] || s.Host == "localhost" || net.ParseIP(s.Host).IsLoopback() {
+			node.Machine, node.Cores = thisMachine, l.cores
+		}
+		node.Slots += s.Slots
+		if !s.Blacklisted {
+			node.FreeSlots += max(0, s.Slots-s.UsedSlots)
+		}
+		byHost[s.Host] = node
+	}
+	for _, t := range topologies {
+		for _, w := range t.Workers {
+			cpu, measured := w.CPU.Get()
+			if node, listed := byHost[w.Node]; listed && measured {
+				node.WorkerCPU = in.Known(node.WorkerCPU.Or(0) + cpu)
+				byHost[w.Node] = node
+			}
+		}
+	}
+	var nodes []in.Node
+	for _, host := range slices.Sorted(maps.Keys(byHost)) {
+		nodes = append(nodes, byHost[host])
+	}
+	return nodes
+}

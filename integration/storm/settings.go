@@ -1,0 +1,58 @@
+package storm
+
+import (
+	"strconv"
+	"strings"
+)
+
+// The names by which the probe's jar appears in Storm's settings.
+const (
+	installerClass = "weir.storm.Installer"
+	hookClass      = "weir.storm.CountingHook"
+	defaultSocket  = "/run/weir/probe.sock"
+)
+
+// clusterSettings is all that is kept of Nimbus's settings, which hold secrets.
+type clusterSettings struct {
+	// probeSocket is empty if the probe is not installed.
+	probeSocket   string
+	resourceAware bool
+}
+
+func readClusterSettings(s settings) clusterSettings {
+	cluster := clusterSettings{
+		probeSocket:   s.text("weir.probe.socket"),
+		resourceAware: strings.HasSuffix(s.text("storm.scheduler"), "ResourceAwareScheduler"),
+	}
+	if cluster.probeSocket == "" && s.text("nimbus.topology.validator") == installerClass {
+		cluster.probeSocket = defaultSocket
+	}
+	return cluster
+}
+
+// settings reads Storm's loosely typed settings. A wrong type counts as unset.
+type settings map[string]any
+
+func (s settings) text(key string) string {
+	text, _ := s[key].(string)
+	return text
+}
+
+func (s settings) number(key string) (int, bool) {
+	if number, ok := s[key].(float64); ok {
+		return int(number), true
+	}
+	number, err := strconv.Atoi(s.text(key))
+	return number, err == nil
+}
+
+func (s settings) texts(key string) []string {
+	list, _ := s[key].([]any)
+	var texts []string
+	for _, item := range list {
+		if text, ok := item.(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

@@ -1,0 +1,180 @@
+// Package host runs policies as go-plugin subprocesses and talks to them.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"github.com/sourcegraph/conc"
+	"google.golang.org/grpc"
+
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/internal/wire"
+)
+
+const (
+	startPatience = 20 * time.Second
+	// stopPatience is for the polite request to stop, which go-plugin sends with no deadline.
+	stopPatience = 2 * time.Second
+)
+
+// Program is where a policy's code is.
+type Program struct {
+	// Path is an executable. If it is empty, the policy is one of this program's
+	// own, which must call [plugins.ServeBuiltin].
+	Path string
+	// Name is the policy's name, by which a built-in one is found.
+	Name string
+}
+
+// Process is a running policy.
+type Process struct {
+	name        string
+	cmd         *exec.Cmd
+	client      *plugin.Client
+	rpc         wire.PolicyClient
+	description plugins.Description
+
+	sockets string
+	abort   context.CancelFunc
+	release context.CancelFunc
+	parent  conc.WaitGroup
+}
+
+// Start runs a policy and asks it to describe itself. The caller must Stop it.
+func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, error) {
+	p := &Process{name: program.Name}
+	if err := p.prepare(program, log); err != nil {
+		return nil, fmt.Errorf("start policy %s: %w", program.Name, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+
+	released, release := context.WithCancel(context.Background())
+	p.release = release
+	connected := make(chan error, 1)
+	p.parent.Go(func() {
+		// The kernel kills the child when the thread that started it ends, so
+		// that thread is held for the child's whole life.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		connected <- p.connect()
+		<-released.Done()
+	})
+	var err error
+	select {
+	case err = <-connected:
+	case <-ctx.Done():
+		// go-plugin's start takes no context; ending the child ends it.
+		p.abort()
+		<-connected
+		err = fmt.Errorf("it did not begin to serve: %w", ctx.Err())
+	}
+	if err == nil {
+		err = p.describe(ctx)
+	}
+	if err != nil {
+		p.Stop()
+		return nil, fmt.Errorf("start policy %s: %w", program.Name, err)
+	}
+	return p, nil
+}
+
+func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
+	// Nothing else of the environment is passed on, as it may hold credentials.
+	env := []string{"PATH=" + os.Getenv("PATH")}
+	path := program.Path
+	if path == "" {
+		if path, err = ownExecutable(); err != nil {
+			return err
+		}
+		env = append(env, wire.BuiltinVariable+"="+program.Name)
+	}
+	if p.sockets, err = socketFolder(); err != nil {
+		return err
+	}
+	running, abort := context.WithCancel(context.Background())
+	p.abort = abort
+	p.cmd = exec.CommandContext(running, path)
+	p.cmd.Args = []string{"weir-policy-" + program.Name}
+	env = append(env, plugin.EnvUnixSocketDir+"="+p.sockets)
+	p.cmd.Env = env
+	p.cmd.SysProcAttr = tiedToParent()
+	p.cmd.Cancel = func() error { return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) }
+	output := &logWriter{log: log.With("policy", program.Name)}
+	p.client = plugin.NewClient(&plugin.ClientConfig{
+		HandshakeConfig: wire.Handshake(), VersionedPlugins: wire.Plugins(nil),
+		Cmd: p.cmd, SkipHostEnv: true, AutoMTLS: true, StartTimeout: startPatience,
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		GRPCDialOptions:  []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxReply))},
+		Logger:           hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
+	})
+	return nil
+}
+
+// socketFolder returns a private folder whose path leaves room for a socket's name.
+func socketFolder() (string, error) {
+	parent := os.TempDir()
+	if len(parent) > 60 {
+		parent = "/tmp"
+	}
+	return os.MkdirTemp(parent, "weir-policy-")
+}
+
+func (p *Process) connect() error {
+	protocol, err := p.client.Client()
+	if err != nil {
+		// The rest of go-plugin's message is a page of guesses.
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		if strings.HasPrefix(cause, "Unrecognized remote plugin message") {
+			cause = "it is not a Weir policy, or it printed or exited before serving"
+		}
+		return errors.New(cause)
+	}
+	dispensed, err := protocol.Dispense(wire.PluginName)
+	if err != nil {
+		return err
+	}
+	p.rpc = dispensed.(wire.PolicyClient)
+	return nil
+}
+
+// PID returns the subprocess's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Exited reports whether the subprocess has ended.
+func (p *Process) Exited() bool { return p.client.Exited() }
+
+// Stop ends the subprocess, by force if it must, and waits for it.
+func (p *Process) Stop() {
+	force := time.AfterFunc(stopPatience, p.abort)
+	defer force.Stop()
+	p.client.Kill()
+	p.abort()
+	p.release()
+	p.parent.Wait()
+	_ = os.RemoveAll(p.sockets)
+}
+
+// logWriter logs what a policy prints.
+type logWriter struct{ log *slog.Logger }
+
+func (w *logWriter) Write(data []byte) (int, error) {
+	const longestLine = 1000
+	for line := range strings.Lines(string(data)) {
+		if line = strings.TrimSpace(line); line != "" {
+			w.log.Info("policy printed", "line", line[:min(len(line), longestLine)])
+		}
+	}
+	return len(data), nil
+}

@@ -1,0 +1,103 @@
+package ds2
+
+import (
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// graph is a topology with its components numbered as in the snapshot.
+type graph struct {
+	*in.Topology
+	activity []in.Activity
+	edges    []edge
+	// inputs lists each component's incoming edges, as indices into edges.
+	inputs [][]int
+}
+
+type edge struct {
+	from, to int
+	in.Edge
+}
+
+func newGraph(t *in.Topology) *graph {
+	g := &graph{Topology: t, activity: make([]in.Activity, len(t.Components)), inputs: make([][]int, len(t.Components))}
+	index := make(map[string]int, len(t.Components))
+	for i := range t.Components {
+		index[t.Components[i].Name] = i
+		g.activity[i] = t.Components[i].Activity()
+	}
+	for _, e := range t.Edges {
+		from, fromKnown := index[e.From]
+		to, toKnown := index[e.To]
+		if fromKnown && toKnown && t.Components[to].Role != in.Spout {
+			g.inputs[to] = append(g.inputs[to], len(g.edges))
+			g.edges = append(g.edges, edge{from, to, e})
+		}
+	}
+	return g
+}
+
+// unusable says why nothing can be concluded, or returns no reason.
+func (g *graph) unusable() (plugins.Reason, string) {
+	if g.Phase != in.Running || len(g.Components) == 0 {
+		return plugins.NoData, "The topology is not running."
+	}
+	measurable, excuse := false, "it has no bolts"
+	for i, c := range g.Components {
+		if c.Role == in.System {
+			continue
+		}
+		if coverage := g.activity[i].Coverage; coverage < 1 {
+			return plugins.NoData, fmt.Sprintf("There are readings for only %.0f of the %s of %s.",
+				coverage*float64(len(c.Executors)), plural(len(c.Executors), "executor"), c.Name)
+		}
+		if why := g.unmeasurable(i); why == "" {
+			measurable = true
+		} else if c.Role == in.Bolt {
+			excuse = c.Name + ": " + why
+		}
+	}
+	if !measurable {
+		return plugins.Unmeasurable, "No stage can be measured, so all are left alone (" + excuse + ")."
+	}
+	return "", ""
+}
+
+// unmeasurable says why a component has no useful time, or returns "".
+func (g *graph) unmeasurable(i int) string {
+	if why := g.Components[i].Unmeasurable; why != "" {
+		return why
+	}
+	if _, known := g.activity[i].Useful.Get(); !known {
+		return "its useful time is not reported"
+	}
+	return ""
+}
+
+// downstream marks the components that get any of a component's tuples, itself included.
+func (g *graph) downstream(source int) []bool {
+	reached := make([]bool, len(g.Components))
+	reached[source] = true
+	for grew := true; grew; {
+		grew = false
+		for _, e := range g.edges {
+			if reached[e.from] && !reached[e.to] {
+				reached[e.to], grew = true, true
+			}
+		}
+	}
+	return reached
+}
+
+// fedOnlyBy reports whether a component has inputs, and all have one of the groupings.
+func (g *graph) fedOnlyBy(i int, groupings ...in.Grouping) bool {
+	for _, e := range g.inputs[i] {
+		if !slices.Contains(groupings, g.edges[e].Grouping) {
+			return false
+		}
+	}
+	return len(g.inputs[i]) > 0
+}

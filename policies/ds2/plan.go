@@ -1,0 +1,263 @@
+package ds2
+
+import (
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// worthwhile is the gain that justifies a restart when the machines are full.
+// Threads that wait for a core look busy, so a smaller one is an illusion.
+const worthwhile = 1.25
+
+type direction int
+
+const (
+	stay direction = iota
+	shrink
+	grow
+)
+
+// plan is the sizes that a topology should have, and how they came about.
+type plan struct {
+	*graph
+	avg     *average
+	options options
+	sources []source
+	stages  []stagePlan
+	hosting *hosting
+
+	// cpu is the cores that the demand takes, and cpuShort is set if there are not that many.
+	cpu      float64
+	cpuShort bool
+	workers  int
+	// passes is the share of each source's demand that the largest sizes let through.
+	passes []float64
+	// direction is why a restart is called for. Once it is, every stage gets its size.
+	direction direction
+}
+
+type stagePlan struct {
+	present, size int
+	split         split
+	// leftAlone says why the stage is not sized, if it is not.
+	leftAlone string
+	// work is the executors' worth of useful time that the demand takes, and input its rate.
+	work, input float64
+}
+
+// load is each stage's work at some rate, and the CPU for all of it.
+type load struct {
+	work, scale []float64
+	cpu         float64
+}
+
+// makePlan returns a plan, or else the proposal that says why there is none.
+func makePlan(g *graph, avg *average, c cluster, o options) (*plan, plugins.Proposal) {
+	p := &plan{graph: g, avg: avg, options: o, sources: findDemand(g, avg, o), hosting: findHosting(g, c), workers: len(g.Workers)}
+	for _, s := range p.sources {
+		if s.behind && avg.stages[s.stage].input == 0 {
+			return nil, plugins.Hold(g.ID, plugins.NoData, "%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.stage].Name)
+		}
+	}
+	demand, diverging := p.loadAt(func(s source) float64 { return s.demand })
+	if diverging >= 0 {
+		return nil, plugins.Hold(g.ID, reasonUnboundedCycle,
+			"The cycle that feeds %s sends back as much as it takes in, so no size would be enough.", g.Components[diverging].Name)
+	}
+	p.cpu = demand.cpu
+	for i := range g.Components {
+		n := len(g.Components[i].Executors)
+		p.stages = append(p.stages, stagePlan{
+			present: n, size: n, split: newSplit(g, i, avg.stages[i].taskIn, avg.window), leftAlone: p.whyLeftAlone(i),
+			work: demand.work[i], input: demand.scale[i] * avg.stages[i].input,
+		})
+	}
+	p.findCeilings()
+	p.size()
+	return p, plugins.Proposal{}
+}
+
+func (p *plan) loadAt(rate func(source) float64) (load, int) {
+	scale, diverging := propagate(p.graph, p.avg, p.sources, rate)
+	least, most := 1.0, 0.0
+	for _, s := range p.sources {
+		least, most = min(least, scale[s.stage]), max(most, scale[s.stage])
+	}
+	l := load{work: make([]float64, len(scale)), scale: scale}
+	for i, stage := range p.avg.stages {
+		// Work cannot fall by more than the sources do. It seems to while a queue
+		// drains, or in a cycle that keeps itself going.
+		scale[i] = max(scale[i], least)
+		l.work[i] = stage.work * scale[i]
+		l.cpu += stage.cpu * scale[i]
+	}
+	if h := p.hosting; h != nil {
+		l.cpu += h.fixed + h.network*most
+	}
+	return l, diverging
+}
+
+func (p *plan) whyLeftAlone(i int) string {
+	c := p.Components[i]
+	if c.Role == in.System {
+		return "it is the engine's own"
+	}
+	if c.Role == in.Spout {
+		if b := p.sourceAt(i).basis; b != gauged && b != fromGoal {
+			return "a spout is resized only when its demand is known"
+		}
+	}
+	if why := p.unmeasurable(i); why != "" {
+		return why
+	}
+	if p.blind(i) {
+		return "it has finished none of the tuples sent to it"
+	}
+	return ""
+}
+
+func (p *plan) blind(i int) bool {
+	return p.avg.stages[i].input == 0 && arriving(p.graph, p.avg, i, nil) > 0
+}
+
+func (p *plan) sourceAt(stage int) source {
+	return p.sources[slices.IndexFunc(p.sources, func(s source) bool { return s.stage == stage })]
+}
+
+// waitsInside tells whether a stage's useful time may include waiting for input,
+// as that of a spout does that polls or sleeps when it has no backlog.
+func (p *plan) waitsInside(i int) bool {
+	return p.Components[i].Role == in.Spout && !p.sourceAt(i).behind
+}
+
+// findCeilings works out how much of the demand can pass at all. Sizing the
+// other stages for more than that would buy nothing.
+func (p *plan) findCeilings() {
+	byCPU := 1.0
+	if h := p.hosting; h != nil && p.cpu > usableCPU*h.cores() && p.cpu > h.fixed {
+		p.cpuShort = true
+		byCPU = max(usableCPU*h.cores()-h.fixed, 0) / (p.cpu - h.fixed)
+	}
+	p.passes = make([]float64, len(p.stages))
+	for _, s := range p.sources {
+		passes := 1.0
+		for i, stage := range p.stages {
+			if s.reaches[i] && stage.leftAlone == "" && !p.waitsInside(i) && stage.work > 0 {
+				passes = min(passes, 1/(stage.work*stage.split.best()))
+			}
+		}
+		// A ceiling that lets less through leaves CPU to spare.
+		p.cpuShort = p.cpuShort && byCPU < passes
+		p.passes[s.stage] = min(passes, byCPU)
+	}
+}
+
+// needs is what some resource must provide: enough for the target, and the
+// amounts above and below which the present size is changed.
+type needs struct{ target, orGrow, orShrink float64 }
+
+// needsOf lets the headroom that the target leaves do the catching up, and asks
+// for more only if that would take too long.
+func (p *plan) needsOf(steady, draining, afterRestart float64) needs {
+	o := p.options
+	if p.cpuShort {
+		return needs{target: steady, orGrow: steady / worthwhile, orShrink: steady}
+	}
+	return needs{
+		target:   max(steady/o.target, afterRestart/o.high),
+		orGrow:   max(steady/o.high, draining),
+		orShrink: max(steady/o.low, afterRestart/o.target),
+	}
+}
+
+func (p *plan) size() {
+	withBacklog := func(backlog func(source) float64) load {
+		l, _ := p.loadAt(func(s source) float64 {
+			if passes := p.passes[s.stage]; passes < 1 || p.options.catchUp == 0 || s.basis != gauged {
+				return s.demand * passes
+			}
+			return s.demand + backlog(s)/p.options.catchUp.Seconds()
+		})
+		return l
+	}
+	steady := withBacklog(func(source) float64 { return 0 })
+	draining := withBacklog(func(s source) float64 { return s.backlog })
+	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.demand*p.Restart.Pause.Or(0).Seconds() })
+
+	mayShrink, executors := p.mayShrink(), 0
+	for i := range p.stages {
+		stage := &p.stages[i]
+		if stage.leftAlone == "" {
+			p.sizeStage(i, p.needsOf(steady.work[i], draining.work[i], afterRestart.work[i]), mayShrink)
+		}
+		executors += stage.size
+	}
+	if slices.Contains(p.Knobs, in.Workers) {
+		if p.hosting != nil {
+			p.sizeWorkers(p.needsOf(steady.cpu, draining.cpu, afterRestart.cpu), mayShrink)
+		}
+		p.workers = min(p.Limits.Workers.Clamp(p.workers), executors)
+	}
+	if p.direction == shrink && slices.ContainsFunc(p.sources, func(s source) bool { return s.behind }) {
+		p.direction = stay
+	}
+	if p.direction == stay {
+		for i := range p.stages {
+			p.stages[i].size = p.stages[i].present
+		}
+		p.workers = len(p.Workers)
+	}
+}
+
+// mayShrink is false while the true load may be higher than it seems.
+func (p *plan) mayShrink() bool {
+	for _, s := range p.sources {
+		a := p.activity[s.stage]
+		if s.basis == lowerBound || s.basis == stuck || p.passes[s.stage] < 1 || a.Failed > noticeable*a.Out {
+			return false
+		}
+	}
+	for i := range p.stages {
+		if p.Components[i].Role != in.System && p.blind(i) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *plan) sizeStage(i int, n needs, mayShrink bool) {
+	stage := &p.stages[i]
+	s := stage.split
+	stage.size = s.fit(n.target)
+	if p.waitsInside(i) {
+		stage.size = min(stage.size, max(stage.present, s.least))
+	}
+	if !mayShrink {
+		stage.size = max(stage.size, min(stage.present, s.most))
+	}
+	share := s.busiest(stage.present)
+	switch {
+	case stage.size > stage.present && (stage.present < s.least || n.orGrow*share > 1+rounding && s.busiest(stage.size) < share):
+		p.direction = grow
+	case stage.size < stage.present && (stage.present > s.most || s.fit(n.orShrink) < stage.present && n.orShrink*s.busiest(s.fit(n.orShrink)) <= 1+rounding):
+		p.direction = max(p.direction, shrink)
+	}
+}
+
+func (p *plan) sizeWorkers(n needs, mayShrink bool) {
+	h := p.hosting
+	switch machines := h.fit(n.target); {
+	case machines > h.present:
+		p.workers = h.workersOn(machines)
+		if h.fit(n.orGrow) > h.present {
+			p.direction = grow
+		}
+	case mayShrink && machines < h.nodes:
+		p.workers = h.workersOn(machines)
+		if h.fit(n.orShrink) < h.nodes && p.Limits.Workers.Clamp(p.workers) < h.workers {
+			p.direction = max(p.direction, shrink)
+		}
+	}
+}

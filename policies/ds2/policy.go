@@ -1,0 +1,126 @@
+// Package ds2 sizes all stages of a topology at once from their useful time,
+// after Kalavri et al., "Three steps is all you need" (OSDI 2018).
+package ds2
+
+import (
+	"context"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// The reasons that only this policy gives.
+const (
+	reasonConfirming     plugins.Reason = "confirming"
+	reasonLowerBound     plugins.Reason = "demand_lower_bound"
+	reasonCPUCeiling     plugins.Reason = "cpu_ceiling"
+	reasonExecutorLimit  plugins.Reason = "executor_limit"
+	reasonPendingLimit   plugins.Reason = "pending_limit"
+	reasonUnevenLoad     plugins.Reason = "uneven_load"
+	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
+	reasonCatchingUp     plugins.Reason = "catching_up"
+)
+
+// New returns the policy.
+func New() plugins.Policy { return &policy{} }
+
+type policy struct {
+	memories map[string]*memory
+}
+
+// memory is what is kept of a topology between cycles. It is rebuilt within a
+// few cycles, so it is not worth handing to another process.
+type memory struct {
+	average average
+	// The readings have called for a change in this direction ever since.
+	direction direction
+	since     time.Time
+}
+
+func (*policy) Describe() plugins.Description {
+	return plugins.Description{
+		Name: "ds2", Version: "1",
+		Summary: "Sizes all stages at once from their useful time.",
+		Knobs:   []in.Knob{in.Executors, in.Workers},
+		Options: []plugins.Option{
+			{
+				Name: "target_utilization", Kind: plugins.Number, Default: 0.8, Min: in.Known(0.05), Max: in.Known(1.0),
+				Summary: "How busy the busiest executor of a stage should be.",
+			},
+			{
+				Name: "catch_up", Kind: plugins.Duration, Default: "5m", Min: in.Known(0.0),
+				Summary: "The time in which to drain a backlog. 0s ignores the backlog.",
+			},
+			{
+				Name: "confirm", Kind: plugins.Duration, Default: "15s", Min: in.Known(0.0),
+				Summary: "How long the readings must call for a change before it is proposed.",
+			},
+			{
+				Name: "growth_step", Kind: plugins.Number, Default: 2.0, Min: in.Known(1.1), Max: in.Known(10.0),
+				Summary: "The multiple of its present rate for which a held-back spout is sized when its demand is unknown.",
+			},
+		},
+	}
+}
+
+type options struct {
+	// A stage is sized for target, and then left alone from low to high, so that
+	// noise restarts nothing. At a target of 1 all three are 1, as in the paper.
+	low, target, high float64
+	catchUp, confirm  time.Duration
+	growthStep        float64
+}
+
+func readOptions(o in.Options) options {
+	target := o.Number("target_utilization")
+	margin := min((1-target)/2, target/8)
+	return options{
+		low: target - margin, target: target, high: target + margin,
+		catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"), growthStep: o.Number("growth_step"),
+	}
+}
+
+func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+	memories := make(map[string]*memory, len(snapshot.Topologies))
+	proposals := make([]plugins.Proposal, 0, len(snapshot.Topologies))
+	cluster := surveyCluster(snapshot.Nodes)
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		m := p.memories[t.ID]
+		if m == nil {
+			m = &memory{}
+		}
+		memories[t.ID] = m
+		proposals = append(proposals, m.propose(t, cluster, snapshot.TakenAt))
+	}
+	p.memories = memories
+	return proposals, nil
+}
+
+func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins.Proposal {
+	g := newGraph(t)
+	if reason, text := g.unusable(); reason != "" {
+		*m = memory{}
+		return plugins.Hold(t.ID, reason, "%s", text)
+	}
+	o := readOptions(t.Options)
+	latest := measure(g)
+	m.average.add(latest)
+	p, hold := makePlan(g, &m.average, cluster, o)
+	if p == nil {
+		m.direction = stay
+		return hold
+	}
+
+	if p.direction != m.direction {
+		m.direction, m.since = p.direction, now.Add(-latest.window)
+	}
+	proposal := p.explain()
+	// A window in which the load changed shows neither the old load nor the new.
+	if waited := now.Sub(m.since); p.direction != stay && waited < o.confirm {
+		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonConfirming
+		proposal.Text = "Waiting " + (o.confirm - waited).Round(time.Second).String() + " to see if this lasts. " + proposal.Text
+	}
+	return proposal
+}

@@ -1,0 +1,162 @@
+package ds2
+
+import (
+	"math"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// horizon is about how far back the average reaches while the load is steady.
+	horizon = time.Minute
+	// jump is the change in load that is taken as real, and not as noise.
+	jump = 0.15
+)
+
+// sample is one cycle's readings, added up by stage and by edge.
+type sample struct {
+	window time.Duration
+	stages []stageSample
+	edges  []edgeSample
+}
+
+type stageSample struct {
+	executors int
+	// work is useful time, in executors kept busy, and cpu the cores that it takes.
+	work, cpu float64
+	// input is what a bolt executes, or a spout emits.
+	input float64
+	// offered is a spout's demand if it is known, and else what it emits afresh.
+	offered float64
+	taskIn  []float64
+}
+
+type edgeSample struct{ sent, received float64 }
+
+func measure(g *graph) sample {
+	s := sample{stages: make([]stageSample, len(g.Components)), edges: make([]edgeSample, len(g.edges))}
+	for i := range g.Components {
+		c, a := &g.Components[i], g.activity[i]
+		if c.Role != in.System && (s.window == 0 || a.Window < s.window) {
+			s.window = a.Window
+		}
+		stage := stageSample{executors: len(c.Executors), input: a.In, taskIn: taskInputs(c)}
+		if c.Role == in.Spout {
+			stage.input, stage.offered = a.Out, c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
+		}
+		for _, e := range c.Executors {
+			if r := e.Reading; r != nil {
+				stage.work += r.Useful.Or(0)
+				stage.cpu += min(max(r.CPU.Or(0)-r.PollingCPU.Or(0), 0), r.Useful.Or(0))
+			}
+		}
+		s.stages[i] = stage
+	}
+	for i, e := range g.edges {
+		s.edges[i] = edgeSample{
+			sent:     flow(&g.Components[e.from], e.Edge, func(r *in.Reading) []in.Flow { return r.Out }),
+			received: flow(&g.Components[e.to], e.Edge, func(r *in.Reading) []in.Flow { return r.In }),
+		}
+	}
+	return s
+}
+
+func flow(c *in.Component, e in.Edge, side func(*in.Reading) []in.Flow) (rate float64) {
+	for _, executor := range c.Executors {
+		if executor.Reading == nil {
+			continue
+		}
+		for _, f := range side(executor.Reading) {
+			if f.Stream == e.Stream && f.Component == e.From {
+				rate += f.Rate
+			}
+		}
+	}
+	return rate
+}
+
+// taskInputs returns each task's rate of input. Where only an executor's is
+// known, its tasks are taken to share it evenly.
+func taskInputs(c *in.Component) []float64 {
+	var rates []float64
+	for _, e := range c.Executors {
+		tasks := e.LastTask - e.FirstTask + 1
+		if e.Reading == nil || len(rates)+tasks > c.Tasks {
+			return nil
+		}
+		if len(e.Reading.TaskIn) == tasks {
+			rates = append(rates, e.Reading.TaskIn...)
+			continue
+		}
+		for range tasks {
+			rates = append(rates, inputOf(e.Reading)/float64(tasks))
+		}
+	}
+	return rates
+}
+
+func inputOf(r *in.Reading) (rate float64) {
+	for _, f := range r.In {
+		rate += f.Rate
+	}
+	return rate
+}
+
+// average smooths samples while the load is steady, and forgets them when it
+// moves. Its window is how much time it stands for.
+type average struct {
+	sample
+	// straddles is set while it holds only the sample in which the load moved.
+	straddles bool
+}
+
+func (a *average) add(s sample) {
+	alike := a.sameShape(s)
+	moved := alike && a.loadMoved(s)
+	if !alike || moved || a.straddles {
+		*a = average{sample: s, straddles: moved}
+		return
+	}
+	a.window = max(min(a.window+s.window, horizon), s.window)
+	weight := float64(s.window) / float64(max(a.window, 1))
+	blend := func(mean *float64, value float64) { *mean += weight * (value - *mean) }
+	for i, next := range s.stages {
+		stage := &a.stages[i]
+		blend(&stage.work, next.work)
+		blend(&stage.cpu, next.cpu)
+		blend(&stage.input, next.input)
+		blend(&stage.offered, next.offered)
+		for task, rate := range next.taskIn {
+			blend(&stage.taskIn[task], rate)
+		}
+	}
+	for i, next := range s.edges {
+		blend(&a.edges[i].sent, next.sent)
+		blend(&a.edges[i].received, next.received)
+	}
+}
+
+func (a *average) sameShape(s sample) bool {
+	if len(a.stages) != len(s.stages) || len(a.edges) != len(s.edges) {
+		return false
+	}
+	for i, stage := range s.stages {
+		if a.stages[i].executors != stage.executors || len(a.stages[i].taskIn) != len(stage.taskIn) {
+			return false
+		}
+	}
+	return true
+}
+
+func (a *average) loadMoved(s sample) bool {
+	for i, stage := range s.stages {
+		mean := a.stages[i].offered
+		// A slow source's count is rough by nature: allow it three standard deviations.
+		counting := 3 * math.Sqrt(mean/max(s.window.Seconds(), 1))
+		if math.Abs(stage.offered-mean) > max(jump*mean, counting) {
+			return true
+		}
+	}
+	return false
+}

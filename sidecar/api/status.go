@@ -1,0 +1,115 @@
+// Package api is the sidecar's HTTP interface: its JSON documents and a client.
+// Within a version, such as /v1, keys are only ever added. An unknown figure is
+// null; rates are per second, and shares run from 0 to 1.
+package api
+
+import (
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// The routes. Both answer GET.
+const (
+	StatusPath = "/v1/status"
+	HealthPath = "/v1/health"
+)
+
+// Status is what a sidecar knew after its latest cycle.
+type Status struct {
+	// TakenAt is when the topologies were last read, and null until they have been.
+	TakenAt in.Maybe[time.Time] `json:"taken_at"`
+	// EngineError is why the latest attempt to read them failed, if it did.
+	EngineError string              `json:"engine_error,omitempty"`
+	Warnings    []string            `json:"warnings"`
+	Topologies  map[string]Topology `json:"topologies"`
+}
+
+// Topology is one topology, its readings, and what was decided.
+type Topology struct {
+	ID string `json:"id"`
+	// Policy is empty, and Mode is "watch", if no entry of the configuration matches.
+	Policy string `json:"policy"`
+	Mode   string `json:"mode"`
+	// Phase is running, inactive, restarting, warming_up or unreadable.
+	Phase     in.Phase       `json:"phase"`
+	Executors map[string]int `json:"executors"`
+	Workers   []Worker       `json:"workers"`
+
+	// These are over all spouts.
+	Offered in.Maybe[float64] `json:"offered"`
+	Backlog in.Maybe[float64] `json:"backlog"`
+	Emitted in.Maybe[float64] `json:"emitted"`
+	Acked   in.Maybe[float64] `json:"acked"`
+	Failed  in.Maybe[float64] `json:"failed"`
+	P50     in.Maybe[float64] `json:"p50_ms"`
+	P99     in.Maybe[float64] `json:"p99_ms"`
+
+	Components []Component `json:"components"`
+	Decision   *Decision   `json:"decision"`
+	// Actions are the latest ones, oldest first.
+	Actions      []Action `json:"actions"`
+	RestartLoses []string `json:"restart_loses"`
+	Notes        []string `json:"notes"`
+}
+
+// Worker is one process of a topology.
+type Worker struct {
+	ID  string            `json:"id"`
+	PID in.Maybe[int]     `json:"pid"`
+	CPU in.Maybe[float64] `json:"cpu"`
+	// Deserializing is the useful time of its network threads, in seconds per second.
+	Deserializing in.Maybe[float64] `json:"deserializing"`
+}
+
+// Component is one stage. Its shares of time are means over its executors.
+type Component struct {
+	Name      string  `json:"name"`
+	Role      in.Role `json:"role"`
+	Executors int     `json:"executors"`
+	Tasks     int     `json:"tasks"`
+	// Origin is exact or coarse, and empty without readings.
+	Origin       in.Origin `json:"origin"`
+	Coverage     float64   `json:"coverage"`
+	Unmeasurable string    `json:"unmeasurable,omitempty"`
+
+	In      in.Maybe[float64] `json:"in"`
+	Out     in.Maybe[float64] `json:"out"`
+	Busy    in.Maybe[float64] `json:"busy"`
+	Busiest in.Maybe[float64] `json:"busiest"`
+	Idle    in.Maybe[float64] `json:"idle"`
+	Blocked in.Maybe[float64] `json:"blocked"`
+	Queue   in.Maybe[float64] `json:"queue"`
+
+	// Advised is the size that the policy thinks it should have, and the rest is why.
+	Advised in.Maybe[int] `json:"advised"`
+	Reason  string        `json:"reason,omitempty"`
+	Text    string        `json:"text,omitempty"`
+}
+
+// Decision is the outcome of one cycle for one topology, doing nothing included.
+type Decision struct {
+	At     time.Time `json:"at"`
+	Reason string    `json:"reason"`
+	Text   string    `json:"text"`
+	// Targets are what passed the guard. They are carried out only in mode apply.
+	Targets []Target `json:"targets"`
+}
+
+// Target is a change of one knob.
+type Target struct {
+	Knob    in.Knob `json:"knob"`
+	Subject string  `json:"subject,omitempty"`
+	From    float64 `json:"from"`
+	To      float64 `json:"to"`
+}
+
+// Action is a decision that was sent to the engine.
+type Action struct {
+	Decision
+	// Result is pending, done or failed, and Outcome says how.
+	Result  in.Result `json:"result"`
+	Outcome string    `json:"outcome"`
+	// Pause runs from the request until the last new executor was running.
+	Pause in.Maybe[float64] `json:"pause_seconds"`
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/sidecar"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+type checkReport struct {
+	Valid    bool         `json:"valid"`
+	Faults   []checkFault `json:"faults"`
+	Warnings []checkFault `json:"warnings"`
+}
+
+type checkFault struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Path    string `json:"key"`
+	Message string `json:"message"`
+}
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "check FILE",
+		Short:   "Validate a configuration, without connecting to anything",
+		Example: "  weir check weir.yaml",
+		Args:    cobra.ExactArgs(1),
+	}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := sidecar.LoadConfig(cmd.Context(), args[0], builtins())
+		var faults, warnings []config.Fault
+		if invalid, ok := errors.AsType[*config.Error](err); ok {
+			faults = invalid.Faults
+		} else if err == nil {
+			warnings = c.Warnings
+		}
+		if *asJSON {
+			return errors.Join(err, printJSON(cmd.OutOrStdout(), checkReport{err == nil, listFaults(faults), listFaults(warnings)}))
+		}
+		if err != nil {
+			return err
+		}
+		for _, warning := range warnings {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), args[0], "is valid.")
+		return nil
+	}
+	return cmd
+}
+
+func listFaults(faults []config.Fault) []checkFault {
+	list := make([]checkFault, len(faults))
+	for i, f := range faults {
+		list[i] = checkFault(f)
+	}
+	return list
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+const actionsShown = 3
+
+func printStatus(w io.Writer, status api.Status, now time.Time) {
+	if status.EngineError != "" {
+		line(w, "Cannot read the cluster: %s", status.EngineError)
+	}
+	for _, warning := range status.Warnings {
+		line(w, "Warning: %s", warning)
+	}
+	takenAt, read := status.TakenAt.Get()
+	if !read {
+		line(w, "The cluster has not been read yet.")
+		return
+	}
+	line(w, "As of %s ago:\n", now.Sub(takenAt).Round(time.Second))
+	eachTopology(w, status, func(name string, t api.Topology) {
+		line(w, "%s: %s, mode %s, policy %s, workers %d", name, t.Phase, t.Mode, cmp.Or(t.Policy, "none"), len(t.Workers))
+		line(w, "  offered %s, emitted %s, acked %s, failed %s, backlog %s, p50 %s, p99 %s\n",
+			figure("%.0f/s", t.Offered), figure("%.0f/s", t.Emitted), figure("%.0f/s", t.Acked), figure("%.0f/s", t.Failed),
+			figure("%.0f", t.Backlog), figure("%.1f ms", t.P50), figure("%.1f ms", t.P99))
+		table(w, t, "COMPONENT\tEXECUTORS\tTASKS\tIN/S\tOUT/S\tBUSY\tBUSIEST\tBLOCKED\tQUEUE\tREADINGS", func(c api.Component) []any {
+			return []any{
+				c.Name, c.Executors, c.Tasks, figure("%.0f", c.In), figure("%.0f", c.Out),
+				percent(c.Busy), percent(c.Busiest), percent(c.Blocked), figure("%.0f", c.Queue), quality(c),
+			}
+		})
+		printDecision(w, t)
+		for _, a := range t.Actions[max(0, len(t.Actions)-actionsShown):] {
+			line(w, "  %s ago, %s: %s. %s", now.Sub(a.At).Round(time.Second), a.Result, listTargets(a.Targets), a.Outcome)
+		}
+		printNotes(w, t)
+	})
+}
+
+func printAdvice(w io.Writer, status api.Status) {
+	eachTopology(w, status, func(name string, t api.Topology) {
+		line(w, "%s: %s, workers %d, emitting %s\n", name, t.Phase, len(t.Workers), figure("%.0f/s", t.Emitted))
+		table(w, t, "COMPONENT\tBUSY\tTASKS\tEXECUTORS\tADVISED\tWHY", func(c api.Component) []any {
+			why := c.Text
+			if why == "" && c.Unmeasurable != "" {
+				why = "Left alone: " + c.Unmeasurable + "."
+			}
+			return []any{c.Name, percent(c.Busy), c.Tasks, c.Executors, figure("%d", c.Advised), why}
+		})
+		printDecision(w, t)
+		printNotes(w, t)
+	})
+	if len(status.Topologies) > 0 {
+		line(w, "\nThese figures are coarse: Nimbus samples tuples, averages over up to ten minutes, and may be a minute behind.")
+	}
+}
+
+func eachTopology(w io.Writer, status api.Status, show func(string, api.Topology)) {
+	if len(status.Topologies) == 0 {
+		line(w, "No topologies are running.")
+	}
+	for i, name := range slices.Sorted(maps.Keys(status.Topologies)) {
+		if i > 0 {
+			line(w, "")
+		}
+		show(name, status.Topologies[name])
+	}
+}
+
+func table(w io.Writer, t api.Topology, header string, row func(api.Component) []any) {
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	line(columns, "  "+header)
+	for _, c := range t.Components {
+		if c.Role != in.System {
+			cells := row(c)
+			line(columns, "  %v"+strings.Repeat("\t%v", len(cells)-1), cells...)
+		}
+	}
+	_ = columns.Flush()
+	line(w, "")
+}
+
+func printDecision(w io.Writer, t api.Topology) {
+	if d := t.Decision; d != nil {
+		line(w, "  [%s] %s", d.Reason, d.Text)
+	}
+}
+
+func printNotes(w io.Writer, t api.Topology) {
+	for _, loss := range t.RestartLoses {
+		line(w, "  Warning: a restart would lose %s.", loss)
+	}
+	for _, note := range t.Notes {
+		line(w, "  Note: %s", note)
+	}
+}
+
+func listTargets(targets []api.Target) string {
+	var parts []string
+	for _, t := range targets {
+		parts = append(parts, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func quality(c api.Component) string {
+	switch {
+	case c.Unmeasurable != "":
+		return "unmeasurable: " + c.Unmeasurable
+	case c.Coverage == 0:
+		return "none"
+	case c.Coverage < 1:
+		return fmt.Sprintf("%s, for %.0f%% of executors", c.Origin, 100*c.Coverage)
+	default:
+		return string(c.Origin)
+	}
+}
+
+// line prints one line. Names come from tenants, so no argument may steer the terminal.
+func line(w io.Writer, format string, args ...any) {
+	plain := slices.Clone(args)
+	for i, arg := range plain {
+		if text, ok := arg.(string); ok {
+			plain[i] = strings.Map(func(r rune) rune {
+				if unicode.IsControl(r) {
+					return unicode.ReplacementChar
+				}
+				return r
+			}, text)
+		}
+	}
+	fmt.Fprintf(w, format+"\n", plain...)
+}
+
+func figure[T any](format string, m in.Maybe[T]) string {
+	if value, known := m.Get(); known {
+		return fmt.Sprintf(format, value)
+	}
+	return "-"
+}
+
+func percent(share in.Maybe[float64]) string {
+	if value, known := share.Get(); known {
+		return fmt.Sprintf("%.0f%%", 100*value)
+	}
+	return "-"
+}

@@ -1,0 +1,129 @@
+package sidecar
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+)
+
+// deployment is what is remembered of one submitted topology.
+type deployment struct {
+	log    *slog.Logger
+	logged *api.Decision
+	wishes guard.Wishes
+	// pending is the action whose effect has not been seen yet.
+	pending *action
+	// disturbed is when the topology was last seen not running.
+	disturbed   time.Time
+	retryAt     time.Time
+	lastFailure string
+}
+
+func (d *deployment) gone() {
+	if d.pending != nil {
+		d.finish(in.Failed, "topology_gone", "The topology was killed first.")
+	}
+	d.log.Info("gone")
+}
+
+// findPhase holds back readings that cover a restart, a pause of the spouts or
+// a JVM's first moments: they show neither the load nor the cost of a tuple.
+func (t *subject) findPhase(now time.Time, c config.Config) {
+	if t.pending != nil && t.Phase == in.Running {
+		t.Phase = in.Restarting
+	}
+	if t.Phase == in.Inactive || t.Phase == in.Restarting {
+		t.disturbed = now
+	}
+	if t.Phase != in.Running {
+		return
+	}
+	// It may have been disturbed until just before the next look.
+	calm := t.disturbed.Add(max(c.WarmUp, c.Interval/2))
+	for _, component := range t.Components {
+		for _, e := range component.Executors {
+			uptime, started := e.Uptime.Get()
+			var span time.Duration
+			if r := e.Reading; r != nil {
+				span = r.Age + r.Window
+			}
+			if started && (uptime-span < c.WarmUp || now.Add(-span).Before(calm)) {
+				t.Phase = in.WarmingUp
+				return
+			}
+		}
+	}
+}
+
+func (t *subject) explainPhase(c config.Config) string {
+	switch t.Phase {
+	case in.Inactive:
+		return "The topology is deactivated, and is left as it is."
+	case in.Restarting:
+		return "The topology is restarting; waiting for every executor to report."
+	case in.WarmingUp:
+		return fmt.Sprintf("Waiting for readings that start %s after the executors did (warm_up).", c.WarmUp)
+	default:
+		return "The topology cannot be read: " + strings.Join(t.Notes, " ")
+	}
+}
+
+// forPolicy returns the topology without its readings, unless they can be trusted.
+func (t *subject) forPolicy() in.Topology {
+	view := *t.Topology
+	if view.Phase == in.Running {
+		return view
+	}
+	view.Latency, view.Components, view.Workers = nil, slices.Clone(view.Components), slices.Clone(view.Workers)
+	for i := range view.Components {
+		c := &view.Components[i]
+		c.Source, c.Executors = in.Source{Partitions: c.Source.Partitions}, slices.Clone(c.Executors)
+		for j := range c.Executors {
+			c.Executors[j].Reading = nil
+		}
+	}
+	for i, w := range view.Workers {
+		view.Workers[i] = in.Worker{ID: w.ID, Node: w.Node, PID: w.PID}
+	}
+	return view
+}
+
+// addIntent adds to the topology what the operator wants of it, and what was done so far.
+func (t *subject) addIntent(now time.Time, options in.Options) {
+	goal, limits := t.entry.Goal, t.entry.Limits
+	t.Options, t.Class = options, classOf(t.entry.Class)
+	t.Goal = in.Goal{Throughput: goal.Throughput, BacklogAge: goal.BacklogAge}
+	for _, l := range goal.LatencyBounds() {
+		t.Goal.Latency = append(t.Goal.Latency, in.LatencyBound{Quantile: l.Quantile, Bound: l.Bound})
+	}
+	t.Limits = in.Limits{
+		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
+		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: max(0, limits.RestartsPerDay-t.history.restartsBefore(now)),
+	}
+	for _, a := range t.history.actions {
+		t.Outcomes = append(t.Outcomes, a.Outcome)
+		if _, measured := a.Pause.Get(); measured {
+			t.Restart.Pause = a.Pause
+		}
+	}
+}
+
+func classOf(name config.Class) in.Class {
+	switch name {
+	case config.Gold:
+		return in.Class{Name: string(name), Delay: 3 * time.Second, Share: 0.99, Weight: 3}
+	case config.Silver:
+		return in.Class{Name: string(name), Delay: 4 * time.Second, Share: 0.9, Weight: 2}
+	case config.Bronze:
+		return in.Class{Name: string(name), Delay: 7 * time.Second, Share: 0.8, Weight: 1}
+	default:
+		return in.Class{}
+	}
+}

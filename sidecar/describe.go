@@ -1,0 +1,87 @@
+package sidecar
+
+import (
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+// describe returns the topology as the API shows it. Lists are never null.
+func (t *subject) describe() api.Topology {
+	out := api.Topology{
+		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision,
+		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
+		Workers: []api.Worker{}, Components: []api.Component{}, Actions: []api.Action{},
+		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
+	}
+	if t.managed {
+		out.Policy, out.Mode = t.entry.Policy, string(t.entry.Mode)
+	}
+	for _, w := range t.Workers {
+		out.Workers = append(out.Workers, api.Worker{ID: w.ID, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing})
+	}
+	for _, a := range t.history.actions {
+		out.Actions = append(out.Actions, api.Action{Decision: a.decision, Result: a.Result, Outcome: a.Text, Pause: inUnits(a.Pause, time.Second)})
+	}
+
+	first := true
+	for i := range t.Components {
+		c := &t.Components[i]
+		a := c.Activity()
+		out.Executors[c.Name] = len(c.Executors)
+		out.Components = append(out.Components, t.describeComponent(c, a))
+		if c.Role != in.Spout {
+			continue
+		}
+		add := func(total *in.Maybe[float64], part in.Maybe[float64]) {
+			sum, sumKnown := total.Get()
+			value, known := part.Get()
+			*total = knownIf(sum+value, known && (sumKnown || first))
+		}
+		add(&out.Offered, c.Source.Offered)
+		add(&out.Backlog, c.Source.Backlog)
+		add(&out.Emitted, knownIf(a.Out, a.Coverage == 1))
+		add(&out.Acked, knownIf(a.Acked, a.Coverage == 1))
+		add(&out.Failed, knownIf(a.Failed, a.Coverage == 1))
+		first = false
+	}
+	return out
+}
+
+func (t *subject) describeComponent(c *in.Component, a in.Activity) api.Component {
+	out := api.Component{
+		Name: c.Name, Role: c.Role, Executors: len(c.Executors), Tasks: c.Tasks,
+		Origin: a.Origin, Coverage: a.Coverage, Unmeasurable: c.Unmeasurable,
+		In: knownIf(a.In, a.Coverage == 1 && c.Role != in.Spout), Out: knownIf(a.Out, a.Coverage == 1), Queue: a.Queue,
+	}
+	if c.Unmeasurable == "" {
+		out.Busy, out.Busiest, out.Idle, out.Blocked = a.Useful, a.Busiest, a.Idle, a.Blocked
+	}
+	for _, f := range t.proposal.Findings {
+		if f.Component == c.Name {
+			out.Advised, out.Reason, out.Text = in.Known(f.Executors), string(f.Reason), f.Text
+		}
+	}
+	return out
+}
+
+func describeTargets(targets []in.Target) []api.Target {
+	out := make([]api.Target, len(targets))
+	for i, t := range targets {
+		out[i] = api.Target(t)
+	}
+	return out
+}
+
+func knownIf(value float64, known bool) in.Maybe[float64] {
+	if !known {
+		return in.Maybe[float64]{}
+	}
+	return in.Known(value)
+}
+
+func inUnits(m in.Maybe[time.Duration], unit time.Duration) in.Maybe[float64] {
+	d, known := m.Get()
+	return knownIf(float64(d)/float64(unit), known)
+}

@@ -1,0 +1,118 @@
+// Package sidecar is Weir's control loop: observe the engine, ask the policies,
+// pass their answers through the guard, act, and watch for the effect. It keeps
+// no global state, handles no signals and never exits the process.
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/sourcegraph/conc/pool"
+
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// Options are the parts of a sidecar.
+type Options struct {
+	Config config.Config
+	// Engine is the cluster to manage. Config.Engine is not read.
+	Engine engine.Engine
+	// Builtins are the policies that the program's main gives [plugins.ServeBuiltin].
+	// Only their names are used here: they run in subprocesses like any other.
+	Builtins []plugins.Policy
+	// Log defaults to no logging.
+	Log *slog.Logger
+}
+
+// Sidecar manages the topologies of one cluster. Run or Look may be called once.
+type Sidecar struct {
+	config   config.Config
+	engine   engine.Engine
+	log      *slog.Logger
+	policies *policySet
+	status   atomic.Pointer[api.Status]
+
+	// What was done follows a topology's name; what is under way, its ID.
+	histories   map[string]*history
+	deployments map[string]*deployment
+}
+
+// New checks the options and returns a sidecar that has not started anything.
+func New(options Options) (*Sidecar, error) {
+	if options.Engine == nil {
+		return nil, errors.New("a sidecar needs an engine")
+	}
+	if err := options.Config.Validate(); err != nil {
+		return nil, err
+	}
+	log := options.Log
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	s := &Sidecar{
+		config: options.Config, engine: options.Engine, log: log,
+		policies:  newPolicySet(options.Builtins, log),
+		histories: map[string]*history{},
+	}
+	s.status.Store(&api.Status{Warnings: []string{}, Topologies: map[string]api.Topology{}})
+	return s, nil
+}
+
+// Status returns the state after the latest cycle. The caller must not change it.
+func (s *Sidecar) Status() api.Status { return *s.status.Load() }
+
+// Run serves the API and decides at each interval until ctx ends. An engine that
+// cannot be reached is tried again at each. Nothing that it starts outlives it.
+func (s *Sidecar) Run(ctx context.Context) error {
+	server, err := listen(s.config)
+	if err != nil {
+		return err
+	}
+	defer server.close()
+	defer s.policies.stop()
+	if err := s.policies.start(ctx, &s.config); err != nil {
+		return err
+	}
+	s.log.Info("started", "api", server.listener.Addr().String(), "interval", s.config.Interval)
+
+	tasks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	tasks.Go(func(ctx context.Context) error { return server.serve(ctx, s.Status) })
+	if runner, ok := s.engine.(engine.Runner); ok {
+		tasks.Go(func(ctx context.Context) error {
+			if err := runner.Run(ctx); ctx.Err() == nil {
+				return errors.Join(errors.New("the engine stopped"), err)
+			}
+			return nil
+		})
+	}
+	tasks.Go(func(ctx context.Context) error {
+		ticker := time.NewTicker(s.config.Interval)
+		defer ticker.Stop()
+		for {
+			// The status and the log carry the error.
+			_ = s.cycle(ctx)
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-ticker.C:
+			}
+		}
+	})
+	return tasks.Wait()
+}
+
+// Look runs a single cycle, with no API and none of the engine's background work.
+func (s *Sidecar) Look(ctx context.Context) (api.Status, error) {
+	defer s.policies.stop()
+	if err := s.policies.start(ctx, &s.config); err != nil {
+		return api.Status{}, err
+	}
+	err := s.cycle(ctx)
+	return s.Status(), err
+}
