@@ -121,7 +121,7 @@ func (s *policySet) find(pluginDir, name string) (host.Program, error) {
 		}
 	}
 	if err := strictyaml.OneOf(name, names); err != nil {
-		return host.Program{}, fmt.Errorf("no such policy: %w", err)
+		return host.Program{}, err
 	}
 	return host.Program{Name: name, Path: filepath.Join(pluginDir, name)}, nil
 }

@@ -81,7 +81,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 		return findings[i].Reason, findings[i].Component + ": " + findings[i].Text, true
 	}
-	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, reasonExecutorLimit); ok {
+	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, reasonExecutorLimit); ok {
 		return reason, text
 	}
 	switch {
@@ -94,7 +94,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	}
 
 	for _, s := range p.sources {
-		if !s.behind || s.basis == gauged && p.avg.stages[s.stage].input > s.demand {
+		if !s.behind || s.basis == gauged && p.avg.stages[s.stage].input >= s.demand {
 			continue
 		}
 		if reason, text, ok := first(reasonUnevenLoad, plugins.SlowInstance, plugins.Unmeasurable); ok {
@@ -103,6 +103,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		if p.activity[s.stage].AtPendingLimit.Or(0) > 0.5 && findBottleneck(p.graph, s.reaches, p.options) < 0 {
 			return reasonPendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
 		}
+		return reasonFallingBehind, "The measured work does not explain why, so no size is expected to help."
 	}
 	if slices.ContainsFunc(p.sources, func(s source) bool { return s.behind }) {
 		return reasonCatchingUp, "The present sizes are enough to catch up."

@@ -50,9 +50,11 @@ func (g *graph) unusable() (plugins.Reason, string) {
 		if c.Role == in.System {
 			continue
 		}
-		if coverage := g.activity[i].Coverage; coverage < 1 {
-			return plugins.NoData, fmt.Sprintf("There are readings for only %.0f of the %s of %s.",
-				coverage*float64(len(c.Executors)), plural(len(c.Executors), "executor"), c.Name)
+		if coverage := g.activity[i].Coverage; coverage == 0 {
+			return plugins.NoData, fmt.Sprintf("There are no readings of %s yet.", c.Name)
+		} else if coverage < 1 {
+			return plugins.NoData, fmt.Sprintf("There are readings for only %.0f of the %d executors of %s.",
+				coverage*float64(len(c.Executors)), len(c.Executors), c.Name)
 		}
 		if why := g.unmeasurable(i); why == "" {
 			measurable = true

@@ -238,10 +238,14 @@ func (p *plan) sizeStage(i int, n needs, mayShrink bool) {
 		stage.size = max(stage.size, min(stage.present, s.most))
 	}
 	share := s.busiest(stage.present)
+	overloaded := n.orGrow*share > 1+rounding && s.busiest(stage.size) < share
+	smaller := s.fit(n.orShrink)
+	// An idle acker is too cheap to restart for. It goes when something else changes.
+	underused := smaller < stage.present && n.orShrink*s.busiest(smaller) <= 1+rounding && p.Components[i].Role != in.Acker
 	switch {
-	case stage.size > stage.present && (stage.present < s.least || n.orGrow*share > 1+rounding && s.busiest(stage.size) < share):
+	case stage.size > stage.present && (overloaded || stage.present < s.least):
 		p.direction = grow
-	case stage.size < stage.present && (stage.present > s.most || s.fit(n.orShrink) < stage.present && n.orShrink*s.busiest(s.fit(n.orShrink)) <= 1+rounding):
+	case stage.size < stage.present && (underused || stage.present > s.most):
 		p.direction = max(p.direction, shrink)
 	}
 }

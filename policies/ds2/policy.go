@@ -19,6 +19,7 @@ const (
 	reasonPendingLimit   plugins.Reason = "pending_limit"
 	reasonUnevenLoad     plugins.Reason = "uneven_load"
 	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
+	reasonFallingBehind  plugins.Reason = "falling_behind"
 	reasonCatchingUp     plugins.Reason = "catching_up"
 )
 

@@ -20,7 +20,7 @@ It needs Linux, a JDK (17 or later) and Maven. Any user of this machine can subm
 		Example: `  weir dev up
   weir dev submit lib/weir/weir-samples.jar weir.samples.WordCount --rate 100
   weir dev down`,
-		Args: devArgs(cobra.NoArgs),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().String("dir", "", "the cluster's `folder` (default: weir/dev-cluster in the user's cache folder)")
@@ -40,7 +40,7 @@ func newDevUpCommand() *cobra.Command {
 		Long:  "Start the cluster on free ports and leave it running. The first start fetches Storm with Maven.",
 		Example: `  weir dev up
   weir dev up --json --no-probe --set topology.message.timeout.secs=30`,
-		Args: devArgs(cobra.NoArgs),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if opts.Dir, err = devDir(cmd); err != nil {
 				return err
@@ -95,12 +95,12 @@ func newDevSubmitCommand() *cobra.Command {
 		Long:  `Run a topology's main class as "storm jar" does. Flags go before JAR; all that follows CLASS is the class's.`,
 		Example: `  weir dev submit lib/weir/weir-samples.jar weir.samples.WordCount --rate 100
   weir dev submit -c topology.workers=2 app.jar org.apache.storm.flux.Flux --remote topology.yaml`,
-		Args: devArgs(func(_ *cobra.Command, args []string) error {
+		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) < 2 {
 				return errors.New("submit needs a jar and its main class: weir dev submit JAR CLASS [ARGS...]")
 			}
 			return nil
-		}),
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := devDir(cmd)
 			if err != nil {
@@ -128,7 +128,7 @@ func newDevDownCommand() *cobra.Command {
 		Short:   "Stop the cluster and its workers",
 		Long:    "Stop every process of the cluster. Its logs stay until the next start. With no cluster up, do nothing.",
 		Example: "  weir dev down",
-		Args:    devArgs(cobra.NoArgs),
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := devDir(cmd)
 			if err != nil {
@@ -158,15 +158,6 @@ func devCommandLine(cmd *cobra.Command, verb string) string {
 		return fmt.Sprintf("weir dev %s --dir %q", verb, dir)
 	}
 	return "weir dev " + verb
-}
-
-func devArgs(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if err := check(cmd, args); err != nil {
-			return usageError{err}
-		}
-		return nil
-	}
 }
 
 func explainDevError(cmd *cobra.Command, err error) error {

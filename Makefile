@@ -1,0 +1,67 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+TOOLS := $(CURDIR)/.tools
+LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+MVN := mvn --batch-mode --no-transfer-progress
+JARS := lib/weir/.built
+JAVA_SOURCES := pom.xml $(shell find instrumentation integration -type f \( -name pom.xml -o -path '*/src/main/*' \))
+# Only these need the cluster, and two cores carry one cluster at a time.
+CLUSTER_TESTS := go test -p 1 -count 1 -timeout 45m
+CLUSTER_PACKAGES := ./integration/e2e ./integration/devcluster ./integration/internal/samples
+
+.PHONY: build demo test test-full lint test-unit test-java generate clean prerequisites compiler
+.NOTPARALLEL:
+
+build: prerequisites $(JARS)
+	go build -trimpath -o bin/weir ./sidecar/cmd/weir
+
+$(JARS): $(JAVA_SOURCES)
+	$(MVN) --quiet package -Dmaven.test.skip=true
+	@touch $@
+
+demo: build
+	@go build -o $(TOOLS)/demo ./integration/e2e/demo
+	@$(TOOLS)/demo
+
+test: compiler build lint test-java test-unit
+	$(CLUSTER_TESTS) -tags cluster $(CLUSTER_PACKAGES)
+
+test-full: compiler build lint test-java test-unit
+	$(CLUSTER_TESTS) -tags cluster,slow $(CLUSTER_PACKAGES)
+
+lint: $(LINT)
+	go vet -tags cluster,slow ./...
+	$(LINT) run
+
+# Formatting and static checks come with the tests.
+test-java:
+	$(MVN) verify
+
+test-unit:
+	CGO_ENABLED=1 go test -race ./...
+
+bench-%: build
+	@test -d integration/e2e/bench/$* || { echo "There is no benchmark named $*." >&2; exit 2; }
+	@go build -o $(TOOLS)/$@ ./integration/e2e/bench/$*
+	@$(TOOLS)/$@ $(ARGS)
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+# After a change to a .proto or .thrift file. It needs protoc and the Thrift compiler.
+generate:
+	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+	GOBIN=$(TOOLS) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+	PATH="$(TOOLS):$$PATH" go generate ./...
+
+clean:
+	rm -rf bin lib $(TOOLS) $(shell find . -type d -name target -prune)
+
+need = command -v $(1) >/dev/null || { echo "Missing: $(2). Install it, and run this again." >&2; missing=1; };
+
+prerequisites:
+	@missing=0; $(call need,go,Go 1.26 or later) $(call need,javac,a JDK (17 or later)) $(call need,mvn,Maven) exit $$missing
+	@major=$$(javac -version 2>&1 | sed -n 's/^javac \([0-9]*\).*/\1/p'); \
+	[ "$${major:-0}" -ge 17 ] || { echo "Missing: a JDK of version 17 or later; this is $$(javac -version 2>&1)." >&2; exit 1; }
+
+compiler:
+	@missing=0; $(call need,$(firstword $(CC)),a C compiler (for the race detector)) exit $$missing

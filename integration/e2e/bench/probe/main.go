@@ -1,0 +1,37 @@
+// Command probe measures what the probe costs and how right it is, on a real cluster.
+package main
+
+import (
+	"context"
+	"flag"
+	"os"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+)
+
+func main() {
+	pairs := flag.Int("pairs", 6, "runs with and without the probe for the 20us bolt; the other cases get half, and 0 skips all")
+	accuracy := flag.Bool("accuracy", true, "compare the probe with the topology's own measurements")
+	flag.Parse()
+	os.Exit(rig.Main(time.Hour, nil, func(ctx context.Context, r *rig.Rig) error {
+		var board scoreboard.Board
+		if *pairs > 0 {
+			if err := measureOverhead(ctx, r, *pairs, &board); err != nil {
+				return err
+			}
+		}
+		if *accuracy {
+			if err := measureAccuracy(ctx, r, &board); err != nil {
+				return err
+			}
+		}
+		return board.Print(os.Stdout)
+	}))
+}
+
+// productionJVM undoes the local cluster's quick-start setting, which stops at the first compiler.
+func productionJVM() map[string]any {
+	return map[string]any{"topology.worker.childopts": "-XX:TieredStopAtLevel=4"}
+}

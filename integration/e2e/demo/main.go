@@ -1,0 +1,76 @@
+// Command demo overloads a word count on a real Storm cluster, and shows Weir
+// resizing it. It exits 0 only if the topology kept up afterwards.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+const (
+	name      = "wordcount"
+	quietRate = 150
+	peakRate  = 6 * quietRate
+	// keptUpFor is how long the topology must keep up before the load moves on.
+	keptUpFor = 9 * time.Second
+)
+
+// The timers are far shorter than the defaults, so that there is something to watch.
+const configuration = `interval: 2s
+warm_up: 3s
+topologies:
+  - match: wordcount
+    mode: apply
+    policy: ds2
+    options: {catch_up: 30s, confirm: 6s}
+    drain: 1s
+    limits: {workers: {min: 2}, shrink_delay: 12s}
+`
+
+func main() {
+	stormYAML := map[string]any{
+		"weir.spare.tasks": 24, "weir.spare.topologies": []string{name}, "weir.spare.components": []string{"count"},
+	}
+	os.Exit(rig.Main(225*time.Second, stormYAML, run))
+}
+
+func run(ctx context.Context, r *rig.Rig) (err error) {
+	sidecar, err := r.StartSidecar(ctx, configuration)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
+	fmt.Println("Submitting a word count that knows nothing of Weir. Its bolts wait as if on a database.")
+	driver, err := r.Submit(ctx, rig.Sample{Name: name, Class: samples.WordCount, Flags: []string{"--workers", "2"}})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("For more detail, run: bin/weir status -c %s\n", sidecar.Config)
+	s := &show{out: os.Stdout, sidecar: sidecar, driver: driver, started: time.Now()}
+
+	quiet, err := s.play(ctx, quietRate, "The load is %d sentences a second.", func(api.Topology) bool { return true })
+	if err != nil {
+		return err
+	}
+	peak, err := s.play(ctx, peakRate, "The load rises sixfold, to %d a second.", func(t api.Topology) bool { return bolts(t) > bolts(quiet) })
+	if err != nil {
+		return err
+	}
+	end, err := s.play(ctx, quietRate, "The load falls back to %d a second.", func(t api.Topology) bool { return bolts(t) < bolts(peak) })
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\nThe topology kept up. Its bolts went from %d executors to %d and back to %d, in %d rebalances; %d tuples were acked and %d failed.\n",
+		bolts(quiet), bolts(peak), bolts(end), len(end.Actions), s.figures.Acked, s.figures.Failed)
+	return nil
+}
+
+func bolts(t api.Topology) int { return t.Executors["split"] + t.Executors["count"] }

@@ -1,0 +1,151 @@
+// Package rig runs the built product on a real local cluster, for the demo, the
+// end-to-end tests and the benchmarks.
+package rig
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/devcluster"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+)
+
+// Rig is a running cluster, and a folder for all that is run on it.
+type Rig struct {
+	Cluster *devcluster.Cluster
+	Dir     string
+	// Weir is the binary.
+	Weir string
+	jars string
+}
+
+// Start boots a cluster with these extra lines in storm.yaml. root is the
+// repository's, after "make build".
+func Start(ctx context.Context, root string, stormYAML map[string]any, progress io.Writer) (*Rig, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	r := &Rig{Weir: filepath.Join(root, "bin", "weir"), jars: filepath.Join(root, "lib", "weir")}
+	if _, err := os.Stat(r.Weir); err != nil {
+		return nil, fmt.Errorf(`run "make build" first: %w`, err)
+	}
+	if r.Dir, err = os.MkdirTemp("", "weir-"); err != nil {
+		return nil, err
+	}
+	r.Cluster, err = devcluster.Start(ctx, devcluster.Options{
+		Dir: filepath.Join(r.Dir, "cluster"), JarDir: r.jars, Settings: stormYAML, Progress: progress,
+	})
+	return r, err
+}
+
+// Stop ends the cluster. It removes the folder unless the run failed, and then
+// returns that failure with the way to the logs.
+func (r *Rig) Stop(failure error) error {
+	if err := errors.Join(failure, r.Cluster.Stop()); err != nil && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w\nThe logs are in %s", err, r.Dir)
+	}
+	return errors.Join(failure, os.RemoveAll(r.Dir))
+}
+
+// Sample is a sample topology to submit.
+type Sample struct {
+	Name     string
+	Class    string
+	Flags    []string
+	Settings map[string]any
+	// Rate is the load that is offered once it runs.
+	Rate float64
+}
+
+// Submit starts a sample, and returns once its workers report their own figures.
+func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
+	dir, err := os.MkdirTemp(r.Dir, s.Name+"-")
+	if err != nil {
+		return nil, err
+	}
+	driver, err := samples.New(dir)
+	if err != nil {
+		return nil, err
+	}
+	jar, args := filepath.Join(r.jars, samples.Jar), driver.Args(s.Name, s.Flags...)
+	if s.Class == samples.Flux {
+		if args, err = driver.FluxArgs(jar, s.Name); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.Cluster.Submit(ctx, devcluster.Submission{Jar: jar, Class: s.Class, Args: args, Settings: s.Settings}); err != nil {
+		return nil, err
+	}
+	if _, err := AwaitFigures(ctx, driver, s.Name+" to start", func(now samples.Reading) bool { return now.Workers > 0 }); err != nil {
+		return nil, err
+	}
+	return driver, driver.SetRate(s.Rate)
+}
+
+// AwaitFigures waits until a sample's own figures meet a condition.
+func AwaitFigures(ctx context.Context, driver *samples.Driver, what string, met func(samples.Reading) bool) (samples.Reading, error) {
+	return Await(ctx, what, driver.Read, met)
+}
+
+// Await reads until a condition is met, and fails with the last reading if ctx ends first.
+func Await[T any](ctx context.Context, what string, read func() (T, error), met func(T) bool) (T, error) {
+	var last T
+	var lastErr error
+	for {
+		value, err := read()
+		if err == nil && met(value) {
+			return value, nil
+		}
+		if ctx.Err() == nil {
+			last, lastErr = value, err
+		}
+		if err := Pause(ctx, 200*time.Millisecond); err != nil {
+			if errors.Is(err, context.Canceled) {
+				return last, err
+			}
+			seen, _ := json.Marshal(last)
+			return last, errors.Join(fmt.Errorf("gave up waiting for %s; last saw %.3000s", what, seen), lastErr)
+		}
+	}
+}
+
+// Pause lets time pass, unless ctx ends first.
+func Pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Main runs a program from the repository's root, and returns its exit status.
+// An interrupt cancels it, so that it stops what it started.
+func Main(limit time.Duration, stormYAML map[string]any, run func(context.Context, *Rig) error) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	r, err := Start(ctx, ".", stormYAML, os.Stdout)
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		err = r.Stop(run(ctx, r))
+	}
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "Interrupted.")
+	default:
+		fmt.Fprintln(os.Stderr, err)
+	}
+	return 1
+}

@@ -1,0 +1,94 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+// Sidecar is a "weir run" process.
+type Sidecar struct {
+	// Config is its configuration file, and Log holds what it printed.
+	Config, Log string
+	PID         int
+	cmd         *exec.Cmd
+	client      api.Client
+}
+
+// StartSidecar runs a sidecar for the cluster. body is its configuration, less
+// the engine and the address.
+func (r *Rig) StartSidecar(ctx context.Context, body string) (*Sidecar, error) {
+	return r.StartSidecarFor(ctx, fmt.Sprintf("{nimbus: [%q]}", r.Cluster.Nimbus), body)
+}
+
+// StartSidecarFor is StartSidecar with the given value of engine.storm.
+func (r *Rig) StartSidecarFor(ctx context.Context, storm, body string) (*Sidecar, error) {
+	dir, err := os.MkdirTemp(r.Dir, "sidecar-")
+	if err != nil {
+		return nil, err
+	}
+	const listen = "127.0.0.1:0"
+	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log")}
+	if err := os.WriteFile(s.Config, fmt.Appendf(nil, "engine: {storm: %s}\nlisten: %s\n%s", storm, listen, body), 0o600); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(s.Log)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	s.cmd = exec.Command(r.Weir, "run", "-c", s.Config)
+	s.cmd.Stdout, s.cmd.Stderr = log, log
+	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	if err := s.cmd.Start(); err != nil {
+		return nil, err
+	}
+	s.PID = s.cmd.Process.Pid
+	_, err = Await(ctx, "the sidecar to answer", func() (status api.Status, err error) {
+		if s.client, err = api.Locate(listen, filepath.Join(dir, "state")); err != nil {
+			return status, err
+		}
+		return s.client.Status(ctx)
+	}, func(api.Status) bool { return true })
+	if err != nil {
+		return nil, errors.Join(err, s.Stop(syscall.SIGKILL))
+	}
+	return s, nil
+}
+
+// Stop sends a signal and waits for the process. Calling it again does nothing.
+func (s *Sidecar) Stop(signal syscall.Signal) error {
+	if s.cmd.ProcessState != nil {
+		return nil
+	}
+	_ = s.cmd.Process.Signal(signal)
+	if err := s.cmd.Wait(); err != nil && signal != syscall.SIGKILL {
+		return fmt.Errorf("the sidecar: %w", err)
+	}
+	return nil
+}
+
+// Status asks the sidecar's API.
+func (s *Sidecar) Status(ctx context.Context) (api.Status, error) { return s.client.Status(ctx) }
+
+// Await waits until the sidecar's view of a topology meets a condition.
+func (s *Sidecar) Await(ctx context.Context, name, what string, met func(api.Topology) bool) (api.Topology, error) {
+	return Await(ctx, what, func() (api.Topology, error) {
+		status, err := s.Status(ctx)
+		return status.Topologies[name], err
+	}, met)
+}
+
+// Reason returns the reason of a topology's latest decision, if it has one.
+func Reason(t api.Topology) string {
+	if t.Decision == nil {
+		return ""
+	}
+	return t.Decision.Reason
+}

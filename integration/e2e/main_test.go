@@ -1,0 +1,194 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+// patience bounds each wait. It is far more than a passing run needs.
+const patience = 3 * time.Minute
+
+var shared *rig.Rig
+
+func TestMain(m *testing.M) {
+	stormYAML := map[string]any{
+		"weir.spare.tasks": 12, "weir.spare.ackers": 3, "weir.spare.topologies": []string{"spare-*"}, "weir.spare.components": []string{"count"},
+	}
+	var err error
+	if shared, err = rig.Start(context.Background(), "../..", stormYAML, os.Stderr); err == nil {
+		if m.Run() != 0 {
+			err = errors.New("tests failed")
+		}
+		err = shared.Stop(err)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func bounded(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// quick returns a configuration with short timers and one entry for all topologies.
+func quick(entry string) string {
+	return "interval: 2s\nwarm_up: 3s\ntopologies: [{match: '*', drain: 1s, options: {confirm: 6s}, " + entry + "}]\n"
+}
+
+func startSidecar(t *testing.T, body string) *rig.Sidecar {
+	t.Helper()
+	return stopAtEnd(t, must(shared.StartSidecar(bounded(t), body))(t))
+}
+
+func stopAtEnd(t *testing.T, s *rig.Sidecar) *rig.Sidecar {
+	t.Cleanup(func() {
+		if err := s.Stop(syscall.SIGTERM); err != nil {
+			t.Error(err)
+		}
+		if t.Failed() {
+			log, _ := os.ReadFile(s.Log)
+			t.Logf("the sidecar's log:\n%s", log)
+		}
+	})
+	return s
+}
+
+// job is a sample on the shared cluster, as one sidecar sees it.
+type job struct {
+	*samples.Driver
+	t       *testing.T
+	name    string
+	sidecar *rig.Sidecar
+	killed  bool
+}
+
+func submit(t *testing.T, sidecar *rig.Sidecar, sample rig.Sample, flags string) *job {
+	t.Helper()
+	sample.Flags = strings.Fields(flags)
+	j := &job{t: t, name: sample.Name, sidecar: sidecar}
+	t.Cleanup(j.kill)
+	j.Driver = must(shared.Submit(bounded(t), sample))(t)
+	return j
+}
+
+func (j *job) kill() {
+	if !j.killed {
+		j.killed = true
+		if err := shared.Cluster.Kill(bounded(j.t), j.name); err != nil {
+			j.t.Error(err)
+		}
+	}
+}
+
+func (j *job) await(what string, met func(api.Topology) bool) api.Topology {
+	j.t.Helper()
+	return must(j.sidecar.Await(bounded(j.t), j.name, what, met))(j.t)
+}
+
+func (j *job) awaitReason(reason string) api.Topology {
+	j.t.Helper()
+	return j.await("the reason "+reason, func(t api.Topology) bool { return rig.Reason(t) == reason })
+}
+
+// awaitDone waits for the nth action to end well, and returns the topology then.
+func (j *job) awaitDone(n int) api.Topology {
+	j.t.Helper()
+	t := j.await(fmt.Sprint("action ", n), func(t api.Topology) bool { return len(t.Actions) >= n && t.Actions[n-1].Result != in.Pending })
+	if a := t.Actions[n-1]; a.Result != in.Done {
+		j.t.Fatalf("action %d: %+v", n, a)
+	}
+	return t
+}
+
+func (j *job) awaitFigures(what string, met func(samples.Reading) bool) samples.Reading {
+	j.t.Helper()
+	return must(rig.AwaitFigures(bounded(j.t), j.Driver, what, met))(j.t)
+}
+
+// awaitCaughtUp goes by the topology's own figures, not by Weir's.
+func (j *job) awaitCaughtUp(rate int64) {
+	j.t.Helper()
+	j.awaitFigures("the backlog to drain", func(r samples.Reading) bool { return r.Acked > 0 && r.Backlog() < rate/2 })
+}
+
+func (j *job) awaitMoreAcks() {
+	j.t.Helper()
+	before := must(j.Read())(j.t)
+	j.awaitFigures("more acks", func(r samples.Reading) bool { return r.Acked > before.Acked+200 })
+}
+
+func component(t api.Topology, name string) api.Component {
+	for _, c := range t.Components {
+		if c.Name == name {
+			return c
+		}
+	}
+	return api.Component{}
+}
+
+func measured(origin in.Origin) func(api.Topology) bool {
+	return func(t api.Topology) bool {
+		for _, c := range t.Components {
+			if c.Origin != origin || c.Coverage < 1 {
+				return false
+			}
+		}
+		return t.Phase == in.Running
+	}
+}
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// weir runs the binary, and returns what it printed and its exit status.
+func weir(t *testing.T, args ...string) (string, int) {
+	cmd := exec.CommandContext(bounded(t), shared.Weir, args...)
+	output, _ := cmd.CombinedOutput()
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+func weirJSON(t *testing.T, args ...string) (status api.Status, err error) {
+	output, _ := weir(t, append(args, "--json")...)
+	return status, json.Unmarshal([]byte(output), &status)
+}

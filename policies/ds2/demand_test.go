@@ -1,0 +1,158 @@
+package ds2_test
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+func TestABacklogIsDrainedWithinCatchUp(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.settle()
+	w.stage("source").backlog = 30_000
+	want(t, w.step(), "catching_up", nil)
+	// 300,000 in five minutes is as much again.
+	w.stage("source").backlog = 300_000
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 9, "count": 6})
+	w.options["catch_up"] = "0s"
+	want(t, w.step(), "catching_up", nil)
+	w.stage("source").backlog = 0
+	want(t, w.step(), plugins.Overprovisioned, sizes{"split": 5, "count": 4})
+}
+
+func TestTheBacklogOfTheRestartItselfCounts(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.options["catch_up"] = "1m"
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Restart.Pause = in.Known(30 * time.Second) }
+	// 7,500 waiting and 30,000 more, in a minute, on top of 1000/s.
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 8, "count": 5})
+}
+
+func TestAHeldBackSpoutIsSizedForTheGoal(t *testing.T) {
+	w := wordCount(t, 1e6)
+	w.stage("source").noGauge = true
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.Throughput = 1000 }
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4}, "the goal asks 1000/s")
+	want(t, w.step(), plugins.Steady, nil)
+	w.stage("source").offered = 200
+	want(t, w.step(), plugins.Overprovisioned, sizes{"split": 1, "count": 1}, "emits 200/s")
+}
+
+func TestWithNeitherGaugeNorGoalItGrowsInBoundedSteps(t *testing.T) {
+	w := wordCount(t, 1500)
+	w.stage("source").noGauge, w.stage("count").executors = true, 9
+	want(t, w.step(), "demand_lower_bound", sizes{"split": 3}, "only a lower bound", "500/s")
+	want(t, w.step(), "demand_lower_bound", sizes{"split": 8})
+	want(t, w.step(), plugins.Overprovisioned, sizes{"count": 5})
+}
+
+func TestASpoutAtItsPendingLimitGetsNoExecutors(t *testing.T) {
+	w := wordCount(t, 100)
+	w.stage("source").noGauge, w.stage("count").executors = true, 9
+	w.edit = eachReading("source", func(r *in.Reading) {
+		r.Idle, r.Blocked, r.AtPendingLimit = in.Known(0.0), in.Known(0.99), in.Known(0.99)
+	})
+	want(t, w.step(), "pending_limit", nil, "topology.max.spout.pending")
+}
+
+func TestCoarseReadingsTakeASaturatedBoltToHoldItsSpoutBack(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.stage("source").noGauge = true
+	coarse := func(r *in.Reading) { *r = in.Reading{Origin: in.Coarse, Window: r.Window, Out: r.Out} }
+	w.edit = eachReading("source", coarse)
+	want(t, w.ask(), "demand_lower_bound", sizes{"split": 3, "count": 2})
+
+	// While the queue still fills, the spout's rate is the true demand.
+	w.edit = eachReading("source", func(r *in.Reading) { coarse(r); r.Out[0].Rate = 1000 })
+	want(t, w.ask(), plugins.Underprovisioned, sizes{"split": 5, "count": 4})
+}
+
+func TestASpoutGrowsOnlyIfInputWaitsForIt(t *testing.T) {
+	w := newWorld(t, stage{name: "source", executors: 1, tasks: 8, cost: ms, offered: 990},
+		stage{name: "sink", executors: 1, cost: time.Microsecond, inputs: from("source")})
+	// It may well be sleeping inside nextTuple.
+	want(t, w.step(), plugins.Steady, nil)
+	w.stage("source").offered = 3000
+	want(t, w.step(), plugins.Underprovisioned, sizes{"source": 4})
+	w.stage("source").offered = 9000
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Source.Partitions = in.Known(4) }
+	want(t, w.step(), plugins.ExternalLimit, nil, "4 partitions")
+}
+
+func TestMissingOrDoubtfulReadingsNeverShrink(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit   func(*in.Snapshot)
+		reason plugins.Reason
+	}{
+		"a silent executor": {func(s *in.Snapshot) { s.Topologies[0].Component("split").Executors[3].Reading = nil }, plugins.NoData},
+		"not running":       {func(s *in.Snapshot) { s.Topologies[0].Phase = in.WarmingUp }, plugins.NoData},
+		"failing tuples":    {eachReading("source", func(r *in.Reading) { r.Failed = 50 }), plugins.Steady},
+		"a stuck bolt":      {eachReading("count", func(r *in.Reading) { r.In, r.TaskIn = nil, nil }), plugins.Steady},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := wordCount(t, 100)
+			w.stage("split").executors = 10
+			w.edit = c.edit
+			want(t, w.ask(), c.reason, nil)
+		})
+	}
+}
+
+func TestAnIdleTopologyShrinksToOne(t *testing.T) {
+	w := wordCount(t, 0)
+	w.stage("split").executors = 10
+	want(t, w.step(), plugins.Overprovisioned, sizes{"split": 1})
+}
+
+func TestAnUnmeasurableStageIsLeftAloneButPassesItsLoadOn(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.stage("split").executors = 30
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Component("split").Unmeasurable = "it works in a subprocess" }
+	p := w.step()
+	want(t, p, plugins.Underprovisioned, sizes{"count": 4})
+	if f := p.Findings[1]; f.Reason != plugins.Unmeasurable || f.Executors != 30 {
+		t.Errorf("finding %+v", f)
+	}
+}
+
+func TestAnExecutorThatGetsMoreThanItsShareIsNamed(t *testing.T) {
+	w := wordCount(t, 250)
+	w.stage("split").executors = 4
+	w.edit = func(s *in.Snapshot) {
+		s.Topologies[0].Components[0].Source = in.Source{Offered: in.Known(600.0), Backlog: in.Known(5000.0)}
+		for i, e := range s.Topologies[0].Component("split").Executors {
+			share := map[bool]float64{true: 1}[i == 0]
+			e.Reading.Useful, e.Reading.In[0].Rate = in.Known(share), 250*share
+		}
+	}
+	w.stage("count").executors = 2
+	want(t, w.step(), "uneven_load", nil, "topology.disable.loadaware.messaging")
+}
+
+func TestAChangeWaitsForAWindowThatSawOnlyTheNewLoad(t *testing.T) {
+	w := wordCount(t, 150)
+	w.options["confirm"] = "15s"
+	want(t, w.step(), plugins.Steady, nil)
+	w.stage("source").offered = 900 // the step came a little into this window
+	want(t, w.step(), "confirming", nil)
+	w.stage("source").offered = 1000
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4}, "offered 1000/s")
+}
+
+func TestADayOfNoiseChangesNothing(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.settle()
+	w.options["confirm"] = "15s"
+	random := rand.New(rand.NewPCG(1, 2))
+	noise := func() float64 { return 1 + 0.05*random.NormFloat64() }
+	for cycle := range 8640 {
+		w.stage("source").offered = 1000 * noise()
+		w.stage("split").cost = time.Duration(float64(4*ms) * noise())
+		if p := w.step(); len(p.Targets) > 0 {
+			t.Fatalf("cycle %d: %s", cycle, p.Text)
+		}
+	}
+}

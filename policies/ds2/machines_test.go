@@ -1,0 +1,62 @@
+package ds2_test
+
+import (
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// computing takes a core for each 1000/s, on machines of four.
+func computing(t testing.TB, offered float64, nodes int) *world {
+	w := newWorld(t, spout("source", offered), stage{name: "work", executors: 1, cost: ms, cpu: 1, inputs: from("source")})
+	w.nodes, w.cores = nodes, 4
+	return w
+}
+
+func TestWorkersFollowCPUUpAndDown(t *testing.T) {
+	w := computing(t, 8000, 5)
+	want(t, w.step(), plugins.Underprovisioned, sizes{"work": 10, "workers": 3}, "8.0 cores")
+	want(t, w.step(), plugins.Steady, nil)
+	w.stage("source").offered = 2000
+	want(t, w.step(), plugins.Overprovisioned, sizes{"work": 3, "workers": 1})
+}
+
+func TestThreadsThatWaitNeedNoMachines(t *testing.T) {
+	w := computing(t, 8000, 5)
+	w.stage("work").cpu = 0.1
+	want(t, w.step(), plugins.Underprovisioned, sizes{"work": 10})
+}
+
+func TestAFullMachineGetsNoMoreThreads(t *testing.T) {
+	w := computing(t, 20_000, 1)
+	want(t, w.step(), "cpu_ceiling", sizes{"work": 4}, "20.0 cores", "have 4.0")
+	want(t, w.step(), "cpu_ceiling", nil)
+
+	// Threads that wait for a core look busy all the time.
+	w.stage("work").executors = 7
+	w.edit = eachReading("work", func(r *in.Reading) { r.Useful = in.Known(1.0) })
+	want(t, w.step(), "cpu_ceiling", nil)
+}
+
+func TestOnlyMachinesWithAFreeSlotAndFreeCoresCount(t *testing.T) {
+	for name, edit := range map[string]func(*in.Snapshot){
+		"no slot":          func(s *in.Snapshot) { s.Nodes[1].FreeSlots = 0 },
+		"the same machine": func(s *in.Snapshot) { s.Nodes[0].Machine, s.Nodes[1].Machine = "one", "one" },
+		"full of others":   func(s *in.Snapshot) { s.Nodes[1].WorkerCPU = in.Known(4.0) },
+		"no worker knob":   func(s *in.Snapshot) { s.Topologies[0].Knobs = []in.Knob{in.Executors} },
+		"limits.workers":   func(s *in.Snapshot) { s.Topologies[0].Limits.Workers.Max = 1 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := computing(t, 6000, 2)
+			w.edit = edit
+			want(t, w.step(), "cpu_ceiling", sizes{"work": 4})
+		})
+	}
+}
+
+func TestWorkersStayWhenTheirCPUIsUnknown(t *testing.T) {
+	w := computing(t, 100, 0)
+	w.workers = 2
+	want(t, w.step(), plugins.Steady, nil)
+}

@@ -1,0 +1,145 @@
+package sidecar
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func TestARebalanceIsDoneOnlyWhenTheNewExecutorsReport(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.expect("steady")
+	b.wanted = 6
+	b.expect("asked")
+	if c := b.changes[0]; c.Topology != "job-1" || c.Drain != 5*time.Second || c.Targets[0].To != 6 {
+		t.Errorf("change %+v", c)
+	}
+	// The engine still shows the old executors, and then new ones that are silent.
+	b.expect("restarting")
+	b.executors, b.started = 6, time.Time{}
+	if job := b.expect("restarting"); results(job) != "[pending]" {
+		t.Errorf("results %s", results(job))
+	}
+
+	b.restart(6, 3*time.Second)
+	b.wanted = 9 // a cold JVM looks slow
+	job := b.expect("warming_up", "warming_up")
+	if results(job) != "[done]" || job.Actions[0].Pause.Or(0) != 23 {
+		t.Errorf("actions %+v", job.Actions)
+	}
+	b.wanted = 6
+	if text := b.expect("steady").Decision.Text; text != "1 restarts left, pause 23s." {
+		t.Errorf("the policy saw: %s", text)
+	}
+	b.wantChanges(1)
+}
+
+func TestAdviseDiffersOnlyInTheLastWrite(t *testing.T) {
+	b := newBench(t, config.Advise)
+	b.wanted = 99
+	job := b.expect("asked", "asked", "asked")
+	if d := job.Decision; d.Targets[0].To != 12 || !strings.Contains(d.Text, "held to 12 by its tasks") || len(job.Actions) > 0 {
+		t.Errorf("decision %+v, actions %+v", d, job.Actions)
+	}
+	b.wantChanges(0)
+}
+
+func TestALostReplyIsSettledByLooking(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted, b.applyErr = 6, engine.ErrOutcomeUnknown
+	b.expect("asked", "restarting")
+	b.restart(6, time.Second)
+	if job := b.expect("warming_up", "warming_up", "steady"); results(job) != "[done]" {
+		t.Errorf("results %s", results(job))
+	}
+	b.wantChanges(1)
+}
+
+func TestAChangeThatIsAcceptedButNotCarriedOutFails(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted = 6
+	job := b.expect("asked", "restarting", "restarting", "restarting", "warming_up", "apply_failed")
+	if results(job) != "[failed]" || !strings.Contains(job.Actions[0].Outcome, "there are 2 executors of work, not 6") {
+		t.Errorf("actions %+v", job.Actions)
+	}
+	b.wantChanges(1)
+}
+
+func TestARefusalIsRetriedLaterAndCostsNoBudget(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted, b.applyErr = 6, errors.New("not allowed")
+	for attempt := 1; attempt <= 3; attempt++ {
+		for range retryDelay / interval {
+			if text := b.expect("apply_failed").Decision.Text; !strings.Contains(text, "not allowed") {
+				t.Fatal(text)
+			}
+		}
+		b.wantChanges(attempt)
+	}
+}
+
+func TestTheBudgetFollowsTheNameAndAnActionTheID(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted = 6
+	b.expect("asked")
+	b.id = "job-2"
+	if job := b.expect("asked"); results(job) != "[failed pending]" || b.changes[1].Topology != "job-2" {
+		t.Errorf("results %s, changes %+v", results(job), b.changes)
+	}
+	b.id = "job-3"
+	b.expect("restart_budget")
+	b.now = b.now.Add(budgetPeriod - 3*interval)
+	b.expect("asked")
+}
+
+func TestAKilledTopologyIsForgotten(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted, b.applyErr = 6, engine.ErrGone
+	b.expect("outdated")
+	b.id, b.now = "", b.now.Add(budgetPeriod)
+	if err := b.sidecar.cycle(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if s := b.sidecar; len(s.Status().Topologies)+len(s.deployments)+len(s.histories) > 0 {
+		t.Errorf("left: %v, %v, %v", s.Status().Topologies, s.deployments, s.histories)
+	}
+}
+
+func TestReadingsThatCoverADeactivationAreDiscarded(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.phase, b.wanted = in.Inactive, 6
+	b.expect("inactive")
+	b.phase = in.Running
+	b.expect("warming_up", "asked")
+}
+
+func TestAnOutageIsShownAndDoesNotCountTowardsShrinking(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted = 1
+	b.expect("shrink_delay")
+	b.observeErr, b.now = errors.New("no route"), b.now.Add(time.Hour)
+	if err := b.sidecar.cycle(t.Context()); err == nil {
+		t.Fatal("no error")
+	}
+	if s := b.sidecar.Status(); s.EngineError != "no route" || len(s.Topologies) != 1 {
+		t.Errorf("status %+v", s)
+	}
+	b.observeErr = nil
+	if b.expect("shrink_delay"); b.sidecar.Status().EngineError != "" {
+		t.Error("the error stays")
+	}
+}
+
+func TestAPolicyThatDiesIsStartedAgain(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted = crash
+	b.expect("policy_failed")
+	b.wanted = 2
+	b.expect("steady")
+	b.wantChanges(0)
+}

@@ -1,0 +1,160 @@
+package sidecar
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func TestMain(m *testing.M) {
+	if plugins.ServeBuiltin(obedient{}) {
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// obedient asks for as many executors as a stage's queue is long, so that a test
+// steers it through the readings. It runs in a real subprocess.
+type obedient struct{}
+
+const crash = -1
+
+func (obedient) Describe() plugins.Description {
+	return plugins.Description{Name: "obedient", Knobs: []in.Knob{in.Executors}}
+}
+
+func (obedient) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+	for _, t := range s.Topologies {
+		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts left, pause %v.", t.Limits.RestartsLeft, t.Restart.Pause.Or(0))
+		for _, c := range t.Components {
+			size := float64(len(c.Executors))
+			if r := c.Executors[0].Reading; r != nil && r.Queue.Or(0) == crash {
+				os.Exit(3)
+			} else if r != nil && r.Queue.Or(size) != size {
+				p.Reason, p.Targets = "asked", []in.Target{{Knob: in.Executors, Subject: c.Name, From: size, To: r.Queue.Or(0)}}
+			}
+		}
+		proposals = append(proposals, p)
+	}
+	return proposals, nil
+}
+
+const interval = 10 * time.Second
+
+// fakeEngine is one topology of one stage, on virtual time. It carries nothing out by itself.
+type fakeEngine struct {
+	mu        sync.Mutex
+	now       time.Time
+	id        string
+	phase     in.Phase
+	executors int
+	// started is when the executors did, or zero while they are silent.
+	started time.Time
+	wanted  float64
+
+	observeErr, applyErr error
+	changes              []engine.Change
+}
+
+func newFakeEngine() *fakeEngine {
+	return &fakeEngine{now: time.Unix(1e6, 0), id: "job-1", phase: in.Running, executors: 2, wanted: 2, started: time.Unix(0, 0)}
+}
+
+func (e *fakeEngine) Observe(context.Context) (in.Snapshot, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.now = e.now.Add(interval)
+	snapshot := in.Snapshot{TakenAt: e.now}
+	if e.id == "" || e.observeErr != nil {
+		return snapshot, e.observeErr
+	}
+	var executor in.Executor
+	if !e.started.IsZero() {
+		uptime := e.now.Sub(e.started)
+		executor = in.Executor{Uptime: in.Known(uptime), Reading: &in.Reading{Origin: in.Exact, Window: min(interval, uptime), Queue: in.Known(e.wanted)}}
+	}
+	snapshot.Topologies = []in.Topology{{
+		ID: e.id, Name: "job", Phase: e.phase, Knobs: []in.Knob{in.Executors}, Restart: in.RestartCost{Drain: 5 * time.Second},
+		Components: []in.Component{{Name: "work", Role: in.Bolt, Tasks: 12, Executors: slices.Repeat([]in.Executor{executor}, e.executors)}},
+	}}
+	return snapshot, nil
+}
+
+func (e *fakeEngine) Apply(_ context.Context, change engine.Change) error {
+	e.changes = append(e.changes, change)
+	return e.applyErr
+}
+
+func testOptions(t *testing.T, e engine.Engine, mode config.Mode) Options {
+	entry := config.DefaultTopology("job")
+	entry.Mode, entry.Policy, entry.Limits.RestartsPerDay = mode, "obedient", 2
+	c := config.Default()
+	c.Topologies, c.StateDir, c.Listen = []config.Topology{entry}, t.TempDir(), "127.0.0.1:0"
+	return Options{Config: c, Engine: e, Builtins: []plugins.Policy{obedient{}}}
+}
+
+// bench steps a sidecar by hand.
+type bench struct {
+	*fakeEngine
+	t       *testing.T
+	sidecar *Sidecar
+}
+
+func newBench(t *testing.T, mode config.Mode) *bench {
+	b := &bench{fakeEngine: newFakeEngine(), t: t}
+	var err error
+	if b.sidecar, err = New(testOptions(t, b.fakeEngine, mode)); err == nil {
+		t.Cleanup(b.sidecar.policies.stop)
+		err = b.sidecar.policies.start(t.Context(), &b.sidecar.config)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+// expect runs a cycle for each reason, and returns the topology after the last.
+func (b *bench) expect(reasons ...string) (job api.Topology) {
+	b.t.Helper()
+	for i, reason := range reasons {
+		if err := b.sidecar.cycle(b.t.Context()); err != nil {
+			b.t.Fatal(err)
+		}
+		if job = b.sidecar.Status().Topologies["job"]; job.Decision.Reason != reason {
+			b.t.Fatalf("cycle %d: %+v, want %s", i+1, job.Decision, reason)
+		}
+	}
+	return job
+}
+
+// restart has the executors come back at a new size, so long after the present.
+func (b *bench) restart(executors int, after time.Duration) {
+	b.phase, b.executors, b.started = in.Running, executors, b.now.Add(after)
+}
+
+func (b *bench) wantChanges(n int) {
+	b.t.Helper()
+	if len(b.changes) != n {
+		b.t.Fatalf("%d changes, want %d: %+v", len(b.changes), n, b.changes)
+	}
+}
+
+func results(job api.Topology) string {
+	var list []in.Result
+	for _, a := range job.Actions {
+		list = append(list, a.Result)
+	}
+	return fmt.Sprint(list)
+}
