@@ -142,6 +142,12 @@ public final class ExecutorMeter {
     return true;
   }
 
+  void tidy() {
+    if (latency != null) {
+      latency.tidy(roots.total());
+    }
+  }
+
   Message report() {
     Message executor = new Message().number(1, tasks.firstKey()).number(2, tasks.lastKey());
     Owner known = owner;
@@ -162,7 +168,7 @@ public final class ExecutorMeter {
     executor.ifKnown(5, Host.threadCpu(known.thread));
     executor.ifKnown(12, queue.getAsLong()).ifKnown(13, known.kernelId);
     if (latency != null) {
-      latency.report(executor, roots.total());
+      latency.report(executor);
     }
     return executor;
   }

@@ -15,8 +15,8 @@ import java.util.concurrent.atomic.AtomicLong;
  * pass, so that is the moment at which it hears this one.
  */
 public final class LatencyTimer {
-  /** Above this many tuples between two reports, a random share of them is timed. */
-  private static final long TIMED_PER_REPORT = 2048;
+  /** Above this many tuples between two calls of tidy, a random share of them is timed. */
+  private static final long TIMED_PER_PERIOD = 2048;
 
   /** Bounds memory when nothing completes; further tuples go untimed. */
   private static final int MAX_IN_FLIGHT = 1 << 18;
@@ -26,7 +26,7 @@ public final class LatencyTimer {
   private final LatencyHistogram histogram = new LatencyHistogram();
   private final AtomicLong weight = new AtomicLong(1);
   private final long giveUpNanos;
-  private long rootsAtLastReport;
+  private long rootsAtLastTidy;
 
   LatencyTimer(long giveUpNanos) {
     this.giveUpNanos = giveUpNanos;
@@ -59,14 +59,18 @@ public final class LatencyTimer {
     }
   }
 
-  void report(Message executor, long roots) {
-    long excess = (roots - rootsAtLastReport) / TIMED_PER_REPORT;
+  /** Fits the sample to the rate, and forgets tuples that will never complete. */
+  void tidy(long roots) {
+    long excess = (roots - rootsAtLastTidy) / TIMED_PER_PERIOD;
     weight.set(Math.max(1, Long.highestOneBit(excess)));
-    rootsAtLastReport = roots;
+    rootsAtLastTidy = roots;
     long now = System.nanoTime();
     inFlight.values().removeIf(start -> now - start.nanos > giveUpNanos);
     // Verdicts on tuples that had already timed out are followed by no ack.
     completed.removeIf(start -> now - start.nanos > giveUpNanos);
+  }
+
+  void report(Message executor) {
     histogram.report(executor);
   }
 

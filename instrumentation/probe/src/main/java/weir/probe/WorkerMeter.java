@@ -60,6 +60,8 @@ public final class WorkerMeter {
     try (SidecarLink link = new SidecarLink(socket)) {
       String logged = "";
       while (true) {
+        // Also while no sidecar listens, or every tuple would be timed and lost ones pile up.
+        executors.forEach(ExecutorMeter::tidy);
         String state = "reporting to " + socket;
         try {
           link.offer(this::report);

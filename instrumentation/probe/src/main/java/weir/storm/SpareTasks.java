@@ -23,11 +23,11 @@ final class SpareTasks {
   private final Submission draft;
   private final boolean preview;
 
-  private SpareTasks(Submission draft) {
+  /** Each key is its own consent: asking for spare ackers, or for none, asks for nothing else. */
+  private SpareTasks(Submission draft, String key) {
     this.draft = draft;
     preview =
-        !draft.own.containsKey(Settings.SPARE_TASKS)
-            && !draft.own.containsKey(Settings.SPARE_ACKERS)
+        !draft.own.containsKey(key)
             && Submission.texts(draft.cluster.get(Settings.SPARE_TOPOLOGIES)).stream()
                 .noneMatch(glob -> matches(glob, draft.name));
   }
@@ -42,15 +42,20 @@ final class SpareTasks {
       draft.notes.add("It gets no spare tasks: a new task count would orphan its stored state.");
       return;
     }
-    SpareTasks spares = new SpareTasks(draft);
     if (tasks > 0) {
-      spares.addToComponents(tasks);
+      new SpareTasks(draft, Settings.SPARE_TASKS).addToComponents(tasks);
     }
-    spares.addAckers(ackers);
+    new SpareTasks(draft, Settings.SPARE_ACKERS).addAckers(ackers);
   }
 
   private void addToComponents(int tasks) {
     List<String> named = Submission.texts(draft.setting(Settings.SPARE_COMPONENTS));
+    for (String name : Submission.texts(draft.own.get(Settings.SPARE_COMPONENTS))) {
+      if (!draft.topology.get_spouts().containsKey(name)
+          && !draft.topology.get_bolts().containsKey(name)) {
+        draft.notes.add(Settings.SPARE_COMPONENTS + " names " + name + ", which it does not have.");
+      }
+    }
     new TreeMap<>(draft.topology.get_spouts())
         .forEach(
             (name, spout) -> {

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.StormTopology;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 import org.apache.storm.utils.Utils;
 
 /** A topology on its way into Nimbus, with the settings that it will run under. */
@@ -50,6 +49,9 @@ final class Submission {
   }
 
   static void store(ComponentCommon component, Map<String, Object> settings) {
-    component.set_json_conf(JSONValue.toJSONString(settings));
+    // Storm's JSON library differs between versions, but in each a parsed object prints as JSON.
+    Map<String, Object> json = Utils.parseJson("{}");
+    json.putAll(settings);
+    component.set_json_conf(json.toString());
   }
 }

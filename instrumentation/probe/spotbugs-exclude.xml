@@ -1,0 +1,17 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<FindBugsFilter>
+  <!-- The wire type of a varint is 0. It is spelled out to match the other kind of tag. -->
+  <Match>
+    <Class name="weir.probe.Message"/>
+    <Bug pattern="INT_VACUOUS_BIT_OPERATION"/>
+  </Match>
+  <!-- Only the executor's thread touches these; what others read is atomic. -->
+  <Match>
+    <Class name="weir.probe.WaitClock"/>
+    <Or>
+      <Field name="lastEnd"/>
+      <Field name="workAtLastEnd"/>
+    </Or>
+    <Bug pattern="AT_NONATOMIC_64BIT_PRIMITIVE"/>
+  </Match>
+</FindBugsFilter>
