@@ -28,7 +28,9 @@ func (h Histogram) Count() int64 {
 // It is unknown if there were none.
 func (h Histogram) Quantile(q float64) Maybe[time.Duration] {
 	total := h.Count()
-	rank := min(max(int64(math.Ceil(q*float64(total))), 1), total)
+	// Without the nudge, rounding makes 0.55 of 100 tuples a little over 55.
+	const nudge = 1 - 1e-15
+	rank := min(max(int64(math.Ceil(q*float64(total)*nudge)), 1), total)
 	var seen int64
 	for _, b := range h {
 		if seen += b.Count; seen >= rank && seen > 0 {

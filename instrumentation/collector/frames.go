@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -18,10 +19,14 @@ const (
 	magic           = "WEIR"
 	protocolVersion = 1
 	maxFrame        = 4 << 20
-	// maxExecutors is checked before decoding, since two bytes on the wire become
+	// These are checked before decoding, since two bytes on the wire become
 	// hundreds in memory.
-	maxExecutors   = 4096
+	maxExecutors = 4096
+	maxCounts    = 1 << 16
+
 	executorsField = 8
+	tuplesInField  = 6
+	tuplesOutField = 7
 )
 
 func readGreeting(r io.Reader) error {
@@ -51,8 +56,8 @@ func readReport(r io.Reader, buffer *bytes.Buffer) (*probewire.Report, error) {
 	if _, err := io.CopyN(buffer, r, int64(length)); err != nil {
 		return nil, err
 	}
-	if n := countField(buffer.Bytes(), executorsField); n > maxExecutors {
-		return nil, fmt.Errorf("a report of %d executors is over the limit of %d", n, maxExecutors)
+	if err := checkSize(buffer.Bytes()); err != nil {
+		return nil, err
 	}
 	report := &probewire.Report{}
 	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(buffer.Bytes(), report); err != nil {
@@ -61,18 +66,37 @@ func readReport(r io.Reader, buffer *bytes.Buffer) (*probewire.Report, error) {
 	return report, check(report)
 }
 
-func countField(message []byte, field protowire.Number) (count int) {
-	for len(message) > 0 {
-		number, _, size := protowire.ConsumeField(message)
-		if size < 0 {
-			break
+func checkSize(report []byte) error {
+	var executors, counts int
+	for executor := range children(report, executorsField) {
+		executors++
+		for range children(executor, tuplesInField, tuplesOutField) {
+			counts++
 		}
-		if number == field {
-			count++
-		}
-		message = message[size:]
 	}
-	return count
+	if executors > maxExecutors || counts > maxCounts {
+		return fmt.Errorf("a report of %d executors and %d streams is over the limit of %d and %d", executors, counts, maxExecutors, maxCounts)
+	}
+	return nil
+}
+
+// children yields the messages in some fields of an encoded message, as far as it is well formed.
+func children(message []byte, fields ...protowire.Number) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := message; len(rest) > 0; {
+			number, kind, size := protowire.ConsumeField(rest)
+			if size < 0 {
+				return
+			}
+			if kind == protowire.BytesType && slices.Contains(fields, number) {
+				_, _, tagSize := protowire.ConsumeTag(rest)
+				if child, _ := protowire.ConsumeBytes(rest[tagSize:]); !yield(child) {
+					return
+				}
+			}
+			rest = rest[size:]
+		}
+	}
 }
 
 // check refuses whatever the arithmetic on reports could not stand.
@@ -87,9 +111,23 @@ func check(report *probewire.Report) error {
 			return fmt.Errorf("a report's tasks %d to %d do not match its counts", e.FirstTask, e.LastTask)
 		case min(e.GetRunning(), e.GetBacklog(), e.GetQueue()) < 0:
 			return errors.New("a report holds a negative total")
-		case len(e.Latencies) != len(e.LatencyCounts) || !slices.IsSorted(e.Latencies):
+		case !isHistogram(e.Latencies, e.LatencyCounts):
 			return errors.New("a report's latencies are not a histogram")
 		}
 	}
 	return nil
+}
+
+func isHistogram(latencies, counts []int64) bool {
+	if len(latencies) != len(counts) {
+		return false
+	}
+	previous := int64(-1)
+	for i, latency := range latencies {
+		if latency <= previous || counts[i] < 0 {
+			return false
+		}
+		previous = latency
+	}
+	return true
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -36,10 +37,10 @@ func (c *Collector) Serve(ctx context.Context, path string, listening func()) er
 	}
 	var connections conc.WaitGroup
 	defer connections.Wait()
-	defer listener.Close()
+	defer listener.close()
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	context.AfterFunc(ctx, listener.close)
 	listening()
 
 	slots := make(chan struct{}, maxConnections)
@@ -58,16 +59,33 @@ func (c *Collector) Serve(ctx context.Context, path string, listening func()) er
 			return nil
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return err
-		default:
+		case !listener.ownsPath():
 			// Cleaners of temporary folders remove sockets, and then no probe can connect.
-			if _, err := os.Lstat(path); err != nil {
-				return fmt.Errorf("the socket was removed: %w", err)
-			}
+			return errors.New("the socket was removed")
 		}
 	}
 }
 
-func listen(path string) (*net.UnixListener, error) {
+// socket is a listener that knows its file from a later one at the same path.
+type socket struct {
+	*net.UnixListener
+	file    fs.FileInfo
+	closing sync.Once
+}
+
+func (s *socket) ownsPath() bool {
+	present, err := os.Lstat(s.Addr().String())
+	return err == nil && os.SameFile(present, s.file)
+}
+
+func (s *socket) close() {
+	s.closing.Do(func() {
+		s.SetUnlinkOnClose(s.ownsPath())
+		_ = s.Close()
+	})
+}
+
+func listen(path string) (*socket, error) {
 	if limit := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > limit {
 		return nil, fmt.Errorf("a socket's path can have at most %d bytes, and this has %d", limit, len(path))
 	}
@@ -95,12 +113,16 @@ func listen(path string) (*net.UnixListener, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Workers may run as other users. The folder's permissions decide who gets here.
-	if err := os.Chmod(path, 0o666); err != nil {
+	file, err := os.Lstat(path)
+	if err == nil {
+		// Workers may run as other users. The folder's permissions decide who gets here.
+		err = os.Chmod(path, 0o666)
+	}
+	if err != nil {
 		_ = listener.Close()
 		return nil, err
 	}
-	return listener, nil
+	return &socket{UnixListener: listener, file: file}, nil
 }
 
 func (c *Collector) serveConnection(ctx context.Context, conn net.Conn) {

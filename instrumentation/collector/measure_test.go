@@ -1,0 +1,99 @@
+package collector
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
+)
+
+// steady is the report of a worker that has run at the same pace for n seconds.
+func steady(n int64) *probewire.Report {
+	r := report(n*second, &probewire.Executor{
+		FirstTask: 2, LastTask: 3, Running: new(n * second), Cpu: new(n * second / 2), ThreadId: new(int64(77)),
+		Waits:    &probewire.Waits{Idle: n * second / 4, Backpressure: n * second / 8, PendingLimit: n * second / 4, Cpu: n * second / 8},
+		TuplesIn: []*probewire.Count{{Component: "words", Stream: "default", Tuples: 100 * n}}, TaskIn: []int64{70 * n, 30 * n},
+		TuplesOut: []*probewire.Count{{Stream: "__ack_ack", Tuples: 50 * n}}, Acked: 8 * n, Failed: 2 * n, ForeignEmits: n,
+		Queue: new(n), Backlog: new(1000 - 10*n), Latencies: []int64{5, 9}, LatencyCounts: []int64{4, n},
+	})
+	r.Pid, r.Cores, r.Cpu, r.Deserializing = new(int64(42)), 4, new(2*n*second), new(n*second/4)
+	return r
+}
+
+func TestReadingsAreTheDifferenceOfTotals(t *testing.T) {
+	path := socketPath(t)
+	c, _ := serve(t, path)
+	conn := connect(t, path, greeting)
+	if first := c.Take(send(t, c, conn, steady(10)))[0]; first.Executors[0].Reading != nil || first.CPU != (in.Maybe[float64]{}) {
+		t.Errorf("one report gave a reading: %+v", first)
+	}
+	send(t, c, conn, steady(11))
+	got := c.Take(send(t, c, conn, steady(14)).Add(time.Second))
+
+	want := []Worker{{
+		Topology: "words-1", Port: 6700, Cores: 4, PID: in.Known(42), CPU: in.Known(2.0), Deserializing: in.Known(0.25),
+		Executors: []Executor{{
+			Executor: in.Executor{FirstTask: 2, LastTask: 3, Uptime: in.Known(15 * time.Second), Reading: &in.Reading{
+				Origin: in.Exact, Window: 4 * time.Second, Age: time.Second,
+				Useful: in.Known(0.375), Idle: in.Known(0.25), Blocked: in.Known(0.375), AtPendingLimit: in.Known(0.25),
+				CPU: in.Known(0.5), PollingCPU: in.Known(0.125), Queue: in.Known(14.0), ThreadID: in.Known(77),
+				In: []in.Flow{{Component: "words", Stream: "default", Rate: 100}}, TaskIn: []float64{70, 30},
+				Out: []in.Flow{{Stream: "__ack_ack", Rate: 50, Control: true}}, Acked: 8, Failed: 2,
+			}},
+			Latency: in.Histogram{{Latency: 9, Count: 4}}, Backlog: in.Known(860.0), BacklogGrowth: in.Known(-10.0),
+			Emits: map[string]int64{"__ack_ack": 700}, ForeignEmits: 14,
+		}},
+	}}
+	figures := cmpopts.EquateComparable(in.Maybe[int]{}, in.Maybe[float64]{}, in.Maybe[time.Duration]{})
+	if diff := cmp.Diff(want, got, figures, cmpopts.EquateApprox(1e-12, 0)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestASilentWorkerAgesAndThenIsLeftOut(t *testing.T) {
+	path := socketPath(t)
+	c, _ := serve(t, path)
+	conn := connect(t, path, greeting)
+	send(t, c, conn, steady(1))
+	at := send(t, c, conn, steady(3))
+	for _, age := range []time.Duration{0, staleAfter} {
+		if r := c.Take(at.Add(age))[0].Executors[0].Reading; r.Age != age || r.Window != 2*time.Second {
+			t.Errorf("after %s the reading is %+v", age, r)
+		}
+	}
+	if got := c.Take(at.Add(staleAfter + 1)); got != nil {
+		t.Errorf("a stale worker is still there: %+v", got)
+	}
+	conn.Close()
+	eventually(t, "the worker to be forgotten", func() bool { return c.Take(at) == nil })
+}
+
+func TestReportsTooCloseTogetherMakeNoReading(t *testing.T) {
+	c, f, now := newCollector(), &feed{}, time.Now()
+	soon := steady(1)
+	soon.Clock += 1000
+	*soon.Executors[0].Running += 1000
+	c.record(f, steady(1), now)
+	c.record(f, soon, now)
+	if r := c.Take(now)[0].Executors[0].Reading; r != nil {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestWaitsAreUnknownOrWithinTheWindow(t *testing.T) {
+	later := steady(2)
+	later.Executors[0].Waits.Idle = 5 * second
+	r := newCollector().measure(steady(1), later, 0).Executors[0].Reading
+	if r.Useful != in.Known(0.0) || r.Idle != in.Known(0.625) {
+		t.Errorf("after a long empty poll: %+v", r)
+	}
+	later.Executors[0].Waits = nil
+	r = newCollector().measure(steady(1), later, 0).Executors[0].Reading
+	if _, known := r.Useful.Get(); known || len(r.In) != 1 {
+		t.Errorf("without waits: %+v", r)
+	}
+}
