@@ -57,6 +57,10 @@ func oneAtATime() grpc.UnaryServerInterceptor {
 		}
 		turn.Lock()
 		defer turn.Unlock()
+		// A call that was given up on while it waited would only delay the next.
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		if recovered := panics.Try(func() { reply, err = handle(ctx, request) }); recovered != nil {
 			fmt.Fprintln(os.Stderr, recovered.String())
 			return nil, fmt.Errorf("panic: %v", recovered.Value)
@@ -105,9 +109,9 @@ func encodeProposal(p Proposal) *wire.Proposal {
 	return &wire.Proposal{
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.EncodeTarget), Kind: string(p.Kind),
 		Expect: &wire.Effect{Throughput: wire.EncodeFloat(p.Expect.Throughput), Latency: wire.EncodeInt(p.Expect.Latency)},
-		Reason: string(p.Reason), Text: p.Text,
+		Reason: string(p.Reason), Text: wire.Text(p.Text),
 		Findings: wire.Each(p.Findings, func(f Finding) *wire.Finding {
-			return &wire.Finding{Component: f.Component, Executors: int64(f.Executors), Reason: string(f.Reason), Text: f.Text}
+			return &wire.Finding{Component: f.Component, Executors: int64(f.Executors), Reason: string(f.Reason), Text: wire.Text(f.Text)}
 		}),
 	}
 }

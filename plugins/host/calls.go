@@ -43,6 +43,12 @@ func (p *Process) describe(ctx context.Context) error {
 				return fmt.Errorf("default of option %s: %w", o.Name, err)
 			}
 		}
+		if option.Default != nil {
+			// A default of the wrong type would read as zero. It may lie outside the range, to mean "off".
+			if _, err := convert(plugins.Option{Kind: option.Kind}, option.Default); err != nil {
+				return fmt.Errorf("default of option %s: %w", o.Name, err)
+			}
+		}
 		p.description.Options = append(p.description.Options, option)
 	}
 	return nil
@@ -92,7 +98,10 @@ func (p *Process) CheckOptions(ctx context.Context, given instrumentation.Option
 	if err = p.explainOptional(err); err != nil {
 		return nil, nil, err
 	}
-	return options, wire.Each(reply.GetFaults(), func(f *wire.OptionFault) plugins.OptionFault {
+	if len(reply.GetFaults()) == 0 {
+		return options, nil, nil
+	}
+	return nil, wire.Each(reply.GetFaults(), func(f *wire.OptionFault) plugins.OptionFault {
 		return plugins.OptionFault{Option: f.Option, Message: f.Message}
 	}), nil
 }

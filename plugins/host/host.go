@@ -62,18 +62,21 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 
 	released, release := context.WithCancel(context.Background())
 	p.release = release
-	connected := make(chan error, 1)
+	var connectErr error
+	connected := make(chan struct{})
 	p.parent.Go(func() {
 		// The kernel kills the child when the thread that started it ends, so
 		// that thread is held for the child's whole life.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		connected <- p.connect()
+		connectErr = p.connect()
+		close(connected)
 		<-released.Done()
 	})
 	var err error
 	select {
-	case err = <-connected:
+	case <-connected:
+		err = connectErr
 	case <-ctx.Done():
 		// go-plugin's start takes no context; ending the child ends it.
 		p.abort()
@@ -87,6 +90,8 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 		p.Stop()
 		return nil, fmt.Errorf("start policy %s: %w", program.Name, err)
 	}
+	// The one connection is made, and a host that is killed could not do this later.
+	_ = os.RemoveAll(p.sockets)
 	return p, nil
 }
 
@@ -110,14 +115,15 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 	env = append(env, plugin.EnvUnixSocketDir+"="+p.sockets)
 	p.cmd.Env = env
 	p.cmd.SysProcAttr = tiedToParent()
-	p.cmd.Cancel = func() error { return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) }
+	p.cmd.Cancel = p.killGroup
 	output := &logWriter{log: log.With("policy", program.Name)}
 	p.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: wire.Handshake(), VersionedPlugins: wire.Plugins(nil),
 		Cmd: p.cmd, SkipHostEnv: true, AutoMTLS: true, StartTimeout: startPatience,
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
-		GRPCDialOptions:  []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxReply))},
-		Logger:           hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
+		// An idle connection must stay open, as its socket's file is removed after the start.
+		GRPCDialOptions: []grpc.DialOption{grpc.WithIdleTimeout(0), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxReply))},
+		Logger:          hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
 	})
 	return nil
 }
@@ -159,12 +165,20 @@ func (p *Process) Exited() bool { return p.client.Exited() }
 func (p *Process) Stop() {
 	force := time.AfterFunc(stopPatience, p.abort)
 	defer force.Stop()
+	// The id of a process that ended some time ago may be another's by now.
+	wasRunning := p.cmd.Process != nil && !p.Exited()
 	p.client.Kill()
+	if wasRunning {
+		_ = p.killGroup()
+	}
 	p.abort()
 	p.release()
 	p.parent.Wait()
 	_ = os.RemoveAll(p.sockets)
 }
+
+// killGroup ends the subprocess and whatever it started.
+func (p *Process) killGroup() error { return syscall.Kill(-p.PID(), syscall.SIGKILL) }
 
 // logWriter logs what a policy prints.
 type logWriter struct{ log *slog.Logger }

@@ -33,41 +33,45 @@ func EncodeOptions(options in.Options) (*Options, error) {
 	return &Options{Json: string(text)}, nil
 }
 
-// text keeps one badly encoded name from failing the call for every topology,
+// Text keeps one badly encoded name from failing the call for every topology,
 // as protobuf refuses strings that are not UTF-8.
-func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+func Text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func encodeNode(n in.Node) *Node {
+	labels := make(map[string]string, len(n.Labels))
+	for key, value := range n.Labels {
+		labels[Text(key)] = Text(value)
+	}
 	return &Node{
-		Id: text(n.ID), Host: text(n.Host), Machine: text(n.Machine), Cores: EncodeFloat(n.Cores),
-		Slots: int64(n.Slots), FreeSlots: int64(n.FreeSlots), WorkerCpu: EncodeFloat(n.WorkerCPU), Labels: n.Labels,
+		Id: Text(n.ID), Host: Text(n.Host), Machine: Text(n.Machine), Cores: EncodeFloat(n.Cores),
+		Slots: int64(n.Slots), FreeSlots: int64(n.FreeSlots), WorkerCpu: EncodeFloat(n.WorkerCPU), Labels: labels,
 	}
 }
 
 func encodeTopology(t in.Topology, options *Options) *Topology {
 	return &Topology{
-		Id: text(t.ID), Name: text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
+		Id: Text(t.ID), Name: Text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
 		Components: Each(t.Components, encodeComponent),
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
-			return &Edge{FromComponent: text(e.From), Stream: text(e.Stream), ToComponent: text(e.To), Grouping: string(e.Grouping)}
+			return &Edge{FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping)}
 		}),
 		Workers: Each(t.Workers, func(w in.Worker) *Worker {
-			return &Worker{Id: text(w.ID), Node: text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing)}
+			return &Worker{Id: Text(w.ID), Node: Text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing)}
 		}),
 		Latency: &Histogram{
 			Latencies: Each(t.Latency, func(b in.Bucket) int64 { return int64(b.Latency) }),
 			Counts:    Each(t.Latency, func(b in.Bucket) int64 { return b.Count }),
 		},
 		Knobs:   Strings[string](t.Knobs),
-		Restart: &RestartCost{Pause: EncodeInt(t.Restart.Pause), Drain: int64(t.Restart.Drain), Loses: Each(t.Restart.Loses, text)},
-		Notes:   Each(t.Notes, text),
+		Restart: &RestartCost{Pause: EncodeInt(t.Restart.Pause), Drain: int64(t.Restart.Drain), Loses: Each(t.Restart.Loses, Text)},
+		Notes:   Each(t.Notes, Text),
 		Goal: &Goal{
 			Throughput: t.Goal.Throughput, BacklogAge: int64(t.Goal.BacklogAge),
 			Latency: Each(t.Goal.Latency, func(l in.LatencyBound) *LatencyBound {
 				return &LatencyBound{Quantile: l.Quantile, Bound: int64(l.Bound)}
 			}),
 		},
-		Class: &Class{Name: t.Class.Name, Delay: int64(t.Class.Delay), Share: t.Class.Share, Weight: t.Class.Weight},
+		Class: &Class{Name: Text(t.Class.Name), Delay: int64(t.Class.Delay), Share: t.Class.Share, Weight: t.Class.Weight},
 		Limits: &Limits{
 			Executors: encodeRange(t.Limits.Executors), Workers: encodeRange(t.Limits.Workers),
 			RestartsPerDay: int64(t.Limits.RestartsPerDay), RestartsLeft: int64(t.Limits.RestartsLeft),
@@ -77,7 +81,7 @@ func encodeTopology(t in.Topology, options *Options) *Topology {
 		Outcomes: Each(t.Outcomes, func(o in.Outcome) *Outcome {
 			return &Outcome{
 				At: o.At.UnixNano(), Targets: Each(o.Targets, EncodeTarget), Result: string(o.Result),
-				Reason: o.Reason, Text: text(o.Text), Pause: EncodeInt(o.Pause),
+				Reason: o.Reason, Text: Text(o.Text), Pause: EncodeInt(o.Pause),
 			}
 		}),
 	}
@@ -87,15 +91,15 @@ func encodeRange(r in.Range) *Range { return &Range{Min: int64(r.Min), Max: int6
 
 // EncodeTarget converts one target.
 func EncodeTarget(t in.Target) *Target {
-	return &Target{Knob: string(t.Knob), Subject: text(t.Subject), FromValue: t.From, ToValue: t.To}
+	return &Target{Knob: string(t.Knob), Subject: Text(t.Subject), FromValue: t.From, ToValue: t.To}
 }
 
 func encodeComponent(c in.Component) *Component {
 	return &Component{
-		Name: text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: text(c.Unmeasurable),
+		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
 		Executors: Each(c.Executors, func(e in.Executor) *Executor {
 			return &Executor{
-				FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: text(e.Worker),
+				FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: Text(e.Worker),
 				Uptime: EncodeInt(e.Uptime), Reading: encodeReading(e.Reading),
 			}
 		}),
@@ -121,5 +125,5 @@ func encodeReading(r *in.Reading) *Reading {
 }
 
 func encodeFlow(f in.Flow) *Flow {
-	return &Flow{Component: text(f.Component), Stream: text(f.Stream), Rate: f.Rate, Control: f.Control}
+	return &Flow{Component: Text(f.Component), Stream: Text(f.Stream), Rate: f.Rate, Control: f.Control}
 }

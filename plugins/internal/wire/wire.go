@@ -18,9 +18,10 @@ const (
 	Version = 1
 	// PluginName is the name under which a subprocess offers its policy.
 	PluginName = "policy"
-	// MaxSnapshot and MaxReply bound the messages in each direction, in bytes.
+	// MaxSnapshot bounds a message to a policy, in bytes.
 	MaxSnapshot = 256 << 20
-	MaxReply    = 32 << 20
+	// MaxReply bounds a message from a policy, in bytes.
+	MaxReply = 32 << 20
 	// BuiltinVariable names the built-in policy that a copy of the host should serve.
 	BuiltinVariable = "WEIR_BUILTIN_POLICY"
 )
