@@ -15,6 +15,12 @@ var errResourceAware = errors.New("the resource-aware scheduler may evict other 
 // Apply rebalances a topology. It sends sizes and never settings, so task
 // counts stay as they are.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
+	if len(change.Targets) == 0 {
+		return errors.New("a change without targets would restart the topology for nothing")
+	}
+	if err := e.readSettings(ctx); err != nil {
+		return err
+	}
 	// Nimbus takes the name, which a redeployed topology would share. Asking by ID first tells them apart.
 	info, err := e.nimbus.Info(ctx, change.Topology)
 	if errors.Is(err, nimbus.ErrNotAlive) || info.Status == nimbus.Killed {
@@ -53,6 +59,8 @@ func (e *Engine) plan(info nimbus.Info, change engine.Change) (nimbus.Rebalance,
 		size := int(target.To)
 		var present int
 		switch {
+		case size < 1 || float64(size) != target.To:
+			return request, fmt.Errorf("%v is not a number of %s", target.To, target.Knob)
 		case target.Knob == in.Workers && !e.cluster.resourceAware:
 			present, request.Workers = len(workers), size
 		case target.Knob != in.Executors:

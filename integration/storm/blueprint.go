@@ -41,7 +41,7 @@ type blueprint struct {
 }
 
 func readBlueprint(definition nimbus.Definition, conf settings) blueprint {
-	timeout, _ := conf.number("topology.message.timeout.secs")
+	timeout := conf.number("topology.message.timeout.secs")
 	b := blueprint{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
 		probed:         slices.Contains(conf.texts("topology.auto.task.hooks"), hookClass),
@@ -59,7 +59,7 @@ func readBlueprint(definition nimbus.Definition, conf settings) blueprint {
 	hash := sha256.New()
 	for _, name := range upstreamFirst(definition) {
 		c := all[name]
-		tasks, _ := settings(c.Settings).number("topology.tasks")
+		tasks := settings(c.Settings).number("topology.tasks")
 		if tasks <= 0 {
 			continue
 		}

@@ -77,8 +77,10 @@ func (h *heartbeats) add(beat totals, now time.Time) {
 		if beat.span == h.beats[n-1].span {
 			return
 		}
-		// The worker restarted if its uptime went back, or fell far behind the clock.
-		if gained := beat.span - h.beats[n-1].span; gained < 0 || now.Sub(h.seen) > gained+coarseStaleAfter || sum(beat.emitted) < sum(h.beats[n-1].emitted) {
+		// The worker restarted if its uptime or counts went back, or its uptime fell far behind the clock.
+		last := h.beats[n-1]
+		gained := beat.span - last.span
+		if gained < 0 || now.Sub(h.seen) > gained+coarseStaleAfter || sum(beat.emitted) < sum(last.emitted) || sum(beat.executed) < sum(last.executed) {
 			h.beats = nil
 		}
 	}

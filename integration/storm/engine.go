@@ -97,7 +97,7 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	alive := map[string]bool{}
 	for i, listed := range cluster.Topologies {
 		switch a := answers[i]; {
-		case errors.Is(a.err, nimbus.ErrNotAlive) || a.info.Status == nimbus.Killed:
+		case a.gone():
 			continue
 		case a.err != nil:
 			snapshot.Topologies = append(snapshot.Topologies, instrumentation.Topology{
@@ -115,13 +115,20 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	return snapshot, nil
 }
 
-func (e *Engine) readCluster(ctx context.Context) (nimbus.Cluster, error) {
+func (e *Engine) readSettings(ctx context.Context) error {
 	if e.now().Sub(e.clusterRead) > settingsLifetime {
 		settings, err := e.nimbus.Settings(ctx)
 		if err != nil {
-			return nimbus.Cluster{}, err
+			return err
 		}
 		e.cluster, e.clusterRead = readClusterSettings(settings), e.now()
+	}
+	return nil
+}
+
+func (e *Engine) readCluster(ctx context.Context) (nimbus.Cluster, error) {
+	if err := e.readSettings(ctx); err != nil {
+		return nimbus.Cluster{}, err
 	}
 	e.probes.offer(e.cluster.probeSocket)
 	return e.nimbus.Cluster(ctx)
@@ -130,6 +137,10 @@ func (e *Engine) readCluster(ctx context.Context) (nimbus.Cluster, error) {
 type answer struct {
 	info nimbus.Info
 	err  error
+}
+
+func (a answer) gone() bool {
+	return errors.Is(a.err, nimbus.ErrNotAlive) || a.info.Status == nimbus.Killed
 }
 
 func (e *Engine) ask(ctx context.Context, listed nimbus.Topology) answer {

@@ -38,12 +38,12 @@ func (s settings) text(key string) string {
 	return text
 }
 
-func (s settings) number(key string) (int, bool) {
+func (s settings) number(key string) int {
 	if number, ok := s[key].(float64); ok {
-		return int(number), true
+		return int(number)
 	}
-	number, err := strconv.Atoi(s.text(key))
-	return number, err == nil
+	number, _ := strconv.Atoi(s.text(key))
+	return number
 }
 
 func (s settings) texts(key string) []string {

@@ -120,7 +120,7 @@ func (t *topology) measure(info nimbus.Info, heard map[slot]collector.Worker, no
 			}
 			m = beats[at].measure(assigned, now)
 		}
-		m.FirstTask, m.LastTask, m.Worker = at.firstTask, at.lastTask, at.slot.String()
+		m.FirstTask, m.LastTask, m.Worker = at.firstTask, at.lastTask, at.String()
 		measured[assigned.Component] = append(measured[assigned.Component], m)
 	}
 	t.beats = beats

@@ -1,0 +1,95 @@
+package storm
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+func executors(component string, from, to float64) in.Target {
+	return in.Target{Knob: in.Executors, Subject: component, From: from, To: to}
+}
+
+func workersTo(to float64) in.Target { return in.Target{Knob: in.Workers, From: 2, To: to} }
+
+func (c *cluster) apply(targets ...in.Target) error {
+	return c.Apply(c.t.Context(), engine.Change{Topology: topologyID, Targets: targets, Drain: 2 * time.Second})
+}
+
+func (c *cluster) wantRefused(cause string, targets ...in.Target) {
+	c.t.Helper()
+	if err := c.apply(targets...); err == nil || !strings.Contains(err.Error(), cause) {
+		c.t.Errorf("%v: got %v, want %q", targets, err, cause)
+	}
+	same(c.t, "rebalances sent", c.server.Calls(nimbustest.MethodRebalance), 0)
+}
+
+func TestTargetsGoInOneRebalance(t *testing.T) {
+	c := newCluster(t, nil)
+	must(t, c.apply(executors("count", 1, 4), workersTo(3)))
+	same(t, "rebalances", c.server.Rebalances(), []nimbustest.Rebalance{
+		{Name: "words", Rebalance: nimbus.Rebalance{Wait: 2 * time.Second, Workers: 3, Executors: map[string]int{"count": 4}}},
+	})
+}
+
+func TestATopologyThatChangedIsLeftAlone(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit func(*nimbus.Info)
+		want error
+	}{
+		"redeployed":  {func(i *nimbus.Info) { i.ID = "words-2" }, engine.ErrGone},
+		"killed":      {func(i *nimbus.Info) { i.Status = nimbus.Killed }, engine.ErrGone},
+		"rebalancing": {func(i *nimbus.Info) { i.Status = nimbus.Rebalancing }, engine.ErrOutdated},
+		"deactivated": {func(i *nimbus.Info) { i.Status = nimbus.Inactive }, engine.ErrOutdated},
+		"one worker":  {func(i *nimbus.Info) { i.Executors[1].Port = 6700 }, engine.ErrOutdated},
+		"rescaled":    {splitBolt, engine.ErrOutdated},
+	} {
+		c := newCluster(t, nil)
+		c.look()
+		c.change(func(top *nimbustest.Topology) { test.edit(&top.Info) })
+		if err := c.apply(executors("count", 1, 4), workersTo(3)); !errors.Is(err, test.want) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		same(t, name+": rebalances sent", c.server.Calls(nimbustest.MethodRebalance), 0)
+	}
+}
+
+func splitBolt(info *nimbus.Info) {
+	second := info.Executors[1]
+	info.Executors[1].LastTask, second.FirstTask = 3, 4
+	info.Executors = append(info.Executors, second)
+}
+
+func TestWhatNimbusWouldAcceptAndNotDoIsRefused(t *testing.T) {
+	c := newCluster(t, nil)
+	c.wantRefused("4 tasks, too few for 5 executors", executors("count", 1, 5))
+	c.wantRefused("__akcer has 0 tasks", executors("__akcer", 0, 1))
+	c.wantRefused("0 is not a number of workers", workersTo(0))
+	c.wantRefused("1.5 is not a number of executors", executors("count", 1, 1.5))
+	c.wantRefused(`no knob "width"`, in.Target{Knob: "width", To: 1})
+	c.wantRefused("without targets")
+}
+
+func TestARebalanceWhoseReplyIsLostIsNotSentAgain(t *testing.T) {
+	c := newCluster(t, nil)
+	c.server.FailNext(nimbustest.MethodRebalance, nimbustest.LoseReply)
+	if err := c.apply(executors("count", 1, 2)); !errors.Is(err, engine.ErrOutcomeUnknown) {
+		t.Errorf("got %v", err)
+	}
+	same(t, "rebalances sent", c.server.Calls(nimbustest.MethodRebalance), 1)
+}
+
+func TestTheResourceAwareSchedulerAllowsOnlyFewerExecutors(t *testing.T) {
+	c := newCluster(t, map[string]any{"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler"})
+	c.change(func(top *nimbustest.Topology) { splitBolt(&top.Info) })
+	c.wantRefused("may evict", executors("count", 2, 4))
+	c.wantRefused(`no knob "workers"`, workersTo(1))
+	same(t, "knobs", c.look().Knobs, []in.Knob{in.Executors})
+	must(t, c.apply(executors("count", 2, 1)))
+}
