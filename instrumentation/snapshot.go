@@ -27,7 +27,9 @@ type Node struct {
 	FreeSlots int
 	// WorkerCPU is what the node's measured workers use, of all topologies.
 	WorkerCPU Maybe[float64]
-	Labels    map[string]string
+	// IdleCPU is what no process at all uses on the machine.
+	IdleCPU Maybe[float64]
+	Labels  map[string]string
 }
 
 // Phase says whether a topology's readings mean anything.

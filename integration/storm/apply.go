@@ -21,6 +21,9 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	if err := e.readSettings(ctx); err != nil {
 		return err
 	}
+	if e.cluster.resourceAware {
+		return errResourceAware
+	}
 	// Nimbus takes the name, which a redeployed topology would share. Asking by ID first tells them apart.
 	info, err := e.nimbus.Info(ctx, change.Topology)
 	if errors.Is(err, nimbus.ErrNotAlive) || info.Status == nimbus.Killed {
@@ -32,7 +35,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	if info.Status != nimbus.Active {
 		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, info.Status)
 	}
-	request, err := e.plan(info, change)
+	request, err := plan(info, change)
 	if err != nil {
 		return err
 	}
@@ -47,7 +50,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	}
 }
 
-func (e *Engine) plan(info nimbus.Info, change engine.Change) (nimbus.Rebalance, error) {
+func plan(info nimbus.Info, change engine.Change) (nimbus.Rebalance, error) {
 	executors, tasks, workers := map[string]int{}, map[string]int{}, map[slot]bool{}
 	for _, assigned := range info.Executors {
 		executors[assigned.Component]++
@@ -61,7 +64,7 @@ func (e *Engine) plan(info nimbus.Info, change engine.Change) (nimbus.Rebalance,
 		switch {
 		case size < 1 || float64(size) != target.To:
 			return request, fmt.Errorf("%v is not a number of %s", target.To, target.Knob)
-		case target.Knob == in.Workers && !e.cluster.resourceAware:
+		case target.Knob == in.Workers:
 			present, request.Workers = len(workers), size
 		case target.Knob != in.Executors:
 			return request, fmt.Errorf("this cluster has no knob %q", target.Knob)
@@ -73,9 +76,6 @@ func (e *Engine) plan(info nimbus.Info, change engine.Change) (nimbus.Rebalance,
 		}
 		if present != int(target.From) {
 			return request, fmt.Errorf("%w: it has %d %s where it had %v", engine.ErrOutdated, present, target.Knob, target.From)
-		}
-		if size > present && e.cluster.resourceAware {
-			return request, errResourceAware
 		}
 	}
 	return request, nil

@@ -85,11 +85,11 @@ func TestARebalanceWhoseReplyIsLostIsNotSentAgain(t *testing.T) {
 	same(t, "rebalances sent", c.server.Calls(nimbustest.MethodRebalance), 1)
 }
 
-func TestTheResourceAwareSchedulerAllowsOnlyFewerExecutors(t *testing.T) {
+func TestNothingIsRebalancedUnderTheResourceAwareScheduler(t *testing.T) {
 	c := newCluster(t, map[string]any{"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler"})
 	c.change(func(top *nimbustest.Topology) { splitBolt(&top.Info) })
 	c.wantRefused("may evict", executors("count", 2, 4))
-	c.wantRefused(`no knob "workers"`, workersTo(1))
+	c.wantRefused("may evict", executors("count", 2, 1))
+	c.wantRefused("may evict", workersTo(1))
 	same(t, "knobs", c.look().Knobs, []in.Knob{in.Executors})
-	must(t, c.apply(executors("count", 2, 1)))
 }

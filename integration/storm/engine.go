@@ -56,7 +56,7 @@ func New(options Options) *Engine {
 		probes:     newProbes(options.ProbeSocket, log),
 		now:        time.Now,
 		topologies: map[string]*topology{},
-		local:      localMachine{hosts: map[string]bool{}},
+		local:      localMachine{hosts: map[string]bool{}, proc: "/proc"},
 	}
 }
 
@@ -95,6 +95,7 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 		reports[worker.Topology] = append(reports[worker.Topology], worker)
 	}
 	alive := map[string]bool{}
+	clear(e.local.hosts)
 	for i, listed := range cluster.Topologies {
 		switch a := answers[i]; {
 		case a.gone():

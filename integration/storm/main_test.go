@@ -71,6 +71,7 @@ func newCluster(t *testing.T, settings map[string]any) *cluster {
 	})
 	c.Engine = New(Options{Nimbus: []string{c.server.Addr()}, Timeout: 30 * time.Second})
 	c.now = func() time.Time { return c.clock }
+	c.local.proc = t.TempDir()
 	t.Cleanup(func() { c.Close() })
 	return c
 }

@@ -93,7 +93,7 @@ func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, c
 	}
 	if cluster.resourceAware {
 		out.Knobs = out.Knobs[:1]
-		out.Notes = append(out.Notes, fmt.Sprintf("Weir will not grow it: %v.", errResourceAware))
+		out.Notes = append(out.Notes, fmt.Sprintf("Weir will not resize it: %v.", errResourceAware))
 	}
 	return out
 }

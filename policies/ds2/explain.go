@@ -71,7 +71,7 @@ func (p *plan) describeDemand(s source) string {
 // verdict picks the one reason that the operator most needs, with what there is to add.
 func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	if p.cpuShort {
-		return reasonCPUCeiling, fmt.Sprintf("That takes %.1f cores, and the machines within reach have %.1f: more threads would gain nothing. Add machines or free slots.",
+		return reasonCPUCeiling, fmt.Sprintf("That takes %.1f cores, and the machines within reach have %.1f to give: more threads would gain nothing. Add machines or free slots.",
 			p.cpu, p.hosting.cores())
 	}
 	first := func(reasons ...plugins.Reason) (plugins.Reason, string, bool) {
@@ -105,7 +105,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 		return reasonFallingBehind, "The measured work does not explain why, so no size is expected to help."
 	}
-	if slices.ContainsFunc(p.sources, func(s source) bool { return s.behind }) {
+	if p.behind() {
 		return reasonCatchingUp, "The present sizes are enough to catch up."
 	}
 	return plugins.Steady, "The present sizes fit."

@@ -20,6 +20,8 @@ type machine struct {
 	// cores is zero if no probe has run there.
 	cores, used float64
 	freeSlots   int
+	// full is set if processes of any kind leave no core idle.
+	full bool
 }
 
 func surveyCluster(nodes []in.Node) cluster {
@@ -35,6 +37,9 @@ func surveyCluster(nodes []in.Node) cluster {
 		m.cores = max(m.cores, node.Cores.Or(0))
 		m.used += node.WorkerCPU.Or(0)
 		m.freeSlots += node.FreeSlots
+		if idle, known := node.IdleCPU.Get(); known && idle < (1-usableCPU)*m.cores {
+			m.full = true
+		}
 		c.machineOf[node.ID] = index[name]
 	}
 	return c
@@ -53,8 +58,9 @@ type hosting struct {
 	network, fixed float64
 }
 
-// findHosting returns nil unless all of the topology's CPU is measured.
-func findHosting(g *graph, c cluster) *hosting {
+// findHosting returns nil unless all of the topology's CPU is measured. A
+// topology that is slowed on a full machine has all that it will get there.
+func findHosting(g *graph, c cluster, slowed bool) *hosting {
 	h := &hosting{workers: len(g.Workers), mostWorkers: len(g.Workers)}
 	own, nodes := map[int]float64{}, map[string]bool{}
 	for _, w := range g.Workers {
@@ -85,7 +91,11 @@ func findHosting(g *graph, c cluster) *hosting {
 	for i, m := range c.machines {
 		h.mostWorkers += m.freeSlots
 		if cpu, here := own[i]; here {
-			h.room = append(h.room, max(m.cores-(m.used-cpu), cpu))
+			room := max(m.cores-(m.used-cpu), cpu)
+			if slowed && m.full {
+				room = cpu
+			}
+			h.room = append(h.room, room)
 			typical += m.cores / float64(h.present)
 		}
 	}

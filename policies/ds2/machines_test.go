@@ -60,3 +60,19 @@ func TestWorkersStayWhenTheirCPUIsUnknown(t *testing.T) {
 	w.workers = 2
 	want(t, w.step(), plugins.Steady, nil)
 }
+
+func TestOtherProcessesThatFillTheMachineStopGrowthToo(t *testing.T) {
+	for _, offered := range []float64{2500, 20_000} {
+		// Of the four cores, the topology gets half of one, whatever its size.
+		w := computing(t, offered, 1)
+		w.cores = 0.5
+		w.edit = func(s *in.Snapshot) {
+			s.Nodes[0].Cores, s.Nodes[0].IdleCPU = in.Known(4.0), in.Known(0.0)
+			eachReading("work", func(r *in.Reading) { r.Useful = in.Known(1.0) })(s)
+		}
+		if p := w.step(); len(p.Targets) == 0 {
+			t.Fatalf("nothing shows yet that threads would not help: %s", p.Text)
+		}
+		want(t, w.step(), "cpu_ceiling", nil, "have 0.5")
+	}
+}

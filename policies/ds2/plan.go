@@ -54,8 +54,9 @@ type load struct {
 }
 
 // makePlan returns a plan, or else the proposal that says why there is none.
-func makePlan(g *graph, avg *average, c cluster, o options) (*plan, plugins.Proposal) {
-	p := &plan{graph: g, avg: avg, options: o, sources: findDemand(g, avg, o), hosting: findHosting(g, c), workers: len(g.Workers)}
+func makePlan(g *graph, avg *average, c cluster, slowed bool, o options) (*plan, plugins.Proposal) {
+	p := &plan{graph: g, avg: avg, options: o, sources: findDemand(g, avg, o), workers: len(g.Workers)}
+	p.hosting = findHosting(g, c, slowed && p.behind())
 	for _, s := range p.sources {
 		if s.behind && avg.stages[s.stage].input == 0 {
 			return nil, plugins.Hold(g.ID, plugins.NoData, "%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.stage].Name)
@@ -116,6 +117,10 @@ func (p *plan) whyLeftAlone(i int) string {
 		return "it has finished none of the tuples sent to it"
 	}
 	return ""
+}
+
+func (p *plan) behind() bool {
+	return slices.ContainsFunc(p.sources, func(s source) bool { return s.behind })
 }
 
 func (p *plan) blind(i int) bool {
@@ -200,7 +205,7 @@ func (p *plan) size() {
 		}
 		p.workers = min(p.Limits.Workers.Clamp(p.workers), executors)
 	}
-	if p.direction == shrink && slices.ContainsFunc(p.sources, func(s source) bool { return s.behind }) {
+	if p.direction == shrink && p.behind() {
 		p.direction = stay
 	}
 	if p.direction == stay {

@@ -30,10 +30,11 @@ type policy struct {
 	memories map[string]*memory
 }
 
-// memory is what is kept of a topology between cycles. It is rebuilt within a
-// few cycles, so it is not worth handing to another process.
+// memory is what is kept of a topology between cycles. It is soon learned again,
+// so it is not worth handing to another process.
 type memory struct {
 	average average
+	fastest fastest
 	// The readings have called for a change in this direction ever since.
 	direction direction
 	since     time.Time
@@ -102,13 +103,13 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins.Proposal {
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
-		*m = memory{}
+		*m = memory{fastest: m.fastest}
 		return plugins.Hold(t.ID, reason, "%s", text)
 	}
 	o := readOptions(t.Options)
 	latest := measure(g)
 	m.average.add(latest)
-	p, hold := makePlan(g, &m.average, cluster, o)
+	p, hold := makePlan(g, &m.average, cluster, m.fastest.slowed(&m.average), o)
 	if p == nil {
 		m.direction = stay
 		return hold

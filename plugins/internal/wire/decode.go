@@ -36,6 +36,7 @@ func decodeNode(n *Node) in.Node {
 	return in.Node{
 		ID: n.Id, Host: n.Host, Machine: n.Machine, Cores: DecodeFloat(n.Cores),
 		Slots: int(n.Slots), FreeSlots: int(n.FreeSlots), WorkerCPU: DecodeFloat(n.WorkerCpu), Labels: n.Labels,
+		IdleCPU: DecodeFloat(n.IdleCpu),
 	}
 }
 

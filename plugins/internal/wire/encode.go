@@ -45,6 +45,7 @@ func encodeNode(n in.Node) *Node {
 	return &Node{
 		Id: Text(n.ID), Host: Text(n.Host), Machine: Text(n.Machine), Cores: EncodeFloat(n.Cores),
 		Slots: int64(n.Slots), FreeSlots: int64(n.FreeSlots), WorkerCpu: EncodeFloat(n.WorkerCPU), Labels: labels,
+		IdleCpu: EncodeFloat(n.IdleCPU),
 	}
 }
 

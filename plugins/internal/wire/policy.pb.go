@@ -489,6 +489,7 @@ type Node struct {
 	FreeSlots     int64                  `protobuf:"varint,6,opt,name=free_slots,json=freeSlots,proto3" json:"free_slots,omitempty"`
 	WorkerCpu     *float64               `protobuf:"fixed64,7,opt,name=worker_cpu,json=workerCpu,proto3,oneof" json:"worker_cpu,omitempty"`
 	Labels        map[string]string      `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	IdleCpu       *float64               `protobuf:"fixed64,9,opt,name=idle_cpu,json=idleCpu,proto3,oneof" json:"idle_cpu,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -577,6 +578,13 @@ func (x *Node) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *Node) GetIdleCpu() float64 {
+	if x != nil && x.IdleCpu != nil {
+		return *x.IdleCpu
+	}
+	return 0
 }
 
 type Topology struct {
@@ -2244,7 +2252,7 @@ const file_policy_proto_rawDesc = "" +
 	"\n" +
 	"topologies\x18\x02 \x03(\v2\x18.weir.policy.v1.TopologyR\n" +
 	"topologies\x12*\n" +
-	"\x05nodes\x18\x03 \x03(\v2\x14.weir.policy.v1.NodeR\x05nodes\"\xc6\x02\n" +
+	"\x05nodes\x18\x03 \x03(\v2\x14.weir.policy.v1.NodeR\x05nodes\"\xf3\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -2255,12 +2263,14 @@ const file_policy_proto_rawDesc = "" +
 	"free_slots\x18\x06 \x01(\x03R\tfreeSlots\x12\"\n" +
 	"\n" +
 	"worker_cpu\x18\a \x01(\x01H\x01R\tworkerCpu\x88\x01\x01\x128\n" +
-	"\x06labels\x18\b \x03(\v2 .weir.policy.v1.Node.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\b \x03(\v2 .weir.policy.v1.Node.LabelsEntryR\x06labels\x12\x1e\n" +
+	"\bidle_cpu\x18\t \x01(\x01H\x02R\aidleCpu\x88\x01\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_coresB\r\n" +
-	"\v_worker_cpu\"\xaa\x05\n" +
+	"\v_worker_cpuB\v\n" +
+	"\t_idle_cpu\"\xaa\x05\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
