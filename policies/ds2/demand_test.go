@@ -101,6 +101,13 @@ func TestMissingOrDoubtfulReadingsNeverShrink(t *testing.T) {
 	}
 }
 
+func TestReplaysAreNotTakenForDemand(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.stage("source").noGauge = true
+	w.edit = eachReading("source", func(r *in.Reading) { r.Failed = 250 })
+	want(t, w.step(), "tuples_failing", nil, "emits 250/s and 250/s fail")
+}
+
 func TestAnIdleTopologyShrinksToOne(t *testing.T) {
 	w := wordCount(t, 0)
 	w.stage("split").executors = 10

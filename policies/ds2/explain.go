@@ -137,7 +137,7 @@ func (p *plan) finding(i int) plugins.Finding {
 		f.Reason = plugins.Underprovisioned
 	case stage.size < stage.present:
 		f.Reason = plugins.Overprovisioned
-	case c.Role == in.Bolt && p.activity[i].Busiest.Or(0) > max(saturated, 1.25*busy):
+	case c.Role == in.Bolt && p.behind() && p.activity[i].Busiest.Or(0) > max(saturated, 1.25*busy):
 		f.Reason, f.Text = p.straggler(i)
 	}
 	return f

@@ -58,6 +58,11 @@ func makePlan(g *graph, avg *average, c cluster, slowed bool, o options) (*plan,
 	p := &plan{graph: g, avg: avg, options: o, sources: findDemand(g, avg, o), workers: len(g.Workers)}
 	p.hosting = findHosting(g, c, slowed && p.behind())
 	for _, s := range p.sources {
+		if a := g.activity[s.stage]; s.basis != gauged && s.basis != fromGoal && a.Failed > a.Out/2 {
+			return nil, plugins.Hold(g.ID, reasonTuplesFailing,
+				"%s emits %s and %s fail, so replays hide its demand. If tuples time out in long queues, set topology.max.spout.pending.",
+				g.Components[s.stage].Name, rate(a.Out), rate(a.Failed))
+		}
 		if s.behind && avg.stages[s.stage].input == 0 {
 			return nil, plugins.Hold(g.ID, plugins.NoData, "%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.stage].Name)
 		}

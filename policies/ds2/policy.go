@@ -20,6 +20,7 @@ const (
 	reasonUnevenLoad     plugins.Reason = "uneven_load"
 	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
 	reasonFallingBehind  plugins.Reason = "falling_behind"
+	reasonTuplesFailing  plugins.Reason = "tuples_failing"
 	reasonCatchingUp     plugins.Reason = "catching_up"
 )
 
