@@ -60,6 +60,7 @@ need = command -v $(1) >/dev/null || { echo "Missing: $(2). Install it, and run 
 
 prerequisites:
 	@missing=0; $(call need,go,Go 1.26 or later) $(call need,javac,a JDK (17 or later)) $(call need,mvn,Maven) exit $$missing
+	@go list -m >/dev/null || { echo "Missing: Go 1.26 or later; this is $$(go version)." >&2; exit 1; }
 	@major=$$(javac -version 2>&1 | sed -n 's/^javac \([0-9]*\).*/\1/p'); \
 	[ "$${major:-0}" -ge 17 ] || { echo "Missing: a JDK of version 17 or later; this is $$(javac -version 2>&1)." >&2; exit 1; }
 

@@ -186,7 +186,8 @@ const (
 type RestartCost struct {
 	// Pause is how long the spouts stood still in the last restart.
 	Pause Maybe[time.Duration]
-	// Drain is the time after which the engine gives up on a tuple in flight.
+	// Drain is how long the spouts are stopped first. An engine gives the time after
+	// which it gives up on a tuple, and the sidecar puts its own setting in place.
 	Drain time.Duration
 	// Loses lists what a restart would lose for good.
 	Loses []string

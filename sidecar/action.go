@@ -44,7 +44,7 @@ type action struct {
 func (t *subject) act(ctx context.Context, e engine.Engine, targets []in.Target, now time.Time) {
 	a := &action{
 		Outcome:  in.Outcome{At: now, Targets: targets, Result: in.Pending, Reason: "accepted", Text: "The engine accepted it."},
-		decision: *t.decision, drain: t.entry.DrainFor(t.Restart.Drain),
+		decision: *t.decision, drain: t.Restart.Drain,
 	}
 	err := e.Apply(ctx, engine.Change{Topology: t.ID, Targets: targets, Drain: a.drain})
 	if errors.Is(err, engine.ErrGone) || errors.Is(err, engine.ErrOutdated) {

@@ -99,6 +99,7 @@ func (t *subject) forPolicy() in.Topology {
 func (t *subject) addIntent(now time.Time, options in.Options) {
 	goal, limits := t.entry.Goal, t.entry.Limits
 	t.Options, t.Class = options, classOf(t.entry.Class)
+	t.Restart.Drain = t.entry.DrainFor(t.Restart.Drain)
 	t.Goal = in.Goal{Throughput: goal.Throughput, BacklogAge: goal.BacklogAge}
 	for _, l := range goal.LatencyBounds() {
 		t.Goal.Latency = append(t.Goal.Latency, in.LatencyBound{Quantile: l.Quantile, Bound: l.Bound})

@@ -17,6 +17,8 @@ const (
 	emitting basis = iota
 	// gauged means that the source itself says what is offered.
 	gauged
+	// recalled means that it is working off a restart, and had this demand before.
+	recalled
 	// fromGoal means that it is held back, and sized for its share of the goal.
 	fromGoal
 	// lowerBound means that it is held back, and sized for a step more.
@@ -36,7 +38,11 @@ type source struct {
 	behind bool
 }
 
-func findDemand(g *graph, avg *average, o options) []source {
+func (m *memory) findDemand(g *graph, o options) []source {
+	avg := &m.average
+	if len(m.recalls) != len(g.Components) {
+		m.recalls = make([]recall, len(g.Components))
+	}
 	var sources []source
 	var settled, heldRate, held float64
 	for i, c := range g.Components {
@@ -48,8 +54,13 @@ func findDemand(g *graph, avg *average, o options) []source {
 		if _, known := c.Source.Offered.Get(); known {
 			// More than a second's worth is more than a batch in transit.
 			s.basis, s.behind = gauged, s.backlog > max(s.demand, 1)
-		} else if s.behind = heldBack(g, avg, i, bottleneck); s.behind {
-			switch {
+		} else {
+			s.behind = heldBack(g, avg, i, bottleneck)
+			r := &m.recalls[i]
+			switch explained := r.observe(avg.sample, s.demand, s.behind, m.interrupted); {
+			case !s.behind:
+			case explained:
+				s.basis, s.demand, s.backlog = recalled, r.rate, max(r.owed, 0)/owedMargin
 			case g.Goal.Throughput > 0:
 				s.basis = fromGoal
 			case bottleneck >= 0:

@@ -49,6 +49,58 @@ func TestWithNeitherGaugeNorGoalItGrowsInBoundedSteps(t *testing.T) {
 	want(t, w.step(), plugins.Overprovisioned, sizes{"count": 5})
 }
 
+func TestTheBacklogOfARestartIsNotTakenForDemand(t *testing.T) {
+	for _, goal := range []float64{0, 3000} {
+		w := wordCount(t, 1000)
+		w.options["confirm"] = "15s"
+		w.stage("source").noGauge, w.stage("split").executors, w.stage("count").executors = true, 10, 10
+		w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.Throughput = goal }
+		if restarts := w.live(2 * time.Hour); restarts != 1 || w.stage("split").executors != 5 {
+			t.Errorf("goal %v: %d restarts, to %+v", goal, restarts, w.stages)
+		}
+		// A real rise is still followed, overshoots, and settles.
+		w.stage("source").offered = 2000
+		w.live(time.Hour)
+		if restarts := w.live(2 * time.Hour); restarts != 0 || w.stage("split").executors != 10 || w.stage("source").backlog > 1 {
+			t.Errorf("goal %v: %d restarts, to %+v", goal, restarts, w.stages)
+		}
+	}
+}
+
+func TestARiseDuringARestartIsFoundOnceTheRestartIsWorkedOff(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.stage("source").noGauge, w.stage("split").executors, w.stage("count").executors = true, 10, 10
+	if restarts := w.live(10 * time.Minute); restarts != 1 {
+		t.Fatalf("%d restarts", restarts)
+	}
+	w.stage("source").offered = 2000
+	want(t, w.ask(), "catching_up", nil, "work off a restart", "demand was 1000/s")
+	if w.live(5 * time.Minute); w.stage("split").executors < 10 {
+		t.Errorf("sizes %+v", w.stages)
+	}
+}
+
+func TestARepeatedReadingConfirmsNothing(t *testing.T) {
+	w := wordCount(t, 150)
+	w.options["confirm"] = "15s"
+	// Readings cover a minute, and each is shown six times.
+	minute := func(offered float64, reason plugins.Reason, targets sizes) {
+		t.Helper()
+		w.stage("source").offered = offered
+		for i := range time.Duration(6) {
+			w.edit = func(s *in.Snapshot) {
+				for _, c := range s.Topologies[0].Components {
+					eachReading(c.Name, func(r *in.Reading) { r.Window, r.Age = time.Minute, i*window })(s)
+				}
+			}
+			want(t, w.ask(), reason, targets)
+		}
+	}
+	minute(150, plugins.Steady, nil)
+	minute(600, "confirming", nil)
+	minute(1000, plugins.Underprovisioned, sizes{"split": 5, "count": 4})
+}
+
 func TestASpoutAtItsPendingLimitGetsNoExecutors(t *testing.T) {
 	w := wordCount(t, 100)
 	w.stage("source").noGauge, w.stage("count").executors = true, 9

@@ -57,6 +57,8 @@ func (p *plan) describeDemand(s source) string {
 		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, rate(s.demand), emitted, s.backlog)
 	case s.basis == gauged:
 		return fmt.Sprintf("%s is offered %s", name, rate(s.demand))
+	case s.basis == recalled:
+		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted, rate(s.demand))
 	case s.basis == fromGoal:
 		return fmt.Sprintf("%s is held back at %s, and the goal asks %s of it", name, emitted, rate(s.demand))
 	case s.basis == lowerBound:
@@ -94,7 +96,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	}
 
 	for _, s := range p.sources {
-		if !s.behind || s.basis == gauged && p.avg.stages[s.stage].input >= s.demand {
+		if !s.behind || (s.basis == gauged || s.basis == recalled) && p.avg.stages[s.stage].input > 1.01*s.demand {
 			continue
 		}
 		if reason, text, ok := first(reasonUnevenLoad, plugins.SlowInstance, plugins.Unmeasurable); ok {
@@ -103,7 +105,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		if p.activity[s.stage].AtPendingLimit.Or(0) > 0.5 && findBottleneck(p.graph, s.reaches, p.options) < 0 {
 			return reasonPendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
 		}
-		return reasonFallingBehind, "The measured work does not explain why, so no size is expected to help."
+		return reasonFallingBehind, "It is not catching up, although by the measured work the sizes fit."
 	}
 	if p.behind() {
 		return reasonCatchingUp, "The present sizes are enough to catch up."
@@ -153,14 +155,19 @@ func (p *plan) ceiling(i int) (plugins.Reason, string) {
 		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", plural(s.most, "partition"))
 	case s.most < s.tasks || s.tasks == 0:
 		return reasonExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.most)
+	case p.fedOnlyBy(i, in.Global), p.fedOnlyBy(i, in.All):
+		return plugins.DataSkew, "but its grouping sends every tuple to the same task, so more tasks would not help."
 	case s.before != nil && wanted <= s.tasks:
 		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.best())
 	}
-	setting := fmt.Sprintf("setNumTasks(%d) or weir.spare.tasks: %[1]d", wanted)
+	setting := fmt.Sprintf("setNumTasks(%d), or weir.spare.tasks with it among weir.spare.components", wanted)
 	if c.Role == in.Acker {
 		setting = fmt.Sprintf("topology.acker.executors: %d", wanted)
 	}
-	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d (%s).", plural(s.tasks, "task"), wanted, setting)
+	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", plural(s.tasks, "task"), wanted, setting)
+	if s.before != nil {
+		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.best())
+	}
 	if p.StateByTask {
 		advice += " Migrate the topology's stored state first: any new task count orphans it."
 	}

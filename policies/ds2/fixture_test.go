@@ -57,8 +57,9 @@ type world struct {
 	// edit changes a snapshot before the policy sees it.
 	edit func(*in.Snapshot)
 
-	policy plugins.Policy
-	now    time.Time
+	policy     plugins.Policy
+	now        time.Time
+	restarting bool
 }
 
 func newWorld(t testing.TB, stages ...stage) *world {
@@ -134,7 +135,15 @@ func (w *world) edgeRate(s *stage, i input, rates map[string]float64) float64 {
 	return rate
 }
 
-// flow returns each stage's input at full demand, and the share of it that gets through.
+// urge is the multiple of their demand that the spouts would emit if they could.
+func (w *world) urge() float64 {
+	if s := w.stages[0]; s.backlog > 0 {
+		return 1 + s.backlog/(s.offered*window.Seconds())
+	}
+	return 1
+}
+
+// flow returns each stage's input at full demand, and the multiple of it that gets through.
 func (w *world) flow() (rates map[string]float64, passes float64) {
 	rates = map[string]float64{}
 	for range 200 {
@@ -147,7 +156,7 @@ func (w *world) flow() (rates map[string]float64, passes float64) {
 			rates[s.name] = rate
 		}
 	}
-	load, cpu := 1.0, 0.0
+	load, cpu := 1/w.urge(), 0.0
 	for i := range w.stages {
 		s := &w.stages[i]
 		_, shares := s.shares()
@@ -165,6 +174,9 @@ func (w *world) flow() (rates map[string]float64, passes float64) {
 func (w *world) snapshot() in.Snapshot {
 	rates, passes := w.flow()
 	t := in.Topology{ID: "job-1", Name: "job", Phase: in.Running, Options: w.options, Knobs: []in.Knob{in.Executors, in.Workers}}
+	if w.restarting {
+		t.Phase = in.Restarting
+	}
 	var cpu float64
 	for i := range w.stages {
 		s := &w.stages[i]
@@ -207,7 +219,7 @@ func (w *world) component(s *stage, rates map[string]float64, passes float64) in
 		rate := rates[s.name] * passes * share
 		useful := rate * s.seconds()
 		r := &in.Reading{Origin: in.Exact, Window: window, Useful: in.Known(useful), Idle: in.Known(1 - useful), Blocked: in.Known(0.0), CPU: in.Known(useful * s.cpu)}
-		if c.Role == in.Spout && passes < 1 {
+		if c.Role == in.Spout && passes < w.urge()-1e-9 {
 			r.Idle, r.Blocked = r.Blocked, r.Idle
 		}
 		for _, input := range s.inputs {
@@ -247,6 +259,11 @@ func (w *world) ask() plugins.Proposal {
 func (w *world) step() plugins.Proposal {
 	w.t.Helper()
 	p := w.ask()
+	w.apply(p)
+	return p
+}
+
+func (w *world) apply(p plugins.Proposal) {
 	for _, target := range p.Targets {
 		if target.Knob == in.Workers {
 			w.workers = int(target.To)
@@ -254,7 +271,31 @@ func (w *world) step() plugins.Proposal {
 			w.stage(target.Subject).executors = int(target.To)
 		}
 	}
-	return p
+}
+
+// live runs with a durable queue, restarts of 40s, and the guard's ten minutes before
+// shrinking. It counts the restarts.
+func (w *world) live(duration time.Duration) (restarts int) {
+	source := &w.stages[0]
+	for end, shrinking := w.now.Add(duration), 0; w.now.Before(end); {
+		_, passes := w.flow()
+		p := w.ask()
+		source.backlog = max(0, source.backlog+source.offered*(1-passes)*window.Seconds())
+		if shrinking++; p.Reason != plugins.Overprovisioned {
+			shrinking = 0
+		}
+		if len(p.Targets) == 0 || shrinking > 0 && shrinking < 60 {
+			continue
+		}
+		w.apply(p)
+		restarts, shrinking, w.restarting = restarts+1, 0, true
+		for range 4 {
+			w.ask()
+			source.backlog += source.offered * window.Seconds()
+		}
+		w.restarting = false
+	}
+	return restarts
 }
 
 // settle steps until nothing is proposed, and counts the changes.

@@ -14,6 +14,7 @@ const usableCPU = 0.9
 type cluster struct {
 	machines  []machine
 	machineOf map[string]int
+	freeSlots int
 }
 
 type machine struct {
@@ -37,6 +38,7 @@ func surveyCluster(nodes []in.Node) cluster {
 		m.cores = max(m.cores, node.Cores.Or(0))
 		m.used += node.WorkerCPU.Or(0)
 		m.freeSlots += node.FreeSlots
+		c.freeSlots += node.FreeSlots
 		if idle, known := node.IdleCPU.Get(); known && idle < (1-usableCPU)*m.cores {
 			m.full = true
 		}
@@ -61,7 +63,7 @@ type hosting struct {
 // findHosting returns nil unless all of the topology's CPU is measured. A
 // topology that is slowed on a full machine has all that it will get there.
 func findHosting(g *graph, c cluster, slowed bool) *hosting {
-	h := &hosting{workers: len(g.Workers), mostWorkers: len(g.Workers)}
+	h := &hosting{workers: len(g.Workers), mostWorkers: min(len(g.Workers)+c.freeSlots, g.Limits.Workers.Clamp(unbounded))}
 	own, nodes := map[int]float64{}, map[string]bool{}
 	for _, w := range g.Workers {
 		cpu, measured := w.CPU.Get()
@@ -89,7 +91,6 @@ func findHosting(g *graph, c cluster, slowed bool) *hosting {
 
 	var typical float64
 	for i, m := range c.machines {
-		h.mostWorkers += m.freeSlots
 		if cpu, here := own[i]; here {
 			room := max(m.cores-(m.used-cpu), cpu)
 			if slowed && m.full {
@@ -99,7 +100,6 @@ func findHosting(g *graph, c cluster, slowed bool) *hosting {
 			typical += m.cores / float64(h.present)
 		}
 	}
-	h.mostWorkers = min(h.mostWorkers, g.Limits.Workers.Clamp(unbounded))
 	for i, m := range c.machines {
 		_, here := own[i]
 		room := cmp.Or(m.cores, typical) - m.used

@@ -76,3 +76,13 @@ func TestOtherProcessesThatFillTheMachineStopGrowthToo(t *testing.T) {
 		want(t, w.step(), "cpu_ceiling", nil, "have 0.5")
 	}
 }
+
+func TestWorkersAreBroughtWithinTheirLimits(t *testing.T) {
+	w := computing(t, 2000, 2)
+	w.stage("work").executors = 3
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Limits.Workers.Min = 3 }
+	want(t, w.step(), plugins.Underprovisioned, sizes{"workers": 2})
+	want(t, w.step(), plugins.Steady, nil)
+	w.nodes, w.edit = 0, func(s *in.Snapshot) { s.Topologies[0].Limits.Workers.Max = 1 }
+	want(t, w.step(), plugins.Overprovisioned, sizes{"workers": 1})
+}

@@ -45,6 +45,12 @@ func TestOneStageGrowsWhileAnotherShrinks(t *testing.T) {
 	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4})
 }
 
+func TestAShrinkGrowsNothing(t *testing.T) {
+	w := wordCount(t, 1050)
+	w.stage("split").executors, w.stage("count").executors = 5, 8
+	want(t, w.step(), plugins.Overprovisioned, sizes{"count": 4})
+}
+
 func TestStreamsSpoutsDiamondsAndAckers(t *testing.T) {
 	acks := func(names ...string) (inputs []input) {
 		for _, name := range names {
@@ -74,7 +80,7 @@ func TestAGlobalGroupingNeedsOneExecutor(t *testing.T) {
 		stage{name: "total", executors: 4, tasks: 4, hot: 1, cost: ms, inputs: []input{{"source", "default", in.Global}}})
 	want(t, w.step(), plugins.Overprovisioned, sizes{"total": 1})
 	w.stage("source").offered = 3000
-	want(t, w.step(), plugins.DataSkew, nil, "100%")
+	want(t, w.step(), plugins.DataSkew, nil, "more tasks would not help")
 }
 
 func TestAStageDrivenByTicksKeepsItsOwnPace(t *testing.T) {

@@ -22,11 +22,12 @@ const (
 // plan is the sizes that a topology should have, and how they came about.
 type plan struct {
 	*graph
-	avg     *average
-	options options
-	sources []source
-	stages  []stagePlan
-	hosting *hosting
+	avg       *average
+	options   options
+	sources   []source
+	stages    []stagePlan
+	hosting   *hosting
+	freeSlots int
 
 	// cpu is the cores that the demand takes, and cpuShort is set if there are not that many.
 	cpu      float64
@@ -34,7 +35,7 @@ type plan struct {
 	workers  int
 	// passes is the share of each source's demand that the largest sizes let through.
 	passes []float64
-	// direction is why a restart is called for. Once it is, every stage gets its size.
+	// direction is why a restart is called for. Once it is, the other stages are resized too.
 	direction direction
 }
 
@@ -54,8 +55,8 @@ type load struct {
 }
 
 // makePlan returns a plan, or else the proposal that says why there is none.
-func makePlan(g *graph, avg *average, c cluster, slowed bool, o options) (*plan, plugins.Proposal) {
-	p := &plan{graph: g, avg: avg, options: o, sources: findDemand(g, avg, o), workers: len(g.Workers)}
+func makePlan(g *graph, avg *average, sources []source, c cluster, slowed bool, o options) (*plan, plugins.Proposal) {
+	p := &plan{graph: g, avg: avg, options: o, sources: sources, workers: len(g.Workers), freeSlots: c.freeSlots}
 	p.hosting = findHosting(g, c, slowed && p.behind())
 	for _, s := range p.sources {
 		if a := g.activity[s.stage]; s.basis != gauged && s.basis != fromGoal && a.Failed > a.Out/2 {
@@ -185,7 +186,7 @@ func (p *plan) needsOf(steady, draining, afterRestart float64) needs {
 func (p *plan) size() {
 	withBacklog := func(backlog func(source) float64) load {
 		l, _ := p.loadAt(func(s source) float64 {
-			if passes := p.passes[s.stage]; passes < 1 || p.options.catchUp == 0 || s.basis != gauged {
+			if passes := p.passes[s.stage]; passes < 1 || p.options.catchUp == 0 || s.basis != gauged && s.basis != recalled {
 				return s.demand * passes
 			}
 			return s.demand + backlog(s)/p.options.catchUp.Seconds()
@@ -194,7 +195,7 @@ func (p *plan) size() {
 	}
 	steady := withBacklog(func(source) float64 { return 0 })
 	draining := withBacklog(func(s source) float64 { return s.backlog })
-	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.demand*p.Restart.Pause.Or(0).Seconds() })
+	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.demand*p.Restart.Pause.Or(p.Restart.Drain).Seconds() })
 
 	mayShrink, executors := p.mayShrink(), 0
 	for i := range p.stages {
@@ -208,16 +209,31 @@ func (p *plan) size() {
 		if p.hosting != nil {
 			p.sizeWorkers(p.needsOf(steady.cpu, draining.cpu, afterRestart.cpu), mayShrink)
 		}
-		p.workers = min(p.Limits.Workers.Clamp(p.workers), executors)
+		p.limitWorkers(executors)
 	}
 	if p.direction == shrink && p.behind() {
 		p.direction = stay
 	}
-	if p.direction == stay {
-		for i := range p.stages {
-			p.stages[i].size = p.stages[i].present
-		}
-		p.workers = len(p.Workers)
+
+	// A shrink rounds nothing up: any growth would let it pass the guard's delay.
+	bound := func(size, present int) int {
+		return [...]int{stay: present, shrink: min(size, present), grow: size}[p.direction]
+	}
+	for i := range p.stages {
+		p.stages[i].size = bound(p.stages[i].size, p.stages[i].present)
+	}
+	p.workers = bound(p.workers, len(p.Workers))
+}
+
+// limitWorkers keeps the workers within the operator's limits, as far as slots and executors allow.
+func (p *plan) limitWorkers(executors int) {
+	present := len(p.Workers)
+	p.workers = min(p.Limits.Workers.Clamp(p.workers), executors, present+p.freeSlots)
+	switch allowed := p.Limits.Workers.Clamp(present); {
+	case allowed > present && p.workers > present:
+		p.direction = grow
+	case allowed < present:
+		p.direction = max(p.direction, shrink)
 	}
 }
 
@@ -225,7 +241,7 @@ func (p *plan) size() {
 func (p *plan) mayShrink() bool {
 	for _, s := range p.sources {
 		a := p.activity[s.stage]
-		if s.basis == lowerBound || s.basis == stuck || p.passes[s.stage] < 1 || a.Failed > noticeable*a.Out {
+		if s.basis == lowerBound || s.basis == stuck || s.basis == recalled || p.passes[s.stage] < 1 || a.Failed > noticeable*a.Out {
 			return false
 		}
 	}

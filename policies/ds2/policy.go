@@ -36,9 +36,13 @@ type policy struct {
 type memory struct {
 	average average
 	fastest fastest
-	// The readings have called for a change in this direction ever since.
-	direction direction
-	since     time.Time
+	recalls []recall
+	// interrupted is set while there are no readings.
+	interrupted bool
+	// The readings have called for a change in this direction ever since the window
+	// from firstStart to firstEnd.
+	direction            direction
+	firstStart, firstEnd time.Time
 }
 
 func (*policy) Describe() plugins.Description {
@@ -104,26 +108,35 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins.Proposal {
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
-		*m = memory{fastest: m.fastest}
+		*m = memory{fastest: m.fastest, recalls: m.recalls, interrupted: true}
 		return plugins.Hold(t.ID, reason, "%s", text)
 	}
 	o := readOptions(t.Options)
-	latest := measure(g)
+	latest := measure(g, now)
 	m.average.add(latest)
-	p, hold := makePlan(g, &m.average, cluster, m.fastest.slowed(&m.average), o)
+	sources := m.findDemand(g, o)
+	m.interrupted = false
+	p, hold := makePlan(g, &m.average, sources, cluster, m.fastest.slowed(&m.average), o)
 	if p == nil {
 		m.direction = stay
 		return hold
 	}
 
 	if p.direction != m.direction {
-		m.direction, m.since = p.direction, now.Add(-latest.window)
+		m.direction, m.firstStart, m.firstEnd = p.direction, now.Add(-latest.window), latest.end
 	}
 	proposal := p.explain()
-	// A window in which the load changed shows neither the old load nor the new.
-	if waited := now.Sub(m.since); p.direction != stay && waited < o.confirm {
+	if p.direction != stay && !m.confirmed(latest, now, o.confirm) {
 		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonConfirming
-		proposal.Text = "Waiting " + (o.confirm - waited).Round(time.Second).String() + " to see if this lasts. " + proposal.Text
+		proposal.Text = "Waiting to see if this lasts. " + proposal.Text
 	}
 	return proposal
+}
+
+// confirmed is false, however long the windows, for one in which the load moved:
+// it shows neither the old load nor the new. If the load goes on moving, the
+// next window must do.
+func (m *memory) confirmed(latest sample, now time.Time, confirm time.Duration) bool {
+	mostlyNew := latest.end.Sub(m.firstEnd) >= latest.window*3/4
+	return confirm == 0 || now.Sub(m.firstStart) >= confirm && (!m.average.straddles || mostlyNew)
 }

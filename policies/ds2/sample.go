@@ -17,6 +17,8 @@ const (
 // sample is one cycle's readings, added up by stage and by edge.
 type sample struct {
 	window time.Duration
+	// end is when the spouts' readings ended.
+	end    time.Time
 	stages []stageSample
 	edges  []edgeSample
 }
@@ -34,8 +36,8 @@ type stageSample struct {
 
 type edgeSample struct{ sent, received float64 }
 
-func measure(g *graph) sample {
-	s := sample{stages: make([]stageSample, len(g.Components)), edges: make([]edgeSample, len(g.edges))}
+func measure(g *graph, now time.Time) sample {
+	s := sample{end: now, stages: make([]stageSample, len(g.Components)), edges: make([]edgeSample, len(g.edges))}
 	for i := range g.Components {
 		c, a := &g.Components[i], g.activity[i]
 		if c.Role != in.System && (s.window == 0 || a.Window < s.window) {
@@ -44,6 +46,9 @@ func measure(g *graph) sample {
 		stage := stageSample{executors: len(c.Executors), input: a.In, taskIn: taskInputs(c)}
 		if c.Role == in.Spout {
 			stage.input, stage.offered = a.Out, c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
+			if end := now.Add(-a.Age); end.Before(s.end) {
+				s.end = end
+			}
 		}
 		for _, e := range c.Executors {
 			if r := e.Reading; r != nil {
@@ -113,11 +118,15 @@ type average struct {
 
 func (a *average) add(s sample) {
 	alike := a.sameShape(s)
+	if alike && s.end.Sub(a.end) < s.window/10 {
+		return // an engine repeats its readings until it has new ones
+	}
 	moved := alike && a.loadMoved(s)
 	if !alike || moved || a.straddles {
 		*a = average{sample: s, straddles: moved}
 		return
 	}
+	a.end = s.end
 	a.window = max(min(a.window+s.window, horizon), s.window)
 	weight := float64(s.window) / float64(max(a.window, 1))
 	blend := func(mean *float64, value float64) { *mean += weight * (value - *mean) }

@@ -69,7 +69,7 @@ func Review(c Case, before Wishes) (Verdict, Wishes) {
 	var wishes Wishes
 	if !slices.ContainsFunc(targets, grows) {
 		var left time.Duration
-		wishes, targets, left = before.add(c.Now, targets, c.Topology.Limits.ShrinkDelay)
+		wishes, targets, left = before.add(c.Now, targets, c.Topology.Limits.ShrinkDelay, c.isAcker)
 		if left > 0 {
 			return refuse(ShrinkDelay, "Shrinking waits another %s (limits.shrink_delay).", left.Round(time.Second)), wishes
 		}
@@ -81,6 +81,11 @@ func Review(c Case, before Wishes) (Verdict, Wishes) {
 		return refuse(plugins.RestartBudget, "No restart is left of the %d allowed in 24 hours (limits.restarts_per_day).", limits.RestartsPerDay), wishes
 	}
 	return Verdict{Targets: targets, Text: clamped}, wishes
+}
+
+func (c Case) isAcker(t in.Target) bool {
+	component := c.Topology.Component(t.Subject)
+	return component != nil && component.Role == in.Acker
 }
 
 func grows(t in.Target) bool   { return t.To > t.From }

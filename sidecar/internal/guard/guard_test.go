@@ -115,3 +115,15 @@ func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
 		}
 	}
 }
+
+func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
+	var wishes Wishes
+	for i, name := range []string{"split", "count"} {
+		c := newCase(resize(name, 1), resize("acker", 1))
+		c.Now, c.Topology.Components = time.Unix(int64(60*i), 0), append(c.Topology.Components, stage("acker", in.Acker, 4, 4))
+		var v Verdict
+		if v, wishes = Review(c, wishes); v.Reason != ShrinkDelay {
+			t.Fatalf("%s: %+v", name, v)
+		}
+	}
+}

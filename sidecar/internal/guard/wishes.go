@@ -17,17 +17,19 @@ type wish struct {
 }
 
 // add returns the longer run, the sizes that all of it allows, and how much of
-// the delay is left.
-func (w Wishes) add(now time.Time, targets []in.Target, delay time.Duration) (Wishes, []in.Target, time.Duration) {
+// the delay is left. Minor targets come along with others, and are no agreement
+// by themselves unless they are all that is asked.
+func (w Wishes) add(now time.Time, targets []in.Target, delay time.Duration, minor func(in.Target) bool) (Wishes, []in.Target, time.Duration) {
 	run := append(slices.Clone(w.run), wish{now, targets})
 	for len(run) > 1 && now.Sub(run[1].at) >= delay {
 		run = run[1:]
 	}
 	// Going back, stop at the wish that agrees with the later ones on nothing.
 	first, agreed := len(run)-1, targets
+	major := func(t in.Target) bool { return !minor(t) }
 	for ; first > 0; first-- {
 		common := largest(agreed, run[first-1].targets)
-		if len(common) == 0 {
+		if len(common) == 0 || slices.ContainsFunc(targets, major) && !slices.ContainsFunc(common, major) {
 			break
 		}
 		agreed = common

@@ -19,10 +19,11 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-// All is at its default but the drain and the shrink delay. A short delay makes
-// the steady minutes a real test: the default would forbid any shrinking in them.
+// All is at its default but the shrink delay. A short one makes the steady minutes
+// a real test: the default would forbid any shrinking in them.
 const configuration = `topologies:
-  - {match: "*", mode: apply, policy: ds2, drain: 2s, limits: {shrink_delay: 30s}}
+  - {match: "goal-*", mode: apply, policy: ds2, limits: {shrink_delay: 30s}, goal: {throughput: 200}}
+  - {match: "*", mode: apply, policy: ds2, limits: {shrink_delay: 30s}}
 `
 
 const (
@@ -49,6 +50,8 @@ func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 	jobs := []*job{
 		{name: "linear-too-small", flags: common, mostSteps: 1},
 		{name: "linear-too-large", flags: common + large, mostSteps: 1},
+		{name: "goal-no-gauge-too-small", flags: common + " --no-gauge", mostSteps: 1},
+		{name: "no-gauge-too-large", flags: common + large + " --no-gauge", mostSteps: 1},
 		{name: "sublinear-too-small", flags: common + " --contention 0.06", mostSteps: 3},
 		{name: "sublinear-too-large", flags: common + large + " --contention 0.06", mostSteps: 3},
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func main() {
-	pairs := flag.Int("pairs", 6, "runs with and without the probe for the 20us bolt; the other cases get half, and 0 skips all")
+	pairs := flag.Int("pairs", 5, "pairs of JVMs to compare for the 20us bolt; the no-op bolt gets half as many")
 	accuracy := flag.Bool("accuracy", true, "compare the probe with the topology's own measurements")
 	flag.Parse()
 	os.Exit(rig.Main(time.Hour, nil, func(ctx context.Context, r *rig.Rig) error {

@@ -1,0 +1,44 @@
+package ds2
+
+import "time"
+
+const (
+	// owedMargin allows for a load that rose a little during the restart.
+	owedMargin = 1.25
+	// recallFor bounds how long a real rise in load can hide behind a restart.
+	recallFor = 15 * time.Minute
+)
+
+// recall stands in for a backlog gauge after a restart. The input that piled up
+// meanwhile holds the spout back for a while. Taking that for demand would grow
+// the topology, shrink it once it has caught up, and so start over.
+type recall struct {
+	// rate is what the spout last emitted while nothing held it back, at time seen.
+	rate float64
+	seen time.Time
+	// owed is the input that the restart is thought to have left, as of updated.
+	owed    float64
+	updated time.Time
+}
+
+// observe takes a sample of a spout without a gauge, and reports whether a
+// restart is enough to explain that it is held back. interrupted means that
+// cycles without readings came before this one.
+func (r *recall) observe(s sample, emitted float64, held, interrupted bool) (explained bool) {
+	if !held {
+		*r = recall{rate: emitted, seen: s.end, updated: s.end}
+		return false
+	}
+	elapsed := s.end.Sub(r.updated)
+	if interrupted {
+		r.owed += owedMargin * r.rate * max(elapsed-s.window, 0).Seconds()
+		elapsed = s.window
+	}
+	if r.owed <= 0 || s.end.Sub(r.seen) > recallFor {
+		// The demand has really risen, and the old rate says nothing any more.
+		*r = recall{}
+		return false
+	}
+	r.owed, r.updated = r.owed-(emitted-r.rate)*elapsed.Seconds(), s.end
+	return true
+}
