@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/weir-sidecar/weir/internal/text"
 )
 
 // Fault is one thing wrong with a file.
@@ -62,11 +64,4 @@ func printable(text string) string {
 	return b.String()
 }
 
-// quote shows a value in a message, shortened if it is long.
-func quote(value string) string {
-	const limit = 60
-	if runes := []rune(value); len(runes) > limit {
-		value = string(runes[:limit]) + "..."
-	}
-	return strconv.Quote(value)
-}
+func quote(value string) string { return text.Quote(value) }

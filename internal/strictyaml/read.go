@@ -1,49 +1,21 @@
 package strictyaml
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"reflect"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weir-sidecar/weir/internal/text"
 )
 
 // Read is [Decode] for the file at path. A file that cannot be read is an [*Error] too.
 func Read(path string, into any, defaults ...any) (*Document, error) {
-	data, err := readFile(path)
+	data, err := text.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, &Error{Faults: []Fault{{File: path, Message: err.Error()}}}
 	}
 	return Decode(path, data, into, defaults...)
-}
-
-func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.IsDir() {
-		return nil, errors.New("this is a directory, not a file")
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	return data, nil
-}
-
-func unreadable(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("no such file")
-	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err // the fault names the file
-	}
-	return fmt.Errorf("cannot read the file: %w", err)
 }
 
 // Decode fills what into points to from data, which faults will call name.
@@ -84,13 +56,13 @@ func parse(data []byte) (root, extra *yaml.Node, fault *Fault) {
 	if len(data) > maxFileSize {
 		return nil, nil, refusal(0, "the file is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	text, fault := clean(data)
+	source, fault := clean(data)
 	if fault != nil {
 		return nil, nil, fault
 	}
-	documents, err := parseDocuments(text)
+	documents, err := parseDocuments(source)
 	if err != nil {
-		return nil, nil, explainSyntax(text, err)
+		return nil, nil, explainSyntax(source, err)
 	}
 	if len(documents) == 0 {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag, Line: 1}, nil, nil

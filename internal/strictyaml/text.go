@@ -1,21 +1,17 @@
 package strictyaml
 
 import (
-	"bytes"
-	"encoding/binary"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/weir-sidecar/weir/internal/text"
 )
 
 // clean undoes what editors and pasting do to a file. Lines keep their numbers.
 func clean(data []byte) (string, *Fault) {
-	text := strings.NewReplacer(
-		"\r\r\n", "\n", "\r\n", "\n", "\r", "\n",
-		"\ufeff", "", "\u200b", "", // byte-order marks and zero-width spaces
-	).Replace(toUTF8(data))
-	lines := strings.Split(strings.TrimRight(text, "\x1a"), "\n") // DOS's end of file
+	// Bytes of other encodings become U+FFFD: no harm in a comment, a fault in a key or value.
+	lines := strings.Split(strings.ToValidUTF8(text.Decode(data), string(utf8.RuneError)), "\n")
 	for i, line := range lines {
 		line = plainSpaces(strings.TrimRightFunc(line, isBlank))
 		if at := strings.IndexFunc(line, isControl); at >= 0 {
@@ -31,27 +27,6 @@ func clean(data []byte) (string, *Fault) {
 		lines[i] = line
 	}
 	return strings.Join(lines, "\n"), nil
-}
-
-// toUTF8 leaves U+FFFD for bytes of other encodings: they do no harm in a comment,
-// and are a fault in a key or value.
-func toUTF8(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2:
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	}
-	if order == nil || len(data)%2 != 0 {
-		return strings.ToValidUTF8(string(data), string(utf8.RuneError))
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 func isBlank(r rune) bool { return r == '\t' || unicode.Is(unicode.Zs, r) }

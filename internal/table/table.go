@@ -1,0 +1,74 @@
+// Package table reads tables as people and spreadsheets save them. Where a file can be
+// read in two ways it says so, in one line that names the file, the line and the cause.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Table is the data of a file, without its titles and comments.
+type Table struct {
+	Header []string // nil if the file has none
+	Rows   []Row    // at least one; all as wide as each other and the header
+	// Split is the other reading of lines such as "10,5" with no header above them: as
+	// two columns rather than one. Only the caller knows which makes sense. Usually nil.
+	Split *Table
+
+	file      string
+	separator rune
+}
+
+// Row is a line of data. A line of empty cells is a row; a blank line is not.
+type Row struct {
+	Line      int      // from 1
+	BlankLine int      // a blank line between this row and the one before, or 0
+	Cells     []string // without quotes and padding
+}
+
+// Read reads the file at path. Data is told from titles and the header by its numbers,
+// and by any other cells that isData accepts.
+func Read(path string, isData func(cell string) bool) (*Table, error) {
+	t := &Table{file: path}
+	lines, err := t.readLines()
+	if err != nil {
+		return nil, err
+	}
+	data := func(cell string) bool { return IsNumber(cell) || isData(cell) }
+	var orCommas bool
+	t.separator, orCommas = findSeparator(lines, data)
+	if !orCommas {
+		return t.fill(lines, data)
+	}
+
+	byCommas := &Table{file: path, separator: ','}
+	split, err := byCommas.fill(lines, data)
+	if byCommas.Header != nil { // a header that splits settles it
+		return split, err
+	}
+	if _, err := t.fill(lines, data); err != nil {
+		return nil, err
+	}
+	if t.Header == nil {
+		t.Split = split
+	}
+	return t, nil
+}
+
+// Errorf reports a fault on a line of the file, or in the whole of it if line is 0.
+func (t *Table) Errorf(line int, format string, args ...any) error {
+	place := t.file
+	if line > 0 {
+		place = fmt.Sprintf("%s:%d", t.file, line)
+	}
+	return errors.New(place + ": " + fmt.Sprintf(format, args...))
+}
+
+// IsMissing reports whether a cell is empty, or says that it has no value.
+func IsMissing(cell string) bool {
+	return slices.ContainsFunc(
+		[]string{"", "NA", "N/A", "#N/A", "n.a.", "NaN", "null", "none", `\N`, "-", "--", "\u2013", "\u2014"},
+		func(word string) bool { return len(word) == len(cell) && strings.EqualFold(word, cell) })
+}
