@@ -97,13 +97,9 @@ func (t *subject) forPolicy() in.Topology {
 
 // addIntent adds to the topology what the operator wants of it, and what was done so far.
 func (t *subject) addIntent(now time.Time, options in.Options) {
-	goal, limits := t.entry.Goal, t.entry.Limits
-	t.Options, t.Class = options, classOf(t.entry.Class)
+	limits := t.entry.Limits
+	t.Options, t.Class, t.Goal = options, classOf(t.entry.Class), t.entry.Goal.ForPolicy()
 	t.Restart.Drain = t.entry.DrainFor(t.Restart.Drain)
-	t.Goal = in.Goal{Throughput: goal.Throughput, BacklogAge: goal.BacklogAge}
-	for _, l := range goal.LatencyBounds() {
-		t.Goal.Latency = append(t.Goal.Latency, in.LatencyBound{Quantile: l.Quantile, Bound: l.Bound})
-	}
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
 		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: max(0, limits.RestartsPerDay-t.history.restartsBefore(now)),

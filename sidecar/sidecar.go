@@ -30,7 +30,7 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Sidecar manages the topologies of one cluster. Run or Look may be called once.
+// Sidecar manages the topologies of one cluster. Run or Drive may be called once.
 type Sidecar struct {
 	config   config.Config
 	engine   engine.Engine
@@ -107,12 +107,16 @@ func (s *Sidecar) Run(ctx context.Context) error {
 	return tasks.Wait()
 }
 
-// Look runs a single cycle, with no API and none of the engine's background work.
-func (s *Sidecar) Look(ctx context.Context) (api.Status, error) {
+// Drive runs cycles one straight after another until more returns false, with no
+// API and none of the engine's background work. It is for a single look, and for
+// an engine whose clock moves when it is observed.
+func (s *Sidecar) Drive(ctx context.Context, more func(api.Status) bool) error {
 	defer s.policies.stop()
-	if err := s.policies.start(ctx, &s.config); err != nil {
-		return api.Status{}, err
+	err := s.policies.start(ctx, &s.config)
+	for err == nil {
+		if err = s.cycle(ctx); err == nil && !more(s.Status()) {
+			break
+		}
 	}
-	err := s.cycle(ctx)
-	return s.Status(), err
+	return err
 }

@@ -59,7 +59,8 @@ func TestATopologyWithoutAnEntryIsOnlyWatched(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	status, err := s.Look(t.Context())
+	err = s.Drive(t.Context(), func(api.Status) bool { return false })
+	status := s.Status()
 	if job := status.Topologies["job"]; err != nil || job.Mode != "watch" || job.Decision != nil || len(e.changes) > 0 {
 		t.Errorf("status %+v, error %v", status, err)
 	}

@@ -40,9 +40,6 @@ type source struct {
 
 func (m *memory) findDemand(g *graph, o options) []source {
 	avg := &m.average
-	if len(m.recalls) != len(g.Components) {
-		m.recalls = make([]recall, len(g.Components))
-	}
 	var sources []source
 	var settled, heldRate, held float64
 	for i, c := range g.Components {

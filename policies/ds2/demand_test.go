@@ -201,6 +201,16 @@ func TestAChangeWaitsForAWindowThatSawOnlyTheNewLoad(t *testing.T) {
 	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4}, "offered 1000/s")
 }
 
+func TestGrowthThatIsNotUrgentWaitsForMoreReadings(t *testing.T) {
+	w := wordCount(t, 1200)
+	w.options["confirm"] = "15s"
+	w.stage("split").executors, w.stage("count").executors = 5, 4
+	for range 4 {
+		want(t, w.step(), "confirming", nil)
+	}
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 6})
+}
+
 func TestADayOfNoiseChangesNothing(t *testing.T) {
 	w := wordCount(t, 1000)
 	w.settle()

@@ -158,7 +158,7 @@ func (p *plan) ceiling(i int) (plugins.Reason, string) {
 	case p.fedOnlyBy(i, in.Global), p.fedOnlyBy(i, in.All):
 		return plugins.DataSkew, "but its grouping sends every tuple to the same task, so more tasks would not help."
 	case s.before != nil && wanted <= s.tasks:
-		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.best())
+		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.share(s.most))
 	}
 	setting := fmt.Sprintf("setNumTasks(%d), or weir.spare.tasks with it among weir.spare.components", wanted)
 	if c.Role == in.Acker {
@@ -166,7 +166,7 @@ func (p *plan) ceiling(i int) (plugins.Reason, string) {
 	}
 	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", plural(s.tasks, "task"), wanted, setting)
 	if s.before != nil {
-		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.best())
+		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.share(s.most))
 	}
 	if p.StateByTask {
 		advice += " Migrate the topology's stored state first: any new task count orphans it."

@@ -159,6 +159,16 @@ func TestSubLinearStagesSettleInThreeSteps(t *testing.T) {
 	}
 }
 
+func TestOneResizeTeachesHowCostRisesWithSize(t *testing.T) {
+	for _, start := range []int{8, 20, 60} {
+		// 27.5 executors would just do.
+		w := newWorld(t, spout("source", 27_500/1.53), stage{name: "work", executors: start, cost: ms, contention: 0.02, inputs: from("source")}).asInThePaper()
+		if steps := w.settle(); steps != 2 || w.stage("work").executors != 28 {
+			t.Errorf("from %d: %d steps to %d", start, steps, w.stage("work").executors)
+		}
+	}
+}
+
 // Whatever the graph and the starting sizes, linear stages need one step, after
 // which all the load passes and no stage could spare an executor.
 func TestRandomGraphsSettleInOneStep(t *testing.T) {

@@ -55,9 +55,10 @@ type load struct {
 }
 
 // makePlan returns a plan, or else the proposal that says why there is none.
-func makePlan(g *graph, avg *average, sources []source, c cluster, slowed bool, o options) (*plan, plugins.Proposal) {
-	p := &plan{graph: g, avg: avg, options: o, sources: sources, workers: len(g.Workers), freeSlots: c.freeSlots}
-	p.hosting = findHosting(g, c, slowed && p.behind())
+func (m *memory) makePlan(g *graph, c cluster, o options) (*plan, plugins.Proposal) {
+	avg := &m.average
+	p := &plan{graph: g, avg: avg, options: o, sources: m.findDemand(g, o), workers: len(g.Workers), freeSlots: c.freeSlots}
+	p.hosting = findHosting(g, c, m.fastest.slowed(avg) && p.behind())
 	for _, s := range p.sources {
 		if a := g.activity[s.stage]; s.basis != gauged && s.basis != fromGoal && a.Failed > a.Out/2 {
 			return nil, plugins.Hold(g.ID, reasonTuplesFailing,
@@ -77,7 +78,7 @@ func makePlan(g *graph, avg *average, sources []source, c cluster, slowed bool, 
 	for i := range g.Components {
 		n := len(g.Components[i].Executors)
 		p.stages = append(p.stages, stagePlan{
-			present: n, size: n, split: newSplit(g, i, avg.stages[i].taskIn, avg.window), leftAlone: p.whyLeftAlone(i),
+			present: n, size: n, split: newSplit(g, i, avg.stages[i].taskIn, avg.window, m.contentions[i]), leftAlone: p.whyLeftAlone(i),
 			work: demand.work[i], input: demand.scale[i] * avg.stages[i].input,
 		})
 	}

@@ -34,9 +34,10 @@ type policy struct {
 // memory is what is kept of a topology between cycles. It is soon learned again,
 // so it is not worth handing to another process.
 type memory struct {
-	average average
-	fastest fastest
-	recalls []recall
+	average     average
+	fastest     fastest
+	recalls     []recall
+	contentions []contention
 	// interrupted is set while there are no readings.
 	interrupted bool
 	// The readings have called for a change in this direction ever since the window
@@ -108,15 +109,20 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins.Proposal {
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
-		*m = memory{fastest: m.fastest, recalls: m.recalls, interrupted: true}
+		*m = memory{fastest: m.fastest, recalls: m.recalls, contentions: m.contentions, interrupted: true}
 		return plugins.Hold(t.ID, reason, "%s", text)
 	}
 	o := readOptions(t.Options)
 	latest := measure(g, now)
 	m.average.add(latest)
-	sources := m.findDemand(g, o)
+	if len(m.contentions) != len(g.Components) {
+		m.recalls, m.contentions = make([]recall, len(g.Components)), make([]contention, len(g.Components))
+	}
+	for i, stage := range m.average.stages {
+		m.contentions[i].observe(stage, m.average.window < horizon)
+	}
+	p, hold := m.makePlan(g, cluster, o)
 	m.interrupted = false
-	p, hold := makePlan(g, &m.average, sources, cluster, m.fastest.slowed(&m.average), o)
 	if p == nil {
 		m.direction = stay
 		return hold
@@ -126,7 +132,9 @@ func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins
 		m.direction, m.firstStart, m.firstEnd = p.direction, now.Add(-latest.window), latest.end
 	}
 	proposal := p.explain()
-	if p.direction != stay && !m.confirmed(latest, now, o.confirm) {
+	// While it keeps up there is no hurry, and a young average is still mostly noise.
+	unhurried := p.direction == grow && !p.behind() && m.average.window < min(3*o.confirm, horizon)
+	if p.direction != stay && (unhurried || !m.confirmed(latest, now, o.confirm)) {
 		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonConfirming
 		proposal.Text = "Waiting to see if this lasts. " + proposal.Text
 	}

@@ -10,8 +10,10 @@ import (
 const (
 	// horizon is about how far back the average reaches while the load is steady.
 	horizon = time.Minute
-	// jump is the change in load that is taken as real, and not as noise.
-	jump = 0.15
+	// A change in load is taken as real from four times the usual noise, within these bounds.
+	leastJump, mostJump = 0.15, 0.3
+	// noiseWeight is a sample's part in the usual noise.
+	noiseWeight = 1.0 / 32
 )
 
 // sample is one cycle's readings, added up by stage and by edge.
@@ -114,6 +116,8 @@ type average struct {
 	sample
 	// straddles is set while it holds only the sample in which the load moved.
 	straddles bool
+	// noise is the usual square of the load's relative change from the mean.
+	noise float64
 }
 
 func (a *average) add(s sample) {
@@ -123,7 +127,7 @@ func (a *average) add(s sample) {
 	}
 	moved := alike && a.loadMoved(s)
 	if !alike || moved || a.straddles {
-		*a = average{sample: s, straddles: moved}
+		*a = average{sample: s, straddles: moved, noise: a.noise}
 		return
 	}
 	a.end = s.end
@@ -158,14 +162,20 @@ func (a *average) sameShape(s sample) bool {
 	return true
 }
 
+// loadMoved reports whether a sample's load is a new one, and otherwise counts it as noise.
 func (a *average) loadMoved(s sample) bool {
+	jump := min(max(4*math.Sqrt(a.noise), leastJump), mostJump)
+	var largest float64
 	for i, stage := range s.stages {
 		mean := a.stages[i].offered
+		change := math.Abs(stage.offered - mean)
 		// A slow source's count is rough by nature: allow it three standard deviations.
-		counting := 3 * math.Sqrt(mean/max(s.window.Seconds(), 1))
-		if math.Abs(stage.offered-mean) > max(jump*mean, counting) {
+		if counting := 3 * math.Sqrt(mean/max(s.window.Seconds(), 1)); change > max(jump*mean, counting) {
 			return true
+		} else if change > counting {
+			largest = max(largest, change/mean)
 		}
 	}
+	a.noise += noiseWeight * (largest*largest - a.noise)
 	return false
 }

@@ -25,11 +25,12 @@ type split struct {
 	before []float64
 	// least and most bound the number of executors.
 	least, most int
+	contention  contention
 }
 
-func newSplit(g *graph, i int, taskIn []float64, evidence time.Duration) split {
+func newSplit(g *graph, i int, taskIn []float64, evidence time.Duration, learned contention) split {
 	c := g.Components[i]
-	s := split{tasks: c.Tasks, most: g.Limits.Executors.Clamp(unbounded)}
+	s := split{tasks: c.Tasks, contention: learned, most: g.Limits.Executors.Clamp(unbounded)}
 	if c.Tasks > 0 {
 		s.most = min(s.most, c.Tasks)
 	}
@@ -70,8 +71,10 @@ func cumulative(weights []float64) []float64 {
 	return before
 }
 
-// busiest returns the share of the load on the busiest of n executors.
-func (s split) busiest(n int) float64 {
+// busiest returns the part of the stage's present work that the busiest of n executors would have.
+func (s split) busiest(n int) float64 { return s.share(n) * s.contention.slowdown(n) }
+
+func (s split) share(n int) float64 {
 	if s.tasks == 0 {
 		return 1 / float64(n)
 	}
@@ -99,12 +102,12 @@ func (s split) fit(work float64) int {
 		// Next to a hot task, the last few percent would cost an executor per task.
 		allowed = max(allowed, s.best()*1.05)
 	}
-	n := int(min(max(math.Ceil(1/allowed), float64(s.least)), float64(s.most)))
+	n := int(min(max(math.Ceil(s.contention.slowdown(1)/allowed), float64(s.least)), float64(s.most)))
 	for n < s.most && s.busiest(n) > allowed {
 		n++
 	}
 	return n
 }
 
-// best is the busiest executor's share at the largest size.
+// best is the busiest executor's part at the largest size.
 func (s split) best() float64 { return s.busiest(s.most) }

@@ -53,7 +53,7 @@ type Heron struct {
 	Cluster string `yaml:"cluster"`
 }
 
-// Simulator runs a scenario in place of a cluster. It is not supported yet.
+// Simulator runs a scenario in place of a cluster, in real time.
 type Simulator struct {
 	Scenario string `yaml:"scenario"`
 }

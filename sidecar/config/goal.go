@@ -8,37 +8,47 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Goal is what a topology should achieve. A zero field asks for nothing.
 type Goal struct {
 	// Throughput is in tuples per second over all spouts.
 	Throughput float64 `yaml:"throughput"`
-	// Latency maps percentiles such as "p99.9" to their bounds; see [Goal.LatencyBounds].
+	// Latency maps percentiles such as "p99.9" to their bounds.
 	Latency map[string]time.Duration `yaml:"latency"`
 	// BacklogAge is the longest that input may wait at the source.
 	BacklogAge time.Duration `yaml:"backlog_age"`
 }
 
-// LatencyBound asks that a share Quantile of the tuples take at most Bound.
-type LatencyBound struct {
+type latencyBound struct {
 	Name     string  // as written, such as "p99"
 	Quantile float64 // between 0 and 1
 	Bound    time.Duration
 }
 
-// LatencyBounds returns Latency by rising quantile, without keys that are not percentiles.
-func (g Goal) LatencyBounds() []LatencyBound {
-	var bounds []LatencyBound
+// latencyBounds returns Latency by rising quantile, without keys that are not percentiles.
+func (g Goal) latencyBounds() []latencyBound {
+	var bounds []latencyBound
 	for name, bound := range g.Latency {
 		if q, err := parsePercentile(name); err == nil {
-			bounds = append(bounds, LatencyBound{Name: name, Quantile: q, Bound: bound})
+			bounds = append(bounds, latencyBound{Name: name, Quantile: q, Bound: bound})
 		}
 	}
-	slices.SortFunc(bounds, func(a, b LatencyBound) int {
+	slices.SortFunc(bounds, func(a, b latencyBound) int {
 		return cmp.Or(cmp.Compare(a.Quantile, b.Quantile), cmp.Compare(a.Name, b.Name))
 	})
 	return bounds
+}
+
+// ForPolicy returns the goal as a snapshot carries it.
+func (g Goal) ForPolicy() instrumentation.Goal {
+	goal := instrumentation.Goal{Throughput: g.Throughput, BacklogAge: g.BacklogAge}
+	for _, l := range g.latencyBounds() {
+		goal.Latency = append(goal.Latency, instrumentation.LatencyBound{Quantile: l.Quantile, Bound: l.Bound})
+	}
+	return goal
 }
 
 func parsePercentile(name string) (float64, error) {
@@ -73,7 +83,7 @@ func (v validator) goal(path string, g Goal) {
 			v.Faultf(path+name, "must be above 0s")
 		}
 	}
-	bounds := slices.DeleteFunc(g.LatencyBounds(), func(b LatencyBound) bool { return b.Bound <= 0 })
+	bounds := slices.DeleteFunc(g.latencyBounds(), func(b latencyBound) bool { return b.Bound <= 0 })
 	for i := 1; i < len(bounds); i++ {
 		switch lower, higher := bounds[i-1], bounds[i]; {
 		case lower.Quantile == higher.Quantile:

@@ -73,6 +73,9 @@ func (v validator) resolvePaths(c *Config, file string) {
 	}
 	resolve("state_dir", &c.StateDir)
 	resolve("plugin_dir", &c.PluginDir)
+	if simulator := c.Engine.Simulator; simulator != nil {
+		resolve("engine.simulator.scenario", &simulator.Scenario)
+	}
 	if c.Engine.Storm != nil {
 		resolve("engine.storm.probe_socket", &c.Engine.Storm.ProbeSocket)
 	}

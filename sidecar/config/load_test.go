@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -131,8 +132,8 @@ topologies:
 		Warnings: c.Warnings,
 	})
 	same(t, c.Topologies[0].DrainFor(time.Minute), 0)
-	same(t, c.Topologies[0].Goal.LatencyBounds(), []config.LatencyBound{
-		{Name: "p50", Quantile: 0.5, Bound: 20 * time.Millisecond}, {Name: "p99.9", Quantile: 0.999, Bound: time.Second},
+	same(t, c.Topologies[0].Goal.ForPolicy().Latency, []instrumentation.LatencyBound{
+		{Quantile: 0.5, Bound: 20 * time.Millisecond}, {Quantile: 0.999, Bound: time.Second},
 	})
 }
 
@@ -163,7 +164,7 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{"engine: {nimbus: a}", "1: engine.nimbus: unknown key; it belongs under engine.storm"},
 		{"engine: storm", "1: engine: expected a mapping (storm, heron, simulator)"},
 		{"engine: {heron: {tracker: a, api: b, cluster: c}}", "1: engine.heron: this version of Weir does not support Heron yet"},
-		{"engine: {simulator: {scenario: a}}", "1: engine.simulator: this version of Weir has no simulator yet"},
+		{"engine: {simulator: {}}", "1: engine.simulator.scenario: a scenario file is required"},
 		{storm("config: a"), "1: engine.storm.config: this version of Weir cannot read"},
 		{storm("config: a, nimbus: a"), "1: engine.storm.config: nimbus and config are both given"},
 		{storm(""), "1: engine.storm.nimbus: at least one"},

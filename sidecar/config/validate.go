@@ -49,7 +49,9 @@ func (v validator) engine(e Engine) {
 	}
 	if e.Simulator != nil {
 		given = append(given, "simulator")
-		v.Faultf("engine.simulator", "this version of Weir has no simulator yet; use engine.storm")
+		if e.Simulator.Scenario == "" {
+			v.Faultf("engine.simulator.scenario", "a scenario file is required")
+		}
 	}
 	if len(given) > 1 {
 		v.Faultf("engine", "a sidecar has one engine, but %s are given", strings.Join(given, " and "))

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/sidecar"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -30,11 +31,11 @@ func newAdviseCommand() *cobra.Command {
 			return usageError{err}
 		}
 		return withSidecar(c, nil, func(s *sidecar.Sidecar) error {
-			status, err := s.Look(cmd.Context())
-			if err != nil {
+			if err := s.Drive(cmd.Context(), func(api.Status) bool { return false }); err != nil {
 				return err
 			}
-			if status, err = narrow(status, args); err != nil {
+			status, err := narrow(s.Status(), args)
+			if err != nil {
 				return err
 			}
 			if *asJSON {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 )
 
 type checkReport struct {
@@ -33,6 +34,12 @@ func newCheckCommand() *cobra.Command {
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := sidecar.LoadConfig(cmd.Context(), args[0], builtins())
+		if err == nil && c.Engine.Simulator != nil {
+			var simulated *scenario.Scenario
+			if simulated, err = scenario.Load(c.Engine.Simulator.Scenario); err == nil {
+				c.Warnings = append(c.Warnings, simulated.Warnings...)
+			}
+		}
 		var faults, warnings []config.Fault
 		if invalid, ok := errors.AsType[*config.Error](err); ok {
 			faults = invalid.Faults

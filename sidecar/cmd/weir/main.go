@@ -55,7 +55,7 @@ func execute(ctx context.Context) int {
 		began = err == nil
 		return err
 	}
-	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newDevCommand())
+	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newSimulateCommand(), newDevCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)

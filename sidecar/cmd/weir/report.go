@@ -79,8 +79,10 @@ func eachTopology(w io.Writer, status api.Status, show func(string, api.Topology
 	}
 }
 
+func newColumns(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
 func table(w io.Writer, t api.Topology, header string, row func(api.Component) []any) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	line(columns, "  "+header)
 	for _, c := range t.Components {
 		if c.Role != in.System {

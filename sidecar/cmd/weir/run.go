@@ -2,12 +2,15 @@ package main
 
 import (
 	"log/slog"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 )
 
 func newRunCommand() *cobra.Command {
@@ -37,10 +40,24 @@ func newRunCommand() *cobra.Command {
 
 // withSidecar ties the configured engine and the built-in policies to the loop.
 func withSidecar(c config.Config, log *slog.Logger, use func(*sidecar.Sidecar) error) error {
-	cluster := c.Engine.Storm
-	engine := storm.New(storm.Options{Nimbus: cluster.Nimbus, Timeout: cluster.Timeout, ProbeSocket: cluster.ProbeSocket, Log: log})
-	defer engine.Close()
-	s, err := sidecar.New(sidecar.Options{Config: c, Engine: engine, Builtins: builtins(), Log: log})
+	options := sidecar.Options{Config: c, Builtins: builtins(), Log: log}
+	if cluster := c.Engine.Storm; cluster != nil {
+		engine := storm.New(storm.Options{Nimbus: cluster.Nimbus, Timeout: cluster.Timeout, ProbeSocket: cluster.ProbeSocket, Log: log})
+		defer engine.Close()
+		options.Engine = engine
+	} else {
+		simulated, err := scenario.Load(c.Engine.Simulator.Scenario)
+		if err != nil {
+			return err
+		}
+		for _, warning := range simulated.Warnings {
+			log.Warn(warning.String())
+		}
+		// Each cycle, the first one too, moves the clock on by the loop's own interval.
+		simulated.Cluster.Interval = c.Interval
+		options.Engine = sim.New(simulated.Cluster, simulated.Topologies, time.Now().Add(-c.Interval))
+	}
+	s, err := sidecar.New(options)
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,12 @@ const (
 	LossyRestart    plugins.Reason = "lossy_restart"
 )
 
-// absurd is a size that no policy can have meant.
-const absurd = 1_000_000
+const (
+	// absurd is a size that no policy can have meant.
+	absurd = 1_000_000
+	// A reading is stale once the next one is this late.
+	lateness = 5 * time.Second
+)
 
 // Case is a proposal and all that it is judged by.
 type Case struct {
@@ -61,8 +65,8 @@ func Review(c Case, before Wishes) (Verdict, Wishes) {
 	if len(targets) == 0 {
 		return refuse(AtLimit, "Nothing is left to change. %s", clamped), Wishes{}
 	}
-	if unread := c.unreadComponent(); unread != "" && slices.ContainsFunc(targets, shrinks) {
-		return refuse(plugins.NoData, "Nothing shrinks while readings of %s are missing.", unread), Wishes{}
+	if fault := c.faultyReading(); fault != "" && slices.ContainsFunc(targets, shrinks) {
+		return refuse(plugins.NoData, "Nothing shrinks while %s.", fault), Wishes{}
 	}
 
 	// Beside growth, shrinking costs no further restart and is not delayed.
@@ -178,10 +182,14 @@ func (c Case) mostWorkers() int {
 	return min(slots, executors)
 }
 
-func (c Case) unreadComponent() string {
+func (c Case) faultyReading() string {
 	for _, component := range c.Topology.Components {
-		if component.Role != in.System && component.Activity().Coverage < 1 {
-			return component.Name
+		switch a := component.Activity(); {
+		case component.Role == in.System:
+		case a.Coverage < 1:
+			return fmt.Sprintf("readings of %s are missing", component.Name)
+		case a.Age > a.Window+lateness:
+			return fmt.Sprintf("the readings of %s are %s old", component.Name, a.Age.Round(time.Second))
 		}
 	}
 	return ""

@@ -61,6 +61,9 @@ func TestRefusals(t *testing.T) {
 		"lossy":             {grow, func(c *Case) { c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
 		"no budget":         {grow, func(c *Case) { c.Topology.Limits.RestartsLeft = 0 }, plugins.RestartBudget, "12"},
 		"shrinking at once": {resize("split", 2), nil, ShrinkDelay, "1m0s"},
+		"shrinking on frozen readings": {resize("split", 2), func(c *Case) {
+			*c.Topology.Components[1].Executors[0].Reading = in.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
+		}, plugins.NoData, "readings of count are 20s old"},
 		"shrinking blind": {grow, func(c *Case) {
 			c.Targets, c.Topology.Components[0].Executors[1].Reading = append(c.Targets, resize("count", 2)), nil
 		}, plugins.NoData, "split"},

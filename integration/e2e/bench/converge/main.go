@@ -55,8 +55,11 @@ func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 		{name: "sublinear-too-small", flags: common + " --contention 0.06", mostSteps: 3},
 		{name: "sublinear-too-large", flags: common + large + " --contention 0.06", mostSteps: 3},
 	}
+	// By default an idle executor polls 14,000 times a second, and a hundred of those
+	// fill two cores. Then no stage scales linearly. These sleep 1 ms at once.
+	quietWaiting := map[string]any{"topology.bolt.wait.progressive.level2.count": 0}
 	for _, j := range jobs {
-		if j.driver, err = r.Submit(ctx, rig.Sample{Name: j.name, Class: samples.WordCount, Flags: strings.Fields(j.flags)}); err != nil {
+		if j.driver, err = r.Submit(ctx, rig.Sample{Name: j.name, Class: samples.WordCount, Flags: strings.Fields(j.flags), Settings: quietWaiting}); err != nil {
 			return err
 		}
 	}

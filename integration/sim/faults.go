@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// fault is a Fault as it befalls one job.
+type fault struct {
+	Fault
+	end time.Duration
+	// spent is set once a fault that happens only once has.
+	spent bool
+}
+
+// Covers reports whether a fault's topology means the one of that name: that
+// itself, or a numbered copy of it.
+func (f Fault) Covers(topology string) bool {
+	number, isCopy := strings.CutPrefix(topology, f.Topology+"-")
+	_, err := strconv.Atoi(number)
+	return f.Topology == "" || f.Topology == topology || isCopy && err == nil
+}
+
+func faultsOf(c Cluster, topology string) (faults []*fault) {
+	for _, f := range c.Faults {
+		if f.Covers(topology) {
+			lasts := c.Interval
+			if f.Kind == WorkerKilled {
+				lasts = c.RestartPause
+			}
+			faults = append(faults, &fault{Fault: f, end: f.At + cmp.Or(f.For, lasts)})
+		}
+	}
+	return faults
+}
+
+func (f *fault) hits(kind FaultKind, s *stage) bool {
+	return f.Kind == kind && (f.Component == "" || f.Component == s.Name)
+}
+
+// suffers reports whether a fault touched a stage between two times.
+func (j *job) suffers(kind FaultKind, s *stage, from, to time.Duration) bool {
+	for _, f := range j.faults {
+		if f.hits(kind, s) && f.At < to && f.end > from {
+			return true
+		}
+	}
+	return false
+}
+
+func (j *job) slowness(s *stage, now time.Duration) float64 {
+	factor := 1.0
+	for _, f := range j.faults {
+		if f.hits(SlowExecutor, s) && f.At <= now && now < f.end {
+			factor *= f.Factor
+		}
+	}
+	return factor
+}
+
+func (j *job) killWorkers(now time.Duration) {
+	for _, f := range j.faults {
+		if f.Kind == WorkerKilled && !f.spent && f.At <= now {
+			f.spent = true
+			j.stop(f.end, j.rebalancing && !j.running(now))
+		}
+	}
+}
+
+func (j *job) losesReply(now time.Duration) bool {
+	for _, f := range j.faults {
+		if f.Kind == ReplyLost && f.At <= now && (f.For == 0 && !f.spent || f.For > 0 && now < f.end) {
+			f.spent = true
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,254 @@
+package sim
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// job is a running topology.
+type job struct {
+	Topology
+	stages []*stage
+	spouts []*spout
+	edges  []in.Edge
+	faults []*fault
+	// nodes holds the node of each worker.
+	nodes []int
+	// Arrivals have a stream of their own, so that every policy meets the same load.
+	arrivals, noise *rand.Rand
+
+	// up is when the executors started, or will. rebalancing tells why they are down.
+	up          time.Duration
+	rebalancing bool
+	// since is when the present window began.
+	since   time.Duration
+	latency latencySum
+	score   Score
+}
+
+type stage struct {
+	Component
+	inputs    []*stage
+	executors []executor
+	// perSpout is the stage's input for each tuple of each spout.
+	perSpout []float64
+
+	// capacity and rate are in input tuples per second, in the present step.
+	capacity, rate float64
+	// limits is set while the stage holds a spout back, and queue is what waits for it then.
+	limits bool
+	queue  float64
+	// path is the slowest way from a spout through this stage.
+	path delay
+	// frozen is what was last shown of the stage, at shownAt.
+	frozen  in.Component
+	shownAt time.Duration
+}
+
+type executor struct {
+	firstTask, tasks, worker int
+	// share is its part of the stage's input.
+	share float64
+	// cost and cpu are seconds per tuple, in the present step.
+	cost, cpu float64
+	// The totals of the present window.
+	tuples, useful, cpuUsed float64
+}
+
+type spout struct {
+	*stage
+	queue queue
+	// fresh is what arrived in the present step, and done what is acked per second.
+	fresh, done float64
+	// bottleneck is the stage that holds it back, if any does.
+	bottleneck *stage
+	// The totals of the present window.
+	offered, emitted, acked, held float64
+}
+
+func newJob(t Topology, index int, seed int64) *job {
+	j := &job{
+		Topology: t,
+		arrivals: rand.New(rand.NewPCG(uint64(seed), uint64(2*index))),
+		noise:    rand.New(rand.NewPCG(uint64(seed), uint64(2*index+1))),
+		// It has been running for long, so its first readings count.
+		up: -time.Hour,
+	}
+	byName := map[string]*stage{}
+	for _, c := range t.Components {
+		s := &stage{Component: c}
+		byName[c.Name], j.stages = s, append(j.stages, s)
+		if len(c.Inputs) == 0 {
+			j.spouts = append(j.spouts, &spout{stage: s})
+		}
+	}
+	for _, s := range j.stages {
+		s.perSpout = make([]float64, len(j.spouts))
+		if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 {
+			s.perSpout[i] = 1
+		}
+		for _, name := range s.Inputs {
+			from := byName[name]
+			s.inputs = append(s.inputs, from)
+			j.edges = append(j.edges, in.Edge{From: name, Stream: stream, To: s.Name, Grouping: in.Grouping(s.Grouping)})
+			for i, factor := range from.perSpout {
+				s.perSpout[i] += factor * from.Selectivity
+			}
+		}
+	}
+	return j
+}
+
+// deal starts executors as Storm does: runs of whole tasks, the longer first,
+// handed to the workers in turn.
+func (j *job) deal() {
+	task, turn := 1, 0
+	for _, s := range j.stages {
+		tasks := max(s.Tasks, s.Executors)
+		s.executors = make([]executor, s.Executors)
+		for i := range s.executors {
+			e := &s.executors[i]
+			e.firstTask, e.tasks, e.worker = task, tasks/s.Executors, turn%j.Workers
+			if i < tasks%s.Executors {
+				e.tasks++
+			}
+			e.share = (1 - s.HotKey) * float64(e.tasks) / float64(tasks)
+			task, turn = task+e.tasks, turn+1
+		}
+		s.executors[0].share += s.HotKey
+	}
+}
+
+func (j *job) running(now time.Duration) bool { return now >= j.up }
+
+// stop takes the executors down until a time. What was in flight is read again.
+func (j *job) stop(until time.Duration, rebalancing bool) {
+	j.up, j.rebalancing = max(j.up, until), rebalancing
+	for _, p := range j.spouts {
+		p.queue.inFlight = 0
+	}
+	j.newWindow(j.up)
+}
+
+func (j *job) newWindow(since time.Duration) {
+	j.since, j.latency = since, latencySum{}
+	for _, s := range j.stages {
+		for i := range s.executors {
+			e := &s.executors[i]
+			e.tuples, e.useful, e.cpuUsed = 0, 0, 0
+		}
+	}
+	for _, p := range j.spouts {
+		p.offered, p.emitted, p.acked, p.held = 0, 0, 0, 0
+	}
+}
+
+// price sets each executor's cost and each stage's capacity, given how much each
+// node stretches the time spent computing.
+func (j *job) price(now time.Duration, stretch []float64) {
+	for _, s := range j.stages {
+		cost := s.Cost.Seconds() * (1 + s.Contention*float64(s.Executors-1))
+		var slowest float64
+		for i := range s.executors {
+			e := &s.executors[i]
+			own := cost
+			if i == 0 {
+				own *= j.slowness(s, now)
+			}
+			e.cpu = own * s.CPU
+			e.cost = own + e.cpu*(stretch[j.nodes[e.worker]]-1)
+			slowest = max(slowest, e.share*e.cost)
+		}
+		if s.capacity = 1 / slowest; s.RateLimit > 0 {
+			s.capacity = min(s.capacity, s.RateLimit)
+		}
+	}
+}
+
+// flow finds the rates at which the spouts' tuples get through. Backpressure
+// slows all the spouts behind the most overloaded stage alike, and then the next.
+func (j *job) flow(now, step time.Duration) {
+	for _, p := range j.spouts {
+		p.done, p.bottleneck = 0, nil
+		if j.running(now) {
+			p.done = p.queue.waiting / step.Seconds()
+		}
+		if p.done > p.capacity {
+			p.done, p.bottleneck = p.capacity, p.stage
+		}
+	}
+	for {
+		var worst *stage
+		passes := 1 - 1e-9
+		for _, s := range j.stages {
+			s.rate = 0
+			for i, p := range j.spouts {
+				s.rate += s.perSpout[i] * p.done
+			}
+			if s.rate*passes > s.capacity {
+				worst, passes = s, s.capacity/s.rate
+			}
+		}
+		if worst == nil {
+			return
+		}
+		for i, p := range j.spouts {
+			if worst.perSpout[i] > 0 {
+				p.done, p.bottleneck = p.done*passes, worst
+			}
+		}
+	}
+}
+
+// commit carries out one step at the rates that flow found, and returns the core-seconds used.
+func (j *job) commit(now, step time.Duration) (cpu float64) {
+	seconds := step.Seconds()
+	for _, s := range j.stages {
+		s.limits, s.queue = false, 0
+	}
+	for i, p := range j.spouts {
+		before := p.queue.inFlight
+		p.queue.ack(p.done * seconds)
+		p.queue.inFlight = 0
+		if b := p.bottleneck; b != nil && b != p.stage {
+			p.queue.inFlight = min(p.queue.waiting, float64(j.MaxPending))
+			b.queue += p.queue.inFlight * b.perSpout[i]
+		}
+		if p.bottleneck != nil {
+			p.bottleneck.limits = true
+		}
+		if j.running(now) {
+			p.offered, p.acked = p.offered+p.fresh, p.acked+p.done*seconds
+			p.emitted += max(0, p.done*seconds+p.queue.inFlight-before)
+			if p.queue.inFlight == float64(j.MaxPending) {
+				p.held += seconds
+			}
+		}
+	}
+	for _, s := range j.stages {
+		// Executors wait on an outside system that is at its limit, and look busy.
+		waiting := 1.0
+		if s.limits && s.capacity == s.RateLimit {
+			waiting = 1 / math.Max(s.busiest(), 1e-12)
+		}
+		for i := range s.executors {
+			e := &s.executors[i]
+			tuples := s.rate * e.share * seconds
+			e.tuples, e.useful, e.cpuUsed = e.tuples+tuples, e.useful+tuples*e.cost*waiting, e.cpuUsed+tuples*e.cpu
+			cpu += tuples * e.cpu
+		}
+	}
+	return cpu
+}
+
+// busiest returns the greatest useful share of an executor in the present step.
+func (s *stage) busiest() (most float64) {
+	for i := range s.executors {
+		most = max(most, s.rate*s.executors[i].share*s.executors[i].cost)
+	}
+	return most
+}

@@ -1,0 +1,99 @@
+package sim
+
+import (
+	"math"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// hop is the mean time in which Storm's polling executors notice a tuple.
+	hop = 0.0003
+	// evenSpread is the squared coefficient of variation of service times, and of
+	// arrivals that are neither Poisson nor keyed.
+	evenSpread = 0.1
+	// mostBusy caps the queueing formula, which holds only for a steady state.
+	// Beyond it, the tuples in flight set the latency.
+	mostBusy = 0.98
+)
+
+// delay is a latency in seconds: a fixed part, and an exponential one of that mean.
+type delay struct{ fixed, varying float64 }
+
+func (d delay) quantile(q float64) time.Duration {
+	return time.Duration((d.fixed - d.varying*math.Log1p(-q)) * float64(time.Second))
+}
+
+// delay returns the time from emit to ack in the present step, by Kingman's
+// formula at each stage's busiest executor, along the slowest path.
+func (j *job) delay() (slowest delay) {
+	longer := func(a, b delay) delay {
+		if a.fixed+a.varying > b.fixed+b.varying {
+			return a
+		}
+		return b
+	}
+	for _, s := range j.stages {
+		if s.path = (delay{fixed: hop}); len(s.inputs) == 0 {
+			continue
+		}
+		for _, from := range s.inputs {
+			s.path = longer(s.path, from.path)
+		}
+		cost := s.executors[0].cost
+		s.path.fixed += hop + cost
+		if s.limits {
+			s.path.fixed += s.queue / s.rate
+		} else {
+			arrivalSpread, busy := evenSpread, min(s.rate/s.capacity, mostBusy)
+			if j.Load.Poisson || in.Grouping(s.Grouping) == in.Fields {
+				arrivalSpread = 1
+			}
+			s.path.varying += busy / (1 - busy) * (arrivalSpread + evenSpread) / 2 * cost
+		}
+		slowest = longer(slowest, s.path)
+	}
+	return slowest
+}
+
+// latencySum keeps the delays of a window. The worst step is kept apart from
+// the rest, since it makes the tail.
+type latencySum struct {
+	total, worst             delay
+	totalTuples, worstTuples float64
+}
+
+func (l *latencySum) add(d delay, tuples float64) {
+	if tuples == 0 {
+		return
+	}
+	if d.fixed+d.varying > l.worst.fixed+l.worst.varying {
+		d, l.worst, tuples, l.worstTuples = l.worst, d, l.worstTuples, tuples
+	}
+	l.total = delay{l.total.fixed + d.fixed*tuples, l.total.varying + d.varying*tuples}
+	l.totalTuples += tuples
+}
+
+func (l *latencySum) histogram() in.Histogram {
+	h := l.worst.histogram(l.worstTuples)
+	if l.totalTuples > 0 {
+		h = h.Merge(delay{l.total.fixed / l.totalTuples, l.total.varying / l.totalTuples}.histogram(l.totalTuples))
+	}
+	return h
+}
+
+func (d delay) histogram(tuples float64) (h in.Histogram) {
+	var counted int64
+	// Each bucket ends just past a percentile that people ask for, and has its latency.
+	for _, q := range [...]float64{0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 0.9999} {
+		upTo := int64(math.Round(tuples * (q + (1-q)/4)))
+		if latency := d.quantile(q); len(h) > 0 && h[len(h)-1].Latency == latency {
+			h[len(h)-1].Count += upTo - counted
+		} else if upTo > counted {
+			h = append(h, in.Bucket{Latency: latency, Count: upTo - counted})
+		}
+		counted = upTo
+	}
+	return h
+}

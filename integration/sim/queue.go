@@ -1,0 +1,56 @@
+package sim
+
+import "time"
+
+// queue is a durable source. It knows when its tuples came, to tell the age of
+// the oldest one that is unread.
+type queue struct {
+	// waiting is all that has not been acked, and inFlight the part that was read.
+	waiting, inFlight float64
+	batches           []batch
+}
+
+// batch is what is left of the tuples that came evenly during one step.
+type batch struct {
+	from, to time.Duration
+	tuples   float64
+}
+
+func (q *queue) backlog() float64 { return q.waiting - q.inFlight }
+
+func (q *queue) add(tuples float64, from, to time.Duration) {
+	if tuples > 0 {
+		q.waiting += tuples
+		q.batches = append(q.batches, batch{from, to, tuples})
+	}
+}
+
+func (q *queue) ack(tuples float64) {
+	if q.waiting -= tuples; q.waiting < 1e-6 {
+		q.waiting, q.batches = 0, q.batches[:0]
+		return
+	}
+	for len(q.batches) > 0 && q.batches[0].tuples <= tuples {
+		tuples, q.batches = tuples-q.batches[0].tuples, q.batches[1:]
+	}
+	if len(q.batches) > 0 {
+		b := &q.batches[0]
+		b.from, b.tuples = b.after(tuples), b.tuples-tuples
+	}
+}
+
+// after returns when the batch had brought so many tuples.
+func (b batch) after(tuples float64) time.Duration {
+	return b.from + time.Duration(float64(b.to-b.from)*tuples/b.tuples)
+}
+
+func (q *queue) age(now time.Duration) time.Duration {
+	read := q.inFlight
+	for _, b := range q.batches {
+		if b.tuples > read+1e-6 {
+			return now - b.after(read)
+		}
+		read -= b.tuples
+	}
+	return 0
+}

@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	stream = "default"
+	// freeSlots is what each node offers, however many workers it has: only its cores run out.
+	freeSlots = 4
+)
+
+func nodeID(node int) string { return "node-" + strconv.Itoa(node+1) }
+
+// snapshot describes the window that has just ended, and begins the next.
+func (e *Engine) snapshot() in.Snapshot {
+	snapshot := in.Snapshot{TakenAt: e.start.Add(e.now), Topologies: make([]in.Topology, len(e.jobs))}
+	used := make([]float64, len(e.workers))
+	for i, j := range e.jobs {
+		t := j.describe(e.now, e.cluster)
+		for w, worker := range t.Workers {
+			used[j.nodes[w]] += worker.CPU.Or(0)
+		}
+		snapshot.Topologies[i] = t
+		j.newWindow(max(e.now, j.up))
+	}
+	for i, workers := range e.workers {
+		node := in.Node{ID: nodeID(i), Host: nodeID(i), Machine: nodeID(i), Slots: workers + freeSlots, FreeSlots: freeSlots}
+		if n := e.cluster.Nodes; n != nil {
+			node.Cores, node.WorkerCPU, node.IdleCPU = in.Known(n.Cores), in.Known(used[i]), in.Known(max(0, n.Cores-used[i]))
+		}
+		snapshot.Nodes = append(snapshot.Nodes, node)
+	}
+	return snapshot
+}
+
+func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
+	t := in.Topology{
+		ID: j.Name, Name: j.Name, Fingerprint: j.Name, Phase: in.Running, Edges: j.edges,
+		Knobs: []in.Knob{in.Executors, in.Workers}, Restart: in.RestartCost{Drain: cluster.RestartPause},
+		Components: make([]in.Component, len(j.stages)), Workers: make([]in.Worker, j.Workers),
+	}
+	if j.rebalancing && !j.running(now) {
+		t.Phase = in.Restarting
+	}
+	for w, node := range j.nodes {
+		t.Workers[w] = in.Worker{ID: nodeID(node) + ":" + strconv.Itoa(w+1), Node: nodeID(node)}
+	}
+	fresh := true
+	for i, s := range j.stages {
+		c := j.outline(s, t.Workers)
+		switch {
+		case !j.running(now) || j.suffers(MetricsLost, s, j.since, now):
+			fresh = false
+		case j.suffers(MetricsFrozen, s, j.since, now):
+			if fresh = false; s.shownAt > j.up && s.frozen.Name != "" {
+				c = aged(s.frozen, now-s.shownAt)
+			}
+		default:
+			for x := range c.Executors {
+				c.Executors[x].Uptime = in.Known(now - j.up)
+			}
+			if now == j.since || j.suffers(CountersReset, s, j.since, now) {
+				fresh = false
+				break
+			}
+			j.measure(&c, s, now, cluster.Noise)
+			s.frozen, s.shownAt = c, now
+		}
+		t.Components[i] = c
+	}
+	if !fresh {
+		return t
+	}
+	t.Latency = j.latency.histogram()
+	for i, s := range j.stages {
+		for x, e := range s.executors {
+			cpu := &t.Workers[e.worker].CPU
+			*cpu = in.Known(cpu.Or(0) + t.Components[i].Executors[x].Reading.CPU.Or(0))
+		}
+	}
+	return t
+}
+
+// outline is what is known of a stage without any reading.
+func (j *job) outline(s *stage, workers []in.Worker) in.Component {
+	c := in.Component{Name: s.Name, Role: in.Bolt, Tasks: s.Tasks, Executors: make([]in.Executor, len(s.executors))}
+	if len(s.inputs) == 0 {
+		c.Role = in.Spout
+	}
+	for i, e := range s.executors {
+		c.Executors[i] = in.Executor{FirstTask: e.firstTask, LastTask: e.firstTask + e.tasks - 1, Worker: workers[e.worker].ID}
+	}
+	return c
+}
+
+func aged(c in.Component, by time.Duration) in.Component {
+	c.Executors = slices.Clone(c.Executors)
+	for i := range c.Executors {
+		e := &c.Executors[i]
+		older := *e.Reading
+		older.Age = by
+		e.Reading, e.Uptime = &older, in.Known(e.Uptime.Or(0)+by)
+	}
+	return c
+}
+
+func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float64) {
+	window := now - j.since
+	seconds := window.Seconds()
+	// blur returns a rate as a reading would have it.
+	blur := func(total float64) float64 {
+		if noise == 0 {
+			return total / seconds
+		}
+		return max(0, total/seconds*(1+noise*j.noise.NormFloat64()))
+	}
+	var source *spout
+	if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 {
+		source = j.spouts[i]
+		c.Source = in.Source{
+			// Counted in what the spout emits, as they are on Storm.
+			Offered: in.Known(blur(source.offered * s.Selectivity)), Backlog: in.Known(blur(source.queue.backlog() * s.Selectivity * seconds)),
+			BacklogAge: in.Known(source.queue.age(now)),
+		}
+	}
+	// Each input's part follows from what its sender put out in the window.
+	sent, allSent := make([]float64, len(s.inputs)), 0.0
+	for i, from := range s.inputs {
+		for x := range from.executors {
+			sent[i] += from.executors[x].tuples * from.Selectivity
+		}
+		allSent += sent[i]
+	}
+
+	readings := make([]in.Reading, len(s.executors))
+	for x, e := range s.executors {
+		r := &readings[x]
+		useful, rate, blocked := min(blur(e.useful), 1), blur(e.tuples), 0.0
+		if source != nil {
+			blocked, rate = (1-useful)*source.held/seconds, blur(source.emitted*e.share)
+			r.Acked = source.acked * e.share / seconds * s.Selectivity
+			r.AtPendingLimit = in.Known(blocked)
+		}
+		r.Origin, r.Window, r.Queue = in.Exact, window, in.Known(s.queue*e.share)
+		r.Useful, r.Blocked, r.Idle = in.Known(useful), in.Known(blocked), in.Known(max(0, 1-useful-blocked))
+		r.CPU, r.PollingCPU = in.Known(min(blur(e.cpuUsed), useful)), in.Known(0.0)
+		r.Out = []in.Flow{{Component: s.Name, Stream: stream, Rate: rate * s.Selectivity}}
+		for i, from := range s.inputs {
+			r.In = append(r.In, in.Flow{Component: from.Name, Stream: stream, Rate: rate * sent[i] / max(allSent, 1e-300)})
+		}
+		if source == nil {
+			hot := 0.0
+			if x == 0 {
+				hot = rate * s.HotKey / e.share
+			}
+			r.TaskIn = slices.Repeat([]float64{(rate - hot) / float64(e.tasks)}, e.tasks)
+			r.TaskIn[0] += hot
+		}
+		c.Executors[x].Reading = r
+	}
+}

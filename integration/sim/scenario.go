@@ -1,0 +1,112 @@
+// Package sim is an engine with no cluster behind it. It moves tuples as a
+// fluid on virtual time, and shows policies only what Storm with the probe
+// would, reading from a durable queue. One seed gives one result.
+package sim
+
+import (
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation"
+)
+
+// Cluster is what the topologies of a scenario share.
+type Cluster struct {
+	// Duration ends the scores. The engine itself runs on for as long as it is observed.
+	Duration time.Duration `yaml:"duration"`
+	// WarmUp is the first part of Duration, which is left out of the scores.
+	WarmUp time.Duration `yaml:"warm_up"`
+	// Interval is how far each Observe moves the clock.
+	Interval time.Duration `yaml:"interval"`
+	Seed     int64         `yaml:"seed"`
+	// Noise is the relative standard deviation of readings.
+	Noise        float64       `yaml:"noise"`
+	RestartPause time.Duration `yaml:"restart_pause"`
+	// Nodes is nil if CPU is never short.
+	Nodes  *Nodes  `yaml:"nodes"`
+	Faults []Fault `yaml:"faults"`
+}
+
+// Nodes are identical machines.
+type Nodes struct {
+	Count int     `yaml:"count"`
+	Cores float64 `yaml:"cores"`
+}
+
+// Topology is one job.
+type Topology struct {
+	Name    string `yaml:"name"`
+	Workers int    `yaml:"workers"`
+	// MaxPending is the most tuples in flight from each spout component.
+	MaxPending int         `yaml:"max_pending"`
+	Components []Component `yaml:"components"`
+
+	Load Load
+	// Goal is what the scores are kept against.
+	Goal instrumentation.Goal
+}
+
+// Component is a stage. One without inputs is a spout.
+type Component struct {
+	Name   string   `yaml:"name"`
+	Inputs []string `yaml:"inputs"`
+	// Grouping is shuffle or fields.
+	Grouping  Grouping `yaml:"grouping"`
+	Executors int      `yaml:"executors"`
+	// Tasks is zero for no ceiling and an even split.
+	Tasks int `yaml:"tasks"`
+	// Cost is the useful time per input tuple, and CPU the share of it that computes.
+	Cost        time.Duration `yaml:"cost"`
+	CPU         float64       `yaml:"cpu"`
+	Selectivity float64       `yaml:"selectivity"`
+	// Contention makes n executors pay Cost × (1 + Contention × (n − 1)).
+	Contention float64 `yaml:"contention"`
+	// HotKey is the share of the input that has one key.
+	HotKey float64 `yaml:"hot_key"`
+	// RateLimit, unless zero, is the most tuples a second that an outside system serves.
+	RateLimit float64 `yaml:"rate_limit"`
+}
+
+// Grouping is how a component's input is divided.
+type Grouping instrumentation.Grouping
+
+// Choices lists the groupings that are modelled.
+func (Grouping) Choices() []string {
+	return []string{string(instrumentation.Shuffle), string(instrumentation.Fields)}
+}
+
+// Fault is something that goes wrong for a while.
+type Fault struct {
+	At time.Duration `yaml:"at"`
+	// For defaults to one interval; for a killed worker, to the restart pause; and
+	// for a lost reply, to until there has been one.
+	For  time.Duration `yaml:"for"`
+	Kind FaultKind     `yaml:"kind"`
+	// Topology and Component narrow it down; empty means all.
+	Topology  string `yaml:"topology"`
+	Component string `yaml:"component"`
+	// Factor is how many times slower a slow executor is.
+	Factor float64 `yaml:"factor"`
+}
+
+// FaultKind is what goes wrong.
+type FaultKind string
+
+const (
+	// MetricsLost silences executors.
+	MetricsLost FaultKind = "metrics_lost"
+	// MetricsFrozen repeats their last readings, which grow older.
+	MetricsFrozen FaultKind = "metrics_frozen"
+	// CountersReset loses the readings of each window that it touches.
+	CountersReset FaultKind = "counters_reset"
+	// ReplyLost carries out a change, and reports that its outcome is unknown.
+	ReplyLost FaultKind = "reply_lost"
+	// WorkerKilled stops a topology until the worker is back.
+	WorkerKilled FaultKind = "worker_killed"
+	// SlowExecutor slows a component's first executor.
+	SlowExecutor FaultKind = "slow_executor"
+)
+
+// Choices lists the kinds.
+func (FaultKind) Choices() []string {
+	return []string{string(MetricsLost), string(MetricsFrozen), string(CountersReset), string(ReplyLost), string(WorkerKilled), string(SlowExecutor)}
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/host"
+	"github.com/weir-sidecar/weir/sidecar"
+)
+
+// contender is a policy named on the command line, with its share of the options.
+type contender struct {
+	label   string
+	program host.Program
+	options in.Options
+}
+
+// enter makes it the policy of every topology.
+func (c contender) enter(options *sidecar.Options) {
+	if c.program.Path == "" {
+		options.Builtins = builtins()
+	} else {
+		options.Config.PluginDir = filepath.Dir(c.program.Path)
+	}
+	for i := range options.Config.Topologies {
+		entry := &options.Config.Topologies[i]
+		entry.Policy, entry.Options = c.program.Name, c.options
+	}
+}
+
+// findContenders starts each policy briefly, so that a mistake shows before any long run.
+func findContenders(ctx context.Context, names, settings []string) ([]contender, error) {
+	given := in.Options{}
+	for _, setting := range settings {
+		key, text, ok := strings.Cut(setting, "=")
+		if !ok || key == "" {
+			return nil, fmt.Errorf("--set %s: want KEY=VALUE", setting)
+		}
+		// A list or a map is written as in the configuration. The policy's description types the rest.
+		given[key] = text
+		if strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
+			var value struct {
+				Value any `yaml:"value"`
+			}
+			doc, err := strictyaml.Decode("--set "+key, []byte("value: "+text), &value)
+			if err == nil {
+				err = doc.Err()
+			}
+			if err != nil {
+				return nil, err
+			}
+			given[key] = value.Value
+		}
+	}
+	if len(names) == 0 {
+		return nil, errors.New("--policy: no policy is given")
+	}
+
+	var contenders []contender
+	known := map[string]bool{}
+	for _, name := range names {
+		c := contender{label: name, options: in.Options{}}
+		var err error
+		if c.program, err = findProgram(name); err == nil {
+			err = c.takeOptions(ctx, given, known)
+		}
+		if err != nil {
+			return nil, err
+		}
+		contenders = append(contenders, c)
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if err := strictyaml.OneOf(key, slices.Sorted(maps.Keys(known))); err != nil {
+			return nil, fmt.Errorf("--set: no policy has this option: %w", err)
+		}
+	}
+	return contenders, nil
+}
+
+func findProgram(name string) (host.Program, error) {
+	if strings.ContainsRune(name, filepath.Separator) {
+		path, err := filepath.Abs(name)
+		return host.Program{Name: filepath.Base(path), Path: path}, err
+	}
+	var known []string
+	for _, builtin := range builtins() {
+		known = append(known, builtin.Describe().Name)
+	}
+	if err := strictyaml.OneOf(name, known); err != nil {
+		return host.Program{}, fmt.Errorf("--policy: %w (for a file, write ./%s)", err, name)
+	}
+	return host.Program{Name: name}, nil
+}
+
+// takeOptions keeps those that the policy has, and adds the names of all that it has to known.
+func (c contender) takeOptions(ctx context.Context, given in.Options, known map[string]bool) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	process, err := host.Start(ctx, c.program, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer process.Stop()
+	for _, option := range process.Description().Options {
+		known[option.Name] = true
+		if value, ok := given[option.Name]; ok {
+			c.options[option.Name] = value
+		}
+	}
+	var faults []plugins.OptionFault
+	_, faults, err = process.CheckOptions(ctx, c.options)
+	for _, f := range faults {
+		err = errors.Join(err, fmt.Errorf("--set %s, for %s: %s", f.Option, c.label, f.Message))
+	}
+	return err
+}

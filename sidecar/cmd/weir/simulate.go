@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/sidecar"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
+)
+
+// simulation is what "weir simulate --json" prints.
+type simulation struct {
+	Simulated bool           `json:"simulated"`
+	Runs      []simulatedRun `json:"runs"`
+}
+
+type simulatedRun struct {
+	Policy string `json:"policy"`
+	simulatedScore
+	Topologies map[string]simulatedTopology `json:"topologies"`
+	Decisions  []simulatedDecision          `json:"decisions"`
+}
+
+type simulatedScore struct {
+	Restarts      int     `json:"restarts"`
+	ExecutorHours float64 `json:"executor_hours"`
+	CoreHours     float64 `json:"core_hours"`
+	Violation     float64 `json:"violation_seconds"`
+	PeakBacklog   float64 `json:"peak_backlog"`
+}
+
+type simulatedTopology struct {
+	simulatedScore
+	Executors map[string]int `json:"executors"`
+}
+
+type simulatedDecision struct {
+	At       float64      `json:"at"`
+	Topology string       `json:"topology"`
+	Reason   string       `json:"reason"`
+	Text     string       `json:"text"`
+	Targets  []api.Target `json:"targets"`
+}
+
+func newSimulateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "simulate SCENARIO --policy A[,B]",
+		Short: "Run policies against a simulated cluster, and compare them",
+		Long: "Run policies against a simulated cluster, and compare them. The loop, the guard and the policies' subprocesses\n" +
+			"are the real ones; only the cluster and its clock are not. One seed gives one result.",
+		Example: `  weir simulate scenario.yaml --policy ds2
+  weir simulate scenario.yaml --policy ds2,./my-policy --set target_utilization=0.7 --json`,
+		Args: cobra.ExactArgs(1),
+	}
+	names := cmd.Flags().StringSlice("policy", []string{"ds2"}, "built-in policies' `NAMES`, or paths of executables")
+	settings := cmd.Flags().StringArray("set", nil, "an option, as `KEY=VALUE`, for each policy that has it")
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := scenario.Load(args[0])
+		if err != nil {
+			return err
+		}
+		for _, warning := range s.Warnings {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+		}
+		contenders, err := findContenders(cmd.Context(), *names, *settings)
+		if err != nil {
+			return usageError{err}
+		}
+		result := simulation{Simulated: true}
+		for _, c := range contenders {
+			run, err := simulate(cmd.Context(), s, c, cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			result.Runs = append(result.Runs, run)
+		}
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), result)
+		}
+		printSimulation(cmd.OutOrStdout(), result)
+		return nil
+	}
+	return cmd
+}
+
+func simulate(ctx context.Context, s *scenario.Scenario, c contender, progress io.Writer) (simulatedRun, error) {
+	// A fixed Monday, so that a policy that follows the calendar gives one result too.
+	start := time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
+	engine := sim.New(s.Cluster, s.Topologies, start)
+	options := sidecar.Options{Config: config.Default(), Engine: engine}
+	options.Config.Interval, options.Config.Topologies = s.Cluster.Interval, slices.Clone(s.Entries)
+	c.enter(&options)
+	loop, err := sidecar.New(options)
+	if err != nil {
+		return simulatedRun{}, err
+	}
+
+	run := simulatedRun{Policy: c.label, Topologies: map[string]simulatedTopology{}, Decisions: []simulatedDecision{}}
+	bar := newProgressBar(progress, c.label)
+	defer bar.clear()
+	reasons := map[string]string{}
+	if err := loop.Drive(ctx, func(status api.Status) bool {
+		for _, t := range s.Topologies {
+			// Holds for the same reason are folded into the first.
+			if d := status.Topologies[t.Name].Decision; d.Reason != reasons[t.Name] || len(d.Targets) > 0 {
+				reasons[t.Name] = d.Reason
+				run.Decisions = append(run.Decisions, simulatedDecision{d.At.Sub(start).Seconds(), t.Name, d.Reason, d.Text, d.Targets})
+			}
+		}
+		bar.show(float64(engine.Elapsed()) / float64(s.Cluster.Duration))
+		return engine.Elapsed() < s.Cluster.Duration
+	}); err != nil {
+		return run, err
+	}
+
+	scores := engine.Scores()
+	// In order, since sums of floating-point numbers depend on it.
+	for _, name := range slices.Sorted(maps.Keys(scores)) {
+		score := scores[name]
+		own := simulatedScore{score.Restarts, score.ExecutorHours, score.CoreHours, score.Violation.Seconds(), score.PeakBacklog}
+		run.Topologies[name] = simulatedTopology{own, score.Executors}
+		run.Restarts += own.Restarts
+		run.ExecutorHours += own.ExecutorHours
+		run.CoreHours += own.CoreHours
+		run.Violation += own.Violation
+		run.PeakBacklog = max(run.PeakBacklog, own.PeakBacklog)
+	}
+	return run, nil
+}
+
+func printSimulation(w io.Writer, result simulation) {
+	const changesShown = 20
+	for _, run := range result.Runs {
+		line(w, "%s:", run.Policy)
+		// What passes while a change is under way says little.
+		shown := slices.DeleteFunc(slices.Clone(run.Decisions), func(d simulatedDecision) bool {
+			return slices.Contains([]string{"steady", "confirming", "restarting", "warming_up", "catching_up", "shrink_delay"}, d.Reason) && len(d.Targets) == 0
+		})
+		for _, d := range shown[:min(len(shown), changesShown)] {
+			line(w, "  %9s  %s [%s] %s", time.Duration(d.At*float64(time.Second)), d.Topology, d.Reason, d.Text)
+		}
+		if more := len(shown) - changesShown; more > 0 {
+			line(w, "  and %d more; --json lists them all.", more)
+		} else if len(shown) == 0 {
+			line(w, "  No changes.")
+		}
+		line(w, "")
+	}
+	columns := newColumns(w)
+	line(columns, "SIMULATED\tRESTARTS\tEXECUTOR-HOURS\tCORE-HOURS\tGOAL MISSED\tPEAK BACKLOG")
+	for _, run := range result.Runs {
+		line(columns, "%s\t%d\t%.1f\t%.1f\t%s\t%.0f", run.Policy, run.Restarts, run.ExecutorHours, run.CoreHours,
+			time.Duration(run.Violation*float64(time.Second)), run.PeakBacklog)
+	}
+	_ = columns.Flush()
+}

@@ -1,0 +1,243 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// Limits, each far above real use.
+const (
+	longestRun     = 366 * 24 * time.Hour
+	longestPause   = 10 * time.Minute
+	highestRate    = 1e12
+	mostEntries    = 1000
+	mostComponents = 1000
+	mostFaults     = 1000
+	mostTopologies = 10_000
+	mostTasks      = 1_000_000
+)
+
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,99}$`)
+
+type checker struct {
+	*strictyaml.Document
+	path     string
+	warnings []config.Fault
+}
+
+func (c *checker) warn(path, format string, args ...any) {
+	c.warnings = append(c.warnings, c.Notef(path, format, args...))
+}
+
+func (c *checker) require(path string) {
+	if !c.Has(path) {
+		c.Faultf(path, "is required")
+	}
+}
+
+func within[T cmp.Ordered](c *checker, path string, value, least, most T) {
+	if value < least || value > most {
+		c.Faultf(path, "must be from %v to %v, not %v", least, most, value)
+	}
+}
+
+func (c *checker) count(path string, n, most int) bool {
+	if n == 0 && !c.Faulty(path) {
+		c.Faultf(path, "at least one is required")
+	} else if n > most {
+		c.Faultf(path, "%d are over the limit of %d", n, most)
+	}
+	return n <= most
+}
+
+// check validates the file, and completes each topology's load and order of components.
+func (c *checker) check(f *file) {
+	c.require("duration")
+	within(c, "duration", f.Duration, time.Second, longestRun)
+	within(c, "interval", f.Interval, time.Second, 24*time.Hour)
+	if !c.Faulty("duration") {
+		within(c, "warm_up", f.WarmUp, 0, f.Duration-time.Second)
+	}
+	within(c, "noise", f.Noise, 0, 1)
+	within(c, "restart_pause", f.RestartPause, 0, longestPause)
+	if f.LiveKnobs {
+		c.warn("live_knobs", "ignored: this version of Weir has no knob that works without a restart")
+	}
+	if n := f.Nodes; n != nil {
+		c.require("nodes.cores")
+		within(c, "nodes.count", n.Count, 1, mostTopologies)
+		within(c, "nodes.cores", n.Cores, 0.01, mostTasks)
+	}
+	if !c.count("topologies", len(f.Topologies), mostEntries) {
+		return
+	}
+
+	names, tasks := map[string]bool{}, 0
+	for i := range f.Topologies {
+		path, t := item("topologies", i), &f.Topologies[i]
+		c.topology(path, t, f.Cluster)
+		if c.Faulty(path) {
+			continue
+		}
+		for _, component := range t.Components {
+			tasks += t.Copies * max(component.Tasks, component.Executors)
+		}
+		if len(names)+t.Copies > mostTopologies || tasks > mostTasks {
+			c.Faultf(path, "a scenario may have %d topologies and %d tasks in all", mostTopologies, mostTasks)
+			return
+		}
+		for n := range t.Copies {
+			name := t.Name
+			if c.Has(path + ".copies") {
+				name = copyName(name, n)
+			}
+			if names[name] {
+				c.Faultf(path+".name", "there is already a topology named %q", name)
+			}
+			names[name] = true
+		}
+	}
+	if len(f.Faults) > 0 && c.count("faults", len(f.Faults), mostFaults) {
+		for i, fault := range f.Faults {
+			c.fault(item("faults", i), fault, f, names)
+		}
+	}
+}
+
+func (c *checker) name(path, name string) {
+	if c.require(path); !validName.MatchString(name) || strings.HasSuffix(name, " ") {
+		c.Faultf(path, "%q is not a name: use up to 100 letters, digits, blanks, _, . and -", name)
+	}
+}
+
+func (c *checker) topology(path string, t *topology, cluster sim.Cluster) {
+	c.name(path+".name", t.Name)
+	within(c, path+".copies", t.Copies, 1, mostTopologies)
+	within(c, path+".workers", t.Workers, 1, mostEntries)
+	within(c, path+".max_pending", t.MaxPending, 1, 1<<30)
+	t.Load = c.load(path+".load", t.Offered, cluster.Duration)
+
+	// Class, goal and limits follow the configuration's rules.
+	rules := config.Default()
+	rules.Topologies = []config.Topology{t.entry(cluster)}
+	rules.Topologies[0].Match = "*"
+	if invalid, ok := errors.AsType[*config.Error](rules.Validate()); ok {
+		for _, fault := range invalid.Faults {
+			c.Faultf(path+strings.TrimPrefix(fault.Path, "topologies[0]"), "%s", fault.Message)
+		}
+	}
+
+	if !c.count(path+".components", len(t.Components), mostComponents) {
+		return
+	}
+	var names []string
+	for _, component := range t.Components {
+		names = append(names, component.Name)
+	}
+	for i := range t.Components {
+		c.component(item(path+".components", i), &t.Components[i], names, i)
+	}
+	if !c.Faulty(path + ".components") {
+		t.Components = c.upstreamFirst(path+".components", t.Components)
+	}
+}
+
+func (c *checker) component(path string, s *sim.Component, names []string, index int) {
+	if c.name(path+".name", s.Name); slices.Index(names, s.Name) != index {
+		c.Faultf(path+".name", "there is already a component named %q", s.Name)
+	}
+	for i, input := range s.Inputs {
+		if err := strictyaml.OneOf(input, names); err != nil {
+			c.Faultf(item(path+".inputs", i), "%v", err)
+		} else if slices.Index(s.Inputs, input) != i {
+			c.Faultf(item(path+".inputs", i), "%q is given twice", input)
+		}
+	}
+	c.require(path + ".cost")
+	within(c, path+".cost", s.Cost, time.Nanosecond, time.Hour)
+	within(c, path+".executors", s.Executors, 1, sim.MostExecutors)
+	if c.Has(path+".tasks") && !c.Faulty(path+".executors") {
+		within(c, path+".tasks", s.Tasks, s.Executors, sim.MostExecutors)
+	}
+	within(c, path+".cpu", s.CPU, 0, 1)
+	within(c, path+".selectivity", s.Selectivity, 0, 1e6)
+	within(c, path+".contention", s.Contention, 0, 1e3)
+	within(c, path+".hot_key", s.HotKey, 0, 1)
+	if c.Has(path + ".rate_limit") {
+		within(c, path+".rate_limit", s.RateLimit, 1e-6, highestRate)
+	}
+	if s.HotKey > 0 {
+		if len(s.Inputs) == 0 || c.Has(path+".grouping") && in.Grouping(s.Grouping) != in.Fields {
+			c.Faultf(path+".hot_key", "needs a bolt with grouping: fields")
+		}
+		s.Grouping = sim.Grouping(in.Fields)
+	}
+}
+
+// upstreamFirst lists each component after its inputs, and otherwise as written.
+func (c *checker) upstreamFirst(path string, components []sim.Component) []sim.Component {
+	var ordered []sim.Component
+	// fanIn is a component's input for each tuple offered, which must stay a sane number.
+	fanIn := map[string]float64{}
+	out := map[string]float64{}
+	for len(ordered) < len(components) {
+		next := slices.IndexFunc(components, func(s sim.Component) bool {
+			_, placed := fanIn[s.Name]
+			return !placed && !slices.ContainsFunc(s.Inputs, func(input string) bool { _, ready := out[input]; return !ready })
+		})
+		if next < 0 {
+			c.Faultf(path, "their inputs form a cycle, which the simulator does not model")
+			return nil
+		}
+		s := components[next]
+		if fanIn[s.Name] = 0; len(s.Inputs) == 0 {
+			fanIn[s.Name] = 1
+		}
+		for _, input := range s.Inputs {
+			fanIn[s.Name] += out[input]
+		}
+		if fanIn[s.Name] > highestRate {
+			c.Faultf(item(path, next), "would get over %g tuples for each one offered", highestRate)
+			return nil
+		}
+		out[s.Name], ordered = fanIn[s.Name]*s.Selectivity, append(ordered, s)
+	}
+	return ordered
+}
+
+func (c *checker) fault(path string, f sim.Fault, file *file, names map[string]bool) {
+	c.require(path + ".at")
+	c.require(path + ".kind")
+	within(c, path+".at", f.At, 0, longestRun)
+	within(c, path+".for", f.For, 0, longestRun)
+	within(c, path+".factor", f.Factor, 1, 1e6)
+	if c.Has(path+".factor") && f.Kind != sim.SlowExecutor && !c.Faulty(path+".kind") {
+		c.Faultf(path+".factor", "only a slow_executor has a factor")
+	}
+	if c.Faulty("topologies") {
+		return
+	}
+	var topologies, components []string
+	for _, t := range file.Topologies {
+		topologies = append(topologies, t.Name)
+		if f.Covers(t.Name) || (sim.Fault{Topology: t.Name}).Covers(f.Topology) {
+			for _, component := range t.Components {
+				components = append(components, component.Name)
+			}
+		}
+	}
+	if err := strictyaml.OneOf(f.Topology, topologies); f.Topology != "" && !names[f.Topology] && err != nil {
+		c.Faultf(path+".topology", "%v", err)
+	} else if err := strictyaml.OneOf(f.Component, components); f.Component != "" && err != nil {
+		c.Faultf(path+".component", "%v", err)
+	}
+}

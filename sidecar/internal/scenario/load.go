@@ -1,0 +1,80 @@
+package scenario
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/internal/trace"
+)
+
+type load struct {
+	Steps    map[time.Duration]float64 `yaml:"steps"`
+	Trace    *traceFile                `yaml:"trace"`
+	Arrivals arrivals                  `yaml:"arrivals"`
+}
+
+type traceFile struct {
+	File  string        `yaml:"file"`
+	Scale float64       `yaml:"scale"`
+	Skip  time.Duration `yaml:"skip"`
+	Step  time.Duration `yaml:"step"`
+}
+
+type arrivals string
+
+func (arrivals) Choices() []string { return []string{"even", "poisson"} }
+
+func (c *checker) load(path string, l load, duration time.Duration) sim.Load {
+	out := sim.Load{Poisson: l.Arrivals == "poisson", Interpolate: l.Trace != nil}
+	switch {
+	case c.Faulty(path):
+	case (l.Trace != nil) == (len(l.Steps) > 0):
+		c.Faultf(path, "either steps or trace is required, such as steps: {0s: 1000, 1h: 6000}")
+	case l.Trace != nil:
+		out.Points = c.trace(path+".trace", *l.Trace, duration)
+	default:
+		for _, at := range slices.Sorted(maps.Keys(l.Steps)) {
+			if rate := l.Steps[at]; at < 0 || rate < 0 || rate > highestRate {
+				c.Faultf(path+".steps", "%s: %v is not a step; times start at 0s, and rates run from 0 to %g", at, rate, highestRate)
+			}
+			out.Points = append(out.Points, sim.Point{At: at, Rate: l.Steps[at]})
+		}
+	}
+	return out
+}
+
+func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.Point {
+	c.require(path + ".file")
+	within(c, path+".scale", t.Scale, 0, highestRate)
+	within(c, path+".skip", t.Skip, 0, 100*longestRun)
+	within(c, path+".step", t.Step, 0, longestRun)
+	if c.Faulty(path) {
+		return nil
+	}
+	if !filepath.IsAbs(t.File) {
+		t.File = filepath.Join(filepath.Dir(c.path), t.File)
+	}
+	rows, err := trace.Read(t.File, t.Step)
+	if err != nil {
+		c.Faultf(path+".file", "%v", err)
+		return nil
+	}
+	span := rows[len(rows)-1].At
+	if t.Skip > span {
+		c.Faultf(path+".skip", "is past the end of the trace, which covers %s", span)
+	}
+	// The last row stands for as long as the others do.
+	if lasts := span + span/time.Duration(max(len(rows)-1, 1)) - t.Skip; lasts < duration {
+		c.warn(path+".file", "the trace ends after %s; its last rate holds from then on", lasts)
+	}
+	points := make([]sim.Point, len(rows))
+	for i, row := range rows {
+		if points[i] = (sim.Point{At: row.At - t.Skip, Rate: row.Value * t.Scale}); points[i].Rate > highestRate {
+			c.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", points[i].Rate, highestRate)
+		}
+	}
+	return points
+}

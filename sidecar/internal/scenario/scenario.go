@@ -1,0 +1,96 @@
+// Package scenario reads the files that describe a simulated cluster.
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+const version = 1
+
+// Scenario is a valid file, ready to run.
+type Scenario struct {
+	Cluster    sim.Cluster
+	Topologies []sim.Topology
+	// Entries hold each topology's class, goal and limits, in mode apply.
+	Entries  []config.Topology
+	Warnings []config.Fault
+}
+
+type file struct {
+	Version int `yaml:"version"`
+	sim.Cluster
+	LiveKnobs  bool       `yaml:"live_knobs"`
+	Topologies []topology `yaml:"topologies"`
+}
+
+type topology struct {
+	sim.Topology
+	Offered load          `yaml:"load"`
+	Copies  int           `yaml:"copies"`
+	Class   config.Class  `yaml:"class"`
+	Aims    config.Goal   `yaml:"goal"`
+	Limits  config.Limits `yaml:"limits"`
+}
+
+// Load reads and validates a file. Every error is a [*config.Error].
+func Load(path string) (*Scenario, error) {
+	f := file{Version: version, Cluster: sim.Cluster{Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second}}
+	doc, err := strictyaml.Read(path, &f,
+		topology{Topology: sim.Topology{Workers: 1, MaxPending: 1000}, Copies: 1, Limits: config.DefaultTopology("").Limits},
+		sim.Component{Executors: 1, CPU: 1, Selectivity: 1, Grouping: sim.Grouping(in.Shuffle)},
+		sim.Nodes{Count: 1}, sim.Fault{Factor: 3}, traceFile{Scale: 1})
+	if err != nil {
+		return nil, err
+	}
+	if f.Version != version {
+		return nil, &config.Error{Faults: []config.Fault{doc.Notef("version", "this Weir reads version %d, not %d", version, f.Version)}}
+	}
+	c := &checker{Document: doc, path: path}
+	c.check(&f)
+	if err := doc.Err(); err != nil {
+		return nil, err
+	}
+
+	s := &Scenario{Cluster: f.Cluster, Warnings: c.warnings}
+	for i, t := range f.Topologies {
+		t.Goal = t.Aims.ForPolicy()
+		entry := t.entry(f.Cluster)
+		if !doc.Has(item("topologies", i) + ".copies") {
+			s.Topologies, s.Entries = append(s.Topologies, t.Topology), append(s.Entries, entry)
+			continue
+		}
+		entry.Match += "-*"
+		s.Entries = append(s.Entries, entry)
+		for n := range t.Copies {
+			t.Topology.Name = copyName(entry.Match[:len(entry.Match)-2], n)
+			s.Topologies = append(s.Topologies, t.Topology)
+		}
+	}
+	// The first match applies, so whole names go before patterns, and longer patterns before shorter.
+	slices.SortStableFunc(s.Entries, func(a, b config.Topology) int {
+		isPattern := func(t config.Topology) int { return strings.Count(t.Match, "*") }
+		return cmp.Or(isPattern(a)-isPattern(b), len(b.Match)-len(a.Match))
+	})
+	return s, nil
+}
+
+func copyName(name string, n int) string { return fmt.Sprintf("%s-%d", name, n+1) }
+
+func (t topology) entry(cluster sim.Cluster) config.Topology {
+	entry := config.DefaultTopology(t.Name)
+	entry.Mode, entry.Class, entry.Goal, entry.Limits = config.Apply, t.Class, t.Aims, t.Limits
+	// The pause is all that the loop can know of a restart before it has seen one.
+	entry.Drain = new(min(max(cluster.RestartPause, 0), longestPause))
+	return entry
+}
+
+func item(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
