@@ -135,9 +135,9 @@ func (j *job) awaitDone(n int) api.Topology {
 	return t
 }
 
-func (j *job) awaitFigures(what string, met func(samples.Reading) bool) samples.Reading {
+func (j *job) awaitFigures(what string, met func(samples.Reading) bool) {
 	j.t.Helper()
-	return must(rig.AwaitFigures(bounded(j.t), j.Driver, what, met))(j.t)
+	must(rig.AwaitFigures(bounded(j.t), j.Driver, what, met))(j.t)
 }
 
 // awaitCaughtUp goes by the topology's own figures, not by Weir's.

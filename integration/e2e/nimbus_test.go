@@ -40,8 +40,8 @@ func daemons(t *testing.T) (nimbusPID int, others []string) {
 }
 
 func TestAPortThatIsNotNimbusGivesOneLine(t *testing.T) {
-	_, others := daemons(t)
-	wrong := append(others, closedPort(t))
+	_, wrong := daemons(t)
+	wrong = append(wrong, closedPort(t))
 	for _, address := range wrong {
 		output, status := weir(t, "advise", "--nimbus", address)
 		if status != 1 || strings.Count(output, "\n") != 1 || !strings.Contains(output, address) {

@@ -46,7 +46,7 @@ func (m *memory) findDemand(g *graph, o options) []source {
 		if c.Role != in.Spout {
 			continue
 		}
-		s := source{stage: i, demand: avg.stages[i].offered, backlog: c.Source.Backlog.Or(0), reaches: g.downstream(i)}
+		s := source{stage: i, basis: emitting, demand: avg.stages[i].offered, backlog: c.Source.Backlog.Or(0), reaches: g.downstream(i)}
 		bottleneck := findBottleneck(g, s.reaches, o)
 		if _, known := c.Source.Offered.Get(); known {
 			// More than a second's worth is more than a batch in transit.

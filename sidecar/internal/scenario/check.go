@@ -3,10 +3,10 @@ package scenario
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
@@ -19,14 +19,13 @@ const (
 	longestRun     = 366 * 24 * time.Hour
 	longestPause   = 10 * time.Minute
 	highestRate    = 1e12
+	longestName    = 200
 	mostEntries    = 1000
 	mostComponents = 1000
 	mostFaults     = 1000
 	mostTopologies = 10_000
 	mostTasks      = 1_000_000
 )
-
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,99}$`)
 
 type checker struct {
 	*strictyaml.Document
@@ -114,8 +113,11 @@ func (c *checker) check(f *file) {
 }
 
 func (c *checker) name(path, name string) {
-	if c.require(path); !validName.MatchString(name) || strings.HasSuffix(name, " ") {
-		c.Faultf(path, "%q is not a name: use up to 100 letters, digits, blanks, _, . and -", name)
+	// A topology's name becomes a pattern of the configuration.
+	const reserved = "*?[{|^$"
+	c.require(path)
+	if name == "" || len(name) > longestName || name != strings.TrimSpace(name) || strings.ContainsAny(name, reserved) || strings.ContainsFunc(name, unicode.IsControl) {
+		c.Faultf(path, "%.40q is not a name: it may have 1 to %d bytes, with no blank at either end and none of %s", name, longestName, reserved)
 	}
 }
 

@@ -71,8 +71,9 @@ func Load(path string) (*Scenario, error) {
 		entry.Match += "-*"
 		s.Entries = append(s.Entries, entry)
 		for n := range t.Copies {
-			t.Topology.Name = copyName(entry.Match[:len(entry.Match)-2], n)
-			s.Topologies = append(s.Topologies, t.Topology)
+			numbered := t.Topology
+			numbered.Name = copyName(t.Name, n)
+			s.Topologies = append(s.Topologies, numbered)
 		}
 	}
 	// The first match applies, so whole names go before patterns, and longer patterns before shorter.
