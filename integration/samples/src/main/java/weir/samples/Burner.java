@@ -31,14 +31,19 @@ final class Burner {
     overspent = -left;
   }
 
+  /** The least of many tries: a cold JVM's would differ by a good part of a short burn. */
   private static long clockCost() {
     int reads = 2_000;
-    long first = THREADS.getCurrentThreadCpuTime();
-    long last = first;
-    for (int i = 0; i < reads; i++) {
-      last = THREADS.getCurrentThreadCpuTime();
+    long least = Long.MAX_VALUE;
+    for (int attempt = 0; attempt < 50; attempt++) {
+      long first = THREADS.getCurrentThreadCpuTime();
+      long last = first;
+      for (int i = 0; i < reads; i++) {
+        last = THREADS.getCurrentThreadCpuTime();
+      }
+      least = Math.min(least, (last - first) / reads);
     }
-    return (last - first) / reads;
+    return least;
   }
 
   private void stir(long rounds) {
