@@ -33,9 +33,14 @@ type Limits struct {
 	Executors      Range
 	Workers        Range
 	RestartsPerDay int
-	// RestartsLeft is what remains of that, counting the last 24 hours.
+	// RestartsLeft is what a policy may still use of that, counting the last 24
+	// hours and the one that is kept for an undo.
 	RestartsLeft int
-	ShrinkDelay  time.Duration
+	// TrialsLeft is the same for trials, which have a budget of their own.
+	TrialsLeft  int
+	ShrinkDelay time.Duration
+	// Excluded components keep their size.
+	Excluded []string
 }
 
 // Range is an inclusive range of sizes. A zero Max means no upper bound.
@@ -80,6 +85,9 @@ type Outcome struct {
 	Reason string
 	Text   string
 	Pause  Maybe[time.Duration]
+	// Verdict is what the sidecar made of its effect, such as "helped", or the cause
+	// for which it is undone. It is empty until then.
+	Verdict string
 }
 
 // Options are a policy's settings for one topology, as JSON values. The sidecar

@@ -30,6 +30,15 @@ type Node struct {
 	// IdleCPU is what no process at all uses on the machine.
 	IdleCPU Maybe[float64]
 	Labels  map[string]string
+	// Unreserved is what the scheduler has not promised to any executor. It is nil
+	// if the scheduler keeps no such account, or places nothing here.
+	Unreserved *Resources
+}
+
+// Resources are what a scheduler sets aside, whether or not it is used.
+type Resources struct {
+	Cores    float64
+	MemoryMB float64
 }
 
 // Phase says whether a topology's readings mean anything.
@@ -65,6 +74,11 @@ type Topology struct {
 	// StateByTask is set if stored state is keyed by task number, so that
 	// resubmitting with any other task count would orphan it.
 	StateByTask bool
+	// WorkerHeapMB, unless zero, means that the scheduler places executors by what
+	// they reserve, and puts no more heap than this into one worker.
+	WorkerHeapMB float64
+	// Unscheduled is set while the scheduler has found no place for some executors.
+	Unscheduled bool
 	// Notes are what the engine wants the operator to know of this topology.
 	Notes []string
 
@@ -74,7 +88,7 @@ type Topology struct {
 	Class   Class
 	Limits  Limits
 	Options Options
-	// Outcomes are how this policy's latest actions ended, oldest first.
+	// Outcomes are how the latest actions on this deployment ended, oldest first.
 	Outcomes []Outcome
 }
 
@@ -112,6 +126,10 @@ type Component struct {
 	Unmeasurable string
 	// Source is what waits outside a spout.
 	Source Source
+	// Reserves is what the scheduler sets aside for each executor, and HeapMB the
+	// part of that memory which is heap.
+	Reserves Resources
+	HeapMB   float64
 }
 
 // Source is the input that a spout draws from.

@@ -21,6 +21,8 @@ type Proposal struct {
 	Text string
 	// Findings explain the answer component by component.
 	Findings []Finding
+	// Outlook says what would change the answer, if the policy can tell.
+	Outlook string
 }
 
 // Hold returns a proposal to change nothing.

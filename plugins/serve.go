@@ -24,7 +24,12 @@ func Serve(policy Policy) {
 		VersionedPlugins: wire.Plugins(&server{policy: policy}),
 		Logger:           hclog.New(&hclog.LoggerOptions{Level: hclog.Warn, Output: os.Stderr}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(wire.MaxSnapshot), grpc.UnaryInterceptor(oneAtATime()))...)
+			return grpc.NewServer(append(options,
+				grpc.MaxRecvMsgSize(wire.MaxSnapshot), grpc.UnaryInterceptor(oneAtATime()),
+				grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(wire.Window),
+				// Standing workers keep their grown stacks. go-plugin's own streams hold some for good.
+				grpc.NumStreamWorkers(4),
+			)...)
 		},
 	})
 }
@@ -109,7 +114,7 @@ func encodeProposal(p Proposal) *wire.Proposal {
 	return &wire.Proposal{
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.EncodeTarget), Kind: string(p.Kind),
 		Expect: &wire.Effect{Throughput: wire.EncodeFloat(p.Expect.Throughput), Latency: wire.EncodeInt(p.Expect.Latency)},
-		Reason: string(p.Reason), Text: wire.Text(p.Text),
+		Reason: string(p.Reason), Text: wire.Text(p.Text), Outlook: wire.Text(p.Outlook),
 		Findings: wire.Each(p.Findings, func(f Finding) *wire.Finding {
 			return &wire.Finding{Component: f.Component, Executors: int64(f.Executors), Reason: string(f.Reason), Text: wire.Text(f.Text)}
 		}),

@@ -4,125 +4,195 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
-	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 const (
-	budgetPeriod = 24 * time.Hour
-	actionsKept  = 20
+	actionsShown = 20
+	// longestText bounds what a policy can put into the journal.
+	longestText = 2000
 	// After the drain, an engine has so long to show the new sizes, and their executors to report.
 	assignPatience = 30 * time.Second
 	reportPatience = 5 * time.Minute
-	retryDelay     = time.Minute
+	// The wait after a failure doubles with each. One that cost a restart starts higher.
+	retryDelay, costlyRetryDelay, longestRetryDelay = time.Minute, 10 * time.Minute, 6 * time.Hour
 )
 
-// history is what was done to the topologies of one name.
-type history struct {
-	seen     time.Time
-	actions  []*action
-	restarts []time.Time
-}
-
-func (h *history) restartsBefore(now time.Time) int {
-	h.restarts = slices.DeleteFunc(h.restarts, func(at time.Time) bool { return now.Sub(at) >= budgetPeriod })
-	return len(h.restarts)
-}
-
-// action is a decision that was sent to the engine.
-type action struct {
-	in.Outcome
-	decision api.Decision
-	drain    time.Duration
-}
-
-func (t *subject) act(ctx context.Context, e engine.Engine, targets []in.Target, now time.Time) {
-	a := &action{
-		Outcome:  in.Outcome{At: now, Targets: targets, Result: in.Pending, Reason: "accepted", Text: "The engine accepted it."},
-		decision: *t.decision, drain: t.Restart.Drain,
+func lastAction(r *journal.Record) *journal.Action {
+	if len(r.Actions) == 0 {
+		return nil
 	}
-	err := e.Apply(ctx, engine.Change{Topology: t.ID, Targets: targets, Drain: a.drain})
-	if errors.Is(err, engine.ErrGone) || errors.Is(err, engine.ErrOutdated) {
-		t.overrule(guard.Outdated, fmt.Sprintf("Nothing was changed: %v.", err))
-		return
+	return r.Actions[len(r.Actions)-1]
+}
+
+func (t *subject) latestActions() []*journal.Action {
+	return t.record.Actions[max(0, len(t.record.Actions)-actionsShown):]
+}
+
+// pending returns the action whose effect has not been seen yet.
+func (t *subject) pending() *journal.Action {
+	if a := lastAction(t.record); a != nil && a.Result == in.Pending {
+		return a
 	}
-	t.pending, t.logged = a, nil
-	t.history.actions = append(t.history.actions[max(0, len(t.history.actions)-actionsKept+1):], a)
+	return nil
+}
+
+// act carries out what the guard passed. It returns that verdict, or why nothing was done after all.
+func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time) guard.Verdict {
+	s.acting.Lock()
+	defer s.acting.Unlock()
+	if s.journal.Pauses().Covers(t.Name) {
+		return guard.Verdict{Reason: guard.Paused, Text: "Weir has just been paused."}
+	}
+	// Journal first: after a crash we must know that a restart may be under way.
+	a, withdraw := s.intend(t, c, v, now)
+	if !s.save() {
+		withdraw()
+		return guard.Verdict{Reason: reasonJournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)}
+	}
+	err := s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain})
+	// Before the next topology's turn, which may take a while.
+	defer s.save()
 	switch {
+	case err == nil:
+		a.Accepted, a.Outcome, a.OutcomeText = true, "accepted", "The engine accepted it."
 	case errors.Is(err, engine.ErrOutcomeUnknown):
 		// Sending it again could restart the topology twice. Looking settles it.
-		a.Reason, a.Text = "outcome_unknown", fmt.Sprintf("Watching for the effect: %v.", err)
-	case err != nil:
-		t.fail(now, "refused", fmt.Sprintf("The engine refused it: %v.", err))
-		t.overrule(reasonApplyFailed, a.Text)
-		return
+		a.Outcome, a.OutcomeText = "outcome_unknown", fmt.Sprintf("Watching for the effect: %v.", err)
+	case errors.Is(err, engine.ErrGone) || errors.Is(err, engine.ErrOutdated):
+		withdraw()
+		return guard.Verdict{Reason: guard.Outdated, Text: fmt.Sprintf("Nothing was changed: %v.", err)}
+	default:
+		t.refund(a)
+		t.fail(a, now, retryDelay, "refused", fmt.Sprintf("The engine refused it: %v.", err))
+		return guard.Verdict{Reason: reasonApplyFailed, Text: a.OutcomeText}
 	}
-	t.history.restarts = append(t.history.restarts, now)
+	s.look.cluster.Restarting++
+	t.Phase, t.logged = in.Restarting, nil
+	return v
+}
+
+// intend notes an action and charges its budget. withdraw takes both back.
+func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (_ *journal.Action, withdraw func()) {
+	a := &journal.Action{
+		Deployment: t.ID, At: now, By: c.By, Kind: c.Kind, Targets: v.Targets, Drain: t.Restart.Drain,
+		Reason: plugins.Reason(shorten(string(c.reason))), Text: shorten(c.decision(v, now).Text),
+		ExpectedThroughput: c.Expect.Throughput, ExpectedLatency: c.Expect.Latency,
+		Result: in.Pending, Outcome: "intended", OutcomeText: "It may have been sent; watching for the effect.",
+	}
+	if sample, known := t.trend.Recent(); known {
+		a.Before = &sample
+	}
+	if c.By == guard.Policy {
+		a.Policy = t.entry.Policy
+	}
+	if t.Unscheduled {
+		a.Drain = 0
+	}
+	if budget := t.budgetOf(a); budget != nil {
+		*budget = append(*budget, now)
+	}
+	t.supersede()
+	s.journal.Add(t.record, a)
+	return a, func() {
+		t.refund(a)
+		t.record.Actions = t.record.Actions[:len(t.record.Actions)-1]
+	}
+}
+
+func shorten(text string) string { return strings.ToValidUTF8(text[:min(len(text), longestText)], "") }
+
+func (t *subject) budgetOf(a *journal.Action) *[]time.Time {
+	switch {
+	case a.By == guard.Revert:
+		return nil
+	case a.Kind == plugins.Trial:
+		return &t.record.Trials
+	default:
+		return &t.record.Restarts
+	}
+}
+
+func (t *subject) refund(a *journal.Action) {
+	if budget := t.budgetOf(a); budget != nil {
+		if i := slices.IndexFunc(*budget, a.At.Equal); i >= 0 {
+			*budget = slices.Delete(*budget, i, i+1)
+		}
+	}
 }
 
 // settle ends the pending action once its effect is seen, or clearly will not be.
-func (t *subject) settle(now time.Time) {
-	a := t.pending
+// It makes no difference whether this process sent it.
+func (s *Sidecar) settle(t *subject) {
+	a, now, stored := t.pending(), s.look.now, &t.record.Deployment
 	if a == nil {
 		return
 	}
-	overdue := now.Sub(a.At) - a.drain
+	// Time in which nobody could look does not count against it.
+	overdue := min(now.Sub(a.At)-a.Drain, now.Sub(t.watchedSince))
 	missed, inForce := t.firstMiss(a.Targets)
-	youngest, allReport := t.youngestExecutor()
+	youngest, allReport := vitals.Youngest(t.Topology)
 	steady := t.Phase == in.Running || t.Phase == in.Inactive
+	untouched := allReport && youngest > now.Sub(a.At)
 	switch {
 	case steady && inForce && allReport:
-		pause := max(0, now.Add(-youngest).Sub(a.At))
+		stored.Resized, stored.Owed, stored.Failures = now.Add(-youngest), nil, 0
+		pause := max(0, stored.Resized.Sub(a.At))
 		a.Pause = in.Known(pause)
-		t.finish(in.Done, "observed", fmt.Sprintf("All executors report, after a pause of %.1fs.", pause.Seconds()))
-	case steady && !inForce && overdue > assignPatience:
-		t.fail(now, "not_carried_out", "The engine did not carry it out: "+missed+".")
+		finish(t.log, a, in.Done, "observed", fmt.Sprintf("All executors report, after a pause of %.1fs.", pause.Seconds()))
+		t.resized(a)
+	case t.Unscheduled && t.WorkerHeapMB > 0 && a.By != guard.Revert:
+		t.revert(a, now, "The scheduler found no place for it at that size.")
+	case steady && !inForce && min(overdue, now.Sub(t.rebalancing)) > assignPatience:
+		if untouched && !a.Accepted {
+			t.refund(a)
+			t.fail(a, now, 0, "not_received", "The engine never got it: "+missed+".")
+			return
+		}
+		t.fail(a, now, costlyRetryDelay, "not_carried_out", "The engine did not carry it out: "+missed+".")
+		// Whatever it did instead is no outsider's doing.
+		stored.Sizes = t.sizes()
 	case overdue > reportPatience:
-		t.fail(now, "no_report", fmt.Sprintf("Not all executors reported within %s.", reportPatience))
+		t.fail(a, now, costlyRetryDelay, "no_report", fmt.Sprintf("Not all executors reported within %s.", reportPatience))
+		stored.Sizes = journal.Sizes{}
 	}
 }
 
-func (t *subject) firstMiss(targets []in.Target) (description string, inForce bool) {
-	for _, target := range targets {
-		if present, _ := guard.Present(t.Topology, target); float64(present) != target.To {
-			return fmt.Sprintf("there are %d %s, not %v", present, guard.Label(target), target.To), false
+func (t *subject) firstMiss(list []in.Target) (description string, inForce bool) {
+	for _, target := range list {
+		if present, _ := targets.Present(t.Topology, target); float64(present) != target.To {
+			return fmt.Sprintf("there are %d %s, not %v", present, targets.Label(target), target.To), false
 		}
 	}
 	return "", true
 }
 
-func (t *subject) youngestExecutor() (youngest time.Duration, allReport bool) {
-	for _, c := range t.Components {
-		for _, e := range c.Executors {
-			uptime, reports := e.Uptime.Get()
-			if !reports {
-				return 0, false
-			}
-			if !allReport || uptime < youngest {
-				youngest, allReport = uptime, true
-			}
-		}
+func (t *subject) fail(a *journal.Action, now time.Time, firstDelay time.Duration, reason, text string) {
+	stored := &t.record.Deployment
+	if stored.Failures > 0 {
+		firstDelay = max(firstDelay, retryDelay/2)
 	}
-	return youngest, allReport
+	stored.RetryAt = now.Add(min(firstDelay<<min(stored.Failures, 16), longestRetryDelay))
+	stored.Failures++
+	finish(t.log, a, in.Failed, reason, text)
 }
 
-func (d *deployment) fail(now time.Time, reason, text string) {
-	d.retryAt, d.lastFailure = now.Add(retryDelay), text
-	d.finish(in.Failed, reason, text)
-}
-
-func (d *deployment) finish(result in.Result, reason, text string) {
-	a := d.pending
-	d.pending = nil
-	a.Result, a.Reason, a.Text = result, reason, text
+func finish(log *slog.Logger, a *journal.Action, result in.Result, reason, text string) {
+	a.Result, a.Outcome, a.OutcomeText = result, reason, shorten(text)
 	if result == in.Done {
-		d.log.Info("resized. "+text, "reason", reason)
+		log.Info("resized. "+text, "reason", reason, "action", a.Number)
 	} else {
-		d.log.Warn("not resized. "+text, "reason", reason)
+		log.Warn("not resized. "+text, "reason", reason, "action", a.Number)
 	}
 }

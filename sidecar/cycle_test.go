@@ -74,7 +74,7 @@ func TestARefusalIsRetriedLaterAndCostsNoBudget(t *testing.T) {
 	b := newBench(t, config.Apply)
 	b.wanted, b.applyErr = 6, errors.New("not allowed")
 	for attempt := 1; attempt <= 3; attempt++ {
-		for range retryDelay / interval {
+		for range retryDelay << (attempt - 1) / interval {
 			if text := b.expect("apply_failed").Decision.Text; !strings.Contains(text, "not allowed") {
 				t.Fatal(text)
 			}
@@ -101,12 +101,12 @@ func TestAKilledTopologyIsForgotten(t *testing.T) {
 	b := newBench(t, config.Apply)
 	b.wanted, b.applyErr = 6, engine.ErrGone
 	b.expect("outdated")
-	b.id, b.now = "", b.now.Add(budgetPeriod)
+	b.id, b.now = "", b.now.Add(31*24*time.Hour)
 	if err := b.sidecar.cycle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if s := b.sidecar; len(s.Status().Topologies)+len(s.deployments)+len(s.histories) > 0 {
-		t.Errorf("left: %v, %v, %v", s.Status().Topologies, s.deployments, s.histories)
+	if s := b.sidecar; len(s.Status().Topologies)+len(s.look.subjects)+len(s.journal.Records) > 0 {
+		t.Errorf("left: %v, %v, %v", s.Status().Topologies, s.look.subjects, s.journal.Records)
 	}
 }
 

@@ -11,32 +11,48 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
-// deployment is what is remembered of one submitted topology.
+// deployment is what is remembered of one submitted topology, and not worth storing.
 type deployment struct {
 	log    *slog.Logger
 	logged *api.Decision
-	wishes guard.Wishes
-	// pending is the action whose effect has not been seen yet.
-	pending *action
-	// disturbed is when the topology was last seen not running.
-	disturbed   time.Time
-	retryAt     time.Time
-	lastFailure string
+	trend  vitals.Trend
+	// found is when this sidecar first saw it, and disturbed when it was last seen not running.
+	found, disturbed time.Time
+	// watchedSince is when the present run of looks at it began, and rebalancing when
+	// the engine last said that it was.
+	watchedSince, rebalancing time.Time
+	// displaced is when it lost its place, or zero while it has one.
+	displaced time.Time
+	// dormant is a wish to shrink from before this sidecar started.
+	dormant guard.Wishes
 }
 
-func (d *deployment) gone() {
-	if d.pending != nil {
-		d.finish(in.Failed, "topology_gone", "The topology was killed first.")
+func (t *subject) watch(now time.Time) {
+	if t.watchedSince.IsZero() || t.Phase == in.Unreadable {
+		t.watchedSince = now
 	}
-	d.log.Info("gone")
+	if t.Phase == in.Restarting && !t.Unscheduled {
+		t.rebalancing = now
+	}
+	if !t.Unscheduled {
+		t.displaced = time.Time{}
+	} else if t.displaced.IsZero() && t.record.Deployment.Sizes.Executors != nil {
+		t.displaced = now
+	}
+}
+
+// isRestarting leaves out a topology without a place, which may wait for one for ever.
+func (t *subject) isRestarting() bool {
+	return !t.Unscheduled && (t.pending() != nil || t.Phase == in.Restarting)
 }
 
 // findPhase holds back readings that cover a restart, a pause of the spouts or
 // a JVM's first moments: they show neither the load nor the cost of a tuple.
 func (t *subject) findPhase(now time.Time, c config.Config) {
-	if t.pending != nil && t.Phase == in.Running {
+	if t.pending() != nil && t.Phase == in.Running {
 		t.Phase = in.Restarting
 	}
 	if t.Phase == in.Inactive || t.Phase == in.Restarting {
@@ -67,6 +83,9 @@ func (t *subject) explainPhase(c config.Config) string {
 	case in.Inactive:
 		return "The topology is deactivated, and is left as it is."
 	case in.Restarting:
+		if t.Unscheduled {
+			return "The scheduler has found no place for some of its executors."
+		}
 		return "The topology is restarting; waiting for every executor to report."
 	case in.WarmingUp:
 		return fmt.Sprintf("Waiting for readings that start %s after the executors did (warm_up).", c.WarmUp)
@@ -95,19 +114,28 @@ func (t *subject) forPolicy() in.Topology {
 	return view
 }
 
-// addIntent adds to the topology what the operator wants of it, and what was done so far.
-func (t *subject) addIntent(now time.Time, options in.Options) {
+// addIntent adds to the topology what the operator wants of it.
+func (t *subject) addIntent(options in.Options) {
 	limits := t.entry.Limits
 	t.Options, t.Class, t.Goal = options, classOf(t.entry.Class), t.entry.Goal.ForPolicy()
 	t.Restart.Drain = t.entry.DrainFor(t.Restart.Drain)
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
-		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: max(0, limits.RestartsPerDay-t.history.restartsBefore(now)),
+		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: guard.RestartsLeft(limits.RestartsPerDay, len(t.record.Restarts)),
+		TrialsLeft: max(0, limits.TrialsPerDay-len(t.record.Trials)), Excluded: limits.Exclude,
 	}
-	for _, a := range t.history.actions {
-		t.Outcomes = append(t.Outcomes, a.Outcome)
+}
+
+// addOutcomes adds to the topology what was done to it lately.
+func (t *subject) addOutcomes() {
+	for _, a := range t.latestActions() {
 		if _, measured := a.Pause.Get(); measured {
 			t.Restart.Pause = a.Pause
+		}
+		if a.Deployment == t.ID {
+			t.Outcomes = append(t.Outcomes, in.Outcome{
+				At: a.At, Targets: a.Targets, Result: a.Result, Reason: a.Outcome, Text: a.OutcomeText, Pause: a.Pause, Verdict: string(a.Verdict),
+			})
 		}
 	}
 }

@@ -1,16 +1,19 @@
 package sidecar
 
 import (
+	"fmt"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // describe returns the topology as the API shows it. Lists are never null.
 func (t *subject) describe() api.Topology {
 	out := api.Topology{
-		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision,
+		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Fault,
 		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
 		Workers: []api.Worker{}, Components: []api.Component{}, Actions: []api.Action{},
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
@@ -21,8 +24,16 @@ func (t *subject) describe() api.Topology {
 	for _, w := range t.Workers {
 		out.Workers = append(out.Workers, api.Worker{ID: w.ID, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing})
 	}
-	for _, a := range t.history.actions {
-		out.Actions = append(out.Actions, api.Action{Decision: a.decision, Result: a.Result, Outcome: a.Text, Pause: inUnits(a.Pause, time.Second)})
+	for _, a := range t.latestActions() {
+		out.Actions = append(out.Actions, describeAction(a))
+	}
+	if offer := t.restoration(); len(offer) > 0 {
+		out.Notes = append(out.Notes, fmt.Sprintf(`It kept up at another size before it was redeployed. "weir scale --restore" takes %s.`, targets.Describe(offer)))
+	}
+	for _, name := range t.entry.Limits.Exclude {
+		if t.Phase != in.Unreadable && t.Component(name) == nil {
+			out.Notes = append(out.Notes, fmt.Sprintf("limits.exclude names %q, and it has no such component.", name))
+		}
 	}
 
 	first := true
@@ -66,9 +77,19 @@ func (t *subject) describeComponent(c *in.Component, a in.Activity) api.Componen
 	return out
 }
 
-func describeTargets(targets []in.Target) []api.Target {
-	out := make([]api.Target, len(targets))
-	for i, t := range targets {
+func describeAction(a *journal.Action) api.Action {
+	return api.Action{
+		Decision: api.Decision{At: a.At, Reason: string(a.Reason), Text: a.Text, Targets: describeTargets(a.Targets)},
+		Number:   a.Number, TopologyID: a.Deployment, By: string(a.By), Policy: a.Policy, Kind: string(a.Kind),
+		ExpectedThroughput: a.ExpectedThroughput, ExpectedP99: inUnits(a.ExpectedLatency, time.Millisecond),
+		Result: a.Result, OutcomeReason: a.Outcome, Outcome: a.OutcomeText, Pause: inUnits(a.Pause, time.Second),
+		Verdict: string(a.Verdict), VerdictText: a.VerdictText,
+	}
+}
+
+func describeTargets(list []in.Target) []api.Target {
+	out := make([]api.Target, len(list))
+	for i, t := range list {
 		out[i] = api.Target(t)
 	}
 	return out

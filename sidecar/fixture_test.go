@@ -19,8 +19,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if plugins.ServeBuiltin(obedient{}) {
+	if plugins.ServeBuiltin(testPolicies()...) {
 		return
+	}
+	if configuration := os.Getenv(hostVariable); configuration != "" {
+		playHost(configuration)
 	}
 	goleak.VerifyTestMain(m)
 }
@@ -99,7 +102,7 @@ func (e *fakeEngine) Apply(_ context.Context, change engine.Change) error {
 
 func testOptions(t *testing.T, e engine.Engine, mode config.Mode) Options {
 	entry := config.DefaultTopology("job")
-	entry.Mode, entry.Policy, entry.Limits.RestartsPerDay = mode, "obedient", 2
+	entry.Mode, entry.Policy, entry.Limits.RestartsPerDay = mode, "obedient", 3
 	c := config.Default()
 	c.Topologies, c.StateDir, c.Listen = []config.Topology{entry}, t.TempDir(), "127.0.0.1:0"
 	return Options{Config: c, Engine: e, Builtins: []plugins.Policy{obedient{}}}

@@ -2,7 +2,7 @@ package sidecar
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -20,6 +21,7 @@ import (
 type server struct {
 	listener    net.Listener
 	addressFile string
+	token       string
 }
 
 func listen(c config.Config) (*server, error) {
@@ -28,7 +30,7 @@ func listen(c config.Config) (*server, error) {
 		return nil, fmt.Errorf("serve the API (is another sidecar running?): %w", err)
 	}
 	s := &server{listener: listener, addressFile: filepath.Join(c.StateDir, api.AddressFile)}
-	if err = os.MkdirAll(c.StateDir, 0o750); err == nil {
+	if s.token, err = ensureToken(filepath.Join(c.StateDir, api.TokenFile)); err == nil {
 		err = os.WriteFile(s.addressFile, []byte(listener.Addr().String()), 0o644)
 	}
 	if err != nil {
@@ -38,18 +40,26 @@ func listen(c config.Config) (*server, error) {
 	return s, nil
 }
 
+// ensureToken keeps a token that is there, as scripts may hold it.
+func ensureToken(path string) (string, error) {
+	stored, err := os.ReadFile(path)
+	if token := strings.TrimSpace(string(stored)); token != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
+		return token, err
+	}
+	token := rand.Text()
+	return token, os.WriteFile(path, []byte(token), 0o600)
+}
+
 func (s *server) close() {
 	_ = s.listener.Close()
 	_ = os.Remove(s.addressFile)
 }
 
-func (s *server) serve(ctx context.Context, status func() api.Status) error {
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET "+api.StatusPath, func(w http.ResponseWriter, _ *http.Request) { reply(w, status()) })
-	routes.HandleFunc("GET "+api.HealthPath, func(w http.ResponseWriter, _ *http.Request) { reply(w, map[string]bool{"ok": true}) })
+func (s *server) serve(ctx context.Context, sidecar *Sidecar) error {
 	web := &http.Server{
-		Handler:     loopbackOnly(routes),
-		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+		Handler:     loopbackOnly(s.routes(sidecar)),
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 	}
 	defer web.Close()
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
@@ -68,15 +78,4 @@ func loopbackOnly(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-func reply(w http.ResponseWriter, document any) {
-	body, err := json.Marshal(document)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_, _ = w.Write(append(body, '\n'))
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 )
 
 // Options are the parts of a sidecar.
@@ -37,10 +39,16 @@ type Sidecar struct {
 	log      *slog.Logger
 	policies *policySet
 	status   atomic.Pointer[api.Status]
+	// publishing is held to replace the status, which a pause does from outside the loop.
+	publishing sync.Mutex
 
-	// What was done follows a topology's name; what is under way, its ID.
-	histories   map[string]*history
-	deployments map[string]*deployment
+	journal    *journal.Journal
+	journalErr error
+	look       look
+	// commands are run by the loop, between cycles.
+	commands chan func(context.Context)
+	// acting is held from the last check of the pauses until the engine has answered.
+	acting sync.Mutex
 }
 
 // New checks the options and returns a sidecar that has not started anything.
@@ -57,10 +65,10 @@ func New(options Options) (*Sidecar, error) {
 	}
 	s := &Sidecar{
 		config: options.Config, engine: options.Engine, log: log,
-		policies:  newPolicySet(options.Builtins, log),
-		histories: map[string]*history{},
+		policies: newPolicySet(options.Builtins, log),
+		journal:  journal.InMemory(), commands: make(chan func(context.Context)),
 	}
-	s.status.Store(&api.Status{Warnings: []string{}, Topologies: map[string]api.Topology{}})
+	s.status.Store(&api.Status{Paused: describePauses(journal.Pauses{}), Warnings: []string{}, Topologies: map[string]api.Topology{}})
 	return s, nil
 }
 
@@ -69,7 +77,12 @@ func (s *Sidecar) Status() api.Status { return *s.status.Load() }
 
 // Run serves the API and decides at each interval until ctx ends. An engine that
 // cannot be reached is tried again at each. Nothing that it starts outlives it.
-func (s *Sidecar) Run(ctx context.Context) error {
+func (s *Sidecar) Run(ctx context.Context) (err error) {
+	// The lock comes first, so that a second sidecar touches nothing of the first's.
+	if err := s.openJournal(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.journal.Close()) }()
 	server, err := listen(s.config)
 	if err != nil {
 		return err
@@ -82,7 +95,7 @@ func (s *Sidecar) Run(ctx context.Context) error {
 	s.log.Info("started", "api", server.listener.Addr().String(), "interval", s.config.Interval)
 
 	tasks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
-	tasks.Go(func(ctx context.Context) error { return server.serve(ctx, s.Status) })
+	tasks.Go(func(ctx context.Context) error { return server.serve(ctx, s) })
 	if runner, ok := s.engine.(engine.Runner); ok {
 		tasks.Go(func(ctx context.Context) error {
 			if err := runner.Run(ctx); ctx.Err() == nil {
@@ -92,23 +105,42 @@ func (s *Sidecar) Run(ctx context.Context) error {
 		})
 	}
 	tasks.Go(func(ctx context.Context) error {
-		ticker := time.NewTicker(s.config.Interval)
-		defer ticker.Stop()
-		for {
-			// The status and the log carry the error.
-			_ = s.cycle(ctx)
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-ticker.C:
-			}
-		}
+		s.loop(ctx)
+		return nil
 	})
 	return tasks.Wait()
 }
 
+func (s *Sidecar) openJournal() error {
+	opened, err := journal.Open(s.config.StateDir)
+	if err != nil {
+		return err
+	}
+	s.journal = opened
+	s.save()
+	s.publish(s.Status())
+	return nil
+}
+
+func (s *Sidecar) loop(ctx context.Context) {
+	ticker := time.NewTicker(s.config.Interval)
+	defer ticker.Stop()
+	// The status and the log carry a cycle's error.
+	_ = s.cycle(ctx)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case command := <-s.commands:
+			command(ctx)
+		case <-ticker.C:
+			_ = s.cycle(ctx)
+		}
+	}
+}
+
 // Drive runs cycles one straight after another until more returns false, with no
-// API and none of the engine's background work. It is for a single look, and for
+// API, no journal on the disk and none of the engine's background work. It is for a single look, and for
 // an engine whose clock moves when it is observed.
 func (s *Sidecar) Drive(ctx context.Context, more func(api.Status) bool) error {
 	defer s.policies.stop()

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
-
-var errResourceAware = errors.New("the resource-aware scheduler may evict other topologies to make room, or place nothing")
 
 // Apply rebalances a topology. It sends sizes and never settings, so task
 // counts stay as they are.
@@ -21,8 +20,16 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	if err := e.readSettings(ctx); err != nil {
 		return err
 	}
-	if e.cluster.resourceAware {
-		return errResourceAware
+	if e.cluster.resourceAware && slices.ContainsFunc(change.Targets, func(t in.Target) bool { return t.Knob == in.Workers }) {
+		return errors.New("the resource-aware scheduler chooses the number of workers itself")
+	}
+	// A topology that has lost its place has no executors to count tasks by.
+	definition, err := e.nimbus.Definition(ctx, change.Topology)
+	if errors.Is(err, nimbus.ErrNotAlive) {
+		return engine.ErrGone
+	}
+	if err != nil {
+		return err
 	}
 	// Nimbus takes the name, which a redeployed topology would share. Asking by ID first tells them apart.
 	info, err := e.nimbus.Info(ctx, change.Topology)
@@ -35,7 +42,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	if info.Status != nimbus.Active {
 		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, info.Status)
 	}
-	request, err := plan(info, change)
+	request, err := plan(info, definition, change)
 	if err != nil {
 		return err
 	}
@@ -50,12 +57,14 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	}
 }
 
-func plan(info nimbus.Info, change engine.Change) (nimbus.Rebalance, error) {
+func plan(info nimbus.Info, definition nimbus.Definition, change engine.Change) (nimbus.Rebalance, error) {
 	executors, tasks, workers := map[string]int{}, map[string]int{}, map[slot]bool{}
 	for _, assigned := range info.Executors {
 		executors[assigned.Component]++
-		tasks[assigned.Component] += assigned.LastTask - assigned.FirstTask + 1
 		workers[placeOf(assigned).slot] = true
+	}
+	for name, c := range allComponents(definition) {
+		tasks[name] = tasksOf(c)
 	}
 	request := nimbus.Rebalance{Wait: change.Drain, Executors: map[string]int{}}
 	for _, target := range change.Targets {

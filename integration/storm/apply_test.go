@@ -85,11 +85,34 @@ func TestARebalanceWhoseReplyIsLostIsNotSentAgain(t *testing.T) {
 	same(t, "rebalances sent", c.server.Calls(nimbustest.MethodRebalance), 1)
 }
 
-func TestNothingIsRebalancedUnderTheResourceAwareScheduler(t *testing.T) {
-	c := newCluster(t, map[string]any{"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler"})
-	c.change(func(top *nimbustest.Topology) { splitBolt(&top.Info) })
-	c.wantRefused("may evict", executors("count", 2, 4))
-	c.wantRefused("may evict", executors("count", 2, 1))
-	c.wantRefused("may evict", workersTo(1))
-	same(t, "knobs", c.look().Knobs, []in.Knob{in.Executors})
+func resourceAware(t *testing.T) *cluster {
+	return newCluster(t, map[string]any{"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler"})
+}
+
+func TestTheResourceAwareSchedulerHasReservationsAndNoWorkerKnob(t *testing.T) {
+	c := resourceAware(t)
+	c.server.Update(func(s *nimbustest.State) {
+		s.Supervisors[0].Resources = map[string]float64{"cpu.pcore.percent": 400, "memory.mb": 4096}
+		s.Supervisors[0].ReservedCPU, s.Supervisors[0].ReservedMemoryMB = 150, 1000
+		top := &s.Topologies[0]
+		top.Settings["topology.acker.cpu.pcore.percent"], top.Settings["topology.component.cpu.pcore.percent"] = 5, 20
+		own := top.Definition.Bolts["count"].Settings
+		own["topology.component.resources.onheap.memory.mb"], own["topology.component.resources.offheap.memory.mb"] = 1, 64
+		own["topology.component.resources.map"] = map[string]any{"onheap.memory.mb": 256}
+	})
+	c.wantRefused("chooses the number of workers", workersTo(1))
+	snapshot := c.snapshot()
+	top := snapshot.Topologies[0]
+	same(t, "knobs", top.Knobs, []in.Knob{in.Executors})
+	same(t, "heaps", []float64{top.WorkerHeapMB, top.Component("count").HeapMB}, []float64{768, 256})
+	same(t, "count", top.Component("count").Reserves, in.Resources{Cores: 0.2, MemoryMB: 320})
+	same(t, "acker", top.Component("__acker").Reserves, in.Resources{Cores: 0.05, MemoryMB: 128})
+	same(t, "nodes", []*in.Resources{snapshot.Nodes[0].Unreserved, snapshot.Nodes[1].Unreserved}, []*in.Resources{{Cores: 2.5, MemoryMB: 3096}, nil})
+}
+
+func TestATopologyWithoutAPlaceCanBeResized(t *testing.T) {
+	c := resourceAware(t)
+	c.change(func(top *nimbustest.Topology) { top.Info.Executors = nil })
+	same(t, "unscheduled", c.look().Unscheduled, true)
+	must(t, c.apply(executors("count", 0, 2)))
 }

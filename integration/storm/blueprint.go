@@ -38,20 +38,17 @@ type blueprint struct {
 	stateByTask    bool
 	probed         bool
 	acked          bool
+	workerHeapMB   float64
 }
 
-func readBlueprint(definition nimbus.Definition, conf settings) blueprint {
+func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bool) blueprint {
 	timeout := conf.number("topology.message.timeout.secs")
 	b := blueprint{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
 		probed:         slices.Contains(conf.texts("topology.auto.task.hooks"), hookClass),
 		notes:          conf.texts("weir.notes"),
 	}
-	all := maps.Clone(definition.Bolts)
-	if all == nil {
-		all = map[string]nimbus.Component{}
-	}
-	maps.Copy(all, definition.Spouts)
+	all := allComponents(definition)
 	trident := slices.ContainsFunc(slices.Collect(maps.Values(all)), func(c nimbus.Component) bool {
 		return holds(c, "org.apache.storm.trident.topology.TridentBoltExecutor")
 	})
@@ -59,12 +56,16 @@ func readBlueprint(definition nimbus.Definition, conf settings) blueprint {
 	hash := sha256.New()
 	for _, name := range upstreamFirst(definition) {
 		c := all[name]
-		tasks := settings(c.Settings).number("topology.tasks")
+		tasks := tasksOf(c)
 		if tasks <= 0 {
 			continue
 		}
 		_, isSpout := definition.Spouts[name]
 		component := in.Component{Name: name, Role: role(name, isSpout), Tasks: tasks, Unmeasurable: unmeasurable(c, trident)}
+		if resourceAware {
+			component.Reserves, component.HeapMB = reservation(name, c.Settings, conf)
+			b.workerHeapMB = workerHeapMB(conf)
+		}
 		b.components = append(b.components, component)
 		b.acked = b.acked || component.Role == in.Acker
 		b.noteState(name, c, conf)
@@ -82,6 +83,15 @@ func readBlueprint(definition nimbus.Definition, conf settings) blueprint {
 	}
 	return b
 }
+
+func allComponents(definition nimbus.Definition) map[string]nimbus.Component {
+	all := map[string]nimbus.Component{}
+	maps.Copy(all, definition.Bolts)
+	maps.Copy(all, definition.Spouts)
+	return all
+}
+
+func tasksOf(c nimbus.Component) int { return settings(c.Settings).number("topology.tasks") }
 
 // upstreamFirst orders components as people read a topology: from the spouts
 // down, with Storm's own last.

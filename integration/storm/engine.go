@@ -112,7 +112,7 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 		alive[listed.ID] = true
 	}
 	maps.DeleteFunc(e.topologies, func(id string, _ *topology) bool { return !alive[id] })
-	snapshot.Nodes = e.local.describeNodes(cluster.Supervisors, snapshot.Topologies)
+	snapshot.Nodes = e.local.describeNodes(cluster.Supervisors, snapshot.Topologies, e.cluster.resourceAware)
 	return snapshot, nil
 }
 
@@ -164,7 +164,7 @@ func (e *Engine) ask(ctx context.Context, listed nimbus.Topology) answer {
 			return answer{err: err}
 		}
 		e.topologies[listed.ID] = &topology{
-			blueprint: readBlueprint(definition, settings), status: info.Status, beats: map[place]*heartbeats{},
+			blueprint: readBlueprint(definition, settings, e.cluster.resourceAware), status: info.Status, beats: map[place]*heartbeats{},
 		}
 	}
 	return answer{info: info}

@@ -60,7 +60,7 @@ func (l *localMachine) learn(heard map[slot]collector.Worker) {
 }
 
 // describeNodes makes one node of each host, as Nimbus says no more of where a worker is.
-func (l *localMachine) describeNodes(supervisors []nimbus.Supervisor, topologies []in.Topology) []in.Node {
+func (l *localMachine) describeNodes(supervisors []nimbus.Supervisor, topologies []in.Topology, resourceAware bool) []in.Node {
 	byHost, idle := map[string]in.Node{}, l.idleCores()
 	for _, s := range supervisors {
 		node := byHost[s.Host]
@@ -71,6 +71,9 @@ func (l *localMachine) describeNodes(supervisors []nimbus.Supervisor, topologies
 		node.Slots += s.Slots
 		if !s.Blacklisted {
 			node.FreeSlots += max(0, s.Slots-s.UsedSlots)
+			if resourceAware {
+				node.Unreserved = addUnreserved(node.Unreserved, s)
+			}
 		}
 		byHost[s.Host] = node
 	}

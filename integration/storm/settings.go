@@ -39,11 +39,16 @@ func (s settings) text(key string) string {
 }
 
 func (s settings) number(key string) int {
-	if number, ok := s[key].(float64); ok {
-		return int(number)
+	number, _ := s.amount(key)
+	return int(number)
+}
+
+func (s settings) amount(key string) (amount float64, set bool) {
+	if amount, ok := s[key].(float64); ok {
+		return amount, true
 	}
-	number, _ := strconv.Atoi(s.text(key))
-	return number
+	number, err := strconv.Atoi(s.text(key))
+	return float64(number), err == nil
 }
 
 func (s settings) texts(key string) []string {

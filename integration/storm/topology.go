@@ -1,7 +1,6 @@
 package storm
 
 import (
-	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -62,7 +61,7 @@ func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, c
 	out := in.Topology{
 		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, Edges: t.edges, StateByTask: t.stateByTask,
 		Components: slices.Clone(t.components), Workers: describeWorkers(info, heard),
-		Knobs: []in.Knob{in.Executors, in.Workers}, Notes: slices.Clone(t.notes),
+		Knobs: []in.Knob{in.Executors, in.Workers}, Notes: slices.Clone(t.notes), WorkerHeapMB: t.workerHeapMB,
 		Restart: in.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
 	}
 	measured := t.measure(info, heard, now)
@@ -85,6 +84,7 @@ func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, c
 	default:
 		out.Phase = in.Restarting
 	}
+	out.Unscheduled = !placed && info.Status != nimbus.Rebalancing
 	if !placed && info.SchedulerStatus != "" {
 		out.Notes = append(out.Notes, "Not all executors have a place. The scheduler says: "+info.SchedulerStatus)
 	}
@@ -93,7 +93,6 @@ func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, c
 	}
 	if cluster.resourceAware {
 		out.Knobs = out.Knobs[:1]
-		out.Notes = append(out.Notes, fmt.Sprintf("Weir will not resize it: %v.", errResourceAware))
 	}
 	return out
 }

@@ -72,7 +72,7 @@ func decodeProposal(p *wire.Proposal) plugins.Proposal {
 	proposal := plugins.Proposal{
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.DecodeTarget), Kind: plugins.Kind(p.Kind),
 		Expect: plugins.Effect{Throughput: wire.DecodeFloat(expect.Throughput), Latency: wire.DecodeInt[time.Duration](expect.Latency)},
-		Reason: plugins.Reason(p.Reason), Text: p.Text,
+		Reason: plugins.Reason(p.Reason), Text: p.Text, Outlook: p.Outlook,
 		Findings: wire.Each(p.Findings, func(f *wire.Finding) plugins.Finding {
 			return plugins.Finding{Component: f.Component, Executors: int(f.Executors), Reason: plugins.Reason(f.Reason), Text: f.Text}
 		}),

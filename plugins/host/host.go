@@ -122,8 +122,11 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 		Cmd: p.cmd, SkipHostEnv: true, AutoMTLS: true, StartTimeout: startPatience,
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		// An idle connection must stay open, as its socket's file is removed after the start.
-		GRPCDialOptions: []grpc.DialOption{grpc.WithIdleTimeout(0), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxReply))},
-		Logger:          hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
+		GRPCDialOptions: []grpc.DialOption{
+			grpc.WithIdleTimeout(0), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxReply)),
+			grpc.WithStaticStreamWindowSize(wire.Window), grpc.WithStaticConnWindowSize(wire.Window),
+		},
+		Logger: hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
 	})
 	return nil
 }

@@ -45,6 +45,7 @@ func (p *plan) explain() plugins.Proposal {
 		proposal.Expect.Throughput = in.Known(throughput)
 		sentences = append(sentences, "Resize "+strings.Join(changes, ", ")+".")
 	}
+	proposal.Outlook = p.outlook()
 	reason, remark := p.verdict(proposal.Findings)
 	proposal.Reason, proposal.Text = reason, strings.TrimSpace(strings.Join(append(sentences, remark), " "))
 	return proposal
@@ -128,7 +129,7 @@ func (p *plan) finding(i int) plugins.Finding {
 
 	busy := stage.work * stage.split.busiest(stage.size)
 	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", rate(stage.input), stage.work)
-	if busy > p.options.high+rounding && !p.waitsInside(i) && !p.cpuShort && stage.split.busiest(stage.size) <= stage.split.best()*1.05 {
+	if busy > p.options.high+rounding && !p.waitsInside(i) && !p.cpuShort && stage.split.busiest(stage.size) <= stage.split.best()*max(1.05, stage.split.tolerance)*(1+rounding) {
 		reason, advice := p.ceiling(i)
 		f.Reason, f.Text = reason, f.Text+", "+advice
 		return f
@@ -151,6 +152,10 @@ func (p *plan) ceiling(i int) (plugins.Reason, string) {
 	s := stage.split
 	wanted := int(math.Ceil(stage.work/p.options.target - rounding))
 	switch {
+	case slices.Contains(p.Limits.Excluded, c.Name):
+		return reasonExecutorLimit, "but it is in limits.exclude."
+	case stage.work*s.hot*s.tolerance > p.options.high:
+		return plugins.DataSkew, fmt.Sprintf("but one key has %.0f%% of it, and a key cannot be divided.", 100*s.hot)
 	case s.most == c.Source.Partitions.Or(0):
 		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", plural(s.most, "partition"))
 	case s.most < s.tasks || s.tasks == 0:

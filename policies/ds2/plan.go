@@ -78,7 +78,7 @@ func (m *memory) makePlan(g *graph, c cluster, o options) (*plan, plugins.Propos
 	for i := range g.Components {
 		n := len(g.Components[i].Executors)
 		p.stages = append(p.stages, stagePlan{
-			present: n, size: n, split: newSplit(g, i, avg.stages[i].taskIn, avg.window, m.contentions[i]), leftAlone: p.whyLeftAlone(i),
+			present: n, size: n, split: newSplit(g, i, avg.stages[i].taskIn, avg.window, m.contentions[i], demand.work[i]), leftAlone: p.whyLeftAlone(i),
 			work: demand.work[i], input: demand.scale[i] * avg.stages[i].input,
 		})
 	}

@@ -84,11 +84,15 @@ func flow(c *in.Component, e in.Edge, side func(*in.Reading) []in.Flow) (rate fl
 }
 
 // taskInputs returns each task's rate of input. Where only an executor's is
-// known, its tasks are taken to share it evenly.
+// known, its tasks are taken to share it evenly. Without tasks, it returns each executor's.
 func taskInputs(c *in.Component) []float64 {
 	var rates []float64
 	for _, e := range c.Executors {
 		tasks := e.LastTask - e.FirstTask + 1
+		if e.Reading != nil && c.Tasks == 0 {
+			rates = append(rates, inputOf(e.Reading))
+			continue
+		}
 		if e.Reading == nil || len(rates)+tasks > c.Tasks {
 			return nil
 		}

@@ -9,10 +9,12 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-// The routes. Both answer GET.
+// The routes that answer GET. The last two take the parameter "topology".
 const (
-	StatusPath = "/v1/status"
-	HealthPath = "/v1/health"
+	StatusPath  = "/v1/status"
+	HealthPath  = "/v1/health"
+	ExplainPath = "/v1/explain"
+	HistoryPath = "/v1/history"
 )
 
 // Status is what a sidecar knew after its latest cycle.
@@ -20,9 +22,12 @@ type Status struct {
 	// TakenAt is when the topologies were last read, and null until they have been.
 	TakenAt in.Maybe[time.Time] `json:"taken_at"`
 	// EngineError is why the latest attempt to read them failed, if it did.
-	EngineError string              `json:"engine_error,omitempty"`
-	Warnings    []string            `json:"warnings"`
-	Topologies  map[string]Topology `json:"topologies"`
+	EngineError string `json:"engine_error,omitempty"`
+	// JournalError is why the journal cannot be written, which stops every action.
+	JournalError string              `json:"journal_error,omitempty"`
+	Paused       Pauses              `json:"paused"`
+	Warnings     []string            `json:"warnings"`
+	Topologies   map[string]Topology `json:"topologies"`
 }
 
 // Topology is one topology, its readings, and what was decided.
@@ -46,7 +51,9 @@ type Topology struct {
 	P99     in.Maybe[float64] `json:"p99_ms"`
 
 	Components []Component `json:"components"`
-	Decision   *Decision   `json:"decision"`
+	// FaultyReading names the reading that keeps anything from shrinking, if one does.
+	FaultyReading string    `json:"faulty_reading,omitempty"`
+	Decision      *Decision `json:"decision"`
 	// Actions are the latest ones, oldest first.
 	Actions      []Action `json:"actions"`
 	RestartLoses []string `json:"restart_loses"`
@@ -104,12 +111,28 @@ type Target struct {
 	To      float64 `json:"to"`
 }
 
-// Action is a decision that was sent to the engine.
+// Action is a change that was sent to the engine, or that someone else made.
 type Action struct {
 	Decision
-	// Result is pending, done or failed, and Outcome says how.
-	Result  in.Result `json:"result"`
-	Outcome string    `json:"outcome"`
+	// Number rises with each action of any topology.
+	Number     uint64 `json:"number"`
+	TopologyID string `json:"topology_id"`
+	// By is policy, operator, undo, revert or outside.
+	By     string `json:"by"`
+	Policy string `json:"policy,omitempty"`
+	// Kind is corrective, anticipatory or trial.
+	Kind               string            `json:"kind"`
+	ExpectedThroughput in.Maybe[float64] `json:"expected_throughput"`
+	ExpectedP99        in.Maybe[float64] `json:"expected_p99_ms"`
+
+	// Result is pending, done or failed. OutcomeReason and Outcome say how.
+	Result        in.Result `json:"result"`
+	OutcomeReason string    `json:"outcome_reason"`
+	Outcome       string    `json:"outcome"`
 	// Pause runs from the request until the last new executor was running.
 	Pause in.Maybe[float64] `json:"pause_seconds"`
+	// Verdict is what a policy's action achieved: helped, kept, unjudged, or the cause
+	// for which it is undone. It is empty until that is known.
+	Verdict     string `json:"verdict,omitempty"`
+	VerdictText string `json:"verdict_text,omitempty"`
 }

@@ -14,8 +14,12 @@ type Config struct {
 	// Interval is the time between decisions.
 	Interval time.Duration `yaml:"interval"`
 	// WarmUp is how much of an executor's start is left out of the readings.
-	WarmUp   time.Duration `yaml:"warm_up"`
-	StateDir string        `yaml:"state_dir"`
+	WarmUp time.Duration `yaml:"warm_up"`
+	// RestartsAtOnce bounds the topologies that restart at one time. Zero means a
+	// tenth of them, and at least two.
+	RestartsAtOnce int `yaml:"restarts_at_once"`
+	// StateDir holds the journal. One sidecar at a time can use it.
+	StateDir string `yaml:"state_dir"`
 	// Listen is the API's host:port, on loopback. Port 0 takes a free one.
 	Listen string `yaml:"listen"`
 	// PluginDir holds policies besides the built-in ones. Empty means none.
@@ -127,8 +131,25 @@ type Limits struct {
 	Executors Range `yaml:"executors"`
 	Workers   Range `yaml:"workers"`
 	// RestartsPerDay counts any 24 hours. Zero allows none.
-	RestartsPerDay int           `yaml:"restarts_per_day"`
-	ShrinkDelay    time.Duration `yaml:"shrink_delay"`
+	RestartsPerDay int `yaml:"restarts_per_day"`
+	// TrialsPerDay is the same for trials. Zero, the default, consents to none.
+	TrialsPerDay int           `yaml:"trials_per_day"`
+	ShrinkDelay  time.Duration `yaml:"shrink_delay"`
+	// Settle is how long a topology runs after a resize before the next.
+	Settle time.Duration `yaml:"settle"`
+	// HandsOff is how long no policy may turn back what someone else resized.
+	HandsOff time.Duration `yaml:"hands_off"`
+	Step     Step          `yaml:"step"`
+	// Exclude names the components that keep their size.
+	Exclude []string `yaml:"exclude"`
+	// Freeze lists the times in which nothing restarts.
+	Freeze []Window `yaml:"freeze"`
+}
+
+// Step is how many times larger or smaller one restart may make anything. Zero means any.
+type Step struct {
+	Grow   float64 `yaml:"grow"`
+	Shrink float64 `yaml:"shrink"`
 }
 
 // Range is inclusive. A zero Max means no upper bound.
@@ -164,6 +185,8 @@ func DefaultTopology(match string) Topology {
 			Workers:        Range{Min: 1},
 			RestartsPerDay: 12,
 			ShrinkDelay:    10 * time.Minute,
+			Settle:         time.Minute,
+			HandsOff:       time.Hour,
 		},
 	}
 }

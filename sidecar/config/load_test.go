@@ -82,6 +82,7 @@ func TestDefaults(t *testing.T) {
 		Interval: 10 * time.Second, WarmUp: 10 * time.Second, StateDir: absolute(t, "conf/state"), Listen: "127.0.0.1:7070",
 		Topologies: []config.Topology{{Match: "a", Mode: config.Advise, Policy: "ds2", Limits: config.Limits{
 			Executors: config.Range{Min: 1}, Workers: config.Range{Min: 1}, RestartsPerDay: 12, ShrinkDelay: 10 * time.Minute,
+			Settle: time.Minute, HandsOff: time.Hour,
 		}}},
 	})
 	same(t, c.Topologies[0].DrainFor(5*time.Second), 5*time.Second)
@@ -126,7 +127,7 @@ topologies:
 				Throughput: 16700, BacklogAge: time.Minute,
 				Latency: map[string]time.Duration{"p99.9": time.Second, "p50": 20 * time.Millisecond},
 			},
-			Limits: config.Limits{Executors: config.Range{Min: 2, Max: 64}, Workers: config.Range{Min: 1, Max: 3}},
+			Limits: config.Limits{Executors: config.Range{Min: 2, Max: 64}, Workers: config.Range{Min: 1, Max: 3}, Settle: time.Minute, HandsOff: time.Hour},
 			Drain:  new(time.Duration(0)), AllowLossyRestart: true,
 		}},
 		Warnings: c.Warnings,

@@ -12,6 +12,7 @@ const (
 	// These two bound the work of comparing every pattern with every other.
 	maxEntries = 1000
 	maxPattern = 255
+	maxWindows = 100
 )
 
 func (v validator) topologies(c *Config) {
@@ -57,14 +58,45 @@ func (v validator) topology(path string, t Topology) {
 	}
 	v.policies(path, t)
 	v.goal(path+".goal", t.Goal)
-	v.sizes(path+".limits.executors", t.Limits.Executors)
-	v.sizes(path+".limits.workers", t.Limits.Workers)
-	if t.Limits.RestartsPerDay < 0 {
-		v.Faultf(path+".limits.restarts_per_day", "must not be negative; 0 allows no restart")
-	}
-	v.atLeast(path+".limits.shrink_delay", t.Limits.ShrinkDelay, 0)
+	v.limits(path+".limits", t.Limits)
 	if t.Drain != nil && (*t.Drain < 0 || *t.Drain > maxDrain) {
 		v.Faultf(path+".drain", "must be from 0s to %.0fm, not %s", maxDrain.Minutes(), *t.Drain)
+	}
+}
+
+func (v validator) limits(path string, l Limits) {
+	v.sizes(path+".executors", l.Executors)
+	v.sizes(path+".workers", l.Workers)
+	v.budget(path+".restarts_per_day", l.RestartsPerDay)
+	v.budget(path+".trials_per_day", l.TrialsPerDay)
+	v.atLeast(path+".shrink_delay", l.ShrinkDelay, 0)
+	v.atLeast(path+".settle", l.Settle, 0)
+	v.atLeast(path+".hands_off", l.HandsOff, 0)
+	v.factor(path+".step.grow", l.Step.Grow)
+	v.factor(path+".step.shrink", l.Step.Shrink)
+	for i, name := range l.Exclude {
+		if name == "" {
+			v.Faultf(item(path+".exclude", i), "a component's name is required")
+		}
+	}
+	if len(l.Freeze) > maxWindows {
+		v.Faultf(path+".freeze", "%d windows are over the limit of %d", len(l.Freeze), maxWindows)
+		return
+	}
+	for i, w := range l.Freeze {
+		v.window(item(path+".freeze", i), w)
+	}
+}
+
+func (v validator) budget(path string, n int) {
+	if n < 0 {
+		v.Faultf(path, "must not be negative; 0 allows none")
+	}
+}
+
+func (v validator) factor(path string, f float64) {
+	if above := f > 1; !above && (f != 0 || v.Has(path)) {
+		v.Faultf(path, "must be a factor above 1, such as 2, not %v; leave it out for no limit", f)
 	}
 }
 

@@ -30,6 +30,9 @@ func (v validator) config(c *Config) {
 	v.engine(c.Engine)
 	v.atLeast("interval", c.Interval, time.Second)
 	v.atLeast("warm_up", c.WarmUp, 0)
+	if c.RestartsAtOnce < 0 || c.RestartsAtOnce == 0 && v.Has("restarts_at_once") {
+		v.Faultf("restarts_at_once", "must be at least 1, not %d", c.RestartsAtOnce)
+	}
 	if c.StateDir == "" {
 		v.Faultf("state_dir", "must not be empty")
 	}

@@ -36,14 +36,22 @@ func decodeNode(n *Node) in.Node {
 	return in.Node{
 		ID: n.Id, Host: n.Host, Machine: n.Machine, Cores: DecodeFloat(n.Cores),
 		Slots: int(n.Slots), FreeSlots: int(n.FreeSlots), WorkerCPU: DecodeFloat(n.WorkerCpu), Labels: n.Labels,
-		IdleCPU: DecodeFloat(n.IdleCpu),
+		IdleCPU: DecodeFloat(n.IdleCpu), Unreserved: decodeResources(n.Unreserved),
 	}
+}
+
+func decodeResources(r *Resources) *in.Resources {
+	if r == nil {
+		return nil
+	}
+	return &in.Resources{Cores: r.Cores, MemoryMB: r.MemoryMb}
 }
 
 func decodeTopology(t *Topology, options in.Options) in.Topology {
 	restart, goal, class, limits := OrEmpty(t.Restart), OrEmpty(t.Goal), OrEmpty(t.Class), OrEmpty(t.Limits)
 	return in.Topology{
 		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
+		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled,
 		Components: Each(t.Components, decodeComponent),
 		Edges: Each(t.Edges, func(e *Edge) in.Edge {
 			return in.Edge{From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping)}
@@ -65,13 +73,13 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 		Limits: in.Limits{
 			Executors: decodeRange(limits.Executors), Workers: decodeRange(limits.Workers),
 			RestartsPerDay: int(limits.RestartsPerDay), RestartsLeft: int(limits.RestartsLeft),
-			ShrinkDelay: time.Duration(limits.ShrinkDelay),
+			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft), Excluded: limits.Excluded,
 		},
 		Options: options,
 		Outcomes: Each(t.Outcomes, func(o *Outcome) in.Outcome {
 			return in.Outcome{
 				At: time.Unix(0, o.At), Targets: Each(o.Targets, DecodeTarget), Result: in.Result(o.Result),
-				Reason: o.Reason, Text: o.Text, Pause: DecodeInt[time.Duration](o.Pause),
+				Reason: o.Reason, Text: o.Text, Pause: DecodeInt[time.Duration](o.Pause), Verdict: o.Verdict,
 			}
 		}),
 	}
@@ -104,6 +112,7 @@ func decodeComponent(c *Component) in.Component {
 	source := OrEmpty(c.Source)
 	return in.Component{
 		Name: c.Name, Role: in.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
+		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb,
 		Executors: Each(c.Executors, func(e *Executor) in.Executor {
 			return in.Executor{
 				FirstTask: int(e.FirstTask), LastTask: int(e.LastTask), Worker: e.Worker,

@@ -45,13 +45,21 @@ func encodeNode(n in.Node) *Node {
 	return &Node{
 		Id: Text(n.ID), Host: Text(n.Host), Machine: Text(n.Machine), Cores: EncodeFloat(n.Cores),
 		Slots: int64(n.Slots), FreeSlots: int64(n.FreeSlots), WorkerCpu: EncodeFloat(n.WorkerCPU), Labels: labels,
-		IdleCpu: EncodeFloat(n.IdleCPU),
+		IdleCpu: EncodeFloat(n.IdleCPU), Unreserved: encodeResources(n.Unreserved),
 	}
+}
+
+func encodeResources(r *in.Resources) *Resources {
+	if r == nil {
+		return nil
+	}
+	return &Resources{Cores: r.Cores, MemoryMb: r.MemoryMB}
 }
 
 func encodeTopology(t in.Topology, options *Options) *Topology {
 	return &Topology{
 		Id: Text(t.ID), Name: Text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
+		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled,
 		Components: Each(t.Components, encodeComponent),
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
 			return &Edge{FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping)}
@@ -76,13 +84,13 @@ func encodeTopology(t in.Topology, options *Options) *Topology {
 		Limits: &Limits{
 			Executors: encodeRange(t.Limits.Executors), Workers: encodeRange(t.Limits.Workers),
 			RestartsPerDay: int64(t.Limits.RestartsPerDay), RestartsLeft: int64(t.Limits.RestartsLeft),
-			ShrinkDelay: int64(t.Limits.ShrinkDelay),
+			ShrinkDelay: int64(t.Limits.ShrinkDelay), TrialsLeft: int64(t.Limits.TrialsLeft), Excluded: Each(t.Limits.Excluded, Text),
 		},
 		Options: options,
 		Outcomes: Each(t.Outcomes, func(o in.Outcome) *Outcome {
 			return &Outcome{
 				At: o.At.UnixNano(), Targets: Each(o.Targets, EncodeTarget), Result: string(o.Result),
-				Reason: o.Reason, Text: Text(o.Text), Pause: EncodeInt(o.Pause),
+				Reason: o.Reason, Text: Text(o.Text), Pause: EncodeInt(o.Pause), Verdict: o.Verdict,
 			}
 		}),
 	}
@@ -98,6 +106,7 @@ func EncodeTarget(t in.Target) *Target {
 func encodeComponent(c in.Component) *Component {
 	return &Component{
 		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
+		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB,
 		Executors: Each(c.Executors, func(e in.Executor) *Executor {
 			return &Executor{
 				FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: Text(e.Worker),

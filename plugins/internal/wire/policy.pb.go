@@ -490,6 +490,7 @@ type Node struct {
 	WorkerCpu     *float64               `protobuf:"fixed64,7,opt,name=worker_cpu,json=workerCpu,proto3,oneof" json:"worker_cpu,omitempty"`
 	Labels        map[string]string      `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	IdleCpu       *float64               `protobuf:"fixed64,9,opt,name=idle_cpu,json=idleCpu,proto3,oneof" json:"idle_cpu,omitempty"`
+	Unreserved    *Resources             `protobuf:"bytes,10,opt,name=unreserved,proto3" json:"unreserved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -587,6 +588,65 @@ func (x *Node) GetIdleCpu() float64 {
 	return 0
 }
 
+func (x *Node) GetUnreserved() *Resources {
+	if x != nil {
+		return x.Unreserved
+	}
+	return nil
+}
+
+type Resources struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cores         float64                `protobuf:"fixed64,1,opt,name=cores,proto3" json:"cores,omitempty"`
+	MemoryMb      float64                `protobuf:"fixed64,2,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resources) Reset() {
+	*x = Resources{}
+	mi := &file_policy_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resources) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resources) ProtoMessage() {}
+
+func (x *Resources) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resources.ProtoReflect.Descriptor instead.
+func (*Resources) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Resources) GetCores() float64 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *Resources) GetMemoryMb() float64 {
+	if x != nil {
+		return x.MemoryMb
+	}
+	return 0
+}
+
 type Topology struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -606,13 +666,15 @@ type Topology struct {
 	Options       *Options               `protobuf:"bytes,15,opt,name=options,proto3" json:"options,omitempty"`
 	Outcomes      []*Outcome             `protobuf:"bytes,16,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
 	StateByTask   bool                   `protobuf:"varint,17,opt,name=state_by_task,json=stateByTask,proto3" json:"state_by_task,omitempty"`
+	WorkerHeapMb  float64                `protobuf:"fixed64,18,opt,name=worker_heap_mb,json=workerHeapMb,proto3" json:"worker_heap_mb,omitempty"`
+	Unscheduled   bool                   `protobuf:"varint,19,opt,name=unscheduled,proto3" json:"unscheduled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Topology) Reset() {
 	*x = Topology{}
-	mi := &file_policy_proto_msgTypes[9]
+	mi := &file_policy_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +686,7 @@ func (x *Topology) String() string {
 func (*Topology) ProtoMessage() {}
 
 func (x *Topology) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[9]
+	mi := &file_policy_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +699,7 @@ func (x *Topology) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Topology.ProtoReflect.Descriptor instead.
 func (*Topology) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{9}
+	return file_policy_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Topology) GetId() string {
@@ -759,6 +821,20 @@ func (x *Topology) GetStateByTask() bool {
 	return false
 }
 
+func (x *Topology) GetWorkerHeapMb() float64 {
+	if x != nil {
+		return x.WorkerHeapMb
+	}
+	return 0
+}
+
+func (x *Topology) GetUnscheduled() bool {
+	if x != nil {
+		return x.Unscheduled
+	}
+	return false
+}
+
 // Two lists of equal length, in order of rising latency.
 type Histogram struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -770,7 +846,7 @@ type Histogram struct {
 
 func (x *Histogram) Reset() {
 	*x = Histogram{}
-	mi := &file_policy_proto_msgTypes[10]
+	mi := &file_policy_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -782,7 +858,7 @@ func (x *Histogram) String() string {
 func (*Histogram) ProtoMessage() {}
 
 func (x *Histogram) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[10]
+	mi := &file_policy_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -795,7 +871,7 @@ func (x *Histogram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Histogram.ProtoReflect.Descriptor instead.
 func (*Histogram) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{10}
+	return file_policy_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Histogram) GetLatencies() []int64 {
@@ -820,13 +896,15 @@ type Component struct {
 	Executors     []*Executor            `protobuf:"bytes,4,rep,name=executors,proto3" json:"executors,omitempty"`
 	Unmeasurable  string                 `protobuf:"bytes,5,opt,name=unmeasurable,proto3" json:"unmeasurable,omitempty"`
 	Source        *Source                `protobuf:"bytes,6,opt,name=source,proto3" json:"source,omitempty"`
+	Reserves      *Resources             `protobuf:"bytes,7,opt,name=reserves,proto3" json:"reserves,omitempty"`
+	HeapMb        float64                `protobuf:"fixed64,8,opt,name=heap_mb,json=heapMb,proto3" json:"heap_mb,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +916,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +929,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{11}
+	return file_policy_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Component) GetName() string {
@@ -896,6 +974,20 @@ func (x *Component) GetSource() *Source {
 	return nil
 }
 
+func (x *Component) GetReserves() *Resources {
+	if x != nil {
+		return x.Reserves
+	}
+	return nil
+}
+
+func (x *Component) GetHeapMb() float64 {
+	if x != nil {
+		return x.HeapMb
+	}
+	return 0
+}
+
 type Source struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Offered       *float64               `protobuf:"fixed64,1,opt,name=offered,proto3,oneof" json:"offered,omitempty"`
@@ -908,7 +1000,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +1012,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1025,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{12}
+	return file_policy_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -976,7 +1068,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1080,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1093,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{13}
+	return file_policy_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1045,7 +1137,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1057,7 +1149,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1070,7 +1162,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{14}
+	return file_policy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1135,7 +1227,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1239,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1252,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{15}
+	return file_policy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -1308,7 +1400,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1320,7 +1412,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1333,7 +1425,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{16}
+	return file_policy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Flow) GetComponent() string {
@@ -1377,7 +1469,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1481,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1494,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{17}
+	return file_policy_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Worker) GetId() string {
@@ -1451,7 +1543,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1463,7 +1555,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1476,7 +1568,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -1511,7 +1603,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1615,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1628,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -1570,7 +1662,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1674,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1687,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -1624,7 +1716,7 @@ type Class struct {
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1728,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1741,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Class) GetName() string {
@@ -1687,13 +1779,15 @@ type Limits struct {
 	RestartsPerDay int64                  `protobuf:"varint,3,opt,name=restarts_per_day,json=restartsPerDay,proto3" json:"restarts_per_day,omitempty"`
 	RestartsLeft   int64                  `protobuf:"varint,4,opt,name=restarts_left,json=restartsLeft,proto3" json:"restarts_left,omitempty"`
 	ShrinkDelay    int64                  `protobuf:"varint,5,opt,name=shrink_delay,json=shrinkDelay,proto3" json:"shrink_delay,omitempty"`
+	TrialsLeft     int64                  `protobuf:"varint,6,opt,name=trials_left,json=trialsLeft,proto3" json:"trials_left,omitempty"`
+	Excluded       []string               `protobuf:"bytes,7,rep,name=excluded,proto3" json:"excluded,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +1799,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +1812,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -1756,6 +1850,20 @@ func (x *Limits) GetShrinkDelay() int64 {
 	return 0
 }
 
+func (x *Limits) GetTrialsLeft() int64 {
+	if x != nil {
+		return x.TrialsLeft
+	}
+	return 0
+}
+
+func (x *Limits) GetExcluded() []string {
+	if x != nil {
+		return x.Excluded
+	}
+	return nil
+}
+
 type Range struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Min           int64                  `protobuf:"varint,1,opt,name=min,proto3" json:"min,omitempty"`
@@ -1766,7 +1874,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1778,7 +1886,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1791,7 +1899,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Range) GetMin() int64 {
@@ -1820,7 +1928,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1832,7 +1940,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1845,7 +1953,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Target) GetKnob() string {
@@ -1884,13 +1992,14 @@ type Outcome struct {
 	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	Text          string                 `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
 	Pause         *int64                 `protobuf:"varint,6,opt,name=pause,proto3,oneof" json:"pause,omitempty"`
+	Verdict       string                 `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1902,7 +2011,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1915,7 +2024,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -1960,6 +2069,13 @@ func (x *Outcome) GetPause() int64 {
 	return 0
 }
 
+func (x *Outcome) GetVerdict() string {
+	if x != nil {
+		return x.Verdict
+	}
+	return ""
+}
+
 type Proposals struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposals     []*Proposal            `protobuf:"bytes,1,rep,name=proposals,proto3" json:"proposals,omitempty"`
@@ -1969,7 +2085,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1981,7 +2097,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1994,7 +2110,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -2013,13 +2129,14 @@ type Proposal struct {
 	Reason        string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	Text          string                 `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
 	Findings      []*Finding             `protobuf:"bytes,7,rep,name=findings,proto3" json:"findings,omitempty"`
+	Outlook       string                 `protobuf:"bytes,8,opt,name=outlook,proto3" json:"outlook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2031,7 +2148,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2044,7 +2161,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -2096,6 +2213,13 @@ func (x *Proposal) GetFindings() []*Finding {
 	return nil
 }
 
+func (x *Proposal) GetOutlook() string {
+	if x != nil {
+		return x.Outlook
+	}
+	return ""
+}
+
 type Effect struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Throughput    *float64               `protobuf:"fixed64,1,opt,name=throughput,proto3,oneof" json:"throughput,omitempty"`
@@ -2106,7 +2230,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2118,7 +2242,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2131,7 +2255,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -2160,7 +2284,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2172,7 +2296,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2185,7 +2309,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Finding) GetComponent() string {
@@ -2252,7 +2376,7 @@ const file_policy_proto_rawDesc = "" +
 	"\n" +
 	"topologies\x18\x02 \x03(\v2\x18.weir.policy.v1.TopologyR\n" +
 	"topologies\x12*\n" +
-	"\x05nodes\x18\x03 \x03(\v2\x14.weir.policy.v1.NodeR\x05nodes\"\xf3\x02\n" +
+	"\x05nodes\x18\x03 \x03(\v2\x14.weir.policy.v1.NodeR\x05nodes\"\xae\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -2264,13 +2388,20 @@ const file_policy_proto_rawDesc = "" +
 	"\n" +
 	"worker_cpu\x18\a \x01(\x01H\x01R\tworkerCpu\x88\x01\x01\x128\n" +
 	"\x06labels\x18\b \x03(\v2 .weir.policy.v1.Node.LabelsEntryR\x06labels\x12\x1e\n" +
-	"\bidle_cpu\x18\t \x01(\x01H\x02R\aidleCpu\x88\x01\x01\x1a9\n" +
+	"\bidle_cpu\x18\t \x01(\x01H\x02R\aidleCpu\x88\x01\x01\x129\n" +
+	"\n" +
+	"unreserved\x18\n" +
+	" \x01(\v2\x19.weir.policy.v1.ResourcesR\n" +
+	"unreserved\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_coresB\r\n" +
 	"\v_worker_cpuB\v\n" +
-	"\t_idle_cpu\"\xaa\x05\n" +
+	"\t_idle_cpu\">\n" +
+	"\tResources\x12\x14\n" +
+	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xf2\x05\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2291,17 +2422,21 @@ const file_policy_proto_rawDesc = "" +
 	"\x06limits\x18\x0e \x01(\v2\x16.weir.policy.v1.LimitsR\x06limits\x121\n" +
 	"\aoptions\x18\x0f \x01(\v2\x17.weir.policy.v1.OptionsR\aoptions\x123\n" +
 	"\boutcomes\x18\x10 \x03(\v2\x17.weir.policy.v1.OutcomeR\boutcomes\x12\"\n" +
-	"\rstate_by_task\x18\x11 \x01(\bR\vstateByTask\"A\n" +
+	"\rstate_by_task\x18\x11 \x01(\bR\vstateByTask\x12$\n" +
+	"\x0eworker_heap_mb\x18\x12 \x01(\x01R\fworkerHeapMb\x12 \n" +
+	"\vunscheduled\x18\x13 \x01(\bR\vunscheduled\"A\n" +
 	"\tHistogram\x12\x1c\n" +
 	"\tlatencies\x18\x01 \x03(\x03R\tlatencies\x12\x16\n" +
-	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xd5\x01\n" +
+	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xa5\x02\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x14\n" +
 	"\x05tasks\x18\x03 \x01(\x03R\x05tasks\x126\n" +
 	"\texecutors\x18\x04 \x03(\v2\x18.weir.policy.v1.ExecutorR\texecutors\x12\"\n" +
 	"\funmeasurable\x18\x05 \x01(\tR\funmeasurable\x12.\n" +
-	"\x06source\x18\x06 \x01(\v2\x16.weir.policy.v1.SourceR\x06source\"\xc8\x01\n" +
+	"\x06source\x18\x06 \x01(\v2\x16.weir.policy.v1.SourceR\x06source\x125\n" +
+	"\breserves\x18\a \x01(\v2\x19.weir.policy.v1.ResourcesR\breserves\x12\x17\n" +
+	"\aheap_mb\x18\b \x01(\x01R\x06heapMb\"\xc8\x01\n" +
 	"\x06Source\x12\x1d\n" +
 	"\aoffered\x18\x01 \x01(\x01H\x00R\aoffered\x88\x01\x01\x12\x1d\n" +
 	"\abacklog\x18\x02 \x01(\x01H\x01R\abacklog\x88\x01\x01\x12$\n" +
@@ -2399,13 +2534,16 @@ const file_policy_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05delay\x18\x02 \x01(\x03R\x05delay\x12\x14\n" +
 	"\x05share\x18\x03 \x01(\x01R\x05share\x12\x16\n" +
-	"\x06weight\x18\x04 \x01(\x01R\x06weight\"\xe0\x01\n" +
+	"\x06weight\x18\x04 \x01(\x01R\x06weight\"\x9d\x02\n" +
 	"\x06Limits\x123\n" +
 	"\texecutors\x18\x01 \x01(\v2\x15.weir.policy.v1.RangeR\texecutors\x12/\n" +
 	"\aworkers\x18\x02 \x01(\v2\x15.weir.policy.v1.RangeR\aworkers\x12(\n" +
 	"\x10restarts_per_day\x18\x03 \x01(\x03R\x0erestartsPerDay\x12#\n" +
 	"\rrestarts_left\x18\x04 \x01(\x03R\frestartsLeft\x12!\n" +
-	"\fshrink_delay\x18\x05 \x01(\x03R\vshrinkDelay\"+\n" +
+	"\fshrink_delay\x18\x05 \x01(\x03R\vshrinkDelay\x12\x1f\n" +
+	"\vtrials_left\x18\x06 \x01(\x03R\n" +
+	"trialsLeft\x12\x1a\n" +
+	"\bexcluded\x18\a \x03(\tR\bexcluded\"+\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03min\x18\x01 \x01(\x03R\x03min\x12\x10\n" +
 	"\x03max\x18\x02 \x01(\x03R\x03max\"p\n" +
@@ -2414,17 +2552,18 @@ const file_policy_proto_rawDesc = "" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x1d\n" +
 	"\n" +
 	"from_value\x18\x03 \x01(\x01R\tfromValue\x12\x19\n" +
-	"\bto_value\x18\x04 \x01(\x01R\atoValue\"\xb4\x01\n" +
+	"\bto_value\x18\x04 \x01(\x01R\atoValue\"\xce\x01\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x120\n" +
 	"\atargets\x18\x02 \x03(\v2\x16.weir.policy.v1.TargetR\atargets\x12\x16\n" +
 	"\x06result\x18\x03 \x01(\tR\x06result\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x12\n" +
 	"\x04text\x18\x05 \x01(\tR\x04text\x12\x19\n" +
-	"\x05pause\x18\x06 \x01(\x03H\x00R\x05pause\x88\x01\x01B\b\n" +
+	"\x05pause\x18\x06 \x01(\x03H\x00R\x05pause\x88\x01\x01\x12\x18\n" +
+	"\averdict\x18\a \x01(\tR\averdictB\b\n" +
 	"\x06_pause\"C\n" +
 	"\tProposals\x126\n" +
-	"\tproposals\x18\x01 \x03(\v2\x18.weir.policy.v1.ProposalR\tproposals\"\xfd\x01\n" +
+	"\tproposals\x18\x01 \x03(\v2\x18.weir.policy.v1.ProposalR\tproposals\"\x97\x02\n" +
 	"\bProposal\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x120\n" +
 	"\atargets\x18\x02 \x03(\v2\x16.weir.policy.v1.TargetR\atargets\x12\x12\n" +
@@ -2432,7 +2571,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x06expect\x18\x04 \x01(\v2\x16.weir.policy.v1.EffectR\x06expect\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x123\n" +
-	"\bfindings\x18\a \x03(\v2\x17.weir.policy.v1.FindingR\bfindings\"g\n" +
+	"\bfindings\x18\a \x03(\v2\x17.weir.policy.v1.FindingR\bfindings\x12\x18\n" +
+	"\aoutlook\x18\b \x01(\tR\aoutlook\"g\n" +
 	"\x06Effect\x12#\n" +
 	"\n" +
 	"throughput\x18\x01 \x01(\x01H\x00R\n" +
@@ -2465,7 +2605,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -2476,73 +2616,76 @@ var file_policy_proto_goTypes = []any{
 	(*OptionFault)(nil),  // 6: weir.policy.v1.OptionFault
 	(*Snapshot)(nil),     // 7: weir.policy.v1.Snapshot
 	(*Node)(nil),         // 8: weir.policy.v1.Node
-	(*Topology)(nil),     // 9: weir.policy.v1.Topology
-	(*Histogram)(nil),    // 10: weir.policy.v1.Histogram
-	(*Component)(nil),    // 11: weir.policy.v1.Component
-	(*Source)(nil),       // 12: weir.policy.v1.Source
-	(*Edge)(nil),         // 13: weir.policy.v1.Edge
-	(*Executor)(nil),     // 14: weir.policy.v1.Executor
-	(*Reading)(nil),      // 15: weir.policy.v1.Reading
-	(*Flow)(nil),         // 16: weir.policy.v1.Flow
-	(*Worker)(nil),       // 17: weir.policy.v1.Worker
-	(*RestartCost)(nil),  // 18: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 19: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 20: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 21: weir.policy.v1.Class
-	(*Limits)(nil),       // 22: weir.policy.v1.Limits
-	(*Range)(nil),        // 23: weir.policy.v1.Range
-	(*Target)(nil),       // 24: weir.policy.v1.Target
-	(*Outcome)(nil),      // 25: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 26: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 27: weir.policy.v1.Proposal
-	(*Effect)(nil),       // 28: weir.policy.v1.Effect
-	(*Finding)(nil),      // 29: weir.policy.v1.Finding
-	nil,                  // 30: weir.policy.v1.Node.LabelsEntry
+	(*Resources)(nil),    // 9: weir.policy.v1.Resources
+	(*Topology)(nil),     // 10: weir.policy.v1.Topology
+	(*Histogram)(nil),    // 11: weir.policy.v1.Histogram
+	(*Component)(nil),    // 12: weir.policy.v1.Component
+	(*Source)(nil),       // 13: weir.policy.v1.Source
+	(*Edge)(nil),         // 14: weir.policy.v1.Edge
+	(*Executor)(nil),     // 15: weir.policy.v1.Executor
+	(*Reading)(nil),      // 16: weir.policy.v1.Reading
+	(*Flow)(nil),         // 17: weir.policy.v1.Flow
+	(*Worker)(nil),       // 18: weir.policy.v1.Worker
+	(*RestartCost)(nil),  // 19: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 20: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 21: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 22: weir.policy.v1.Class
+	(*Limits)(nil),       // 23: weir.policy.v1.Limits
+	(*Range)(nil),        // 24: weir.policy.v1.Range
+	(*Target)(nil),       // 25: weir.policy.v1.Target
+	(*Outcome)(nil),      // 26: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 27: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 28: weir.policy.v1.Proposal
+	(*Effect)(nil),       // 29: weir.policy.v1.Effect
+	(*Finding)(nil),      // 30: weir.policy.v1.Finding
+	nil,                  // 31: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
-	9,  // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
+	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	30, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
-	11, // 5: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	13, // 6: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	17, // 7: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
-	10, // 8: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	18, // 9: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	19, // 10: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	21, // 11: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	22, // 12: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
-	4,  // 13: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	25, // 14: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
-	14, // 15: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	12, // 16: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
-	15, // 17: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	16, // 18: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	16, // 19: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	20, // 20: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	23, // 21: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	23, // 22: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	24, // 23: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	27, // 24: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	24, // 25: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	28, // 26: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	29, // 27: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	0,  // 28: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 29: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 30: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 31: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 32: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 33: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	26, // 34: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 35: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 36: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 37: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	33, // [33:38] is the sub-list for method output_type
-	28, // [28:33] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	31, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
+	12, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
+	14, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	18, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	11, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
+	19, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	20, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	22, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	23, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
+	26, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	15, // 16: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	13, // 17: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	9,  // 18: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
+	16, // 19: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	17, // 20: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	17, // 21: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	21, // 22: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	24, // 23: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	24, // 24: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	25, // 25: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	28, // 26: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	25, // 27: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	29, // 28: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	30, // 29: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	0,  // 30: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 31: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 32: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 33: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 34: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 35: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	27, // 36: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 37: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 38: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 39: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	35, // [35:40] is the sub-list for method output_type
+	30, // [30:35] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -2552,20 +2695,20 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[12].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[14].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[13].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[15].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[17].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[16].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[18].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[25].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[28].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[19].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[26].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[29].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

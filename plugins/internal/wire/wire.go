@@ -22,6 +22,9 @@ const (
 	MaxSnapshot = 256 << 20
 	// MaxReply bounds a message from a policy, in bytes.
 	MaxReply = 32 << 20
+	// Window is that of flow control, in bytes. Unless it is fixed, gRPC adds a
+	// round trip to each call to estimate it.
+	Window = 4 << 20
 	// BuiltinVariable names the built-in policy that a copy of the host should serve.
 	BuiltinVariable = "WEIR_BUILTIN_POLICY"
 )

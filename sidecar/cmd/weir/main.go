@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	// Freeze windows name their zones, which a slim image may not have.
+	_ "time/tzdata"
 
 	"github.com/spf13/cobra"
 
@@ -21,12 +23,16 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitRefused = 3
 )
 
 // usageError marks bad input or usage.
 type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
+
+// refusedError marks a valid question whose answer is no.
+type refusedError struct{ error }
 
 func builtins() []plugins.Policy { return []plugins.Policy{ds2.New()} }
 
@@ -55,7 +61,8 @@ func execute(ctx context.Context) int {
 		began = err == nil
 		return err
 	}
-	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newSimulateCommand(), newDevCommand())
+	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
+		newScaleCommand(), newPauseCommand(), newResumeCommand(), newSimulateCommand(), newDevCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)
@@ -74,6 +81,9 @@ func execute(ctx context.Context) int {
 	fmt.Fprintln(os.Stderr, "weir:", err)
 	if badInput {
 		return exitUsage
+	}
+	if _, refused := errors.AsType[refusedError](err); refused {
+		return exitRefused
 	}
 	return exitFailure
 }

@@ -21,6 +21,10 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 	if status.EngineError != "" {
 		line(w, "Cannot read the cluster: %s", status.EngineError)
 	}
+	if status.JournalError != "" {
+		line(w, "Nothing will be changed: %s", status.JournalError)
+	}
+	printPauses(w, status.Paused)
 	for _, warning := range status.Warnings {
 		line(w, "Warning: %s", warning)
 	}
@@ -43,7 +47,7 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		})
 		printDecision(w, t)
 		for _, a := range t.Actions[max(0, len(t.Actions)-actionsShown):] {
-			line(w, "  %s ago, %s: %s. %s", now.Sub(a.At).Round(time.Second), a.Result, listTargets(a.Targets), a.Outcome)
+			line(w, "  %s ago, %s: %s. %s", now.Sub(a.At).Round(time.Second), a.Result, listTargets(a.Targets), strings.TrimSpace(a.Outcome+" "+a.VerdictText))
 		}
 		printNotes(w, t)
 	})
@@ -101,6 +105,9 @@ func printDecision(w io.Writer, t api.Topology) {
 }
 
 func printNotes(w io.Writer, t api.Topology) {
+	if t.FaultyReading != "" {
+		line(w, "  Warning: nothing shrinks while %s.", t.FaultyReading)
+	}
 	for _, loss := range t.RestartLoses {
 		line(w, "  Warning: a restart would lose %s.", loss)
 	}

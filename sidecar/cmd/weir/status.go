@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -10,49 +12,25 @@ import (
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 func newStatusCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return remote(&cobra.Command{
 		Use:   "status [TOPOLOGY]",
 		Short: "Show what a running sidecar measures and decides",
 		Example: `  weir status
   weir status -c weir.yaml wordcount --json`,
 		Args: cobra.MaximumNArgs(1),
-	}
-	path := cmd.Flags().StringP("config", "c", "", "the sidecar's configuration `FILE`; without it, "+config.Default().Listen+" is asked")
-	asJSON := addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, err := findSidecar(*path)
+	}, func(ctx context.Context, client api.Client, args []string) (api.Status, error) {
+		status, err := client.Status(ctx)
 		if err != nil {
-			return err
+			return status, err
 		}
-		status, err := client.Status(cmd.Context())
-		if err != nil {
-			return err
-		}
-		if status, err = narrow(status, args); err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), status)
-		}
-		printStatus(cmd.OutOrStdout(), status, time.Now())
+		return narrow(status, args)
+	}, func(w io.Writer, status api.Status) error {
+		printStatus(w, status, time.Now())
 		return nil
-	}
-	return cmd
-}
-
-func findSidecar(path string) (api.Client, error) {
-	if path == "" {
-		return api.Client{Address: config.Default().Listen}, nil
-	}
-	c, err := config.Load(path, nil)
-	if err != nil {
-		return api.Client{}, err
-	}
-	return api.Locate(c.Listen, c.StateDir)
+	})
 }
 
 // narrow keeps only the topology that was named, if one was.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 func stage(name string, role in.Role, executors, tasks int) in.Component {
@@ -20,16 +23,30 @@ func stage(name string, role in.Role, executors, tasks int) in.Component {
 	return c
 }
 
-func newCase(targets ...in.Target) Case {
-	knobs := []in.Knob{in.Executors, in.Workers}
-	return Case{
-		Targets: targets, PolicyKnobs: knobs, Nodes: []in.Node{{FreeSlots: 2}},
-		Topology: &in.Topology{
-			Components: []in.Component{stage("split", in.Bolt, 4, 12), stage("count", in.Bolt, 4, 12), stage("$own", in.System, 1, 2)},
-			Workers:    make([]in.Worker, 2), Knobs: knobs,
-			Limits: in.Limits{RestartsPerDay: 12, RestartsLeft: 1, ShrinkDelay: time.Minute},
+// trial is a request in its situation.
+type trial struct {
+	Situation
+	Request
+}
+
+func newCase(targets ...in.Target) trial {
+	knobs, entry := []in.Knob{in.Executors, in.Workers}, config.DefaultTopology("*")
+	entry.Limits.ShrinkDelay = time.Minute
+	return trial{
+		Situation{
+			Now: time.Unix(0, 0), Nodes: []in.Node{{FreeSlots: 2}}, Entry: &entry, Trend: &vitals.Trend{},
+			Topology: &in.Topology{
+				Components: []in.Component{stage("split", in.Bolt, 4, 12), stage("count", in.Bolt, 4, 12), stage("$own", in.System, 1, 2)},
+				Workers:    make([]in.Worker, 2), Knobs: knobs, Phase: in.Running,
+			},
 		},
+		Request{By: Policy, Kind: plugins.Corrective, Targets: targets, Knobs: knobs},
 	}
+}
+
+func (c trial) review(wishes Wishes) (Verdict, Wishes) {
+	c.Trend.Observe(c.Topology, c.Now)
+	return Review(c.Situation, c.Request, wishes)
 }
 
 func resize(name string, to float64) in.Target {
@@ -42,7 +59,7 @@ func TestRefusals(t *testing.T) {
 	grow := resize("split", 6)
 	for name, c := range map[string]struct {
 		target in.Target
-		edit   func(*Case)
+		edit   func(*trial)
 		reason plugins.Reason
 		text   string
 	}{
@@ -52,28 +69,31 @@ func TestRefusals(t *testing.T) {
 		"negative":          {resize("split", -1), nil, InvalidProposal, "-1"},
 		"unknown component": {resize("spilt", 6), nil, InvalidProposal, "spilt"},
 		"the engine's own":  {in.Target{Knob: in.Executors, Subject: "$own", From: 1, To: 2}, nil, InvalidProposal, "engine's own"},
-		"undeclared knob":   {workers(3), func(c *Case) { c.PolicyKnobs = c.PolicyKnobs[:1] }, InvalidProposal, "did not declare"},
-		"absent knob":       {workers(3), func(c *Case) { c.Topology.Knobs = c.Topology.Knobs[:1] }, InvalidProposal, "no such knob"},
-		"twice":             {grow, func(c *Case) { c.Targets = append(c.Targets, grow) }, InvalidProposal, "two targets"},
+		"undeclared knob":   {workers(3), func(c *trial) { c.Knobs = c.Knobs[:1] }, InvalidProposal, "did not declare"},
+		"absent knob":       {workers(3), func(c *trial) { c.Topology.Knobs = c.Topology.Knobs[:1] }, InvalidProposal, "no such knob"},
+		"twice":             {grow, func(c *trial) { c.Targets = append(c.Targets, grow) }, InvalidProposal, "two targets"},
 		"outdated":          {in.Target{Knob: in.Executors, Subject: "split", From: 3, To: 6}, nil, Outdated, "there are 4"},
-		"unmeasurable":      {grow, func(c *Case) { c.Topology.Components[0].Unmeasurable = "why" }, plugins.Unmeasurable, "why"},
-		"at the limit":      {grow, func(c *Case) { c.Topology.Limits.Executors.Max = 4 }, AtLimit, "limits.executors"},
-		"lossy":             {grow, func(c *Case) { c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
-		"no budget":         {grow, func(c *Case) { c.Topology.Limits.RestartsLeft = 0 }, plugins.RestartBudget, "12"},
+		"unmeasurable":      {grow, func(c *trial) { c.Topology.Components[0].Unmeasurable = "why" }, plugins.Unmeasurable, "why"},
+		"at the limit":      {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, AtLimit, "limits.executors"},
+		"lossy":             {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
+		"no budget":         {grow, func(c *trial) { c.Restarts = 12 }, plugins.RestartBudget, "12"},
 		"shrinking at once": {resize("split", 2), nil, ShrinkDelay, "1m0s"},
-		"shrinking on frozen readings": {resize("split", 2), func(c *Case) {
+		"shrinking on frozen readings": {resize("split", 2), func(c *trial) {
 			*c.Topology.Components[1].Executors[0].Reading = in.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
 		}, plugins.NoData, "readings of count are 20s old"},
-		"shrinking blind": {grow, func(c *Case) {
-			c.Targets, c.Topology.Components[0].Executors[1].Reading = append(c.Targets, resize("count", 2)), nil
-		}, plugins.NoData, "split"},
+		"shrinking blind": {resize("count", 2), func(c *trial) { c.Topology.Components[0].Executors[1].Reading = nil }, plugins.NoData, "split has readings for only 3 of 4"},
+		"shrinking on a reset counter": {resize("count", 2), func(c *trial) {
+			c.Topology.Components[0].Executors[1].Reading.In = []in.Flow{{Rate: -50}}
+		}, plugins.NoData, "split has the impossible reading -50"},
+		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Kind, c.Entry.Limits.RestartsPerDay = plugins.Anticipatory, 1 }, plugins.RestartBudget, "undo"},
+		"a step that whole tasks would waste": {resize("split", 12), func(c *trial) { c.Entry.Limits.Step.Grow = 1.3 }, AtLimit, "held to 4 by limits.step"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			given := newCase(c.target)
 			if c.edit != nil {
 				c.edit(&given)
 			}
-			if v, _ := Review(given, Wishes{}); v.Reason != c.reason || len(v.Targets) > 0 || !strings.Contains(v.Text, c.text) {
+			if v, _ := given.review(Wishes{}); v.Reason != c.reason || len(v.Targets) > 0 || !strings.Contains(v.Text, c.text) {
 				t.Errorf("got %+v", v)
 			}
 		})
@@ -82,9 +102,9 @@ func TestRefusals(t *testing.T) {
 
 func TestClampsSayWhichRuleDidIt(t *testing.T) {
 	c := newCase(resize("split", 99), resize("count", 0), workers(9))
-	c.Topology.Limits.Executors.Min = 2
-	c.Topology.Restart.Loses, c.AllowLossyRestart = []string{"windows"}, true
-	v, _ := Review(c, Wishes{})
+	c.Entry.Limits.Executors.Min = 2
+	c.Topology.Restart.Loses, c.Entry.AllowLossyRestart = []string{"windows"}, true
+	v, _ := c.review(Wishes{})
 	want := Verdict{
 		Targets: []in.Target{resize("split", 12), resize("count", 2), workers(4)},
 		Text: "The executors of split are held to 12 by its tasks. The executors of count are held to 2 by limits.executors. " +
@@ -113,7 +133,7 @@ func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
 		c := newCase(step.asks...)
 		c.Now = time.Unix(step.second, 0)
 		var v Verdict
-		if v, wishes = Review(c, wishes); !cmp.Equal(v.Targets, step.given) {
+		if v, wishes = c.review(wishes); !cmp.Equal(v.Targets, step.given) {
 			t.Fatalf("at %ds: %+v", step.second, v)
 		}
 	}
@@ -125,8 +145,63 @@ func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
 		c := newCase(resize(name, 1), resize("acker", 1))
 		c.Now, c.Topology.Components = time.Unix(int64(60*i), 0), append(c.Topology.Components, stage("acker", in.Acker, 4, 4))
 		var v Verdict
-		if v, wishes = Review(c, wishes); v.Reason != ShrinkDelay {
+		if v, wishes = c.review(wishes); v.Reason != ShrinkDelay {
 			t.Fatalf("%s: %+v", name, v)
+		}
+	}
+}
+
+func TestEachAuthorIsBoundByItsOwnRules(t *testing.T) {
+	for reason, rule := range map[plugins.Reason]struct {
+		edit  func(*trial)
+		binds []Author
+	}{
+		Paused:                {func(c *trial) { c.Paused = true }, []Author{Policy, Operator, Undo, Revert}},
+		Frozen:                {func(c *trial) { c.Entry.Limits.Freeze = []config.Window{{Days: []string{"thu"}}} }, []Author{Policy, Operator, Undo}},
+		plugins.RestartBudget: {func(c *trial) { c.Restarts = 12 }, []Author{Policy, Operator, Undo}},
+		RestartsAtOnce:        {func(c *trial) { c.Cluster = Cluster{Topologies: 50, Restarting: 5} }, []Author{Policy, Operator, Undo}},
+		Excluded:              {func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, []Author{Policy, Operator, Undo}},
+		Settling:              {func(c *trial) { c.Resized = c.Now }, []Author{Policy, Operator}},
+		Outage:                {func(c *trial) { c.Cluster = Cluster{Topologies: 12, Degraded: 3} }, []Author{Policy}},
+		HandsOff:              {func(c *trial) { c.Adopted = Adoption{At: c.Now, Targets: []in.Target{resize("split", 1)}} }, []Author{Policy}},
+	} {
+		for _, by := range []Author{Policy, Operator, Undo, Revert} {
+			c := newCase(resize("split", 6))
+			c.By = by
+			rule.edit(&c)
+			if v, _ := c.review(Wishes{}); (v.Reason == reason) != slices.Contains(rule.binds, by) || (v.Reason == "") != (len(v.Targets) == 1) {
+				t.Errorf("%s, by %s: %+v", reason, by, v)
+			}
+		}
+	}
+}
+
+func TestGrowthMustFitEachNodeWhereExecutorsReserve(t *testing.T) {
+	// Each node is given back the four executors and the worker that it holds now.
+	for name, test := range map[string]struct {
+		free  in.Resources
+		slots int
+		most  float64
+	}{
+		"CPU, which adds up to one more":    {in.Resources{Cores: 0.75, MemoryMB: 9999}, 9, 6},
+		"memory, which adds up to one more": {in.Resources{Cores: 99, MemoryMB: 500}, 9, 8},
+		"heap, with no slot for a worker":   {in.Resources{Cores: 99, MemoryMB: 9999}, 0, 6},
+	} {
+		for size, want := range map[float64]plugins.Reason{test.most: "", test.most + 1: NoRoom} {
+			c := newCase(resize("split", size))
+			c.Nodes = []in.Node{{ID: "a", Unreserved: &test.free, FreeSlots: test.slots}, {ID: "b", Unreserved: &test.free, FreeSlots: test.slots}, {ID: "blacklisted"}}
+			c.Topology.WorkerHeapMB, c.Topology.Workers = 500, []in.Worker{{ID: "split", Node: "a"}, {ID: "count", Node: "b"}}
+			c.Topology.Components = c.Topology.Components[:2]
+			for i := range c.Topology.Components {
+				s := &c.Topology.Components[i]
+				s.Reserves, s.HeapMB = in.Resources{Cores: 0.5, MemoryMB: 200}, 100
+				for j := range s.Executors {
+					s.Executors[j].Worker = s.Name
+				}
+			}
+			if v, _ := c.review(Wishes{}); v.Reason != want {
+				t.Errorf("%s, to %v: %+v", name, size, v)
+			}
 		}
 	}
 }

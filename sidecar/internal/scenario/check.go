@@ -68,6 +68,9 @@ func (c *checker) check(f *file) {
 	}
 	within(c, "noise", f.Noise, 0, 1)
 	within(c, "restart_pause", f.RestartPause, 0, longestPause)
+	if c.Has("restarts_at_once") {
+		within(c, "restarts_at_once", f.RestartsAtOnce, 1, mostTopologies)
+	}
 	if f.LiveKnobs {
 		c.warn("live_knobs", "ignored: this version of Weir has no knob that works without a restart")
 	}
@@ -147,6 +150,11 @@ func (c *checker) topology(path string, t *topology, cluster sim.Cluster) {
 	}
 	for i := range t.Components {
 		c.component(item(path+".components", i), &t.Components[i], names, i)
+	}
+	for i, name := range t.Limits.Exclude {
+		if err := strictyaml.OneOf(name, names); err != nil {
+			c.Faultf(item(path+".limits.exclude", i), "%v", err)
+		}
 	}
 	if !c.Faulty(path + ".components") {
 		t.Components = c.upstreamFirst(path+".components", t.Components)

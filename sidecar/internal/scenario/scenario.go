@@ -21,15 +21,17 @@ type Scenario struct {
 	Cluster    sim.Cluster
 	Topologies []sim.Topology
 	// Entries hold each topology's class, goal and limits, in mode apply.
-	Entries  []config.Topology
-	Warnings []config.Fault
+	Entries        []config.Topology
+	RestartsAtOnce int
+	Warnings       []config.Fault
 }
 
 type file struct {
 	Version int `yaml:"version"`
 	sim.Cluster
-	LiveKnobs  bool       `yaml:"live_knobs"`
-	Topologies []topology `yaml:"topologies"`
+	RestartsAtOnce int        `yaml:"restarts_at_once"`
+	LiveKnobs      bool       `yaml:"live_knobs"`
+	Topologies     []topology `yaml:"topologies"`
 }
 
 type topology struct {
@@ -60,7 +62,7 @@ func Load(path string) (*Scenario, error) {
 		return nil, err
 	}
 
-	s := &Scenario{Cluster: f.Cluster, Warnings: c.warnings}
+	s := &Scenario{Cluster: f.Cluster, RestartsAtOnce: f.RestartsAtOnce, Warnings: c.warnings}
 	for i, t := range f.Topologies {
 		t.Goal = t.Aims.ForPolicy()
 		entry := t.entry(f.Cluster)

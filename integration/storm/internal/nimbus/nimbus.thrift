@@ -24,6 +24,8 @@ struct Node {
   4: i32 used_slots
   5: string id
   7: optional map<string, double> resources
+  8: optional double reserved_memory
+  9: optional double reserved_cpu
   12: optional bool blacklisted
 }
 

@@ -37,6 +37,8 @@ type Supervisor struct {
 	UsedSlots   int
 	Resources   map[string]float64 // as the supervisor declares them, not as measured
 	Blacklisted bool
+	// Only the resource-aware scheduler reserves anything. A core is 100 of CPU.
+	ReservedMemoryMB, ReservedCPU float64
 }
 
 // Topology is a topology's line in the cluster's list.

@@ -692,6 +692,8 @@ func (p *Member) String() string {
 //   - UsedSlots
 //   - ID
 //   - Resources
+//   - ReservedMemory
+//   - ReservedCPU
 //   - Blacklisted
 type Node struct {
 	Host string `thrift:"host,1" db:"host" json:"host"`
@@ -700,8 +702,10 @@ type Node struct {
 	UsedSlots int32  `thrift:"used_slots,4" db:"used_slots" json:"used_slots"`
 	ID        string `thrift:"id,5" db:"id" json:"id"`
 	// unused field # 6
-	Resources map[string]float64 `thrift:"resources,7" db:"resources" json:"resources,omitempty"`
-	// unused fields # 8 to 11
+	Resources      map[string]float64 `thrift:"resources,7" db:"resources" json:"resources,omitempty"`
+	ReservedMemory *float64           `thrift:"reserved_memory,8" db:"reserved_memory" json:"reserved_memory,omitempty"`
+	ReservedCPU    *float64           `thrift:"reserved_cpu,9" db:"reserved_cpu" json:"reserved_cpu,omitempty"`
+	// unused fields # 10 to 11
 	Blacklisted *bool `thrift:"blacklisted,12" db:"blacklisted" json:"blacklisted,omitempty"`
 }
 
@@ -731,6 +735,24 @@ func (p *Node) GetResources() map[string]float64 {
 	return p.Resources
 }
 
+var Node_ReservedMemory_DEFAULT float64
+
+func (p *Node) GetReservedMemory() float64 {
+	if !p.IsSetReservedMemory() {
+		return Node_ReservedMemory_DEFAULT
+	}
+	return *p.ReservedMemory
+}
+
+var Node_ReservedCPU_DEFAULT float64
+
+func (p *Node) GetReservedCPU() float64 {
+	if !p.IsSetReservedCPU() {
+		return Node_ReservedCPU_DEFAULT
+	}
+	return *p.ReservedCPU
+}
+
 var Node_Blacklisted_DEFAULT bool
 
 func (p *Node) GetBlacklisted() bool {
@@ -741,6 +763,14 @@ func (p *Node) GetBlacklisted() bool {
 }
 func (p *Node) IsSetResources() bool {
 	return p.Resources != nil
+}
+
+func (p *Node) IsSetReservedMemory() bool {
+	return p.ReservedMemory != nil
+}
+
+func (p *Node) IsSetReservedCPU() bool {
+	return p.ReservedCPU != nil
 }
 
 func (p *Node) IsSetBlacklisted() bool {
@@ -804,6 +834,26 @@ func (p *Node) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 7:
 			if fieldTypeId == thrift.MAP {
 				if err := p.ReadField7(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 8:
+			if fieldTypeId == thrift.DOUBLE {
+				if err := p.ReadField8(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 9:
+			if fieldTypeId == thrift.DOUBLE {
+				if err := p.ReadField9(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -900,6 +950,24 @@ func (p *Node) ReadField7(ctx context.Context, iprot thrift.TProtocol) error {
 	return nil
 }
 
+func (p *Node) ReadField8(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadDouble(ctx); err != nil {
+		return thrift.PrependError("error reading field 8: ", err)
+	} else {
+		p.ReservedMemory = &v
+	}
+	return nil
+}
+
+func (p *Node) ReadField9(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadDouble(ctx); err != nil {
+		return thrift.PrependError("error reading field 9: ", err)
+	} else {
+		p.ReservedCPU = &v
+	}
+	return nil
+}
+
 func (p *Node) ReadField12(ctx context.Context, iprot thrift.TProtocol) error {
 	if v, err := iprot.ReadBool(ctx); err != nil {
 		return thrift.PrependError("error reading field 12: ", err)
@@ -927,6 +995,12 @@ func (p *Node) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField7(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField8(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField9(ctx, oprot); err != nil {
 			return err
 		}
 		if err := p.writeField12(ctx, oprot); err != nil {
@@ -1020,6 +1094,36 @@ func (p *Node) writeField7(ctx context.Context, oprot thrift.TProtocol) (err err
 	return err
 }
 
+func (p *Node) writeField8(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetReservedMemory() {
+		if err := oprot.WriteFieldBegin(ctx, "reserved_memory", thrift.DOUBLE, 8); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 8:reserved_memory: ", p), err)
+		}
+		if err := oprot.WriteDouble(ctx, float64(*p.ReservedMemory)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.reserved_memory (8) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 8:reserved_memory: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Node) writeField9(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetReservedCPU() {
+		if err := oprot.WriteFieldBegin(ctx, "reserved_cpu", thrift.DOUBLE, 9); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 9:reserved_cpu: ", p), err)
+		}
+		if err := oprot.WriteDouble(ctx, float64(*p.ReservedCPU)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.reserved_cpu (9) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 9:reserved_cpu: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *Node) writeField12(ctx context.Context, oprot thrift.TProtocol) (err error) {
 	if p.IsSetBlacklisted() {
 		if err := oprot.WriteFieldBegin(ctx, "blacklisted", thrift.BOOL, 12); err != nil {
@@ -1059,6 +1163,22 @@ func (p *Node) Equals(other *Node) bool {
 	for k, _tgt := range p.Resources {
 		_src2 := other.Resources[k]
 		if _tgt != _src2 {
+			return false
+		}
+	}
+	if p.ReservedMemory != other.ReservedMemory {
+		if p.ReservedMemory == nil || other.ReservedMemory == nil {
+			return false
+		}
+		if (*p.ReservedMemory) != (*other.ReservedMemory) {
+			return false
+		}
+	}
+	if p.ReservedCPU != other.ReservedCPU {
+		if p.ReservedCPU == nil || other.ReservedCPU == nil {
+			return false
+		}
+		if (*p.ReservedCPU) != (*other.ReservedCPU) {
 			return false
 		}
 	}

@@ -1,0 +1,94 @@
+package api
+
+// The routes that answer POST. They take a JSON document, and the header
+// "Authorization: Bearer TOKEN".
+const (
+	ScalePath  = "/v1/scale"
+	PausePath  = "/v1/pause"
+	ResumePath = "/v1/resume"
+)
+
+// Error is the answer to a request that was not carried out.
+type Error struct {
+	// Status is HTTP's: 400 for a bad request, 401 without the token, 404 for an
+	// unknown topology, and 503 if the sidecar cannot answer just now.
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Scale asks for sizes by hand.
+type Scale struct {
+	Topology  string         `json:"topology"`
+	Executors map[string]int `json:"executors,omitempty"`
+	// Workers is zero to leave them as they are.
+	Workers int `json:"workers,omitempty"`
+	// Restore asks instead for the last size at which an earlier deployment kept up.
+	Restore bool `json:"restore,omitempty"`
+	// DryRun asks only what the guard would say.
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// Scaled is the answer to Scale. Without targets, the reason says which rule refused it.
+type Scaled struct {
+	Decision
+	// Sent is set if the engine was asked to carry it out.
+	Sent bool `json:"sent"`
+}
+
+// Pause pauses or resumes one topology, or with no name the sidecar as a whole.
+type Pause struct {
+	Topology string `json:"topology,omitempty"`
+}
+
+// Pauses are what is paused. The sidecar's own pause and each topology's are lifted apart.
+type Pauses struct {
+	All        bool     `json:"all"`
+	Topologies []string `json:"topologies"`
+}
+
+// PauseState is the answer to Pause.
+type PauseState struct {
+	Pauses
+	// Warning is set if it could not be stored, and so ends with the sidecar.
+	Warning string `json:"warning,omitempty"`
+}
+
+// History is what was done to the topologies of one name, oldest first.
+type History struct {
+	Topology string   `json:"topology"`
+	Actions  []Action `json:"actions"`
+}
+
+// Explanation says why a topology has its size, and what would change it.
+type Explanation struct {
+	Topology string    `json:"topology"`
+	Mode     string    `json:"mode"`
+	Policy   string    `json:"policy"`
+	Sizes    []Size    `json:"sizes"`
+	Decision *Decision `json:"decision"`
+	// Outlook is the policy's word on what would make it propose a change.
+	Outlook string `json:"outlook,omitempty"`
+	// Obstacles are the rules that would hold some change back now.
+	Obstacles []Obstacle `json:"obstacles"`
+	// Limits are the bounds and budgets in force, a sentence each.
+	Limits []string `json:"limits"`
+}
+
+// Size is the present value of one knob.
+type Size struct {
+	Knob    string `json:"knob"`
+	Subject string `json:"subject,omitempty"`
+	Value   int    `json:"value"`
+	// SetBy is the action that gave it this value, or null if none is on record.
+	SetBy *Action `json:"set_by"`
+	// Finding is what the policy makes of it now.
+	Finding string `json:"finding,omitempty"`
+}
+
+// Obstacle is a rule in the way.
+type Obstacle struct {
+	Reason string `json:"reason"`
+	Text   string `json:"text"`
+}

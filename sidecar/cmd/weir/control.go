@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func newScaleCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "scale TOPOLOGY [COMPONENT=EXECUTORS]...",
+		Short: "Resize a topology by hand, through the guard",
+		Long: "Resize a topology by hand, through the guard. It returns once the cluster has accepted the change, and\n" +
+			"exits 3 if the guard refuses it. No policy turns it back for limits.hands_off.",
+		Example: `  weir scale -c weir.yaml wordcount split=6 count=4 --workers 2
+  weir scale -c weir.yaml wordcount --restore`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var request api.Scale
+	cmd.Flags().IntVar(&request.Workers, "workers", 0, "the `NUMBER` of workers")
+	cmd.Flags().BoolVar(&request.Restore, "restore", false, "go back to the size at which it kept up before it was redeployed")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show what the guard would pass")
+	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (_ api.Scaled, err error) {
+		if cmd.Flags().Changed("workers") && request.Workers < 1 {
+			return api.Scaled{}, usageError{fmt.Errorf("--workers: %d is not a number of workers", request.Workers)}
+		}
+		if request.Executors, err = parseSizes(args[1:]); err != nil {
+			return api.Scaled{}, usageError{err}
+		}
+		request.Topology = args[0]
+		return client.Scale(ctx, request)
+	}, printScaled)
+}
+
+func parseSizes(args []string) (map[string]int, error) {
+	sizes := map[string]int{}
+	for _, arg := range args {
+		// A component's name may hold the sign too.
+		at := strings.LastIndex(arg, "=")
+		size, err := strconv.Atoi(arg[at+1:])
+		if at < 1 || err != nil {
+			return nil, fmt.Errorf("%q is not a size; write one such as split=6", arg)
+		}
+		if _, again := sizes[arg[:at]]; again {
+			return nil, fmt.Errorf("%q is given twice", arg[:at])
+		}
+		sizes[arg[:at]] = size
+	}
+	return sizes, nil
+}
+
+func printScaled(w io.Writer, answer api.Scaled) error {
+	line(w, "[%s] %s", answer.Reason, answer.Text)
+	switch {
+	case answer.Sent:
+		line(w, `Sent: %s. "weir history" shows how it ends.`, listTargets(answer.Targets))
+	case len(answer.Targets) > 0:
+		line(w, "The guard would pass: %s.", listTargets(answer.Targets))
+	case answer.Reason != string(plugins.Steady):
+		return refusedError{errors.New("nothing was changed")}
+	}
+	return nil
+}
+
+func newPauseCommand() *cobra.Command {
+	return remote(&cobra.Command{
+		Use:   "pause [TOPOLOGY]",
+		Short: "Stop changing a topology, or all of them",
+		Long: "Stop changing a topology, or all of them, until \"weir resume\". Weir goes on measuring, and the pause outlasts\n" +
+			"a restart of the sidecar. A rebalance that the cluster has already accepted runs to its end.",
+		Example: "  weir pause -c weir.yaml",
+		Args:    cobra.MaximumNArgs(1),
+	}, func(ctx context.Context, client api.Client, args []string) (api.PauseState, error) {
+		return client.Pause(ctx, strings.Join(args, ""))
+	}, printPauseState)
+}
+
+func newResumeCommand() *cobra.Command {
+	return remote(&cobra.Command{
+		Use:     "resume [TOPOLOGY]",
+		Short:   "Lift the pause that was made with the same argument",
+		Example: "  weir resume -c weir.yaml",
+		Args:    cobra.MaximumNArgs(1),
+	}, func(ctx context.Context, client api.Client, args []string) (api.PauseState, error) {
+		return client.Resume(ctx, strings.Join(args, ""))
+	}, printPauseState)
+}
+
+func printPauseState(w io.Writer, state api.PauseState) error {
+	if printPauses(w, state.Pauses); !state.All && len(state.Topologies) == 0 {
+		line(w, "Nothing is paused.")
+	}
+	if state.Warning != "" {
+		line(w, "Warning: %s", state.Warning)
+	}
+	return nil
+}
+
+func printPauses(w io.Writer, pauses api.Pauses) {
+	if pauses.All {
+		line(w, `All topologies are paused, until "weir resume".`)
+	}
+	for _, name := range pauses.Topologies {
+		line(w, `%s is paused, until "weir resume %[1]s".`, name)
+	}
+}

@@ -1,0 +1,142 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+func unknownTopology(name string, known []string) error {
+	message := fmt.Sprintf("no topology is named %.200q", name)
+	if nearest, ok := strictyaml.Nearest(name, known); ok {
+		message += fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return &api.Error{Status: http.StatusNotFound, Message: message}
+}
+
+// find returns a topology as it was last seen, and the present time on the engine's clock.
+func (s *Sidecar) find(name string) (*subject, time.Time, error) {
+	if cause := s.Status().EngineError; cause != "" {
+		return nil, time.Time{}, errors.New("cannot read the cluster: " + cause)
+	}
+	var names []string
+	for _, t := range s.look.subjects {
+		if t.Name == name {
+			return t, s.look.now.Add(time.Since(s.look.began).Truncate(time.Second)), nil
+		}
+		names = append(names, t.Name)
+	}
+	return nil, time.Time{}, unknownTopology(name, names)
+}
+
+func (s *Sidecar) history(name string) (api.History, error) {
+	r := s.journal.Records[name]
+	if r == nil {
+		return api.History{}, unknownTopology(name, slices.Sorted(maps.Keys(s.journal.Records)))
+	}
+	history := api.History{Topology: name, Actions: []api.Action{}}
+	for _, a := range r.Actions {
+		history.Actions = append(history.Actions, describeAction(a))
+	}
+	return history, nil
+}
+
+func (s *Sidecar) scale(ctx context.Context, request api.Scale) (api.Scaled, error) {
+	t, now, err := s.find(request.Topology)
+	if err != nil {
+		return api.Scaled{}, err
+	}
+	c := change{Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective}, reason: reasonManual}
+	var v guard.Verdict
+	if t.Phase != in.Running {
+		v = guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+	} else if c.Targets, err = t.askedFor(request); err != nil {
+		return api.Scaled{}, err
+	}
+	c.text = "An operator asked to take " + targets.Describe(c.Targets) + "."
+	switch {
+	case v.Reason != "":
+	case !t.managed:
+		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched."}
+	case len(c.Targets) == 0:
+		v = guard.Verdict{Reason: plugins.Steady, Text: "It has these sizes already."}
+	default:
+		v, _ = guard.Review(s.situation(t, now), c.Request, guard.Wishes{})
+	}
+	switch {
+	case v.Reason != "" || request.DryRun:
+	case t.entry.Mode != config.Apply:
+		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "The guard would pass it, but its mode is advise, in which Weir changes nothing."}
+	default:
+		v = s.act(ctx, t, c, v, now)
+		s.publishLook()
+	}
+	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == "" && !request.DryRun}, nil
+}
+
+func (t *subject) askedFor(request api.Scale) ([]in.Target, error) {
+	bySize := len(request.Executors) > 0 || request.Workers != 0
+	switch {
+	case request.Restore == bySize:
+		return nil, badRequest("ask either for sizes or to restore")
+	case request.Restore && t.record.Deployment.Restorable.Executors == nil:
+		return nil, badRequest("there is nothing to restore: no earlier deployment of %s kept up, or this one has been resized", t.Name)
+	case request.Restore:
+		return t.restoration(), nil
+	case request.Workers < 0:
+		return nil, badRequest("%d is not a number of workers", request.Workers)
+	case request.Workers > 0 && !slices.Contains(t.Knobs, in.Workers):
+		return nil, badRequest("the scheduler of %s chooses the number of workers itself", t.Name)
+	}
+	components := slices.Sorted(maps.Keys(t.sizes().Executors))
+	for _, name := range slices.Sorted(maps.Keys(request.Executors)) {
+		if err := strictyaml.OneOf(name, components); err != nil {
+			return nil, badRequest("%s has no such component: %v", t.Name, err)
+		}
+		if size := request.Executors[name]; size < 1 {
+			return nil, badRequest("%d is not a number of executors of %s", size, name)
+		}
+	}
+	return t.wayTo(journal.Sizes{Executors: request.Executors, Workers: request.Workers}), nil
+}
+
+// setPaused runs beside the loop. No change begins once it has returned.
+func (s *Sidecar) setPaused(name string, paused bool) (state api.PauseState, _ error) {
+	// A misspelt emergency stop must not seem to have worked.
+	known := slices.AppendSeq(slices.Clone(s.journal.Pauses().Topologies), maps.Keys(s.Status().Topologies))
+	if slices.Sort(known); name != "" && !slices.Contains(known, name) {
+		return state, unknownTopology(name, known)
+	}
+	if err := s.journal.SetPaused(name, paused); err != nil {
+		state.Warning = fmt.Sprintf("This lasts only while the sidecar runs: %v.", err)
+	}
+	s.log.Warn(map[bool]string{true: "paused", false: "resumed"}[paused], "topology", name)
+
+	s.publishing.Lock()
+	status := s.Status()
+	status.Paused = describePauses(s.journal.Pauses())
+	s.status.Store(&status)
+	s.publishing.Unlock()
+
+	s.acting.Lock()
+	defer s.acting.Unlock()
+	state.Pauses = status.Paused
+	return state, nil
+}
+
+func describePauses(p journal.Pauses) api.Pauses {
+	return api.Pauses{All: p.All, Topologies: append([]string{}, p.Topologies...)}
+}

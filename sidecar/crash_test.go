@@ -1,0 +1,170 @@
+package sidecar
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// hostVariable holds the configuration of a copy of the test binary that plays the sidecar.
+const hostVariable = "WEIR_TEST_HOST"
+
+// The host asks over its standard streams, so that the cluster outlives it.
+type (
+	question struct {
+		// Change is nil for a look. Status is that after the cycle before.
+		Change *engine.Change
+		Status api.Status
+	}
+	answer struct {
+		Snapshot in.Snapshot
+		// DiskFull has the host's writes to files fail from now on.
+		DiskFull bool
+	}
+)
+
+type remoteEngine struct {
+	sidecar *Sidecar
+	answers *json.Decoder
+}
+
+func (e *remoteEngine) ask(change *engine.Change) (a answer, err error) {
+	if err = json.NewEncoder(os.Stdout).Encode(question{change, e.sidecar.Status()}); err == nil {
+		err = e.answers.Decode(&a)
+	}
+	var limit syscall.Rlimit
+	err = errors.Join(err, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	if limit.Cur = limit.Max; a.DiskFull {
+		limit.Cur = 0
+	}
+	return a, errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+}
+
+func (e *remoteEngine) Observe(context.Context) (in.Snapshot, error) {
+	a, err := e.ask(nil)
+	return a.Snapshot, err
+}
+
+func (e *remoteEngine) Apply(_ context.Context, change engine.Change) error {
+	_, err := e.ask(&change)
+	return err
+}
+
+type exiting struct{}
+
+func (exiting) Helper()           {}
+func (exiting) Fatal(args ...any) { panic(fmt.Sprint(args...)) }
+
+// playHost runs cycles until it is killed.
+func playHost(configuration string) {
+	var c config.Config
+	check(exiting{}, json.Unmarshal([]byte(configuration), &c))
+	e := &remoteEngine{answers: json.NewDecoder(os.Stdin)}
+	for e.sidecar, _ = start(exiting{}, c, e); ; {
+		check(exiting{}, e.sidecar.cycle(context.Background()))
+	}
+}
+
+// serveHost starts a host and answers it until goOn says no, and then kills it. goOn is asked
+// before each call reaches the world, and again before the reply to a change is sent.
+func serveHost(t *testing.T, w *world, c config.Config, goOn func(q question, reply *answer) bool) {
+	host := exec.Command(os.Args[0])
+	host.Env, host.Stderr = append(os.Environ(), hostVariable+"="+string(asJSON(t, c))), os.Stderr
+	to, err := host.StdinPipe()
+	check(t, err)
+	from, err := host.StdoutPipe()
+	check(t, errors.Join(err, host.Start()))
+	defer func() { _, _ = host.Process.Kill(), host.Wait() }()
+	for questions := json.NewDecoder(from); ; {
+		var q question
+		var a answer
+		if check(t, questions.Decode(&q)); !goOn(q, &a) {
+			return
+		}
+		if q.Change == nil {
+			a.Snapshot, err = w.Observe(t.Context())
+		} else if err = w.Apply(t.Context(), *q.Change); !goOn(q, &a) {
+			return
+		}
+		check(t, errors.Join(err, json.NewEncoder(to).Encode(a)))
+	}
+}
+
+// Growth is sent, seen, judged useless and undone, and the undo is seen.
+const uselessGrowth = `
+duration: 1h
+interval: 30s
+topologies:
+  - name: job
+    load: {steps: {0s: 4000}}
+    components:
+      - {name: source, cost: 10us}
+      - {name: work, inputs: source, executors: 3, cost: 1ms, rate_limit: 3000}
+`
+
+func wantOneGrowthAndItsUndo(t *testing.T, w *world, job api.Topology) {
+	t.Helper()
+	var story []string
+	for _, a := range job.Actions {
+		if a.OutcomeReason != "not_received" {
+			story = append(story, strings.TrimSpace(fmt.Sprint(a.By, " ", a.Result, " ", a.Verdict)))
+		}
+	}
+	if got := strings.Join(story, ", "); len(w.applied) != 2 || got != "policy done external_limit, undo done" ||
+		job.Executors["work"] != 3 || job.Decision.Reason != "external_limit" {
+		t.Errorf("%d changes; %s; executors %v; %+v", len(w.applied), got, job.Executors, job.Decision)
+	}
+}
+
+// The journal is written once between any two calls to the engine, so a kill at each
+// call, and on both sides of a change, falls between each pair of writes.
+func TestAHostKilledAtAnyStepActsExactlyOnce(t *testing.T) {
+	for step, reached := 1, true; reached; step++ {
+		w, c := newWorld(t, t.TempDir(), []byte(uselessGrowth), "ds2")
+		left := step
+		serveHost(t, w, c, func(q question, _ *answer) bool {
+			left--
+			actions := q.Status.Topologies["job"].Actions
+			reached = len(actions) < 2 || actions[1].Result == in.Pending
+			return left > 0
+		})
+		var job api.Topology
+		serveHost(t, w, c, func(q question, _ *answer) bool {
+			job = q.Status.Topologies["job"]
+			return w.Elapsed() < 15*time.Minute
+		})
+		if wantOneGrowthAndItsUndo(t, w, job); t.Failed() || !reached && step < 10 {
+			t.Fatalf("killed at step %d", step)
+		}
+	}
+}
+
+func TestAFullDiskStopsActionsUntilThereIsRoom(t *testing.T) {
+	w, c := newWorld(t, t.TempDir(), []byte(uselessGrowth), "ds2")
+	var status api.Status
+	serveHost(t, w, c, func(q question, a *answer) bool {
+		status, a.DiskFull = q.Status, w.Elapsed() < 5*time.Minute
+		if w.Elapsed() == 4*time.Minute {
+			d := status.Topologies["job"].Decision
+			if len(w.applied) > 0 || d.Reason != "journal_failed" || !strings.Contains(status.JournalError, "file too large") {
+				t.Errorf("%d changes; %+v; %s", len(w.applied), d, status.JournalError)
+			}
+		}
+		return w.Elapsed() < 20*time.Minute
+	})
+	if wantOneGrowthAndItsUndo(t, w, status.Topologies["job"]); status.JournalError != "" {
+		t.Error(status.JournalError)
+	}
+}

@@ -1,0 +1,84 @@
+package sidecar
+
+import (
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+)
+
+const budgetPeriod = 24 * time.Hour
+
+// follow brings what is remembered up to date with a snapshot.
+func (s *Sidecar) follow(snapshot in.Snapshot) {
+	now := snapshot.TakenAt
+	before := make(map[string]*deployment, len(s.look.subjects))
+	for _, t := range s.look.subjects {
+		before[t.ID] = t.deployment
+	}
+	s.look = look{
+		now: now, began: time.Now(), nodes: snapshot.Nodes,
+		cluster: guard.Cluster{Topologies: len(snapshot.Topologies), MostRestarting: s.config.RestartsAtOnce},
+	}
+	s.closeOrphans(snapshot.Topologies)
+	for i := range snapshot.Topologies {
+		t := s.meet(&snapshot.Topologies[i], before)
+		s.look.subjects = append(s.look.subjects, t)
+		t.watch(now)
+		s.settle(t)
+		s.adopt(t)
+		if t.isRestarting() {
+			s.look.cluster.Restarting++
+		}
+		t.findPhase(now, s.config)
+		t.addIntent(s.policies.options[t.entry.Match])
+		if t.trend.Observe(t.Topology, now); t.trend.Degraded(now) {
+			s.look.cluster.Degraded++
+		}
+	}
+	for _, d := range before {
+		d.log.Info("gone")
+	}
+	for _, t := range s.look.subjects {
+		s.review(t)
+		t.addOutcomes()
+	}
+}
+
+// meet finds what is known of a topology, and takes its deployment out of those of the cycle before.
+func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *subject {
+	now := s.look.now
+	t := &subject{Topology: topology, deployment: before[topology.ID], record: s.journal.Record(topology.Name)}
+	delete(before, t.ID)
+	t.entry, t.managed = s.config.For(t.Name)
+	r := t.record
+	if r.Deployment.ID != t.ID {
+		r.Deployment = journal.Deployment{ID: t.ID, Restorable: r.LastGood}
+	}
+	if t.deployment == nil {
+		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes}
+		t.log.Info("found", "id", t.ID)
+	}
+	lapsed := func(at time.Time) bool { return now.Sub(at) >= budgetPeriod }
+	r.Seen, r.Restarts, r.Trials = now.Truncate(24*time.Hour), slices.DeleteFunc(r.Restarts, lapsed), slices.DeleteFunc(r.Trials, lapsed)
+	return t
+}
+
+// closeOrphans ends what was under way on topologies that are gone, perhaps since before this sidecar started.
+func (s *Sidecar) closeOrphans(alive []in.Topology) {
+	ids := make(map[string]bool, len(alive))
+	for i := range alive {
+		ids[alive[i].ID] = true
+	}
+	for name, r := range s.journal.Records {
+		switch a := lastAction(r); {
+		case a == nil || ids[a.Deployment]:
+		case a.Result == in.Pending:
+			finish(s.log.With("topology", name), a, in.Failed, "topology_gone", "The topology was killed first.")
+		default:
+			leaveUnjudged(a, "The topology was killed first.")
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+const (
+	// drainPatience is how soon a draining backlog must be within the goal.
+	drainPatience = 5 * time.Minute
+	// undoTime is what a shrink needs to be judged, and reversed if it must be.
+	undoTime = 10 * time.Minute
+)
+
+// hold is a rule that makes a whole restart wait. check returns why, or "".
+type hold struct {
+	reason plugins.Reason
+	binds  []Author
+	check  func(*review) string
+}
+
+// holds are in the order in which an operator would want to hear of them.
+var holds = []hold{
+	{Paused, []Author{Policy, Operator, Undo, Revert}, (*review).paused},
+	{Frozen, []Author{Policy, Operator, Undo}, (*review).frozen},
+	{ShrinkDelay, []Author{Policy}, (*review).delayed},
+	{LossyRestart, []Author{Policy, Operator, Undo}, (*review).lossy},
+	{Outage, []Author{Policy}, (*review).outage},
+	{Draining, []Author{Policy}, (*review).draining},
+	{Settling, []Author{Policy, Operator}, (*review).settling},
+	{plugins.RestartBudget, []Author{Policy, Operator, Undo}, (*review).overBudget},
+	{TrialBudget, []Author{Policy}, (*review).overTrialBudget},
+	{RestartsAtOnce, []Author{Policy, Operator, Undo}, (*review).crowded},
+}
+
+func (r *review) meet(h hold) string {
+	if !slices.Contains(h.binds, r.By) {
+		return ""
+	}
+	return h.check(r)
+}
+
+func (r *review) paused() string {
+	if !r.Paused {
+		return ""
+	}
+	return `Weir is paused, and changes nothing until "weir resume".`
+}
+
+func (r *review) frozen() string {
+	for _, w := range r.Entry.Limits.Freeze {
+		if end, frozen := w.Overlap(r.Now, r.Now); frozen {
+			return fmt.Sprintf("Nothing restarts until %s (limits.freeze).", end.Format("2006-01-02 15:04 MST"))
+		}
+		if _, soon := w.Overlap(r.Now, r.Now.Add(undoTime)); soon && r.By == Policy && !r.grows {
+			return "A freeze begins before a shrink could be reversed (limits.freeze)."
+		}
+	}
+	return ""
+}
+
+func (r *review) delayed() string {
+	if r.delayLeft <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("Shrinking waits another %s (limits.shrink_delay).", r.delayLeft.Round(time.Second))
+}
+
+func (r *review) lossy() string {
+	loses := r.Topology.Restart.Loses
+	if len(loses) == 0 || r.Entry.AllowLossyRestart {
+		return ""
+	}
+	return fmt.Sprintf("A restart would lose %s; set allow_lossy_restart to accept that.", strings.Join(loses, ", and "))
+}
+
+// outage holds shrinking too: input that an outage keeps away is not gone.
+func (r *review) outage() string {
+	if why := r.Outage(); why != "" {
+		return "This looks like an outage, which no size would mend: " + why + "."
+	}
+	return ""
+}
+
+// Outage returns a clause that says why readings say nothing of the right size just now, or "".
+func (s Situation) Outage() string {
+	if c := s.Cluster; c.Degraded >= 3 && 4*c.Degraded >= c.Topologies {
+		return fmt.Sprintf("%d of the %d topologies have just slowed down or crashed", c.Degraded, c.Topologies)
+	}
+	return s.Trend.Outage()
+}
+
+func (r *review) draining() string {
+	s, _ := r.Trend.Recent()
+	clearsIn, draining := s.DrainTime()
+	if !draining {
+		return ""
+	}
+	needs, goal := clearsIn, r.Topology.Goal
+	if goal.BacklogAge > 0 && len(goal.Latency) == 0 && s.Wait > 0 {
+		// Only the part of the backlog that is over the goal must go soon.
+		needs = time.Duration(float64(clearsIn) * (1 - goal.BacklogAge.Seconds()/s.Wait.Seconds()))
+	}
+	if needs > drainPatience {
+		return ""
+	}
+	return fmt.Sprintf("The backlog of %.0f will be gone in about %s, and a restart would only add to it.", s.Backlog, clearsIn.Round(time.Second))
+}
+
+func (r *review) settling() string {
+	if left := r.Resized.Add(r.Entry.Limits.Settle).Sub(r.Now); left > 0 {
+		return fmt.Sprintf("The last resize settles for another %s (limits.settle).", left.Round(time.Second))
+	}
+	if r.OnProbation && r.By == Policy {
+		return "The last resize has not been judged yet."
+	}
+	return ""
+}
+
+// RestartsLeft returns what a policy may still use. The last of several is kept for an undo.
+func RestartsLeft(perDay, used int) int {
+	if perDay > 1 {
+		perDay--
+	}
+	return max(0, perDay-used)
+}
+
+func (r *review) overBudget() string {
+	perDay := r.Entry.Limits.RestartsPerDay
+	switch left := perDay - r.Restarts; {
+	case r.Kind == plugins.Trial:
+	case left <= 0:
+		return fmt.Sprintf("No restart is left of the %d allowed in 24 hours (limits.restarts_per_day).", perDay)
+	case r.By == Policy && (RestartsLeft(perDay, r.Restarts) == 0 || left == 1 && !r.grows):
+		return fmt.Sprintf("One restart is left of the %d allowed in 24 hours (limits.restarts_per_day), and that leaves none for an undo.", perDay)
+	}
+	return ""
+}
+
+func (r *review) overTrialBudget() string {
+	if perDay := r.Entry.Limits.TrialsPerDay; r.Kind == plugins.Trial && r.Trials >= perDay {
+		return fmt.Sprintf("No trial is left of the %d allowed in 24 hours (limits.trials_per_day).", perDay)
+	}
+	return ""
+}
+
+func (r *review) crowded() string {
+	c := r.Cluster
+	if most := cmp.Or(c.MostRestarting, max(2, c.Topologies/10)); c.Restarting >= most {
+		return fmt.Sprintf("It waits its turn: only %d may restart at one time (restarts_at_once).", most)
+	}
+	return ""
+}

@@ -1,0 +1,43 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// Obstacles returns each rule that would stand in the way of some change by a policy now.
+func Obstacles(s Situation) (found []Verdict) {
+	add := func(reason plugins.Reason, text string) {
+		if text != "" && !slices.ContainsFunc(found, func(v Verdict) bool { return v.Text == text }) {
+			found = append(found, Verdict{Reason: reason, Text: text})
+		}
+	}
+	r := review{Situation: s, Request: Request{By: Policy, Kind: plugins.Corrective}}
+	for _, r.grows = range []bool{true, false} {
+		for _, h := range holds {
+			add(h.reason, r.meet(h))
+		}
+	}
+	for _, lesson := range r.bindingLessons() {
+		add(lesson.Reason, fmt.Sprintf("Weir took %s, and back. %s %s", targets.Describe(lesson.Tried), lesson.Text, lesson.Until()))
+	}
+	for _, theirs := range s.Adopted.Targets {
+		if left := r.handsOff(in.Target{Knob: theirs.Knob, Subject: theirs.Subject, From: theirs.To, To: theirs.From}); left > 0 {
+			add(HandsOff, fmt.Sprintf("Someone took %s, which is not turned back for another %s (limits.hands_off).",
+				targets.Describe(s.Adopted.Targets), left.Round(time.Second)))
+		}
+	}
+	if fault := s.Trend.Fault; fault != "" {
+		add(plugins.NoData, "Nothing shrinks while "+fault+".")
+	}
+	if names := s.Entry.Limits.Exclude; len(names) > 0 {
+		add(Excluded, "These are never resized (limits.exclude): "+strings.Join(names, ", ")+".")
+	}
+	return found
+}

@@ -1,0 +1,207 @@
+// Package journal is what the sidecar must not forget: each action from intent to
+// verdict, the budgets, the lessons and the pauses.
+package journal
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// The bounds on its size.
+const (
+	actionsKept = 100
+	actionBytes = 8 << 20
+	namesKept   = 30 * 24 * time.Hour
+)
+
+// The keys of the store. A name follows each prefix, after a number for an action.
+const (
+	pausesKey    = "pauses"
+	recordPrefix = "topology/"
+	actionPrefix = "action/"
+)
+
+// Journal is changed in memory, and made durable by Save. Only Pauses and SetPaused
+// may be called from more than one goroutine.
+type Journal struct {
+	Records map[string]*Record
+	last    uint64
+	lock    *flock.Flock
+
+	mu     sync.Mutex
+	pauses Pauses
+	// store is nil for a journal that is only in memory, or that could not be opened.
+	store    *store
+	unusable error
+}
+
+// InMemory returns a journal that stores nothing.
+func InMemory() *Journal { return &Journal{Records: map[string]*Record{}} }
+
+// Open takes a folder for this process alone, and reads the journal in it. A journal
+// that cannot be read is left as it is: the result is then empty, and refuses to Save.
+func Open(dir string) (*Journal, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, fmt.Errorf("use the state directory: %w", err)
+	}
+	j := InMemory()
+	j.lock = flock.New(filepath.Join(dir, "lock"))
+	if locked, err := j.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock the state directory: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("another sidecar is using the state directory %s; stop it, or give this one its own state_dir", dir)
+	}
+	if j.store, j.unusable = openStore(filepath.Join(dir, "journal.db")); j.unusable == nil {
+		if err := j.load(); err != nil {
+			j.unusable, j.store, j.Records = damaged(j.store.path, err), nil, map[string]*Record{}
+		}
+	}
+	return j, nil
+}
+
+func (j *Journal) load() error {
+	// In the order of their keys, actions are in the order of their numbers.
+	for _, key := range slices.Sorted(maps.Keys(j.store.values)) {
+		var into any = &j.pauses
+		if name, ok := strings.CutPrefix(key, recordPrefix); ok {
+			into = j.Record(name)
+		} else if rest, ok := strings.CutPrefix(key, actionPrefix); ok {
+			_, name, _ := strings.Cut(rest, "/")
+			record, action := j.Record(name), &Action{}
+			record.Actions, into = append(record.Actions, action), action
+		} else if key != pausesKey {
+			return fmt.Errorf("it holds the unknown entry %.60q", key)
+		}
+		if err := json.Unmarshal(j.store.values[key], into); err != nil {
+			return fmt.Errorf("entry %.60q: %w", key, err)
+		}
+		if action, ok := into.(*Action); ok {
+			j.last = action.Number
+		}
+	}
+	return nil
+}
+
+// Close gives up the folder.
+func (j *Journal) Close() (err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.store != nil {
+		err, j.store, j.unusable = j.store.close(), nil, errors.New("the journal is closed")
+	}
+	if j.lock != nil {
+		err = errors.Join(err, j.lock.Close())
+	}
+	return err
+}
+
+// Record returns the record of a name, which may be a new one.
+func (j *Journal) Record(name string) *Record {
+	if j.Records[name] == nil {
+		j.Records[name] = &Record{}
+	}
+	return j.Records[name]
+}
+
+// Add makes an action a record's last.
+func (j *Journal) Add(r *Record, a *Action) {
+	j.last++
+	a.Number, r.Actions = j.last, append(r.Actions, a)
+}
+
+// Prune forgets the oldest actions, and the names that have long been gone.
+func (j *Journal) Prune(now time.Time) {
+	maps.DeleteFunc(j.Records, func(_ string, r *Record) bool { return now.Sub(r.Seen) > namesKept })
+	total := 0
+	for _, r := range j.Records {
+		r.Actions = slices.Delete(r.Actions, 0, max(0, len(r.Actions)-actionsKept))
+		for _, a := range r.Actions {
+			total += len(a.sealed)
+		}
+	}
+	for total > actionBytes {
+		var oldest *Record
+		for _, r := range j.Records {
+			if len(r.Actions) > 1 && (oldest == nil || r.Actions[0].Number < oldest.Actions[0].Number) {
+				oldest = r
+			}
+		}
+		total -= len(oldest.Actions[0].sealed)
+		oldest.Actions = slices.Delete(oldest.Actions, 0, 1)
+	}
+}
+
+// Save writes what has changed, all or nothing, and returns once it is on the disk.
+func (j *Journal) Save() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.store == nil {
+		return j.unusable
+	}
+	var failure error
+	encode := func(value any) []byte {
+		data, err := json.Marshal(value)
+		failure = cmp.Or(failure, err)
+		return data
+	}
+	values := map[string][]byte{pausesKey: encode(j.pauses)}
+	for name, r := range j.Records {
+		values[recordPrefix+name] = encode(r)
+		for i, a := range r.Actions {
+			data := a.sealed
+			if i == len(r.Actions)-1 {
+				// An intent that could not be saved is taken back, which makes this the last again.
+				data, a.sealed = encode(a), nil
+			} else if data == nil {
+				data = encode(a)
+				a.sealed = data
+			}
+			values[fmt.Sprintf("%s%020d/%s", actionPrefix, a.Number, name)] = data
+		}
+	}
+	if failure != nil {
+		return fmt.Errorf("write the journal: %w", failure)
+	}
+	return j.store.replace(values)
+}
+
+// Pauses returns what is paused.
+func (j *Journal) Pauses() Pauses {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.pauses
+}
+
+// Covers reports whether a topology is paused.
+func (p Pauses) Covers(name string) bool { return p.All || slices.Contains(p.Topologies, name) }
+
+// SetPaused pauses or resumes a topology, or with no name the whole sidecar. That
+// takes effect even if it cannot be stored.
+func (j *Journal) SetPaused(name string, paused bool) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	names := slices.DeleteFunc(slices.Clone(j.pauses.Topologies), func(other string) bool { return other == name })
+	if name == "" {
+		j.pauses.All = paused
+	} else if paused {
+		names = append(names, name)
+	}
+	j.pauses.Topologies = names
+	if j.store == nil {
+		return j.unusable
+	}
+	values := maps.Clone(j.store.values)
+	values[pausesKey], _ = json.Marshal(j.pauses)
+	return j.store.replace(values)
+}

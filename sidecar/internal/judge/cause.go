@@ -1,0 +1,76 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
+)
+
+// WrongStage is the cause when what grew was not the bottleneck.
+const WrongStage plugins.Reason = "wrong_stage"
+
+type cause struct {
+	reason        plugins.Reason
+	text          string
+	largerMayHelp bool
+}
+
+// findCause says why growth bought nothing, from the stage that sets the pace.
+func (c Case) findCause(after vitals.Sample, grown []in.Target) cause {
+	stage, saturated := c.paceSetter(after)
+	busiest := slices.MaxFunc(stage.Executors, func(a, b in.Executor) int { return cmp.Compare(a.Reading.Useful.Or(0), b.Reading.Useful.Or(0)) })
+	activity, size := stage.Activity(), len(stage.Executors)
+	own, hottest := inputs(busiest)
+	name := stage.Name
+
+	switch capped := busiest.Reading.Throttled.Or(0); {
+	case capped > 0.1:
+		return cause{reason: plugins.Throttled, text: fmt.Sprintf("a CPU cap holds %s back %.0f%% of the time", name, 100*capped)}
+	case c.onFullMachine(busiest) && busiest.Reading.CPU.Or(0) > 0.02:
+		return cause{reason: plugins.Throttled, text: fmt.Sprintf("%s waits for a core on a machine that has none idle", name)}
+	case !saturated:
+		return cause{reason: plugins.ExternalLimit, text: "no stage is saturated, so the source or the limit on pending tuples sets the pace"}
+	case hottest > 1.5*activity.In/float64(max(stage.Tasks, size)) && hottest > own/2:
+		return cause{reason: plugins.DataSkew, text: fmt.Sprintf("one task gets %.0f%% of the input of %s", 100*hottest/activity.In, name)}
+	case touches(grown, stage) && sameLoadOfTasks(stage, grown):
+		return cause{plugins.TaskCeiling, fmt.Sprintf("%s has %d tasks, and its busiest executor has as many of them as before", name, stage.Tasks), true}
+	case !touches(grown, stage) && size == stage.Tasks:
+		return cause{reason: plugins.TaskCeiling, text: fmt.Sprintf("%s sets the pace, and has an executor for each of its %d tasks", name, size)}
+	case !touches(grown, stage) && !slices.ContainsFunc(grown, targets.OfWorkers):
+		return cause{reason: WrongStage, text: fmt.Sprintf("%s sets the pace, and did not grow", name)}
+	case activity.Useful.Or(1) < 0.5 && own < 1.5*activity.In/float64(size):
+		return cause{reason: plugins.SlowInstance, text: fmt.Sprintf("the executor of task %d of %s is much slower than the others", busiest.FirstTask, name)}
+	default:
+		return cause{reason: plugins.ExternalLimit, text: fmt.Sprintf("%s is as busy as before, so it waits on something outside that serves about %.0f/s", name, activity.In)}
+	}
+}
+
+// inputs returns an executor's rate of input, and that of its hottest task.
+func inputs(e in.Executor) (all, hottest float64) {
+	for _, flow := range e.Reading.In {
+		all += flow.Rate
+	}
+	if len(e.Reading.TaskIn) > 0 {
+		return all, slices.Max(e.Reading.TaskIn)
+	}
+	return all, all / float64(e.LastTask-e.FirstTask+1)
+}
+
+func sameLoadOfTasks(stage *in.Component, grown []in.Target) bool {
+	return slices.ContainsFunc(grown, func(t in.Target) bool {
+		return t.Subject == stage.Name && stage.Tasks > 0 && targets.MostTasks(stage.Tasks, int(t.From)) == targets.MostTasks(stage.Tasks, int(t.To))
+	})
+}
+
+func (c Case) onFullMachine(e in.Executor) bool {
+	w := slices.IndexFunc(c.Topology.Workers, func(w in.Worker) bool { return w.ID == e.Worker })
+	return w >= 0 && slices.ContainsFunc(c.Nodes, func(n in.Node) bool {
+		idle, known := n.IdleCPU.Get()
+		return n.ID == c.Topology.Workers[w].Node && known && idle < 0.1*n.Cores.Or(0)
+	})
+}

@@ -1,0 +1,103 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
+)
+
+// What counts as other conditions, as multiples of the rates at the time of a lesson.
+const (
+	muchMoreLoad   = 1.5
+	moreThroughput = 1.1
+	muchSlower     = 0.7
+	lessLoad       = 0.85
+	// Something may have been mended that no reading can show at the present size.
+	lifetime     = 7 * 24 * time.Hour
+	roomLifetime = 24 * time.Hour
+)
+
+// Lesson keeps an action that was undone from being tried again. The journal stores it.
+type Lesson struct {
+	At          time.Time      `json:"at"`
+	Reason      plugins.Reason `json:"reason"`
+	Text        string         `json:"text"`
+	Fingerprint string         `json:"fingerprint"`
+	// Tried is what was undone. Its From is as far as each knob may go.
+	Tried []in.Target `json:"tried"`
+	// LargerMayHelp leaves sizes beyond those tried open.
+	LargerMayHelp bool `json:"larger_may_help"`
+	// OfRoom is set if the scheduler had no place for what was tried, which no load changes.
+	OfRoom     bool    `json:"of_room"`
+	Load       float64 `json:"load"`
+	Throughput float64 `json:"throughput"`
+	Behind     bool    `json:"behind"`
+}
+
+func (l Lesson) isOfGrowth() bool { return slices.ContainsFunc(l.Tried, targets.Grows) }
+
+// Outlived reports whether conditions have changed for good.
+func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) bool {
+	if now.Sub(l.At) > lifetime || t.Phase == in.Running && t.Fingerprint != l.Fingerprint {
+		return true
+	}
+	if l.OfRoom {
+		return now.Sub(l.At) > roomLifetime
+	}
+	run := trend.Run(5)
+	if !l.isOfGrowth() || len(run) < 3 {
+		return false
+	}
+	s := vitals.Typical(run)
+	atBounds := !slices.ContainsFunc(l.Tried, func(tried in.Target) bool {
+		size, _ := targets.Present(t, tried)
+		return float64(size) < tried.From
+	})
+	return s.Load > muchMoreLoad*l.Load && s.Load > l.Throughput ||
+		s.Throughput > moreThroughput*l.Throughput && (l.Behind || !s.Behind) ||
+		s.Behind && atBounds && s.Throughput < muchSlower*l.Throughput
+}
+
+// Binds reports whether the lesson applies in the present state, which may be unknown.
+func (l Lesson) Binds(now time.Time, s vitals.Sample, known bool) bool {
+	switch _, draining := s.DrainTime(); {
+	case !known || l.OfRoom:
+		return true
+	case !l.isOfGrowth():
+		return s.Load >= lessLoad*l.Load || s.Behind
+	default:
+		// That growth gave no headroom says nothing of a real overload. Without a
+		// gauge, the undo's own backlog looks like one for a while.
+		return l.Behind || !s.Behind || draining || !s.Gauged && now.Sub(l.At) < patience
+	}
+}
+
+// Bound returns how far a target may go.
+func (l Lesson) Bound(t in.Target) float64 {
+	for _, tried := range l.Tried {
+		switch {
+		case tried.Knob != t.Knob || tried.Subject != t.Subject:
+		case targets.Grows(tried) && targets.Grows(t) && (!l.LargerMayHelp || t.To <= tried.To):
+			return max(min(t.To, tried.From), t.From)
+		case targets.Shrinks(tried) && targets.Shrinks(t):
+			return min(max(t.To, tried.From), t.From)
+		}
+	}
+	return t.To
+}
+
+// Until says what would end the lesson.
+func (l Lesson) Until() string {
+	if l.OfRoom {
+		return "It is not tried again for a day."
+	}
+	if !l.isOfGrowth() {
+		return fmt.Sprintf("It is not tried again until the load is below %.0f/s.", lessLoad*l.Load)
+	}
+	return fmt.Sprintf("It is not tried again until throughput passes %.0f/s or the load %.0f/s.", moreThroughput*l.Throughput, muchMoreLoad*l.Load)
+}

@@ -1,0 +1,75 @@
+// Package targets holds what the guard, the judge and the loop all ask of a target.
+package targets
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// Grows reports whether a target raises its knob.
+func Grows(t in.Target) bool { return t.To > t.From }
+
+// Shrinks reports whether a target lowers its knob.
+func Shrinks(t in.Target) bool { return t.To < t.From }
+
+// OfWorkers reports whether a target changes the number of workers.
+func OfWorkers(t in.Target) bool { return t.Knob == in.Workers }
+
+// Only returns a copy with the targets that keep accepts.
+func Only(list []in.Target, keep func(in.Target) bool) []in.Target {
+	return slices.DeleteFunc(slices.Clone(list), func(t in.Target) bool { return !keep(t) })
+}
+
+// Find returns the target in the list that turns the same knob as another.
+func Find(list []in.Target, other in.Target) (t in.Target, found bool) {
+	for _, t := range list {
+		if t.Knob == other.Knob && t.Subject == other.Subject {
+			return t, true
+		}
+	}
+	return in.Target{}, false
+}
+
+// Present returns the value that a target's knob has now.
+func Present(t *in.Topology, target in.Target) (value int, exists bool) {
+	switch component := t.Component(target.Subject); {
+	case target.Knob == in.Workers && target.Subject == "":
+		return len(t.Workers), true
+	case target.Knob == in.Executors && component != nil:
+		return len(component.Executors), true
+	default:
+		return 0, false
+	}
+}
+
+// SizeAfter returns the executors that a component has once the targets are in force.
+func SizeAfter(list []in.Target, c *in.Component) int {
+	if t, found := Find(list, in.Target{Knob: in.Executors, Subject: c.Name}); found {
+		return int(t.To)
+	}
+	return len(c.Executors)
+}
+
+// MostTasks returns how many tasks the busiest of so many executors has.
+func MostTasks(tasks, executors int) int { return (tasks + executors - 1) / executors }
+
+// Label names a target's knob in a sentence.
+func Label(t in.Target) string {
+	if t.Subject == "" {
+		return string(t.Knob)
+	}
+	return fmt.Sprintf("%s of %s", t.Knob, t.Subject)
+}
+
+// Describe lists targets in a sentence.
+func Describe(list []in.Target) string {
+	parts := make([]string, len(list))
+	for i, t := range list {
+		parts[i] = fmt.Sprintf("%s from %v to %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,132 @@
+// Package vitals says how a topology is doing, by its readings alone and whatever
+// its policy thinks. It is pure: time arrives as data.
+package vitals
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// Saturated is the useful share above which an executor sets the pace.
+	Saturated = 0.9
+	// noticeable is the least share of time or tuples that is taken seriously.
+	noticeable = 0.05
+	// A reading is stale once the next one is this late.
+	lateness = 5 * time.Second
+)
+
+// Sample is a topology's state in one window, over all spouts. The journal stores it.
+type Sample struct {
+	End time.Time `json:"end"`
+	// Throughput is what is acked, or emitted by spouts that get no acks.
+	Throughput float64 `json:"throughput"`
+	// Load is what is offered if that is Gauged, and otherwise the throughput.
+	Load   float64 `json:"load"`
+	Gauged bool    `json:"gauged"`
+	// Growth is the backlog's change per second, and Wait how long input waits in it.
+	Backlog float64       `json:"backlog"`
+	Growth  float64       `json:"growth"`
+	Wait    time.Duration `json:"wait"`
+	// Behind is set if there is input that cannot get through.
+	Behind bool `json:"behind"`
+	// Failing is the share of the tuples that fail.
+	Failing float64 `json:"failing"`
+	// TooSlow is set if the latency goal is missed.
+	TooSlow bool `json:"too_slow"`
+	// Busiest is the useful share of each component's busiest executor, or 0 if that is unknown.
+	Busiest []float64 `json:"busiest"`
+}
+
+// Take sums up a running topology's readings. If they cannot be trusted it returns
+// a clause that names the one at fault.
+func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
+	s = Sample{End: now, Busiest: make([]float64, len(t.Components))}
+	var emitted, failed float64
+	spouts, gauges, blind, saturated := 0, 0, false, false
+	for i := range t.Components {
+		c := &t.Components[i]
+		if c.Role == in.System {
+			continue
+		}
+		a := c.Activity()
+		if fault := faultOf(c, a); fault != "" {
+			return Sample{}, fault
+		}
+		if c.Role != in.Spout {
+			if c.Unmeasurable == "" {
+				s.Busiest[i] = a.Busiest.Or(0)
+			}
+			saturated = saturated || s.Busiest[i] >= Saturated
+			// Without a limit on pending tuples, the backlog builds up inside.
+			s.Behind = s.Behind || s.Busiest[i] >= Saturated && a.Queue.Or(0) > max(a.In, 1)
+			continue
+		}
+
+		spouts, emitted, failed = spouts+1, emitted+a.Out, failed+a.Failed
+		if end := now.Add(-a.Age); end.Before(s.End) {
+			s.End = end
+		}
+		done := a.Out
+		if a.Acked+a.Failed > 0 {
+			done = a.Acked
+		}
+		offered, gauged := c.Source.Offered.Get()
+		blocked, seen := a.Blocked.Get()
+		s.Throughput, s.Load = s.Throughput+done, s.Load+c.Source.Offered.Or(done)
+		behind := seen && blocked > max(noticeable, a.Idle.Or(0))
+		if gauged {
+			backlog := c.Source.Backlog.Or(0)
+			// More than a second's worth is more than a batch in transit.
+			behind, gauges = backlog > max(offered, 1), gauges+1
+			s.Backlog, s.Growth = s.Backlog+backlog, s.Growth+offered-max(a.Out-a.Failed, 0)
+			s.Wait = max(s.Wait, c.Source.BacklogAge.Or(seconds(backlog/max(done, 1e-3))))
+		}
+		if blind = blind || !gauged && !seen; behind {
+			// Otherwise a spout's useful time may be spent waiting for input.
+			s.Behind, s.Busiest[i] = true, a.Busiest.Or(0)
+		}
+	}
+	s.Gauged, s.Behind = spouts > 0 && gauges == spouts, s.Behind || blind && saturated
+	if failed > 0 {
+		s.Failing = failed / max(emitted, failed)
+	}
+	for _, goal := range t.Goal.Latency {
+		s.TooSlow = s.TooSlow || t.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound
+	}
+	return s, ""
+}
+
+func faultOf(c *in.Component, a in.Activity) string {
+	switch {
+	case a.Coverage == 0:
+		return fmt.Sprintf("%s has no readings", c.Name)
+	case a.Coverage < 1:
+		return fmt.Sprintf("%s has readings for only %.0f of %d executors", c.Name, a.Coverage*float64(len(c.Executors)), len(c.Executors))
+	case a.Age > a.Window+lateness:
+		return fmt.Sprintf("the readings of %s are %s old", c.Name, a.Age.Round(time.Second))
+	}
+	for _, figure := range []float64{a.In, a.Out, a.Acked, a.Failed, a.Useful.Or(0), c.Source.Offered.Or(0), c.Source.Backlog.Or(0)} {
+		// A counter that started again makes a negative rate.
+		if figure < 0 || math.IsNaN(figure) || math.IsInf(figure, 0) {
+			return fmt.Sprintf("%s has the impossible reading %v", c.Name, figure)
+		}
+	}
+	return ""
+}
+
+// seconds stops at a year, well before a duration would overflow.
+func seconds(s float64) time.Duration {
+	return time.Duration(min(s, 365*24*3600) * float64(time.Second))
+}
+
+// DrainTime returns how long the backlog takes to clear, if it is falling.
+func (s Sample) DrainTime() (d time.Duration, draining bool) {
+	if !s.Gauged || !s.Behind || s.Growth >= 0 || s.Backlog == 0 {
+		return 0, false
+	}
+	return seconds(s.Backlog / -s.Growth), true
+}

@@ -1,0 +1,196 @@
+package vitals
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// memory is how far back a trend reaches, and so how long a change for the worse is news.
+	memory = 5 * time.Minute
+	// So many crashes within crashMemory are a loop.
+	crashLoop   = 2
+	crashMemory = 10 * time.Minute
+	// A topology is degraded below this share of its former throughput.
+	degradedShare = 0.7
+)
+
+// Trend is the recent past of one deployment. The zero value has seen nothing.
+type Trend struct {
+	// Fault is what is wrong with the latest readings, if anything.
+	Fault string
+	// samples go back to the last interruption, and all beyond it.
+	samples []Sample
+	all     []Sample
+
+	crashes []time.Time
+	// The youngest executor had this uptime when all were last seen.
+	uptime time.Duration
+	seen   time.Time
+}
+
+// Observe takes one cycle's view of the topology.
+func (tr *Trend) Observe(t *in.Topology, now time.Time) {
+	tr.Fault = ""
+	tr.watchUptime(t, now)
+	if t.Phase != in.Running {
+		tr.samples = nil
+		return
+	}
+	s, fault := Take(t, now)
+	if tr.Fault = fault; fault != "" {
+		return
+	}
+	// An engine repeats its readings until it has new ones.
+	if n := len(tr.samples); n > 0 && s.End.Sub(tr.samples[n-1].End) < time.Second/2 {
+		return
+	}
+	tr.samples, tr.all = appendRecent(tr.samples, s), appendRecent(tr.all, s)
+}
+
+// appendRecent keeps one sample that is older than memory, and a few however long the interval.
+func appendRecent(samples []Sample, s Sample) []Sample {
+	for len(samples) > 2 && s.End.Sub(samples[1].End) >= memory {
+		samples = samples[1:]
+	}
+	return append(samples, s)
+}
+
+// Interrupt forgets the samples, as they are of other sizes or from before a gap.
+func (tr *Trend) Interrupt() { tr.samples, tr.seen = nil, time.Time{} }
+
+func (tr *Trend) watchUptime(t *in.Topology, now time.Time) {
+	tr.crashes = slices.DeleteFunc(tr.crashes, func(at time.Time) bool { return now.Sub(at) > crashMemory })
+	uptime, all := Youngest(t)
+	switch {
+	case t.Phase == in.Restarting:
+		tr.seen = time.Time{}
+	case all:
+		// Sources of uptime disagree by a few seconds.
+		if !tr.seen.IsZero() && (uptime < now.Sub(tr.seen)-time.Second || uptime < tr.uptime-10*time.Second) {
+			tr.crashes = append(tr.crashes, now)
+		}
+		tr.uptime, tr.seen = uptime, now
+	}
+}
+
+// Youngest returns the least uptime of the executors, if all of them report.
+func Youngest(t *in.Topology) (uptime time.Duration, allReport bool) {
+	for _, c := range t.Components {
+		for _, e := range c.Executors {
+			own, reports := e.Uptime.Get()
+			if !reports {
+				return 0, false
+			}
+			if !allReport || own < uptime {
+				uptime, allReport = own, true
+			}
+		}
+	}
+	return uptime, allReport
+}
+
+// Run returns the latest samples, at most so many, that are all behind or all not.
+// It is empty while the readings are at fault.
+func (tr *Trend) Run(most int) []Sample {
+	if tr.Fault != "" {
+		return nil
+	}
+	first := len(tr.samples)
+	for first > 0 && len(tr.samples)-first < most && tr.samples[first-1].Behind == tr.samples[len(tr.samples)-1].Behind {
+		first--
+	}
+	return tr.samples[first:]
+}
+
+// Recent returns the present state, with the noise of single readings taken out.
+func (tr *Trend) Recent() (s Sample, known bool) {
+	run := tr.Run(3)
+	if len(run) == 0 {
+		return Sample{}, false
+	}
+	return Typical(run), true
+}
+
+// Typical returns the last of some samples, with its rates replaced by their medians.
+func Typical(samples []Sample) Sample {
+	values := make([]float64, len(samples))
+	median := func(figure func(Sample) float64) float64 {
+		for i, s := range samples {
+			values[i] = figure(s)
+		}
+		slices.Sort(values)
+		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	}
+	out := samples[len(samples)-1]
+	out.Throughput = median(func(s Sample) float64 { return s.Throughput })
+	out.Load = median(func(s Sample) float64 { return s.Load })
+	out.Growth = median(func(s Sample) float64 { return s.Growth })
+	out.Busiest = slices.Clone(out.Busiest)
+	for i := range out.Busiest {
+		out.Busiest[i] = median(func(s Sample) float64 { return s.Busiest[i] })
+	}
+	return out
+}
+
+// Outage returns a clause that says why the load may be an outage in disguise, or "".
+func (tr *Trend) Outage() string {
+	if len(tr.crashes) >= crashLoop {
+		return fmt.Sprintf("its workers have crashed %d times in %.0f minutes", len(tr.crashes), crashMemory.Minutes())
+	}
+	if len(tr.all) == 0 {
+		return ""
+	}
+	// By the minute, since tuples time out in bursts.
+	first, last := tr.all[0].End, tr.all[len(tr.all)-1].End
+	present, former := tr.failingAround(last), 0.0
+	if last.Sub(first) >= memory {
+		former = tr.failingAround(first)
+	}
+	if present > 1.25*former+noticeable {
+		return fmt.Sprintf("failures are rising: %.0f%% of the tuples failed in the last minute", 100*present)
+	}
+	return ""
+}
+
+func (tr *Trend) failingAround(at time.Time) float64 {
+	var sum, count float64
+	for _, s := range tr.all {
+		if s.End.Sub(at).Abs() < time.Minute {
+			sum, count = sum+s.Failing, count+1
+		}
+	}
+	return sum / count
+}
+
+// Degraded reports whether it has just crashed, or does much less than it lately did and should.
+func (tr *Trend) Degraded(now time.Time) bool {
+	if n := len(tr.crashes); n > 0 && now.Sub(tr.crashes[n-1]) < memory {
+		return true
+	}
+	// For a minute longer, until averages have left it behind.
+	former := 0.0
+	for _, s := range slices.Backward(tr.samples) {
+		if now.Sub(s.End) > time.Minute {
+			break
+		}
+		if s.Behind && former == 0 {
+			former = Typical(tr.samples[:min(3, len(tr.samples))]).Throughput
+		}
+		if s.Behind && s.Throughput < degradedShare*former {
+			return true
+		}
+	}
+	return false
+}
+
+// LastLoad returns the load as it was last seen, however long ago, or 0.
+func (tr *Trend) LastLoad() float64 {
+	if len(tr.all) == 0 {
+		return 0
+	}
+	return Typical(tr.all[max(0, len(tr.all)-3):]).Load
+}

@@ -1,0 +1,208 @@
+package sidecar
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// seeded makes a property quick and repeatable, unless the command line asks otherwise.
+func seeded(t *testing.T, checks string) {
+	given := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.nofailfile": "true"} {
+		if !given[name] {
+			check(t, flag.Set(name, value))
+		}
+	}
+}
+
+func pick[T any](r *rapid.T, label string, choices ...T) T {
+	return rapid.SampledFrom(choices).Draw(r, label)
+}
+
+const propertyCycles = 240
+
+// anyScenario has copies of one random graph, with random loads, limits and faults.
+func anyScenario(r *rapid.T) string {
+	var b strings.Builder
+	minute := func() int { return rapid.IntRange(1, 110).Draw(r, "minute") }
+	rate := func() int { return pick(r, "rate", 0, 200, 1500, 4000, 9000) }
+	fmt.Fprintf(&b, "duration: 2h\ninterval: 30s\nnoise: %v\nrestarts_at_once: %d\n%s\n", pick(r, "noise", 0, 0.05, 0.3),
+		pick(r, "at once", 1, 2), pick(r, "nodes", "", "nodes: {count: 2, cores: 4}"))
+	fmt.Fprintf(&b, "topologies:\n  - name: job\n    copies: %d\n    load: {steps: {0s: %d, %dm: %d, %dm30s: %d}}\n",
+		pick(r, "copies", 1, 3), rate(), minute(), rate(), minute(), rate())
+	fmt.Fprintf(&b, "    goal: %s\n", pick(r, "goal", "{}", "{backlog_age: 1m}", "{latency: {p99: 20ms}}", "{throughput: 1000}"))
+	fmt.Fprintf(&b, "    limits: {executors: {min: %d, max: %d}, workers: {max: 3}, restarts_per_day: %d, trials_per_day: %d, shrink_delay: %s, settle: %s, %s}\n",
+		pick(r, "min", 1, 2), pick(r, "max", 6, 40), pick(r, "restarts", 30, 0, 1, 2, 5), pick(r, "trials", 0, 3), pick(r, "delay", "0s", "3m"), pick(r, "settle", "0s", "2m"),
+		pick(r, "more", "hands_off: 1h", "step: {grow: 2, shrink: 1.5}", "exclude: c1", `freeze: [{from: "00:30", to: "01:00"}]`))
+	b.WriteString("    components:\n      - {name: c0, cost: 10us, executors: 2}\n")
+	for i := 1; i <= rapid.IntRange(1, 4).Draw(r, "bolts"); i++ {
+		inputs := rapid.SliceOfNDistinct(rapid.IntRange(0, i-1), 1, 2, rapid.ID).Draw(r, "inputs")
+		fmt.Fprintf(&b, "      - {name: c%d, inputs: [c%s], executors: %d, cost: %s, selectivity: %v, %s}\n", i,
+			strings.ReplaceAll(strings.Trim(fmt.Sprint(inputs), "[]"), " ", ", c"), pick(r, "executors", 2, 4, 6), pick(r, "cost", "200us", "1ms"), pick(r, "selectivity", 1, 0.5, 3),
+			pick(r, "trait", "tasks: 12", "contention: 0.05", "rate_limit: 2500", "tasks: 24, grouping: fields, hot_key: 0.5"))
+	}
+	b.WriteString("faults:\n")
+	for range rapid.IntRange(0, 4).Draw(r, "faults") {
+		fmt.Fprintf(&b, "  - {at: %dm, for: %s, kind: %s}\n", minute(), pick(r, "for", "1m", "10m"),
+			pick(r, "kind", "metrics_lost", "metrics_frozen", "counters_reset", "reply_lost", "worker_killed", "slow_executor"))
+	}
+	return b.String()
+}
+
+func anyProposal(r *rapid.T) string {
+	words := []string{pick(r, "kind", "corrective", "corrective", "anticipatory", "trial")}
+	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"c1", "c0", "c2", "workers"}), 1, 2, rapid.ID).Draw(r, "names") {
+		words = append(words, name+"="+pick(r, "size", "1", "3", "8", "12", "30", "0", "999999"))
+	}
+	return strings.Join(append(words, pick(r, "poison", "", "", "", "", "", "", "c1=NaN", "c0=-Inf", "c0=1e300", "c0=2.5", "nobody=2", "expect=NaN", "whim")), " ")
+}
+
+func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
+	seeded(t, "25")
+	sent, undone := 0, 0
+	rapid.Check(t, func(r *rapid.T) {
+		dir, err := os.MkdirTemp(t.TempDir(), "")
+		check(r, err)
+		policy, text := pick(r, "policy", "puppet", "puppet", "ds2"), anyScenario(r)
+		r.Log(text)
+		w, c := newWorld(r, dir, []byte(text), policy)
+		s, stop := start(r, c, w)
+		defer func() { stop() }()
+		crashAt, pauseAt := rapid.IntRange(1, propertyCycles).Draw(r, "crash"), rapid.IntRange(1, 2*propertyCycles).Draw(r, "pause")
+		audit, asks := auditor{T: r, config: c}, ""
+		for cycle := range propertyCycles {
+			if cycle == crashAt {
+				stop()
+				s, stop = start(r, c, w)
+			}
+			if cycle == pauseAt || cycle == pauseAt+20 {
+				_, err := s.setPaused("", cycle == pauseAt)
+				check(r, err)
+			}
+			if policy == "puppet" {
+				if cycle%15 == 0 {
+					asks = anyProposal(r)
+				}
+				s.tellPuppet(asks)
+			}
+			before := len(w.applied)
+			check(r, s.cycle(context.Background()))
+			if fresh := w.applied[before:]; len(fresh) > 0 && cycle >= pauseAt && cycle < pauseAt+20 {
+				r.Fatalf("sent while paused: %+v", fresh[0].Change)
+			}
+			audit.cycle(s, w, w.applied[before:])
+		}
+		sent, undone = sent+len(w.applied), undone+audit.undone
+	})
+	if t.Logf("%d changes, of which %d undo another", sent, undone); sent < 25 || undone == 0 {
+		t.Error("the runs provoke too little to prove anything")
+	}
+}
+
+// auditor checks what reaches the engine, by the limits as the manual states them.
+type auditor struct {
+	*rapid.T
+	config config.Config
+	past   []audited
+	undone int
+}
+
+type audited struct {
+	applied
+	by, kind string
+}
+
+func (a *auditor) cycle(s *Sidecar, w *world, fresh []applied) {
+	restarting := len(fresh)
+	for _, t := range w.latest.Topologies {
+		if t.Phase == in.Restarting {
+			restarting++
+		}
+	}
+	if restarting > a.config.RestartsAtOnce {
+		a.Fatalf("%d restart at once", restarting)
+	}
+	for _, change := range fresh {
+		noted := lastAction(s.journal.Records[change.seen.Name])
+		if noted == nil || !noted.At.Equal(change.at) || !slices.Equal(noted.Targets, change.Targets) {
+			a.Fatalf("%+v is not in the journal", change.Change)
+		}
+		next := audited{change, string(noted.By), string(noted.Kind)}
+		own := slices.DeleteFunc(slices.Clone(a.past), func(p audited) bool { return p.Topology != change.Topology })
+		a.sizes(next)
+		a.timing(next, own)
+		if a.past = append(a.past, next); next.by == "undo" {
+			a.undone++
+		}
+	}
+}
+
+func (a *auditor) require(holds bool, rule string, change audited) {
+	if !holds {
+		a.Fatalf("at %s, %s broke %s: %+v", change.at.Sub(epoch), change.by, rule, change.Change)
+	}
+}
+
+func (a *auditor) sizes(c audited) {
+	limits := a.config.Topologies[0].Limits
+	sound := !slices.ContainsFunc(c.seen.Components, func(s in.Component) bool {
+		return slices.ContainsFunc(s.Executors, func(e in.Executor) bool { return e.Reading == nil || e.Reading.Age > time.Minute })
+	})
+	a.require(c.seen.Phase == in.Running && len(c.Targets) > 0, "the wait for a running topology", c)
+	for _, t := range c.Targets {
+		bounds, present, tasks := limits.Workers, len(c.seen.Workers), 0
+		if t.Knob == in.Executors {
+			stage := c.seen.Component(t.Subject)
+			bounds, present, tasks = limits.Executors, len(stage.Executors), stage.Tasks
+		}
+		size := int(t.To)
+		a.require(t.From == float64(present) && t.To == float64(size) && size != present, "the form of a target", c)
+		a.require(size >= bounds.Min && size <= bounds.Max && (tasks == 0 || size <= tasks), "the bounds", c)
+		a.require(!slices.Contains(limits.Exclude, t.Subject), "exclude", c)
+		a.require(sound || size > present, "the rule on faulty readings", c)
+		if step := limits.Step; step.Grow > 0 && c.by != "undo" {
+			a.require(t.To <= max(t.From*step.Grow, t.From+1) && t.To >= min(t.From/step.Shrink, t.From-1), "the step", c)
+		}
+	}
+}
+
+func (a *auditor) timing(c audited, own []audited) {
+	limits, since := a.config.Topologies[0].Limits, c.at.Sub(epoch)
+	a.require(len(limits.Freeze) == 0 || since < 30*time.Minute || since >= time.Hour, "the freeze", c)
+	budget, used := limits.RestartsPerDay, 1
+	if c.kind == string(plugins.Trial) {
+		budget = limits.TrialsPerDay
+	}
+	for _, p := range own {
+		if (p.kind == string(plugins.Trial)) == (c.kind == string(plugins.Trial)) {
+			used++
+		}
+	}
+	a.require(used <= budget, "the budget", c)
+	if len(own) == 0 {
+		return
+	}
+	last := own[len(own)-1]
+	a.require(!slices.Equal(last.Targets, c.Targets), "the rule against repeating", c)
+	if c.by == "undo" {
+		a.require(last.by == "policy" && last.kind != string(plugins.Trial), "the rule that only a policy's action is undone", c)
+		return
+	}
+	a.require(c.at.Sub(last.at) >= limits.Settle+c.Drain, "the settling time", c)
+	if c.kind == string(plugins.Corrective) && !slices.ContainsFunc(c.Targets, func(t in.Target) bool { return t.To > t.From }) {
+		a.require(c.at.Sub(last.at) >= limits.ShrinkDelay, "the shrink delay", c)
+	}
+}

@@ -1,0 +1,116 @@
+package sidecar
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/judge"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+const lessonsKept = 20
+
+// review judges a topology's last action, and notes what is to be learned and undone.
+func (s *Sidecar) review(t *subject) {
+	now, r := s.look.now, t.record
+	r.Lessons = slices.DeleteFunc(r.Lessons, func(l judge.Lesson) bool { return l.Outlived(now, t.Topology, &t.trend) })
+	t.dropStaleUndo(now)
+	s.watchForEviction(t)
+	if a := t.awaitingVerdict(); a != nil {
+		v, reached := judge.Judge(judge.Case{
+			Now: now, Topology: t.Topology, Nodes: s.look.nodes, Targets: a.Targets, Kind: a.Kind, Expected: a.ExpectedThroughput,
+			Before: a.Before, Trend: &t.trend, Outage: s.situation(t, now).Outage() != "", Settled: r.Deployment.Resized.Add(t.entry.Limits.Settle),
+		})
+		if !reached {
+			return
+		}
+		t.pronounce(a, v.Reason, v.Text)
+		if v.Lesson != nil {
+			t.learn(*v.Lesson)
+			t.owe(guard.Undo, v.Reason, v.Text, v.Undo)
+		}
+	}
+	if sample, known := t.trend.Recent(); known && !sample.Behind && !sample.TooSlow && r.Deployment.Owed == nil {
+		r.LastGood = r.Deployment.Sizes
+	}
+}
+
+// dropStaleUndo gives up an undo that has had to wait until its reason was gone.
+func (t *subject) dropStaleUndo(now time.Time) {
+	stored := &t.record.Deployment
+	if stored.Owed == nil || stored.Owed.By != guard.Undo {
+		return
+	}
+	sample, known := t.trend.Recent()
+	if !slices.ContainsFunc(t.record.Lessons, func(l judge.Lesson) bool { return l.Text == stored.Owed.Text && l.Binds(now, sample, known) }) {
+		stored.Owed = nil
+	}
+}
+
+// watchForEviction reverts growth after which another topology has lost its place.
+func (s *Sidecar) watchForEviction(t *subject) {
+	a, now, stored := lastAction(t.record), s.look.now, &t.record.Deployment
+	if t.WorkerHeapMB == 0 || a == nil || a.Deployment != t.ID || a.By == guard.Revert || a.By == guard.Outsider ||
+		a.Result == in.Failed || a.Verdict == reasonUnscheduled || !slices.ContainsFunc(a.Targets, targets.Grows) {
+		return
+	}
+	// The scheduler evicts in the very round in which it places the new executors.
+	_, inForce := t.firstMiss(a.Targets)
+	recent := a.Result == in.Pending || now.Sub(stored.Resized) < assignPatience+s.config.Interval
+	victim := slices.IndexFunc(s.look.subjects, func(other *subject) bool { return other != t && other.displaced.After(a.At) })
+	if !inForce || !recent || victim < 0 {
+		return
+	}
+	t.revert(a, now, fmt.Sprintf("Resizing it left %s without a place.", s.look.subjects[victim].Name))
+}
+
+func awaitsVerdict(a *journal.Action) bool {
+	return a != nil && a.Result == in.Done && a.By == guard.Policy && a.Kind != plugins.Trial && a.Verdict == ""
+}
+
+func (t *subject) awaitingVerdict() *journal.Action {
+	if a := lastAction(t.record); awaitsVerdict(a) {
+		return a
+	}
+	return nil
+}
+
+func (t *subject) pronounce(a *journal.Action, verdict plugins.Reason, text string) {
+	a.Verdict, a.VerdictText = verdict, text
+	t.log.Info("judged. "+text, "verdict", verdict, "action", a.Number)
+}
+
+func leaveUnjudged(a *journal.Action, why string) {
+	if awaitsVerdict(a) {
+		a.Verdict, a.VerdictText = judge.Unjudged, why
+	}
+}
+
+// supersede makes way for a new action.
+func (t *subject) supersede() { leaveUnjudged(lastAction(t.record), "Another resize came first.") }
+
+func (t *subject) learn(lesson judge.Lesson) {
+	lessons := t.record.Lessons
+	t.record.Lessons = append(lessons[max(0, len(lessons)-lessonsKept+1):], lesson)
+}
+
+// owe notes that targets must be turned back.
+func (t *subject) owe(by guard.Author, reason plugins.Reason, text string, done []in.Target) {
+	t.record.Deployment.Owed = &journal.Owed{By: by, Reason: reason, Text: text, Targets: reversed(done)}
+}
+
+// revert is for an action that left something without a place. It is not tried again for a while.
+func (t *subject) revert(a *journal.Action, now time.Time, text string) {
+	if a.Result == in.Pending {
+		finish(t.log, a, in.Failed, string(reasonUnscheduled), text)
+	}
+	t.pronounce(a, reasonUnscheduled, text)
+	t.owe(guard.Revert, reasonUnscheduled, text, a.Targets)
+	t.record.Deployment.Sizes = journal.Sizes{}
+	t.learn(judge.Lesson{At: now, Reason: reasonUnscheduled, Text: text, Fingerprint: t.Fingerprint, Tried: a.Targets, OfRoom: true})
+}

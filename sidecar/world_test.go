@@ -1,0 +1,169 @@
+package sidecar
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// epoch is a Monday.
+var epoch = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func testPolicies() []plugins.Policy { return []plugins.Policy{obedient{}, puppet{}, ds2.New()} }
+
+// puppet proposes what its option says, such as "work=8 workers=2 trial", in a real subprocess.
+type puppet struct{}
+
+func (puppet) Describe() plugins.Description {
+	return plugins.Description{Name: "puppet", Knobs: []in.Knob{in.Executors, in.Workers}}
+}
+
+func (puppet) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+	for _, t := range s.Topologies {
+		p := plugins.Hold(t.ID, plugins.Steady, "Nothing.")
+		for word := range strings.FieldsSeq(t.Options.Text("propose")) {
+			target, isTarget := parseTarget(&t, word)
+			switch {
+			case !isTarget:
+				p.Kind = plugins.Kind(word)
+			case target.Subject == "expect":
+				p.Expect.Throughput = in.Known(target.To)
+			case target.To != target.From:
+				p.Reason, p.Text, p.Targets = "asked", "Please.", append(p.Targets, target)
+			}
+		}
+		proposals = append(proposals, p)
+	}
+	return proposals, nil
+}
+
+func parseTarget(t *in.Topology, word string) (target in.Target, ok bool) {
+	name, value, ok := strings.Cut(word, "=")
+	if target = (in.Target{Knob: in.Executors, Subject: name}); name == "workers" {
+		target = in.Target{Knob: in.Workers}
+	}
+	present, _ := targets.Present(t, target)
+	target.To, _ = strconv.ParseFloat(value, 64)
+	target.From = float64(present)
+	return target, ok
+}
+
+// world is the simulator, with the troubles that it does not model laid over it.
+type world struct {
+	*sim.Engine
+	deployment int
+	inactive   bool
+	// failing is the share of tuples that fail, and loses what a restart would.
+	failing float64
+	loses   []string
+	// deaf accepts changes and does nothing. outage fails every look.
+	deaf   bool
+	outage error
+
+	latest  in.Snapshot
+	applied []applied
+}
+
+type applied struct {
+	engine.Change
+	at time.Time
+	// seen is the topology in the snapshot before.
+	seen in.Topology
+}
+
+func (w *world) Observe(ctx context.Context) (in.Snapshot, error) {
+	snapshot, err := w.Engine.Observe(ctx)
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		t.ID, t.Restart.Loses = t.Name+"#"+strconv.Itoa(w.deployment), w.loses
+		if w.inactive {
+			t.Phase = in.Inactive
+		}
+		for _, e := range t.Components[0].Executors {
+			if r := e.Reading; r != nil && w.failing > 0 {
+				r.Failed, r.Acked = r.Acked*w.failing, r.Acked*(1-w.failing)
+			}
+		}
+	}
+	w.latest = snapshot
+	if w.latest.Topologies = slices.Clone(snapshot.Topologies); err == nil {
+		err = w.outage
+	}
+	return snapshot, err
+}
+
+func (w *world) Apply(ctx context.Context, change engine.Change) error {
+	i := slices.IndexFunc(w.latest.Topologies, func(t in.Topology) bool { return t.ID == change.Topology })
+	w.applied = append(w.applied, applied{change, w.latest.TakenAt, w.latest.Topologies[i]})
+	if w.deaf {
+		return nil
+	}
+	change.Topology = w.latest.Topologies[i].Name
+	return w.Engine.Apply(ctx, change)
+}
+
+// fatal is the part of a test, or of a property's run, that the helpers need.
+type fatal interface {
+	Helper()
+	Fatal(...any)
+}
+
+func check(t fatal, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newWorld reads a scenario, and returns the configuration that goes with it.
+func newWorld(t fatal, dir string, text []byte, policy string) (*world, config.Config) {
+	path := filepath.Join(dir, "scenario.yaml")
+	check(t, os.WriteFile(path, text, 0o600))
+	s, err := scenario.Load(path)
+	check(t, err)
+	c := config.Default()
+	c.Interval, c.RestartsAtOnce, c.Topologies, c.StateDir = s.Cluster.Interval, s.RestartsAtOnce, s.Entries, dir
+	for i := range c.Topologies {
+		c.Topologies[i].Policy = policy
+	}
+	return &world{Engine: sim.New(s.Cluster, s.Topologies, epoch)}, c
+}
+
+// start returns a sidecar with its journal and policies, whose cycles the caller runs.
+func start(t fatal, c config.Config, e engine.Engine) (s *Sidecar, stop func()) {
+	s, err := New(Options{Config: c, Engine: e, Builtins: testPolicies()})
+	check(t, err)
+	check(t, s.openJournal())
+	check(t, s.policies.start(context.Background(), &s.config))
+	return s, func() {
+		s.policies.stop()
+		check(t, s.journal.Close())
+	}
+}
+
+func (s *Sidecar) tellPuppet(words string) {
+	for match := range s.policies.options {
+		s.policies.options[match] = in.Options{"propose": words}
+	}
+}
+
+func asJSON(t *testing.T, value any) []byte {
+	data, err := json.Marshal(value)
+	check(t, err)
+	return data
+}
