@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -70,4 +71,32 @@ func (c *Cluster) await(ctx context.Context, daemons []daemon, ready func() (boo
 func (c *Cluster) listening(d daemon) (bool, error) {
 	listeners, err := c.Listeners()
 	return slices.ContainsFunc(listeners, func(l Listener) bool { return l.Address == d.address }), err
+}
+
+// RestartNimbus kills Nimbus, starts it again, and returns once it leads. It needs a
+// cluster that this program started and has not detached.
+func (c *Cluster) RestartNimbus(ctx context.Context) error {
+	listeners, err := c.Listeners()
+	i := slices.IndexFunc(listeners, func(l Listener) bool { return l.Address.String() == c.Nimbus })
+	if c.keeper == nil || i < 0 {
+		return errors.Join(errors.New("restart Nimbus: it is not this program's, or is not running"), err)
+	}
+	nimbus := daemon{name: "nimbus", address: listeners[i].Address}
+	err = syscall.Kill(listeners[i].PID, syscall.SIGKILL)
+	if err == nil {
+		err = poll(ctx, func() (bool, error) { return os.Remove(filepath.Join(c.Dir, nimbus.name, "exited")) == nil, nil })
+	}
+	if err == nil {
+		err = c.keeper.order(nimbus.name)
+	}
+	if err == nil {
+		err = c.await(ctx, []daemon{nimbus}, func() (bool, error) {
+			info, err := clusterInfo(ctx, c.Nimbus)
+			return err == nil && info.hasLeader, nil
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("restart Nimbus: %w", err)
+	}
+	return nil
 }

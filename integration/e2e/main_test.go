@@ -66,9 +66,13 @@ func bounded(t *testing.T) context.Context {
 }
 
 // quick returns a configuration with short timers and one entry for all topologies.
-func quick(entry string) string {
-	return "interval: 2s\nwarm_up: 3s\ntopologies: [{match: '*', drain: 1s, options: {confirm: 6s}, " + entry + "}]\n"
+func quick(entry string, limits ...string) string {
+	return fmt.Sprintf("interval: 2s\nwarm_up: 3s\ntopologies: [{match: '*', drain: 1s, options: {confirm: 6s}, limits: {%s}, %s}]\n",
+		strings.Join(append(limits, "settle: 12s"), ", "), entry)
 }
+
+// slowDrain leaves time to interfere with a rebalance.
+func slowDrain(configuration string) string { return strings.Replace(configuration, "drain: 1s", "drain: 10s", 1) }
 
 func startSidecar(t *testing.T, body string) *rig.Sidecar {
 	t.Helper()

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
@@ -54,7 +55,8 @@ func TestAPortThatIsNotNimbusGivesOneLine(t *testing.T) {
 }
 
 // relay forwards an address to Nimbus until the function that it returns is called.
-func relay(t *testing.T, address string) (cut func()) {
+// If it is given loseReply, that sees each request and says whether to drop the answer.
+func relay(t *testing.T, address string, loseReply func(request []byte) bool) (cut func()) {
 	listener := must(net.Listen("tcp", address))(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
@@ -71,13 +73,40 @@ func relay(t *testing.T, address string) (cut func()) {
 				continue
 			}
 			context.AfterFunc(ctx, func() { _, _ = near.Close(), far.Close() })
-			copies.Go(func() { _, _ = io.Copy(near, far) })
-			copies.Go(func() { _, _ = io.Copy(far, near) })
+			copies.Go(func() { forward(near, far, loseReply) })
 		}
 	})
 	cut = sync.OnceFunc(func() { cancel(); copies.Wait() })
 	t.Cleanup(cut)
 	return cut
+}
+
+func forward(near, far net.Conn, loseReply func([]byte) bool) {
+	defer near.Close()
+	defer far.Close()
+	for {
+		request := readFrame(near)
+		if _, err := far.Write(request); request == nil || err != nil {
+			return
+		}
+		reply := readFrame(far)
+		if reply == nil || loseReply != nil && loseReply(request) {
+			return
+		}
+		_, _ = near.Write(reply)
+	}
+}
+
+func readFrame(from io.Reader) []byte {
+	frame := make([]byte, 4)
+	if _, err := io.ReadFull(from, frame); err != nil {
+		return nil
+	}
+	frame = append(frame, make([]byte, binary.BigEndian.Uint32(frame))...)
+	if _, err := io.ReadFull(from, frame[4:]); err != nil {
+		return nil
+	}
+	return frame
 }
 
 func TestRunKeepsTryingThroughRefusalsCutsAndHangs(t *testing.T) {
@@ -92,11 +121,11 @@ func TestRunKeepsTryingThroughRefusalsCutsAndHangs(t *testing.T) {
 	}
 
 	wantText(t, await("the refusal", true).EngineError, address)
-	cut := relay(t, address)
+	cut := relay(t, address, nil)
 	await("the first contact", false)
 	cut()
 	await("the cut", true)
-	relay(t, address)
+	relay(t, address, nil)
 	await("the reconnection", false)
 
 	nimbus, _ := daemons(t)

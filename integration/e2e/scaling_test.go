@@ -13,7 +13,7 @@ import (
 )
 
 func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
-	sidecar := startSidecar(t, quick("mode: apply, limits: {shrink_delay: 6s}"))
+	sidecar := startSidecar(t, quick("mode: apply", "shrink_delay: 6s"))
 	j := submit(t, sidecar, rig.Sample{Name: "spare-wordcount", Class: samples.WordCount, Rate: 300},
 		"--workers 2 --split-wait 10ms --count-wait 1ms --max-pending 100")
 

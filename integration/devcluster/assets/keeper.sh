@@ -8,7 +8,7 @@ while read -r order; do
 	fi
 	(
 		cd "$order" || exit
-		sh ./run.sh >daemon.log 2>&1
+		sh ./run.sh >>daemon.log 2>&1
 		echo $? >exited.tmp && mv exited.tmp exited
 	) </dev/null &
 done

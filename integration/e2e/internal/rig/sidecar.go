@@ -12,13 +12,17 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
+const listen = "127.0.0.1:0"
+
 // Sidecar is a "weir run" process.
 type Sidecar struct {
 	// Config is its configuration file, and Log holds what it printed.
 	Config, Log string
 	PID         int
 	cmd         *exec.Cmd
-	client      api.Client
+	weir string
+	// Client talks to the process that was started last.
+	Client api.Client
 }
 
 // StartSidecar runs a sidecar for the cluster. body is its configuration, less
@@ -33,33 +37,37 @@ func (r *Rig) StartSidecarFor(ctx context.Context, storm, body string) (*Sidecar
 	if err != nil {
 		return nil, err
 	}
-	const listen = "127.0.0.1:0"
-	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log")}
+	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log"), weir: r.Weir}
 	if err := os.WriteFile(s.Config, fmt.Appendf(nil, "engine: {storm: %s}\nlisten: %s\n%s", storm, listen, body), 0o600); err != nil {
 		return nil, err
 	}
-	log, err := os.Create(s.Log)
+	return s, s.Start(ctx)
+}
+
+// Start runs the process, which must not be running, and waits until it answers.
+func (s *Sidecar) Start(ctx context.Context) error {
+	log, err := os.OpenFile(s.Log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer log.Close()
-	s.cmd = exec.Command(r.Weir, "run", "-c", s.Config)
+	s.cmd = exec.Command(s.weir, "run", "-c", s.Config)
 	s.cmd.Stdout, s.cmd.Stderr = log, log
 	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	if err := s.cmd.Start(); err != nil {
-		return nil, err
+		return err
 	}
 	s.PID = s.cmd.Process.Pid
 	_, err = Await(ctx, "the sidecar to answer", func() (status api.Status, err error) {
-		if s.client, err = api.Locate(listen, filepath.Join(dir, "state")); err != nil {
+		if s.Client, err = api.Locate(listen, filepath.Join(filepath.Dir(s.Config), "state")); err != nil {
 			return status, err
 		}
-		return s.client.Status(ctx)
+		return s.Status(ctx)
 	}, func(api.Status) bool { return true })
 	if err != nil {
-		return nil, errors.Join(err, s.Stop(syscall.SIGKILL))
+		return errors.Join(err, s.Stop(syscall.SIGKILL))
 	}
-	return s, nil
+	return nil
 }
 
 // Stop sends a signal and waits for the process. Calling it again does nothing.
@@ -75,7 +83,7 @@ func (s *Sidecar) Stop(signal syscall.Signal) error {
 }
 
 // Status asks the sidecar's API.
-func (s *Sidecar) Status(ctx context.Context) (api.Status, error) { return s.client.Status(ctx) }
+func (s *Sidecar) Status(ctx context.Context) (api.Status, error) { return s.Client.Status(ctx) }
 
 // Await waits until the sidecar's view of a topology meets a condition.
 func (s *Sidecar) Await(ctx context.Context, name, what string, met func(api.Topology) bool) (api.Topology, error) {

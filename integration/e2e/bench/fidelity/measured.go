@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+// deployed runs the topology at the first step's load under a sidecar, for as long as use takes.
+func deployed(ctx context.Context, r *rig.Rig, configuration string, use func(*rig.Sidecar, *samples.Driver) error) error {
+	sidecar, err := r.StartSidecar(ctx, configuration)
+	if err != nil {
+		return err
+	}
+	flags := fmt.Sprintf("--stage parse:wait:%s:1:%d --stage store:wait:%s:1:%[2]d --max-pending %[4]d", parseCost, tasks, storeCost, maxPending)
+	driver, err := r.Submit(ctx, rig.Sample{Name: name, Class: samples.Pipeline, Flags: strings.Fields(flags), Rate: steps[0].Rate})
+	if err == nil {
+		err = errors.Join(use(sidecar, driver), r.Cluster.Kill(ctx, name))
+	}
+	return errors.Join(err, sidecar.Stop(syscall.SIGTERM))
+}
+
+// measurePause returns the mean pause of a restart up and one down, as Weir reports them.
+func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err error) {
+	configuration := fmt.Sprintf("interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', mode: apply, drain: %s, options: {confirm: 1h}, limits: {settle: 0s}}]\n", drain)
+	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, _ *samples.Driver) error {
+		sizes := []int{4, 1}
+		for i, size := range sizes {
+			if _, err := rig.Await(ctx, "the guard to pass a resize", func() (api.Scaled, error) {
+				return sidecar.Client.Scale(ctx, api.Scale{Topology: name, Executors: map[string]int{"parse": size}})
+			}, func(answer api.Scaled) bool { return answer.Sent }); err != nil {
+				return err
+			}
+			t, err := sidecar.Await(ctx, name, "the resize", func(t api.Topology) bool { return len(t.Actions) > i && t.Actions[i].Result == in.Done })
+			if err != nil {
+				return err
+			}
+			pause += time.Duration(t.Actions[i].Pause.Or(0) / float64(len(sizes)) * float64(time.Second))
+		}
+		return nil
+	})
+	return pause.Round(100 * time.Millisecond), err
+}
+
+// measure takes its figures from the topology itself, and only the decisions from Weir.
+func measure(ctx context.Context, r *rig.Rig) (s series, err error) {
+	configuration := fmt.Sprintf("topologies: [{match: '*', mode: apply, drain: %s, limits: {shrink_delay: %s}}]\n", drain, shrinkDelay)
+	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, driver *samples.Driver) error {
+		// The clock starts with a cycle, as the simulator's does.
+		t, err := sidecar.Await(ctx, name, "a steady start", func(t api.Topology) bool { return rig.Reason(t) == string(plugins.Steady) })
+		if err != nil {
+			return err
+		}
+		s.start = t.Decision.At.Add(interval)
+		if err := s.follow(ctx, driver); err != nil {
+			return err
+		}
+		status, err := sidecar.Status(ctx)
+		s.actions = status.Topologies[name].Actions
+		return err
+	})
+	return s, err
+}
+
+func (s *series) follow(ctx context.Context, driver *samples.Driver) error {
+	var last samples.Reading
+	for at := time.Duration(0); at <= duration; at += time.Second / 2 {
+		err := rig.Pause(ctx, time.Until(s.start.Add(at)))
+		for _, step := range steps {
+			if step.At == at {
+				err = errors.Join(err, driver.SetRate(step.Rate))
+			}
+		}
+		now, readErr := driver.Read()
+		if err = errors.Join(err, readErr); err != nil {
+			return err
+		}
+		unread := float64(max(0, now.Offered-now.Emitted+now.Failed))
+		if s.peakBacklog = max(s.peakBacklog, unread); at%interval != 0 {
+			continue
+		}
+		if span := now.Since(last); at > 0 {
+			p99, _ := span.Latency.Quantile(0.99)
+			s.points = append(s.points, point{true, span.AckRate, unread, p99.Seconds() * 1000})
+		}
+		last = now
+	}
+	return nil
+}
