@@ -1,6 +1,10 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+EMBEDDER := sidecar/example
+PYTHON := $(TOOLS)/python
+PYTHON_EXAMPLE := plugins/examples/backlog
+PYTHON_TOOLS := grpcio-tools==1.86.0 mypy==2.5.0 ruff==0.17.8 types-protobuf==7.37.0.20261218
 MVN := mvn --batch-mode --no-transfer-progress
 JARS := lib/weir/.built
 JAVA_SOURCES := pom.xml $(shell find instrumentation integration -type f \( -name pom.xml -o -path '*/src/main/*' \))
@@ -8,7 +12,7 @@ JAVA_SOURCES := pom.xml $(shell find instrumentation integration -type f \( -nam
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 45m
 CLUSTER_PACKAGES := ./integration/e2e ./integration/devcluster ./integration/internal/samples
 
-.PHONY: build demo test test-full lint test-unit test-java generate clean prerequisites compiler
+.PHONY: build demo test test-full lint examples test-unit test-java generate clean prerequisites compiler
 .NOTPARALLEL:
 
 build: prerequisites $(JARS)
@@ -22,15 +26,36 @@ demo: build
 	@go build -o $(TOOLS)/demo ./integration/e2e/demo
 	@$(TOOLS)/demo
 
-test: compiler build lint test-java test-unit
+test: compiler build lint test-java test-unit examples
 	$(CLUSTER_TESTS) -tags cluster $(CLUSTER_PACKAGES)
 
-test-full: compiler build lint test-java test-unit
+test-full: compiler build lint test-java test-unit examples
 	$(CLUSTER_TESTS) -tags cluster,slow $(CLUSTER_PACKAGES)
 
 lint: $(LINT)
 	go vet -tags cluster,slow ./...
 	$(LINT) run
+	cd $(EMBEDDER) && $(LINT) run
+
+# The policies and the program that the manual shows. Python is needed only here.
+examples:
+	go build -o $(TOOLS)/examples/busy ./plugins/examples/busy
+	cd $(EMBEDDER) && CGO_ENABLED=0 go build -o $(TOOLS)/examples/embedder .
+	@if python3 -c 'import ensurepip' 2>/dev/null || [ -n "$$CI" ]; then $(MAKE) --no-print-directory $(TOOLS)/examples/backlog; \
+	else echo "Skipping the example in Python, which needs python3 with venv." >&2; fi
+
+$(PYTHON)/.installed: $(PYTHON_EXAMPLE)/requirements.txt
+	python3 -m venv $(PYTHON)
+	$(PYTHON)/bin/pip install --quiet --disable-pip-version-check -r $< $(PYTHON_TOOLS)
+	@touch $@
+
+$(TOOLS)/examples/backlog: $(PYTHON)/.installed $(wildcard $(PYTHON_EXAMPLE)/*.py) plugins/policy.proto
+	$(PYTHON)/bin/ruff format --check --no-cache $(PYTHON_EXAMPLE)
+	$(PYTHON)/bin/ruff check --no-cache $(PYTHON_EXAMPLE)
+	rm -rf $@.d && mkdir -p $@.d && cp $(PYTHON_EXAMPLE)/*.py $@.d
+	$(PYTHON)/bin/python -m grpc_tools.protoc -I plugins --python_out=$@.d --pyi_out=$@.d policy.proto
+	cd $@.d && $(PYTHON)/bin/mypy --strict --follow-imports=silent --cache-dir=$(PYTHON)/mypy __main__.py serve.py
+	$(PYTHON)/bin/python -m zipapp $@.d --python $(PYTHON)/bin/python --output $@
 
 # Formatting and static checks come with the tests.
 test-java:
@@ -41,6 +66,7 @@ test-unit:
 
 bench-%: build
 	@test -d integration/e2e/bench/$* || { echo "There is no benchmark named $*." >&2; exit 2; }
+	@go build -o $(TOOLS)/examples/busy ./plugins/examples/busy
 	@go build -o $(TOOLS)/$@ ./integration/e2e/bench/$*
 	@$(TOOLS)/$@ $(ARGS)
 

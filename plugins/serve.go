@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
@@ -19,6 +20,7 @@ import (
 // when the sidecar is done with it. Call it from main, before anything prints
 // to standard output. Started by hand, it says what it is and exits.
 func Serve(policy Policy) {
+	go exitWithParent(os.Getppid())
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig:  wire.Handshake(),
 		VersionedPlugins: wire.Plugins(&server{policy: policy}),
@@ -32,6 +34,16 @@ func Serve(policy Policy) {
 			)...)
 		},
 	})
+}
+
+// exitWithParent covers what the kernel does not: other systems than Linux, and a
+// policy that was started through a script.
+func exitWithParent(parent int) {
+	for range time.Tick(time.Second) {
+		if os.Getppid() != parent {
+			os.Exit(1)
+		}
+	}
 }
 
 // ServeBuiltin lets a program be its own policy subprocess. Call it first in

@@ -12,6 +12,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -19,7 +20,8 @@ import (
 )
 
 const (
-	actionsShown = 20
+	actionsShown     = 20
+	approvalPatience = 5 * time.Second
 	// longestText bounds what a policy can put into the journal.
 	longestText = 2000
 	// After the drain, an engine has so long to show the new sizes, and their executors to report.
@@ -50,6 +52,9 @@ func (t *subject) pending() *journal.Action {
 
 // act carries out what the guard passed. It returns that verdict, or why nothing was done after all.
 func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time) guard.Verdict {
+	if err := s.approve(ctx, t, c, v, now); err != nil {
+		return guard.Verdict{Reason: reasonNotApproved, Text: shorten(fmt.Sprintf("It was not approved: %v.", err))}
+	}
 	s.acting.Lock()
 	defer s.acting.Unlock()
 	if s.journal.Pauses().Covers(t.Name) {
@@ -61,7 +66,7 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 		withdraw()
 		return guard.Verdict{Reason: reasonJournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)}
 	}
-	err := s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain})
+	err := s.options.Engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain})
 	// Before the next topology's turn, which may take a while.
 	defer s.save()
 	switch {
@@ -78,9 +83,24 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 		t.fail(a, now, retryDelay, "refused", fmt.Sprintf("The engine refused it: %v.", err))
 		return guard.Verdict{Reason: reasonApplyFailed, Text: a.OutcomeText}
 	}
-	s.look.cluster.Restarting++
+	t.log.Info("Sent: "+targets.Describe(a.Targets)+".", "event", "action", "reason", a.Outcome, "action", a.Number)
+	s.metrics.Count(actionsFamily, t.Name, string(a.By))
+	s.look.count(t)
 	t.Phase, t.logged = in.Restarting, nil
 	return v
+}
+
+func (s *Sidecar) approve(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time) error {
+	if s.options.Approve == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, approvalPatience)
+	defer cancel()
+	intent := api.Intent{Topology: t.Name, TopologyID: t.ID, By: string(c.By), Decision: *c.decision(v, now)}
+	if t.tenant != nil {
+		intent.Tenant = t.tenant.Name
+	}
+	return s.options.Approve(ctx, intent)
 }
 
 // intend notes an action and charges its budget. withdraw takes both back.
@@ -95,7 +115,7 @@ func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (
 		a.Before = &sample
 	}
 	if c.By == guard.Policy {
-		a.Policy = t.entry.Policy
+		a.Policy = t.cast.Name
 	}
 	if t.Unscheduled {
 		a.Drain = 0
@@ -103,9 +123,13 @@ func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (
 	if budget := t.budgetOf(a); budget != nil {
 		*budget = append(*budget, now)
 	}
+	judged := t.awaitingVerdict()
 	t.supersede()
 	s.journal.Add(t.record, a)
 	return a, func() {
+		if judged != nil {
+			judged.Verdict, judged.VerdictText = "", ""
+		}
 		t.refund(a)
 		t.record.Actions = t.record.Actions[:len(t.record.Actions)-1]
 	}
@@ -147,11 +171,15 @@ func (s *Sidecar) settle(t *subject) {
 	untouched := allReport && youngest > now.Sub(a.At)
 	switch {
 	case steady && inForce && allReport:
-		stored.Resized, stored.Owed, stored.Failures = now.Add(-youngest), nil, 0
+		t.resized(now.Add(-youngest))
 		pause := max(0, stored.Resized.Sub(a.At))
 		a.Pause = in.Known(pause)
 		finish(t.log, a, in.Done, "observed", fmt.Sprintf("All executors report, after a pause of %.1fs.", pause.Seconds()))
-		t.resized(a)
+		if a.By == guard.Operator {
+			t.deferTo(a.Targets)
+		} else {
+			stored.Owed = nil
+		}
 	case t.Unscheduled && t.WorkerHeapMB > 0 && a.By != guard.Revert:
 		t.revert(a, now, "The scheduler found no place for it at that size.")
 	case steady && !inForce && min(overdue, now.Sub(t.rebalancing)) > assignPatience:
@@ -161,11 +189,13 @@ func (s *Sidecar) settle(t *subject) {
 			return
 		}
 		t.fail(a, now, costlyRetryDelay, "not_carried_out", "The engine did not carry it out: "+missed+".")
-		// Whatever it did instead is no outsider's doing.
-		stored.Sizes = t.sizes()
+		t.acceptPart(a)
 	case overdue > reportPatience:
 		t.fail(a, now, costlyRetryDelay, "no_report", fmt.Sprintf("Not all executors reported within %s.", reportPatience))
 		stored.Sizes = journal.Sizes{}
+		if inForce && a.By == guard.Policy && !slices.ContainsFunc(a.Targets, targets.Grows) {
+			t.accept(a, s.caseOf(t, a).Reversal("its executors did not come up"))
+		}
 	}
 }
 
@@ -191,8 +221,8 @@ func (t *subject) fail(a *journal.Action, now time.Time, firstDelay time.Duratio
 func finish(log *slog.Logger, a *journal.Action, result in.Result, reason, text string) {
 	a.Result, a.Outcome, a.OutcomeText = result, reason, shorten(text)
 	if result == in.Done {
-		log.Info("resized. "+text, "reason", reason, "action", a.Number)
+		log.Info("resized. "+text, "event", "action", "reason", reason, "action", a.Number)
 	} else {
-		log.Warn("not resized. "+text, "reason", reason, "action", a.Number)
+		log.Warn("not resized. "+text, "event", "action", "reason", reason, "action", a.Number)
 	}
 }

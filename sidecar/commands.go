@@ -28,25 +28,22 @@ func unknownTopology(name string, known []string) error {
 }
 
 // find returns a topology as it was last seen, and the present time on the engine's clock.
-func (s *Sidecar) find(name string) (*subject, time.Time, error) {
-	if cause := s.Status().EngineError; cause != "" {
+func (s *Sidecar) find(c caller, name string) (*subject, time.Time, error) {
+	if cause := s.statusFor(c).EngineError; cause != "" {
 		return nil, time.Time{}, errors.New("cannot read the cluster: " + cause)
 	}
-	var names []string
-	for _, t := range s.look.subjects {
-		if t.Name == name {
-			return t, s.look.now.Add(time.Since(s.look.began).Truncate(time.Second)), nil
-		}
-		names = append(names, t.Name)
+	i := slices.IndexFunc(s.look.subjects, func(t *subject) bool { return t.Name == name })
+	if i < 0 || !s.sees(c, name) {
+		return nil, time.Time{}, unknownTopology(name, slices.Sorted(maps.Keys(s.statusFor(c).Topologies)))
 	}
-	return nil, time.Time{}, unknownTopology(name, names)
+	return s.look.subjects[i], s.look.now.Add(time.Since(s.look.began).Truncate(time.Second)), nil
 }
 
-func (s *Sidecar) history(name string) (api.History, error) {
-	r := s.journal.Records[name]
-	if r == nil {
-		return api.History{}, unknownTopology(name, slices.Sorted(maps.Keys(s.journal.Records)))
+func (s *Sidecar) history(c caller, name string) (api.History, error) {
+	if err := s.checkKnown(c, name, slices.Collect(maps.Keys(s.journal.Records))); err != nil {
+		return api.History{}, err
 	}
+	r := s.journal.Record(name)
 	history := api.History{Topology: name, Actions: []api.Action{}}
 	for _, a := range r.Actions {
 		history.Actions = append(history.Actions, describeAction(a))
@@ -54,8 +51,8 @@ func (s *Sidecar) history(name string) (api.History, error) {
 	return history, nil
 }
 
-func (s *Sidecar) scale(ctx context.Context, request api.Scale) (api.Scaled, error) {
-	t, now, err := s.find(request.Topology)
+func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.Scaled, error) {
+	t, now, err := s.find(by, request.Topology)
 	if err != nil {
 		return api.Scaled{}, err
 	}
@@ -114,16 +111,19 @@ func (t *subject) askedFor(request api.Scale) ([]in.Target, error) {
 }
 
 // setPaused runs beside the loop. No change begins once it has returned.
-func (s *Sidecar) setPaused(name string, paused bool) (state api.PauseState, _ error) {
-	// A misspelt emergency stop must not seem to have worked.
-	known := slices.AppendSeq(slices.Clone(s.journal.Pauses().Topologies), maps.Keys(s.Status().Topologies))
-	if slices.Sort(known); name != "" && !slices.Contains(known, name) {
-		return state, unknownTopology(name, known)
+func (s *Sidecar) setPaused(c caller, name string, paused bool) (state api.PauseState, _ error) {
+	if name == "" && c.tenant != "" {
+		return state, errOperatorOnly
 	}
-	if err := s.journal.SetPaused(name, paused); err != nil {
+	// A misspelt emergency stop must not seem to have worked.
+	if err := s.checkKnown(c, name, s.Status().Paused.Topologies); name != "" && err != nil {
+		return state, err
+	}
+	if err := s.journal.SetPaused(name, paused, c.tenant != ""); err != nil {
 		state.Warning = fmt.Sprintf("This lasts only while the sidecar runs: %v.", err)
 	}
-	s.log.Warn(map[bool]string{true: "paused", false: "resumed"}[paused], "topology", name)
+	word := map[bool]string{true: "paused", false: "resumed"}[paused]
+	s.log.Warn(word, "event", "pause", "reason", word, "topology", name)
 
 	s.publishing.Lock()
 	status := s.Status()
@@ -133,10 +133,12 @@ func (s *Sidecar) setPaused(name string, paused bool) (state api.PauseState, _ e
 
 	s.acting.Lock()
 	defer s.acting.Unlock()
-	state.Pauses = status.Paused
+	state.Pauses = s.statusFor(c).Paused
 	return state, nil
 }
 
 func describePauses(p journal.Pauses) api.Pauses {
-	return api.Pauses{All: p.All, Topologies: append([]string{}, p.Topologies...)}
+	names := append(append([]string{}, p.Topologies...), p.ByTenants...)
+	slices.Sort(names)
+	return api.Pauses{All: p.All, Topologies: slices.Compact(names)}
 }

@@ -23,7 +23,7 @@ const hostVariable = "WEIR_TEST_HOST"
 
 // The host asks over its standard streams, so that the cluster outlives it.
 type (
-	question struct {
+	engineCall struct {
 		// Change is nil for a look. Status is that after the cycle before.
 		Change *engine.Change
 		Status api.Status
@@ -41,7 +41,7 @@ type remoteEngine struct {
 }
 
 func (e *remoteEngine) ask(change *engine.Change) (a answer, err error) {
-	if err = json.NewEncoder(os.Stdout).Encode(question{change, e.sidecar.Status()}); err == nil {
+	if err = json.NewEncoder(os.Stdout).Encode(engineCall{change, e.sidecar.Status()}); err == nil {
 		err = e.answers.Decode(&a)
 	}
 	var limit syscall.Rlimit
@@ -79,7 +79,7 @@ func playHost(configuration string) {
 
 // serveHost starts a host and answers it until goOn says no, and then kills it. goOn is asked
 // before each call reaches the world, and again before the reply to a change is sent.
-func serveHost(t *testing.T, w *world, c config.Config, goOn func(q question, reply *answer) bool) {
+func serveHost(t *testing.T, w *world, c config.Config, goOn func(q engineCall, reply *answer) bool) {
 	host := exec.Command(os.Args[0])
 	host.Env, host.Stderr = append(os.Environ(), hostVariable+"="+string(asJSON(t, c))), os.Stderr
 	to, err := host.StdinPipe()
@@ -88,7 +88,7 @@ func serveHost(t *testing.T, w *world, c config.Config, goOn func(q question, re
 	check(t, errors.Join(err, host.Start()))
 	defer func() { _, _ = host.Process.Kill(), host.Wait() }()
 	for questions := json.NewDecoder(from); ; {
-		var q question
+		var q engineCall
 		var a answer
 		if check(t, questions.Decode(&q)); !goOn(q, &a) {
 			return
@@ -134,14 +134,14 @@ func TestAHostKilledAtAnyStepActsExactlyOnce(t *testing.T) {
 	for step, reached := 1, true; reached; step++ {
 		w, c := newWorld(t, t.TempDir(), []byte(uselessGrowth), "ds2")
 		left := step
-		serveHost(t, w, c, func(q question, _ *answer) bool {
+		serveHost(t, w, c, func(q engineCall, _ *answer) bool {
 			left--
 			actions := q.Status.Topologies["job"].Actions
 			reached = len(actions) < 2 || actions[1].Result == in.Pending
 			return left > 0
 		})
 		var job api.Topology
-		serveHost(t, w, c, func(q question, _ *answer) bool {
+		serveHost(t, w, c, func(q engineCall, _ *answer) bool {
 			job = q.Status.Topologies["job"]
 			return w.Elapsed() < 15*time.Minute
 		})
@@ -154,7 +154,7 @@ func TestAHostKilledAtAnyStepActsExactlyOnce(t *testing.T) {
 func TestAFullDiskStopsActionsUntilThereIsRoom(t *testing.T) {
 	w, c := newWorld(t, t.TempDir(), []byte(uselessGrowth), "ds2")
 	var status api.Status
-	serveHost(t, w, c, func(q question, a *answer) bool {
+	serveHost(t, w, c, func(q engineCall, a *answer) bool {
 		status, a.DiskFull = q.Status, w.Elapsed() < 5*time.Minute
 		if w.Elapsed() == 4*time.Minute {
 			d := status.Topologies["job"].Decision

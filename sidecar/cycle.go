@@ -2,10 +2,9 @@ package sidecar
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
-
-	"github.com/sourcegraph/conc"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -14,11 +13,14 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 )
 
 // The reasons that the loop itself gives, besides the names of the phases.
 const (
 	reasonPolicyFailed  plugins.Reason = "policy_failed"
+	reasonPolicySlow    plugins.Reason = "policy_slow"
+	reasonNotApproved   plugins.Reason = "not_approved"
 	reasonApplyFailed   plugins.Reason = "apply_failed"
 	reasonNoProposal    plugins.Reason = "no_proposal"
 	reasonJournalFailed plugins.Reason = "journal_failed"
@@ -44,13 +46,22 @@ type subject struct {
 	record  *journal.Record
 	entry   config.Topology
 	managed bool
+	cast    roster.Cast
+	tenant  *config.Tenant
 
-	proposal plugins.Proposal
-	decision *api.Decision
+	// hadReadings is set if the policies were shown any.
+	hadReadings bool
+	proposal    plugins.Proposal
+	// shadowed are the proposals of the cast's shadows.
+	shadowed []plugins.Proposal
+	decided  bool
 }
 
 func (s *Sidecar) cycle(ctx context.Context) error {
-	snapshot, err := s.engine.Observe(ctx)
+	if began := time.Now(); s.realTime {
+		defer func() { s.updateMetrics(time.Since(began)) }()
+	}
+	snapshot, err := s.options.Engine.Observe(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
 			s.engineFailed(err)
@@ -58,13 +69,18 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 		return err
 	}
 	s.follow(snapshot)
+	frame := s.beginFrame()
 	s.consult(ctx)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	s.decideAll(ctx)
+	for _, t := range s.look.subjects {
+		t.compareShadows(s.look.now)
+	}
 	s.journal.Prune(s.look.now)
 	s.save()
+	s.record(frame)
+	s.metrics.Count(cyclesFamily, "read")
 	s.publishLook()
 	return nil
 }
@@ -82,25 +98,37 @@ func (s *Sidecar) engineFailed(err error) {
 		t.record.Deployment.Wishes, t.watchedSince = guard.Wishes{}, time.Time{}
 		t.trend.Interrupt()
 	}
-	status := *s.status.Load()
+	s.metrics.Count(cyclesFamily, "failed")
+	status := s.Status()
 	status.EngineError = err.Error()
 	s.publish(status)
 }
 
-func (s *Sidecar) publishLook() {
+func (s *Sidecar) describeLook() map[string]api.Topology {
 	topologies := make(map[string]api.Topology, len(s.look.subjects))
 	for _, t := range s.look.subjects {
 		topologies[t.Name] = t.describe()
 	}
-	s.publish(api.Status{TakenAt: in.Known(s.look.now), Topologies: topologies})
+	return topologies
+}
+
+func (s *Sidecar) publishLook() {
+	s.publish(api.Status{TakenAt: in.Known(s.look.now), Topologies: s.describeLook()})
 }
 
 // publish logs only what changed: a quiet cycle logs nothing.
 func (s *Sidecar) publish(status api.Status) {
 	status.Warnings, status.JournalError = []string{}, ""
-	if warner, ok := s.engine.(engine.Warner); ok {
+	if warner, ok := s.options.Engine.(engine.Warner); ok {
 		status.Warnings = append(status.Warnings, warner.Warnings()...)
 	}
+	if s.recordErr != nil {
+		status.Warnings = append(status.Warnings, "Nothing is being recorded: "+s.recordErr.Error())
+	}
+	s.refusedFiles.Range(func(name, cause any) bool {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("The new file of %s is not used: %s", name, cause))
+		return true
+	})
 	if s.journalErr != nil {
 		status.JournalError = s.journalErr.Error()
 	}
@@ -121,48 +149,8 @@ func (s *Sidecar) logChange(before, cause, failing, mended string) {
 	switch cause {
 	case before:
 	case "":
-		s.log.Info(mended)
+		s.log.Info(mended, "event", "health", "reason", "mended")
 	default:
-		s.log.Error(failing, "cause", cause)
-	}
-}
-
-// consult asks each policy about all of its topologies at once.
-func (s *Sidecar) consult(ctx context.Context) {
-	byPolicy := map[string][]*subject{}
-	for _, t := range s.look.subjects {
-		if t.managed {
-			byPolicy[t.entry.Policy] = append(byPolicy[t.entry.Policy], t)
-		}
-	}
-	var calls conc.WaitGroup
-	defer calls.Wait()
-	for name, group := range byPolicy {
-		if len(byPolicy) == 1 {
-			// A new goroutine would have to grow its stack for gRPC in every cycle.
-			s.ask(ctx, name, group)
-		} else {
-			calls.Go(func() { s.ask(ctx, name, group) })
-		}
-	}
-}
-
-func (s *Sidecar) ask(ctx context.Context, name string, group []*subject) {
-	view := in.Snapshot{TakenAt: s.look.now, Nodes: s.look.nodes}
-	byID := make(map[string]*subject, len(group))
-	for _, t := range group {
-		view.Topologies, byID[t.ID] = append(view.Topologies, t.forPolicy()), t
-	}
-	proposals, err := s.policies.running[name].propose(ctx, view)
-	for _, t := range group {
-		t.proposal = plugins.Hold(t.ID, reasonNoProposal, "Policy %s proposed nothing.", name)
-		if err != nil {
-			t.proposal = plugins.Hold(t.ID, reasonPolicyFailed, "Nothing is changed: %v.", err)
-		}
-	}
-	for _, p := range proposals {
-		if t := byID[p.Topology]; t != nil {
-			t.proposal = p
-		}
+		s.log.Error(failing+": "+cause, "event", "health", "reason", "failing")
 	}
 }

@@ -27,7 +27,7 @@ type change struct {
 }
 
 // decideAll goes by urgency, since only so many topologies may restart at once.
-func (s *Sidecar) decideAll(ctx context.Context) {
+func (s *Sidecar) decideAll(ctx context.Context, subjects []*subject) {
 	urgency := func(t *subject) int {
 		switch {
 		case t.record.Deployment.Owed != nil:
@@ -38,12 +38,14 @@ func (s *Sidecar) decideAll(ctx context.Context) {
 			return 0
 		}
 	}
-	queue := slices.DeleteFunc(slices.Clone(s.look.subjects), func(t *subject) bool { return !t.managed })
+	queue := slices.DeleteFunc(slices.Clone(subjects), func(t *subject) bool { return !t.managed || t.decided })
 	slices.SortStableFunc(queue, func(a, b *subject) int {
 		return cmp.Or(urgency(b)-urgency(a), cmp.Compare(b.Class.Weight, a.Class.Weight), a.record.Deployment.Resized.Compare(b.record.Deployment.Resized))
 	})
 	for _, t := range queue {
-		s.decide(ctx, t)
+		if ctx.Err() == nil {
+			s.decide(ctx, t)
+		}
 	}
 }
 
@@ -70,9 +72,10 @@ func (s *Sidecar) decide(ctx context.Context, t *subject) {
 	if len(verdict.Targets) > 0 && t.entry.Mode == config.Apply {
 		verdict = s.act(ctx, t, c, verdict, now)
 	}
-	t.decision = c.decision(verdict, now)
+	t.decision, t.decided = c.decision(verdict, now), true
+	s.countDecision(t)
 	if d, last := t.decision, t.logged; last == nil || last.Reason != d.Reason || !slices.Equal(last.Targets, d.Targets) {
-		t.log.Info(d.Text, "reason", d.Reason, "mode", t.entry.Mode)
+		t.log.Info(d.Text, "event", "decision", "reason", d.Reason, "mode", t.entry.Mode)
 		t.logged = d
 	}
 }
@@ -93,9 +96,11 @@ func (s *Sidecar) nextChange(t *subject) change {
 		t.proposal = plugins.Hold(t.ID, plugins.Reason(t.Phase), "%s", t.explainPhase(s.config))
 	}
 	p := t.proposal
-	return change{guard.Request{
-		By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect, Knobs: s.policies.running[t.entry.Policy].knobs,
-	}, p.Reason, p.Text}
+	c := change{guard.Request{By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect}, p.Reason, p.Text}
+	if t.cast.Runner != nil {
+		c.Knobs = t.cast.Runner.Description.Knobs
+	}
+	return c
 }
 
 // towards returns the targets that lead from the present sizes to the given ones.
@@ -115,7 +120,7 @@ func (s *Sidecar) situation(t *subject, now time.Time) guard.Situation {
 	return guard.Situation{
 		Now: now, Topology: t.Topology, Nodes: s.look.nodes, Entry: &t.entry, Trend: &t.trend, Cluster: s.look.cluster,
 		Paused: s.journal.Pauses().Covers(t.Name), Restarts: len(r.Restarts), Trials: len(r.Trials), Lessons: r.Lessons,
-		Resized: r.Deployment.Resized, Adopted: r.Deployment.Adopted,
+		Resized: r.Deployment.Resized, Adopted: r.Deployment.Adopted, Allowance: func() *guard.Allowance { return s.allowance(t) },
 		OnProbation: judged != nil && slices.ContainsFunc(judged.Targets, targets.Grows),
 	}
 }

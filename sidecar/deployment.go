@@ -16,9 +16,14 @@ import (
 
 // deployment is what is remembered of one submitted topology, and not worth storing.
 type deployment struct {
-	log    *slog.Logger
-	logged *api.Decision
-	trend  vitals.Trend
+	log *slog.Logger
+	// decision is the latest, and logged the last that differed from the one before.
+	decision, logged *api.Decision
+	shadows          []api.Shadow
+	// reasons are those that have a counter.
+	reasons   map[string]bool
+	coresEach map[string]float64
+	trend     vitals.Trend
 	// found is when this sidecar first saw it, and disturbed when it was last seen not running.
 	found, disturbed time.Time
 	// watchedSince is when the present run of looks at it began, and rebalancing when
@@ -42,11 +47,6 @@ func (t *subject) watch(now time.Time) {
 	} else if t.displaced.IsZero() && t.record.Deployment.Sizes.Executors != nil {
 		t.displaced = now
 	}
-}
-
-// isRestarting leaves out a topology without a place, which may wait for one for ever.
-func (t *subject) isRestarting() bool {
-	return !t.Unscheduled && (t.pending() != nil || t.Phase == in.Restarting)
 }
 
 // findPhase holds back readings that cover a restart, a pause of the spouts or
@@ -115,9 +115,9 @@ func (t *subject) forPolicy() in.Topology {
 }
 
 // addIntent adds to the topology what the operator wants of it.
-func (t *subject) addIntent(options in.Options) {
+func (t *subject) addIntent() {
 	limits := t.entry.Limits
-	t.Options, t.Class, t.Goal = options, classOf(t.entry.Class), t.entry.Goal.ForPolicy()
+	t.Class, t.Goal = classOf(t.entry.Class), t.entry.Goal.ForPolicy()
 	t.Restart.Drain = t.entry.DrainFor(t.Restart.Drain)
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,

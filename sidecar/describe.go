@@ -15,11 +15,14 @@ func (t *subject) describe() api.Topology {
 	out := api.Topology{
 		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Fault,
 		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
-		Workers: []api.Worker{}, Components: []api.Component{}, Actions: []api.Action{},
+		Workers: []api.Worker{}, Components: []api.Component{}, Actions: []api.Action{}, Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
 	if t.managed {
-		out.Policy, out.Mode = t.entry.Policy, string(t.entry.Mode)
+		out.Policy, out.Mode = t.cast.Name, string(t.entry.Mode)
+	}
+	if t.tenant != nil {
+		out.Tenant = t.tenant.Name
 	}
 	for _, w := range t.Workers {
 		out.Workers = append(out.Workers, api.Worker{ID: w.ID, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing})

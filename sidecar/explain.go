@@ -11,8 +11,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-func (s *Sidecar) explain(name string) (api.Explanation, error) {
-	t, now, err := s.find(name)
+func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
+	t, now, err := s.find(by, name)
 	if err != nil {
 		return api.Explanation{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,7 +21,11 @@ import (
 
 func TestMain(m *testing.M) {
 	if plugins.ServeBuiltin(testPolicies()...) {
-		return
+		syscall.Exit(0) // os.Exit sleeps for a second under the race detector.
+	}
+	if version := os.Getenv(learnerVariable); version != "" {
+		plugins.Serve(&learner{version: version})
+		syscall.Exit(0)
 	}
 	if configuration := os.Getenv(hostVariable); configuration != "" {
 		playHost(configuration)
@@ -119,8 +124,8 @@ func newBench(t *testing.T, mode config.Mode) *bench {
 	b := &bench{fakeEngine: newFakeEngine(), t: t}
 	var err error
 	if b.sidecar, err = New(testOptions(t, b.fakeEngine, mode)); err == nil {
-		t.Cleanup(b.sidecar.policies.stop)
-		err = b.sidecar.policies.start(t.Context(), &b.sidecar.config)
+		t.Cleanup(b.sidecar.stop)
+		err = b.sidecar.startPolicies(t.Context())
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 const budgetPeriod = 24 * time.Hour
@@ -29,21 +30,35 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		t.watch(now)
 		s.settle(t)
 		s.adopt(t)
-		if t.isRestarting() {
-			s.look.cluster.Restarting++
-		}
+		s.look.count(t)
 		t.findPhase(now, s.config)
-		t.addIntent(s.policies.options[t.entry.Match])
+		t.addIntent()
+		t.weigh()
 		if t.trend.Observe(t.Topology, now); t.trend.Degraded(now) {
 			s.look.cluster.Degraded++
 		}
 	}
 	for _, d := range before {
-		d.log.Info("gone")
+		d.log.Info("gone", "event", "topology", "reason", "gone")
 	}
 	for _, t := range s.look.subjects {
 		s.review(t)
 		t.addOutcomes()
+	}
+}
+
+// count notes what a topology's restart takes of the cluster. One without a place is left
+// out, as it may wait for one for ever.
+func (l *look) count(t *subject) {
+	a := t.pending()
+	if t.Unscheduled || a == nil && t.Phase != in.Restarting {
+		return
+	}
+	if l.cluster.Restarting++; a == nil {
+		return
+	}
+	if workers, found := targets.Find(a.Targets, in.Target{Knob: in.Workers}); found {
+		l.cluster.SlotsPromised += max(0, int(workers.To)-len(t.Workers))
 	}
 }
 
@@ -52,15 +67,15 @@ func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *su
 	now := s.look.now
 	t := &subject{Topology: topology, deployment: before[topology.ID], record: s.journal.Record(topology.Name)}
 	delete(before, t.ID)
-	t.entry, t.managed = s.config.For(t.Name)
 	r := t.record
 	if r.Deployment.ID != t.ID {
 		r.Deployment = journal.Deployment{ID: t.ID, Restorable: r.LastGood}
 	}
 	if t.deployment == nil {
 		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes}
-		t.log.Info("found", "id", t.ID)
+		t.log.Info("found", "event", "topology", "reason", "found", "id", t.ID)
 	}
+	s.assign(t)
 	lapsed := func(at time.Time) bool { return now.Sub(at) >= budgetPeriod }
 	r.Seen, r.Restarts, r.Trials = now.Truncate(24*time.Hour), slices.DeleteFunc(r.Restarts, lapsed), slices.DeleteFunc(r.Trials, lapsed)
 	return t

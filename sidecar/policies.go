@@ -2,178 +2,135 @@ package sidecar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
-	"github.com/weir-sidecar/weir/plugins/host"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 )
 
-const (
-	// callPatience is the deadline of every call to a policy.
-	callPatience = 5 * time.Second
-	// A policy that keeps failing is restarted after twice as long each time.
-	firstBackoff = time.Second
-	lastBackoff  = time.Minute
-)
-
-// LoadConfig is [config.Load] with each entry's policy and options checked too.
+// LoadConfig is [config.Load] with each entry's policies and options checked too.
 // For that it runs the policies briefly; it connects to nothing.
 func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy) (*config.Config, error) {
-	set := newPolicySet(builtins, slog.New(slog.DiscardHandler))
-	defer set.stop()
-	return config.Load(path, func(pluginDir, name string, options map[string]any) []config.PolicyFault {
-		_, faults := set.check(ctx, pluginDir, name, options)
-		return faults
+	var check config.PolicyCheck
+	copies, stop := "", func() {}
+	defer func() {
+		stop()
+		_ = os.RemoveAll(copies)
+	}()
+	return config.Load(path, func(c *config.Config, policy string, options map[string]any) []config.PolicyFault {
+		if check == nil {
+			// A pinned file is run from a copy, or it could change after it was checked.
+			if slices.ContainsFunc(slices.Collect(maps.Values(c.Plugins)), func(p config.Plugin) bool { return len(p.SHA256) > 0 }) {
+				var err error
+				if copies, err = os.MkdirTemp("", "weir-check-"); err != nil {
+					return []config.PolicyFault{{Message: err.Error()}}
+				}
+			}
+			check, stop = roster.NewLibrary(builtins, copies, slog.New(slog.DiscardHandler)).Checker(ctx)
+		}
+		return check(c, policy, options)
 	})
 }
 
-// policySet is the policies in use, one process each.
-type policySet struct {
-	builtins []string
-	log      *slog.Logger
-	running  map[string]*policy
-	// options are each entry's with their defaults, by its pattern, which is unique.
-	options map[string]in.Options
-}
-
-func newPolicySet(builtins []plugins.Policy, log *slog.Logger) *policySet {
-	set := &policySet{log: log, running: map[string]*policy{}, options: map[string]in.Options{}}
-	for _, builtin := range builtins {
-		set.builtins = append(set.builtins, builtin.Describe().Name)
+func (s *Sidecar) startPolicies(ctx context.Context) error {
+	s.swapping.Lock()
+	defer s.swapping.Unlock()
+	choices, none := map[string]roster.Choice{}, s.lineup.Load()
+	for name, r := range s.journal.Records {
+		choices[name] = r.Choice
 	}
-	return set
-}
-
-func (s *policySet) start(ctx context.Context, c *config.Config) error {
-	for _, entry := range c.Topologies {
-		options, faults := s.check(ctx, c.PluginDir, entry.Policy, entry.Options)
-		if len(faults) > 0 {
-			return fmt.Errorf("topologies matching %q: %s", entry.Match, strings.TrimPrefix(faults[0].Option+": "+faults[0].Message, ": "))
-		}
-		s.options[entry.Match] = options
+	first, err := s.library.Build(ctx, none, roster.Plan{Config: s.config, Choices: choices})
+	if err != nil {
+		return err
 	}
+	notes, err := first.Teach(ctx, none, s.journal.States)
+	if err != nil {
+		notes = append(notes, fmt.Sprintf("A policy will start afresh: %v.", err))
+	}
+	for _, note := range notes {
+		s.log.Info(note)
+	}
+	s.storeChoices(first)
+	s.lineup.Store(first)
 	return nil
 }
 
-func (s *policySet) stop() {
-	for _, p := range s.running {
-		p.stop()
-	}
-}
-
-func (s *policySet) check(ctx context.Context, pluginDir, name string, given in.Options) (in.Options, []config.PolicyFault) {
-	p, err := s.get(ctx, pluginDir, name)
-	if err != nil {
-		return nil, []config.PolicyFault{{Message: err.Error()}}
-	}
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
-	defer cancel()
-	options, found, err := p.process.CheckOptions(ctx, given)
-	if err != nil {
-		return nil, []config.PolicyFault{{Message: err.Error()}}
-	}
-	var faults []config.PolicyFault
-	for _, f := range found {
-		faults = append(faults, config.PolicyFault(f))
-	}
-	return options, faults
-}
-
-func (s *policySet) get(ctx context.Context, pluginDir, name string) (*policy, error) {
-	if p := s.running[name]; p != nil {
-		return p, nil
-	}
-	program, err := s.find(pluginDir, name)
-	if err != nil {
-		return nil, err
-	}
-	p := &policy{program: program, log: s.log}
-	if err := p.launch(ctx); err != nil {
-		return nil, err
-	}
-	s.running[name] = p
-	return p, nil
-}
-
-// find looks the name up in a list, so that it can never lead out of the folder.
-func (s *policySet) find(pluginDir, name string) (host.Program, error) {
-	if slices.Contains(s.builtins, name) {
-		return host.Program{Name: name}, nil
-	}
-	names := slices.Clone(s.builtins)
-	if pluginDir != "" {
-		files, err := os.ReadDir(pluginDir)
-		if err != nil && !errors.Is(err, os.ErrNotExist) {
-			return host.Program{}, fmt.Errorf("look in plugin_dir: %w", err)
+// policies describes those that run, and then those that could.
+func (s *Sidecar) policies(ctx context.Context, c caller) (api.Policies, error) {
+	lineup, list := s.lineup.Load(), api.Policies{Policies: []api.Policy{}}
+	topologies := s.statusFor(c).Topologies
+	for _, r := range lineup.Runners() {
+		p := describePolicy(r.Program, r.Description)
+		describeHealth(&p, r.Health(), lineup.Config.Interval)
+		for _, name := range slices.Sorted(maps.Keys(topologies)) {
+			entry, _ := lineup.Config.For(name)
+			cast := lineup.For(name, entry)
+			if cast.Runner == r {
+				p.Uses = append(p.Uses, api.Use{Topology: name, Chosen: cast.Chosen, Options: cast.Complete})
+			}
+			if i := slices.IndexFunc(cast.Shadows, func(seat roster.Seat) bool { return seat.Runner == r }); i >= 0 {
+				p.Uses = append(p.Uses, api.Use{Topology: name, Shadow: true, Options: cast.Shadows[i].Complete})
+			}
 		}
-		for _, file := range files {
-			names = append(names, file.Name())
+		if cause, refused := s.refusedFiles.Load(r.Name); refused {
+			p.FileError = cause.(string)
+		}
+		list.Policies = append(list.Policies, p)
+	}
+	names, err := s.library.Names(lineup.Config.PluginDir)
+	for _, name := range names {
+		if slices.ContainsFunc(list.Policies, func(p api.Policy) bool { return p.Name == name }) {
+			continue
+		}
+		idle := s.idle.Describe(ctx, s.library, lineup.Config, name)
+		p := describePolicy(idle.Program, idle.Description)
+		if p.Health = "idle"; idle.Err != nil {
+			p.Health, p.Error = "unusable", idle.Err.Error()
+		}
+		list.Policies = append(list.Policies, p)
+	}
+	if c.tenant != "" {
+		// A shared process's last words may be about anyone's topology.
+		for i := range list.Policies {
+			p := &list.Policies[i]
+			p.Error, p.LastError, p.FileError, p.PID = "", "", "", in.Maybe[int]{}
 		}
 	}
-	if err := strictyaml.OneOf(name, names); err != nil {
-		return host.Program{}, err
-	}
-	return host.Program{Name: name, Path: filepath.Join(pluginDir, name)}, nil
+	return list, err
 }
 
-// policy keeps one policy's process running.
-type policy struct {
-	program host.Program
-	log     *slog.Logger
-	process *host.Process
-	knobs   []in.Knob
-
-	failure error
-	backoff time.Duration
-	retryAt time.Time
+func describePolicy(program roster.Program, d plugins.Description) api.Policy {
+	p := api.Policy{
+		Name: program.Name, SHA256: program.Digest, Version: d.Version, Summary: d.Summary,
+		Knobs: append([]in.Knob{}, d.Knobs...), Options: []api.Option{}, Uses: []api.Use{},
+	}
+	for _, o := range d.Options {
+		p.Options = append(p.Options, api.Option{Name: o.Name, Kind: string(o.Kind), Default: o.Default, Min: o.Min, Max: o.Max, Summary: o.Summary})
+	}
+	return p
 }
 
-func (p *policy) launch(ctx context.Context) (err error) {
-	if p.process, err = host.Start(ctx, p.program, p.log); err == nil {
-		p.knobs = p.process.Description().Knobs
+func describeHealth(p *api.Policy, h roster.Health, interval time.Duration) {
+	p.Health, p.Restarts, p.Printed, p.CallSeconds = "healthy", h.Restarts, h.Printed, h.Took.Seconds()
+	if h.Failure != nil {
+		p.Health, p.Error = "failing", h.Failure.Error()
+	} else if h.Took > interval/2 || !h.Calling.IsZero() && time.Since(h.Calling) > interval/2 {
+		p.Health = "slow"
 	}
-	return err
-}
-
-func (p *policy) stop() {
-	if p.process != nil {
-		p.process.Stop()
-		p.process = nil
+	if h.Former != nil {
+		p.LastError = h.Former.Error()
 	}
-}
-
-func (p *policy) propose(ctx context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
-	if p.process == nil {
-		if snapshot.TakenAt.Before(p.retryAt) {
-			return nil, p.failure
-		}
-		if err := p.launch(ctx); err != nil {
-			return nil, p.fail(err, snapshot.TakenAt)
-		}
+	if h.PID != 0 {
+		p.PID = in.Known(h.PID)
 	}
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
-	defer cancel()
-	proposals, err := p.process.Propose(ctx, snapshot)
-	if errors.Is(err, host.ErrUnresponsive) {
-		return nil, p.fail(err, snapshot.TakenAt)
-	}
-	p.backoff = 0
-	return proposals, err
-}
-
-func (p *policy) fail(err error, now time.Time) error {
-	p.stop()
-	p.backoff = min(max(2*p.backoff, firstBackoff), lastBackoff)
-	p.failure, p.retryAt = err, now.Add(p.backoff)
-	return err
+	bytes, known := h.Memory.Get()
+	p.MemoryMB = knownIf(float64(bytes)/(1<<20), known)
 }

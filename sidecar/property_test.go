@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -89,7 +90,7 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 				s, stop = start(r, c, w)
 			}
 			if cycle == pauseAt || cycle == pauseAt+20 {
-				_, err := s.setPaused("", cycle == pauseAt)
+				_, err := s.setPaused(caller{}, "", cycle == pauseAt)
 				check(r, err)
 			}
 			if policy == "puppet" {
@@ -174,7 +175,9 @@ func (a *auditor) sizes(c audited) {
 		a.require(!slices.Contains(limits.Exclude, t.Subject), "exclude", c)
 		a.require(sound || size > present, "the rule on faulty readings", c)
 		if step := limits.Step; step.Grow > 0 && c.by != "undo" {
-			a.require(t.To <= max(t.From*step.Grow, t.From+1) && t.To >= min(t.From/step.Shrink, t.From-1), "the step", c)
+			// Every size short of the least useful step leaves the busiest executor its tasks.
+			least := size == present+1 || tasks > 0 && size > present && math.Ceil(float64(tasks)/(t.To-1)) == math.Ceil(float64(tasks)/t.From)
+			a.require((t.To <= t.From*step.Grow || least) && t.To >= min(t.From/step.Shrink, t.From-1), "the step", c)
 		}
 	}
 }

@@ -22,21 +22,29 @@ func (s *Sidecar) review(t *subject) {
 	t.dropStaleUndo(now)
 	s.watchForEviction(t)
 	if a := t.awaitingVerdict(); a != nil {
-		v, reached := judge.Judge(judge.Case{
-			Now: now, Topology: t.Topology, Nodes: s.look.nodes, Targets: a.Targets, Kind: a.Kind, Expected: a.ExpectedThroughput,
-			Before: a.Before, Trend: &t.trend, Outage: s.situation(t, now).Outage() != "", Settled: r.Deployment.Resized.Add(t.entry.Limits.Settle),
-		})
+		v, reached := judge.Judge(s.caseOf(t, a))
 		if !reached {
 			return
 		}
-		t.pronounce(a, v.Reason, v.Text)
-		if v.Lesson != nil {
-			t.learn(*v.Lesson)
-			t.owe(guard.Undo, v.Reason, v.Text, v.Undo)
-		}
+		t.accept(a, v)
 	}
 	if sample, known := t.trend.Recent(); known && !sample.Behind && !sample.TooSlow && r.Deployment.Owed == nil {
 		r.LastGood = r.Deployment.Sizes
+	}
+}
+
+func (s *Sidecar) caseOf(t *subject, a *journal.Action) judge.Case {
+	resized := t.record.Deployment.Resized
+	return judge.Case{
+		Now: s.look.now, Topology: t.Topology, Nodes: s.look.nodes, Targets: a.Targets, Kind: a.Kind, Expected: a.ExpectedThroughput,
+		Before: a.Before, Trend: &t.trend, SharedOutage: s.look.cluster.InOutage(), Resized: resized, Settled: resized.Add(t.entry.Limits.Settle),
+	}
+}
+
+func (t *subject) accept(a *journal.Action, v judge.Verdict) {
+	if t.pronounce(a, v.Reason, v.Text); v.Lesson != nil {
+		t.learn(*v.Lesson)
+		t.owe(guard.Undo, v.Reason, v.Text, v.Undo)
 	}
 }
 
@@ -66,7 +74,11 @@ func (s *Sidecar) watchForEviction(t *subject) {
 	if !inForce || !recent || victim < 0 {
 		return
 	}
-	t.revert(a, now, fmt.Sprintf("Resizing it left %s without a place.", s.look.subjects[victim].Name))
+	name := "another tenant's topology"
+	if other := s.look.subjects[victim]; other.tenant == t.tenant {
+		name = other.Name
+	}
+	t.revert(a, now, fmt.Sprintf("Resizing it left %s without a place.", name))
 }
 
 func awaitsVerdict(a *journal.Action) bool {
@@ -82,7 +94,7 @@ func (t *subject) awaitingVerdict() *journal.Action {
 
 func (t *subject) pronounce(a *journal.Action, verdict plugins.Reason, text string) {
 	a.Verdict, a.VerdictText = verdict, text
-	t.log.Info("judged. "+text, "verdict", verdict, "action", a.Number)
+	t.log.Info("judged. "+text, "event", "verdict", "reason", verdict, "action", a.Number)
 }
 
 func leaveUnjudged(a *journal.Action, why string) {
@@ -102,6 +114,8 @@ func (t *subject) learn(lesson judge.Lesson) {
 // owe notes that targets must be turned back.
 func (t *subject) owe(by guard.Author, reason plugins.Reason, text string, done []in.Target) {
 	t.record.Deployment.Owed = &journal.Owed{By: by, Reason: reason, Text: text, Targets: reversed(done)}
+	// The wait after a failure is for trying the same again.
+	t.record.Deployment.Failures, t.record.Deployment.RetryAt = 0, time.Time{}
 }
 
 // revert is for an action that left something without a place. It is not tried again for a while.

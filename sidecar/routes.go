@@ -2,76 +2,176 @@ package sidecar
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
+	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/openapi"
 )
 
-const largestRequest = 1 << 20
+const (
+	largestRequest = 1 << 20
+	// heartbeat shows a listener that a quiet stream is alive, and shows the sidecar that a listener is.
+	heartbeat = 15 * time.Second
+)
 
-func (s *server) routes(sidecar *Sidecar) http.Handler {
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET "+api.StatusPath, func(w http.ResponseWriter, _ *http.Request) { reply(w, sidecar.Status(), nil) })
-	routes.HandleFunc("GET "+api.HealthPath, func(w http.ResponseWriter, _ *http.Request) { reply(w, map[string]bool{"ok": true}, nil) })
-	routes.Handle("GET "+api.ExplainPath, query(sidecar, sidecar.explain))
-	routes.Handle("GET "+api.HistoryPath, query(sidecar, sidecar.history))
-	routes.Handle("POST "+api.ScalePath, command(s.token, func(ctx context.Context, request api.Scale) (api.Scaled, error) {
-		return inLoop(ctx, sidecar, func(ctx context.Context) (api.Scaled, error) { return sidecar.scale(ctx, request) })
-	}))
-	for path, paused := range map[string]bool{api.PausePath: true, api.ResumePath: false} {
+type route struct {
+	openapi.Operation
+	needs  level
+	handle func(http.ResponseWriter, *http.Request, caller)
+}
+
+func (s *Sidecar) routes() []route {
+	pause := func(paused bool) func(context.Context, caller, api.Pause) (api.PauseState, error) {
 		// Not in the loop, which may be waiting for a cluster in trouble.
-		routes.Handle("POST "+path, command(s.token, func(_ context.Context, request api.Pause) (api.PauseState, error) {
-			return sidecar.setPaused(request.Topology, paused)
-		}))
-	}
-	return routes
-}
-
-func query[Answer any](s *Sidecar, answer func(topology string) (Answer, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		document, err := inLoop(r.Context(), s, func(context.Context) (Answer, error) { return answer(r.URL.Query().Get("topology")) })
-		reply(w, document, err)
-	}
-}
-
-// command needs the token, as every user of the machine can reach loopback.
-func command[Request, Answer any](token string, run func(context.Context, Request) (Answer, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
-			reply(w, nil, &api.Error{Status: http.StatusUnauthorized, Message: "this needs the token in the sidecar's state directory"})
-			return
+		return func(_ context.Context, c caller, request api.Pause) (api.PauseState, error) {
+			return s.setPaused(c, request.Topology, paused)
 		}
+	}
+	return []route{
+		get(api.HealthPath, "Answers while the sidecar runs", anyone, func(context.Context, caller) (api.Health, error) { return api.Health{OK: true}, nil }),
+		get(api.ReadyPath, "Answers 200 if the sidecar reads the cluster and can act, and else 503", anyone, s.ready),
+		get(api.StatusPath, "What was measured and decided in the latest cycle", reader,
+			func(_ context.Context, c caller) (api.Status, error) { return s.statusFor(c), nil }),
+		get(api.PoliciesPath, "The policies, with their options and health", reader, s.policies),
+		get(api.OpenAPIPath, "This description", reader, s.describeAPI),
+		lookUp(s, api.ExplainPath, "Why a topology has its size, and what would change it", s.explain),
+		lookUp(s, api.HistoryPath, "What was done to a topology", s.history),
+		stream(api.EventsPath, "Server-sent events, each with one Event as its data", "text/event-stream", reflect.TypeFor[api.Event](), s.streamEvents),
+		stream(api.MetricsPath, "Metrics for Prometheus", "text/plain", reflect.TypeFor[string](), s.writeMetrics),
+
+		post(api.ScalePath, "Resize a topology, through the guard", tokenHolder, func(ctx context.Context, c caller, request api.Scale) (api.Scaled, error) {
+			return inLoop(ctx, s, func(ctx context.Context) (api.Scaled, error) { return s.scale(ctx, c, request) })
+		}),
+		post(api.PausePath, "Stop changing a topology, or all", tokenHolder, pause(true)),
+		post(api.ResumePath, "Lift a pause", tokenHolder, pause(false)),
+		post(api.SetPolicyPath, "Swap a topology's policy", tokenHolder, s.setPolicy),
+		post(api.SetShadowPath, "Add or remove a shadow policy", tokenHolder, s.setShadow),
+		post(api.RollbackPath, "Go back to a topology's previous policy, file and options", tokenHolder, s.rollback),
+		post(api.ReloadPath, "Read the configuration again; for the operator only", operator, func(ctx context.Context, _ caller, _ api.Reload) (api.Reloaded, error) {
+			notes, err := s.Reload(ctx)
+			return api.Reloaded{Notes: append([]string{}, notes...)}, err
+		}),
+	}
+}
+
+func (s *Sidecar) handler() http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range s.routes() {
+		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			if c, err := s.gate.Load().admit(r, route.needs); err != nil {
+				reply(w, nil, err)
+			} else {
+				route.handle(w, r, c)
+			}
+		})
+	}
+	return mux
+}
+
+func (s *Sidecar) describeAPI(context.Context, caller) (map[string]any, error) {
+	var operations []openapi.Operation
+	for _, route := range s.routes() {
+		route.Open = route.needs == anyone
+		operations = append(operations, route.Operation)
+	}
+	return openapi.Describe(operations), nil
+}
+
+func (s *Sidecar) ready(context.Context, caller) (api.Health, error) {
+	status := s.Status()
+	switch _, read := status.TakenAt.Get(); {
+	case !read || status.EngineError != "":
+		return api.Health{}, errors.New("the cluster is not being read")
+	case status.JournalError != "":
+		return api.Health{}, errors.New("the journal cannot be written")
+	}
+	return api.Health{OK: true}, nil
+}
+
+func (s *Sidecar) streamEvents(w http.ResponseWriter, r *http.Request, c caller) {
+	events, stop := s.events.Listen(c.tenant)
+	if events == nil {
+		reply(w, nil, refusal(http.StatusTooManyRequests, "too many event streams are open"))
+		return
+	}
+	defer stop()
+	w.Header().Set("Content-Type", "text/event-stream")
+	control := http.NewResponseController(w)
+	_, hadToken := s.gate.Load().identify(r)
+	for tick := time.Tick(heartbeat); errors.Join(control.SetWriteDeadline(time.Now().Add(2*heartbeat)), control.Flush()) == nil; {
+		select {
+		case <-r.Context().Done():
+			return
+		case <-tick:
+			fmt.Fprint(w, ":\n\n")
+		case e, open := <-events:
+			// A reload may have withdrawn the token, or begun to ask for one.
+			g := s.gate.Load()
+			if _, known := g.identify(r); !open || !known && (hadToken || g.readsNeedToken) {
+				return
+			}
+			if data, err := json.Marshal(e); err == nil && s.sees(c, e.Topology) {
+				fmt.Fprintf(w, "event: %s\ndata: %s\n\n", e.Kind, data)
+			}
+		}
+	}
+}
+
+func get[Answer any](path, summary string, needs level, answer func(context.Context, caller) (Answer, error)) route {
+	operation := openapi.Operation{Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Answer]()}
+	return route{operation, needs, func(w http.ResponseWriter, r *http.Request, c caller) {
+		document, err := answer(r.Context(), c)
+		reply(w, document, err)
+	}}
+}
+
+// lookUp is a question about one topology, which the loop answers.
+func lookUp[Answer any](s *Sidecar, path, summary string, answer func(c caller, topology string) (Answer, error)) route {
+	operation := openapi.Operation{Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Answer](), ByTopology: true}
+	return route{operation, reader, func(w http.ResponseWriter, r *http.Request, c caller) {
+		document, err := inLoop(r.Context(), s, func(context.Context) (Answer, error) { return answer(c, r.URL.Query().Get("topology")) })
+		reply(w, document, err)
+	}}
+}
+
+func stream(path, summary, mediaType string, of reflect.Type, write func(http.ResponseWriter, *http.Request, caller)) route {
+	return route{openapi.Operation{Method: http.MethodGet, Path: path, Summary: summary, Answer: of, MediaType: mediaType}, reader, write}
+}
+
+func post[Request, Answer any](path, summary string, needs level, run func(context.Context, caller, Request) (Answer, error)) route {
+	operation := openapi.Operation{Method: http.MethodPost, Path: path, Summary: summary, Request: reflect.TypeFor[Request](), Answer: reflect.TypeFor[Answer]()}
+	return route{operation, needs, func(w http.ResponseWriter, r *http.Request, c caller) {
 		var request Request
 		body := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestRequest))
 		body.DisallowUnknownFields()
-		if err := body.Decode(&request); err != nil {
-			reply(w, nil, badRequest("the request is not understood: %v", err))
-			return
+		err := body.Decode(&request)
+		if _, large := errors.AsType[*http.MaxBytesError](err); large {
+			reply(w, nil, refusal(http.StatusRequestEntityTooLarge, "a request may have %d bytes", largestRequest))
+		} else if err != nil {
+			reply(w, nil, badRequest("the request is not understood: %.200v", err))
+		} else {
+			document, err := run(r.Context(), c, request)
+			reply(w, document, err)
 		}
-		document, err := run(r.Context(), request)
-		reply(w, document, err)
-	}
+	}}
 }
 
-// inLoop has the loop do some work. Once begun, that no longer depends on the caller.
-func inLoop[Answer any](ctx context.Context, s *Sidecar, work func(context.Context) (Answer, error)) (answer Answer, err error) {
-	done := make(chan struct{})
-	select {
-	case <-ctx.Done():
-		return answer, ctx.Err()
-	case s.commands <- func(ctx context.Context) { defer close(done); answer, err = work(ctx) }:
-		<-done
-		return answer, err
-	}
+func refusal(status int, format string, args ...any) error {
+	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
 func badRequest(format string, args ...any) error {
-	return &api.Error{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
+	return refusal(http.StatusBadRequest, format, args...)
 }
+
+// unworkable is for a policy or options that were asked for in good form, and do not work.
+func unworkable(err error) error { return refusal(http.StatusUnprocessableEntity, "%v", err) }
 
 func reply(w http.ResponseWriter, document any, err error) {
 	var body []byte
@@ -79,7 +179,6 @@ func reply(w http.ResponseWriter, document any, err error) {
 		body, err = json.Marshal(document)
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if err != nil {
 		failure, ok := errors.AsType[*api.Error](err)
 		if !ok {

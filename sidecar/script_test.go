@@ -93,7 +93,7 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "scale":
 		return p.scale(args)
 	case "pause", "resume":
-		_, err = p.sidecar.setPaused(rest, verb == "pause")
+		_, err = p.sidecar.setPaused(caller{}, rest, verb == "pause")
 	case "history":
 		p.history()
 	case "explain":
@@ -169,7 +169,7 @@ func (p *player) scale(args []string) error {
 	}
 	// A slow test must not move the clock.
 	p.sidecar.look.began = time.Now().Add(time.Second / 2)
-	answer, err := p.sidecar.scale(p.t.Context(), request)
+	answer, err := p.sidecar.scale(p.t.Context(), caller{}, request)
 	if err == nil {
 		p.say("sent %v %v [%s] %s", answer.Sent, briefly(answer.Targets), answer.Reason, p.tidy(answer.Text))
 	}
@@ -178,7 +178,7 @@ func (p *player) scale(args []string) error {
 
 // interfere resizes the topology behind the sidecar's back.
 func (p *player) interfere(redeploy bool, args []string) error {
-	change := engine.Change{Topology: "job"}
+	change := engine.Change{Topology: simulatedID("job")}
 	for _, arg := range args {
 		target, _ := parseTarget(&p.world.latest.Topologies[0], arg)
 		change.Targets = append(change.Targets, target)
@@ -190,7 +190,7 @@ func (p *player) interfere(redeploy bool, args []string) error {
 }
 
 func (p *player) history() {
-	history, err := p.sidecar.history("job")
+	history, err := p.sidecar.history(caller{}, "job")
 	check(p.t, err)
 	for _, a := range history.Actions {
 		p.say("%s", strings.TrimSpace(fmt.Sprintf("%s %s %v %s (%s) %s %s", a.At.Sub(epoch), a.By, briefly(a.Targets), a.Result, a.OutcomeReason, a.Verdict, a.VerdictText)))
@@ -199,7 +199,7 @@ func (p *player) history() {
 
 func (p *player) explain() {
 	p.sidecar.look.began = time.Now().Add(time.Second / 2)
-	e, err := p.sidecar.explain("job")
+	e, err := p.sidecar.explain(caller{}, "job")
 	check(p.t, err)
 	for _, size := range e.Sizes {
 		if size.SetBy != nil {

@@ -2,15 +2,17 @@ package sidecar
 
 import (
 	"context"
-	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -20,34 +22,50 @@ import (
 // server is the API.
 type server struct {
 	listener    net.Listener
+	handler     http.Handler
+	log         *slog.Logger
 	addressFile string
-	token       string
 }
 
-func listen(c config.Config) (*server, error) {
+func (s *Sidecar) listen() (*server, error) {
+	c := &s.config
+	access, err := (&gate{strangers: newLimit()}).next(c)
+	if err != nil {
+		return nil, err
+	}
+	s.gate.Store(access)
+	secured, err := serverTLS(c.TLS)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("serve the API (is another sidecar running?): %w", err)
 	}
-	s := &server{listener: listener, addressFile: filepath.Join(c.StateDir, api.AddressFile)}
-	if s.token, err = ensureToken(filepath.Join(c.StateDir, api.TokenFile)); err == nil {
-		err = os.WriteFile(s.addressFile, []byte(listener.Addr().String()), 0o644)
+	web := &server{listener: listener, handler: loopbackOnly(s.handler()), log: s.log, addressFile: filepath.Join(c.StateDir, api.AddressFile)}
+	if secured != nil {
+		web.listener, web.handler = tls.NewListener(listener, secured), s.handler()
 	}
-	if err != nil {
-		_ = listener.Close()
+	// With a fixed port nobody needs the file, and a full disk is no reason not to measure.
+	if err := os.WriteFile(web.addressFile, []byte(listener.Addr().String()), 0o644); err != nil && strings.HasSuffix(c.Listen, ":0") {
+		web.close()
 		return nil, fmt.Errorf("use the state directory: %w", err)
 	}
-	return s, nil
+	return web, nil
 }
 
-// ensureToken keeps a token that is there, as scripts may hold it.
-func ensureToken(path string) (string, error) {
-	stored, err := os.ReadFile(path)
-	if token := strings.TrimSpace(string(stored)); token != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
-		return token, err
+func serverTLS(files *config.TLS) (*tls.Config, error) {
+	if files == nil {
+		return nil, nil
 	}
-	token := rand.Text()
-	return token, os.WriteFile(path, []byte(token), 0o600)
+	load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+		return &pair, err
+	}
+	if _, err := load(nil); err != nil {
+		return nil, fmt.Errorf("tls: %w", err)
+	}
+	return &tls.Config{GetCertificate: load, MinVersion: tls.VersionTLS12}, nil
 }
 
 func (s *server) close() {
@@ -55,25 +73,38 @@ func (s *server) close() {
 	_ = os.Remove(s.addressFile)
 }
 
-func (s *server) serve(ctx context.Context, sidecar *Sidecar) error {
+func (s *server) serve(ctx context.Context) error {
+	var connections sync.WaitGroup
 	web := &http.Server{
-		Handler:     loopbackOnly(s.routes(sidecar)),
+		Handler: s.handler, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				connections.Add(1)
+			case http.StateClosed:
+				connections.Done()
+			default:
+			}
+		},
 	}
+	// Closing does not wait for handlers, which may still be starting or stopping a policy.
+	defer connections.Wait()
 	defer web.Close()
-	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
-	if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+	defer context.AfterFunc(ctx, func() { _ = s.listener.Close() })()
+	if err := web.Serve(s.listener); !errors.Is(err, net.ErrClosed) {
 		return fmt.Errorf("serve the API: %w", err)
 	}
 	return nil
 }
 
 // loopbackOnly keeps out web pages whose own name was made to resolve to loopback.
+// Under TLS the certificate does that.
 func loopbackOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if host := (&url.URL{Host: r.Host}).Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
-			http.Error(w, "address the sidecar as localhost or by a loopback address", http.StatusMisdirectedRequest)
+			reply(w, nil, refusal(http.StatusMisdirectedRequest, "address the sidecar as localhost or by a loopback address"))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -1,49 +1,22 @@
 package sidecar
 
 import (
-	"context"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-// run starts a sidecar, and returns a client once it has decided something.
-func run(t *testing.T, options Options) api.Client {
-	s, err := New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-	ended := make(chan error, 1)
-	go func() { ended <- s.Run(ctx) }()
-	t.Cleanup(func() {
-		stop()
-		if err := <-ended; err != nil {
-			t.Error(err)
-		}
-		if _, err := api.Locate(options.Config.Listen, options.Config.StateDir); err == nil {
-			t.Error("the address outlives the sidecar")
-		}
-	})
-	for poll := time.Tick(10 * time.Millisecond); len(s.Status().Topologies) == 0; <-poll {
-		if ctx.Err() != nil {
-			t.Fatal("no cycle ran")
-		}
-	}
-	client, err := api.Locate(options.Config.Listen, options.Config.StateDir)
-	if err != nil {
-		t.Fatal(err)
-	}
+func clientOf(t *testing.T, options Options) api.Client {
+	_, client, _ := run(t, options)
 	return client
 }
 
 func TestTwoSidecarsServeTheirOwnStatus(t *testing.T) {
 	for _, mode := range []config.Mode{config.Advise, config.Apply} {
-		status, err := run(t, testOptions(t, newFakeEngine(), mode)).Status(t.Context())
+		status, err := clientOf(t, testOptions(t, newFakeEngine(), mode)).Status(t.Context())
 		if job := status.Topologies["job"]; err != nil || job.Mode != string(mode) || job.Policy != "obedient" || job.Executors["work"] != 2 {
 			t.Errorf("status %+v, error %v", status, err)
 		}
@@ -67,7 +40,7 @@ func TestATopologyWithoutAnEntryIsOnlyWatched(t *testing.T) {
 }
 
 func TestTheAPIAnswersOnlyToLoopbackNames(t *testing.T) {
-	client := run(t, testOptions(t, newFakeEngine(), config.Advise))
+	client := clientOf(t, testOptions(t, newFakeEngine(), config.Advise))
 	for host, want := range map[string]int{"localhost:7070": 200, "[::1]:7070": 200, "page.example": 421} {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+client.Address+api.HealthPath, nil)
 		request.Host, request.Close = host, true
@@ -83,7 +56,7 @@ func TestTheAPIAnswersOnlyToLoopbackNames(t *testing.T) {
 
 func TestATakenPortIsNamed(t *testing.T) {
 	options := testOptions(t, newFakeEngine(), config.Advise)
-	options.Config.Listen = run(t, testOptions(t, newFakeEngine(), config.Advise)).Address
+	options.Config.Listen = clientOf(t, testOptions(t, newFakeEngine(), config.Advise)).Address
 	s, err := New(options)
 	if err == nil {
 		err = s.Run(t.Context())

@@ -1,12 +1,15 @@
 package sidecar
 
 import (
+	"maps"
 	"slices"
+	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
@@ -69,21 +72,53 @@ func (s *Sidecar) adopt(t *subject) {
 		Reason: reasonAdopted, Text: "Someone else took " + targets.Describe(theirs) + ".",
 		Result: in.Done, Outcome: string(reasonAdopted), OutcomeText: "Weir goes on from these sizes.",
 	}
-	t.log.Info(a.Text, "reason", a.Reason)
+	t.log.Info(a.Text, "event", "action", "reason", a.Reason)
 	t.supersede()
 	s.journal.Add(t.record, a)
 	youngest, _ := vitals.Youngest(t.Topology)
-	stored.Resized, stored.Owed, stored.Failures, stored.RetryAt = now.Add(-youngest), nil, 0, now
-	t.resized(a)
+	// A scheduler that has lost a node takes workers away with no rebalance, and nobody chose that.
+	chosen := len(theirs) > 1 || !targets.OfWorkers(theirs[0]) || t.rebalancing.After(stored.Resized)
+	if t.resized(now.Add(-youngest)); chosen {
+		t.deferTo(theirs)
+	}
 }
 
-// resized starts afresh from the sizes that an action has brought about.
-func (t *subject) resized(a *journal.Action) {
+// resized starts afresh from the present sizes, whose executors started at some time.
+func (t *subject) resized(at time.Time) {
 	stored := &t.record.Deployment
-	stored.Sizes, stored.Restorable, stored.Wishes, t.dormant = t.sizes(), journal.Sizes{}, guard.Wishes{}, guard.Wishes{}
-	if a.By == guard.Operator || a.By == guard.Outsider {
-		// People may know what no reading shows.
-		stored.Adopted, t.record.Lessons = guard.Adoption{At: stored.Resized, Targets: a.Targets, Load: t.trend.LastLoad()}, nil
-	}
+	stored.Sizes, stored.Resized, stored.Failures, stored.RetryAt = t.sizes(), at, 0, time.Time{}
+	stored.Restorable, stored.Wishes, t.dormant = journal.Sizes{}, guard.Wishes{}, guard.Wishes{}
 	t.trend.Interrupt()
+}
+
+// deferTo gives up what Weir thought of the knobs that a person has turned, who may know what no reading shows.
+func (t *subject) deferTo(theirs []in.Target) {
+	stored := &t.record.Deployment
+	isTheirs := func(target in.Target) bool {
+		_, found := targets.Find(theirs, target)
+		return found
+	}
+	t.record.Lessons = slices.DeleteFunc(t.record.Lessons, func(l judge.Lesson) bool { return slices.ContainsFunc(l.Tried, isTheirs) })
+	if stored.Owed != nil && slices.ContainsFunc(stored.Owed.Targets, isTheirs) {
+		stored.Owed = nil
+	}
+	stored.Adopted = slices.DeleteFunc(stored.Adopted, func(a guard.Adoption) bool { return isTheirs(a.Target) })
+	for _, target := range theirs {
+		stored.Adopted = append(stored.Adopted, guard.Adoption{At: stored.Resized, Target: target, Load: t.trend.LastLoad()})
+	}
+}
+
+// acceptPart notes what a failed action did bring about. Any other change is then someone else's.
+func (t *subject) acceptPart(a *journal.Action) {
+	stored := &t.record.Deployment
+	if stored.Sizes.Executors = maps.Clone(stored.Sizes.Executors); stored.Sizes.Executors == nil {
+		return
+	}
+	for _, target := range a.Targets {
+		if present, _ := targets.Present(t.Topology, target); targets.OfWorkers(target) {
+			stored.Sizes.Workers = present
+		} else if float64(present) == target.To {
+			stored.Sizes.Executors[target.Subject] = present
+		}
+	}
 }

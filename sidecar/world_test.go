@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -113,9 +114,11 @@ func (w *world) Apply(ctx context.Context, change engine.Change) error {
 	if w.deaf {
 		return nil
 	}
-	change.Topology = w.latest.Topologies[i].Name
+	change.Topology = simulatedID(w.latest.Topologies[i].Name)
 	return w.Engine.Apply(ctx, change)
 }
+
+func simulatedID(name string) string { return name + "-" + strconv.FormatInt(epoch.Unix(), 10) }
 
 // fatal is the part of a test, or of a property's run, that the helpers need.
 type fatal interface {
@@ -138,6 +141,7 @@ func newWorld(t fatal, dir string, text []byte, policy string) (*world, config.C
 	check(t, err)
 	c := config.Default()
 	c.Interval, c.RestartsAtOnce, c.Topologies, c.StateDir = s.Cluster.Interval, s.RestartsAtOnce, s.Entries, dir
+	c.Recording.MaxMB = 0
 	for i := range c.Topologies {
 		c.Topologies[i].Policy = policy
 	}
@@ -148,17 +152,18 @@ func newWorld(t fatal, dir string, text []byte, policy string) (*world, config.C
 func start(t fatal, c config.Config, e engine.Engine) (s *Sidecar, stop func()) {
 	s, err := New(Options{Config: c, Engine: e, Builtins: testPolicies()})
 	check(t, err)
-	check(t, s.openJournal())
-	check(t, s.policies.start(context.Background(), &s.config))
-	return s, func() {
-		s.policies.stop()
-		check(t, s.journal.Close())
-	}
+	check(t, s.openState())
+	access, err := (&gate{}).next(&c)
+	check(t, err)
+	s.gate.Store(access)
+	check(t, s.startPolicies(context.Background()))
+	return s, sync.OnceFunc(s.stop)
 }
 
+// tellPuppet goes behind the lineup's back, which is safe between cycles.
 func (s *Sidecar) tellPuppet(words string) {
-	for match := range s.policies.options {
-		s.policies.options[match] = in.Options{"propose": words}
+	for _, entry := range s.config.Topologies {
+		s.lineup.Load().For("", entry).Complete["propose"] = words
 	}
 }
 

@@ -48,7 +48,9 @@ func New(cluster Cluster, topologies []Topology, start time.Time) *Engine {
 		j := newJob(t, i, cluster.Seed)
 		j.faults = faultsOf(cluster, t.Name)
 		e.place(j)
-		e.jobs, e.byID[t.Name] = append(e.jobs, j), j
+		// Each start is a new deployment to a journal that has seen an earlier one.
+		j.id = fmt.Sprintf("%s-%d", t.Name, start.Unix())
+		e.jobs, e.byID[j.id] = append(e.jobs, j), j
 	}
 	return e
 }

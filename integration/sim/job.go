@@ -12,6 +12,7 @@ import (
 // job is a running topology.
 type job struct {
 	Topology
+	id     string
 	stages []*stage
 	spouts []*spout
 	edges  []in.Edge

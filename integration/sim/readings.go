@@ -40,7 +40,7 @@ func (e *Engine) snapshot() in.Snapshot {
 
 func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 	t := in.Topology{
-		ID: j.Name, Name: j.Name, Fingerprint: j.Name, Phase: in.Running, Edges: j.edges,
+		ID: j.id, Name: j.Name, Fingerprint: j.Name, Phase: in.Running, Edges: j.edges,
 		Knobs: []in.Knob{in.Executors, in.Workers}, Restart: in.RestartCost{Drain: cluster.RestartPause},
 		Components: make([]in.Component, len(j.stages)), Workers: make([]in.Worker, j.Workers),
 	}
@@ -143,7 +143,7 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 		useful, rate, blocked := min(blur(e.useful), 1), blur(e.tuples), 0.0
 		if source != nil {
 			blocked, rate = (1-useful)*source.held/seconds, blur(source.emitted*e.share)
-			r.Acked = source.acked * e.share / seconds * s.Selectivity
+			r.Acked = blur(source.acked*e.share) * s.Selectivity
 			r.AtPendingLimit = in.Known(blocked)
 		}
 		r.Origin, r.Window, r.Queue = in.Exact, window, in.Known(s.queue*e.share)

@@ -54,7 +54,7 @@ func near(t *testing.T, what string, got, want float64) {
 }
 
 func resize(e *Engine, from, to float64) error {
-	return e.Apply(context.Background(), engine.Change{Topology: "job", Targets: []in.Target{{Knob: in.Executors, Subject: "work", From: from, To: to}}})
+	return e.Apply(context.Background(), engine.Change{Topology: "job-0", Targets: []in.Target{{Knob: in.Executors, Subject: "work", From: from, To: to}}})
 }
 
 func TestCapacity(t *testing.T) {
@@ -211,7 +211,12 @@ func TestRandomScenariosKeepTheirBooks(t *testing.T) {
 					}
 				}
 			}
-			near(t, "acked and waiting", acked+e.jobs[0].spouts[0].queue.waiting, 120*job.Load.Points[0].Rate)
+			// Noise is in the readings, and so in this sum: 5% in each of 12 windows makes 1.5%.
+			if all, want := acked+e.jobs[0].spouts[0].queue.waiting, 120*job.Load.Points[0].Rate; seed%2 == 0 {
+				near(t, "acked and waiting", all, want)
+			} else if all == want || math.Abs(all-want) > 0.06*want {
+				t.Errorf("seed %d: %v are acked and waiting, of %v", seed, all, want)
+			}
 			if cores := e.Scores()["job"].CoreHours * 30; cores > 1.01 {
 				t.Fatalf("seed %d: %v cores of 1", seed, cores)
 			}

@@ -129,12 +129,15 @@ func (p *Process) explainOptional(err error) error {
 }
 
 func (p *Process) explain(err error) error {
+	if offence := p.offence.Load(); offence != nil {
+		return fmt.Errorf("policy %s %w: it was ended because %s", p.name, ErrUnresponsive, *offence)
+	}
 	switch s := status.Convert(err); s.Code() {
 	case codes.DeadlineExceeded:
 		return fmt.Errorf("policy %s %w in time", p.name, ErrUnresponsive)
 	case codes.Unavailable:
 		return fmt.Errorf("policy %s %w: its process has ended", p.name, ErrUnresponsive)
 	default:
-		return fmt.Errorf("policy %s: %s", p.name, s.Message())
+		return fmt.Errorf("policy %s: %.1000s", p.name, s.Message())
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -35,6 +36,10 @@ type Program struct {
 	Path string
 	// Name is the policy's name, by which a built-in one is found.
 	Name string
+	// User, unless empty, is the name or number of the user to run it as. That takes root.
+	User string
+	// MemoryLimit, unless zero, is the resident size in bytes beyond which it is ended. It works on Linux.
+	MemoryLimit int64
 }
 
 // Process is a running policy.
@@ -44,6 +49,10 @@ type Process struct {
 	client      *plugin.Client
 	rpc         wire.PolicyClient
 	description plugins.Description
+
+	output *output
+	// offence is why the host ended it, if it did.
+	offence atomic.Pointer[string]
 
 	sockets string
 	abort   context.CancelFunc
@@ -55,7 +64,10 @@ type Process struct {
 func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, error) {
 	p := &Process{name: program.Name}
 	if err := p.prepare(program, log); err != nil {
-		return nil, fmt.Errorf("start policy %s: %w", program.Name, err)
+		return nil, errors.Join(fmt.Errorf("start policy %s: %w", program.Name, err), os.RemoveAll(p.sockets))
+	}
+	for _, file := range p.cmd.ExtraFiles {
+		defer file.Close()
 	}
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
@@ -71,6 +83,9 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 		defer runtime.UnlockOSThread()
 		connectErr = p.connect()
 		close(connected)
+		if connectErr == nil {
+			p.watchMemory(released, program.MemoryLimit)
+		}
 		<-released.Done()
 	})
 	var err error
@@ -88,6 +103,9 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 	}
 	if err != nil {
 		p.Stop()
+		if said := p.output.lastLine(); said != "" {
+			err = fmt.Errorf("%w; it last printed %.200q", err, said)
+		}
 		return nil, fmt.Errorf("start policy %s: %w", program.Name, err)
 	}
 	// The one connection is made, and a host that is killed could not do this later.
@@ -116,7 +134,14 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 	p.cmd.Env = env
 	p.cmd.SysProcAttr = tiedToParent()
 	p.cmd.Cancel = p.killGroup
-	output := &logWriter{log: log.With("policy", program.Name)}
+	if program.User != "" {
+		if err := p.runAs(program); err != nil {
+			abort()
+			return err
+		}
+	}
+	p.output = newOutput(log.With("policy", program.Name), func() { p.end("it floods its output") })
+	output := p.output
 	p.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: wire.Handshake(), VersionedPlugins: wire.Plugins(nil),
 		Cmd: p.cmd, SkipHostEnv: true, AutoMTLS: true, StartTimeout: startPatience,
@@ -147,6 +172,9 @@ func (p *Process) connect() error {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		if strings.HasPrefix(cause, "Unrecognized remote plugin message") {
 			cause = "it is not a Weir policy, or it printed or exited before serving"
+		} else if _, versions, ok := strings.Cut(cause, "Plugin version: "); ok {
+			theirs, _, _ := strings.Cut(versions, ",")
+			cause = fmt.Sprintf("it speaks version %s of the protocol, and this Weir speaks version %d", theirs, wire.Version)
 		}
 		return errors.New(cause)
 	}
@@ -182,16 +210,3 @@ func (p *Process) Stop() {
 
 // killGroup ends the subprocess and whatever it started.
 func (p *Process) killGroup() error { return syscall.Kill(-p.PID(), syscall.SIGKILL) }
-
-// logWriter logs what a policy prints.
-type logWriter struct{ log *slog.Logger }
-
-func (w *logWriter) Write(data []byte) (int, error) {
-	const longestLine = 1000
-	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line != "" {
-			w.log.Info("policy printed", "line", line[:min(len(line), longestLine)])
-		}
-	}
-	return len(data), nil
-}

@@ -2,15 +2,20 @@ package host
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
 // ended counts a zombie, since not every container has a process that reaps orphans.
@@ -95,4 +100,71 @@ func TestWhatIsNotAPolicyFailsToStart(t *testing.T) {
 	defer cancel()
 	_, err := Start(ctx, file("silent", "#!/bin/sh\nsleep 120\n", 0o700), quiet)
 	wantError(t, err, "did not begin to serve")
+}
+
+func TestAPolicyRunsAsAnotherUser(t *testing.T) {
+	self, err := os.Executable()
+	must(t, err)
+	// In a folder that only its owner may enter.
+	code, err := os.ReadFile(self)
+	must(t, err)
+	program := Program{Name: "puppet", Path: filepath.Join(t.TempDir(), "puppet"), User: "nobody"}
+	must(t, os.WriteFile(program.Path, code, 0o755))
+	leaveNoFolder(t)
+	p, err := Start(t.Context(), program, quiet)
+	if os.Geteuid() != 0 {
+		wantError(t, err, "only root")
+		return
+	}
+	must(t, err)
+	defer p.Stop()
+	if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID())); strings.Contains(string(status), "Uid:\t0") || !strings.Contains(string(status), "Uid:") {
+		t.Errorf("%s", status)
+	}
+	program.User = "nobody at all"
+	_, err = Start(t.Context(), program, quiet)
+	wantError(t, err, "there is no user")
+}
+
+func TestOnlyItsHostCanCallAPolicy(t *testing.T) {
+	cmd := exec.CommandContext(t.Context(), "/proc/self/exe")
+	cmd.Args = []string{"weir-policy-puppet"}
+	// The environment of a real start, whose key nobody else has.
+	environment, err := command(t.Context(), start(t, "puppet"), "environment")
+	must(t, err)
+	_, certificate, _ := strings.Cut(environment.Text, "PLUGIN_CLIENT_CERT=")
+	cmd.Env = []string{"WEIR_PLUGIN=policy", "PLUGIN_PROTOCOL_VERSIONS=1", "PLUGIN_CLIENT_CERT=" + certificate, "PLUGIN_UNIX_SOCKET_DIR=" + t.TempDir()}
+	output, err := cmd.StdoutPipe()
+	must(t, errors.Join(err, cmd.Start()))
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	var handshake string
+	_, err = fmt.Fscan(output, &handshake)
+	must(t, err)
+	conn, err := tls.Dial("unix", strings.Split(handshake, "|")[3], &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}})
+	must(t, err)
+	defer conn.Close()
+	_, err = conn.Read(make([]byte, 1))
+	wantError(t, err, "certificate required")
+}
+
+func TestASnapshotMayBeLargerThanGRPCsDefault(t *testing.T) {
+	_, err := start(t, "puppet").Propose(t.Context(), in.Snapshot{Topologies: []in.Topology{{Notes: []string{strings.Repeat("x", 5<<20)}}}})
+	must(t, err)
+}
+
+// The kernel's signal on a parent's death goes by the thread that started the child.
+func TestAPolicyOutlivesTheThreadThatAskedForIt(t *testing.T) {
+	started := make(chan *Process)
+	var thread int
+	go func() {
+		runtime.LockOSThread()
+		thread = syscall.Gettid()
+		p, _ := Start(t.Context(), Program{Name: "puppet"}, quiet)
+		started <- p
+	}()
+	p := <-started
+	defer p.Stop()
+	eventually(t, "the thread to end", func() bool { return thread == os.Getpid() || ended(thread) })
+	_, err := command(t.Context(), p, "hold")
+	must(t, err)
 }

@@ -30,6 +30,10 @@ func TestMain(m *testing.M) {
 	if plugins.ServeBuiltin(&puppet{}, plain{filltest.Full[plugins.Description]()}, plain{plugins.Description{Name: "sloppy", Options: []plugins.Option{wrongDefault}}}) {
 		syscall.Exit(0) // os.Exit sleeps for a second under the race detector.
 	}
+	if os.Args[0] == "weir-policy-puppet" {
+		plugins.Serve(&puppet{})
+		syscall.Exit(0)
+	}
 	if os.Getenv(hostVariable) != "" {
 		p, err := Start(context.Background(), Program{Name: "puppet"}, quiet)
 		if err != nil {

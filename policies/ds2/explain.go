@@ -44,6 +44,9 @@ func (p *plan) explain() plugins.Proposal {
 	if len(changes) > 0 {
 		proposal.Expect.Throughput = in.Known(throughput)
 		sentences = append(sentences, "Resize "+strings.Join(changes, ", ")+".")
+		if p.ahead > 1 && p.direction == grow {
+			sentences = append(sentences, fmt.Sprintf("That is for %.1f times the load, with %s left.", p.ahead, plural(p.Limits.RestartsLeft, "restart")))
+		}
 	}
 	proposal.Outlook = p.outlook()
 	reason, remark := p.verdict(proposal.Findings)

@@ -27,3 +27,16 @@ func (f *fastest) slowed(avg *average) (slowed bool) {
 	}
 	return slowed
 }
+
+// mostUseful returns the executors of a stage that would fill all the machines within reach.
+// More would only take turns with the neighbours', who would then grow in turn.
+func (f fastest) mostUseful(i int, stage stageSample, h *hosting, target float64) int {
+	if h == nil || stage.cpu == 0 {
+		return unbounded
+	}
+	unhindered := min(stage.work, f[i]*stage.input)
+	if stage.input == 0 {
+		unhindered = stage.work
+	}
+	return int(min(math.Ceil(h.whole*unhindered/stage.cpu/target), unbounded))
+}

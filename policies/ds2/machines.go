@@ -52,6 +52,8 @@ type hosting struct {
 	// room is the cores open to it on each machine: those it is on, then those
 	// with a free slot.
 	room []float64
+	// whole is all the cores of those machines.
+	whole float64
 	// present is how many of those it is on, through so many nodes and workers.
 	present, nodes, workers int
 	// mostWorkers is what the free slots and the limits allow.
@@ -96,7 +98,7 @@ func findHosting(g *graph, c cluster, slowed bool) *hosting {
 			if slowed && m.full {
 				room = cpu
 			}
-			h.room = append(h.room, room)
+			h.room, h.whole = append(h.room, room), h.whole+m.cores
 			typical += m.cores / float64(h.present)
 		}
 	}
@@ -105,7 +107,7 @@ func findHosting(g *graph, c cluster, slowed bool) *hosting {
 		room := cmp.Or(m.cores, typical) - m.used
 		if !here && m.freeSlots > 0 && room > 0 && slices.Contains(g.Knobs, in.Workers) &&
 			h.workers+len(h.room)-h.present < h.mostWorkers {
-			h.room = append(h.room, room)
+			h.room, h.whole = append(h.room, room), h.whole+cmp.Or(m.cores, typical)
 		}
 	}
 	// The engine's scheduler picks the machines, so count on the smallest first.

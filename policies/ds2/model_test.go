@@ -212,3 +212,23 @@ func TestSpareAckersGoOnlyWithAnotherChange(t *testing.T) {
 	w.stage("source").offered = 1000
 	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4, "__acker": 1})
 }
+
+func TestTheLastRestartsOfTheDayAreRationed(t *testing.T) {
+	w, left := wordCount(t, 1000), 11
+	w.edit = func(s *in.Snapshot) {
+		s.Topologies[0].Limits.RestartsPerDay, s.Topologies[0].Limits.RestartsLeft = 12, left
+	}
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4})
+	w.stage("source").offered, left = 680, 8
+	want(t, w.step(), plugins.Steady, nil)
+	left = 10
+	want(t, w.step(), plugins.Overprovisioned, sizes{"split": 4, "count": 3})
+	w.stage("source").offered, left = 1000, 1
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 10, "count": 7}, "2.0 times the load, with 1 restart left")
+}
+
+func TestAnExcludedStageKeepsItsSizeAndSetsThePace(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Limits.Excluded = []string{"split"} }
+	want(t, w.step(), "executor_limit", nil, "limits.exclude")
+}

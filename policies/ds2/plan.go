@@ -1,6 +1,7 @@
 package ds2
 
 import (
+	"math"
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -35,6 +36,10 @@ type plan struct {
 	workers  int
 	// passes is the share of each source's demand that the largest sizes let through.
 	passes []float64
+	// reach is the same without the bound of 1: a backlog drains no faster than that allows.
+	reach []float64
+	// ahead is the multiple of the demand for which growth is sized.
+	ahead float64
 	// direction is why a restart is called for. Once it is, the other stages are resized too.
 	direction direction
 }
@@ -46,6 +51,8 @@ type stagePlan struct {
 	leftAlone string
 	// work is the executors' worth of useful time that the demand takes, and input its rate.
 	work, input float64
+	// useful is the most executors that the machines' cores could keep busy.
+	useful int
 }
 
 // load is each stage's work at some rate, and the CPU for all of it.
@@ -79,9 +86,10 @@ func (m *memory) makePlan(g *graph, c cluster, o options) (*plan, plugins.Propos
 		n := len(g.Components[i].Executors)
 		p.stages = append(p.stages, stagePlan{
 			present: n, size: n, split: newSplit(g, i, avg.stages[i].taskIn, avg.window, m.contentions[i], demand.work[i]), leftAlone: p.whyLeftAlone(i),
-			work: demand.work[i], input: demand.scale[i] * avg.stages[i].input,
+			work: demand.work[i], input: demand.scale[i] * avg.stages[i].input, useful: m.fastest.mostUseful(i, avg.stages[i], p.hosting, o.target),
 		})
 	}
+	p.ahead = m.peak.ration(p.sources, avg.end, g.Limits)
 	p.findCeilings()
 	p.size()
 	return p, plugins.Proposal{}
@@ -147,22 +155,22 @@ func (p *plan) waitsInside(i int) bool {
 // findCeilings works out how much of the demand can pass at all. Sizing the
 // other stages for more than that would buy nothing.
 func (p *plan) findCeilings() {
-	byCPU := 1.0
-	if h := p.hosting; h != nil && p.cpu > usableCPU*h.cores() && p.cpu > h.fixed {
-		p.cpuShort = true
+	byCPU := math.Inf(1)
+	if h := p.hosting; h != nil && p.cpu > h.fixed {
 		byCPU = max(usableCPU*h.cores()-h.fixed, 0) / (p.cpu - h.fixed)
 	}
-	p.passes = make([]float64, len(p.stages))
+	p.cpuShort, p.passes, p.reach = byCPU < 1, make([]float64, len(p.stages)), make([]float64, len(p.stages))
 	for _, s := range p.sources {
-		passes := 1.0
+		reach := math.Inf(1)
 		for i, stage := range p.stages {
 			if s.reaches[i] && stage.leftAlone == "" && !p.waitsInside(i) && stage.work > 0 {
-				passes = min(passes, 1/(stage.work*stage.split.best()))
+				reach = min(reach, 1/(stage.work*stage.split.best()))
 			}
 		}
 		// A ceiling that lets less through leaves CPU to spare.
-		p.cpuShort = p.cpuShort && byCPU < passes
-		p.passes[s.stage] = min(passes, byCPU)
+		p.cpuShort = p.cpuShort && byCPU < reach
+		p.reach[s.stage] = min(reach, byCPU)
+		p.passes[s.stage] = min(p.reach[s.stage], 1)
 	}
 }
 
@@ -190,7 +198,11 @@ func (p *plan) size() {
 			if passes := p.passes[s.stage]; passes < 1 || p.options.catchUp == 0 || s.basis != gauged && s.basis != recalled {
 				return s.demand * passes
 			}
-			return s.demand + backlog(s)/p.options.catchUp.Seconds()
+			rate := s.demand + backlog(s)/p.options.catchUp.Seconds()
+			if s.demand > 0 {
+				rate = min(rate, s.demand*p.reach[s.stage])
+			}
+			return rate
 		})
 		return l
 	}
@@ -198,13 +210,22 @@ func (p *plan) size() {
 	draining := withBacklog(func(s source) float64 { return s.backlog })
 	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.demand*p.Restart.Pause.Or(p.Restart.Drain).Seconds() })
 
-	mayShrink, executors := p.mayShrink(), 0
-	for i := range p.stages {
-		stage := &p.stages[i]
-		if stage.leftAlone == "" {
-			p.sizeStage(i, p.needsOf(steady.work[i], draining.work[i], afterRestart.work[i]), mayShrink)
+	mayShrink := p.mayShrink()
+	sizeStages := func(ahead float64) (executors int) {
+		for i := range p.stages {
+			if p.stages[i].leftAlone == "" {
+				p.sizeStage(i, p.needsOf(ahead*steady.work[i], draining.work[i], afterRestart.work[i]), mayShrink)
+			}
+			executors += p.stages[i].size
 		}
-		executors += stage.size
+		return executors
+	}
+	executors := sizeStages(1)
+	if p.direction == grow && p.ahead > 1 {
+		executors = sizeStages(p.ahead)
+	}
+	if p.direction == shrink && !p.savesEnough() {
+		p.direction = stay
 	}
 	if slices.Contains(p.Knobs, in.Workers) {
 		if p.hosting != nil {
@@ -258,6 +279,9 @@ func (p *plan) sizeStage(i int, n needs, mayShrink bool) {
 	stage := &p.stages[i]
 	s := stage.split
 	stage.size = s.fit(n.target)
+	if stage.size > stage.present {
+		stage.size = min(stage.size, max(stage.useful, stage.present, s.least))
+	}
 	if p.waitsInside(i) {
 		stage.size = min(stage.size, max(stage.present, s.least))
 	}

@@ -36,6 +36,7 @@ type policy struct {
 type memory struct {
 	average     average
 	fastest     fastest
+	peak        peak
 	recalls     []recall
 	contentions []contention
 	// interrupted is set while there are no readings.
@@ -109,7 +110,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins.Proposal {
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
-		*m = memory{fastest: m.fastest, recalls: m.recalls, contentions: m.contentions, interrupted: true}
+		*m = memory{fastest: m.fastest, peak: m.peak, recalls: m.recalls, contentions: m.contentions, interrupted: true}
 		return plugins.Hold(t.ID, reason, "%s", text)
 	}
 	o := readOptions(t.Options)

@@ -1,12 +1,16 @@
 package api
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 	"net/url"
@@ -27,8 +31,10 @@ const (
 type Client struct {
 	// Address is the sidecar's host:port.
 	Address string
-	// Token is needed to scale, pause and resume.
+	// Token is needed for every change, and on some sidecars for reading too.
 	Token string
+	// TLS is nil for a sidecar without it.
+	TLS *tls.Config
 }
 
 // Status fetches the sidecar's status.
@@ -65,43 +71,101 @@ func (c Client) Resume(ctx context.Context, topology string) (PauseState, error)
 	return call[PauseState](ctx, c, loopPatience, ResumePath, Pause{topology})
 }
 
-// call posts the document, or without one gets the path.
+// Policies lists the policies.
+func (c Client) Policies(ctx context.Context) (Policies, error) {
+	return call[Policies](ctx, c, loopPatience, PoliciesPath, nil)
+}
+
+// SetPolicy swaps a topology's policy. It returns once the old one is retired.
+func (c Client) SetPolicy(ctx context.Context, request SetPolicy) (Swapped, error) {
+	return call[Swapped](ctx, c, loopPatience, SetPolicyPath, request)
+}
+
+// SetShadow adds or removes a shadow.
+func (c Client) SetShadow(ctx context.Context, request SetShadow) (Swapped, error) {
+	return call[Swapped](ctx, c, loopPatience, SetShadowPath, request)
+}
+
+// Rollback returns a topology to its previous policy.
+func (c Client) Rollback(ctx context.Context, topology string) (Swapped, error) {
+	return call[Swapped](ctx, c, loopPatience, RollbackPath, Rollback{topology})
+}
+
+// Reload has the sidecar read its configuration again.
+func (c Client) Reload(ctx context.Context) (Reloaded, error) {
+	return call[Reloaded](ctx, c, loopPatience, ReloadPath, Reload{})
+}
+
+// Events connects, and returns the events from then on. They end with an error, when ctx
+// does or the stream breaks. The caller must range over them or end ctx.
+func (c Client) Events(ctx context.Context) (iter.Seq2[Event, error], error) {
+	body, err := c.send(ctx, EventsPath, nil)
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(Event, error) bool) {
+		defer body.Close()
+		lines := bufio.NewScanner(body)
+		for lines.Buffer(nil, maxReply); lines.Scan(); {
+			if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); ok {
+				var e Event
+				if err := json.Unmarshal(data, &e); !yield(e, err) {
+					return
+				}
+			}
+		}
+		yield(Event{}, cmp.Or(ctx.Err(), lines.Err(), errors.New("the sidecar ended the stream")))
+	}, nil
+}
+
 func call[Answer any](ctx context.Context, c Client, limit time.Duration, path string, document any) (answer Answer, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	request, err := c.newRequest(ctx, path, document)
+	body, err := c.send(ctx, path, document)
 	if err != nil {
 		return answer, err
 	}
-	// A transport of its own never goes through a proxy, and leaves no connection behind.
-	reply, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return answer, fmt.Errorf("no sidecar answers at %s: %w", c.Address, failure.Err)
-	}
-	defer reply.Body.Close()
-	body := json.NewDecoder(io.LimitReader(reply.Body, maxReply))
-	if reply.StatusCode != http.StatusOK {
-		if refusal := (&Error{Status: reply.StatusCode}); body.Decode(refusal) == nil && refusal.Message != "" {
-			return answer, refusal
-		}
-		return answer, fmt.Errorf("%s is not a Weir sidecar: it answered %s", c.Address, reply.Status)
-	}
-	if err := body.Decode(&answer); err != nil {
+	defer body.Close()
+	if err := json.NewDecoder(io.LimitReader(body, maxReply)).Decode(&answer); err != nil {
 		return answer, fmt.Errorf("%s is not a Weir sidecar: its answer is not understood", c.Address)
 	}
 	return answer, nil
 }
 
-func (c Client) newRequest(ctx context.Context, path string, document any) (*http.Request, error) {
-	if document == nil {
-		return http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.Address+path, nil)
-	}
-	body, err := json.Marshal(document)
+// send posts the document, or without one gets the path.
+func (c Client) send(ctx context.Context, path string, document any) (io.ReadCloser, error) {
+	request, err := c.newRequest(ctx, path, document)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.Address+path, bytes.NewReader(body))
-	if err == nil {
+	// A transport of its own never goes through a proxy, and leaves no connection behind.
+	reply, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: c.TLS}).RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("no sidecar answers at %s: %w", c.Address, err)
+	}
+	if reply.StatusCode == http.StatusOK {
+		return reply.Body, nil
+	}
+	defer reply.Body.Close()
+	if refusal := (&Error{Status: reply.StatusCode}); json.NewDecoder(io.LimitReader(reply.Body, maxReply)).Decode(refusal) == nil && refusal.Message != "" {
+		return nil, refusal
+	}
+	return nil, fmt.Errorf("%s is not a Weir sidecar: it answered %s", c.Address, reply.Status)
+}
+
+func (c Client) newRequest(ctx context.Context, path string, document any) (_ *http.Request, err error) {
+	method, scheme, body := http.MethodGet, "http://", []byte(nil)
+	if c.TLS != nil {
+		scheme = "https://"
+	}
+	if document != nil {
+		method = http.MethodPost
+		if body, err = json.Marshal(document); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, scheme+c.Address+path, bytes.NewReader(body))
+	if err == nil && c.Token != "" {
 		request.Header = http.Header{"Authorization": {"Bearer " + c.Token}, "Content-Type": {"application/json"}}
 	}
 	return request, err
@@ -111,7 +175,7 @@ func (c Client) newRequest(ctx context.Context, path string, document any) (*htt
 const (
 	// AddressFile holds the host:port on which it listens, for as long as it runs.
 	AddressFile = "address"
-	// TokenFile holds its token, and only its owner may read it.
+	// TokenFile holds the operator's token, and only its owner may read it. A tenant's is in "token-NAME".
 	TokenFile = "token"
 )
 

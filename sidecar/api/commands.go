@@ -3,15 +3,20 @@ package api
 // The routes that answer POST. They take a JSON document, and the header
 // "Authorization: Bearer TOKEN".
 const (
-	ScalePath  = "/v1/scale"
-	PausePath  = "/v1/pause"
-	ResumePath = "/v1/resume"
+	ScalePath     = "/v1/scale"
+	PausePath     = "/v1/pause"
+	ResumePath    = "/v1/resume"
+	SetPolicyPath = "/v1/policies/set"
+	SetShadowPath = "/v1/policies/shadow"
+	RollbackPath  = "/v1/policies/rollback"
+	ReloadPath    = "/v1/reload"
 )
 
 // Error is the answer to a request that was not carried out.
 type Error struct {
-	// Status is HTTP's: 400 for a bad request, 401 without the token, 404 for an
-	// unknown topology, and 503 if the sidecar cannot answer just now.
+	// Status is HTTP's: 400 for a bad request, 401 without a token, 403 with a tenant's where the
+	// operator's is needed, 404 for an unknown topology, 413 and 429 beyond the limits, 422 for
+	// a policy or options that do not work, and 503 if the sidecar cannot answer just now.
 	Status  int    `json:"-"`
 	Message string `json:"error"`
 }

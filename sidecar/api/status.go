@@ -11,10 +11,15 @@ import (
 
 // The routes that answer GET. The last two take the parameter "topology".
 const (
-	StatusPath  = "/v1/status"
-	HealthPath  = "/v1/health"
-	ExplainPath = "/v1/explain"
-	HistoryPath = "/v1/history"
+	StatusPath   = "/v1/status"
+	HealthPath   = "/v1/health"
+	ReadyPath    = "/v1/ready"
+	PoliciesPath = "/v1/policies"
+	EventsPath   = "/v1/events"
+	OpenAPIPath  = "/v1/openapi.json"
+	MetricsPath  = "/metrics"
+	ExplainPath  = "/v1/explain"
+	HistoryPath  = "/v1/history"
 )
 
 // Status is what a sidecar knew after its latest cycle.
@@ -36,6 +41,7 @@ type Topology struct {
 	// Policy is empty, and Mode is "watch", if no entry of the configuration matches.
 	Policy string `json:"policy"`
 	Mode   string `json:"mode"`
+	Tenant string `json:"tenant,omitempty"`
 	// Phase is running, inactive, restarting, warming_up or unreadable.
 	Phase     in.Phase       `json:"phase"`
 	Executors map[string]int `json:"executors"`
@@ -54,6 +60,7 @@ type Topology struct {
 	// FaultyReading names the reading that keeps anything from shrinking, if one does.
 	FaultyReading string    `json:"faulty_reading,omitempty"`
 	Decision      *Decision `json:"decision"`
+	Shadows       []Shadow  `json:"shadows"`
 	// Actions are the latest ones, oldest first.
 	Actions      []Action `json:"actions"`
 	RestartLoses []string `json:"restart_loses"`

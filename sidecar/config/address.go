@@ -49,16 +49,25 @@ func validHost(host string) bool {
 	return strings.ContainsFunc(host, unicode.IsLetter) && !strings.ContainsFunc(host, foreign)
 }
 
-func checkListen(address string) error {
-	host, port, err := net.SplitHostPort(address)
+func checkListen(address string, secured bool) error {
+	_, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return fmt.Errorf("%q is not HOST:PORT, such as 127.0.0.1:7070", address)
 	}
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return errors.New("the port must be a number from 0 to 65535")
 	}
-	if ip, _ := netip.ParseAddr(host); !ip.IsLoopback() && !strings.EqualFold(host, "localhost") {
-		return fmt.Errorf("%q is not on loopback, and the API has no TLS; write 127.0.0.1:%s", address, port)
+	if !secured && !isLoopback(address) {
+		return fmt.Errorf("%q is not on loopback, and the API has no TLS; add tls, or write 127.0.0.1:%s", address, port)
 	}
 	return nil
 }
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// ReadsNeedToken reports whether strangers could otherwise see what is not theirs.
+func (c *Config) ReadsNeedToken() bool { return len(c.Tenants) > 0 || !isLoopback(c.Listen) }

@@ -20,10 +20,17 @@ type Config struct {
 	RestartsAtOnce int `yaml:"restarts_at_once"`
 	// StateDir holds the journal. One sidecar at a time can use it.
 	StateDir string `yaml:"state_dir"`
-	// Listen is the API's host:port, on loopback. Port 0 takes a free one.
+	// Listen is the API's host:port. Port 0 takes a free one. Beyond loopback it needs TLS.
 	Listen string `yaml:"listen"`
+	TLS    *TLS   `yaml:"tls"`
 	// PluginDir holds policies besides the built-in ones. Empty means none.
 	PluginDir string `yaml:"plugin_dir"`
+	// Plugins says how to run policies, by name.
+	Plugins   map[string]Plugin `yaml:"plugins"`
+	Recording Recording         `yaml:"recording"`
+	Graphite  *Graphite         `yaml:"graphite"`
+	// Tenants is in order of precedence; see [Config.TenantOf].
+	Tenants []Tenant `yaml:"tenants"`
 	// Topologies is in order of precedence; see [Config.For].
 	Topologies []Topology `yaml:"topologies"`
 
@@ -70,7 +77,7 @@ type Topology struct {
 	Policy string `yaml:"policy"`
 	// Options go to the policy. Values are float64, string, bool, []any or map[string]any.
 	Options map[string]any `yaml:"options"`
-	// Shadow lists policies whose proposals are only recorded. It has no effect yet.
+	// Shadow lists policies whose proposals are only recorded.
 	Shadow []string `yaml:"shadow"`
 	// Also hands some knobs to other policies. It has no effect yet.
 	Also []Delegate `yaml:"also"`
@@ -161,11 +168,12 @@ type Range struct {
 // Default returns a configuration with no engine and no topologies.
 func Default() Config {
 	return Config{
-		Version:  version,
-		Interval: 10 * time.Second,
-		WarmUp:   10 * time.Second,
-		StateDir: "./state",
-		Listen:   "127.0.0.1:7070",
+		Version:   version,
+		Interval:  10 * time.Second,
+		WarmUp:    10 * time.Second,
+		StateDir:  "./state",
+		Listen:    "127.0.0.1:7070",
+		Recording: Recording{MaxMB: 100},
 	}
 }
 

@@ -40,10 +40,7 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 	for i, t := range c.Topologies {
 		entry := item("topologies", i)
 		if check != nil {
-			v.checkPolicy(entry, c.PluginDir, t, check)
-		}
-		if len(t.Shadow) > 0 {
-			c.Warnings = append(c.Warnings, v.Notef(entry+".shadow", "ignored: this version of Weir does not run shadow policies yet"))
+			v.checkPolicies(entry, &c, t, check)
 		}
 		if len(t.Also) > 0 {
 			c.Warnings = append(c.Warnings, v.Notef(entry+".also", "ignored: this version of Weir runs only %s here", t.Policy))
@@ -53,6 +50,23 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 		return nil, err
 	}
 	return &c, nil
+}
+
+// Peek reads only what is needed to reach a file's sidecar: Listen, TLS and StateDir.
+// Faults elsewhere are passed over, so that a slip in editing cannot block a pause.
+func Peek(path string) (*Config, error) {
+	c := Default()
+	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), DefaultTopology(""))
+	if err != nil {
+		return nil, err
+	}
+	v := validator{doc}
+	v.resolvePaths(&c, path)
+	v.report("listen", checkListen(c.Listen, true))
+	if v.Faulty("listen") || v.Faulty("tls") || v.Faulty("state_dir") {
+		return nil, v.Err()
+	}
+	return &Config{Listen: c.Listen, TLS: c.TLS, StateDir: c.StateDir}, nil
 }
 
 // resolvePaths starts relative paths at the file, so that the working directory never matters.
@@ -73,6 +87,10 @@ func (v validator) resolvePaths(c *Config, file string) {
 	}
 	resolve("state_dir", &c.StateDir)
 	resolve("plugin_dir", &c.PluginDir)
+	if c.TLS != nil {
+		resolve("tls.cert", &c.TLS.Cert)
+		resolve("tls.key", &c.TLS.Key)
+	}
 	if simulator := c.Engine.Simulator; simulator != nil {
 		resolve("engine.simulator.scenario", &simulator.Scenario)
 	}

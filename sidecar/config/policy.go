@@ -1,8 +1,47 @@
 package config
 
+import (
+	"encoding/hex"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Plugin says how one policy is run. A zero field takes its default.
+type Plugin struct {
+	// SHA256 lists the checksums that its file may have. None allows any.
+	SHA256 []string `yaml:"sha256"`
+	// User is the name or number of the user to run it as.
+	User string `yaml:"user"`
+	// MemoryMB is the resident size beyond which it is restarted. The default is 1024.
+	MemoryMB int `yaml:"memory_mb"`
+	// Timeout is the deadline of each call. The default is 5s.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+func (v validator) plugins(plugins map[string]Plugin) {
+	for _, name := range slices.Sorted(maps.Keys(plugins)) {
+		path, p := "plugins."+name, plugins[name]
+		for i, sum := range p.SHA256 {
+			if raw, err := hex.DecodeString(sum); err != nil || len(raw) != 32 {
+				v.Faultf(item(path+".sha256", i), "must be the 64 digits that sha256sum prints")
+			}
+		}
+		v.positive(path+".memory_mb", float64(p.MemoryMB))
+		v.positive(path+".timeout", p.Timeout.Seconds())
+	}
+}
+
+// positive is for a key whose zero means that it was left out.
+func (v validator) positive(path string, value float64) {
+	if above := value > 0; !above && (value != 0 || v.Has(path)) {
+		v.Faultf(path, "must be above 0, or left out")
+	}
+}
+
 // PolicyCheck judges an entry's policy and options, which only the policy can describe.
-// [Load] calls it for each entry whose policy it could read, whatever else is at fault.
-type PolicyCheck func(pluginDir, policy string, options map[string]any) []PolicyFault
+// [Load] calls it for each policy and shadow whose name it could read, whatever else is at fault.
+type PolicyCheck func(c *Config, policy string, options map[string]any) []PolicyFault
 
 // PolicyFault is something that a [PolicyCheck] found.
 type PolicyFault struct {
@@ -10,11 +49,21 @@ type PolicyFault struct {
 	Message string
 }
 
-func (v validator) checkPolicy(path, pluginDir string, t Topology, check PolicyCheck) {
+func (v validator) checkPolicies(path string, c *Config, t Topology, check PolicyCheck) {
+	if v.Faulty("plugins") {
+		return // nothing is run with a checksum or a user in doubt
+	}
+	for i, shadow := range t.Shadow {
+		if key := item(path+".shadow", i); !v.Faulty(key) {
+			for _, f := range check(c, shadow, nil) {
+				v.Faultf(key, "%s", f.Message)
+			}
+		}
+	}
 	if v.Faulty(path + ".policy") {
 		return // the options would be judged by a policy that was not meant
 	}
-	for _, f := range check(pluginDir, t.Policy, t.Options) {
+	for _, f := range check(c, t.Policy, t.Options) {
 		key := path + ".policy"
 		if f.Option != "" {
 			key = path + ".options." + f.Option

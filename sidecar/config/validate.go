@@ -36,7 +36,10 @@ func (v validator) config(c *Config) {
 	if c.StateDir == "" {
 		v.Faultf("state_dir", "must not be empty")
 	}
-	v.report("listen", checkListen(c.Listen))
+	v.report("listen", checkListen(c.Listen, c.TLS != nil))
+	v.services(c)
+	v.plugins(c.Plugins)
+	v.tenants(c)
 	v.topologies(c)
 }
 

@@ -30,7 +30,7 @@ func newAdviseCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		return withSidecar(c, nil, func(s *sidecar.Sidecar) error {
+		return withSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
 			if err := s.Drive(cmd.Context(), func(api.Status) bool { return false }); err != nil {
 				return err
 			}

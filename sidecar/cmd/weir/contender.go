@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
@@ -25,6 +27,19 @@ type contender struct {
 	options in.Options
 }
 
+// addContenderFlags returns what finds the contenders, once the flags are parsed.
+func addContenderFlags(cmd *cobra.Command) func() ([]contender, error) {
+	names := cmd.Flags().StringSlice("policy", []string{"ds2"}, "built-in policies' `NAMES`, or paths of executables")
+	settings := cmd.Flags().StringArray("set", nil, "an option, as `KEY=VALUE`, for each policy that has it")
+	return func() ([]contender, error) {
+		contenders, err := findContenders(cmd.Context(), *names, *settings)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return contenders, nil
+	}
+}
+
 // enter makes it the policy of every topology.
 func (c contender) enter(options *sidecar.Options) {
 	if c.program.Path == "" {
@@ -34,12 +49,17 @@ func (c contender) enter(options *sidecar.Options) {
 	}
 	for i := range options.Config.Topologies {
 		entry := &options.Config.Topologies[i]
-		entry.Policy, entry.Options = c.program.Name, c.options
+		// A policy that is replayed over its own recording keeps the options that are not set anew.
+		merged := in.Options{}
+		if entry.Policy == c.program.Name {
+			maps.Copy(merged, entry.Options)
+		}
+		maps.Copy(merged, c.options)
+		entry.Policy, entry.Options, entry.Shadow, entry.Also = c.program.Name, merged, nil, nil
 	}
 }
 
-// findContenders starts each policy briefly, so that a mistake shows before any long run.
-func findContenders(ctx context.Context, names, settings []string) ([]contender, error) {
+func parseSettings(settings []string) (in.Options, error) {
 	given := in.Options{}
 	for _, setting := range settings {
 		key, text, ok := strings.Cut(setting, "=")
@@ -61,6 +81,15 @@ func findContenders(ctx context.Context, names, settings []string) ([]contender,
 			}
 			given[key] = value.Value
 		}
+	}
+	return given, nil
+}
+
+// findContenders starts each policy briefly, so that a mistake shows before any long run.
+func findContenders(ctx context.Context, names, settings []string) ([]contender, error) {
+	given, err := parseSettings(settings)
+	if err != nil {
+		return nil, err
 	}
 	if len(names) == 0 {
 		return nil, errors.New("--policy: no policy is given")
@@ -97,7 +126,7 @@ func findProgram(name string) (host.Program, error) {
 		known = append(known, builtin.Describe().Name)
 	}
 	if err := strictyaml.OneOf(name, known); err != nil {
-		return host.Program{}, fmt.Errorf("--policy: %w (for a file, write ./%s)", err, name)
+		return host.Program{}, fmt.Errorf("policy %w (for a file, write ./%s)", err, name)
 	}
 	return host.Program{Name: name}, nil
 }

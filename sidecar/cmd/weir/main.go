@@ -62,7 +62,8 @@ func execute(ctx context.Context) int {
 		return err
 	}
 	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
-		newScaleCommand(), newPauseCommand(), newResumeCommand(), newSimulateCommand(), newDevCommand())
+		newScaleCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
+		newSimulateCommand(), newReplayCommand(), newDevCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)

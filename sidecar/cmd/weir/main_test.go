@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// A built-in policy's process is named after the policy.
-	testscript.Main(m, map[string]func(){"weir": main, "weir-policy-ds2": main})
+	testscript.Main(m, map[string]func(){"weir": main, "weir-policy-ds2": main, "weir-policy-careless": careless})
 }
 
 func TestScripts(t *testing.T) {
@@ -37,7 +38,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("WEB", web.Listener.Addr().String())
 			env.Setenv("CLOSED", closed.Addr().String())
-			return nil
+			recording, err := filepath.Abs("testdata/version1.jsonl.gz")
+			env.Setenv("RECORDING", recording)
+			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": until, "expand": expand},
 	})

@@ -46,6 +46,13 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 			}
 		})
 		printDecision(w, t)
+		for _, s := range t.Shadows {
+			if s.Agrees {
+				line(w, "  Shadow %s agrees (it did not in %d of %d cycles).", s.Policy, s.Disagreed, s.Compared)
+			} else {
+				line(w, "  Shadow %s disagrees (in %d of %d cycles): %s. [%s] %s", s.Policy, s.Disagreed, s.Compared, cmp.Or(listTargets(s.Targets), "no change"), s.Reason, s.Text)
+			}
+		}
 		for _, a := range t.Actions[max(0, len(t.Actions)-actionsShown):] {
 			line(w, "  %s ago, %s: %s. %s", now.Sub(a.At).Round(time.Second), a.Result, listTargets(a.Targets), strings.TrimSpace(a.Outcome+" "+a.VerdictText))
 		}

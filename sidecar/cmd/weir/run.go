@@ -1,9 +1,14 @@
 package main
 
 import (
+	"context"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
+	"github.com/sourcegraph/conc"
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/integration/sim"
@@ -18,13 +23,15 @@ func newRunCommand() *cobra.Command {
 		Use:   "run -c FILE",
 		Short: "Run the sidecar",
 		Long: "Run the sidecar until it is interrupted. It changes only the topologies whose entry has \"mode: apply\",\n" +
-			"and logs each change of decision to standard error.",
+			"and logs each change of decision to standard error. SIGHUP has it read the configuration again.",
 		Example: "  weir run -c weir.yaml",
 		Args:    cobra.NoArgs,
 	}
 	path := cmd.Flags().StringP("config", "c", "", "the configuration `FILE`")
 	_ = cmd.MarkFlagRequired("config")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
 		c, err := sidecar.LoadConfig(cmd.Context(), *path, builtins())
 		if err != nil {
 			return err
@@ -33,14 +40,35 @@ func newRunCommand() *cobra.Command {
 		for _, warning := range c.Warnings {
 			log.Warn(warning.String())
 		}
-		return withSidecar(*c, log, func(s *sidecar.Sidecar) error { return s.Run(cmd.Context()) })
+		options := sidecar.Options{Config: *c, Log: log, Reread: func(context.Context) (*config.Config, error) { return config.Load(*path, nil) }}
+		return withSidecar(options, func(s *sidecar.Sidecar) error { return runAndReload(cmd.Context(), s, hangups) })
 	}
 	return cmd
 }
 
+func runAndReload(ctx context.Context, s *sidecar.Sidecar, hangups <-chan os.Signal) error {
+	var reloads conc.WaitGroup
+	defer reloads.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reloads.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-hangups:
+				// The sidecar logs how it ended.
+				_, _ = s.Reload(ctx)
+			}
+		}
+	})
+	return s.Run(ctx)
+}
+
 // withSidecar ties the configured engine and the built-in policies to the loop.
-func withSidecar(c config.Config, log *slog.Logger, use func(*sidecar.Sidecar) error) error {
-	options := sidecar.Options{Config: c, Builtins: builtins(), Log: log}
+func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) error {
+	c, log := options.Config, options.Log
+	options.Builtins = builtins()
 	if cluster := c.Engine.Storm; cluster != nil {
 		engine := storm.New(storm.Options{Nimbus: cluster.Nimbus, Timeout: cluster.Timeout, ProbeSocket: cluster.ProbeSocket, Log: log})
 		defer engine.Close()

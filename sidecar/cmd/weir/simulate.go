@@ -61,8 +61,7 @@ func newSimulateCommand() *cobra.Command {
   weir simulate scenario.yaml --policy ds2,./my-policy --set target_utilization=0.7 --json`,
 		Args: cobra.ExactArgs(1),
 	}
-	names := cmd.Flags().StringSlice("policy", []string{"ds2"}, "built-in policies' `NAMES`, or paths of executables")
-	settings := cmd.Flags().StringArray("set", nil, "an option, as `KEY=VALUE`, for each policy that has it")
+	findContenders := addContenderFlags(cmd)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := scenario.Load(args[0])
@@ -72,9 +71,9 @@ func newSimulateCommand() *cobra.Command {
 		for _, warning := range s.Warnings {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 		}
-		contenders, err := findContenders(cmd.Context(), *names, *settings)
+		contenders, err := findContenders()
 		if err != nil {
-			return usageError{err}
+			return err
 		}
 		result := simulation{Simulated: true}
 		for _, c := range contenders {

@@ -16,10 +16,10 @@ import (
 // otherLoad is the factor by which the load must move to end hands_off early.
 const otherLoad = 1.25
 
-// Adoption is the latest resize that no policy asked for. The journal stores it.
+// Adoption is the latest change of one knob that no policy asked for. The journal stores it.
 type Adoption struct {
-	At      time.Time   `json:"at"`
-	Targets []in.Target `json:"targets"`
+	At     time.Time `json:"at"`
+	Target in.Target `json:"target"`
 	// Load is what it was before, or 0 if that is unknown.
 	Load float64 `json:"load"`
 }
@@ -104,7 +104,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	return b
 }
 
-// stepped always allows a change by one, and leaves out growth that whole tasks would waste.
+// stepped always allows the least change that has an effect, or a stage could be stuck for good.
 func (r *review) stepped(t in.Target, component *in.Component) float64 {
 	step := r.Entry.Limits.Step
 	if step.Shrink > 0 && t.To < t.From/step.Shrink {
@@ -115,33 +115,35 @@ func (r *review) stepped(t in.Target, component *in.Component) float64 {
 	}
 	size := int(max(t.From+1, t.From*step.Grow))
 	if t.Knob == in.Executors && component.Tasks > 0 {
-		size = max(int(t.From), targets.MostTasks(component.Tasks, targets.MostTasks(component.Tasks, size)))
+		// The fewest executors with as many tasks each, and at least one task less than now.
+		each := min(targets.MostTasks(component.Tasks, size), targets.MostTasks(component.Tasks, max(int(t.From), 1))-1)
+		size = targets.MostTasks(component.Tasks, max(each, 1))
 	}
-	return float64(size)
+	return min(t.To, float64(size))
 }
 
 func (r *review) mostWorkers(resized []in.Target) int {
-	slots, executors := len(r.Topology.Workers), 0
+	free, executors := -r.Cluster.SlotsPromised, 0
 	for _, node := range r.Nodes {
-		slots += node.FreeSlots
+		free += node.FreeSlots
 	}
 	for i := range r.Topology.Components {
 		executors += targets.SizeAfter(resized, &r.Topology.Components[i])
 	}
-	return max(1, min(slots, executors))
+	return max(1, min(len(r.Topology.Workers)+max(free, 0), executors))
 }
 
 // handsOff returns how long a target must wait for turning back what someone else did.
 func (r *review) handsOff(t in.Target) time.Duration {
-	theirs, found := targets.Find(r.Adopted.Targets, t)
-	if r.By != Policy || !found || targets.Grows(theirs) == targets.Grows(t) {
+	i := slices.IndexFunc(r.Adopted, func(a Adoption) bool { return a.Target.Knob == t.Knob && a.Target.Subject == t.Subject })
+	if r.By != Policy || i < 0 || targets.Grows(r.Adopted[i].Target) == targets.Grows(t) {
 		return 0
 	}
 	s, known := r.Trend.Recent()
-	if then := r.Adopted.Load; known && then > 0 && targets.Grows(t) && s.Load > otherLoad*then && (s.Gauged || !s.Behind) {
+	if then := r.Adopted[i].Load; known && then > 0 && targets.Grows(t) && s.Load > otherLoad*then && (s.Gauged || !s.Behind) {
 		return 0
 	}
-	return r.Adopted.At.Add(r.Entry.Limits.HandsOff).Sub(r.Now)
+	return r.Adopted[i].At.Add(r.Entry.Limits.HandsOff).Sub(r.Now)
 }
 
 func (r *review) bindingLessons() []judge.Lesson {

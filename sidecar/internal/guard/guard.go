@@ -23,6 +23,7 @@ const (
 	AtLimit         plugins.Reason = "at_limit"
 	Excluded        plugins.Reason = "excluded"
 	HandsOff        plugins.Reason = "hands_off"
+	Quota           plugins.Reason = "quota"
 	NoRoom          plugins.Reason = "no_room"
 	Paused          plugins.Reason = "paused"
 	Frozen          plugins.Reason = "frozen"
@@ -78,14 +79,19 @@ type Situation struct {
 	// until that growth is judged.
 	Resized     time.Time
 	OnProbation bool
-	Adopted     Adoption
+	Adopted     []Adoption
 	Lessons     []judge.Lesson
 	Cluster     Cluster
+	// Allowance returns nil for a topology that has no tenant. It adds up all of the
+	// tenant's, so it is called only when needed.
+	Allowance func() *Allowance
 }
 
 // Cluster is what the other topologies are going through.
 type Cluster struct {
 	Topologies, Degraded, Restarting int
+	// SlotsPromised are free, but a pending action will take them.
+	SlotsPromised int
 	// MostRestarting is zero for the default.
 	MostRestarting int
 }
@@ -126,6 +132,9 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 		if v = r.clamp(); v.Reason != "" {
 			return v, Wishes{}
 		}
+	}
+	if v = r.fitQuota(v); v.Reason != "" {
+		return v, Wishes{}
 	}
 	r.grows = slices.ContainsFunc(v.Targets, targets.Grows)
 

@@ -34,7 +34,7 @@ func newCase(targets ...in.Target) trial {
 	entry.Limits.ShrinkDelay = time.Minute
 	return trial{
 		Situation{
-			Now: time.Unix(0, 0), Nodes: []in.Node{{FreeSlots: 2}}, Entry: &entry, Trend: &vitals.Trend{},
+			Now: time.Unix(0, 0), Nodes: []in.Node{{FreeSlots: 2}}, Entry: &entry, Trend: &vitals.Trend{}, Allowance: func() *Allowance { return nil },
 			Topology: &in.Topology{
 				Components: []in.Component{stage("split", in.Bolt, 4, 12), stage("count", in.Bolt, 4, 12), stage("$own", in.System, 1, 2)},
 				Workers:    make([]in.Worker, 2), Knobs: knobs, Phase: in.Running,
@@ -86,7 +86,9 @@ func TestRefusals(t *testing.T) {
 			c.Topology.Components[0].Executors[1].Reading.In = []in.Flow{{Rate: -50}}
 		}, plugins.NoData, "split has the impossible reading -50"},
 		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Kind, c.Entry.Limits.RestartsPerDay = plugins.Anticipatory, 1 }, plugins.RestartBudget, "undo"},
-		"a step that whole tasks would waste": {resize("split", 12), func(c *trial) { c.Entry.Limits.Step.Grow = 1.3 }, AtLimit, "held to 4 by limits.step"},
+		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) { c.Restarts, c.Entry.Limits.ShrinkDelay = 6, 0 }, plugins.RestartBudget, "kept for growth"},
+		"room that another may take":          {grow, func(c *trial) { c.Topology.WorkerHeapMB, c.Cluster.Restarting = 768, 1 }, RestartsAtOnce, "free room"},
+		"slots that another will take":        {workers(4), func(c *trial) { c.Cluster.SlotsPromised = 2 }, AtLimit, "free slots"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			given := newCase(c.target)
@@ -163,7 +165,7 @@ func TestEachAuthorIsBoundByItsOwnRules(t *testing.T) {
 		Excluded:              {func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, []Author{Policy, Operator, Undo}},
 		Settling:              {func(c *trial) { c.Resized = c.Now }, []Author{Policy, Operator}},
 		Outage:                {func(c *trial) { c.Cluster = Cluster{Topologies: 12, Degraded: 3} }, []Author{Policy}},
-		HandsOff:              {func(c *trial) { c.Adopted = Adoption{At: c.Now, Targets: []in.Target{resize("split", 1)}} }, []Author{Policy}},
+		HandsOff:              {func(c *trial) { c.Adopted = []Adoption{{At: c.Now, Target: resize("split", 1)}} }, []Author{Policy}},
 	} {
 		for _, by := range []Author{Policy, Operator, Undo, Revert} {
 			c := newCase(resize("split", 6))
@@ -202,6 +204,36 @@ func TestGrowthMustFitEachNodeWhereExecutorsReserve(t *testing.T) {
 			if v, _ := c.review(Wishes{}); v.Reason != want {
 				t.Errorf("%s, to %v: %+v", name, size, v)
 			}
+		}
+	}
+}
+
+func TestAStepIsOneAtWhichWholeTasksGain(t *testing.T) {
+	for factor, want := range map[float64]float64{1.1: 6, 1.5: 6, 2.9: 6, 3: 12} {
+		c := newCase(resize("split", 12))
+		c.Entry.Limits.Step.Grow = factor
+		if v, _ := c.review(Wishes{}); len(v.Targets) != 1 || v.Targets[0].To != want {
+			t.Errorf("by %v: %+v", factor, v)
+		}
+	}
+}
+
+func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
+	for _, test := range []struct {
+		quota config.Quota
+		want  []in.Target
+	}{
+		{config.Quota{}, []in.Target{resize("split", 12), resize("count", 8)}},
+		{config.Quota{Executors: 26}, []in.Target{resize("split", 8), resize("count", 6)}},
+		{config.Quota{Executors: 26, Cores: 5}, []in.Target{resize("split", 5)}},
+		{config.Quota{Executors: 10}, nil},
+	} {
+		c := newCase(resize("split", 12), resize("count", 8))
+		c.Allowance = func() *Allowance {
+			return &Allowance{Quota: test.quota, Executors: 20, Cores: 4, CoresEach: map[string]float64{"split": 0.9, "count": 0.5}}
+		}
+		if v, _ := c.review(Wishes{}); !cmp.Equal(v.Targets, test.want) || (v.Reason == Quota) != (test.want == nil) {
+			t.Errorf("%+v: %+v", test.quota, v)
 		}
 	}
 }

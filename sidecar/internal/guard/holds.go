@@ -81,35 +81,26 @@ func (r *review) lossy() string {
 
 // outage holds shrinking too: input that an outage keeps away is not gone.
 func (r *review) outage() string {
-	if why := r.Outage(); why != "" {
-		return "This looks like an outage, which no size would mend: " + why + "."
+	why := r.Trend.Outage()
+	if c := r.Cluster; c.InOutage() {
+		why = fmt.Sprintf("%d of the %d topologies have just slowed down or crashed", c.Degraded, c.Topologies)
 	}
-	return ""
+	if why == "" {
+		return ""
+	}
+	return "This looks like an outage, which no size would mend: " + why + "."
 }
 
-// Outage returns a clause that says why readings say nothing of the right size just now, or "".
-func (s Situation) Outage() string {
-	if c := s.Cluster; c.Degraded >= 3 && 4*c.Degraded >= c.Topologies {
-		return fmt.Sprintf("%d of the %d topologies have just slowed down or crashed", c.Degraded, c.Topologies)
-	}
-	return s.Trend.Outage()
-}
+// InOutage reports whether so many topologies suffer together that they must share a cause.
+func (c Cluster) InOutage() bool { return c.Degraded >= 3 && 4*c.Degraded >= c.Topologies }
 
 func (r *review) draining() string {
 	s, _ := r.Trend.Recent()
-	clearsIn, draining := s.DrainTime()
-	if !draining {
+	if recovery, draining := s.RecoversIn(r.Topology.Goal); !draining || recovery > drainPatience {
 		return ""
 	}
-	needs, goal := clearsIn, r.Topology.Goal
-	if goal.BacklogAge > 0 && len(goal.Latency) == 0 && s.Wait > 0 {
-		// Only the part of the backlog that is over the goal must go soon.
-		needs = time.Duration(float64(clearsIn) * (1 - goal.BacklogAge.Seconds()/s.Wait.Seconds()))
-	}
-	if needs > drainPatience {
-		return ""
-	}
-	return fmt.Sprintf("The backlog of %.0f will be gone in about %s, and a restart would only add to it.", s.Backlog, clearsIn.Round(time.Second))
+	clearsIn, _ := s.DrainTime()
+	return fmt.Sprintf("The backlog of %.0f will be gone in about %s, which is soon enough for the goal, and a restart would only add to it.", s.Backlog, clearsIn.Round(time.Second))
 }
 
 func (r *review) settling() string {
@@ -138,6 +129,9 @@ func (r *review) overBudget() string {
 		return fmt.Sprintf("No restart is left of the %d allowed in 24 hours (limits.restarts_per_day).", perDay)
 	case r.By == Policy && (RestartsLeft(perDay, r.Restarts) == 0 || left == 1 && !r.grows):
 		return fmt.Sprintf("One restart is left of the %d allowed in 24 hours (limits.restarts_per_day), and that leaves none for an undo.", perDay)
+	case r.By == Policy && r.Kind == plugins.Corrective && !r.grows && 2*(left-1) < perDay:
+		// Being too large costs money, and being too small costs the goal.
+		return fmt.Sprintf("Only %d restarts are left of the %d allowed in 24 hours (limits.restarts_per_day), and they are kept for growth.", left, perDay)
 	}
 	return ""
 }
@@ -151,6 +145,9 @@ func (r *review) overTrialBudget() string {
 
 func (r *review) crowded() string {
 	c := r.Cluster
+	if r.grows && r.Topology.WorkerHeapMB > 0 && c.Restarting > 0 {
+		return "It waits its turn: the free room is not known while another topology is being placed."
+	}
 	if most := cmp.Or(c.MostRestarting, max(2, c.Topologies/10)); c.Restarting >= most {
 		return fmt.Sprintf("It waits its turn: only %d may restart at one time (restarts_at_once).", most)
 	}

@@ -27,11 +27,15 @@ func Obstacles(s Situation) (found []Verdict) {
 	for _, lesson := range r.bindingLessons() {
 		add(lesson.Reason, fmt.Sprintf("Weir took %s, and back. %s %s", targets.Describe(lesson.Tried), lesson.Text, lesson.Until()))
 	}
-	for _, theirs := range s.Adopted.Targets {
+	for _, adopted := range s.Adopted {
+		theirs := adopted.Target
 		if left := r.handsOff(in.Target{Knob: theirs.Knob, Subject: theirs.Subject, From: theirs.To, To: theirs.From}); left > 0 {
 			add(HandsOff, fmt.Sprintf("Someone took %s, which is not turned back for another %s (limits.hands_off).",
-				targets.Describe(s.Adopted.Targets), left.Round(time.Second)))
+				targets.Describe([]in.Target{theirs}), left.Round(time.Second)))
 		}
+	}
+	if a := s.Allowance(); a != nil && (a.Quota.Executors > 0 || a.Quota.Cores > 0) {
+		add(Quota, a.describe())
 	}
 	if fault := s.Trend.Fault; fault != "" {
 		add(plugins.NoData, "Nothing shrinks while "+fault+".")

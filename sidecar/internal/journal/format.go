@@ -7,6 +7,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
+	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
@@ -25,6 +26,11 @@ type Record struct {
 	// LastGood is the latest size at which it kept up.
 	LastGood   Sizes      `json:"last_good,omitzero"`
 	Deployment Deployment `json:"deployment"`
+	// Choice is what was chosen through the API. Policy is what decides, however it was
+	// chosen, and Previous what did before.
+	Choice   roster.Choice    `json:"choice,omitzero"`
+	Policy   roster.Selection `json:"policy,omitzero"`
+	Previous roster.Selection `json:"previous,omitzero"`
 	// Actions are stored one by one, oldest first. Only the last may be changed.
 	Actions []*Action `json:"-"`
 }
@@ -33,10 +39,10 @@ type Record struct {
 type Deployment struct {
 	ID string `json:"id"`
 	// Sizes are the last that were seen at rest. Any others are someone else's doing.
-	Sizes   Sizes          `json:"sizes,omitzero"`
-	Resized time.Time      `json:"resized,omitzero"`
-	Adopted guard.Adoption `json:"adopted,omitzero"`
-	Wishes  guard.Wishes   `json:"wishes,omitzero"`
+	Sizes   Sizes            `json:"sizes,omitzero"`
+	Resized time.Time        `json:"resized,omitzero"`
+	Adopted []guard.Adoption `json:"adopted,omitempty"`
+	Wishes  guard.Wishes     `json:"wishes,omitzero"`
 	// Owed is an undo that has yet to take effect.
 	Owed *Owed `json:"owed,omitempty"`
 	// Restorable is the previous deployment's last good size, until this one is resized.
@@ -95,4 +101,5 @@ type Action struct {
 type Pauses struct {
 	All        bool     `json:"all"`
 	Topologies []string `json:"topologies,omitempty"`
+	ByTenants  []string `json:"by_tenants,omitempty"`
 }

@@ -28,6 +28,7 @@ const (
 // The keys of the store. A name follows each prefix, after a number for an action.
 const (
 	pausesKey    = "pauses"
+	statePrefix  = "state/"
 	recordPrefix = "topology/"
 	actionPrefix = "action/"
 )
@@ -36,8 +37,10 @@ const (
 // may be called from more than one goroutine.
 type Journal struct {
 	Records map[string]*Record
-	last    uint64
-	lock    *flock.Flock
+	// States are what policies have learned, by the names that they give themselves.
+	States map[string][]byte
+	last   uint64
+	lock   *flock.Flock
 
 	mu     sync.Mutex
 	pauses Pauses
@@ -47,11 +50,11 @@ type Journal struct {
 }
 
 // InMemory returns a journal that stores nothing.
-func InMemory() *Journal { return &Journal{Records: map[string]*Record{}} }
+func InMemory() *Journal { return &Journal{Records: map[string]*Record{}, States: map[string][]byte{}} }
 
-// Open takes a folder for this process alone, and reads the journal in it. A journal
-// that cannot be read is left as it is: the result is then empty, and refuses to Save.
-func Open(dir string) (*Journal, error) {
+// Open takes a folder for this process alone, and reads the journal in it, or in a store outside.
+// A journal that cannot be read is left as it is: the result is then empty, and refuses to Save.
+func Open(dir string, outside Store) (*Journal, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, fmt.Errorf("use the state directory: %w", err)
 	}
@@ -62,7 +65,13 @@ func Open(dir string) (*Journal, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another sidecar is using the state directory %s; stop it, or give this one its own state_dir", dir)
 	}
-	if j.store, j.unusable = openStore(filepath.Join(dir, "journal.db")); j.unusable == nil {
+	if outside == nil {
+		j.store, j.unusable = openStore(filepath.Join(dir, "journal.db"))
+	} else if j.store, j.unusable = openOutside(outside); j.unusable != nil {
+		// Unlike damage, this may pass by itself.
+		return nil, errors.Join(j.unusable, j.Close())
+	}
+	if j.unusable == nil {
 		if err := j.load(); err != nil {
 			j.unusable, j.store, j.Records = damaged(j.store.path, err), nil, map[string]*Record{}
 		}
@@ -74,7 +83,10 @@ func (j *Journal) load() error {
 	// In the order of their keys, actions are in the order of their numbers.
 	for _, key := range slices.Sorted(maps.Keys(j.store.values)) {
 		var into any = &j.pauses
-		if name, ok := strings.CutPrefix(key, recordPrefix); ok {
+		if name, ok := strings.CutPrefix(key, statePrefix); ok {
+			j.States[name] = j.store.values[key]
+			continue
+		} else if name, ok := strings.CutPrefix(key, recordPrefix); ok {
 			into = j.Record(name)
 		} else if rest, ok := strings.CutPrefix(key, actionPrefix); ok {
 			_, name, _ := strings.Cut(rest, "/")
@@ -156,6 +168,9 @@ func (j *Journal) Save() error {
 		return data
 	}
 	values := map[string][]byte{pausesKey: encode(j.pauses)}
+	for name, state := range j.States {
+		values[statePrefix+name] = state
+	}
 	for name, r := range j.Records {
 		values[recordPrefix+name] = encode(r)
 		for i, a := range r.Actions {
@@ -184,20 +199,29 @@ func (j *Journal) Pauses() Pauses {
 }
 
 // Covers reports whether a topology is paused.
-func (p Pauses) Covers(name string) bool { return p.All || slices.Contains(p.Topologies, name) }
+func (p Pauses) Covers(name string) bool {
+	return p.All || slices.Contains(p.Topologies, name) || slices.Contains(p.ByTenants, name)
+}
 
-// SetPaused pauses or resumes a topology, or with no name the whole sidecar. That
-// takes effect even if it cannot be stored.
-func (j *Journal) SetPaused(name string, paused bool) error {
+// SetPaused pauses or resumes a topology, or with no name the whole sidecar. A tenant
+// lifts only its own pause. It takes effect even if it cannot be stored.
+func (j *Journal) SetPaused(name string, paused, byTenant bool) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	names := slices.DeleteFunc(slices.Clone(j.pauses.Topologies), func(other string) bool { return other == name })
-	if name == "" {
-		j.pauses.All = paused
-	} else if paused {
-		names = append(names, name)
+	edited := func(names []string, add bool) []string {
+		if names = slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name }); add {
+			return append(names, name)
+		}
+		return names
 	}
-	j.pauses.Topologies = names
+	switch p := &j.pauses; {
+	case name == "":
+		p.All = paused
+	case byTenant:
+		p.ByTenants = edited(p.ByTenants, paused)
+	default:
+		p.Topologies, p.ByTenants = edited(p.Topologies, paused), edited(p.ByTenants, false)
+	}
 	if j.store == nil {
 		return j.unusable
 	}

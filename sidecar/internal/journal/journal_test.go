@@ -20,6 +20,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
+	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
@@ -34,7 +35,7 @@ func check(t *testing.T, err error) {
 
 func mustOpen(t *testing.T, dir string) *Journal {
 	t.Helper()
-	j, err := Open(dir)
+	j, err := Open(dir, nil)
 	check(t, err)
 	t.Cleanup(func() { _ = j.Close() })
 	return j
@@ -44,13 +45,16 @@ func mustOpen(t *testing.T, dir string) *Journal {
 func fill(t *testing.T, j *Journal) {
 	grow := []in.Target{{Knob: in.Executors, Subject: "split", From: 2, To: 6}}
 	sizes := Sizes{map[string]int{"split": 6}, 2}
+	mine := roster.Selection{Program: roster.Program{Name: "mine", Digest: "ab"}, Options: in.Options{"gain": 2.0}}
+	j.States["mine"] = []byte("learned\xff")
 	r := j.Record("wörter/1")
 	*r = Record{
-		Seen: noon, Restarts: []time.Time{noon}, Trials: []time.Time{noon.Add(time.Second)}, LastGood: sizes,
-		Lessons: []judge.Lesson{{At: noon, Reason: "data_skew", Text: "why", Fingerprint: "f", Tried: grow, LargerMayHelp: true, OfRoom: true, Load: 1, Throughput: 2, Behind: true}},
+		Seen: noon, Restarts: []time.Time{noon}, Trials: []time.Time{noon.Add(time.Second)}, LastGood: sizes, Policy: mine, Previous: mine,
+		Choice:  roster.Choice{Policy: &mine, Displaced: "d", PolicyOver: "p", Shadows: []roster.Selection{mine}, ShadowsOver: "s"},
+		Lessons: []judge.Lesson{{At: noon, Reason: "data_skew", Text: "why", Fingerprint: "f", Tried: grow, LargerMayHelp: true, OfRoom: true, Load: 1, Stage: "split", Throughput: 2, Behind: true}},
 		Deployment: Deployment{
 			ID: "id", Sizes: sizes, Resized: noon, Restorable: sizes, Failures: 1, RetryAt: noon, Owed: &Owed{guard.Undo, "data_skew", "why", grow},
-			Adopted: guard.Adoption{At: noon, Targets: grow, Load: 3}, Wishes: guard.Wishes{Run: []guard.Wish{{At: noon, Targets: grow}}, Last: noon},
+			Adopted: []guard.Adoption{{At: noon, Target: grow[0], Load: 3}}, Wishes: guard.Wishes{Run: []guard.Wish{{At: noon, Targets: grow}}, Last: noon},
 		},
 	}
 	for range 11 {
@@ -58,18 +62,19 @@ func fill(t *testing.T, j *Journal) {
 			Deployment: "id", At: noon, By: guard.Policy, Policy: "ds2", Kind: "trial", Reason: "asked", Text: "text", Targets: grow, Drain: time.Second,
 			ExpectedThroughput: in.Known(4.0), ExpectedLatency: in.Known(time.Minute), Accepted: true, Result: in.Done, Outcome: "observed", OutcomeText: "seen",
 			Pause: in.Known(time.Hour), Verdict: "helped", VerdictText: "much",
-			Before: &vitals.Sample{End: noon, Throughput: 5, Load: 6, Gauged: true, Backlog: 7, Growth: 8, Wait: 9, Behind: true, Failing: 0.5, TooSlow: true, Busiest: []float64{1}},
+			Before: &vitals.Sample{End: noon, Throughput: 5, Load: 6, Gauged: true, Backlog: 7, Growth: 8, Wait: 9, Behind: true, Failing: 0.5, TooSlow: true, Busiest: []float64{1}, Rates: []float64{10}},
 		})
 	}
-	check(t, j.SetPaused("", true))
-	check(t, j.SetPaused("other", true))
+	check(t, j.SetPaused("", true, false))
+	check(t, j.SetPaused("other", true, false))
+	check(t, j.SetPaused("third", true, true))
 	check(t, j.Save())
 }
 
 func differenceFromFilled(t *testing.T, j *Journal) string {
 	want := InMemory()
 	fill(t, want)
-	return cmp.Diff([]any{want.Records, want.Pauses(), want.last}, []any{j.Records, j.Pauses(), j.last},
+	return cmp.Diff([]any{want.Records, want.States, want.Pauses(), want.last}, []any{j.Records, j.States, j.Pauses(), j.last},
 		cmpopts.IgnoreFields(Action{}, "sealed"), cmp.Exporter(func(reflect.Type) bool { return true }))
 }
 
@@ -114,7 +119,7 @@ func TestAJournalOfVersion1OpensWhole(t *testing.T) {
 func wantRefusedAndUntouched(t *testing.T, j *Journal, path string, data []byte, cause string) {
 	t.Helper()
 	j.Record("new")
-	if err := j.Save(); err == nil || !strings.Contains(err.Error(), cause) || j.SetPaused("", true) == nil || !j.Pauses().All {
+	if err := j.Save(); err == nil || !strings.Contains(err.Error(), cause) || j.SetPaused("", true, false) == nil || !j.Pauses().All {
 		t.Errorf("got %v, want %q", err, cause)
 	}
 	if after, _ := os.ReadFile(path); !bytes.Equal(after, data) {
@@ -167,7 +172,7 @@ func TestARemovedFileIsNotWrittenInVain(t *testing.T) {
 func TestOneProcessAtATimeHasTheFolder(t *testing.T) {
 	dir := t.TempDir()
 	first := mustOpen(t, dir)
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "another sidecar") {
+	if _, err := Open(dir, nil); err == nil || !strings.Contains(err.Error(), "another sidecar") {
 		t.Errorf("got %v", err)
 	}
 	check(t, first.Close())

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc64"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,6 +35,10 @@ type store struct {
 	path   string
 	values map[string][]byte
 	sum    uint64
+	// doubtful are the keys of writes that failed, which may have taken effect all the same.
+	doubtful []string
+	// outside, unless nil, takes the place of the file.
+	outside Store
 	// db is nil until the first write, and file is the one that it has open.
 	db   *bolt.DB
 	file os.FileInfo
@@ -122,7 +128,9 @@ func (s *store) replace(values map[string][]byte) error {
 	}
 	changes, sum := s.difference(values)
 	var err error
-	if s.db == nil {
+	if s.outside != nil {
+		err = s.writeOutside(changes)
+	} else if s.db == nil {
 		err = s.create(values, sum)
 	} else if len(changes) > 0 {
 		if crash := surviving(func() error { err = write(s.db, changes, sum); return nil }); crash != nil {
@@ -131,9 +139,10 @@ func (s *store) replace(values map[string][]byte) error {
 		}
 	}
 	if err != nil {
+		s.doubtful = slices.Collect(maps.Keys(changes))
 		return fmt.Errorf("cannot write the journal %s: %w", s.path, err)
 	}
-	s.values, s.sum = values, sum
+	s.values, s.sum, s.doubtful = values, sum, nil
 	return nil
 }
 
@@ -149,6 +158,9 @@ func (s *store) difference(values map[string][]byte) (changes map[string][]byte,
 		if !bytes.Equal(s.values[key], value) {
 			changes[key], sum = value, sum^checksum(key, value)
 		}
+	}
+	for _, key := range s.doubtful {
+		changes[key] = values[key]
 	}
 	return changes, sum
 }

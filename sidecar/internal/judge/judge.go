@@ -25,7 +25,7 @@ const (
 const (
 	// patience is how long after the settling time a verdict may still be reached.
 	patience = 10 * time.Minute
-	// A gain of realGain is beyond noise. Growth below measurable cannot be expected to show one.
+	// A change by realGain is beyond noise. Growth below measurable cannot be expected to show one.
 	realGain   = 1.05
 	measurable = 1.1
 )
@@ -42,10 +42,10 @@ type Case struct {
 	// Before is nil if there were no sound readings then.
 	Before *vitals.Sample
 	Trend  *vitals.Trend
-	// Outage is set while the readings may say nothing of the sizes.
-	Outage bool
-	// Settled is when the settling time ends.
-	Settled time.Time
+	// SharedOutage is set while many topologies suffer, so that nothing is to be blamed on this one's sizes.
+	SharedOutage bool
+	// Resized is when its executors started, and Settled when the settling time ends.
+	Resized, Settled time.Time
 }
 
 // Verdict is what an action achieved. One with a Lesson is to be undone.
@@ -59,18 +59,23 @@ type Verdict struct {
 
 // Judge returns the verdict, once there is one.
 func Judge(c Case) (v Verdict, reached bool) {
-	run := c.Trend.Run(5)
+	run, crashes := c.Trend.Run(5), c.Trend.CrashesSince(c.Resized)
+	grown, shrunk := targets.Only(c.Targets, targets.Grows), targets.Only(c.Targets, targets.Shrinks)
 	late := c.Now.Sub(c.Settled) > patience
-	if len(run) < 2 || c.Outage || c.Before == nil || len(c.Before.Busiest) != len(run[0].Busiest) {
-		return Verdict{Reason: Unjudged, Text: "There were no sound readings to judge it by."}, late || c.Before == nil
+	unjudged := Verdict{Reason: Unjudged, Text: "There were no sound readings to judge it by."}
+	if crashes >= 2 && len(grown) == 0 && !c.SharedOutage {
+		return c.Reversal("its workers keep crashing"), true
+	}
+	if len(run) < 2 || c.SharedOutage || c.Before == nil || len(c.Before.Rates) != len(run[0].Rates) {
+		return unjudged, late
 	}
 	after := vitals.Typical(run)
-	grown, shrunk := targets.Only(c.Targets, targets.Grows), targets.Only(c.Targets, targets.Shrinks)
 	if harm := c.harm(run, after); harm != "" && c.shrinkIsToBlame(after, grown, shrunk) {
-		text := "Shrinking broke the goal: " + harm + "."
-		return Verdict{ShrinkReversed, text, shrunk, c.lesson(ShrinkReversed, text, shrunk, after)}, true
+		return c.Reversal(harm), true
 	}
 	switch {
+	case c.Trend.Outage() != "":
+		return unjudged, late
 	case c.Now.Before(c.Settled):
 		return Verdict{}, false
 	case len(grown) > 0 && c.Kind == plugins.Corrective:
@@ -78,17 +83,32 @@ func Judge(c Case) (v Verdict, reached bool) {
 	case len(shrunk) == 0:
 		return Verdict{Reason: Kept, Text: "It prepares for load to come, so no gain is asked of it."}, true
 	default:
-		// Latency shows only once the restart's own backlog is gone.
-		return Verdict{Reason: Kept, Text: fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)}, late || !after.Behind && len(run) >= 3
+		// Latency shows only once the restart's own backlog is gone, and one crash may have a second.
+		return Verdict{Reason: Kept, Text: fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)}, late || !after.Behind && len(run) >= 3 && crashes == 0
 	}
+}
+
+// Reversal is the verdict on an action whose shrinking did some harm, which a clause names.
+func (c Case) Reversal(harm string) Verdict {
+	shrunk, text := targets.Only(c.Targets, targets.Shrinks), "Shrinking broke the goal: "+harm+"."
+	lesson := &Lesson{At: c.Now, Reason: ShrinkReversed, Text: text, Fingerprint: c.Topology.Fingerprint, Tried: shrunk}
+	if now, known := c.Trend.Recent(); known && now.Gauged {
+		lesson.Load = now.Load
+	} else if c.Before != nil {
+		lesson.Load = max(now.Load, c.Before.Load)
+	}
+	return Verdict{ShrinkReversed, text, shrunk, lesson}
 }
 
 // harm says how the goal is missed, unless a restart's own backlog explains that.
 func (c Case) harm(run []vitals.Sample, after vitals.Sample) string {
-	goal := c.Topology.Goal
+	goal, n := c.Topology.Goal, len(run)
+	if failing := min(run[n-1].Failing, run[n-2].Failing); failing > c.Before.Failing+realGain-1 {
+		return fmt.Sprintf("%.0f%% of its tuples fail", 100*failing)
+	}
 	if !after.Behind {
 		// The first of the run may hold the end of that backlog.
-		if n := len(run); n >= 3 && run[n-1].TooSlow && run[n-2].TooSlow && !c.Before.TooSlow {
+		if n >= 3 && run[n-1].TooSlow && run[n-2].TooSlow && !c.Before.TooSlow {
 			return "tuples take longer than goal.latency allows"
 		}
 		return ""
@@ -98,7 +118,11 @@ func (c Case) harm(run []vitals.Sample, after vitals.Sample) string {
 		needed = c.Before.Throughput / realGain
 	}
 	enough := goal.Throughput > 0 && after.Throughput >= goal.Throughput && goal.BacklogAge == 0 && len(goal.Latency) == 0
-	if _, draining := after.DrainTime(); draining || enough || after.Throughput >= needed {
+	recovery, draining := after.RecoversIn(goal)
+	if recovery > patience && (goal.BacklogAge > 0 || len(goal.Latency) > 0) {
+		return fmt.Sprintf("its backlog would keep it from the goal for another %s", recovery.Round(time.Minute))
+	}
+	if draining || enough || after.Throughput >= needed {
 		return ""
 	}
 	return fmt.Sprintf("it gets through %.0f/s of %.0f/s", after.Throughput, max(after.Load, needed))
@@ -123,61 +147,4 @@ func (c Case) paceSetter(s vitals.Sample) (stage *in.Component, saturated bool) 
 
 func touches(list []in.Target, stage *in.Component) bool {
 	return slices.ContainsFunc(list, func(t in.Target) bool { return t.Knob == in.Executors && t.Subject == stage.Name })
-}
-
-func (c Case) weighGrowth(after vitals.Sample, grown []in.Target) Verdict {
-	before := *c.Before
-	change := fmt.Sprintf("Throughput went from %.0f/s to %.0f/s", before.Throughput, after.Throughput)
-	if expected, given := c.Expected.Get(); given {
-		change += fmt.Sprintf(", with %.0f/s expected", expected)
-	}
-	var factor float64
-	for _, t := range grown {
-		factor = max(factor, t.To/t.From)
-	}
-	relieved, wasSaturated := c.relief(after, grown)
-	switch {
-	case before.Behind && !after.Behind:
-		return Verdict{Reason: Helped, Text: change + ", and it keeps up."}
-	case after.Throughput > before.Throughput*min(realGain, 1+(factor-1)/4):
-		return Verdict{Reason: Helped, Text: change + "."}
-	case relieved && !before.Behind:
-		return Verdict{Reason: Helped, Text: "It has more headroom. " + change + "."}
-	case factor < measurable || !before.Behind && (after.Behind || after.Throughput == 0 || slices.ContainsFunc(grown, targets.OfWorkers)):
-		return Verdict{Reason: Kept, Text: change + ", from which nothing can be concluded."}
-	}
-	stage, saturated := c.paceSetter(after)
-	if relieved && wasSaturated && saturated && !touches(grown, stage) && len(stage.Executors) != stage.Tasks {
-		// Undoing this would leave no way past two bottlenecks of the same width.
-		return Verdict{Reason: Kept, Text: fmt.Sprintf("%s. The bottleneck has moved to %s.", change, stage.Name)}
-	}
-
-	cause := c.findCause(after, grown)
-	text := fmt.Sprintf("Growing bought nothing: %s. %s.", cause.text, change)
-	lesson := c.lesson(cause.reason, text, grown, after)
-	lesson.LargerMayHelp = cause.largerMayHelp
-	return Verdict{cause.reason, text, c.Targets, lesson}
-}
-
-// relief reports whether a stage that grew now spends less of its busiest executor on
-// each tuple, and whether such a stage had been saturated.
-func (c Case) relief(after vitals.Sample, grown []in.Target) (relieved, wasSaturated bool) {
-	for i := range c.Topology.Components {
-		was, is := c.Before.Busiest[i], after.Busiest[i]
-		// Where useful time is unknown, there is no evidence against it.
-		if touches(grown, &c.Topology.Components[i]) && (was == 0 || is*c.Before.Throughput*realGain < was*after.Throughput) {
-			relieved, wasSaturated = true, wasSaturated || was >= vitals.Saturated
-		}
-	}
-	return relieved, wasSaturated
-}
-
-func (c Case) lesson(reason plugins.Reason, text string, tried []in.Target, after vitals.Sample) *Lesson {
-	if !after.Gauged {
-		after.Load = max(after.Load, c.Before.Load)
-	}
-	return &Lesson{
-		At: c.Now, Reason: reason, Text: text, Fingerprint: c.Topology.Fingerprint, Tried: tried,
-		Load: after.Load, Throughput: max(after.Throughput, c.Before.Throughput), Behind: after.Behind,
-	}
 }

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -33,8 +34,10 @@ type Lesson struct {
 	// LargerMayHelp leaves sizes beyond those tried open.
 	LargerMayHelp bool `json:"larger_may_help"`
 	// OfRoom is set if the scheduler had no place for what was tried, which no load changes.
-	OfRoom     bool    `json:"of_room"`
-	Load       float64 `json:"load"`
+	OfRoom bool    `json:"of_room"`
+	Load   float64 `json:"load"`
+	// Throughput is that of the Stage that set the pace, or without one the topology's.
+	Stage      string  `json:"stage,omitempty"`
 	Throughput float64 `json:"throughput"`
 	Behind     bool    `json:"behind"`
 }
@@ -58,9 +61,18 @@ func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) boo
 		size, _ := targets.Present(t, tried)
 		return float64(size) < tried.From
 	})
-	return s.Load > muchMoreLoad*l.Load && s.Load > l.Throughput ||
-		s.Throughput > moreThroughput*l.Throughput && (l.Behind || !s.Behind) ||
-		s.Behind && atBounds && s.Throughput < muchSlower*l.Throughput
+	// In the total, another spout's catching up after the undo looks like more throughput.
+	rate, caughtUp := l.rateIn(t, s), l.Stage != "" || now.Sub(l.At) > patience
+	return s.Load > muchMoreLoad*l.Load && (s.Gauged || caughtUp) ||
+		rate > moreThroughput*l.Throughput && caughtUp && (l.Behind || !s.Behind) ||
+		s.Behind && atBounds && rate < muchSlower*l.Throughput
+}
+
+func (l Lesson) rateIn(t *in.Topology, s vitals.Sample) float64 {
+	if i := slices.IndexFunc(t.Components, func(c in.Component) bool { return c.Name == l.Stage }); i >= 0 {
+		return s.Rates[i]
+	}
+	return s.Throughput
 }
 
 // Binds reports whether the lesson applies in the present state, which may be unknown.
@@ -99,5 +111,5 @@ func (l Lesson) Until() string {
 	if !l.isOfGrowth() {
 		return fmt.Sprintf("It is not tried again until the load is below %.0f/s.", lessLoad*l.Load)
 	}
-	return fmt.Sprintf("It is not tried again until throughput passes %.0f/s or the load %.0f/s.", moreThroughput*l.Throughput, muchMoreLoad*l.Load)
+	return fmt.Sprintf("It is not tried again until %s gets through %.0f/s, or the load passes %.0f/s.", cmp.Or(l.Stage, "it"), moreThroughput*l.Throughput, muchMoreLoad*l.Load)
 }

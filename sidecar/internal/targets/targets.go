@@ -73,3 +73,11 @@ func Describe(list []in.Target) string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// Same reports whether two lists ask for the same values, in any order.
+func Same(a, b []in.Target) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(t in.Target) bool {
+		other, found := Find(b, t)
+		return !found || other.To != t.To
+	})
+}

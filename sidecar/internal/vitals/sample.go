@@ -39,12 +39,14 @@ type Sample struct {
 	TooSlow bool `json:"too_slow"`
 	// Busiest is the useful share of each component's busiest executor, or 0 if that is unknown.
 	Busiest []float64 `json:"busiest"`
+	// Rates is what each component executes, or if it is a spout emits.
+	Rates []float64 `json:"rates"`
 }
 
 // Take sums up a running topology's readings. If they cannot be trusted it returns
 // a clause that names the one at fault.
 func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
-	s = Sample{End: now, Busiest: make([]float64, len(t.Components))}
+	s = Sample{End: now, Busiest: make([]float64, len(t.Components)), Rates: make([]float64, len(t.Components))}
 	var emitted, failed float64
 	spouts, gauges, blind, saturated := 0, 0, false, false
 	for i := range t.Components {
@@ -56,7 +58,8 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 		if fault := faultOf(c, a); fault != "" {
 			return Sample{}, fault
 		}
-		if c.Role != in.Spout {
+		if s.Rates[i] = a.Out; c.Role != in.Spout {
+			s.Rates[i] = a.In
 			if c.Unmeasurable == "" {
 				s.Busiest[i] = a.Busiest.Or(0)
 			}
@@ -129,4 +132,14 @@ func (s Sample) DrainTime() (d time.Duration, draining bool) {
 		return 0, false
 	}
 	return seconds(s.Backlog / -s.Growth), true
+}
+
+// RecoversIn returns how long a falling backlog keeps a goal from being met.
+func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
+	d, draining = s.DrainTime()
+	if goal.BacklogAge > 0 && len(goal.Latency) == 0 && s.Wait > 0 {
+		// Only the part of the backlog that is over the goal must go.
+		d = seconds(d.Seconds() * max(0, 1-goal.BacklogAge.Seconds()/s.Wait.Seconds()))
+	}
+	return d, draining
 }

@@ -129,11 +129,22 @@ func Typical(samples []Sample) Sample {
 	out.Throughput = median(func(s Sample) float64 { return s.Throughput })
 	out.Load = median(func(s Sample) float64 { return s.Load })
 	out.Growth = median(func(s Sample) float64 { return s.Growth })
-	out.Busiest = slices.Clone(out.Busiest)
+	out.Busiest, out.Rates = slices.Clone(out.Busiest), slices.Clone(out.Rates)
 	for i := range out.Busiest {
 		out.Busiest[i] = median(func(s Sample) float64 { return s.Busiest[i] })
+		out.Rates[i] = median(func(s Sample) float64 { return s.Rates[i] })
 	}
 	return out
+}
+
+// CrashesSince counts the recent crashes of workers that were noticed after a time.
+func (tr *Trend) CrashesSince(at time.Time) (n int) {
+	for _, crash := range tr.crashes {
+		if crash.After(at) {
+			n++
+		}
+	}
+	return n
 }
 
 // Outage returns a clause that says why the load may be an outage in disguise, or "".
@@ -151,7 +162,7 @@ func (tr *Trend) Outage() string {
 		former = tr.failingAround(first)
 	}
 	if present > 1.25*former+noticeable {
-		return fmt.Sprintf("failures are rising: %.0f%% of the tuples failed in the last minute", 100*present)
+		return fmt.Sprintf("%.0f%% of the tuples failed in the last minute, which is new or rising", 100*present)
 	}
 	return ""
 }

@@ -1,0 +1,57 @@
+package ds2
+
+import (
+	"math"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// fewRestarts is the number from which growth is rationed.
+	fewRestarts = 6
+	// peakHalfLife lets yesterday's peak count almost in full.
+	peakHalfLife = 7 * 24 * time.Hour
+	mostAhead    = 4
+)
+
+// peak is the highest demand of late.
+type peak struct {
+	rate float64
+	at   time.Time
+}
+
+// ration takes in the demand, and returns the multiple of it to grow for. While restarts
+// are plenty that is 1. The last few must last all the way up to the peak.
+func (p *peak) ration(sources []source, now time.Time, limits in.Limits) float64 {
+	var demand float64
+	for _, s := range sources {
+		demand += s.demand
+	}
+	p.rate, p.at = max(demand, p.rate*math.Exp2(-now.Sub(p.at).Seconds()/peakHalfLife.Seconds())), now
+	left := float64(limits.RestartsLeft)
+	if left == 0 || left > fewRestarts || 2*limits.RestartsLeft > limits.RestartsPerDay || limits.RestartsLeft+2 >= limits.RestartsPerDay || demand == 0 {
+		return 1
+	}
+	return min(max(1+1/left, math.Pow(p.rate/demand, 1/left)), mostAhead)
+}
+
+// savesEnough asks more of a shrink with each restart that the day has used, or a slow fall
+// of load would spend them one executor at a time. The paper's formula knows no such thing.
+func (p *plan) savesEnough() bool {
+	limits := p.Limits
+	if p.options.target == 1 || limits.RestartsPerDay == 0 {
+		return true
+	}
+	var present, saved float64
+	for i, stage := range p.stages {
+		if stage.present > stage.split.most && stage.leftAlone == "" {
+			return true
+		}
+		if p.Components[i].Role == in.Bolt || stage.size != stage.present {
+			present, saved = present+float64(stage.present), saved+float64(max(0, stage.present-stage.size))
+		}
+	}
+	used := limits.RestartsPerDay - 1 - limits.RestartsLeft
+	return saved >= present*min(0.5, 2*float64(used-1)/float64(limits.RestartsPerDay))
+}

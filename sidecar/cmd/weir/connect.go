@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// addSidecarFlags returns what finds the sidecar, once the flags are parsed.
+func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
+	flags := cmd.Flags()
+	path := flags.StringP("config", "c", "", "the sidecar's configuration `FILE`; without it or --api, "+config.Default().Listen+" is asked")
+	address := flags.String("api", "", "the sidecar's `URL`, such as https://weir.example:7070")
+	tokenFile := flags.String("token-file", "", "the `FILE` with a token, in place of the one in the state directory")
+	authority := flags.String("ca", "", "the `FILE` with the certificate that vouches for --api, in place of the system's")
+	cmd.MarkFlagsMutuallyExclusive("config", "api")
+	return func() (client api.Client, err error) {
+		if *address == "" {
+			client, err = localClient(*path)
+		} else if client, err = distantClient(*address, *authority); err != nil {
+			err = usageError{err}
+		}
+		if err != nil || *tokenFile == "" {
+			return client, err
+		}
+		token, err := os.ReadFile(*tokenFile)
+		if client.Token = strings.TrimSpace(strings.TrimPrefix(string(token), "\uFEFF")); err != nil {
+			return client, usageError{fmt.Errorf("--token-file: %w", err)}
+		}
+		return client, nil
+	}
+}
+
+func localClient(path string) (client api.Client, err error) {
+	c := new(config.Default())
+	if path != "" {
+		if c, err = config.Peek(path); err != nil {
+			return client, err
+		}
+	}
+	if client, err = api.Locate(c.Listen, c.StateDir); err != nil || c.TLS == nil {
+		return client, err
+	}
+	if host, port, _ := net.SplitHostPort(client.Address); host == "" || net.ParseIP(host).IsUnspecified() {
+		client.Address = net.JoinHostPort("localhost", port)
+	}
+	client.TLS, err = trustOnly(c.TLS.Cert)
+	return client, err
+}
+
+// trustOnly accepts the sidecar's own certificate, which need not name the address that it is reached by.
+func trustOnly(path string) (*tls.Config, error) {
+	text, err := os.ReadFile(path)
+	own, _ := pem.Decode(text)
+	if own == nil {
+		return nil, errors.Join(fmt.Errorf("tls.cert: no certificate in %s", path), err)
+	}
+	return &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+		if !bytes.Equal(state.PeerCertificates[0].Raw, own.Bytes) {
+			return fmt.Errorf("its certificate is not that in %s", path)
+		}
+		return nil
+	}}, nil
+}
+
+func distantClient(address, authority string) (api.Client, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return api.Client{}, fmt.Errorf("--api: %q is not a URL such as https://HOST:7070", address)
+	}
+	client := api.Client{Address: u.Host}
+	if u.Scheme == "http" {
+		if u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+			return client, errors.New("--api: beyond loopback a sidecar speaks only https")
+		}
+		return client, nil
+	}
+	if client.TLS = (&tls.Config{}); authority == "" {
+		return client, nil
+	}
+	text, err := os.ReadFile(authority)
+	if client.TLS.RootCAs = x509.NewCertPool(); !client.TLS.RootCAs.AppendCertsFromPEM(text) {
+		return client, errors.Join(fmt.Errorf("--ca: no certificate in %s", authority), err)
+	}
+	return client, nil
+}

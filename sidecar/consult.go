@@ -1,0 +1,179 @@
+package sidecar
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/roster"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// showEarly is how long the status waits for a slow policy, before it shows the others' decisions.
+const showEarly = 200 * time.Millisecond
+
+// question is one call to a policy, about all of its topologies.
+type question struct {
+	view in.Snapshot
+	// into is where the proposal for each of them goes, and decides those for which it counts.
+	into    []*plugins.Proposal
+	decides []*subject
+}
+
+type response struct {
+	from      *roster.Runner
+	proposals []plugins.Proposal
+	state     []byte
+	err       error
+}
+
+// consult asks all policies at once, and decides. In real time no policy waits for another.
+func (s *Sidecar) consult(ctx context.Context) {
+	open := s.questions()
+	for r, q := range open {
+		switch {
+		case s.asked[r]:
+			q.holdAll(reasonPolicySlow, "Policy "+r.Name+" has yet to answer an earlier call.")
+			s.decideAll(ctx, q.decides)
+			delete(open, r)
+		case len(open) == 1 && !s.realTime:
+			// A new goroutine would have to grow its stack for gRPC in every cycle.
+			q.take(s.receive(ask(ctx, r, q.view)))
+			delete(open, r)
+		default:
+			s.asked[r] = true
+			s.calls.Go(func() {
+				select {
+				case s.answers <- ask(ctx, r, q.view):
+				case <-s.ended:
+				}
+			})
+		}
+	}
+	s.await(ctx, open)
+	// On virtual time all are decided here, since their order must not be left to chance.
+	s.decideAll(ctx, s.look.subjects)
+}
+
+func ask(ctx context.Context, r *roster.Runner, view in.Snapshot) (a response) {
+	a.from = r
+	a.proposals, a.state, a.err = r.Propose(ctx, view)
+	return a
+}
+
+func (s *Sidecar) await(ctx context.Context, open map[*roster.Runner]*question) {
+	var early, late <-chan time.Time
+	if s.realTime {
+		early, late = time.After(showEarly), time.After(s.config.Interval*4/5)
+	}
+	for len(open) > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-early:
+			s.publishLook()
+		case <-late:
+			for r, q := range open {
+				q.holdAll(reasonPolicySlow, "Policy "+r.Name+" did not answer within four fifths of the interval.")
+			}
+			return
+		case a := <-s.answers:
+			if q := open[s.receive(a).from]; q != nil {
+				delete(open, a.from)
+				if q.take(a); s.realTime {
+					s.decideAll(ctx, q.decides)
+				}
+			}
+		}
+	}
+}
+
+// receive takes what is of use even in an answer that comes too late.
+func (s *Sidecar) receive(a response) response {
+	delete(s.asked, a.from)
+	if len(a.state) > 0 {
+		s.journal.States[a.from.Description.Name] = a.state
+	}
+	return a
+}
+
+func (s *Sidecar) questions() map[*roster.Runner]*question {
+	open := map[*roster.Runner]*question{}
+	add := func(t *subject, seat roster.Seat, into *plugins.Proposal) *question {
+		q := open[seat.Runner]
+		if q == nil {
+			q = &question{view: in.Snapshot{TakenAt: s.look.now, Nodes: s.look.nodes}}
+			open[seat.Runner] = q
+		}
+		view := t.forPolicy()
+		view.Options = seat.Complete
+		q.view.Topologies, q.into = append(q.view.Topologies, view), append(q.into, into)
+		return q
+	}
+	for _, t := range s.look.subjects {
+		switch t.hadReadings = t.Phase == in.Running; {
+		case !t.managed:
+		case t.cast.Err != nil:
+			t.proposal = plugins.Hold(t.ID, reasonPolicyFailed, "The policy that was chosen for it cannot be used: %v.", t.cast.Err)
+		default:
+			q := add(t, t.cast.Seat, &t.proposal)
+			q.decides, t.shadowed = append(q.decides, t), make([]plugins.Proposal, len(t.cast.Shadows))
+			for i, shadow := range t.cast.Shadows {
+				add(t, shadow, &t.shadowed[i])
+			}
+		}
+	}
+	return open
+}
+
+func (q *question) holdAll(reason plugins.Reason, text string) {
+	for i, t := range q.view.Topologies {
+		*q.into[i] = plugins.Proposal{Topology: t.ID, Reason: reason, Text: text}
+	}
+}
+
+func (q *question) take(a response) {
+	if a.err != nil {
+		q.holdAll(reasonPolicyFailed, "Nothing is changed: "+a.err.Error()+".")
+		return
+	}
+	q.holdAll(reasonNoProposal, "Policy "+a.from.Name+" proposed nothing.")
+	place := make(map[string]*plugins.Proposal, len(q.into))
+	for _, into := range q.into {
+		place[into.Topology] = into
+	}
+	for _, p := range a.proposals {
+		if into := place[p.Topology]; into != nil {
+			p.Reason, p.Text, p.Outlook = plugins.Reason(shorten(string(p.Reason))), shorten(p.Text), shorten(p.Outlook)
+			*into = p
+		}
+	}
+}
+
+// compareShadows sets each shadow's proposal beside the policy's, both before the guard.
+func (t *subject) compareShadows(now time.Time) {
+	before := t.shadows
+	t.shadows = make([]api.Shadow, len(t.cast.Shadows))
+	for i, seat := range t.cast.Shadows {
+		shadow := &t.shadows[i]
+		if was := slices.IndexFunc(before, func(s api.Shadow) bool { return s.Policy == seat.Name }); was >= 0 {
+			*shadow = before[was]
+		}
+		shadow.Policy, shadow.Agrees = seat.Name, true
+		if shadow.Decision = (api.Decision{At: now, Reason: string(t.Phase), Targets: []api.Target{}}); !t.hadReadings {
+			continue
+		}
+		p := t.shadowed[i]
+		// A shadow passes no guard, and JSON has no NaN.
+		shown := targets.Only(p.Targets[:min(len(p.Targets), len(t.Components)+1)], func(t in.Target) bool { return math.Abs(t.To)+math.Abs(t.From) < math.Inf(1) })
+		shadow.Reason, shadow.Text, shadow.Targets = string(p.Reason), p.Text, describeTargets(shown)
+		shadow.Agrees, shadow.Compared = targets.Same(p.Targets, t.proposal.Targets), shadow.Compared+1
+		if !shadow.Agrees {
+			shadow.Disagreed++
+		}
+	}
+}

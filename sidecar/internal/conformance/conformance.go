@@ -1,0 +1,145 @@
+// Package conformance checks that an executable keeps a policy's contract.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/host"
+)
+
+const (
+	// callPatience is the default deadline in a sidecar.
+	callPatience = 5 * time.Second
+	// A policy that does not stop when asked is killed after two seconds, which every swap then waits for.
+	stopPatience = 1900 * time.Millisecond
+)
+
+// Report is the outcome of all checks.
+type Report struct {
+	Passed bool    `json:"passed"`
+	Checks []Check `json:"checks"`
+}
+
+// Check is one part of the contract. Fault is empty if it is kept.
+type Check struct {
+	Name  string `json:"name"`
+	Fault string `json:"fault,omitempty"`
+}
+
+// candidate is a running policy, with its options completed.
+type candidate struct {
+	*host.Process
+	program host.Program
+	options in.Options
+}
+
+// Run makes each check with a process of its own, so that one fault shows once.
+func Run(ctx context.Context, program host.Program, options in.Options) Report {
+	report := Report{Passed: true}
+	for i, check := range []struct {
+		name string
+		run  func(*candidate, context.Context) error
+	}{
+		{"starts over mutual TLS, and takes its options", func(*candidate, context.Context) error { return nil }},
+		{"describes itself", (*candidate).describes},
+		{"answers an empty snapshot", (*candidate).answersNothing},
+		{"leaves alone a topology that is not running", (*candidate).waitsForReadings},
+		{"makes valid proposals and gives reasons, through a rise and a fall of load", (*candidate).proposesValidly},
+		{"does not take missing readings for an idle topology", (*candidate).holdsWhenBlind},
+		{"passes over knobs, roles and groupings that it does not know", (*candidate).toleratesNews},
+		{"answers for a thousand topologies in time", (*candidate).copesWithSize},
+		{"takes back the state that it hands out", (*candidate).keepsState},
+		{"stops when it is asked to", (*candidate).stops},
+	} {
+		c, err := start(ctx, program, options)
+		if err == nil {
+			err = check.run(c, ctx)
+			c.Stop()
+		}
+		if report.Checks = append(report.Checks, Check{Name: check.name}); err != nil {
+			report.Passed, report.Checks[i].Fault = false, err.Error()
+		}
+		if c == nil {
+			break
+		}
+	}
+	return report
+}
+
+func start(ctx context.Context, program host.Program, given in.Options) (*candidate, error) {
+	process, err := host.Start(ctx, program, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	options, faults, err := process.CheckOptions(ctx, given)
+	if len(faults) > 0 {
+		err = fmt.Errorf("option %s: %s", faults[0].Option, faults[0].Message)
+	}
+	if err != nil {
+		process.Stop()
+		return nil, err
+	}
+	return &candidate{process, program, options}, nil
+}
+
+var snakeCase = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
+
+func (c *candidate) describes(context.Context) error {
+	d := c.Description()
+	if d.Name == "" || d.Version == "" {
+		return errors.New("it needs a name, by which its state is kept, and a version")
+	}
+	kinds := []plugins.OptionKind{plugins.Number, plugins.Integer, plugins.Duration, plugins.Text, plugins.Flag, plugins.Any}
+	for i, o := range d.Options {
+		switch {
+		case o.Name == "" || slices.ContainsFunc(d.Options[:i], func(other plugins.Option) bool { return other.Name == o.Name }):
+			return fmt.Errorf("the name of option %q is empty or taken", o.Name)
+		case !slices.Contains(kinds, o.Kind):
+			return fmt.Errorf("option %s is of the unknown kind %q", o.Name, o.Kind)
+		}
+	}
+	return nil
+}
+
+func (c *candidate) keepsState(ctx context.Context) error {
+	if err := c.live(ctx, scene{cycles: 12}); errors.Is(err, host.ErrUnresponsive) {
+		return err
+	}
+	next, err := start(ctx, c.program, c.options)
+	if err != nil {
+		return err
+	}
+	defer next.Stop()
+	limited, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	state, err := c.ExportState(limited)
+	if err != nil || len(state) == 0 {
+		return err
+	}
+	if err := next.ImportState(limited, state); err != nil {
+		return err
+	}
+	// Refusing is right, and so is ignoring. Dying of it is not.
+	if err := next.ImportState(limited, []byte("\xffof another version")); errors.Is(err, host.ErrUnresponsive) {
+		return fmt.Errorf("given state of another version: %w", err)
+	}
+	return nil
+}
+
+func (c *candidate) stops(context.Context) error {
+	began := time.Now()
+	if c.Stop(); time.Since(began) > stopPatience {
+		return errors.New("it had to be killed; serve /plugin.GRPCController/Shutdown, and exit")
+	}
+	return nil
+}

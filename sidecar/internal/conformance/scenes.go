@@ -1,0 +1,160 @@
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
+)
+
+// scene is a stretch of simulated time, as a policy is shown it.
+type scene struct {
+	cycles, topologies int
+	// edit changes each topology before the policy sees it.
+	edit func(*in.Topology)
+	// forbids names what the policy must not do with a target in this scene, or returns "".
+	forbids func(in.Target) string
+}
+
+func (c *candidate) answersNothing(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	proposals, err := c.Propose(ctx, in.Snapshot{TakenAt: time.Now()})
+	if len(proposals) > 0 {
+		return errors.New("it proposed something all the same")
+	}
+	return err
+}
+
+func (c *candidate) proposesValidly(ctx context.Context) error {
+	return c.live(ctx, scene{cycles: 120})
+}
+
+func (c *candidate) copesWithSize(ctx context.Context) error {
+	return c.live(ctx, scene{cycles: 1, topologies: 1000})
+}
+
+func blind(t *in.Topology) {
+	t.Latency = nil
+	for i := range t.Components {
+		t.Components[i].Source = in.Source{}
+		for j := range t.Components[i].Executors {
+			t.Components[i].Executors[j].Reading = nil
+		}
+	}
+}
+
+func (c *candidate) waitsForReadings(ctx context.Context) error {
+	phases, cycle := []in.Phase{in.Inactive, in.Restarting, in.WarmingUp, in.Unreadable}, 0
+	return c.live(ctx, scene{cycles: 3 * len(phases), edit: func(t *in.Topology) {
+		blind(t)
+		if t.Phase, cycle = phases[cycle/3], cycle+1; t.Phase == in.Unreadable {
+			t.Components, t.Edges, t.Workers, t.Knobs = nil, nil, nil, nil
+		}
+	}, forbids: func(in.Target) string { return "only a topology in the phase running can be changed" }})
+}
+
+func (c *candidate) holdsWhenBlind(ctx context.Context) error {
+	return c.live(ctx, scene{cycles: 12, edit: blind, forbids: func(t in.Target) string {
+		if targets.Shrinks(t) {
+			return "unknown is not zero"
+		}
+		return ""
+	}})
+}
+
+func (c *candidate) toleratesNews(ctx context.Context) error {
+	return c.live(ctx, scene{cycles: 12, edit: func(t *in.Topology) {
+		t.Knobs, t.Edges = append(t.Knobs, "of_the_future"), slices.Clone(t.Edges)
+		t.Edges[0].Grouping = "of_the_future"
+		t.Components = append(t.Components, in.Component{Name: "of_the_future", Role: "of_the_future"})
+	}})
+}
+
+func newCluster(topologies int) *sim.Engine {
+	stage := func(name string, executors int, cost time.Duration, inputs ...string) sim.Component {
+		return sim.Component{Name: name, Inputs: inputs, Grouping: sim.Grouping(in.Shuffle), Executors: executors, Tasks: 48, Cost: cost, CPU: 0.1, Selectivity: 1}
+	}
+	list := make([]sim.Topology, topologies)
+	for i := range list {
+		list[i] = sim.Topology{
+			Name: "job-" + strconv.Itoa(i+1), Workers: 2, MaxPending: 1000,
+			Load:       sim.Load{Points: []sim.Point{{Rate: 1000}, {At: 3 * time.Minute, Rate: 20000}, {At: 12 * time.Minute, Rate: 0}}},
+			Components: []sim.Component{stage("source", 2, 10*time.Microsecond), stage("parse", 16, time.Millisecond, "source"), stage("store", 16, time.Millisecond/2, "parse")},
+		}
+	}
+	return sim.New(sim.Cluster{Interval: 10 * time.Second, RestartPause: 10 * time.Second, Seed: 1, Noise: 0.02}, list, time.Now())
+}
+
+// live plays a scene, and carries out what the guard passes.
+func (c *candidate) live(ctx context.Context, s scene) error {
+	cluster, entry := newCluster(max(s.topologies, 1)), config.DefaultTopology("*")
+	entry.Limits.ShrinkDelay, entry.Limits.Executors.Max = 0, 48
+	for range s.cycles {
+		snapshot, err := cluster.Observe(ctx)
+		if err != nil {
+			return err
+		}
+		for i := range snapshot.Topologies {
+			t := &snapshot.Topologies[i]
+			t.Options, t.Limits = c.options, in.Limits{Executors: in.Range(entry.Limits.Executors), Workers: in.Range{Min: 1}, RestartsPerDay: 12, RestartsLeft: 11}
+			if s.edit != nil {
+				s.edit(t)
+			}
+		}
+		limited, cancel := context.WithTimeout(ctx, callPatience)
+		proposals, err := c.Propose(limited, snapshot)
+		cancel()
+		answered := map[string]bool{}
+		for _, p := range proposals {
+			var passed []in.Target
+			if passed, err = c.examine(p, snapshot, &entry, s, answered); err != nil {
+				break
+			} else if len(passed) > 0 && s.edit == nil {
+				// One that is restarting refuses, as a cluster would.
+				_ = cluster.Apply(ctx, engine.Change{Topology: p.Topology, Targets: passed})
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("after %s of simulated time: %w", cluster.Elapsed(), err)
+		}
+	}
+	return nil
+}
+
+func (c *candidate) examine(p plugins.Proposal, snapshot in.Snapshot, entry *config.Topology, s scene, answered map[string]bool) ([]in.Target, error) {
+	i := slices.IndexFunc(snapshot.Topologies, func(t in.Topology) bool { return t.ID == p.Topology })
+	switch {
+	case i < 0:
+		return nil, fmt.Errorf("%.100q is not the ID of a topology", p.Topology)
+	case answered[p.Topology]:
+		return nil, fmt.Errorf("it made two proposals for %s", p.Topology)
+	case !snakeCase.MatchString(string(p.Reason)) || p.Text == "":
+		return nil, fmt.Errorf("each proposal needs a reason in lower_snake_case and a text, not %.100q and %.100q", p.Reason, p.Text)
+	}
+	answered[p.Topology] = true
+	for _, t := range p.Targets {
+		if s.forbids != nil && s.forbids(t) != "" {
+			return nil, fmt.Errorf("it proposed %s, and %s", targets.Describe([]in.Target{t}), s.forbids(t))
+		}
+	}
+	v, _ := guard.Review(
+		guard.Situation{Now: snapshot.TakenAt, Topology: &snapshot.Topologies[i], Nodes: snapshot.Nodes, Entry: entry, Trend: &vitals.Trend{}, Allowance: func() *guard.Allowance { return nil }},
+		guard.Request{By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect, Knobs: c.Description().Knobs}, guard.Wishes{})
+	if v.Reason == guard.InvalidProposal || v.Reason == guard.Outdated {
+		return nil, errors.New(v.Text)
+	}
+	return v.Targets, nil
+}

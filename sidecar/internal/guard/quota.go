@@ -1,0 +1,68 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// Allowance is a tenant's quota, and how much of it all of its topologies use.
+type Allowance struct {
+	Tenant    string
+	Quota     config.Quota
+	Executors int
+	Cores     float64
+	// CoresEach is what one executor of each of this topology's components counts for.
+	CoresEach map[string]float64
+}
+
+func (a *Allowance) describe() string {
+	var parts []string
+	if a.Quota.Executors > 0 {
+		parts = append(parts, fmt.Sprintf("%d of its %d executors", a.Executors, a.Quota.Executors))
+	}
+	if a.Quota.Cores > 0 {
+		parts = append(parts, fmt.Sprintf("%.1f of its %g cores", a.Cores, a.Quota.Cores))
+	}
+	return fmt.Sprintf("Tenant %s uses %s.", a.Tenant, strings.Join(parts, " and "))
+}
+
+// admits gives no credit for what shrinks in the same restart, since that may be reversed.
+func (a *Allowance) admits(list []in.Target) bool {
+	var executors, cores float64
+	for _, t := range list {
+		if t.Knob == in.Executors && targets.Grows(t) {
+			executors, cores = executors+t.To-t.From, cores+(t.To-t.From)*a.CoresEach[t.Subject]
+		}
+	}
+	return executors == 0 ||
+		(a.Quota.Executors == 0 || a.Executors+int(executors) <= a.Quota.Executors) && (a.Quota.Cores == 0 || a.Cores+cores <= a.Quota.Cores+slack)
+}
+
+// fitQuota cuts all growth by the same share. An undo is spared: its place was kept for it.
+func (r *review) fitQuota(v Verdict) Verdict {
+	a := r.Allowance()
+	if a == nil || r.By == Undo || r.By == Revert || a.admits(v.Targets) {
+		return v
+	}
+	const steps = 1 << 20
+	cut := func(by int) []in.Target {
+		list := slices.Clone(v.Targets)
+		for i, t := range list {
+			if t.Knob == in.Executors && targets.Grows(t) {
+				list[i].To = t.From + float64(int(t.To-t.From)*(steps-by)/steps)
+			}
+		}
+		return targets.Only(list, func(t in.Target) bool { return t.To != t.From })
+	}
+	fitting := cut(sort.Search(steps, func(by int) bool { return a.admits(cut(by)) }))
+	if !slices.ContainsFunc(fitting, func(t in.Target) bool { return t.Knob == in.Executors && targets.Grows(t) }) {
+		return refuse(Quota, "The quota leaves no room to grow. %s", a.describe())
+	}
+	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()))}
+}

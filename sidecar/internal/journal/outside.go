@@ -1,0 +1,44 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+)
+
+const outsidePatience = 10 * time.Second
+
+// Store is an embedder's own place for the journal.
+type Store interface {
+	Load(ctx context.Context) (map[string][]byte, error)
+	Write(ctx context.Context, changes map[string][]byte) error
+}
+
+func openOutside(outside Store) (*store, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), outsidePatience)
+	defer cancel()
+	values, err := outside.Load(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the journal from its store: %w", err)
+	}
+	if found := string(values[versionKey]); len(values) > 0 && found != version {
+		return nil, fmt.Errorf("the journal in the store is of version %q, and this Weir reads version %s", found, version)
+	}
+	s := &store{path: "in the store", outside: outside, values: map[string][]byte{}}
+	maps.Copy(s.values, values)
+	delete(s.values, versionKey)
+	return s, nil
+}
+
+// writeOutside goes on while the sidecar stops, as its last words are worth waiting for.
+func (s *store) writeOutside(changes map[string][]byte) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), outsidePatience)
+	defer cancel()
+	changes = maps.Clone(changes)
+	changes[versionKey] = []byte(version)
+	return s.outside.Write(ctx, changes)
+}

@@ -1,0 +1,89 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
+)
+
+// evidence is what growth did. It goes by the stages that were saturated where there
+// are any, since a small branch's gain is lost in the total beside a large one.
+type evidence struct {
+	// gained is set if a rate rose by enough for the growth, and crept if it rose at all.
+	gained, crept bool
+	// factor is the largest growth that the rates were held against.
+	factor float64
+	// relieved is set if a stage that grew now spends less of its busiest executor on a tuple,
+	// and unblocked if such a stage had been saturated.
+	relieved, unblocked bool
+}
+
+func (e *evidence) weigh(before, after, factor float64) {
+	e.factor = max(e.factor, factor)
+	e.gained = e.gained || after > before*min(measurable, 1+(factor-1)/4)
+	e.crept = e.crept || after > before*(1+realGain)/2
+}
+
+func (c Case) gather(after vitals.Sample, grown []in.Target) (e evidence) {
+	before := c.Before
+	for i, stage := range c.Topology.Components {
+		t, grew := targets.Find(grown, in.Target{Knob: in.Executors, Subject: stage.Name})
+		if !grew {
+			continue
+		}
+		saturated := before.Busiest[i] >= vitals.Saturated
+		if saturated {
+			e.weigh(before.Rates[i], after.Rates[i], t.To/t.From)
+		}
+		// Where useful time is unknown, there is no evidence against it.
+		if was := before.Busiest[i]; was == 0 || after.Busiest[i]*before.Rates[i]*realGain < was*after.Rates[i] {
+			e.relieved, e.unblocked = true, e.unblocked || saturated
+		}
+	}
+	noneWasSaturated := e.factor == 0
+	for _, t := range grown {
+		if noneWasSaturated || targets.OfWorkers(t) {
+			e.weigh(before.Throughput, after.Throughput, t.To/t.From)
+		}
+	}
+	return e
+}
+
+func (c Case) weighGrowth(after vitals.Sample, grown []in.Target) Verdict {
+	before, e := c.Before, c.gather(after, grown)
+	change := fmt.Sprintf("Throughput went from %.0f/s to %.0f/s", before.Throughput, after.Throughput)
+	if expected, given := c.Expected.Get(); given {
+		change += fmt.Sprintf(", with %.0f/s expected", expected)
+	}
+	_, drained := before.DrainTime()
+	_, drains := after.DrainTime()
+	switch {
+	case before.Behind && !after.Behind:
+		return Verdict{Reason: Helped, Text: change + ", and it keeps up."}
+	case e.gained || e.crept && drains && !drained:
+		return Verdict{Reason: Helped, Text: change + "."}
+	case e.relieved && !before.Behind:
+		return Verdict{Reason: Helped, Text: "It has more headroom. " + change + "."}
+	case e.factor < measurable || !before.Behind && (after.Behind || after.Throughput == 0 || slices.ContainsFunc(grown, targets.OfWorkers)):
+		return Verdict{Reason: Kept, Text: change + ", from which nothing can be concluded."}
+	}
+	stage, saturated := c.paceSetter(after)
+	if e.unblocked && saturated && !touches(grown, stage) && len(stage.Executors) != stage.Tasks {
+		// Undoing this would leave no way past two bottlenecks of the same width.
+		return Verdict{Reason: Kept, Text: fmt.Sprintf("%s. The bottleneck has moved to %s.", change, stage.Name)}
+	}
+
+	cause := c.findCause(after, grown)
+	lesson := &Lesson{
+		At: c.Now, Reason: cause.reason, Text: fmt.Sprintf("Growing bought nothing: %s. %s.", cause.text, change), Fingerprint: c.Topology.Fingerprint,
+		Tried: grown, LargerMayHelp: cause.largerMayHelp, Load: max(after.Load, before.Load), Behind: after.Behind,
+	}
+	if saturated {
+		lesson.Stage = stage.Name
+	}
+	lesson.Throughput = max(lesson.rateIn(c.Topology, after), lesson.rateIn(c.Topology, *before))
+	return Verdict{cause.reason, lesson.Text, c.Targets, lesson}
+}

@@ -1,0 +1,42 @@
+// Package recording keeps the latest snapshots and decisions, and reads them back.
+//
+// A recording is a folder of numbered files, each of gzipped JSON lines: a Header, and
+// then a Frame for each cycle. Fields may be added; any other change needs a new version.
+package recording
+
+import (
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+const (
+	format  = "weir-recording"
+	version = 1
+	suffix  = ".jsonl.gz"
+)
+
+// Header holds the settings that the frames after it were decided under.
+type Header struct {
+	Format   string            `json:"format"`
+	Version  int               `json:"version"`
+	Interval time.Duration     `json:"interval"`
+	WarmUp   time.Duration     `json:"warm_up"`
+	Entries  []config.Topology `json:"entries"`
+}
+
+// Frame is one cycle.
+type Frame struct {
+	Snapshot in.Snapshot `json:"snapshot"`
+	// Decisions are by the topology's name.
+	Decisions map[string]Decision `json:"decisions"`
+}
+
+// Decision is what was decided for a topology, and what its shadows proposed.
+type Decision struct {
+	api.Decision
+	Policy  string       `json:"policy"`
+	Shadows []api.Shadow `json:"shadows,omitempty"`
+}

@@ -1,0 +1,102 @@
+package recording
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func record(t *testing.T, dir string, limit int64, from, to int64) *Writer {
+	w := NewWriter(dir, limit)
+	t.Cleanup(func() { _ = w.Close() })
+	w.Configure(config.Default())
+	for second := from; second < to; second++ {
+		notes := make([]string, 100)
+		for i := range notes {
+			notes[i] = rand.Text()
+		}
+		check(t, w.Write(Frame{Snapshot: in.Snapshot{TakenAt: time.Unix(second, 0), Topologies: []in.Topology{{Notes: notes}}}}))
+	}
+	return w
+}
+
+func seconds(path string) (list []int64, _ error) {
+	for e, err := range Read(path) {
+		if err != nil {
+			return list, err
+		}
+		list = append(list, e.Snapshot.TakenAt.Unix())
+	}
+	return list, nil
+}
+
+func TestTheLatestFramesAreKeptWithinTheLimit(t *testing.T) {
+	const limit = 200_000
+	dir := t.TempDir()
+	// The first is left open, as by a crash.
+	record(t, dir, limit, 0, 195)
+	record(t, dir, limit, 195, 200)
+	kept, err := seconds(dir)
+	if check(t, err); len(kept) < 50 || kept[0] == 0 || kept[0]+int64(len(kept)) != 200 {
+		t.Errorf("kept %v", kept)
+	}
+	paths, _ := list(dir)
+	var size int64
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		check(t, err)
+		size += info.Size()
+	}
+	if size > limit {
+		t.Errorf("%d bytes", size)
+	}
+}
+
+func TestAFileCutAnywhereGivesItsWholeFrames(t *testing.T) {
+	dir := t.TempDir()
+	check(t, record(t, dir, 1<<20, 0, 3).Close())
+	paths, _ := list(dir)
+	whole, err := os.ReadFile(paths[0])
+	check(t, err)
+	most := 0
+	for size := 2; size < len(whole); size += 37 {
+		check(t, os.WriteFile(paths[0], whole[:size], 0o600))
+		got, err := seconds(dir)
+		if err != nil || len(got) < most {
+			t.Fatalf("cut at %d: %v, %v", size, got, err)
+		}
+		most = len(got)
+	}
+	if most < 2 {
+		t.Errorf("at most %d frames", most)
+	}
+}
+
+func TestWhatCannotBeReadIsNamed(t *testing.T) {
+	for text, cause := range map[string]string{
+		"hello\n": "not a recording", `{"format":"weir-recording","version":2,"entries":7}` + "\n": "of version 2",
+		`{"format":"weir-recording","version":1}` + "\n{oops\n": "line 2 is damaged",
+	} {
+		path := filepath.Join(t.TempDir(), "file")
+		check(t, os.WriteFile(path, []byte(text), 0o600))
+		if _, err := seconds(path); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+	if _, err := seconds(t.TempDir()); err == nil {
+		t.Error("an empty folder is a recording")
+	}
+}

@@ -1,0 +1,105 @@
+package recording
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// parts is how many files a full recording has. The oldest goes as a whole.
+const parts = 8
+
+// Writer appends to a recording, and keeps it within its size.
+type Writer struct {
+	dir    string
+	limit  int64
+	header Header
+
+	file   *os.File
+	packer *gzip.Writer
+}
+
+// NewWriter returns a writer that keeps about so many bytes in a folder.
+func NewWriter(dir string, limit int64) *Writer { return &Writer{dir: dir, limit: limit} }
+
+// Configure gives the settings for the frames to come.
+func (w *Writer) Configure(c config.Config) {
+	_ = w.Close()
+	w.header = Header{format, version, c.Interval, c.WarmUp, c.Topologies}
+}
+
+// Write adds a frame, which can be read at once. After an error the next starts a new file.
+func (w *Writer) Write(frame Frame) (err error) {
+	line, err := json.Marshal(frame)
+	if err == nil && w.file == nil {
+		err = w.begin()
+	}
+	if err != nil {
+		return err
+	}
+	_, err = w.packer.Write(append(line, '\n'))
+	err = errors.Join(err, w.packer.Flush())
+	if info, statErr := w.file.Stat(); err != nil || statErr != nil || info.Size() >= w.limit/parts {
+		return errors.Join(err, statErr, w.Close())
+	}
+	return nil
+}
+
+func (w *Writer) begin() error {
+	if err := os.MkdirAll(w.dir, 0o700); err != nil {
+		return err
+	}
+	paths, err := list(w.dir)
+	if err != nil {
+		return err
+	}
+	// From the newest back, leaving room for the file to come.
+	number, room := 0, w.limit-w.limit/parts
+	for _, path := range slices.Backward(paths) {
+		own, _ := strconv.Atoi(strings.TrimSuffix(filepath.Base(path), suffix))
+		number = max(number, own)
+		if info, err := os.Stat(path); err == nil {
+			// Even an empty file takes a block.
+			if room -= max(info.Size(), 4096); room < 0 {
+				_ = os.Remove(path)
+			}
+		}
+	}
+	if w.file, err = os.OpenFile(filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err != nil {
+		return err
+	}
+	w.packer = gzip.NewWriter(w.file)
+	if err = errors.Join(json.NewEncoder(w.packer).Encode(w.header), w.packer.Flush()); err != nil {
+		// Or a full disk would collect an empty file in each cycle.
+		return errors.Join(err, os.Remove(w.file.Name()), w.Close())
+	}
+	return nil
+}
+
+// Close ends the present file.
+func (w *Writer) Close() error {
+	if w.file == nil {
+		return nil
+	}
+	err := errors.Join(w.packer.Close(), w.file.Close())
+	w.file, w.packer = nil, nil
+	return err
+}
+
+func list(dir string) (paths []string, _ error) {
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if strings.HasSuffix(file.Name(), suffix) {
+			paths = append(paths, filepath.Join(dir, file.Name()))
+		}
+	}
+	return paths, err
+}

@@ -1,0 +1,196 @@
+package roster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/host"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+const (
+	defaultTimeout  = 5 * time.Second
+	defaultMemoryMB = 1024
+)
+
+// Plan is what the next lineup is to be.
+type Plan struct {
+	Config  config.Config
+	Choices map[string]Choice
+	// Refresh names the policy whose file is to be taken anew. The others stay as they are.
+	Refresh string
+	// Subject is the topology whose choice is new.
+	Subject string
+}
+
+type builder struct {
+	*Library
+	plan      Plan
+	old, next *Lineup
+}
+
+func (l *Library) newBuilder(old *Lineup, plan Plan) *builder {
+	return &builder{l, plan, old, &Lineup{
+		Config: plan.Config, Choices: map[string]Choice{}, Installed: map[string]Program{}, Stamps: map[string]string{},
+		byEntry: map[string]Cast{}, byTopology: map[string]Cast{}, runners: map[runnerKey]*Runner{},
+	}}
+}
+
+// Build starts what a plan needs and the old lineup lacks, and checks all options. If that
+// fails, nothing new is left running. The first lineup follows an empty one.
+func (l *Library) Build(ctx context.Context, old *Lineup, plan Plan) (*Lineup, error) {
+	b := l.newBuilder(old, plan)
+	err := b.seatEntries(ctx)
+	if err == nil {
+		err = b.seatChoices(ctx)
+	}
+	if err != nil {
+		b.next.Retire(old)
+		return nil, err
+	}
+	return b.next, nil
+}
+
+func (b *builder) seatEntries(ctx context.Context) (err error) {
+	for _, entry := range b.plan.Config.Topologies {
+		if b.next.byEntry[entry.Match], err = b.cast(ctx, entry, Choice{}); err != nil {
+			return fmt.Errorf("topologies matching %q: %w", entry.Match, err)
+		}
+	}
+	return nil
+}
+
+func (b *builder) seatChoices(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(b.plan.Choices)) {
+		entry, managed := b.plan.Config.For(name)
+		choice := b.unpinIfSuperseded(b.plan.Choices[name].against(entry))
+		if !managed || choice.IsZero() {
+			continue
+		}
+		cast, err := b.cast(ctx, entry, choice)
+		// A stored choice that does not work must not keep the sidecar from starting or changing.
+		if was, known := b.old.byTopology[name]; err != nil && (name == b.plan.Subject || known && was.Err == nil) {
+			return err
+		} else if err != nil {
+			cast = Cast{Seat: Seat{Selection: *cmp.Or(choice.Policy, &Selection{Program: Program{Name: entry.Policy}})}, Err: err}
+		}
+		cast.Chosen = choice.Policy != nil
+		b.next.Choices[name], b.next.byTopology[name] = choice, cast
+	}
+	return nil
+}
+
+// unpinIfSuperseded ends a rollback once plugin_dir has a newer file than the one that it left.
+func (b *builder) unpinIfSuperseded(c Choice) Choice {
+	if c.Policy == nil || c.Policy.Digest == "" {
+		return c
+	}
+	if now, err := b.installed(c.Policy.Name); err == nil && (now.Digest != c.Displaced || now == c.Policy.Program) {
+		c.Policy, c.Displaced = &Selection{Program{Name: now.Name}, c.Policy.Options}, ""
+	}
+	return c
+}
+
+func (b *builder) cast(ctx context.Context, entry config.Topology, choice Choice) (cast Cast, err error) {
+	if cast.Seat, err = b.seat(ctx, *cmp.Or(choice.Policy, &Selection{Program{Name: entry.Policy}, entry.Options})); err != nil {
+		return cast, err
+	}
+	shadows := choice.Shadows
+	if choice.ShadowsOver == "" {
+		for _, name := range entry.Shadow {
+			shadows = append(shadows, Selection{Program: Program{Name: name}})
+		}
+	}
+	for _, s := range shadows {
+		// A shadow that was promoted is one no longer.
+		if s.Name != cast.Name {
+			seat, err := b.seat(ctx, s)
+			if err != nil {
+				return cast, fmt.Errorf("shadow %s: %w", s.Name, err)
+			}
+			cast.Shadows = append(cast.Shadows, seat)
+		}
+	}
+	return cast, nil
+}
+
+func (b *builder) seat(ctx context.Context, s Selection) (seat Seat, err error) {
+	if s.Digest == "" {
+		if s.Program, err = b.installed(s.Name); err != nil {
+			return seat, err
+		}
+	}
+	seat.Selection = s
+	if seat.Runner, err = b.runner(ctx, s.Program); err == nil {
+		seat.Complete, err = seat.Runner.complete(ctx, s.Options)
+	}
+	return seat, err
+}
+
+func (b *builder) installed(name string) (Program, error) {
+	if program, ok := b.next.Installed[name]; ok {
+		return program, nil
+	}
+	was, now := &b.old.Config, &b.plan.Config
+	program, ok := b.old.Installed[name]
+	if ok && name != b.plan.Refresh && was.PluginDir == now.PluginDir && reflect.DeepEqual(was.Plugins[name], now.Plugins[name]) {
+		b.next.Installed[name], b.next.Stamps[name] = program, b.old.Stamps[name]
+		return program, nil
+	}
+	if !b.isBuiltin(name) {
+		// First, so that a change while it is copied is noticed later.
+		b.next.Stamps[name] = Stamp(now.PluginDir, name)
+	}
+	program, err := b.Install(now.PluginDir, name)
+	if err == nil {
+		b.next.Installed[name] = program
+	}
+	return program, err
+}
+
+func (b *builder) runner(ctx context.Context, program Program) (_ *Runner, err error) {
+	settings := b.plan.Config.Plugins[program.Name]
+	isPinned := func(sum string) bool { return strings.EqualFold(sum, program.Digest) }
+	if len(settings.SHA256) > 0 && program.Digest == "" {
+		return nil, fmt.Errorf("policy %s is built in, and has no file to pin by checksum", program.Name)
+	} else if len(settings.SHA256) > 0 && !slices.ContainsFunc(settings.SHA256, isPinned) {
+		return nil, fmt.Errorf("policy %s has the checksum %s, which is not in plugins.%[1]s.sha256", program.Name, program.Digest)
+	}
+	timeout := cmp.Or(settings.Timeout, defaultTimeout)
+	key := runnerKey{program, host.Program{
+		Name: program.Name, Path: b.path(b.plan.Config.PluginDir, program), User: settings.User, MemoryLimit: int64(cmp.Or(settings.MemoryMB, defaultMemoryMB)) << 20,
+	}, int64(timeout)}
+	r := cmp.Or(b.next.runners[key], b.old.runners[key])
+	if r == nil {
+		if r, err = startRunner(ctx, program, key.launch, timeout, b.log); err != nil {
+			return nil, err
+		}
+	}
+	b.next.runners[key] = r
+	return r, nil
+}
+
+// Checker returns a check for [config.Load], and what stops the policies that it started.
+func (l *Library) Checker(ctx context.Context) (check config.PolicyCheck, stop func()) {
+	b := l.newBuilder(&Lineup{}, Plan{})
+	return func(c *config.Config, policy string, options map[string]any) (faults []config.PolicyFault) {
+		b.plan.Config = *c
+		_, err := b.seat(ctx, Selection{Program{Name: policy}, in.Options(options)})
+		if bad, ok := errors.AsType[OptionsError](err); ok {
+			for _, fault := range bad {
+				faults = append(faults, config.PolicyFault(fault))
+			}
+		} else if err != nil {
+			faults = append(faults, config.PolicyFault{Message: err.Error()})
+		}
+		return faults
+	}, func() { b.next.Retire(b.old) }
+}

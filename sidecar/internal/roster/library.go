@@ -1,0 +1,172 @@
+// Package roster finds policies, keeps their processes running, and says which
+// decides for which topology.
+package roster
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// Program is a policy's code. The journal stores it.
+type Program struct {
+	Name string `json:"name"`
+	// Digest is the SHA-256 of its file. A built-in has none.
+	Digest string `json:"sha256,omitempty"`
+}
+
+// Library is the policies that can be started. A file is run from a private copy named by
+// its checksum, so that what was checked is what runs, and it can be overwritten and rolled back to.
+type Library struct {
+	builtins map[string]plugins.Description
+	log      *slog.Logger
+	// copies is the folder of those. If it is empty, files are run where they are.
+	copies string
+
+	mu   sync.Mutex
+	seen map[string]seenFile
+}
+
+type seenFile struct {
+	stamp, digest string
+}
+
+// NewLibrary returns a library that keeps its copies in a folder.
+func NewLibrary(builtins []plugins.Policy, copies string, log *slog.Logger) *Library {
+	l := &Library{builtins: map[string]plugins.Description{}, log: log, copies: copies, seen: map[string]seenFile{}}
+	for _, builtin := range builtins {
+		l.builtins[builtin.Describe().Name] = builtin.Describe()
+	}
+	return l
+}
+
+// Names lists the built-ins, and then the files in a folder.
+func (l *Library) Names(pluginDir string) ([]string, error) {
+	var names []string
+	for name := range l.builtins {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	if pluginDir == "" {
+		return names, nil
+	}
+	files, err := os.ReadDir(pluginDir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("look in plugin_dir: %w", err)
+	}
+	for _, file := range files {
+		if name := file.Name(); !file.IsDir() && !strings.HasPrefix(name, ".") && !l.isBuiltin(name) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func (l *Library) isBuiltin(name string) bool {
+	_, builtin := l.builtins[name]
+	return builtin
+}
+
+// Stamp changes whenever a policy's file does. It is empty if there is no such file.
+func Stamp(pluginDir, name string) string {
+	info, err := os.Stat(filepath.Join(pluginDir, name))
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
+}
+
+// Install returns the program that a name means now. It looks the name up in a list,
+// so that it can never lead out of the folder.
+func (l *Library) Install(pluginDir, name string) (Program, error) {
+	names, err := l.Names(pluginDir)
+	if err == nil {
+		err = strictyaml.OneOf(name, names)
+	}
+	if err != nil || l.isBuiltin(name) {
+		return Program{Name: name}, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	path, stamp := filepath.Join(pluginDir, name), Stamp(pluginDir, name)
+	if stamp == "" {
+		return Program{}, fmt.Errorf("%s is not a plain file", path)
+	}
+	if known := l.seen[path]; known.stamp == stamp && l.has(known.digest) {
+		return Program{name, known.digest}, nil
+	}
+	digest, err := l.copyIn(path)
+	if err != nil {
+		return Program{}, fmt.Errorf("take policy %s: %w", name, err)
+	}
+	l.seen[path] = seenFile{stamp, digest}
+	return Program{name, digest}, nil
+}
+
+func (l *Library) has(digest string) bool {
+	_, err := os.Stat(filepath.Join(l.copies, digest))
+	return l.copies == "" || err == nil
+}
+
+func (l *Library) copyIn(path string) (digest string, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || info.Mode()&0o111 == 0 {
+		return "", errors.Join(err, fmt.Errorf("%s is not executable", path))
+	}
+	hash := sha256.New()
+	if l.copies == "" {
+		_, err = io.Copy(hash, file)
+		return fmt.Sprintf("%x", hash.Sum(nil)), err
+	}
+	if err := os.MkdirAll(l.copies, 0o700); err != nil {
+		return "", err
+	}
+	draft, err := os.CreateTemp(l.copies, "draft")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(draft.Name())
+	_, err = io.Copy(io.MultiWriter(draft, hash), file)
+	if err = errors.Join(err, draft.Chmod(0o755), draft.Sync(), draft.Close()); err != nil {
+		return "", err
+	}
+	digest = fmt.Sprintf("%x", hash.Sum(nil))
+	return digest, os.Rename(draft.Name(), filepath.Join(l.copies, digest))
+}
+
+func (l *Library) path(pluginDir string, p Program) string {
+	switch {
+	case p.Digest == "":
+		return ""
+	case l.copies == "":
+		return filepath.Join(pluginDir, p.Name)
+	default:
+		return filepath.Join(l.copies, p.Digest)
+	}
+}
+
+// Prune removes the copies whose digests are not to be kept.
+func (l *Library) Prune(keep map[string]bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	files, _ := os.ReadDir(l.copies)
+	for _, file := range files {
+		if !keep[file.Name()] {
+			_ = os.Remove(filepath.Join(l.copies, file.Name()))
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package sidecar
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/recording"
+)
+
+const allMine = "topologies: [{match: '*', policy: mine}]"
+
+func isRunning(pid int) bool { return syscall.Kill(pid, 0) == nil }
+
+func TestANewFileTakesOverWithTheStateAndCanBeRolledBack(t *testing.T) {
+	l := newLive(t).start(allMine)
+	l.await("some learning", func() bool { return l.awaitCalls("other", "v1") >= 3 })
+	old := l.policy("mine")
+	l.install("mine", "v2")
+	if calls := l.awaitCalls("other", "v2"); calls < 4 {
+		t.Errorf("it began again, at %d", calls)
+	}
+	l.await("the old process to end", func() bool { return !isRunning(old.PID.Or(0)) })
+
+	if back := must(l.Rollback(t.Context(), "other"))(t); back.Version != "v1" || back.SHA256 != old.SHA256 {
+		t.Errorf("rolled back to %+v", back)
+	}
+	before := l.awaitCalls("other", "v1")
+	l.stop()
+	l.start(allMine)
+	if calls := l.awaitCalls("other", "v1"); calls <= before || l.awaitCalls("acme-a", "v2") <= before {
+		t.Errorf("after a restart it knows of %d calls, where it knew of %d", calls, before)
+	}
+	l.install("mine", "v3")
+	l.awaitCalls("other", "v3")
+}
+
+func TestAChoiceHoldsUntilTheFileSaysSomethingNew(t *testing.T) {
+	const entry = "topologies: [{match: '*', policy: ds2%s}]"
+	l := newLive(t).start(fmt.Sprintf(entry, ""))
+	_, err := l.Rollback(t.Context(), "other")
+	wantRefusal(t, err, http.StatusBadRequest, "no other policy")
+	must(l.set("other", "mine", map[string]any{"size": "2"}))(t)
+	must(l.set("other", "mine", map[string]any{"mood": "calm"}))(t)
+	if back := must(l.Rollback(t.Context(), "other"))(t); fmt.Sprint(back.Options) != "map[size:2]" {
+		t.Errorf("options %v", back.Options)
+	}
+	l.stop()
+	l.start(fmt.Sprintf(entry, ", limits: {settle: 5m}"))
+	if l.awaitCalls("other", "v1"); l.topology("acme-a").Policy != "ds2" || !l.policy("mine").Uses[0].Chosen {
+		t.Errorf("uses %+v", l.policy("mine").Uses)
+	}
+	l.configure(fmt.Sprintf(entry, ", options: {target_utilization: 0.7}"))
+	must(l.Reload(t.Context()))(t)
+	if l.topology("other").Policy != "ds2" || l.policy("mine").Health != "idle" || l.policy("mine").Version != "v1" {
+		t.Errorf("%s, and mine is %+v", l.topology("other").Policy, l.policy("mine"))
+	}
+}
+
+func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
+	l := newLive(t).start(allMine)
+	l.awaitCalls("other", "v1")
+	pid := l.policy("mine").PID
+	l.install("brittle", "brittle")
+	l.install("../outside", "v9")
+	l.write("plugins/chatty", "#!/bin/sh\necho hello\n")
+	l.write("plugins/future", "#!/bin/sh\necho '1|2|unix|/nowhere|grpc|'\nexec sleep 60\n")
+	l.write("plugins/broken", "#!/bin/sh\necho 'no such module' >&2\nsleep 0.2\n")
+	for policy, cause := range map[string]string{
+		"mien": `did you mean "mine"`, "../outside": "is not one of", l.path("outside"): "is not one of", "chatty": "not a Weir policy",
+		"future": "speaks version 2 of the protocol", "broken": "no such module", "brittle": "hand over state",
+	} {
+		_, err := l.set("other", policy, nil)
+		wantRefusal(t, err, http.StatusUnprocessableEntity, cause)
+	}
+	_, err := l.set("other", "mine", map[string]any{"size": 99})
+	wantRefusal(t, err, http.StatusUnprocessableEntity, "option size: must be at most 50")
+	for body, cause := range map[string]string{
+		"topologies: [{match: '*', polcy: ds2}]": `weir.yaml:4: topologies[0].polcy`, allMine + "\nstate_dir: elsewhere": "state_dir takes a restart",
+	} {
+		l.configure(body)
+		_, err = l.Reload(t.Context())
+		wantRefusal(t, err, http.StatusBadRequest, cause)
+	}
+	l.write("plugins/mine", "not a program")
+	l.await("the refusal", func() bool { return strings.Contains(l.policy("mine").FileError, "exec format error") })
+	l.await("the warning", func() bool { return len(l.sidecar.Status().Warnings) == 1 })
+
+	before := l.awaitCalls("other", "v1")
+	if l.await("more decisions", func() bool { return l.awaitCalls("other", "v1") > before }); l.policy("mine").PID != pid {
+		t.Error("the old process was restarted")
+	}
+	l.install("forgetful", "forgetful")
+	if notes := must(l.set("other", "forgetful", nil))(t).Notes; len(notes) != 1 || !strings.Contains(notes[0], "starts afresh") {
+		t.Errorf("notes %q", notes)
+	}
+}
+
+func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
+	l := newLive(t)
+	pinned := func() string {
+		return fmt.Sprintf("%s\nplugins: {mine: {sha256: '%x'}}", allMine, sha256.Sum256(must(os.ReadFile(l.path("plugins/mine")))(t)))
+	}
+	l.start(pinned()).awaitCalls("other", "v1")
+	l.install("mine", "v2")
+	l.await("the refusal", func() bool { return strings.Contains(l.policy("mine").FileError, "not in plugins.mine.sha256") })
+	if _, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil); err == nil || !strings.Contains(err.Error(), "checksum") {
+		t.Errorf("the check says %v", err)
+	}
+	l.configure(pinned())
+	must(l.Reload(t.Context()))(t)
+	l.awaitCalls("other", "v2")
+}
+
+func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
+	l := newLive(t).start("topologies: [{match: other, mode: apply, shadow: mine}]")
+	l.await("agreement", func() bool { s := l.topology("other").Shadows; return len(s) == 1 && s[0].Agrees && s[0].Compared > 0 })
+	request := api.SetShadow{SetPolicy: api.SetPolicy{Topology: "other", Policy: "mine", Options: map[string]any{"size": 7}}}
+	must(l.SetShadow(t.Context(), request))(t)
+	l.await("disagreement", func() bool { return l.topology("other").Shadows[0].Disagreed >= 2 })
+	if other := l.topology("other"); other.Shadows[0].Targets[0].To != 7 || len(other.Actions) > 0 {
+		t.Errorf("shadows %+v, actions %+v", other.Shadows, other.Actions)
+	}
+	recorded := false
+	for e, err := range recording.Read(l.path("state")) {
+		check(t, err)
+		recorded = recorded || slices.ContainsFunc(e.Decisions["other"].Shadows, func(s api.Shadow) bool { return !s.Agrees })
+	}
+	if !recorded {
+		t.Error("its proposal is not in the recording")
+	}
+
+	// Promoted, it keeps its process and its options.
+	pid := l.policy("mine").PID
+	if now := must(l.set("other", "mine", nil))(t); len(now.Shadows) > 0 || l.policy("mine").PID != pid {
+		t.Errorf("now %+v", now)
+	}
+	l.await("its action", func() bool { return l.topology("other").Executors["work"] == 7 })
+	_, err := l.set("acme-a", "mine", nil)
+	wantRefusal(t, err, http.StatusBadRequest, "only watched")
+}
+
+func TestAPolicyInTroubleShowsInHealthAndIsRestarted(t *testing.T) {
+	for mood, cause := range map[string]string{
+		"crash": "its process has ended", "hang": "does not answer in time", "stop": "does not answer in time",
+		"flood": "floods its output", "leak": "over its limit of 150",
+	} {
+		t.Run(mood, func(t *testing.T) {
+			l := newLive(t).start("topologies: [{match: other, policy: mine, options: {mood: " + mood + "}}, {match: '*'}]\n" +
+				map[string]string{"leak": "plugins: {mine: {memory_mb: 150}}", "flood": "plugins: {mine: {timeout: 1m}}"}[mood])
+			l.await("its health to show it", func() bool { return strings.Contains(l.policy("mine").LastError, cause) })
+			l.await("its restart", func() bool { return l.policy("mine").Restarts > 0 })
+			l.awaitDecision("acme-a", "steady")
+		})
+	}
+}
+
+func TestAPolicyThatPrintsGoesOn(t *testing.T) {
+	l := newLive(t).start("topologies: [{match: other, policy: mine, options: {mood: print}}]")
+	l.await("three calls", func() bool { return l.awaitCalls("other", "v1") >= 3 && l.policy("mine").Printed >= 3 })
+	if p := l.policy("mine"); p.Restarts > 0 || p.LastError != "" {
+		t.Errorf("%+v", p)
+	}
+}
+
+// The hung call never ends here, so whatever happens meanwhile did not wait for it.
+func TestAHungPolicyDelaysNoOtherAndCanBeSwappedOut(t *testing.T) {
+	l := newLive(t)
+	l.install("also", "v1")
+	l.start("topologies: [{match: other, policy: mine, options: {mood: hang}}, {match: '*', mode: apply, policy: also}]\nplugins: {mine: {timeout: 1h}}")
+	l.awaitDecision("other", "policy_slow")
+	must(l.set("acme-a", "also", map[string]any{"size": 5}))(t)
+	l.await("the other policy's action", func() bool { return l.topology("acme-a").Executors["work"] == 5 })
+	hung := l.policy("mine")
+	if must(l.set("other", "ds2", nil))(t); hung.Health != "slow" {
+		t.Errorf("it was %s", hung.Health)
+	}
+	l.awaitDecision("other", "steady")
+}
