@@ -54,7 +54,7 @@ $(TOOLS)/examples/backlog: $(PYTHON)/.installed $(wildcard $(PYTHON_EXAMPLE)/*.p
 	$(PYTHON)/bin/ruff check --no-cache $(PYTHON_EXAMPLE)
 	rm -rf $@.d && mkdir -p $@.d && cp $(PYTHON_EXAMPLE)/*.py $@.d
 	$(PYTHON)/bin/python -m grpc_tools.protoc -I plugins --python_out=$@.d --pyi_out=$@.d policy.proto
-	cd $@.d && $(PYTHON)/bin/mypy --strict --follow-imports=silent --cache-dir=$(PYTHON)/mypy __main__.py serve.py
+	cd $@.d && $(PYTHON)/bin/mypy --config-file $(CURDIR)/$(PYTHON_EXAMPLE)/mypy.ini --cache-dir=$(PYTHON)/mypy __main__.py serve.py
 	$(PYTHON)/bin/python -m zipapp $@.d --python $(PYTHON)/bin/python --output $@
 
 # Formatting and static checks come with the tests.

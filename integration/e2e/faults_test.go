@@ -102,8 +102,8 @@ func TestUnderTheResourceAwareSchedulerNothingIsLeftWithoutAPlace(t *testing.T) 
 	grown := submit(t, sidecar, rig.Sample{Name: "fits", Class: samples.Pipeline, Rate: 250, Settings: map[string]any{"topology.priority": 29}},
 		"--stage work:wait:10ms:1:24 --max-pending 100 --ackers 1")
 	grown.await("the verdict", func(t api.Topology) bool { return len(t.Actions) == 1 && t.Actions[0].Verdict == "helped" })
-	grown.command(3, "scale fits work=19 --dry-run", "[no_room]", "only 18 of the 19")
-	grown.command(0, "scale fits work=16 --dry-run")
+	grown.command(3, "scale fits work=19 --dry-run", "[no_room]", "only 20 of its 21")
+	grown.command(0, "scale fits work=18 --dry-run")
 	grown.command(2, "scale fits --workers 2", "chooses the number of workers")
 
 	// Weir does not know this rule, under which the six slots are soon used up.

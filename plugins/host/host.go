@@ -123,7 +123,7 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 		}
 		env = append(env, wire.BuiltinVariable+"="+program.Name)
 	}
-	if p.sockets, err = socketFolder(); err != nil {
+	if p.sockets, err = socketFolder(program.User != ""); err != nil {
 		return err
 	}
 	running, abort := context.WithCancel(context.Background())
@@ -157,9 +157,10 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 }
 
 // socketFolder returns a private folder whose path leaves room for a socket's name.
-func socketFolder() (string, error) {
+// Another user may not be able to enter ours.
+func socketFolder(forAnother bool) (string, error) {
 	parent := os.TempDir()
-	if len(parent) > 60 {
+	if len(parent) > 60 || forAnother {
 		parent = "/tmp"
 	}
 	return os.MkdirTemp(parent, "weir-policy-")

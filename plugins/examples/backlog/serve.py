@@ -24,7 +24,7 @@ PROTOCOL_VERSION = 1
 
 
 class Service:
-    """Routes of one request and one reply. Those that are left out answer "unimplemented"."""
+    """Routes of one request and one reply."""
 
     def __init__(self) -> None:
         self.routes: dict[str, Handler] = {}
@@ -91,4 +91,8 @@ def serve(description: pb.Description, propose: Callable[[pb.Snapshot], list[pb.
     service.add(
         "/weir.policy.v1.Policy/Propose", pb.Snapshot, pb.Proposals, lambda s: pb.Proposals(proposals=propose(s))
     )
+    # These are optional, but grpclib's way of saying so lacks a header that the sidecar's gRPC needs.
+    service.add("/weir.policy.v1.Policy/CheckOptions", pb.Options, pb.OptionFaults, lambda _: pb.OptionFaults())
+    service.add("/weir.policy.v1.Policy/ExportState", pb.Empty, pb.State, lambda _: pb.State())
+    service.add("/weir.policy.v1.Policy/ImportState", pb.State, pb.Empty, lambda _: pb.Empty())
     asyncio.run(listen(service))

@@ -32,20 +32,21 @@ func (r *review) lackOfRoom(resized []in.Target) string {
 	slices.SortStableFunc(largestFirst, func(a, b in.Component) int {
 		return cmp.Or(cmp.Compare(b.Reserves.MemoryMB, a.Reserves.MemoryMB), cmp.Compare(b.Reserves.Cores, a.Reserves.Cores))
 	})
+	var held, wanted int
 	for i := range largestFirst {
-		c, placed := &largestFirst[i], 0
-		size := targets.SizeAfter(resized, c)
+		c := &largestFirst[i]
+		left := targets.SizeAfter(resized, c)
+		wanted += left
 		for _, b := range bins {
-			for placed < size && b.take(c, t.WorkerHeapMB) {
-				placed++
+			for ; left > 0 && b.take(c, t.WorkerHeapMB); left-- {
+				held++
 			}
 		}
-		if placed < size {
-			return fmt.Sprintf("The nodes' free CPU, memory and slots would hold only %d of the %d executors of %s, which reserve %.2g cores and %.0f MB each.",
-				placed, size, c.Name, c.Reserves.Cores, c.Reserves.MemoryMB)
-		}
 	}
-	return ""
+	if held == wanted {
+		return ""
+	}
+	return fmt.Sprintf("The CPU, memory and slots that the nodes have free would hold only %d of its %d executors.", held, wanted)
 }
 
 // emptiedBins gives back to each node what the topology holds there now.
