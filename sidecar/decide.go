@@ -73,7 +73,9 @@ func (s *Sidecar) decide(ctx context.Context, t *subject) {
 		verdict = s.act(ctx, t, c, verdict, now)
 	}
 	t.decision, t.decided = c.decision(verdict, now), true
-	s.countDecision(t)
+	if s.realTime {
+		s.countDecision(t)
+	}
 	if d, last := t.decision, t.logged; last == nil || last.Reason != d.Reason || !slices.Equal(last.Targets, d.Targets) {
 		t.log.Info(d.Text, "event", "decision", "reason", d.Reason, "mode", t.entry.Mode)
 		t.logged = d

@@ -181,10 +181,10 @@ func (l *live) awaitCalls(name, version string) int {
 	return calls
 }
 
-func (l *live) policy(name string) api.Policy {
+func (l *live) mine() api.Policy {
 	list, err := l.sidecar.policies(l.t.Context(), caller{})
 	check(l.t, err)
-	return list.Policies[slices.IndexFunc(list.Policies, func(p api.Policy) bool { return p.Name == name })]
+	return list.Policies[slices.IndexFunc(list.Policies, func(p api.Policy) bool { return p.Name == "mine" })]
 }
 
 func (l *live) set(topology, policy string, options map[string]any) (api.Swapped, error) {

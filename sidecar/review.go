@@ -107,8 +107,8 @@ func leaveUnjudged(a *journal.Action, why string) {
 func (t *subject) supersede() { leaveUnjudged(lastAction(t.record), "Another resize came first.") }
 
 func (t *subject) learn(lesson judge.Lesson) {
-	lessons := t.record.Lessons
-	t.record.Lessons = append(lessons[max(0, len(lessons)-lessonsKept+1):], lesson)
+	r := t.record
+	r.Lessons = append(slices.Delete(r.Lessons, 0, max(0, len(r.Lessons)-lessonsKept+1)), lesson)
 }
 
 // owe notes that targets must be turned back.

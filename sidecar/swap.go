@@ -26,7 +26,7 @@ func (s *Sidecar) swap(ctx context.Context, edit func(*roster.Plan, *roster.Line
 	s.swapping.Lock()
 	defer s.swapping.Unlock()
 	old := s.lineup.Load()
-	if old.Choices == nil {
+	if old.Choices == nil || s.gate.Load() == nil {
 		return nil, errStopped
 	}
 	plan := roster.Plan{Config: old.Config, Choices: maps.Clone(old.Choices)}

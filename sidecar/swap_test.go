@@ -21,7 +21,7 @@ func isRunning(pid int) bool { return syscall.Kill(pid, 0) == nil }
 func TestANewFileTakesOverWithTheStateAndCanBeRolledBack(t *testing.T) {
 	l := newLive(t).start(allMine)
 	l.await("some learning", func() bool { return l.awaitCalls("other", "v1") >= 3 })
-	old := l.policy("mine")
+	old := l.mine()
 	l.install("mine", "v2")
 	if calls := l.awaitCalls("other", "v2"); calls < 4 {
 		t.Errorf("it began again, at %d", calls)
@@ -53,20 +53,20 @@ func TestAChoiceHoldsUntilTheFileSaysSomethingNew(t *testing.T) {
 	}
 	l.stop()
 	l.start(fmt.Sprintf(entry, ", limits: {settle: 5m}"))
-	if l.awaitCalls("other", "v1"); l.topology("acme-a").Policy != "ds2" || !l.policy("mine").Uses[0].Chosen {
-		t.Errorf("uses %+v", l.policy("mine").Uses)
+	if l.awaitCalls("other", "v1"); l.topology("acme-a").Policy != "ds2" || !l.mine().Uses[0].Chosen {
+		t.Errorf("uses %+v", l.mine().Uses)
 	}
 	l.configure(fmt.Sprintf(entry, ", options: {target_utilization: 0.7}"))
 	must(l.Reload(t.Context()))(t)
-	if l.topology("other").Policy != "ds2" || l.policy("mine").Health != "idle" || l.policy("mine").Version != "v1" {
-		t.Errorf("%s, and mine is %+v", l.topology("other").Policy, l.policy("mine"))
+	if l.topology("other").Policy != "ds2" || l.mine().Health != "idle" || l.mine().Version != "v1" {
+		t.Errorf("%s, and mine is %+v", l.topology("other").Policy, l.mine())
 	}
 }
 
 func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 	l := newLive(t).start(allMine)
 	l.awaitCalls("other", "v1")
-	pid := l.policy("mine").PID
+	pid := l.mine().PID
 	l.install("brittle", "brittle")
 	l.install("../outside", "v9")
 	l.write("plugins/chatty", "#!/bin/sh\necho hello\n")
@@ -89,11 +89,11 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 		wantRefusal(t, err, http.StatusBadRequest, cause)
 	}
 	l.write("plugins/mine", "not a program")
-	l.await("the refusal", func() bool { return strings.Contains(l.policy("mine").FileError, "exec format error") })
+	l.await("the refusal", func() bool { return strings.Contains(l.mine().FileError, "exec format error") })
 	l.await("the warning", func() bool { return len(l.sidecar.Status().Warnings) == 1 })
 
 	before := l.awaitCalls("other", "v1")
-	if l.await("more decisions", func() bool { return l.awaitCalls("other", "v1") > before }); l.policy("mine").PID != pid {
+	if l.await("more decisions", func() bool { return l.awaitCalls("other", "v1") > before }); l.mine().PID != pid {
 		t.Error("the old process was restarted")
 	}
 	l.install("forgetful", "forgetful")
@@ -109,7 +109,7 @@ func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
 	}
 	l.start(pinned()).awaitCalls("other", "v1")
 	l.install("mine", "v2")
-	l.await("the refusal", func() bool { return strings.Contains(l.policy("mine").FileError, "not in plugins.mine.sha256") })
+	l.await("the refusal", func() bool { return strings.Contains(l.mine().FileError, "not in plugins.mine.sha256") })
 	if _, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("the check says %v", err)
 	}
@@ -137,8 +137,8 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 	}
 
 	// Promoted, it keeps its process and its options.
-	pid := l.policy("mine").PID
-	if now := must(l.set("other", "mine", nil))(t); len(now.Shadows) > 0 || l.policy("mine").PID != pid {
+	pid := l.mine().PID
+	if now := must(l.set("other", "mine", nil))(t); len(now.Shadows) > 0 || l.mine().PID != pid {
 		t.Errorf("now %+v", now)
 	}
 	l.await("its action", func() bool { return l.topology("other").Executors["work"] == 7 })
@@ -154,8 +154,8 @@ func TestAPolicyInTroubleShowsInHealthAndIsRestarted(t *testing.T) {
 		t.Run(mood, func(t *testing.T) {
 			l := newLive(t).start("topologies: [{match: other, policy: mine, options: {mood: " + mood + "}}, {match: '*'}]\n" +
 				map[string]string{"leak": "plugins: {mine: {memory_mb: 150}}", "flood": "plugins: {mine: {timeout: 1m}}"}[mood])
-			l.await("its health to show it", func() bool { return strings.Contains(l.policy("mine").LastError, cause) })
-			l.await("its restart", func() bool { return l.policy("mine").Restarts > 0 })
+			l.await("its health to show it", func() bool { return strings.Contains(l.mine().LastError, cause) })
+			l.await("its restart", func() bool { return l.mine().Restarts > 0 })
 			l.awaitDecision("acme-a", "steady")
 		})
 	}
@@ -163,8 +163,8 @@ func TestAPolicyInTroubleShowsInHealthAndIsRestarted(t *testing.T) {
 
 func TestAPolicyThatPrintsGoesOn(t *testing.T) {
 	l := newLive(t).start("topologies: [{match: other, policy: mine, options: {mood: print}}]")
-	l.await("three calls", func() bool { return l.awaitCalls("other", "v1") >= 3 && l.policy("mine").Printed >= 3 })
-	if p := l.policy("mine"); p.Restarts > 0 || p.LastError != "" {
+	l.await("three calls", func() bool { return l.awaitCalls("other", "v1") >= 3 && l.mine().Printed >= 3 })
+	if p := l.mine(); p.Restarts > 0 || p.LastError != "" {
 		t.Errorf("%+v", p)
 	}
 }
@@ -177,7 +177,7 @@ func TestAHungPolicyDelaysNoOtherAndCanBeSwappedOut(t *testing.T) {
 	l.awaitDecision("other", "policy_slow")
 	must(l.set("acme-a", "also", map[string]any{"size": 5}))(t)
 	l.await("the other policy's action", func() bool { return l.topology("acme-a").Executors["work"] == 5 })
-	hung := l.policy("mine")
+	hung := l.mine()
 	if must(l.set("other", "ds2", nil))(t); hung.Health != "slow" {
 		t.Errorf("it was %s", hung.Health)
 	}

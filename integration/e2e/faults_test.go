@@ -48,7 +48,9 @@ func TestTheReplyToARebalanceIsLost(t *testing.T) {
 	})
 	sidecar := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), fmt.Sprintf("{nimbus: %q}", address), quick("mode: apply")))(t))
 	j := submitOverloaded(t, sidecar, "unanswered")
-	j.await("the lost reply", func(t api.Topology) bool { return len(t.Actions) > 0 && t.Actions[0].OutcomeReason == "outcome_unknown" })
+	j.await("the lost reply", func(t api.Topology) bool {
+		return len(t.Actions) > 0 && t.Actions[0].OutcomeReason == "outcome_unknown"
+	})
 	if j.endsWithOneRebalance(); lost.Load() != 1 {
 		t.Errorf("%d requests", lost.Load())
 	}
@@ -89,7 +91,7 @@ func TestUnderTheResourceAwareSchedulerNothingIsLeftWithoutAPlace(t *testing.T) 
 		check(t, err)
 	})
 	sidecar := startSidecar(t, quick("mode: apply"))
-	running := func(j *job) api.Topology { return j.await("it to run", measured(in.Exact)) }
+	running := func(j *job) { j.await("it to run", measured(in.Exact)) }
 	settled := func(j *job, line string) {
 		must(rig.Await(bounded(t), "the settling time", func() (int, error) {
 			_, status := weir(t, "scale", "-c", sidecar.Config, j.name, line, "--dry-run")

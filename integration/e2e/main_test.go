@@ -72,7 +72,9 @@ func quick(entry string, limits ...string) string {
 }
 
 // slowDrain leaves time to interfere with a rebalance.
-func slowDrain(configuration string) string { return strings.Replace(configuration, "drain: 1s", "drain: 10s", 1) }
+func slowDrain(configuration string) string {
+	return strings.Replace(configuration, "drain: 1s", "drain: 10s", 1)
+}
 
 func startSidecar(t *testing.T, body string) *rig.Sidecar {
 	t.Helper()

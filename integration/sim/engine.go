@@ -78,7 +78,14 @@ func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
 		if err := ctx.Err(); err != nil {
 			return in.Snapshot{}, err
 		}
-		e.step(min(longestStep, end-e.now))
+		step := min(longestStep, end-e.now)
+		for _, j := range e.jobs {
+			// A pause need not be whole seconds.
+			if !j.running(e.now) {
+				step = min(step, j.up-e.now)
+			}
+		}
+		e.step(step)
 	}
 	return e.snapshot(), nil
 }
@@ -168,6 +175,7 @@ func (e *Engine) Apply(_ context.Context, change engine.Change) error {
 		*knobs[i] = int(target.To)
 	}
 	e.place(j)
+	j.drain(e.cluster.RestartPause)
 	j.stop(e.now+e.cluster.RestartPause, true)
 	if e.scoring() {
 		j.score.Restarts++

@@ -126,7 +126,14 @@ func (j *job) deal() {
 
 func (j *job) running(now time.Duration) bool { return now >= j.up }
 
-// stop takes the executors down until a time. What was in flight is read again.
+// drain finishes the tuples in flight, as far as a rebalance leaves time for that.
+func (j *job) drain(pause time.Duration) {
+	for _, p := range j.spouts {
+		p.queue.ack(min(p.queue.inFlight, p.done*pause.Seconds()))
+	}
+}
+
+// stop takes the executors down until a time. What is still in flight is read again.
 func (j *job) stop(until time.Duration, rebalancing bool) {
 	j.up, j.rebalancing = max(j.up, until), rebalancing
 	for _, p := range j.spouts {

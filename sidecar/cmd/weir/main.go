@@ -10,8 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	// Freeze windows name their zones, which a slim image may not have.
-	_ "time/tzdata"
+	_ "time/tzdata" // Freeze windows name their zones, which a slim image may not have.
 
 	"github.com/spf13/cobra"
 

@@ -128,11 +128,12 @@ func (s *store) replace(values map[string][]byte) error {
 	}
 	changes, sum := s.difference(values)
 	var err error
-	if s.outside != nil {
+	switch {
+	case s.outside != nil:
 		err = s.writeOutside(changes)
-	} else if s.db == nil {
+	case s.db == nil:
 		err = s.create(values, sum)
-	} else if len(changes) > 0 {
+	case len(changes) > 0:
 		if crash := surviving(func() error { err = write(s.db, changes, sum); return nil }); crash != nil {
 			s.broken = damaged(s.path, crash)
 			return s.broken
@@ -222,10 +223,10 @@ func write(db *bolt.DB, changes map[string][]byte, sum uint64) error {
 
 func (s *store) close() error {
 	// After a panic, bbolt may still hold the locks that closing waits for.
-	if s.db == nil || s.broken != nil {
-		return nil
+	if s.db != nil && s.broken == nil {
+		return s.db.Close()
 	}
-	return s.db.Close()
+	return nil
 }
 
 // surviving turns bbolt's answers to a damaged file, a panic or a bad address, into errors.

@@ -53,7 +53,8 @@ func (c *Catalogue) Describe(ctx context.Context, l *Library, settings config.Co
 	if c.known == nil {
 		c.known = map[string]Idle{}
 	}
-	if ctx.Err() == nil {
+	// A swap may have pruned the copy just then.
+	if ctx.Err() == nil && (idle.Digest == "" || l.has(idle.Digest)) {
 		c.known[name] = idle
 	}
 	return idle

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
@@ -135,6 +136,9 @@ func (l *Library) copyIn(path string) (digest string, err error) {
 	if err := os.MkdirAll(l.copies, 0o700); err != nil {
 		return "", err
 	}
+	// A child forked meanwhile would hold the copy open for writing, and then it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	draft, err := os.CreateTemp(l.copies, "draft")
 	if err != nil {
 		return "", err

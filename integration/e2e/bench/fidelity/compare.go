@@ -23,9 +23,8 @@ var phases = []struct {
 	{"quiet again", 410 * time.Second, duration},
 }
 
-func compare(w io.Writer, measured, simulated series) error {
+func compare(w io.Writer, measured, simulated, predicted series) error {
 	fmt.Fprintln(w, "\n   AT    THROUGHPUT/S        BACKLOG         P99 MS   (real, then simulated)")
-	var realBacklog, simulatedBacklog, compared float64
 	for i, p := range measured.points {
 		q := simulated.points[i]
 		if !q.known {
@@ -33,7 +32,6 @@ func compare(w io.Writer, measured, simulated series) error {
 			continue
 		}
 		fmt.Fprintf(w, "%4.0fs %7.0f %7.0f %7.0f %7.0f %7.0f %7.0f\n", float64(i+1)*interval.Seconds(), p.throughput, q.throughput, p.backlog, q.backlog, p.p99, q.p99)
-		realBacklog, simulatedBacklog, compared = realBacklog+p.backlog, simulatedBacklog+q.backlog, compared+1
 	}
 
 	var board scoreboard.Board
@@ -43,7 +41,10 @@ func compare(w io.Writer, measured, simulated series) error {
 		board.Judge(what, fmt.Sprintf("simulated: %.0f", simulated), fmt.Sprintf("real: %.0f", measured), "within 10%", math.Abs(simulated-measured) <= measured/10)
 	}
 	near("Backlog, peak", simulated.peakBacklog, measured.peakBacklog)
-	near("Backlog, mean", simulatedBacklog/compared, realBacklog/compared)
+	near("Backlog, mean", simulated.meanBacklog(simulated), measured.meanBacklog(simulated))
+	board.Report(fmt.Sprintf("  with another deployment's pause, %s", predicted.meanPause()),
+		fmt.Sprintf("simulated: peak %.0f, mean %.0f", predicted.peakBacklog, predicted.meanBacklog(predicted)),
+		fmt.Sprintf("real: peak %.0f, mean %.0f", measured.peakBacklog, measured.meanBacklog(predicted)))
 	for _, phase := range phases {
 		p, q := measured.mean(phase.from, phase.to), simulated.mean(phase.from, phase.to)
 		near("Throughput/s, "+phase.name, q.throughput, p.throughput)
@@ -59,6 +60,17 @@ func (s series) mean(from, to time.Duration) (mean point) {
 		mean.p99 += p.p99 / float64(len(points))
 	}
 	return mean
+}
+
+// meanBacklog covers the points that a simulated run has.
+func (s series) meanBacklog(simulated series) float64 {
+	var sum, count float64
+	for i, p := range s.points {
+		if simulated.points[i].known {
+			sum, count = sum+p.backlog, count+1
+		}
+	}
+	return sum / count
 }
 
 func (s series) decisions() string {

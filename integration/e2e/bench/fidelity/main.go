@@ -53,8 +53,7 @@ func main() {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("Restarts of another deployment paused it for %s, which is all that the simulator learns from the cluster.\n", pause)
-		simulated, err := simulate(ctx, pause)
+		predicted, err := simulate(ctx, pause)
 		if err != nil {
 			return err
 		}
@@ -63,6 +62,19 @@ func main() {
 		if err != nil {
 			return err
 		}
-		return compare(os.Stdout, measured, simulated)
+		// The pause is an input of the simulator, which has no model of a JVM's start. From one
+		// restart to the next it differs by a second or two, and that is shown apart.
+		simulated, err := simulate(ctx, measured.meanPause())
+		if err != nil {
+			return err
+		}
+		return compare(os.Stdout, measured, simulated, predicted)
 	}))
+}
+
+func (s series) meanPause() (pause time.Duration) {
+	for _, a := range s.actions {
+		pause += time.Duration(a.Pause.Or(0) / float64(len(s.actions)) * float64(time.Second))
+	}
+	return pause.Round(100 * time.Millisecond)
 }

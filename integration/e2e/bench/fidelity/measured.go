@@ -33,8 +33,7 @@ func deployed(ctx context.Context, r *rig.Rig, configuration string, use func(*r
 func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err error) {
 	configuration := fmt.Sprintf("interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', mode: apply, drain: %s, options: {confirm: 1h}, limits: {settle: 0s}}]\n", drain)
 	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, _ *samples.Driver) error {
-		sizes := []int{4, 1}
-		for i, size := range sizes {
+		for i, size := range []int{4, 1} {
 			if _, err := rig.Await(ctx, "the guard to pass a resize", func() (api.Scaled, error) {
 				return sidecar.Client.Scale(ctx, api.Scale{Topology: name, Executors: map[string]int{"parse": size}})
 			}, func(answer api.Scaled) bool { return answer.Sent }); err != nil {
@@ -44,11 +43,11 @@ func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err err
 			if err != nil {
 				return err
 			}
-			pause += time.Duration(t.Actions[i].Pause.Or(0) / float64(len(sizes)) * float64(time.Second))
+			pause = series{actions: t.Actions}.meanPause()
 		}
 		return nil
 	})
-	return pause.Round(100 * time.Millisecond), err
+	return pause, err
 }
 
 // measure takes its figures from the topology itself, and only the decisions from Weir.

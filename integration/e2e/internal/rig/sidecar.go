@@ -20,7 +20,7 @@ type Sidecar struct {
 	Config, Log string
 	PID         int
 	cmd         *exec.Cmd
-	weir string
+	weir        string
 	// Client talks to the process that was started last.
 	Client api.Client
 }
