@@ -88,7 +88,7 @@ type Topology struct {
 	Class   Class
 	Limits  Limits
 	Options Options
-	// Outcomes are how the latest actions on this deployment ended, oldest first.
+	// Outcomes are how the last few actions on this deployment ended, oldest first.
 	Outcomes []Outcome
 }
 

@@ -2,6 +2,8 @@ package sidecar
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -19,7 +21,7 @@ type choosing struct {
 }
 
 func (s *Sidecar) choose(ctx context.Context, c caller, name string, pick func(choosing) (roster.Choice, error)) (api.Swapped, error) {
-	if err := s.checkKnown(c, name, nil); err != nil {
+	if err := s.checkKnown(c, name, slices.Collect(maps.Keys(s.lineup.Load().Choices))); err != nil {
 		return api.Swapped{}, err
 	}
 	notes, err := s.swap(ctx, func(plan *roster.Plan, lineup *roster.Lineup) (err error) {
@@ -31,6 +33,13 @@ func (s *Sidecar) choose(ctx context.Context, c caller, name string, pick func(c
 		plan.Choices[name], err = pick(choosing{plan, lineup, entry, lineup.For(name, entry), plan.Choices[name]})
 		return err
 	})
+	if _, failed := errors.AsType[unworkable](err); failed && c.tenant != "" {
+		// Anything else may be about another's topology.
+		if own, ok := errors.AsType[roster.ChoiceError](err); !ok || own.Topology != name {
+			s.log.Warn("a tenant's choice of policy failed", "tenant", c.tenant, "cause", err)
+			err = unworkable{errors.New("that policy cannot be started just now; the operator's log says why")}
+		}
+	}
 	if err != nil {
 		return api.Swapped{}, err
 	}
@@ -49,8 +58,13 @@ func (s *Sidecar) choose(ctx context.Context, c caller, name string, pick func(c
 
 func (s *Sidecar) setPolicy(ctx context.Context, c caller, request api.SetPolicy) (api.Swapped, error) {
 	return s.choose(ctx, c, request.Topology, func(now choosing) (roster.Choice, error) {
-		now.plan.Refresh = request.Policy
+		now.plan.Refresh = []string{request.Policy}
 		selection := roster.Selection{Program: roster.Program{Name: request.Policy}, Options: request.Options}
+		if pinned := now.choice.Policy; pinned != nil && pinned.Digest != "" && pinned.Name == request.Policy && len(request.Options) > 0 {
+			// New options do not bring back the file that a rollback turned away from.
+			selection.Program, now.plan.Refresh = pinned.Program, nil
+			return now.choice.WithPolicy(now.entry, selection, now.choice.Displaced), nil
+		}
 		// Without options, a policy goes on as the file has it, or as it ran in the shadow.
 		if i := now.shadow(request.Policy); len(request.Options) == 0 && i >= 0 {
 			selection.Options = now.cast.Shadows[i].Options
@@ -84,7 +98,7 @@ func (s *Sidecar) setShadow(ctx context.Context, c caller, request api.SetShadow
 		case len(shadows) >= mostShadows:
 			return now.choice, badRequest("a topology may have %d shadows", mostShadows)
 		default:
-			now.plan.Refresh = request.Policy
+			now.plan.Refresh = []string{request.Policy}
 			shadows = append(shadows, roster.Selection{Program: roster.Program{Name: request.Policy}, Options: request.Options})
 		}
 		return now.choice.WithShadows(now.entry, shadows), nil

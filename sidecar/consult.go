@@ -20,14 +20,15 @@ const showEarly = 200 * time.Millisecond
 type question struct {
 	view in.Snapshot
 	// into is where the proposal for each of them goes, and decides those for which it counts.
-	into    []*plugins.Proposal
-	decides []*subject
+	into []*plugins.Proposal
+	// ofTenant marks those that belong to one.
+	ofTenant []bool
+	decides  []*subject
 }
 
 type response struct {
 	from      *roster.Runner
 	proposals []plugins.Proposal
-	state     []byte
 	err       error
 }
 
@@ -42,7 +43,7 @@ func (s *Sidecar) consult(ctx context.Context) {
 			delete(open, r)
 		case len(open) == 1 && !s.realTime:
 			// A new goroutine would have to grow its stack for gRPC in every cycle.
-			q.take(s.receive(ask(ctx, r, q.view)))
+			q.take(ask(ctx, r, q.view))
 			delete(open, r)
 		default:
 			s.asked[r] = true
@@ -61,14 +62,17 @@ func (s *Sidecar) consult(ctx context.Context) {
 
 func ask(ctx context.Context, r *roster.Runner, view in.Snapshot) (a response) {
 	a.from = r
-	a.proposals, a.state, a.err = r.Propose(ctx, view)
+	a.proposals, a.err = r.Propose(ctx, view)
 	return a
 }
+
+// patienceFor returns how long a cycle waits for a policy, so that the next is not late.
+func patienceFor(interval time.Duration) time.Duration { return interval * 4 / 5 }
 
 func (s *Sidecar) await(ctx context.Context, open map[*roster.Runner]*question) {
 	var early, late <-chan time.Time
 	if s.realTime {
-		early, late = time.After(showEarly), time.After(s.config.Interval*4/5)
+		early, late = time.After(showEarly), time.After(patienceFor(s.config.Interval))
 	}
 	for len(open) > 0 {
 		select {
@@ -82,7 +86,8 @@ func (s *Sidecar) await(ctx context.Context, open map[*roster.Runner]*question) 
 			}
 			return
 		case a := <-s.answers:
-			if q := open[s.receive(a).from]; q != nil {
+			delete(s.asked, a.from)
+			if q := open[a.from]; q != nil {
 				delete(open, a.from)
 				if q.take(a); s.realTime {
 					s.decideAll(ctx, q.decides)
@@ -90,15 +95,6 @@ func (s *Sidecar) await(ctx context.Context, open map[*roster.Runner]*question) 
 			}
 		}
 	}
-}
-
-// receive takes what is of use even in an answer that comes too late.
-func (s *Sidecar) receive(a response) response {
-	delete(s.asked, a.from)
-	if len(a.state) > 0 {
-		s.journal.States[a.from.Description.Name] = a.state
-	}
-	return a
 }
 
 func (s *Sidecar) questions() map[*roster.Runner]*question {
@@ -112,6 +108,7 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 		view := t.forPolicy()
 		view.Options = seat.Complete
 		q.view.Topologies, q.into = append(q.view.Topologies, view), append(q.into, into)
+		q.ofTenant = append(q.ofTenant, t.tenant != nil)
 		return q
 	}
 	for _, t := range s.look.subjects {
@@ -139,6 +136,12 @@ func (q *question) holdAll(reason plugins.Reason, text string) {
 func (q *question) take(a response) {
 	if a.err != nil {
 		q.holdAll(reasonPolicyFailed, "Nothing is changed: "+a.err.Error()+".")
+		for i, into := range q.into {
+			// The error may be about anyone's topology.
+			if q.ofTenant[i] {
+				into.Text = "Nothing is changed: policy " + a.from.Name + " failed. The operator's list of policies says why."
+			}
+		}
 		return
 	}
 	q.holdAll(reasonNoProposal, "Policy "+a.from.Name+" proposed nothing.")
@@ -163,7 +166,7 @@ func (t *subject) compareShadows(now time.Time) {
 		if was := slices.IndexFunc(before, func(s api.Shadow) bool { return s.Policy == seat.Name }); was >= 0 {
 			*shadow = before[was]
 		}
-		shadow.Policy, shadow.Agrees = seat.Name, true
+		shadow.Policy, shadow.Agrees = seat.Name, in.Maybe[bool]{}
 		if shadow.Decision = (api.Decision{At: now, Reason: string(t.Phase), Targets: []api.Target{}}); !t.hadReadings {
 			continue
 		}
@@ -171,8 +174,11 @@ func (t *subject) compareShadows(now time.Time) {
 		// A shadow passes no guard, and JSON has no NaN.
 		shown := targets.Only(p.Targets[:min(len(p.Targets), len(t.Components)+1)], func(t in.Target) bool { return math.Abs(t.To)+math.Abs(t.From) < math.Inf(1) })
 		shadow.Reason, shadow.Text, shadow.Targets = string(p.Reason), p.Text, describeTargets(shown)
-		shadow.Agrees, shadow.Compared = targets.Same(p.Targets, t.proposal.Targets), shadow.Compared+1
-		if !shadow.Agrees {
+		if unanswered := []plugins.Reason{reasonPolicyFailed, reasonPolicySlow}; slices.Contains(unanswered, p.Reason) || slices.Contains(unanswered, t.proposal.Reason) {
+			continue
+		}
+		agrees := targets.Same(p.Targets, t.proposal.Targets)
+		if shadow.Agrees, shadow.Compared = in.Known(agrees), shadow.Compared+1; !agrees {
 			shadow.Disagreed++
 		}
 	}

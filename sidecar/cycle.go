@@ -77,6 +77,7 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 	for _, t := range s.look.subjects {
 		t.compareShadows(s.look.now)
 	}
+	s.library.Learn(s.lineup.Load())
 	s.journal.Prune(s.look.now)
 	s.save()
 	s.record(frame)
@@ -87,6 +88,7 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 
 // save reports whether the journal is on the disk. While it is not, nothing is changed.
 func (s *Sidecar) save() bool {
+	s.journal.States = s.library.States()
 	s.journalErr = s.journal.Save()
 	return s.journalErr == nil
 }

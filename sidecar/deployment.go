@@ -19,7 +19,9 @@ type deployment struct {
 	log *slog.Logger
 	// decision is the latest, and logged the last that differed from the one before.
 	decision, logged *api.Decision
-	shadows          []api.Shadow
+	// described are the latest actions as the status last showed them.
+	described []api.Action
+	shadows   []api.Shadow
 	// reasons are those that have a counter.
 	reasons   map[string]bool
 	coresEach map[string]float64
@@ -128,11 +130,14 @@ func (t *subject) addIntent() {
 
 // addOutcomes adds to the topology what was done to it lately.
 func (t *subject) addOutcomes() {
-	for _, a := range t.latestActions() {
+	// Each travels to the policy in every cycle.
+	const outcomesShown = 4
+	latest := t.latestActions()
+	for i, a := range latest {
 		if _, measured := a.Pause.Get(); measured {
 			t.Restart.Pause = a.Pause
 		}
-		if a.Deployment == t.ID {
+		if a.Deployment == t.ID && len(latest)-i <= outcomesShown {
 			t.Outcomes = append(t.Outcomes, in.Outcome{
 				At: a.At, Targets: a.Targets, Result: a.Result, Reason: a.Outcome, Text: a.OutcomeText, Pause: a.Pause, Verdict: string(a.Verdict),
 			})

@@ -15,7 +15,7 @@ func (t *subject) describe() api.Topology {
 	out := api.Topology{
 		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Fault,
 		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
-		Workers: []api.Worker{}, Components: []api.Component{}, Actions: []api.Action{}, Shadows: append([]api.Shadow{}, t.shadows...),
+		Workers: []api.Worker{}, Components: []api.Component{}, Actions: t.describeActions(), Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
 	if t.managed {
@@ -26,9 +26,6 @@ func (t *subject) describe() api.Topology {
 	}
 	for _, w := range t.Workers {
 		out.Workers = append(out.Workers, api.Worker{ID: w.ID, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing})
-	}
-	for _, a := range t.latestActions() {
-		out.Actions = append(out.Actions, describeAction(a))
 	}
 	if offer := t.restoration(); len(offer) > 0 {
 		out.Notes = append(out.Notes, fmt.Sprintf(`It kept up at another size before it was redeployed. "weir scale --restore" takes %s.`, targets.Describe(offer)))
@@ -78,6 +75,22 @@ func (t *subject) describeComponent(c *in.Component, a in.Activity) api.Componen
 		}
 	}
 	return out
+}
+
+// describeActions makes a new list only if the last action has changed, as no other can.
+func (t *subject) describeActions() []api.Action {
+	latest, known := t.latestActions(), t.described
+	if n := len(latest); n > 0 && n == len(known) {
+		a, was := latest[n-1], known[n-1]
+		if a.Number == was.Number && a.Outcome == was.OutcomeReason && string(a.Verdict) == was.Verdict {
+			return known
+		}
+	}
+	t.described = make([]api.Action, len(latest))
+	for i, a := range latest {
+		t.described[i] = describeAction(a)
+	}
+	return t.described
 }
 
 func describeAction(a *journal.Action) api.Action {

@@ -31,9 +31,13 @@ type learner struct {
 }
 
 func (l *learner) Describe() plugins.Description {
-	return plugins.Description{Name: "learner", Version: l.version, Knobs: []in.Knob{in.Executors}, Options: []plugins.Option{
+	d := plugins.Description{Name: "learner", Version: l.version, Knobs: []in.Knob{in.Executors}, Options: []plugins.Option{
 		{Name: "mood", Kind: plugins.Text}, {Name: "size", Kind: plugins.Integer, Max: in.Known(50.0)},
 	}}
+	if l.version == "renamed" {
+		d.Options[0].Name = "temper"
+	}
+	return d
 }
 
 func (l *learner) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
@@ -49,9 +53,11 @@ func (l *learner) Propose(_ context.Context, s in.Snapshot) (proposals []plugins
 		case "print":
 			fmt.Println("thinking")
 			_, _ = syscall.Write(1, []byte("thinking aloud\n"))
-		case "flood":
+		case "gossip":
+			return nil, errors.New("cannot model " + t.Name)
+		case "flood1", "flood2":
 			for line := []byte(strings.Repeat("x", 999) + "\n"); ; {
-				_, _ = syscall.Write(2, line)
+				_, _ = syscall.Write(int(t.Options.Text("mood")[5]-'0'), line)
 			}
 		case "leak":
 			l.hoard = append(l.hoard, slices.Repeat([]byte{1}, 100<<20))
@@ -66,6 +72,9 @@ func (l *learner) Propose(_ context.Context, s in.Snapshot) (proposals []plugins
 }
 
 func (l *learner) ExportState(context.Context) ([]byte, error) {
+	if l.version == "forgetful" {
+		return []byte("in its own format"), nil
+	}
 	return []byte(strconv.Itoa(l.calls)), nil
 }
 

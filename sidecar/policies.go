@@ -43,15 +43,15 @@ func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy) (*c
 func (s *Sidecar) startPolicies(ctx context.Context) error {
 	s.swapping.Lock()
 	defer s.swapping.Unlock()
-	choices, none := map[string]roster.Choice{}, s.lineup.Load()
+	none, plan := s.lineup.Load(), roster.Plan{Config: s.config, Choices: map[string]roster.Choice{}, Last: map[string]roster.Selection{}}
 	for name, r := range s.journal.Records {
-		choices[name] = r.Choice
+		plan.Choices[name], plan.Last[name] = r.Choice, r.Policy
 	}
-	first, err := s.library.Build(ctx, none, roster.Plan{Config: s.config, Choices: choices})
+	first, err := s.library.Build(ctx, none, plan)
 	if err != nil {
 		return err
 	}
-	notes, err := first.Teach(ctx, none, s.journal.States)
+	notes, err := s.library.HandOver(ctx, none, first)
 	if err != nil {
 		notes = append(notes, fmt.Sprintf("A policy will start afresh: %v.", err))
 	}
@@ -60,6 +60,7 @@ func (s *Sidecar) startPolicies(ctx context.Context) error {
 	}
 	s.storeChoices(first)
 	s.lineup.Store(first)
+	s.configureRecorder()
 	return nil
 }
 
@@ -122,7 +123,7 @@ func describeHealth(p *api.Policy, h roster.Health, interval time.Duration) {
 	p.Health, p.Restarts, p.Printed, p.CallSeconds = "healthy", h.Restarts, h.Printed, h.Took.Seconds()
 	if h.Failure != nil {
 		p.Health, p.Error = "failing", h.Failure.Error()
-	} else if h.Took > interval/2 || !h.Calling.IsZero() && time.Since(h.Calling) > interval/2 {
+	} else if h.Took > patienceFor(interval) || !h.Calling.IsZero() && time.Since(h.Calling) > patienceFor(interval) {
 		p.Health = "slow"
 	}
 	if h.Former != nil {

@@ -31,3 +31,16 @@ func (s *Sidecar) record(frame recording.Frame) {
 	}
 	s.recordErr = s.recorder.Write(frame)
 }
+
+func (s *Sidecar) configureRecorder() {
+	if s.recorder == nil {
+		return
+	}
+	chosen := map[string]recording.Chosen{}
+	for name, choice := range s.lineup.Load().Choices {
+		if p := choice.Policy; p != nil {
+			chosen[name] = recording.Chosen{Policy: p.Name, Options: p.Options}
+		}
+	}
+	s.recorder.Configure(s.config, chosen)
+}

@@ -61,6 +61,9 @@ func (s *Sidecar) routes() []route {
 
 func (s *Sidecar) handler() http.Handler {
 	mux := http.NewServeMux()
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		reply(w, nil, refusal(http.StatusNotFound, "there is no route %.200s; %s lists them", r.Method+" "+r.URL.Path, api.OpenAPIPath))
+	})
 	for _, route := range s.routes() {
 		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -171,7 +174,11 @@ func badRequest(format string, args ...any) error {
 }
 
 // unworkable is for a policy or options that were asked for in good form, and do not work.
-func unworkable(err error) error { return refusal(http.StatusUnprocessableEntity, "%v", err) }
+type unworkable struct{ error }
+
+func (u unworkable) Unwrap() []error {
+	return []error{u.error, &api.Error{Status: http.StatusUnprocessableEntity, Message: u.Error()}}
+}
 
 func reply(w http.ResponseWriter, document any, err error) {
 	var body []byte

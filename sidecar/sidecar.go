@@ -135,9 +135,9 @@ func (s *Sidecar) openState() error {
 		return err
 	}
 	s.journal, s.library = opened, roster.NewLibrary(s.options.Builtins, filepath.Join(s.config.StateDir, "policies"), s.log)
+	s.library.Remember(opened.States)
 	if size := s.config.Recording.MaxMB; size > 0 {
 		s.recorder = recording.NewWriter(filepath.Join(s.config.StateDir, recording.Folder), int64(size)<<20)
-		s.recorder.Configure(s.config)
 	}
 	s.save()
 	s.publish(s.Status())
@@ -149,11 +149,7 @@ func (s *Sidecar) stop() {
 	close(s.ended)
 	s.swapping.Lock()
 	defer s.swapping.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), handOverPatience)
-	defer cancel()
-	lineup, none := s.lineup.Load(), &roster.Lineup{}
-	lineup.Learned(ctx, none, s.journal.States)
-	lineup.Retire(none)
+	s.library.Retire(s.lineup.Load(), &roster.Lineup{})
 	s.calls.Wait()
 	s.metrics.Close()
 	s.save()
@@ -177,7 +173,7 @@ func (s *Sidecar) loop(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case late := <-s.answers:
-			s.receive(late)
+			delete(s.asked, late.from)
 		case command := <-s.commands:
 			if command(ctx); s.config.Interval != interval {
 				interval = s.config.Interval

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,12 +14,9 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 )
 
-const (
-	// handOverPatience bounds how long state may keep the loop waiting.
-	handOverPatience = 2 * time.Second
-	// A new file is taken once it has looked the same twice, so that it is whole.
-	filePoll = time.Second
-)
+// filePoll is how often plugin_dir is looked at. A new file is taken once it has looked
+// the same twice, so that it is whole.
+const filePoll = time.Second
 
 // swap builds the next lineup beside the loop, and switches to it between two cycles.
 // Until then the old one decides, and if any step fails it goes on doing so.
@@ -29,66 +27,51 @@ func (s *Sidecar) swap(ctx context.Context, edit func(*roster.Plan, *roster.Line
 	if old.Choices == nil || s.gate.Load() == nil {
 		return nil, errStopped
 	}
-	plan := roster.Plan{Config: old.Config, Choices: maps.Clone(old.Choices)}
+	alive := s.Status().Topologies
+	plan := roster.Plan{Config: old.Config, Choices: maps.Clone(old.Choices), Alive: func(name string) bool { return alive[name].ID != "" }}
 	if err := edit(&plan, old); err != nil {
 		return nil, err
 	}
-	access, err := s.gate.Load().next(&plan.Config)
-	if err != nil {
-		return nil, err
-	}
+	defer func() { s.metrics.Count(swapsFamily, map[bool]string{true: "done", false: "failed"}[err == nil]) }()
 	next, err := s.library.Build(ctx, old, plan)
 	if err != nil {
-		s.metrics.Count(swapsFamily, "failed")
-		return nil, unworkable(err)
+		return nil, unworkable{err}
 	}
+	var access *gate
 	var inUse map[string]bool
-	if notes, err = inLoop(ctx, s, func(ctx context.Context) (notes []string, err error) {
-		if notes, err = s.switchTo(ctx, old, next, plan.Subject != ""); err == nil {
-			s.gate.Store(access)
-			inUse = s.digestsInUse(next)
-		}
-		return notes, err
-	}); err != nil {
-		s.metrics.Count(swapsFamily, "failed")
-		next.Retire(old)
+	if notes, err = s.library.HandOver(ctx, old, next); err != nil {
+		err = unworkable{err}
+	} else if access, err = s.gate.Load().next(&plan.Config); err == nil {
+		inUse, err = inLoop(ctx, s, func(context.Context) (map[string]bool, error) { return s.switchTo(next, access, plan.Subject != "") })
+	}
+	if err != nil {
+		next.Discard(old)
 		return nil, err
 	}
-	s.metrics.Count(swapsFamily, "done")
-	old.Retire(next)
-	if inUse != nil {
+	if s.library.Retire(old, next); inUse != nil {
 		s.library.Prune(inUse)
 	}
 	return notes, nil
 }
 
-func (s *Sidecar) switchTo(ctx context.Context, old, next *roster.Lineup, mustLast bool) ([]string, error) {
-	exporting, cancel := context.WithTimeout(ctx, handOverPatience)
-	defer cancel()
-	old.Learned(exporting, next, s.journal.States)
-	importing, cancel := context.WithTimeout(ctx, handOverPatience)
-	defer cancel()
-	notes, err := next.Teach(importing, old, s.journal.States)
-	if err != nil {
-		return nil, unworkable(err)
-	}
-	if s.storeChoices(next); mustLast && !s.save() {
-		s.storeChoices(old)
+// switchTo returns the digests that are still of use. A choice that cannot be stored is not made.
+func (s *Sidecar) switchTo(next *roster.Lineup, access *gate, isChoice bool) (map[string]bool, error) {
+	if s.storeChoices(next); isChoice && !s.save() {
+		s.storeChoices(s.lineup.Load())
 		return nil, s.journalErr
-	}
-	if s.recorder != nil && !reflect.DeepEqual(s.config, next.Config) {
-		s.recorder.Configure(next.Config)
 	}
 	s.config = next.Config
 	s.lineup.Store(next)
+	s.gate.Store(access)
+	s.configureRecorder()
+	// What each had before is stored with the next cycle, which spares the swap a second wait for the disk.
 	for _, t := range s.look.subjects {
 		s.assign(t)
 	}
-	s.save()
 	status := s.Status()
 	status.Topologies = s.describeLook()
 	s.publish(status)
-	return notes, nil
+	return s.digestsInUse(next), nil
 }
 
 func (s *Sidecar) storeChoices(lineup *roster.Lineup) {
@@ -143,23 +126,44 @@ func (s *Sidecar) Reload(ctx context.Context) (notes []string, err error) {
 	if s.options.Reread == nil {
 		return nil, badRequest("this sidecar has no configuration to read again")
 	}
-	notes, err = s.swap(ctx, func(plan *roster.Plan, _ *roster.Lineup) error {
-		c, err := s.options.Reread(ctx)
-		if err == nil {
-			err = errors.Join(c.Validate(), fixedKeys(&plan.Config, c))
+	var newFiles []string
+	reload := func(withFiles bool) ([]string, error) {
+		return s.swap(ctx, func(plan *roster.Plan, old *roster.Lineup) error {
+			// Changed tokens are taken whatever becomes of the rest, or the operator would be locked out.
+			if access, err := s.gate.Load().next(&old.Config); err == nil {
+				s.gate.Store(access)
+			}
+			if withFiles {
+				newFiles = old.ChangedFiles()
+				plan.Refresh = newFiles
+			}
+			return s.reread(ctx, plan)
+		})
+	}
+	// A new file and its new options work only together, but a bad file must not block the rest.
+	if notes, err = reload(true); err != nil && len(newFiles) > 0 {
+		if without, failure := reload(false); failure == nil {
+			notes, err = append(without, fmt.Sprintf("A new file is not used: %v.", err)), nil
 		}
-		if err != nil {
-			return badRequest("%v", err)
-		}
-		plan.Config = *c
-		return nil
-	})
+	}
 	if err != nil {
 		s.log.Error("The configuration stays as it was: "+err.Error(), "event", "reload", "reason", "refused")
 	} else {
 		s.log.Info(strings.TrimSpace("The configuration was read again. "+strings.Join(notes, " ")), "event", "reload", "reason", "reloaded")
 	}
 	return notes, err
+}
+
+func (s *Sidecar) reread(ctx context.Context, plan *roster.Plan) error {
+	c, err := s.options.Reread(ctx)
+	if err == nil {
+		err = errors.Join(c.Validate(), fixedKeys(&plan.Config, c))
+	}
+	if err != nil {
+		return badRequest("%v", err)
+	}
+	plan.Config = *c
+	return nil
 }
 
 func fixedKeys(was, now *config.Config) error {
@@ -184,9 +188,14 @@ func fixedKeys(was, now *config.Config) error {
 	return nil
 }
 
-// watchFiles swaps a policy whose file has changed. One that is refused is tried again once it changes again.
+// watchFiles swaps a policy whose file has changed. One that is refused is tried again once it
+// changes again, or anything else does.
 func (s *Sidecar) watchFiles(ctx context.Context) {
-	seen, refused := map[string]string{}, map[string]string{}
+	type attempt struct {
+		stamp  string
+		lineup *roster.Lineup
+	}
+	seen, refused := map[string]string{}, map[string]attempt{}
 	for tick := time.Tick(filePoll); ; {
 		select {
 		case <-ctx.Done():
@@ -194,22 +203,26 @@ func (s *Sidecar) watchFiles(ctx context.Context) {
 		case <-tick:
 		}
 		lineup := s.lineup.Load()
-		for name, taken := range lineup.Stamps {
-			stamp, before := roster.Stamp(lineup.Config.PluginDir, name), seen[name]
-			if seen[name] = stamp; stamp == taken {
+		changed := lineup.ChangedFiles()
+		s.refusedFiles.Range(func(name, _ any) bool {
+			if !slices.Contains(changed, name.(string)) {
 				s.refusedFiles.Delete(name)
 			}
-			if stamp == taken || stamp == "" || stamp != before || stamp == refused[name] {
+			return true
+		})
+		for _, name := range changed {
+			stamp, before := roster.Stamp(lineup.Config.PluginDir, name), seen[name]
+			if seen[name] = stamp; stamp != before || refused[name] == (attempt{stamp, lineup}) {
 				continue
 			}
 			notes, err := s.swap(ctx, func(plan *roster.Plan, _ *roster.Lineup) error {
-				plan.Refresh = name
+				plan.Refresh = []string{name}
 				return nil
 			})
 			if err == nil {
 				s.log.Info(strings.TrimSpace("The new file of "+name+" was taken. "+strings.Join(notes, " ")), "event", "policy", "reason", "file_taken")
 			} else if ctx.Err() == nil {
-				refused[name] = stamp
+				refused[name] = attempt{stamp, lineup}
 				s.refusedFiles.Store(name, err.Error())
 				s.log.Error("The new file of "+name+" is not used: "+err.Error(), "event", "policy", "reason", "file_refused")
 			}

@@ -120,7 +120,10 @@ func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
 
 func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 	l := newLive(t).start("topologies: [{match: other, mode: apply, shadow: mine}]")
-	l.await("agreement", func() bool { s := l.topology("other").Shadows; return len(s) == 1 && s[0].Agrees && s[0].Compared > 0 })
+	l.await("agreement", func() bool {
+		s := l.topology("other").Shadows
+		return len(s) == 1 && s[0].Agrees.Or(false) && s[0].Compared > 0
+	})
 	request := api.SetShadow{SetPolicy: api.SetPolicy{Topology: "other", Policy: "mine", Options: map[string]any{"size": 7}}}
 	must(l.SetShadow(t.Context(), request))(t)
 	l.await("disagreement", func() bool { return l.topology("other").Shadows[0].Disagreed >= 2 })
@@ -130,7 +133,7 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 	recorded := false
 	for e, err := range recording.Read(l.path("state")) {
 		check(t, err)
-		recorded = recorded || slices.ContainsFunc(e.Decisions["other"].Shadows, func(s api.Shadow) bool { return !s.Agrees })
+		recorded = recorded || slices.ContainsFunc(e.Decisions["other"].Shadows, func(s api.Shadow) bool { return !s.Agrees.Or(true) })
 	}
 	if !recorded {
 		t.Error("its proposal is not in the recording")
@@ -147,23 +150,28 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 }
 
 func TestAPolicyInTroubleShowsInHealthAndIsRestarted(t *testing.T) {
+	const patient = "plugins: {mine: {timeout: 1m}}"
 	for mood, cause := range map[string]string{
 		"crash": "its process has ended", "hang": "does not answer in time", "stop": "does not answer in time",
-		"flood": "floods its output", "leak": "over its limit of 150",
+		"flood1": "floods its output", "flood2": "floods its output", "leak": "over its limit of 150",
 	} {
 		t.Run(mood, func(t *testing.T) {
 			l := newLive(t).start("topologies: [{match: other, policy: mine, options: {mood: " + mood + "}}, {match: '*'}]\n" +
-				map[string]string{"leak": "plugins: {mine: {memory_mb: 150}}", "flood": "plugins: {mine: {timeout: 1m}}"}[mood])
+				map[string]string{"leak": "plugins: {mine: {memory_mb: 150}}", "flood1": patient, "flood2": patient}[mood])
 			l.await("its health to show it", func() bool { return strings.Contains(l.mine().LastError, cause) })
 			l.await("its restart", func() bool { return l.mine().Restarts > 0 })
 			l.awaitDecision("acme-a", "steady")
+			if mood == "crash" {
+				must(l.set("other", "mine", map[string]any{"mood": "calm"}))(t)
+				l.awaitCalls("other", "v1")
+			}
 		})
 	}
 }
 
 func TestAPolicyThatPrintsGoesOn(t *testing.T) {
 	l := newLive(t).start("topologies: [{match: other, policy: mine, options: {mood: print}}]")
-	l.await("three calls", func() bool { return l.awaitCalls("other", "v1") >= 3 && l.mine().Printed >= 3 })
+	l.await("three calls", func() bool { return l.awaitCalls("other", "v1") >= 3 && l.mine().Printed >= 6 })
 	if p := l.mine(); p.Restarts > 0 || p.LastError != "" {
 		t.Errorf("%+v", p)
 	}
@@ -182,4 +190,70 @@ func TestAHungPolicyDelaysNoOtherAndCanBeSwappedOut(t *testing.T) {
 		t.Errorf("it was %s", hung.Health)
 	}
 	l.awaitDecision("other", "steady")
+}
+
+func TestANewFileAndItsNewOptionsComeTogether(t *testing.T) {
+	l := newLive(t).start("topologies: [{match: '*', policy: mine, options: {mood: calm}}]")
+	l.install("mine", "renamed")
+	l.configure("topologies: [{match: '*', policy: mine, options: {temper: calm}}]")
+	must(l.Reload(t.Context()))(t)
+	l.awaitCalls("other", "renamed")
+
+	// And a bad file holds up no other change, not even that of the token.
+	l.write("plugins/mine", "not a program")
+	l.configure("topologies: [{match: '*', mode: apply, policy: mine, options: {temper: calm}}]")
+	if notes := must(l.Reload(t.Context()))(t).Notes; l.topology("other").Mode != "apply" || len(notes) != 1 {
+		t.Errorf("notes %q", notes)
+	}
+	l.configure("topologies: [{match: '*', policy: none}]")
+	l.write("state/token", "another")
+	_, err := l.Reload(t.Context())
+	wantRefusal(t, err, http.StatusUnprocessableEntity, "none")
+	l.Token = "another"
+	must(l.Pause(t.Context(), ""))(t)
+}
+
+func TestEachFileKeepsItsOwnState(t *testing.T) {
+	const shadowed = "topologies: [{match: '*', policy: mine, shadow: next}]"
+	l := newLive(t)
+	l.install("next", "forgetful")
+	l.start(shadowed).await("some learning", func() bool { return l.awaitCalls("other", "v1") >= 3 })
+	l.stop()
+	if calls := l.start(shadowed).awaitCalls("other", "v1"); calls < 4 {
+		t.Errorf("after a restart beside a shadow it knows of %d calls", calls)
+	}
+	l.install("mine", "forgetful")
+	l.awaitCalls("other", "forgetful")
+	must(l.Rollback(t.Context(), "other"))(t)
+	if calls := l.awaitCalls("other", "v1"); calls < 5 {
+		t.Errorf("after a rollback it knows of %d calls", calls)
+	}
+	if now := must(l.set("other", "mine", map[string]any{"mood": "calm"}))(t); now.Version != "v1" {
+		t.Errorf("new options undid the rollback: %+v", now)
+	}
+}
+
+func TestAChoiceOutlastsASpoiltFile(t *testing.T) {
+	const entry = "topologies: [{match: '*'}]"
+	l := newLive(t).start(entry)
+	must(l.set("other", "mine", nil))(t)
+	l.stop()
+	l.write("plugins/mine", "not a program")
+	l.start(entry).awaitCalls("other", "v1")
+	l.install("mine", "v2")
+	l.awaitCalls("other", "v2")
+}
+
+func TestASharedPolicysFailureTellsATenantNothing(t *testing.T) {
+	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\n" +
+		"topologies: [{match: other, policy: mine, options: {mood: gossip}}, {match: acme-a, policy: mine}, {match: acme-b, shadow: mine}]")
+	if text := l.awaitDecision("acme-a", "policy_failed"); strings.Contains(text, "other") || !strings.Contains(l.mine().Error, "cannot model other") {
+		t.Error(text)
+	}
+	if shadow := l.topology("acme-b").Shadows[0]; shadow.Compared > 0 || shadow.Agrees.Or(false) {
+		t.Errorf("a shadow that fails: %+v", shadow)
+	}
+	l.install("mine", "renamed")
+	_, err := l.as("acme").SetPolicy(t.Context(), api.SetPolicy{Topology: "acme-b", Policy: "mine"})
+	wantRefusal(t, err, http.StatusUnprocessableEntity, "the operator's log")
 }

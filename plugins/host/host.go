@@ -16,6 +16,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
+	"github.com/hashicorp/go-plugin/runner"
 	"github.com/sourcegraph/conc"
 	"google.golang.org/grpc"
 
@@ -141,17 +142,20 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 		}
 	}
 	p.output = newOutput(log.With("policy", program.Name), func() { p.end("it floods its output") })
-	output := p.output
 	p.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: wire.Handshake(), VersionedPlugins: wire.Plugins(nil),
-		Cmd: p.cmd, SkipHostEnv: true, AutoMTLS: true, StartTimeout: startPatience,
+		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, _ string) (runner.Runner, error) {
+			return newChild(p).withEnvironment(spec), nil
+		},
+		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: p.sockets},
+		SkipHostEnv:      true, AutoMTLS: true, StartTimeout: startPatience,
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		// An idle connection must stay open, as its socket's file is removed after the start.
 		GRPCDialOptions: []grpc.DialOption{
 			grpc.WithIdleTimeout(0), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxReply)),
 			grpc.WithStaticStreamWindowSize(wire.Window), grpc.WithStaticConnWindowSize(wire.Window),
 		},
-		Logger: hclog.NewNullLogger(), Stderr: output, SyncStdout: output, SyncStderr: output,
+		Logger: hclog.NewNullLogger(), SyncStdout: p.output, SyncStderr: p.output,
 	})
 	return nil
 }
@@ -197,12 +201,7 @@ func (p *Process) Exited() bool { return p.client.Exited() }
 func (p *Process) Stop() {
 	force := time.AfterFunc(stopPatience, p.abort)
 	defer force.Stop()
-	// The id of a process that ended some time ago may be another's by now.
-	wasRunning := p.cmd.Process != nil && !p.Exited()
 	p.client.Kill()
-	if wasRunning {
-		_ = p.killGroup()
-	}
 	p.abort()
 	p.release()
 	p.parent.Wait()

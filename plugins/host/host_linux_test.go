@@ -168,3 +168,25 @@ func TestAPolicyOutlivesTheThreadThatAskedForIt(t *testing.T) {
 	_, err := command(t.Context(), p, "hold")
 	must(t, err)
 }
+
+func TestStopDoesNotWaitForADaemonThatHoldsItsOutput(t *testing.T) {
+	p := start(t, "puppet")
+	proposal, err := command(t.Context(), p, "daemon")
+	must(t, err)
+	pid, err := strconv.Atoi(proposal.Text)
+	must(t, err)
+	if p.Stop(); ended(pid) {
+		t.Fatal("it waited until the daemon ended")
+	}
+	must(t, syscall.Kill(pid, syscall.SIGKILL))
+}
+
+func TestAPolicyDoesNotShareItsHostsInput(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	must(t, errors.Join(err, writer.Close()))
+	defer func(usual *os.File) { os.Stdin, _ = usual, reader.Close() }(os.Stdin)
+	os.Stdin = reader
+	if proposal, err := command(t.Context(), start(t, "puppet"), "input"); proposal.Text != os.DevNull {
+		t.Errorf("it reads %q, %v", proposal.Text, err)
+	}
+}

@@ -87,8 +87,13 @@ func (*puppet) Propose(_ context.Context, s in.Snapshot) ([]plugins.Proposal, er
 		text = "\xff"
 	case "environment":
 		text = strings.Join(os.Environ(), "\n")
-	case "spawn":
+	case "input":
+		text, _ = os.Readlink("/proc/self/fd/0")
+	case "spawn", "daemon":
 		child := exec.Command("sleep", "120")
+		if text == "daemon" {
+			child.SysProcAttr, child.Stderr = &syscall.SysProcAttr{Setsid: true}, os.NewFile(2, "stderr")
+		}
 		if err := child.Start(); err != nil {
 			return nil, err
 		}

@@ -150,6 +150,9 @@ func (c Client) send(ctx context.Context, path string, document any) (io.ReadClo
 	if refusal := (&Error{Status: reply.StatusCode}); json.NewDecoder(io.LimitReader(reply.Body, maxReply)).Decode(refusal) == nil && refusal.Message != "" {
 		return nil, refusal
 	}
+	if reply.StatusCode == http.StatusBadRequest && c.TLS == nil {
+		return nil, fmt.Errorf("%s answered %s; it may need https", c.Address, reply.Status)
+	}
 	return nil, fmt.Errorf("%s is not a Weir sidecar: it answered %s", c.Address, reply.Status)
 }
 

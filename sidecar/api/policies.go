@@ -62,11 +62,11 @@ type Use struct {
 type Shadow struct {
 	Policy string `json:"policy"`
 	Decision
-	// Agrees is set if the topology's own policy proposed the same targets. Compared
-	// counts the cycles with readings since this sidecar started, and Disagreed those in which it did not.
-	Agrees    bool `json:"agrees"`
-	Compared  int  `json:"compared"`
-	Disagreed int  `json:"disagreed"`
+	// Agrees says whether the topology's own policy proposed the same targets, and is null if
+	// either had no readings or did not answer. The counts are of cycles since this sidecar started.
+	Agrees    in.Maybe[bool] `json:"agrees"`
+	Compared  int            `json:"compared"`
+	Disagreed int            `json:"disagreed"`
 }
 
 // SetPolicy swaps a topology's policy for a built-in, or a file in plugin_dir.

@@ -9,6 +9,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
 	"syscall"
 	_ "time/tzdata" // Freeze windows name their zones, which a slim image may not have.
 
@@ -35,7 +38,17 @@ type refusedError struct{ error }
 
 func builtins() []plugins.Policy { return []plugins.Policy{ds2.New()} }
 
+// takeTurns suits a process that only ever waits for another, call by call. Waking an
+// idle core for each hand-over between goroutines costs more than the work does.
+func takeTurns() {
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(300)
+}
+
 func main() {
+	if strings.HasPrefix(os.Args[0], "weir-policy-") {
+		takeTurns()
+	}
 	if plugins.ServeBuiltin(builtins()...) {
 		return
 	}

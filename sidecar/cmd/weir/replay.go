@@ -62,6 +62,7 @@ func newReplayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		takeTurns()
 		result := replay{Caveat: replayCaveat}
 		for _, c := range contenders {
 			run, err := replayWith(cmd.Context(), args[0], c)
@@ -128,6 +129,17 @@ func replayWith(ctx context.Context, path string, c contender) (replayedRun, err
 func replayConfig(header *recording.Header) config.Config {
 	c := config.Default()
 	c.Interval, c.WarmUp, c.Topologies = header.Interval, header.WarmUp, slices.Clone(header.Entries)
+	c.Tenants = header.Tenants
+	for _, name := range slices.Sorted(maps.Keys(header.Chosen)) {
+		entry, _ := c.For(name)
+		entry.Match, entry.Policy, entry.Options, entry.Shadow = name, header.Chosen[name].Policy, header.Chosen[name].Options, nil
+		own := c
+		own.Topologies = append([]config.Topology{entry}, slices.DeleteFunc(slices.Clone(c.Topologies), func(t config.Topology) bool { return t.Match == name })...)
+		// Not every name is a valid pattern.
+		if own.Validate() == nil {
+			c = own
+		}
+	}
 	for i := range c.Topologies {
 		// To this loop every recorded resize is someone else's, and it is free to disagree.
 		c.Topologies[i].Mode, c.Topologies[i].Limits.HandsOff = config.Advise, 0

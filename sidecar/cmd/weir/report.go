@@ -47,7 +47,9 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		})
 		printDecision(w, t)
 		for _, s := range t.Shadows {
-			if s.Agrees {
+			if agrees, compared := s.Agrees.Get(); !compared {
+				line(w, "  Shadow %s cannot be compared just now. [%s] %s", s.Policy, s.Reason, s.Text)
+			} else if agrees {
 				line(w, "  Shadow %s agrees (it did not in %d of %d cycles).", s.Policy, s.Disagreed, s.Compared)
 			} else {
 				line(w, "  Shadow %s disagrees (in %d of %d cycles): %s. [%s] %s", s.Policy, s.Disagreed, s.Compared, cmp.Or(listTargets(s.Targets), "no change"), s.Reason, s.Text)

@@ -75,6 +75,7 @@ func newSimulateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		takeTurns()
 		result := simulation{Simulated: true}
 		for _, c := range contenders {
 			run, err := simulate(cmd.Context(), s, c, cmd.ErrOrStderr())

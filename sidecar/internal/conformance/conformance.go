@@ -97,7 +97,7 @@ var snakeCase = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
 func (c *candidate) describes(context.Context) error {
 	d := c.Description()
 	if d.Name == "" || d.Version == "" {
-		return errors.New("it needs a name, by which its state is kept, and a version")
+		return errors.New("it needs a name, by which its successor is found, and a version")
 	}
 	kinds := []plugins.OptionKind{plugins.Number, plugins.Integer, plugins.Duration, plugins.Text, plugins.Flag, plugins.Any}
 	for i, o := range d.Options {

@@ -37,7 +37,7 @@ const (
 // may be called from more than one goroutine.
 type Journal struct {
 	Records map[string]*Record
-	// States are what policies have learned, by the names that they give themselves.
+	// States are what policies have learned.
 	States map[string][]byte
 	last   uint64
 	lock   *flock.Flock

@@ -25,6 +25,15 @@ type Header struct {
 	Interval time.Duration     `json:"interval"`
 	WarmUp   time.Duration     `json:"warm_up"`
 	Entries  []config.Topology `json:"entries"`
+	Tenants  []config.Tenant   `json:"tenants,omitempty"`
+	// Chosen is what took the place of an entry's policy and options, by the topology's name.
+	Chosen map[string]Chosen `json:"chosen,omitempty"`
+}
+
+// Chosen is a policy that was chosen through the API.
+type Chosen struct {
+	Policy  string     `json:"policy"`
+	Options in.Options `json:"options,omitempty"`
 }
 
 // Frame is one cycle.

@@ -22,7 +22,7 @@ func check(t *testing.T, err error) {
 func record(t *testing.T, dir string, limit int64, from, to int64) *Writer {
 	w := NewWriter(dir, limit)
 	t.Cleanup(func() { _ = w.Close() })
-	w.Configure(config.Default())
+	w.Configure(config.Default(), nil)
 	for second := from; second < to; second++ {
 		notes := make([]string, 100)
 		for i := range notes {

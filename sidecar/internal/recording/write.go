@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,9 +32,11 @@ type Writer struct {
 func NewWriter(dir string, limit int64) *Writer { return &Writer{dir: dir, limit: limit} }
 
 // Configure gives the settings for the frames to come.
-func (w *Writer) Configure(c config.Config) {
-	_ = w.Close()
-	w.header = Header{format, version, c.Interval, c.WarmUp, c.Topologies}
+func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
+	if next := (Header{format, version, c.Interval, c.WarmUp, c.Topologies, c.Tenants, chosen}); !reflect.DeepEqual(next, w.header) {
+		_ = w.Close()
+		w.header = next
+	}
 }
 
 // Write adds a frame, which can be read at once. After an error the next starts a new file.

@@ -25,11 +25,22 @@ const (
 type Plan struct {
 	Config  config.Config
 	Choices map[string]Choice
-	// Refresh names the policy whose file is to be taken anew. The others stay as they are.
-	Refresh string
-	// Subject is the topology whose choice is new.
+	// Refresh names the policies whose files are to be taken anew. The others stay as they are.
+	Refresh []string
+	// Subject is the topology whose choice is new, and Alive tells those that run.
 	Subject string
+	Alive   func(topology string) bool
+	// Last is what decided for each topology before a start.
+	Last map[string]Selection
 }
+
+// ChoiceError is why what was chosen for one topology does not work.
+type ChoiceError struct {
+	Topology string
+	error
+}
+
+func (e ChoiceError) Error() string { return e.Topology + ": " + e.error.Error() }
 
 type builder struct {
 	*Library
@@ -39,7 +50,7 @@ type builder struct {
 
 func (l *Library) newBuilder(old *Lineup, plan Plan) *builder {
 	return &builder{l, plan, old, &Lineup{
-		Config: plan.Config, Choices: map[string]Choice{}, Installed: map[string]Program{}, Stamps: map[string]string{},
+		Config: plan.Config, Choices: map[string]Choice{}, Installed: map[string]Program{}, stamps: map[string]string{},
 		byEntry: map[string]Cast{}, byTopology: map[string]Cast{}, runners: map[runnerKey]*Runner{},
 	}}
 }
@@ -53,7 +64,7 @@ func (l *Library) Build(ctx context.Context, old *Lineup, plan Plan) (*Lineup, e
 		err = b.seatChoices(ctx)
 	}
 	if err != nil {
-		b.next.Retire(old)
+		b.next.Discard(old)
 		return nil, err
 	}
 	return b.next, nil
@@ -76,9 +87,14 @@ func (b *builder) seatChoices(ctx context.Context) error {
 			continue
 		}
 		cast, err := b.cast(ctx, entry, choice)
-		// A stored choice that does not work must not keep the sidecar from starting or changing.
-		if was, known := b.old.byTopology[name]; err != nil && (name == b.plan.Subject || known && was.Err == nil) {
-			return err
+		if last := b.plan.Last[name]; err != nil && choice.Policy != nil && last.Name == choice.Policy.Name && last.Digest != "" {
+			// The file was spoilt while the last good copy went on deciding.
+			choice = choice.WithPolicy(entry, last, b.next.Installed[last.Name].Digest)
+			cast, err = b.cast(ctx, entry, choice)
+		}
+		// Only a choice that works and is in use may stand in the way of a start or a change.
+		if was, known := b.old.byTopology[name]; err != nil && (name == b.plan.Subject || known && was.Err == nil && b.plan.Alive(name)) {
+			return ChoiceError{name, err}
 		} else if err != nil {
 			cast = Cast{Seat: Seat{Selection: *cmp.Or(choice.Policy, &Selection{Program: Program{Name: entry.Policy}})}, Err: err}
 		}
@@ -141,13 +157,13 @@ func (b *builder) installed(name string) (Program, error) {
 	}
 	was, now := &b.old.Config, &b.plan.Config
 	program, ok := b.old.Installed[name]
-	if ok && name != b.plan.Refresh && was.PluginDir == now.PluginDir && reflect.DeepEqual(was.Plugins[name], now.Plugins[name]) {
-		b.next.Installed[name], b.next.Stamps[name] = program, b.old.Stamps[name]
+	if ok && !slices.Contains(b.plan.Refresh, name) && was.PluginDir == now.PluginDir && reflect.DeepEqual(was.Plugins[name], now.Plugins[name]) {
+		b.next.Installed[name], b.next.stamps[name] = program, b.old.stamps[name]
 		return program, nil
 	}
 	if !b.isBuiltin(name) {
 		// First, so that a change while it is copied is noticed later.
-		b.next.Stamps[name] = Stamp(now.PluginDir, name)
+		b.next.stamps[name] = Stamp(now.PluginDir, name)
 	}
 	program, err := b.Install(now.PluginDir, name)
 	if err == nil {
@@ -192,5 +208,5 @@ func (l *Library) Checker(ctx context.Context) (check config.PolicyCheck, stop f
 			faults = append(faults, config.PolicyFault{Message: err.Error()})
 		}
 		return faults
-	}, func() { b.next.Retire(b.old) }
+	}, func() { b.next.Discard(b.old) }
 }

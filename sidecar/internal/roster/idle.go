@@ -19,9 +19,11 @@ type Idle struct {
 	Err         error
 
 	version string
+	at      time.Time
 }
 
-// Catalogue describes idle policies. It runs each file briefly, once for each change to it.
+// Catalogue describes idle policies. It runs each file briefly, once for each change to it,
+// and each minute if that failed.
 type Catalogue struct {
 	mu    sync.Mutex
 	known map[string]Idle
@@ -35,14 +37,14 @@ func (c *Catalogue) Describe(ctx context.Context, l *Library, settings config.Co
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	version := fmt.Sprint(settings.PluginDir, Stamp(settings.PluginDir, name), settings.Plugins[name])
-	if idle := c.known[name]; idle.version == version {
+	if idle := c.known[name]; idle.version == version && (idle.Err == nil || time.Since(idle.at) < time.Minute) {
 		return idle
 	}
 	limited, cancel := context.WithTimeout(ctx, describePatience)
 	defer cancel()
 	b := l.newBuilder(&Lineup{}, Plan{Config: settings})
-	defer b.next.Retire(b.old)
-	idle := Idle{version: version}
+	defer b.next.Discard(b.old)
+	idle := Idle{version: version, at: time.Now()}
 	var r *Runner
 	if idle.Program, idle.Err = b.installed(name); idle.Err == nil {
 		r, idle.Err = b.runner(limited, idle.Program)
@@ -53,8 +55,7 @@ func (c *Catalogue) Describe(ctx context.Context, l *Library, settings config.Co
 	if c.known == nil {
 		c.known = map[string]Idle{}
 	}
-	// A swap may have pruned the copy just then.
-	if ctx.Err() == nil && (idle.Digest == "" || l.has(idle.Digest)) {
+	if ctx.Err() == nil {
 		c.known[name] = idle
 	}
 	return idle

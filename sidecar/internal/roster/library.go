@@ -15,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
 )
@@ -36,6 +38,9 @@ type Library struct {
 
 	mu   sync.Mutex
 	seen map[string]seenFile
+
+	learning sync.Mutex
+	states   map[string][]byte
 }
 
 type seenFile struct {
@@ -44,7 +49,7 @@ type seenFile struct {
 
 // NewLibrary returns a library that keeps its copies in a folder.
 func NewLibrary(builtins []plugins.Policy, copies string, log *slog.Logger) *Library {
-	l := &Library{builtins: map[string]plugins.Description{}, log: log, copies: copies, seen: map[string]seenFile{}}
+	l := &Library{builtins: map[string]plugins.Description{}, log: log, copies: copies, seen: map[string]seenFile{}, states: map[string][]byte{}}
 	for _, builtin := range builtins {
 		l.builtins[builtin.Describe().Name] = builtin.Describe()
 	}
@@ -80,11 +85,12 @@ func (l *Library) isBuiltin(name string) bool {
 
 // Stamp changes whenever a policy's file does. It is empty if there is no such file.
 func Stamp(pluginDir, name string) string {
-	info, err := os.Stat(filepath.Join(pluginDir, name))
-	if err != nil || !info.Mode().IsRegular() {
+	var info unix.Stat_t
+	if err := unix.Stat(filepath.Join(pluginDir, name), &info); err != nil || info.Mode&unix.S_IFMT != unix.S_IFREG {
 		return ""
 	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
+	// Reproducible builds give every file one time of modification.
+	return fmt.Sprint(info.Size, info.Ino, info.Mtim, info.Ctim)
 }
 
 // Install returns the program that a name means now. It looks the name up in a list,
@@ -163,8 +169,9 @@ func (l *Library) path(pluginDir string, p Program) string {
 	}
 }
 
-// Prune removes the copies whose digests are not to be kept.
+// Prune removes the copies, and their states, whose digests are not to be kept.
 func (l *Library) Prune(keep map[string]bool) {
+	l.pruneStates(keep)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	files, _ := os.ReadDir(l.copies)

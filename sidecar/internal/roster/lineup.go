@@ -2,9 +2,6 @@ package roster
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -44,9 +41,9 @@ type Cast struct {
 type Lineup struct {
 	Config  config.Config
 	Choices map[string]Choice
-	// Installed is the program that each name in use stands for, and Stamps its file's then.
+	// Installed is the program that each name in use stands for, and stamps its file's then.
 	Installed map[string]Program
-	Stamps    map[string]string
+	stamps    map[string]string
 
 	byEntry, byTopology map[string]Cast
 	runners             map[runnerKey]*Runner
@@ -77,45 +74,26 @@ func (l *Lineup) runnersNotIn(other *Lineup) []*Runner {
 	return slices.DeleteFunc(l.Runners(), func(r *Runner) bool { return slices.Contains(other.Runners(), r) })
 }
 
-// Retire stops the runners that another lineup does not need.
-func (l *Lineup) Retire(keep *Lineup) {
+// Discard stops the runners that another lineup does not need, and what they know is lost.
+func (l *Lineup) Discard(keep *Lineup) { l.stop(keep, func(*Runner) {}) }
+
+func (l *Lineup) stop(keep *Lineup, first func(*Runner)) {
 	var stops conc.WaitGroup
 	for _, r := range l.runnersNotIn(keep) {
-		stops.Go(r.Stop)
+		stops.Go(func() {
+			first(r)
+			r.Stop()
+		})
 	}
 	stops.Wait()
 }
 
-// Learned adds to states what the runners have learned that another lineup does not need.
-// State goes by the name that a policy gives itself, whatever its file is called.
-func (l *Lineup) Learned(ctx context.Context, keep *Lineup, states map[string][]byte) {
-	for _, r := range l.Runners() {
-		heir := slices.ContainsFunc(keep.runnersNotIn(l), func(next *Runner) bool { return next.Description.Name == r.Description.Name })
-		if !heir && slices.Contains(keep.Runners(), r) {
-			continue
-		}
-		if state := r.Export(ctx); len(state) > 0 {
-			states[r.Description.Name] = state
+// ChangedFiles names the policies in use for which plugin_dir has another file now.
+func (l *Lineup) ChangedFiles() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(l.stamps)) {
+		if stamp := Stamp(l.Config.PluginDir, name); stamp != "" && stamp != l.stamps[name] {
+			names = append(names, name)
 		}
 	}
-}
-
-// Teach hands states to the runners that an earlier lineup did not have. One that cannot
-// take its state starts afresh, which a note says. One that dies of it is an error.
-func (l *Lineup) Teach(ctx context.Context, earlier *Lineup, states map[string][]byte) (notes []string, fatal error) {
-	for _, r := range l.runnersNotIn(earlier) {
-		state := states[r.Description.Name]
-		if len(state) == 0 {
-			continue
-		}
-		switch err := r.Import(ctx, state); {
-		case errors.Is(err, host.ErrUnresponsive):
-			fatal = errors.Join(fatal, fmt.Errorf("hand over state: %w", err))
-		case err != nil:
-			notes = append(notes, fmt.Sprintf("It starts afresh, as it did not take the earlier state: %v.", err))
-		default:
-			notes = append(notes, fmt.Sprintf("%s took over %d bytes of state.", r.Name, len(state)))
-		}
-	}
-	return notes, fatal
+	return names
 }

@@ -101,8 +101,8 @@ func (r *Runner) Health() Health {
 }
 
 // Propose asks the policy, after starting it again if it has failed and its time has come.
-// Now and then it also returns what the policy has learned.
-func (r *Runner) Propose(ctx context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, state []byte, err error) {
+// Now and then it also fetches what the policy has learned.
+func (r *Runner) Propose(ctx context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, err error) {
 	r.turn.Lock()
 	defer r.turn.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
@@ -111,7 +111,7 @@ func (r *Runner) Propose(ctx context.Context, snapshot in.Snapshot) (proposals [
 	now, began := snapshot.TakenAt, time.Now()
 	process, health := r.current()
 	if process == nil && (now.Before(r.retryAt) || r.retired.Err() != nil) {
-		return nil, nil, errors.Join(health.Failure, r.retired.Err())
+		return nil, errors.Join(health.Failure, r.retired.Err())
 	}
 	r.locked(func() { r.health.Calling = began })
 	if process == nil {
@@ -126,9 +126,12 @@ func (r *Runner) Propose(ctx context.Context, snapshot in.Snapshot) (proposals [
 	if process == nil || errors.Is(err, host.ErrUnresponsive) {
 		r.fail(now)
 	} else if time.Since(r.exportedAt) >= exportEvery {
-		r.exportedAt, state = time.Now(), r.Export(ctx)
+		r.exportedAt = time.Now()
+		if err := r.export(ctx, r.timeout); err != nil {
+			r.log.Warn("its state is not saved", "policy", r.Name, "cause", err)
+		}
 	}
-	return proposals, state, err
+	return proposals, err
 }
 
 func (r *Runner) restart(ctx context.Context, now time.Time) (*host.Process, error) {
@@ -137,7 +140,7 @@ func (r *Runner) restart(ctx context.Context, now time.Time) (*host.Process, err
 	process, err := host.Start(ctx, r.launch, r.log)
 	r.locked(func() { r.process, state, r.health.Restarts = process, r.state, r.health.Restarts+1 })
 	if err == nil && len(state) > 0 {
-		if err := r.Import(ctx, state); err != nil {
+		if err := r.takeState(ctx, state); err != nil {
 			r.log.Warn("it starts afresh", "policy", r.Name, "cause", err)
 		}
 	}
@@ -183,23 +186,28 @@ func (r *Runner) Stop() {
 	r.stopProcess()
 }
 
-// Export returns what the policy has learned, or failing that what it last handed out.
-func (r *Runner) Export(ctx context.Context) (state []byte) {
-	if process, health := r.current(); process != nil && health.Calling.IsZero() {
-		ctx, cancel := context.WithTimeout(ctx, r.timeout)
-		defer cancel()
-		if fresh, err := process.ExportState(ctx); err == nil {
-			r.locked(func() { r.state = fresh })
-		} else {
-			r.log.Warn("its state is not saved", "policy", r.Name, "cause", err)
-		}
+// export fetches what the policy has learned. It waits for a call that is under way.
+func (r *Runner) export(ctx context.Context, patience time.Duration) error {
+	process, health := r.current()
+	if process == nil {
+		return health.Failure
 	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	state, err := process.ExportState(ctx)
+	if err == nil {
+		r.locked(func() { r.state = state })
+	}
+	return err
+}
+
+func (r *Runner) lastState() (state []byte) {
 	r.locked(func() { state = r.state })
 	return state
 }
 
-// Import hands state to a running policy. State that it does not take is not offered again.
-func (r *Runner) Import(ctx context.Context, state []byte) error {
+// takeState hands state to a running policy. State that it does not take is not offered again.
+func (r *Runner) takeState(ctx context.Context, state []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	process, _ := r.current()
@@ -231,8 +239,12 @@ func (r *Runner) complete(ctx context.Context, given in.Options) (options in.Opt
 		return options, err
 	}
 	process, health := r.current()
-	if process == nil {
-		return nil, fmt.Errorf("its options cannot be checked: %w", health.Failure)
+	if process == nil || process.Exited() || health.Failure != nil || !health.Calling.IsZero() && time.Since(health.Calling) > time.Second {
+		// These may be the very options that would mend it.
+		if process, err = host.Start(ctx, r.launch, r.log); err != nil {
+			return nil, err
+		}
+		defer process.Stop()
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()

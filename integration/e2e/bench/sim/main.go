@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -84,18 +85,24 @@ topologies:
 
 func speed(board *scoreboard.Board) error {
 	const week, noise = 7 * 24 * time.Hour, "noise: 0.02"
+	// The small run is made ten times, around the large ones: once is too short to compare with on a noisy machine.
+	small := slices.Repeat([]string{wordCount(week/10, 1, 0, noise)}, 5)
 	var runs []run
-	for _, scenario := range []string{wordCount(week/10, 1, 0, noise), wordCount(week, 1, 0, noise), wordCount(week/10, 10, 0, noise)} {
+	for _, scenario := range slices.Concat(small, []string{wordCount(week, 1, 0, noise), wordCount(week/10, 10, 0, noise)}, small) {
 		r, err := simulate(scenario)
 		if err != nil {
 			return err
 		}
 		runs = append(runs, r)
 	}
-	base := runs[0]
-	board.Judge("A week of one topology", fmt.Sprintf("%.1f s", runs[1].took.Seconds()), "-", "under 30 s", runs[1].took < 30*time.Second)
+	var base run
+	for _, r := range slices.Concat(runs[:5], runs[7:]) {
+		base.took, base.peakMB = base.took+r.took/10, base.peakMB+r.peakMB/10
+	}
+	runs = runs[5:7]
+	board.Judge("A week of one topology", fmt.Sprintf("%.1f s", runs[0].took.Seconds()), "-", "under 30 s", runs[0].took < 30*time.Second)
 	for i, what := range []string{"duration", "topologies"} {
-		took, memory := runs[i+1].took.Seconds()/base.took.Seconds(), runs[i+1].peakMB/base.peakMB
+		took, memory := runs[i].took.Seconds()/base.took.Seconds(), runs[i].peakMB/base.peakMB
 		board.Judge("Ten times the "+what, fmt.Sprintf("%.1fx the time, %.1fx the memory", took, memory),
 			fmt.Sprintf("%.1f s, %.0f MB", base.took.Seconds(), base.peakMB), "at most 10x", took <= 10 && memory <= 10)
 	}
