@@ -61,8 +61,9 @@ $(TOOLS)/examples/backlog: $(PYTHON)/.installed $(wildcard $(PYTHON_EXAMPLE)/*.p
 test-java:
 	$(MVN) verify
 
+# The race detector's sleep at exit would come with each of hundreds of subprocesses.
 test-unit:
-	CGO_ENABLED=1 go test -race ./...
+	GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race ./...
 
 bench-%: build
 	@test -d integration/e2e/bench/$* || { echo "There is no benchmark named $*." >&2; exit 2; }

@@ -143,7 +143,7 @@ func (s *Sidecar) Reload(ctx context.Context) (notes []string, err error) {
 	// A new file and its new options work only together, but a bad file must not block the rest.
 	if notes, err = reload(true); err != nil && len(newFiles) > 0 {
 		if without, failure := reload(false); failure == nil {
-			notes, err = append(without, fmt.Sprintf("A new file is not used: %v.", err)), nil
+			notes, err = slices.Concat(without, []string{fmt.Sprintf("A new file is not used: %v.", err)}), nil
 		}
 	}
 	if err != nil {

@@ -71,10 +71,11 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 	l.install("../outside", "v9")
 	l.write("plugins/chatty", "#!/bin/sh\necho hello\n")
 	l.write("plugins/future", "#!/bin/sh\necho '1|2|unix|/nowhere|grpc|'\nexec sleep 60\n")
+	l.write("plugins/ancient", "#!/bin/sh\necho '1|1|unix|/nowhere|netrpc|'\nexec sleep 60\n")
 	l.write("plugins/broken", "#!/bin/sh\necho 'no such module' >&2\nsleep 0.2\n")
 	for policy, cause := range map[string]string{
 		"mien": `did you mean "mine"`, "../outside": "is not one of", l.path("outside"): "is not one of", "chatty": "not a Weir policy",
-		"future": "speaks version 2 of the protocol", "broken": "no such module", "brittle": "hand over state",
+		"future": "speaks version 2 of the protocol", "ancient": "netrpc", "broken": "no such module", "brittle": "hand over state",
 	} {
 		_, err := l.set("other", policy, nil)
 		wantRefusal(t, err, http.StatusUnprocessableEntity, cause)
@@ -250,6 +251,7 @@ func TestASharedPolicysFailureTellsATenantNothing(t *testing.T) {
 	if text := l.awaitDecision("acme-a", "policy_failed"); strings.Contains(text, "other") || !strings.Contains(l.mine().Error, "cannot model other") {
 		t.Error(text)
 	}
+	l.await("the shadow", func() bool { return len(l.topology("acme-b").Shadows) > 0 })
 	if shadow := l.topology("acme-b").Shadows[0]; shadow.Compared > 0 || shadow.Agrees.Or(false) {
 		t.Errorf("a shadow that fails: %+v", shadow)
 	}

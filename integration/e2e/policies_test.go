@@ -33,7 +33,10 @@ func install(t *testing.T, from, dir string) string {
 	return path
 }
 
-func TestTheExamplesKeepTheContract(t *testing.T) {
+func TestTheExamplesAndDS2KeepTheContract(t *testing.T) {
+	if output, status := weir(t, "policy", "test", "ds2"); status != 0 {
+		t.Error(output)
+	}
 	for _, name := range []string{"busy", "backlog"} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := os.Stat(example(t, name)); err != nil && name == "backlog" && os.Getenv("CI") == "" {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"syscall"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -10,7 +11,10 @@ import (
 // carelessPolicy takes an unknown figure for zero, and forgets where its targets start.
 type carelessPolicy struct{}
 
-func careless() { plugins.Serve(carelessPolicy{}) }
+func careless() {
+	plugins.Serve(carelessPolicy{})
+	syscall.Exit(0)
+}
 
 func (carelessPolicy) Describe() plugins.Description {
 	return plugins.Description{Name: "careless", Knobs: []in.Knob{in.Executors}}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,7 +23,13 @@ import (
 
 func TestMain(m *testing.M) {
 	// A built-in policy's process is named after the policy.
-	testscript.Main(m, map[string]func(){"weir": main, "weir-policy-ds2": main, "weir-policy-careless": careless})
+	testscript.Main(m, map[string]func(){"weir": main, "weir-policy-ds2": policy, "weir-policy-careless": careless})
+}
+
+// policy leaves without the race detector's sleep, as a policy is given no environment to turn that off.
+func policy() {
+	main()
+	syscall.Exit(0)
 }
 
 func TestScripts(t *testing.T) {
@@ -36,6 +43,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("GORACE", os.Getenv("GORACE"))
 			env.Setenv("WEB", web.Listener.Addr().String())
 			env.Setenv("CLOSED", closed.Addr().String())
 			recording, err := filepath.Abs("testdata/version1.jsonl.gz")
