@@ -55,7 +55,7 @@ func TestTheProbeKeepsTheUsersHooksAndOutlivesSidecars(t *testing.T) {
 }
 
 func TestWhatCannotBeMeasuredIsLeftAlone(t *testing.T) {
-	sidecar := startSidecar(t, quick("mode: apply, limits: {shrink_delay: 0s}"))
+	sidecar := startSidecar(t, quick("mode: apply", "shrink_delay: 0s"))
 	j := submit(t, sidecar, rig.Sample{Name: "elsewhere", Class: samples.Pipeline, Rate: 20},
 		"--stage async:async:1ms:3 --stage shell:shell:1ms:2 --stage plain:wait:1ms:3")
 	shrunk := j.awaitDone(1)
