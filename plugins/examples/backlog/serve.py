@@ -1,6 +1,6 @@
 """The plugin's half of go-plugin's handshake, and a gRPC server behind mutual TLS.
 
-It uses grpclib because the TLS library in grpcio does not take the sidecar's P-521 key.
+It uses grpclib, which runs on Python's own TLS library. That takes the sidecar's P-521 key.
 """
 
 import asyncio
