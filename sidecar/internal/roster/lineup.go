@@ -71,7 +71,8 @@ func (l *Lineup) Runners() []*Runner {
 }
 
 func (l *Lineup) runnersNotIn(other *Lineup) []*Runner {
-	return slices.DeleteFunc(l.Runners(), func(r *Runner) bool { return slices.Contains(other.Runners(), r) })
+	kept := other.Runners()
+	return slices.DeleteFunc(l.Runners(), func(r *Runner) bool { return slices.Contains(kept, r) })
 }
 
 // Discard stops the runners that another lineup does not need, and what they know is lost.
