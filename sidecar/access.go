@@ -10,10 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/time/rate"
 
+	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -70,8 +70,7 @@ func (g *gate) next(c *config.Config) (*gate, error) {
 
 // ensureToken keeps a token that is there, as scripts may hold it.
 func ensureToken(path string) (string, error) {
-	stored, err := os.ReadFile(path)
-	if token := strings.TrimSpace(strings.TrimPrefix(string(stored), "\uFEFF")); token != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
+	if token, err := text.ReadToken(path); token != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
 		return token, err
 	}
 	// An empty file that is there may be open to others.

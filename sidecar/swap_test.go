@@ -207,10 +207,12 @@ func TestANewFileAndItsNewOptionsComeTogether(t *testing.T) {
 		t.Errorf("notes %q", notes)
 	}
 	l.configure("topologies: [{match: '*', policy: none}]")
-	l.write("state/token", "another")
+	l.write("state/token", "\uFEFFanother\r\n")
 	_, err := l.Reload(t.Context())
 	wantRefusal(t, err, http.StatusUnprocessableEntity, "none")
-	l.Token = "another"
+	if l.Client = must(api.Locate("127.0.0.1:0", l.path("state")))(t); l.Token != "another" {
+		t.Errorf("the token is read as %q", l.Token)
+	}
 	must(l.Pause(t.Context(), ""))(t)
 }
 

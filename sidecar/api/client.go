@@ -16,8 +16,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
+
+	"github.com/weir-sidecar/weir/internal/text"
 )
 
 const (
@@ -185,8 +186,8 @@ const (
 // Locate returns a client for the sidecar that has the given settings. It has the
 // token if this user may read that.
 func Locate(listen, stateDir string) (Client, error) {
-	token, _ := os.ReadFile(filepath.Join(stateDir, TokenFile))
-	c := Client{Address: listen, Token: strings.TrimSpace(string(token))}
+	token, _ := text.ReadToken(filepath.Join(stateDir, TokenFile))
+	c := Client{Address: listen, Token: token}
 	if _, port, _ := net.SplitHostPort(listen); port != "0" {
 		return c, nil
 	}

@@ -10,10 +10,10 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -35,8 +35,7 @@ func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 		if err != nil || *tokenFile == "" {
 			return client, err
 		}
-		token, err := os.ReadFile(*tokenFile)
-		if client.Token = strings.TrimSpace(strings.TrimPrefix(string(token), "\uFEFF")); err != nil {
+		if client.Token, err = text.ReadToken(*tokenFile); err != nil {
 			return client, usageError{fmt.Errorf("--token-file: %w", err)}
 		}
 		return client, nil
@@ -62,8 +61,8 @@ func localClient(path string) (client api.Client, err error) {
 
 // trustOnly accepts the sidecar's own certificate, which need not name the address that it is reached by.
 func trustOnly(path string) (*tls.Config, error) {
-	text, err := os.ReadFile(path)
-	own, _ := pem.Decode(text)
+	data, err := os.ReadFile(path)
+	own, _ := pem.Decode(data)
 	if own == nil {
 		return nil, errors.Join(fmt.Errorf("tls.cert: no certificate in %s", path), err)
 	}
@@ -90,8 +89,8 @@ func distantClient(address, authority string) (api.Client, error) {
 	if client.TLS = (&tls.Config{}); authority == "" {
 		return client, nil
 	}
-	text, err := os.ReadFile(authority)
-	if client.TLS.RootCAs = x509.NewCertPool(); !client.TLS.RootCAs.AppendCertsFromPEM(text) {
+	data, err := os.ReadFile(authority)
+	if client.TLS.RootCAs = x509.NewCertPool(); !client.TLS.RootCAs.AppendCertsFromPEM(data) {
 		return client, errors.Join(fmt.Errorf("--ca: no certificate in %s", authority), err)
 	}
 	return client, nil
