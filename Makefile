@@ -12,11 +12,12 @@ JAVA_SOURCES := pom.xml $(shell find instrumentation integration -type f \( -nam
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 45m
 CLUSTER_PACKAGES := ./integration/e2e ./integration/devcluster ./integration/internal/samples
 
-.PHONY: build demo test test-full lint examples test-unit test-java generate clean prerequisites compiler
+.PHONY: build demo test test-full lint examples test-unit test-java generate clean prerequisites
 .NOTPARALLEL:
 
+# The librdkafka that comes with the Go client has no Kerberos. LIBRDKAFKA=system links the system's.
 build: prerequisites $(JARS)
-	go build -trimpath -o bin/weir ./sidecar/cmd/weir
+	go build -trimpath $(if $(filter system,$(LIBRDKAFKA)),-tags dynamic )-o bin/weir ./sidecar/cmd/weir
 
 $(JARS): $(JAVA_SOURCES)
 	$(MVN) --quiet package -Dmaven.test.skip=true
@@ -26,10 +27,10 @@ demo: build
 	@go build -o $(TOOLS)/demo ./integration/e2e/demo
 	@$(TOOLS)/demo
 
-test: compiler build lint test-java test-unit examples
+test: build lint test-java test-unit examples
 	$(CLUSTER_TESTS) -tags cluster $(CLUSTER_PACKAGES)
 
-test-full: compiler build lint test-java test-unit examples
+test-full: build lint test-java test-unit examples
 	$(CLUSTER_TESTS) -tags cluster,slow $(CLUSTER_PACKAGES)
 
 lint: $(LINT)
@@ -86,10 +87,8 @@ clean:
 need = command -v $(1) >/dev/null || { echo "Missing: $(2). Install it, and run this again." >&2; missing=1; };
 
 prerequisites:
-	@missing=0; $(call need,go,Go 1.26 or later) $(call need,javac,a JDK (17 or later)) $(call need,mvn,Maven) exit $$missing
+	@missing=0; $(call need,go,Go 1.26 or later) $(call need,javac,a JDK (17 or later)) $(call need,mvn,Maven) \
+	$(call need,$(firstword $(CC)),a C compiler) exit $$missing
 	@go list -m >/dev/null || { echo "Missing: Go 1.26 or later; this is $$(go version)." >&2; exit 1; }
 	@major=$$(javac -version 2>&1 | sed -n 's/^javac \([0-9]*\).*/\1/p'); \
 	[ "$${major:-0}" -ge 17 ] || { echo "Missing: a JDK of version 17 or later; this is $$(javac -version 2>&1)." >&2; exit 1; }
-
-compiler:
-	@missing=0; $(call need,$(firstword $(CC)),a C compiler (for the race detector)) exit $$missing

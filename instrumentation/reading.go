@@ -30,7 +30,10 @@ type Reading struct {
 	// AtPendingLimit is the part of Blocked in which a spout had as many tuples
 	// in flight as it may.
 	AtPendingLimit Maybe[float64]
-	CPU            Maybe[float64]
+	// Blocking is time for which this executor made its senders wait. Only an engine
+	// that names the cause of backpressure knows it.
+	Blocking Maybe[float64]
+	CPU      Maybe[float64]
 	// PollingCPU is the part of CPU burnt while idle or blocked.
 	PollingCPU Maybe[float64]
 	// Throttled is time withheld by a CPU cap.

@@ -141,6 +141,9 @@ type Source struct {
 	BacklogAge Maybe[time.Duration]
 	// Partitions is the most readers that the source can feed.
 	Partitions Maybe[int]
+	// Fault, if not empty, says why readings that the source should give are missing.
+	// It may be down, so a quiet spout then says nothing of the load.
+	Fault string
 }
 
 // Grouping is how a stream is divided among a consumer's tasks.
@@ -187,6 +190,8 @@ type Worker struct {
 	// Deserializing is the useful time that network threads spent for this
 	// worker's executors, in seconds per second.
 	Deserializing Maybe[float64]
+	// Restartable is set if the knob [Restart] works on it.
+	Restartable bool
 }
 
 // Knob is a kind of change. Engines add more; treat unknown ones as absent.
@@ -199,6 +204,10 @@ const (
 	// Workers is the number of worker processes.
 	Workers Knob = "workers"
 )
+
+// Restart, from 0 to 1, ends the process of the worker that is its subject, and has the
+// engine start it again. It is the only target of its proposal.
+const Restart Knob = "restart"
 
 // RestartCost is the price of restarting a topology.
 type RestartCost struct {

@@ -23,6 +23,17 @@ type Proposal struct {
 	Findings []Finding
 	// Outlook says what would change the answer, if the policy can tell.
 	Outlook string
+	// Chain is the reasoning, from the readings to the answer. The sidecar keeps 32 steps.
+	Chain []Step
+}
+
+// Step is one link of a policy's reasoning.
+type Step struct {
+	// Kind is such as "symptom", "diagnosis" or "action", and Name says which one.
+	Kind, Name string
+	// Component is empty for a step about the whole topology.
+	Component string
+	Text      string
 }
 
 // Hold returns a proposal to change nothing.

@@ -127,6 +127,9 @@ func encodeProposal(p Proposal) *wire.Proposal {
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.EncodeTarget), Kind: string(p.Kind),
 		Expect: &wire.Effect{Throughput: wire.EncodeFloat(p.Expect.Throughput), Latency: wire.EncodeInt(p.Expect.Latency)},
 		Reason: string(p.Reason), Text: wire.Text(p.Text), Outlook: wire.Text(p.Outlook),
+		Chain: wire.Each(p.Chain, func(s Step) *wire.Step {
+			return &wire.Step{Kind: wire.Text(s.Kind), Name: wire.Text(s.Name), Component: wire.Text(s.Component), Text: wire.Text(s.Text)}
+		}),
 		Findings: wire.Each(p.Findings, func(f Finding) *wire.Finding {
 			return &wire.Finding{Component: f.Component, Executors: int64(f.Executors), Reason: string(f.Reason), Text: wire.Text(f.Text)}
 		}),

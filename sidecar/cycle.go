@@ -68,6 +68,7 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 		}
 		return err
 	}
+	s.gauge(ctx, snapshot)
 	s.follow(snapshot)
 	frame := s.beginFrame()
 	s.consult(ctx)

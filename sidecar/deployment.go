@@ -11,6 +11,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
@@ -105,13 +106,13 @@ func (t *subject) forPolicy() in.Topology {
 	view.Latency, view.Components, view.Workers = nil, slices.Clone(view.Components), slices.Clone(view.Workers)
 	for i := range view.Components {
 		c := &view.Components[i]
-		c.Source, c.Executors = in.Source{Partitions: c.Source.Partitions}, slices.Clone(c.Executors)
+		c.Source, c.Executors = in.Source{Partitions: c.Source.Partitions, Fault: c.Source.Fault}, slices.Clone(c.Executors)
 		for j := range c.Executors {
 			c.Executors[j].Reading = nil
 		}
 	}
 	for i, w := range view.Workers {
-		view.Workers[i] = in.Worker{ID: w.ID, Node: w.Node, PID: w.PID}
+		view.Workers[i] = in.Worker{ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable}
 	}
 	return view
 }
@@ -134,7 +135,8 @@ func (t *subject) addOutcomes() {
 	const outcomesShown = 4
 	latest := t.latestActions()
 	for i, a := range latest {
-		if _, measured := a.Pause.Get(); measured {
+		_, ofOneWorker := targets.OneWorker(a.Targets)
+		if _, measured := a.Pause.Get(); measured && !ofOneWorker {
 			t.Restart.Pause = a.Pause
 		}
 		if a.Deployment == t.ID && len(latest)-i <= outcomesShown {

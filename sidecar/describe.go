@@ -5,6 +5,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -13,7 +14,7 @@ import (
 // describe returns the topology as the API shows it. Lists are never null.
 func (t *subject) describe() api.Topology {
 	out := api.Topology{
-		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Fault,
+		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Doubt(),
 		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
 		Workers: []api.Worker{}, Components: []api.Component{}, Actions: t.describeActions(), Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
@@ -55,14 +56,16 @@ func (t *subject) describe() api.Topology {
 		add(&out.Emitted, knownIf(a.Out, a.Coverage == 1))
 		add(&out.Acked, knownIf(a.Acked, a.Coverage == 1))
 		add(&out.Failed, knownIf(a.Failed, a.Coverage == 1))
-		first = false
+		age, aged := inUnits(c.Source.BacklogAge, time.Second).Get()
+		oldest, othersAged := out.BacklogAge.Get()
+		out.BacklogAge, first = knownIf(max(age, oldest), aged && (othersAged || first)), false
 	}
 	return out
 }
 
 func (t *subject) describeComponent(c *in.Component, a in.Activity) api.Component {
 	out := api.Component{
-		Name: c.Name, Role: c.Role, Executors: len(c.Executors), Tasks: c.Tasks,
+		Name: c.Name, Role: c.Role, Executors: len(c.Executors), Tasks: c.Tasks, Partitions: c.Source.Partitions,
 		Origin: a.Origin, Coverage: a.Coverage, Unmeasurable: c.Unmeasurable,
 		In: knownIf(a.In, a.Coverage == 1 && c.Role != in.Spout), Out: knownIf(a.Out, a.Coverage == 1), Queue: a.Queue,
 	}
@@ -96,11 +99,20 @@ func (t *subject) describeActions() []api.Action {
 func describeAction(a *journal.Action) api.Action {
 	return api.Action{
 		Decision: api.Decision{At: a.At, Reason: string(a.Reason), Text: a.Text, Targets: describeTargets(a.Targets)},
-		Number:   a.Number, TopologyID: a.Deployment, By: string(a.By), Policy: a.Policy, Kind: string(a.Kind),
+		Number:   a.Number, TopologyID: a.Deployment, By: string(a.By), Policy: a.Policy, Kind: string(a.Kind), Chain: a.Chain,
 		ExpectedThroughput: a.ExpectedThroughput, ExpectedP99: inUnits(a.ExpectedLatency, time.Millisecond),
 		Result: a.Result, OutcomeReason: a.Outcome, Outcome: a.OutcomeText, Pause: inUnits(a.Pause, time.Second),
 		Verdict: string(a.Verdict), VerdictText: a.VerdictText,
 	}
+}
+
+// describeChain bounds what a policy can put into the journal. The last steps are the ones that conclude.
+func describeChain(chain []plugins.Step) (steps []api.Step) {
+	const mostSteps, longestName, longestStep = 32, 100, 400
+	for _, s := range chain[max(0, len(chain)-mostSteps):] {
+		steps = append(steps, api.Step{Kind: clip(s.Kind, longestName), Name: clip(s.Name, longestName), Component: clip(s.Component, longestName), Text: clip(s.Text, longestStep)})
+	}
+	return steps
 }
 
 func describeTargets(list []in.Target) []api.Target {

@@ -18,7 +18,7 @@ func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
 	}
 	shown := t.describe()
 	e := api.Explanation{
-		Topology: name, Mode: shown.Mode, Policy: shown.Policy, Decision: t.decision, Outlook: t.proposal.Outlook,
+		Topology: name, Mode: shown.Mode, Policy: shown.Policy, Decision: t.decision, Chain: describeChain(t.proposal.Chain), Outlook: t.proposal.Outlook,
 		Sizes: []api.Size{}, Obstacles: []api.Obstacle{}, Limits: []string{},
 	}
 	for _, c := range shown.Components {
@@ -27,6 +27,10 @@ func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
 		}
 	}
 	e.Sizes = append(e.Sizes, t.explainSize(in.Target{Knob: in.Workers, To: float64(len(t.Workers))}, ""))
+
+	if last := lastAction(t.record); last != nil && last.Deployment == t.ID {
+		e.LastAction = new(describeAction(last))
+	}
 
 	obstacles := []guard.Verdict{}
 	if !t.managed || t.entry.Mode != config.Apply {

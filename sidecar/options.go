@@ -17,6 +17,8 @@ type Options struct {
 	Config config.Config
 	// Engine is the cluster to manage. Config.Engine is not read.
 	Engine engine.Engine
+	// Gauge measures the spouts' input, such as in Kafka. Config.Kafka is not read.
+	Gauge engine.Gauge
 	// Builtins are the policies that the program's main gives [plugins.ServeBuiltin].
 	// Here they are only asked to describe themselves: they decide in subprocesses like any other.
 	Builtins []plugins.Policy

@@ -44,6 +44,8 @@ func (s *Sidecar) caseOf(t *subject, a *journal.Action) judge.Case {
 func (t *subject) accept(a *journal.Action, v judge.Verdict) {
 	if t.pronounce(a, v.Reason, v.Text); v.Lesson != nil {
 		t.learn(*v.Lesson)
+	}
+	if len(v.Undo) > 0 {
 		t.owe(guard.Undo, v.Reason, v.Text, v.Undo)
 	}
 }
@@ -65,6 +67,9 @@ func (s *Sidecar) watchForEviction(t *subject) {
 	a, now, stored := lastAction(t.record), s.look.now, &t.record.Deployment
 	if t.WorkerHeapMB == 0 || a == nil || a.Deployment != t.ID || a.By == guard.Revert || a.By == guard.Outsider ||
 		a.Result == in.Failed || a.Verdict == reasonUnscheduled || !slices.ContainsFunc(a.Targets, targets.Grows) {
+		return
+	}
+	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker {
 		return
 	}
 	// The scheduler evicts in the very round in which it places the new executors.

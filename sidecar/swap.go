@@ -173,7 +173,7 @@ func fixedKeys(was, now *config.Config) error {
 		was, now any
 	}{
 		{"engine", was.Engine, now.Engine}, {"state_dir", was.StateDir, now.StateDir}, {"listen", was.Listen, now.Listen},
-		{"tls", was.TLS, now.TLS}, {"recording", was.Recording, now.Recording}, {"graphite", was.Graphite, now.Graphite},
+		{"tls", was.TLS, now.TLS}, {"recording", was.Recording, now.Recording}, {"graphite", was.Graphite, now.Graphite}, {"kafka", was.Kafka, now.Kafka},
 	} {
 		if !reflect.DeepEqual(key.was, key.now) {
 			changed = append(changed, key.name)

@@ -4,6 +4,7 @@ package collector
 
 import (
 	"log/slog"
+	"net"
 	"sync"
 	"time"
 
@@ -42,6 +43,8 @@ type Worker struct {
 	CPU           instrumentation.Maybe[float64]
 	Deserializing instrumentation.Maybe[float64]
 	Executors     []Executor
+	// MayExit is set if the worker obeys [Collector.Exit].
+	MayExit bool
 }
 
 // Executor is what the probe measured of one executor. It does not know the
@@ -55,10 +58,20 @@ type Executor struct {
 	// ForeignEmits those that came from other threads.
 	Emits        map[string]int64
 	ForeignEmits int64
+	// Positions are a Kafka spout's, at the end of its reading.
+	Positions []Position
+}
+
+// Position is the first offset of a partition that a spout has not emitted.
+type Position struct {
+	Topic     string
+	Partition int32
+	Next      int64
 }
 
 // feed is one connection. Readings span from one report to a later one.
 type feed struct {
+	conn             net.Conn
 	from, to, latest received
 }
 

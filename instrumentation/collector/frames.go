@@ -27,6 +27,7 @@ const (
 	executorsField = 8
 	tuplesInField  = 6
 	tuplesOutField = 7
+	positionsField = 17
 )
 
 func readGreeting(r io.Reader) error {
@@ -70,7 +71,7 @@ func checkSize(report []byte) error {
 	var executors, counts int
 	for executor := range children(report, executorsField) {
 		executors++
-		for range children(executor, tuplesInField, tuplesOutField) {
+		for range children(executor, tuplesInField, tuplesOutField, positionsField) {
 			counts++
 		}
 	}
@@ -109,7 +110,8 @@ func check(report *probewire.Report) error {
 		switch {
 		case tasks < 1 || e.Running != nil && int64(len(e.TaskIn)) != tasks:
 			return fmt.Errorf("a report's tasks %d to %d do not match its counts", e.FirstTask, e.LastTask)
-		case min(e.GetRunning(), e.GetBacklog(), e.GetQueue()) < 0:
+		case min(e.GetRunning(), e.GetBacklog(), e.GetQueue()) < 0,
+			slices.ContainsFunc(e.Positions, func(p *probewire.Position) bool { return p.Next < 0 }):
 			return errors.New("a report holds a negative total")
 		case !isHistogram(e.Latencies, e.LatencyCounts):
 			return errors.New("a report's latencies are not a histogram")

@@ -10,7 +10,7 @@ import (
 // measure takes the difference of two reports. With no earlier one, it gives
 // only what needs none.
 func (c *Collector) measure(from, to *probewire.Report, age time.Duration) Worker {
-	worker := Worker{Topology: to.Topology, Port: int(to.Port), Cores: int(to.Cores), PID: whole(to.Pid)}
+	worker := Worker{Topology: to.Topology, Port: int(to.Port), Cores: int(to.Cores), PID: whole(to.Pid), MayExit: to.MayExit}
 	earlier := map[int32]*probewire.Executor{}
 	if from != nil {
 		span := window(to.Clock - from.Clock)
@@ -61,6 +61,9 @@ func (c *Collector) measureExecutor(from, to *probewire.Executor, age time.Durat
 		if from.Backlog != nil {
 			e.BacklogGrowth = in.Known(float64(*to.Backlog-*from.Backlog) / time.Duration(span).Seconds())
 		}
+	}
+	for _, p := range to.Positions {
+		e.Positions = append(e.Positions, Position{p.Topic, p.Partition, p.Next})
 	}
 	e.Reading, e.Latency = r, histogram(to).Since(histogram(from))
 	return e

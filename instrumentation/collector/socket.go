@@ -128,7 +128,7 @@ func listen(path string) (*socket, error) {
 func (c *Collector) serveConnection(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	f := &feed{}
+	f := &feed{conn: conn}
 	defer c.forget(f)
 	err := c.receive(conn, f)
 	workerEnded := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)

@@ -1,6 +1,6 @@
 // Package devcluster runs a real Storm cluster on this machine for development: ZooKeeper, Nimbus
-// and two supervisors, as ordinary processes that listen on loopback only. It needs Linux, a JDK
-// and Maven, but neither root nor containers.
+// and two supervisors, and a Kafka broker if asked, as ordinary processes that listen on loopback
+// only. It needs Linux, a JDK and Maven, but neither root nor containers.
 package devcluster
 
 import (
@@ -36,6 +36,11 @@ type Options struct {
 	Settings map[string]any
 	// NoProbe leaves Weir's probe out, which gives a stock cluster.
 	NoProbe bool
+	// Kafka adds a broker.
+	Kafka bool
+	// SecuredKafka, unless nil, gives the broker a second listener, with SASL over TLS. It holds
+	// that listener's settings, such as ssl.keystore.location.
+	SecuredKafka map[string]string
 	// Progress receives a line for each slow step. The default discards them.
 	Progress io.Writer
 }
@@ -46,6 +51,8 @@ type Cluster struct {
 	Nimbus string
 	// ProbeSocket is the Unix socket at which probes look for a sidecar; empty with NoProbe.
 	ProbeSocket string
+	// Kafka and SecuredKafka are the HOST:PORT of the broker's listeners, if it has them.
+	Kafka, SecuredKafka string
 	// Dir is the cluster's folder.
 	Dir string
 
@@ -97,7 +104,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 }
 
 func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
-	storm, err := fetchStorm(ctx, opts.Progress)
+	storm, err := stormRelease.fetch(ctx, opts.Progress)
 	if err != nil {
 		return err
 	}
@@ -118,16 +125,24 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	if err := c.writeDaemons(p, opts.Settings); err != nil {
 		return fmt.Errorf("write the daemons' settings in %s: %w", c.Dir, err)
 	}
+	daemons := append([]daemon{p.nimbus}, p.supervisors...)
+	if opts.Kafka {
+		if err := c.writeKafka(ctx, p, opts); err != nil {
+			return err
+		}
+		daemons = append(daemons, p.kafka)
+	}
 
 	fmt.Fprintf(opts.Progress, "Starting ZooKeeper, Nimbus and %d supervisors in %s\n", len(p.supervisors), c.Dir)
 	if c.keeper, err = startKeeper(c.Dir, c.state.ID); err != nil {
 		return err
 	}
 	c.state.Session, c.state.Nimbus, c.state.ProbeSocket = c.keeper.session, c.Nimbus, c.ProbeSocket
+	c.state.Kafka, c.state.SecuredKafka = c.Kafka, c.SecuredKafka
 	if err := c.state.save(c.Dir); err != nil {
 		return err
 	}
-	if err := c.launch(ctx, p); err != nil {
+	if err := c.launch(ctx, p, daemons); err != nil {
 		return err
 	}
 	if err := c.CheckConfined(); err != nil {
@@ -183,7 +198,7 @@ func recorded(dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Nimbus: s.Nimbus, ProbeSocket: s.ProbeSocket, Dir: dir, state: s}, nil
+	return &Cluster{Nimbus: s.Nimbus, ProbeSocket: s.ProbeSocket, Kafka: s.Kafka, SecuredKafka: s.SecuredKafka, Dir: dir, state: s}, nil
 }
 
 // Detach lets the cluster outlive this process. Attach and Down find it again by its folder.

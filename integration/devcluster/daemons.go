@@ -26,6 +26,8 @@ type daemon struct {
 type plan struct {
 	zookeeper, nimbus daemon
 	supervisors       []daemon
+	// The broker's other listeners have the two ports after its own.
+	kafka daemon
 }
 
 func newPlan(port uint16) plan {
@@ -44,6 +46,7 @@ func newPlan(port uint16) plan {
 		}
 		p.supervisors = append(p.supervisors, s)
 	}
+	p.kafka = daemon{name: "kafka", address: netip.AddrPortFrom(p.nimbus.address.Addr(), next())}
 	return p
 }
 
@@ -99,16 +102,23 @@ func (c *Cluster) writeStormDaemon(d daemon, class string, settings map[string]a
 }
 
 func (c *Cluster) writeRunScript(d daemon, args ...string) error {
+	return c.writeScript(d, "exec "+c.javaCommand(d, append(c.javaArgs(), args...)...))
+}
+
+func (c *Cluster) writeScript(d daemon, script string) error {
 	dir := filepath.Join(c.Dir, d.name)
 	if err := recreate(dir, "data", "tmp"); err != nil {
 		return err
 	}
-	words := slices.Concat([]string{c.state.Java, "-Xmx512m", "-Djava.io.tmpdir=" + filepath.Join(dir, "tmp")}, c.javaArgs(), args)
+	return writeFiles(map[string][]byte{filepath.Join(dir, "run.sh"): []byte(script + "\n")})
+}
+
+func (c *Cluster) javaCommand(d daemon, args ...string) string {
+	words := slices.Concat([]string{c.state.Java, "-Xmx512m", "-Djava.io.tmpdir=" + filepath.Join(c.Dir, d.name, "tmp")}, args)
 	for i, word := range words {
 		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
-	script := "exec " + strings.Join(words, " \\\n\t") + "\n"
-	return writeFiles(map[string][]byte{filepath.Join(dir, "run.sh"): []byte(script)})
+	return strings.Join(words, " \\\n\t")
 }
 
 // javaArgs are the options common to daemons and clients, with more entries for the class path.

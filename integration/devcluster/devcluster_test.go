@@ -33,7 +33,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	_, err = fetchStorm(t.Context(), nil)
+	_, err = stormRelease.fetch(t.Context(), nil)
 	wantError(t, err, "mvn is not on the PATH")
 
 	t.Setenv("JAVA_HOME", "")
@@ -50,7 +50,7 @@ func TestAFailedFetchLeavesNoCache(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(bin, "mvn"), []byte("#!/bin/sh\necho no such artifact; exit 1\n"), 0o700))
 	t.Setenv("PATH", bin)
 	t.Setenv("XDG_CACHE_HOME", cache)
-	_, err := fetchStorm(t.Context(), t.Output())
+	_, err := stormRelease.fetch(t.Context(), t.Output())
 	wantError(t, err, "no such artifact")
 	if left, _ := os.ReadDir(filepath.Join(cache, "weir")); len(left) > 0 {
 		t.Errorf("left %v in the cache", left)

@@ -101,7 +101,7 @@ func (c *Cluster) writeHome(storm string, jars []string) error {
 	if err := recreate(c.home(), "conf", "extlib", "log4j2"); err != nil {
 		return err
 	}
-	for _, lib := range stormLibs {
+	for _, lib := range stormRelease.libs {
 		if err := os.Symlink(filepath.Join(storm, lib), c.home(lib)); err != nil {
 			return err
 		}

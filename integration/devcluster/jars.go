@@ -13,13 +13,22 @@ import (
 	"strings"
 )
 
-const stormVersion = "2.8.3"
+var (
+	//go:embed assets/storm-pom.xml
+	stormPom []byte
+	//go:embed assets/kafka-pom.xml
+	kafkaPom []byte
 
-//go:embed assets/storm-pom.xml
-var stormPom []byte
+	stormRelease = release{"Storm", "2.8.3", stormPom, []string{"lib", "lib-worker", "lib-flux"}}
+	kafkaRelease = release{"Kafka", "4.1.1", kafkaPom, []string{"lib"}}
+)
 
-// stormLibs are the folders of jars that the pom fills.
-var stormLibs = []string{"lib", "lib-worker", "lib-flux"}
+// release is a program whose jars Maven fetches. libs are the folders that its pom fills.
+type release struct {
+	name, version string
+	pom           []byte
+	libs          []string
+}
 
 // findTools checks for the programs that Storm runs, and returns the java that supervisors will
 // pick for their workers.
@@ -61,21 +70,21 @@ func weirJars(opts Options) ([]string, error) {
 	return jars, nil
 }
 
-// fetchStorm returns the cached folder of Storm's jars, filling it with Maven the first time.
-func fetchStorm(ctx context.Context, progress io.Writer) (string, error) {
-	sum := sha256.Sum256(stormPom)
-	dir, err := cachePath(fmt.Sprintf("storm-%s-%x", stormVersion, sum[:4]))
+// fetch returns the cached folder of its jars, filling it with Maven the first time.
+func (r release) fetch(ctx context.Context, progress io.Writer) (string, error) {
+	sum := sha256.Sum256(r.pom)
+	dir, err := cachePath(fmt.Sprintf("%s-%s-%x", strings.ToLower(r.name), r.version, sum[:4]))
 	if err != nil {
 		return "", err
 	}
-	if complete(dir) {
+	if r.complete(dir) {
 		return dir, nil
 	}
 	mvn, err := exec.LookPath("mvn")
 	if err != nil {
-		return "", errors.New("mvn is not on the PATH: install Maven, which fetches Storm's jars")
+		return "", fmt.Errorf("mvn is not on the PATH: install Maven, which fetches %s's jars", r.name)
 	}
-	fmt.Fprintf(progress, "Fetching Storm %s with Maven into %s (once)\n", stormVersion, dir)
+	fmt.Fprintf(progress, "Fetching %s %s with Maven into %s (once)\n", r.name, r.version, dir)
 
 	// The folder gets its name only when it is full, so an interrupted fetch is never used.
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
@@ -86,29 +95,29 @@ func fetchStorm(ctx context.Context, progress io.Writer) (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(staging)
-	if err := os.WriteFile(filepath.Join(staging, "pom.xml"), stormPom, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(staging, "pom.xml"), r.pom, 0o600); err != nil {
 		return "", err
 	}
 	var out strings.Builder
-	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "-Djansi.mode=strip", "-Dstorm.version="+stormVersion, "validate")
+	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "-Djansi.mode=strip", "-D"+strings.ToLower(r.name)+".version="+r.version, "validate")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = staging, &out, &out
 	if err := runTied(cmd); ctx.Err() != nil {
-		return "", fmt.Errorf("fetch Storm: %w", context.Cause(ctx))
+		return "", fmt.Errorf("fetch %s: %w", r.name, context.Cause(ctx))
 	} else if err != nil {
-		return "", fmt.Errorf("fetch Storm %s with Maven: %w\n%s", stormVersion, err, excerpt(out.String()))
+		return "", fmt.Errorf("fetch %s %s with Maven: %w\n%s", r.name, r.version, err, excerpt(out.String()))
 	}
-	if !complete(staging) {
-		return "", fmt.Errorf("fetch Storm %s: Maven succeeded but copied no jars", stormVersion)
+	if !r.complete(staging) {
+		return "", fmt.Errorf("fetch %s %s: Maven succeeded but copied no jars", r.name, r.version)
 	}
 	// A concurrent fetch may have won, which is as good.
-	if err := os.Rename(staging, dir); err != nil && !complete(dir) {
+	if err := os.Rename(staging, dir); err != nil && !r.complete(dir) {
 		return "", fmt.Errorf("%s is damaged, so remove it: %w", dir, err)
 	}
 	return dir, nil
 }
 
-func complete(dir string) bool {
-	for _, lib := range stormLibs {
+func (r release) complete(dir string) bool {
+	for _, lib := range r.libs {
 		if jars, err := os.ReadDir(filepath.Join(dir, lib)); err != nil || len(jars) == 0 {
 			return false
 		}

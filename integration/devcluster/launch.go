@@ -15,14 +15,14 @@ import (
 // startTimeout is generous because a loaded machine starts JVMs many times more slowly.
 const startTimeout = 3 * time.Minute
 
-// launch starts the daemons and waits until Nimbus leads and has heard from every supervisor.
-func (c *Cluster) launch(ctx context.Context, p plan) error {
+// launch starts ZooKeeper and then the other daemons, and waits until Nimbus leads and has heard from every supervisor.
+func (c *Cluster) launch(ctx context.Context, p plan, others []daemon) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
 		fmt.Errorf("not ready after %s; the logs are in %s", startTimeout, c.Dir))
 	defer cancel()
 
 	var started []daemon
-	for _, group := range [][]daemon{{p.zookeeper}, append([]daemon{p.nimbus}, p.supervisors...)} {
+	for _, group := range [][]daemon{{p.zookeeper}, others} {
 		for _, d := range group {
 			if err := c.keeper.order(d.name); err != nil {
 				return err
@@ -42,6 +42,12 @@ func (c *Cluster) launch(ctx context.Context, p plan) error {
 	})
 	if err != nil {
 		return fmt.Errorf("wait for the supervisors to join Nimbus: %w", err)
+	}
+	if c.Kafka == "" {
+		return nil
+	}
+	if err := c.await(ctx, started, func() (bool, error) { return c.kafkaServes(p.kafka), nil }); err != nil {
+		return fmt.Errorf("wait for Kafka: %w", err)
 	}
 	return nil
 }

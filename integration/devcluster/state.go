@@ -16,13 +16,15 @@ const (
 
 // state is what another process needs in order to use or stop a cluster.
 type state struct {
-	Format      int     `json:"format"`
-	ID          string  `json:"id"`
-	Ready       bool    `json:"ready"`
-	Nimbus      string  `json:"nimbus"`
-	ProbeSocket string  `json:"probe_socket,omitempty"`
-	Java        string  `json:"java"`
-	Session     session `json:"session"`
+	Format       int     `json:"format"`
+	ID           string  `json:"id"`
+	Ready        bool    `json:"ready"`
+	Nimbus       string  `json:"nimbus"`
+	ProbeSocket  string  `json:"probe_socket,omitempty"`
+	Kafka        string  `json:"kafka,omitempty"`
+	SecuredKafka string  `json:"secured_kafka,omitempty"`
+	Java         string  `json:"java"`
+	Session      session `json:"session"`
 	// Temporary lists the folders that were made for this cluster and go with it.
 	Temporary []string `json:"temporary,omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/integration/storm"
@@ -82,9 +83,9 @@ func TestGrowthAgainstAnOutsideLimitIsUndone(t *testing.T) {
 
 func TestUnderTheResourceAwareSchedulerNothingIsLeftWithoutAPlace(t *testing.T) {
 	usual := shared
-	shared = must(rig.Start(bounded(t), "../..", map[string]any{
+	shared = must(rig.Start(bounded(t), "../..", devcluster.Options{Progress: os.Stderr, Settings: map[string]any{
 		"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler", "supervisor.cpu.capacity": 100,
-	}, os.Stderr))(t)
+	}}))(t)
 	t.Cleanup(func() {
 		err := shared.Stop(nil)
 		shared = usual

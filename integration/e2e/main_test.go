@@ -15,6 +15,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -29,14 +30,17 @@ func TestMain(m *testing.M) {
 	stormYAML := map[string]any{
 		"weir.spare.tasks": 12, "weir.spare.ackers": 3, "weir.spare.topologies": []string{"spare-*"}, "weir.spare.components": []string{"count"},
 	}
-	var err error
-	if shared, err = rig.Start(context.Background(), "../..", stormYAML, os.Stderr); err == nil {
+	secured, err := makeKafkaKeys()
+	if err == nil {
+		shared, err = rig.Start(context.Background(), "../..", devcluster.Options{Settings: stormYAML, Kafka: true, SecuredKafka: secured, Progress: os.Stderr})
+	}
+	if err == nil {
 		if m.Run() != 0 {
 			err = errors.New("tests failed")
 		}
 		err = shared.Stop(err)
 	}
-	if err != nil {
+	if err = errors.Join(err, os.RemoveAll(kafkaKeys)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -149,17 +149,46 @@ func (e *Engine) shareCores() (settled bool) {
 	return settled
 }
 
-// Apply restarts a topology at its new sizes.
-func (e *Engine) Apply(_ context.Context, change engine.Change) error {
+// Apply restarts a topology at its new sizes, or one of its workers.
+func (e *Engine) Apply(_ context.Context, change engine.Change) (err error) {
 	j := e.byID[change.Topology]
-	if j == nil {
+	switch {
+	case j == nil:
 		return engine.ErrGone
-	}
-	if j.rebalancing && !j.running(e.now) {
+	case j.rebalancing && !j.running(e.now):
 		return fmt.Errorf("%w: it is restarting", engine.ErrOutdated)
+	case len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart:
+		err = e.restartWorker(j, change.Targets[0].Subject)
+	default:
+		err = e.rebalance(j, change.Targets)
 	}
-	knobs := make([]*int, len(change.Targets))
-	for i, target := range change.Targets {
+	if err != nil {
+		return err
+	}
+	if e.scoring() {
+		j.score.Restarts++
+	}
+	if j.losesReply(e.now) {
+		return engine.ErrOutcomeUnknown
+	}
+	return nil
+}
+
+// restartWorker stops the whole topology, whose tuples in flight soon all wait for that worker.
+func (e *Engine) restartWorker(j *job, id string) error {
+	for w := range j.nodes {
+		if j.workerID(w) == id {
+			j.cure(e.now, func(worker int) bool { return worker == w })
+			j.stop(e.now+e.cluster.RestartPause, false)
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: it has no worker %q", engine.ErrOutdated, id)
+}
+
+func (e *Engine) rebalance(j *job, targets []in.Target) error {
+	knobs := make([]*int, len(targets))
+	for i, target := range targets {
 		var most int
 		if knobs[i], most = j.knob(target); knobs[i] == nil {
 			return fmt.Errorf("there is no knob %q of %q", target.Knob, target.Subject)
@@ -171,18 +200,13 @@ func (e *Engine) Apply(_ context.Context, change engine.Change) error {
 			return engine.ErrOutdated
 		}
 	}
-	for i, target := range change.Targets {
+	for i, target := range targets {
 		*knobs[i] = int(target.To)
 	}
+	j.cure(e.now, func(int) bool { return true })
 	e.place(j)
 	j.drain(e.cluster.RestartPause)
 	j.stop(e.now+e.cluster.RestartPause, true)
-	if e.scoring() {
-		j.score.Restarts++
-	}
-	if j.losesReply(e.now) {
-		return engine.ErrOutcomeUnknown
-	}
 	return nil
 }
 

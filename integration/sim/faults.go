@@ -2,6 +2,8 @@ package sim
 
 import (
 	"cmp"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +31,8 @@ func faultsOf(c Cluster, topology string) (faults []*fault) {
 			lasts := c.Interval
 			if f.Kind == WorkerKilled {
 				lasts = c.RestartPause
+			} else if f.UntilRestart {
+				lasts = math.MaxInt64 - f.At
 			}
 			faults = append(faults, &fault{Fault: f, end: f.At + cmp.Or(f.For, lasts)})
 		}
@@ -58,6 +62,16 @@ func (j *job) slowness(s *stage, now time.Duration) float64 {
 		}
 	}
 	return factor
+}
+
+// cure ends the faults that were in the process of a restarted worker.
+func (j *job) cure(now time.Duration, restarted func(worker int) bool) {
+	for _, f := range j.faults {
+		inside := func(s *stage) bool { return f.hits(SlowExecutor, s) && restarted(s.executors[0].worker) }
+		if f.UntilRestart && f.At <= now && slices.ContainsFunc(j.stages, inside) {
+			f.end = min(f.end, now)
+		}
+	}
 }
 
 func (j *job) killWorkers(now time.Duration) {

@@ -20,7 +20,7 @@ type job struct {
 	// nodes holds the node of each worker.
 	nodes []int
 	// Arrivals have a stream of their own, so that every policy meets the same load.
-	arrivals, noise *rand.Rand
+	arrivals, noise, queueNoise *rand.Rand
 
 	// up is when the executors started, or will. rebalancing tells why they are down.
 	up          time.Duration
@@ -73,9 +73,10 @@ type spout struct {
 
 func newJob(t Topology, index int, seed int64) *job {
 	j := &job{
-		Topology: t,
-		arrivals: rand.New(rand.NewPCG(uint64(seed), uint64(2*index))),
-		noise:    rand.New(rand.NewPCG(uint64(seed), uint64(2*index+1))),
+		Topology:   t,
+		arrivals:   rand.New(rand.NewPCG(uint64(seed), uint64(2*index))),
+		noise:      rand.New(rand.NewPCG(uint64(seed), uint64(2*index+1))),
+		queueNoise: rand.New(rand.NewPCG(^uint64(seed), uint64(index))),
 		// It has been running for long, so its first readings count.
 		up: -time.Hour,
 	}

@@ -23,7 +23,8 @@ type Point struct {
 	Rate float64
 }
 
-func (l Load) rate(at time.Duration) float64 {
+// Rate returns the tuples per second at a time.
+func (l Load) Rate(at time.Duration) float64 {
 	next := sort.Search(len(l.Points), func(i int) bool { return l.Points[i].At > at })
 	if next == 0 {
 		return 0
@@ -38,7 +39,7 @@ func (l Load) rate(at time.Duration) float64 {
 
 // arrivals returns the tuples that come in one step.
 func (l Load) arrivals(from, step time.Duration, random *rand.Rand) float64 {
-	mean := l.rate(from+step/2) * step.Seconds()
+	mean := l.Rate(from+step/2) * step.Seconds()
 	switch {
 	case !l.Poisson:
 		return mean

@@ -16,6 +16,8 @@ const (
 
 func nodeID(node int) string { return "node-" + strconv.Itoa(node+1) }
 
+func (j *job) workerID(w int) string { return nodeID(j.nodes[w]) + ":" + strconv.Itoa(w+1) }
+
 // snapshot describes the window that has just ended, and begins the next.
 func (e *Engine) snapshot() in.Snapshot {
 	snapshot := in.Snapshot{TakenAt: e.start.Add(e.now), Topologies: make([]in.Topology, len(e.jobs))}
@@ -41,14 +43,14 @@ func (e *Engine) snapshot() in.Snapshot {
 func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 	t := in.Topology{
 		ID: j.id, Name: j.Name, Fingerprint: j.Name, Phase: in.Running, Edges: j.edges,
-		Knobs: []in.Knob{in.Executors, in.Workers}, Restart: in.RestartCost{Drain: cluster.RestartPause},
+		Knobs: []in.Knob{in.Executors, in.Workers, in.Restart}, Restart: in.RestartCost{Drain: cluster.RestartPause},
 		Components: make([]in.Component, len(j.stages)), Workers: make([]in.Worker, j.Workers),
 	}
 	if j.rebalancing && !j.running(now) {
 		t.Phase = in.Restarting
 	}
 	for w, node := range j.nodes {
-		t.Workers[w] = in.Worker{ID: nodeID(node) + ":" + strconv.Itoa(w+1), Node: nodeID(node)}
+		t.Workers[w] = in.Worker{ID: j.workerID(w), Node: nodeID(node), Restartable: true}
 	}
 	fresh := true
 	for i, s := range j.stages {
@@ -137,7 +139,7 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 		allSent += sent[i]
 	}
 
-	readings := make([]in.Reading, len(s.executors))
+	readings, queues := make([]in.Reading, len(s.executors)), s.queues()
 	for x, e := range s.executors {
 		r := &readings[x]
 		useful, rate, blocked := min(blur(e.useful), 1), blur(e.tuples), 0.0
@@ -146,7 +148,7 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 			r.Acked = blur(source.acked*e.share) * s.Selectivity
 			r.AtPendingLimit = in.Known(blocked)
 		}
-		r.Origin, r.Window, r.Queue = in.Exact, window, in.Known(s.queue*e.share)
+		r.Origin, r.Window, r.Queue = in.Exact, window, in.Known(max(0, queues[x]*(1+noise*j.queueNoise.NormFloat64())))
 		r.Useful, r.Blocked, r.Idle = in.Known(useful), in.Known(blocked), in.Known(max(0, 1-useful-blocked))
 		r.CPU, r.PollingCPU = in.Known(min(blur(e.cpuUsed), useful)), in.Known(0.0)
 		r.Out = []in.Flow{{Component: s.Name, Stream: stream, Rate: rate * s.Selectivity}}
@@ -163,4 +165,28 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 		}
 		c.Executors[x].Reading = r
 	}
+}
+
+// queues puts what the stage cannot get through before the executors that set its pace.
+// The others have what waits by chance, as in an M/D/1 queue.
+func (s *stage) queues() []float64 {
+	queues := make([]float64, len(s.executors))
+	if len(s.inputs) == 0 {
+		return queues
+	}
+	busiest, pacing := s.busiest(), 0.0
+	setsPace := func(e *executor) bool { return s.rate*e.share*e.cost >= busiest*(1-1e-6) }
+	for i := range s.executors {
+		if setsPace(&s.executors[i]) {
+			pacing++
+		}
+	}
+	for i := range s.executors {
+		e := &s.executors[i]
+		busy := min(s.rate*e.share*e.cost, 0.95)
+		if queues[i] = busy * busy / (2 * (1 - busy)); setsPace(e) {
+			queues[i] += s.queue / pacing
+		}
+	}
+	return queues
 }

@@ -86,6 +86,8 @@ type Fault struct {
 	Component string `yaml:"component"`
 	// Factor is how many times slower a slow executor is.
 	Factor float64 `yaml:"factor"`
+	// UntilRestart has a slow executor recover when its worker restarts, and without For no sooner.
+	UntilRestart bool `yaml:"until_restart"`
 }
 
 // FaultKind is what goes wrong.

@@ -182,8 +182,8 @@ func TestASeedFixesTheLoadWhateverThePolicyDoes(t *testing.T) {
 
 func TestATraceIsInterpolated(t *testing.T) {
 	l := Load{Points: []Point{{-time.Minute, 0}, {time.Minute, 120}}, Interpolate: true}
-	near(t, "between rows", l.rate(15*time.Second), 75)
-	near(t, "after the last", l.rate(time.Hour), 120)
+	near(t, "between rows", l.Rate(15*time.Second), 75)
+	near(t, "after the last", l.Rate(time.Hour), 120)
 }
 
 // Whatever the graph, load and noise: no tuple is lost or made, no node works

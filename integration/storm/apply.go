@@ -11,8 +11,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// Apply rebalances a topology. It sends sizes and never settings, so task
-// counts stay as they are.
+// Apply rebalances a topology, or has one of its workers exit. It sends sizes and never
+// settings, so task counts stay as they are.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	if len(change.Targets) == 0 {
 		return errors.New("a change without targets would restart the topology for nothing")
@@ -42,6 +42,9 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	if info.Status != nimbus.Active {
 		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, info.Status)
 	}
+	if len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart {
+		return e.restartWorker(info, change.Targets[0].Subject)
+	}
 	request, err := plan(info, definition, change)
 	if err != nil {
 		return err
@@ -55,6 +58,23 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	default:
 		return err
 	}
+}
+
+// restartWorker relies on the supervisor, which starts a worker again once it has ended.
+func (e *Engine) restartWorker(info nimbus.Info, worker string) error {
+	i := slices.IndexFunc(info.Executors, func(assigned nimbus.Executor) bool { return placeOf(assigned).String() == worker })
+	if i < 0 || e.topologies[info.ID] == nil {
+		return fmt.Errorf("%w: it has no worker at %s", engine.ErrOutdated, worker)
+	}
+	at := placeOf(info.Executors[i]).slot
+	report, heard := e.topologies[info.ID].heard[at]
+	if !heard || !report.MayExit {
+		return fmt.Errorf("the worker at %s has no probe that would restart it", worker)
+	}
+	if err := e.probes.collector.Exit(info.ID, at.port, report.PID.Or(0)); err != nil {
+		return fmt.Errorf("%w: the worker at %s: %w", engine.ErrOutdated, worker, err)
+	}
+	return nil
 }
 
 func plan(info nimbus.Info, definition nimbus.Definition, change engine.Change) (nimbus.Rebalance, error) {

@@ -12,6 +12,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // Storm's own components and streams.
@@ -39,6 +40,7 @@ type blueprint struct {
 	probed         bool
 	acked          bool
 	workerHeapMB   float64
+	subscriptions  map[string]engine.Subscription
 }
 
 func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bool) blueprint {
@@ -47,6 +49,7 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
 		probed:         slices.Contains(conf.texts("topology.auto.task.hooks"), hookClass),
 		notes:          conf.texts("weir.notes"),
+		subscriptions:  readSubscriptions(definition),
 	}
 	all := allComponents(definition)
 	trident := slices.ContainsFunc(slices.Collect(maps.Values(all)), func(c nimbus.Component) bool {

@@ -3,6 +3,7 @@ package storm
 import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // foreignShare is how much of an executor's output may come from other threads,
@@ -33,6 +34,7 @@ type componentFacts struct {
 	latency in.Histogram
 	// untracked is set for a spout whose tuples nobody would replay.
 	untracked bool
+	positions []engine.Position
 }
 
 // gather fills in a component from its executors.
@@ -43,6 +45,9 @@ func gather(c *in.Component, executors []measurement) componentFacts {
 		if m.Reading != nil {
 			for i := range m.Reading.Out {
 				m.Reading.Out[i].Component = c.Name
+			}
+			for _, p := range m.Positions {
+				facts.positions = append(facts.positions, engine.Position{Topic: p.Topic, Partition: p.Partition, Next: p.Next, Age: m.Reading.Age})
 			}
 		}
 		c.Executors = append(c.Executors, m.Executor.Executor)

@@ -10,6 +10,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // topology is what the engine remembers of one topology between cycles.
@@ -17,6 +18,9 @@ type topology struct {
 	blueprint
 	status nimbus.Status
 	beats  map[place]*heartbeats
+	// heard and positions are of the latest look, the latter by spout.
+	heard     map[slot]collector.Worker
+	positions map[string][]engine.Position
 }
 
 // slot is where a worker runs, and place where an executor does.
@@ -65,11 +69,13 @@ func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, c
 		Restart: in.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
 	}
 	measured := t.measure(info, heard, now)
+	t.heard, t.positions = heard, map[string][]engine.Position{}
 	placed := true
 	for i := range out.Components {
 		c := &out.Components[i]
 		facts := gather(c, measured[c.Name])
 		out.Latency = out.Latency.Merge(facts.latency)
+		t.positions[c.Name] = facts.positions
 		placed = placed && facts.tasks == c.Tasks
 		if t.acked && facts.untracked {
 			out.Restart.Loses = append(out.Restart.Loses, "the tuples in flight from "+c.Name+", which emits without message ids")
@@ -93,6 +99,9 @@ func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, c
 	}
 	if cluster.resourceAware {
 		out.Knobs = out.Knobs[:1]
+	}
+	if slices.ContainsFunc(out.Workers, func(w in.Worker) bool { return w.Restartable }) {
+		out.Knobs = append(out.Knobs, in.Restart)
 	}
 	return out
 }
@@ -135,7 +144,9 @@ func describeWorkers(info nimbus.Info, heard map[slot]collector.Worker) []in.Wor
 	var workers []in.Worker
 	for _, id := range slices.Sorted(maps.Keys(slots)) {
 		report := heard[slots[id]]
-		workers = append(workers, in.Worker{ID: id, Node: slots[id].host, PID: report.PID, CPU: report.CPU, Deserializing: report.Deserializing})
+		workers = append(workers, in.Worker{
+			ID: id, Node: slots[id].host, PID: report.PID, CPU: report.CPU, Deserializing: report.Deserializing, Restartable: report.MayExit,
+		})
 	}
 	return workers
 }

@@ -73,6 +73,9 @@ func decodeProposal(p *wire.Proposal) plugins.Proposal {
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.DecodeTarget), Kind: plugins.Kind(p.Kind),
 		Expect: plugins.Effect{Throughput: wire.DecodeFloat(expect.Throughput), Latency: wire.DecodeInt[time.Duration](expect.Latency)},
 		Reason: plugins.Reason(p.Reason), Text: p.Text, Outlook: p.Outlook,
+		Chain: wire.Each(p.Chain, func(s *wire.Step) plugins.Step {
+			return plugins.Step{Kind: s.Kind, Name: s.Name, Component: s.Component, Text: s.Text}
+		}),
 		Findings: wire.Each(p.Findings, func(f *wire.Finding) plugins.Finding {
 			return plugins.Finding{Component: f.Component, Executors: int(f.Executors), Reason: plugins.Reason(f.Reason), Text: f.Text}
 		}),

@@ -33,6 +33,8 @@ type source struct {
 	basis   basis
 	demand  float64
 	backlog float64
+	// inside is what has been read and waits in long queues. A restart makes it backlog again.
+	inside  float64
 	reaches []bool
 	// behind is set if the spout has input that it cannot get through.
 	behind bool
@@ -51,6 +53,9 @@ func (m *memory) findDemand(g *graph, o options) []source {
 		if _, known := c.Source.Offered.Get(); known {
 			// More than a second's worth is more than a batch in transit.
 			s.basis, s.behind = gauged, s.backlog > max(s.demand, 1)
+			if _, counted := c.Source.Backlog.Get(); !counted {
+				s.behind = heldBack(g, avg, i, bottleneck)
+			}
 		} else {
 			s.behind = heldBack(g, avg, i, bottleneck)
 			r := &m.recalls[i]
@@ -65,6 +70,9 @@ func (m *memory) findDemand(g *graph, o options) []source {
 			default:
 				s.basis = stuck
 			}
+		}
+		if s.basis == gauged {
+			s.inside = secondsQueued(g, s.reaches) * g.activity[i].Acked
 		}
 		if s.basis == fromGoal {
 			heldRate, held = heldRate+s.demand, held+1
@@ -88,6 +96,16 @@ func (m *memory) findDemand(g *graph, o options) []source {
 		}
 	}
 	return sources
+}
+
+// secondsQueued returns the longest wait in the queues of the marked stages, if that is over a second.
+func secondsQueued(g *graph, among []bool) (longest float64) {
+	for i, a := range g.activity {
+		if queue := a.Queue.Or(0); among[i] && a.In > 0 && queue > max(a.In, 1) {
+			longest = max(longest, queue/a.In)
+		}
+	}
+	return longest
 }
 
 // findBottleneck returns a saturated bolt among those marked, or -1.

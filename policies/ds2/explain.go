@@ -9,6 +9,8 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // explain turns the plan into a proposal.
@@ -22,7 +24,7 @@ func (p *plan) explain() plugins.Proposal {
 		}
 		if stage.size != stage.present {
 			proposal.Targets = append(proposal.Targets, in.Target{Knob: in.Executors, Subject: name, From: float64(stage.present), To: float64(stage.size)})
-			changes = append(changes, fmt.Sprintf("%s from %d to %s", name, stage.present, plural(stage.size, "executor")))
+			changes = append(changes, fmt.Sprintf("%s from %d to %s", name, stage.present, prose.Plural(stage.size, "executor")))
 		}
 	}
 	if present := len(p.Workers); p.workers != present {
@@ -45,7 +47,7 @@ func (p *plan) explain() plugins.Proposal {
 		proposal.Expect.Throughput = in.Known(throughput)
 		sentences = append(sentences, "Resize "+strings.Join(changes, ", ")+".")
 		if p.ahead > 1 && p.direction == grow {
-			sentences = append(sentences, fmt.Sprintf("That is for %.1f times the load, with %s left.", p.ahead, plural(p.Limits.RestartsLeft, "restart")))
+			sentences = append(sentences, fmt.Sprintf("That is for %.1f times the load, with %s left.", p.ahead, prose.Plural(p.Limits.RestartsLeft, "restart")))
 		}
 	}
 	proposal.Outlook = p.outlook()
@@ -55,18 +57,20 @@ func (p *plan) explain() plugins.Proposal {
 }
 
 func (p *plan) describeDemand(s source) string {
-	name, emitted := p.Components[s.stage].Name, rate(p.avg.stages[s.stage].input)
+	name, emitted := p.Components[s.stage].Name, prose.Rate(p.avg.stages[s.stage].input)
 	switch {
+	case s.basis == gauged && s.behind && s.backlog == 0:
+		return fmt.Sprintf("%s is offered %s, and is held back at %s with an unknown backlog", name, prose.Rate(s.demand), emitted)
 	case s.basis == gauged && s.behind:
-		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, rate(s.demand), emitted, s.backlog)
+		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, prose.Rate(s.demand), emitted, s.backlog)
 	case s.basis == gauged:
-		return fmt.Sprintf("%s is offered %s", name, rate(s.demand))
+		return fmt.Sprintf("%s is offered %s", name, prose.Rate(s.demand))
 	case s.basis == recalled:
-		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted, rate(s.demand))
+		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted, prose.Rate(s.demand))
 	case s.basis == fromGoal:
-		return fmt.Sprintf("%s is held back at %s, and the goal asks %s of it", name, emitted, rate(s.demand))
+		return fmt.Sprintf("%s is held back at %s, and the goal asks %s of it", name, emitted, prose.Rate(s.demand))
 	case s.basis == lowerBound:
-		return fmt.Sprintf("%s is held back at %s, which is only a lower bound on its demand, so the next step is %s", name, emitted, rate(s.demand))
+		return fmt.Sprintf("%s is held back at %s, which is only a lower bound on its demand, so the next step is %s", name, emitted, prose.Rate(s.demand))
 	case s.basis == stuck:
 		return fmt.Sprintf("%s is held back at %s", name, emitted)
 	default:
@@ -78,7 +82,7 @@ func (p *plan) describeDemand(s source) string {
 func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	if p.cpuShort {
 		return reasonCPUCeiling, fmt.Sprintf("That takes %.1f cores, and the machines within reach have %.1f to give: more threads would gain nothing. Add machines or free slots.",
-			p.cpu, p.hosting.cores())
+			p.cpu, p.hosting.Cores())
 	}
 	first := func(reasons ...plugins.Reason) (plugins.Reason, string, bool) {
 		i := slices.IndexFunc(findings, func(f plugins.Finding) bool { return slices.Contains(reasons, f.Reason) })
@@ -87,7 +91,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 		return findings[i].Reason, findings[i].Component + ": " + findings[i].Text, true
 	}
-	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, reasonExecutorLimit); ok {
+	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, sizing.ExecutorLimit); ok {
 		return reason, text
 	}
 	switch {
@@ -111,7 +115,12 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 		return reasonFallingBehind, "It is not catching up, although by the measured work the sizes fit."
 	}
-	if p.behind() {
+	for _, s := range p.sources {
+		if c := p.Components[s.stage]; c.Source.Fault != "" {
+			return plugins.NoData, fmt.Sprintf("Nothing shrinks while the input of %s is unknown: %s.", c.Name, c.Source.Fault)
+		}
+	}
+	if p.behind() || p.queuesInside() {
 		return reasonCatchingUp, "The present sizes are enough to catch up."
 	}
 	return plugins.Steady, "The present sizes fit."
@@ -131,7 +140,7 @@ func (p *plan) finding(i int) plugins.Finding {
 	}
 
 	busy := stage.work * stage.split.busiest(stage.size)
-	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", rate(stage.input), stage.work)
+	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", prose.Rate(stage.input), stage.work)
 	if busy > p.options.high+rounding && !p.waitsInside(i) && !p.cpuShort && stage.split.busiest(stage.size) <= stage.split.best()*max(1.05, stage.split.tolerance)*(1+rounding) {
 		reason, advice := p.ceiling(i)
 		f.Reason, f.Text = reason, f.Text+", "+advice
@@ -156,25 +165,25 @@ func (p *plan) ceiling(i int) (plugins.Reason, string) {
 	wanted := int(math.Ceil(stage.work/p.options.target - rounding))
 	switch {
 	case slices.Contains(p.Limits.Excluded, c.Name):
-		return reasonExecutorLimit, "but it is in limits.exclude."
-	case stage.work*s.hot*s.tolerance > p.options.high:
-		return plugins.DataSkew, fmt.Sprintf("but one key has %.0f%% of it, and a key cannot be divided.", 100*s.hot)
+		return sizing.ExecutorLimit, "but it is in limits.exclude."
+	case stage.work*s.Hot*s.tolerance > p.options.high:
+		return plugins.DataSkew, fmt.Sprintf("but one key has %.0f%% of it, and a key cannot be divided.", 100*s.Hot)
 	case s.most == c.Source.Partitions.Or(0):
-		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", plural(s.most, "partition"))
-	case s.most < s.tasks || s.tasks == 0:
-		return reasonExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.most)
+		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", prose.Plural(s.most, "partition"))
+	case s.most < s.Tasks || s.Tasks == 0:
+		return sizing.ExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.most)
 	case p.fedOnlyBy(i, in.Global), p.fedOnlyBy(i, in.All):
 		return plugins.DataSkew, "but its grouping sends every tuple to the same task, so more tasks would not help."
-	case s.before != nil && wanted <= s.tasks:
-		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.share(s.most))
+	case s.Uneven() && wanted <= s.Tasks:
+		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.Share(s.most))
 	}
 	setting := fmt.Sprintf("setNumTasks(%d), or weir.spare.tasks with it among weir.spare.components", wanted)
 	if c.Role == in.Acker {
 		setting = fmt.Sprintf("topology.acker.executors: %d", wanted)
 	}
-	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", plural(s.tasks, "task"), wanted, setting)
-	if s.before != nil {
-		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.share(s.most))
+	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", prose.Plural(s.Tasks, "task"), wanted, setting)
+	if s.Uneven() {
+		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.Share(s.most))
 	}
 	if p.StateByTask {
 		advice += " Migrate the topology's stored state first: any new task count orphans it."
@@ -187,25 +196,11 @@ func (p *plan) straggler(i int) (plugins.Reason, string) {
 	c, a := p.Components[i], p.activity[i]
 	e := slices.MaxFunc(c.Executors, func(x, y in.Executor) int { return cmp.Compare(x.Reading.Useful.Or(0), y.Reading.Useful.Or(0)) })
 	text := fmt.Sprintf("The executor of task %d on %s is saturated while the stage is %.0f%% busy", e.FirstTask, e.Worker, 100*a.Useful.Or(0))
-	if inputOf(e.Reading) < 1.15*a.In*p.stages[i].split.busiest(len(c.Executors)) {
+	if sizing.Input(e.Reading) < 1.15*a.In*p.stages[i].split.busiest(len(c.Executors)) {
 		return plugins.SlowInstance, text + ": it takes longer over a tuple than the others."
 	}
 	if p.fedOnlyBy(i, in.Shuffle) {
 		return reasonUnevenLoad, text + ": the shuffle favours it. On Storm, set topology.disable.loadaware.messaging: true."
 	}
 	return reasonUnevenLoad, text + ": its grouping sends it more than its share."
-}
-
-func rate(perSecond float64) string {
-	if perSecond > 0 && perSecond < 10 {
-		return fmt.Sprintf("%.2g/s", perSecond)
-	}
-	return fmt.Sprintf("%.0f/s", perSecond)
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

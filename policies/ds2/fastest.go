@@ -3,6 +3,8 @@ package ds2
 import (
 	"math"
 	"slices"
+
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // fastest is the least time per tuple that each stage has shown, at any size.
@@ -30,13 +32,13 @@ func (f *fastest) slowed(avg *average) (slowed bool) {
 
 // mostUseful returns the executors of a stage that would fill all the machines within reach.
 // More would only take turns with the neighbours', who would then grow in turn.
-func (f fastest) mostUseful(i int, stage stageSample, h *hosting, target float64) int {
+func (f fastest) mostUseful(i int, stage stageSample, h *sizing.Hosting, target float64) int {
 	if h == nil || stage.cpu == 0 {
-		return unbounded
+		return sizing.Unbounded
 	}
 	unhindered := min(stage.work, f[i]*stage.input)
 	if stage.input == 0 {
 		unhindered = stage.work
 	}
-	return int(min(math.Ceil(h.whole*unhindered/stage.cpu/target), unbounded))
+	return int(min(math.Ceil(h.Whole*unhindered/stage.cpu/target), sizing.Unbounded))
 }

@@ -1,11 +1,9 @@
 package ds2
 
 import (
-	"fmt"
-	"slices"
-
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // graph is a topology with its components numbered as in the snapshot.
@@ -15,6 +13,8 @@ type graph struct {
 	edges    []edge
 	// inputs lists each component's incoming edges, as indices into edges.
 	inputs [][]int
+	// cyclic is set unless all edges lead down the list of components.
+	cyclic bool
 }
 
 type edge struct {
@@ -35,6 +35,7 @@ func newGraph(t *in.Topology) *graph {
 		if fromKnown && toKnown && t.Components[to].Role != in.Spout {
 			g.inputs[to] = append(g.inputs[to], len(g.edges))
 			g.edges = append(g.edges, edge{from, to, e})
+			g.cyclic = g.cyclic || to <= from
 		}
 	}
 	return g
@@ -42,19 +43,13 @@ func newGraph(t *in.Topology) *graph {
 
 // unusable says why nothing can be concluded, or returns no reason.
 func (g *graph) unusable() (plugins.Reason, string) {
-	if g.Phase != in.Running || len(g.Components) == 0 {
-		return plugins.NoData, "The topology is not running."
+	if why := sizing.Unread(g.Topology); why != "" {
+		return plugins.NoData, why
 	}
 	measurable, excuse := false, "it has no bolts"
 	for i, c := range g.Components {
 		if c.Role == in.System {
 			continue
-		}
-		if coverage := g.activity[i].Coverage; coverage == 0 {
-			return plugins.NoData, fmt.Sprintf("There are no readings of %s yet.", c.Name)
-		} else if coverage < 1 {
-			return plugins.NoData, fmt.Sprintf("There are readings for only %.0f of the %d executors of %s.",
-				coverage*float64(len(c.Executors)), len(c.Executors), c.Name)
 		}
 		if why := g.unmeasurable(i); why == "" {
 			measurable = true
@@ -94,12 +89,6 @@ func (g *graph) downstream(source int) []bool {
 	return reached
 }
 
-// fedOnlyBy reports whether a component has inputs, and all have one of the groupings.
 func (g *graph) fedOnlyBy(i int, groupings ...in.Grouping) bool {
-	for _, e := range g.inputs[i] {
-		if !slices.Contains(groupings, g.edges[e].Grouping) {
-			return false
-		}
-	}
-	return len(g.inputs[i]) > 0
+	return sizing.FedOnlyBy(g.Topology, &g.Components[i], groupings...)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
 
 // outlook names the loads at which the first stage would leave its band.
@@ -37,13 +38,13 @@ func (p *plan) outlook() string {
 	}
 	var clauses []string
 	if grows != "" {
-		clauses = append(clauses, fmt.Sprintf("%s grows if the load passes %s", grows, rate(above)))
+		clauses = append(clauses, fmt.Sprintf("%s grows if the load passes %s", grows, prose.Rate(above)))
 	}
 	if shrinks != "" {
-		clauses = append(clauses, fmt.Sprintf("%s shrinks if the load stays below %s", shrinks, rate(below)))
+		clauses = append(clauses, fmt.Sprintf("%s shrinks if the load stays below %s", shrinks, prose.Rate(below)))
 	}
 	if len(clauses) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("At the present cost of a tuple, %s. The load is %s.", strings.Join(clauses, ", and "), rate(demand))
+	return fmt.Sprintf("At the present cost of a tuple, %s. The load is %s.", strings.Join(clauses, ", and "), prose.Rate(demand))
 }

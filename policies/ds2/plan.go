@@ -3,9 +3,12 @@ package ds2
 import (
 	"math"
 	"slices"
+	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // worthwhile is the gain that justifies a restart when the machines are full.
@@ -27,7 +30,7 @@ type plan struct {
 	options   options
 	sources   []source
 	stages    []stagePlan
-	hosting   *hosting
+	hosting   *sizing.Hosting
 	freeSlots int
 
 	// cpu is the cores that the demand takes, and cpuShort is set if there are not that many.
@@ -62,15 +65,15 @@ type load struct {
 }
 
 // makePlan returns a plan, or else the proposal that says why there is none.
-func (m *memory) makePlan(g *graph, c cluster, o options) (*plan, plugins.Proposal) {
+func (m *memory) makePlan(g *graph, c sizing.Cluster, o options) (*plan, plugins.Proposal) {
 	avg := &m.average
-	p := &plan{graph: g, avg: avg, options: o, sources: m.findDemand(g, o), workers: len(g.Workers), freeSlots: c.freeSlots}
-	p.hosting = findHosting(g, c, m.fastest.slowed(avg) && p.behind())
+	p := &plan{graph: g, avg: avg, options: o, sources: m.findDemand(g, o), workers: len(g.Workers), freeSlots: c.FreeSlots}
+	p.hosting = sizing.FindHosting(g.Topology, c, m.fastest.slowed(avg) && p.behind())
 	for _, s := range p.sources {
 		if a := g.activity[s.stage]; s.basis != gauged && s.basis != fromGoal && a.Failed > a.Out/2 {
 			return nil, plugins.Hold(g.ID, reasonTuplesFailing,
 				"%s emits %s and %s fail, so replays hide its demand. If tuples time out in long queues, set topology.max.spout.pending.",
-				g.Components[s.stage].Name, rate(a.Out), rate(a.Failed))
+				g.Components[s.stage].Name, prose.Rate(a.Out), prose.Rate(a.Failed))
 		}
 		if s.behind && avg.stages[s.stage].input == 0 {
 			return nil, plugins.Hold(g.ID, plugins.NoData, "%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.stage].Name)
@@ -103,14 +106,16 @@ func (p *plan) loadAt(rate func(source) float64) (load, int) {
 	}
 	l := load{work: make([]float64, len(scale)), scale: scale}
 	for i, stage := range p.avg.stages {
-		// Work cannot fall by more than the sources do. It seems to while a queue
-		// drains, or in a cycle that keeps itself going.
-		scale[i] = max(scale[i], least)
+		// In a cycle that keeps itself going, work seems to fall by more than the sources do. Elsewhere
+		// it really does, where a stage has been working off its queue.
+		if p.cyclic {
+			scale[i] = max(scale[i], least)
+		}
 		l.work[i] = stage.work * scale[i]
 		l.cpu += stage.cpu * scale[i]
 	}
 	if h := p.hosting; h != nil {
-		l.cpu += h.fixed + h.network*most
+		l.cpu += h.Fixed + h.Network*most
 	}
 	return l, diverging
 }
@@ -138,6 +143,10 @@ func (p *plan) behind() bool {
 	return slices.ContainsFunc(p.sources, func(s source) bool { return s.behind })
 }
 
+func (p *plan) queuesInside() bool {
+	return slices.ContainsFunc(p.sources, func(s source) bool { return s.inside > 0 })
+}
+
 func (p *plan) blind(i int) bool {
 	return p.avg.stages[i].input == 0 && arriving(p.graph, p.avg, i, nil) > 0
 }
@@ -156,8 +165,8 @@ func (p *plan) waitsInside(i int) bool {
 // other stages for more than that would buy nothing.
 func (p *plan) findCeilings() {
 	byCPU := math.Inf(1)
-	if h := p.hosting; h != nil && p.cpu > h.fixed {
-		byCPU = max(usableCPU*h.cores()-h.fixed, 0) / (p.cpu - h.fixed)
+	if h := p.hosting; h != nil && p.cpu > h.Fixed {
+		byCPU = max(sizing.UsableCPU*h.Cores()-h.Fixed, 0) / (p.cpu - h.Fixed)
 	}
 	p.cpuShort, p.passes, p.reach = byCPU < 1, make([]float64, len(p.stages)), make([]float64, len(p.stages))
 	for _, s := range p.sources {
@@ -192,6 +201,8 @@ func (p *plan) needsOf(steady, draining, afterRestart float64) needs {
 	}
 }
 
+func (p *plan) pause() time.Duration { return p.Restart.Pause.Or(p.Restart.Drain) }
+
 func (p *plan) size() {
 	withBacklog := func(backlog func(source) float64) load {
 		l, _ := p.loadAt(func(s source) float64 {
@@ -199,6 +210,10 @@ func (p *plan) size() {
 				return s.demand * passes
 			}
 			rate := s.demand + backlog(s)/p.options.catchUp.Seconds()
+			if wait := p.Goal.BacklogAge; wait > 0 {
+				// All that waits must be read within the goal. A pause that is longer breaks it at any size.
+				rate = max(rate, backlog(s)/max(wait, p.pause()).Seconds())
+			}
 			if s.demand > 0 {
 				rate = min(rate, s.demand*p.reach[s.stage])
 			}
@@ -207,8 +222,8 @@ func (p *plan) size() {
 		return l
 	}
 	steady := withBacklog(func(source) float64 { return 0 })
-	draining := withBacklog(func(s source) float64 { return s.backlog })
-	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.demand*p.Restart.Pause.Or(p.Restart.Drain).Seconds() })
+	draining := withBacklog(func(s source) float64 { return s.backlog + s.inside })
+	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.inside + s.demand*p.pause().Seconds() })
 
 	mayShrink := p.mayShrink()
 	sizeStages := func(ahead float64) (executors int) {
@@ -266,6 +281,9 @@ func (p *plan) mayShrink() bool {
 		if s.basis == lowerBound || s.basis == stuck || s.basis == recalled || p.passes[s.stage] < 1 || a.Failed > noticeable*a.Out {
 			return false
 		}
+		if secondsQueued(p.graph, s.reaches) > 0 || p.Components[s.stage].Source.Fault != "" {
+			return false
+		}
 	}
 	for i := range p.stages {
 		if p.Components[i].Role != in.System && p.blind(i) {
@@ -303,15 +321,15 @@ func (p *plan) sizeStage(i int, n needs, mayShrink bool) {
 
 func (p *plan) sizeWorkers(n needs, mayShrink bool) {
 	h := p.hosting
-	switch machines := h.fit(n.target); {
-	case machines > h.present:
-		p.workers = h.workersOn(machines)
-		if h.fit(n.orGrow) > h.present {
+	switch machines := h.Fit(n.target); {
+	case machines > h.Present:
+		p.workers = h.WorkersOn(machines)
+		if h.Fit(n.orGrow) > h.Present {
 			p.direction = grow
 		}
-	case mayShrink && machines < h.nodes:
-		p.workers = h.workersOn(machines)
-		if h.fit(n.orShrink) < h.nodes && p.Limits.Workers.Clamp(p.workers) < h.workers {
+	case mayShrink && machines < h.Nodes:
+		p.workers = h.WorkersOn(machines)
+		if h.Fit(n.orShrink) < h.Nodes && p.Limits.Workers.Clamp(p.workers) < len(p.Workers) {
 			p.direction = max(p.direction, shrink)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // The reasons that only this policy gives.
@@ -15,7 +16,6 @@ const (
 	reasonConfirming     plugins.Reason = "confirming"
 	reasonLowerBound     plugins.Reason = "demand_lower_bound"
 	reasonCPUCeiling     plugins.Reason = "cpu_ceiling"
-	reasonExecutorLimit  plugins.Reason = "executor_limit"
 	reasonPendingLimit   plugins.Reason = "pending_limit"
 	reasonUnevenLoad     plugins.Reason = "uneven_load"
 	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
@@ -93,7 +93,7 @@ func readOptions(o in.Options) options {
 func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
 	memories := make(map[string]*memory, len(snapshot.Topologies))
 	proposals := make([]plugins.Proposal, 0, len(snapshot.Topologies))
-	cluster := surveyCluster(snapshot.Nodes)
+	cluster := sizing.Survey(snapshot.Nodes)
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
 		m := p.memories[t.ID]
@@ -107,7 +107,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	return proposals, nil
 }
 
-func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins.Proposal {
+func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
 		*m = memory{fastest: m.fastest, peak: m.peak, recalls: m.recalls, contentions: m.contentions, interrupted: true}
@@ -134,7 +134,7 @@ func (m *memory) propose(t *in.Topology, cluster cluster, now time.Time) plugins
 	}
 	proposal := p.explain()
 	// While it keeps up there is no hurry, and a young average is still mostly noise.
-	unhurried := p.direction == grow && !p.behind() && m.average.window < min(3*o.confirm, horizon)
+	unhurried := p.direction == grow && !p.behind() && !p.queuesInside() && m.average.window < min(3*o.confirm, horizon)
 	if p.direction != stay && (unhurried || !m.confirmed(latest, now, o.confirm)) {
 		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonConfirming
 		proposal.Text = "Waiting to see if this lasts. " + proposal.Text

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
@@ -45,7 +46,7 @@ func measure(g *graph, now time.Time) sample {
 		if c.Role != in.System && (s.window == 0 || a.Window < s.window) {
 			s.window = a.Window
 		}
-		stage := stageSample{executors: len(c.Executors), input: a.In, taskIn: taskInputs(c)}
+		stage := stageSample{executors: len(c.Executors), input: a.In, taskIn: sizing.TaskInputs(c)}
 		if c.Role == in.Spout {
 			stage.input, stage.offered = a.Out, c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
 			if end := now.Add(-a.Age); end.Before(s.end) {
@@ -79,37 +80,6 @@ func flow(c *in.Component, e in.Edge, side func(*in.Reading) []in.Flow) (rate fl
 				rate += f.Rate
 			}
 		}
-	}
-	return rate
-}
-
-// taskInputs returns each task's rate of input. Where only an executor's is
-// known, its tasks are taken to share it evenly. Without tasks, it returns each executor's.
-func taskInputs(c *in.Component) []float64 {
-	var rates []float64
-	for _, e := range c.Executors {
-		tasks := e.LastTask - e.FirstTask + 1
-		if e.Reading != nil && c.Tasks == 0 {
-			rates = append(rates, inputOf(e.Reading))
-			continue
-		}
-		if e.Reading == nil || len(rates)+tasks > c.Tasks {
-			return nil
-		}
-		if len(e.Reading.TaskIn) == tasks {
-			rates = append(rates, e.Reading.TaskIn...)
-			continue
-		}
-		for range tasks {
-			rates = append(rates, inputOf(e.Reading)/float64(tasks))
-		}
-	}
-	return rates
-}
-
-func inputOf(r *in.Reading) (rate float64) {
-	for _, f := range r.In {
-		rate += f.Rate
 	}
 	return rate
 }

@@ -73,6 +73,10 @@ type Explanation struct {
 	Policy   string    `json:"policy"`
 	Sizes    []Size    `json:"sizes"`
 	Decision *Decision `json:"decision"`
+	// LastAction is the latest on this deployment, whether or not it set a size.
+	LastAction *Action `json:"last_action"`
+	// Chain is the policy's latest reasoning, if it shows any.
+	Chain []Step `json:"chain,omitempty"`
 	// Outlook is the policy's word on what would make it propose a change.
 	Outlook string `json:"outlook,omitempty"`
 	// Obstacles are the rules that would hold some change back now.

@@ -53,8 +53,10 @@ type Topology struct {
 	Emitted in.Maybe[float64] `json:"emitted"`
 	Acked   in.Maybe[float64] `json:"acked"`
 	Failed  in.Maybe[float64] `json:"failed"`
-	P50     in.Maybe[float64] `json:"p50_ms"`
-	P99     in.Maybe[float64] `json:"p99_ms"`
+	// BacklogAge is how long the oldest unread input has waited.
+	BacklogAge in.Maybe[float64] `json:"backlog_age_seconds"`
+	P50        in.Maybe[float64] `json:"p50_ms"`
+	P99        in.Maybe[float64] `json:"p99_ms"`
 
 	Components []Component `json:"components"`
 	// FaultyReading names the reading that keeps anything from shrinking, if one does.
@@ -82,6 +84,8 @@ type Component struct {
 	Role      in.Role `json:"role"`
 	Executors int     `json:"executors"`
 	Tasks     int     `json:"tasks"`
+	// Partitions are those of a spout's source.
+	Partitions in.Maybe[int] `json:"partitions"`
 	// Origin is exact or coarse, and empty without readings.
 	Origin       in.Origin `json:"origin"`
 	Coverage     float64   `json:"coverage"`
@@ -127,6 +131,8 @@ type Action struct {
 	// By is policy, operator, undo, revert or outside.
 	By     string `json:"by"`
 	Policy string `json:"policy,omitempty"`
+	// Chain is the reasoning that led the policy to it, if it showed any.
+	Chain []Step `json:"chain,omitempty"`
 	// Kind is corrective, anticipatory or trial.
 	Kind               string            `json:"kind"`
 	ExpectedThroughput in.Maybe[float64] `json:"expected_throughput"`
@@ -142,4 +148,13 @@ type Action struct {
 	// for which it is undone. It is empty until that is known.
 	Verdict     string `json:"verdict,omitempty"`
 	VerdictText string `json:"verdict_text,omitempty"`
+}
+
+// Step is one link of a policy's reasoning.
+type Step struct {
+	// Kind is such as symptom, diagnosis or action, and Name says which one.
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Component string `json:"component,omitempty"`
+	Text      string `json:"text"`
 }

@@ -29,12 +29,13 @@ type Config struct {
 	Plugins   map[string]Plugin `yaml:"plugins"`
 	Recording Recording         `yaml:"recording"`
 	Graphite  *Graphite         `yaml:"graphite"`
+	Kafka     Kafka             `yaml:"kafka"`
 	// Tenants is in order of precedence; see [Config.TenantOf].
 	Tenants []Tenant `yaml:"tenants"`
 	// Topologies is in order of precedence; see [Config.For].
 	Topologies []Topology `yaml:"topologies"`
 
-	// Warnings are what [Load] found to be valid but without effect.
+	// Warnings are what [Load] found to be valid, but without effect or unwise.
 	Warnings []Fault `yaml:"-"`
 }
 
@@ -85,6 +86,8 @@ type Topology struct {
 	Class  Class  `yaml:"class"`
 	Goal   Goal   `yaml:"goal"`
 	Limits Limits `yaml:"limits"`
+	// Sources says what spouts read from Kafka, by their names, where their own settings do not.
+	Sources map[string]Source `yaml:"sources"`
 	// Drain is how long spouts pause before a rebalance. Nil means the topology's
 	// message timeout, at most 30s; [Topology.DrainFor] works it out.
 	Drain *time.Duration `yaml:"drain"`
@@ -174,6 +177,7 @@ func Default() Config {
 		StateDir:  "./state",
 		Listen:    "127.0.0.1:7070",
 		Recording: Recording{MaxMB: 100},
+		Kafka:     Kafka{Discover: true, Timeout: 5 * time.Second},
 	}
 }
 

@@ -46,6 +46,11 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 			c.Warnings = append(c.Warnings, v.Notef(entry+".also", "ignored: this version of Weir runs only %s here", t.Policy))
 		}
 	}
+	for i, cluster := range c.Kafka.Clusters {
+		if cluster.SASL != nil && cluster.SASL.Mechanism == "PLAIN" && cluster.TLS == nil {
+			c.Warnings = append(c.Warnings, v.Notef(item("kafka.clusters", i)+".sasl", `PLAIN without tls sends the password in the clear; "tls: {}" turns TLS on`))
+		}
+	}
 	if err := v.Err(); err != nil {
 		return nil, err
 	}
@@ -90,6 +95,18 @@ func (v validator) resolvePaths(c *Config, file string) {
 	if c.TLS != nil {
 		resolve("tls.cert", &c.TLS.Cert)
 		resolve("tls.key", &c.TLS.Key)
+	}
+	for i, cluster := range c.Kafka.Clusters {
+		key := item("kafka.clusters", i)
+		if tls := cluster.TLS; tls != nil {
+			resolve(key+".tls.ca", &tls.CA)
+			resolve(key+".tls.cert", &tls.Cert)
+			resolve(key+".tls.key", &tls.Key)
+		}
+		if sasl := cluster.SASL; sasl != nil {
+			resolve(key+".sasl.password_file", &sasl.PasswordFile)
+			resolve(key+".sasl.keytab", &sasl.Keytab)
+		}
 	}
 	if simulator := c.Engine.Simulator; simulator != nil {
 		resolve("engine.simulator.scenario", &simulator.Scenario)

@@ -59,6 +59,7 @@ func (v validator) topology(path string, t Topology) {
 	v.policies(path, t)
 	v.goal(path+".goal", t.Goal)
 	v.limits(path+".limits", t.Limits)
+	v.sources(path+".sources", t.Sources)
 	if t.Drain != nil && (*t.Drain < 0 || *t.Drain > maxDrain) {
 		v.Faultf(path+".drain", "must be from 0s to %.0fm, not %s", maxDrain.Minutes(), *t.Drain)
 	}

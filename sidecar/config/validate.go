@@ -38,6 +38,7 @@ func (v validator) config(c *Config) {
 	}
 	v.report("listen", checkListen(c.Listen, c.TLS != nil))
 	v.services(c)
+	v.kafka(c.Kafka)
 	v.plugins(c.Plugins)
 	v.tenants(c)
 	v.topologies(c)

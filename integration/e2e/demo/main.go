@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -39,7 +40,7 @@ func main() {
 	stormYAML := map[string]any{
 		"weir.spare.tasks": 24, "weir.spare.topologies": []string{name}, "weir.spare.components": []string{"count"},
 	}
-	os.Exit(rig.Main(225*time.Second, stormYAML, run))
+	os.Exit(rig.Main(225*time.Second, devcluster.Options{Settings: stormYAML}, run))
 }
 
 func run(ctx context.Context, r *rig.Rig) (err error) {

@@ -19,6 +19,7 @@ const (
 	Jar       = "weir-samples.jar"
 	WordCount = "weir.samples.WordCount"
 	Pipeline  = "weir.samples.Pipeline"
+	Hashtags  = "weir.samples.TrendingHashtags"
 	Trident   = "weir.samples.TridentWordCount"
 	Flux      = "org.apache.storm.flux.Flux"
 )
@@ -98,6 +99,11 @@ func (d *Driver) setRateAt(at time.Time, rate float64) error {
 	}
 	d.steps = append(d.steps, next)
 	return nil
+}
+
+// Slow makes each wait of one worker's process so many times longer, for as long as it lives.
+func (d *Driver) Slow(pid int, factor float64) error {
+	return os.WriteFile(filepath.Join(d.dir, fmt.Sprintf("slow-%d.txt", pid)), fmt.Append(nil, factor), 0o600)
 }
 
 // Offered returns the number of tuples offered up to an instant.

@@ -57,7 +57,9 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 			return in.Edge{From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping)}
 		}),
 		Workers: Each(t.Workers, func(w *Worker) in.Worker {
-			return in.Worker{ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu), Deserializing: DecodeFloat(w.Deserializing)}
+			return in.Worker{
+				ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu), Deserializing: DecodeFloat(w.Deserializing), Restartable: w.Restartable,
+			}
 		}),
 		Latency: decodeHistogram(OrEmpty(t.Latency)),
 		Knobs:   Strings[in.Knob](t.Knobs),
@@ -121,7 +123,7 @@ func decodeComponent(c *Component) in.Component {
 		}),
 		Source: in.Source{
 			Offered: DecodeFloat(source.Offered), Backlog: DecodeFloat(source.Backlog),
-			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions),
+			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions), Fault: source.Fault,
 		},
 	}
 }
@@ -134,7 +136,7 @@ func decodeReading(r *Reading) *in.Reading {
 		Origin: in.Origin(r.Origin), Window: time.Duration(r.Window), Age: time.Duration(r.Age),
 		Useful: DecodeFloat(r.Useful), Idle: DecodeFloat(r.Idle), Blocked: DecodeFloat(r.Blocked),
 		AtPendingLimit: DecodeFloat(r.AtPendingLimit), CPU: DecodeFloat(r.Cpu), PollingCPU: DecodeFloat(r.PollingCpu),
-		Throttled: DecodeFloat(r.Throttled), In: Each(r.FlowsIn, decodeFlow), Out: Each(r.FlowsOut, decodeFlow),
+		Blocking: DecodeFloat(r.Blocking), Throttled: DecodeFloat(r.Throttled), In: Each(r.FlowsIn, decodeFlow), Out: Each(r.FlowsOut, decodeFlow),
 		TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: DecodeFloat(r.Queue),
 		ServiceSpread: DecodeFloat(r.ServiceSpread), ArrivalSpread: DecodeFloat(r.ArrivalSpread), ThreadID: DecodeInt[int](r.ThreadId),
 	}

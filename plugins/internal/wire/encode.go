@@ -65,7 +65,9 @@ func encodeTopology(t in.Topology, options *Options) *Topology {
 			return &Edge{FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping)}
 		}),
 		Workers: Each(t.Workers, func(w in.Worker) *Worker {
-			return &Worker{Id: Text(w.ID), Node: Text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing)}
+			return &Worker{
+				Id: Text(w.ID), Node: Text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing), Restartable: w.Restartable,
+			}
 		}),
 		Latency: &Histogram{
 			Latencies: Each(t.Latency, func(b in.Bucket) int64 { return int64(b.Latency) }),
@@ -115,7 +117,7 @@ func encodeComponent(c in.Component) *Component {
 		}),
 		Source: &Source{
 			Offered: EncodeFloat(c.Source.Offered), Backlog: EncodeFloat(c.Source.Backlog),
-			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions),
+			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions), Fault: Text(c.Source.Fault),
 		},
 	}
 }
@@ -128,7 +130,7 @@ func encodeReading(r *in.Reading) *Reading {
 		Origin: string(r.Origin), Window: int64(r.Window), Age: int64(r.Age),
 		Useful: EncodeFloat(r.Useful), Idle: EncodeFloat(r.Idle), Blocked: EncodeFloat(r.Blocked),
 		AtPendingLimit: EncodeFloat(r.AtPendingLimit), Cpu: EncodeFloat(r.CPU), PollingCpu: EncodeFloat(r.PollingCPU),
-		Throttled: EncodeFloat(r.Throttled), FlowsIn: Each(r.In, encodeFlow), FlowsOut: Each(r.Out, encodeFlow),
+		Blocking: EncodeFloat(r.Blocking), Throttled: EncodeFloat(r.Throttled), FlowsIn: Each(r.In, encodeFlow), FlowsOut: Each(r.Out, encodeFlow),
 		TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: EncodeFloat(r.Queue),
 		ServiceSpread: EncodeFloat(r.ServiceSpread), ArrivalSpread: EncodeFloat(r.ArrivalSpread), ThreadId: EncodeInt(r.ThreadID),
 	}

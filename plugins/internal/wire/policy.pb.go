@@ -15,11 +15,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -994,6 +995,7 @@ type Source struct {
 	Backlog       *float64               `protobuf:"fixed64,2,opt,name=backlog,proto3,oneof" json:"backlog,omitempty"`
 	BacklogAge    *int64                 `protobuf:"varint,3,opt,name=backlog_age,json=backlogAge,proto3,oneof" json:"backlog_age,omitempty"`
 	Partitions    *int64                 `protobuf:"varint,4,opt,name=partitions,proto3,oneof" json:"partitions,omitempty"`
+	Fault         string                 `protobuf:"bytes,5,opt,name=fault,proto3" json:"fault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1054,6 +1056,13 @@ func (x *Source) GetPartitions() int64 {
 		return *x.Partitions
 	}
 	return 0
+}
+
+func (x *Source) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
 }
 
 type Edge struct {
@@ -1221,6 +1230,7 @@ type Reading struct {
 	ServiceSpread  *float64               `protobuf:"fixed64,17,opt,name=service_spread,json=serviceSpread,proto3,oneof" json:"service_spread,omitempty"`
 	ArrivalSpread  *float64               `protobuf:"fixed64,18,opt,name=arrival_spread,json=arrivalSpread,proto3,oneof" json:"arrival_spread,omitempty"`
 	ThreadId       *int64                 `protobuf:"varint,19,opt,name=thread_id,json=threadId,proto3,oneof" json:"thread_id,omitempty"`
+	Blocking       *float64               `protobuf:"fixed64,20,opt,name=blocking,proto3,oneof" json:"blocking,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -1388,6 +1398,13 @@ func (x *Reading) GetThreadId() int64 {
 	return 0
 }
 
+func (x *Reading) GetBlocking() float64 {
+	if x != nil && x.Blocking != nil {
+		return *x.Blocking
+	}
+	return 0
+}
+
 type Flow struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Component     string                 `protobuf:"bytes,1,opt,name=component,proto3" json:"component,omitempty"`
@@ -1463,6 +1480,7 @@ type Worker struct {
 	Pid           *int64                 `protobuf:"varint,3,opt,name=pid,proto3,oneof" json:"pid,omitempty"`
 	Cpu           *float64               `protobuf:"fixed64,4,opt,name=cpu,proto3,oneof" json:"cpu,omitempty"`
 	Deserializing *float64               `protobuf:"fixed64,5,opt,name=deserializing,proto3,oneof" json:"deserializing,omitempty"`
+	Restartable   bool                   `protobuf:"varint,6,opt,name=restartable,proto3" json:"restartable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1530,6 +1548,13 @@ func (x *Worker) GetDeserializing() float64 {
 		return *x.Deserializing
 	}
 	return 0
+}
+
+func (x *Worker) GetRestartable() bool {
+	if x != nil {
+		return x.Restartable
+	}
+	return false
 }
 
 type RestartCost struct {
@@ -2130,6 +2155,7 @@ type Proposal struct {
 	Text          string                 `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
 	Findings      []*Finding             `protobuf:"bytes,7,rep,name=findings,proto3" json:"findings,omitempty"`
 	Outlook       string                 `protobuf:"bytes,8,opt,name=outlook,proto3" json:"outlook,omitempty"`
+	Chain         []*Step                `protobuf:"bytes,9,rep,name=chain,proto3" json:"chain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2220,6 +2246,81 @@ func (x *Proposal) GetOutlook() string {
 	return ""
 }
 
+func (x *Proposal) GetChain() []*Step {
+	if x != nil {
+		return x.Chain
+	}
+	return nil
+}
+
+type Step struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Component     string                 `protobuf:"bytes,3,opt,name=component,proto3" json:"component,omitempty"`
+	Text          string                 `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_policy_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Step) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Step) ProtoMessage() {}
+
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Step) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Step) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Step) GetComponent() string {
+	if x != nil {
+		return x.Component
+	}
+	return ""
+}
+
+func (x *Step) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type Effect struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Throughput    *float64               `protobuf:"fixed64,1,opt,name=throughput,proto3,oneof" json:"throughput,omitempty"`
@@ -2230,7 +2331,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +2343,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +2356,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -2284,7 +2385,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2296,7 +2397,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2309,7 +2410,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Finding) GetComponent() string {
@@ -2436,7 +2537,7 @@ const file_policy_proto_rawDesc = "" +
 	"\funmeasurable\x18\x05 \x01(\tR\funmeasurable\x12.\n" +
 	"\x06source\x18\x06 \x01(\v2\x16.weir.policy.v1.SourceR\x06source\x125\n" +
 	"\breserves\x18\a \x01(\v2\x19.weir.policy.v1.ResourcesR\breserves\x12\x17\n" +
-	"\aheap_mb\x18\b \x01(\x01R\x06heapMb\"\xc8\x01\n" +
+	"\aheap_mb\x18\b \x01(\x01R\x06heapMb\"\xde\x01\n" +
 	"\x06Source\x12\x1d\n" +
 	"\aoffered\x18\x01 \x01(\x01H\x00R\aoffered\x88\x01\x01\x12\x1d\n" +
 	"\abacklog\x18\x02 \x01(\x01H\x01R\abacklog\x88\x01\x01\x12$\n" +
@@ -2444,7 +2545,8 @@ const file_policy_proto_rawDesc = "" +
 	"backlogAge\x88\x01\x01\x12#\n" +
 	"\n" +
 	"partitions\x18\x04 \x01(\x03H\x03R\n" +
-	"partitions\x88\x01\x01B\n" +
+	"partitions\x88\x01\x01\x12\x14\n" +
+	"\x05fault\x18\x05 \x01(\tR\x05faultB\n" +
 	"\n" +
 	"\b_offeredB\n" +
 	"\n" +
@@ -2463,7 +2565,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x06worker\x18\x03 \x01(\tR\x06worker\x12\x1b\n" +
 	"\x06uptime\x18\x04 \x01(\x03H\x00R\x06uptime\x88\x01\x01\x121\n" +
 	"\areading\x18\x05 \x01(\v2\x17.weir.policy.v1.ReadingR\areadingB\t\n" +
-	"\a_uptime\"\x88\x06\n" +
+	"\a_uptime\"\xb6\x06\n" +
 	"\aReading\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x16\n" +
 	"\x06window\x18\x02 \x01(\x03R\x06window\x12\x10\n" +
@@ -2486,7 +2588,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x0eservice_spread\x18\x11 \x01(\x01H\bR\rserviceSpread\x88\x01\x01\x12*\n" +
 	"\x0earrival_spread\x18\x12 \x01(\x01H\tR\rarrivalSpread\x88\x01\x01\x12 \n" +
 	"\tthread_id\x18\x13 \x01(\x03H\n" +
-	"R\bthreadId\x88\x01\x01B\t\n" +
+	"R\bthreadId\x88\x01\x01\x12\x1f\n" +
+	"\bblocking\x18\x14 \x01(\x01H\vR\bblocking\x88\x01\x01B\t\n" +
 	"\a_usefulB\a\n" +
 	"\x05_idleB\n" +
 	"\n" +
@@ -2500,18 +2603,20 @@ const file_policy_proto_rawDesc = "" +
 	"\x0f_service_spreadB\x11\n" +
 	"\x0f_arrival_spreadB\f\n" +
 	"\n" +
-	"_thread_id\"j\n" +
+	"_thread_idB\v\n" +
+	"\t_blocking\"j\n" +
 	"\x04Flow\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x12\n" +
 	"\x04rate\x18\x03 \x01(\x01R\x04rate\x12\x18\n" +
-	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xa7\x01\n" +
+	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xc9\x01\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x15\n" +
 	"\x03pid\x18\x03 \x01(\x03H\x00R\x03pid\x88\x01\x01\x12\x15\n" +
 	"\x03cpu\x18\x04 \x01(\x01H\x01R\x03cpu\x88\x01\x01\x12)\n" +
-	"\rdeserializing\x18\x05 \x01(\x01H\x02R\rdeserializing\x88\x01\x01B\x06\n" +
+	"\rdeserializing\x18\x05 \x01(\x01H\x02R\rdeserializing\x88\x01\x01\x12 \n" +
+	"\vrestartable\x18\x06 \x01(\bR\vrestartableB\x06\n" +
 	"\x04_pidB\x06\n" +
 	"\x04_cpuB\x10\n" +
 	"\x0e_deserializing\"^\n" +
@@ -2563,7 +2668,7 @@ const file_policy_proto_rawDesc = "" +
 	"\averdict\x18\a \x01(\tR\averdictB\b\n" +
 	"\x06_pause\"C\n" +
 	"\tProposals\x126\n" +
-	"\tproposals\x18\x01 \x03(\v2\x18.weir.policy.v1.ProposalR\tproposals\"\x97\x02\n" +
+	"\tproposals\x18\x01 \x03(\v2\x18.weir.policy.v1.ProposalR\tproposals\"\xc3\x02\n" +
 	"\bProposal\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x120\n" +
 	"\atargets\x18\x02 \x03(\v2\x16.weir.policy.v1.TargetR\atargets\x12\x12\n" +
@@ -2572,7 +2677,13 @@ const file_policy_proto_rawDesc = "" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x123\n" +
 	"\bfindings\x18\a \x03(\v2\x17.weir.policy.v1.FindingR\bfindings\x12\x18\n" +
-	"\aoutlook\x18\b \x01(\tR\aoutlook\"g\n" +
+	"\aoutlook\x18\b \x01(\tR\aoutlook\x12*\n" +
+	"\x05chain\x18\t \x03(\v2\x14.weir.policy.v1.StepR\x05chain\"`\n" +
+	"\x04Step\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
+	"\tcomponent\x18\x03 \x01(\tR\tcomponent\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\"g\n" +
 	"\x06Effect\x12#\n" +
 	"\n" +
 	"throughput\x18\x01 \x01(\x01H\x00R\n" +
@@ -2605,7 +2716,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -2636,16 +2747,17 @@ var file_policy_proto_goTypes = []any{
 	(*Outcome)(nil),      // 26: weir.policy.v1.Outcome
 	(*Proposals)(nil),    // 27: weir.policy.v1.Proposals
 	(*Proposal)(nil),     // 28: weir.policy.v1.Proposal
-	(*Effect)(nil),       // 29: weir.policy.v1.Effect
-	(*Finding)(nil),      // 30: weir.policy.v1.Finding
-	nil,                  // 31: weir.policy.v1.Node.LabelsEntry
+	(*Step)(nil),         // 29: weir.policy.v1.Step
+	(*Effect)(nil),       // 30: weir.policy.v1.Effect
+	(*Finding)(nil),      // 31: weir.policy.v1.Finding
+	nil,                  // 32: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	31, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	32, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
 	12, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
 	14, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
@@ -2669,23 +2781,24 @@ var file_policy_proto_depIdxs = []int32{
 	25, // 25: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
 	28, // 26: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
 	25, // 27: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	29, // 28: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	30, // 29: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	0,  // 30: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 31: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 32: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 33: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 34: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 35: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	27, // 36: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 37: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 38: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 39: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	35, // [35:40] is the sub-list for method output_type
-	30, // [30:35] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	30, // 28: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	31, // 29: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	29, // 30: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 31: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 32: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 33: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 34: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 35: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 36: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	27, // 37: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 38: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 39: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 40: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	36, // [36:41] is the sub-list for method output_type
+	31, // [31:36] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -2701,14 +2814,14 @@ func file_policy_proto_init() {
 	file_policy_proto_msgTypes[18].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[19].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[26].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[29].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[30].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   32,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

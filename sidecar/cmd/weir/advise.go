@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +26,7 @@ func newAdviseCommand() *cobra.Command {
 	}
 	seeds := cmd.Flags().StringSlice("nimbus", nil, "Nimbus's `HOST:PORT`; several may be given")
 	throughput := cmd.Flags().Float64("throughput", 0, "tuples per second for which to size a topology that cannot keep up")
+	noKafka := cmd.Flags().Bool("no-kafka", false, "do not ask the brokers that Kafka spouts name")
 	asJSON := addJSONFlag(cmd)
 	_ = cmd.MarkFlagRequired("nimbus")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -30,8 +34,9 @@ func newAdviseCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
+		c.Kafka.Discover = !*noKafka
 		return withSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
-			if err := s.Drive(cmd.Context(), func(api.Status) bool { return false }); err != nil {
+			if err := s.Drive(cmd.Context(), lookAgainForKafka(cmd.Context())); err != nil {
 				return err
 			}
 			status, err := narrow(s.Status(), args)
@@ -46,6 +51,25 @@ func newAdviseCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// lookAgainForKafka asks for a second look if a spout reads from Kafka, since a rate takes two.
+func lookAgainForKafka(ctx context.Context) func(api.Status) bool {
+	const gap = 5 * time.Second
+	looks := 0
+	return func(status api.Status) bool {
+		looks++
+		for _, t := range status.Topologies {
+			if looks == 1 && slices.ContainsFunc(t.Components, func(c api.Component) bool { return c.Partitions.Or(0) > 0 }) {
+				select {
+				case <-ctx.Done():
+				case <-time.After(gap):
+				}
+				return true
+			}
+		}
+		return false
+	}
 }
 
 // adviceConfig lifts every rule that needs a second look, or that only matters when acting.

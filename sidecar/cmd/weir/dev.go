@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ It needs Linux, a JDK (17 or later) and Maven. Any user of this machine can subm
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().String("dir", "", "the cluster's `folder` (default: weir/dev-cluster in the user's cache folder)")
-	cmd.AddCommand(newDevUpCommand(), newDevSubmitCommand(), newDevDownCommand())
+	cmd.AddCommand(newDevUpCommand(), newDevSubmitCommand(), newDevLoadCommand(), newDevDownCommand())
 	return cmd
 }
 
@@ -65,6 +66,7 @@ func newDevUpCommand() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&settings, "set", nil, "add `key=value` to storm.yaml; the value is JSON or plain text (repeatable)")
 	cmd.Flags().BoolVar(&opts.NoProbe, "no-probe", false, "leave Weir's probe out")
+	cmd.Flags().BoolVar(&opts.Kafka, "kafka", false, "add a Kafka broker")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
 	return cmd
 }
@@ -74,16 +76,13 @@ func printDevCluster(cmd *cobra.Command, c *devcluster.Cluster, asJSON bool) err
 		return printJSON(cmd.OutOrStdout(), struct {
 			Nimbus      string `json:"nimbus"`
 			ProbeSocket string `json:"probe_socket,omitempty"`
+			Kafka       string `json:"kafka,omitempty"`
 			Dir         string `json:"dir"`
-		}{c.Nimbus, c.ProbeSocket, c.Dir})
-	}
-	probe := c.ProbeSocket
-	if probe == "" {
-		probe = "none"
+		}{c.Nimbus, c.ProbeSocket, c.Kafka, c.Dir})
 	}
 	_, err := fmt.Fprintf(cmd.OutOrStdout(),
-		"The cluster is up, on loopback only.\n  Nimbus        %s\n  Probe socket  %s\n  Logs          %s\nStop it with: %s\n",
-		c.Nimbus, probe, c.Dir, devCommandLine(cmd, "down"))
+		"The cluster is up, on loopback only.\n  Nimbus        %s\n  Probe socket  %s\n  Kafka         %s\n  Logs          %s\nStop it with: %s\n",
+		c.Nimbus, cmp.Or(c.ProbeSocket, "none"), cmp.Or(c.Kafka, "none"), c.Dir, devCommandLine(cmd, "down"))
 	return err
 }
 

@@ -28,16 +28,21 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 	var causes []*api.Action
 	columns := newColumns(w)
 	line(columns, "  WHAT\tSIZE\tSET BY\tNOW")
+	cite := func(a *api.Action) {
+		if a != nil && !slices.ContainsFunc(causes, func(cited *api.Action) bool { return cited.Number == a.Number }) {
+			causes = append(causes, a)
+		}
+	}
 	for _, size := range e.Sizes {
 		if size.SetBy == nil {
 			line(columns, "  %s\t%d\tas found\t%s", cmp.Or(size.Subject, size.Knob), size.Value, size.Finding)
 			continue
 		}
 		line(columns, "  %s\t%d\taction %d\t%s", cmp.Or(size.Subject, size.Knob), size.Value, size.SetBy.Number, size.Finding)
-		if !slices.ContainsFunc(causes, func(a *api.Action) bool { return a.Number == size.SetBy.Number }) {
-			causes = append(causes, size.SetBy)
-		}
+		cite(size.SetBy)
 	}
+	cite(e.LastAction)
+	slices.SortFunc(causes, func(a, b *api.Action) int { return cmp.Compare(a.Number, b.Number) })
 	_ = columns.Flush()
 	for _, a := range causes {
 		line(w, "")
@@ -45,6 +50,7 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 	}
 	if d := e.Decision; d != nil {
 		line(w, "\nThe latest decision:\n  [%s] %s", d.Reason, d.Text)
+		printChain(w, e.Chain)
 	}
 	line(w, "\nWhat would change it:")
 	if e.Outlook != "" {
@@ -84,8 +90,17 @@ func newHistoryCommand() *cobra.Command {
 func printAction(w io.Writer, a api.Action) {
 	line(w, "Action %d, %s, by %s: %s", a.Number, a.At.Local().Format(time.DateTime+" MST"), cmp.Or(a.Policy, a.By), listTargets(a.Targets))
 	line(w, "  [%s] %s", a.Reason, a.Text)
+	printChain(w, a.Chain)
 	line(w, "  [%s] %s", string(a.Result), a.Outcome)
 	if a.Verdict != "" {
 		line(w, "  [%s] %s", a.Verdict, a.VerdictText)
 	}
+}
+
+func printChain(w io.Writer, chain []api.Step) {
+	columns := newColumns(w)
+	for _, step := range chain {
+		line(columns, "    %s\t%s\t%s\t%s", step.Kind, step.Name, step.Component, step.Text)
+	}
+	_ = columns.Flush()
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -36,7 +37,9 @@ func (e usageError) Unwrap() error { return e.error }
 // refusedError marks a valid question whose answer is no.
 type refusedError struct{ error }
 
-func builtins() []plugins.Policy { return []plugins.Policy{ds2.New()} }
+func builtins() []plugins.Policy {
+	return []plugins.Policy{ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid()}
+}
 
 // takeTurns suits a process that only ever waits for another, call by call. Waking an
 // idle core for each hand-over between goroutines costs more than the work does.

@@ -23,7 +23,11 @@ import (
 
 func TestMain(m *testing.M) {
 	// A built-in policy's process is named after the policy.
-	testscript.Main(m, map[string]func(){"weir": main, "weir-policy-ds2": policy, "weir-policy-careless": careless})
+	commands := map[string]func(){"weir": main, "weir-policy-careless": careless}
+	for _, builtin := range builtins() {
+		commands["weir-policy-"+builtin.Describe().Name] = policy
+	}
+	testscript.Main(m, commands)
 }
 
 // policy leaves without the race detector's sleep, as a policy is given no environment to turn that off.

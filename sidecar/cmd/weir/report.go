@@ -36,9 +36,9 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 	line(w, "As of %s ago:\n", now.Sub(takenAt).Round(time.Second))
 	eachTopology(w, status, func(name string, t api.Topology) {
 		line(w, "%s: %s, mode %s, policy %s, workers %d", name, t.Phase, t.Mode, cmp.Or(t.Policy, "none"), len(t.Workers))
-		line(w, "  offered %s, emitted %s, acked %s, failed %s, backlog %s, p50 %s, p99 %s\n",
+		line(w, "  offered %s, emitted %s, acked %s, failed %s, backlog %s%s, p50 %s, p99 %s\n",
 			figure("%.0f/s", t.Offered), figure("%.0f/s", t.Emitted), figure("%.0f/s", t.Acked), figure("%.0f/s", t.Failed),
-			figure("%.0f", t.Backlog), figure("%.1f ms", t.P50), figure("%.1f ms", t.P99))
+			figure("%.0f", t.Backlog), strings.TrimPrefix(figure(" (%.0fs old)", t.BacklogAge), "-"), figure("%.1f ms", t.P50), figure("%.1f ms", t.P99))
 		table(w, t, "COMPONENT\tEXECUTORS\tTASKS\tIN/S\tOUT/S\tBUSY\tBUSIEST\tBLOCKED\tQUEUE\tREADINGS", func(c api.Component) []any {
 			return []any{
 				c.Name, c.Executors, c.Tasks, figure("%.0f", c.In), figure("%.0f", c.Out),
@@ -128,7 +128,11 @@ func printNotes(w io.Writer, t api.Topology) {
 func listTargets(targets []api.Target) string {
 	var parts []string
 	for _, t := range targets {
-		parts = append(parts, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))
+		if t.Knob == in.Restart {
+			parts = append(parts, "restart worker "+t.Subject)
+		} else {
+			parts = append(parts, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))
+		}
 	}
 	return strings.Join(parts, ", ")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sourcegraph/conc"
 	"github.com/spf13/cobra"
 
+	"github.com/weir-sidecar/weir/integration/kafka"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/sidecar"
@@ -65,14 +66,16 @@ func runAndReload(ctx context.Context, s *sidecar.Sidecar, hangups <-chan os.Sig
 	return s.Run(ctx)
 }
 
-// withSidecar ties the configured engine and the built-in policies to the loop.
+// withSidecar ties the configured engine, Kafka and the built-in policies to the loop.
 func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) error {
 	c, log := options.Config, options.Log
 	options.Builtins = builtins()
 	if cluster := c.Engine.Storm; cluster != nil {
 		engine := storm.New(storm.Options{Nimbus: cluster.Nimbus, Timeout: cluster.Timeout, ProbeSocket: cluster.ProbeSocket, Log: log})
 		defer engine.Close()
-		options.Engine = engine
+		gauge := kafka.New(kafkaOptions(c.Kafka))
+		defer gauge.Close()
+		options.Engine, options.Gauge = engine, gauge
 	} else {
 		simulated, err := scenario.Load(c.Engine.Simulator.Scenario)
 		if err != nil {
@@ -90,4 +93,12 @@ func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) erro
 		return err
 	}
 	return use(s)
+}
+
+func kafkaOptions(k config.Kafka) kafka.Options {
+	options := kafka.Options{OnlyConfigured: !k.Discover, Timeout: k.Timeout}
+	for _, c := range k.Clusters {
+		options.Clusters = append(options.Clusters, kafka.Cluster{Brokers: c.Brokers, Aliases: c.Aliases, TLS: (*kafka.TLS)(c.TLS), SASL: (*kafka.SASL)(c.SASL)})
+	}
+	return options
 }

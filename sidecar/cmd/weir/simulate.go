@@ -145,7 +145,7 @@ func printSimulation(w io.Writer, result simulation) {
 		line(w, "%s:", run.Policy)
 		// What passes while a change is under way says little.
 		shown := slices.DeleteFunc(slices.Clone(run.Decisions), func(d simulatedDecision) bool {
-			return slices.Contains([]string{"steady", "confirming", "restarting", "warming_up", "catching_up", "shrink_delay", "settling"}, d.Reason) && len(d.Targets) == 0
+			return slices.Contains([]string{"steady", "confirming", "restarting", "warming_up", "catching_up", "shrink_delay", "settling", "pausing"}, d.Reason) && len(d.Targets) == 0
 		})
 		for _, d := range shown[:min(len(shown), changesShown)] {
 			line(w, "  %9s  %s [%s] %s", time.Duration(d.At*float64(time.Second)), d.Topology, d.Reason, d.Text)

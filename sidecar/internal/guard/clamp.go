@@ -36,6 +36,9 @@ func (b *bounded) holdTo(size float64, reason plugins.Reason, rule string) {
 	if size != b.To {
 		b.To, b.reason = size, reason
 		b.remark = fmt.Sprintf("The %s are held to %v by %s.", targets.Label(b.Target), size, rule)
+		if b.Knob == in.Restart {
+			b.remark = fmt.Sprintf("Worker %s is not restarted, because of %s.", b.Subject, rule)
+		}
 	}
 }
 
@@ -85,17 +88,21 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	for _, lesson := range r.bindingLessons() {
 		b.holdTo(lesson.Bound(b.Target), lesson.Reason, "an earlier attempt")
 	}
-	if t.Knob == in.Workers {
+	switch t.Knob {
+	case in.Workers:
 		b.holdTo(float64(in.Range(limits.Workers).Clamp(int(b.To))), AtLimit, "limits.workers")
 		b.holdTo(min(b.To, float64(r.mostWorkers(earlier))), AtLimit, "the free slots and executors")
-	} else {
+	case in.Executors:
 		b.holdTo(float64(in.Range(limits.Executors).Clamp(int(b.To))), AtLimit, "limits.executors")
 		b.holdTo(float64(in.Range{Max: component.Tasks}.Clamp(int(b.To))), AtLimit, "its tasks")
+		if partitions, known := component.Source.Partitions.Get(); known && r.By != Undo {
+			b.holdTo(min(b.To, max(float64(partitions), b.From)), AtLimit, "its source's partitions")
+		}
 	}
 	if left := r.handsOff(b.Target); left > 0 {
 		b.holdTo(b.From, HandsOff, fmt.Sprintf("limits.hands_off for another %s, as someone chose that", left.Round(time.Second)))
 	}
-	if fault := r.Trend.Fault; fault != "" && targets.Shrinks(b.Target) {
+	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) {
 		b.holdTo(b.From, plugins.NoData, "a faulty reading: "+fault)
 	}
 	if t.Knob == in.Executors && slices.Contains(limits.Exclude, t.Subject) {

@@ -152,12 +152,17 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 			return Verdict{Reason: h.reason, Text: text}, wishes
 		}
 	}
-	if r.grows && r.By != Revert {
+	if r.grows && r.By != Revert && !r.ofOneWorker() {
 		if text := r.lackOfRoom(v.Targets); text != "" {
 			return Verdict{Reason: NoRoom, Text: text}, wishes
 		}
 	}
 	return v, wishes
+}
+
+func (r *review) ofOneWorker() bool {
+	_, restarts := targets.OneWorker(r.Targets)
+	return restarts
 }
 
 func (r *review) isAcker(t in.Target) bool {
@@ -183,6 +188,9 @@ func (r *review) validate() Verdict {
 			return refuse(InvalidProposal, "The topology has no such knob as %.200s.", label)
 		case twice:
 			return refuse(InvalidProposal, "There are two targets for %s.", label)
+		case t.Knob == in.Restart && (len(r.Targets) > 1 || t.From != 0 || t.To != 1):
+			return refuse(InvalidProposal, "A worker's restart goes from 0 to 1, and with no other target.")
+		case t.Knob == in.Restart:
 		case t.To != math.Trunc(t.To) || t.To < 0 || t.To > absurd:
 			return refuse(InvalidProposal, "%v is not a number of %s.", t.To, label)
 		case t.From != float64(present):

@@ -145,7 +145,7 @@ func (r *review) overTrialBudget() string {
 
 func (r *review) crowded() string {
 	c := r.Cluster
-	if r.grows && r.Topology.WorkerHeapMB > 0 && c.Restarting > 0 {
+	if r.grows && !r.ofOneWorker() && r.Topology.WorkerHeapMB > 0 && c.Restarting > 0 {
 		return "It waits its turn: the free room is not known while another topology is being placed."
 	}
 	if most := cmp.Or(c.MostRestarting, max(2, c.Topologies/10)); c.Restarting >= most {

@@ -25,7 +25,11 @@ func Obstacles(s Situation) (found []Verdict) {
 		}
 	}
 	for _, lesson := range r.bindingLessons() {
-		add(lesson.Reason, fmt.Sprintf("Weir took %s, and back. %s %s", targets.Describe(lesson.Tried), lesson.Text, lesson.Until()))
+		story := lesson.Text + " " + lesson.Until()
+		if _, restarted := targets.OneWorker(lesson.Tried); !restarted {
+			story = fmt.Sprintf("Weir took %s, and back. %s", targets.Describe(lesson.Tried), story)
+		}
+		add(lesson.Reason, story)
 	}
 	for _, adopted := range s.Adopted {
 		theirs := adopted.Target
@@ -37,7 +41,7 @@ func Obstacles(s Situation) (found []Verdict) {
 	if a := s.Allowance(); a != nil && (a.Quota.Executors > 0 || a.Quota.Cores > 0) {
 		add(Quota, a.describe())
 	}
-	if fault := s.Trend.Fault; fault != "" {
+	if fault := s.Trend.Doubt(); fault != "" {
 		add(plugins.NoData, "Nothing shrinks while "+fault+".")
 	}
 	if names := s.Entry.Limits.Exclude; len(names) > 0 {

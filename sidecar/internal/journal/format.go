@@ -5,6 +5,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
@@ -79,6 +80,7 @@ type Action struct {
 	Text       string         `json:"text"`
 	Targets    []in.Target    `json:"targets"`
 	Drain      time.Duration  `json:"drain"`
+	Chain      []api.Step     `json:"chain,omitempty"`
 
 	ExpectedThroughput in.Maybe[float64]       `json:"expected_throughput"`
 	ExpectedLatency    in.Maybe[time.Duration] `json:"expected_latency"`

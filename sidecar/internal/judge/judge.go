@@ -48,7 +48,7 @@ type Case struct {
 	Resized, Settled time.Time
 }
 
-// Verdict is what an action achieved. One with a Lesson is to be undone.
+// Verdict is what an action achieved. One with a Lesson is not to be repeated.
 type Verdict struct {
 	Reason plugins.Reason
 	Text   string
@@ -73,11 +73,13 @@ func Judge(c Case) (v Verdict, reached bool) {
 	if harm := c.harm(run, after); harm != "" && c.shrinkIsToBlame(after, grown, shrunk) {
 		return c.Reversal(harm), true
 	}
-	switch {
+	switch worker, ofOneWorker := targets.OneWorker(c.Targets); {
 	case c.Trend.Outage() != "":
 		return unjudged, late
 	case c.Now.Before(c.Settled):
 		return Verdict{}, false
+	case ofOneWorker:
+		return c.weighRestart(after, worker), true
 	case len(grown) > 0 && c.Kind == plugins.Corrective:
 		return c.weighGrowth(after, grown), true
 	case len(shrunk) == 0:

@@ -233,6 +233,9 @@ func (c *checker) fault(path string, f sim.Fault, file *file, names map[string]b
 	if c.Has(path+".factor") && f.Kind != sim.SlowExecutor && !c.Faulty(path+".kind") {
 		c.Faultf(path+".factor", "only a slow_executor has a factor")
 	}
+	if f.UntilRestart && f.Kind != sim.SlowExecutor && !c.Faulty(path+".kind") {
+		c.Faultf(path+".until_restart", "only a slow_executor ends with a restart")
+	}
 	if c.Faulty("topologies") {
 		return
 	}

@@ -19,6 +19,14 @@ func Shrinks(t in.Target) bool { return t.To < t.From }
 // OfWorkers reports whether a target changes the number of workers.
 func OfWorkers(t in.Target) bool { return t.Knob == in.Workers }
 
+// OneWorker returns the worker that the targets restart, if that is what they do.
+func OneWorker(list []in.Target) (id string, restarts bool) {
+	if len(list) != 1 || list[0].Knob != in.Restart {
+		return "", false
+	}
+	return list[0].Subject, true
+}
+
 // Only returns a copy with the targets that keep accepts.
 func Only(list []in.Target, keep func(in.Target) bool) []in.Target {
 	return slices.DeleteFunc(slices.Clone(list), func(t in.Target) bool { return !keep(t) })
@@ -41,6 +49,8 @@ func Present(t *in.Topology, target in.Target) (value int, exists bool) {
 		return len(t.Workers), true
 	case target.Knob == in.Executors && component != nil:
 		return len(component.Executors), true
+	case target.Knob == in.Restart:
+		return 0, slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.ID == target.Subject && w.Restartable })
 	default:
 		return 0, false
 	}
@@ -70,6 +80,9 @@ func Describe(list []in.Target) string {
 	parts := make([]string, len(list))
 	for i, t := range list {
 		parts[i] = fmt.Sprintf("%s from %v to %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To)
+		if t.Knob == in.Restart {
+			parts[i] = "worker " + t.Subject + " through a restart"
+		}
 	}
 	return strings.Join(parts, ", ")
 }

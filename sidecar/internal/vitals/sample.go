@@ -78,11 +78,11 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 			done = a.Acked
 		}
 		offered, gauged := c.Source.Offered.Get()
+		backlog, counted := c.Source.Backlog.Get()
 		blocked, seen := a.Blocked.Get()
 		s.Throughput, s.Load = s.Throughput+done, s.Load+c.Source.Offered.Or(done)
 		behind := seen && blocked > max(noticeable, a.Idle.Or(0))
-		if gauged {
-			backlog := c.Source.Backlog.Or(0)
+		if gauged = gauged && counted; gauged {
 			// More than a second's worth is more than a batch in transit.
 			behind, gauges = backlog > max(offered, 1), gauges+1
 			s.Backlog, s.Growth = s.Backlog+backlog, s.Growth+offered-max(a.Out-a.Failed, 0)

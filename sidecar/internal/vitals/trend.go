@@ -1,6 +1,7 @@
 package vitals
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,6 +23,8 @@ const (
 type Trend struct {
 	// Fault is what is wrong with the latest readings, if anything.
 	Fault string
+	// silence names a source that gives no readings. Those of the executors still hold.
+	silence string
 	// samples go back to the last interruption, and all beyond it.
 	samples []Sample
 	all     []Sample
@@ -34,7 +37,12 @@ type Trend struct {
 
 // Observe takes one cycle's view of the topology.
 func (tr *Trend) Observe(t *in.Topology, now time.Time) {
-	tr.Fault = ""
+	tr.Fault, tr.silence = "", ""
+	for i := range t.Components {
+		if c := &t.Components[i]; c.Source.Fault != "" {
+			tr.silence = fmt.Sprintf("the input of %s is unknown: %s", c.Name, c.Source.Fault)
+		}
+	}
 	tr.watchUptime(t, now)
 	if t.Phase != in.Running {
 		tr.samples = nil
@@ -50,6 +58,9 @@ func (tr *Trend) Observe(t *in.Topology, now time.Time) {
 	}
 	tr.samples, tr.all = appendRecent(tr.samples, s), appendRecent(tr.all, s)
 }
+
+// Doubt returns a clause that says why the load may be higher than it seems, or "".
+func (tr *Trend) Doubt() string { return cmp.Or(tr.Fault, tr.silence) }
 
 // appendRecent keeps one sample that is older than memory, and a few however long the interval.
 func appendRecent(samples []Sample, s Sample) []Sample {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
@@ -43,7 +44,7 @@ type job struct {
 func main() {
 	steady := flag.Duration("steady", 10*time.Minute, "how long to watch after all have settled")
 	flag.Parse()
-	os.Exit(rig.Main(*steady+12*time.Minute, nil, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *steady) }))
+	os.Exit(rig.Main(*steady+12*time.Minute, devcluster.Options{}, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *steady) }))
 }
 
 func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
@@ -48,7 +49,7 @@ func main() {
 	if plugins.ServeBuiltin(ds2.New()) {
 		return
 	}
-	os.Exit(rig.Main(duration+8*time.Minute, nil, func(ctx context.Context, r *rig.Rig) error {
+	os.Exit(rig.Main(duration+8*time.Minute, devcluster.Options{}, func(ctx context.Context, r *rig.Rig) error {
 		pause, err := measurePause(ctx, r)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 )
@@ -15,7 +16,7 @@ func main() {
 	pairs := flag.Int("pairs", 5, "pairs of JVMs to compare for the 20us bolt; the no-op bolt gets half as many")
 	accuracy := flag.Bool("accuracy", true, "compare the probe with the topology's own measurements")
 	flag.Parse()
-	os.Exit(rig.Main(time.Hour, nil, func(ctx context.Context, r *rig.Rig) error {
+	os.Exit(rig.Main(time.Hour, devcluster.Options{}, func(ctx context.Context, r *rig.Rig) error {
 		var board scoreboard.Board
 		if *pairs > 0 {
 			if err := measureOverhead(ctx, r, *pairs, &board); err != nil {

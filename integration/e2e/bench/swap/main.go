@@ -15,6 +15,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
@@ -32,7 +33,7 @@ const (
 func main() {
 	swaps := flag.Int("swaps", 1000, "how many swaps to make")
 	flag.Parse()
-	os.Exit(rig.Main(20*time.Minute, nil, func(ctx context.Context, r *rig.Rig) (err error) {
+	os.Exit(rig.Main(20*time.Minute, devcluster.Options{}, func(ctx context.Context, r *rig.Rig) (err error) {
 		plugins, err := filepath.Abs(".tools/examples")
 		if err != nil {
 			return err

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -27,9 +26,8 @@ type Rig struct {
 	jars string
 }
 
-// Start boots a cluster with these extra lines in storm.yaml. root is the
-// repository's, after "make build".
-func Start(ctx context.Context, root string, stormYAML map[string]any, progress io.Writer) (*Rig, error) {
+// Start boots a cluster, whose folders it chooses. root is the repository's, after "make build".
+func Start(ctx context.Context, root string, options devcluster.Options) (*Rig, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
@@ -41,9 +39,8 @@ func Start(ctx context.Context, root string, stormYAML map[string]any, progress 
 	if r.Dir, err = os.MkdirTemp("", "weir-"); err != nil {
 		return nil, err
 	}
-	r.Cluster, err = devcluster.Start(ctx, devcluster.Options{
-		Dir: filepath.Join(r.Dir, "cluster"), JarDir: r.jars, Settings: stormYAML, Progress: progress,
-	})
+	options.Dir, options.JarDir = filepath.Join(r.Dir, "cluster"), r.jars
+	r.Cluster, err = devcluster.Start(ctx, options)
 	return r, err
 }
 
@@ -77,7 +74,9 @@ func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
 		return nil, err
 	}
 	jar, args := filepath.Join(r.jars, samples.Jar), driver.Args(s.Name, s.Flags...)
-	if s.Class == samples.Flux {
+	if s.Class == samples.Hashtags {
+		args = append(args, "--brokers", r.Cluster.Kafka)
+	} else if s.Class == samples.Flux {
 		if args, err = driver.FluxArgs(jar, s.Name); err != nil {
 			return nil, err
 		}
@@ -130,10 +129,11 @@ func Pause(ctx context.Context, d time.Duration) error {
 
 // Main runs a program from the repository's root, and returns its exit status.
 // An interrupt cancels it, so that it stops what it started.
-func Main(limit time.Duration, stormYAML map[string]any, run func(context.Context, *Rig) error) int {
+func Main(limit time.Duration, options devcluster.Options, run func(context.Context, *Rig) error) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	r, err := Start(ctx, ".", stormYAML, os.Stdout)
+	options.Progress = os.Stdout
+	r, err := Start(ctx, ".", options)
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()

@@ -27,6 +27,7 @@ public final class ExecutorMeter {
   private volatile LatencyTimer latency;
   private volatile LongSupplier queue = () -> -1;
   private volatile LongSupplier backlog = () -> -1;
+  private volatile Positions positions = sink -> {};
 
   private final Progress progress = new Progress();
 
@@ -57,6 +58,11 @@ public final class ExecutorMeter {
   public void readGauges(LongSupplier queueLength, LongSupplier sourceBacklog) {
     queue = queueLength;
     backlog = sourceBacklog;
+  }
+
+  /** Sets where a spout's positions in Kafka are read. */
+  public void readPositions(Positions source) {
+    positions = source;
   }
 
   /** Tells whether the executor's thread has shown itself. Any thread may ask. */
@@ -156,6 +162,9 @@ public final class ExecutorMeter {
     }
     // The backlog may be slow to come, and must be read together with the counts.
     executor.ifKnown(14, backlog.getAsLong());
+    positions.list(
+        (topic, partition, next) ->
+            executor.child(17, new Message().text(1, topic).number(2, partition).number(3, next)));
     long running = known.running();
     executor.number(3, running);
     if (seesAllWaits) {

@@ -14,7 +14,7 @@ final class SidecarLink implements Closeable {
   private static final byte[] GREETING = {'W', 'E', 'I', 'R', 1};
 
   private final SocketAddress address;
-  private final ByteBuffer ignored = ByteBuffer.allocate(512);
+  private Commands commands;
   private SocketChannel channel;
   private ByteBuffer unsent;
 
@@ -26,16 +26,15 @@ final class SidecarLink implements Closeable {
 
   /**
    * Sends a report, connecting first if need be. While the last one is still on its way none is
-   * made: totals lose nothing by waiting.
+   * made: totals lose nothing by waiting. Returns whether the sidecar asks the worker to exit.
    */
-  void offer(Supplier<Message> report) throws IOException {
+  boolean offer(Supplier<Message> report) throws IOException {
     try {
       if (channel == null) {
         connect();
       }
-      ignored.clear();
-      if (channel.finishConnect() && channel.read(ignored) < 0) {
-        throw new IOException("the sidecar closed the connection");
+      if (channel.finishConnect() && commands.read(channel)) {
+        return true;
       }
       if (channel.isConnected() && flush()) {
         byte[] body = report.get().bytes();
@@ -43,6 +42,7 @@ final class SidecarLink implements Closeable {
         unsent.flip();
         flush();
       }
+      return false;
     } catch (IOException failure) {
       close();
       throw failure;
@@ -61,6 +61,7 @@ final class SidecarLink implements Closeable {
     channel.configureBlocking(false);
     channel.connect(address);
     unsent = ByteBuffer.wrap(GREETING);
+    commands = new Commands();
   }
 
   private boolean flush() throws IOException {

@@ -17,6 +17,7 @@ public final class WorkerMeter {
   private final Set<ExecutorMeter> executors = new CopyOnWriteArraySet<>();
   private final LongAdder deserializing = new LongAdder();
   private volatile boolean seesNetwork;
+  private volatile Runnable exit;
   private Thread reporter;
 
   /** Creates the meter of a topology's worker on a port. */
@@ -38,6 +39,11 @@ public final class WorkerMeter {
   /** Declares that all deserializing will be reported. */
   public void seesNetwork() {
     seesNetwork = true;
+  }
+
+  /** Lets the sidecar have the worker end itself, in this way. */
+  public void mayExit(Runnable how) {
+    exit = how;
   }
 
   /** Starts reporting to the sidecar's socket, unless that was done. Changes go to the log. */
@@ -64,7 +70,10 @@ public final class WorkerMeter {
         executors.forEach(ExecutorMeter::tidy);
         String state = "reporting to " + socket;
         try {
-          link.offer(this::report);
+          if (link.offer(this::report) && exit != null) {
+            log.accept("the sidecar asks this worker to exit, so that it is started afresh");
+            exit.run();
+          }
         } catch (IOException failure) {
           state = "no sidecar at " + socket + "; will keep trying";
         }
@@ -88,6 +97,7 @@ public final class WorkerMeter {
     report.number(4, System.nanoTime() - started).ifKnown(6, Host.processCpu());
     report.number(5, Runtime.getRuntime().availableProcessors());
     report.ifKnown(7, seesNetwork ? deserializing.sum() : -1);
+    report.ifKnown(9, exit == null ? -1 : 1);
     executors.forEach(executor -> report.child(8, executor.report()));
     return report;
   }

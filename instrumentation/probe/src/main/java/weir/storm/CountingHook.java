@@ -66,7 +66,7 @@ public final class CountingHook extends BaseTaskHook {
     }
     worker.context = context;
     worker.meter.add(meter);
-    worker.start(conf);
+    worker.start(conf, context.getThisWorkerPort());
   }
 
   private boolean isOn() {

@@ -10,10 +10,12 @@ final class Gauges {
   private final TaskGauge population;
   private final TaskGauge overflow;
   private final TaskGauge backlog;
+  private final KafkaGauges kafka;
 
   Gauges(Map<String, Object> conf, int port) {
     population = TaskGauge.follow("receive-queue-population", port);
     overflow = TaskGauge.follow("receive-queue-overflow", port);
+    kafka = KafkaGauges.follow(port);
     backlog =
         TaskGauge.follow(
             Settings.text(conf, Settings.BACKLOG_GAUGE, Settings.DEFAULT_BACKLOG_GAUGE), port);
@@ -29,5 +31,8 @@ final class Gauges {
           return queued < 0 ? -1 : queued + Math.max(0, overflow.sum(once));
         },
         () -> isSpout && backlog.existsFor(firstTask) ? guarded.getAsLong() : -1);
+    if (isSpout) {
+      executor.meter.readPositions(sink -> kafka.list(executor.tasks, sink));
+    }
   }
 }

@@ -5,6 +5,7 @@ import java.util.Map;
 /** The probe's keys in storm.yaml and in a topology's settings. */
 final class Settings {
   static final String ENABLED = "weir.probe.enabled";
+  static final String RESTART = "weir.probe.restart";
   static final String SOCKET = "weir.probe.socket";
   static final String DEFAULT_SOCKET = "/run/weir/probe.sock";
   static final String BACKLOG_GAUGE = "weir.backlog.gauge";

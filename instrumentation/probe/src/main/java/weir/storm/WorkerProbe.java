@@ -5,6 +5,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.storm.daemon.Acker;
 import org.apache.storm.task.GeneralTopologyContext;
+import org.apache.storm.utils.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import weir.probe.LatencyTimer;
@@ -13,6 +14,9 @@ import weir.probe.WorkerMeter;
 /** Where the hooks and the transport of one worker meet, since Storm builds each on its own. */
 final class WorkerProbe {
   private static final Logger LOG = LoggerFactory.getLogger(WorkerProbe.class);
+
+  /** The one with which a worker ends when it is asked to by a signal. */
+  private static final int EXIT_STATUS = 143;
 
   /** A JVM holds one worker, except under LocalCluster. */
   private static final Map<String, WorkerProbe> WORKERS = new ConcurrentHashMap<>();
@@ -43,7 +47,13 @@ final class WorkerProbe {
     return gauges;
   }
 
-  void start(Map<String, Object> conf) {
+  void start(Map<String, Object> conf, int port) {
+    // Only a supervisor sets the property. Any other JVM holds more than this worker.
+    if (String.valueOf(port).equals(System.getProperty("worker.port"))
+        && Boolean.parseBoolean(Settings.text(conf, Settings.RESTART, "true"))) {
+      // Storm's own way out, whose shutdown hook lets spouts commit.
+      meter.mayExit(() -> Utils.exitProcess(EXIT_STATUS, "restarted by Weir"));
+    }
     meter.start(
         Settings.text(conf, Settings.SOCKET, Settings.DEFAULT_SOCKET),
         state -> LOG.info("Weir's probe: {}", state));

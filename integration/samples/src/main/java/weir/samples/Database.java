@@ -10,14 +10,17 @@ final class Database {
   private final long nanos;
   private final double contention;
   private final IntSupplier executors;
+  private final Slowdown slowdown;
 
   Database(long nanos, double contention, Map<String, Object> conf, TopologyContext context) {
     this.nanos = nanos;
     this.contention = contention;
     executors = contention == 0 ? () -> 1 : ExecutorCount.of(conf, context);
+    slowdown = Slowdown.of(conf);
   }
 
   void query() {
-    waiter.await(Math.round(nanos * (1 + contention * (executors.getAsInt() - 1))));
+    double shared = 1 + contention * (executors.getAsInt() - 1);
+    waiter.await(Math.round(nanos * shared * slowdown.factor()));
   }
 }

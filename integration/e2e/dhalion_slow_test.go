@@ -1,0 +1,85 @@
+//go:build cluster && slow
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func TestASlowWorkerIsRestarted(t *testing.T) {
+	produce(t, "--topic slowed --rate 150")
+	j := hashtags(t, startSidecar(t, quickDhalion("dhalion-reactive", "")), "slowed", "--workers 2 --extract-wait 10ms --extract-executors 4 --extract-tasks 12")
+	before := j.awaitNoBacklog()
+	check(t, j.Slow(before.Workers[1].PID.Or(0), 5))
+
+	a := j.awaitDone(1).Actions[0]
+	if a.Reason != "slow_instance" || !slices.Equal(a.Targets, []api.Target{{Knob: in.Restart, Subject: before.Workers[1].ID, To: 1}}) {
+		t.Fatalf("%+v", a)
+	}
+	after := j.await("the verdict", func(t api.Topology) bool { return t.Actions[0].Verdict != "" })
+	if after.Actions[0].Verdict != "helped" || after.Workers[0].PID != before.Workers[0].PID || after.Workers[1].PID == before.Workers[1].PID {
+		t.Errorf("workers %+v became %+v after %+v", before.Workers, after.Workers, after.Actions[0])
+	}
+	j.awaitNoBacklog()
+}
+
+func TestAHotKeyIsSeparatedAndThenReported(t *testing.T) {
+	produce(t, "--topic heated --rate 200 --hot-key 0.6")
+	j := hashtags(t, startSidecar(t, quickDhalion("dhalion-reactive", "")), "heated", "--extract-wait 1ms --count-wait 6ms --count-executors 2 --count-tasks 8")
+	if grown := j.awaitDone(1); grown.Actions[0].Reason != "data_skew" || grown.Executors["count"] < 3 {
+		t.Fatalf("executors %v after %+v", grown.Executors, grown.Actions[0])
+	}
+	stuck := j.await("the report", func(t api.Topology) bool {
+		return rig.Reason(t) == "data_skew" && len(t.Decision.Targets) == 0 && t.Actions[0].Verdict != ""
+	})
+	if wantText(t, stuck.Decision.Text, "In count, task ", "a task cannot be divided"); len(stuck.Actions) != 1 {
+		t.Errorf("%+v", stuck.Actions)
+	}
+}
+
+func TestAFrozenBrokerLeavesTheBacklogUnknownAndShrinksNothing(t *testing.T) {
+	producer := produce(t, "--topic frozen --rate 100")
+	// Without the probe, all comes from the commits.
+	sidecar := startSidecar(t, quick(fmt.Sprintf("mode: advise, sources: {tweets: {brokers: [%q], group: frozen}}", shared.Cluster.Kafka), "shrink_delay: 0s"))
+	j := submit(t, sidecar, rig.Sample{Name: "frozen", Class: samples.Hashtags, Settings: map[string]any{"weir.probe.enabled": false}},
+		"--topic frozen --extract-executors 4")
+	j.awaitNoBacklog()
+	j.await("advice to shrink", func(t api.Topology) bool { return rig.Reason(t) == "overprovisioned" })
+	must(producer.Stop())(t)
+
+	thaw := freezeBroker(t)
+	j.await("the silence", func(t api.Topology) bool { return strings.Contains(strings.Join(t.Notes, " "), "no answer within") })
+	for range 3 {
+		last := must(sidecar.Status(bounded(t)))(t).TakenAt
+		now := must(rig.Await(bounded(t), "the next cycle", func() (api.Status, error) { return sidecar.Status(t.Context()) },
+			func(s api.Status) bool { return s.TakenAt != last }))(t).Topologies[j.name]
+		if _, known := now.Backlog.Get(); known || rig.Reason(now) != "no_data" || !strings.Contains(now.FaultyReading, "Kafka cannot be read") {
+			t.Fatalf("%+v %+v", now, now.Decision)
+		}
+	}
+	thaw()
+	j.await("the backlog again", func(t api.Topology) bool { return t.Backlog.Or(-1) >= 0 })
+}
+
+// freezeBroker stops the broker's process, which keeps its connections open, until thaw.
+func freezeBroker(t *testing.T) (thaw func()) {
+	for _, l := range must(shared.Cluster.Listeners())(t) {
+		if l.Address.String() == shared.Cluster.Kafka {
+			thaw = func() { check(t, syscall.Kill(l.PID, syscall.SIGCONT)) }
+			t.Cleanup(thaw)
+			check(t, syscall.Kill(l.PID, syscall.SIGSTOP))
+			return thaw
+		}
+	}
+	t.Fatal("the broker is not listening")
+	return nil
+}

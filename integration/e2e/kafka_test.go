@@ -1,0 +1,133 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/kafka"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+// gauged is a spout that does not exist, for which a real gauge asks the real broker.
+type gauged struct {
+	t     *testing.T
+	gauge *kafka.Gauge
+	engine.Subscription
+}
+
+func newGauged(t *testing.T, s engine.Subscription, clusters ...kafka.Cluster) *gauged {
+	if s.Brokers == nil {
+		s.Brokers = []string{shared.Cluster.Kafka}
+	}
+	g := &gauged{t, kafka.New(kafka.Options{Clusters: clusters}), s}
+	t.Cleanup(func() { check(t, g.gauge.Close()) })
+	return g
+}
+
+type gaugeReading struct {
+	in.Source
+	Notes string
+}
+
+func (g *gauged) await(what string, met func(gaugeReading) bool) gaugeReading {
+	g.t.Helper()
+	return must(rig.Await(bounded(g.t), what, func() (gaugeReading, error) {
+		ctx, cancel := context.WithTimeout(g.t.Context(), time.Second)
+		defer cancel()
+		topology := in.Topology{ID: "job-1", Components: []in.Component{{Name: "spout", Executors: []in.Executor{{FirstTask: 1, LastTask: 2}}}}}
+		g.gauge.Measure(ctx, []engine.Reader{{Topology: &topology, Spout: &topology.Components[0], Subscription: g.Subscription}})
+		return gaugeReading{topology.Components[0].Source, strings.Join(topology.Notes, " ")}, nil
+	}, met))(g.t)
+}
+
+func (g *gauged) awaitNote(part string) gaugeReading {
+	g.t.Helper()
+	return g.await("the note "+part, func(r gaugeReading) bool { return strings.Contains(r.Notes, part) })
+}
+
+func (g *gauged) awaitBacklog(records float64) gaugeReading {
+	g.t.Helper()
+	return g.await(fmt.Sprint("a backlog of ", records), func(r gaugeReading) bool { return r.Backlog.Or(-1) == records })
+}
+
+func commitAt(t *testing.T, group, topic string, offset rdkafka.Offset, metadata string) {
+	request := []rdkafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: []rdkafka.TopicPartition{{Topic: &topic, Offset: offset, Metadata: &metadata}}}}
+	admin := kafkaAdmin(t)
+	must(rig.Await(bounded(t), "a commit", func() (rdkafka.AlterConsumerGroupOffsetsResult, error) {
+		return admin.AlterConsumerGroupOffsets(bounded(t), request)
+	}, func(r rdkafka.AlterConsumerGroupOffsetsResult) bool {
+		return r.ConsumerGroupsTopicPartitions[0].Partitions[0].Error == nil
+	}))(t)
+}
+
+func TestABacklogFromNoCommitToRetention(t *testing.T) {
+	produceAll(t, "--topic", "aging", "--partitions", "1", "--rate", "10000", "--for", "100ms")
+	g, admin := newGauged(t, engine.Subscription{Topics: []string{"aging", "absent"}, Group: "nobody"}), kafkaAdmin(t)
+	if r := g.awaitNote("has no commit on 1 of 1"); r.Backlog != (in.Maybe[float64]{}) || r.Offered != in.Known(0.0) || !strings.Contains(r.Notes, "do not exist: absent") {
+		t.Errorf("%+v", r)
+	}
+	for _, group := range must(admin.ListConsumerGroups(bounded(t)))(t).Valid {
+		if group.GroupID == "nobody" {
+			t.Error("the gauge has joined the group, or committed for it")
+		}
+	}
+	if _, made := must(admin.GetMetadata(nil, true, 60_000))(t).Topics["absent"]; made {
+		t.Error("the gauge has made a topic")
+	}
+
+	commitAt(t, "nobody", "aging", 100, "")
+	g.awaitBacklog(900)
+	must(admin.DeleteRecords(bounded(t), []rdkafka.TopicPartition{{Topic: new("aging"), Offset: 400}}))(t)
+	g.awaitBacklog(600)
+	g.awaitNote("at least 300 records were deleted unread")
+
+	produceAll(t, "--topic", "aging", "--partitions", "3", "--rate", "0", "--for", "1ms")
+	g.await("the new partitions", func(r gaugeReading) bool { return r.Partitions == in.Known(3) && r.Backlog == in.Known(600.0) })
+}
+
+func TestTopicsAreFoundByPatternOrByCommits(t *testing.T) {
+	trace := filepath.Join(t.TempDir(), "load.csv")
+	check(t, os.WriteFile(trace, []byte("rate\r\n500\r\n500\r\n500\r\n"), 0o600))
+	for _, topic := range []string{"logs-a", "logs-b", "old-logs-c"} {
+		// Two minutes in a fifth of a second.
+		produceAll(t, "--topic", topic, "--partitions", "1", "--trace", trace, "--step", "1m", "--speed", "600")
+	}
+	commitAt(t, "both", "logs-a", 10, `{"topologyId":"job-1","taskId":2}`)
+	commitAt(t, "both", "logs-b", 20, `{"topologyId":"job-1","taskId":7}`)
+	newGauged(t, engine.Subscription{Pattern: `logs-\w`, Group: "both"}).awaitBacklog(90 + 80)
+	newGauged(t, engine.Subscription{Group: "both"}).awaitBacklog(90)
+}
+
+func TestASecuredBrokerGetsCredentialsOnlyIfItIsConfigured(t *testing.T) {
+	produceAll(t, "--topic", "secret", "--rate", "0", "--for", "1ms")
+	must(kafkaAdmin(t).AlterUserScramCredentials(bounded(t), []rdkafka.UserScramCredentialUpsertion{{
+		User: "weir", Password: []byte(kafkaPassword), ScramCredentialInfo: rdkafka.ScramCredentialInfo{Mechanism: rdkafka.ScramMechanismSHA512, Iterations: 4096},
+	}}, nil))(t)
+	secured := []string{shared.Cluster.SecuredKafka}
+	spout := engine.Subscription{Brokers: secured, Protocol: "SASL_SSL", Topics: []string{"secret"}, Group: "g"}
+	newGauged(t, spout).awaitNote("has credentials only for the brokers in kafka.clusters")
+
+	cert, password := filepath.Join(kafkaKeys, "cert.pem"), filepath.Join(t.TempDir(), "password")
+	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-512"} {
+		check(t, os.WriteFile(password, []byte("wrong"), 0o600))
+		g := newGauged(t, spout, kafka.Cluster{
+			Brokers: secured, TLS: &kafka.TLS{CA: cert, Cert: cert, Key: filepath.Join(kafkaKeys, "key.pem")},
+			SASL: &kafka.SASL{Mechanism: mechanism, Username: "weir", PasswordFile: password},
+		})
+		g.awaitNote("Authentication failed")
+		check(t, os.WriteFile(password, []byte(kafkaPassword+"\r\n"), 0o600))
+		g.awaitBacklog(0)
+	}
+	newGauged(t, spout, kafka.Cluster{Brokers: secured, TLS: &kafka.TLS{}}).awaitNote("certificate")
+}

@@ -1,0 +1,202 @@
+//go:build cgo
+
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/sourcegraph/conc"
+)
+
+const troubleLasts = time.Minute
+
+// client is a producer, since an admin client by itself has nobody to hear its errors,
+// which then pile up. Only [Produce] ever sends with one.
+type client struct {
+	*rdkafka.AdminClient
+	producer *rdkafka.Producer
+	events   conc.WaitGroup
+	latest   atomic.Pointer[mishap]
+	// These count the records that the brokers took, and did not.
+	delivered, refused atomic.Int64
+}
+
+type mishap struct {
+	error
+	at time.Time
+}
+
+func dial(s settings) (brokers, error) {
+	c, err := newClient(s)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func newClient(s settings) (*client, error) {
+	conf := rdkafka.ConfigMap{
+		"client.id": "weir", "allow.auto.create.topics": false, "enable.metrics.push": false, "log_level": 0,
+		"socket.keepalive.enable": true, "reconnect.backoff.max.ms": 2000,
+		// The defaults set aside a million places in each.
+		"go.events.channel.size": 1024, "go.produce.channel.size": 1, "go.delivery.report.fields": "none",
+	}
+	for key, value := range s {
+		conf[key] = value
+	}
+	producer, err := rdkafka.NewProducer(&conf)
+	if err != nil && s["sasl.mechanism"] == "GSSAPI" && strings.HasPrefix(rdkafka.LibrdkafkaLinkInfo, "static") {
+		return nil, errors.New(`the librdkafka that is built in has no Kerberos; "make build LIBRDKAFKA=system" uses the system's`)
+	} else if err != nil {
+		return nil, err
+	}
+	c := &client{producer: producer}
+	if c.AdminClient, err = rdkafka.NewAdminClientFromProducer(producer); err != nil {
+		producer.Close()
+		return nil, err
+	}
+	c.events.Go(c.listen)
+	return c, nil
+}
+
+func (c *client) listen() {
+	for event := range c.producer.Events() {
+		switch e := event.(type) {
+		case rdkafka.Error:
+			// That all brokers are down only sums up the errors that say why.
+			if e.Code() != rdkafka.ErrAllBrokersDown {
+				cause, _, _ := strings.Cut(e.Error(), " (after ")
+				c.latest.Store(&mishap{fmt.Errorf("%.400s", cause), time.Now()})
+			}
+		case *rdkafka.Message:
+			if err := e.TopicPartition.Error; err != nil {
+				c.refused.Add(1)
+				c.latest.Store(&mishap{err, time.Now()})
+			} else {
+				c.delivered.Add(1)
+			}
+		}
+	}
+}
+
+func (c *client) trouble() error {
+	if m := c.latest.Load(); m != nil && time.Since(m.at) < troubleLasts {
+		return m.error
+	}
+	return nil
+}
+
+func (c *client) close() {
+	c.Close()
+	c.producer.Close()
+	c.events.Wait()
+}
+
+// left is for librdkafka, which would otherwise keep a request for a minute after it was given up.
+func left(ctx context.Context) time.Duration {
+	deadline, _ := ctx.Deadline()
+	return max(time.Until(deadline), time.Millisecond)
+}
+
+func within(ctx context.Context) rdkafka.AdminOptionRequestTimeout {
+	return rdkafka.SetAdminRequestTimeout(left(ctx))
+}
+
+// failed gives the client's many ways of running out of time one name.
+func failed(operation string, err error) error {
+	late := []rdkafka.ErrorCode{rdkafka.ErrTimedOut, rdkafka.ErrTimedOutQueue, rdkafka.ErrTransport, rdkafka.ErrAllBrokersDown}
+	if cause, ok := errors.AsType[rdkafka.Error](err); ok && slices.Contains(late, cause.Code()) {
+		err = context.DeadlineExceeded
+	}
+	return fmt.Errorf("%s: %w", operation, err)
+}
+
+func (c *client) topics(ctx context.Context) ([]string, error) {
+	metadata, err := c.GetMetadata(nil, true, int(left(ctx).Milliseconds()))
+	if err != nil {
+		return nil, failed("list the topics", err)
+	}
+	return slices.Collect(maps.Keys(metadata.Topics)), nil
+}
+
+func (c *client) partitions(ctx context.Context, topics []string) (list []partition, _ error) {
+	result, err := c.DescribeTopics(ctx, rdkafka.NewTopicCollectionOfTopicNames(topics), within(ctx))
+	if err != nil {
+		return nil, failed("describe the topics", err)
+	}
+	for _, topic := range result.TopicDescriptions {
+		if code := topic.Error.Code(); code != rdkafka.ErrNoError && code != rdkafka.ErrUnknownTopicOrPart {
+			return nil, failed("describe topic "+topic.Name, topic.Error)
+		}
+		for _, p := range topic.Partitions {
+			list = append(list, partition{topic.Name, int32(p.Partition)})
+		}
+	}
+	return list, nil
+}
+
+func (p partition) wire() rdkafka.TopicPartition {
+	return rdkafka.TopicPartition{Topic: &p.topic, Partition: p.number}
+}
+
+func (c *client) starts(ctx context.Context, of []partition) (map[partition]int64, error) {
+	return c.offsets(ctx, of, rdkafka.EarliestOffsetSpec)
+}
+
+func (c *client) ends(ctx context.Context, of []partition) (map[partition]int64, error) {
+	return c.offsets(ctx, of, rdkafka.LatestOffsetSpec)
+}
+
+func (c *client) offsets(ctx context.Context, of []partition, edge rdkafka.OffsetSpec) (map[partition]int64, error) {
+	request := make(map[rdkafka.TopicPartition]rdkafka.OffsetSpec, len(of))
+	for _, p := range of {
+		request[p.wire()] = edge
+	}
+	result, err := c.ListOffsets(ctx, request, within(ctx), rdkafka.SetAdminIsolationLevel(rdkafka.IsolationLevelReadUncommitted))
+	if err != nil {
+		return nil, failed("list the offsets", err)
+	}
+	offsets := make(map[partition]int64, len(of))
+	for p, info := range result.ResultInfos {
+		if info.Error.Code() != rdkafka.ErrNoError {
+			return nil, failed(fmt.Sprintf("list the offsets of partition %d of %s", p.Partition, *p.Topic), info.Error)
+		}
+		if info.Offset >= 0 {
+			offsets[partition{*p.Topic, p.Partition}] = int64(info.Offset)
+		}
+	}
+	return offsets, nil
+}
+
+func (c *client) commits(ctx context.Context, group string, of []partition) (map[partition]commit, error) {
+	request := rdkafka.ConsumerGroupTopicPartitions{Group: group}
+	for _, p := range of {
+		request.Partitions = append(request.Partitions, p.wire())
+	}
+	result, err := c.ListConsumerGroupOffsets(ctx, []rdkafka.ConsumerGroupTopicPartitions{request}, within(ctx))
+	commits := map[partition]commit{}
+	for _, answer := range result.ConsumerGroupsTopicPartitions {
+		for _, p := range answer.Partitions {
+			switch {
+			case p.Error != nil:
+				err = p.Error
+			case p.Offset >= 0 && p.Metadata != nil:
+				commits[partition{*p.Topic, p.Partition}] = commit{int64(p.Offset), *p.Metadata}
+			case p.Offset >= 0:
+				commits[partition{*p.Topic, p.Partition}] = commit{offset: int64(p.Offset)}
+			}
+		}
+	}
+	if err != nil {
+		return nil, failed(fmt.Sprintf("list the commits of group %.200q", group), err)
+	}
+	return commits, nil
+}

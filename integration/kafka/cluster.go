@@ -1,0 +1,125 @@
+package kafka
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weir-sidecar/weir/internal/text"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const mostBrokers = 64
+
+// Cluster is a set of brokers that the operator trusts with credentials.
+type Cluster struct {
+	// Brokers are each host:port. Aliases are other addresses by which topologies know
+	// the cluster, and are never contacted.
+	Brokers, Aliases []string
+	TLS              *TLS
+	SASL             *SASL
+}
+
+// TLS holds the paths of PEM files. Without CA the system's authorities count.
+type TLS struct{ CA, Cert, Key string }
+
+// SASL says who Weir is to the brokers.
+type SASL struct {
+	// Mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or GSSAPI.
+	Mechanism              string
+	Username, PasswordFile string
+	// These are for GSSAPI. Without a keytab, the ticket cache must be kept fresh by other means.
+	Principal, Keytab, Service string
+}
+
+// route is the cluster to ask about a subscription.
+type route struct {
+	Cluster
+	// discovered is set for brokers that only a topology has named.
+	discovered bool
+}
+
+var brokerAddress = regexp.MustCompile(`^(?:\w+://)?((?:[\w.-]{1,253}|\[[\da-fA-F:.]+\]):\d{1,5})$`)
+
+// routeFor never mixes a topology's addresses with the operator's credentials: where they
+// name a configured cluster, only that cluster's own brokers are used.
+func (o Options) routeFor(s engine.Subscription) (route, error) {
+	if len(s.Brokers) > mostBrokers {
+		return route{}, fmt.Errorf("it names %d brokers, over the limit of %d", len(s.Brokers), mostBrokers)
+	}
+	var named []string
+	for _, broker := range s.Brokers {
+		match := brokerAddress.FindStringSubmatch(broker)
+		if match == nil {
+			return route{}, fmt.Errorf("its broker %.80q is not HOST:PORT", broker)
+		}
+		named = append(named, strings.ToLower(match[1]))
+	}
+	isNamed := func(address string) bool { return slices.Contains(named, strings.ToLower(address)) }
+	for _, c := range o.Clusters {
+		if slices.ContainsFunc(c.Brokers, isNamed) || slices.ContainsFunc(c.Aliases, isNamed) {
+			return route{Cluster: c}, nil
+		}
+	}
+	slices.Sort(named)
+	r := route{Cluster: Cluster{Brokers: named}, discovered: !s.Configured}
+	switch {
+	case len(named) == 0:
+		return r, errors.New("its brokers are not known; give them under sources in its entry")
+	case r.discovered && o.OnlyConfigured:
+		return r, fmt.Errorf("%s is not among kafka.clusters, and kafka.discover is off", named[0])
+	case s.Protocol == "SSL":
+		r.TLS = &TLS{}
+	case s.Protocol != "" && s.Protocol != "PLAINTEXT":
+		return r, fmt.Errorf("%s wants %.20s, and Weir has credentials only for the brokers in kafka.clusters", named[0], s.Protocol)
+	}
+	return r, nil
+}
+
+// identity changes with the files too, so that renewed credentials take no restart.
+func (c Cluster) identity() string {
+	tls, sasl := cmp.Or(c.TLS, &TLS{}), cmp.Or(c.SASL, &SASL{})
+	id := fmt.Sprint(c.Brokers, c.TLS != nil, *tls, *sasl)
+	for _, path := range []string{tls.CA, tls.Cert, tls.Key, sasl.PasswordFile} {
+		if info, err := os.Stat(path); err == nil {
+			id += fmt.Sprint(" ", info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return id
+}
+
+// settings are librdkafka's. None of their values but the addresses comes from a topology.
+type settings map[string]string
+
+func (c Cluster) settings() (settings, error) {
+	s, protocol := settings{"bootstrap.servers": strings.Join(c.Brokers, ",")}, "plaintext"
+	optional := settings{}
+	if tls := c.TLS; tls != nil {
+		protocol, optional = "ssl", settings{"ssl.ca.location": tls.CA, "ssl.certificate.location": tls.Cert, "ssl.key.location": tls.Key}
+	}
+	if sasl := c.SASL; sasl != nil {
+		protocol, s["sasl.mechanism"] = "sasl_"+protocol, sasl.Mechanism
+		optional["sasl.username"], optional["sasl.kerberos.service.name"] = sasl.Username, sasl.Service
+		optional["sasl.kerberos.principal"], optional["sasl.kerberos.keytab"] = sasl.Principal, sasl.Keytab
+		if sasl.Mechanism == "GSSAPI" && sasl.Keytab == "" {
+			s["sasl.kerberos.min.time.before.relogin"] = "0"
+		}
+		if sasl.PasswordFile != "" {
+			var err error
+			if s["sasl.password"], err = text.ReadToken(sasl.PasswordFile); err != nil {
+				return nil, fmt.Errorf("read the password: %w", err)
+			}
+		}
+	}
+	s["security.protocol"] = protocol
+	for key, value := range optional {
+		if value != "" {
+			s[key] = value
+		}
+	}
+	return s, nil
+}

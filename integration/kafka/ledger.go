@@ -1,0 +1,93 @@
+package kafka
+
+import (
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+// shortestWindow keeps a late look and the next, which follows at once, from making a rate.
+const shortestWindow = 500 * time.Millisecond
+
+// ledger is what has been seen of one spout's partitions. It is pure: time arrives as data.
+type ledger struct {
+	logs    map[partition]*log
+	absent  []string
+	offered in.Maybe[float64]
+	// at is the time of the latest look. interrupted is set if one has failed since.
+	at          time.Time
+	interrupted bool
+}
+
+func (l *ledger) interrupt() { l.interrupted = true }
+
+func (l *ledger) add(next look) {
+	window := next.at.Sub(l.at)
+	if window < shortestWindow {
+		return
+	}
+	knownTopics := map[string]bool{}
+	for p := range l.logs {
+		knownTopics[p.topic] = true
+	}
+	logs, comparable := make(map[partition]*log, len(next.marks)), len(l.logs) > 0 && !l.interrupted
+	var grown int64
+	for p, m := range next.marks {
+		g := l.logs[p]
+		switch {
+		case g == nil && knownTopics[p.topic]:
+			// A partition that was added is empty at first. A topic that was found may be old.
+			g = newLog(l.at, marks{m.start, m.start, -1})
+		case g == nil:
+			g = newLog(next.at, m)
+		case m.end < g.end:
+			// The topic was made anew, or a new leader lacks its last records.
+			g, comparable = newLog(next.at, m), false
+		}
+		grown, logs[p] = grown+m.end-g.end, g
+		g.add(next.at, m)
+	}
+	*l = ledger{logs: logs, absent: next.absent, at: next.at}
+	if comparable {
+		l.offered = in.Known(float64(grown) / window.Seconds())
+	}
+}
+
+// unread is what waits for a spout.
+type unread struct {
+	records float64
+	age     time.Duration
+	// lost were deleted before they were read. unplaced counts partitions in which its place is unknown.
+	lost     int64
+	unplaced int
+}
+
+func (l *ledger) unread(positions []engine.Position, now time.Time) (u unread) {
+	exact := make(map[partition]engine.Position, len(positions))
+	for _, p := range positions {
+		exact[partition{p.Topic, p.Partition}] = p
+	}
+	for p, g := range l.logs {
+		next, asOf := g.committed, g.commitHeldAt(now)
+		position, probed := exact[p]
+		if probed {
+			next, asOf = position.Next, now.Add(-position.Age)
+		}
+		if next < 0 {
+			// Whether it will begin at the start or at the end is its own choice.
+			if g.start < g.end {
+				u.unplaced++
+			}
+			continue
+		}
+		// What has been read may be deleted before it is committed, so go by the start of that time.
+		u.lost += max(0, g.startAt(asOf)-next)
+		next = max(next, g.start)
+		// A last single offset may be a transaction's marker, which no spout ever emits.
+		if waiting := g.endAt(asOf) - float64(next); waiting > 1 {
+			u.records, u.age = u.records+waiting, max(u.age, asOf.Sub(g.arrivalOf(next)))
+		}
+	}
+	return u
+}

@@ -1,0 +1,89 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// mostDiscovered bounds the threads that topologies can make the sidecar start.
+const mostDiscovered = 32
+
+var errNoCgo = errors.New("this program was built without cgo, which Kafka's client needs")
+
+type partition struct {
+	topic  string
+	number int32
+}
+
+type commit struct {
+	offset   int64
+	metadata string
+}
+
+// brokers is all that the gauge may ask of a cluster. An error about any one partition fails its call.
+type brokers interface {
+	topics(ctx context.Context) ([]string, error)
+	// partitions leaves out topics that do not exist.
+	partitions(ctx context.Context, topics []string) ([]partition, error)
+	starts(ctx context.Context, of []partition) (map[partition]int64, error)
+	ends(ctx context.Context, of []partition) (map[partition]int64, error)
+	// commits leaves out partitions without one. Given nil, it returns all of the group's.
+	commits(ctx context.Context, group string, of []partition) (map[partition]commit, error)
+	// trouble is what has lately gone wrong with a connection, if anything.
+	trouble() error
+	close()
+}
+
+// link is the client that all spouts of one cluster share.
+type link struct {
+	discovered bool
+	open       func() (brokers, error)
+	users      sync.WaitGroup
+
+	mu     sync.Mutex
+	client brokers
+}
+
+func (g *Gauge) linkFor(r route) (*link, error) {
+	if g.dial == nil {
+		return nil, errNoCgo
+	}
+	id := r.identity()
+	if l := g.links[id]; l != nil {
+		return l, nil
+	}
+	discovered := 0
+	for _, l := range g.links {
+		if l.discovered {
+			discovered++
+		}
+	}
+	if r.discovered && discovered >= mostDiscovered {
+		return nil, fmt.Errorf("topologies already name %d other lists of brokers; add these to kafka.clusters", mostDiscovered)
+	}
+	g.links[id] = &link{discovered: r.discovered, open: func() (brokers, error) {
+		s, err := r.settings()
+		if err != nil {
+			return nil, err
+		}
+		return g.dial(s)
+	}}
+	return g.links[id], nil
+}
+
+func (l *link) connect() (_ brokers, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.client == nil {
+		l.client, err = l.open()
+	}
+	return l.client, err
+}
+
+func (l *link) close() {
+	if l.users.Wait(); l.client != nil {
+		l.client.close()
+	}
+}

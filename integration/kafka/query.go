@@ -1,0 +1,166 @@
+package kafka
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const (
+	mostPartitions = 20_000
+	longestPattern = 1000
+	// searchEvery spares the brokers, for whom a list of all topics is costly.
+	searchEvery = 30 * time.Second
+)
+
+var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
+
+// query is what to ask about one spout. It shares nothing with the snapshot, which it may outlive.
+type query struct {
+	// subject differs between queries whose answers cannot be compared.
+	subject string
+	topics  []string
+	pattern *regexp.Regexp
+	group   string
+	// Without topics or a pattern, they are told by the spout's positions and commits.
+	positioned          []string
+	topology            string
+	firstTask, lastTask int
+}
+
+func newQuery(r engine.Reader, to route) (query, error) {
+	q := query{topics: r.Topics, group: r.Group, topology: r.Topology.ID, subject: fmt.Sprintf("%q %q %q %q", to.Brokers, r.Topics, r.Pattern, r.Group)}
+	if len(r.Topics) > mostPartitions {
+		return q, fmt.Errorf("it names %d topics, over the limit of %d", len(r.Topics), mostPartitions)
+	}
+	if i := slices.IndexFunc(r.Topics, func(name string) bool { return !topicName.MatchString(name) }); i >= 0 {
+		return q, fmt.Errorf("%.80q is not the name of a topic", r.Topics[i])
+	}
+	if r.Pattern != "" && len(r.Pattern) <= longestPattern {
+		// A pattern that only Java can read is as good as none.
+		q.pattern, _ = regexp.Compile("^(?:" + r.Pattern + ")$")
+	}
+	if len(q.topics) > 0 || q.pattern != nil {
+		return q, nil
+	}
+	if q.group == "" {
+		return q, errors.New("neither its topics nor its group are known; give them under sources in its entry")
+	}
+	for _, p := range r.Positions {
+		if topicName.MatchString(p.Topic) {
+			q.positioned = append(q.positioned, p.Topic)
+		}
+	}
+	for i, e := range r.Spout.Executors {
+		if i == 0 || e.FirstTask < q.firstTask {
+			q.firstTask = e.FirstTask
+		}
+		q.lastTask = max(q.lastTask, e.LastTask)
+	}
+	return q, nil
+}
+
+// found are the topics that a spout turned out to read.
+type found struct {
+	topics []string
+	at     time.Time
+}
+
+// look is where a spout's partitions stood at one time.
+type look struct {
+	at    time.Time
+	marks map[partition]marks
+	// absent are topics that the spout names, and that do not exist.
+	absent []string
+}
+
+type marks struct {
+	start, end int64
+	// committed is negative if the group has no commit there. An unknown group looks the same.
+	committed int64
+}
+
+func (q query) ask(ctx context.Context, b brokers, f *found, now func() time.Time) (look, error) {
+	if (q.pattern != nil || len(q.topics) == 0) && (len(f.topics) == 0 || now().Sub(f.at) >= searchEvery) {
+		topics, err := q.search(ctx, b)
+		if err != nil {
+			return look{}, err
+		}
+		*f = found{topics, now()}
+	}
+	topics := slices.Compact(slices.Sorted(slices.Values(slices.Concat(q.topics, q.positioned, f.topics))))
+	if len(topics) == 0 {
+		return look{}, errors.New("no topic that it reads has been found yet")
+	}
+	partitions, err := b.partitions(ctx, topics)
+	switch {
+	case err != nil:
+		return look{}, err
+	case len(partitions) == 0:
+		return look{}, fmt.Errorf("there is no topic %.200s", strings.Join(topics, " or "))
+	case len(partitions) > mostPartitions:
+		return look{}, fmt.Errorf("its %d partitions are over the limit of %d", len(partitions), mostPartitions)
+	}
+	return q.readMarks(ctx, b, partitions, now)
+}
+
+// readMarks reads the ends last, so that nothing lies beyond them.
+func (q query) readMarks(ctx context.Context, b brokers, partitions []partition, now func() time.Time) (l look, err error) {
+	var commits map[partition]commit
+	if q.group != "" {
+		if commits, err = b.commits(ctx, q.group, partitions); err != nil {
+			return l, err
+		}
+	}
+	starts, err := b.starts(ctx, partitions)
+	if err != nil {
+		return l, err
+	}
+	asked := now()
+	ends, err := b.ends(ctx, partitions)
+	if err != nil {
+		return l, err
+	}
+	l = look{at: asked.Add(now().Sub(asked) / 2), marks: make(map[partition]marks, len(partitions))}
+	exists := map[string]bool{}
+	for _, p := range partitions {
+		start, hasStart := starts[p]
+		end, hasEnd := ends[p]
+		if !hasStart || !hasEnd {
+			return l, fmt.Errorf("the brokers left out partition %d of %s", p.number, p.topic)
+		}
+		m := marks{start: start, end: end, committed: -1}
+		if c, made := commits[p]; made {
+			m.committed = c.offset
+		}
+		l.marks[p], exists[p.topic] = m, true
+	}
+	l.absent = slices.DeleteFunc(slices.Clone(q.topics), func(topic string) bool { return exists[topic] })
+	return l, nil
+}
+
+func (q query) search(ctx context.Context, b brokers) (topics []string, _ error) {
+	if q.pattern != nil {
+		all, err := b.topics(ctx)
+		return slices.DeleteFunc(all, func(topic string) bool { return !q.pattern.MatchString(topic) }), err
+	}
+	commits, err := b.commits(ctx, q.group, nil)
+	for p, c := range commits {
+		// Spouts may share a group. A KafkaSpout signs its commits.
+		var by struct {
+			Topology string `json:"topologyId"`
+			Task     int    `json:"taskId"`
+		}
+		if json.Unmarshal([]byte(c.metadata), &by) != nil || by.Topology == q.topology && by.Task >= q.firstTask && by.Task <= q.lastTask {
+			topics = append(topics, p.topic)
+		}
+	}
+	return topics, err
+}

@@ -1,0 +1,106 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+// lossShown is how long the operator is told of records that were deleted unread.
+const lossShown = time.Hour
+
+// watch follows one spout.
+type watch struct {
+	subject string
+	// pending is the look that is under way, if one is.
+	pending chan answer
+	found   found
+	ledger  ledger
+	yield   yield
+	// fresh is set if a look has succeeded since the last report, and failure is how the latest failed.
+	fresh   bool
+	failure error
+	lost    int64
+	lostAt  time.Time
+}
+
+type answer struct {
+	look  look
+	found found
+	err   error
+}
+
+// collect takes an answer that has come meanwhile.
+func (w *watch) collect() {
+	select {
+	case a := <-w.pending:
+		w.take(a)
+	default:
+	}
+}
+
+func (w *watch) await(ctx context.Context) {
+	select {
+	case a := <-w.pending:
+		w.take(a)
+	case <-ctx.Done():
+		w.collect()
+	}
+}
+
+func (w *watch) take(a answer) {
+	w.pending, w.found, w.failure, w.fresh = nil, a.found, a.err, a.err == nil
+	if w.fresh {
+		w.ledger.add(a.look)
+	} else {
+		w.ledger.interrupt()
+	}
+}
+
+func (w *watch) report(r engine.Reader, now time.Time) {
+	note := func(format string, args ...any) {
+		r.Topology.Notes = append(r.Topology.Notes, fmt.Sprintf(format, args...))
+	}
+	source, name, l := &r.Spout.Source, r.Spout.Name, &w.ledger
+	if len(l.logs) > 0 {
+		source.Partitions = in.Known(len(l.logs))
+	}
+	_, hasOwnGauge := source.Offered.Get()
+	if !w.fresh {
+		cause := w.failure
+		if cause == nil {
+			cause = errors.New("the brokers have not answered in time")
+		}
+		if note("Kafka cannot be read for %s: %v.", name, cause); !hasOwnGauge {
+			source.Fault = "Kafka cannot be read"
+		}
+		return
+	}
+	w.fresh = false
+	if len(l.absent) > 0 {
+		note("%s names topics that do not exist: %.200s.", name, strings.Join(l.absent, ", "))
+	}
+	offered, known := l.offered.Get()
+	if !known || hasOwnGauge {
+		return
+	}
+
+	u := l.unread(r.Positions, now)
+	each := w.yield.observe(r, now, u.lost == 0)
+	if source.Offered = in.Known(offered * each); u.unplaced == 0 {
+		source.Backlog, source.BacklogAge = in.Known(u.records*each), in.Known(u.age)
+	} else {
+		note("The backlog of %s is unknown: its group %.200q has no commit on %d of %d partitions.", name, r.Group, u.unplaced, len(l.logs))
+	}
+	if u.lost > 0 {
+		w.lost, w.lostAt = u.lost, now
+	}
+	if w.lost > 0 && now.Sub(w.lostAt) < lossShown {
+		note("Kafka's retention has overtaken %s: at least %d records were deleted unread.", name, w.lost)
+	}
+}

@@ -1,0 +1,47 @@
+package kafka
+
+import (
+	"math"
+	"time"
+
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const (
+	// It takes so many offsets to tell, and a difference from 1 of more than the windows' edges explain.
+	leastOffsets    = 500
+	leastDifference = 0.05
+	yieldMemory     = 2 * time.Minute
+)
+
+// yield is the tuples that a spout emits for each offset. Policies count in tuples, and there are
+// fewer of those where a spout filters, or a topic is compacted or holds transactions' markers.
+type yield struct {
+	tuples, offsets float64
+	// The positions of so many partitions added up to sum, at that time.
+	partitions int
+	sum        int64
+	at         time.Time
+	replaying  bool
+}
+
+// observe learns from a window in which the spout emitted each record once. whole is
+// false if it may have skipped some.
+func (y *yield) observe(r engine.Reader, now time.Time, whole bool) (each float64) {
+	var sum int64
+	for _, p := range r.Positions {
+		sum += p.Next
+	}
+	a, elapsed := r.Spout.Activity(), now.Sub(y.at)
+	sameWindow := a.Coverage == 1 && (a.Window-elapsed).Abs() <= time.Second+elapsed/10
+	if sameWindow && whole && !y.replaying && a.Failed == 0 && len(r.Positions) == y.partitions && sum > y.sum {
+		// Old evidence fades only as far as there is enough.
+		kept := max(math.Exp(-elapsed.Seconds()/yieldMemory.Seconds()), min(1, leastOffsets/max(y.offsets, 1)))
+		y.tuples, y.offsets = kept*y.tuples+a.Out*a.Window.Seconds(), kept*y.offsets+float64(sum-y.sum)
+	}
+	y.partitions, y.sum, y.at, y.replaying = len(r.Positions), sum, now, a.Failed > 0 || !whole
+	if y.offsets < leastOffsets || math.Abs(y.tuples/y.offsets-1) < leastDifference {
+		return 1
+	}
+	return y.tuples / y.offsets
+}

@@ -1,0 +1,172 @@
+package dhalion
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+)
+
+const optionSlowness = "slowness"
+
+func bottleneckOptions() []plugins.Option {
+	return []plugins.Option{number(optionSlowness, 1.5, 1, "How many times its peers' time for a tuple makes an executor slow.")}
+}
+
+// Underprovisioned finds the stages that cause backpressure with neither a slow instance nor skew.
+func Underprovisioned() Diagnoser { return ofBackpressure(plugins.Underprovisioned) }
+
+// SlowInstance finds the stages whose backpressure comes from an executor that takes longer over a tuple than its peers.
+func SlowInstance() Diagnoser { return ofBackpressure(plugins.SlowInstance) }
+
+// DataSkew finds the stages whose backpressure comes from an executor that gets more than its share.
+func DataSkew() Diagnoser { return ofBackpressure(plugins.DataSkew) }
+
+func ofBackpressure(cause plugins.Reason) Diagnoser {
+	return Diagnoser{Name: string(cause), Options: bottleneckOptions(), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
+		for _, s := range e.Stages {
+			pressure, presses := find(symptoms, backpressure, s.Name)
+			if !presses {
+				continue
+			}
+			held, need := min(pressure.Value, 0.999), e.demandOn(s)
+			if d := e.classify(s, pressure, symptoms); d.Cause == cause && !need.met() {
+				found = append(found, d.sized(min(1+min(mostGrowth-1, held/(1-held)), need.aim)))
+			}
+		}
+		return found
+	}}
+}
+
+// SeveralBottlenecks makes one diagnosis of all under-provisioned stages, if there are several.
+func SeveralBottlenecks() Diagnoser {
+	return Diagnoser{Name: string(ManyBottlenecks), Options: bottleneckOptions(), Diagnose: func(e *Evidence, symptoms []Symptom) []Diagnosis {
+		parts := Underprovisioned().Diagnose(e, symptoms)
+		if len(parts) < 2 {
+			return nil
+		}
+		return []Diagnosis{{Cause: ManyBottlenecks, Parts: parts, Text: fmt.Sprintf("%d stages are too small at once.", len(parts))}}
+	}}
+}
+
+// EarlyOverload does not wait for backpressure. It tells the same three causes apart in a
+// saturated stage whose queue grows, or is large and does not drain.
+func EarlyOverload() Diagnoser {
+	return Diagnoser{Name: "early_overload", Options: bottleneckOptions(), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
+		for _, s := range e.Stages {
+			queue, queues := find(symptoms, growingQueue, s.Name)
+			if !queues {
+				queue, queues = find(symptoms, largeQueue, s.Name)
+			}
+			if _, presses := find(symptoms, backpressure, s.Name); presses || !queues || len(s.saturatedInstances()) == 0 || s.Rate() == 0 {
+				continue
+			}
+			need := e.demandOn(s)
+			if _, _, offered := intake(e.spouts()); offered.Or(-1) < 0 {
+				seen := e.toCatchUp(s.arriving(queue.Instances), s.secondsQueued())
+				need = demand{min(need.must, seen.must), min(need.aim, seen.aim)}
+			}
+			if need.known() && !need.met() {
+				found = append(found, e.classify(s, queue, symptoms).sized(min(mostGrowth, need.aim)))
+			}
+		}
+		return found
+	}}
+}
+
+// arriving returns what is sent to some instances, as a multiple of what they get through.
+func (s *Stage) arriving(instances []int) float64 {
+	var done, growth float64
+	for _, i := range instances {
+		done, growth = done+s.Instances[i].Rate, growth+s.Instances[i].QueueGrowth.Or(0)
+	}
+	return 1 + growth/max(done, 1e-9)
+}
+
+func (d Diagnosis) sized(factor float64) Diagnosis {
+	if d.Factor = factor; len(d.Instances) == 0 {
+		d.Text += fmt.Sprintf(" It should get through %.2f times as much.", factor)
+	}
+	return d
+}
+
+// classify says why a stage is a bottleneck. A queue that has gathered at a few executors is not
+// enough to blame them: under a limit on pending tuples, the least imbalance draws all of it.
+func (e *Evidence) classify(s *Stage, trigger Symptom, symptoms []Symptom) Diagnosis {
+	d := Diagnosis{Component: s.Name, Symptoms: []Symptom{trigger}}
+	queues, queuesDiffer := find(symptoms, queueSkew, s.Name)
+	rates, ratesDiffer := find(symptoms, rateSkew, s.Name)
+	suspects := queues.Instances
+	if queuesDiffer {
+		d.Symptoms = append(d.Symptoms, queues)
+	} else if s.queues() == nil {
+		suspects = s.saturatedInstances()
+	}
+	if ratesDiffer {
+		d.Symptoms = append(d.Symptoms, rates)
+	}
+
+	slow := slices.DeleteFunc(slices.Clone(suspects), func(i int) bool { return s.slowness(i) < e.Options.Number(optionSlowness) })
+	slices.SortStableFunc(slow, func(a, b int) int { return cmp.Compare(s.slowness(b), s.slowness(a)) })
+	hot := slices.DeleteFunc(slices.Clone(suspects), func(i int) bool { return !slices.Contains(rates.Instances, i) })
+	switch {
+	case len(slow) > 0:
+		d.Cause, d.Instances = plugins.SlowInstance, slow
+		d.Text = fmt.Sprintf("In %s, %s takes %.1f times as long over a tuple as its peers.", s.Name, s.nameOf(slow[0]), s.slowness(slow[0]))
+	case s.useful() == nil && len(suspects) > 0 && !ratesDiffer:
+		d.Cause, d.Instances = plugins.SlowInstance, suspects
+		d.Text = fmt.Sprintf("In %s, the queue gathers at %s, which gets no more than its peers.", s.Name, s.nameOf(suspects[0]))
+	case len(hot) > 0:
+		d.Cause, d.Instances = plugins.DataSkew, hot
+		d.Text = fmt.Sprintf("In %s, %s.", s.Name, s.hottest(hot))
+	default:
+		d.Cause = plugins.Underprovisioned
+		d.Text = fmt.Sprintf("%s is too small at %s, taking %s.", s.Name, prose.Plural(len(s.Instances), "executor"), prose.Rate(s.Rate()))
+	}
+	return d
+}
+
+// slowness returns an instance's time for a tuple as a multiple of its peers' median, or 0 if that is
+// unknown. Those in other workers are preferred, since a slow worker slows all of its own.
+func (s *Stage) slowness(instance int) float64 {
+	useful := s.useful()
+	var near, far []float64
+	for i, peer := range s.Instances {
+		switch {
+		case useful == nil || i == instance || peer.Rate == 0 || useful[i] == 0:
+		case s.Executors[i].Worker == s.Executors[instance].Worker:
+			near = append(near, useful[i]/peer.Rate)
+		default:
+			far = append(far, useful[i]/peer.Rate)
+		}
+	}
+	if len(far) == 0 {
+		far = near
+	}
+	if len(far) == 0 {
+		return 0
+	}
+	slices.Sort(far)
+	// One that is stuck has finished nothing. Count it as one tuple in a long while.
+	return useful[instance] / max(s.Instances[instance].Rate, 0.01) / far[(len(far)-1)/2]
+}
+
+// hottest names the task with the most input among some instances, or among all if none is given.
+func (s *Stage) hottest(instances []int) string {
+	var task, place int
+	var most float64
+	for i, e := range s.Executors {
+		for t := e.FirstTask; t <= e.LastTask; t, place = t+1, place+1 {
+			rate := s.Instances[i].Rate / float64(e.LastTask-e.FirstTask+1)
+			if place < len(s.TaskRates) {
+				rate = s.TaskRates[place]
+			}
+			if rate > most && (instances == nil || slices.Contains(instances, i)) {
+				task, most = t, rate
+			}
+		}
+	}
+	return fmt.Sprintf("task %d gets %.0f%% of the input", task, 100*most/max(s.Rate(), most, 1e-9))
+}

@@ -1,0 +1,86 @@
+package dhalion
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+)
+
+// Overprovisioned finds the bolts that are unsaturated, and then those whose queues are small,
+// each kind with the most idle executors first. It is silent while anything is behind.
+func Overprovisioned() Diagnoser {
+	return Diagnoser{Name: string(plugins.Overprovisioned), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
+		if e.doubt() != "" || slices.ContainsFunc(e.Stages, (*Stage).strained) || slices.ContainsFunc(symptoms, func(s Symptom) bool { return s.Name == backpressure }) {
+			return nil
+		}
+		idle := func(s *Stage) float64 { return s.sum(func(i Instance) float64 { return 1 - i.Useful.Or(0) }) }
+		bolts := only(e.Stages, func(s *Stage) bool {
+			_, grows := find(symptoms, growingQueue, s.Name)
+			_, large := find(symptoms, largeQueue, s.Name)
+			return s.Role == in.Bolt && len(s.Instances) > 1 && !grows && !large
+		})
+		slices.SortStableFunc(bolts, func(a, b *Stage) int { return cmp.Compare(idle(b), idle(a)) })
+		for _, sign := range []string{unsaturated, smallQueue} {
+			for _, s := range bolts {
+				symptom, shows := find(symptoms, sign, s.Name)
+				if !shows {
+					continue
+				}
+				d := Diagnosis{
+					Cause: plugins.Overprovisioned, Component: s.Name, Symptoms: []Symptom{symptom},
+					Text: fmt.Sprintf("%s has room to spare at %s, taking %s.", s.Name, prose.Plural(len(s.Instances), "executor"), prose.Rate(s.Rate())),
+				}
+				if sign == unsaturated {
+					d.Factor = max(symptom.Value*e.toCatchUp(1, 0).aim, 1e-9)
+				}
+				found = append(found, d)
+			}
+		}
+		return found
+	}}
+}
+
+// strained reports whether a spout has input that it does not get through.
+func (s *Stage) strained() bool { return s.isSpout() && (s.inputWaits() || s.blocked() > noticeable) }
+
+// doubt says why the load may be higher than it seems, or returns "".
+func (e *Evidence) doubt() string {
+	for _, s := range e.spouts() {
+		if s.Source.Fault != "" {
+			return fmt.Sprintf("the input of %s is unknown: %s", s.Name, s.Source.Fault)
+		}
+		if s.sum(func(i Instance) float64 { return i.Failed }) > noticeable*s.Rate() {
+			return "tuples of " + s.Name + " fail"
+		}
+	}
+	return ""
+}
+
+// LowInput finds the spouts that are themselves what keeps the throughput under the goal.
+func LowInput() Diagnoser {
+	return Diagnoser{Name: string(SlowSpout), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
+		short, isShort := find(symptoms, underGoal, "")
+		for _, s := range e.spouts() {
+			_, counted := s.Source.Backlog.Get()
+			need := e.demandOn(s)
+			if !isShort || !need.known() || need.met() || s.Rate() == 0 || counted && !s.inputWaits() {
+				continue
+			}
+			// Where its time is not seen, a spout is to blame if nothing after it is.
+			busy := s.useful() == nil || slices.Max(s.useful()) >= saturated
+			if busy && !slices.ContainsFunc(e.Downstream(s), func(after *Stage) bool {
+				_, presses := find(symptoms, backpressure, after.Name)
+				return presses || len(after.saturatedInstances()) > 0 && after.secondsQueued() > 1
+			}) {
+				d := Diagnosis{Cause: SlowSpout, Component: s.Name, Symptoms: []Symptom{short}}
+				d.Text = fmt.Sprintf("%s reads only %s, and nothing holds it back.", s.Name, prose.Rate(s.Rate()))
+				found = append(found, d.sized(min(need.aim, mostGrowth)))
+			}
+		}
+		return found
+	}}
+}

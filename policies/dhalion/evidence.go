@@ -1,0 +1,146 @@
+package dhalion
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+// saturated is the useful share above which an executor sets the pace.
+const saturated = 0.9
+
+// Evidence is a running topology as it is now, with its readings averaged over a window.
+type Evidence struct {
+	*in.Topology
+	// Stages are the components but for the engine's own, upstream first.
+	Stages []*Stage
+	Window time.Duration
+
+	cluster sizing.Cluster
+}
+
+// Stage is one component.
+type Stage struct {
+	*in.Component
+	// Instances are in the order of the component's executors.
+	Instances []Instance
+	// TaskRates are the input of each task, or nil if that is unknown.
+	TaskRates []float64
+	// Offered is the mean of a spout's.
+	Offered in.Maybe[float64]
+	// Peak is the highest mean rate of its instances in any window so far, this one included.
+	Peak float64
+}
+
+// Instance is the means of one executor's readings.
+type Instance struct {
+	// Rate is a bolt's input, or what a spout gets acked, or without acks emits.
+	Rate, Failed                                    float64
+	Useful, Idle, Blocked, AtPendingLimit, Blocking in.Maybe[float64]
+	Queue                                           in.Maybe[float64]
+	// QueueGrowth is the queue's least-squares slope, per second. It takes three readings.
+	QueueGrowth in.Maybe[float64]
+}
+
+// Stage returns the stage of that name, or nil.
+func (e *Evidence) Stage(name string) *Stage {
+	if i := slices.IndexFunc(e.Stages, func(s *Stage) bool { return s.Name == name }); i >= 0 {
+		return e.Stages[i]
+	}
+	return nil
+}
+
+// Downstream returns the stages that get any of a stage's tuples, at first hand or not.
+func (e *Evidence) Downstream(s *Stage) []*Stage {
+	return e.reach(s, func(edge in.Edge) (string, string) { return edge.From, edge.To })
+}
+
+// Upstream returns the stages whose tuples reach a stage.
+func (e *Evidence) Upstream(s *Stage) []*Stage {
+	return e.reach(s, func(edge in.Edge) (string, string) { return edge.To, edge.From })
+}
+
+func (e *Evidence) reach(start *Stage, ends func(in.Edge) (from, to string)) []*Stage {
+	reached := map[string]bool{start.Name: true}
+	for grew := true; grew; {
+		grew = false
+		for _, edge := range e.Edges {
+			if from, to := ends(edge); reached[from] && !reached[to] {
+				reached[to], grew = true, true
+			}
+		}
+	}
+	return only(e.Stages, func(s *Stage) bool { return s != start && reached[s.Name] })
+}
+
+func only(stages []*Stage, keep func(*Stage) bool) []*Stage {
+	return slices.DeleteFunc(slices.Clone(stages), func(s *Stage) bool { return !keep(s) })
+}
+
+func (s *Stage) isSpout() bool { return s.Role == in.Spout }
+
+func (s *Stage) takesInput() bool { return s.Role == in.Bolt || s.Role == in.Acker }
+
+// Rate returns the sum of its instances' rates.
+func (s *Stage) Rate() float64 { return s.sum(func(i Instance) float64 { return i.Rate }) }
+
+func (s *Stage) sum(figure func(Instance) float64) (sum float64) {
+	for _, instance := range s.Instances {
+		sum += figure(instance)
+	}
+	return sum
+}
+
+func (s *Stage) mean(figure func(Instance) float64) float64 {
+	return s.sum(figure) / float64(len(s.Instances))
+}
+
+// figures returns one figure of each instance, or nil if that of any is unknown.
+func (s *Stage) figures(figure func(Instance) in.Maybe[float64]) []float64 {
+	values := make([]float64, len(s.Instances))
+	for i, instance := range s.Instances {
+		var known bool
+		if values[i], known = figure(instance).Get(); !known {
+			return nil
+		}
+	}
+	return values
+}
+
+func (s *Stage) queues() []float64 {
+	return s.figures(func(i Instance) in.Maybe[float64] { return i.Queue })
+}
+
+// useful is nil also where useful time means nothing.
+func (s *Stage) useful() []float64 {
+	if s.Unmeasurable != "" {
+		return nil
+	}
+	return s.figures(func(i Instance) in.Maybe[float64] { return i.Useful })
+}
+
+func (s *Stage) saturatedInstances() []int {
+	return where(s.useful(), func(useful float64) bool { return useful >= saturated })
+}
+
+// where returns the indices of the values that meet a condition.
+func where(values []float64, meets func(float64) bool) (indices []int) {
+	for i, value := range values {
+		if meets(value) {
+			indices = append(indices, i)
+		}
+	}
+	return indices
+}
+
+func (s *Stage) nameOf(instance int) string {
+	e := s.Executors[instance]
+	return fmt.Sprintf("the executor of task %d on %s", e.FirstTask, e.Worker)
+}
+
+func (e *Evidence) split(s *Stage) sizing.Split {
+	return sizing.NewSplit(e.Topology, s.Component, s.TaskRates, e.Window)
+}

@@ -1,0 +1,154 @@
+package dhalion
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+const (
+	// rounding keeps an exact fit from costing an extra executor.
+	rounding = 1 + 1e-9
+	// Beside a hot task, a size is taken that comes this close to the best, and only if it gains as much.
+	worthwhile = 1.15
+)
+
+// ScaleUp gives an under-provisioned stage more executors, and each of several. It also thins out
+// the load of a slow instance, so list it after [RestartWorker].
+func ScaleUp() Resolver {
+	return scaler("scale_up", asDiagnosed, plugins.Underprovisioned, ManyBottlenecks, plugins.SlowInstance)
+}
+
+// ScaleSpouts gives a spout that reads too slowly more executors, up to its source's partitions.
+func ScaleSpouts() Resolver {
+	return scaler("scale_spouts", asDiagnosed, SlowSpout)
+}
+
+// SeparateTasks gives a skewed stage more executors if that relieves its busiest one, and
+// otherwise reports the task at fault.
+func SeparateTasks() Resolver {
+	return scaler("separate_tasks", asDiagnosed, plugins.DataSkew)
+}
+
+// ScaleDownstream grows an under-provisioned stage, and by the same factor all the bolts after it.
+func ScaleDownstream() Resolver {
+	return scaler("scale_downstream", func(e *Evidence, d Diagnosis) []Diagnosis {
+		all := slices.Clone(d.each())
+		for _, part := range d.each() {
+			stage := e.Stage(part.Component)
+			// What follows gets only as much more as this stage can let through.
+			size, _ := e.grow(stage, part)
+			split := e.split(stage)
+			factor := min(part.Factor, split.Share(len(stage.Instances))/split.Share(size))
+			for _, after := range only(e.Downstream(stage), func(s *Stage) bool { return s.Role == in.Bolt && factor > 1 }) {
+				if i := slices.IndexFunc(all, func(d Diagnosis) bool { return d.Component == after.Name }); i >= 0 {
+					all[i].Factor = max(all[i].Factor, factor)
+				} else {
+					all = append(all, Diagnosis{Component: after.Name, Factor: factor})
+				}
+			}
+		}
+		return all
+	}, plugins.Underprovisioned, ManyBottlenecks)
+}
+
+func asDiagnosed(_ *Evidence, d Diagnosis) []Diagnosis { return d.each() }
+
+func (d Diagnosis) each() []Diagnosis {
+	if len(d.Parts) > 0 {
+		return d.Parts
+	}
+	return []Diagnosis{d}
+}
+
+// scaler makes a resolver that grows the stages that it is given. If none can grow, it reports why the first cannot.
+func scaler(name string, stages func(*Evidence, Diagnosis) []Diagnosis, treats ...plugins.Reason) Resolver {
+	return Resolver{Name: name, Treats: treats, Knobs: []in.Knob{in.Executors, in.Workers}, Resolve: func(e *Evidence, d Diagnosis) (a Action) {
+		var obstacle Action
+		for i, part := range stages(e, d) {
+			s := e.Stage(part.Component)
+			size, stopped := e.grow(s, part)
+			if size > len(s.Instances) {
+				a.Targets = append(a.Targets, resize(s, size))
+			} else if i == 0 {
+				obstacle = stopped
+			}
+		}
+		// A stage that cannot grow may yet be short of the cores that it has executors for.
+		factor := 1.0
+		if len(a.Targets) > 0 {
+			factor = d.each()[0].Factor
+		}
+		if a.Targets = append(a.Targets, e.repack(factor, true)...); len(a.Targets) == 0 {
+			return obstacle
+		}
+		a.Text = describe(a.Targets)
+		return a
+	}}
+}
+
+func resize(s *Stage, size int) in.Target {
+	return in.Target{Knob: in.Executors, Subject: s.Name, From: float64(len(s.Instances)), To: float64(size)}
+}
+
+func describe(targets []in.Target) string {
+	parts := make([]string, len(targets))
+	for i, t := range targets {
+		parts[i] = fmt.Sprintf("%s from %.0f to %s", t.Subject, t.From, prose.Plural(int(t.To), "executor"))
+		if t.Knob == in.Workers {
+			parts[i] = fmt.Sprintf("workers from %.0f to %.0f", t.From, t.To)
+		}
+	}
+	return "Resize " + strings.Join(parts, ", ") + "."
+}
+
+// grow returns the fewest executors whose busiest has a factor less of the load, or that come as
+// close as any. Where the load divides evenly, that is the authors' ceil(n × factor).
+func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
+	present, split := len(s.Instances), e.split(s)
+	_, most := sizing.Bounds(e.Topology, s.Component)
+	now, best := split.Share(present), split.Share(max(most, present))
+	if split.Hot > 0 || split.Uneven() && !s.isSpout() || d.Cause == plugins.DataSkew {
+		// The last few percent would cost an executor for each task.
+		if best *= worthwhile; best > now/d.Factor && best*worthwhile > now {
+			best = max(best, now)
+		}
+	}
+	size = present
+	for size < most && split.Share(size) > max(now/max(d.Factor, 1), best)*rounding {
+		size++
+	}
+	if s.Unmeasurable != "" {
+		return present, Action{Reason: plugins.Unmeasurable, Text: fmt.Sprintf("%s is left alone: %s.", s.Name, s.Unmeasurable)}
+	}
+	if d.Cause == plugins.DataSkew && !split.Uneven() && split.Hot == 0 {
+		return present, Action{Text: "Its grouping favours that executor, whatever their number. On Storm, set topology.disable.loadaware.messaging: true."}
+	}
+	return size, e.ceiling(s, d, split, most)
+}
+
+// ceiling says what keeps a stage from growing.
+func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) Action {
+	stop := func(reason plugins.Reason, format string, args ...any) Action {
+		return Action{Reason: reason, Text: s.Name + " cannot grow: " + fmt.Sprintf(format, args...) + "."}
+	}
+	switch present := len(s.Instances); {
+	case slices.Contains(e.Limits.Excluded, s.Name):
+		return stop(sizing.ExecutorLimit, "it is in limits.exclude")
+	case d.Cause == plugins.DataSkew || present < most && !s.isSpout() && (split.Uneven() || split.Hot > 0):
+		return Action{Reason: plugins.DataSkew, Text: fmt.Sprintf("More executors would not relieve %s: %s, and a task cannot be divided.", s.Name, s.hottest(d.Instances))}
+	case most == s.Source.Partitions.Or(0):
+		return stop(plugins.ExternalLimit, "its source has only %s", prose.Plural(most, "partition"))
+	case most < s.Tasks || s.Tasks == 0:
+		return stop(sizing.ExecutorLimit, "limits.executors.max is %d", most)
+	case e.StateByTask:
+		return stop(plugins.TaskCeiling, "it has only %s, and resubmitting with more would orphan the topology's stored state", prose.Plural(s.Tasks, "task"))
+	default:
+		return stop(plugins.TaskCeiling, "it has only %s; resubmit it with more", prose.Plural(s.Tasks, "task"))
+	}
+}

@@ -1,0 +1,156 @@
+package dhalion
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+// The options that every recipe has.
+const (
+	optionWindow    = "window"
+	optionConfirm   = "confirm"
+	optionPause     = "pause"
+	optionCatchUp   = "catch_up"
+	optionBlacklist = "blacklist"
+)
+
+// The reasons for doing nothing, besides those that all policies share.
+const (
+	reasonConfirming    plugins.Reason = "confirming"
+	reasonPausing       plugins.Reason = "pausing"
+	reasonBlacklisted   plugins.Reason = "blacklisted"
+	reasonCatchingUp    plugins.Reason = "catching_up"
+	reasonPendingLimit  plugins.Reason = "pending_limit"
+	reasonFallingBehind plugins.Reason = "falling_behind"
+	reasonNoGoal        plugins.Reason = "no_goal"
+)
+
+// Recipe is a policy as a list of pieces. Diagnoses are taken in the order of their diagnosers and
+// offered to the resolvers in theirs, and the first action with targets is proposed.
+type Recipe struct {
+	Name, Summary string
+	Detectors     []Detector
+	Diagnosers    []Diagnoser
+	Resolvers     []Resolver
+
+	// needsGoal is set for a policy that has nothing to do without goal.throughput.
+	needsGoal bool
+}
+
+// Policy returns a policy with the options of all of the pieces.
+func (r Recipe) Policy() plugins.Policy { return newPolicy(r) }
+
+type policy struct {
+	recipe Recipe
+	// choose returns the pieces to use under some options.
+	choose func(in.Options) Recipe
+	// sensors are by the topology's ID, and records by its name.
+	sensors map[string]*sensor
+	records map[string]*record
+}
+
+func newPolicy(r Recipe) *policy {
+	return &policy{recipe: r, choose: func(in.Options) Recipe { return r }, records: map[string]*record{}}
+}
+
+func (p *policy) Describe() plugins.Description {
+	d := plugins.Description{Name: p.recipe.Name, Version: "1", Summary: p.recipe.Summary, Options: []plugins.Option{
+		duration(optionWindow, "5m", "The longest time over which readings are averaged."),
+		duration(optionConfirm, "30s", "How long the topology must have been in its present condition."),
+		duration(optionPause, "3m", "How long after an action the next may come."),
+		duration(optionCatchUp, "5m", "The time in which to drain a backlog. 0s ignores the backlog."),
+		duration(optionBlacklist, "24h", "The longest that a resolver stays blacklisted."),
+	}}
+	add := func(options []plugins.Option) {
+		for _, o := range options {
+			if !slices.ContainsFunc(d.Options, func(had plugins.Option) bool { return had.Name == o.Name }) {
+				d.Options = append(d.Options, o)
+			}
+		}
+	}
+	for _, piece := range p.recipe.Detectors {
+		add(piece.Options)
+	}
+	for _, piece := range p.recipe.Diagnosers {
+		add(piece.Options)
+	}
+	for _, piece := range p.recipe.Resolvers {
+		add(piece.Options)
+		d.Knobs = append(d.Knobs, piece.Knobs...)
+	}
+	slices.Sort(d.Knobs)
+	d.Knobs = slices.Compact(d.Knobs)
+	return d
+}
+
+func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+	now, before := snapshot.TakenAt, p.sensors
+	p.sensors = make(map[string]*sensor, len(snapshot.Topologies))
+	cluster := sizing.Survey(snapshot.Nodes)
+	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		if p.sensors[t.ID] = before[t.ID]; p.sensors[t.ID] == nil {
+			p.sensors[t.ID] = &sensor{}
+		}
+		proposals[i] = p.propose(t, cluster, now)
+	}
+	maps.DeleteFunc(p.records, func(_ string, r *record) bool { return now.Sub(r.Seen) > recordsKept })
+	return proposals, nil
+}
+
+func (p *policy) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+	r, sensor, recipe := p.records[t.Name], p.sensors[t.ID], p.choose(t.Options)
+	if r == nil || t.Phase == in.Running && r.Fingerprint != t.Fingerprint {
+		r = &record{Fingerprint: t.Fingerprint}
+		p.records[t.Name] = r
+	}
+	// By the day, so that the state is not new in each cycle.
+	r.Seen = now.Truncate(24 * time.Hour)
+	r.evaluate(t)
+	if why := sizing.Unread(t); why != "" {
+		sensor.samples = nil
+		return plugins.Hold(t.ID, plugins.NoData, "%s", why)
+	}
+	if recipe.needsGoal && t.Goal.Throughput == 0 {
+		return plugins.Hold(t.ID, reasonNoGoal, "%s tunes for goal.throughput, and this topology has none.", recipe.Name)
+	}
+
+	confirm := t.Options.Duration(optionConfirm)
+	sensor.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
+	samples, lasted := sensor.relevant(confirm)
+	if len(samples) == 0 {
+		return plugins.Hold(t.ID, reasonConfirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
+	}
+	e := gather(t, samples)
+	e.cluster = cluster
+	r.notePeaks(e)
+	r.forgive(e, now)
+	c := recipe.examine(e, r.Blacklist)
+	proposal := c.proposal()
+	if len(proposal.Targets) == 0 {
+		return proposal
+	}
+	if left := pauseLeft(t, now); left > 0 {
+		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonPausing
+		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " + proposal.Text
+		return proposal
+	}
+	r.Proposed = &attempt{treatment: c.treatment, At: now, Targets: proposal.Targets, Load: e.load()}
+	return proposal
+}
+
+func pauseLeft(t *in.Topology, now time.Time) time.Duration {
+	for _, o := range slices.Backward(t.Outcomes) {
+		if o.Result != in.Failed {
+			return o.At.Add(t.Options.Duration(optionPause)).Sub(now)
+		}
+	}
+	return 0
+}

@@ -1,0 +1,41 @@
+package dhalion
+
+import "github.com/weir-sidecar/weir/plugins"
+
+// Reactive returns the policy that waits for backpressure, and scales the one stage that causes it.
+func Reactive() plugins.Policy { return reactive().Policy() }
+
+func reactive() Recipe {
+	return Recipe{
+		Name: "dhalion-reactive", Summary: "Waits for backpressure, and scales the one stage that causes it.",
+		Detectors:  []Detector{Backpressure(), GrowingQueue(), SmallQueue(), QueueSkew(), RateSkew(), Unsaturated()},
+		Diagnosers: []Diagnoser{SlowInstance(), DataSkew(), Underprovisioned(), Overprovisioned()},
+		Resolvers:  []Resolver{RestartWorker(), SeparateTasks(), ScaleUp(), ScaleDown()},
+	}
+}
+
+// Proactive returns the policy that also acts on a queue that grows, before there is backpressure.
+func Proactive() plugins.Policy {
+	r := reactive()
+	r.Name, r.Summary = "dhalion-proactive", "Scales a stage whose queue grows, before it causes backpressure."
+	r.Detectors, r.Diagnosers = append(r.Detectors, LargeQueue()), append([]Diagnoser{EarlyOverload()}, r.Diagnosers...)
+	return r.Policy()
+}
+
+// Rapid returns the policy that scales all bottlenecks, and the stages downstream of them, at once.
+func Rapid() plugins.Policy {
+	r := reactive()
+	r.Name, r.Summary = "dhalion-rapid", "Scales the stages that cause backpressure, and all that follow them."
+	r.Diagnosers = []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), Overprovisioned()}
+	r.Resolvers = append([]Resolver{ScaleDownstream()}, r.Resolvers...)
+	return r.Policy()
+}
+
+// SLO returns the policy that tunes bolts and spouts until goal.throughput is met.
+func SLO() plugins.Policy {
+	r := reactive()
+	r.Name, r.Summary, r.needsGoal = "dhalion-slo", "Scales bolts and spouts until goal.throughput is met, or says why it cannot be.", true
+	r.Detectors, r.Resolvers = append(r.Detectors, UnderGoal()), append(r.Resolvers, ScaleSpouts())
+	r.Diagnosers = []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), LowInput(), Overprovisioned()}
+	return r.Policy()
+}

@@ -1,0 +1,64 @@
+package dhalion
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+const (
+	optionShrink = "scale_down_percent"
+	// busiestAfterShrink leaves room to work off the restart.
+	busiestAfterShrink = 0.85
+)
+
+// ScaleDown shrinks an over-provisioned stage: by the diagnosis's factor, or without one by a small
+// step. It stops short of a size at which useful time says that the stage would not keep up.
+func ScaleDown() Resolver {
+	option := number(optionShrink, 5, 0, "The step down when queues are small. It is at least one executor.")
+	option.Max = in.Known(100.0)
+	return Resolver{
+		Name: "scale_down", Options: []plugins.Option{option}, Treats: []plugins.Reason{plugins.Overprovisioned}, Knobs: []in.Knob{in.Executors, in.Workers},
+		Resolve: func(e *Evidence, d Diagnosis) Action {
+			s := e.Stage(d.Component)
+			present, split := len(s.Instances), e.split(s)
+			least, _ := sizing.Bounds(e.Topology, s.Component)
+			stepped := min(present-1, int(math.Ceil(float64(present)*(100-e.Options.Number(optionShrink))/100)))
+			allowed := split.Share(max(stepped, 1))
+			if d.Factor > 0 {
+				allowed = 1 / (d.Factor * float64(present))
+			}
+			// A rise in load shows in the latest reading long before the mean follows.
+			latest := s.Activity().Useful.Or(0) * float64(present) / worthwhile
+			allowed = min(allowed, busiestAfterShrink/max(s.sum(func(i Instance) float64 { return i.Useful.Or(0) }), latest))
+			for size := least; size < present && s.Unmeasurable == ""; size++ {
+				if split.Share(size) <= allowed*rounding {
+					targets := append([]in.Target{resize(s, size)}, e.repack(1, false)...)
+					return Action{Targets: targets, Text: describe(targets)}
+				}
+			}
+			return Action{}
+		},
+	}
+}
+
+// RestartWorker restarts the worker of the slowest instance.
+func RestartWorker() Resolver {
+	return Resolver{
+		Name: "restart_worker", Treats: []plugins.Reason{plugins.SlowInstance}, Knobs: []in.Knob{in.Restart},
+		Resolve: func(e *Evidence, d Diagnosis) Action {
+			if len(d.Instances) == 0 {
+				return Action{}
+			}
+			worker := e.Stage(d.Component).Executors[d.Instances[0]].Worker
+			if !slices.Contains(e.Knobs, in.Restart) || !slices.ContainsFunc(e.Workers, func(w in.Worker) bool { return w.ID == worker && w.Restartable }) {
+				return Action{Text: fmt.Sprintf("Worker %s cannot be restarted from here, which takes the probe.", worker)}
+			}
+			return Action{Targets: []in.Target{{Knob: in.Restart, Subject: worker, To: 1}}, Text: fmt.Sprintf("Restart worker %s.", worker)}
+		},
+	}
+}

@@ -1,0 +1,20 @@
+// Package prose words the figures in policies' explanations.
+package prose
+
+import "fmt"
+
+// Rate writes tuples per second.
+func Rate(perSecond float64) string {
+	if perSecond > 0 && perSecond < 10 {
+		return fmt.Sprintf("%.2g/s", perSecond)
+	}
+	return fmt.Sprintf("%.0f/s", perSecond)
+}
+
+// Plural writes a count of something whose plural takes an s.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

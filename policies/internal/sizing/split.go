@@ -1,0 +1,109 @@
+package sizing
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// standsOut is how much more than its even share an executor gets before a key is blamed.
+const standsOut = 1.25
+
+// Split is how a stage's load divides among executors. Each gets a run of whole
+// tasks, the longer runs first, so capacity moves in steps.
+type Split struct {
+	// Tasks is zero if the load divides evenly at any size.
+	Tasks int
+	// Hot is the share that one key has, of a load that otherwise divides evenly.
+	Hot float64
+	// before[i] is the share of the load on the tasks before task i. It is nil if
+	// all tasks get the same.
+	before []float64
+}
+
+// NewSplit takes the stage's [TaskInputs], averaged over so long.
+func NewSplit(t *in.Topology, c *in.Component, taskIn []float64, evidence time.Duration) Split {
+	s := Split{Tasks: c.Tasks}
+	switch partitions := c.Source.Partitions.Or(0); {
+	case c.Role == in.Spout && c.Tasks > 0 && partitions%c.Tasks > 0:
+		// They are dealt to the tasks in turn, so the last tasks have fewer, or none.
+		dealt := slices.Repeat([]float64{float64(partitions / c.Tasks)}, c.Tasks)
+		for i := range partitions % c.Tasks {
+			dealt[i]++
+		}
+		s.before = cumulative(dealt)
+	case c.Role != in.Bolt:
+	case c.Tasks == 0:
+		if FedOnlyBy(t, c, in.Fields) && len(taskIn) > 1 && uneven(taskIn, evidence) {
+			s.Hot = hotShare(taskIn)
+		}
+	case FedOnlyBy(t, c, in.Global):
+		s.before = cumulative(append([]float64{1}, make([]float64, c.Tasks-1)...))
+	case FedOnlyBy(t, c, in.Shuffle, in.LocalOrShuffle, in.All):
+		// How these fell at this size says nothing of another.
+	case len(taskIn) == c.Tasks && uneven(taskIn, evidence):
+		s.before = cumulative(taskIn)
+	}
+	return s
+}
+
+// Uneven reports whether some tasks get more than others.
+func (s Split) Uneven() bool { return s.before != nil }
+
+// hotShare takes what the busiest executor gets beyond the others to be one key.
+// A little more may be the noise of the readings.
+func hotShare(rates []float64) float64 {
+	var total float64
+	for _, rate := range rates {
+		total += rate
+	}
+	even, most := 1/float64(len(rates)), slices.Max(rates)/total
+	if most < standsOut*even {
+		return 0
+	}
+	return (most - even) / (1 - even)
+}
+
+// uneven tells whether the busiest task stands out by more than chance explains.
+func uneven(rates []float64, evidence time.Duration) bool {
+	var total float64
+	for _, rate := range rates {
+		total += rate
+	}
+	mean := total / float64(len(rates)) * evidence.Seconds()
+	return slices.Max(rates)*evidence.Seconds()-mean > max(4*math.Sqrt(mean)+4, mean/10)
+}
+
+func cumulative(weights []float64) []float64 {
+	before := make([]float64, len(weights)+1)
+	for i, weight := range weights {
+		before[i+1] = before[i] + weight
+	}
+	total := before[len(weights)]
+	for i := range before {
+		before[i] /= total
+	}
+	return before
+}
+
+// Share returns the part of the load that the busiest of n executors has.
+func (s Split) Share(n int) float64 {
+	if s.Tasks == 0 {
+		return s.Hot + (1-s.Hot)/float64(n)
+	}
+	n = min(n, s.Tasks)
+	if s.before == nil {
+		return float64((s.Tasks+n-1)/n) / float64(s.Tasks)
+	}
+	var most float64
+	for executor, first := 0, 0; executor < n; executor++ {
+		next := first + s.Tasks/n
+		if executor < s.Tasks%n {
+			next++
+		}
+		most, first = max(most, s.before[next]-s.before[first]), next
+	}
+	return most
+}

@@ -1,0 +1,96 @@
+// Package sizing holds what every policy that resizes stages must know: how large each may
+// be, and how its load falls on whole tasks.
+package sizing
+
+import (
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// Unbounded stands in for the ceiling of a stage that has none.
+const Unbounded = 1 << 16
+
+// ExecutorLimit means that the operator's limits hold a stage back.
+const ExecutorLimit plugins.Reason = "executor_limit"
+
+// Bounds returns the fewest and the most executors that a stage may have.
+func Bounds(t *in.Topology, c *in.Component) (least, most int) {
+	if slices.Contains(t.Limits.Excluded, c.Name) {
+		return len(c.Executors), len(c.Executors)
+	}
+	most = min(t.Limits.Executors.Clamp(Unbounded), max(c.Source.Partitions.Or(Unbounded), 1))
+	if c.Tasks > 0 {
+		most = min(most, c.Tasks)
+	}
+	return min(t.Limits.Executors.Clamp(1), most), most
+}
+
+// FedOnlyBy reports whether a component has inputs, and all have one of the groupings.
+func FedOnlyBy(t *in.Topology, c *in.Component, groupings ...in.Grouping) (fed bool) {
+	for _, e := range t.Edges {
+		if e.To == c.Name {
+			if fed = true; !slices.Contains(groupings, e.Grouping) {
+				return false
+			}
+		}
+	}
+	return fed
+}
+
+// Unread says why a topology's readings do not cover it, or returns "".
+func Unread(t *in.Topology) string {
+	if t.Phase != in.Running || len(t.Components) == 0 {
+		return "The topology is not running."
+	}
+	for _, c := range t.Components {
+		read := 0
+		for _, e := range c.Executors {
+			if e.Reading != nil {
+				read++
+			}
+		}
+		switch {
+		case c.Role == in.System:
+		case read == 0:
+			return fmt.Sprintf("There are no readings of %s yet.", c.Name)
+		case read < len(c.Executors):
+			return fmt.Sprintf("There are readings for only %d of the %d executors of %s.", read, len(c.Executors), c.Name)
+		}
+	}
+	return ""
+}
+
+// TaskInputs returns each task's rate of input. Where only an executor's is
+// known, its tasks are taken to share it evenly. Without tasks, it returns each executor's.
+func TaskInputs(c *in.Component) []float64 {
+	var rates []float64
+	for _, e := range c.Executors {
+		tasks := e.LastTask - e.FirstTask + 1
+		if e.Reading != nil && c.Tasks == 0 {
+			rates = append(rates, Input(e.Reading))
+			continue
+		}
+		if e.Reading == nil || len(rates)+tasks > c.Tasks {
+			return nil
+		}
+		if len(e.Reading.TaskIn) == tasks {
+			rates = append(rates, e.Reading.TaskIn...)
+			continue
+		}
+		for range tasks {
+			rates = append(rates, Input(e.Reading)/float64(tasks))
+		}
+	}
+	return rates
+}
+
+// Input returns the rate at which an executor takes tuples.
+func Input(r *in.Reading) (rate float64) {
+	for _, f := range r.In {
+		rate += f.Rate
+	}
+	return rate
+}

@@ -1,0 +1,38 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
+)
+
+// weighRestart judges the restart of one worker, of which there is nothing to undo.
+func (c Case) weighRestart(after vitals.Sample, worker string) Verdict {
+	before := c.Before
+	change := fmt.Sprintf("Throughput went from %.0f/s to %.0f/s", before.Throughput, after.Throughput)
+	if before.Behind && !after.Behind {
+		return Verdict{Reason: Helped, Text: change + ", and it keeps up."}
+	}
+	// Throughput rises with the load too, and a cure shows as less time for each tuple.
+	saturated := false
+	for i, stage := range c.Topology.Components {
+		if before.Busiest[i] < vitals.Saturated || !slices.ContainsFunc(stage.Executors, func(e in.Executor) bool { return e.Worker == worker }) {
+			continue
+		}
+		if saturated = true; after.Busiest[i]*before.Rates[i]*measurable < before.Busiest[i]*after.Rates[i] {
+			return Verdict{Reason: Helped, Text: fmt.Sprintf("%s is quicker. %s.", stage.Name, change)}
+		}
+	}
+	if !saturated {
+		return Verdict{Reason: Kept, Text: change + ", from which nothing can be concluded."}
+	}
+	lesson := &Lesson{
+		At: c.Now, Reason: plugins.SlowInstance, Fingerprint: c.Topology.Fingerprint, Tried: c.Targets,
+		Text: fmt.Sprintf("Restarting worker %s bought nothing, so the cause is its host or its input. %s.", worker, change),
+		Load: max(after.Load, before.Load), Throughput: max(after.Throughput, before.Throughput), Behind: after.Behind,
+	}
+	return Verdict{Reason: lesson.Reason, Text: lesson.Text, Lesson: lesson}
+}

@@ -1,0 +1,67 @@
+package sidecar
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// gaugePatience leaves the policies their share of the interval, and a little over.
+func gaugePatience(interval time.Duration) time.Duration { return min(interval/6, 2*time.Second) }
+
+// gauge adds to a snapshot what waits outside of its spouts.
+func (s *Sidecar) gauge(ctx context.Context, snapshot in.Snapshot) {
+	if s.options.Gauge == nil {
+		return
+	}
+	var readers []engine.Reader
+	for i := range snapshot.Topologies {
+		readers = append(readers, s.readersOf(&snapshot.Topologies[i])...)
+	}
+	ctx, cancel := context.WithTimeout(ctx, gaugePatience(s.config.Interval))
+	defer cancel()
+	s.options.Gauge.Measure(ctx, readers)
+}
+
+func (s *Sidecar) readersOf(t *in.Topology) (readers []engine.Reader) {
+	entry, _ := s.config.For(t.Name)
+	for i := range t.Components {
+		r := engine.Reader{Topology: t, Spout: &t.Components[i]}
+		if r.Spout.Role != in.Spout {
+			continue
+		}
+		var found bool
+		if subscriber, ok := s.options.Engine.(engine.Subscriber); ok {
+			r.Subscription, found = subscriber.Subscription(t.ID, r.Spout.Name)
+		}
+		if source, given := entry.Sources[r.Spout.Name]; given || found {
+			r.Subscription = overlay(r.Subscription, source)
+			readers = append(readers, r)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(entry.Sources)) {
+		if c := t.Component(name); t.Phase != in.Unreadable && (c == nil || c.Role != in.Spout) {
+			t.Notes = append(t.Notes, fmt.Sprintf("sources names %q, and it has no such spout.", name))
+		}
+	}
+	return readers
+}
+
+// overlay puts the operator's word before the spout's.
+func overlay(s engine.Subscription, source config.Source) engine.Subscription {
+	if len(source.Brokers) > 0 {
+		s.Brokers, s.Protocol, s.Configured = source.Brokers, "", true
+	}
+	if len(source.Topics) > 0 || source.Pattern != "" {
+		s.Topics, s.Pattern = source.Topics, source.Pattern
+	}
+	s.Group = cmp.Or(source.Group, s.Group)
+	return s
+}
