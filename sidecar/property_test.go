@@ -77,7 +77,7 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		dir, err := os.MkdirTemp(t.TempDir(), "")
 		check(r, err)
-		policy, text := pick(r, "policy", "puppet", "puppet", "ds2"), anyScenario(r)
+		policy, text := pick(r, "policy", "puppet", "puppet", "ds2", "dhalion"), anyScenario(r)
 		r.Log(text)
 		w, c := newWorld(r, dir, []byte(text), policy)
 		s, stop := start(r, c, w)
@@ -164,6 +164,10 @@ func (a *auditor) sizes(c audited) {
 	})
 	a.require(c.seen.Phase == in.Running && len(c.Targets) > 0, "the wait for a running topology", c)
 	for _, t := range c.Targets {
+		if t.Knob == in.Restart {
+			a.require(len(c.Targets) == 1 && c.by == "policy" && c.Drain == 0, "the form of a worker's restart", c)
+			continue
+		}
 		bounds, present, tasks := limits.Workers, len(c.seen.Workers), 0
 		if t.Knob == in.Executors {
 			stage := c.seen.Component(t.Subject)
@@ -199,12 +203,13 @@ func (a *auditor) timing(c audited, own []audited) {
 		return
 	}
 	last := own[len(own)-1]
-	a.require(!slices.Equal(last.Targets, c.Targets), "the rule against repeating", c)
+	// A worker may well fall slow again.
+	a.require(!slices.Equal(last.Targets, c.Targets) || c.Targets[0].Knob == in.Restart, "the rule against repeating", c)
 	if c.by == "undo" {
 		a.require(last.by == "policy" && last.kind != string(plugins.Trial), "the rule that only a policy's action is undone", c)
 		return
 	}
-	a.require(c.at.Sub(last.at) >= limits.Settle+c.Drain, "the settling time", c)
+	a.require(c.at.Sub(last.at) >= limits.Settle+last.Drain, "the settling time", c)
 	if c.kind == string(plugins.Corrective) && !slices.ContainsFunc(c.Targets, func(t in.Target) bool { return t.To > t.From }) {
 		a.require(c.at.Sub(last.at) >= limits.ShrinkDelay, "the shrink delay", c)
 	}

@@ -194,6 +194,9 @@ func (p *player) history() {
 	check(p.t, err)
 	for _, a := range history.Actions {
 		p.say("%s", strings.TrimSpace(fmt.Sprintf("%s %s %v %s (%s) %s %s", a.At.Sub(epoch), a.By, briefly(a.Targets), a.Result, a.OutcomeReason, a.Verdict, a.VerdictText)))
+		for _, step := range a.Chain {
+			p.say("  %s %s", step.Kind, step.Name)
+		}
 	}
 }
 
@@ -205,6 +208,9 @@ func (p *player) explain() {
 		if size.SetBy != nil {
 			p.say("%s is %d since action %d [%s]", cmp.Or(size.Subject, size.Knob), size.Value, size.SetBy.Number, size.SetBy.Reason)
 		}
+	}
+	for _, step := range e.Chain {
+		p.say("%s %s %s", step.Kind, step.Name, step.Component)
 	}
 	if e.Outlook != "" {
 		p.say("%s", e.Outlook)

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
@@ -25,7 +26,9 @@ import (
 // epoch is a Monday.
 var epoch = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func testPolicies() []plugins.Policy { return []plugins.Policy{obedient{}, puppet{}, ds2.New()} }
+func testPolicies() []plugins.Policy {
+	return []plugins.Policy{obedient{}, puppet{}, ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO()}
+}
 
 // puppet proposes what its option says, such as "work=8 workers=2 trial", in a real subprocess.
 type puppet struct{}

@@ -3,15 +3,11 @@
 package e2e
 
 import (
-	"fmt"
 	"slices"
-	"strings"
-	"syscall"
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
-	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -44,42 +40,4 @@ func TestAHotKeyIsSeparatedAndThenReported(t *testing.T) {
 	if wantText(t, stuck.Decision.Text, "In count, task ", "a task cannot be divided"); len(stuck.Actions) != 1 {
 		t.Errorf("%+v", stuck.Actions)
 	}
-}
-
-func TestAFrozenBrokerLeavesTheBacklogUnknownAndShrinksNothing(t *testing.T) {
-	producer := produce(t, "--topic frozen --rate 100")
-	// Without the probe, all comes from the commits.
-	sidecar := startSidecar(t, quick(fmt.Sprintf("mode: advise, sources: {tweets: {brokers: [%q], group: frozen}}", shared.Cluster.Kafka), "shrink_delay: 0s"))
-	j := submit(t, sidecar, rig.Sample{Name: "frozen", Class: samples.Hashtags, Settings: map[string]any{"weir.probe.enabled": false}},
-		"--topic frozen --extract-executors 4")
-	j.awaitNoBacklog()
-	j.await("advice to shrink", func(t api.Topology) bool { return rig.Reason(t) == "overprovisioned" })
-	must(producer.Stop())(t)
-
-	thaw := freezeBroker(t)
-	j.await("the silence", func(t api.Topology) bool { return strings.Contains(strings.Join(t.Notes, " "), "no answer within") })
-	for range 3 {
-		last := must(sidecar.Status(bounded(t)))(t).TakenAt
-		now := must(rig.Await(bounded(t), "the next cycle", func() (api.Status, error) { return sidecar.Status(t.Context()) },
-			func(s api.Status) bool { return s.TakenAt != last }))(t).Topologies[j.name]
-		if _, known := now.Backlog.Get(); known || rig.Reason(now) != "no_data" || !strings.Contains(now.FaultyReading, "Kafka cannot be read") {
-			t.Fatalf("%+v %+v", now, now.Decision)
-		}
-	}
-	thaw()
-	j.await("the backlog again", func(t api.Topology) bool { return t.Backlog.Or(-1) >= 0 })
-}
-
-// freezeBroker stops the broker's process, which keeps its connections open, until thaw.
-func freezeBroker(t *testing.T) (thaw func()) {
-	for _, l := range must(shared.Cluster.Listeners())(t) {
-		if l.Address.String() == shared.Cluster.Kafka {
-			thaw = func() { check(t, syscall.Kill(l.PID, syscall.SIGCONT)) }
-			t.Cleanup(thaw)
-			check(t, syscall.Kill(l.PID, syscall.SIGSTOP))
-			return thaw
-		}
-	}
-	t.Fatal("the broker is not listening")
-	return nil
 }

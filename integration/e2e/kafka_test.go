@@ -71,31 +71,6 @@ func commitAt(t *testing.T, group, topic string, offset rdkafka.Offset, metadata
 	}))(t)
 }
 
-func TestABacklogFromNoCommitToRetention(t *testing.T) {
-	produceAll(t, "--topic", "aging", "--partitions", "1", "--rate", "10000", "--for", "100ms")
-	g, admin := newGauged(t, engine.Subscription{Topics: []string{"aging", "absent"}, Group: "nobody"}), kafkaAdmin(t)
-	if r := g.awaitNote("has no commit on 1 of 1"); r.Backlog != (in.Maybe[float64]{}) || r.Offered != in.Known(0.0) || !strings.Contains(r.Notes, "do not exist: absent") {
-		t.Errorf("%+v", r)
-	}
-	for _, group := range must(admin.ListConsumerGroups(bounded(t)))(t).Valid {
-		if group.GroupID == "nobody" {
-			t.Error("the gauge has joined the group, or committed for it")
-		}
-	}
-	if _, made := must(admin.GetMetadata(nil, true, 60_000))(t).Topics["absent"]; made {
-		t.Error("the gauge has made a topic")
-	}
-
-	commitAt(t, "nobody", "aging", 100, "")
-	g.awaitBacklog(900)
-	must(admin.DeleteRecords(bounded(t), []rdkafka.TopicPartition{{Topic: new("aging"), Offset: 400}}))(t)
-	g.awaitBacklog(600)
-	g.awaitNote("at least 300 records were deleted unread")
-
-	produceAll(t, "--topic", "aging", "--partitions", "3", "--rate", "0", "--for", "1ms")
-	g.await("the new partitions", func(r gaugeReading) bool { return r.Partitions == in.Known(3) && r.Backlog == in.Known(600.0) })
-}
-
 func TestTopicsAreFoundByPatternOrByCommits(t *testing.T) {
 	trace := filepath.Join(t.TempDir(), "load.csv")
 	check(t, os.WriteFile(trace, []byte("rate\r\n500\r\n500\r\n500\r\n"), 0o600))

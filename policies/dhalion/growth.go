@@ -14,8 +14,9 @@ import (
 const (
 	// rounding keeps an exact fit from costing an extra executor.
 	rounding = 1 + 1e-9
-	// Beside a hot task, a size is taken that comes this close to the best, and only if it gains as much.
-	worthwhile = 1.15
+	// Where a hot task keeps a stage from its demand, growth must gain the one factor, and stops within
+	// the other of the best. The last few percent would cost an executor for each task.
+	worthwhile, nearlyBest = 1.15, 1.05
 )
 
 // ScaleUp gives an under-provisioned stage more executors, and each of several. It also thins out
@@ -113,14 +114,18 @@ func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
 	present, split := len(s.Instances), e.split(s)
 	_, most := sizing.Bounds(e.Topology, s.Component)
 	now, best := split.Share(present), split.Share(max(most, present))
-	if split.Hot > 0 || split.Uneven() && !s.isSpout() || d.Cause == plugins.DataSkew {
-		// The last few percent would cost an executor for each task.
-		if best *= worthwhile; best > now/d.Factor && best*worthwhile > now {
-			best = max(best, now)
-		}
+	wanted := now / max(d.Factor, 1)
+	switch {
+	case wanted >= best || s.isSpout() || split.Hot == 0 && !split.Uneven():
+	case now < worthwhile*best*rounding:
+		wanted = now
+	case split.Hot > 0:
+		wanted = worthwhile * best
+	default:
+		wanted = nearlyBest * best
 	}
 	size = present
-	for size < most && split.Share(size) > max(now/max(d.Factor, 1), best)*rounding {
+	for size < most && split.Share(size) > max(wanted, best)*rounding {
 		size++
 	}
 	if s.Unmeasurable != "" {
@@ -140,8 +145,12 @@ func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) 
 	switch present := len(s.Instances); {
 	case slices.Contains(e.Limits.Excluded, s.Name):
 		return stop(sizing.ExecutorLimit, "it is in limits.exclude")
-	case d.Cause == plugins.DataSkew || present < most && !s.isSpout() && (split.Uneven() || split.Hot > 0):
-		return Action{Reason: plugins.DataSkew, Text: fmt.Sprintf("More executors would not relieve %s: %s, and a task cannot be divided.", s.Name, s.hottest(d.Instances))}
+	case d.Cause == plugins.DataSkew && s.Tasks > 0 && most < s.Tasks && present >= most:
+		return stop(plugins.DataSkew, "limits.executors.max is %d", most)
+	case d.Cause == plugins.DataSkew:
+		return Action{Text: "More executors would not relieve it, since a task cannot be divided."}
+	case present < most && !s.isSpout() && (split.Uneven() || split.Hot > 0):
+		return stop(plugins.DataSkew, "%s, and a task cannot be divided", s.hottest(nil))
 	case most == s.Source.Partitions.Or(0):
 		return stop(plugins.ExternalLimit, "its source has only %s", prose.Plural(most, "partition"))
 	case most < s.Tasks || s.Tasks == 0:

@@ -28,6 +28,10 @@ func (c conclusion) health() (plugins.Reason, string) {
 	stuck := only(behind, func(s *Stage) bool { return !c.demandOn(s).met() })
 	full := only(c.Stages, func(s *Stage) bool { return s.takesInput() && len(s.saturatedInstances()) > 0 })
 	_, short := find(c.symptoms, underGoal, "")
+	filling := slices.IndexFunc(full, func(s *Stage) bool {
+		_, grows := find(c.symptoms, growingQueue, s.Name)
+		return grows
+	})
 	opaque := only(c.Stages, func(s *Stage) bool { return s.Unmeasurable != "" })
 	switch goal := c.Goal.Throughput; {
 	case len(stuck) == 0 && len(behind) > 0 && goal > 0 && closeEnough*done >= goal:
@@ -48,8 +52,8 @@ func (c conclusion) health() (plugins.Reason, string) {
 		return plugins.NoData, "Nothing shrinks while " + c.doubt() + "."
 	case short && len(full) == 0:
 		return plugins.ExternalLimit, "That is under goal.throughput, but the spouts have no more input."
-	case len(full) > 0 && !c.demandOn(full[0]).met() && c.demandOn(full[0]).known():
-		return reasonFallingBehind, fmt.Sprintf("%s is saturated, and does not hold its senders back yet.", full[0].Name)
+	case filling >= 0:
+		return reasonFallingBehind, fmt.Sprintf("%s is saturated, and does not hold its senders back yet.", full[filling].Name)
 	default:
 		return plugins.Steady, "Nothing calls for a change."
 	}

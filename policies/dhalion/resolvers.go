@@ -32,9 +32,7 @@ func ScaleDown() Resolver {
 			if d.Factor > 0 {
 				allowed = 1 / (d.Factor * float64(present))
 			}
-			// A rise in load shows in the latest reading long before the mean follows.
-			latest := s.Activity().Useful.Or(0) * float64(present) / worthwhile
-			allowed = min(allowed, busiestAfterShrink/max(s.sum(func(i Instance) float64 { return i.Useful.Or(0) }), latest))
+			allowed = min(allowed, busiestAfterShrink/s.work(split.Share(present)))
 			for size := least; size < present && s.Unmeasurable == ""; size++ {
 				if split.Share(size) <= allowed*rounding {
 					targets := append([]in.Target{resize(s, size)}, e.repack(1, false)...)
@@ -44,6 +42,15 @@ func ScaleDown() Resolver {
 			return Action{}
 		},
 	}
+}
+
+// work returns the executors' worth of useful time that the stage would take if all were as slow as
+// the busiest, which has a share of the load.
+func (s *Stage) work(share float64) float64 {
+	// A rise in load shows in the latest reading long before the mean follows.
+	const noise = 1.15
+	latest := s.Activity().Useful.Or(0) * float64(len(s.Instances)) / noise
+	return max(latest, slices.Max(append(s.useful(), 0))/share)
 }
 
 // RestartWorker restarts the worker of the slowest instance.

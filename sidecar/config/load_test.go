@@ -80,7 +80,7 @@ func TestDefaults(t *testing.T) {
 		Version:  1,
 		Engine:   config.Engine{Storm: &config.Storm{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second}},
 		Interval: 10 * time.Second, WarmUp: 10 * time.Second, StateDir: absolute(t, "conf/state"), Listen: "127.0.0.1:7070",
-		Recording: config.Recording{MaxMB: 100},
+		Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
 		Topologies: []config.Topology{{Match: "a", Mode: config.Advise, Policy: "ds2", Limits: config.Limits{
 			Executors: config.Range{Min: 1}, Workers: config.Range{Min: 1}, RestartsPerDay: 12, ShrinkDelay: 10 * time.Minute,
 			Settle: time.Minute, HandsOff: time.Hour,
@@ -118,7 +118,7 @@ topologies:
 		Engine: config.Engine{Storm: &config.Storm{
 			Nimbus: []string{"a:6627", "b:1", "[::1]:6627", "[::1]:6627"}, Timeout: 2 * time.Second, ProbeSocket: "/run/weir.sock",
 		}},
-		Interval: time.Second, StateDir: "/var/lib/weir", Listen: "[::1]:0", PluginDir: absolute(t, "plugins"), Recording: config.Recording{MaxMB: 100},
+		Interval: time.Second, StateDir: "/var/lib/weir", Listen: "[::1]:0", PluginDir: absolute(t, "plugins"), Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
 		Topologies: []config.Topology{{
 			Match: "word*", Mode: config.Apply, Policy: "mine", Options: map[string]any{"gain": 2.0, "on": []any{"a"}},
 			Shadow: []string{"other"},

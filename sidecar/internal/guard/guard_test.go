@@ -55,29 +55,40 @@ func resize(name string, to float64) in.Target {
 
 func workers(to float64) in.Target { return in.Target{Knob: in.Workers, From: 2, To: to} }
 
+func restartable(c *trial) {
+	c.Knobs = append(c.Knobs, in.Restart)
+	c.Topology.Knobs, c.Topology.Workers[0] = c.Knobs, in.Worker{ID: "a:1", Restartable: true}
+}
+
 func TestRefusals(t *testing.T) {
-	grow := resize("split", 6)
+	grow, restart := resize("split", 6), in.Target{Knob: in.Restart, Subject: "a:1", To: 1}
 	for name, c := range map[string]struct {
 		target in.Target
 		edit   func(*trial)
 		reason plugins.Reason
 		text   string
 	}{
-		"NaN":               {resize("split", math.NaN()), nil, InvalidProposal, "NaN"},
-		"infinity":          {resize("split", math.Inf(1)), nil, InvalidProposal, "Inf"},
-		"a fraction":        {resize("split", 4.5), nil, InvalidProposal, "4.5"},
-		"negative":          {resize("split", -1), nil, InvalidProposal, "-1"},
-		"unknown component": {resize("spilt", 6), nil, InvalidProposal, "spilt"},
-		"the engine's own":  {in.Target{Knob: in.Executors, Subject: "$own", From: 1, To: 2}, nil, InvalidProposal, "engine's own"},
-		"undeclared knob":   {workers(3), func(c *trial) { c.Knobs = c.Knobs[:1] }, InvalidProposal, "did not declare"},
-		"absent knob":       {workers(3), func(c *trial) { c.Topology.Knobs = c.Topology.Knobs[:1] }, InvalidProposal, "no such knob"},
-		"twice":             {grow, func(c *trial) { c.Targets = append(c.Targets, grow) }, InvalidProposal, "two targets"},
-		"outdated":          {in.Target{Knob: in.Executors, Subject: "split", From: 3, To: 6}, nil, Outdated, "there are 4"},
-		"unmeasurable":      {grow, func(c *trial) { c.Topology.Components[0].Unmeasurable = "why" }, plugins.Unmeasurable, "why"},
-		"at the limit":      {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, AtLimit, "limits.executors"},
-		"lossy":             {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
-		"no budget":         {grow, func(c *trial) { c.Restarts = 12 }, plugins.RestartBudget, "12"},
-		"shrinking at once": {resize("split", 2), nil, ShrinkDelay, "1m0s"},
+		"NaN":                       {resize("split", math.NaN()), nil, InvalidProposal, "NaN"},
+		"infinity":                  {resize("split", math.Inf(1)), nil, InvalidProposal, "Inf"},
+		"a fraction":                {resize("split", 4.5), nil, InvalidProposal, "4.5"},
+		"negative":                  {resize("split", -1), nil, InvalidProposal, "-1"},
+		"unknown component":         {resize("spilt", 6), nil, InvalidProposal, "spilt"},
+		"the engine's own":          {in.Target{Knob: in.Executors, Subject: "$own", From: 1, To: 2}, nil, InvalidProposal, "engine's own"},
+		"undeclared knob":           {workers(3), func(c *trial) { c.Knobs = c.Knobs[:1] }, InvalidProposal, "did not declare"},
+		"absent knob":               {workers(3), func(c *trial) { c.Topology.Knobs = c.Topology.Knobs[:1] }, InvalidProposal, "no such knob"},
+		"twice":                     {grow, func(c *trial) { c.Targets = append(c.Targets, grow) }, InvalidProposal, "two targets"},
+		"outdated":                  {in.Target{Knob: in.Executors, Subject: "split", From: 3, To: 6}, nil, Outdated, "there are 4"},
+		"unmeasurable":              {grow, func(c *trial) { c.Topology.Components[0].Unmeasurable = "why" }, plugins.Unmeasurable, "why"},
+		"at the limit":              {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, AtLimit, "limits.executors"},
+		"lossy":                     {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
+		"past its partitions":       {grow, func(c *trial) { c.Topology.Components[0].Source.Partitions = in.Known(3) }, AtLimit, "partitions"},
+		"a silent source":           {resize("split", 2), func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "it is down"},
+		"a restart without a probe": {restart, func(c *trial) { restartable(c); c.Topology.Workers[0].Restartable = false }, InvalidProposal, "no such knob"},
+		"a restart and more":        {restart, func(c *trial) { restartable(c); c.Targets = append(c.Targets, grow) }, InvalidProposal, "no other target"},
+		"a lossy restart":           {restart, func(c *trial) { restartable(c); c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
+		"a restart too many":        {restart, func(c *trial) { restartable(c); c.Restarts = 11 }, plugins.RestartBudget, "12"},
+		"no budget":                 {grow, func(c *trial) { c.Restarts = 12 }, plugins.RestartBudget, "12"},
+		"shrinking at once":         {resize("split", 2), nil, ShrinkDelay, "1m0s"},
 		"shrinking on frozen readings": {resize("split", 2), func(c *trial) {
 			*c.Topology.Components[1].Executors[0].Reading = in.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
 		}, plugins.NoData, "readings of count are 20s old"},

@@ -2,20 +2,16 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
+	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/simulated"
 )
 
 func main() {
@@ -26,41 +22,6 @@ func main() {
 			os.Exit(1)
 		}
 	}
-}
-
-type run struct {
-	Restarts   int
-	Topologies map[string]struct {
-		Restarts  int
-		Executors map[string]int
-	}
-	took   time.Duration
-	peakMB float64
-}
-
-// simulate runs the built binary from the repository's root.
-func simulate(scenario string, flags ...string) (run, error) {
-	file, err := os.CreateTemp("", "scenario-*.yaml")
-	if err != nil {
-		return run{}, err
-	}
-	defer os.Remove(file.Name())
-	if _, err := file.WriteString(scenario); err != nil {
-		return run{}, err
-	}
-	var output bytes.Buffer
-	cmd := exec.Command("bin/weir", append([]string{"simulate", file.Name(), "--policy", "ds2", "--json"}, flags...)...)
-	cmd.Stdout, cmd.Stderr = &output, os.Stderr
-	started := time.Now()
-	if err := errors.Join(file.Close(), cmd.Run()); err != nil {
-		return run{}, err
-	}
-	var result struct{ Runs [1]run }
-	err = json.Unmarshal(output.Bytes(), &result)
-	r := result.Runs[0]
-	// The larger of the sidecar and its policy, in KiB.
-	r.took, r.peakMB = time.Since(started), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6
-	return r, err
 }
 
 // wordCount is busy by day and quiet by night, unless it is given one rate.
@@ -87,24 +48,24 @@ func speed(board *scoreboard.Board) error {
 	const week, noise = 7 * 24 * time.Hour, "noise: 0.02"
 	// The small run is made ten times, around the large ones: once is too short to compare with on a noisy machine.
 	small := slices.Repeat([]string{wordCount(week/10, 1, 0, noise)}, 5)
-	var runs []run
+	var runs []simulated.Run
 	for _, scenario := range slices.Concat(small, []string{wordCount(week, 1, 0, noise), wordCount(week/10, 10, 0, noise)}, small) {
-		r, err := simulate(scenario)
+		r, err := simulated.Simulate(scenario, "ds2")
 		if err != nil {
 			return err
 		}
 		runs = append(runs, r)
 	}
-	var base run
+	var base simulated.Run
 	for _, r := range slices.Concat(runs[:5], runs[7:]) {
-		base.took, base.peakMB = base.took+r.took/10, base.peakMB+r.peakMB/10
+		base.Took, base.PeakMB = base.Took+r.Took/10, base.PeakMB+r.PeakMB/10
 	}
 	runs = runs[5:7]
-	board.Judge("A week of one topology", fmt.Sprintf("%.1f s", runs[0].took.Seconds()), "-", "under 30 s", runs[0].took < 30*time.Second)
+	board.Judge("A week of one topology", fmt.Sprintf("%.1f s", runs[0].Took.Seconds()), "-", "under 30 s", runs[0].Took < 30*time.Second)
 	for i, what := range []string{"duration", "topologies"} {
-		took, memory := runs[i].took.Seconds()/base.took.Seconds(), runs[i].peakMB/base.peakMB
+		took, memory := runs[i].Took.Seconds()/base.Took.Seconds(), runs[i].PeakMB/base.PeakMB
 		board.Judge("Ten times the "+what, fmt.Sprintf("%.1fx the time, %.1fx the memory", took, memory),
-			fmt.Sprintf("%.1f s, %.0f MB", base.took.Seconds(), base.peakMB), "at most 10x", took <= 10 && memory <= 10)
+			fmt.Sprintf("%.1f s, %.0f MB", base.Took.Seconds(), base.PeakMB), "at most 10x", took <= 10 && memory <= 10)
 	}
 	return nil
 }
@@ -113,7 +74,7 @@ func speed(board *scoreboard.Board) error {
 func calm(board *scoreboard.Board) error {
 	for _, rate := range []float64{1600, 2500, 4800, 6400} {
 		const copies = 10
-		r, err := simulate(wordCount(24*time.Hour, copies, rate, "noise: 0.05"))
+		r, err := simulated.Simulate(wordCount(24*time.Hour, copies, rate, "noise: 0.05"), "ds2")
 		if err != nil {
 			return err
 		}
@@ -134,7 +95,7 @@ func convergence(board *scoreboard.Board) error {
 			scenario += fmt.Sprintf("  - {name: from-%d, load: {steps: {0s: %f}}, components: [{name: source, cost: 1us}, {name: operator, inputs: source, cost: 1ms, contention: %v, executors: %[1]d}]}\n",
 				start, 1000*enough/(1+contention*(enough-1)), contention)
 		}
-		r, err := simulate(scenario, "--set", "target_utilization=1", "--set", "catch_up=0s")
+		r, err := simulated.Simulate(scenario, "ds2", "--set", "target_utilization=1", "--set", "catch_up=0s")
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,183 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+func TestASpoutThatKeepsUpShowsNoSawtooth(t *testing.T) {
+	for _, commitEvery := range []int{3, 9} {
+		w := newWorld(t, Options{})
+		p := w.log("t", 0)
+		p.committed = 0
+		for cycle := range 40 {
+			if p.end += 1000; cycle%commitEvery == 0 {
+				p.committed = p.end - 400
+			}
+			// A longer period than the default has to be seen first.
+			if r := w.measure(); cycle > 0 && (commitEvery == 3 || cycle > 2*commitEvery) {
+				r.want(t, 100, 0)
+			}
+		}
+	}
+}
+
+func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
+	w := newWorld(t, Options{})
+	p := w.log("t", 0)
+	var r reading
+	for cycle := range int64(301) {
+		if p.end = 1000 * cycle; cycle%3 == 0 {
+			p.committed = p.end / 4
+		}
+		r = w.measure()
+	}
+	// The commit is held against the look before it.
+	if r.want(t, 100, 299_000-75_000); r.BacklogAge != in.Known(2240*time.Second) || len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
+		t.Errorf("%+v", r)
+	}
+	// A spout that stops committing does not hide what piles up.
+	for range 10 {
+		p.end += 1000
+		r = w.measure()
+	}
+	r.want(t, 100, 310_000-3500-75_000)
+}
+
+func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.Topics = []string{"t", "u"}
+	w.log("t", 0).end, w.log("u", 0).end = 5000, 0
+	w.measure().want(t, unknown, unknown)
+	w.log("t", 0).end = 6000
+	w.measure().want(t, 100, unknown, `its group "g" has no commit on 1 of 2 partitions`)
+	w.log("t", 0).end, w.Positions = 7000, []engine.Position{{Topic: "t", Next: 1000, Age: time.Second}}
+	r := w.measure()
+	// It came before the first look, at what is taken to be the same rate.
+	if r.want(t, 100, 6900-1000); r.BacklogAge != in.Known(59*time.Second) || r.Partitions != in.Known(2) {
+		t.Errorf("%+v", r)
+	}
+	w.Positions[0] = engine.Position{Topic: "t", Next: 6999}
+	if r = w.measure(); r.Backlog != in.Known(0.0) || r.BacklogAge != in.Known(time.Duration(0)) {
+		t.Errorf("a transaction's marker counts as waiting: %+v", r)
+	}
+}
+
+func TestPartitionsAndTopicsComeAndGo(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.Topics, w.Pattern = nil, "t.?"
+	*w.log("t", 0), *w.log("other", 0) = marks{0, 500, 500}, marks{0, 9999, 0}
+	w.measure()
+	*w.log("t", 1) = marks{0, 300, 300}
+	w.measure().want(t, 30, 0)
+	*w.log("t2", 0) = marks{0, 1e6, 1e6}
+	w.measure()
+	if r := w.measure(); r.Partitions != in.Known(3) || r.Offered != in.Known(0.0) {
+		t.Errorf("an old topic is missed, or taken for a burst: %+v", r)
+	}
+	*w.log("t", 0) = marks{0, 10, 10}
+	w.measure().want(t, unknown, unknown)
+	w.measure().want(t, 0, 0)
+}
+
+func TestRetentionOvertakesTheReader(t *testing.T) {
+	w := newWorld(t, Options{})
+	*w.log("t", 0), w.Positions = marks{0, 1000, -1}, []engine.Position{{Topic: "t", Next: 100}}
+	w.measure()
+	w.log("t", 0).start = 700
+	w.measure().want(t, 0, 300, "at least 600 records were deleted unread")
+	w.Positions[0].Next = 1000
+	w.measure().want(t, 0, 0, "at least 600 records")
+	w.now = w.now.Add(lossShown)
+	w.measure().want(t, 0, 0)
+}
+
+func TestDemandIsInTuplesWhereASpoutFilters(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.spout.Executors = []in.Executor{{Reading: &in.Reading{Window: 10 * time.Second, Out: []in.Flow{{Rate: 25}}}}}
+	var r reading
+	for cycle := range int64(3) {
+		w.log("t", 0).end, w.Positions = 2000*cycle, []engine.Position{{Topic: "t", Next: 1000 * cycle}}
+		r = w.measure()
+	}
+	r.want(t, 50, 500)
+}
+
+func TestAFailureIsUnknownAndNotZero(t *testing.T) {
+	w := newWorld(t, Options{})
+	*w.log("t", 0) = marks{0, 100, 50}
+	w.measure()
+	for cause, fail := range map[string]func(){"denied": func() { w.err = errors.New("denied") }, "left out partition 0": func() { w.log("t", 0).end = -1 }} {
+		w.measure().want(t, 0, 50)
+		fail()
+		r := w.measure()
+		if r.want(t, unknown, unknown, cause); r.Fault == "" || r.Partitions != in.Known(1) {
+			t.Errorf("%+v", r)
+		}
+		w.err, w.log("t", 0).end = nil, 100
+		w.measure().want(t, unknown, unknown)
+	}
+
+	w.err, w.spout.Source = errors.New("denied"), in.Source{Offered: in.Known(7.0), Backlog: in.Known(8.0)}
+	if r := w.measure(); r.Fault != "" || r.Offered != in.Known(7.0) {
+		t.Errorf("the spout's own gauge is lost: %+v", r)
+	}
+}
+
+func TestABrokerThatHangsHoldsNoCycleUp(t *testing.T) {
+	w := newWorld(t, Options{Timeout: time.Hour})
+	*w.log("t", 0) = marks{0, 100, 50}
+	w.measure()
+	w.stall = make(chan struct{})
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 3 {
+		w.measureWithin(over).want(t, unknown, unknown, "have not answered in time")
+	}
+	close(w.stall)
+	w.measure().want(t, 0, 50)
+}
+
+func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {
+	password := filepath.Join(t.TempDir(), "password")
+	if err := os.WriteFile(password, []byte("\uFEFFsecret\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ours := Cluster{Brokers: []string{"ours:9093"}, Aliases: []string{"alias:9092"}, TLS: &TLS{}, SASL: &SASL{Mechanism: "PLAIN", Username: "weir", PasswordFile: password}}
+	trusted := []settings{{"bootstrap.servers": "ours:9093", "security.protocol": "sasl_ssl", "sasl.mechanism": "PLAIN", "sasl.username": "weir", "sasl.password": "secret"}}
+	for name, c := range map[string]struct {
+		engine.Subscription
+		onlyConfigured bool
+		dialed         []settings
+		note           string
+	}{
+		"beside a stranger":    {engine.Subscription{Brokers: []string{"theirs:1", "SSL://OURS:9093"}}, true, trusted, ""},
+		"by an alias":          {engine.Subscription{Brokers: []string{"alias:9092"}}, false, trusted, ""},
+		"a stranger":           {engine.Subscription{Brokers: []string{"theirs:1"}}, false, []settings{{"bootstrap.servers": "theirs:1", "security.protocol": "plaintext"}}, ""},
+		"another port, by TLS": {engine.Subscription{Brokers: []string{"ours:1"}, Protocol: "SSL"}, false, []settings{{"bootstrap.servers": "ours:1", "security.protocol": "ssl"}}, ""},
+		"a stranger with SASL": {engine.Subscription{Brokers: []string{"theirs:1"}, Protocol: "SASL_SSL"}, false, nil, "wants SASL_SSL"},
+		"without discovery":    {engine.Subscription{Brokers: []string{"theirs:1"}}, true, nil, "kafka.discover is off"},
+		"in an entry":          {engine.Subscription{Brokers: []string{"given:1"}, Configured: true}, true, []settings{{"bootstrap.servers": "given:1", "security.protocol": "plaintext"}}, ""},
+		"no address":           {engine.Subscription{Brokers: []string{"ours:9093/x"}}, false, nil, "is not HOST:PORT"},
+		"no brokers":           {engine.Subscription{}, false, nil, "its brokers are not known"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, Options{Clusters: []Cluster{ours}, OnlyConfigured: c.onlyConfigured})
+			w.log("t", 0)
+			w.Subscription, w.Topics = c.Subscription, []string{"t"}
+			r := w.measure()
+			if r.want(t, unknown, unknown, c.note); r.Fault != "" || !cmp.Equal(w.dialed, c.dialed) {
+				t.Errorf("%+v after dialing %v", r, w.dialed)
+			}
+		})
+	}
+}
