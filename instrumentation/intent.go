@@ -90,6 +90,31 @@ type Outcome struct {
 	Verdict string
 }
 
+// Bar keeps an action that did not help from being tried again, until conditions change.
+type Bar struct {
+	// Tried are that action's targets.
+	Tried []Target
+	// LargerMayHelp leaves sizes beyond those tried open.
+	LargerMayHelp bool
+	// Reason is the verdict, and Text tells it and says what would lift the bar.
+	Reason string
+	Text   string
+}
+
+// Bound returns how far a target may go, which is its From if it is barred whole.
+func (b Bar) Bound(t Target) float64 {
+	for _, tried := range b.Tried {
+		switch {
+		case tried.Knob != t.Knob || tried.Subject != t.Subject:
+		case tried.To > tried.From && t.To > t.From && (!b.LargerMayHelp || t.To <= tried.To):
+			return max(min(t.To, tried.From), t.From)
+		case tried.To < tried.From && t.To < t.From:
+			return min(max(t.To, tried.From), t.From)
+		}
+	}
+	return t.To
+}
+
 // Options are a policy's settings for one topology, as JSON values. The sidecar
 // has checked them against the policy's description and filled in the defaults,
 // so the getters return zero only for an option without one.

@@ -90,6 +90,8 @@ type Topology struct {
 	Options Options
 	// Outcomes are how the last few actions on this deployment ended, oldest first.
 	Outcomes []Outcome
+	// Bars are the changes that did not help, and that the guard will not pass for now.
+	Bars []Bar
 }
 
 // Component returns the component of that name, or nil.
@@ -205,8 +207,8 @@ const (
 	Workers Knob = "workers"
 )
 
-// Restart, from 0 to 1, ends the process of the worker that is its subject, and has the
-// engine start it again. It is the only target of its proposal.
+// Restart goes from 0 to 1. It ends the process of the worker that is its subject, and has
+// the engine start it again. It is the only target of its proposal.
 const Restart Knob = "restart"
 
 // RestartCost is the price of restarting a topology.

@@ -147,6 +147,15 @@ func (t *subject) addOutcomes() {
 	}
 }
 
+// addBars adds to the topology what is not to be tried again.
+func (t *subject) addBars(now time.Time) {
+	for _, lesson := range t.record.Lessons {
+		if sample, known := t.trend.Recent(); lesson.Binds(now, sample, known) {
+			t.Bars = append(t.Bars, lesson.Bar())
+		}
+	}
+}
+
 func classOf(name config.Class) in.Class {
 	switch name {
 	case config.Gold:

@@ -44,6 +44,7 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 	for _, t := range s.look.subjects {
 		s.review(t)
 		t.addOutcomes()
+		t.addBars(now)
 	}
 }
 

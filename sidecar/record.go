@@ -14,7 +14,7 @@ func (s *Sidecar) beginFrame() (frame recording.Frame) {
 	for _, t := range s.look.subjects {
 		// A replay has outcomes of its own.
 		seen := *t.Topology
-		seen.Outcomes = nil
+		seen.Outcomes, seen.Bars = nil, nil
 		frame.Snapshot.Topologies = append(frame.Snapshot.Topologies, seen)
 	}
 	return frame

@@ -28,7 +28,7 @@ func (s *Sidecar) review(t *subject) {
 		}
 		t.accept(a, v)
 	}
-	if sample, known := t.trend.Recent(); known && !sample.Behind && !sample.TooSlow && r.Deployment.Owed == nil {
+	if sample, known := t.trend.Recent(); known && t.trend.Doubt() == "" && !sample.Behind && !sample.TooSlow && r.Deployment.Owed == nil {
 		r.LastGood = r.Deployment.Sizes
 	}
 }

@@ -25,8 +25,11 @@ func (s *Sidecar) gauge(ctx context.Context, snapshot in.Snapshot) {
 	for i := range snapshot.Topologies {
 		readers = append(readers, s.readersOf(&snapshot.Topologies[i])...)
 	}
-	ctx, cancel := context.WithTimeout(ctx, gaugePatience(s.config.Interval))
-	defer cancel()
+	if s.realTime {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, gaugePatience(s.config.Interval))
+		defer cancel()
+	}
 	s.options.Gauge.Measure(ctx, readers)
 }
 
@@ -57,7 +60,11 @@ func (s *Sidecar) readersOf(t *in.Topology) (readers []engine.Reader) {
 // overlay puts the operator's word before the spout's.
 func overlay(s engine.Subscription, source config.Source) engine.Subscription {
 	if len(source.Brokers) > 0 {
-		s.Brokers, s.Protocol, s.Configured = source.Brokers, "", true
+		// The spout's protocol says nothing of listeners other than its own.
+		if len(s.Brokers) > 0 && !slices.ContainsFunc(s.Brokers, func(own string) bool { return slices.Contains(source.Brokers, own) }) {
+			s.Protocol = ""
+		}
+		s.Brokers, s.Configured = source.Brokers, true
 	}
 	if len(source.Topics) > 0 || source.Pattern != "" {
 		s.Topics, s.Pattern = source.Topics, source.Pattern

@@ -36,7 +36,7 @@ func TestTheGaugeIsAskedWhatTheOperatorAndTheSpoutsSay(t *testing.T) {
 	s, stop := start(t, c, subscribed{w})
 	defer stop()
 	g := stalled{map[string]engine.Subscription{}}
-	s.options.Gauge = g
+	s.options.Gauge, s.realTime = g, true
 	check(t, s.cycle(t.Context()))
 
 	if diff := cmp.Diff(map[string]engine.Subscription{

@@ -56,9 +56,9 @@ func (g *gauged) awaitNote(part string) gaugeReading {
 	return g.await("the note "+part, func(r gaugeReading) bool { return strings.Contains(r.Notes, part) })
 }
 
-func (g *gauged) awaitBacklog(records float64) gaugeReading {
+func (g *gauged) awaitBacklog(records float64) {
 	g.t.Helper()
-	return g.await(fmt.Sprint("a backlog of ", records), func(r gaugeReading) bool { return r.Backlog.Or(-1) == records })
+	g.await(fmt.Sprint("a backlog of ", records), func(r gaugeReading) bool { return r.Backlog.Or(-1) == records })
 }
 
 func commitAt(t *testing.T, group, topic string, offset rdkafka.Offset, metadata string) {

@@ -71,7 +71,7 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 	case len(named) == 0:
 		return r, errors.New("its brokers are not known; give them under sources in its entry")
 	case r.discovered && o.OnlyConfigured:
-		return r, fmt.Errorf("%s is not among kafka.clusters, and kafka.discover is off", named[0])
+		return r, fmt.Errorf("only the topology names %s, and discovery is off", named[0])
 	case s.Protocol == "SSL":
 		r.TLS = &TLS{}
 	case s.Protocol != "" && s.Protocol != "PLAINTEXT":

@@ -20,11 +20,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // fake is a cluster's offsets, with a clock that only the test moves.
 type fake struct {
-	mu    sync.Mutex
-	now   time.Time
-	logs  map[partition]*marks
-	err   error
-	stall chan struct{}
+	mu             sync.Mutex
+	now            time.Time
+	logs           map[partition]*marks
+	err, commitErr error
+	stall          chan struct{}
 }
 
 func (f *fake) topics(context.Context) (names []string, _ error) {
@@ -45,26 +45,29 @@ func (f *fake) partitions(ctx context.Context, topics []string) ([]partition, er
 	return slices.DeleteFunc(slices.Collect(maps.Keys(f.logs)), func(p partition) bool { return !slices.Contains(topics, p.topic) }), f.err
 }
 
-func each[T any](f *fake, value func(*marks) (T, bool)) (map[partition]T, error) {
+func each[T any](f *fake, value func(*marks) (T, bool)) map[partition]T {
 	values := map[partition]T{}
 	for p, m := range f.logs {
 		if v, has := value(m); has {
 			values[p] = v
 		}
 	}
-	return values, nil
+	return values
 }
 
 func (f *fake) starts(context.Context, []partition) (map[partition]int64, error) {
-	return each(f, func(m *marks) (int64, bool) { return m.start, true })
+	return each(f, func(m *marks) (int64, bool) { return m.start, true }), nil
 }
 
 func (f *fake) ends(context.Context, []partition) (map[partition]int64, error) {
-	return each(f, func(m *marks) (int64, bool) { return m.end, m.end >= 0 })
+	return each(f, func(m *marks) (int64, bool) { return m.end, m.end >= 0 }), nil
 }
 
 func (f *fake) commits(context.Context, string, []partition) (map[partition]commit, error) {
-	return each(f, func(m *marks) (commit, bool) { return commit{offset: m.committed}, m.committed >= 0 })
+	if f.commitErr != nil {
+		return nil, f.commitErr
+	}
+	return each(f, func(m *marks) (commit, bool) { return commit{offset: m.committed}, m.committed >= 0 }), nil
 }
 
 func (*fake) trouble() error { return nil }

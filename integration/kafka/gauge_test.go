@@ -24,7 +24,7 @@ func TestASpoutThatKeepsUpShowsNoSawtooth(t *testing.T) {
 				p.committed = p.end - 400
 			}
 			// A longer period than the default has to be seen first.
-			if r := w.measure(); cycle > 0 && (commitEvery == 3 || cycle > 2*commitEvery) {
+			if r := w.measure(); cycle > 0 && (commitEvery == 3 || cycle > 3*commitEvery) {
 				r.want(t, 100, 0)
 			}
 		}
@@ -112,6 +112,33 @@ func TestDemandIsInTuplesWhereASpoutFilters(t *testing.T) {
 	r.want(t, 50, 500)
 }
 
+func TestPositionsOfOneHostSayNothingOfTheYield(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.spout.Executors = []in.Executor{{Reading: &in.Reading{Window: 10 * time.Second, Out: []in.Flow{{Rate: 200}}}}}
+	var r reading
+	for cycle := range int64(4) {
+		w.log("t", 0).end, *w.log("t", 1), w.Positions = 1000*cycle, marks{0, 1000 * cycle, 1000 * cycle}, []engine.Position{{Topic: "t", Next: 1000 * cycle}}
+		r = w.measure()
+	}
+	r.want(t, 200, 0)
+}
+
+func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.spout.Executors, w.err = []in.Executor{{Reading: &in.Reading{Out: []in.Flow{{Rate: 200}}}}}, errors.New("firewalled")
+	if r := w.measure(); r.Fault != "" {
+		t.Errorf("brokers that only the spout reaches count as down: %+v", r)
+	}
+	*w.log("t", 0), w.err = marks{0, 1000, 0}, nil
+	w.measure()
+	r := w.measure()
+	if r.want(t, 0, 1000); r.BacklogAge != (in.Maybe[time.Duration]{}) {
+		t.Errorf("an old backlog on a quiet topic has an age: %+v", r)
+	}
+	w.log("t", 0).end, w.commitErr = 1100, errors.New("not this group")
+	w.measure().want(t, 10, unknown, "not this group")
+}
+
 func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 	w := newWorld(t, Options{})
 	*w.log("t", 0) = marks{0, 100, 50}
@@ -165,7 +192,7 @@ func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {
 		"a stranger":           {engine.Subscription{Brokers: []string{"theirs:1"}}, false, []settings{{"bootstrap.servers": "theirs:1", "security.protocol": "plaintext"}}, ""},
 		"another port, by TLS": {engine.Subscription{Brokers: []string{"ours:1"}, Protocol: "SSL"}, false, []settings{{"bootstrap.servers": "ours:1", "security.protocol": "ssl"}}, ""},
 		"a stranger with SASL": {engine.Subscription{Brokers: []string{"theirs:1"}, Protocol: "SASL_SSL"}, false, nil, "wants SASL_SSL"},
-		"without discovery":    {engine.Subscription{Brokers: []string{"theirs:1"}}, true, nil, "kafka.discover is off"},
+		"without discovery":    {engine.Subscription{Brokers: []string{"theirs:1"}}, true, nil, "discovery is off"},
 		"in an entry":          {engine.Subscription{Brokers: []string{"given:1"}, Configured: true}, true, []settings{{"bootstrap.servers": "given:1", "security.protocol": "plaintext"}}, ""},
 		"no address":           {engine.Subscription{Brokers: []string{"ours:9093/x"}}, false, nil, "is not HOST:PORT"},
 		"no brokers":           {engine.Subscription{}, false, nil, "its brokers are not known"},

@@ -12,9 +12,10 @@ const shortestWindow = 500 * time.Millisecond
 
 // ledger is what has been seen of one spout's partitions. It is pure: time arrives as data.
 type ledger struct {
-	logs    map[partition]*log
-	absent  []string
-	offered in.Maybe[float64]
+	logs      map[partition]*log
+	absent    []string
+	commitErr error
+	offered   in.Maybe[float64]
 	// at is the time of the latest look. interrupted is set if one has failed since.
 	at          time.Time
 	interrupted bool
@@ -31,7 +32,7 @@ func (l *ledger) add(next look) {
 	for p := range l.logs {
 		knownTopics[p.topic] = true
 	}
-	logs, comparable := make(map[partition]*log, len(next.marks)), len(l.logs) > 0 && !l.interrupted
+	logs, unbroken := make(map[partition]*log, len(next.marks)), len(l.logs) > 0 && !l.interrupted
 	var grown int64
 	for p, m := range next.marks {
 		g := l.logs[p]
@@ -43,13 +44,17 @@ func (l *ledger) add(next look) {
 			g = newLog(next.at, m)
 		case m.end < g.end:
 			// The topic was made anew, or a new leader lacks its last records.
-			g, comparable = newLog(next.at, m), false
+			g, unbroken = newLog(next.at, m), false
+		}
+		if next.commitErr != nil {
+			// It is not used meanwhile, and must not seem to have moved afterwards.
+			m.committed = g.committed
 		}
 		grown, logs[p] = grown+m.end-g.end, g
 		g.add(next.at, m)
 	}
-	*l = ledger{logs: logs, absent: next.absent, at: next.at}
-	if comparable {
+	*l = ledger{logs: logs, absent: next.absent, commitErr: next.commitErr, at: next.at}
+	if unbroken {
 		l.offered = in.Known(float64(grown) / window.Seconds())
 	}
 }
@@ -58,9 +63,13 @@ func (l *ledger) add(next look) {
 type unread struct {
 	records float64
 	age     time.Duration
+	// undated is set if some of it came before the first look, and nothing since to judge its age by.
+	undated bool
 	// lost were deleted before they were read. unplaced counts partitions in which its place is unknown.
 	lost     int64
 	unplaced int
+	// probed is set if its place in every partition is exact.
+	probed bool
 }
 
 func (l *ledger) unread(positions []engine.Position, now time.Time) (u unread) {
@@ -68,25 +77,29 @@ func (l *ledger) unread(positions []engine.Position, now time.Time) (u unread) {
 	for _, p := range positions {
 		exact[partition{p.Topic, p.Partition}] = p
 	}
+	u.probed = len(exact) == len(l.logs)
 	for p, g := range l.logs {
 		next, asOf := g.committed, g.commitHeldAt(now)
 		position, probed := exact[p]
-		if probed {
+		if u.probed = u.probed && probed; probed {
 			next, asOf = position.Next, now.Add(-position.Age)
 		}
-		if next < 0 {
+		if next < 0 || !probed && l.commitErr != nil {
 			// Whether it will begin at the start or at the end is its own choice.
 			if g.start < g.end {
 				u.unplaced++
 			}
 			continue
 		}
-		// What has been read may be deleted before it is committed, so go by the start of that time.
-		u.lost += max(0, g.startAt(asOf)-next)
+		// A last single offset may be a transaction's marker, which no spout ever emits. What has
+		// been read may be deleted before it is committed, so go by the start of that time.
+		if lost := g.startAt(asOf) - next; lost > 1 {
+			u.lost += lost
+		}
 		next = max(next, g.start)
-		// A last single offset may be a transaction's marker, which no spout ever emits.
 		if waiting := g.endAt(asOf) - float64(next); waiting > 1 {
-			u.records, u.age = u.records+waiting, max(u.age, asOf.Sub(g.arrivalOf(next)))
+			arrived, dated := g.arrivalOf(next)
+			u.records, u.age, u.undated = u.records+waiting, max(u.age, asOf.Sub(arrived)), u.undated || !dated
 		}
 	}
 	return u

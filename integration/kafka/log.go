@@ -18,10 +18,10 @@ type log struct {
 	marks
 	// points are oldest first, and further apart the older they are.
 	points []point
-	// The commit last moved after this time, which is zero until it has been seen to, and
-	// commitGap before that.
+	// The commit last moved after this time, which is zero until it has been seen to.
 	committedAfter time.Time
-	commitGap      time.Duration
+	// commitGaps are the last two. One long one may have been a lull.
+	commitGaps [2]time.Duration
 }
 
 type point struct {
@@ -40,7 +40,7 @@ func (g *log) add(at time.Time, m marks) {
 	}
 	if m.committed != g.committed {
 		if !g.committedAfter.IsZero() {
-			g.commitGap = last.Sub(g.committedAfter)
+			g.commitGaps = [2]time.Duration{g.commitGaps[1], last.Sub(g.committedAfter)}
 		}
 		g.committedAfter = last
 	}
@@ -70,7 +70,7 @@ func (g *log) thin(now time.Time) {
 // commitHeldAt returns a time at which the spout cannot have read much beyond the commit. To hold
 // the commit against the present end would show a backlog that rises and falls with each commit.
 func (g *log) commitHeldAt(now time.Time) time.Time {
-	overdue := now.Add(-min(max(g.commitGap, usualCommitGap), longestCommitGap) - commitSlack)
+	overdue := now.Add(-min(max(min(g.commitGaps[0], g.commitGaps[1]), usualCommitGap), longestCommitGap) - commitSlack)
 	if g.committedAfter.After(overdue) {
 		return g.committedAfter
 	}
@@ -109,11 +109,11 @@ func (g *log) endAt(at time.Time) float64 {
 }
 
 // arrivalOf returns when the end passed an offset.
-func (g *log) arrivalOf(offset int64) time.Time {
+func (g *log) arrivalOf(offset int64) (_ time.Time, known bool) {
 	from, to := g.segment(sort.Search(len(g.points), func(i int) bool { return g.points[i].end > offset }))
 	if from.end == to.end {
-		return from.at
+		return from.at, false
 	}
 	after := float64(to.at.Sub(from.at)) * float64(offset-from.end) / float64(to.end-from.end)
-	return from.at.Add(time.Duration(min(max(after, -float64(longestAge)), float64(longestAge))))
+	return from.at.Add(time.Duration(min(max(after, -float64(longestAge)), float64(longestAge)))), true
 }

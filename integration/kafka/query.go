@@ -15,7 +15,7 @@ import (
 
 const (
 	mostPartitions = 20_000
-	longestPattern = 1000
+	longestPattern = 255
 	// searchEvery spares the brokers, for whom a list of all topics is costly.
 	searchEvery = 30 * time.Second
 )
@@ -27,9 +27,9 @@ type query struct {
 	// subject differs between queries whose answers cannot be compared.
 	subject string
 	topics  []string
-	pattern *regexp.Regexp
+	pattern string
 	group   string
-	// Without topics or a pattern, they are told by the spout's positions and commits.
+	// Without topics or a pattern that Go can read, they are told by the spout's positions and commits.
 	positioned          []string
 	topology            string
 	firstTask, lastTask int
@@ -43,14 +43,13 @@ func newQuery(r engine.Reader, to route) (query, error) {
 	if i := slices.IndexFunc(r.Topics, func(name string) bool { return !topicName.MatchString(name) }); i >= 0 {
 		return q, fmt.Errorf("%.80q is not the name of a topic", r.Topics[i])
 	}
-	if r.Pattern != "" && len(r.Pattern) <= longestPattern {
-		// A pattern that only Java can read is as good as none.
-		q.pattern, _ = regexp.Compile("^(?:" + r.Pattern + ")$")
+	if len(r.Pattern) <= longestPattern {
+		q.pattern = r.Pattern
 	}
-	if len(q.topics) > 0 || q.pattern != nil {
+	if len(q.topics) > 0 {
 		return q, nil
 	}
-	if q.group == "" {
+	if q.group == "" && q.pattern == "" {
 		return q, errors.New("neither its topics nor its group are known; give them under sources in its entry")
 	}
 	for _, p := range r.Positions {
@@ -71,6 +70,8 @@ func newQuery(r engine.Reader, to route) (query, error) {
 type found struct {
 	topics []string
 	at     time.Time
+	// guessed is set if they come from its commits.
+	guessed bool
 }
 
 // look is where a spout's partitions stood at one time.
@@ -79,6 +80,8 @@ type look struct {
 	marks map[partition]marks
 	// absent are topics that the spout names, and that do not exist.
 	absent []string
+	// commitErr is why the marks hold no commits, if that is not for lack of any.
+	commitErr error
 }
 
 type marks struct {
@@ -88,14 +91,19 @@ type marks struct {
 }
 
 func (q query) ask(ctx context.Context, b brokers, f *found, now func() time.Time) (look, error) {
-	if (q.pattern != nil || len(q.topics) == 0) && (len(f.topics) == 0 || now().Sub(f.at) >= searchEvery) {
-		topics, err := q.search(ctx, b)
+	if (q.pattern != "" || len(q.topics) == 0) && (len(f.topics) == 0 || now().Sub(f.at) >= searchEvery) {
+		next, err := q.search(ctx, b)
 		if err != nil {
 			return look{}, err
 		}
-		*f = found{topics, now()}
+		next.at = now()
+		*f = next
 	}
-	topics := slices.Compact(slices.Sorted(slices.Values(slices.Concat(q.topics, q.positioned, f.topics))))
+	topics := slices.Concat(q.topics, f.topics)
+	if f.guessed {
+		topics = append(topics, q.positioned...)
+	}
+	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
 	if len(topics) == 0 {
 		return look{}, errors.New("no topic that it reads has been found yet")
 	}
@@ -114,10 +122,12 @@ func (q query) ask(ctx context.Context, b brokers, f *found, now func() time.Tim
 // readMarks reads the ends last, so that nothing lies beyond them.
 func (q query) readMarks(ctx context.Context, b brokers, partitions []partition, now func() time.Time) (l look, err error) {
 	var commits map[partition]commit
-	if q.group != "" {
-		if commits, err = b.commits(ctx, q.group, partitions); err != nil {
-			return l, err
-		}
+	var commitErr error
+	if deadline, _ := ctx.Deadline(); q.group != "" {
+		// The rest is of use without them, so they may take only part of the time.
+		limited, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+		commits, commitErr = b.commits(limited, q.group, partitions)
+		cancel()
 	}
 	starts, err := b.starts(ctx, partitions)
 	if err != nil {
@@ -128,7 +138,7 @@ func (q query) readMarks(ctx context.Context, b brokers, partitions []partition,
 	if err != nil {
 		return l, err
 	}
-	l = look{at: asked.Add(now().Sub(asked) / 2), marks: make(map[partition]marks, len(partitions))}
+	l = look{at: asked.Add(now().Sub(asked) / 2), marks: make(map[partition]marks, len(partitions)), commitErr: commitErr}
 	exists := map[string]bool{}
 	for _, p := range partitions {
 		start, hasStart := starts[p]
@@ -146,10 +156,10 @@ func (q query) readMarks(ctx context.Context, b brokers, partitions []partition,
 	return l, nil
 }
 
-func (q query) search(ctx context.Context, b brokers) (topics []string, _ error) {
-	if q.pattern != nil {
+func (q query) search(ctx context.Context, b brokers) (f found, _ error) {
+	if pattern, err := regexp.Compile("^(?:" + q.pattern + ")$"); q.pattern != "" && err == nil {
 		all, err := b.topics(ctx)
-		return slices.DeleteFunc(all, func(topic string) bool { return !q.pattern.MatchString(topic) }), err
+		return found{topics: slices.DeleteFunc(all, func(topic string) bool { return !pattern.MatchString(topic) })}, err
 	}
 	commits, err := b.commits(ctx, q.group, nil)
 	for p, c := range commits {
@@ -159,8 +169,9 @@ func (q query) search(ctx context.Context, b brokers) (topics []string, _ error)
 			Task     int    `json:"taskId"`
 		}
 		if json.Unmarshal([]byte(c.metadata), &by) != nil || by.Topology == q.topology && by.Task >= q.firstTask && by.Task <= q.lastTask {
-			topics = append(topics, p.topic)
+			f.topics = append(f.topics, p.topic)
 		}
 	}
-	return topics, err
+	f.guessed = true
+	return f, err
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 
 // lossShown is how long the operator is told of records that were deleted unread.
 const lossShown = time.Hour
+
+var errLate = errors.New("the brokers have not answered in time")
 
 // watch follows one spout.
 type watch struct {
@@ -72,11 +75,12 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 	}
 	_, hasOwnGauge := source.Offered.Get()
 	if !w.fresh {
-		cause := w.failure
-		if cause == nil {
-			cause = errors.New("the brokers have not answered in time")
-		}
-		if note("Kafka cannot be read for %s: %v.", name, cause); !hasOwnGauge {
+		note("Kafka cannot be read for %s: %v.", name, cmp.Or(w.failure, errLate))
+		// Brokers that were never in reach are up as long as the spout reads from them.
+		outOfReach := len(l.logs) == 0 && r.Spout.Activity().Out > 0
+		if outOfReach {
+			note("If its brokers need TLS or another address, add them to kafka.clusters.")
+		} else if !hasOwnGauge {
 			source.Fault = "Kafka cannot be read"
 		}
 		return
@@ -91,10 +95,17 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 	}
 
 	u := l.unread(r.Positions, now)
-	each := w.yield.observe(r, now, u.lost == 0)
-	if source.Offered = in.Known(offered * each); u.unplaced == 0 {
-		source.Backlog, source.BacklogAge = in.Known(u.records*each), in.Known(u.age)
-	} else {
+	each := w.yield.observe(r, now, u.lost == 0 && u.probed)
+	switch source.Offered = in.Known(offered * each); {
+	case u.unplaced == 0:
+		if source.Backlog = in.Known(u.records * each); !u.undated {
+			source.BacklogAge = in.Known(u.age)
+		}
+	case l.commitErr != nil:
+		note("The backlog of %s is unknown: %v.", name, l.commitErr)
+	case r.Group == "":
+		note("The backlog of %s is unknown: give its group under sources in its entry.", name)
+	default:
 		note("The backlog of %s is unknown: its group %.200q has no commit on %d of %d partitions.", name, r.Group, u.unplaced, len(l.logs))
 	}
 	if u.lost > 0 {

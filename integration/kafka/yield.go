@@ -26,7 +26,7 @@ type yield struct {
 }
 
 // observe learns from a window in which the spout emitted each record once. whole is
-// false if it may have skipped some.
+// false if it may have skipped some, or its positions are known only in part.
 func (y *yield) observe(r engine.Reader, now time.Time, whole bool) (each float64) {
 	var sum int64
 	for _, p := range r.Positions {

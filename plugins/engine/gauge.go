@@ -11,7 +11,8 @@ import (
 // the engine. The loop calls it from one goroutine, after each Observe.
 type Gauge interface {
 	// Measure fills in each reader's Source, and may add to its topology's Notes. It returns
-	// when ctx ends, with what it could not learn left unknown. A reader that is left out is gone.
+	// when ctx ends, or after a timeout of its own, with what it could not learn left unknown.
+	// A reader that is left out is gone.
 	Measure(ctx context.Context, readers []Reader)
 }
 

@@ -27,7 +27,7 @@ func DataSkew() Diagnoser { return ofBackpressure(plugins.DataSkew) }
 func ofBackpressure(cause plugins.Reason) Diagnoser {
 	return Diagnoser{Name: string(cause), Options: bottleneckOptions(), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
 		for _, s := range e.Stages {
-			pressure, presses := find(symptoms, backpressure, s.Name)
+			pressure, presses := Find(symptoms, backpressure, s.Name)
 			if !presses {
 				continue
 			}
@@ -56,16 +56,18 @@ func SeveralBottlenecks() Diagnoser {
 func EarlyOverload() Diagnoser {
 	return Diagnoser{Name: "early_overload", Options: bottleneckOptions(), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
 		for _, s := range e.Stages {
-			queue, queues := find(symptoms, growingQueue, s.Name)
+			queue, queues := Find(symptoms, growingQueue, s.Name)
 			if !queues {
-				queue, queues = find(symptoms, largeQueue, s.Name)
+				queue, queues = Find(symptoms, largeQueue, s.Name)
 			}
-			if _, presses := find(symptoms, backpressure, s.Name); presses || !queues || len(s.saturatedInstances()) == 0 || s.Rate() == 0 {
+			if _, presses := Find(symptoms, backpressure, s.Name); presses || !queues || len(s.saturatedInstances()) == 0 || s.Rate() == 0 {
 				continue
 			}
-			need := e.demandOn(s)
-			if _, _, offered := intake(e.spouts()); offered.Or(-1) < 0 {
-				seen := e.toCatchUp(s.arriving(queue.Instances), s.secondsQueued())
+			need, seen := e.demandOn(s), e.toCatchUp(s.arriving(queue.Instances), s.secondsQueued())
+			if !slices.ContainsFunc(e.spouts(), func(spout *Stage) bool { return spout.Activity().Acked > 0 }) {
+				// Without acks, a spout seems to get through all that it puts into the queue.
+				need = seen
+			} else if _, _, offered := intake(e.spouts()); offered.Or(-1) < 0 {
 				need = demand{min(need.must, seen.must), min(need.aim, seen.aim)}
 			}
 			if need.known() && !need.met() {
@@ -96,8 +98,8 @@ func (d Diagnosis) sized(factor float64) Diagnosis {
 // enough to blame them: under a limit on pending tuples, the least imbalance draws all of it.
 func (e *Evidence) classify(s *Stage, trigger Symptom, symptoms []Symptom) Diagnosis {
 	d := Diagnosis{Component: s.Name, Symptoms: []Symptom{trigger}}
-	queues, queuesDiffer := find(symptoms, queueSkew, s.Name)
-	rates, ratesDiffer := find(symptoms, rateSkew, s.Name)
+	queues, queuesDiffer := Find(symptoms, queueSkew, s.Name)
+	rates, ratesDiffer := Find(symptoms, rateSkew, s.Name)
 	suspects := queues.Instances
 	if queuesDiffer {
 		d.Symptoms = append(d.Symptoms, queues)
@@ -110,12 +112,12 @@ func (e *Evidence) classify(s *Stage, trigger Symptom, symptoms []Symptom) Diagn
 
 	slow := slices.DeleteFunc(slices.Clone(suspects), func(i int) bool { return s.slowness(i) < e.Options.Number(optionSlowness) })
 	slices.SortStableFunc(slow, func(a, b int) int { return cmp.Compare(s.slowness(b), s.slowness(a)) })
-	hot := slices.DeleteFunc(slices.Clone(suspects), func(i int) bool { return !slices.Contains(rates.Instances, i) })
+	hot := slices.DeleteFunc(slices.Clone(suspects), func(i int) bool { return !slices.Contains(rates.Instances, i) || !s.standsOut(i) })
 	switch {
 	case len(slow) > 0:
 		d.Cause, d.Instances = plugins.SlowInstance, slow
 		d.Text = fmt.Sprintf("In %s, %s takes %.1f times as long over a tuple as its peers.", s.Name, s.nameOf(slow[0]), s.slowness(slow[0]))
-	case s.useful() == nil && len(suspects) > 0 && !ratesDiffer:
+	case s.useful() == nil && s.Unmeasurable == "" && len(suspects) > 0 && !ratesDiffer:
 		d.Cause, d.Instances = plugins.SlowInstance, suspects
 		d.Text = fmt.Sprintf("In %s, the queue gathers at %s, which gets no more than its peers.", s.Name, s.nameOf(suspects[0]))
 	case len(hot) > 0:
@@ -126,6 +128,18 @@ func (e *Evidence) classify(s *Stage, trigger Symptom, symptoms []Symptom) Diagn
 		d.Text = fmt.Sprintf("%s is too small at %s, taking %s.", s.Name, prose.Plural(len(s.Instances), "executor"), prose.Rate(s.Rate()))
 	}
 	return d
+}
+
+// standsOut tells an instance that is hot from one that only has a cold peer.
+func (s *Stage) standsOut(instance int) bool {
+	const hotter = 1.25
+	rates, others := s.ratesPerTask(), 0.0
+	for i, rate := range rates {
+		if i != instance {
+			others += rate / float64(len(rates)-1)
+		}
+	}
+	return rates[instance] > hotter*others
 }
 
 // slowness returns an instance's time for a tuple as a multiple of its peers' median, or 0 if that is

@@ -47,8 +47,9 @@ func (e *Evidence) demandOn(s *Stage) demand {
 	}
 	// A goal of throughput alone is met however much is left waiting.
 	total, _, _ := intake(e.spouts())
-	if goal := e.Goal; goal.Throughput > 0 && total > 0 && (!gauged || goal.BacklogAge == 0 && len(goal.Latency) == 0) {
-		d = demand{min(d.must, goal.Throughput/total), min(d.aim, goalMargin*goal.Throughput/total)}
+	if goal := e.Goal; goal.Throughput > 0 && done > 0 && (!gauged || goal.BacklogAge == 0 && len(goal.Latency) == 0) {
+		// The other spouts may have no more to give.
+		d = demand{min(d.must, 1+(goal.Throughput-total)/done), min(d.aim, 1+(goalMargin*goal.Throughput-total)/done)}
 	}
 	return d
 }

@@ -90,10 +90,7 @@ func QueueSkew() Detector {
 // lowest. Rates are per task, as executors may have more or fewer. Its value is the highest.
 func RateSkew() Detector {
 	return ofEachBolt(number(rateSkew, 1.5, 1, "How many times the lowest rate the highest must be."), func(s *Stage, limit float64) (Symptom, bool) {
-		rates := make([]float64, len(s.Instances))
-		for i, instance := range s.Instances {
-			rates[i] = instance.Rate / float64(max(1, s.Executors[i].LastTask-s.Executors[i].FirstTask+1))
-		}
+		rates := s.ratesPerTask()
 		least, most := slices.Min(rates), slices.Max(rates)
 		return Symptom{
 			Instances: where(rates, func(rate float64) bool { return 1.1*rate > most }), Value: most,

@@ -1,7 +1,6 @@
 package dhalion
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,22 +10,21 @@ import (
 )
 
 // Overprovisioned finds the bolts that are unsaturated, and then those whose queues are small,
-// each kind with the most idle executors first. It is silent while anything is behind.
+// each kind the largest first. It is silent while anything is behind.
 func Overprovisioned() Diagnoser {
 	return Diagnoser{Name: string(plugins.Overprovisioned), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
 		if e.doubt() != "" || slices.ContainsFunc(e.Stages, (*Stage).strained) || slices.ContainsFunc(symptoms, func(s Symptom) bool { return s.Name == backpressure }) {
 			return nil
 		}
-		idle := func(s *Stage) float64 { return s.sum(func(i Instance) float64 { return 1 - i.Useful.Or(0) }) }
 		bolts := only(e.Stages, func(s *Stage) bool {
-			_, grows := find(symptoms, growingQueue, s.Name)
-			_, large := find(symptoms, largeQueue, s.Name)
+			_, grows := Find(symptoms, growingQueue, s.Name)
+			_, large := Find(symptoms, largeQueue, s.Name)
 			return s.Role == in.Bolt && len(s.Instances) > 1 && !grows && !large
 		})
-		slices.SortStableFunc(bolts, func(a, b *Stage) int { return cmp.Compare(idle(b), idle(a)) })
+		slices.SortStableFunc(bolts, func(a, b *Stage) int { return len(b.Instances) - len(a.Instances) })
 		for _, sign := range []string{unsaturated, smallQueue} {
 			for _, s := range bolts {
-				symptom, shows := find(symptoms, sign, s.Name)
+				symptom, shows := Find(symptoms, sign, s.Name)
 				if !shows {
 					continue
 				}
@@ -63,7 +61,7 @@ func (e *Evidence) doubt() string {
 // LowInput finds the spouts that are themselves what keeps the throughput under the goal.
 func LowInput() Diagnoser {
 	return Diagnoser{Name: string(SlowSpout), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
-		short, isShort := find(symptoms, underGoal, "")
+		short, isShort := Find(symptoms, underGoal, "")
 		for _, s := range e.spouts() {
 			_, counted := s.Source.Backlog.Get()
 			need := e.demandOn(s)
@@ -73,7 +71,7 @@ func LowInput() Diagnoser {
 			// Where its time is not seen, a spout is to blame if nothing after it is.
 			busy := s.useful() == nil || slices.Max(s.useful()) >= saturated
 			if busy && !slices.ContainsFunc(e.Downstream(s), func(after *Stage) bool {
-				_, presses := find(symptoms, backpressure, after.Name)
+				_, presses := Find(symptoms, backpressure, after.Name)
 				return presses || len(after.saturatedInstances()) > 0 && after.secondsQueued() > 1
 			}) {
 				d := Diagnosis{Cause: SlowSpout, Component: s.Name, Symptoms: []Symptom{short}}

@@ -66,6 +66,7 @@ func TestTheCausesAreToldApart(t *testing.T) {
 		"hot tasks together":           {stage{tasks: 4, executors: []executor{{80, 1, 0, 900, 0}, {20, 0.25, 0, 0, 0}}}, "data_skew work=4", "task 1 gets 40%"},
 		"a hot task alone":             {stage{tasks: 2, executors: []executor{{20, 0.25, 0, 0, 0}, {80, 1, 0, 900, 0}}}, "data_skew", "task 2 gets 80% of the input. More executors would not relieve it"},
 		"a shuffle with its favourite": {stage{tasks: 8, grouping: in.Shuffle, executors: []executor{{80, 1, 0, 900, 0}, {20, 0.25, 0, 0, 0}}}, "data_skew", "loadaware"},
+		"one cold executor":            {stage{executors: append(alike(5, executor{18, 1, 0, 200, 0}), executor{9, 0.5, 0, 0, 0})}, "underprovisioned work=12", "too small"},
 		"no task to spare":             {stage{tasks: 2, executors: full("", 2).executors}, "task_ceiling", "only 2 tasks"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -126,4 +127,19 @@ func TestScalingDown(t *testing.T) {
 	newWorld(t, dhalion.Reactive(), load(60, 10, 0.5, 5)...).ask().want("overprovisioned work=57")
 	newWorld(t, dhalion.Reactive(), load(4, 10, 0.5, 5)...).ask().want("overprovisioned work=3")
 	newWorld(t, dhalion.Reactive(), load(4, 10, 0.7, 5)...).ask().want("steady")
+}
+
+func TestAHotKeyBoundsTheSize(t *testing.T) {
+	for _, held := range []float64{0.495, 0.505} {
+		hot := stage{name: "work", executors: append([]executor{{40, 1, 0, 900, 0}}, alike(3, executor{20, 0.5, 0, 0, 0})...)}
+		newWorld(t, dhalion.Reactive(), heldSpout(held), hot).ask().want("data_skew work=27")
+	}
+}
+
+func TestAStageThatCannotBeTimedIsNotCalledSlow(t *testing.T) {
+	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), stage{name: "work", executors: []executor{{50, 0.1, 0, 900, 0}, {50, 0.1, 0, 0, 0}}})
+	w.edit = func(t *in.Topology) {
+		t.Components[1].Unmeasurable, t.Components[0].Executors[0].Reading.AtPendingLimit = "it works in a subprocess", in.Known(0.0)
+	}
+	w.ask().want("unmeasurable")
 }

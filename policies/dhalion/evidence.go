@@ -87,6 +87,14 @@ func (s *Stage) takesInput() bool { return s.Role == in.Bolt || s.Role == in.Ack
 // Rate returns the sum of its instances' rates.
 func (s *Stage) Rate() float64 { return s.sum(func(i Instance) float64 { return i.Rate }) }
 
+func (s *Stage) ratesPerTask() []float64 {
+	rates := make([]float64, len(s.Instances))
+	for i, instance := range s.Instances {
+		rates[i] = instance.Rate / float64(max(1, s.Executors[i].LastTask-s.Executors[i].FirstTask+1))
+	}
+	return rates
+}
+
 func (s *Stage) sum(figure func(Instance) float64) (sum float64) {
 	for _, instance := range s.Instances {
 		sum += figure(instance)

@@ -2,7 +2,6 @@ package dhalion
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -16,13 +15,12 @@ type conclusion struct {
 	symptoms []Symptom
 	// diagnosis has no cause if there is none worth telling.
 	diagnosis Diagnosis
-	treatment treatment
 	action    Action
 	// answers are what each resolver that was asked about the diagnosis said.
 	answers []plugins.Step
 }
 
-func (r Recipe) examine(e *Evidence, blacklist []attempt) conclusion {
+func (r Recipe) examine(e *Evidence) conclusion {
 	first := conclusion{Evidence: e}
 	for _, detector := range r.Detectors {
 		for _, s := range detector.Detect(e) {
@@ -33,7 +31,7 @@ func (r Recipe) examine(e *Evidence, blacklist []attempt) conclusion {
 	for _, diagnoser := range r.Diagnosers {
 		for _, d := range diagnoser.Diagnose(e, first.symptoms) {
 			c := conclusion{Evidence: e, symptoms: first.symptoms, diagnosis: d}
-			if c.resolve(r.Resolvers, blacklist); len(c.action.Targets) > 0 {
+			if c.resolve(r.Resolvers); len(c.action.Targets) > 0 {
 				return c
 			} else if first.diagnosis.Cause == "" && c.action.Text != "" {
 				first = c
@@ -44,28 +42,23 @@ func (r Recipe) examine(e *Evidence, blacklist []attempt) conclusion {
 }
 
 // resolve keeps the first action with targets, or else the first that has something to say.
-func (c *conclusion) resolve(resolvers []Resolver, blacklist []attempt) {
+func (c *conclusion) resolve(resolvers []Resolver) {
 	d, treated := c.diagnosis, false
 	for _, resolver := range resolvers {
 		if !slices.Contains(resolver.Treats, d.Cause) {
 			continue
 		}
-		this, kind := treatment{resolver.Name, string(d.Cause), d.Component}, "action"
-		var a Action
-		if i := slices.IndexFunc(blacklist, func(a attempt) bool { return a.treatment == this }); i >= 0 {
-			kind, a = "blacklisted", Action{Reason: reasonBlacklisted, Text: fmt.Sprintf("%s was tried for this, and was judged %s.", resolver.Name, blacklist[i].Verdict)}
-			// The cause that was found is what an operator must mend.
-			if verdict := plugins.Reason(blacklist[i].Verdict); slices.Contains([]plugins.Reason{plugins.ExternalLimit, plugins.DataSkew, plugins.Throttled, plugins.TaskCeiling, plugins.SlowInstance}, verdict) {
-				a.Reason = verdict
-			}
-		} else if a = resolver.Resolve(c.Evidence, d); len(a.Targets) == 0 {
+		kind, a := "action", resolver.Resolve(c.Evidence, d)
+		if len(a.Targets) == 0 {
 			kind = "no action"
+		} else if report, listed := c.blacklisted(resolver.Name, a); listed {
+			kind, a = "blacklisted", report
 		}
 		if treated = true; a.Text != "" {
 			c.answers = append(c.answers, plugins.Step{Kind: kind, Name: resolver.Name, Component: d.Component, Text: a.Text})
 		}
 		if len(a.Targets) > 0 {
-			c.treatment, c.action = this, a
+			c.action = a
 			return
 		}
 		if c.action.Text == "" {

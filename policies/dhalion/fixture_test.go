@@ -49,6 +49,7 @@ type world struct {
 	now     time.Time
 	// outcomes are those of the proposals that were taken.
 	outcomes []in.Outcome
+	bars     []in.Bar
 }
 
 func newWorld(t *testing.T, policy plugins.Policy, stages ...stage) *world {
@@ -61,7 +62,7 @@ func newWorld(t *testing.T, policy plugins.Policy, stages ...stage) *world {
 
 func (w *world) topology() in.Topology {
 	t := in.Topology{
-		ID: "job-1", Name: "job", Phase: in.Running, Options: w.options, Outcomes: w.outcomes, Knobs: []in.Knob{in.Executors, in.Restart},
+		ID: "job-1", Name: "job", Phase: in.Running, Options: w.options, Outcomes: w.outcomes, Bars: w.bars, Knobs: []in.Knob{in.Executors, in.Restart},
 		Workers: []in.Worker{{ID: "w0", Restartable: true}, {ID: "w1", Restartable: true}}, Restart: in.RestartCost{Drain: 30 * time.Second},
 	}
 	for i, s := range w.stages {
@@ -105,9 +106,12 @@ func (w *world) after(cycles int) (p answer) {
 // ask waits for as long as the policy confirms by default.
 func (w *world) ask() answer { return w.after(3) }
 
-// take notes that the latest proposal was carried out and judged, and leaves the sizes as an undo would.
+// take notes that a proposal was carried out, and leaves the sizes as an undo would. Any verdict bars it.
 func (w *world) take(p answer, verdict string) {
-	w.outcomes = append(w.outcomes, in.Outcome{At: w.now, Targets: p.Targets, Result: in.Done, Verdict: verdict})
+	w.outcomes = append(w.outcomes, in.Outcome{At: w.now, Targets: p.Targets, Result: in.Done})
+	if verdict != "" {
+		w.bars = append(w.bars, in.Bar{Tried: p.Targets, Reason: verdict})
+	}
 }
 
 type answer struct {

@@ -13,7 +13,7 @@ import (
 
 const (
 	// rounding keeps an exact fit from costing an extra executor.
-	rounding = 1 + 1e-9
+	rounding, leastStep = 1 + 1e-9, 1 + 1e-6
 	// Where a hot task keeps a stage from its demand, growth must gain the one factor, and stops within
 	// the other of the best. The last few percent would cost an executor for each task.
 	worthwhile, nearlyBest = 1.15, 1.05
@@ -67,9 +67,20 @@ func (d Diagnosis) each() []Diagnosis {
 	return []Diagnosis{d}
 }
 
+// holds reports whether a diagnosis is about stages and instances that exist. Another author's may not be.
+func (e *Evidence) holds(d Diagnosis) bool {
+	return !slices.ContainsFunc(d.each(), func(part Diagnosis) bool {
+		s := e.Stage(part.Component)
+		return s == nil || slices.ContainsFunc(part.Instances, func(i int) bool { return i < 0 || i >= len(s.Instances) })
+	})
+}
+
 // scaler makes a resolver that grows the stages that it is given. If none can grow, it reports why the first cannot.
 func scaler(name string, stages func(*Evidence, Diagnosis) []Diagnosis, treats ...plugins.Reason) Resolver {
 	return Resolver{Name: name, Treats: treats, Knobs: []in.Knob{in.Executors, in.Workers}, Resolve: func(e *Evidence, d Diagnosis) (a Action) {
+		if !e.holds(d) {
+			return a
+		}
 		var obstacle Action
 		for i, part := range stages(e, d) {
 			s := e.Stage(part.Component)
@@ -80,12 +91,13 @@ func scaler(name string, stages func(*Evidence, Diagnosis) []Diagnosis, treats .
 				obstacle = stopped
 			}
 		}
-		// A stage that cannot grow may yet be short of the cores that it has executors for.
-		factor := 1.0
 		if len(a.Targets) > 0 {
-			factor = d.each()[0].Factor
+			a.Targets = append(a.Targets, e.repack(max(d.each()[0].Factor, 1), true)...)
+		} else if obstacle.Reason == plugins.TaskCeiling {
+			// It may be short of the cores for the executors that it has.
+			a.Targets = e.repack(1, true)
 		}
-		if a.Targets = append(a.Targets, e.repack(factor, true)...); len(a.Targets) == 0 {
+		if len(a.Targets) == 0 {
 			return obstacle
 		}
 		a.Text = describe(a.Targets)
@@ -114,13 +126,13 @@ func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
 	present, split := len(s.Instances), e.split(s)
 	_, most := sizing.Bounds(e.Topology, s.Component)
 	now, best := split.Share(present), split.Share(max(most, present))
-	wanted := now / max(d.Factor, 1)
+	wanted := now / max(d.Factor, leastStep)
 	switch {
-	case wanted >= best || s.isSpout() || split.Hot == 0 && !split.Uneven():
-	case now < worthwhile*best*rounding:
-		wanted = now
 	case split.Hot > 0:
-		wanted = worthwhile * best
+		wanted = max(wanted, worthwhile*best)
+	case wanted >= best || s.isSpout() || !split.Uneven():
+	case now < worthwhile*best:
+		wanted = now
 	default:
 		wanted = nearlyBest * best
 	}
@@ -131,8 +143,8 @@ func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
 	if s.Unmeasurable != "" {
 		return present, Action{Reason: plugins.Unmeasurable, Text: fmt.Sprintf("%s is left alone: %s.", s.Name, s.Unmeasurable)}
 	}
-	if d.Cause == plugins.DataSkew && !split.Uneven() && split.Hot == 0 {
-		return present, Action{Text: "Its grouping favours that executor, whatever their number. On Storm, set topology.disable.loadaware.messaging: true."}
+	if d.Cause == plugins.DataSkew && sizing.FedOnlyBy(e.Topology, s.Component, in.Shuffle) {
+		return present, Action{Text: "The shuffle favours that executor, whatever their number. On Storm, set topology.disable.loadaware.messaging: true."}
 	}
 	return size, e.ceiling(s, d, split, most)
 }
@@ -151,6 +163,8 @@ func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) 
 		return Action{Text: "More executors would not relieve it, since a task cannot be divided."}
 	case present < most && !s.isSpout() && (split.Uneven() || split.Hot > 0):
 		return stop(plugins.DataSkew, "%s, and a task cannot be divided", s.hottest(nil))
+	case present < most && s.isSpout() && most == s.Source.Partitions.Or(0):
+		return stop(plugins.TaskCeiling, "only the first of its %d tasks get a partition, and they would share an executor; resubmit it with %d", s.Tasks, most)
 	case most == s.Source.Partitions.Or(0):
 		return stop(plugins.ExternalLimit, "its source has only %s", prose.Plural(most, "partition"))
 	case most < s.Tasks || s.Tasks == 0:

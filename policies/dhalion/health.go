@@ -23,13 +23,13 @@ func (c conclusion) withoutDiagnosis() (plugins.Reason, string) {
 }
 
 func (c conclusion) health() (plugins.Reason, string) {
-	done, _, _ := intake(c.spouts())
+	done, _, offered := intake(c.spouts())
 	behind := only(c.spouts(), (*Stage).strained)
 	stuck := only(behind, func(s *Stage) bool { return !c.demandOn(s).met() })
 	full := only(c.Stages, func(s *Stage) bool { return s.takesInput() && len(s.saturatedInstances()) > 0 })
-	_, short := find(c.symptoms, underGoal, "")
+	_, short := Find(c.symptoms, underGoal, "")
 	filling := slices.IndexFunc(full, func(s *Stage) bool {
-		_, grows := find(c.symptoms, growingQueue, s.Name)
+		_, grows := Find(c.symptoms, growingQueue, s.Name)
 		return grows
 	})
 	opaque := only(c.Stages, func(s *Stage) bool { return s.Unmeasurable != "" })
@@ -54,6 +54,8 @@ func (c conclusion) health() (plugins.Reason, string) {
 		return plugins.ExternalLimit, "That is under goal.throughput, but the spouts have no more input."
 	case filling >= 0:
 		return reasonFallingBehind, fmt.Sprintf("%s is saturated, and does not hold its senders back yet.", full[filling].Name)
+	case closeEnough*offered.Or(goal) < goal:
+		return plugins.Steady, "That is under goal.throughput, but it is all that is offered."
 	default:
 		return plugins.Steady, "Nothing calls for a change."
 	}

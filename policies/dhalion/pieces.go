@@ -45,7 +45,7 @@ type Diagnosis struct {
 	Component string
 	// Instances are those at fault, if not all are.
 	Instances []int
-	// Factor is the multiple of its present capacity that the component should have, or 0 if that is unknown.
+	// Factor is the multiple of its present capacity that the component should have, or 0 for the least step.
 	Factor   float64
 	Symptoms []Symptom
 	// Parts are the diagnoses that one of several components is made of.
@@ -81,8 +81,8 @@ type Action struct {
 	Text   string
 }
 
-// find returns a detector's symptom of one component.
-func find(symptoms []Symptom, name, component string) (_ Symptom, found bool) {
+// Find returns the symptom that the detector of some name found in a component.
+func Find(symptoms []Symptom, name, component string) (_ Symptom, found bool) {
 	for _, s := range symptoms {
 		if s.Name == name && s.Component == component {
 			return s, true

@@ -13,18 +13,16 @@ import (
 
 // The options that every recipe has.
 const (
-	optionWindow    = "window"
-	optionConfirm   = "confirm"
-	optionPause     = "pause"
-	optionCatchUp   = "catch_up"
-	optionBlacklist = "blacklist"
+	optionWindow  = "window"
+	optionConfirm = "confirm"
+	optionPause   = "pause"
+	optionCatchUp = "catch_up"
 )
 
 // The reasons for doing nothing, besides those that all policies share.
 const (
 	reasonConfirming    plugins.Reason = "confirming"
 	reasonPausing       plugins.Reason = "pausing"
-	reasonBlacklisted   plugins.Reason = "blacklisted"
 	reasonCatchingUp    plugins.Reason = "catching_up"
 	reasonPendingLimit  plugins.Reason = "pending_limit"
 	reasonFallingBehind plugins.Reason = "falling_behind"
@@ -52,11 +50,11 @@ type policy struct {
 	choose func(in.Options) Recipe
 	// sensors are by the topology's ID, and records by its name.
 	sensors map[string]*sensor
-	records map[string]*record
+	records map[string]record
 }
 
 func newPolicy(r Recipe) *policy {
-	return &policy{recipe: r, choose: func(in.Options) Recipe { return r }, records: map[string]*record{}}
+	return &policy{recipe: r, choose: func(in.Options) Recipe { return r }, records: map[string]record{}}
 }
 
 func (p *policy) Describe() plugins.Description {
@@ -65,7 +63,6 @@ func (p *policy) Describe() plugins.Description {
 		duration(optionConfirm, "30s", "How long the topology must have been in its present condition."),
 		duration(optionPause, "3m", "How long after an action the next may come."),
 		duration(optionCatchUp, "5m", "The time in which to drain a backlog. 0s ignores the backlog."),
-		duration(optionBlacklist, "24h", "The longest that a resolver stays blacklisted."),
 	}}
 	add := func(options []plugins.Option) {
 		for _, o := range options {
@@ -101,19 +98,12 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 		}
 		proposals[i] = p.propose(t, cluster, now)
 	}
-	maps.DeleteFunc(p.records, func(_ string, r *record) bool { return now.Sub(r.Seen) > recordsKept })
+	maps.DeleteFunc(p.records, func(_ string, r record) bool { return now.Sub(r.Seen) > recordsKept })
 	return proposals, nil
 }
 
 func (p *policy) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
-	r, sensor, recipe := p.records[t.Name], p.sensors[t.ID], p.choose(t.Options)
-	if r == nil || t.Phase == in.Running && r.Fingerprint != t.Fingerprint {
-		r = &record{Fingerprint: t.Fingerprint}
-		p.records[t.Name] = r
-	}
-	// By the day, so that the state is not new in each cycle.
-	r.Seen = now.Truncate(24 * time.Hour)
-	r.evaluate(t)
+	sensor, recipe := p.sensors[t.ID], p.choose(t.Options)
 	if why := sizing.Unread(t); why != "" {
 		sensor.samples = nil
 		return plugins.Hold(t.ID, plugins.NoData, "%s", why)
@@ -130,19 +120,12 @@ func (p *policy) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	}
 	e := gather(t, samples)
 	e.cluster = cluster
-	r.notePeaks(e)
-	r.forgive(e, now)
-	c := recipe.examine(e, r.Blacklist)
-	proposal := c.proposal()
-	if len(proposal.Targets) == 0 {
-		return proposal
-	}
-	if left := pauseLeft(t, now); left > 0 {
+	p.notePeaks(e, now)
+	proposal := recipe.examine(e).proposal()
+	if left := pauseLeft(t, now); left > 0 && len(proposal.Targets) > 0 {
 		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonPausing
 		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " + proposal.Text
-		return proposal
 	}
-	r.Proposed = &attempt{treatment: c.treatment, At: now, Targets: proposal.Targets, Load: e.load()}
 	return proposal
 }
 

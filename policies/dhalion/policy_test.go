@@ -1,7 +1,9 @@
 package dhalion_test
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,52 +40,57 @@ func TestTheGoalIsTunedForOrGivenUp(t *testing.T) {
 	w.stages[0].executors = alike(2, executor{rate: 50, useful: 0.1})
 	w.after(40).want("external_limit", "no more input")
 	w.edit = func(t *in.Topology) { t.Goal.Throughput = 250; offering(100, 0)(t) }
-	w.ask().want("steady")
+	w.ask().want("steady", "all that is offered")
 }
 
 func TestAResolverThatDidNotHelpIsBlacklisted(t *testing.T) {
 	slow := stage{name: "work", executors: []executor{{50, 0.3, 0, 0, 0}, {50, 1, 0, 900, 0}}}
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), slow)
-	w.take(w.ask().want("slow_instance w1=1"), "helped")
+	w.take(w.ask().want("slow_instance w1=1"), "")
 	w.after(17).want("pausing", "another 10s")
 	w.take(w.after(1).want("slow_instance w1=1"), "slow_instance")
 	w.take(w.after(18).want("slow_instance work=4"), "wrong_stage")
-
-	// What was learned goes to the next process.
-	state, err := w.policy.(plugins.StateKeeper).ExportState(t.Context())
-	w.policy = dhalion.Reactive()
-	keeper := w.policy.(plugins.StateKeeper)
-	if err != nil || keeper.ImportState(t.Context(), state) != nil || keeper.ImportState(t.Context(), []byte(`{"version":2}`)) == nil {
-		t.Fatal("the state was not taken, or a later version's was")
-	}
 	var chain []string
-	for _, step := range w.after(18).want("slow_instance", "restart_worker was tried").Chain {
+	for _, step := range w.after(18).want("slow_instance", "restart_worker is blacklisted").Chain {
 		chain = append(chain, step.Kind+" "+step.Name)
 	}
 	if got := strings.Join(chain, ", "); got != "symptom backpressure, symptom queue_skew, diagnosis slow_instance, blacklisted restart_worker, blacklisted scale_up" {
 		t.Error(got)
 	}
-	w.edit = offering(200, 0)
-	w.ask().want("slow_instance w1=1")
+	slices.Reverse(slow.executors)
+	w.after(40).want("slow_instance w0=1")
 }
 
-func TestOnlyItsOwnActionsAreHeldAgainstAPolicy(t *testing.T) {
-	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), full("work", 2))
-	p := w.ask()
-	p.Targets = []in.Target{{Knob: in.Executors, Subject: "spout", From: 1, To: 2}}
-	w.take(p, "external_limit")
-	w.after(18).want("underprovisioned work=4")
+func TestWhatIsBlacklistedIsInNoOtherStagesWay(t *testing.T) {
+	other := full("other", 1)
+	other.input = "spout"
+	w := newWorld(t, dhalion.Rapid(), heldSpout(0.5), full("work", 2), other)
+	w.bars = []in.Bar{{Tried: []in.Target{{Knob: in.Executors, Subject: "work", From: 2, To: 3}}, Reason: "external_limit"}}
+	w.ask().want("underprovisioned other=2")
+	w.bars[0].LargerMayHelp = true
+	w.ask().want("several_bottlenecks work=4 other=2")
 }
 
-func TestStateOfTheFirstVersionIsRead(t *testing.T) {
-	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), full("work", 2))
-	if err := w.policy.(plugins.StateKeeper).ImportState(t.Context(), []byte(`{"version":1,"records":{"gone":null,"job":{"fingerprint":"","blacklist":[
-		{"resolver":"scale_up","cause":"underprovisioned","component":"work","at":"1970-01-01T00:00:00Z","load":100,"verdict":"throttled"}]}}}`)); err != nil {
-		t.Fatal(err)
+func TestPeaksAreHandedOn(t *testing.T) {
+	first := dhalion.Reactive().(plugins.StateKeeper)
+	w := newWorld(t, dhalion.Reactive(), heldSpout(0), stage{name: "work", executors: alike(10, executor{rate: 40, useful: 0.2, queue: 8})})
+	next := w.policy.(plugins.StateKeeper)
+	version1 := first.ImportState(t.Context(), []byte(`{"version":1,"records":{"job":{"fingerprint":"","seen":"1970-01-01T00:00:00Z","peaks":{"work":100}}}}`))
+	state, err := first.ExportState(t.Context())
+	if err := errors.Join(version1, err, next.ImportState(t.Context(), state)); err != nil || next.ImportState(t.Context(), []byte(`{"version":2}`)) == nil {
+		t.Fatal("the state was not taken, or a later version's was:", err)
 	}
-	w.ask().want("throttled", "scale_up was tried")
-	w.options["blacklist"] = "1m"
-	w.after(4).want("underprovisioned work=4")
+	w.ask().want("overprovisioned work=5")
+	w.edit = func(t *in.Topology) { t.Fingerprint = "new code" }
+	w.ask().want("steady")
+}
+
+func TestTheGoalIsAskedOfTheSpoutsThatHaveMore(t *testing.T) {
+	w := newWorld(t, dhalion.SLO(), heldSpout(0.9), full("work", 4), stage{name: "large", executors: []executor{{rate: 900}}})
+	w.edit = func(t *in.Topology) {
+		t.Goal.Throughput, t.Edges, t.Components[2].Role, t.Components[2].Executors[0].Reading.Acked = 1200, t.Edges[:1], in.Spout, 900
+	}
+	w.ask().want("underprovisioned work=15")
 }
 
 func TestPiecesAreChosenByName(t *testing.T) {
@@ -118,4 +125,8 @@ func TestAnAuthorsOwnPieceWorksWithTheRest(t *testing.T) {
 	w.ask().want("steady")
 	w.options["large_queue"] = 200.0
 	w.ask().want("underprovisioned work=6", "It queues.")
+	// This symptom is of no stage.
+	recipe.Detectors = []dhalion.Detector{dhalion.UnderGoal()}
+	w.policy, w.edit = recipe.Policy(), func(t *in.Topology) { t.Goal.Throughput = 200 }
+	w.ask().want("steady")
 }

@@ -25,6 +25,9 @@ func ScaleDown() Resolver {
 		Name: "scale_down", Options: []plugins.Option{option}, Treats: []plugins.Reason{plugins.Overprovisioned}, Knobs: []in.Knob{in.Executors, in.Workers},
 		Resolve: func(e *Evidence, d Diagnosis) Action {
 			s := e.Stage(d.Component)
+			if s == nil {
+				return Action{}
+			}
 			present, split := len(s.Instances), e.split(s)
 			least, _ := sizing.Bounds(e.Topology, s.Component)
 			stepped := min(present-1, int(math.Ceil(float64(present)*(100-e.Options.Number(optionShrink))/100)))
@@ -58,7 +61,7 @@ func RestartWorker() Resolver {
 	return Resolver{
 		Name: "restart_worker", Treats: []plugins.Reason{plugins.SlowInstance}, Knobs: []in.Knob{in.Restart},
 		Resolve: func(e *Evidence, d Diagnosis) Action {
-			if len(d.Instances) == 0 {
+			if len(d.Instances) == 0 || len(d.Parts) > 0 || !e.holds(d) {
 				return Action{}
 			}
 			worker := e.Stage(d.Component).Executors[d.Instances[0]].Worker

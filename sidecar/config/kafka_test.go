@@ -13,7 +13,7 @@ func TestKafkaKeys(t *testing.T) {
     - {brokers: k1:9093, aliases: [lb:9092], tls: {}, sasl: {mechanism: scram-sha-512, username: weir, password_file: secret}}
     - {brokers: [k2:9092], sasl: {mechanism: PLAIN, username: weir, password_file: /secret}}
 topologies: [{match: a, sources: {in: {topics: clicks, group: g}}}]
-`, nil)
+`)
 	same(t, c.Kafka.Discover && c.Kafka.Timeout == 5*time.Second, true)
 	same(t, c.Kafka.Clusters[0], config.KafkaCluster{
 		Brokers: []string{"k1:9093"}, Aliases: []string{"lb:9092"}, TLS: &config.KafkaTLS{},

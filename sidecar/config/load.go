@@ -46,6 +46,9 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 			c.Warnings = append(c.Warnings, v.Notef(entry+".also", "ignored: this version of Weir runs only %s here", t.Policy))
 		}
 	}
+	if len(c.Tenants) > 0 && c.Engine.Storm != nil && !v.Has("kafka.discover") {
+		c.Warnings = append(c.Warnings, v.Notef("tenants", "their topologies can name brokers for Weir to connect to; set kafka.discover to false, or to true to accept that"))
+	}
 	for i, cluster := range c.Kafka.Clusters {
 		if cluster.SASL != nil && cluster.SASL.Mechanism == "PLAIN" && cluster.TLS == nil {
 			c.Warnings = append(c.Warnings, v.Notef(item("kafka.clusters", i)+".sasl", `PLAIN without tls sends the password in the clear; "tls: {}" turns TLS on`))

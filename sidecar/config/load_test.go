@@ -27,9 +27,9 @@ func load(t *testing.T, text string, check config.PolicyCheck) (*config.Config, 
 	return config.Load("conf/weir.yaml", check)
 }
 
-func mustLoad(t *testing.T, text string, check config.PolicyCheck) *config.Config {
+func mustLoad(t *testing.T, text string) *config.Config {
 	t.Helper()
-	c, err := load(t, text, check)
+	c, err := load(t, text, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func checkFaults(t *testing.T, faults []config.Fault, prefixes ...string) {
 }
 
 func TestDefaults(t *testing.T) {
-	c := mustLoad(t, engine+"topologies: [{match: a}]", nil)
+	c := mustLoad(t, engine+"topologies: [{match: a}]")
 	same(t, c, &config.Config{
 		Version:  1,
 		Engine:   config.Engine{Storm: &config.Storm{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second}},
@@ -111,7 +111,7 @@ topologies:
     limits: {executors: {min: 2, max: 64}, workers: {max: 3}, restarts_per_day: 0, shrink_delay: 0s}
     drain: 0s
     allow_lossy_restart: true
-`, nil)
+`)
 	checkFaults(t, c.Warnings, "15: topologies[0].also: ignored")
 	same(t, c, &config.Config{
 		Version: 1,
@@ -146,7 +146,7 @@ func TestDocumentedExample(t *testing.T) {
 	}
 	_, example, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
-	c := mustLoad(t, example, nil)
+	c := mustLoad(t, example)
 	checkFaults(t, c.Warnings)
 	for name, mode := range map[string]config.Mode{"wordcount-2": config.Apply, "other": config.Advise} {
 		entry, _ := c.For(name)

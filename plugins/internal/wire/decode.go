@@ -78,6 +78,9 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft), Excluded: limits.Excluded,
 		},
 		Options: options,
+		Bars: Each(t.Bars, func(b *Bar) in.Bar {
+			return in.Bar{Tried: Each(b.Tried, DecodeTarget), LargerMayHelp: b.LargerMayHelp, Reason: b.Reason, Text: b.Text}
+		}),
 		Outcomes: Each(t.Outcomes, func(o *Outcome) in.Outcome {
 			return in.Outcome{
 				At: time.Unix(0, o.At), Targets: Each(o.Targets, DecodeTarget), Result: in.Result(o.Result),

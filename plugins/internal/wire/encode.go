@@ -89,6 +89,9 @@ func encodeTopology(t in.Topology, options *Options) *Topology {
 			ShrinkDelay: int64(t.Limits.ShrinkDelay), TrialsLeft: int64(t.Limits.TrialsLeft), Excluded: Each(t.Limits.Excluded, Text),
 		},
 		Options: options,
+		Bars: Each(t.Bars, func(b in.Bar) *Bar {
+			return &Bar{Tried: Each(b.Tried, EncodeTarget), LargerMayHelp: b.LargerMayHelp, Reason: b.Reason, Text: Text(b.Text)}
+		}),
 		Outcomes: Each(t.Outcomes, func(o in.Outcome) *Outcome {
 			return &Outcome{
 				At: o.At.UnixNano(), Targets: Each(o.Targets, EncodeTarget), Result: string(o.Result),

@@ -669,6 +669,7 @@ type Topology struct {
 	StateByTask   bool                   `protobuf:"varint,17,opt,name=state_by_task,json=stateByTask,proto3" json:"state_by_task,omitempty"`
 	WorkerHeapMb  float64                `protobuf:"fixed64,18,opt,name=worker_heap_mb,json=workerHeapMb,proto3" json:"worker_heap_mb,omitempty"`
 	Unscheduled   bool                   `protobuf:"varint,19,opt,name=unscheduled,proto3" json:"unscheduled,omitempty"`
+	Bars          []*Bar                 `protobuf:"bytes,20,rep,name=bars,proto3" json:"bars,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -836,6 +837,81 @@ func (x *Topology) GetUnscheduled() bool {
 	return false
 }
 
+func (x *Topology) GetBars() []*Bar {
+	if x != nil {
+		return x.Bars
+	}
+	return nil
+}
+
+type Bar struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tried         []*Target              `protobuf:"bytes,1,rep,name=tried,proto3" json:"tried,omitempty"`
+	LargerMayHelp bool                   `protobuf:"varint,2,opt,name=larger_may_help,json=largerMayHelp,proto3" json:"larger_may_help,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Text          string                 `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bar) Reset() {
+	*x = Bar{}
+	mi := &file_policy_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bar) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bar) ProtoMessage() {}
+
+func (x *Bar) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bar.ProtoReflect.Descriptor instead.
+func (*Bar) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Bar) GetTried() []*Target {
+	if x != nil {
+		return x.Tried
+	}
+	return nil
+}
+
+func (x *Bar) GetLargerMayHelp() bool {
+	if x != nil {
+		return x.LargerMayHelp
+	}
+	return false
+}
+
+func (x *Bar) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Bar) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // Two lists of equal length, in order of rising latency.
 type Histogram struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -847,7 +923,7 @@ type Histogram struct {
 
 func (x *Histogram) Reset() {
 	*x = Histogram{}
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +935,7 @@ func (x *Histogram) String() string {
 func (*Histogram) ProtoMessage() {}
 
 func (x *Histogram) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +948,7 @@ func (x *Histogram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Histogram.ProtoReflect.Descriptor instead.
 func (*Histogram) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{11}
+	return file_policy_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Histogram) GetLatencies() []int64 {
@@ -905,7 +981,7 @@ type Component struct {
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +993,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +1006,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{12}
+	return file_policy_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Component) GetName() string {
@@ -1002,7 +1078,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1090,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1103,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{13}
+	return file_policy_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -1077,7 +1153,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1165,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1178,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{14}
+	return file_policy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1146,7 +1222,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1234,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1247,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{15}
+	return file_policy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1237,7 +1313,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +1325,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +1338,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{16}
+	return file_policy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -1417,7 +1493,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1505,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1518,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{17}
+	return file_policy_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Flow) GetComponent() string {
@@ -1487,7 +1563,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1499,7 +1575,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1512,7 +1588,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Worker) GetId() string {
@@ -1568,7 +1644,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1656,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1669,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -1628,7 +1704,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1716,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1729,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -1687,7 +1763,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1699,7 +1775,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1712,7 +1788,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -1741,7 +1817,7 @@ type Class struct {
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +1829,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1842,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Class) GetName() string {
@@ -1812,7 +1888,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1824,7 +1900,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1837,7 +1913,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -1899,7 +1975,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1911,7 +1987,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1924,7 +2000,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Range) GetMin() int64 {
@@ -1953,7 +2029,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1965,7 +2041,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1978,7 +2054,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Target) GetKnob() string {
@@ -2024,7 +2100,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2036,7 +2112,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2049,7 +2125,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -2110,7 +2186,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +2198,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2135,7 +2211,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -2162,7 +2238,7 @@ type Proposal struct {
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2174,7 +2250,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2187,7 +2263,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -2265,7 +2341,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2277,7 +2353,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2290,7 +2366,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Step) GetKind() string {
@@ -2331,7 +2407,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2343,7 +2419,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2356,7 +2432,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -2385,7 +2461,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2397,7 +2473,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2410,7 +2486,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{31}
+	return file_policy_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Finding) GetComponent() string {
@@ -2502,7 +2578,7 @@ const file_policy_proto_rawDesc = "" +
 	"\t_idle_cpu\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xf2\x05\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\x9b\x06\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2525,7 +2601,13 @@ const file_policy_proto_rawDesc = "" +
 	"\boutcomes\x18\x10 \x03(\v2\x17.weir.policy.v1.OutcomeR\boutcomes\x12\"\n" +
 	"\rstate_by_task\x18\x11 \x01(\bR\vstateByTask\x12$\n" +
 	"\x0eworker_heap_mb\x18\x12 \x01(\x01R\fworkerHeapMb\x12 \n" +
-	"\vunscheduled\x18\x13 \x01(\bR\vunscheduled\"A\n" +
+	"\vunscheduled\x18\x13 \x01(\bR\vunscheduled\x12'\n" +
+	"\x04bars\x18\x14 \x03(\v2\x13.weir.policy.v1.BarR\x04bars\"\x87\x01\n" +
+	"\x03Bar\x12,\n" +
+	"\x05tried\x18\x01 \x03(\v2\x16.weir.policy.v1.TargetR\x05tried\x12&\n" +
+	"\x0flarger_may_help\x18\x02 \x01(\bR\rlargerMayHelp\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\"A\n" +
 	"\tHistogram\x12\x1c\n" +
 	"\tlatencies\x18\x01 \x03(\x03R\tlatencies\x12\x16\n" +
 	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xa5\x02\n" +
@@ -2716,7 +2798,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -2729,76 +2811,79 @@ var file_policy_proto_goTypes = []any{
 	(*Node)(nil),         // 8: weir.policy.v1.Node
 	(*Resources)(nil),    // 9: weir.policy.v1.Resources
 	(*Topology)(nil),     // 10: weir.policy.v1.Topology
-	(*Histogram)(nil),    // 11: weir.policy.v1.Histogram
-	(*Component)(nil),    // 12: weir.policy.v1.Component
-	(*Source)(nil),       // 13: weir.policy.v1.Source
-	(*Edge)(nil),         // 14: weir.policy.v1.Edge
-	(*Executor)(nil),     // 15: weir.policy.v1.Executor
-	(*Reading)(nil),      // 16: weir.policy.v1.Reading
-	(*Flow)(nil),         // 17: weir.policy.v1.Flow
-	(*Worker)(nil),       // 18: weir.policy.v1.Worker
-	(*RestartCost)(nil),  // 19: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 20: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 21: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 22: weir.policy.v1.Class
-	(*Limits)(nil),       // 23: weir.policy.v1.Limits
-	(*Range)(nil),        // 24: weir.policy.v1.Range
-	(*Target)(nil),       // 25: weir.policy.v1.Target
-	(*Outcome)(nil),      // 26: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 27: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 28: weir.policy.v1.Proposal
-	(*Step)(nil),         // 29: weir.policy.v1.Step
-	(*Effect)(nil),       // 30: weir.policy.v1.Effect
-	(*Finding)(nil),      // 31: weir.policy.v1.Finding
-	nil,                  // 32: weir.policy.v1.Node.LabelsEntry
+	(*Bar)(nil),          // 11: weir.policy.v1.Bar
+	(*Histogram)(nil),    // 12: weir.policy.v1.Histogram
+	(*Component)(nil),    // 13: weir.policy.v1.Component
+	(*Source)(nil),       // 14: weir.policy.v1.Source
+	(*Edge)(nil),         // 15: weir.policy.v1.Edge
+	(*Executor)(nil),     // 16: weir.policy.v1.Executor
+	(*Reading)(nil),      // 17: weir.policy.v1.Reading
+	(*Flow)(nil),         // 18: weir.policy.v1.Flow
+	(*Worker)(nil),       // 19: weir.policy.v1.Worker
+	(*RestartCost)(nil),  // 20: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 21: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 22: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 23: weir.policy.v1.Class
+	(*Limits)(nil),       // 24: weir.policy.v1.Limits
+	(*Range)(nil),        // 25: weir.policy.v1.Range
+	(*Target)(nil),       // 26: weir.policy.v1.Target
+	(*Outcome)(nil),      // 27: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 28: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 29: weir.policy.v1.Proposal
+	(*Step)(nil),         // 30: weir.policy.v1.Step
+	(*Effect)(nil),       // 31: weir.policy.v1.Effect
+	(*Finding)(nil),      // 32: weir.policy.v1.Finding
+	nil,                  // 33: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	32, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	33, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
-	12, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	14, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	18, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
-	11, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	19, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	20, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	22, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	23, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	13, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
+	15, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	19, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	12, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
+	20, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	21, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	23, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	24, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
 	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	26, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
-	15, // 16: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	13, // 17: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
-	9,  // 18: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
-	16, // 19: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	17, // 20: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	17, // 21: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	21, // 22: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	24, // 23: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	24, // 24: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	25, // 25: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	28, // 26: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	25, // 27: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	30, // 28: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	31, // 29: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	29, // 30: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
-	0,  // 31: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 32: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 33: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 34: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 35: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 36: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	27, // 37: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 38: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 39: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 40: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	36, // [36:41] is the sub-list for method output_type
-	31, // [31:36] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	27, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	11, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
+	26, // 17: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
+	16, // 18: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	14, // 19: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	9,  // 20: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
+	17, // 21: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	18, // 22: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	18, // 23: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	22, // 24: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	25, // 25: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	25, // 26: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	26, // 27: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	29, // 28: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	26, // 29: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	31, // 30: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	32, // 31: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	30, // 32: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 33: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 34: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 35: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 36: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 37: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 38: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	28, // 39: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 40: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 41: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 42: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	38, // [38:43] is the sub-list for method output_type
+	33, // [33:38] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -2808,20 +2893,20 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[13].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[15].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[14].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[16].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[18].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[17].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[19].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[26].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[30].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[20].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[27].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[31].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

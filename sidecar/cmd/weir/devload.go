@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -136,9 +137,8 @@ func (f loadFlags) follow(load *kafka.Load) error {
 		}
 		curve.Points = append(curve.Points, sim.Point{At: time.Duration(float64(row.At-f.skip) / f.speed), Rate: row.Value * f.scale})
 	}
-	if load.Rate = curve.Rate; load.For == 0 {
-		load.For = max(curve.Points[len(curve.Points)-1].At, time.Millisecond)
-	}
+	end := max(curve.Points[len(curve.Points)-1].At, time.Millisecond)
+	load.Rate, load.For = curve.Rate, min(cmp.Or(load.For, end), end)
 	return nil
 }
 

@@ -97,6 +97,8 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 		b.holdTo(float64(in.Range{Max: component.Tasks}.Clamp(int(b.To))), AtLimit, "its tasks")
 		if partitions, known := component.Source.Partitions.Get(); known && r.By != Undo {
 			b.holdTo(min(b.To, max(float64(partitions), b.From)), AtLimit, "its source's partitions")
+		} else if component.Source.Fault != "" && r.By == Policy {
+			b.holdTo(min(b.To, b.From), plugins.NoData, "its source's partitions, which are unknown")
 		}
 	}
 	if left := r.handsOff(b.Target); left > 0 {

@@ -82,6 +82,7 @@ func TestRefusals(t *testing.T) {
 		"at the limit":              {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, AtLimit, "limits.executors"},
 		"lossy":                     {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
 		"past its partitions":       {grow, func(c *trial) { c.Topology.Components[0].Source.Partitions = in.Known(3) }, AtLimit, "partitions"},
+		"unknown partitions":        {grow, func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "partitions"},
 		"a silent source":           {resize("split", 2), func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "it is down"},
 		"a restart without a probe": {restart, func(c *trial) { restartable(c); c.Topology.Workers[0].Restartable = false }, InvalidProposal, "no such knob"},
 		"a restart and more":        {restart, func(c *trial) { restartable(c); c.Targets = append(c.Targets, grow) }, InvalidProposal, "no other target"},

@@ -38,8 +38,9 @@ func (c Case) gather(after vitals.Sample, grown []in.Target) (e evidence) {
 		if saturated {
 			e.weigh(before.Rates[i], after.Rates[i], t.To/t.From)
 		}
-		// Where useful time is unknown, there is no evidence against it.
-		if was := before.Busiest[i]; was == 0 || after.Busiest[i]*before.Rates[i]*realGain < was*after.Rates[i] {
+		// Where a bolt's useful time is unknown, there is no evidence against it. A spout that is
+		// not behind may only be waiting for input.
+		if was := before.Busiest[i]; was == 0 && stage.Role != in.Spout || after.Busiest[i]*before.Rates[i]*realGain < was*after.Rates[i] {
 			e.relieved, e.unblocked = true, e.unblocked || saturated
 		}
 	}

@@ -70,6 +70,10 @@ func Judge(c Case) (v Verdict, reached bool) {
 		return unjudged, late
 	}
 	after := vitals.Typical(run)
+	if c.Trend.Doubt() != "" && after.Throughput < muchSlower*c.Before.Throughput {
+		// With its source down, any size keeps up.
+		return unjudged, late
+	}
 	if harm := c.harm(run, after); harm != "" && c.shrinkIsToBlame(after, grown, shrunk) {
 		return c.Reversal(harm), true
 	}

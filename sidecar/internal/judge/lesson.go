@@ -19,8 +19,8 @@ const (
 	muchSlower     = 0.7
 	lessLoad       = 0.85
 	// Something may have been mended that no reading can show at the present size.
-	lifetime     = 7 * 24 * time.Hour
-	roomLifetime = 24 * time.Hour
+	lifetime      = 7 * 24 * time.Hour
+	shortLifetime = 24 * time.Hour
 )
 
 // Lesson keeps an action that was undone from being tried again. The journal stores it.
@@ -44,13 +44,19 @@ type Lesson struct {
 
 func (l Lesson) isOfGrowth() bool { return slices.ContainsFunc(l.Tried, targets.Grows) }
 
+// whateverTheLoad is set for a lesson that only time ends. No load makes room, or a restart a cure.
+func (l Lesson) whateverTheLoad() bool {
+	_, ofOneWorker := targets.OneWorker(l.Tried)
+	return l.OfRoom || ofOneWorker
+}
+
 // Outlived reports whether conditions have changed for good.
 func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) bool {
 	if now.Sub(l.At) > lifetime || t.Phase == in.Running && t.Fingerprint != l.Fingerprint {
 		return true
 	}
-	if l.OfRoom {
-		return now.Sub(l.At) > roomLifetime
+	if l.whateverTheLoad() {
+		return now.Sub(l.At) > shortLifetime
 	}
 	run := trend.Run(5)
 	if !l.isOfGrowth() || len(run) < 3 {
@@ -78,7 +84,7 @@ func (l Lesson) rateIn(t *in.Topology, s vitals.Sample) float64 {
 // Binds reports whether the lesson applies in the present state, which may be unknown.
 func (l Lesson) Binds(now time.Time, s vitals.Sample, known bool) bool {
 	switch _, draining := s.DrainTime(); {
-	case !known || l.OfRoom:
+	case !known || l.whateverTheLoad():
 		return true
 	case !l.isOfGrowth():
 		return s.Load >= lessLoad*l.Load || s.Behind
@@ -91,21 +97,17 @@ func (l Lesson) Binds(now time.Time, s vitals.Sample, known bool) bool {
 
 // Bound returns how far a target may go.
 func (l Lesson) Bound(t in.Target) float64 {
-	for _, tried := range l.Tried {
-		switch {
-		case tried.Knob != t.Knob || tried.Subject != t.Subject:
-		case targets.Grows(tried) && targets.Grows(t) && (!l.LargerMayHelp || t.To <= tried.To):
-			return max(min(t.To, tried.From), t.From)
-		case targets.Shrinks(tried) && targets.Shrinks(t):
-			return min(max(t.To, tried.From), t.From)
-		}
-	}
-	return t.To
+	return in.Bar{Tried: l.Tried, LargerMayHelp: l.LargerMayHelp}.Bound(t)
+}
+
+// Bar returns the lesson as policies are shown it.
+func (l Lesson) Bar() in.Bar {
+	return in.Bar{Tried: l.Tried, LargerMayHelp: l.LargerMayHelp, Reason: string(l.Reason), Text: l.Text + " " + l.Until()}
 }
 
 // Until says what would end the lesson.
 func (l Lesson) Until() string {
-	if l.OfRoom {
+	if l.whateverTheLoad() {
 		return "It is not tried again for a day."
 	}
 	if !l.isOfGrowth() {

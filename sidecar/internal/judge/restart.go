@@ -25,14 +25,18 @@ func (c Case) weighRestart(after vitals.Sample, worker string) Verdict {
 		if saturated = true; after.Busiest[i]*before.Rates[i]*measurable < before.Busiest[i]*after.Rates[i] {
 			return Verdict{Reason: Helped, Text: fmt.Sprintf("%s is quicker. %s.", stage.Name, change)}
 		}
+		if !slices.ContainsFunc(stage.Executors, func(e in.Executor) bool {
+			return e.Worker == worker && e.Reading.Useful.Or(1)*measurable >= vitals.Saturated
+		}) {
+			return Verdict{Reason: Kept, Text: fmt.Sprintf("%s. Another worker now sets the pace of %s.", change, stage.Name)}
+		}
 	}
-	if !saturated {
-		return Verdict{Reason: Kept, Text: change + ", from which nothing can be concluded."}
+	if !saturated && after.Throughput > measurable*before.Throughput {
+		return Verdict{Reason: Helped, Text: change + "."}
 	}
 	lesson := &Lesson{
 		At: c.Now, Reason: plugins.SlowInstance, Fingerprint: c.Topology.Fingerprint, Tried: c.Targets,
-		Text: fmt.Sprintf("Restarting worker %s bought nothing, so the cause is its host or its input. %s.", worker, change),
-		Load: max(after.Load, before.Load), Throughput: max(after.Throughput, before.Throughput), Behind: after.Behind,
+		Text: fmt.Sprintf("Restarting worker %s bought nothing, so the cause is not in its process. %s.", worker, change),
 	}
 	return Verdict{Reason: lesson.Reason, Text: lesson.Text, Lesson: lesson}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -71,7 +72,7 @@ func (r *results) injectFaults(ctx context.Context, cluster *rig.Rig) (err error
 	}
 
 	for _, p := range patients {
-		r.Judge("Real, diagnosed as "+p.cause, fmt.Sprintf("%d of %d cycles", p.correct, p.cycles), "-", "95%", float64(p.correct) >= leastCorrect*float64(p.cycles))
+		r.Judge("Real, diagnosed as "+p.cause, fmt.Sprintf("%d of %d cycles of one run", p.correct, p.cycles), "-", "95%", float64(p.correct) >= leastCorrect*float64(p.cycles))
 		err = errors.Join(err, cluster.Cluster.Kill(ctx, p.cause))
 	}
 	var worst float64
@@ -91,7 +92,7 @@ func watchPatients(ctx context.Context, sidecar *rig.Sidecar, patients []*patien
 		for i, p := range patients {
 			t := status.Topologies[p.cause]
 			// One that is never diagnosed begins to count after two minutes.
-			if diagnosed := len(t.Decision.Targets) > 0 || rig.Reason(t) == p.cause; p.cycles < watchedCycles && (p.cycles > 0 || diagnosed || time.Since(began) > 2*time.Minute) {
+			if diagnosed := len(t.Decision.Targets) > 0 || slices.Contains(causes, rig.Reason(t)); p.cycles < watchedCycles && (p.cycles > 0 || diagnosed || time.Since(began) > 2*time.Minute) {
 				if p.cycles++; rig.Reason(t) == p.cause && strings.Contains(t.Decision.Text, p.stage) {
 					p.correct++
 				}

@@ -17,15 +17,17 @@ import (
 const (
 	// The load is 6 and 8 executors' worth, and fills the pending tuples in about 70 s, as in the simulator.
 	racerFlags = "--topic race --extract-wait 30ms --count-wait 20ms --extract-tasks 48 --count-tasks 48 --max-pending 12000"
-	// The goal counts as met from the first of so many cycles in a row in which this share of it is acked.
-	cyclesInARow, metShare = 6, 0.95
-	raceLimit              = 18 * time.Minute
+	// The goal counts as met from the first of so many cycles in a row in which the one share of it is
+	// acked in each, and the other on average.
+	cyclesInARow, eachShare, meanShare = 6, 0.95, 0.995
+	raceLimit                          = 18 * time.Minute
 )
 
 // racer is one policy's own copy of the topology.
 type racer struct {
 	course
-	run int
+	// run is the latest cycles that may count.
+	run []api.Topology
 }
 
 // race runs all policies at once, at their defaults, on the same tweets.
@@ -72,9 +74,6 @@ func (r *results) race(ctx context.Context, cluster *rig.Rig) (err error) {
 	_, producerErr := producer.Stop()
 	courses := map[string]course{}
 	for policy, racer := range racers {
-		if racer.run < cyclesInARow {
-			racer.met = 0
-		}
 		courses[policy] = racer.course
 	}
 	r.add(fmt.Sprintf("Real, %d tweets/s", rate), courses)
@@ -88,17 +87,21 @@ func (r *racer) see(policy string, t api.Topology, began time.Time) (arrived boo
 		if fmt.Printf("%6s  %s: %s\n", at, policy, t.Actions[r.steps].Text); r.steps == 0 {
 			r.first = at
 		}
-		r.run = 0
+		r.run, r.met = nil, 0
 	}
 	r.sizes = fmt.Sprintf("extract %d, count %d", t.Executors["extract"], t.Executors["count"])
-	switch {
-	case r.run >= cyclesInARow:
-	case t.Phase != in.Running && t.Phase != in.WarmingUp || t.Acked.Or(0) < metShare*rate:
-		r.run = 0
-	default:
-		if r.run++; r.run == 1 {
-			r.met = t.Decision.At.Sub(began).Round(time.Second)
+	if r.run = append(r.run, t); t.Acked.Or(0) < eachShare*rate {
+		r.run = nil
+	}
+	if r.met == 0 && len(r.run) >= cyclesInARow {
+		r.run = r.run[len(r.run)-cyclesInARow:]
+		var acked float64
+		for _, cycle := range r.run {
+			acked += cycle.Acked.Or(0)
+		}
+		if acked >= cyclesInARow*meanShare*rate {
+			r.met = r.run[0].Decision.At.Sub(began).Round(time.Second)
 		}
 	}
-	return r.run >= cyclesInARow
+	return r.met > 0
 }

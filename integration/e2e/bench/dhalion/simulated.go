@@ -61,8 +61,8 @@ func (r *results) simulateRaces() error {
 var causes = []string{"underprovisioned", "slow_instance", "data_skew"}
 
 func (r *results) simulateFaults() error {
-	const scenarios = 200
-	for kind, cause := range causes {
+	const scenarios, healthy = 200, "healthy"
+	for kind, cause := range append(slices.Clone(causes), healthy) {
 		correct := 0
 		for seed := range scenarios {
 			scenario, stage, onset := faulty(cause, rand.New(rand.NewPCG(uint64(seed), uint64(kind))))
@@ -70,17 +70,17 @@ func (r *results) simulateFaults() error {
 			if err != nil {
 				return err
 			}
-			first := "nothing"
+			right, told := cause == healthy, "nothing"
 			for _, d := range run.Decisions {
 				if slices.Contains(causes, d.Reason) || len(d.Targets) > 0 {
-					if first = d.Text; d.Reason == cause && strings.Contains(d.Text, stage) && d.At > onset.Seconds() {
-						correct, first = correct+1, ""
-					}
+					right, told = d.Reason == cause && strings.Contains(d.Text, stage) && d.At > onset.Seconds(), d.Text
 					break
 				}
 			}
-			if first != "" {
-				fmt.Printf("Seed %d has %s in %s, and was told: %s\n", seed, cause, stage, first)
+			if right {
+				correct++
+			} else {
+				fmt.Printf("Seed %d is %s in %s, and was told: %s\n", seed, cause, stage, told)
 			}
 		}
 		r.Judge("Simulated, diagnosed as "+cause, fmt.Sprintf("%d of %d", correct, scenarios), "-", "95%", correct >= leastCorrect*scenarios)
@@ -88,34 +88,35 @@ func (r *results) simulateFaults() error {
 	return nil
 }
 
-// faulty returns a chain of bolts that keeps up until, at some time, one of them is 10% to 200% overloaded for a cause.
+// faulty returns a chain of bolts that keeps up until, at some time, one of them is 10% to 200% overloaded
+// for a cause. For any other cause, that bolt only becomes up to 95% busy.
 func faulty(cause string, random *rand.Rand) (scenario, stage string, onset time.Duration) {
 	between := func(least, most float64) float64 { return least + (most-least)*random.Float64() }
 	const rate = 1000
-	bolts, overload, surge := 2+random.IntN(3), between(1.1, 3), 1.0
-	culprit, fault := random.IntN(bolts), ""
-	onset = time.Duration(between(120, 240)) * time.Second
+	bolts, busy := 2+random.IntN(3), between(0.5, 0.8)
+	culprit, surge, hotter, fault := random.IntN(bolts), between(1.1, 3)/busy, between(1, 1.35), ""
+	stage, onset = fmt.Sprint("bolt", culprit), time.Duration(between(120, 240))*time.Second
+	switch cause {
+	case "underprovisioned":
+	case "slow_instance":
+		fault, surge = fmt.Sprintf("faults: [{at: %s, kind: slow_executor, component: %s, factor: %f, until_restart: true}]\n", onset, stage, max(1.7, surge)), 1
+	case "data_skew":
+		hotter = between(1.7, 6)
+	default:
+		surge, hotter = between(0.8, 0.95)/busy, between(1, 6)
+	}
+
 	components := "      - {name: source, cost: 10us}\n"
 	for i, input := 0, "source"; i < bolts; i++ {
-		// Other stages have room for the surge, if only just. Tasks need not divide evenly.
-		executors, busiest, name := 2+random.IntN(15), between(0.05, 0.85*0.5/3), fmt.Sprint("bolt", i)
-		tasks := executors*4 + random.IntN(executors*4)
-		var hotKey float64
-		firstShare := float64((tasks+executors-1)/executors) / float64(tasks)
-		// hotter gives the first executor so many times its share.
-		hotter := func(times float64) float64 { return min(0.9, (times-1)*firstShare/(1-firstShare+times*firstShare)) }
+		// Tasks need not divide evenly, and keys never do. The least excess draws the whole queue.
+		executors, name := 2+random.IntN(15), fmt.Sprint("bolt", i)
+		tasks, busiest, times := executors*4+random.IntN(executors*4), between(0.3, 0.95)/surge, between(1, 1.35)
 		if i == culprit {
-			stage, busiest = name, between(0.5, 0.8)
-			switch surge = overload / busiest; cause {
-			case "slow_instance":
-				surge, fault = 1, fmt.Sprintf("faults: [{at: %s, kind: slow_executor, component: %s, factor: %f, until_restart: true}]\n", onset, name, max(2, overload/busiest))
-			case "data_skew":
-				hotKey = hotter(between(1.8, 6))
-			default:
-				// Keys are never spread quite evenly, and the least excess draws the whole queue.
-				hotKey = hotter(between(1, 1.25)) * float64(random.IntN(2))
-			}
+			busiest, times = busy, hotter
 		}
+		// The first executor gets so many times what each of its tasks would.
+		firstShare := float64((tasks+executors-1)/executors) / float64(tasks)
+		hotKey := (times - 1) * firstShare / (1 - firstShare + times*firstShare)
 		cost := time.Duration(busiest / (rate * (hotKey + (1-hotKey)*firstShare)) * float64(time.Second))
 		components += fmt.Sprintf("      - {name: %s, inputs: [%s], executors: %d, tasks: %d, cost: %s, hot_key: %f}\n", name, input, executors, tasks, cost, hotKey)
 		input = name

@@ -74,9 +74,10 @@ func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
 		return nil, err
 	}
 	jar, args := filepath.Join(r.jars, samples.Jar), driver.Args(s.Name, s.Flags...)
-	if s.Class == samples.Hashtags {
+	switch s.Class {
+	case samples.Hashtags:
 		args = append(args, "--brokers", r.Cluster.Kafka)
-	} else if s.Class == samples.Flux {
+	case samples.Flux:
 		if args, err = driver.FluxArgs(jar, s.Name); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,28 @@
+package dhalion
+
+import (
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// blacklisted says why a resolver's action is not to be taken, if it has been and did not help. The
+// sidecar judges each action, and knows when conditions have changed, so the list is kept there.
+func (e *Evidence) blacklisted(resolver string, a Action) (report Action, listed bool) {
+	// Any further targets only come along with the first.
+	t := a.Targets[0]
+	for _, bar := range e.Bars {
+		if bar.Bound(t) == t.From {
+			return Action{Reason: plugins.Reason(bar.Reason), Text: fmt.Sprintf("%s is blacklisted for this. %s", resolver, bar.Text)}, true
+		}
+	}
+	// A worker that is too far gone to exit gets no verdict.
+	for _, o := range e.Outcomes {
+		if t.Knob == in.Restart && o.Result == in.Failed && slices.Contains(o.Targets, t) {
+			return Action{Text: fmt.Sprintf("%s is blacklisted for this. %s", resolver, o.Text)}, true
+		}
+	}
+	return Action{}, false
+}
