@@ -19,11 +19,15 @@ const showEarly = 200 * time.Millisecond
 // question is one call to a policy, about all of its topologies.
 type question struct {
 	view in.Snapshot
-	// into is where the proposal for each of them goes, and decides those for which it counts.
-	into []*plugins.Proposal
-	// ofTenant marks those that belong to one.
-	ofTenant []bool
-	decides  []*subject
+	// about is in the order of the view's topologies, and decides are those for which the answer counts.
+	about   []matter
+	decides []*subject
+}
+
+type matter struct {
+	// into is where the topology's proposal goes.
+	into     *plugins.Proposal
+	ofTenant bool
 }
 
 type response struct {
@@ -107,8 +111,7 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 		}
 		view := t.forPolicy()
 		view.Options = seat.Complete
-		q.view.Topologies, q.into = append(q.view.Topologies, view), append(q.into, into)
-		q.ofTenant = append(q.ofTenant, t.tenant != nil)
+		q.view.Topologies, q.about = append(q.view.Topologies, view), append(q.about, matter{into, t.tenant != nil})
 		return q
 	}
 	for _, t := range s.look.subjects {
@@ -129,25 +132,25 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 
 func (q *question) holdAll(reason plugins.Reason, text string) {
 	for i, t := range q.view.Topologies {
-		*q.into[i] = plugins.Proposal{Topology: t.ID, Reason: reason, Text: text}
+		*q.about[i].into = plugins.Proposal{Topology: t.ID, Reason: reason, Text: text}
 	}
 }
 
 func (q *question) take(a response) {
 	if a.err != nil {
 		q.holdAll(reasonPolicyFailed, "Nothing is changed: "+a.err.Error()+".")
-		for i, into := range q.into {
+		for _, m := range q.about {
 			// The error may be about anyone's topology.
-			if q.ofTenant[i] {
-				into.Text = "Nothing is changed: policy " + a.from.Name + " failed. The operator's list of policies says why."
+			if m.ofTenant {
+				m.into.Text = "Nothing is changed: policy " + a.from.Name + " failed. The operator's list of policies says why."
 			}
 		}
 		return
 	}
 	q.holdAll(reasonNoProposal, "Policy "+a.from.Name+" proposed nothing.")
-	place := make(map[string]*plugins.Proposal, len(q.into))
-	for _, into := range q.into {
-		place[into.Topology] = into
+	place := make(map[string]*plugins.Proposal, len(q.about))
+	for _, m := range q.about {
+		place[m.into.Topology] = m.into
 	}
 	for _, p := range a.proposals {
 		if into := place[p.Topology]; into != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-const mostBrokers = 64
+const mostBrokers, longestAddress = 64, 300
 
 // Cluster is a set of brokers that the operator trusts with credentials.
 type Cluster struct {
@@ -43,7 +43,7 @@ type route struct {
 	discovered bool
 }
 
-var brokerAddress = regexp.MustCompile(`^(?:\w+://)?((?:[\w.-]{1,253}|\[[\da-fA-F:.]+\]):\d{1,5})$`)
+var brokerAddress = regexp.MustCompile(`^(?:\w+://)?((?:[\w.-]+|\[[\da-fA-F:.]+\]):\d{1,5})$`)
 
 // routeFor never mixes a topology's addresses with the operator's credentials: where they
 // name a configured cluster, only that cluster's own brokers are used.
@@ -54,7 +54,7 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 	var named []string
 	for _, broker := range s.Brokers {
 		match := brokerAddress.FindStringSubmatch(broker)
-		if match == nil {
+		if match == nil || len(broker) > longestAddress {
 			return route{}, fmt.Errorf("its broker %.80q is not HOST:PORT", broker)
 		}
 		named = append(named, strings.ToLower(match[1]))

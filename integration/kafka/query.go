@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -19,8 +20,6 @@ const (
 	// searchEvery spares the brokers, for whom a list of all topics is costly.
 	searchEvery = 30 * time.Second
 )
-
-var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
 // query is what to ask about one spout. It shares nothing with the snapshot, which it may outlive.
 type query struct {
@@ -40,7 +39,7 @@ func newQuery(r engine.Reader, to route) (query, error) {
 	if len(r.Topics) > mostPartitions {
 		return q, fmt.Errorf("it names %d topics, over the limit of %d", len(r.Topics), mostPartitions)
 	}
-	if i := slices.IndexFunc(r.Topics, func(name string) bool { return !topicName.MatchString(name) }); i >= 0 {
+	if i := slices.IndexFunc(r.Topics, func(name string) bool { return !text.IsTopic(name) }); i >= 0 {
 		return q, fmt.Errorf("%.80q is not the name of a topic", r.Topics[i])
 	}
 	if len(r.Pattern) <= longestPattern {
@@ -53,7 +52,7 @@ func newQuery(r engine.Reader, to route) (query, error) {
 		return q, errors.New("neither its topics nor its group are known; give them under sources in its entry")
 	}
 	for _, p := range r.Positions {
-		if topicName.MatchString(p.Topic) {
+		if text.IsTopic(p.Topic) {
 			q.positioned = append(q.positioned, p.Topic)
 		}
 	}

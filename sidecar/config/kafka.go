@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/internal/text"
 )
 
 // Kafka says which brokers are asked about the spouts' input, and how.
@@ -56,8 +57,6 @@ type Source struct {
 	Pattern string `yaml:"pattern"`
 	Group   string `yaml:"group"`
 }
-
-var kafkaTopic = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
 func (v validator) kafka(k Kafka) {
 	if k.Timeout <= 0 {
@@ -119,7 +118,7 @@ func (v validator) sources(path string, sources map[string]Source) {
 		s, path := sources[spout], path+"."+spout
 		v.brokers(path+".brokers", s.Brokers)
 		for i, topic := range s.Topics {
-			if !kafkaTopic.MatchString(topic) {
+			if !text.IsTopic(topic) {
 				v.Faultf(item(path+".topics", i), "%q is not a topic's name; write several as a list, and a regular expression as pattern", topic)
 			}
 		}

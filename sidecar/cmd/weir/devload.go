@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/kafka"
 	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/internal/trace"
 )
 
@@ -110,7 +110,7 @@ func (f loadFlags) plan(traced bool) (kafka.Load, error) {
 		return load, err
 	case min(f.For, f.step, f.skip) < 0:
 		return load, errors.New("--for, --step and --skip must not be negative")
-	case !regexp.MustCompile(`^[\w.-]{1,249}$`).MatchString(f.Topic):
+	case !text.IsTopic(f.Topic):
 		return load, fmt.Errorf("--topic: %q is not a topic's name, of letters, digits, _, . and -", f.Topic)
 	}
 	load.Record, load.Rate = tweets(f.hotKey), func(time.Duration) float64 { return f.rate }

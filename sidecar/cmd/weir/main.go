@@ -43,14 +43,15 @@ func builtins() []plugins.Policy {
 
 // takeTurns suits a process that only ever waits for another, call by call. Waking an
 // idle core for each hand-over between goroutines costs more than the work does.
-func takeTurns() {
+func takeTurns(gcPercent int) {
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(300)
+	debug.SetGCPercent(gcPercent)
 }
 
 func main() {
 	if strings.HasPrefix(os.Args[0], "weir-policy-") {
-		takeTurns()
+		// Each 100 adds 4 MB to the least heap, and a policy runs for good.
+		takeTurns(150)
 	}
 	if plugins.ServeBuiltin(builtins()...) {
 		return

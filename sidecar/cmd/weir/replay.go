@@ -62,7 +62,7 @@ func newReplayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		takeTurns()
+		takeTurns(300)
 		result := replay{Caveat: replayCaveat}
 		for _, c := range contenders {
 			run, err := replayWith(cmd.Context(), args[0], c)

@@ -75,7 +75,7 @@ func newSimulateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		takeTurns()
+		takeTurns(300)
 		result := simulation{Simulated: true}
 		for _, c := range contenders {
 			run, err := simulate(cmd.Context(), s, c, cmd.ErrOrStderr())
