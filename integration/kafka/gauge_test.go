@@ -151,7 +151,10 @@ func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 			t.Errorf("%+v", r)
 		}
 		w.err, w.log("t", 0).end = nil, 100
-		w.measure().want(t, unknown, unknown)
+		r = w.measure()
+		if r.want(t, unknown, unknown); r.Fault == "" {
+			t.Error("the fault ends before there are readings")
+		}
 	}
 
 	w.err, w.spout.Source = errors.New("denied"), in.Source{Offered: in.Known(7.0), Backlog: in.Known(8.0)}

@@ -28,8 +28,10 @@ type watch struct {
 	// fresh is set if a look has succeeded since the last report, and failure is how the latest failed.
 	fresh   bool
 	failure error
-	lost    int64
-	lostAt  time.Time
+	// recovering is set from a fault until there are readings again.
+	recovering bool
+	lost       int64
+	lostAt     time.Time
 }
 
 type answer struct {
@@ -81,7 +83,7 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 		if outOfReach {
 			note("If its brokers need TLS or another address, add them to kafka.clusters.")
 		} else if !hasOwnGauge {
-			source.Fault = "Kafka cannot be read"
+			source.Fault, w.recovering = "Kafka cannot be read", true
 		}
 		return
 	}
@@ -90,6 +92,9 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 		note("%s names topics that do not exist: %.200s.", name, strings.Join(l.absent, ", "))
 	}
 	offered, known := l.offered.Get()
+	if w.recovering = w.recovering && !known; w.recovering && !hasOwnGauge {
+		source.Fault = "Kafka has only just answered again"
+	}
 	if !known || hasOwnGauge {
 		return
 	}

@@ -42,6 +42,10 @@ func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprit
 	if culprits = s.saturatedInstances(); len(culprits) == 0 {
 		return e.burstsInto(s, noise), nil
 	}
+	if s.drains() && slices.ContainsFunc(e.Downstream(s), func(after *Stage) bool { return len(after.saturatedInstances()) > 0 && !after.drains() }) {
+		// It is only passing a long queue on to a stage that is slower still.
+		return 0, nil
+	}
 	seen := false
 	for _, sender := range e.Upstream(s) {
 		if sender.figures(func(i Instance) in.Maybe[float64] { return i.Blocked }) != nil {
@@ -53,6 +57,10 @@ func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprit
 		share = 1 - 1/d.aim
 	}
 	return share, culprits
+}
+
+func (s *Stage) drains() bool {
+	return s.sum(func(i Instance) float64 { return i.QueueGrowth.Or(0) }) < -noticeable*s.Rate()
 }
 
 func (s *Stage) blocked() float64 { return s.mean(func(i Instance) float64 { return i.Blocked.Or(0) }) }

@@ -3,6 +3,7 @@ package dhalion
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -20,7 +21,7 @@ func (e *Evidence) blacklisted(resolver string, a Action) (report Action, listed
 	}
 	// A worker that is too far gone to exit gets no verdict.
 	for _, o := range e.Outcomes {
-		if t.Knob == in.Restart && o.Result == in.Failed && slices.Contains(o.Targets, t) {
+		if t.Knob == in.Restart && o.Reason == "not_carried_out" && e.now.Sub(o.At) < 24*time.Hour && slices.Contains(o.Targets, t) {
 			return Action{Text: fmt.Sprintf("%s is blacklisted for this. %s", resolver, o.Text)}, true
 		}
 	}

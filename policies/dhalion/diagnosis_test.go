@@ -143,3 +143,8 @@ func TestAStageThatCannotBeTimedIsNotCalledSlow(t *testing.T) {
 	}
 	w.ask().want("unmeasurable")
 }
+
+func TestAStageThatPassesItsQueueOnIsNotTheCulprit(t *testing.T) {
+	first, second := stage{name: "first", executors: []executor{{130, 1, 0, 9000, -30}}}, stage{name: "second", executors: []executor{{100, 1, 0, 100, 30}}}
+	newWorld(t, dhalion.Reactive(), heldSpout(0.5), first, second).ask().want("underprovisioned second=2")
+}

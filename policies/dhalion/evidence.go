@@ -20,6 +20,7 @@ type Evidence struct {
 	Window time.Duration
 
 	cluster sizing.Cluster
+	now     time.Time
 }
 
 // Stage is one component.

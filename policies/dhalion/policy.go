@@ -119,8 +119,8 @@ func (p *policy) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 		return plugins.Hold(t.ID, reasonConfirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
 	}
 	e := gather(t, samples)
-	e.cluster = cluster
-	p.notePeaks(e, now)
+	e.cluster, e.now = cluster, now
+	p.notePeaks(e)
 	proposal := recipe.examine(e).proposal()
 	if left := pauseLeft(t, now); left > 0 && len(proposal.Targets) > 0 {
 		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonPausing

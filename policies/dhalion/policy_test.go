@@ -3,7 +3,6 @@ package dhalion_test
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -57,8 +56,9 @@ func TestAResolverThatDidNotHelpIsBlacklisted(t *testing.T) {
 	if got := strings.Join(chain, ", "); got != "symptom backpressure, symptom queue_skew, diagnosis slow_instance, blacklisted restart_worker, blacklisted scale_up" {
 		t.Error(got)
 	}
-	slices.Reverse(slow.executors)
-	w.after(40).want("slow_instance w0=1")
+	// A second worker, less slow, is still worth a try.
+	w.stages[1].executors = []executor{{50, 0.9, 0, 600, 0}, {50, 1, 0, 900, 0}, {50, 0.3, 0, 0, 0}, {50, 0.3, 0, 0, 0}}
+	w.ask().want("slow_instance w0=1")
 }
 
 func TestWhatIsBlacklistedIsInNoOtherStagesWay(t *testing.T) {

@@ -28,7 +28,7 @@ type record struct {
 }
 
 // notePeaks gives each stage its peak.
-func (p *policy) notePeaks(e *Evidence, now time.Time) {
+func (p *policy) notePeaks(e *Evidence) {
 	r := p.records[e.Name]
 	if r.Peaks == nil || r.Fingerprint != e.Fingerprint {
 		r = record{Fingerprint: e.Fingerprint, Peaks: map[string]float64{}}
@@ -38,7 +38,7 @@ func (p *policy) notePeaks(e *Evidence, now time.Time) {
 		r.Peaks[s.Name] = s.Peak
 	}
 	// By the day, so that the state is not new in each cycle.
-	r.Seen = now.Truncate(24 * time.Hour)
+	r.Seen = e.now.Truncate(24 * time.Hour)
 	p.records[e.Name] = r
 }
 

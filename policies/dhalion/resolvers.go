@@ -56,7 +56,7 @@ func (s *Stage) work(share float64) float64 {
 	return max(latest, slices.Max(append(s.useful(), 0))/share)
 }
 
-// RestartWorker restarts the worker of the slowest instance.
+// RestartWorker restarts the worker of the slowest instance for which that may yet help.
 func RestartWorker() Resolver {
 	return Resolver{
 		Name: "restart_worker", Treats: []plugins.Reason{plugins.SlowInstance}, Knobs: []in.Knob{in.Restart},
@@ -64,11 +64,22 @@ func RestartWorker() Resolver {
 			if len(d.Instances) == 0 || len(d.Parts) > 0 || !e.holds(d) {
 				return Action{}
 			}
-			worker := e.Stage(d.Component).Executors[d.Instances[0]].Worker
-			if !slices.Contains(e.Knobs, in.Restart) || !slices.ContainsFunc(e.Workers, func(w in.Worker) bool { return w.ID == worker && w.Restartable }) {
-				return Action{Text: fmt.Sprintf("Worker %s cannot be restarted from here, which takes the probe.", worker)}
+			executors := e.Stage(d.Component).Executors
+			for _, i := range d.Instances {
+				if a := e.restart(executors[i].Worker); len(a.Targets) > 0 {
+					if _, listed := e.blacklisted("", a); !listed {
+						return a
+					}
+				}
 			}
-			return Action{Targets: []in.Target{{Knob: in.Restart, Subject: worker, To: 1}}, Text: fmt.Sprintf("Restart worker %s.", worker)}
+			return e.restart(executors[d.Instances[0]].Worker)
 		},
 	}
+}
+
+func (e *Evidence) restart(worker string) Action {
+	if !slices.Contains(e.Knobs, in.Restart) || !slices.ContainsFunc(e.Workers, func(w in.Worker) bool { return w.ID == worker && w.Restartable }) {
+		return Action{Text: fmt.Sprintf("Worker %s cannot be restarted from here, which takes the probe.", worker)}
+	}
+	return Action{Targets: []in.Target{{Knob: in.Restart, Subject: worker, To: 1}}, Text: fmt.Sprintf("Restart worker %s.", worker)}
 }

@@ -70,7 +70,7 @@ func Judge(c Case) (v Verdict, reached bool) {
 		return unjudged, late
 	}
 	after := vitals.Typical(run)
-	if c.Trend.Doubt() != "" && after.Throughput < muchSlower*c.Before.Throughput {
+	if c.Trend.Doubt() != "" && !after.Behind && after.Throughput < muchSlower*c.Before.Throughput {
 		// With its source down, any size keeps up.
 		return unjudged, late
 	}

@@ -17,7 +17,7 @@ func (c Case) weighRestart(after vitals.Sample, worker string) Verdict {
 		return Verdict{Reason: Helped, Text: change + ", and it keeps up."}
 	}
 	// Throughput rises with the load too, and a cure shows as less time for each tuple.
-	saturated := false
+	saturated, stillThere := false, false
 	for i, stage := range c.Topology.Components {
 		if before.Busiest[i] < vitals.Saturated || !slices.ContainsFunc(stage.Executors, func(e in.Executor) bool { return e.Worker == worker }) {
 			continue
@@ -25,13 +25,14 @@ func (c Case) weighRestart(after vitals.Sample, worker string) Verdict {
 		if saturated = true; after.Busiest[i]*before.Rates[i]*measurable < before.Busiest[i]*after.Rates[i] {
 			return Verdict{Reason: Helped, Text: fmt.Sprintf("%s is quicker. %s.", stage.Name, change)}
 		}
-		if !slices.ContainsFunc(stage.Executors, func(e in.Executor) bool {
+		stillThere = stillThere || slices.ContainsFunc(stage.Executors, func(e in.Executor) bool {
 			return e.Worker == worker && e.Reading.Useful.Or(1)*measurable >= vitals.Saturated
-		}) {
-			return Verdict{Reason: Kept, Text: fmt.Sprintf("%s. Another worker now sets the pace of %s.", change, stage.Name)}
-		}
+		})
 	}
-	if !saturated && after.Throughput > measurable*before.Throughput {
+	switch {
+	case saturated && !stillThere:
+		return Verdict{Reason: Kept, Text: change + ". Another worker now sets the pace."}
+	case !saturated && after.Throughput > measurable*before.Throughput:
 		return Verdict{Reason: Helped, Text: change + "."}
 	}
 	lesson := &Lesson{
