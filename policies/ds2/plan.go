@@ -144,7 +144,7 @@ func (p *plan) behind() bool {
 }
 
 func (p *plan) queuesInside() bool {
-	return slices.ContainsFunc(p.sources, func(s source) bool { return s.inside > 0 })
+	return slices.ContainsFunc(p.sources, func(s source) bool { return secondsQueued(p.graph, s.reaches) > 0 })
 }
 
 func (p *plan) blind(i int) bool {
@@ -248,7 +248,7 @@ func (p *plan) size() {
 		}
 		p.limitWorkers(executors)
 	}
-	if p.direction == shrink && p.behind() {
+	if p.direction == shrink && (p.behind() || p.queuesInside()) {
 		p.direction = stay
 	}
 
@@ -281,7 +281,7 @@ func (p *plan) mayShrink() bool {
 		if s.basis == lowerBound || s.basis == stuck || s.basis == recalled || p.passes[s.stage] < 1 || a.Failed > noticeable*a.Out {
 			return false
 		}
-		if secondsQueued(p.graph, s.reaches) > 0 || p.Components[s.stage].Source.Fault != "" {
+		if p.Components[s.stage].Source.Fault != "" {
 			return false
 		}
 	}

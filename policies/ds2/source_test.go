@@ -40,3 +40,12 @@ func TestASpoutIsSizedByThePartitionsThatItsTasksGet(t *testing.T) {
 		}
 	}
 }
+
+func TestALongQueueHoldsBackOnlyARestartThatMerelyShrinks(t *testing.T) {
+	w := wordCount(t, 1000)
+	w.stage("count").executors = 20
+	w.edit = eachReading("split", func(r *in.Reading) { r.Queue = in.Known(5000.0) })
+	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4})
+	w.stage("count").executors = 20
+	want(t, w.step(), "catching_up", nil)
+}
