@@ -4,6 +4,7 @@ import (
 	"math"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
@@ -61,7 +62,7 @@ func (e *Evidence) toCatchUp(arriving, waiting float64) demand {
 	if within == 0 {
 		return demand{arriving, arriving}
 	}
-	return demand{arriving + waiting/(2*within), arriving + (waiting+arriving*e.Restart.Pause.Or(e.Restart.Drain).Seconds())/within}
+	return demand{arriving + waiting/(2*within), arriving + (waiting+arriving*sizing.Pause(e.Topology).Seconds())/within}
 }
 
 func (s *Stage) secondsQueued() (longest float64) {

@@ -21,12 +21,8 @@ const (
 
 // The reasons for doing nothing, besides those that all policies share.
 const (
-	reasonConfirming    plugins.Reason = "confirming"
-	reasonPausing       plugins.Reason = "pausing"
-	reasonCatchingUp    plugins.Reason = "catching_up"
-	reasonPendingLimit  plugins.Reason = "pending_limit"
-	reasonFallingBehind plugins.Reason = "falling_behind"
-	reasonNoGoal        plugins.Reason = "no_goal"
+	reasonPausing plugins.Reason = "pausing"
+	reasonNoGoal  plugins.Reason = "no_goal"
 )
 
 // Recipe is a policy as a list of pieces. Diagnoses are taken in the order of their diagnosers and
@@ -116,7 +112,7 @@ func (p *policy) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	sensor.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
 	samples, lasted := sensor.relevant(confirm)
 	if len(samples) == 0 {
-		return plugins.Hold(t.ID, reasonConfirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
+		return plugins.Hold(t.ID, sizing.Confirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
 	}
 	e := gather(t, samples)
 	e.cluster, e.now = cluster, now

@@ -111,9 +111,9 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 			return reason, text
 		}
 		if p.activity[s.stage].AtPendingLimit.Or(0) > 0.5 && findBottleneck(p.graph, s.reaches, p.options) < 0 {
-			return reasonPendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
+			return sizing.PendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
 		}
-		return reasonFallingBehind, "It is not catching up, although by the measured work the sizes fit."
+		return sizing.FallingBehind, "It is not catching up, although by the measured work the sizes fit."
 	}
 	for _, s := range p.sources {
 		if c := p.Components[s.stage]; c.Source.Fault != "" {
@@ -121,7 +121,7 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 	}
 	if p.behind() || p.queuesInside() {
-		return reasonCatchingUp, "The present sizes are enough to catch up."
+		return sizing.CatchingUp, "The present sizes are enough to catch up."
 	}
 	return plugins.Steady, "The present sizes fit."
 }

@@ -3,7 +3,6 @@ package ds2
 import (
 	"math"
 	"slices"
-	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -201,8 +200,6 @@ func (p *plan) needsOf(steady, draining, afterRestart float64) needs {
 	}
 }
 
-func (p *plan) pause() time.Duration { return p.Restart.Pause.Or(p.Restart.Drain) }
-
 func (p *plan) size() {
 	withBacklog := func(backlog func(source) float64) load {
 		l, _ := p.loadAt(func(s source) float64 {
@@ -212,7 +209,7 @@ func (p *plan) size() {
 			rate := s.demand + backlog(s)/p.options.catchUp.Seconds()
 			if wait := p.Goal.BacklogAge; wait > 0 {
 				// All that waits must be read within the goal. A pause that is longer breaks it at any size.
-				rate = max(rate, backlog(s)/max(wait, p.pause()).Seconds())
+				rate = max(rate, backlog(s)/max(wait, sizing.Pause(p.Topology)).Seconds())
 			}
 			if s.demand > 0 {
 				rate = min(rate, s.demand*p.reach[s.stage])
@@ -223,7 +220,7 @@ func (p *plan) size() {
 	}
 	steady := withBacklog(func(source) float64 { return 0 })
 	draining := withBacklog(func(s source) float64 { return s.backlog + s.inside })
-	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.inside + s.demand*p.pause().Seconds() })
+	afterRestart := withBacklog(func(s source) float64 { return s.backlog + s.inside + s.demand*sizing.Pause(p.Topology).Seconds() })
 
 	mayShrink := p.mayShrink()
 	sizeStages := func(ahead float64) (executors int) {

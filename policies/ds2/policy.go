@@ -13,15 +13,11 @@ import (
 
 // The reasons that only this policy gives.
 const (
-	reasonConfirming     plugins.Reason = "confirming"
 	reasonLowerBound     plugins.Reason = "demand_lower_bound"
 	reasonCPUCeiling     plugins.Reason = "cpu_ceiling"
-	reasonPendingLimit   plugins.Reason = "pending_limit"
 	reasonUnevenLoad     plugins.Reason = "uneven_load"
 	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
-	reasonFallingBehind  plugins.Reason = "falling_behind"
 	reasonTuplesFailing  plugins.Reason = "tuples_failing"
-	reasonCatchingUp     plugins.Reason = "catching_up"
 )
 
 // New returns the policy.
@@ -136,7 +132,7 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	// While it keeps up there is no hurry, and a young average is still mostly noise.
 	unhurried := p.direction == grow && !p.behind() && !p.queuesInside() && m.average.window < min(3*o.confirm, horizon)
 	if p.direction != stay && (unhurried || !m.confirmed(latest, now, o.confirm)) {
-		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonConfirming
+		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, sizing.Confirming
 		proposal.Text = "Waiting to see if this lasts. " + proposal.Text
 	}
 	return proposal
