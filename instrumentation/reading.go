@@ -54,7 +54,7 @@ type Reading struct {
 	// the time per tuple and of the time between tuples.
 	ServiceSpread Maybe[float64]
 	ArrivalSpread Maybe[float64]
-	// ThreadID is the kernel's, in the worker's PID namespace.
+	// ThreadID is the kernel's, as the sidecar on its host sees it.
 	ThreadID Maybe[int]
 }
 

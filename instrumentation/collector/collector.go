@@ -1,50 +1,84 @@
-// Package collector receives the reports of the probes on this host, and turns
-// their running totals into readings.
+// Package collector receives the reports of the probes on this host, and through their
+// collectors those on others, and turns their running totals into readings.
 package collector
 
 import (
 	"log/slog"
-	"net"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
-const (
-	// staleAfter is how long a silent worker's last report is believed. Probes
-	// report every second.
-	staleAfter = 5 * time.Second
-	// shortestWindow keeps two reports that came together from making a reading.
-	shortestWindow = 500 * time.Millisecond
-)
+// baselineStep is how often a report is set aside for readers yet to come.
+const baselineStep = 5 * time.Second
+
+// Options are what a collector must know of its engine. All are required.
+type Options struct {
+	Log *slog.Logger
+	// IsControl tells the engine's own streams from a topology's.
+	IsControl func(stream string) bool
+	// Identify says which worker a process is, by its command line.
+	Identify func(args []string) (Slot, bool)
+}
+
+// Slot is where one of a topology's workers runs on a host.
+type Slot struct {
+	Topology string
+	Port     int
+}
 
 // Collector holds the latest reports of the workers that are connected.
 type Collector struct {
-	log       *slog.Logger
-	isControl func(stream string) bool
+	options Options
+	// proc is where the kernel describes processes and cores.
+	proc string
+	// A refused probe comes back each second.
+	complaints rate.Sometimes
+	refusal    atomic.Pointer[refusal]
 
 	mu    sync.Mutex
 	feeds map[*feed]struct{}
+	hosts map[*host]struct{}
+	// held counts the connections and files of each user.
+	held map[uint32]int
 }
 
-// New returns a collector. isControl tells the engine's own streams from a topology's.
-func New(log *slog.Logger, isControl func(stream string) bool) *Collector {
-	return &Collector{log: log, isControl: isControl, feeds: map[*feed]struct{}{}}
+// New returns a collector.
+func New(options Options) *Collector {
+	return &Collector{
+		options: options, proc: "/proc", complaints: rate.Sometimes{First: 10, Interval: time.Minute},
+		feeds: map[*feed]struct{}{}, hosts: map[*host]struct{}{}, held: map[uint32]int{},
+	}
 }
 
 // Worker is what one worker's probe measured.
 type Worker struct {
-	Topology      string
-	Port          int
-	Cores         int
+	Slot
+	// Machine is the same for workers that share a kernel, and [ThisMachine] for the collector's own.
+	Machine string
+	Owner
+	Cores int
+	// PID is as the collector on its host sees it, and so are its executors' thread ids.
 	PID           instrumentation.Maybe[int]
 	CPU           instrumentation.Maybe[float64]
 	Deserializing instrumentation.Maybe[float64]
 	Executors     []Executor
 	// MayExit is set if the worker obeys [Collector.Exit].
 	MayExit bool
+}
+
+// Owner is whose process a worker is, by the kernel's word. Anyone can start a process
+// with any command line, so the engine must judge whether that user may run the topology.
+type Owner struct {
+	// User is a name, or a number where the host has none for it.
+	User string
+	// Privileged is set for root, and for the collector's own user.
+	Privileged bool
 }
 
 // Executor is what the probe measured of one executor. It does not know the
@@ -69,10 +103,15 @@ type Position struct {
 	Next      int64
 }
 
-// feed is one connection. Readings span from one report to a later one.
+// feed is one probe's connection.
 type feed struct {
-	conn             net.Conn
-	from, to, latest received
+	owner Owner
+	// via is nil for a probe on this host.
+	via *host
+	// command sends an encoded Command.
+	command func([]byte) error
+	// baseline is one or two steps older than latest, and next is to take its place.
+	baseline, next, latest received
 }
 
 type received struct {
@@ -84,8 +123,10 @@ func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	f.latest = received{report, at}
-	if f.to.report == nil {
-		f.to = f.latest
+	if f.baseline.report == nil {
+		f.baseline, f.next = f.latest, f.latest
+	} else if f.via == nil && at.Sub(f.next.at) >= baselineStep {
+		f.baseline, f.next = f.next, f.latest
 	}
 	c.feeds[f] = struct{}{}
 }
@@ -96,20 +137,20 @@ func (c *Collector) forget(f *feed) {
 	delete(c.feeds, f)
 }
 
-// Take returns what each worker did since the previous call. A worker with
-// nothing new repeats its readings, older; one that has gone silent is left out.
-func (c *Collector) Take(now time.Time) []Worker {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var workers []Worker
-	for f := range c.feeds {
-		if now.Sub(f.latest.at) > staleAfter {
-			continue
-		}
-		if f.latest.report.Clock-f.to.report.Clock >= int64(shortestWindow) {
-			f.from, f.to = f.to, f.latest
-		}
-		workers = append(workers, c.measure(f.from.report, f.to.report, max(0, now.Sub(f.to.at))))
+type refusal struct {
+	cause error
+	at    time.Time
+}
+
+func (c *Collector) refuse(cause error) {
+	c.refusal.Store(&refusal{cause, time.Now()})
+	c.complaints.Do(func() { c.options.Log.Warn("dropped a connection to the probe socket", "cause", cause) })
+}
+
+// Refusal returns why a probe was turned away, if one was just now.
+func (c *Collector) Refusal() error {
+	if r := c.refusal.Load(); r != nil && time.Since(r.at) < staleAfter {
+		return r.cause
 	}
-	return workers
+	return nil
 }

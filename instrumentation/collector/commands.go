@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"encoding/binary"
 	"errors"
 	"net"
 	"time"
@@ -14,22 +13,16 @@ import (
 // commandPatience is ample, as a command fits any socket's buffer.
 const commandPatience = time.Second
 
-// Exit asks a worker to end its process, which it does within about a second. An error
-// means that no worker was asked. A worker that has started since pid was heard is spared.
-func (c *Collector) Exit(topology string, port, pid int) error {
-	body, err := proto.Marshal(&probewire.Command{Exit: true})
+// Exit asks a worker that was read to end its process, which it does within about a second. An
+// error means that no worker was asked. One that has taken its place since is spared.
+func (c *Collector) Exit(worker Worker) error {
+	command, err := proto.Marshal(&probewire.Command{Exit: true})
 	if err != nil {
 		return err
 	}
-	frame, asked := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...), false
-	for _, conn := range c.connectionsOf(topology, port, pid) {
-		_ = conn.SetWriteDeadline(time.Now().Add(commandPatience))
-		if _, err := conn.Write(frame); err != nil {
-			// Half a frame would garble the next.
-			_ = conn.Close()
-		} else {
-			asked = true
-		}
+	asked := false
+	for _, f := range c.feedsOf(worker) {
+		asked = f.command(command) == nil || asked
 	}
 	if !asked {
 		return errors.New("its probe is not connected")
@@ -37,13 +30,23 @@ func (c *Collector) Exit(topology string, port, pid int) error {
 	return nil
 }
 
-func (c *Collector) connectionsOf(topology string, port, pid int) (found []net.Conn) {
+func (c *Collector) feedsOf(w Worker) (found []*feed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for f := range c.feeds {
-		if r := f.latest.report; r.MayExit && r.Topology == topology && int(r.Port) == port && int(r.GetPid()) == pid {
-			found = append(found, f.conn)
+		if r := f.latest.report; r.MayExit && slotOf(r) == w.Slot && whole(r.Pid) == w.PID && f.via.machineID() == w.Machine {
+			found = append(found, f)
 		}
 	}
 	return found
+}
+
+func sendFrame(conn net.Conn, body []byte) error {
+	_ = conn.SetWriteDeadline(time.Now().Add(commandPatience))
+	_, err := conn.Write(framed(body))
+	if err != nil {
+		// Half a frame would garble the next.
+		_ = conn.Close()
+	}
+	return err
 }

@@ -3,23 +3,28 @@ package collector
 import (
 	"io"
 	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
 func TestOnlyTheWorkerThatWasHeardIsAskedToExit(t *testing.T) {
 	path := socketPath(t)
 	c, _ := serve(t, path)
 	conn, r := connect(t, path, greeting), report(second)
-	r.Pid = new(int64(7))
-	send(t, c, conn, r)
-	if c.Exit("words-1", 6700, 7) == nil {
+	heard := c.Take(send(t, c, conn, r))[0]
+	if c.Exit(heard) == nil {
 		t.Error("a probe that does not obey was asked")
 	}
 	r.MayExit = true
 	send(t, c, conn, r)
-	if c.Exit("words-2", 6700, 7) == nil || c.Exit("words-1", 6701, 7) == nil || c.Exit("words-1", 6700, 8) == nil {
-		t.Error("another worker was asked")
+	others := []Worker{heard, heard, heard, heard}
+	others[0].Topology, others[1].Port, others[2].PID, others[3].Machine = "words-2", 6701, in.Known(1), "elsewhere"
+	for _, other := range others {
+		if c.Exit(other) == nil {
+			t.Errorf("%+v was asked", other)
+		}
 	}
-	must(t, c.Exit("words-1", 6700, 7))
+	must(t, c.Exit(heard))
 	must(t, conn.CloseWrite())
 	if got, err := io.ReadAll(conn); err != nil || string(got) != "\x00\x00\x00\x02\x08\x01" {
 		t.Errorf("got %q, %v", got, err)

@@ -44,24 +44,40 @@ func readGreeting(r io.Reader) error {
 	return nil
 }
 
-// readReport reads one frame into buffer, which grows only as bytes arrive.
-func readReport(r io.Reader, buffer *bytes.Buffer) (*probewire.Report, error) {
-	var length uint32
-	if err := binary.Read(r, binary.BigEndian, &length); err != nil {
+func framed(body []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
+}
+
+// readFrame reads one frame into buffer, which grows only as bytes arrive.
+func readFrame(r io.Reader, buffer *bytes.Buffer, limit uint32) ([]byte, error) {
+	var header [4]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return nil, err
 	}
-	if length > maxFrame {
-		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", length, maxFrame)
+	length := binary.BigEndian.Uint32(header[:])
+	if length > limit {
+		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", length, limit)
 	}
 	buffer.Reset()
-	if _, err := io.CopyN(buffer, r, int64(length)); err != nil {
+	_, err := io.CopyN(buffer, r, int64(length))
+	return buffer.Bytes(), err
+}
+
+func readReport(r io.Reader, buffer *bytes.Buffer) (*probewire.Report, error) {
+	body, err := readFrame(r, buffer, maxFrame)
+	if err != nil {
 		return nil, err
 	}
-	if err := checkSize(buffer.Bytes()); err != nil {
+	return decodeReport(body)
+}
+
+// decodeReport keeps the fields that it does not know, which a newer leader may.
+func decodeReport(body []byte) (*probewire.Report, error) {
+	if err := checkSize(body); err != nil {
 		return nil, err
 	}
 	report := &probewire.Report{}
-	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(buffer.Bytes(), report); err != nil {
+	if err := proto.Unmarshal(body, report); err != nil {
 		return nil, fmt.Errorf("a frame is not a report: %w", err)
 	}
 	return report, check(report)

@@ -24,10 +24,31 @@ const (
 	patience = 30 * time.Second
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+var words = Slot{"words-1", 6700}
 
-func newCollector() *Collector {
-	return New(slog.New(slog.DiscardHandler), func(stream string) bool { return strings.HasPrefix(stream, "__") })
+func TestMain(m *testing.M) {
+	playIfAsked()
+	goleak.VerifyTestMain(m)
+}
+
+// rig is a collector with a reader.
+type rig struct {
+	*Collector
+	*Reader
+}
+
+// newCollector takes this program for a worker of words, unless its one argument names another topology.
+func newCollector() rig {
+	c := New(Options{
+		Log: slog.New(slog.DiscardHandler), IsControl: func(stream string) bool { return strings.HasPrefix(stream, "__") },
+		Identify: func(args []string) (Slot, bool) {
+			if len(args) == 2 && args[1] == "other-1" {
+				return Slot{args[1], 6700}, true
+			}
+			return words, args[0] == os.Args[0]
+		},
+	})
+	return rig{c, c.All()}
 }
 
 // socketPath avoids t.TempDir, whose paths can be too long for a socket.
@@ -38,9 +59,14 @@ func socketPath(t *testing.T) string {
 	return filepath.Join(folder, "s")
 }
 
-func serve(t *testing.T, path string) (c *Collector, stop func()) {
+func serve(t *testing.T, path string) (c rig, stop func()) {
 	t.Helper()
 	c = newCollector()
+	return c, c.serve(t, path)
+}
+
+func (c rig) serve(t *testing.T, path string) (stop func()) {
+	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	listening, done := make(chan struct{}), make(chan error, 1)
 	go func() { done <- c.Serve(ctx, path, func() { close(listening) }) }()
@@ -51,7 +77,7 @@ func serve(t *testing.T, path string) (c *Collector, stop func()) {
 	}
 	stop = sync.OnceFunc(func() { cancel(); must(t, <-done) })
 	t.Cleanup(stop)
-	return c, stop
+	return stop
 }
 
 func connect(t *testing.T, path, first string) *net.UnixConn {
@@ -76,7 +102,7 @@ func frame(t testing.TB, r *probewire.Report) string {
 }
 
 // send returns the time at which the collector received the report.
-func send(t *testing.T, c *Collector, conn net.Conn, r *probewire.Report) (at time.Time) {
+func send(t *testing.T, c rig, conn net.Conn, r *probewire.Report) (at time.Time) {
 	t.Helper()
 	_, err := conn.Write([]byte(frame(t, r)))
 	must(t, err)
@@ -84,7 +110,7 @@ func send(t *testing.T, c *Collector, conn net.Conn, r *probewire.Report) (at ti
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for f := range c.feeds {
-			if proto.Equal(f.latest.report, r) {
+			if got := f.latest.report; got.Clock == r.Clock && got.MayExit == r.MayExit {
 				at = f.latest.at
 			}
 		}

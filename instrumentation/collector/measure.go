@@ -9,8 +9,9 @@ import (
 
 // measure takes the difference of two reports. With no earlier one, it gives
 // only what needs none.
-func (c *Collector) measure(from, to *probewire.Report, age time.Duration) Worker {
-	worker := Worker{Topology: to.Topology, Port: int(to.Port), Cores: int(to.Cores), PID: whole(to.Pid), MayExit: to.MayExit}
+func (c *Collector) measure(worker *Worker, from, to *probewire.Report, age time.Duration) {
+	worker.Slot, worker.Cores, worker.PID, worker.MayExit = slotOf(to), int(to.Cores), whole(to.Pid), to.MayExit
+	worker.Executors = make([]Executor, 0, len(to.Executors))
 	earlier := map[int32]*probewire.Executor{}
 	if from != nil {
 		span := window(to.Clock - from.Clock)
@@ -23,8 +24,9 @@ func (c *Collector) measure(from, to *probewire.Report, age time.Duration) Worke
 	for _, e := range to.Executors {
 		worker.Executors = append(worker.Executors, c.measureExecutor(earlier[e.FirstTask], e, age))
 	}
-	return worker
 }
+
+func slotOf(report *probewire.Report) Slot { return Slot{report.Topology, int(report.Port)} }
 
 func (c *Collector) measureExecutor(from, to *probewire.Executor, age time.Duration) Executor {
 	e := Executor{ForeignEmits: to.ForeignEmits, Emits: make(map[string]int64, len(to.TuplesOut))}
@@ -91,7 +93,7 @@ func (c *Collector) flows(span window, from, to []*probewire.Count) []in.Flow {
 	var flows []in.Flow
 	for _, count := range to {
 		flows = append(flows, in.Flow{
-			Component: count.Component, Stream: count.Stream, Control: c.isControl(count.Stream),
+			Component: count.Component, Stream: count.Stream, Control: c.options.IsControl(count.Stream),
 			Rate: span.rate(before[key{count.Component, count.Stream}], count.Tuples),
 		})
 	}

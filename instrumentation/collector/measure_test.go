@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -14,7 +16,7 @@ import (
 // steady is the report of a worker that has run at the same pace for n seconds.
 func steady(n int64) *probewire.Report {
 	r := report(n*second, &probewire.Executor{
-		FirstTask: 2, LastTask: 3, Running: new(n * second), Cpu: new(n * second / 2), ThreadId: new(int64(77)),
+		FirstTask: 2, LastTask: 3, Running: new(n * second), Cpu: new(n * second / 2), ThreadId: new(int64(os.Getpid())),
 		Waits:    &probewire.Waits{Idle: n * second / 4, Backpressure: n * second / 8, PendingLimit: n * second / 4, Cpu: n * second / 8},
 		TuplesIn: []*probewire.Count{{Component: "words", Stream: "default", Tuples: 100 * n}}, TaskIn: []int64{70 * n, 30 * n},
 		TuplesOut: []*probewire.Count{{Stream: "__ack_ack", Tuples: 50 * n}}, Acked: 8 * n, Failed: 2 * n, ForeignEmits: n,
@@ -35,12 +37,12 @@ func TestReadingsAreTheDifferenceOfTotals(t *testing.T) {
 	got := c.Take(send(t, c, conn, steady(14)).Add(time.Second))
 
 	want := []Worker{{
-		Topology: "words-1", Port: 6700, Cores: 4, PID: in.Known(42), CPU: in.Known(2.0), Deserializing: in.Known(0.25),
+		Slot: words, Machine: ThisMachine, Owner: ownerOf(uint32(os.Geteuid())), Cores: 4, PID: in.Known(os.Getpid()), CPU: in.Known(2.0), Deserializing: in.Known(0.25),
 		Executors: []Executor{{
 			Executor: in.Executor{FirstTask: 2, LastTask: 3, Uptime: in.Known(15 * time.Second), Reading: &in.Reading{
 				Origin: in.Exact, Window: 4 * time.Second, Age: time.Second,
 				Useful: in.Known(0.375), Idle: in.Known(0.25), Blocked: in.Known(0.375), AtPendingLimit: in.Known(0.25),
-				CPU: in.Known(0.5), PollingCPU: in.Known(0.125), Queue: in.Known(14.0), ThreadID: in.Known(77),
+				CPU: in.Known(0.5), PollingCPU: in.Known(0.125), Queue: in.Known(14.0), ThreadID: in.Known(os.Getpid()),
 				In: []in.Flow{{Component: "words", Stream: "default", Rate: 100}}, TaskIn: []float64{70, 30},
 				Out: []in.Flow{{Stream: "__ack_ack", Rate: 50, Control: true}}, Acked: 8, Failed: 2,
 			}},
@@ -65,11 +67,11 @@ func TestASilentWorkerAgesAndThenIsLeftOut(t *testing.T) {
 			t.Errorf("after %s the reading is %+v", age, r)
 		}
 	}
-	if got := c.Take(at.Add(staleAfter + 1)); got != nil {
+	if got := c.Take(at.Add(staleAfter + 1)); len(got) > 0 {
 		t.Errorf("a stale worker is still there: %+v", got)
 	}
 	conn.Close()
-	eventually(t, "the worker to be forgotten", func() bool { return c.Take(at) == nil })
+	eventually(t, "the worker to be forgotten", func() bool { return len(c.Take(at)) == 0 })
 }
 
 func TestReportsTooCloseTogetherMakeNoReading(t *testing.T) {
@@ -87,13 +89,33 @@ func TestReportsTooCloseTogetherMakeNoReading(t *testing.T) {
 func TestWaitsAreUnknownOrWithinTheWindow(t *testing.T) {
 	later := steady(2)
 	later.Executors[0].Waits.Idle = 5 * second
-	r := newCollector().measure(steady(1), later, 0).Executors[0].Reading
+	r := newCollector().measureExecutor(steady(1).Executors[0], later.Executors[0], 0).Reading
 	if r.Useful != in.Known(0.0) || r.Idle != in.Known(0.625) {
 		t.Errorf("after a long empty poll: %+v", r)
 	}
 	later.Executors[0].Waits = nil
-	r = newCollector().measure(steady(1), later, 0).Executors[0].Reading
+	r = newCollector().measureExecutor(steady(1).Executors[0], later.Executors[0], 0).Reading
 	if _, known := r.Useful.Get(); known || len(r.In) != 1 {
 		t.Errorf("without waits: %+v", r)
+	}
+}
+
+func TestIdleCoresComeFromTwoLooksAtTheKernel(t *testing.T) {
+	c := newCollector()
+	c.proc = t.TempDir()
+	for _, look := range []struct {
+		total string
+		want  map[string]float64
+	}{
+		{"100 0 100 100 0 0 0 0", map[string]float64{}},
+		// Of 800 ticks, 100 were idle and 100 waited for a disk. Stolen ones are not to be had.
+		{"500 0 200 200 100 0 0 100", map[string]float64{ThisMachine: 0.5}},
+		{"500 0 200 200 100 0 0 100", map[string]float64{}},
+	} {
+		const core = " 0 0 0 0 0 0 0 0 0 0\n"
+		must(t, os.WriteFile(filepath.Join(c.proc, "stat"), []byte("cpu "+look.total+" 0 0\ncpu0"+core+"cpu1"+core), 0o600))
+		if diff := cmp.Diff(look.want, c.IdleCores()); diff != "" {
+			t.Error(diff)
+		}
 	}
 }

@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	maxConnections = 512
 	// A probe greets at once and reports every second; the rest is for a long GC pause.
 	greetingPatience = 5 * time.Second
 	reportPatience   = 2 * time.Minute
@@ -28,8 +27,8 @@ const (
 	socketCheck = 5 * time.Second
 )
 
-// Serve takes probes' connections on a Unix socket, and calls listening once it
-// does. It returns nil when ctx ends, or why it cannot listen.
+// Serve takes probes' connections on a Unix socket, and their files in a folder beside it,
+// and calls listening once it does. It returns nil when ctx ends, or why it cannot listen.
 func (c *Collector) Serve(ctx context.Context, path string, listening func()) error {
 	listener, err := listen(path)
 	if err != nil {
@@ -41,20 +40,19 @@ func (c *Collector) Serve(ctx context.Context, path string, listening func()) er
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	context.AfterFunc(ctx, listener.close)
+	drops, err := c.openDrops(path + ".d")
+	if err != nil {
+		return err
+	}
+	connections.Go(func() { drops.watch(ctx) })
 	listening()
 
-	slots := make(chan struct{}, maxConnections)
 	for {
 		_ = listener.SetDeadline(time.Now().Add(socketCheck))
-		conn, err := listener.Accept()
+		conn, err := listener.AcceptUnix()
 		switch {
 		case err == nil:
-			select {
-			case slots <- struct{}{}:
-				connections.Go(func() { c.serveConnection(ctx, conn); <-slots })
-			default:
-				_ = conn.Close()
-			}
+			connections.Go(func() { c.serveConnection(ctx, conn) })
 		case ctx.Err() != nil:
 			return nil
 		case !errors.Is(err, os.ErrDeadlineExceeded):
@@ -115,7 +113,7 @@ func listen(path string) (*socket, error) {
 	}
 	file, err := os.Lstat(path)
 	if err == nil {
-		// Workers may run as other users. The folder's permissions decide who gets here.
+		// Workers may run as other users. The kernel says who each is.
 		err = os.Chmod(path, 0o666)
 	}
 	if err != nil {
@@ -125,28 +123,43 @@ func listen(path string) (*socket, error) {
 	return &socket{UnixListener: listener, file: file}, nil
 }
 
-func (c *Collector) serveConnection(ctx context.Context, conn net.Conn) {
+func (c *Collector) serveConnection(ctx context.Context, conn *net.UnixConn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	f := &feed{conn: conn}
+	f := &feed{command: func(command []byte) error { return sendFrame(conn, command) }}
 	defer c.forget(f)
 	err := c.receive(conn, f)
 	workerEnded := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
 	if !workerEnded && ctx.Err() == nil {
-		c.log.Warn("dropped a connection to the probe socket", "cause", err)
+		c.refuse(err)
 	}
 }
 
-func (c *Collector) receive(conn net.Conn, f *feed) error {
+func (c *Collector) receive(conn *net.UnixConn, f *feed) error {
+	pid, uid, err := peerCredentials(conn)
+	if err != nil {
+		return err
+	}
+	process, release, err := c.admit(pid, uid)
+	if err != nil {
+		return err
+	}
+	defer release()
 	reader := bufio.NewReader(conn)
 	_ = conn.SetReadDeadline(time.Now().Add(greetingPatience))
 	if err := readGreeting(reader); err != nil {
+		return err
+	}
+	if f.owner, err = c.identify(process); err != nil {
 		return err
 	}
 	var buffer bytes.Buffer
 	for {
 		_ = conn.SetReadDeadline(time.Now().Add(reportPatience))
 		report, err := readReport(reader, &buffer)
+		if err == nil {
+			err = process.vouch(report)
+		}
 		if err != nil {
 			return err
 		}

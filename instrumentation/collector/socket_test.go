@@ -17,7 +17,7 @@ func wantRefusal(t *testing.T, path, cause string) {
 	}
 }
 
-func wantHeard(t *testing.T, c *Collector, path string) {
+func wantHeard(t *testing.T, c rig, path string) {
 	t.Helper()
 	if got := c.Take(send(t, c, connect(t, path, greeting), steady(1))); len(got) != 1 {
 		t.Errorf("heard %d workers, want 1", len(got))

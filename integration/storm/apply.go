@@ -7,20 +7,21 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// Apply rebalances a topology, or has one of its workers exit. It sends sizes and never
-// settings, so task counts stay as they are.
-func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
+func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if len(change.Targets) == 0 {
 		return errors.New("a change without targets would restart the topology for nothing")
 	}
-	if err := e.readSettings(ctx); err != nil {
+	defer v.catalogue.doubt(change.Topology)
+	e := v.engine
+	cluster, err := e.readSettings(ctx)
+	if err != nil {
 		return err
 	}
-	if e.cluster.resourceAware && slices.ContainsFunc(change.Targets, func(t in.Target) bool { return t.Knob == in.Workers }) {
+	if cluster.resourceAware && slices.ContainsFunc(change.Targets, func(t in.Target) bool { return t.Knob == in.Workers }) {
 		return errors.New("the resource-aware scheduler chooses the number of workers itself")
 	}
 	// A topology that has lost its place has no executors to count tasks by.
@@ -43,13 +44,13 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, info.Status)
 	}
 	if len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart {
-		return e.restartWorker(info, change.Targets[0].Subject)
+		return v.restartWorker(ctx, info, change)
 	}
 	request, err := plan(info, definition, change)
 	if err != nil {
 		return err
 	}
-	err = e.nimbus.Rebalance(ctx, info.Name, request)
+	err = e.nimbus.Rebalance(ctx, info.Name, request, change.Confirm)
 	switch {
 	case errors.Is(err, nimbus.ErrNotAlive):
 		return engine.ErrGone
@@ -61,17 +62,23 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 }
 
 // restartWorker relies on the supervisor, which starts a worker again once it has ended.
-func (e *Engine) restartWorker(info nimbus.Info, worker string) error {
+func (v *view) restartWorker(ctx context.Context, info nimbus.Info, change engine.Change) error {
+	worker := change.Targets[0].Subject
 	i := slices.IndexFunc(info.Executors, func(assigned nimbus.Executor) bool { return placeOf(assigned).String() == worker })
-	if i < 0 || e.topologies[info.ID] == nil {
+	if i < 0 || v.topologies[info.ID] == nil {
 		return fmt.Errorf("%w: it has no worker at %s", engine.ErrOutdated, worker)
 	}
 	at := placeOf(info.Executors[i]).slot
-	report, heard := e.topologies[info.ID].heard[at]
+	report, heard := v.topologies[info.ID].heard[at]
 	if !heard || !report.MayExit {
 		return fmt.Errorf("the worker at %s has no probe that would restart it", worker)
 	}
-	if err := e.probes.collector.Exit(info.ID, at.port, report.PID.Or(0)); err != nil {
+	if change.Confirm != nil {
+		if err := change.Confirm(ctx); err != nil {
+			return err
+		}
+	}
+	if err := v.engine.probes.collector.Exit(*report); err != nil {
 		return fmt.Errorf("%w: the worker at %s: %w", engine.ErrOutdated, worker, err)
 	}
 	return nil

@@ -1,14 +1,15 @@
 package storm
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -115,4 +116,15 @@ func TestATopologyWithoutAPlaceCanBeResized(t *testing.T) {
 	c.change(func(top *nimbustest.Topology) { top.Info.Executors = nil })
 	same(t, "unscheduled", c.look().Unscheduled, true)
 	must(t, c.apply(executors("count", 0, 2)))
+}
+
+func TestNothingIsSentAfterTheLastWordRefuses(t *testing.T) {
+	c, deposed := newCluster(t, nil), errors.New("deposed")
+	err := c.Apply(t.Context(), engine.Change{Topology: topologyID, Targets: []in.Target{executors("count", 1, 2)}, Confirm: func(context.Context) error {
+		same(t, "looks at the live state before it", c.server.Calls(nimbustest.MethodInfo), 1)
+		return deposed
+	}})
+	if !errors.Is(err, deposed) || errors.Is(err, engine.ErrOutcomeUnknown) || c.server.Calls(nimbustest.MethodRebalance) > 0 {
+		t.Errorf("got %v", err)
+	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -30,9 +30,11 @@ func isControl(stream string) bool {
 // blueprint is what stays the same while a topology runs. It keeps none of the
 // settings themselves, which hold secrets.
 type blueprint struct {
-	components     []in.Component
-	edges          []in.Edge
-	fingerprint    string
+	components  []in.Component
+	edges       []in.Edge
+	fingerprint string
+	// submitter is set by Nimbus, whatever a topology says.
+	submitter      string
 	messageTimeout time.Duration
 	loses          []string
 	notes          []string
@@ -48,6 +50,7 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 	b := blueprint{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
 		probed:         slices.Contains(conf.texts("topology.auto.task.hooks"), hookClass),
+		submitter:      conf.text("topology.submitter.user"),
 		notes:          conf.texts("weir.notes"),
 		subscriptions:  readSubscriptions(definition),
 	}

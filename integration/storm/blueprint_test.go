@@ -8,8 +8,8 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 )
 
 func TestTheGraphRunsFromTheSpoutsDownWithoutTicksOrVerdicts(t *testing.T) {

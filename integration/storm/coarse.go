@@ -7,7 +7,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
 const (
@@ -46,13 +46,14 @@ func totalsOf(stats *nimbus.Stats, window nimbus.Window, span time.Duration) tot
 	return t
 }
 
-func (h *heartbeats) measure(e nimbus.Executor, now time.Time) measurement {
+// measure takes what Nimbus said when it was last asked.
+func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measurement {
 	var m measurement
 	if e.Stats == nil || e.Uptime <= 0 {
 		*h = heartbeats{}
 		return m
 	}
-	h.add(totalsOf(e.Stats, nimbus.AllTime, e.Uptime), now)
+	h.add(totalsOf(e.Stats, nimbus.AllTime, e.Uptime), asked)
 	age := now.Sub(h.seen)
 	if age > coarseStaleAfter {
 		return m

@@ -1,19 +1,21 @@
-// Package storm is the engine for Apache Storm. It reads Nimbus and the probes
-// on this host, and resizes topologies by rebalancing them.
+// Package storm is the engine for Apache Storm. It reads Nimbus and the probes,
+// and resizes topologies by rebalancing them.
 package storm
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"log/slog"
-	"maps"
-	"slices"
-	"strings"
+	"net"
+	"sync"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/instrumentation/collector"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/credentials"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // settingsLifetime is how long Nimbus's settings are believed. They change only
@@ -26,47 +28,53 @@ type Options struct {
 	Nimbus []string
 	// Timeout bounds each request to Nimbus. The default is 5s.
 	Timeout time.Duration
+	// CallsPerSecond bounds the requests to Nimbus. The default is 50.
+	CallsPerSecond float64
+	// TLS is for seeds on Nimbus's port for TLS, and SASL for those on its main port.
+	TLS  *credentials.TLS
+	SASL *credentials.SASL
 	// ProbeSocket overrides the path that Nimbus's settings give.
 	ProbeSocket string
+	// WorkerUsers may run any topology's workers. Root, this process's user and a topology's
+	// submitter always may. What anyone else's process reports is ignored.
+	WorkerUsers []string
 	// Log defaults to no logging.
 	Log *slog.Logger
 }
 
-// Engine implements the sidecar's engine contract. Unless Run is called it hears
-// no probe, and all its readings are coarse.
+// Engine implements the sidecar's engine contract, and [engine.Spread]. Unless Run is called it
+// hears no probe, all its readings are coarse, and each Observe asks about every topology.
 type Engine struct {
-	nimbus *nimbus.Client
-	probes *probes
-	now    func() time.Time
+	nimbus      *nimbus.Client
+	probes      *probes
+	workerUsers []string
+	now         func() time.Time
+	own         *view
 
-	cluster     clusterSettings
-	clusterRead time.Time
-	topologies  map[string]*topology
-	local       localMachine
+	mu           sync.Mutex
+	settings     clusterSettings
+	settingsRead time.Time
 }
 
 // New returns an engine. It connects on first use, and must be closed.
-func New(options Options) *Engine {
-	log := options.Log
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
+func New(o Options) *Engine {
+	e := &Engine{
+		nimbus: nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
+		probes: newProbes(o.ProbeSocket, cmp.Or(o.Log, slog.New(slog.DiscardHandler))), workerUsers: o.WorkerUsers, now: time.Now,
 	}
-	return &Engine{
-		nimbus:     nimbus.New(options.Nimbus, options.Timeout),
-		probes:     newProbes(options.ProbeSocket, log),
-		now:        time.Now,
-		topologies: map[string]*topology{},
-		local:      localMachine{hosts: map[string]bool{}, proc: "/proc"},
-	}
+	e.own = e.newView(e.probes.collector.All())
+	return e
 }
 
 // Close drops the connections to Nimbus.
 func (e *Engine) Close() error { return e.nimbus.Close() }
 
-// Run listens for probes until ctx ends.
+// Run listens for probes, and reads from Nimbus what Observe has no time for, until ctx ends.
 func (e *Engine) Run(ctx context.Context) error {
-	e.probes.run(ctx)
-	return nil
+	var tasks conc.WaitGroup
+	defer tasks.Wait()
+	tasks.Go(func() { e.probes.run(ctx, e.readSettings) })
+	return e.own.Run(ctx)
 }
 
 // Warnings says why probes cannot be heard, if they cannot.
@@ -74,98 +82,58 @@ func (e *Engine) Warnings() []string { return e.probes.warnings() }
 
 // Observe describes every topology.
 func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
-	cluster, err := e.readCluster(ctx)
+	return e.own.Observe(ctx)
+}
+
+// Apply rebalances a topology, or has one of its workers exit. It sends sizes and never
+// settings, so task counts stay as they are, and Nimbus rewrites no blob in the caller's name.
+func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
+	return e.own.Apply(ctx, change)
+}
+
+// Subscription says what a KafkaSpout reads, by its own settings.
+func (e *Engine) Subscription(topology, spout string) (engine.Subscription, bool) {
+	return e.own.Subscription(topology, spout)
+}
+
+// Forward sends this host's reports to the leader.
+func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
+	return e.probes.collector.Forward(ctx, link, every)
+}
+
+// Receive takes another host's reports.
+func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
+	return e.probes.collector.Receive(ctx, link, heard)
+}
+
+// Whole returns an engine of all hosts.
+func (e *Engine) Whole() engine.Engine { return e.newView(e.probes.collector.All()) }
+
+// Local returns an engine of this host's workers.
+func (e *Engine) Local() engine.Engine {
+	return &localView{view: e.newView(e.probes.collector.Local()), slots: map[string]map[slot]time.Time{}}
+}
+
+func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {
+	e.mu.Lock()
+	known, fresh := e.settings, !e.settingsRead.IsZero() && time.Since(e.settingsRead) < settingsLifetime
+	e.mu.Unlock()
+	if fresh {
+		return known, nil
+	}
+	settings, err := e.nimbus.Settings(ctx)
 	if err != nil {
-		e.clusterRead = time.Time{}
-		return instrumentation.Snapshot{}, err
+		return known, err
 	}
-	slices.SortFunc(cluster.Topologies, func(a, b nimbus.Topology) int { return strings.Compare(a.Name, b.Name) })
-	answers := make([]answer, len(cluster.Topologies))
-	for i, listed := range cluster.Topologies {
-		answers[i] = e.ask(ctx, listed)
-	}
-	if err := ctx.Err(); err != nil {
-		return instrumentation.Snapshot{}, err
-	}
-
-	// The probes come last, so that a slow Nimbus does not age their readings.
-	snapshot := instrumentation.Snapshot{TakenAt: e.now()}
-	reports := map[string][]collector.Worker{}
-	for _, worker := range e.probes.collector.Take(snapshot.TakenAt) {
-		reports[worker.Topology] = append(reports[worker.Topology], worker)
-	}
-	alive := map[string]bool{}
-	clear(e.local.hosts)
-	for i, listed := range cluster.Topologies {
-		switch a := answers[i]; {
-		case a.gone():
-			continue
-		case a.err != nil:
-			snapshot.Topologies = append(snapshot.Topologies, instrumentation.Topology{
-				ID: listed.ID, Name: listed.Name, Phase: instrumentation.Unreadable, Notes: []string{a.err.Error()},
-			})
-		default:
-			heard := matchReports(a.info, reports[listed.ID])
-			e.local.learn(heard)
-			snapshot.Topologies = append(snapshot.Topologies, e.topologies[listed.ID].describe(a.info, heard, e.cluster, snapshot.TakenAt))
-		}
-		alive[listed.ID] = true
-	}
-	maps.DeleteFunc(e.topologies, func(id string, _ *topology) bool { return !alive[id] })
-	snapshot.Nodes = e.local.describeNodes(cluster.Supervisors, snapshot.Topologies, e.cluster.resourceAware)
-	return snapshot, nil
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.settings, e.settingsRead = readClusterSettings(settings), time.Now()
+	return e.settings, nil
 }
 
-func (e *Engine) readSettings(ctx context.Context) error {
-	if e.now().Sub(e.clusterRead) > settingsLifetime {
-		settings, err := e.nimbus.Settings(ctx)
-		if err != nil {
-			return err
-		}
-		e.cluster, e.clusterRead = readClusterSettings(settings), e.now()
-	}
-	return nil
-}
-
-func (e *Engine) readCluster(ctx context.Context) (nimbus.Cluster, error) {
-	if err := e.readSettings(ctx); err != nil {
-		return nimbus.Cluster{}, err
-	}
-	e.probes.offer(e.cluster.probeSocket)
-	return e.nimbus.Cluster(ctx)
-}
-
-type answer struct {
-	info nimbus.Info
-	err  error
-}
-
-func (a answer) gone() bool {
-	return errors.Is(a.err, nimbus.ErrNotAlive) || a.info.Status == nimbus.Killed
-}
-
-func (e *Engine) ask(ctx context.Context, listed nimbus.Topology) answer {
-	if listed.Status == nimbus.Killed {
-		return answer{err: nimbus.ErrNotAlive}
-	}
-	info, err := e.nimbus.Info(ctx, listed.ID)
-	if err != nil {
-		return answer{err: err}
-	}
-	// A rebalance can also override settings, and it always changes the status for a while.
-	known := e.topologies[listed.ID]
-	if known == nil || known.status != info.Status {
-		definition, err := e.nimbus.Definition(ctx, listed.ID)
-		if err != nil {
-			return answer{err: err}
-		}
-		settings, err := e.nimbus.TopologySettings(ctx, listed.ID)
-		if err != nil {
-			return answer{err: err}
-		}
-		e.topologies[listed.ID] = &topology{
-			blueprint: readBlueprint(definition, settings, e.cluster.resourceAware), status: info.Status, beats: map[place]*heartbeats{},
-		}
-	}
-	return answer{info: info}
+// doubtSettings is for a Nimbus that may be restarting.
+func (e *Engine) doubtSettings() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.settingsRead = time.Time{}
 }

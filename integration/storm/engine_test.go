@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 )
 
 func TestPhases(t *testing.T) {
@@ -33,9 +33,9 @@ func TestATopologyKilledInMidCycleIsForgotten(t *testing.T) {
 		c.look()
 		listed := nimbus.Topology{ID: topologyID, Status: nimbus.Active}
 		c.server.Update(kill)
-		same(t, name+" after it was listed", c.ask(t.Context(), listed).gone(), true)
-		if got := c.snapshot().Topologies; len(got) != 0 || len(c.topologies) != 0 {
-			t.Errorf("%s: %d are shown and %d remembered", name, len(got), len(c.topologies))
+		same(t, name+" after it was listed", c.own.catalogue.ask(t.Context(), listed).gone(), true)
+		if got := c.snapshot().Topologies; len(got) != 0 || len(c.own.topologies) != 0 {
+			t.Errorf("%s: %d are shown and %d remembered", name, len(got), len(c.own.topologies))
 		}
 	}
 }

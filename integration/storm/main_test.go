@@ -11,8 +11,9 @@ import (
 	"go.uber.org/goleak"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/integration/internal/synthetic"
 )
 
 const (
@@ -25,7 +26,10 @@ var (
 	ticks = nimbus.Stream{Component: "__system", Name: "__tick"}
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	synthetic.Hold()
+	goleak.VerifyTestMain(m)
+}
 
 func component(tasks int, code string, inputs ...nimbus.Input) nimbus.Component {
 	return nimbus.Component{Code: nimbus.Code{Serialized: []byte(code)}, Inputs: inputs, Settings: map[string]any{"topology.tasks": tasks}}
@@ -69,9 +73,8 @@ func newCluster(t *testing.T, settings map[string]any) *cluster {
 		s.Settings, s.Topologies = maps.Clone(settings), []nimbustest.Topology{wordCount()}
 		s.Supervisors = []nimbus.Supervisor{{Host: host, Slots: 4, UsedSlots: 2}, {Host: "node-b", Slots: 2, Blacklisted: true}}
 	})
-	c.Engine = New(Options{Nimbus: []string{c.server.Addr()}, Timeout: 30 * time.Second})
+	c.Engine = New(Options{Nimbus: []string{c.server.Addr()}, Timeout: 30 * time.Second, CallsPerSecond: 1e6})
 	c.now = func() time.Time { return c.clock }
-	c.local.proc = t.TempDir()
 	t.Cleanup(func() { c.Close() })
 	return c
 }

@@ -2,49 +2,37 @@ package storm
 
 import (
 	"context"
-	"encoding/binary"
-	"net"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/integration/internal/synthetic"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// message writes the fields of report.proto by number, as the probe does.
-type message []byte
-
-func (m message) number(field protowire.Number, value int64) message {
-	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), uint64(value))
-}
-
-func (m message) child(field protowire.Number, value message) message {
-	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
-}
-
-func (m message) emitted(stream string, tuples int64) message {
-	return m.child(7, message{}.child(2, message(stream)).number(3, tuples))
-}
+type message = synthetic.Message
 
 // executor has run for some seconds, a quarter of them idle.
 func executor(first, last, seconds int64) message {
-	m := message{}.number(1, first).number(2, last).number(3, seconds*1e9).child(4, message{}.number(1, seconds*1e9/4))
+	m := message{}.Number(1, first).Number(2, last).Number(3, seconds*1e9).Child(4, message{}.Number(1, seconds*1e9/4))
 	for range last - first + 1 {
-		m = m.number(8, 0)
+		m = m.Number(8, 0)
 	}
 	return m
 }
 
-func (c *cluster) run() {
+func (c *cluster) keep(runner engine.Runner) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { _ = c.Run(ctx) })
+	running.Go(func() { _ = runner.Run(ctx) })
 	c.t.Cleanup(func() { cancel(); running.Wait() })
 }
 
@@ -55,39 +43,32 @@ func probedCluster(t *testing.T) (c *cluster, socket string) {
 	t.Cleanup(func() { os.RemoveAll(folder) })
 	socket = filepath.Join(folder, "s")
 	c = newCluster(t, map[string]any{"weir.probe.socket": socket})
-	c.run()
+	c.keep(c)
 	return c, socket
 }
 
 // probe reports a worker's first and third seconds, and waits until both are heard.
-func (c *cluster) probe(socket, topology string, port, pid int64, executors func(seconds int64) []message) {
+func (c *cluster) probe(socket, topology string, port int, executors func(seconds int64) []message) (pid int) {
 	c.t.Helper()
-	var conn net.Conn
+	var worker *synthetic.Worker
 	c.until("the socket", func() bool {
-		c.look()
-		var err error
-		conn, err = net.Dial("unix", socket)
-		return err == nil
+		worker, _ = synthetic.Connect(socket, topology, port)
+		return worker != nil
 	})
-	c.t.Cleanup(func() { conn.Close() })
-	data := []byte("WEIR\x01")
+	c.t.Cleanup(worker.Close)
 	for _, seconds := range []int64{1, 3} {
-		report := message{}.child(1, message(topology)).number(2, port).number(3, pid).number(4, seconds*1e9).number(5, 8).number(6, seconds*1e9/2)
+		report := message{}.Child(1, message(topology)).Number(2, int64(port)).Number(4, seconds*1e9).Number(5, 8).Number(6, seconds*1e9/2)
 		for _, e := range executors(seconds) {
-			report = report.child(8, e)
+			report = report.Child(8, e)
 		}
-		data = append(binary.BigEndian.AppendUint32(data, uint32(len(report))), report...)
+		must(c.t, worker.Send(report))
 	}
-	_, err := conn.Write(data)
-	must(c.t, err)
 	c.until("the reports", func() bool {
-		for _, w := range c.probes.collector.Take(c.clock) {
-			if _, measured := w.CPU.Get(); measured && w.PID == in.Known(int(pid)) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(c.probes.collector.All().Take(c.clock), func(w collector.Worker) bool {
+			return w.CPU.Or(0) > 0 && w.PID == in.Known(worker.PID)
+		})
 	})
+	return worker.PID
 }
 
 func (c *cluster) until(what string, done func() bool) {
@@ -103,31 +84,32 @@ func TestOnlyTheAssignedWorkersReportCounts(t *testing.T) {
 	c, socket := probedCluster(t)
 	c.beat(0, time.Minute, 1000, 2, 2)
 	bolt := func(s int64) []message { return []message{executor(2, 5, s)} }
-	c.probe(socket, "words-0", 6701, 1, bolt)
-	c.probe(socket, topologyID, 6702, 2, bolt)
-	c.probe(socket, topologyID, 6701, 3, func(s int64) []message { return []message{executor(2, 3, s)} })
-	c.probe(socket, topologyID, 6701, 4, func(s int64) []message { return []message{executor(2, 5, s), executor(6, 6, s)} })
+	c.probe(socket, "words-0", 6701, bolt)
+	c.probe(socket, topologyID, 6702, bolt)
+	c.probe(socket, topologyID, 6701, func(s int64) []message { return []message{executor(2, 3, s)} })
+	c.probe(socket, topologyID, 6701, func(s int64) []message { return []message{executor(2, 5, s), executor(6, 6, s)} })
 	same(t, "with only old workers heard", c.bolt().Reading.Origin, in.Coarse)
 
-	c.probe(socket, topologyID, 6701, 5, bolt)
+	pid := c.probe(socket, topologyID, 6701, bolt)
 	got := c.snapshot()
 	a := got.Topologies[0].Component("count").Activity()
 	same(t, "origin", a.Origin, in.Exact)
 	same(t, "useful", a.Useful, in.Known(0.75))
 	same(t, "workers", got.Topologies[0].Workers, []in.Worker{
-		{ID: "node-a:6700", Node: host}, {ID: "node-a:6701", Node: host, PID: in.Known(5), CPU: in.Known(0.5)},
+		{ID: "node-a:6700", Node: host}, {ID: "node-a:6701", Node: host, PID: in.Known(pid), CPU: in.Known(0.5)},
 	})
+	got.Nodes[0].IdleCPU = in.Maybe[float64]{}
 	same(t, "nodes", got.Nodes, []in.Node{
-		{ID: host, Host: host, Machine: thisMachine, Cores: in.Known(8.0), Slots: 4, FreeSlots: 2, WorkerCPU: in.Known(0.5)},
+		{ID: host, Host: host, Machine: collector.ThisMachine, Cores: in.Known(8.0), Slots: 4, FreeSlots: 2, WorkerCPU: in.Known(0.5)},
 		{ID: "node-b", Host: "node-b", Machine: "node-b", Slots: 2},
 	})
 }
 
 func TestOfferedIsWhatWasReadOrLeftWaitingLessReplays(t *testing.T) {
 	c, socket := probedCluster(t)
-	c.probe(socket, topologyID, 6700, 1, func(s int64) []message {
-		spout := executor(6, 6, s).emitted("default", 100*s).emitted(ackInitStream, 100*s).number(10, 10*s)
-		return []message{executor(1, 1, s), spout.number(14, 500*s).number(15, 1e6).number(16, 90*s)}
+	c.probe(socket, topologyID, 6700, func(s int64) []message {
+		spout := executor(6, 6, s).Emitted("default", 100*s).Emitted(ackInitStream, 100*s).Number(10, 10*s)
+		return []message{executor(1, 1, s), spout.Number(14, 500*s).Number(15, 1e6).Number(16, 90*s)}
 	})
 	got := c.look()
 	spout := got.Component("words")
@@ -146,8 +128,8 @@ func TestOfferedIsWhatWasReadOrLeftWaitingLessReplays(t *testing.T) {
 func TestABoltThatEmitsFromOtherThreadsIsUnmeasurable(t *testing.T) {
 	for foreign, want := range map[int64]bool{5: false, 50: true} {
 		c, socket := probedCluster(t)
-		c.probe(socket, topologyID, 6701, 1, func(s int64) []message {
-			return []message{executor(2, 5, s).emitted("default", 100*s).number(11, foreign*s)}
+		c.probe(socket, topologyID, 6701, func(s int64) []message {
+			return []message{executor(2, 5, s).Emitted("default", 100*s).Number(11, foreign*s)}
 		})
 		same(t, "unmeasurable", c.look().Component("count").Unmeasurable != "", want)
 	}
@@ -158,7 +140,7 @@ func TestWarningsSayWhyProbesAreNotHeard(t *testing.T) {
 		return func() bool { c.look(); return strings.Contains(strings.Join(c.Warnings(), ""), text) }
 	}
 	c := newCluster(t, nil)
-	c.run()
+	c.keep(c)
 	c.until("a warning", warns(c, "not installed"))
 
 	c, socket := probedCluster(t)
@@ -166,4 +148,66 @@ func TestWarningsSayWhyProbesAreNotHeard(t *testing.T) {
 	c.until("a warning", warns(c, "not a socket"))
 	must(t, os.Remove(socket))
 	c.until("the warning to clear", func() bool { c.look(); return c.Warnings() == nil })
+}
+
+func TestAWorkerIsKnownByTheEndOfItsCommandLine(t *testing.T) {
+	for line, want := range map[string]collector.Slot{
+		"java -Dx=1 W t-1 sup 6628 6700 id":              {Topology: "t-1", Port: 6700},
+		"java W t-1 sup 6700 id":                         {Topology: "t-1", Port: 6700},
+		"java -cp W other-1 sup 1 2 id W t-1 s 1 6700 i": {Topology: "t-1", Port: 6700},
+		"java W t-1 sup 6628 6700 id more more":          {},
+		"":                                               {},
+	} {
+		got, _ := identify(strings.Fields(strings.ReplaceAll(line, "W", workerClass)))
+		same(t, line, got, want)
+	}
+}
+
+func TestOnlyUsersWhoMayRunATopologySpeakForIt(t *testing.T) {
+	var reports []*collector.Worker
+	for _, owner := range []collector.Owner{{User: "root", Privileged: true}, {User: "alice"}, {User: "storm"}, {User: "mallory"}} {
+		reports = append(reports, &collector.Worker{Owner: owner})
+	}
+	kept, notes := (&blueprint{submitter: "alice"}).withoutStrangers(slices.Clone(reports), []string{"storm"})
+	if !slices.Equal(kept, reports[:3]) || !strings.Contains(notes[0], "user mallory") {
+		t.Errorf("kept %d, with the notes %q", len(kept), notes)
+	}
+}
+
+func TestTheLocalViewHasThisHostsWorkersAndOutlastsNimbus(t *testing.T) {
+	c, socket := probedCluster(t)
+	local := c.Local()
+	c.keep(local.(engine.Runner))
+	c.probe(socket, topologyID, 6701, func(s int64) []message { return []message{executor(2, 5, s)} })
+	seen := func() bool {
+		snapshot, err := local.Observe(t.Context())
+		must(t, err)
+		if len(snapshot.Topologies) == 0 {
+			return false
+		}
+		got := snapshot.Topologies[0]
+		same(t, "workers, and executors of the spout", []int{len(got.Workers), len(got.Component("words").Executors)}, []int{1, 0})
+		same(t, "useful", got.Component("count").Activity().Useful, in.Known(0.75))
+		return true
+	}
+	c.until("the topology", seen)
+	c.server.Close()
+	same(t, "seen without Nimbus", seen(), true)
+}
+
+func TestALargeClusterIsReadBesideTheCycles(t *testing.T) {
+	c, _ := probedCluster(t)
+	c.server.Update(func(s *nimbustest.State) {
+		for i := range 2 * askedInCycle {
+			other := wordCount()
+			other.Info.ID, other.Info.Name = fmt.Sprint("other-", i), fmt.Sprint("other", i)
+			s.Topologies = append(s.Topologies, other)
+		}
+	})
+	c.until("the work to begin", c.own.catalogue.working.Load)
+	unread := func() int {
+		return len(slices.DeleteFunc(c.snapshot().Topologies, func(t in.Topology) bool { return t.Phase != in.Unreadable }))
+	}
+	same(t, "left for later", unread(), 2*askedInCycle+1-askedInCycle/2)
+	c.until("all to be read", func() bool { return unread() == 0 })
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
 // pointsPerCore is the unit of CPU in the resource-aware scheduler's accounts.

@@ -5,13 +5,12 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// Subscription says what a KafkaSpout reads, by its own settings.
-func (e *Engine) Subscription(topology, spout string) (s engine.Subscription, found bool) {
-	if t := e.topologies[topology]; t != nil {
+func (v *view) Subscription(topology, spout string) (s engine.Subscription, found bool) {
+	if t := v.topologies[topology]; t != nil {
 		s, found = t.subscriptions[spout]
 		s.Positions = t.positions[spout]
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -15,8 +15,8 @@ func TestAKafkaSpoutSaysWhatItReads(t *testing.T) {
 		conf["config.topics"], conf["config.groupid"], conf["config.bootstrap.servers"] = "a,b", "g", "k1:9092, k2:9092"
 		conf["config.security.protocol"], conf["config.sasl.jaas.config"] = "ssl", "secret"
 	})
-	c.probe(socket, topologyID, 6700, 1, func(s int64) []message {
-		return []message{executor(1, 1, s), executor(6, 6, s).child(17, message{}.child(1, message("a")).number(2, 3).number(3, 100*s))}
+	c.probe(socket, topologyID, 6700, func(s int64) []message {
+		return []message{executor(1, 1, s), executor(6, 6, s).Child(17, message{}.Child(1, message("a")).Number(2, 3).Number(3, 100*s))}
 	})
 	c.look()
 	s, _ := c.Subscription(topologyID, "words")

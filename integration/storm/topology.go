@@ -1,25 +1,25 @@
 package storm
 
 import (
-	"maps"
+	"cmp"
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
-	"github.com/weir-sidecar/weir/integration/storm/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // topology is what the engine remembers of one topology between cycles.
 type topology struct {
-	blueprint
-	status nimbus.Status
-	beats  map[place]*heartbeats
+	*blueprint
+	beats map[place]*heartbeats
 	// heard and positions are of the latest look, the latter by spout.
-	heard     map[slot]collector.Worker
+	heard     map[slot]*collector.Worker
 	positions map[string][]engine.Position
 }
 
@@ -38,44 +38,69 @@ type place struct {
 
 func placeOf(e nimbus.Executor) place { return place{slot{e.Host, e.Port}, e.FirstTask, e.LastTask} }
 
-// matchReports finds the report of each assigned worker. A report must list
-// exactly that worker's executors: after a rebalance, the old worker goes on
-// reporting from the same port until its supervisor stops it.
-func matchReports(info nimbus.Info, reports []collector.Worker) map[slot]collector.Worker {
-	assigned := map[place]bool{}
-	sizes := map[slot]int{}
-	for _, e := range info.Executors {
-		assigned[placeOf(e)] = true
-		sizes[placeOf(e).slot]++
-	}
-	heard := map[slot]collector.Worker{}
-	for s, size := range sizes {
-		for _, report := range reports {
-			if report.Port == s.port && len(report.Executors) == size && !slices.ContainsFunc(report.Executors, func(e collector.Executor) bool {
-				return !assigned[place{s, e.FirstTask, e.LastTask}]
-			}) {
-				heard[s] = report
-			}
-		}
-	}
-	return heard
+// assignment is the executors of one worker, by their first tasks.
+type assignment struct {
+	slot
+	id        string
+	executors []*nimbus.Executor
 }
 
-func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
+func assignmentsOf(info nimbus.Info) (workers []assignment) {
+	index := map[slot]int{}
+	for i := range info.Executors {
+		s := placeOf(info.Executors[i]).slot
+		if _, known := index[s]; !known {
+			index[s], workers = len(workers), append(workers, assignment{slot: s, id: s.String()})
+		}
+		workers[index[s]].executors = append(workers[index[s]].executors, &info.Executors[i])
+	}
+	slices.SortFunc(workers, func(a, b assignment) int { return strings.Compare(a.id, b.id) })
+	return workers
+}
+
+func (a assignment) holds(e collector.Executor) bool {
+	i, found := slices.BinarySearchFunc(a.executors, e.FirstTask, func(assigned *nimbus.Executor, first int) int { return assigned.FirstTask - first })
+	return found && a.executors[i].LastTask == e.LastTask
+}
+
+// report finds the worker's. It must list exactly that worker's executors: after a rebalance,
+// the old worker goes on reporting from the same port until its supervisor stops it. If it was
+// moved to the same port of another host, the younger one is its successor.
+func (a assignment) report(reports []*collector.Worker) (found *collector.Worker) {
+	for _, r := range reports {
+		fits := r.Port == a.port && len(r.Executors) == len(a.executors) && !slices.ContainsFunc(r.Executors, func(e collector.Executor) bool { return !a.holds(e) })
+		if fits && (found == nil || r.Executors[0].Uptime.Or(0) < found.Executors[0].Uptime.Or(0)) {
+			found = r
+		}
+	}
+	return found
+}
+
+func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
+	info, assignments := e.info, assignmentsOf(e.info)
+	t.heard, t.positions = make(map[slot]*collector.Worker, len(assignments)), map[string][]engine.Position{}
 	out := in.Topology{
 		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, Edges: t.edges, StateByTask: t.stateByTask,
-		Components: slices.Clone(t.components), Workers: describeWorkers(info, heard),
-		Knobs: []in.Knob{in.Executors, in.Workers}, Notes: slices.Clone(t.notes), WorkerHeapMB: t.workerHeapMB,
+		Components: slices.Clone(t.components),
+		Knobs:      []in.Knob{in.Executors, in.Workers}, Notes: slices.Clone(t.notes), WorkerHeapMB: t.workerHeapMB,
 		Restart: in.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
 	}
-	measured := t.measure(info, heard, now)
-	t.heard, t.positions = heard, map[string][]engine.Position{}
+	for _, a := range assignments {
+		worker := in.Worker{ID: a.id, Node: a.host}
+		if r := a.report(reports); r != nil {
+			t.heard[a.slot], worker.PID, worker.CPU, worker.Deserializing, worker.Restartable = r, r.PID, r.CPU, r.Deserializing, r.MayExit
+		}
+		out.Workers = append(out.Workers, worker)
+	}
+	measured := t.measure(assignments, e.at, now)
 	placed := true
 	for i := range out.Components {
 		c := &out.Components[i]
 		facts := gather(c, measured[c.Name])
 		out.Latency = out.Latency.Merge(facts.latency)
-		t.positions[c.Name] = facts.positions
+		if len(facts.positions) > 0 {
+			t.positions[c.Name] = facts.positions
+		}
 		placed = placed && facts.tasks == c.Tasks
 		if t.acked && facts.untracked {
 			out.Restart.Loses = append(out.Restart.Loses, "the tuples in flight from "+c.Name+", which emits without message ids")
@@ -108,45 +133,29 @@ func (t *topology) describe(info nimbus.Info, heard map[slot]collector.Worker, c
 
 // measure returns each component's executors, from the probe where it is heard
 // and from Nimbus elsewhere.
-func (t *topology) measure(info nimbus.Info, heard map[slot]collector.Worker, now time.Time) map[string][]measurement {
-	probed := map[place]collector.Executor{}
-	for s, worker := range heard {
-		for _, e := range worker.Executors {
-			probed[place{s, e.FirstTask, e.LastTask}] = e
+func (t *topology) measure(assignments []assignment, asked, now time.Time) map[string][]measurement {
+	measured, beats := map[string][]measurement{}, map[place]*heartbeats{}
+	for _, a := range assignments {
+		report := t.heard[a.slot]
+		for _, assigned := range a.executors {
+			var m measurement
+			at, i := placeOf(*assigned), -1
+			if report != nil {
+				i = slices.IndexFunc(report.Executors, func(e collector.Executor) bool { return e.FirstTask == at.firstTask })
+			}
+			if i >= 0 {
+				m = fromProbe(report.Executors[i])
+			} else {
+				beats[at] = cmp.Or(t.beats[at], &heartbeats{})
+				m = beats[at].measure(*assigned, asked, now)
+			}
+			m.FirstTask, m.LastTask, m.Worker = at.firstTask, at.lastTask, a.id
+			measured[assigned.Component] = append(measured[assigned.Component], m)
 		}
 	}
-	measured := map[string][]measurement{}
-	beats := map[place]*heartbeats{}
-	for _, assigned := range info.Executors {
-		at := placeOf(assigned)
-		var m measurement
-		if e, ok := probed[at]; ok {
-			m = fromProbe(e)
-		} else {
-			if beats[at] = t.beats[at]; beats[at] == nil {
-				beats[at] = &heartbeats{}
-			}
-			m = beats[at].measure(assigned, now)
-		}
-		m.FirstTask, m.LastTask, m.Worker = at.firstTask, at.lastTask, at.String()
-		measured[assigned.Component] = append(measured[assigned.Component], m)
+	for _, executors := range measured {
+		slices.SortFunc(executors, func(a, b measurement) int { return a.FirstTask - b.FirstTask })
 	}
 	t.beats = beats
 	return measured
-}
-
-func describeWorkers(info nimbus.Info, heard map[slot]collector.Worker) []in.Worker {
-	slots := map[string]slot{}
-	for _, e := range info.Executors {
-		s := placeOf(e).slot
-		slots[s.String()] = s
-	}
-	var workers []in.Worker
-	for _, id := range slices.Sorted(maps.Keys(slots)) {
-		report := heard[slots[id]]
-		workers = append(workers, in.Worker{
-			ID: id, Node: slots[id].host, PID: report.PID, CPU: report.CPU, Deserializing: report.Deserializing, Restartable: report.MayExit,
-		})
-	}
-	return workers
 }

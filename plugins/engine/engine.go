@@ -41,6 +41,9 @@ type Change struct {
 	Targets  []instrumentation.Target
 	// Drain is how long the spouts pause before a restart.
 	Drain time.Duration
+	// Confirm, unless nil, is for the last moment before the change leaves this process. If it
+	// fails, Apply must send nothing, and return an error that wraps it.
+	Confirm func(ctx context.Context) error
 }
 
 // The errors of Apply that the loop acts on. Any other means that nothing changed.

@@ -2,82 +2,26 @@ package weir.probe;
 
 import java.io.Closeable;
 import java.io.IOException;
-import java.net.ProtocolFamily;
-import java.net.SocketAddress;
-import java.net.StandardProtocolFamily;
-import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.function.Supplier;
 
-/** The connection to the sidecar. No call blocks, whatever the sidecar does. */
-final class SidecarLink implements Closeable {
-  private static final byte[] GREETING = {'W', 'E', 'I', 'R', 1};
+/** The way to the sidecar. No call blocks, whatever the sidecar does. */
+interface SidecarLink extends Closeable {
+  /** Returns the best link that this JVM can have to the sidecar whose socket is at a path. */
+  static SidecarLink to(String socket) throws ReflectiveOperationException {
+    try {
+      return new SocketLink(socket);
+    } catch (ClassNotFoundException beforeJava16) {
+      return new FileLink(socket + ".d");
+    }
+  }
 
-  private final SocketAddress address;
-  private Commands commands;
-  private SocketChannel channel;
-  private ByteBuffer unsent;
-
-  /** Fails on a JVM without Unix sockets. They came with Java 16, hence the reflection. */
-  SidecarLink(String path) throws ReflectiveOperationException {
-    Class<?> unixAddress = Class.forName("java.net.UnixDomainSocketAddress");
-    address = (SocketAddress) unixAddress.getMethod("of", String.class).invoke(null, path);
+  static byte[] greeting() {
+    return new byte[] {'W', 'E', 'I', 'R', 1};
   }
 
   /**
-   * Sends a report, connecting first if need be. While the last one is still on its way none is
-   * made: totals lose nothing by waiting. Returns whether the sidecar asks the worker to exit.
+   * Sends a report, connecting first if need be. Returns whether the sidecar asks the worker to
+   * exit.
    */
-  boolean offer(Supplier<Message> report) throws IOException {
-    try {
-      if (channel == null) {
-        connect();
-      }
-      if (channel.finishConnect() && commands.read(channel)) {
-        return true;
-      }
-      if (channel.isConnected() && flush()) {
-        byte[] body = report.get().bytes();
-        unsent = ByteBuffer.allocate(Integer.BYTES + body.length).putInt(body.length).put(body);
-        unsent.flip();
-        flush();
-      }
-      return false;
-    } catch (IOException failure) {
-      close();
-      throw failure;
-    }
-  }
-
-  private void connect() throws IOException {
-    try {
-      ProtocolFamily unix = StandardProtocolFamily.valueOf("UNIX");
-      channel =
-          (SocketChannel)
-              SocketChannel.class.getMethod("open", ProtocolFamily.class).invoke(null, unix);
-    } catch (ReflectiveOperationException failure) {
-      throw new IOException("cannot open a Unix socket", failure);
-    }
-    channel.configureBlocking(false);
-    channel.connect(address);
-    unsent = ByteBuffer.wrap(GREETING);
-    commands = new Commands();
-  }
-
-  private boolean flush() throws IOException {
-    int written = 1;
-    while (unsent.hasRemaining() && written > 0) {
-      written = channel.write(unsent);
-    }
-    return !unsent.hasRemaining();
-  }
-
-  @Override
-  public void close() throws IOException {
-    SocketChannel open = channel;
-    channel = null;
-    if (open != null) {
-      open.close();
-    }
-  }
+  boolean offer(Supplier<Message> report) throws IOException;
 }

@@ -63,7 +63,7 @@ public final class WorkerMeter {
   }
 
   private void reportUntilStopped(String socket, Consumer<String> log) {
-    try (SidecarLink link = new SidecarLink(socket)) {
+    try (SidecarLink link = SidecarLink.to(socket)) {
       String logged = "";
       while (true) {
         // Also while no sidecar listens, or every tuple would be timed and lost ones pile up.
@@ -85,8 +85,6 @@ public final class WorkerMeter {
       }
     } catch (InterruptedException stopped) {
       Thread.currentThread().interrupt();
-    } catch (ClassNotFoundException oldJava) {
-      log.accept("off: this JVM has no Unix sockets, which came with Java 16");
     } catch (ReflectiveOperationException | IOException | RuntimeException | LinkageError failure) {
       log.accept("off: " + failure);
     }

@@ -1,0 +1,61 @@
+package collector
+
+import (
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
+)
+
+const (
+	// staleAfter is how long a silent worker's last report is believed. Probes
+	// report every second.
+	staleAfter = 5 * time.Second
+	// shortestWindow keeps two reports that came together from making a reading.
+	shortestWindow = 500 * time.Millisecond
+)
+
+// Reader takes readings that span the time since its previous ones. It is for one goroutine.
+type Reader struct {
+	collector *Collector
+	localOnly bool
+	spans     map[*feed]span
+	machines  map[string]*probewire.Machine
+}
+
+// span is from one report to a later one.
+type span struct{ from, to received }
+
+// All returns a reader of every host's workers. Its first readings cover the last few seconds.
+func (c *Collector) All() *Reader { return &Reader{collector: c} }
+
+// Local is like All, for this host's workers alone.
+func (c *Collector) Local() *Reader { return &Reader{collector: c, localOnly: true} }
+
+// Take returns what each worker did since the previous call. A worker with
+// nothing new repeats its readings, older; one that has gone silent is left out.
+func (r *Reader) Take(now time.Time) []Worker {
+	c, before := r.collector, r.spans
+	c.mu.Lock()
+	r.spans = make(map[*feed]span, len(c.feeds))
+	workers, spans := make([]Worker, 0, len(c.feeds)), make([]span, 0, len(c.feeds))
+	for f := range c.feeds {
+		if r.localOnly && f.via != nil {
+			continue
+		}
+		s, known := before[f]
+		if !known {
+			s.to = f.baseline
+		}
+		if f.latest.report.Clock-s.to.report.Clock >= int64(shortestWindow) {
+			s = span{s.to, f.latest}
+		}
+		if r.spans[f] = s; now.Sub(f.latest.at) <= staleAfter {
+			workers, spans = append(workers, Worker{Machine: f.via.machineID(), Owner: f.owner}), append(spans, s)
+		}
+	}
+	c.mu.Unlock()
+	for i, s := range spans {
+		c.measure(&workers[i], s.from.report, s.to.report, max(0, now.Sub(s.to.at)))
+	}
+	return workers
+}

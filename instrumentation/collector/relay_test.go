@@ -1,0 +1,64 @@
+package collector
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+func link(t *testing.T, from, to rig) (cut func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	near, far := net.Pipe()
+	var ends sync.WaitGroup
+	ends.Go(func() { _ = from.Forward(ctx, near, time.Millisecond) })
+	ends.Go(func() { _ = to.Receive(ctx, far, func() {}) })
+	cut = func() { cancel(); ends.Wait() }
+	t.Cleanup(cut)
+	return cut
+}
+
+func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
+	path := socketPath(t)
+	host, _ := serve(t, path)
+	conn, leader, later := connect(t, path, greeting), newCollector(), steady(3)
+	// A field of a newer probe.
+	news := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1)
+	later.ProtoReflect().SetUnknown(news)
+	later.MayExit = true
+	send(t, host, conn, steady(1))
+	send(t, host, conn, later)
+
+	cut := link(t, host, leader)
+	w := leader.awaitReading(t)
+	if r := w.Executors[0].Reading; r.Window != 2*time.Second || r.Useful != in.Known(0.375) || w.Owner.User == "" {
+		t.Errorf("got %+v of %+v", r, w.Owner)
+	}
+	if got := leader.Local().Take(time.Now()); len(got) > 0 {
+		t.Errorf("another host's worker passes for the leader's own: %+v", got)
+	}
+	for _, s := range leader.spans {
+		if !bytes.Equal(s.to.report.ProtoReflect().GetUnknown(), news) {
+			t.Error("a field that this version does not know was dropped on the way")
+		}
+	}
+	eventually(t, "the command to be sent", func() bool { return leader.Exit(leader.awaitReading(t)) == nil })
+	if command, err := readFrame(conn, &bytes.Buffer{}, maxOrder); string(command) != "\x08\x01" {
+		t.Errorf("the worker got %q, %v", command, err)
+	}
+
+	cut()
+	if got := leader.Take(time.Now()); len(got) > 0 {
+		t.Errorf("a silent host's worker is still there: %+v", got)
+	}
+	link(t, host, leader)
+	leader.awaitReading(t)
+	conn.Close()
+	eventually(t, "a worker's end to reach the leader", func() bool { return len(leader.Take(time.Now())) == 0 })
+}

@@ -1,0 +1,210 @@
+package storm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+)
+
+const (
+	// askedInCycle is how many topologies a cycle asks Nimbus about, if the rest can wait.
+	askedInCycle = 20
+	// probedLifetime is how long an assignment is believed while the probes bear it out.
+	probedLifetime = 10 * time.Minute
+	// spareCalls is the share of the rate that is kept for cycles and rebalances.
+	spareCalls = 0.5
+)
+
+var errUnasked = errors.New("it waits its turn to be read from Nimbus (engine.storm.calls_per_second)")
+
+// catalogue keeps what Nimbus said of each topology. Each question costs Nimbus a read of
+// ZooKeeper for every worker, so a large cluster's are spread over time, and most are never
+// asked: the probes and the cluster's list show when an answer no longer holds.
+type catalogue struct {
+	engine *Engine
+	// backlog is what the latest cycle left for work to ask, if that runs.
+	backlog chan []nimbus.Topology
+	working atomic.Bool
+
+	mu      sync.Mutex
+	entries map[string]*entry
+}
+
+// entry is one answer. Once it is in the catalogue, only the loop may touch info and probed.
+type entry struct {
+	// listed is the topology's line in the cluster's list, just before.
+	listed nimbus.Topology
+	at     time.Time
+	// After an error, info and blueprint are those of the answer before, if there was one.
+	err       error
+	info      nimbus.Info
+	blueprint *blueprint
+	// probed is set if all of its workers were heard in the latest cycle.
+	probed bool
+}
+
+func newCatalogue(e *Engine) *catalogue {
+	return &catalogue{engine: e, backlog: make(chan []nimbus.Topology, 1), entries: map[string]*entry{}}
+}
+
+func (e *entry) gone() bool {
+	return errors.Is(e.err, nimbus.ErrNotAlive) || e.info.Status == nimbus.Killed
+}
+
+// leaveToProbes drops the statistics, which would pass for fresh once a probe falls silent.
+func (e *entry) leaveToProbes() {
+	e.probed = true
+	for i := range e.info.Executors {
+		e.info.Executors[i].Stats = nil
+	}
+}
+
+// need is how urgently a topology must be asked about.
+type need int
+
+const (
+	changed need = iota
+	neverRead
+	unheard
+	aged
+	upToDate
+)
+
+func (e *entry) need(listed nimbus.Topology, now time.Time) need {
+	switch {
+	case e == nil:
+		return neverRead
+	case e.listed.Status != listed.Status || e.listed.Executors != listed.Executors || e.listed.Workers != listed.Workers:
+		return changed
+	case !e.probed:
+		return unheard
+	case now.Sub(e.at) > probedLifetime:
+		return aged
+	}
+	return upToDate
+}
+
+// lookUp returns an entry for each line of the cluster's list, and forgets all others.
+func (c *catalogue) lookUp(ctx context.Context, list []nimbus.Topology) []*entry {
+	found, needs, order, now := c.keepOnly(list), make([]need, len(list)), make([]int, len(list)), c.engine.now()
+	for i := range list {
+		needs[i], order[i] = found[i].need(list[i], now), i
+	}
+	never := &entry{}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(needs[a], needs[b]), cmp.Or(found[a], never).at.Compare(cmp.Or(found[b], never).at))
+	})
+	var later []nimbus.Topology
+	for turn, i := range order {
+		switch {
+		case len(list) <= askedInCycle || !c.working.Load() || needs[i] <= neverRead && turn < askedInCycle/2:
+			found[i] = c.ask(ctx, list[i])
+		case needs[i] <= neverRead:
+			found[i] = &entry{err: errUnasked}
+			fallthrough
+		case needs[i] < upToDate:
+			later = append(later, list[i])
+		}
+	}
+	c.postpone(later)
+	return found
+}
+
+func (c *catalogue) keepOnly(list []nimbus.Topology) []*entry {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found, listed := make([]*entry, len(list)), make(map[string]bool, len(list))
+	for i, t := range list {
+		found[i], listed[t.ID] = c.entries[t.ID], true
+	}
+	maps.DeleteFunc(c.entries, func(id string, _ *entry) bool { return !listed[id] })
+	return found
+}
+
+func (c *catalogue) postpone(list []nimbus.Topology) {
+	select {
+	case <-c.backlog:
+	default:
+	}
+	c.backlog <- list
+}
+
+// doubt has a topology asked about first in the next cycle.
+func (c *catalogue) doubt(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.entries[id]; e != nil {
+		e.listed = nimbus.Topology{Executors: -1}
+	}
+}
+
+func (c *catalogue) work(ctx context.Context) {
+	c.working.Store(true)
+	defer c.working.Store(false)
+	for list := []nimbus.Topology(nil); ; {
+		var turn <-chan time.Time
+		hasRoom := c.engine.nimbus.Spare() > spareCalls
+		if len(list) > 0 && hasRoom {
+			turn = time.After(0)
+		} else if len(list) > 0 {
+			turn = time.After(20 * time.Millisecond)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case list = <-c.backlog:
+		case <-turn:
+			if hasRoom {
+				c.ask(ctx, list[0])
+				list = list[1:]
+			}
+		}
+	}
+}
+
+func (c *catalogue) ask(ctx context.Context, listed nimbus.Topology) *entry {
+	c.mu.Lock()
+	before := c.entries[listed.ID]
+	c.mu.Unlock()
+	e, began := &entry{listed: listed}, c.engine.now()
+	e.info, e.err = c.engine.nimbus.Info(ctx, listed.ID)
+	// A rebalance can also override settings, and it always changes the status for a while.
+	if before != nil && before.blueprint != nil && before.info.Status == e.info.Status {
+		e.blueprint = before.blueprint
+	} else if e.err == nil {
+		e.blueprint, e.err = c.readBlueprint(ctx, listed.ID)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.at = began; e.err != nil && before != nil {
+		e.info, e.blueprint = before.info, before.blueprint
+	}
+	// The loop and the work beside it may ask at once, and the later question counts.
+	if latest := c.entries[listed.ID]; latest == nil || !latest.at.After(began) {
+		c.entries[listed.ID] = e
+	}
+	return e
+}
+
+func (c *catalogue) readBlueprint(ctx context.Context, id string) (*blueprint, error) {
+	cluster, err := c.engine.readSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	definition, err := c.engine.nimbus.Definition(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := c.engine.nimbus.TopologySettings(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return new(readBlueprint(definition, settings, cluster.resourceAware)), nil
+}

@@ -1,0 +1,85 @@
+package storm
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+)
+
+// slotMemory is how long a silent worker is taken to be on its way back.
+const slotMemory = 10 * time.Minute
+
+// localView is this host's workers. The probes say which those are, so it asks Nimbus only
+// about what is new or has changed, and goes on with what it knows while Nimbus is away.
+type localView struct {
+	*view
+	// slots holds when each was last heard, by topology.
+	slots map[string]map[slot]time.Time
+	hosts hostsHeard
+}
+
+func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
+	snapshot := in.Snapshot{TakenAt: v.engine.now()}
+	reports := v.take(snapshot.TakenAt)
+	for id := range reports {
+		if v.slots[id] == nil {
+			v.slots[id] = map[slot]time.Time{}
+		}
+	}
+	var list, due []nimbus.Topology
+	for _, id := range slices.Sorted(maps.Keys(v.slots)) {
+		list = append(list, nimbus.Topology{ID: id})
+	}
+	v.hosts = hostsHeard{}
+	for i, e := range v.catalogue.keepOnly(list) {
+		id := list[i].ID
+		if e.need(list[i], snapshot.TakenAt) < upToDate {
+			due = append(due, list[i])
+		}
+		if e != nil && e.blueprint != nil && !e.gone() {
+			described, t := v.describe(e, reports[id], snapshot.TakenAt)
+			if v.narrow(&described, t, snapshot.TakenAt); len(described.Workers) > 0 {
+				snapshot.Topologies = append(snapshot.Topologies, described)
+			}
+			if described.Phase == in.Running && len(t.heard) == len(described.Workers) && len(t.heard) == len(reports[id]) {
+				e.leaveToProbes()
+			}
+		} else {
+			clear(v.slots[id])
+		}
+		if len(v.slots[id])+len(reports[id]) == 0 {
+			delete(v.slots, id)
+			delete(v.topologies, id)
+		}
+	}
+	v.catalogue.postpone(due)
+	var own []nimbus.Supervisor
+	for host := range v.hosts {
+		own = append(own, nimbus.Supervisor{Host: host})
+	}
+	snapshot.Nodes = v.hosts.describeNodes(own, snapshot.Topologies, v.reader.IdleCores(), false)
+	return snapshot, ctx.Err()
+}
+
+// narrow leaves a topology only the workers that are or lately were heard here.
+func (v *localView) narrow(described *in.Topology, t *topology, now time.Time) {
+	slots, own := v.slots[described.ID], map[string]bool{}
+	v.hosts.learn(t.heard)
+	for s := range t.heard {
+		slots[s] = now
+	}
+	maps.DeleteFunc(slots, func(s slot, heard time.Time) bool {
+		assigned := slices.ContainsFunc(described.Workers, func(w in.Worker) bool { return w.ID == s.String() })
+		own[s.String()] = assigned && now.Sub(heard) <= slotMemory
+		return !own[s.String()]
+	})
+	described.Workers = slices.DeleteFunc(described.Workers, func(w in.Worker) bool { return !own[w.ID] })
+	for i := range described.Components {
+		c := &described.Components[i]
+		c.Executors = slices.DeleteFunc(c.Executors, func(e in.Executor) bool { return !own[e.Worker] })
+	}
+}

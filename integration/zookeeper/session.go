@@ -1,0 +1,262 @@
+package zookeeper
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/weir-sidecar/weir/plugins/coordinator"
+)
+
+const (
+	layoutVersion = "1"
+	// sequenceDigits is the length of the number that ZooKeeper adds to a node's name.
+	sequenceDigits = 10
+)
+
+// session is a place in the line, for as long as one connection lasts.
+type session struct {
+	conn *zk.Conn
+	root string
+	acl  []zk.ACL
+	life context.Context
+	end  context.CancelCauseFunc
+	// node is this sidecar's. All that only a leader may do is done together with a check that it exists.
+	node  string
+	began time.Time
+
+	changed  chan struct{}
+	watching sync.Map
+	store    store
+}
+
+func (s *session) Over() <-chan struct{} { return s.life.Done() }
+func (s *session) Began() time.Time      { return s.began }
+
+func (s *session) line() string    { return s.root + "/line" }
+func (s *session) shared() string  { return s.root + "/shared" }
+func (s *session) journal() string { return s.root + "/journal" }
+
+// call stops waiting when ctx ends. The request itself ends with the connection at the latest.
+func call[T any](ctx context.Context, s *session, what string, request func() (T, error)) (none T, _ error) {
+	type reply struct {
+		value T
+		err   error
+	}
+	done := make(chan reply, 1)
+	if s.life.Err() == nil {
+		go func() {
+			value, err := request()
+			done <- reply{value, err}
+		}()
+	}
+	var err error
+	select {
+	case r := <-done:
+		if err = r.err; err == nil {
+			return r.value, nil
+		}
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-s.life.Done():
+		err = context.Cause(s.life)
+	}
+	if errors.Is(err, zk.ErrNoAuth) {
+		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it", err, s.root)
+	}
+	return none, fmt.Errorf("%s in ZooKeeper: %w", what, err)
+}
+
+func do(ctx context.Context, s *session, what string, request func() error) error {
+	_, err := call(ctx, s, what, func() (struct{}, error) { return struct{}{}, request() })
+	return err
+}
+
+func (s *session) enter(ctx context.Context, name string, card []byte) error {
+	return do(ctx, s, "take a place under "+s.root, func() error {
+		if err := s.layOut(); err != nil {
+			return err
+		}
+		nodes, _, err := s.conn.Children(s.line())
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(nodes, func(node string) bool { return strings.HasPrefix(node, name) }); i >= 0 {
+			s.node = s.line() + "/" + nodes[i]
+		} else if s.node, err = s.conn.Create(s.line()+"/"+name+"-", card, zk.FlagEphemeral|zk.FlagSequence, s.acl); err != nil {
+			return err
+		}
+		// A write tells the server's time. One that is of an earlier session is about to go, with the place.
+		written, err := s.conn.Set(s.node, card, -1)
+		if err == nil && written.EphemeralOwner != s.conn.SessionID() {
+			return cmp.Or(s.conn.Delete(s.node, -1), errors.New("the place was an earlier session's"))
+		} else if err == nil {
+			s.began = time.UnixMilli(written.Mtime)
+		}
+		return err
+	})
+}
+
+// layOut makes the nodes that are missing.
+func (s *session) layOut() error {
+	if err := s.ensure(s.root, []byte(layoutVersion), s.acl); err != nil {
+		return err
+	}
+	// An administrator may have made the root, with nothing in it.
+	version, _, err := s.conn.Get(s.root)
+	if err == nil && len(version) == 0 {
+		_, err = s.conn.Set(s.root, []byte(layoutVersion), -1)
+	} else if err == nil && string(version) != layoutVersion {
+		err = fmt.Errorf("it holds %.20q, and this Weir reads version %s of its layout; upgrade Weir, or choose another root", version, layoutVersion)
+	}
+	for _, node := range []string{s.line(), s.shared(), s.journal()} {
+		if err == nil {
+			err = s.ensure(node, nil, s.acl)
+		}
+	}
+	if err != nil || s.acl[0].Scheme == "world" {
+		return err
+	}
+	return s.closeToStrangers(s.root)
+}
+
+func (s *session) ensure(node string, value []byte, acl []zk.ACL) error {
+	// Asking first spares the permission to create beside it.
+	exists, _, err := s.conn.Exists(node)
+	if exists || err != nil {
+		return err
+	}
+	if parent := path.Dir(node); parent != "/" {
+		// Other clusters, with other identities, may have their roots there too.
+		if err := s.ensure(parent, nil, zk.WorldACL(zk.PermRead|zk.PermCreate)); err != nil {
+			return err
+		}
+	}
+	if _, err := s.conn.Create(node, value, 0, acl); !errors.Is(err, zk.ErrNodeExists) {
+		return err
+	}
+	return nil
+}
+
+// closeToStrangers is for nodes that were made before Weir had an identity. The root comes
+// last, so that one which is closed vouches for the rest.
+func (s *session) closeToStrangers(node string) error {
+	acl, _, err := s.conn.GetACL(node)
+	if err == nil && !slices.ContainsFunc(acl, func(entry zk.ACL) bool { return entry.Scheme == "world" }) {
+		return nil
+	}
+	children, _, err := s.conn.Children(node)
+	for _, child := range children {
+		err = errors.Join(err, s.closeToStrangers(node+"/"+child))
+	}
+	if err == nil {
+		_, err = s.conn.SetACL(node, s.acl, -1)
+	}
+	if errors.Is(err, zk.ErrNoNode) {
+		return nil
+	}
+	return err
+}
+
+func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, error) {
+	view, err := call(ctx, s, "read the line", func() (view coordinator.View, err error) {
+		nodes, err := watched(s, s.line(), s.conn.Children, s.conn.ChildrenW)
+		if err != nil {
+			return view, err
+		} else if !slices.Contains(nodes, path.Base(s.node)) {
+			return view, errPlaceLost
+		}
+		number := func(node string) string { return node[max(0, len(node)-sequenceDigits):] }
+		slices.SortFunc(nodes, func(a, b string) int { return strings.Compare(number(a), number(b)) })
+		for _, node := range nodes {
+			if card, _, err := s.conn.Get(s.line() + "/" + node); err == nil {
+				view.Cards = append(view.Cards, card)
+			} else if !errors.Is(err, zk.ErrNoNode) {
+				return view, err
+			}
+		}
+		view.Shared, err = watched(s, s.shared(), s.conn.Get, s.conn.GetW)
+		return view, err
+	})
+	return view, s.changed, err
+}
+
+var errPlaceLost = errors.New("this sidecar has lost its place")
+
+// watched reads a node, and sets a watch on it unless one is waiting already.
+func watched[T any](s *session, node string, read func(string) (T, *zk.Stat, error), watch func(string) (T, *zk.Stat, <-chan zk.Event, error)) (T, error) {
+	if _, waiting := s.watching.LoadOrStore(node, true); waiting {
+		value, _, err := read(node)
+		return value, err
+	}
+	value, _, event, err := watch(node)
+	if err != nil {
+		s.watching.Delete(node)
+		return value, err
+	}
+	go func() {
+		select {
+		case <-s.life.Done():
+			return
+		case <-event:
+		}
+		s.watching.Delete(node)
+		select {
+		case s.changed <- struct{}{}:
+		default:
+		}
+	}()
+	return value, nil
+}
+
+func (s *session) EditShared(ctx context.Context, edit func([]byte) ([]byte, error)) ([]byte, error) {
+	return call(ctx, s, "change "+s.shared(), func() ([]byte, error) {
+		for ctx.Err() == nil {
+			// The server that is asked may be behind the ensemble.
+			if _, err := s.conn.Sync(s.shared()); err != nil {
+				return nil, err
+			}
+			was, stat, err := s.conn.Get(s.shared())
+			if err != nil {
+				return nil, err
+			}
+			value, err := edit(was)
+			if err == nil && !bytes.Equal(value, was) {
+				_, err = s.conn.Set(s.shared(), value, stat.Version)
+			}
+			if !errors.Is(err, zk.ErrBadVersion) {
+				return value, err
+			}
+		}
+		return nil, ctx.Err()
+	})
+}
+
+func (s *session) Confirm(ctx context.Context) error {
+	return do(ctx, s, "confirm the lead", func() error { return s.fenced() })
+}
+
+// fenced carries out operations, all or none, if this sidecar still has its place. The ensemble's
+// own leader decides that, and nobody can come before a place that is kept.
+func (s *session) fenced(operations ...any) error {
+	results, err := s.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: s.node, Version: -1}}, operations...)...)
+	if len(results) > 0 && errors.Is(results[0].Error, zk.ErrNoNode) {
+		s.end(errPlaceLost)
+		return errPlaceLost
+	}
+	return err
+}
+
+func (s *session) Leave(ctx context.Context) {
+	_ = do(ctx, s, "leave", func() error { return s.conn.Delete(s.node, -1) })
+	s.end(errors.New("this sidecar has left"))
+}
