@@ -6,13 +6,15 @@ PYTHON := $(TOOLS)/python
 PYTHON_EXAMPLE := plugins/examples/backlog
 PYTHON_TOOLS := grpcio-tools==1.86.0 mypy==2.5.0 ruff==0.17.8 types-protobuf==7.37.0.20261218
 MVN := mvn --batch-mode --no-transfer-progress
+JAVA8_HOME ?= $(TOOLS)/jdk8
+JAVA11_HOME ?= $(TOOLS)/jdk11
 JARS := lib/weir/.built
 JAVA_SOURCES := pom.xml $(shell find instrumentation integration -type f \( -name pom.xml -o -path '*/src/main/*' \))
 # Only these need the cluster, and two cores carry one cluster at a time.
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 45m
-CLUSTER_PACKAGES := ./integration/e2e ./integration/devcluster ./integration/internal/samples
+CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/hosts ./integration/devcluster ./integration/internal/samples
 
-.PHONY: build demo test test-full lint examples test-unit test-java generate clean prerequisites
+.PHONY: build demo test test-full test-versions lint examples test-unit test-java generate clean prerequisites
 .NOTPARALLEL:
 
 # The librdkafka that comes with the Go client has no Kerberos. LIBRDKAFKA=system links the system's.
@@ -30,8 +32,17 @@ demo: build
 test: build lint test-java test-unit examples
 	$(CLUSTER_TESTS) -tags cluster $(CLUSTER_PACKAGES)
 
-test-full: build lint test-java test-unit examples
-	$(CLUSTER_TESTS) -tags cluster,slow $(CLUSTER_PACKAGES)
+test-full: build lint test-java test-unit examples $(JAVA11_HOME)
+	WEIR_TEST_JAVA11=$(JAVA11_HOME) $(CLUSTER_TESTS) -tags cluster,slow $(CLUSTER_PACKAGES)
+
+# Each version of Storm on the oldest Java that it supports.
+test-versions: build $(JAVA8_HOME) $(JAVA11_HOME)
+	CI=1 WEIR_TEST_VERSIONS="2.4.0=$(JAVA8_HOME) 2.6.4=$(JAVA11_HOME) 2.8.3=" \
+		$(CLUSTER_TESTS) -v -tags cluster,slow -run TestTheMainJobOnEachVersion ./integration/e2e/hosts
+
+$(TOOLS)/jdk%:
+	@command -v micromamba >/dev/null || { echo "Missing: a JDK of version $*. Name one in JAVA$*_HOME, or install micromamba." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge openjdk=$*
 
 lint: $(LINT)
 	go vet -tags cluster,slow ./...

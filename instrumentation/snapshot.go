@@ -14,6 +14,8 @@ type Snapshot struct {
 	TakenAt    time.Time
 	Topologies []Topology
 	Nodes      []Node
+	// Local is set in a call of node scope. The topologies then have only one host's workers and executors.
+	Local bool
 }
 
 // Node is a host on which the engine places workers.

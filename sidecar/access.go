@@ -127,7 +127,7 @@ func (s *Sidecar) seenOf(c caller, names []string) []string {
 
 // checkKnown answers for another's topology just as for one that does not exist.
 func (s *Sidecar) checkKnown(c caller, name string, others []string) error {
-	known := s.seenOf(c, slices.AppendSeq(slices.Clone(others), maps.Keys(s.Status().Topologies)))
+	known := s.seenOf(c, slices.AppendSeq(slices.Clone(others), maps.Keys(s.latest().Topologies)))
 	if slices.Sort(known); !slices.Contains(known, name) {
 		return unknownTopology(name, known)
 	}
@@ -139,7 +139,7 @@ func (s *Sidecar) statusFor(c caller) api.Status {
 	if c.tenant == "" {
 		return all
 	}
-	own := api.Status{TakenAt: all.TakenAt, Paused: all.Paused, Warnings: []string{}, Topologies: map[string]api.Topology{}}
+	own := api.Status{TakenAt: all.TakenAt, Now: all.Now, Paused: all.Paused, Warnings: []string{}, Topologies: map[string]api.Topology{}}
 	own.Paused.Topologies = s.seenOf(c, all.Paused.Topologies)
 	if all.EngineError != "" {
 		own.EngineError = "the operator can see why"

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 const (
 	actionsShown     = 20
 	approvalPatience = 5 * time.Second
+	confirmPatience  = 2 * time.Second
 	// longestText bounds what a policy can put into the journal.
 	longestText = 2000
 )
@@ -50,8 +52,8 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	}
 	s.acting.Lock()
 	defer s.acting.Unlock()
-	if s.journal.Pauses().Covers(t.Name) {
-		return guard.Verdict{Reason: guard.Paused, Text: "Weir has just been paused."}
+	if s.pauses().Covers(t.Name) {
+		return guard.Verdict(justPaused)
 	}
 	// Journal first: after a crash we must know that a restart may be under way.
 	a, withdraw := s.intend(t, c, v, now)
@@ -59,10 +61,13 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 		withdraw()
 		return guard.Verdict{Reason: reasonJournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)}
 	}
-	err := s.options.Engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain})
+	err := s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain, Confirm: s.lastWord(t.Name)})
 	// Before the next topology's turn, which may take a while.
 	defer s.save()
-	switch {
+	switch held, isWithheld := errors.AsType[withheld](err); {
+	case isWithheld:
+		withdraw()
+		return guard.Verdict(held)
 	case err == nil:
 		a.Accepted, a.Outcome, a.OutcomeText = true, "accepted", "The engine accepted it."
 	case errors.Is(err, engine.ErrOutcomeUnknown):
@@ -81,6 +86,38 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	s.look.count(t)
 	t.Phase, t.logged = in.Restarting, nil
 	return v
+}
+
+// withheld is why a change was not sent after all.
+type withheld guard.Verdict
+
+func (w withheld) Error() string { return w.Text }
+
+var justPaused = withheld{Reason: guard.Paused, Text: "Weir has just been paused."}
+
+// lastWord stands in for the fencing that engines lack. What is left is the time from its
+// end until the change is written.
+func (s *Sidecar) lastWord(name string) func(context.Context) error {
+	if s.term == nil {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, confirmPatience)
+		defer cancel()
+		// An answer may have waited while this process was stopped, so a late one does not count.
+		began := time.Now()
+		err := s.peers.pauses.Share(ctx, s.term.session)
+		if err == nil {
+			err = s.term.session.Confirm(ctx)
+		}
+		switch {
+		case err == nil && s.pauses().Covers(name):
+			return justPaused
+		case err == nil && time.Since(began) <= confirmPatience:
+			return nil
+		}
+		return withheld{Reason: reasonNotLeader, Text: fmt.Sprintf("Nothing is changed, as this sidecar is not sure that it leads: %v.", cmp.Or(err, context.DeadlineExceeded))}
+	}
 }
 
 func (s *Sidecar) approve(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time) error {

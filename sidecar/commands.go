@@ -48,6 +48,9 @@ func (s *Sidecar) history(c caller, name string) (api.History, error) {
 	for _, a := range r.Actions {
 		history.Actions = append(history.Actions, describeAction(a))
 	}
+	if s.term != nil {
+		history.Actions = s.term.withHostActions(name, history.Actions)
+	}
 	return history, nil
 }
 
@@ -108,37 +111,4 @@ func (t *subject) askedFor(request api.Scale) ([]in.Target, error) {
 		}
 	}
 	return t.wayTo(journal.Sizes{Executors: request.Executors, Workers: request.Workers}), nil
-}
-
-// setPaused runs beside the loop. No change begins once it has returned.
-func (s *Sidecar) setPaused(c caller, name string, paused bool) (state api.PauseState, _ error) {
-	if name == "" && c.tenant != "" {
-		return state, errOperatorOnly
-	}
-	// A misspelt emergency stop must not seem to have worked.
-	if err := s.checkKnown(c, name, s.Status().Paused.Topologies); name != "" && err != nil {
-		return state, err
-	}
-	if err := s.journal.SetPaused(name, paused, c.tenant != ""); err != nil {
-		state.Warning = fmt.Sprintf("This lasts only while the sidecar runs: %v.", err)
-	}
-	word := map[bool]string{true: "paused", false: "resumed"}[paused]
-	s.log.Warn(word, "event", "pause", "reason", word, "topology", name)
-
-	s.publishing.Lock()
-	status := s.Status()
-	status.Paused = describePauses(s.journal.Pauses())
-	s.status.Store(&status)
-	s.publishing.Unlock()
-
-	s.acting.Lock()
-	defer s.acting.Unlock()
-	state.Pauses = s.statusFor(c).Paused
-	return state, nil
-}
-
-func describePauses(p journal.Pauses) api.Pauses {
-	names := append(append([]string{}, p.Topologies...), p.ByTenants...)
-	slices.Sort(names)
-	return api.Pauses{All: p.All, Topologies: slices.Compact(names)}
 }

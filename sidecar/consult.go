@@ -106,7 +106,7 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 	add := func(t *subject, seat roster.Seat, into *plugins.Proposal) *question {
 		q := open[seat.Runner]
 		if q == nil {
-			q = &question{view: in.Snapshot{TakenAt: s.look.now, Nodes: s.look.nodes}}
+			q = &question{view: in.Snapshot{TakenAt: s.look.now, Nodes: s.look.nodes, Local: s.scope == plugins.NodeScope}}
 			open[seat.Runner] = q
 		}
 		view := t.forPolicy()
@@ -119,12 +119,15 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 		case !t.managed:
 		case t.cast.Err != nil:
 			t.proposal = plugins.Hold(t.ID, reasonPolicyFailed, "The policy that was chosen for it cannot be used: %v.", t.cast.Err)
+		case !s.asks(t.cast.Runner):
+			t.proposal = plugins.Hold(t.ID, reasonNodeScope, "Policy %s decides on each host.", t.cast.Name)
 		default:
 			q := add(t, t.cast.Seat, &t.proposal)
-			q.decides, t.shadowed = append(q.decides, t), make([]plugins.Proposal, len(t.cast.Shadows))
-			for i, shadow := range t.cast.Shadows {
-				add(t, shadow, &t.shadowed[i])
-			}
+			q.decides = append(q.decides, t)
+		}
+		t.shadowed = make([]plugins.Proposal, len(t.cast.Shadows))
+		for i, shadow := range t.cast.Shadows {
+			add(t, shadow, &t.shadowed[i])
 		}
 	}
 	return open

@@ -27,6 +27,8 @@ const (
 	reasonUnscheduled   plugins.Reason = "unscheduled"
 	reasonManual        plugins.Reason = "manual"
 	reasonAdviseOnly    plugins.Reason = "advise_only"
+	reasonNodeScope     plugins.Reason = "node_scope"
+	reasonNotLeader     plugins.Reason = "not_leader"
 	reasonAdopted       plugins.Reason = "adopted"
 )
 
@@ -59,9 +61,9 @@ type subject struct {
 
 func (s *Sidecar) cycle(ctx context.Context) error {
 	if began := time.Now(); s.realTime {
-		defer func() { s.updateMetrics(time.Since(began)) }()
+		defer s.updateMetrics(began)
 	}
-	snapshot, err := s.options.Engine.Observe(ctx)
+	snapshot, err := s.observe(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
 			s.engineFailed(err)
@@ -82,7 +84,7 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 	s.journal.Prune(s.look.now)
 	s.save()
 	s.record(frame)
-	s.metrics.Count(cyclesFamily, "read")
+	s.countCycle("read")
 	s.publishLook()
 	return nil
 }
@@ -101,8 +103,8 @@ func (s *Sidecar) engineFailed(err error) {
 		t.record.Deployment.Wishes, t.watchedSince = guard.Wishes{}, time.Time{}
 		t.trend.Interrupt()
 	}
-	s.metrics.Count(cyclesFamily, "failed")
-	status := s.Status()
+	s.countCycle("failed")
+	status := s.latest()
 	status.EngineError = err.Error()
 	s.publish(status)
 }
@@ -121,24 +123,17 @@ func (s *Sidecar) publishLook() {
 
 // publish logs only what changed: a quiet cycle logs nothing.
 func (s *Sidecar) publish(status api.Status) {
-	status.Warnings, status.JournalError = []string{}, ""
-	if warner, ok := s.options.Engine.(engine.Warner); ok {
-		status.Warnings = append(status.Warnings, warner.Warnings()...)
-	}
-	if s.recordErr != nil {
-		status.Warnings = append(status.Warnings, "Nothing is being recorded: "+s.recordErr.Error())
-	}
-	s.refusedFiles.Range(func(name, cause any) bool {
-		status.Warnings = append(status.Warnings, fmt.Sprintf("The new file of %s is not used: %s", name, cause))
-		return true
-	})
+	status.Warnings, status.JournalError = s.warnings(), ""
 	if s.journalErr != nil {
 		status.JournalError = s.journalErr.Error()
 	}
 	s.publishing.Lock()
-	status.Paused = describePauses(s.journal.Pauses())
+	status.Paused = describePauses(s.pauses())
 	before := s.status.Swap(&status)
 	s.publishing.Unlock()
+	if s.term != nil {
+		s.term.brief(s)
+	}
 	for _, warning := range status.Warnings {
 		if !slices.Contains(before.Warnings, warning) {
 			s.log.Warn(warning)
@@ -146,6 +141,25 @@ func (s *Sidecar) publish(status api.Status) {
 	}
 	s.logChange(before.EngineError, status.EngineError, "cannot read the cluster; will keep trying", "the cluster answers again")
 	s.logChange(before.JournalError, status.JournalError, "nothing will be changed", "the journal can be written again")
+}
+
+// warnings may be called from any goroutine in a loop of node scope, which records nothing.
+func (s *Sidecar) warnings() []string {
+	warnings := []string{}
+	if warner, ok := s.options.Engine.(engine.Warner); ok && s == s.host {
+		warnings = append(warnings, warner.Warnings()...)
+	}
+	if s.recordErr != nil {
+		warnings = append(warnings, "Nothing is being recorded: "+s.recordErr.Error())
+	}
+	s.refusedFiles.Range(func(name, cause any) bool {
+		warnings = append(warnings, fmt.Sprintf("The new file of %s is not used: %s", name, cause))
+		return true
+	})
+	if s.scope == plugins.NodeScope {
+		warnings = append(warnings, s.peers.ownWarnings()...)
+	}
+	return warnings
 }
 
 func (s *Sidecar) logChange(before, cause, failing, mended string) {

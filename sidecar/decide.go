@@ -121,7 +121,7 @@ func (s *Sidecar) situation(t *subject, now time.Time) guard.Situation {
 	judged := t.awaitingVerdict()
 	return guard.Situation{
 		Now: now, Topology: t.Topology, Nodes: s.look.nodes, Entry: &t.entry, Trend: &t.trend, Cluster: s.look.cluster,
-		Paused: s.journal.Pauses().Covers(t.Name), Restarts: len(r.Restarts), Trials: len(r.Trials), Lessons: r.Lessons,
+		Paused: s.pauses().Covers(t.Name), Restarts: len(r.Restarts), Trials: len(r.Trials), Lessons: r.Lessons,
 		Resized: r.Deployment.Resized, Adopted: r.Deployment.Adopted, Allowance: func() *guard.Allowance { return s.allowance(t) },
 		OnProbation: judged != nil && slices.ContainsFunc(judged.Targets, targets.Grows),
 	}

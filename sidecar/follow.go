@@ -5,6 +5,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -29,7 +30,10 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		s.look.subjects = append(s.look.subjects, t)
 		t.watch(now)
 		s.settle(t)
-		s.adopt(t)
+		if s.scope != plugins.NodeScope {
+			// A host's share of a topology changes with every rebalance.
+			s.adopt(t)
+		}
 		s.look.count(t)
 		t.findPhase(now, s.config)
 		t.addIntent()
@@ -77,6 +81,7 @@ func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *su
 		t.log.Info("found", "event", "topology", "reason", "found", "id", t.ID)
 	}
 	s.assign(t)
+	s.divideKnobs(t)
 	lapsed := func(at time.Time) bool { return now.Sub(at) >= budgetPeriod }
 	r.Seen, r.Restarts, r.Trials = now.Truncate(24*time.Hour), slices.DeleteFunc(r.Restarts, lapsed), slices.DeleteFunc(r.Trials, lapsed)
 	return t

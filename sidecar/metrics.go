@@ -6,10 +6,13 @@ import (
 	"net/http"
 	"runtime"
 	"runtime/metrics"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 	"github.com/weir-sidecar/weir/sidecar/internal/telemetry"
 )
 
@@ -22,6 +25,7 @@ var (
 	cycleFamily     = family("cycle_seconds", "How long the latest cycle took.")
 	engineFamily    = family("engine_up", "1 if the cluster was read in the latest cycle.")
 	journalFamily   = family("journal_up", "1 if the journal can be written.")
+	leaderFamily    = family("leader", "1 if this sidecar decides for whole topologies.")
 	goroutineFamily = family("goroutines", "Goroutines in the process.")
 	heapFamily      = family("heap_bytes", "Live heap of the process at the latest collection.")
 	swapsFamily     = family("swaps_total", "Changes of policy or configuration.", "result")
@@ -55,17 +59,22 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
-func (s *Sidecar) updateMetrics(took time.Duration) {
-	status := s.Status()
+func (s *Sidecar) updateMetrics(began time.Time) {
+	status, leads := s.latest(), s.scope != plugins.NodeScope
+	if !leads && s.peers.leader.Load() != nil {
+		return
+	}
 	s.metrics.Update(func(set setGauge) {
 		heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(heap)
-		set(cycleFamily, took.Seconds())
-		set(engineFamily, oneIf(status.EngineError == ""))
+		set(leaderFamily, oneIf(leads))
+		if leads {
+			set(engineFamily, oneIf(status.EngineError == ""))
+		}
 		set(journalFamily, oneIf(status.JournalError == ""))
 		set(goroutineFamily, float64(runtime.NumGoroutine()))
 		set(heapFamily, float64(heap[0].Value.Uint64()))
-		for _, r := range s.lineup.Load().Runners() {
+		for _, r := range slices.DeleteFunc(s.lineup.Load().Runners(), func(r *roster.Runner) bool { return !leads && !s.asks(r) }) {
 			h, digest := r.Health(), cmp.Or(r.Digest[:min(len(r.Digest), 12)], "builtin")
 			set(policyUpFamily, oneIf(h.Failure == nil), r.Name, digest)
 			set(policyCallFamily, h.Took.Seconds(), r.Name, digest)
@@ -76,11 +85,12 @@ func (s *Sidecar) updateMetrics(took time.Duration) {
 		}
 		// The last readings stay in the status, with their age. Here they would pass for fresh.
 		for name, t := range status.Topologies {
-			if status.EngineError == "" {
-				set(pausedFamily, oneIf(s.journal.Pauses().Covers(name)), name)
+			if status.EngineError == "" && leads {
+				set(pausedFamily, oneIf(s.pauses().Covers(name)), name)
 				reportTopology(set, name, t)
 			}
 		}
+		set(cycleFamily, time.Since(began).Seconds())
 	}, func(name string) bool { return status.Topologies[name].ID != "" })
 }
 
@@ -105,6 +115,12 @@ func reportTopology(set setGauge, name string, t api.Topology) {
 	}
 	for _, shadow := range t.Shadows {
 		set(disagreeFamily, float64(shadow.Disagreed), name, shadow.Policy)
+	}
+}
+
+func (s *Sidecar) countCycle(result string) {
+	if s.scope != plugins.NodeScope {
+		s.metrics.Count(cyclesFamily, result)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/rcrowley/go-metrics"
 
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/coordinator"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -27,6 +28,9 @@ type Options struct {
 	// Store takes the place of the journal's file. Config.StateDir still holds the
 	// tokens, the recording and the copies of policies.
 	Store Store
+	// Coordinator makes this sidecar one of a cluster, and keeps the journal in place of Store.
+	// Config.Cluster must be set with it, and its ZooKeeper is not read.
+	Coordinator coordinator.Coordinator
 	// Metrics gets counters and gauges named "weir.…", for as long as Run runs. Two
 	// sidecars that share a registry each need a prefixed child of it.
 	Metrics metrics.Registry

@@ -61,6 +61,9 @@ func (s *Sidecar) startPolicies(ctx context.Context) error {
 	s.storeChoices(first)
 	s.lineup.Store(first)
 	s.configureRecorder()
+	if s.restIdlePolicies(first); s.peers != nil {
+		s.peers.keepCopies(s.scope, s.digestsInUse(first))
+	}
 	return nil
 }
 

@@ -90,7 +90,7 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 				s, stop = start(r, c, w)
 			}
 			if cycle == pauseAt || cycle == pauseAt+20 {
-				_, err := s.setPaused(caller{}, "", cycle == pauseAt)
+				_, err := s.setPaused(context.Background(), caller{}, "", cycle == pauseAt)
 				check(r, err)
 			}
 			if policy == "puppet" {

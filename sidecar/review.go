@@ -21,6 +21,9 @@ func (s *Sidecar) review(t *subject) {
 	r.Lessons = slices.DeleteFunc(r.Lessons, func(l judge.Lesson) bool { return l.Outlived(now, t.Topology, &t.trend) })
 	t.dropStaleUndo(now)
 	s.watchForEviction(t)
+	if s.scope == plugins.NodeScope {
+		leaveUnjudged(lastAction(r), "One host cannot see what it did for the topology.")
+	}
 	if a := t.awaitingVerdict(); a != nil {
 		v, reached := judge.Judge(s.caseOf(t, a))
 		if !reached {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -25,11 +26,16 @@ type route struct {
 	handle func(http.ResponseWriter, *http.Request, caller)
 }
 
+// leadersRoutes are those that, in a cluster, the leader answers.
+func leadersRoutes() []string {
+	return []string{api.StatusPath, api.PoliciesPath, api.ExplainPath, api.HistoryPath, api.ScalePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath}
+}
+
 func (s *Sidecar) routes() []route {
 	pause := func(paused bool) func(context.Context, caller, api.Pause) (api.PauseState, error) {
 		// Not in the loop, which may be waiting for a cluster in trouble.
-		return func(_ context.Context, c caller, request api.Pause) (api.PauseState, error) {
-			return s.setPaused(c, request.Topology, paused)
+		return func(ctx context.Context, c caller, request api.Pause) (api.PauseState, error) {
+			return s.setPaused(ctx, c, request.Topology, paused)
 		}
 	}
 	return []route{
@@ -54,6 +60,9 @@ func (s *Sidecar) routes() []route {
 		post(api.RollbackPath, "Go back to a topology's previous policy, file and options", tokenHolder, s.rollback),
 		post(api.ReloadPath, "Read the configuration again; for the operator only", operator, func(ctx context.Context, _ caller, _ api.Reload) (api.Reloaded, error) {
 			notes, err := s.Reload(ctx)
+			if err == nil && s.peers != nil {
+				notes, err = s.peers.reloadOthers(ctx, notes)
+			}
 			return api.Reloaded{Notes: append([]string{}, notes...)}, err
 		}),
 	}
@@ -69,6 +78,8 @@ func (s *Sidecar) handler() http.Handler {
 			w.Header().Set("X-Content-Type-Options", "nosniff")
 			if c, err := s.gate.Load().admit(r, route.needs); err != nil {
 				reply(w, nil, err)
+			} else if s.peers != nil && slices.Contains(leadersRoutes(), route.Path) {
+				s.peers.askLeader(w, r, c)
 			} else {
 				route.handle(w, r, c)
 			}
@@ -87,6 +98,9 @@ func (s *Sidecar) describeAPI(context.Context, caller) (map[string]any, error) {
 }
 
 func (s *Sidecar) ready(context.Context, caller) (api.Health, error) {
+	if s.peers != nil && s.peers.leader.Load() == nil {
+		return api.Health{OK: true}, s.peers.following()
+	}
 	status := s.Status()
 	switch _, read := status.TakenAt.Get(); {
 	case !read || status.EngineError != "":

@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -93,7 +94,7 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "scale":
 		return p.scale(args)
 	case "pause", "resume":
-		_, err = p.sidecar.setPaused(caller{}, rest, verb == "pause")
+		_, err = p.sidecar.setPaused(context.Background(), caller{}, rest, verb == "pause")
 	case "history":
 		p.history()
 	case "explain":

@@ -19,7 +19,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-// server is the API.
+// server is the API, or the port for other sidecars.
 type server struct {
 	listener    net.Listener
 	handler     http.Handler
@@ -70,20 +70,27 @@ func serverTLS(files *config.TLS) (*tls.Config, error) {
 
 func (s *server) close() {
 	_ = s.listener.Close()
-	_ = os.Remove(s.addressFile)
+	if s.addressFile != "" {
+		_ = os.Remove(s.addressFile)
+	}
 }
 
 func (s *server) serve(ctx context.Context) error {
 	var connections sync.WaitGroup
 	web := &http.Server{
-		Handler: s.handler, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// A handler that takes its connection over outlasts it here.
+			connections.Add(1)
+			defer connections.Done()
+			s.handler.ServeHTTP(w, r)
+		}), ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:
 				connections.Add(1)
-			case http.StateClosed:
+			case http.StateClosed, http.StateHijacked:
 				connections.Done()
 			default:
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/pool"
 
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -28,17 +29,19 @@ import (
 
 // Sidecar manages the topologies of one cluster. Run or Drive may be called once.
 type Sidecar struct {
-	options Options
-	log     *slog.Logger
-	events  *events.Hub
-	metrics *telemetry.Registry
+	*common
+	// In a cluster, the sidecar that New returns runs the loop of node scope. For each spell
+	// as the leader it makes another, with the loop of topology scope.
+	scope   plugins.Scope
+	engine  engine.Engine
 	library *roster.Library
 	idle    roster.Catalogue
+	// term is set in a leader.
+	term *term
 
 	// These may be read from any goroutine.
 	status atomic.Pointer[api.Status]
 	lineup atomic.Pointer[roster.Lineup]
-	gate   atomic.Pointer[gate]
 	// refusedFiles holds, by the policy's name, why its new file is not in use.
 	refusedFiles sync.Map
 	// commands are run by the loop, between cycles, until it has ended.
@@ -49,8 +52,6 @@ type Sidecar struct {
 	publishing sync.Mutex
 	// acting is held from the last check of the pauses until the engine has answered.
 	acting sync.Mutex
-	// swapping is held from building the next lineup until the last is retired.
-	swapping sync.Mutex
 
 	// The rest is the loop's own.
 	config     config.Config
@@ -67,29 +68,73 @@ type Sidecar struct {
 	calls   conc.WaitGroup
 }
 
+// common is what the loops of one process share.
+type common struct {
+	options Options
+	log     *slog.Logger
+	events  *events.Hub
+	metrics *telemetry.Registry
+	gate    atomic.Pointer[gate]
+	// host is the sidecar that New returned. Its journal has the pauses.
+	host *Sidecar
+	// peers is nil for a sidecar on its own.
+	peers *peers
+	// swapping is held from building the next lineup until the last is retired.
+	swapping sync.Mutex
+}
+
 // New checks the options and returns a sidecar that has not started anything.
 func New(options Options) (*Sidecar, error) {
-	if options.Engine == nil {
+	switch {
+	case options.Engine == nil:
 		return nil, errors.New("a sidecar needs an engine")
+	case (options.Coordinator == nil) != (options.Config.Cluster == nil):
+		return nil, errors.New("a sidecar of a cluster needs both Config.Cluster and a Coordinator")
+	case options.Coordinator != nil && options.Store != nil:
+		return nil, errors.New("a cluster's journal is with its Coordinator, and cannot be in a Store")
 	}
 	if err := options.Config.Validate(); err != nil {
 		return nil, err
 	}
 	hub := &events.Hub{}
+	c := &common{
+		options: options, events: hub, metrics: telemetry.New(options.Metrics),
+		log: slog.New(slog.NewMultiHandler(cmp.Or(options.Log, slog.New(slog.DiscardHandler)).Handler(), hub.Handler())),
+	}
+	if c.host = c.newLoop(options.Config, options.Engine); options.Coordinator != nil {
+		c.peers = newPeers(c)
+		c.host.scope, c.host.engine = plugins.NodeScope, c.peers.localEngine()
+	}
+	return c.host, nil
+}
+
+func (c *common) newLoop(settings config.Config, e engine.Engine) *Sidecar {
 	s := &Sidecar{
-		options: options, config: options.Config, events: hub, metrics: telemetry.New(options.Metrics), journal: journal.InMemory(),
-		log:      slog.New(slog.NewMultiHandler(cmp.Or(options.Log, slog.New(slog.DiscardHandler)).Handler(), hub.Handler())),
+		common: c, engine: e, config: settings, journal: journal.InMemory(), library: roster.NewLibrary(c.options.Builtins, "", c.log),
 		commands: make(chan func(context.Context)), ended: make(chan struct{}),
 		asked: map[*roster.Runner]bool{}, answers: make(chan response),
 	}
-	s.library = roster.NewLibrary(options.Builtins, "", s.log)
 	s.lineup.Store(&roster.Lineup{})
-	s.status.Store(&api.Status{Paused: describePauses(journal.Pauses{}), Warnings: []string{}, Topologies: map[string]api.Topology{}})
-	return s, nil
+	s.status.Store(emptyStatus())
+	return s
 }
 
-// Status returns the state after the latest cycle. The caller must not change it.
-func (s *Sidecar) Status() api.Status { return *s.status.Load() }
+func emptyStatus() *api.Status {
+	return &api.Status{Paused: describePauses(journal.Pauses{}), Warnings: []string{}, Topologies: map[string]api.Topology{}}
+}
+
+// Status returns the state after the latest cycle. The caller must not change it. In a
+// cluster only the leader's has topologies; the API of any sidecar gives that one.
+func (s *Sidecar) Status() api.Status {
+	if s.peers != nil {
+		return s.peers.status()
+	}
+	return s.latest()
+}
+
+func (s *Sidecar) latest() api.Status { return *s.status.Load() }
+
+func (c *common) pauses() journal.Pauses { return c.host.journal.Pauses() }
 
 // Run serves the API and decides at each interval until ctx ends. An engine that
 // cannot be reached is tried again at each. Nothing that it starts outlives it.
@@ -104,43 +149,72 @@ func (s *Sidecar) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer server.close()
+	tasks := []task{server.serve, running(s.options.Engine), endless(s.pushMetrics)}
+	if s.peers != nil {
+		forPeers, err := s.peers.listen()
+		if err != nil {
+			return err
+		}
+		defer forPeers.close()
+		tasks = s.peers.tasks(server, forPeers)
+	}
 	if err := s.startPolicies(ctx); err != nil {
 		return err
 	}
-	s.realTime = true
 	s.log.Info("started", "api", server.listener.Addr().String(), "interval", s.config.Interval)
+	return s.runWith(ctx, tasks...)
+}
 
-	tasks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
-	tasks.Go(server.serve)
-	if runner, ok := s.options.Engine.(engine.Runner); ok {
-		tasks.Go(func(ctx context.Context) error {
+// task runs until its context ends. An error ends the others.
+type task func(context.Context) error
+
+func endless(work func(context.Context)) task {
+	return func(ctx context.Context) error {
+		work(ctx)
+		return nil
+	}
+}
+
+func running(e engine.Engine) task {
+	return func(ctx context.Context) error {
+		if runner, ok := e.(engine.Runner); ok {
 			if err := runner.Run(ctx); ctx.Err() == nil {
 				return errors.Join(errors.New("the engine stopped"), err)
 			}
-			return nil
-		})
+		}
+		return nil
 	}
-	for _, task := range []func(context.Context){s.loop, s.watchFiles, s.pushMetrics} {
-		tasks.Go(func(ctx context.Context) error {
-			task(ctx)
-			return nil
-		})
+}
+
+func (s *Sidecar) runWith(ctx context.Context, others ...task) error {
+	s.realTime = true
+	tasks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	for _, t := range append(others, endless(s.loop), endless(s.watchFiles)) {
+		tasks.Go(t)
 	}
 	return tasks.Wait()
 }
 
-func (s *Sidecar) openState() error {
-	opened, err := journal.Open(s.config.StateDir, s.options.Store)
+func (s *Sidecar) openState() (err error) {
+	var opened *journal.Journal
+	switch dir := s.config.StateDir; s.scope {
+	case plugins.NodeScope:
+		opened, err = journal.OpenNode(dir)
+	case plugins.TopologyScope:
+		opened, err = journal.OpenShared(dir, s.term.session)
+	default:
+		opened, err = journal.Open(dir, s.options.Store)
+	}
 	if err != nil {
 		return err
 	}
 	s.journal, s.library = opened, roster.NewLibrary(s.options.Builtins, filepath.Join(s.config.StateDir, "policies"), s.log)
 	s.library.Remember(opened.States)
-	if size := s.config.Recording.MaxMB; size > 0 {
+	if size := s.config.Recording.MaxMB; size > 0 && s.scope != plugins.NodeScope {
 		s.recorder = recording.NewWriter(filepath.Join(s.config.StateDir, recording.Folder), int64(size)<<20)
 	}
 	s.save()
-	s.publish(s.Status())
+	s.publish(s.latest())
 	return nil
 }
 
@@ -166,6 +240,9 @@ func (s *Sidecar) loop(ctx context.Context) {
 	interval := s.config.Interval
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
+	if s.term != nil {
+		s.peers.awaitHosts(ctx)
+	}
 	// The status and the log carry a cycle's error.
 	_ = s.cycle(ctx)
 	for {
@@ -206,9 +283,12 @@ var errStopped = errors.New("the sidecar is not running")
 // and for an engine whose clock moves when it is observed.
 func (s *Sidecar) Drive(ctx context.Context, more func(api.Status) bool) error {
 	defer s.stop()
+	if s.peers != nil {
+		return errors.New("only a sidecar on its own can be driven")
+	}
 	err := s.startPolicies(ctx)
 	for err == nil {
-		if err = s.cycle(ctx); err == nil && !more(s.Status()) {
+		if err = s.cycle(ctx); err == nil && !more(s.latest()) {
 			break
 		}
 	}

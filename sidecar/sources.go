@@ -9,6 +9,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -18,7 +19,7 @@ func gaugePatience(interval time.Duration) time.Duration { return min(interval/6
 
 // gauge adds to a snapshot what waits outside of its spouts.
 func (s *Sidecar) gauge(ctx context.Context, snapshot in.Snapshot) {
-	if s.options.Gauge == nil {
+	if s.options.Gauge == nil || s.scope == plugins.NodeScope {
 		return
 	}
 	var readers []engine.Reader
@@ -41,7 +42,7 @@ func (s *Sidecar) readersOf(t *in.Topology) (readers []engine.Reader) {
 			continue
 		}
 		var found bool
-		if subscriber, ok := s.options.Engine.(engine.Subscriber); ok {
+		if subscriber, ok := s.engine.(engine.Subscriber); ok {
 			r.Subscription, found = subscriber.Subscription(t.ID, r.Spout.Name)
 		}
 		if source, given := entry.Sources[r.Spout.Name]; given || found {

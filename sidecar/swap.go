@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 )
@@ -27,8 +28,11 @@ func (s *Sidecar) swap(ctx context.Context, edit func(*roster.Plan, *roster.Line
 	if old.Choices == nil || s.gate.Load() == nil {
 		return nil, errStopped
 	}
-	alive := s.Status().Topologies
-	plan := roster.Plan{Config: old.Config, Choices: maps.Clone(old.Choices), Alive: func(name string) bool { return alive[name].ID != "" }}
+	alive := s.latest().Topologies
+	plan := roster.Plan{Config: old.Config, Choices: maps.Clone(old.Choices), Alive: func(name string) bool {
+		// In node scope, choices are the leader's to refuse.
+		return alive[name].ID != "" && s.scope != plugins.NodeScope
+	}}
 	if err := edit(&plan, old); err != nil {
 		return nil, err
 	}
@@ -48,7 +52,11 @@ func (s *Sidecar) swap(ctx context.Context, edit func(*roster.Plan, *roster.Line
 		next.Discard(old)
 		return nil, err
 	}
-	if s.library.Retire(old, next); inUse != nil {
+	s.library.Retire(old, next)
+	if s.restIdlePolicies(next); s.peers != nil {
+		inUse = s.peers.keepCopies(s.scope, inUse)
+	}
+	if inUse != nil {
 		s.library.Prune(inUse)
 	}
 	return notes, nil
@@ -68,7 +76,7 @@ func (s *Sidecar) switchTo(next *roster.Lineup, access *gate, isChoice bool) (ma
 	for _, t := range s.look.subjects {
 		s.assign(t)
 	}
-	status := s.Status()
+	status := s.latest()
 	status.Topologies = s.describeLook()
 	s.publish(status)
 	return s.digestsInUse(next), nil
@@ -87,7 +95,11 @@ func (s *Sidecar) assign(t *subject) {
 		t.cast, t.decision, t.shadows = roster.Cast{}, nil, nil
 		return
 	}
-	t.cast = s.lineup.Load().For(t.Name, t.entry)
+	lineup := s.lineup.Load()
+	if t.cast = lineup.For(t.Name, t.entry); s.scope == plugins.NodeScope {
+		// Shadows run on the leader. The choice is kept here too, for a start without one.
+		t.cast.Shadows, t.record.Choice = nil, lineup.Choices[t.Name]
+	}
 	if r := t.record; t.cast.Err == nil && !r.Policy.Equal(t.cast.Selection) {
 		if r.Previous, r.Policy = r.Policy, t.cast.Selection; r.Previous.Name != "" {
 			t.log.Info("Its policy is now "+describeSelection(r.Policy)+".", "event", "policy", "reason", "swapped")
@@ -123,6 +135,20 @@ func (s *Sidecar) digestsInUse(lineup *roster.Lineup) map[string]bool {
 // Reload takes the configuration anew from Options.Reread, while Run runs. All of it
 // takes effect between two cycles, or none does. The notes say what became of policies' state.
 func (s *Sidecar) Reload(ctx context.Context) (notes []string, err error) {
+	if s.peers != nil {
+		notes, err = s.peers.reload(ctx)
+	} else {
+		notes, err = s.reload(ctx)
+	}
+	if err != nil {
+		s.log.Error("The configuration stays as it was: "+err.Error(), "event", "reload", "reason", "refused")
+	} else {
+		s.log.Info(strings.TrimSpace("The configuration was read again. "+strings.Join(notes, " ")), "event", "reload", "reason", "reloaded")
+	}
+	return notes, err
+}
+
+func (s *Sidecar) reload(ctx context.Context) (notes []string, err error) {
 	if s.options.Reread == nil {
 		return nil, badRequest("this sidecar has no configuration to read again")
 	}
@@ -145,11 +171,6 @@ func (s *Sidecar) Reload(ctx context.Context) (notes []string, err error) {
 		if without, failure := reload(false); failure == nil {
 			notes, err = slices.Concat(without, []string{fmt.Sprintf("A new file is not used: %v.", err)}), nil
 		}
-	}
-	if err != nil {
-		s.log.Error("The configuration stays as it was: "+err.Error(), "event", "reload", "reason", "refused")
-	} else {
-		s.log.Info(strings.TrimSpace("The configuration was read again. "+strings.Join(notes, " ")), "event", "reload", "reason", "reloaded")
 	}
 	return notes, err
 }
@@ -174,6 +195,7 @@ func fixedKeys(was, now *config.Config) error {
 	}{
 		{"engine", was.Engine, now.Engine}, {"state_dir", was.StateDir, now.StateDir}, {"listen", was.Listen, now.Listen},
 		{"tls", was.TLS, now.TLS}, {"recording", was.Recording, now.Recording}, {"graphite", was.Graphite, now.Graphite}, {"kafka", was.Kafka, now.Kafka},
+		{"cluster", was.Cluster, now.Cluster},
 	} {
 		if !reflect.DeepEqual(key.was, key.now) {
 			changed = append(changed, key.name)

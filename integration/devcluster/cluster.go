@@ -4,6 +4,7 @@
 package devcluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,7 +13,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
+
+	"github.com/weir-sidecar/weir/integration/internal/site"
 )
 
 var (
@@ -43,6 +47,8 @@ type Options struct {
 	SecuredKafka map[string]string
 	// Progress receives a line for each slow step. The default discards them.
 	Progress io.Writer
+	// Site is for Weir's own tests.
+	Site *site.Site
 }
 
 // Cluster is a running cluster.
@@ -53,9 +59,12 @@ type Cluster struct {
 	ProbeSocket string
 	// Kafka and SecuredKafka are the HOST:PORT of the broker's listeners, if it has them.
 	Kafka, SecuredKafka string
+	// ZooKeeper is its HOST:PORT. It is empty in a cluster that another program started.
+	ZooKeeper string
 	// Dir is the cluster's folder.
 	Dir string
 
+	site   *site.Site
 	state  state
 	keeper *keeper // nil if another process started the cluster
 }
@@ -73,7 +82,8 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err := checkSettings(opts.Settings); err != nil {
 		return nil, err
 	}
-	java, err := findTools()
+	layout := cmp.Or(opts.Site, &site.Site{})
+	java, err := findTools(cmp.Or(layout.JavaHome, os.Getenv("JAVA_HOME")))
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +92,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 		return nil, err
 	}
 
-	c := &Cluster{state: state{Format: stateFormat, ID: rand.Text(), Java: java}}
+	c := &Cluster{site: opts.Site, state: state{Format: stateFormat, ID: rand.Text(), Java: java}}
 	if opts.Dir == "" {
 		if opts.Dir, err = os.MkdirTemp("", "weir-cluster-"); err != nil {
 			return nil, err
@@ -104,7 +114,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 }
 
 func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
-	storm, err := stormRelease.fetch(ctx, opts.Progress)
+	storm, err := stormAt(cmp.Or(c.site, &site.Site{}).Version).fetch(ctx, opts.Progress)
 	if err != nil {
 		return err
 	}
@@ -112,9 +122,11 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	if err != nil {
 		return err
 	}
-	p := newPlan(base)
-	c.Nimbus = p.nimbus.address.String()
-	if !opts.NoProbe {
+	p := newPlan(base, c.site)
+	c.Nimbus, c.ZooKeeper = p.nimbuses[0].address.String(), p.zookeeper.address.String()
+	if c.site != nil {
+		c.ProbeSocket = c.site.ProbeSocket
+	} else if !opts.NoProbe {
 		if err := c.placeProbeSocket(); err != nil {
 			return err
 		}
@@ -125,7 +137,7 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	if err := c.writeDaemons(p, opts.Settings); err != nil {
 		return fmt.Errorf("write the daemons' settings in %s: %w", c.Dir, err)
 	}
-	daemons := append([]daemon{p.nimbus}, p.supervisors...)
+	daemons := slices.Concat(p.nimbuses, p.supervisors)
 	if opts.Kafka {
 		if err := c.writeKafka(ctx, p, opts); err != nil {
 			return err
@@ -145,7 +157,7 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	if err := c.launch(ctx, p, daemons); err != nil {
 		return err
 	}
-	if err := c.CheckConfined(); err != nil {
+	if err := c.CheckConfined(); err != nil && c.site == nil {
 		return err
 	}
 	c.state.Ready = true

@@ -1,13 +1,17 @@
 package devcluster
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weir-sidecar/weir/integration/internal/site"
 )
 
 const (
@@ -18,35 +22,48 @@ const (
 // daemon is one of the cluster's long-running JVMs. Its name is also its folder's.
 type daemon struct {
 	name    string
+	host    site.Host
 	address netip.AddrPort
 	slots   []int
 }
 
 // plan gives each daemon its address.
 type plan struct {
-	zookeeper, nimbus daemon
-	supervisors       []daemon
+	zookeeper             daemon
+	nimbuses, supervisors []daemon
 	// The broker's other listeners have the two ports after its own.
 	kafka daemon
 }
 
-func newPlan(port uint16) plan {
-	next := func() uint16 { port++; return port - 1 }
-	host := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	p := plan{
-		zookeeper: daemon{name: "zookeeper", address: netip.AddrPortFrom(host, next())},
-		nimbus:    daemon{name: "nimbus", address: netip.AddrPortFrom(host, next())},
+func newPlan(port uint16, layout *site.Site) (p plan) {
+	if layout == nil {
+		loopback := func(n int) site.Host {
+			address := netip.AddrFrom4([4]byte{127, 0, 0, byte(n)})
+			return site.Host{Name: address.String(), Address: address}
+		}
+		layout = &site.Site{Nimbuses: []site.Host{loopback(1)}}
+		for i := range supervisorCount {
+			// Storm tells machines apart by host name.
+			layout.Supervisors = append(layout.Supervisors, loopback(i+2))
+		}
 	}
-	for i := range supervisorCount {
-		// Storm tells machines apart by host name.
-		host = host.Next()
-		s := daemon{name: fmt.Sprintf("supervisor-%d", i+1), address: netip.AddrPortFrom(host, next())}
+	next := func() uint16 { port++; return port - 1 }
+	on := func(host site.Host, name string, port uint16) daemon {
+		return daemon{name: name, host: host, address: netip.AddrPortFrom(host.Address, port)}
+	}
+	p.zookeeper = on(layout.Nimbuses[0], "zookeeper", next())
+	p.nimbuses = []daemon{on(layout.Nimbuses[0], "nimbus", next())}
+	for i, host := range layout.Nimbuses[1:] {
+		p.nimbuses = append(p.nimbuses, on(host, fmt.Sprintf("nimbus-%d", i+2), p.nimbuses[0].address.Port()))
+	}
+	for i, host := range layout.Supervisors {
+		s := on(host, fmt.Sprintf("supervisor-%d", i+1), next())
 		for range slotsPerSupervisor {
 			s.slots = append(s.slots, int(next()))
 		}
 		p.supervisors = append(p.supervisors, s)
 	}
-	p.kafka = daemon{name: "kafka", address: netip.AddrPortFrom(p.nimbus.address.Addr(), next())}
+	p.kafka = on(layout.Nimbuses[0], "kafka", next())
 	return p
 }
 
@@ -54,19 +71,26 @@ func newPlan(port uint16) plan {
 // settings of clients.
 func (c *Cluster) writeDaemons(p plan, extra map[string]any) error {
 	shared := sharedSettings(p)
+	if c.site != nil {
+		delete(shared, "storm.thrift.transport")
+		delete(shared, "storm.messaging.transport")
+		maps.Copy(shared, c.site.Settings)
+	}
 	if err := writeYAML(c.home("conf", "storm.yaml"), merged(shared, extra)); err != nil {
 		return err
 	}
 	if err := c.writeZooKeeper(p.zookeeper); err != nil {
 		return err
 	}
-	nimbus := map[string]any{"storm.metricstore.rocksdb.location": filepath.Join(c.Dir, p.nimbus.name, "metrics")}
-	if c.ProbeSocket != "" {
-		nimbus["nimbus.topology.validator"] = "weir.storm.Installer"
-		nimbus["weir.probe.socket"] = c.ProbeSocket
-	}
-	if err := c.writeStormDaemon(p.nimbus, "org.apache.storm.daemon.nimbus.Nimbus", merged(shared, nimbus, extra)); err != nil {
-		return err
+	for _, n := range p.nimbuses {
+		own := map[string]any{"storm.metricstore.rocksdb.location": filepath.Join(c.Dir, n.name, "metrics")}
+		if c.ProbeSocket != "" {
+			own["nimbus.topology.validator"] = "weir.storm.Installer"
+			own["weir.probe.socket"] = c.ProbeSocket
+		}
+		if err := c.writeStormDaemon(n, "org.apache.storm.daemon.nimbus.Nimbus", merged(shared, own, extra)); err != nil {
+			return err
+		}
 	}
 	for _, s := range p.supervisors {
 		own := map[string]any{"supervisor.thrift.port": s.address.Port(), "supervisor.slots.ports": s.slots}
@@ -78,14 +102,15 @@ func (c *Cluster) writeDaemons(p plan, extra map[string]any) error {
 }
 
 func (c *Cluster) writeZooKeeper(d daemon) error {
-	err := c.writeRunScript(d,
+	layout := cmp.Or(c.site, &site.Site{})
+	err := c.writeRunScript(d, slices.Concat(layout.ZooKeeperJVM, []string{
 		"-Dzookeeper.forceSync=no", // the data does not outlive the cluster
-		"org.apache.storm.shade.org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg")
+		"org.apache.storm.shade.org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg"})...)
 	if err != nil {
 		return err
 	}
-	cfg := fmt.Sprintf("dataDir=./data\nclientPortAddress=%s\nclientPort=%d\ntickTime=2000\nmaxClientCnxns=0\nadmin.enableServer=false\n",
-		d.address.Addr(), d.address.Port())
+	cfg := fmt.Sprintf("dataDir=./data\nclientPortAddress=%s\nclientPort=%d\ntickTime=2000\nmaxClientCnxns=0\nadmin.enableServer=false\n%s",
+		d.address.Addr(), d.address.Port(), layout.ZooKeeperSettings)
 	return writeFiles(map[string][]byte{filepath.Join(c.Dir, d.name, "zoo.cfg"): []byte(cfg)})
 }
 
@@ -97,7 +122,7 @@ func (c *Cluster) writeStormDaemon(d daemon, class string, settings map[string]a
 	}
 	return writeYAML(conf, merged(settings, map[string]any{
 		"storm.local.dir":      filepath.Join(dir, "data"),
-		"storm.local.hostname": d.address.Addr().String(),
+		"storm.local.hostname": d.host.Name,
 	}))
 }
 
@@ -114,7 +139,12 @@ func (c *Cluster) writeScript(d daemon, script string) error {
 }
 
 func (c *Cluster) javaCommand(d daemon, args ...string) string {
-	words := slices.Concat([]string{c.state.Java, "-Xmx512m", "-Djava.io.tmpdir=" + filepath.Join(c.Dir, d.name, "tmp")}, args)
+	before := d.host.Enter
+	if c.site != nil && c.site.JavaHome != "" {
+		// A supervisor starts its workers with that one.
+		before = slices.Concat(before, []string{"env", "JAVA_HOME=" + c.site.JavaHome})
+	}
+	words := slices.Concat(before, []string{c.state.Java, "-Xmx512m", "-Djava.io.tmpdir=" + filepath.Join(c.Dir, d.name, "tmp")}, args)
 	for i, word := range words {
 		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
@@ -124,7 +154,7 @@ func (c *Cluster) javaCommand(d daemon, args ...string) string {
 // javaArgs are the options common to daemons and clients, with more entries for the class path.
 func (c *Cluster) javaArgs(classPath ...string) []string {
 	classPath = append([]string{c.home("lib", "*"), c.home("extlib", "*")}, classPath...)
-	return append(strings.Fields(jvmFlags),
+	return append(slices.Concat(strings.Fields(jvmFlags), cmp.Or(c.site, &site.Site{}).JVM),
 		"-Dstorm.home="+c.home(),
 		"-Dlog4j.configurationFile="+c.home("log4j2", "console.xml"),
 		"-cp", strings.Join(classPath, ":"))

@@ -110,7 +110,7 @@ func TestOnlyNimbusInstallsTheProbe(t *testing.T) {
 	for _, socket := range []string{"", "/run/probe.sock"} {
 		c := &Cluster{Dir: t.TempDir(), ProbeSocket: socket}
 		must(t, recreate(c.home("conf")))
-		must(t, c.writeDaemons(newPlan(20000), map[string]any{"topology.message.timeout.secs": 77}))
+		must(t, c.writeDaemons(newPlan(20000, nil), map[string]any{"topology.message.timeout.secs": 77}))
 		for _, name := range []string{"nimbus", "supervisor-2"} {
 			conf, err := os.ReadFile(filepath.Join(c.Dir, name, "storm.yaml"))
 			must(t, err)

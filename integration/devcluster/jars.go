@@ -1,6 +1,7 @@
 package devcluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed" // for the pom
@@ -30,11 +31,23 @@ type release struct {
 	libs          []string
 }
 
+func stormAt(version string) release {
+	r := stormRelease
+	r.version = cmp.Or(version, r.version)
+	return r
+}
+
+// Fetch fills the cache with a version of Storm, or with none given the usual one, so that a start needs no network.
+func Fetch(ctx context.Context, version string, progress io.Writer) error {
+	_, err := stormAt(version).fetch(ctx, progress)
+	return err
+}
+
 // findTools checks for the programs that Storm runs, and returns the java that supervisors will
 // pick for their workers.
-func findTools() (string, error) {
+func findTools(home string) (string, error) {
 	java, hint := "java", "java is not on the PATH: install a JDK, version 17 or later"
-	if home := os.Getenv("JAVA_HOME"); home != "" {
+	if home != "" {
 		java = filepath.Join(home, "bin", "java")
 		hint = fmt.Sprintf("JAVA_HOME is %s, which has no bin/java: point it at a JDK, version 17 or later", home)
 	}
@@ -58,7 +71,10 @@ func weirJars(opts Options) ([]string, error) {
 		}
 		dir = filepath.Join(filepath.Dir(exe), "..", "lib", "weir")
 	}
-	jars := []string{filepath.Join(dir, "weir-dev.jar")}
+	var jars []string
+	if opts.Site == nil {
+		jars = append(jars, filepath.Join(dir, "weir-dev.jar"))
+	}
 	if !opts.NoProbe {
 		jars = append(jars, filepath.Join(dir, "weir-storm.jar"))
 	}

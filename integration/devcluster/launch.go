@@ -36,6 +36,11 @@ func (c *Cluster) launch(ctx context.Context, p plan, others []daemon) error {
 		}
 	}
 	err := c.await(ctx, started, func() (bool, error) {
+		if c.site != nil {
+			// Its Nimbus may not answer a stranger.
+			return slices.ContainsFunc(p.nimbuses, func(d daemon) bool { return c.logged(d, "Accepting leadership") }) &&
+				!slices.ContainsFunc(p.supervisors, func(d daemon) bool { return !c.logged(d, "Starting supervisor with id") }), nil
+		}
 		// Nimbus answers with errors until it is elected.
 		info, err := clusterInfo(ctx, c.Nimbus)
 		return err == nil && info.hasLeader && info.supervisors == len(p.supervisors), nil
@@ -75,25 +80,49 @@ func (c *Cluster) await(ctx context.Context, daemons []daemon, ready func() (boo
 // listening looks at the cluster's own sockets rather than dialling, which a stranger on the same
 // port could answer.
 func (c *Cluster) listening(d daemon) (bool, error) {
+	if c.site != nil && d.name != "zookeeper" {
+		return true, nil
+	}
 	listeners, err := c.Listeners()
 	return slices.ContainsFunc(listeners, func(l Listener) bool { return l.Address == d.address }), err
 }
 
-// RestartNimbus kills Nimbus, starts it again, and returns once it leads. It needs a
-// cluster that this program started and has not detached.
-func (c *Cluster) RestartNimbus(ctx context.Context) error {
-	listeners, err := c.Listeners()
-	i := slices.IndexFunc(listeners, func(l Listener) bool { return l.Address.String() == c.Nimbus })
+func (c *Cluster) logged(d daemon, text string) bool {
+	log, _ := os.ReadFile(filepath.Join(c.Dir, d.name, "daemon.log"))
+	return strings.Contains(string(log), text)
+}
+
+// KillDaemon ends one by the name of its folder, such as "nimbus", "zookeeper" or "supervisor-1".
+// It needs a cluster that this program started and has not detached.
+func (c *Cluster) KillDaemon(ctx context.Context, name string) error {
+	members, err := c.state.Session.members()
+	dir := filepath.Join(c.Dir, name)
+	i := slices.IndexFunc(members, func(p process) bool {
+		return slices.Contains(p.list("cmdline"), "-Djava.io.tmpdir="+filepath.Join(dir, "tmp"))
+	})
 	if c.keeper == nil || i < 0 {
-		return errors.Join(errors.New("restart Nimbus: it is not this program's, or is not running"), err)
+		return errors.Join(fmt.Errorf("%s is not this program's, or is not running", name), err)
 	}
-	nimbus := daemon{name: "nimbus", address: listeners[i].Address}
-	err = syscall.Kill(listeners[i].PID, syscall.SIGKILL)
-	if err == nil {
-		err = poll(ctx, func() (bool, error) { return os.Remove(filepath.Join(c.Dir, nimbus.name, "exited")) == nil, nil })
+	if err := syscall.Kill(members[i].pid, syscall.SIGKILL); err != nil {
+		return err
 	}
+	return poll(ctx, func() (bool, error) { return os.Remove(filepath.Join(dir, "exited")) == nil, nil })
+}
+
+// StartDaemon starts one that KillDaemon has ended, and does not wait for it.
+func (c *Cluster) StartDaemon(name string) error {
+	if c.keeper == nil {
+		return fmt.Errorf("%s is not this program's", name)
+	}
+	return c.keeper.order(name)
+}
+
+// RestartNimbus kills Nimbus, starts it again, and returns once it leads.
+func (c *Cluster) RestartNimbus(ctx context.Context) error {
+	nimbus := daemon{name: "nimbus"}
+	err := c.KillDaemon(ctx, nimbus.name)
 	if err == nil {
-		err = c.keeper.order(nimbus.name)
+		err = c.StartDaemon(nimbus.name)
 	}
 	if err == nil {
 		err = c.await(ctx, []daemon{nimbus}, func() (bool, error) {

@@ -33,11 +33,15 @@ func checkSettings(settings map[string]any) error {
 
 // sharedSettings are what every daemon and client of the cluster reads.
 func sharedSettings(p plan) map[string]any {
+	var seeds []string
+	for _, n := range p.nimbuses {
+		seeds = append(seeds, n.host.Name)
+	}
 	return map[string]any{
-		"storm.zookeeper.servers":   []string{p.zookeeper.address.Addr().String()},
+		"storm.zookeeper.servers":   []string{p.zookeeper.host.Name},
 		"storm.zookeeper.port":      p.zookeeper.address.Port(),
-		"nimbus.seeds":              []string{p.nimbus.address.Addr().String()},
-		"nimbus.thrift.port":        p.nimbus.address.Port(),
+		"nimbus.seeds":              seeds,
+		"nimbus.thrift.port":        p.nimbuses[0].address.Port(),
 		"storm.thrift.transport":    "weir.dev.LoopbackThrift",
 		"storm.messaging.transport": "weir.dev.LoopbackMessaging",
 

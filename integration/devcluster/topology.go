@@ -48,7 +48,7 @@ func (c *Cluster) Submit(ctx context.Context, s Submission) error {
 		return err
 	}
 	// Storm's client would retry a dead Nimbus for a long time.
-	if _, err := clusterInfo(ctx, c.Nimbus); err != nil {
+	if _, err := clusterInfo(ctx, c.Nimbus); err != nil && c.site == nil {
 		return fmt.Errorf("submit %s: %w", s.Class, err)
 	}
 	cmd := exec.CommandContext(ctx, c.state.Java, slices.Concat(

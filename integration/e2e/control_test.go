@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,12 +16,6 @@ func submitOverloaded(t *testing.T, sidecar *rig.Sidecar, name string) *job {
 	return submit(t, sidecar, rig.Sample{Name: name, Class: samples.Pipeline, Rate: 250}, "--stage work:wait:10ms:1:12 --max-pending 100")
 }
 
-// rebalances goes by Nimbus's own log.
-func (j *job) rebalances(id string) int {
-	log := must(os.ReadFile(filepath.Join(shared.Cluster.Dir, "nimbus", "daemon.log")))(j.t)
-	return strings.Count(string(log), "TRANSITION: "+id+" REBALANCE ")
-}
-
 // endsWithOneRebalance waits until the growth is judged and the source is empty.
 func (j *job) endsWithOneRebalance() {
 	j.t.Helper()
@@ -32,7 +24,7 @@ func (j *job) endsWithOneRebalance() {
 	})
 	check(j.t, j.SetRate(0))
 	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool { return r.Offered > 0 && r.Completed == r.Offered })
-	if n := j.rebalances(end.ID); n != 1 || len(end.Actions) != 1 || end.Actions[0].Verdict != "helped" {
+	if n := shared.Rebalances(end.ID); n != 1 || len(end.Actions) != 1 || end.Actions[0].Verdict != "helped" {
 		j.t.Errorf("%d rebalances: %+v", n, end.Actions)
 	}
 }

@@ -63,7 +63,7 @@ func TestSomeoneElsesRebalanceIsAdopted(t *testing.T) {
 	other := storm.New(storm.Options{Nimbus: []string{shared.Cluster.Nimbus}})
 	defer other.Close()
 	check(t, other.Apply(bounded(t), engine.Change{Topology: before.ID, Drain: time.Second, Targets: []in.Target{{Knob: in.Executors, Subject: "work", From: 1, To: 6}}}))
-	if held := j.awaitReason("hands_off"); len(held.Actions) != 1 || held.Actions[0].By != "outside" || j.rebalances(held.ID) != 1 {
+	if held := j.awaitReason("hands_off"); len(held.Actions) != 1 || held.Actions[0].By != "outside" || shared.Rebalances(held.ID) != 1 {
 		t.Errorf("actions %+v", held.Actions)
 	}
 }
@@ -76,7 +76,7 @@ func TestGrowthAgainstAnOutsideLimitIsUndone(t *testing.T) {
 	if undone.Actions[0].Verdict != "external_limit" || undone.Actions[1].By != "undo" || undone.Executors["split"] != 1 {
 		t.Errorf("executors %v after %+v", undone.Executors, undone.Actions)
 	}
-	if held := j.awaitReason("external_limit"); j.rebalances(held.ID) != 2 {
+	if held := j.awaitReason("external_limit"); shared.Rebalances(held.ID) != 2 {
 		t.Errorf("actions %+v", held.Actions)
 	}
 }

@@ -82,4 +82,8 @@
       </exclusions>
     </dependency>
   </dependencies>
+  <properties>
+    <maven.compiler.release>8</maven.compiler.release>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
+  </properties>
 </project>

@@ -14,6 +14,12 @@
   <artifactId>weir-samples</artifactId>
   <description>Ordinary Storm topologies for the demo, tests and benchmarks.</description>
 
+  <properties>
+    <!-- Storm 2.4 runs on Java 8. Only the sample that reads from Kafka needs more. -->
+    <maven.compiler.release>8</maven.compiler.release>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.storm</groupId>

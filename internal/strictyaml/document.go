@@ -49,6 +49,12 @@ func (d *Document) Has(path string) bool {
 	return p != nil && p.set
 }
 
+// Mentions reports whether the file has the key, even without a value.
+func (d *Document) Mentions(path string) bool {
+	p := d.places[path]
+	return p != nil && p.node != nil
+}
+
 // Faulty reports whether the key or anything beneath it has a fault, or lies in a value
 // that could not be decoded. A check that compares several keys asks this first.
 func (d *Document) Faulty(path string) bool {

@@ -3,6 +3,7 @@ package strictyaml
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -11,11 +12,30 @@ import (
 
 // Read is [Decode] for the file at path. A file that cannot be read is an [*Error] too.
 func Read(path string, into any, defaults ...any) (*Document, error) {
+	return read(path, into, false, defaults)
+}
+
+// ReadForeign is [Read] for another program's file, of which into is a struct with a few top-level
+// keys. All others are passed over, and of a key that comes twice the last counts, as in Java.
+func ReadForeign(path string, into any) (*Document, error) { return read(path, into, true, nil) }
+
+func read(path string, into any, foreign bool, defaults []any) (*Document, error) {
 	data, err := text.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, &Error{Faults: []Fault{{File: path, Message: err.Error()}}}
 	}
-	return Decode(path, data, into, defaults...)
+	return decode(path, data, into, foreign, defaults)
+}
+
+func keepOnly(mapping *yaml.Node, keys []string) {
+	var kept []*yaml.Node
+	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
+		key := mapping.Content[i]
+		if at := slices.Index(keys, key.Value); at >= 0 {
+			keys, kept = slices.Delete(keys, at, at+1), append(kept, key, mapping.Content[i+1])
+		}
+	}
+	mapping.Content = kept
 }
 
 // Decode fills what into points to from data, which faults will call name.
@@ -27,6 +47,10 @@ func Read(path string, into any, defaults ...any) (*Document, error) {
 // List items, map values and pointer targets have no earlier value. Each starts as a
 // copy of the value of its type among defaults, if there is one.
 func Decode(name string, data []byte, into any, defaults ...any) (*Document, error) {
+	return decode(name, data, into, false, defaults)
+}
+
+func decode(name string, data []byte, into any, foreign bool, defaults []any) (*Document, error) {
 	target := reflect.ValueOf(into)
 	if target.Kind() != reflect.Pointer || target.IsNil() {
 		return nil, fmt.Errorf("cannot decode %s into %T, which points to nothing", name, into)
@@ -35,6 +59,9 @@ func Decode(name string, data []byte, into any, defaults ...any) (*Document, err
 	if fault != nil {
 		fault.File = name
 		return nil, &Error{Faults: []Fault{*fault}}
+	}
+	if foreign && root.Kind == yaml.MappingNode {
+		keepOnly(root, keysOf(fieldsOf(target.Type().Elem())))
 	}
 
 	doc := &Document{file: name, places: map[string]*place{"": {node: root}}, reported: map[report]bool{}}

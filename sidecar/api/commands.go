@@ -56,7 +56,7 @@ type Pauses struct {
 // PauseState is the answer to Pause.
 type PauseState struct {
 	Pauses
-	// Warning is set if it could not be stored, and so ends with the sidecar.
+	// Warning is set if it could not be stored, or not all sidecars of a cluster could be told.
 	Warning string `json:"warning,omitempty"`
 }
 

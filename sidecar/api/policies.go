@@ -118,11 +118,13 @@ type Health struct {
 // and is cut off if it falls far behind.
 type Event struct {
 	At time.Time `json:"at"`
-	// Kind is topology, decision, action, verdict, pause, policy, reload or health. More may come.
+	// Kind is topology, decision, action, verdict, pause, policy, reload, leader or health. More may come.
 	Kind     string `json:"kind"`
 	Topology string `json:"topology,omitempty"`
 	Reason   string `json:"reason"`
 	Text     string `json:"text"`
+	// Sidecar is where it happened, if that was another of the cluster.
+	Sidecar string `json:"sidecar,omitempty"`
 }
 
 // Intent is an action that the guard has passed, and that has not been sent.

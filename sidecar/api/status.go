@@ -33,6 +33,27 @@ type Status struct {
 	Paused       Pauses              `json:"paused"`
 	Warnings     []string            `json:"warnings"`
 	Topologies   map[string]Topology `json:"topologies"`
+	// Sidecars are those of a cluster, in the order in which they would lead. Now is the
+	// time on the clock that they share, which all other times are on too.
+	Sidecars []Sidecar `json:"sidecars,omitempty"`
+	Now      time.Time `json:"now,omitzero"`
+}
+
+// Sidecar is one of a cluster's.
+type Sidecar struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	Version string `json:"version"`
+	Leader  bool   `json:"leader"`
+	// Heard is set if the leader has its reports and its workers' readings.
+	Heard bool `json:"heard"`
+}
+
+// Host is what a policy of node scope does for a topology on one host.
+type Host struct {
+	Sidecar  string    `json:"sidecar"`
+	Decision *Decision `json:"decision"`
+	Actions  []Action  `json:"actions"`
 }
 
 // Topology is one topology, its readings, and what was decided.
@@ -67,6 +88,7 @@ type Topology struct {
 	Actions      []Action `json:"actions"`
 	RestartLoses []string `json:"restart_loses"`
 	Notes        []string `json:"notes"`
+	Hosts        []Host   `json:"hosts,omitempty"`
 }
 
 // Worker is one process of a topology.
@@ -128,6 +150,8 @@ type Action struct {
 	// Number rises with each action of any topology.
 	Number     uint64 `json:"number"`
 	TopologyID string `json:"topology_id"`
+	// Sidecar names the one that did it in node scope. Each numbers its own.
+	Sidecar string `json:"sidecar,omitempty"`
 	// By is policy, operator, undo, revert or outside.
 	By     string `json:"by"`
 	Policy string `json:"policy,omitempty"`

@@ -10,21 +10,23 @@ import (
 	"unicode"
 )
 
-const nimbusPort = "6627"
+const nimbusPort, zooKeeperPort = "6627", "2181"
 
 // NimbusAddress checks a Nimbus's address and returns it as host:port, with port 6627
 // if it has none.
-func NimbusAddress(address string) (string, error) {
+func NimbusAddress(address string) (string, error) { return withPort(address, nimbusPort) }
+
+func withPort(address, usual string) (string, error) {
 	address = strings.TrimSpace(address)
 	switch {
 	case strings.Contains(address, "/"):
 		return "", fmt.Errorf("%q is not an address; write HOST or HOST:PORT, without a scheme or path", address)
 	case strings.ContainsAny(address, ",; "):
-		return "", fmt.Errorf("%q is not one address; write several as a list, [a:6627, b:6627]", address)
+		return "", fmt.Errorf("%q is not one address; write several as a list, [a:%s, b:%[2]s]", address, usual)
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		host, port = address, nimbusPort
+		host, port = address, usual
 		if inner, ok := strings.CutPrefix(address, "["); ok {
 			host = strings.TrimSuffix(inner, "]")
 		}
@@ -58,7 +60,7 @@ func checkListen(address string, secured bool) error {
 		return errors.New("the port must be a number from 0 to 65535")
 	}
 	if !secured && !isLoopback(address) {
-		return fmt.Errorf("%q is not on loopback, and the API has no TLS; add tls, or write 127.0.0.1:%s", address, port)
+		return fmt.Errorf("%q is not on loopback, and has no TLS; add tls, or write 127.0.0.1:%s", address, port)
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ const version = 1
 type Config struct {
 	Version int    `yaml:"version"`
 	Engine  Engine `yaml:"engine"`
+	// Cluster is nil for a sidecar on its own.
+	Cluster *Cluster `yaml:"cluster"`
 	// Interval is the time between decisions.
 	Interval time.Duration `yaml:"interval"`
 	// WarmUp is how much of an executor's start is left out of the readings.
@@ -44,18 +46,6 @@ type Engine struct {
 	Storm     *Storm     `yaml:"storm"`
 	Heron     *Heron     `yaml:"heron"`
 	Simulator *Simulator `yaml:"simulator"`
-}
-
-// Storm locates a Storm cluster.
-type Storm struct {
-	// Nimbus lists the seeds, each as host:port once validated.
-	Nimbus []string `yaml:"nimbus"`
-	// Config is a storm.yaml to take the seeds from. It is not supported yet.
-	Config string `yaml:"config"`
-	// Timeout bounds each request to Nimbus.
-	Timeout time.Duration `yaml:"timeout"`
-	// ProbeSocket is where probes report. Empty means the path in Nimbus's settings.
-	ProbeSocket string `yaml:"probe_socket"`
 }
 
 // Heron locates a Heron cluster. It is not supported yet.
@@ -179,11 +169,6 @@ func Default() Config {
 		Recording: Recording{MaxMB: 100},
 		Kafka:     Kafka{Discover: true, Timeout: 5 * time.Second},
 	}
-}
-
-// DefaultStorm returns the settings for a Storm cluster with the given seeds.
-func DefaultStorm(nimbus ...string) *Storm {
-	return &Storm{Nimbus: nimbus, Timeout: 5 * time.Second}
 }
 
 // DefaultTopology returns an entry for the topologies that match the pattern.

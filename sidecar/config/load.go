@@ -1,8 +1,7 @@
 package config
 
 import (
-	"path/filepath"
-	"strings"
+	"errors"
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 )
@@ -36,6 +35,7 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 		v.Faultf("engine", "an engine is required, such as engine: {storm: {nimbus: [localhost:6627]}}")
 	}
 	v.resolvePaths(&c, path)
+	stormFaults := v.takeStormYAML(&c)
 	v.config(&c)
 	for i, t := range c.Topologies {
 		entry := item("topologies", i)
@@ -46,6 +46,9 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 			c.Warnings = append(c.Warnings, v.Notef(entry+".also", "ignored: this version of Weir runs only %s here", t.Policy))
 		}
 	}
+	if v.Mentions("cluster") && c.Cluster == nil {
+		v.Faultf("cluster", `it is empty, which could leave several sidecars each acting alone; write "cluster: {}", or remove it`)
+	}
 	if len(c.Tenants) > 0 && c.Engine.Storm != nil && !v.Has("kafka.discover") {
 		c.Warnings = append(c.Warnings, v.Notef("tenants", "their topologies can name brokers for Weir to connect to; set kafka.discover to false, or to true to accept that"))
 	}
@@ -54,8 +57,11 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 			c.Warnings = append(c.Warnings, v.Notef(item("kafka.clusters", i)+".sasl", `PLAIN without tls sends the password in the clear; "tls: {}" turns TLS on`))
 		}
 	}
-	if err := v.Err(); err != nil {
-		return nil, err
+	if c.Cluster != nil {
+		c.Warnings = append(c.Warnings, v.clusterWarnings(c.Cluster)...)
+	}
+	if invalid, ok := errors.AsType[*Error](v.Err()); ok {
+		return nil, &Error{Faults: append(invalid.Faults, stormFaults...)}
 	}
 	return &c, nil
 }
@@ -75,46 +81,4 @@ func Peek(path string) (*Config, error) {
 		return nil, v.Err()
 	}
 	return &Config{Listen: c.Listen, TLS: c.TLS, StateDir: c.StateDir}, nil
-}
-
-// resolvePaths starts relative paths at the file, so that the working directory never matters.
-func (v validator) resolvePaths(c *Config, file string) {
-	resolve := func(key string, path *string) {
-		switch {
-		case *path == "":
-			return
-		case strings.HasPrefix(*path, "~"), strings.HasPrefix(*path, "$"), strings.Contains(*path, "${"):
-			v.Faultf(key, "~ and variables are not expanded; write %q out in full, or relative to this file", *path)
-			return
-		case !filepath.IsAbs(*path):
-			*path = filepath.Join(filepath.Dir(file), *path)
-		}
-		var err error
-		*path, err = filepath.Abs(*path)
-		v.report(key, err)
-	}
-	resolve("state_dir", &c.StateDir)
-	resolve("plugin_dir", &c.PluginDir)
-	if c.TLS != nil {
-		resolve("tls.cert", &c.TLS.Cert)
-		resolve("tls.key", &c.TLS.Key)
-	}
-	for i, cluster := range c.Kafka.Clusters {
-		key := item("kafka.clusters", i)
-		if tls := cluster.TLS; tls != nil {
-			resolve(key+".tls.ca", &tls.CA)
-			resolve(key+".tls.cert", &tls.Cert)
-			resolve(key+".tls.key", &tls.Key)
-		}
-		if sasl := cluster.SASL; sasl != nil {
-			resolve(key+".sasl.password_file", &sasl.PasswordFile)
-			resolve(key+".sasl.keytab", &sasl.Keytab)
-		}
-	}
-	if simulator := c.Engine.Simulator; simulator != nil {
-		resolve("engine.simulator.scenario", &simulator.Scenario)
-	}
-	if c.Engine.Storm != nil {
-		resolve("engine.storm.probe_socket", &c.Engine.Storm.ProbeSocket)
-	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 )
 
-// maxSocketPath is what fits a Unix socket's address on every system.
-const maxSocketPath = 103
-
 // Validate checks a configuration that was built in code, and adds the default port to
 // Nimbus addresses. It returns an [*Error] with all the faults. Unlike a file, such a
 // configuration may leave Engine empty, for a program that brings its own.
@@ -28,6 +25,7 @@ func (v validator) config(c *Config) {
 		v.Faultf("version", "this Weir reads version %d, not %d", version, c.Version)
 	}
 	v.engine(c.Engine)
+	v.cluster(c)
 	v.atLeast("interval", c.Interval, time.Second)
 	v.atLeast("warm_up", c.WarmUp, 0)
 	if c.RestartsAtOnce < 0 || c.RestartsAtOnce == 0 && v.Has("restarts_at_once") {
@@ -62,31 +60,6 @@ func (v validator) engine(e Engine) {
 	}
 	if len(given) > 1 {
 		v.Faultf("engine", "a sidecar has one engine, but %s are given", strings.Join(given, " and "))
-	}
-}
-
-func (v validator) storm(s *Storm) {
-	const path = "engine.storm"
-	switch {
-	case s.Config != "" && len(s.Nimbus) > 0:
-		v.Faultf(path+".config", "nimbus and config are both given; keep nimbus, since this version of Weir cannot read storm.yaml yet")
-	case s.Config != "":
-		v.Faultf(path+".config", "this version of Weir cannot read storm.yaml yet; list its nimbus.seeds under nimbus")
-	case len(s.Nimbus) == 0:
-		v.Faultf(path+".nimbus", "at least one Nimbus is required, such as nimbus: [localhost:6627]")
-	}
-	for i, seed := range s.Nimbus {
-		if address, err := NimbusAddress(seed); err != nil {
-			v.report(item(path+".nimbus", i), err)
-		} else {
-			s.Nimbus[i] = address
-		}
-	}
-	if s.Timeout <= 0 {
-		v.Faultf(path+".timeout", "must be above 0s")
-	}
-	if len(s.ProbeSocket) > maxSocketPath {
-		v.Faultf(path+".probe_socket", "%s has %d bytes, and a socket's path may have %d", s.ProbeSocket, len(s.ProbeSocket), maxSocketPath)
 	}
 }
 

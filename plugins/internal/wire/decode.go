@@ -10,7 +10,7 @@ import (
 
 // DecodeSnapshot reverses EncodeSnapshot.
 func DecodeSnapshot(s *Snapshot) (in.Snapshot, error) {
-	out := in.Snapshot{TakenAt: time.Unix(0, s.TakenAt), Nodes: Each(s.Nodes, decodeNode)}
+	out := in.Snapshot{TakenAt: time.Unix(0, s.TakenAt), Nodes: Each(s.Nodes, decodeNode), Local: s.Local}
 	for _, t := range s.Topologies {
 		options, err := DecodeOptions(t.Options)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 
 // EncodeSnapshot fails only if some options are not JSON values.
 func EncodeSnapshot(s in.Snapshot) (*Snapshot, error) {
-	out := &Snapshot{TakenAt: s.TakenAt.UnixNano(), Nodes: Each(s.Nodes, encodeNode)}
+	out := &Snapshot{TakenAt: s.TakenAt.UnixNano(), Nodes: Each(s.Nodes, encodeNode), Local: s.Local}
 	for _, t := range s.Topologies {
 		options, err := EncodeOptions(t.Options)
 		if err != nil {

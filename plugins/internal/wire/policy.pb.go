@@ -15,12 +15,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -421,10 +420,12 @@ func (x *OptionFault) GetMessage() string {
 }
 
 type Snapshot struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TakenAt       int64                  `protobuf:"varint,1,opt,name=taken_at,json=takenAt,proto3" json:"taken_at,omitempty"`
-	Topologies    []*Topology            `protobuf:"bytes,2,rep,name=topologies,proto3" json:"topologies,omitempty"`
-	Nodes         []*Node                `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	TakenAt    int64                  `protobuf:"varint,1,opt,name=taken_at,json=takenAt,proto3" json:"taken_at,omitempty"`
+	Topologies []*Topology            `protobuf:"bytes,2,rep,name=topologies,proto3" json:"topologies,omitempty"`
+	Nodes      []*Node                `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Set in a call of node scope. The topologies then have only one host's workers and executors.
+	Local         bool `protobuf:"varint,4,opt,name=local,proto3" json:"local,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -478,6 +479,13 @@ func (x *Snapshot) GetNodes() []*Node {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *Snapshot) GetLocal() bool {
+	if x != nil {
+		return x.Local
+	}
+	return false
 }
 
 type Node struct {
@@ -2547,13 +2555,14 @@ const file_policy_proto_rawDesc = "" +
 	"\x06faults\x18\x01 \x03(\v2\x1b.weir.policy.v1.OptionFaultR\x06faults\"?\n" +
 	"\vOptionFault\x12\x16\n" +
 	"\x06option\x18\x01 \x01(\tR\x06option\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x8b\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xa1\x01\n" +
 	"\bSnapshot\x12\x19\n" +
 	"\btaken_at\x18\x01 \x01(\x03R\atakenAt\x128\n" +
 	"\n" +
 	"topologies\x18\x02 \x03(\v2\x18.weir.policy.v1.TopologyR\n" +
 	"topologies\x12*\n" +
-	"\x05nodes\x18\x03 \x03(\v2\x14.weir.policy.v1.NodeR\x05nodes\"\xae\x03\n" +
+	"\x05nodes\x18\x03 \x03(\v2\x14.weir.policy.v1.NodeR\x05nodes\x12\x14\n" +
+	"\x05local\x18\x04 \x01(\bR\x05local\"\xae\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +

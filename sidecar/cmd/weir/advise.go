@@ -28,13 +28,17 @@ func newAdviseCommand() *cobra.Command {
 	throughput := cmd.Flags().Float64("throughput", 0, "tuples per second for which to size a topology that cannot keep up")
 	noKafka := cmd.Flags().Bool("no-kafka", false, "do not ask the brokers that Kafka spouts name")
 	asJSON := addJSONFlag(cmd)
-	_ = cmd.MarkFlagRequired("nimbus")
+	path := cmd.Flags().StringP("config", "c", "", "a sidecar's configuration `FILE`, for the way to a secured Nimbus and to Kafka")
+	cmd.MarkFlagsOneRequired("nimbus", "config")
+	cmd.MarkFlagsMutuallyExclusive("nimbus", "config")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := adviceConfig(*seeds, *throughput)
+		c, err := adviceConfig(*path, *seeds, *throughput)
 		if err != nil {
 			return usageError{err}
 		}
-		c.Kafka.Discover = !*noKafka
+		if *noKafka {
+			c.Kafka.Discover, c.Kafka.Clusters = false, nil
+		}
 		return withSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
 			if err := s.Drive(cmd.Context(), lookAgainForKafka(cmd.Context())); err != nil {
 				return err
@@ -73,9 +77,19 @@ func lookAgainForKafka(ctx context.Context) func(api.Status) bool {
 }
 
 // adviceConfig lifts every rule that needs a second look, or that only matters when acting.
-func adviceConfig(seeds []string, throughput float64) (config.Config, error) {
+func adviceConfig(path string, seeds []string, throughput float64) (config.Config, error) {
 	c := config.Default()
 	c.Engine.Storm, c.WarmUp = config.DefaultStorm(), 0
+	if path != "" {
+		given, err := config.Load(path, nil)
+		if err == nil && given.Engine.Storm == nil {
+			err = fmt.Errorf("%s has no engine.storm", path)
+		}
+		if err != nil {
+			return c, err
+		}
+		c.Engine, c.Kafka = given.Engine, given.Kafka
+	}
 	for _, seed := range seeds {
 		address, err := config.NimbusAddress(seed)
 		if err != nil {
@@ -83,7 +97,7 @@ func adviceConfig(seeds []string, throughput float64) (config.Config, error) {
 		}
 		c.Engine.Storm.Nimbus = append(c.Engine.Storm.Nimbus, address)
 	}
-	if len(seeds) == 0 {
+	if len(c.Engine.Storm.Nimbus) == 0 {
 		return c, errors.New("--nimbus: no address is given")
 	}
 	if !(throughput >= 0 && throughput < 1e12) {

@@ -22,6 +22,9 @@ func newEventsCommand() *cobra.Command {
 			if err != nil && cmd.Context().Err() == nil {
 				return err
 			} else if err == nil {
+				if e.Sidecar != "" {
+					e.Text += " (" + e.Sidecar + ")"
+				}
 				line(cmd.OutOrStdout(), "%s %s %s [%s] %s", e.At.Local().Format(time.TimeOnly), e.Kind, e.Topology, e.Reason, e.Text)
 			}
 		}

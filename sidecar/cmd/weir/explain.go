@@ -88,6 +88,9 @@ func newHistoryCommand() *cobra.Command {
 }
 
 func printAction(w io.Writer, a api.Action) {
+	if a.Sidecar != "" {
+		a.Policy += " on " + a.Sidecar
+	}
 	line(w, "Action %d, %s, by %s: %s", a.Number, a.At.Local().Format(time.DateTime+" MST"), cmp.Or(a.Policy, a.By), listTargets(a.Targets))
 	line(w, "  [%s] %s", a.Reason, a.Text)
 	printChain(w, a.Chain)

@@ -79,7 +79,7 @@ func execute(ctx context.Context) int {
 	}
 	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
 		newScaleCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
-		newSimulateCommand(), newReplayCommand(), newDevCommand())
+		newSimulateCommand(), newReplayCommand(), newCertsCommand(), newDevCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)

@@ -24,6 +24,7 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 	if status.JournalError != "" {
 		line(w, "Nothing will be changed: %s", status.JournalError)
 	}
+	printSidecars(w, status.Sidecars)
 	printPauses(w, status.Paused)
 	for _, warning := range status.Warnings {
 		line(w, "Warning: %s", warning)
@@ -46,6 +47,11 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 			}
 		})
 		printDecision(w, t)
+		for _, h := range t.Hosts {
+			if d := h.Decision; d != nil {
+				line(w, "  On %s: [%s] %s", h.Sidecar, d.Reason, d.Text)
+			}
+		}
 		for _, s := range t.Shadows {
 			if agrees, compared := s.Agrees.Get(); !compared {
 				line(w, "  Shadow %s cannot be compared just now. [%s] %s", s.Policy, s.Reason, s.Text)
@@ -60,6 +66,23 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		}
 		printNotes(w, t)
 	})
+}
+
+func printSidecars(w io.Writer, sidecars []api.Sidecar) {
+	var names []string
+	mixed := slices.ContainsFunc(sidecars, func(s api.Sidecar) bool { return s.Version != sidecars[0].Version })
+	for _, s := range sidecars {
+		if mixed {
+			s.Name += " " + s.Version
+		}
+		if s.Leader {
+			s.Name += " (leader)"
+		}
+		names = append(names, s.Name)
+	}
+	if len(names) > 0 {
+		line(w, "Sidecars: %s", strings.Join(names, ", "))
+	}
 }
 
 func printAdvice(w io.Writer, status api.Status) {

@@ -11,9 +11,11 @@ import (
 	"github.com/sourcegraph/conc"
 	"github.com/spf13/cobra"
 
+	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/kafka"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/integration/storm"
+	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
@@ -66,12 +68,15 @@ func runAndReload(ctx context.Context, s *sidecar.Sidecar, hangups <-chan os.Sig
 	return s.Run(ctx)
 }
 
-// withSidecar ties the configured engine, Kafka and the built-in policies to the loop.
+// withSidecar ties the configured engine, Kafka, ZooKeeper and the built-in policies to the loop.
 func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) error {
 	c, log := options.Config, options.Log
 	options.Builtins = builtins()
 	if cluster := c.Engine.Storm; cluster != nil {
-		engine := storm.New(storm.Options{Nimbus: cluster.Nimbus, Timeout: cluster.Timeout, ProbeSocket: cluster.ProbeSocket, Log: log})
+		engine := storm.New(storm.Options{
+			Nimbus: cluster.Nimbus, Timeout: cluster.Timeout, CallsPerSecond: cluster.CallsPerSecond, TLS: (*credentials.TLS)(cluster.TLS),
+			SASL: (*credentials.SASL)(cluster.SASL), ProbeSocket: cluster.ProbeSocket, WorkerUsers: cluster.WorkerUsers, Log: log,
+		})
 		defer engine.Close()
 		gauge := kafka.New(kafkaOptions(c.Kafka))
 		defer gauge.Close()
@@ -87,6 +92,15 @@ func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) erro
 		// Each cycle, the first one too, moves the clock on by the loop's own interval.
 		simulated.Cluster.Interval = c.Interval
 		options.Engine = sim.New(simulated.Cluster, simulated.Topologies, time.Now().Add(-c.Interval))
+	}
+	if c.Cluster != nil {
+		z := c.Cluster.ZooKeeper
+		coordinator := zookeeper.New(zookeeper.Options{
+			Servers: z.Servers, Root: z.Root, SessionTimeout: z.SessionTimeout,
+			TLS: (*credentials.TLS)(z.TLS), SASL: (*credentials.SASL)(z.SASL), Digest: (*zookeeper.Digest)(z.Digest),
+		})
+		defer coordinator.Close()
+		options.Coordinator = coordinator
 	}
 	s, err := sidecar.New(options)
 	if err != nil {

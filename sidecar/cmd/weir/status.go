@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ func newStatusCommand() *cobra.Command {
 		}
 		return narrow(status, args)
 	}, func(w io.Writer, status api.Status) error {
-		printStatus(w, status, time.Now())
+		printStatus(w, status, cmp.Or(status.Now, time.Now()))
 		return nil
 	})
 }

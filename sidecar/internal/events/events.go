@@ -22,6 +22,9 @@ type Hub struct {
 	mu sync.Mutex
 	// listeners holds the party of each.
 	listeners map[chan *api.Event]string
+	// recent ends with the event that has the number count. It is nil unless Keep was called.
+	recent []relayed
+	count  uint64
 }
 
 // Listen returns the events from now on, until stop is called or the channel is closed.
@@ -50,9 +53,12 @@ func (h *Hub) Listen(party string) (events <-chan *api.Event, stop func()) {
 	}
 }
 
-func (h *Hub) publish(e *api.Event) {
+func (h *Hub) publish(e *api.Event, origin string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.count++; h.recent != nil {
+		h.recent = append(h.recent[max(0, len(h.recent)-backlog):], relayed{e, origin})
+	}
 	for listener := range h.listeners {
 		select {
 		case listener <- e:
@@ -96,7 +102,7 @@ func (h *handler) take(a slog.Attr) bool {
 func (h handler) Handle(_ context.Context, r slog.Record) error {
 	if r.Attrs(h.take); h.event.Kind != "" {
 		h.event.At, h.event.Text = r.Time, r.Message
-		h.hub.publish(&h.event)
+		h.hub.publish(&h.event, "")
 	}
 	return nil
 }

@@ -98,10 +98,3 @@ type Action struct {
 	// sealed is its stored form, once that can no longer change.
 	sealed []byte
 }
-
-// Pauses are what an operator has stopped.
-type Pauses struct {
-	All        bool     `json:"all"`
-	Topologies []string `json:"topologies,omitempty"`
-	ByTenants  []string `json:"by_tenants,omitempty"`
-}

@@ -33,14 +33,16 @@ const (
 	actionPrefix = "action/"
 )
 
-// Journal is changed in memory, and made durable by Save. Only Pauses and SetPaused
+// Journal is changed in memory, and made durable by Save. Only Pauses and EditPauses
 // may be called from more than one goroutine.
 type Journal struct {
 	Records map[string]*Record
 	// States are what policies have learned.
 	States map[string][]byte
-	last   uint64
-	lock   *flock.Flock
+	// foreign are the entries of a newer Weir, which may lead again after this one.
+	foreign map[string][]byte
+	last    uint64
+	lock    *flock.Flock
 
 	mu     sync.Mutex
 	pauses Pauses
@@ -50,11 +52,15 @@ type Journal struct {
 }
 
 // InMemory returns a journal that stores nothing.
-func InMemory() *Journal { return &Journal{Records: map[string]*Record{}, States: map[string][]byte{}} }
+func InMemory() *Journal {
+	return &Journal{Records: map[string]*Record{}, States: map[string][]byte{}, foreign: map[string][]byte{}}
+}
 
 // Open takes a folder for this process alone, and reads the journal in it, or in a store outside.
 // A journal that cannot be read is left as it is: the result is then empty, and refuses to Save.
-func Open(dir string, outside Store) (*Journal, error) {
+func Open(dir string, outside Store) (*Journal, error) { return open(dir, ownFile, outside) }
+
+func open(dir, file string, outside Store) (*Journal, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, fmt.Errorf("use the state directory: %w", err)
 	}
@@ -66,17 +72,24 @@ func Open(dir string, outside Store) (*Journal, error) {
 		return nil, fmt.Errorf("another sidecar is using the state directory %s; stop it, or give this one its own state_dir", dir)
 	}
 	if outside == nil {
-		j.store, j.unusable = openStore(filepath.Join(dir, "journal.db"))
-	} else if j.store, j.unusable = openOutside(outside); j.unusable != nil {
-		// Unlike damage, this may pass by itself.
-		return nil, errors.Join(j.unusable, j.Close())
+		j.take(openStore(filepath.Join(dir, file)))
+		return j, nil
 	}
-	if j.unusable == nil {
+	s, err := openOutside(outside)
+	if err != nil {
+		// Unlike damage, this may pass by itself.
+		return nil, errors.Join(err, j.Close())
+	}
+	j.take(s, nil)
+	return j, nil
+}
+
+func (j *Journal) take(s *store, err error) {
+	if j.store, j.unusable = s, err; err == nil {
 		if err := j.load(); err != nil {
-			j.unusable, j.store, j.Records = damaged(j.store.path, err), nil, map[string]*Record{}
+			j.unusable, j.store, j.Records = damaged(s.path, err), nil, map[string]*Record{}
 		}
 	}
-	return j, nil
 }
 
 func (j *Journal) load() error {
@@ -93,7 +106,8 @@ func (j *Journal) load() error {
 			record, action := j.Record(name), &Action{}
 			record.Actions, into = append(record.Actions, action), action
 		} else if key != pausesKey {
-			return fmt.Errorf("it holds the unknown entry %.60q", key)
+			j.foreign[key] = j.store.values[key]
+			continue
 		}
 		if err := json.Unmarshal(j.store.values[key], into); err != nil {
 			return fmt.Errorf("entry %.60q: %w", key, err)
@@ -167,7 +181,9 @@ func (j *Journal) Save() error {
 		failure = cmp.Or(failure, err)
 		return data
 	}
-	values := map[string][]byte{pausesKey: encode(j.pauses)}
+	values := make(map[string][]byte, len(j.store.values))
+	maps.Copy(values, j.foreign)
+	values[pausesKey] = encode(j.pauses)
 	for name, state := range j.States {
 		values[statePrefix+name] = state
 	}
@@ -188,44 +204,5 @@ func (j *Journal) Save() error {
 	if failure != nil {
 		return fmt.Errorf("write the journal: %w", failure)
 	}
-	return j.store.replace(values)
-}
-
-// Pauses returns what is paused.
-func (j *Journal) Pauses() Pauses {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.pauses
-}
-
-// Covers reports whether a topology is paused.
-func (p Pauses) Covers(name string) bool {
-	return p.All || slices.Contains(p.Topologies, name) || slices.Contains(p.ByTenants, name)
-}
-
-// SetPaused pauses or resumes a topology, or with no name the whole sidecar. A tenant
-// lifts only its own pause. It takes effect even if it cannot be stored.
-func (j *Journal) SetPaused(name string, paused, byTenant bool) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	edited := func(names []string, add bool) []string {
-		if names = slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name }); add {
-			return append(names, name)
-		}
-		return names
-	}
-	switch p := &j.pauses; {
-	case name == "":
-		p.All = paused
-	case byTenant:
-		p.ByTenants = edited(p.ByTenants, paused)
-	default:
-		p.Topologies, p.ByTenants = edited(p.Topologies, paused), edited(p.ByTenants, false)
-	}
-	if j.store == nil {
-		return j.unusable
-	}
-	values := maps.Clone(j.store.values)
-	values[pausesKey], _ = json.Marshal(j.pauses)
 	return j.store.replace(values)
 }

@@ -65,9 +65,9 @@ func fill(t *testing.T, j *Journal) {
 			Before: &vitals.Sample{End: noon, Throughput: 5, Load: 6, Gauged: true, Backlog: 7, Growth: 8, Wait: 9, Behind: true, Failing: 0.5, TooSlow: true, Busiest: []float64{1}, Rates: []float64{10}},
 		})
 	}
-	check(t, j.SetPaused("", true, false))
-	check(t, j.SetPaused("other", true, false))
-	check(t, j.SetPaused("third", true, true))
+	check(t, pause(j, "", false))
+	check(t, pause(j, "other", false))
+	check(t, pause(j, "third", true))
 	check(t, j.Save())
 }
 
@@ -119,7 +119,7 @@ func TestAJournalOfVersion1OpensWhole(t *testing.T) {
 func wantRefusedAndUntouched(t *testing.T, j *Journal, path string, data []byte, cause string) {
 	t.Helper()
 	j.Record("new")
-	if err := j.Save(); err == nil || !strings.Contains(err.Error(), cause) || j.SetPaused("", true, false) == nil || !j.Pauses().All {
+	if err := j.Save(); err == nil || !strings.Contains(err.Error(), cause) || pause(j, "", false) == nil || !j.Pauses().All {
 		t.Errorf("got %v, want %q", err, cause)
 	}
 	if after, _ := os.ReadFile(path); !bytes.Equal(after, data) {
@@ -206,4 +206,8 @@ func TestItsSizeIsBounded(t *testing.T) {
 	if check(t, j.Save()); len(j.store.values) != 1 {
 		t.Errorf("%d entries are left", len(j.store.values))
 	}
+}
+
+func pause(j *Journal, name string, byTenant bool) error {
+	return j.EditPauses(func(p Pauses) Pauses { return p.With(PauseEdit{Topology: name, ByTenant: byTenant}) })
 }

@@ -120,6 +120,20 @@ func (l *Library) Install(pluginDir, name string) (Program, error) {
 	return Program{name, digest}, nil
 }
 
+// Lacks says why a program could not be started from here, if it could not.
+func (l *Library) Lacks(pluginDir string, wanted Program) error {
+	found, err := l.Install(pluginDir, wanted.Name)
+	switch {
+	case err != nil && (wanted.Digest == "" || Stamp(pluginDir, wanted.Name) == ""):
+		return errors.New("it is missing")
+	case err != nil:
+		return err
+	case found != wanted && (wanted.Digest == "" || !l.has(wanted.Digest)):
+		return errors.New("its file is not the same")
+	}
+	return nil
+}
+
 func (l *Library) has(digest string) bool {
 	_, err := os.Stat(filepath.Join(l.copies, digest))
 	return l.copies == "" || err == nil

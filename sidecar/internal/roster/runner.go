@@ -178,6 +178,13 @@ func (r *Runner) stopProcess() {
 	}
 }
 
+// Rest ends the process of a policy that will not be asked on this host.
+func (r *Runner) Rest() {
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	r.stopProcess()
+}
+
 // Stop ends any call and the process, for good.
 func (r *Runner) Stop() {
 	r.retire()

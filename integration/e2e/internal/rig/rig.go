@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -22,12 +23,22 @@ type Rig struct {
 	Cluster *devcluster.Cluster
 	Dir     string
 	// Weir is the binary.
-	Weir string
-	jars string
+	Weir  string
+	jars  string
+	stops []func()
 }
 
 // Start boots a cluster, whose folders it chooses. root is the repository's, after "make build".
 func Start(ctx context.Context, root string, options devcluster.Options) (*Rig, error) {
+	r, err := Prepare(root)
+	if err == nil {
+		err = r.Boot(ctx, options)
+	}
+	return r, err
+}
+
+// Prepare returns a rig that has its folder, and no cluster yet.
+func Prepare(root string) (*Rig, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
@@ -36,18 +47,41 @@ func Start(ctx context.Context, root string, options devcluster.Options) (*Rig, 
 	if _, err := os.Stat(r.Weir); err != nil {
 		return nil, fmt.Errorf(`run "make build" first: %w`, err)
 	}
-	if r.Dir, err = os.MkdirTemp("", "weir-"); err != nil {
-		return nil, err
-	}
+	r.Dir, err = os.MkdirTemp("", "weir-")
+	return r, err
+}
+
+// Boot starts the cluster.
+func (r *Rig) Boot(ctx context.Context, options devcluster.Options) (err error) {
 	options.Dir, options.JarDir = filepath.Join(r.Dir, "cluster"), r.jars
 	r.Cluster, err = devcluster.Start(ctx, options)
-	return r, err
+	return err
+}
+
+// StormYAML is the path of Nimbus's own settings.
+func (r *Rig) StormYAML() string { return filepath.Join(r.Cluster.Dir, "nimbus", "storm.yaml") }
+
+// Rebalances counts the requests for a topology that reached a Nimbus, refused ones included, by their logs.
+func (r *Rig) Rebalances(id string) (n int) {
+	logs, _ := filepath.Glob(filepath.Join(r.Cluster.Dir, "nimbus*", "daemon.log"))
+	for _, path := range logs {
+		log, _ := os.ReadFile(path)
+		n += strings.Count(string(log), "TRANSITION: "+id+" REBALANCE ")
+	}
+	return n
 }
 
 // Stop ends the cluster. It removes the folder unless the run failed, and then
 // returns that failure with the way to the logs.
 func (r *Rig) Stop(failure error) error {
-	if err := errors.Join(failure, r.Cluster.Stop()); err != nil && !errors.Is(err, context.Canceled) {
+	err := failure
+	if r.Cluster != nil {
+		err = errors.Join(err, r.Cluster.Stop())
+	}
+	for _, stop := range r.stops {
+		stop()
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("%w\nThe logs are in %s", err, r.Dir)
 	}
 	return errors.Join(failure, os.RemoveAll(r.Dir))
@@ -131,13 +165,23 @@ func Pause(ctx context.Context, d time.Duration) error {
 // Main runs a program from the repository's root, and returns its exit status.
 // An interrupt cancels it, so that it stops what it started.
 func Main(limit time.Duration, options devcluster.Options, run func(context.Context, *Rig) error) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	options.Progress = os.Stdout
-	r, err := Start(ctx, ".", options)
-	if err == nil {
+	return MainUnbooted(func(ctx context.Context, r *Rig) error {
+		options.Progress = os.Stdout
+		if err := r.Boot(ctx, options); err != nil {
+			return err
+		}
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
+		return run(ctx, r)
+	})
+}
+
+// MainUnbooted is Main for a program that boots the cluster itself.
+func MainUnbooted(run func(context.Context, *Rig) error) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	r, err := Prepare(".")
+	if err == nil {
 		err = r.Stop(run(ctx, r))
 	}
 	switch {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -20,7 +21,9 @@ type Sidecar struct {
 	Config, Log string
 	PID         int
 	cmd         *exec.Cmd
-	weir        string
+	command     []string
+	// locate finds the API.
+	locate func() (api.Client, error)
 	// Client talks to the process that was started last.
 	Client api.Client
 }
@@ -37,7 +40,8 @@ func (r *Rig) StartSidecarFor(ctx context.Context, storm, body string) (*Sidecar
 	if err != nil {
 		return nil, err
 	}
-	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log"), weir: r.Weir}
+	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log"), command: []string{r.Weir}}
+	s.locate = func() (api.Client, error) { return api.Locate(listen, filepath.Join(dir, "state")) }
 	if err := os.WriteFile(s.Config, fmt.Appendf(nil, "engine: {storm: %s}\nlisten: %s\n%s", storm, listen, body), 0o600); err != nil {
 		return nil, err
 	}
@@ -51,7 +55,7 @@ func (s *Sidecar) Start(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	s.cmd = exec.Command(s.weir, "run", "-c", s.Config)
+	s.cmd = exec.Command(s.command[0], slices.Concat(s.command[1:], []string{"run", "-c", s.Config})...)
 	s.cmd.Stdout, s.cmd.Stderr = log, log
 	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	if err := s.cmd.Start(); err != nil {
@@ -59,7 +63,7 @@ func (s *Sidecar) Start(ctx context.Context) error {
 	}
 	s.PID = s.cmd.Process.Pid
 	_, err = Await(ctx, "the sidecar to answer", func() (status api.Status, err error) {
-		if s.Client, err = api.Locate(listen, filepath.Join(filepath.Dir(s.Config), "state")); err != nil {
+		if s.Client, err = s.locate(); err != nil {
 			return status, err
 		}
 		return s.Status(ctx)
@@ -75,11 +79,18 @@ func (s *Sidecar) Stop(signal syscall.Signal) error {
 	if s.cmd.ProcessState != nil {
 		return nil
 	}
-	_ = s.cmd.Process.Signal(signal)
+	_, _ = s.cmd.Process.Signal(signal), s.cmd.Process.Signal(syscall.SIGCONT)
 	if err := s.cmd.Wait(); err != nil && signal != syscall.SIGKILL {
 		return fmt.Errorf("the sidecar: %w", err)
 	}
 	return nil
+}
+
+// Command runs weir where the sidecar does and with its configuration. It returns what that printed, and its exit status.
+func (s *Sidecar) Command(ctx context.Context, args ...string) (string, int) {
+	cmd := exec.CommandContext(ctx, s.command[0], slices.Concat(s.command[1:], args, []string{"-c", s.Config})...)
+	output, _ := cmd.CombinedOutput()
+	return string(output), cmd.ProcessState.ExitCode()
 }
 
 // Status asks the sidecar's API.

@@ -54,10 +54,9 @@ final class WorkerProbe {
       // Storm's own way out, whose shutdown hook lets spouts commit.
       meter.mayExit(() -> Utils.exitProcess(EXIT_STATUS, "restarted by Weir"));
     }
-    // The property is for a supervisor that has a sidecar of its own beside another's.
-    String socket = Settings.text(conf, Settings.SOCKET, Settings.DEFAULT_SOCKET);
     meter.start(
-        System.getProperty(Settings.SOCKET, socket), state -> LOG.info("Weir's probe: {}", state));
+        Settings.text(conf, Settings.SOCKET, Settings.DEFAULT_SOCKET),
+        state -> LOG.info("Weir's probe: {}", state));
   }
 
   void stop() {

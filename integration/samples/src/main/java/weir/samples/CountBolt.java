@@ -1,5 +1,6 @@
 package weir.samples;
 
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.storm.Config;
@@ -42,7 +43,7 @@ public final class CountBolt extends TimedBolt {
 
   @Override
   public Map<String, Object> getComponentConfiguration() {
-    return Map.of(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS, 1);
+    return Collections.singletonMap(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS, 1);
   }
 
   @Override

@@ -7,10 +7,10 @@ final class Counter {
   private final AtomicLong value = new AtomicLong();
 
   void add(long amount) {
-    value.setRelease(value.getPlain() + amount);
+    value.lazySet(value.get() + amount);
   }
 
   long get() {
-    return value.getAcquire();
+    return value.get();
   }
 }

@@ -2,6 +2,8 @@ package weir.samples;
 
 import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +16,7 @@ import java.util.regex.Pattern;
 /** A command line of {@code --name value} pairs and switches. Faults name the flag. */
 final class Flags {
   private static final Pattern DURATION = Pattern.compile("(\\d{1,9}(?:\\.\\d+)?)(us|ms|s)");
-  private static final Map<String, Integer> NANOS_EXPONENT = Map.of("us", 3, "ms", 6, "s", 9);
+  private static final List<String> UNITS = Arrays.asList("ns", "us", "ms", "s");
 
   /** Each occurrence's value, which is null if the flag had none. */
   private final Map<String, List<String>> given = new LinkedHashMap<>();
@@ -77,7 +79,7 @@ final class Flags {
 
   private List<String> occurrences(String name) {
     known.add(name);
-    return given.getOrDefault(name, List.of());
+    return given.getOrDefault(name, Collections.emptyList());
   }
 
   static int parseCount(String what, String text, int min) {
@@ -95,7 +97,7 @@ final class Flags {
     if (!m.matches()) {
       throw expected(what, "a duration such as 20us, 0.5ms or 1s", text);
     }
-    return new BigDecimal(m.group(1)).movePointRight(NANOS_EXPONENT.get(m.group(2))).longValue();
+    return new BigDecimal(m.group(1)).movePointRight(3 * UNITS.indexOf(m.group(2))).longValue();
   }
 
   private static double parseNumber(String what, String text) {

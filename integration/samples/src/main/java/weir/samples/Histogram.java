@@ -14,13 +14,13 @@ final class Histogram {
     long value = Math.max(0, nanos);
     int shift = Math.max(0, Long.SIZE - 1 - Long.numberOfLeadingZeros(value) - BITS);
     int bucket = (shift << BITS) + (int) (value >> shift);
-    counts.setRelease(bucket, counts.getPlain(bucket) + 1);
+    counts.lazySet(bucket, counts.get(bucket) + 1);
   }
 
   /** Adds each count under its bucket's midpoint, so that readers need not know the layout. */
   void addTo(Map<Long, Long> totals) {
     for (int bucket = 0; bucket < counts.length(); bucket++) {
-      long count = counts.getAcquire(bucket);
+      long count = counts.get(bucket);
       if (count > 0) {
         int shift = Math.max(0, (bucket >> BITS) - 1);
         long lowest = (long) (bucket - (shift << BITS)) << shift;

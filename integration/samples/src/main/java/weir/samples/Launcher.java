@@ -2,6 +2,7 @@ package weir.samples;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import org.apache.storm.Config;
@@ -42,7 +43,7 @@ final class Launcher {
     flags.count("--ackers", 0).ifPresent(conf::setNumAckers);
     conf.setMaxSpoutPending(flags.count("--max-pending", 1).orElse(500));
     conf.put(Settings.TIMING, !flags.isSet("--no-timing"));
-    Optional<Path> dir = flags.text("--dir").map(text -> Path.of(text).toAbsolutePath());
+    Optional<Path> dir = flags.text("--dir").map(text -> Paths.get(text).toAbsolutePath());
     if (dir.isPresent()) {
       if (!Files.isDirectory(dir.get())) {
         throw new IllegalArgumentException("--dir: " + dir.get() + " is not a folder");

@@ -1,5 +1,6 @@
 package weir.samples;
 
+import java.util.Collections;
 import java.util.List;
 import org.apache.storm.Config;
 import org.apache.storm.generated.StormTopology;
@@ -23,7 +24,7 @@ public final class Pipeline {
     conf.put(Config.TOPOLOGY_STATE_CHECKPOINT_INTERVAL, CHECKPOINT_MILLIS);
     flags.count("--receive-buffer", 2).ifPresent(size -> setReceiveBuffer(conf, size));
     if (flags.isSet("--own-hooks")) {
-      conf.put(Config.TOPOLOGY_AUTO_TASK_HOOKS, List.of(OwnHook.class.getName()));
+      conf.put(Config.TOPOLOGY_AUTO_TASK_HOOKS, Collections.singletonList(OwnHook.class.getName()));
       conf.put(Config.TOPOLOGY_SPOUT_WAIT_STRATEGY, OwnWaitStrategy.class.getName());
       conf.put(Config.TOPOLOGY_BOLT_WAIT_STRATEGY, OwnWaitStrategy.class.getName());
       conf.put(Config.TOPOLOGY_BACKPRESSURE_WAIT_STRATEGY, OwnWaitStrategy.class.getName());
@@ -56,12 +57,17 @@ public final class Pipeline {
   private static BoltDeclarer add(TopologyBuilder builder, Stage stage) {
     String name = stage.name();
     int executors = stage.size().executors();
-    return switch (stage.kind()) {
-      case WAIT, CPU, NOOP -> builder.setBolt(name, new WorkBolt(stage), executors);
-      case ASYNC -> builder.setBolt(name, new AsyncBolt(stage), executors);
-      case WINDOW -> builder.setBolt(name, new WindowBolt(stage), executors);
-      case STATE -> builder.setBolt(name, new StateBolt(stage), executors);
-      case SHELL -> builder.setBolt(name, new ScriptBolt(stage), executors);
-    };
+    switch (stage.kind()) {
+      case ASYNC:
+        return builder.setBolt(name, new AsyncBolt(stage), executors);
+      case WINDOW:
+        return builder.setBolt(name, new WindowBolt(stage), executors);
+      case STATE:
+        return builder.setBolt(name, new StateBolt(stage), executors);
+      case SHELL:
+        return builder.setBolt(name, new ScriptBolt(stage), executors);
+      default:
+        return builder.setBolt(name, new WorkBolt(stage), executors);
+    }
   }
 }

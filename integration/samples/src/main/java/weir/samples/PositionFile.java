@@ -2,7 +2,6 @@ package weir.samples;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
@@ -34,7 +33,7 @@ final class PositionFile {
   private static long load(Path path, int count) {
     String text;
     try {
-      text = Files.readString(path).strip();
+      text = TextFiles.read(path).trim();
     } catch (NoSuchFileException e) {
       return 0;
     } catch (IOException e) {

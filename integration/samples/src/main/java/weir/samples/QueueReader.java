@@ -14,7 +14,15 @@ final class QueueReader {
   private static final long RATES_PERIOD_MILLIS = 50;
 
   /** A message id, which carries the time of its emit so that nothing need be looked up. */
-  private record Ticket(long offset, long emittedAt) {}
+  private static final class Ticket {
+    final long offset;
+    final long emittedAt;
+
+    Ticket(long offset, long emittedAt) {
+      this.offset = offset;
+      this.emittedAt = emittedAt;
+    }
+  }
 
   private final SpoutOutputCollector collector;
   private final LongFunction<List<Object>> payload;

@@ -1,8 +1,10 @@
 package weir.samples;
 
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.apache.storm.Config;
 import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.TopologyContext;
@@ -49,12 +51,12 @@ public final class RankBolt extends TimedBolt {
         .sorted((a, b) -> Long.compare((Long) b.getValue(), (Long) a.getValue()))
         .limit(top)
         .map(count -> "#" + count.getKey() + "=" + count.getValue())
-        .toList();
+        .collect(Collectors.toList());
   }
 
   @Override
   public Map<String, Object> getComponentConfiguration() {
-    return Map.of(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS, 5);
+    return Collections.singletonMap(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS, 5);
   }
 
   @Override

@@ -2,7 +2,6 @@ package weir.samples;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Supplier;
 
@@ -25,7 +24,7 @@ final class RatesFile implements Supplier<Schedule> {
     long current = path.toFile().length();
     if (current != size) {
       try {
-        schedule = Schedule.parse(Files.readString(path));
+        schedule = Schedule.parse(TextFiles.read(path));
       } catch (IllegalArgumentException e) {
         throw new IOException(path + ": " + e.getMessage(), e);
       }

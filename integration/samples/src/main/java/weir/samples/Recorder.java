@@ -3,6 +3,7 @@ package weir.samples;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
@@ -49,8 +50,8 @@ final class Recorder {
 
   /** Replaces a file in one step, so that no reader sees half of it. */
   static void replace(Path path, String text) throws IOException {
-    Path draft = Path.of(path + "." + JVM + ".tmp");
-    Files.writeString(draft, text);
+    Path draft = Paths.get(path + "." + JVM + ".tmp");
+    TextFiles.write(draft, text);
     Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
   }
 }

@@ -25,16 +25,22 @@ final class Report {
   }
 
   String toJson(long micros) {
-    return json(
-        Map.of("at", micros, "spout", spout, "latency", latency, "bolts", bolts, "calls", calls));
+    Map<String, Object> all = new TreeMap<>();
+    all.put("at", micros);
+    all.put("spout", spout);
+    all.put("latency", latency);
+    all.put("bolts", bolts);
+    all.put("calls", calls);
+    return json(all);
   }
 
   /** Values are numbers or maps, and the samples' names need no escaping. */
   private static String json(Object value) {
-    if (value instanceof Map<?, ?> map) {
-      return map.entrySet().stream()
-          .map(entry -> "\"" + entry.getKey() + "\":" + json(entry.getValue()))
-          .collect(Collectors.joining(",", "{", "}"));
+    if (value instanceof Map) {
+      return ((Map<?, ?>) value)
+          .entrySet().stream()
+              .map(entry -> "\"" + entry.getKey() + "\":" + json(entry.getValue()))
+              .collect(Collectors.joining(",", "{", "}"));
     }
     return value.toString();
   }

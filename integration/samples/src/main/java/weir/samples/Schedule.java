@@ -2,12 +2,23 @@ package weir.samples;
 
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** The offered load as steps in wall-clock time, so that it accrues while no worker runs. */
 final class Schedule {
   /** From {@code micros} on, {@code rate} tuples a second are added to the {@code before}. */
-  private record Step(long micros, double rate, double before) {
+  private static final class Step {
+    final long micros;
+    final double rate;
+    final double before;
+
+    Step(long micros, double rate, double before) {
+      this.micros = micros;
+      this.rate = rate;
+      this.before = before;
+    }
+
     double offered(long at) {
       return before + rate * (at - micros) / 1e6;
     }
@@ -27,7 +38,8 @@ final class Schedule {
   static Schedule parse(String text) {
     List<Step> steps = new ArrayList<>();
     Step last = new Step(0, 0, 0);
-    for (String line : text.substring(0, text.lastIndexOf('\n') + 1).lines().toList()) {
+    String[] lines = text.split("\r?\n", -1);
+    for (String line : Arrays.copyOf(lines, lines.length - 1)) {
       if (!line.matches("\\d{1,18} \\d+(\\.\\d+)?")) {
         throw new IllegalArgumentException("expected 'MICROSECONDS RATE', not '" + line + "'");
       }
@@ -39,7 +51,7 @@ final class Schedule {
       last = new Step(micros, Double.parseDouble(fields[1]), last.offered(micros));
       steps.add(last);
     }
-    return new Schedule(steps.toArray(Step[]::new));
+    return new Schedule(steps.toArray(new Step[0]));
   }
 
   /** The number of tuples offered up to an instant. */

@@ -1,6 +1,7 @@
 package weir.samples;
 
 import java.math.BigDecimal;
+import java.util.Collections;
 import java.util.Map;
 import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.ShellBolt;
@@ -40,7 +41,7 @@ final class ScriptBolt extends ShellBolt implements IRichBolt {
 
   @Override
   public Map<String, Object> getComponentConfiguration() {
-    return Map.of();
+    return Collections.emptyMap();
   }
 
   @Override

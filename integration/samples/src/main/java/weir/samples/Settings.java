@@ -1,6 +1,7 @@
 package weir.samples;
 
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.Map;
 import java.util.Optional;
 
@@ -26,7 +27,7 @@ final class Settings {
   private Settings() {}
 
   static Optional<Path> dir(Map<String, Object> conf) {
-    return Optional.ofNullable((String) conf.get(DIR)).map(Path::of);
+    return Optional.ofNullable((String) conf.get(DIR)).map(Paths::get);
   }
 
   static double rate(Map<String, Object> conf) {

@@ -4,7 +4,21 @@ import java.io.Serializable;
 import org.apache.storm.topology.ComponentConfigurationDeclarer;
 
 /** A component's executors, and its tasks or null to leave those to the cluster. */
-record Size(int executors, Integer tasks) implements Serializable {
+final class Size implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  private final int executors;
+  private final Integer tasks;
+
+  Size(int executors, Integer tasks) {
+    this.executors = executors;
+    this.tasks = tasks;
+  }
+
+  int executors() {
+    return executors;
+  }
+
   static Size of(String component, int executors, Integer tasks) {
     if (tasks != null && tasks < executors) {
       throw new IllegalArgumentException(

@@ -1,5 +1,6 @@
 package weir.samples;
 
+import java.util.Collections;
 import java.util.Map;
 import org.apache.storm.Config;
 import org.apache.storm.task.OutputCollector;
@@ -43,7 +44,7 @@ public final class SlidingCountBolt extends TimedBolt {
 
   @Override
   public Map<String, Object> getComponentConfiguration() {
-    return Map.of(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS, 1);
+    return Collections.singletonMap(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS, 1);
   }
 
   @Override

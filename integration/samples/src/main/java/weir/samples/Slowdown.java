@@ -1,6 +1,7 @@
 package weir.samples;
 
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -21,13 +22,14 @@ final class Slowdown {
 
   private static Slowdown watch(Path dir) {
     Slowdown slowdown = new Slowdown();
-    Path file = dir.resolve("slow-" + ProcessHandle.current().pid() + ".txt");
+    String pid = ManagementFactory.getRuntimeMXBean().getName().split("@")[0];
+    Path file = dir.resolve("slow-" + pid + ".txt");
     Background.every(500, "slowdown", () -> slowdown.refresh(file));
     return slowdown;
   }
 
   private void refresh(Path file) throws IOException {
-    factor = Files.exists(file) ? Double.parseDouble(Files.readString(file).strip()) : 1;
+    factor = Files.exists(file) ? Double.parseDouble(TextFiles.read(file).trim()) : 1;
   }
 
   double factor() {

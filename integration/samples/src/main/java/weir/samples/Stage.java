@@ -7,8 +7,9 @@ import org.apache.storm.topology.OutputFieldsDeclarer;
 import org.apache.storm.tuple.Fields;
 
 /** One bolt of a {@link Pipeline}. The last one emits nothing. */
-record Stage(String name, Kind kind, long costNanos, Size size, boolean last)
-    implements Serializable {
+final class Stage implements Serializable {
+  private static final long serialVersionUID = 1L;
+
   enum Kind {
     WAIT,
     CPU,
@@ -22,6 +23,40 @@ record Stage(String name, Kind kind, long costNanos, Size size, boolean last)
     public String toString() {
       return name().toLowerCase(Locale.ROOT);
     }
+  }
+
+  private final String name;
+  private final Kind kind;
+  private final long costNanos;
+  private final Size size;
+  private final boolean last;
+
+  Stage(String name, Kind kind, long costNanos, Size size, boolean last) {
+    this.name = name;
+    this.kind = kind;
+    this.costNanos = costNanos;
+    this.size = size;
+    this.last = last;
+  }
+
+  String name() {
+    return name;
+  }
+
+  Kind kind() {
+    return kind;
+  }
+
+  long costNanos() {
+    return costNanos;
+  }
+
+  Size size() {
+    return size;
+  }
+
+  boolean last() {
+    return last;
   }
 
   static Stage parse(String text, boolean last) {

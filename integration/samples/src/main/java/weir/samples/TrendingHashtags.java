@@ -1,5 +1,6 @@
 package weir.samples;
 
+import java.util.Collections;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
@@ -56,9 +57,10 @@ public final class TrendingHashtags {
     }
     KafkaSpoutConfig.Builder<String, String> builder =
         pattern == null
-            ? KafkaSpoutConfig.builder(brokers, topics.isEmpty() ? Set.of("tweets") : topics)
+            ? KafkaSpoutConfig.builder(
+                brokers, topics.isEmpty() ? Collections.singleton("tweets") : topics)
             : KafkaSpoutConfig.builder(brokers, Pattern.compile(pattern));
-    String group = flags.text("--group").or(() -> flags.text("--name")).orElse("hashtags");
+    String group = flags.text("--group").orElse(flags.text("--name").orElse("hashtags"));
     return builder.setProp(ConsumerConfig.GROUP_ID_CONFIG, group).build();
   }
 }

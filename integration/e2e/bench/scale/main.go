@@ -1,0 +1,66 @@
+// Command scale measures the leader of 32 real sidecars, which meet in a real ZooKeeper. The probes
+// are synthetic, and Nimbus is a fake that speaks its protocol.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/devcluster"
+	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/synthetic"
+)
+
+const (
+	hosts          = 32
+	few, many      = 100, 1000
+	callsPerSecond = 50
+)
+
+func main() {
+	synthetic.Hold()
+	cycles := flag.Int("cycles", 12, "how many cycles to measure at each size")
+	flag.Parse()
+	os.Exit(rig.Main(time.Hour, devcluster.Options{NoProbe: true}, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *cycles) }))
+}
+
+func run(ctx context.Context, r *rig.Rig, cycles int) error {
+	// Only its ZooKeeper is needed.
+	err := errors.Join(r.MakeCerts(), r.Cluster.KillDaemon(ctx, "supervisor-1"), r.Cluster.KillDaemon(ctx, "supervisor-2"), r.Cluster.KillDaemon(ctx, "nimbus"))
+	results := map[int]result{}
+	for _, topologies := range []int{few, (few + many) / 2, many} {
+		if err != nil {
+			return err
+		}
+		results[topologies], err = measure(ctx, r, topologies, cycles)
+		fmt.Printf("%d topologies: %s\n", topologies, results[topologies])
+	}
+	if err != nil {
+		return err
+	}
+	small, large := results[few], results[many]
+	var board scoreboard.Board
+	row := func(what, format string, figure func(result) float64, limit float64) {
+		board.Judge(what, fmt.Sprintf(format, figure(large)), fmt.Sprintf(format+" at %d", figure(small), few), fmt.Sprintf("under "+format, limit), figure(large) < limit)
+	}
+	row("longest cycle", "%.0f ms", func(r result) float64 { return 1000 * slices.Max(r.cycles) }, 250)
+	row("peak memory of the leader and its policy", "%.0f MB", func(r result) float64 { return r.memoryMB }, 500)
+	row("their CPU", "%.3f cores", func(r result) float64 { return r.cores }, 0.25)
+	// The limit lets one second's worth go at once.
+	row("calls to Nimbus in the busiest 10s, from the start", "%.0f", func(r result) float64 { return float64(r.busiestCalls) }, 11*callsPerSecond+1)
+	board.Report("calls a second once all is read", fmt.Sprintf("%.1f", large.steadyCalls), fmt.Sprintf("%.1f at %d", small.steadyCalls, few))
+	for _, cost := range []struct {
+		what string
+		of   func(result) float64
+	}{{"median cycle", result.medianCycle}, {"CPU", func(r result) float64 { return r.cores }}, {"memory", func(r result) float64 { return r.memoryMB }}} {
+		growth := cost.of(large) / cost.of(small)
+		board.Judge("growth of "+cost.what, fmt.Sprintf("%.1f times", growth), "10 times the topologies", "at most 10 times", growth <= many/few)
+	}
+	return board.Print(os.Stdout)
+}

@@ -1,0 +1,62 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+const sizerVariable = "WEIR_RIG_SIZER"
+
+// ServeSizer must come first in a program that starts a [Fleet], whose policies it then serves.
+func ServeSizer() {
+	if scope := os.Getenv(sizerVariable); scope != "" {
+		plugins.Serve(sizer{plugins.Scope(scope)})
+		os.Exit(0)
+	}
+}
+
+// installSizers writes the policies "sizer" and "restarter".
+func installSizers(dir string) error {
+	self, err := os.Executable()
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	for name, scope := range map[string]plugins.Scope{"sizer": plugins.TopologyScope, "restarter": plugins.NodeScope} {
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, "#!/bin/sh\n%s=%s exec '%s'\n", sizerVariable, scope, self), 0o755)
+		}
+	}
+	return err
+}
+
+// sizer asks in every cycle for what its options say, so only the sidecar keeps an action from
+// being sent twice. In node scope it asks to restart a worker while a file named after its process exists.
+type sizer struct{ scope plugins.Scope }
+
+func (s sizer) Describe() plugins.Description {
+	return plugins.Description{
+		Name: "sizer", Scopes: []plugins.Scope{s.scope}, Knobs: []in.Knob{in.Executors, in.Restart},
+		Options: []plugins.Option{{Name: "size", Kind: plugins.Integer}, {Name: "marks", Kind: plugins.Text}},
+	}
+}
+
+func (sizer) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+	for _, t := range s.Topologies {
+		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts are left, and it sees %d workers.", t.Limits.RestartsLeft, len(t.Workers))
+		if work, size := t.Component("work"), t.Options.Number("size"); size > 0 && int(size) != len(work.Executors) {
+			p.Reason, p.Targets = "asked", []in.Target{{Knob: in.Executors, Subject: work.Name, From: float64(len(work.Executors)), To: size}}
+		}
+		for _, w := range t.Workers {
+			if _, err := os.Stat(filepath.Join(t.Options.Text("marks"), fmt.Sprint(w.PID.Or(0)))); s.Local && err == nil {
+				p.Reason, p.Targets = "marked", []in.Target{{Knob: in.Restart, Subject: w.ID, To: 1}}
+			}
+		}
+		proposals = append(proposals, p)
+	}
+	return proposals, nil
+}

@@ -1,0 +1,82 @@
+package rig
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+)
+
+// Tap stands between the sidecars and their ZooKeeper. It has an address of its own, from which
+// a host can be cut off while its supervisor is not, and it learns what it takes to end a session.
+type Tap struct {
+	Address   string
+	zooKeeper string
+	// sessions holds ZooKeeper's latest greeting to each host, which has the session's id and password.
+	sessions sync.Map
+}
+
+func (r *Rig) startTap() (*Tap, error) {
+	listener, err := net.Listen("tcp", tapAddress+":0")
+	if err != nil {
+		return nil, err
+	}
+	r.stops = append(r.stops, func() { _ = listener.Close() })
+	t := &Tap{Address: listener.Addr().String(), zooKeeper: r.Cluster.ZooKeeper}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go t.pass(client)
+		}
+	}()
+	return t, nil
+}
+
+func (t *Tap) pass(client net.Conn) {
+	defer client.Close()
+	server, err := net.Dial("tcp", t.zooKeeper)
+	if err != nil {
+		return
+	}
+	go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+	if greeting, err := readSized(io.TeeReader(server, client)); err == nil {
+		t.sessions.Store(client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), greeting)
+		_, _ = io.Copy(client, server)
+	}
+}
+
+func readSized(r io.Reader) ([]byte, error) {
+	var size uint32
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+		return nil, err
+	}
+	body := make([]byte, size)
+	_, err := io.ReadFull(r, body)
+	return body, err
+}
+
+// Expire ends a host's session at once, by taking it over and closing it.
+func (t *Tap) Expire(host netip.Addr) error {
+	greeting, found := t.sessions.Load(host)
+	conn, err := net.Dial("tcp", t.zooKeeper)
+	if !found || err != nil {
+		return errors.Join(errors.New("there is no session to end"), err)
+	}
+	defer conn.Close()
+	// A request for a session is a greeting with the last transaction's id after the protocol's version.
+	const versionAndTransaction, closeSession = 12, "\x00\x00\x00\x01\xff\xff\xff\xf5"
+	for _, request := range [][]byte{append(make([]byte, versionAndTransaction), greeting.([]byte)[4:]...), []byte(closeSession)} {
+		if _, err := conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(request))), request...)); err != nil {
+			return err
+		}
+		if _, err := readSized(conn); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
+)
+
+func newCertsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "certs DIR",
+		Short: "Make or renew the certificates with which sidecars trust each other",
+		Long: "Make an authority and the sidecars' certificate in a folder. Run on the same folder again, it renews\n" +
+			"the certificate and keeps the keys. Sidecars take a new file without a restart.",
+		Example: "  weir certs /etc/weir/certs",
+		Args:    cobra.ExactArgs(1),
+	}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dir, err := filepath.Abs(args[0])
+		if err != nil {
+			return err
+		}
+		files, err := cluster.Issue(dir, time.Now())
+		w := cmd.OutOrStdout()
+		switch until := files.Until.Format(time.DateOnly); {
+		case err != nil:
+			return usageError{err}
+		case *asJSON:
+			return printJSON(w, map[string]any{"ca": files.CA, "cert": files.Cert, "key": files.Key, "ca_key": files.AuthorityKey, "valid_until": until})
+		case files.Renewed:
+			line(w, "Renewed until %s. Copy %s to each host.", until, files.Cert)
+		default:
+			line(w, "Valid until %s. Copy these three files to each host, where only the sidecar's user may read the key:\n", until)
+			line(w, "cluster:\n  tls:\n    ca: %q\n    cert: %q\n    key: %q\n", files.CA, files.Cert, files.Key)
+			line(w, "Keep %s off the hosts. Only a renewal needs it.", files.AuthorityKey)
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+const (
+	// PeerName is in every sidecar's certificate, so that one file serves all hosts, and the
+	// other certificates of a company's authority serve none.
+	PeerName = "weir-sidecar"
+
+	year                       = 365 * 24 * time.Hour
+	authorityLife, sidecarLife = 20 * year, 2 * year
+	expiryNotice               = 30 * 24 * time.Hour
+)
+
+func loadTLS(files *config.PeerTLS) (*tls.Config, error) {
+	pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+	if err == nil {
+		err = pair.Leaf.VerifyHostname(PeerName)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cluster.tls: %w", err)
+	}
+	data, err := os.ReadFile(files.CA)
+	trusted := x509.NewCertPool()
+	if !trusted.AppendCertsFromPEM(data) {
+		return nil, fmt.Errorf("cluster.tls.ca: %w", cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", files.CA)))
+	}
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{pair}, ServerName: PeerName, SessionTicketsDisabled: true,
+		RootCAs: trusted, ClientCAs: trusted, ClientAuth: tls.RequireAndVerifyClientCert,
+		VerifyConnection: func(state tls.ConnectionState) error { return state.PeerCertificates[0].VerifyHostname(PeerName) },
+	}, nil
+}
+
+// CertificateTrouble says why this sidecar's certificate does not serve, or soon will not.
+func (l *Link) CertificateTrouble(now time.Time) error {
+	if l.files == nil {
+		return nil
+	}
+	settings, err := loadTLS(l.files)
+	if err != nil {
+		return err
+	}
+	if end := settings.Certificates[0].Leaf.NotAfter; end.Sub(now) < expiryNotice {
+		return fmt.Errorf(`%s is valid only until %s; "weir certs" renews it`, l.files.Cert, end.Format(time.DateOnly))
+	}
+	return nil
+}
+
+// Issued are the files that [Issue] wrote or found.
+type Issued struct {
+	config.PeerTLS
+	AuthorityKey string
+	Until        time.Time
+	// Renewed is set if the authority was there before.
+	Renewed bool
+}
+
+// Issue makes the sidecars' certificate in a folder, and first an authority unless that has one.
+// It never replaces a key: each host can then take the new certificate in its own time.
+func Issue(dir string, now time.Time) (Issued, error) {
+	in := func(name string) string { return filepath.Join(dir, name) }
+	out := Issued{PeerTLS: config.PeerTLS{CA: in("ca.pem"), Cert: in("cert.pem"), Key: in("key.pem")}, AuthorityKey: in("ca-key.pem"), Until: now.Add(sidecarLife)}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return out, err
+	}
+	// They start a year ago, for hosts whose clocks are behind.
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "Weir authority"}, NotBefore: now.Add(-year), NotAfter: now.Add(authorityLife),
+		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+	}
+	if out.Renewed = exists(out.CA); !out.Renewed && exists(out.Cert) {
+		return out, fmt.Errorf("%s is there without its authority, %s; choose an empty folder", out.Cert, out.CA)
+	} else if !out.Renewed {
+		if err := certify(out.CA, out.AuthorityKey, template, nil); err != nil {
+			return out, err
+		}
+	}
+	authority, err := tls.LoadX509KeyPair(out.CA, out.AuthorityKey)
+	if err != nil {
+		return out, fmt.Errorf("a renewal needs the authority and its key: %w", err)
+	}
+	return out, certify(out.Cert, out.Key, &x509.Certificate{
+		Subject: pkix.Name{CommonName: PeerName}, DNSNames: []string{PeerName}, NotBefore: template.NotBefore, NotAfter: out.Until,
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}, &authority)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// certify has a certificate sign itself if there is no authority.
+func certify(path, keyPath string, template *x509.Certificate, authority *tls.Certificate) error {
+	key, err := ensureKey(keyPath)
+	if err != nil {
+		return err
+	}
+	authority = cmp.Or(authority, &tls.Certificate{Leaf: template, PrivateKey: key})
+	der, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
+	if err != nil {
+		return err
+	}
+	return writePEM(path, "CERTIFICATE", der, 0o644)
+}
+
+func ensureKey(path string) (*ecdsa.PrivateKey, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		der, _ := x509.MarshalPKCS8PrivateKey(key)
+		return key, writePEM(path, "PRIVATE KEY", der, 0o600)
+	}
+	if block, _ := pem.Decode(data); block != nil {
+		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
+		if key, ok := parsed.(*ecdsa.PrivateKey); ok {
+			return key, nil
+		}
+	}
+	return nil, cmp.Or(err, fmt.Errorf("%s is not a key that this command made; choose an empty folder", path))
+}
+
+func writePEM(path, kind string, der []byte, mode os.FileMode) error {
+	draft := path + ".new"
+	_ = os.Remove(draft)
+	if err := os.WriteFile(draft, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), mode); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}

@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+const (
+	keyHeader      = "Weir-Key"
+	streamProtocol = "weir"
+	dialPatience   = 3 * time.Second
+	// LargestMessage bounds a request or an answer, other than those of the API.
+	LargestMessage = 32 << 20
+)
+
+// Link is HTTP between sidecars, under mutual TLS or else on loopback.
+type Link struct {
+	files     *config.PeerTLS
+	key       string
+	transport *http.Transport
+}
+
+func newLink(files *config.PeerTLS, key string) *Link {
+	l := &Link{files: files, key: key}
+	l.transport = &http.Transport{DialContext: l.dial, IdleConnTimeout: 30 * time.Second, DisableCompression: true}
+	return l
+}
+
+// Listen opens the port for other sidecars.
+func (l *Link) Listen(address string) (net.Listener, error) {
+	if l.files != nil {
+		if _, err := loadTLS(l.files); err != nil {
+			return nil, err
+		}
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("listen for other sidecars (cluster.listen): %w", err)
+	} else if l.files == nil {
+		return listener, nil
+	}
+	return tls.NewListener(listener, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(l.files) }}), nil
+}
+
+// Admits reports whether a request is meant for this sidecar, by one that may read the line.
+func (l *Link) Admits(r *http.Request) bool {
+	return subtle.ConstantTimeCompare([]byte(r.Header.Get(keyHeader)), []byte(l.key)) == 1
+}
+
+// Close drops the connections that are not in use.
+func (l *Link) Close() { l.transport.CloseIdleConnections() }
+
+func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
+	if l.files != nil {
+		settings, err := loadTLS(l.files)
+		if err != nil {
+			return nil, err
+		}
+		return (&tls.Dialer{Config: settings}).DialContext(ctx, network, address)
+	}
+	host, _, _ := net.SplitHostPort(address)
+	if ip, _ := netip.ParseAddr(host); !ip.IsLoopback() && host != "localhost" {
+		return nil, errors.New("it is not on loopback, and this sidecar has no cluster.tls")
+	}
+	return new(net.Dialer).DialContext(ctx, network, address)
+}
+
+func newRequest(ctx context.Context, to Card, method, path string, body io.Reader) (*http.Request, error) {
+	// The dialer adds TLS.
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+to.Address+path, body)
+	if err == nil {
+		request.Header.Set(keyHeader, to.Key)
+	}
+	return request, err
+}
+
+func (l *Link) unreachable(to Card, err error) error {
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		// Its text has a local port, which would make each failure news.
+		err = failed.Err
+	}
+	if host, _, _ := net.SplitHostPort(to.Address); net.ParseIP(host).IsLoopback() && l.files == nil {
+		err = fmt.Errorf("%w; if it is on another host, both need cluster.tls", err)
+	}
+	return fmt.Errorf("%s at %s cannot be reached: %w", to.Name, to.Address, err)
+}
+
+// Send makes a request of another sidecar, and returns its answer whatever the status.
+func (l *Link) Send(ctx context.Context, to Card, method, path string, body io.Reader) (*http.Response, error) {
+	request, err := newRequest(ctx, to, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := l.transport.RoundTrip(request)
+	if err != nil {
+		return nil, l.unreachable(to, err)
+	}
+	return answer, nil
+}
+
+// Call posts a JSON document, and reads another.
+func (l *Link) Call(ctx context.Context, to Card, path string, request, into any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	answer, err := l.Send(ctx, to, http.MethodPost, path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		return refusalIn(answer, to)
+	}
+	if body, err = io.ReadAll(io.LimitReader(answer.Body, LargestMessage)); err != nil {
+		return l.unreachable(to, err)
+	}
+	return json.Unmarshal(body, into)
+}
+
+func refusalIn(answer *http.Response, from Card) error {
+	var refusal api.Error
+	_ = json.NewDecoder(io.LimitReader(answer.Body, LargestMessage)).Decode(&refusal)
+	return fmt.Errorf("%s says: %s", from.Name, cmp.Or(refusal.Message, answer.Status+"; do both have cluster.tls?"))
+}
+
+// Open returns a stream of bytes to a sidecar that calls [Accept] at the path.
+func (l *Link) Open(ctx context.Context, to Card, path string) (_ net.Conn, err error) {
+	request, err := newRequest(ctx, to, http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := l.dial(ctx, "tcp", to.Address)
+	if err != nil {
+		return nil, l.unreachable(to, err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_ = conn.SetDeadline(time.Now().Add(dialPatience))
+	request.Header.Set("Connection", "Upgrade")
+	request.Header.Set("Upgrade", streamProtocol)
+	var answer *http.Response
+	// The other end says nothing more until this one has, so the buffer keeps nothing back.
+	if err = request.Write(conn); err == nil {
+		answer, err = http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // It is the connection.
+	}
+	if err != nil {
+		err = l.unreachable(to, err)
+	} else if answer.StatusCode != http.StatusSwitchingProtocols {
+		err = refusalIn(answer, to)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, conn.SetDeadline(time.Time{})
+}
+
+// Accept is the other end of [Link.Open].
+func Accept(w http.ResponseWriter) (net.Conn, error) {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+streamProtocol+"\r\n\r\n"); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}

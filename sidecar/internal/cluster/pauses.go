@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/weir-sidecar/weir/plugins/coordinator"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+)
+
+// editsKept is how many edits are known to have counted. An older one that comes again can only pause.
+const editsKept = 256
+
+// The coordinator's shared value is a JSON object, of which this is the part under "pauses".
+// Other keys are kept as they are.
+type sharedPauses struct {
+	journal.Pauses
+	// Revision rises with each change.
+	Revision uint64   `json:"revision"`
+	Counted  []string `json:"counted"`
+}
+
+// Pauses keeps those in a sidecar's own journal equal to the cluster's, plus any that the
+// coordinator has yet to hear of. So they hold with no leader, and with no coordinator.
+type Pauses struct {
+	journal  *journal.Journal
+	unshared chan struct{}
+
+	mu sync.Mutex
+	// latest is the newest that was seen in a session.
+	latest  sharedPauses
+	session coordinator.Session
+}
+
+// NewPauses returns those of a journal.
+func NewPauses(j *journal.Journal) *Pauses {
+	return &Pauses{journal: j, unshared: make(chan struct{}, 1)}
+}
+
+// Add pauses at once on this host, and has the coordinator told when it can be.
+func (p *Pauses) Add(edit journal.PauseEdit) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if edit.Resume || slices.Contains(p.latest.Counted, edit.ID) {
+		return nil
+	}
+	defer func() {
+		select {
+		case p.unshared <- struct{}{}:
+		default:
+		}
+	}()
+	return p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
+		own.Unshared = append(slices.Clone(own.Unshared), edit)
+		return own.With(edit)
+	})
+}
+
+// Share tells the coordinator of all that it has not heard and then of more edits, and takes what it has.
+func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ...journal.PauseEdit) error {
+	edits := slices.Concat(p.journal.Pauses().Unshared, more)
+	value, err := session.EditShared(ctx, func(was []byte) ([]byte, error) {
+		whole, shared, err := decodeShared(was)
+		revision := shared.Revision
+		for _, edit := range edits {
+			if !slices.Contains(shared.Counted, edit.ID) {
+				shared = sharedPauses{shared.With(edit), revision + 1, append(shared.Counted, edit.ID)}
+			}
+		}
+		if err != nil || shared.Revision == revision {
+			return was, err
+		}
+		shared.Counted = shared.Counted[max(0, len(shared.Counted)-max(editsKept, len(edits))):]
+		whole["pauses"], _ = json.Marshal(shared)
+		return json.Marshal(whole)
+	})
+	if err != nil {
+		return err
+	}
+	return p.take(session, value)
+}
+
+func (p *Pauses) follow(ctx context.Context, session coordinator.Session, value []byte) error {
+	if len(p.journal.Pauses().Unshared) > 0 {
+		return p.Share(ctx, session)
+	}
+	return p.take(session, value)
+}
+
+func (p *Pauses) take(session coordinator.Session, value []byte) error {
+	_, shared, err := decodeShared(value)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// Answers may overtake each other.
+	if err != nil || session == p.session && shared.Revision <= p.latest.Revision {
+		return err
+	}
+	p.latest, p.session = shared, session
+	// They are in force even if they cannot be stored, and the status says so.
+	_ = p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
+		next := shared.Pauses
+		for _, edit := range own.Unshared {
+			if !slices.Contains(shared.Counted, edit.ID) {
+				next = next.With(edit)
+				next.Unshared = append(next.Unshared, edit)
+			}
+		}
+		return next
+	})
+	return nil
+}
+
+func decodeShared(value []byte) (whole map[string]json.RawMessage, shared sharedPauses, err error) {
+	if whole = (map[string]json.RawMessage{}); len(value) > 0 {
+		err = json.Unmarshal(value, &whole)
+	}
+	if part := whole["pauses"]; err == nil && part != nil {
+		err = json.Unmarshal(part, &shared)
+	}
+	if err != nil || whole == nil {
+		return nil, shared, fmt.Errorf("the pauses that the coordinator holds are damaged: %.200q", value)
+	}
+	return whole, shared, nil
+}

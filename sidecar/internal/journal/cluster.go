@@ -1,0 +1,90 @@
+package journal
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// A sidecar of a cluster keeps what it does in node scope in a file of its own. The file that
+// it had on its own becomes the cluster's journal, if that has nothing yet.
+const (
+	ownFile    = "journal.db"
+	nodeFile   = "node.db"
+	adoptedEnd = ".adopted"
+)
+
+// OpenNode is [Open] for a sidecar of a cluster. At first it has the pauses from its time on its own.
+func OpenNode(dir string) (*Journal, error) {
+	j, err := open(dir, nodeFile, nil)
+	if err != nil || j.store == nil || len(j.store.values) > 0 {
+		return j, err
+	}
+	former := InMemory()
+	if former.take(openStore(filepath.Join(dir, ownFile))); former.unusable != nil {
+		return nil, errors.Join(former.unusable, j.Close())
+	}
+	j.pauses = former.pauses
+	add := func(names []string, byTenant bool) {
+		for _, name := range names {
+			j.pauses.Unshared = append(j.pauses.Unshared, PauseEdit{ID: rand.Text(), Topology: name, ByTenant: byTenant})
+		}
+	}
+	if j.pauses.All {
+		add([]string{""}, false)
+	}
+	add(j.pauses.Topologies, false)
+	add(j.pauses.ByTenants, true)
+	return j, nil
+}
+
+// OpenShared reads a cluster's journal, for its leader. dir is that sidecar's state directory.
+func OpenShared(dir string, shared Store) (*Journal, error) {
+	s, err := openOutside(shared)
+	if err != nil {
+		return nil, err
+	}
+	if path := filepath.Join(dir, ownFile); len(s.values) == 0 && Unadopted(dir) != "" {
+		former, err := openStore(path)
+		if err == nil {
+			err = s.replace(former.values)
+		}
+		if err == nil {
+			err = os.Rename(path, path+adoptedEnd)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("make %s the cluster's journal: %w", path, err)
+		}
+	}
+	j := InMemory()
+	j.take(s, nil)
+	return j, nil
+}
+
+// Unadopted returns the path of the journal that a sidecar had on its own, if that is still there.
+func Unadopted(dir string) string {
+	path := filepath.Join(dir, ownFile)
+	if _, err := os.Stat(path); err != nil {
+		return ""
+	}
+	return path
+}
+
+// Latest is the last time of day that the journal knows to have passed.
+func (j *Journal) Latest() (latest time.Time) {
+	for _, r := range j.Records {
+		times := []time.Time{r.Deployment.Resized, r.Deployment.Wishes.Last}
+		if n := len(r.Actions); n > 0 {
+			times = append(times, r.Actions[n-1].At)
+		}
+		for _, t := range times {
+			if t.After(latest) {
+				latest = t
+			}
+		}
+	}
+	return latest
+}

@@ -1,0 +1,57 @@
+package sidecar
+
+import (
+	"context"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/roster"
+)
+
+// isNodeKnob tells those that touch one host alone.
+func isNodeKnob(k in.Knob) bool { return k == in.Restart }
+
+func hasScope(r *roster.Runner, scope plugins.Scope) bool {
+	return r != nil && slices.Contains(r.Description.Scopes, scope)
+}
+
+// asks reports whether this loop is one that a policy runs in. A sidecar on its own has one for all.
+func (s *Sidecar) asks(r *roster.Runner) bool { return s.scope == "" || hasScope(r, s.scope) }
+
+// observe puts a cluster's snapshots on its shared clock. In node scope it has only the topologies
+// whose policies run there, and without any such policy it spares the engine.
+func (s *Sidecar) observe(ctx context.Context) (in.Snapshot, error) {
+	lineup := s.lineup.Load()
+	if s.scope == plugins.NodeScope && (s.engine == nil || !slices.ContainsFunc(lineup.Runners(), s.asks)) {
+		return in.Snapshot{TakenAt: s.peers.now()}, nil
+	}
+	snapshot, err := s.engine.Observe(ctx)
+	if s.peers != nil {
+		snapshot.TakenAt = s.peers.Clock.At(snapshot.TakenAt)
+	}
+	if s.scope == plugins.NodeScope {
+		snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t in.Topology) bool {
+			entry, managed := s.config.For(t.Name)
+			return !managed || !s.asks(lineup.For(t.Name, entry).Runner)
+		})
+	}
+	return snapshot, err
+}
+
+// divideKnobs gives each knob one loop. A policy of node scope turns a host's knobs there, and only there.
+func (s *Sidecar) divideKnobs(t *subject) {
+	if s.scope != "" && hasScope(t.cast.Runner, plugins.NodeScope) {
+		t.Knobs = slices.DeleteFunc(slices.Clone(t.Knobs), func(k in.Knob) bool { return isNodeKnob(k) != (s.scope == plugins.NodeScope) })
+	}
+}
+
+// restIdlePolicies spares each host the processes that only the leader asks. They were started,
+// which shows that they could be.
+func (s *Sidecar) restIdlePolicies(lineup *roster.Lineup) {
+	for _, r := range lineup.Runners() {
+		if s.scope == plugins.NodeScope && !s.asks(r) {
+			r.Rest()
+		}
+	}
+}
