@@ -100,8 +100,13 @@ func (p *peers) hears(t *term, card cluster.Card) bool {
 func (t *term) brief(s *Sidecar) {
 	lineup := s.lineup.Load()
 	o := &orders{Config: fingerprintOf(&lineup.Config), Choices: lineup.Choices, Copies: s.digestsInUse(lineup), Topologies: slices.Sorted(maps.Keys(s.journal.Records))}
+	for _, name := range slices.Sorted(maps.Keys(lineup.Installed)) {
+		o.Programs = append(o.Programs, lineup.Installed[name])
+	}
 	for _, r := range lineup.Runners() {
-		o.Programs = append(o.Programs, r.Program)
+		if r.Program != lineup.Installed[r.Name] {
+			o.RolledBack = append(o.RolledBack, r.Program)
+		}
 	}
 	o.Tag = digestOf(o)
 	t.orders.Store(o)

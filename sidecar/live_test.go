@@ -231,6 +231,9 @@ func run(t *testing.T, options Options) (s *Sidecar, client api.Client, stop fun
 		}
 	})
 	t.Cleanup(stop)
-	eventually(t, "a cycle", func() bool { return len(s.Status().Topologies) > 0 || len(ended) > 0 })
+	eventually(t, "a cycle", func() bool {
+		status := s.Status()
+		return len(status.Topologies) > 0 || len(status.Sidecars) > 1 || len(ended) > 0
+	})
 	return s, must(api.Locate(options.Config.Listen, options.Config.StateDir))(t), stop
 }

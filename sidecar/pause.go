@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,7 +40,12 @@ func (s *Sidecar) setPaused(ctx context.Context, c caller, name string, paused b
 	}
 	if s.peers != nil {
 		more, err := s.peers.setPaused(ctx, edit)
-		if warnings = append(warnings, more...); err != nil {
+		if c.tenant != "" && len(more) > 0 {
+			more = []string{"Not all of Weir's hosts could be told yet."}
+		}
+		if warnings = append(warnings, more...); err != nil && c.tenant != "" {
+			return state, errors.New("a pause cannot be lifted just now")
+		} else if err != nil {
 			return state, err
 		}
 	} else if err := s.journal.EditPauses(func(p journal.Pauses) journal.Pauses { return p.With(edit) }); err != nil {

@@ -53,6 +53,7 @@ type orders struct {
 	Config     string                   `json:"config"`
 	Choices    map[string]roster.Choice `json:"choices"`
 	Programs   []roster.Program         `json:"programs"`
+	RolledBack []roster.Program         `json:"rolled_back"`
 	Copies     map[string]bool          `json:"copies"`
 	Topologies []string                 `json:"topologies"`
 }
@@ -228,9 +229,17 @@ func (r *reporter) shortcomings(o orders) (warnings []string) {
 	if o.Tag != "" && o.Config != fingerprintOf(c) {
 		warnings = append(warnings, "Its configuration is not the leader's, so it would decide otherwise as the leader.")
 	}
+	lacks := func(program roster.Program, cause any) {
+		warnings = append(warnings, fmt.Sprintf("It could not run the leader's policy %s: %v.", describeSelection(roster.Selection{Program: program}), cause))
+	}
 	for _, program := range o.Programs {
 		if err := r.host.library.Lacks(c.PluginDir, program); err != nil {
-			warnings = append(warnings, fmt.Sprintf("It could not run the leader's policy %s: %v.", describeSelection(roster.Selection{Program: program}), err))
+			lacks(program, err)
+		}
+	}
+	for _, program := range o.RolledBack {
+		if !r.host.library.HasCopy(program) {
+			lacks(program, "it never had the file that was rolled back to")
 		}
 	}
 	if err := r.CertificateTrouble(r.now()); err != nil {

@@ -43,7 +43,7 @@ type Change struct {
 	Drain time.Duration
 	// Confirm, unless nil, is for the last moment before the change leaves this process. If it
 	// fails, Apply must send nothing, and return an error that wraps it.
-	Confirm func(ctx context.Context) error
+	Confirm func(ctx context.Context) error `json:"-"`
 }
 
 // The errors of Apply that the loop acts on. Any other means that nothing changed.

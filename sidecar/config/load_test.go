@@ -78,7 +78,7 @@ func TestDefaults(t *testing.T) {
 	c := mustLoad(t, engine+"topologies: [{match: a}]")
 	same(t, c, &config.Config{
 		Version:  1,
-		Engine:   config.Engine{Storm: &config.Storm{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second}},
+		Engine:   config.Engine{Storm: &config.Storm{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second, WorkerUsers: []string{"storm"}}},
 		Interval: 10 * time.Second, WarmUp: 10 * time.Second, StateDir: absolute(t, "conf/state"), Listen: "127.0.0.1:7070",
 		Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
 		Topologies: []config.Topology{{Match: "a", Mode: config.Advise, Policy: "ds2", Limits: config.Limits{
@@ -116,7 +116,7 @@ topologies:
 	same(t, c, &config.Config{
 		Version: 1,
 		Engine: config.Engine{Storm: &config.Storm{
-			Nimbus: []string{"a:6627", "b:1", "[::1]:6627", "[::1]:6627"}, Timeout: 2 * time.Second, ProbeSocket: "/run/weir.sock",
+			Nimbus: []string{"a:6627", "b:1", "[::1]:6627", "[::1]:6627"}, Timeout: 2 * time.Second, ProbeSocket: "/run/weir.sock", WorkerUsers: []string{"storm"},
 		}},
 		Interval: time.Second, StateDir: "/var/lib/weir", Listen: "[::1]:0", PluginDir: absolute(t, "plugins"), Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
 		Topologies: []config.Topology{{
@@ -167,8 +167,21 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{"engine: storm", "1: engine: expected a mapping (storm, heron, simulator)"},
 		{"engine: {heron: {tracker: a, api: b, cluster: c}}", "1: engine.heron: this version of Weir does not support Heron yet"},
 		{"engine: {simulator: {}}", "1: engine.simulator.scenario: a scenario file is required"},
-		{storm("config: a"), "1: engine.storm.config: this version of Weir cannot read"},
-		{storm("config: a, nimbus: a"), "1: engine.storm.config: nimbus and config are both given"},
+		{storm("nimbus: a, calls_per_second: 0"), "1: engine.storm.calls_per_second: must be from 1"},
+		{storm("nimbus: a, tls: {cert: c}"), "1: engine.storm.tls: cert and key go together"},
+		{storm("nimbus: a, sasl: {principal: p}"), "1: engine.storm.sasl: GSSAPI takes a principal and a keytab"},
+		{storm("nimbus: a, sasl: {username: u}"), "1: engine.storm.sasl: DIGEST-MD5 takes a username and a password_file"},
+		{storm("nimbus: a, sasl: {mechanism: plain}"), `1: engine.storm.sasl.mechanism: "PLAIN" is not one of`},
+		{storm("nimbus: a, tls: {}, sasl: {principal: p, keytab: k}"), "1: engine.storm.sasl: Nimbus has no SASL on its port for TLS"},
+		{engine + "cluster:", "2: cluster: it is empty"},
+		{engine + "cluster: {}", "2: cluster.zookeeper.servers: at least one"},
+		{engine + "cluster: {zookeeper: {servers: 'a:2181,b:2181'}}", `2: cluster.zookeeper.servers[0]: "a:2181,b:2181" is not one address`},
+		{engine + "cluster: {zookeeper: {servers: a, root: /}}", "2: cluster.zookeeper.root: must be a path of Weir's own"},
+		{engine + "cluster: {zookeeper: {servers: a, session_timeout: 1s}}", "2: cluster.zookeeper.session_timeout: must be at least 2s"},
+		{engine + "cluster: {zookeeper: {servers: a, digest: {username: u}}}", "2: cluster.zookeeper.digest: a username"},
+		{engine + "cluster: {zookeeper: {servers: a}, listen: ':7071'}", `2: cluster.listen: ":7071" is not on loopback`},
+		{engine + "cluster: {zookeeper: {servers: a}, advertise: b}", `2: cluster.advertise: "b" is not on loopback`},
+		{engine + "cluster: {zookeeper: {servers: a}, tls: {cert: c, key: k}}", "2: cluster.tls: ca, cert and key are all required"},
 		{storm(""), "1: engine.storm.nimbus: at least one"},
 		{storm("nimbus: []"), "1: engine.storm.nimbus: at least one"},
 		{storm("nimbus: {a: 1}"), "1: engine.storm.nimbus: expected a list"},

@@ -141,7 +141,7 @@ func (f *fleet) cutOff(t *testing.T, line []*rig.Member, job api.Topology) {
 
 func (f *fleet) expired(t *testing.T, line []*rig.Member, job api.Topology) {
 	size := f.resize(t, line[2], job)
-	check(t, f.Tap.Expire(line[0].Address))
+	check(t, f.Tap.Expire(bounded(t), line[0].Address))
 	awaitLeader(t, line[0], line[1])
 	f.audit(t, size)
 }

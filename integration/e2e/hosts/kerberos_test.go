@@ -66,7 +66,7 @@ func TestKerberos(t *testing.T) {
 	c.startKDC()
 	var logins strings.Builder
 	for section, name := range map[string]string{"StormServer": "storm", "StormClient": "storm", "Client": "storm", "Server": "zookeeper"} {
-		fmt.Fprintf(&logins, `%s { com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true serviceName="storm" keyTab="%s" principal="%s/localhost"; };`+"\n",
+		fmt.Fprintf(&logins, `%s { com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true serviceName="storm" keyTab="%s" principal="%s/localhost@WEIR.TEST"; };`+"\n",
 			section, c.path(name+".keytab"), name)
 	}
 	jvm := []string{"-Djava.security.krb5.conf=" + c.path("krb5.conf"), "-Djava.security.auth.login.config=" + c.write("jaas.conf", logins.String())}

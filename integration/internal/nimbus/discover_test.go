@@ -114,3 +114,10 @@ func TestRefusalMovesOnToTheNextTunnel(t *testing.T) {
 	must(t, c.Rebalance(t.Context(), name, nimbus.Rebalance{}, nil))
 	same(t, "rebalances", len(leader.Rebalances()), 1)
 }
+
+func TestStorm1IsRefused(t *testing.T) {
+	s := start(t)
+	s.Update(func(state *nimbustest.State) { state.Nimbuses[0].Version = "1.2.4" })
+	_, err := connect(t, patient, s.Addr()).Cluster(t.Context())
+	wantError(t, err, "it runs Storm 1.2.4", "needs Storm 2")
+}

@@ -120,19 +120,20 @@ func (l *Library) Install(pluginDir, name string) (Program, error) {
 	return Program{name, digest}, nil
 }
 
-// Lacks says why a program could not be started from here, if it could not.
+// Lacks says why a name does not mean a program here, if it does not.
 func (l *Library) Lacks(pluginDir string, wanted Program) error {
 	found, err := l.Install(pluginDir, wanted.Name)
 	switch {
 	case err != nil && (wanted.Digest == "" || Stamp(pluginDir, wanted.Name) == ""):
 		return errors.New("it is missing")
-	case err != nil:
-		return err
-	case found != wanted && (wanted.Digest == "" || !l.has(wanted.Digest)):
+	case err == nil && found != wanted:
 		return errors.New("its file is not the same")
 	}
-	return nil
+	return err
 }
+
+// HasCopy reports whether a program could be rolled back to.
+func (l *Library) HasCopy(p Program) bool { return l.has(p.Digest) }
 
 func (l *Library) has(digest string) bool {
 	_, err := os.Stat(filepath.Join(l.copies, digest))

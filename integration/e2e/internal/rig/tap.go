@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -61,22 +62,31 @@ func readSized(r io.Reader) ([]byte, error) {
 }
 
 // Expire ends a host's session at once, by taking it over and closing it.
-func (t *Tap) Expire(host netip.Addr) error {
+func (t *Tap) Expire(ctx context.Context, host netip.Addr) error {
 	greeting, found := t.sessions.Load(host)
+	if !found {
+		return errors.New("there is no session to end")
+	}
+	// Its owner may take it back in between.
+	_, err := Await(ctx, "the session to end", func() (bool, error) { return t.closeSession(greeting.([]byte)) }, func(ended bool) bool { return ended })
+	return err
+}
+
+func (t *Tap) closeSession(greeting []byte) (wasGone bool, _ error) {
 	conn, err := net.Dial("tcp", t.zooKeeper)
-	if !found || err != nil {
-		return errors.Join(errors.New("there is no session to end"), err)
+	if err != nil {
+		return false, err
 	}
 	defer conn.Close()
 	// A request for a session is a greeting with the last transaction's id after the protocol's version.
-	const versionAndTransaction, closeSession = 12, "\x00\x00\x00\x01\xff\xff\xff\xf5"
-	for _, request := range [][]byte{append(make([]byte, versionAndTransaction), greeting.([]byte)[4:]...), []byte(closeSession)} {
-		if _, err := conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(request))), request...)); err != nil {
-			return err
-		}
-		if _, err := readSized(conn); err != nil {
-			return err
-		}
+	const versionAndTransaction, closing = 12, "\x00\x00\x00\x08\x00\x00\x00\x01\xff\xff\xff\xf5"
+	request := append(make([]byte, versionAndTransaction), greeting[4:]...)
+	_, _ = conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(request))), request...))
+	answer, err := readSized(conn)
+	if err != nil {
+		return false, err
 	}
-	return nil
+	_, _ = io.WriteString(conn, closing)
+	_, _ = readSized(conn)
+	return binary.BigEndian.Uint64(answer[8:]) == 0, nil
 }

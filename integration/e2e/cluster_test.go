@@ -1,0 +1,78 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/zookeeper"
+	"github.com/weir-sidecar/weir/plugins/coordinator"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func TestTheNextLeaderFinishesWhatAKilledOneBegan(t *testing.T) {
+	// All probes report to the last, which never leads.
+	var line []*rig.Sidecar
+	for i, storm := range []string{", probe_socket: own.sock", ", probe_socket: own.sock", ""} {
+		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {session_timeout: 4s}}\n%s", i, slowDrain(quick("mode: apply")))
+		s := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), "{config: "+shared.StormYAML()+storm+"}", body))(t))
+		must(rig.Await(bounded(t), "its place", func() (api.Status, error) { return s.Status(t.Context()) }, func(s api.Status) bool { return len(s.Sidecars) > i }))(t)
+		line = append(line, s)
+	}
+	j := submitOverloaded(t, line[2], "led")
+	j.await("the rebalance", func(t api.Topology) bool { return len(t.Actions) > 0 })
+	check(t, line[0].Stop(syscall.SIGKILL))
+	j.endsWithOneRebalance()
+	j.command(0, "status", "Sidecars: s1 (leader), s2", "exact")
+	j.command(0, "explain led", "1 are used")
+}
+
+func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {
+	password := filepath.Join(t.TempDir(), "password")
+	check(t, os.WriteFile(password, []byte("secret"), 0o600))
+	join := func(user string) (coordinator.Session, error) {
+		options := zookeeper.Options{Servers: []string{shared.Cluster.ZooKeeper}, Root: "/weir/store"}
+		if user != "" {
+			options.Digest = &zookeeper.Digest{Username: user, PasswordFile: password}
+		}
+		c := zookeeper.New(options)
+		t.Cleanup(func() { _ = c.Close() })
+		return c.Join(bounded(t), func(netip.Addr) []byte { return []byte(user) })
+	}
+	// It starts with no identity, as an operator may.
+	first, ctx := must(join(""))(t), bounded(t)
+	want := must(first.Load(ctx))(t)
+	for i := range 300 {
+		changes := map[string][]byte{fmt.Sprint(i): []byte(rand.Text()), fmt.Sprint(i / 2): nil, "empty": {}}
+		if i == 150 {
+			// ZooKeeper takes no request of this size.
+			changes["large"] = make([]byte, 3<<20)
+			_, _ = rand.Read(changes["large"])
+		}
+		check(t, first.Write(ctx, changes))
+		maps.Copy(want, changes)
+	}
+	maps.DeleteFunc(want, func(_ string, value []byte) bool { return value == nil })
+	first.Leave(ctx)
+
+	second := must(join("weir"))(t)
+	if first.Write(ctx, map[string][]byte{"late": {1}}) == nil || first.Confirm(ctx) == nil {
+		t.Error("it writes after it has left")
+	}
+	if got := must(second.Load(ctx))(t); !maps.EqualFunc(got, want, bytes.Equal) {
+		t.Errorf("%d entries, want %d", len(got), len(want))
+	}
+	for _, stranger := range []string{"", "other"} {
+		_, err := join(stranger)
+		wantText(t, fmt.Sprint(err), "every permission on /weir/store")
+	}
+}
