@@ -21,6 +21,8 @@ const (
 	layoutVersion = "1"
 	// sequenceDigits is the length of the number that ZooKeeper adds to a node's name.
 	sequenceDigits = 10
+	// loginRequired is all that the library makes of that refusal.
+	loginRequired = "unknown error: -124"
 )
 
 // session is a place in the line, for as long as one connection lasts.
@@ -72,6 +74,8 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 	}
 	if errors.Is(err, zk.ErrNoAuth) {
 		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it", err, s.root)
+	} else if err.Error() == loginRequired {
+		err = errors.New("it demands a login; give Weir one under sasl")
 	}
 	return none, fmt.Errorf("%s in ZooKeeper: %w", what, err)
 }

@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -148,11 +149,12 @@ func (f *fleet) expired(t *testing.T, line []*rig.Member, job api.Topology) {
 
 func (f *fleet) zooKeeperRestarts(t *testing.T, line []*rig.Member, job api.Topology) {
 	size := f.resize(t, line[2], job)
-	check(t, f.Cluster.KillDaemon(bounded(t), "zookeeper"))
+	// Nimbus ends itself if a rebalance falls due without ZooKeeper, so it is restarted too.
+	check(t, errors.Join(f.Cluster.KillDaemon(bounded(t), "nimbus"), f.Cluster.KillDaemon(bounded(t), "zookeeper")))
 	for _, m := range line {
 		awaitTrouble(t, m.Sidecar, "ZooKeeper")
 	}
-	check(t, f.Cluster.StartDaemon("zookeeper"))
+	check(t, errors.Join(f.Cluster.StartDaemon("zookeeper"), f.Cluster.StartDaemon("nimbus")))
 	f.audit(t, size)
 }
 
