@@ -49,6 +49,8 @@ func (sizer) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Prop
 	for _, t := range s.Topologies {
 		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts are left, and it sees %d workers.", t.Limits.RestartsLeft, len(t.Workers))
 		if work, size := t.Component("work"), t.Options.Number("size"); size > 0 && int(size) != len(work.Executors) {
+			// Corrective growth would be undone, as it buys nothing.
+			p.Kind = plugins.Anticipatory
 			p.Reason, p.Targets = "asked", []in.Target{{Knob: in.Executors, Subject: work.Name, From: float64(len(work.Executors)), To: size}}
 		}
 		for _, w := range t.Workers {
