@@ -206,3 +206,16 @@ func TestATenantIsOneAtTheLeaderToo(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestAChoiceOutlastsALeaderWithAnotherFile(t *testing.T) {
+	g := newGroup(t)
+	first := g.start(g.host(), inCluster+managed)
+	must(first.set("acme", "mine", map[string]any{"mood": "calm"}))(t)
+	first.stop()
+	other := g.start(g.host(), inCluster+strings.Replace(managed, "policy: mine", "policy: mine, options: {size: 2}", 1))
+	other.awaitCalls("acme", "v1")
+	other.stop()
+	if uses := g.start(g.host(), inCluster+managed).sidecar.peers.leader.Load().lineup.Load().Choices; uses["acme"].Policy == nil {
+		t.Errorf("the choices are %+v", uses)
+	}
+}

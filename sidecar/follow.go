@@ -96,6 +96,8 @@ func (s *Sidecar) closeOrphans(alive []in.Topology) {
 	for name, r := range s.journal.Records {
 		switch a := lastAction(r); {
 		case a == nil || ids[a.Deployment]:
+		case s.scope == plugins.NodeScope && min(s.look.now.Sub(a.At), time.Since(s.created)) < reportPatience:
+			// A host does not know of a topology until its worker is back, and Nimbus has described it.
 		case a.Result == in.Pending:
 			finish(s.log.With("topology", name), a, in.Failed, "topology_gone", "The topology was killed first.")
 		default:

@@ -123,6 +123,9 @@ func (p *peers) hearReport(_ context.Context, r report) (briefing, error) {
 	if o := t.orders.Load(); o.Tag != r.Tag {
 		b.Orders = o
 	}
+	if r.Stray {
+		b.Pauses = p.pauses.Latest()
+	}
 	if r.ID != p.ID {
 		p.events.Relay(r.Events, r.ID)
 		since := map[string]uint64{"": b.Cursor, t.id: r.Cursor}

@@ -82,7 +82,14 @@ func (p *peers) setPaused(ctx context.Context, edit journal.PauseEdit) (warnings
 	}
 	ctx, cancel := context.WithTimeout(ctx, pausePatience)
 	defer cancel()
-	for _, a := range callOthers[struct{}](ctx, p, pausePath, edit) {
+	line := p.Line()
+	cards := slices.Clone(line.Cards)
+	for _, departed := range line.Departed {
+		if !edit.Resume {
+			cards = append(cards, departed.Card)
+		}
+	}
+	for _, a := range callOthers[struct{}](ctx, p, cards, pausePath, edit) {
 		if a.err != nil && !edit.Resume {
 			warnings = append(warnings, fmt.Sprintf("%s may not know yet: %v.", a.from.Name, a.err))
 		}

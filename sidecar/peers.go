@@ -56,6 +56,7 @@ func (p *peers) localEngine() engine.Engine {
 
 func (p *peers) listen() (*server, error) {
 	p.pauses = cluster.NewPauses(p.host.journal)
+	p.Clock.Assume(p.host.journal.ClockAhead)
 	listener, err := p.Listen(p.options.Config.Cluster.Listen)
 	return &server{listener: listener, handler: p.handler(), log: p.log}, err
 }
@@ -138,7 +139,7 @@ func (p *peers) reloadOthers(ctx context.Context, notes []string) ([]string, err
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var failures []string
-	for _, a := range callOthers[api.Reloaded](ctx, p, reloadPath, api.Reload{}) {
+	for _, a := range callOthers[api.Reloaded](ctx, p, p.Line().Cards, reloadPath, api.Reload{}) {
 		if a.err != nil {
 			failures = append(failures, a.err.Error())
 		}
@@ -158,8 +159,8 @@ type peerAnswer[Answer any] struct {
 	err    error
 }
 
-func callOthers[Answer any](ctx context.Context, p *peers, path string, request any) []peerAnswer[Answer] {
-	others := slices.DeleteFunc(slices.Clone(p.Line().Cards), func(c cluster.Card) bool { return c.ID == p.ID })
+func callOthers[Answer any](ctx context.Context, p *peers, cards []cluster.Card, path string, request any) []peerAnswer[Answer] {
+	others := slices.DeleteFunc(slices.Clone(cards), func(c cluster.Card) bool { return c.ID == p.ID })
 	return iter.Mapper[cluster.Card, peerAnswer[Answer]]{MaxGoroutines: len(others)}.Map(others, func(to *cluster.Card) (a peerAnswer[Answer]) {
 		a.from, a.err = *to, p.Call(ctx, *to, path, request, &a.answer)
 		return a

@@ -58,7 +58,7 @@ func (s *Sidecar) startPolicies(ctx context.Context) error {
 	for _, note := range notes {
 		s.log.Info(note)
 	}
-	s.storeChoices(first)
+	s.storeChoices(first, first, "")
 	s.lineup.Store(first)
 	s.configureRecorder()
 	if s.restIdlePolicies(first); s.peers != nil {

@@ -32,6 +32,8 @@ type report struct {
 	// Topologies are those with a policy of node scope.
 	Topologies map[string]api.Host `json:"topologies"`
 	Events     []api.Event         `json:"events"`
+	// Stray is set by a sidecar that has no session.
+	Stray bool `json:"stray"`
 	// These are of the last briefing.
 	Term   string `json:"term"`
 	Cursor uint64 `json:"cursor"`
@@ -43,6 +45,8 @@ type briefing struct {
 	Term   string      `json:"term"`
 	Cursor uint64      `json:"cursor"`
 	Events []api.Event `json:"events"`
+	// Pauses are for a stray.
+	Pauses json.RawMessage `json:"pauses,omitempty"`
 	// Orders is nil if they are as the report's tag says.
 	Orders *orders `json:"orders"`
 }
@@ -169,7 +173,7 @@ func (r *reporter) exchange(ctx context.Context, leader *cluster.Card, known *or
 	}
 	own := r.host.latest()
 	out := report{ID: r.ID, Name: r.Name, Warnings: r.host.warnings(), Topologies: map[string]api.Host{}, Term: r.last.Term, Cursor: r.last.Cursor, Tag: known.Tag}
-	if own.JournalError != "" {
+	if out.Stray = r.Line().Session == nil; own.JournalError != "" {
 		out.Warnings = append(out.Warnings, "Nothing is changed in node scope: "+own.JournalError)
 	}
 	for name, t := range own.Topologies {
@@ -191,6 +195,7 @@ func (r *reporter) exchange(ctx context.Context, leader *cluster.Card, known *or
 			return fmt.Errorf("the leader is not heard: %w", err)
 		}
 		r.Clock.Follow(b.Now)
+		r.pauses.Hear(b.Pauses)
 		r.events.Relay(b.Events, leader.ID)
 	}
 	if err == nil {

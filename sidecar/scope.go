@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 	"slices"
+	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -23,6 +24,12 @@ func (s *Sidecar) asks(r *roster.Runner) bool { return s.scope == "" || hasScope
 // whose policies run there, and without any such policy it spares the engine.
 func (s *Sidecar) observe(ctx context.Context) (in.Snapshot, error) {
 	lineup := s.lineup.Load()
+	if s.scope == plugins.NodeScope {
+		// It is kept for a start with no coordinator, and stored only once it matters.
+		if ahead := time.Until(s.peers.now()); (ahead - s.journal.ClockAhead).Abs() > time.Second {
+			s.journal.ClockAhead = ahead
+		}
+	}
 	if s.scope == plugins.NodeScope && (s.engine == nil || !slices.ContainsFunc(lineup.Runners(), s.asks)) {
 		return in.Snapshot{TakenAt: s.peers.now()}, nil
 	}

@@ -47,6 +47,7 @@ type Sidecar struct {
 	// commands are run by the loop, between cycles, until it has ended.
 	commands chan func(context.Context)
 	ended    chan struct{}
+	end      func()
 
 	// publishing is held to replace the status, which a pause does from outside the loop.
 	publishing sync.Mutex
@@ -71,6 +72,7 @@ type Sidecar struct {
 // common is what the loops of one process share.
 type common struct {
 	options Options
+	created time.Time
 	log     *slog.Logger
 	events  *events.Hub
 	metrics *telemetry.Registry
@@ -98,7 +100,7 @@ func New(options Options) (*Sidecar, error) {
 	}
 	hub := &events.Hub{}
 	c := &common{
-		options: options, events: hub, metrics: telemetry.New(options.Metrics),
+		options: options, created: time.Now(), events: hub, metrics: telemetry.New(options.Metrics),
 		log: slog.New(slog.NewMultiHandler(cmp.Or(options.Log, slog.New(slog.DiscardHandler)).Handler(), hub.Handler())),
 	}
 	if c.host = c.newLoop(options.Config, options.Engine); options.Coordinator != nil {
@@ -114,6 +116,7 @@ func (c *common) newLoop(settings config.Config, e engine.Engine) *Sidecar {
 		commands: make(chan func(context.Context)), ended: make(chan struct{}),
 		asked: map[*roster.Runner]bool{}, answers: make(chan response),
 	}
+	s.end = sync.OnceFunc(func() { close(s.ended) })
 	s.lineup.Store(&roster.Lineup{})
 	s.status.Store(emptyStatus())
 	return s
@@ -220,7 +223,7 @@ func (s *Sidecar) openState() (err error) {
 
 // stop keeps what the policies have learned, and ends all that was started.
 func (s *Sidecar) stop() {
-	close(s.ended)
+	s.end()
 	s.swapping.Lock()
 	defer s.swapping.Unlock()
 	s.library.Retire(s.lineup.Load(), &roster.Lineup{})
@@ -237,6 +240,8 @@ func (s *Sidecar) stop() {
 }
 
 func (s *Sidecar) loop(ctx context.Context) {
+	// A swap may be waiting for the loop, and another task for that swap.
+	defer s.end()
 	interval := s.config.Interval
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()

@@ -46,7 +46,7 @@ func (s *Sidecar) swap(ctx context.Context, edit func(*roster.Plan, *roster.Line
 	if notes, err = s.library.HandOver(ctx, old, next); err != nil {
 		err = unworkable{err}
 	} else if access, err = s.gate.Load().next(&plan.Config); err == nil {
-		inUse, err = inLoop(ctx, s, func(context.Context) (map[string]bool, error) { return s.switchTo(next, access, plan.Subject != "") })
+		inUse, err = inLoop(ctx, s, func(context.Context) (map[string]bool, error) { return s.switchTo(next, access, plan.Subject) })
 	}
 	if err != nil {
 		next.Discard(old)
@@ -63,9 +63,10 @@ func (s *Sidecar) swap(ctx context.Context, edit func(*roster.Plan, *roster.Line
 }
 
 // switchTo returns the digests that are still of use. A choice that cannot be stored is not made.
-func (s *Sidecar) switchTo(next *roster.Lineup, access *gate, isChoice bool) (map[string]bool, error) {
-	if s.storeChoices(next); isChoice && !s.save() {
-		s.storeChoices(s.lineup.Load())
+func (s *Sidecar) switchTo(next *roster.Lineup, access *gate, subject string) (map[string]bool, error) {
+	old := s.lineup.Load()
+	if s.storeChoices(old, next, subject); subject != "" && !s.save() {
+		s.storeChoices(next, old, subject)
 		return nil, s.journalErr
 	}
 	s.config = next.Config
@@ -82,9 +83,13 @@ func (s *Sidecar) switchTo(next *roster.Lineup, access *gate, isChoice bool) (ma
 	return s.digestsInUse(next), nil
 }
 
-func (s *Sidecar) storeChoices(lineup *roster.Lineup) {
+// storeChoices has a leader store only what it changes. A choice that does not fit its own files
+// may fit those of the next.
+func (s *Sidecar) storeChoices(was, now *roster.Lineup, subject string) {
 	for name, r := range s.journal.Records {
-		r.Choice = lineup.Choices[name]
+		if s.term == nil || name == subject || !reflect.DeepEqual(was.Choices[name], now.Choices[name]) {
+			r.Choice = now.Choices[name]
+		}
 	}
 }
 

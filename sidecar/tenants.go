@@ -60,7 +60,11 @@ func (s *Sidecar) allowance(t *subject) *guard.Allowance {
 			if claim, found := targets.Find(claims, in.Target{Knob: in.Executors, Subject: name}); found {
 				size = max(size, int(claim.To))
 			}
-			a.Executors, a.Cores = a.Executors+size, a.Cores+float64(size)*other.coresEach[name]
+			each, weighed := other.coresEach[name]
+			if !weighed {
+				each = 1
+			}
+			a.Executors, a.Cores = a.Executors+size, a.Cores+float64(size)*each
 		}
 	}
 	return a

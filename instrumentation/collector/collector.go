@@ -125,7 +125,7 @@ func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
 	f.latest = received{report, at}
 	if f.baseline.report == nil {
 		f.baseline, f.next = f.latest, f.latest
-	} else if f.via == nil && at.Sub(f.next.at) >= baselineStep {
+	} else if at.Sub(f.next.at) >= baselineStep {
 		f.baseline, f.next = f.next, f.latest
 	}
 	c.feeds[f] = struct{}{}

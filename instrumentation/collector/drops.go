@@ -21,6 +21,7 @@ import (
 const (
 	reportSuffix, commandSuffix = ".report", ".commands"
 	dropPoll                    = 500 * time.Millisecond
+	namesPerTurn                = 1024
 	// lockPatience is how long a new file may go without its lock.
 	lockPatience = 10 * time.Second
 )
@@ -31,6 +32,7 @@ type drops struct {
 	collector *Collector
 	path      string
 	open      map[string]*drop
+	listing   *os.File
 	buffer    bytes.Buffer
 }
 
@@ -59,6 +61,7 @@ func ownerID(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid 
 
 func (d *drops) watch(ctx context.Context) {
 	defer func() {
+		_ = d.listing.Close()
 		for name := range d.open {
 			d.close(name)
 		}
@@ -79,12 +82,17 @@ func (d *drops) watch(ctx context.Context) {
 }
 
 func (d *drops) findNew() {
-	folder, err := os.Open(d.path)
-	if err != nil {
-		return
+	var err error
+	if d.listing == nil {
+		if d.listing, err = os.Open(d.path); err != nil {
+			return
+		}
 	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(2 * mostOfAll)
+	// Each turn goes on where the last stopped, so that no user's litter hides another's file.
+	names, _ := d.listing.Readdirnames(namesPerTurn)
+	if len(names) < namesPerTurn {
+		_, d.listing = d.listing.Close(), nil
+	}
 	for _, name := range names {
 		if d.open[strings.TrimSuffix(name, commandSuffix)] != nil {
 			continue

@@ -3,6 +3,7 @@ package collector
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -19,6 +20,7 @@ const (
 	// One user's probes cannot crowd out another's.
 	mostOfOneUser, mostOfAll = 512, 4096
 	mostAncestors            = 64
+	threadsLifetime          = 10 * time.Second
 )
 
 // peer is the process behind a connection. Nothing in it comes from its reports.
@@ -116,6 +118,12 @@ func (p *peer) vouch(report *probewire.Report) error {
 	// A probe takes all of its ids from one namespace, which its own id shows.
 	depth := max(0, slices.Index(p.ids, report.GetPid()))
 	report.Pid = new(int64(p.pid))
+	// Ids are used again, and a connection can be handed on.
+	if time.Since(p.searched) >= threadsLifetime {
+		if p.findThreads(depth); len(p.threads) == 0 {
+			return io.EOF
+		}
+	}
 	for _, e := range report.Executors {
 		if e.ThreadId == nil {
 			continue

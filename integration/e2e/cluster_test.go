@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -12,6 +13,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/go-zookeeper/zk"
 
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
@@ -62,12 +65,15 @@ func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {
 		maps.Copy(want, changes)
 	}
 	maps.DeleteFunc(want, func(_ string, value []byte) bool { return value == nil })
-	first.Leave(ctx)
+	// Its place goes while its connection stays, so only ZooKeeper itself can refuse it.
+	direct, _, err := zk.Connect([]string{shared.Cluster.ZooKeeper}, patience, zk.WithLogInfo(false))
+	check(t, err)
+	defer direct.Close()
+	places, _, err := direct.Children("/weir/store/line")
+	check(t, errors.Join(err, direct.Delete("/weir/store/line/"+places[0], -1)))
+	wantText(t, fmt.Sprint(first.Write(ctx, map[string][]byte{"late": {1}})), "has lost its place")
 
 	second := must(join("weir"))(t)
-	if first.Write(ctx, map[string][]byte{"late": {1}}) == nil || first.Confirm(ctx) == nil {
-		t.Error("it writes after it has left")
-	}
 	if got := must(second.Load(ctx))(t); !maps.EqualFunc(got, want, bytes.Equal) {
 		t.Errorf("%d entries, want %d", len(got), len(want))
 	}

@@ -159,3 +159,17 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 	t.beats = beats
 	return measured
 }
+
+func (t *topology) explainUnheard(workers []in.Worker) string {
+	heard := map[string]bool{}
+	for s := range t.heard {
+		heard[s.String()] = true
+	}
+	var hosts []string
+	for _, w := range workers {
+		if !heard[w.ID] && !slices.Contains(hosts, w.Node) {
+			hosts = append(hosts, w.Node)
+		}
+	}
+	return "Its workers on " + strings.Join(hosts, ", ") + " are not heard, so their readings are coarse or unknown."
+}

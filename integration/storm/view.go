@@ -56,6 +56,8 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 		described, t := v.describe(e, reports[listed.ID], snapshot.TakenAt)
 		if hosts.learn(t.heard); described.Phase != in.Restarting && len(t.heard) == len(described.Workers) {
 			e.leaveToProbes()
+		} else if described.Phase == in.Running && t.probed && v.catalogue.working.Load() {
+			described.Notes = append(described.Notes, t.explainUnheard(described.Workers))
 		}
 		snapshot.Topologies = append(snapshot.Topologies, described)
 	}

@@ -33,8 +33,10 @@ type session struct {
 	life context.Context
 	end  context.CancelCauseFunc
 	// node is this sidecar's. All that only a leader may do is done together with a check that it exists.
-	node  string
-	began time.Time
+	node string
+	// version is the node's since this session wrote it. The next may keep the node, and this one's late writes then fail.
+	version int32
+	began   time.Time
 
 	changed  chan struct{}
 	watching sync.Map
@@ -73,7 +75,7 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 		err = context.Cause(s.life)
 	}
 	if errors.Is(err, zk.ErrNoAuth) {
-		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it", err, s.root)
+		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it; with digest, a new password is a new identity", err, s.root)
 	} else if err.Error() == loginRequired {
 		err = errors.New("it demands a login; give Weir one under sasl")
 	}
@@ -104,7 +106,7 @@ func (s *session) enter(ctx context.Context, name string, card []byte) error {
 		if err == nil && written.EphemeralOwner != s.conn.SessionID() {
 			return cmp.Or(s.conn.Delete(s.node, -1), errors.New("the place was an earlier session's"))
 		} else if err == nil {
-			s.began = time.UnixMilli(written.Mtime)
+			s.began, s.version = time.UnixMilli(written.Mtime), written.Version
 		}
 		return err
 	})
@@ -141,7 +143,7 @@ func (s *session) ensure(node string, value []byte, acl []zk.ACL) error {
 	}
 	if parent := path.Dir(node); parent != "/" {
 		// Other clusters, with other identities, may have their roots there too.
-		if err := s.ensure(parent, nil, zk.WorldACL(zk.PermRead|zk.PermCreate)); err != nil {
+		if err := s.ensure(parent, nil, append(zk.WorldACL(zk.PermRead|zk.PermCreate), s.acl...)); err != nil {
 			return err
 		}
 	}
@@ -252,8 +254,8 @@ func (s *session) Confirm(ctx context.Context) error {
 // fenced carries out operations, all or none, if this sidecar still has its place. The ensemble's
 // own leader decides that, and nobody can come before a place that is kept.
 func (s *session) fenced(operations ...any) error {
-	results, err := s.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: s.node, Version: -1}}, operations...)...)
-	if len(results) > 0 && errors.Is(results[0].Error, zk.ErrNoNode) {
+	results, err := s.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: s.node, Version: s.version}}, operations...)...)
+	if len(results) > 0 && (errors.Is(results[0].Error, zk.ErrNoNode) || errors.Is(results[0].Error, zk.ErrBadVersion)) {
 		s.end(errPlaceLost)
 		return errPlaceLost
 	}

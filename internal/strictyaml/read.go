@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -57,7 +58,10 @@ func decode(name string, data []byte, into any, foreign bool, defaults []any) (*
 	}
 	root, extra, fault := parse(data)
 	if fault != nil {
-		fault.File = name
+		if fault.File = name; foreign {
+			// The parser's own words come in brackets, and may quote a password.
+			fault.Message, _, _ = strings.Cut(fault.Message, " (")
+		}
 		return nil, &Error{Faults: []Fault{*fault}}
 	}
 	if foreign && root.Kind == yaml.MappingNode {

@@ -107,14 +107,11 @@ func within(node, root string) bool {
 
 func (v validator) clusterWarnings(c *Cluster) (warnings []Fault) {
 	z := c.ZooKeeper
-	if !slices.ContainsFunc(z.Servers, func(server string) bool { return !isLoopback(server) }) {
-		return nil
-	}
-	if c.TLS == nil {
+	if c.TLS == nil && slices.ContainsFunc(z.Servers, func(server string) bool { return !isLoopback(server) }) {
 		warnings = append(warnings, v.Notef("cluster", `without tls, sidecars on different hosts cannot reach each other; "weir certs" makes the files`))
 	}
 	if z.SASL == nil && z.Digest == nil {
-		warnings = append(warnings, v.Notef("cluster.zookeeper", "without sasl or digest, anyone who reaches ZooKeeper can change Weir's journal and pauses"))
+		warnings = append(warnings, v.Notef("cluster.zookeeper", "without sasl or digest, anyone who reaches ZooKeeper can steer Weir, and workers do"))
 	}
 	return warnings
 }

@@ -32,6 +32,7 @@ func TestThreeHosts(t *testing.T) {
 		{"any sidecar answers for all", f.anyAnswers},
 		{"the leader is killed in mid-rebalance", f.killed},
 		{"the leader is stopped in mid-rebalance", f.stopped},
+		{"the leader is stopped just before it sends", f.stoppedBeforeSending},
 		{"the leader is cut off from ZooKeeper", f.cutOff},
 		{"the leader's session expires", f.expired},
 		{"ZooKeeper restarts", f.zooKeeperRestarts},
@@ -121,6 +122,22 @@ func (f *fleet) stopped(t *testing.T, line []*rig.Member, job api.Topology) {
 	f.audit(t, size)
 }
 
+// It wakes to ZooKeeper's word that it leads, which is stale by then.
+func (f *fleet) stoppedBeforeSending(t *testing.T, line []*rig.Member, job api.Topology) {
+	// A leader reads the pauses, and then confirms its place.
+	f.Tap.Before(line[0].Address, []string{"/shared", "/line/"}, func() { _ = syscall.Kill(line[0].PID, syscall.SIGSTOP) })
+	size := 3 + job.Executors["work"]%2
+	// It may be stopped before it has answered.
+	_, _ = line[2].Client.SetPolicy(bounded(t), api.SetPolicy{Topology: rig.Job, Policy: "sizer", Options: map[string]any{"size": size}})
+	awaitLeader(t, line[2], line[1])
+	check(t, syscall.Kill(line[0].PID, syscall.SIGCONT))
+	awaitJob(t, line[0].Sidecar, "the intent to be given up", func(j api.Topology) bool {
+		return slices.ContainsFunc(j.Actions, func(a api.Action) bool { return a.OutcomeReason == "not_received" })
+	})
+	f.resizes++
+	f.audit(t, size)
+}
+
 func (f *fleet) cutOff(t *testing.T, line []*rig.Member, job api.Topology) {
 	tap, _, _ := net.SplitHostPort(f.Tap.Address)
 	mend := must(line[0].Cut(tap))(t)
@@ -134,6 +151,10 @@ func (f *fleet) cutOff(t *testing.T, line []*rig.Member, job api.Topology) {
 	command(t, line[1].Sidecar, 0, "status", "All topologies are paused")
 	command(t, line[0].Sidecar, 1, "resume", "only through the coordinator")
 	command(t, line[2].Sidecar, 0, "resume", "Nothing is paused")
+	// Out of the line, it is still told.
+	command(t, line[2].Sidecar, 0, "pause job")
+	command(t, line[0].Sidecar, 0, "status", "job is paused")
+	command(t, line[2].Sidecar, 0, "resume job")
 	check(t, mend())
 	// The pause that it could not share does not come back.
 	line, _ = f.whole(t)
@@ -162,8 +183,11 @@ func (f *fleet) silentHost(t *testing.T, line []*rig.Member, _ api.Topology) {
 	mend := must(line[2].Cut(line[0].Name))(t)
 	awaitTrouble(t, line[0].Sidecar, line[2].Hostname, "is not heard")
 	job := awaitJob(t, line[0].Sidecar, "its worker to go unheard", func(j api.Topology) bool { return !rig.Exact(j) })
+	if !holds(fmt.Sprint(job.Notes), "Its workers on "+line[2].Name+" are not heard") {
+		t.Errorf("notes %q", job.Notes)
+	}
 	work := job.Components[slices.IndexFunc(job.Components, func(c api.Component) bool { return c.Name == "work" })]
-	if rate, known := work.In.Get(); work.Origin == in.Exact && work.Coverage == 1 || known && rate < 25 {
+	if rate, known := work.In.Get(); work.Origin == in.Exact && work.Coverage == 1 || known && rate < 42 {
 		t.Errorf("a silent host passes for an idle one: %+v", work)
 	}
 	check(t, mend())

@@ -72,7 +72,7 @@ func TestKerberos(t *testing.T) {
 	jvm := []string{"-Djava.security.krb5.conf=" + c.path("krb5.conf"), "-Djava.security.auth.login.config=" + c.write("jaas.conf", logins.String())}
 	c.boot(site.Site{
 		JVM: jvm, ZooKeeperJVM: []string{"-Dzookeeper.sessionRequireClientSASLAuth=true"},
-		ZooKeeperSettings: "authProvider.1=org.apache.storm.shade.org.apache.zookeeper.server.auth.SASLAuthenticationProvider\nkerberos.removeHostFromPrincipal=true\nkerberos.removeRealmFromPrincipal=true\n",
+		ZooKeeperSettings: zooKeeperSASL + "kerberos.removeHostFromPrincipal=true\nkerberos.removeRealmFromPrincipal=true\n",
 		Settings: map[string]any{
 			"storm.thrift.transport": auth + "kerberos.KerberosSaslTransportPlugin", "storm.principal.tolocal": auth + "KerberosPrincipalToLocal",
 			"storm.zookeeper.superACL": "sasl:storm", "java.security.auth.login.config": c.path("jaas.conf"), "worker.childopts": "-XX:TieredStopAtLevel=1 " + strings.Join(jvm, " "),

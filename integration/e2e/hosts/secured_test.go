@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	auth   = "org.apache.storm.security.auth."
-	byHand = "interval: 1s\nwarm_up: 1s\ntopologies: [{match: job, mode: apply, drain: 1s, limits: {settle: 1s, hands_off: 1h}}]\n"
+	auth          = "org.apache.storm.security.auth."
+	zooKeeperSASL = "authProvider.1=org.apache.storm.shade.org.apache.zookeeper.server.auth.SASLAuthenticationProvider\n"
+	byHand        = "interval: 1s\nwarm_up: 1s\ntopologies: [{match: job, mode: apply, drain: 1s, limits: {settle: 1s, hands_off: 1h}}]\n"
 )
 
 // secured is a cluster whose Nimbus checks who calls, with blob ACLs on. Its own user is "storm".
@@ -70,6 +71,16 @@ func (c secured) sidecar(keys, body string) *rig.Sidecar {
 // Until Storm 2.8.7, Nimbus's TLS calls a method that Java 15 took away, and fails every request.
 const tlsVersion, java11Variable = "2.6.4", "WEIR_TEST_JAVA11"
 
+const zooKeeperTLS = `secureClientPort=2281
+serverCnxnFactory=org.apache.storm.shade.org.apache.zookeeper.server.NettyServerCnxnFactory
+ssl.keyStore.location=%s
+ssl.keyStore.password=secret
+ssl.trustStore.location=%s
+ssl.trustStore.password=secret
+ssl.hostnameVerification=false
+ssl.clientAuth=%s
+`
+
 func TestTLS(t *testing.T) {
 	if os.Getenv(java11Variable) == "" && os.Getenv("CI") == "" {
 		t.Skip("it needs a JDK of version 11 in " + java11Variable)
@@ -79,7 +90,8 @@ func TestTLS(t *testing.T) {
 			c := secured{prepare(t), t}
 			check(t, c.MakeCerts())
 			const store = " -storepass secret -keystore "
-			c.run("keytool -genkeypair -alias storm -keyalg RSA -dname CN=storm -ext san=dns:localhost" + store + "storm.p12")
+			// Without the extension, as in Storm's own recipe, only its common name says whose it is.
+			c.run("keytool -genkeypair -alias storm -keyalg RSA -dname CN=storm" + map[bool]string{true: " -ext san=dns:localhost"}[mutual] + store + "storm.p12")
 			c.run("keytool -exportcert -rfc -alias storm -file storm.pem" + store + "storm.p12")
 			c.run("keytool -importcert -noprompt -alias storm -file storm.pem" + store + "trusted.p12")
 			c.run("keytool -importcert -noprompt -alias weir -file certs/ca.pem" + store + "trusted.p12")
@@ -93,15 +105,19 @@ func TestTLS(t *testing.T) {
 				settings[key+".truststore.path"], settings[key+".truststore.password"] = c.path("trusted.p12"), "secret"
 			}
 			trust := "tls: {ca: " + c.path("storm.pem")
-			good := trust + "}"
+			good := trust + ", server_name: storm}"
 			if mutual {
 				good = fmt.Sprintf("%s, cert: %s, key: %s}", trust, c.path("certs/cert.pem"), c.path("certs/key.pem"))
 			} else {
 				settings["nimbus.authorizer"] = auth + "authorizer.NoopAuthorizer"
 			}
-			c.boot(site.Site{Version: tlsVersion, JavaHome: os.Getenv(java11Variable), Settings: settings}, "CN=storm", "CN=weir-sidecar")
-			scale(t, c.sidecar(good, ""), 2)
-			awaitTrouble(t, c.sidecar("", ""), "unknown authority", "tls.ca")
+			c.boot(site.Site{
+				Version: tlsVersion, JavaHome: os.Getenv(java11Variable), Settings: settings,
+				ZooKeeperSettings: fmt.Sprintf(zooKeeperTLS, c.path("storm.p12"), c.path("trusted.p12"), map[bool]string{true: "need", false: "none"}[mutual]),
+			}, "CN=storm", "CN=weir-sidecar")
+			scale(t, c.sidecar(good, "cluster: {zookeeper: {servers: localhost:2281, "+good+"}}"), 2)
+			awaitTrouble(t, c.sidecar(map[bool]string{false: "tls: {server_name: storm}"}[mutual], ""), "unknown authority", "tls.ca")
+			awaitTrouble(t, c.sidecar(trust+", server_name: other}", ""), "not other", "tls.server_name")
 			awaitTrouble(t, startSidecar(t, c.Rig, "{nimbus: localhost:6067}", ""), "TLS")
 			if mutual {
 				awaitTrouble(t, c.sidecar(trust+"}", ""), "not authorized", "nimbus.users")
@@ -114,16 +130,20 @@ func TestDigest(t *testing.T) {
 	c := secured{prepare(t), t}
 	const module = "org.apache.storm.shade.org.apache.zookeeper.server.auth.DigestLoginModule required"
 	logins := c.write("jaas.conf", fmt.Sprintf(`StormServer { %s user_storm="s" user_weir="secret" user_reader="secret" user_outsider="secret" user_stranger="secret"; };
-StormClient { %[1]s username="storm" password="s"; };`, module))
+StormClient { %[1]s username="storm" password="s"; };
+Server { %[1]s user_weir="secret"; };`, module))
 	c.boot(site.Site{
+		ZooKeeperJVM: []string{"-Djava.security.auth.login.config=" + logins}, ZooKeeperSettings: zooKeeperSASL,
 		Settings: map[string]any{
 			"storm.thrift.transport": auth + "digest.DigestSaslTransportPlugin", "java.security.auth.login.config": logins,
 		},
 	}, "storm", "weir")
-	as := func(user, password string) *rig.Sidecar {
-		return c.sidecar(fmt.Sprintf("sasl: {username: %s, password_file: %s}", user, c.write(password, password+"\n")), "")
+	login := func(user, password string) string {
+		return fmt.Sprintf("sasl: {username: %s, password_file: %s}", user, c.write(password, password+"\n"))
 	}
-	s := as("weir", "secret")
+	as := func(user, password string) *rig.Sidecar { return c.sidecar(login(user, password), "") }
+	s := c.sidecar(login("weir", "secret"), "cluster: {zookeeper: {"+login("weir", "secret")+"}}")
+	awaitTrouble(t, c.sidecar(login("weir", "secret"), "cluster: {zookeeper: {"+login("weir", "wrong")+"}}"), "ZooKeeper", "log in as weir")
 	scale(t, s, 2)
 	command(t, s, 0, "advise", "job: running")
 

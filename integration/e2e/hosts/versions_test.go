@@ -48,13 +48,13 @@ func TestTheMainJobOnEachVersion(t *testing.T) {
 				Site:     &site.Site{Version: version, JavaHome: javaHome, Nimbuses: []site.Host{rig.Localhost()}, Supervisors: []site.Host{rig.Localhost()}, ProbeSocket: filepath.Join(r.Dir, "probe.sock")},
 				Settings: map[string]any{"weir.spare.tasks": 24, "weir.spare.topologies": []string{rig.Job}, "weir.spare.components": []string{"count"}},
 			}))
-			runMainJob(t, r, startSidecar(t, r, "{config: "+r.StormYAML()+"}", mainJob))
+			runMainJob(t, r, javaHome, startSidecar(t, r, "{config: "+r.StormYAML()+"}", mainJob))
 		})
 	}
 }
 
 // runMainJob has the load rise sixfold and fall again, and goes by the topology's own figures.
-func runMainJob(t *testing.T, r *rig.Rig, s *rig.Sidecar) {
+func runMainJob(t *testing.T, r *rig.Rig, javaHome string, s *rig.Sidecar) {
 	driver := must(r.Submit(bounded(t), rig.Sample{Name: rig.Job, Class: samples.WordCount, Flags: []string{"--workers", "2"}}))(t)
 	bolts := func(j api.Topology) int { return j.Executors["split"] + j.Executors["count"] }
 	keepUp := func(rate int64, resized func(int) bool) api.Topology {
@@ -69,5 +69,8 @@ func runMainJob(t *testing.T, r *rig.Rig, s *rig.Sidecar) {
 	peak := keepUp(900, func(n int) bool { return n > bolts(quiet) })
 	end := keepUp(150, func(n int) bool { return n < bolts(peak) })
 	java := must(os.Readlink(filepath.Join("/proc", strconv.Itoa(end.Workers[0].PID.Or(0)), "exe")))(t)
+	if javaHome != "" && !strings.HasPrefix(java, must(filepath.EvalSymlinks(javaHome))(t)) {
+		t.Errorf("the workers ran on %s", java)
+	}
 	t.Logf("On %s the bolts went from %d executors to %d and back to %d, in %d rebalances.", java, bolts(quiet), bolts(peak), bolts(end), r.Rebalances(end.ID))
 }

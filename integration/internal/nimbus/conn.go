@@ -59,7 +59,9 @@ func (c *Client) dial(ctx context.Context, addr string) (*conn, error) {
 		if talk, err = c.login.Begin(host); err != nil {
 			break
 		}
-		if err = link.logIn(c.login.Mechanism(), talk); err != nil {
+		if ctx.Err() != nil {
+			err = fmt.Errorf("get a Kerberos ticket: %w", context.Cause(ctx))
+		} else if err = link.logIn(c.login.Mechanism(), talk); err != nil {
 			err = fmt.Errorf("log in as %s by %s: %w", c.login.Name(), c.login.Mechanism(), err)
 		}
 	}

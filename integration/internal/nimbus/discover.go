@@ -44,7 +44,7 @@ func (s *session) askLeader(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case strings.HasPrefix(m.Version, "0."), strings.HasPrefix(m.Version, "1."):
-		return "", fmt.Errorf("it runs Storm %s, and Weir needs Storm 2.4 or later", oneLine(m.Version))
+		return "", fmt.Errorf("it runs Storm %s, and Weir needs Storm 2", oneLine(m.Version))
 	}
 	port := m.Port
 	if s.confirmed = time.Now(); s.unframed {

@@ -20,6 +20,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 )
 
+const renewalRetry = 30 * time.Second
+
 // ticket is for one server. It is replaced after half of its life, so that the other half
 // bridges an outage of the KDC.
 type ticket struct {
@@ -30,22 +32,35 @@ type ticket struct {
 }
 
 func (l *Login) beginKerberos(host string) (Conversation, error) {
-	server := cmp.Or(l.who.Service, l.server.Service)
-	if !strings.Contains(server, "/") {
-		server += "/" + strings.ToLower(host)
+	server, _, _ := strings.Cut(cmp.Or(l.who.Service, l.server.Service), "@")
+	if server = strings.TrimSuffix(server, "/_HOST"); !strings.Contains(server, "/") {
+		server += "/" + fullName(host)
+	}
+	l.mu.Lock()
+	held := l.tickets[server]
+	if now := time.Now(); now.After(held.renew) && now.Before(held.expire) {
+		// A silent KDC takes longer than a connection may. The library bounds the wait.
+		waiting := held
+		waiting.renew = now.Add(renewalRetry)
+		l.tickets[server] = waiting
+		go l.renew(server) //nolint:errcheck // Once the ticket has expired, the next attempt's error is told.
+	}
+	if l.mu.Unlock(); time.Now().Before(held.expire) {
+		return &kerberos{ticket: held}, nil
+	}
+	held, err := l.renew(server)
+	return &kerberos{ticket: held}, err
+}
+
+func (l *Login) renew(server string) (ticket, error) {
+	fresh, err := l.askKDC(server)
+	if err != nil {
+		return fresh, fmt.Errorf("get a Kerberos ticket of %s for %s: %w", l.who.Principal, server, err)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	held := l.tickets[server]
-	if time.Now().After(held.renew) {
-		fresh, err := l.askKDC(server)
-		if err == nil {
-			held, l.tickets[server] = fresh, fresh
-		} else if time.Now().After(held.expire) {
-			return nil, fmt.Errorf("get a Kerberos ticket of %s for %s: %w", l.who.Principal, server, err)
-		}
-	}
-	return &kerberos{ticket: held}, nil
+	l.tickets[server] = fresh
+	return fresh, nil
 }
 
 // askKDC logs in from the keytab each time, so no limit on renewals ever ends the sidecar's access.
@@ -64,7 +79,8 @@ func (l *Login) askKDC(server string) (ticket, error) {
 	}
 	user, realm, _ := strings.Cut(l.who.Principal, "@")
 	if name, ofHost := strings.CutSuffix(user, "/_HOST"); ofHost {
-		user = name + "/" + ownHost()
+		host, _ := os.Hostname()
+		user = name + "/" + fullName(host)
 	}
 	realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm)
 	kdc := client.NewWithKeytab(user, realm, keys, settings, client.DisablePAFXFAST(true))
@@ -87,10 +103,12 @@ func (l *Login) askKDC(server string) (ticket, error) {
 	return ticket{reply.Ticket, reply.DecryptedEncPart.Key, kdc.Credentials, asked.Add(life / 2), asked.Add(life)}, nil
 }
 
-func ownHost() string {
-	host, _ := os.Hostname()
-	if canonical, err := net.LookupCNAME(host); err == nil && !strings.Contains(host, ".") {
-		host = strings.TrimSuffix(canonical, ".")
+// fullName adds the domain to a short name, as principals have it.
+func fullName(host string) string {
+	if !strings.Contains(host, ".") && host != "localhost" {
+		if canonical, err := net.LookupCNAME(host); err == nil {
+			host = strings.TrimSuffix(canonical, ".")
+		}
 	}
 	return strings.ToLower(host)
 }

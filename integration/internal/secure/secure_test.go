@@ -24,7 +24,8 @@ func TestDigestAnswersAndChecksTheServer(t *testing.T) {
 func TestKrb5ConfAsDistributionsShipIt(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"main":       "# Comment\r\nincludedir " + dir + "/d\r\n[libdefaults]\r\n ticket_lifetime = 24h\r\n dns_canonicalize_hostname = fallback\r\n[realms]\r\n",
+		"main": "# Comment\r\nincludedir " + dir + "/d\r\n[libdefaults]\r\n ticket_lifetime = 24h\r\n dns_canonicalize_hostname = fallback\r\n default_realm = LATER.TEST\r\n" +
+			"[realms]\r\nA.TEST =\r\n{\r\n auth_to_local_names = {\r\n kdc = no\r\n }\r\n kdc = tcp/[::1]:89\r\n}\r\n",
 		"d/own.conf": "[libdefaults]\n\tdefault_realm = A.TEST\n[realms]\n A.TEST = {\n  kdc = kdc.a.test\n }\n",
 		"d/old.bak":  "[libdefaults]\ndefault_realm = OLD.TEST\n",
 		"loop":       "include " + dir + "/loop",
@@ -35,7 +36,7 @@ func TestKrb5ConfAsDistributionsShipIt(t *testing.T) {
 		}
 	}
 	got, err := readKrb5Conf(filepath.Join(dir, "main"))
-	if err != nil || got.LibDefaults.DefaultRealm != "A.TEST" || got.Realms[0].KDC[0] != "kdc.a.test:88" {
+	if err != nil || got.LibDefaults.DefaultRealm != "A.TEST" || strings.Join(got.Realms[0].KDC, " ") != "kdc.a.test:88 [::1]:89" || !got.LibDefaults.DNSLookupKDC {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := readKrb5Conf(filepath.Join(dir, "loop")); err == nil || !strings.Contains(err.Error(), "over the limit") {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 
 	"github.com/weir-sidecar/weir/integration/credentials"
 )
@@ -30,6 +31,10 @@ func Handshake(ctx context.Context, conn net.Conn, host string, files credential
 		// Sent whatever authorities the server lists, so that it fails for the true reason.
 		settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
+	// The same checks, but for certificates that name their host only as keytool's do by default.
+	settings.InsecureSkipVerify, settings.VerifyConnection = true, func(state tls.ConnectionState) error {
+		return verify(state.PeerCertificates, settings.RootCAs, settings.ServerName)
+	}
 	secured := tls.Client(conn, settings)
 	err := secured.HandshakeContext(ctx)
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
@@ -46,4 +51,18 @@ func Handshake(ctx context.Context, conn net.Conn, host string, files credential
 		return nil, fmt.Errorf("%w; tls.ca says whom to trust", err)
 	}
 	return nil, fmt.Errorf("the TLS handshake failed: %w", cmp.Or(context.Cause(ctx), err))
+}
+
+func verify(chain []*x509.Certificate, trusted *x509.CertPool, name string) error {
+	leaf, options := chain[0], x509.VerifyOptions{Roots: trusted, Intermediates: x509.NewCertPool(), DNSName: name}
+	for _, c := range chain[1:] {
+		options.Intermediates.AddCert(c)
+	}
+	if len(leaf.DNSNames)+len(leaf.IPAddresses) == 0 {
+		if options.DNSName = ""; !strings.EqualFold(leaf.Subject.CommonName, name) {
+			return fmt.Errorf("its certificate is for %.100q, not %s; tls.server_name says which name to expect", leaf.Subject.CommonName, name)
+		}
+	}
+	_, err := leaf.Verify(options)
+	return err
 }

@@ -13,13 +13,20 @@ const slew = 100
 type Clock struct {
 	mu sync.Mutex
 	// reading was true at the moment at, of which only the monotonic part is used. It has yet to gain owed.
-	reading, at time.Time
-	owed        time.Duration
+	reading, at   time.Time
+	owed, assumed time.Duration
 	// coordinator was the coordinator's time at the moment anchored.
 	coordinator, anchored time.Time
 }
 
-// At returns the shared time for a moment on this host's clock, or that itself until one is known.
+// Assume sets how far the shared time is taken to be ahead of this host's, until it is known.
+func (c *Clock) Assume(ahead time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.assumed = ahead
+}
+
+// At returns the shared time for a moment on this host's clock.
 func (c *Clock) At(local time.Time) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -28,7 +35,7 @@ func (c *Clock) At(local time.Time) time.Time {
 
 func (c *Clock) read(local time.Time) time.Time {
 	if c.at.IsZero() {
-		return local.Round(0)
+		return local.Round(0).Add(c.assumed)
 	}
 	passed := local.Sub(c.at)
 	most := max(0, passed/slew)

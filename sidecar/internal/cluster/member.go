@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,8 +28,9 @@ import (
 const (
 	rejoinDelay = 250 * time.Millisecond
 	// resignDelay lets the next in line try, after this sidecar could not lead.
-	resignDelay   = 3 * time.Second
-	leavePatience = 2 * time.Second
+	resignDelay     = 3 * time.Second
+	departureMemory = 24 * time.Hour
+	leavePatience   = 2 * time.Second
 )
 
 // Card is what the others know of a sidecar. It is stored as JSON, and fields may be added.
@@ -44,6 +46,8 @@ type Card struct {
 // Line is the cluster as a member last saw it.
 type Line struct {
 	Cards []Card
+	// Departed are those that were in it lately. One may be cut off, and at work in node scope.
+	Departed []Departure
 	// Leader is the first of them, unless that is this sidecar and it is in doubt. It is nil if there is none.
 	Leader *Card
 	// Lasts ends when Leader is no longer the same.
@@ -52,6 +56,22 @@ type Line struct {
 	Trouble error
 	// Session is nil while it has none.
 	Session coordinator.Session
+}
+
+// Departure is a sidecar that has left the line, and whose name has not come back.
+type Departure struct {
+	Card
+	at time.Time
+}
+
+func (l *Line) take(cards []Card) {
+	departed := slices.Clone(l.Departed)
+	for _, card := range l.Cards {
+		departed = append(departed, Departure{card, time.Now()})
+	}
+	l.Cards, l.Departed = cards, slices.DeleteFunc(departed, func(d Departure) bool {
+		return time.Since(d.at) > departureMemory || slices.ContainsFunc(cards, func(c Card) bool { return c.Name == d.Name })
+	})
 }
 
 // Member is one sidecar's part in a cluster.
@@ -182,7 +202,10 @@ func (m *Member) attend(ctx context.Context, session coordinator.Session, duties
 			// One that cannot be read has its place all the same.
 			_ = json.Unmarshal(data, &cards[i])
 		}
-		m.update(func(l *Line) { l.Cards, l.Session, l.Trouble = cards, session, nil })
+		m.update(func(l *Line) {
+			l.take(cards)
+			l.Session, l.Trouble = session, nil
+		})
 		if !leading && len(cards) > 0 && cards[0].ID == m.ID {
 			leading = true
 			tasks.Go(func() {

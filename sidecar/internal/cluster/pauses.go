@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -32,6 +33,7 @@ type Pauses struct {
 	mu sync.Mutex
 	// latest is the newest that was seen in a session.
 	latest  sharedPauses
+	value   []byte
 	session coordinator.Session
 }
 
@@ -90,15 +92,26 @@ func (p *Pauses) follow(ctx context.Context, session coordinator.Session, value 
 	return p.take(session, value)
 }
 
+// Latest returns the cluster's pauses as they were last seen, for [Pauses.Hear].
+func (p *Pauses) Latest() json.RawMessage {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.value
+}
+
+// Hear takes them from the leader, which a sidecar may reach when it cannot reach the coordinator.
+func (p *Pauses) Hear(value json.RawMessage) { _ = p.take(nil, value) }
+
+// take counts revisions afresh with each session, in case the coordinator was wiped.
 func (p *Pauses) take(session coordinator.Session, value []byte) error {
 	_, shared, err := decodeShared(value)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Answers may overtake each other.
-	if err != nil || session == p.session && shared.Revision <= p.latest.Revision {
+	if err != nil || (session == nil || session == p.session) && shared.Revision <= p.latest.Revision {
 		return err
 	}
-	p.latest, p.session = shared, session
+	p.latest, p.value, p.session = shared, value, cmp.Or(session, p.session)
 	// They are in force even if they cannot be stored, and the status says so.
 	_ = p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
 		next := shared.Pauses

@@ -13,7 +13,8 @@ import (
 )
 
 // version is that of the types below, and of those that they hold, as JSON. Fields may
-// be added. Any other change needs a new version, and a migration from this one.
+// be added, but in a cluster an older leader drops them: what must outlast that goes under a
+// new key of the store, which it keeps. Any other change needs a new version, and a migration from this one.
 const version = "1"
 
 // Record is what follows a topology's name, across redeploys.

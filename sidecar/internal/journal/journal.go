@@ -28,6 +28,7 @@ const (
 // The keys of the store. A name follows each prefix, after a number for an action.
 const (
 	pausesKey    = "pauses"
+	aheadKey     = "clock_ahead"
 	statePrefix  = "state/"
 	recordPrefix = "topology/"
 	actionPrefix = "action/"
@@ -39,6 +40,8 @@ type Journal struct {
 	Records map[string]*Record
 	// States are what policies have learned.
 	States map[string][]byte
+	// ClockAhead is how far a cluster's time was last ahead of this host's.
+	ClockAhead time.Duration
 	// foreign are the entries of a newer Weir, which may lead again after this one.
 	foreign map[string][]byte
 	last    uint64
@@ -105,6 +108,8 @@ func (j *Journal) load() error {
 			_, name, _ := strings.Cut(rest, "/")
 			record, action := j.Record(name), &Action{}
 			record.Actions, into = append(record.Actions, action), action
+		} else if key == aheadKey {
+			into = &j.ClockAhead
 		} else if key != pausesKey {
 			j.foreign[key] = j.store.values[key]
 			continue
@@ -183,7 +188,9 @@ func (j *Journal) Save() error {
 	}
 	values := make(map[string][]byte, len(j.store.values))
 	maps.Copy(values, j.foreign)
-	values[pausesKey] = encode(j.pauses)
+	if values[pausesKey] = encode(j.pauses); j.ClockAhead != 0 {
+		values[aheadKey] = encode(j.ClockAhead)
+	}
 	for name, state := range j.States {
 		values[statePrefix+name] = state
 	}

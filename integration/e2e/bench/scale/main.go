@@ -44,7 +44,7 @@ func run(ctx context.Context, r *rig.Rig, cycles int) error {
 	if err != nil {
 		return err
 	}
-	small, large := results[few], results[many]
+	small, middle, large := results[few], results[(few+many)/2], results[many]
 	var board scoreboard.Board
 	row := func(what, format string, figure func(result) float64, limit float64) {
 		board.Judge(what, fmt.Sprintf(format, figure(large)), fmt.Sprintf(format+" at %d", figure(small), few), fmt.Sprintf("under "+format, limit), figure(large) < limit)
@@ -61,6 +61,9 @@ func run(ctx context.Context, r *rig.Rig, cycles int) error {
 	}{{"median cycle", result.medianCycle}, {"CPU", func(r result) float64 { return r.cores }}, {"memory", func(r result) float64 { return r.memoryMB }}} {
 		growth := cost.of(large) / cost.of(small)
 		board.Judge("growth of "+cost.what, fmt.Sprintf("%.1f times", growth), "10 times the topologies", "at most 10 times", growth <= many/few)
+		// A large fixed cost would hide a curve from that.
+		first, second := cost.of(middle)-cost.of(small), cost.of(large)-cost.of(middle)
+		board.Judge("  its second half against its first", fmt.Sprintf("%.2f times", second/first), "1 on a line, 2.4 on a square", "under 1.5", second < 1.5*first)
 	}
 	return board.Print(os.Stdout)
 }

@@ -31,7 +31,7 @@ const configuration = `cluster:
   listen: 127.0.0.1:0
   tls: {ca: ../certs/ca.pem, cert: ../certs/cert.pem, key: ../certs/key.pem}
   zookeeper: {servers: %q, root: /weir/%d}
-topologies: [{match: "*", mode: apply, policy: ds2}]
+topologies: [{match: "*", mode: apply, policy: ds2, limits: {executors: {min: 2}, workers: {min: 2}}}]
 `
 
 type result struct {
@@ -144,7 +144,7 @@ func (e *estate) whole(ctx context.Context, topologies int) error {
 func (e *estate) watch(ctx context.Context, res *result, topologies, cycles int) error {
 	began := time.Now()
 	for err := errors.ErrUnsupported; err != nil; err = e.whole(ctx, topologies) {
-		if rig.Pause(ctx, interval/2) != nil || time.Since(began) > 5*time.Minute {
+		if rig.Pause(ctx, interval/2) != nil || time.Since(began) > 3*time.Minute {
 			return fmt.Errorf("the cluster never came to rest: %w", err)
 		}
 	}

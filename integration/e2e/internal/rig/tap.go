@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -17,6 +18,8 @@ type Tap struct {
 	zooKeeper string
 	// sessions holds ZooKeeper's latest greeting to each host, which has the session's id and password.
 	sessions sync.Map
+	// traps holds a trap for some hosts.
+	traps sync.Map
 }
 
 func (r *Rig) startTap() (*Tap, error) {
@@ -44,11 +47,45 @@ func (t *Tap) pass(client net.Conn) {
 	if err != nil {
 		return
 	}
-	go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+	host := client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+	go func() {
+		defer server.Close()
+		for {
+			request, err := readSized(client)
+			if err != nil {
+				return
+			}
+			t.spring(host, request)
+			_, _ = server.Write(sized(request))
+		}
+	}()
 	if greeting, err := readSized(io.TeeReader(server, client)); err == nil {
-		t.sessions.Store(client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), greeting)
+		t.sessions.Store(host, greeting)
 		_, _ = io.Copy(client, server)
 	}
+}
+
+type trap struct {
+	paths  []string
+	strike func()
+}
+
+// Before calls strike once a host's requests have named each of some paths in turn, and before the last is passed on.
+func (t *Tap) Before(host netip.Addr, paths []string, strike func()) {
+	t.traps.Store(host, trap{paths, strike})
+}
+
+func (t *Tap) spring(host netip.Addr, request []byte) {
+	stored, _ := t.traps.Load(host)
+	if set, _ := stored.(trap); len(set.paths) > 0 && bytes.Contains(request, []byte(set.paths[0])) {
+		if t.Before(host, set.paths[1:], set.strike); len(set.paths) == 1 {
+			set.strike()
+		}
+	}
+}
+
+func sized(body []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
 }
 
 func readSized(r io.Reader) ([]byte, error) {
@@ -81,7 +118,7 @@ func (t *Tap) closeSession(greeting []byte) (wasGone bool, _ error) {
 	// A request for a session is a greeting with the last transaction's id after the protocol's version.
 	const versionAndTransaction, closing = 12, "\x00\x00\x00\x08\x00\x00\x00\x01\xff\xff\xff\xf5"
 	request := append(make([]byte, versionAndTransaction), greeting[4:]...)
-	_, _ = conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(request))), request...))
+	_, _ = conn.Write(sized(request))
 	answer, err := readSized(conn)
 	if err != nil {
 		return false, err
