@@ -63,6 +63,7 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 	if began := time.Now(); s.realTime {
 		defer s.updateMetrics(began)
 	}
+	s.recording.Wait()
 	snapshot, err := s.observe(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
@@ -83,9 +84,9 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 	s.library.Learn(s.lineup.Load())
 	s.journal.Prune(s.look.now)
 	s.save()
-	s.record(frame)
 	s.countCycle("read")
 	s.publishLook()
+	s.record(frame)
 	return nil
 }
 
@@ -143,14 +144,14 @@ func (s *Sidecar) publish(status api.Status) {
 	s.logChange(before.JournalError, status.JournalError, "nothing will be changed", "the journal can be written again")
 }
 
-// warnings may be called from any goroutine in a loop of node scope, which records nothing.
+// warnings may be called from any goroutine.
 func (s *Sidecar) warnings() []string {
 	warnings := []string{}
 	if warner, ok := s.options.Engine.(engine.Warner); ok && s == s.host {
 		warnings = append(warnings, warner.Warnings()...)
 	}
-	if s.recordErr != nil {
-		warnings = append(warnings, "Nothing is being recorded: "+s.recordErr.Error())
+	if err := s.recordErr.Load(); err != nil && *err != nil {
+		warnings = append(warnings, fmt.Sprint("Nothing is being recorded: ", *err))
 	}
 	s.refusedFiles.Range(func(name, cause any) bool {
 		warnings = append(warnings, fmt.Sprintf("The new file of %s is not used: %s", name, cause))

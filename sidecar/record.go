@@ -29,13 +29,15 @@ func (s *Sidecar) record(frame recording.Frame) {
 			frame.Decisions[t.Name] = recording.Decision{Decision: *t.decision, Policy: t.cast.Name, Shadows: t.shadows}
 		}
 	}
-	s.recordErr = s.recorder.Write(frame)
+	// The decisions need not wait for it.
+	s.recording.Go(func() { s.recordErr.Store(new(s.recorder.Write(frame))) })
 }
 
 func (s *Sidecar) configureRecorder() {
 	if s.recorder == nil {
 		return
 	}
+	s.recording.Wait()
 	chosen := map[string]recording.Chosen{}
 	for name, choice := range s.lineup.Load().Choices {
 		if p := choice.Policy; p != nil {

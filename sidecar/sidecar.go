@@ -59,8 +59,10 @@ type Sidecar struct {
 	journal    *journal.Journal
 	journalErr error
 	recorder   *recording.Writer
-	recordErr  error
-	look       look
+	// recording is the frame that is being written.
+	recording conc.WaitGroup
+	recordErr atomic.Pointer[error]
+	look      look
 	// realTime is set if a cycle must end before the next is due.
 	realTime bool
 	// asked are the policies whose answers have yet to come.
@@ -231,7 +233,7 @@ func (s *Sidecar) stop() {
 	s.metrics.Close()
 	s.save()
 	err := s.journal.Close()
-	if s.recorder != nil {
+	if s.recording.Wait(); s.recorder != nil {
 		err = errors.Join(err, s.recorder.Close())
 	}
 	if err != nil {

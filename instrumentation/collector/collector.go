@@ -88,12 +88,17 @@ type Executor struct {
 	Latency instrumentation.Histogram
 	// Backlog is a spout's gauge, and BacklogGrowth its change per second.
 	Backlog, BacklogGrowth instrumentation.Maybe[float64]
-	// Emits counts all emits and acks since the start, per stream, and
-	// ForeignEmits those that came from other threads.
-	Emits        map[string]int64
+	// Emits counts all emits and acks since the start, and ForeignEmits those that came from other threads.
+	Emits        []Emits
 	ForeignEmits int64
 	// Positions are a Kafka spout's, at the end of its reading.
 	Positions []Position
+}
+
+// Emits are those of one stream.
+type Emits struct {
+	Stream string
+	Tuples int64
 }
 
 // Position is the first offset of a partition that a spout has not emitted.

@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -11,28 +12,40 @@ import (
 // only what needs none.
 func (c *Collector) measure(worker *Worker, from, to *probewire.Report, age time.Duration) {
 	worker.Slot, worker.Cores, worker.PID, worker.MayExit = slotOf(to), int(to.Cores), whole(to.Pid), to.MayExit
-	worker.Executors = make([]Executor, 0, len(to.Executors))
-	earlier := map[int32]*probewire.Executor{}
 	if from != nil {
 		span := window(to.Clock - from.Clock)
 		worker.CPU = span.shareIfKnown(from.Cpu, to.Cpu)
 		worker.Deserializing = span.shareIfKnown(from.Deserializing, to.Deserializing)
-		for _, e := range from.Executors {
-			earlier[e.FirstTask] = e
-		}
 	}
-	for _, e := range to.Executors {
-		worker.Executors = append(worker.Executors, c.measureExecutor(earlier[e.FirstTask], e, age))
+	worker.Executors = make([]Executor, len(to.Executors))
+	earlier := counterparts(from.GetExecutors(), to.Executors, func(e *probewire.Executor) int32 { return e.FirstTask })
+	for i, e := range to.Executors {
+		worker.Executors[i] = c.measureExecutor(earlier[i], e, age)
 	}
+}
+
+// counterparts returns, for each item of a later list, that of an earlier one with the same key, or nil.
+func counterparts[T any, Key comparable](earlier, later []*T, key func(*T) Key) []*T {
+	if slices.EqualFunc(earlier, later, func(a, b *T) bool { return key(a) == key(b) }) {
+		return earlier
+	}
+	byKey, found := make(map[Key]*T, len(earlier)), make([]*T, len(later))
+	for _, item := range earlier {
+		byKey[key(item)] = item
+	}
+	for i, item := range later {
+		found[i] = byKey[key(item)]
+	}
+	return found
 }
 
 func slotOf(report *probewire.Report) Slot { return Slot{report.Topology, int(report.Port)} }
 
 func (c *Collector) measureExecutor(from, to *probewire.Executor, age time.Duration) Executor {
-	e := Executor{ForeignEmits: to.ForeignEmits, Emits: make(map[string]int64, len(to.TuplesOut))}
+	e := Executor{ForeignEmits: to.ForeignEmits, Emits: make([]Emits, len(to.TuplesOut))}
 	e.FirstTask, e.LastTask = int(to.FirstTask), int(to.LastTask)
-	for _, count := range to.TuplesOut {
-		e.Emits[count.Stream] = count.Tuples
+	for i, count := range to.TuplesOut {
+		e.Emits[i] = Emits{count.Stream, count.Tuples}
 	}
 	if to.Running == nil {
 		return e
@@ -49,6 +62,7 @@ func (c *Collector) measureExecutor(from, to *probewire.Executor, age time.Durat
 		In: c.flows(span, from.TuplesIn, to.TuplesIn), Out: c.flows(span, from.TuplesOut, to.TuplesOut),
 		Acked: span.rate(from.Acked, to.Acked), Failed: span.rate(from.Failed, to.Failed),
 	}
+	r.TaskIn = slices.Grow(r.TaskIn, len(to.TaskIn))
 	for i := range to.TaskIn {
 		r.TaskIn = append(r.TaskIn, span.rate(from.TaskIn[i], to.TaskIn[i]))
 	}
@@ -85,16 +99,11 @@ func divideTime(r *in.Reading, span window, from, to *probewire.Waits) {
 }
 
 func (c *Collector) flows(span window, from, to []*probewire.Count) []in.Flow {
-	type key struct{ component, stream string }
-	before := make(map[key]int64, len(from))
-	for _, count := range from {
-		before[key{count.Component, count.Stream}] = count.Tuples
-	}
-	var flows []in.Flow
-	for _, count := range to {
+	before := counterparts(from, to, func(c *probewire.Count) [2]string { return [2]string{c.Component, c.Stream} })
+	flows := slices.Grow([]in.Flow(nil), len(to))
+	for i, count := range to {
 		flows = append(flows, in.Flow{
-			Component: count.Component, Stream: count.Stream, Control: c.options.IsControl(count.Stream),
-			Rate: span.rate(before[key{count.Component, count.Stream}], count.Tuples),
+			Component: count.Component, Stream: count.Stream, Control: c.options.IsControl(count.Stream), Rate: span.rate(before[i].GetTuples(), count.Tuples),
 		})
 	}
 	return flows

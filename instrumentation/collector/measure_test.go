@@ -47,7 +47,7 @@ func TestReadingsAreTheDifferenceOfTotals(t *testing.T) {
 				Out: []in.Flow{{Stream: "__ack_ack", Rate: 50, Control: true}}, Acked: 8, Failed: 2,
 			}},
 			Latency: in.Histogram{{Latency: 9, Count: 4}}, Backlog: in.Known(860.0), BacklogGrowth: in.Known(-10.0),
-			Emits: map[string]int64{"__ack_ack": 700}, ForeignEmits: 14,
+			Emits: []Emits{{"__ack_ack", 700}}, ForeignEmits: 14,
 		}},
 	}}
 	figures := cmpopts.EquateComparable(in.Maybe[int]{}, in.Maybe[float64]{}, in.Maybe[time.Duration]{})

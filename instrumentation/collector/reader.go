@@ -3,6 +3,8 @@ package collector
 import (
 	"time"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -54,8 +56,6 @@ func (r *Reader) Take(now time.Time) []Worker {
 		}
 	}
 	c.mu.Unlock()
-	for i, s := range spans {
-		c.measure(&workers[i], s.from.report, s.to.report, max(0, now.Sub(s.to.at)))
-	}
+	iter.ForEachIdx(spans, func(i int, s *span) { c.measure(&workers[i], s.from.report, s.to.report, max(0, now.Sub(s.to.at))) })
 	return workers
 }

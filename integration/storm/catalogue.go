@@ -43,9 +43,10 @@ type entry struct {
 	listed nimbus.Topology
 	at     time.Time
 	// After an error, info and blueprint are those of the answer before, if there was one.
-	err       error
-	info      nimbus.Info
-	blueprint *blueprint
+	err         error
+	info        nimbus.Info
+	assignments []assignment
+	blueprint   *blueprint
 	// probed is set if all of its workers were heard in the latest cycle.
 	probed bool
 }
@@ -79,7 +80,7 @@ const (
 
 func (e *entry) need(listed nimbus.Topology, now time.Time) need {
 	switch {
-	case e == nil:
+	case e == nil || errors.Is(e.err, errUnasked):
 		return neverRead
 	case e.listed.Status != listed.Status || e.listed.Executors != listed.Executors || e.listed.Workers != listed.Workers:
 		return changed
@@ -91,30 +92,44 @@ func (e *entry) need(listed nimbus.Topology, now time.Time) need {
 	return upToDate
 }
 
-// lookUp returns an entry for each line of the cluster's list, and forgets all others.
-func (c *catalogue) lookUp(ctx context.Context, list []nimbus.Topology) []*entry {
-	found, needs, order, now := c.keepOnly(list), make([]need, len(list)), make([]int, len(list)), c.engine.now()
+// byNeed returns the places in a list whose entries are not up to date, the most urgent first.
+func byNeed(list []nimbus.Topology, entries []*entry, now time.Time) (order []int) {
+	needs, never := make([]need, len(list)), &entry{}
 	for i := range list {
-		needs[i], order[i] = found[i].need(list[i], now), i
-	}
-	never := &entry{}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(needs[a], needs[b]), cmp.Or(found[a], never).at.Compare(cmp.Or(found[b], never).at))
-	})
-	var later []nimbus.Topology
-	for turn, i := range order {
-		switch {
-		case len(list) <= askedInCycle || !c.working.Load() || needs[i] <= neverRead && turn < askedInCycle/2:
-			found[i] = c.ask(ctx, list[i])
-		case needs[i] <= neverRead:
-			found[i] = &entry{err: errUnasked}
-			fallthrough
-		case needs[i] < upToDate:
-			later = append(later, list[i])
+		if needs[i] = entries[i].need(list[i], now); needs[i] < upToDate {
+			order = append(order, i)
 		}
 	}
-	c.postpone(later)
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(needs[a], needs[b]), cmp.Or(entries[a], never).at.Compare(cmp.Or(entries[b], never).at))
+	})
+	return order
+}
+
+// lookUp returns an entry for each line of the cluster's list, and forgets all others.
+// The caller must pass them to postpone, once it has noted which the probes bear out.
+func (c *catalogue) lookUp(ctx context.Context, list []nimbus.Topology) []*entry {
+	found, now := c.keepOnly(list), c.engine.now()
+	if c.asksInCycle(list) {
+		for i := range list {
+			found[i] = c.ask(ctx, list[i])
+		}
+		return found
+	}
+	for turn, i := range byNeed(list, found, now) {
+		if found[i].need(list[i], now) > neverRead {
+			break
+		} else if turn < askedInCycle/2 {
+			found[i] = c.ask(ctx, list[i])
+		} else {
+			found[i] = &entry{err: errUnasked}
+		}
+	}
 	return found
+}
+
+func (c *catalogue) asksInCycle(list []nimbus.Topology) bool {
+	return len(list) <= askedInCycle || !c.working.Load()
 }
 
 func (c *catalogue) keepOnly(list []nimbus.Topology) []*entry {
@@ -128,12 +143,20 @@ func (c *catalogue) keepOnly(list []nimbus.Topology) []*entry {
 	return found
 }
 
-func (c *catalogue) postpone(list []nimbus.Topology) {
+// postpone leaves to work what the entries, some of which may be nil, do not settle.
+func (c *catalogue) postpone(list []nimbus.Topology, entries []*entry, now time.Time) {
+	var due []nimbus.Topology
+	for _, i := range byNeed(list, entries, now) {
+		// What was asked in this very cycle can wait for the next.
+		if e := entries[i]; e == nil || now.Sub(e.at) > time.Second {
+			due = append(due, list[i])
+		}
+	}
 	select {
 	case <-c.backlog:
 	default:
 	}
-	c.backlog <- list
+	c.backlog <- due
 }
 
 // doubt has a topology asked about first in the next cycle.
@@ -186,6 +209,7 @@ func (c *catalogue) ask(ctx context.Context, listed nimbus.Topology) *entry {
 	if e.at = began; e.err != nil && before != nil {
 		e.info, e.blueprint = before.info, before.blueprint
 	}
+	e.assignments = assignmentsOf(e.info)
 	// The loop and the work beside it may ask at once, and the later question counts.
 	if latest := c.entries[listed.ID]; latest == nil || !latest.at.After(began) {
 		c.entries[listed.ID] = e

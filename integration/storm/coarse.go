@@ -7,6 +7,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
@@ -66,7 +67,9 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 	m.Uptime = in.Known(e.Uptime + age)
 	m.Reading = coarseReading(first, last, e.Stats.Bolt != nil)
 	m.Reading.Age = age
-	m.Emits = e.Stats.Emitted[nimbus.AllTime]
+	for stream, tuples := range e.Stats.Emitted[nimbus.AllTime] {
+		m.Emits = append(m.Emits, collector.Emits{Stream: stream, Tuples: tuples})
+	}
 	if e.Stats.Bolt != nil && acksLate(e.Stats.Bolt) {
 		m.asynchronous = "it acks long after execute returns, so it may work on other threads"
 	}

@@ -1,6 +1,8 @@
 package storm
 
 import (
+	"slices"
+
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -21,7 +23,7 @@ func fromProbe(e collector.Executor) measurement {
 	m := measurement{Executor: e}
 	var emits int64
 	for _, count := range e.Emits {
-		emits += count
+		emits += count.Tuples
 	}
 	if float64(e.ForeignEmits) > foreignShare*float64(emits) {
 		m.asynchronous = "it emits or acks from threads of its own"
@@ -38,9 +40,10 @@ type componentFacts struct {
 }
 
 // gather fills in a component from its executors.
-func gather(c *in.Component, executors []measurement) componentFacts {
+func gather(c *in.Component, executors []*measurement) componentFacts {
 	var facts componentFacts
 	var emitted, tracked int64
+	c.Executors = slices.Grow(c.Executors, len(executors))
 	for _, m := range executors {
 		if m.Reading != nil {
 			for i := range m.Reading.Out {
@@ -55,11 +58,14 @@ func gather(c *in.Component, executors []measurement) componentFacts {
 			c.Unmeasurable = m.asynchronous
 		}
 		facts.tasks += m.LastTask - m.FirstTask + 1
-		facts.latency = facts.latency.Merge(m.Latency)
-		tracked += m.Emits[ackInitStream]
-		for stream, count := range m.Emits {
-			if !isControl(stream) {
-				emitted += count
+		if len(m.Latency) > 0 {
+			facts.latency = facts.latency.Merge(m.Latency)
+		}
+		for _, count := range m.Emits {
+			if count.Stream == ackInitStream {
+				tracked += count.Tuples
+			} else if !isControl(count.Stream) {
+				emitted += count.Tuples
 			}
 		}
 	}
@@ -72,7 +78,7 @@ func gather(c *in.Component, executors []measurement) componentFacts {
 
 // source works out demand from the backlog gauges: whatever arrived was either
 // read or added to the backlog. It takes a gauge in every executor.
-func source(spout *in.Component, executors []measurement) in.Source {
+func source(spout *in.Component, executors []*measurement) in.Source {
 	var backlog, growth float64
 	for _, m := range executors {
 		size, sizeKnown := m.Backlog.Get()

@@ -30,16 +30,14 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 			v.slots[id] = map[slot]time.Time{}
 		}
 	}
-	var list, due []nimbus.Topology
+	var list []nimbus.Topology
 	for _, id := range slices.Sorted(maps.Keys(v.slots)) {
 		list = append(list, nimbus.Topology{ID: id})
 	}
 	v.hosts = hostsHeard{}
-	for i, e := range v.catalogue.keepOnly(list) {
+	entries := v.catalogue.keepOnly(list)
+	for i, e := range entries {
 		id := list[i].ID
-		if e.need(list[i], snapshot.TakenAt) < upToDate {
-			due = append(due, list[i])
-		}
 		if e != nil && e.blueprint != nil && !e.gone() {
 			described, t := v.describe(e, reports[id], snapshot.TakenAt)
 			if v.narrow(&described, t, snapshot.TakenAt); len(described.Workers) > 0 {
@@ -56,7 +54,7 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 			delete(v.topologies, id)
 		}
 	}
-	v.catalogue.postpone(due)
+	v.catalogue.postpone(list, entries, snapshot.TakenAt)
 	var own []nimbus.Supervisor
 	for host := range v.hosts {
 		own = append(own, nimbus.Supervisor{Host: host})

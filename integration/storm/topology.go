@@ -77,7 +77,7 @@ func (a assignment) report(reports []*collector.Worker) (found *collector.Worker
 }
 
 func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
-	info, assignments := e.info, assignmentsOf(e.info)
+	info, assignments := e.info, e.assignments
 	t.heard, t.positions = make(map[slot]*collector.Worker, len(assignments)), map[string][]engine.Position{}
 	out := in.Topology{
 		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, Edges: t.edges, StateByTask: t.stateByTask,
@@ -97,7 +97,11 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 	for i := range out.Components {
 		c := &out.Components[i]
 		facts := gather(c, measured[c.Name])
-		out.Latency = out.Latency.Merge(facts.latency)
+		if out.Latency == nil {
+			out.Latency = facts.latency
+		} else if facts.latency != nil {
+			out.Latency = out.Latency.Merge(facts.latency)
+		}
 		if len(facts.positions) > 0 {
 			t.positions[c.Name] = facts.positions
 		}
@@ -133,28 +137,29 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 
 // measure returns each component's executors, from the probe where it is heard
 // and from Nimbus elsewhere.
-func (t *topology) measure(assignments []assignment, asked, now time.Time) map[string][]measurement {
-	measured, beats := map[string][]measurement{}, map[place]*heartbeats{}
+func (t *topology) measure(assignments []assignment, asked, now time.Time) map[string][]*measurement {
+	measured, beats := map[string][]*measurement{}, map[place]*heartbeats{}
 	for _, a := range assignments {
 		report := t.heard[a.slot]
-		for _, assigned := range a.executors {
-			var m measurement
+		all := make([]measurement, len(a.executors))
+		for n, assigned := range a.executors {
+			m := &all[n]
 			at, i := placeOf(*assigned), -1
 			if report != nil {
 				i = slices.IndexFunc(report.Executors, func(e collector.Executor) bool { return e.FirstTask == at.firstTask })
 			}
 			if i >= 0 {
-				m = fromProbe(report.Executors[i])
+				*m = fromProbe(report.Executors[i])
 			} else {
 				beats[at] = cmp.Or(t.beats[at], &heartbeats{})
-				m = beats[at].measure(*assigned, asked, now)
+				*m = beats[at].measure(*assigned, asked, now)
 			}
 			m.FirstTask, m.LastTask, m.Worker = at.firstTask, at.lastTask, a.id
 			measured[assigned.Component] = append(measured[assigned.Component], m)
 		}
 	}
 	for _, executors := range measured {
-		slices.SortFunc(executors, func(a, b measurement) int { return a.FirstTask - b.FirstTask })
+		slices.SortFunc(executors, func(a, b *measurement) int { return a.FirstTask - b.FirstTask })
 	}
 	t.beats = beats
 	return measured

@@ -61,6 +61,9 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 		}
 		snapshot.Topologies = append(snapshot.Topologies, described)
 	}
+	if !v.catalogue.asksInCycle(cluster.Topologies) {
+		v.catalogue.postpone(cluster.Topologies, entries, snapshot.TakenAt)
+	}
 	maps.DeleteFunc(v.topologies, func(id string, _ *topology) bool { return !alive[id] })
 	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader.IdleCores(), v.cluster.resourceAware)
 	return snapshot, nil

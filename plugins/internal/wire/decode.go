@@ -3,22 +3,35 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
 // DecodeSnapshot reverses EncodeSnapshot.
-func DecodeSnapshot(s *Snapshot) (in.Snapshot, error) {
+func DecodeSnapshot(carrier *Snapshot) (in.Snapshot, error) {
+	r, s := reader{names: map[string]string{}}, &Snapshot{}
+	topologies := r.allBut(carrier.ProtoReflect().GetUnknown(), topologiesField, s)
 	out := in.Snapshot{TakenAt: time.Unix(0, s.TakenAt), Nodes: Each(s.Nodes, decodeNode), Local: s.Local}
-	for _, t := range s.Topologies {
+	out.Topologies = Each(topologies, func(data []byte) in.Topology {
+		t := &Topology{}
+		components := r.allBut(data, componentsField, t)
 		options, err := DecodeOptions(t.Options)
 		if err != nil {
-			return in.Snapshot{}, fmt.Errorf("topology %s: %w", t.Name, err)
+			r.err = fmt.Errorf("topology %s: %w", t.Name, err)
 		}
-		out.Topologies = append(out.Topologies, decodeTopology(t, options))
-	}
-	return out, nil
+		topology := decodeTopology(t, options)
+		topology.Components = Each(components, func(data []byte) in.Component {
+			c := &Component{}
+			executors := r.allBut(data, executorsField, c)
+			component := decodeComponent(c)
+			component.Executors = Each(executors, r.executor)
+			return component
+		})
+		return topology
+	})
+	return out, r.err
 }
 
 // DecodeOptions reverses EncodeOptions.
@@ -52,7 +65,6 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 	return in.Topology{
 		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
 		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled,
-		Components: Each(t.Components, decodeComponent),
 		Edges: Each(t.Edges, func(e *Edge) in.Edge {
 			return in.Edge{From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping)}
 		}),
@@ -99,7 +111,7 @@ func OrEmpty[T any](message *T) *T {
 }
 
 func decodeHistogram(h *Histogram) in.Histogram {
-	var out in.Histogram
+	out := slices.Grow(in.Histogram(nil), len(h.Latencies))
 	for i := range min(len(h.Latencies), len(h.Counts)) {
 		out = append(out, in.Bucket{Latency: time.Duration(h.Latencies[i]), Count: h.Counts[i]})
 	}
@@ -118,33 +130,9 @@ func decodeComponent(c *Component) in.Component {
 	return in.Component{
 		Name: c.Name, Role: in.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
 		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb,
-		Executors: Each(c.Executors, func(e *Executor) in.Executor {
-			return in.Executor{
-				FirstTask: int(e.FirstTask), LastTask: int(e.LastTask), Worker: e.Worker,
-				Uptime: DecodeInt[time.Duration](e.Uptime), Reading: decodeReading(e.Reading),
-			}
-		}),
 		Source: in.Source{
 			Offered: DecodeFloat(source.Offered), Backlog: DecodeFloat(source.Backlog),
 			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions), Fault: source.Fault,
 		},
 	}
-}
-
-func decodeReading(r *Reading) *in.Reading {
-	if r == nil {
-		return nil
-	}
-	return &in.Reading{
-		Origin: in.Origin(r.Origin), Window: time.Duration(r.Window), Age: time.Duration(r.Age),
-		Useful: DecodeFloat(r.Useful), Idle: DecodeFloat(r.Idle), Blocked: DecodeFloat(r.Blocked),
-		AtPendingLimit: DecodeFloat(r.AtPendingLimit), CPU: DecodeFloat(r.Cpu), PollingCPU: DecodeFloat(r.PollingCpu),
-		Blocking: DecodeFloat(r.Blocking), Throttled: DecodeFloat(r.Throttled), In: Each(r.FlowsIn, decodeFlow), Out: Each(r.FlowsOut, decodeFlow),
-		TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: DecodeFloat(r.Queue),
-		ServiceSpread: DecodeFloat(r.ServiceSpread), ArrivalSpread: DecodeFloat(r.ArrivalSpread), ThreadID: DecodeInt[int](r.ThreadId),
-	}
-}
-
-func decodeFlow(f *Flow) in.Flow {
-	return in.Flow{Component: f.Component, Stream: f.Stream, Rate: f.Rate, Control: f.Control}
 }

@@ -4,21 +4,44 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-// EncodeSnapshot fails only if some options are not JSON values.
+// EncodeSnapshot fails only if some options are not JSON values. The result only carries the encoded
+// snapshot, as fields that it does not know.
 func EncodeSnapshot(s in.Snapshot) (*Snapshot, error) {
-	out := &Snapshot{TakenAt: s.TakenAt.UnixNano(), Nodes: Each(s.Nodes, encodeNode), Local: s.Local}
-	for _, t := range s.Topologies {
+	const usualExecutor = 400
+	w, executors := writer{}, 0
+	for i := range s.Topologies {
+		for _, c := range s.Topologies[i].Components {
+			executors += len(c.Executors)
+		}
+	}
+	w.data = make([]byte, 0, (executors+len(s.Topologies))*usualExecutor)
+	w.fieldsOf(&Snapshot{TakenAt: s.TakenAt.UnixNano(), Nodes: Each(s.Nodes, encodeNode), Local: s.Local})
+	for i := range s.Topologies {
+		t := &s.Topologies[i]
 		options, err := EncodeOptions(t.Options)
 		if err != nil {
 			return nil, fmt.Errorf("topology %s: %w", t.Name, err)
 		}
-		out.Topologies = append(out.Topologies, encodeTopology(t, options))
+		topology := w.begin(topologiesField)
+		w.fieldsOf(encodeTopology(t, options))
+		for j := range t.Components {
+			component := w.begin(componentsField)
+			w.fieldsOf(encodeComponent(&t.Components[j]))
+			for k := range t.Components[j].Executors {
+				w.executor(&t.Components[j].Executors[k])
+			}
+			w.end(component)
+		}
+		w.end(topology)
 	}
-	return out, nil
+	carrier := &Snapshot{}
+	carrier.ProtoReflect().SetUnknown(w.data)
+	return carrier, w.err
 }
 
 // EncodeOptions writes options as a JSON object.
@@ -35,7 +58,12 @@ func EncodeOptions(options in.Options) (*Options, error) {
 
 // Text keeps one badly encoded name from failing the call for every topology,
 // as protobuf refuses strings that are not UTF-8.
-func Text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+func Text(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
+}
 
 func encodeNode(n in.Node) *Node {
 	labels := make(map[string]string, len(n.Labels))
@@ -56,11 +84,10 @@ func encodeResources(r *in.Resources) *Resources {
 	return &Resources{Cores: r.Cores, MemoryMb: r.MemoryMB}
 }
 
-func encodeTopology(t in.Topology, options *Options) *Topology {
+func encodeTopology(t *in.Topology, options *Options) *Topology {
 	return &Topology{
 		Id: Text(t.ID), Name: Text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
 		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled,
-		Components: Each(t.Components, encodeComponent),
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
 			return &Edge{FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping)}
 		}),
@@ -108,37 +135,13 @@ func EncodeTarget(t in.Target) *Target {
 	return &Target{Knob: string(t.Knob), Subject: Text(t.Subject), FromValue: t.From, ToValue: t.To}
 }
 
-func encodeComponent(c in.Component) *Component {
+func encodeComponent(c *in.Component) *Component {
 	return &Component{
 		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
 		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB,
-		Executors: Each(c.Executors, func(e in.Executor) *Executor {
-			return &Executor{
-				FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: Text(e.Worker),
-				Uptime: EncodeInt(e.Uptime), Reading: encodeReading(e.Reading),
-			}
-		}),
 		Source: &Source{
 			Offered: EncodeFloat(c.Source.Offered), Backlog: EncodeFloat(c.Source.Backlog),
 			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions), Fault: Text(c.Source.Fault),
 		},
 	}
-}
-
-func encodeReading(r *in.Reading) *Reading {
-	if r == nil {
-		return nil
-	}
-	return &Reading{
-		Origin: string(r.Origin), Window: int64(r.Window), Age: int64(r.Age),
-		Useful: EncodeFloat(r.Useful), Idle: EncodeFloat(r.Idle), Blocked: EncodeFloat(r.Blocked),
-		AtPendingLimit: EncodeFloat(r.AtPendingLimit), Cpu: EncodeFloat(r.CPU), PollingCpu: EncodeFloat(r.PollingCPU),
-		Blocking: EncodeFloat(r.Blocking), Throttled: EncodeFloat(r.Throttled), FlowsIn: Each(r.In, encodeFlow), FlowsOut: Each(r.Out, encodeFlow),
-		TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: EncodeFloat(r.Queue),
-		ServiceSpread: EncodeFloat(r.ServiceSpread), ArrivalSpread: EncodeFloat(r.ArrivalSpread), ThreadId: EncodeInt(r.ThreadID),
-	}
-}
-
-func encodeFlow(f in.Flow) *Flow {
-	return &Flow{Component: Text(f.Component), Stream: Text(f.Stream), Rate: f.Rate, Control: f.Control}
 }

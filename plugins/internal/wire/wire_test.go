@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -10,25 +11,59 @@ import (
 	"github.com/weir-sidecar/weir/plugins/internal/filltest"
 )
 
-func roundTrip(t *testing.T, s in.Snapshot) in.Snapshot {
+// generated returns what a policy in another language would get.
+func generated(t *testing.T, s in.Snapshot) *Snapshot {
 	t.Helper()
 	sent, err := EncodeSnapshot(s)
-	if err != nil {
+	data, _ := proto.Marshal(sent)
+	received := &Snapshot{}
+	if err := errors.Join(err, proto.Unmarshal(data, received)); err != nil {
 		t.Fatal(err)
 	}
-	data, err := proto.Marshal(sent)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var received Snapshot
-	if err := proto.Unmarshal(data, &received); err != nil {
-		t.Fatal(err)
-	}
-	back, err := DecodeSnapshot(&received)
+	return received
+}
+
+func decode(message *Snapshot) (in.Snapshot, error) {
+	data, _ := proto.Marshal(message)
+	carrier := &Snapshot{}
+	carrier.ProtoReflect().SetUnknown(data)
+	return DecodeSnapshot(carrier)
+}
+
+func roundTrip(t *testing.T, s in.Snapshot) in.Snapshot {
+	t.Helper()
+	back, err := decode(generated(t, s))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return back
+}
+
+func TestExecutorsAreWrittenAsTheProtocolSays(t *testing.T) {
+	s := filltest.Full[in.Snapshot]()
+	e := s.Topologies[0].Components[0].Executors[0]
+	want := &Executor{FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: e.Worker, Uptime: EncodeInt(e.Uptime), Reading: encodeReading(e.Reading)}
+	if got := generated(t, s).Topologies[0].Components[0].Executors[0]; !proto.Equal(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+}
+
+func encodeReading(r *in.Reading) *Reading {
+	if r == nil {
+		return nil
+	}
+	return &Reading{
+		Origin: string(r.Origin), Window: int64(r.Window), Age: int64(r.Age),
+		Useful: EncodeFloat(r.Useful), Idle: EncodeFloat(r.Idle), Blocked: EncodeFloat(r.Blocked),
+		AtPendingLimit: EncodeFloat(r.AtPendingLimit), Cpu: EncodeFloat(r.CPU), PollingCpu: EncodeFloat(r.PollingCPU),
+		Blocking: EncodeFloat(r.Blocking), Throttled: EncodeFloat(r.Throttled), FlowsIn: Each(r.In, encodeFlow), FlowsOut: Each(r.Out, encodeFlow),
+		TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: EncodeFloat(r.Queue),
+		ServiceSpread: EncodeFloat(r.ServiceSpread), ArrivalSpread: EncodeFloat(r.ArrivalSpread), ThreadId: EncodeInt(r.ThreadID),
+	}
+}
+
+func encodeFlow(f in.Flow) *Flow {
+	return &Flow{Component: Text(f.Component), Stream: Text(f.Stream), Rate: f.Rate, Control: f.Control}
 }
 
 func TestSnapshotsArriveAsTheyLeft(t *testing.T) {
@@ -58,7 +93,7 @@ func TestBadlyEncodedNamesDoNotFailTheCall(t *testing.T) {
 }
 
 func TestMessagesThatASenderLeftOutAreEmpty(t *testing.T) {
-	got, err := DecodeSnapshot(&Snapshot{Topologies: []*Topology{{Components: []*Component{{}}}}})
+	got, err := decode(&Snapshot{Topologies: []*Topology{{Components: []*Component{{}}}}})
 	if diff := filltest.Diff([]in.Topology{{Components: []in.Component{{}}}}, got.Topologies); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

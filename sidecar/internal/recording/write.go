@@ -1,10 +1,13 @@
 package recording
 
 import (
+	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,11 +15,14 @@ import (
 	"strconv"
 	"strings"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 // parts is how many files a full recording has. The oldest goes as a whole.
 const parts = 8
+
+const emptyList = `"Topologies":[]`
 
 // Writer appends to a recording, and keeps it within its size.
 type Writer struct {
@@ -41,6 +47,8 @@ func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
 
 // Write adds a frame, which can be read at once. After an error the next starts a new file.
 func (w *Writer) Write(frame Frame) (err error) {
+	topologies := frame.Snapshot.Topologies
+	frame.Snapshot.Topologies = []in.Topology{}
 	line, err := json.Marshal(frame)
 	if err == nil && w.file == nil {
 		err = w.begin()
@@ -48,12 +56,26 @@ func (w *Writer) Write(frame Frame) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = w.packer.Write(append(line, '\n'))
+	// The topologies go into their list one by one, as a large cluster's would take tens of megabytes at once.
+	at := bytes.Index(line, []byte(emptyList)) + len(emptyList) - 1
+	// The packer's errors last, so the final write tells them. A topology that has no JSON is left out.
+	_, _ = w.packer.Write(line[:at])
+	var unwritable error
+	comma := ""
+	for i := range topologies {
+		data, failure := json.Marshal(&topologies[i])
+		if unwritable = cmp.Or(unwritable, failure); failure == nil {
+			_, _ = io.WriteString(w.packer, comma)
+			_, _ = w.packer.Write(data)
+			comma = ","
+		}
+	}
+	_, err = w.packer.Write(append(line[at:], '\n'))
 	err = errors.Join(err, w.packer.Flush())
 	if info, statErr := w.file.Stat(); err != nil || statErr != nil || info.Size() >= w.limit/parts {
-		return errors.Join(err, statErr, w.Close())
+		return errors.Join(unwritable, err, statErr, w.Close())
 	}
-	return nil
+	return unwritable
 }
 
 func (w *Writer) begin() error {
@@ -79,7 +101,8 @@ func (w *Writer) begin() error {
 	if w.file, err = os.OpenFile(filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err != nil {
 		return err
 	}
-	w.packer = gzip.NewWriter(w.file)
+	// The default level takes twice the time, for files that are a little smaller.
+	w.packer, _ = gzip.NewWriterLevel(w.file, 3)
 	if err = errors.Join(json.NewEncoder(w.packer).Encode(w.header), w.packer.Flush()); err != nil {
 		// Or a full disk would collect an empty file in each cycle.
 		return errors.Join(err, os.Remove(w.file.Name()), w.Close())

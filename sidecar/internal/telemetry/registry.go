@@ -25,12 +25,20 @@ type Family struct {
 type Registry struct {
 	mu     sync.Mutex
 	inner  metrics.Registry
-	series map[string]*series
+	series map[key]*series
 }
 
-type series struct {
+// key spares making a name for each update.
+type key struct {
 	*Family
-	values []string
+	values [mostLabels]string
+}
+
+const mostLabels = 3
+
+type series struct {
+	key
+	name string
 	// It is one or the other.
 	gauge   metrics.GaugeFloat64
 	counter metrics.Counter
@@ -43,25 +51,26 @@ func New(inner metrics.Registry) *Registry {
 	if inner == nil {
 		inner = metrics.NewRegistry()
 	}
-	return &Registry{inner: inner, series: map[string]*series{}}
+	return &Registry{inner: inner, series: map[key]*series{}}
 }
 
 func (r *Registry) find(f *Family, values []string, counts bool) *series {
-	name := "weir." + f.Name
-	for _, value := range values {
-		name += "." + pathSegment(value)
+	k := key{Family: f}
+	copy(k.values[:len(f.Labels)], values)
+	if s := r.series[k]; s != nil {
+		return s
 	}
-	s := r.series[name]
-	if s == nil {
-		// The constructors would obey a switch that is global to the process.
-		s = &series{Family: f, values: values}
-		if r.series[name] = s; counts {
-			s.counter = &metrics.StandardCounter{}
-			_ = r.inner.Register(name, s.counter)
-		} else {
-			s.gauge = &metrics.StandardGaugeFloat64{}
-			_ = r.inner.Register(name, s.gauge)
-		}
+	s := &series{key: k, name: "weir." + f.Name}
+	for _, value := range values {
+		s.name += "." + pathSegment(value)
+	}
+	// The constructors would obey a switch that is global to the process.
+	if r.series[k] = s; counts {
+		s.counter = &metrics.StandardCounter{}
+		_ = r.inner.Register(s.name, s.counter)
+	} else {
+		s.gauge = &metrics.StandardGaugeFloat64{}
+		_ = r.inner.Register(s.name, s.gauge)
 	}
 	return s
 }
@@ -96,25 +105,25 @@ func (r *Registry) Update(report func(set func(f *Family, value float64, labels 
 		s.gauge.Update(value)
 		s.fresh = true
 	})
-	for name, s := range r.series {
-		if topology := s.topology(); s.gauge != nil && !s.fresh || topology != "" && !exists(topology) {
-			r.remove(name)
+	for _, s := range r.series {
+		if topology := s.topology(); !s.fresh && (s.gauge != nil || topology != "" && !exists(topology)) {
+			r.remove(s)
 		}
 		s.fresh = false
 	}
 }
 
-func (r *Registry) remove(name string) {
-	r.inner.Unregister(name)
-	delete(r.series, name)
+func (r *Registry) remove(s *series) {
+	r.inner.Unregister(s.name)
+	delete(r.series, s.key)
 }
 
 // Close takes all metrics out of the inner registry.
 func (r *Registry) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for name := range r.series {
-		r.remove(name)
+	for _, s := range r.series {
+		r.remove(s)
 	}
 }
 
@@ -135,10 +144,11 @@ func (s *series) value() float64 {
 // each goes by name, which keeps a family together. It holds no lock while a reader is slow.
 func (r *Registry) each(visit func(name string, s *series)) {
 	r.mu.Lock()
-	all := maps.Clone(r.series)
+	all := slices.Collect(maps.Values(r.series))
 	r.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		visit(name, all[name])
+	slices.SortFunc(all, func(a, b *series) int { return strings.Compare(a.name, b.name) })
+	for _, s := range all {
+		visit(s.name, s)
 	}
 }
 
@@ -159,8 +169,8 @@ func (r *Registry) WritePrometheus(w io.Writer, shows func(topology string) bool
 			}
 			fmt.Fprintf(w, "# HELP weir_%s %s\n# TYPE weir_%[1]s %[3]s\n", s.Name, s.Help, kind)
 		}
-		pairs := make([]string, len(s.values))
-		for i, value := range s.values {
+		pairs := make([]string, len(s.Labels))
+		for i, value := range s.values[:len(pairs)] {
 			pairs[i] = s.Labels[i] + `="` + labelEscapes.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `"`
 		}
 		labels := strings.Join(pairs, ",")

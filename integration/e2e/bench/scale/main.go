@@ -26,22 +26,27 @@ const (
 func main() {
 	synthetic.Hold()
 	cycles := flag.Int("cycles", 12, "how many cycles to measure at each size")
+	only := flag.Int("only", 0, "measure just this many topologies and judge nothing, as for a profile")
 	flag.Parse()
-	os.Exit(rig.Main(time.Hour, devcluster.Options{NoProbe: true}, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *cycles) }))
+	os.Exit(rig.Main(time.Hour, devcluster.Options{NoProbe: true}, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *cycles, *only) }))
 }
 
-func run(ctx context.Context, r *rig.Rig, cycles int) error {
+func run(ctx context.Context, r *rig.Rig, cycles, only int) error {
 	// Only its ZooKeeper is needed.
 	err := errors.Join(r.MakeCerts(), r.Cluster.KillDaemon(ctx, "supervisor-1"), r.Cluster.KillDaemon(ctx, "supervisor-2"), r.Cluster.KillDaemon(ctx, "nimbus"))
 	results := map[int]result{}
-	for _, topologies := range []int{few, (few + many) / 2, many} {
+	sizes := []int{few, (few + many) / 2, many}
+	if only > 0 {
+		sizes = []int{only}
+	}
+	for _, topologies := range sizes {
 		if err != nil {
 			return err
 		}
 		results[topologies], err = measure(ctx, r, topologies, cycles)
 		fmt.Printf("%d topologies: %s\n", topologies, results[topologies])
 	}
-	if err != nil {
+	if err != nil || only > 0 {
 		return err
 	}
 	small, middle, large := results[few], results[(few+many)/2], results[many]

@@ -1,0 +1,256 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// Executors are most of a snapshot, and as generated messages each takes twenty allocations on
+// either side. So they go straight to and from the wire. A test holds the numbers to policy.proto.
+const (
+	topologiesField, componentsField, executorsField = 2, 5, 4
+	lastReadingField                                 = 20
+)
+
+// figuresOf returns a reading's optional doubles, by their fields' numbers.
+func figuresOf(r *in.Reading) [lastReadingField + 1]*in.Maybe[float64] {
+	return [...]*in.Maybe[float64]{
+		4: &r.Useful, 5: &r.Idle, 6: &r.Blocked, 7: &r.AtPendingLimit, 8: &r.CPU, 9: &r.PollingCPU, 10: &r.Throttled,
+		16: &r.Queue, 17: &r.ServiceSpread, 18: &r.ArrivalSpread, 20: &r.Blocking,
+	}
+}
+
+type writer struct {
+	data []byte
+	err  error
+}
+
+func (w *writer) fieldsOf(message proto.Message) {
+	var err error
+	w.data, err = proto.MarshalOptions{}.MarshalAppend(w.data, message)
+	w.err = cmp.Or(w.err, err)
+}
+
+// begin leaves four bytes for a message's length, which a varint may be padded to.
+func (w *writer) begin(field protowire.Number) (start int) {
+	w.data = append(protowire.AppendTag(w.data, field, protowire.BytesType), 0, 0, 0, 0)
+	return len(w.data)
+}
+
+func (w *writer) end(start int) {
+	const more = 0x80
+	n := len(w.data) - start
+	copy(w.data[start-4:], []byte{byte(n) | more, byte(n>>7) | more, byte(n>>14) | more, byte(n >> 21)})
+}
+
+func (w *writer) whole(field protowire.Number, value int64) {
+	w.data = protowire.AppendVarint(protowire.AppendTag(w.data, field, protowire.VarintType), uint64(value))
+}
+
+func (w *writer) double(field protowire.Number, value float64) {
+	w.data = protowire.AppendFixed64(protowire.AppendTag(w.data, field, protowire.Fixed64Type), math.Float64bits(value))
+}
+
+func (w *writer) text(field protowire.Number, value string) {
+	w.data = protowire.AppendString(protowire.AppendTag(w.data, field, protowire.BytesType), Text(value))
+}
+
+func (w *writer) executor(e *in.Executor) {
+	defer w.end(w.begin(executorsField))
+	w.whole(1, int64(e.FirstTask))
+	w.whole(2, int64(e.LastTask))
+	w.text(3, e.Worker)
+	if uptime, known := e.Uptime.Get(); known {
+		w.whole(4, int64(uptime))
+	}
+	if e.Reading != nil {
+		w.reading(e.Reading)
+	}
+}
+
+func (w *writer) reading(r *in.Reading) {
+	defer w.end(w.begin(5))
+	w.text(1, string(r.Origin))
+	w.whole(2, int64(r.Window))
+	w.whole(3, int64(r.Age))
+	for field, figure := range figuresOf(r) {
+		if figure == nil {
+			continue
+		}
+		if value, known := figure.Get(); known {
+			w.double(protowire.Number(field), value)
+		}
+	}
+	w.flows(11, r.In)
+	w.flows(12, r.Out)
+	tasks := w.begin(13)
+	for _, rate := range r.TaskIn {
+		w.data = protowire.AppendFixed64(w.data, math.Float64bits(rate))
+	}
+	w.end(tasks)
+	w.double(14, r.Acked)
+	w.double(15, r.Failed)
+	if id, known := r.ThreadID.Get(); known {
+		w.whole(19, int64(id))
+	}
+}
+
+func (w *writer) flows(field protowire.Number, flows []in.Flow) {
+	for _, f := range flows {
+		start := w.begin(field)
+		w.text(1, f.Component)
+		w.text(2, f.Stream)
+		if w.double(3, f.Rate); f.Control {
+			w.whole(4, 1)
+		}
+		w.end(start)
+	}
+}
+
+type reader struct {
+	// names holds each string once.
+	names map[string]string
+	// These are only room to work in.
+	rest    []byte
+	in, out []in.Flow
+	err     error
+}
+
+// field is one of a message's. It has bits, or else a body.
+type field struct {
+	number protowire.Number
+	bits   uint64
+	body   []byte
+}
+
+func (f *field) double() float64 { return math.Float64frombits(f.bits) }
+
+// next takes a field off a message, unless that has ended.
+func (r *reader) next(message *[]byte, f *field) bool {
+	if len(*message) == 0 {
+		return false
+	}
+	number, kind, tag := protowire.ConsumeTag(*message)
+	value, size := (*message)[max(tag, 0):], -1
+	switch *f = (field{number: number}); {
+	case tag < 0:
+	case kind == protowire.VarintType:
+		f.bits, size = protowire.ConsumeVarint(value)
+	case kind == protowire.Fixed64Type:
+		f.bits, size = protowire.ConsumeFixed64(value)
+	case kind == protowire.BytesType:
+		f.body, size = protowire.ConsumeBytes(value)
+	default:
+		size = protowire.ConsumeFieldValue(number, kind, value)
+	}
+	if size < 0 {
+		r.err = errors.New("the snapshot is not well formed")
+		return false
+	}
+	*message = value[size:]
+	return true
+}
+
+// allBut decodes a message without one of its repeated fields, and returns that one's values.
+func (r *reader) allBut(data []byte, number protowire.Number, into proto.Message) (values [][]byte) {
+	r.rest = r.rest[:0]
+	for before, f := data, (field{}); r.next(&data, &f); before = data {
+		if f.number == number {
+			values = append(values, f.body)
+		} else {
+			r.rest = append(r.rest, before[:len(before)-len(data)]...)
+		}
+	}
+	r.err = cmp.Or(r.err, proto.Unmarshal(r.rest, into))
+	return values
+}
+
+func (r *reader) text(f *field) string {
+	name, known := r.names[string(f.body)]
+	if !known {
+		name = string(f.body)
+		r.names[name] = name
+	}
+	return name
+}
+
+func (r *reader) executor(data []byte) (e in.Executor) {
+	var f field
+	for r.next(&data, &f) {
+		switch f.number {
+		case 1:
+			e.FirstTask = int(f.bits)
+		case 2:
+			e.LastTask = int(f.bits)
+		case 3:
+			e.Worker = r.text(&f)
+		case 4:
+			e.Uptime = in.Known(time.Duration(f.bits))
+		case 5:
+			e.Reading = r.reading(f.body)
+		}
+	}
+	return e
+}
+
+func (r *reader) reading(data []byte) *in.Reading {
+	out, f := &in.Reading{}, field{}
+	r.in, r.out = r.in[:0], r.out[:0]
+	for figures := figuresOf(out); r.next(&data, &f); {
+		switch f.number {
+		case 1:
+			out.Origin = in.Origin(r.text(&f))
+		case 2:
+			out.Window = time.Duration(f.bits)
+		case 3:
+			out.Age = time.Duration(f.bits)
+		case 11:
+			r.in = append(r.in, r.flow(f.body))
+		case 12:
+			r.out = append(r.out, r.flow(f.body))
+		case 13:
+			out.TaskIn = slices.Grow(out.TaskIn, len(f.body)/8)
+			for rest := f.body; len(rest) >= 8; rest = rest[8:] {
+				out.TaskIn = append(out.TaskIn, math.Float64frombits(binary.LittleEndian.Uint64(rest)))
+			}
+		case 14:
+			out.Acked = f.double()
+		case 15:
+			out.Failed = f.double()
+		case 19:
+			out.ThreadID = in.Known(int(f.bits))
+		default:
+			if f.number <= lastReadingField && figures[f.number] != nil {
+				*figures[f.number] = in.Known(f.double())
+			}
+		}
+	}
+	out.In, out.Out = append(out.In, r.in...), append(out.Out, r.out...)
+	return out
+}
+
+func (r *reader) flow(data []byte) (flow in.Flow) {
+	var f field
+	for r.next(&data, &f) {
+		switch f.number {
+		case 1:
+			flow.Component = r.text(&f)
+		case 2:
+			flow.Stream = r.text(&f)
+		case 3:
+			flow.Rate = f.double()
+		case 4:
+			flow.Control = f.bits != 0
+		}
+	}
+	return flow
+}
