@@ -27,7 +27,7 @@ func Serve(policy Policy) {
 		Logger:           hclog.New(&hclog.LoggerOptions{Level: hclog.Warn, Output: os.Stderr}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(options,
-				grpc.MaxRecvMsgSize(wire.MaxSnapshot), grpc.UnaryInterceptor(oneAtATime()),
+				grpc.MaxRecvMsgSize(wire.MaxSnapshot), grpc.UnaryInterceptor(oneAtATime()), grpc.ForceServerCodecV2(wire.Codec()),
 				grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(wire.Window),
 				// Standing workers keep their grown stacks. go-plugin's own streams hold some for good.
 				grpc.NumStreamWorkers(4),

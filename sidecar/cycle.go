@@ -61,7 +61,7 @@ type subject struct {
 
 func (s *Sidecar) cycle(ctx context.Context) error {
 	if began := time.Now(); s.realTime {
-		defer s.updateMetrics(began)
+		defer func() { s.updateMetrics(time.Since(began)) }()
 	}
 	s.recording.Wait()
 	snapshot, err := s.observe(ctx)

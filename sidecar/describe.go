@@ -16,7 +16,8 @@ func (t *subject) describe() api.Topology {
 	out := api.Topology{
 		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Doubt(),
 		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
-		Workers: []api.Worker{}, Components: []api.Component{}, Actions: t.describeActions(), Shadows: append([]api.Shadow{}, t.shadows...),
+		Workers: make([]api.Worker, 0, len(t.Workers)), Components: make([]api.Component, 0, len(t.Components)),
+		Actions: t.describeActions(), Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
 	if t.managed {

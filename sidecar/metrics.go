@@ -22,7 +22,7 @@ func family(name, help string, labels ...string) *telemetry.Family {
 
 var (
 	cyclesFamily    = family("cycles_total", "Cycles, by whether the cluster was read.", "result")
-	cycleFamily     = family("cycle_seconds", "How long the latest cycle took.")
+	cycleFamily     = family("cycle_seconds", "How long the latest cycle took, until its decisions were stored and shown.")
 	engineFamily    = family("engine_up", "1 if the cluster was read in the latest cycle.")
 	journalFamily   = family("journal_up", "1 if the journal can be written.")
 	leaderFamily    = family("leader", "1 if this sidecar decides for whole topologies.")
@@ -59,7 +59,7 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
-func (s *Sidecar) updateMetrics(began time.Time) {
+func (s *Sidecar) updateMetrics(took time.Duration) {
 	status, leads := s.latest(), s.scope != plugins.NodeScope
 	if !leads && s.peers.leader.Load() != nil {
 		return
@@ -67,6 +67,7 @@ func (s *Sidecar) updateMetrics(began time.Time) {
 	s.metrics.Update(func(set setGauge) {
 		heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(heap)
+		set(cycleFamily, took.Seconds())
 		set(leaderFamily, oneIf(leads))
 		if leads {
 			set(engineFamily, oneIf(status.EngineError == ""))
@@ -90,7 +91,6 @@ func (s *Sidecar) updateMetrics(began time.Time) {
 				reportTopology(set, name, t)
 			}
 		}
-		set(cycleFamily, time.Since(began).Seconds())
 	}, func(name string) bool { return status.Topologies[name].ID != "" })
 }
 

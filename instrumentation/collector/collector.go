@@ -120,15 +120,20 @@ type feed struct {
 }
 
 type received struct {
+	*totals
+	// report is kept on the probe's own host, to be relayed.
 	report *probewire.Report
 	at     time.Time
 }
 
 func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
+	latest := received{totals: c.totalsOf(report), at: at}
+	if f.via == nil {
+		latest.report = report
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f.latest = received{report, at}
-	if f.baseline.report == nil {
+	if f.latest = latest; f.baseline.totals == nil {
 		f.baseline, f.next = f.latest, f.latest
 	} else if at.Sub(f.next.at) >= baselineStep {
 		f.baseline, f.next = f.next, f.latest

@@ -34,7 +34,7 @@ func (c *Collector) feedsOf(w Worker) (found []*feed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for f := range c.feeds {
-		if r := f.latest.report; r.MayExit && slotOf(r) == w.Slot && whole(r.Pid) == w.PID && f.via.machineID() == w.Machine {
+		if r := f.latest; r.mayExit && r.Slot == w.Slot && r.pid == w.PID && f.via.machineID() == w.Machine {
 			found = append(found, f)
 		}
 	}

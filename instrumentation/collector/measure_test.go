@@ -89,12 +89,17 @@ func TestReportsTooCloseTogetherMakeNoReading(t *testing.T) {
 func TestWaitsAreUnknownOrWithinTheWindow(t *testing.T) {
 	later := steady(2)
 	later.Executors[0].Waits.Idle = 5 * second
-	r := newCollector().measureExecutor(steady(1).Executors[0], later.Executors[0], 0).Reading
+	read := func() *in.Reading {
+		var w Worker
+		measure(&w, newCollector().totalsOf(steady(1)), newCollector().totalsOf(later), 0)
+		return w.Executors[0].Reading
+	}
+	r := read()
 	if r.Useful != in.Known(0.0) || r.Idle != in.Known(0.625) {
 		t.Errorf("after a long empty poll: %+v", r)
 	}
 	later.Executors[0].Waits = nil
-	r = newCollector().measureExecutor(steady(1).Executors[0], later.Executors[0], 0).Reading
+	r = read()
 	if _, known := r.Useful.Get(); known || len(r.In) != 1 {
 		t.Errorf("without waits: %+v", r)
 	}

@@ -48,7 +48,7 @@ func (r *Reader) Take(now time.Time) []Worker {
 		if !known {
 			s.to = f.baseline
 		}
-		if f.latest.report.Clock-s.to.report.Clock >= int64(shortestWindow) {
+		if f.latest.clock-s.to.clock >= int64(shortestWindow) {
 			s = span{s.to, f.latest}
 		}
 		if r.spans[f] = s; now.Sub(f.latest.at) <= staleAfter {
@@ -56,6 +56,6 @@ func (r *Reader) Take(now time.Time) []Worker {
 		}
 	}
 	c.mu.Unlock()
-	iter.ForEachIdx(spans, func(i int, s *span) { c.measure(&workers[i], s.from.report, s.to.report, max(0, now.Sub(s.to.at))) })
+	iter.ForEachIdx(spans, func(i int, s *span) { measure(&workers[i], s.from.totals, s.to.totals, max(0, now.Sub(s.to.at))) })
 	return workers
 }

@@ -43,10 +43,8 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 	if got := leader.Local().Take(time.Now()); len(got) > 0 {
 		t.Errorf("another host's worker passes for the leader's own: %+v", got)
 	}
-	for _, s := range leader.spans {
-		if !bytes.Equal(s.to.report.ProtoReflect().GetUnknown(), news) {
-			t.Error("a field that this version does not know was dropped on the way")
-		}
+	if updates := (&relay{collector: host.Collector, sent: map[*feed]sentFeed{}}).news(); !bytes.Equal(updates[1].report.ProtoReflect().GetUnknown(), news) {
+		t.Error("a field that this version does not know would be dropped on the way")
 	}
 	eventually(t, "the command to be sent", func() bool { return leader.Exit(leader.awaitReading(t)) == nil })
 	if command, err := readFrame(conn, &bytes.Buffer{}, maxOrder); string(command) != "\x08\x01" {

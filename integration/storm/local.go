@@ -39,7 +39,9 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	for i, e := range entries {
 		id := list[i].ID
 		if e != nil && e.blueprint != nil && !e.gone() {
-			described, t := v.describe(e, reports[id], snapshot.TakenAt)
+			t := v.topologies[id].following(e)
+			v.topologies[id] = t
+			described := v.describe(t, e, reports[id], snapshot.TakenAt)
 			if v.narrow(&described, t, snapshot.TakenAt); len(described.Workers) > 0 {
 				snapshot.Topologies = append(snapshot.Topologies, described)
 			}

@@ -23,6 +23,14 @@ type topology struct {
 	positions map[string][]engine.Position
 }
 
+// following returns what is remembered, unless that is nothing or of another blueprint. It is nil for one never read.
+func (t *topology) following(e *entry) *topology {
+	if e.blueprint == nil || t != nil && t.blueprint == e.blueprint {
+		return t
+	}
+	return &topology{blueprint: e.blueprint}
+}
+
 // slot is where a worker runs, and place where an executor does.
 type slot struct {
 	host string

@@ -2,10 +2,11 @@ package storm
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sourcegraph/conc/iter"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
@@ -43,28 +44,25 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 
 	// The probes come last, so that a slow Nimbus does not age their readings.
 	snapshot := in.Snapshot{TakenAt: v.engine.now(), Topologies: make([]in.Topology, 0, len(entries))}
-	reports, hosts, alive := v.take(snapshot.TakenAt), hostsHeard{}, make(map[string]bool, len(entries))
+	reports, before := v.take(snapshot.TakenAt), v.topologies
+	v.topologies = make(map[string]*topology, len(entries))
+	var read []*entry
 	for i, listed := range cluster.Topologies {
-		e := entries[i]
-		if e.gone() {
-			continue
+		if e := entries[i]; !e.gone() {
+			read, v.topologies[listed.ID] = append(read, e), before[listed.ID].following(e)
+			snapshot.Topologies = append(snapshot.Topologies, in.Topology{ID: listed.ID, Name: listed.Name})
 		}
-		if alive[listed.ID] = true; e.err != nil {
-			snapshot.Topologies = append(snapshot.Topologies, in.Topology{ID: listed.ID, Name: listed.Name, Phase: in.Unreadable, Notes: []string{e.err.Error()}})
-			continue
+	}
+	iter.ForEachIdx(snapshot.Topologies, func(i int, out *in.Topology) { v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt) })
+	hosts := hostsHeard{}
+	for i, described := range snapshot.Topologies {
+		if read[i].err == nil {
+			hosts.learn(v.topologies[described.ID].heard)
 		}
-		described, t := v.describe(e, reports[listed.ID], snapshot.TakenAt)
-		if hosts.learn(t.heard); described.Phase != in.Restarting && len(t.heard) == len(described.Workers) {
-			e.leaveToProbes()
-		} else if described.Phase == in.Running && t.probed && v.catalogue.working.Load() {
-			described.Notes = append(described.Notes, t.explainUnheard(described.Workers))
-		}
-		snapshot.Topologies = append(snapshot.Topologies, described)
 	}
 	if !v.catalogue.asksInCycle(cluster.Topologies) {
 		v.catalogue.postpone(cluster.Topologies, entries, snapshot.TakenAt)
 	}
-	maps.DeleteFunc(v.topologies, func(id string, _ *topology) bool { return !alive[id] })
 	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader.IdleCores(), v.cluster.resourceAware)
 	return snapshot, nil
 }
@@ -87,15 +85,23 @@ func (v *view) take(now time.Time) map[string][]*collector.Worker {
 	return reports
 }
 
-func (v *view) describe(e *entry, reports []*collector.Worker, now time.Time) (in.Topology, *topology) {
-	t := v.topologies[e.info.ID]
-	if t == nil || t.blueprint != e.blueprint {
-		t = &topology{blueprint: e.blueprint}
-		v.topologies[e.info.ID] = t
+// fillIn may be called for several topologies at once.
+func (v *view) fillIn(out *in.Topology, e *entry, reports []*collector.Worker, now time.Time) {
+	if e.err != nil {
+		out.Phase, out.Notes = in.Unreadable, []string{e.err.Error()}
+		return
 	}
+	t := v.topologies[out.ID]
+	if *out = v.describe(t, e, reports, now); out.Phase != in.Restarting && len(t.heard) == len(out.Workers) {
+		e.leaveToProbes()
+	} else if out.Phase == in.Running && t.probed && v.catalogue.working.Load() {
+		out.Notes = append(out.Notes, t.explainUnheard(out.Workers))
+	}
+}
+
+func (v *view) describe(t *topology, e *entry, reports []*collector.Worker, now time.Time) in.Topology {
 	reports, notes := t.withoutStrangers(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
-	described.Notes = append(described.Notes, notes...)
-	e.probed = false
-	return described, t
+	described.Notes, e.probed = append(described.Notes, notes...), false
+	return described
 }

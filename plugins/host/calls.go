@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -60,7 +61,7 @@ func (p *Process) Propose(ctx context.Context, snapshot instrumentation.Snapshot
 	if err != nil {
 		return nil, err
 	}
-	reply, err := p.rpc.Propose(ctx, request)
+	reply, err := p.rpc.Propose(ctx, request, grpc.ForceCodecV2(wire.Codec()))
 	if err != nil {
 		return nil, p.explain(err)
 	}

@@ -18,7 +18,9 @@ import (
 // either side. So they go straight to and from the wire. A test holds the numbers to policy.proto.
 const (
 	topologiesField, componentsField, executorsField = 2, 5, 4
-	lastReadingField                                 = 20
+	// more marks each byte of a varint but its last.
+	more             = 0x80
+	lastReadingField = 20
 )
 
 // figuresOf returns a reading's optional doubles, by their fields' numbers.
@@ -47,7 +49,6 @@ func (w *writer) begin(field protowire.Number) (start int) {
 }
 
 func (w *writer) end(start int) {
-	const more = 0x80
 	n := len(w.data) - start
 	copy(w.data[start-4:], []byte{byte(n) | more, byte(n>>7) | more, byte(n>>14) | more, byte(n >> 21)})
 }
@@ -61,7 +62,9 @@ func (w *writer) double(field protowire.Number, value float64) {
 }
 
 func (w *writer) text(field protowire.Number, value string) {
-	w.data = protowire.AppendString(protowire.AppendTag(w.data, field, protowire.BytesType), Text(value))
+	if value != "" {
+		w.data = protowire.AppendString(protowire.AppendTag(w.data, field, protowire.BytesType), Text(value))
+	}
 }
 
 func (w *writer) executor(e *in.Executor) {
@@ -138,6 +141,17 @@ func (f *field) double() float64 { return math.Float64frombits(f.bits) }
 func (r *reader) next(message *[]byte, f *field) bool {
 	if len(*message) == 0 {
 		return false
+	}
+	// Most fields have a tag of one byte, and are a double or a short string.
+	if m, number := *message, protowire.Number((*message)[0]>>3); m[0] < more && len(m) > 8 {
+		switch kind := protowire.Type(m[0] & 7); {
+		case kind == protowire.Fixed64Type:
+			f.number, f.bits, *message = number, binary.LittleEndian.Uint64(m[1:]), m[9:]
+			return true
+		case kind == protowire.BytesType && m[1] < more && int(m[1]) <= len(m)-2:
+			f.number, f.body, *message = number, m[2:2+m[1]], m[2+m[1]:]
+			return true
+		}
 	}
 	number, kind, tag := protowire.ConsumeTag(*message)
 	value, size := (*message)[max(tag, 0):], -1

@@ -1,10 +1,15 @@
 package wire
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sourcegraph/conc/iter"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
@@ -12,20 +17,31 @@ import (
 // EncodeSnapshot fails only if some options are not JSON values. The result only carries the encoded
 // snapshot, as fields that it does not know.
 func EncodeSnapshot(s in.Snapshot) (*Snapshot, error) {
-	const usualExecutor = 400
-	w, executors := writer{}, 0
-	for i := range s.Topologies {
-		for _, c := range s.Topologies[i].Components {
+	// A large one is encoded on all cores.
+	const topologiesPerPart = 64
+	head := writer{}
+	head.fieldsOf(&Snapshot{TakenAt: s.TakenAt.UnixNano(), Nodes: Each(s.Nodes, encodeNode), Local: s.Local})
+	parts, err := [][]byte{head.data}, head.err
+	for _, w := range iter.Map(slices.Collect(slices.Chunk(s.Topologies, topologiesPerPart)), encodeTopologies) {
+		parts, err = append(parts, w.data), cmp.Or(err, w.err)
+	}
+	return &Snapshot{unknownFields: bytes.Join(parts, nil)}, err
+}
+
+func encodeTopologies(list *[]in.Topology) (w writer) {
+	const usualExecutor = 320
+	executors := 0
+	for i := range *list {
+		for _, c := range (*list)[i].Components {
 			executors += len(c.Executors)
 		}
 	}
-	w.data = make([]byte, 0, (executors+len(s.Topologies))*usualExecutor)
-	w.fieldsOf(&Snapshot{TakenAt: s.TakenAt.UnixNano(), Nodes: Each(s.Nodes, encodeNode), Local: s.Local})
-	for i := range s.Topologies {
-		t := &s.Topologies[i]
+	w.data = make([]byte, 0, (executors+2*len(*list))*usualExecutor)
+	for i := range *list {
+		t := &(*list)[i]
 		options, err := EncodeOptions(t.Options)
 		if err != nil {
-			return nil, fmt.Errorf("topology %s: %w", t.Name, err)
+			return writer{err: fmt.Errorf("topology %s: %w", t.Name, err)}
 		}
 		topology := w.begin(topologiesField)
 		w.fieldsOf(encodeTopology(t, options))
@@ -39,9 +55,7 @@ func EncodeSnapshot(s in.Snapshot) (*Snapshot, error) {
 		}
 		w.end(topology)
 	}
-	carrier := &Snapshot{}
-	carrier.ProtoReflect().SetUnknown(w.data)
-	return carrier, w.err
+	return w
 }
 
 // EncodeOptions writes options as a JSON object.

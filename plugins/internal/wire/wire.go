@@ -5,7 +5,6 @@ package wire
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/go-plugin"
@@ -46,20 +45,7 @@ type grpcPlugin struct {
 }
 
 func (p *grpcPlugin) GRPCServer(_ *plugin.GRPCBroker, s *grpc.Server) error {
-	service := Policy_ServiceDesc
-	service.Methods = slices.Clone(service.Methods)
-	propose := &service.Methods[slices.IndexFunc(service.Methods, func(m grpc.MethodDesc) bool { return m.MethodName == "Propose" })]
-	generated := propose.Handler
-	// The snapshot is left encoded, for DecodeSnapshot.
-	propose.Handler = func(server any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // The order is gRPC's.
-		return generated(server, ctx, func(carrier any) error {
-			var encoded Empty
-			err := decode(&encoded)
-			carrier.(*Snapshot).ProtoReflect().SetUnknown(encoded.ProtoReflect().GetUnknown())
-			return err
-		}, interceptor)
-	}
-	s.RegisterService(&service, p.server)
+	RegisterPolicyServer(s, p.server)
 	return nil
 }
 

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// Both are the defaults.
-	sessionTimeout, interval = 10 * time.Second, 10 * time.Second
+	// The timeout is the default. The interval only shortens the run, as a new leader decides at once.
+	sessionTimeout, interval = 10 * time.Second, 2 * time.Second
 	allowance                = 5 * time.Second
 )
 

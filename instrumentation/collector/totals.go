@@ -1,0 +1,88 @@
+package collector
+
+import (
+	"time"
+	"unique"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
+)
+
+// totals is a report in a few blocks of memory. A leader holds several for each worker, and as
+// generated messages they would be most of its heap, and of its garbage collector's work.
+type totals struct {
+	Slot
+	pid                in.Maybe[int]
+	clock              int64
+	cores              int
+	cpu, deserializing in.Maybe[int64]
+	mayExit            bool
+	executors          []executorTotals
+}
+
+type executorTotals struct {
+	firstTask, lastTask          int
+	running, cpu, queue, backlog in.Maybe[int64]
+	thread                       in.Maybe[int]
+	waits                        in.Maybe[waits]
+	in, out                      []count
+	taskIn                       []int64
+	acked, failed, foreignEmits  int64
+	latency                      in.Histogram
+	positions                    []Position
+}
+
+type waits struct{ idle, backpressure, pendingLimit, cpu int64 }
+
+type count struct {
+	// stream has a flow's names, and no rate.
+	stream unique.Handle[in.Flow]
+	tuples int64
+}
+
+func slotOf(report *probewire.Report) Slot { return Slot{report.Topology, int(report.Port)} }
+
+func optional[T int | int64](p *int64) in.Maybe[T] {
+	if p == nil {
+		return in.Maybe[T]{}
+	}
+	return in.Known(T(*p))
+}
+
+func (c *Collector) totalsOf(r *probewire.Report) *totals {
+	t := &totals{
+		Slot: slotOf(r), pid: optional[int](r.Pid), clock: r.Clock, cores: int(r.Cores), cpu: optional[int64](r.Cpu),
+		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, executors: make([]executorTotals, len(r.Executors)),
+	}
+	streams, tasks := 0, 0
+	for _, e := range r.Executors {
+		streams, tasks = streams+len(e.TuplesIn)+len(e.TuplesOut), tasks+len(e.TaskIn)
+	}
+	counts, inputs := make([]count, 0, streams), make([]int64, 0, tasks)
+	take := func(list []*probewire.Count) []count {
+		for _, n := range list {
+			counts = append(counts, count{unique.Make(in.Flow{Component: n.Component, Stream: n.Stream, Control: c.options.IsControl(n.Stream)}), n.Tuples})
+		}
+		return counts[len(counts)-len(list):]
+	}
+	for i, e := range r.Executors {
+		inputs = append(inputs, e.TaskIn...)
+		own := &t.executors[i]
+		*own = executorTotals{
+			firstTask: int(e.FirstTask), lastTask: int(e.LastTask), running: optional[int64](e.Running), cpu: optional[int64](e.Cpu),
+			queue: optional[int64](e.Queue), backlog: optional[int64](e.Backlog), thread: optional[int](e.ThreadId),
+			in: take(e.TuplesIn), out: take(e.TuplesOut), taskIn: inputs[len(inputs)-len(e.TaskIn):],
+			acked: e.Acked, failed: e.Failed, foreignEmits: e.ForeignEmits, latency: make(in.Histogram, len(e.Latencies)),
+		}
+		if w := e.Waits; w != nil {
+			own.waits = in.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu})
+		}
+		for i, latency := range e.Latencies {
+			own.latency[i] = in.Bucket{Latency: time.Duration(latency), Count: e.LatencyCounts[i]}
+		}
+		for _, p := range e.Positions {
+			own.positions = append(own.positions, Position{p.Topic, p.Partition, p.Next})
+		}
+	}
+	return t
+}
