@@ -80,13 +80,13 @@ func (c *Collector) identify(p *peer) (Owner, error) {
 			p.slot, found = slot, true
 		}
 		parent := statusField(folder, "status", "PPid")
-		if len(parent) > 0 && parent[0] > 0 {
-			folder = os.DirFS(filepath.Join(c.proc, strconv.FormatInt(parent[0], 10)))
-		} else if found {
-			return ownerOf(p.uid), nil
-		} else {
+		if len(parent) == 0 || parent[0] <= 0 {
+			if found {
+				return ownerOf(p.uid), nil
+			}
 			break
 		}
+		folder = os.DirFS(filepath.Join(c.proc, strconv.FormatInt(parent[0], 10)))
 	}
 	return Owner{}, fmt.Errorf("process %d is not a worker", p.pid)
 }

@@ -37,7 +37,7 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 
 	cut := link(t, host, leader)
 	w := leader.awaitReading(t)
-	if r := w.Executors[0].Reading; r.Window != 2*time.Second || r.Useful != in.Known(0.375) || w.Owner.User == "" {
+	if r := w.Executors[0].Reading; r.Window != 2*time.Second || r.Useful != in.Known(0.375) || w.User == "" {
 		t.Errorf("got %+v of %+v", r, w.Owner)
 	}
 	if got := leader.Local().Take(time.Now()); len(got) > 0 {

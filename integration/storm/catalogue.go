@@ -119,7 +119,8 @@ func (c *catalogue) lookUp(ctx context.Context, list []nimbus.Topology) []*entry
 	for turn, i := range byNeed(list, found, now) {
 		if found[i].need(list[i], now) > neverRead {
 			break
-		} else if turn < askedInCycle/2 {
+		}
+		if turn < askedInCycle/2 {
 			found[i] = c.ask(ctx, list[i])
 		} else {
 			found[i] = &entry{err: errUnasked}

@@ -73,10 +73,10 @@ func startSidecar(t *testing.T, r *rig.Rig, storm, body string) *rig.Sidecar {
 	return s
 }
 
-func await(t *testing.T, s *rig.Sidecar, what string, met func(api.Status) bool) api.Status {
+func await(t *testing.T, s *rig.Sidecar, what string, met func(api.Status) bool) {
 	t.Helper()
 	ctx := bounded(t)
-	return must(rig.Await(ctx, what, func() (api.Status, error) { return s.Status(ctx) }, met))(t)
+	must(rig.Await(ctx, what, func() (api.Status, error) { return s.Status(ctx) }, met))(t)
 }
 
 func awaitJob(t *testing.T, s *rig.Sidecar, what string, met func(api.Topology) bool) api.Topology {

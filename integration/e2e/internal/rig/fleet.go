@@ -20,11 +20,10 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-const (
-	// Job is a fleet's one topology, and Budget its restarts_per_day.
-	Job    = "job"
-	Budget = 100
-)
+// Job is a fleet's one topology.
+const Job = "job"
+
+const restartsPerDay = 100
 
 // Fleet is three hosts of an isolated program, each with a supervisor, a worker of the job,
 // and a sidecar. All have the same configuration file.
@@ -73,7 +72,7 @@ func (r *Rig) StartFleet(ctx context.Context, sessionTimeout, interval time.Dura
 		f.Tap, err = r.startTap()
 	}
 	if err == nil {
-		err = f.startSidecars(ctx, fmt.Sprintf(fleetConfiguration, r.StormYAML(), f.Tap.Address, sessionTimeout, interval, Budget))
+		err = f.startSidecars(ctx, fmt.Sprintf(fleetConfiguration, r.StormYAML(), f.Tap.Address, sessionTimeout, interval, restartsPerDay))
 	}
 	if err == nil {
 		f.Driver, err = r.Submit(ctx, Sample{Name: Job, Class: samples.Pipeline, Rate: 50, Flags: []string{"--workers", "3", "--stage", "work:wait:1ms:3:6"}})
@@ -146,7 +145,7 @@ func (f *Fleet) Audit(ctx context.Context, id string, want int) error {
 		return err
 	}
 	done := slices.DeleteFunc(slices.Clone(history.Actions), func(a api.Action) bool { return a.Result != in.Done || a.By != "policy" })
-	used := fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", Budget, want)
+	used := fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", restartsPerDay, want)
 	if calls := f.Rebalances(id); calls != want || len(done) != want || !slices.Contains(explained.Limits, used) {
 		return fmt.Errorf("%d resizes were asked for, Nimbus got %d, and %d are done: %q, %+v", want, calls, len(done), explained.Limits, history.Actions)
 	}
