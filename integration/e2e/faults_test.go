@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -87,7 +88,11 @@ func TestUnderTheResourceAwareSchedulerNothingIsLeftWithoutAPlace(t *testing.T) 
 		"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler", "supervisor.cpu.capacity": 100,
 	}}))(t)
 	t.Cleanup(func() {
-		err := shared.Stop(nil)
+		var failure error
+		if t.Failed() {
+			failure = errors.New("it failed")
+		}
+		err := shared.Stop(failure)
 		shared = usual
 		check(t, err)
 	})
