@@ -22,6 +22,9 @@ const (
 	actionsShown     = 20
 	approvalPatience = 5 * time.Second
 	confirmPatience  = 2 * time.Second
+	// leastRevertDrain lets supervisors finish fetching a topology that has only just come to
+	// them. Storm's exit if it is taken away before that.
+	leastRevertDrain = 10 * time.Second
 	// longestText bounds what a policy can put into the journal.
 	longestText = 2000
 )
@@ -149,6 +152,8 @@ func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (
 	}
 	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker || t.Unscheduled {
 		a.Drain = 0
+	} else if c.By == guard.Revert {
+		a.Drain = max(a.Drain, leastRevertDrain)
 	}
 	if budget := t.budgetOf(a); budget != nil {
 		*budget = append(*budget, now)
