@@ -9,12 +9,12 @@ MVN := mvn --batch-mode --no-transfer-progress
 JAVA8_HOME ?= $(TOOLS)/jdk8
 JAVA11_HOME ?= $(TOOLS)/jdk11
 JARS := lib/weir/.built
-JAVA_SOURCES := pom.xml $(shell find instrumentation integration -type f \( -name pom.xml -o -path '*/src/main/*' \))
+JAVA_SOURCES := pom.xml $(shell find instrumentation rtstorm scheduler integration -type f \( -name pom.xml -o -path '*/src/main/*' \))
 # Only these need the cluster, and two cores carry one cluster at a time.
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 45m
 CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/hosts ./integration/devcluster ./integration/internal/samples
 
-.PHONY: build demo test test-full test-versions lint examples test-unit test-java generate clean prerequisites
+.PHONY: build demo demo-rt test test-full test-versions lint examples test-unit test-java generate clean prerequisites
 .NOTPARALLEL:
 
 # The librdkafka that comes with the Go client has no Kerberos. LIBRDKAFKA=system links the system's.
@@ -28,6 +28,9 @@ $(JARS): $(JAVA_SOURCES)
 demo: build
 	@go build -o $(TOOLS)/demo ./integration/e2e/demo
 	@$(TOOLS)/demo
+
+demo-rt:
+	@$(MAKE) --no-print-directory bench-rt ARGS=-demo
 
 test: build lint test-java test-unit examples
 	$(CLUSTER_TESTS) -tags cluster $(CLUSTER_PACKAGES)

@@ -15,13 +15,19 @@
 
   <modules>
     <module>instrumentation/probe</module>
+    <module>rtstorm/java</module>
+    <module>scheduler/java</module>
     <module>integration/devcluster/java</module>
     <module>integration/samples</module>
   </modules>
 
   <properties>
     <storm.version>2.8.3</storm.version>
-    <maven.compiler.release>17</maven.compiler.release>
+    <!-- Storm 2.4 runs on Java 8. -->
+    <maven.compiler.release>8</maven.compiler.release>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
+    <!-- The tests provoke warnings with stack traces; they go to target/surefire-reports. -->
+    <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- A fixed time stamp makes the jars reproducible. -->
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
@@ -85,13 +91,28 @@
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
           <configuration>
-            <outputDirectory>${weir.root}/lib/weir</outputDirectory>
             <archive>
               <addMavenDescriptor>false</addMavenDescriptor>
               <manifest>
                 <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
               </manifest>
             </archive>
+          </configuration>
+        </plugin>
+        <plugin>
+          <artifactId>maven-shade-plugin</artifactId>
+          <version>3.6.0</version>
+          <configuration>
+            <createDependencyReducedPom>false</createDependencyReducedPom>
+            <filters>
+              <filter>
+                <artifact>*:*</artifact>
+                <excludes>
+                  <exclude>META-INF/MANIFEST.MF</exclude>
+                  <exclude>**/module-info.class</exclude>
+                </excludes>
+              </filter>
+            </filters>
           </configuration>
         </plugin>
       </plugins>

@@ -41,6 +41,10 @@ type Limits struct {
 	ShrinkDelay time.Duration
 	// Excluded components keep their size.
 	Excluded []string
+	// Priority is the highest real-time priority that may be given. Zero allows none.
+	Priority int `json:",omitzero"`
+	// AdviseOnly is set if nothing is carried out, so that nothing need be set aside for the topology.
+	AdviseOnly bool `json:",omitzero"`
 }
 
 // Range is an inclusive range of sizes. A zero Max means no upper bound.
@@ -64,6 +68,11 @@ type Target struct {
 	// by the time of acting, the whole proposal is dropped.
 	From float64
 	To   float64
+	// Node is where a [Placement] puts its subject, or where a [Priority] was worked out for.
+	Node string `json:",omitzero"`
+	// Fixed has a [Placement] wait for a lost node, in place of running elsewhere meanwhile.
+	Fixed bool  `json:",omitzero"`
+	Grant Grant `json:",omitzero"`
 }
 
 // Result is how an action ended.

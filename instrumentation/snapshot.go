@@ -94,6 +94,8 @@ type Topology struct {
 	Outcomes []Outcome
 	// Bars are the changes that did not help, and that the guard will not pass for now.
 	Bars []Bar
+	// Standing are the targets of [Priority] and [Placement] that the sidecar holds.
+	Standing []Target `json:",omitempty"`
 }
 
 // Component returns the component of that name, or nil.
@@ -134,6 +136,8 @@ type Component struct {
 	// part of that memory which is heap.
 	Reserves Resources
 	HeapMB   float64
+	// Timing is nil unless the component or the operator declares any.
+	Timing *Timing `json:",omitempty"`
 }
 
 // Source is the input that a spout draws from.
@@ -180,8 +184,9 @@ type Executor struct {
 	// Worker is the ID of the worker that holds it, or empty if it has no place.
 	Worker string
 	// Uptime is unknown until the executor reports from its present place.
-	Uptime  Maybe[time.Duration]
-	Reading *Reading
+	Uptime   Maybe[time.Duration]
+	Reading  *Reading
+	Realtime *Realtime `json:",omitempty"`
 }
 
 // Worker is one process of a topology.
@@ -196,6 +201,8 @@ type Worker struct {
 	Deserializing Maybe[float64]
 	// Restartable is set if the knob [Restart] works on it.
 	Restartable bool
+	// Helpers is what is in force for the threads that carry its real-time executors' tuples.
+	Helpers Scheduling `json:",omitzero"`
 }
 
 // Knob is a kind of change. Engines add more; treat unknown ones as absent.
@@ -212,6 +219,16 @@ const (
 // Restart goes from 0 to 1. It ends the process of the worker that is its subject, and has
 // the engine start it again. It is the only target of its proposal.
 const Restart Knob = "restart"
+
+// These two have an executor as their subject, by its [ExecutorName]. Their targets stand until
+// one with a To of 0 withdraws them.
+const (
+	// Priority is a real-time priority, with the target's Grant. It restarts nothing.
+	Priority Knob = "priority"
+	// Placement goes from 0 to 1, and puts the executor into the topology's one worker on the
+	// target's Node. It restarts the workers whose executors change.
+	Placement Knob = "placement"
+)
 
 // RestartCost is the price of restarting a topology.
 type RestartCost struct {

@@ -50,8 +50,8 @@ func (t *subject) pending() *journal.Action {
 
 // act carries out what the guard passed. It returns that verdict, or why nothing was done after all.
 func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time) guard.Verdict {
-	if err := s.approve(ctx, t, c, v, now); err != nil {
-		return guard.Verdict{Reason: reasonNotApproved, Text: shorten(fmt.Sprintf("It was not approved: %v.", err))}
+	if refusal := s.approve(ctx, t, c, v, now); refusal.Reason != "" {
+		return refusal
 	}
 	s.acting.Lock()
 	defer s.acting.Unlock()
@@ -62,7 +62,7 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	a, withdraw := s.intend(t, c, v, now)
 	if !s.save() {
 		withdraw()
-		return guard.Verdict{Reason: reasonJournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)}
+		return s.journalFailure()
 	}
 	err := s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain, Confirm: s.lastWord(t.Name)})
 	// Before the next topology's turn, which may take a while.
@@ -87,7 +87,8 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	t.log.Info("Sent: "+targets.Describe(a.Targets)+".", "event", "action", "reason", a.Outcome, "action", a.Number)
 	s.metrics.Count(actionsFamily, t.Name, string(a.By))
 	s.look.count(t)
-	t.Phase, t.logged = in.Restarting, nil
+	t.Phase = in.Restarting
+	clear(t.logged)
 	return v
 }
 
@@ -123,9 +124,9 @@ func (s *Sidecar) lastWord(name string) func(context.Context) error {
 	}
 }
 
-func (s *Sidecar) approve(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time) error {
+func (s *Sidecar) approve(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time) (refusal guard.Verdict) {
 	if s.options.Approve == nil {
-		return nil
+		return refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, approvalPatience)
 	defer cancel()
@@ -133,23 +134,32 @@ func (s *Sidecar) approve(ctx context.Context, t *subject, c change, v guard.Ver
 	if t.tenant != nil {
 		intent.Tenant = t.tenant.Name
 	}
-	return s.options.Approve(ctx, intent)
+	if err := s.options.Approve(ctx, intent); err != nil {
+		refusal = guard.Verdict{Reason: reasonNotApproved, Text: shorten(fmt.Sprintf("It was not approved: %v.", err))}
+	}
+	return refusal
 }
 
-// intend notes an action and charges its budget. withdraw takes both back.
-func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (_ *journal.Action, withdraw func()) {
-	a := &journal.Action{
-		Deployment: t.ID, At: now, By: c.By, Kind: c.Kind, Targets: v.Targets, Drain: t.Restart.Drain,
+func (s *Sidecar) journalFailure() guard.Verdict {
+	return guard.Verdict{Reason: reasonJournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)}
+}
+
+func (c change) action(t *subject, v guard.Verdict, now time.Time) *journal.Action {
+	return &journal.Action{
+		Deployment: t.ID, At: now, By: c.By, Policy: c.policy, Kind: c.Kind, Targets: v.Targets,
 		Reason: plugins.Reason(shorten(string(c.reason))), Text: shorten(c.decision(v, now).Text),
 		ExpectedThroughput: c.Expect.Throughput, ExpectedLatency: c.Expect.Latency,
 		Result: in.Pending, Outcome: "intended", OutcomeText: "It may have been sent; watching for the effect.",
 	}
+}
+
+// intend notes an action and charges its budget. withdraw takes both back.
+func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (_ *journal.Action, withdraw func()) {
+	a := c.action(t, v, now)
 	if sample, known := t.trend.Recent(); known {
 		a.Before = &sample
 	}
-	if c.By == guard.Policy {
-		a.Policy, a.Chain = t.cast.Name, describeChain(t.proposal.Chain)
-	}
+	a.Drain, a.Chain = t.Restart.Drain, describeChain(c.chain)
 	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker || t.Unscheduled {
 		a.Drain = 0
 	} else if c.By == guard.Revert {

@@ -93,7 +93,7 @@ func (s *Sidecar) setShadow(ctx context.Context, c caller, request api.SetShadow
 		case request.Remove && now.shadow(request.Policy) < 0:
 			return now.choice, badRequest("%.200q is not a shadow of %s", request.Policy, request.Topology)
 		case request.Remove:
-		case request.Policy == now.cast.Name:
+		case now.cast.Decides(request.Policy):
 			return now.choice, badRequest("%s is the policy of %s, and cannot be its shadow too", request.Policy, request.Topology)
 		case len(shadows) >= mostShadows:
 			return now.choice, badRequest("a topology may have %d shadows", mostShadows)

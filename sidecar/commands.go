@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,9 +46,10 @@ func (s *Sidecar) history(c caller, name string) (api.History, error) {
 	}
 	r := s.journal.Record(name)
 	history := api.History{Topology: name, Actions: []api.Action{}}
-	for _, a := range r.Actions {
+	for _, a := range slices.Concat(r.Actions, r.Adjustments) {
 		history.Actions = append(history.Actions, describeAction(a))
 	}
+	slices.SortFunc(history.Actions, func(a, b api.Action) int { return cmp.Compare(a.Number, b.Number) })
 	if s.term != nil {
 		history.Actions = s.term.withHostActions(name, history.Actions)
 	}

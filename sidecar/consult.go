@@ -16,6 +16,9 @@ import (
 // showEarly is how long the status waits for a slow policy, before it shows the others' decisions.
 const showEarly = 200 * time.Millisecond
 
+// mostShown bounds the targets that are kept only to be shown.
+const mostShown = 32
+
 // question is one call to a policy, about all of its topologies.
 type question struct {
 	view in.Snapshot
@@ -43,7 +46,7 @@ func (s *Sidecar) consult(ctx context.Context) {
 		switch {
 		case s.asked[r]:
 			q.holdAll(reasonPolicySlow, "Policy "+r.Name+" has yet to answer an earlier call.")
-			s.decideAll(ctx, q.decides)
+			s.decideAll(ctx, q.complete())
 			delete(open, r)
 		case len(open) == 1 && !s.realTime:
 			// A new goroutine would have to grow its stack for gRPC in every cycle.
@@ -94,7 +97,7 @@ func (s *Sidecar) await(ctx context.Context, open map[*roster.Runner]*question) 
 			if q := open[a.from]; q != nil {
 				delete(open, a.from)
 				if q.take(a); s.realTime {
-					s.decideAll(ctx, q.decides)
+					s.decideAll(ctx, q.complete())
 				}
 			}
 		}
@@ -103,34 +106,48 @@ func (s *Sidecar) await(ctx context.Context, open map[*roster.Runner]*question) 
 
 func (s *Sidecar) questions() map[*roster.Runner]*question {
 	open := map[*roster.Runner]*question{}
-	add := func(t *subject, seat roster.Seat, into *plugins.Proposal) *question {
+	add := func(t *subject, seat *roster.Seat, knobs []in.Knob, into *plugins.Proposal) *question {
 		q := open[seat.Runner]
 		if q == nil {
 			q = &question{view: in.Snapshot{TakenAt: s.look.now, Nodes: s.look.nodes, Local: s.scope == plugins.NodeScope}}
 			open[seat.Runner] = q
 		}
 		view := t.forPolicy()
-		view.Options = seat.Complete
+		view.Options, view.Knobs = seat.Complete, knobs
 		q.view.Topologies, q.about = append(q.view.Topologies, view), append(q.about, matter{into, t.tenant != nil})
 		return q
 	}
 	for _, t := range s.look.subjects {
-		switch t.hadReadings = t.Phase == in.Running; {
-		case !t.managed:
-		case t.cast.Err != nil:
-			t.proposal = plugins.Hold(t.ID, reasonPolicyFailed, "The policy that was chosen for it cannot be used: %v.", t.cast.Err)
-		case !s.asks(t.cast.Runner):
-			t.proposal = plugins.Hold(t.ID, reasonNodeScope, "Policy %s decides on each host.", t.cast.Name)
-		default:
-			q := add(t, t.cast.Seat, &t.proposal)
-			q.decides = append(q.decides, t)
+		if t.hadReadings = t.Phase == in.Running; !t.managed {
+			continue
 		}
-		t.shadowed = make([]plugins.Proposal, len(t.cast.Shadows))
-		for i, shadow := range t.cast.Shadows {
-			add(t, shadow, &t.shadowed[i])
+		t.delegated, t.shadowed = make([]plugins.Proposal, len(t.cast.Also)), make([]plugins.Proposal, len(t.cast.Shadows))
+		for _, v := range t.voices() {
+			switch {
+			case t.cast.Err != nil:
+				*v.proposal = plugins.Hold(t.ID, reasonPolicyFailed, "The policy that was chosen for it cannot be used: %v.", t.cast.Err)
+			case !s.asks(v.Runner) && s.scope == plugins.NodeScope:
+				*v.proposal = plugins.Hold(t.ID, reasonNotLeader, "Policy %s decides on the leader.", v.Name)
+			case !s.asks(v.Runner):
+				*v.proposal = plugins.Hold(t.ID, reasonNodeScope, "Policy %s decides on each host.", v.Name)
+			default:
+				q := add(t, v.Seat, s.knobsOf(t, v.Seat), v.proposal)
+				q.decides, t.awaited = append(q.decides, t), t.awaited+1
+			}
+		}
+		for i := range t.cast.Shadows {
+			add(t, &t.cast.Shadows[i], s.knobsOf(t, &t.cast.Seat), &t.shadowed[i])
 		}
 	}
 	return open
+}
+
+// complete returns the topologies for which this was the last answer to wait for.
+func (q *question) complete() []*subject {
+	return slices.DeleteFunc(q.decides, func(t *subject) bool {
+		t.awaited--
+		return t.awaited > 0
+	})
 }
 
 func (q *question) holdAll(reason plugins.Reason, text string) {
@@ -178,7 +195,7 @@ func (t *subject) compareShadows(now time.Time) {
 		}
 		p := t.shadowed[i]
 		// A shadow passes no guard, and JSON has no NaN.
-		shown := targets.Only(p.Targets[:min(len(p.Targets), len(t.Components)+1)], func(t in.Target) bool { return math.Abs(t.To)+math.Abs(t.From) < math.Inf(1) })
+		shown := targets.Only(p.Targets[:min(len(p.Targets), max(len(t.Components)+1, mostShown))], func(t in.Target) bool { return math.Abs(t.To)+math.Abs(t.From) < math.Inf(1) })
 		shadow.Reason, shadow.Text, shadow.Targets = string(p.Reason), p.Text, describeTargets(shown)
 		if unanswered := []plugins.Reason{reasonPolicyFailed, reasonPolicySlow}; slices.Contains(unanswered, p.Reason) || slices.Contains(unanswered, t.proposal.Reason) {
 			continue

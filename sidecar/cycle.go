@@ -54,9 +54,10 @@ type subject struct {
 	// hadReadings is set if the policies were shown any.
 	hadReadings bool
 	proposal    plugins.Proposal
-	// shadowed are the proposals of the cast's shadows.
-	shadowed []plugins.Proposal
-	decided  bool
+	// These are the proposals of the cast's other policies, and awaited is how many that count are yet to come.
+	delegated, shadowed []plugins.Proposal
+	awaited             int
+	decided             bool
 }
 
 func (s *Sidecar) cycle(ctx context.Context) error {
@@ -102,6 +103,7 @@ func (s *Sidecar) engineFailed(err error) {
 	for _, t := range s.look.subjects {
 		// Nobody saw the load meanwhile, so the time does not count towards shrinking.
 		t.record.Deployment.Wishes, t.watchedSince = guard.Wishes{}, time.Time{}
+		clear(t.wishes)
 		t.trend.Interrupt()
 	}
 	s.countCycle("failed")
@@ -119,6 +121,7 @@ func (s *Sidecar) describeLook() map[string]api.Topology {
 }
 
 func (s *Sidecar) publishLook() {
+	s.holdLook()
 	s.publish(api.Status{TakenAt: in.Known(s.look.now), Topologies: s.describeLook()})
 }
 

@@ -24,6 +24,9 @@ type change struct {
 	guard.Request
 	reason plugins.Reason
 	text   string
+	// policy and chain are set if a policy wants it.
+	policy string
+	chain  []plugins.Step
 }
 
 // decideAll goes by urgency, since only so many topologies may restart at once.
@@ -50,16 +53,82 @@ func (s *Sidecar) decideAll(ctx context.Context, subjects []*subject) {
 }
 
 func (s *Sidecar) decide(ctx context.Context, t *subject) {
-	now, stored := s.look.now, &t.record.Deployment
-	c := s.nextChange(t)
-	if len(c.Targets) > 0 && len(t.dormant.Run) > 0 {
-		stored.Wishes, t.dormant = t.dormant.Resumed(now), guard.Wishes{}
-	} else if now.Sub(t.found) > wakeTime+s.config.Interval {
-		t.dormant = guard.Wishes{}
+	t.also, t.bound, t.decided = nil, in.Maybe[time.Duration]{}, true
+	for _, v := range t.voices() {
+		if v.Seat == t.cast.Owner(in.Priority) {
+			t.bound = v.proposal.Expect.Latency
+		}
+		d := s.hear(ctx, t, v)
+		if v.delegate < 0 {
+			t.decision = d
+		} else {
+			t.also = append(t.also, api.Delegate{Policy: v.Name, Knobs: t.cast.Also[v.delegate].Knobs, Decision: d})
+		}
+		if last := t.logged[v.Name]; last == nil || last.Reason != d.Reason || !slices.Equal(last.Targets, d.Targets) {
+			t.log.Info(d.Text, "event", "decision", "reason", d.Reason, "mode", t.entry.Mode)
+			t.logged[v.Name] = d
+		}
 	}
-	verdict, wishes := guard.Review(s.situation(t, now), c.Request, stored.Wishes)
-	if stored.Wishes = wishes; len(t.dormant.Run) > 0 {
-		stored.Wishes = t.dormant
+	if s.realTime {
+		s.countDecision(t)
+	}
+}
+
+// hear carries out one policy's proposal as far as it may be: first what restarts nothing, and then the rest.
+func (s *Sidecar) hear(ctx context.Context, t *subject, v voice) *api.Decision {
+	now := s.look.now
+	situation := s.situation(t, now)
+	if knobs := s.knobsOf(t, v.Seat); len(knobs) != len(t.Knobs) {
+		situation.Topology = new(*t.Topology)
+		situation.Topology.Knobs = knobs
+	}
+	live, rest := v.wish(), v.wish()
+	live.Targets, rest.Targets = s.splitLive(t, rest.Targets)
+	var adjusted guard.Verdict
+	if len(live.Targets) > 0 {
+		adjusted = s.adjust(ctx, t, situation, live)
+	}
+	c := s.nextChange(t, v, rest)
+	if c.By != guard.Policy {
+		situation.Topology = t.Topology
+	}
+	verdict := s.resize(ctx, t, v, situation, c)
+	switch {
+	case len(live.Targets) == 0:
+	case len(c.Targets) == 0:
+		return live.decision(adjusted, now)
+	case adjusted.Reason != "":
+		verdict.Text = strings.TrimSpace(verdict.Text + " " + adjusted.Text)
+	default:
+		verdict.Targets = slices.Concat(adjusted.Targets, verdict.Targets)
+	}
+	return c.decision(verdict, now)
+}
+
+func (v voice) wish() change {
+	p := v.proposal
+	c := change{guard.Request{By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect}, p.Reason, p.Text, v.Name, p.Chain}
+	if v.Runner != nil {
+		c.Knobs = v.Runner.Description.Knobs
+	}
+	return c
+}
+
+// resize passes a change that restarts something through the guard, and acts on it.
+func (s *Sidecar) resize(ctx context.Context, t *subject, v voice, situation guard.Situation, c change) (verdict guard.Verdict) {
+	now, stored := s.look.now, &t.record.Deployment
+	if v.delegate >= 0 {
+		// These are not stored, so after a restart a shrink waits anew.
+		verdict, t.wishes[v.Name] = guard.Review(situation, c.Request, t.wishes[v.Name])
+	} else {
+		if len(c.Targets) > 0 && len(t.dormant.Run) > 0 {
+			stored.Wishes, t.dormant = t.dormant.Resumed(now), guard.Wishes{}
+		} else if now.Sub(t.found) > wakeTime+s.config.Interval {
+			t.dormant = guard.Wishes{}
+		}
+		if verdict, stored.Wishes = guard.Review(situation, c.Request, stored.Wishes); len(t.dormant.Run) > 0 {
+			stored.Wishes = t.dormant
+		}
 	}
 	if c.By != guard.Policy && slices.Contains([]plugins.Reason{guard.AtLimit, guard.Excluded, guard.InvalidProposal}, verdict.Reason) {
 		// Waiting would not help, and the policy must not be shut out for good.
@@ -72,37 +141,27 @@ func (s *Sidecar) decide(ctx context.Context, t *subject) {
 	if len(verdict.Targets) > 0 && t.entry.Mode == config.Apply {
 		verdict = s.act(ctx, t, c, verdict, now)
 	}
-	t.decision, t.decided = c.decision(verdict, now), true
-	if s.realTime {
-		s.countDecision(t)
-	}
-	if d, last := t.decision, t.logged; last == nil || last.Reason != d.Reason || !slices.Equal(last.Targets, d.Targets) {
-		t.log.Info(d.Text, "event", "decision", "reason", d.Reason, "mode", t.entry.Mode)
-		t.logged = d
-	}
+	return verdict
 }
 
 // nextChange puts an undo that is owed before whatever the policy wants.
-func (s *Sidecar) nextChange(t *subject) change {
+func (s *Sidecar) nextChange(t *subject, v voice, wish change) change {
 	stored := &t.record.Deployment
 	// A revert needs no readings, only an engine that will take it.
 	revertible := t.Phase != in.Inactive && t.Phase != in.Unreadable && !t.rebalancing.Equal(s.look.now)
-	if owed := stored.Owed; owed != nil && t.pending() == nil && (t.Phase == in.Running || owed.By == guard.Revert && revertible) {
+	if owed := stored.Owed; owed != nil && v.delegate < 0 && t.pending() == nil && (t.Phase == in.Running || owed.By == guard.Revert && revertible) {
 		if back := t.towards(owed.Targets); len(back) > 0 {
 			text := fmt.Sprintf("%s Take %s.", owed.Text, targets.Describe(back))
-			return change{guard.Request{By: owed.By, Targets: back, Kind: plugins.Corrective}, owed.Reason, text}
+			return change{Request: guard.Request{By: owed.By, Targets: back, Kind: plugins.Corrective}, reason: owed.Reason, text: text}
 		}
 		stored.Owed = nil
 	}
-	if t.Phase != in.Running {
-		t.proposal = plugins.Hold(t.ID, plugins.Reason(t.Phase), "%s", t.explainPhase(s.config))
+	// What stands goes on mattering while there are no readings.
+	if t.Phase != in.Running && (len(wish.Targets) > 0 || len(t.Standing) == 0 || v.Seat != t.cast.Owner(in.Priority) || t.Phase == in.Unreadable) {
+		*v.proposal = plugins.Hold(t.ID, plugins.Reason(t.Phase), "%s", t.explainPhase(s.config))
+		return v.wish()
 	}
-	p := t.proposal
-	c := change{guard.Request{By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect}, p.Reason, p.Text}
-	if t.cast.Runner != nil {
-		c.Knobs = t.cast.Runner.Description.Knobs
-	}
-	return c
+	return wish
 }
 
 // towards returns the targets that lead from the present sizes to the given ones.

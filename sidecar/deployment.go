@@ -18,8 +18,15 @@ import (
 // deployment is what is remembered of one submitted topology, and not worth storing.
 type deployment struct {
 	log *slog.Logger
-	// decision is the latest, and logged the last that differed from the one before.
-	decision, logged *api.Decision
+	// These are the latest decisions. bound is what the owner of its priorities expects.
+	decision *api.Decision
+	also     []api.Delegate
+	bound    in.Maybe[time.Duration]
+	// logged holds each policy's last decision that differed from the one before.
+	logged map[string]*api.Decision
+	// wishes are those of the policies under "also".
+	wishes  map[string]guard.Wishes
+	profile *profile
 	// described are the latest actions as the status last showed them.
 	described []api.Action
 	shadows   []api.Shadow
@@ -112,7 +119,7 @@ func (t *subject) forPolicy() in.Topology {
 		}
 	}
 	for i, w := range view.Workers {
-		view.Workers[i] = in.Worker{ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable}
+		view.Workers[i] = in.Worker{ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable, Helpers: w.Helpers}
 	}
 	return view
 }

@@ -2,6 +2,8 @@ package sidecar
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -17,7 +19,7 @@ func (t *subject) describe() api.Topology {
 		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Doubt(),
 		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
 		Workers: make([]api.Worker, 0, len(t.Workers)), Components: make([]api.Component, 0, len(t.Components)),
-		Actions: t.describeActions(), Shadows: append([]api.Shadow{}, t.shadows...),
+		Actions: t.describeActions(), Also: t.also, Realtime: t.describeRealtime(), Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
 	if t.managed {
@@ -35,6 +37,11 @@ func (t *subject) describe() api.Topology {
 	for _, name := range t.entry.Limits.Exclude {
 		if t.Phase != in.Unreadable && t.Component(name) == nil {
 			out.Notes = append(out.Notes, fmt.Sprintf("limits.exclude names %q, and it has no such component.", name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.entry.Realtime)) {
+		if t.Phase != in.Unreadable && t.Component(name) == nil {
+			out.Notes = append(out.Notes, fmt.Sprintf("realtime names %q, and it has no such component.", name))
 		}
 	}
 
@@ -119,7 +126,7 @@ func describeChain(chain []plugins.Step) (steps []api.Step) {
 func describeTargets(list []in.Target) []api.Target {
 	out := make([]api.Target, len(list))
 	for i, t := range list {
-		out[i] = api.Target(t)
+		out[i] = api.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node}
 	}
 	return out
 }

@@ -21,6 +21,10 @@ func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
 		Topology: name, Mode: shown.Mode, Policy: shown.Policy, Decision: t.decision, Chain: describeChain(t.proposal.Chain), Outlook: t.proposal.Outlook,
 		Sizes: []api.Size{}, Obstacles: []api.Obstacle{}, Limits: []string{},
 	}
+	e.Also = t.also
+	for _, p := range t.delegated {
+		e.Chain = append(e.Chain, describeChain(p.Chain)...)
+	}
 	for _, c := range shown.Components {
 		if c.Role != in.System {
 			e.Sizes = append(e.Sizes, t.explainSize(in.Target{Knob: in.Executors, Subject: c.Name, To: float64(c.Executors)}, c.Text))
@@ -37,7 +41,7 @@ func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
 		obstacles = append(obstacles, guard.Verdict{Reason: reasonAdviseOnly, Text: `Nothing is changed until an entry of the configuration gives it "mode: apply".`})
 	}
 	if s.journalErr != nil {
-		obstacles = append(obstacles, guard.Verdict{Reason: reasonJournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)})
+		obstacles = append(obstacles, s.journalFailure())
 	}
 	if t.managed {
 		obstacles, e.Limits = append(obstacles, guard.Obstacles(s.situation(t, now))...), t.explainLimits()

@@ -6,6 +6,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -37,6 +38,8 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		s.look.count(t)
 		t.findPhase(now, s.config)
 		t.addIntent()
+		s.addStanding(t)
+		t.profile.add(t.Topology, now)
 		t.weigh()
 		if t.trend.Observe(t.Topology, now); t.trend.Degraded(now) {
 			s.look.cluster.Degraded++
@@ -77,11 +80,10 @@ func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *su
 		r.Deployment = journal.Deployment{ID: t.ID, Restorable: r.LastGood}
 	}
 	if t.deployment == nil {
-		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes}
+		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes, logged: map[string]*api.Decision{}, wishes: map[string]guard.Wishes{}}
 		t.log.Info("found", "event", "topology", "reason", "found", "id", t.ID)
 	}
 	s.assign(t)
-	s.divideKnobs(t)
 	lapsed := func(at time.Time) bool { return now.Sub(at) >= budgetPeriod }
 	r.Seen, r.Restarts, r.Trials = now.Truncate(24*time.Hour), slices.DeleteFunc(r.Restarts, lapsed), slices.DeleteFunc(r.Trials, lapsed)
 	return t
@@ -94,6 +96,10 @@ func (s *Sidecar) closeOrphans(alive []in.Topology) {
 		ids[alive[i].ID] = true
 	}
 	for name, r := range s.journal.Records {
+		if !ids[r.Deployment.ID] {
+			r.Deployment.Standing = nil
+			supersedeAdjustment(r, "The topology was killed first.")
+		}
 		switch a := lastAction(r); {
 		case a == nil || ids[a.Deployment]:
 		case s.scope == plugins.NodeScope && min(s.look.now.Sub(a.At), time.Since(s.created)) < reportPatience:

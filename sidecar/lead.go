@@ -100,6 +100,7 @@ func (p *peers) hears(t *term, card cluster.Card) bool {
 func (t *term) brief(s *Sidecar) {
 	lineup := s.lineup.Load()
 	o := &orders{Config: fingerprintOf(&lineup.Config), Choices: lineup.Choices, Copies: s.digestsInUse(lineup), Topologies: slices.Sorted(maps.Keys(s.journal.Records))}
+	o.Held = s.held.latest()
 	for _, name := range slices.Sorted(maps.Keys(lineup.Installed)) {
 		o.Programs = append(o.Programs, lineup.Installed[name])
 	}

@@ -43,6 +43,8 @@ var (
 	pausedFamily     = family("topology_paused", "1 if Weir is paused for it.", "topology")
 	decisionsFamily  = family("topology_decisions_total", "Decisions, holds included.", "topology", "reason")
 	actionsFamily    = family("topology_actions_total", "Changes sent to the cluster.", "topology", "by")
+	boundFamily      = family("topology_response_bound_seconds", "The longest response of an admitted real-time topology, by the analysis.", "topology")
+	missesFamily     = family("topology_deadline_misses_total", "Deadlines missed since its workers started.", "topology")
 	disagreeFamily   = family("topology_shadow_disagreements_total", "Cycles in which a shadow proposed something else.", "topology", "policy")
 
 	executorsFamily = family("component_executors", "Executors.", "topology", "component")
@@ -112,6 +114,10 @@ func reportTopology(set setGauge, name string, t api.Topology) {
 		set(executorsFamily, float64(c.Executors), name, c.Name)
 		ifKnown(busyFamily, c.Busy, 1, c.Name)
 		ifKnown(inputFamily, c.In, 1, c.Name)
+	}
+	if r := t.Realtime; r != nil {
+		ifKnown(boundFamily, r.Bound, 1e-3)
+		set(missesFamily, float64(r.Misses), name)
 	}
 	for _, shadow := range t.Shadows {
 		set(disagreeFamily, float64(shadow.Disagreed), name, shadow.Policy)

@@ -64,6 +64,7 @@ func (s *Sidecar) awaitAction() {
 	status.Paused = describePauses(s.pauses())
 	s.status.Store(&status)
 	s.publishing.Unlock()
+	s.hold(nil)
 	s.acting.Lock()
 	defer s.acting.Unlock()
 }

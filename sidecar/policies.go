@@ -25,7 +25,7 @@ func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy) (*c
 		stop()
 		_ = os.RemoveAll(copies)
 	}()
-	return config.Load(path, func(c *config.Config, policy string, options map[string]any) []config.PolicyFault {
+	return config.Load(path, func(c *config.Config, use config.Delegate) []config.PolicyFault {
 		if check == nil {
 			// A pinned file is run from a copy, or it could change after it was checked.
 			if slices.ContainsFunc(slices.Collect(maps.Values(c.Plugins)), func(p config.Plugin) bool { return len(p.SHA256) > 0 }) {
@@ -36,7 +36,7 @@ func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy) (*c
 			}
 			check, stop = roster.NewLibrary(builtins, copies, slog.New(slog.DiscardHandler)).Checker(ctx)
 		}
-		return check(c, policy, options)
+		return check(c, use)
 	})
 }
 
@@ -79,6 +79,11 @@ func (s *Sidecar) policies(ctx context.Context, c caller) (api.Policies, error) 
 			cast := lineup.For(name, entry)
 			if cast.Runner == r {
 				p.Uses = append(p.Uses, api.Use{Topology: name, Chosen: cast.Chosen, Options: cast.Complete})
+			}
+			for _, d := range cast.Also {
+				if d.Runner == r {
+					p.Uses = append(p.Uses, api.Use{Topology: name, Options: d.Complete})
+				}
 			}
 			if i := slices.IndexFunc(cast.Shadows, func(seat roster.Seat) bool { return seat.Runner == r }); i >= 0 {
 				p.Uses = append(p.Uses, api.Use{Topology: name, Shadow: true, Options: cast.Shadows[i].Complete})

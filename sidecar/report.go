@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
@@ -60,6 +61,8 @@ type orders struct {
 	RolledBack []roster.Program         `json:"rolled_back"`
 	Copies     map[string]bool          `json:"copies"`
 	Topologies []string                 `json:"topologies"`
+	// Held is null until the leader has read the cluster.
+	Held []engine.Holding `json:"held"`
 }
 
 // standing is what a sidecar knows from its last report. It never changes.
@@ -159,6 +162,7 @@ func (p *peers) keepReporting(ctx context.Context) {
 		if now.trouble = r.exchange(call, leader, &now.orders); now.Tag != "" {
 			r.obey(ctx, now.orders)
 		}
+		p.host.hold(now.Held)
 		now.warnings = r.shortcomings(now.orders)
 		if p.standing.Store(&now); now.trouble != nil {
 			return p.pace() / 4
@@ -177,7 +181,7 @@ func (r *reporter) exchange(ctx context.Context, leader *cluster.Card, known *or
 		out.Warnings = append(out.Warnings, "Nothing is changed in node scope: "+own.JournalError)
 	}
 	for name, t := range own.Topologies {
-		host := api.Host{Sidecar: r.Name, Decision: t.Decision, Actions: slices.Clone(t.Actions)}
+		host := api.Host{Sidecar: r.Name, Decision: t.Decision, Also: t.Also, Actions: slices.Clone(t.Actions)}
 		for i := range host.Actions {
 			host.Actions[i].Sidecar = r.Name
 		}

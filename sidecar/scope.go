@@ -40,17 +40,11 @@ func (s *Sidecar) observe(ctx context.Context) (in.Snapshot, error) {
 	if s.scope == plugins.NodeScope {
 		snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t in.Topology) bool {
 			entry, managed := s.config.For(t.Name)
-			return !managed || !s.asks(lineup.For(t.Name, entry).Runner)
+			cast := lineup.For(t.Name, entry)
+			return !managed || !s.asks(cast.Runner) && !slices.ContainsFunc(cast.Also, func(d roster.Delegate) bool { return s.asks(d.Runner) })
 		})
 	}
 	return snapshot, err
-}
-
-// divideKnobs gives each knob one loop. A policy of node scope turns a host's knobs there, and only there.
-func (s *Sidecar) divideKnobs(t *subject) {
-	if s.scope != "" && hasScope(t.cast.Runner, plugins.NodeScope) {
-		t.Knobs = slices.DeleteFunc(slices.Clone(t.Knobs), func(k in.Knob) bool { return isNodeKnob(k) != (s.scope == plugins.NodeScope) })
-	}
 }
 
 // restIdlePolicies spares each host the processes that only the leader asks. They were started,

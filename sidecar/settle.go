@@ -44,7 +44,10 @@ func (s *Sidecar) settle(t *subject) {
 		pause := max(0, stored.Resized.Sub(a.At))
 		a.Pause = in.Known(pause)
 		finish(t.log, a, in.Done, "observed", fmt.Sprintf("All executors report, after a pause of %.1fs.", pause.Seconds()))
-		if a.By == guard.Operator {
+		if slices.ContainsFunc(a.Targets, targets.OfPlacement) {
+			stored.Standing = targets.WithPlacement(stored.Standing, a.Targets)
+			leaveUnjudged(a, "A move is not judged.")
+		} else if a.By == guard.Operator {
 			t.deferTo(a.Targets)
 		} else {
 			stored.Owed = nil
@@ -95,7 +98,9 @@ func (t *subject) settleRestart(a *journal.Action, worker string, now time.Time,
 
 func (t *subject) firstMiss(list []in.Target) (description string, inForce bool) {
 	for _, target := range list {
-		if present, _ := targets.Present(t.Topology, target); float64(present) != target.To {
+		if present, _ := targets.Present(t.Topology, target); float64(present) != target.To && targets.OfPlacement(target) {
+			return fmt.Sprintf("%s is not on %s", target.Subject, target.Node), false
+		} else if float64(present) != target.To {
 			return fmt.Sprintf("there are %d %s, not %v", present, targets.Label(target), target.To), false
 		}
 	}

@@ -44,6 +44,7 @@ type Sidecar struct {
 	lineup atomic.Pointer[roster.Lineup]
 	// refusedFiles holds, by the policy's name, why its new file is not in use.
 	refusedFiles sync.Map
+	held         holdings
 	// commands are run by the loop, between cycles, until it has ended.
 	commands chan func(context.Context)
 	ended    chan struct{}

@@ -88,6 +88,7 @@ func (t *subject) resized(at time.Time) {
 	stored := &t.record.Deployment
 	stored.Sizes, stored.Resized, stored.Failures, stored.RetryAt = t.sizes(), at, 0, time.Time{}
 	stored.Restorable, stored.Wishes, t.dormant = journal.Sizes{}, guard.Wishes{}, guard.Wishes{}
+	clear(t.wishes)
 	t.trend.Interrupt()
 }
 

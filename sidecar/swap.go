@@ -97,7 +97,7 @@ func (s *Sidecar) storeChoices(was, now *roster.Lineup, subject string) {
 func (s *Sidecar) assign(t *subject) {
 	t.tenant = s.config.TenantOf(t.Name)
 	if t.entry, t.managed = s.config.For(t.Name); !t.managed {
-		t.cast, t.decision, t.shadows = roster.Cast{}, nil, nil
+		t.cast, t.decision, t.also, t.shadows = roster.Cast{}, nil, nil, nil
 		return
 	}
 	lineup := s.lineup.Load()

@@ -17,13 +17,15 @@ import (
 // baselineStep is how often a report is set aside for readers yet to come.
 const baselineStep = 5 * time.Second
 
-// Options are what a collector must know of its engine. All are required.
+// Options are what a collector must know of its engine. All but Steer are required.
 type Options struct {
 	Log *slog.Logger
 	// IsControl tells the engine's own streams from a topology's.
 	IsControl func(stream string) bool
 	// Identify says which worker a process is, by its command line.
 	Identify func(args []string) (Slot, bool)
+	// Steer answers each report from this host, or returns nil to leave the worker as it is.
+	Steer func(Neighbour) *Steering
 }
 
 // Slot is where one of a topology's workers runs on a host.
@@ -70,6 +72,7 @@ type Worker struct {
 	Executors     []Executor
 	// MayExit is set if the worker obeys [Collector.Exit].
 	MayExit bool
+	Helpers instrumentation.Scheduling
 }
 
 // Owner is whose process a worker is, by the kernel's word. Anyone can start a process
@@ -113,8 +116,10 @@ type feed struct {
 	owner Owner
 	// via is nil for a probe on this host.
 	via *host
-	// command sends an encoded Command.
-	command func([]byte) error
+	// Each sends an encoded Command. One with steering must not take the place of another.
+	command, steering func([]byte) error
+	// told is the last steering. Only the goroutine that reads the reports uses it.
+	told *Steering
 	// baseline is one or two steps older than latest, and next is to take its place.
 	baseline, next, latest received
 }

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	reportSuffix, commandSuffix = ".report", ".commands"
-	dropPoll                    = 500 * time.Millisecond
-	namesPerTurn                = 1024
+	reportSuffix, commandSuffix, steeringSuffix = ".report", ".commands", ".steering"
+	dropPoll                                    = 500 * time.Millisecond
+	namesPerTurn                                = 1024
 	// lockPatience is how long a new file may go without its lock.
 	lockPatience = 10 * time.Second
 )
@@ -62,7 +62,8 @@ func ownerID(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid 
 func (d *drops) watch(ctx context.Context) {
 	defer func() {
 		_ = d.listing.Close()
-		for name := range d.open {
+		for name, file := range d.open {
+			file.farewell()
 			d.close(name)
 		}
 	}()
@@ -94,7 +95,7 @@ func (d *drops) findNew() {
 		_, d.listing = d.listing.Close(), nil
 	}
 	for _, name := range names {
-		if d.open[strings.TrimSuffix(name, commandSuffix)] != nil {
+		if d.open[strings.TrimSuffix(strings.TrimSuffix(name, commandSuffix), steeringSuffix)] != nil {
 			continue
 		}
 		if err := d.take(name); err != nil {
@@ -118,6 +119,7 @@ func (d *drops) take(name string) error {
 	}
 	found := &drop{file: file, release: func() {}}
 	found.command = func(command []byte) error { return leaveCommand(path+commandSuffix, command) }
+	found.steering = func(command []byte) error { return leaveCommand(path+steeringSuffix, command) }
 	d.open[name] = found
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Nlink != 1 {
@@ -177,6 +179,7 @@ func (d *drops) read(from *drop) error {
 	if last := from.latest.report; err == nil && (last == nil || last.Clock != report.Clock) {
 		// A file that was left by a worker which hangs is as old as it looks.
 		now := time.Now()
+		d.collector.steer(&from.feed, from.process, report)
 		d.collector.record(&from.feed, report, now.Add(-max(0, now.Sub(info.ModTime()))))
 	}
 	return err

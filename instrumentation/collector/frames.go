@@ -129,7 +129,7 @@ func check(report *probewire.Report) error {
 		case min(e.GetRunning(), e.GetBacklog(), e.GetQueue()) < 0,
 			slices.ContainsFunc(e.Positions, func(p *probewire.Position) bool { return p.Next < 0 }):
 			return errors.New("a report holds a negative total")
-		case !isHistogram(e.Latencies, e.LatencyCounts):
+		case !isHistogram(e.Latencies, e.LatencyCounts) || !isHistogram(e.Realtime.GetCosts(), e.Realtime.GetCostCounts()):
 			return errors.New("a report's latencies are not a histogram")
 		}
 	}

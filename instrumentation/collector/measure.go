@@ -12,7 +12,7 @@ import (
 // only what needs none.
 func measure(worker *Worker, from, to *totals, age time.Duration) {
 	worker.Slot, worker.Cores, worker.PID, worker.MayExit = to.Slot, to.cores, to.pid, to.mayExit
-	if from == nil {
+	if worker.Helpers = to.helpers; from == nil {
 		from = &totals{}
 	}
 	span := window(to.clock - from.clock)
@@ -47,6 +47,12 @@ func measureExecutor(e *Executor, from, to *executorTotals, age time.Duration) {
 	e.FirstTask, e.LastTask, e.ForeignEmits, e.Emits = to.firstTask, to.lastTask, to.foreignEmits, make([]Emits, len(to.out))
 	for i, count := range to.out {
 		e.Emits[i] = Emits{count.stream.Value().Stream, count.tuples}
+	}
+	if to.realtime != nil {
+		e.Realtime = new(*to.realtime)
+		if e.Realtime.Profiled, e.Realtime.Costs = from.profiling && to.profiling, nil; e.Realtime.Profiled {
+			e.Realtime.Costs = to.realtime.Costs.Since(from.realtime.Costs)
+		}
 	}
 	running, started := to.running.Get()
 	if !started {

@@ -125,17 +125,27 @@ func (p *peer) vouch(report *probewire.Report) error {
 		}
 	}
 	for _, e := range report.Executors {
-		if e.ThreadId == nil {
-			continue
+		if e.ThreadId != nil {
+			e.ThreadId = p.translate(*e.ThreadId, depth)
 		}
-		if _, known := p.threads[*e.ThreadId]; !known && time.Since(p.searched) >= shortestWindow {
-			p.findThreads(depth)
+	}
+	claimed := report.HelperThreads
+	report.HelperThreads = nil
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(claimed[:min(len(claimed), maxHelpers)]))) {
+		if own := p.translate(id, depth); own != nil {
+			report.HelperThreads = append(report.HelperThreads, *own)
 		}
-		if id, own := p.threads[*e.ThreadId]; own {
-			e.ThreadId = &id
-		} else {
-			e.ThreadId = nil
-		}
+	}
+	return nil
+}
+
+// translate returns the collector's id for a thread, or nil if that is not the process's.
+func (p *peer) translate(claimed int64, depth int) *int64 {
+	if _, known := p.threads[claimed]; !known && time.Since(p.searched) >= shortestWindow {
+		p.findThreads(depth)
+	}
+	if id, own := p.threads[claimed]; own {
+		return &id
 	}
 	return nil
 }

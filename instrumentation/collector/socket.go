@@ -129,12 +129,15 @@ func listen(path string) (*socket, error) {
 
 func (c *Collector) serveConnection(ctx context.Context, conn *net.UnixConn) {
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = conn.CloseRead() })()
 	f := &feed{command: func(command []byte) error { return sendFrame(conn, command) }}
+	f.steering = f.command
 	defer c.forget(f)
 	err := c.receive(conn, f)
 	workerEnded := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
-	if !workerEnded && ctx.Err() == nil {
+	if ctx.Err() != nil {
+		f.farewell()
+	} else if !workerEnded {
 		c.refuse(err)
 	}
 }
@@ -167,6 +170,7 @@ func (c *Collector) receive(conn *net.UnixConn, f *feed) error {
 		if err != nil {
 			return err
 		}
+		c.steer(f, process, report)
 		c.record(f, report, time.Now())
 		time.Sleep(frameGap)
 	}

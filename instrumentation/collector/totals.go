@@ -17,6 +17,7 @@ type totals struct {
 	cores              int
 	cpu, deserializing in.Maybe[int64]
 	mayExit            bool
+	helpers            in.Scheduling
 	executors          []executorTotals
 }
 
@@ -30,6 +31,9 @@ type executorTotals struct {
 	acked, failed, foreignEmits  int64
 	latency                      in.Histogram
 	positions                    []Position
+	// Its costs are totals too.
+	realtime  *in.Realtime
+	profiling bool
 }
 
 type waits struct{ idle, backpressure, pendingLimit, cpu int64 }
@@ -52,7 +56,7 @@ func optional[T int | int64](p *int64) in.Maybe[T] {
 func (c *Collector) totalsOf(r *probewire.Report) *totals {
 	t := &totals{
 		Slot: slotOf(r), pid: optional[int](r.Pid), clock: r.Clock, cores: int(r.Cores), cpu: optional[int64](r.Cpu),
-		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, executors: make([]executorTotals, len(r.Executors)),
+		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, helpers: decodeScheduling(r.HelpersInForce), executors: make([]executorTotals, len(r.Executors)),
 	}
 	streams, tasks := 0, 0
 	for _, e := range r.Executors {
@@ -72,17 +76,28 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 			firstTask: int(e.FirstTask), lastTask: int(e.LastTask), running: optional[int64](e.Running), cpu: optional[int64](e.Cpu),
 			queue: optional[int64](e.Queue), backlog: optional[int64](e.Backlog), thread: optional[int](e.ThreadId),
 			in: take(e.TuplesIn), out: take(e.TuplesOut), taskIn: inputs[len(inputs)-len(e.TaskIn):],
-			acked: e.Acked, failed: e.Failed, foreignEmits: e.ForeignEmits, latency: make(in.Histogram, len(e.Latencies)),
+			acked: e.Acked, failed: e.Failed, foreignEmits: e.ForeignEmits, latency: histogramOf(e.Latencies, e.LatencyCounts),
 		}
 		if w := e.Waits; w != nil {
 			own.waits = in.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu})
 		}
-		for i, latency := range e.Latencies {
-			own.latency[i] = in.Bucket{Latency: time.Duration(latency), Count: e.LatencyCounts[i]}
+		if r := e.Realtime; r != nil {
+			own.profiling, own.realtime = r.Profiling, &in.Realtime{
+				Woken: r.Woken, InForce: decodeScheduling(r.InForce), Costs: histogramOf(r.Costs, r.CostCounts),
+				Releases: r.Releases, Overruns: r.Overruns, Early: r.Early, Misses: r.Misses,
+			}
 		}
 		for _, p := range e.Positions {
 			own.positions = append(own.positions, Position{p.Topic, p.Partition, p.Next})
 		}
 	}
 	return t
+}
+
+func histogramOf(times, counts []int64) in.Histogram {
+	h := make(in.Histogram, len(times))
+	for i, value := range times {
+		h[i] = in.Bucket{Latency: time.Duration(value), Count: counts[i]}
+	}
+	return h
 }

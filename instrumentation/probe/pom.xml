@@ -11,16 +11,8 @@
     <relativePath>../../pom.xml</relativePath>
   </parent>
 
-  <artifactId>weir-storm</artifactId>
-  <description>The probe: one jar for Storm's extlib folder.</description>
-
-  <properties>
-    <!-- Storm 2.4 runs on Java 8. -->
-    <maven.compiler.release>8</maven.compiler.release>
-    <maven.compiler.testRelease>17</maven.compiler.testRelease>
-    <!-- The tests provoke warnings with stack traces; they go to target/surefire-reports. -->
-    <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
-  </properties>
+  <artifactId>weir-probe</artifactId>
+  <description>The probe, which runs in each worker.</description>
 
   <dependencies>
     <dependency>
@@ -37,8 +29,4 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
-
-  <build>
-    <finalName>weir-storm</finalName>
-  </build>
 </project>

@@ -12,15 +12,15 @@
   </parent>
 
   <artifactId>weir-samples</artifactId>
-  <description>Ordinary Storm topologies for the demo, tests and benchmarks.</description>
-
-  <properties>
-    <!-- Storm 2.4 runs on Java 8. Only the sample that reads from Kafka needs more. -->
-    <maven.compiler.release>8</maven.compiler.release>
-    <maven.compiler.testRelease>17</maven.compiler.testRelease>
-  </properties>
+  <description>Storm topologies for the demo, tests and benchmarks.</description>
 
   <dependencies>
+    <dependency>
+      <groupId>${project.groupId}</groupId>
+      <artifactId>weir-rt</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.apache.storm</groupId>
       <artifactId>storm-client</artifactId>
@@ -54,14 +54,7 @@
     <plugins>
       <!-- Storm brings no Kafka client, so a topology's jar must. -->
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <outputDirectory>${project.build.directory}</outputDirectory>
-        </configuration>
-      </plugin>
-      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
-        <version>3.6.0</version>
         <executions>
           <execution>
             <phase>package</phase>
@@ -78,15 +71,6 @@
                   <exclude>org.xerial.snappy:*</exclude>
                 </excludes>
               </artifactSet>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                    <exclude>**/module-info.class</exclude>
-                  </excludes>
-                </filter>
-              </filters>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer"/>
               </transformers>

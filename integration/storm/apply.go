@@ -46,7 +46,13 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart {
 		return v.restartWorker(ctx, info, change)
 	}
-	request, err := plan(info, definition, change)
+	// The scheduler moves nothing but in a rebalance, which then need change no size.
+	request := nimbus.Rebalance{Wait: max(change.Drain, leastMoveDrain)}
+	if change.Targets[0].Knob == in.Placement {
+		err = v.board.post(ctx, cluster, change)
+	} else {
+		request, err = plan(info, definition, change)
+	}
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ const (
 	systemComponent  = "__system"
 	ackInitStream    = "__ack_init"
 	checkpointStream = "$checkpoint"
+	submitterKey     = "topology.submitter.user"
 )
 
 func isControl(stream string) bool {
@@ -40,6 +41,7 @@ type blueprint struct {
 	notes          []string
 	stateByTask    bool
 	probed         bool
+	pinned         bool
 	acked          bool
 	workerHeapMB   float64
 	subscriptions  map[string]engine.Subscription
@@ -50,7 +52,7 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 	b := blueprint{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
 		probed:         slices.Contains(conf.texts("topology.auto.task.hooks"), hookClass),
-		submitter:      conf.text("topology.submitter.user"),
+		submitter:      conf.text(submitterKey),
 		notes:          conf.texts("weir.notes"),
 		subscriptions:  readSubscriptions(definition),
 	}
@@ -72,6 +74,11 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 			component.Reserves, component.HeapMB = reservation(name, c.Settings, conf)
 			b.workerHeapMB = workerHeapMB(conf)
 		}
+		var faults []string
+		if component.Timing, faults = readTiming(c.Settings); len(faults) > 0 {
+			b.notes = append(b.notes, fmt.Sprintf("The timing of %s is ignored: %s.", name, faults[0]))
+		}
+		b.pinned = b.pinned || component.Timing != nil && component.Timing.Node+component.Timing.Label != ""
 		b.components = append(b.components, component)
 		b.acked = b.acked || component.Role == in.Acker
 		b.noteState(name, c, conf)

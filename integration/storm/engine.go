@@ -15,6 +15,7 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -38,16 +39,20 @@ type Options struct {
 	// WorkerUsers may run any topology's workers. Root, this process's user and a topology's
 	// submitter always may. What anyone else's process reports is ignored.
 	WorkerUsers []string
+	// ZooKeeper is for placements. Without servers, it is that of Nimbus's settings. Its root is not read.
+	ZooKeeper zookeeper.Options
 	// Log defaults to no logging.
 	Log *slog.Logger
 }
 
-// Engine implements the sidecar's engine contract, and [engine.Spread]. Unless Run is called it
+// Engine implements the sidecar's engine contract, [engine.Spread] and [engine.Holder]. Unless Run is called it
 // hears no probe, all its readings are coarse, and each Observe asks about every topology.
 type Engine struct {
 	nimbus      *nimbus.Client
 	probes      *probes
+	priorities  *priorities
 	workerUsers []string
+	zooKeeper   zookeeper.Options
 	now         func() time.Time
 	own         *view
 
@@ -59,9 +64,11 @@ type Engine struct {
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
 	e := &Engine{
-		nimbus: nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
-		probes: newProbes(o.ProbeSocket, cmp.Or(o.Log, slog.New(slog.DiscardHandler))), workerUsers: o.WorkerUsers, now: time.Now,
+		nimbus:      nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
+		workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, now: time.Now,
 	}
+	e.priorities = &priorities{engine: e}
+	e.probes = newProbes(o.ProbeSocket, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), e.priorities.steer)
 	e.own = e.newView(e.probes.collector.All())
 	return e
 }
@@ -74,7 +81,14 @@ func (e *Engine) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
 	tasks.Go(func() { e.probes.run(ctx, e.readSettings) })
+	tasks.Go(func() { e.priorities.warden.Run(ctx) })
 	return e.own.Run(ctx)
+}
+
+// Hold keeps the priorities of this host's executors, and has the scheduler keep placements.
+func (e *Engine) Hold(all []engine.Holding) {
+	e.priorities.hold(all)
+	e.own.Hold(all)
 }
 
 // Warnings says why probes cannot be heard, if they cannot.

@@ -8,6 +8,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // slotMemory is how long a silent worker is taken to be on its way back.
@@ -21,6 +22,8 @@ type localView struct {
 	slots map[string]map[slot]time.Time
 	hosts hostsHeard
 }
+
+func (v *localView) Hold(all []engine.Holding) { v.engine.priorities.hold(all) }
 
 func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot := in.Snapshot{TakenAt: v.engine.now()}

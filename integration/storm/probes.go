@@ -27,8 +27,8 @@ type probes struct {
 	trouble   atomic.Pointer[string]
 }
 
-func newProbes(override string, log *slog.Logger) *probes {
-	return &probes{collector: collector.New(collector.Options{Log: log, IsControl: isControl, Identify: identify}), log: log, override: override}
+func newProbes(override string, log *slog.Logger, steer func(collector.Neighbour) *collector.Steering) *probes {
+	return &probes{collector: collector.New(collector.Options{Log: log, IsControl: isControl, Identify: identify, Steer: steer}), log: log, override: override}
 }
 
 // identify reads a command line from its end, since a topology chooses the options before that.
@@ -46,12 +46,16 @@ func identify(args []string) (collector.Slot, bool) {
 // withoutStrangers leaves out what was reported by users who cannot be running the topology.
 func (b *blueprint) withoutStrangers(reports []*collector.Worker, workerUsers []string) (_ []*collector.Worker, notes []string) {
 	return slices.DeleteFunc(reports, func(w *collector.Worker) bool {
-		stranger := !w.Privileged && w.User != b.submitter && !slices.Contains(workerUsers, w.User)
+		stranger := w.User != b.submitter && !isWorkerUser(w.Owner, workerUsers)
 		if stranger && notes == nil {
 			notes = []string{fmt.Sprintf("A process of user %s reports for it and is ignored: that is not its submitter, nor in engine.storm.worker_users.", w.User)}
 		}
 		return stranger
 	}), notes
+}
+
+func isWorkerUser(owner collector.Owner, workerUsers []string) bool {
+	return owner.Privileged || slices.Contains(workerUsers, owner.User)
 }
 
 func (p *probes) run(ctx context.Context, readSettings func(context.Context) (clusterSettings, error)) {

@@ -1,6 +1,8 @@
 package storm
 
 import (
+	"cmp"
+	"net"
 	"strconv"
 	"strings"
 )
@@ -9,6 +11,7 @@ import (
 const (
 	installerClass = "weir.storm.Installer"
 	hookClass      = "weir.storm.CountingHook"
+	schedulerClass = "weir.scheduler.PinningScheduler"
 	defaultSocket  = "/run/weir/probe.sock"
 )
 
@@ -17,6 +20,10 @@ type clusterSettings struct {
 	// probeSocket is empty if the probe is not installed.
 	probeSocket   string
 	resourceAware bool
+	// pins is set if Nimbus uses Weir's scheduler, which reads this node of these servers.
+	pins          bool
+	placementPath string
+	zooKeeper     []string
 }
 
 func readClusterSettings(s settings) clusterSettings {
@@ -26,6 +33,12 @@ func readClusterSettings(s settings) clusterSettings {
 	}
 	if cluster.probeSocket == "" && s.text("nimbus.topology.validator") == installerClass {
 		cluster.probeSocket = defaultSocket
+	}
+	if cluster.pins = s.text("storm.scheduler") == schedulerClass; cluster.pins {
+		cluster.placementPath = cmp.Or(s.text("weir.placement.path"), "/weir"+strings.TrimSuffix(s.text("storm.zookeeper.root"), "/")+"-placement")
+		for _, host := range s.texts("storm.zookeeper.servers") {
+			cluster.zooKeeper = append(cluster.zooKeeper, net.JoinHostPort(host, strconv.Itoa(s.number("storm.zookeeper.port"))))
+		}
 	}
 	return cluster
 }

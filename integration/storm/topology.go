@@ -97,6 +97,7 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 		worker := in.Worker{ID: a.id, Node: a.host}
 		if r := a.report(reports); r != nil {
 			t.heard[a.slot], worker.PID, worker.CPU, worker.Deserializing, worker.Restartable = r, r.PID, r.CPU, r.Deserializing, r.MayExit
+			worker.Helpers = r.Helpers
 		}
 		out.Workers = append(out.Workers, worker)
 	}
@@ -134,8 +135,16 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 	if !t.probed && cluster.probeSocket != "" {
 		out.Notes = append(out.Notes, "It has no probe, so its readings are coarse. The probe is added when a topology is submitted.")
 	}
-	if cluster.resourceAware {
+	if cluster.resourceAware || t.pinned && cluster.pins {
 		out.Knobs = out.Knobs[:1]
+	}
+	if t.probed {
+		out.Knobs = append(out.Knobs, in.Priority)
+	}
+	if cluster.pins {
+		out.Knobs = append(out.Knobs, in.Placement)
+	} else if t.pinned {
+		out.Notes = append(out.Notes, "Its pins are not applied: Nimbus does not use Weir's scheduler.")
 	}
 	if slices.ContainsFunc(out.Workers, func(w in.Worker) bool { return w.Restartable }) {
 		out.Knobs = append(out.Knobs, in.Restart)

@@ -6,11 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/iter"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // view is the cluster as one loop sees it.
@@ -18,18 +20,24 @@ type view struct {
 	engine     *Engine
 	reader     *collector.Reader
 	catalogue  *catalogue
+	board      *board
 	cluster    clusterSettings
 	topologies map[string]*topology
 }
 
 func (e *Engine) newView(reader *collector.Reader) *view {
-	return &view{engine: e, reader: reader, catalogue: newCatalogue(e), topologies: map[string]*topology{}}
+	return &view{engine: e, reader: reader, catalogue: newCatalogue(e), board: &board{engine: e, changed: make(chan struct{}, 1)}, topologies: map[string]*topology{}}
 }
 
 func (v *view) Run(ctx context.Context) error {
+	var tasks conc.WaitGroup
+	defer tasks.Wait()
+	tasks.Go(func() { v.board.run(ctx) })
 	v.catalogue.work(ctx)
 	return nil
 }
+
+func (v *view) Hold(all []engine.Holding) { v.board.hold(all) }
 
 func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	cluster, err := v.list(ctx)
@@ -64,6 +72,7 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 		v.catalogue.postpone(cluster.Topologies, entries, snapshot.TakenAt)
 	}
 	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader.IdleCores(), v.cluster.resourceAware)
+	v.board.annotate(&snapshot)
 	return snapshot, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ const (
 // session is a place in the line, for as long as one connection lasts.
 type session struct {
 	conn *zk.Conn
+	from netip.Addr
 	root string
 	acl  []zk.ACL
 	life context.Context

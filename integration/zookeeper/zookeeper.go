@@ -86,19 +86,28 @@ func (c *Coordinator) Close() error {
 
 // Join takes a place in the line.
 func (c *Coordinator) Join(ctx context.Context, card func(from netip.Addr) []byte) (coordinator.Session, error) {
+	s, err := c.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.enter(ctx, c.name, card(s.from)); err != nil {
+		s.end(err)
+		return nil, err
+	}
+	return s, nil
+}
+
+// open returns a session that has no place yet.
+func (c *Coordinator) open(ctx context.Context) (*session, error) {
 	conn, current, err := c.connect(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach ZooKeeper at %s: %w", strings.Join(c.options.Servers, ", "), err)
 	}
-	s := &session{conn: conn, root: c.options.Root, acl: zk.WorldACL(zk.PermAll), changed: make(chan struct{}, 1)}
+	s := &session{conn: conn, from: current.from, root: c.options.Root, acl: zk.WorldACL(zk.PermAll), changed: make(chan struct{}, 1)}
 	if c.options.SASL != nil || c.options.Digest != nil {
 		s.acl = zk.AuthACL(zk.PermAll)
 	}
 	s.life, s.end = context.WithCancelCause(current)
-	if err := s.enter(ctx, c.name, card(current.from)); err != nil {
-		s.end(err)
-		return nil, err
-	}
 	return s, nil
 }
 

@@ -68,11 +68,12 @@ type History struct {
 
 // Explanation says why a topology has its size, and what would change it.
 type Explanation struct {
-	Topology string    `json:"topology"`
-	Mode     string    `json:"mode"`
-	Policy   string    `json:"policy"`
-	Sizes    []Size    `json:"sizes"`
-	Decision *Decision `json:"decision"`
+	Topology string     `json:"topology"`
+	Mode     string     `json:"mode"`
+	Policy   string     `json:"policy"`
+	Sizes    []Size     `json:"sizes"`
+	Decision *Decision  `json:"decision"`
+	Also     []Delegate `json:"also,omitempty"`
 	// LastAction is the latest on this deployment, whether or not it set a size.
 	LastAction *Action `json:"last_action"`
 	// Chain is the policy's latest reasoning, if it shows any.

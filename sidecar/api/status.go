@@ -51,9 +51,10 @@ type Sidecar struct {
 
 // Host is what a policy of node scope does for a topology on one host.
 type Host struct {
-	Sidecar  string    `json:"sidecar"`
-	Decision *Decision `json:"decision"`
-	Actions  []Action  `json:"actions"`
+	Sidecar  string     `json:"sidecar"`
+	Decision *Decision  `json:"decision"`
+	Also     []Delegate `json:"also,omitempty"`
+	Actions  []Action   `json:"actions"`
 }
 
 // Topology is one topology, its readings, and what was decided.
@@ -83,7 +84,11 @@ type Topology struct {
 	// FaultyReading names the reading that keeps anything from shrinking, if one does.
 	FaultyReading string    `json:"faulty_reading,omitempty"`
 	Decision      *Decision `json:"decision"`
-	Shadows       []Shadow  `json:"shadows"`
+	// Also are the decisions of the policies that own some of its knobs.
+	Also []Delegate `json:"also,omitempty"`
+	// Realtime is there for a topology that declares deadlines, or has priorities.
+	Realtime *Realtime `json:"realtime,omitempty"`
+	Shadows  []Shadow  `json:"shadows"`
 	// Actions are the latest ones, oldest first.
 	Actions      []Action `json:"actions"`
 	RestartLoses []string `json:"restart_loses"`
@@ -142,6 +147,15 @@ type Target struct {
 	Subject string  `json:"subject,omitempty"`
 	From    float64 `json:"from"`
 	To      float64 `json:"to"`
+	// Node is the host of a placement, or that for which a priority was worked out.
+	Node string `json:"node,omitempty"`
+}
+
+// Delegate is a policy under "also", and its latest decision.
+type Delegate struct {
+	Policy   string    `json:"policy"`
+	Knobs    []in.Knob `json:"knobs"`
+	Decision *Decision `json:"decision"`
 }
 
 // Action is a change that was sent to the engine, or that someone else made.

@@ -2,7 +2,11 @@
 // that embeds the sidecar may instead fill in [Default] and call [Config.Validate].
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation"
+)
 
 // version is the newest version of the file's format that this package reads.
 const version = 1
@@ -70,12 +74,14 @@ type Topology struct {
 	Options map[string]any `yaml:"options"`
 	// Shadow lists policies whose proposals are only recorded.
 	Shadow []string `yaml:"shadow"`
-	// Also hands some knobs to other policies. It has no effect yet.
+	// Also hands some knobs to other policies.
 	Also []Delegate `yaml:"also"`
 	// Class is empty for a topology without one.
 	Class  Class  `yaml:"class"`
 	Goal   Goal   `yaml:"goal"`
 	Limits Limits `yaml:"limits"`
+	// Realtime declares components' timing, by their names. Each key takes the place of the one in their code.
+	Realtime map[string]instrumentation.Timing `yaml:"realtime" json:",omitempty"`
 	// Sources says what spouts read from Kafka, by their names, where their own settings do not.
 	Sources map[string]Source `yaml:"sources"`
 	// Drain is how long spouts pause before a rebalance. Nil means the topology's
@@ -144,6 +150,8 @@ type Limits struct {
 	Exclude []string `yaml:"exclude"`
 	// Freeze lists the times in which nothing restarts.
 	Freeze []Window `yaml:"freeze"`
+	// Priority is the highest real-time priority. Nil allows 49 to a policy that the entry names, and none to another.
+	Priority *int `yaml:"priority" json:",omitempty"`
 }
 
 // Step is how many times larger or smaller one restart may make anything. Zero means any.

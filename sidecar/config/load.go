@@ -42,9 +42,6 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 		if check != nil {
 			v.checkPolicies(entry, &c, t, check)
 		}
-		if len(t.Also) > 0 {
-			c.Warnings = append(c.Warnings, v.Notef(entry+".also", "ignored: this version of Weir runs only %s here", t.Policy))
-		}
 	}
 	if v.Mentions("cluster") && c.Cluster == nil {
 		v.Faultf("cluster", `it is empty, which could leave several sidecars each acting alone; write "cluster: {}", or remove it`)

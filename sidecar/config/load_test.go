@@ -112,7 +112,7 @@ topologies:
     drain: 0s
     allow_lossy_restart: true
 `)
-	checkFaults(t, c.Warnings, "15: topologies[0].also: ignored")
+	checkFaults(t, c.Warnings)
 	same(t, c, &config.Config{
 		Version: 1,
 		Engine: config.Engine{Storm: &config.Storm{
@@ -259,7 +259,8 @@ func TestUnreadableFile(t *testing.T) {
 }
 
 // checkDS2 knows one policy, with a number, a flag and a text for options.
-func checkDS2(_ *config.Config, policy string, options map[string]any) []config.PolicyFault {
+func checkDS2(_ *config.Config, use config.Delegate) []config.PolicyFault {
+	policy, options := use.Policy, use.Options
 	if policy != "ds2" {
 		return []config.PolicyFault{{Message: "no such policy"}}
 	}

@@ -41,7 +41,8 @@ func (v validator) positive(path string, value float64) {
 
 // PolicyCheck judges an entry's policy and options, which only the policy can describe.
 // [Load] calls it for each policy and shadow whose name it could read, whatever else is at fault.
-type PolicyCheck func(c *Config, policy string, options map[string]any) []PolicyFault
+// Only one under Also has knobs.
+type PolicyCheck func(c *Config, use Delegate) []PolicyFault
 
 // PolicyFault is something that a [PolicyCheck] found.
 type PolicyFault struct {
@@ -55,15 +56,22 @@ func (v validator) checkPolicies(path string, c *Config, t Topology, check Polic
 	}
 	for i, shadow := range t.Shadow {
 		if key := item(path+".shadow", i); !v.Faulty(key) {
-			for _, f := range check(c, shadow, nil) {
+			for _, f := range check(c, Delegate{Policy: shadow}) {
 				v.Faultf(key, "%s", f.Message)
 			}
 		}
 	}
+	v.checkPolicy(path, c, Delegate{Policy: t.Policy, Options: t.Options}, check)
+	for i, d := range t.Also {
+		v.checkPolicy(item(path+".also", i), c, d, check)
+	}
+}
+
+func (v validator) checkPolicy(path string, c *Config, use Delegate, check PolicyCheck) {
 	if v.Faulty(path + ".policy") {
 		return // the options would be judged by a policy that was not meant
 	}
-	for _, f := range check(c, t.Policy, t.Options) {
+	for _, f := range check(c, use) {
 		key := path + ".policy"
 		if f.Option != "" {
 			key = path + ".options." + f.Option

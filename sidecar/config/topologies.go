@@ -1,9 +1,12 @@
 package config
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 )
 
@@ -60,6 +63,15 @@ func (v validator) topology(path string, t Topology) {
 	v.goal(path+".goal", t.Goal)
 	v.limits(path+".limits", t.Limits)
 	v.sources(path+".sources", t.Sources)
+	for _, name := range slices.Sorted(maps.Keys(t.Realtime)) {
+		own, timing := path+".realtime."+name, t.Realtime[name]
+		for key, fault := range timing.Faults(func(key string) bool { return v.Has(own + "." + key) }) {
+			v.Faultf(own+"."+key, "%s", fault)
+		}
+		if timing.Release != "" {
+			v.report(own+".release", strictyaml.OneOf(string(timing.Release), timing.Release.Choices()))
+		}
+	}
 	if t.Drain != nil && (*t.Drain < 0 || *t.Drain > maxDrain) {
 		v.Faultf(path+".drain", "must be from 0s to %.0fm, not %s", maxDrain.Minutes(), *t.Drain)
 	}
@@ -73,6 +85,9 @@ func (v validator) limits(path string, l Limits) {
 	v.atLeast(path+".shrink_delay", l.ShrinkDelay, 0)
 	v.atLeast(path+".settle", l.Settle, 0)
 	v.atLeast(path+".hands_off", l.HandsOff, 0)
+	if p := l.Priority; p != nil && (*p < 0 || *p > instrumentation.HighestPriority) {
+		v.Faultf(path+".priority", "must be from 0 to %d, not %d", instrumentation.HighestPriority, *p)
+	}
 	v.factor(path+".step.grow", l.Step.Grow)
 	v.factor(path+".step.shrink", l.Step.Shrink)
 	for i, name := range l.Exclude {

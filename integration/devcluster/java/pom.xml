@@ -16,6 +16,7 @@
 
   <properties>
     <weir.root>${project.basedir}/../../..</weir.root>
+    <maven.compiler.release>17</maven.compiler.release>
   </properties>
 
   <dependencies>
@@ -32,5 +33,13 @@
 
   <build>
     <finalName>weir-dev</finalName>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <outputDirectory>${weir.root}/lib/weir</outputDirectory>
+        </configuration>
+      </plugin>
+    </plugins>
   </build>
 </project>

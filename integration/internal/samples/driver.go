@@ -3,6 +3,7 @@
 package samples
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,6 +22,8 @@ const (
 	Pipeline  = "weir.samples.Pipeline"
 	Hashtags  = "weir.samples.TrendingHashtags"
 	Trident   = "weir.samples.TridentWordCount"
+	Beat      = "weir.samples.Beat"
+	Trending  = "weir.samples.TrendingTopics"
 	Flux      = "org.apache.storm.flux.Flux"
 )
 
@@ -104,6 +107,12 @@ func (d *Driver) setRateAt(at time.Time, rate float64) error {
 // Slow makes each wait of one worker's process so many times longer, for as long as it lives.
 func (d *Driver) Slow(pid int, factor float64) error {
 	return os.WriteFile(filepath.Join(d.dir, fmt.Sprintf("slow-%d.txt", pid)), fmt.Append(nil, factor), 0o600)
+}
+
+// SetBeat has a Beat emit so many tuples of so many strings in each period.
+func (d *Driver) SetBeat(period time.Duration, tuples, strings int) error {
+	path := filepath.Join(d.dir, "beat.txt")
+	return cmp.Or(os.WriteFile(path+".tmp", fmt.Appendf(nil, "%d %d %d", period, tuples, strings), 0o600), os.Rename(path+".tmp", path))
 }
 
 // Offered returns the number of tuples offered up to an instant.

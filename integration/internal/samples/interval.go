@@ -67,13 +67,23 @@ func (r Reading) Since(earlier Reading) Interval {
 // Histogram counts durations by the midpoint of their bucket, which is within 0.4% of each.
 type Histogram map[time.Duration]int64
 
+// Over returns how many of the values exceed a duration.
+func (h Histogram) Over(limit time.Duration) (n int64) {
+	for value, count := range h {
+		if value > limit {
+			n += count
+		}
+	}
+	return n
+}
+
+// Count returns the number of values.
+func (h Histogram) Count() int64 { return h.Over(-1) }
+
 // Quantile returns the duration that a share q of the values do not exceed, or false if there are
 // no values.
 func (h Histogram) Quantile(q float64) (time.Duration, bool) {
-	var total int64
-	for _, count := range h {
-		total += count
-	}
+	total := h.Count()
 	rank := min(total, int64(math.Ceil(q*float64(total))))
 	for _, value := range slices.Sorted(maps.Keys(h)) {
 		if rank -= h[value]; rank <= 0 {

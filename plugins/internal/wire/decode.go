@@ -71,9 +71,10 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 		Workers: Each(t.Workers, func(w *Worker) in.Worker {
 			return in.Worker{
 				ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu), Deserializing: DecodeFloat(w.Deserializing), Restartable: w.Restartable,
+				Helpers: decodeScheduling(w.Helpers),
 			}
 		}),
-		Latency: decodeHistogram(OrEmpty(t.Latency)),
+		Latency: decodeHistogram(OrEmpty(t.Latency)), Standing: Each(t.Standing, DecodeTarget),
 		Knobs:   Strings[in.Knob](t.Knobs),
 		Restart: in.RestartCost{Pause: DecodeInt[time.Duration](restart.Pause), Drain: time.Duration(restart.Drain), Loses: restart.Loses},
 		Notes:   t.Notes,
@@ -88,6 +89,7 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 			Executors: decodeRange(limits.Executors), Workers: decodeRange(limits.Workers),
 			RestartsPerDay: int(limits.RestartsPerDay), RestartsLeft: int(limits.RestartsLeft),
 			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft), Excluded: limits.Excluded,
+			Priority: int(limits.Priority), AdviseOnly: limits.AdviseOnly,
 		},
 		Options: options,
 		Bars: Each(t.Bars, func(b *Bar) in.Bar {
@@ -122,14 +124,14 @@ func decodeRange(r *Range) in.Range { return in.Range{Min: int(r.GetMin()), Max:
 
 // DecodeTarget reverses EncodeTarget.
 func DecodeTarget(t *Target) in.Target {
-	return in.Target{Knob: in.Knob(t.Knob), Subject: t.Subject, From: t.FromValue, To: t.ToValue}
+	return in.Target{Knob: in.Knob(t.Knob), Subject: t.Subject, From: t.FromValue, To: t.ToValue, Node: t.Node, Fixed: t.Fixed, Grant: decodeGrant(t.Grant)}
 }
 
 func decodeComponent(c *Component) in.Component {
 	source := OrEmpty(c.Source)
 	return in.Component{
 		Name: c.Name, Role: in.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
-		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb,
+		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb, Timing: decodeTiming(c.Timing),
 		Source: in.Source{
 			Offered: DecodeFloat(source.Offered), Backlog: DecodeFloat(source.Backlog),
 			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions), Fault: source.Fault,

@@ -78,6 +78,9 @@ func (w *writer) executor(e *in.Executor) {
 	if e.Reading != nil {
 		w.reading(e.Reading)
 	}
+	if e.Realtime != nil {
+		w.fieldsOf(&Executor{Realtime: encodeRealtime(e.Realtime)})
+	}
 }
 
 func (w *writer) reading(r *in.Reading) {
@@ -211,6 +214,10 @@ func (r *reader) executor(data []byte) (e in.Executor) {
 			e.Uptime = in.Known(time.Duration(f.bits))
 		case 5:
 			e.Reading = r.reading(f.body)
+		case 6:
+			realtime := &Realtime{}
+			r.err = cmp.Or(r.err, proto.Unmarshal(f.body, realtime))
+			e.Realtime = decodeRealtime(realtime)
 		}
 	}
 	return e

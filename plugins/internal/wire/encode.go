@@ -108,12 +108,10 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 		Workers: Each(t.Workers, func(w in.Worker) *Worker {
 			return &Worker{
 				Id: Text(w.ID), Node: Text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing), Restartable: w.Restartable,
+				Helpers: encodeScheduling(w.Helpers),
 			}
 		}),
-		Latency: &Histogram{
-			Latencies: Each(t.Latency, func(b in.Bucket) int64 { return int64(b.Latency) }),
-			Counts:    Each(t.Latency, func(b in.Bucket) int64 { return b.Count }),
-		},
+		Latency: encodeHistogram(t.Latency), Standing: Each(t.Standing, EncodeTarget),
 		Knobs:   Strings[string](t.Knobs),
 		Restart: &RestartCost{Pause: EncodeInt(t.Restart.Pause), Drain: int64(t.Restart.Drain), Loses: Each(t.Restart.Loses, Text)},
 		Notes:   Each(t.Notes, Text),
@@ -128,6 +126,7 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 			Executors: encodeRange(t.Limits.Executors), Workers: encodeRange(t.Limits.Workers),
 			RestartsPerDay: int64(t.Limits.RestartsPerDay), RestartsLeft: int64(t.Limits.RestartsLeft),
 			ShrinkDelay: int64(t.Limits.ShrinkDelay), TrialsLeft: int64(t.Limits.TrialsLeft), Excluded: Each(t.Limits.Excluded, Text),
+			Priority: int64(t.Limits.Priority), AdviseOnly: t.Limits.AdviseOnly,
 		},
 		Options: options,
 		Bars: Each(t.Bars, func(b in.Bar) *Bar {
@@ -142,17 +141,21 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 	}
 }
 
+func encodeHistogram(h in.Histogram) *Histogram {
+	return &Histogram{Latencies: Each(h, func(b in.Bucket) int64 { return int64(b.Latency) }), Counts: Each(h, func(b in.Bucket) int64 { return b.Count })}
+}
+
 func encodeRange(r in.Range) *Range { return &Range{Min: int64(r.Min), Max: int64(r.Max)} }
 
 // EncodeTarget converts one target.
 func EncodeTarget(t in.Target) *Target {
-	return &Target{Knob: string(t.Knob), Subject: Text(t.Subject), FromValue: t.From, ToValue: t.To}
+	return &Target{Knob: string(t.Knob), Subject: Text(t.Subject), FromValue: t.From, ToValue: t.To, Node: Text(t.Node), Fixed: t.Fixed, Grant: encodeGrant(t.Grant)}
 }
 
 func encodeComponent(c *in.Component) *Component {
 	return &Component{
 		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
-		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB,
+		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB, Timing: encodeTiming(c.Timing),
 		Source: &Source{
 			Offered: EncodeFloat(c.Source.Offered), Backlog: EncodeFloat(c.Source.Backlog),
 			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions), Fault: Text(c.Source.Fault),

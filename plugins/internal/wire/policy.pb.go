@@ -678,6 +678,7 @@ type Topology struct {
 	WorkerHeapMb  float64                `protobuf:"fixed64,18,opt,name=worker_heap_mb,json=workerHeapMb,proto3" json:"worker_heap_mb,omitempty"`
 	Unscheduled   bool                   `protobuf:"varint,19,opt,name=unscheduled,proto3" json:"unscheduled,omitempty"`
 	Bars          []*Bar                 `protobuf:"bytes,20,rep,name=bars,proto3" json:"bars,omitempty"`
+	Standing      []*Target              `protobuf:"bytes,21,rep,name=standing,proto3" json:"standing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -852,6 +853,13 @@ func (x *Topology) GetBars() []*Bar {
 	return nil
 }
 
+func (x *Topology) GetStanding() []*Target {
+	if x != nil {
+		return x.Standing
+	}
+	return nil
+}
+
 type Bar struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tried         []*Target              `protobuf:"bytes,1,rep,name=tried,proto3" json:"tried,omitempty"`
@@ -983,6 +991,7 @@ type Component struct {
 	Source        *Source                `protobuf:"bytes,6,opt,name=source,proto3" json:"source,omitempty"`
 	Reserves      *Resources             `protobuf:"bytes,7,opt,name=reserves,proto3" json:"reserves,omitempty"`
 	HeapMb        float64                `protobuf:"fixed64,8,opt,name=heap_mb,json=heapMb,proto3" json:"heap_mb,omitempty"`
+	Timing        *Timing                `protobuf:"bytes,9,opt,name=timing,proto3" json:"timing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1073,6 +1082,129 @@ func (x *Component) GetHeapMb() float64 {
 	return 0
 }
 
+func (x *Component) GetTiming() *Timing {
+	if x != nil {
+		return x.Timing
+	}
+	return nil
+}
+
+type Timing struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Release       string                 `protobuf:"bytes,1,opt,name=release,proto3" json:"release,omitempty"`
+	Period        int64                  `protobuf:"varint,2,opt,name=period,proto3" json:"period,omitempty"`
+	Cost          int64                  `protobuf:"varint,3,opt,name=cost,proto3" json:"cost,omitempty"`
+	Deadline      int64                  `protobuf:"varint,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Budget        int64                  `protobuf:"varint,5,opt,name=budget,proto3" json:"budget,omitempty"`
+	Blocking      int64                  `protobuf:"varint,6,opt,name=blocking,proto3" json:"blocking,omitempty"`
+	Jitter        int64                  `protobuf:"varint,7,opt,name=jitter,proto3" json:"jitter,omitempty"`
+	Priority      int64                  `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
+	Node          string                 `protobuf:"bytes,9,opt,name=node,proto3" json:"node,omitempty"`
+	Label         string                 `protobuf:"bytes,10,opt,name=label,proto3" json:"label,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Timing) Reset() {
+	*x = Timing{}
+	mi := &file_policy_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Timing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Timing) ProtoMessage() {}
+
+func (x *Timing) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Timing.ProtoReflect.Descriptor instead.
+func (*Timing) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Timing) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
+func (x *Timing) GetPeriod() int64 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
+func (x *Timing) GetCost() int64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *Timing) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
+func (x *Timing) GetBudget() int64 {
+	if x != nil {
+		return x.Budget
+	}
+	return 0
+}
+
+func (x *Timing) GetBlocking() int64 {
+	if x != nil {
+		return x.Blocking
+	}
+	return 0
+}
+
+func (x *Timing) GetJitter() int64 {
+	if x != nil {
+		return x.Jitter
+	}
+	return 0
+}
+
+func (x *Timing) GetPriority() int64 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Timing) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Timing) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
 type Source struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Offered       *float64               `protobuf:"fixed64,1,opt,name=offered,proto3,oneof" json:"offered,omitempty"`
@@ -1086,7 +1218,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1230,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1243,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{14}
+	return file_policy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -1161,7 +1293,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1173,7 +1305,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1186,7 +1318,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{15}
+	return file_policy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1224,13 +1356,14 @@ type Executor struct {
 	Worker        string                 `protobuf:"bytes,3,opt,name=worker,proto3" json:"worker,omitempty"`
 	Uptime        *int64                 `protobuf:"varint,4,opt,name=uptime,proto3,oneof" json:"uptime,omitempty"`
 	Reading       *Reading               `protobuf:"bytes,5,opt,name=reading,proto3" json:"reading,omitempty"`
+	Realtime      *Realtime              `protobuf:"bytes,6,opt,name=realtime,proto3" json:"realtime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1375,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1388,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{16}
+	return file_policy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1293,6 +1426,181 @@ func (x *Executor) GetReading() *Reading {
 	return nil
 }
 
+func (x *Executor) GetRealtime() *Realtime {
+	if x != nil {
+		return x.Realtime
+	}
+	return nil
+}
+
+type Realtime struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Woken         bool                   `protobuf:"varint,1,opt,name=woken,proto3" json:"woken,omitempty"`
+	InForce       *Scheduling            `protobuf:"bytes,2,opt,name=in_force,json=inForce,proto3" json:"in_force,omitempty"`
+	Releases      int64                  `protobuf:"varint,3,opt,name=releases,proto3" json:"releases,omitempty"`
+	Overruns      int64                  `protobuf:"varint,4,opt,name=overruns,proto3" json:"overruns,omitempty"`
+	Early         int64                  `protobuf:"varint,5,opt,name=early,proto3" json:"early,omitempty"`
+	Misses        int64                  `protobuf:"varint,6,opt,name=misses,proto3" json:"misses,omitempty"`
+	Costs         *Histogram             `protobuf:"bytes,7,opt,name=costs,proto3" json:"costs,omitempty"`
+	Profiled      bool                   `protobuf:"varint,8,opt,name=profiled,proto3" json:"profiled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Realtime) Reset() {
+	*x = Realtime{}
+	mi := &file_policy_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Realtime) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Realtime) ProtoMessage() {}
+
+func (x *Realtime) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
+func (*Realtime) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Realtime) GetWoken() bool {
+	if x != nil {
+		return x.Woken
+	}
+	return false
+}
+
+func (x *Realtime) GetInForce() *Scheduling {
+	if x != nil {
+		return x.InForce
+	}
+	return nil
+}
+
+func (x *Realtime) GetReleases() int64 {
+	if x != nil {
+		return x.Releases
+	}
+	return 0
+}
+
+func (x *Realtime) GetOverruns() int64 {
+	if x != nil {
+		return x.Overruns
+	}
+	return 0
+}
+
+func (x *Realtime) GetEarly() int64 {
+	if x != nil {
+		return x.Early
+	}
+	return 0
+}
+
+func (x *Realtime) GetMisses() int64 {
+	if x != nil {
+		return x.Misses
+	}
+	return 0
+}
+
+func (x *Realtime) GetCosts() *Histogram {
+	if x != nil {
+		return x.Costs
+	}
+	return nil
+}
+
+func (x *Realtime) GetProfiled() bool {
+	if x != nil {
+		return x.Profiled
+	}
+	return false
+}
+
+type Scheduling struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	SchedulingClass string                 `protobuf:"bytes,1,opt,name=scheduling_class,json=schedulingClass,proto3" json:"scheduling_class,omitempty"`
+	Priority        int64                  `protobuf:"varint,2,opt,name=priority,proto3" json:"priority,omitempty"`
+	Cpu             *int64                 `protobuf:"varint,3,opt,name=cpu,proto3,oneof" json:"cpu,omitempty"`
+	Cause           string                 `protobuf:"bytes,4,opt,name=cause,proto3" json:"cause,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Scheduling) Reset() {
+	*x = Scheduling{}
+	mi := &file_policy_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scheduling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scheduling) ProtoMessage() {}
+
+func (x *Scheduling) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
+func (*Scheduling) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Scheduling) GetSchedulingClass() string {
+	if x != nil {
+		return x.SchedulingClass
+	}
+	return ""
+}
+
+func (x *Scheduling) GetPriority() int64 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Scheduling) GetCpu() int64 {
+	if x != nil && x.Cpu != nil {
+		return *x.Cpu
+	}
+	return 0
+}
+
+func (x *Scheduling) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 type Reading struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Origin         string                 `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
@@ -1321,7 +1629,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1641,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1654,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{17}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -1501,7 +1809,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1821,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1834,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Flow) GetComponent() string {
@@ -1565,13 +1873,14 @@ type Worker struct {
 	Cpu           *float64               `protobuf:"fixed64,4,opt,name=cpu,proto3,oneof" json:"cpu,omitempty"`
 	Deserializing *float64               `protobuf:"fixed64,5,opt,name=deserializing,proto3,oneof" json:"deserializing,omitempty"`
 	Restartable   bool                   `protobuf:"varint,6,opt,name=restartable,proto3" json:"restartable,omitempty"`
+	Helpers       *Scheduling            `protobuf:"bytes,7,opt,name=helpers,proto3" json:"helpers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1583,7 +1892,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1596,7 +1905,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Worker) GetId() string {
@@ -1641,6 +1950,13 @@ func (x *Worker) GetRestartable() bool {
 	return false
 }
 
+func (x *Worker) GetHelpers() *Scheduling {
+	if x != nil {
+		return x.Helpers
+	}
+	return nil
+}
+
 type RestartCost struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pause         *int64                 `protobuf:"varint,1,opt,name=pause,proto3,oneof" json:"pause,omitempty"`
@@ -1652,7 +1968,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1980,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1993,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -1712,7 +2028,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1724,7 +2040,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1737,7 +2053,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -1771,7 +2087,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1783,7 +2099,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1796,7 +2112,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -1825,7 +2141,7 @@ type Class struct {
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1837,7 +2153,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1850,7 +2166,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Class) GetName() string {
@@ -1890,13 +2206,15 @@ type Limits struct {
 	ShrinkDelay    int64                  `protobuf:"varint,5,opt,name=shrink_delay,json=shrinkDelay,proto3" json:"shrink_delay,omitempty"`
 	TrialsLeft     int64                  `protobuf:"varint,6,opt,name=trials_left,json=trialsLeft,proto3" json:"trials_left,omitempty"`
 	Excluded       []string               `protobuf:"bytes,7,rep,name=excluded,proto3" json:"excluded,omitempty"`
+	Priority       int64                  `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
+	AdviseOnly     bool                   `protobuf:"varint,9,opt,name=advise_only,json=adviseOnly,proto3" json:"advise_only,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1908,7 +2226,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1921,7 +2239,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -1973,6 +2291,20 @@ func (x *Limits) GetExcluded() []string {
 	return nil
 }
 
+func (x *Limits) GetPriority() int64 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Limits) GetAdviseOnly() bool {
+	if x != nil {
+		return x.AdviseOnly
+	}
+	return false
+}
+
 type Range struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Min           int64                  `protobuf:"varint,1,opt,name=min,proto3" json:"min,omitempty"`
@@ -1983,7 +2315,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1995,7 +2327,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2008,7 +2340,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Range) GetMin() int64 {
@@ -2031,13 +2363,16 @@ type Target struct {
 	Subject       string                 `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	FromValue     float64                `protobuf:"fixed64,3,opt,name=from_value,json=fromValue,proto3" json:"from_value,omitempty"`
 	ToValue       float64                `protobuf:"fixed64,4,opt,name=to_value,json=toValue,proto3" json:"to_value,omitempty"`
+	Node          string                 `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
+	Fixed         bool                   `protobuf:"varint,6,opt,name=fixed,proto3" json:"fixed,omitempty"`
+	Grant         *Grant                 `protobuf:"bytes,7,opt,name=grant,proto3" json:"grant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +2384,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +2397,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Target) GetKnob() string {
@@ -2093,6 +2428,95 @@ func (x *Target) GetToValue() float64 {
 	return 0
 }
 
+func (x *Target) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Target) GetFixed() bool {
+	if x != nil {
+		return x.Fixed
+	}
+	return false
+}
+
+func (x *Target) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+type Grant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Core          *int64                 `protobuf:"varint,1,opt,name=core,proto3,oneof" json:"core,omitempty"`
+	Cost          int64                  `protobuf:"varint,2,opt,name=cost,proto3" json:"cost,omitempty"`
+	Period        int64                  `protobuf:"varint,3,opt,name=period,proto3" json:"period,omitempty"`
+	Reserved      bool                   `protobuf:"varint,4,opt,name=reserved,proto3" json:"reserved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grant) Reset() {
+	*x = Grant{}
+	mi := &file_policy_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grant) ProtoMessage() {}
+
+func (x *Grant) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Grant) GetCore() int64 {
+	if x != nil && x.Core != nil {
+		return *x.Core
+	}
+	return 0
+}
+
+func (x *Grant) GetCost() int64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *Grant) GetPeriod() int64 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
+func (x *Grant) GetReserved() bool {
+	if x != nil {
+		return x.Reserved
+	}
+	return false
+}
+
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	At            int64                  `protobuf:"varint,1,opt,name=at,proto3" json:"at,omitempty"`
@@ -2108,7 +2532,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2120,7 +2544,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2133,7 +2557,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -2194,7 +2618,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2630,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2643,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -2246,7 +2670,7 @@ type Proposal struct {
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2258,7 +2682,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2271,7 +2695,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -2349,7 +2773,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2785,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2798,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Step) GetKind() string {
@@ -2415,7 +2839,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2427,7 +2851,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2440,7 +2864,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{31}
+	return file_policy_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -2469,7 +2893,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2481,7 +2905,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2494,7 +2918,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{32}
+	return file_policy_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Finding) GetComponent() string {
@@ -2587,7 +3011,7 @@ const file_policy_proto_rawDesc = "" +
 	"\t_idle_cpu\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\x9b\x06\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xcf\x06\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2611,7 +3035,8 @@ const file_policy_proto_rawDesc = "" +
 	"\rstate_by_task\x18\x11 \x01(\bR\vstateByTask\x12$\n" +
 	"\x0eworker_heap_mb\x18\x12 \x01(\x01R\fworkerHeapMb\x12 \n" +
 	"\vunscheduled\x18\x13 \x01(\bR\vunscheduled\x12'\n" +
-	"\x04bars\x18\x14 \x03(\v2\x13.weir.policy.v1.BarR\x04bars\"\x87\x01\n" +
+	"\x04bars\x18\x14 \x03(\v2\x13.weir.policy.v1.BarR\x04bars\x122\n" +
+	"\bstanding\x18\x15 \x03(\v2\x16.weir.policy.v1.TargetR\bstanding\"\x87\x01\n" +
 	"\x03Bar\x12,\n" +
 	"\x05tried\x18\x01 \x03(\v2\x16.weir.policy.v1.TargetR\x05tried\x12&\n" +
 	"\x0flarger_may_help\x18\x02 \x01(\bR\rlargerMayHelp\x12\x16\n" +
@@ -2619,7 +3044,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x04text\x18\x04 \x01(\tR\x04text\"A\n" +
 	"\tHistogram\x12\x1c\n" +
 	"\tlatencies\x18\x01 \x03(\x03R\tlatencies\x12\x16\n" +
-	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xa5\x02\n" +
+	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xd5\x02\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x14\n" +
@@ -2628,7 +3053,20 @@ const file_policy_proto_rawDesc = "" +
 	"\funmeasurable\x18\x05 \x01(\tR\funmeasurable\x12.\n" +
 	"\x06source\x18\x06 \x01(\v2\x16.weir.policy.v1.SourceR\x06source\x125\n" +
 	"\breserves\x18\a \x01(\v2\x19.weir.policy.v1.ResourcesR\breserves\x12\x17\n" +
-	"\aheap_mb\x18\b \x01(\x01R\x06heapMb\"\xde\x01\n" +
+	"\aheap_mb\x18\b \x01(\x01R\x06heapMb\x12.\n" +
+	"\x06timing\x18\t \x01(\v2\x16.weir.policy.v1.TimingR\x06timing\"\xfc\x01\n" +
+	"\x06Timing\x12\x18\n" +
+	"\arelease\x18\x01 \x01(\tR\arelease\x12\x16\n" +
+	"\x06period\x18\x02 \x01(\x03R\x06period\x12\x12\n" +
+	"\x04cost\x18\x03 \x01(\x03R\x04cost\x12\x1a\n" +
+	"\bdeadline\x18\x04 \x01(\x03R\bdeadline\x12\x16\n" +
+	"\x06budget\x18\x05 \x01(\x03R\x06budget\x12\x1a\n" +
+	"\bblocking\x18\x06 \x01(\x03R\bblocking\x12\x16\n" +
+	"\x06jitter\x18\a \x01(\x03R\x06jitter\x12\x1a\n" +
+	"\bpriority\x18\b \x01(\x03R\bpriority\x12\x12\n" +
+	"\x04node\x18\t \x01(\tR\x04node\x12\x14\n" +
+	"\x05label\x18\n" +
+	" \x01(\tR\x05label\"\xde\x01\n" +
 	"\x06Source\x12\x1d\n" +
 	"\aoffered\x18\x01 \x01(\x01H\x00R\aoffered\x88\x01\x01\x12\x1d\n" +
 	"\abacklog\x18\x02 \x01(\x01H\x01R\abacklog\x88\x01\x01\x12$\n" +
@@ -2648,15 +3086,32 @@ const file_policy_proto_rawDesc = "" +
 	"\x0efrom_component\x18\x01 \x01(\tR\rfromComponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12!\n" +
 	"\fto_component\x18\x03 \x01(\tR\vtoComponent\x12\x1a\n" +
-	"\bgrouping\x18\x04 \x01(\tR\bgrouping\"\xb9\x01\n" +
+	"\bgrouping\x18\x04 \x01(\tR\bgrouping\"\xef\x01\n" +
 	"\bExecutor\x12\x1d\n" +
 	"\n" +
 	"first_task\x18\x01 \x01(\x03R\tfirstTask\x12\x1b\n" +
 	"\tlast_task\x18\x02 \x01(\x03R\blastTask\x12\x16\n" +
 	"\x06worker\x18\x03 \x01(\tR\x06worker\x12\x1b\n" +
 	"\x06uptime\x18\x04 \x01(\x03H\x00R\x06uptime\x88\x01\x01\x121\n" +
-	"\areading\x18\x05 \x01(\v2\x17.weir.policy.v1.ReadingR\areadingB\t\n" +
-	"\a_uptime\"\xb6\x06\n" +
+	"\areading\x18\x05 \x01(\v2\x17.weir.policy.v1.ReadingR\areading\x124\n" +
+	"\brealtime\x18\x06 \x01(\v2\x18.weir.policy.v1.RealtimeR\brealtimeB\t\n" +
+	"\a_uptime\"\x8a\x02\n" +
+	"\bRealtime\x12\x14\n" +
+	"\x05woken\x18\x01 \x01(\bR\x05woken\x125\n" +
+	"\bin_force\x18\x02 \x01(\v2\x1a.weir.policy.v1.SchedulingR\ainForce\x12\x1a\n" +
+	"\breleases\x18\x03 \x01(\x03R\breleases\x12\x1a\n" +
+	"\boverruns\x18\x04 \x01(\x03R\boverruns\x12\x14\n" +
+	"\x05early\x18\x05 \x01(\x03R\x05early\x12\x16\n" +
+	"\x06misses\x18\x06 \x01(\x03R\x06misses\x12/\n" +
+	"\x05costs\x18\a \x01(\v2\x19.weir.policy.v1.HistogramR\x05costs\x12\x1a\n" +
+	"\bprofiled\x18\b \x01(\bR\bprofiled\"\x88\x01\n" +
+	"\n" +
+	"Scheduling\x12)\n" +
+	"\x10scheduling_class\x18\x01 \x01(\tR\x0fschedulingClass\x12\x1a\n" +
+	"\bpriority\x18\x02 \x01(\x03R\bpriority\x12\x15\n" +
+	"\x03cpu\x18\x03 \x01(\x03H\x00R\x03cpu\x88\x01\x01\x12\x14\n" +
+	"\x05cause\x18\x04 \x01(\tR\x05causeB\x06\n" +
+	"\x04_cpu\"\xb6\x06\n" +
 	"\aReading\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x16\n" +
 	"\x06window\x18\x02 \x01(\x03R\x06window\x12\x10\n" +
@@ -2700,14 +3155,15 @@ const file_policy_proto_rawDesc = "" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x12\n" +
 	"\x04rate\x18\x03 \x01(\x01R\x04rate\x12\x18\n" +
-	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xc9\x01\n" +
+	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xff\x01\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x15\n" +
 	"\x03pid\x18\x03 \x01(\x03H\x00R\x03pid\x88\x01\x01\x12\x15\n" +
 	"\x03cpu\x18\x04 \x01(\x01H\x01R\x03cpu\x88\x01\x01\x12)\n" +
 	"\rdeserializing\x18\x05 \x01(\x01H\x02R\rdeserializing\x88\x01\x01\x12 \n" +
-	"\vrestartable\x18\x06 \x01(\bR\vrestartableB\x06\n" +
+	"\vrestartable\x18\x06 \x01(\bR\vrestartable\x124\n" +
+	"\ahelpers\x18\a \x01(\v2\x1a.weir.policy.v1.SchedulingR\ahelpersB\x06\n" +
 	"\x04_pidB\x06\n" +
 	"\x04_cpuB\x10\n" +
 	"\x0e_deserializing\"^\n" +
@@ -2730,7 +3186,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05delay\x18\x02 \x01(\x03R\x05delay\x12\x14\n" +
 	"\x05share\x18\x03 \x01(\x01R\x05share\x12\x16\n" +
-	"\x06weight\x18\x04 \x01(\x01R\x06weight\"\x9d\x02\n" +
+	"\x06weight\x18\x04 \x01(\x01R\x06weight\"\xda\x02\n" +
 	"\x06Limits\x123\n" +
 	"\texecutors\x18\x01 \x01(\v2\x15.weir.policy.v1.RangeR\texecutors\x12/\n" +
 	"\aworkers\x18\x02 \x01(\v2\x15.weir.policy.v1.RangeR\aworkers\x12(\n" +
@@ -2739,16 +3195,28 @@ const file_policy_proto_rawDesc = "" +
 	"\fshrink_delay\x18\x05 \x01(\x03R\vshrinkDelay\x12\x1f\n" +
 	"\vtrials_left\x18\x06 \x01(\x03R\n" +
 	"trialsLeft\x12\x1a\n" +
-	"\bexcluded\x18\a \x03(\tR\bexcluded\"+\n" +
+	"\bexcluded\x18\a \x03(\tR\bexcluded\x12\x1a\n" +
+	"\bpriority\x18\b \x01(\x03R\bpriority\x12\x1f\n" +
+	"\vadvise_only\x18\t \x01(\bR\n" +
+	"adviseOnly\"+\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03min\x18\x01 \x01(\x03R\x03min\x12\x10\n" +
-	"\x03max\x18\x02 \x01(\x03R\x03max\"p\n" +
+	"\x03max\x18\x02 \x01(\x03R\x03max\"\xc7\x01\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04knob\x18\x01 \x01(\tR\x04knob\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x1d\n" +
 	"\n" +
 	"from_value\x18\x03 \x01(\x01R\tfromValue\x12\x19\n" +
-	"\bto_value\x18\x04 \x01(\x01R\atoValue\"\xce\x01\n" +
+	"\bto_value\x18\x04 \x01(\x01R\atoValue\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\x12\x14\n" +
+	"\x05fixed\x18\x06 \x01(\bR\x05fixed\x12+\n" +
+	"\x05grant\x18\a \x01(\v2\x15.weir.policy.v1.GrantR\x05grant\"q\n" +
+	"\x05Grant\x12\x17\n" +
+	"\x04core\x18\x01 \x01(\x03H\x00R\x04core\x88\x01\x01\x12\x12\n" +
+	"\x04cost\x18\x02 \x01(\x03R\x04cost\x12\x16\n" +
+	"\x06period\x18\x03 \x01(\x03R\x06period\x12\x1a\n" +
+	"\breserved\x18\x04 \x01(\bR\breservedB\a\n" +
+	"\x05_core\"\xce\x01\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x120\n" +
 	"\atargets\x18\x02 \x03(\v2\x16.weir.policy.v1.TargetR\atargets\x12\x16\n" +
@@ -2807,7 +3275,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -2823,76 +3291,87 @@ var file_policy_proto_goTypes = []any{
 	(*Bar)(nil),          // 11: weir.policy.v1.Bar
 	(*Histogram)(nil),    // 12: weir.policy.v1.Histogram
 	(*Component)(nil),    // 13: weir.policy.v1.Component
-	(*Source)(nil),       // 14: weir.policy.v1.Source
-	(*Edge)(nil),         // 15: weir.policy.v1.Edge
-	(*Executor)(nil),     // 16: weir.policy.v1.Executor
-	(*Reading)(nil),      // 17: weir.policy.v1.Reading
-	(*Flow)(nil),         // 18: weir.policy.v1.Flow
-	(*Worker)(nil),       // 19: weir.policy.v1.Worker
-	(*RestartCost)(nil),  // 20: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 21: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 22: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 23: weir.policy.v1.Class
-	(*Limits)(nil),       // 24: weir.policy.v1.Limits
-	(*Range)(nil),        // 25: weir.policy.v1.Range
-	(*Target)(nil),       // 26: weir.policy.v1.Target
-	(*Outcome)(nil),      // 27: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 28: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 29: weir.policy.v1.Proposal
-	(*Step)(nil),         // 30: weir.policy.v1.Step
-	(*Effect)(nil),       // 31: weir.policy.v1.Effect
-	(*Finding)(nil),      // 32: weir.policy.v1.Finding
-	nil,                  // 33: weir.policy.v1.Node.LabelsEntry
+	(*Timing)(nil),       // 14: weir.policy.v1.Timing
+	(*Source)(nil),       // 15: weir.policy.v1.Source
+	(*Edge)(nil),         // 16: weir.policy.v1.Edge
+	(*Executor)(nil),     // 17: weir.policy.v1.Executor
+	(*Realtime)(nil),     // 18: weir.policy.v1.Realtime
+	(*Scheduling)(nil),   // 19: weir.policy.v1.Scheduling
+	(*Reading)(nil),      // 20: weir.policy.v1.Reading
+	(*Flow)(nil),         // 21: weir.policy.v1.Flow
+	(*Worker)(nil),       // 22: weir.policy.v1.Worker
+	(*RestartCost)(nil),  // 23: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 24: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 25: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 26: weir.policy.v1.Class
+	(*Limits)(nil),       // 27: weir.policy.v1.Limits
+	(*Range)(nil),        // 28: weir.policy.v1.Range
+	(*Target)(nil),       // 29: weir.policy.v1.Target
+	(*Grant)(nil),        // 30: weir.policy.v1.Grant
+	(*Outcome)(nil),      // 31: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 32: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 33: weir.policy.v1.Proposal
+	(*Step)(nil),         // 34: weir.policy.v1.Step
+	(*Effect)(nil),       // 35: weir.policy.v1.Effect
+	(*Finding)(nil),      // 36: weir.policy.v1.Finding
+	nil,                  // 37: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	33, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	37, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
 	13, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	15, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	19, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	16, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	22, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
 	12, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	20, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	21, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	23, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	24, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	23, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	24, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	26, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	27, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
 	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	27, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	31, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
 	11, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
-	26, // 17: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
-	16, // 18: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	14, // 19: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
-	9,  // 20: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
-	17, // 21: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	18, // 22: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	18, // 23: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	22, // 24: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	25, // 25: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	25, // 26: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	26, // 27: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	29, // 28: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	26, // 29: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	31, // 30: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	32, // 31: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	30, // 32: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
-	0,  // 33: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 34: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 35: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 36: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 37: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 38: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	28, // 39: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 40: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 41: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 42: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	38, // [38:43] is the sub-list for method output_type
-	33, // [33:38] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	29, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
+	29, // 18: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
+	17, // 19: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	15, // 20: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	9,  // 21: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
+	14, // 22: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
+	20, // 23: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	18, // 24: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
+	19, // 25: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
+	12, // 26: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
+	21, // 27: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	21, // 28: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	19, // 29: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
+	25, // 30: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	28, // 31: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	28, // 32: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	30, // 33: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
+	29, // 34: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	33, // 35: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	29, // 36: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	35, // 37: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	36, // 38: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	34, // 39: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 40: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 41: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 42: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 43: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 44: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 45: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	32, // 46: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 47: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 48: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 49: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	45, // [45:50] is the sub-list for method output_type
+	40, // [40:45] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -2902,20 +3381,22 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[14].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[16].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[15].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[17].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[19].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[20].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[27].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[22].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[23].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[30].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[31].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[35].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,12 +21,9 @@ It needs Linux, a JDK (17 or later) and Maven. Any user of this machine can subm
 		Example: `  weir dev up
   weir dev submit lib/weir/weir-samples.jar weir.samples.WordCount --rate 100
   weir dev down`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().String("dir", "", "the cluster's `folder` (default: weir/dev-cluster in the user's cache folder)")
-	cmd.AddCommand(newDevUpCommand(), newDevSubmitCommand(), newDevLoadCommand(), newDevDownCommand())
-	return cmd
+	return group(cmd, newDevUpCommand(), newDevSubmitCommand(), newDevLoadCommand(), newDevDownCommand())
 }
 
 func newDevUpCommand() *cobra.Command {

@@ -50,6 +50,7 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 	}
 	if d := e.Decision; d != nil {
 		line(w, "\nThe latest decision:\n  [%s] %s", d.Reason, d.Text)
+		printDelegates(w, "", e.Also)
 		printChain(w, e.Chain)
 	}
 	line(w, "\nWhat would change it:")

@@ -20,6 +20,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -38,7 +39,7 @@ func (e usageError) Unwrap() error { return e.error }
 type refusedError struct{ error }
 
 func builtins() []plugins.Policy {
-	return []plugins.Policy{ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid()}
+	return []plugins.Policy{ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New()}
 }
 
 // takeTurns suits a process that only ever waits for another, call by call. Waking an
@@ -79,7 +80,7 @@ func execute(ctx context.Context) int {
 	}
 	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
 		newScaleCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
-		newSimulateCommand(), newReplayCommand(), newCertsCommand(), newDevCommand())
+		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newCertsCommand(), newDevCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)
@@ -103,6 +104,13 @@ func execute(ctx context.Context) int {
 		return exitRefused
 	}
 	return exitFailure
+}
+
+// group completes a command that only holds others.
+func group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
+	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.AddCommand(members...)
+	return cmd
 }
 
 func printJSON(w io.Writer, v any) error {

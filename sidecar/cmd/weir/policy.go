@@ -16,11 +16,8 @@ import (
 )
 
 func newPolicyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "policy", Short: "List, swap, shadow and test policies", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		return cmd.Help()
-	}}
-	cmd.AddCommand(newPolicyListCommand(), newPolicySetCommand(), newPolicyShadowCommand(), newPolicyRollbackCommand(), newPolicyTestCommand())
-	return cmd
+	return group(&cobra.Command{Use: "policy", Short: "List, swap, shadow and test policies"},
+		newPolicyListCommand(), newPolicySetCommand(), newPolicyShadowCommand(), newPolicyRollbackCommand(), newPolicyTestCommand())
 }
 
 func newPolicyListCommand() *cobra.Command {

@@ -46,11 +46,14 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 				percent(c.Busy), percent(c.Busiest), percent(c.Blocked), figure("%.0f", c.Queue), quality(c),
 			}
 		})
+		printRealtime(w, t)
 		printDecision(w, t)
+		printDelegates(w, "", t.Also)
 		for _, h := range t.Hosts {
 			if d := h.Decision; d != nil {
 				line(w, "  On %s: [%s] %s", h.Sidecar, d.Reason, d.Text)
 			}
+			printDelegates(w, " on "+h.Sidecar, h.Also)
 		}
 		for _, s := range t.Shadows {
 			if agrees, compared := s.Agrees.Get(); !compared {
@@ -136,6 +139,45 @@ func printDecision(w io.Writer, t api.Topology) {
 	}
 }
 
+func printDelegates(w io.Writer, where string, also []api.Delegate) {
+	for _, d := range also {
+		line(w, "  Policy %s%s: [%s] %s", d.Policy, where, d.Decision.Reason, d.Decision.Text)
+	}
+}
+
+func printRealtime(w io.Writer, t api.Topology) {
+	r := t.Realtime
+	if r == nil {
+		return
+	}
+	line(w, "  Real time: deadline %s, bound %s; measured p50 %s, p99 %s, longest %s; %d missed in %d releases\n", figure("%g ms", r.Deadline), figure("%g ms", r.Bound),
+		figure("%.2f ms", t.P50), figure("%.2f ms", t.P99), figure("%.2f ms", r.Longest), r.Misses, r.Releases)
+	columns := newColumns(w)
+	line(columns, "  THREAD\tWORKER\tIN FORCE\tOVERRUNS\tEARLY\tMISSES")
+	var causes []string
+	for _, thread := range r.Threads {
+		inForce := cmp.Or(string(thread.Class), "-")
+		if thread.Priority != 0 {
+			inForce += fmt.Sprint(" ", thread.Priority)
+		}
+		line(columns, "  %s\t%s\t%s\t%d\t%d\t%d", thread.Name, thread.Worker, inForce+strings.TrimPrefix(figure(" on CPU %d", thread.CPU), "-"), thread.Overruns, thread.Early, thread.Misses)
+		if thread.Cause != "" && !slices.Contains(causes, thread.Cause) {
+			causes = append(causes, thread.Cause)
+		}
+	}
+	_ = columns.Flush()
+	line(w, "")
+	for _, cause := range causes {
+		var names []string
+		for _, thread := range r.Threads {
+			if thread.Cause == cause {
+				names = append(names, thread.Name)
+			}
+		}
+		line(w, "  Warning: the grant is not in force for %s: %s.", strings.Join(names, ", "), cause)
+	}
+}
+
 func printNotes(w io.Writer, t api.Topology) {
 	if t.FaultyReading != "" {
 		line(w, "  Warning: nothing shrinks while %s.", t.FaultyReading)
@@ -151,9 +193,14 @@ func printNotes(w io.Writer, t api.Topology) {
 func listTargets(targets []api.Target) string {
 	var parts []string
 	for _, t := range targets {
-		if t.Knob == in.Restart {
+		switch t.Knob {
+		case in.Restart:
 			parts = append(parts, "restart worker "+t.Subject)
-		} else {
+		case in.Placement:
+			parts = append(parts, t.Subject+" -> "+cmp.Or(t.Node, "any host"))
+		case in.Priority:
+			parts = append(parts, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
+		default:
 			parts = append(parts, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))
 		}
 	}

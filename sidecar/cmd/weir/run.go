@@ -72,10 +72,21 @@ func runAndReload(ctx context.Context, s *sidecar.Sidecar, hangups <-chan os.Sig
 func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) error {
 	c, log := options.Config, options.Log
 	options.Builtins = builtins()
+	var zooKeeper zookeeper.Options
+	if c.Cluster != nil {
+		z := c.Cluster.ZooKeeper
+		zooKeeper = zookeeper.Options{
+			Servers: z.Servers, Root: z.Root, SessionTimeout: z.SessionTimeout,
+			TLS: (*credentials.TLS)(z.TLS), SASL: (*credentials.SASL)(z.SASL), Digest: (*zookeeper.Digest)(z.Digest),
+		}
+		coordinator := zookeeper.New(zooKeeper)
+		defer coordinator.Close()
+		options.Coordinator = coordinator
+	}
 	if cluster := c.Engine.Storm; cluster != nil {
 		engine := storm.New(storm.Options{
 			Nimbus: cluster.Nimbus, Timeout: cluster.Timeout, CallsPerSecond: cluster.CallsPerSecond, TLS: (*credentials.TLS)(cluster.TLS),
-			SASL: (*credentials.SASL)(cluster.SASL), ProbeSocket: cluster.ProbeSocket, WorkerUsers: cluster.WorkerUsers, Log: log,
+			SASL: (*credentials.SASL)(cluster.SASL), ProbeSocket: cluster.ProbeSocket, WorkerUsers: cluster.WorkerUsers, ZooKeeper: zooKeeper, Log: log,
 		})
 		defer engine.Close()
 		gauge := kafka.New(kafkaOptions(c.Kafka))
@@ -92,15 +103,6 @@ func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) erro
 		// Each cycle, the first one too, moves the clock on by the loop's own interval.
 		simulated.Cluster.Interval = c.Interval
 		options.Engine = sim.New(simulated.Cluster, simulated.Topologies, time.Now().Add(-c.Interval))
-	}
-	if c.Cluster != nil {
-		z := c.Cluster.ZooKeeper
-		coordinator := zookeeper.New(zookeeper.Options{
-			Servers: z.Servers, Root: z.Root, SessionTimeout: z.SessionTimeout,
-			TLS: (*credentials.TLS)(z.TLS), SASL: (*credentials.SASL)(z.SASL), Digest: (*zookeeper.Digest)(z.Digest),
-		})
-		defer coordinator.Close()
-		options.Coordinator = coordinator
 	}
 	s, err := sidecar.New(options)
 	if err != nil {

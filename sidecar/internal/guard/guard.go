@@ -124,6 +124,9 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 		return Verdict{}, Wishes{}
 	}
 	r := review{Situation: s, Request: request}
+	if slices.ContainsFunc(r.Targets, targets.OfPlacement) {
+		return r.reviewMove(), Wishes{}
+	}
 	if refusal := r.validate(); refusal.Reason != "" {
 		return refusal, Wishes{}
 	}
@@ -147,10 +150,8 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 			v.Text = sentences(v.Text, "The sizes are the largest asked for during limits.shrink_delay.")
 		}
 	}
-	for _, h := range holds {
-		if text := r.meet(h); text != "" {
-			return Verdict{Reason: h.reason, Text: text}, wishes
-		}
+	if refusal := r.hold(); refusal.Reason != "" {
+		return refusal, wishes
 	}
 	if r.grows && r.By != Revert && !r.ofOneWorker() {
 		if text := r.lackOfRoom(v.Targets); text != "" {

@@ -38,6 +38,16 @@ var holds = []hold{
 	{RestartsAtOnce, []Author{Policy, Operator, Undo}, (*review).crowded},
 }
 
+// hold returns the first rule that makes the restart wait, if one does.
+func (r *review) hold() Verdict {
+	for _, h := range holds {
+		if text := r.meet(h); text != "" {
+			return Verdict{Reason: h.reason, Text: text}
+		}
+	}
+	return Verdict{}
+}
+
 func (r *review) meet(h hold) string {
 	if !slices.Contains(h.binds, r.By) {
 		return ""

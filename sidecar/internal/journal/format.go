@@ -33,6 +33,8 @@ type Record struct {
 	Choice   roster.Choice    `json:"choice,omitzero"`
 	Policy   roster.Selection `json:"policy,omitzero"`
 	Previous roster.Selection `json:"previous,omitzero"`
+	// Adjustments are the latest changes that restarted nothing, oldest first.
+	Adjustments []*Action `json:"adjustments,omitempty"`
 	// Actions are stored one by one, oldest first. Only the last may be changed.
 	Actions []*Action `json:"-"`
 }
@@ -45,6 +47,8 @@ type Deployment struct {
 	Resized time.Time        `json:"resized,omitzero"`
 	Adopted []guard.Adoption `json:"adopted,omitempty"`
 	Wishes  guard.Wishes     `json:"wishes,omitzero"`
+	// Standing are the targets that are held until they are withdrawn.
+	Standing []in.Target `json:"standing,omitempty"`
 	// Owed is an undo that has yet to take effect.
 	Owed *Owed `json:"owed,omitempty"`
 	// Restorable is the previous deployment's last good size, until this one is resized.

@@ -20,9 +20,10 @@ import (
 
 // The bounds on its size.
 const (
-	actionsKept = 100
-	actionBytes = 8 << 20
-	namesKept   = 30 * 24 * time.Hour
+	actionsKept     = 100
+	adjustmentsKept = 10
+	actionBytes     = 8 << 20
+	namesKept       = 30 * 24 * time.Hour
 )
 
 // The keys of the store. A name follows each prefix, after a number for an action.
@@ -118,7 +119,9 @@ func (j *Journal) load() error {
 			return fmt.Errorf("entry %.60q: %w", key, err)
 		}
 		if action, ok := into.(*Action); ok {
-			j.last = action.Number
+			j.last = max(j.last, action.Number)
+		} else if record, ok := into.(*Record); ok && len(record.Adjustments) > 0 {
+			j.last = max(j.last, record.Adjustments[len(record.Adjustments)-1].Number)
 		}
 	}
 	return nil
@@ -137,6 +140,13 @@ func (j *Journal) Close() (err error) {
 	return err
 }
 
+// Unusable reports whether what was stored could not be read.
+func (j *Journal) Unusable() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.unusable != nil
+}
+
 // Record returns the record of a name, which may be a new one.
 func (j *Journal) Record(name string) *Record {
 	if j.Records[name] == nil {
@@ -149,6 +159,12 @@ func (j *Journal) Record(name string) *Record {
 func (j *Journal) Add(r *Record, a *Action) {
 	j.last++
 	a.Number, r.Actions = j.last, append(r.Actions, a)
+}
+
+// Adjust is Add for a change that restarts nothing. It leaves the record's former list as it was.
+func (j *Journal) Adjust(r *Record, a *Action) {
+	j.last++
+	a.Number, r.Adjustments = j.last, slices.Concat(r.Adjustments[max(0, len(r.Adjustments)-adjustmentsKept+1):], []*Action{a})
 }
 
 // Prune forgets the oldest actions, and the names that have long been gone.

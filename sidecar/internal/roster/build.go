@@ -119,6 +119,16 @@ func (b *builder) cast(ctx context.Context, entry config.Topology, choice Choice
 	if cast.Seat, err = b.seat(ctx, *cmp.Or(choice.Policy, &Selection{Program{Name: entry.Policy}, entry.Options})); err != nil {
 		return cast, err
 	}
+	for _, also := range entry.Also {
+		// One that was made the policy has all knobs.
+		if also.Policy != cast.Name {
+			d, err := b.delegate(ctx, also)
+			if err != nil {
+				return cast, fmt.Errorf("also %s: %w", also.Policy, err)
+			}
+			cast.Also = append(cast.Also, d)
+		}
+	}
 	shadows := choice.Shadows
 	if choice.ShadowsOver == "" {
 		for _, name := range entry.Shadow {
@@ -127,7 +137,7 @@ func (b *builder) cast(ctx context.Context, entry config.Topology, choice Choice
 	}
 	for _, s := range shadows {
 		// A shadow that was promoted is one no longer.
-		if s.Name != cast.Name {
+		if !cast.Decides(s.Name) {
 			seat, err := b.seat(ctx, s)
 			if err != nil {
 				return cast, fmt.Errorf("shadow %s: %w", s.Name, err)
@@ -136,6 +146,18 @@ func (b *builder) cast(ctx context.Context, entry config.Topology, choice Choice
 		}
 	}
 	return cast, nil
+}
+
+func (b *builder) delegate(ctx context.Context, use config.Delegate) (d Delegate, err error) {
+	if d.Seat, err = b.seat(ctx, Selection{Program{Name: use.Policy}, in.Options(use.Options)}); err != nil {
+		return d, err
+	}
+	for _, knob := range use.Knobs {
+		if d.Knobs = append(d.Knobs, in.Knob(knob)); !slices.Contains(d.Runner.Description.Knobs, in.Knob(knob)) {
+			return d, fmt.Errorf("policy %s does not turn the knob %.40q; it turns %v", use.Policy, knob, d.Runner.Description.Knobs)
+		}
+	}
+	return d, nil
 }
 
 func (b *builder) seat(ctx context.Context, s Selection) (seat Seat, err error) {
@@ -197,9 +219,9 @@ func (b *builder) runner(ctx context.Context, program Program) (_ *Runner, err e
 // Checker returns a check for [config.Load], and what stops the policies that it started.
 func (l *Library) Checker(ctx context.Context) (check config.PolicyCheck, stop func()) {
 	b := l.newBuilder(&Lineup{}, Plan{})
-	return func(c *config.Config, policy string, options map[string]any) (faults []config.PolicyFault) {
+	return func(c *config.Config, use config.Delegate) (faults []config.PolicyFault) {
 		b.plan.Config = *c
-		_, err := b.seat(ctx, Selection{Program{Name: policy}, in.Options(options)})
+		_, err := b.delegate(ctx, use)
 		if bad, ok := errors.AsType[OptionsError](err); ok {
 			for _, fault := range bad {
 				faults = append(faults, config.PolicyFault(fault))

@@ -26,14 +26,37 @@ type Seat struct {
 	Complete in.Options
 }
 
+// Delegate is a seat that owns some knobs.
+type Delegate struct {
+	Seat
+	Knobs []in.Knob
+}
+
 // Cast is the policies of one topology.
 type Cast struct {
 	Seat
+	// Also own their knobs, and Seat all others.
+	Also    []Delegate
 	Shadows []Seat
 	// Chosen is set if the policy was chosen through the API.
 	Chosen bool
 	// Err is why a stored choice cannot be honoured. There is then no runner.
 	Err error
+}
+
+// Decides reports whether a policy of that name has a say, and is no mere shadow.
+func (c *Cast) Decides(policy string) bool {
+	return c.Name == policy || slices.ContainsFunc(c.Also, func(d Delegate) bool { return d.Name == policy })
+}
+
+// Owner returns the seat to which a knob belongs, whether or not its policy turns it.
+func (c *Cast) Owner(knob in.Knob) *Seat {
+	for i := range c.Also {
+		if slices.Contains(c.Also[i].Knobs, knob) {
+			return &c.Also[i].Seat
+		}
+	}
+	return &c.Seat
 }
 
 // Lineup is the policies of all topologies, running. It never changes: a swap builds
@@ -60,8 +83,11 @@ func (l *Lineup) For(name string, entry config.Topology) Cast {
 	if cast, ok := l.byTopology[name]; ok {
 		return cast
 	}
-	return l.byEntry[entry.Match]
+	return l.OfEntry(entry)
 }
+
+// OfEntry returns the cast that the configuration names, whatever was chosen since.
+func (l *Lineup) OfEntry(entry config.Topology) Cast { return l.byEntry[entry.Match] }
 
 // Runners returns all of them, in a fixed order.
 func (l *Lineup) Runners() []*Runner {

@@ -51,6 +51,8 @@ func Present(t *in.Topology, target in.Target) (value int, exists bool) {
 		return len(component.Executors), true
 	case target.Knob == in.Restart:
 		return 0, slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.ID == target.Subject && w.Restartable })
+	case target.Knob == in.Placement && t.WorkerOf(target.Subject).Node == target.Node:
+		return 1, true
 	default:
 		return 0, false
 	}
@@ -80,8 +82,13 @@ func Describe(list []in.Target) string {
 	parts := make([]string, len(list))
 	for i, t := range list {
 		parts[i] = fmt.Sprintf("%s from %v to %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To)
-		if t.Knob == in.Restart {
+		switch {
+		case t.Knob == in.Restart:
 			parts[i] = "worker " + t.Subject + " through a restart"
+		case t.Knob == in.Priority:
+			parts[i] = "the priority of " + parts[i]
+		case t.Knob == in.Placement:
+			parts[i] = t.Subject + " to " + cmp.Or(t.Node, "any host")
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -91,6 +98,6 @@ func Describe(list []in.Target) string {
 func Same(a, b []in.Target) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(t in.Target) bool {
 		other, found := Find(b, t)
-		return !found || other.To != t.To
+		return !found || other.To != t.To || other.Node != t.Node || other.Grant != t.Grant
 	})
 }

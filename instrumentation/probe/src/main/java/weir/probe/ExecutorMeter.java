@@ -5,6 +5,7 @@ import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 
 /** The totals of one executor. Methods are for the executor's thread unless they say otherwise. */
@@ -28,6 +29,7 @@ public final class ExecutorMeter {
   private volatile LongSupplier queue = () -> -1;
   private volatile LongSupplier backlog = () -> -1;
   private volatile Positions positions = sink -> {};
+  private final AtomicReference<Timekeeper> keeper = new AtomicReference<>();
 
   private final Progress progress = new Progress();
 
@@ -70,6 +72,29 @@ public final class ExecutorMeter {
     return owner != null;
   }
 
+  /** Returns null for an executor that has never had anything to do with real time. */
+  public Timekeeper timekeeperIfAny() {
+    return keeper.get();
+  }
+
+  Timekeeper timekeeper() {
+    return keeper.updateAndGet(known -> known == null ? new Timekeeper(this) : known);
+  }
+
+  /** Otherwise it has a way of waiting that the probe does not replace. */
+  boolean canBeWoken() {
+    return seesAllWaits;
+  }
+
+  int firstTask() {
+    return tasks.firstKey();
+  }
+
+  long kernelId() {
+    Owner known = owner;
+    return known == null ? -1 : known.kernelId;
+  }
+
   /** Takes the calling thread as the executor's, and starts its clock, unless that is done. */
   public void claim() {
     if (owner == null) {
@@ -101,8 +126,15 @@ public final class ExecutorMeter {
 
   /** Counts a spout's tuple that is now in flight, from any thread. */
   public void rootEmitted(Long root) {
-    roots.add(noteWork());
-    latency.start(root);
+    boolean own = noteWork();
+    roots.add(own);
+    Timekeeper timed = keeper.get();
+    Cadence cadence = own && timed != null ? timed.current() : null;
+    if (cadence != null && cadence.terms().deadline > 0) {
+      latency.start(root, cadence);
+    } else {
+      latency.start(root);
+    }
   }
 
   /** Counts a spout's ack, from any thread. */
@@ -178,6 +210,10 @@ public final class ExecutorMeter {
     executor.ifKnown(12, queue.getAsLong()).ifKnown(13, known.kernelId);
     if (latency != null) {
       latency.report(executor);
+    }
+    Timekeeper timed = keeper.get();
+    if (timed != null) {
+      timed.report(executor);
     }
     return executor;
   }

@@ -22,6 +22,7 @@ final class FileLink implements SidecarLink {
   private final Path folder;
   private Path file;
   private FileChannel channel;
+  private Steering steering;
 
   FileLink(String folder) {
     this.folder = Paths.get(folder);
@@ -36,11 +37,19 @@ final class FileLink implements SidecarLink {
         throw new IOException("the sidecar removed the report");
       }
       write(report.get().bytes());
-      return asksToExit(Paths.get(file + ".commands"));
+      Commands commands = new Commands();
+      read(commands, ".steering");
+      steering = commands.steering();
+      return read(commands, ".commands");
     } catch (IOException failure) {
       close();
       throw failure;
     }
+  }
+
+  @Override
+  public Steering steering() {
+    return steering;
   }
 
   private void create() throws IOException {
@@ -67,13 +76,14 @@ final class FileLink implements SidecarLink {
     }
   }
 
-  private boolean asksToExit(Path commands) throws IOException {
+  private boolean read(Commands into, String suffix) throws IOException {
+    Path commands = Paths.get(file + suffix);
     if (!Files.isRegularFile(commands, NOFOLLOW_LINKS)
         || !Files.getOwner(commands, NOFOLLOW_LINKS).equals(Files.getOwner(folder))) {
       return false;
     }
     try (FileChannel orders = FileChannel.open(commands, NOFOLLOW_LINKS)) {
-      return new Commands().read(orders);
+      return into.read(orders);
     }
   }
 

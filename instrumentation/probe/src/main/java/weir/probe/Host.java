@@ -3,20 +3,22 @@ package weir.probe;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.OperatingSystemMXBean;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.function.LongSupplier;
 
 /** What the JVM and the kernel know of this process. Each figure is -1 where they cannot say. */
-final class Host {
+public final class Host {
   private Host() {}
 
   static long pid() {
     return idBehind("self");
   }
 
-  static long kernelThreadId() {
+  /** Returns the kernel's id of the calling thread. */
+  public static long kernelThreadId() {
     return idBehind("thread-self");
   }
 
@@ -27,6 +29,18 @@ final class Host {
   @SuppressWarnings("deprecation") // Its successor needs Java 19.
   static long threadCpu(Thread thread) {
     return orUnknown(() -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId()));
+  }
+
+  /** To within the kernel's tick, for a thread of this process. It is 0 for one that has ended. */
+  static long kernelThreadCpu(long thread) {
+    try {
+      Path file = Paths.get("/proc", "self", "task", Long.toString(thread), "stat");
+      String stat = new String(Files.readAllBytes(file), StandardCharsets.ISO_8859_1);
+      String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ");
+      return (Long.parseLong(fields[11]) + Long.parseLong(fields[12])) * 10_000_000;
+    } catch (IOException | RuntimeException ended) {
+      return 0;
+    }
   }
 
   static long processCpu() {

@@ -17,11 +17,12 @@ final class LatencyHistogram {
     counts.lazySet(bucket, counts.get(bucket) + weight);
   }
 
-  void report(Message executor) {
+  /** Writes the times to a field, and their counts to the next. */
+  void report(Message message, int field) {
     for (int bucket = 0; bucket < counts.length(); bucket++) {
       long count = counts.get(bucket);
       if (count > 0) {
-        executor.number(15, middleNanos(bucket)).number(16, count);
+        message.number(field, middleNanos(bucket)).number(field + 1, count);
       }
     }
   }

@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -12,7 +13,8 @@ import java.util.concurrent.atomic.AtomicLong;
  * <p>Storm shows a hook the root id at the emit but only the message id at the ack, so the two are
  * joined on the way: when an acker's verdict on a root reaches this worker, the root is set aside,
  * and its clock stops when the spout next hears an ack. The spout takes all waiting acks in one
- * pass, so that is the moment at which it hears this one.
+ * pass, so that is the moment at which it hears this one. A tuple with a deadline is timed from its
+ * release until the verdict, as its spout may be holding the next.
  */
 public final class LatencyTimer {
   /** Above this many tuples between two calls of tidy, a random share of them is timed. */
@@ -40,6 +42,16 @@ public final class LatencyTimer {
     }
   }
 
+  /** Times each tuple of a release that has a deadline. */
+  void start(Long root, Cadence cadence) {
+    if (inFlight.size() < MAX_IN_FLIGHT) {
+      cadence.awaitAck();
+      Start start = new Start(cadence.release(), 1);
+      start.promise = new Promise(cadence, start.nanos + cadence.terms().deadline);
+      inFlight.put(root, start);
+    }
+  }
+
   /** Tells whether a verdict could be of interest. */
   public boolean isTiming() {
     return !inFlight.isEmpty();
@@ -48,6 +60,10 @@ public final class LatencyTimer {
   /** Notes, on any thread, that a tuple's tree is complete or has failed. */
   public void verdict(Long root, boolean acked) {
     Start start = inFlight.remove(root);
+    if (start != null && start.promise != null) {
+      start.promise.ended = System.nanoTime();
+      start.promise.check(start.promise.ended, !acked);
+    }
     if (start != null && acked) {
       completed.add(start);
     }
@@ -55,7 +71,8 @@ public final class LatencyTimer {
 
   void ackHeard() {
     for (Start start = completed.poll(); start != null; start = completed.poll()) {
-      histogram.record(System.nanoTime() - start.nanos, start.weight);
+      long ended = start.promise == null ? System.nanoTime() : start.promise.ended;
+      histogram.record(ended - start.nanos, start.weight);
     }
   }
 
@@ -65,18 +82,43 @@ public final class LatencyTimer {
     weight.set(Math.max(1, Long.highestOneBit(excess)));
     rootsAtLastTidy = roots;
     long now = System.nanoTime();
+    for (Start start : inFlight.values()) {
+      if (start.promise != null) {
+        start.promise.check(now, false);
+      }
+    }
     inFlight.values().removeIf(start -> now - start.nanos > giveUpNanos);
     // Verdicts on tuples that had already timed out are followed by no ack.
     completed.removeIf(start -> now - start.nanos > giveUpNanos);
   }
 
   void report(Message executor) {
-    histogram.report(executor);
+    histogram.report(executor, 15);
+  }
+
+  /** A deadline, which is missed at most once. */
+  private static final class Promise {
+    final Cadence cadence;
+    final long deadline;
+    final AtomicBoolean broken = new AtomicBoolean();
+    volatile long ended;
+
+    Promise(Cadence cadence, long deadline) {
+      this.cadence = cadence;
+      this.deadline = deadline;
+    }
+
+    void check(long now, boolean failed) {
+      if ((failed || now - deadline > 0) && broken.compareAndSet(false, true)) {
+        cadence.missed(now - deadline);
+      }
+    }
   }
 
   private static final class Start {
     final long nanos;
     final long weight;
+    Promise promise;
 
     Start(long nanos, long weight) {
       this.nanos = nanos;

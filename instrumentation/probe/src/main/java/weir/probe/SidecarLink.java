@@ -24,4 +24,7 @@ interface SidecarLink extends Closeable {
    * exit.
    */
   boolean offer(Supplier<Message> report) throws IOException;
+
+  /** Returns the latest steering that an offer found, or null. */
+  Steering steering();
 }

@@ -44,6 +44,11 @@ final class SocketLink implements SidecarLink {
     }
   }
 
+  @Override
+  public Steering steering() {
+    return commands == null ? null : commands.steering();
+  }
+
   private void connect() throws IOException {
     try {
       ProtocolFamily unix = StandardProtocolFamily.valueOf("UNIX");

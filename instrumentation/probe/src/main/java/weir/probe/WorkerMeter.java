@@ -1,6 +1,8 @@
 package weir.probe;
 
 import java.io.IOException;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.LongAdder;
@@ -18,6 +20,8 @@ public final class WorkerMeter {
   private final LongAdder deserializing = new LongAdder();
   private volatile boolean seesNetwork;
   private volatile Runnable exit;
+  private volatile Waking waking;
+  private volatile Collection<Long> helpers = Collections.emptyList();
   private Thread reporter;
 
   /** Creates the meter of a topology's worker on a port. */
@@ -46,6 +50,11 @@ public final class WorkerMeter {
     exit = how;
   }
 
+  /** Lets executors be woken, in this way. */
+  public void wakeBy(Waking how) {
+    waking = how;
+  }
+
   /** Starts reporting to the sidecar's socket, unless that was done. Changes go to the log. */
   public synchronized void start(String socket, Consumer<String> log) {
     if (reporter == null) {
@@ -65,6 +74,7 @@ public final class WorkerMeter {
   private void reportUntilStopped(String socket, Consumer<String> log) {
     try (SidecarLink link = SidecarLink.to(socket)) {
       String logged = "";
+      Helm helm = new Helm(executors, threads -> Demotion.of(threads, log));
       while (true) {
         // Also while no sidecar listens, or every tuple would be timed and lost ones pile up.
         executors.forEach(ExecutorMeter::tidy);
@@ -77,6 +87,8 @@ public final class WorkerMeter {
         } catch (IOException failure) {
           state = "no sidecar at " + socket + "; will keep trying";
         }
+        helm.turn(link.steering(), waking, System.nanoTime());
+        helpers = helm.helpers();
         if (!state.equals(logged)) {
           log.accept(state);
           logged = state;
@@ -87,6 +99,8 @@ public final class WorkerMeter {
       Thread.currentThread().interrupt();
     } catch (ReflectiveOperationException | IOException | RuntimeException | LinkageError failure) {
       log.accept("off: " + failure);
+    } finally {
+      executors.forEach(executor -> executor.timekeeper().lapse());
     }
   }
 
@@ -96,6 +110,7 @@ public final class WorkerMeter {
     report.number(5, Runtime.getRuntime().availableProcessors());
     report.ifKnown(7, seesNetwork ? deserializing.sum() : -1);
     report.ifKnown(9, exit == null ? -1 : 1);
+    helpers.forEach(thread -> report.number(10, thread));
     executors.forEach(executor -> report.child(8, executor.report()));
     return report;
   }

@@ -15,6 +15,7 @@ import org.apache.storm.utils.ObjectReader;
 import org.slf4j.LoggerFactory;
 import weir.probe.Counter;
 import weir.probe.ExecutorMeter;
+import weir.probe.Timekeeper;
 
 /** Counts one task's tuples. An exception here would kill the worker, so none gets out. */
 public final class CountingHook extends BaseTaskHook {
@@ -79,10 +80,15 @@ public final class CountingHook extends BaseTaskHook {
       if (isOn()) {
         meter.claim();
         String source = info.tuple.getSourceComponent();
-        if (Constants.SYSTEM_COMPONENT_ID.equals(source)) {
-          meter.worked();
-        } else {
+        boolean isInput = !Constants.SYSTEM_COMPONENT_ID.equals(source);
+        if (isInput) {
           meter.executed(input, source, info.tuple.getSourceStreamId());
+        } else {
+          meter.worked();
+        }
+        Timekeeper keeper = meter.timekeeperIfAny();
+        if (keeper != null) {
+          keeper.executed(isInput);
         }
       }
     } catch (RuntimeException | LinkageError failure) {
@@ -101,6 +107,10 @@ public final class CountingHook extends BaseTaskHook {
         meter.claim();
       }
       meter.emitted(info.stream);
+      Timekeeper keeper = isSpout ? meter.timekeeperIfAny() : null;
+      if (keeper != null && !info.stream.startsWith("__") && ExecutorMeter.current() == meter) {
+        keeper.emitting(info.stream);
+      }
       if (isSpout && Acker.ACKER_INIT_STREAM_ID.equals(info.stream)) {
         meter.rootEmitted((Long) info.values.get(0));
       } else if (isAcker && info.stream.startsWith("__ack_")) {

@@ -19,6 +19,8 @@ import weir.probe.LatencyTimer;
  * Storm looks for the sizes of received messages in its callback.
  */
 final class TimedReceiver implements IConnectionCallback, IMetric {
+  final Wakeups wakeups;
+
   private final WorkerProbe worker;
   private final IConnectionCallback delegate;
   private final ThreadLocal<KryoTupleDeserializer> deserializer;
@@ -27,7 +29,9 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     this.worker = worker;
     this.delegate = delegate;
     deserializer = ThreadLocal.withInitial(() -> deserializerOfVerdicts(conf, worker.context));
+    wakeups = new Wakeups(delegate);
     worker.meter.seesNetwork();
+    worker.meter.wakeBy(wakeups);
   }
 
   /** A hook's context holds the topology as submitted, which lacks the ackers' streams. */
@@ -53,6 +57,7 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     long start = System.nanoTime();
     delegate.recv(batch);
     worker.meter.deserialized(System.nanoTime() - start);
+    wakeups.received();
   }
 
   private void spotVerdicts(List<TaskMessage> batch) {

@@ -35,7 +35,9 @@ public final class TimedTransport implements IContext {
   public IConnection bind(
       String stormId, int port, IConnectionCallback callback, Supplier<Object> greeting) {
     TimedReceiver receiver = new TimedReceiver(conf, WorkerProbe.of(stormId, port), callback);
-    return delegate.bind(stormId, port, receiver, greeting);
+    IConnection server = delegate.bind(stormId, port, receiver, greeting);
+    receiver.wakeups.runOn(server, delegate);
+    return server;
   }
 
   @Override

@@ -6,13 +6,18 @@ import org.apache.storm.policy.IWaitStrategy;
 import org.apache.storm.policy.WaitStrategyProgressive;
 import org.apache.storm.utils.ReflectionUtils;
 import weir.probe.ExecutorMeter;
+import weir.probe.Timekeeper;
 import weir.probe.Wait;
 
-/** Times an executor's waiting, and leaves the waiting itself to the strategy that was set. */
+/**
+ * Times an executor's waiting, and leaves the waiting itself to the strategy that was set, unless
+ * the executor is to be woken.
+ */
 public final class TimedWait implements IWaitStrategy {
   private IWaitStrategy delegate;
   private ExecutorProbe executor;
   private Wait wait;
+  private boolean isSpout;
   private long pendingPerTask;
 
   @Override
@@ -31,7 +36,8 @@ public final class TimedWait implements IWaitStrategy {
     wait = Wait.INPUT;
     executor = ExecutorProbe.forInputStrategy();
     Object maxPending = conf.get(Config.TOPOLOGY_MAX_SPOUT_PENDING);
-    if (situation == WaitSituation.SPOUT_WAIT && maxPending instanceof Number) {
+    isSpout = situation == WaitSituation.SPOUT_WAIT;
+    if (isSpout && maxPending instanceof Number) {
       pendingPerTask = ((Number) maxPending).longValue();
     }
   }
@@ -41,19 +47,43 @@ public final class TimedWait implements IWaitStrategy {
     // A shared strategy runs on any thread: on an executor's when that flushes a batch.
     ExecutorMeter meter = executor == null ? ExecutorMeter.current() : executor.meter;
     if (meter == null) {
-      return delegate.idle(idleCounter);
+      return WokenTransfer.isItsThread() ? nap(idleCounter) : delegate.idle(idleCounter);
     }
     meter.claim();
     // Storm makes the same call for a spout with nothing to emit and one that may not emit.
     boolean atLimit =
         pendingPerTask > 0 && meter.inFlight() >= pendingPerTask * executor.tasks.size();
     Wait kind = atLimit ? Wait.PENDING_LIMIT : wait;
+    Timekeeper keeper = meter.timekeeperIfAny();
+    // A shared strategy may be called in the middle of a tuple.
+    boolean betweenTuples = keeper != null && executor != null;
+    if (betweenTuples) {
+      keeper.waiting();
+    }
     meter.beginWait(kind);
     try {
-      return delegate.idle(idleCounter);
+      return keeper != null && keeper.isWoken()
+          ? awaitWaking(keeper, idleCounter)
+          : delegate.idle(idleCounter);
     } finally {
       meter.endWait(kind);
+      if (betweenTuples) {
+        keeper.woke();
+      }
     }
+  }
+
+  private int awaitWaking(Timekeeper keeper, int idleCounter) throws InterruptedException {
+    if (wait == Wait.BACKPRESSURE) {
+      return nap(idleCounter);
+    }
+    keeper.await(isSpout);
+    return Math.max(1, idleCounter);
+  }
+
+  private static int nap(int idleCounter) throws InterruptedException {
+    Timekeeper.nap();
+    return Math.max(1, idleCounter);
   }
 
   static String keyFor(WaitSituation situation) {

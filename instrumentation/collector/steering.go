@@ -1,0 +1,134 @@
+package collector
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
+)
+
+const (
+	maxCommand = 64 << 10
+	maxHelpers = 256
+)
+
+// Neighbour is a worker on this host that has just reported.
+type Neighbour struct {
+	Slot
+	Owner
+	PID int
+	// Folder is the kernel's description of the process. It is open until the call returns.
+	Folder  *os.Root
+	Threads []Thread
+	// Helpers are the threads that carry its tuples to and from other workers. None of them polls.
+	Helpers []int
+}
+
+// Thread is an executor that runs.
+type Thread struct {
+	FirstTask, ID int
+	// Woken is set if it never polls, and Granted until it is told that it has no grant.
+	Woken, Granted bool
+}
+
+// Steering is the answer to a Neighbour.
+type Steering struct {
+	// Grants are by first task. Such an executor parks until it is woken.
+	Grants  map[int]Grant
+	Profile bool
+	// InForce, by first task, and Helpers travel on with the report.
+	InForce map[int]in.Scheduling
+	Helpers in.Scheduling
+}
+
+// Grant is what an executor must know of its own.
+type Grant struct {
+	// Share is of one core.
+	Share float64
+	// Timing, unless nil, is for the probe to keep.
+	Timing *in.Timing
+}
+
+// steer has the engine answer a report, and tells the probe if that has anything to hear.
+func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
+	n := Neighbour{Slot: process.slot, Owner: f.owner, PID: process.pid, Folder: process.folder}
+	for _, id := range report.HelperThreads {
+		n.Helpers = append(n.Helpers, int(id))
+	}
+	steered := false
+	for _, e := range report.Executors {
+		r := e.GetRealtime()
+		if steered = steered || r.GetGranted() || r.GetProfiling(); e.ThreadId != nil {
+			n.Threads = append(n.Threads, Thread{int(e.FirstTask), int(*e.ThreadId), r.GetWoken(), r.GetGranted()})
+		}
+	}
+	var s *Steering
+	if c.options.Steer != nil {
+		s = c.options.Steer(n)
+	}
+	known := s != nil
+	if !known {
+		s = &Steering{}
+	}
+	// What a probe says of these is never believed.
+	report.HelpersInForce = encodeScheduling(s.Helpers)
+	for _, e := range report.Executors {
+		if inForce := encodeScheduling(s.InForce[int(e.FirstTask)]); e.Realtime != nil {
+			e.Realtime.InForce = inForce
+		} else if inForce != nil {
+			e.Realtime = &probewire.Realtime{InForce: inForce}
+		}
+	}
+	if known && (steered || s.Profile || len(s.Grants) > 0) {
+		f.tell(s)
+	}
+}
+
+// farewell ends the terms at once. The probe goes on parking, since priorities may outlast this moment.
+func (f *feed) farewell() {
+	if f.told != nil {
+		s := &Steering{Grants: map[int]Grant{}}
+		for task, g := range f.told.Grants {
+			s.Grants[task] = Grant{Share: g.Share}
+		}
+		f.tell(s)
+	}
+}
+
+// tell may fail unnoticed, as the next report is answered anew.
+func (f *feed) tell(s *Steering) {
+	f.told = s
+	steering := &probewire.Steering{Serial: time.Now().UnixNano(), Profile: s.Profile}
+	for task, g := range s.Grants {
+		grant := &probewire.Grant{FirstTask: int32(task), Share: int64(g.Share * 1e6)}
+		if t := g.Timing; t != nil {
+			grant.Terms = &probewire.Terms{Periodic: t.Release == in.Periodic, Period: int64(t.Gap()), Jitter: int64(t.Jitter), Cost: int64(t.Cost), Deadline: int64(t.Deadline)}
+		}
+		steering.Grants = append(steering.Grants, grant)
+	}
+	if command, err := proto.Marshal(&probewire.Command{Steering: steering}); err == nil && len(command) <= maxCommand {
+		_ = f.steering(command)
+	}
+}
+
+func encodeScheduling(s in.Scheduling) *probewire.Scheduling {
+	if s == (in.Scheduling{}) {
+		return nil
+	}
+	out := &probewire.Scheduling{SchedulingClass: string(s.Class), Priority: int32(s.Priority), Cause: strings.ToValidUTF8(s.Cause, "")}
+	if cpu, pinned := s.CPU.Get(); pinned {
+		out.Cpu = new(int64(cpu))
+	}
+	return out
+}
+
+func decodeScheduling(s *probewire.Scheduling) in.Scheduling {
+	if s == nil {
+		return in.Scheduling{}
+	}
+	return in.Scheduling{Class: in.SchedulingClass(s.SchedulingClass), Priority: int(s.Priority), CPU: optional[int](s.Cpu), Cause: s.Cause}
+}

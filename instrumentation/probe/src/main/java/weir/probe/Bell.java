@@ -1,0 +1,41 @@
+package weir.probe;
+
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/**
+ * Wakes the one thread that reads a queue. No wake-up is lost: the reader says that it will sleep
+ * and then looks, and a writer adds and then rings.
+ */
+public final class Bell {
+  private final AtomicReference<Thread> sleeper = new AtomicReference<>();
+  private final BooleanSupplier hasInput;
+
+  /** Only the reader's thread asks whether there is input. */
+  public Bell(BooleanSupplier hasInput) {
+    this.hasInput = hasInput;
+  }
+
+  /** Call this, on any thread, once input can be seen. */
+  public void ring() {
+    // A plain read could overtake the write to the queue.
+    LockSupport.unpark(sleeper.getAndSet(null));
+  }
+
+  /** Parks until there is input, for at most so long. It may return early. */
+  public void await(long nanos) throws InterruptedException {
+    sleeper.set(Thread.currentThread());
+    if (!hasInput()) {
+      LockSupport.parkNanos(nanos);
+    }
+    sleeper.lazySet(null);
+    if (Thread.interrupted()) {
+      throw new InterruptedException();
+    }
+  }
+
+  boolean hasInput() {
+    return hasInput.getAsBoolean();
+  }
+}

@@ -1,0 +1,31 @@
+package weir.probe;
+
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+
+/** What the sidecar wants of a worker's executors, which it names by their first tasks. */
+final class Steering {
+  final long serial;
+  final boolean profile;
+  final Map<Integer, Double> shares = new HashMap<>();
+  final Map<Integer, Terms> terms = new HashMap<>();
+
+  Steering(long serial, boolean profile) {
+    this.serial = serial;
+    this.profile = profile;
+  }
+
+  static Steering of(Fields message) throws IOException {
+    Steering steering = new Steering(message.number(1), message.number(2) != 0);
+    for (Fields grant : message.children(3)) {
+      int task = (int) grant.number(1);
+      steering.shares.put(task, grant.number(2) / 1e6);
+      for (Fields t : grant.children(3)) {
+        steering.terms.put(
+            task, new Terms(t.number(1) != 0, t.number(2), t.number(3), t.number(4), t.number(5)));
+      }
+    }
+    return steering;
+  }
+}

@@ -1,0 +1,58 @@
+package weir.storm;
+
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Reaches what Storm has no call for. Whoever uses it must be able to do without. */
+final class Internals {
+  private Internals() {}
+
+  static <T> T get(Object owner, String name, Class<T> type) throws ReflectiveOperationException {
+    return type.cast(field(owner, name).get(owner));
+  }
+
+  /** Finds a value by its type, as that of a lambda has no name to go by. */
+  static <T> T find(Object owner, Class<T> type) throws ReflectiveOperationException {
+    for (Field field : fieldsOf(owner.getClass())) {
+      if (type.isAssignableFrom(field.getType())) {
+        return type.cast(field.get(owner));
+      }
+    }
+    throw new NoSuchFieldException(owner.getClass().getName() + " holds no " + type.getName());
+  }
+
+  static void set(Object owner, String name, Object value) throws ReflectiveOperationException {
+    field(owner, name).set(owner, value);
+  }
+
+  /** Has one object share all that another holds. */
+  static void copy(Object from, Object to) throws ReflectiveOperationException {
+    for (Field field : fieldsOf(from.getClass())) {
+      field.set(to, field.get(from));
+    }
+  }
+
+  private static Field field(Object owner, String name) throws NoSuchFieldException {
+    for (Field field : fieldsOf(owner.getClass())) {
+      if (field.getName().equals(name)) {
+        return field;
+      }
+    }
+    throw new NoSuchFieldException(owner.getClass().getName() + "." + name);
+  }
+
+  private static List<Field> fieldsOf(Class<?> type) {
+    List<Field> fields = new ArrayList<>();
+    for (Class<?> level = type; level != Object.class; level = level.getSuperclass()) {
+      for (Field field : level.getDeclaredFields()) {
+        if (!Modifier.isStatic(field.getModifiers())) {
+          field.setAccessible(true);
+          fields.add(field);
+        }
+      }
+    }
+    return fields;
+  }
+}

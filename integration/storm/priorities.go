@@ -1,0 +1,121 @@
+package storm
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/scheduler/threads"
+)
+
+const (
+	submitterPatience, submitterRetry = 2 * time.Second, 30 * time.Second
+
+	notWoken = "its probe has not confirmed that it waits without polling"
+)
+
+// helperGrant is what a worker's transfer and network threads may take together.
+var helperGrant = in.Grant{Cost: 3 * time.Millisecond, Period: 10 * time.Millisecond}
+
+// priorities answers each report of a worker on this host with what is held for it.
+type priorities struct {
+	engine *Engine
+	warden threads.Warden
+	// held is by topology, and nil until it is known.
+	held atomic.Pointer[map[string]engine.Holding]
+	// submitters holds a submitter by the topology's ID.
+	submitters sync.Map
+}
+
+type submitter struct {
+	user  string
+	asked time.Time
+}
+
+func (p *priorities) hold(all []engine.Holding) {
+	held := make(map[string]engine.Holding, len(all))
+	for _, h := range all {
+		held[h.Topology] = h
+	}
+	p.held.Store(&held)
+	p.submitters.Range(func(id, _ any) bool {
+		if _, needed := held[id.(string)]; !needed {
+			p.submitters.Delete(id)
+		}
+		return true
+	})
+}
+
+func (p *priorities) steer(worker collector.Neighbour) *collector.Steering {
+	all := p.held.Load()
+	if all == nil {
+		return nil
+	}
+	holding, held := (*all)[worker.Topology]
+	if held && !p.mayRun(worker) {
+		holding = engine.Holding{}
+	}
+	s := &collector.Steering{Profile: holding.Profile}
+	process := threads.Process{PID: worker.PID, Folder: worker.Folder}
+	helpers, touched := threads.Want{Threads: worker.Helpers, Grant: helperGrant}, false
+	for _, thread := range worker.Threads {
+		target, timing := grantOf(holding, thread.FirstTask)
+		if target.To == 0 && !thread.Granted {
+			continue
+		} else if !touched {
+			touched, s.Grants, s.InForce = true, map[int]collector.Grant{}, map[int]in.Scheduling{}
+		}
+		want := threads.Want{Threads: []int{thread.ID}, Grant: target.Grant}
+		// With a priority, a thread that polls would shut its peers out.
+		confirmed := thread.Woken && thread.Granted
+		if confirmed {
+			want.Priority = int(target.To)
+		}
+		inForce := p.warden.Hold(process, want)
+		if !confirmed && target.To > 0 {
+			inForce.Cause = notWoken
+		}
+		// The probe goes back to polling only once the priority is seen to be gone.
+		if target.To > 0 || inForce.Class == in.FIFO || inForce.Class == in.Deadline {
+			s.Grants[thread.FirstTask] = collector.Grant{Share: target.Grant.Share(), Timing: timing}
+		}
+		s.InForce[thread.FirstTask], helpers.Priority = inForce, max(helpers.Priority, want.Priority)
+	}
+	if touched {
+		s.Helpers = p.warden.Hold(process, helpers)
+	}
+	return s
+}
+
+func grantOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {
+	for _, t := range h.Targets {
+		if component, task, _ := in.SplitExecutorName(t.Subject); t.Knob == in.Priority && task == firstTask {
+			if timing, declared := h.Timing[component]; declared {
+				return t, &timing
+			}
+			return t, nil
+		}
+	}
+	return in.Target{}, nil
+}
+
+// mayRun keeps priorities from a stranger whose process only looks like the topology's worker.
+func (p *priorities) mayRun(worker collector.Neighbour) bool {
+	if isWorkerUser(worker.Owner, p.engine.workerUsers) {
+		return true
+	}
+	entry, _ := p.submitters.Load(worker.Topology)
+	known, _ := entry.(submitter)
+	if known.user == "" && time.Since(known.asked) > submitterRetry {
+		ctx, cancel := context.WithTimeout(context.Background(), submitterPatience)
+		defer cancel()
+		conf, _ := p.engine.nimbus.TopologySettings(ctx, worker.Topology)
+		known = submitter{settings(conf).text(submitterKey), time.Now()}
+		p.submitters.Store(worker.Topology, known)
+	}
+	return known.user == worker.User
+}

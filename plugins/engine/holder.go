@@ -1,0 +1,23 @@
+package engine
+
+import "github.com/weir-sidecar/weir/instrumentation"
+
+// Holder is an engine with knobs that stay as they are only while someone holds them, such as
+// priorities. It restores them after a restart or drift, and lets go when its Run ends.
+type Holder interface {
+	// Hold replaces all that is held, and does not wait for the effect. Until its first call,
+	// the engine must leave alone what it finds. It may be called from any goroutine.
+	Hold(all []Holding)
+}
+
+// Holding is what is held for one topology. Sidecars send it to each other as JSON.
+type Holding struct {
+	// Topology is the topology's ID.
+	Topology string                   `json:"topology"`
+	Name     string                   `json:"name"`
+	Targets  []instrumentation.Target `json:"targets,omitempty"`
+	// Timing is by component. It is kept by the executors that have a priority.
+	Timing map[string]instrumentation.Timing `json:"timing,omitempty"`
+	// Profile asks for the cost of each tuple.
+	Profile bool `json:"profile,omitempty"`
+}

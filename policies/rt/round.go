@@ -1,0 +1,157 @@
+package rt
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/rtstorm"
+	"github.com/weir-sidecar/weir/scheduler"
+)
+
+// round is one cycle's admission of all topologies, from scratch.
+type round struct {
+	hosts map[string]in.Node
+	waits *clocks
+	// jobs are by importance, and held are the answers for all other topologies.
+	jobs    []*job
+	held    []plugins.Proposal
+	cluster *scheduler.Cluster
+}
+
+func newRound(snapshot in.Snapshot, waits *clocks) *round {
+	r := &round{hosts: map[string]in.Node{}, waits: waits}
+	for _, node := range snapshot.Nodes {
+		r.hosts[node.ID] = node
+	}
+	// What it holds is not known, and could be given away.
+	blind := slices.ContainsFunc(snapshot.Topologies, func(t in.Topology) bool {
+		return t.Phase == in.Unreadable && len(standing(&t, in.Priority)) > 0
+	})
+	spared := 0
+	for _, t := range snapshot.Topologies {
+		if blind {
+			r.held = append(r.held, plugins.Hold(t.ID, plugins.NoData, "An admitted topology cannot be read, so all priorities stay as they are."))
+		} else if j := r.take(t); j != nil {
+			r.jobs, spared = append(r.jobs, j), max(spared, j.spareCores)
+		}
+	}
+	slices.SortFunc(r.jobs, byImportance)
+	r.cluster = scheduler.NewCluster(r.nodes(), spared)
+	return r
+}
+
+// take returns nil for a topology that can be given nothing.
+func (r *round) take(t in.Topology) *job {
+	j := &job{options: readOptions(t.Options), granted: standing(&t, in.Priority), placed: standing(&t, in.Placement)}
+	j.Topology = withAbsentees(t, j.granted)
+	var err error
+	j.streams, err = rtstorm.FromTopology(j.Topology, j.ackCost)
+	var p plugins.Proposal
+	switch {
+	case t.Phase == in.Unreadable || t.Unscheduled && len(j.granted) == 0:
+		r.held = append(r.held, plugins.Hold(t.ID, plugins.NoData, "Not all of its executors have a place yet."))
+		return nil
+	case err != nil:
+		p = plugins.Hold(t.ID, reasonRefused, "It gets no priority: %v.", err)
+	case len(j.streams) == 0:
+		p = plugins.Hold(t.ID, reasonUndeclared, `No component declares a cost, in its code or under "realtime" in the configuration. "weir rt profile" measures costs.`)
+	case !slices.Contains(t.Knobs, in.Priority):
+		p = plugins.Hold(t.ID, plugins.NoData, "It offers this policy no priorities, which take the probe in its workers.")
+	case t.Limits.Priority == 0:
+		p = plugins.Hold(t.ID, reasonNotGranted, "The operator's configuration grants it no real-time priority (limits.priority).")
+	default:
+		j.followFrequency()
+		j.locate(r.hosts, r.waits)
+		return j
+	}
+	p.Targets = slices.Concat(changes(j.granted, nil), changes(j.placed, nil))
+	r.held = append(r.held, p)
+	return nil
+}
+
+// nodes includes those that are lost, so that what waits for one keeps its other cores.
+func (r *round) nodes() (nodes []scheduler.Node) {
+	all, granted, fewest := maps.Clone(r.hosts), map[string]int{}, 0
+	for _, j := range r.jobs {
+		for _, seat := range j.present {
+			all[seat.Node], granted[seat.Node] = r.hosts[seat.Node], max(granted[seat.Node], seat.Core+1)
+		}
+	}
+	for _, host := range r.hosts {
+		if cores := int(host.Cores.Or(0)); cores > 0 {
+			fewest = min(cmp.Or(fewest, cores), cores)
+		}
+	}
+	const mostCores = 4096
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		// Only a worker can tell a host's cores.
+		cores := int(all[name].Cores.Or(float64(max(fewest, granted[name]))))
+		nodes = append(nodes, scheduler.Node{Name: name, Machine: all[name].Machine, Cores: min(max(cores, 1), mostCores), Labels: all[name].Labels})
+	}
+	return nodes
+}
+
+func (r *round) admit() {
+	queue := slices.Clone(r.jobs)
+	claim := func(j *job) tenure {
+		if j.Limits.AdviseOnly {
+			return newcomer + 1
+		}
+		return j.tenure
+	}
+	slices.SortStableFunc(queue, func(a, b *job) int { return int(claim(a) - claim(b)) })
+	for _, j := range queue {
+		request := j.asItIs()
+		if j.mustLeave() {
+			// The workers that are left go on running.
+			request = j.anywhere(r.hosts)
+			request.Stay = slices.DeleteFunc(j.presentNodes(), func(node string) bool { return slices.Contains(j.lost, node) })
+			request.Nodes = append(request.Nodes, request.Stay...)
+		}
+		j.fault = r.cluster.Admit(request)
+		if j.fault != nil && j.tenure == displaced && (!j.mayMove() || r.cluster.Clone().Admit(j.anywhere(r.hosts)) != nil) {
+			r.shed(j, request)
+		}
+	}
+}
+
+// shed makes room at the expense of less important jobs, the least first, and keeps all that it can.
+func (r *round) shed(j *job, request scheduler.Request) {
+	trial, lesser := r.cluster.Clone(), r.jobs[slices.Index(r.jobs, j)+1:]
+	var evicted []*job
+	for _, victim := range slices.Backward(lesser) {
+		if trial.Outcomes(victim.Name) == nil {
+			continue
+		}
+		trial.Remove(victim.Name)
+		if evicted = append(evicted, victim); trial.Admit(request) != nil {
+			continue
+		}
+		for _, other := range slices.Backward(evicted) {
+			if other.fault = trial.Admit(other.asItIs()); other.fault != nil {
+				other.shedFor = j.Name
+			}
+		}
+		r.cluster, j.fault = trial, nil
+		return
+	}
+}
+
+// changes returns the targets that lead from what stands to what is wanted.
+func changes(stands map[string]in.Target, wanted []in.Target) (list []in.Target) {
+	unwanted := maps.Clone(stands)
+	for _, target := range wanted {
+		old := stands[target.Subject]
+		delete(unwanted, target.Subject)
+		if target.From, old.From = old.To, old.To; target != old {
+			list = append(list, target)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unwanted)) {
+		list = append(list, in.Target{Knob: unwanted[name].Knob, Subject: name, From: unwanted[name].To})
+	}
+	return list
+}

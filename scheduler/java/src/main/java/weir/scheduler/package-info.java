@@ -1,0 +1,2 @@
+/** The scheduler for Nimbus. Operators name its class in storm.yaml, so that never changes. */
+package weir.scheduler;

@@ -1,0 +1,247 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weir-sidecar/weir/rtstorm"
+)
+
+// Packing is hard in general, so a search gives up after so many trials beyond its first dead end.
+const retrialsOnOneNode, retrials, retrialsForAll = 50, 500, 50_000
+
+// Admit places a request, in place of any of its name, if all of its deadlines hold and all those
+// that held before. It takes the fewest nodes that it can. Otherwise it says why not.
+func (c *Cluster) Admit(r Request) *Fault {
+	p := c.enter(r)
+	slots, all, widest := slices.Concat(p.slots...), p.candidates, p.most
+	if r.Spread.Min <= 1 {
+		// Each node gets a search of its own, or the first would use up the trials.
+		for _, node := range c.nodesFor(slots[0]) {
+			if p.candidates = []*Node{node}; c.search(slots, retrialsOnOneNode) == nil {
+				return nil
+			}
+			p.candidates = all
+		}
+	}
+	if fault := c.search(slots, retrials); fault != nil {
+		delete(c.placed, r.Name)
+		return fault
+	}
+	used, least := len(p.nodesUsed()), max(r.Spread.Min, 2)
+	if used <= least {
+		return nil
+	}
+	for _, s := range slots {
+		c.lift(s)
+	}
+	for p.most = least; p.most < used; p.most++ {
+		if c.search(slots, retrials) == nil {
+			return nil
+		}
+	}
+	p.most = widest
+	return c.search(slots, retrials)
+}
+
+func (c *Cluster) enter(r Request) *placement {
+	c.Remove(r.Name)
+	p := newPlacement(r)
+	for i := range c.nodes {
+		if node := &c.nodes[i]; (r.Nodes == nil || slices.Contains(r.Nodes, node.Name)) && !c.hasOtherClass(node, p) {
+			p.candidates = append(p.candidates, node)
+		}
+	}
+	p.most, c.placed[r.Name] = cmp.Or(r.Spread.Max, len(c.nodes)), p
+	return p
+}
+
+// search seats each slot on the first core that passes the analysis, and goes back on a dead end.
+// It returns the fault at which it got the furthest.
+func (c *Cluster) search(slots []*slot, retrials int) (furthest *Fault) {
+	slots = slices.Clone(slots)
+	// The hardest come first: the pinned, and then the largest.
+	slices.SortStableFunc(slots, func(a, b *slot) int {
+		return cmp.Or(min(len(b.Node), 1)-min(len(a.Node), 1), min(len(b.Label), 1)-min(len(a.Label), 1), cmp.Compare(b.share(), a.share()))
+	})
+	reached := -1
+	var seat func(n int) bool
+	seat = func(n int) bool {
+		if n == len(slots) {
+			return true
+		}
+		s := slots[n]
+		var first *Fault
+		for _, node := range c.nodesFor(s) {
+			for _, core := range c.coresFor(s, node) {
+				if furthest != nil {
+					if retrials--; retrials < 0 {
+						return false
+					}
+				}
+				c.put(s, node, core)
+				fault := c.faultBeside(s)
+				if first = cmp.Or(first, fault); fault == nil && seat(n+1) {
+					return true
+				}
+				c.lift(s)
+			}
+		}
+		if n > reached {
+			reached, furthest = n, cmp.Or(first, s.homeless())
+		}
+		return false
+	}
+	if seat(0) {
+		return nil
+	}
+	return furthest
+}
+
+func (s *slot) share() float64 { return rtstorm.Utilization([]rtstorm.Task{s.Task(0)}) }
+
+// nodesFor returns the nodes that a stage may take, the best first. Of empty ones that are alike, one will do.
+func (c *Cluster) nodesFor(s *slot) []*Node {
+	p := s.owner
+	used, present := p.nodesUsed(), p.Seats[s.Name].Node
+	stays, spreads := slices.Contains(p.Stay, present), len(used) < p.Spread.Min
+	named, emptyKinds := p.nodesNamed(), map[string]bool{}
+	var ranked [4][]*Node
+	for _, node := range p.candidates {
+		if !node.Matches(s.Stage) || stays && node.Name != present || !used[node.Name] && len(used) >= p.most {
+			continue
+		}
+		if !named[node.Name] && c.isEmpty(node) {
+			if emptyKinds[node.kind] {
+				continue
+			}
+			emptyKinds[node.kind] = true
+		}
+		rank := 0
+		if used[node.Name] == spreads {
+			rank += 2
+		}
+		if node.Name != present {
+			rank++
+		}
+		ranked[rank] = append(ranked[rank], node)
+	}
+	return slices.Concat(ranked[:]...)
+}
+
+func (p *placement) nodesNamed() map[string]bool {
+	named := map[string]bool{}
+	for _, slots := range p.slots {
+		for _, s := range slots {
+			named[s.Node], named[p.Seats[s.Name].Node] = true, true
+		}
+	}
+	return named
+}
+
+func (c *Cluster) isEmpty(node *Node) bool { return c.occupant(node) == nil }
+
+func (c *Cluster) hasOtherClass(node *Node, p *placement) bool {
+	there := c.occupant(node)
+	return there != nil && there.owner.Reserved != p.Reserved
+}
+
+// occupant returns any stage on a node's machine.
+func (c *Cluster) occupant(node *Node) *slot {
+	for core := range node.Cores {
+		if there := c.cores[coreID{node.Machine, core}]; len(there) > 0 {
+			return there[0]
+		}
+	}
+	return nil
+}
+
+// coresFor returns a stage's present core, those in use, and one empty one, as all those are alike.
+func (c *Cluster) coresFor(s *slot, node *Node) (cores []int) {
+	present, empty := s.owner.Seats[s.Name], []int(nil)
+	for core := min(c.spared, node.Cores-1); core < node.Cores; core++ {
+		switch {
+		case present.Node == node.Name && present.Core == core:
+			cores = slices.Insert(cores, 0, core)
+		case len(c.cores[coreID{node.Machine, core}]) > 0:
+			cores = append(cores, core)
+		case empty == nil:
+			empty = []int{core}
+		}
+	}
+	if s.Period == 0 {
+		// Background work gets only what is left.
+		return append(empty, cores...)
+	}
+	return append(cores, empty...)
+}
+
+// PlaceAll places requests on an empty cluster, if need be where they miss deadlines, which their
+// outcomes then say. It leaves out only one that has a stage with no node at all.
+func (c *Cluster) PlaceAll(requests []Request) {
+	requests = slices.Clone(requests)
+	slices.SortStableFunc(requests, func(a, b Request) int {
+		return cmp.Or(cmp.Compare(b.pinned(), a.pinned()), cmp.Compare(b.utilization(), a.utilization()))
+	})
+	together := c.Clone()
+	var refused []Request
+	for _, r := range requests {
+		if c.Admit(r) != nil {
+			refused = append(refused, r)
+		}
+	}
+	if len(refused) == 0 {
+		return
+	}
+	var slots []*slot
+	for _, r := range requests {
+		slots = append(slots, slices.Concat(together.enter(r).slots...)...)
+	}
+	if together.search(slots, retrialsForAll) == nil {
+		*c = *together
+		return
+	}
+	for _, r := range refused {
+		c.force(r)
+	}
+}
+
+// force gives each stage the least loaded core that it may take.
+func (c *Cluster) force(r Request) {
+	load := func(node *Node, core int) float64 {
+		return rtstorm.Utilization(tasksOf(c.cores[coreID{node.Machine, core}]))
+	}
+	for _, s := range slices.Concat(c.enter(r).slots...) {
+		var best *Node
+		var bestCore int
+		for _, node := range c.nodesFor(s) {
+			for _, core := range c.coresFor(s, node) {
+				if best == nil || load(node, core) < load(best, bestCore) {
+					best, bestCore = node, core
+				}
+			}
+		}
+		if best == nil {
+			c.Remove(r.Name)
+			return
+		}
+		c.put(s, best, bestCore)
+	}
+}
+
+func (r *Request) utilization() (sum float64) {
+	for i := range r.Streams {
+		sum += rtstorm.Utilization(r.Streams[i].Tasks())
+	}
+	return sum
+}
+
+// pinned is 1 if any stage is.
+func (r *Request) pinned() int {
+	for _, stream := range r.Streams {
+		if slices.ContainsFunc(stream.Stages, func(s rtstorm.Stage) bool { return s.Node+s.Label != "" }) {
+			return 1
+		}
+	}
+	return 0
+}

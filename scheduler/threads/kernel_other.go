@@ -1,0 +1,9 @@
+//go:build !linux
+
+package threads
+
+import in "github.com/weir-sidecar/weir/instrumentation"
+
+func (thread) schedule(Want) in.Scheduling {
+	return in.Scheduling{Class: in.Normal, Cause: "priorities need Linux"}
+}
