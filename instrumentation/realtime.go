@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func (t *Timing) Gap() time.Duration {
 	case t.Release != Aperiodic:
 		return t.Period
 	case t.Budget > 0:
-		return time.Duration(min(float64(t.Period)*float64(t.Cost)/float64(t.Budget), float64(longestTime)))
+		return time.Duration(min(math.Ceil(float64(t.Period)*float64(t.Cost)/float64(t.Budget)), float64(longestTime)))
 	}
 	return 0
 }
@@ -110,6 +111,11 @@ type Grant struct {
 
 // Share returns the part of a core that is granted.
 func (g Grant) Share() float64 { return float64(g.Cost) / float64(max(g.Period, 1)) }
+
+// Reservation returns the time that SCHED_DEADLINE is asked for, which has room for the engine's own work.
+func (g Grant) Reservation() time.Duration {
+	return min(g.Cost+g.Cost/4+100*time.Microsecond, g.Period)
+}
 
 // SchedulingClass is how the kernel treats a thread.
 type SchedulingClass string

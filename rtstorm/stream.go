@@ -19,6 +19,8 @@ type Stream struct {
 	Deadline time.Duration
 	// Aperiodic is set if input can come at any rate, and so can wait for any time.
 	Aperiodic bool
+	// Acks marks the stream that tells the others of its request that they have ended. Their deadlines last until then.
+	Acks bool
 	// Stages each come after those that they follow; [Sort] sees to that.
 	Stages []Stage
 }

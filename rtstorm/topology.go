@@ -12,10 +12,10 @@ import (
 // mostStages bounds the work of placing one topology.
 const mostStages = 256
 
-// load is what one executor of a component is given: so many tuples at once, in each period.
+// load is what a component is given at once in each period: one executor at the most, and all together.
 type load struct {
-	period time.Duration
-	tuples int
+	period        time.Duration
+	tuples, total int
 }
 
 type conversion struct {
@@ -30,7 +30,7 @@ type conversion struct {
 
 // FromTopology returns the streams that a topology declares, with a stage for each executor of a
 // component that has a cost. Stages that are connected form one stream, with the shortest deadline
-// of its spouts. The ackers, at a cost for each message, come last as a stream without a deadline.
+// of its spouts. The ackers, at a cost for each message, come last, with the shortest deadline of all.
 func FromTopology(t *in.Topology, ackCost time.Duration) ([]Stream, error) {
 	c := conversion{topology: t, loads: map[string]load{}, first: map[string]int{}, sources: map[string]*in.Timing{}}
 	for i := range t.Components {
@@ -45,18 +45,21 @@ func FromTopology(t *in.Topology, ackCost time.Duration) ([]Stream, error) {
 	}
 	streams := c.connected()
 	if ackers := c.ackers(ackCost); len(ackers.Stages) > 0 {
+		for _, s := range streams {
+			if !s.Aperiodic {
+				ackers.Deadline = min(cmp.Or(ackers.Deadline, s.Deadline), s.Deadline)
+			}
+		}
 		streams = append(streams, ackers)
 	}
 	return streams, nil
 }
 
-func (c *conversion) inputs(name string) (from []*in.Component) {
-	for _, e := range c.topology.Edges {
-		if source := c.topology.Component(e.From); e.To == name && source != nil && (source.Role == in.Spout || source.Role == in.Bolt) {
-			from = append(from, source)
-		}
-	}
-	return from
+func (c *conversion) inputs(name string) []in.Edge {
+	return slices.DeleteFunc(slices.Clone(c.topology.Edges), func(e in.Edge) bool {
+		source := c.topology.Component(e.From)
+		return e.To != name || source == nil || source.Role != in.Spout && source.Role != in.Bolt
+	})
 }
 
 // add puts a component after its inputs. within names those that wait for it.
@@ -69,32 +72,37 @@ func (c *conversion) add(component *in.Component, within []string) error {
 	}
 	var after []int
 	var offered load
-	for _, source := range c.inputs(name) {
+	for _, edge := range c.inputs(name) {
+		source := c.topology.Component(edge.From)
 		if !source.Timing.IsRealtime() {
 			return fmt.Errorf("%s gets input from %s, which declares no cost or rate, so nothing bounds its wait", name, source.Name)
 		} else if err := c.add(source, append(within, name)); err != nil {
 			return err
 		}
 		// Any executor may get all of it.
-		theirs := c.loads[source.Name]
-		offered = load{min(cmp.Or(offered.period, theirs.period), theirs.period), offered.tuples + theirs.tuples*len(source.Executors)}
+		theirs, copies := c.loads[source.Name], 1
+		if edge.Grouping == in.All {
+			copies = tasksOf(component).total
+		}
+		offered = load{
+			min(cmp.Or(offered.period, theirs.period), theirs.period),
+			offered.tuples + theirs.total*min(copies, tasksOf(component).tuples), offered.total + theirs.total*copies,
+		}
 		for i := range source.Executors {
 			after = append(after, c.first[source.Name]+i)
 		}
 	}
-	own := load{timing.Gap(), 1}
-	if component.Role == in.Spout && timing.Release == in.Periodic {
-		// Each task is released.
-		for _, e := range component.Executors {
-			own.tuples = max(own.tuples, e.LastTask-e.FirstTask+1)
-		}
-	} else if own.period == 0 {
+	// Each task keeps its own gap.
+	own := tasksOf(component)
+	if own.period = timing.Gap(); own.period == 0 {
 		own = offered
+	} else if err := c.keepsUp(component); err != nil {
+		return err
 	}
 	switch {
 	case own.period == 0:
 		return fmt.Errorf("%s declares no period", name)
-	case len(c.stages)+len(component.Executors) > mostStages || own.tuples > mostStages*mostStages:
+	case len(c.stages)+len(component.Executors) > mostStages || own.total > mostStages*mostStages:
 		return fmt.Errorf("it is over the limit of %d real-time executors, or of %d tuples at once", mostStages, mostStages*mostStages)
 	}
 	c.first[name], c.loads[name] = len(c.stages), own
@@ -112,6 +120,34 @@ func (c *conversion) add(component *in.Component, within []string) error {
 			stage.Deadline = timing.Deadline
 		}
 		c.stages = append(c.stages, stage)
+	}
+	return nil
+}
+
+// tasksOf returns a load of one tuple for each task.
+func tasksOf(component *in.Component) (l load) {
+	for _, e := range component.Executors {
+		tasks := e.LastTask - e.FirstTask + 1
+		l.tuples, l.total = max(l.tuples, tasks), l.total+tasks
+	}
+	return l
+}
+
+// keepsUp compares a bolt's least gap with what spouts send it. A bolt before it may be a filter.
+func (c *conversion) keepsUp(bolt *in.Component) error {
+	share, unceasing := 0.0, true
+	for _, edge := range c.inputs(bolt.Name) {
+		if source, theirs := c.topology.Component(edge.From), c.loads[edge.From]; source.Role == in.Spout {
+			takers := len(bolt.Executors)
+			if edge.Grouping == in.All || edge.Grouping == in.Global {
+				takers = 1
+			}
+			share += float64(bolt.Timing.Gap()) * float64(theirs.total) / float64(theirs.period) / float64(takers)
+			unceasing = unceasing && source.Timing.Release == in.Periodic
+		}
+	}
+	if share > 1+1e-9 || unceasing && share > 1-1e-9 {
+		return fmt.Errorf("with a least gap of %s, %s could never catch up with its spouts after a late tuple; give it a shorter gap, or none", bolt.Timing.Gap(), bolt.Name)
 	}
 	return nil
 }
@@ -161,13 +197,13 @@ func (c *conversion) ackers(cost time.Duration) (ackers Stream) {
 	}
 	for _, component := range c.topology.Components {
 		if l, declared := c.loads[component.Name]; declared {
-			messages += float64(l.tuples*len(component.Executors)) * float64((period+l.period-1)/l.period)
+			messages += float64(l.total) * float64((period+l.period-1)/l.period)
 		}
 	}
 	for _, component := range c.topology.Components {
 		for _, e := range component.Executors {
 			if component.Role == in.Acker {
-				ackers.Name = component.Name
+				ackers.Name, ackers.Acks = component.Name, true
 				ackers.Stages = append(ackers.Stages, Stage{Name: in.ExecutorName(component.Name, e.FirstTask), Cost: Stretch(cost, messages/float64(len(component.Executors))), Period: period})
 			}
 		}

@@ -5,7 +5,7 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -58,6 +58,8 @@ type Request struct {
 	// Capacity, unless zero, is the most utilization that a core with one of its stages may have.
 	Capacity     float64
 	NetworkDelay time.Duration
+	// Spared is how many of each machine's first cores it leaves to other work, but never the last.
+	Spared int
 	// Reserved is for stages that the kernel gives their cost at any time in their period.
 	// They go before all priorities, so they share no machine with those.
 	Reserved bool
@@ -65,9 +67,7 @@ type Request struct {
 
 // Cluster is nodes, and the requests that are placed on them.
 type Cluster struct {
-	nodes []Node
-	// spared is how many of each machine's first cores are left to all other work.
-	spared int
+	nodes  []Node
 	cores  map[coreID][]*slot
 	placed map[string]*placement
 }
@@ -93,14 +93,15 @@ type slot struct {
 	stream, index int
 	seat          Seat
 	core          coreID
-	priority      int
-	response      in.Maybe[time.Duration]
+	// cores are those of its machine.
+	cores    int
+	priority int
+	response in.Maybe[time.Duration]
 }
 
-// NewCluster returns an empty one. Each machine keeps some cores free of real-time work, but
-// never its last.
-func NewCluster(nodes []Node, sparedCores int) *Cluster {
-	c := &Cluster{nodes: slices.Clone(nodes), spared: sparedCores, cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
+// NewCluster returns an empty one.
+func NewCluster(nodes []Node) *Cluster {
+	c := &Cluster{nodes: slices.Clone(nodes), cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
 	for i := range c.nodes {
 		node := &c.nodes[i]
 		node.Machine, node.kind = cmp.Or(node.Machine, node.Name), fmt.Sprint(node.Cores, node.Labels)
@@ -111,13 +112,13 @@ func NewCluster(nodes []Node, sparedCores int) *Cluster {
 // With returns a copy that has one more node.
 func (c *Cluster) With(node Node) *Cluster {
 	twin := c.Clone()
-	twin.nodes = NewCluster(append(slices.Clone(c.nodes), node), 0).nodes
+	twin.nodes = NewCluster(append(slices.Clone(c.nodes), node)).nodes
 	return twin
 }
 
 // Clone returns a copy that can be changed apart.
 func (c *Cluster) Clone() *Cluster {
-	twin := &Cluster{nodes: c.nodes, spared: c.spared, cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
+	twin := &Cluster{nodes: c.nodes, cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
 	for name, p := range c.placed {
 		own := newPlacement(p.Request)
 		for _, s := range slices.Concat(own.slots...) {
@@ -161,7 +162,7 @@ func (c *Cluster) Remove(name string) {
 }
 
 func (c *Cluster) put(s *slot, node *Node, core int) {
-	s.seat, s.core = Seat{Node: node.Name, Core: core}, coreID{node.Machine, core}
+	s.seat, s.core, s.cores = Seat{Node: node.Name, Core: core}, coreID{node.Machine, core}, node.Cores
 	if was := s.owner.Seats[s.Name]; was.Node == node.Name && slices.Contains(s.owner.Stay, node.Name) {
 		s.seat.Worker = was.Worker
 	}
@@ -204,90 +205,22 @@ func prioritize(core []*slot) {
 		return cmp.Or(rtstorm.Urgency(&b.owner.Streams[b.stream], b.index, &a.owner.Streams[a.stream], a.index),
 			strings.Compare(b.owner.Name, a.owner.Name), b.stream-a.stream, b.index-a.index)
 	})
-	level := 0
-	for _, s := range core {
-		if given, isGiven := s.Priority.Get(); isGiven {
-			s.priority, level = given, max(level, given)
+	// A chosen priority stays below those that more urgent stages are given, if there is room.
+	below, lowest := make([]int, len(core)), math.MaxInt
+	for i, s := range slices.Backward(core) {
+		if below[i] = lowest; s.given() > 0 {
+			lowest = min(lowest, s.given())
+		}
+	}
+	level, floor := 0, 0
+	for i, s := range core {
+		if _, isGiven := s.Priority.Get(); isGiven {
+			s.priority, floor = s.given(), max(floor, s.given())
 		} else if s.priority = 0; s.Period > 0 {
-			level++
-			s.priority = level
+			s.priority = min(level+1, max(below[i]-1, floor+1), s.owner.Ceiling)
 		}
-		s.priority = min(s.priority, s.owner.Ceiling)
+		level = max(level, s.priority)
 	}
 }
 
-// Outcome is what the analysis says of a stream where it is placed.
-type Outcome struct {
-	// Response is from a release to the end of the last stage. It is unknown if it has no bound.
-	Response    in.Maybe[time.Duration]
-	PeriodBound time.Duration
-	// Stages are in the stream's order.
-	Stages []StageOutcome
-	// Fault is nil if all of its deadlines hold.
-	Fault *Fault
-}
-
-// StageOutcome is one stage's part.
-type StageOutcome struct {
-	Seat
-	Priority int
-	Response in.Maybe[time.Duration]
-}
-
-// Outcomes returns one for each stream of a request, or nil if that is not placed.
-func (c *Cluster) Outcomes(name string) (outcomes []Outcome) {
-	p := c.placed[name]
-	if p == nil {
-		return nil
-	}
-	for i, slots := range p.slots {
-		o := Outcome{PeriodBound: p.Streams[i].PeriodBound(p.hop(i)), Fault: c.faultOf(p, i)}
-		o.Response, _ = p.response(i)
-		for _, s := range slots {
-			o.Stages = append(o.Stages, StageOutcome{s.seat, s.priority, s.response})
-		}
-		outcomes = append(outcomes, o)
-	}
-	return outcomes
-}
-
-// NodesOf returns the nodes that a request uses.
-func (c *Cluster) NodesOf(name string) []string {
-	if p := c.placed[name]; p != nil {
-		return slices.Sorted(maps.Keys(p.nodesUsed()))
-	}
-	return nil
-}
-
-func (p *placement) nodesUsed() map[string]bool {
-	used := map[string]bool{}
-	for _, slots := range p.slots {
-		for _, s := range slots {
-			if s.seat.Node != "" {
-				used[s.seat.Node] = true
-			}
-		}
-	}
-	return used
-}
-
-func (p *placement) hop(stream int) func(from, to int) time.Duration {
-	return func(from, to int) time.Duration {
-		if a, b := p.slots[stream][from].seat, p.slots[stream][to].seat; a.Node != "" && b.Node != "" && (a.Node != b.Node || a.Worker != b.Worker) {
-			return p.NetworkDelay
-		}
-		return 0
-	}
-}
-
-// response also returns the stage that takes the most of it.
-func (p *placement) response(stream int) (in.Maybe[time.Duration], *slot) {
-	slots := p.slots[stream]
-	for _, s := range slots {
-		if _, bounded := s.response.Get(); !bounded || p.Streams[stream].Aperiodic {
-			return in.Maybe[time.Duration]{}, s
-		}
-	}
-	total, path := p.Streams[stream].Longest(func(i int) time.Duration { return slots[i].response.Or(0) }, p.hop(stream))
-	return in.Known(total), slots[slices.MaxFunc(path, func(a, b int) int { return cmp.Compare(slots[a].response.Or(0), slots[b].response.Or(0)) })]
-}
+func (s *slot) given() int { return min(s.Priority.Or(0), s.owner.Ceiling) }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-sidecar/weir/rtstorm"
+	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Fault is why a stream does not fit.
@@ -34,22 +34,26 @@ func (s *slot) where() string {
 
 // faultOf may be asked before all stages are placed, since more of them only lengthen responses.
 func (c *Cluster) faultOf(p *placement, index int) *Fault {
-	stream := &p.Streams[index]
+	stream, loads := &p.Streams[index], map[coreID]float64{}
 	for _, s := range p.slots[index] {
 		response, bounded := s.response.Get()
-		core := tasksOf(c.cores[s.core])
-		switch load := rtstorm.Utilization(core); {
+		if _, known := loads[s.core]; !known {
+			loads[s.core] = c.load(s.core)
+		}
+		switch load := loads[s.core]; {
 		case stream.Aperiodic && max(stream.Deadline, s.Deadline) > 0:
 			return s.fault("nothing bounds the input of %s, so it can be given no deadline")
 		case s.Period == 0:
 		case s.Cost > s.Period:
 			return s.fault("%s costs %s, more than its period of %s", s.Cost, s.Period)
-		case !bounded && slices.ContainsFunc(core, func(t rtstorm.Task) bool { return t.Period == 0 && t.Priority >= s.priority }):
+		case !bounded && slices.ContainsFunc(c.cores[s.core], func(o *slot) bool { return o.Period == 0 && o.priority >= s.priority }):
 			return s.fault("%s has no bound %s, where background work has a priority as high", s.where())
 		case !bounded:
 			return s.fault("%s has no bound %s, which is asked for %.4g%% of its time", s.where(), 100*load)
 		case p.Capacity > 0 && load > p.Capacity+1e-9:
 			return s.fault("%s runs %s, which is asked for %.4g%% of its time, and %.4g%% is allowed", s.where(), 100*load, 100*p.Capacity)
+		case p.Reserved && s.seat.Node != "" && !c.keepsReservations(s):
+			return s.fault("%s would have more reserved on %s than its cores can be sure to give in time", s.seat.Node)
 		case s.Deadline > 0 && response > s.Deadline:
 			return s.fault("%s takes up to %s %s, over its own deadline of %s", response, s.where(), s.Deadline)
 		}
@@ -60,6 +64,25 @@ func (c *Cluster) faultOf(p *placement, index int) *Fault {
 	return nil
 }
 
+func (c *Cluster) load(core coreID) (sum float64) {
+	for _, s := range c.cores[core] {
+		sum += s.share()
+	}
+	return sum
+}
+
+// keepsReservations is the test for a machine whose cores all take the earliest deadline (Goossens, Funk and Baruah, 2003).
+func (c *Cluster) keepsReservations(beside *slot) bool {
+	var sum, largest float64
+	for core := range beside.cores {
+		for _, s := range c.cores[coreID{beside.core.machine, core}] {
+			share := float64(in.Grant{Cost: s.Cost, Period: s.Period}.Reservation()) / float64(max(s.Period, 1))
+			sum, largest = sum+share, max(largest, share)
+		}
+	}
+	return sum <= float64(beside.cores)-float64(beside.cores-1)*largest
+}
+
 // faultBeside checks all that a stage which was just placed could have delayed, its own stream first.
 func (c *Cluster) faultBeside(s *slot) *Fault {
 	type stream struct {
@@ -68,11 +91,14 @@ func (c *Cluster) faultBeside(s *slot) *Fault {
 	}
 	var checked []stream
 	for _, other := range append([]*slot{s}, c.cores[s.core]...) {
-		if theirs := (stream{other.owner, other.stream}); !slices.Contains(checked, theirs) {
-			if fault := c.faultOf(other.owner, other.stream); fault != nil {
-				return fault
+		for i := range other.owner.Streams {
+			theirs := stream{other.owner, (other.stream + i) % len(other.owner.Streams)}
+			if (i == 0 || other.owner.Streams[other.stream].Acks) && !slices.Contains(checked, theirs) {
+				if fault := c.faultOf(theirs.owner, theirs.index); fault != nil {
+					return fault
+				}
+				checked = append(checked, theirs)
 			}
-			checked = append(checked, theirs)
 		}
 	}
 	return nil

@@ -56,9 +56,39 @@ func (c *Cluster) enter(r Request) *placement {
 	return p
 }
 
-// search seats each slot on the first core that passes the analysis, and goes back on a dead end.
-// It returns the fault at which it got the furthest.
-func (c *Cluster) search(slots []*slot, retrials int) (furthest *Fault) {
+// search returns the fault at which it got the furthest, if neither packing tightly nor spreading evenly fits.
+func (c *Cluster) search(slots []*slot, retrials int) *Fault {
+	fault := c.firstFit(slots, retrials, c.placesFor)
+	if fault != nil && c.firstFit(slots, 0, c.emptiestFirst) == nil {
+		return nil
+	}
+	return fault
+}
+
+type place struct {
+	node *Node
+	core int
+}
+
+func (c *Cluster) placesFor(s *slot) (places []place) {
+	for _, node := range c.nodesFor(s) {
+		for _, core := range c.coresFor(s, node) {
+			places = append(places, place{node, core})
+		}
+	}
+	return places
+}
+
+func (c *Cluster) emptiestFirst(s *slot) []place {
+	places := c.placesFor(s)
+	slices.SortStableFunc(places, func(a, b place) int {
+		return cmp.Compare(c.load(coreID{a.node.Machine, a.core}), c.load(coreID{b.node.Machine, b.core}))
+	})
+	return places
+}
+
+// firstFit seats each slot at the first place that passes the analysis, and goes back on a dead end.
+func (c *Cluster) firstFit(slots []*slot, retrials int, placesFor func(*slot) []place) (furthest *Fault) {
 	slots = slices.Clone(slots)
 	// The hardest come first: the pinned, and then the largest.
 	slices.SortStableFunc(slots, func(a, b *slot) int {
@@ -72,20 +102,18 @@ func (c *Cluster) search(slots []*slot, retrials int) (furthest *Fault) {
 		}
 		s := slots[n]
 		var first *Fault
-		for _, node := range c.nodesFor(s) {
-			for _, core := range c.coresFor(s, node) {
-				if furthest != nil {
-					if retrials--; retrials < 0 {
-						return false
-					}
+		for _, at := range placesFor(s) {
+			if furthest != nil {
+				if retrials--; retrials < 0 {
+					return false
 				}
-				c.put(s, node, core)
-				fault := c.faultBeside(s)
-				if first = cmp.Or(first, fault); fault == nil && seat(n+1) {
-					return true
-				}
-				c.lift(s)
 			}
+			c.put(s, at.node, at.core)
+			fault := c.faultBeside(s)
+			if first = cmp.Or(first, fault); fault == nil && seat(n+1) {
+				return true
+			}
+			c.lift(s)
 		}
 		if n > reached {
 			reached, furthest = n, cmp.Or(first, s.homeless())
@@ -159,7 +187,7 @@ func (c *Cluster) occupant(node *Node) *slot {
 // coresFor returns a stage's present core, those in use, and one empty one, as all those are alike.
 func (c *Cluster) coresFor(s *slot, node *Node) (cores []int) {
 	present, empty := s.owner.Seats[s.Name], []int(nil)
-	for core := min(c.spared, node.Cores-1); core < node.Cores; core++ {
+	for core := min(s.owner.Spared, node.Cores-1); core < node.Cores; core++ {
 		switch {
 		case present.Node == node.Name && present.Core == core:
 			cores = slices.Insert(cores, 0, core)
@@ -208,24 +236,13 @@ func (c *Cluster) PlaceAll(requests []Request) {
 
 // force gives each stage the least loaded core that it may take.
 func (c *Cluster) force(r Request) {
-	load := func(node *Node, core int) float64 {
-		return rtstorm.Utilization(tasksOf(c.cores[coreID{node.Machine, core}]))
-	}
 	for _, s := range slices.Concat(c.enter(r).slots...) {
-		var best *Node
-		var bestCore int
-		for _, node := range c.nodesFor(s) {
-			for _, core := range c.coresFor(s, node) {
-				if best == nil || load(node, core) < load(best, bestCore) {
-					best, bestCore = node, core
-				}
-			}
-		}
-		if best == nil {
+		places := c.emptiestFirst(s)
+		if len(places) == 0 {
 			c.Remove(r.Name)
 			return
 		}
-		c.put(s, best, bestCore)
+		c.put(s, places[0].node, places[0].core)
 	}
 }
 

@@ -76,7 +76,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 		}
 		fits(operation.Responses.Status(status).Value.Content, answer)
 	}
-	if described := description.Paths.Len(); described != len(calls)+len([]string{api.EventsPath, api.MetricsPath}) {
+	if described := description.Paths.Len(); described != len(calls)+len([]string{api.EventsPath, api.MetricsPath, api.ProfilePath}) {
 		t.Errorf("%d routes are described", described)
 	}
 	if mode := must(os.Stat(l.path("state/token")))(t).Mode(); mode != 0o600 {

@@ -83,7 +83,7 @@ func (s *Sidecar) hear(ctx context.Context, t *subject, v voice) *api.Decision {
 		situation.Topology.Knobs = knobs
 	}
 	live, rest := v.wish(), v.wish()
-	live.Targets, rest.Targets = s.splitLive(t, rest.Targets)
+	live.Targets, rest.Targets = s.splitLive(t, t.withoutOthers(v, rest.Targets))
 	var adjusted guard.Verdict
 	if len(live.Targets) > 0 {
 		adjusted = s.adjust(ctx, t, situation, live)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -33,11 +34,15 @@ func (s *Sidecar) addStanding(t *subject) {
 	}
 }
 
-// ceiling comes from the file alone, since tenants can choose policies through the API.
+// ceiling comes from the file alone, since tenants can choose policies and their options through the API.
 func (s *Sidecar) ceiling(t *subject) int {
 	if limit := t.entry.Limits.Priority; limit != nil {
 		return *limit
-	} else if turns(&t.cast, in.Priority) && turns(new(s.lineup.Load().OfEntry(t.entry)), in.Priority) {
+	} else if !turns(&t.cast, in.Priority) {
+		return 0
+	}
+	written := s.lineup.Load().OfEntry(t.entry)
+	if own, files := t.cast.Owner(in.Priority), written.Owner(in.Priority); own.Name == files.Name && reflect.DeepEqual(own.Complete, files.Complete) {
 		return usualCeiling
 	}
 	return 0

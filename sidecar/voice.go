@@ -6,6 +6,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // voice is a policy that has a say in a topology: its own, or one under "also".
@@ -32,6 +33,13 @@ func (s *Sidecar) knobsOf(t *subject, seat *roster.Seat) []in.Knob {
 	}
 	return slices.DeleteFunc(slices.Clone(t.Knobs), func(k in.Knob) bool {
 		return t.cast.Owner(k) != seat || divided && isNodeKnob(k) != (s.scope == plugins.NodeScope)
+	})
+}
+
+// withoutOthers keeps a policy from withdrawing what stands for another.
+func (t *subject) withoutOthers(v voice, all []in.Target) []in.Target {
+	return slices.DeleteFunc(slices.Clone(all), func(target in.Target) bool {
+		return target.To == 0 && (targets.OfPriority(target) || targets.OfPlacement(target)) && t.cast.Owner(target.Knob) != v.Seat
 	})
 }
 

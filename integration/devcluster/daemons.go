@@ -92,8 +92,8 @@ func (c *Cluster) writeDaemons(p plan, extra map[string]any) error {
 			return err
 		}
 	}
-	for _, s := range p.supervisors {
-		own := map[string]any{"supervisor.thrift.port": s.address.Port(), "supervisor.slots.ports": s.slots}
+	for i, s := range p.supervisors {
+		own := map[string]any{"supervisor.thrift.port": s.address.Port(), "supervisor.slots.ports": s.slots, "supervisor.scheduler.meta": map[string]string{"supervisor": fmt.Sprint(i + 1)}}
 		if err := c.writeStormDaemon(s, "org.apache.storm.daemon.supervisor.Supervisor", merged(shared, own, extra)); err != nil {
 			return err
 		}

@@ -29,6 +29,7 @@ var shared *rig.Rig
 func TestMain(m *testing.M) {
 	stormYAML := map[string]any{
 		"weir.spare.tasks": 12, "weir.spare.ackers": 3, "weir.spare.topologies": []string{"spare-*"}, "weir.spare.components": []string{"count"},
+		"storm.scheduler": rig.Scheduler,
 	}
 	secured, err := makeKafkaKeys()
 	if err == nil {

@@ -1,7 +1,9 @@
 package storm
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +31,15 @@ type priorities struct {
 	held atomic.Pointer[map[string]engine.Holding]
 	// submitters holds a submitter by the topology's ID.
 	submitters sync.Map
+	// homes holds a home by the worker's slot.
+	homes sync.Map
+}
+
+// home is the host that Nimbus has a worker on, by the name that it gives that.
+type home struct {
+	host  string
+	pid   int
+	asked time.Time
 }
 
 type submitter struct {
@@ -48,6 +59,12 @@ func (p *priorities) hold(all []engine.Holding) {
 		}
 		return true
 	})
+	p.homes.Range(func(slot, _ any) bool {
+		if _, needed := held[slot.(collector.Slot).Topology]; !needed {
+			p.homes.Delete(slot)
+		}
+		return true
+	})
 }
 
 func (p *priorities) steer(worker collector.Neighbour) *collector.Steering {
@@ -61,15 +78,19 @@ func (p *priorities) steer(worker collector.Neighbour) *collector.Steering {
 	}
 	s := &collector.Steering{Profile: holding.Profile}
 	process := threads.Process{PID: worker.PID, Folder: worker.Folder}
-	helpers, touched := threads.Want{Threads: worker.Helpers, Grant: helperGrant}, false
+	helpers, touched := threads.Want{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}, false
 	for _, thread := range worker.Threads {
 		target, timing := grantOf(holding, thread.FirstTask)
+		if target.Node != "" && cmp.Or(p.hostOf(worker, thread.FirstTask), target.Node) != target.Node {
+			// It was admitted on another host.
+			target, timing = in.Target{}, nil
+		}
 		if target.To == 0 && !thread.Granted {
 			continue
 		} else if !touched {
 			touched, s.Grants, s.InForce = true, map[int]collector.Grant{}, map[int]in.Scheduling{}
 		}
-		want := threads.Want{Threads: []int{thread.ID}, Grant: target.Grant}
+		want := threads.Want{Name: in.ExecutorName(worker.Topology, thread.FirstTask), Threads: []int{thread.ID}, Grant: target.Grant}
 		// With a priority, a thread that polls would shut its peers out.
 		confirmed := thread.Woken && thread.Granted
 		if confirmed {
@@ -87,6 +108,7 @@ func (p *priorities) steer(worker collector.Neighbour) *collector.Steering {
 	}
 	if touched {
 		s.Helpers = p.warden.Hold(process, helpers)
+		p.warden.FreeHeirs(process)
 	}
 	return s
 }
@@ -95,12 +117,35 @@ func grantOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {
 	for _, t := range h.Targets {
 		if component, task, _ := in.SplitExecutorName(t.Subject); t.Knob == in.Priority && task == firstTask {
 			if timing, declared := h.Timing[component]; declared {
+				// The analysis may count on a longer gap than is declared.
+				if gap := timing.Gap(); gap > 0 && gap < t.Grant.Period && timing.Release != in.Periodic {
+					timing.Release, timing.Period = in.Sporadic, t.Grant.Period
+				}
 				return t, &timing
 			}
 			return t, nil
 		}
 	}
 	return in.Target{}, nil
+}
+
+// hostOf returns an empty name while Nimbus does not say.
+func (p *priorities) hostOf(worker collector.Neighbour, firstTask int) string {
+	entry, _ := p.homes.Load(worker.Slot)
+	known, _ := entry.(home)
+	if since := time.Since(known.asked); known.pid != worker.PID && since > time.Second || known.host == "" && since > submitterRetry {
+		ctx, cancel := context.WithTimeout(context.Background(), submitterPatience)
+		defer cancel()
+		info, _ := p.engine.nimbus.Info(ctx, worker.Topology)
+		known = home{pid: worker.PID, asked: time.Now()}
+		for _, e := range info.Executors {
+			if e.FirstTask == firstTask && e.Port == worker.Port {
+				known.host = e.Host
+			}
+		}
+		p.homes.Store(worker.Slot, known)
+	}
+	return known.host
 }
 
 // mayRun keeps priorities from a stranger whose process only looks like the topology's worker.

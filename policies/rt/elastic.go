@@ -4,33 +4,64 @@ import (
 	"math"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/rtstorm"
 )
 
 const (
 	// A plan stays while the measured frequency is within these shares of the planned one.
 	leastUse, mostUse = 0.35, 0.9
 	headroom          = 1.25
+	// A stream is held to its plan, so one that uses all of that may want any more.
+	wholeUse, leap = 0.97, 4
 	// Plans go in steps of √2, down to a 64th of the declared frequency.
 	stepsPerDoubling, mostSteps = 2, 12
 )
 
-// followFrequency plans a stream for what is measured, with its declared period as the shortest.
+// followFrequency keeps the plan that is granted, and notes which would suit what is measured.
+// The declared period is the shortest.
 func (j *job) followFrequency() {
-	if j.stretch = 1; j.spread.Max == 0 {
+	if j.declared, j.stretch, j.wanted = j.streams, 1, 1; j.spread.Max == 0 {
 		return
 	}
 	first := j.streams[0].Stages[0]
-	steps, planned := 0.0, false
-	if grant, admitted := j.granted[first.Name]; admitted {
-		steps, planned = math.Round(stepsPerDoubling*math.Log2(float64(grant.Grant.Period)/float64(first.Period))), true
+	stretchOf := func(steps float64) float64 { return math.Exp2(min(max(steps, 0), mostSteps) / stepsPerDoubling) }
+	grant, planned := j.granted[first.Name]
+	if planned {
+		j.plan(stretchOf(math.Round(stepsPerDoubling * math.Log2(float64(grant.Grant.Period)/float64(first.Period)))))
 	}
+	j.wanted = j.stretch
 	use, measured := j.useOfDeclared()
-	if ofPlan := use * math.Exp2(steps/stepsPerDoubling); measured && (!planned || ofPlan < leastUse || ofPlan > mostUse) {
-		steps = math.Floor(-stepsPerDoubling * math.Log2(use*headroom))
+	if ofPlan := use * j.stretch; measured && (!planned || ofPlan < leastUse || ofPlan > mostUse) {
+		if planned && ofPlan > wholeUse {
+			use *= leap
+		}
+		j.wanted = stretchOf(math.Floor(-stepsPerDoubling * math.Log2(use*headroom)))
 	}
-	j.stretch = math.Exp2(min(max(steps, 0), mostSteps) / stepsPerDoubling)
-	for i := range j.streams {
-		j.streams[i] = j.streams[i].Stretched(j.stretch)
+	if !planned {
+		j.plan(j.wanted)
+	}
+}
+
+func (j *job) plan(stretch float64) { j.stretch, j.streams = stretch, j.stretched(stretch) }
+
+func (j *job) stretched(factor float64) (streams []rtstorm.Stream) {
+	for _, s := range j.declared {
+		streams = append(streams, s.Stretched(factor))
+	}
+	return streams
+}
+
+// replan comes after all admissions, so that a job whose new plan does not fit keeps the one that it has.
+func (r *round) replan() {
+	for _, j := range r.jobs {
+		if before := j.stretch; j.wanted != before && j.fault == nil && len(j.lost) == 0 {
+			j.plan(j.wanted)
+			if trial := r.cluster.Clone(); trial.Admit(j.asItIs()) == nil {
+				r.cluster = trial
+			} else {
+				j.plan(before)
+			}
+		}
 	}
 }
 

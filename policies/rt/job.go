@@ -27,9 +27,9 @@ const (
 type job struct {
 	*in.Topology
 	options
-	streams []rtstorm.Stream
-	// stretch is how many times its declared periods it is planned for.
-	stretch float64
+	// streams have periods of stretch times those declared. A stretch of wanted would suit what is measured.
+	streams, declared []rtstorm.Stream
+	stretch, wanted   float64
 	// granted and placed are its standing targets, and present is where its stages are.
 	granted, placed map[string]in.Target
 	present         map[string]scheduler.Seat
@@ -105,8 +105,12 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 		if grant.Node == seat.Node {
 			seat.Core = grant.Grant.Core.Or(-1)
 		}
+		_, hostRemains := hosts[grant.Node]
 		switch j.present[stage.Name] = seat; {
 		case grant.Grant.Cost != stage.Cost || grant.Grant.Period != stage.Period || grant.Grant.Reserved != j.reserved:
+			j.tenure = newcomer
+		case grant.Node != seat.Node && hostRemains && j.placed[stage.Name].Node != seat.Node:
+			// It has moved of its owner's will.
 			j.tenure = newcomer
 		case grant.Node != seat.Node || j.mustLeave():
 			j.tenure = max(j.tenure, displaced)
@@ -138,7 +142,7 @@ func (j *job) presentNodes() (nodes []string) {
 func (j *job) request() scheduler.Request {
 	return scheduler.Request{
 		Name: j.Name, Streams: j.streams, Ceiling: j.Limits.Priority, Seats: j.present,
-		Capacity: j.capacity, NetworkDelay: j.networkDelay, Reserved: j.reserved,
+		Capacity: j.capacity, NetworkDelay: j.networkDelay, Reserved: j.reserved, Spared: j.spareCores,
 	}
 }
 

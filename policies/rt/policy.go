@@ -3,8 +3,10 @@
 package rt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -23,10 +25,14 @@ const (
 )
 
 // New returns the policy.
-func New() plugins.Policy { return &policy{} }
+func New() plugins.Policy { return &policy{cores: map[string]in.Maybe[float64]{}} }
 
 // policy needs little memory: what it admitted comes back as each topology's standing targets.
-type policy struct{ waits clocks }
+type policy struct {
+	waits clocks
+	// cores are each host's, as last seen. Only a worker can tell them.
+	cores map[string]in.Maybe[float64]
+}
 
 // clocks holds since when each of some conditions has lasted.
 type clocks struct {
@@ -56,7 +62,7 @@ func (*policy) Describe() plugins.Description {
 				Name: "max_utilization", Kind: plugins.Number, Default: 0.7, Min: in.Known(0.01), Max: in.Known(0.85),
 				Summary: "The most of a core that declared costs may add up to.",
 			},
-			{Name: "spare_cores", Kind: plugins.Integer, Default: 1.0, Min: zero, Max: in.Known(1024.0), Summary: "Each machine's cores that get no real-time stage. The largest of all topologies counts."},
+			{Name: "spare_cores", Kind: plugins.Integer, Default: 1.0, Min: zero, Max: in.Known(1024.0), Summary: "Each machine's cores that get none of its stages."},
 			{Name: "network_delay", Kind: plugins.Duration, Default: "1ms", Min: zero, Max: in.Known(60.0), Summary: "What each hop between workers adds."},
 			{Name: "ack_cost", Kind: plugins.Duration, Default: "10us", Min: in.Known(1e-7), Max: in.Known(1.0), Summary: "The CPU time of an acker for each message."},
 			{Name: "nodes", Kind: plugins.Any, Summary: "A list of the only hosts that it may use."},
@@ -123,8 +129,10 @@ func (*policy) CheckOptions(given in.Options) (faults []plugins.OptionFault) {
 
 func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, _ error) {
 	p.waits = clocks{now: snapshot.TakenAt, before: p.waits.next, next: map[string]time.Time{}}
+	snapshot.Nodes = p.withKnownCores(snapshot.Nodes)
 	r := newRound(snapshot, &p.waits)
 	r.admit()
+	r.replan()
 	for _, j := range r.jobs {
 		j.propose(r.cluster)
 	}
@@ -133,4 +141,14 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []p
 		proposals = append(proposals, j.proposal)
 	}
 	return append(proposals, r.held...), nil
+}
+
+func (p *policy) withKnownCores(nodes []in.Node) []in.Node {
+	nodes, before := slices.Clone(nodes), p.cores
+	p.cores = map[string]in.Maybe[float64]{}
+	for i := range nodes {
+		nodes[i].Cores = cmp.Or(nodes[i].Cores, before[nodes[i].ID])
+		p.cores[nodes[i].ID] = nodes[i].Cores
+	}
+	return nodes
 }

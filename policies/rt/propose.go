@@ -23,15 +23,14 @@ func (j *job) propose(cluster *scheduler.Cluster) {
 			stage := &stream.Stages[n]
 			target := in.Target{Knob: in.Priority, Subject: stage.Name, To: float64(got.Priority), Node: got.Node, Grant: in.Grant{Cost: stage.Cost, Period: stage.Period, Reserved: j.reserved}}
 			text := fmt.Sprintf("%s of each %s are reserved on %s.", stage.Cost, stage.Period, got.Node)
-			if !j.reserved {
-				target.Grant.Core = in.Known(got.Core)
+			if target.Grant.Core = in.Known(got.Core); !j.reserved {
 				text = fmt.Sprintf("Priority %d on core %d of %s, for %s of each %s: it ends within %s.", got.Priority, got.Core, got.Node, stage.Cost, stage.Period, got.Response.Or(0))
 			}
 			wanted, p.Chain = append(wanted, target), append(p.Chain, plugins.Step{Kind: "stage", Name: stream.Name, Component: stage.Name, Text: text})
 		}
 		if response, bounded := outcome.Response.Get(); stream.Aperiodic {
 			bounds = append(bounds, stream.Name+" has its budget, and no bound")
-		} else if bounded && stream.Deadline > 0 {
+		} else if bounded && stream.Deadline > 0 && !stream.Acks {
 			p.Expect.Latency = in.Known(max(response, p.Expect.Latency.Or(0)))
 			bounds = append(bounds, fmt.Sprintf("%s responds within %s, against a deadline of %s", stream.Name, response, stream.Deadline))
 		}
@@ -77,8 +76,9 @@ func (r *round) place(j *job) {
 	case j.Phase == in.Restarting || j.Phase == in.Inactive:
 		return
 	}
-	trial := r.cluster.Clone()
-	fault := trial.Admit(j.anywhere(r.hosts))
+	trial, request := r.cluster.Clone(), j.anywhere(r.hosts)
+	request.Streams = j.stretched(j.wanted)
+	fault := trial.Admit(request)
 	why := ""
 	if fault == nil {
 		why = r.whyMove(j, trial)
@@ -87,8 +87,16 @@ func (r *round) place(j *job) {
 	case why != "":
 		p.Reason, p.Text = reasonMoving, fmt.Sprintf("It moves to %s, %s. Until then: %s", strings.Join(trial.NodesOf(j.Name), " and "), why, p.Text)
 		p.Targets, r.cluster = append(p.Targets, j.placement(trial, true)...), trial
+		if j.fault == nil {
+			// The guard may hold the move back, so no other may count on the cores that it leaves.
+			remains := j.asItIs()
+			remains.Name += " until it has moved"
+			_ = r.cluster.Admit(remains)
+		}
 	case fault != nil && j.fault != nil:
 		p.Text += " It fits on no other hosts either."
+	case fault != nil && j.wanted < j.stretch:
+		p.Text += fmt.Sprintf(" It is held to that, as more fits nowhere: %s.", j.explain(fault))
 	case fault != nil && !r.keepsRules(j):
 		p.Text += fmt.Sprintf(" It is not where its pins and options say, and cannot move there: %s.", j.explain(fault))
 	case j.fault == nil && j.workersUsed() == len(j.presentNodes()):
@@ -99,7 +107,7 @@ func (r *round) place(j *job) {
 func (r *round) whyMove(j *job, trial *scheduler.Cluster) string {
 	nodes, present := len(trial.NodesOf(j.Name)), len(j.presentNodes())
 	switch {
-	case j.fault != nil:
+	case j.fault != nil || j.wanted < j.stretch:
 		return "where it fits"
 	case !r.keepsRules(j) || present < j.bounds().Min && nodes > present:
 		return "as its pins and options say"

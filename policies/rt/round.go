@@ -30,16 +30,15 @@ func newRound(snapshot in.Snapshot, waits *clocks) *round {
 	blind := slices.ContainsFunc(snapshot.Topologies, func(t in.Topology) bool {
 		return t.Phase == in.Unreadable && len(standing(&t, in.Priority)) > 0
 	})
-	spared := 0
 	for _, t := range snapshot.Topologies {
 		if blind {
 			r.held = append(r.held, plugins.Hold(t.ID, plugins.NoData, "An admitted topology cannot be read, so all priorities stay as they are."))
 		} else if j := r.take(t); j != nil {
-			r.jobs, spared = append(r.jobs, j), max(spared, j.spareCores)
+			r.jobs = append(r.jobs, j)
 		}
 	}
 	slices.SortFunc(r.jobs, byImportance)
-	r.cluster = scheduler.NewCluster(r.nodes(), spared)
+	r.cluster = scheduler.NewCluster(r.nodes())
 	return r
 }
 

@@ -45,7 +45,7 @@ type group struct {
 	inForce in.Scheduling
 }
 
-func openGroup(p Process, ids []int, now time.Time) (*group, error) {
+func openGroup(p Process, ids []int) (*group, error) {
 	g := &group{}
 	for _, id := range ids {
 		stat, err := p.Folder.Open(fmt.Sprintf("task/%d/stat", id))
@@ -53,10 +53,12 @@ func openGroup(p Process, ids []int, now time.Time) (*group, error) {
 			g.close()
 			return nil, errEnded
 		}
-		g.threads = append(g.threads, thread{id, p.PID, stat})
+		// The first thread stands for the process's usual settings.
+		if g.threads = append(g.threads, thread{id, p.PID, stat}); id == p.PID {
+			g.close()
+			return nil, errors.New("a process's first thread is never changed")
+		}
 	}
-	g.meter.at = now
-	g.meter.total, _ = g.cpu()
 	return g, nil
 }
 

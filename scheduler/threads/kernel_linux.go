@@ -5,19 +5,15 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"time"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-const (
-	// bestNice is tried first, as a limit may allow only less.
-	bestNice = -15
-	// A reservation has this much beyond the cost, for the engine's own work.
-	runtimeMargin, leastRuntimeMargin = 1.25, 100 * time.Microsecond
-)
+// bestNice is tried first, as a limit may allow only less.
+const bestNice = -15
 
 // schedule changes only what differs. A thread's usual settings are those of its process's first.
 func (t thread) schedule(want Want) in.Scheduling {
@@ -52,8 +48,7 @@ func (t thread) raise(want Want, usualCores unix.CPUSet) error {
 		if err := t.setCores(usualCores); err != nil {
 			return err
 		}
-		runtime := min(time.Duration(float64(want.Cost)*runtimeMargin)+leastRuntimeMargin, want.Period)
-		return t.setClass(unix.SchedAttr{Policy: unix.SCHED_DEADLINE, Runtime: uint64(runtime), Deadline: uint64(want.Period), Period: uint64(want.Period)})
+		return t.setClass(unix.SchedAttr{Policy: unix.SCHED_DEADLINE, Runtime: uint64(want.Reservation()), Deadline: uint64(want.Period), Period: uint64(want.Period)})
 	}
 	cores := usualCores
 	if index, pinned := want.Core.Get(); pinned {
@@ -99,6 +94,16 @@ func (t thread) setCores(want unix.CPUSet) error {
 		return err
 	}
 	return unix.SchedSetaffinity(t.id, &want)
+}
+
+// free gives an ordinary thread all of its process's cores, if it has only one that is among those.
+func (t thread) free(inherited []int) {
+	var usual unix.CPUSet
+	if unix.SchedGetaffinity(t.pid, &usual) == nil {
+		if got := t.read(0, usual); got.Class != in.FIFO && slices.Contains(inherited, got.CPU.Or(-1)) {
+			_ = t.setCores(usual)
+		}
+	}
 }
 
 func listOf(cores unix.CPUSet) (list []int) {

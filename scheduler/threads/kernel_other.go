@@ -7,3 +7,5 @@ import in "github.com/weir-sidecar/weir/instrumentation"
 func (thread) schedule(Want) in.Scheduling {
 	return in.Scheduling{Class: in.Normal, Cause: "priorities need Linux"}
 }
+
+func (thread) free([]int) {}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -32,6 +31,8 @@ type Process struct {
 
 // Want is a grant that some threads share. A zero Priority gives them back their process's settings.
 type Want struct {
+	// Name is the grant's. What was used of it counts whichever threads have it next.
+	Name     string
 	Threads  []int
 	Priority int
 	in.Grant
@@ -39,12 +40,14 @@ type Want struct {
 
 // Warden holds threads to their grants. The zero value is ready, and safe for concurrent use.
 type Warden struct {
-	mu      sync.Mutex
-	groups  map[groupID]*group
+	mu     sync.Mutex
+	groups map[string]*group
+	// idle holds the meters of grants that no threads have just now.
+	idle map[string]meter
+	// freed is when each process was last rid of inherited cores.
+	freed   map[int]time.Time
 	stopped bool
 }
-
-type groupID struct{ pid, firstThread int }
 
 // Hold puts a grant in force, or back in force after drift, and returns what the kernel then says.
 // It must be called again every few seconds.
@@ -54,36 +57,39 @@ func (w *Warden) Hold(p Process, want Want) in.Scheduling {
 	if len(want.Threads) == 0 {
 		return in.Scheduling{}
 	}
-	id, now := groupID{p.PID, slices.Min(want.Threads)}, time.Now()
-	g := w.groups[id]
-	if g != nil && !g.holds(want.Threads) {
-		w.drop(id)
+	if w.groups == nil {
+		w.groups, w.idle = map[string]*group{}, map[string]meter{}
+	}
+	g, now := w.groups[want.Name], time.Now()
+	if g != nil && (g.threads[0].pid != p.PID || !g.holds(want.Threads)) {
+		w.drop(want.Name)
 		g = nil
 	}
 	if g == nil {
 		var err error
-		if g, err = openGroup(p, want.Threads, now); err != nil {
+		if g, err = openGroup(p, want.Threads); err != nil {
 			return in.Scheduling{Cause: err.Error()}
 		}
+		g.meter = w.idle[want.Name]
+		g.meter.total, _ = g.cpu()
+		g.meter.at, g.want, w.groups[want.Name] = now, want, g
 	}
-	if g.want, g.renewed = want, now; want.Priority == 0 || w.stopped {
-		delete(w.groups, id)
-		defer g.close()
-		g.want.Priority = 0
-	} else if w.groups == nil {
-		w.groups = map[groupID]*group{id: g}
-	} else {
-		w.groups[id] = g
+	if want.Priority == 0 || w.stopped {
+		return w.drop(want.Name)
 	}
+	g.want, g.renewed = want, now
 	return g.enforce()
 }
 
-func (w *Warden) drop(id groupID) {
-	g := w.groups[id]
-	g.want.Priority = 0
-	g.enforce()
-	g.close()
-	delete(w.groups, id)
+func (w *Warden) drop(name string) in.Scheduling {
+	g := w.groups[name]
+	defer g.close()
+	if used, alive := g.cpu(); alive {
+		g.meter.charge(used, time.Now(), g.want.Grant, g.inForce.Class == in.FIFO)
+	}
+	delete(w.groups, name)
+	g.want.Priority, w.idle[name] = 0, g.meter
+	return g.enforce()
 }
 
 // Run watches for overruns until ctx ends, and then gives all threads their settings back for good.
@@ -106,6 +112,8 @@ func (w *Warden) Run(ctx context.Context) {
 func (w *Warden) watch(now time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	maps.DeleteFunc(w.idle, func(_ string, m meter) bool { return now.Sub(m.at) > 2*longestPenalty })
+	maps.DeleteFunc(w.freed, func(_ int, at time.Time) bool { return now.Sub(at) > freeEvery })
 	byCore, roaming := map[int][]*group{}, 0.0
 	for id, g := range w.groups {
 		used, alive := g.cpu()

@@ -33,6 +33,7 @@ warm_up: 3s
 cluster: {}
 topologies:
   - {match: job, mode: apply, policy: ds2, options: {catch_up: 30s, confirm: 6s}, drain: 1s, limits: {workers: {min: 2}, shrink_delay: 12s, settle: 10s}}
+  - {match: beat, mode: apply, policy: rt, drain: 1s}
 `
 
 func TestTheMainJobOnEachVersion(t *testing.T) {
@@ -46,9 +47,11 @@ func TestTheMainJobOnEachVersion(t *testing.T) {
 			r := prepare(t)
 			check(t, r.Boot(bounded(t), devcluster.Options{
 				Site:     &site.Site{Version: version, JavaHome: javaHome, Nimbuses: []site.Host{rig.Localhost()}, Supervisors: []site.Host{rig.Localhost()}, ProbeSocket: filepath.Join(r.Dir, "probe.sock")},
-				Settings: map[string]any{"weir.spare.tasks": 24, "weir.spare.topologies": []string{rig.Job}, "weir.spare.components": []string{"count"}},
+				Settings: map[string]any{"weir.spare.tasks": 24, "weir.spare.topologies": []string{rig.Job}, "weir.spare.components": []string{"count"}, "storm.scheduler": rig.Scheduler},
 			}))
-			runMainJob(t, r, javaHome, startSidecar(t, r, "{config: "+r.StormYAML()+"}", mainJob))
+			s := startSidecar(t, r, "{config: "+r.StormYAML()+"}", mainJob)
+			runMainJob(t, r, javaHome, s)
+			runStream(t, r, s)
 		})
 	}
 }
@@ -73,4 +76,14 @@ func runMainJob(t *testing.T, r *rig.Rig, javaHome string, s *rig.Sidecar) {
 		t.Errorf("the workers ran on %s", java)
 	}
 	t.Logf("On %s the bolts went from %d executors to %d and back to %d, in %d rebalances.", java, bolts(quiet), bolts(peak), bolts(end), r.Rebalances(end.ID))
+}
+
+// runStream needs all that reaches into Storm: the scheduler, the queues that wake, and the steering.
+func runStream(t *testing.T, r *rig.Rig, s *rig.Sidecar) {
+	check(t, r.Cluster.Kill(bounded(t), rig.Job))
+	must(r.Submit(bounded(t), rig.Sample{Name: "beat", Class: samples.Beat, Flags: []string{"--realtime", "--workers", "2"}}))(t)
+	must(s.Await(bounded(t), "beat", "its move into one worker", func(j api.Topology) bool {
+		// A wake-up that is lost costs a quarter of a second.
+		return enforced(j) && len(j.Workers) == 1 && j.P50.Or(1e3) < 100
+	}))(t)
 }

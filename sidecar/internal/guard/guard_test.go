@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -124,7 +125,7 @@ func TestClampsSayWhichRuleDidIt(t *testing.T) {
 		Text: "The executors of split are held to 12 by its tasks. The executors of count are held to 2 by limits.executors. " +
 			"The workers are held to 4 by the free slots and executors.",
 	}
-	if diff := cmp.Diff(want, v); diff != "" {
+	if diff := cmp.Diff(want, v, cmpopts.EquateComparable(in.Grant{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -147,7 +148,7 @@ func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
 		c := newCase(step.asks...)
 		c.Now = time.Unix(step.second, 0)
 		var v Verdict
-		if v, wishes = c.review(wishes); !cmp.Equal(v.Targets, step.given) {
+		if v, wishes = c.review(wishes); !slices.Equal(v.Targets, step.given) {
 			t.Fatalf("at %ds: %+v", step.second, v)
 		}
 	}
@@ -244,7 +245,7 @@ func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 		c.Allowance = func() *Allowance {
 			return &Allowance{Quota: test.quota, Executors: 20, Cores: 4, CoresEach: map[string]float64{"split": 0.9, "count": 0.5}}
 		}
-		if v, _ := c.review(Wishes{}); !cmp.Equal(v.Targets, test.want) || (v.Reason == Quota) != (test.want == nil) {
+		if v, _ := c.review(Wishes{}); !slices.Equal(v.Targets, test.want) || (v.Reason == Quota) != (test.want == nil) {
 			t.Errorf("%+v: %+v", test.quota, v)
 		}
 	}

@@ -52,7 +52,7 @@ type StageReport struct {
 
 // Analyze places the streams, and works out their responses. progress gets the share that is done.
 func (m *Model) Analyze(ctx context.Context, progress func(float64)) (Report, error) {
-	cluster := scheduler.NewCluster(m.nodes, 0)
+	cluster := scheduler.NewCluster(m.nodes)
 	var requests []scheduler.Request
 	var tasks []rtstorm.Task
 	for _, e := range m.entries {

@@ -98,7 +98,7 @@ func (t *trial) edited(edit func(*rtstorm.Stream)) rtstorm.Stream {
 }
 
 func (t *trial) remedies(report StreamReport) (list []string) {
-	if t.stream().Aperiodic && t.stream().Deadline > 0 {
+	if s := t.stream(); s.Aperiodic && (s.Deadline > 0 || slices.ContainsFunc(s.Stages, func(s rtstorm.Stage) bool { return s.Deadline > 0 })) {
 		return []string{"release: sporadic, with the least gap between inputs as its period", "no deadline"}
 	}
 	add := func(helps bool, format string, args ...any) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,9 +38,10 @@ func Write(p api.Profile, quantile float64, networkDelay time.Duration) ([]byte,
 		cost := roundUp(max(c.Costs.Quantile(quantile).Or(0), time.Microsecond))
 		gap := time.Duration(float64(time.Second) / c.Rate)
 		var after []string
+		var offered float64
 		for _, source := range busy {
 			if slices.Contains(c.Inputs, source.Name) {
-				after = append(after, stageNames(source)...)
+				after, offered = append(after, stageNames(source)...), offered+source.Rate*float64(source.Executors)
 			}
 		}
 		gap = gap.Round(digit(gap) * 10)
@@ -50,7 +52,12 @@ func Write(p api.Profile, quantile float64, networkDelay time.Duration) ([]byte,
 			period = max(period, gap)
 			fmt.Fprintf(&declared, "#   %q: {release: sporadic, period: %s, cost: %s}\n", c.Name, ascii(gap), ascii(cost))
 		} else {
-			fmt.Fprintf(&declared, "#   %q: {cost: %s}\n", c.Name, ascii(cost))
+			// The policy counts on one tuple for each of its inputs', and those may be split.
+			pieces := 1.0
+			if offered > 0 {
+				pieces = max(1, math.Ceil(c.Rate*float64(c.Executors)/offered-0.1))
+			}
+			fmt.Fprintf(&declared, "#   %q: {cost: %s}\n", c.Name, ascii(cost*time.Duration(pieces)))
 		}
 	}
 	if period == 0 {

@@ -79,11 +79,11 @@ func (b *bench) start(ctx context.Context, kind, name, class, flags string) (s s
 	if s.Driver, err = b.Submit(ctx, rig.Sample{Name: s.name, Class: class, Flags: strings.Fields(flags), Settings: settings}); err != nil || kind != "weir" {
 		return s, err
 	}
-	return s, b.awaitPriorities(ctx, s)
+	return s, b.awaitPriorities(ctx, s, 2*time.Minute)
 }
 
-func (b *bench) awaitPriorities(ctx context.Context, s stream) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+func (b *bench) awaitPriorities(ctx context.Context, s stream, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	refused := func(thread api.Thread) bool {
 		return strings.Contains(thread.Cause, "CAP_SYS_NICE") || thread.Class == in.Nice

@@ -162,9 +162,15 @@ func (b *bench) profile(ctx context.Context, s stream) (map[string]time.Duration
 	if err := json.Unmarshal([]byte(output), &profile); err != nil {
 		return nil, fmt.Errorf("weir rt profile: %s", output)
 	}
+	// Whichever of a kind wakes an idle core costs the most, and they take turns at that.
 	costs := map[string]time.Duration{}
-	for name, c := range profile.Components {
-		costs[name] = time.Duration(c.Cost * float64(time.Millisecond))
+	for name := range profile.Components {
+		kind, _, _ := strings.Cut(name, "-")
+		for peer, c := range profile.Components {
+			if strings.HasPrefix(peer, kind) {
+				costs[name] = max(costs[name], time.Duration(c.Cost*float64(time.Millisecond)))
+			}
+		}
 	}
 	fmt.Println(s.name, "costs", costs)
 	return costs, nil
@@ -183,8 +189,8 @@ func (b *bench) tryFrequency(ctx context.Context, s stream, t trend, hertz float
 	err = b.sidecar.Rewrite(ctx, t.entry(time.Duration(float64(time.Second)/hertz), costs))
 	if rig.Reason(look(settle)) == "refused" {
 		return "refused", err
-	} else if err = errors.Join(err, b.awaitPriorities(ctx, s)); err != nil {
-		return "", err
+	} else if b.awaitPriorities(ctx, s, 30*time.Second) != nil {
+		return "demoted", errors.Join(err, ctx.Err())
 	}
 	before, after := look(0), look(span)
 	releases, misses := after.Realtime.Releases-before.Realtime.Releases, after.Realtime.Misses-before.Realtime.Misses

@@ -67,7 +67,7 @@ func (r *Rig) StartFleet(ctx context.Context, sessionTimeout, interval time.Dura
 		}
 		f.Members, layout.Supervisors = append(f.Members, &Member{Host: host}), append(layout.Supervisors, host.Host)
 	}
-	err := r.Boot(ctx, devcluster.Options{Site: &layout})
+	err := r.Boot(ctx, devcluster.Options{Site: &layout, Settings: map[string]any{"storm.scheduler": Scheduler}})
 	if err == nil {
 		f.Tap, err = r.startTap()
 	}

@@ -9,12 +9,21 @@ import java.util.function.BooleanSupplier;
  * and then looks, and a writer adds and then rings.
  */
 public final class Bell {
+  private static final long WRITER_PATIENCE = 1_000_000;
+
   private final AtomicReference<Thread> sleeper = new AtomicReference<>();
   private final BooleanSupplier hasInput;
+  private final BooleanSupplier isBeingWritten;
+
+  /** For a queue whose writers never leave it half written. */
+  public Bell(BooleanSupplier hasInput) {
+    this(hasInput, () -> false);
+  }
 
   /** Only the reader's thread asks whether there is input. */
-  public Bell(BooleanSupplier hasInput) {
+  public Bell(BooleanSupplier hasInput, BooleanSupplier isBeingWritten) {
     this.hasInput = hasInput;
+    this.isBeingWritten = isBeingWritten;
   }
 
   /** Call this, on any thread, once input can be seen. */
@@ -28,6 +37,13 @@ public final class Bell {
     sleeper.set(Thread.currentThread());
     if (!hasInput()) {
       LockSupport.parkNanos(nanos);
+    }
+    // The reader would spin until the writer is done, which it may have preempted.
+    while (isBeingWritten.getAsBoolean() && !Thread.currentThread().isInterrupted()) {
+      sleeper.set(Thread.currentThread());
+      if (isBeingWritten.getAsBoolean()) {
+        LockSupport.parkNanos(WRITER_PATIENCE);
+      }
     }
     sleeper.lazySet(null);
     if (Thread.interrupted()) {

@@ -1,6 +1,5 @@
 package weir.probe;
 
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Paths;
@@ -25,10 +24,10 @@ final class Demotion {
         done &= run("taskset", "-pc", allowedCores(), Long.toString(thread));
       }
       log.accept(
-          "real-time threads overran while no sidecar watches, and "
+          "real-time threads need a sidecar to keep them to their grants, and "
               + (done ? "are ordinary ones now" : "not all could be demoted"));
     } catch (IOException failure) {
-      log.accept("real-time threads overrun, and demoting them takes util-linux: " + failure);
+      log.accept("with no sidecar, demoting real-time threads takes util-linux: " + failure);
     } catch (InterruptedException stopped) {
       Thread.currentThread().interrupt();
     }
@@ -44,9 +43,7 @@ final class Demotion {
   }
 
   private static boolean run(String... command) throws IOException, InterruptedException {
-    File nowhere = Paths.get("/dev", "null").toFile();
-    Process process =
-        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(nowhere).start();
+    Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
     return process.waitFor(5, TimeUnit.SECONDS) && process.exitValue() == 0;
   }
 }

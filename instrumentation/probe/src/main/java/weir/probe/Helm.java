@@ -3,7 +3,9 @@ package weir.probe;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -18,6 +20,7 @@ final class Helm {
   private static final double SLACK = 0.2;
 
   private static final double MOST = 0.9;
+  private static final double OF_HELPERS = 0.3;
 
   private final Collection<ExecutorMeter> executors;
   private final Consumer<List<Long>> demote;
@@ -26,7 +29,7 @@ final class Helm {
   private Collection<Long> helpers = Collections.emptyList();
   private boolean gaveUp;
   private long watchedAt;
-  private long watchedCpu = -1;
+  private final Map<Long, Long> watchedCpu = new HashMap<>();
 
   Helm(Collection<ExecutorMeter> executors, Consumer<List<Long>> demote) {
     this.executors = executors;
@@ -38,8 +41,9 @@ final class Helm {
     if (latest != null && (steering == null || latest.serial != steering.serial)) {
       take(latest, now);
     } else if (steering != null && now - heard > LEASE) {
-      executors.forEach(executor -> executor.timekeeper().lapse());
+      // First, as this thread might get no time beside those that run flat out.
       watch(now);
+      executors.forEach(executor -> executor.timekeeper().lapse());
     }
     boolean anyWoken = false;
     for (ExecutorMeter executor : executors) {
@@ -61,7 +65,7 @@ final class Helm {
     steering = latest;
     heard = now;
     gaveUp = false;
-    watchedCpu = -1;
+    watchedCpu.clear();
     for (ExecutorMeter executor : executors) {
       int task = executor.firstTask();
       executor
@@ -74,23 +78,30 @@ final class Helm {
     if (gaveUp || steering.shares.isEmpty()) {
       return;
     }
-    List<Long> threads = new ArrayList<>(helpers);
-    double allowed = SLACK;
+    Map<Long, Double> shares = new HashMap<>();
+    boolean overruns = false;
     for (ExecutorMeter executor : executors) {
       Double share = steering.shares.get(executor.firstTask());
       if (share != null && executor.kernelId() > 0) {
-        threads.add(executor.kernelId());
-        allowed += share;
+        shares.put(executor.kernelId(), share);
+        overruns |= executor.timekeeper().isPaced();
       }
     }
-    long cpu = threads.stream().mapToLong(Host::kernelThreadCpu).sum();
-    // One that has a core to itself can never use more than that.
-    double limit = Math.min(allowed, MOST * Math.ceil(allowed - SLACK));
-    if (watchedCpu >= 0 && cpu - watchedCpu > limit * (now - watchedAt)) {
-      gaveUp = true;
-      demote.accept(threads);
+    double granted = shares.values().stream().mapToDouble(Double::doubleValue).sum();
+    double usedInAll = 0;
+    helpers.forEach(helper -> shares.put(helper, OF_HELPERS));
+    for (Map.Entry<Long, Double> thread : shares.entrySet()) {
+      long cpu = Host.kernelThreadCpu(thread.getKey());
+      Long before = watchedCpu.put(thread.getKey(), cpu);
+      double used = before == null ? 0 : (double) (cpu - before) / (now - watchedAt);
+      overruns |= used > Math.min(thread.getValue() + SLACK, MOST);
+      usedInAll += used;
     }
     watchedAt = now;
-    watchedCpu = cpu;
+    // Those that share a core can never use more than that.
+    if (overruns || usedInAll > Math.min(granted + SLACK, MOST * Math.ceil(granted))) {
+      gaveUp = true;
+      demote.accept(new ArrayList<>(shares.keySet()));
+    }
   }
 }

@@ -51,6 +51,12 @@ public final class Timekeeper {
     steer(granted, null, false);
   }
 
+  /** Tells whether nothing but the sidecar's terms keeps it from running flat out. */
+  boolean isPaced() {
+    Terms terms = imposed;
+    return terms != null && terms.period > 0 && declared.isEmpty();
+  }
+
   boolean wantsWaking() {
     return granted || !declared.isEmpty();
   }
@@ -130,10 +136,12 @@ public final class Timekeeper {
     mark(next);
   }
 
-  /** Holds a spout's tuple until a release. Each release lets one go on each stream. */
-  public void emitting(String stream) {
+  /**
+   * Holds a spout's tuple until a release. Each release lets one go on each stream of each task.
+   */
+  public void emitting(int task, String stream) {
     if (!turn.streams.isEmpty()) {
-      if (turn.streams.add(stream)) {
+      if (turn.streams.add(task + " " + stream)) {
         return;
       }
       waiting();
@@ -142,7 +150,7 @@ public final class Timekeeper {
     if (drives()) {
       long cpu = turn.marked ? turn.markedCpu : -1;
       own().begin(own().holdEarly(), cpu);
-      turn.streams.add(stream);
+      turn.streams.add(task + " " + stream);
     }
   }
 

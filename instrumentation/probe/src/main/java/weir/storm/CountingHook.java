@@ -109,7 +109,7 @@ public final class CountingHook extends BaseTaskHook {
       meter.emitted(info.stream);
       Timekeeper keeper = isSpout ? meter.timekeeperIfAny() : null;
       if (keeper != null && !info.stream.startsWith("__") && ExecutorMeter.current() == meter) {
-        keeper.emitting(info.stream);
+        keeper.emitting(info.taskId, info.stream);
       }
       if (isSpout && Acker.ACKER_INIT_STREAM_ID.equals(info.stream)) {
         meter.rootEmitted((Long) info.values.get(0));

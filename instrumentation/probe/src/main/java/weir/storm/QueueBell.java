@@ -24,7 +24,10 @@ final class QueueBell extends JCQueueMetrics {
   static Bell attach(JCQueue queue) throws ReflectiveOperationException {
     MpscArrayQueue<?> main = Internals.get(queue, "recvQueue", MpscArrayQueue.class);
     // Going by its size, a reader could spin on a slot whose writer it has preempted.
-    Bell bell = new Bell(() -> main.relaxedPeek() != null || !queue.isEmptyOverflow());
+    Bell bell =
+        new Bell(
+            () -> main.relaxedPeek() != null || !queue.isEmptyOverflow(),
+            () -> !main.isEmpty() && main.relaxedPeek() == null);
     // Writers may be going through the present list.
     List<?> present = Internals.get(queue, "jcqMetrics", List.class);
     List<Object> listeners = new ArrayList<>(present);

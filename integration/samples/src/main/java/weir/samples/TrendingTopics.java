@@ -40,7 +40,7 @@ public final class TrendingTopics {
     BoltDeclarer aggregator = builder.setBolt("aggregator", new Aggregator(0));
     BoltDeclarer next = aggregator;
     for (int n = 1; n <= inputs; n++) {
-      if (twoSteps && n % 2 == 1) {
+      if (twoSteps && n % 2 != 0) {
         String partial = "partial-" + (n + 1) / 2;
         next = builder.setBolt(partial, new Aggregator(2));
         aggregator.globalGrouping(partial);

@@ -25,6 +25,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Board implements Runnable {
   static final String PATH = "weir.placement.path";
+  static final String WRITERS = "weir.placement.writers";
 
   private static final Logger LOG = LoggerFactory.getLogger(Board.class);
   private static final long POLL_MILLIS = 500;
@@ -34,7 +35,7 @@ final class Board implements Runnable {
   private volatile Map<String, Plan> plans;
   private volatile String labels;
   private String written;
-  private long read = -1;
+  private volatile long read = -1;
 
   Board(Map<String, Object> conf) {
     this.conf = conf;
@@ -99,9 +100,22 @@ final class Board implements Runnable {
     if (plans == null && stat == null) {
       plans = Collections.emptyMap();
     } else if (stat != null && stat.getMzxid() != read) {
+      checkWriters(zooKeeper.getACL().forPath(path), conf.get(WRITERS));
       byte[] json = zooKeeper.getData().forPath(path);
       plans = Plan.parse(new String(json, StandardCharsets.UTF_8));
       read = stat.getMzxid();
+    }
+  }
+
+  /** Anyone may have made the node first. With no writers named, any will do. */
+  static void checkWriters(List<ACL> acl, Object writers) {
+    for (ACL entry : acl) {
+      String identity = entry.getId().getScheme() + ":" + entry.getId().getId();
+      if (writers != null
+          && (entry.getPerms() & (ZooDefs.Perms.WRITE | ZooDefs.Perms.ADMIN)) != 0
+          && !ObjectReader.getStrings(writers).contains(identity)) {
+        throw new IllegalStateException(identity + " may write it, and is not among " + WRITERS);
+      }
     }
   }
 

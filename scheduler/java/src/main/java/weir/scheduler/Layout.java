@@ -1,6 +1,7 @@
 package weir.scheduler;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -54,9 +55,11 @@ final class Layout {
     cluster.unassign(topology.getId());
     List<Worker> workers = divide();
     Map<WorkerSlot, List<ExecutorDetails>> earlier = Utils.reverseMap(before);
-    // First, so that no other takes such a slot.
-    workers.forEach(worker -> keep(worker, earlier));
-    workers.stream().filter(worker -> worker.slot == null).forEach(this::place);
+    // Pinned ones have the least choice. Of each kind, those that can keep a slot go first.
+    for (List<Worker> kind : Arrays.asList(new ArrayList<>(pinned.values()), workers)) {
+      kind.stream().filter(worker -> worker.slot == null).forEach(worker -> keep(worker, earlier));
+      kind.stream().filter(worker -> worker.slot == null).forEach(this::place);
+    }
     List<String> parts = new ArrayList<>(remarks);
     workers.stream().map(this::describe).forEach(parts::add);
     return String.join("; ", parts) + ".";
@@ -77,7 +80,7 @@ final class Layout {
     }
     List<Worker> workers = new ArrayList<>(pinned.values());
     List<Worker> others = new ArrayList<>();
-    int spare = topology.getNumWorkers() - workers.size();
+    int spare = Math.min(topology.getNumWorkers(), slotsFor(null).size()) - workers.size();
     for (int n = 0; n < Math.min(spare, free.size()) || n + workers.size() == 0; n++) {
       others.add(new Worker(null));
     }

@@ -180,17 +180,34 @@ public final class PinningScheduler implements IScheduler {
 
   /** The usual scheduler works on a copy, which counts only if the pinned slots are untouched. */
   private void scheduleOthers(Topologies topologies, Cluster cluster, Set<String> own) {
-    Cluster copy = new WithoutPinned(cluster, own);
     Map<String, TopologyDetails> others = new HashMap<>();
     topologies.getTopologies().forEach(topology -> others.put(topology.getId(), topology));
     others.keySet().removeAll(own);
-    delegate.schedule(new Topologies(others), copy);
-    for (String id : own) {
-      if (!slotsOf(copy, id).equals(slotsOf(cluster, id))) {
-        throw new IllegalStateException("the usual scheduler would move the pinned " + id);
+    // One that clears whole hosts gets a second try, with the pinned ones out of its sight.
+    for (boolean hideHosts : new boolean[] {false, true}) {
+      Cluster copy = new WithoutPinned(cluster, own);
+      if (hideHosts) {
+        own.forEach(
+            id ->
+                slotsOf(cluster, id)
+                    .values()
+                    .forEach(slot -> copy.blacklistHost(cluster.getHost(slot.getNodeId()))));
+      }
+      delegate.schedule(new Topologies(others), copy);
+      if (own.stream().allMatch(id -> slotsOf(copy, id).equals(slotsOf(cluster, id)))) {
+        cluster.updateFrom(copy);
+        return;
       }
     }
-    cluster.updateFrom(copy);
+    for (TopologyDetails topology : others.values()) {
+      if (cluster.needsScheduling(topology)) {
+        say(
+            cluster,
+            topology.getId(),
+            PREFIX + "it waits, as the usual scheduler would move pinned workers.");
+      }
+    }
+    throw new IllegalStateException("the usual scheduler would move pinned workers");
   }
 
   private static Map<ExecutorDetails, WorkerSlot> slotsOf(Cluster cluster, String id) {

@@ -1,0 +1,47 @@
+package collector
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
+)
+
+func TestAProbeIsSteeredAndNotBelievedAboutTheKernel(t *testing.T) {
+	c, path, heard := newCollector(), socketPath(t), make(chan Neighbour, 1)
+	c.options.Steer = func(n Neighbour) *Steering {
+		heard <- n
+		timing := &in.Timing{Release: in.Aperiodic, Period: 10 * time.Millisecond, Budget: 2 * time.Millisecond, Cost: time.Millisecond}
+		return &Steering{Grants: map[int]Grant{1: {0.2, timing}}, InForce: map[int]in.Scheduling{1: {Class: in.Nice, Priority: -15, Cause: "why"}}}
+	}
+	stop := c.serve(t, path)
+	conn, own, boast := connect(t, path, greeting), int64(os.Getpid()), &probewire.Scheduling{SchedulingClass: "fifo"}
+	r := report(second,
+		&probewire.Executor{FirstTask: 1, LastTask: 1, ThreadId: &own, Realtime: &probewire.Realtime{Woken: true, Misses: 3}},
+		&probewire.Executor{FirstTask: 2, LastTask: 2, ThreadId: new(int64(1)), Realtime: &probewire.Realtime{InForce: boast}})
+	r.HelperThreads, r.HelpersInForce = []int64{1, own, own}, boast
+	at := send(t, c, conn, r)
+	if n := <-heard; !slices.Equal(n.Threads, []Thread{{FirstTask: 1, ID: int(own), Woken: true}}) || !slices.Equal(n.Helpers, []int{int(own)}) {
+		t.Errorf("the engine is told %+v", n)
+	}
+	if w := c.Take(at)[0]; w.Executors[0].Realtime.InForce.Priority != -15 || w.Executors[0].Realtime.Misses != 3 || w.Executors[1].Realtime.InForce.Class != "" || w.Helpers.Class != "" {
+		t.Errorf("%+v", w)
+	}
+	// A clean exit ends the pacing, and leaves the waiting as it is.
+	stop()
+	for _, period := range []time.Duration{5 * time.Millisecond, 0} {
+		command := &probewire.Command{}
+		body, err := readFrame(conn, new(bytes.Buffer), maxCommand)
+		must(t, err)
+		must(t, proto.Unmarshal(body, command))
+		if g := command.Steering.Grants[0]; g.Share != 200_000 || g.Terms.GetPeriod() != int64(period) {
+			t.Errorf("the probe is told %v, want a gap of %s", command, period)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package storm
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+func TestTimingIsReadFromAComponentsSettings(t *testing.T) {
+	timing, faults := readTiming(settings{"weir.rt.release": "periodic", "weir.rt.period": "10000000ns", "weir.rt.cost": "0.2ms", "weir.rt.priority": 7.0, "weir.rt.label": "zone=a", "other": 1})
+	same(t, "timing", timing, &in.Timing{Release: in.Periodic, Period: 10 * time.Millisecond, Cost: 200 * time.Microsecond, Priority: 7, Label: "zone=a"})
+	same(t, "faults", faults, nil)
+	for want, s := range map[string]settings{
+		"has no unit":        {"weir.rt.period": 10.0},
+		`mean "deadline"`:    {"weir.rt.deadlin": "1s"},
+		"must be at most 99": {"weir.rt.priority": 1e3},
+		"must be above 0s":   {"weir.rt.period": "-1s"},
+	} {
+		s["weir.rt.node"], s["weir.rt.cost"] = "a", "1ms"
+		if timing, faults := readTiming(s); *timing != (in.Timing{Node: "a"}) || !strings.Contains(strings.Join(faults, ""), want) {
+			t.Errorf("%v: %+v, %q", s, timing, faults)
+		}
+	}
+}
+
+func TestThePlacementsFormat(t *testing.T) {
+	got := encodePlacements([]engine.Holding{
+		{Topology: "a-1", Targets: []in.Target{{Knob: in.Placement, Subject: "x#y#12", To: 1, Node: "host", Fixed: true}}},
+		{Topology: "b-1", Targets: []in.Target{{Knob: in.Priority, Subject: "x#1", To: 1, Node: "host"}}},
+	})
+	same(t, "JSON", string(got), `{"version":1,"topologies":{"a-1":{"fixed":true,"tasks":{"12":"host"}}}}`)
+}
+
+func TestOnlyTheTopologysOwnUserIsGrantedAnything(t *testing.T) {
+	c := newCluster(t, nil)
+	c.change(func(t *nimbustest.Topology) { t.Settings[submitterKey] = "tenant" })
+	worker := func(user string) collector.Neighbour {
+		return collector.Neighbour{Slot: collector.Slot{Topology: topologyID}, Owner: collector.Owner{User: user}}
+	}
+	if c.priorities.steer(worker("tenant")) != nil {
+		t.Error("a worker is steered before anything is known")
+	}
+	c.Hold([]engine.Holding{{Topology: topologyID, Profile: true}})
+	if !c.priorities.steer(worker("tenant")).Profile || c.priorities.steer(worker("stranger")).Profile {
+		t.Error("the submitter and a stranger are not told apart")
+	}
+}
+
+func TestAGrantHoldsOnlyOnItsHostAndAtItsPeriod(t *testing.T) {
+	c := newCluster(t, nil)
+	info, err := c.nimbus.Info(t.Context(), topologyID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := info.Executors[0]
+	folder, _ := os.OpenRoot(t.TempDir())
+	defer folder.Close()
+	worker := collector.Neighbour{
+		Slot: collector.Slot{Topology: topologyID, Port: e.Port}, Owner: collector.Owner{Privileged: true}, Folder: folder, Threads: []collector.Thread{{FirstTask: e.FirstTask}},
+	}
+	for host, want := range map[string]*in.Timing{e.Host: {Release: in.Sporadic, Period: 4 * time.Second}, "another": nil} {
+		c.Hold([]engine.Holding{{
+			Topology: topologyID, Timing: map[string]in.Timing{"x": {Release: in.Sporadic, Period: time.Second}},
+			Targets: []in.Target{{Knob: in.Priority, Subject: in.ExecutorName("x", e.FirstTask), To: 1, Node: host, Grant: in.Grant{Period: 4 * time.Second}}},
+		}})
+		same(t, host, c.priorities.steer(worker).Grants[e.FirstTask].Timing, want)
+	}
+}

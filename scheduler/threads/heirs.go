@@ -1,0 +1,43 @@
+package threads
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const freeEvery = 2 * time.Second
+
+// FreeHeirs gives all cores back to the threads that a pinned one has started, which inherit its
+// core but not its priority. It may be called often.
+func (w *Warden) FreeHeirs(p Process) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if _, lately := w.freed[p.PID]; lately {
+		return
+	} else if w.freed == nil {
+		w.freed = map[int]time.Time{}
+	}
+	w.freed[p.PID] = time.Now()
+	var cores, held []int
+	for _, g := range w.groups {
+		if core, pinned := g.inForce.CPU.Get(); pinned && g.threads[0].pid == p.PID {
+			cores, held = append(cores, core), append(held, g.want.Threads...)
+		}
+	}
+	if len(cores) == 0 {
+		return
+	}
+	tasks, _ := fs.ReadDir(p.Folder.FS(), "task")
+	for _, task := range tasks {
+		id, _ := strconv.Atoi(task.Name())
+		if stat, err := p.Folder.Open(fmt.Sprintf("task/%d/stat", id)); err == nil {
+			if !slices.Contains(held, id) {
+				thread{id, p.PID, stat}.free(cores)
+			}
+			_ = stat.Close()
+		}
+	}
+}

@@ -1,0 +1,239 @@
+package sidecar
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// holder is a spout and a bolt on two hosts, on virtual time. What it is told to hold is in force at its next look.
+type holder struct {
+	mu      sync.Mutex
+	now     time.Time
+	hosts   [2]string
+	started time.Time
+	refuses string
+	held    []engine.Holding
+	changes []engine.Change
+}
+
+func (e *holder) Hold(all []engine.Holding) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.held = all
+}
+
+func (e *holder) Apply(_ context.Context, change engine.Change) error {
+	e.changes = append(e.changes, change)
+	return nil
+}
+
+func (e *holder) Observe(context.Context) (in.Snapshot, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.now = e.now.Add(interval)
+	t := in.Topology{
+		ID: "job-1", Name: "job", Phase: in.Running, Knobs: []in.Knob{in.Executors, in.Workers, in.Priority, in.Placement}, Edges: []in.Edge{{From: "in", To: "work"}},
+		Components: []in.Component{{Name: "in", Role: in.Spout, Tasks: 1, Timing: &in.Timing{Period: time.Second, Cost: time.Millisecond}}, {Name: "work", Role: in.Bolt, Tasks: 4}},
+	}
+	for i, host := range e.hosts {
+		got := in.Scheduling{Class: in.Normal, Cause: e.refuses}
+		for _, h := range e.held {
+			for _, target := range h.Targets {
+				if target.Knob == in.Priority && target.Subject == in.ExecutorName(t.Components[i].Name, i+1) && e.refuses == "" {
+					got = in.Scheduling{Class: in.FIFO, Priority: int(target.To)}
+				}
+			}
+		}
+		t.Components[i].Executors = []in.Executor{{
+			FirstTask: i + 1, LastTask: i + 1, Worker: host + ":1", Uptime: in.Known(e.now.Sub(e.started)), Reading: &in.Reading{Origin: in.Exact, Window: time.Second}, Realtime: &in.Realtime{InForce: got},
+		}}
+		if worker := (in.Worker{ID: host + ":1", Node: host, PID: in.Known(1)}); !slices.Contains(t.Workers, worker) {
+			t.Workers = append(t.Workers, worker)
+		}
+	}
+	return in.Snapshot{TakenAt: e.now, Topologies: []in.Topology{t}, Nodes: []in.Node{{ID: "a", FreeSlots: 1}, {ID: "b", FreeSlots: 1}}}, nil
+}
+
+func (e *holder) holds() (text string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, h := range e.held {
+		for _, t := range h.Targets {
+			text += map[in.Knob]string{in.Placement: t.Node, in.Priority: fmt.Sprint(t.To)}[t.Knob]
+		}
+	}
+	return text
+}
+
+type holding struct {
+	*holder
+	t       *testing.T
+	config  config.Config
+	sidecar *Sidecar
+	stop    func()
+}
+
+func newHolding(t *testing.T, hosts [2]string, edit func(*config.Topology)) *holding {
+	h := &holding{holder: &holder{now: epoch, hosts: hosts, started: epoch.Add(-time.Hour)}, t: t, config: config.Default(), stop: func() {}}
+	entry := config.DefaultTopology("job")
+	entry.Mode, entry.Policy, entry.Realtime = config.Apply, "rt", map[string]in.Timing{"in": {Period: 10 * time.Millisecond}, "work": {Cost: 2 * time.Millisecond}}
+	h.config.Topologies, h.config.StateDir, h.config.Recording.MaxMB = []config.Topology{entry}, t.TempDir(), 0
+	h.restart(edit)
+	t.Cleanup(func() { h.stop() })
+	return h
+}
+
+func (h *holding) restart(edit func(*config.Topology)) {
+	h.stop()
+	if h.config.Topologies = slices.Clone(h.config.Topologies); edit != nil {
+		edit(&h.config.Topologies[0])
+	}
+	h.sidecar, h.stop = start(h.t, h.config, h.holder)
+}
+
+func (h *holding) expect(reason, held string) api.Topology {
+	h.t.Helper()
+	check(h.t, h.sidecar.cycle(h.t.Context()))
+	job := h.sidecar.Status().Topologies["job"]
+	got := job.Decision.Reason
+	for _, d := range job.Also {
+		got += "+" + d.Decision.Reason
+	}
+	if got != reason || h.holds() != held {
+		h.t.Fatalf("%s holding %q, want %s holding %q: %+v %s", got, h.holds(), reason, held, job.Decision, asJSON(h.t, job.Also))
+	}
+	return job
+}
+
+func (h *holding) history(want string) []api.Action {
+	h.t.Helper()
+	history, err := h.sidecar.history(caller{}, "job")
+	check(h.t, err)
+	var got []string
+	for _, a := range history.Actions {
+		got = append(got, fmt.Sprint(a.Number, " ", a.OutcomeReason))
+	}
+	if strings.Join(got, ", ") != want {
+		h.t.Fatalf("the history is %q, want %s", got, want)
+	}
+	return history.Actions
+}
+
+var together, apart = [2]string{"a", "a"}, [2]string{"a", "b"}
+
+func TestPrioritiesStandThroughARestartUntilTheyAreNoLongerGranted(t *testing.T) {
+	h := newHolding(t, together, nil)
+	h.expect("admitted", "aa21")
+	h.history("1 held")
+	if r := h.expect("admitted", "aa21").Realtime; r.Bound != in.Known(4.0) || r.Deadline != in.Known(10.0) || r.Threads[0].Class != in.FIFO || r.Threads[0].Granted != 2 {
+		t.Errorf("%+v", r)
+	}
+	if timing := h.held[0].Timing; timing["in"].Deadline != 10*time.Millisecond || timing["in"].Cost != time.Millisecond || timing["work"].Release != in.Sporadic {
+		t.Errorf("the probes are told %+v", timing)
+	}
+	h.restart(nil)
+	h.expect("admitted", "aa21")
+	h.history("1 observed")
+	h.restart(func(e *config.Topology) { e.Limits.Priority = new(1) })
+	h.expect("admitted", "aa11")
+	h.restart(func(e *config.Topology) { e.Mode = config.Advise })
+	h.expect("admitted", "")
+	h.expect("admitted", "")
+	h.history("1 observed, 2 superseded, 3 superseded, 4 observed")
+	if len(h.changes) > 0 {
+		t.Errorf("it restarted: %+v", h.changes)
+	}
+}
+
+func TestAPauseLiftsPrioritiesAtOnce(t *testing.T) {
+	h := newHolding(t, together, nil)
+	h.expect("admitted", "aa21")
+	for paused, want := range []string{"aa", "aa21"} {
+		if _, err := h.sidecar.setPaused(t.Context(), caller{}, "job", paused == 0); err != nil || h.holds() != want {
+			t.Fatalf("it holds %s, want %s: %v", h.holds(), want, err)
+		}
+		h.expect("admitted", want)
+	}
+}
+
+func TestAPolicyOrOptionsChosenThroughTheAPIAreGrantedNoPriority(t *testing.T) {
+	for written, options := range map[string]in.Options{"puppet": nil, "rt": {"max_utilization": 0.85}} {
+		h := newHolding(t, together, func(e *config.Topology) { e.Policy, e.Mode = written, config.Advise })
+		h.expect(map[string]string{"puppet": "steady", "rt": "admitted"}[written], "")
+		done := make(chan error)
+		go func() {
+			_, err := h.sidecar.setPolicy(t.Context(), caller{}, api.SetPolicy{Topology: "job", Policy: "rt", Options: options})
+			done <- err
+		}()
+		(<-h.sidecar.commands)(t.Context())
+		check(t, <-done)
+		h.expect("not_granted", "")
+		h.restart(func(e *config.Topology) { e.Mode, e.Limits.Priority = config.Apply, new(5) })
+		h.expect("admitted", "aa21")
+	}
+}
+
+func TestAGrantThatTheKernelRefusesIsShownAsSuch(t *testing.T) {
+	h := newHolding(t, together, nil)
+	h.refuses = "no privilege"
+	for range 4 {
+		h.expect("admitted", "aa21")
+	}
+	thread := h.expect("admitted", "aa21").Realtime.Threads[0]
+	if a := h.history("1 not_in_force")[0]; thread.Class != in.Normal || thread.Cause != h.refuses || !strings.Contains(a.Outcome, h.refuses) {
+		t.Errorf("%+v, %+v", thread, a)
+	}
+}
+
+func TestAMoveIsARestartLikeAnyOther(t *testing.T) {
+	h := newHolding(t, apart, func(e *config.Topology) { e.Limits.RestartsPerDay = 0 })
+	h.expect("restart_budget", "11")
+	h.restart(func(e *config.Topology) { e.Limits.RestartsPerDay = 5 })
+	h.expect("moving", "aa11")
+	// The next sidecar goes on with it, and works the priorities out for where it will be.
+	h.restart(nil)
+	h.expect("admitted", "aa21")
+	h.hosts, h.started = together, h.now
+	job := h.expect("admitted", "aa21")
+	if len(h.changes) != 1 || len(h.changes[0].Targets) != 2 || job.Actions[0].Result != in.Done || job.Actions[0].Verdict != "unjudged" {
+		t.Errorf("%+v, %+v", h.changes, job.Actions)
+	}
+}
+
+func TestAPolicyWithdrawsOnlyItsOwn(t *testing.T) {
+	h := newHolding(t, together, func(e *config.Topology) {
+		e.Policy, e.Also = "puppet", []config.Delegate{{Policy: "rt", Knobs: []string{"priority"}}}
+	})
+	h.expect("steady+admitted", "21")
+	job, withdrawal := h.sidecar.look.subjects[0], []in.Target{{Knob: in.Priority, Subject: "in#1"}}
+	if voices := job.voices(); len(job.withoutOthers(voices[0], withdrawal)) != 0 || len(job.withoutOthers(voices[1], withdrawal)) != 1 {
+		t.Error("the owner and the other are not told apart")
+	}
+}
+
+func TestEachKnobHasOneOwner(t *testing.T) {
+	h := newHolding(t, apart, func(e *config.Topology) {
+		e.Policy, e.Also = "puppet", []config.Delegate{{Policy: "rt", Knobs: []string{"priority"}}}
+	})
+	h.sidecar.tellPuppet("work=2")
+	// Without the knob, rt does not ask for a move.
+	if h.expect("asked+admitted", "11"); len(h.changes) != 1 || h.changes[0].Targets[0].Knob != in.Executors {
+		t.Errorf("%+v", h.changes)
+	}
+
+	h = newHolding(t, apart, func(e *config.Topology) {
+		e.Policy, e.Also = "puppet", []config.Delegate{{Policy: "obedient", Knobs: []string{"executors"}}}
+	})
+	h.sidecar.tellPuppet("work=2")
+	h.expect("invalid_proposal+steady", "")
+}
