@@ -60,13 +60,13 @@ func TestAStreamOutlivesItsWorkerAndItsSidecar(t *testing.T) {
 
 func TestANewcomerIsRefusedAndAReservationIsMade(t *testing.T) {
 	sidecar := startSidecar(t, realtime("policy: rt, options: {class: deadline, spare_cores: 1000}"))
-	first := submit(t, sidecar, rig.Sample{Name: "reserved", Class: samples.Beat}, "--realtime --bolts 1 --cost 4ms --deadline 20ms --gap 8ms")
+	first := submit(t, sidecar, rig.Sample{Name: "reserved", Class: samples.Beat}, "--realtime --bolts 1 --cost 4ms --deadline 50ms --gap 8ms")
 	first.awaitPriorities(in.Deadline)
 	first.awaitBeats()
 	// A bolt keeps its gap through a burst, and its handler hears of that.
 	check(t, first.SetBeat(100e6, 4, 1))
 	first.awaitFigures("an early arrival", func(r samples.Reading) bool { return r.Calls["early_arrival"] > 10 })
-	second := submit(t, sidecar, rig.Sample{Name: "newcomer", Class: samples.Beat}, "--realtime --bolts 1 --cost 4ms --deadline 20ms")
+	second := submit(t, sidecar, rig.Sample{Name: "newcomer", Class: samples.Beat}, "--realtime --bolts 1 --cost 4ms --deadline 50ms")
 	wantText(t, second.awaitReason("refused").Decision.Text, "and 70% is allowed")
 	second.awaitBeats()
 }
