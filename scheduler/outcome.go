@@ -122,11 +122,11 @@ func (p *placement) untilAck(own time.Duration, slots, ackers []*slot) time.Dura
 func (p *placement) busyPeriod(slots []*slot) (_ time.Duration, whole bool) {
 	var lowest *slot
 	for _, s := range slots {
-		if s.seat.Node == "" {
-			continue
-		} else if p.Reserved || lowest != nil && s.seat != lowest.seat {
+		switch {
+		case s.seat.Node == "":
+		case p.Reserved || lowest != nil && s.seat != lowest.seat:
 			return 0, false
-		} else if lowest == nil || s.priority < lowest.priority {
+		case lowest == nil || s.priority < lowest.priority:
 			lowest = s
 		}
 	}

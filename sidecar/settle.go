@@ -44,12 +44,13 @@ func (s *Sidecar) settle(t *subject) {
 		pause := max(0, stored.Resized.Sub(a.At))
 		a.Pause = in.Known(pause)
 		finish(t.log, a, in.Done, "observed", fmt.Sprintf("All executors report, after a pause of %.1fs.", pause.Seconds()))
-		if slices.ContainsFunc(a.Targets, targets.OfPlacement) {
+		switch {
+		case slices.ContainsFunc(a.Targets, targets.OfPlacement):
 			stored.Standing = targets.WithPlacement(stored.Standing, a.Targets)
 			leaveUnjudged(a, "A move is not judged.")
-		} else if a.By == guard.Operator {
+		case a.By == guard.Operator:
 			t.deferTo(a.Targets)
-		} else {
+		default:
 			stored.Owed = nil
 		}
 	case t.Unscheduled && t.WorkerHeapMB > 0 && a.By != guard.Revert:

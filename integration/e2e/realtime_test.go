@@ -102,7 +102,8 @@ func TestAnUnchangedTopologyIsProfiledAndPaced(t *testing.T) {
 	j.command(0, "rt profile plain --for 3s --percentile 50 -o "+file, "Wrote")
 	text := string(must(os.ReadFile(file))(t))
 	_, line, _ := strings.Cut(text, `{name: "work", after: ["source"], cost: `)
-	if micros, _ := strconv.ParseFloat(line[:strings.Index(line, "us")], 64); micros < 490 || micros > 750 {
+	cost, _, _ := strings.Cut(line, "us")
+	if micros, _ := strconv.ParseFloat(cost, 64); micros < 490 || micros > 750 {
 		t.Errorf("the cost of 500 µs of work:\n%s", text)
 	}
 	if output, status := weir(t, "rt", "analyze", file); status != 0 {

@@ -177,11 +177,12 @@ func (c *checker) checkStream(path string, s stream) entry {
 		c.Warnings = append(c.Warnings, c.Notef(path+".period", "ignored: an aperiodic stream without a budget is background work"))
 	}
 	model := rtstorm.Stream{Name: s.Name, Deadline: timing.EndToEnd(), Aperiodic: s.Release == in.Aperiodic}
-	if len(s.Stages) == 0 {
+	switch {
+	case len(s.Stages) == 0:
 		c.Faultf(path+".stages", "at least one is required")
-	} else if len(s.Stages) > mostInOneStream {
+	case len(s.Stages) > mostInOneStream:
 		c.Faultf(path+".stages", "%d are over the limit of %d in one stream", len(s.Stages), mostInOneStream)
-	} else {
+	default:
 		model.Stages = c.checkStages(path+".stages", s)
 	}
 	request := scheduler.Request{Name: s.Name, Streams: []rtstorm.Stream{model}, Ceiling: in.HighestPriority}

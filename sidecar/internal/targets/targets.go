@@ -82,12 +82,12 @@ func Describe(list []in.Target) string {
 	parts := make([]string, len(list))
 	for i, t := range list {
 		parts[i] = fmt.Sprintf("%s from %v to %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To)
-		switch {
-		case t.Knob == in.Restart:
+		switch t.Knob {
+		case in.Restart:
 			parts[i] = "worker " + t.Subject + " through a restart"
-		case t.Knob == in.Priority:
+		case in.Priority:
 			parts[i] = "the priority of " + parts[i]
-		case t.Knob == in.Placement:
+		case in.Placement:
 			parts[i] = t.Subject + " to " + cmp.Or(t.Node, "any host")
 		}
 	}

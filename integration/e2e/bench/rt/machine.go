@@ -76,8 +76,9 @@ func stolenSeconds() float64 {
 
 // countStalls sleeps and does nothing else, on the core that a stream gets and above its priorities.
 func countStalls(ctx context.Context) (s stalls) {
-	// The thread ends with this goroutine.
+	// The thread must live on: the processes that it has started would end with it.
 	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	var cores, own unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &cores)
 	for core, seen := 0, 0; seen < min(2, cores.Count()); core++ {
@@ -87,10 +88,12 @@ func countStalls(ctx context.Context) (s stalls) {
 			seen++
 		}
 	}
+	defer func() {
+		_, _ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0), unix.SchedSetaffinity(0, &cores)
+	}()
 	if errors.Join(unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 60, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0), unix.SchedSetaffinity(0, &own)) != nil {
 		return s
 	}
-	defer func() { _ = unix.SchedSetaffinity(0, &cores) }()
 	// The runtime interrupts a goroutine that has not yielded for 10 ms.
 	const beat = 3 * time.Millisecond
 	for clock := new(unix.Timespec); ctx.Err() == nil; runtime.Gosched() {
