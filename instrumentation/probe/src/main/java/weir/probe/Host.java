@@ -3,6 +3,7 @@ package weir.probe;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.OperatingSystemMXBean;
+import java.lang.management.ThreadMXBean;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,12 +24,12 @@ public final class Host {
   }
 
   static long currentThreadCpu() {
-    return orUnknown(() -> ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime());
+    return orUnknown(() -> Threads.BEAN.getCurrentThreadCpuTime());
   }
 
   @SuppressWarnings("deprecation") // Its successor needs Java 19.
   static long threadCpu(Thread thread) {
-    return orUnknown(() -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId()));
+    return orUnknown(() -> Threads.BEAN.getThreadCpuTime(thread.getId()));
   }
 
   /** To within the kernel's tick, for a thread of this process. It is 0 for one that has ended. */
@@ -51,6 +52,11 @@ public final class Host {
               ? ((com.sun.management.OperatingSystemMXBean) system).getProcessCpuTime()
               : -1;
         });
+  }
+
+  /** Looking it up takes longer than the reading does, and may fail. */
+  private static final class Threads {
+    static final ThreadMXBean BEAN = ManagementFactory.getThreadMXBean();
   }
 
   private static long orUnknown(LongSupplier figure) {
