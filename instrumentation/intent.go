@@ -25,6 +25,8 @@ type Class struct {
 	Delay  time.Duration
 	Share  float64
 	Weight float64
+	// Floor is the share of a node's cores that the class keeps, however much the others want.
+	Floor float64 `json:",omitzero"`
 }
 
 // Limits are the operator's bounds. The guard enforces them whatever a policy proposes.

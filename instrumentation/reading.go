@@ -13,7 +13,7 @@ const (
 )
 
 // Reading is what one executor did in a window of time. Times are shares of
-// that window, so Useful, Idle and Blocked add up to 1.
+// that window, so Useful, Idle, Blocked and Throttled add up to 1.
 type Reading struct {
 	Origin Origin
 	// Window is the length of time covered, and Age how long ago it ended.
@@ -28,7 +28,7 @@ type Reading struct {
 	// Blocked is time spent waiting for the stages downstream.
 	Blocked Maybe[float64]
 	// AtPendingLimit is the part of Blocked in which a spout had as many tuples
-	// in flight as it may.
+	// in flight as it may, or had used up its [Rate].
 	AtPendingLimit Maybe[float64]
 	// Blocking is time for which this executor made its senders wait. Only an engine
 	// that names the cause of backpressure knows it.
@@ -36,7 +36,7 @@ type Reading struct {
 	CPU      Maybe[float64]
 	// PollingCPU is the part of CPU burnt while idle or blocked.
 	PollingCPU Maybe[float64]
-	// Throttled is time withheld by a CPU cap.
+	// Throttled is time in which it had work, and a CPU cap held it back.
 	Throttled Maybe[float64]
 
 	// In leaves out ticks. Out counts each emit once, however many get it.
@@ -80,16 +80,16 @@ type Activity struct {
 	// In is the rate of input. Out is the rate of emits, less control streams.
 	In, Out       float64
 	Acked, Failed float64
-	// Useful, Idle, Blocked and AtPendingLimit are means over the executors;
-	// Busiest is the greatest useful share. Queue is a sum.
-	Useful, Busiest, Idle, Blocked, AtPendingLimit, Queue Maybe[float64]
+	// Useful, Idle, Blocked, AtPendingLimit and Throttled are means over the executors
+	// that are not parked; Busiest is the greatest useful share. Queue is a sum.
+	Useful, Busiest, Idle, Blocked, AtPendingLimit, Throttled, Queue Maybe[float64]
 }
 
 // Activity sums up the component's readings.
 func (c *Component) Activity() Activity {
 	var a Activity
-	var useful, idle, blocked, atLimit, queue tally
-	read := 0
+	var useful, idle, blocked, atLimit, throttled, queue tally
+	read, active := 0, 0
 	for _, e := range c.Executors {
 		r := e.Reading
 		if r == nil {
@@ -112,17 +112,21 @@ func (c *Component) Activity() Activity {
 				a.Out += f.Rate
 			}
 		}
+		if queue.add(r.Queue); e.Parked {
+			continue
+		}
+		active++
 		useful.add(r.Useful)
 		idle.add(r.Idle)
 		blocked.add(r.Blocked)
 		atLimit.add(r.AtPendingLimit)
-		queue.add(r.Queue)
+		throttled.add(r.Throttled)
 	}
 	if read == 0 {
 		return a
 	}
-	n := float64(read)
-	a.Coverage = n / float64(len(c.Executors))
+	n := float64(max(active, 1))
+	a.Coverage, a.Throttled = float64(read)/float64(len(c.Executors)), throttled.report(throttled.sum/n)
 	a.Useful, a.Busiest = useful.report(useful.sum/n), useful.report(useful.most)
 	a.Idle, a.Blocked = idle.report(idle.sum/n), blocked.report(blocked.sum/n)
 	a.AtPendingLimit, a.Queue = atLimit.report(atLimit.sum/n), queue.report(queue.sum)

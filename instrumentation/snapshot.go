@@ -94,7 +94,7 @@ type Topology struct {
 	Outcomes []Outcome
 	// Bars are the changes that did not help, and that the guard will not pass for now.
 	Bars []Bar
-	// Standing are the targets of [Priority] and [Placement] that the sidecar holds.
+	// Standing are the targets that the sidecar holds until they are withdrawn.
 	Standing []Target `json:",omitempty"`
 }
 
@@ -138,6 +138,13 @@ type Component struct {
 	HeapMB   float64
 	// Timing is nil unless the component or the operator declares any.
 	Timing *Timing `json:",omitempty"`
+	// Spare is set if it has executors to spare, and idle ones cost so little that fewer are not
+	// worth a restart. Narrowable is set if the knob [Width] works on it too.
+	Spare      bool `json:",omitzero"`
+	Narrowable bool `json:",omitzero"`
+	// MaxPending is a spout's own limit on tuples in flight, over all executors. Zero is for none.
+	MaxPending int    `json:",omitzero"`
+	Intake     Intake `json:",omitzero"`
 }
 
 // Source is the input that a spout draws from.
@@ -187,6 +194,8 @@ type Executor struct {
 	Uptime   Maybe[time.Duration]
 	Reading  *Reading
 	Realtime *Realtime `json:",omitempty"`
+	// Parked is set while a [Width] keeps new tuples from it.
+	Parked bool `json:",omitzero"`
 }
 
 // Worker is one process of a topology.
@@ -202,7 +211,8 @@ type Worker struct {
 	// Restartable is set if the knob [Restart] works on it.
 	Restartable bool
 	// Helpers is what is in force for the threads that carry its real-time executors' tuples.
-	Helpers Scheduling `json:",omitzero"`
+	Helpers   Scheduling `json:",omitzero"`
+	Allotment Allotment  `json:",omitzero"`
 }
 
 // Knob is a kind of change. Engines add more; treat unknown ones as absent.

@@ -29,6 +29,7 @@ const (
 	reasonAdviseOnly    plugins.Reason = "advise_only"
 	reasonNodeScope     plugins.Reason = "node_scope"
 	reasonNotLeader     plugins.Reason = "not_leader"
+	reasonLapsed        plugins.Reason = "lapsed"
 	reasonAdopted       plugins.Reason = "adopted"
 )
 
@@ -94,7 +95,12 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 // save reports whether the journal is on the disk. While it is not, nothing is changed.
 func (s *Sidecar) save() bool {
 	s.journal.States = s.library.States()
-	s.journalErr = s.journal.Save()
+	if s.journalErr = s.journal.Save(); s.journalErr != nil {
+		for _, takeBack := range slices.Backward(s.unsaved) {
+			takeBack()
+		}
+	}
+	s.unsaved = nil
 	return s.journalErr == nil
 }
 
@@ -105,6 +111,9 @@ func (s *Sidecar) engineFailed(err error) {
 		t.record.Deployment.Wishes, t.watchedSince = guard.Wishes{}, time.Time{}
 		clear(t.wishes)
 		t.trend.Interrupt()
+	}
+	if time.Since(s.look.began) > lapseAfter(s.config.Interval) {
+		s.letLapse()
 	}
 	s.countCycle("failed")
 	status := s.latest()
@@ -121,6 +130,9 @@ func (s *Sidecar) describeLook() map[string]api.Topology {
 }
 
 func (s *Sidecar) publishLook() {
+	if len(s.unsaved) > 0 {
+		s.save()
+	}
 	s.holdLook()
 	s.publish(api.Status{TakenAt: in.Known(s.look.now), Topologies: s.describeLook()})
 }

@@ -64,7 +64,7 @@ func (s *Sidecar) decide(ctx context.Context, t *subject) {
 		} else {
 			t.also = append(t.also, api.Delegate{Policy: v.Name, Knobs: t.cast.Also[v.delegate].Knobs, Decision: d})
 		}
-		if last := t.logged[v.Name]; last == nil || last.Reason != d.Reason || !slices.Equal(last.Targets, d.Targets) {
+		if last := t.logged[v.Name]; last == nil || last.Reason != d.Reason || !slices.Equal(notable(last.Targets), notable(d.Targets)) {
 			t.log.Info(d.Text, "event", "decision", "reason", d.Reason, "mode", t.entry.Mode)
 			t.logged[v.Name] = d
 		}
@@ -72,6 +72,10 @@ func (s *Sidecar) decide(ctx context.Context, t *subject) {
 	if s.realTime {
 		s.countDecision(t)
 	}
+}
+
+func notable(list []api.Target) []api.Target {
+	return slices.DeleteFunc(slices.Clone(list), func(t api.Target) bool { return isRoutine(t.Knob) })
 }
 
 // hear carries out one policy's proposal as far as it may be: first what restarts nothing, and then the rest.
@@ -82,6 +86,7 @@ func (s *Sidecar) hear(ctx context.Context, t *subject, v voice) *api.Decision {
 		situation.Topology = new(*t.Topology)
 		situation.Topology.Knobs = knobs
 	}
+	s.noteTending(t, v)
 	live, rest := v.wish(), v.wish()
 	live.Targets, rest.Targets = s.splitLive(t, t.withoutOthers(v, rest.Targets))
 	var adjusted guard.Verdict
@@ -157,7 +162,7 @@ func (s *Sidecar) nextChange(t *subject, v voice, wish change) change {
 		stored.Owed = nil
 	}
 	// What stands goes on mattering while there are no readings.
-	if t.Phase != in.Running && (len(wish.Targets) > 0 || len(t.Standing) == 0 || v.Seat != t.cast.Owner(in.Priority) || t.Phase == in.Unreadable) {
+	if t.Phase != in.Running && (len(wish.Targets) > 0 || !slices.ContainsFunc(t.Standing, targets.Lasts) || v.Seat != t.cast.Owner(in.Priority) || t.Phase == in.Unreadable) {
 		*v.proposal = plugins.Hold(t.ID, plugins.Reason(t.Phase), "%s", t.explainPhase(s.config))
 		return v.wish()
 	}
@@ -180,7 +185,7 @@ func (s *Sidecar) situation(t *subject, now time.Time) guard.Situation {
 	judged := t.awaitingVerdict()
 	return guard.Situation{
 		Now: now, Topology: t.Topology, Nodes: s.look.nodes, Entry: &t.entry, Trend: &t.trend, Cluster: s.look.cluster,
-		Paused: s.pauses().Covers(t.Name), Restarts: len(r.Restarts), Trials: len(r.Trials), Lessons: r.Lessons,
+		Paused: s.pauses().Covers(t.Name), Local: s.scope == plugins.NodeScope, Restarts: len(r.Restarts), Trials: len(r.Trials), Lessons: r.Lessons,
 		Resized: r.Deployment.Resized, Adopted: r.Deployment.Adopted, Allowance: func() *guard.Allowance { return s.allowance(t) },
 		OnProbation: judged != nil && slices.ContainsFunc(judged.Targets, targets.Grows),
 	}

@@ -25,8 +25,11 @@ type deployment struct {
 	// logged holds each policy's last decision that differed from the one before.
 	logged map[string]*api.Decision
 	// wishes are those of the policies under "also".
-	wishes  map[string]guard.Wishes
+	wishes map[string]guard.Wishes
+	// tended holds when each policy last answered with sound readings before it.
+	tended  map[string]time.Time
 	profile *profile
+	class   classAccount
 	// described are the latest actions as the status last showed them.
 	described []api.Action
 	shadows   []api.Shadow
@@ -119,15 +122,15 @@ func (t *subject) forPolicy() in.Topology {
 		}
 	}
 	for i, w := range view.Workers {
-		view.Workers[i] = in.Worker{ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable, Helpers: w.Helpers}
+		view.Workers[i] = in.Worker{ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable, Helpers: w.Helpers, Allotment: w.Allotment}
 	}
 	return view
 }
 
 // addIntent adds to the topology what the operator wants of it.
-func (t *subject) addIntent() {
+func (t *subject) addIntent(c *config.Config) {
 	limits := t.entry.Limits
-	t.Class, t.Goal = classOf(t.entry.Class), t.entry.Goal.ForPolicy()
+	t.Class, t.Goal = c.ClassOf(t.entry.Class), t.entry.Goal.ForPolicy()
 	t.Restart.Drain = t.entry.DrainFor(t.Restart.Drain)
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
@@ -160,18 +163,5 @@ func (t *subject) addBars(now time.Time) {
 		if sample, known := t.trend.Recent(); lesson.Binds(now, sample, known) {
 			t.Bars = append(t.Bars, lesson.Bar())
 		}
-	}
-}
-
-func classOf(name config.Class) in.Class {
-	switch name {
-	case config.Gold:
-		return in.Class{Name: string(name), Delay: 3 * time.Second, Share: 0.99, Weight: 3}
-	case config.Silver:
-		return in.Class{Name: string(name), Delay: 4 * time.Second, Share: 0.9, Weight: 2}
-	case config.Bronze:
-		return in.Class{Name: string(name), Delay: 7 * time.Second, Share: 0.8, Weight: 1}
-	default:
-		return in.Class{}
 	}
 }

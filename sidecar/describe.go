@@ -19,7 +19,7 @@ func (t *subject) describe() api.Topology {
 		ID: t.ID, Mode: "watch", Phase: t.Phase, Executors: map[string]int{}, Decision: t.decision, FaultyReading: t.trend.Doubt(),
 		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
 		Workers: make([]api.Worker, 0, len(t.Workers)), Components: make([]api.Component, 0, len(t.Components)),
-		Actions: t.describeActions(), Also: t.also, Realtime: t.describeRealtime(), Shadows: append([]api.Shadow{}, t.shadows...),
+		Actions: t.describeActions(), Also: t.also, Realtime: t.describeRealtime(), Class: t.describeClass(), Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
 	if t.managed {
@@ -29,7 +29,9 @@ func (t *subject) describe() api.Topology {
 		out.Tenant = t.tenant.Name
 	}
 	for _, w := range t.Workers {
-		out.Workers = append(out.Workers, api.Worker{ID: w.ID, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing})
+		out.Workers = append(out.Workers, api.Worker{
+			ID: w.ID, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing, Cap: w.Allotment.Cap, Weight: w.Allotment.Weight, Cause: w.Allotment.Cause,
+		})
 	}
 	if offer := t.restoration(); len(offer) > 0 {
 		out.Notes = append(out.Notes, fmt.Sprintf(`It kept up at another size before it was redeployed. "weir scale --restore" takes %s.`, targets.Describe(offer)))
@@ -76,6 +78,10 @@ func (t *subject) describeComponent(c *in.Component, a in.Activity) api.Componen
 		Name: c.Name, Role: c.Role, Executors: len(c.Executors), Tasks: c.Tasks, Partitions: c.Source.Partitions,
 		Origin: a.Origin, Coverage: a.Coverage, Unmeasurable: c.Unmeasurable,
 		In: knownIf(a.In, a.Coverage == 1 && c.Role != in.Spout), Out: knownIf(a.Out, a.Coverage == 1), Queue: a.Queue,
+		Throttled: a.Throttled, RateLimit: c.Intake.Rate, InFlightLimit: c.Intake.InFlight,
+	}
+	if c.Narrowable {
+		out.Width = c.Active()
 	}
 	if c.Unmeasurable == "" {
 		out.Busy, out.Busiest, out.Idle, out.Blocked = a.Useful, a.Busiest, a.Idle, a.Blocked

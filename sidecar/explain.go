@@ -30,6 +30,11 @@ func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
 			e.Sizes = append(e.Sizes, t.explainSize(in.Target{Knob: in.Executors, Subject: c.Name, To: float64(c.Executors)}, c.Text))
 		}
 	}
+	for _, c := range shown.Components {
+		if c.Width > 0 {
+			e.Sizes = append(e.Sizes, t.explainSize(in.Target{Knob: in.Width, Subject: c.Name, To: float64(c.Width)}, ""))
+		}
+	}
 	e.Sizes = append(e.Sizes, t.explainSize(in.Target{Knob: in.Workers, To: float64(len(t.Workers))}, ""))
 
 	if last := lastAction(t.record); last != nil && last.Deployment == t.ID {
@@ -54,7 +59,7 @@ func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
 
 func (t *subject) explainSize(present in.Target, finding string) api.Size {
 	size := api.Size{Knob: string(present.Knob), Subject: present.Subject, Value: int(present.To), Finding: finding}
-	for _, a := range slices.Backward(t.record.Actions) {
+	for _, a := range slices.Backward(slices.Concat(t.record.Actions, t.record.Adjustments)) {
 		if set, found := targets.Find(a.Targets, present); found && a.Deployment == t.ID && a.Result == in.Done {
 			if set.To == present.To {
 				size.SetBy = new(describeAction(a))

@@ -37,7 +37,8 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		}
 		s.look.count(t)
 		t.findPhase(now, s.config)
-		t.addIntent()
+		t.addIntent(&s.config)
+		t.class.add(t.Topology, now, s.config.Interval)
 		s.addStanding(t)
 		t.profile.add(t.Topology, now)
 		t.weigh()
@@ -80,7 +81,7 @@ func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *su
 		r.Deployment = journal.Deployment{ID: t.ID, Restorable: r.LastGood}
 	}
 	if t.deployment == nil {
-		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes, logged: map[string]*api.Decision{}, wishes: map[string]guard.Wishes{}}
+		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes, logged: map[string]*api.Decision{}, wishes: map[string]guard.Wishes{}, tended: map[string]time.Time{}}
 		t.log.Info("found", "event", "topology", "reason", "found", "id", t.ID)
 	}
 	s.assign(t)

@@ -45,10 +45,13 @@ var (
 	actionsFamily    = family("topology_actions_total", "Changes sent to the cluster.", "topology", "by")
 	boundFamily      = family("topology_response_bound_seconds", "The longest response of an admitted real-time topology, by the analysis.", "topology")
 	missesFamily     = family("topology_deadline_misses_total", "Deadlines missed since its workers started.", "topology")
+	violationFamily  = family("topology_class_violation_seconds_total", "Time in which it missed its class's delay.", "topology", "class")
 	disagreeFamily   = family("topology_shadow_disagreements_total", "Cycles in which a shadow proposed something else.", "topology", "policy")
 
 	executorsFamily = family("component_executors", "Executors.", "topology", "component")
 	busyFamily      = family("component_busy_ratio", "Mean share of useful time.", "topology", "component")
+	widthFamily     = family("component_width", "Executors that get tuples, of a stage that can be narrowed.", "topology", "component")
+	throttledFamily = family("component_throttled_ratio", "Mean share of time withheld by a CPU cap.", "topology", "component")
 	inputFamily     = family("component_tuples_per_second", "Tuples executed.", "topology", "component")
 )
 
@@ -114,6 +117,11 @@ func reportTopology(set setGauge, name string, t api.Topology) {
 		set(executorsFamily, float64(c.Executors), name, c.Name)
 		ifKnown(busyFamily, c.Busy, 1, c.Name)
 		ifKnown(inputFamily, c.In, 1, c.Name)
+		ifKnown(widthFamily, knownIf(float64(c.Width), c.Width > 0), 1, c.Name)
+		ifKnown(throttledFamily, c.Throttled, 1, c.Name)
+	}
+	if t.Class != nil {
+		set(violationFamily, t.Class.Violation, name, t.Class.Name)
 	}
 	if r := t.Realtime; r != nil {
 		ifKnown(boundFamily, r.Bound, 1e-3)

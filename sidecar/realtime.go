@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -13,12 +14,13 @@ import (
 func (t *subject) describeRealtime() *api.Realtime {
 	var out api.Realtime
 	var deadline time.Duration
+	prioritized := slices.ContainsFunc(t.Standing, targets.OfPriority)
 	for _, c := range t.Components {
 		if c.Role == in.Spout && c.Timing.IsRealtime() {
 			deadline = max(deadline, c.Timing.EndToEnd())
 		}
 		for _, e := range c.Executors {
-			if !c.Timing.IsRealtime() && len(t.Standing) == 0 && e.Realtime == nil {
+			if !c.Timing.IsRealtime() && !prioritized && e.Realtime == nil {
 				continue
 			}
 			name := in.ExecutorName(c.Name, e.FirstTask)

@@ -81,7 +81,11 @@ func digestOf(value any) string {
 // fingerprintOf covers what decides. It leaves out what is unset, so that a new key changes nothing.
 func fingerprintOf(c *config.Config) string {
 	var plain any
-	text, _ := json.Marshal([]any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, c.Topologies})
+	deciding := []any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, c.Topologies}
+	if len(c.Classes) > 0 {
+		deciding = append(deciding, c.Classes)
+	}
+	text, _ := json.Marshal(deciding)
 	_ = json.Unmarshal(text, &plain)
 	return digestOf(withoutZeros(plain))
 }
@@ -152,6 +156,8 @@ type reporter struct {
 	sentEvent uint64
 	// obeyed stands for the choices and the configuration that the loop of node scope was last given.
 	obeyed string
+	// briefed is when a leader last said what is held.
+	briefed time.Time
 }
 
 func (p *peers) keepReporting(ctx context.Context) {
@@ -162,7 +168,14 @@ func (p *peers) keepReporting(ctx context.Context) {
 		if now.trouble = r.exchange(call, leader, &now.orders); now.Tag != "" {
 			r.obey(ctx, now.orders)
 		}
-		p.host.hold(now.Held)
+		if now.trouble == nil && now.Held != nil {
+			r.briefed = time.Now()
+			p.host.hold(now.Held)
+		} else if time.Since(r.briefed) > lapseAfter(p.host.lineup.Load().Config.Interval) {
+			p.host.hold(lapsed(p.host.held.latest()))
+		} else {
+			p.host.hold(nil)
+		}
 		now.warnings = r.shortcomings(now.orders)
 		if p.standing.Store(&now); now.trouble != nil {
 			return p.pace() / 4

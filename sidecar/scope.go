@@ -11,7 +11,7 @@ import (
 )
 
 // isNodeKnob tells those that touch one host alone.
-func isNodeKnob(k in.Knob) bool { return k == in.Restart }
+func isNodeKnob(k in.Knob) bool { return k == in.Restart || k == in.Cap || k == in.Weight }
 
 func hasScope(r *roster.Runner, scope plugins.Scope) bool {
 	return r != nil && slices.Contains(r.Description.Scopes, scope)

@@ -59,7 +59,9 @@ type Sidecar struct {
 	config     config.Config
 	journal    *journal.Journal
 	journalErr error
-	recorder   *recording.Writer
+	// unsaved take back the adjustments that have yet to reach the disk, if they cannot.
+	unsaved  []func()
+	recorder *recording.Writer
 	// recording is the frame that is being written.
 	recording conc.WaitGroup
 	recordErr atomic.Pointer[error]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"slices"
 	"time"
@@ -80,14 +81,17 @@ func (t *subject) standing() []in.Target {
 func (s *Sidecar) revoke(t *subject) {
 	stored := &t.record.Deployment
 	overCeiling := slices.ContainsFunc(stored.Standing, func(held in.Target) bool { return targets.OfPriority(held) && held.To > float64(t.Limits.Priority) })
+	c := change{Request: guard.Request{By: guard.Undo, Kind: plugins.Corrective}, reason: reasonLapsed, text: "No policy has been looking after it."}
 	var gone []in.Target
 	for _, held := range stored.Standing {
 		if t.entry.Mode != config.Apply || t.cast.Err == nil && (!turns(&t.cast, held.Knob) || overCeiling && targets.OfPriority(held)) {
-			gone = append(gone, in.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
+			c.By, c.reason, c.text = guard.Operator, guard.NotGranted, "Its mode, policy or limits.priority has changed."
+		} else if !s.hasLapsed(t, held) {
+			continue
 		}
+		gone = append(gone, in.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
 	}
 	if len(gone) > 0 {
-		c := change{Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective}, reason: guard.NotGranted, text: "Its mode, policy or limits.priority has changed."}
 		s.noteAdjustment(t, c, guard.Verdict{Targets: gone})
 	}
 }
@@ -98,7 +102,7 @@ func (s *Sidecar) splitLive(t *subject, all []in.Target) (live, rest []in.Target
 	inPlace := len(placement) > 0 && t.pending() == nil &&
 		targets.InPlace(t.Topology, s.look.nodes, targets.Only(targets.Merge(t.Standing, placement), targets.OfPlacement))
 	for _, target := range all {
-		if targets.OfPriority(target) || inPlace && targets.OfPlacement(target) {
+		if targets.OfPriority(target) || targets.Lapses(target) || inPlace && targets.OfPlacement(target) {
 			live = append(live, target)
 		} else {
 			rest = append(rest, target)
@@ -118,8 +122,13 @@ func (s *Sidecar) adjust(ctx context.Context, t *subject, situation guard.Situat
 	} else if refusal := s.approve(ctx, t, c, v, s.look.now); refusal.Reason != "" {
 		return refusal
 	}
-	if s.noteAdjustment(t, c, v); !s.save() {
+	s.noteAdjustment(t, c, v)
+	s.unsaved = append(s.unsaved, func() {
 		r.Deployment.Standing, r.Adjustments = before, adjustments
+		t.Standing, t.decision = t.standing(), c.decision(s.journalFailure(), s.look.now)
+	})
+	// Many topologies' live knobs move in one cycle. They share its one write, before which none is held.
+	if (s.journalErr != nil || slices.ContainsFunc(v.Targets, targets.Lasts)) && !s.save() {
 		return s.journalFailure()
 	}
 	t.Standing = t.standing()
@@ -133,7 +142,7 @@ func (s *Sidecar) noteAdjustment(t *subject, c change, v guard.Verdict) {
 	a.Targets, a.Outcome, a.OutcomeText = a.Targets[:min(len(a.Targets), mostShown)], "held", "Watching for the effect."
 	supersedeAdjustment(r, "Another change came first.")
 	s.journal.Adjust(r, a)
-	t.log.Info("Held: "+targets.Describe(a.Targets)+".", "event", "action", "reason", a.Outcome, "action", a.Number)
+	t.logOf(a).Info("Held: "+targets.Describe(a.Targets)+".", "event", "action", "reason", a.Outcome, "action", a.Number)
 }
 
 func pendingAdjustment(r *journal.Record) *journal.Action {
@@ -155,19 +164,38 @@ func (t *subject) settleAdjustment(now time.Time, paused bool) {
 	if a == nil || paused || t.Phase == in.Unreadable || t.Phase == in.Restarting {
 		return
 	}
-	for _, target := range targets.Only(a.Targets, targets.OfPriority) {
-		var got in.Scheduling
-		if e := t.Executor(target.Subject); e != nil && e.Realtime != nil {
-			got = e.Realtime.InForce
+	for _, target := range a.Targets {
+		cause := t.ungranted(target)
+		if targets.Lapses(target) {
+			cause = t.missing(target)
 		}
-		inForce := got.Class == in.FIFO && float64(got.Priority) == target.To || got.Class == in.Deadline && target.Grant.Reserved
-		if inForce || target.To == 0 && got.Class != in.FIFO && got.Class != in.Deadline {
+		if cause == "" {
 			continue
 		}
 		if min(now.Sub(a.At), now.Sub(t.watchedSince), now.Sub(t.disturbed)) > adjustPatience {
-			finish(t.log, a, in.Failed, "not_in_force", fmt.Sprintf("It is not in force for %s: %s.", target.Subject, cmp.Or(got.Cause, "its host's sidecar does not hear it")))
+			finish(t.log, a, in.Failed, "not_in_force", fmt.Sprintf("It is not in force for %s: %s.", target.Subject, cause))
 		}
 		return
 	}
-	finish(t.log, a, in.Done, "observed", "It is in force.")
+	finish(t.logOf(a), a, in.Done, "observed", "It is in force.")
+}
+
+// ungranted says why a priority is not in force, or returns "".
+func (t *subject) ungranted(target in.Target) string {
+	var got in.Scheduling
+	if e := t.Executor(target.Subject); e != nil && e.Realtime != nil {
+		got = e.Realtime.InForce
+	}
+	inForce := got.Class == in.FIFO && float64(got.Priority) == target.To || got.Class == in.Deadline && target.Grant.Reserved
+	if !targets.OfPriority(target) || inForce || target.To == 0 && got.Class != in.FIFO && got.Class != in.Deadline {
+		return ""
+	}
+	return cmp.Or(got.Cause, "its host's sidecar does not hear it")
+}
+
+func (t *subject) logOf(a *journal.Action) *slog.Logger {
+	if a.By == guard.Policy && !slices.ContainsFunc(a.Targets, func(target in.Target) bool { return !isRoutine(target.Knob) }) {
+		return slog.New(slog.DiscardHandler)
+	}
+	return t.log
 }

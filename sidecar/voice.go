@@ -39,7 +39,7 @@ func (s *Sidecar) knobsOf(t *subject, seat *roster.Seat) []in.Knob {
 // withoutOthers keeps a policy from withdrawing what stands for another.
 func (t *subject) withoutOthers(v voice, all []in.Target) []in.Target {
 	return slices.DeleteFunc(slices.Clone(all), func(target in.Target) bool {
-		return target.To == 0 && (targets.OfPriority(target) || targets.OfPlacement(target)) && t.cast.Owner(target.Knob) != v.Seat
+		return target.To == 0 && (targets.OfPriority(target) || targets.OfPlacement(target) || targets.Lapses(target)) && t.cast.Owner(target.Knob) != v.Seat
 	})
 }
 

@@ -18,6 +18,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/policies/fair"
+	"github.com/weir-sidecar/weir/policies/mpc"
 	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
@@ -28,7 +30,7 @@ import (
 var epoch = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func testPolicies() []plugins.Policy {
-	return []plugins.Policy{obedient{}, puppet{}, ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO(), rt.New()}
+	return []plugins.Policy{obedient{}, puppet{}, ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ()}
 }
 
 // puppet proposes what its option says, such as "work=8 workers=2 trial", in a real subprocess.

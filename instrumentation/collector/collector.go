@@ -71,8 +71,9 @@ type Worker struct {
 	Deserializing instrumentation.Maybe[float64]
 	Executors     []Executor
 	// MayExit is set if the worker obeys [Collector.Exit].
-	MayExit bool
-	Helpers instrumentation.Scheduling
+	MayExit   bool
+	Helpers   instrumentation.Scheduling
+	Allotment instrumentation.Allotment
 }
 
 // Owner is whose process a worker is, by the kernel's word. Anyone can start a process
@@ -96,6 +97,7 @@ type Executor struct {
 	ForeignEmits int64
 	// Positions are a Kafka spout's, at the end of its reading.
 	Positions []Position
+	Intake    instrumentation.Intake
 }
 
 // Emits are those of one stream.

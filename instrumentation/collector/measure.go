@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"math"
 	"slices"
 	"time"
 	"unique"
@@ -12,15 +13,18 @@ import (
 // only what needs none.
 func measure(worker *Worker, from, to *totals, age time.Duration) {
 	worker.Slot, worker.Cores, worker.PID, worker.MayExit = to.Slot, to.cores, to.pid, to.mayExit
-	if worker.Helpers = to.helpers; from == nil {
+	if worker.Helpers, worker.Allotment = to.helpers, to.allotment; from == nil {
 		from = &totals{}
 	}
 	span := window(to.clock - from.clock)
 	worker.CPU, worker.Deserializing = span.shareIfKnown(from.cpu, to.cpu), span.shareIfKnown(from.deserializing, to.deserializing)
 	worker.Executors = make([]Executor, len(to.executors))
 	earlier := counterparts(from.executors, to.executors, func(e *executorTotals) int { return e.firstTask })
+	throttled, known := span.shareIfKnown(from.throttled, to.throttled).Get()
 	for i := range to.executors {
-		measureExecutor(&worker.Executors[i], &earlier[i], &to.executors[i], age)
+		if measureExecutor(&worker.Executors[i], &earlier[i], &to.executors[i], age); known {
+			separateThrottled(worker.Executors[i].Reading, min(throttled, 1))
+		}
 	}
 }
 
@@ -48,7 +52,7 @@ func measureExecutor(e *Executor, from, to *executorTotals, age time.Duration) {
 	for i, count := range to.out {
 		e.Emits[i] = Emits{count.stream.Value().Stream, count.tuples}
 	}
-	if to.realtime != nil {
+	if e.Parked, e.Intake = to.parked, to.intake; to.realtime != nil {
 		e.Realtime = new(*to.realtime)
 		if e.Realtime.Profiled, e.Realtime.Costs = from.profiling && to.profiling, nil; e.Realtime.Profiled {
 			e.Realtime.Costs = to.realtime.Costs.Since(from.realtime.Costs)
@@ -68,6 +72,7 @@ func measureExecutor(e *Executor, from, to *executorTotals, age time.Duration) {
 		Origin: in.Exact, Window: time.Duration(span), Age: age, CPU: span.shareIfKnown(from.cpu, to.cpu), ThreadID: to.thread,
 		In: span.flows(from.in, to.in), Out: span.flows(from.out, to.out), TaskIn: make([]float64, len(to.taskIn)),
 		Acked: span.rate(from.acked, to.acked), Failed: span.rate(from.failed, to.failed),
+		ServiceSpread: variation(from.service, to.service), ArrivalSpread: variation(from.arrivals, to.arrivals),
 	}
 	for i := range to.taskIn {
 		r.TaskIn[i] = span.rate(from.taskIn[i], to.taskIn[i])
@@ -99,6 +104,29 @@ func divideTime(r *in.Reading, span window, from, to waits) {
 	if cpu, ok := r.CPU.Get(); ok {
 		r.PollingCPU = in.Known(min(span.share(from.cpu, to.cpu), cpu))
 	}
+}
+
+// separateThrottled takes out of useful time what the worker's cap withheld. The kernel counts
+// that for the whole process, so each executor is taken to have lost the same share of its work.
+func separateThrottled(r *in.Reading, share float64) {
+	if r == nil {
+		return
+	}
+	if useful, known := r.Useful.Get(); known {
+		lost := max(0, min(share*useful, useful-r.CPU.Or(0)+r.PollingCPU.Or(0)))
+		r.Useful, r.Throttled = in.Known(useful-lost), in.Known(lost)
+	}
+}
+
+// variation is the variance over the squared mean, of the times that were sampled between two totals.
+func variation(from, to spread) in.Maybe[float64] {
+	const leastSample = 4
+	n, sum := to.count-from.count, to.sum-from.sum
+	value := (n*(to.squares-from.squares)/(sum*sum) - 1) * n / (n - 1)
+	if n < leastSample || math.IsNaN(value) || math.IsInf(value, 0) {
+		return in.Maybe[float64]{}
+	}
+	return in.Known(min(max(value, 0), n))
 }
 
 // window is a positive length of time on a worker's own clock.

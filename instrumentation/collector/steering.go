@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"cmp"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -14,6 +16,8 @@ import (
 const (
 	maxCommand = 64 << 10
 	maxHelpers = 256
+	// rateUnit is the seconds for which a rate is given on the wire.
+	rateUnit = 1000
 )
 
 // Neighbour is a worker on this host that has just reported.
@@ -40,10 +44,25 @@ type Steering struct {
 	// Grants are by first task. Such an executor parks until it is woken.
 	Grants  map[int]Grant
 	Profile bool
-	// InForce, by first task, and Helpers travel on with the report.
-	InForce map[int]in.Scheduling
-	Helpers in.Scheduling
+	Lanes   []Lanes
+	// Intakes are by first task.
+	Intakes map[int]in.Intake
+	// The rest travels on with the report. InForce is by first task, and Throttled is a total over all cores.
+	InForce   map[int]in.Scheduling
+	Helpers   in.Scheduling
+	Allotment in.Allotment
+	Throttled in.Maybe[time.Duration]
+	// Silent leaves the probe as it is.
+	Silent bool
 }
+
+// Lanes are the tasks of a range that get the tuples of all of it.
+type Lanes struct {
+	FirstTask, LastTask int
+	Active              []int
+}
+
+func (s *Steering) restricts() bool { return s != nil && len(s.Lanes)+len(s.Intakes) > 0 }
 
 // Grant is what an executor must know of its own.
 type Grant struct {
@@ -66,16 +85,18 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 			n.Threads = append(n.Threads, Thread{int(e.FirstTask), int(*e.ThreadId), r.GetWoken(), r.GetGranted()})
 		}
 	}
-	var s *Steering
+	s := &Steering{Silent: true}
 	if c.options.Steer != nil {
-		s = c.options.Steer(n)
-	}
-	known := s != nil
-	if !known {
-		s = &Steering{}
+		s = cmp.Or(c.options.Steer(n), s)
 	}
 	// What a probe says of these is never believed.
-	report.HelpersInForce = encodeScheduling(s.Helpers)
+	report.HelpersInForce, report.Allotment, report.Throttled = encodeScheduling(s.Helpers), nil, nil
+	if a := s.Allotment; a != (in.Allotment{}) {
+		report.Allotment = &probewire.Allotment{Cap: a.Cap, Weight: a.Weight, Cause: strings.ToValidUTF8(a.Cause, "")}
+	}
+	if total, known := s.Throttled.Get(); known {
+		report.Throttled = new(int64(total))
+	}
 	for _, e := range report.Executors {
 		if inForce := encodeScheduling(s.InForce[int(e.FirstTask)]); e.Realtime != nil {
 			e.Realtime.InForce = inForce
@@ -83,12 +104,12 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 			e.Realtime = &probewire.Realtime{InForce: inForce}
 		}
 	}
-	if known && (steered || s.Profile || len(s.Grants) > 0) {
+	if !s.Silent && (steered || s.Profile || len(s.Grants) > 0 || s.restricts() || f.told.restricts()) {
 		f.tell(s)
 	}
 }
 
-// farewell ends the terms at once. The probe goes on parking, since priorities may outlast this moment.
+// farewell ends the terms and restrictions at once. The probe goes on parking, since priorities may outlast this moment.
 func (f *feed) farewell() {
 	if f.told != nil {
 		s := &Steering{Grants: map[int]Grant{}}
@@ -109,6 +130,16 @@ func (f *feed) tell(s *Steering) {
 			grant.Terms = &probewire.Terms{Periodic: t.Release == in.Periodic, Period: int64(t.Gap()), Jitter: int64(t.Jitter), Cost: int64(t.Cost), Deadline: int64(t.Deadline)}
 		}
 		steering.Grants = append(steering.Grants, grant)
+	}
+	for _, l := range s.Lanes {
+		lanes := &probewire.Lanes{FirstTask: int32(l.FirstTask), LastTask: int32(l.LastTask)}
+		for _, task := range l.Active {
+			lanes.Active = append(lanes.Active, int32(task))
+		}
+		steering.Lanes = append(steering.Lanes, lanes)
+	}
+	for task, intake := range s.Intakes {
+		steering.Intakes = append(steering.Intakes, &probewire.Intake{FirstTask: int32(task), Rate: int64(math.Ceil(intake.Rate * rateUnit)), InFlight: int64(intake.InFlight)})
 	}
 	if command, err := proto.Marshal(&probewire.Command{Steering: steering}); err == nil && len(command) <= maxCommand {
 		_ = f.steering(command)

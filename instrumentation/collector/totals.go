@@ -16,6 +16,8 @@ type totals struct {
 	clock              int64
 	cores              int
 	cpu, deserializing in.Maybe[int64]
+	throttled          in.Maybe[int64]
+	allotment          in.Allotment
 	mayExit            bool
 	helpers            in.Scheduling
 	executors          []executorTotals
@@ -32,8 +34,16 @@ type executorTotals struct {
 	latency                      in.Histogram
 	positions                    []Position
 	// Its costs are totals too.
-	realtime  *in.Realtime
-	profiling bool
+	realtime          *in.Realtime
+	profiling, parked bool
+	intake            in.Intake
+	service, arrivals spread
+}
+
+type spread struct{ count, sum, squares float64 }
+
+func spreadOf(s *probewire.Spread) spread {
+	return spread{float64(s.GetCount()), s.GetSum(), s.GetSquares()}
 }
 
 type waits struct{ idle, backpressure, pendingLimit, cpu int64 }
@@ -57,6 +67,7 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 	t := &totals{
 		Slot: slotOf(r), pid: optional[int](r.Pid), clock: r.Clock, cores: int(r.Cores), cpu: optional[int64](r.Cpu),
 		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, helpers: decodeScheduling(r.HelpersInForce), executors: make([]executorTotals, len(r.Executors)),
+		throttled: optional[int64](r.Throttled), allotment: in.Allotment{Cap: r.Allotment.GetCap(), Weight: r.Allotment.GetWeight(), Cause: r.Allotment.GetCause()},
 	}
 	streams, tasks := 0, 0
 	for _, e := range r.Executors {
@@ -77,6 +88,7 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 			queue: optional[int64](e.Queue), backlog: optional[int64](e.Backlog), thread: optional[int](e.ThreadId),
 			in: take(e.TuplesIn), out: take(e.TuplesOut), taskIn: inputs[len(inputs)-len(e.TaskIn):],
 			acked: e.Acked, failed: e.Failed, foreignEmits: e.ForeignEmits, latency: histogramOf(e.Latencies, e.LatencyCounts),
+			parked: e.Parked, intake: in.Intake{Rate: float64(e.Intake.GetRate()) / rateUnit, InFlight: int(e.Intake.GetInFlight())}, service: spreadOf(e.Service), arrivals: spreadOf(e.Arrivals),
 		}
 		if w := e.Waits; w != nil {
 			own.waits = in.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu})

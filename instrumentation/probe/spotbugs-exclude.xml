@@ -14,4 +14,15 @@
     </Or>
     <Bug pattern="AT_NONATOMIC_64BIT_PRIMITIVE"/>
   </Match>
+  <!-- A gate is made to be shared between threads. -->
+  <Match>
+    <Class name="weir.probe.ExecutorMeter"/>
+    <Method name="gate"/>
+    <Bug pattern="EI_EXPOSE_REP"/>
+  </Match>
+  <!-- It wraps a spout that is already open, and is never serialized. -->
+  <Match>
+    <Class name="weir.storm.SpoutValves$Gated"/>
+    <Bug pattern="SE_TRANSIENT_FIELD_NOT_RESTORED"/>
+  </Match>
 </FindBugsFilter>

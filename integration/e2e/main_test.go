@@ -27,6 +27,7 @@ const patience = 3 * time.Minute
 var shared *rig.Rig
 
 func TestMain(m *testing.M) {
+	rig.ServeSizer()
 	stormYAML := map[string]any{
 		"weir.spare.tasks": 12, "weir.spare.ackers": 3, "weir.spare.topologies": []string{"spare-*"}, "weir.spare.components": []string{"count"},
 		"storm.scheduler": rig.Scheduler,

@@ -6,31 +6,25 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-const (
-	longestStep = time.Second
-	// Sharing a node's cores is solved to within this, in at most so many rounds a step.
-	sharingTolerance = 0.002
-	sharingRounds    = 40
-)
+const longestStep = time.Second
 
-// Engine implements the sidecar's engine contract.
+// Engine implements the sidecar's engine contract, [engine.Holder] and [engine.Capper].
 type Engine struct {
 	cluster Cluster
 	start   time.Time
 	now     time.Duration
 	jobs    []*job
 	byID    map[string]*job
+	nodes   []node
 
-	// For each node: how much longer computing takes there than on a core of its
-	// own, the cores in use in the present step, and the number of workers.
-	stretch, used []float64
-	workers       []int
+	held, capped atomic.Pointer[[]engine.Holding]
 }
 
 // New returns an engine whose clock begins at start. The scenario must be valid,
@@ -40,12 +34,9 @@ func New(cluster Cluster, topologies []Topology, start time.Time) *Engine {
 	if cluster.Nodes != nil {
 		nodes = cluster.Nodes.Count
 	}
-	e := &Engine{
-		cluster: cluster, start: start, byID: map[string]*job{},
-		stretch: slices.Repeat([]float64{1}, nodes), used: make([]float64, nodes), workers: make([]int, nodes),
-	}
+	e := &Engine{cluster: cluster, start: start, byID: map[string]*job{}, nodes: slices.Repeat([]node{{crowding: 1}}, nodes)}
 	for i, t := range topologies {
-		j := newJob(t, i, cluster.Seed)
+		j := newJob(t, i, cluster)
 		j.faults = faultsOf(cluster, t.Name)
 		e.place(j)
 		// Each start is a new deployment to a journal that has seen an earlier one.
@@ -58,14 +49,20 @@ func New(cluster Cluster, topologies []Topology, start time.Time) *Engine {
 // place puts each of a job's workers on the node that has the fewest.
 func (e *Engine) place(j *job) {
 	for _, node := range j.nodes {
-		e.workers[node]--
+		e.nodes[node].workers--
 	}
 	j.nodes = j.nodes[:0]
 	for range j.Workers {
-		node := slices.Index(e.workers, slices.Min(e.workers))
-		j.nodes = append(j.nodes, node)
-		e.workers[node]++
+		emptiest := 0
+		for i := range e.nodes {
+			if e.nodes[i].workers < e.nodes[emptiest].workers {
+				emptiest = i
+			}
+		}
+		j.nodes = append(j.nodes, emptiest)
+		e.nodes[emptiest].workers++
 	}
+	j.processes = make([]process, j.Workers)
 	j.deal()
 }
 
@@ -74,6 +71,7 @@ func (e *Engine) Elapsed() time.Duration { return e.now }
 
 // Observe moves the clock on by one interval, and describes what happened in it.
 func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
+	e.steer()
 	for end := e.now + e.cluster.Interval; e.now < end; {
 		if err := ctx.Err(); err != nil {
 			return in.Snapshot{}, err
@@ -101,15 +99,10 @@ func (e *Engine) step(step time.Duration) {
 			p.queue.add(p.fresh, e.now, end)
 		}
 	}
-	for round := 1; ; round++ {
-		for _, j := range e.jobs {
-			j.price(e.now, e.stretch)
-			j.flow(e.now, step)
-		}
-		if round == sharingRounds || e.shareCores() {
-			break
-		}
-	}
+	e.shareCores(func(j *job) {
+		j.price(e.now)
+		j.flow(e.now, step)
+	})
 	for _, j := range e.jobs {
 		cpu := j.commit(e.now, step)
 		latency := j.delay()
@@ -121,32 +114,6 @@ func (e *Engine) step(step time.Duration) {
 		}
 	}
 	e.now = end
-}
-
-// shareCores stretches computing on each node until what runs there fits its
-// cores, and reports whether that is settled. Threads with time to spare lose
-// only that, much as under the kernel's scheduler.
-func (e *Engine) shareCores() (settled bool) {
-	if e.cluster.Nodes == nil {
-		return true
-	}
-	clear(e.used)
-	for _, j := range e.jobs {
-		for _, s := range j.stages {
-			for i := range s.executors {
-				x := &s.executors[i]
-				e.used[j.nodes[x.worker]] += s.rate * x.share * x.cpu
-			}
-		}
-	}
-	settled = true
-	for node, used := range e.used {
-		load := used / e.cluster.Nodes.Cores
-		if load > 1+sharingTolerance || load < 1-sharingTolerance && e.stretch[node] > 1 {
-			e.stretch[node], settled = max(1, e.stretch[node]*load), false
-		}
-	}
-	return settled
 }
 
 // Apply restarts a topology at its new sizes, or one of its workers.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -18,7 +19,9 @@ type job struct {
 	edges  []in.Edge
 	faults []*fault
 	// nodes holds the node of each worker.
-	nodes []int
+	nodes     []int
+	processes []process
+	live      bool
 	// Arrivals have a stream of their own, so that every policy meets the same load.
 	arrivals, noise, queueNoise *rand.Rand
 
@@ -43,6 +46,10 @@ type stage struct {
 	// limits is set while the stage holds a spout back, and queue is what waits for it then.
 	limits bool
 	queue  float64
+	// starved is the worker whose cores it is short of, if that is why.
+	starved *process
+	// width is zero unless one is in force.
+	width int
 	// path is the slowest way from a spout through this stage.
 	path delay
 	// frozen is what was last shown of the stage, at shownAt.
@@ -57,7 +64,7 @@ type executor struct {
 	// cost and cpu are seconds per tuple, in the present step.
 	cost, cpu float64
 	// The totals of the present window.
-	tuples, useful, cpuUsed float64
+	tuples, useful, cpuUsed, throttled float64
 }
 
 type spout struct {
@@ -67,13 +74,18 @@ type spout struct {
 	fresh, done float64
 	// bottleneck is the stage that holds it back, if any does.
 	bottleneck *stage
+	// gated is set while its intake is what holds it back.
+	intake in.Intake
+	gated  bool
 	// The totals of the present window.
 	offered, emitted, acked, held float64
 }
 
-func newJob(t Topology, index int, seed int64) *job {
+func newJob(t Topology, index int, cluster Cluster) *job {
+	seed := cluster.Seed
 	j := &job{
 		Topology:   t,
+		live:       cluster.LiveKnobs,
 		arrivals:   rand.New(rand.NewPCG(uint64(seed), uint64(2*index))),
 		noise:      rand.New(rand.NewPCG(uint64(seed), uint64(2*index+1))),
 		queueNoise: rand.New(rand.NewPCG(^uint64(seed), uint64(index))),
@@ -83,6 +95,7 @@ func newJob(t Topology, index int, seed int64) *job {
 	byName := map[string]*stage{}
 	for _, c := range t.Components {
 		s := &stage{Component: c}
+		s.Executors = c.Started(j.live)
 		byName[c.Name], j.stages = s, append(j.stages, s)
 		if len(c.Inputs) == 0 {
 			j.spouts = append(j.spouts, &spout{stage: s})
@@ -118,10 +131,9 @@ func (j *job) deal() {
 			if i < tasks%s.Executors {
 				e.tasks++
 			}
-			e.share = (1 - s.HotKey) * float64(e.tasks) / float64(tasks)
 			task, turn = task+e.tasks, turn+1
 		}
-		s.executors[0].share += s.HotKey
+		s.divide()
 	}
 }
 
@@ -148,7 +160,7 @@ func (j *job) newWindow(since time.Duration) {
 	for _, s := range j.stages {
 		for i := range s.executors {
 			e := &s.executors[i]
-			e.tuples, e.useful, e.cpuUsed = 0, 0, 0
+			e.tuples, e.useful, e.cpuUsed, e.throttled = 0, 0, 0, 0
 		}
 	}
 	for _, p := range j.spouts {
@@ -158,18 +170,19 @@ func (j *job) newWindow(since time.Duration) {
 
 // price sets each executor's cost and each stage's capacity, given how much each
 // node stretches the time spent computing.
-func (j *job) price(now time.Duration, stretch []float64) {
+func (j *job) price(now time.Duration) {
 	for _, s := range j.stages {
-		cost := s.Cost.Seconds() * (1 + s.Contention*float64(s.Executors-1))
+		cost := s.Cost.Seconds() * (1 + s.Contention*float64(s.active()-1))
 		var slowest float64
-		for i := range s.executors {
+		for i := range s.executors[:s.active()] {
 			e := &s.executors[i]
 			own := cost
 			if i == 0 {
 				own *= j.slowness(s, now)
 			}
-			e.cpu = own * s.CPU
-			e.cost = own + e.cpu*(stretch[j.nodes[e.worker]]-1)
+			p := &j.processes[e.worker]
+			e.cpu = own * s.CPU * p.toll
+			e.cost = own + own*s.CPU*(p.toll*p.stretch-1)
 			slowest = max(slowest, e.share*e.cost)
 		}
 		if s.capacity = 1 / slowest; s.RateLimit > 0 {
@@ -189,6 +202,13 @@ func (j *job) flow(now, step time.Duration) {
 		if p.done > p.capacity {
 			p.done, p.bottleneck = p.capacity, p.stage
 		}
+		most := j.mostAdmitted(p)
+		if p.gated = p.done > most; p.gated {
+			p.done, p.bottleneck = most, nil
+		}
+	}
+	for _, s := range j.stages {
+		s.starved = nil
 	}
 	for {
 		var worst *stage
@@ -202,12 +222,22 @@ func (j *job) flow(now, step time.Duration) {
 				worst, passes = s, s.capacity/s.rate
 			}
 		}
-		if worst == nil {
+		short := -1
+		j.tally()
+		for w := range j.processes {
+			if p := &j.processes[w]; p.used*passes > p.limit {
+				short, passes = w, p.limit/p.used
+			}
+		}
+		if short >= 0 {
+			worst = j.hungriest(short)
+			worst.starved = &j.processes[short]
+		} else if worst == nil {
 			return
 		}
 		for i, p := range j.spouts {
-			if worst.perSpout[i] > 0 {
-				p.done, p.bottleneck = p.done*passes, worst
+			if short < 0 && worst.perSpout[i] > 0 || short >= 0 && j.feeds(i, short) {
+				p.done, p.bottleneck, p.gated = p.done*passes, worst, false
 			}
 		}
 	}
@@ -220,11 +250,11 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 		s.limits, s.queue = false, 0
 	}
 	for i, p := range j.spouts {
-		before := p.queue.inFlight
+		before, limit := p.queue.inFlight, float64(cmp.Or(p.intake.InFlight, j.MaxPending))
 		p.queue.ack(p.done * seconds)
 		p.queue.inFlight = 0
 		if b := p.bottleneck; b != nil && b != p.stage {
-			p.queue.inFlight = min(p.queue.waiting, float64(j.MaxPending))
+			p.queue.inFlight = min(p.queue.waiting, limit)
 			b.queue += p.queue.inFlight * b.perSpout[i]
 		}
 		if p.bottleneck != nil {
@@ -233,20 +263,24 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 		if j.running(now) {
 			p.offered, p.acked = p.offered+p.fresh, p.acked+p.done*seconds
 			p.emitted += max(0, p.done*seconds+p.queue.inFlight-before)
-			if p.queue.inFlight == float64(j.MaxPending) {
+			if p.queue.inFlight == limit || p.gated {
 				p.held += seconds
 			}
 		}
 	}
 	for _, s := range j.stages {
-		// Executors wait on an outside system that is at its limit, and look busy.
-		waiting := 1.0
-		if s.limits && s.capacity == s.RateLimit {
+		// Executors that wait for an outside system or for a core look busy. Those that wait for a cap do not.
+		waiting, withheld := 1.0, 0.0
+		if s.limits && (s.capacity == s.RateLimit || s.starved != nil) {
 			waiting = 1 / math.Max(s.busiest(), 1e-12)
 		}
-		for i := range s.executors {
+		if s.starved != nil && s.starved.limit == s.starved.Cap {
+			waiting, withheld = 1, waiting-1
+		}
+		for i := range s.executors[:s.active()] {
 			e := &s.executors[i]
 			tuples := s.rate * e.share * seconds
+			e.throttled += tuples * e.cost * withheld
 			e.tuples, e.useful, e.cpuUsed = e.tuples+tuples, e.useful+tuples*e.cost*waiting, e.cpuUsed+tuples*e.cpu
 			cpu += tuples * e.cpu
 		}

@@ -46,15 +46,20 @@ func (j *job) delay() (slowest delay) {
 		if s.limits {
 			s.path.fixed += s.queue / s.rate
 		} else {
-			arrivalSpread, busy := evenSpread, min(s.rate/s.capacity, mostBusy)
-			if j.Load.Poisson || in.Grouping(s.Grouping) == in.Fields {
-				arrivalSpread = 1
-			}
-			s.path.varying += busy / (1 - busy) * (arrivalSpread + evenSpread) / 2 * cost
+			p := &j.processes[s.executors[0].worker]
+			busy := min(max(s.rate/s.capacity, p.used/p.limit), mostBusy)
+			s.path.varying += busy / (1 - busy) * (j.arrivalSpread(s) + evenSpread) / 2 * cost
 		}
 		slowest = longer(slowest, s.path)
 	}
 	return slowest
+}
+
+func (j *job) arrivalSpread(s *stage) float64 {
+	if j.Load.Poisson || in.Grouping(s.Grouping) == in.Fields {
+		return 1
+	}
+	return evenSpread
 }
 
 // latencySum keeps the delays of a window. The worst step is kept apart from

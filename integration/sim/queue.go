@@ -44,8 +44,10 @@ func (b batch) after(tuples float64) time.Duration {
 	return b.from + time.Duration(float64(b.to-b.from)*tuples/b.tuples)
 }
 
-func (q *queue) age(now time.Duration) time.Duration {
-	read := q.inFlight
+func (q *queue) age(now time.Duration) time.Duration { return q.ageAfter(q.inFlight, now) }
+
+// ageAfter is that of the oldest tuple but so many.
+func (q *queue) ageAfter(read float64, now time.Duration) time.Duration {
 	for _, b := range q.batches {
 		if b.tuples > read+1e-6 {
 			return now - b.after(read)

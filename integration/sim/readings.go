@@ -21,7 +21,7 @@ func (j *job) workerID(w int) string { return nodeID(j.nodes[w]) + ":" + strconv
 // snapshot describes the window that has just ended, and begins the next.
 func (e *Engine) snapshot() in.Snapshot {
 	snapshot := in.Snapshot{TakenAt: e.start.Add(e.now), Topologies: make([]in.Topology, len(e.jobs))}
-	used := make([]float64, len(e.workers))
+	used := make([]float64, len(e.nodes))
 	for i, j := range e.jobs {
 		t := j.describe(e.now, e.cluster)
 		for w, worker := range t.Workers {
@@ -30,8 +30,8 @@ func (e *Engine) snapshot() in.Snapshot {
 		snapshot.Topologies[i] = t
 		j.newWindow(max(e.now, j.up))
 	}
-	for i, workers := range e.workers {
-		node := in.Node{ID: nodeID(i), Host: nodeID(i), Machine: nodeID(i), Slots: workers + freeSlots, FreeSlots: freeSlots}
+	for i, own := range e.nodes {
+		node := in.Node{ID: nodeID(i), Host: nodeID(i), Machine: nodeID(i), Slots: own.workers + freeSlots, FreeSlots: freeSlots}
 		if n := e.cluster.Nodes; n != nil {
 			node.Cores, node.WorkerCPU, node.IdleCPU = in.Known(n.Cores), in.Known(used[i]), in.Known(max(0, n.Cores-used[i]))
 		}
@@ -46,11 +46,14 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 		Knobs: []in.Knob{in.Executors, in.Workers, in.Restart}, Restart: in.RestartCost{Drain: cluster.RestartPause},
 		Components: make([]in.Component, len(j.stages)), Workers: make([]in.Worker, j.Workers),
 	}
+	if j.live {
+		t.Knobs = append(t.Knobs, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight)
+	}
 	if j.rebalancing && !j.running(now) {
 		t.Phase = in.Restarting
 	}
 	for w, node := range j.nodes {
-		t.Workers[w] = in.Worker{ID: j.workerID(w), Node: nodeID(node), Restartable: true}
+		t.Workers[w] = in.Worker{ID: j.workerID(w), Node: nodeID(node), Restartable: true, Allotment: j.processes[w].Allotment}
 	}
 	fresh := true
 	for i, s := range j.stages {
@@ -94,8 +97,13 @@ func (j *job) outline(s *stage, workers []in.Worker) in.Component {
 	if len(s.inputs) == 0 {
 		c.Role = in.Spout
 	}
+	if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 && j.live {
+		c.MaxPending, c.Intake = j.MaxPending, j.spouts[i].intake
+	}
+	c.Spare = s.hasSpares(j.live)
+	c.Narrowable = c.Spare && s.isShuffled()
 	for i, e := range s.executors {
-		c.Executors[i] = in.Executor{FirstTask: e.firstTask, LastTask: e.firstTask + e.tasks - 1, Worker: workers[e.worker].ID}
+		c.Executors[i] = in.Executor{FirstTask: e.firstTask, LastTask: e.firstTask + e.tasks - 1, Worker: workers[e.worker].ID, Parked: i >= s.active()}
 	}
 	return c
 }
@@ -149,7 +157,11 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 			r.AtPendingLimit = in.Known(blocked)
 		}
 		r.Origin, r.Window, r.Queue = in.Exact, window, in.Known(max(0, queues[x]*(1+noise*j.queueNoise.NormFloat64())))
-		r.Useful, r.Blocked, r.Idle = in.Known(useful), in.Known(blocked), in.Known(max(0, 1-useful-blocked))
+		throttled := min(e.throttled/seconds, max(0, 1-useful-blocked))
+		r.Useful, r.Blocked, r.Idle = in.Known(useful), in.Known(blocked), in.Known(max(0, 1-useful-blocked-throttled))
+		if j.live {
+			r.Throttled, r.ServiceSpread, r.ArrivalSpread = in.Known(throttled), in.Known(evenSpread), in.Known(j.arrivalSpread(s))
+		}
 		r.CPU, r.PollingCPU = in.Known(min(blur(e.cpuUsed), useful)), in.Known(0.0)
 		r.Out = []in.Flow{{Component: s.Name, Stream: stream, Rate: rate * s.Selectivity}}
 		for i, from := range s.inputs {
@@ -157,7 +169,7 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 		}
 		if source == nil {
 			hot := 0.0
-			if x == 0 {
+			if x == 0 && s.HotKey > 0 {
 				hot = rate * s.HotKey / e.share
 			}
 			r.TaskIn = slices.Repeat([]float64{(rate - hot) / float64(e.tasks)}, e.tasks)

@@ -21,6 +21,8 @@ type Cluster struct {
 	// Noise is the relative standard deviation of readings.
 	Noise        float64       `yaml:"noise"`
 	RestartPause time.Duration `yaml:"restart_pause"`
+	// LiveKnobs gives bolts spare executors, and offers the knobs that need no restart.
+	LiveKnobs bool `yaml:"live_knobs"`
 	// Nodes is nil if CPU is never short.
 	Nodes  *Nodes  `yaml:"nodes"`
 	Faults []Fault `yaml:"faults"`
@@ -30,6 +32,8 @@ type Cluster struct {
 type Nodes struct {
 	Count int     `yaml:"count"`
 	Cores float64 `yaml:"cores"`
+	// Interference is how much more a tuple's computing costs while other workers use all the cores.
+	Interference float64 `yaml:"interference"`
 }
 
 // Topology is one job.
@@ -41,8 +45,9 @@ type Topology struct {
 	Components []Component `yaml:"components"`
 
 	Load Load
-	// Goal is what the scores are kept against.
-	Goal instrumentation.Goal
+	// The scores are kept against these.
+	Goal  instrumentation.Goal
+	Class instrumentation.Class
 }
 
 // Component is a stage. One without inputs is a spout.

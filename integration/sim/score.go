@@ -1,6 +1,9 @@
 package sim
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Score is what one topology cost and how it did, from the end of the warm-up
 // to the end of the duration. It is the truth, with no noise.
@@ -8,12 +11,49 @@ type Score struct {
 	Restarts int
 	// ExecutorHours counts pauses too. CoreHours is CPU used.
 	ExecutorHours, CoreHours float64
-	// Violation is the time for which some part of the goal was missed.
+	// Violation is the time for which some part of the goal, or the class, was missed.
 	Violation time.Duration
 	// PeakBacklog is the most unread tuples, over all spouts.
 	PeakBacklog float64
-	// Executors are the sizes at the end.
+	// Executors are the sizes at the end. Like ExecutorHours, they leave out parked ones.
 	Executors map[string]int
+	Class     ClassScore
+}
+
+// ClassScore is how a topology did against its class, the wait at the source included.
+type ClassScore struct {
+	// Name is empty for a topology without one.
+	Name      string
+	Violation time.Duration
+	// Tuples are those finished, and Late those of them that took over the delay.
+	Tuples, Late float64
+	// TupleSeconds is the time that all tuples have taken, the unfinished too.
+	TupleSeconds float64
+}
+
+func (j *job) scoreClass(end, step time.Duration, latency delay) (missed bool) {
+	// The source knows how long they have been in long queues.
+	for _, s := range j.stages {
+		if s.limits && len(s.inputs) > 0 {
+			latency.fixed = max(0, latency.fixed-s.queue/s.rate)
+		}
+	}
+	score, seconds := &j.score.Class, step.Seconds()
+	score.Name = j.Class.Name
+	for _, p := range j.spouts {
+		done, late := p.done*seconds, 1.0
+		if left := (j.Class.Delay - p.queue.ageAfter(0, end)).Seconds() - latency.fixed; left > 0 {
+			late = math.Exp(-left / latency.varying)
+		}
+		meanWaiting := max(0, p.queue.waiting+(done-p.fresh)/2)
+		score.Tuples, score.Late = score.Tuples+done, score.Late+done*late
+		score.TupleSeconds += meanWaiting*seconds + done*(latency.fixed+latency.varying)
+		missed = missed || late > 1-j.Class.Share && done+p.queue.waiting > 0
+	}
+	if missed {
+		score.Violation += step
+	}
+	return missed
 }
 
 // throughputSlack keeps rounding from counting as a miss.
@@ -22,13 +62,13 @@ const throughputSlack = 0.995
 func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 	executors := 0
 	for _, s := range j.stages {
-		executors += s.Executors
+		executors += s.active()
 	}
 	j.score.ExecutorHours += float64(executors) * step.Hours()
 	j.score.CoreHours += cpu / time.Hour.Seconds()
 
 	var offered, done, backlog float64
-	missed := false
+	missed := j.Class.Name != "" && j.scoreClass(end, step, latency)
 	for _, p := range j.spouts {
 		offered, done, backlog = offered+p.fresh/step.Seconds(), done+p.done, backlog+p.queue.backlog()
 		missed = missed || j.Goal.BacklogAge > 0 && p.queue.age(end) > j.Goal.BacklogAge
@@ -51,7 +91,7 @@ func (e *Engine) Scores() map[string]Score {
 		score := j.score
 		score.Executors = map[string]int{}
 		for _, s := range j.stages {
-			score.Executors[s.Name] = s.Executors
+			score.Executors[s.Name] = s.active()
 		}
 		scores[j.Name] = score
 	}

@@ -74,6 +74,12 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 			component.Reserves, component.HeapMB = reservation(name, c.Settings, conf)
 			b.workerHeapMB = workerHeapMB(conf)
 		}
+		if isSpout {
+			const key = "topology.max.spout.pending"
+			component.MaxPending = tasks * max(0, cmp.Or(settings(c.Settings).number(key), conf.number(key)))
+		} else if component.Spare = b.probed && slices.Contains(conf.texts("weir.spare.started"), name); component.Spare {
+			component.Narrowable = !trident && isNarrowable(c)
+		}
 		var faults []string
 		if component.Timing, faults = readTiming(c.Settings); len(faults) > 0 {
 			b.notes = append(b.notes, fmt.Sprintf("The timing of %s is ignored: %s.", name, faults[0]))
@@ -156,6 +162,22 @@ func grouping(g nimbus.Grouping) in.Grouping {
 	default:
 		return in.Grouping(g)
 	}
+}
+
+// isNarrowable leaves out a local shuffle, whose tuples need not be serializable, and windows, whose
+// watermarks need input.
+func isNarrowable(c nimbus.Component) bool {
+	for _, input := range c.Inputs {
+		if input.Stream.Component != systemComponent && grouping(input.Grouping) != in.Shuffle {
+			return false
+		}
+	}
+	for key := range c.Settings {
+		if strings.HasPrefix(key, "topology.bolts.window.") {
+			return false
+		}
+	}
+	return !holds(c, "WindowedBoltExecutor")
 }
 
 func unmeasurable(c nimbus.Component, trident bool) string {

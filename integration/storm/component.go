@@ -57,6 +57,7 @@ func gather(c *in.Component, executors []*measurement) componentFacts {
 		if c.Unmeasurable == "" {
 			c.Unmeasurable = m.asynchronous
 		}
+		c.Intake = in.Intake{Rate: c.Intake.Rate + m.Intake.Rate, InFlight: c.Intake.InFlight + m.Intake.InFlight}
 		facts.tasks += m.LastTask - m.FirstTask + 1
 		if len(m.Latency) > 0 {
 			facts.latency = facts.latency.Merge(m.Latency)

@@ -45,12 +45,13 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Engine implements the sidecar's engine contract, [engine.Spread] and [engine.Holder]. Unless Run is called it
-// hears no probe, all its readings are coarse, and each Observe asks about every topology.
+// Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder] and [engine.Capper].
+// Unless Run is called it hears no probe, all its readings are coarse, and each Observe asks about every topology.
 type Engine struct {
 	nimbus      *nimbus.Client
 	probes      *probes
 	priorities  *priorities
+	caps        caps
 	workerUsers []string
 	zooKeeper   zookeeper.Options
 	now         func() time.Time
@@ -68,7 +69,7 @@ func New(o Options) *Engine {
 		workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, now: time.Now,
 	}
 	e.priorities = &priorities{engine: e}
-	e.probes = newProbes(o.ProbeSocket, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), e.priorities.steer)
+	e.probes = newProbes(o.ProbeSocket, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), e.steer, &e.caps)
 	e.own = e.newView(e.probes.collector.All())
 	return e
 }
@@ -82,14 +83,18 @@ func (e *Engine) Run(ctx context.Context) error {
 	defer tasks.Wait()
 	tasks.Go(func() { e.probes.run(ctx, e.readSettings) })
 	tasks.Go(func() { e.priorities.warden.Run(ctx) })
+	tasks.Go(func() { e.caps.releaseSilent(ctx) })
 	return e.own.Run(ctx)
 }
 
-// Hold keeps the priorities of this host's executors, and has the scheduler keep placements.
+// Hold keeps the priorities, widths and intakes of this host's executors, and has the scheduler keep placements.
 func (e *Engine) Hold(all []engine.Holding) {
 	e.priorities.hold(all)
 	e.own.Hold(all)
 }
+
+// Cap keeps the caps and weights of this host's workers.
+func (e *Engine) Cap(all []engine.Holding) { e.caps.hold(all) }
 
 // Warnings says why probes cannot be heard, if they cannot.
 func (e *Engine) Warnings() []string { return e.probes.warnings() }

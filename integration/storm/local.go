@@ -25,6 +25,8 @@ type localView struct {
 
 func (v *localView) Hold(all []engine.Holding) { v.engine.priorities.hold(all) }
 
+func (v *localView) Cap(all []engine.Holding) { v.engine.caps.hold(all) }
+
 func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot := in.Snapshot{TakenAt: v.engine.now()}
 	reports := v.take(snapshot.TakenAt)

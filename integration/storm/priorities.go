@@ -23,7 +23,7 @@ const (
 // helperGrant is what a worker's transfer and network threads may take together.
 var helperGrant = in.Grant{Cost: 3 * time.Millisecond, Period: 10 * time.Millisecond}
 
-// priorities answers each report of a worker on this host with what is held for it.
+// priorities keeps what is held for the workers on this host, and gives them their real-time scheduling.
 type priorities struct {
 	engine *Engine
 	warden threads.Warden
@@ -54,7 +54,7 @@ func (p *priorities) hold(all []engine.Holding) {
 	}
 	p.held.Store(&held)
 	p.submitters.Range(func(id, _ any) bool {
-		if _, needed := held[id.(string)]; !needed {
+		if _, needed := held[id.(string)]; !needed && !p.engine.caps.holds(id.(string)) {
 			p.submitters.Delete(id)
 		}
 		return true
@@ -67,16 +67,19 @@ func (p *priorities) hold(all []engine.Holding) {
 	})
 }
 
-func (p *priorities) steer(worker collector.Neighbour) *collector.Steering {
+func (p *priorities) holdingOf(worker collector.Neighbour) (_ engine.Holding, known bool) {
 	all := p.held.Load()
 	if all == nil {
-		return nil
+		return engine.Holding{}, false
 	}
-	holding, held := (*all)[worker.Topology]
-	if held && !p.mayRun(worker) {
-		holding = engine.Holding{}
+	if holding, held := (*all)[worker.Topology]; held && p.mayRun(worker) {
+		return holding, true
 	}
-	s := &collector.Steering{Profile: holding.Profile}
+	return engine.Holding{}, true
+}
+
+func (p *priorities) grant(s *collector.Steering, worker collector.Neighbour, holding engine.Holding) {
+	s.Profile = holding.Profile
 	process := threads.Process{PID: worker.PID, Folder: worker.Folder}
 	helpers, touched := threads.Want{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}, false
 	for _, thread := range worker.Threads {
@@ -110,7 +113,6 @@ func (p *priorities) steer(worker collector.Neighbour) *collector.Steering {
 		s.Helpers = p.warden.Hold(process, helpers)
 		p.warden.FreeHeirs(process)
 	}
-	return s
 }
 
 func grantOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {

@@ -24,11 +24,12 @@ type probes struct {
 	collector *collector.Collector
 	log       *slog.Logger
 	override  string
+	caps      *caps
 	trouble   atomic.Pointer[string]
 }
 
-func newProbes(override string, log *slog.Logger, steer func(collector.Neighbour) *collector.Steering) *probes {
-	return &probes{collector: collector.New(collector.Options{Log: log, IsControl: isControl, Identify: identify, Steer: steer}), log: log, override: override}
+func newProbes(override string, log *slog.Logger, steer func(collector.Neighbour) *collector.Steering, caps *caps) *probes {
+	return &probes{collector: collector.New(collector.Options{Log: log, IsControl: isControl, Identify: identify, Steer: steer}), log: log, override: override, caps: caps}
 }
 
 // identify reads a command line from its end, since a topology chooses the options before that.
@@ -82,8 +83,12 @@ func (p *probes) listen(ctx context.Context, readSettings func(context.Context) 
 	}
 	err := p.collector.Serve(ctx, path, func() {
 		p.trouble.Store(nil)
+		p.caps.open(path)
 		p.log.Info("listening for probes", "socket", path)
 	})
+	if err := p.caps.close(); err != nil {
+		p.log.Warn("not all caps and weights were lifted", "cause", err)
+	}
 	if err != nil {
 		p.trouble.Store(new(fmt.Sprintf("All readings are coarse, because probes cannot be heard at %s: %v.", path, err)))
 	}

@@ -97,7 +97,7 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 		worker := in.Worker{ID: a.id, Node: a.host}
 		if r := a.report(reports); r != nil {
 			t.heard[a.slot], worker.PID, worker.CPU, worker.Deserializing, worker.Restartable = r, r.PID, r.CPU, r.Deserializing, r.MayExit
-			worker.Helpers = r.Helpers
+			worker.Helpers, worker.Allotment = r.Helpers, r.Allotment
 		}
 		out.Workers = append(out.Workers, worker)
 	}
@@ -139,7 +139,13 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 		out.Knobs = out.Knobs[:1]
 	}
 	if t.probed {
-		out.Knobs = append(out.Knobs, in.Priority)
+		out.Knobs = append(out.Knobs, in.Priority, in.Rate, in.Cap, in.Weight)
+	}
+	if t.probed && t.acked {
+		out.Knobs = append(out.Knobs, in.InFlight)
+	}
+	if slices.ContainsFunc(t.components, func(c in.Component) bool { return c.Narrowable }) {
+		out.Knobs = append(out.Knobs, in.Width)
 	}
 	if cluster.pins {
 		out.Knobs = append(out.Knobs, in.Placement)

@@ -10,6 +10,13 @@ type Holder interface {
 	Hold(all []Holding)
 }
 
+// Capper is an engine that shares out the CPU of its host.
+type Capper interface {
+	// Cap is like Hold, for the targets of caps and weights alone. A host decides those by
+	// itself too, so it may know them before the rest.
+	Cap(all []Holding)
+}
+
 // Holding is what is held for one topology. Sidecars send it to each other as JSON.
 type Holding struct {
 	// Topology is the topology's ID.
@@ -18,6 +25,11 @@ type Holding struct {
 	Targets  []instrumentation.Target `json:"targets,omitempty"`
 	// Timing is by component. It is kept by the executors that have a priority.
 	Timing map[string]instrumentation.Timing `json:"timing,omitempty"`
+	// Tasks holds, for each component that a width, an intake or a weight is of, the first task of
+	// each executor and then the one after the last. Workers holds a first task of each worker that
+	// has a cap or a weight. By these a host knows its own.
+	Tasks   map[string][]int `json:"tasks,omitempty"`
+	Workers map[string]int   `json:"workers,omitempty"`
 	// Profile asks for the cost of each tuple.
 	Profile bool `json:"profile,omitempty"`
 }

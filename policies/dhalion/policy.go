@@ -77,6 +77,9 @@ func (p *policy) Describe() plugins.Description {
 		add(piece.Options)
 		d.Knobs = append(d.Knobs, piece.Knobs...)
 	}
+	if slices.Contains(d.Knobs, in.Executors) {
+		d.Knobs = append(d.Knobs, in.Width)
+	}
 	slices.Sort(d.Knobs)
 	d.Knobs = slices.Compact(d.Knobs)
 	return d
@@ -98,11 +101,16 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	return proposals, nil
 }
 
-func (p *policy) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+	t, widths := sizing.Narrowed(whole)
 	sensor, recipe := p.sensors[t.ID], p.choose(t.Options)
 	if why := sizing.Unread(t); why != "" {
 		sensor.samples = nil
 		return plugins.Hold(t.ID, plugins.NoData, "%s", why)
+	}
+	if why := sizing.Capped(t); why != "" {
+		sensor.samples = nil
+		return plugins.Hold(t.ID, plugins.Throttled, "%s", why)
 	}
 	if recipe.needsGoal && t.Goal.Throughput == 0 {
 		return plugins.Hold(t.ID, reasonNoGoal, "%s tunes for goal.throughput, and this topology has none.", recipe.Name)
@@ -118,8 +126,11 @@ func (p *policy) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	e.cluster, e.now = cluster, now
 	p.notePeaks(e)
 	proposal := recipe.examine(e).proposal()
-	if left := pauseLeft(t, now); left > 0 && len(proposal.Targets) > 0 {
-		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonPausing
+	proposal.Targets = widths.Translate(t, proposal.Targets)
+	if left := pauseLeft(t, now); left > 0 && slices.ContainsFunc(proposal.Targets, sizing.Restarts) {
+		if proposal.Targets = slices.DeleteFunc(proposal.Targets, sizing.Restarts); len(proposal.Targets) == 0 {
+			proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonPausing
+		}
 		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " + proposal.Text
 	}
 	return proposal

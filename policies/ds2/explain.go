@@ -36,6 +36,8 @@ func (p *plan) explain() plugins.Proposal {
 		changes = append(changes, change)
 	}
 
+	proposal.Targets = p.widths.Translate(p.Topology, proposal.Targets)
+
 	var throughput float64
 	var demands []string
 	for _, s := range p.sources {
@@ -46,6 +48,9 @@ func (p *plan) explain() plugins.Proposal {
 	if len(changes) > 0 {
 		proposal.Expect.Throughput = in.Known(throughput)
 		sentences = append(sentences, "Resize "+strings.Join(changes, ", ")+".")
+		if p.direction == stay {
+			sentences = append(sentences, "That takes no restart.")
+		}
 		if p.ahead > 1 && p.direction == grow {
 			sentences = append(sentences, fmt.Sprintf("That is for %.1f times the load, with %s left.", p.ahead, prose.Plural(p.Limits.RestartsLeft, "restart")))
 		}
@@ -95,11 +100,11 @@ func (p *plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		return reason, text
 	}
 	switch {
-	case p.direction == grow && slices.ContainsFunc(p.sources, func(s source) bool { return s.basis == lowerBound }):
+	case p.course() == grow && slices.ContainsFunc(p.sources, func(s source) bool { return s.basis == lowerBound }):
 		return reasonLowerBound, "A backlog gauge or goal.throughput would give the size in one step."
-	case p.direction == grow:
+	case p.course() == grow:
 		return plugins.Underprovisioned, ""
-	case p.direction == shrink:
+	case p.course() == shrink:
 		return plugins.Overprovisioned, ""
 	}
 

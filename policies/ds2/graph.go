@@ -9,6 +9,7 @@ import (
 // graph is a topology with its components numbered as in the snapshot.
 type graph struct {
 	*in.Topology
+	widths   sizing.Widths
 	activity []in.Activity
 	edges    []edge
 	// inputs lists each component's incoming edges, as indices into edges.
@@ -22,8 +23,9 @@ type edge struct {
 	in.Edge
 }
 
-func newGraph(t *in.Topology) *graph {
-	g := &graph{Topology: t, activity: make([]in.Activity, len(t.Components)), inputs: make([][]int, len(t.Components))}
+func newGraph(whole *in.Topology) *graph {
+	t, widths := sizing.Narrowed(whole)
+	g := &graph{Topology: t, widths: widths, activity: make([]in.Activity, len(t.Components)), inputs: make([][]int, len(t.Components))}
 	index := make(map[string]int, len(t.Components))
 	for i := range t.Components {
 		index[t.Components[i].Name] = i
@@ -45,6 +47,9 @@ func newGraph(t *in.Topology) *graph {
 func (g *graph) unusable() (plugins.Reason, string) {
 	if why := sizing.Unread(g.Topology); why != "" {
 		return plugins.NoData, why
+	}
+	if why := sizing.Capped(g.Topology); why != "" {
+		return plugins.Throttled, why
 	}
 	measurable, excuse := false, "it has no bolts"
 	for i, c := range g.Components {

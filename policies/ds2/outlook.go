@@ -11,7 +11,7 @@ import (
 
 // outlook names the loads at which the first stage would leave its band.
 func (p *plan) outlook() string {
-	if p.direction != stay || p.behind() {
+	if p.course() != stay || p.behind() {
 		return ""
 	}
 	var demand float64

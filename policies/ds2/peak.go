@@ -45,6 +45,9 @@ func (p *plan) savesEnough() bool {
 	}
 	var present, saved float64
 	for i, stage := range p.stages {
+		if p.Components[i].Narrowable {
+			continue
+		}
 		if stage.present > stage.split.most && stage.leftAlone == "" {
 			return true
 		}

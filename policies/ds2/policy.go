@@ -4,6 +4,7 @@ package ds2
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -41,13 +42,15 @@ type memory struct {
 	// from firstStart to firstEnd.
 	direction            direction
 	firstStart, firstEnd time.Time
+	// tooWide is since when some stage has been, or zero.
+	tooWide time.Time
 }
 
 func (*policy) Describe() plugins.Description {
 	return plugins.Description{
 		Name: "ds2", Version: "1",
 		Summary: "Sizes all stages at once from their useful time.",
-		Knobs:   []in.Knob{in.Executors, in.Workers},
+		Knobs:   []in.Knob{in.Executors, in.Workers, in.Width},
 		Options: []plugins.Option{
 			{
 				Name: "target_utilization", Kind: plugins.Number, Default: 0.8, Min: in.Known(0.05), Max: in.Known(1.0),
@@ -121,7 +124,7 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	p, hold := m.makePlan(g, cluster, o)
 	m.interrupted = false
 	if p == nil {
-		m.direction = stay
+		m.direction, m.tooWide = stay, time.Time{}
 		return hold
 	}
 
@@ -131,9 +134,27 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	proposal := p.explain()
 	// While it keeps up there is no hurry, and a young average is still mostly noise.
 	unhurried := p.direction == grow && !p.behind() && !p.queuesInside() && m.average.window < min(3*o.confirm, horizon)
-	if p.direction != stay && (unhurried || !m.confirmed(latest, now, o.confirm)) {
+	restartWaits := p.direction != stay && (unhurried || !m.confirmed(latest, now, o.confirm))
+	if !slices.ContainsFunc(p.stages, func(s stagePlan) bool { return s.width == shrink }) {
+		m.tooWide = time.Time{}
+	} else if m.tooWide.IsZero() {
+		m.tooWide = now.Add(-latest.window)
+	}
+	narrowingWaits := !m.tooWide.IsZero() && now.Sub(m.tooWide) < o.confirm
+	// Widening costs nothing, and so waits for nothing.
+	proposal.Targets = slices.DeleteFunc(proposal.Targets, func(t in.Target) bool {
+		if sizing.Restarts(t) {
+			return restartWaits
+		}
+		return narrowingWaits && int(t.To) < len(g.Component(t.Subject).Executors)
+	})
+	switch {
+	case !restartWaits && !narrowingWaits:
+	case len(proposal.Targets) == 0:
 		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, sizing.Confirming
 		proposal.Text = "Waiting to see if this lasts. " + proposal.Text
+	default:
+		proposal.Text += " A part of that waits to see if this lasts."
 	}
 	return proposal
 }

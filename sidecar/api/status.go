@@ -88,12 +88,24 @@ type Topology struct {
 	Also []Delegate `json:"also,omitempty"`
 	// Realtime is there for a topology that declares deadlines, or has priorities.
 	Realtime *Realtime `json:"realtime,omitempty"`
+	Class    *Class    `json:"class,omitempty"`
 	Shadows  []Shadow  `json:"shadows"`
 	// Actions are the latest ones, oldest first.
 	Actions      []Action `json:"actions"`
 	RestartLoses []string `json:"restart_loses"`
 	Notes        []string `json:"notes"`
 	Hosts        []Host   `json:"hosts,omitempty"`
+}
+
+// Class is a topology's class, which asks that a share of the tuples finish within a delay.
+type Class struct {
+	Name  string  `json:"name"`
+	Delay float64 `json:"delay_seconds"`
+	Share float64 `json:"share"`
+	// Measured is that percentile of the latency, plus the wait at the source.
+	Measured in.Maybe[float64] `json:"measured_seconds"`
+	// Violation adds up the cycles in which that was over the delay, since this sidecar began to decide.
+	Violation float64 `json:"violation_seconds"`
 }
 
 // Worker is one process of a topology.
@@ -103,14 +115,23 @@ type Worker struct {
 	CPU in.Maybe[float64] `json:"cpu"`
 	// Deserializing is the useful time of its network threads, in seconds per second.
 	Deserializing in.Maybe[float64] `json:"deserializing"`
+	// Cap, in cores, and Weight are those in force. Cause says why that is not what was asked for.
+	Cap    float64 `json:"cap,omitempty"`
+	Weight float64 `json:"weight,omitempty"`
+	Cause  string  `json:"cause,omitempty"`
 }
 
-// Component is one stage. Its shares of time are means over its executors.
+// Component is one stage. Its shares of time are means over the executors that get tuples.
 type Component struct {
 	Name      string  `json:"name"`
 	Role      in.Role `json:"role"`
 	Executors int     `json:"executors"`
 	Tasks     int     `json:"tasks"`
+	// Width is how many executors get tuples, for a stage that can be narrowed.
+	Width int `json:"width,omitempty"`
+	// These are the limits that Weir has in force on a spout.
+	RateLimit     float64 `json:"rate_limit,omitempty"`
+	InFlightLimit int     `json:"in_flight_limit,omitempty"`
 	// Partitions are those of a spout's source.
 	Partitions in.Maybe[int] `json:"partitions"`
 	// Origin is exact or coarse, and empty without readings.
@@ -125,6 +146,8 @@ type Component struct {
 	Idle    in.Maybe[float64] `json:"idle"`
 	Blocked in.Maybe[float64] `json:"blocked"`
 	Queue   in.Maybe[float64] `json:"queue"`
+	// Throttled is the time for which a CPU cap held it back, which is no part of Busy.
+	Throttled in.Maybe[float64] `json:"throttled"`
 
 	// Advised is the size that the policy thinks it should have, and the rest is why.
 	Advised in.Maybe[int] `json:"advised"`

@@ -36,6 +36,8 @@ type Config struct {
 	Recording Recording         `yaml:"recording"`
 	Graphite  *Graphite         `yaml:"graphite"`
 	Kafka     Kafka             `yaml:"kafka"`
+	// Classes adds to the usual classes, or changes them; see [Config.ClassOf].
+	Classes map[string]ClassTerms `yaml:"classes"`
 	// Tenants is in order of precedence; see [Config.TenantOf].
 	Tenants []Tenant `yaml:"tenants"`
 	// Topologies is in order of precedence; see [Config.For].
@@ -117,19 +119,6 @@ const (
 
 // Choices lists the modes.
 func (Mode) Choices() []string { return []string{string(Advise), string(Apply)} }
-
-// Class ranks a topology against the others.
-type Class string
-
-// The classes, from the most important.
-const (
-	Gold   Class = "gold"
-	Silver Class = "silver"
-	Bronze Class = "bronze"
-)
-
-// Choices lists the classes.
-func (Class) Choices() []string { return []string{string(Gold), string(Silver), string(Bronze)} }
 
 // Limits bound what any policy may do.
 type Limits struct {

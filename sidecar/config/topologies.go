@@ -35,7 +35,9 @@ func (v validator) topologies(c *Config) {
 		if !v.Faulty(path + ".match") {
 			sound = append(sound, i)
 		}
-		v.topology(path, t)
+		if v.topology(path, t); t.Class != "" && !v.Faulty("classes") {
+			v.report(path+".class", strictyaml.OneOf(string(t.Class), c.classNames()))
+		}
 	}
 }
 
@@ -56,9 +58,6 @@ func (v validator) pattern(path, pattern string, storm bool) {
 
 func (v validator) topology(path string, t Topology) {
 	v.report(path+".mode", strictyaml.OneOf(string(t.Mode), t.Mode.Choices()))
-	if t.Class != "" {
-		v.report(path+".class", strictyaml.OneOf(string(t.Class), t.Class.Choices()))
-	}
 	v.policies(path, t)
 	v.goal(path+".goal", t.Goal)
 	v.limits(path+".limits", t.Limits)

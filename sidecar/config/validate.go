@@ -39,6 +39,7 @@ func (v validator) config(c *Config) {
 	v.kafka(c.Kafka)
 	v.plugins(c.Plugins)
 	v.tenants(c)
+	v.classes(c)
 	v.topologies(c)
 }
 

@@ -24,6 +24,8 @@ const (
 	Trident   = "weir.samples.TridentWordCount"
 	Beat      = "weir.samples.Beat"
 	Trending  = "weir.samples.TrendingTopics"
+	Kabsch    = "weir.samples.Kabsch"
+	Panes     = "weir.samples.PanedWindow"
 	Flux      = "org.apache.storm.flux.Flux"
 )
 

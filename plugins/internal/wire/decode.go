@@ -71,7 +71,7 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 		Workers: Each(t.Workers, func(w *Worker) in.Worker {
 			return in.Worker{
 				ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu), Deserializing: DecodeFloat(w.Deserializing), Restartable: w.Restartable,
-				Helpers: decodeScheduling(w.Helpers),
+				Helpers: decodeScheduling(w.Helpers), Allotment: in.Allotment{Cap: w.Allotment.GetCap(), Weight: w.Allotment.GetWeight(), Cause: w.Allotment.GetCause()},
 			}
 		}),
 		Latency: decodeHistogram(OrEmpty(t.Latency)), Standing: Each(t.Standing, DecodeTarget),
@@ -84,7 +84,7 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 				return in.LatencyBound{Quantile: l.Quantile, Bound: time.Duration(l.Bound)}
 			}),
 		},
-		Class: in.Class{Name: class.Name, Delay: time.Duration(class.Delay), Share: class.Share, Weight: class.Weight},
+		Class: in.Class{Name: class.Name, Delay: time.Duration(class.Delay), Share: class.Share, Weight: class.Weight, Floor: class.Floor},
 		Limits: in.Limits{
 			Executors: decodeRange(limits.Executors), Workers: decodeRange(limits.Workers),
 			RestartsPerDay: int(limits.RestartsPerDay), RestartsLeft: int(limits.RestartsLeft),
@@ -132,6 +132,7 @@ func decodeComponent(c *Component) in.Component {
 	return in.Component{
 		Name: c.Name, Role: in.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
 		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb, Timing: decodeTiming(c.Timing),
+		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int(c.MaxPending), Intake: in.Intake{Rate: c.Intake.GetRate(), InFlight: int(c.Intake.GetInFlight())},
 		Source: in.Source{
 			Offered: DecodeFloat(source.Offered), Backlog: DecodeFloat(source.Backlog),
 			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions), Fault: source.Fault,

@@ -78,6 +78,9 @@ func (w *writer) executor(e *in.Executor) {
 	if e.Reading != nil {
 		w.reading(e.Reading)
 	}
+	if e.Parked {
+		w.whole(7, 1)
+	}
 	if e.Realtime != nil {
 		w.fieldsOf(&Executor{Realtime: encodeRealtime(e.Realtime)})
 	}
@@ -218,6 +221,8 @@ func (r *reader) executor(data []byte) (e in.Executor) {
 			realtime := &Realtime{}
 			r.err = cmp.Or(r.err, proto.Unmarshal(f.body, realtime))
 			e.Realtime = decodeRealtime(realtime)
+		case 7:
+			e.Parked = f.bits != 0
 		}
 	}
 	return e

@@ -108,7 +108,7 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 		Workers: Each(t.Workers, func(w in.Worker) *Worker {
 			return &Worker{
 				Id: Text(w.ID), Node: Text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing), Restartable: w.Restartable,
-				Helpers: encodeScheduling(w.Helpers),
+				Helpers: encodeScheduling(w.Helpers), Allotment: encodeAllotment(w.Allotment),
 			}
 		}),
 		Latency: encodeHistogram(t.Latency), Standing: Each(t.Standing, EncodeTarget),
@@ -121,7 +121,7 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 				return &LatencyBound{Quantile: l.Quantile, Bound: int64(l.Bound)}
 			}),
 		},
-		Class: &Class{Name: Text(t.Class.Name), Delay: int64(t.Class.Delay), Share: t.Class.Share, Weight: t.Class.Weight},
+		Class: &Class{Name: Text(t.Class.Name), Delay: int64(t.Class.Delay), Share: t.Class.Share, Weight: t.Class.Weight, Floor: t.Class.Floor},
 		Limits: &Limits{
 			Executors: encodeRange(t.Limits.Executors), Workers: encodeRange(t.Limits.Workers),
 			RestartsPerDay: int64(t.Limits.RestartsPerDay), RestartsLeft: int64(t.Limits.RestartsLeft),
@@ -156,9 +156,24 @@ func encodeComponent(c *in.Component) *Component {
 	return &Component{
 		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
 		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB, Timing: encodeTiming(c.Timing),
+		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int64(c.MaxPending), Intake: encodeIntake(c.Intake),
 		Source: &Source{
 			Offered: EncodeFloat(c.Source.Offered), Backlog: EncodeFloat(c.Source.Backlog),
 			BacklogAge: EncodeInt(c.Source.BacklogAge), Partitions: EncodeInt(c.Source.Partitions), Fault: Text(c.Source.Fault),
 		},
 	}
+}
+
+func encodeIntake(i in.Intake) *Intake {
+	if i == (in.Intake{}) {
+		return nil
+	}
+	return &Intake{Rate: i.Rate, InFlight: int64(i.InFlight)}
+}
+
+func encodeAllotment(a in.Allotment) *Allotment {
+	if a == (in.Allotment{}) {
+		return nil
+	}
+	return &Allotment{Cap: a.Cap, Weight: a.Weight, Cause: Text(a.Cause)}
 }

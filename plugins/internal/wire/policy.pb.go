@@ -992,6 +992,10 @@ type Component struct {
 	Reserves      *Resources             `protobuf:"bytes,7,opt,name=reserves,proto3" json:"reserves,omitempty"`
 	HeapMb        float64                `protobuf:"fixed64,8,opt,name=heap_mb,json=heapMb,proto3" json:"heap_mb,omitempty"`
 	Timing        *Timing                `protobuf:"bytes,9,opt,name=timing,proto3" json:"timing,omitempty"`
+	Spare         bool                   `protobuf:"varint,10,opt,name=spare,proto3" json:"spare,omitempty"`
+	Narrowable    bool                   `protobuf:"varint,11,opt,name=narrowable,proto3" json:"narrowable,omitempty"`
+	MaxPending    int64                  `protobuf:"varint,12,opt,name=max_pending,json=maxPending,proto3" json:"max_pending,omitempty"`
+	Intake        *Intake                `protobuf:"bytes,13,opt,name=intake,proto3" json:"intake,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1089,6 +1093,86 @@ func (x *Component) GetTiming() *Timing {
 	return nil
 }
 
+func (x *Component) GetSpare() bool {
+	if x != nil {
+		return x.Spare
+	}
+	return false
+}
+
+func (x *Component) GetNarrowable() bool {
+	if x != nil {
+		return x.Narrowable
+	}
+	return false
+}
+
+func (x *Component) GetMaxPending() int64 {
+	if x != nil {
+		return x.MaxPending
+	}
+	return 0
+}
+
+func (x *Component) GetIntake() *Intake {
+	if x != nil {
+		return x.Intake
+	}
+	return nil
+}
+
+type Intake struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rate          float64                `protobuf:"fixed64,1,opt,name=rate,proto3" json:"rate,omitempty"`
+	InFlight      int64                  `protobuf:"varint,2,opt,name=in_flight,json=inFlight,proto3" json:"in_flight,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Intake) Reset() {
+	*x = Intake{}
+	mi := &file_policy_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Intake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Intake) ProtoMessage() {}
+
+func (x *Intake) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Intake.ProtoReflect.Descriptor instead.
+func (*Intake) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Intake) GetRate() float64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
+}
+
+func (x *Intake) GetInFlight() int64 {
+	if x != nil {
+		return x.InFlight
+	}
+	return 0
+}
+
 type Timing struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Release       string                 `protobuf:"bytes,1,opt,name=release,proto3" json:"release,omitempty"`
@@ -1107,7 +1191,7 @@ type Timing struct {
 
 func (x *Timing) Reset() {
 	*x = Timing{}
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1119,7 +1203,7 @@ func (x *Timing) String() string {
 func (*Timing) ProtoMessage() {}
 
 func (x *Timing) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1216,7 @@ func (x *Timing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timing.ProtoReflect.Descriptor instead.
 func (*Timing) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{14}
+	return file_policy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Timing) GetRelease() string {
@@ -1218,7 +1302,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1314,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1327,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{15}
+	return file_policy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -1293,7 +1377,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1389,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1402,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{16}
+	return file_policy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1357,13 +1441,14 @@ type Executor struct {
 	Uptime        *int64                 `protobuf:"varint,4,opt,name=uptime,proto3,oneof" json:"uptime,omitempty"`
 	Reading       *Reading               `protobuf:"bytes,5,opt,name=reading,proto3" json:"reading,omitempty"`
 	Realtime      *Realtime              `protobuf:"bytes,6,opt,name=realtime,proto3" json:"realtime,omitempty"`
+	Parked        bool                   `protobuf:"varint,7,opt,name=parked,proto3" json:"parked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1375,7 +1460,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1388,7 +1473,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{17}
+	return file_policy_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1433,6 +1518,13 @@ func (x *Executor) GetRealtime() *Realtime {
 	return nil
 }
 
+func (x *Executor) GetParked() bool {
+	if x != nil {
+		return x.Parked
+	}
+	return false
+}
+
 type Realtime struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Woken         bool                   `protobuf:"varint,1,opt,name=woken,proto3" json:"woken,omitempty"`
@@ -1449,7 +1541,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +1553,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +1566,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1545,7 +1637,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1557,7 +1649,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1570,7 +1662,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1629,7 +1721,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1641,7 +1733,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1654,7 +1746,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -1809,7 +1901,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1821,7 +1913,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1834,7 +1926,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Flow) GetComponent() string {
@@ -1874,13 +1966,14 @@ type Worker struct {
 	Deserializing *float64               `protobuf:"fixed64,5,opt,name=deserializing,proto3,oneof" json:"deserializing,omitempty"`
 	Restartable   bool                   `protobuf:"varint,6,opt,name=restartable,proto3" json:"restartable,omitempty"`
 	Helpers       *Scheduling            `protobuf:"bytes,7,opt,name=helpers,proto3" json:"helpers,omitempty"`
+	Allotment     *Allotment             `protobuf:"bytes,8,opt,name=allotment,proto3" json:"allotment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1892,7 +1985,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1905,7 +1998,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Worker) GetId() string {
@@ -1957,6 +2050,73 @@ func (x *Worker) GetHelpers() *Scheduling {
 	return nil
 }
 
+func (x *Worker) GetAllotment() *Allotment {
+	if x != nil {
+		return x.Allotment
+	}
+	return nil
+}
+
+type Allotment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cap           float64                `protobuf:"fixed64,1,opt,name=cap,proto3" json:"cap,omitempty"`
+	Weight        float64                `protobuf:"fixed64,2,opt,name=weight,proto3" json:"weight,omitempty"`
+	Cause         string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Allotment) Reset() {
+	*x = Allotment{}
+	mi := &file_policy_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allotment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allotment) ProtoMessage() {}
+
+func (x *Allotment) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
+func (*Allotment) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Allotment) GetCap() float64 {
+	if x != nil {
+		return x.Cap
+	}
+	return 0
+}
+
+func (x *Allotment) GetWeight() float64 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+func (x *Allotment) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 type RestartCost struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pause         *int64                 `protobuf:"varint,1,opt,name=pause,proto3,oneof" json:"pause,omitempty"`
@@ -1968,7 +2128,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1980,7 +2140,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1993,7 +2153,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -2028,7 +2188,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2040,7 +2200,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2053,7 +2213,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -2087,7 +2247,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2099,7 +2259,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2112,7 +2272,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -2135,13 +2295,14 @@ type Class struct {
 	Delay         int64                  `protobuf:"varint,2,opt,name=delay,proto3" json:"delay,omitempty"`
 	Share         float64                `protobuf:"fixed64,3,opt,name=share,proto3" json:"share,omitempty"`
 	Weight        float64                `protobuf:"fixed64,4,opt,name=weight,proto3" json:"weight,omitempty"`
+	Floor         float64                `protobuf:"fixed64,5,opt,name=floor,proto3" json:"floor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2153,7 +2314,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2166,7 +2327,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Class) GetName() string {
@@ -2197,6 +2358,13 @@ func (x *Class) GetWeight() float64 {
 	return 0
 }
 
+func (x *Class) GetFloor() float64 {
+	if x != nil {
+		return x.Floor
+	}
+	return 0
+}
+
 type Limits struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Executors      *Range                 `protobuf:"bytes,1,opt,name=executors,proto3" json:"executors,omitempty"`
@@ -2214,7 +2382,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2226,7 +2394,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2239,7 +2407,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -2315,7 +2483,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2327,7 +2495,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2340,7 +2508,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Range) GetMin() int64 {
@@ -2372,7 +2540,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2384,7 +2552,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2397,7 +2565,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Target) GetKnob() string {
@@ -2461,7 +2629,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2473,7 +2641,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2486,7 +2654,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Grant) GetCore() int64 {
@@ -2532,7 +2700,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2544,7 +2712,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2557,7 +2725,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{31}
+	return file_policy_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -2618,7 +2786,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2630,7 +2798,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2643,7 +2811,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{32}
+	return file_policy_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -2670,7 +2838,7 @@ type Proposal struct {
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +2850,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2695,7 +2863,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{33}
+	return file_policy_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -2773,7 +2941,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2785,7 +2953,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2798,7 +2966,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{34}
+	return file_policy_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Step) GetKind() string {
@@ -2839,7 +3007,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2851,7 +3019,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2864,7 +3032,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{35}
+	return file_policy_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -2893,7 +3061,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2905,7 +3073,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2918,7 +3086,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{36}
+	return file_policy_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Finding) GetComponent() string {
@@ -3044,7 +3212,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x04text\x18\x04 \x01(\tR\x04text\"A\n" +
 	"\tHistogram\x12\x1c\n" +
 	"\tlatencies\x18\x01 \x03(\x03R\tlatencies\x12\x16\n" +
-	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xd5\x02\n" +
+	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xdc\x03\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x14\n" +
@@ -3054,7 +3222,18 @@ const file_policy_proto_rawDesc = "" +
 	"\x06source\x18\x06 \x01(\v2\x16.weir.policy.v1.SourceR\x06source\x125\n" +
 	"\breserves\x18\a \x01(\v2\x19.weir.policy.v1.ResourcesR\breserves\x12\x17\n" +
 	"\aheap_mb\x18\b \x01(\x01R\x06heapMb\x12.\n" +
-	"\x06timing\x18\t \x01(\v2\x16.weir.policy.v1.TimingR\x06timing\"\xfc\x01\n" +
+	"\x06timing\x18\t \x01(\v2\x16.weir.policy.v1.TimingR\x06timing\x12\x14\n" +
+	"\x05spare\x18\n" +
+	" \x01(\bR\x05spare\x12\x1e\n" +
+	"\n" +
+	"narrowable\x18\v \x01(\bR\n" +
+	"narrowable\x12\x1f\n" +
+	"\vmax_pending\x18\f \x01(\x03R\n" +
+	"maxPending\x12.\n" +
+	"\x06intake\x18\r \x01(\v2\x16.weir.policy.v1.IntakeR\x06intake\"9\n" +
+	"\x06Intake\x12\x12\n" +
+	"\x04rate\x18\x01 \x01(\x01R\x04rate\x12\x1b\n" +
+	"\tin_flight\x18\x02 \x01(\x03R\binFlight\"\xfc\x01\n" +
 	"\x06Timing\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\tR\arelease\x12\x16\n" +
 	"\x06period\x18\x02 \x01(\x03R\x06period\x12\x12\n" +
@@ -3086,7 +3265,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x0efrom_component\x18\x01 \x01(\tR\rfromComponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12!\n" +
 	"\fto_component\x18\x03 \x01(\tR\vtoComponent\x12\x1a\n" +
-	"\bgrouping\x18\x04 \x01(\tR\bgrouping\"\xef\x01\n" +
+	"\bgrouping\x18\x04 \x01(\tR\bgrouping\"\x87\x02\n" +
 	"\bExecutor\x12\x1d\n" +
 	"\n" +
 	"first_task\x18\x01 \x01(\x03R\tfirstTask\x12\x1b\n" +
@@ -3094,7 +3273,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x06worker\x18\x03 \x01(\tR\x06worker\x12\x1b\n" +
 	"\x06uptime\x18\x04 \x01(\x03H\x00R\x06uptime\x88\x01\x01\x121\n" +
 	"\areading\x18\x05 \x01(\v2\x17.weir.policy.v1.ReadingR\areading\x124\n" +
-	"\brealtime\x18\x06 \x01(\v2\x18.weir.policy.v1.RealtimeR\brealtimeB\t\n" +
+	"\brealtime\x18\x06 \x01(\v2\x18.weir.policy.v1.RealtimeR\brealtime\x12\x16\n" +
+	"\x06parked\x18\a \x01(\bR\x06parkedB\t\n" +
 	"\a_uptime\"\x8a\x02\n" +
 	"\bRealtime\x12\x14\n" +
 	"\x05woken\x18\x01 \x01(\bR\x05woken\x125\n" +
@@ -3155,7 +3335,7 @@ const file_policy_proto_rawDesc = "" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x12\n" +
 	"\x04rate\x18\x03 \x01(\x01R\x04rate\x12\x18\n" +
-	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xff\x01\n" +
+	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xb8\x02\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x15\n" +
@@ -3163,10 +3343,15 @@ const file_policy_proto_rawDesc = "" +
 	"\x03cpu\x18\x04 \x01(\x01H\x01R\x03cpu\x88\x01\x01\x12)\n" +
 	"\rdeserializing\x18\x05 \x01(\x01H\x02R\rdeserializing\x88\x01\x01\x12 \n" +
 	"\vrestartable\x18\x06 \x01(\bR\vrestartable\x124\n" +
-	"\ahelpers\x18\a \x01(\v2\x1a.weir.policy.v1.SchedulingR\ahelpersB\x06\n" +
+	"\ahelpers\x18\a \x01(\v2\x1a.weir.policy.v1.SchedulingR\ahelpers\x127\n" +
+	"\tallotment\x18\b \x01(\v2\x19.weir.policy.v1.AllotmentR\tallotmentB\x06\n" +
 	"\x04_pidB\x06\n" +
 	"\x04_cpuB\x10\n" +
-	"\x0e_deserializing\"^\n" +
+	"\x0e_deserializing\"K\n" +
+	"\tAllotment\x12\x10\n" +
+	"\x03cap\x18\x01 \x01(\x01R\x03cap\x12\x16\n" +
+	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"^\n" +
 	"\vRestartCost\x12\x19\n" +
 	"\x05pause\x18\x01 \x01(\x03H\x00R\x05pause\x88\x01\x01\x12\x14\n" +
 	"\x05drain\x18\x02 \x01(\x03R\x05drain\x12\x14\n" +
@@ -3181,12 +3366,13 @@ const file_policy_proto_rawDesc = "" +
 	"backlogAge\"@\n" +
 	"\fLatencyBound\x12\x1a\n" +
 	"\bquantile\x18\x01 \x01(\x01R\bquantile\x12\x14\n" +
-	"\x05bound\x18\x02 \x01(\x03R\x05bound\"_\n" +
+	"\x05bound\x18\x02 \x01(\x03R\x05bound\"u\n" +
 	"\x05Class\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05delay\x18\x02 \x01(\x03R\x05delay\x12\x14\n" +
 	"\x05share\x18\x03 \x01(\x01R\x05share\x12\x16\n" +
-	"\x06weight\x18\x04 \x01(\x01R\x06weight\"\xda\x02\n" +
+	"\x06weight\x18\x04 \x01(\x01R\x06weight\x12\x14\n" +
+	"\x05floor\x18\x05 \x01(\x01R\x05floor\"\xda\x02\n" +
 	"\x06Limits\x123\n" +
 	"\texecutors\x18\x01 \x01(\v2\x15.weir.policy.v1.RangeR\texecutors\x12/\n" +
 	"\aworkers\x18\x02 \x01(\v2\x15.weir.policy.v1.RangeR\aworkers\x12(\n" +
@@ -3275,7 +3461,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -3291,87 +3477,91 @@ var file_policy_proto_goTypes = []any{
 	(*Bar)(nil),          // 11: weir.policy.v1.Bar
 	(*Histogram)(nil),    // 12: weir.policy.v1.Histogram
 	(*Component)(nil),    // 13: weir.policy.v1.Component
-	(*Timing)(nil),       // 14: weir.policy.v1.Timing
-	(*Source)(nil),       // 15: weir.policy.v1.Source
-	(*Edge)(nil),         // 16: weir.policy.v1.Edge
-	(*Executor)(nil),     // 17: weir.policy.v1.Executor
-	(*Realtime)(nil),     // 18: weir.policy.v1.Realtime
-	(*Scheduling)(nil),   // 19: weir.policy.v1.Scheduling
-	(*Reading)(nil),      // 20: weir.policy.v1.Reading
-	(*Flow)(nil),         // 21: weir.policy.v1.Flow
-	(*Worker)(nil),       // 22: weir.policy.v1.Worker
-	(*RestartCost)(nil),  // 23: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 24: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 25: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 26: weir.policy.v1.Class
-	(*Limits)(nil),       // 27: weir.policy.v1.Limits
-	(*Range)(nil),        // 28: weir.policy.v1.Range
-	(*Target)(nil),       // 29: weir.policy.v1.Target
-	(*Grant)(nil),        // 30: weir.policy.v1.Grant
-	(*Outcome)(nil),      // 31: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 32: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 33: weir.policy.v1.Proposal
-	(*Step)(nil),         // 34: weir.policy.v1.Step
-	(*Effect)(nil),       // 35: weir.policy.v1.Effect
-	(*Finding)(nil),      // 36: weir.policy.v1.Finding
-	nil,                  // 37: weir.policy.v1.Node.LabelsEntry
+	(*Intake)(nil),       // 14: weir.policy.v1.Intake
+	(*Timing)(nil),       // 15: weir.policy.v1.Timing
+	(*Source)(nil),       // 16: weir.policy.v1.Source
+	(*Edge)(nil),         // 17: weir.policy.v1.Edge
+	(*Executor)(nil),     // 18: weir.policy.v1.Executor
+	(*Realtime)(nil),     // 19: weir.policy.v1.Realtime
+	(*Scheduling)(nil),   // 20: weir.policy.v1.Scheduling
+	(*Reading)(nil),      // 21: weir.policy.v1.Reading
+	(*Flow)(nil),         // 22: weir.policy.v1.Flow
+	(*Worker)(nil),       // 23: weir.policy.v1.Worker
+	(*Allotment)(nil),    // 24: weir.policy.v1.Allotment
+	(*RestartCost)(nil),  // 25: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 26: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 27: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 28: weir.policy.v1.Class
+	(*Limits)(nil),       // 29: weir.policy.v1.Limits
+	(*Range)(nil),        // 30: weir.policy.v1.Range
+	(*Target)(nil),       // 31: weir.policy.v1.Target
+	(*Grant)(nil),        // 32: weir.policy.v1.Grant
+	(*Outcome)(nil),      // 33: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 34: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 35: weir.policy.v1.Proposal
+	(*Step)(nil),         // 36: weir.policy.v1.Step
+	(*Effect)(nil),       // 37: weir.policy.v1.Effect
+	(*Finding)(nil),      // 38: weir.policy.v1.Finding
+	nil,                  // 39: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	37, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	39, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
 	13, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	16, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	22, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	17, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	23, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
 	12, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	23, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	24, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	26, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	27, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	25, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	26, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	28, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	29, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
 	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	31, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	33, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
 	11, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
-	29, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
-	29, // 18: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
-	17, // 19: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	15, // 20: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	31, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
+	31, // 18: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
+	18, // 19: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	16, // 20: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
 	9,  // 21: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
-	14, // 22: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
-	20, // 23: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	18, // 24: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
-	19, // 25: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
-	12, // 26: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
-	21, // 27: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	21, // 28: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	19, // 29: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
-	25, // 30: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	28, // 31: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	28, // 32: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	30, // 33: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
-	29, // 34: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	33, // 35: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	29, // 36: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	35, // 37: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	36, // 38: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	34, // 39: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
-	0,  // 40: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 41: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 42: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 43: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 44: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 45: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	32, // 46: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 47: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 48: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 49: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	45, // [45:50] is the sub-list for method output_type
-	40, // [40:45] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	15, // 22: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
+	14, // 23: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
+	21, // 24: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	19, // 25: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
+	20, // 26: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
+	12, // 27: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
+	22, // 28: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	22, // 29: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	20, // 30: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
+	24, // 31: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
+	27, // 32: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	30, // 33: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	30, // 34: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	32, // 35: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
+	31, // 36: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	35, // 37: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	31, // 38: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	37, // 39: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	38, // 40: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	36, // 41: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 42: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 43: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 44: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 45: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 46: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 47: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	34, // 48: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 49: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 50: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 51: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	47, // [47:52] is the sub-list for method output_type
+	42, // [42:47] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -3381,22 +3571,22 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[15].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[17].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[19].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[16].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[18].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[20].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[22].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[21].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[23].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[30].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[31].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[35].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[25].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[32].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[33].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[37].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   38,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -18,6 +18,8 @@ type Split struct {
 	Tasks int
 	// Hot is the share that one key has, of a load that otherwise divides evenly.
 	Hot float64
+	// even is set where a width deals tuples to executors, and not to tasks.
+	even bool
 	// before[i] is the share of the load on the tasks before task i. It is nil if
 	// all tasks get the same.
 	before []float64
@@ -25,7 +27,7 @@ type Split struct {
 
 // NewSplit takes the stage's [TaskInputs], averaged over so long.
 func NewSplit(t *in.Topology, c *in.Component, taskIn []float64, evidence time.Duration) Split {
-	s := Split{Tasks: c.Tasks}
+	s := Split{Tasks: c.Tasks, even: c.Narrowable}
 	switch partitions := c.Source.Partitions.Or(0); {
 	case c.Role == in.Spout && c.Tasks > 0 && partitions%c.Tasks > 0:
 		// They are dealt to the tasks in turn, so the last tasks have fewer, or none.
@@ -93,7 +95,9 @@ func (s Split) Share(n int) float64 {
 	if s.Tasks == 0 {
 		return s.Hot + (1-s.Hot)/float64(n)
 	}
-	n = min(n, s.Tasks)
+	if n = min(n, s.Tasks); s.even {
+		return 1 / float64(n)
+	}
 	if s.before == nil {
 		return float64((s.Tasks+n-1)/n) / float64(s.Tasks)
 	}

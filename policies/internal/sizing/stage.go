@@ -39,6 +39,9 @@ func Bounds(t *in.Topology, c *in.Component) (least, most int) {
 	if c.Tasks > 0 {
 		most = min(most, c.Tasks)
 	}
+	if c.Spare && !c.Narrowable {
+		return min(max(t.Limits.Executors.Clamp(1), len(c.Executors)), most), most
+	}
 	return min(t.Limits.Executors.Clamp(1), most), most
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -34,6 +35,9 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 		}
 	}
 	for _, size := range e.Sizes {
+		if size.Knob == string(in.Width) {
+			size.Subject = "width of " + size.Subject
+		}
 		if size.SetBy == nil {
 			line(columns, "  %s\t%d\tas found\t%s", cmp.Or(size.Subject, size.Knob), size.Value, size.Finding)
 			continue

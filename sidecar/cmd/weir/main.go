@@ -20,6 +20,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/policies/fair"
+	"github.com/weir-sidecar/weir/policies/mpc"
 	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -39,7 +41,9 @@ func (e usageError) Unwrap() error { return e.error }
 type refusedError struct{ error }
 
 func builtins() []plugins.Policy {
-	return []plugins.Policy{ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New()}
+	return []plugins.Policy{
+		ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
+	}
 }
 
 // takeTurns suits a process that only ever waits for another, call by call. Waking an

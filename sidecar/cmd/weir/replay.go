@@ -129,7 +129,7 @@ func replayWith(ctx context.Context, path string, c contender) (replayedRun, err
 func replayConfig(header *recording.Header) config.Config {
 	c := config.Default()
 	c.Interval, c.WarmUp, c.Topologies = header.Interval, header.WarmUp, slices.Clone(header.Entries)
-	c.Tenants = header.Tenants
+	c.Tenants, c.Classes = header.Tenants, header.Classes
 	for _, name := range slices.Sorted(maps.Keys(header.Chosen)) {
 		entry, _ := c.For(name)
 		entry.Match, entry.Policy, entry.Options, entry.Shadow = name, header.Chosen[name].Policy, header.Chosen[name].Options, nil

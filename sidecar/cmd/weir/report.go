@@ -13,6 +13,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 const actionsShown = 3
@@ -42,11 +43,12 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 			figure("%.0f", t.Backlog), strings.TrimPrefix(figure(" (%.0fs old)", t.BacklogAge), "-"), figure("%.1f ms", t.P50), figure("%.1f ms", t.P99))
 		table(w, t, "COMPONENT\tEXECUTORS\tTASKS\tIN/S\tOUT/S\tBUSY\tBUSIEST\tBLOCKED\tQUEUE\tREADINGS", func(c api.Component) []any {
 			return []any{
-				c.Name, c.Executors, c.Tasks, figure("%.0f", c.In), figure("%.0f", c.Out),
+				c.Name, executorsOf(c), c.Tasks, figure("%.0f", c.In), figure("%.0f", c.Out),
 				percent(c.Busy), percent(c.Busiest), percent(c.Blocked), figure("%.0f", c.Queue), quality(c),
 			}
 		})
 		printRealtime(w, t)
+		printRestrictions(w, t)
 		printDecision(w, t)
 		printDelegates(w, "", t.Also)
 		for _, h := range t.Hosts {
@@ -69,6 +71,7 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		}
 		printNotes(w, t)
 	})
+	printViolations(w, status)
 }
 
 func printSidecars(w io.Writer, sidecars []api.Sidecar) {
@@ -190,14 +193,16 @@ func printNotes(w io.Writer, t api.Topology) {
 	}
 }
 
-func listTargets(targets []api.Target) string {
+func listTargets(list []api.Target) string {
 	var parts []string
-	for _, t := range targets {
+	for _, t := range list {
 		switch t.Knob {
 		case in.Restart:
 			parts = append(parts, "restart worker "+t.Subject)
 		case in.Placement:
 			parts = append(parts, t.Subject+" -> "+cmp.Or(t.Node, "any host"))
+		case in.Width, in.Rate, in.InFlight, in.Cap, in.Weight:
+			parts = append(parts, fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, targets.Setting(t.From), targets.Setting(t.To)))
 		case in.Priority:
 			parts = append(parts, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
 		default:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -26,8 +27,11 @@ type simulation struct {
 type simulatedRun struct {
 	Policy string `json:"policy"`
 	simulatedScore
-	Topologies map[string]simulatedTopology `json:"topologies"`
-	Decisions  []simulatedDecision          `json:"decisions"`
+	// Utilization is the share of the nodes' cores that was used.
+	Utilization in.Maybe[float64]            `json:"utilization"`
+	Classes     map[string]*simulatedClass   `json:"classes"`
+	Topologies  map[string]simulatedTopology `json:"topologies"`
+	Decisions   []simulatedDecision          `json:"decisions"`
 }
 
 type simulatedScore struct {
@@ -41,6 +45,26 @@ type simulatedScore struct {
 type simulatedTopology struct {
 	simulatedScore
 	Executors map[string]int `json:"executors"`
+}
+
+// simulatedClass counts the wait at the source in each latency.
+type simulatedClass struct {
+	Topologies  int     `json:"topologies"`
+	Violation   float64 `json:"violation_seconds"`
+	MeanLatency float64 `json:"mean_latency_ms"`
+	LateShare   float64 `json:"late_share"`
+
+	tuples, late, waited float64
+}
+
+func (run *simulatedRun) addToClass(s sim.ClassScore) {
+	if run.Classes[s.Name] == nil {
+		run.Classes[s.Name] = &simulatedClass{}
+	}
+	c := run.Classes[s.Name]
+	c.Topologies, c.Violation = c.Topologies+1, c.Violation+s.Violation.Seconds()
+	c.tuples, c.late, c.waited = c.tuples+s.Tuples, c.late+s.Late, c.waited+s.TupleSeconds
+	c.MeanLatency, c.LateShare = 1000*c.waited/max(c.tuples, 1), c.late/max(c.tuples, 1)
 }
 
 type simulatedDecision struct {
@@ -99,14 +123,14 @@ func simulate(ctx context.Context, s *scenario.Scenario, c contender, progress i
 	engine := sim.New(s.Cluster, s.Topologies, start)
 	options := sidecar.Options{Config: config.Default(), Engine: engine}
 	options.Config.Interval, options.Config.Topologies = s.Cluster.Interval, slices.Clone(s.Entries)
-	options.Config.RestartsAtOnce = s.RestartsAtOnce
+	options.Config.RestartsAtOnce, options.Config.Classes = s.RestartsAtOnce, s.Classes
 	c.enter(&options)
 	loop, err := sidecar.New(options)
 	if err != nil {
 		return simulatedRun{}, err
 	}
 
-	run := simulatedRun{Policy: c.label, Topologies: map[string]simulatedTopology{}, Decisions: []simulatedDecision{}}
+	run := simulatedRun{Policy: c.label, Classes: map[string]*simulatedClass{}, Topologies: map[string]simulatedTopology{}, Decisions: []simulatedDecision{}}
 	bar := newProgressBar(progress, c.label)
 	defer bar.clear()
 	reasons := map[string]string{}
@@ -135,6 +159,12 @@ func simulate(ctx context.Context, s *scenario.Scenario, c contender, progress i
 		run.CoreHours += own.CoreHours
 		run.Violation += own.Violation
 		run.PeakBacklog = max(run.PeakBacklog, own.PeakBacklog)
+		if score.Class.Name != "" {
+			run.addToClass(score.Class)
+		}
+	}
+	if n := s.Cluster.Nodes; n != nil {
+		run.Utilization = in.Known(run.CoreHours / (float64(n.Count) * n.Cores * (s.Cluster.Duration - s.Cluster.WarmUp).Hours()))
 	}
 	return run, nil
 }
@@ -162,6 +192,17 @@ func printSimulation(w io.Writer, result simulation) {
 	for _, run := range result.Runs {
 		line(columns, "%s\t%d\t%.1f\t%.1f\t%s\t%.0f", run.Policy, run.Restarts, run.ExecutorHours, run.CoreHours,
 			time.Duration(run.Violation*float64(time.Second)), run.PeakBacklog)
+	}
+	_ = columns.Flush()
+	if len(result.Runs[0].Classes) == 0 {
+		return
+	}
+	line(columns, "\nSIMULATED\tCLASS\tTOPOLOGIES\tDELAY MISSED\tLATE TUPLES\tMEAN LATENCY")
+	for _, run := range result.Runs {
+		for _, name := range slices.Sorted(maps.Keys(run.Classes)) {
+			c := run.Classes[name]
+			line(columns, "%s\t%s\t%d\t%s\t%.1f%%\t%.1f ms", run.Policy, name, c.Topologies, wholeSeconds(c.Violation), 100*c.LateShare, c.MeanLatency)
+		}
 	}
 	_ = columns.Flush()
 }

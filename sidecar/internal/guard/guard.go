@@ -73,6 +73,8 @@ type Situation struct {
 	Entry    *config.Topology
 	Trend    *vitals.Trend
 	Paused   bool
+	// Local is set if the topology has only one host's workers.
+	Local bool
 	// Restarts and Trials are those of the last 24 hours.
 	Restarts, Trials int
 	// Resized is when the executors of the last resize started, and OnProbation is set

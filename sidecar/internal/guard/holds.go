@@ -31,6 +31,7 @@ var holds = []hold{
 	{ShrinkDelay, []Author{Policy}, (*review).delayed},
 	{LossyRestart, []Author{Policy, Operator, Undo}, (*review).lossy},
 	{Outage, []Author{Policy}, (*review).outage},
+	{plugins.Throttled, []Author{Policy}, (*review).throttled},
 	{Draining, []Author{Policy}, (*review).draining},
 	{Settling, []Author{Policy, Operator}, (*review).settling},
 	{plugins.RestartBudget, []Author{Policy, Operator, Undo}, (*review).overBudget},

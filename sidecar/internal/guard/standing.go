@@ -1,9 +1,11 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -18,7 +20,8 @@ const (
 	// mostStanding bounds what a policy can have held for one topology.
 	mostStanding = 1024
 	// mostOfACore leaves the rest to heartbeats.
-	mostOfACore = 0.9
+	mostOfACore    = 0.9
+	longestRemarks = 1000
 )
 
 // ReviewLive judges standing targets that restart nothing. Only a pause holds them back.
@@ -29,14 +32,30 @@ func ReviewLive(s Situation, request Request) Verdict {
 	} else if text := r.paused(); text != "" {
 		return Verdict{Reason: Paused, Text: text}
 	}
-	v, ceiling := Verdict{Targets: slices.Clone(r.Targets)}, float64(r.Topology.Limits.Priority)
-	for i, t := range v.Targets {
-		if t.Knob == in.Priority && t.To > ceiling {
-			if ceiling == 0 {
-				return refuse(NotGranted, "The configuration grants it no real-time priority (limits.priority).")
-			}
-			v.Targets[i].To, v.Text = ceiling, fmt.Sprintf("Priorities are held to %v by limits.priority.", ceiling)
+	var v Verdict
+	var refusal plugins.Reason
+	for _, t := range r.Targets {
+		b := bounded{Target: t}
+		switch ceiling := float64(r.Topology.Limits.Priority); {
+		case targets.Lapses(t):
+			b = r.boundLive(t)
+		case t.Knob != in.Priority || t.To <= ceiling:
+		case ceiling == 0:
+			return refuse(NotGranted, "The configuration grants it no real-time priority (limits.priority).")
+		default:
+			b.To, b.remark = ceiling, fmt.Sprintf("Priorities are held to %v by limits.priority.", ceiling)
 		}
+		if b.remark != "" && len(v.Text) < longestRemarks && !strings.Contains(v.Text, b.remark) {
+			v.Text = sentences(v.Text, b.remark)
+		}
+		if targets.Lapses(t) && b.To == b.From {
+			refusal = cmp.Or(refusal, b.reason)
+		} else {
+			v.Targets = append(v.Targets, b.Target)
+		}
+	}
+	if len(v.Targets) == 0 {
+		v.Reason = refusal
 	}
 	return v
 }
@@ -83,9 +102,13 @@ func (r *review) validateStanding() Verdict {
 			return refuse(InvalidProposal, "The policy did not declare the knob %.40q.", t.Knob)
 		case twice:
 			return refuse(InvalidProposal, "There are two targets for %.200s.", label)
-		case t.Knob == in.Priority && t.From != stands.To:
+		case t.Knob != in.Placement && t.From != stands.To:
 			return refuse(Outdated, "It counts on a %.200s of %v, and that is %v.", label, t.From, stands.To)
 		case t.To == 0:
+		case targets.Lapses(t):
+			if refusal := r.validateLive(t); refusal.Reason != "" {
+				return refusal
+			}
 		case !slices.Contains(r.Topology.Knobs, t.Knob) || !named || r.Topology.Component(component) == nil || len(t.Node) > 255:
 			return refuse(InvalidProposal, "The topology has no such knob as %.200s.", label)
 		case t.Knob == in.Placement && (t.To != 1 || t.Node == ""):

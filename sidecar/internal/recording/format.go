@@ -20,12 +20,13 @@ const (
 
 // Header holds the settings that the frames after it were decided under.
 type Header struct {
-	Format   string            `json:"format"`
-	Version  int               `json:"version"`
-	Interval time.Duration     `json:"interval"`
-	WarmUp   time.Duration     `json:"warm_up"`
-	Entries  []config.Topology `json:"entries"`
-	Tenants  []config.Tenant   `json:"tenants,omitempty"`
+	Format   string                       `json:"format"`
+	Version  int                          `json:"version"`
+	Interval time.Duration                `json:"interval"`
+	WarmUp   time.Duration                `json:"warm_up"`
+	Entries  []config.Topology            `json:"entries"`
+	Tenants  []config.Tenant              `json:"tenants,omitempty"`
+	Classes  map[string]config.ClassTerms `json:"classes,omitempty"`
 	// Chosen is what took the place of an entry's policy and options, by the topology's name.
 	Chosen map[string]Chosen `json:"chosen,omitempty"`
 }

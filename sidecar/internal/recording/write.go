@@ -39,7 +39,7 @@ func NewWriter(dir string, limit int64) *Writer { return &Writer{dir: dir, limit
 
 // Configure gives the settings for the frames to come.
 func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
-	if next := (Header{format, version, c.Interval, c.WarmUp, c.Topologies, c.Tenants, chosen}); !reflect.DeepEqual(next, w.header) {
+	if next := (Header{format, version, c.Interval, c.WarmUp, c.Topologies, c.Tenants, c.Classes, chosen}); !reflect.DeepEqual(next, w.header) {
 		_ = w.Close()
 		w.header = next
 	}

@@ -71,13 +71,12 @@ func (c *checker) check(f *file) {
 	if c.Has("restarts_at_once") {
 		within(c, "restarts_at_once", f.RestartsAtOnce, 1, mostTopologies)
 	}
-	if f.LiveKnobs {
-		c.warn("live_knobs", "ignored: this version of Weir has no knob that works without a restart")
-	}
+	c.followRules("", "", f.Classes)
 	if n := f.Nodes; n != nil {
 		c.require("nodes.cores")
 		within(c, "nodes.count", n.Count, 1, mostTopologies)
 		within(c, "nodes.cores", n.Cores, 0.01, mostTasks)
+		within(c, "nodes.interference", n.Interference, 0, 100)
 	}
 	if !c.count("topologies", len(f.Topologies), mostEntries) {
 		return
@@ -86,12 +85,12 @@ func (c *checker) check(f *file) {
 	names, tasks := map[string]bool{}, 0
 	for i := range f.Topologies {
 		path, t := item("topologies", i), &f.Topologies[i]
-		c.topology(path, t, f.Cluster)
+		c.topology(path, t, f)
 		if c.Faulty(path) {
 			continue
 		}
 		for _, component := range t.Components {
-			tasks += t.Copies * max(component.Tasks, component.Executors)
+			tasks += t.Copies * max(component.Tasks, component.Started(f.LiveKnobs))
 		}
 		if len(names)+t.Copies > mostTopologies || tasks > mostTasks {
 			c.Faultf(path, "a scenario may have %d topologies and %d tasks in all", mostTopologies, mostTasks)
@@ -115,6 +114,19 @@ func (c *checker) check(f *file) {
 	}
 }
 
+// followRules holds classes, goals and limits to the configuration's rules. It reports the faults under one path as under another.
+func (c *checker) followRules(theirs, ours string, classes map[string]config.ClassTerms, entries ...config.Topology) {
+	rules := config.Default()
+	rules.Classes, rules.Topologies = classes, entries
+	if invalid, ok := errors.AsType[*config.Error](rules.Validate()); ok {
+		for _, fault := range invalid.Faults {
+			if key, within := strings.CutPrefix(fault.Path, theirs); within {
+				c.Faultf(ours+key, "%s", fault.Message)
+			}
+		}
+	}
+}
+
 func (c *checker) name(path, name string) {
 	// A topology's name becomes a pattern of the configuration.
 	const reserved = "*?[{|^$"
@@ -124,22 +136,16 @@ func (c *checker) name(path, name string) {
 	}
 }
 
-func (c *checker) topology(path string, t *topology, cluster sim.Cluster) {
+func (c *checker) topology(path string, t *topology, f *file) {
 	c.name(path+".name", t.Name)
 	within(c, path+".copies", t.Copies, 1, mostTopologies)
 	within(c, path+".workers", t.Workers, 1, mostEntries)
 	within(c, path+".max_pending", t.MaxPending, 1, 1<<30)
-	t.Load = c.load(path+".load", t.Offered, cluster.Duration)
+	t.Load = c.load(path+".load", t.Offered, f.Duration)
 
-	// Class, goal and limits follow the configuration's rules.
-	rules := config.Default()
-	rules.Topologies = []config.Topology{t.entry(cluster)}
-	rules.Topologies[0].Match = "*"
-	if invalid, ok := errors.AsType[*config.Error](rules.Validate()); ok {
-		for _, fault := range invalid.Faults {
-			c.Faultf(path+strings.TrimPrefix(fault.Path, "topologies[0]"), "%s", fault.Message)
-		}
-	}
+	entry := t.entry(f.Cluster)
+	entry.Match = "*"
+	c.followRules("topologies[0]", path, f.Classes, entry)
 
 	if !c.count(path+".components", len(t.Components), mostComponents) {
 		return

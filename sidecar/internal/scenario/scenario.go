@@ -23,15 +23,16 @@ type Scenario struct {
 	// Entries hold each topology's class, goal and limits, in mode apply.
 	Entries        []config.Topology
 	RestartsAtOnce int
+	Classes        map[string]config.ClassTerms
 	Warnings       []config.Fault
 }
 
 type file struct {
 	Version int `yaml:"version"`
 	sim.Cluster
-	RestartsAtOnce int        `yaml:"restarts_at_once"`
-	LiveKnobs      bool       `yaml:"live_knobs"`
-	Topologies     []topology `yaml:"topologies"`
+	RestartsAtOnce int                          `yaml:"restarts_at_once"`
+	Classes        map[string]config.ClassTerms `yaml:"classes"`
+	Topologies     []topology                   `yaml:"topologies"`
 }
 
 type topology struct {
@@ -62,9 +63,9 @@ func Load(path string) (*Scenario, error) {
 		return nil, err
 	}
 
-	s := &Scenario{Cluster: f.Cluster, RestartsAtOnce: f.RestartsAtOnce, Warnings: c.warnings}
+	s := &Scenario{Cluster: f.Cluster, RestartsAtOnce: f.RestartsAtOnce, Classes: f.Classes, Warnings: c.warnings}
 	for i, t := range f.Topologies {
-		t.Goal = t.Aims.ForPolicy()
+		t.Goal, t.Topology.Class = t.Aims.ForPolicy(), (&config.Config{Classes: f.Classes}).ClassOf(t.Class)
 		entry := t.entry(f.Cluster)
 		if !doc.Has(item("topologies", i) + ".copies") {
 			s.Topologies, s.Entries = append(s.Topologies, t.Topology), append(s.Entries, entry)

@@ -2,7 +2,9 @@ package targets
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"strconv"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
@@ -12,6 +14,42 @@ func OfPriority(t in.Target) bool { return t.Knob == in.Priority }
 
 // OfPlacement reports whether a target is of the knob [in.Placement].
 func OfPlacement(t in.Target) bool { return t.Knob == in.Placement }
+
+// OfCPU reports whether a target is a cap or a weight.
+func OfCPU(t in.Target) bool { return t.Knob == in.Cap || t.Knob == in.Weight }
+
+// Lapses reports whether a target stands only for as long as someone looks after it.
+func Lapses(t in.Target) bool {
+	return OfCPU(t) || t.Knob == in.Width || t.Knob == in.Rate || t.Knob == in.InFlight
+}
+
+// Lasts is the opposite of Lapses.
+func Lasts(t in.Target) bool { return !Lapses(t) }
+
+// Owner returns the worker and the component that a target which lapses is of. It has one of them, or both.
+func Owner(t *in.Topology, target in.Target) (w *in.Worker, c *in.Component, exists bool) {
+	if !OfCPU(target) {
+		c = t.Component(target.Subject)
+		return nil, c, c != nil && (target.Knob == in.Width && c.Narrowable || target.Knob != in.Width && c.Role == in.Spout)
+	}
+	worker, component := in.SplitStageName(target.Subject)
+	i := slices.IndexFunc(t.Workers, func(w in.Worker) bool { return w.ID == worker })
+	if i < 0 {
+		return nil, nil, false
+	} else if worker == target.Subject {
+		return &t.Workers[i], nil, true
+	}
+	c = t.Component(component)
+	return &t.Workers[i], c, c != nil && target.Knob == in.Weight
+}
+
+// Setting words the value of a target that lapses.
+func Setting(value float64) string {
+	if value == 0 {
+		return "none"
+	}
+	return strconv.FormatFloat(math.Round(value*1000)/1000, 'f', -1, 64)
+}
 
 // Merge returns the targets that stand after some changes, in a fixed order.
 func Merge(standing, changes []in.Target) []in.Target {

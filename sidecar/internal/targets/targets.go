@@ -89,6 +89,8 @@ func Describe(list []in.Target) string {
 			parts[i] = "the priority of " + parts[i]
 		case in.Placement:
 			parts[i] = t.Subject + " to " + cmp.Or(t.Node, "any host")
+		case in.Width, in.Rate, in.InFlight, in.Cap, in.Weight:
+			parts[i] = fmt.Sprintf("the %s from %s to %s", Label(t), Setting(t.From), Setting(t.To))
 		}
 	}
 	return strings.Join(parts, ", ")

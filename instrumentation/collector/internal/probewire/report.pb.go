@@ -51,10 +51,14 @@ type Report struct {
 	MayExit bool `protobuf:"varint,9,opt,name=may_exit,json=mayExit,proto3" json:"may_exit,omitempty"`
 	// The threads that carry tuples between workers, once none of them polls.
 	HelperThreads []int64 `protobuf:"varint,10,rep,packed,name=helper_threads,json=helperThreads,proto3" json:"helper_threads,omitempty"`
-	// Set by the sidecar.
+	// The rest is set by the sidecar.
 	HelpersInForce *Scheduling `protobuf:"bytes,11,opt,name=helpers_in_force,json=helpersInForce,proto3" json:"helpers_in_force,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	Allotment      *Allotment  `protobuf:"bytes,12,opt,name=allotment,proto3" json:"allotment,omitempty"`
+	// The time for which CPU caps have held the process back, added over all cores. It falls
+	// when a cap's group is removed.
+	Throttled     *int64 `protobuf:"varint,13,opt,name=throttled,proto3,oneof" json:"throttled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
@@ -164,6 +168,80 @@ func (x *Report) GetHelpersInForce() *Scheduling {
 	return nil
 }
 
+func (x *Report) GetAllotment() *Allotment {
+	if x != nil {
+		return x.Allotment
+	}
+	return nil
+}
+
+func (x *Report) GetThrottled() int64 {
+	if x != nil && x.Throttled != nil {
+		return *x.Throttled
+	}
+	return 0
+}
+
+type Allotment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cap           float64                `protobuf:"fixed64,1,opt,name=cap,proto3" json:"cap,omitempty"`
+	Weight        float64                `protobuf:"fixed64,2,opt,name=weight,proto3" json:"weight,omitempty"`
+	Cause         string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Allotment) Reset() {
+	*x = Allotment{}
+	mi := &file_report_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allotment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allotment) ProtoMessage() {}
+
+func (x *Allotment) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
+func (*Allotment) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Allotment) GetCap() float64 {
+	if x != nil {
+		return x.Cap
+	}
+	return 0
+}
+
+func (x *Allotment) GetWeight() float64 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+func (x *Allotment) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Ends the worker's process, which its supervisor then starts again.
@@ -175,7 +253,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -187,7 +265,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -200,7 +278,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{1}
+	return file_report_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Command) GetExit() bool {
@@ -217,21 +295,23 @@ func (x *Command) GetSteering() *Steering {
 	return nil
 }
 
-// Steering replaces the last. Unless another comes within 5 s, its terms and its profile lapse.
-// Woken waiting never lapses, as the priorities may still be in force.
+// Steering replaces the last. Unless another comes within 5 s, all of it lapses
+// but woken waiting, as the priorities may still be in force.
 type Steering struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Differs from the last one's.
-	Serial        int64    `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
-	Profile       bool     `protobuf:"varint,2,opt,name=profile,proto3" json:"profile,omitempty"`
-	Grants        []*Grant `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
+	Serial        int64     `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Profile       bool      `protobuf:"varint,2,opt,name=profile,proto3" json:"profile,omitempty"`
+	Grants        []*Grant  `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
+	Lanes         []*Lanes  `protobuf:"bytes,4,rep,name=lanes,proto3" json:"lanes,omitempty"`
+	Intakes       []*Intake `protobuf:"bytes,5,rep,name=intakes,proto3" json:"intakes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Steering) Reset() {
 	*x = Steering{}
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -243,7 +323,7 @@ func (x *Steering) String() string {
 func (*Steering) ProtoMessage() {}
 
 func (x *Steering) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -256,7 +336,7 @@ func (x *Steering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Steering.ProtoReflect.Descriptor instead.
 func (*Steering) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{2}
+	return file_report_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Steering) GetSerial() int64 {
@@ -280,6 +360,143 @@ func (x *Steering) GetGrants() []*Grant {
 	return nil
 }
 
+func (x *Steering) GetLanes() []*Lanes {
+	if x != nil {
+		return x.Lanes
+	}
+	return nil
+}
+
+func (x *Steering) GetIntakes() []*Intake {
+	if x != nil {
+		return x.Intakes
+	}
+	return nil
+}
+
+// Lanes send what is emitted to a range of tasks to some of them, in turn.
+type Lanes struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	FirstTask     int32                  `protobuf:"varint,1,opt,name=first_task,json=firstTask,proto3" json:"first_task,omitempty"`
+	LastTask      int32                  `protobuf:"varint,2,opt,name=last_task,json=lastTask,proto3" json:"last_task,omitempty"`
+	Active        []int32                `protobuf:"varint,3,rep,packed,name=active,proto3" json:"active,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lanes) Reset() {
+	*x = Lanes{}
+	mi := &file_report_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lanes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lanes) ProtoMessage() {}
+
+func (x *Lanes) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lanes.ProtoReflect.Descriptor instead.
+func (*Lanes) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Lanes) GetFirstTask() int32 {
+	if x != nil {
+		return x.FirstTask
+	}
+	return 0
+}
+
+func (x *Lanes) GetLastTask() int32 {
+	if x != nil {
+		return x.LastTask
+	}
+	return 0
+}
+
+func (x *Lanes) GetActive() []int32 {
+	if x != nil {
+		return x.Active
+	}
+	return nil
+}
+
+// Intake limits one executor of a spout. Zero is for no limit but the topology's own.
+type Intake struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	FirstTask int32                  `protobuf:"varint,1,opt,name=first_task,json=firstTask,proto3" json:"first_task,omitempty"`
+	// Tuples in a thousand seconds.
+	Rate          int64 `protobuf:"varint,2,opt,name=rate,proto3" json:"rate,omitempty"`
+	InFlight      int64 `protobuf:"varint,3,opt,name=in_flight,json=inFlight,proto3" json:"in_flight,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Intake) Reset() {
+	*x = Intake{}
+	mi := &file_report_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Intake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Intake) ProtoMessage() {}
+
+func (x *Intake) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Intake.ProtoReflect.Descriptor instead.
+func (*Intake) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Intake) GetFirstTask() int32 {
+	if x != nil {
+		return x.FirstTask
+	}
+	return 0
+}
+
+func (x *Intake) GetRate() int64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
+}
+
+func (x *Intake) GetInFlight() int64 {
+	if x != nil {
+		return x.InFlight
+	}
+	return 0
+}
+
 // Grant asks an executor to park until it is woken.
 type Grant struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -294,7 +511,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +523,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +536,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{3}
+	return file_report_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Grant) GetFirstTask() int32 {
@@ -357,7 +574,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +586,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +599,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{4}
+	return file_report_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Terms) GetPeriodic() bool {
@@ -444,15 +661,22 @@ type Executor struct {
 	Latencies     []int64 `protobuf:"varint,15,rep,packed,name=latencies,proto3" json:"latencies,omitempty"`
 	LatencyCounts []int64 `protobuf:"varint,16,rep,packed,name=latency_counts,json=latencyCounts,proto3" json:"latency_counts,omitempty"`
 	// How far a Kafka spout's tasks have read.
-	Positions     []*Position `protobuf:"bytes,17,rep,name=positions,proto3" json:"positions,omitempty"`
-	Realtime      *Realtime   `protobuf:"bytes,18,opt,name=realtime,proto3" json:"realtime,omitempty"`
+	Positions []*Position `protobuf:"bytes,17,rep,name=positions,proto3" json:"positions,omitempty"`
+	Realtime  *Realtime   `protobuf:"bytes,18,opt,name=realtime,proto3" json:"realtime,omitempty"`
+	// Set while the Lanes in force leave it out.
+	Parked bool `protobuf:"varint,19,opt,name=parked,proto3" json:"parked,omitempty"`
+	// What is in force.
+	Intake *Intake `protobuf:"bytes,20,opt,name=intake,proto3" json:"intake,omitempty"`
+	// The time that a bolt takes over a tuple, and the time between two that reach its queue.
+	Service       *Spread `protobuf:"bytes,21,opt,name=service,proto3" json:"service,omitempty"`
+	Arrivals      *Spread `protobuf:"bytes,22,opt,name=arrivals,proto3" json:"arrivals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +688,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +701,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{5}
+	return file_report_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Executor) GetFirstTask() int32 {
@@ -606,6 +830,95 @@ func (x *Executor) GetRealtime() *Realtime {
 	return nil
 }
 
+func (x *Executor) GetParked() bool {
+	if x != nil {
+		return x.Parked
+	}
+	return false
+}
+
+func (x *Executor) GetIntake() *Intake {
+	if x != nil {
+		return x.Intake
+	}
+	return nil
+}
+
+func (x *Executor) GetService() *Spread {
+	if x != nil {
+		return x.Service
+	}
+	return nil
+}
+
+func (x *Executor) GetArrivals() *Spread {
+	if x != nil {
+		return x.Arrivals
+	}
+	return nil
+}
+
+// Spread sums up a random sample of times.
+type Spread struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Count         int64                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	Sum           float64                `protobuf:"fixed64,2,opt,name=sum,proto3" json:"sum,omitempty"`
+	Squares       float64                `protobuf:"fixed64,3,opt,name=squares,proto3" json:"squares,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Spread) Reset() {
+	*x = Spread{}
+	mi := &file_report_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Spread) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Spread) ProtoMessage() {}
+
+func (x *Spread) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Spread.ProtoReflect.Descriptor instead.
+func (*Spread) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Spread) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Spread) GetSum() float64 {
+	if x != nil {
+		return x.Sum
+	}
+	return 0
+}
+
+func (x *Spread) GetSquares() float64 {
+	if x != nil {
+		return x.Squares
+	}
+	return 0
+}
+
 type Realtime struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Woken bool                   `protobuf:"varint,1,opt,name=woken,proto3" json:"woken,omitempty"`
@@ -627,7 +940,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +952,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +965,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{6}
+	return file_report_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -737,7 +1050,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +1062,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +1075,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{7}
+	return file_report_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -805,7 +1118,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +1130,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1143,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{8}
+	return file_report_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Position) GetTopic() string {
@@ -868,7 +1181,7 @@ type Waits struct {
 
 func (x *Waits) Reset() {
 	*x = Waits{}
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +1193,7 @@ func (x *Waits) String() string {
 func (*Waits) ProtoMessage() {}
 
 func (x *Waits) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1206,7 @@ func (x *Waits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waits.ProtoReflect.Descriptor instead.
 func (*Waits) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{9}
+	return file_report_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Waits) GetIdle() int64 {
@@ -936,7 +1249,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1261,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1274,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{10}
+	return file_report_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Count) GetComponent() string {
@@ -989,7 +1302,7 @@ var File_report_proto protoreflect.FileDescriptor
 
 const file_report_proto_rawDesc = "" +
 	"\n" +
-	"\freport.proto\x12\rweir.probe.v1\"\x9d\x03\n" +
+	"\freport.proto\x12\rweir.probe.v1\"\x86\x04\n" +
 	"\x06Report\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\x05R\x04port\x12\x15\n" +
@@ -1002,17 +1315,37 @@ const file_report_proto_rawDesc = "" +
 	"\bmay_exit\x18\t \x01(\bR\amayExit\x12%\n" +
 	"\x0ehelper_threads\x18\n" +
 	" \x03(\x03R\rhelperThreads\x12C\n" +
-	"\x10helpers_in_force\x18\v \x01(\v2\x19.weir.probe.v1.SchedulingR\x0ehelpersInForceB\x06\n" +
+	"\x10helpers_in_force\x18\v \x01(\v2\x19.weir.probe.v1.SchedulingR\x0ehelpersInForce\x126\n" +
+	"\tallotment\x18\f \x01(\v2\x18.weir.probe.v1.AllotmentR\tallotment\x12!\n" +
+	"\tthrottled\x18\r \x01(\x03H\x03R\tthrottled\x88\x01\x01B\x06\n" +
 	"\x04_pidB\x06\n" +
 	"\x04_cpuB\x10\n" +
-	"\x0e_deserializing\"R\n" +
+	"\x0e_deserializingB\f\n" +
+	"\n" +
+	"_throttled\"K\n" +
+	"\tAllotment\x12\x10\n" +
+	"\x03cap\x18\x01 \x01(\x01R\x03cap\x12\x16\n" +
+	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"R\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04exit\x18\x01 \x01(\bR\x04exit\x123\n" +
-	"\bsteering\x18\x04 \x01(\v2\x17.weir.probe.v1.SteeringR\bsteering\"j\n" +
+	"\bsteering\x18\x04 \x01(\v2\x17.weir.probe.v1.SteeringR\bsteering\"\xc7\x01\n" +
 	"\bSteering\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x03R\x06serial\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\bR\aprofile\x12,\n" +
-	"\x06grants\x18\x03 \x03(\v2\x14.weir.probe.v1.GrantR\x06grants\"h\n" +
+	"\x06grants\x18\x03 \x03(\v2\x14.weir.probe.v1.GrantR\x06grants\x12*\n" +
+	"\x05lanes\x18\x04 \x03(\v2\x14.weir.probe.v1.LanesR\x05lanes\x12/\n" +
+	"\aintakes\x18\x05 \x03(\v2\x15.weir.probe.v1.IntakeR\aintakes\"[\n" +
+	"\x05Lanes\x12\x1d\n" +
+	"\n" +
+	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x1b\n" +
+	"\tlast_task\x18\x02 \x01(\x05R\blastTask\x12\x16\n" +
+	"\x06active\x18\x03 \x03(\x05R\x06active\"X\n" +
+	"\x06Intake\x12\x1d\n" +
+	"\n" +
+	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x12\n" +
+	"\x04rate\x18\x02 \x01(\x03R\x04rate\x12\x1b\n" +
+	"\tin_flight\x18\x03 \x01(\x03R\binFlight\"h\n" +
 	"\x05Grant\x12\x1d\n" +
 	"\n" +
 	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x14\n" +
@@ -1023,7 +1356,7 @@ const file_report_proto_rawDesc = "" +
 	"\x06period\x18\x02 \x01(\x03R\x06period\x12\x16\n" +
 	"\x06jitter\x18\x03 \x01(\x03R\x06jitter\x12\x12\n" +
 	"\x04cost\x18\x04 \x01(\x03R\x04cost\x12\x1a\n" +
-	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\xc1\x05\n" +
+	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\xec\x06\n" +
 	"\bExecutor\x12\x1d\n" +
 	"\n" +
 	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x1b\n" +
@@ -1045,7 +1378,11 @@ const file_report_proto_rawDesc = "" +
 	"\tlatencies\x18\x0f \x03(\x03R\tlatencies\x12%\n" +
 	"\x0elatency_counts\x18\x10 \x03(\x03R\rlatencyCounts\x125\n" +
 	"\tpositions\x18\x11 \x03(\v2\x17.weir.probe.v1.PositionR\tpositions\x123\n" +
-	"\brealtime\x18\x12 \x01(\v2\x17.weir.probe.v1.RealtimeR\brealtimeB\n" +
+	"\brealtime\x18\x12 \x01(\v2\x17.weir.probe.v1.RealtimeR\brealtime\x12\x16\n" +
+	"\x06parked\x18\x13 \x01(\bR\x06parked\x12-\n" +
+	"\x06intake\x18\x14 \x01(\v2\x15.weir.probe.v1.IntakeR\x06intake\x12/\n" +
+	"\aservice\x18\x15 \x01(\v2\x15.weir.probe.v1.SpreadR\aservice\x121\n" +
+	"\barrivals\x18\x16 \x01(\v2\x15.weir.probe.v1.SpreadR\barrivalsB\n" +
 	"\n" +
 	"\b_runningB\x06\n" +
 	"\x04_cpuB\b\n" +
@@ -1053,7 +1390,11 @@ const file_report_proto_rawDesc = "" +
 	"\n" +
 	"_thread_idB\n" +
 	"\n" +
-	"\b_backlog\"\xab\x02\n" +
+	"\b_backlog\"J\n" +
+	"\x06Spread\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x10\n" +
+	"\x03sum\x18\x02 \x01(\x01R\x03sum\x12\x18\n" +
+	"\asquares\x18\x03 \x01(\x01R\asquares\"\xab\x02\n" +
 	"\bRealtime\x12\x14\n" +
 	"\x05woken\x18\x01 \x01(\bR\x05woken\x12\x18\n" +
 	"\agranted\x18\x02 \x01(\bR\agranted\x12\x1a\n" +
@@ -1100,37 +1441,47 @@ func file_report_proto_rawDescGZIP() []byte {
 	return file_report_proto_rawDescData
 }
 
-var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_report_proto_goTypes = []any{
 	(*Report)(nil),     // 0: weir.probe.v1.Report
-	(*Command)(nil),    // 1: weir.probe.v1.Command
-	(*Steering)(nil),   // 2: weir.probe.v1.Steering
-	(*Grant)(nil),      // 3: weir.probe.v1.Grant
-	(*Terms)(nil),      // 4: weir.probe.v1.Terms
-	(*Executor)(nil),   // 5: weir.probe.v1.Executor
-	(*Realtime)(nil),   // 6: weir.probe.v1.Realtime
-	(*Scheduling)(nil), // 7: weir.probe.v1.Scheduling
-	(*Position)(nil),   // 8: weir.probe.v1.Position
-	(*Waits)(nil),      // 9: weir.probe.v1.Waits
-	(*Count)(nil),      // 10: weir.probe.v1.Count
+	(*Allotment)(nil),  // 1: weir.probe.v1.Allotment
+	(*Command)(nil),    // 2: weir.probe.v1.Command
+	(*Steering)(nil),   // 3: weir.probe.v1.Steering
+	(*Lanes)(nil),      // 4: weir.probe.v1.Lanes
+	(*Intake)(nil),     // 5: weir.probe.v1.Intake
+	(*Grant)(nil),      // 6: weir.probe.v1.Grant
+	(*Terms)(nil),      // 7: weir.probe.v1.Terms
+	(*Executor)(nil),   // 8: weir.probe.v1.Executor
+	(*Spread)(nil),     // 9: weir.probe.v1.Spread
+	(*Realtime)(nil),   // 10: weir.probe.v1.Realtime
+	(*Scheduling)(nil), // 11: weir.probe.v1.Scheduling
+	(*Position)(nil),   // 12: weir.probe.v1.Position
+	(*Waits)(nil),      // 13: weir.probe.v1.Waits
+	(*Count)(nil),      // 14: weir.probe.v1.Count
 }
 var file_report_proto_depIdxs = []int32{
-	5,  // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
-	7,  // 1: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
-	2,  // 2: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
-	3,  // 3: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
-	4,  // 4: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
-	9,  // 5: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
-	10, // 6: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
-	10, // 7: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
-	8,  // 8: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
-	6,  // 9: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
-	7,  // 10: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
+	11, // 1: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
+	1,  // 2: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
+	3,  // 3: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
+	6,  // 4: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
+	4,  // 5: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
+	5,  // 6: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
+	7,  // 7: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
+	13, // 8: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
+	14, // 9: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
+	14, // 10: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
+	12, // 11: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
+	10, // 12: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
+	5,  // 13: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
+	9,  // 14: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
+	9,  // 15: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
+	11, // 16: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_report_proto_init() }
@@ -1139,15 +1490,15 @@ func file_report_proto_init() {
 		return
 	}
 	file_report_proto_msgTypes[0].OneofWrappers = []any{}
-	file_report_proto_msgTypes[5].OneofWrappers = []any{}
-	file_report_proto_msgTypes[7].OneofWrappers = []any{}
+	file_report_proto_msgTypes[8].OneofWrappers = []any{}
+	file_report_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_report_proto_rawDesc), len(file_report_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

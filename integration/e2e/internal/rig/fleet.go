@@ -60,7 +60,7 @@ func (r *Rig) StartFleet(ctx context.Context, sessionTimeout, interval time.Dura
 	for n := 1; n <= 3; n++ {
 		host, err := r.AddHost(n)
 		if err == nil {
-			err = installSizers(filepath.Join(host.Dir, "plugins"))
+			err = InstallPolicies(filepath.Join(host.Dir, "plugins"))
 		}
 		if err != nil {
 			return nil, err

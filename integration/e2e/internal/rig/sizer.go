@@ -12,21 +12,26 @@ import (
 
 const sizerVariable = "WEIR_RIG_SIZER"
 
-// ServeSizer must come first in a program that starts a [Fleet], whose policies it then serves.
+// ServeSizer must come first in a program that starts a [Fleet] or calls [InstallPolicies]. It then serves those.
 func ServeSizer() {
-	if scope := os.Getenv(sizerVariable); scope != "" {
-		plugins.Serve(sizer{plugins.Scope(scope)})
-		os.Exit(0)
+	switch kind := os.Getenv(sizerVariable); kind {
+	case "":
+		return
+	case "turner":
+		plugins.Serve(turner{})
+	default:
+		plugins.Serve(sizer{plugins.Scope(kind)})
 	}
+	os.Exit(0)
 }
 
-// installSizers writes the policies "sizer" and "restarter".
-func installSizers(dir string) error {
+// InstallPolicies writes the policies "sizer", "restarter" and "turner".
+func InstallPolicies(dir string) error {
 	self, err := os.Executable()
 	if err == nil {
 		err = os.MkdirAll(dir, 0o755)
 	}
-	for name, scope := range map[string]plugins.Scope{"sizer": plugins.TopologyScope, "restarter": plugins.NodeScope} {
+	for name, scope := range map[string]plugins.Scope{"sizer": plugins.TopologyScope, "restarter": plugins.NodeScope, "turner": "turner"} {
 		if err == nil {
 			err = os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, "#!/bin/sh\n%s=%s exec '%s'\n", sizerVariable, scope, self), 0o755)
 		}

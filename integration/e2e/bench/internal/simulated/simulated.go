@@ -13,11 +13,20 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
+// Class is how the topologies of one class fared.
+type Class struct {
+	Violation   float64 `json:"violation_seconds"`
+	MeanLatency float64 `json:"mean_latency_ms"`
+	LateShare   float64 `json:"late_share"`
+}
+
 // Run is one policy's result, and what it cost to get.
 type Run struct {
-	Restarts   int
-	Violation  float64 `json:"violation_seconds"`
-	Topologies map[string]struct {
+	Restarts    int
+	Violation   float64 `json:"violation_seconds"`
+	Utilization float64
+	Classes     map[string]Class
+	Topologies  map[string]struct {
 		Restarts  int
 		Executors map[string]int
 	}

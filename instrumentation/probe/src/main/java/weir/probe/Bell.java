@@ -12,6 +12,7 @@ public final class Bell {
   private static final long WRITER_PATIENCE = 1_000_000;
 
   private final AtomicReference<Thread> sleeper = new AtomicReference<>();
+  private final Spread arrivals = new Spread();
   private final BooleanSupplier hasInput;
   private final BooleanSupplier isBeingWritten;
 
@@ -30,6 +31,16 @@ public final class Bell {
   public void ring() {
     // A plain read could overtake the write to the queue.
     LockSupport.unpark(sleeper.getAndSet(null));
+  }
+
+  /** Rings for a new tuple, and notes when it came. */
+  public void arrived() {
+    ring();
+    arrivals.event();
+  }
+
+  Spread arrivals() {
+    return arrivals;
   }
 
   /** Parks until there is input, for at most so long. It may return early. */

@@ -22,6 +22,7 @@ public final class ExecutorMeter {
   private final Counter acked = new Counter();
   private final Counter failed = new Counter();
   private final WaitClock waits = new WaitClock();
+  private final Spread service = new Spread();
 
   private volatile Owner owner;
   private volatile boolean seesAllWaits;
@@ -29,6 +30,9 @@ public final class ExecutorMeter {
   private volatile LongSupplier queue = () -> -1;
   private volatile LongSupplier backlog = () -> -1;
   private volatile Positions positions = sink -> {};
+  private volatile Bell bell;
+  private volatile Gate gate;
+  private volatile boolean parked;
   private final AtomicReference<Timekeeper> keeper = new AtomicReference<>();
 
   private final Progress progress = new Progress();
@@ -86,6 +90,35 @@ public final class ExecutorMeter {
     return seesAllWaits;
   }
 
+  /** Has a bolt wait by this bell from now on, unless it has one. */
+  void restBy(Waking waking) {
+    if (bell == null && latency == null && seesAllWaits) {
+      bell = waking.bellOf(firstTask());
+    }
+  }
+
+  /** Parks until there is input, if it has a bell for that, and tells whether it has. */
+  public boolean rest() throws InterruptedException {
+    Bell own = bell;
+    if (own != null) {
+      own.await(Timekeeper.LONGEST_PARK);
+    }
+    return own != null;
+  }
+
+  void park(boolean isParked) {
+    parked = isParked;
+  }
+
+  void passThrough(Gate fitted) {
+    gate = fitted;
+  }
+
+  /** Returns null for all but a spout that has been limited. Any thread may ask. */
+  public Gate gate() {
+    return gate;
+  }
+
   int firstTask() {
     return tasks.firstKey();
   }
@@ -111,11 +144,13 @@ public final class ExecutorMeter {
     }
     streams.of(stream).add(true);
     task.add(true);
+    service.event();
     progress.work++;
   }
 
   /** Notes work that is not input, such as a tick. */
   public void worked() {
+    service.restart();
     progress.work++;
   }
 
@@ -169,6 +204,7 @@ public final class ExecutorMeter {
       waits.addCpu(Math.max(0, Host.currentThreadCpu() - progress.cpuAtWait) * CPU_SAMPLE);
     }
     waits.end(wait, owner.running(), progress.work);
+    service.restart();
   }
 
   private boolean noteWork() {
@@ -215,7 +251,14 @@ public final class ExecutorMeter {
     if (timed != null) {
       timed.report(executor);
     }
-    return executor;
+    if (gate != null) {
+      gate.report(executor);
+    }
+    if (bell != null) {
+      bell.arrivals().report(executor, 22);
+    }
+    service.report(executor, 21);
+    return executor.ifKnown(19, parked ? 1 : -1);
   }
 
   private static final class Owner {

@@ -42,6 +42,21 @@ final class Fields {
     return numbers.getOrDefault(field, 0L);
   }
 
+  /** Reads a packed list. */
+  List<Long> numbers(long field) throws IOException {
+    List<Long> list = new ArrayList<>();
+    try {
+      for (byte[] body : bodies.getOrDefault(field, Collections.emptyList())) {
+        for (ByteBuffer rest = ByteBuffer.wrap(body); rest.hasRemaining(); ) {
+          list.add(varint(rest));
+        }
+      }
+    } catch (BufferUnderflowException cut) {
+      throw new IOException("a command is cut short", cut);
+    }
+    return list;
+  }
+
   List<Fields> children(long field) throws IOException {
     List<Fields> children = new ArrayList<>();
     for (byte[] body : bodies.getOrDefault(field, Collections.emptyList())) {

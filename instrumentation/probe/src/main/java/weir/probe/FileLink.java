@@ -37,14 +37,22 @@ final class FileLink implements SidecarLink {
         throw new IOException("the sidecar removed the report");
       }
       write(report.get().bytes());
-      Commands commands = new Commands();
-      read(commands, ".steering");
-      steering = commands.steering();
-      return read(commands, ".commands");
+      return listen();
     } catch (IOException failure) {
       close();
       throw failure;
     }
+  }
+
+  @Override
+  public boolean listen() throws IOException {
+    if (channel == null) {
+      return false;
+    }
+    Commands commands = new Commands();
+    read(commands, ".steering");
+    steering = commands.steering();
+    return read(commands, ".commands");
   }
 
   @Override

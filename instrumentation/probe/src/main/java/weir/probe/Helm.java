@@ -43,7 +43,7 @@ final class Helm {
     } else if (steering != null && now - heard > LEASE) {
       // First, as this thread might get no time beside those that run flat out.
       watch(now);
-      executors.forEach(executor -> executor.timekeeper().lapse());
+      lapse(executors);
     }
     boolean anyWoken = false;
     for (ExecutorMeter executor : executors) {
@@ -57,6 +57,19 @@ final class Helm {
     helpers = waking != null && anyWoken ? waking.helperThreads() : Collections.emptyList();
   }
 
+  /** Returns null once it has lapsed. */
+  Steering inForce(long now) {
+    return now - heard > LEASE ? null : steering;
+  }
+
+  static void lapse(Collection<ExecutorMeter> executors) {
+    for (ExecutorMeter executor : executors) {
+      if (executor.timekeeperIfAny() != null) {
+        executor.timekeeper().lapse();
+      }
+    }
+  }
+
   Collection<Long> helpers() {
     return helpers;
   }
@@ -68,9 +81,10 @@ final class Helm {
     watchedCpu.clear();
     for (ExecutorMeter executor : executors) {
       int task = executor.firstTask();
-      executor
-          .timekeeper()
-          .steer(latest.shares.containsKey(task), latest.terms.get(task), latest.profile);
+      boolean granted = latest.shares.containsKey(task);
+      if (granted || latest.profile || executor.timekeeperIfAny() != null) {
+        executor.timekeeper().steer(granted, latest.terms.get(task), latest.profile);
+      }
     }
   }
 

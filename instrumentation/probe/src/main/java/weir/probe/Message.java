@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 /** Writes a protobuf message. A library would clash with whichever version a topology brings. */
 final class Message {
   private static final int VARINT = 0;
+  private static final int FIXED = 1;
   private static final int DELIMITED = 2;
 
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
@@ -19,6 +20,14 @@ final class Message {
   /** Leaves out a negative value, which stands for unknown. */
   Message ifKnown(int field, long value) {
     return value < 0 ? this : number(field, value);
+  }
+
+  Message real(int field, double value) {
+    varint(field << 3 | FIXED);
+    for (int shift = 0; shift < Long.SIZE; shift += Byte.SIZE) {
+      out.write((int) (Double.doubleToLongBits(value) >>> shift));
+    }
+    return this;
   }
 
   Message text(int field, String value) {

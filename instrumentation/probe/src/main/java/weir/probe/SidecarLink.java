@@ -25,6 +25,9 @@ interface SidecarLink extends Closeable {
    */
   boolean offer(Supplier<Message> report) throws IOException;
 
-  /** Returns the latest steering that an offer found, or null. */
+  /** Reads what has come since, and sends nothing. It returns as an offer does. */
+  boolean listen() throws IOException;
+
+  /** Returns the latest steering that was found, or null. */
   Steering steering();
 }

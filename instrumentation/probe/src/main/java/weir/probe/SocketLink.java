@@ -45,6 +45,16 @@ final class SocketLink implements SidecarLink {
   }
 
   @Override
+  public boolean listen() throws IOException {
+    try {
+      return channel != null && channel.isConnected() && commands.read(channel);
+    } catch (IOException failure) {
+      close();
+      throw failure;
+    }
+  }
+
+  @Override
   public Steering steering() {
     return commands == null ? null : commands.steering();
   }

@@ -1,7 +1,9 @@
 package weir.probe;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** What the sidecar wants of a worker's executors, which it names by their first tasks. */
@@ -10,6 +12,9 @@ final class Steering {
   final boolean profile;
   final Map<Integer, Double> shares = new HashMap<>();
   final Map<Integer, Terms> terms = new HashMap<>();
+  final List<Lanes> lanes = new ArrayList<>();
+  final Map<Integer, Long> rates = new HashMap<>();
+  final Map<Integer, Long> inFlight = new HashMap<>();
 
   Steering(long serial, boolean profile) {
     this.serial = serial;
@@ -25,6 +30,13 @@ final class Steering {
         steering.terms.put(
             task, new Terms(t.number(1) != 0, t.number(2), t.number(3), t.number(4), t.number(5)));
       }
+    }
+    for (Fields stage : message.children(4)) {
+      steering.lanes.add(new Lanes((int) stage.number(1), (int) stage.number(2), stage.numbers(3)));
+    }
+    for (Fields intake : message.children(5)) {
+      steering.rates.put((int) intake.number(1), intake.number(2));
+      steering.inFlight.put((int) intake.number(1), intake.number(3));
     }
     return steering;
   }

@@ -15,7 +15,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Timekeeper {
   /** Storm's loop has chores of its own, and terms may lapse. */
-  private static final long LONGEST_PARK = TimeUnit.MILLISECONDS.toNanos(250);
+  static final long LONGEST_PARK = TimeUnit.MILLISECONDS.toNanos(250);
 
   /** Nothing says when a spout has input, or when a full queue has room. */
   private static final long POLL = TimeUnit.MILLISECONDS.toNanos(1);

@@ -12,15 +12,21 @@ import java.util.function.Consumer;
 public final class WorkerMeter {
   private static final long REPORT_MILLIS = 1000;
 
+  /** How soon after a report its answer is looked for. */
+  private static final long ANSWER_MILLIS = 50;
+
   private final String topology;
   private final int port;
   private final long pid = Host.pid();
   private final long started = System.nanoTime();
   private final Set<ExecutorMeter> executors = new CopyOnWriteArraySet<>();
+  private final Restraints restraints = new Restraints(executors);
   private final LongAdder deserializing = new LongAdder();
   private volatile boolean seesNetwork;
   private volatile Runnable exit;
   private volatile Waking waking;
+  private volatile Valves valves;
+  private volatile boolean hasSpares;
   private volatile Collection<Long> helpers = Collections.emptyList();
   private Thread reporter;
 
@@ -55,6 +61,21 @@ public final class WorkerMeter {
     waking = how;
   }
 
+  /** Lets spouts be held back, in this way. */
+  public void limitBy(Valves how) {
+    valves = how;
+  }
+
+  /** Has bolts park while they are idle, and reports twice as often, as widths follow the load. */
+  public void hasSpares() {
+    hasSpares = true;
+  }
+
+  /** Returns those of the stages that have a width. Any thread may ask, and none may change it. */
+  public Lanes[] lanes() {
+    return restraints.lanes();
+  }
+
   /** Starts reporting to the sidecar's socket, unless that was done. Changes go to the log. */
   public synchronized void start(String socket, Consumer<String> log) {
     if (reporter == null) {
@@ -79,8 +100,15 @@ public final class WorkerMeter {
         // Also while no sidecar listens, or every tuple would be timed and lost ones pile up.
         executors.forEach(ExecutorMeter::tidy);
         String state = "reporting to " + socket;
+        long pause = hasSpares ? REPORT_MILLIS / 2 : REPORT_MILLIS;
         try {
-          if (link.offer(this::report) && exit != null) {
+          boolean mustExit = link.offer(this::report);
+          if (!mustExit && (hasSpares || helm.inForce(System.nanoTime()) != null)) {
+            Thread.sleep(ANSWER_MILLIS);
+            pause -= ANSWER_MILLIS;
+            mustExit = link.listen();
+          }
+          if (mustExit && exit != null) {
             log.accept("the sidecar asks this worker to exit, so that it is started afresh");
             exit.run();
           }
@@ -89,18 +117,23 @@ public final class WorkerMeter {
         }
         helm.turn(link.steering(), waking, System.nanoTime());
         helpers = helm.helpers();
+        restraints.keep(helm.inForce(System.nanoTime()), valves);
+        if (hasSpares && waking != null) {
+          executors.forEach(executor -> executor.restBy(waking));
+        }
         if (!state.equals(logged)) {
           log.accept(state);
           logged = state;
         }
-        Thread.sleep(REPORT_MILLIS);
+        Thread.sleep(pause);
       }
     } catch (InterruptedException stopped) {
       Thread.currentThread().interrupt();
     } catch (ReflectiveOperationException | IOException | RuntimeException | LinkageError failure) {
       log.accept("off: " + failure);
     } finally {
-      executors.forEach(executor -> executor.timekeeper().lapse());
+      Helm.lapse(executors);
+      restraints.keep(null, valves);
     }
   }
 

@@ -1,5 +1,7 @@
 package weir.storm;
 
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.Config;
@@ -15,9 +17,14 @@ import org.apache.storm.utils.ObjectReader;
 import org.slf4j.LoggerFactory;
 import weir.probe.Counter;
 import weir.probe.ExecutorMeter;
+import weir.probe.Gate;
+import weir.probe.Lanes;
 import weir.probe.Timekeeper;
 
-/** Counts one task's tuples. An exception here would kill the worker, so none gets out. */
+/**
+ * Counts one task's tuples, and keeps them from parked executors. An exception here would kill the
+ * worker, so none gets out.
+ */
 public final class CountingHook extends BaseTaskHook {
   private static final String EXECUTOR_DATA = ExecutorProbe.class.getName();
 
@@ -107,6 +114,7 @@ public final class CountingHook extends BaseTaskHook {
         meter.claim();
       }
       meter.emitted(info.stream);
+      restrain(info);
       Timekeeper keeper = isSpout ? meter.timekeeperIfAny() : null;
       if (keeper != null && !info.stream.startsWith("__") && ExecutorMeter.current() == meter) {
         keeper.emitting(info.taskId, info.stream);
@@ -121,6 +129,20 @@ public final class CountingHook extends BaseTaskHook {
       }
     } catch (RuntimeException | LinkageError failure) {
       worker.turnOff(failure);
+    }
+  }
+
+  private void restrain(EmitInfo info) {
+    // Storm sends to the very list that it shows its hooks. A direct emit's is no ArrayList.
+    Collection<Integer> receivers = info.outTasks;
+    if (receivers instanceof ArrayList) {
+      for (Lanes stage : worker.meter.lanes()) {
+        stage.redirect((ArrayList<Integer>) receivers);
+      }
+    }
+    Gate gate = meter.gate();
+    if (gate != null && !info.stream.startsWith("__")) {
+      gate.emitted();
     }
   }
 

@@ -45,7 +45,10 @@ final class Internals {
 
   private static List<Field> fieldsOf(Class<?> type) {
     List<Field> fields = new ArrayList<>();
-    for (Class<?> level = type; level != Object.class; level = level.getSuperclass()) {
+    // The JDK's own fields are closed from Java 16 on.
+    for (Class<?> level = type;
+        !level.getName().startsWith("java.");
+        level = level.getSuperclass()) {
       for (Field field : level.getDeclaredFields()) {
         if (!Modifier.isStatic(field.getModifiers())) {
           field.setAccessible(true);

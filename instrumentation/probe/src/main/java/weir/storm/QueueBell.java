@@ -38,6 +38,6 @@ final class QueueBell extends JCQueueMetrics {
 
   @Override
   public void notifyArrivals(long count) {
-    bell.ring();
+    bell.arrived();
   }
 }

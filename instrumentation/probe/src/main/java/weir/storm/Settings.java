@@ -12,9 +12,13 @@ final class Settings {
   static final String DEFAULT_BACKLOG_GAUGE = "backlog";
 
   static final String SPARE_TASKS = "weir.spare.tasks";
+  static final String SPARE_EXECUTORS = "weir.spare.executors";
   static final String SPARE_ACKERS = "weir.spare.ackers";
   static final String SPARE_TOPOLOGIES = "weir.spare.topologies";
   static final String SPARE_COMPONENTS = "weir.spare.components";
+
+  /** The bolts that were given spare executors at submit. */
+  static final String SPARE_STARTED = "weir.spare.started";
 
   /** What was done at submit, as sentences that the sidecar shows to the operator. */
   static final String NOTES = "weir.notes";

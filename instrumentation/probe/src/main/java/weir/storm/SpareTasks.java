@@ -1,5 +1,6 @@
 package weir.storm;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -14,8 +15,8 @@ import org.apache.storm.utils.ObjectReader;
 import org.apache.storm.utils.WrappedInvalidTopologyException;
 
 /**
- * Raises task counts at submit, the only time that Storm allows it. For a topology that has not
- * opted in, it only notes what it would do.
+ * Raises task counts at submit, the only time that Storm allows it, and starts spare executors. For
+ * a topology that has not opted in, it only notes what it would do.
  */
 final class SpareTasks {
   private static final int MAX_TASKS = 4096;
@@ -35,17 +36,65 @@ final class SpareTasks {
   static void add(Submission draft) throws InvalidTopologyException {
     int tasks = count(draft, Settings.SPARE_TASKS);
     int ackers = count(draft, Settings.SPARE_ACKERS);
-    if (tasks == 0 && ackers == 0) {
+    int executors = count(draft, Settings.SPARE_EXECUTORS);
+    // Settings may have been copied from another topology.
+    draft.own.replace(Settings.SPARE_STARTED, new ArrayList<>());
+    if (tasks == 0 && ackers == 0 && executors == 0) {
       return;
     }
     if (SpareRules.hasManagedState(draft.topology)) {
       draft.notes.add("It gets no spare tasks: a new task count would orphan its stored state.");
       return;
     }
+    // First, as a bolt with spare tasks would pass for one with its own count.
+    if (executors > 0) {
+      new SpareTasks(draft, Settings.SPARE_EXECUTORS).addExecutors(executors);
+    }
     if (tasks > 0) {
       new SpareTasks(draft, Settings.SPARE_TASKS).addToComponents(tasks);
     }
     new SpareTasks(draft, Settings.SPARE_ACKERS).addAckers(ackers);
+  }
+
+  private void addExecutors(int wanted) {
+    List<String> hooks = Submission.texts(draft.setting(Config.TOPOLOGY_AUTO_TASK_HOOKS));
+    if (!hooks.contains(CountingHook.class.getName())) {
+      draft.notes.add("It gets no spare executors: only the probe can park them.");
+      return;
+    }
+    List<String> named = Submission.texts(draft.setting(Settings.SPARE_COMPONENTS));
+    List<String> started = new ArrayList<>();
+    new TreeMap<>(draft.topology.get_bolts())
+        .forEach(
+            (name, bolt) -> {
+              String objection =
+                  named.contains(name) ? null : SpareRules.objection(draft, name, bolt);
+              if (objection == null) {
+                start(name, bolt.get_common(), wanted);
+                started.add(name);
+              } else {
+                note(name, "no spare executors: " + objection);
+              }
+            });
+    if (!preview) {
+      draft.own.put(Settings.SPARE_STARTED, started);
+    }
+  }
+
+  private void start(String name, ComponentCommon bolt, int wanted) {
+    Map<String, Object> settings = Submission.settingsOf(bolt);
+    Object ceiling = inherited(settings, Config.TOPOLOGY_MAX_TASK_PARALLELISM);
+    int executors = Math.min(wanted, ObjectReader.getInt(ceiling, wanted));
+    int present = Math.max(1, bolt.get_parallelism_hint());
+    if (inherited(settings, Config.TOPOLOGY_TASKS) != null) {
+      raise(name, bolt, executors);
+    }
+    if (executors > present) {
+      note(name, executors + " executors in place of " + present);
+      if (!preview) {
+        bolt.set_parallelism_hint(executors);
+      }
+    }
   }
 
   private void addToComponents(int tasks) {

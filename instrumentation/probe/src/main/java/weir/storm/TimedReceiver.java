@@ -32,6 +32,7 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     wakeups = new Wakeups(delegate);
     worker.meter.seesNetwork();
     worker.meter.wakeBy(wakeups);
+    worker.meter.limitBy(new SpoutValves(wakeups));
   }
 
   /** A hook's context holds the topology as submitted, which lacks the ackers' streams. */

@@ -6,6 +6,7 @@ import org.apache.storm.policy.IWaitStrategy;
 import org.apache.storm.policy.WaitStrategyProgressive;
 import org.apache.storm.utils.ReflectionUtils;
 import weir.probe.ExecutorMeter;
+import weir.probe.Gate;
 import weir.probe.Timekeeper;
 import weir.probe.Wait;
 
@@ -51,9 +52,7 @@ public final class TimedWait implements IWaitStrategy {
     }
     meter.claim();
     // Storm makes the same call for a spout with nothing to emit and one that may not emit.
-    boolean atLimit =
-        pendingPerTask > 0 && meter.inFlight() >= pendingPerTask * executor.tasks.size();
-    Wait kind = atLimit ? Wait.PENDING_LIMIT : wait;
+    Wait kind = isSpout && isAtLimit(meter) ? Wait.PENDING_LIMIT : wait;
     Timekeeper keeper = meter.timekeeperIfAny();
     // A shared strategy may be called in the middle of a tuple.
     boolean betweenTuples = keeper != null && executor != null;
@@ -62,15 +61,23 @@ public final class TimedWait implements IWaitStrategy {
     }
     meter.beginWait(kind);
     try {
-      return keeper != null && keeper.isWoken()
-          ? awaitWaking(keeper, idleCounter)
-          : delegate.idle(idleCounter);
+      if (keeper != null && keeper.isWoken()) {
+        return awaitWaking(keeper, idleCounter);
+      }
+      return wait == Wait.INPUT && meter.rest() ? 1 : delegate.idle(idleCounter);
     } finally {
       meter.endWait(kind);
       if (betweenTuples) {
         keeper.woke();
       }
     }
+  }
+
+  private boolean isAtLimit(ExecutorMeter meter) {
+    Gate gate = meter.gate();
+    boolean imposed = gate != null && gate.inFlight() > 0;
+    long limit = imposed ? gate.inFlight() : pendingPerTask * executor.tasks.size();
+    return limit > 0 && meter.inFlight() >= limit || gate != null && gate.isClosed();
   }
 
   private int awaitWaking(Timekeeper keeper, int idleCounter) throws InterruptedException {

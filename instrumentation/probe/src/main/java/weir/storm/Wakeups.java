@@ -55,7 +55,7 @@ final class Wakeups implements Waking {
       }
     } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
       unworkable = bells.isEmpty();
-      LOG.warn("Weir cannot wake executors here, so they get no real-time priority", failure);
+      LOG.warn("Weir cannot wake executors here, so they poll and get no priority", failure);
     }
     return null;
   }
@@ -101,7 +101,7 @@ final class Wakeups implements Waking {
     }
   }
 
-  private WorkerState worker() throws ReflectiveOperationException {
+  WorkerState worker() throws ReflectiveOperationException {
     Object delivery = Internals.find(receiver, WorkerState.ILocalTransferCallback.class);
     return Internals.find(delivery, WorkerState.class);
   }

@@ -54,6 +54,9 @@ final class WorkerProbe {
       // Storm's own way out, whose shutdown hook lets spouts commit.
       meter.mayExit(() -> Utils.exitProcess(EXIT_STATUS, "restarted by Weir"));
     }
+    if (!Submission.texts(conf.get(Settings.SPARE_STARTED)).isEmpty()) {
+      meter.hasSpares();
+    }
     meter.start(
         Settings.text(conf, Settings.SOCKET, Settings.DEFAULT_SOCKET),
         state -> LOG.info("Weir's probe: {}", state));

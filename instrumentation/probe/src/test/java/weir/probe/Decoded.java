@@ -28,9 +28,9 @@ public final class Decoded {
     ByteBuffer in = ByteBuffer.wrap(message);
     while (in.hasRemaining()) {
       long tag = varint(in);
-      long number = varint(in);
+      long number = (tag & 7) == 1 ? Long.reverseBytes(in.getLong()) : varint(in);
       List<Object> values = fields.computeIfAbsent((int) (tag >> 3), field -> new ArrayList<>());
-      if ((tag & 7) == 0) {
+      if ((tag & 7) <= 1) {
         values.add(number);
       } else {
         byte[] bytes = new byte[(int) number];

@@ -94,6 +94,21 @@ class SpareTasksTest {
   }
 
   @Test
+  void spareExecutorsGoOnlyWhereSpareTasksWould() throws Exception {
+    addRiskyBolts();
+    nimbus.cluster.put(Settings.SPARE_EXECUTORS, 6);
+    nimbus.submit(builder.createTopology());
+    assertNoted("Preview: count would get 6 executors in place of 2.");
+    assertNull(nimbus.conf.get(Settings.SPARE_STARTED));
+
+    nimbus.conf.put(Settings.SPARE_EXECUTORS, 6);
+    StormTopology topology = nimbus.submit(builder.createTopology());
+    assertEquals(List.of("count"), nimbus.conf.get(Settings.SPARE_STARTED));
+    assertEquals(6, topology.get_bolts().get("count").get_common().get_parallelism_hint());
+    assertEquals(2, topology.get_bolts().get("window").get_common().get_parallelism_hint());
+  }
+
+  @Test
   void askingForSpareAckersIsNoConsentToSpareTasks() throws Exception {
     nimbus.cluster.put(Settings.SPARE_TASKS, 8);
     nimbus.conf.put(Settings.SPARE_ACKERS, 4);

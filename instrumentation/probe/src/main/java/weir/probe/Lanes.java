@@ -1,0 +1,39 @@
+package weir.probe;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The tasks of a shuffled stage that get its tuples, in turn. Any thread may use it. */
+public final class Lanes {
+  private final int firstTask;
+  private final int lastTask;
+  private final Integer[] active;
+
+  /** Lanes are replaced often, which must not favour the first. */
+  private final AtomicInteger turn = new AtomicInteger(ThreadLocalRandom.current().nextInt());
+
+  Lanes(int firstTask, int lastTask, List<Long> active) {
+    this.firstTask = firstTask;
+    this.lastTask = lastTask;
+    this.active = active.stream().map(Long::intValue).filter(this::covers).toArray(Integer[]::new);
+  }
+
+  private boolean covers(int task) {
+    return task >= firstTask && task <= lastTask;
+  }
+
+  /** Puts an active task in the place of each of the stage's among a tuple's receivers. */
+  public void redirect(List<Integer> receivers) {
+    for (int i = 0; i < receivers.size() && active.length > 0; i++) {
+      if (covers(receivers.get(i))) {
+        receivers.set(i, active[Math.floorMod(turn.getAndIncrement(), active.length)]);
+      }
+    }
+  }
+
+  boolean parks(int task) {
+    return covers(task) && active.length > 0 && !Arrays.asList(active).contains(task);
+  }
+}

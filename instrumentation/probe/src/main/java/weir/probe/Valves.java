@@ -1,0 +1,12 @@
+package weir.probe;
+
+/**
+ * What an engine must offer for its spouts to be held back. Only the reporter's thread calls it.
+ */
+public interface Valves {
+  /**
+   * Puts a gate before the running spout with this first task, unless it has that, and sets its
+   * limit on tuples in flight, or for 0 restores its own. Tells whether it could.
+   */
+  boolean fit(int firstTask, Gate gate, long inFlight);
+}

@@ -1,0 +1,115 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func spares(n int, named ...string) map[string]any {
+	return map[string]any{"weir.spare.executors": n, "weir.spare.components": named}
+}
+
+func (j *job) awaitWidth(stage string, met func(int) bool) api.Topology {
+	j.t.Helper()
+	return j.await("the width of "+stage, func(t api.Topology) bool { return rig.Exact(t) && met(component(t, stage).Width) })
+}
+
+func TestDS2FollowsTheLoadByWidth(t *testing.T) {
+	sidecar := startSidecar(t, realtime("policy: ds2, options: {confirm: 2s}"))
+	j := submit(t, sidecar, rig.Sample{Name: "panes", Class: samples.Panes, Rate: 50, Settings: spares(12, "windows")}, "--pane-wait 10ms --slide-seconds 2")
+	before := j.awaitWidth("panes", func(n int) bool { return n == 1 })
+	if keyed := component(before, "windows"); keyed.Executors != 12 || keyed.Width != 0 {
+		t.Errorf("%+v", keyed)
+	}
+	j.command(0, "status", "1 of 12")
+	j.command(0, "explain panes", "width of panes")
+	start := must(j.Read())(t)
+	j.awaitFigures("parked executors' ticks", func(r samples.Reading) bool {
+		ticks := r.Bolts["panes"].Ticks - start.Bolts["panes"].Ticks
+		return ticks > 24 && float64(ticks) > 8*r.At.Sub(start.At).Seconds() && r.Bolts["windows"].Executed > 0
+	})
+
+	check(t, j.SetRate(400))
+	j.awaitWidth("panes", func(n int) bool { return n >= 5 })
+	j.awaitCaughtUp(400)
+	check(t, j.SetRate(0))
+	j.awaitFigures("each tuple to be done once", func(r samples.Reading) bool {
+		return r.Failed == 0 && r.Acked == r.Offered && r.Bolts["panes"].Executed == r.Offered
+	})
+	if n := shared.Rebalances(before.ID); n > 0 {
+		t.Errorf("%d rebalances", n)
+	}
+}
+
+func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
+	policies := filepath.Join(t.TempDir(), "plugins")
+	check(t, rig.InstallPolicies(policies))
+	sidecar := startSidecar(t, fmt.Sprintf("plugin_dir: %q\n", policies)+realtime("policy: turner"))
+	turn := func(options string) {
+		check(t, sidecar.Rewrite(bounded(t), "[{match: '*', mode: apply, policy: turner, options: {"+options+"}}]"))
+	}
+	j := submit(t, sidecar, rig.Sample{Name: "held", Class: samples.Pipeline, Rate: 200, Settings: spares(4, "work")}, "--workers 2 --stage work:cpu:2ms")
+	j.awaitWidth("work", func(n int) bool { return n == 4 })
+
+	turn("rate: 50")
+	j.await("the rate, with prompt acks", func(t api.Topology) bool {
+		return component(t, "source").RateLimit == 50 && t.Acked.Or(0) > 45 && t.Acked.Or(0) < 55 && t.P50.Or(1e9) < 100
+	})
+	turn("width: 1, in_flight: 5")
+	j.await("few in flight before one busy executor", func(t api.Topology) bool {
+		work := component(t, "work")
+		return component(t, "source").InFlightLimit == 5 && work.Width == 1 && t.Backlog.Or(0) > 0 && work.In.Or(0) > 100 && work.Queue.Or(1e9) <= 5 && work.Busiest == work.Busy
+	})
+
+	// The probe lifts these by itself.
+	turn("rate: 20")
+	j.await("a backlog", func(t api.Topology) bool { return component(t, "source").RateLimit == 20 && t.Backlog.Or(0) > 300 })
+	check(t, sidecar.Stop(syscall.SIGKILL))
+	j.awaitCaughtUp(200)
+
+	check(t, sidecar.Start(bounded(t)))
+	turn("cap: 0.12, weight: 2")
+	refused := func(w api.Worker) bool { return w.Cause != "" && !strings.Contains(w.Cause, "starting") }
+	awaitCaps := func() (pid int) {
+		job := j.await("the caps", func(t api.Topology) bool {
+			return rig.Exact(t) && (slices.ContainsFunc(t.Workers, refused) || t.Workers[0].Cap == 0.12 && component(t, "work").Throttled.Or(0) > 0.1)
+		})
+		if slices.ContainsFunc(job.Workers, refused) {
+			// Without root, or where no cgroup has the controller, saying so is all that Weir can do.
+			j.command(0, "status", "does not have the cap")
+			if _, err := os.Stat("/sys/fs/cgroup/cpu/tasks"); err == nil && os.Geteuid() == 0 && syscall.Access("/sys/fs/cgroup/cpu", 2) == nil {
+				t.Fatal(job.Workers)
+			}
+			t.Skip(job.Workers)
+		}
+		return job.Workers[0].PID.Or(0)
+	}
+	pid := awaitCaps()
+	j.command(0, "status", "capped at 0.12 cores", "throttled for")
+	check(t, sidecar.Stop(syscall.SIGKILL))
+	if rig.Groups(pid, "/weir-") == 0 {
+		t.Fatal("the worker is in no group of Weir's")
+	}
+	text := string(must(os.ReadFile(sidecar.Config))(t))
+	check(t, errors.Join(os.WriteFile(sidecar.Config, []byte(strings.Replace(text, "mode: apply", "mode: advise", 1)), 0o600), sidecar.Start(bounded(t))))
+	must(rig.Await(bounded(t), "the next start to undo it", func() (int, error) { return rig.Groups(pid, "/weir-"), nil }, none))(t)
+
+	turn("cap: 0.12")
+	awaitCaps()
+	check(t, sidecar.Stop(syscall.SIGTERM))
+	if n := rig.Groups(pid, "/weir-"); n > 0 || syscall.Kill(pid, 0) != nil {
+		t.Errorf("after a clean exit %d threads are capped, or the worker is gone", n)
+	}
+}

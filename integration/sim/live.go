@@ -1,0 +1,117 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+// usualSpares is what a shuffled bolt without tasks starts at least.
+const usualSpares = 32
+
+// Started returns the executors that a component begins with.
+func (c Component) Started(liveKnobs bool) int {
+	switch {
+	case !c.hasSpares(liveKnobs):
+		return c.Executors
+	case c.Tasks > 0:
+		return c.Tasks
+	}
+	return min(max(usualSpares, 4*c.Executors), MostExecutors)
+}
+
+func (c Component) hasSpares(liveKnobs bool) bool {
+	return liveKnobs && len(c.Inputs) > 0 && (c.Tasks > 0 || c.isShuffled())
+}
+
+func (c Component) isShuffled() bool { return in.Grouping(c.Grouping) == in.Shuffle && c.HotKey == 0 }
+
+// Hold takes the widths and intakes, which are in force from the next Observe.
+func (e *Engine) Hold(all []engine.Holding) { e.held.Store(&all) }
+
+// Cap does the same for caps and weights.
+func (e *Engine) Cap(all []engine.Holding) { e.capped.Store(&all) }
+
+func (e *Engine) steer() {
+	if !e.cluster.LiveKnobs {
+		return
+	}
+	wanted := map[string][]in.Target{}
+	for source, all := range []*[]engine.Holding{e.held.Load(), e.capped.Load()} {
+		for _, h := range *cmp.Or(all, new([]engine.Holding)) {
+			for _, t := range h.Targets {
+				if ofCPU := t.Knob == in.Cap || t.Knob == in.Weight; ofCPU == (source == 1) {
+					wanted[h.Topology] = append(wanted[h.Topology], t)
+				}
+			}
+		}
+	}
+	for _, j := range e.jobs {
+		j.steer(wanted[j.id])
+	}
+}
+
+func (j *job) steer(targets []in.Target) {
+	standing := in.Topology{Standing: targets}
+	for _, s := range j.stages {
+		if s.width = 0; s.isShuffled() && len(s.inputs) > 0 {
+			s.width = int(standing.Stands(in.Width, s.Name))
+		}
+		s.divide()
+	}
+	for _, p := range j.spouts {
+		p.intake = in.Intake{Rate: standing.Stands(in.Rate, p.Name), InFlight: int(standing.Stands(in.InFlight, p.Name))}
+	}
+	for w := range j.processes {
+		id, p := j.workerID(w), &j.processes[w]
+		p.Allotment, p.stageWeights = in.Allotment{Cap: standing.Stands(in.Cap, id), Weight: standing.Stands(in.Weight, id)}, nil
+		for _, t := range targets {
+			if worker, component := in.SplitStageName(t.Subject); worker == id && component != "" && t.Knob == in.Weight {
+				p.stageWeights = append(p.stageWeights, in.Target{Knob: in.Weight, Subject: component, To: t.To})
+			}
+		}
+	}
+}
+
+func (s *stage) active() int { return min(cmp.Or(s.width, s.Executors), s.Executors) }
+
+// divide gives each executor its part of the input: by its tasks, or under a width in turn.
+func (s *stage) divide() {
+	tasks := max(s.Tasks, s.Executors)
+	for i := range s.executors {
+		switch e := &s.executors[i]; {
+		case s.width == 0:
+			e.share = (1 - s.HotKey) * float64(e.tasks) / float64(tasks)
+		case i < s.active():
+			e.share = 1 / float64(s.active())
+		default:
+			e.share = 0
+		}
+	}
+	s.executors[0].share += s.HotKey
+}
+
+// mostAdmitted returns the rate that a spout's intake allows. Tuples in flight bound it by Little's law.
+func (j *job) mostAdmitted(p *spout) float64 {
+	most := math.Inf(1)
+	if p.intake.Rate > 0 && p.Selectivity > 0 {
+		most = p.intake.Rate / p.Selectivity
+	}
+	if p.intake.InFlight == 0 {
+		return most
+	}
+	own, longest := slices.Index(j.spouts, p), hop
+	through := map[*stage]float64{p.stage: hop}
+	for _, s := range j.stages {
+		for _, from := range s.inputs {
+			if s.perSpout[own] > 0 {
+				through[s] = max(through[s], through[from]+hop+s.executors[0].cost)
+			}
+		}
+		longest = max(longest, through[s])
+	}
+	return min(most, float64(p.intake.InFlight)/longest)
+}

@@ -1,0 +1,149 @@
+package storm
+
+import (
+	"context"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/scheduler/cgroups"
+	"github.com/weir-sidecar/weir/scheduler/threads"
+)
+
+const (
+	// uncappedStart lets a JVM load and compile its code.
+	uncappedStart = 30 * time.Second
+	// mendAfter is how soon drift and new threads are seen to.
+	mendAfter = 3 * time.Second
+	// releaseAfter frees a worker that is not heard, which its cap may be the cause of.
+	releaseAfter = 10 * time.Second
+)
+
+// caps holds this host's workers to their caps and weights.
+type caps struct {
+	mu   sync.Mutex
+	held map[string]engine.Holding
+	// keeper is nil while the probes are not heard, or for the reason in trouble.
+	keeper  *cgroups.Keeper
+	trouble error
+	// workers are by their process ids.
+	workers map[int]capped
+}
+
+type capped struct {
+	want    cgroups.Want
+	inForce in.Allotment
+	at      time.Time
+}
+
+func (c *caps) hold(all []engine.Holding) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = make(map[string]engine.Holding, len(all))
+	for _, h := range all {
+		c.held[h.Topology] = h
+	}
+}
+
+// open undoes what an earlier sidecar left. Having its socket proves that that one is gone.
+func (c *caps) open(socket string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	host, _ := os.Hostname()
+	c.workers = map[int]capped{}
+	c.keeper, c.trouble = cgroups.New(host+socket, uncappedStart)
+}
+
+func (c *caps) close() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.keeper != nil {
+		err = c.keeper.Close()
+	}
+	c.keeper, c.workers = nil, nil
+	return err
+}
+
+func (c *caps) releaseSilent(ctx context.Context) {
+	for tick := time.Tick(mendAfter); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		c.mu.Lock()
+		for pid, w := range c.workers {
+			if time.Since(w.at) > releaseAfter {
+				c.release(pid)
+			}
+		}
+		c.mu.Unlock()
+	}
+}
+
+// release leaves one that fails for the next try.
+func (c *caps) release(pid int) {
+	if _, held := c.workers[pid]; held && c.keeper.Release(pid) == nil {
+		delete(c.workers, pid)
+	}
+}
+
+func (c *caps) wantOf(worker collector.Neighbour) (want cgroups.Want, wanted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.held[worker.Topology]
+	for _, t := range h.Targets {
+		id, component := in.SplitStageName(t.Subject)
+		task, known := h.Workers[id]
+		if !known || !strings.HasSuffix(id, ":"+strconv.Itoa(worker.Port)) || !slices.ContainsFunc(worker.Threads, func(e collector.Thread) bool { return e.FirstTask == task }) {
+			continue
+		}
+		switch wanted = true; {
+		case t.Knob == in.Cap:
+			want.Cores = t.To
+		case component == "":
+			want.Weight = t.To
+		default:
+			stage := cgroups.Stage{Weight: t.To}
+			for _, thread := range worker.Threads {
+				if tasks := h.Tasks[component]; len(tasks) > 0 && thread.FirstTask >= tasks[0] && thread.FirstTask < tasks[len(tasks)-1] {
+					stage.Threads = append(stage.Threads, thread.ID)
+				}
+			}
+			want.Stages = append(want.Stages, stage)
+		}
+	}
+	return want, wanted
+}
+
+// apply releases the process if there is no want.
+func (c *caps) apply(p threads.Process, want *cgroups.Want) (_ in.Allotment, throttled in.Maybe[time.Duration]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.keeper == nil {
+		if want != nil && c.trouble != nil {
+			return in.Allotment{Cause: c.trouble.Error()}, throttled
+		}
+		return in.Allotment{}, throttled
+	}
+	if w := c.workers[p.PID]; want == nil {
+		c.release(p.PID)
+	} else if time.Since(w.at) >= mendAfter || !reflect.DeepEqual(w.want, *want) {
+		c.workers[p.PID] = capped{*want, c.keeper.Hold(p, *want), time.Now()}
+	}
+	return c.workers[p.PID].inForce, c.keeper.Throttled(p)
+}
+
+func (c *caps) holds(topology string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, held := c.held[topology]
+	return held
+}

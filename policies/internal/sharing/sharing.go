@@ -1,0 +1,115 @@
+// Package sharing holds what the policies that divide machines among classes have in common.
+package sharing
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// ClassOf ranks a topology without a class like the lowest of the usual ones.
+func ClassOf(t *in.Topology) in.Class {
+	return cmp.Or(t.Class, in.Class{Weight: 1, Floor: 0.05})
+}
+
+// Machine is some cores, and the workers of a snapshot that share them.
+type Machine struct {
+	Name string
+	// Cores is zero if that is unknown.
+	Cores float64
+	Idle  in.Maybe[float64]
+	// Classes are from the highest.
+	Classes []Class
+}
+
+// Class is the workers of one class on a machine.
+type Class struct {
+	in.Class
+	Seats []Seat
+}
+
+// Seat is a worker, by its topology's place in the snapshot and its own in that.
+type Seat struct{ Topology, Worker int }
+
+// Machines leaves out the topologies that are only advised, unless all are: they would not give way.
+func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
+	var machines []Machine
+	byName, byNode := map[string]int{}, make(map[string]int, len(s.Nodes))
+	for _, n := range s.Nodes {
+		name := cmp.Or(n.Machine, n.ID)
+		if _, seen := byName[name]; !seen {
+			byName[name], machines = len(machines), append(machines, Machine{Name: name})
+		}
+		m := &machines[byName[name]]
+		byNode[n.ID], m.Cores, m.Idle = byName[name], max(m.Cores, n.Cores.Or(0)), cmp.Or(m.Idle, n.IdleCPU)
+	}
+	anyApplied := slices.ContainsFunc(s.Topologies, func(t in.Topology) bool { return !t.Limits.AdviseOnly })
+	for i := range s.Topologies {
+		t := &s.Topologies[i]
+		for w := range t.Workers {
+			if m, listed := byNode[t.Workers[w].Node]; listed && measured(i) && (!t.Limits.AdviseOnly || !anyApplied) {
+				machines[m].seat(ClassOf(t), Seat{i, w})
+			}
+		}
+	}
+	for i := range machines {
+		slices.SortFunc(machines[i].Classes, func(a, b Class) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name)) })
+	}
+	return slices.DeleteFunc(machines, func(m Machine) bool { return len(m.Classes) == 0 })
+}
+
+func (m *Machine) seat(class in.Class, s Seat) {
+	i := slices.IndexFunc(m.Classes, func(c Class) bool { return c.Name == class.Name })
+	if i < 0 {
+		i, m.Classes = len(m.Classes), append(m.Classes, Class{Class: class})
+	}
+	m.Classes[i].Seats = append(m.Classes[i].Seats, s)
+}
+
+// Wishes are the values that a policy wants to stand.
+type Wishes []in.Target
+
+// Add keeps what stands if that is within a share of the value, so that noise changes nothing.
+func (w *Wishes) Add(t *in.Topology, knob in.Knob, subject string, value, tolerance float64) {
+	if !slices.Contains(t.Knobs, knob) {
+		return
+	}
+	stands := t.Stands(knob, subject)
+	if value = math.Round(value*1000) / 1000; math.Abs(stands-value) <= tolerance*value {
+		value = stands
+	}
+	*w = append(*w, in.Target{Knob: knob, Subject: subject, From: stands, To: value})
+}
+
+// Changes returns the wishes that are new, and withdraws all else that stands of some knobs.
+func (w Wishes) Changes(t *in.Topology, knobs []in.Knob) (changes []in.Target) {
+	for _, wish := range w {
+		if wish.To != wish.From {
+			changes = append(changes, wish)
+		}
+	}
+	for _, held := range t.Standing {
+		wished := slices.ContainsFunc(w, func(wish in.Target) bool { return wish.Knob == held.Knob && wish.Subject == held.Subject })
+		if !wished && slices.Contains(knobs, held.Knob) && slices.Contains(t.Knobs, held.Knob) {
+			changes = append(changes, in.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
+		}
+	}
+	return changes
+}
+
+// Unmeasured says why the CPU that a topology takes is unknown, or returns "". One host's
+// part of it may have no executor of some stages.
+func Unmeasured(t *in.Topology) string {
+	if t.Phase != in.Running || len(t.Workers) == 0 {
+		return "The topology is not running."
+	}
+	for i := range t.Components {
+		c := &t.Components[i]
+		if c.Role != in.System && slices.ContainsFunc(c.Executors, func(e in.Executor) bool { return e.Reading == nil || e.Reading.Origin != in.Exact }) {
+			return "Not all executors of " + c.Name + " have the probe's readings."
+		}
+	}
+	return ""
+}

@@ -1,0 +1,117 @@
+package sizing
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// Widths are the stages of a topology that a policy may resize without a restart.
+type Widths struct {
+	whole *in.Topology
+}
+
+// Narrowed returns a topology in which those stages have only their active executors, so that a
+// policy sizes them like any other. Only they are Narrowable in it. Where the width is another
+// policy's, the load is shown as it would be at full width.
+func Narrowed(t *in.Topology) (*in.Topology, Widths) {
+	if !slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Narrowable }) {
+		return t, Widths{t}
+	}
+	view := *t
+	view.Components = slices.Clone(t.Components)
+	for i := range view.Components {
+		c := &view.Components[i]
+		if !c.Narrowable {
+			continue
+		}
+		c.Narrowable = slices.Contains(t.Knobs, in.Width) && !slices.Contains(t.Limits.Excluded, c.Name)
+		switch all := c.Executors; {
+		case slices.ContainsFunc(all, func(e in.Executor) bool { return e.Reading == nil }):
+		case c.Narrowable:
+			width := min(cmp.Or(int(t.Stands(in.Width, c.Name)), c.Active(), len(all)), len(all))
+			c.Executors = shareOut(all[:width], all[width:], 1)
+		case c.Active() < len(all):
+			c.Executors = shareOut(all, all, 0)
+		}
+	}
+	return &view, Widths{t}
+}
+
+// shareOut gives executors so many times their own work, and equal parts of that of others.
+func shareOut(executors, others []in.Executor, own float64) []in.Executor {
+	var part in.Reading
+	for _, e := range others {
+		part = blend(part, 1, e.Reading, 1/float64(len(executors)))
+	}
+	executors = slices.Clone(executors)
+	for i := range executors {
+		executors[i].Reading, executors[i].Parked = new(blend(*executors[i].Reading, own, &part, 1)), false
+	}
+	return executors
+}
+
+func blend(a in.Reading, ofA float64, b *in.Reading, ofB float64) in.Reading {
+	sum := func(x, y in.Maybe[float64]) in.Maybe[float64] {
+		if _, known := x.Get(); !known && a.Origin != "" {
+			return x
+		}
+		return in.Known(ofA*x.Or(0) + ofB*y.Or(0))
+	}
+	flows := func(x, y []in.Flow) []in.Flow {
+		x = slices.Clone(x)
+		for i := range x {
+			x[i].Rate *= ofA
+		}
+		for _, f := range y {
+			f.Rate *= ofB
+			if i := slices.IndexFunc(x, func(had in.Flow) bool { return had.Component == f.Component && had.Stream == f.Stream }); i >= 0 {
+				x[i].Rate += f.Rate
+			} else {
+				x = append(x, f)
+			}
+		}
+		return x
+	}
+	a.Useful, a.Throttled, a.Queue = sum(a.Useful, b.Useful), sum(a.Throttled, b.Throttled), sum(a.Queue, b.Queue)
+	a.CPU, a.PollingCPU = sum(a.CPU, b.CPU), sum(a.PollingCPU, b.PollingCPU)
+	a.In, a.Out, a.TaskIn = flows(a.In, b.In), flows(a.Out, b.Out), nil
+	return a
+}
+
+// Started returns the executors that a stage really has.
+func (w Widths) Started(c *in.Component) int { return len(w.whole.Component(c.Name).Executors) }
+
+// Translate turns the sizes of a narrowed view into widths, and into executors only beyond those started.
+func (w Widths) Translate(view *in.Topology, sizes []in.Target) (list []in.Target) {
+	for _, t := range sizes {
+		c := view.Component(t.Subject)
+		if t.Knob != in.Executors || c == nil || !c.Narrowable {
+			list = append(list, t)
+			continue
+		}
+		if stands := w.whole.Stands(in.Width, c.Name); stands != t.To {
+			list = append(list, in.Target{Knob: in.Width, Subject: c.Name, From: stands, To: t.To})
+		}
+		if t.From = float64(w.Started(c)); t.To > t.From {
+			list = append(list, t)
+		}
+	}
+	return list
+}
+
+// Restarts reports whether a target is not a width.
+func Restarts(t in.Target) bool { return t.Knob != in.Width }
+
+// Capped says why a CPU cap sets a topology's pace, or returns "".
+func Capped(t *in.Topology) string {
+	const much = 0.1
+	for i := range t.Components {
+		if share := t.Components[i].Activity().Throttled.Or(0); share > much {
+			return fmt.Sprintf("A CPU cap holds %s back for %.0f%% of the time, so its size is not what sets the pace.", t.Components[i].Name, 100*share)
+		}
+	}
+	return ""
+}

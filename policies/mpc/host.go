@@ -1,0 +1,143 @@
+package mpc
+
+import (
+	"math"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/budget"
+	"github.com/weir-sidecar/weir/policies/internal/sharing"
+)
+
+const (
+	// usable leaves a machine a little room, so that the highest class seldom waits for a core.
+	usable = 0.95
+	// units is how finely a machine is divided.
+	units = 64
+	// topWeight is that of the highest class. The others' fall with the cube of their own weights,
+	// so the kernel keeps nearly the order of the division between two cycles.
+	topWeight = 8
+)
+
+// host is what has been learned of one machine, in cores.
+type host struct {
+	// foreign is what other processes use. unclaimed is what was given out while it was short, and stayed idle.
+	foreign, unclaimed float64
+	// used is what the workers take now.
+	used  float64
+	short bool
+}
+
+func (h *host) observe(machine sharing.Machine, plans []*model) {
+	h.used = 0
+	for _, class := range machine.Classes {
+		for _, seat := range class.Seats {
+			h.used += plans[seat.Topology].workers[seat.Worker].used
+		}
+	}
+	if machine.Cores == 0 {
+		return
+	}
+	idle := machine.Idle.Or(max(0, machine.Cores-h.used))
+	h.foreign += newsWeight * (max(0, machine.Cores-idle-h.used) - h.foreign)
+	if h.short {
+		h.unclaimed = min(max(h.unclaimed+(idle-(1-usable)*machine.Cores)/2, 0), machine.Cores/2)
+	} else {
+		h.unclaimed *= 1 - newsWeight
+	}
+	for _, class := range machine.Classes {
+		for _, seat := range class.Seats {
+			m := plans[seat.Topology]
+			w := &m.workers[seat.Worker]
+			w.neighbours, m.crowded = (h.used-w.used)/machine.Cores, m.crowded || idle < 2*(1-usable)*machine.Cores
+		}
+	}
+}
+
+// demand is what a class claims of a machine.
+type demand struct{ claim, whole, floor float64 }
+
+// divide sets the weight of each worker, and the share of its claim that it gets.
+func (h *host) divide(machine sharing.Machine, plans []*model) {
+	demands := make([]demand, len(machine.Classes))
+	// Other processes give way in their turn, so they are never left more than half.
+	cores, total := max(usable*machine.Cores-h.foreign, machine.Cores/2)+h.unclaimed, 0.0
+	for c, class := range machine.Classes {
+		var squares float64
+		for _, seat := range class.Seats {
+			w := &plans[seat.Topology].workers[seat.Worker]
+			demands[c].claim, squares, cores = demands[c].claim+w.claim, squares+w.margin*w.margin, cores-w.fixed
+			if top := machine.Classes[0].Weight; len(machine.Classes) > 1 {
+				w.weight = max(topWeight*math.Pow(class.Weight/top, 3), in.LeastWeight)
+			}
+		}
+		// The workers' errors do not all go the same way.
+		d := &demands[c]
+		d.whole = d.claim + math.Sqrt(squares)
+		d.floor, total = min(class.Floor*machine.Cores, d.whole), total+d.whole
+	}
+	if h.short = machine.Cores > 0 && total > cores; machine.Cores == 0 {
+		return
+	}
+	quiet := h.quietEnough(machine, plans, demands)
+	if !h.short && total <= quiet {
+		return
+	}
+	h.short = h.short && cores <= quiet
+	for c, granted := range apportion(max(min(cores, quiet), 0), machine.Classes, demands) {
+		for _, seat := range machine.Classes[c].Seats {
+			if w := &plans[seat.Topology].workers[seat.Worker]; granted < demands[c].claim {
+				w.passes, w.machine, w.protecting = granted/demands[c].claim, machine.Name, quiet < cores
+			}
+		}
+	}
+}
+
+// quietEnough returns the most cores that may be in use, for the sake of topologies that their
+// neighbours slow down. Only lower classes pay for that.
+func (h *host) quietEnough(machine sharing.Machine, plans []*model, demands []demand) float64 {
+	most := math.Inf(1)
+	for c, class := range machine.Classes {
+		var untouched, working float64
+		for other, d := range demands {
+			if machine.Classes[other].Weight >= class.Weight {
+				d.floor = d.whole
+			}
+			untouched += d.floor
+			for _, seat := range machine.Classes[other].Seats {
+				working += plans[seat.Topology].workers[seat.Worker].working
+			}
+		}
+		for _, seat := range machine.Classes[c].Seats {
+			m := plans[seat.Topology]
+			if w := &m.workers[seat.Worker]; m.slope > 0 {
+				most = min(most, max(untouched, working-w.working+w.claim+m.bearable(m.reach)*machine.Cores))
+			}
+		}
+	}
+	return most
+}
+
+// apportion gives the classes their floors, and the rest so that the weighted shortfall is least.
+func apportion(cores float64, classes []sharing.Class, demands []demand) []float64 {
+	granted := make([]float64, len(demands))
+	for c, d := range demands {
+		granted[c], cores = d.floor, cores-d.floor
+	}
+	if cores <= 0 {
+		return granted
+	}
+	unit, claims := cores/units, make([][]budget.Option, len(demands))
+	for c, d := range demands {
+		wanted := int(min(math.Ceil((d.whole-d.floor)/unit), units))
+		claims[c] = make([]budget.Option, wanted+1)
+		for u := range claims[c] {
+			// The slight bend has classes of one weight share alike.
+			got := min(d.floor+float64(u)*unit, d.whole)
+			claims[c][u] = budget.Option{Units: u, Reward: classes[c].Weight * (got - d.whole) * (1 + 1e-3*(d.whole-got)/max(d.whole, 1e-9))}
+		}
+	}
+	for c, u := range budget.Divide(units, claims) {
+		granted[c] += float64(u) * unit
+	}
+	return granted
+}

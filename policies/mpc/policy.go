@@ -1,0 +1,117 @@
+// Package mpc meets delays by model predictive control of threads, CPU and intake, with no
+// restarts. In each cycle it forecasts the input, works out the least that each stage needs over a
+// horizon, divides the machines that are short among the classes, and applies the first step.
+package mpc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/sharing"
+)
+
+// mostRefits bounds the time of one call. The forecasts that are due take turns.
+const mostRefits = 2
+
+const ruleQueueing, ruleProportional = "queueing", "proportional"
+
+var knobs = []in.Knob{in.Width, in.Cap, in.Weight, in.Rate, in.InFlight}
+
+// New returns the policy.
+func New() plugins.Policy { return &policy{} }
+
+// All that it learns is soon learned again, so it hands no state on.
+type policy struct {
+	// models are by the topology's ID, and hosts by the machine's name.
+	models map[string]*model
+	hosts  map[string]*host
+	last   time.Time
+	turn   int
+}
+
+func (*policy) Describe() plugins.Description {
+	return plugins.Description{
+		Name: "mpc", Version: "1", Summary: "Meets classes' delays by forecasts, with widths, CPU caps and intake, and no restarts.",
+		Scopes: []plugins.Scope{plugins.TopologyScope, plugins.NodeScope}, Knobs: knobs,
+		Options: []plugins.Option{
+			{Name: "horizon", Kind: plugins.Integer, Default: 5.0, Min: in.Known(1.0), Max: in.Known(60.0), Summary: "How many intervals it plans ahead."},
+			{Name: "rule", Kind: plugins.Text, Default: ruleQueueing, Summary: "How threads are counted: queueing, or proportional as in the paper."},
+			{Name: "max_utilization", Kind: plugins.Number, Default: 0.9, Min: in.Known(0.1), Max: in.Known(0.99), Summary: "How busy an executor may be, however long the delay allowed."},
+			{Name: "always_cap", Kind: plugins.Flag, Default: false, Summary: "Caps each worker at what it needs even while its machine has room."},
+		},
+	}
+}
+
+func (*policy) CheckOptions(o in.Options) []plugins.OptionFault {
+	if err := strictyaml.OneOf(cmp.Or(o.Text("rule"), ruleQueueing), []string{ruleQueueing, ruleProportional}); err != nil {
+		return []plugins.OptionFault{{Option: "rule", Message: err.Error()}}
+	}
+	return nil
+}
+
+func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+	all, before := snapshot.Topologies, p.models
+	// The first step may be of any length, as no forecast reaches beyond the last reading yet.
+	step := min(max(snapshot.TakenAt.Sub(p.last), time.Second), time.Hour).Seconds()
+	if p.last.IsZero() {
+		step = 1
+	}
+	p.models, p.last = make(map[string]*model, len(all)), snapshot.TakenAt
+	proposals, plans := make([]plugins.Proposal, len(all)), make([]*model, len(all))
+	for i := range all {
+		t := &all[i]
+		m := before[t.ID]
+		if m == nil || len(m.stages) != len(t.Components) {
+			m = newModel(t)
+		}
+		p.models[t.ID] = m
+		if why := sharing.Unmeasured(t); why != "" {
+			proposals[i] = m.interrupt(t, why)
+		} else {
+			m.observe(t)
+			plans[i] = m
+		}
+	}
+	p.refit(plans)
+	machines := sharing.Machines(snapshot, func(i int) bool { return plans[i] != nil })
+	hosts := make(map[string]*host, len(machines))
+	for _, machine := range machines {
+		hosts[machine.Name] = cmp.Or(p.hosts[machine.Name], &host{})
+		hosts[machine.Name].observe(machine, plans)
+	}
+	p.hosts = hosts
+	for _, m := range plans {
+		if m != nil {
+			m.learn()
+			m.plan(step)
+		}
+	}
+	for _, machine := range machines {
+		hosts[machine.Name].divide(machine, plans)
+	}
+	for i, m := range plans {
+		if m != nil {
+			proposals[i] = m.propose(snapshot.Local)
+			// Or the snapshot would be kept alive beside the next.
+			m.Topology = nil
+		}
+	}
+	return proposals, nil
+}
+
+func (p *policy) refit(plans []*model) {
+	for looked, refits := 0, 0; looked < len(plans) && refits < mostRefits; looked++ {
+		p.turn = (p.turn + 1) % len(plans)
+		if m := plans[p.turn]; m != nil {
+			if i := slices.IndexFunc(m.stages, func(s stage) bool { return s.source != nil && s.source.Due() }); i >= 0 {
+				m.stages[i].source.Refit()
+				refits++
+			}
+		}
+	}
+}

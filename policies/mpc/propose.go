@@ -1,0 +1,155 @@
+package mpc
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sharing"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+// The reasons that only this policy gives.
+const (
+	reasonShort      plugins.Reason = "cpu_short"
+	reasonProtecting plugins.Reason = "interference"
+	reasonAdjusting  plugins.Reason = "adjusting"
+	reasonNoKnobs    plugins.Reason = "no_live_knobs"
+)
+
+const (
+	// A value is left as it stands within these shares.
+	fine, rough = 0.05, 0.25
+	// capSlack makes the intake what sets the pace, since a cap stalls tuples that are under way.
+	capSlack = 1.1
+	// leastInFlight keeps the executors fed.
+	leastInFlight = 16
+)
+
+func (m *model) propose(local bool) plugins.Proposal {
+	var wishes sharing.Wishes
+	scarcest := &m.workers[0]
+	for i := range m.workers {
+		if m.workers[i].passes < scarcest.passes {
+			scarcest = &m.workers[i]
+		}
+		m.allot(&wishes, i)
+	}
+	m.short = scarcest.passes < 1
+	p := plugins.Proposal{Topology: m.ID, Kind: plugins.Anticipatory}
+	for i := range m.stages {
+		s, c := &m.stages[i], &m.Components[i]
+		if c.Role == in.Spout && m.short && s.measured {
+			m.restrict(&wishes, c, s.planned*min(m.reach, 1)*scarcest.passes)
+		}
+		if m.canNarrow(c) && s.measured && !local {
+			width := s.steadyWidth(int(m.Stands(in.Width, c.Name)))
+			wishes.Add(m.Topology, in.Width, c.Name, float64(width), 0)
+			p.Findings = append(p.Findings, s.finding(c.Name, width))
+		}
+	}
+	p.Targets = wishes.Changes(m.Topology, knobs)
+	p.Reason, p.Text = m.verdict(scarcest, local, len(p.Targets) > 0)
+	return p
+}
+
+func (m *model) allot(wishes *sharing.Wishes, place int) {
+	w, id := &m.workers[place], m.Workers[place].ID
+	if w.weight > 0 {
+		wishes.Add(m.Topology, in.Weight, id, w.weight, fine)
+	}
+	granted := w.claim * w.passes
+	if w.passes == 1 {
+		if !m.Options.Flag("always_cap") {
+			return
+		}
+		granted += w.margin
+	}
+	wishes.Add(m.Topology, in.Cap, id, max(capSlack*(w.fixed+granted), in.LeastCap), fine)
+	// Within a cap, the bolts get CPU as they need it. Spouts and ackers keep an ordinary thread's weight.
+	var bolts []int
+	var cores float64
+	for i := range m.stages {
+		if c := &m.Components[i]; c.Role == in.Bolt && m.stages[i].cores > 0 && slices.ContainsFunc(c.Executors, func(e in.Executor) bool { return e.Worker == id }) {
+			bolts, cores = append(bolts, i), cores+m.stages[i].cores
+		}
+	}
+	for _, i := range bolts {
+		if len(bolts) > 1 {
+			wishes.Add(m.Topology, in.Weight, in.StageName(id, m.Components[i].Name), math.Ceil(topWeight*m.stages[i].cores/cores), rough)
+		}
+	}
+}
+
+// restrict keeps what cannot be served at the source, where it takes no memory and never times out.
+func (m *model) restrict(wishes *sharing.Wishes, spout *in.Component, rate float64) {
+	rate = max(rate, 1)
+	wishes.Add(m.Topology, in.Rate, spout.Name, rate, fine)
+	// By Little's law. A bolt that acks in batches needs more than the goal would allow.
+	inFlight := math.Ceil(max(rate*max(m.inside, 2*m.quickest), leastInFlight*float64(len(spout.Executors))))
+	if m.quickest > 0 && inFlight < float64(cmp.Or(spout.MaxPending, sizing.Unbounded)) {
+		wishes.Add(m.Topology, in.InFlight, spout.Name, inFlight, rough)
+	}
+}
+
+// steadyWidth widens at once, and narrows to the most of the last few cycles.
+func (n *need) steadyWidth(stands int) int {
+	if stands <= n.threads {
+		n.fewer, n.enough = 0, 0
+		return n.threads
+	}
+	if n.fewer, n.enough = n.fewer+1, max(n.enough, n.threads); n.fewer < narrowAfter {
+		return stands
+	}
+	width := n.enough
+	n.fewer, n.enough = 0, 0
+	return width
+}
+
+func seconds(s float64) string {
+	return time.Duration(s * float64(time.Second)).Round(10 * time.Microsecond).String()
+}
+
+func (s *stage) finding(name string, width int) plugins.Finding {
+	return plugins.Finding{
+		Component: name, Executors: width, Reason: plugins.Steady,
+		Text: "A tuple takes " + seconds(s.service()) + " of its share of " + seconds(s.allowed) + ", so " + prose.Rate(s.planned+s.margin) + " needs " + prose.Plural(s.threads, "executor") + ".",
+	}
+}
+
+func (m *model) verdict(scarcest *worker, local, changes bool) (plugins.Reason, string) {
+	var text string
+	var cores float64
+	for i := range m.stages {
+		s := &m.stages[i]
+		if cores += s.cores; s.source != nil {
+			text += m.Components[i].Name + " expects " + prose.Rate(s.expected) + ", or " + prose.Rate(s.margin) + " more, by " + s.source.Method() + ". "
+		}
+	}
+	text += "With its backlog that takes " + strconv.FormatFloat(cores, 'f', 2, 64) + " cores."
+	if m.slope > 0 {
+		text += fmt.Sprintf(" A tuple costs %s more on a full machine than on an empty one.", seconds(m.slope))
+	}
+	tightest := &m.Components[m.tightest]
+	switch {
+	case !slices.ContainsFunc(knobs, func(k in.Knob) bool { return slices.Contains(m.Knobs, k) }):
+		return reasonNoKnobs, text + " It has no live knob to turn."
+	case m.short && scarcest.protecting:
+		return reasonProtecting, fmt.Sprintf("%s It gets %.0f%% of that, as it slows down a higher class on %s.", text, 100*scarcest.passes, scarcest.machine)
+	case m.short:
+		return reasonShort, fmt.Sprintf("%s It gets %.0f%% of that, as %s is short.", text, 100*scarcest.passes, scarcest.machine)
+	case !local && m.reach*m.stages[m.tightest].planned < m.stages[m.tightest].expected:
+		return sizing.ExecutorLimit, fmt.Sprintf("%s %s needs more than its %s, which takes a restart.", text, tightest.Name, prose.Plural(len(tightest.Executors), "executor"))
+	case m.late:
+		return sizing.CatchingUp, text + " It is late, with a delay of " + seconds(m.measured.Or(0).Seconds()) + "."
+	case changes:
+		return reasonAdjusting, text
+	}
+	return plugins.Steady, text
+}

@@ -1,0 +1,205 @@
+package cgroups
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/scheduler/threads"
+)
+
+const patience, workerVariable = time.Minute, "WEIR_TEST_WORKER"
+
+func init() { runtime.LockOSThread() }
+
+// TestMain can stand in for a worker with two busy threads, whose ids it prints.
+func TestMain(m *testing.M) {
+	if os.Getenv(workerVariable) == "" {
+		os.Exit(m.Run())
+	}
+	for range 2 {
+		go func() {
+			runtime.LockOSThread()
+			for fmt.Println(unix.Gettid()); ; {
+				unix.Getppid()
+			}
+		}()
+	}
+	time.Sleep(patience)
+}
+
+// worker runs in a group of the test's own, as it would in Storm's.
+type worker struct {
+	*testing.T
+	*Keeper
+	threads.Process
+	home string
+	busy [2]int
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newWorker(t *testing.T) *worker {
+	k, err := New(t.TempDir(), 0)
+	if err != nil {
+		t.Skip(err)
+	}
+	memberships, _ := os.ReadFile("/proc/self/cgroup")
+	own, _ := k.groupIn(string(memberships))
+	if own == "" || unix.Access(own, unix.W_OK) != nil || k.unified && !slices.Contains(words(own, "cgroup.subtree_control"), "cpu") {
+		t.Skip("it takes a cgroup with the cpu controller, in which it may make others")
+	}
+	w := &worker{T: t, Keeper: k}
+	w.home, err = os.MkdirTemp(own, "test-of-weir-")
+	check(t, err)
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = []string{workerVariable + "=1", "GOMAXPROCS=4"}
+	output, _ := cmd.StdoutPipe()
+	t.Cleanup(func() {
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+		check(t, k.Close())
+		check(t, os.Remove(w.home))
+	})
+	check(t, cmd.Start())
+	_, err = fmt.Fscan(bufio.NewReader(output), &w.busy[0], &w.busy[1])
+	check(t, err)
+	w.PID = cmd.Process.Pid
+	w.Folder, err = os.OpenRoot(fmt.Sprint("/proc/", w.PID))
+	check(t, err)
+	t.Cleanup(func() { w.Folder.Close() })
+	check(t, write(w.home, "cgroup.procs", strconv.Itoa(w.PID)))
+	return w
+}
+
+func (w *worker) must(want Want) in.Allotment {
+	w.Helper()
+	got := w.Hold(w.Process, want)
+	if len(children(w.home)) == 0 {
+		w.Fatal(got.Cause)
+	}
+	return got
+}
+
+func (w *worker) groupOf(thread int) string {
+	memberships, _ := w.Folder.ReadFile(fmt.Sprintf("task/%d/cgroup", thread))
+	group, err := w.groupIn(string(memberships))
+	check(w.T, err)
+	return group
+}
+
+func (w *worker) expectUntouched() {
+	w.Helper()
+	if w.groupOf(w.busy[0]) != w.home || len(children(w.home)) > 0 || len(words(w.home, "cgroup.subtree_control")) > 0 {
+		w.Errorf("it is in %s, beside %v", w.groupOf(w.busy[0]), children(w.home))
+	}
+}
+
+func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
+	w := newWorker(t)
+	check(t, w.setCap(w.home, 0.5))
+	for asked, want := range map[float64]float64{0.29: 0.29, 0.001: in.LeastCap, 3: 0.5, 0: 0} {
+		if got := w.must(Want{Cores: asked}); got.Cap != want || (got.Cause != "") != (asked == 3) {
+			t.Errorf("asked for %v, got %+v", asked, got)
+		}
+	}
+	w.must(Want{Cores: in.LeastCap})
+	before := w.Throttled(w.Process).Or(0)
+	for limit := time.Now().Add(patience); w.Throttled(w.Process).Or(0) <= before; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(limit) {
+			t.Fatal("it is never throttled")
+		}
+	}
+	if filepath.Dir(w.groupOf(w.busy[0])) != w.home || !slices.Contains(words(w.home, "cgroup.procs"), strconv.Itoa(w.PID)) {
+		t.Errorf("it is in %s, and its supervisor sees %v", w.groupOf(w.busy[0]), words(w.home, "cgroup.procs"))
+	}
+	check(t, w.Close())
+	if w.expectUntouched(); w.capOf(w.home) != 0.5 {
+		t.Errorf("the cap that was there is now %v", w.capOf(w.home))
+	}
+}
+
+func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
+	w := newWorker(t)
+	want := Want{Cores: 0.2, Weight: 2, Stages: []Stage{{[]int{w.busy[0], os.Getpid()}, 3}, {w.busy[1:], 1e9}}}
+	weights := func() string {
+		first, second := w.groupOf(w.busy[0]), w.groupOf(w.busy[1])
+		file := map[bool]string{true: "cpu.weight", false: "cpu.shares"}[w.unified]
+		return strings.Join(slices.Concat(words(filepath.Dir(first), file), words(first, file), words(second, file)), " ")
+	}
+	for range 2 {
+		if w.must(want); weights() != map[bool]string{true: "200 300 10000", false: "2048 3072 102400"}[w.unified] {
+			t.Errorf("the weights are %s", weights())
+		}
+		if slices.Contains(words(w.groupOf(w.busy[0]), w.threadsFile()), strconv.Itoa(os.Getpid())) {
+			t.Error("another process's thread was moved")
+		}
+		check(t, w.setWeight(w.groupOf(w.busy[1]), 1))
+		check(t, write(w.home, "cgroup.procs", strconv.Itoa(w.PID)))
+	}
+	w.must(want)
+	if w.must(Want{Cores: 0.2}); w.groupOf(w.busy[0]) != w.groupOf(w.busy[1]) || len(children(w.groupOf(w.busy[0]))) > 0 {
+		t.Errorf("with no stages it is in %s", w.groupOf(w.busy[0]))
+	}
+}
+
+func TestTheNextStartUndoesOnlyItsOwn(t *testing.T) {
+	w := newWorker(t)
+	crashed, err := New(w.home, 0)
+	check(t, err)
+	crashed.Hold(w.Process, Want{Cores: 0.2, Stages: []Stage{{w.busy[:1], 2}}})
+	if _, err = New(w.home+"another", 0); err != nil || w.capOf(w.groupOf(w.busy[1])) != 0.2 {
+		t.Errorf("another sidecar lifted it: %v", err)
+	}
+	_, err = New(w.home, 0)
+	check(t, err)
+	w.expectUntouched()
+}
+
+func TestStartUpRunsUncapped(t *testing.T) {
+	w := newWorker(t)
+	if w.startUp = time.Hour; w.must(Want{Cores: 0.2}).Cap != 0 {
+		t.Error("it is capped")
+	}
+}
+
+func TestAWorkerWithRealtimeThreadsIsLeftAlone(t *testing.T) {
+	w := newWorker(t)
+	// Under real-time group scheduling, only the group above has a budget. The first thread is idle.
+	check(t, write(filepath.Dir(w.home), "cgroup.procs", strconv.Itoa(w.PID)))
+	if err := unix.SchedSetAttr(w.PID, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0); err != nil {
+		t.Skip(err)
+	}
+	if got := w.Hold(w.Process, Want{Cores: 0.2}); !strings.Contains(got.Cause, "real-time") || w.groupOf(w.busy[0]) != filepath.Dir(w.home) {
+		t.Errorf("%v, in %s", got, w.groupOf(w.busy[0]))
+	}
+}
+
+func TestAGroupIsFoundOnEitherVersion(t *testing.T) {
+	const memberships = "3:cpuset:/other\n2:cpu,cpuacct:/storm/a:b\n0::/system.slice/storm.service\n"
+	for h, want := range map[hierarchy]string{
+		{"/v1", "/", false}: "/v1/storm/a:b", {"/v1", "/storm", false}: "/v1/a:b", {"/v2", "/", true}: "/v2/system.slice/storm.service", {"/v2", "/box", true}: "",
+	} {
+		if got, err := h.groupIn(memberships); got != want || (err != nil) != (want == "") {
+			t.Errorf("%v: %q, %v", h, got, err)
+		}
+	}
+	if got, err := (hierarchy{"/v2", "/", true}).groupIn("0::/../storm.service\n"); err == nil {
+		t.Errorf("outside the namespace: %s", got)
+	}
+}

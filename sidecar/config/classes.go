@@ -1,0 +1,96 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	usualFloor  = 0.05
+	mostClasses = 16
+)
+
+// Class ranks a topology against the others.
+type Class string
+
+// The classes that need not be defined, from the most important.
+const (
+	Gold   Class = "gold"
+	Silver Class = "silver"
+	Bronze Class = "bronze"
+)
+
+// ClassTerms define a class. Where they change one of the usual three, a zero field keeps its value.
+type ClassTerms struct {
+	// Share of the tuples must finish within Delay, the wait at the source included.
+	Delay  time.Duration `yaml:"delay"`
+	Share  float64       `yaml:"share"`
+	Weight float64       `yaml:"weight"`
+	// Floor is the share of a node's cores that the class keeps. Nil means a twentieth.
+	Floor *float64 `yaml:"floor"`
+}
+
+func usualTerms(name Class) ClassTerms {
+	switch name {
+	case Gold:
+		return ClassTerms{Delay: 3 * time.Second, Share: 0.99, Weight: 3}
+	case Silver:
+		return ClassTerms{Delay: 4 * time.Second, Share: 0.9, Weight: 2}
+	case Bronze:
+		return ClassTerms{Delay: 7 * time.Second, Share: 0.8, Weight: 1}
+	}
+	return ClassTerms{}
+}
+
+// ClassOf returns a class as a snapshot carries it, which is zero for an empty name.
+func (c *Config) ClassOf(name Class) instrumentation.Class {
+	if name == "" {
+		return instrumentation.Class{}
+	}
+	own, usual := c.Classes[string(name)], usualTerms(name)
+	class := instrumentation.Class{
+		Name: string(name), Delay: cmp.Or(own.Delay, usual.Delay), Share: cmp.Or(own.Share, usual.Share), Weight: cmp.Or(own.Weight, usual.Weight), Floor: usualFloor,
+	}
+	if own.Floor != nil {
+		class.Floor = *own.Floor
+	}
+	return class
+}
+
+func (c *Config) classNames() []string {
+	names := []string{string(Gold), string(Silver), string(Bronze)}
+	for _, name := range slices.Sorted(maps.Keys(c.Classes)) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (v validator) classes(c *Config) {
+	if len(c.Classes) > mostClasses {
+		v.Faultf("classes", "%d are over the limit of %d", len(c.Classes), mostClasses)
+		return
+	}
+	var floors float64
+	for _, name := range c.classNames() {
+		own, class := c.Classes[name], c.ClassOf(Class(name))
+		unless := func(sound, zero bool, key, want string) {
+			if key = "classes." + name + "." + key; !v.Faulty(key) && (!sound || zero && v.Has(key)) {
+				v.Faultf(key, "must be %s", want)
+			}
+		}
+		unless(class.Delay > 0 && class.Delay <= 24*time.Hour, own.Delay == 0, "delay", "above 0s and at most 24h")
+		unless(class.Share > 0 && class.Share < 1, own.Share == 0, "share", "above 0 and below 1, such as 0.99")
+		unless(class.Weight > 0 && class.Weight <= 1000, own.Weight == 0, "weight", "above 0 and at most 1000")
+		unless(class.Floor >= 0 && class.Floor <= 1, false, "floor", "from 0 to 1")
+		floors += class.Floor
+	}
+	if floors > 1+1e-9 && !v.Faulty("classes") {
+		v.Faultf("classes", "their floors add up to %.3g of a node, which is more than all of it", floors)
+	}
+}

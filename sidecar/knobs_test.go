@@ -1,0 +1,230 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// yard is a simulated cluster with live knobs under a real loop, which decides each second.
+type yard struct {
+	*sim.Engine
+	t       *testing.T
+	config  config.Config
+	sidecar *Sidecar
+	stop    func()
+	edit    func(*in.Snapshot) error
+}
+
+func (y *yard) Observe(ctx context.Context) (in.Snapshot, error) {
+	snapshot, err := y.Engine.Observe(ctx)
+	if y.edit != nil {
+		err = y.edit(&snapshot)
+	}
+	return snapshot, err
+}
+
+// computing is named after its class. Its load is given as seconds and rates in turn.
+func computing(class string, tasks int, cost time.Duration, load ...float64) sim.Topology {
+	t := sim.Topology{Name: class, Workers: 1, MaxPending: 1000, Class: new(config.Config).ClassOf(config.Class(class)), Components: []sim.Component{
+		{Name: "source", Executors: 1, Cost: time.Microsecond, Selectivity: 1},
+		{Name: "work", Inputs: []string{"source"}, Grouping: "shuffle", Executors: 1, Tasks: tasks, Cost: cost, CPU: 1, Selectivity: 1},
+	}}
+	for step := range slices.Chunk(load, 2) {
+		t.Load.Points = append(t.Load.Points, sim.Point{At: time.Duration(step[0]) * time.Second, Rate: step[1]})
+	}
+	return t
+}
+
+func newYard(t *testing.T, policy string, options in.Options, nodes *sim.Nodes, topologies ...sim.Topology) *yard {
+	y := &yard{t: t, config: config.Default()}
+	y.Engine = sim.New(sim.Cluster{Duration: time.Hour, Interval: time.Second, RestartPause: 5 * time.Second, LiveKnobs: true, Nodes: nodes, Seed: 1}, topologies, epoch)
+	y.config.Interval, y.config.WarmUp, y.config.StateDir, y.config.Recording.MaxMB = time.Second, 0, t.TempDir(), 0
+	for _, topology := range topologies {
+		entry := config.DefaultTopology(topology.Name)
+		entry.Mode, entry.Policy, entry.Options, entry.Class = config.Apply, policy, options, config.Class(topology.Class.Name)
+		y.config.Topologies = append(y.config.Topologies, entry)
+	}
+	y.sidecar, y.stop = start(t, y.config, y)
+	t.Cleanup(func() { y.stop() })
+	return y
+}
+
+func (y *yard) until(second time.Duration) map[string]api.Topology {
+	y.t.Helper()
+	for y.Elapsed() < second*time.Second {
+		check(y.t, y.sidecar.cycle(y.t.Context()))
+	}
+	return y.sidecar.Status().Topologies
+}
+
+func (y *yard) wantWidth(second time.Duration, want int) api.Topology {
+	y.t.Helper()
+	job := y.until(second)["gold"]
+	if got := job.Components[1].Width; got != want {
+		y.t.Fatalf("the width after %d s is %d, want %d: %+v", second, got, want, job.Decision)
+	}
+	return job
+}
+
+func (y *yard) within(what string, got, least, most float64) {
+	y.t.Helper()
+	if !(got >= least && got <= most) {
+		y.t.Errorf("%s is %v, want from %v to %v", what, got, least, most)
+	}
+}
+
+func TestPoliciesFollowALoadStepByWidth(t *testing.T) {
+	for _, c := range []struct {
+		policy       string
+		options      in.Options
+		narrow, wide int
+	}{
+		{"ds2", nil, 2, 8},
+		{"mpc", nil, 2, 7},
+		{"mpc", in.Options{"rule": "proportional"}, 2, 7},
+	} {
+		y := newYard(t, c.policy, c.options, nil, computing("gold", 24, 10*time.Millisecond, 0, 100, 30, 600))
+		y.wantWidth(30, c.narrow)
+		y.within(c.policy+": the rate 3 s after the step", y.until(33)["gold"].Acked.Or(0), 600, 2400)
+		y.wantWidth(150, c.wide)
+		if score := y.Scores()["gold"]; score.Restarts > 0 || score.Violation > 0 {
+			t.Errorf("%s: %+v", c.policy, score)
+		}
+	}
+}
+
+func TestDhalionWidensWithoutItsPause(t *testing.T) {
+	y := newYard(t, "dhalion-reactive", in.Options{"confirm": "3s"}, nil, computing("gold", 8, 10*time.Millisecond, 0, 100, 60, 600))
+	y.wantWidth(60, 2)
+	y.within("the rate", y.until(90)["gold"].Acked.Or(0), 600, 800)
+	y.within("the restarts", float64(y.Scores()["gold"].Restarts), 0, 0)
+}
+
+func TestOnlyGrowthBeyondTheSparesRestarts(t *testing.T) {
+	y := newYard(t, "ds2", nil, nil, computing("gold", 0, 10*time.Millisecond, 0, 100, 30, 4000))
+	y.wantWidth(33, 32)
+	if job := y.until(90)["gold"]; len(job.Actions) != 1 || job.Executors["work"] < 50 || job.Components[1].Width < 50 {
+		t.Errorf("%+v, %+v", job.Components, job.Actions)
+	}
+}
+
+func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
+	narrowed := func() *yard {
+		y := newYard(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
+		y.wantWidth(5, 1)
+		return y
+	}
+	y := narrowed()
+	for i, want := range []int{8, 1} {
+		_, err := y.sidecar.setPaused(t.Context(), caller{}, "", i == 0)
+		check(t, err)
+		y.wantWidth(time.Duration(6+i), want)
+	}
+
+	y = narrowed()
+	y.edit = func(s *in.Snapshot) error {
+		s.Topologies[0].Components[0].Executors[0].Reading = nil
+		return nil
+	}
+	y.wantWidth(35, 1)
+	y.wantWidth(40, 8)
+
+	y = narrowed()
+	y.edit = func(*in.Snapshot) error { return errors.New("no Nimbus") }
+	y.sidecar.look.began = time.Now().Add(-time.Minute)
+	_ = y.sidecar.cycle(t.Context())
+	y.edit = nil
+	y.wantWidth(7, 8)
+
+	y = narrowed()
+	y.stop()
+	y.config.Topologies[0].Policy = "ds2"
+	y.sidecar, y.stop = start(t, y.config, y)
+	y.wantWidth(7, 8)
+	if history, _ := y.sidecar.history(caller{}, "gold"); len(history.Actions) != 2 || history.Actions[0].Result != in.Done || history.Actions[1].Reason != "lapsed" {
+		t.Errorf("%+v", history)
+	}
+}
+
+func TestNoKnobIsHeldBeforeItIsInTheJournal(t *testing.T) {
+	y := newYard(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
+	check(t, y.sidecar.journal.Close())
+	if job := y.until(1)["gold"]; job.Decision.Reason != "journal_failed" {
+		t.Errorf("%+v", job.Decision)
+	}
+	y.wantWidth(3, 8)
+}
+
+// Each class takes 1.6 of the 4 cores for a minute.
+func overloaded(t *testing.T, policy string, options in.Options, top float64) *yard {
+	var all []sim.Topology
+	for _, class := range []string{"gold", "silver", "bronze"} {
+		rate := map[bool]float64{true: top, false: 1600}[class == "gold"]
+		all = append(all, computing(class, 8, time.Millisecond, 0, 500, 20, rate, 80, 500))
+	}
+	return newYard(t, policy, options, &sim.Nodes{Count: 1, Cores: 4}, all...)
+}
+
+func TestMPCHasTheLowestClassPay(t *testing.T) {
+	y := overloaded(t, "mpc", nil, 1600)
+	bronze := y.until(70)["bronze"]
+	y.within("bronze's rate", bronze.Acked.Or(0), 500, 800)
+	if bronze.Decision.Reason != "cpu_short" || bronze.Workers[0].Cap == 0 || bronze.Components[0].RateLimit == 0 || bronze.Components[0].InFlightLimit == 0 {
+		t.Errorf("%+v, %+v, %+v", bronze.Decision, bronze.Workers, bronze.Components[0])
+	}
+	bronze = y.until(130)["bronze"]
+	if bronze.Backlog.Or(1) > 0 || bronze.Workers[0].Cap+bronze.Components[0].RateLimit > 0 {
+		t.Errorf("afterwards: %+v", bronze)
+	}
+	scores := y.Scores()
+	y.within("the top classes' violations", (scores["gold"].Violation + scores["silver"].Violation).Seconds(), 0, 0)
+	y.within("what the sidecar counted of bronze's", bronze.Class.Violation/scores["bronze"].Violation.Seconds(), 0.9, 1.1)
+}
+
+func TestTheLowestClassKeepsItsFloor(t *testing.T) {
+	all := overloaded(t, "mpc", nil, 5000).until(70)
+	y := yard{t: t}
+	y.within("bronze's rate", all["bronze"].Acked.Or(0), 100, 230)
+	y.within("gold's rate", all["gold"].Acked.Or(0), 3300, 3800)
+}
+
+func TestTheBaselinesShareByWeight(t *testing.T) {
+	// Only fair queuing hands on what gold leaves of its half.
+	for policy, want := range map[string][2]float64{"wrr": {1333, 667}, "cbwfq": {1600, 800}} {
+		y := overloaded(t, policy, nil, 1600)
+		all := y.until(70)
+		y.within(policy+": gold", all["gold"].Acked.Or(0), 1590, 1610)
+		y.within(policy+": silver", all["silver"].Acked.Or(0), 0.97*want[0], 1.03*want[0])
+		y.within(policy+": bronze", all["bronze"].Acked.Or(0), 0.97*want[1], 1.03*want[1])
+	}
+}
+
+func TestAHigherClassIsProtectedFromInterference(t *testing.T) {
+	// Gold's one thread keeps up only while its neighbour takes under 40% of the machine.
+	for interference, protects := range map[float64]bool{0: false, 1: true} {
+		y := newYard(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 8, Interference: interference},
+			computing("gold", 1, time.Millisecond, 0, 700), computing("bronze", 8, time.Millisecond, 0, 500, 20, 5500))
+		all := y.until(90)
+		if (all["bronze"].Decision.Reason == "interference") != protects || all["gold"].Backlog.Or(1e9) > 700 {
+			t.Errorf("%v: %+v; gold's backlog is %v", interference, all["bronze"].Decision, all["gold"].Backlog)
+		}
+	}
+}
+
+func TestACappedTopologyIsNotScaledOut(t *testing.T) {
+	y := newYard(t, "wrr", nil, &sim.Nodes{Count: 1, Cores: 4}, computing("gold", 8, time.Millisecond, 0, 100), computing("bronze", 0, time.Millisecond, 0, 3000))
+	y.stop()
+	y.config.Topologies[1].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "width"}}}
+	y.sidecar, y.stop = start(t, y.config, y)
+	if bronze := y.until(60)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || len(bronze.Actions) > 0 {
+		t.Errorf("%+v", bronze.Also[0].Decision)
+	}
+}
