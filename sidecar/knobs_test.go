@@ -177,7 +177,7 @@ func TestMPCHasTheLowestClassPay(t *testing.T) {
 	y := overloaded(t, "mpc", nil, 1600)
 	bronze := y.until(70)["bronze"]
 	y.within("bronze's rate", bronze.Acked.Or(0), 500, 800)
-	if bronze.Decision.Reason != "cpu_short" || bronze.Workers[0].Cap == 0 || bronze.Components[0].RateLimit == 0 || bronze.Components[0].InFlightLimit == 0 {
+	if bronze.Decision.Reason != "cpu_short" || bronze.Workers[0].Cap == 0 || bronze.Components[0].RateLimit == 0 {
 		t.Errorf("%+v, %+v, %+v", bronze.Decision, bronze.Workers, bronze.Components[0])
 	}
 	bronze = y.until(130)["bronze"]
@@ -193,6 +193,7 @@ func TestTheLowestClassKeepsItsFloor(t *testing.T) {
 	all := overloaded(t, "mpc", nil, 5000).until(70)
 	y := yard{t: t}
 	y.within("bronze's rate", all["bronze"].Acked.Or(0), 100, 230)
+	y.within("what it has in flight", float64(all["bronze"].Components[0].InFlightLimit), 350, 900)
 	y.within("gold's rate", all["gold"].Acked.Or(0), 3300, 3800)
 }
 
@@ -216,6 +217,7 @@ func TestAHigherClassIsProtectedFromInterference(t *testing.T) {
 		if (all["bronze"].Decision.Reason == "interference") != protects || all["gold"].Backlog.Or(1e9) > 700 {
 			t.Errorf("%v: %+v; gold's backlog is %v", interference, all["bronze"].Decision, all["gold"].Backlog)
 		}
+		y.within("bronze's rate", all["bronze"].Acked.Or(0), map[bool]float64{true: 1900, false: 5400}[protects], map[bool]float64{true: 2400, false: 6500}[protects])
 	}
 }
 

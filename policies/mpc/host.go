@@ -110,7 +110,7 @@ func (h *host) quietEnough(machine sharing.Machine, plans []*model, demands []de
 		for _, seat := range machine.Classes[c].Seats {
 			m := plans[seat.Topology]
 			if w := &m.workers[seat.Worker]; m.slope > 0 {
-				most = min(most, max(untouched, working-w.working+w.claim+m.bearable(m.reach)*machine.Cores))
+				most = min(most, max(untouched, working-w.working+w.claim+(m.bearable(m.reach)-w.neighbours)*machine.Cores))
 			}
 		}
 	}

@@ -19,7 +19,8 @@ type interference struct {
 	samples                       float64
 	load, cost                    float64
 	loadSquares, costSquares, mix float64
-	latestCost                    float64
+	// lastLoad is that of the reading before, and plannedCost what the plan takes a tuple to cost.
+	lastLoad, plannedCost float64
 }
 
 func (f *interference) observe(m *model) {
@@ -27,11 +28,17 @@ func (f *interference) observe(m *model) {
 	for _, w := range m.workers {
 		working, load = working+w.working, load+w.working*w.neighbours
 	}
-	if working == 0 || m.pace == 0 {
+	latest, planned := m.costs()
+	if f.plannedCost = planned; working == 0 || latest == 0 {
 		return
 	}
-	f.latestCost, f.samples = working/m.pace, f.samples+1
-	weight, x, y := 1/min(f.samples, interferenceMemory), load/working-f.load, f.latestCost-f.cost
+	// Workers' readings do not cover the same time, so while the load jumps it is paired with the wrong cost.
+	jump := math.Abs(load/working - f.lastLoad)
+	if f.lastLoad = load / working; jump > 2*leastVariation {
+		return
+	}
+	f.samples++
+	weight, x, y := 1/min(f.samples, interferenceMemory), f.lastLoad-f.load, latest-f.cost
 	f.load, f.cost = f.load+weight*x, f.cost+weight*y
 	f.loadSquares = (1 - weight) * (f.loadSquares + weight*x*x)
 	f.costSquares = (1 - weight) * (f.costSquares + weight*y*y)
@@ -45,6 +52,29 @@ func (f *interference) observe(m *model) {
 	}
 }
 
-// bearable returns by what share of a machine the neighbours' load may rise, or must fall, for a
-// topology whose threads could carry a multiple of its input.
-func (f *interference) bearable(reach float64) float64 { return (reach - 1) * f.latestCost / f.slope }
+// costs returns the CPU time that a source's tuple takes through all stages, by the last reading and
+// on average. Each stage is timed by its own tuples, as queues let their rates part.
+func (m *model) costs() (latest, planned float64) {
+	var input float64
+	for i := range m.stages {
+		s := &m.stages[i]
+		if s.source != nil {
+			input += s.expected
+		}
+		if planned += s.expected * s.cpu; s.now.rate > 0 {
+			latest += s.expected * s.now.cpu / s.now.rate
+		} else {
+			latest += s.expected * s.cpu
+		}
+	}
+	if input == 0 {
+		return 0, 0
+	}
+	return latest / input, planned / input
+}
+
+// bearable returns the share of a machine that the neighbours may use, beside a topology whose
+// threads could carry a multiple of its input.
+func (f *interference) bearable(reach float64) float64 {
+	return f.load + (reach*f.plannedCost-f.cost)/f.slope
+}

@@ -27,8 +27,6 @@ type model struct {
 	boost float64
 	// quickest is the least median latency of late, in seconds.
 	quickest float64
-	// pace is its tuples a second at its sources.
-	pace float64
 	// crowded is set while one of its machines has no idle core.
 	crowded bool
 	goal
@@ -90,7 +88,7 @@ func (m *model) interrupt(t *in.Topology, why string) plugins.Proposal {
 }
 
 func (m *model) observe(t *in.Topology) {
-	m.Topology, m.pace, m.crowded = t, 0, false
+	m.Topology, m.crowded = t, false
 	m.workers = slices.Grow(m.workers[:0], len(t.Workers))
 	for i := range t.Workers {
 		m.workers = append(m.workers, worker{used: t.Workers[i].CPU.Or(0), fixed: t.Workers[i].CPU.Or(0), passes: 1})
@@ -110,7 +108,7 @@ func (m *model) observe(t *in.Topology) {
 			s.source = nil
 			continue
 		}
-		if m.pace += s.now.rate; s.source == nil {
+		if s.source == nil {
 			s.source = &forecast.Tracker{}
 		}
 		s.source.Add(in.Known(c.Source.Offered.Or(s.now.arrived)))
