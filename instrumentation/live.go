@@ -1,6 +1,8 @@
 package instrumentation
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -58,6 +60,27 @@ func (t *Topology) Stands(knob Knob, subject string) float64 {
 		}
 	}
 	return 0
+}
+
+// MuchThrottled is the share of time from which a cap is what sets a stage's pace.
+const MuchThrottled = 0.1
+
+// HeldBack says how a cap or a rate of Weir's sets the topology's pace, or returns "". No growth would mend that.
+func (t *Topology) HeldBack() string {
+	capped := slices.ContainsFunc(t.Workers, func(w Worker) bool { return w.Allotment.Cap > 0 })
+	for i := range t.Components {
+		c := &t.Components[i]
+		if !capped && c.Intake.Rate == 0 {
+			continue
+		}
+		a := c.Activity()
+		if share := a.Throttled.Or(0); capped && share > MuchThrottled {
+			return fmt.Sprintf("A CPU cap holds %s back for %.0f%% of the time, so no size is what sets the pace.", c.Name, 100*share)
+		} else if c.Intake.Rate > 0 && a.Out > 0.9*c.Intake.Rate {
+			return fmt.Sprintf("%s is held to %.0f tuples a second, so no size is what sets the pace.", c.Name, c.Intake.Rate)
+		}
+	}
+	return ""
 }
 
 // Active returns how many of the component's executors are not parked.

@@ -86,13 +86,13 @@ func (s *Sidecar) hear(ctx context.Context, t *subject, v voice) *api.Decision {
 		situation.Topology = new(*t.Topology)
 		situation.Topology.Knobs = knobs
 	}
-	s.noteTending(t, v)
 	live, rest := v.wish(), v.wish()
 	live.Targets, rest.Targets = s.splitLive(t, t.withoutOthers(v, rest.Targets))
 	var adjusted guard.Verdict
 	if len(live.Targets) > 0 {
 		adjusted = s.adjust(ctx, t, situation, live)
 	}
+	s.noteTending(t, v, adjusted)
 	c := s.nextChange(t, v, rest)
 	if c.By != guard.Policy {
 		situation.Topology = t.Topology

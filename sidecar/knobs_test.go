@@ -145,6 +145,17 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	y.wantWidth(7, 8)
 
 	y = narrowed()
+	y.sidecar.options.Approve = func(context.Context, api.Intent) error { return errors.New("no") }
+	y.edit = func(s *in.Snapshot) error {
+		for _, e := range s.Topologies[0].Components[1].Executors {
+			e.Reading.Useful, e.Reading.CPU = in.Known(1.0), in.Known(1.0)
+		}
+		return nil
+	}
+	y.wantWidth(20, 1)
+	y.wantWidth(45, 8)
+
+	y = narrowed()
 	y.stop()
 	y.config.Topologies[0].Policy = "ds2"
 	y.sidecar, y.stop = start(t, y.config, y)
@@ -228,5 +239,72 @@ func TestACappedTopologyIsNotScaledOut(t *testing.T) {
 	y.sidecar, y.stop = start(t, y.config, y)
 	if bronze := y.until(60)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || len(bronze.Actions) > 0 {
 		t.Errorf("%+v", bronze.Also[0].Decision)
+	}
+}
+
+func TestAHogDoesNotMakeItsClassLate(t *testing.T) {
+	hog, small := computing("gold", 24, time.Millisecond, 0, 1000, 20, 4500), computing("gold", 24, time.Millisecond, 0, 100)
+	small.Name = "small"
+	y := newYard(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 4}, hog, small)
+	all := y.until(80)
+	y.within("the small one's violations", y.Scores()["small"].Violation.Seconds(), 0, 0)
+	y.within("the hog's rate", all["gold"].Acked.Or(0), 3500, 3900)
+	y.within("the hog's width, which its cap can fill", float64(all["gold"].Components[1].Width), 4, 7)
+}
+
+func TestWhatIsHeldBackOnPurposeIsNotScaledOut(t *testing.T) {
+	y := overloaded(t, "mpc", nil, 1600)
+	y.stop()
+	y.config.Topologies[2].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "workers"}}}
+	y.sidecar, y.stop = start(t, y.config, y)
+	if bronze := y.until(70)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || bronze.Components[1].Width > 2 {
+		t.Errorf("%+v, at a width of %d", bronze.Also[0].Decision, bronze.Components[1].Width)
+	}
+}
+
+func TestACapGivesWayBeforeQueuedTuplesTimeOut(t *testing.T) {
+	y := overloaded(t, "mpc", nil, 5000)
+	y.edit = func(s *in.Snapshot) error {
+		for _, topology := range s.Topologies {
+			if r := topology.Components[1].Executors[0].Reading; topology.Name == "bronze" && r != nil {
+				r.Queue = in.Known(20_000.0)
+			}
+		}
+		return nil
+	}
+	y.within("bronze's cap", y.until(50)["bronze"].Workers[0].Cap, 2, 3)
+}
+
+func TestALimitInFlightMakesRoomForABatch(t *testing.T) {
+	y := overloaded(t, "mpc", nil, 5000)
+	if y.until(50)["bronze"].Components[0].InFlightLimit == 0 {
+		t.Fatal("there is no limit")
+	}
+	y.edit = func(s *in.Snapshot) error {
+		for _, c := range s.Topologies[slices.IndexFunc(s.Topologies, func(t in.Topology) bool { return t.Name == "bronze" })].Components {
+			for _, e := range c.Executors {
+				e.Reading.Acked, e.Reading.AtPendingLimit, e.Reading.Queue = 0, in.Known(1.0), in.Known(0.0)
+			}
+		}
+		return nil
+	}
+	y.within("the limit", float64(y.until(53)["bronze"].Components[0].InFlightLimit), 0, 0)
+}
+
+func TestAWideningThatBuysNothingIsTakenBack(t *testing.T) {
+	for _, policy := range []string{"ds2", "dhalion"} {
+		calling := computing("gold", 24, time.Millisecond, 0, 1000, 800, 3000)
+		calling.Components[1].CPU, calling.Components[1].RateLimit = 0.1, 2000
+		y := newYard(t, policy, nil, nil, calling)
+		var widths, limited float64
+		for second := range time.Duration(300) {
+			job := y.until(1000 + second)["gold"]
+			if widths += float64(job.Components[1].Width); job.Decision.Reason == "external_limit" {
+				limited++
+			}
+			y.within(policy+": the rate", job.Acked.Or(0), 1900, 2100)
+		}
+		y.within(policy+": the mean width", widths/300, 2, 7)
+		y.within(policy+": the seconds of external_limit", limited, 150, 300)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -18,8 +19,12 @@ func lapseAfter(interval time.Duration) time.Duration { return 30*time.Second + 
 // isRoutine tells the knobs that may move in every cycle, which would flood the log.
 func isRoutine(k in.Knob) bool { return k != in.Width && targets.Lapses(in.Target{Knob: k}) }
 
-func (s *Sidecar) noteTending(t *subject, v voice) {
-	unanswered := []plugins.Reason{reasonPolicyFailed, reasonPolicySlow, reasonNoProposal, reasonNotLeader, reasonNodeScope}
+func (s *Sidecar) noteTending(t *subject, v voice, adjusted guard.Verdict) {
+	// A policy whose word is not taken cannot loosen anything.
+	if s.pauses().Covers(t.Name) || !slices.Contains([]plugins.Reason{"", guard.AtLimit, guard.Excluded}, adjusted.Reason) {
+		return
+	}
+	unanswered := []plugins.Reason{plugins.NoData, reasonPolicyFailed, reasonPolicySlow, reasonNoProposal, reasonNotLeader, reasonNodeScope}
 	if t.hadReadings && s.journalErr == nil && (t.trend.Fault == "" || s.scope == plugins.NodeScope) && !slices.Contains(unanswered, v.proposal.Reason) {
 		t.tended[v.Name] = s.look.now
 	}

@@ -43,6 +43,7 @@ type blueprint struct {
 	probed         bool
 	pinned         bool
 	acked          bool
+	windowed       bool
 	workerHeapMB   float64
 	subscriptions  map[string]engine.Subscription
 }
@@ -87,6 +88,7 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 		b.pinned = b.pinned || component.Timing != nil && component.Timing.Node+component.Timing.Label != ""
 		b.components = append(b.components, component)
 		b.acked = b.acked || component.Role == in.Acker
+		b.windowed = b.windowed || hasWindows(c)
 		b.noteState(name, c, conf)
 		for _, input := range c.Inputs {
 			if !isSpout && input.Stream.Component != systemComponent {
@@ -172,12 +174,16 @@ func isNarrowable(c nimbus.Component) bool {
 			return false
 		}
 	}
+	return !hasWindows(c)
+}
+
+func hasWindows(c nimbus.Component) bool {
 	for key := range c.Settings {
 		if strings.HasPrefix(key, "topology.bolts.window.") {
-			return false
+			return true
 		}
 	}
-	return !holds(c, "WindowedBoltExecutor")
+	return holds(c, "WindowedBoltExecutor")
 }
 
 func unmeasurable(c nimbus.Component, trident bool) string {

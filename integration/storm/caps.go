@@ -23,7 +23,8 @@ const (
 	// mendAfter is how soon drift and new threads are seen to.
 	mendAfter = 3 * time.Second
 	// releaseAfter frees a worker that is not heard, which its cap may be the cause of.
-	releaseAfter = 10 * time.Second
+	releaseAfter  = 10 * time.Second
+	mostReclaimed = 4096
 )
 
 // caps holds this host's workers to their caps and weights.
@@ -35,6 +36,8 @@ type caps struct {
 	trouble error
 	// workers are by their process ids.
 	workers map[int]capped
+	// reclaimed holds those that are known to be in no group of an earlier sidecar's.
+	reclaimed map[int]bool
 }
 
 type capped struct {
@@ -57,7 +60,7 @@ func (c *caps) open(socket string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	host, _ := os.Hostname()
-	c.workers = map[int]capped{}
+	c.workers, c.reclaimed = map[int]capped{}, map[int]bool{}
 	c.keeper, c.trouble = cgroups.New(host+socket, uncappedStart)
 }
 
@@ -133,6 +136,10 @@ func (c *caps) apply(p threads.Process, want *cgroups.Want) (_ in.Allotment, thr
 		}
 		return in.Allotment{}, throttled
 	}
+	if len(c.reclaimed) > mostReclaimed {
+		clear(c.reclaimed)
+	}
+	c.reclaimed[p.PID] = c.reclaimed[p.PID] || c.keeper.Reclaim(p) == nil
 	if w := c.workers[p.PID]; want == nil {
 		c.release(p.PID)
 	} else if time.Since(w.at) >= mendAfter || !reflect.DeepEqual(w.want, *want) {

@@ -141,7 +141,8 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 	if t.probed {
 		out.Knobs = append(out.Knobs, in.Priority, in.Rate, in.Cap, in.Weight)
 	}
-	if t.probed && t.acked {
+	// A window acks only once it is full, which too few tuples in flight would prevent.
+	if t.probed && t.acked && !t.windowed {
 		out.Knobs = append(out.Knobs, in.InFlight)
 	}
 	if slices.ContainsFunc(t.components, func(c in.Component) bool { return c.Narrowable }) {

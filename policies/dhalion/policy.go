@@ -96,6 +96,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 			p.sensors[t.ID] = &sensor{}
 		}
 		proposals[i] = p.propose(t, cluster, now)
+		p.sensors[t.ID].futility.Restrain(t, now, &proposals[i])
 	}
 	maps.DeleteFunc(p.records, func(_ string, r record) bool { return now.Sub(r.Seen) > recordsKept })
 	return proposals, nil
@@ -108,7 +109,7 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 		sensor.samples = nil
 		return plugins.Hold(t.ID, plugins.NoData, "%s", why)
 	}
-	if why := sizing.Capped(t); why != "" {
+	if why := t.HeldBack(); why != "" {
 		sensor.samples = nil
 		return plugins.Hold(t.ID, plugins.Throttled, "%s", why)
 	}

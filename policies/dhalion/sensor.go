@@ -62,6 +62,7 @@ type sensor struct {
 	samples []sample
 	// steadySince is when the topology's condition last changed, and settled when it had last been steady for long enough.
 	steadySince, settled time.Time
+	futility             sizing.Futility
 }
 
 func measured(t *in.Topology) (list []*in.Component) {

@@ -48,7 +48,7 @@ func (g *graph) unusable() (plugins.Reason, string) {
 	if why := sizing.Unread(g.Topology); why != "" {
 		return plugins.NoData, why
 	}
-	if why := sizing.Capped(g.Topology); why != "" {
+	if why := g.HeldBack(); why != "" {
 		return plugins.Throttled, why
 	}
 	measurable, excuse := false, "it has no bolts"

@@ -36,6 +36,7 @@ type memory struct {
 	peak        peak
 	recalls     []recall
 	contentions []contention
+	futility    sizing.Futility
 	// interrupted is set while there are no readings.
 	interrupted bool
 	// The readings have called for a change in this direction ever since the window
@@ -101,6 +102,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 		}
 		memories[t.ID] = m
 		proposals = append(proposals, m.propose(t, cluster, snapshot.TakenAt))
+		m.futility.Restrain(t, snapshot.TakenAt, &proposals[i])
 	}
 	p.memories = memories
 	return proposals, nil
@@ -109,7 +111,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
-		*m = memory{fastest: m.fastest, peak: m.peak, recalls: m.recalls, contentions: m.contentions, interrupted: true}
+		*m = memory{fastest: m.fastest, peak: m.peak, recalls: m.recalls, contentions: m.contentions, futility: m.futility, interrupted: true}
 		return plugins.Hold(t.ID, reason, "%s", text)
 	}
 	o := readOptions(t.Options)

@@ -42,17 +42,13 @@ func WRR() plugins.Policy {
 // takeTurns gives each what it wants, or an equal part of what the more modest leave. What is left over is room to grow.
 func takeTurns(_ in.Options, m sharing.Machine, share float64, workers []worker) []float64 {
 	const headroom = 1.2
-	caps, order, left := make([]float64, len(workers)), make([]int, len(workers)), share*m.Cores
+	caps := make([]float64, len(workers))
 	for i, w := range workers {
-		if order[i], caps[i] = i, headroom*w.used; w.throttled {
+		if caps[i] = headroom * w.used; w.throttled {
 			caps[i] = m.Cores
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(caps[a], caps[b]) })
-	for served, i := range order {
-		caps[i] = min(caps[i], left/float64(len(order)-served))
-		left -= caps[i]
-	}
+	left := sharing.Fill(caps, share*m.Cores)
 	for i := range caps {
 		caps[i] = max(caps[i]+left/float64(len(caps)), in.LeastCap)
 	}

@@ -11,11 +11,15 @@ import (
 const (
 	// usable leaves a machine a little room, so that the highest class seldom waits for a core.
 	usable = 0.95
+	// looseness is the share of a machine by which estimates of what is left may be out.
+	looseness = 0.2
 	// units is how finely a machine is divided.
 	units = 64
 	// topWeight is that of the highest class. The others' fall with the cube of their own weights,
 	// so the kernel keeps nearly the order of the division between two cycles.
 	topWeight = 8
+	// leastWeight leaves a worker its heartbeats beside one of the highest class on each core.
+	leastWeight = topWeight * in.LeastCap
 )
 
 // host is what has been learned of one machine, in cores.
@@ -67,7 +71,7 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 			w := &plans[seat.Topology].workers[seat.Worker]
 			demands[c].claim, squares, cores = demands[c].claim+w.claim, squares+w.margin*w.margin, cores-w.fixed
 			if top := machine.Classes[0].Weight; len(machine.Classes) > 1 {
-				w.weight = max(topWeight*math.Pow(class.Weight/top, 3), in.LeastWeight)
+				w.weight = max(topWeight*math.Pow(class.Weight/top, 3), leastWeight)
 			}
 		}
 		// The workers' errors do not all go the same way.
@@ -83,11 +87,57 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 		return
 	}
 	h.short = h.short && cores <= quiet
-	for c, granted := range apportion(max(min(cores, quiet), 0), machine.Classes, demands) {
-		for _, seat := range machine.Classes[c].Seats {
-			if w := &plans[seat.Topology].workers[seat.Worker]; granted < demands[c].claim {
-				w.passes, w.machine, w.protecting = granted/demands[c].claim, machine.Name, quiet < cores
+	grants := apportion(max(min(cores, quiet), 0), machine.Classes, demands)
+	if h.short {
+		leaveToWeights(machine, plans, demands, grants)
+	}
+	for c, granted := range grants {
+		if granted >= demands[c].claim {
+			continue
+		}
+		workers := make([]*worker, len(machine.Classes[c].Seats))
+		for i, seat := range machine.Classes[c].Seats {
+			workers[i] = &plans[seat.Topology].workers[seat.Worker]
+			workers[i].machine, workers[i].protecting = machine.Name, quiet < cores
+		}
+		shareAmong(workers, granted)
+	}
+}
+
+// leaveToWeights loosens the grant of a class that is short although all below it are at their floors.
+// Room and errors of estimate would be at its cost, whereas weights waste nothing.
+func leaveToWeights(machine sharing.Machine, plans []*model, demands []demand, grants []float64) {
+	weightOf := func(seat sharing.Seat) *float64 { return &plans[seat.Topology].workers[seat.Worker].weight }
+	lowest := machine.Classes[len(grants)-1].Weight
+	for c, class := range machine.Classes {
+		if grants[c] >= demands[c].claim || grants[c] == 0 || class.Weight == lowest {
+			continue
+		}
+		// The lower classes must then weigh enough to get their floors.
+		perCore := *weightOf(class.Seats[0]) * float64(len(class.Seats)) / grants[c]
+		for lower := c + 1; lower < len(grants); lower++ {
+			seats := machine.Classes[lower].Seats
+			for _, seat := range seats {
+				*weightOf(seat) = max(*weightOf(seat), min(perCore*grants[lower]/float64(len(seats)), *weightOf(class.Seats[0])))
 			}
+		}
+		for peer := c; machine.Classes[peer].Weight == class.Weight; peer++ {
+			grants[peer] += looseness * machine.Cores
+		}
+		return
+	}
+}
+
+// shareAmong serves new input before any backlog, and modest claims whole, so that one hog does not make its class late.
+func shareAmong(workers []*worker, cores float64) {
+	steady, backlog := make([]float64, len(workers)), make([]float64, len(workers))
+	for i, w := range workers {
+		steady[i], backlog[i] = w.steady, w.claim-w.steady
+	}
+	sharing.Fill(backlog, sharing.Fill(steady, cores))
+	for i, w := range workers {
+		if granted := steady[i] + backlog[i]; granted < w.claim*(1-1e-9) {
+			w.passes = granted / w.claim
 		}
 	}
 }

@@ -43,6 +43,8 @@ type stage struct {
 	senders []int
 	// source is nil for a stage whose senders are in view.
 	source *forecast.Tracker
+	// backlog is what waited for a source when that was last known.
+	backlog float64
 	// gain is its input for each tuple that its senders emit, and selectivity what it emits for each.
 	gain, selectivity float64
 	// cpu and wait are the seconds of a tuple's service that compute, and that wait for anything but a core.
@@ -52,6 +54,8 @@ type stage struct {
 	// lastQueue is unknown after an interruption.
 	lastQueue in.Maybe[float64]
 	measured  bool
+	// batch is the tuples in flight that a spout has been seen to need, and admitted a stage's input while it is short of CPU.
+	batch, admitted float64
 	need
 }
 
@@ -111,7 +115,13 @@ func (m *model) observe(t *in.Topology) {
 		if s.source == nil {
 			s.source = &forecast.Tracker{}
 		}
+		// While its gauge fails, what a limited spout emits says nothing of its input.
+		if c.Source.Fault != "" && c.Intake.Rate > 0 {
+			s.source.Add(in.Maybe[float64]{})
+			continue
+		}
 		s.source.Add(in.Known(c.Source.Offered.Or(s.now.arrived)))
+		s.backlog = c.Source.Backlog.Or(0)
 	}
 }
 
@@ -140,6 +150,9 @@ func (m *model) read(s *stage, c *in.Component) {
 		if w := m.placeOf(e.Worker); w >= 0 {
 			own := &m.workers[w]
 			own.fixed, own.working = max(0, own.fixed-cpu), own.working+cpu
+			if c.Role == in.Bolt {
+				own.queued += e.Reading.Queue.Or(0) * s.cpu
+			}
 		}
 	}
 	// What a full queue hides has arrived all the same.

@@ -55,6 +55,8 @@ type worker struct {
 	used, fixed, working float64
 	// claim and margin are for its tuples, of which claim a share passes.
 	claim, margin, passes float64
+	// steady is the part of the claim that is for new input, and queued the seconds of CPU that its queues hold.
+	steady, queued float64
 	// weight is zero where it has no rival of another class.
 	weight float64
 	// neighbours is the share of its machine that other workers use.
@@ -105,7 +107,7 @@ func (m *model) predict(step float64) {
 		s, c := &m.stages[i], &m.Components[i]
 		s.expected, s.planned, s.margin = 0, 0, 0
 		if s.source != nil {
-			s.lookAhead(s.source.Forecast(max(horizon, 1)), c.Source.Backlog.Or(0), m.goal, step)
+			s.lookAhead(s.source.Forecast(max(horizon, 1)), s.backlog, m.goal, step)
 			if _, gauged := c.Source.Offered.Get(); !gauged && m.isHeldBack(i) {
 				s.planned = max(s.planned, growthStep*max(s.now.rate, 1))
 			}
@@ -210,6 +212,10 @@ func (m *model) countThreads(i int, step float64) {
 	least, _ = sizing.Bounds(m.Topology, c)
 	most = min(m.Limits.Executors.Clamp(most), most)
 	rate := s.planned + s.margin
+	if s.admitted > 0 {
+		// More threads would only share the same cap.
+		rate = min(rate, (1+rough)*s.admitted)
+	}
 	n := int(min(max(math.Ceil(rate*service/busiest), float64(least)), float64(most)))
 	if m.Options.Text("rule") == ruleProportional {
 		s.threads = min(max(n, s.inProportion(c.Active(), step)), most)
@@ -255,6 +261,7 @@ func (m *model) claim(i int) {
 		}
 		if w := m.placeOf(e.Worker); w >= 0 {
 			m.workers[w].claim += share * s.cores
+			m.workers[w].steady += share * min(s.expected*s.cpu, s.cores)
 			m.workers[w].margin += share * margin
 		}
 	}

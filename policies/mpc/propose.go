@@ -30,6 +30,8 @@ const (
 	capSlack = 1.1
 	// leastInFlight keeps the executors fed.
 	leastInFlight = 16
+	// longestQueue is in seconds, and a third of Storm's usual timeout.
+	longestQueue = 10
 )
 
 func (m *model) propose(local bool) plugins.Proposal {
@@ -45,8 +47,11 @@ func (m *model) propose(local bool) plugins.Proposal {
 	p := plugins.Proposal{Topology: m.ID, Kind: plugins.Anticipatory}
 	for i := range m.stages {
 		s, c := &m.stages[i], &m.Components[i]
+		if s.admitted = 0; m.short {
+			s.admitted = s.planned * min(m.reach, 1) * scarcest.passes
+		}
 		if c.Role == in.Spout && m.short && s.measured {
-			m.restrict(&wishes, c, s.planned*min(m.reach, 1)*scarcest.passes)
+			m.restrict(&wishes, c, s)
 		}
 		if m.canNarrow(c) && s.measured && !local {
 			width := s.steadyWidth(int(m.Stands(in.Width, c.Name)))
@@ -71,6 +76,8 @@ func (m *model) allot(wishes *sharing.Wishes, place int) {
 		}
 		granted += w.margin
 	}
+	// The intake may not be limited, as without a leader, and queued tuples must not time out.
+	granted = max(granted, w.queued/longestQueue)
 	wishes.Add(m.Topology, in.Cap, id, max(capSlack*(w.fixed+granted), in.LeastCap), fine)
 	// Within a cap, the bolts get CPU as they need it. Spouts and ackers keep an ordinary thread's weight.
 	var bolts []int
@@ -88,11 +95,15 @@ func (m *model) allot(wishes *sharing.Wishes, place int) {
 }
 
 // restrict keeps what cannot be served at the source, where it takes no memory and never times out.
-func (m *model) restrict(wishes *sharing.Wishes, spout *in.Component, rate float64) {
-	rate = max(rate, 1)
+func (m *model) restrict(wishes *sharing.Wishes, spout *in.Component, s *stage) {
+	rate := max(s.admitted, 1)
 	wishes.Add(m.Topology, in.Rate, spout.Name, rate, fine)
+	// If nothing is acked and nothing queues, a bolt is waiting for a batch that the limit keeps from filling.
+	if s.now.Acked == 0 && s.now.AtPendingLimit.Or(0) > 0.5 && !slices.ContainsFunc(m.workers, func(w worker) bool { return w.queued > 0 }) {
+		s.batch = max(s.batch, 4*float64(spout.Intake.InFlight))
+	}
 	// By Little's law. A bolt that acks in batches needs more than the goal would allow.
-	inFlight := math.Ceil(max(rate*max(m.inside, 2*m.quickest), leastInFlight*float64(len(spout.Executors))))
+	inFlight := math.Ceil(max(rate*max(m.inside, 2*m.quickest), s.batch, leastInFlight*float64(len(spout.Executors))))
 	if m.quickest > 0 && inFlight < float64(cmp.Or(spout.MaxPending, sizing.Unbounded)) {
 		wishes.Add(m.Topology, in.InFlight, spout.Name, inFlight, rough)
 	}
@@ -119,7 +130,7 @@ func seconds(s float64) string {
 func (s *stage) finding(name string, width int) plugins.Finding {
 	return plugins.Finding{
 		Component: name, Executors: width, Reason: plugins.Steady,
-		Text: "A tuple takes " + seconds(s.service()) + " of its share of " + seconds(s.allowed) + ", so " + prose.Rate(s.planned+s.margin) + " needs " + prose.Plural(s.threads, "executor") + ".",
+		Text: "A tuple takes " + seconds(s.service()) + " of its share of " + seconds(s.allowed) + ", so " + prose.Rate(cmp.Or(s.admitted, s.planned+s.margin)) + " needs " + prose.Plural(s.threads, "executor") + ".",
 	}
 }
 

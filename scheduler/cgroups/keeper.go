@@ -27,6 +27,8 @@ import (
 
 const mostCap, mostStages = 1 << 16, 256
 
+const groupPrefix = "weir-"
+
 // Want is what a process may take. A weight is relative to an ordinary thread's, which 0 stands for too.
 type Want struct {
 	// Cores, unless zero, caps the whole process: a thread that is throttled alone would stall each JVM safepoint.
@@ -53,7 +55,7 @@ type Keeper struct {
 }
 
 // New returns a keeper, once it has undone all that one with the same owner left behind. The owner
-// is any text that tells this sidecar from others on the kernel. Processes younger than startUp get no cap.
+// is any text that tells this sidecar from others on the kernel. Processes younger than startUp are not held back.
 func New(owner string, startUp time.Duration) (*Keeper, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
@@ -64,7 +66,7 @@ func New(owner string, startUp time.Duration) (*Keeper, error) {
 		return nil, err
 	}
 	digest := sha256.Sum256([]byte(owner))
-	k := &Keeper{proc: proc, prefix: fmt.Sprintf("weir-%x-", digest[:4]), startUp: startUp, held: map[int]string{}}
+	k := &Keeper{proc: proc, prefix: fmt.Sprintf("%s%x-", groupPrefix, digest[:4]), startUp: startUp, held: map[int]string{}}
 	if k.hierarchy, err = findHierarchy(mounts); err != nil {
 		return nil, err
 	}
@@ -87,12 +89,18 @@ func (k *Keeper) dissolveWithin(group string) (err error) {
 func (k *Keeper) Hold(p threads.Process, want Want) in.Allotment {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	asked := want
+	if k.isStarting(p.PID) {
+		if want.Cores = 0; want.Weight < 1 {
+			want.Weight = 0
+		}
+	}
 	group, err := k.hold(p, want)
 	if err != nil {
 		return in.Allotment{Cause: errors.Join(err, k.release(p.PID)).Error()}
 	}
 	got := in.Allotment{Cap: k.capOf(group), Weight: want.Weight}
-	if got.Cap == 0 && want.Cores > 0 {
+	if want.Cores != asked.Cores || want.Weight != asked.Weight {
 		got.Cause = "it is starting, which it does uncapped"
 	} else if got.Cap < want.Cores-1e-3 {
 		got.Cause = "the cgroup that it is in allows no more"
@@ -108,6 +116,25 @@ func (k *Keeper) Throttled(p threads.Process) in.Maybe[time.Duration] {
 		return in.Maybe[time.Duration]{}
 	}
 	return in.Known(k.throttled(home) + k.throttled(filepath.Join(home, k.prefix+strconv.Itoa(p.PID))))
+}
+
+// Reclaim frees a process from a group that another keeper left behind, as one does whose host has
+// been renamed since. The caller must know that it is the only one to look after the process.
+func (k *Keeper) Reclaim(p threads.Process) error {
+	home, err := k.homeOf(p)
+	if err != nil {
+		return err
+	}
+	for _, group := range children(home) {
+		name := filepath.Base(group)
+		if !strings.HasPrefix(name, groupPrefix) || strings.HasPrefix(name, k.prefix) {
+			continue
+		}
+		if slices.ContainsFunc(words(group, k.threadsFile()), func(id string) bool { return isAlive(p, id) }) {
+			err = errors.Join(err, k.dissolve(group))
+		}
+	}
+	return err
 }
 
 func (k *Keeper) homeOf(p threads.Process) (string, error) {
@@ -133,7 +160,7 @@ func (k *Keeper) hold(p threads.Process, want Want) (group string, _ error) {
 	}
 	k.held[p.PID] = group
 	cores := min(max(want.Cores, in.LeastCap), mostCap)
-	if want.Cores == 0 || k.isStarting(p.PID) {
+	if want.Cores == 0 {
 		cores = 0
 	}
 	if err := k.create(group); err != nil {
@@ -146,8 +173,11 @@ func (k *Keeper) hold(p threads.Process, want Want) (group string, _ error) {
 // systemd find the process by that.
 func (k *Keeper) arrange(p threads.Process, tasks []string, group string, stages []Stage) error {
 	wanted, present, used := map[string]string{}, map[string]string{}, []string{}
-	for i, stage := range stages {
-		own := filepath.Join(group, fmt.Sprint("stage-", i))
+	for _, stage := range stages {
+		if len(stage.Threads) == 0 {
+			continue
+		}
+		own := filepath.Join(group, fmt.Sprint("stage-", stage.Threads[0]))
 		if err := errors.Join(k.create(own), k.setWeight(own, stage.Weight)); err != nil {
 			return err
 		}

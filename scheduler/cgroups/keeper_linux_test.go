@@ -153,6 +153,9 @@ func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 		check(t, write(w.home, "cgroup.procs", strconv.Itoa(w.PID)))
 	}
 	w.must(want)
+	if w.must(Want{Stages: want.Stages[1:]}); w.groupOf(w.busy[0]) != filepath.Dir(w.groupOf(w.busy[1])) {
+		t.Errorf("without its weight a stage is in %s", w.groupOf(w.busy[0]))
+	}
 	if w.must(Want{Cores: 0.2}); w.groupOf(w.busy[0]) != w.groupOf(w.busy[1]) || len(children(w.groupOf(w.busy[0]))) > 0 {
 		t.Errorf("with no stages it is in %s", w.groupOf(w.busy[0]))
 	}
@@ -171,10 +174,25 @@ func TestTheNextStartUndoesOnlyItsOwn(t *testing.T) {
 	w.expectUntouched()
 }
 
+func TestAProcessIsReclaimedFromAKeeperOfAnotherName(t *testing.T) {
+	w, neighbour := newWorker(t), newWorker(t)
+	renamed, err := New(w.home, 0)
+	check(t, err)
+	defer renamed.Close()
+	check(t, write(w.home, "cgroup.procs", strconv.Itoa(neighbour.PID)))
+	renamed.Hold(w.Process, Want{Cores: 0.2})
+	renamed.Hold(neighbour.Process, Want{Cores: 0.2})
+	check(t, w.Reclaim(w.Process))
+	if w.groupOf(w.busy[0]) != w.home || w.capOf(neighbour.groupOf(neighbour.busy[0])) != 0.2 {
+		t.Errorf("it is in %s, and its neighbour in %s", w.groupOf(w.busy[0]), neighbour.groupOf(neighbour.busy[0]))
+	}
+}
+
 func TestStartUpRunsUncapped(t *testing.T) {
 	w := newWorker(t)
-	if w.startUp = time.Hour; w.must(Want{Cores: 0.2}).Cap != 0 {
-		t.Error("it is capped")
+	w.startUp = time.Hour
+	if got := w.must(Want{Cores: 0.2, Weight: 0.5}); got.Cap != 0 || got.Weight != 0 || !strings.Contains(got.Cause, "starting") {
+		t.Errorf("%+v", got)
 	}
 }
 

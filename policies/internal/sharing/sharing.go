@@ -68,6 +68,22 @@ func (m *Machine) seat(class in.Class, s Seat) {
 	m.Classes[i].Seats = append(m.Classes[i].Seats, s)
 }
 
+// Fill cuts each want to an equal part of what the more modest ones leave of an amount, and returns what is left over.
+func Fill(wants []float64, amount float64) float64 {
+	level := math.Inf(1)
+	for served, want := range slices.Sorted(slices.Values(wants)) {
+		if part := amount / float64(len(wants)-served); want > part {
+			level, amount = part, 0
+			break
+		}
+		amount -= want
+	}
+	for i := range wants {
+		wants[i] = min(wants[i], level)
+	}
+	return amount
+}
+
 // Wishes are the values that a policy wants to stand.
 type Wishes []in.Target
 

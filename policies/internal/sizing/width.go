@@ -2,7 +2,6 @@ package sizing
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -104,14 +103,3 @@ func (w Widths) Translate(view *in.Topology, sizes []in.Target) (list []in.Targe
 
 // Restarts reports whether a target is not a width.
 func Restarts(t in.Target) bool { return t.Knob != in.Width }
-
-// Capped says why a CPU cap sets a topology's pace, or returns "".
-func Capped(t *in.Topology) string {
-	const much = 0.1
-	for i := range t.Components {
-		if share := t.Components[i].Activity().Throttled.Or(0); share > much {
-			return fmt.Sprintf("A CPU cap holds %s back for %.0f%% of the time, so its size is not what sets the pace.", t.Components[i].Name, 100*share)
-		}
-	}
-	return ""
-}

@@ -11,12 +11,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-const (
-	// leastRate keeps a spout polling, and its readings meaningful.
-	leastRate, mostRate = 1, 1e12
-	// muchThrottled is the share of time from which a cap is what sets a stage's pace.
-	muchThrottled = 0.1
-)
+// leastRate keeps a spout polling, and its readings meaningful.
+const leastRate, mostRate = 1, 1e12
 
 func (r *review) validateLive(t in.Target) Verdict {
 	_, _, exists := targets.Owner(r.Topology, t)
@@ -81,9 +77,13 @@ func (r *review) throttled() string {
 	if !r.grows || r.ofOneWorker() || r.Kind == plugins.Trial || slices.ContainsFunc(r.Targets, targets.OfPlacement) {
 		return ""
 	}
+	// Another's cap is for each worker or host, so more workers do get more.
+	if why := r.Topology.HeldBack(); why != "" || slices.ContainsFunc(r.Targets, func(t in.Target) bool { return targets.OfWorkers(t) && targets.Grows(t) }) {
+		return why
+	}
 	for i := range r.Topology.Components {
 		c := &r.Topology.Components[i]
-		if share := c.Activity().Throttled.Or(0); share > muchThrottled {
+		if share := c.Activity().Throttled.Or(0); share > in.MuchThrottled {
 			return fmt.Sprintf("A CPU cap holds %s back for %.0f%% of the time, which more executors would not mend.", c.Name, 100*share)
 		}
 	}

@@ -60,6 +60,20 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 	}
 }
 
+func TestMoreWorkersMendOnlyAnothersCap(t *testing.T) {
+	for own, want := range map[float64]bool{0: false, 0.5: true} {
+		c := newCase(resize("count", 8))
+		for _, e := range c.Topology.Components[0].Executors {
+			e.Reading.Throttled = in.Known(0.4)
+		}
+		workers := float64(len(c.Topology.Workers))
+		c.Targets, c.Topology.Workers[0].Allotment.Cap = []in.Target{{Knob: in.Workers, From: workers, To: workers + 1}}, own
+		if v, _ := c.review(Wishes{}); (v.Reason == plugins.Throttled) != want {
+			t.Errorf("%v: %+v", own, v)
+		}
+	}
+}
+
 func TestNoPolicyScalesOutWhatIsCapped(t *testing.T) {
 	for by, want := range map[Author]plugins.Reason{Policy: plugins.Throttled, Operator: ""} {
 		c := newCase(resize("count", 8))

@@ -29,7 +29,7 @@ func (c Case) findCause(after vitals.Sample, grown []in.Target) cause {
 	name := stage.Name
 
 	switch capped := busiest.Reading.Throttled.Or(0); {
-	case capped > 0.1:
+	case capped > in.MuchThrottled:
 		return cause{reason: plugins.Throttled, text: fmt.Sprintf("a CPU cap holds %s back %.0f%% of the time", name, 100*capped)}
 	case c.onFullMachine(busiest) && busiest.Reading.CPU.Or(0) > 0.02:
 		return cause{reason: plugins.Throttled, text: fmt.Sprintf("%s waits for a core on a machine that has none idle", name)}

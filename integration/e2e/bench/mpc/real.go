@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/procfs"
 	"github.com/sourcegraph/conc/pool"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/simulated"
@@ -110,18 +111,24 @@ func (s *stage) drain(ctx context.Context) error {
 // calibrate returns the tuples a second of all three together, with no policy. It raises the load until that has left them behind for some time.
 func (s *stage) calibrate(ctx context.Context) (capacity float64, err error) {
 	const round = 5
-	for rate, behind := 100.0, 0; behind < 4 && err == nil; {
+	var saturated []float64
+	for rate := 100.0; len(saturated) < 6 && err == nil; {
 		s.offer(rate)
 		done := s.done()
 		err = rig.Pause(ctx, round*time.Second)
 		if capacity = float64(s.done()-done) / round; float64(3*s.sent.Load()-s.done()) > 3*rate {
-			behind, rate = behind+1, max(1.2*capacity/3, 1)
+			saturated, rate = append(saturated, capacity), max(1.2*capacity/3, 1)
 		} else {
 			rate *= 1.5
 		}
 	}
+	if err != nil {
+		return 0, err
+	}
+	// In the first rounds the code is still being compiled.
+	capacity = stat.Mean(saturated[2:], nil)
 	fmt.Printf("Together they get through %.0f tuples a second.\n", capacity)
-	return capacity, errors.Join(err, s.drain(ctx))
+	return capacity, s.drain(ctx)
 }
 
 // run goes by the topologies' own figures, which time each tuple from its record's timestamp.
@@ -161,7 +168,7 @@ func (s *stage) run(ctx context.Context, policy string, peak float64) (run simul
 
 func cpuSeconds() (idle, all float64) {
 	fs, _ := procfs.NewDefaultFS()
-	stat, _ := fs.Stat()
-	c := stat.CPUTotal
+	totals, _ := fs.Stat()
+	c := totals.CPUTotal
 	return c.Idle + c.Iowait, c.User + c.Nice + c.System + c.Idle + c.Iowait + c.IRQ + c.SoftIRQ + c.Steal
 }

@@ -68,8 +68,10 @@ final class SpareTasks {
         .forEach(
             (name, bolt) -> {
               String objection =
-                  named.contains(name) ? null : SpareRules.objection(draft, name, bolt);
-              if (objection == null) {
+                  isResourceAware()
+                      ? "the resource-aware scheduler would reserve CPU and memory for each"
+                      : SpareRules.objection(draft, name, bolt);
+              if (objection == null || named.contains(name)) {
                 start(name, bolt.get_common(), wanted);
                 started.add(name);
               } else {
@@ -153,8 +155,7 @@ final class SpareTasks {
     }
     if (own != null) {
       note("__acker", "no spare tasks: it has its own count");
-    } else if (Settings.text(draft.cluster, DaemonConfig.STORM_SCHEDULER, "")
-        .endsWith("ResourceAwareScheduler")) {
+    } else if (isResourceAware()) {
       note("__acker", "no spare tasks: the resource-aware scheduler sizes it");
     } else {
       note("__acker", wanted + " tasks in place of " + present);
@@ -162,6 +163,11 @@ final class SpareTasks {
         draft.own.put(Config.TOPOLOGY_ACKER_EXECUTORS, wanted);
       }
     }
+  }
+
+  private boolean isResourceAware() {
+    return Settings.text(draft.cluster, DaemonConfig.STORM_SCHEDULER, "")
+        .endsWith("ResourceAwareScheduler");
   }
 
   private void note(String component, String what) {

@@ -109,6 +109,19 @@ class SpareTasksTest {
   }
 
   @Test
+  void spareExecutorsThatWouldReserveResourcesMustBeNamed() throws Exception {
+    nimbus.cluster.put(
+        DaemonConfig.STORM_SCHEDULER, "org.apache.storm.scheduler.resource.ResourceAwareScheduler");
+    nimbus.conf.put(Settings.SPARE_EXECUTORS, 6);
+    nimbus.submit(builder.createTopology());
+    assertEquals(List.of(), nimbus.conf.get(Settings.SPARE_STARTED));
+
+    nimbus.conf.put(Settings.SPARE_COMPONENTS, List.of("count"));
+    nimbus.submit(builder.createTopology());
+    assertEquals(List.of("count"), nimbus.conf.get(Settings.SPARE_STARTED));
+  }
+
+  @Test
   void askingForSpareAckersIsNoConsentToSpareTasks() throws Exception {
     nimbus.cluster.put(Settings.SPARE_TASKS, 8);
     nimbus.conf.put(Settings.SPARE_ACKERS, 4);

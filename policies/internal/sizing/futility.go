@@ -1,0 +1,113 @@
+package sizing
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+)
+
+const (
+	// A width costs little to try again, and a service that slowed down just then looks the same.
+	firstBar, longestBar = time.Minute, time.Hour
+	// futileReadings in a row are beyond noise.
+	futileReadings = 2
+)
+
+// Futility takes back widenings that bought nothing, which would only crowd whatever a stage waits
+// for. The sidecar does as much for restarts. Its zero value is ready.
+type Futility struct {
+	stages  map[string]*saturation
+	workers int
+}
+
+// saturation is what a stage got through when all its active executors were last busy waiting.
+type saturation struct {
+	width, rate float64
+	futile      int
+	// most is the width that it is held to until then.
+	most  float64
+	until time.Time
+	bar   time.Duration
+}
+
+// Restrain learns from a topology's readings, and keeps a proposal from growth that is in vain.
+func (f *Futility) Restrain(t *in.Topology, now time.Time, p *plugins.Proposal) {
+	if !slices.Contains(t.Knobs, in.Width) || Unread(t) != "" {
+		return
+	}
+	if f.workers != len(t.Workers) {
+		f.stages, f.workers = map[string]*saturation{}, len(t.Workers)
+	}
+	for i := range t.Components {
+		c := &t.Components[i]
+		if !c.Narrowable || slices.Contains(t.Limits.Excluded, c.Name) {
+			continue
+		}
+		if f.stages[c.Name] == nil {
+			f.stages[c.Name] = &saturation{}
+		}
+		s := f.stages[c.Name]
+		if s.observe(c, now); now.Before(s.until) {
+			s.hold(t, c.Name, p)
+		}
+	}
+}
+
+func (s *saturation) observe(c *in.Component, now time.Time) {
+	const busy, clearlyWider = 0.9, 1.25
+	var useful, cpu float64
+	for _, e := range c.Executors {
+		if e.Reading != nil {
+			useful, cpu = useful+e.Reading.Useful.Or(0), cpu+e.Reading.CPU.Or(0)
+		}
+	}
+	width, rate := float64(c.Active()), c.Activity().In
+	switch {
+	case now.Before(s.until):
+	case useful < busy*width || cpu > useful/2 || rate == 0:
+		if s.futile = 0; now.Sub(s.until) > longestBar {
+			s.bar = 0
+		}
+		// A reading in which it was widened shows neither width.
+		if useful < busy*s.width {
+			s.width = 0
+		}
+	case s.width > 0 && width > s.width && width < clearlyWider*s.width:
+	case s.width == 0 || width <= s.width || rate > s.rate*(1+(width/s.width-1)/4):
+		s.width, s.rate, s.futile = width, rate, 0
+	case s.futile+1 < futileReadings:
+		s.futile++
+	default:
+		s.most, s.futile = max(s.width, math.Ceil(s.width*rate/s.rate-0.1)), 0
+		s.bar = min(max(2*s.bar, firstBar), longestBar)
+		s.width, s.rate, s.until = s.most, rate, now.Add(s.bar)
+	}
+}
+
+func (s *saturation) hold(t *in.Topology, stage string, p *plugins.Proposal) {
+	stands, most := t.Stands(in.Width, stage), max(s.most, float64(t.Limits.Executors.Min))
+	wished := slices.IndexFunc(p.Targets, func(target in.Target) bool { return target.Knob == in.Width && target.Subject == stage })
+	if wished >= 0 && p.Targets[wished].To <= most {
+		return
+	}
+	p.Targets = slices.DeleteFunc(p.Targets, func(target in.Target) bool { return target.Subject == stage })
+	if len(p.Targets) == 0 {
+		p.Reason, p.Expect, p.Text, p.Chain = plugins.ExternalLimit, plugins.Effect{}, "", nil
+	}
+	if stands == 0 || stands > most {
+		p.Targets = append(p.Targets, in.Target{Knob: in.Width, Subject: stage, From: stands, To: most})
+	}
+	text := fmt.Sprintf("Widening %s bought nothing, so it waits on something outside that serves about %s. It is tried again within %s.", stage, prose.Rate(s.rate), s.bar)
+	for i := range p.Findings {
+		if finding := &p.Findings[i]; finding.Component == stage {
+			finding.Executors, finding.Reason, finding.Text = int(most), plugins.ExternalLimit, text
+		}
+	}
+	p.Text = strings.TrimSpace(p.Text + " " + text)
+}
