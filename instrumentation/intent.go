@@ -101,6 +101,9 @@ type Outcome struct {
 	Verdict string
 }
 
+// Refusal is a stable code, such as "paused" or "at_limit", and a sentence for people.
+type Refusal struct{ Reason, Text string }
+
 // Bar keeps an action that did not help from being tried again, until conditions change.
 type Bar struct {
 	// Tried are that action's targets.

@@ -83,6 +83,8 @@ type Topology struct {
 	Unscheduled bool
 	// Notes are what the engine wants the operator to know of this topology.
 	Notes []string
+	// Settings are for the knob [Setting]. Only a policy that declares it is shown them.
+	Settings []Tunable `json:",omitempty"`
 
 	// The sidecar fills in the rest; engines leave it empty.
 
@@ -96,6 +98,8 @@ type Topology struct {
 	Bars []Bar
 	// Standing are the targets that the sidecar holds until they are withdrawn.
 	Standing []Target `json:",omitempty"`
+	// Refusal is why this policy's targets of the cycle before were not carried out, if they were not.
+	Refusal Refusal `json:",omitzero"`
 }
 
 // Component returns the component of that name, or nil.

@@ -56,6 +56,8 @@ type Description struct {
 	// Knobs are the ones that the policy may turn; the guard refuses others.
 	Knobs   []instrumentation.Knob
 	Options []Option
+	// Exclusive has the policies under "also" stand aside, but for priorities and placements.
+	Exclusive bool
 }
 
 // OptionKind is the type of an option's value.

@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -25,6 +26,9 @@ type Proposal struct {
 	Outlook string
 	// Chain is the reasoning, from the readings to the answer. The sidecar keeps 32 steps.
 	Chain []Step
+	// Details is a JSON object of the policy's own, of up to 1 MB, which the status shows. When that of a
+	// [Trial] changes, the policy's state is stored before anything is done.
+	Details json.RawMessage
 }
 
 // Step is one link of a policy's reasoning.

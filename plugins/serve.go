@@ -94,7 +94,7 @@ type server struct {
 func (s *server) Describe(context.Context, *wire.Empty) (*wire.Description, error) {
 	d := s.policy.Describe()
 	out := &wire.Description{
-		Name: d.Name, Version: d.Version, Summary: d.Summary,
+		Name: d.Name, Version: d.Version, Summary: d.Summary, Exclusive: d.Exclusive,
 		Scopes: wire.Strings[string](d.Scopes), Knobs: wire.Strings[string](d.Knobs),
 	}
 	for _, o := range d.Options {
@@ -126,7 +126,7 @@ func encodeProposal(p Proposal) *wire.Proposal {
 	return &wire.Proposal{
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.EncodeTarget), Kind: string(p.Kind),
 		Expect: &wire.Effect{Throughput: wire.EncodeFloat(p.Expect.Throughput), Latency: wire.EncodeInt(p.Expect.Latency)},
-		Reason: string(p.Reason), Text: wire.Text(p.Text), Outlook: wire.Text(p.Outlook),
+		Reason: string(p.Reason), Text: wire.Text(p.Text), Outlook: wire.Text(p.Outlook), DetailsJson: wire.Text(string(p.Details)),
 		Chain: wire.Each(p.Chain, func(s Step) *wire.Step {
 			return &wire.Step{Kind: wire.Text(s.Kind), Name: wire.Text(s.Name), Component: wire.Text(s.Component), Text: wire.Text(s.Text)}
 		}),

@@ -60,6 +60,10 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	}
 	// Journal first: after a crash we must know that a restart may be under way.
 	a, withdraw := s.intend(t, c, v, now)
+	if c.Kind == plugins.Trial {
+		// Only its policy knows the way back.
+		s.library.Learn(s.lineup.Load())
+	}
 	if !s.save() {
 		withdraw()
 		return s.journalFailure()

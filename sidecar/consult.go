@@ -113,7 +113,7 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 			open[seat.Runner] = q
 		}
 		view := t.forPolicy()
-		view.Options, view.Knobs = seat.Complete, knobs
+		view.Options, view.Knobs, view.Refusal = seat.Complete, knobs, t.refusals[seat.Name]
 		q.view.Topologies, q.about = append(q.view.Topologies, view), append(q.about, matter{into, t.tenant != nil})
 		return q
 	}

@@ -53,7 +53,7 @@ func (s *Sidecar) decideAll(ctx context.Context, subjects []*subject) {
 }
 
 func (s *Sidecar) decide(ctx context.Context, t *subject) {
-	t.also, t.bound, t.decided = nil, in.Maybe[time.Duration]{}, true
+	t.also, t.bound, t.decided, t.details = nil, in.Maybe[time.Duration]{}, true, t.proposal.Details
 	for _, v := range t.voices() {
 		if v.Seat == t.cast.Owner(in.Priority) {
 			t.bound = v.proposal.Expect.Latency
@@ -98,6 +98,11 @@ func (s *Sidecar) hear(ctx context.Context, t *subject, v voice) *api.Decision {
 		situation.Topology = t.Topology
 	}
 	verdict := s.resize(ctx, t, v, situation, c)
+	if delete(t.refusals, v.Name); c.By == guard.Policy && verdict.Reason != "" {
+		t.refusals[v.Name] = in.Refusal{Reason: string(verdict.Reason), Text: verdict.Text}
+	} else if adjusted.Reason != "" {
+		t.refusals[v.Name] = in.Refusal{Reason: string(adjusted.Reason), Text: adjusted.Text}
+	}
 	switch {
 	case len(live.Targets) == 0:
 	case len(c.Targets) == 0:
@@ -139,7 +144,7 @@ func (s *Sidecar) resize(ctx context.Context, t *subject, v voice, situation gua
 		// Waiting would not help, and the policy must not be shut out for good.
 		stored.Owed = nil
 	}
-	if verdict.Reason == "" && len(verdict.Targets) > 0 && now.Before(stored.RetryAt) {
+	if verdict.Reason == "" && len(verdict.Targets) > 0 && now.Before(stored.RetryAt) && !t.leavesTrial(c) {
 		verdict = guard.Verdict{Reason: reasonApplyFailed, Text: fmt.Sprintf("The last attempt failed, and the next is in %s: %s",
 			stored.RetryAt.Sub(now).Round(time.Second), lastAction(t.record).OutcomeText)}
 	}
@@ -161,6 +166,9 @@ func (s *Sidecar) nextChange(t *subject, v voice, wish change) change {
 		}
 		stored.Owed = nil
 	}
+	if t.leavesTrial(wish) && len(wish.Targets) > 0 && revertible && t.pending() == nil {
+		return wish
+	}
 	// What stands goes on mattering while there are no readings.
 	if t.Phase != in.Running && (len(wish.Targets) > 0 || !slices.ContainsFunc(t.Standing, targets.Lasts) || v.Seat != t.cast.Owner(in.Priority) || t.Phase == in.Unreadable) {
 		*v.proposal = plugins.Hold(t.ID, plugins.Reason(t.Phase), "%s", t.explainPhase(s.config))
@@ -169,11 +177,17 @@ func (s *Sidecar) nextChange(t *subject, v voice, wish change) change {
 	return wish
 }
 
+// leavesTrial reports whether a change leads away from a trial that may have left the topology unable to run.
+func (t *subject) leavesTrial(c change) bool {
+	last := lastAction(t.record)
+	return c.Kind == plugins.Trial && last != nil && last.Deployment == t.ID && last.Kind == plugins.Trial && last.Outcome != "refused"
+}
+
 // towards returns the targets that lead from the present sizes to the given ones.
 func (t *subject) towards(sizes []in.Target) (list []in.Target) {
 	for _, target := range sizes {
 		present, exists := targets.Present(t.Topology, target)
-		if target.From = float64(present); exists && target.From != target.To && slices.Contains(t.Knobs, target.Knob) {
+		if target.From = present; exists && target.From != target.To && slices.Contains(t.Knobs, target.Knob) {
 			list = append(list, target)
 		}
 	}

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -22,6 +23,9 @@ type deployment struct {
 	decision *api.Decision
 	also     []api.Delegate
 	bound    in.Maybe[time.Duration]
+	// details are the latest that its policy gave, and refusals what became of each policy's latest targets.
+	details  json.RawMessage
+	refusals map[string]in.Refusal
 	// logged holds each policy's last decision that differed from the one before.
 	logged map[string]*api.Decision
 	// wishes are those of the policies under "also".
@@ -131,6 +135,9 @@ func (t *subject) forPolicy() in.Topology {
 func (t *subject) addIntent(c *config.Config) {
 	limits := t.entry.Limits
 	t.Class, t.Goal = c.ClassOf(t.entry.Class), t.entry.Goal.ForPolicy()
+	if !turns(&t.cast, in.Setting) {
+		t.Settings = nil
+	}
 	t.Restart.Drain = t.entry.DrainFor(t.Restart.Drain)
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,

@@ -23,7 +23,7 @@ func (t *subject) describe() api.Topology {
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
 	if t.managed {
-		out.Policy, out.Mode = t.cast.Name, string(t.entry.Mode)
+		out.Policy, out.Mode, out.Details = t.cast.Name, string(t.entry.Mode), t.details
 	}
 	if t.tenant != nil {
 		out.Tenant = t.tenant.Name

@@ -81,7 +81,7 @@ func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *su
 		r.Deployment = journal.Deployment{ID: t.ID, Restorable: r.LastGood}
 	}
 	if t.deployment == nil {
-		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes, logged: map[string]*api.Decision{}, wishes: map[string]guard.Wishes{}, tended: map[string]time.Time{}}
+		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes, logged: map[string]*api.Decision{}, wishes: map[string]guard.Wishes{}, tended: map[string]time.Time{}, refusals: map[string]in.Refusal{}}
 		t.log.Info("found", "event", "topology", "reason", "found", "id", t.ID)
 	}
 	s.assign(t)

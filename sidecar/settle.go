@@ -99,10 +99,12 @@ func (t *subject) settleRestart(a *journal.Action, worker string, now time.Time,
 
 func (t *subject) firstMiss(list []in.Target) (description string, inForce bool) {
 	for _, target := range list {
-		if present, _ := targets.Present(t.Topology, target); float64(present) != target.To && targets.OfPlacement(target) {
+		if present, _ := targets.Present(t.Topology, target); present != target.To && targets.OfPlacement(target) {
 			return fmt.Sprintf("%s is not on %s", target.Subject, target.Node), false
-		} else if float64(present) != target.To {
-			return fmt.Sprintf("there are %d %s, not %v", present, targets.Label(target), target.To), false
+		} else if present != target.To && target.Knob == in.Setting {
+			return fmt.Sprintf("%s is %v, not %v", target.Subject, present, target.To), false
+		} else if present != target.To {
+			return fmt.Sprintf("there are %v %s, not %v", present, targets.Label(target), target.To), false
 		}
 	}
 	return "", true

@@ -117,9 +117,9 @@ func (t *subject) acceptPart(a *journal.Action) {
 	}
 	for _, target := range a.Targets {
 		if present, _ := targets.Present(t.Topology, target); targets.OfWorkers(target) {
-			stored.Sizes.Workers = present
-		} else if float64(present) == target.To {
-			stored.Sizes.Executors[target.Subject] = present
+			stored.Sizes.Workers = int(present)
+		} else if present == target.To && target.Knob == in.Executors {
+			stored.Sizes.Executors[target.Subject] = int(present)
 		}
 	}
 }

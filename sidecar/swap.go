@@ -106,6 +106,8 @@ func (s *Sidecar) assign(t *subject) {
 		t.cast.Shadows, t.record.Choice = nil, lineup.Choices[t.Name]
 	}
 	if r := t.record; t.cast.Err == nil && !r.Policy.Equal(t.cast.Selection) {
+		t.details = nil
+		clear(t.refusals)
 		if r.Previous, r.Policy = r.Policy, t.cast.Selection; r.Previous.Name != "" {
 			t.log.Info("Its policy is now "+describeSelection(r.Policy)+".", "event", "policy", "reason", "swapped")
 		}

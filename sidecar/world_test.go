@@ -66,7 +66,7 @@ func parseTarget(t *in.Topology, word string) (target in.Target, ok bool) {
 	}
 	present, _ := targets.Present(t, target)
 	target.To, _ = strconv.ParseFloat(value, 64)
-	target.From = float64(present)
+	target.From = present
 	return target, ok
 }
 

@@ -71,7 +71,9 @@ type Worker struct {
 	Deserializing instrumentation.Maybe[float64]
 	Executors     []Executor
 	// MayExit is set if the worker obeys [Collector.Exit].
-	MayExit   bool
+	MayExit bool
+	// Revision tells which override of the topology's settings it was started with, or is 0.
+	Revision  int64
 	Helpers   instrumentation.Scheduling
 	Allotment instrumentation.Allotment
 }

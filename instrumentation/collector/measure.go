@@ -12,7 +12,7 @@ import (
 // measure takes the difference of two reports. With no earlier one, it gives
 // only what needs none.
 func measure(worker *Worker, from, to *totals, age time.Duration) {
-	worker.Slot, worker.Cores, worker.PID, worker.MayExit = to.Slot, to.cores, to.pid, to.mayExit
+	worker.Slot, worker.Cores, worker.PID, worker.MayExit, worker.Revision = to.Slot, to.cores, to.pid, to.mayExit, to.revision
 	if worker.Helpers, worker.Allotment = to.helpers, to.allotment; from == nil {
 		from = &totals{}
 	}

@@ -19,6 +19,7 @@ type totals struct {
 	throttled          in.Maybe[int64]
 	allotment          in.Allotment
 	mayExit            bool
+	revision           int64
 	helpers            in.Scheduling
 	executors          []executorTotals
 }
@@ -66,7 +67,7 @@ func optional[T int | int64](p *int64) in.Maybe[T] {
 func (c *Collector) totalsOf(r *probewire.Report) *totals {
 	t := &totals{
 		Slot: slotOf(r), pid: optional[int](r.Pid), clock: r.Clock, cores: int(r.Cores), cpu: optional[int64](r.Cpu),
-		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, helpers: decodeScheduling(r.HelpersInForce), executors: make([]executorTotals, len(r.Executors)),
+		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, revision: r.Revision, helpers: decodeScheduling(r.HelpersInForce), executors: make([]executorTotals, len(r.Executors)),
 		throttled: optional[int64](r.Throttled), allotment: in.Allotment{Cap: r.Allotment.GetCap(), Weight: r.Allotment.GetWeight(), Cause: r.Allotment.GetCause()},
 	}
 	streams, tasks := 0, 0

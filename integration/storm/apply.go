@@ -50,8 +50,8 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	request := nimbus.Rebalance{Wait: max(change.Drain, leastMoveDrain)}
 	if change.Targets[0].Knob == in.Placement {
 		err = v.board.post(ctx, cluster, change)
-	} else {
-		request, err = plan(info, definition, change)
+	} else if request, err = plan(info, definition, change); err == nil {
+		request.Settings, err = v.overrides(ctx, cluster, definition, change)
 	}
 	if err != nil {
 		return err
@@ -104,6 +104,8 @@ func plan(info nimbus.Info, definition nimbus.Definition, change engine.Change) 
 		size := int(target.To)
 		var present int
 		switch {
+		case target.Knob == in.Setting:
+			continue
 		case size < 1 || float64(size) != target.To:
 			return request, fmt.Errorf("%v is not a number of %s", target.To, target.Knob)
 		case target.Knob == in.Workers:

@@ -28,8 +28,8 @@ func isControl(stream string) bool {
 	return strings.HasPrefix(stream, "__") || stream == checkpointStream
 }
 
-// blueprint is what stays the same while a topology runs. It keeps none of the
-// settings themselves, which hold secrets.
+// blueprint is what stays the same while a topology runs. Of the settings, which
+// hold secrets, it keeps only those that can be tuned.
 type blueprint struct {
 	components  []in.Component
 	edges       []in.Edge
@@ -46,9 +46,11 @@ type blueprint struct {
 	windowed       bool
 	workerHeapMB   float64
 	subscriptions  map[string]engine.Subscription
+	tunables       []in.Tunable
+	revision       int64
 }
 
-func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bool) blueprint {
+func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterSettings) blueprint {
 	timeout := conf.number("topology.message.timeout.secs")
 	b := blueprint{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
@@ -71,13 +73,12 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 		}
 		_, isSpout := definition.Spouts[name]
 		component := in.Component{Name: name, Role: role(name, isSpout), Tasks: tasks, Unmeasurable: unmeasurable(c, trident)}
-		if resourceAware {
+		if cluster.resourceAware {
 			component.Reserves, component.HeapMB = reservation(name, c.Settings, conf)
 			b.workerHeapMB = workerHeapMB(conf)
 		}
 		if isSpout {
-			const key = "topology.max.spout.pending"
-			component.MaxPending = tasks * max(0, cmp.Or(settings(c.Settings).number(key), conf.number(key)))
+			component.MaxPending = tasks * max(0, cmp.Or(settings(c.Settings).number(pendingKey), conf.number(pendingKey)))
 		} else if component.Spare = b.probed && slices.Contains(conf.texts("weir.spare.started"), name); component.Spare {
 			component.Narrowable = !trident && isNarrowable(c)
 		}
@@ -99,6 +100,10 @@ func readBlueprint(definition nimbus.Definition, conf settings, resourceAware bo
 		hash.Write(c.Code.Serialized)
 	}
 	b.fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:8])
+	// Only a probe can tell when a worker has new settings.
+	if b.revision = int64(conf.number(revisionKey)); b.probed && !cluster.blobACLs {
+		b.tunables = readTunables(definition, conf, cluster.inherited, b.windowed)
+	}
 	if !b.acked {
 		b.loses = append(b.loses, "the tuples in flight, as the topology has no ackers")
 	}

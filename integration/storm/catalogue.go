@@ -35,6 +35,13 @@ type catalogue struct {
 
 	mu      sync.Mutex
 	entries map[string]*entry
+	// awaited has the topologies whose settings are about to change, which a short rebalance may do unseen.
+	awaited map[string]override
+}
+
+type override struct {
+	replaces int64
+	until    time.Time
 }
 
 // entry is one answer. Once it is in the catalogue, only the loop may touch info and probed.
@@ -52,7 +59,7 @@ type entry struct {
 }
 
 func newCatalogue(e *Engine) *catalogue {
-	return &catalogue{engine: e, backlog: make(chan []nimbus.Topology, 1), entries: map[string]*entry{}}
+	return &catalogue{engine: e, backlog: make(chan []nimbus.Topology, 1), entries: map[string]*entry{}, awaited: map[string]override{}}
 }
 
 func (e *entry) gone() bool {
@@ -141,6 +148,14 @@ func (c *catalogue) keepOnly(list []nimbus.Topology) []*entry {
 		found[i], listed[t.ID] = c.entries[t.ID], true
 	}
 	maps.DeleteFunc(c.entries, func(id string, _ *entry) bool { return !listed[id] })
+	maps.DeleteFunc(c.awaited, func(id string, o override) bool {
+		e := c.entries[id]
+		over := e == nil || e.blueprint == nil || e.blueprint.revision != o.replaces || c.engine.now().After(o.until)
+		if !over {
+			e.listed = nimbus.Topology{Executors: -1}
+		}
+		return over
+	})
 	return found
 }
 
@@ -167,6 +182,13 @@ func (c *catalogue) doubt(id string) {
 	if e := c.entries[id]; e != nil {
 		e.listed = nimbus.Topology{Executors: -1}
 	}
+}
+
+// await has a topology's settings read in each cycle, until they are no longer of this revision.
+func (c *catalogue) await(id string, revision int64, drain time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.awaited[id] = override{revision, c.engine.now().Add(drain + time.Minute)}
 }
 
 func (c *catalogue) work(ctx context.Context) {
@@ -196,11 +218,12 @@ func (c *catalogue) work(ctx context.Context) {
 func (c *catalogue) ask(ctx context.Context, listed nimbus.Topology) *entry {
 	c.mu.Lock()
 	before := c.entries[listed.ID]
+	_, awaited := c.awaited[listed.ID]
 	c.mu.Unlock()
 	e, began := &entry{listed: listed}, c.engine.now()
 	e.info, e.err = c.engine.nimbus.Info(ctx, listed.ID)
 	// A rebalance can also override settings, and it always changes the status for a while.
-	if before != nil && before.blueprint != nil && before.info.Status == e.info.Status {
+	if before != nil && before.blueprint != nil && before.info.Status == e.info.Status && !awaited {
 		e.blueprint = before.blueprint
 	} else if e.err == nil {
 		e.blueprint, e.err = c.readBlueprint(ctx, listed.ID)
@@ -231,5 +254,5 @@ func (c *catalogue) readBlueprint(ctx context.Context, id string) (*blueprint, e
 	if err != nil {
 		return nil, err
 	}
-	return new(readBlueprint(definition, settings, cluster.resourceAware)), nil
+	return new(readBlueprint(definition, settings, cluster)), nil
 }

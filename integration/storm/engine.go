@@ -104,8 +104,8 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	return e.own.Observe(ctx)
 }
 
-// Apply rebalances a topology, or has one of its workers exit. It sends sizes and never
-// settings, so task counts stay as they are, and Nimbus rewrites no blob in the caller's name.
+// Apply rebalances a topology, or has one of its workers exit. Task counts stay as they are,
+// and under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)
 }

@@ -2,6 +2,7 @@ package storm
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"strconv"
 	"strings"
@@ -20,6 +21,9 @@ type clusterSettings struct {
 	// probeSocket is empty if the probe is not installed.
 	probeSocket   string
 	resourceAware bool
+	blobACLs      bool
+	// inherited has every key, and the values that a topology may tune.
+	inherited settings
 	// pins is set if Nimbus uses Weir's scheduler, which reads this node of these servers.
 	pins          bool
 	placementPath string
@@ -30,6 +34,7 @@ func readClusterSettings(s settings) clusterSettings {
 	cluster := clusterSettings{
 		probeSocket:   s.text("weir.probe.socket"),
 		resourceAware: strings.HasSuffix(s.text("storm.scheduler"), "ResourceAwareScheduler"),
+		blobACLs:      strings.EqualFold(fmt.Sprint(s["storm.blobstore.acl.validation.enabled"]), "true"), inherited: plainValues(s),
 	}
 	if cluster.probeSocket == "" && s.text("nimbus.topology.validator") == installerClass {
 		cluster.probeSocket = defaultSocket

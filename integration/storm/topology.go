@@ -123,7 +123,7 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 	switch {
 	case info.Status == nimbus.Inactive:
 		out.Phase = in.Inactive
-	case info.Status == nimbus.Active && placed:
+	case info.Status == nimbus.Active && placed && !t.awaitsSettings(len(assignments), now):
 		out.Phase = in.Running
 	default:
 		out.Phase = in.Restarting
@@ -147,6 +147,9 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 	}
 	if slices.ContainsFunc(t.components, func(c in.Component) bool { return c.Narrowable }) {
 		out.Knobs = append(out.Knobs, in.Width)
+	}
+	if out.Settings = t.tunables; len(t.tunables) > 0 {
+		out.Knobs = append(out.Knobs, in.Setting)
 	}
 	if cluster.pins {
 		out.Knobs = append(out.Knobs, in.Placement)

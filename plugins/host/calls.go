@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -28,7 +29,7 @@ func (p *Process) describe(ctx context.Context) error {
 		return p.explain(err)
 	}
 	p.description = plugins.Description{
-		Name: d.Name, Version: d.Version, Summary: d.Summary,
+		Name: d.Name, Version: d.Version, Summary: d.Summary, Exclusive: d.Exclusive,
 		Scopes: wire.Strings[plugins.Scope](d.Scopes), Knobs: wire.Strings[instrumentation.Knob](d.Knobs),
 	}
 	if len(d.Scopes) == 0 {
@@ -80,6 +81,10 @@ func decodeProposal(p *wire.Proposal) plugins.Proposal {
 		Findings: wire.Each(p.Findings, func(f *wire.Finding) plugins.Finding {
 			return plugins.Finding{Component: f.Component, Executors: int(f.Executors), Reason: plugins.Reason(f.Reason), Text: f.Text}
 		}),
+	}
+	const longestDetails = 1 << 20
+	if d := p.DetailsJson; len(d) <= longestDetails && strings.HasPrefix(strings.TrimSpace(d), "{") && json.Valid([]byte(d)) {
+		proposal.Details = json.RawMessage(d)
 	}
 	if proposal.Kind == "" {
 		proposal.Kind = plugins.Corrective

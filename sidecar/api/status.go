@@ -4,6 +4,7 @@
 package api
 
 import (
+	"encoding/json"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -95,6 +96,8 @@ type Topology struct {
 	RestartLoses []string `json:"restart_loses"`
 	Notes        []string `json:"notes"`
 	Hosts        []Host   `json:"hosts,omitempty"`
+	// Details are its policy's own, such as the trials of a tuner.
+	Details json.RawMessage `json:"details,omitempty"`
 }
 
 // Class is a topology's class, which asks that a share of the tuples finish within a delay.

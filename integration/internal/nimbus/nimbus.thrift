@@ -159,6 +159,7 @@ struct Resize {
   1: optional i32 wait_seconds
   2: optional i32 workers
   3: optional map<string, i32> executors
+  5: optional string settings
 }
 
 service Master {

@@ -2,6 +2,7 @@ package nimbus
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -120,5 +121,10 @@ func encodeRebalance(r Rebalance) (*wire.Resize, error) {
 		}
 		resize.Executors[component] = int32(n)
 	}
-	return resize, nil
+	if len(r.Settings) == 0 {
+		return resize, nil
+	}
+	text, err := json.Marshal(r.Settings)
+	resize.Settings = new(string(text))
+	return resize, err
 }

@@ -178,4 +178,5 @@ type Rebalance struct {
 	Wait      time.Duration  // how long spouts pause first, rounded up to seconds; 0 is no pause
 	Workers   int            // 0 leaves the count unchanged
 	Executors map[string]int // components left out keep their count
+	Settings  map[string]any // stored for good, and unchecked
 }

@@ -26,6 +26,9 @@ const (
 	Trending  = "weir.samples.TrendingTopics"
 	Kabsch    = "weir.samples.Kabsch"
 	Panes     = "weir.samples.PanedWindow"
+	Rolling   = "weir.samples.RollingCount"
+	TopWords  = "weir.samples.RollingTopWords"
+	Sentiment = "weir.samples.Sentiment"
 	Flux      = "org.apache.storm.flux.Flux"
 )
 

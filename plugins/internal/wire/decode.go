@@ -91,7 +91,10 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft), Excluded: limits.Excluded,
 			Priority: int(limits.Priority), AdviseOnly: limits.AdviseOnly,
 		},
-		Options: options,
+		Options: options, Refusal: in.Refusal{Reason: t.Refusal.GetReason(), Text: t.Refusal.GetText()},
+		Settings: Each(t.Settings, func(s *Tunable) in.Tunable {
+			return in.Tunable{Key: s.Key, Value: s.Value, Min: s.Min, Max: s.Max, Whole: s.Whole, Flag: s.Flag}
+		}),
 		Bars: Each(t.Bars, func(b *Bar) in.Bar {
 			return in.Bar{Tried: Each(b.Tried, DecodeTarget), LargerMayHelp: b.LargerMayHelp, Reason: b.Reason, Text: b.Text}
 		}),

@@ -128,7 +128,10 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 			ShrinkDelay: int64(t.Limits.ShrinkDelay), TrialsLeft: int64(t.Limits.TrialsLeft), Excluded: Each(t.Limits.Excluded, Text),
 			Priority: int64(t.Limits.Priority), AdviseOnly: t.Limits.AdviseOnly,
 		},
-		Options: options,
+		Options: options, Refusal: encodeRefusal(t.Refusal),
+		Settings: Each(t.Settings, func(s in.Tunable) *Tunable {
+			return &Tunable{Key: Text(s.Key), Value: s.Value, Min: s.Min, Max: s.Max, Whole: s.Whole, Flag: s.Flag}
+		}),
 		Bars: Each(t.Bars, func(b in.Bar) *Bar {
 			return &Bar{Tried: Each(b.Tried, EncodeTarget), LargerMayHelp: b.LargerMayHelp, Reason: b.Reason, Text: Text(b.Text)}
 		}),
@@ -139,6 +142,13 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 			}
 		}),
 	}
+}
+
+func encodeRefusal(r in.Refusal) *Refusal {
+	if r == (in.Refusal{}) {
+		return nil
+	}
+	return &Refusal{Reason: Text(r.Reason), Text: Text(r.Text)}
 }
 
 func encodeHistogram(h in.Histogram) *Histogram {

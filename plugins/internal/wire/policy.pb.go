@@ -117,6 +117,7 @@ type Description struct {
 	Scopes        []string               `protobuf:"bytes,4,rep,name=scopes,proto3" json:"scopes,omitempty"`
 	Knobs         []string               `protobuf:"bytes,5,rep,name=knobs,proto3" json:"knobs,omitempty"`
 	Options       []*Option              `protobuf:"bytes,6,rep,name=options,proto3" json:"options,omitempty"`
+	Exclusive     bool                   `protobuf:"varint,7,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -191,6 +192,13 @@ func (x *Description) GetOptions() []*Option {
 		return x.Options
 	}
 	return nil
+}
+
+func (x *Description) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
 }
 
 type Option struct {
@@ -679,6 +687,8 @@ type Topology struct {
 	Unscheduled   bool                   `protobuf:"varint,19,opt,name=unscheduled,proto3" json:"unscheduled,omitempty"`
 	Bars          []*Bar                 `protobuf:"bytes,20,rep,name=bars,proto3" json:"bars,omitempty"`
 	Standing      []*Target              `protobuf:"bytes,21,rep,name=standing,proto3" json:"standing,omitempty"`
+	Settings      []*Tunable             `protobuf:"bytes,22,rep,name=settings,proto3" json:"settings,omitempty"`
+	Refusal       *Refusal               `protobuf:"bytes,23,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -860,6 +870,156 @@ func (x *Topology) GetStanding() []*Target {
 	return nil
 }
 
+func (x *Topology) GetSettings() []*Tunable {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *Topology) GetRefusal() *Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+type Tunable struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         float64                `protobuf:"fixed64,2,opt,name=value,proto3" json:"value,omitempty"`
+	Min           float64                `protobuf:"fixed64,3,opt,name=min,proto3" json:"min,omitempty"`
+	Max           float64                `protobuf:"fixed64,4,opt,name=max,proto3" json:"max,omitempty"`
+	Whole         bool                   `protobuf:"varint,5,opt,name=whole,proto3" json:"whole,omitempty"`
+	Flag          bool                   `protobuf:"varint,6,opt,name=flag,proto3" json:"flag,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tunable) Reset() {
+	*x = Tunable{}
+	mi := &file_policy_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tunable) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tunable) ProtoMessage() {}
+
+func (x *Tunable) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tunable.ProtoReflect.Descriptor instead.
+func (*Tunable) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Tunable) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Tunable) GetValue() float64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+func (x *Tunable) GetMin() float64 {
+	if x != nil {
+		return x.Min
+	}
+	return 0
+}
+
+func (x *Tunable) GetMax() float64 {
+	if x != nil {
+		return x.Max
+	}
+	return 0
+}
+
+func (x *Tunable) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
+}
+
+func (x *Tunable) GetFlag() bool {
+	if x != nil {
+		return x.Flag
+	}
+	return false
+}
+
+type Refusal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusal) Reset() {
+	*x = Refusal{}
+	mi := &file_policy_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusal) ProtoMessage() {}
+
+func (x *Refusal) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
+func (*Refusal) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Refusal) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Refusal) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type Bar struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tried         []*Target              `protobuf:"bytes,1,rep,name=tried,proto3" json:"tried,omitempty"`
@@ -872,7 +1032,7 @@ type Bar struct {
 
 func (x *Bar) Reset() {
 	*x = Bar{}
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +1044,7 @@ func (x *Bar) String() string {
 func (*Bar) ProtoMessage() {}
 
 func (x *Bar) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +1057,7 @@ func (x *Bar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bar.ProtoReflect.Descriptor instead.
 func (*Bar) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{11}
+	return file_policy_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Bar) GetTried() []*Target {
@@ -939,7 +1099,7 @@ type Histogram struct {
 
 func (x *Histogram) Reset() {
 	*x = Histogram{}
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1111,7 @@ func (x *Histogram) String() string {
 func (*Histogram) ProtoMessage() {}
 
 func (x *Histogram) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1124,7 @@ func (x *Histogram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Histogram.ProtoReflect.Descriptor instead.
 func (*Histogram) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{12}
+	return file_policy_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Histogram) GetLatencies() []int64 {
@@ -1002,7 +1162,7 @@ type Component struct {
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1174,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1187,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{13}
+	return file_policy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Component) GetName() string {
@@ -1131,7 +1291,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1303,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1316,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{14}
+	return file_policy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Intake) GetRate() float64 {
@@ -1191,7 +1351,7 @@ type Timing struct {
 
 func (x *Timing) Reset() {
 	*x = Timing{}
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1363,7 @@ func (x *Timing) String() string {
 func (*Timing) ProtoMessage() {}
 
 func (x *Timing) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1376,7 @@ func (x *Timing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timing.ProtoReflect.Descriptor instead.
 func (*Timing) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{15}
+	return file_policy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Timing) GetRelease() string {
@@ -1302,7 +1462,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1314,7 +1474,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1327,7 +1487,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{16}
+	return file_policy_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -1377,7 +1537,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1549,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1562,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{17}
+	return file_policy_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1448,7 +1608,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1460,7 +1620,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1473,7 +1633,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1541,7 +1701,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1553,7 +1713,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1566,7 +1726,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1637,7 +1797,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1649,7 +1809,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1662,7 +1822,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1721,7 +1881,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +1893,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +1906,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -1901,7 +2061,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2073,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2086,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Flow) GetComponent() string {
@@ -1973,7 +2133,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2145,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2158,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Worker) GetId() string {
@@ -2068,7 +2228,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2080,7 +2240,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2093,7 +2253,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -2128,7 +2288,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2140,7 +2300,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2153,7 +2313,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -2188,7 +2348,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2200,7 +2360,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2213,7 +2373,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -2247,7 +2407,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2419,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2432,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -2302,7 +2462,7 @@ type Class struct {
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2314,7 +2474,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2327,7 +2487,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Class) GetName() string {
@@ -2382,7 +2542,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2394,7 +2554,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2407,7 +2567,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -2483,7 +2643,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2495,7 +2655,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2508,7 +2668,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Range) GetMin() int64 {
@@ -2540,7 +2700,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2552,7 +2712,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2565,7 +2725,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{31}
+	return file_policy_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Target) GetKnob() string {
@@ -2629,7 +2789,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2641,7 +2801,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2654,7 +2814,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{32}
+	return file_policy_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Grant) GetCore() int64 {
@@ -2700,7 +2860,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2712,7 +2872,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2725,7 +2885,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{33}
+	return file_policy_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -2786,7 +2946,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2798,7 +2958,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2811,7 +2971,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{34}
+	return file_policy_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -2822,23 +2982,25 @@ func (x *Proposals) GetProposals() []*Proposal {
 }
 
 type Proposal struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Topology      string                 `protobuf:"bytes,1,opt,name=topology,proto3" json:"topology,omitempty"`
-	Targets       []*Target              `protobuf:"bytes,2,rep,name=targets,proto3" json:"targets,omitempty"`
-	Kind          string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
-	Expect        *Effect                `protobuf:"bytes,4,opt,name=expect,proto3" json:"expect,omitempty"`
-	Reason        string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
-	Text          string                 `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
-	Findings      []*Finding             `protobuf:"bytes,7,rep,name=findings,proto3" json:"findings,omitempty"`
-	Outlook       string                 `protobuf:"bytes,8,opt,name=outlook,proto3" json:"outlook,omitempty"`
-	Chain         []*Step                `protobuf:"bytes,9,rep,name=chain,proto3" json:"chain,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Topology string                 `protobuf:"bytes,1,opt,name=topology,proto3" json:"topology,omitempty"`
+	Targets  []*Target              `protobuf:"bytes,2,rep,name=targets,proto3" json:"targets,omitempty"`
+	Kind     string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
+	Expect   *Effect                `protobuf:"bytes,4,opt,name=expect,proto3" json:"expect,omitempty"`
+	Reason   string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	Text     string                 `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
+	Findings []*Finding             `protobuf:"bytes,7,rep,name=findings,proto3" json:"findings,omitempty"`
+	Outlook  string                 `protobuf:"bytes,8,opt,name=outlook,proto3" json:"outlook,omitempty"`
+	Chain    []*Step                `protobuf:"bytes,9,rep,name=chain,proto3" json:"chain,omitempty"`
+	// A JSON object, or empty for none.
+	DetailsJson   string `protobuf:"bytes,10,opt,name=details_json,json=detailsJson,proto3" json:"details_json,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +3012,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +3025,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{35}
+	return file_policy_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -2929,6 +3091,13 @@ func (x *Proposal) GetChain() []*Step {
 	return nil
 }
 
+func (x *Proposal) GetDetailsJson() string {
+	if x != nil {
+		return x.DetailsJson
+	}
+	return ""
+}
+
 type Step struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -2941,7 +3110,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2953,7 +3122,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2966,7 +3135,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{36}
+	return file_policy_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Step) GetKind() string {
@@ -3007,7 +3176,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3019,7 +3188,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3032,7 +3201,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{37}
+	return file_policy_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -3061,7 +3230,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3073,7 +3242,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3086,7 +3255,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{38}
+	return file_policy_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Finding) GetComponent() string {
@@ -3124,14 +3293,15 @@ const file_policy_proto_rawDesc = "" +
 	"\fpolicy.proto\x12\x0eweir.policy.v1\"\a\n" +
 	"\x05Empty\"\x1b\n" +
 	"\x05State\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xb5\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xd3\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
 	"\asummary\x18\x03 \x01(\tR\asummary\x12\x16\n" +
 	"\x06scopes\x18\x04 \x03(\tR\x06scopes\x12\x14\n" +
 	"\x05knobs\x18\x05 \x03(\tR\x05knobs\x120\n" +
-	"\aoptions\x18\x06 \x03(\v2\x16.weir.policy.v1.OptionR\aoptions\"\xab\x01\n" +
+	"\aoptions\x18\x06 \x03(\v2\x16.weir.policy.v1.OptionR\aoptions\x12\x1c\n" +
+	"\texclusive\x18\a \x01(\bR\texclusive\"\xab\x01\n" +
 	"\x06Option\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12!\n" +
@@ -3179,7 +3349,7 @@ const file_policy_proto_rawDesc = "" +
 	"\t_idle_cpu\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xcf\x06\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xb7\a\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -3204,7 +3374,19 @@ const file_policy_proto_rawDesc = "" +
 	"\x0eworker_heap_mb\x18\x12 \x01(\x01R\fworkerHeapMb\x12 \n" +
 	"\vunscheduled\x18\x13 \x01(\bR\vunscheduled\x12'\n" +
 	"\x04bars\x18\x14 \x03(\v2\x13.weir.policy.v1.BarR\x04bars\x122\n" +
-	"\bstanding\x18\x15 \x03(\v2\x16.weir.policy.v1.TargetR\bstanding\"\x87\x01\n" +
+	"\bstanding\x18\x15 \x03(\v2\x16.weir.policy.v1.TargetR\bstanding\x123\n" +
+	"\bsettings\x18\x16 \x03(\v2\x17.weir.policy.v1.TunableR\bsettings\x121\n" +
+	"\arefusal\x18\x17 \x01(\v2\x17.weir.policy.v1.RefusalR\arefusal\"\x7f\n" +
+	"\aTunable\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value\x12\x10\n" +
+	"\x03min\x18\x03 \x01(\x01R\x03min\x12\x10\n" +
+	"\x03max\x18\x04 \x01(\x01R\x03max\x12\x14\n" +
+	"\x05whole\x18\x05 \x01(\bR\x05whole\x12\x12\n" +
+	"\x04flag\x18\x06 \x01(\bR\x04flag\"5\n" +
+	"\aRefusal\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\x87\x01\n" +
 	"\x03Bar\x12,\n" +
 	"\x05tried\x18\x01 \x03(\v2\x16.weir.policy.v1.TargetR\x05tried\x12&\n" +
 	"\x0flarger_may_help\x18\x02 \x01(\bR\rlargerMayHelp\x12\x16\n" +
@@ -3413,7 +3595,7 @@ const file_policy_proto_rawDesc = "" +
 	"\averdict\x18\a \x01(\tR\averdictB\b\n" +
 	"\x06_pause\"C\n" +
 	"\tProposals\x126\n" +
-	"\tproposals\x18\x01 \x03(\v2\x18.weir.policy.v1.ProposalR\tproposals\"\xc3\x02\n" +
+	"\tproposals\x18\x01 \x03(\v2\x18.weir.policy.v1.ProposalR\tproposals\"\xe6\x02\n" +
 	"\bProposal\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x120\n" +
 	"\atargets\x18\x02 \x03(\v2\x16.weir.policy.v1.TargetR\atargets\x12\x12\n" +
@@ -3423,7 +3605,9 @@ const file_policy_proto_rawDesc = "" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x123\n" +
 	"\bfindings\x18\a \x03(\v2\x17.weir.policy.v1.FindingR\bfindings\x12\x18\n" +
 	"\aoutlook\x18\b \x01(\tR\aoutlook\x12*\n" +
-	"\x05chain\x18\t \x03(\v2\x14.weir.policy.v1.StepR\x05chain\"`\n" +
+	"\x05chain\x18\t \x03(\v2\x14.weir.policy.v1.StepR\x05chain\x12!\n" +
+	"\fdetails_json\x18\n" +
+	" \x01(\tR\vdetailsJson\"`\n" +
 	"\x04Step\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
@@ -3461,7 +3645,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -3474,94 +3658,98 @@ var file_policy_proto_goTypes = []any{
 	(*Node)(nil),         // 8: weir.policy.v1.Node
 	(*Resources)(nil),    // 9: weir.policy.v1.Resources
 	(*Topology)(nil),     // 10: weir.policy.v1.Topology
-	(*Bar)(nil),          // 11: weir.policy.v1.Bar
-	(*Histogram)(nil),    // 12: weir.policy.v1.Histogram
-	(*Component)(nil),    // 13: weir.policy.v1.Component
-	(*Intake)(nil),       // 14: weir.policy.v1.Intake
-	(*Timing)(nil),       // 15: weir.policy.v1.Timing
-	(*Source)(nil),       // 16: weir.policy.v1.Source
-	(*Edge)(nil),         // 17: weir.policy.v1.Edge
-	(*Executor)(nil),     // 18: weir.policy.v1.Executor
-	(*Realtime)(nil),     // 19: weir.policy.v1.Realtime
-	(*Scheduling)(nil),   // 20: weir.policy.v1.Scheduling
-	(*Reading)(nil),      // 21: weir.policy.v1.Reading
-	(*Flow)(nil),         // 22: weir.policy.v1.Flow
-	(*Worker)(nil),       // 23: weir.policy.v1.Worker
-	(*Allotment)(nil),    // 24: weir.policy.v1.Allotment
-	(*RestartCost)(nil),  // 25: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 26: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 27: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 28: weir.policy.v1.Class
-	(*Limits)(nil),       // 29: weir.policy.v1.Limits
-	(*Range)(nil),        // 30: weir.policy.v1.Range
-	(*Target)(nil),       // 31: weir.policy.v1.Target
-	(*Grant)(nil),        // 32: weir.policy.v1.Grant
-	(*Outcome)(nil),      // 33: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 34: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 35: weir.policy.v1.Proposal
-	(*Step)(nil),         // 36: weir.policy.v1.Step
-	(*Effect)(nil),       // 37: weir.policy.v1.Effect
-	(*Finding)(nil),      // 38: weir.policy.v1.Finding
-	nil,                  // 39: weir.policy.v1.Node.LabelsEntry
+	(*Tunable)(nil),      // 11: weir.policy.v1.Tunable
+	(*Refusal)(nil),      // 12: weir.policy.v1.Refusal
+	(*Bar)(nil),          // 13: weir.policy.v1.Bar
+	(*Histogram)(nil),    // 14: weir.policy.v1.Histogram
+	(*Component)(nil),    // 15: weir.policy.v1.Component
+	(*Intake)(nil),       // 16: weir.policy.v1.Intake
+	(*Timing)(nil),       // 17: weir.policy.v1.Timing
+	(*Source)(nil),       // 18: weir.policy.v1.Source
+	(*Edge)(nil),         // 19: weir.policy.v1.Edge
+	(*Executor)(nil),     // 20: weir.policy.v1.Executor
+	(*Realtime)(nil),     // 21: weir.policy.v1.Realtime
+	(*Scheduling)(nil),   // 22: weir.policy.v1.Scheduling
+	(*Reading)(nil),      // 23: weir.policy.v1.Reading
+	(*Flow)(nil),         // 24: weir.policy.v1.Flow
+	(*Worker)(nil),       // 25: weir.policy.v1.Worker
+	(*Allotment)(nil),    // 26: weir.policy.v1.Allotment
+	(*RestartCost)(nil),  // 27: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 28: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 29: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 30: weir.policy.v1.Class
+	(*Limits)(nil),       // 31: weir.policy.v1.Limits
+	(*Range)(nil),        // 32: weir.policy.v1.Range
+	(*Target)(nil),       // 33: weir.policy.v1.Target
+	(*Grant)(nil),        // 34: weir.policy.v1.Grant
+	(*Outcome)(nil),      // 35: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 36: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 37: weir.policy.v1.Proposal
+	(*Step)(nil),         // 38: weir.policy.v1.Step
+	(*Effect)(nil),       // 39: weir.policy.v1.Effect
+	(*Finding)(nil),      // 40: weir.policy.v1.Finding
+	nil,                  // 41: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	39, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	41, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
-	13, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	17, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	23, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
-	12, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	25, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	26, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	28, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	29, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	15, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
+	19, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	25, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	14, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
+	27, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	28, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	30, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	31, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
 	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	33, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
-	11, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
-	31, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
-	31, // 18: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
-	18, // 19: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	16, // 20: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
-	9,  // 21: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
-	15, // 22: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
-	14, // 23: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
-	21, // 24: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	19, // 25: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
-	20, // 26: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
-	12, // 27: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
-	22, // 28: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	22, // 29: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	20, // 30: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
-	24, // 31: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
-	27, // 32: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	30, // 33: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	30, // 34: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	32, // 35: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
-	31, // 36: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	35, // 37: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	31, // 38: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	37, // 39: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	38, // 40: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	36, // 41: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
-	0,  // 42: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 43: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 44: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 45: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 46: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 47: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	34, // 48: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 49: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 50: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 51: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	47, // [47:52] is the sub-list for method output_type
-	42, // [42:47] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	35, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	13, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
+	33, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
+	11, // 18: weir.policy.v1.Topology.settings:type_name -> weir.policy.v1.Tunable
+	12, // 19: weir.policy.v1.Topology.refusal:type_name -> weir.policy.v1.Refusal
+	33, // 20: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
+	20, // 21: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	18, // 22: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	9,  // 23: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
+	17, // 24: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
+	16, // 25: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
+	23, // 26: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	21, // 27: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
+	22, // 28: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
+	14, // 29: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
+	24, // 30: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	24, // 31: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	22, // 32: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
+	26, // 33: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
+	29, // 34: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	32, // 35: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	32, // 36: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	34, // 37: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
+	33, // 38: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	37, // 39: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	33, // 40: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	39, // 41: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	40, // 42: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	38, // 43: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 44: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 45: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 46: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 47: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 48: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 49: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	36, // 50: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 51: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 52: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 53: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	49, // [49:54] is the sub-list for method output_type
+	44, // [44:49] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -3571,22 +3759,22 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[16].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[18].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[20].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[21].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[22].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[23].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[25].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[32].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[33].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[37].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[27].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[34].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[35].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[39].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ import (
 	"github.com/weir-sidecar/weir/policies/fair"
 	"github.com/weir-sidecar/weir/policies/mpc"
 	"github.com/weir-sidecar/weir/policies/rt"
+	"github.com/weir-sidecar/weir/policies/tuning"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -41,9 +42,9 @@ func (e usageError) Unwrap() error { return e.error }
 type refusedError struct{ error }
 
 func builtins() []plugins.Policy {
-	return []plugins.Policy{
+	return append([]plugins.Policy{
 		ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
-	}
+	}, tuning.Policies()...)
 }
 
 // takeTurns suits a process that only ever waits for another, call by call. Waking an
@@ -84,7 +85,7 @@ func execute(ctx context.Context) int {
 	}
 	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
 		newScaleCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
-		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newCertsCommand(), newDevCommand())
+		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDevCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)

@@ -32,7 +32,7 @@ func (b *progressBar) show(done float64) {
 		return
 	}
 	b.next, b.shown, done = time.Now().Add(time.Second/10), true, min(done, 1)
-	fmt.Fprintf(b.terminal, "\r%s [%-*s] %3.0f%%", b.label, width, strings.Repeat("#", int(done*width)), 100*done)
+	fmt.Fprintf(b.terminal, "\r%s [%-*s] %3.0f%%\x1b[K", b.label, width, strings.Repeat("#", int(done*width)), 100*done)
 }
 
 func (b *progressBar) clear() {

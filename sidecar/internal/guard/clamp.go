@@ -82,7 +82,9 @@ func (r *review) addLessons(v Verdict) Verdict {
 func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	b, limits := bounded{Target: t}, &r.Entry.Limits
 	component := r.Topology.Component(t.Subject)
-	if r.By != Undo {
+	if t.Knob == in.Setting {
+		return b
+	} else if r.By != Undo {
 		b.holdTo(r.stepped(t, component), AtLimit, "limits.step")
 	}
 	for _, lesson := range r.bindingLessons() {
@@ -104,7 +106,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	if left := r.handsOff(b.Target); left > 0 {
 		b.holdTo(b.From, HandsOff, fmt.Sprintf("limits.hands_off for another %s, as someone chose that", left.Round(time.Second)))
 	}
-	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) {
+	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) && r.Kind != plugins.Trial {
 		b.holdTo(b.From, plugins.NoData, "a faulty reading: "+fault)
 	}
 	if t.Knob == in.Executors && slices.Contains(limits.Exclude, t.Subject) {

@@ -194,15 +194,31 @@ func (r *review) validate() Verdict {
 		case t.Knob == in.Restart && (len(r.Targets) > 1 || t.From != 0 || t.To != 1):
 			return refuse(InvalidProposal, "A worker's restart goes from 0 to 1, and with no other target.")
 		case t.Knob == in.Restart:
+		case t.Knob == in.Setting:
+			if refusal := r.validateSetting(t); refusal.Reason != "" {
+				return refusal
+			}
 		case t.To != math.Trunc(t.To) || t.To < 0 || t.To > absurd:
 			return refuse(InvalidProposal, "%v is not a number of %s.", t.To, label)
-		case t.From != float64(present):
-			return refuse(Outdated, "It counts on %v %s, and there are %d.", t.From, label, present)
+		case t.From != present:
+			return refuse(Outdated, "It counts on %v %s, and there are %v.", t.From, label, present)
 		case component != nil && component.Role == in.System:
 			return refuse(InvalidProposal, "%s is the engine's own, and is never resized.", t.Subject)
-		case component != nil && component.Unmeasurable != "" && r.By == Policy:
+		case component != nil && component.Unmeasurable != "" && r.By == Policy && r.Kind != plugins.Trial:
 			return refuse(plugins.Unmeasurable, "%s is left alone: %s.", t.Subject, component.Unmeasurable)
 		}
+	}
+	return Verdict{}
+}
+
+func (r *review) validateSetting(t in.Target) Verdict {
+	switch s := r.Topology.Setting(t.Subject); {
+	case r.By == Policy && r.Kind != plugins.Trial:
+		return refuse(InvalidProposal, "A setting is only changed in a trial.")
+	case !s.Takes(t.To):
+		return refuse(InvalidProposal, "%v is no value for %s, which goes from %v to %v.", t.To, s.Key, s.Min, s.Max)
+	case t.From != s.Value:
+		return refuse(Outdated, "It counts on %v for %s, and that is %v.", t.From, s.Key, s.Value)
 	}
 	return Verdict{}
 }

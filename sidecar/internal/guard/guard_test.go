@@ -56,6 +56,24 @@ func resize(name string, to float64) in.Target {
 
 func workers(to float64) in.Target { return in.Target{Knob: in.Workers, From: 2, To: to} }
 
+func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
+	batch := in.Target{Knob: in.Setting, Subject: "batch", From: 4, To: 0.5}
+	c := newCase(resize("split", 2), batch)
+	c.Knobs, c.Topology.Knobs = append(c.Knobs, in.Setting), append(c.Topology.Knobs, in.Setting)
+	c.Topology.Settings, c.Entry.Limits.TrialsPerDay = []in.Tunable{{Key: "batch", Value: 4, Max: 8}}, 5
+	c.Resized, c.Topology.Components[0].Executors[1].Reading = c.Now, nil
+	for kind, want := range map[plugins.Kind]plugins.Reason{plugins.Trial: "", plugins.Corrective: InvalidProposal} {
+		c.Kind = kind
+		if v, _ := c.review(Wishes{}); v.Reason != want || want == "" && len(v.Targets) != 2 {
+			t.Errorf("%s: got %+v", kind, v)
+		}
+	}
+	c.Kind, c.Targets[1].To = plugins.Trial, 9
+	if v, _ := c.review(Wishes{}); v.Reason != InvalidProposal {
+		t.Errorf("beyond its range: got %+v", v)
+	}
+}
+
 func restartable(c *trial) {
 	c.Knobs = append(c.Knobs, in.Restart)
 	c.Topology.Knobs, c.Topology.Workers[0] = c.Knobs, in.Worker{ID: "a:1", Restartable: true}

@@ -50,7 +50,8 @@ func (r *review) hold() Verdict {
 }
 
 func (r *review) meet(h hold) string {
-	if !slices.Contains(h.binds, r.By) {
+	// A trial takes its own time to settle, and must be able to leave settings that do harm.
+	if !slices.Contains(h.binds, r.By) || r.Kind == plugins.Trial && (h.reason == Draining || h.reason == Settling) {
 		return ""
 	}
 	return h.check(r)
@@ -90,9 +91,12 @@ func (r *review) lossy() string {
 	return fmt.Sprintf("A restart would lose %s; set allow_lossy_restart to accept that.", strings.Join(loses, ", and "))
 }
 
-// outage holds shrinking too: input that an outage keeps away is not gone.
+// outage holds shrinking too: input that an outage keeps away is not gone. Trials may cause their own.
 func (r *review) outage() string {
 	why := r.Trend.Outage()
+	if r.Kind == plugins.Trial && r.Trials > 0 {
+		why = ""
+	}
 	if c := r.Cluster; c.InOutage() {
 		why = fmt.Sprintf("%d of the %d topologies have just slowed down or crashed", c.Degraded, c.Topologies)
 	}

@@ -65,7 +65,7 @@ func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) boo
 	s := vitals.Typical(run)
 	atBounds := !slices.ContainsFunc(l.Tried, func(tried in.Target) bool {
 		size, _ := targets.Present(t, tried)
-		return float64(size) < tried.From
+		return size < tried.From
 	})
 	// In the total, another spout's catching up after the undo looks like more throughput.
 	rate, caughtUp := l.rateIn(t, s), l.Stage != "" || now.Sub(l.At) > patience

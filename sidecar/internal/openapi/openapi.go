@@ -3,6 +3,7 @@ package openapi
 
 import (
 	"cmp"
+	"encoding/json"
 	"reflect"
 	"strings"
 	"time"
@@ -63,6 +64,8 @@ func (s schemas) of(t reflect.Type) object {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[time.Time]():
 		return object{"type": "string", "format": "date-time"}
+	case t == reflect.TypeFor[json.RawMessage]():
+		return object{"type": "object"}
 	case kind == reflect.Pointer:
 		return s.orNull(t.Elem())
 	case kind == reflect.Slice:

@@ -121,7 +121,7 @@ func (b *builder) cast(ctx context.Context, entry config.Topology, choice Choice
 	}
 	for _, also := range entry.Also {
 		// One that was made the policy has all knobs.
-		if also.Policy != cast.Name {
+		if also.Policy != cast.Name && (!cast.Runner.Description.Exclusive || !slices.ContainsFunc(also.Knobs, disturbs)) {
 			d, err := b.delegate(ctx, also)
 			if err != nil {
 				return cast, fmt.Errorf("also %s: %w", also.Policy, err)
@@ -147,6 +147,9 @@ func (b *builder) cast(ctx context.Context, entry config.Topology, choice Choice
 	}
 	return cast, nil
 }
+
+// disturbs tells the knobs that another policy must not turn beside an exclusive one.
+func disturbs(knob string) bool { return in.Knob(knob) != in.Priority && in.Knob(knob) != in.Placement }
 
 func (b *builder) delegate(ctx context.Context, use config.Delegate) (d Delegate, err error) {
 	if d.Seat, err = b.seat(ctx, Selection{Program{Name: use.Policy}, in.Options(use.Options)}); err != nil {

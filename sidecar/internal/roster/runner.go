@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"strings"
 	"sync"
@@ -40,6 +41,8 @@ type Runner struct {
 	backoff            time.Duration
 	startedAt, retryAt time.Time
 	exportedAt         time.Time
+	// exportedWith is the checksum of its trials' details at that time.
+	exportedWith uint32
 
 	mu      sync.Mutex
 	process *host.Process
@@ -125,13 +128,22 @@ func (r *Runner) Propose(ctx context.Context, snapshot in.Snapshot) (proposals [
 	r.note(err, time.Since(began))
 	if process == nil || errors.Is(err, host.ErrUnresponsive) {
 		r.fail(now)
-	} else if time.Since(r.exportedAt) >= exportEvery {
-		r.exportedAt = time.Now()
+	} else if details := trialDetails(proposals); time.Since(r.exportedAt) >= exportEvery || details != r.exportedWith {
+		r.exportedAt, r.exportedWith = time.Now(), details
 		if err := r.export(ctx, r.timeout); err != nil {
 			r.log.Warn("its state is not saved", "policy", r.Name, "cause", err)
 		}
 	}
 	return proposals, err
+}
+
+func trialDetails(proposals []plugins.Proposal) (checksum uint32) {
+	for i := range proposals {
+		if proposals[i].Kind == plugins.Trial {
+			checksum = crc32.Update(checksum, crc32.IEEETable, proposals[i].Details)
+		}
+	}
+	return checksum
 }
 
 func (r *Runner) restart(ctx context.Context, now time.Time) (*host.Process, error) {

@@ -10,11 +10,11 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-// Grows reports whether a target raises its knob.
-func Grows(t in.Target) bool { return t.To > t.From }
+// Grows reports whether a target raises a size.
+func Grows(t in.Target) bool { return t.To > t.From && t.Knob != in.Setting }
 
-// Shrinks reports whether a target lowers its knob.
-func Shrinks(t in.Target) bool { return t.To < t.From }
+// Shrinks reports whether a target lowers a size.
+func Shrinks(t in.Target) bool { return t.To < t.From && t.Knob != in.Setting }
 
 // OfWorkers reports whether a target changes the number of workers.
 func OfWorkers(t in.Target) bool { return t.Knob == in.Workers }
@@ -43,12 +43,14 @@ func Find(list []in.Target, other in.Target) (t in.Target, found bool) {
 }
 
 // Present returns the value that a target's knob has now.
-func Present(t *in.Topology, target in.Target) (value int, exists bool) {
+func Present(t *in.Topology, target in.Target) (value float64, exists bool) {
 	switch component := t.Component(target.Subject); {
 	case target.Knob == in.Workers && target.Subject == "":
-		return len(t.Workers), true
+		return float64(len(t.Workers)), true
 	case target.Knob == in.Executors && component != nil:
-		return len(component.Executors), true
+		return float64(len(component.Executors)), true
+	case target.Knob == in.Setting && t.Setting(target.Subject) != nil:
+		return t.Setting(target.Subject).Value, true
 	case target.Knob == in.Restart:
 		return 0, slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.ID == target.Subject && w.Restartable })
 	case target.Knob == in.Placement && t.WorkerOf(target.Subject).Node == target.Node:

@@ -51,6 +51,8 @@ type Report struct {
 	MayExit bool `protobuf:"varint,9,opt,name=may_exit,json=mayExit,proto3" json:"may_exit,omitempty"`
 	// The threads that carry tuples between workers, once none of them polls.
 	HelperThreads []int64 `protobuf:"varint,10,rep,packed,name=helper_threads,json=helperThreads,proto3" json:"helper_threads,omitempty"`
+	// The setting weir.settings.revision, as the worker has it.
+	Revision int64 `protobuf:"varint,14,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The rest is set by the sidecar.
 	HelpersInForce *Scheduling `protobuf:"bytes,11,opt,name=helpers_in_force,json=helpersInForce,proto3" json:"helpers_in_force,omitempty"`
 	Allotment      *Allotment  `protobuf:"bytes,12,opt,name=allotment,proto3" json:"allotment,omitempty"`
@@ -159,6 +161,13 @@ func (x *Report) GetHelperThreads() []int64 {
 		return x.HelperThreads
 	}
 	return nil
+}
+
+func (x *Report) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 func (x *Report) GetHelpersInForce() *Scheduling {
@@ -1302,7 +1311,7 @@ var File_report_proto protoreflect.FileDescriptor
 
 const file_report_proto_rawDesc = "" +
 	"\n" +
-	"\freport.proto\x12\rweir.probe.v1\"\x86\x04\n" +
+	"\freport.proto\x12\rweir.probe.v1\"\xa2\x04\n" +
 	"\x06Report\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\x05R\x04port\x12\x15\n" +
@@ -1314,7 +1323,8 @@ const file_report_proto_rawDesc = "" +
 	"\texecutors\x18\b \x03(\v2\x17.weir.probe.v1.ExecutorR\texecutors\x12\x19\n" +
 	"\bmay_exit\x18\t \x01(\bR\amayExit\x12%\n" +
 	"\x0ehelper_threads\x18\n" +
-	" \x03(\x03R\rhelperThreads\x12C\n" +
+	" \x03(\x03R\rhelperThreads\x12\x1a\n" +
+	"\brevision\x18\x0e \x01(\x03R\brevision\x12C\n" +
 	"\x10helpers_in_force\x18\v \x01(\v2\x19.weir.probe.v1.SchedulingR\x0ehelpersInForce\x126\n" +
 	"\tallotment\x18\f \x01(\v2\x18.weir.probe.v1.AllotmentR\tallotment\x12!\n" +
 	"\tthrottled\x18\r \x01(\x03H\x03R\tthrottled\x88\x01\x01B\x06\n" +

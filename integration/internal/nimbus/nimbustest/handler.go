@@ -2,6 +2,7 @@ package nimbustest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -107,6 +108,9 @@ func (h *handler) Rebalance(_ context.Context, name string, resize *wire.Resize)
 	}
 	for component, n := range resize.Executors {
 		r.Executors[component] = int(n)
+	}
+	if resize.Settings != nil && json.Unmarshal([]byte(*resize.Settings), &r.Settings) != nil {
+		return errUntyped
 	}
 	_, err := answer(h, MethodRebalance, func(state *State) (struct{}, error) {
 		err := refusal(state, r)

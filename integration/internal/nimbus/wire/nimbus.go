@@ -6691,10 +6691,13 @@ func (p *Graph) String() string {
 //   - WaitSeconds
 //   - Workers
 //   - Executors
+//   - Settings
 type Resize struct {
 	WaitSeconds *int32           `thrift:"wait_seconds,1" db:"wait_seconds" json:"wait_seconds,omitempty"`
 	Workers     *int32           `thrift:"workers,2" db:"workers" json:"workers,omitempty"`
 	Executors   map[string]int32 `thrift:"executors,3" db:"executors" json:"executors,omitempty"`
+	// unused field # 4
+	Settings *string `thrift:"settings,5" db:"settings" json:"settings,omitempty"`
 }
 
 func NewResize() *Resize {
@@ -6724,6 +6727,15 @@ var Resize_Executors_DEFAULT map[string]int32
 func (p *Resize) GetExecutors() map[string]int32 {
 	return p.Executors
 }
+
+var Resize_Settings_DEFAULT string
+
+func (p *Resize) GetSettings() string {
+	if !p.IsSetSettings() {
+		return Resize_Settings_DEFAULT
+	}
+	return *p.Settings
+}
 func (p *Resize) IsSetWaitSeconds() bool {
 	return p.WaitSeconds != nil
 }
@@ -6734,6 +6746,10 @@ func (p *Resize) IsSetWorkers() bool {
 
 func (p *Resize) IsSetExecutors() bool {
 	return p.Executors != nil
+}
+
+func (p *Resize) IsSetSettings() bool {
+	return p.Settings != nil
 }
 
 func (p *Resize) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -6773,6 +6789,16 @@ func (p *Resize) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 3:
 			if fieldTypeId == thrift.MAP {
 				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField5(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -6841,6 +6867,15 @@ func (p *Resize) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
 	return nil
 }
 
+func (p *Resize) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 5: ", err)
+	} else {
+		p.Settings = &v
+	}
+	return nil
+}
+
 func (p *Resize) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "Resize"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -6853,6 +6888,9 @@ func (p *Resize) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -6921,6 +6959,21 @@ func (p *Resize) writeField3(ctx context.Context, oprot thrift.TProtocol) (err e
 	return err
 }
 
+func (p *Resize) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSettings() {
+		if err := oprot.WriteFieldBegin(ctx, "settings", thrift.STRING, 5); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:settings: ", p), err)
+		}
+		if err := oprot.WriteString(ctx, string(*p.Settings)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.settings (5) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 5:settings: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *Resize) Equals(other *Resize) bool {
 	if p == other {
 		return true
@@ -6949,6 +7002,14 @@ func (p *Resize) Equals(other *Resize) bool {
 	for k, _tgt := range p.Executors {
 		_src89 := other.Executors[k]
 		if _tgt != _src89 {
+			return false
+		}
+	}
+	if p.Settings != other.Settings {
+		if p.Settings == nil || other.Settings == nil {
+			return false
+		}
+		if (*p.Settings) != (*other.Settings) {
 			return false
 		}
 	}

@@ -27,6 +27,7 @@ public final class WorkerMeter {
   private volatile Waking waking;
   private volatile Valves valves;
   private volatile boolean hasSpares;
+  private volatile long revision = -1;
   private volatile Collection<Long> helpers = Collections.emptyList();
   private Thread reporter;
 
@@ -54,6 +55,11 @@ public final class WorkerMeter {
   /** Lets the sidecar have the worker end itself, in this way. */
   public void mayExit(Runnable how) {
     exit = how;
+  }
+
+  /** Reports which override of the topology's settings the worker was started with. */
+  public void hasRevision(long number) {
+    revision = number;
   }
 
   /** Lets executors be woken, in this way. */
@@ -142,7 +148,7 @@ public final class WorkerMeter {
     report.number(4, System.nanoTime() - started).ifKnown(6, Host.processCpu());
     report.number(5, Runtime.getRuntime().availableProcessors());
     report.ifKnown(7, seesNetwork ? deserializing.sum() : -1);
-    report.ifKnown(9, exit == null ? -1 : 1);
+    report.ifKnown(9, exit == null ? -1 : 1).ifKnown(14, revision);
     helpers.forEach(thread -> report.number(10, thread));
     executors.forEach(executor -> report.child(8, executor.report()));
     return report;

@@ -49,6 +49,7 @@ public final class Installer implements ITopologyValidator {
     try {
       addProbe(draft);
       SpareTasks.add(draft);
+      GivenSizes.apply(draft);
     } catch (RuntimeException | LinkageError failure) {
       LOG.warn("Weir left topology {} as it was submitted", name, failure);
       conf.put(

@@ -20,6 +20,12 @@ final class Settings {
   /** The bolts that were given spare executors at submit. */
   static final String SPARE_STARTED = "weir.spare.started";
 
+  /** With a component's name after it, the executors that it is to have. */
+  static final String EXECUTORS = "weir.executors.";
+
+  /** The sidecar sets this whenever it overrides settings. */
+  static final String REVISION = "weir.settings.revision";
+
   /** What was done at submit, as sentences that the sidecar shows to the operator. */
   static final String NOTES = "weir.notes";
 

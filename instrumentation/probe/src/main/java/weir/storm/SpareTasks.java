@@ -178,7 +178,7 @@ final class SpareTasks {
   }
 
   /** A submitter can mend a bad value at once; an operator's must not stop every submit. */
-  private static int count(Submission draft, String key) throws InvalidTopologyException {
+  static int count(Submission draft, String key) throws InvalidTopologyException {
     Object value = draft.setting(key);
     if (value == null) {
       return 0;

@@ -57,6 +57,10 @@ final class WorkerProbe {
     if (!Submission.texts(conf.get(Settings.SPARE_STARTED)).isEmpty()) {
       meter.hasSpares();
     }
+    Object revision = conf.get(Settings.REVISION);
+    if (revision instanceof Number) {
+      meter.hasRevision(((Number) revision).longValue());
+    }
     meter.start(
         Settings.text(conf, Settings.SOCKET, Settings.DEFAULT_SOCKET),
         state -> LOG.info("Weir's probe: {}", state));

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.storm.Config;
 import org.apache.storm.task.OutputCollector;
 import org.apache.storm.task.TopologyContext;
@@ -46,12 +47,16 @@ public final class RankBolt extends TimedBolt {
   }
 
   static List<String> rank(Map<Integer, Map<?, ?>> byTask, int top) {
-    return byTask.values().stream()
-        .flatMap(counts -> counts.entrySet().stream())
-        .sorted((a, b) -> Long.compare((Long) b.getValue(), (Long) a.getValue()))
-        .limit(top)
+    return leaders(byTask, top)
         .map(count -> "#" + count.getKey() + "=" + count.getValue())
         .collect(Collectors.toList());
+  }
+
+  static Stream<Map.Entry<?, ?>> leaders(Map<Integer, Map<?, ?>> byTask, int top) {
+    return byTask.values().stream()
+        .<Map.Entry<?, ?>>flatMap(counts -> counts.entrySet().stream())
+        .sorted((a, b) -> Long.compare((Long) b.getValue(), (Long) a.getValue()))
+        .limit(top);
   }
 
   @Override

@@ -1,7 +1,10 @@
 package weir.samples;
 
 import java.io.Serializable;
+import org.apache.storm.topology.BoltDeclarer;
 import org.apache.storm.topology.ComponentConfigurationDeclarer;
+import org.apache.storm.topology.IRichBolt;
+import org.apache.storm.topology.TopologyBuilder;
 
 /** A component's executors, and its tasks or null to leave those to the cluster. */
 final class Size implements Serializable {
@@ -33,6 +36,14 @@ final class Size implements Serializable {
         component,
         flags.count("--" + component + "-executors", 1).orElse(1),
         flags.count("--" + component + "-tasks", 1).orElse(null));
+  }
+
+  /** Adds a bolt of the size that the flags give it. */
+  static BoltDeclarer addBolt(TopologyBuilder builder, Flags flags, String name, IRichBolt bolt) {
+    Size size = from(flags, name);
+    BoltDeclarer declarer = builder.setBolt(name, bolt, size.executors);
+    size.setTasks(declarer);
+    return declarer;
   }
 
   void setTasks(ComponentConfigurationDeclarer<?> component) {

@@ -11,7 +11,7 @@ import org.apache.storm.tuple.Tuple;
 import org.apache.storm.tuple.Values;
 import org.apache.storm.utils.TupleUtils;
 
-/** Stores each hashtag, and once a second emits its task's counts of the sliding window. */
+/** Stores each key, and once a second emits its task's counts of the sliding window. */
 public final class SlidingCountBolt extends TimedBolt {
   private static final long serialVersionUID = 1;
 
@@ -19,6 +19,7 @@ public final class SlidingCountBolt extends TimedBolt {
   private final int windowSeconds;
   private transient Database database;
   private transient SlidingCounts counts;
+  private transient int task;
 
   public SlidingCountBolt(long waitNanos, int windowSeconds) {
     this.waitNanos = waitNanos;
@@ -29,12 +30,13 @@ public final class SlidingCountBolt extends TimedBolt {
   void open(Map<String, Object> conf, TopologyContext context) {
     database = new Database(waitNanos, 0, conf, context);
     counts = new SlidingCounts(windowSeconds);
+    task = context.getThisTaskId();
   }
 
   @Override
   void process(Tuple tuple, OutputCollector out) {
     if (TupleUtils.isTick(tuple)) {
-      out.emit(new Values(counts.slide()));
+      out.emit(new Values(counts.slide(), task));
       return;
     }
     database.query();
@@ -49,6 +51,6 @@ public final class SlidingCountBolt extends TimedBolt {
 
   @Override
   public void declareOutputFields(OutputFieldsDeclarer declarer) {
-    declarer.declare(new Fields("counts"));
+    declarer.declare(new Fields("counts", "task"));
   }
 }

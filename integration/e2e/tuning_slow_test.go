@@ -1,0 +1,75 @@
+//go:build cluster && slow
+
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/policies/tuning"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func TestTuningResumesAfterAKillAndRestoresOnAnInterrupt(t *testing.T) {
+	sidecar := startSidecar(t, forTuning)
+	j := submit(t, sidecar, rig.Sample{Name: "resumed", Class: samples.TopWords, Rate: 100}, "--split-tasks 4")
+	j.await("exact readings", rig.Exact)
+	const args = "resumed --disrupt --method random --range executors.split=2..4 --range topology.producer.batch.size=2,4"
+	var progress tuning.Progress
+	trials := func(n int) func(api.Topology) bool {
+		return func(t api.Topology) bool {
+			return json.Unmarshal(t.Details, &progress) == nil && progress.Run != nil && len(progress.Run.Trials) >= n && rig.Reason(t) == "measuring"
+		}
+	}
+	first := tuneCommand(t, sidecar, args)
+	check(t, first.Start())
+	j.await("two trials", trials(2))
+	measured, request := progress.Run.Trials[1].Latency, progress.Request
+	check(t, first.Process.Kill())
+	_ = first.Wait()
+	check(t, sidecar.Stop(syscall.SIGKILL))
+	check(t, sidecar.Start(bounded(t)))
+	j.await("exact readings", rig.Exact)
+
+	second := tuneCommand(t, sidecar, args)
+	check(t, second.Start())
+	j.await("a third", func(t api.Topology) bool { return trials(3)(t) && progress.Request != request })
+	check(t, second.Process.Signal(os.Interrupt))
+	if _ = second.Wait(); second.ProcessState.ExitCode() != 1 || progress.Run.Trials[1].Latency != measured || measured == 0 {
+		t.Errorf("it ended with %v, after %+v", second.ProcessState, progress.Run.Trials)
+	}
+	after := must(sidecar.Status(bounded(t)))(t).Topologies["resumed"]
+	last := after.Actions[len(after.Actions)-1].Targets
+	if after.Policy != "ds2" || after.Executors["split"] != 1 || len(last) != 2 || last[0].To != 1 || last[1].To != 1 {
+		t.Errorf("it has %s and %v, after %+v", after.Policy, after.Executors, last)
+	}
+}
+
+func TestTuningAJar(t *testing.T) {
+	sidecar := startSidecar(t, forTuning)
+	must(rig.Await(bounded(t), "a first look", func() (api.Status, error) { return sidecar.Status(bounded(t)) }, func(s api.Status) bool { return !s.TakenAt.Or(time.Time{}).IsZero() }))(t)
+	jar := filepath.Join(filepath.Dir(shared.Weir), "..", "lib", "weir", samples.Jar)
+	args := "rollingcount --method random --min-throughput 250 --range executors.split=3 --range topology.max.task.parallelism=-1,50 --dir " + shared.Cluster.Dir +
+		" --jar " + jar + " -- " + samples.Rolling + " --unlimited --split-wait 5ms"
+	result := tune(t, sidecar, args)
+	if result.Trials != 3 || !slices.ContainsFunc(result.History, func(p tunedPoint) bool { return strings.Contains(p.Failure, "could not be submitted") }) ||
+		result.Best.Settings["executors.split"] != 3.0 || result.Original.Throughput > 250 {
+		t.Errorf("got %+v", result)
+	}
+	must(sidecar.Await(bounded(t), "rollingcount", "it to be killed", func(t api.Topology) bool { return t.ID == "" }))(t)
+
+	j := submit(t, sidecar, rig.Sample{Name: "rollingcount", Class: samples.Rolling, Rate: 100}, "")
+	j.await("exact readings", rig.Exact)
+	if tuneCommand(t, sidecar, args).Run() == nil {
+		t.Error("it took over a topology that it had not submitted")
+	}
+	j.awaitMoreAcks()
+}

@@ -1,0 +1,156 @@
+package storm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const (
+	pendingKey = "topology.max.spout.pending"
+	// revisionKey goes with each override, and has its time in ms. Probes report the one that their worker has.
+	revisionKey = "weir.settings.revision"
+	// revisionPatience is how long supervisors may take to restart the workers with new settings.
+	revisionPatience = 5 * time.Minute
+	mostTunables     = 200
+)
+
+var (
+	ofTopologies = regexp.MustCompile(`^(topology|storm\.messaging\.netty)\.`)
+	// These would renumber tasks, change results, placement or security, or give a secret away.
+	neverTuned = regexp.MustCompile(`(?i)^(weir|storm\.[^m]|topology\.(workers$|ras|component|priority|isolate|testing|scheduler|debug|enable\.message))|` +
+		`tasks|executors|parallelism|window|heap|replication|serializ|kryo|auth|tls|ssl|secret|passw|token|credential|(^|[._-])(key|pin)($|[._-])`)
+)
+
+// limits are for the settings of which more is known than their present value shows.
+var limits = map[string]in.Tunable{
+	pendingKey:                              {Max: 1e6, Whole: true},
+	"topology.executor.receive.buffer.size": {Min: 2, Max: 1 << 22, Whole: true},
+	"topology.transfer.buffer.size":         {Min: 2, Max: 1 << 22, Whole: true},
+	"topology.stats.sample.rate":            {Min: 0.001, Max: 1},
+}
+
+// bufferOf names the queue that a batch must fit twice, or the worker does not start.
+var bufferOf = map[string]string{
+	"topology.producer.batch.size": "topology.executor.receive.buffer.size", "topology.transfer.batch.size": "topology.transfer.buffer.size",
+}
+
+// plainValues keeps those of the cluster's settings that a topology could tune. Of the rest only the keys are kept.
+func plainValues(all settings) settings {
+	kept := settings{}
+	for key, value := range all {
+		if kept[key] = nil; ofTopologies.MatchString(key) && !neverTuned.MatchString(key) {
+			switch value.(type) {
+			case float64, bool:
+				kept[key] = value
+			}
+		}
+	}
+	return kept
+}
+
+// readTunables returns the numbers and flags that an override would reach, and that are safe to change.
+func readTunables(definition nimbus.Definition, own, cluster settings, windowed bool) (list []in.Tunable) {
+	all := settings{}
+	maps.Copy(all, cluster)
+	maps.Copy(all, own)
+	if all[pendingKey] == nil {
+		all[pendingKey] = 0.0
+	}
+	if windowed {
+		// A window acks only once it is full, which too few tuples in flight would prevent.
+		delete(all, pendingKey)
+	}
+	for _, c := range allComponents(definition) {
+		maps.DeleteFunc(all, func(key string, _ any) bool { return c.Settings[key] != nil })
+	}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		_, ofDaemons := cluster[key]
+		if s, plain := readTunable(key, all[key]); plain && (!ofDaemons || ofTopologies.MatchString(key)) && !neverTuned.MatchString(key) && len(list) < mostTunables {
+			list = append(list, s)
+		}
+	}
+	return list
+}
+
+func readTunable(key string, value any) (s in.Tunable, plain bool) {
+	switch v := value.(type) {
+	case bool:
+		return in.Tunable{Key: key, Value: map[bool]float64{true: 1}[v], Max: 1, Whole: true, Flag: true}, true
+	case float64:
+		s, known := limits[key]
+		if !known {
+			s = in.Tunable{Max: math.MaxInt32, Whole: v == math.Trunc(v)}
+			// No wait is a choice, where no size or period is a fault.
+			if ofTopologies.MatchString(key) && s.Whole && !strings.Contains(key, ".wait.") {
+				s.Min = 1
+			}
+		}
+		// Whatever it has now must be possible again.
+		s.Key, s.Value, s.Min, s.Max = key, v, min(s.Min, v), max(s.Max, v)
+		return s, true
+	}
+	return s, false
+}
+
+// overrides checks targets for settings against those that Nimbus has now, since it would store anything.
+func (v *view) overrides(ctx context.Context, cluster clusterSettings, definition nimbus.Definition, change engine.Change) (map[string]any, error) {
+	targets := slices.DeleteFunc(slices.Clone(change.Targets), func(t in.Target) bool { return t.Knob != in.Setting })
+	if len(targets) == 0 {
+		return nil, nil
+	} else if cluster.blobACLs {
+		return nil, errors.New("with blob ACLs on, a change of settings could bring Nimbus down")
+	}
+	own, err := v.engine.nimbus.TopologySettings(ctx, change.Topology)
+	if err != nil {
+		return nil, err
+	}
+	b := readBlueprint(definition, own, cluster)
+	after, overrides := in.Topology{Settings: b.tunables}, map[string]any{revisionKey: max(v.engine.now().UnixMilli(), b.revision+1)}
+	for _, t := range targets {
+		s := after.Setting(t.Subject)
+		switch {
+		case s == nil || !s.Takes(t.To):
+			return nil, fmt.Errorf("%.200s cannot be set to %v", t.Subject, t.To)
+		case s.Value != t.From:
+			return nil, fmt.Errorf("%w: %s is %v where it was %v", engine.ErrOutdated, s.Key, s.Value, t.From)
+		case s.Flag:
+			overrides[s.Key] = t.To == 1
+		case s.Key == pendingKey && t.To == 0:
+			overrides[s.Key] = nil
+		default:
+			overrides[s.Key] = t.To
+		}
+		s.Value = t.To
+	}
+	for batchKey, bufferKey := range bufferOf {
+		if batch, buffer := after.Setting(batchKey), after.Setting(bufferKey); batch != nil && buffer != nil && batch.Value > buffer.Value/2 {
+			return nil, fmt.Errorf("%s may be at most half of %s", batchKey, bufferKey)
+		}
+	}
+	v.catalogue.await(change.Topology, b.revision, change.Drain)
+	return overrides, nil
+}
+
+// awaitsSettings reports whether some workers have yet to be restarted with the latest override.
+func (t *topology) awaitsSettings(workers int, now time.Time) bool {
+	if now.Sub(time.UnixMilli(t.revision)) > revisionPatience {
+		return false
+	}
+	for _, report := range t.heard {
+		if report.Revision == t.revision {
+			workers--
+		}
+	}
+	return workers > 0
+}

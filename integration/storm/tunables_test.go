@@ -1,0 +1,71 @@
+package storm
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const batchKey = "topology.producer.batch.size"
+
+func setting(key string, from, to float64) in.Target {
+	return in.Target{Knob: in.Setting, Subject: key, From: from, To: to}
+}
+
+func tunableCluster(t *testing.T, blobACLs bool) *cluster {
+	c := newCluster(t, map[string]any{
+		batchKey: 1, "topology.executor.receive.buffer.size": 64, "topology.workers": 1, "topology.acker.executors": 1, "topology.eventlogger.executors": 0,
+		"nimbus.thrift.port": 6627, "storm.messaging.netty.authentication": false, "storm.blobstore.acl.validation.enabled": blobACLs,
+	})
+	c.change(func(t *nimbustest.Topology) {
+		t.Settings = map[string]any{"topology.auto.task.hooks": []string{hookClass}, "app.cached": true, "app.pin": 1234, "app.name": "a", "app.own": 1, "topology.tasks": 4}
+		t.Definition.Bolts["count"].Settings["app.own"] = 2
+	})
+	return c
+}
+
+func TestOnlyHarmlessSettingsAreOffered(t *testing.T) {
+	var keys []string
+	for _, s := range tunableCluster(t, false).look().Settings {
+		keys = append(keys, s.Key)
+	}
+	same(t, "keys", keys, []string{"app.cached", "topology.executor.receive.buffer.size", pendingKey, batchKey})
+}
+
+func TestSettingsAreCheckedBeforeNimbusStoresThem(t *testing.T) {
+	c := tunableCluster(t, false)
+	c.wantRefused("cannot be set", setting("topology.workers", 1, 2))
+	c.wantRefused("cannot be set", setting(batchKey, 1, 0))
+	c.wantRefused("cannot be set", setting(batchKey, 1, 1.5))
+	c.wantRefused("at most half", setting(batchKey, 1, 33))
+	if err := c.apply(setting(batchKey, 2, 4)); !errors.Is(err, engine.ErrOutdated) {
+		t.Errorf("got %v", err)
+	}
+	must(t, c.apply(executors("count", 1, 2), setting(batchKey, 1, 32), setting("app.cached", 1, 0)))
+	same(t, "overrides", c.server.Rebalances()[0].Settings, map[string]any{batchKey: 32.0, "app.cached": false, revisionKey: float64(c.clock.UnixMilli())})
+}
+
+func TestNoSettingIsSentUnderBlobACLs(t *testing.T) {
+	c := tunableCluster(t, true)
+	same(t, "offered", slices.Contains(c.look().Knobs, in.Setting), false)
+	c.wantRefused("blob ACLs", setting(batchKey, 1, 2))
+}
+
+func TestItRestartsUntilTheWorkersHaveTheSettings(t *testing.T) {
+	c := tunableCluster(t, false)
+	c.look()
+	must(t, c.apply(setting(batchKey, 1, 2)))
+	same(t, "before Nimbus stores it", c.look().Setting(batchKey).Value, 1)
+	// No look falls into the rebalance.
+	c.change(func(t *nimbustest.Topology) { t.Settings[batchKey], t.Settings[revisionKey] = 2, c.clock.UnixMilli() })
+	after := c.look()
+	same(t, "after", after.Setting(batchKey).Value, 2)
+	same(t, "with no worker heard", after.Phase, in.Restarting)
+	c.clock = c.clock.Add(revisionPatience + time.Second)
+	same(t, "in the end", c.look().Phase, in.Running)
+}

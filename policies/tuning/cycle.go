@@ -1,0 +1,242 @@
+package tuning
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+)
+
+// The reasons that only these policies give. Each ending is its [Stage], after "tuning_".
+const (
+	reasonTrial      plugins.Reason = "trial"
+	reasonMeasuring  plugins.Reason = "measuring"
+	reasonResubmit   plugins.Reason = "resubmit"
+	reasonConcluding plugins.Reason = "concluding"
+)
+
+// lasting are the guard's refusals that waiting does not mend.
+var lasting = []string{"at_limit", "excluded", "no_room", "quota", "invalid_proposal"}
+
+func (c *cycle) propose() plugins.Proposal {
+	if c.Seen = c.now; c.Phase == in.Unreadable || c.Phase == in.Inactive {
+		if c.current != nil {
+			c.current.gauge = gauge{}
+		}
+		return plugins.Hold(c.ID, plugins.NoData, "Tuning waits while the topology is %s.", c.Phase)
+	}
+	if c.ID != c.Deployment {
+		if c.Deployment, c.Home = c.ID, nil; c.current != nil {
+			c.current.gauge = gauge{}
+		}
+	}
+	c.findRun()
+	c.progress = Progress{Request: c.options.caller.Request, Stage: Searching, Run: c.run}
+	switch {
+	case c.options.Flag("stop"):
+		return c.conclude(Stopped, nil, "")
+	case c.Limits.AdviseOnly && !c.resubmitted():
+		return c.conclude(Refused, nil, `trials need "mode: apply" in the topology's entry`)
+	case c.run != nil:
+		return c.search()
+	case c.resubmitted() && !c.wasSubmitted(Values{}):
+		return c.askToSubmit(Values{})
+	}
+	if w, sound := readWindow(c.Topology, c.now); !sound || w.latency.Count() == 0 {
+		if c.unreadSince = cmp.Or(c.unreadSince, c.now); c.now.Sub(c.unreadSince) > c.options.stall {
+			return c.conclude(Refused, nil, "there is no latency to measure, which takes the probe, ackers, and input")
+		}
+		return plugins.Hold(c.ID, plugins.NoData, "Waiting for a first latency from the probe.")
+	}
+	c.unreadSince = time.Time{}
+	if err := c.beginRun(); err != nil {
+		return c.conclude(Refused, nil, err.Error())
+	}
+	c.progress.Run = c.run
+	return c.search()
+}
+
+// search takes the current trial a step on. If that ends it, the next begins at once.
+func (c *cycle) search() plugins.Proposal {
+	if c.choose(); c.current != nil {
+		if proposal, ended := c.advance(); !ended {
+			return proposal
+		}
+		c.record()
+		// It was about the trial that has ended.
+		c.Refusal = in.Refusal{}
+		return c.search()
+	}
+	if winner, found := c.run.Winner(); found && c.options.Flag("apply") {
+		return c.conclude(Finished, winner.Values, "")
+	}
+	return c.conclude(Finished, nil, "")
+}
+
+func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
+	a := c.current
+	prepare := c.putInForce
+	if c.resubmitted() {
+		prepare = c.haveSubmitted
+	}
+	if proposal, ready := prepare(a); !ready || a.Failure != "" {
+		return proposal, a.Failure != ""
+	}
+	if a.sizer != nil {
+		c.askDS2()
+	}
+	state, ended := a.gauge.observe(c, &a.Trial)
+	return plugins.Hold(c.ID, reasonMeasuring, "%s %s. %s", c.title(), state, c.standing()), ended
+}
+
+func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
+	values := a.Values
+	if a.Purpose == Baseline {
+		values = nil
+	}
+	restart, live := c.wayTo(values, false)
+	for _, o := range c.Outcomes {
+		if o.Result == in.Failed && o.Reason != "not_received" && !o.At.Before(a.since) && a.gauge.elapsed == 0 {
+			a.Failure = o.Text
+		}
+	}
+	if slices.Contains(lasting, c.Refusal.Reason) && len(restart)+len(live) > 0 {
+		a.Failure = c.Refusal.Text
+	}
+	proposal := plugins.Hold(c.ID, reasonTrial, "%s: %s.", c.title(), c.run.describe(a.Values))
+	switch {
+	case a.Failure != "", c.restarting():
+	case c.Limits.TrialsLeft < 1+min(len(restart), 1):
+		// The last restart is kept for the way back.
+		proposal = c.conclude(Suspended, nil, "limits.trials_per_day leaves no restart for another trial and the way back")
+	case len(restart) > 0:
+		c.leaveHome(restart)
+		proposal.Targets = restart
+	case len(live) > 0 && c.Phase == in.Running:
+		c.leaveHome(nil)
+		if proposal.Targets = live; c.Refusal.Reason == "" && a.gauge.wait(c.now) > c.options.stall {
+			a.Failure = "Its live knobs did not come into force."
+		}
+		a.gauge = gauge{last: c.now, silent: a.gauge.silent}
+		return proposal, false
+	default:
+		return proposal, true
+	}
+	a.gauge = gauge{}
+	return proposal, false
+}
+
+func (c *cycle) restarting() bool {
+	return slices.ContainsFunc(c.Outcomes, func(o in.Outcome) bool { return o.Result == in.Pending })
+}
+
+// leaveHome notes the values to come back to.
+func (c *cycle) leaveHome(restart []in.Target) {
+	c.Settled, c.Problem = "", ""
+	for _, t := range restart {
+		if !slices.ContainsFunc(c.Home, sameKnob(t)) {
+			c.Home = append(c.Home, in.Target{Knob: t.Knob, Subject: t.Subject, To: t.From})
+		}
+	}
+}
+
+func (c *cycle) wasSubmitted(values Values) bool {
+	s := c.options.caller.Submitted
+	return s != nil && s.ID == c.ID && maps.Equal(s.Values, values)
+}
+
+func (c *cycle) askToSubmit(values Values) plugins.Proposal {
+	c.progress.Submit = &values
+	return plugins.Hold(c.ID, reasonResubmit, `Waiting for "weir tune" to submit it afresh.`)
+}
+
+func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
+	values := a.Values
+	if a.Purpose == Baseline {
+		values = Values{}
+	}
+	if s := c.options.caller.Submitted; s != nil && s.Failure != "" && maps.Equal(s.Values, values) {
+		a.Failure = s.Failure
+		return plugins.Proposal{}, false
+	} else if !c.wasSubmitted(values) {
+		a.gauge = gauge{}
+		return c.askToSubmit(values), false
+	}
+	got := c.ownValues(c.run.Space)
+	for _, d := range c.run.Space {
+		if want, set := values[d.Name]; set && c.Phase == in.Running && d.Role != Other && got[d.Name] != want {
+			a.Failure = fmt.Sprintf("It came up with %s at %v, not %v.", d.Name, got[d.Name], want)
+		}
+	}
+	return plugins.Proposal{}, true
+}
+
+// conclude leads to some settings, or with nil to the original ones, and then only keeps up the live knobs.
+func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Proposal {
+	var restart, live []in.Target
+	if !c.resubmitted() {
+		restart, live = c.wayTo(values, true)
+	}
+	if c.current != nil {
+		c.current.since, c.current.gauge = c.now, gauge{}
+	}
+	ending, goal := digest(c.ID, c.options.caller.Request, values), "its original settings"
+	if values != nil {
+		goal = c.run.describe(values)
+	}
+	if stuck := len(restart) > 0 && slices.Contains(lasting, c.Refusal.Reason); c.Settled != ending && !stuck && (len(restart) > 0 || c.restarting()) {
+		proposal := plugins.Hold(c.ID, reasonConcluding, "Taking it to %s.", goal)
+		if c.progress.Stage = Concluding; !c.restarting() {
+			c.leaveHome(restart)
+			proposal.Targets = restart
+		}
+		return proposal
+	} else if c.Settled != ending {
+		if c.Settled, c.Home, c.Problem = ending, nil, ""; stuck {
+			c.Problem = fmt.Sprintf("it did not get to %s: %s", goal, strings.TrimSuffix(c.Refusal.Text, "."))
+		}
+	}
+	c.progress.Stage, c.progress.Problem = stage, cmp.Or(c.Problem, problem)
+	proposal := plugins.Hold(c.ID, plugins.Reason("tuning_"+stage), "Tuning is %s, at %s. %s", stage, goal, c.standing())
+	if c.progress.Problem != "" {
+		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.standing())
+	}
+	if proposal.Text = strings.TrimSpace(proposal.Text); c.Phase == in.Running {
+		proposal.Targets = live
+	}
+	return proposal
+}
+
+func (c *cycle) title() string {
+	if c.current.Purpose == Repeat {
+		return "The leader's repeat"
+	}
+	return fmt.Sprintf("Trial %d of %d", c.run.Used()+1, c.run.Budget)
+}
+
+func (c *cycle) standing() string {
+	if c.run == nil {
+		return ""
+	}
+	leader, found := c.run.Leader()
+	if !found || !c.run.Meets(leader) {
+		return fmt.Sprintf("No trial has met the floor of %s.", prose.Rate(c.run.Floor))
+	}
+	return fmt.Sprintf("The best p%v is %.4g ms, at %s.", c.run.Percentile, leader.Latency, prose.Rate(leader.Throughput))
+}
+
+func (r *Run) describe(values Values) string {
+	var parts []string
+	for _, d := range r.Space {
+		if value, set := values[d.Name]; set {
+			parts = append(parts, fmt.Sprintf("%s=%v", d.Name, cmp.Or(d.Show(value), any("none"))))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,206 @@
+package tuning
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// longestGap is what a pause between two looks counts for, so that an outage of the sidecar fails no trial.
+	longestGap = time.Minute
+	// A backlog is waited for if it will be gone within so many trials' time.
+	drainTrials = 3
+	// A trial is clearly lost at so many times the leader's latency, and steady within such a relative error.
+	lostBy, steadyWithin = 1.5, 0.025
+)
+
+// window is one reading of the whole topology.
+type window struct {
+	end              time.Time
+	length, age      time.Duration
+	throughput       float64
+	offered, backlog in.Maybe[float64]
+	latency          in.Histogram
+}
+
+func readWindow(t *in.Topology, now time.Time) (w window, sound bool) {
+	var offered, backlog float64
+	gauged := true
+	for i := range t.Components {
+		c := &t.Components[i]
+		if c.Role != in.Spout {
+			continue
+		}
+		a := c.Activity()
+		if a.Coverage < 1 || a.Origin != in.Exact {
+			return w, false
+		}
+		w.length, w.age, w.throughput = max(w.length, a.Window), max(w.age, a.Age), w.throughput+a.Acked
+		_, known := c.Source.Offered.Get()
+		offered, backlog, gauged = offered+c.Source.Offered.Or(0), backlog+c.Source.Backlog.Or(0), gauged && known
+	}
+	if w.end, w.latency = now.Add(-w.age), t.Latency; gauged {
+		w.offered, w.backlog = in.Known(offered), in.Known(backlog)
+	}
+	return w, t.Phase == in.Running && w.length > 0
+}
+
+// drainsIn returns how long the backlog will last, if there is one and it shrinks.
+func (w window) drainsIn() (seconds float64, draining bool) {
+	offered, gauged := w.offered.Get()
+	spare := w.throughput - offered
+	// A reading in which it ran out is still one of catching up.
+	return w.backlog.Or(0) / spare, gauged && (spare > 0.01*offered && w.backlog.Or(0) > offered || spare > 0.25*offered)
+}
+
+// gauge measures one trial, from when its settings are in force.
+type gauge struct {
+	last time.Time
+	// silent is the time since a tuple was last acked.
+	elapsed, silent time.Duration
+	// uptime is that of the youngest executor, once the topology has run.
+	uptime  in.Maybe[time.Duration]
+	windows []window
+	span    time.Duration
+	latency in.Histogram
+	busy    map[string][]float64
+}
+
+// wait moves the clock on, and returns for how long nothing has been acked.
+func (g *gauge) wait(now time.Time) time.Duration {
+	if !g.last.IsZero() {
+		gap := now.Sub(g.last)
+		g.elapsed, g.silent = g.elapsed+gap, g.silent+min(gap, longestGap)
+	}
+	g.last = now
+	return g.silent
+}
+
+func (g *gauge) crashed(t *in.Topology) bool {
+	before, ran := g.uptime.Get()
+	if t.Phase != in.Running {
+		return ran
+	}
+	youngest := time.Duration(math.MaxInt64)
+	for _, c := range t.Components {
+		for _, e := range c.Executors {
+			youngest = min(youngest, e.Uptime.Or(youngest))
+		}
+	}
+	if youngest == math.MaxInt64 {
+		return false
+	}
+	g.uptime = in.Known(youngest)
+	// Sources of uptime disagree by a few seconds.
+	return youngest < before-10*time.Second
+}
+
+// observe takes one look. It says what the trial is doing, or fills in its figures.
+func (g *gauge) observe(c *cycle, trial *Trial) (state string, ended bool) {
+	w, sound := readWindow(c.Topology, c.now)
+	if g.wait(c.now); sound && w.throughput > 0 {
+		g.silent = 0
+	}
+	seconds, draining := w.drainsIn()
+	patience := c.options.warmUp + drainTrials*c.options.trial - g.elapsed
+	switch n := len(g.windows); {
+	case g.crashed(c.Topology):
+		trial.Failure = "A worker crashed."
+		return "", true
+	case slices.ContainsFunc(c.spouts(), func(s *in.Component) bool { return s.Source.Fault != "" }) && w.throughput == 0, sound && w.offered.Or(1)+w.backlog.Or(1)+w.throughput == 0:
+		*g = gauge{}
+		return "waits for input", false
+	case g.silent > c.options.stall:
+		trial.Failure = fmt.Sprintf("It stalled: no tuple was acked for %s.", c.options.stall)
+		return "", true
+	case !sound || g.elapsed-w.age-w.length < c.options.warmUp:
+		return "warms up", false
+	case n == 0 && draining && seconds < patience.Seconds():
+		return "works off its backlog", false
+	case n == 0 || w.end.Sub(g.windows[n-1].end) >= w.length/2:
+		g.add(c, w)
+	}
+	remark, early := g.endsEarly(c, trial.Purpose)
+	if needed := c.options.trial - c.options.warmUp; !early && g.span < needed*95/100 {
+		return fmt.Sprintf("is measured for another %s", (needed - g.span).Round(time.Second)), false
+	}
+	if _, behind := g.windows[0].drainsIn(); behind {
+		remark = "It was working off a backlog, which adds to its latency."
+	}
+	g.fillIn(trial, c.run.Percentile)
+	trial.Remark = remark
+	return "", true
+}
+
+func (g *gauge) add(c *cycle, w window) {
+	g.windows, g.span, g.latency = append(g.windows, w), g.span+w.length, g.latency.Merge(w.latency)
+	if g.busy == nil {
+		g.busy = map[string][]float64{}
+	}
+	for _, d := range c.run.Space {
+		if component := c.Component(d.Subject); d.Role.ofExecutors() && component != nil && component.Unmeasurable == "" {
+			a := component.Activity()
+			if busy, known := a.Useful.Get(); known && a.Coverage == 1 {
+				g.busy[d.Name] = append(g.busy[d.Name], busy)
+			}
+		}
+	}
+}
+
+func milliseconds(h in.Histogram, percentile float64) float64 {
+	return float64(h.Quantile(percentile/100).Or(0)) / float64(time.Millisecond)
+}
+
+// endsEarly goes by how the readings scatter. A repeat always runs its full length.
+func (g *gauge) endsEarly(c *cycle, purpose Purpose) (remark string, early bool) {
+	n, needed := float64(len(g.windows)), c.options.trial-c.options.warmUp
+	if purpose == Repeat || n < 3 || g.span < needed/4 || g.span >= needed*95/100 {
+		return "", false
+	}
+	var throughputs, latencies []float64
+	for _, w := range g.windows {
+		throughputs, latencies = append(throughputs, w.throughput), append(latencies, milliseconds(w.latency, c.run.Percentile))
+	}
+	throughput, scatter := stat.MeanStdDev(throughputs, nil)
+	margin := 3 * scatter / math.Sqrt(n)
+	latency, latencyScatter := stat.MeanStdDev(latencies, nil)
+	switch leader, found := c.run.Leader(); {
+	case purpose == Search && throughput+margin < keepingUp*c.run.Floor:
+		return "It ended early, clearly below the floor.", true
+	case found && c.run.Meets(leader) && slices.Min(latencies) > lostBy*leader.Latency:
+		return "It ended early, clearly slower than the best.", true
+	case n >= 5 && math.Abs(throughput-c.run.Floor) > margin && latencyScatter/math.Sqrt(n) < steadyWithin*latency:
+		return "It ended early, as it was steady.", true
+	}
+	return "", false
+}
+
+func (g *gauge) mean(figure func(window) float64) (mean float64) {
+	for _, w := range g.windows {
+		mean += figure(w) * w.length.Seconds() / g.span.Seconds()
+	}
+	return mean
+}
+
+func (g *gauge) offered() (rate float64, known bool) {
+	rate = g.mean(func(w window) float64 { return w.offered.Or(math.NaN()) })
+	return rate, len(g.windows) > 0 && !math.IsNaN(rate)
+}
+
+func (g *gauge) fillIn(trial *Trial, percentile float64) {
+	if g.latency.Count() == 0 {
+		trial.Failure = "It stalled: no tuple was acked."
+		return
+	}
+	trial.Throughput, trial.Busy = math.Round(100*g.mean(func(w window) float64 { return w.throughput }))/100, Values{}
+	trial.Latency, trial.P90, trial.P99 = milliseconds(g.latency, percentile), milliseconds(g.latency, 90), milliseconds(g.latency, 99)
+	for name, shares := range g.busy {
+		trial.Busy[name] = math.Round(1000*stat.Mean(shares, nil)) / 1000
+	}
+}

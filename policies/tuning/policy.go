@@ -1,0 +1,84 @@
+package tuning
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+const (
+	stateVersion = 1
+	// keptFor is how long the trials of a topology outlast its last use of the policy.
+	keptFor = 90 * 24 * time.Hour
+)
+
+// Policies returns one for each method.
+func Policies() (list []plugins.Policy) {
+	for _, m := range methods {
+		list = append(list, &policy{method: m, sessions: map[string]*session{}})
+	}
+	return list
+}
+
+type policy struct {
+	method
+	// sessions go by the topology's name.
+	sessions map[string]*session
+}
+
+func (p *policy) Describe() plugins.Description {
+	return plugins.Description{
+		Name: "tune-" + p.name, Version: "1", Summary: "Searches for the best settings in trials, by " + p.summary + ".",
+		Knobs: []in.Knob{in.Executors, in.Workers, in.Width, in.InFlight, in.Setting}, Exclusive: true, Options: describeOptions(p.name),
+	}
+}
+
+func (p *policy) CheckOptions(given in.Options) []plugins.OptionFault {
+	_, faults := readOptions(p.name, given)
+	return faults
+}
+
+func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, _ error) {
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		if p.sessions[t.Name] == nil {
+			p.sessions[t.Name] = &session{}
+		}
+		o, _ := readOptions(p.name, t.Options)
+		c := &cycle{session: p.sessions[t.Name], Topology: t, method: p.name, options: o, nodes: snapshot.Nodes, now: snapshot.TakenAt}
+		proposal := c.propose()
+		details, err := json.Marshal(c.progress)
+		if err != nil {
+			return nil, fmt.Errorf("describe the trials of %s: %w", t.Name, err)
+		}
+		proposal.Kind, proposal.Details = plugins.Trial, details
+		proposals = append(proposals, proposal)
+	}
+	maps.DeleteFunc(p.sessions, func(_ string, s *session) bool { return snapshot.TakenAt.Sub(s.Seen) > keptFor })
+	return proposals, nil
+}
+
+type state struct {
+	Version    int                 `json:"version"`
+	Topologies map[string]*session `json:"topologies"`
+}
+
+func (p *policy) ExportState(context.Context) ([]byte, error) {
+	return json.Marshal(state{stateVersion, p.sessions})
+}
+
+func (p *policy) ImportState(_ context.Context, data []byte) error {
+	stored := state{Topologies: map[string]*session{}}
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return fmt.Errorf("read the trials: %w", err)
+	} else if stored.Version != stateVersion {
+		return fmt.Errorf("the trials are of version %d, and this policy reads %d", stored.Version, stateVersion)
+	}
+	p.sessions = stored.Topologies
+	return nil
+}

@@ -1,0 +1,312 @@
+package tuning
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// stand is a topology whose targets take effect at once. Its bolt does 100/s for each executor, and is fastest with 3.
+type stand struct {
+	t        *testing.T
+	policy   *policy
+	topology in.Topology
+	now      time.Time
+	restarts int
+	progress Progress
+	last     plugins.Proposal
+	// meddle may spoil a look, and refuse a proposal.
+	meddle func(*in.Topology)
+	refuse func(in.Target) in.Refusal
+}
+
+func newStand(t *testing.T, method string, options in.Options) *stand {
+	s := &stand{t: t, policy: Policies()[slices.Index(Methods(), method)].(*policy), now: time.Unix(1e9, 0), meddle: func(*in.Topology) {}}
+	s.refuse = func(in.Target) in.Refusal { return in.Refusal{} }
+	s.topology = in.Topology{
+		ID: "job-1", Name: "job", Fingerprint: "code", Knobs: []in.Knob{in.Executors, in.Workers, in.InFlight, in.Setting}, Workers: make([]in.Worker, 1),
+		Components: []in.Component{
+			{Name: "source", Role: in.Spout, Tasks: 2, MaxPending: 1000, Executors: make([]in.Executor, 1)},
+			{Name: "work", Role: in.Bolt, Tasks: 6, Executors: make([]in.Executor, 1)},
+		},
+		Edges:    []in.Edge{{From: "source", Stream: "default", To: "work", Grouping: in.Shuffle}},
+		Settings: []in.Tunable{{Key: pendingKey, Value: 500, Max: 1e6, Whole: true}, {Key: "app.batch", Value: 4, Min: 1, Max: 100, Whole: true}},
+		Limits:   in.Limits{TrialsLeft: 100},
+		Options:  in.Options{"min_throughput": 150.0, "apply": false, "space": map[string]any{"executors.work": "auto"}},
+	}
+	maps.Copy(s.topology.Options, options)
+	return s
+}
+
+func (s *stand) size() int { return len(s.topology.Component("work").Executors) }
+
+func (s *stand) step() {
+	s.t.Helper()
+	t, size := &s.topology, float64(s.size())
+	s.now, t.Phase = s.now.Add(10*time.Second), in.Running
+	rate := min(100*size, 200)
+	t.Latency = in.Histogram{{Latency: time.Duration(10+(size-3)*(size-3)) * time.Millisecond, Count: 1000}}
+	for _, c := range t.Components {
+		for i := range c.Executors {
+			n := float64(len(c.Executors))
+			flow := []in.Flow{{Component: "source", Stream: "default", Rate: rate / n}}
+			r := &in.Reading{Origin: in.Exact, Window: 10 * time.Second, Useful: in.Known(rate / 100 / n), Idle: in.Known(1 - rate/100/n), Blocked: in.Known(0.0), In: flow}
+			if c.Role == in.Spout {
+				r.In, r.Out, r.Acked, r.Useful = nil, flow, rate/n, in.Known(0.01)
+			}
+			c.Executors[i] = in.Executor{Uptime: in.Known(time.Hour), Reading: r}
+		}
+	}
+	t.Components[0].Source = in.Source{Offered: in.Known(200.0), Backlog: in.Known(0.0)}
+	s.meddle(t)
+	proposals, err := s.policy.Propose(s.t.Context(), in.Snapshot{TakenAt: s.now, Nodes: []in.Node{{ID: "a", FreeSlots: 1}}, Topologies: []in.Topology{*t}})
+	if s.progress, s.last, t.Refusal = (Progress{}), proposals[0], (in.Refusal{}); err != nil || json.Unmarshal(s.last.Details, &s.progress) != nil {
+		s.t.Fatal(err, s.last)
+	}
+	s.apply(s.last.Targets)
+}
+
+func (s *stand) apply(targets []in.Target) {
+	t := &s.topology
+	for _, target := range targets {
+		if t.Refusal = s.refuse(target); t.Refusal.Reason != "" {
+			return
+		}
+	}
+	for _, target := range targets {
+		switch target.Knob {
+		case in.Executors:
+			t.Component(target.Subject).Executors = make([]in.Executor, int(target.To))
+		case in.Workers:
+			t.Workers = make([]in.Worker, int(target.To))
+		case in.Setting:
+			t.Setting(target.Subject).Value = target.To
+		default:
+			t.Components[0].Intake.InFlight, t.Standing = int(target.To), []in.Target{target}
+			return
+		}
+	}
+	if len(targets) > 0 {
+		s.restarts, t.Limits.TrialsLeft = s.restarts+1, t.Limits.TrialsLeft-1
+	}
+}
+
+func (s *stand) until(met func() bool) {
+	s.t.Helper()
+	for range 2000 {
+		if s.step(); met() {
+			return
+		}
+	}
+	s.t.Fatalf("it never got there: %s", s.last.Text)
+}
+
+func (s *stand) reach(stage Stage) *Run {
+	s.t.Helper()
+	s.until(func() bool { return s.progress.Stage == stage })
+	return s.progress.Run
+}
+
+func (s *stand) trialAt(size float64) Trial {
+	trials := s.progress.Run.Trials
+	return trials[slices.IndexFunc(trials, func(t Trial) bool { return t.Values["executors.work"] == size })]
+}
+
+func TestItEndsWithTheOriginalOrTheWinner(t *testing.T) {
+	for apply, want := range map[bool]int{false: 1, true: 3} {
+		s := newStand(t, "bayes", in.Options{"apply": apply})
+		r := s.reach(Finished)
+		winner, _ := r.Winner()
+		if s.size() != want || winner.Latency != 10 || r.Used() != 6 || len(r.Trials) != 7 || r.Trials[0].Purpose != Baseline {
+			t.Errorf("apply %v: %d executors, after %+v", apply, s.size(), r.Trials)
+		}
+		// 150/s would keep 1.5 executors busy, and 200/s are offered.
+		if got := r.Trials[1].Values["executors.work"]; got != 2 && got != 3 || r.Start == nil {
+			t.Errorf("it began at %v, not with DS2's %v", got, r.Start)
+		}
+		s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 5}})
+		if s.step(); s.size() != 5 {
+			t.Error("it undid a later change")
+		}
+	}
+}
+
+func TestWarmUpIsDiscardedAndClearTrialsEndEarly(t *testing.T) {
+	s := newStand(t, "random", nil)
+	changed, size := s.now, 1
+	s.meddle = func(t *in.Topology) {
+		if s.size() != size {
+			changed, size = s.now, s.size()
+		}
+		if s.now.Sub(changed) <= 100*time.Second {
+			t.Latency[0].Latency = time.Minute
+		}
+	}
+	r := s.reach(Finished)
+	repeat := r.Trials[len(r.Trials)-1]
+	if best := s.trialAt(3); best.Latency != 10 || !strings.Contains(best.Remark, "steady") || best.Seconds > 170 || repeat.Seconds < 200 {
+		t.Errorf("got %+v, and then %+v", best, repeat)
+	}
+}
+
+func TestCrashesStallsAndRefusalsAreInfeasible(t *testing.T) {
+	s := newStand(t, "hc", nil)
+	looks := 0
+	s.meddle = func(t *in.Topology) {
+		switch s.size() {
+		case 2:
+			t.Phase = in.WarmingUp
+		case 3:
+			if looks++; looks == 5 {
+				t.Components[1].Executors[0].Uptime = in.Known(time.Second)
+			}
+		}
+	}
+	s.refuse = func(target in.Target) in.Refusal {
+		return map[float64]in.Refusal{6: {Reason: "no_room", Text: "It is full."}}[target.To]
+	}
+	winner, _ := s.reach(Finished).Winner()
+	for size, want := range map[float64]string{2: "stalled", 3: "crashed", 6: "full"} {
+		if got := s.trialAt(size).Failure; !strings.Contains(got, want) {
+			t.Errorf("at %v: got %q, want %q", size, got, want)
+		}
+	}
+	if winner.Values["executors.work"] != 4 || s.size() != 1 {
+		t.Errorf("%v won, and it has %d executors", winner, s.size())
+	}
+}
+
+func TestAPauseFailsNoTrial(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"max_pending": "10,20"}, "min_throughput": 1.0})
+	resumes := s.now.Add(time.Hour)
+	s.refuse = func(in.Target) in.Refusal {
+		return map[bool]in.Refusal{true: {Reason: "paused"}}[s.now.Before(resumes)]
+	}
+	if r := s.reach(Finished); slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Failure != "" }) || s.now.Before(resumes) {
+		t.Errorf("got %+v", r.Trials)
+	}
+}
+
+func TestABacklogIsWorkedOffBeforeMeasuring(t *testing.T) {
+	s := newStand(t, "random", in.Options{"budget": 1.0})
+	s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 3}})
+	backlog := 15_000.0
+	s.meddle = func(t *in.Topology) {
+		if backlog -= 500; backlog > 0 {
+			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = 250, in.Known(backlog), time.Second
+		}
+	}
+	if got := s.reach(Finished).Trials[0]; got.Latency != 10 || got.Throughput != 200 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestPendingIsTriedLiveAndAppliedForGood(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"max_pending": "10,20,40"}, "min_throughput": 1.0, "apply": true})
+	s.meddle = func(t *in.Topology) {
+		if t.Components[0].Intake.InFlight == 2*20 {
+			t.Latency[0].Latency = time.Millisecond
+		}
+	}
+	s.reach(Finished)
+	if s.step(); s.restarts != 1 || s.topology.Setting(pendingKey).Value != 20 || s.topology.Components[0].Intake.InFlight != 0 {
+		t.Errorf("after %d restarts it has %+v and %+v", s.restarts, s.topology.Settings, s.topology.Standing)
+	}
+}
+
+func TestTheLastRestartIsKeptForTheWayBack(t *testing.T) {
+	s := newStand(t, "random", nil)
+	s.topology.Limits.TrialsLeft = 3
+	if r := s.reach(Suspended); r.Used() != 3 || s.size() != 1 || s.restarts != 3 {
+		t.Errorf("%d trials and %d restarts left it with %d executors", r.Used(), s.restarts, s.size())
+	}
+	s.topology.Limits.TrialsLeft = 10
+	if r := s.reach(Finished); r.Used() != 6 {
+		t.Errorf("got %q", tried(r))
+	}
+}
+
+func TestTrialsAndTheWayBackOutlastARestartAndOtherOptions(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2..6", "app.batch": "1,2"}})
+	s.until(func() bool { return len(s.progress.Run.Trials) == 3 })
+	before := tried(s.progress.Run)
+	state, _ := s.policy.ExportState(t.Context())
+	s.policy = newStand(t, "random", nil).policy
+	if err := s.policy.ImportState(t.Context(), state); err != nil {
+		t.Fatal(err)
+	}
+	s.topology.Options["seed"] = 2.0
+	s.until(func() bool { return len(s.progress.Run.Trials) == 2 })
+	delete(s.topology.Options, "seed")
+	s.topology.Options["stop"] = true
+	if r := s.reach(Stopped); !slices.Equal(tried(r), before) || s.size() != 1 || s.topology.Setting("app.batch").Value != 4 {
+		t.Errorf("got %q, with %d executors and %v", tried(r), s.size(), s.topology.Settings)
+	}
+	s.topology.Options["stop"], s.topology.Options["fresh"] = false, "a"
+	if s.step(); len(s.progress.Run.Trials) != 0 {
+		t.Error("it did not start afresh")
+	}
+}
+
+func TestTheFirstVersionOfTheStateOpens(t *testing.T) {
+	s := newStand(t, "random", nil)
+	state, _ := os.ReadFile("testdata/version1.json")
+	if err := s.policy.ImportState(t.Context(), state); err != nil {
+		t.Fatal(err)
+	}
+	s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 5}})
+	s.topology.Options["stop"] = true
+	if r := s.reach(Stopped); r == nil || len(r.Trials) != 3 || s.size() != 1 {
+		t.Errorf("got %+v, with %d executors", r, s.size())
+	}
+	if s.policy.ImportState(t.Context(), []byte(`{"version":2}`)) == nil {
+		t.Error("it took a later version")
+	}
+}
+
+func TestTheSpaceKeepsWithinTheCeilings(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": nil})
+	s.topology.Limits.Executors.Max = 5
+	s.step()
+	want := map[string][]float64{"workers": {1, 2}, "executors.source": {1, 2}, "executors.work": {1, 2, 3, 4, 5}}
+	for _, d := range s.progress.Run.Space {
+		if !slices.Equal(d.Values, want[d.Name]) && d.Role != Pending {
+			t.Errorf("%s has %v", d.Name, d.Values)
+		}
+	}
+	for name, c := range map[string]struct{ given, want string }{
+		"executors.work": {"7..9", "because of its tasks"}, "executors.wrk": {"auto", `did you mean "executors.work"`}, "workers": {"1.5,2", "whole numbers"},
+		"topology.tasks": {"1,2", "cannot be tuned"}, "app.batch": {"true,false", "takes numbers"}, pendingKey: {"1,2", "call it max_pending"},
+	} {
+		s := newStand(t, "random", in.Options{"space": map[string]any{name: c.given}})
+		if s.step(); s.progress.Stage != Refused || !strings.Contains(s.progress.Problem, c.want) || !strings.Contains(s.progress.Problem, name) {
+			t.Errorf("%s=%s: got %+v", name, c.given, s.progress)
+		}
+	}
+}
+
+func TestAJarIsSubmittedByTheCaller(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2,3,9", "app.mode": "fast,broken"}, "apply": true})
+	submitted := Submission{Values: Values{}, ID: s.topology.ID}
+	s.meddle = func(t *in.Topology) {
+		if wanted := s.progress.Submit; wanted != nil {
+			t.ID += "+"
+			if submitted = (Submission{Values: *wanted, ID: t.ID}); (*wanted)["app.mode"] == 1 {
+				submitted.Failure = "It was rejected."
+			}
+			t.Components[1].Executors = slices.Repeat(t.Components[1].Executors[:1], int((*wanted)["executors.work"]))
+		}
+		t.Options["caller"] = Caller{Jar: "digest", Submitted: &submitted}
+	}
+	r := s.reach(Finished)
+	if winner, _ := r.Winner(); s.restarts != 0 || r.Used() != 7 || r.describe(winner.Values) != "executors.work=3, app.mode=fast" {
+		t.Errorf("%d restarts, and %+v", s.restarts, r.Trials)
+	}
+}

@@ -1,0 +1,158 @@
+// Package tuning searches by trials for the settings with the least latency at a given throughput,
+// after Bilal and Canini, "Towards automatic parameter tuning of stream processing systems" (SoCC 2017).
+package tuning
+
+import (
+	"maps"
+	"slices"
+)
+
+// Run is one search, and all that its next trial depends on. It is stored as JSON.
+type Run struct {
+	Method string `json:"method"`
+	Seed   uint64 `json:"seed"`
+	// Budget bounds the trials, not counting repeats.
+	Budget int `json:"budget"`
+	// Floor is the least throughput, and Percentile that of the latency. A table has none.
+	Floor      float64     `json:"min_throughput"`
+	Percentile float64     `json:"percentile,omitempty"`
+	Space      []Dimension `json:"space"`
+	// Cores and Nodes are the cluster's, or zero if unknown. Untuned counts the executors outside the space.
+	Cores   int `json:"cores,omitempty"`
+	Nodes   int `json:"nodes,omitempty"`
+	Untuned int `json:"untuned_executors,omitempty"`
+	// Start is where DS2 would begin.
+	Start  Values   `json:"start,omitempty"`
+	Trials []Trial  `json:"trials"`
+	Notes  []string `json:"notes,omitempty"`
+
+	advice advice
+	// grid is set for a table, whose figures are exact.
+	grid *grid
+}
+
+// Values are by a [Dimension]'s name.
+type Values map[string]float64
+
+// Purpose is why a trial was made.
+type Purpose string
+
+// A Baseline has the topology's own settings, and a Repeat measures a winner again.
+const (
+	Baseline Purpose = "baseline"
+	Search   Purpose = "search"
+	Repeat   Purpose = "repeat"
+)
+
+// Trial is some settings, and what came of them.
+type Trial struct {
+	Purpose    Purpose `json:"purpose"`
+	Values     Values  `json:"values"`
+	Throughput float64 `json:"throughput"`
+	// Latency is at the run's percentile. All three are in ms, but a table's is in its own unit.
+	Latency float64 `json:"latency"`
+	P90     float64 `json:"p90,omitempty"`
+	P99     float64 `json:"p99,omitempty"`
+	// Busy is the share of useful time, by dimension.
+	Busy Values `json:"busy,omitempty"`
+	// Failure, if not empty, says why there are no figures. Remark says what else was unusual.
+	Failure string `json:"failure,omitempty"`
+	Remark  string `json:"remark,omitempty"`
+	// Seconds is all the time that it took.
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// Meets reports whether a trial reached the floor.
+func (r *Run) Meets(t Trial) bool { return t.Failure == "" && t.Throughput >= r.Floor }
+
+// Used returns how much of the budget is gone.
+func (r *Run) Used() (n int) {
+	for _, t := range r.Trials {
+		if t.Purpose != Repeat {
+			n++
+		}
+	}
+	return n
+}
+
+// compare puts the better trial first. Of those below the floor, that is the closer.
+func (r *Run) compare(a, b Trial) int {
+	grade := func(t Trial) []float64 {
+		switch {
+		case r.Meets(t):
+			return []float64{0, t.Latency, -t.Throughput}
+		case t.Failure == "":
+			return []float64{1, -t.Throughput, t.Latency}
+		}
+		return []float64{2}
+	}
+	return slices.Compare(grade(a), grade(b))
+}
+
+// standings has each of the settings once, the best first. One that was repeated has the mean of
+// its latencies, the least of its throughputs, and the purpose Repeat.
+func (r *Run) standings() (list []Trial) {
+	for _, t := range r.Trials {
+		i := -1
+		if t.Purpose == Repeat {
+			i = slices.IndexFunc(list, func(first Trial) bool { return maps.Equal(first.Values, t.Values) })
+		}
+		switch {
+		case i < 0:
+			list = append(list, t)
+		case t.Failure != "":
+			list[i] = t
+		default:
+			first := list[i]
+			t.Latency, t.P90, t.P99 = (t.Latency+first.Latency)/2, (t.P90+first.P90)/2, (t.P99+first.P99)/2
+			t.Throughput = min(t.Throughput, first.Throughput)
+			list[i] = t
+		}
+	}
+	slices.SortStableFunc(list, r.compare)
+	return list
+}
+
+// Leader returns the best so far, which may be below the floor.
+func (r *Run) Leader() (_ Trial, found bool) {
+	if list := r.standings(); len(list) > 0 && list[0].Failure == "" {
+		return list[0], true
+	}
+	return Trial{}, false
+}
+
+// Winner returns the best that meets the floor. Outside a table, it has done so twice.
+func (r *Run) Winner() (_ Trial, found bool) {
+	for _, t := range r.standings() {
+		if r.Meets(t) && (t.Purpose == Repeat || r.grid != nil) {
+			return t, true
+		}
+	}
+	return Trial{}, false
+}
+
+// next returns the trial to make, if there is one.
+func (r *Run) next() (_ Trial, more bool) {
+	if r.Used() < r.Budget {
+		if values := r.choose(); values != nil {
+			return Trial{Purpose: Search, Values: values}, true
+		}
+	}
+	// The least of many noisy figures flatters itself, so a repeat often hands the lead to the next.
+	const enoughRepeats = 3
+	repeats := 0
+	for n := len(r.Trials); repeats < n && r.Trials[n-1-repeats].Purpose == Repeat; {
+		repeats++
+	}
+	leader, found := r.Leader()
+	if _, named := r.Winner(); !found || !r.Meets(leader) || leader.Purpose == Repeat || r.grid != nil || named && repeats >= enoughRepeats {
+		return Trial{}, false
+	}
+	return Trial{Purpose: Repeat, Values: leader.Values}, true
+}
+
+func (r *Run) note(text string) {
+	if !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
+	}
+}

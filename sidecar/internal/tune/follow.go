@@ -1,0 +1,200 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-sidecar/weir/policies/tuning"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+const (
+	// PolicyPrefix and a method's name make that of its policy.
+	PolicyPrefix = "tune-"
+	poll         = 500 * time.Millisecond
+	// silencePatience allows for a restart of the sidecar or of Nimbus.
+	silencePatience = 10 * time.Minute
+)
+
+// Search is one that a sidecar's policy makes, so that it is stored and goes on without its caller.
+type Search struct {
+	Client           api.Client
+	Topology, Policy string
+	Options          map[string]any
+	// Jar is nil for a topology that runs.
+	Jar *Jar
+	// Watch is told of each look, with the latest decision or trouble.
+	Watch func(progress tuning.Progress, text string)
+
+	caller tuning.Caller
+	// engaged is set once the topology has this policy.
+	engaged bool
+}
+
+// ProgressOf returns that of a topology's policy, if it is a tuner and has told any.
+func ProgressOf(t api.Topology) (p tuning.Progress, found bool) {
+	return p, strings.HasPrefix(t.Policy, PolicyPrefix) && json.Unmarshal(t.Details, &p) == nil
+}
+
+// HasEnded reports whether the policy is at rest.
+func HasEnded(p tuning.Progress) bool {
+	return slices.Contains([]tuning.Stage{tuning.Finished, tuning.Stopped, tuning.Suspended, tuning.Refused}, p.Stage)
+}
+
+// Run starts or resumes the search, and returns once it has ended. After an error, call Abandon.
+func (s *Search) Run(ctx context.Context) (tuning.Progress, error) {
+	if s.Jar != nil {
+		if err := s.startJar(ctx); err != nil {
+			return tuning.Progress{}, err
+		}
+	}
+	before, theirs, err := s.predecessor(ctx)
+	if err != nil {
+		return tuning.Progress{}, err
+	}
+	if s.caller.Memo = theirs.Memo; theirs.Memo == nil {
+		s.caller.Memo, _ = json.Marshal(before.SetPolicy)
+	}
+	if strings.HasPrefix(before.name, PolicyPrefix) && before.name != s.Policy && s.Jar == nil {
+		// Only that one knows the way back from its trials.
+		other := Search{Client: s.Client, Topology: s.Topology, Policy: before.name, Options: before.options, Watch: func(tuning.Progress, string) {}, caller: theirs}
+		if _, err := other.follow(ctx, true); err != nil {
+			return tuning.Progress{}, err
+		}
+	}
+	return s.follow(ctx, false)
+}
+
+// incumbent is the policy that a topology has, and the request that would bring it back.
+type incumbent struct {
+	api.SetPolicy
+	name    string
+	options map[string]any
+}
+
+func (s *Search) predecessor(ctx context.Context) (found incumbent, caller tuning.Caller, _ error) {
+	t, _, err := s.look(ctx)
+	if err != nil {
+		return found, caller, err
+	}
+	list, err := s.Client.Policies(ctx)
+	found = incumbent{SetPolicy: api.SetPolicy{Topology: s.Topology, Policy: t.Policy}, name: t.Policy}
+	for _, p := range list.Policies {
+		for _, use := range p.Uses {
+			if p.Name != t.Policy || use.Topology != s.Topology || use.Shadow {
+				continue
+			}
+			if found.options = use.Options; use.Chosen {
+				found.Options = use.Options
+			}
+		}
+	}
+	if text, _ := json.Marshal(found.options["caller"]); strings.HasPrefix(t.Policy, PolicyPrefix) {
+		_ = json.Unmarshal(text, &caller)
+	}
+	return found, caller, err
+}
+
+func (s *Search) look(ctx context.Context) (t api.Topology, runs bool, _ error) {
+	status, err := s.Client.Status(ctx)
+	if _, read := status.TakenAt.Get(); err == nil && (!read || status.EngineError != "") {
+		err = fmt.Errorf("the sidecar cannot read the cluster. %s", status.EngineError)
+	}
+	t, runs = status.Topologies[s.Topology]
+	return t, runs, err
+}
+
+func (s *Search) tell(ctx context.Context, stop bool) error {
+	s.caller.Request = rand.Text()
+	options := maps.Clone(s.Options)
+	options["caller"], options["stop"] = s.caller, stop
+	// An interrupt must not leave it unknown whether the policy was set.
+	_, err := s.Client.SetPolicy(context.WithoutCancel(ctx), api.SetPolicy{Topology: s.Topology, Policy: s.Policy, Options: options})
+	s.engaged = s.engaged || err == nil
+	return err
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// ErrLossy means that the guard will never pass a trial.
+var ErrLossy = errors.New("trials restart the topology")
+
+func (s *Search) follow(ctx context.Context, stop bool) (latest tuning.Progress, err error) {
+	err = s.tell(ctx, stop)
+	for heard := time.Now(); err == nil; err = pause(ctx, poll) {
+		t, runs, trouble := s.look(ctx)
+		if trouble != nil && (ctx.Err() != nil || time.Since(heard) > silencePatience) {
+			return latest, cmp.Or(ctx.Err(), trouble)
+		} else if trouble != nil {
+			s.Watch(latest, trouble.Error())
+			continue
+		}
+		heard = time.Now()
+		if !runs {
+			return latest, fmt.Errorf("no topology named %q is running", s.Topology)
+		} else if t.Policy != s.Policy {
+			s.engaged = false
+			return latest, fmt.Errorf("someone gave %s the policy %q, so it keeps the settings of the last trial", s.Topology, t.Policy)
+		}
+		p, told := ProgressOf(t)
+		if told = told && p.Request == s.caller.Request; told {
+			latest = p
+		}
+		if t.Decision == nil {
+			continue
+		}
+		switch s.Watch(latest, t.Decision.Text); {
+		case !told:
+		case HasEnded(p):
+			return p, nil
+		case t.Decision.Reason == "lossy_restart":
+			return p, fmt.Errorf("%w. %s", ErrLossy, t.Decision.Text)
+		case p.Submit != nil && s.Jar != nil:
+			if err := s.resubmit(ctx, p); err != nil {
+				return p, err
+			}
+		}
+	}
+	return latest, err
+}
+
+// Close ends a search that is at rest. Unless its winner is kept, the former policy comes back.
+func (s *Search) Close(ctx context.Context, p tuning.Progress, keepWinner bool) (err error) {
+	if s.Jar != nil {
+		if err = s.Jar.kill(ctx, s.Topology); keepWinner && err == nil {
+			winner, _ := p.Run.Winner()
+			err = s.Jar.submit(ctx, StormSettings(p.Run.Space, winner.Values))
+		}
+	}
+	var former api.SetPolicy
+	if s.engaged && !keepWinner && json.Unmarshal(s.caller.Memo, &former) == nil {
+		_, failure := s.Client.SetPolicy(ctx, former)
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// Abandon restores the original settings and policy, or kills what was submitted. The trials are kept.
+func (s *Search) Abandon(ctx context.Context) (p tuning.Progress, err error) {
+	if _, runs, trouble := s.look(ctx); s.engaged && s.Jar == nil && (runs || trouble != nil) {
+		if p, err = s.follow(ctx, true); err != nil {
+			return p, err
+		}
+	}
+	return p, s.Close(ctx, p, false)
+}

@@ -1,0 +1,159 @@
+package tune
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/weir-sidecar/weir/policies/tuning"
+)
+
+const appearPatience = 2 * time.Minute
+
+// Submitter runs one topology's main class against a cluster.
+type Submitter interface {
+	Submit(ctx context.Context, settings []Setting) error
+	Kill(ctx context.Context, topology string) error
+}
+
+// Jar is a topology that is submitted afresh for each trial.
+type Jar struct {
+	Submitter
+	// Digest stands for its code and arguments.
+	Digest string
+	// ours is set while a topology of this search's making runs. No other is ever killed.
+	ours bool
+}
+
+func (j *Jar) submit(ctx context.Context, settings []Setting) error {
+	// One that was cut short may or may not have reached the cluster.
+	err := j.Submit(context.WithoutCancel(ctx), settings)
+	j.ours = err == nil
+	return err
+}
+
+func (j *Jar) kill(ctx context.Context, topology string) error {
+	if !j.ours {
+		return nil
+	}
+	err := j.Kill(context.WithoutCancel(ctx), topology)
+	j.ours = err != nil
+	return err
+}
+
+// startJar gets the topology running, unless an earlier search left it so.
+func (s *Search) startJar(ctx context.Context) error {
+	s.caller.Jar = s.Jar.Digest
+	t, runs, err := s.look(ctx)
+	if err != nil {
+		return err
+	}
+	if runs {
+		_, theirs, err := s.predecessor(ctx)
+		if err != nil {
+			return err
+		} else if theirs.Submitted == nil || theirs.Submitted.ID != t.ID {
+			return fmt.Errorf(`%s is running, and is no trial of "weir tune": kill it first, or tune it without --jar`, s.Topology)
+		}
+		if s.Jar.ours = true; theirs.Jar == s.caller.Jar {
+			s.caller.Submitted = theirs.Submitted
+			return nil
+		} else if err := s.Jar.kill(ctx, s.Topology); err != nil {
+			return err
+		}
+	}
+	if err := s.Jar.submit(ctx, nil); err != nil {
+		return err
+	}
+	s.caller.Submitted = &tuning.Submission{Values: tuning.Values{}}
+	return s.awaitSubmitted(ctx, t.ID)
+}
+
+func (s *Search) awaitSubmitted(ctx context.Context, former string) error {
+	for began := time.Now(); time.Since(began) < appearPatience; {
+		if t, runs, err := s.look(ctx); err == nil && runs && t.ID != former {
+			s.caller.Submitted.ID = t.ID
+			return nil
+		} else if err := pause(ctx, poll); err != nil {
+			return err
+		}
+	}
+	s.Jar.ours = false
+	return fmt.Errorf("the sidecar sees no topology named %q; if the class gave it another name, kill that one, and tune by that name", s.Topology)
+}
+
+// resubmit carries out the policy's wish. If that fails, the topology must run all the same, or its policy would not be asked.
+func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
+	var settings []Setting
+	if p.Run != nil {
+		settings = StormSettings(p.Run.Space, *p.Submit)
+	}
+	former, attempt := s.caller.Submitted.ID, &tuning.Submission{Values: *p.Submit}
+	if err := s.Jar.kill(ctx, s.Topology); err != nil {
+		return err
+	}
+	if err := s.Jar.submit(ctx, settings); err != nil {
+		attempt.Failure = fmt.Sprintf("It could not be submitted: %.500s", strings.Join(strings.Fields(err.Error()), " "))
+		if err := ctx.Err(); err != nil {
+			return err
+		} else if err := s.Jar.submit(ctx, nil); err != nil {
+			return err
+		}
+	}
+	s.caller.Submitted = attempt
+	if err := s.awaitSubmitted(ctx, former); err != nil {
+		return err
+	}
+	return s.tell(ctx, false)
+}
+
+// StormClient submits by Storm's own command line.
+type StormClient struct {
+	Path, Jar string
+	// Main is the class and its arguments.
+	Main []string
+}
+
+func (c StormClient) run(ctx context.Context, args ...string) error {
+	const patience, quoted = 10 * time.Minute, 1000
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, c.Path, args...)
+	// The terminal's interrupt is for Weir, which then cleans up.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	output, err := cmd.CombinedOutput()
+	if err == nil {
+		return nil
+	}
+	text := string(output)
+	if _, cause, thrown := strings.Cut(text, `Exception in thread "main" `); thrown {
+		text, _, _ = strings.Cut(cause, "\n")
+	}
+	return fmt.Errorf("storm %s: %w: %s", args[0], err, strings.TrimSpace(text[max(0, len(text)-quoted):]))
+}
+
+// Submit runs "storm jar". It tries again while Nimbus still has the name.
+func (c StormClient) Submit(ctx context.Context, settings []Setting) (err error) {
+	args := []string{"jar"}
+	for _, s := range settings {
+		args = append(args, "-c", s.Argument())
+	}
+	for range 10 {
+		if err = c.run(ctx, slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) || pause(ctx, 3*time.Second) != nil {
+			break
+		}
+	}
+	return err
+}
+
+var nameTaken = regexp.MustCompile(`AlreadyAlive|already (exists|alive)`)
+
+// Kill runs "storm kill".
+func (c StormClient) Kill(ctx context.Context, topology string) error {
+	return c.run(ctx, "kill", topology, "-w", "0")
+}

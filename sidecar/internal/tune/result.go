@@ -1,0 +1,182 @@
+// Package tune is what "weir tune" needs around the tuning policies: it reads tables, follows a
+// search on a sidecar, and presents the result.
+package tune
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/policies/tuning"
+)
+
+// Source is where the figures come from.
+type Source string
+
+// Only those of a Cluster are measured by Weir.
+const (
+	FromTable      Source = "table"
+	FromSimulation Source = "simulation"
+	FromCluster    Source = "cluster"
+)
+
+// Result is what "weir tune --json" prints.
+type Result struct {
+	Source    Source `json:"source"`
+	Simulated bool   `json:"simulated"`
+	// Subject is the topology, or the table's file.
+	Subject       string  `json:"-"`
+	Method        string  `json:"method"`
+	Seed          uint64  `json:"seed"`
+	MinThroughput float64 `json:"min_throughput"`
+	Percentile    float64 `json:"percentile,omitempty"`
+	Finished      bool    `json:"finished"`
+	Applied       bool    `json:"applied"`
+	Trials        int     `json:"trials"`
+	Repeats       int     `json:"repeats"`
+	// Best is null if none met the floor. Closest is then the nearest, or in an unfinished run the leader.
+	Best         *Point         `json:"best"`
+	Closest      *Point         `json:"closest,omitempty"`
+	Original     *Point         `json:"original,omitempty"`
+	Extrapolated *Extrapolation `json:"extrapolated,omitempty"`
+	BreakEven    *BreakEven     `json:"break_even,omitempty"`
+	Notes        []string       `json:"notes"`
+	History      []Point        `json:"history"`
+
+	run *tuning.Run
+}
+
+// Point is some settings, and what came of them.
+type Point struct {
+	Purpose    tuning.Purpose `json:"purpose,omitempty"`
+	Settings   map[string]any `json:"settings"`
+	Throughput float64        `json:"throughput"`
+	Latency    float64        `json:"latency"`
+	P90        float64        `json:"p90_ms,omitempty"`
+	P99        float64        `json:"p99_ms,omitempty"`
+	Feasible   bool           `json:"feasible"`
+	Failure    string         `json:"failure,omitempty"`
+	Remark     string         `json:"remark,omitempty"`
+	Seconds    float64        `json:"seconds,omitempty"`
+
+	values tuning.Values
+}
+
+// Describe returns a trial of a run.
+func Describe(r *tuning.Run, t tuning.Trial) Point {
+	p := Point{
+		Purpose: t.Purpose, Settings: map[string]any{}, Throughput: t.Throughput, Latency: t.Latency, P90: t.P90, P99: t.P99,
+		Feasible: r.Meets(t), Failure: t.Failure, Remark: t.Remark, Seconds: t.Seconds, values: t.Values,
+	}
+	for _, d := range r.Space {
+		if value, set := t.Values[d.Name]; set {
+			p.Settings[d.Name] = d.Show(value)
+		}
+	}
+	return p
+}
+
+// Summarize returns the result of a run.
+func Summarize(r *tuning.Run, source Source, subject string, finished bool) *Result {
+	result := &Result{
+		Source: source, Simulated: source == FromSimulation, Subject: subject, Method: r.Method, Seed: r.Seed, MinThroughput: r.Floor, Percentile: r.Percentile,
+		Finished: finished, Trials: r.Used(), Repeats: len(r.Trials) - r.Used(), Notes: append([]string{}, r.Notes...), History: []Point{}, run: r,
+	}
+	for _, t := range r.Trials {
+		if result.History = append(result.History, Describe(r, t)); t.Purpose == tuning.Baseline {
+			result.Original = new(Describe(r, t))
+		}
+	}
+	pooled := func(t tuning.Trial) *Point {
+		t.Purpose, t.Remark, t.Seconds = "", "", 0
+		return new(Describe(r, t))
+	}
+	if winner, found := r.Winner(); found {
+		result.Best = pooled(winner)
+	} else if leader, found := r.Leader(); found {
+		result.Closest = pooled(leader)
+	}
+	return result
+}
+
+// Space returns the settings that were varied.
+func (r *Result) Space() []tuning.Dimension { return r.run.Space }
+
+// Nodes returns the cluster's, or 0 if they are unknown.
+func (r *Result) Nodes() int { return r.run.Nodes }
+
+// LatencyName says what was minimized, and in which unit.
+func (r *Result) LatencyName() string {
+	if r.Source == FromTable {
+		return "latency"
+	}
+	return fmt.Sprintf("p%v latency in ms", r.Percentile)
+}
+
+// Extrapolation is the best settings for a cluster of another size.
+type Extrapolation struct {
+	Nodes    int            `json:"nodes"`
+	Factor   float64        `json:"factor"`
+	Settings map[string]any `json:"settings"`
+	// Tested is always false.
+	Tested bool `json:"tested"`
+}
+
+// Extrapolate scales workers and executors with the nodes. What is set for each spout or queue stays.
+func (r *Result) Extrapolate(from, to int) {
+	if r.Best == nil {
+		return
+	}
+	e := &Extrapolation{Nodes: to, Factor: float64(to) / float64(from), Settings: map[string]any{}}
+	for _, d := range r.run.Space {
+		if value, set := r.Best.values[d.Name]; set && slices.Contains([]tuning.Role{tuning.Pending, tuning.Other}, d.Role) {
+			e.Settings[d.Name] = d.Show(value)
+		} else if set {
+			e.Settings[d.Name] = d.Show(math.Ceil(value * float64(to) / float64(from)))
+		}
+	}
+	r.Extrapolated = e
+}
+
+// Prices are what it takes to weigh tuning against adding nodes.
+type Prices struct {
+	// PerHour is that of one node.
+	PerHour float64
+	// Nodes run the tuned topology, and Untuned would be needed in their place. Masters come on top of both.
+	Nodes, Untuned, Masters int
+	// Time is that of the tuning, or zero for that of the trials.
+	Time time.Duration
+}
+
+// BreakEven is when tuning has paid for itself. Hours is null if it never does.
+type BreakEven struct {
+	TuningCost    float64  `json:"tuning_cost"`
+	SavingPerHour float64  `json:"saving_per_hour"`
+	Hours         *float64 `json:"hours"`
+}
+
+// Weigh adds the break-even point.
+func (r *Result) Weigh(p Prices) {
+	const paperTrial = 200
+	hours := p.Time.Hours()
+	for _, t := range r.History {
+		if p.Time == 0 && r.Source == FromTable {
+			hours += paperTrial / time.Hour.Seconds()
+		} else if p.Time == 0 {
+			hours += t.Seconds / time.Hour.Seconds()
+		}
+	}
+	round := func(x float64) float64 { return math.Round(x*1e6) / 1e6 }
+	cost, saving := hours*float64(p.Nodes+p.Masters)*p.PerHour, float64(p.Untuned-p.Nodes)*p.PerHour
+	if r.BreakEven = (&BreakEven{TuningCost: round(cost), SavingPerHour: round(saving)}); saving > 0 && r.Best != nil {
+		r.BreakEven.Hours = new(round(cost / saving))
+	}
+}
+
+func (b BreakEven) String() string {
+	if b.Hours == nil {
+		return fmt.Sprintf("Tuning cost %.2f, and at these figures it never pays for itself.", b.TuningCost)
+	}
+	return fmt.Sprintf("Tuning cost %.2f and saves %.2f an hour, so it pays for itself after %.1f hours.", b.TuningCost, b.SavingPerHour, *b.Hours)
+}
