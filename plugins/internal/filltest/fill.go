@@ -34,6 +34,9 @@ func (c *counter) fill(v reflect.Value) {
 	case *time.Time:
 		*target = time.Unix(n, n)
 		return
+	case *json.RawMessage:
+		*target = fmt.Appendf(nil, `{"n":%d}`, n)
+		return
 	case json.Unmarshaler: // A Maybe, whose fields are hidden.
 		if err := target.UnmarshalJSON(strconv.AppendInt(nil, n, 10)); err != nil {
 			panic(err)

@@ -44,6 +44,26 @@ class DefinitionTest {
   }
 
   @Test
+  void topWordsExtendTheRollingCount() {
+    assertEquals(
+        Set.of("split", "count", "shortlist", "rank"),
+        RollingTopWords.define(new Flags(), new Config()).get_bolts().keySet());
+  }
+
+  @Test
+  void sentimentWeighsGoodWordsAgainstBad() {
+    Map.of("All, okay; quite!", 1L, "Quite zany, eh?", -1L, "so so", 0L)
+        .forEach(
+            (text, want) -> {
+              List<Object> scored = List.of(text, 0L);
+              for (Sentiment.Step step : Sentiment.Step.values()) {
+                scored = step.apply((String) scored.get(0), (Long) scored.get(1));
+              }
+              assertEquals(want, scored.get(1), text);
+            });
+  }
+
+  @Test
   void faultsNameTheirCause() {
     Map.of(
             "--rate 5", "at least one --stage",
