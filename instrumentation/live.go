@@ -26,8 +26,9 @@ const (
 
 // The guard holds targets to these. The least cap keeps a worker's heartbeats alive.
 const (
-	LeastCap                = 0.05
-	LeastWeight, MostWeight = 0.01, 100.0
+	LeastCap    = 0.05
+	LeastWeight = 0.01
+	MostWeight  = 100.0
 )
 
 // StageName names the executors that a component has in one worker.

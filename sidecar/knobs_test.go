@@ -65,13 +65,12 @@ func (y *yard) until(second time.Duration) map[string]api.Topology {
 	return y.sidecar.Status().Topologies
 }
 
-func (y *yard) wantWidth(second time.Duration, want int) api.Topology {
+func (y *yard) wantWidth(second time.Duration, want int) {
 	y.t.Helper()
 	job := y.until(second)["gold"]
 	if got := job.Components[1].Width; got != want {
 		y.t.Fatalf("the width after %d s is %d, want %d: %+v", second, got, want, job.Decision)
 	}
-	return job
 }
 
 func (y *yard) within(what string, got, least, most float64) {
@@ -175,17 +174,17 @@ func TestNoKnobIsHeldBeforeItIsInTheJournal(t *testing.T) {
 }
 
 // Each class takes 1.6 of the 4 cores for a minute.
-func overloaded(t *testing.T, policy string, options in.Options, top float64) *yard {
+func overloaded(t *testing.T, policy string, top float64) *yard {
 	var all []sim.Topology
 	for _, class := range []string{"gold", "silver", "bronze"} {
 		rate := map[bool]float64{true: top, false: 1600}[class == "gold"]
 		all = append(all, computing(class, 8, time.Millisecond, 0, 500, 20, rate, 80, 500))
 	}
-	return newYard(t, policy, options, &sim.Nodes{Count: 1, Cores: 4}, all...)
+	return newYard(t, policy, nil, &sim.Nodes{Count: 1, Cores: 4}, all...)
 }
 
 func TestMPCHasTheLowestClassPay(t *testing.T) {
-	y := overloaded(t, "mpc", nil, 1600)
+	y := overloaded(t, "mpc", 1600)
 	bronze := y.until(70)["bronze"]
 	y.within("bronze's rate", bronze.Acked.Or(0), 500, 800)
 	if bronze.Decision.Reason != "cpu_short" || bronze.Workers[0].Cap == 0 || bronze.Components[0].RateLimit == 0 {
@@ -201,7 +200,7 @@ func TestMPCHasTheLowestClassPay(t *testing.T) {
 }
 
 func TestTheLowestClassKeepsItsFloor(t *testing.T) {
-	all := overloaded(t, "mpc", nil, 5000).until(70)
+	all := overloaded(t, "mpc", 5000).until(70)
 	y := yard{t: t}
 	y.within("bronze's rate", all["bronze"].Acked.Or(0), 100, 230)
 	y.within("what it has in flight", float64(all["bronze"].Components[0].InFlightLimit), 350, 900)
@@ -211,7 +210,7 @@ func TestTheLowestClassKeepsItsFloor(t *testing.T) {
 func TestTheBaselinesShareByWeight(t *testing.T) {
 	// Only fair queuing hands on what gold leaves of its half.
 	for policy, want := range map[string][2]float64{"wrr": {1333, 667}, "cbwfq": {1600, 800}} {
-		y := overloaded(t, policy, nil, 1600)
+		y := overloaded(t, policy, 1600)
 		all := y.until(70)
 		y.within(policy+": gold", all["gold"].Acked.Or(0), 1590, 1610)
 		y.within(policy+": silver", all["silver"].Acked.Or(0), 0.97*want[0], 1.03*want[0])
@@ -253,7 +252,7 @@ func TestAHogDoesNotMakeItsClassLate(t *testing.T) {
 }
 
 func TestWhatIsHeldBackOnPurposeIsNotScaledOut(t *testing.T) {
-	y := overloaded(t, "mpc", nil, 1600)
+	y := overloaded(t, "mpc", 1600)
 	y.stop()
 	y.config.Topologies[2].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "workers"}}}
 	y.sidecar, y.stop = start(t, y.config, y)
@@ -263,7 +262,7 @@ func TestWhatIsHeldBackOnPurposeIsNotScaledOut(t *testing.T) {
 }
 
 func TestACapGivesWayBeforeQueuedTuplesTimeOut(t *testing.T) {
-	y := overloaded(t, "mpc", nil, 5000)
+	y := overloaded(t, "mpc", 5000)
 	y.edit = func(s *in.Snapshot) error {
 		for _, topology := range s.Topologies {
 			if r := topology.Components[1].Executors[0].Reading; topology.Name == "bronze" && r != nil {
@@ -276,7 +275,7 @@ func TestACapGivesWayBeforeQueuedTuplesTimeOut(t *testing.T) {
 }
 
 func TestALimitInFlightMakesRoomForABatch(t *testing.T) {
-	y := overloaded(t, "mpc", nil, 5000)
+	y := overloaded(t, "mpc", 5000)
 	if y.until(50)["bronze"].Components[0].InFlightLimit == 0 {
 		t.Fatal("there is no limit")
 	}

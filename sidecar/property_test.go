@@ -124,6 +124,8 @@ type auditor struct {
 type audited struct {
 	applied
 	by, kind string
+	// amidTrials is set for a trial that follows another.
+	amidTrials bool
 }
 
 func (a *auditor) cycle(s *Sidecar, w *world, fresh []applied) {
@@ -141,8 +143,9 @@ func (a *auditor) cycle(s *Sidecar, w *world, fresh []applied) {
 		if noted == nil || !noted.At.Equal(change.at) || !slices.Equal(noted.Targets, change.Targets) {
 			a.Fatalf("%+v is not in the journal", change.Change)
 		}
-		next := audited{change, string(noted.By), string(noted.Kind)}
+		next := audited{applied: change, by: string(noted.By), kind: string(noted.Kind)}
 		own := slices.DeleteFunc(slices.Clone(a.past), func(p audited) bool { return p.Topology != change.Topology })
+		next.amidTrials = noted.Kind == plugins.Trial && slices.ContainsFunc(own, func(p audited) bool { return p.kind == next.kind })
 		a.sizes(next)
 		a.timing(next, own)
 		if a.past = append(a.past, next); next.by == "undo" {
@@ -162,7 +165,7 @@ func (a *auditor) sizes(c audited) {
 	sound := !slices.ContainsFunc(c.seen.Components, func(s in.Component) bool {
 		return slices.ContainsFunc(s.Executors, func(e in.Executor) bool { return e.Reading == nil || e.Reading.Age > time.Minute })
 	})
-	a.require(c.seen.Phase == in.Running && len(c.Targets) > 0, "the wait for a running topology", c)
+	a.require((c.seen.Phase == in.Running || c.amidTrials) && len(c.Targets) > 0, "the wait for a running topology", c)
 	for _, t := range c.Targets {
 		if t.Knob == in.Restart {
 			a.require(len(c.Targets) == 1 && c.by == "policy" && c.Drain == 0, "the form of a worker's restart", c)
@@ -177,7 +180,7 @@ func (a *auditor) sizes(c audited) {
 		a.require(t.From == float64(present) && t.To == float64(size) && size != present, "the form of a target", c)
 		a.require(size >= bounds.Min && size <= bounds.Max && (tasks == 0 || size <= tasks), "the bounds", c)
 		a.require(!slices.Contains(limits.Exclude, t.Subject), "exclude", c)
-		a.require(sound || size > present, "the rule on faulty readings", c)
+		a.require(sound || c.amidTrials || size > present, "the rule on faulty readings", c)
 		if step := limits.Step; step.Grow > 0 && c.by != "undo" {
 			// Every size short of the least useful step leaves the busiest executor its tasks.
 			least := size == present+1 || tasks > 0 && size > present && math.Ceil(float64(tasks)/(t.To-1)) == math.Ceil(float64(tasks)/t.From)
@@ -209,7 +212,7 @@ func (a *auditor) timing(c audited, own []audited) {
 		a.require(last.by == "policy" && last.kind != string(plugins.Trial), "the rule that only a policy's action is undone", c)
 		return
 	}
-	a.require(c.at.Sub(last.at) >= limits.Settle+last.Drain, "the settling time", c)
+	a.require(c.amidTrials || c.at.Sub(last.at) >= limits.Settle+last.Drain, "the settling time", c)
 	if c.kind == string(plugins.Corrective) && !slices.ContainsFunc(c.Targets, func(t in.Target) bool { return t.To > t.From }) {
 		a.require(c.at.Sub(last.at) >= limits.ShrinkDelay, "the shrink delay", c)
 	}

@@ -168,12 +168,13 @@ func (p *peers) keepReporting(ctx context.Context) {
 		if now.trouble = r.exchange(call, leader, &now.orders); now.Tag != "" {
 			r.obey(ctx, now.orders)
 		}
-		if now.trouble == nil && now.Held != nil {
+		switch {
+		case now.trouble == nil && now.Held != nil:
 			r.briefed = time.Now()
 			p.host.hold(now.Held)
-		} else if time.Since(r.briefed) > lapseAfter(p.host.lineup.Load().Config.Interval) {
+		case time.Since(r.briefed) > lapseAfter(p.host.lineup.Load().Config.Interval):
 			p.host.hold(lapsed(p.host.held.latest()))
-		} else {
+		default:
 			p.host.hold(nil)
 		}
 		now.warnings = r.shortcomings(now.orders)

@@ -71,7 +71,8 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 			w := &plans[seat.Topology].workers[seat.Worker]
 			demands[c].claim, squares, cores = demands[c].claim+w.claim, squares+w.margin*w.margin, cores-w.fixed
 			if top := machine.Classes[0].Weight; len(machine.Classes) > 1 {
-				w.weight = max(topWeight*math.Pow(class.Weight/top, 3), leastWeight)
+				ratio := class.Weight / top
+				w.weight = max(topWeight*ratio*ratio*ratio, leastWeight)
 			}
 		}
 		// The workers' errors do not all go the same way.

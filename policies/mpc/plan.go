@@ -190,7 +190,7 @@ func (m *model) canNarrow(c *in.Component) bool {
 
 func (m *model) countThreads(i int, step float64) {
 	s, c := &m.stages[i], &m.Components[i]
-	least, most, busiest := len(c.Executors), len(c.Executors), cmp.Or(m.Options.Number("max_utilization"), 1)
+	most, busiest := len(c.Executors), cmp.Or(m.Options.Number("max_utilization"), 1)
 	if s.threads = most; !s.measured || most == 0 || s.service() == 0 {
 		return
 	}
@@ -209,7 +209,7 @@ func (m *model) countThreads(i int, step float64) {
 	if !m.canNarrow(c) {
 		return
 	}
-	least, _ = sizing.Bounds(m.Topology, c)
+	least, _ := sizing.Bounds(m.Topology, c)
 	most = min(m.Limits.Executors.Clamp(most), most)
 	rate := s.planned + s.margin
 	if s.admitted > 0 {

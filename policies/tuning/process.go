@@ -92,7 +92,8 @@ func (g *process) cost(logs []float64) (cost float64) {
 		return math.Inf(1)
 	}
 	for i, p := range g.priors() {
-		cost += math.Pow((logs[i]-p.centre)/p.spread, 2)
+		z := (logs[i] - p.centre) / p.spread
+		cost += z * z
 	}
 	return (cost + mat.Dot(g.outputs, &g.weights) + g.factor.LogDet()) / 2
 }

@@ -8,11 +8,13 @@ type Stage string
 const (
 	// Searching includes any wait for readings or for the guard.
 	Searching Stage = "searching"
-	// Concluding is on the way to the winner or the original settings, and Finished is there.
+	// Concluding is on the way to the winner or the original settings.
 	Concluding Stage = "concluding"
-	Finished   Stage = "finished"
-	// Stopped has the original settings and more to try, and so has Suspended, for want of trials.
-	Stopped   Stage = "stopped"
+	// Finished is there.
+	Finished Stage = "finished"
+	// Stopped has the original settings, and more to try.
+	Stopped Stage = "stopped"
+	// Suspended is the same, for want of restarts.
 	Suspended Stage = "suspended"
 	// Refused is for a topology that cannot be tuned as asked.
 	Refused Stage = "refused"

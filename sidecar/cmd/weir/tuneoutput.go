@@ -44,11 +44,12 @@ func (o *tuneOutput) addOutputFlags(cmd *cobra.Command) {
 func (o *tuneOutput) checkOutputs(table string, otherInputs ...string) error {
 	const most = 1_000_000
 	p := o.prices
-	if min(o.extrapolate, p.Nodes, p.Untuned, p.Masters, int(p.Time)) < 0 || max(o.extrapolate, p.Nodes, p.Untuned, p.Masters) > most || !(p.PerHour >= 0 && p.PerHour < 1e12) {
+	switch {
+	case min(o.extrapolate, p.Nodes, p.Untuned, p.Masters, int(p.Time)) < 0 || max(o.extrapolate, p.Nodes, p.Untuned, p.Masters) > most || !(p.PerHour >= 0 && p.PerHour < 1e12):
 		return errors.New("nodes, prices and times must not be negative or absurd")
-	} else if table != "" && p.Nodes == 0 && (o.extrapolate > 0 || p.PerHour > 0) {
+	case table != "" && p.Nodes == 0 && (o.extrapolate > 0 || p.PerHour > 0):
 		return errors.New("--nodes must say on how many nodes the table was measured")
-	} else if o.csv != "" && filepath.Clean(o.csv) == filepath.Clean(o.html) {
+	case o.csv != "" && filepath.Clean(o.csv) == filepath.Clean(o.html):
 		return errors.New("--csv and --html name the same file")
 	}
 	for _, path := range []string{o.csv, o.html} {

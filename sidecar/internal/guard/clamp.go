@@ -106,7 +106,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	if left := r.handsOff(b.Target); left > 0 {
 		b.holdTo(b.From, HandsOff, fmt.Sprintf("limits.hands_off for another %s, as someone chose that", left.Round(time.Second)))
 	}
-	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) && r.Kind != plugins.Trial {
+	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) && !r.amidTrials() {
 		b.holdTo(b.From, plugins.NoData, "a faulty reading: "+fault)
 	}
 	if t.Knob == in.Executors && slices.Contains(limits.Exclude, t.Subject) {

@@ -62,6 +62,11 @@ func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
 	c.Knobs, c.Topology.Knobs = append(c.Knobs, in.Setting), append(c.Topology.Knobs, in.Setting)
 	c.Topology.Settings, c.Entry.Limits.TrialsPerDay = []in.Tunable{{Key: "batch", Value: 4, Max: 8}}, 5
 	c.Resized, c.Topology.Components[0].Executors[1].Reading = c.Now, nil
+	c.Kind = plugins.Trial
+	if v, _ := c.review(Wishes{}); v.Reason != Settling {
+		t.Errorf("the first: got %+v", v)
+	}
+	c.Trials = 1
 	for kind, want := range map[plugins.Kind]plugins.Reason{plugins.Trial: "", plugins.Corrective: InvalidProposal} {
 		c.Kind = kind
 		if v, _ := c.review(Wishes{}); v.Reason != want || want == "" && len(v.Targets) != 2 {

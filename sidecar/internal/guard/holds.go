@@ -49,9 +49,11 @@ func (r *review) hold() Verdict {
 	return Verdict{}
 }
 
+// amidTrials is true of a trial that follows another, whose settings it must be able to leave if they do harm.
+func (r *review) amidTrials() bool { return r.Kind == plugins.Trial && r.Trials > 0 }
+
 func (r *review) meet(h hold) string {
-	// A trial takes its own time to settle, and must be able to leave settings that do harm.
-	if !slices.Contains(h.binds, r.By) || r.Kind == plugins.Trial && (h.reason == Draining || h.reason == Settling) {
+	if !slices.Contains(h.binds, r.By) || r.amidTrials() && (h.reason == Draining || h.reason == Settling) {
 		return ""
 	}
 	return h.check(r)
@@ -94,7 +96,7 @@ func (r *review) lossy() string {
 // outage holds shrinking too: input that an outage keeps away is not gone. Trials may cause their own.
 func (r *review) outage() string {
 	why := r.Trend.Outage()
-	if r.Kind == plugins.Trial && r.Trials > 0 {
+	if r.amidTrials() {
 		why = ""
 	}
 	if c := r.Cluster; c.InOutage() {
