@@ -47,6 +47,8 @@ type Limits struct {
 	Priority int `json:",omitzero"`
 	// AdviseOnly is set if nothing is carried out, so that nothing need be set aside for the topology.
 	AdviseOnly bool `json:",omitzero"`
+	// FreezeNear is set during a freeze on restarts, and for 20 minutes before. Nothing shrinks in the last 10.
+	FreezeNear bool `json:",omitzero"`
 }
 
 // Range is an inclusive range of sizes. A zero Max means no upper bound.

@@ -132,7 +132,7 @@ func (t *subject) forPolicy() in.Topology {
 }
 
 // addIntent adds to the topology what the operator wants of it.
-func (t *subject) addIntent(c *config.Config) {
+func (t *subject) addIntent(c *config.Config, now time.Time) {
 	limits := t.entry.Limits
 	t.Class, t.Goal = c.ClassOf(t.entry.Class), t.entry.Goal.ForPolicy()
 	if !turns(&t.cast, in.Setting) {
@@ -142,7 +142,7 @@ func (t *subject) addIntent(c *config.Config) {
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
 		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: guard.RestartsLeft(limits.RestartsPerDay, len(t.record.Restarts)),
-		TrialsLeft: max(0, limits.TrialsPerDay-len(t.record.Trials)), Excluded: limits.Exclude,
+		TrialsLeft: max(0, limits.TrialsPerDay-len(t.record.Trials)), Excluded: limits.Exclude, FreezeNear: guard.FreezeNear(&limits, now),
 	}
 }
 

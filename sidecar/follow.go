@@ -37,7 +37,7 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		}
 		s.look.count(t)
 		t.findPhase(now, s.config)
-		t.addIntent(&s.config)
+		t.addIntent(&s.config, now)
 		t.class.add(t.Topology, now, s.config.Interval)
 		s.addStanding(t)
 		t.profile.add(t.Topology, now)

@@ -181,7 +181,7 @@ func (a *auditor) sizes(c audited) {
 		a.require(size >= bounds.Min && size <= bounds.Max && (tasks == 0 || size <= tasks), "the bounds", c)
 		a.require(!slices.Contains(limits.Exclude, t.Subject), "exclude", c)
 		a.require(sound || c.amidTrials || size > present, "the rule on faulty readings", c)
-		if step := limits.Step; step.Grow > 0 && c.by != "undo" {
+		if step := limits.Step; step.Grow > 0 && c.by != "undo" && !c.amidTrials {
 			// Every size short of the least useful step leaves the busiest executor its tasks.
 			least := size == present+1 || tasks > 0 && size > present && math.Ceil(float64(tasks)/(t.To-1)) == math.Ceil(float64(tasks)/t.From)
 			a.require((t.To <= t.From*step.Grow || least) && t.To >= min(t.From/step.Shrink, t.From-1), "the step", c)

@@ -19,6 +19,9 @@ const (
 	maxCells    = 16_000_000
 )
 
+// openingLines is how far down a header is looked for by its names.
+const openingLines = 50
+
 // comment stands for every comment line, so that none is taken for a blank one.
 const comment = "#"
 
@@ -53,7 +56,9 @@ func (t *Table) readLines() ([]string, error) {
 		if at := strings.IndexFunc(line, func(r rune) bool { return r < ' ' && r != '\t' }); at >= 0 {
 			return nil, t.Errorf(i+1, "control character %U; the file must be text, such as CSV", line[at])
 		}
-		lines[i] = tidy(line)
+		if lines[i] = tidy(line); i < openingLines {
+			t.opening = append(t.opening, line)
+		}
 	}
 	return lines, nil
 }

@@ -19,6 +19,8 @@ type Table struct {
 
 	file      string
 	separator rune
+	// opening has the first lines as they are, comments too.
+	opening []string
 }
 
 // Row is a line of data. A line of empty cells is a row; a blank line is not.
@@ -43,7 +45,7 @@ func Read(path string, isData func(cell string) bool) (*Table, error) {
 		return t.fill(lines, data)
 	}
 
-	byCommas := &Table{file: path, separator: ','}
+	byCommas := &Table{file: path, separator: ',', opening: t.opening}
 	split, err := byCommas.fill(lines, data)
 	if byCommas.Header != nil { // a header that splits settles it
 		return split, err
@@ -55,6 +57,30 @@ func Read(path string, isData func(cell string) bool) (*Table, error) {
 		t.Split = split
 	}
 	return t, nil
+}
+
+// Rehead is for a caller who knows its header by sight, which may be a comment, above a row of units, or below a
+// title with numbers. It takes the first such line that is wide enough, and returns the lines between it and the data.
+func (t *Table) Rehead(isHeader func(cells []string) bool) (skipped []int, _ error) {
+	for i, line := range t.opening {
+		cells, _ := newReader([]string{strings.TrimLeft(line, "# ")}, t.separator).Read()
+		cells = trim(cells)
+		below := slices.IndexFunc(t.Rows, func(row Row) bool { return row.Line > i+1 })
+		if cells = cells[:used(cells)]; below < 0 || len(cells) < used(t.Rows[below].Cells) || !isHeader(cells) {
+			continue
+		} else if slices.ContainsFunc(t.Rows[:below], func(row Row) bool { return len(row.Cells) >= len(cells) && IsNumber(row.Cells[len(cells)-1]) }) {
+			// There is data above it.
+			break
+		}
+		t.Header, t.Rows, t.Split = cells, t.Rows[below:], nil
+		for n := i + 1; n < min(t.Rows[0].Line-1, len(t.opening)); n++ {
+			if strings.Trim(tidy(t.opening[n]), comment+string(t.separator)) != "" {
+				skipped = append(skipped, n+1)
+			}
+		}
+		return skipped, t.square()
+	}
+	return nil, nil
 }
 
 // Errorf reports a fault on a line of the file, or in the whole of it if line is 0.

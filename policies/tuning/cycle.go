@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -65,8 +66,16 @@ func (c *cycle) propose() plugins.Proposal {
 // search takes the current trial a step on. If that ends it, the next begins at once.
 func (c *cycle) search() plugins.Proposal {
 	if c.choose(); c.current != nil {
-		if proposal, ended := c.advance(); !ended {
+		if obstacle := c.obstacle(); obstacle != "" {
+			return c.conclude(Suspended, nil, obstacle)
+		} else if proposal, ended := c.advance(); !ended {
 			return proposal
+		}
+		load, known := c.current.gauge.offered()
+		if c.run.Strayed = known && c.run.strays(load, c.options.Number("load_within")); c.run.Strayed {
+			// It says more of the load than of its settings, so it is made again.
+			c.chosenFor = ""
+			return c.conclude(Suspended, nil, c.explainLoad(load))
 		}
 		c.record()
 		// It was about the trial that has ended.
@@ -79,28 +88,49 @@ func (c *cycle) search() plugins.Proposal {
 	return c.conclude(Finished, nil, "")
 }
 
+// obstacle says why no trial should be made for now.
+func (c *cycle) obstacle() string {
+	if c.Limits.FreezeNear && !c.resubmitted() {
+		return "limits.freeze would keep it at a trial's settings"
+	}
+	// It must come well back, or a load on the edge would use up the restarts.
+	w, sound := readWindow(c.Topology, c.now)
+	load, known := w.offered.Get()
+	if c.run.Strayed = c.run.Strayed && (!sound && !c.resubmitted() || known && c.run.strays(load, math.Sqrt(c.options.Number("load_within")))); c.run.Strayed {
+		return c.explainLoad(load)
+	}
+	return ""
+}
+
+func (c *cycle) explainLoad(load float64) string {
+	return fmt.Sprintf("the load is %s, and trials compare only near the %s at the start (load_within)", prose.Rate(load), prose.Rate(c.run.Load))
+}
+
 func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
 	a := c.current
 	prepare := c.putInForce
 	if c.resubmitted() {
 		prepare = c.haveSubmitted
 	}
-	if proposal, ready := prepare(a); !ready || a.Failure != "" {
+	proposal, ready := prepare(a)
+	if a.detour != nil && (a.Failure != "" || ready && a.gauge.caughtUp(c)) {
+		a.detour, a.Failure, a.gauge = nil, "", gauge{}
+		proposal, ready = prepare(a)
+	}
+	if !ready || a.Failure != "" {
 		return proposal, a.Failure != ""
+	} else if a.detour != nil {
+		return plugins.Hold(c.ID, reasonMeasuring, "%s waits while the fastest settings so far work off the backlog.", c.title()), false
 	}
 	if a.sizer != nil {
 		c.askDS2()
 	}
-	state, ended := a.gauge.observe(c, &a.Trial)
+	state, ended := a.gauge.observe(c, a)
 	return plugins.Hold(c.ID, reasonMeasuring, "%s %s. %s", c.title(), state, c.standing()), ended
 }
 
 func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
-	values := a.Values
-	if a.Purpose == Baseline {
-		values = nil
-	}
-	restart, live := c.wayTo(values, false)
+	restart, live := c.wayTo(a.wanted(), false)
 	for _, o := range c.Outcomes {
 		if o.Result == in.Failed && o.Reason != "not_received" && !o.At.Before(a.since) && a.gauge.elapsed == 0 {
 			a.Failure = o.Text
@@ -157,10 +187,8 @@ func (c *cycle) askToSubmit(values Values) plugins.Proposal {
 }
 
 func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
-	values := a.Values
-	if a.Purpose == Baseline {
-		values = Values{}
-	}
+	values := Values{}
+	maps.Copy(values, a.wanted())
 	if s := c.options.caller.Submitted; s != nil && s.Failure != "" && maps.Equal(s.Values, values) {
 		a.Failure = s.Failure
 		return plugins.Proposal{}, false
@@ -186,7 +214,7 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	if c.current != nil {
 		c.current.since, c.current.gauge = c.now, gauge{}
 	}
-	ending, goal := digest(c.ID, c.options.caller.Request, values), "its original settings"
+	ending, goal := digest(c.ID, c.options.caller.Request, values), "its own settings"
 	if values != nil {
 		goal = c.run.describe(values)
 	}
@@ -198,8 +226,10 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 		}
 		return proposal
 	} else if c.Settled != ending {
-		if c.Settled, c.Home, c.Problem = ending, nil, ""; stuck {
+		if c.Settled, c.Problem = ending, ""; stuck {
 			c.Problem = fmt.Sprintf("it did not get to %s: %s", goal, strings.TrimSuffix(c.Refusal.Text, "."))
+		} else {
+			c.Home = nil
 		}
 	}
 	c.progress.Stage, c.progress.Problem = stage, cmp.Or(c.Problem, problem)

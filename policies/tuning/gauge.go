@@ -1,6 +1,7 @@
 package tuning
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,8 +15,8 @@ import (
 const (
 	// longestGap is what a pause between two looks counts for, so that an outage of the sidecar fails no trial.
 	longestGap = time.Minute
-	// A backlog is waited for if it will be gone within so many trials' time.
-	drainTrials = 3
+	// A backlog is waited for if it will be gone within so many trials' time. One of the trials' own making gets longer.
+	shortDrain, longDrain = 3, 20
 	// A trial is clearly lost at so many times the leader's latency, and steady within such a relative error.
 	lostBy, steadyWithin = 1.5, 0.025
 )
@@ -59,6 +60,25 @@ func (w window) drainsIn() (seconds float64, draining bool) {
 	return w.backlog.Or(0) / spare, gauged && (spare > 0.01*offered && w.backlog.Or(0) > offered || spare > 0.25*offered)
 }
 
+func (c *cycle) drainPatience() time.Duration {
+	if c.run.Load > 0 {
+		return longDrain * c.options.trial
+	}
+	return shortDrain * c.options.trial
+}
+
+// muchFaster returns settings that would work off a backlog in half the time, and in good time, or nil.
+func (c *cycle) muchFaster(w window) Values {
+	if len(c.run.Trials) == 0 {
+		return nil
+	}
+	fastest, offered := slices.MaxFunc(c.run.Trials, func(a, b Trial) int { return cmp.Compare(a.Peak, b.Peak) }), w.offered.Or(0)
+	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) || w.backlog.Or(0) > spare*c.drainPatience().Seconds() {
+		return nil
+	}
+	return fastest.Values
+}
+
 // gauge measures one trial, from when its settings are in force.
 type gauge struct {
 	last time.Time
@@ -67,6 +87,7 @@ type gauge struct {
 	// uptime is that of the youngest executor, once the topology has run.
 	uptime  in.Maybe[time.Duration]
 	windows []window
+	peak    float64
 	span    time.Duration
 	latency in.Histogram
 	busy    map[string][]float64
@@ -82,9 +103,10 @@ func (g *gauge) wait(now time.Time) time.Duration {
 	return g.silent
 }
 
-func (g *gauge) crashed(t *in.Topology) bool {
+func (g *gauge) crashed(t *in.Topology, sound bool) bool {
 	before, ran := g.uptime.Get()
-	if t.Phase != in.Running {
+	// One that was just submitted may count as running before its workers have begun.
+	if t.Phase != in.Running || !ran && !sound {
 		return ran
 	}
 	youngest := time.Duration(math.MaxInt64)
@@ -102,15 +124,16 @@ func (g *gauge) crashed(t *in.Topology) bool {
 }
 
 // observe takes one look. It says what the trial is doing, or fills in its figures.
-func (g *gauge) observe(c *cycle, trial *Trial) (state string, ended bool) {
+func (g *gauge) observe(c *cycle, a *attempt) (state string, ended bool) {
+	trial := &a.Trial
 	w, sound := readWindow(c.Topology, c.now)
 	if g.wait(c.now); sound && w.throughput > 0 {
-		g.silent = 0
+		g.silent, g.peak = 0, max(g.peak, w.throughput)
 	}
 	seconds, draining := w.drainsIn()
-	patience := c.options.warmUp + drainTrials*c.options.trial - g.elapsed
+	patience := c.options.warmUp + c.drainPatience() - g.elapsed
 	switch n := len(g.windows); {
-	case g.crashed(c.Topology):
+	case g.crashed(c.Topology, sound):
 		trial.Failure = "A worker crashed."
 		return "", true
 	case slices.ContainsFunc(c.spouts(), func(s *in.Component) bool { return s.Source.Fault != "" }) && w.throughput == 0, sound && w.offered.Or(1)+w.backlog.Or(1)+w.throughput == 0:
@@ -121,6 +144,9 @@ func (g *gauge) observe(c *cycle, trial *Trial) (state string, ended bool) {
 		return "", true
 	case !sound || g.elapsed-w.age-w.length < c.options.warmUp:
 		return "warms up", false
+	case n == 0 && draining && !a.detoured && seconds > shortDrain*c.options.trial.Seconds() && c.muchFaster(w) != nil:
+		a.detour, a.detoured, *g = c.muchFaster(w), true, gauge{}
+		return "is slow to work off its backlog", false
 	case n == 0 && draining && seconds < patience.Seconds():
 		return "works off its backlog", false
 	case n == 0 || w.end.Sub(g.windows[n-1].end) >= w.length/2:
@@ -132,10 +158,18 @@ func (g *gauge) observe(c *cycle, trial *Trial) (state string, ended bool) {
 	}
 	if _, behind := g.windows[0].drainsIn(); behind {
 		remark = "It was working off a backlog, which adds to its latency."
+		c.run.note("Some trials were measured while they worked off a backlog, which adds to both latency and throughput.")
 	}
 	g.fillIn(trial, c.run.Percentile)
 	trial.Remark = remark
 	return "", true
+}
+
+// caughtUp takes one look at a detour, and reports whether it is over.
+func (g *gauge) caughtUp(c *cycle) bool {
+	w, sound := readWindow(c.Topology, c.now)
+	g.wait(c.now)
+	return sound && w.backlog.Or(0) <= w.offered.Or(0) || g.elapsed > c.options.stall+c.drainPatience()
 }
 
 func (g *gauge) add(c *cycle, w window) {
@@ -199,6 +233,7 @@ func (g *gauge) fillIn(trial *Trial, percentile float64) {
 		return
 	}
 	trial.Throughput, trial.Busy = math.Round(100*g.mean(func(w window) float64 { return w.throughput }))/100, Values{}
+	trial.Peak = math.Round(g.peak)
 	trial.Latency, trial.P90, trial.P99 = milliseconds(g.latency, percentile), milliseconds(g.latency, 90), milliseconds(g.latency, 99)
 	for name, shares := range g.busy {
 		trial.Busy[name] = math.Round(1000*stat.Mean(shares, nil)) / 1000

@@ -25,6 +25,7 @@ func describeOptions(method string) []plugins.Option {
 		{Name: "trial", Kind: plugins.Duration, Default: "200s", Min: one, Max: day, Summary: "The length of a trial, with its warm-up."},
 		{Name: "warm_up", Kind: plugins.Duration, Min: zero, Max: day, Summary: "The part of a trial that is discarded. By default half."},
 		{Name: "stall", Kind: plugins.Duration, Default: "3m", Min: one, Max: day, Summary: "How long a trial may go without an acked tuple."},
+		{Name: "load_within", Kind: plugins.Number, Default: 1.3, Min: one, Summary: "The factor by which the load may differ from that at the start. Beyond it the search is suspended."},
 		{Name: "cores", Kind: plugins.Integer, Min: one, Max: in.Known(1e6), Summary: "The cores that mhc and rb divide. By default the cluster's."},
 		{Name: "rank", Kind: plugins.Any, Summary: "Settings in the order in which rb turns them."},
 		{Name: "hints", Kind: plugins.Any, Summary: "For rb, whether throughput and latency get better as a setting goes up or down."},

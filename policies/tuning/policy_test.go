@@ -310,3 +310,70 @@ func TestAJarIsSubmittedByTheCaller(t *testing.T) {
 		t.Errorf("%d restarts, and %+v", s.restarts, r.Trials)
 	}
 }
+
+func TestItGoesHomeForAFreezeAndForAnotherLoad(t *testing.T) {
+	for want, obstruct := range map[string]func(*in.Topology, bool){
+		"limits.freeze": func(t *in.Topology, on bool) { t.Limits.FreezeNear = on },
+		"the load is 900/s": func(t *in.Topology, on bool) {
+			if on {
+				t.Components[0].Source.Offered = in.Known(900.0)
+			}
+		},
+	} {
+		s, on := newStand(t, "random", nil), false
+		s.meddle = func(t *in.Topology) { obstruct(t, on) }
+		s.until(func() bool { return s.size() > 1 })
+		on = true
+		if r := s.reach(Suspended); s.size() != 1 || r.Used() != 1 || !strings.Contains(s.progress.Problem, want) {
+			t.Errorf("%d executors after %q: %s", s.size(), tried(r), s.progress.Problem)
+		}
+		on = false
+		if r := s.reach(Finished); r.Used() != 6 {
+			t.Errorf("%s: got %q", want, tried(r))
+		}
+	}
+}
+
+func TestWhatCouldNotBePutBackIsNotTuned(t *testing.T) {
+	for _, space := range []any{nil, map[string]any{"executors.work": "2,3"}} {
+		s := newStand(t, "random", in.Options{"space": space})
+		s.topology.Limits.Executors.Min = 2
+		s.until(func() bool { return s.progress.Stage == Refused || s.progress.Stage == Finished })
+		if said := string(s.last.Details); s.size() != 1 || !strings.Contains(said, "could not be put back") || (s.progress.Stage == Refused) != (space != nil) {
+			t.Errorf("%d executors, and %s", s.size(), said)
+		}
+	}
+}
+
+func TestAFastTrialsSettingsWorkOffWhatASlowOneCannot(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2"}})
+	s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 6}})
+	backlog, left := 1000.0, false
+	s.meddle = func(t *in.Topology) {
+		if s.size() == 2 && !left {
+			backlog, left = 50_000, true
+		}
+		if capacity := 105 * float64(s.size()); backlog > 0 {
+			backlog = max(0, backlog-10*(capacity-200))
+			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = capacity, in.Known(backlog), time.Second
+		}
+	}
+	if s.reach(Finished); s.trialAt(2).Latency != 11 || s.trialAt(2).Seconds > 1000 {
+		t.Errorf("got %+v", s.progress.Run.Trials)
+	}
+}
+
+func TestAStartIsNoCrash(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2"}})
+	looks := 0
+	s.meddle = func(t *in.Topology) {
+		if looks += s.size() - 1; looks == 1 {
+			t.Components[0].Executors[0].Reading = nil
+		} else if looks == 2 {
+			t.Phase = in.WarmingUp
+		}
+	}
+	if s.reach(Finished); s.trialAt(2).Failure != "" {
+		t.Errorf("got %+v", s.trialAt(2))
+	}
+}

@@ -14,7 +14,7 @@ const (
 	Finished Stage = "finished"
 	// Stopped has the original settings, and more to try.
 	Stopped Stage = "stopped"
-	// Suspended is the same, for want of restarts.
+	// Suspended is the same, until restarts or the load allow for trials again.
 	Suspended Stage = "suspended"
 	// Refused is for a topology that cannot be tuned as asked.
 	Refused Stage = "refused"

@@ -21,6 +21,9 @@ type Run struct {
 	Cores   int `json:"cores,omitempty"`
 	Nodes   int `json:"nodes,omitempty"`
 	Untuned int `json:"untuned_executors,omitempty"`
+	// Load is what was offered at the start, or zero if that is unknown. Strayed is set while it is too far from that.
+	Load    float64 `json:"load,omitempty"`
+	Strayed bool    `json:"strayed,omitempty"`
 	// Start is where DS2 would begin.
 	Start  Values   `json:"start,omitempty"`
 	Trials []Trial  `json:"trials"`
@@ -53,6 +56,8 @@ type Trial struct {
 	Latency float64 `json:"latency"`
 	P90     float64 `json:"p90,omitempty"`
 	P99     float64 `json:"p99,omitempty"`
+	// Peak is the most throughput of any reading, which shows how fast it can catch up.
+	Peak float64 `json:"peak,omitempty"`
 	// Busy is the share of useful time, by dimension.
 	Busy Values `json:"busy,omitempty"`
 	// Failure, if not empty, says why there are no figures. Remark says what else was unusual.
@@ -145,8 +150,17 @@ func (r *Run) next() (_ Trial, more bool) {
 		repeats++
 	}
 	leader, found := r.Leader()
-	if _, named := r.Winner(); !found || !r.Meets(leader) || leader.Purpose == Repeat || r.grid != nil || named && repeats >= enoughRepeats {
+	if !found || !r.Meets(leader) || leader.Purpose == Repeat || r.grid != nil {
 		return Trial{}, false
+	}
+	if winner, named := r.Winner(); named && repeats >= enoughRepeats {
+		// Only the original still gets its chance, so that nothing worse takes its place.
+		list := r.standings()
+		i := slices.IndexFunc(list, func(t Trial) bool { return t.Purpose == Baseline && r.compare(t, winner) < 0 })
+		if i < 0 {
+			return Trial{}, false
+		}
+		leader = list[i]
 	}
 	return Trial{Purpose: Repeat, Values: leader.Values}, true
 }

@@ -285,3 +285,27 @@ func TestRanges(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingWorseThanTheOriginalIsNamed(t *testing.T) {
+	r := liveRun(t, "random", nil, steps("a", Bolt, 1, 2, 3, 4, 5))
+	r.Trials = []Trial{{Purpose: Baseline, Values: Values{"a": 9}, Latency: 10}}
+	finish(r, func(trial *Trial) {
+		if trial.Latency = trial.Values["a"]; trial.Purpose == Repeat && trial.Latency < 9 {
+			trial.Latency = 100
+		}
+	})
+	if winner, _ := r.Winner(); winner.Values["a"] != 9 {
+		t.Errorf("%v won", winner)
+	}
+}
+
+func TestAColumnsRoleGoesByWholeWords(t *testing.T) {
+	for name, want := range map[string]Role{
+		"sentiment": Bolt, "generate": Bolt, "tracker_bolt": Bolt, "Spout_wait": Other, "chunksize": Other, "sleepMs": Other,
+		"Max_spout": Pending, "numAckers": Ackers, "topology.workers": Workers, "Spouts": Spout,
+	} {
+		if got := guessRole(steps(name, "", 1, 2)); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}

@@ -54,6 +54,9 @@ type attempt struct {
 	Trial
 	since time.Time
 	gauge gauge
+	// detour, unless nil, is the settings at which a backlog is worked off first. There is only one.
+	detour   Values
+	detoured bool
 	// sizer watches the baseline.
 	sizer plugins.Policy
 	sizes map[string]int
@@ -81,7 +84,7 @@ func (c *cycle) resubmitted() bool { return c.options.caller.Jar != "" }
 func (c *cycle) key() string {
 	deciding := maps.Clone(c.options.Options)
 	maps.DeleteFunc(deciding, func(name string, value any) bool {
-		return value == nil || slices.Contains([]string{"budget", "stall", "apply", "stop", "fresh", "caller"}, name)
+		return value == nil || slices.Contains([]string{"budget", "stall", "load_within", "apply", "stop", "fresh", "caller"}, name)
 	})
 	return digest(deciding, c.Goal.Throughput, cmp.Or(c.options.caller.Jar, c.Fingerprint))
 }
@@ -167,6 +170,9 @@ func (c *cycle) record() {
 	load, known := a.gauge.offered()
 	if !known {
 		load = a.Throughput
+	} else if load > a.Throughput/2 {
+		// Otherwise it lives on its backlog, and the load does not matter.
+		r.Load = load
 	}
 	if c.setFloor(load) {
 		r.note(fmt.Sprintf("No floor was given, so it is %.0f%% of the %s at the start.", 100*keepingUp, prose.Rate(load)))
@@ -185,6 +191,19 @@ func (c *cycle) record() {
 			r.Start[d.Name] = d.Values[d.last()]
 		}
 	}
+}
+
+// strays reports whether a load is beyond some factor of that at the start.
+func (r *Run) strays(load, factor float64) bool {
+	return r.Load > 0 && (load > r.Load*factor || load < r.Load/factor)
+}
+
+// wanted returns the settings to put in force, or nil for the original ones.
+func (a *attempt) wanted() Values {
+	if a.detour != nil || a.Purpose == Baseline {
+		return a.detour
+	}
+	return a.Values
 }
 
 // askDS2 keeps the latest sizes that it finds for the floor.

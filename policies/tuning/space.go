@@ -64,6 +64,14 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 		if !named && (len(spans) > 0 || a.usual == nil) {
 			continue
 		}
+		if own, _ := c.own(knobOf(a.Dimension)); !c.canReturn(a, own) {
+			why := fmt.Sprintf("it has %v, which is outside its limits, so it could not be put back", own)
+			if _, itself := spans[a.Name]; itself {
+				return nil, nil, fmt.Errorf("%s: %s", a.Name, why)
+			}
+			notes = append(notes, fmt.Sprintf("%s is not tuned: %s.", a.Name, why))
+			continue
+		}
 		d, trimmed, err := a.fill(s)
 		switch {
 		case err != nil:
@@ -82,6 +90,12 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 		return nil, nil, errors.New("nothing can be varied: " + strings.TrimSuffix(strings.Join(notes, " "), "."))
 	}
 	return space, notes, nil
+}
+
+// canReturn reports whether the guard would let a size have its own value again.
+func (c *cycle) canReturn(a axis, own float64) bool {
+	byRebalance := !c.resubmitted() && (a.Role == Workers || a.Role.ofExecutors() && !c.byWidth(c.Component(a.Subject)))
+	return a.least <= a.most && (!byRebalance || own >= a.least && own <= a.most)
 }
 
 // isFreeSetting reports whether a name could be a setting that only a submit can give.

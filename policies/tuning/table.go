@@ -48,6 +48,9 @@ func (t Table) Search(ctx context.Context, method string, given in.Options, prog
 			trial.Throughput, trial.Latency = trial.Throughput+row[len(p)], trial.Latency+row[len(p)+1]
 		}
 		trial.Throughput, trial.Latency = trial.Throughput/float64(len(rows)), trial.Latency/float64(len(rows))
+		if trial.Throughput == 0 {
+			trial.Failure = "It had no throughput."
+		}
 		r.Trials = append(r.Trials, trial)
 		progress(r)
 	}
@@ -115,12 +118,15 @@ func (t Table) layOut(r *Run) map[string][][]float64 {
 	return measured
 }
 
-var measuresSomething = regexp.MustCompile(`wait|size|heap|mem|buffer|batch|freq|time|interval|level|rate|sleep|millis|secs|[^a-z]ms$`)
+var (
+	measuresSomething = regexp.MustCompile(`\b(wait|size|heap|mem|buffer|batch|freq|time|interval|level|rate|sleep|millis|sec|ms\b)|size\b`)
+	betweenWords      = regexp.MustCompile(`([a-z])([A-Z])|[^A-Za-z]`)
+)
 
 // guessRole goes by a column's name. Any other small count is taken for a bolt's executors.
 func guessRole(d Dimension) Role {
 	const mostExecutors = 1024
-	name := strings.ToLower(d.Name)
+	name := " " + strings.ToLower(betweenWords.ReplaceAllString(d.Name, "$1 $2"))
 	has := func(part string) bool { return strings.Contains(name, part) }
 	switch {
 	case d.Words != nil || d.Flag || measuresSomething.MatchString(name) || slices.ContainsFunc(d.Values, func(v float64) bool { return v < 1 || v != math.Trunc(v) }):
@@ -129,7 +135,7 @@ func guessRole(d Dimension) Role {
 		return Pending
 	case has("worker"):
 		return Workers
-	case has("acker"):
+	case has(" acker"):
 		return Ackers
 	case has("spout"):
 		return Spout

@@ -89,7 +89,7 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 			Executors: decodeRange(limits.Executors), Workers: decodeRange(limits.Workers),
 			RestartsPerDay: int(limits.RestartsPerDay), RestartsLeft: int(limits.RestartsLeft),
 			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft), Excluded: limits.Excluded,
-			Priority: int(limits.Priority), AdviseOnly: limits.AdviseOnly,
+			Priority: int(limits.Priority), AdviseOnly: limits.AdviseOnly, FreezeNear: limits.FreezeNear,
 		},
 		Options: options, Refusal: in.Refusal{Reason: t.Refusal.GetReason(), Text: t.Refusal.GetText()},
 		Settings: Each(t.Settings, func(s *Tunable) in.Tunable {

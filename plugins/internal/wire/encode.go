@@ -126,7 +126,7 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 			Executors: encodeRange(t.Limits.Executors), Workers: encodeRange(t.Limits.Workers),
 			RestartsPerDay: int64(t.Limits.RestartsPerDay), RestartsLeft: int64(t.Limits.RestartsLeft),
 			ShrinkDelay: int64(t.Limits.ShrinkDelay), TrialsLeft: int64(t.Limits.TrialsLeft), Excluded: Each(t.Limits.Excluded, Text),
-			Priority: int64(t.Limits.Priority), AdviseOnly: t.Limits.AdviseOnly,
+			Priority: int64(t.Limits.Priority), AdviseOnly: t.Limits.AdviseOnly, FreezeNear: t.Limits.FreezeNear,
 		},
 		Options: options, Refusal: encodeRefusal(t.Refusal),
 		Settings: Each(t.Settings, func(s in.Tunable) *Tunable {

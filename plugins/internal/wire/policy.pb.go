@@ -2536,6 +2536,7 @@ type Limits struct {
 	Excluded       []string               `protobuf:"bytes,7,rep,name=excluded,proto3" json:"excluded,omitempty"`
 	Priority       int64                  `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
 	AdviseOnly     bool                   `protobuf:"varint,9,opt,name=advise_only,json=adviseOnly,proto3" json:"advise_only,omitempty"`
+	FreezeNear     bool                   `protobuf:"varint,10,opt,name=freeze_near,json=freezeNear,proto3" json:"freeze_near,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -2629,6 +2630,13 @@ func (x *Limits) GetPriority() int64 {
 func (x *Limits) GetAdviseOnly() bool {
 	if x != nil {
 		return x.AdviseOnly
+	}
+	return false
+}
+
+func (x *Limits) GetFreezeNear() bool {
+	if x != nil {
+		return x.FreezeNear
 	}
 	return false
 }
@@ -3554,7 +3562,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x05delay\x18\x02 \x01(\x03R\x05delay\x12\x14\n" +
 	"\x05share\x18\x03 \x01(\x01R\x05share\x12\x16\n" +
 	"\x06weight\x18\x04 \x01(\x01R\x06weight\x12\x14\n" +
-	"\x05floor\x18\x05 \x01(\x01R\x05floor\"\xda\x02\n" +
+	"\x05floor\x18\x05 \x01(\x01R\x05floor\"\xfb\x02\n" +
 	"\x06Limits\x123\n" +
 	"\texecutors\x18\x01 \x01(\v2\x15.weir.policy.v1.RangeR\texecutors\x12/\n" +
 	"\aworkers\x18\x02 \x01(\v2\x15.weir.policy.v1.RangeR\aworkers\x12(\n" +
@@ -3566,7 +3574,10 @@ const file_policy_proto_rawDesc = "" +
 	"\bexcluded\x18\a \x03(\tR\bexcluded\x12\x1a\n" +
 	"\bpriority\x18\b \x01(\x03R\bpriority\x12\x1f\n" +
 	"\vadvise_only\x18\t \x01(\bR\n" +
-	"adviseOnly\"+\n" +
+	"adviseOnly\x12\x1f\n" +
+	"\vfreeze_near\x18\n" +
+	" \x01(\bR\n" +
+	"freezeNear\"+\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03min\x18\x01 \x01(\x03R\x03min\x12\x10\n" +
 	"\x03max\x18\x02 \x01(\x03R\x03max\"\xc7\x01\n" +

@@ -148,7 +148,7 @@ func (t *tuner) readOptions(ctx context.Context) (err error) {
 		rank = append(rank, name)
 		give("rank", "rank", rank)
 	}
-	if t.options["apply"] = t.apply; t.fresh {
+	if t.options["apply"], t.options["stop"] = t.apply, false; t.fresh {
 		t.options["fresh"] = rand.Text()
 	}
 

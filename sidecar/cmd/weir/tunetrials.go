@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,10 +11,12 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/weir-sidecar/weir/integration/devcluster"
+	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins/host"
 	"github.com/weir-sidecar/weir/policies/tuning"
@@ -57,8 +60,9 @@ func (t *tuner) onScenario(ctx context.Context, args []string) (*tune.Result, er
 	}
 	// The others only run beside it.
 	entry, _ := (&config.Config{Topologies: s.Entries}).For(name)
-	entry.Match, entry.Limits.TrialsPerDay = name, trialsPerDay
+	entry.Match, entry.Limits.TrialsPerDay, entry.Limits.Freeze = name, trialsPerDay, nil
 	s.Entries = []config.Topology{entry}
+	peak := holdAtPeak(s.Topologies)[name]
 	engine, loop, err := newSimulation(s, contender{program: host.Program{Name: tune.PolicyPrefix + t.method}, options: t.options})
 	if err != nil {
 		return nil, err
@@ -79,7 +83,22 @@ func (t *tuner) onScenario(ctx context.Context, args []string) (*tune.Result, er
 	if err == nil && !tune.HasEnded(progress) {
 		err = fmt.Errorf("it had not finished after 30 simulated days: %s", last)
 	}
+	if progress.Run != nil && peak > 0 {
+		progress.Run.Notes = append(progress.Run.Notes, fmt.Sprintf("So that trials compare, the load was held at its peak of %s/s.", tune.Figure(peak)))
+	}
 	return resultOf(progress, tune.FromSimulation, name, err)
+}
+
+// holdAtPeak makes each load constant, and returns the rates of those that were not.
+func holdAtPeak(topologies []sim.Topology) map[string]float64 {
+	held := map[string]float64{}
+	for i := range topologies {
+		if load := &topologies[i].Load; len(load.Points) > 1 {
+			peak := slices.MaxFunc(load.Points, func(a, b sim.Point) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
+			load.Points, held[topologies[i].Name] = []sim.Point{{Rate: peak}}, peak
+		}
+	}
+	return held
 }
 
 func resultOf(p tuning.Progress, source tune.Source, name string, err error) (*tune.Result, error) {

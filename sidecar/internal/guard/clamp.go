@@ -84,7 +84,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	component := r.Topology.Component(t.Subject)
 	if t.Knob == in.Setting {
 		return b
-	} else if r.By != Undo {
+	} else if r.By != Undo && !r.amidTrials() {
 		b.holdTo(r.stepped(t, component), AtLimit, "limits.step")
 	}
 	for _, lesson := range r.bindingLessons() {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 const (
@@ -76,6 +77,16 @@ func (r *review) frozen() string {
 		}
 	}
 	return ""
+}
+
+// FreezeNear gives a policy notice, while it can still shrink.
+func FreezeNear(limits *config.Limits, now time.Time) bool {
+	for _, w := range limits.Freeze {
+		if _, near := w.Overlap(now, now.Add(2*undoTime)); near {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *review) delayed() string {

@@ -176,7 +176,7 @@ func (s *Search) follow(ctx context.Context, stop bool) (latest tuning.Progress,
 // Close ends a search that is at rest. Unless its winner is kept, the former policy comes back.
 func (s *Search) Close(ctx context.Context, p tuning.Progress, keepWinner bool) (err error) {
 	if s.Jar != nil {
-		if err = s.Jar.kill(ctx, s.Topology); keepWinner && err == nil {
+		if err = s.kill(ctx); keepWinner && err == nil {
 			winner, _ := p.Run.Winner()
 			err = s.Jar.submit(ctx, StormSettings(p.Run.Space, winner.Values))
 		}

@@ -37,12 +37,18 @@ func (j *Jar) submit(ctx context.Context, settings []Setting) error {
 	return err
 }
 
-func (j *Jar) kill(ctx context.Context, topology string) error {
-	if !j.ours {
+// kill goes by name, as Storm does, so it first makes sure that the name has not passed to another.
+func (s *Search) kill(ctx context.Context) error {
+	if !s.Jar.ours {
 		return nil
 	}
-	err := j.Kill(context.WithoutCancel(ctx), topology)
-	j.ours = err != nil
+	ctx = context.WithoutCancel(ctx)
+	if t, runs, _ := s.look(ctx); runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" && t.ID != s.caller.Submitted.ID {
+		s.Jar.ours = false
+		return fmt.Errorf("someone else has submitted %s, so it is left running", s.Topology)
+	}
+	err := s.Jar.Kill(ctx, s.Topology)
+	s.Jar.ours = err != nil
 	return err
 }
 
@@ -60,10 +66,9 @@ func (s *Search) startJar(ctx context.Context) error {
 		} else if theirs.Submitted == nil || theirs.Submitted.ID != t.ID {
 			return fmt.Errorf(`%s is running, and is no trial of "weir tune": kill it first, or tune it without --jar`, s.Topology)
 		}
-		if s.Jar.ours = true; theirs.Jar == s.caller.Jar {
-			s.caller.Submitted = theirs.Submitted
+		if s.Jar.ours, s.caller.Submitted = true, theirs.Submitted; theirs.Jar == s.caller.Jar {
 			return nil
-		} else if err := s.Jar.kill(ctx, s.Topology); err != nil {
+		} else if err := s.kill(ctx); err != nil {
 			return err
 		}
 	}
@@ -94,7 +99,7 @@ func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
 		settings = StormSettings(p.Run.Space, *p.Submit)
 	}
 	former, attempt := s.caller.Submitted.ID, &tuning.Submission{Values: *p.Submit}
-	if err := s.Jar.kill(ctx, s.Topology); err != nil {
+	if err := s.kill(ctx); err != nil {
 		return err
 	}
 	if err := s.Jar.submit(ctx, settings); err != nil {
@@ -130,7 +135,7 @@ func (c StormClient) run(ctx context.Context, args ...string) error {
 	if err == nil {
 		return nil
 	}
-	text := string(output)
+	text := echoedCommand.ReplaceAllString(string(output), "")
 	if _, cause, thrown := strings.Cut(text, `Exception in thread "main" `); thrown {
 		text, _, _ = strings.Cut(cause, "\n")
 	}
@@ -151,7 +156,11 @@ func (c StormClient) Submit(ctx context.Context, settings []Setting) (err error)
 	return err
 }
 
-var nameTaken = regexp.MustCompile(`AlreadyAlive|already (exists|alive)`)
+var (
+	nameTaken = regexp.MustCompile(`AlreadyAlive|already (exists|alive)`)
+	// echoedCommand has the class's arguments, which may be secret.
+	echoedCommand = regexp.MustCompile(`(?m)^Running: .*$`)
+)
 
 // Kill runs "storm kill".
 func (c StormClient) Kill(ctx context.Context, topology string) error {

@@ -3,9 +3,11 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir-sidecar/weir/policies/tuning"
@@ -129,14 +131,15 @@ func (r *Result) Extrapolate(from, to int) {
 		return
 	}
 	e := &Extrapolation{Nodes: to, Factor: float64(to) / float64(from), Settings: map[string]any{}}
+	var kept []string
 	for _, d := range r.run.Space {
 		if value, set := r.Best.values[d.Name]; set && slices.Contains([]tuning.Role{tuning.Pending, tuning.Other}, d.Role) {
-			e.Settings[d.Name] = d.Show(value)
+			e.Settings[d.Name], kept = d.Show(value), append(kept, d.Name)
 		} else if set {
 			e.Settings[d.Name] = d.Show(math.Ceil(value * float64(to) / float64(from)))
 		}
 	}
-	r.Extrapolated = e
+	r.Extrapolated, r.Notes = e, append(r.Notes, fmt.Sprintf("The extrapolation is by a factor of %s, for all but: %s.", Figure(e.Factor), cmp.Or(strings.Join(kept, ", "), "none")))
 }
 
 // Prices are what it takes to weigh tuning against adding nodes.

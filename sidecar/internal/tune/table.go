@@ -19,7 +19,17 @@ func ReadTable(path string) (out tuning.Table, notes []string, _ error) {
 	} else if t.Split != nil {
 		t = t.Split
 	}
-	if notes = dropEmpty(t); len(t.Rows) == 0 || len(t.Rows[0].Cells) < 3 {
+	skipped, err := t.Rehead(func(cells []string) bool {
+		throughput := slices.IndexFunc(cells, func(cell string) bool { return mentions(cell, "throughput") })
+		return throughput > 0 && slices.ContainsFunc(slices.Delete(slices.Clone(cells), throughput, throughput+1), func(cell string) bool { return mentions(cell, "latency") })
+	})
+	if err != nil {
+		return out, nil, err
+	}
+	for _, line := range skipped {
+		notes = append(notes, fmt.Sprintf("Line %d has no number, and is taken for units.", line))
+	}
+	if notes = append(notes, dropEmpty(t)...); len(t.Rows) == 0 || len(t.Rows[0].Cells) < 3 {
 		return out, nil, t.Errorf(0, "want rows with at least one setting, and then throughput and latency")
 	}
 	width := len(t.Rows[0].Cells)
@@ -45,16 +55,32 @@ func ReadTable(path string) (out tuning.Table, notes []string, _ error) {
 	}
 	if n := len(t.Header); n == width && mentions(t.Header[n-2], "latency") && mentions(t.Header[n-1], "throughput") {
 		return out, nil, t.Errorf(0, "the last two columns must be throughput and then latency, and these are the other way round")
+	} else if n == width && !mentions(t.Header[n-2], "throughput") && slices.ContainsFunc(t.Header, func(name string) bool { return mentions(name, "throughput") }) {
+		return out, nil, t.Errorf(0, "the last two columns must be throughput and one latency, and the last but one is %s", text.Quote(t.Header[n-2]))
 	}
 	return out, notes, nil
 }
 
 func mentions(name, word string) bool { return strings.Contains(strings.ToLower(name), word) }
 
-// dropEmpty leaves out a spreadsheet's blank rows and columns, and points that were not measured.
+// numbersRows reports whether the first column is an unnamed index, as data frames save it.
+func numbersRows(t *table.Table) bool {
+	if len(t.Header) <= 3 || t.Header[0] != "" {
+		return false
+	}
+	seen := map[string]bool{}
+	return !slices.ContainsFunc(t.Rows, func(row table.Row) bool {
+		twice := row.Cells[0] != "" && seen[row.Cells[0]]
+		seen[row.Cells[0]] = true
+		return twice
+	})
+}
+
+// dropEmpty leaves out a spreadsheet's blank rows and columns, numbers of rows, and points that were not measured.
 func dropEmpty(t *table.Table) (notes []string) {
 	for column := len(t.Rows[0].Cells) - 1; column >= 0; column-- {
-		if column < len(t.Header) && t.Header[column] != "" || slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Cells[column] != "" }) {
+		used := column < len(t.Header) && t.Header[column] != "" || slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Cells[column] != "" })
+		if used && (column > 0 || !numbersRows(t)) {
 			continue
 		}
 		if column < len(t.Header) {
@@ -66,7 +92,7 @@ func dropEmpty(t *table.Table) (notes []string) {
 	}
 	unmeasured := 0
 	t.Rows = slices.DeleteFunc(t.Rows, func(row table.Row) bool {
-		blank := strings.Join(row.Cells[max(0, len(row.Cells)-2):], "") == ""
+		blank := !slices.ContainsFunc(row.Cells[max(0, len(row.Cells)-2):], func(cell string) bool { return !table.IsMissing(cell) })
 		if blank && strings.Join(row.Cells, "") != "" {
 			unmeasured++
 		}
@@ -78,8 +104,15 @@ func dropEmpty(t *table.Table) (notes []string) {
 	return notes
 }
 
-// readColumn takes a setting that has no number at all for one of words.
+// readColumn takes a setting that has no number at all for a flag, or one of words.
 func readColumn(t *table.Table, column int, d *tuning.Dimension, isFigure bool) (values []float64, err error) {
+	is := func(row table.Row, word string) bool { return strings.EqualFold(row.Cells[column], word) }
+	if d.Flag = !isFigure && !slices.ContainsFunc(t.Rows, func(row table.Row) bool { return !is(row, "true") && !is(row, "false") }); d.Flag {
+		for _, row := range t.Rows {
+			values = append(values, map[bool]float64{true: 1}[is(row, "true")])
+		}
+		return values, nil
+	}
 	if !isFigure && !slices.ContainsFunc(t.Rows, func(row table.Row) bool { return table.IsNumber(row.Cells[column]) || row.Cells[column] == "" }) {
 		for _, row := range t.Rows {
 			d.Words = append(d.Words, row.Cells[column])
