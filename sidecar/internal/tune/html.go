@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"strings"
 )
 
 //go:embed report.html
@@ -19,6 +20,9 @@ func (r *Result) Headline() string {
 		return fmt.Sprintf("a p%v of %s ms at %s/s", r.Percentile, Figure(p.Latency), Figure(p.Throughput))
 	}
 	run := fmt.Sprintf("%d trials by %s, with a floor of %s/s", r.Trials, r.Method, Figure(r.MinThroughput))
+	if r.Trials == 1 {
+		run = strings.Replace(run, "trials", "trial", 1)
+	}
 	if r.Simulated {
 		run = "Simulated: " + run
 	}
