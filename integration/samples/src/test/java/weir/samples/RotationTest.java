@@ -2,7 +2,7 @@ package weir.samples;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
-import java.util.Random;
+import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
 class RotationTest {
@@ -19,11 +19,11 @@ class RotationTest {
 
   @Test
   void anyRotationIsRecovered() {
-    Random r = new Random(1);
+    SplittableRandom r = new SplittableRandom(1);
     for (int trial = 0; trial < 200; trial++) {
       double[][] turn =
           Rotation.ofQuaternion(
-              r.nextGaussian(), r.nextGaussian(), r.nextGaussian(), r.nextGaussian());
+              r.nextDouble(-1, 1), r.nextDouble(-1, 1), r.nextDouble(-1, 1), r.nextDouble(-1, 1));
       double[][] from = new double[3 + trial % 9][];
       double[][] to = new double[from.length][3];
       for (int p = 0; p < from.length; p++) {
