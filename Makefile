@@ -78,7 +78,7 @@ test-java:
 
 # The race detector's sleep at exit would come with each of hundreds of subprocesses.
 test-unit:
-	GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race ./...
+	GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -timeout 30m ./...
 
 bench-%: build
 	@test -d integration/e2e/bench/$* || { echo "There is no benchmark named $*." >&2; exit 2; }

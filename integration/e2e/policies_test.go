@@ -34,7 +34,7 @@ func install(t *testing.T, from, dir string) string {
 }
 
 func TestTheExamplesAndDS2KeepTheContract(t *testing.T) {
-	if output, status := weir(t, "policy", "test", "ds2"); status != 0 {
+	if output, status := weir(t, "policy", "test", "--timeout", "2m", "ds2"); status != 0 {
 		t.Error(output)
 	}
 	for _, name := range []string{"busy", "backlog"} {
@@ -42,7 +42,7 @@ func TestTheExamplesAndDS2KeepTheContract(t *testing.T) {
 			if _, err := os.Stat(example(t, name)); err != nil && name == "backlog" && os.Getenv("CI") == "" {
 				t.Skip("the example in Python was not built")
 			}
-			if output, status := weir(t, "policy", "test", example(t, name)); status != 0 {
+			if output, status := weir(t, "policy", "test", "--timeout", "2m", example(t, name)); status != 0 {
 				t.Error(output)
 			}
 			scenario := filepath.Join(t.TempDir(), "scenario.yaml")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -152,14 +153,18 @@ func newPolicyTestCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	settings := cmd.Flags().StringArray("set", nil, "an option of the policy, as `KEY=VALUE`")
+	timeout := cmd.Flags().Duration("timeout", 5*time.Second, "the `DURATION` that each call may take, as plugins.NAME.timeout gives it in a sidecar")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *timeout <= 0 {
+			return usageError{errors.New("--timeout must be above 0")}
+		}
 		options, err := parseSettings(*settings)
 		program, findErr := findProgram(args[0])
 		if err = cmp.Or(err, findErr); err != nil {
 			return usageError{err}
 		}
-		report := conformance.Run(cmd.Context(), program, options)
+		report := conformance.Run(cmd.Context(), program, options, *timeout)
 		if !report.Passed {
 			err = refusedError{errors.New("it does not keep the contract")}
 		}

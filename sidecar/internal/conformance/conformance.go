@@ -15,12 +15,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/host"
 )
 
-const (
-	// callPatience is the default deadline in a sidecar.
-	callPatience = 5 * time.Second
-	// A policy that does not stop when asked is killed after two seconds, which every swap then waits for.
-	stopPatience = 1900 * time.Millisecond
-)
+// A policy that does not stop when asked is killed after two seconds, which every swap then waits for.
+const stopPatience = 1900 * time.Millisecond
 
 // Report is the outcome of all checks.
 type Report struct {
@@ -39,10 +35,12 @@ type candidate struct {
 	*host.Process
 	program host.Program
 	options in.Options
+	// timeout is for each call.
+	timeout time.Duration
 }
 
 // Run makes each check with a process of its own, so that one fault shows once.
-func Run(ctx context.Context, program host.Program, options in.Options) Report {
+func Run(ctx context.Context, program host.Program, options in.Options, timeout time.Duration) Report {
 	report := Report{Passed: true}
 	for i, check := range []struct {
 		name string
@@ -59,7 +57,7 @@ func Run(ctx context.Context, program host.Program, options in.Options) Report {
 		{"takes back the state that it hands out", (*candidate).keepsState},
 		{"stops when it is asked to", (*candidate).stops},
 	} {
-		c, err := start(ctx, program, options)
+		c, err := start(ctx, program, options, timeout)
 		if err == nil {
 			err = check.run(c, ctx)
 			c.Stop()
@@ -74,12 +72,12 @@ func Run(ctx context.Context, program host.Program, options in.Options) Report {
 	return report
 }
 
-func start(ctx context.Context, program host.Program, given in.Options) (*candidate, error) {
+func start(ctx context.Context, program host.Program, given in.Options, timeout time.Duration) (*candidate, error) {
 	process, err := host.Start(ctx, program, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	options, faults, err := process.CheckOptions(ctx, given)
 	if len(faults) > 0 {
@@ -89,7 +87,7 @@ func start(ctx context.Context, program host.Program, given in.Options) (*candid
 		process.Stop()
 		return nil, err
 	}
-	return &candidate{process, program, options}, nil
+	return &candidate{process, program, options, timeout}, nil
 }
 
 var snakeCase = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
@@ -115,12 +113,12 @@ func (c *candidate) keepsState(ctx context.Context) error {
 	if err := c.live(ctx, scene{cycles: 12}); errors.Is(err, host.ErrUnresponsive) {
 		return err
 	}
-	next, err := start(ctx, c.program, c.options)
+	next, err := start(ctx, c.program, c.options, c.timeout)
 	if err != nil {
 		return err
 	}
 	defer next.Stop()
-	limited, cancel := context.WithTimeout(ctx, callPatience)
+	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	state, err := c.ExportState(limited)
 	if err != nil || len(state) == 0 {

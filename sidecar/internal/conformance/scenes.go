@@ -29,7 +29,7 @@ type scene struct {
 }
 
 func (c *candidate) answersNothing(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	proposals, err := c.Propose(ctx, in.Snapshot{TakenAt: time.Now()})
 	if len(proposals) > 0 {
@@ -114,7 +114,7 @@ func (c *candidate) live(ctx context.Context, s scene) error {
 				s.edit(t)
 			}
 		}
-		limited, cancel := context.WithTimeout(ctx, callPatience)
+		limited, cancel := context.WithTimeout(ctx, c.timeout)
 		proposals, err := c.Propose(limited, snapshot)
 		cancel()
 		answered := map[string]bool{}
