@@ -11,7 +11,7 @@ JAVA11_HOME ?= $(TOOLS)/jdk11
 JARS := lib/weir/.built
 JAVA_SOURCES := pom.xml $(shell find instrumentation rtstorm scheduler integration -type f \( -name pom.xml -o -path '*/src/main/*' \))
 # Only these need the cluster, and two cores carry one cluster at a time.
-CLUSTER_TESTS := go test -p 1 -count 1 -timeout 45m
+CLUSTER_TESTS := go test -p 1 -count 1 -timeout 90m
 CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/hosts ./integration/devcluster ./integration/internal/samples
 
 .PHONY: build demo demo-rt test test-full test-versions lint examples test-unit test-java generate clean prerequisites

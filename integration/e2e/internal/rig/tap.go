@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 )
 
 // Tap stands between the sidecars and their ZooKeeper. It has an address of its own, from which
@@ -16,7 +17,8 @@ import (
 type Tap struct {
 	Address   string
 	zooKeeper string
-	// sessions holds ZooKeeper's latest greeting to each host, which has the session's id and password.
+	// sessions holds, for each host, ZooKeeper's greeting to the session that has its place in the line.
+	// A greeting has the session's id and password. A leader has another session, for placements.
 	sessions sync.Map
 	// traps holds a trap for some hosts.
 	traps sync.Map
@@ -48,6 +50,7 @@ func (t *Tap) pass(client net.Conn) {
 		return
 	}
 	host := client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+	var greeting atomic.Value
 	go func() {
 		defer server.Close()
 		for {
@@ -55,13 +58,16 @@ func (t *Tap) pass(client net.Conn) {
 			if err != nil {
 				return
 			}
+			if bytes.Contains(request, []byte("/line")) {
+				t.sessions.Store(host, greeting.Load())
+			}
 			t.spring(host, request)
 			_, _ = server.Write(sized(request))
 		}
 	}()
-	if greeting, err := readSized(io.TeeReader(server, client)); err == nil {
-		t.sessions.Store(host, greeting)
-		_, _ = io.Copy(client, server)
+	if reply, err := readSized(server); err == nil {
+		greeting.Store(reply)
+		_, _ = io.Copy(client, io.MultiReader(bytes.NewReader(sized(reply)), server))
 	}
 }
 
