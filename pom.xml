@@ -15,6 +15,7 @@
 
   <modules>
     <module>instrumentation/probe</module>
+    <module>instrumentation/heron</module>
     <module>rtstorm/java</module>
     <module>scheduler/java</module>
     <module>integration/devcluster/java</module>

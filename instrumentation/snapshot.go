@@ -81,6 +81,9 @@ type Topology struct {
 	WorkerHeapMB float64
 	// Unscheduled is set while the scheduler has found no place for some executors.
 	Unscheduled bool
+	// OnDemand is set if the engine finds machines as the topology grows, so that neither
+	// the free slots nor the cores of the nodes bound it.
+	OnDemand bool `json:",omitzero"`
 	// Notes are what the engine wants the operator to know of this topology.
 	Notes []string
 	// Settings are for the knob [Setting]. Only a policy that declares it is shown them.
@@ -233,6 +236,9 @@ const (
 // Restart goes from 0 to 1. It ends the process of the worker that is its subject, and has
 // the engine start it again. It is the only target of its proposal.
 const Restart Knob = "restart"
+
+// Active is 1 while the spouts emit, and 0 while the topology is [Inactive]. Only an operator turns it.
+const Active Knob = "active"
 
 // These two have an executor as their subject, by its [ExecutorName]. Their targets stand until
 // one with a To of 0 withdraws them.

@@ -54,7 +54,10 @@ type Description struct {
 	// Scopes defaults to TopologyScope.
 	Scopes []Scope
 	// Knobs are the ones that the policy may turn; the guard refuses others.
-	Knobs   []instrumentation.Knob
+	Knobs []instrumentation.Knob
+	// Needs are those of them that it cannot do without. On an engine that lacks one of
+	// these, or all of Knobs, the policy is refused.
+	Needs   []instrumentation.Knob
 	Options []Option
 	// Exclusive has the policies under "also" stand aside, but for priorities and placements.
 	Exclusive bool

@@ -95,7 +95,7 @@ func (s *server) Describe(context.Context, *wire.Empty) (*wire.Description, erro
 	d := s.policy.Describe()
 	out := &wire.Description{
 		Name: d.Name, Version: d.Version, Summary: d.Summary, Exclusive: d.Exclusive,
-		Scopes: wire.Strings[string](d.Scopes), Knobs: wire.Strings[string](d.Knobs),
+		Scopes: wire.Strings[string](d.Scopes), Knobs: wire.Strings[string](d.Knobs), Needs: wire.Strings[string](d.Needs),
 	}
 	for _, o := range d.Options {
 		fallback, err := json.Marshal(o.Default)

@@ -164,7 +164,7 @@ func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (
 		a.Before = &sample
 	}
 	a.Drain, a.Chain = t.Restart.Drain, describeChain(c.chain)
-	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker || t.Unscheduled {
+	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker || t.Unscheduled || slices.ContainsFunc(a.Targets, targets.OfActivity) {
 		a.Drain = 0
 	} else if c.By == guard.Revert {
 		a.Drain = max(a.Drain, leastRevertDrain)
@@ -192,7 +192,7 @@ func clip(text string, bytes int) string {
 
 func (t *subject) budgetOf(a *journal.Action) *[]time.Time {
 	switch {
-	case a.By == guard.Revert:
+	case a.By == guard.Revert || slices.ContainsFunc(a.Targets, targets.OfActivity):
 		return nil
 	case a.Kind == plugins.Trial:
 		return &t.record.Trials

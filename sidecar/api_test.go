@@ -50,7 +50,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 	check(t, description.Validate(t.Context()))
 	const other = `{"topology": "other"}`
 	calls := [][2]string{
-		{api.ScalePath, `{"topology": "other", "executors": {"work": 3}}`}, {api.PausePath, other}, {api.ResumePath, other},
+		{api.ActivatePath, other}, {api.ScalePath, `{"topology": "other", "executors": {"work": 3}}`}, {api.PausePath, other}, {api.ResumePath, other},
 		{api.SetShadowPath, `{"topology": "other", "policy": "puppet"}`}, {api.SetPolicyPath, `{"topology": "other", "policy": "mine"}`}, {api.RollbackPath, other}, {api.ReloadPath, "{}"},
 		{api.HealthPath}, {api.ReadyPath}, {api.StatusPath}, {api.PoliciesPath}, {api.ExplainPath}, {api.HistoryPath}, {api.OpenAPIPath},
 	}

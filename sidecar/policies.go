@@ -11,14 +11,16 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 )
 
 // LoadConfig is [config.Load] with each entry's policies and options checked too.
-// For that it runs the policies briefly; it connects to nothing.
-func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy) (*config.Config, error) {
+// For that it runs the policies briefly; it connects to nothing. Unless offered is nil, it gives the
+// knobs of the engine that the file describes, and a policy that needs others is a fault.
+func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy, offered func(config.Engine) engine.Capabilities) (*config.Config, error) {
 	var check config.PolicyCheck
 	copies, stop := "", func() {}
 	defer func() {
@@ -34,7 +36,11 @@ func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy) (*c
 					return []config.PolicyFault{{Message: err.Error()}}
 				}
 			}
-			check, stop = roster.NewLibrary(builtins, copies, slog.New(slog.DiscardHandler)).Checker(ctx)
+			var knobs engine.Capabilities
+			if offered != nil {
+				knobs = offered(c.Engine)
+			}
+			check, stop = roster.NewLibrary(builtins, knobs, copies, slog.New(slog.DiscardHandler)).Checker(ctx)
 		}
 		return check(c, use)
 	})

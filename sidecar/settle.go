@@ -33,6 +33,9 @@ func (s *Sidecar) settle(t *subject) {
 	if worker, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker {
 		t.settleRestart(a, worker, now, overdue)
 		return
+	} else if slices.ContainsFunc(a.Targets, targets.OfActivity) {
+		t.settleSwitch(a, now, overdue)
+		return
 	}
 	missed, inForce := t.firstMiss(a.Targets)
 	youngest, allReport := vitals.Youngest(t.Topology)
@@ -101,6 +104,8 @@ func (t *subject) firstMiss(list []in.Target) (description string, inForce bool)
 	for _, target := range list {
 		if present, _ := targets.Present(t.Topology, target); present != target.To && targets.OfPlacement(target) {
 			return fmt.Sprintf("%s is not on %s", target.Subject, target.Node), false
+		} else if present != target.To && targets.OfActivity(target) {
+			return fmt.Sprintf("the topology is %s", t.Phase), false
 		} else if present != target.To && target.Knob == in.Setting {
 			return fmt.Sprintf("%s is %v, not %v", target.Subject, present, target.To), false
 		} else if present != target.To {

@@ -117,7 +117,7 @@ func New(options Options) (*Sidecar, error) {
 
 func (c *common) newLoop(settings config.Config, e engine.Engine) *Sidecar {
 	s := &Sidecar{
-		common: c, engine: e, config: settings, journal: journal.InMemory(), library: roster.NewLibrary(c.options.Builtins, "", c.log),
+		common: c, engine: e, config: settings, journal: journal.InMemory(), library: roster.NewLibrary(c.options.Builtins, engine.CapabilitiesOf(c.options.Engine), "", c.log),
 		commands: make(chan func(context.Context)), ended: make(chan struct{}),
 		asked: map[*roster.Runner]bool{}, answers: make(chan response),
 	}
@@ -216,7 +216,7 @@ func (s *Sidecar) openState() (err error) {
 	if err != nil {
 		return err
 	}
-	s.journal, s.library = opened, roster.NewLibrary(s.options.Builtins, filepath.Join(s.config.StateDir, "policies"), s.log)
+	s.journal, s.library = opened, roster.NewLibrary(s.options.Builtins, engine.CapabilitiesOf(s.options.Engine), filepath.Join(s.config.StateDir, "policies"), s.log)
 	s.library.Remember(opened.States)
 	if size := s.config.Recording.MaxMB; size > 0 && s.scope != plugins.NodeScope {
 		s.recorder = recording.NewWriter(filepath.Join(s.config.StateDir, recording.Folder), int64(size)<<20)

@@ -111,7 +111,7 @@ func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
 	l.start(pinned()).awaitCalls("other", "v1")
 	l.install("mine", "v2")
 	l.await("the refusal", func() bool { return strings.Contains(l.mine().FileError, "not in plugins.mine.sha256") })
-	if _, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil); err == nil || !strings.Contains(err.Error(), "checksum") {
+	if _, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil, nil); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("the check says %v", err)
 	}
 	l.configure(pinned())

@@ -9,6 +9,7 @@
   <Match>
     <Class name="weir.probe.WaitClock"/>
     <Or>
+      <Field name="lastStart"/>
       <Field name="lastEnd"/>
       <Field name="workAtLastEnd"/>
     </Or>

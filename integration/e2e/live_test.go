@@ -89,7 +89,7 @@ func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
 		if slices.ContainsFunc(job.Workers, refused) {
 			// Without root, or where no cgroup has the controller, saying so is all that Weir can do.
 			j.command(0, "status", "does not have the cap")
-			if _, err := os.Stat("/sys/fs/cgroup/cpu/tasks"); err == nil && os.Geteuid() == 0 && syscall.Access("/sys/fs/cgroup/cpu", 2) == nil {
+			if mayCap() {
 				t.Fatal(job.Workers)
 			}
 			t.Skip(job.Workers)
@@ -112,4 +112,10 @@ func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
 	if n := rig.Groups(pid, "/weir-"); n > 0 || syscall.Kill(pid, 0) != nil {
 		t.Errorf("after a clean exit %d threads are capped, or the worker is gone", n)
 	}
+}
+
+// mayCap reports whether caps are sure to work here.
+func mayCap() bool {
+	_, err := os.Stat("/sys/fs/cgroup/cpu/tasks")
+	return err == nil && os.Geteuid() == 0 && syscall.Access("/sys/fs/cgroup/cpu", 2) == nil
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -66,6 +67,18 @@ func (e *Engine) place(j *job) {
 	j.deal()
 }
 
+// Capabilities declares the knobs.
+func (e *Engine) Capabilities() engine.Capabilities { return Capabilities() }
+
+// Capabilities are those of any Engine. Those that restart nothing take [Cluster.LiveKnobs].
+func Capabilities() engine.Capabilities {
+	const fluid = "it models no threads"
+	return engine.Capabilities{
+		Name: "the simulator", Knobs: []in.Knob{in.Executors, in.Workers, in.Restart, in.Active, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight},
+		Reasons: map[in.Knob]string{in.Priority: fluid, in.Placement: fluid},
+	}
+}
+
 // Elapsed returns how far the clock has moved.
 func (e *Engine) Elapsed() time.Duration { return e.now }
 
@@ -116,14 +129,26 @@ func (e *Engine) step(step time.Duration) {
 	e.now = end
 }
 
-// Apply restarts a topology at its new sizes, or one of its workers.
-func (e *Engine) Apply(_ context.Context, change engine.Change) (err error) {
+// Apply restarts a topology at its new sizes, or one of its workers, or starts or stops its spouts.
+func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 	j := e.byID[change.Topology]
 	switch {
 	case j == nil:
 		return engine.ErrGone
 	case j.rebalancing && !j.running(e.now):
 		return fmt.Errorf("%w: it is restarting", engine.ErrOutdated)
+	case len(change.Targets) == 0:
+		return errors.New("a change without targets would restart the topology for nothing")
+	}
+	if change.Confirm != nil {
+		if err := change.Confirm(ctx); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(change.Targets) == 1 && change.Targets[0].Knob == in.Active:
+		j.inactive = change.Targets[0].To == 0
+		return nil
 	case len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart:
 		err = e.restartWorker(j, change.Targets[0].Subject)
 	default:

@@ -28,6 +28,7 @@ type job struct {
 	// up is when the executors started, or will. rebalancing tells why they are down.
 	up          time.Duration
 	rebalancing bool
+	inactive    bool
 	// since is when the present window began.
 	since   time.Duration
 	latency latencySum
@@ -196,7 +197,7 @@ func (j *job) price(now time.Duration) {
 func (j *job) flow(now, step time.Duration) {
 	for _, p := range j.spouts {
 		p.done, p.bottleneck = 0, nil
-		if j.running(now) {
+		if j.running(now) && !j.inactive {
 			p.done = p.queue.waiting / step.Seconds()
 		}
 		if p.done > p.capacity {

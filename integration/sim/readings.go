@@ -43,7 +43,7 @@ func (e *Engine) snapshot() in.Snapshot {
 func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 	t := in.Topology{
 		ID: j.id, Name: j.Name, Fingerprint: j.Name, Phase: in.Running, Edges: j.edges,
-		Knobs: []in.Knob{in.Executors, in.Workers, in.Restart}, Restart: in.RestartCost{Drain: cluster.RestartPause},
+		Knobs: []in.Knob{in.Executors, in.Workers, in.Restart, in.Active}, Restart: in.RestartCost{Drain: cluster.RestartPause},
 		Components: make([]in.Component, len(j.stages)), Workers: make([]in.Worker, j.Workers),
 	}
 	if j.live {
@@ -51,6 +51,8 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 	}
 	if j.rebalancing && !j.running(now) {
 		t.Phase = in.Restarting
+	} else if j.inactive {
+		t.Phase = in.Inactive
 	}
 	for w, node := range j.nodes {
 		t.Workers[w] = in.Worker{ID: j.workerID(w), Node: nodeID(node), Restartable: true, Allotment: j.processes[w].Allotment}

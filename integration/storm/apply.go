@@ -84,7 +84,7 @@ func (v *view) restartWorker(ctx context.Context, info nimbus.Info, change engin
 			return err
 		}
 	}
-	if err := v.engine.probes.collector.Exit(*report); err != nil {
+	if err := v.engine.steward.Collector.Exit(*report); err != nil {
 		return fmt.Errorf("%w: the worker at %s: %w", engine.ErrOutdated, worker, err)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/steward"
 )
 
 const (
@@ -71,7 +72,7 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 		m.Emits = append(m.Emits, collector.Emits{Stream: stream, Tuples: tuples})
 	}
 	if e.Stats.Bolt != nil && acksLate(e.Stats.Bolt) {
-		m.asynchronous = "it acks long after execute returns, so it may work on other threads"
+		m.asynchronous = steward.AcksLate
 	}
 	return m
 }

@@ -5,12 +5,9 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/internal/steward"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
-
-// foreignShare is how much of an executor's output may come from other threads,
-// such as a timer's occasional flush, before its work is taken to be there too.
-const foreignShare = 0.1
 
 // measurement is one executor, whichever way it was measured.
 type measurement struct {
@@ -19,17 +16,7 @@ type measurement struct {
 	asynchronous string
 }
 
-func fromProbe(e collector.Executor) measurement {
-	m := measurement{Executor: e}
-	var emits int64
-	for _, count := range e.Emits {
-		emits += count.Tuples
-	}
-	if float64(e.ForeignEmits) > foreignShare*float64(emits) {
-		m.asynchronous = "it emits or acks from threads of its own"
-	}
-	return m
-}
+func fromProbe(e collector.Executor) measurement { return measurement{e, steward.WorksElsewhere(e)} }
 
 type componentFacts struct {
 	tasks   int

@@ -3,7 +3,6 @@
 package storm
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -12,9 +11,10 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	"github.com/weir-sidecar/weir/instrumentation"
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/steward"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -49,9 +49,9 @@ type Options struct {
 // Unless Run is called it hears no probe, all its readings are coarse, and each Observe asks about every topology.
 type Engine struct {
 	nimbus      *nimbus.Client
-	probes      *probes
-	priorities  *priorities
-	caps        caps
+	steward     *steward.Steward
+	neighbours  *neighbours
+	probeSocket string
 	workerUsers []string
 	zooKeeper   zookeeper.Options
 	now         func() time.Time
@@ -66,12 +66,26 @@ type Engine struct {
 func New(o Options) *Engine {
 	e := &Engine{
 		nimbus:      nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
-		workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, now: time.Now,
+		probeSocket: o.ProbeSocket, workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, now: time.Now,
 	}
-	e.priorities = &priorities{engine: e}
-	e.probes = newProbes(o.ProbeSocket, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), e.steer, &e.caps)
-	e.own = e.newView(e.probes.collector.All())
+	e.neighbours = &neighbours{engine: e}
+	e.steward = steward.New(steward.Engine{
+		IsControl: isControl, Identify: identify, Socket: e.socket, MayRun: e.neighbours.mayRun, NodeOf: e.neighbours.hostOf, IsOf: isWorker,
+	}, o.Log)
+	e.own = e.newView(e.steward.Collector.All())
 	return e
+}
+
+// Capabilities declares the knobs, of which most take the probe.
+func (e *Engine) Capabilities() engine.Capabilities { return Capabilities() }
+
+// Capabilities are those of any Engine.
+func Capabilities() engine.Capabilities {
+	return engine.Capabilities{
+		Name:    "Storm",
+		Knobs:   []in.Knob{in.Executors, in.Workers, in.Restart, in.Setting, in.Priority, in.Placement, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight},
+		Reasons: map[in.Knob]string{in.Active: `use "storm activate" and "storm deactivate"`},
+	}
 }
 
 // Close drops the connections to Nimbus.
@@ -81,26 +95,25 @@ func (e *Engine) Close() error { return e.nimbus.Close() }
 func (e *Engine) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
-	tasks.Go(func() { e.probes.run(ctx, e.readSettings) })
-	tasks.Go(func() { e.priorities.warden.Run(ctx) })
-	tasks.Go(func() { e.caps.releaseSilent(ctx) })
+	tasks.Go(func() { e.steward.Run(ctx) })
 	return e.own.Run(ctx)
 }
 
 // Hold keeps the priorities, widths and intakes of this host's executors, and has the scheduler keep placements.
 func (e *Engine) Hold(all []engine.Holding) {
-	e.priorities.hold(all)
+	e.steward.Hold(all)
+	e.neighbours.forget()
 	e.own.Hold(all)
 }
 
 // Cap keeps the caps and weights of this host's workers.
-func (e *Engine) Cap(all []engine.Holding) { e.caps.hold(all) }
+func (e *Engine) Cap(all []engine.Holding) { e.steward.Cap(all) }
 
 // Warnings says why probes cannot be heard, if they cannot.
-func (e *Engine) Warnings() []string { return e.probes.warnings() }
+func (e *Engine) Warnings() []string { return e.steward.Warnings() }
 
 // Observe describes every topology.
-func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
+func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
 	return e.own.Observe(ctx)
 }
 
@@ -117,20 +130,20 @@ func (e *Engine) Subscription(topology, spout string) (engine.Subscription, bool
 
 // Forward sends this host's reports to the leader.
 func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
-	return e.probes.collector.Forward(ctx, link, every)
+	return e.steward.Collector.Forward(ctx, link, every)
 }
 
 // Receive takes another host's reports.
 func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
-	return e.probes.collector.Receive(ctx, link, heard)
+	return e.steward.Collector.Receive(ctx, link, heard)
 }
 
 // Whole returns an engine of all hosts.
-func (e *Engine) Whole() engine.Engine { return e.newView(e.probes.collector.All()) }
+func (e *Engine) Whole() engine.Engine { return e.newView(e.steward.Collector.All()) }
 
 // Local returns an engine of this host's workers.
 func (e *Engine) Local() engine.Engine {
-	return &localView{view: e.newView(e.probes.collector.Local()), slots: map[string]map[slot]time.Time{}}
+	return &localView{view: e.newView(e.steward.Collector.Local()), slots: map[string]map[slot]time.Time{}}
 }
 
 func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {

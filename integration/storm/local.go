@@ -23,9 +23,12 @@ type localView struct {
 	hosts hostsHeard
 }
 
-func (v *localView) Hold(all []engine.Holding) { v.engine.priorities.hold(all) }
+func (v *localView) Hold(all []engine.Holding) {
+	v.engine.steward.Hold(all)
+	v.engine.neighbours.forget()
+}
 
-func (v *localView) Cap(all []engine.Holding) { v.engine.caps.hold(all) }
+func (v *localView) Cap(all []engine.Holding) { v.engine.steward.Cap(all) }
 
 func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot := in.Snapshot{TakenAt: v.engine.now()}

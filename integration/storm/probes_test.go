@@ -64,7 +64,7 @@ func (c *cluster) probe(socket, topology string, port int, executors func(second
 		must(c.t, worker.Send(report))
 	}
 	c.until("the reports", func() bool {
-		return slices.ContainsFunc(c.probes.collector.All().Take(c.clock), func(w collector.Worker) bool {
+		return slices.ContainsFunc(c.steward.Collector.All().Take(c.clock), func(w collector.Worker) bool {
 			return w.CPU.Or(0) > 0 && w.PID == in.Known(worker.PID)
 		})
 	})

@@ -43,11 +43,11 @@ func TestOnlyTheTopologysOwnUserIsGrantedAnything(t *testing.T) {
 	worker := func(user string) collector.Neighbour {
 		return collector.Neighbour{Slot: collector.Slot{Topology: topologyID}, Owner: collector.Owner{User: user}}
 	}
-	if !c.steer(worker("tenant")).Silent {
+	if !c.steward.Steer(worker("tenant")).Silent {
 		t.Error("a worker is steered before anything is known")
 	}
 	c.Hold([]engine.Holding{{Topology: topologyID, Profile: true}})
-	if !c.steer(worker("tenant")).Profile || c.steer(worker("stranger")).Profile {
+	if !c.steward.Steer(worker("tenant")).Profile || c.steward.Steer(worker("stranger")).Profile {
 		t.Error("the submitter and a stranger are not told apart")
 	}
 }
@@ -69,6 +69,6 @@ func TestAGrantHoldsOnlyOnItsHostAndAtItsPeriod(t *testing.T) {
 			Topology: topologyID, Timing: map[string]in.Timing{"x": {Release: in.Sporadic, Period: time.Second}},
 			Targets: []in.Target{{Knob: in.Priority, Subject: in.ExecutorName("x", e.FirstTask), To: 1, Node: host, Grant: in.Grant{Period: 4 * time.Second}}},
 		}})
-		same(t, host, c.steer(worker).Grants[e.FirstTask].Timing, want)
+		same(t, host, c.steward.Steer(worker).Grants[e.FirstTask].Timing, want)
 	}
 }

@@ -30,7 +30,7 @@ func (p *Process) describe(ctx context.Context) error {
 	}
 	p.description = plugins.Description{
 		Name: d.Name, Version: d.Version, Summary: d.Summary, Exclusive: d.Exclusive,
-		Scopes: wire.Strings[plugins.Scope](d.Scopes), Knobs: wire.Strings[instrumentation.Knob](d.Knobs),
+		Scopes: wire.Strings[plugins.Scope](d.Scopes), Knobs: wire.Strings[instrumentation.Knob](d.Knobs), Needs: wire.Strings[instrumentation.Knob](d.Needs),
 	}
 	if len(d.Scopes) == 0 {
 		p.description.Scopes = []plugins.Scope{plugins.TopologyScope}

@@ -14,7 +14,7 @@ const (
 )
 
 // Backpressure names each stage that causes backpressure, whether the engine reports that or
-// only who is blocked. Its value is the share of time for which senders are held back.
+// only who is blocked, as at a limit on pending tuples. Its value is the share of time for which senders are held back.
 func Backpressure() Detector {
 	return Detector{
 		Name:    backpressure,
@@ -35,8 +35,9 @@ func Backpressure() Detector {
 }
 
 func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprits []int) {
-	if blocking := s.figures(func(i Instance) in.Maybe[float64] { return i.Blocking }); blocking != nil {
-		return s.sum(func(i Instance) float64 { return i.Blocking.Or(0) }), where(blocking, func(share float64) bool { return share > noise })
+	named := slices.ContainsFunc(e.Stages, func(other *Stage) bool { return other.blocking() > noise })
+	if blocking := s.figures(func(i Instance) in.Maybe[float64] { return i.Blocking }); blocking != nil && named {
+		return s.blocking(), where(blocking, func(share float64) bool { return share > noise })
 	}
 	// A stage in between is blocked in its turn, and so has time to spare. The culprit has none.
 	if culprits = s.saturatedInstances(); len(culprits) == 0 {
@@ -61,6 +62,10 @@ func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprit
 
 func (s *Stage) drains() bool {
 	return s.sum(func(i Instance) float64 { return i.QueueGrowth.Or(0) }) < -noticeable*s.Rate()
+}
+
+func (s *Stage) blocking() float64 {
+	return s.sum(func(i Instance) float64 { return i.Blocking.Or(0) })
 }
 
 func (s *Stage) blocked() float64 { return s.mean(func(i Instance) float64 { return i.Blocked.Or(0) }) }

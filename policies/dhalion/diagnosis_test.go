@@ -41,6 +41,12 @@ func TestStormAndHeronNameTheSameCulprit(t *testing.T) {
 	w.after(40).want("underprovisioned work=4")
 }
 
+func TestALimitOnPendingTuplesDoesNotHideTheCulpritOnHeron(t *testing.T) {
+	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), full("work", 2), roomy("after", 2))
+	w.edit = eachReading(func(_ string, r *in.Reading) { r.Blocking = in.Known(0.0) })
+	w.ask().want("underprovisioned work=4")
+}
+
 func TestBurstsFindTheFullQueue(t *testing.T) {
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0.2), roomy("work", 4))
 	w.ask().want("falling_behind")

@@ -55,7 +55,7 @@ func (*policy) Describe() plugins.Description {
 	return plugins.Description{
 		Name: "rt", Version: "1",
 		Summary: "Admits real-time streams, and gives them priorities, cores and hosts.",
-		Knobs:   []in.Knob{in.Priority, in.Placement},
+		Knobs:   []in.Knob{in.Priority, in.Placement}, Needs: []in.Knob{in.Priority},
 		Options: []plugins.Option{
 			{Name: "class", Kind: plugins.Text, Default: "fifo", Summary: "fifo for fixed priorities, or deadline for SCHED_DEADLINE."},
 			{

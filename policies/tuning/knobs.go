@@ -47,10 +47,13 @@ func (c *cycle) present(knob in.Target) (value float64, known bool) {
 	case knob.Knob == in.Setting && setting != nil:
 		return setting.Value, true
 	case knob.Subject == pendingKey && len(c.spouts()) > 0:
-		return float64(c.spouts()[0].MaxPending / max(c.spouts()[0].Tasks, 1)), true
+		return float64(c.spouts()[0].MaxPending / tasksOf(c.spouts()[0])), true
 	}
 	return 0, false
 }
+
+// tasksOf counts one for each executor where there is no ceiling.
+func tasksOf(c *in.Component) int { return max(c.Tasks, len(c.Executors), 1) }
 
 // own returns what a knob was before any trial.
 func (c *cycle) own(knob in.Target) (value float64, known bool) {
@@ -89,7 +92,7 @@ func (c *cycle) wayTo(values Values, durable bool) (restart, live []in.Target) {
 		case d.Role == Pending && c.offers(in.InFlight) && (!durable || c.Setting(pendingKey) == nil):
 			for _, spout := range c.spouts() {
 				// The engine's limit is for each task.
-				if inFlight := value * float64(max(spout.Tasks, 1)); inFlight != float64(spout.MaxPending) {
+				if inFlight := value * float64(tasksOf(spout)); inFlight != float64(spout.MaxPending) {
 					held[in.Target{Knob: in.InFlight, Subject: spout.Name}] = inFlight
 				}
 			}

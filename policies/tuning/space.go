@@ -190,7 +190,9 @@ func (c *cycle) workersAxis() axis {
 	for _, n := range c.nodes {
 		slots += n.FreeSlots
 	}
-	a.holdTo(slots, "the free slots")
+	if !c.OnDemand {
+		a.holdTo(slots, "the free slots")
+	}
 	a.holdTo(c.Limits.Workers.Max, "limits.workers")
 	own, _ := c.own(knobOf(a.Dimension))
 	a.usual = append(ladder(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(c.nodes), 4*int(own)))))), true), own)

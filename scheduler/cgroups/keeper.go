@@ -7,7 +7,6 @@ package cgroups
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,19 +26,24 @@ import (
 
 const mostCap, mostStages = 1 << 16, 256
 
-const groupPrefix = "weir-"
+const groupPrefix, startsUncapped = "weir-", "it is starting, which it does uncapped"
 
 // Want is what a process may take. A weight is relative to an ordinary thread's, which 0 stands for too.
 type Want struct {
 	// Cores, unless zero, caps the whole process: a thread that is throttled alone would stall each JVM safepoint.
 	Cores, Weight float64
 	Stages        []Stage
+	// Pool, unless empty, names the processes that share the cap and the weight, if they are in one
+	// cgroup. Each is then wholly of its first stage, if it has any.
+	Pool string
 }
 
 // Stage is some threads that share a weight within their process.
 type Stage struct {
 	Threads []int
 	Weight  float64
+	// Name tells which processes of a pool share it.
+	Name string
 }
 
 // Keeper holds processes to their caps and weights. It is safe for concurrent use.
@@ -65,8 +69,7 @@ func New(owner string, startUp time.Duration) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	digest := sha256.Sum256([]byte(owner))
-	k := &Keeper{proc: proc, prefix: fmt.Sprintf("%s%x-", groupPrefix, digest[:4]), startUp: startUp, held: map[int]string{}}
+	k := &Keeper{proc: proc, prefix: groupPrefix + digestOf(owner)[:8] + "-", startUp: startUp, held: map[int]string{}}
 	if k.hierarchy, err = findHierarchy(mounts); err != nil {
 		return nil, err
 	}
@@ -90,7 +93,10 @@ func (k *Keeper) Hold(p threads.Process, want Want) in.Allotment {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	asked := want
-	if k.isStarting(p.PID) {
+	starting := k.isStarting(p.PID)
+	if starting && want.Pool != "" {
+		return in.Allotment{Cause: errors.Join(errors.New(startsUncapped), k.release(p.PID)).Error()}
+	} else if starting {
 		if want.Cores = 0; want.Weight < 1 {
 			want.Weight = 0
 		}
@@ -101,7 +107,7 @@ func (k *Keeper) Hold(p threads.Process, want Want) in.Allotment {
 	}
 	got := in.Allotment{Cap: k.capOf(group), Weight: want.Weight}
 	if want.Cores != asked.Cores || want.Weight != asked.Weight {
-		got.Cause = "it is starting, which it does uncapped"
+		got.Cause = startsUncapped
 	} else if got.Cap < want.Cores-1e-3 {
 		got.Cause = "the cgroup that it is in allows no more"
 	}
@@ -115,7 +121,13 @@ func (k *Keeper) Throttled(p threads.Process) in.Maybe[time.Duration] {
 	if err != nil {
 		return in.Maybe[time.Duration]{}
 	}
-	return in.Known(k.throttled(home) + k.throttled(filepath.Join(home, k.prefix+strconv.Itoa(p.PID))))
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	total := k.throttled(home)
+	if group, held := k.held[p.PID]; held {
+		total += k.throttled(group)
+	}
+	return in.Known(total)
 }
 
 // Reclaim frees a process from a group that another keeper left behind, as one does whose host has
@@ -153,10 +165,12 @@ func (k *Keeper) hold(p threads.Process, want Want) (group string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	group = filepath.Join(home, k.prefix+strconv.Itoa(p.PID))
+	if group = filepath.Join(home, k.prefix+strconv.Itoa(p.PID)); want.Pool != "" {
+		group = filepath.Join(home, k.prefix+"pool-"+digestOf(want.Pool))
+	}
 	if was, held := k.held[p.PID]; held && was != group {
 		// Someone has moved it.
-		_ = k.dissolve(was)
+		_ = k.release(p.PID)
 	}
 	k.held[p.PID] = group
 	cores := min(max(want.Cores, in.LeastCap), mostCap)
@@ -166,7 +180,11 @@ func (k *Keeper) hold(p threads.Process, want Want) (group string, _ error) {
 	if err := k.create(group); err != nil {
 		return "", err
 	}
-	return group, errors.Join(k.setCap(group, cores), k.setWeight(group, want.Weight), k.arrange(p, tasks, group, want.Stages))
+	arrange := k.arrange
+	if want.Pool != "" {
+		arrange = k.join
+	}
+	return group, errors.Join(k.setCap(group, cores), k.setWeight(group, want.Weight), arrange(p, tasks, group, want.Stages))
 }
 
 // arrange leaves the first thread, which is idle in a JVM, where it is. Storm's supervisor and
@@ -258,10 +276,14 @@ func (k *Keeper) Release(pid int) error {
 }
 
 func (k *Keeper) release(pid int) error {
-	if group, held := k.held[pid]; held {
-		if err := k.dissolve(group); err != nil {
-			return err
-		}
+	var err error
+	if group, held := k.held[pid]; held && k.isShared(group, pid) {
+		err = k.leave(pid, group)
+	} else if held {
+		err = k.dissolve(group)
+	}
+	if err != nil {
+		return err
 	}
 	delete(k.held, pid)
 	return nil

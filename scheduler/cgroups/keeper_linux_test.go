@@ -68,23 +68,35 @@ func newWorker(t *testing.T) *worker {
 	w := &worker{T: t, Keeper: k}
 	w.home, err = os.MkdirTemp(own, "test-of-weir-")
 	check(t, err)
-	cmd := exec.Command(os.Args[0])
-	cmd.Env = []string{workerVariable + "=1", "GOMAXPROCS=4"}
-	output, _ := cmd.StdoutPipe()
 	t.Cleanup(func() {
-		_, _ = cmd.Process.Kill(), cmd.Wait()
 		check(t, k.Close())
 		check(t, os.Remove(w.home))
 	})
+	w.start()
+	return w
+}
+
+// neighbour starts another process in the same group.
+func (w *worker) neighbour() *worker {
+	other := &worker{T: w.T, Keeper: w.Keeper, home: w.home}
+	other.start()
+	return other
+}
+
+func (w *worker) start() {
+	t := w.T
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = []string{workerVariable + "=1", "GOMAXPROCS=4"}
+	output, _ := cmd.StdoutPipe()
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	check(t, cmd.Start())
-	_, err = fmt.Fscan(bufio.NewReader(output), &w.busy[0], &w.busy[1])
+	_, err := fmt.Fscan(bufio.NewReader(output), &w.busy[0], &w.busy[1])
 	check(t, err)
 	w.PID = cmd.Process.Pid
 	w.Folder, err = os.OpenRoot(fmt.Sprint("/proc/", w.PID))
 	check(t, err)
 	t.Cleanup(func() { w.Folder.Close() })
 	check(t, write(w.home, "cgroup.procs", strconv.Itoa(w.PID)))
-	return w
 }
 
 func (w *worker) must(want Want) in.Allotment {
@@ -136,7 +148,7 @@ func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 
 func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 	w := newWorker(t)
-	want := Want{Cores: 0.2, Weight: 2, Stages: []Stage{{[]int{w.busy[0], os.Getpid()}, 3}, {w.busy[1:], 1e9}}}
+	want := Want{Cores: 0.2, Weight: 2, Stages: []Stage{{Threads: []int{w.busy[0], os.Getpid()}, Weight: 3}, {Threads: w.busy[1:], Weight: 1e9}}}
 	weights := func() string {
 		first, second := w.groupOf(w.busy[0]), w.groupOf(w.busy[1])
 		file := map[bool]string{true: "cpu.weight", false: "cpu.shares"}[w.unified]
@@ -165,7 +177,7 @@ func TestTheNextStartUndoesOnlyItsOwn(t *testing.T) {
 	w := newWorker(t)
 	crashed, err := New(w.home, 0)
 	check(t, err)
-	crashed.Hold(w.Process, Want{Cores: 0.2, Stages: []Stage{{w.busy[:1], 2}}})
+	crashed.Hold(w.Process, Want{Cores: 0.2, Stages: []Stage{{Threads: w.busy[:1], Weight: 2}}})
 	if _, err = New(w.home+"another", 0); err != nil || w.capOf(w.groupOf(w.busy[1])) != 0.2 {
 		t.Errorf("another sidecar lifted it: %v", err)
 	}
@@ -220,4 +232,23 @@ func TestAGroupIsFoundOnEitherVersion(t *testing.T) {
 	if got, err := (hierarchy{"/v2", "/", true}).groupIn("0::/../storm.service\n"); err == nil {
 		t.Errorf("outside the namespace: %s", got)
 	}
+}
+
+func TestAPoolHasOneCapUntilItsLastProcessLeaves(t *testing.T) {
+	first := newWorker(t)
+	second := first.neighbour()
+	first.must(Want{Cores: 0.2, Pool: "a/../b"})
+	if got := second.must(Want{Cores: 0.2, Pool: "a/../b", Stages: []Stage{{Name: "count", Weight: 2}}}); got != (in.Allotment{Cap: 0.2}) {
+		t.Errorf("in force: %+v", got)
+	}
+	pool := first.groupOf(first.busy[0])
+	if len(children(first.home)) != 1 || first.capOf(pool) != 0.2 || filepath.Dir(second.groupOf(second.busy[1])) != pool {
+		t.Fatalf("they are in %s and %s", pool, second.groupOf(second.busy[1]))
+	}
+	check(t, second.Release(second.PID))
+	if second.groupOf(second.busy[1]) != first.home || first.groupOf(first.busy[0]) != pool || first.capOf(pool) != 0.2 {
+		t.Errorf("after one has left, they are in %s and %s", first.groupOf(first.busy[0]), second.groupOf(second.busy[1]))
+	}
+	check(t, first.Release(first.PID))
+	first.expectUntouched()
 }

@@ -62,6 +62,11 @@ func (c Client) Scale(ctx context.Context, request Scale) (Scaled, error) {
 	return call[Scaled](ctx, c, loopPatience, ScalePath, request)
 }
 
+// Activate starts or stops a topology's spouts, on an engine that has the knob.
+func (c Client) Activate(ctx context.Context, request Activate) (Scaled, error) {
+	return call[Scaled](ctx, c, loopPatience, ActivatePath, request)
+}
+
 // Pause stops all changes to a topology, or with no name to all. None begins after it returns.
 func (c Client) Pause(ctx context.Context, topology string) (PauseState, error) {
 	return call[PauseState](ctx, c, loopPatience, PausePath, Pause{topology})

@@ -4,6 +4,7 @@ package api
 // "Authorization: Bearer TOKEN".
 const (
 	ScalePath     = "/v1/scale"
+	ActivatePath  = "/v1/activate"
 	PausePath     = "/v1/pause"
 	ResumePath    = "/v1/resume"
 	SetPolicyPath = "/v1/policies/set"
@@ -35,7 +36,13 @@ type Scale struct {
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
-// Scaled is the answer to Scale. Without targets, the reason says which rule refused it.
+// Activate has a topology's spouts emit again, or with Deactivate stop until then.
+type Activate struct {
+	Topology   string `json:"topology"`
+	Deactivate bool   `json:"deactivate,omitempty"`
+}
+
+// Scaled is the answer to Scale and Activate. Without targets, the reason says which rule refused it.
 type Scaled struct {
 	Decision
 	// Sent is set if the engine was asked to carry it out.

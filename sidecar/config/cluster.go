@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -34,7 +35,7 @@ type PeerTLS struct {
 type ZooKeeper struct {
 	// Servers are each host:port once validated.
 	Servers []string `yaml:"servers"`
-	// Root is Weir's own. The default is /weir, and then the path of Storm's root.
+	// Root is Weir's own. The default is /weir, and then the path of Storm's root, or heron-CLUSTER.
 	Root string `yaml:"root"`
 	// SessionTimeout is how long a silent leader stays one. Zero means 10s.
 	SessionTimeout time.Duration `yaml:"session_timeout"`
@@ -74,6 +75,9 @@ func (v validator) cluster(whole *Config) {
 		} else if c.TLS == nil && !isLoopback(address) {
 			v.Faultf("cluster.advertise", "%q is not on loopback, which takes cluster.tls", c.Advertise)
 		}
+	}
+	if h := whole.Engine.Heron; h != nil && c.ZooKeeper.Root == "" {
+		c.ZooKeeper.Root = strings.TrimSuffix("/weir/heron-"+url.PathEscape(h.Cluster), "-")
 	}
 	v.zooKeeper(&c.ZooKeeper, whole.Engine != (Engine{}) && !v.Faulty("engine.storm.config"))
 }

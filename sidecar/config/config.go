@@ -54,13 +54,6 @@ type Engine struct {
 	Simulator *Simulator `yaml:"simulator"`
 }
 
-// Heron locates a Heron cluster. It is not supported yet.
-type Heron struct {
-	Tracker string `yaml:"tracker"`
-	API     string `yaml:"api"`
-	Cluster string `yaml:"cluster"`
-}
-
 // Simulator runs a scenario in place of a cluster, in real time.
 type Simulator struct {
 	Scenario string `yaml:"scenario"`

@@ -19,7 +19,7 @@ type Fault = strictyaml.Fault
 // other faults.
 func Load(path string, check PolicyCheck) (*Config, error) {
 	c := Default()
-	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), DefaultTopology(""))
+	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""))
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +54,9 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 			c.Warnings = append(c.Warnings, v.Notef(item("kafka.clusters", i)+".sasl", `PLAIN without tls sends the password in the clear; "tls: {}" turns TLS on`))
 		}
 	}
+	if c.Engine.Heron != nil {
+		c.Warnings = append(c.Warnings, v.heronWarnings(&c)...)
+	}
 	if c.Cluster != nil {
 		c.Warnings = append(c.Warnings, v.clusterWarnings(c.Cluster)...)
 	}
@@ -67,7 +70,7 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 // Faults elsewhere are passed over, so that a slip in editing cannot block a pause.
 func Peek(path string) (*Config, error) {
 	c := Default()
-	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), DefaultTopology(""))
+	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""))
 	if err != nil {
 		return nil, err
 	}

@@ -165,7 +165,12 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{"engin: {storm: {nimbus: a}}", `1: engin: unknown key; did you mean "engine"?`},
 		{"engine: {nimbus: a}", "1: engine.nimbus: unknown key; it belongs under engine.storm"},
 		{"engine: storm", "1: engine: expected a mapping (storm, heron, simulator)"},
-		{"engine: {heron: {tracker: a, api: b, cluster: c}}", "1: engine.heron: this version of Weir does not support Heron yet"},
+		{"engine: {heron: {api: b}}", "1: engine.heron.tracker: the Tracker's URL is required"},
+		{"engine: {heron: {tracker: 'ftp://a'}}", `1: engine.heron.tracker: "ftp://a" is not a URL`},
+		{"engine: {heron: {tracker: a, api: 'http://me:secret@b'}}", "1: engine.heron.api: a URL must not hold a user or a password"},
+		{"engine: {heron: {tracker: a, tls: {}}}", "1: engine.heron.tls: it has no effect"},
+		{"engine: {heron: {tracker: a, update_timeout: 0s}}", "1: engine.heron.update_timeout: must be at least 1s"},
+		{"engine: {heron: {tracker: a}}\ntopologies: [{match: a, mode: apply}]", "1: engine.heron.api: mode apply takes the API server's URL"},
 		{"engine: {simulator: {}}", "1: engine.simulator.scenario: a scenario file is required"},
 		{storm("nimbus: a, calls_per_second: 0"), "1: engine.storm.calls_per_second: must be from 1"},
 		{storm("nimbus: a, tls: {cert: c}"), "1: engine.storm.tls: cert and key go together"},
@@ -251,7 +256,7 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 
 func TestTwoEngines(t *testing.T) {
 	_, err := load(t, "engine:\n  storm: {nimbus: a}\n  heron: {}", nil)
-	checkFaults(t, faultsOf(t, err), "1: engine: a sidecar has one engine, but storm and heron", "3: engine.heron: ")
+	checkFaults(t, faultsOf(t, err), "1: engine: a sidecar has one engine, but storm and heron", "3: engine.heron.tracker: ")
 }
 
 func TestUnreadableFile(t *testing.T) {

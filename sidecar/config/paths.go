@@ -37,6 +37,10 @@ func (v validator) resolvePaths(c *Config, file string) {
 		r.resolve("engine.storm.config", &s.Config)
 		r.client("engine.storm", s.TLS, s.SASL)
 	}
+	if h := c.Engine.Heron; h != nil {
+		r.resolve("engine.heron.probe_socket", &h.ProbeSocket)
+		r.client("engine.heron", h.TLS, nil)
+	}
 	if c.Cluster != nil {
 		r.ofCluster(c.Cluster)
 	}

@@ -65,17 +65,22 @@ func (v validator) storm(s *Storm) {
 		v.Faultf(path+".nimbus", "at least one Nimbus is required, such as nimbus: [localhost:6627]")
 	}
 	v.addresses(path+".nimbus", s.Nimbus, nimbusPort)
-	if s.Timeout <= 0 {
-		v.Faultf(path+".timeout", "must be above 0s")
-	}
-	if rate := s.CallsPerSecond; (rate != 0 || v.Has(path+".calls_per_second")) && !(rate >= 1 && rate <= 10_000) {
-		v.Faultf(path+".calls_per_second", "must be from 1 to 10000")
-	}
-	if len(s.ProbeSocket) > maxSocketPath {
-		v.Faultf(path+".probe_socket", "%s has %d bytes, and a socket's path may have %d", s.ProbeSocket, len(s.ProbeSocket), maxSocketPath)
-	}
+	v.connection(path, s.Timeout, s.CallsPerSecond, s.ProbeSocket)
 	if v.credentials(path, s.TLS, s.SASL); s.TLS != nil && s.SASL != nil {
 		v.Faultf(path+".sasl", "Nimbus has no SASL on its port for TLS; keep one of tls and sasl")
+	}
+}
+
+// connection checks the keys that both engines have.
+func (v validator) connection(path string, timeout time.Duration, rate float64, socket string) {
+	if timeout <= 0 {
+		v.Faultf(path+".timeout", "must be above 0s")
+	}
+	if (rate != 0 || v.Has(path+".calls_per_second")) && !(rate >= 1 && rate <= 10_000) {
+		v.Faultf(path+".calls_per_second", "must be from 1 to 10000")
+	}
+	if len(socket) > maxSocketPath {
+		v.Faultf(path+".probe_socket", "%s has %d bytes, and a socket's path may have %d", socket, len(socket), maxSocketPath)
 	}
 }
 

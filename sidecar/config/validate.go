@@ -24,7 +24,7 @@ func (v validator) config(c *Config) {
 	if c.Version != version {
 		v.Faultf("version", "this Weir reads version %d, not %d", version, c.Version)
 	}
-	v.engine(c.Engine)
+	v.engine(c.Engine, c.Topologies)
 	v.cluster(c)
 	v.atLeast("interval", c.Interval, time.Second)
 	v.atLeast("warm_up", c.WarmUp, 0)
@@ -43,7 +43,7 @@ func (v validator) config(c *Config) {
 	v.topologies(c)
 }
 
-func (v validator) engine(e Engine) {
+func (v validator) engine(e Engine, topologies []Topology) {
 	var given []string
 	if e.Storm != nil {
 		given = append(given, "storm")
@@ -51,7 +51,7 @@ func (v validator) engine(e Engine) {
 	}
 	if e.Heron != nil {
 		given = append(given, "heron")
-		v.Faultf("engine.heron", "this version of Weir does not support Heron yet; use engine.storm")
+		v.heron(e.Heron, topologies)
 	}
 	if e.Simulator != nil {
 		given = append(given, "simulator")

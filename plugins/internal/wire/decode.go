@@ -64,7 +64,7 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 	restart, goal, class, limits := OrEmpty(t.Restart), OrEmpty(t.Goal), OrEmpty(t.Class), OrEmpty(t.Limits)
 	return in.Topology{
 		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
-		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled,
+		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand,
 		Edges: Each(t.Edges, func(e *Edge) in.Edge {
 			return in.Edge{From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping)}
 		}),

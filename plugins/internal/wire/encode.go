@@ -101,7 +101,7 @@ func encodeResources(r *in.Resources) *Resources {
 func encodeTopology(t *in.Topology, options *Options) *Topology {
 	return &Topology{
 		Id: Text(t.ID), Name: Text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
-		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled,
+		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand,
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
 			return &Edge{FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping)}
 		}),

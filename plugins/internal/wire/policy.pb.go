@@ -118,6 +118,7 @@ type Description struct {
 	Knobs         []string               `protobuf:"bytes,5,rep,name=knobs,proto3" json:"knobs,omitempty"`
 	Options       []*Option              `protobuf:"bytes,6,rep,name=options,proto3" json:"options,omitempty"`
 	Exclusive     bool                   `protobuf:"varint,7,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
+	Needs         []string               `protobuf:"bytes,8,rep,name=needs,proto3" json:"needs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -199,6 +200,13 @@ func (x *Description) GetExclusive() bool {
 		return x.Exclusive
 	}
 	return false
+}
+
+func (x *Description) GetNeeds() []string {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
 }
 
 type Option struct {
@@ -689,6 +697,7 @@ type Topology struct {
 	Standing      []*Target              `protobuf:"bytes,21,rep,name=standing,proto3" json:"standing,omitempty"`
 	Settings      []*Tunable             `protobuf:"bytes,22,rep,name=settings,proto3" json:"settings,omitempty"`
 	Refusal       *Refusal               `protobuf:"bytes,23,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	OnDemand      bool                   `protobuf:"varint,24,opt,name=on_demand,json=onDemand,proto3" json:"on_demand,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -882,6 +891,13 @@ func (x *Topology) GetRefusal() *Refusal {
 		return x.Refusal
 	}
 	return nil
+}
+
+func (x *Topology) GetOnDemand() bool {
+	if x != nil {
+		return x.OnDemand
+	}
+	return false
 }
 
 type Tunable struct {
@@ -3301,7 +3317,7 @@ const file_policy_proto_rawDesc = "" +
 	"\fpolicy.proto\x12\x0eweir.policy.v1\"\a\n" +
 	"\x05Empty\"\x1b\n" +
 	"\x05State\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xd3\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xe9\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -3309,7 +3325,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x06scopes\x18\x04 \x03(\tR\x06scopes\x12\x14\n" +
 	"\x05knobs\x18\x05 \x03(\tR\x05knobs\x120\n" +
 	"\aoptions\x18\x06 \x03(\v2\x16.weir.policy.v1.OptionR\aoptions\x12\x1c\n" +
-	"\texclusive\x18\a \x01(\bR\texclusive\"\xab\x01\n" +
+	"\texclusive\x18\a \x01(\bR\texclusive\x12\x14\n" +
+	"\x05needs\x18\b \x03(\tR\x05needs\"\xab\x01\n" +
 	"\x06Option\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12!\n" +
@@ -3357,7 +3374,7 @@ const file_policy_proto_rawDesc = "" +
 	"\t_idle_cpu\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xb7\a\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xd4\a\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -3384,7 +3401,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x04bars\x18\x14 \x03(\v2\x13.weir.policy.v1.BarR\x04bars\x122\n" +
 	"\bstanding\x18\x15 \x03(\v2\x16.weir.policy.v1.TargetR\bstanding\x123\n" +
 	"\bsettings\x18\x16 \x03(\v2\x17.weir.policy.v1.TunableR\bsettings\x121\n" +
-	"\arefusal\x18\x17 \x01(\v2\x17.weir.policy.v1.RefusalR\arefusal\"\x7f\n" +
+	"\arefusal\x18\x17 \x01(\v2\x17.weir.policy.v1.RefusalR\arefusal\x12\x1b\n" +
+	"\ton_demand\x18\x18 \x01(\bR\bonDemand\"\x7f\n" +
 	"\aTunable\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value\x12\x10\n" +

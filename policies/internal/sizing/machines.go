@@ -63,9 +63,12 @@ type Hosting struct {
 	Network, Fixed float64
 }
 
-// FindHosting returns nil unless all of the topology's CPU is measured. A
-// topology that is slowed on a full machine has all that it will get there.
+// FindHosting returns nil unless all of the topology's CPU is measured, and its machines are a
+// bound. A topology that is slowed on a full machine has all that it will get there.
 func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
+	if t.OnDemand {
+		return nil
+	}
 	h := &Hosting{workers: len(t.Workers), mostWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded))}
 	own, nodes := map[int]float64{}, map[string]bool{}
 	for _, w := range t.Workers {

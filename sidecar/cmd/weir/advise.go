@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,24 +15,25 @@ import (
 
 func newAdviseCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "advise --nimbus HOST:PORT [TOPOLOGY]",
+		Use:   "advise {--nimbus HOST:PORT | --tracker URL} [TOPOLOGY]",
 		Short: "Take one read-only look at a cluster, and say what size each component should have",
 		Long: "Take one read-only look at a cluster, and say what size each component should have. It needs nothing\n" +
-			"installed in Storm, so it works from Nimbus's sampled statistics of the last ten minutes, which are coarse.",
+			"installed. On Storm it works from Nimbus's sampled statistics of the last ten minutes, which are coarse,\n" +
+			"and on Heron from the Tracker's last whole minute.",
 		Example: `  weir advise --nimbus localhost:6627
-  weir advise --nimbus localhost:6627 --throughput 16700 wordcount`,
+  weir advise --nimbus localhost:6627 --throughput 16700 wordcount
+  weir advise --tracker http://localhost:8888`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	seeds := cmd.Flags().StringSlice("nimbus", nil, "Nimbus's `HOST:PORT`; several may be given")
+	findCluster := addClusterFlags(cmd)
 	throughput := cmd.Flags().Float64("throughput", 0, "tuples per second for which to size a topology that cannot keep up")
 	noKafka := cmd.Flags().Bool("no-kafka", false, "do not ask the brokers that Kafka spouts name")
 	asJSON := addJSONFlag(cmd)
-	path := cmd.Flags().StringP("config", "c", "", "a sidecar's configuration `FILE`, for the way to a secured Nimbus and to Kafka")
-	cmd.MarkFlagsOneRequired("nimbus", "config")
-	cmd.MarkFlagsMutuallyExclusive("nimbus", "config")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := adviceConfig(*path, *seeds, *throughput)
+		c, err := findCluster()
 		if err != nil {
+			return err
+		} else if err := onlyAdvise(&c, *throughput); err != nil {
 			return usageError{err}
 		}
 		if *noKafka {
@@ -50,7 +50,7 @@ func newAdviseCommand() *cobra.Command {
 			if *asJSON {
 				return printJSON(cmd.OutOrStdout(), status)
 			}
-			printAdvice(cmd.OutOrStdout(), status)
+			printAdvice(cmd.OutOrStdout(), status, c.Engine)
 			return nil
 		})
 	}
@@ -76,36 +76,14 @@ func lookAgainForKafka(ctx context.Context) func(api.Status) bool {
 	}
 }
 
-// adviceConfig lifts every rule that needs a second look, or that only matters when acting.
-func adviceConfig(path string, seeds []string, throughput float64) (config.Config, error) {
-	c := config.Default()
-	c.Engine.Storm, c.WarmUp = config.DefaultStorm(), 0
-	if path != "" {
-		given, err := config.Load(path, nil)
-		if err == nil && given.Engine.Storm == nil {
-			err = fmt.Errorf("%s has no engine.storm", path)
-		}
-		if err != nil {
-			return c, err
-		}
-		c.Engine, c.Kafka = given.Engine, given.Kafka
-	}
-	for _, seed := range seeds {
-		address, err := config.NimbusAddress(seed)
-		if err != nil {
-			return c, fmt.Errorf("--nimbus: %w", err)
-		}
-		c.Engine.Storm.Nimbus = append(c.Engine.Storm.Nimbus, address)
-	}
-	if len(c.Engine.Storm.Nimbus) == 0 {
-		return c, errors.New("--nimbus: no address is given")
-	}
+// onlyAdvise lifts every rule that needs a second look, or that only matters when acting.
+func onlyAdvise(c *config.Config, throughput float64) error {
 	if !(throughput >= 0 && throughput < 1e12) {
-		return c, fmt.Errorf("--throughput: %v is not a rate", throughput)
+		return fmt.Errorf("--throughput: %v is not a rate", throughput)
 	}
 	all := config.DefaultTopology("*")
 	all.Policy, all.Options = "ds2", map[string]any{"confirm": "0s"}
 	all.Goal.Throughput, all.Limits.ShrinkDelay, all.AllowLossyRestart = throughput, 0, true
-	c.Topologies = []config.Topology{all}
-	return c, nil
+	c.Topologies, c.WarmUp = []config.Topology{all}, 0
+	return nil
 }

@@ -33,7 +33,7 @@ func newCheckCommand() *cobra.Command {
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := sidecar.LoadConfig(cmd.Context(), args[0], builtins())
+		c, err := sidecar.LoadConfig(cmd.Context(), args[0], builtins(), capabilities)
 		if err == nil && c.Engine.Simulator != nil {
 			var simulated *scenario.Scenario
 			if simulated, err = scenario.Load(c.Engine.Simulator.Scenario); err == nil {

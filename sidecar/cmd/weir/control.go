@@ -70,6 +70,18 @@ func printScaled(w io.Writer, answer api.Scaled) error {
 	return nil
 }
 
+func newActivateCommand(deactivate bool) *cobra.Command {
+	verb, short := "activate", "Have the spouts of a Heron topology emit again"
+	if deactivate {
+		verb, short = "deactivate", `Stop the spouts of a Heron topology, until "weir activate"`
+	}
+	return remote(&cobra.Command{
+		Use: verb + " TOPOLOGY", Short: short, Example: "  weir " + verb + " -c weir.yaml wordcount", Args: cobra.ExactArgs(1),
+	}, func(ctx context.Context, client api.Client, args []string) (api.Scaled, error) {
+		return client.Activate(ctx, api.Activate{Topology: args[0], Deactivate: deactivate})
+	}, printScaled)
+}
+
 func newPauseCommand() *cobra.Command {
 	return remote(&cobra.Command{
 		Use:   "pause [TOPOLOGY]",

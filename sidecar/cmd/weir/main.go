@@ -71,7 +71,7 @@ func main() {
 func execute(ctx context.Context) int {
 	root := &cobra.Command{
 		Use:   "weir",
-		Short: "Weir measures Apache Storm topologies and gives them the size that they need",
+		Short: "Weir measures Apache Storm and Heron topologies and gives them the size that they need",
 		Example: `  weir advise --nimbus localhost:6627
   weir run -c weir.yaml`,
 		SilenceUsage: true, SilenceErrors: true,
@@ -84,8 +84,8 @@ func execute(ctx context.Context) int {
 		return err
 	}
 	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
-		newScaleCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
-		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDevCommand())
+		newScaleCommand(), newActivateCommand(false), newActivateCommand(true), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
+		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDoctorCommand(), newDevCommand())
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)

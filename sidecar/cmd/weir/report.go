@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -91,7 +93,7 @@ func printSidecars(w io.Writer, sidecars []api.Sidecar) {
 	}
 }
 
-func printAdvice(w io.Writer, status api.Status) {
+func printAdvice(w io.Writer, status api.Status, from config.Engine) {
 	eachTopology(w, status, func(name string, t api.Topology) {
 		line(w, "%s: %s, workers %d, emitting %s\n", name, t.Phase, len(t.Workers), figure("%.0f/s", t.Emitted))
 		table(w, t, "COMPONENT\tBUSY\tTASKS\tEXECUTORS\tADVISED\tWHY", func(c api.Component) []any {
@@ -99,14 +101,26 @@ func printAdvice(w io.Writer, status api.Status) {
 			if why == "" && c.Unmeasurable != "" {
 				why = "Left alone: " + c.Unmeasurable + "."
 			}
-			return []any{c.Name, percent(c.Busy), c.Tasks, c.Executors, figure("%d", c.Advised), why}
+			return []any{c.Name, percent(c.Busy), tasksOf(c), c.Executors, figure("%d", c.Advised), why}
 		})
 		printDecision(w, t)
 		printNotes(w, t)
 	})
-	if len(status.Topologies) > 0 {
+	switch {
+	case len(status.Topologies) == 0:
+	case from.Heron != nil:
+		line(w, "\n"+`These figures are of Heron's last whole minute. "weir doctor" says which metrics would make them finer.`)
+	default:
 		line(w, "\nThese figures are coarse: Nimbus samples tuples, averages over up to ten minutes, and may be a minute behind.")
 	}
+}
+
+// tasksOf shows a dash where there is no ceiling.
+func tasksOf(c api.Component) string {
+	if c.Tasks == 0 {
+		return "-"
+	}
+	return strconv.Itoa(c.Tasks)
 }
 
 func eachTopology(w io.Writer, status api.Status, show func(string, api.Topology)) {

@@ -141,6 +141,9 @@ func (r *review) mostWorkers(resized []in.Target) int {
 	for i := range r.Topology.Components {
 		executors += targets.SizeAfter(resized, &r.Topology.Components[i])
 	}
+	if r.Topology.OnDemand {
+		free = executors
+	}
 	return max(1, min(len(r.Topology.Workers)+max(free, 0), executors))
 }
 

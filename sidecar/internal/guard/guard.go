@@ -163,6 +163,17 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 	return v, wishes
 }
 
+// ReviewSwitch judges an operator's target for the knob [in.Active]. It restarts nothing, so only a pause holds it back.
+func ReviewSwitch(s Situation, target in.Target) Verdict {
+	r := review{Situation: s}
+	if present, _ := targets.Present(s.Topology, target); present == target.To {
+		return refuse(plugins.Steady, "It is so already.")
+	} else if text := r.paused(); text != "" {
+		return Verdict{Reason: Paused, Text: text}
+	}
+	return Verdict{Targets: []in.Target{target}}
+}
+
 func (r *review) ofOneWorker() bool {
 	_, restarts := targets.OneWorker(r.Targets)
 	return restarts

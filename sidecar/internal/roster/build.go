@@ -158,6 +158,8 @@ func (b *builder) delegate(ctx context.Context, use config.Delegate) (d Delegate
 	for _, knob := range use.Knobs {
 		if d.Knobs = append(d.Knobs, in.Knob(knob)); !slices.Contains(d.Runner.Description.Knobs, in.Knob(knob)) {
 			return d, fmt.Errorf("policy %s does not turn the knob %.40q; it turns %v", use.Policy, knob, d.Runner.Description.Knobs)
+		} else if err := b.offered.Require(in.Knob(knob)); err != nil {
+			return d, err
 		}
 	}
 	return d, nil
@@ -170,9 +172,12 @@ func (b *builder) seat(ctx context.Context, s Selection) (seat Seat, err error) 
 		}
 	}
 	seat.Selection = s
-	if seat.Runner, err = b.runner(ctx, s.Program); err == nil {
-		seat.Complete, err = seat.Runner.complete(ctx, s.Options)
+	if seat.Runner, err = b.runner(ctx, s.Program); err != nil {
+		return seat, err
+	} else if err := suits(s.Name, seat.Runner.Description, b.offered); err != nil {
+		return seat, err
 	}
+	seat.Complete, err = seat.Runner.complete(ctx, s.Options)
 	return seat, err
 }
 

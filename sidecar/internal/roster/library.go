@@ -19,6 +19,7 @@ import (
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // Program is a policy's code. The journal stores it.
@@ -32,6 +33,7 @@ type Program struct {
 // its checksum, so that what was checked is what runs, and it can be overwritten and rolled back to.
 type Library struct {
 	builtins map[string]plugins.Description
+	offered  engine.Capabilities
 	log      *slog.Logger
 	// copies is the folder of those. If it is empty, files are run where they are.
 	copies string
@@ -47,9 +49,9 @@ type seenFile struct {
 	stamp, digest string
 }
 
-// NewLibrary returns a library that keeps its copies in a folder.
-func NewLibrary(builtins []plugins.Policy, copies string, log *slog.Logger) *Library {
-	l := &Library{builtins: map[string]plugins.Description{}, log: log, copies: copies, seen: map[string]seenFile{}, states: map[string][]byte{}}
+// NewLibrary returns a library that keeps its copies in a folder, and starts only policies that the engine has the knobs for.
+func NewLibrary(builtins []plugins.Policy, offered engine.Capabilities, copies string, log *slog.Logger) *Library {
+	l := &Library{builtins: map[string]plugins.Description{}, offered: offered, log: log, copies: copies, seen: map[string]seenFile{}, states: map[string][]byte{}}
 	for _, builtin := range builtins {
 		l.builtins[builtin.Describe().Name] = builtin.Describe()
 	}

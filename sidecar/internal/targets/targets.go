@@ -11,13 +11,16 @@ import (
 )
 
 // Grows reports whether a target raises a size.
-func Grows(t in.Target) bool { return t.To > t.From && t.Knob != in.Setting }
+func Grows(t in.Target) bool { return t.To > t.From && t.Knob != in.Setting && !OfActivity(t) }
 
 // Shrinks reports whether a target lowers a size.
-func Shrinks(t in.Target) bool { return t.To < t.From && t.Knob != in.Setting }
+func Shrinks(t in.Target) bool { return t.To < t.From && t.Knob != in.Setting && !OfActivity(t) }
 
 // OfWorkers reports whether a target changes the number of workers.
 func OfWorkers(t in.Target) bool { return t.Knob == in.Workers }
+
+// OfActivity reports whether a target starts or stops the spouts.
+func OfActivity(t in.Target) bool { return t.Knob == in.Active }
 
 // OneWorker returns the worker that the targets restart, if that is what they do.
 func OneWorker(list []in.Target) (id string, restarts bool) {
@@ -53,6 +56,8 @@ func Present(t *in.Topology, target in.Target) (value float64, exists bool) {
 		return t.Setting(target.Subject).Value, true
 	case target.Knob == in.Restart:
 		return 0, slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.ID == target.Subject && w.Restartable })
+	case OfActivity(target) && t.Phase != in.Inactive:
+		return 1, false
 	case target.Knob == in.Placement && t.WorkerOf(target.Subject).Node == target.Node:
 		return 1, true
 	default:
@@ -87,6 +92,8 @@ func Describe(list []in.Target) string {
 		switch t.Knob {
 		case in.Restart:
 			parts[i] = "worker " + t.Subject + " through a restart"
+		case in.Active:
+			parts[i] = "its spouts " + map[bool]string{true: "back into service", false: "out of service"}[t.To == 1]
 		case in.Priority:
 			parts[i] = "the priority of " + parts[i]
 		case in.Placement:

@@ -36,13 +36,18 @@ func (r *Rig) StartSidecar(ctx context.Context, body string) (*Sidecar, error) {
 
 // StartSidecarFor is StartSidecar with the given value of engine.storm.
 func (r *Rig) StartSidecarFor(ctx context.Context, storm, body string) (*Sidecar, error) {
+	return r.StartSidecarOn(ctx, "{storm: "+storm+"}", body)
+}
+
+// StartSidecarOn is StartSidecar with the given value of engine.
+func (r *Rig) StartSidecarOn(ctx context.Context, engine, body string) (*Sidecar, error) {
 	dir, err := os.MkdirTemp(r.Dir, "sidecar-")
 	if err != nil {
 		return nil, err
 	}
 	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log"), command: []string{r.Weir}}
 	s.locate = func() (api.Client, error) { return api.Locate(listen, filepath.Join(dir, "state")) }
-	if err := os.WriteFile(s.Config, fmt.Appendf(nil, "engine: {storm: %s}\nlisten: %s\n%s", storm, listen, body), 0o600); err != nil {
+	if err := os.WriteFile(s.Config, fmt.Appendf(nil, "engine: %s\nlisten: %s\n%s", engine, listen, body), 0o600); err != nil {
 		return nil, err
 	}
 	return s, s.Start(ctx)

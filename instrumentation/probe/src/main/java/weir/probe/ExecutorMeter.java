@@ -172,6 +172,19 @@ public final class ExecutorMeter {
     }
   }
 
+  /** Counts a spout's tuple that is now in flight, and that the engine times itself. */
+  public void rootEmitted() {
+    roots.add(noteWork());
+  }
+
+  /** Counts the ack of such a tuple. It was not timed if that took no time. */
+  public void acked(long nanos) {
+    acked.add(noteWork());
+    if (nanos > 0) {
+      latency.record(nanos);
+    }
+  }
+
   /** Counts a spout's ack, from any thread. */
   public void acked() {
     boolean own = noteWork();
@@ -205,6 +218,23 @@ public final class ExecutorMeter {
     }
     waits.end(wait, owner.running(), progress.work);
     service.restart();
+  }
+
+  /**
+   * Closes the wait that is open as of some time ago, for work that shows itself only at its end.
+   */
+  public void endWait(Wait wait, long nanosAgo) {
+    waits.end(wait, owner.running() - nanosAgo, progress.work);
+  }
+
+  /** Counts the wait that was just closed as another kind. */
+  public void recountWait(Wait from, Wait to) {
+    waits.recount(from, to);
+  }
+
+  /** Returns a number that grows whenever the executor's thread does some work. */
+  public long progress() {
+    return progress.work;
   }
 
   private boolean noteWork() {

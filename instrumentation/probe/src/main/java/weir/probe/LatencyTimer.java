@@ -69,6 +69,10 @@ public final class LatencyTimer {
     }
   }
 
+  void record(long nanos) {
+    histogram.record(nanos, 1);
+  }
+
   void ackHeard() {
     for (Start start = completed.poll(); start != null; start = completed.poll()) {
       long ended = start.promise == null ? System.nanoTime() : start.promise.ended;

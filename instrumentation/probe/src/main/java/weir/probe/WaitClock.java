@@ -15,6 +15,7 @@ final class WaitClock {
   private final AtomicLongArray totals = new AtomicLongArray(Wait.values().length);
 
   private final AtomicLong cpu = new AtomicLong();
+  private long lastStart;
   private long lastEnd;
   private long workAtLastEnd = -1;
 
@@ -23,14 +24,21 @@ final class WaitClock {
    * empty poll and is waiting too; otherwise polling would pass for load.
    */
   void begin(Wait wait, long now, long work) {
-    long start = work == workAtLastEnd ? lastEnd : now;
-    totals.lazySet(wait.ordinal(), totals.get(wait.ordinal()) - 2 * start + 1);
+    lastStart = work == workAtLastEnd ? lastEnd : now;
+    totals.lazySet(wait.ordinal(), totals.get(wait.ordinal()) - 2 * lastStart + 1);
   }
 
   void end(Wait wait, long now, long work) {
     totals.lazySet(wait.ordinal(), totals.get(wait.ordinal()) + 2 * now - 1);
     lastEnd = now;
     workAtLastEnd = work;
+  }
+
+  /** Counts the wait that has just ended as another kind. */
+  void recount(Wait from, Wait to) {
+    long packed = 2 * (lastEnd - lastStart);
+    totals.lazySet(from.ordinal(), totals.get(from.ordinal()) - packed);
+    totals.lazySet(to.ordinal(), totals.get(to.ordinal()) + packed);
   }
 
   void addCpu(long nanos) {

@@ -1,12 +1,11 @@
-package storm
+package steward
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -49,10 +48,7 @@ type capped struct {
 func (c *caps) hold(all []engine.Holding) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.held = make(map[string]engine.Holding, len(all))
-	for _, h := range all {
-		c.held[h.Topology] = h
-	}
+	c.held = byTopology(all)
 }
 
 // open undoes what an earlier sidecar left. Having its socket proves that that one is gone.
@@ -98,14 +94,14 @@ func (c *caps) release(pid int) {
 	}
 }
 
-func (c *caps) wantOf(worker collector.Neighbour) (want cgroups.Want, wanted bool) {
+func (c *caps) wantOf(worker collector.Neighbour, e Engine) (want cgroups.Want, wanted bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.held[worker.Topology]
 	for _, t := range h.Targets {
 		id, component := in.SplitStageName(t.Subject)
 		task, known := h.Workers[id]
-		if !known || !strings.HasSuffix(id, ":"+strconv.Itoa(worker.Port)) || !slices.ContainsFunc(worker.Threads, func(e collector.Thread) bool { return e.FirstTask == task }) {
+		if !known || !e.IsOf(worker, id, task) {
 			continue
 		}
 		switch wanted = true; {
@@ -114,14 +110,19 @@ func (c *caps) wantOf(worker collector.Neighbour) (want cgroups.Want, wanted boo
 		case component == "":
 			want.Weight = t.To
 		default:
-			stage := cgroups.Stage{Weight: t.To}
+			stage := cgroups.Stage{Weight: t.To, Name: component}
 			for _, thread := range worker.Threads {
-				if tasks := h.Tasks[component]; len(tasks) > 0 && thread.FirstTask >= tasks[0] && thread.FirstTask < tasks[len(tasks)-1] {
+				if tasks := h.Tasks[component]; slices.Contains(tasks[:max(len(tasks)-1, 0)], thread.FirstTask) {
 					stage.Threads = append(stage.Threads, thread.ID)
 				}
 			}
-			want.Stages = append(want.Stages, stage)
+			if len(stage.Threads) > 0 {
+				want.Stages = append(want.Stages, stage)
+			}
 		}
+	}
+	if e.Pooled {
+		want.Pool = fmt.Sprint(worker.Topology, ":", worker.Port)
 	}
 	return want, wanted
 }
@@ -146,11 +147,4 @@ func (c *caps) apply(p threads.Process, want *cgroups.Want) (_ in.Allotment, thr
 		c.workers[p.PID] = capped{*want, c.keeper.Hold(p, *want), time.Now()}
 	}
 	return c.workers[p.PID].inForce, c.keeper.Throttled(p)
-}
-
-func (c *caps) holds(topology string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	_, held := c.held[topology]
-	return held
 }

@@ -1,4 +1,4 @@
-package storm
+package steward
 
 import (
 	"slices"
@@ -9,23 +9,23 @@ import (
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
-// steer answers each report of a worker on this host with what is held for it.
-func (e *Engine) steer(worker collector.Neighbour) *collector.Steering {
-	holding, known := e.priorities.holdingOf(worker)
+// Steer answers each report of a worker on this host with what is held for it.
+func (w *Steward) Steer(worker collector.Neighbour) *collector.Steering {
+	holding, known := w.holdingOf(worker)
 	s, process := &collector.Steering{Silent: !known}, threads.Process{PID: worker.PID, Folder: worker.Folder}
 	// First, as the kernel may refuse a priority inside a cgroup.
-	want, wanted := e.caps.wantOf(worker)
+	want, wanted := w.caps.wantOf(worker, w.engine)
 	realtime := slices.ContainsFunc(worker.Threads, func(thread collector.Thread) bool {
 		target, _ := grantOf(holding, thread.FirstTask)
 		return target.To > 0
 	})
-	if wanted && !realtime && e.priorities.mayRun(worker) {
-		s.Allotment, s.Throttled = e.caps.apply(process, &want)
-	} else if s.Allotment, s.Throttled = e.caps.apply(process, nil); wanted && realtime {
+	if wanted && !realtime && w.engine.MayRun(worker) {
+		s.Allotment, s.Throttled = w.caps.apply(process, &want)
+	} else if s.Allotment, s.Throttled = w.caps.apply(process, nil); wanted && realtime {
 		s.Allotment.Cause = "it has real-time threads, which are left alone"
 	}
 	if known {
-		e.priorities.grant(s, worker, holding)
+		w.grant(s, worker, holding)
 		restrict(s, worker, holding)
 	}
 	return s

@@ -1,0 +1,163 @@
+package heron
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/heron/internal/service"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const (
+	// answerPatience is how long the loop waits for an answer. An update takes at least 10 s.
+	answerPatience = time.Second
+	// Heron looks every 10 s whether it can activate a topology. After activationGrace it is not going to.
+	activationGrace, mostActivations = 45 * time.Second, 3
+	// failureShown is how long a note tells of a call that failed late.
+	failureShown = 15 * time.Minute
+)
+
+// calls holds each topology's last change, by its ID. It is safe for concurrent use.
+type calls struct {
+	mu      sync.Mutex
+	last    map[string]*call
+	waiting conc.WaitGroup
+}
+
+// call is a request that may outlast many cycles.
+type call struct {
+	cancel func()
+	// err may be read once done is closed.
+	done chan struct{}
+	err  error
+	sent time.Time
+	// before are the containers that an update began with. It is nil once the topology has run again, and for other changes.
+	before []container
+	// paused is since when it has been seen deactivated with nothing under way.
+	paused      time.Time
+	activations int
+}
+
+func (c *call) isOpen() bool {
+	select {
+	case <-c.done:
+		return false
+	default:
+		return true
+	}
+}
+
+func (c *calls) isOpen(topology string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.last[topology] != nil && c.last[topology].isOpen() && c.last[topology].before != nil
+}
+
+// start must be called with the lock held.
+func (c *calls) start(topology string, next *call, timeout time.Duration, send sender) {
+	if earlier := c.last[topology]; earlier != nil {
+		earlier.cancel()
+	} else if c.last == nil {
+		c.last = map[string]*call{}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	next.cancel, next.done, c.last[topology] = cancel, make(chan struct{}), next
+	c.waiting.Go(func() {
+		defer close(next.done)
+		defer cancel()
+		next.err = send(ctx, timeout)
+	})
+}
+
+func (c *calls) forget(topology string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if last := c.last[topology]; last != nil {
+		last.cancel()
+		delete(c.last, topology)
+	}
+}
+
+func (c *calls) abandon() {
+	c.mu.Lock()
+	for _, last := range c.last {
+		last.cancel()
+	}
+	c.mu.Unlock()
+	c.waiting.Wait()
+}
+
+// send makes the request in the background, and waits a moment for it.
+func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool) error {
+	c := &call{sent: e.options.Now()}
+	if isUpdate {
+		c.before = l.containers
+	}
+	e.calls.mu.Lock()
+	e.calls.start(l.id, c, e.options.UpdateTimeout+l.drain, send)
+	e.calls.mu.Unlock()
+	select {
+	case <-ctx.Done():
+	case <-time.After(answerPatience):
+	case <-c.done:
+		if errors.Is(c.err, service.ErrUnanswered) {
+			return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, c.err)
+		} else if c.err != nil {
+			e.calls.forget(l.id)
+		}
+		return c.err
+	}
+	return fmt.Errorf("%w, as Heron answers only when it is done", engine.ErrOutcomeUnknown)
+}
+
+// followCall has a topology count as restarting until its update is over. An update begins by
+// deactivating it, and one that fails leaves it so, which is mended here.
+func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
+	e.calls.mu.Lock()
+	defer e.calls.mu.Unlock()
+	c := e.calls.last[t.ID]
+	if c == nil {
+		return
+	}
+	open, phase := c.isOpen(), l.phase()
+	if !open && c.err != nil && now.Sub(c.sent) < failureShown {
+		t.Notes = append(t.Notes, fmt.Sprintf("The last change got no good answer, so its plans say how it ended: %v.", c.err))
+	}
+	// The Tracker is some seconds behind, and may not show yet what a call has begun.
+	untouched := slices.Equal(c.before, l.containers)
+	switch {
+	case c.before == nil:
+		return
+	case phase == in.Running && (!untouched || !open && now.Sub(c.sent) > activationGrace):
+		c.before = nil
+		return
+	case phase == in.Running && !open:
+		return
+	case open || phase != in.Inactive:
+		c.paused = time.Time{}
+	case c.activations == mostActivations || e.api == nil:
+		t.Notes = append(t.Notes, `An update has left it deactivated. "heron activate" mends that.`)
+		return
+	case c.paused.IsZero():
+		c.paused = now
+	case now.Sub(c.paused) >= activationGrace && c.err == nil && c.activations == 0:
+		// Heron said that it had activated it, so someone else has been at it since.
+		c.before = nil
+		return
+	case now.Sub(c.paused) >= activationGrace:
+		e.options.Log.Warn("activating a topology that an update left deactivated", "topology", t.Name)
+		e.calls.start(t.ID, &call{sent: now, before: c.before, activations: c.activations + 1}, e.options.UpdateTimeout, func(ctx context.Context, timeout time.Duration) error {
+			return e.api.SetActive(ctx, l.Address, true, timeout)
+		})
+	}
+	if t.Phase != in.Unreadable {
+		t.Phase = in.Restarting
+	}
+}

@@ -1,0 +1,68 @@
+package heron
+
+import (
+	"slices"
+	"strings"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const restartsAllPods = "on Kubernetes, restarting one container deletes every pod of the topology"
+
+// Capabilities are those of an Engine with these options.
+func Capabilities(o Options) engine.Capabilities {
+	c := engine.Capabilities{Name: "Heron", Knobs: []in.Knob{in.Executors, in.Workers, in.Active}, Reasons: map[in.Knob]string{
+		in.Setting: "a running topology keeps the settings that it was submitted with",
+		in.Width:   "its stream managers choose where tuples go",
+		in.Rate:    "a task hook cannot keep a spout from being called",
+	}}
+	offer := func(has bool, reason string, knobs ...in.Knob) {
+		for _, knob := range knobs {
+			if has {
+				c.Knobs = append(c.Knobs, knob)
+			} else {
+				c.Reasons[knob] = reason
+			}
+		}
+	}
+	offer(!o.onKubernetes(), restartsAllPods, in.Restart)
+	offer(!o.onKubernetes(), "on Kubernetes no scheduler runs as a service, to take a packing plan", in.Placement)
+	offer(o.ProbeSocket != "", "it takes the probe, and engine.heron.probe_socket is not set", ofProbe...)
+	return c
+}
+
+var ofProbe = []in.Knob{in.Priority, in.Cap, in.Weight, in.InFlight}
+
+func (o Options) onKubernetes() bool {
+	return o.Kubernetes != nil && *o.Kubernetes || strings.EqualFold(o.Cluster, "kubernetes")
+}
+
+// whyNoRestart returns "" if one container can be restarted alone. Any sign of Kubernetes outweighs the operator's word.
+func (o Options) whyNoRestart(l *layout) string {
+	switch {
+	case o.onKubernetes() || l.looksLikeKubernetes:
+		return restartsAllPods
+	case l.scheduler == "" && o.Kubernetes == nil:
+		return "its scheduler may be Kubernetes, where that deletes every pod; if it is not, set engine.heron.kubernetes to false"
+	}
+	return ""
+}
+
+// knobs returns those that one topology offers.
+func (o Options) knobs(l *layout, probed bool) []in.Knob {
+	return slices.DeleteFunc(Capabilities(o).Knobs, func(knob in.Knob) bool {
+		switch knob {
+		case in.Executors, in.Workers:
+			return l.stateful
+		case in.Restart:
+			return o.whyNoRestart(l) != ""
+		case in.Placement:
+			return l.scheduler == "" || len(l.packing.Containers) == 0
+		case in.InFlight:
+			// A window acks only once it is full, which too few tuples in flight would prevent.
+			return !probed || !l.acked || len(l.windowed) > 0
+		}
+		return slices.Contains(ofProbe, knob) && !probed
+	})
+}

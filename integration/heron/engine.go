@@ -1,0 +1,134 @@
+// Package heron is the engine for Apache Heron. It reads the Tracker and the probes, and
+// changes topologies through the API server and the scheduler.
+package heron
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/credentials"
+	"github.com/weir-sidecar/weir/integration/heron/internal/service"
+	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+// Options say how to reach a cluster. Only Tracker is required.
+type Options struct {
+	// Tracker and API are URLs. Without API, nothing can be changed through it.
+	Tracker, API string
+	TLS          *credentials.TLS
+	// Cluster may be empty if the Tracker knows only one.
+	Cluster string
+	// Kubernetes says whether that is the scheduler. While it is unknown, a container is only
+	// restarted under a scheduler that runs as a service, which that one never does.
+	Kubernetes *bool
+	// Timeout bounds each request to the Tracker. The default is 5s.
+	Timeout time.Duration
+	// UpdateTimeout is how long the answer to a change is waited for, in the background. The default is 3m.
+	UpdateTimeout time.Duration
+	// CallsPerSecond bounds the requests to the Tracker. The default is 50.
+	CallsPerSecond float64
+	// ProbeSocket is where probes report. Without it none is heard.
+	ProbeSocket string
+	// WorkerUsers may run any topology's instances. Root, this process's user and a topology's
+	// submitter always may. What anyone else's process reports is ignored.
+	WorkerUsers []string
+	// Log defaults to no logging, and Now to the machine's clock.
+	Log *slog.Logger
+	Now func() time.Time
+}
+
+// Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder], [engine.Capper] and
+// [engine.Examiner]. Unless Run is called it hears no probe, and each Observe asks about every topology.
+type Engine struct {
+	options Options
+	tracker *service.Tracker
+	// api is nil if there is none.
+	api     *service.API
+	steward *steward.Steward
+	calls   calls
+	own     *view
+	running atomic.Bool
+	// owners holds an owner by the topology's ID.
+	owners sync.Map
+}
+
+// New returns an engine. It connects on first use, and must be closed.
+func New(o Options) *Engine {
+	o.Timeout, o.UpdateTimeout = cmp.Or(o.Timeout, 5*time.Second), cmp.Or(o.UpdateTimeout, 3*time.Minute)
+	if o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)); o.Now == nil {
+		o.Now = time.Now
+	}
+	e := &Engine{options: o, tracker: service.NewTracker(o.Tracker, o.TLS, o.Timeout, cmp.Or(o.CallsPerSecond, 50))}
+	if o.API != "" {
+		e.api = service.NewAPI(o.API, o.TLS)
+	}
+	e.steward = steward.New(steward.Engine{
+		IsControl: isControl, Identify: identify, MayRun: e.mayRun, NodeOf: e.nodeOf, IsOf: isOf, Pooled: true,
+		Socket: func(context.Context) (path, trouble string) { return o.ProbeSocket, "" },
+	}, o.Log)
+	e.own = e.newView(e.steward.Collector.All())
+	return e
+}
+
+// Close stops waiting for the changes that are under way, which Heron goes on with.
+func (e *Engine) Close() error {
+	e.calls.abandon()
+	e.tracker.Close()
+	return nil
+}
+
+// Run listens for probes until ctx ends.
+func (e *Engine) Run(ctx context.Context) error {
+	if e.running.Store(true); e.options.ProbeSocket != "" {
+		e.steward.Run(ctx)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// Capabilities declares the knobs.
+func (e *Engine) Capabilities() engine.Capabilities { return Capabilities(e.options) }
+
+// Observe describes every topology.
+func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) { return e.own.Observe(ctx) }
+
+// Apply starts a change. Heron answers only when it is done, so unless that is at once the
+// error is [engine.ErrOutcomeUnknown], and the plans show how it ends.
+func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
+	return e.own.Apply(ctx, change)
+}
+
+// Hold keeps the priorities and limits on tuples in flight of this host's instances.
+func (e *Engine) Hold(all []engine.Holding) { e.steward.Hold(all) }
+
+// Cap keeps the caps and weights of this host's containers.
+func (e *Engine) Cap(all []engine.Holding) { e.steward.Cap(all) }
+
+// Warnings says why probes cannot be heard, if they cannot.
+func (e *Engine) Warnings() []string { return e.steward.Warnings() }
+
+// Forward sends this host's reports to the leader.
+func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
+	return e.steward.Collector.Forward(ctx, link, every)
+}
+
+// Receive takes another host's reports.
+func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
+	return e.steward.Collector.Receive(ctx, link, heard)
+}
+
+// Whole returns an engine of all hosts.
+func (e *Engine) Whole() engine.Engine { return e.newView(e.steward.Collector.All()) }
+
+// Local returns an engine of this host's containers.
+func (e *Engine) Local() engine.Engine {
+	return &localView{view: e.newView(e.steward.Collector.Local()), heard: map[collector.Slot]time.Time{}}
+}

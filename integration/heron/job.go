@@ -1,0 +1,210 @@
+package heron
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/heron/internal/service"
+	"github.com/weir-sidecar/weir/integration/internal/steward"
+)
+
+// job is what a view remembers of one topology.
+type job struct {
+	// layout is nil until it has been read. While Heron has no physical plan, it has no stages.
+	*layout
+	read time.Time
+	// err is why the plans could not be read, and metricsErr why the metrics could not.
+	err, metricsErr error
+	metrics         *metrics
+	// starts are by the container's number.
+	starts map[int]start
+	// probed stays set once a probe was heard.
+	probed bool
+}
+
+// start is a container's present run. seen is zero if it was under way at the first look.
+type start struct {
+	mark string
+	seen time.Time
+}
+
+func (e *Engine) readLayout(ctx context.Context, a service.Address) (*layout, error) {
+	info, err := e.tracker.Info(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	return readLayout(a, info)
+}
+
+func (j *job) refresh(ctx context.Context, e *Engine, a service.Address, withMetrics bool) {
+	l, err := e.readLayout(ctx, a)
+	if j.read, j.err = e.options.Now(), err; err != nil {
+		return
+	}
+	if j.layout != nil && l.id != "" && l.id != j.id {
+		e.owners.Delete(j.id)
+		e.calls.forget(j.id)
+		*j = job{read: j.read}
+	}
+	j.follow(l)
+	e.owners.Store(l.id, owner{l.Name, l.submitter})
+	if l.phase() == in.Restarting {
+		j.metrics, j.metricsErr = nil, nil
+	} else if withMetrics && j.metrics.due(j.read) {
+		j.metrics, j.metricsErr = readMetrics(ctx, e.tracker, l, j.read)
+	}
+	if j.metricsErr != nil {
+		j.metrics = nil
+	}
+}
+
+// follow notes which containers have started since the last look.
+func (j *job) follow(l *layout) {
+	if l.id == "" && j.layout != nil {
+		// Older Trackers know the ID only from the physical plan.
+		l.id = j.id
+	}
+	starts := map[int]start{}
+	for _, c := range l.containers {
+		if starts[c.number] = j.starts[c.number]; j.layout == nil {
+			starts[c.number] = start{mark: c.start}
+		} else if starts[c.number].mark != c.start {
+			starts[c.number], j.metrics = start{c.start, j.read}, nil
+		}
+	}
+	j.layout, j.starts, j.probed = l, starts, j.probed || l.hooked
+}
+
+// describe takes the probes' word where they are heard, and the Tracker's elsewhere.
+func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
+	j.probed = j.probed || len(heard) > 0
+	t := in.Topology{
+		ID: j.id, Name: j.Name, Fingerprint: j.fingerprint(), Phase: j.phase(), Edges: j.edges, Knobs: o.knobs(j.layout, j.probed),
+		StateByTask: j.stateful, OnDemand: true, Restart: in.RestartCost{Drain: j.drain, Loses: j.loses()},
+	}
+	for i := range j.stages {
+		t.Components = append(t.Components, j.component(&j.stages[i], heard, &t.Latency, now))
+	}
+	holdSpouts(&t)
+	for _, c := range j.containers {
+		t.Workers = append(t.Workers, j.worker(c, heard, slices.Contains(t.Knobs, in.Restart)))
+	}
+	if t.Phase == in.Running && !slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Activity().Coverage > 0 }) {
+		t.Notes = append(t.Notes, `The Tracker has its first whole minute three minutes after a start or an update. If it is older, ask "weir doctor".`)
+	}
+	if j.stateful {
+		t.Notes = append(t.Notes, "It is not resized: its state is stored by task, and an update numbers the tasks anew.")
+	}
+	if unheard := j.unheard(heard); j.probed && unheard > 0 && o.ProbeSocket != "" && t.Phase == in.Running {
+		t.Notes = append(t.Notes, fmt.Sprintf("The probes of %d of its instances are not heard, so their readings are the Tracker's.", unheard))
+	}
+	return t
+}
+
+func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time.Time) in.Component {
+	c := in.Component{Name: s.name, Role: s.role, MaxPending: s.pending * len(s.instances)}
+	for _, i := range s.instances {
+		e, one, sampled := j.tracked(s, i, now)
+		if report, isHeard := heard[i.key()]; isHeard {
+			e.Uptime, e.Reading, e.Realtime = report.Uptime, report.Reading, report.Realtime
+			if r := e.Reading; r != nil && sampled && s.role == in.Bolt {
+				one.addManagers(r)
+			}
+			nameOutputs(e.Reading, s.name)
+			c.Unmeasurable, c.Intake.InFlight = cmp.Or(c.Unmeasurable, steward.WorksElsewhere(*report.Executor)), c.Intake.InFlight+report.Intake.InFlight
+			if len(report.Latency) > 0 {
+				*latency = latency.Merge(report.Latency)
+			}
+		} else if sampled && one.acksLate() {
+			c.Unmeasurable = steward.AcksLate
+		}
+		// An update restarts all stream managers, though not all instances.
+		if seen := j.starts[i.container].seen; !seen.IsZero() {
+			e.Uptime = in.Known(min(e.Uptime.Or(now.Sub(seen)), now.Sub(seen)))
+		}
+		c.Executors = append(c.Executors, e)
+	}
+	return c
+}
+
+// tracked returns an instance as the Tracker shows it.
+func (j *job) tracked(s *stage, i instance, now time.Time) (e in.Executor, one sample, sampled bool) {
+	e = in.Executor{FirstTask: i.task, LastTask: i.task, Worker: workerID(i.container)}
+	if j.metrics == nil {
+		return e, one, false
+	}
+	if started, known := startedBy(j.metrics.series[i.id][uptimeMetric], j.metrics.read); known {
+		e.Uptime = in.Known(now.Sub(started))
+	}
+	if one, sampled = j.metrics.sampleOf(s, i); !sampled || one.start.Before(j.starts[i.container].seen) {
+		return e, one, false
+	}
+	e.Reading = one.reading(now)
+	return e, one, true
+}
+
+func nameOutputs(r *in.Reading, component string) {
+	for n := 0; r != nil && n < len(r.Out); n++ {
+		r.Out[n].Component = component
+	}
+}
+
+// holdSpouts fills in what no spout reports: any backpressure stops them all. Without any they
+// may still be at their limit on pending tuples, so it then stays unknown.
+func holdSpouts(t *in.Topology) {
+	const noise = 0.05
+	var blocked float64
+	var spouts []*in.Reading
+	for _, c := range t.Components {
+		for _, e := range c.Executors {
+			if r := e.Reading; r != nil && c.Role == in.Spout {
+				spouts = append(spouts, r)
+			} else if r != nil {
+				blocked += r.Blocking.Or(0)
+			}
+		}
+	}
+	for _, r := range spouts {
+		if _, measured := r.Blocked.Get(); !measured && blocked > noise {
+			r.Blocked = in.Known(min(blocked, 1))
+		}
+	}
+}
+
+func (j *job) instances() (all []instance) {
+	for _, s := range j.stages {
+		all = append(all, s.instances...)
+	}
+	return all
+}
+
+func (j *job) unheard(heard reports) int {
+	return len(slices.DeleteFunc(j.instances(), func(i instance) bool { return heard[i.key()].Executor != nil }))
+}
+
+// worker leaves out the CPU of the container's managers, which have no probe.
+func (j *job) worker(c container, heard reports, restartable bool) in.Worker {
+	w := in.Worker{ID: workerID(c.number), Node: nodeID(j.Name, c.number), Restartable: restartable}
+	var processes []*collector.Worker
+	var cpu float64
+	for _, i := range j.instances() {
+		switch p := heard[i.key()].process; {
+		case i.container != c.number || slices.Contains(processes, p):
+		case p == nil:
+			cpu = math.NaN()
+		default:
+			processes, cpu = append(processes, p), cpu+p.CPU.Or(math.NaN())
+		}
+	}
+	for _, p := range processes {
+		w.PID, w.CPU, w.Helpers = processes[0].PID, known(cpu), cmp.Or(w.Helpers, p.Helpers)
+		w.Allotment = in.Allotment{Cap: max(w.Allotment.Cap, p.Allotment.Cap), Weight: max(w.Allotment.Weight, p.Allotment.Weight), Cause: cmp.Or(w.Allotment.Cause, p.Allotment.Cause)}
+	}
+	return w
+}

@@ -1,0 +1,93 @@
+package heron
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/standin"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/policies/dhalion"
+	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/policies/tuning"
+	"github.com/weir-sidecar/weir/sidecar"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func builtins() []plugins.Policy {
+	return append([]plugins.Policy{ds2.New(), dhalion.Reactive()}, tuning.Policies()...)
+}
+
+// manage runs the loop on an engine until the topology meets a condition.
+func (c *cluster) manage(e engine.Engine, edit func(*config.Topology), met func(api.Topology) bool) (last api.Topology) {
+	c.Helper()
+	settings, entry := config.Default(), config.DefaultTopology("*")
+	entry.Mode = config.Apply
+	edit(&entry)
+	settings.Topologies, settings.Plugins = []config.Topology{entry}, map[string]config.Plugin{entry.Policy: {Timeout: time.Minute}}
+	s, err := sidecar.New(sidecar.Options{Config: settings, Engine: e, Builtins: builtins()})
+	if err != nil {
+		c.Fatal(err)
+	}
+	end := c.Now().Add(2 * time.Hour)
+	if err := s.Drive(c.Context(), func(status api.Status) bool {
+		if last = status.Topologies[name]; len(last.Actions) > 0 && !strings.Contains(fmt.Sprint(last.Notes), "no good answer") {
+			c.await(func() bool { return uint64(len(c.Changes())) >= last.Actions[len(last.Actions)-1].Number })
+		}
+		c.Advance(standin.Step)
+		return !met(last) && c.Now().Before(end)
+	}); err != nil || !met(last) {
+		c.Fatalf("%v; the last decision was %+v, after %+v", err, last.Decision, last.Actions)
+	}
+	return last
+}
+
+func judged(t api.Topology) bool { return len(t.Actions) > 0 && t.Actions[0].Verdict != "" }
+
+func TestDS2NeedsOneUpdateEvenIfThatIsNeverAnswered(t *testing.T) {
+	c := newCluster(t, standin.Options{Noise: 0.02, Topologies: []sim.Topology{standin.WordCount(name, 16_700)}})
+	c.API.Break(standin.OnlyIf(isForReal, standin.LoseReply))
+	got := c.manage(c.engine, func(entry *config.Topology) { entry.Goal.Throughput = 16_700 }, judged)
+	same(t, "verdict and changes", fmt.Sprint(got.Actions[0].Verdict, c.Changes()), "helped[update "+name+"]")
+	same(t, "whether it is large enough", got.Executors["split"] >= 10 && got.Executors["count"] >= 20, true)
+}
+
+func TestDhalionRestartsTheContainerOfASlowInstance(t *testing.T) {
+	job := standin.WordCount(name, 2000)
+	job.Workers, job.Components[1].Executors, job.Components[2].Executors = 3, 3, 4
+	slow := sim.Fault{At: 6 * time.Minute, Kind: sim.SlowExecutor, Component: "split", Factor: 4, UntilRestart: true}
+	c := newCluster(t, standin.Options{AllMetrics: true, Topologies: []sim.Topology{job}, Faults: []sim.Fault{slow}})
+	got := c.manage(c.engine, func(entry *config.Topology) { entry.Policy, entry.Limits.ShrinkDelay = "dhalion-reactive", time.Hour }, judged)
+	same(t, "reason, verdict and changes", fmt.Sprint(got.Actions[0].Reason, " ", got.Actions[0].Verdict, c.Changes()), "slow_instance helped[restart "+name+"]")
+	mentions(t, c.API.Requests(), "/restart container_id=2")
+}
+
+// timed adds the simulator's latency and spout, which on Heron come from the probe.
+type timed struct {
+	*Engine
+	cluster *cluster
+}
+
+func (e timed) Observe(ctx context.Context) (in.Snapshot, error) {
+	snapshot, err := e.Engine.Observe(ctx)
+	snapshot.Topologies[0].Latency = e.cluster.Truth(name).Latency
+	if r := e.cluster.Truth(name).Components[0].Executors[0].Reading; snapshot.Topologies[0].Phase == in.Running {
+		snapshot.Topologies[0].Component("source").Executors[0].Reading = r
+	}
+	return snapshot, err
+}
+
+func TestTheTunerVariesInstancesAndContainers(t *testing.T) {
+	c := newCluster(t, standin.Options{Topologies: []sim.Topology{standin.WordCount(name, 700)}})
+	got := c.manage(timed{c.engine, c}, func(entry *config.Topology) {
+		entry.Policy, entry.Limits.TrialsPerDay = "tune-bayes", 50
+		entry.Options = map[string]any{"trial": "6m", "stall": "6m", "budget": 3.0, "space": map[string]any{"executors.count": []any{1.0, 4.0}, "workers": []any{2.0}}}
+	}, func(t api.Topology) bool { return t.Decision != nil && t.Decision.Reason == "tuning_finished" })
+	same(t, "instances of count, and containers", fmt.Sprint(got.Executors["count"], len(got.Workers)), "4 2")
+}

@@ -1,0 +1,166 @@
+package heron
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sourcegraph/conc/pool"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/heron/internal/service"
+)
+
+const (
+	// atOnce is how many topologies are read at a time.
+	atOnce = 4
+	// planLifetime is how long plans are believed whose turn to be read has not come again.
+	planLifetime = 2 * time.Minute
+)
+
+// view is the cluster as one loop sees it.
+type view struct {
+	engine *Engine
+	reader *collector.Reader
+	// jobs are by the topology's name.
+	jobs map[string]*job
+}
+
+func (e *Engine) newView(reader *collector.Reader) *view { return &view{engine: e, reader: reader} }
+
+// list returns the cluster's topologies.
+func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
+	all, err := e.tracker.List(ctx)
+	var clusters []string
+	for _, a := range all {
+		clusters = append(clusters, a.Cluster)
+	}
+	cluster := e.options.Cluster
+	switch clusters = slices.Compact(clusters); {
+	case err != nil:
+		return nil, err
+	case cluster == "" && len(clusters) > 1:
+		return nil, fmt.Errorf("the Tracker knows the clusters %.200q; name one", clusters)
+	}
+	all = slices.DeleteFunc(all, func(a service.Address) bool { return cluster != "" && a.Cluster != cluster })
+	return slices.CompactFunc(all, func(a, b service.Address) bool { return a.Name == b.Name }), nil
+}
+
+// refresh begins with those that have waited longest. While the engine runs, it begins no more after one timeout.
+func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics bool) {
+	before, e := v.jobs, v.engine
+	v.jobs = make(map[string]*job, len(list))
+	for _, a := range list {
+		v.jobs[a.Name] = cmp.Or(before[a.Name], &job{err: errors.New("its turn to be read has not come yet")})
+	}
+	turns := slices.SortedStableFunc(slices.Values(list), func(a, b service.Address) int { return v.jobs[a.Name].read.Compare(v.jobs[b.Name].read) })
+	readers, began := pool.New().WithMaxGoroutines(atOnce), time.Now()
+	for _, a := range turns {
+		readers.Go(func() {
+			if j := v.jobs[a.Name]; !e.running.Load() || time.Since(began) < e.options.Timeout {
+				j.refresh(ctx, e, a, withMetrics)
+			} else if j.err == nil && e.options.Now().Sub(j.read) > planLifetime {
+				j.err = errors.New("the Tracker has too many topologies to be read at engine.heron.calls_per_second")
+			}
+		})
+	}
+	readers.Wait()
+	for name, j := range before {
+		if now := v.jobs[name]; j.layout != nil && now == nil && withMetrics {
+			e.calls.forget(j.id)
+		}
+	}
+}
+
+func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
+	list, err := v.engine.list(ctx)
+	if err != nil {
+		return in.Snapshot{}, err
+	}
+	v.engine.forgetOwners(list)
+	if v.refresh(ctx, list, true); ctx.Err() != nil {
+		return in.Snapshot{}, ctx.Err()
+	}
+	// The probes come last, so that a slow Tracker does not age their readings.
+	now := v.engine.options.Now()
+	snapshot := v.snapshot(list, v.reader.Take(now), now)
+	for i := range snapshot.Topologies {
+		if t := &snapshot.Topologies[i]; v.jobs[t.Name].err == nil {
+			v.engine.followCall(t, v.jobs[t.Name].layout, now)
+		}
+	}
+	return snapshot, nil
+}
+
+func (v *view) snapshot(list []service.Address, processes []collector.Worker, now time.Time) in.Snapshot {
+	snapshot := in.Snapshot{TakenAt: now}
+	heard, strangers := v.engine.sortReports(processes)
+	for _, a := range list {
+		j, t := v.jobs[a.Name], in.Topology{ID: a.Name, Name: a.Name, Phase: in.Unreadable}
+		if j.layout != nil {
+			t.ID = cmp.Or(j.id, a.Name)
+		}
+		switch {
+		case j.err != nil:
+			t.Notes = []string{j.err.Error()}
+		case j.status == "Killed":
+			continue
+		case j.id == "":
+			t.Notes = []string{"Heron has no plan for it yet."}
+		case j.metricsErr != nil && j.unheard(heard[j.id]) > 0:
+			t.Notes = []string{j.metricsErr.Error()}
+		default:
+			t = j.describe(v.engine.options, heard[j.id], now)
+			snapshot.Nodes = append(snapshot.Nodes, j.nodes(t.Workers, heard[j.id])...)
+		}
+		if user, reported := strangers[t.ID]; reported {
+			t.Notes = append(t.Notes, fmt.Sprintf("A process of user %s reports for it and is ignored: that is not its submitter, nor in engine.heron.worker_users.", user))
+		}
+		snapshot.Topologies = append(snapshot.Topologies, t)
+	}
+	idle := v.reader.IdleCores()
+	for i := range snapshot.Nodes {
+		if cores, known := idle[snapshot.Nodes[i].Machine]; known {
+			snapshot.Nodes[i].IdleCPU = in.Known(cores)
+		}
+	}
+	return snapshot
+}
+
+// nodes makes one of each container, as that is all that a packing plan can name.
+func (j *job) nodes(workers []in.Worker, heard reports) (list []in.Node) {
+	processes := map[int]*collector.Worker{}
+	for i, r := range heard {
+		processes[i.container] = r.process
+	}
+	for n, c := range j.containers {
+		node := in.Node{
+			ID: workers[n].Node, Host: c.host, Machine: c.host, Slots: 1, WorkerCPU: workers[n].CPU,
+			Labels: map[string]string{"container": strconv.Itoa(c.number), "host": c.host},
+		}
+		if p := processes[c.number]; p != nil {
+			node.Machine, node.Cores = p.Machine, in.Known(float64(p.Cores))
+		}
+		list = append(list, node)
+	}
+	return list
+}
+
+// forgetOwners drops those of names that are gone.
+func (e *Engine) forgetOwners(list []service.Address) {
+	names := map[string]bool{}
+	for _, a := range list {
+		names[a.Name] = true
+	}
+	e.owners.Range(func(id, o any) bool {
+		if !names[o.(owner).name] {
+			e.owners.Delete(id)
+		}
+		return true
+	})
+}

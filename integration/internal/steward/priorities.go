@@ -1,0 +1,84 @@
+package steward
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/scheduler/threads"
+)
+
+const notWoken = "its probe has not confirmed that it waits without polling"
+
+// helperGrant is what a process's transfer and network threads may take together.
+var helperGrant = in.Grant{Cost: 3 * time.Millisecond, Period: 10 * time.Millisecond}
+
+func (w *Steward) holdingOf(worker collector.Neighbour) (_ engine.Holding, known bool) {
+	all := w.held.Load()
+	if all == nil {
+		return engine.Holding{}, false
+	}
+	if holding, held := (*all)[worker.Topology]; held && w.engine.MayRun(worker) {
+		return holding, true
+	}
+	return engine.Holding{}, true
+}
+
+func (w *Steward) grant(s *collector.Steering, worker collector.Neighbour, holding engine.Holding) {
+	s.Profile = holding.Profile
+	process := threads.Process{PID: worker.PID, Folder: worker.Folder}
+	helpers, touched := threads.Want{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}, false
+	if w.engine.Pooled {
+		helpers.Name = fmt.Sprint(helpers.Name, ":", worker.PID)
+	}
+	for _, thread := range worker.Threads {
+		target, timing := grantOf(holding, thread.FirstTask)
+		if target.Node != "" && cmp.Or(w.engine.NodeOf(worker, thread.FirstTask), target.Node) != target.Node {
+			// It was admitted on another host.
+			target, timing = in.Target{}, nil
+		}
+		if target.To == 0 && !thread.Granted {
+			continue
+		} else if !touched {
+			touched, s.Grants, s.InForce = true, map[int]collector.Grant{}, map[int]in.Scheduling{}
+		}
+		want := threads.Want{Name: in.ExecutorName(worker.Topology, thread.FirstTask), Threads: []int{thread.ID}, Grant: target.Grant}
+		// With a priority, a thread that polls would shut its peers out.
+		confirmed := thread.Woken && thread.Granted
+		if confirmed {
+			want.Priority = int(target.To)
+		}
+		inForce := w.warden.Hold(process, want)
+		if !confirmed && target.To > 0 {
+			inForce.Cause = notWoken
+		}
+		// The probe goes back to polling only once the priority is seen to be gone.
+		if target.To > 0 || inForce.Class == in.FIFO || inForce.Class == in.Deadline {
+			s.Grants[thread.FirstTask] = collector.Grant{Share: target.Grant.Share(), Timing: timing}
+		}
+		s.InForce[thread.FirstTask], helpers.Priority = inForce, max(helpers.Priority, want.Priority)
+	}
+	if touched {
+		s.Helpers = w.warden.Hold(process, helpers)
+		w.warden.FreeHeirs(process)
+	}
+}
+
+func grantOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {
+	for _, t := range h.Targets {
+		if component, task, _ := in.SplitExecutorName(t.Subject); t.Knob == in.Priority && task == firstTask {
+			if timing, declared := h.Timing[component]; declared {
+				// The analysis may count on a longer gap than is declared.
+				if gap := timing.Gap(); gap > 0 && gap < t.Grant.Period && timing.Release != in.Periodic {
+					timing.Release, timing.Period = in.Sporadic, t.Grant.Period
+				}
+				return t, &timing
+			}
+			return t, nil
+		}
+	}
+	return in.Target{}, nil
+}
