@@ -45,7 +45,7 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 			figure("%.0f", t.Backlog), strings.TrimPrefix(figure(" (%.0fs old)", t.BacklogAge), "-"), figure("%.1f ms", t.P50), figure("%.1f ms", t.P99))
 		table(w, t, "COMPONENT\tEXECUTORS\tTASKS\tIN/S\tOUT/S\tBUSY\tBUSIEST\tBLOCKED\tQUEUE\tREADINGS", func(c api.Component) []any {
 			return []any{
-				c.Name, executorsOf(c), c.Tasks, figure("%.0f", c.In), figure("%.0f", c.Out),
+				c.Name, executorsOf(c), tasksOf(c), figure("%.0f", c.In), figure("%.0f", c.Out),
 				percent(c.Busy), percent(c.Busiest), percent(c.Blocked), figure("%.0f", c.Queue), quality(c),
 			}
 		})
