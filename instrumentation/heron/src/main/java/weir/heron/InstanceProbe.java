@@ -1,6 +1,7 @@
 package weir.heron;
 
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.time.Duration;
 import java.util.Map;
 import org.apache.heron.api.topology.TopologyContext;
@@ -43,13 +44,7 @@ final class InstanceProbe {
 
   /** Joins the instance's loop, and begins to report. */
   void attach(Map<String, Object> conf, TopologyContext context, Object toLoop) {
-    WakeableLooper loop = loopOf(toLoop);
-    if (loop != null) {
-      rounds = new Rounds(loop, conf, rounds == null ? Wait.INPUT : rounds.open);
-      // Heron adds its own task after preparing hooks, so this comes first.
-      loop.addTasksOnWakeup(guarded(rounds::begin));
-    }
-    if (loop != null || limit == null) {
+    if (joinLoop(conf, toLoop) || limit == null) {
       meter.seesAllWaits();
     }
     ProcessProbe.join(this, conf, context);
@@ -59,13 +54,19 @@ final class InstanceProbe {
     return rounds != null;
   }
 
-  private static WakeableLooper loopOf(Object context) {
+  private boolean joinLoop(Map<String, Object> conf, Object context) {
     try {
-      return (WakeableLooper) field(field(context, "metricsCollector"), "runnableToGatherMetrics");
+      WakeableLooper loop =
+          (WakeableLooper) field(field(context, "metricsCollector"), "runnableToGatherMetrics");
+      Rounds next = new Rounds(loop, conf, rounds == null ? Wait.INPUT : rounds.open);
+      // Heron adds its own task after preparing hooks, so this comes first.
+      loop.addTasksOnWakeup(guarded(next::begin));
+      rounds = next;
+      return true;
     } catch (ReflectiveOperationException | RuntimeException unknownVersion) {
       ProcessProbe.log(
           "cannot see the instance's loop, so only execute is timed: " + unknownVersion);
-      return null;
+      return false;
     }
   }
 
@@ -107,16 +108,20 @@ final class InstanceProbe {
    */
   private final class Rounds {
     private final WakeableLooper loop;
+    private final Method untilNextTimer;
     private final Map<String, Object> conf;
     private final Runnable end = guarded(this::end);
 
     /** It is null during a round. */
     private Wait open;
 
+    private boolean isEndSet;
     private long waitingSince;
     private long progress;
 
-    Rounds(WakeableLooper loop, Map<String, Object> conf, Wait open) {
+    Rounds(WakeableLooper loop, Map<String, Object> conf, Wait open) throws NoSuchMethodException {
+      untilNextTimer = WakeableLooper.class.getDeclaredMethod("getNextTimeoutInterval");
+      untilNextTimer.setAccessible(true);
       this.loop = loop;
       this.conf = conf;
       this.open = open;
@@ -130,7 +135,7 @@ final class InstanceProbe {
       if (limit != null) {
         limit.applyTo(conf);
       }
-      if (!ProcessProbe.isOn()) {
+      if (!ProcessProbe.isOn() || isEndSet) {
         return;
       }
       if (open != null) {
@@ -141,14 +146,33 @@ final class InstanceProbe {
       }
       open = null;
       progress = meter.progress();
-      // Timers run after the tasks, and this one after those that were due.
+      setEnd();
+    }
+
+    /** Timers run after the tasks, and this one after those that are due now. */
+    private void setEnd() {
+      isEndSet = true;
       loop.registerTimerEvent(Duration.ZERO, end);
+    }
+
+    private boolean isTimerDue() {
+      try {
+        return ((Duration) untilNextTimer.invoke(loop)).isNegative();
+      } catch (ReflectiveOperationException failure) {
+        throw new IllegalStateException(failure);
+      }
     }
 
     void end() {
       if (rounds != this || open != null) {
         return;
       }
+      // One that fell due during the round runs after this, and its work is no wait.
+      if (isTimerDue()) {
+        setEnd();
+        return;
+      }
+      isEndSet = false;
       if (limit == null) {
         meter.worked();
         open = Wait.INPUT;
