@@ -38,6 +38,8 @@ type Limits struct {
 	// RestartsLeft is what a policy may still use of that, counting the last 24
 	// hours and the one that is kept for an undo.
 	RestartsLeft int
+	// RestartsUsed are the times of those of the last 24 hours, oldest first.
+	RestartsUsed []time.Time `json:",omitempty"`
 	// TrialsLeft is the same for trials, which have a budget of their own.
 	TrialsLeft  int
 	ShrinkDelay time.Duration
@@ -49,6 +51,13 @@ type Limits struct {
 	AdviseOnly bool `json:",omitzero"`
 	// FreezeNear is set during a freeze on restarts, and for 20 minutes before. Nothing shrinks in the last 10.
 	FreezeNear bool `json:",omitzero"`
+}
+
+// History is the tuples per second that were offered to all spouts together, as the mean of each step from Start on.
+type History struct {
+	Start time.Time
+	Step  time.Duration
+	Rates []float64
 }
 
 // Range is an inclusive range of sizes. A zero Max means no upper bound.

@@ -84,6 +84,9 @@ type Topology struct {
 	// OnDemand is set if the engine finds machines as the topology grows, so that neither
 	// the free slots nor the cores of the nodes bound it.
 	OnDemand bool `json:",omitzero"`
+	// PerWorker, unless zero, means that each further executor is a new task, and that the engine
+	// starts a worker for every so many.
+	PerWorker float64 `json:",omitzero"`
 	// Notes are what the engine wants the operator to know of this topology.
 	Notes []string
 	// Settings are for the knob [Setting]. Only a policy that declares it is shown them.
@@ -103,6 +106,8 @@ type Topology struct {
 	Standing []Target `json:",omitempty"`
 	// Refusal is why this policy's targets of the cycle before were not carried out, if they were not.
 	Refusal Refusal `json:",omitzero"`
+	// History is the past load that the operator has supplied. It comes in a few calls an hour.
+	History History `json:",omitzero"`
 }
 
 // Component returns the component of that name, or nil.

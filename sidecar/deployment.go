@@ -143,6 +143,7 @@ func (t *subject) addIntent(c *config.Config, now time.Time) {
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
 		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: guard.RestartsLeft(limits.RestartsPerDay, len(t.record.Restarts)),
 		TrialsLeft: max(0, limits.TrialsPerDay-len(t.record.Trials)), Excluded: limits.Exclude, FreezeNear: guard.FreezeNear(&limits, now),
+		RestartsUsed: slices.Clone(t.record.Restarts),
 	}
 }
 

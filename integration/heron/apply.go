@@ -1,9 +1,11 @@
 package heron
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -136,5 +138,24 @@ func plan(l *layout, targets []in.Target) (service.Update, error) {
 			return update, fmt.Errorf("%w: it has %d %s where it had %v", engine.ErrOutdated, present, target.Knob, target.From)
 		}
 	}
-	return update, nil
+	return update, checkRoom(l, update)
+}
+
+// checkRoom refuses to put more instances into a container than any has now. No scheduler makes
+// one larger, and one that outgrows its memory is killed.
+func checkRoom(l *layout, update service.Update) error {
+	if l.isLocal || update.Containers == 0 {
+		return nil
+	}
+	total, holds := 0, map[int]int{}
+	for _, s := range l.stages {
+		total += cmp.Or(update.Parallelism[s.name], len(s.instances))
+		for _, i := range s.instances {
+			holds[i.container]++
+		}
+	}
+	if room := slices.Max(slices.Collect(maps.Values(holds))); total > room*update.Containers {
+		return fmt.Errorf("%d instances do not fit into %d containers, which are known to hold only %d each", total, update.Containers, room)
+	}
+	return nil
 }

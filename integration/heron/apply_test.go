@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,6 +78,12 @@ func TestATopologyThatAnUpdateLeftDeactivatedIsActivated(t *testing.T) {
 	c.send(grow("split", 2))
 	c.Advance(time.Minute)
 	c.awaitAnswer()
+	// A Tracker that has just started lists nothing.
+	c.Tracker.Break(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = w.Write([]byte("{}")) })
+	if snapshot, err := c.engine.Observe(t.Context()); err != nil || len(snapshot.Topologies) > 0 {
+		t.Fatalf("got %+v, %v", snapshot, err)
+	}
+	c.Tracker.Break(nil)
 	same(t, "phase at first", c.after(0).Phase, in.Restarting)
 	c.after(time.Minute)
 	c.awaitAnswer()
@@ -139,4 +146,13 @@ func TestAPlacementIsSentAsAPackingPlan(t *testing.T) {
 	got := c.after(time.Minute)
 	same(t, "containers", fmt.Sprint(got.WorkerOf("count#3").ID, got.WorkerOf("split#2").ID, len(got.Workers)), "container_1container_22")
 	same(t, "changes", c.Changes(), []string{"repack " + name})
+}
+
+func TestContainersAreNotOverfilled(t *testing.T) {
+	c := newCluster(t, standin.Options{Kubernetes: true})
+	same(t, "instances in a container", c.after(0).PerWorker, 3.0)
+	if err := c.apply(grow("split", 5), in.Target{Knob: in.Workers, From: 1, To: 2}); err == nil || !strings.Contains(err.Error(), "7 instances do not fit into 2") {
+		t.Errorf("got %v", err)
+	}
+	same(t, "requests", len(c.API.Requests()), 0)
 }

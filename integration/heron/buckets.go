@@ -11,8 +11,7 @@ import (
 // slack is how far the buckets of two metrics may be apart, and still be of one turn.
 const slack = 2 * time.Second
 
-// bucket is one that has closed. Instances send their counts on a timer of their own, so it may
-// hold those of more time than it lasted.
+// bucket is one that has closed.
 type bucket struct {
 	start, end time.Time
 	covers     time.Duration
@@ -40,10 +39,9 @@ func latestWhole(s service.Series, isUptime bool) (_ bucket, found bool) {
 		if earlier < 0 {
 			return b, i == 1
 		}
-		// Uptime is sampled only every 10 s. It falls at a restart.
-		turns := math.Round((s[i].Value - s[earlier].Value) / b.covers.Seconds())
-		b.covers *= time.Duration(min(turns, float64(len(s))))
-		return b, turns >= 1
+		// Uptime is sampled only every 10 s, and falls at a restart. After a gap the bucket
+		// holds two exports if one was late, and one if that was lost: nothing tells which.
+		return b, math.Round((s[i].Value-s[earlier].Value)/b.covers.Seconds()) == 1
 	}
 	return bucket{}, false
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +21,8 @@ const (
 	answerPatience = time.Second
 	// Heron looks every 10 s whether it can activate a topology. After activationGrace it is not going to.
 	activationGrace, mostActivations = 45 * time.Second, 3
+	// trackerLag is how late the Tracker may show that a topology was deactivated.
+	trackerLag = 15 * time.Second
 	// failureShown is how long a note tells of a call that failed late.
 	failureShown = 15 * time.Minute
 )
@@ -85,6 +88,13 @@ func (c *calls) forget(topology string) {
 	}
 }
 
+// forgetEnded drops old calls. A topology's absence from one list would be no reason: the Tracker's is empty while it starts.
+func (c *calls) forgetEnded(now time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.last, func(_ string, last *call) bool { return !last.isOpen() && now.Sub(last.sent) > time.Hour })
+}
+
 func (c *calls) abandon() {
 	c.mu.Lock()
 	for _, last := range c.last {
@@ -118,7 +128,7 @@ func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool
 }
 
 // followCall has a topology count as restarting until its update is over. An update begins by
-// deactivating it, and one that fails leaves it so, which is mended here.
+// deactivating it, and one that fails leaves it so, even if it answers 200. That is mended here.
 func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 	e.calls.mu.Lock()
 	defer e.calls.mu.Unlock()
@@ -135,7 +145,7 @@ func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 	switch {
 	case c.before == nil:
 		return
-	case phase == in.Running && (!untouched || !open && now.Sub(c.sent) > activationGrace):
+	case phase == in.Running && (!untouched || !open && now.Sub(c.sent) > trackerLag):
 		c.before = nil
 		return
 	case phase == in.Running && !open:
@@ -147,10 +157,6 @@ func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 		return
 	case c.paused.IsZero():
 		c.paused = now
-	case now.Sub(c.paused) >= activationGrace && c.err == nil && c.activations == 0:
-		// Heron said that it had activated it, so someone else has been at it since.
-		c.before = nil
-		return
 	case now.Sub(c.paused) >= activationGrace:
 		e.options.Log.Warn("activating a topology that an update left deactivated", "topology", t.Name)
 		e.calls.start(t.ID, &call{sent: now, before: c.before, activations: c.activations + 1}, e.options.UpdateTimeout, func(ctx context.Context, timeout time.Duration) error {

@@ -58,6 +58,8 @@ type Engine struct {
 	running atomic.Bool
 	// owners holds an owner by the topology's ID.
 	owners sync.Map
+	// doubt holds a sentence if the cluster's name may be misspelt.
+	doubt atomic.Value
 }
 
 // New returns an engine. It connects on first use, and must be closed.
@@ -112,8 +114,13 @@ func (e *Engine) Hold(all []engine.Holding) { e.steward.Hold(all) }
 // Cap keeps the caps and weights of this host's containers.
 func (e *Engine) Cap(all []engine.Holding) { e.steward.Cap(all) }
 
-// Warnings says why probes cannot be heard, if they cannot.
-func (e *Engine) Warnings() []string { return e.steward.Warnings() }
+// Warnings says why probes cannot be heard, or no topology is found.
+func (e *Engine) Warnings() []string {
+	if doubt, _ := e.doubt.Load().(string); doubt != "" {
+		return append(e.steward.Warnings(), doubt)
+	}
+	return e.steward.Warnings()
+}
 
 // Forward sends this host's reports to the leader.
 func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {

@@ -14,6 +14,9 @@ import (
 	"github.com/weir-sidecar/weir/integration/internal/steward"
 )
 
+// startPatience is how long containers may take to start, before they are taken to have no place.
+const startPatience = 3 * time.Minute
+
 // job is what a view remembers of one topology.
 type job struct {
 	// layout is nil until it has been read. While Heron has no physical plan, it has no stages.
@@ -26,6 +29,8 @@ type job struct {
 	starts map[int]start
 	// probed stays set once a probe was heard.
 	probed bool
+	// planless is since when it has had no physical plan, or zero.
+	planless time.Time
 }
 
 // start is a container's present run. seen is zero if it was under way at the first look.
@@ -78,6 +83,11 @@ func (j *job) follow(l *layout) {
 			starts[c.number], j.metrics = start{c.start, j.read}, nil
 		}
 	}
+	if len(l.containers) > 0 {
+		j.planless = time.Time{}
+	} else if j.planless.IsZero() {
+		j.planless = j.read
+	}
 	j.layout, j.starts, j.probed = l, starts, j.probed || l.hooked
 }
 
@@ -92,6 +102,11 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 		t.Components = append(t.Components, j.component(&j.stages[i], heard, &t.Latency, now))
 	}
 	holdSpouts(&t)
+	if len(j.containers) > 0 {
+		t.PerWorker = float64(len(j.instances())) / float64(len(j.containers))
+	} else if t.Unscheduled = now.Sub(j.planless) > startPatience; t.Unscheduled {
+		t.Notes = append(t.Notes, "Not all of its containers have started, so none of it runs. Heron takes no update in that state: make room in the cluster, or submit it again.")
+	}
 	for _, c := range j.containers {
 		t.Workers = append(t.Workers, j.worker(c, heard, slices.Contains(t.Knobs, in.Restart)))
 	}

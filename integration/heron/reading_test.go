@@ -66,7 +66,7 @@ func TestWhichBucketIsWhole(t *testing.T) {
 		"the first looks empty":        {[]float64{0, 120}, "none"},
 		"the second is whole":          {[]float64{0, 120, 0}, "1 covers 1m0s"},
 		"an export came late":          {[]float64{600, 660, 0, 780}, "1 covers 1m0s"},
-		"and shares the next":          {[]float64{600, 660, 0, 770, 0}, "3 covers 2m0s"},
+		"or was lost":                  {[]float64{600, 660, 0, 770, 0}, "none"},
 		"it may share one":             {[]float64{0, 0, 180, 0}, "none"},
 		"the instance restarted":       {[]float64{600, 660, 60, 0}, "none"},
 		"the instance has gone silent": {[]float64{600, 660, 0, 0, 0}, "none"},

@@ -46,6 +46,10 @@ func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
 		return nil, err
 	case cluster == "" && len(clusters) > 1:
 		return nil, fmt.Errorf("the Tracker knows the clusters %.200q; name one", clusters)
+	case cluster != "" && len(clusters) > 0 && !slices.Contains(clusters, cluster):
+		e.doubt.Store(fmt.Sprintf("The Tracker has no topology in the cluster %.100q, only in %.200q.", cluster, clusters))
+	default:
+		e.doubt.Store("")
 	}
 	all = slices.DeleteFunc(all, func(a service.Address) bool { return cluster != "" && a.Cluster != cluster })
 	return slices.CompactFunc(all, func(a, b service.Address) bool { return a.Name == b.Name }), nil
@@ -70,11 +74,7 @@ func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics 
 		})
 	}
 	readers.Wait()
-	for name, j := range before {
-		if now := v.jobs[name]; j.layout != nil && now == nil && withMetrics {
-			e.calls.forget(j.id)
-		}
-	}
+	e.calls.forgetEnded(e.options.Now())
 }
 
 func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {

@@ -84,6 +84,8 @@ type Topology struct {
 	Drain *time.Duration `yaml:"drain"`
 	// AllowLossyRestart permits a restart that is known to lose tuples or state.
 	AllowLossyRestart bool `yaml:"allow_lossy_restart"`
+	// AllowSpoutGrowth lets policies add tasks to spouts whose partitions are unknown.
+	AllowSpoutGrowth bool `yaml:"allow_spout_growth"`
 }
 
 // DrainFor returns the pause before rebalancing a topology with the given message timeout.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -38,16 +39,20 @@ func DefaultHeron(tracker string) *Heron {
 // ServiceURL checks the URL of one of Heron's services. A bare HOST:PORT is taken to speak http.
 func ServiceURL(given string) (string, error) {
 	address := strings.TrimSpace(given)
-	if !strings.Contains(address, "://") {
+	if !strings.Contains(address, ":/") {
 		address = "http://" + address
 	}
-	switch u, err := url.Parse(address); {
+	u, err := url.Parse(address)
+	if err == nil && u.Port() != "" {
+		_, err = strconv.ParseUint(u.Port(), 10, 16)
+	}
+	switch {
 	case strings.Contains(address, "@"):
 		return "", errors.New("a URL must not hold a user or a password; use tls with a certificate")
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(address, "?#"):
 		return "", fmt.Errorf("%.200q is not a URL such as http://HOST:PORT", given)
 	}
-	return strings.TrimRight(address, "/"), nil
+	return strings.TrimRight(u.Scheme+address[len(u.Scheme):], "/"), nil
 }
 
 func (v validator) heron(h *Heron, topologies []Topology) {

@@ -121,7 +121,8 @@ func (j *job) step(h *Heron) {
 	j.startAll(h)
 	if h.failsToActivate {
 		h.failsToActivate = false
-		u.done <- errors.New("the topology could not be activated after the update")
+		// Heron swallows that failure.
+		u.done <- nil
 	} else {
 		u.done <- j.setActive(h, u.wasActive)
 	}

@@ -60,11 +60,18 @@ func decodeResources(r *Resources) *in.Resources {
 	return &in.Resources{Cores: r.Cores, MemoryMB: r.MemoryMb}
 }
 
+func decodeHistory(h *History) in.History {
+	if h == nil {
+		return in.History{}
+	}
+	return in.History{Start: time.Unix(0, h.Start), Step: time.Duration(h.Step), Rates: h.Rates}
+}
+
 func decodeTopology(t *Topology, options in.Options) in.Topology {
 	restart, goal, class, limits := OrEmpty(t.Restart), OrEmpty(t.Goal), OrEmpty(t.Class), OrEmpty(t.Limits)
 	return in.Topology{
 		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
-		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand,
+		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: decodeHistory(t.History),
 		Edges: Each(t.Edges, func(e *Edge) in.Edge {
 			return in.Edge{From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping)}
 		}),
@@ -90,6 +97,7 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 			RestartsPerDay: int(limits.RestartsPerDay), RestartsLeft: int(limits.RestartsLeft),
 			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft), Excluded: limits.Excluded,
 			Priority: int(limits.Priority), AdviseOnly: limits.AdviseOnly, FreezeNear: limits.FreezeNear,
+			RestartsUsed: Each(limits.RestartsUsed, func(at int64) time.Time { return time.Unix(0, at) }),
 		},
 		Options: options, Refusal: in.Refusal{Reason: t.Refusal.GetReason(), Text: t.Refusal.GetText()},
 		Settings: Each(t.Settings, func(s *Tunable) in.Tunable {

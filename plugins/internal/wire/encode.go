@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/sourcegraph/conc/iter"
@@ -98,10 +99,17 @@ func encodeResources(r *in.Resources) *Resources {
 	return &Resources{Cores: r.Cores, MemoryMb: r.MemoryMB}
 }
 
+func encodeHistory(h in.History) *History {
+	if len(h.Rates) == 0 {
+		return nil
+	}
+	return &History{Start: h.Start.UnixNano(), Step: int64(h.Step), Rates: h.Rates}
+}
+
 func encodeTopology(t *in.Topology, options *Options) *Topology {
 	return &Topology{
 		Id: Text(t.ID), Name: Text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
-		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand,
+		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: encodeHistory(t.History),
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
 			return &Edge{FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping)}
 		}),
@@ -127,6 +135,7 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 			RestartsPerDay: int64(t.Limits.RestartsPerDay), RestartsLeft: int64(t.Limits.RestartsLeft),
 			ShrinkDelay: int64(t.Limits.ShrinkDelay), TrialsLeft: int64(t.Limits.TrialsLeft), Excluded: Each(t.Limits.Excluded, Text),
 			Priority: int64(t.Limits.Priority), AdviseOnly: t.Limits.AdviseOnly, FreezeNear: t.Limits.FreezeNear,
+			RestartsUsed: Each(t.Limits.RestartsUsed, time.Time.UnixNano),
 		},
 		Options: options, Refusal: encodeRefusal(t.Refusal),
 		Settings: Each(t.Settings, func(s in.Tunable) *Tunable {

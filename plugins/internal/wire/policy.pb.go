@@ -698,6 +698,8 @@ type Topology struct {
 	Settings      []*Tunable             `protobuf:"bytes,22,rep,name=settings,proto3" json:"settings,omitempty"`
 	Refusal       *Refusal               `protobuf:"bytes,23,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	OnDemand      bool                   `protobuf:"varint,24,opt,name=on_demand,json=onDemand,proto3" json:"on_demand,omitempty"`
+	PerWorker     float64                `protobuf:"fixed64,25,opt,name=per_worker,json=perWorker,proto3" json:"per_worker,omitempty"`
+	History       *History               `protobuf:"bytes,26,opt,name=history,proto3" json:"history,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -900,6 +902,80 @@ func (x *Topology) GetOnDemand() bool {
 	return false
 }
 
+func (x *Topology) GetPerWorker() float64 {
+	if x != nil {
+		return x.PerWorker
+	}
+	return 0
+}
+
+func (x *Topology) GetHistory() *History {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+type History struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Start         int64                  `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	Step          int64                  `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
+	Rates         []float64              `protobuf:"fixed64,3,rep,packed,name=rates,proto3" json:"rates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *History) Reset() {
+	*x = History{}
+	mi := &file_policy_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *History) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*History) ProtoMessage() {}
+
+func (x *History) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use History.ProtoReflect.Descriptor instead.
+func (*History) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *History) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *History) GetStep() int64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *History) GetRates() []float64 {
+	if x != nil {
+		return x.Rates
+	}
+	return nil
+}
+
 type Tunable struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -914,7 +990,7 @@ type Tunable struct {
 
 func (x *Tunable) Reset() {
 	*x = Tunable{}
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1002,7 @@ func (x *Tunable) String() string {
 func (*Tunable) ProtoMessage() {}
 
 func (x *Tunable) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1015,7 @@ func (x *Tunable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tunable.ProtoReflect.Descriptor instead.
 func (*Tunable) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{11}
+	return file_policy_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tunable) GetKey() string {
@@ -994,7 +1070,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1082,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1095,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{12}
+	return file_policy_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Refusal) GetReason() string {
@@ -1048,7 +1124,7 @@ type Bar struct {
 
 func (x *Bar) Reset() {
 	*x = Bar{}
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1136,7 @@ func (x *Bar) String() string {
 func (*Bar) ProtoMessage() {}
 
 func (x *Bar) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1149,7 @@ func (x *Bar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bar.ProtoReflect.Descriptor instead.
 func (*Bar) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{13}
+	return file_policy_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Bar) GetTried() []*Target {
@@ -1115,7 +1191,7 @@ type Histogram struct {
 
 func (x *Histogram) Reset() {
 	*x = Histogram{}
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1203,7 @@ func (x *Histogram) String() string {
 func (*Histogram) ProtoMessage() {}
 
 func (x *Histogram) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1216,7 @@ func (x *Histogram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Histogram.ProtoReflect.Descriptor instead.
 func (*Histogram) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{14}
+	return file_policy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Histogram) GetLatencies() []int64 {
@@ -1178,7 +1254,7 @@ type Component struct {
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1190,7 +1266,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1203,7 +1279,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{15}
+	return file_policy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Component) GetName() string {
@@ -1307,7 +1383,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1395,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1408,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{16}
+	return file_policy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Intake) GetRate() float64 {
@@ -1367,7 +1443,7 @@ type Timing struct {
 
 func (x *Timing) Reset() {
 	*x = Timing{}
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +1455,7 @@ func (x *Timing) String() string {
 func (*Timing) ProtoMessage() {}
 
 func (x *Timing) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,7 +1468,7 @@ func (x *Timing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timing.ProtoReflect.Descriptor instead.
 func (*Timing) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{17}
+	return file_policy_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Timing) GetRelease() string {
@@ -1478,7 +1554,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1566,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1579,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -1553,7 +1629,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1565,7 +1641,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1578,7 +1654,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1624,7 +1700,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1712,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1725,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1717,7 +1793,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +1805,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +1818,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1813,7 +1889,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1825,7 +1901,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1838,7 +1914,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1897,7 +1973,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1909,7 +1985,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1922,7 +1998,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -2077,7 +2153,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2089,7 +2165,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2102,7 +2178,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Flow) GetComponent() string {
@@ -2149,7 +2225,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2161,7 +2237,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2174,7 +2250,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Worker) GetId() string {
@@ -2244,7 +2320,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +2332,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +2345,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -2304,7 +2380,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2316,7 +2392,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2329,7 +2405,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -2364,7 +2440,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2376,7 +2452,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2389,7 +2465,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -2423,7 +2499,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2435,7 +2511,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2448,7 +2524,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -2478,7 +2554,7 @@ type Class struct {
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2490,7 +2566,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2503,7 +2579,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Class) GetName() string {
@@ -2553,13 +2629,14 @@ type Limits struct {
 	Priority       int64                  `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
 	AdviseOnly     bool                   `protobuf:"varint,9,opt,name=advise_only,json=adviseOnly,proto3" json:"advise_only,omitempty"`
 	FreezeNear     bool                   `protobuf:"varint,10,opt,name=freeze_near,json=freezeNear,proto3" json:"freeze_near,omitempty"`
+	RestartsUsed   []int64                `protobuf:"varint,11,rep,packed,name=restarts_used,json=restartsUsed,proto3" json:"restarts_used,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2571,7 +2648,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2584,7 +2661,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{31}
+	return file_policy_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -2657,6 +2734,13 @@ func (x *Limits) GetFreezeNear() bool {
 	return false
 }
 
+func (x *Limits) GetRestartsUsed() []int64 {
+	if x != nil {
+		return x.RestartsUsed
+	}
+	return nil
+}
+
 type Range struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Min           int64                  `protobuf:"varint,1,opt,name=min,proto3" json:"min,omitempty"`
@@ -2667,7 +2751,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2679,7 +2763,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2692,7 +2776,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{32}
+	return file_policy_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Range) GetMin() int64 {
@@ -2724,7 +2808,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2736,7 +2820,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2749,7 +2833,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{33}
+	return file_policy_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Target) GetKnob() string {
@@ -2813,7 +2897,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2825,7 +2909,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2838,7 +2922,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{34}
+	return file_policy_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Grant) GetCore() int64 {
@@ -2884,7 +2968,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2896,7 +2980,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2909,7 +2993,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{35}
+	return file_policy_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -2970,7 +3054,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2982,7 +3066,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2995,7 +3079,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{36}
+	return file_policy_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -3024,7 +3108,7 @@ type Proposal struct {
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3036,7 +3120,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3049,7 +3133,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{37}
+	return file_policy_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -3134,7 +3218,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3146,7 +3230,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3159,7 +3243,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{38}
+	return file_policy_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Step) GetKind() string {
@@ -3200,7 +3284,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[39]
+	mi := &file_policy_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3212,7 +3296,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[39]
+	mi := &file_policy_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3225,7 +3309,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{39}
+	return file_policy_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -3254,7 +3338,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[40]
+	mi := &file_policy_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3266,7 +3350,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[40]
+	mi := &file_policy_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3279,7 +3363,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{40}
+	return file_policy_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Finding) GetComponent() string {
@@ -3374,7 +3458,7 @@ const file_policy_proto_rawDesc = "" +
 	"\t_idle_cpu\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xd4\a\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xa6\b\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -3402,7 +3486,14 @@ const file_policy_proto_rawDesc = "" +
 	"\bstanding\x18\x15 \x03(\v2\x16.weir.policy.v1.TargetR\bstanding\x123\n" +
 	"\bsettings\x18\x16 \x03(\v2\x17.weir.policy.v1.TunableR\bsettings\x121\n" +
 	"\arefusal\x18\x17 \x01(\v2\x17.weir.policy.v1.RefusalR\arefusal\x12\x1b\n" +
-	"\ton_demand\x18\x18 \x01(\bR\bonDemand\"\x7f\n" +
+	"\ton_demand\x18\x18 \x01(\bR\bonDemand\x12\x1d\n" +
+	"\n" +
+	"per_worker\x18\x19 \x01(\x01R\tperWorker\x121\n" +
+	"\ahistory\x18\x1a \x01(\v2\x17.weir.policy.v1.HistoryR\ahistory\"I\n" +
+	"\aHistory\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\x03R\x04step\x12\x14\n" +
+	"\x05rates\x18\x03 \x03(\x01R\x05rates\"\x7f\n" +
 	"\aTunable\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value\x12\x10\n" +
@@ -3580,7 +3671,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x05delay\x18\x02 \x01(\x03R\x05delay\x12\x14\n" +
 	"\x05share\x18\x03 \x01(\x01R\x05share\x12\x16\n" +
 	"\x06weight\x18\x04 \x01(\x01R\x06weight\x12\x14\n" +
-	"\x05floor\x18\x05 \x01(\x01R\x05floor\"\xfb\x02\n" +
+	"\x05floor\x18\x05 \x01(\x01R\x05floor\"\xa0\x03\n" +
 	"\x06Limits\x123\n" +
 	"\texecutors\x18\x01 \x01(\v2\x15.weir.policy.v1.RangeR\texecutors\x12/\n" +
 	"\aworkers\x18\x02 \x01(\v2\x15.weir.policy.v1.RangeR\aworkers\x12(\n" +
@@ -3595,7 +3686,8 @@ const file_policy_proto_rawDesc = "" +
 	"adviseOnly\x12\x1f\n" +
 	"\vfreeze_near\x18\n" +
 	" \x01(\bR\n" +
-	"freezeNear\"+\n" +
+	"freezeNear\x12#\n" +
+	"\rrestarts_used\x18\v \x03(\x03R\frestartsUsed\"+\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03min\x18\x01 \x01(\x03R\x03min\x12\x10\n" +
 	"\x03max\x18\x02 \x01(\x03R\x03max\"\xc7\x01\n" +
@@ -3674,7 +3766,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -3687,98 +3779,100 @@ var file_policy_proto_goTypes = []any{
 	(*Node)(nil),         // 8: weir.policy.v1.Node
 	(*Resources)(nil),    // 9: weir.policy.v1.Resources
 	(*Topology)(nil),     // 10: weir.policy.v1.Topology
-	(*Tunable)(nil),      // 11: weir.policy.v1.Tunable
-	(*Refusal)(nil),      // 12: weir.policy.v1.Refusal
-	(*Bar)(nil),          // 13: weir.policy.v1.Bar
-	(*Histogram)(nil),    // 14: weir.policy.v1.Histogram
-	(*Component)(nil),    // 15: weir.policy.v1.Component
-	(*Intake)(nil),       // 16: weir.policy.v1.Intake
-	(*Timing)(nil),       // 17: weir.policy.v1.Timing
-	(*Source)(nil),       // 18: weir.policy.v1.Source
-	(*Edge)(nil),         // 19: weir.policy.v1.Edge
-	(*Executor)(nil),     // 20: weir.policy.v1.Executor
-	(*Realtime)(nil),     // 21: weir.policy.v1.Realtime
-	(*Scheduling)(nil),   // 22: weir.policy.v1.Scheduling
-	(*Reading)(nil),      // 23: weir.policy.v1.Reading
-	(*Flow)(nil),         // 24: weir.policy.v1.Flow
-	(*Worker)(nil),       // 25: weir.policy.v1.Worker
-	(*Allotment)(nil),    // 26: weir.policy.v1.Allotment
-	(*RestartCost)(nil),  // 27: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 28: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 29: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 30: weir.policy.v1.Class
-	(*Limits)(nil),       // 31: weir.policy.v1.Limits
-	(*Range)(nil),        // 32: weir.policy.v1.Range
-	(*Target)(nil),       // 33: weir.policy.v1.Target
-	(*Grant)(nil),        // 34: weir.policy.v1.Grant
-	(*Outcome)(nil),      // 35: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 36: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 37: weir.policy.v1.Proposal
-	(*Step)(nil),         // 38: weir.policy.v1.Step
-	(*Effect)(nil),       // 39: weir.policy.v1.Effect
-	(*Finding)(nil),      // 40: weir.policy.v1.Finding
-	nil,                  // 41: weir.policy.v1.Node.LabelsEntry
+	(*History)(nil),      // 11: weir.policy.v1.History
+	(*Tunable)(nil),      // 12: weir.policy.v1.Tunable
+	(*Refusal)(nil),      // 13: weir.policy.v1.Refusal
+	(*Bar)(nil),          // 14: weir.policy.v1.Bar
+	(*Histogram)(nil),    // 15: weir.policy.v1.Histogram
+	(*Component)(nil),    // 16: weir.policy.v1.Component
+	(*Intake)(nil),       // 17: weir.policy.v1.Intake
+	(*Timing)(nil),       // 18: weir.policy.v1.Timing
+	(*Source)(nil),       // 19: weir.policy.v1.Source
+	(*Edge)(nil),         // 20: weir.policy.v1.Edge
+	(*Executor)(nil),     // 21: weir.policy.v1.Executor
+	(*Realtime)(nil),     // 22: weir.policy.v1.Realtime
+	(*Scheduling)(nil),   // 23: weir.policy.v1.Scheduling
+	(*Reading)(nil),      // 24: weir.policy.v1.Reading
+	(*Flow)(nil),         // 25: weir.policy.v1.Flow
+	(*Worker)(nil),       // 26: weir.policy.v1.Worker
+	(*Allotment)(nil),    // 27: weir.policy.v1.Allotment
+	(*RestartCost)(nil),  // 28: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 29: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 30: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 31: weir.policy.v1.Class
+	(*Limits)(nil),       // 32: weir.policy.v1.Limits
+	(*Range)(nil),        // 33: weir.policy.v1.Range
+	(*Target)(nil),       // 34: weir.policy.v1.Target
+	(*Grant)(nil),        // 35: weir.policy.v1.Grant
+	(*Outcome)(nil),      // 36: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 37: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 38: weir.policy.v1.Proposal
+	(*Step)(nil),         // 39: weir.policy.v1.Step
+	(*Effect)(nil),       // 40: weir.policy.v1.Effect
+	(*Finding)(nil),      // 41: weir.policy.v1.Finding
+	nil,                  // 42: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	41, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	42, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
-	15, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	19, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	25, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
-	14, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	27, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	28, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	30, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	31, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	16, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
+	20, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	26, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	15, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
+	28, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	29, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	31, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	32, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
 	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	35, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
-	13, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
-	33, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
-	11, // 18: weir.policy.v1.Topology.settings:type_name -> weir.policy.v1.Tunable
-	12, // 19: weir.policy.v1.Topology.refusal:type_name -> weir.policy.v1.Refusal
-	33, // 20: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
-	20, // 21: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	18, // 22: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
-	9,  // 23: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
-	17, // 24: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
-	16, // 25: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
-	23, // 26: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	21, // 27: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
-	22, // 28: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
-	14, // 29: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
-	24, // 30: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	24, // 31: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	22, // 32: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
-	26, // 33: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
-	29, // 34: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	32, // 35: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	32, // 36: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	34, // 37: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
-	33, // 38: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	37, // 39: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	33, // 40: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	39, // 41: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	40, // 42: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	38, // 43: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
-	0,  // 44: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 45: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 46: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 47: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 48: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 49: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	36, // 50: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 51: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 52: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 53: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	49, // [49:54] is the sub-list for method output_type
-	44, // [44:49] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	36, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	14, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
+	34, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
+	12, // 18: weir.policy.v1.Topology.settings:type_name -> weir.policy.v1.Tunable
+	13, // 19: weir.policy.v1.Topology.refusal:type_name -> weir.policy.v1.Refusal
+	11, // 20: weir.policy.v1.Topology.history:type_name -> weir.policy.v1.History
+	34, // 21: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
+	21, // 22: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	19, // 23: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	9,  // 24: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
+	18, // 25: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
+	17, // 26: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
+	24, // 27: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	22, // 28: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
+	23, // 29: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
+	15, // 30: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
+	25, // 31: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	25, // 32: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	23, // 33: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
+	27, // 34: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
+	30, // 35: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	33, // 36: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	33, // 37: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	35, // 38: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
+	34, // 39: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	38, // 40: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	34, // 41: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	40, // 42: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	41, // 43: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	39, // 44: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 45: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 46: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 47: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 48: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 49: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 50: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	37, // 51: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 52: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 53: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 54: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	50, // [50:55] is the sub-list for method output_type
+	45, // [45:50] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -3788,22 +3882,22 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[18].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[20].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[22].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[19].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[21].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[23].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[25].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[27].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[34].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[24].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[26].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[28].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[35].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[39].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[36].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[40].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   42,
+			NumMessages:   43,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -101,6 +101,8 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 			b.holdTo(min(b.To, max(float64(partitions), b.From)), AtLimit, "its source's partitions")
 		} else if component.Source.Fault != "" && r.By == Policy {
 			b.holdTo(min(b.To, b.From), plugins.NoData, "its source's partitions, which are unknown")
+		} else if component.Role == in.Spout && r.Topology.PerWorker > 0 && r.By == Policy && !r.Entry.AllowSpoutGrowth {
+			b.holdTo(min(b.To, b.From), Excluded, "the lack of allow_spout_growth, as a new task may repeat the others' input")
 		}
 	}
 	if left := r.handsOff(b.Target); left > 0 {

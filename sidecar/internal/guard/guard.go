@@ -138,6 +138,9 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 			return v, Wishes{}
 		}
 	}
+	if v = r.fitWorkers(v); v.Reason != "" {
+		return v, Wishes{}
+	}
 	if v = r.fitQuota(v); v.Reason != "" {
 		return v, Wishes{}
 	}

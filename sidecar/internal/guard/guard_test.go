@@ -273,3 +273,18 @@ func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
+	c := newCase(resize("split", 12), resize("count", 8))
+	c.Topology.PerWorker, c.Entry.Limits.Workers.Max = 5, 3
+	if v, _ := c.review(Wishes{}); !slices.Equal(v.Targets, []in.Target{resize("split", 8), resize("count", 6)}) {
+		t.Errorf("within three workers: got %+v", v)
+	}
+	c.Targets, c.Topology.Components[0].Role = []in.Target{resize("split", 5)}, in.Spout
+	for allowed, want := range map[bool]plugins.Reason{false: Excluded, true: ""} {
+		c.Entry.AllowSpoutGrowth = allowed
+		if v, _ := c.review(Wishes{}); v.Reason != want {
+			t.Errorf("a spout, allowed %v: got %+v", allowed, v)
+		}
+	}
+}

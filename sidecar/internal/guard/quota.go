@@ -36,7 +36,7 @@ func (a *Allowance) describe() string {
 func (a *Allowance) admits(list []in.Target) bool {
 	var executors, cores float64
 	for _, t := range list {
-		if t.Knob == in.Executors && targets.Grows(t) {
+		if addsExecutors(t) {
 			executors, cores = executors+t.To-t.From, cores+(t.To-t.From)*a.CoresEach[t.Subject]
 		}
 	}
@@ -44,25 +44,54 @@ func (a *Allowance) admits(list []in.Target) bool {
 		(a.Quota.Executors == 0 || a.Executors+int(executors) <= a.Quota.Executors) && (a.Quota.Cores == 0 || a.Cores+cores <= a.Quota.Cores+slack)
 }
 
-// fitQuota cuts all growth by the same share. An undo is spared: its place was kept for it.
+// fitQuota spares an undo: its place was kept for it.
 func (r *review) fitQuota(v Verdict) Verdict {
 	a := r.Allowance()
 	if a == nil || r.By == Undo || r.By == Revert || a.admits(v.Targets) {
 		return v
 	}
+	fitting, grows := cutGrowth(v.Targets, a.admits)
+	if !grows {
+		return refuse(Quota, "The quota leaves no room to grow. %s", a.describe())
+	}
+	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()))}
+}
+
+// fitWorkers holds to limits.workers an engine that adds them by itself.
+func (r *review) fitWorkers(v Verdict) Verdict {
+	each, most := r.Topology.PerWorker, r.Entry.Limits.Workers.Max
+	admits := func(list []in.Target) bool {
+		executors := 0
+		for i := range r.Topology.Components {
+			executors += targets.SizeAfter(list, &r.Topology.Components[i])
+		}
+		return float64(executors) <= each*float64(most)+slack || !slices.ContainsFunc(list, addsExecutors)
+	}
+	if each == 0 || most == 0 || r.By == Undo || r.By == Revert || admits(v.Targets) {
+		return v
+	}
+	why := fmt.Sprintf("The engine starts a worker for every %.3g executors, and limits.workers.max is %d", each, most)
+	fitting, grows := cutGrowth(v.Targets, admits)
+	if !grows {
+		return refuse(AtLimit, "%s.", why)
+	}
+	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("%s, which allows only %s.", why, targets.Describe(fitting)))}
+}
+
+func addsExecutors(t in.Target) bool { return t.Knob == in.Executors && targets.Grows(t) }
+
+// cutGrowth cuts all growth by the least share that makes it admissible.
+func cutGrowth(asked []in.Target, admits func([]in.Target) bool) (fitting []in.Target, grows bool) {
 	const steps = 1 << 20
 	cut := func(by int) []in.Target {
-		list := slices.Clone(v.Targets)
+		list := slices.Clone(asked)
 		for i, t := range list {
-			if t.Knob == in.Executors && targets.Grows(t) {
+			if addsExecutors(t) {
 				list[i].To = t.From + float64(int(t.To-t.From)*(steps-by)/steps)
 			}
 		}
 		return targets.Only(list, func(t in.Target) bool { return t.To != t.From })
 	}
-	fitting := cut(sort.Search(steps, func(by int) bool { return a.admits(cut(by)) }))
-	if !slices.ContainsFunc(fitting, func(t in.Target) bool { return t.Knob == in.Executors && targets.Grows(t) }) {
-		return refuse(Quota, "The quota leaves no room to grow. %s", a.describe())
-	}
-	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()))}
+	fitting = cut(sort.Search(steps, func(by int) bool { return admits(cut(by)) }))
+	return fitting, slices.ContainsFunc(fitting, addsExecutors)
 }

@@ -76,8 +76,12 @@ public final class ProbeHook extends BaseTaskHook {
 
   @Override
   public void spoutFail(SpoutFailInfo info) {
-    if (isOn()) {
-      probe.meter.failed();
+    try {
+      if (isOn()) {
+        probe.meter.failed();
+      }
+    } catch (RuntimeException | LinkageError failure) {
+      ProcessProbe.turnOff(failure);
     }
   }
 }
