@@ -1,5 +1,7 @@
 package ds2
 
+import "github.com/weir-sidecar/weir/policies/internal/dataflow"
+
 const (
 	// realChange is the least change in cost that is put down to a resize.
 	realChange = 0.03
@@ -21,14 +23,14 @@ type costAt struct {
 	cost      float64
 }
 
-func (c *contention) observe(stage stageSample, young bool) {
-	if stage.input == 0 || stage.work == 0 {
+func (c *contention) observe(stage dataflow.StageSample, young bool) {
+	if stage.Input == 0 || stage.Work == 0 {
 		return
 	}
-	if stage.executors != c.now.executors {
+	if stage.Executors != c.now.executors {
 		c.before = c.now
 	}
-	c.now = costAt{stage.executors, stage.work / stage.input}
+	c.now = costAt{stage.Executors, stage.Work / stage.Input}
 	if !young {
 		// From here on, a change in cost has other causes.
 		c.before = costAt{}
@@ -54,4 +56,14 @@ func (c contention) slowdown(n int) float64 {
 		return 1
 	}
 	return (1 + c.factor*float64(min(n, 2*c.now.executors)-1)) / (1 + c.factor*float64(c.now.executors-1))
+}
+
+func (m *memory) learnContention(p *dataflow.Plan) {
+	if len(m.contentions) != len(p.Stages) {
+		m.contentions = make([]contention, len(p.Stages))
+	}
+	for i, stage := range p.Mean.Stages {
+		m.contentions[i].observe(stage, p.Mean.Window < dataflow.Horizon)
+		p.Stages[i].Split.Slowdown = m.contentions[i].slowdown
+	}
 }

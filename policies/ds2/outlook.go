@@ -6,33 +6,34 @@ import (
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
 
 // outlook names the loads at which the first stage would leave its band.
-func (p *plan) outlook() string {
-	if p.course() != stay || p.behind() {
+func (p *sizer) outlook() string {
+	if p.Course() != dataflow.Stay || p.Behind() {
 		return ""
 	}
 	var demand float64
-	for _, s := range p.sources {
-		demand += s.demand
+	for _, s := range p.Sources {
+		demand += s.Demand
 	}
 	var grows, shrinks string
 	above, below := math.Inf(1), 0.0
-	for i, stage := range p.stages {
-		s, c := stage.split, p.Components[i]
-		if stage.leftAlone != "" || stage.work == 0 || c.Role == in.Spout {
+	for i, stage := range p.Stages {
+		s, c := stage.Split, p.Components[i]
+		if stage.LeftAlone != "" || stage.Work == 0 || c.Role == in.Spout {
 			continue
 		}
-		share := s.busiest(stage.present)
-		if at := demand * p.options.high / (stage.work * share); at < above && s.best()*s.tolerance < share {
+		share := s.Busiest(stage.Present)
+		if at := demand * p.options.High / (stage.Work * share); at < above && s.Best()*s.Tolerance < share {
 			above, grows = at, c.Name
 		}
-		if stage.present <= s.least || c.Role == in.Acker {
+		if stage.Present <= s.Least || c.Role == in.Acker {
 			continue
 		}
-		if at := demand * p.options.low / (stage.work * s.busiest(stage.present-1)); at > below {
+		if at := demand * p.options.low / (stage.Work * s.Busiest(stage.Present-1)); at > below {
 			below, shrinks = at, c.Name
 		}
 	}

@@ -1,10 +1,13 @@
 package ds2
 
 import (
+	"fmt"
 	"math"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
 
 const (
@@ -23,10 +26,10 @@ type peak struct {
 
 // ration takes in the demand, and returns the multiple of it to grow for. While restarts
 // are plenty that is 1. The last few must last all the way up to the peak.
-func (p *peak) ration(sources []source, now time.Time, limits in.Limits) float64 {
+func (p *peak) ration(sources []dataflow.Source, now time.Time, limits in.Limits) float64 {
 	var demand float64
 	for _, s := range sources {
-		demand += s.demand
+		demand += s.Demand
 	}
 	p.rate, p.at = max(demand, p.rate*math.Exp2(-now.Sub(p.at).Seconds()/peakHalfLife.Seconds())), now
 	left := float64(limits.RestartsLeft)
@@ -38,23 +41,30 @@ func (p *peak) ration(sources []source, now time.Time, limits in.Limits) float64
 
 // savesEnough asks more of a shrink with each restart that the day has used, or a slow fall
 // of load would spend them one executor at a time. The paper's formula knows no such thing.
-func (p *plan) savesEnough() bool {
+func (p *sizer) savesEnough() bool {
 	limits := p.Limits
-	if p.options.target == 1 || limits.RestartsPerDay == 0 {
+	if p.options.Target == 1 || limits.RestartsPerDay == 0 {
 		return true
 	}
 	var present, saved float64
-	for i, stage := range p.stages {
+	for i, stage := range p.Stages {
 		if p.Components[i].Narrowable {
 			continue
 		}
-		if stage.present > stage.split.most && stage.leftAlone == "" {
+		if stage.Present > stage.Split.Most && stage.LeftAlone == "" {
 			return true
 		}
-		if p.Components[i].Role == in.Bolt || stage.size != stage.present {
-			present, saved = present+float64(stage.present), saved+float64(max(0, stage.present-stage.size))
+		if p.Components[i].Role == in.Bolt || stage.Size != stage.Present {
+			present, saved = present+float64(stage.Present), saved+float64(max(0, stage.Present-stage.Size))
 		}
 	}
 	used := limits.RestartsPerDay - 1 - limits.RestartsLeft
 	return saved >= present*min(0.5, 2*float64(used-1)/float64(limits.RestartsPerDay))
+}
+
+func (p *sizer) rationing() []string {
+	if p.ahead <= 1 || p.Direction != dataflow.Grow {
+		return nil
+	}
+	return []string{fmt.Sprintf("That is for %.1f times the load, with %s left.", p.ahead, prose.Plural(p.Limits.RestartsLeft, "restart"))}
 }

@@ -9,16 +9,8 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
-)
-
-// The reasons that only this policy gives.
-const (
-	reasonLowerBound     plugins.Reason = "demand_lower_bound"
-	reasonCPUCeiling     plugins.Reason = "cpu_ceiling"
-	reasonUnevenLoad     plugins.Reason = "uneven_load"
-	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
-	reasonTuplesFailing  plugins.Reason = "tuples_failing"
 )
 
 // New returns the policy.
@@ -31,17 +23,13 @@ type policy struct {
 // memory is what is kept of a topology between cycles. It is soon learned again,
 // so it is not worth handing to another process.
 type memory struct {
-	average     average
-	fastest     fastest
+	observer    dataflow.Observer
 	peak        peak
-	recalls     []recall
 	contentions []contention
 	futility    sizing.Futility
-	// interrupted is set while there are no readings.
-	interrupted bool
 	// The readings have called for a change in this direction ever since the window
 	// from firstStart to firstEnd.
-	direction            direction
+	direction            dataflow.Direction
 	firstStart, firstEnd time.Time
 	// tooWide is since when some stage has been, or zero.
 	tooWide time.Time
@@ -76,17 +64,17 @@ func (*policy) Describe() plugins.Description {
 type options struct {
 	// A stage is sized for target, and then left alone from low to high, so that
 	// noise restarts nothing. At a target of 1 all three are 1, as in the paper.
-	low, target, high float64
-	catchUp, confirm  time.Duration
-	growthStep        float64
+	low float64
+	dataflow.Margins
+	catchUp, confirm time.Duration
 }
 
 func readOptions(o in.Options) options {
 	target := o.Number("target_utilization")
 	margin := min((1-target)/2, target/8)
 	return options{
-		low: target - margin, target: target, high: target + margin,
-		catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"), growthStep: o.Number("growth_step"),
+		low: target - margin, Margins: dataflow.Margins{Target: target, High: target + margin, GrowthStep: o.Number("growth_step")},
+		catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"),
 	}
 }
 
@@ -109,38 +97,31 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 }
 
 func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
-	g := newGraph(t)
-	if reason, text := g.unusable(); reason != "" {
-		*m = memory{fastest: m.fastest, peak: m.peak, recalls: m.recalls, contentions: m.contentions, futility: m.futility, interrupted: true}
-		return plugins.Hold(t.ID, reason, "%s", text)
-	}
 	o := readOptions(t.Options)
-	latest := measure(g, now)
-	m.average.add(latest)
-	if len(m.contentions) != len(g.Components) {
-		m.recalls, m.contentions = make([]recall, len(g.Components)), make([]contention, len(g.Components))
+	g, latest, hold := m.observer.Observe(t, now)
+	p := &sizer{options: o}
+	if g != nil {
+		p.Plan, hold = m.observer.MakePlan(g, cluster, o.Margins, m.learnContention)
 	}
-	for i, stage := range m.average.stages {
-		m.contentions[i].observe(stage, m.average.window < horizon)
-	}
-	p, hold := m.makePlan(g, cluster, o)
-	m.interrupted = false
-	if p == nil {
-		m.direction, m.tooWide = stay, time.Time{}
+	if p.Plan == nil {
+		m.direction, m.tooWide = dataflow.Stay, time.Time{}
 		return hold
 	}
+	p.ahead = m.peak.ration(p.Sources, p.Mean.End, g.Limits)
+	p.size()
 
-	if p.direction != m.direction {
-		m.direction, m.firstStart, m.firstEnd = p.direction, now.Add(-latest.window), latest.end
+	if p.Direction != m.direction {
+		m.direction, m.firstStart, m.firstEnd = p.Direction, now.Add(-latest.Window), latest.End
 	}
-	proposal := p.explain()
+	proposal := p.Explain(p.rationing()...)
+	proposal.Outlook = p.outlook()
 	// While it keeps up there is no hurry, and a young average is still mostly noise.
-	unhurried := p.direction == grow && !p.behind() && !p.queuesInside() && m.average.window < min(3*o.confirm, horizon)
-	restartWaits := p.direction != stay && (unhurried || !m.confirmed(latest, now, o.confirm))
-	if !slices.ContainsFunc(p.stages, func(s stagePlan) bool { return s.width == shrink }) {
+	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() && p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
+	restartWaits := p.Direction != dataflow.Stay && (unhurried || !m.confirmed(latest, now, o.confirm))
+	if !slices.ContainsFunc(p.Stages, func(s dataflow.StagePlan) bool { return s.Width == dataflow.Shrink }) {
 		m.tooWide = time.Time{}
 	} else if m.tooWide.IsZero() {
-		m.tooWide = now.Add(-latest.window)
+		m.tooWide = now.Add(-latest.Window)
 	}
 	narrowingWaits := !m.tooWide.IsZero() && now.Sub(m.tooWide) < o.confirm
 	// Widening costs nothing, and so waits for nothing.
@@ -164,7 +145,7 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 // confirmed is false, however long the windows, for one in which the load moved:
 // it shows neither the old load nor the new. If the load goes on moving, the
 // next window must do.
-func (m *memory) confirmed(latest sample, now time.Time, confirm time.Duration) bool {
-	mostlyNew := latest.end.Sub(m.firstEnd) >= latest.window*3/4
-	return confirm == 0 || now.Sub(m.firstStart) >= confirm && (!m.average.straddles || mostlyNew)
+func (m *memory) confirmed(latest dataflow.Sample, now time.Time, confirm time.Duration) bool {
+	mostlyNew := latest.End.Sub(m.firstEnd) >= latest.Window*3/4
+	return confirm == 0 || now.Sub(m.firstStart) >= confirm && (!m.observer.Average.Straddles || mostlyNew)
 }

@@ -1,4 +1,4 @@
-package ds2
+package dataflow
 
 import (
 	"math"
@@ -13,32 +13,32 @@ type fastest []float64
 // slowed tells whether a stage that computes now takes much longer over a tuple
 // than it can. On a full machine that is time spent waiting for a core, which
 // passes for useful, and would otherwise call for ever more threads.
-func (f *fastest) slowed(avg *average) (slowed bool) {
+func (f *fastest) slowed(avg *Average) (slowed bool) {
 	const computingShare = 0.2
-	if len(*f) != len(avg.stages) {
-		*f = slices.Repeat([]float64{math.Inf(1)}, len(avg.stages))
+	if len(*f) != len(avg.Stages) {
+		*f = slices.Repeat([]float64{math.Inf(1)}, len(avg.Stages))
 	}
-	for i, stage := range avg.stages {
+	for i, stage := range avg.Stages {
 		// A stage that is mostly idle sets no pace, and its cost is mostly noise.
-		if stage.input == 0 || stage.work < 0.5*float64(stage.executors) {
+		if stage.Input == 0 || stage.Work < 0.5*float64(stage.Executors) {
 			continue
 		}
-		least := min((*f)[i], stage.work/stage.input)
+		least := min((*f)[i], stage.Work/stage.Input)
 		(*f)[i] = least
-		slowed = slowed || stage.work > worthwhile*least*stage.input && stage.cpu > computingShare*least*stage.input
+		slowed = slowed || stage.Work > Worthwhile*least*stage.Input && stage.CPU > computingShare*least*stage.Input
 	}
 	return slowed
 }
 
 // mostUseful returns the executors of a stage that would fill all the machines within reach.
 // More would only take turns with the neighbours', who would then grow in turn.
-func (f fastest) mostUseful(i int, stage stageSample, h *sizing.Hosting, target float64) int {
-	if h == nil || stage.cpu == 0 {
+func (f fastest) mostUseful(i int, stage StageSample, h *sizing.Hosting, target float64) int {
+	if h == nil || stage.CPU == 0 {
 		return sizing.Unbounded
 	}
-	unhindered := min(stage.work, f[i]*stage.input)
-	if stage.input == 0 {
-		unhindered = stage.work
+	unhindered := min(stage.Work, f[i]*stage.Input)
+	if stage.Input == 0 {
+		unhindered = stage.Work
 	}
-	return int(min(math.Ceil(h.Whole*unhindered/stage.cpu/target), sizing.Unbounded))
+	return int(min(math.Ceil(h.Whole*unhindered/stage.CPU/target), sizing.Unbounded))
 }

@@ -1,4 +1,4 @@
-package ds2
+package dataflow
 
 import (
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -6,11 +6,11 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-// graph is a topology with its components numbered as in the snapshot.
-type graph struct {
+// Graph is a topology with its components numbered as in the snapshot.
+type Graph struct {
 	*in.Topology
-	widths   sizing.Widths
-	activity []in.Activity
+	Widths   sizing.Widths
+	Activity []in.Activity
 	edges    []edge
 	// inputs lists each component's incoming edges, as indices into edges.
 	inputs [][]int
@@ -23,13 +23,13 @@ type edge struct {
 	in.Edge
 }
 
-func newGraph(whole *in.Topology) *graph {
+func newGraph(whole *in.Topology) *Graph {
 	t, widths := sizing.Narrowed(whole)
-	g := &graph{Topology: t, widths: widths, activity: make([]in.Activity, len(t.Components)), inputs: make([][]int, len(t.Components))}
+	g := &Graph{Topology: t, Widths: widths, Activity: make([]in.Activity, len(t.Components)), inputs: make([][]int, len(t.Components))}
 	index := make(map[string]int, len(t.Components))
 	for i := range t.Components {
 		index[t.Components[i].Name] = i
-		g.activity[i] = t.Components[i].Activity()
+		g.Activity[i] = t.Components[i].Activity()
 	}
 	for _, e := range t.Edges {
 		from, fromKnown := index[e.From]
@@ -44,7 +44,7 @@ func newGraph(whole *in.Topology) *graph {
 }
 
 // unusable says why nothing can be concluded, or returns no reason.
-func (g *graph) unusable() (plugins.Reason, string) {
+func (g *Graph) unusable() (plugins.Reason, string) {
 	if why := sizing.Unread(g.Topology); why != "" {
 		return plugins.NoData, why
 	}
@@ -69,18 +69,18 @@ func (g *graph) unusable() (plugins.Reason, string) {
 }
 
 // unmeasurable says why a component has no useful time, or returns "".
-func (g *graph) unmeasurable(i int) string {
+func (g *Graph) unmeasurable(i int) string {
 	if why := g.Components[i].Unmeasurable; why != "" {
 		return why
 	}
-	if _, known := g.activity[i].Useful.Get(); !known {
+	if _, known := g.Activity[i].Useful.Get(); !known {
 		return "its useful time is not reported"
 	}
 	return ""
 }
 
 // downstream marks the components that get any of a component's tuples, itself included.
-func (g *graph) downstream(source int) []bool {
+func (g *Graph) downstream(source int) []bool {
 	reached := make([]bool, len(g.Components))
 	reached[source] = true
 	for grew := true; grew; {
@@ -94,6 +94,6 @@ func (g *graph) downstream(source int) []bool {
 	return reached
 }
 
-func (g *graph) fedOnlyBy(i int, groupings ...in.Grouping) bool {
+func (g *Graph) fedOnlyBy(i int, groupings ...in.Grouping) bool {
 	return sizing.FedOnlyBy(g.Topology, &g.Components[i], groupings...)
 }

@@ -1,4 +1,4 @@
-package ds2
+package dataflow
 
 import (
 	"math"
@@ -15,24 +15,24 @@ const maxPasses = 10_000
 // keeps amplifying the load, or else -1.
 //
 // A graph without cycles settles in one pass if it is listed upstream first.
-func propagate(g *graph, avg *average, sources []source, rate func(source) float64) (scale []float64, diverging int) {
+func propagate(g *Graph, avg *Average, sources []Source, rate func(Source) float64) (scale []float64, diverging int) {
 	scale = make([]float64, len(g.Components))
 	for i := range scale {
 		scale[i] = 1
 	}
 	for _, s := range sources {
-		if emitted := avg.stages[s.stage].input; emitted > 0 {
-			scale[s.stage] = rate(s) / emitted
+		if emitted := avg.Stages[s.Stage].Input; emitted > 0 {
+			scale[s.Stage] = rate(s) / emitted
 		}
 	}
 	for range maxPasses {
 		diverging = -1
-		for i, stage := range avg.stages {
+		for i, stage := range avg.Stages {
 			// A stage without input, such as one driven by ticks, goes on as it is.
-			if len(g.inputs[i]) == 0 || stage.input == 0 {
+			if len(g.inputs[i]) == 0 || stage.Input == 0 {
 				continue
 			}
-			next := arriving(g, avg, i, scale) / stage.input
+			next := arriving(g, avg, i, scale) / stage.Input
 			if math.IsInf(next, 0) || math.IsNaN(next) {
 				return scale, i
 			}
@@ -50,7 +50,7 @@ func propagate(g *graph, avg *average, sources []source, rate func(source) float
 
 // arriving returns the rate of tuples sent to a stage, with its senders scaled
 // as given, or as measured if scale is nil.
-func arriving(g *graph, avg *average, stage int, scale []float64) (rate float64) {
+func arriving(g *Graph, avg *Average, stage int, scale []float64) (rate float64) {
 	for _, i := range g.inputs[stage] {
 		sent := avg.edges[i].sent * fanOut(g, avg, i)
 		if scale != nil {
@@ -63,7 +63,7 @@ func arriving(g *graph, avg *average, stage int, scale []float64) (rate float64)
 
 // fanOut is the number of tuples that an edge delivers for each emit. It is
 // measured only where it must be: a full queue makes the measurement too low.
-func fanOut(g *graph, avg *average, i int) float64 {
+func fanOut(g *Graph, avg *Average, i int) float64 {
 	e, measured := g.edges[i], avg.edges[i]
 	switch e.Grouping {
 	case in.All:

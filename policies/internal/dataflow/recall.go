@@ -1,4 +1,4 @@
-package ds2
+package dataflow
 
 import "time"
 
@@ -24,21 +24,21 @@ type recall struct {
 // observe takes a sample of a spout without a gauge, and reports whether a
 // restart is enough to explain that it is held back. interrupted means that
 // cycles without readings came before this one.
-func (r *recall) observe(s sample, emitted float64, held, interrupted bool) (explained bool) {
+func (r *recall) observe(s Sample, emitted float64, held, interrupted bool) (explained bool) {
 	if !held {
-		*r = recall{rate: emitted, seen: s.end, updated: s.end}
+		*r = recall{rate: emitted, seen: s.End, updated: s.End}
 		return false
 	}
-	elapsed := s.end.Sub(r.updated)
+	elapsed := s.End.Sub(r.updated)
 	if interrupted {
-		r.owed += owedMargin * r.rate * max(elapsed-s.window, 0).Seconds()
-		elapsed = s.window
+		r.owed += owedMargin * r.rate * max(elapsed-s.Window, 0).Seconds()
+		elapsed = s.Window
 	}
-	if r.owed <= 0 || s.end.Sub(r.seen) > recallFor {
+	if r.owed <= 0 || s.End.Sub(r.seen) > recallFor {
 		// The demand has really risen, and the old rate says nothing any more.
 		*r = recall{}
 		return false
 	}
-	r.owed, r.updated = r.owed-(emitted-r.rate)*elapsed.Seconds(), s.end
+	r.owed, r.updated = r.owed-(emitted-r.rate)*elapsed.Seconds(), s.End
 	return true
 }

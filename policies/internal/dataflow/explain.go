@@ -1,0 +1,219 @@
+package dataflow
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+// The reasons that come of this model.
+const (
+	reasonLowerBound     plugins.Reason = "demand_lower_bound"
+	reasonCPUCeiling     plugins.Reason = "cpu_ceiling"
+	reasonUnevenLoad     plugins.Reason = "uneven_load"
+	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
+	reasonTuplesFailing  plugins.Reason = "tuples_failing"
+)
+
+// Explain turns the plan into a proposal. The remarks follow the changes, if there are any.
+func (p *Plan) Explain(remarks ...string) plugins.Proposal {
+	proposal := plugins.Proposal{Topology: p.ID, Kind: plugins.Corrective}
+	var changes []string
+	for i, stage := range p.Stages {
+		name := p.Components[i].Name
+		if p.Components[i].Role != in.System {
+			proposal.Findings = append(proposal.Findings, p.finding(i))
+		}
+		if stage.Size != stage.Present {
+			proposal.Targets = append(proposal.Targets, in.Target{Knob: in.Executors, Subject: name, From: float64(stage.Present), To: float64(stage.Size)})
+			changes = append(changes, fmt.Sprintf("%s from %d to %s", name, stage.Present, prose.Plural(stage.Size, "executor")))
+		}
+	}
+	if present := len(p.Workers); p.ToWorkers != present {
+		proposal.Targets = append(proposal.Targets, in.Target{Knob: in.Workers, From: float64(present), To: float64(p.ToWorkers)})
+		change := fmt.Sprintf("workers from %d to %d", present, p.ToWorkers)
+		if p.Hosting != nil {
+			change += fmt.Sprintf(" for %.1f cores of work", p.CPU)
+		}
+		changes = append(changes, change)
+	}
+
+	proposal.Targets = p.Widths.Translate(p.Topology, proposal.Targets)
+
+	var throughput float64
+	var demands []string
+	for _, s := range p.Sources {
+		throughput += s.Demand * p.Passes[s.Stage]
+		demands = append(demands, p.describeDemand(s))
+	}
+	sentences := []string{strings.Join(demands, "; ") + "."}
+	if len(changes) > 0 {
+		proposal.Expect.Throughput = in.Known(throughput)
+		sentences = append(sentences, "Resize "+strings.Join(changes, ", ")+".")
+		if p.Direction == Stay {
+			sentences = append(sentences, "That takes no restart.")
+		}
+		sentences = append(sentences, remarks...)
+	}
+	reason, remark := p.verdict(proposal.Findings)
+	proposal.Reason, proposal.Text = reason, strings.TrimSpace(strings.Join(append(sentences, remark), " "))
+	return proposal
+}
+
+func (p *Plan) describeDemand(s Source) string {
+	name, emitted := p.Components[s.Stage].Name, prose.Rate(p.Mean.Stages[s.Stage].Input)
+	switch {
+	case s.Basis == Gauged && s.behind && s.Backlog == 0:
+		return fmt.Sprintf("%s is offered %s, and is held back at %s with an unknown backlog", name, prose.Rate(s.Demand), emitted)
+	case s.Basis == Gauged && s.behind:
+		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, prose.Rate(s.Demand), emitted, s.Backlog)
+	case s.Basis == Gauged:
+		return fmt.Sprintf("%s is offered %s", name, prose.Rate(s.Demand))
+	case s.Basis == Recalled:
+		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted, prose.Rate(s.Demand))
+	case s.Basis == FromGoal:
+		return fmt.Sprintf("%s is held back at %s, and the goal asks %s of it", name, emitted, prose.Rate(s.Demand))
+	case s.Basis == LowerBound:
+		return fmt.Sprintf("%s is held back at %s, which is only a lower bound on its demand, so the next step is %s", name, emitted, prose.Rate(s.Demand))
+	case s.Basis == Stuck:
+		return fmt.Sprintf("%s is held back at %s", name, emitted)
+	default:
+		return fmt.Sprintf("%s emits %s", name, emitted)
+	}
+}
+
+// verdict picks the one reason that the operator most needs, with what there is to add.
+func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
+	if p.CPUShort {
+		return reasonCPUCeiling, fmt.Sprintf("That takes %.1f cores, and the machines within reach have %.1f to give: more threads would gain nothing. Add machines or free slots.",
+			p.CPU, p.Hosting.Cores())
+	}
+	first := func(reasons ...plugins.Reason) (plugins.Reason, string, bool) {
+		i := slices.IndexFunc(findings, func(f plugins.Finding) bool { return slices.Contains(reasons, f.Reason) })
+		if i < 0 {
+			return "", "", false
+		}
+		return findings[i].Reason, findings[i].Component + ": " + findings[i].Text, true
+	}
+	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, sizing.ExecutorLimit); ok {
+		return reason, text
+	}
+	switch {
+	case p.Course() == Grow && slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Basis == LowerBound }):
+		return reasonLowerBound, "A backlog gauge or goal.throughput would give the size in one step."
+	case p.Course() == Grow:
+		return plugins.Underprovisioned, ""
+	case p.Course() == Shrink:
+		return plugins.Overprovisioned, ""
+	}
+
+	for _, s := range p.Sources {
+		if !s.behind || (s.Basis == Gauged || s.Basis == Recalled) && p.Mean.Stages[s.Stage].Input > 1.01*s.Demand {
+			continue
+		}
+		if reason, text, ok := first(reasonUnevenLoad, plugins.SlowInstance, plugins.Unmeasurable); ok {
+			return reason, text
+		}
+		if p.Activity[s.Stage].AtPendingLimit.Or(0) > 0.5 && findBottleneck(p.Graph, s.Reaches, p.margins) < 0 {
+			return sizing.PendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
+		}
+		return sizing.FallingBehind, "It is not catching up, although by the measured work the sizes fit."
+	}
+	for _, s := range p.Sources {
+		if c := p.Components[s.Stage]; c.Source.Fault != "" {
+			return plugins.NoData, fmt.Sprintf("Nothing shrinks while the input of %s is unknown: %s.", c.Name, c.Source.Fault)
+		}
+	}
+	if p.Behind() || p.QueuesInside() {
+		return sizing.CatchingUp, "The present sizes are enough to catch up."
+	}
+	return plugins.Steady, "The present sizes fit."
+}
+
+func (p *Plan) finding(i int) plugins.Finding {
+	c, stage := p.Components[i], p.Stages[i]
+	f := plugins.Finding{Component: c.Name, Executors: stage.Size, Reason: plugins.Steady}
+	if stage.LeftAlone != "" {
+		f.Text = "Left alone: " + stage.LeftAlone + "."
+		if p.blind(i) {
+			f.Reason = plugins.NoData
+		} else if c.Unmeasurable != "" || c.Role != in.Spout {
+			f.Reason = plugins.Unmeasurable
+		}
+		return f
+	}
+
+	busy := stage.Work * stage.Split.Busiest(stage.Size)
+	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", prose.Rate(stage.Input), stage.Work)
+	if busy > p.margins.High+Rounding && !p.WaitsInside(i) && !p.CPUShort && stage.Split.Busiest(stage.Size) <= stage.Split.Best()*max(1.05, stage.Split.Tolerance)*(1+Rounding) {
+		reason, advice := p.ceiling(i)
+		f.Reason, f.Text = reason, f.Text+", "+advice
+		return f
+	}
+	f.Text += fmt.Sprintf("; with %d, the busiest is at %.0f%%.", stage.Size, 100*busy)
+	switch {
+	case stage.Size > stage.Present:
+		f.Reason = plugins.Underprovisioned
+	case stage.Size < stage.Present:
+		f.Reason = plugins.Overprovisioned
+	case c.Role == in.Bolt && p.Behind() && p.Activity[i].Busiest.Or(0) > max(Saturated, 1.25*busy):
+		f.Reason, f.Text = p.straggler(i)
+	}
+	return f
+}
+
+// ceiling says what keeps a stage from growing further.
+func (p *Plan) ceiling(i int) (plugins.Reason, string) {
+	c, stage := p.Components[i], p.Stages[i]
+	s := stage.Split
+	wanted := int(math.Ceil(stage.Work/p.margins.Target - Rounding))
+	switch {
+	case s.Bound.Reason != "":
+		return s.Bound.Reason, "but " + s.Bound.Text
+	case slices.Contains(p.Limits.Excluded, c.Name):
+		return sizing.ExecutorLimit, "but it is in limits.exclude."
+	case stage.Work*s.Hot*s.Tolerance > p.margins.High:
+		return plugins.DataSkew, fmt.Sprintf("but one key has %.0f%% of it, and a key cannot be divided.", 100*s.Hot)
+	case s.Most == c.Source.Partitions.Or(0):
+		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", prose.Plural(s.Most, "partition"))
+	case s.Most < s.Tasks || s.Tasks == 0:
+		return sizing.ExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.Most)
+	case p.fedOnlyBy(i, in.Global), p.fedOnlyBy(i, in.All):
+		return plugins.DataSkew, "but its grouping sends every tuple to the same task, so more tasks would not help."
+	case s.Uneven() && wanted <= s.Tasks:
+		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.Share(s.Most))
+	}
+	setting := fmt.Sprintf("setNumTasks(%d), or weir.spare.tasks with it among weir.spare.components", wanted)
+	if c.Role == in.Acker {
+		setting = fmt.Sprintf("topology.acker.executors: %d", wanted)
+	}
+	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", prose.Plural(s.Tasks, "task"), wanted, setting)
+	if s.Uneven() {
+		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.Share(s.Most))
+	}
+	if p.StateByTask {
+		advice += " Migrate the topology's stored state first: any new task count orphans it."
+	}
+	return plugins.TaskCeiling, advice
+}
+
+// straggler explains an executor that is saturated although its stage has room.
+func (p *Plan) straggler(i int) (plugins.Reason, string) {
+	c, a := p.Components[i], p.Activity[i]
+	e := slices.MaxFunc(c.Executors, func(x, y in.Executor) int { return cmp.Compare(x.Reading.Useful.Or(0), y.Reading.Useful.Or(0)) })
+	text := fmt.Sprintf("The executor of task %d on %s is saturated while the stage is %.0f%% busy", e.FirstTask, e.Worker, 100*a.Useful.Or(0))
+	if sizing.Input(e.Reading) < 1.15*a.In*p.Stages[i].Split.Busiest(len(c.Executors)) {
+		return plugins.SlowInstance, text + ": it takes longer over a tuple than the others."
+	}
+	if p.fedOnlyBy(i, in.Shuffle) {
+		return reasonUnevenLoad, text + ": the shuffle favours it. On Storm, set topology.disable.loadaware.messaging: true."
+	}
+	return reasonUnevenLoad, text + ": its grouping sends it more than its share."
+}

@@ -1,0 +1,40 @@
+// Package dataflow is the DS2 model, for the policies that size stages: the demand on each spout, the
+// work that it makes for each stage, what bounds that stage, and how to say so.
+package dataflow
+
+import (
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// Margins say how busy a stage's busiest executor is meant to be, and above what it is too busy.
+type Margins struct {
+	Target, High float64
+	// GrowthStep is the multiple of its rate that a held-back spout's unknown demand is taken to be.
+	GrowthStep float64
+}
+
+// Observer follows one deployment's readings. Its zero value is ready.
+type Observer struct {
+	Average Average
+	fastest fastest
+	recalls []recall
+	// interrupted is set while there are no readings.
+	interrupted bool
+}
+
+// Observe takes a cycle's readings into the average. If they are of no use, it returns the proposal that says why.
+func (m *Observer) Observe(t *in.Topology, now time.Time) (_ *Graph, latest Sample, hold plugins.Proposal) {
+	g := newGraph(t)
+	if reason, text := g.unusable(); reason != "" {
+		m.Average, m.interrupted = Average{}, true
+		return nil, latest, plugins.Hold(t.ID, reason, "%s", text)
+	}
+	latest = measure(g, now)
+	if m.Average.add(latest); len(m.recalls) != len(g.Components) {
+		m.recalls = make([]recall, len(g.Components))
+	}
+	return g, latest, hold
+}
