@@ -28,16 +28,16 @@ func stepTimes(t *table.Table, step time.Duration) ([]time.Duration, error) {
 }
 
 // stampedTimes drops the rows that hold nothing, and gives the time of each that is left.
-func stampedTimes(t *table.Table, c columns, step time.Duration) ([]time.Duration, error) {
+func stampedTimes(t *table.Table, c columns, step time.Duration) (_ []time.Duration, earliest time.Time, _ error) {
 	t.Rows = slices.DeleteFunc(t.Rows, func(row table.Row) bool {
 		return table.IsMissing(row.Cells[c.time]) && table.IsMissing(row.Cells[c.value])
 	})
 	if len(t.Rows) == 0 {
-		return nil, t.Errorf(0, "no row has a value")
+		return nil, earliest, t.Errorf(0, "no row has a value")
 	}
 	for _, row := range t.Rows {
 		if table.IsMissing(row.Cells[c.time]) {
-			return nil, t.Errorf(row.Line, "the value %s has no time", text.Quote(row.Cells[c.value]))
+			return nil, earliest, t.Errorf(row.Line, "the value %s has no time", text.Quote(row.Cells[c.value]))
 		}
 		if c.clock != none {
 			row.Cells[c.time] += " " + row.Cells[c.clock]
@@ -49,13 +49,13 @@ func stampedTimes(t *table.Table, c columns, step time.Duration) ([]time.Duratio
 	}
 	instants, err := read(t, c.time)
 	if err != nil {
-		return nil, err
+		return nil, earliest, err
 	}
 	times, err := sinceEarliest(t, c.time, instants)
 	if err != nil {
-		return nil, err
+		return nil, earliest, err
 	}
-	return times, checkStep(t, times, step)
+	return times, instants[0].Add(-times[0]), checkStep(t, times, step)
 }
 
 // sinceEarliest requires time to run one way. Sorting would hide a mistyped date.

@@ -1,0 +1,175 @@
+package auto
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+// round is one cycle's view of a topology. Loads are in tuples per second, over all spouts.
+type round struct {
+	*dataflow.Plan
+	*job
+	now    time.Time
+	window time.Duration
+	// fresh is false if the engine repeats its readings.
+	fresh bool
+	// demand is the load in the averaged readings, emitted what is read of it, and backlog what waits, inside too.
+	demand, emitted, backlog float64
+	// machineFull is set if a worker's machine has no idle core, so that waiting for one passes for work.
+	machineFull bool
+	models      []model
+	// top is the most load that is worth sizing for.
+	top float64
+	// straggler is the worst executor that is slower than its peers, if that sets the pace.
+	straggler *straggler
+}
+
+// model is what one stage can carry.
+type model struct {
+	// unit is the executors' worth of work that one tuple a second of load makes, at the present size.
+	unit float64
+	// busiest is the most that its busiest executor may be used.
+	busiest float64
+	// limit is the load at which something outside holds it, if that is known.
+	limit float64
+}
+
+// assess returns a round, or else the proposal that says why there is none.
+func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, now time.Time) (*round, plugins.Proposal) {
+	g, latest, hold := j.observer.Observe(t, now)
+	if g == nil {
+		j.overloaded, j.tooLarge, j.unwell, j.stall, j.course.wish = time.Time{}, time.Time{}, time.Time{}, stall{}, nil
+		if hold.Reason == plugins.Throttled {
+			liftCaps(t, &hold)
+		}
+		return nil, hold
+	}
+	r := &round{job: j, now: now, window: latest.Window, machineFull: onFullMachine(t, nodes)}
+	margins := dataflow.Margins{Target: 0.8, High: dataflow.Saturated, GrowthStep: 2}
+	if isExact(g) {
+		margins.High = 0.97
+	}
+	plan, hold := j.observer.MakePlan(g, cluster, margins, func(p *dataflow.Plan) {
+		r.Plan = p
+		r.readLoad(latest)
+		r.learnStages()
+	})
+	if plan == nil {
+		return nil, hold
+	}
+	r.findHeadroom()
+	r.findTop()
+	return r, hold
+}
+
+// isExact reports whether both the demand and the work are measured closely enough for a thin margin.
+func isExact(g *dataflow.Graph) bool {
+	for i, c := range g.Components {
+		_, gauged := c.Source.Offered.Get()
+		if _, counted := c.Source.Backlog.Get(); c.Role == in.Spout && !(gauged && counted) || c.Role != in.System && g.Activity[i].Origin != in.Exact {
+			return false
+		}
+	}
+	return true
+}
+
+func onFullMachine(t *in.Topology, nodes []in.Node) bool {
+	return slices.ContainsFunc(nodes, func(n in.Node) bool {
+		return isFull(n) && slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.Node == n.ID })
+	})
+}
+
+func isFull(n in.Node) bool {
+	idle, known := n.IdleCPU.Get()
+	return known && idle < (1-sizing.UsableCPU)*n.Cores.Or(0)
+}
+
+func (r *round) readLoad(latest dataflow.Sample) {
+	var now float64
+	for _, s := range r.Sources {
+		r.demand, r.emitted, r.backlog = r.demand+s.Demand, r.emitted+r.Mean.Stages[s.Stage].Input, r.backlog+s.Backlog+s.Inside
+		if s.Basis == dataflow.Gauged || s.Basis == dataflow.Emitting {
+			now += latest.Stages[s.Stage].Offered
+		} else {
+			now += s.Demand
+		}
+	}
+	var stepped bool
+	if r.fresh, stepped = r.load.add(latest.End, latest.Window, now, &r.history); stepped {
+		r.course.forecast = nil
+		r.learnDrift()
+	}
+}
+
+// draining reports whether more gets through than arrives.
+func (r *round) draining() bool { return r.emitted > r.demand }
+
+func (r *round) isSized(i int) bool { return r.Stages[i].LeftAlone == "" }
+
+// carries returns the load that a stage is good for at a size.
+func (r *round) carries(i, size int) float64 {
+	return r.models[i].busiest / (r.models[i].unit * r.Stages[i].Split.Busiest(size))
+}
+
+// fit returns the fewest executors, from some number on, that carry a load or come as close as is worth it.
+func (r *round) fit(i, from int, load float64) int {
+	s := &r.Stages[i].Split
+	load = min(load, r.carries(i, s.Most)/s.Tolerance) * (1 - dataflow.Rounding)
+	size := min(max(from, s.Least), s.Most)
+	for size < s.Most && r.carries(i, size) < load {
+		size += 1 + size/256
+	}
+	return min(size, s.Most)
+}
+
+// started returns the executors that a stage has without a restart.
+func (r *round) started(i int) int {
+	if c := &r.Components[i]; c.Narrowable {
+		return r.Widths.Started(c)
+	}
+	return r.Stages[i].Present
+}
+
+// capacity returns the load that the topology carries without a restart.
+func (r *round) capacity() float64 {
+	most := math.Inf(1)
+	for i := range r.Stages {
+		if r.isSized(i) {
+			most = min(most, r.carries(i, r.started(i)))
+		}
+	}
+	return most
+}
+
+func (r *round) findTop() {
+	r.top = math.Inf(1)
+	if r.onlyThroughput() {
+		r.top = r.Goal.Throughput
+	}
+	for i, stage := range r.Stages {
+		if !r.isSized(i) {
+			continue
+		}
+		if stage.Useful < stage.Split.Most {
+			r.Stages[i].Split.Most = max(stage.Useful, min(r.started(i), stage.Split.Most), stage.Split.Least)
+		}
+		// At its ceiling a stage runs full, and the others must keep up with that.
+		s := &r.Stages[i].Split
+		r.top = min(r.top, r.carries(i, s.Most)/s.Tolerance/r.models[i].busiest, cmp.Or(r.models[i].limit, r.top))
+	}
+	if h := r.Hosting; h != nil && r.CPU > h.Fixed && r.demand > 0 {
+		r.top = min(r.top, r.demand*max(sizing.UsableCPU*h.Cores()-h.Fixed, 0)/(r.CPU-h.Fixed))
+	}
+}
+
+// onlyThroughput reports whether input beyond the goal may be left to wait.
+func (r *round) onlyThroughput() bool {
+	return r.Goal.Throughput > 0 && r.Goal.BacklogAge == 0 && len(r.Goal.Latency) == 0 && r.Class.Delay == 0
+}

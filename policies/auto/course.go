@@ -1,0 +1,161 @@
+package auto
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
+	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
+)
+
+const (
+	// replanEvery is also the first step of each plan.
+	replanEvery = 5 * time.Minute
+	// The plan has so many short steps after that, and then long ones to the end of a day.
+	shortSteps, longStep = 30, 30 * time.Minute
+	mostRungs            = 128
+)
+
+// course is the latest plan.
+type course struct {
+	// forecast is nil once there is more history.
+	forecast *cycles.Forecast
+	path     cycles.Path
+	at       time.Time
+	// entry is the load that a restart had to carry then, and forced whether one had to be.
+	entry  float64
+	forced bool
+	// from are the sizes that it began with, and wish those to restart to now, if any.
+	from, wish []int
+	// covers is the load that the wish is good for.
+	covers  float64
+	outlook string
+	chain   []plugins.Step
+	details json.RawMessage
+
+	// drift is how far the work of a tuple wanders in an hour, as a share.
+	drift float64
+	// calm is when latency last said nothing of the steady state.
+	calm time.Time
+}
+
+// horizon is a problem for the solver, with what its numbers stand for.
+type horizon struct {
+	schedule.Problem
+	// starts are by step, and sizes by rung.
+	starts []time.Duration
+	sizes  [][]int
+	peak   float64
+}
+
+// replan decides whether to restart now, and to which sizes.
+func (r *round) replan(solver *schedule.Solver, forced bool, entry float64) {
+	c := &r.course
+	if c.forecast == nil {
+		c.forecast = r.history.Forecast(r.now)
+	}
+	c.path, c.at, c.entry, c.forced, c.from, c.wish = c.forecast.From(r.now, r.load.level), r.now, entry, forced, r.startedSizes(), nil
+	h := r.newHorizon(entry)
+	h.MustRestart = forced || r.risesSoon()
+	plan := r.solveInBudget(solver, h)
+	if choice := plan.Choices[0]; choice != schedule.Keep {
+		c.wish, c.covers = r.withSpares(h, choice), h.Rungs[choice].Capacity
+	}
+	r.describe(h, plan)
+}
+
+// risesSoon reports whether a cycle says that the load outgrows the sizes before the next plan.
+func (r *round) risesSoon() bool {
+	soon := min(r.course.path.At(replanEvery), r.top)
+	return r.course.path.Cyclic && r.canGrow() && soon > r.capacity()*(1+2*r.slack().Seconds()/replanEvery.Seconds())
+}
+
+func (r *round) startedSizes() []int {
+	sizes := make([]int, len(r.Stages))
+	for i := range sizes {
+		sizes[i] = r.started(i)
+	}
+	return sizes
+}
+
+func (r *round) newHorizon(entry float64) *horizon {
+	path, h := r.course.path, &horizon{}
+	inAnHour := max(math.Hypot(path.InAnHour, r.course.drift), 0.005)
+	h.Deviation = max(math.Hypot(path.InSixHours, 2*r.course.drift), 1.1*inAnHour)
+	h.Lasting = math.Sqrt(1 - math.Pow(inAnHour/h.Deviation, 2))
+	afterPause, least := r.catchUp(r.pause()), r.load.level
+	for at := time.Duration(0); at < 24*time.Hour; {
+		length := cycles.Step
+		if n := len(h.Steps); n == 0 {
+			length = replanEvery
+		} else if n > shortSteps {
+			length = longStep
+		}
+		start := path.At(at)
+		peak := max(start, path.At(at+length/2), path.At(at+length)) * (1 + r.load.crest)
+		if len(h.Steps) < 2 {
+			peak = max(peak, r.load.rise(replanEvery))
+		}
+		h.Steps, h.starts = append(h.Steps, schedule.Step{Hours: length.Hours(), Peak: peak, Entry: start * afterPause}), append(h.starts, at)
+		at, least, h.peak = at+length, min(least, start), max(h.peak, peak)
+	}
+	h.Steps[0].Entry = entry
+	reach := math.Exp(schedule.Reach * h.Deviation)
+	r.buildLadder(h, least/reach, min(max(h.peak*reach*afterPause, entry, 1e-3), r.top))
+	return h
+}
+
+// buildLadder lists sizes for loads within a range. Stages with a width cost the same on every rung, and so are left out.
+func (r *round) buildLadder(h *horizon, least, most float64) {
+	least = min(max(least, most/1e4), most)
+	ratio, sizes := max(math.Pow(most/least, 1.0/mostRungs), 1.015), make([]int, len(r.Stages))
+	for load := least; ; {
+		rung := schedule.Rung{Capacity: most}
+		for i, stage := range r.Stages {
+			if !r.isSized(i) || r.Components[i].Narrowable {
+				sizes[i] = stage.Present
+				continue
+			}
+			sizes[i] = r.fit(i, sizes[i], load)
+			rung.Capacity, rung.Executors = min(rung.Capacity, r.carries(i, sizes[i])), rung.Executors+sizes[i]
+		}
+		// A stage at its ceiling does what it can.
+		rung.Capacity = max(rung.Capacity, load)
+		if n := len(h.sizes); n > 0 && slices.Equal(h.sizes[n-1], sizes) {
+			h.Rungs[n-1] = rung
+		} else {
+			h.Rungs, h.sizes = append(h.Rungs, rung), append(h.sizes, slices.Clone(sizes))
+		}
+		if rung.Capacity >= most {
+			break
+		}
+		load = min(max(load*ratio, rung.Capacity*1.001), most)
+	}
+	h.Present.Capacity = r.capacity()
+	for i, stage := range r.Stages {
+		if r.isSized(i) && !r.Components[i].Narrowable {
+			h.Present.Executors += stage.Present
+		}
+	}
+	if !r.canGrow() {
+		h.Present.Capacity = max(h.Present.Capacity, most)
+	}
+}
+
+// withSpares gives stages with a width plenty, as their spare executors cost next to nothing.
+func (r *round) withSpares(h *horizon, choice int) []int {
+	const near, plenty = 1.15, 2
+	sizes, peak := slices.Clone(h.sizes[choice]), max(h.peak, h.Steps[0].Entry, r.history.Peak(7*24*time.Hour))
+	for i := range sizes {
+		if !r.Components[i].Narrowable {
+			continue
+		}
+		if sizes[i] = r.started(i); r.isSized(i) && (r.carries(i, sizes[i]) < min(near*peak, r.top) || sizes[i] < r.Stages[i].Split.Least) {
+			sizes[i] = max(sizes[i], r.fit(i, 1, plenty*peak))
+		}
+	}
+	return sizes
+}

@@ -1,0 +1,171 @@
+package auto
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+const (
+	// Growth waits at least so long for a second reading, and at most so long for the load to settle.
+	confirmGrowth, settlePatience = 10 * time.Second, 40 * time.Second
+	// leastSaving is the share of the executors that a restart must free.
+	leastSaving = 0.05
+)
+
+func (r *round) decide(p *policy) plugins.Proposal {
+	r.learnShortfall()
+	if proposal, found := r.remedy(); found {
+		r.course.wish = nil
+		return proposal
+	}
+	r.setWidths()
+	short := r.isShort()
+	waited := lasted(&r.overloaded, short || r.needsMachines(), r.now)
+	forced := waited >= settlePatience || waited >= confirmGrowth && r.load.settled
+	entry := max(r.load.rise(r.pause())*r.catchUp(r.waited()+r.pause()), r.load.level*(1+r.load.noise))
+	if urgent, due := r.isPlanDue(forced && short, entry); due && (waited < 0 || forced) && (r.load.settled || forced) && p.mayPlan(urgent) {
+		r.replan(&p.solver, forced && short, entry)
+	}
+
+	remark := r.takeWish(waited >= 0 && !forced)
+	r.setWorkers(forced)
+	proposal := r.explain(remark)
+	if waited >= 0 && r.Direction == dataflow.Stay && len(proposal.Targets) == 0 && (!forced || !r.course.forced && short) {
+		proposal.Reason, proposal.Text = sizing.Confirming, fmt.Sprintf("The load of %s outgrows the %s that the sizes are good for. Waiting to see if this lasts.",
+			prose.Rate(r.load.level), prose.Rate(min(r.capacity(), r.top)))
+	}
+	return proposal
+}
+
+// canGrow reports whether any sizes would carry clearly more than the present ones.
+func (r *round) canGrow() bool {
+	gain := 1.01
+	if r.CPUShort {
+		gain = dataflow.Worthwhile
+	}
+	for i := range r.Stages {
+		if present := r.started(i); r.isSized(i) && r.carries(i, present)*gain < r.top && r.carries(i, present)*gain < r.carries(i, r.Stages[i].Split.Most)/r.Stages[i].Split.Tolerance &&
+			r.carries(i, present) <= r.capacity()*gain {
+			return true
+		}
+	}
+	return false
+}
+
+// isShort reports whether the goal is about to be missed for lack of executors.
+func (r *round) isShort() bool {
+	for i, stage := range r.Stages {
+		if r.isSized(i) && r.started(i) < stage.Split.Least {
+			return true
+		}
+	}
+	if !r.canGrow() {
+		return false
+	}
+	const lookAhead, slowDrain = time.Minute, 1.25
+	capacity, waited := r.capacity(), r.waited()
+	if over := min(r.load.rise(lookAhead), r.top)/capacity - 1; over > 0 && waited.Seconds()+over*replanEvery.Seconds() > r.slack().Seconds() {
+		return true
+	}
+	// A backlog beyond the goal is worth a restart if that would end it much sooner.
+	late := waited - r.patience()
+	spare := capacity/max(r.load.level, 1e-9) - 1
+	return late > 0 && late.Seconds() > spare*(10*time.Minute).Seconds() && min(r.load.level*r.catchUp(waited+r.pause()), r.top) > slowDrain*capacity
+}
+
+func (r *round) isPlanDue(forced bool, entry float64) (urgent, due bool) {
+	const moved, movedMuch = 0.04, 0.12
+	c := &r.course
+	differs := func(a, b, by float64) bool { return math.Abs(a-b) > by*max(a, b) }
+	if !slices.Equal(c.from, r.startedSizes()) {
+		c.wish, r.tooLarge = nil, time.Time{}
+		return forced, true
+	}
+	urgent = forced != c.forced || c.wish != nil && differs(entry, c.entry, moved+r.load.noise)
+	return urgent, urgent || r.now.Sub(c.at).Abs() >= replanEvery || differs(r.load.level, c.path.At(r.now.Sub(c.at)), movedMuch+r.load.noise)
+}
+
+// takeWish puts the plan's sizes in place if their time has come, and returns what there is to say of them.
+func (r *round) takeWish(undecided bool) (remark string) {
+	wish, from := r.course.wish, r.course.from
+	var present, saved int
+	var grows, overLimit bool
+	for i, size := range wish {
+		grows, overLimit = grows || size > from[i], overLimit || r.isSized(i) && from[i] > r.Stages[i].Split.Most && size < from[i]
+		if r.Components[i].Role != in.Acker && r.Components[i].Role != in.System {
+			present, saved = present+r.Stages[i].Present, saved+from[i]-size
+		}
+	}
+	grows = grows && (r.course.forced || r.course.covers > r.capacity())
+	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= leastSaving*float64(present) && r.mayShrink())
+	waited := lasted(&r.tooLarge, shrinks, r.now)
+	switch {
+	case undecided || !grows && !shrinks:
+		return ""
+	case shrinks && waited < r.Limits.ShrinkDelay && !r.fallWasForecast():
+		return fmt.Sprintf("It could do with %s fewer, and shrinks in %s if that lasts (limits.shrink_delay).",
+			prose.Plural(saved, "executor"), (r.Limits.ShrinkDelay - waited).Round(time.Second))
+	}
+	if r.Direction = dataflow.Shrink; grows {
+		r.Direction = dataflow.Grow
+	}
+	for i, size := range wish {
+		if size != from[i] || !r.Components[i].Narrowable {
+			r.Stages[i].Size = size
+		}
+	}
+	return fmt.Sprintf("That is good for %s, going by %s.", prose.Rate(r.course.covers), r.course.path.Method)
+}
+
+// mayShrink keeps a restart in hand for growth, unless the budget has only one.
+func (r *round) mayShrink() bool {
+	return r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&
+		(r.Limits.RestartsLeft > 1 || r.Limits.RestartsPerDay <= 2)
+}
+
+// fallWasForecast is false of a load that has dropped out of its cycle, as it does when a source fails.
+func (r *round) fallWasForecast() bool {
+	const muchLess = -0.25
+	return r.course.path.Cyclic && r.course.path.Surprise > muchLess
+}
+
+func (r *round) executors() (total int) {
+	for i, stage := range r.Stages {
+		total += max(stage.Size, r.started(i)-stage.Present+stage.Size)
+	}
+	return total
+}
+
+// cpuAt returns the cores that a load takes.
+func (r *round) cpuAt(load float64) float64 {
+	l, _ := r.LoadAt(func(s dataflow.Source) float64 { return s.Demand * min(load, r.top) / max(r.demand, 1e-9) })
+	return l.CPU
+}
+
+func (r *round) needsMachines() bool {
+	present, h := len(r.Workers), r.Hosting
+	return slices.Contains(r.Knobs, in.Workers) && (r.Limits.Workers.Clamp(present) > present && r.FreeSlots > 0 && r.executors() > present ||
+		h != nil && h.Fit(r.cpuAt(r.load.level)/sizing.UsableCPU) > h.Present)
+}
+
+// setWorkers lets the workers follow a restart, and calls for one only if the machines are too few.
+func (r *round) setWorkers(forced bool) {
+	before, load := r.Direction, r.load.level
+	if before == dataflow.Stay && !forced && r.Limits.Workers.Clamp(len(r.Workers)) >= len(r.Workers) {
+		return
+	} else if before != dataflow.Stay {
+		load = max(load, r.course.covers)
+	}
+	r.SizeWorkers(dataflow.Needs{Target: r.cpuAt(load) / 0.8, OrGrow: r.cpuAt(r.load.level) / sizing.UsableCPU, OrShrink: math.Inf(1)}, r.executors())
+	if r.Direction == dataflow.Stay {
+		r.ToWorkers = len(r.Workers)
+	}
+}

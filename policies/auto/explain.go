@@ -1,0 +1,115 @@
+package auto
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+func (r *round) explain(remark string) plugins.Proposal {
+	p := r.Explain()
+	p.Text, p.Outlook = strings.TrimSpace(p.Text+" "+remark), r.course.outlook
+	// Only growth that answers a backlog can be asked to show a gain.
+	if r.Direction == dataflow.Shrink || r.Direction == dataflow.Grow && !r.Behind() && !r.QueuesInside() {
+		p.Kind = plugins.Anticipatory
+	}
+	switch goal := r.wait.unreachable; {
+	case p.Reason == plugins.Underprovisioned && r.Direction == dataflow.Grow && r.load.level < r.capacity():
+		p.Reason = reasonRiseAhead
+	case len(p.Targets) > 0:
+	case !r.tooLarge.IsZero():
+		p.Reason = sizing.Confirming
+	case p.Reason == sizing.FallingBehind && r.onlyThroughput() && r.emitted >= 0.99*r.Goal.Throughput:
+		p.Reason, p.Text = plugins.Steady, fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.", prose.Rate(r.emitted), prose.Rate(r.demand))
+	case p.Reason == sizing.FallingBehind && r.backlog > 0 && r.load.level < r.capacity() && r.waited() < r.patience():
+		p.Reason, p.Text = sizing.CatchingUp, fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
+			prose.Rate(min(r.capacity(), r.top)), r.backlog, prose.Rate(r.load.level))
+	case p.Reason == plugins.Steady && goal.Bound > 0:
+		p.Reason = reasonLatencyFloor
+		p.Text += fmt.Sprintf(" A tuple that waits in no queue takes %.1f ms, so no size meets the goal of %s.", 1000*r.wait.floor, goal.Bound)
+	}
+	if len(p.Targets) > 0 && r.Direction != dataflow.Stay {
+		p.Chain = r.course.chain
+	}
+	return p
+}
+
+// details is what the status shows. Loads are in tuples per second.
+type details struct {
+	Forecast struct {
+		Method string    `json:"method"`
+		Start  time.Time `json:"start"`
+		Step   float64   `json:"step_seconds"`
+		Load   []float64 `json:"load"`
+		// High is two deviations above.
+		High []float64 `json:"high"`
+	} `json:"forecast"`
+	Plan         []plannedSize `json:"plan"`
+	RestartPrice float64       `json:"restart_price"`
+	Savings      savings       `json:"savings"`
+}
+
+type plannedSize struct {
+	At        time.Time      `json:"at"`
+	Capacity  float64        `json:"capacity"`
+	Executors map[string]int `json:"executors"`
+}
+
+// describe words the coming hours once for each plan.
+func (r *round) describe(h *horizon, plan schedule.Plan) {
+	const shown, step, told = 12 * time.Hour, 20 * time.Minute, 4
+	c := &r.course
+	d := details{Plan: []plannedSize{}, RestartPrice: rounded(r.Price), Savings: r.savings()}
+	d.Forecast.Method, d.Forecast.Start, d.Forecast.Step = c.path.Method, r.now.UTC(), step.Seconds()
+	for at := time.Duration(0); at <= shown; at += step {
+		deviation := h.Deviation * math.Sqrt(1-math.Pow(h.Lasting, 2*at.Hours()))
+		d.Forecast.Load, d.Forecast.High = append(d.Forecast.Load, rounded(c.path.At(at))), append(d.Forecast.High, rounded(c.path.At(at)*math.Exp(2*deviation)))
+	}
+	var changes []string
+	for t, choice := range plan.Choices {
+		if choice == schedule.Keep || h.starts[t] > shown {
+			continue
+		}
+		planned, total := plannedSize{r.now.Add(h.starts[t]).UTC(), rounded(h.Rungs[choice].Capacity), map[string]int{}}, 0
+		for i, size := range h.sizes[choice] {
+			if component := r.Components[i]; component.Role != in.System && !component.Narrowable {
+				planned.Executors[component.Name], total = size, total+size
+			}
+		}
+		if d.Plan = append(d.Plan, planned); len(changes) < told {
+			changes = append(changes, fmt.Sprintf("%s %s", prose.Plural(total, "executor"), after(h.starts[t])))
+		}
+	}
+	forecast := fmt.Sprintf("Going by %s, the load is %s in an hour, give or take %.0f%%, and from %s to %s in the next 12.", c.path.Method,
+		prose.Rate(c.path.At(time.Hour)), 100*c.path.InAnHour, prose.Rate(slices.Min(d.Forecast.Load)), prose.Rate(slices.Max(d.Forecast.Load)))
+	planned := fmt.Sprintf("The plan is %s, with a restart priced at %.3g executor-hours and %d left.", cmp.Or(strings.Join(changes, ", "), "to keep the sizes"), r.Price, r.Limits.RestartsLeft)
+	c.outlook = strings.TrimSpace(forecast + " " + planned + " " + d.Savings.String())
+	c.chain = []plugins.Step{{Kind: "forecast", Name: "load", Text: forecast}, {Kind: "plan", Name: "sizes", Text: planned}}
+	// A figure that JSON cannot hold comes of an impossible reading, and is better not shown.
+	c.details, _ = json.Marshal(d)
+}
+
+func after(d time.Duration) string {
+	if d == 0 {
+		return "now"
+	}
+	return "in " + strings.TrimSuffix(d.String(), "0s")
+}
+
+// rounded keeps four digits.
+func rounded(x float64) float64 {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 4, 64), 64)
+	return short
+}

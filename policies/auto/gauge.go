@@ -1,0 +1,111 @@
+package auto
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
+)
+
+const (
+	// The level is fitted to at most so many readings, and none older than that.
+	mostReadings, oldestReading = 32, 6 * time.Minute
+	leastNoise                  = 0.002
+)
+
+// gauge turns noisy readings of the load into its level and slope, and into the steps of the history.
+type gauge struct {
+	readings []reading
+	// noise is the mean relative error of a reading, from so many.
+	noise, count float64
+	// slope is per second, and zero unless it is beyond doubt. span is the seconds that both stand on.
+	level, slope, span float64
+	// settled is false just after a leap, when one reading shows neither the old load nor the new.
+	settled bool
+
+	step                int64
+	sum, summed         float64
+	first, last, utmost float64
+	// crest is how far the load rises within a step, beyond its slope, as a share.
+	crest float64
+}
+
+type reading struct {
+	at   time.Time
+	rate float64
+}
+
+// add reports whether the reading is a new one, and whether it began a step.
+func (g *gauge) add(at time.Time, window time.Duration, rate float64, history *cycles.History) (fresh, stepped bool) {
+	if n := len(g.readings); n > 0 && at.Sub(g.readings[n-1].at).Abs() <= window/10 {
+		return false, false
+	}
+	g.readings = slices.DeleteFunc(g.readings, func(r reading) bool { return at.Sub(r.at) > max(oldestReading, 4*window) || !r.at.Before(at) })
+	g.readings = append(slices.Delete(g.readings, 0, max(0, len(g.readings)+1-mostReadings)), reading{at, rate})
+	g.learnNoise()
+	g.fit()
+
+	if step := cycles.StepOf(at.Add(-window / 2)); step != g.step {
+		if stepped = g.summed > 0; stepped {
+			mean := g.sum / g.summed
+			history.Add(g.step, mean)
+			// A leap is no crest.
+			g.crest += (min(max(0, g.utmost-max(g.first, g.last))/max(mean, 1), 3*g.crest+0.05) - g.crest) / 36
+		}
+		g.step, g.sum, g.summed, g.first, g.utmost = step, 0, 0, g.level, 0
+	}
+	g.sum, g.summed, g.last, g.utmost = g.sum+rate, g.summed+1, g.level, max(g.utmost, g.level)
+	return true, stepped
+}
+
+// learnNoise goes by second differences, which a slope does not enter.
+func (g *gauge) learnNoise() {
+	if g.count == 0 {
+		g.noise, g.count = 0.02, 1
+	}
+	if n := len(g.readings); n >= 3 && g.readings[n-2].rate > 0 {
+		a, b, c := g.readings[n-3].rate, g.readings[n-2].rate, g.readings[n-1].rate
+		// For normal errors, the mean of this is their deviation.
+		err := math.Abs(a-2*b+c) / ((a + b + c) / 3) / math.Sqrt(12/math.Pi)
+		g.count++
+		g.noise += (min(err, 3*g.noise+0.005) - g.noise) / min(g.count+2, mostReadings)
+	}
+}
+
+// fit takes the longest run of the latest readings that lies on a line.
+func (g *gauge) fit() {
+	latest, noise := g.readings[len(g.readings)-1], max(g.noise, leastNoise)
+	for n := len(g.readings); n >= 4; n -= max(1, n/3) {
+		var meanX, meanY, xx, xy, yy float64
+		run, count := g.readings[len(g.readings)-n:], float64(n)
+		for _, r := range run {
+			meanX, meanY = meanX+r.at.Sub(latest.at).Seconds()/count, meanY+r.rate/count
+		}
+		for _, r := range run {
+			x, y := r.at.Sub(latest.at).Seconds()-meanX, r.rate-meanY
+			xx, xy, yy = xx+x*x, xy+x*y, yy+y*y
+		}
+		slope, usual := xy/xx, noise*meanY
+		level := meanY - slope*meanX
+		if (yy-slope*xy)/(count-2) > 3*usual*usual || math.Abs(latest.rate-level) > 3*noise*max(level, meanY) {
+			continue
+		}
+		if math.Abs(slope)*math.Sqrt(xx) < 3*usual {
+			level, slope = (level+meanY)/2, 0
+		}
+		g.level, g.slope, g.span, g.settled = max(level, 0), slope, latest.at.Sub(run[0].at).Seconds(), true
+		return
+	}
+	g.level, g.slope, g.span, g.settled = latest.rate, 0, 0, false
+	if n := len(g.readings); n >= 2 {
+		if before := g.readings[n-2].rate; math.Abs(latest.rate-before) <= 4*noise*latest.rate {
+			g.level, g.settled = (latest.rate+before)/2, true
+		}
+	}
+}
+
+// rise returns the most that the load reaches in so long if its slope holds, which is believed for a few times as long as it has.
+func (g *gauge) rise(within time.Duration) float64 {
+	return g.level + max(g.slope, 0)*min(within.Seconds(), 4*g.span)
+}

@@ -1,0 +1,167 @@
+package auto
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+	"github.com/weir-sidecar/weir/policies/queueing"
+)
+
+const (
+	// These bound how busy an executor may be: with exact readings, under a goal that any backlog breaks, and on rough readings.
+	busiestExact, busiestPrompt, busiestRough = 0.99, 0.9, 0.85
+	leastBusiest                              = 0.25
+	// latencyAim is the share of a bound that is planned for.
+	latencyAim = 0.8
+)
+
+// waitModel corrects the queueing model by what is measured.
+type waitModel struct {
+	// floor is the latency without queues, in seconds. factors are by the goal's bounds, and scale the waits.
+	floor   float64
+	factors []float64
+	samples float64
+	// unreachable is the bound that lies below the floor, if any does.
+	unreachable in.LatencyBound
+}
+
+func (r *round) findHeadroom() {
+	most := busiestExact
+	switch {
+	case !isExact(r.Graph):
+		most = busiestRough
+	case len(r.Goal.Latency) > 0 || r.slack() == 0 && r.Goal.Throughput == 0:
+		most = busiestPrompt
+	case r.Goal.Throughput > 0:
+		most = 0.95
+	}
+	for i := range r.models {
+		r.models[i].busiest = most / (1 + r.stages[i].spread)
+	}
+	r.learnWaits()
+	r.wait.unreachable = in.LatencyBound{}
+	for n, goal := range r.Goal.Latency {
+		bound := goal.Bound.Seconds()
+		if bound <= r.wait.floor {
+			r.wait.unreachable = goal
+			continue
+		}
+		r.shareWait(goal.Quantile, max(latencyAim*bound-r.wait.floor, (bound-r.wait.floor)/2)/r.wait.factors[n])
+	}
+}
+
+// queued returns the stages at which tuples wait, and whose cost is known.
+func (r *round) queued() (list []int) {
+	for i, c := range r.Components {
+		if r.isSized(i) && c.Role != in.Spout && len(r.Curves[c.Name].Points) > 0 {
+			list = append(list, i)
+		}
+	}
+	return list
+}
+
+// waitAt returns a quantile of the wait at one of a stage's executors, each of which has its own queue, in seconds.
+func (r *round) waitAt(i int, busy, quantile float64) float64 {
+	cost, first := r.Curves[r.Components[i].Name].at(r.Stages[i].Present), r.Components[i].Executors[0].Reading
+	// Bursts make arrivals rougher than any window's mean shows, so they never count as clockwork.
+	s := queueing.Station{
+		Rate: busy / cost, Service: time.Duration(cost * float64(time.Second)), Servers: 1,
+		ArrivalVariation: min(max(first.ArrivalSpread.Or(1), 0.1), 4), ServiceVariation: min(first.ServiceSpread.Or(1), 4),
+	}
+	return s.Wait(quantile).Or(time.Hour).Seconds()
+}
+
+// shareWait holds the stages to equal parts of a wait. What the quick ones do not need goes to the others.
+func (r *round) shareWait(quantile, allowed float64) {
+	stages := r.queued()
+	slices.SortFunc(stages, func(a, b int) int {
+		return cmp.Compare(r.waitAt(a, r.models[a].busiest, quantile), r.waitAt(b, r.models[b].busiest, quantile))
+	})
+	for n, i := range stages {
+		m, part := &r.models[i], allowed/float64(len(stages)-n)
+		for m.busiest > leastBusiest && r.waitAt(i, m.busiest, quantile) > part {
+			m.busiest -= 0.01
+		}
+		allowed -= min(part, r.waitAt(i, m.busiest, quantile))
+	}
+}
+
+func (r *round) learnWaits() {
+	w, stages := &r.wait, r.queued()
+	if len(w.factors) != len(r.Goal.Latency) {
+		*w = waitModel{factors: slices.Repeat([]float64{1}, len(r.Goal.Latency))}
+	}
+	busy := func(i int) float64 { return r.Stages[i].Work * r.Stages[i].Split.Busiest(r.Stages[i].Present) }
+	quickest, measured := r.Latency.Quantile(0.1).Get()
+	// A backlog, and the reading in which it ends, says nothing of a steady queue.
+	if r.Behind() || r.QueuesInside() || !r.load.settled || slices.ContainsFunc(stages, func(i int) bool { return busy(i) > 0.95 }) {
+		r.course.calm = r.now
+	}
+	if len(w.factors) == 0 || !r.fresh || !measured || r.now.Sub(r.course.calm) < 2*r.window {
+		return
+	}
+	w.samples++
+	quick, slow := max(1/w.samples, min(1, float64(r.window)/float64(time.Minute))), max(1/w.samples, min(1, float64(r.window)/float64(5*time.Minute)))
+	w.floor += quick * (min(quickest.Seconds(), cmp.Or(2*w.floor, math.Inf(1))) - w.floor)
+	for n, goal := range r.Goal.Latency {
+		var predicted float64
+		for _, i := range stages {
+			predicted += r.waitAt(i, busy(i), goal.Quantile)
+		}
+		seen := r.Latency.Quantile(goal.Quantile).Or(0)
+		// Far below the bound, what is left is the machine's jitter, and no queue.
+		if predicted <= 0 || seen < goal.Bound/4 && seen.Seconds()-w.floor > predicted*w.factors[n] {
+			continue
+		}
+		factor, weight := min(max((seen.Seconds()-w.floor)/predicted, 0.05), 4*w.factors[n], 50), slow
+		if seen > goal.Bound {
+			weight = quick
+		}
+		w.factors[n] += weight * (factor - w.factors[n])
+	}
+}
+
+// patience returns how long input may wait at the source.
+func (r *round) patience() time.Duration {
+	const keepingUp = time.Minute
+	switch {
+	case r.Class.Delay > 0:
+		return min(r.Class.Delay, cmp.Or(r.Goal.BacklogAge, r.Class.Delay))
+	case r.Goal.BacklogAge > 0:
+		return r.Goal.BacklogAge
+	}
+	return keepingUp
+}
+
+// slack returns how far the topology may fall behind before it grows, so that the restart still fits into the goal.
+func (r *round) slack() time.Duration {
+	if len(r.Goal.Latency) > 0 || r.Goal.Throughput > 0 {
+		return 0
+	}
+	return min(max(r.patience()-r.pause(), 0)/2, 5*time.Minute)
+}
+
+func (r *round) pause() time.Duration { return max(sizing.Pause(r.Topology), time.Second) }
+
+// catchUp returns the multiple of the load that works off input which has waited so long.
+func (r *round) catchUp(waited time.Duration) float64 {
+	const unhurried, hurried, most = 10 * time.Minute, 2 * time.Minute, 3
+	late := waited - r.patience()
+	if len(r.Goal.Latency) > 0 {
+		// A backlog keeps the queues inside full.
+		late = waited
+	}
+	if r.Goal.BacklogAge == 0 && len(r.Goal.Latency) == 0 && r.Class.Delay == 0 {
+		return min(1+max(waited.Seconds()/unhurried.Seconds(), late.Seconds()/(unhurried/2).Seconds()), most)
+	}
+	return min(1+max(waited.Seconds()/unhurried.Seconds(), late.Seconds()/hurried.Seconds()), most)
+}
+
+// waited returns the backlog as the time that it took to arrive.
+func (r *round) waited() time.Duration {
+	return time.Duration(min(r.backlog/max(r.load.level, r.emitted, 1e-3), 1e6) * float64(time.Second))
+}

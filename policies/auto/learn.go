@@ -1,0 +1,205 @@
+package auto
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
+)
+
+// watch is what is being learned of one stage.
+type watch struct {
+	size    int
+	resized time.Time
+	// samples counts those at this size, and spread is their mean relative distance from the curve.
+	samples, spread float64
+	// drift is the product of all drifts in cost, and past its logarithm with the visits', by step for the last hour.
+	drift float64
+	past  []float64
+	outside
+	// tooWide is since when it has been, and widest the most that it has needed since.
+	tooWide time.Time
+	widest  int
+}
+
+func (r *round) learnStages() {
+	if len(r.stages) != len(r.Stages) {
+		r.stages = make([]watch, len(r.Stages))
+	}
+	r.models = make([]model, len(r.Stages))
+	for i := range r.Stages {
+		if !r.isSized(i) {
+			continue
+		}
+		name := r.Components[i].Name
+		if r.Curves[name] == nil {
+			r.Curves[name] = &curve{}
+		}
+		c := r.Curves[name]
+		r.learnVisits(i, c)
+		r.learnKeys(i, c)
+		r.learnCost(i, c)
+		r.apply(i, c)
+		r.heedBars(i)
+	}
+}
+
+func (r *round) learnVisits(i int, c *curve) {
+	const jump, memory = 0.25, 2 * time.Minute
+	if input := r.Stages[i].Input; r.fresh && r.demand > 0 && r.emitted > 0 && !math.IsNaN(input+r.demand) && !math.IsInf(input+r.demand, 0) {
+		weight := min(1, float64(r.window)/float64(memory))
+		if visits := input / r.demand; math.Abs(visits-c.Visits) > jump*visits {
+			c.Visits = visits
+		} else {
+			c.Visits += weight * (visits - c.Visits)
+		}
+	}
+}
+
+func (r *round) learnCost(i int, c *curve) {
+	w, mean, size := &r.stages[i], r.Mean.Stages[i], r.Stages[i].Present
+	if w.size != size {
+		w.size, w.resized, w.samples, w.drift = size, r.now, 0, cmp.Or(w.drift, 1)
+	}
+	measured := point{Size: size, Cost: r.healthyWork(i) / mean.Input, CPU: mean.CPU / mean.Input}
+	if !r.fresh || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isTelling(i, c, measured) {
+		return
+	}
+	// A tuple costs an idle executor more, and says little of a busy one.
+	const busyEnough, jump, memory = 0.3, 0.15, 3 * time.Minute
+	busy, weight := mean.Work/float64(size), min(1, float64(r.window)/float64(memory))
+	_, known := c.place(size)
+	if !known && len(c.Points) > 0 && busy < busyEnough && measured.Cost > c.at(size) && size > 1 {
+		return
+	}
+	w.samples++
+	arriving := r.now.Sub(w.resized) < arrival
+	if known {
+		off := math.Abs(measured.Cost/c.nearest(size).Cost - 1)
+		if arriving {
+			weight = max(weight, 1/(w.samples+1))
+		} else {
+			w.spread += weight / 4 * (min(off, jump) - w.spread)
+		}
+		if off > jump+4*w.spread {
+			weight = 0.5
+		}
+	}
+	factor, isNew := c.learn(measured, weight*min(1, busy/busyEnough), !arriving && busy >= busyEnough)
+	w.drift, r.grew = w.drift*factor, r.grew || isNew && !r.Components[i].Narrowable
+}
+
+// isTelling reports whether a measured cost is the stage's own, and not time spent waiting.
+func (r *round) isTelling(i int, c *curve, measured point) bool {
+	if r.WaitsInside(i) && measured.CPU < 0.7*measured.Cost {
+		// That is only an upper bound.
+		return len(c.Points) > 0 && measured.Cost < c.at(measured.Size)
+	}
+	return !r.waitsOutside(i, c, measured)
+}
+
+// apply puts what is known in place of the last minute's readings.
+func (r *round) apply(i int, c *curve) {
+	stage, m := &r.Stages[i], &r.models[i]
+	if len(c.Points) == 0 {
+		// Either it is idle, or it is a spout that may only be waiting.
+		if r.demand > 0 {
+			m.unit = stage.Work / r.demand
+		}
+		if r.Components[i].Role == in.Spout && stage.Work > 0 {
+			stage.Split.Most = max(min(stage.Split.Most, stage.Present), stage.Split.Least)
+			m.unit = min(m.unit, 0.5/stage.Split.Busiest(stage.Present)/max(4*r.demand, r.history.Peak(7*24*time.Hour)))
+			stage.Split.Least = stage.Split.Most
+		}
+	} else {
+		present := c.at(stage.Present)
+		stage.Split.Slowdown = func(size int) float64 { return c.at(size) / present }
+		m.unit = c.Visits * present
+		stage.Work = m.unit * r.demand
+		if most := max(c.mostUseful(), stage.Present, stage.Split.Least); most < stage.Split.Most {
+			stage.Split.Most = most
+			stage.Split.Bound = plugins.Finding{Reason: plugins.ExternalLimit, Text: "its executors get in each other's way, and more would add next to nothing."}
+		}
+	}
+	if mean := r.Mean.Stages[i]; mean.Input == 0 && mean.Work > 0.1 && r.Components[i].Role != in.Spout {
+		// Its work does not come from its input, so nothing says that fewer would do.
+		r.keepAtLeast(i, stage.Present)
+	}
+	r.diagnose(i)
+}
+
+func (r *round) keepAtLeast(i, size int) {
+	s := &r.Stages[i].Split
+	s.Least = min(max(s.Least, size), s.Most)
+}
+
+func (r *round) keepAtMost(i, size int, why plugins.Finding) {
+	if s := &r.Stages[i].Split; size < s.Most {
+		s.Most, s.Bound = max(size, s.Least), why
+	}
+}
+
+// heedBars plans around what the guard would not pass.
+func (r *round) heedBars(i int) {
+	present := r.started(i)
+	for _, bar := range r.Bars {
+		for _, tried := range bar.Tried {
+			switch {
+			case tried.Knob != in.Executors || tried.Subject != r.Components[i].Name:
+			case tried.To < tried.From:
+				r.keepAtLeast(i, min(int(tried.From), r.Stages[i].Present))
+			case !bar.LargerMayHelp:
+				r.keepAtMost(i, max(int(tried.From), present), plugins.Finding{Reason: plugins.Reason(bar.Reason), Text: "that was tried. " + bar.Text})
+			}
+		}
+	}
+}
+
+// learnDrift follows how much the work of one tuple of load wanders in an hour, which no forecast of the load shows.
+func (r *round) learnDrift() {
+	const steps = int(time.Hour / cycles.Step)
+	var most float64
+	for i := range min(len(r.stages), len(r.Components)) {
+		w, c := &r.stages[i], r.Curves[r.Components[i].Name]
+		if c == nil || c.Visits*w.drift == 0 {
+			continue
+		}
+		w.past = append(slices.Delete(w.past, 0, max(0, len(w.past)-steps)), math.Log(c.Visits*w.drift))
+		most = max(most, math.Abs(w.past[len(w.past)-1]-w.past[0]))
+	}
+	r.course.drift += (min(most, 3*r.course.drift+0.03) - r.course.drift) / 18
+}
+
+// stall is a backlog that should have been falling.
+type stall struct {
+	since   time.Time
+	backlog float64
+}
+
+// learnShortfall marks the present size as too small if it falls behind a load that its cost says it carries.
+func (r *round) learnShortfall() {
+	const patience, setsPace = 2 * time.Minute, 0.95
+	stalls := r.Behind() && r.straggler == nil && !r.machineFull && r.load.level < min(r.capacity(), r.top) && r.emitted > 0
+	if waited := lasted(&r.stall.since, stalls, r.now); waited <= 0 {
+		r.stall.backlog = r.backlog
+		return
+	} else if waited < patience {
+		return
+	}
+	grows := r.backlog > 1.1*r.stall.backlog || r.backlog == 0 && r.emitted < 0.98*r.demand
+	r.stall = stall{}
+	for i, stage := range r.Stages {
+		c := r.Curves[r.Components[i].Name]
+		if !grows || !r.isSized(i) || r.Activity[i].Busiest.Or(0) < setsPace || r.stages[i].limit > 0 {
+			continue
+		}
+		if at, found := c.place(stage.Present); found {
+			carried := 1 / (r.Mean.Stages[i].Input * stage.Split.Share(stage.Present))
+			c.Points[at].Shortfall, r.grew = min(max(0, carried/c.Points[at].Cost-1), 3), true
+		}
+	}
+}

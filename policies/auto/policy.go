@@ -1,0 +1,126 @@
+// Package auto is the policy that takes a goal and meets it at the least cost. It learns what each size
+// carries, forecasts the load, and plans sizes over a day with a price on each restart.
+package auto
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
+	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+// The reasons that only this policy gives.
+const (
+	reasonRiseAhead    plugins.Reason = "rise_ahead"
+	reasonLatencyFloor plugins.Reason = "latency_floor"
+	reasonCrowded      plugins.Reason = "crowded"
+)
+
+const (
+	// A call makes at most so many plans that could wait, and so many in all, to answer in time for any number of topologies.
+	routinePlans, mostPlans = 40, 200
+	// forgetAfter is how long what was learned of a name outlives its topology.
+	forgetAfter = 30 * 24 * time.Hour
+)
+
+// New returns the policy.
+func New() plugins.Policy { return &policy{learned: map[string]*learned{}} }
+
+type policy struct {
+	// learned is by name, and jobs by ID.
+	learned map[string]*learned
+	jobs    map[string]*job
+	solver  schedule.Solver
+	plans   int
+	export  export
+}
+
+// job is what is kept of one deployment. It is soon learned again, so it is not handed on.
+type job struct {
+	*learned
+	observer dataflow.Observer
+	futility sizing.Futility
+	load     gauge
+	stages   []watch
+	wait     waitModel
+	course   course
+	// Each is since when something has been so, or zero.
+	overloaded, tooLarge, unwell time.Time
+	stall                        stall
+	seen                         time.Time
+}
+
+func (*policy) Describe() plugins.Description {
+	return plugins.Description{
+		Name: "auto", Version: "1",
+		Summary: "Meets the goal at the least cost, by a forecast and a price on each restart.",
+		Knobs:   []in.Knob{in.Executors, in.Workers, in.Restart, in.Width, in.Cap},
+	}
+}
+
+func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+	now, cluster := snapshot.TakenAt, sizing.Survey(snapshot.Nodes)
+	jobs, proposals := make(map[string]*job, len(snapshot.Topologies)), make([]plugins.Proposal, len(snapshot.Topologies))
+	rounds := make([]*round, len(proposals))
+	p.plans = 0
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		j := cmp.Or(p.jobs[t.ID], &job{})
+		jobs[t.ID], j.learned = j, p.recall(t, now)
+		j.countCost(t, now)
+		if rounds[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now); rounds[i] != nil {
+			proposals[i] = rounds[i].decide(p)
+		}
+		j.futility.Restrain(t, now, &proposals[i])
+		proposals[i].Details = j.course.details
+		p.export.stale, j.grew = p.export.stale || j.grew, false
+	}
+	shareCores(snapshot, rounds, proposals)
+	p.jobs = jobs
+	if now.Sub(p.export.at).Abs() >= cycles.Step {
+		p.export.at, p.export.stale = now, true
+		maps.DeleteFunc(p.learned, func(_ string, l *learned) bool { return now.Sub(l.Seen) > forgetAfter })
+	}
+	return proposals, nil
+}
+
+// recall keeps the load's history through a change of code, and forgets what the stages carried.
+func (p *policy) recall(t *in.Topology, now time.Time) *learned {
+	l := p.learned[t.Name]
+	if l == nil {
+		l = &learned{Fingerprint: t.Fingerprint}
+		p.learned[t.Name] = l
+	}
+	if l.Seen = now; t.Phase == in.Running && t.Fingerprint != l.Fingerprint || l.Curves == nil {
+		l.Fingerprint, l.Curves = t.Fingerprint, map[string]*curve{}
+	}
+	l.history.Seed(t.History.Start, t.History.Step, t.History.Rates, now)
+	return l
+}
+
+// mayPlan counts a plan against the call's allowance.
+func (p *policy) mayPlan(urgent bool) bool {
+	if p.plans >= mostPlans || !urgent && p.plans >= routinePlans {
+		return false
+	}
+	p.plans++
+	return true
+}
+
+// lasted keeps since when something has held, and returns for how long, or a negative time if it does not.
+func lasted(since *time.Time, holds bool, now time.Time) time.Duration {
+	if !holds {
+		*since = time.Time{}
+		return -1
+	} else if since.IsZero() {
+		*since = now
+	}
+	return now.Sub(*since)
+}

@@ -1,0 +1,98 @@
+package auto
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
+)
+
+const stateVersion = 1
+
+// learned is what outlasts a deployment, and the policy's process.
+type learned struct {
+	Seen        time.Time `json:"seen"`
+	Fingerprint string    `json:"fingerprint"`
+	// Curves are by component.
+	Curves map[string]*curve `json:"curves"`
+	// Price is the one per restart, in executor-hours, at which a day's plan fits the budget.
+	Price float64   `json:"price"`
+	Days  []dayCost `json:"days"`
+
+	history cycles.History
+	// grew is set when a new size has been measured.
+	grew bool
+}
+
+type storedState struct {
+	Version    int                       `json:"version"`
+	Topologies map[string]storedTopology `json:"topologies"`
+}
+
+type storedTopology struct {
+	learned
+	History []byte `json:"history"`
+}
+
+// export is handed out again until there is news, as the sidecar writes whatever differs.
+type export struct {
+	data  []byte
+	at    time.Time
+	stale bool
+}
+
+func (p *policy) ExportState(context.Context) ([]byte, error) {
+	if !p.export.stale {
+		return p.export.data, nil
+	}
+	// This leaves room for base64 and the curves. Those that were seen last come first.
+	room := plugins.MaxState * 2 / 3
+	state := storedState{Version: stateVersion, Topologies: map[string]storedTopology{}}
+	for _, name := range slices.SortedFunc(maps.Keys(p.learned), func(a, b string) int {
+		return cmp.Or(p.learned[b].Seen.Compare(p.learned[a].Seen), cmp.Compare(a, b))
+	}) {
+		l := p.learned[name]
+		history, err := l.history.MarshalBinary()
+		if err != nil {
+			return nil, err
+		}
+		room -= len(history) + len(name) + 1000
+		for stage, c := range l.Curves {
+			room -= len(stage) + 200 + 80*len(c.Points)
+		}
+		if room < 0 {
+			break
+		}
+		state.Topologies[name] = storedTopology{*l, history}
+	}
+	data, err := json.Marshal(state)
+	if err == nil {
+		p.export.data, p.export.stale = data, false
+	}
+	return data, err
+}
+
+func (p *policy) ImportState(_ context.Context, data []byte) error {
+	var state storedState
+	if err := json.Unmarshal(data, &state); err != nil {
+		return fmt.Errorf("read the state: %w", err)
+	} else if state.Version != stateVersion {
+		return fmt.Errorf("the state is of version %d, and this policy reads version %d", state.Version, stateVersion)
+	}
+	all := make(map[string]*learned, len(state.Topologies))
+	for name, stored := range state.Topologies {
+		if err := stored.history.UnmarshalBinary(stored.History); err != nil {
+			return fmt.Errorf("read the state of %.100q: %w", name, err)
+		}
+		maps.DeleteFunc(stored.Curves, func(_ string, c *curve) bool { return c == nil || !c.isSound() })
+		all[name] = &stored.learned
+	}
+	p.learned, p.export = all, export{data: data}
+	return nil
+}

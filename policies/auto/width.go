@@ -1,0 +1,42 @@
+package auto
+
+import (
+	"time"
+
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+)
+
+// narrowAfter is how long a stage must be too wide. Widening waits for nothing.
+const narrowAfter = 20 * time.Second
+
+// setWidths sizes the stages that need no restart for the next moments alone.
+func (r *round) setWidths() {
+	const hysteresis = 1.01
+	ahead := 2 * r.window
+	load := r.load.rise(ahead)
+	drain := max(min(r.patience()/2, 30*time.Second), ahead)
+	if r.slack() == 0 {
+		load, drain = load*(1+2*r.load.noise), max(ahead, 3*time.Second)
+	}
+	if r.Behind() || r.QueuesInside() {
+		load += min(r.backlog/drain.Seconds(), 2*load)
+	}
+	load = min(load, r.top)
+	for i := range r.Stages {
+		stage, w := &r.Stages[i], &r.stages[i]
+		if !r.Components[i].Narrowable || !r.isSized(i) {
+			continue
+		}
+		wider, narrower := min(r.fit(i, 1, load), r.started(i)), r.fit(i, 1, load*hysteresis)
+		waited := lasted(&w.tooWide, narrower < stage.Present && r.MayShrink() && !r.Behind() && !r.QueuesInside(), r.now)
+		if w.widest = max(w.widest, narrower); waited <= 0 {
+			w.widest = narrower
+		}
+		switch {
+		case wider > stage.Present:
+			stage.Size, stage.Width = wider, dataflow.Grow
+		case waited >= min(narrowAfter, 10*r.window):
+			stage.Size, stage.Width, w.tooWide = w.widest, dataflow.Shrink, time.Time{}
+		}
+	}
+}
