@@ -172,5 +172,12 @@
         <spotbugs.excludeFilterFile>${project.basedir}/spotbugs-exclude.xml</spotbugs.excludeFilterFile>
       </properties>
     </profile>
+    <!-- Only a benchmark needs Flink, so an ordinary build does not fetch it. -->
+    <profile>
+      <id>rival</id>
+      <modules>
+        <module>integration/e2e/bench/internal/flink/java</module>
+      </modules>
+    </profile>
   </profiles>
 </project>

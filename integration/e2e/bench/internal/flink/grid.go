@@ -1,0 +1,80 @@
+package flink
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// Setting is one way to configure the autoscaler.
+type Setting struct {
+	Name string
+	// Keys are Flink's, without the prefix "job.autoscaler.".
+	Keys map[string]string
+}
+
+// Grid returns Flink's defaults, and then settings tuned in its favour for restarts of 30 s. Each
+// was among the cheapest that a search found for some number of restarts, with no input waiting a
+// minute on the trace that it was tuned for. A name lists the values in the order of [tuning]'s fields.
+func Grid() []Setting {
+	grid := []Setting{{Name: "defaults"}}
+	for _, t := range []tuning{
+		// For days 15 to 21 of the taxi trace, from 33 restarts to 250.
+		{"0.72", "0.49", "10m", "1m", "125m", "1", "30m"},
+		{"0.73", "0.49", "1m", "30s", "130m", "0.8", "60m"},
+		{"0.78", "0.51", "2m", "15m", "115m", "1", "15m"},
+		{"0.72", "0.39", "1m", "15m", "20m", "0.8", "0s"},
+		{"0.76", "0.49", "2m", "15m", "35m", "0.8", "0s"},
+		{"0.77", "0.45", "5m", "5m", "110m", "1", "60m"},
+		{"0.79", "0.39", "30s", "10m", "65m", "1", "30m"},
+		{"0.82", "0.40", "1m", "15m", "60m", "0.5", "0s"},
+		{"0.83", "0.42", "30s", "15m", "25m", "0.5", "60m"},
+		{"0.90", "0.43", "30s", "10m", "55m", "0.8", "15m"},
+		{"0.90", "0.40", "30s", "10m", "25m", "0.5", "15m"},
+		{"0.90", "0.12", "1m", "10m", "45m", "0.5", "15m"},
+		{"0.94", "0.06", "1m", "5m", "35m", "0.5", "10m"},
+		{"1.00", "0.11", "1m", "5m", "15m", "0.5", "5m"},
+		// For four other weeks of it together, since what suits one week may be luck.
+		{"0.75", "0.55", "3m", "15m", "1m", "1", "0s"},
+		{"0.78", "0.54", "3m", "15m", "60m", "1", "0s"},
+		{"0.75", "0.38", "5m", "5m", "60m", "1", "0s"},
+		{"0.81", "0.43", "1m", "30s", "1m", "1", "10m"},
+		{"0.88", "0.46", "1m", "0s", "115m", "1", "30m"},
+		{"0.90", "0.37", "1m", "10m", "50m", "1", "15m"},
+		{"0.90", "0.17", "1m", "10m", "40m", "1", "15m"},
+		// For the bursty hour, at 50 times its rates.
+		{"0.64", "0.36", "30s", "15m", "0s", "1", "15m"},
+		{"0.73", "0.29", "30s", "0s", "1m", "1", "15m"},
+		{"0.88", "0.41", "30s", "2m", "0s", "0.6", "3m"},
+		{"0.87", "0.15", "30s", "2m", "0s", "0.6", "3m"},
+		{"0.95", "0.22", "30s", "0s", "0s", "0.5", "2m"},
+		// For the diurnal hour, likewise.
+		{"0.90", "0.21", "2m", "5m", "0s", "0.6", "10m"},
+		{"0.94", "0.08", "30s", "5m", "0s", "0.4", "10m"},
+	} {
+		grid = append(grid, t.setting())
+	}
+	return grid
+}
+
+// tuning has the keys that decide cost and restarts. A window must hold two samples, so those of
+// 30 s need a decision at least that often.
+type tuning struct {
+	utilization, boundary, window, stabilization, shrinkDelay, shrinkFactor, catchUp string
+}
+
+func (t tuning) setting() Setting {
+	return Setting{
+		Name: fmt.Sprintf("%s/%s/%s/%s/%s/%s/%s", t.utilization, t.boundary, t.window, t.stabilization, t.shrinkDelay, t.shrinkFactor, t.catchUp),
+		Keys: map[string]string{
+			"target.utilization":          t.utilization,
+			"target.utilization.boundary": t.boundary,
+			"metrics.window":              t.window,
+			"stabilization.interval":      t.stabilization,
+			"scale-down.interval":         t.shrinkDelay,
+			"scale-down.max-factor":       t.shrinkFactor,
+			"catch-up.duration":           t.catchUp,
+			"restart.time":                "30s",
+			"vertex.max-parallelism":      strconv.Itoa(mostKeyGroups),
+		},
+	}
+}
