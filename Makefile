@@ -2,6 +2,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 EMBEDDER := sidecar/example
+RIVAL := integration/e2e/bench/internal/flink
 PYTHON := $(TOOLS)/python
 PYTHON_EXAMPLE := plugins/examples/backlog
 PYTHON_TOOLS := grpcio-tools==1.86.0 mypy==2.5.0 ruff==0.17.8 types-protobuf==7.37.0.20261218
@@ -9,12 +10,12 @@ MVN := mvn --batch-mode --no-transfer-progress
 JAVA8_HOME ?= $(TOOLS)/jdk8
 JAVA11_HOME ?= $(TOOLS)/jdk11
 JARS := lib/weir/.built
-JAVA_SOURCES := pom.xml $(shell find instrumentation rtstorm scheduler integration -type f \( -name pom.xml -o -path '*/src/main/*' \))
+JAVA_SOURCES := pom.xml $(shell find instrumentation rtstorm scheduler integration -type f \( -name pom.xml -o -path '*/src/main/*' \) -not -path '$(RIVAL)/*')
 # Only these need the cluster, and two cores carry one cluster at a time.
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 90m
-CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/hosts ./integration/devcluster ./integration/internal/samples
+CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/hosts ./integration/devcluster ./integration/internal/samples ./$(RIVAL)
 
-.PHONY: build demo demo-rt test test-full test-versions lint examples test-unit test-java generate clean prerequisites
+.PHONY: build demo demo-rt test test-full test-versions lint examples test-unit test-java generate clean prerequisites rival
 .NOTPARALLEL:
 
 # The librdkafka that comes with the Go client has no Kerberos. LIBRDKAFKA=system links the system's.
@@ -74,7 +75,12 @@ $(TOOLS)/examples/backlog: $(PYTHON)/.installed $(wildcard $(PYTHON_EXAMPLE)/*.p
 
 # Formatting and static checks come with the tests.
 test-java:
-	$(MVN) verify
+	$(MVN) verify -Prival
+
+# Only this benchmark needs Flink.
+bench-auto: rival
+rival:
+	$(MVN) --quiet package -Prival -pl $(RIVAL)/java
 
 # The race detector's sleep at exit would come with each of hundreds of subprocesses.
 test-unit:

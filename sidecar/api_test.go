@@ -43,7 +43,7 @@ func (l *live) as(tenant string) api.Client {
 }
 
 func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
-	l := newLive(t).start("topologies: [{match: '*', mode: apply, shadow: mine}]")
+	l := newLive(t).start("topologies: [{match: '*', policy: ds2, mode: apply, shadow: mine}]")
 	l.awaitDecision("other", "steady")
 	_, text := l.request(l.Client, http.MethodGet, api.OpenAPIPath, "")
 	description := must(openapi3.NewLoader().LoadFromData(text))(t)
@@ -101,7 +101,7 @@ func TestBodiesAndRatesAreBounded(t *testing.T) {
 }
 
 func TestATenantSeesAndSteersOnlyItsOwn(t *testing.T) {
-	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', mode: apply}]")
+	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]")
 	acme, ctx := l.as("acme"), t.Context()
 	events := must(acme.Events(ctx))(t)
 	_, err := l.as("").Status(ctx)

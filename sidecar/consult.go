@@ -16,6 +16,9 @@ import (
 // showEarly is how long the status waits for a slow policy, before it shows the others' decisions.
 const showEarly = 200 * time.Millisecond
 
+// historyEvery is how soon a policy that has just come gets an entry's history, which is too long for every call.
+const historyEvery = 10 * time.Minute
+
 // mostShown bounds the targets that are kept only to be shown.
 const mostShown = 32
 
@@ -114,12 +117,18 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 		}
 		view := t.forPolicy()
 		view.Options, view.Knobs, view.Refusal = seat.Complete, knobs, t.refusals[seat.Name]
+		if t.historySent.Equal(s.look.now) {
+			view.History = t.entry.Past
+		}
 		q.view.Topologies, q.about = append(q.view.Topologies, view), append(q.about, matter{into, t.tenant != nil})
 		return q
 	}
 	for _, t := range s.look.subjects {
 		if t.hadReadings = t.Phase == in.Running; !t.managed {
 			continue
+		}
+		if s.look.now.Sub(t.historySent).Abs() >= historyEvery {
+			t.historySent = s.look.now
 		}
 		t.delegated, t.shadowed = make([]plugins.Proposal, len(t.cast.Also)), make([]plugins.Proposal, len(t.cast.Shadows))
 		for _, v := range t.voices() {

@@ -18,7 +18,8 @@ import (
 
 // deployment is what is remembered of one submitted topology, and not worth storing.
 type deployment struct {
-	log *slog.Logger
+	historySent time.Time
+	log         *slog.Logger
 	// These are the latest decisions. bound is what the owner of its priorities expects.
 	decision *api.Decision
 	also     []api.Delegate

@@ -102,13 +102,15 @@ func (t *subject) settleRestart(a *journal.Action, worker string, now time.Time,
 
 func (t *subject) firstMiss(list []in.Target) (description string, inForce bool) {
 	for _, target := range list {
-		if present, _ := targets.Present(t.Topology, target); present != target.To && targets.OfPlacement(target) {
+		switch present, _ := targets.Present(t.Topology, target); {
+		case present == target.To:
+		case targets.OfPlacement(target):
 			return fmt.Sprintf("%s is not on %s", target.Subject, target.Node), false
-		} else if present != target.To && targets.OfActivity(target) {
+		case targets.OfActivity(target):
 			return fmt.Sprintf("the topology is %s", t.Phase), false
-		} else if present != target.To && target.Knob == in.Setting {
+		case target.Knob == in.Setting:
 			return fmt.Sprintf("%s is %v, not %v", target.Subject, present, target.To), false
-		} else if present != target.To {
+		default:
 			return fmt.Sprintf("there are %v %s, not %v", present, targets.Label(target), target.To), false
 		}
 	}

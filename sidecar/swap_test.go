@@ -120,7 +120,7 @@ func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
 }
 
 func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
-	l := newLive(t).start("topologies: [{match: other, mode: apply, shadow: mine}]")
+	l := newLive(t).start("topologies: [{match: other, policy: ds2, mode: apply, shadow: mine}]")
 	l.await("agreement", func() bool {
 		s := l.topology("other").Shadows
 		return len(s) == 1 && s[0].Agrees.Or(false) && s[0].Compared > 0

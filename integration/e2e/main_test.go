@@ -71,8 +71,11 @@ func bounded(t *testing.T) context.Context {
 	return ctx
 }
 
-// quick returns a configuration with short timers and one entry for all topologies.
+// quick returns a configuration with short timers and one entry for all topologies, by default under ds2.
 func quick(entry string, limits ...string) string {
+	if !strings.Contains(entry, "policy:") {
+		entry += ", policy: ds2"
+	}
 	return fmt.Sprintf("interval: 2s\nwarm_up: 3s\ntopologies: [{match: '*', drain: 1s, options: {confirm: 6s}, limits: {%s}, %s}]\n",
 		strings.Join(append(limits, "settle: 12s"), ", "), entry)
 }

@@ -15,7 +15,7 @@ import (
 
 const forTuning = `interval: 1s
 warm_up: 1s
-topologies: [{match: '*', mode: apply, drain: 1s, limits: {trials_per_day: 40, restarts_per_day: 0}}]
+topologies: [{match: '*', policy: ds2, mode: apply, drain: 1s, limits: {trials_per_day: 40, restarts_per_day: 0}}]
 `
 
 type tunedPoint struct {

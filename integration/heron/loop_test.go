@@ -12,6 +12,7 @@ import (
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/policies/auto"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/policies/tuning"
@@ -21,14 +22,14 @@ import (
 )
 
 func builtins() []plugins.Policy {
-	return append([]plugins.Policy{ds2.New(), dhalion.Reactive()}, tuning.Policies()...)
+	return append([]plugins.Policy{auto.New(), ds2.New(), dhalion.Reactive()}, tuning.Policies()...)
 }
 
 // manage runs the loop on an engine until the topology meets a condition.
 func (c *cluster) manage(e engine.Engine, edit func(*config.Topology), met func(api.Topology) bool) (last api.Topology) {
 	c.Helper()
 	settings, entry := config.Default(), config.DefaultTopology("*")
-	entry.Mode = config.Apply
+	entry.Mode, entry.Policy = config.Apply, "ds2"
 	edit(&entry)
 	settings.Topologies, settings.Plugins = []config.Topology{entry}, map[string]config.Plugin{entry.Policy: {Timeout: time.Minute}}
 	s, err := sidecar.New(sidecar.Options{Config: settings, Engine: e, Builtins: builtins()})
@@ -90,4 +91,11 @@ func TestTheTunerVariesInstancesAndContainers(t *testing.T) {
 		entry.Options = map[string]any{"trial": "6m", "stall": "6m", "budget": 3.0, "space": map[string]any{"executors.count": []any{1.0, 4.0}, "workers": []any{2.0}}}
 	}, func(t api.Topology) bool { return t.Decision != nil && t.Decision.Reason == "tuning_finished" })
 	same(t, "instances of count, and containers", fmt.Sprint(got.Executors["count"], len(got.Workers)), "4 2")
+}
+
+func TestAutoMeetsAGoalInOneUpdate(t *testing.T) {
+	c := newCluster(t, standin.Options{Noise: 0.02, Topologies: []sim.Topology{standin.WordCount(name, 16_700)}})
+	got := c.manage(c.engine, func(entry *config.Topology) { entry.Policy, entry.Goal.Throughput = "auto", 16_700 }, judged)
+	same(t, "verdict and changes", fmt.Sprint(got.Actions[0].Verdict, c.Changes()), "helped[update "+name+"]")
+	same(t, "whether it fits", got.Executors["split"] >= 10 && got.Executors["split"] <= 13 && got.Executors["count"] >= 20, true)
 }

@@ -44,11 +44,13 @@ type model struct {
 // assess returns a round, or else the proposal that says why there is none.
 func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, now time.Time) (*round, plugins.Proposal) {
 	g, latest, hold := j.observer.Observe(t, now)
+	if g != nil && costLeapt(&j.observer.Average, latest) {
+		j.observer.Average = dataflow.Average{}
+		g, latest, hold = j.observer.Observe(t, now)
+		j.observer.Average.Straddles = true
+	}
 	if g == nil {
 		j.overloaded, j.tooLarge, j.unwell, j.stall, j.course.wish = time.Time{}, time.Time{}, time.Time{}, stall{}, nil
-		if hold.Reason == plugins.Throttled {
-			liftCaps(t, &hold)
-		}
 		return nil, hold
 	}
 	r := &round{job: j, now: now, window: latest.Window, machineFull: onFullMachine(t, nodes)}
@@ -69,11 +71,22 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 	return r, hold
 }
 
+// costLeapt reports whether a saturated stage takes much longer over a tuple than the average has it, which is then of no more use.
+func costLeapt(mean *dataflow.Average, latest dataflow.Sample) bool {
+	const leap = 1.3
+	for i, now := range latest.Stages {
+		if was := mean.Stages[i]; now.Work > dataflow.Saturated*float64(now.Executors) && now.Work*was.Input > leap*was.Work*now.Input {
+			return true
+		}
+	}
+	return false
+}
+
 // isExact reports whether both the demand and the work are measured closely enough for a thin margin.
 func isExact(g *dataflow.Graph) bool {
 	for i, c := range g.Components {
 		_, gauged := c.Source.Offered.Get()
-		if _, counted := c.Source.Backlog.Get(); c.Role == in.Spout && !(gauged && counted) || c.Role != in.System && g.Activity[i].Origin != in.Exact {
+		if _, counted := c.Source.Backlog.Get(); c.Role == in.Spout && (!gauged || !counted) || c.Role != in.System && g.Activity[i].Origin != in.Exact {
 			return false
 		}
 	}

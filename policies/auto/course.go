@@ -26,8 +26,8 @@ type course struct {
 	path     cycles.Path
 	at       time.Time
 	// entry is the load that a restart had to carry then, and forced whether one had to be.
-	entry  float64
-	forced bool
+	entry, level float64
+	forced       bool
 	// from are the sizes that it began with, and wish those to restart to now, if any.
 	from, wish []int
 	// covers is the load that the wish is good for.
@@ -48,7 +48,8 @@ type horizon struct {
 	// starts are by step, and sizes by rung.
 	starts []time.Duration
 	sizes  [][]int
-	peak   float64
+	// peak and typical are the highest and the mean load.
+	peak, typical float64
 }
 
 // replan decides whether to restart now, and to which sizes.
@@ -57,7 +58,13 @@ func (r *round) replan(solver *schedule.Solver, forced bool, entry float64) {
 	if c.forecast == nil {
 		c.forecast = r.history.Forecast(r.now)
 	}
-	c.path, c.at, c.entry, c.forced, c.from, c.wish = c.forecast.From(r.now, r.load.level), r.now, entry, forced, r.startedSizes(), nil
+	origin := r.load.level
+	if !c.forecast.Cyclic {
+		// A rough load is often far below its level for a moment.
+		origin = max(origin, math.Expm1(r.load.logMean))
+	}
+	c.path, c.at, c.entry, c.forced, c.from, c.wish = c.forecast.From(r.now, origin), r.now, entry, forced, r.startedSizes(), nil
+	c.level = r.load.level
 	h := r.newHorizon(entry)
 	h.MustRestart = forced || r.risesSoon()
 	plan := r.solveInBudget(solver, h)
@@ -83,9 +90,19 @@ func (r *round) startedSizes() []int {
 
 func (r *round) newHorizon(entry float64) *horizon {
 	path, h := r.course.path, &horizon{}
-	inAnHour := max(math.Hypot(path.InAnHour, r.course.drift), 0.005)
-	h.Deviation = max(math.Hypot(path.InSixHours, 2*r.course.drift), 1.1*inAnHour)
-	h.Lasting = math.Sqrt(1 - math.Pow(inAnHour/h.Deviation, 2))
+	// After a leap, past errors say little, and the sizes are far from any that were measured.
+	leap := math.Log1p(r.load.level) - r.load.logMean
+	if path.Cyclic {
+		leap = path.Surprise
+	}
+	doubt := math.Hypot(r.course.drift, min(max(leap-0.2, 0)/8, 0.15))
+	inAnHour := max(math.Hypot(path.InAnHour, doubt), 0.005)
+	h.Deviation = max(math.Hypot(path.InSixHours, 2*doubt), 1.1*inAnHour)
+	h.Lasting = math.Sqrt(1 - inAnHour*inAnHour/(h.Deviation*h.Deviation))
+	// Leaps are left out of the errors, and a load that has many has heavy tails below them too.
+	h.Deviation *= 1 + 0.25*min(path.JumpsPerDay, 1)
+	// Noise is no crest.
+	crest := 1 + max(0, r.load.crest-r.load.noise/2)
 	afterPause, least := r.catchUp(r.pause()), r.load.level
 	for at := time.Duration(0); at < 24*time.Hour; {
 		length := cycles.Step
@@ -95,17 +112,26 @@ func (r *round) newHorizon(entry float64) *horizon {
 			length = longStep
 		}
 		start := path.At(at)
-		peak := max(start, path.At(at+length/2), path.At(at+length)) * (1 + r.load.crest)
+		peak := max(start, path.At(at+length/2), path.At(at+length)) * crest
 		if len(h.Steps) < 2 {
 			peak = max(peak, r.load.rise(replanEvery))
 		}
-		h.Steps, h.starts = append(h.Steps, schedule.Step{Hours: length.Hours(), Peak: peak, Entry: start * afterPause}), append(h.starts, at)
+		h.Steps, h.starts = append(h.Steps, schedule.Step{Hours: length.Hours(), Peak: peak, Entry: highestAfter(path, at) * afterPause}), append(h.starts, at)
+		h.typical += min(peak, r.top) * length.Hours() / 24
 		at, least, h.peak = at+length, min(least, start), max(h.peak, peak)
 	}
 	h.Steps[0].Entry = entry
+	if path.Cyclic {
+		h.Steps[0].Entry = max(entry, highestAfter(path, 0)*afterPause)
+	}
 	reach := math.Exp(schedule.Reach * h.Deviation)
 	r.buildLadder(h, least/reach, min(max(h.peak*reach*afterPause, entry, 1e-3), r.top))
 	return h
+}
+
+// highestAfter returns the load that a restart is sized for at least, so that none follows on the heels of another.
+func highestAfter(path cycles.Path, at time.Duration) float64 {
+	return max(path.At(at+replanEvery), path.At(at+2*replanEvery), path.At(at+4*replanEvery))
 }
 
 // buildLadder lists sizes for loads within a range. Stages with a width cost the same on every rung, and so are left out.

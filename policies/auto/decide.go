@@ -30,7 +30,7 @@ func (r *round) decide(p *policy) plugins.Proposal {
 	short := r.isShort()
 	waited := lasted(&r.overloaded, short || r.needsMachines(), r.now)
 	forced := waited >= settlePatience || waited >= confirmGrowth && r.load.settled
-	entry := max(r.load.rise(r.pause())*r.catchUp(r.waited()+r.pause()), r.load.level*(1+r.load.noise))
+	entry := r.entry()
 	if urgent, due := r.isPlanDue(forced && short, entry); due && (waited < 0 || forced) && (r.load.settled || forced) && p.mayPlan(urgent) {
 		r.replan(&p.solver, forced && short, entry)
 	}
@@ -43,6 +43,29 @@ func (r *round) decide(p *policy) plugins.Proposal {
 			prose.Rate(r.load.level), prose.Rate(min(r.capacity(), r.top)))
 	}
 	return proposal
+}
+
+// entry returns the load that a restart now must be sized for.
+func (r *round) entry() float64 {
+	load := r.load.rise(r.pause())
+	if path := &r.course.path; path.Cyclic && r.slack() > 0 {
+		// A load that falls works off a part of the pause.
+		since := r.now.Sub(r.course.at)
+		load *= min(1, path.At(since+replanEvery)/max(path.At(since), 1e-9))
+	}
+	return max(load*r.catchUp(r.waited()+r.pause()), r.load.level*max(1+r.load.noise, r.untested()))
+}
+
+// untested returns the margin for growing far beyond any size that was measured, where a stage may well scale less than linearly.
+func (r *round) untested() float64 {
+	const most = 0.35
+	margin := 0.0
+	for i, stage := range r.Stages {
+		if c := r.Curves[r.Components[i].Name]; r.isSized(i) && len(c.Points) > 0 && r.Behind() {
+			margin = max(margin, most*(1-1.5*float64(c.Points[len(c.Points)-1].Size)/max(stage.Work, 1)))
+		}
+	}
+	return 1 + margin
 }
 
 // canGrow reports whether any sizes would carry clearly more than the present ones.
@@ -72,7 +95,10 @@ func (r *round) isShort() bool {
 	}
 	const lookAhead, slowDrain = time.Minute, 1.25
 	capacity, waited := r.capacity(), r.waited()
-	if over := min(r.load.rise(lookAhead), r.top)/capacity - 1; over > 0 && waited.Seconds()+over*replanEvery.Seconds() > r.slack().Seconds() {
+	over := min(r.load.rise(lookAhead), r.top)/capacity - 1
+	// Where there is time, what may be noise waits for a backlog to show.
+	certain := r.slack() == 0 || r.Behind() || over > 3*r.load.noise
+	if over > 0 && certain && waited.Seconds()+over*replanEvery.Seconds() > r.slack().Seconds() {
 		return true
 	}
 	// A backlog beyond the goal is worth a restart if that would end it much sooner.
@@ -90,7 +116,7 @@ func (r *round) isPlanDue(forced bool, entry float64) (urgent, due bool) {
 		return forced, true
 	}
 	urgent = forced != c.forced || c.wish != nil && differs(entry, c.entry, moved+r.load.noise)
-	return urgent, urgent || r.now.Sub(c.at).Abs() >= replanEvery || differs(r.load.level, c.path.At(r.now.Sub(c.at)), movedMuch+r.load.noise)
+	return urgent, urgent || r.now.Sub(c.at).Abs() >= replanEvery || differs(r.load.level, c.level, movedMuch+r.load.noise)
 }
 
 // takeWish puts the plan's sizes in place if their time has come, and returns what there is to say of them.
@@ -127,7 +153,8 @@ func (r *round) takeWish(undecided bool) (remark string) {
 
 // mayShrink keeps a restart in hand for growth, unless the budget has only one.
 func (r *round) mayShrink() bool {
-	return r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&
+	stale := slices.ContainsFunc(r.Activity, func(a in.Activity) bool { return a.Age > a.Window+5*time.Second })
+	return !stale && r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&
 		(r.Limits.RestartsLeft > 1 || r.Limits.RestartsPerDay <= 2)
 }
 

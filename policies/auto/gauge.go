@@ -24,6 +24,9 @@ type gauge struct {
 	// settled is false just after a leap, when one reading shows neither the old load nor the new.
 	settled bool
 
+	// logMean is that of the last ten minutes or so.
+	logMean float64
+
 	step                int64
 	sum, summed         float64
 	first, last, utmost float64
@@ -45,6 +48,7 @@ func (g *gauge) add(at time.Time, window time.Duration, rate float64, history *c
 	g.readings = append(slices.Delete(g.readings, 0, max(0, len(g.readings)+1-mostReadings)), reading{at, rate})
 	g.learnNoise()
 	g.fit()
+	g.logMean += (math.Log1p(rate) - g.logMean) * min(1, max(float64(window)/float64(cycles.Step), 1/g.count))
 
 	if step := cycles.StepOf(at.Add(-window / 2)); step != g.step {
 		if stepped = g.summed > 0; stepped {

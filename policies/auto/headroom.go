@@ -2,7 +2,6 @@ package auto
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 
 const (
 	// These bound how busy an executor may be: with exact readings, under a goal that any backlog breaks, and on rough readings.
-	busiestExact, busiestPrompt, busiestRough = 0.99, 0.9, 0.85
+	busiestExact, busiestPrompt, busiestRough = 0.995, 0.9, 0.85
 	leastBusiest                              = 0.25
 	// latencyAim is the share of a bound that is planned for.
 	latencyAim = 0.8
@@ -40,10 +39,12 @@ func (r *round) findHeadroom() {
 		most = 0.95
 	}
 	for i := range r.models {
-		r.models[i].busiest = most / (1 + r.stages[i].spread)
+		r.models[i].busiest = most / (1 + max(r.stages[i].spread-0.01, 0))
 	}
 	r.learnWaits()
-	r.wait.unreachable = in.LatencyBound{}
+	if r.wait.unreachable = (in.LatencyBound{}); r.wait.samples == 0 {
+		r.wait.floor = r.slowestService()
+	}
 	for n, goal := range r.Goal.Latency {
 		bound := goal.Bound.Seconds()
 		if bound <= r.wait.floor {
@@ -52,6 +53,27 @@ func (r *round) findHeadroom() {
 		}
 		r.shareWait(goal.Quantile, max(latencyAim*bound-r.wait.floor, (bound-r.wait.floor)/2)/r.wait.factors[n])
 	}
+	// Until the model has been corrected, it is no reason to doubt sizes that meet the goal.
+	const corrected = 5
+	if r.wait.samples < corrected && !r.Behind() && len(r.Latency) > 0 && !slices.ContainsFunc(r.Goal.Latency, func(goal in.LatencyBound) bool {
+		return r.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound
+	}) {
+		for _, i := range r.queued() {
+			r.models[i].busiest = max(r.models[i].busiest, min(1.1*r.busy(i), most))
+		}
+	}
+}
+
+func (r *round) slowestService() (seconds float64) {
+	for _, i := range r.queued() {
+		seconds = max(seconds, r.Curves[r.Components[i].Name].at(r.Stages[i].Present))
+	}
+	return seconds
+}
+
+// busy returns the useful share of a stage's busiest executor at the present load and size.
+func (r *round) busy(i int) float64 {
+	return r.Stages[i].Work * r.Stages[i].Split.Busiest(r.Stages[i].Present)
 }
 
 // queued returns the stages at which tuples wait, and whose cost is known.
@@ -95,10 +117,9 @@ func (r *round) learnWaits() {
 	if len(w.factors) != len(r.Goal.Latency) {
 		*w = waitModel{factors: slices.Repeat([]float64{1}, len(r.Goal.Latency))}
 	}
-	busy := func(i int) float64 { return r.Stages[i].Work * r.Stages[i].Split.Busiest(r.Stages[i].Present) }
 	quickest, measured := r.Latency.Quantile(0.1).Get()
 	// A backlog, and the reading in which it ends, says nothing of a steady queue.
-	if r.Behind() || r.QueuesInside() || !r.load.settled || slices.ContainsFunc(stages, func(i int) bool { return busy(i) > 0.95 }) {
+	if r.Behind() || r.QueuesInside() || !r.load.settled || slices.ContainsFunc(stages, func(i int) bool { return r.busy(i) > 0.95 }) {
 		r.course.calm = r.now
 	}
 	if len(w.factors) == 0 || !r.fresh || !measured || r.now.Sub(r.course.calm) < 2*r.window {
@@ -106,11 +127,11 @@ func (r *round) learnWaits() {
 	}
 	w.samples++
 	quick, slow := max(1/w.samples, min(1, float64(r.window)/float64(time.Minute))), max(1/w.samples, min(1, float64(r.window)/float64(5*time.Minute)))
-	w.floor += quick * (min(quickest.Seconds(), cmp.Or(2*w.floor, math.Inf(1))) - w.floor)
+	w.floor += quick * (min(quickest.Seconds(), 2*w.floor+0.01) - w.floor)
 	for n, goal := range r.Goal.Latency {
 		var predicted float64
 		for _, i := range stages {
-			predicted += r.waitAt(i, busy(i), goal.Quantile)
+			predicted += r.waitAt(i, r.busy(i), goal.Quantile)
 		}
 		seen := r.Latency.Quantile(goal.Quantile).Or(0)
 		// Far below the bound, what is left is the machine's jitter, and no queue.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
@@ -87,6 +89,9 @@ func (r *round) learnCost(i int, c *curve) {
 		}
 		if off > jump+4*w.spread {
 			weight = 0.5
+			if busy > dataflow.Saturated && r.Behind() {
+				weight = 1
+			}
 		}
 	}
 	factor, isNew := c.learn(measured, weight*min(1, busy/busyEnough), !arriving && busy >= busyEnough)

@@ -55,6 +55,8 @@ type job struct {
 	overloaded, tooLarge, unwell time.Time
 	stall                        stall
 	seen                         time.Time
+	// It is capped for a neighbour until yieldsUntil, and a neighbour last was for it at relieved.
+	yieldsUntil, relieved time.Time
 }
 
 func (*policy) Describe() plugins.Description {
@@ -79,6 +81,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 			proposals[i] = rounds[i].decide(p)
 		}
 		j.futility.Restrain(t, now, &proposals[i])
+		j.tendCaps(t, now, &proposals[i])
 		proposals[i].Details = j.course.details
 		p.export.stale, j.grew = p.export.stale || j.grew, false
 	}

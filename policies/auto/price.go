@@ -16,59 +16,67 @@ const (
 	breach = 4
 	// withWidths is the hours of all executors that a restart must save where most sizes need none.
 	withWidths = 12
-	// prohibitive is more than any day's executors cost.
-	prohibitive = 1e7
+	// The price rises by scarcity for each restart that the reserve lacks, and by lastRestart while none is left.
+	scarcity, lastRestart = 1.25, 4
 )
 
 // solveInBudget finds the price at which the day's restarts leave a reserve, and the plan at that price.
 func (r *round) solveInBudget(solver *schedule.Solver, h *horizon) schedule.Plan {
-	const closeEnough, tries = 1.3, 5
 	allowed := float64(max(r.Limits.RestartsPerDay-1, 1))
-	reserve := min(max(0.12*allowed, 1)+2*r.course.path.JumpsPerDay, 0.5*allowed)
-	least, most := r.priceRange(h)
-	var plan schedule.Plan
-	for range tries {
-		r.Price = min(max(r.Price, least), most)
-		r.setPrices(h)
-		plan = solver.Solve(h.Problem)
-		// Restarts fall by about the root of their price.
-		excess := min(max(plan.Restarts[len(h.Steps)-1]/(allowed-reserve), 0.5), 3)
-		if excess < closeEnough && excess > 1/closeEnough || excess < 1 && r.Price == least || excess > 1 && r.Price == most {
-			r.Price *= math.Pow(excess, 0.3)
-			break
-		}
-		r.Price *= excess * excess
-	}
-	if short, until := r.shortage(h, plan, reserve/2); short > 0.1 {
+	// A leap takes a restart to grow, and another to shrink.
+	reserve := min(max(0.12*allowed, 1)+2*r.course.path.JumpsPerDay, max(0.35*allowed, 0.5))
+	plan := r.findPrice(solver, h, allowed-reserve)
+	if short, until := r.shortage(h, plan, reserve); short > 0.1 {
 		for t := range until + 1 {
-			h.Steps[t].Price *= math.Pow(3, min(short, 4))
+			h.Steps[t].Price *= math.Pow(scarcity, min(short, 4))
 		}
 		plan = solver.Solve(h.Problem)
 	}
 	// The last restart before a freeze, or of the budget, must do until there can be another.
-	var barredFor time.Duration
+	barredFor, price := time.Duration(0), lastRestart*h.Steps[0].Price
 	if r.Limits.FreezeNear {
-		barredFor = 24 * time.Hour
+		_, most := r.priceRange(h)
+		barredFor, price = 24*time.Hour, 2*most
 	} else if r.Limits.RestartsLeft == 1 && plan.Choices[0] != schedule.Keep {
 		barredFor, h.MustRestart = r.nextReturn(), true
+		price = max(price, 2*barredFor.Hours()*float64(r.executorsFor(h.typical)))
 	}
 	if barredFor == 0 {
 		return plan
 	}
 	for t := 1; t < len(h.Steps) && h.starts[t] < barredFor; t++ {
-		h.Steps[t].Price = min(30*max(h.Steps[t].Price, most/24), prohibitive)
+		h.Steps[t].Price = price
 	}
 	return solver.Solve(h.Problem)
 }
 
+// findPrice moves the price towards the one at which a day has so many restarts, and returns the plan at it. It is
+// slow to follow the load: a restart that is saved in a quiet hour is worth most in a burst.
+func (r *round) findPrice(solver *schedule.Solver, h *horizon, restarts float64) (plan schedule.Plan) {
+	const firstTries, closeEnough = 5, 1.2
+	const memory = 72 * time.Hour
+	least, most := r.priceRange(h)
+	elapsed := min(r.now.Sub(r.PricedAt).Abs(), replanEvery)
+	r.PricedAt, r.PricedFor = r.now, min(r.PricedFor+elapsed, memory)
+	for try := range firstTries {
+		r.Price = min(max(r.Price, least/4), most)
+		r.setPrices(h, max(r.Price, least))
+		plan = solver.Solve(h.Problem)
+		// Restarts fall by about the root of their price.
+		excess := min(plan.Restarts[len(h.Steps)-1]/restarts, 4)
+		if r.PricedFor > time.Hour || excess < closeEnough && (excess > 1/closeEnough || r.Price <= least) || try == firstTries-1 {
+			r.Price *= math.Exp(2 * (excess - 1) * float64(elapsed) / float64(max(r.PricedFor, time.Hour)))
+			break
+		}
+		r.Price = max(r.Price, least) * max(excess*excess, 0.25)
+	}
+	return plan
+}
+
 // priceRange returns what a restart costs by itself, and the price beyond which a dearer one changes nothing.
 func (r *round) priceRange(h *horizon) (least, most float64) {
-	var typical, atPeak float64
-	for _, step := range h.Steps {
-		typical += min(step.Peak, r.top) * step.Hours / 24
-	}
-	atPeak = float64(r.executorsFor(max(h.peak, r.history.Peak(24*time.Hour))))
-	least = aversion * r.pause().Hours() * float64(r.executorsFor(typical))
+	atPeak := float64(r.executorsFor(max(h.peak, r.history.Peak(24*time.Hour))))
+	least = aversion * r.pause().Hours() * float64(r.executorsFor(h.typical))
 	if r.slack() == 0 {
 		least *= breach
 	}
@@ -79,9 +87,9 @@ func (r *round) priceRange(h *horizon) (least, most float64) {
 }
 
 // setPrices makes a restart dearer where there is more load for it to hold up.
-func (r *round) setPrices(h *horizon) {
+func (r *round) setPrices(h *horizon, price float64) {
 	for t := range h.Steps {
-		h.Steps[t].Price = r.Price * (0.85 + 0.25*h.Steps[t].Peak/max(h.peak, 1e-9))
+		h.Steps[t].Price = price * (0.93 + 0.1*h.Steps[t].Peak/max(h.peak, 1e-9))
 	}
 }
 

@@ -22,8 +22,11 @@ type learned struct {
 	// Curves are by component.
 	Curves map[string]*curve `json:"curves"`
 	// Price is the one per restart, in executor-hours, at which a day's plan fits the budget.
-	Price float64   `json:"price"`
-	Days  []dayCost `json:"days"`
+	Price float64 `json:"price"`
+	// PricedFor is how much time that stands on, up to PricedAt.
+	PricedFor time.Duration `json:"priced_for"`
+	PricedAt  time.Time     `json:"priced_at"`
+	Days      []dayCost     `json:"days"`
 
 	history cycles.History
 	// grew is set when a new size has been measured.

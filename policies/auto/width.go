@@ -11,12 +11,12 @@ const narrowAfter = 20 * time.Second
 
 // setWidths sizes the stages that need no restart for the next moments alone.
 func (r *round) setWidths() {
-	const hysteresis = 1.01
+	hysteresis := 1.01
 	ahead := 2 * r.window
 	load := r.load.rise(ahead)
 	drain := max(min(r.patience()/2, 30*time.Second), ahead)
 	if r.slack() == 0 {
-		load, drain = load*(1+2*r.load.noise), max(ahead, 3*time.Second)
+		load, drain, hysteresis = load*(1+2*r.load.noise), max(ahead, 3*time.Second), 1.05
 	}
 	if r.Behind() || r.QueuesInside() {
 		load += min(r.backlog/drain.Seconds(), 2*load)

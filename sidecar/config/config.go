@@ -86,6 +86,9 @@ type Topology struct {
 	AllowLossyRestart bool `yaml:"allow_lossy_restart"`
 	// AllowSpoutGrowth lets policies add tasks to spouts whose partitions are unknown.
 	AllowSpoutGrowth bool `yaml:"allow_spout_growth"`
+	// History is where [Load] takes Past from, which a policy that forecasts begins with.
+	History *History                `yaml:"history" json:",omitempty"`
+	Past    instrumentation.History `yaml:"-" json:",omitzero"`
 }
 
 // DrainFor returns the pause before rebalancing a topology with the given message timeout.
@@ -168,7 +171,7 @@ func DefaultTopology(match string) Topology {
 	return Topology{
 		Match:  match,
 		Mode:   Advise,
-		Policy: "ds2",
+		Policy: "auto",
 		Limits: Limits{
 			Executors:      Range{Min: 1},
 			Workers:        Range{Min: 1},

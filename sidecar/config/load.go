@@ -19,7 +19,7 @@ type Fault = strictyaml.Fault
 // other faults.
 func Load(path string, check PolicyCheck) (*Config, error) {
 	c := Default()
-	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""))
+	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""), History{Scale: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +39,9 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 	v.config(&c)
 	for i, t := range c.Topologies {
 		entry := item("topologies", i)
+		if t.History != nil {
+			c.Topologies[i].Past = t.History.read(resolver{v, path}, entry+".history")
+		}
 		if check != nil {
 			v.checkPolicies(entry, &c, t, check)
 		}
@@ -70,7 +73,7 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 // Faults elsewhere are passed over, so that a slip in editing cannot block a pause.
 func Peek(path string) (*Config, error) {
 	c := Default()
-	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""))
+	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""), History{Scale: 1})
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,7 @@ func TestDefaults(t *testing.T) {
 		Engine:   config.Engine{Storm: &config.Storm{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second, WorkerUsers: []string{"storm"}}},
 		Interval: 10 * time.Second, WarmUp: 10 * time.Second, StateDir: absolute(t, "conf/state"), Listen: "127.0.0.1:7070",
 		Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
-		Topologies: []config.Topology{{Match: "a", Mode: config.Advise, Policy: "ds2", Limits: config.Limits{
+		Topologies: []config.Topology{{Match: "a", Mode: config.Advise, Policy: "auto", Limits: config.Limits{
 			Executors: config.Range{Min: 1}, Workers: config.Range{Min: 1}, RestartsPerDay: 12, ShrinkDelay: 10 * time.Minute,
 			Settle: time.Minute, HandsOff: time.Hour,
 		}}},
@@ -223,9 +223,9 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{engine + "classes: {gold: {delay: 0s}}", "2: classes.gold.delay: must be above 0s"},
 		{engine + "classes: {gold: {floor: 0.5}, silver: {floor: 0.5}}", "2: classes: their floors add up to 1.05"},
 		{entry("policy: ''"), first + "policy: a policy's name is required"},
-		{entry("shadow: ds2"), first + "shadow[0]: ds2 is already the policy"},
+		{entry("shadow: auto"), first + "shadow[0]: auto is already the policy"},
 		{entry("shadow: [b, b]"), first + "shadow[1]: b is already a shadow"},
-		{entry("also: [{policy: ds2, knobs: k}]"), first + "also[0].policy: ds2 is already the policy"},
+		{entry("also: [{policy: auto, knobs: k}]"), first + "also[0].policy: auto is already the policy"},
 		{entry("also: [{policy: b}]"), first + "also[0].knobs: at least one"},
 		{entry("also: [{policy: b, knobs: k}, {policy: c, knobs: [j, k]}]"), first + "also[1].knobs[1]: k is already given to b"},
 		{entry("goal: {throughput: 0}"), first + "goal.throughput: must be above 0"},
@@ -270,7 +270,7 @@ func TestUnreadableFile(t *testing.T) {
 // checkDS2 knows one policy, with a number, a flag and a text for options.
 func checkDS2(_ *config.Config, use config.Delegate) []config.PolicyFault {
 	policy, options := use.Policy, use.Options
-	if policy != "ds2" {
+	if policy != "ds2" && policy != "auto" {
 		return []config.PolicyFault{{Message: "no such policy"}}
 	}
 	var faults []config.PolicyFault

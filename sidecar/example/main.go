@@ -17,7 +17,7 @@ import (
 
 	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins"
-	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/policies/auto"
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -25,7 +25,7 @@ import (
 
 func main() {
 	// The sidecar starts this very program to run a built-in policy.
-	builtins := []plugins.Policy{ds2.New()}
+	builtins := []plugins.Policy{auto.New()}
 	if plugins.ServeBuiltin(builtins...) {
 		return
 	}

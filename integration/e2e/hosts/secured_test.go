@@ -21,7 +21,7 @@ import (
 const (
 	auth          = "org.apache.storm.security.auth."
 	zooKeeperSASL = "authProvider.1=org.apache.storm.shade.org.apache.zookeeper.server.auth.SASLAuthenticationProvider\n"
-	byHand        = "interval: 1s\nwarm_up: 1s\ntopologies: [{match: job, mode: apply, drain: 1s, limits: {settle: 1s, hands_off: 1h}}]\n"
+	byHand        = "interval: 1s\nwarm_up: 1s\ntopologies: [{match: job, policy: ds2, mode: apply, drain: 1s, limits: {settle: 1s, hands_off: 1h}}]\n"
 )
 
 // secured is a cluster whose Nimbus checks who calls, with blob ACLs on. Its own user is "storm".

@@ -17,7 +17,9 @@ const (
 	// Step is how far the clock moves at a time.
 	Step = 10 * time.Second
 	// Cluster, Role and Environ are those of every topology.
-	Cluster, Role, Environ = "local", "operator", "default"
+	Cluster = "local"
+	Role    = "operator"
+	Environ = "default"
 	// restartPause is the least that Heron waits for a physical plan, and one more look.
 	restartPause = 20 * time.Second
 )

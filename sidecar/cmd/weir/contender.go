@@ -29,7 +29,7 @@ type contender struct {
 
 // addContenderFlags returns what finds the contenders, once the flags are parsed.
 func addContenderFlags(cmd *cobra.Command) func() ([]contender, error) {
-	names := cmd.Flags().StringSlice("policy", []string{"ds2"}, "built-in policies' `NAMES`, or paths of executables")
+	names := cmd.Flags().StringSlice("policy", []string{"auto"}, "built-in policies' `NAMES`, or paths of executables")
 	settings := cmd.Flags().StringArray("set", nil, "an option, as `KEY=VALUE`, for each policy that has it")
 	return func() ([]contender, error) {
 		contenders, err := findContenders(cmd.Context(), *names, *settings)
@@ -109,7 +109,9 @@ func findContenders(ctx context.Context, names, settings []string) ([]contender,
 		contenders = append(contenders, c)
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if err := strictyaml.OneOf(key, slices.Sorted(maps.Keys(known))); err != nil {
+		if len(known) == 0 {
+			return nil, fmt.Errorf("--set %s: %s has no options", key, strings.Join(names, " or "))
+		} else if err := strictyaml.OneOf(key, slices.Sorted(maps.Keys(known))); err != nil {
 			return nil, fmt.Errorf("--set: no policy has this option: %w", err)
 		}
 	}

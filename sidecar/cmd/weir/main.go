@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/auto"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/policies/fair"
@@ -43,7 +44,7 @@ type refusedError struct{ error }
 
 func builtins() []plugins.Policy {
 	return append([]plugins.Policy{
-		ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
+		auto.New(), ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
 	}, tuning.Policies()...)
 }
 

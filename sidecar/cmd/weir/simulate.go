@@ -117,11 +117,8 @@ func newSimulateCommand() *cobra.Command {
 	return cmd
 }
 
-// simulationStart is a fixed Monday, so that a policy that follows the calendar gives one result too.
-var simulationStart = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
-
 func newSimulation(s *scenario.Scenario, c contender) (*sim.Engine, *sidecar.Sidecar, error) {
-	engine := sim.New(s.Cluster, s.Topologies, simulationStart)
+	engine := sim.New(s.Cluster, s.Topologies, scenario.Start)
 	options := sidecar.Options{Config: config.Default(), Engine: engine}
 	options.Config.Interval, options.Config.Topologies = s.Cluster.Interval, slices.Clone(s.Entries)
 	options.Config.RestartsAtOnce, options.Config.Classes = s.RestartsAtOnce, s.Classes
@@ -145,7 +142,7 @@ func simulate(ctx context.Context, s *scenario.Scenario, c contender, progress i
 			// Holds for the same reason are folded into the first.
 			if d := status.Topologies[t.Name].Decision; d.Reason != reasons[t.Name] || len(d.Targets) > 0 {
 				reasons[t.Name] = d.Reason
-				run.Decisions = append(run.Decisions, simulatedDecision{d.At.Sub(simulationStart).Seconds(), t.Name, d.Reason, d.Text, d.Targets})
+				run.Decisions = append(run.Decisions, simulatedDecision{d.At.Sub(scenario.Start).Seconds(), t.Name, d.Reason, d.Text, d.Targets})
 			}
 		}
 		bar.show(float64(engine.Elapsed()) / float64(s.Cluster.Duration))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/trace"
 )
@@ -21,6 +22,8 @@ type traceFile struct {
 	Scale float64       `yaml:"scale"`
 	Skip  time.Duration `yaml:"skip"`
 	Step  time.Duration `yaml:"step"`
+	// History is how much of what is skipped a policy is given as the past.
+	History time.Duration `yaml:"history"`
 }
 
 type arrivals string
@@ -50,6 +53,7 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 	c.require(path + ".file")
 	within(c, path+".scale", t.Scale, 0, highestRate)
 	within(c, path+".skip", t.Skip, 0, 100*longestRun)
+	within(c, path+".history", t.History, 0, t.Skip)
 	within(c, path+".step", t.Step, 0, longestRun)
 	if c.Faulty(path) {
 		return nil
@@ -77,4 +81,24 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 		}
 	}
 	return points
+}
+
+// past returns the end of what a trace skips, as the time before a start.
+func (t topology) past(start time.Time) in.History {
+	const step, longest = 10 * time.Minute, 29 * 24 * time.Hour
+	if t.Offered.Trace == nil || t.Offered.Trace.History < step {
+		return in.History{}
+	}
+	points := make([]trace.Point, len(t.Load.Points))
+	var emitted float64
+	for _, c := range t.Components {
+		if len(c.Inputs) == 0 {
+			emitted += c.Selectivity
+		}
+	}
+	for i, p := range t.Load.Points {
+		points[i] = trace.Point{At: p.At, Value: p.Rate * emitted}
+	}
+	length := min(t.Offered.Trace.History, -points[0].At, longest).Truncate(step)
+	return in.History{Start: start.Add(-length), Step: step, Rates: trace.Means(points, -length, 0, step)}
 }

@@ -16,6 +16,9 @@ import (
 
 const version = 1
 
+// Start is a fixed Monday, so that a policy that follows the calendar gives one result too.
+var Start = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
+
 // Scenario is a valid file, ready to run.
 type Scenario struct {
 	Cluster    sim.Cluster
@@ -67,6 +70,7 @@ func Load(path string) (*Scenario, error) {
 	for i, t := range f.Topologies {
 		t.Goal, t.Topology.Class = t.Aims.ForPolicy(), (&config.Config{Classes: f.Classes}).ClassOf(t.Class)
 		entry := t.entry(f.Cluster)
+		entry.Past = t.past(Start)
 		if !doc.Has(item("topologies", i) + ".copies") {
 			s.Topologies, s.Entries = append(s.Topologies, t.Topology), append(s.Entries, entry)
 			continue

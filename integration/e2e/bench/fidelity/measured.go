@@ -31,7 +31,7 @@ func deployed(ctx context.Context, r *rig.Rig, configuration string, use func(*r
 
 // measurePause returns the mean pause of a restart up and one down, as Weir reports them.
 func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err error) {
-	configuration := fmt.Sprintf("interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', mode: apply, drain: %s, options: {confirm: 1h}, limits: {settle: 0s}}]\n", drain)
+	configuration := fmt.Sprintf("interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', policy: ds2, mode: apply, drain: %s, options: {confirm: 1h}, limits: {settle: 0s}}]\n", drain)
 	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, _ *samples.Driver) error {
 		for i, size := range []int{4, 1} {
 			if _, err := rig.Await(ctx, "the guard to pass a resize", func() (api.Scaled, error) {
@@ -52,7 +52,7 @@ func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err err
 
 // measure takes its figures from the topology itself, and only the decisions from Weir.
 func measure(ctx context.Context, r *rig.Rig) (s series, err error) {
-	configuration := fmt.Sprintf("topologies: [{match: '*', mode: apply, drain: %s, limits: {shrink_delay: %s}}]\n", drain, shrinkDelay)
+	configuration := fmt.Sprintf("topologies: [{match: '*', policy: ds2, mode: apply, drain: %s, limits: {shrink_delay: %s}}]\n", drain, shrinkDelay)
 	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, driver *samples.Driver) error {
 		// The clock starts with a cycle, as the simulator's does.
 		t, err := sidecar.Await(ctx, name, "a steady start", func(t api.Topology) bool { return rig.Reason(t) == string(plugins.Steady) })

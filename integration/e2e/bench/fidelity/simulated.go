@@ -22,7 +22,7 @@ func simulate(ctx context.Context, pause time.Duration) (series, error) {
 		Components: []sim.Component{stage("source", 20*time.Microsecond, 1), stage("parse", parseCost, tasks, "source"), stage("store", storeCost, tasks, "parse")},
 	}}, s.start)
 	c, entry := config.Default(), config.DefaultTopology(name)
-	entry.Mode, entry.Drain, entry.Limits.ShrinkDelay = config.Apply, new(drain), shrinkDelay
+	entry.Policy, entry.Mode, entry.Drain, entry.Limits.ShrinkDelay = "ds2", config.Apply, new(drain), shrinkDelay
 	c.Topologies = []config.Topology{entry}
 	loop, err := sidecar.New(sidecar.Options{Config: c, Engine: engine, Builtins: []plugins.Policy{ds2.New()}})
 	if err != nil {

@@ -24,8 +24,8 @@ const configuration = `interval: 1s
 warm_up: 1s
 plugin_dir: %q
 topologies:
-  - {match: width, mode: apply}
-  - {match: rebalance, mode: apply, drain: 1s, options: {confirm: 2s}}
+  - {match: width, policy: ds2, mode: apply}
+  - {match: rebalance, policy: ds2, mode: apply, drain: 1s, options: {confirm: 2s}}
   - {match: shaken, mode: apply, policy: turner, options: {shake: true}}
   - {match: parked, mode: apply, policy: turner, options: {width: 1}}
 `

@@ -24,7 +24,7 @@ const (
 	supervisors   = 2
 	configuration = `interval: 1s
 warm_up: 1s
-topologies: [{match: '*', mode: apply, drain: 1s, limits: {trials_per_day: 1000, restarts_per_day: 0}}]
+topologies: [{match: '*', policy: ds2, mode: apply, drain: 1s, limits: {trials_per_day: 1000, restarts_per_day: 0}}]
 `
 	space = "--range workers=1,2 --range executors.clean=1..3 --range executors.log=1..8 --range max_pending=5,10,20,50,100,500,2000"
 )

@@ -162,7 +162,7 @@ func decode(body []byte, into any) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset == int64(len(body)) {
 		return errors.New("the reply was cut short: its JSON does not end")
 	} else if err != nil {
-		return fmt.Errorf("the reply is not understood: %.200v", err)
+		return fmt.Errorf("the reply is not understood: %.200w", err)
 	}
 	return nil
 }

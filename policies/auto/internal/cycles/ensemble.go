@@ -11,7 +11,7 @@ type ensemble struct {
 	floor, typical float64
 	logs           []float64
 	experts        [3]*expert
-	// own and naive are the mean squared errors of the last half day, an hour ahead.
+	// own and naive are the mean squared errors of the last two days, an hour and six hours ahead.
 	own, naive average
 	spreads    [len(leads)]spread
 	// jumps is the share of steps in which the load leapt up.
@@ -94,7 +94,7 @@ func (e *ensemble) score(i, origin int, change float64) {
 		}
 	}
 	// An error matters as much as the executors that it is about.
-	weight := min(math.Exp(e.logs[origin]+max(blended, change))/e.typical, 1.5)
+	weight := min(math.Exp(e.logs[origin]+max(blended, 0))/e.typical, 1.5)
 	for n, x := range e.experts {
 		if !x.knows(origin) {
 			continue
@@ -114,9 +114,9 @@ func (e *ensemble) score(i, origin int, change float64) {
 			leapt = 1
 		}
 		e.jumps.add(leapt, 1, week)
-	case atHour:
-		e.own.add(min(square(change-blended), 1), weight, 12*hour)
-		e.naive.add(min(square(change), 1), weight, 12*hour)
+	case atHour, atSixHours:
+		e.own.add(min(square(change-blended), 4), min(weight, 1), 4*day)
+		e.naive.add(min(square(change), 4), min(weight, 1), 4*day)
 	}
 	e.spreads[i].add(err, weight)
 }

@@ -12,8 +12,11 @@ var leads = [...]int{1, 2, 3, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day
 
 const atHour, atSixHours = 3, 6
 
+// ofDay is the place of a day among the spans.
+const ofDay = 3
+
 // spans are the steps over which the recent past is averaged.
-var spans = [...]float64{1, float64(hour), float64(6 * hour), float64(day)}
+var spans = [...]float64{1, float64(hour), float64(6 * hour), float64(day), float64(week)}
 
 // The features are how far the residual is from each of its averages, the residual itself, and the change of the profile.
 const (
@@ -56,7 +59,7 @@ func newExpert(period, periods int) *expert {
 	for i, lead := range leads {
 		r := &e.regressions[i]
 		if period > 0 {
-			r.prior[ofProfile], r.prior[len(spans)-1] = 1, math.Pow(0.97, float64(lead))-1
+			r.prior[ofProfile], r.prior[ofDay] = 1, math.Pow(0.97, float64(lead))-1
 		}
 		r.weights = r.prior
 	}

@@ -73,8 +73,10 @@ func (t tuning) setting() Setting {
 			"scale-down.interval":         t.shrinkDelay,
 			"scale-down.max-factor":       t.shrinkFactor,
 			"catch-up.duration":           t.catchUp,
-			"restart.time":                "30s",
-			"vertex.max-parallelism":      strconv.Itoa(mostKeyGroups),
+			// The default takes the busiest executor, which with noisy readings is the unluckiest.
+			"metrics.busy-time.aggregator": "AVG",
+			"restart.time":                 "30s",
+			"vertex.max-parallelism":       strconv.Itoa(mostKeyGroups),
 		},
 	}
 }

@@ -22,11 +22,12 @@ type Class struct {
 
 // Run is one policy's result, and what it cost to get.
 type Run struct {
-	Restarts    int
-	Violation   float64 `json:"violation_seconds"`
-	Utilization float64
-	Classes     map[string]Class
-	Topologies  map[string]struct {
+	Restarts      int
+	Violation     float64 `json:"violation_seconds"`
+	Utilization   float64
+	ExecutorHours float64 `json:"executor_hours"`
+	Classes       map[string]Class
+	Topologies    map[string]struct {
 		Restarts  int
 		Executors map[string]int
 	}

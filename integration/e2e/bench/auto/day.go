@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+const (
+	// One day of the taxi trace is played in dayLength, and peaks at about 400 tweets a second.
+	dayLength, dayScale = 12 * time.Minute, 0.015
+	// At 25 ms a tweet that is 10.2 executors' worth. All begin at the fixed size, which leaves a sixth to spare.
+	fixedSize, spareSize = 12, 16
+	bound                = 250 * time.Millisecond
+)
+
+// entrant is one copy of the topology. Its figures are from Weir's probe.
+type entrant struct {
+	name, entry string
+	widths      bool
+	// A cycle is missed if its p99 is over the bound or unknown, or input waits for over two seconds.
+	cycles, missed, executors float64
+	restarts                  int
+}
+
+func (e *entrant) held() float64 { return 1 - e.missed/e.cycles }
+
+func (e *entrant) String() string {
+	return fmt.Sprintf("held %.1f%%, %.2f executors, %d restarts", 100*e.held(), e.executors/e.cycles, e.restarts)
+}
+
+// realDay plays the day twice, since a restart takes the cores from the other topologies.
+func (b *bench) realDay(ctx context.Context, r *rig.Rig, rounds []string) error {
+	// The timers that stand for a part of a day are shortened too.
+	entry := func(policy string) string {
+		return fmt.Sprintf("policy: %s, mode: apply, drain: 1s, goal: {latency: {p99: %s}}, limits: {shrink_delay: 10s, settle: 10s}", policy, bound)
+	}
+	if slices.Contains(rounds, "real") {
+		own, other, fixed := &entrant{name: "auto", entry: entry("auto"), widths: true}, &entrant{name: "ds2", entry: entry("ds2"), widths: true}, &entrant{name: "fixed"}
+		if err := b.play(ctx, r, "widths", own, other, fixed); err != nil {
+			return err
+		}
+		b.Judge("a real day, with widths", own.String(), "ds2: "+other.String(), "held 99%", own.held() >= 0.99)
+		b.Report("  fixed at the peak", "", fixed.String())
+	}
+	if slices.Contains(rounds, "real-restarts") {
+		own, other := &entrant{name: "auto-restarts", entry: entry("auto")}, &entrant{name: "ds2-restarts", entry: entry("ds2")}
+		if err := b.play(ctx, r, "restarts", own, other); err != nil {
+			return err
+		}
+		b.Judge("a real day, by rebalances", own.String(), "ds2: "+other.String(), "held 99%", own.held() >= 0.99)
+	}
+	return nil
+}
+
+func (e *entrant) submit(ctx context.Context, r *rig.Rig, topic string) error {
+	flags := fmt.Sprintf("--topic %s --extract-wait 25ms --count-wait 100us --max-pending 1000", topic)
+	// With Storm's polling, the idle executors of three topologies would fill both cores.
+	settings := map[string]any{"topology.bolt.wait.progressive.level2.count": 0, "topology.disable.loadaware.messaging": true}
+	if e.widths {
+		settings["weir.spare.executors"], settings["weir.spare.components"] = spareSize, []string{"extract"}
+	} else {
+		flags += fmt.Sprintf(" --extract-executors %d --extract-tasks 120", fixedSize)
+	}
+	_, err := r.Submit(ctx, rig.Sample{Name: e.name, Class: samples.Hashtags, Flags: strings.Fields(flags), Settings: settings})
+	return err
+}
+
+func (b *bench) play(ctx context.Context, r *rig.Rig, topic string, entrants ...*entrant) (err error) {
+	// The first half minute, at midnight's load, lets the code be compiled.
+	warming, err := r.Produce("--topic " + topic + " --rate 150")
+	if err != nil {
+		return err
+	}
+	configuration := "interval: 1s\nwarm_up: 2s\ntopologies:\n"
+	for _, e := range entrants {
+		if err = errors.Join(err, e.submit(ctx, r, topic)); e.entry != "" {
+			configuration += fmt.Sprintf("  - {match: %s, %s}\n", e.name, e.entry)
+		}
+	}
+	err = errors.Join(err, rig.Pause(ctx, 30*time.Second))
+	sidecar, failure := r.StartSidecar(ctx, configuration)
+	if failure == nil {
+		defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
+		for _, e := range entrants {
+			_, unread := sidecar.Await(ctx, e.name, "its latency", func(t api.Topology) bool { return t.P99.Or(0) > 0 && t.BacklogAge.Or(9) < 1 })
+			failure = errors.Join(failure, unread)
+		}
+	}
+	_, unstopped := warming.Stop()
+	if err = errors.Join(err, failure, unstopped); err != nil {
+		return err
+	}
+	producer, err := r.Produce(fmt.Sprintf("--topic %s --trace %s --skip %s --scale %v --speed %d", topic, filepath.Join(b.traces, "nyc_taxi.csv"), 2*week, dayScale, day/dayLength))
+	if err != nil {
+		return err
+	}
+	var last api.Status
+	for end := time.Now().Add(dayLength); time.Now().Before(end) && err == nil; err = errors.Join(err, rig.Pause(ctx, 200*time.Millisecond)) {
+		var status api.Status
+		if status, err = sidecar.Status(ctx); err == nil && status.TakenAt != last.TakenAt {
+			last = status
+			for _, e := range entrants {
+				e.see(status.Topologies[e.name])
+			}
+		}
+	}
+	_, unstopped = producer.Stop()
+	for _, e := range entrants {
+		e.restarts = r.Rebalances(last.Topologies[e.name].ID)
+		fmt.Printf("%s: %s\n", e.name, e)
+		err = errors.Join(err, r.Cluster.Kill(ctx, e.name))
+	}
+	return errors.Join(err, unstopped)
+}
+
+func (e *entrant) see(t api.Topology) {
+	for _, c := range t.Components {
+		if c.Name == "extract" {
+			e.executors += float64(cmp.Or(c.Width, c.Executors))
+		}
+	}
+	if e.cycles++; t.P99.Or(math.Inf(1)) > float64(bound.Milliseconds()) || t.BacklogAge.Or(0) > 2 {
+		if e.missed++; t.Decision != nil && e.missed <= 20 {
+			fmt.Printf("  %s, cycle %.0f: p99 %.0f ms, backlog %.0f; %s\n", e.name, e.cycles, t.P99.Or(math.NaN()), t.Backlog.Or(math.NaN()), t.Decision.Text)
+		}
+	}
+}

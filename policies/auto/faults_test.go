@@ -1,0 +1,90 @@
+package auto_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func TestAHotKeyGetsNoExecutors(t *testing.T) {
+	w := newWorld(2*time.Hour, steps(0, 2000, 80, 8000), 4)
+	w.work().Grouping, w.work().HotKey = "fields", 0.4
+	for _, tasks := range []int{0, 32} {
+		w.work().Tasks, w.work().Executors = tasks, 16
+		s := w.run(t)
+		s.endsWith(plugins.DataSkew, "cannot be divided")
+		within(s, "executors", s.widest, 1, 16)
+		if slices.ContainsFunc(s.restarts, func(d api.Decision) bool { return d.At.Sub(monday) > 80*time.Minute }) {
+			t.Errorf("it restarted for the hot key: %+v", s.restarts)
+		}
+	}
+}
+
+func TestAnOutsideLimitGetsNoExecutors(t *testing.T) {
+	w := newWorld(3*time.Hour, steps(0, 3000, 8, 9000), 8)
+	w.work().RateLimit, w.work().CPU = 5000, 0.1
+	s := w.run(t)
+	s.endsWith(plugins.ExternalLimit, "outside")
+	within(s, "restarts", s.Restarts, 0, 0)
+
+	// Where nothing is known of the stage, growth is tried once and undone.
+	w.jobs[0].Load = steps(0, 9000)
+	s = w.run(t)
+	s.endsWith(plugins.ExternalLimit, "outside")
+	within(s, "restarts", s.Restarts, 2, 2)
+	within(s, "executors", s.Executors["work"], 8, 8)
+}
+
+func TestASlowInstanceGetsItsWorkerRestarted(t *testing.T) {
+	for cured, want := range map[bool]plugins.Reason{true: plugins.Steady, false: plugins.SlowInstance} {
+		w := newWorld(time.Hour, steps(0, 6000), 8)
+		w.jobs[0].Workers, w.entry.Limits.ShrinkDelay = 2, 2*time.Hour
+		w.Faults = []sim.Fault{{At: 10 * time.Minute, Kind: sim.SlowExecutor, Component: "work", Factor: 3, UntilRestart: cured}}
+		if !cured {
+			w.Faults[0].For = time.Hour
+		}
+		s := w.run(t)
+		within(s, "executors", s.widest, 8, 8)
+		within(s, "restarts", s.Restarts, 1, 1)
+		within(s, "the knob", s.restarts[0].Targets[0].Knob, "restart", "restart")
+		if got := s.last.Decision; got.Reason != string(want) && (!cured || got.Reason != "confirming") {
+			t.Errorf("cured %v: it ends with %+v", cured, got)
+		}
+	}
+}
+
+func TestAStageThatOnlyGetsSlowerDoesGrow(t *testing.T) {
+	w := newWorld(time.Hour, steps(0, 800), 1)
+	w.Faults = []sim.Fault{{At: 10 * time.Minute, For: time.Hour, Kind: sim.SlowExecutor, Component: "work", Factor: 3}}
+	w.work().CPU = 0
+	within(t, "executors", w.run(t).Executors["work"], 3, 12)
+}
+
+func TestLostReadingsShrinkNothing(t *testing.T) {
+	w := newWorld(2*time.Hour, steps(0, 6000), 8)
+	w.Faults = []sim.Fault{{At: 5 * time.Minute, For: 2 * time.Hour, Kind: sim.MetricsLost}}
+	s := w.run(t)
+	within(s, "restarts", s.Restarts, 0, 0)
+	within(s, "the reason", s.last.Decision.Reason, "no_data", "no_data")
+}
+
+func TestANeighbourWithTimeToSpareIsCappedFirst(t *testing.T) {
+	w := newWorld(40*time.Minute, steps(0, 2500), 4)
+	w.LiveKnobs, w.Nodes, w.work().Tasks = true, &sim.Nodes{Count: 1, Cores: 6}, 4
+	w.entry.Limits.Workers.Max = 1
+	// After its burst, the neighbour's many threads would take most of the cores.
+	neighbour := newWorld(0, steps(0, 1000, 10, 60_000, 10.5, 1000), 1).jobs[0]
+	neighbour.Name, neighbour.Goal.BacklogAge = "neighbour", 2*time.Hour
+	neighbour.Components[1].Grouping, neighbour.Components[1].Tasks = "fields", 32
+	w.jobs = append(w.jobs, neighbour)
+	s := w.run(t)
+	within(s, "violation", s.Violation, 0, 0)
+	within(s, "restarts", s.Restarts+s.scores["neighbour"].Restarts, 0, 0)
+	if !s.reasons["crowded"] {
+		t.Errorf("the reasons were %v", s.reasons)
+	}
+}

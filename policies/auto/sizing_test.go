@@ -1,0 +1,156 @@
+package auto_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func TestASteadyLoadEndsWithAThinMarginAndStaysThere(t *testing.T) {
+	for _, noise := range []float64{0, 0.05} {
+		w := newWorld(36*time.Hour, steps(0, 20_000), 2)
+		w.Noise, w.Interval, w.WarmUp = noise, 30*time.Second, 12*time.Hour
+		s := w.run(t)
+		within(s, "executors", s.Executors["work"], 21, 24)
+		within(s, "restarts in all", len(s.restarts), 1, 4)
+		within(s, "restarts in the last day", s.Restarts, 0, 1)
+		within(s, "violation", s.Violation, 0, 0)
+	}
+}
+
+func TestAHundredfoldBurstAfterAnIdleNightTakesTwoStepsAtMost(t *testing.T) {
+	for _, night := range []float64{0, 200} {
+		for _, contention := range []float64{0, 0.01} {
+			w := newWorld(6*time.Hour+15*time.Minute, steps(0, night, 360.1, 20_000), 1)
+			w.work().Contention = contention
+			s := w.run(t)
+			within(s, "restarts", s.Restarts, 1, 2)
+			within(s, "violation", s.Violation, 0, 2*time.Minute)
+			within(s, "executors", s.Executors["work"], 21, 60)
+		}
+	}
+}
+
+// office is idle but from 9:00 to 17:00 each day.
+func office(days int) (l sim.Load, past in.History) {
+	for day := range days {
+		at := float64(day * 24 * 60)
+		l.Points = append(l.Points, steps(at, 1000, at+9*60, 15_000, at+17*60, 1000).Points...)
+	}
+	past = in.History{Start: monday.AddDate(0, 0, -14), Step: 10 * time.Minute}
+	for at := time.Duration(0); at < 14*24*time.Hour; at += past.Step {
+		past.Rates = append(past.Rates, l.Rate(at%(24*time.Hour)))
+	}
+	return l, past
+}
+
+func TestItGrowsBeforeARiseThatItHasSeenBefore(t *testing.T) {
+	load, past := office(3)
+	seeded, learning := newWorld(24*time.Hour, load, 2), newWorld(72*time.Hour, load, 2)
+	seeded.entry.Past, learning.WarmUp = past, 48*time.Hour
+	for _, w := range []*world{seeded, learning} {
+		w.Interval = 30 * time.Second
+		s := w.run(t)
+		i := slices.IndexFunc(s.restarts, func(d api.Decision) bool { return d.At.Sub(monday) > w.WarmUp+8*time.Hour })
+		within(s, "the morning's growth", s.restarts[i].At.Sub(monday)-w.WarmUp, 8*time.Hour+40*time.Minute, 9*time.Hour-30*time.Second)
+		within(s, "its reason", s.restarts[i].Reason, "rise_ahead", "rise_ahead")
+		within(s, "violation", s.Violation, 0, 0)
+		within(s, "restarts", s.Restarts, 2, 4)
+		// The work itself is 160, with the source's executor.
+		within(s, "executor-hours", s.ExecutorHours, 160, 230)
+		var details struct {
+			Forecast struct{ Load []float64 }
+			Plan     []struct{ Executors map[string]int }
+		}
+		if err := json.Unmarshal(s.last.Details, &details); err != nil || len(details.Plan) == 0 || slices.Max(details.Forecast.Load) < 12_000 {
+			t.Errorf("at midnight the next morning should show: %s, %v", s.last.Details, err)
+		}
+	}
+}
+
+func TestOnAHolidayItFollowsTheLoad(t *testing.T) {
+	_, past := office(1)
+	w := newWorld(24*time.Hour, steps(0, 1000, 20*60, 9000), 2)
+	w.Interval, w.entry.Past = 30*time.Second, past
+	s := w.run(t)
+	within(s, "executor-hours", s.ExecutorHours, 80, 150)
+	within(s, "violation", s.Violation, 0, 2*time.Minute)
+}
+
+func TestItKeepsRestartsInHandOnAnyBudget(t *testing.T) {
+	load := sim.Load{Interpolate: true}
+	for at := time.Duration(0); at <= 48*time.Hour; at += 30 * time.Minute {
+		load.Points = append(load.Points, sim.Point{At: at, Rate: 12_000 - 9000*math.Cos(2*math.Pi*at.Hours()/24)})
+	}
+	dearer := math.Inf(1)
+	for _, budget := range []int{3, 12} {
+		w := newWorld(48*time.Hour, load, 5)
+		w.Interval, w.entry.Limits.RestartsPerDay = time.Minute, budget
+		w.entry.Goal.BacklogAge = 3 * time.Minute
+		s := w.run(t)
+		within(s, "violation", s.Violation, 0, 0)
+		within(s, "executor-hours", s.ExecutorHours, 600, dearer)
+		dearer = s.ExecutorHours
+	}
+}
+
+func TestWidthsTakeThePlaceOfRestarts(t *testing.T) {
+	w := newWorld(2*time.Hour, steps(0, 2000, 30, 12_000, 90, 2000), 1)
+	w.LiveKnobs = true
+	s := w.run(t)
+	within(s, "restarts", s.Restarts, 0, 0)
+	within(s, "violation", s.Violation, 0, 0)
+	within(s, "executor-hours", s.ExecutorHours, 16, 19.5)
+
+	// Only a load beyond all of its 32 executors takes one.
+	w = newWorld(time.Hour, steps(0, 2000, 30, 40_000), 1)
+	w.LiveKnobs = true
+	s = w.run(t)
+	within(s, "restarts", s.Restarts, 1, 1)
+	within(s, "width", s.Executors["work"], 41, 44)
+}
+
+func TestATighterLatencyGoalBuysMoreExecutors(t *testing.T) {
+	fewer := 0
+	for _, bound := range []time.Duration{400 * time.Millisecond, 60 * time.Millisecond, 30 * time.Millisecond} {
+		w := newWorld(time.Hour, steps(0, 1000), 1)
+		w.LiveKnobs, w.WarmUp, w.jobs[0].Load.Poisson, w.work().Cost = true, 20*time.Minute, true, 10*time.Millisecond
+		w.entry.Goal = config.Goal{Latency: map[string]time.Duration{"p99": bound}}
+		s := w.run(t)
+		within(s, fmt.Sprint("executors for ", bound), s.Executors["work"], max(fewer+1, 11), 32)
+		within(s, "violation", s.Violation, 0, 24*time.Second)
+		fewer = s.Executors["work"]
+	}
+	w := newWorld(20*time.Minute, steps(0, 1000), 14)
+	w.work().Cost, w.entry.Goal = 10*time.Millisecond, config.Goal{Latency: map[string]time.Duration{"p99": 5 * time.Millisecond}}
+	s := w.run(t)
+	s.endsWith("latency_floor", "no size meets the goal")
+	within(s, "executors", s.widest, 14, 14)
+}
+
+func TestAThroughputGoalBuysNoMoreThanThat(t *testing.T) {
+	w := newWorld(time.Hour, steps(0, 50_000), 1)
+	w.entry.Goal = config.Goal{Throughput: 8000}
+	s := w.run(t)
+	within(s, "executors", s.Executors["work"], 8, 10)
+	within(s, "restarts", s.Restarts, 1, 1)
+	s.endsWith(plugins.Steady, "meets goal.throughput")
+}
+
+func TestItIsLargeEnoughBeforeAFreeze(t *testing.T) {
+	load, past := office(1)
+	w := newWorld(12*time.Hour, load, 2)
+	w.Interval, w.entry.Past = 30*time.Second, past
+	w.entry.Limits.Freeze = []config.Window{{From: "06:00", To: "11:00"}}
+	s := w.run(t)
+	within(s, "violation", s.Violation, 0, 0)
+}

@@ -1,0 +1,127 @@
+package auto_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/policies/auto"
+)
+
+// direct steps a policy in this process, with no guard.
+type direct struct {
+	*testing.T
+	plugins.Policy
+	engine *sim.Engine
+	edit   func(*in.Topology)
+	sizes  []int
+	last   plugins.Proposal
+}
+
+func newDirect(t *testing.T, w *world) *direct {
+	return &direct{T: t, Policy: auto.New(), engine: sim.New(w.Cluster, w.jobs, monday), edit: func(*in.Topology) {}}
+}
+
+func (d *direct) until(end time.Duration) {
+	d.Helper()
+	for d.engine.Elapsed() < end {
+		snapshot, err := d.engine.Observe(d.Context())
+		t := &snapshot.Topologies[0]
+		t.Limits = in.Limits{RestartsPerDay: 30, RestartsLeft: 29}
+		d.edit(t)
+		proposals, failure := d.Propose(d.Context(), snapshot)
+		if d.last = proposals[0]; len(d.last.Targets) > 0 && !t.Limits.AdviseOnly {
+			err = errors.Join(err, d.engine.Apply(d.Context(), engine.Change{Topology: t.ID, Targets: d.last.Targets}))
+			d.sizes = append(d.sizes, d.engine.Scores()["job"].Executors["work"])
+		}
+		if err = errors.Join(err, failure); err != nil {
+			d.Fatal(err)
+		}
+	}
+}
+
+func (d *direct) restart() {
+	d.Helper()
+	state, err := d.Policy.(plugins.StateKeeper).ExportState(d.Context())
+	d.Policy = auto.New()
+	if err = errors.Join(err, d.Policy.(plugins.StateKeeper).ImportState(d.Context(), state)); err != nil {
+		d.Fatal(err)
+	}
+}
+
+func TestACurveOutlastsARestartAndNotTheCode(t *testing.T) {
+	for newCode, want := range map[bool]int{false: 1, true: 2} {
+		w := newWorld(0, steps(0, 15_000, 60, 500, 180, 15_000), 1)
+		w.work().Contention = 0.04
+		d := newDirect(t, w)
+		d.until(170 * time.Minute)
+		d.restart()
+		if d.sizes = nil; newCode {
+			d.edit = func(t *in.Topology) { t.Fingerprint = "other" }
+		}
+		d.until(188 * time.Minute)
+		within(t, fmt.Sprint("steps to ", d.sizes), len(d.sizes), want, 2*want-1)
+	}
+}
+
+func TestItDoesNotShrinkIntoASizeThatItKnowsToBeTooSmall(t *testing.T) {
+	// The readings promise too much of six executors or fewer, so only a backlog shows what those carry.
+	w := newWorld(0, steps(0, 6500), 6)
+	d := newDirect(t, w)
+	d.edit = func(t *in.Topology) {
+		executors := t.Component("work").Executors
+		for _, e := range executors[1:] {
+			if e.Reading != nil && len(executors) <= 6 {
+				e.Reading.Useful = in.Known(0.75 * e.Reading.Useful.Or(0))
+			}
+		}
+	}
+	d.until(12 * time.Hour)
+	within(t, fmt.Sprint("the least of ", d.sizes), slices.Min(append(d.sizes, 99)), 7, 8)
+}
+
+func TestACapThatIsNotWeirsGetsWorkersOrAStatement(t *testing.T) {
+	for most, want := range map[int]int{1: 0, 8: 1} {
+		d := newDirect(t, newWorld(0, steps(0, 6000), 4))
+		d.edit = func(t *in.Topology) {
+			t.Limits.Workers.Max, t.Limits.AdviseOnly = most, true
+			for _, e := range t.Component("work").Executors {
+				e.Reading.Useful, e.Reading.Throttled = in.Known(0.5), in.Known(0.5)
+			}
+		}
+		d.until(2 * time.Minute)
+		if p := d.last; p.Reason != plugins.Throttled || len(p.Targets) != want || want > 0 && p.Targets[0].Knob != in.Workers {
+			t.Errorf("with at most %d workers: got %+v", most, p)
+		}
+	}
+}
+
+func TestTheStateOfVersion1Opens(t *testing.T) {
+	state, err := os.ReadFile("testdata/version1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	load, _ := office(1)
+	d := newDirect(t, newWorld(0, load, 2))
+	keeper := d.Policy.(plugins.StateKeeper)
+	if err := keeper.ImportState(t.Context(), state); err != nil {
+		t.Fatal(err)
+	}
+	for bad, cause := range map[string]string{`{"version": 2}`: "version 2", "{": "read the state", `{"version": 1, "topologies": {"job": {"history": "AP8="}}}`: "damaged"} {
+		if err := keeper.ImportState(t.Context(), []byte(bad)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v", bad, err)
+		}
+	}
+	d.until(time.Hour)
+	if !strings.Contains(d.last.Outlook, "cycle") || !strings.Contains(d.last.Outlook, "16 executors in") && !strings.Contains(d.last.Outlook, "17 executors in") {
+		t.Errorf("it should still know of the morning: %s", d.last.Outlook)
+	}
+}
