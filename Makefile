@@ -6,6 +6,8 @@ RIVAL := integration/e2e/bench/internal/flink
 PYTHON := $(TOOLS)/python
 PYTHON_EXAMPLE := plugins/examples/backlog
 PYTHON_TOOLS := grpcio-tools==1.86.0 mypy==2.5.0 ruff==0.17.8 types-protobuf==7.37.0.20261218
+WEB := sidecar/internal/web
+WEB_TOOLS := eslint@10.17.0 @eslint/js@10.0.1 typescript@7.1.2
 MVN := mvn --batch-mode --no-transfer-progress
 JAVA8_HOME ?= $(TOOLS)/jdk8
 JAVA11_HOME ?= $(TOOLS)/jdk11
@@ -13,9 +15,9 @@ JARS := lib/weir/.built
 JAVA_SOURCES := pom.xml $(shell find instrumentation rtstorm scheduler integration -type f \( -name pom.xml -o -path '*/src/main/*' \) -not -path '$(RIVAL)/*')
 # Only these need the cluster, and two cores carry one cluster at a time.
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 90m
-CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/hosts ./integration/devcluster ./integration/internal/samples ./$(RIVAL)
+CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/dashboard ./integration/e2e/hosts ./integration/devcluster ./integration/internal/samples ./$(RIVAL)
 
-.PHONY: build demo demo-rt test test-full test-versions lint examples test-unit test-java generate clean prerequisites rival
+.PHONY: build demo demo-rt test test-full test-versions lint lint-web examples test-unit test-java generate clean prerequisites rival
 .NOTPARALLEL:
 
 # The librdkafka that comes with the Go client has no Kerberos. LIBRDKAFKA=system links the system's.
@@ -28,7 +30,7 @@ $(JARS): $(JAVA_SOURCES)
 
 demo: build
 	@go build -o $(TOOLS)/demo ./integration/e2e/demo
-	@$(TOOLS)/demo
+	@$(TOOLS)/demo $(if $(STAY),-stay)
 
 demo-rt:
 	@$(MAKE) --no-print-directory bench-rt ARGS=-demo
@@ -52,6 +54,17 @@ lint: $(LINT)
 	go vet -tags cluster,slow ./...
 	$(LINT) run
 	cd $(EMBEDDER) && $(LINT) run
+	@if command -v npm >/dev/null || [ -n "$$CI" ]; then $(MAKE) --no-print-directory lint-web; \
+	else echo "Skipping the checks of the dashboard's scripts, which need npm." >&2; fi
+
+# Node is needed only here.
+lint-web: $(TOOLS)/web/.installed
+	cd $(WEB) && NODE_PATH=$(TOOLS)/web/node_modules $(TOOLS)/web/node_modules/.bin/eslint static
+	$(TOOLS)/web/node_modules/.bin/tsc --project $(WEB)
+
+$(TOOLS)/web/.installed:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) $(WEB_TOOLS)
+	@touch $@
 
 # The policies and the program that the manual shows. Python is needed only here.
 examples:

@@ -88,6 +88,7 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 	s.save()
 	s.countCycle("read")
 	s.publishLook()
+	s.chart()
 	s.record(frame)
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
+
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -18,8 +20,10 @@ import (
 
 // deployment is what is remembered of one submitted topology, and not worth storing.
 type deployment struct {
+	log *slog.Logger
+	// past is for the charts, and historySent when its policies last got the entry's history.
+	past        *timeline.Line
 	historySent time.Time
-	log         *slog.Logger
 	// These are the latest decisions. bound is what the owner of its priorities expects.
 	decision *api.Decision
 	also     []api.Delegate

@@ -25,12 +25,15 @@ func (t *subject) describe() api.Topology {
 	if t.managed {
 		out.Policy, out.Mode, out.Details = t.cast.Name, string(t.entry.Mode), t.details
 	}
+	if sample, known := t.trend.Recent(); known && t.Phase == in.Running && out.FaultyReading == "" {
+		out.GoalMet = in.Known(sample.Meets(t.Goal) && (out.Class == nil || out.Class.Measured.Or(0) <= out.Class.Delay))
+	}
 	if t.tenant != nil {
 		out.Tenant = t.tenant.Name
 	}
 	for _, w := range t.Workers {
 		out.Workers = append(out.Workers, api.Worker{
-			ID: w.ID, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing, Cap: w.Allotment.Cap, Weight: w.Allotment.Weight, Cause: w.Allotment.Cause,
+			ID: w.ID, Node: w.Node, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing, Cap: w.Allotment.Cap, Weight: w.Allotment.Weight, Cause: w.Allotment.Cause,
 		})
 	}
 	if offer := t.restoration(); len(offer) > 0 {

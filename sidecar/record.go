@@ -41,7 +41,9 @@ func (s *Sidecar) configureRecorder() {
 	chosen := map[string]recording.Chosen{}
 	for name, choice := range s.lineup.Load().Choices {
 		if p := choice.Policy; p != nil {
-			chosen[name] = recording.Chosen{Policy: p.Name, Options: p.Options}
+			chosen[name] = recording.Chosen{Policy: p.Name, Options: p.Options, Goal: choice.Goal}
+		} else if choice.Goal != nil {
+			chosen[name] = recording.Chosen{Goal: choice.Goal}
 		}
 	}
 	s.recorder.Configure(s.config, chosen)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-sidecar/weir/sidecar/internal/web"
+
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/openapi"
 )
@@ -28,7 +30,8 @@ type route struct {
 
 // leadersRoutes are those that, in a cluster, the leader answers.
 func leadersRoutes() []string {
-	return []string{api.StatusPath, api.PoliciesPath, api.ExplainPath, api.HistoryPath, api.ScalePath, api.ActivatePath, api.ProfilePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath}
+	return []string{api.StatusPath, api.PoliciesPath, api.ExplainPath, api.HistoryPath, api.ScalePath, api.ActivatePath, api.ProfilePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath,
+		api.OverviewPath, api.NodesPath, api.DetailPath, api.GoalPath, api.ApprovePath}
 }
 
 func (s *Sidecar) routes() []route {
@@ -38,7 +41,7 @@ func (s *Sidecar) routes() []route {
 			return s.setPaused(ctx, c, request.Topology, paused)
 		}
 	}
-	return []route{
+	return append([]route{
 		get(api.HealthPath, "Answers while the sidecar runs", anyone, func(context.Context, caller) (api.Health, error) { return api.Health{OK: true}, nil }),
 		get(api.ReadyPath, "Answers 200 if the sidecar reads the cluster and can act, and else 503", anyone, s.ready),
 		get(api.StatusPath, "What was measured and decided in the latest cycle", reader,
@@ -71,7 +74,7 @@ func (s *Sidecar) routes() []route {
 			}
 			return api.Reloaded{Notes: append([]string{}, notes...)}, err
 		}),
-	}
+	}, s.dashboardRoutes()...)
 }
 
 func (s *Sidecar) handler() http.Handler {
@@ -79,6 +82,7 @@ func (s *Sidecar) handler() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		reply(w, nil, refusal(http.StatusNotFound, "there is no route %.200s; %s lists them", r.Method+" "+r.URL.Path, api.OpenAPIPath))
 	})
+	web.Mount(mux)
 	for _, route := range s.routes() {
 		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("X-Content-Type-Options", "nosniff")

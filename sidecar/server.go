@@ -25,6 +25,8 @@ type server struct {
 	handler     http.Handler
 	log         *slog.Logger
 	addressFile string
+	// dashboard is a URL.
+	dashboard string
 }
 
 func (s *Sidecar) listen() (*server, error) {
@@ -43,8 +45,8 @@ func (s *Sidecar) listen() (*server, error) {
 		return nil, fmt.Errorf("serve the API (is another sidecar running?): %w", err)
 	}
 	web := &server{listener: listener, handler: loopbackOnly(s.handler()), log: s.log, addressFile: filepath.Join(c.StateDir, api.AddressFile)}
-	if secured != nil {
-		web.listener, web.handler = tls.NewListener(listener, secured), s.handler()
+	if web.dashboard = "http://" + listener.Addr().String() + "/"; secured != nil {
+		web.listener, web.handler, web.dashboard = tls.NewListener(listener, secured), s.handler(), "https://"+listener.Addr().String()+"/"
 	}
 	// With a fixed port nobody needs the file, and a full disk is no reason not to measure.
 	if err := os.WriteFile(web.addressFile, []byte(listener.Addr().String()), 0o644); err != nil && strings.HasSuffix(c.Listen, ":0") {

@@ -169,7 +169,7 @@ func (s *Sidecar) Run(ctx context.Context) (err error) {
 	if err := s.startPolicies(ctx); err != nil {
 		return err
 	}
-	s.log.Info("started", "api", server.listener.Addr().String(), "interval", s.config.Interval)
+	s.log.Info("started", "api", server.listener.Addr().String(), "dashboard", server.dashboard, "interval", s.config.Interval)
 	return s.runWith(ctx, tasks...)
 }
 

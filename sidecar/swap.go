@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,6 +102,7 @@ func (s *Sidecar) assign(t *subject) {
 		return
 	}
 	lineup := s.lineup.Load()
+	t.entry.Goal = *cmp.Or(lineup.Choices[t.Name].Goal, &t.entry.Goal)
 	if t.cast = lineup.For(t.Name, t.entry); s.scope == plugins.NodeScope {
 		// Shadows run on the leader. The choice is kept here too, for a start without one.
 		t.cast.Shadows, t.record.Choice = nil, lineup.Choices[t.Name]

@@ -81,6 +81,9 @@ type Topology struct {
 	P50        in.Maybe[float64] `json:"p50_ms"`
 	P99        in.Maybe[float64] `json:"p99_ms"`
 
+	// GoalMet is null without sound readings. With no goal, it is whether it keeps up.
+	GoalMet in.Maybe[bool] `json:"goal_met"`
+
 	Components []Component `json:"components"`
 	// FaultyReading names the reading that keeps anything from shrinking, if one does.
 	FaultyReading string    `json:"faulty_reading,omitempty"`
@@ -113,9 +116,10 @@ type Class struct {
 
 // Worker is one process of a topology.
 type Worker struct {
-	ID  string            `json:"id"`
-	PID in.Maybe[int]     `json:"pid"`
-	CPU in.Maybe[float64] `json:"cpu"`
+	ID   string            `json:"id"`
+	Node string            `json:"node"`
+	PID  in.Maybe[int]     `json:"pid"`
+	CPU  in.Maybe[float64] `json:"cpu"`
 	// Deserializing is the useful time of its network threads, in seconds per second.
 	Deserializing in.Maybe[float64] `json:"deserializing"`
 	// Cap, in cores, and Weight are those in force. Cause says why that is not what was asked for.

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"syscall"
@@ -40,10 +41,14 @@ func main() {
 	stormYAML := map[string]any{
 		"weir.spare.tasks": 24, "weir.spare.topologies": []string{name}, "weir.spare.components": []string{"count"},
 	}
-	os.Exit(rig.Main(225*time.Second, devcluster.Options{Settings: stormYAML}, run))
+	stay := flag.Bool("stay", false, "stay up afterwards, and take loads from standard input")
+	flag.Parse()
+	os.Exit(rig.Main(24*time.Hour, devcluster.Options{Settings: stormYAML}, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *stay) }))
 }
 
-func run(ctx context.Context, r *rig.Rig) (err error) {
+func run(whole context.Context, r *rig.Rig, stay bool) (err error) {
+	ctx, cancel := context.WithTimeout(whole, 225*time.Second)
+	defer cancel()
 	sidecar, err := r.StartSidecar(ctx, configuration)
 	if err != nil {
 		return err
@@ -54,7 +59,7 @@ func run(ctx context.Context, r *rig.Rig) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("For more detail, run: bin/weir status -c %s\n", sidecar.Config)
+	fmt.Printf("The dashboard is at http://%s/#/topology?name=%s\nOr run: bin/weir status -c %s\n", sidecar.Client.Address, name, sidecar.Config)
 	s := &show{out: os.Stdout, sidecar: sidecar, driver: driver, started: time.Now()}
 
 	quiet, err := s.play(ctx, quietRate, "The load is %d sentences a second.", func(api.Topology) bool { return true })
@@ -71,6 +76,10 @@ func run(ctx context.Context, r *rig.Rig) (err error) {
 	}
 	fmt.Printf("\nThe topology kept up. Its bolts went from %d executors to %d and back to %d, in %d rebalances; %d tuples were acked and %d failed.\n",
 		bolts(quiet), bolts(peak), bolts(end), len(end.Actions), s.figures.Acked, s.figures.Failed)
+	if stay {
+		return s.host(whole, os.Stdin)
+	}
+	fmt.Println(`"make demo STAY=1" stays up, for you to vary the load and the policy.`)
 	return nil
 }
 

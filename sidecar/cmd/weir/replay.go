@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -132,7 +133,10 @@ func replayConfig(header *recording.Header) config.Config {
 	c.Tenants, c.Classes = header.Tenants, header.Classes
 	for _, name := range slices.Sorted(maps.Keys(header.Chosen)) {
 		entry, _ := c.For(name)
-		entry.Match, entry.Policy, entry.Options, entry.Shadow = name, header.Chosen[name].Policy, header.Chosen[name].Options, nil
+		chosen := header.Chosen[name]
+		if entry.Match, entry.Goal = name, *cmp.Or(chosen.Goal, &entry.Goal); chosen.Policy != "" {
+			entry.Policy, entry.Options, entry.Shadow = chosen.Policy, chosen.Options, nil
+		}
 		own := c
 		own.Topologies = append([]config.Topology{entry}, slices.DeleteFunc(slices.Clone(c.Topologies), func(t config.Topology) bool { return t.Match == name })...)
 		// Not every name is a valid pattern.

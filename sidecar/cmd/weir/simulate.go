@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -81,12 +84,13 @@ func newSimulateCommand() *cobra.Command {
 		Short: "Run policies against a simulated cluster, and compare them",
 		Long: "Run policies against a simulated cluster, and compare them. The loop, the guard and the policies' subprocesses\n" +
 			"are the real ones; only the cluster and its clock are not. One seed gives one result.",
-		Example: `  weir simulate scenario.yaml --policy ds2
+		Example: `  weir simulate scenario.yaml --policy auto,ds2 --html report.html
   weir simulate scenario.yaml --policy ds2,./my-policy --set target_utilization=0.7 --json`,
 		Args: cobra.ExactArgs(1),
 	}
 	findContenders := addContenderFlags(cmd)
 	asJSON := addJSONFlag(cmd)
+	page := cmd.Flags().String("html", "", "also write charts of the policies side by side to this `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := scenario.Load(args[0])
 		if err != nil {
@@ -99,20 +103,31 @@ func newSimulateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		var drawn *charts
+		if *page != "" {
+			if info, err := os.Stat(filepath.Dir(*page)); err != nil || !info.IsDir() {
+				return usageError{fmt.Errorf("--html: there is no folder %s", filepath.Dir(*page))}
+			}
+			drawn = newCharts(args[0], s)
+		}
 		takeTurns(300)
 		result := simulation{Simulated: true}
 		for _, c := range contenders {
-			run, err := simulate(cmd.Context(), s, c, cmd.ErrOrStderr())
+			run, err := simulate(cmd.Context(), s, c, drawn, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
 			result.Runs = append(result.Runs, run)
+			drawn.endRun(run)
+		}
+		if drawn != nil {
+			err = drawn.write(*page)
 		}
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), result)
+			return errors.Join(printJSON(cmd.OutOrStdout(), result), err)
 		}
 		printSimulation(cmd.OutOrStdout(), result)
-		return nil
+		return err
 	}
 	return cmd
 }
@@ -127,7 +142,7 @@ func newSimulation(s *scenario.Scenario, c contender) (*sim.Engine, *sidecar.Sid
 	return engine, loop, err
 }
 
-func simulate(ctx context.Context, s *scenario.Scenario, c contender, progress io.Writer) (simulatedRun, error) {
+func simulate(ctx context.Context, s *scenario.Scenario, c contender, drawn *charts, progress io.Writer) (simulatedRun, error) {
 	engine, loop, err := newSimulation(s, c)
 	if err != nil {
 		return simulatedRun{}, err
@@ -145,6 +160,7 @@ func simulate(ctx context.Context, s *scenario.Scenario, c contender, progress i
 				run.Decisions = append(run.Decisions, simulatedDecision{d.At.Sub(scenario.Start).Seconds(), t.Name, d.Reason, d.Text, d.Targets})
 			}
 		}
+		drawn.add(status)
 		bar.show(float64(engine.Elapsed()) / float64(s.Cluster.Duration))
 		return engine.Elapsed() < s.Cluster.Duration
 	}); err != nil {

@@ -35,6 +35,8 @@ type Header struct {
 type Chosen struct {
 	Policy  string     `json:"policy"`
 	Options in.Options `json:"options,omitempty"`
+	// Goal is nil unless one was chosen. Policy is empty if only that was.
+	Goal *config.Goal `json:"goal,omitempty"`
 }
 
 // Frame is one cycle.

@@ -17,8 +17,10 @@ type Choice struct {
 	Displaced  string     `json:"displaced,omitempty"`
 	PolicyOver string     `json:"policy_over,omitempty"`
 	// Shadows count only if ShadowsOver is set, so that they can be none.
-	Shadows     []Selection `json:"shadows,omitempty"`
-	ShadowsOver string      `json:"shadows_over,omitempty"`
+	Shadows     []Selection  `json:"shadows,omitempty"`
+	ShadowsOver string       `json:"shadows_over,omitempty"`
+	Goal        *config.Goal `json:"goal,omitempty"`
+	GoalOver    string       `json:"goal_over,omitempty"`
 }
 
 // WithPolicy returns the choice with a policy in place of the entry's.
@@ -33,8 +35,16 @@ func (c Choice) WithShadows(entry config.Topology, shadows []Selection) Choice {
 	return c
 }
 
+// WithGoal returns the choice with a goal in place of the entry's, or with nil without one.
+func (c Choice) WithGoal(entry config.Topology, goal *config.Goal) Choice {
+	if c.Goal, c.GoalOver = goal, ""; goal != nil {
+		c.GoalOver = fingerprint(entry.Goal.ForPolicy())
+	}
+	return c
+}
+
 // IsZero reports whether nothing is chosen.
-func (c Choice) IsZero() bool { return c.Policy == nil && c.ShadowsOver == "" }
+func (c Choice) IsZero() bool { return c.Policy == nil && c.ShadowsOver == "" && c.Goal == nil }
 
 // against drops the parts on which the entry has changed since.
 func (c Choice) against(entry config.Topology) Choice {
@@ -43,6 +53,9 @@ func (c Choice) against(entry config.Topology) Choice {
 	}
 	if c.ShadowsOver != fingerprint(entry.Shadow) {
 		c.Shadows, c.ShadowsOver = nil, ""
+	}
+	if c.Goal != nil && c.GoalOver != fingerprint(entry.Goal.ForPolicy()) {
+		c.Goal, c.GoalOver = nil, ""
 	}
 	return c
 }

@@ -143,3 +143,14 @@ func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
 	}
 	return d, draining
 }
+
+// Meets reports whether a goal is met. One that asks for nothing is, while no backlog grows.
+func (s Sample) Meets(goal in.Goal) bool {
+	const closeEnough = 0.98
+	if goal.Throughput == 0 && goal.BacklogAge == 0 && len(goal.Latency) == 0 {
+		_, draining := s.DrainTime()
+		return !s.Behind || draining
+	}
+	short := s.Behind && s.Throughput < closeEnough*goal.Throughput && (!s.Gauged || s.Throughput < closeEnough*s.Load)
+	return !s.TooSlow && !short && (goal.BacklogAge == 0 || s.Wait <= goal.BacklogAge && (s.Gauged || !s.Behind))
+}

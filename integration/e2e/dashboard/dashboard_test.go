@@ -1,0 +1,206 @@
+//go:build cluster
+
+// Package dashboard_test drives the dashboard in a real browser, against a real sidecar on the simulator.
+package dashboard_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/weir-sidecar/weir/integration/e2e/internal/browser"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+)
+
+var shots = flag.String("shots", "", "a folder for screenshots of every page")
+
+const configuration = `interval: 1s
+warm_up: 1s
+topologies:
+  - {match: clicks, mode: apply, shadow: [ds2, dhalion-reactive], goal: {latency: {p99: 250ms}}}
+  - {match: billing, goal: {backlog_age: 2s}, class: gold}
+  - {match: search, mode: apply, drain: 1s, policy: tune-bayes, options: {budget: 4, min_throughput: 500, trial: 4s, warm_up: 1s}, limits: {trials_per_day: 20, settle: 1s}}
+`
+
+type visit struct {
+	*testing.T
+	*browser.Tab
+	rig *rig.Rig
+}
+
+func begin(t *testing.T) *visit {
+	tab, err := browser.Open(t.Context())
+	if errors.Is(err, browser.ErrMissing) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	v := &visit{T: t, Tab: tab}
+	v.check(err)
+	t.Cleanup(tab.Close)
+	v.rig, err = rig.Prepare("../../..")
+	v.check(err)
+	t.Cleanup(func() { v.check(v.rig.Stop(nil)) })
+	return v
+}
+
+func (v *visit) check(err error) {
+	v.Helper()
+	if err != nil {
+		var text string
+		if v.Tab != nil {
+			text, _ = browser.Get(v.Tab, chromedp.Evaluate[string]("document.body.innerText"))
+			v.Log(v.Faults("http://127.0.0.1"))
+		}
+		v.Fatalf("%v\nThe page says:\n%s", err, text)
+	}
+}
+
+func (v *visit) do(steps ...browser.Step) { v.Helper(); v.check(v.Do(steps...)) }
+
+func (v *visit) holds(condition string) bool {
+	v.Helper()
+	met, err := v.Holds(condition)
+	v.check(err)
+	return met
+}
+
+func (v *visit) sees(texts ...string) {
+	v.Helper()
+	for _, text := range texts {
+		v.check(v.Await(fmt.Sprintf("document.body.innerText.includes(%q)", text)))
+	}
+}
+
+// press reaches a control by the tab key alone, and presses Enter.
+func (v *visit) press(label string) {
+	v.Helper()
+	v.sees(label)
+	for range 200 {
+		if v.do(chromedp.KeyEvent(kb.Tab)); v.holds(fmt.Sprintf("document.activeElement.textContent === %q", label)) {
+			v.do(chromedp.KeyEvent(kb.Enter))
+			return
+		}
+	}
+	v.Fatalf("the keyboard does not reach %q", label)
+}
+
+func (v *visit) enter(field, text string) {
+	v.Helper()
+	selector := fmt.Sprintf("[name=%s]", field)
+	v.holds(fmt.Sprintf("document.querySelector(%q).value = ''", selector))
+	v.do(chromedp.SendKeys(chromedp.CSS(selector), text+kb.Enter))
+}
+
+// looksRight checks a page on a phone and on a desk, in the dark and in the light.
+func (v *visit) looksRight(page string) {
+	v.Helper()
+	for _, screen := range []struct {
+		width  int64
+		scheme string
+	}{{390, "dark"}, {1280, "light"}} {
+		v.do(browser.Screen(screen.width, screen.scheme))
+		v.check(v.Await("document.documentElement.scrollWidth <= innerWidth"))
+		v.check(v.Await(fmt.Sprintf("(parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128) === %v", screen.scheme == "dark")))
+		if *shots != "" {
+			image, err := browser.Get(v.Tab, chromedp.FullScreenshot(100))
+			v.check(err)
+			v.check(os.WriteFile(filepath.Join(*shots, page+"-"+screen.scheme+".png"), image, 0o600))
+		}
+	}
+}
+
+func (v *visit) wantNoFaults(own string) {
+	v.Helper()
+	if faults := v.Faults(own); len(faults) > 0 {
+		v.Errorf("errors, or requests for elsewhere: %q", faults)
+	}
+}
+
+func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
+	v := begin(t)
+	scenario, err := filepath.Abs("testdata/scenario.yaml")
+	v.check(err)
+	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{simulator: {scenario: %q}}", scenario), configuration)
+	v.check(err)
+	stop := sync.OnceValue(func() error { return sidecar.Stop(syscall.SIGTERM) })
+	defer func() { v.check(stop()) }()
+	home := "http://" + sidecar.Client.Address + "/"
+	v.do(browser.Screen(1280, "light"), chromedp.Navigate(home))
+	v.sees("clicks", "watched", "✕ missed", "✓ met")
+	v.check(v.Await(`document.querySelector("tbody a").textContent === "billing"`))
+	v.looksRight("overview")
+
+	v.press("billing")
+	v.sees("advises", "invoice 2 →")
+	v.check(v.Await(`document.querySelector(".graph .limiting .name")?.textContent === "invoice" && !document.body.innerText.includes("Approve")`))
+	v.press("Sign in")
+	v.enter("token", "wrong")
+	v.sees("not one of this sidecar’s tokens")
+	v.enter("token", sidecar.Client.Token)
+	v.sees("Approve this change")
+	v.looksRight("advised")
+	// The advice may change under the operator's finger, and is then refused.
+	for approved := false; !approved; {
+		v.holds(`document.getElementById("toast").replaceChildren()`)
+		v.press("Approve this change")
+		v.check(v.Await(`document.getElementById("toast").textContent`))
+		approved = v.holds(`document.getElementById("toast").textContent === "The change was sent."`)
+	}
+	v.sees("An operator approved the advice of auto")
+
+	v.enter("backlog_age", "5")
+	v.sees("has no unit")
+	v.enter("backlog_age", "45s")
+	v.sees("Goal: a backlog no older than 45s")
+	v.press("Reset")
+	v.sees("Goal: a backlog no older than 2s")
+	v.do(chromedp.SetValue(chromedp.CSS("select"), "ds2"))
+	v.press("Swap")
+	v.sees("The policy is now ds2.")
+	v.press("Pause")
+	v.sees("Resume")
+	status, err := sidecar.Status(t.Context())
+	if v.check(err); status.Topologies["billing"].Policy != "ds2" || !slices.Equal(status.Paused.Topologies, []string{"billing"}) {
+		t.Errorf("got %s, and %+v", status.Topologies["billing"].Policy, status.Paused)
+	}
+
+	v.press("Topologies")
+	v.press("clicks")
+	v.sees("<img src=x onerror=alert(1)>", "shadow", "It has differed in", "The plan is", "Forecast")
+	v.check(v.Await(`!document.querySelector("main img") && document.querySelector(".chart .curve").getAttribute("d").split("L").length > 20`))
+	v.looksRight("topology")
+	v.do(chromedp.Focus(chromedp.CSS(".chart svg")), chromedp.KeyEvent(kb.Home))
+	v.check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))
+	v.press("Nodes")
+	v.sees("node-1", "gold", "16 cores")
+	v.looksRight("nodes")
+	v.press("Tuning")
+	v.sees("search", "tune-bayes", "lowest")
+	v.looksRight("tuning")
+
+	v.check(stop())
+	v.sees("These figures are stale: the sidecar does not answer")
+	v.looksRight("stale")
+	v.wantNoFaults(home)
+}
+
+func TestASimulationIsOneFileOfCharts(t *testing.T) {
+	v, page := begin(t), filepath.Join(t.TempDir(), "report.html")
+	if output, err := exec.Command(v.rig.Weir, "simulate", "testdata/scenario.yaml", "--policy", "auto,ds2", "--html", page).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	v.do(chromedp.Navigate("file://" + page))
+	v.sees("simulated", "clicks under auto", "clicks under ds2", "Executor-hours")
+	v.check(v.Await(`document.querySelectorAll(".chart:has(.curve)").length === 4 * 2 * 5 && document.querySelector(".mark:not([d=''])")`))
+	v.looksRight("report")
+	v.wantNoFaults("file://" + page)
+}

@@ -1,0 +1,48 @@
+package sidecar
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+)
+
+// approveAdvice carries out, as an operator's change, what was advised for a topology in mode advise.
+func (s *Sidecar) approveAdvice(ctx context.Context, by caller, request api.Approve) (api.Scaled, error) {
+	t, now, err := s.find(by, request.Topology)
+	if err != nil {
+		return api.Scaled{}, err
+	} else if !t.managed || t.entry.Mode != config.Advise {
+		return api.Scaled{}, badRequest("only a topology in mode advise has anything to approve")
+	}
+	c := change{Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective}, reason: reasonManual}
+	for _, target := range request.Targets {
+		if target.Knob == in.Executors || target.Knob == in.Workers || target.Knob == in.Restart {
+			c.Targets = append(c.Targets, in.Target{Knob: target.Knob, Subject: target.Subject, From: target.From, To: target.To})
+		}
+	}
+	var v guard.Verdict
+	switch {
+	case t.decision == nil || len(t.decision.Targets) == 0:
+		v = guard.Verdict{Reason: guard.Outdated, Text: "Nothing is advised now."}
+	case !slices.Equal(t.decision.Targets, request.Targets):
+		v = guard.Verdict{Reason: guard.Outdated, Text: "The advice has changed: " + t.decision.Text}
+	case len(c.Targets) == 0:
+		v = guard.Verdict{Reason: reasonAdviseOnly, Text: `Only sizes and restarts can be approved. The other knobs need tending, and so "mode: apply".`}
+	case t.Phase != in.Running:
+		v = guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+	default:
+		c.text = fmt.Sprintf("An operator approved the advice of %s: %s", t.cast.Name, t.decision.Text)
+		v, _ = guard.Review(s.situation(t, now), c.Request, guard.Wishes{})
+	}
+	if v.Reason == "" {
+		v = s.act(ctx, t, c, v, now)
+		s.publishLook()
+	}
+	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == ""}, nil
+}

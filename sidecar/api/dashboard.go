@@ -1,0 +1,154 @@
+package api
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// The routes that the dashboard is made from. The first three answer GET, and the last two POST.
+// DetailPath takes the parameter "topology".
+const (
+	OverviewPath = "/v1/overview"
+	NodesPath    = "/v1/nodes"
+	DetailPath   = "/v1/detail"
+	GoalPath     = "/v1/goal"
+	ApprovePath  = "/v1/approve"
+)
+
+// Freshness says how far the rest of an answer can be trusted.
+type Freshness struct {
+	// Now is on the clock that TakenAt is on. The other fields are those of [Status].
+	Now          time.Time           `json:"now"`
+	TakenAt      in.Maybe[time.Time] `json:"taken_at"`
+	Interval     float64             `json:"interval_seconds"`
+	EngineError  string              `json:"engine_error,omitempty"`
+	JournalError string              `json:"journal_error,omitempty"`
+	PausedAll    bool                `json:"paused_all"`
+	Warnings     []string            `json:"warnings"`
+}
+
+// Overview has a row for each topology, by name.
+type Overview struct {
+	Freshness
+	Topologies []Row `json:"topologies"`
+}
+
+// Row is a topology in brief.
+type Row struct {
+	Name    string         `json:"name"`
+	Policy  string         `json:"policy"`
+	Mode    string         `json:"mode"`
+	Phase   in.Phase       `json:"phase"`
+	Paused  bool           `json:"paused"`
+	GoalMet in.Maybe[bool] `json:"goal_met"`
+	// Executors are the spouts' and bolts' that get tuples, and Cores what its workers use.
+	Executors int               `json:"executors"`
+	Cores     in.Maybe[float64] `json:"cores"`
+	// Load is what is offered, or else what is emitted.
+	Load     in.Maybe[float64] `json:"load"`
+	Decision *Decision         `json:"decision"`
+}
+
+// Nodes are the cluster's, with the workers that the caller may see.
+type Nodes struct {
+	Freshness
+	Nodes    []Node    `json:"nodes"`
+	Sidecars []Sidecar `json:"sidecars,omitempty"`
+}
+
+// Node is a place for workers.
+type Node struct {
+	ID        string            `json:"id"`
+	Host      string            `json:"host"`
+	Cores     in.Maybe[float64] `json:"cores"`
+	IdleCores in.Maybe[float64] `json:"idle_cores"`
+	Slots     int               `json:"slots"`
+	FreeSlots int               `json:"free_slots"`
+	Workers   []PlacedWorker    `json:"workers"`
+}
+
+// PlacedWorker is a worker with what its topology is promised.
+type PlacedWorker struct {
+	Worker
+	Topology string `json:"topology"`
+	Class    *Class `json:"class,omitempty"`
+	// Realtime has only this worker's threads.
+	Realtime *Realtime `json:"realtime,omitempty"`
+}
+
+// Detail is all that is known of one topology.
+type Detail struct {
+	Freshness
+	Topology Topology `json:"topology"`
+	Paused   bool     `json:"paused"`
+	Goal     Goal     `json:"goal"`
+	// GoalChosen is set if that was set through the API.
+	GoalChosen bool           `json:"goal_chosen"`
+	Edges      []Edge         `json:"edges"`
+	Executors  []ExecutorLoad `json:"executors"`
+	Outlook    string         `json:"outlook,omitempty"`
+	Past       Timeline       `json:"past"`
+}
+
+// Edge is one component's subscription to another.
+type Edge struct {
+	From     string      `json:"from"`
+	To       string      `json:"to"`
+	Grouping in.Grouping `json:"grouping"`
+}
+
+// ExecutorLoad is one thread's latest reading.
+type ExecutorLoad struct {
+	Component string            `json:"component"`
+	Task      int               `json:"task"`
+	Worker    string            `json:"worker"`
+	Parked    bool              `json:"parked"`
+	Busy      in.Maybe[float64] `json:"busy"`
+}
+
+// Timeline is a topology's recent past, oldest first. The deciding sidecar keeps it in memory.
+type Timeline struct {
+	// At is in seconds since 1970. Series holds a figure for each, by the names offered, processed,
+	// backlog, p50_ms, p99_ms, executors and cores.
+	At     []float64                      `json:"at"`
+	Series map[string][]in.Maybe[float64] `json:"series"`
+	// Decisions are those that differed from the one before.
+	Decisions []Decision `json:"decisions"`
+}
+
+// Goal is written as in the configuration, with durations such as "250ms".
+type Goal struct {
+	Throughput float64           `json:"throughput,omitempty"`
+	Latency    map[string]string `json:"latency,omitempty"`
+	BacklogAge string            `json:"backlog_age,omitempty"`
+}
+
+// SetGoal puts a goal in place of the configuration's, until that changes. Without one, the configuration's holds again.
+type SetGoal struct {
+	Topology string `json:"topology"`
+	Goal     *Goal  `json:"goal,omitempty"`
+}
+
+// Approve carries out a change that was advised. Targets must be those of the latest decision.
+type Approve struct {
+	Topology string   `json:"topology"`
+	Targets  []Target `json:"targets"`
+}
+
+// Detail describes one topology.
+func (c Client) Detail(ctx context.Context, topology string) (Detail, error) {
+	return call[Detail](ctx, c, loopPatience, DetailPath+"?topology="+url.QueryEscape(topology), nil)
+}
+
+// SetGoal returns the goal in force.
+func (c Client) SetGoal(ctx context.Context, request SetGoal) (Goal, error) {
+	return call[Goal](ctx, c, loopPatience, GoalPath, request)
+}
+
+// Approve answers as Scale does.
+func (c Client) Approve(ctx context.Context, request Approve) (Scaled, error) {
+	return call[Scaled](ctx, c, loopPatience, ApprovePath, request)
+}

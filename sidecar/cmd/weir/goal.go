@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func newGoalCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "goal TOPOLOGY",
+		Short: "Show a topology's goal, or change it while the sidecar runs",
+		Long: "Show a topology's goal, or change it while the sidecar runs. The flags replace the whole goal, which then\n" +
+			"holds until the configuration's own changes.",
+		Example: `  weir goal -c weir.yaml wordcount --latency p99=250ms --backlog-age 60s
+  weir goal -c weir.yaml wordcount --reset`,
+		Args: cobra.ExactArgs(1),
+	}
+	var goal api.Goal
+	flags := cmd.Flags()
+	flags.Float64Var(&goal.Throughput, "throughput", 0, "the `RATE` in tuples a second, over all spouts")
+	flags.StringToStringVar(&goal.Latency, "latency", nil, "a bound from emit to ack, as `PERCENTILE=DURATION`")
+	flags.StringVar(&goal.BacklogAge, "backlog-age", "", "the longest `DURATION` that input may wait at the source")
+	reset := flags.Bool("reset", false, "go back to the configuration's goal")
+	parts := []string{"throughput", "latency", "backlog-age"}
+	for _, part := range parts {
+		cmd.MarkFlagsMutuallyExclusive("reset", part)
+	}
+	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (api.Goal, error) {
+		if *reset {
+			return client.SetGoal(ctx, api.SetGoal{Topology: args[0]})
+		} else if slices.ContainsFunc(parts, flags.Changed) {
+			return client.SetGoal(ctx, api.SetGoal{Topology: args[0], Goal: &goal})
+		}
+		detail, err := client.Detail(ctx, args[0])
+		return detail.Goal, err
+	}, printGoal)
+}
+
+func printGoal(w io.Writer, goal api.Goal) error {
+	var parts []string
+	if goal.Throughput > 0 {
+		parts = append(parts, fmt.Sprintf("a throughput of %g/s", goal.Throughput))
+	}
+	for _, percentile := range slices.Sorted(maps.Keys(goal.Latency)) {
+		parts = append(parts, fmt.Sprintf("a %s within %s", percentile, goal.Latency[percentile]))
+	}
+	if goal.BacklogAge != "" {
+		parts = append(parts, "a backlog no older than "+goal.BacklogAge)
+	}
+	line(w, "The goal is %s.", cmp.Or(strings.Join(parts, ", and "), "to keep up"))
+	return nil
+}
+
+func newApproveCommand() *cobra.Command {
+	return remote(&cobra.Command{
+		Use:     "approve TOPOLOGY",
+		Short:   "Carry out the change that is advised for a topology, through the guard",
+		Long:    "Carry out the change that is advised for a topology in mode advise, through the guard. It exits 3 if there is none, or it is refused.",
+		Example: "  weir approve -c weir.yaml wordcount",
+		Args:    cobra.ExactArgs(1),
+	}, func(ctx context.Context, client api.Client, args []string) (api.Scaled, error) {
+		detail, err := client.Detail(ctx, args[0])
+		if err != nil {
+			return api.Scaled{}, err
+		}
+		return client.Approve(ctx, api.Approve{Topology: args[0], Targets: cmp.Or(detail.Topology.Decision, &api.Decision{}).Targets})
+	}, printScaled)
+}

@@ -1,0 +1,61 @@
+package sidecar
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+func TestAChosenGoalOutlastsTheSidecarUntilTheFileHasAnother(t *testing.T) {
+	const entry = "topologies: [{match: '*', policy: ds2, goal: {backlog_age: %s}}]"
+	l := newLive(t).start(fmt.Sprintf(entry, "1m"))
+	l.awaitDecision("other", "")
+	for _, bad := range []struct {
+		api.Goal
+		cause string
+	}{
+		{api.Goal{Throughput: -1}, "throughput: must be above 0"}, {api.Goal{BacklogAge: "0s"}, "backlog_age: must be above 0s"},
+		{api.Goal{Latency: map[string]string{"p999": "1s"}}, `did you mean "p99.9"`}, {api.Goal{Latency: map[string]string{"p99": "250"}}, "has no unit"},
+	} {
+		_, err := l.SetGoal(t.Context(), api.SetGoal{Topology: "other", Goal: &bad.Goal})
+		wantRefusal(t, err, http.StatusBadRequest, bad.cause)
+	}
+	must(l.SetGoal(t.Context(), api.SetGoal{Topology: "other", Goal: &api.Goal{Latency: map[string]string{"p99": "1us"}}}))(t)
+	for _, step := range []struct {
+		age, want string
+		chosen    bool
+	}{{"1m", "{0 map[p99:1µs] }", true}, {"2h", "{0 map[] 2h0m0s}", false}} {
+		l.stop()
+		l.start(fmt.Sprintf(entry, step.age))
+		l.await("the goal to be judged", func() bool { return l.topology("other").GoalMet == in.Known(!step.chosen) })
+		if detail := must(l.Detail(t.Context(), "other"))(t); fmt.Sprint(detail.Goal) != step.want || detail.GoalChosen != step.chosen {
+			t.Errorf("with %s in the file: got %v, chosen %v", step.age, detail.Goal, detail.GoalChosen)
+		}
+	}
+}
+
+func TestTheDashboardsRoutesKeepTenantsApart(t *testing.T) {
+	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', policy: ds2}]")
+	l.awaitDecision("other", "")
+	acme := l.as("acme")
+	for _, path := range []string{api.OverviewPath, api.NodesPath} {
+		if status, answer := l.request(acme, http.MethodGet, path, ""); status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) || !bytes.Contains(answer, []byte(`"acme-b"`)) {
+			t.Errorf("%s: %d %s", path, status, answer)
+		}
+	}
+	_, err := acme.Detail(t.Context(), "other")
+	wantRefusal(t, err, http.StatusNotFound, "no topology")
+	_, err = acme.SetGoal(t.Context(), api.SetGoal{Topology: "other"})
+	wantRefusal(t, err, http.StatusNotFound, "no topology")
+	_, err = acme.Approve(t.Context(), api.Approve{Topology: "acme-a"})
+	wantRefusal(t, err, http.StatusForbidden, "operator")
+
+	invented := api.Approve{Topology: "other", Targets: []api.Target{{Knob: in.Workers, From: 1, To: 2}}}
+	if answer := must(l.Approve(t.Context(), invented))(t); answer.Sent || answer.Reason != "outdated" {
+		t.Errorf("what was never advised: %+v", answer)
+	}
+}

@@ -1,0 +1,82 @@
+import { card, fill, html } from "./dom.js";
+import { ask, change } from "./sidecar.js";
+
+/**
+ * @param {() => Promise<void>} send
+ * @param {import("./dom.js").Child[]} children
+ */
+function form(send, ...children) {
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    void send();
+  };
+  return html("form", { class: "buttons", submit }, ...children);
+}
+
+/** @param {string} topology */
+function policyForm(topology) {
+  const choice = html("select", { name: "policy" });
+  const request = () => ({ topology, policy: choice.value });
+  return {
+    element: form(() => change("policies/set", request(), `The policy is now ${choice.value}.`),
+      html("label", {}, "Policy", choice),
+      html("button", {}, "Swap"),
+      html("button", { type: "button", click: () => change("policies/shadow", request(), `${choice.value} now runs as a shadow.`) }, "Add as shadow")),
+    /** @param {string} present */
+    async offer(present) {
+      /** @type {{policies: {name: string, summary: string, health: string}[]}} */
+      const { policies } = await ask("policies");
+      // A tuner takes a search space and a budget of trials, which "weir tune" gives it.
+      const names = new Set(policies.filter((p) => p.health !== "unusable" && !p.name.startsWith("tune-")).map((p) => p.name));
+      fill(choice, ...[...names.add(present)].sort().map((name) => html("option", { value: name, selected: name === present }, name)));
+    },
+  };
+}
+
+/** @param {string} topology */
+function goalForm(topology) {
+  const throughput = html("input", { name: "throughput", type: "number", min: 0, step: "any", placeholder: "none" });
+  const [latency, age] = [html("input", { name: "p99", placeholder: "such as 250ms" }), html("input", { name: "backlog_age", placeholder: "such as 60s" })];
+  /** @type {Goal} */
+  let shown = {};
+  const send = () => {
+    // Bounds on other percentiles stay.
+    const bounds = Object.entries({ ...shown.latency, p99: latency.value.trim() }).filter(([, bound]) => bound);
+    const goal = { throughput: Number(throughput.value), latency: Object.fromEntries(bounds), backlog_age: age.value.trim() };
+    return change("goal", { topology, goal }, "The goal is changed.");
+  };
+  const reset = html("button", { type: "button", click: () => change("goal", { topology }, "The goal is the configuration’s again.") }, "Reset");
+  return {
+    element: form(send, html("label", {}, "Throughput a second", throughput), html("label", {}, "p99 latency", latency), html("label", {}, "Backlog age", age), html("button", {}, "Set goal"), reset),
+    /** @param {Detail} detail */
+    show({ goal, goal_chosen: chosen }) {
+      reset.hidden = !chosen;
+      // What is being typed stays, unless the goal itself changes.
+      if (JSON.stringify(goal) !== JSON.stringify(shown)) {
+        [shown, throughput.value, latency.value, age.value] = [goal, String(goal.throughput ?? ""), goal.latency?.p99 ?? "", goal.backlog_age ?? ""];
+      }
+    },
+  };
+}
+
+/**
+ * The changes that take a token.
+ * @param {string} topology
+ */
+export function controls(topology) {
+  const [policy, goal] = [policyForm(topology), goalForm(topology)];
+  const element = card("Change", html("div", { class: "columns" }, policy.element, goal.element));
+  let offered = false;
+  return {
+    element,
+    /** @param {Detail} detail */
+    show(detail) {
+      element.hidden = detail.topology.mode === "watch";
+      goal.show(detail);
+      if (!offered) {
+        offered = true;
+        policy.offer(detail.topology.policy).catch(() => (offered = false));
+      }
+    },
+  };
+}

@@ -1,0 +1,45 @@
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const timeOfDay = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+const dayAndTime = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+/**
+ * What is unknown is a dash, and never a zero.
+ * @param {number | null | undefined} value
+ */
+export function figure(value, unit = "") {
+  return value === null || value === undefined ? "–" : compact.format(value) + unit;
+}
+
+/** @param {number | null | undefined} share */
+export function percent(share) {
+  return share === null || share === undefined ? "–" : `${Math.round(100 * share)}%`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const whole = Math.round(Math.max(seconds, 0));
+  const parts = /** @type {const} */ ([[Math.floor(whole / 86400), "d"], [Math.floor(whole / 3600) % 24, "h"], [Math.floor(whole / 60) % 60, "m"], [whole % 60, "s"]]);
+  const first = parts.findIndex(([count]) => count > 0);
+  return first < 0 ? "0s" : parts.slice(first, first + 2).filter(([count]) => count > 0).map((part) => part.join("")).join(" ");
+}
+
+/** @param {string} time in RFC 3339 */
+export function secondsOf(time) {
+  return Date.parse(time) / 1000;
+}
+
+/** @param {number} seconds since 1970 */
+export function clock(seconds) {
+  return timeOfDay.format(1000 * seconds);
+}
+
+/** @param {number} seconds since 1970 */
+export function moment(seconds) {
+  return Math.abs(Date.now() / 1000 - seconds) < 20 * 3600 ? clock(seconds) : dayAndTime.format(1000 * seconds);
+}
+
+/** @param {Target[]} targets */
+export function changes(targets) {
+  const name = (/** @type {Target} */ t) => (t.knob === "executors" ? t.subject : [t.knob, t.subject].filter(Boolean).join(" of "));
+  return targets.map((t) => (t.knob === "restart" ? name(t) : `${name(t)} ${figure(t.from)} → ${figure(t.to)}`)).join(", ");
+}

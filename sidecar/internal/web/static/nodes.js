@@ -1,0 +1,59 @@
+import { card, fill, html, pill, table } from "./dom.js";
+import { figure } from "./format.js";
+import { topologyLink } from "./labels.js";
+import { ask } from "./sidecar.js";
+
+/** @param {PlacedWorker} worker */
+function classOf({ class: own }) {
+  return own ? pill(own.name, (own.measured_seconds ?? 0) > own.delay_seconds ? "bad" : "muted") : "–";
+}
+
+/** @param {PlacedWorker[]} workers */
+function realtimeTable(workers) {
+  const threads = workers.flatMap(({ topology, realtime }) => realtime?.threads.map((thread) => ({ topology, stream: realtime, ...thread })) ?? []);
+  return threads.length > 0 && html("div", { class: "stack" }, html("h3", {}, "Real-time threads"), table(threads, [
+    ["Stream", (thread) => thread.topology],
+    ["Thread", (thread) => thread.name],
+    ["Scheduling", (thread) => html("span", { class: thread.cause && "warn" }, `${thread.class || "unknown"} ${thread.priority || ""} ${thread.cause ?? ""}`)],
+    ["Core", (thread) => figure(thread.cpu), "number"],
+    ["Bound", (thread) => figure(thread.stream.bound_ms, " ms"), "number"],
+    ["Deadline", (thread) => figure(thread.stream.deadline_ms, " ms"), "number"],
+    ["Misses", (thread) => String(thread.misses), "number"],
+  ]));
+}
+
+/** @param {ClusterNode} node */
+function nodeCard({ id, host, cores, idle_cores: idle, slots, free_slots: free, workers }) {
+  const facts = [cores !== null && `${idle === null ? "" : `${(cores - idle).toFixed(1)} of `}${cores} cores${idle === null ? "" : " in use"}`, slots > 0 && `${free} of ${slots} slots free`];
+  return html("section", { class: "card" },
+    html("div", { class: "heading" }, html("h2", { title: id }, host || id), html("span", { class: "muted" }, facts.filter(Boolean).join(" · "))),
+    workers.length === 0 ? html("p", { class: "muted" }, "No workers.") : table(workers, [
+      ["Topology", (worker) => topologyLink(worker.topology)],
+      ["Worker", (worker) => html("span", { class: worker.cause ? "warn" : "muted" }, `${worker.id} ${worker.cause ?? ""}`), "wide"],
+      ["Class", classOf],
+      ["Cores", (worker) => worker.cpu?.toFixed(2) ?? "–", "number"],
+      ["Cap", (worker) => worker.cap?.toFixed(2) ?? "–", "number"],
+      ["Weight", (worker) => figure(worker.weight), "number"],
+    ]),
+    realtimeTable(workers));
+}
+
+/** @returns {Page} */
+export function nodesPage() {
+  const list = html("div", { class: "stack" });
+  return {
+    title: "Nodes",
+    section: "#/nodes",
+    elements: [html("h1", {}, "Nodes"), list],
+    load: () => ask("nodes"),
+    show(/** @type {Nodes} */ { nodes, sidecars }) {
+      fill(list,
+        sidecars && card("Sidecars", table(sidecars, [
+          ["Name", (sidecar) => sidecar.name], ["Address", (sidecar) => sidecar.address], ["Version", (sidecar) => sidecar.version],
+          ["Role", (sidecar) => (sidecar.leader ? pill("leader", "good") : sidecar.heard ? pill("follower") : pill("not heard", "bad"))],
+        ])),
+        nodes.length === 0 && html("p", { class: "muted" }, "No node is known."),
+        ...nodes.map(nodeCard));
+    },
+  };
+}

@@ -1,0 +1,136 @@
+// The parts of the package sidecar/api, and of the policies' details, that the pages read.
+
+type Maybe<T> = T | null;
+
+interface Page {
+  title: string;
+  /** The address of its link in the bar. */
+  section: string;
+  elements: Element[];
+  load(): Promise<Freshness>;
+  show(answer: object): void;
+}
+
+interface Freshness {
+  now: string;
+  taken_at: Maybe<string>;
+  interval_seconds: number;
+  engine_error?: string;
+  journal_error?: string;
+  paused_all: boolean;
+  warnings: string[];
+}
+
+interface Target { knob: string; subject?: string; from: number; to: number }
+interface Decision { at: string; reason: string; text: string; targets: Target[] }
+interface Action extends Decision { by: string; policy?: string; result: string; outcome: string; verdict?: string; verdict_text?: string }
+interface Shadow extends Decision { policy: string; compared: number; disagreed: number }
+interface Edge { from: string; to: string; grouping: string }
+interface ExecutorLoad { component: string; task: number; worker: string; parked: boolean; busy: Maybe<number> }
+interface Goal { throughput?: number; latency?: Record<string, string>; backlog_age?: string }
+interface ServiceClass { name: string; delay_seconds: number; measured_seconds: Maybe<number> }
+interface Timeline { at: number[]; series: Record<string, Maybe<number>[]>; decisions: Decision[] }
+
+interface Row {
+  name: string;
+  policy: string;
+  mode: string;
+  phase: string;
+  paused: boolean;
+  goal_met: Maybe<boolean>;
+  executors: number;
+  cores: Maybe<number>;
+  load: Maybe<number>;
+  decision: Maybe<Decision>;
+}
+
+interface Overview extends Freshness { topologies: Row[] }
+
+interface Component {
+  name: string;
+  role: string;
+  executors: number;
+  width?: number;
+  origin: string;
+  unmeasurable?: string;
+  in: Maybe<number>;
+  out: Maybe<number>;
+  busy: Maybe<number>;
+  busiest: Maybe<number>;
+  queue: Maybe<number>;
+  text?: string;
+}
+
+interface Topology {
+  policy: string;
+  mode: string;
+  phase: string;
+  goal_met: Maybe<boolean>;
+  offered: Maybe<number>;
+  backlog: Maybe<number>;
+  components: Component[];
+  decision: Maybe<Decision>;
+  also?: { policy: string; knobs: string[]; decision: Maybe<Decision> }[];
+  class?: ServiceClass;
+  shadows: Shadow[];
+  actions: Action[];
+  restart_loses: string[];
+  notes: string[];
+  details?: any;
+}
+
+interface Detail extends Freshness {
+  topology: Topology;
+  paused: boolean;
+  goal: Goal;
+  goal_chosen: boolean;
+  edges: Edge[];
+  executors: ExecutorLoad[];
+  outlook?: string;
+  past: Timeline;
+}
+
+interface Thread { name: string; class: string; priority: number; cpu: Maybe<number>; cause?: string; misses: number }
+
+interface PlacedWorker {
+  id: string;
+  topology: string;
+  cpu: Maybe<number>;
+  cap?: number;
+  weight?: number;
+  cause?: string;
+  class?: ServiceClass;
+  realtime?: { bound_ms: Maybe<number>; deadline_ms: Maybe<number>; threads: Thread[] };
+}
+
+interface ClusterNode { id: string; host: string; cores: Maybe<number>; idle_cores: Maybe<number>; slots: number; free_slots: number; workers: PlacedWorker[] }
+
+interface Nodes extends Freshness {
+  nodes: ClusterNode[];
+  sidecars?: { name: string; address: string; version: string; leader: boolean; heard: boolean }[];
+}
+
+interface PlannedSize { at: string; capacity: number; executors?: Record<string, number> }
+interface Forecasting { forecast: { start: string; step_seconds: number; load: number[]; high: number[] }; plan: PlannedSize[] }
+
+interface TuningProgress {
+  stage: string;
+  problem?: string;
+  run?: {
+    budget: number;
+    min_throughput: number;
+    trials: Maybe<{ purpose: string; values: Record<string, number>; throughput: number; latency: number; failure?: string }[]>;
+  };
+}
+
+interface SimulatedRun {
+  policy: string;
+  restarts: number;
+  executor_hours: number;
+  core_hours: number;
+  violation_seconds: number;
+  peak_backlog: number;
+  topologies: Record<string, Timeline>;
+}
+
+interface SimulationReport { title: string; start: number; runs: SimulatedRun[]; omitted: number }
