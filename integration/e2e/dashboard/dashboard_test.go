@@ -163,6 +163,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.sees("Goal: a backlog no older than 45s")
 	v.press("Reset")
 	v.sees("Goal: a backlog no older than 2s")
+	v.check(v.Await(`document.querySelector("select").value === "auto"`))
 	v.do(chromedp.SetValue(chromedp.CSS("select"), "ds2"))
 	v.press("Swap")
 	v.sees("The policy is now ds2.")

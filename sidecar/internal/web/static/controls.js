@@ -28,7 +28,8 @@ function policyForm(topology) {
       const { policies } = await ask("policies");
       // A tuner takes a search space and a budget of trials, which "weir tune" gives it.
       const names = new Set(policies.filter((p) => p.health !== "unusable" && !p.name.startsWith("tune-")).map((p) => p.name));
-      fill(choice, ...[...names.add(present)].sort().map((name) => html("option", { value: name, selected: name === present }, name)));
+      fill(choice, ...[...names.add(present)].sort().map((name) => html("option", { value: name }, name)));
+      choice.value = present;
     },
   };
 }
@@ -36,7 +37,7 @@ function policyForm(topology) {
 /** @param {string} topology */
 function goalForm(topology) {
   const throughput = html("input", { name: "throughput", type: "number", min: 0, step: "any", placeholder: "none" });
-  const [latency, age] = [html("input", { name: "p99", placeholder: "such as 250ms" }), html("input", { name: "backlog_age", placeholder: "such as 60s" })];
+  const [latency, age] = [html("input", { name: "p99", placeholder: "e.g. 250ms" }), html("input", { name: "backlog_age", placeholder: "e.g. 60s" })];
   /** @type {Goal} */
   let shown = {};
   const send = () => {
@@ -47,7 +48,7 @@ function goalForm(topology) {
   };
   const reset = html("button", { type: "button", click: () => change("goal", { topology }, "The goal is the configuration’s again.") }, "Reset");
   return {
-    element: form(send, html("label", {}, "Throughput a second", throughput), html("label", {}, "p99 latency", latency), html("label", {}, "Backlog age", age), html("button", {}, "Set goal"), reset),
+    element: form(send, html("label", {}, "Tuples a second", throughput), html("label", {}, "p99 latency", latency), html("label", {}, "Backlog age", age), html("button", {}, "Set goal"), reset),
     /** @param {Detail} detail */
     show({ goal, goal_chosen: chosen }) {
       reset.hidden = !chosen;

@@ -14,12 +14,13 @@ function forecasts(details) {
 /** The forecast and the plan, for a policy that has them. */
 export function forecastView() {
   const [chart, plan] = [new Chart("Forecast", "/s"), html("div", { class: "stack" })];
-  const element = html("div", { class: "columns" }, chart.element, card("Plan", plan));
+  const element = card("Plan", plan);
   return {
     element,
+    chart: chart.element,
     /** @param {Detail} detail */
     show({ topology: { details }, outlook }) {
-      element.hidden = !forecasts(details);
+      element.hidden = chart.element.hidden = !forecasts(details);
       if (!forecasts(details)) {
         return;
       }
@@ -27,7 +28,7 @@ export function forecastView() {
       const sizes = (/** @type {PlannedSize} */ size) => Object.entries(size.executors ?? {}).map((pair) => pair.join(" ")).join(", ");
       chart.show({
         at: load.map((_, i) => secondsOf(start) + i * step),
-        curves: [{ name: "expected", values: load, tone: "first" }, { name: "at most, likely", values: high, tone: "second", dashed: true }],
+        curves: [{ name: "expected", values: load, tone: "first" }, { name: "high", values: high, tone: "second", dashed: true }],
         marks: details.plan.map((size) => ({ at: secondsOf(size.at), text: sizes(size) })),
         label: (at) => clock(at).slice(0, -3),
       });

@@ -84,8 +84,10 @@ export function drawGraph(topology, allEdges) {
   const places = new Map(columns.flatMap((column, c) => column.map((stage, r) => [stage.name, { x: 2 + c * box.across, y: box.above + (r + (rows - column.length) / 2) * box.down }])));
   const placeOf = (/** @type {string} */ name) => places.get(name) ?? { x: 0, y: 0 };
   const size = { width: Math.max(columns.length - 1, 0) * box.across + box.width + 4, height: rows * box.down + 8 };
-  return html("div", { class: "scrolls" },
-    svg("svg", { class: "graph", role: "img", "aria-label": `The topology’s graph.${busiest ? ` The busiest stage is ${busiest.name}.` : ""}`, ...size },
-      ...edges.map((edge) => drawEdge(edge, placeOf(edge.from), placeOf(edge.to))),
-      ...stages.map((stage) => drawStage(stage, placeOf(stage.name), stage === busiest))));
+  const graph = svg("svg", { class: "graph", role: "img", viewBox: `0 0 ${size.width} ${size.height}`, "aria-label": `The topology’s graph.${busiest ? ` The busiest stage is ${busiest.name}.` : ""}`, ...size },
+    ...edges.map((edge) => drawEdge(edge, placeOf(edge.from), placeOf(edge.to))),
+    ...stages.map((stage) => drawStage(stage, placeOf(stage.name), stage === busiest)));
+  // It shrinks to fit while it can be read, and scrolls beyond that.
+  graph.style.minWidth = `${0.75 * size.width}px`;
+  return html("div", { class: "scrolls" }, graph);
 }

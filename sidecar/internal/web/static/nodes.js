@@ -40,7 +40,7 @@ function nodeCard({ id, host, cores, idle_cores: idle, slots, free_slots: free, 
 
 /** @returns {Page} */
 export function nodesPage() {
-  const list = html("div", { class: "stack" });
+  const list = html("div", { class: "stack nodes" });
   return {
     title: "Nodes",
     section: "#/nodes",

@@ -39,7 +39,7 @@ function marksOf({ topology: { actions, mode }, past }) {
  */
 export function topologyPage(name) {
   const [heading, notes, graph, stages, range] = [html("div", { class: "heading" }), html("div", { class: "stack" }), html("div"), html("div"), html("div", { class: "buttons" })];
-  const [policies, history, tuning] = [html("div", { class: "columns" }), html("div", { class: "columns" }), html("div")];
+  const [policies, history, tuning] = [html("div", { class: "columns" }), html("div", { class: "columns uneven" }), html("div")];
   const [charts, forecast, forms] = [new Charts(), forecastView(), hasToken() ? controls(name) : undefined];
 
   /** @type {Detail} */
@@ -61,7 +61,7 @@ export function topologyPage(name) {
     elements: [
       heading, notes, card("Graph", graph), policies, ...(forms ? [forms.element] : []), tuning,
       html("div", { class: "heading" }, html("h2", {}, "Over time"), html("span", { class: "muted" }, "Dotted lines mark changes."), range),
-      html("div", { class: "columns" }, ...charts.elements), forecast.element, card("Stages", stages), history,
+      html("div", { class: "columns" }, ...charts.elements, forecast.chart), forecast.element, card("Stages", stages), history,
     ],
     load: () => ask(`detail?${new URLSearchParams({ topology: name })}`),
     show(/** @type {Detail} */ detail) {

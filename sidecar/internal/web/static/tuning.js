@@ -23,10 +23,10 @@ export function runCard({ policy, details }, title = "Tuning") {
     run && html("p", { class: "muted" }, `Up to ${run.budget} trials, for the least latency at ${figure(run.min_throughput, "/s")} or more.`),
     trials.length > 0 && table(trials, [
       ["Trial", (trial) => String(trial.number), "number"],
-      ["Settings", (trial) => Object.entries(trial.values).map((pair) => pair.join(" ")).join(", ")],
+      ["Settings", (trial) => Object.entries(trial.values).map((pair) => pair.join("\u00a0").replace(/^executors\./, "")).join(", ")],
       ["Throughput", (trial) => figure(trial.failure ? null : trial.throughput, "/s"), "number"],
       ["Latency", (trial) => figure(trial.failure ? null : trial.latency, " ms"), "number"],
-      ["Result", (trial) => (trial === best ? pill("lowest", "good") : (trial.failure ?? (trial.counts ? trial.purpose : "under the floor"))), "muted"],
+      ["Result", (trial) => (trial === best ? pill("lowest", "good") : (trial.failure ?? (trial.counts ? trial.purpose : "under the floor"))), "muted short"],
     ]));
 }
 
