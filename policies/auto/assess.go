@@ -184,5 +184,5 @@ func (r *round) findTop() {
 
 // onlyThroughput reports whether input beyond the goal may be left to wait.
 func (r *round) onlyThroughput() bool {
-	return r.Goal.Throughput > 0 && r.Goal.BacklogAge == 0 && len(r.Goal.Latency) == 0 && r.Class.Delay == 0
+	return r.Goal.Throughput > 0 && r.Goal.BacklogAge == 0 && len(r.Goal.Latency) == 0
 }

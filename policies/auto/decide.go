@@ -22,6 +22,7 @@ const (
 
 func (r *round) decide(p *policy) plugins.Proposal {
 	r.learnShortfall()
+	r.regret.observe(r.executorsStarted(), r.now)
 	if proposal, found := r.remedy(); found {
 		r.course.wish = nil
 		return proposal
@@ -39,8 +40,8 @@ func (r *round) decide(p *policy) plugins.Proposal {
 	r.setWorkers(forced)
 	proposal := r.explain(remark)
 	if waited >= 0 && r.Direction == dataflow.Stay && len(proposal.Targets) == 0 && (!forced || !r.course.forced && short) {
-		proposal.Reason, proposal.Text = sizing.Confirming, fmt.Sprintf("The load of %s outgrows the %s that the sizes are good for. Waiting to see if this lasts.",
-			prose.Rate(r.load.level), prose.Rate(min(r.capacity(), r.top)))
+		proposal.Reason, proposal.Text = sizing.Confirming, fmt.Sprintf("The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. Waiting to see if this lasts.",
+			prose.Rate(min(r.capacity(), r.top)), prose.Rate(r.load.rise(time.Minute)), r.backlog)
 	}
 	return proposal
 }
@@ -73,6 +74,9 @@ func (r *round) canGrow() bool {
 	gain := 1.01
 	if r.CPUShort {
 		gain = dataflow.Worthwhile
+	} else if r.load.level > r.top && !r.onlyThroughput() {
+		// It stays behind whatever is done, and the readings of a ceiling are rough.
+		gain = 1.1
 	}
 	for i := range r.Stages {
 		if present := r.started(i); r.isSized(i) && r.carries(i, present)*gain < r.top && r.carries(i, present)*gain < r.carries(i, r.Stages[i].Split.Most)/r.Stages[i].Split.Tolerance &&
@@ -132,13 +136,13 @@ func (r *round) takeWish(undecided bool) (remark string) {
 	}
 	grows = grows && (r.course.forced || r.course.covers > r.capacity())
 	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= leastSaving*float64(present) && r.mayShrink())
-	waited := lasted(&r.tooLarge, shrinks, r.now)
+	waited, delay := lasted(&r.tooLarge, shrinks, r.now), r.Limits.ShrinkDelay+r.regret.delay
 	switch {
 	case undecided || !grows && !shrinks:
 		return ""
-	case shrinks && waited < r.Limits.ShrinkDelay && !r.fallWasForecast():
-		return fmt.Sprintf("It could do with %s fewer, and shrinks in %s if that lasts (limits.shrink_delay).",
-			prose.Plural(saved, "executor"), (r.Limits.ShrinkDelay - waited).Round(time.Second))
+	case shrinks && waited < delay && !r.fallWasForecast():
+		return fmt.Sprintf("It could do with %s fewer, and shrinks in %s if that lasts.",
+			prose.Plural(saved, "executor"), (delay - waited).Round(time.Second))
 	}
 	if r.Direction = dataflow.Shrink; grows {
 		r.Direction = dataflow.Grow
@@ -162,6 +166,13 @@ func (r *round) mayShrink() bool {
 func (r *round) fallWasForecast() bool {
 	const muchLess = -0.25
 	return r.course.path.Cyclic && r.course.path.Surprise > muchLess
+}
+
+func (r *round) executorsStarted() (total int) {
+	for _, size := range r.startedSizes() {
+		total += size
+	}
+	return total
 }
 
 func (r *round) executors() (total int) {

@@ -132,9 +132,17 @@ func (r *round) diagnose(i int) {
 		}
 		return
 	}
-	// One key is too much for any size, and already most of what its executor does.
 	hottest := s.Share(sizing.Unbounded)
-	if (s.Hot > 0 || s.Uneven() && r.Components[i].Role == in.Bolt && hottest*float64(s.Tasks) > 2) && stage.Work*hottest > 1 && hottest > s.Share(stage.Present)/2 {
+	if s.Hot == 0 && (!s.Uneven() || r.Components[i].Role != in.Bolt || hottest*float64(s.Tasks) <= 2) {
+		return
+	}
+	// Next to a hot key each executor adds less, so the last ones are bought only for the present load, and not as a margin.
+	const leastRoom, margin = 1.12, 1.04
+	room := 1 / (stage.Work * hottest)
+	if s.Tolerance = dataflow.Worthwhile; room > leastRoom {
+		s.Tolerance = min(room/margin, dataflow.Worthwhile)
+	} else if hottest > s.Share(stage.Present)/2 {
+		// It is too much for any size worth having, and already most of what its executor does.
 		s.Tolerance = 1
 		r.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.DataSkew, Text: fmt.Sprintf(
 			"one key has %.0f%% of it, and a key cannot be divided. Aggregate that key earlier, or spread it.", 100*hottest)})

@@ -26,7 +26,7 @@ func (r *round) explain(remark string) plugins.Proposal {
 		p.Kind = plugins.Anticipatory
 	}
 	switch goal := r.wait.unreachable; {
-	case p.Reason == plugins.Underprovisioned && r.Direction == dataflow.Grow && r.load.level < r.capacity():
+	case p.Reason == plugins.Underprovisioned && r.Direction == dataflow.Grow && r.load.level < r.capacity() && !r.Behind():
 		p.Reason = reasonRiseAhead
 	case len(p.Targets) > 0:
 	case !r.tooLarge.IsZero():

@@ -42,8 +42,8 @@ func (r *round) findHeadroom() {
 		r.models[i].busiest = most / (1 + max(r.stages[i].spread-0.01, 0))
 	}
 	r.learnWaits()
-	if r.wait.unreachable = (in.LatencyBound{}); r.wait.samples == 0 {
-		r.wait.floor = r.slowestService()
+	if r.wait.unreachable = (in.LatencyBound{}); r.wait.samples == 0 && len(r.Goal.Latency) > 0 {
+		r.wait.floor = r.service()
 	}
 	for n, goal := range r.Goal.Latency {
 		bound := goal.Bound.Seconds()
@@ -64,11 +64,20 @@ func (r *round) findHeadroom() {
 	}
 }
 
-func (r *round) slowestService() (seconds float64) {
+// service returns the seconds that a tuple takes along the slowest path if it never waits. Edges that lead back are left out.
+func (r *round) service() (slowest float64) {
+	upTo := map[string]float64{}
 	for _, i := range r.queued() {
-		seconds = max(seconds, r.Curves[r.Components[i].Name].at(r.Stages[i].Present))
+		name, before := r.Components[i].Name, 0.0
+		for _, e := range r.Edges {
+			if e.To == name {
+				before = max(before, upTo[e.From])
+			}
+		}
+		upTo[name] = before + r.Curves[name].at(r.Stages[i].Present)
+		slowest = max(slowest, upTo[name])
 	}
-	return seconds
+	return slowest
 }
 
 // busy returns the useful share of a stage's busiest executor at the present load and size.
@@ -170,13 +179,15 @@ func (r *round) pause() time.Duration { return max(sizing.Pause(r.Topology), tim
 
 // catchUp returns the multiple of the load that works off input which has waited so long.
 func (r *round) catchUp(waited time.Duration) float64 {
-	const unhurried, hurried, most = 10 * time.Minute, 2 * time.Minute, 3
+	const most = 3
+	// No size makes up for a long pause, and one that tried would be too large for good.
+	unhurried, hurried := max(10*time.Minute, 10*r.pause()), max(2*time.Minute, 4*r.pause())
 	late := waited - r.patience()
 	if len(r.Goal.Latency) > 0 {
 		// A backlog keeps the queues inside full.
 		late = waited
 	}
-	if r.Goal.BacklogAge == 0 && len(r.Goal.Latency) == 0 && r.Class.Delay == 0 {
+	if r.Goal.BacklogAge == 0 && len(r.Goal.Latency) == 0 {
 		return min(1+max(waited.Seconds()/unhurried.Seconds(), late.Seconds()/(unhurried/2).Seconds()), most)
 	}
 	return min(1+max(waited.Seconds()/unhurried.Seconds(), late.Seconds()/hurried.Seconds()), most)

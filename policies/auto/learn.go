@@ -112,13 +112,12 @@ func (r *round) apply(i int, c *curve) {
 	stage, m := &r.Stages[i], &r.models[i]
 	if len(c.Points) == 0 {
 		// Either it is idle, or it is a spout that may only be waiting.
-		if r.demand > 0 {
+		if r.Components[i].Role == in.Spout && r.demand > 0 {
+			// Its work is an upper bound, so it may shrink by that, and never grows.
+			const margin = 4
+			r.keepAtLeast(i, int(min(math.Ceil(stage.Work*max(margin, r.history.Peak(7*24*time.Hour)/r.demand)), float64(stage.Present))))
+		} else if r.demand > 0 {
 			m.unit = stage.Work / r.demand
-		}
-		if r.Components[i].Role == in.Spout && stage.Work > 0 {
-			stage.Split.Most = max(min(stage.Split.Most, stage.Present), stage.Split.Least)
-			m.unit = min(m.unit, 0.5/stage.Split.Busiest(stage.Present)/max(4*r.demand, r.history.Peak(7*24*time.Hour)))
-			stage.Split.Least = stage.Split.Most
 		}
 	} else {
 		present := c.at(stage.Present)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -54,6 +55,7 @@ type job struct {
 	// Each is since when something has been so, or zero.
 	overloaded, tooLarge, unwell time.Time
 	stall                        stall
+	regret                       regret
 	seen                         time.Time
 	// It is capped for a neighbour until yieldsUntil, and a neighbour last was for it at relieved.
 	yieldsUntil, relieved time.Time
@@ -73,10 +75,13 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	rounds := make([]*round, len(proposals))
 	p.plans = 0
 	for i := range snapshot.Topologies {
-		t := &snapshot.Topologies[i]
+		t := new(snapshot.Topologies[i])
 		j := cmp.Or(p.jobs[t.ID], &job{})
 		jobs[t.ID], j.learned = j, p.recall(t, now)
 		j.countCost(t, now)
+		if t.Class.Delay > 0 {
+			t.Goal.Latency = append(slices.Clip(t.Goal.Latency), in.LatencyBound{Quantile: t.Class.Share, Bound: t.Class.Delay})
+		}
 		if rounds[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now); rounds[i] != nil {
 			proposals[i] = rounds[i].decide(p)
 		}

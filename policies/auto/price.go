@@ -14,7 +14,7 @@ const (
 	aversion = 8
 	// Where the pause itself breaks the goal, it counts as so many times more.
 	breach = 4
-	// withWidths is the hours of all executors that a restart must save where most sizes need none.
+	// withWidths is the hours of all executors that a restart must save where no bolt needs any.
 	withWidths = 12
 	// The price rises by scarcity for each restart that the reserve lacks, and by lastRestart while none is left.
 	scarcity, lastRestart = 1.25, 4
@@ -80,7 +80,8 @@ func (r *round) priceRange(h *horizon) (least, most float64) {
 	if r.slack() == 0 {
 		least *= breach
 	}
-	if slices.ContainsFunc(r.Components, func(c in.Component) bool { return c.Narrowable }) {
+	if slices.ContainsFunc(r.Components, func(c in.Component) bool { return c.Narrowable }) &&
+		!slices.ContainsFunc(r.Components, func(c in.Component) bool { return c.Role == in.Bolt && !c.Narrowable && !c.Spare }) {
 		least = max(least, withWidths*atPeak)
 	}
 	return least, max(least, 24*atPeak)

@@ -154,3 +154,25 @@ func TestItIsLargeEnoughBeforeAFreeze(t *testing.T) {
 	s := w.run(t)
 	within(s, "violation", s.Violation, 0, 0)
 }
+
+func TestABurstThatRepeatsDoesNotUseUpTheBudget(t *testing.T) {
+	var load sim.Load
+	for hour := range 8 {
+		load.Points = append(load.Points, steps(float64(60*hour), 1000, float64(60*hour+30), 6000).Points...)
+	}
+	w := newWorld(8*time.Hour, load, 2)
+	w.Interval = 30 * time.Second
+	within(t, "restarts", w.run(t).Restarts, 1, 6)
+}
+
+func TestALongPauseDoesNotKeepItLarge(t *testing.T) {
+	w := newWorld(12*time.Hour, steps(0, 8000), 30)
+	w.Interval, w.RestartPause, w.entry.Drain = time.Minute, 3*time.Minute, new(3*time.Minute)
+	within(t, "executors", w.run(t).Executors["work"], 9, 14)
+}
+
+func TestASpoutThatMostlyWaitsShrinksToo(t *testing.T) {
+	w := newWorld(time.Hour, steps(0, 200), 1)
+	w.jobs[0].Components[0].Executors, w.jobs[0].Components[0].CPU = 20, 0.1
+	within(t, "executors", w.run(t).Executors["source"], 1, 1)
+}

@@ -40,7 +40,10 @@ func (h *History) read(r resolver, path string) (past in.History) {
 		return past
 	}
 	if h.Start != "" {
-		start, _ = time.Parse(time.RFC3339, h.Start)
+		if start, err = time.Parse(time.RFC3339, h.Start); err != nil {
+			r.Faultf(path+".start", "%.100q is not a time such as 2026-01-05T00:00:00+01:00", h.Start)
+			return past
+		}
 	}
 	end := points[len(points)-1].At
 	from := max(points[0].At, end-historyKept)

@@ -163,7 +163,7 @@ func (p *Plan) finding(i int) plugins.Finding {
 		f.Reason = plugins.Underprovisioned
 	case stage.Size < stage.Present:
 		f.Reason = plugins.Overprovisioned
-	case c.Role == in.Bolt && p.Behind() && p.Activity[i].Busiest.Or(0) > max(Saturated, 1.25*busy):
+	case c.Role == in.Bolt && p.Behind() && p.Activity[i].Busiest.Or(0) > max(Saturated, 1.25*busy, 1.1*p.Activity[i].Useful.Or(0)):
 		f.Reason, f.Text = p.straggler(i)
 	}
 	return f

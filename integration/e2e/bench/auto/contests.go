@@ -35,7 +35,7 @@ func (b *bench) contest(given course, budgets ...int) (p panel, err error) {
 		return p, err
 	}
 	p.foresight = c.foresight(int(slices.MaxFunc(p.own, func(a, b score) int { return cmp.Compare(a.Restarts, b.Restarts) }).Restarts) + 20)
-	fmt.Printf("%s: fixed at the peak, %.0f h; Flink's defaults, %s\n", c.name, p.foresight[0], p.rival[0])
+	fmt.Printf("%s: fixed at the peak, %.0f h; Flink's defaults, %s; by the mean executor, %s\n", c.name, p.foresight[0], p.rival[0], p.rival[1])
 	return p, nil
 }
 

@@ -16,7 +16,7 @@ type Setting struct {
 // was among the cheapest that a search found for some number of restarts, with no input waiting a
 // minute on the trace that it was tuned for. A name lists the values in the order of [tuning]'s fields.
 func Grid() []Setting {
-	grid := []Setting{{Name: "defaults"}}
+	grid := []Setting{{Name: "defaults"}, {Name: "defaults, by the mean", Keys: map[string]string{"metrics.busy-time.aggregator": "AVG"}}}
 	for _, t := range []tuning{
 		// For days 15 to 21 of the taxi trace, from 33 restarts to 250.
 		{"0.72", "0.49", "10m", "1m", "125m", "1", "30m"},
