@@ -18,6 +18,7 @@ type round struct {
 	*job
 	now    time.Time
 	window time.Duration
+	latest dataflow.Sample
 	// fresh is false if the engine repeats its readings.
 	fresh bool
 	// demand is the load in the averaged readings, emitted what is read of it, and backlog what waits, inside too.
@@ -53,7 +54,7 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 		j.overloaded, j.tooLarge, j.unwell, j.stall, j.course.wish = time.Time{}, time.Time{}, time.Time{}, stall{}, nil
 		return nil, hold
 	}
-	r := &round{job: j, now: now, window: latest.Window, machineFull: onFullMachine(t, nodes)}
+	r := &round{job: j, now: now, window: latest.Window, latest: latest, machineFull: onFullMachine(t, nodes)}
 	margins := dataflow.Margins{Target: 0.8, High: dataflow.Saturated, GrowthStep: 2}
 	if isExact(g) {
 		margins.High = 0.97

@@ -67,7 +67,13 @@ func (r *round) learnCost(i int, c *curve) {
 	if w.size != size {
 		w.size, w.resized, w.samples, w.drift = size, r.now, 0, cmp.Or(w.drift, 1)
 	}
-	measured := point{Size: size, Cost: r.healthyWork(i) / mean.Input, CPU: mean.CPU / mean.Input}
+	work := r.healthyWork(i)
+	if r.Components[i].Role == in.Spout && r.Behind() {
+		// The average still holds the time for which it waited for input.
+		mean = r.latest.Stages[i]
+		work = mean.Work
+	}
+	measured := point{Size: size, Cost: work / mean.Input, CPU: mean.CPU / mean.Input}
 	if !r.fresh || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isTelling(i, c, measured) {
 		return
 	}
@@ -100,7 +106,9 @@ func (r *round) learnCost(i int, c *curve) {
 
 // isTelling reports whether a measured cost is the stage's own, and not time spent waiting.
 func (r *round) isTelling(i int, c *curve, measured point) bool {
-	if r.WaitsInside(i) && measured.CPU < 0.7*measured.Cost {
+	// A backlog shorter than a few windows may have begun within this one.
+	mayWait := r.WaitsInside(i) || r.Components[i].Role == in.Spout && r.backlog > 0 && r.waited() < 2*r.window && r.Activity[i].Blocked.Or(0) < dataflow.Noticeable
+	if mayWait && measured.CPU < 0.7*measured.Cost {
 		// That is only an upper bound.
 		return len(c.Points) > 0 && measured.Cost < c.at(measured.Size)
 	}
@@ -132,6 +140,11 @@ func (r *round) apply(i int, c *curve) {
 	if mean := r.Mean.Stages[i]; mean.Input == 0 && mean.Work > 0.1 && r.Components[i].Role != in.Spout {
 		// Its work does not come from its input, so nothing says that fewer would do.
 		r.keepAtLeast(i, stage.Present)
+	}
+	if r.WaitsInside(i) && stage.Present >= stage.Split.Most && m.unit > 0 {
+		// It cannot grow, and only a backlog would show that the others need not either.
+		r.keepAtLeast(i, int(math.Ceil(4*stage.Work)))
+		m.unit = 0
 	}
 	r.diagnose(i)
 }

@@ -125,3 +125,17 @@ func TestTheStateOfVersion1Opens(t *testing.T) {
 		t.Errorf("it should still know of the morning: %s", d.last.Outlook)
 	}
 }
+
+func TestASpoutThatBlocksInItsPollIsNoCeiling(t *testing.T) {
+	w := newWorld(0, steps(0, 500, 10, 2000, 40, 12_000), 1)
+	w.jobs[0].Components[0].Tasks = 1
+	d := newDirect(t, w)
+	d.edit = func(t *in.Topology) {
+		if r := t.Component("source").Executors[0].Reading; r != nil {
+			r.Useful, r.Idle = in.Known(1-r.Blocked.Or(0)), in.Known(0.0)
+		}
+	}
+	d.until(48 * time.Minute)
+	within(t, fmt.Sprint("steps to ", d.sizes), len(d.sizes), 2, 3)
+	within(t, "executors", d.sizes[len(d.sizes)-1], 13, 30)
+}
