@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,7 +19,7 @@ import (
 const (
 	// One day of the taxi trace is played in dayLength, and peaks at about 400 tweets a second.
 	dayLength, dayScale = 12 * time.Minute, 0.015
-	// At 25 ms a tweet that is 10.2 executors' worth. All begin at the fixed size, which leaves a sixth to spare.
+	// At 25 ms a tweet that is 10.2 executors' worth. The fixed size leaves a sixth to spare.
 	fixedSize, spareSize = 12, 16
 	bound                = 250 * time.Millisecond
 )
@@ -28,7 +27,6 @@ const (
 // entrant is one copy of the topology. Its figures are from Weir's probe.
 type entrant struct {
 	name, entry string
-	widths      bool
 	// A cycle is missed if its p99 is over the bound or unknown, or input waits for over two seconds.
 	cycles, missed, executors float64
 	restarts                  int
@@ -40,27 +38,17 @@ func (e *entrant) String() string {
 	return fmt.Sprintf("held %.1f%%, %.2f executors, %d restarts", 100*e.held(), e.executors/e.cycles, e.restarts)
 }
 
-// realDay plays the day twice, since a restart takes the cores from the other topologies.
-func (b *bench) realDay(ctx context.Context, r *rig.Rig, rounds []string) error {
-	// The timers that stand for a part of a day are shortened too.
+// realDay gives the policies widths. In so short a day, one restart would take the whole 1% that may be missed.
+func (b *bench) realDay(ctx context.Context, r *rig.Rig) error {
 	entry := func(policy string) string {
 		return fmt.Sprintf("policy: %s, mode: apply, drain: 1s, goal: {latency: {p99: %s}}, limits: {shrink_delay: 10s, settle: 10s}", policy, bound)
 	}
-	if slices.Contains(rounds, "real") {
-		own, other, fixed := &entrant{name: "auto", entry: entry("auto"), widths: true}, &entrant{name: "ds2", entry: entry("ds2"), widths: true}, &entrant{name: "fixed"}
-		if err := b.play(ctx, r, "widths", own, other, fixed); err != nil {
-			return err
-		}
-		b.Judge("a real day, with widths", own.String(), "ds2: "+other.String(), "held 99%", own.held() >= 0.99)
-		b.Report("  fixed at the peak", "", fixed.String())
+	own, other, fixed := &entrant{name: "auto", entry: entry("auto")}, &entrant{name: "ds2", entry: entry("ds2")}, &entrant{name: "fixed"}
+	if err := b.play(ctx, r, "day", own, other, fixed); err != nil {
+		return err
 	}
-	if slices.Contains(rounds, "real-restarts") {
-		own, other := &entrant{name: "auto-restarts", entry: entry("auto")}, &entrant{name: "ds2-restarts", entry: entry("ds2")}
-		if err := b.play(ctx, r, "restarts", own, other); err != nil {
-			return err
-		}
-		b.Judge("a real day, by rebalances", own.String(), "ds2: "+other.String(), "held 99%", own.held() >= 0.99)
-	}
+	b.Judge("a real day", own.String(), "ds2: "+other.String(), "held 99%", own.held() >= 0.99)
+	b.Report("  fixed at the peak", "", fixed.String())
 	return nil
 }
 
@@ -68,7 +56,7 @@ func (e *entrant) submit(ctx context.Context, r *rig.Rig, topic string) error {
 	flags := fmt.Sprintf("--topic %s --extract-wait 25ms --count-wait 100us --max-pending 1000", topic)
 	// With Storm's polling, the idle executors of three topologies would fill both cores.
 	settings := map[string]any{"topology.bolt.wait.progressive.level2.count": 0, "topology.disable.loadaware.messaging": true}
-	if e.widths {
+	if e.entry != "" {
 		settings["weir.spare.executors"], settings["weir.spare.components"] = spareSize, []string{"extract"}
 	} else {
 		flags += fmt.Sprintf(" --extract-executors %d --extract-tasks 120", fixedSize)

@@ -29,7 +29,7 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "taxi,bursty,live,burst,real,real-restarts", "the parts to run")
+	only := flag.String("only", "taxi,bursty,live,burst,real", "the parts to run")
 	flag.StringVar(&b.traces, "traces", "../shared/data/load", "the folder with nyc_taxi.csv, Twitter_volume_AAPL.csv, bursty.txt and diurnal.txt")
 	plot := flag.String("plot", "docs/auto.svg", "where the plot of cost against restarts goes, if both taxi and bursty are run")
 	kept := flag.String("keep", "", "a file that keeps the rival's results between runs; delete it when the simulator or the rival changes")
@@ -51,9 +51,9 @@ func main() {
 	if err == nil && wanted("taxi") && wanted("bursty") {
 		err = os.WriteFile(*plot, draw(b.panels), 0o600)
 	}
-	if err == nil && (wanted("real") || wanted("real-restarts")) {
+	if err == nil && wanted("real") {
 		os.Exit(rig.Main(time.Hour, devcluster.Options{Kafka: true}, func(ctx context.Context, r *rig.Rig) error {
-			return errors.Join(b.realDay(ctx, r, strings.Split(*only, ",")), b.Print(os.Stdout))
+			return errors.Join(b.realDay(ctx, r), b.Print(os.Stdout))
 		}))
 	}
 	if err = errors.Join(err, b.Print(os.Stdout)); err != nil {
