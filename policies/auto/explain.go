@@ -92,8 +92,10 @@ func (r *round) describe(h *horizon, plan schedule.Plan) {
 			changes = append(changes, fmt.Sprintf("%s %s", prose.Plural(total, "executor"), after(h.starts[t])))
 		}
 	}
-	forecast := fmt.Sprintf("Going by %s, the load is %s in an hour, give or take %.0f%%, and from %s to %s in the next 12.", c.path.Method,
-		prose.Rate(c.path.At(time.Hour)), 100*c.path.InAnHour, prose.Rate(slices.Min(d.Forecast.Load)), prose.Rate(slices.Max(d.Forecast.Load)))
+	forecast := fmt.Sprintf("Going by %s, the load is %s in an hour, give or take %.0f%%.", c.path.Method, prose.Rate(c.path.At(time.Hour)), 100*c.path.InAnHour)
+	if least, most := slices.Min(d.Forecast.Load), slices.Max(d.Forecast.Load); most > 1.05*least {
+		forecast += fmt.Sprintf(" In the next 12 hours it ranges from %s to %s.", prose.Rate(least), prose.Rate(most))
+	}
 	planned := fmt.Sprintf("The plan is %s, with a restart priced at %.3g executor-hours and %d left.", cmp.Or(strings.Join(changes, ", "), "to keep the sizes"), r.Price, r.Limits.RestartsLeft)
 	c.outlook = strings.TrimSpace(forecast + " " + planned + " " + d.Savings.String())
 	c.chain = []plugins.Step{{Kind: "forecast", Name: "load", Text: forecast}, {Kind: "plan", Name: "sizes", Text: planned}}
