@@ -135,7 +135,7 @@ func (r *round) takeWish(undecided bool) (remark string) {
 		}
 	}
 	grows = grows && (r.course.forced || r.course.covers > r.capacity())
-	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= leastSaving*float64(present) && r.mayShrink())
+	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= leastSaving*float64(present) && r.mayShrink() && !r.savesForLeap(saved))
 	waited, delay := lasted(&r.tooLarge, shrinks, r.now), r.Limits.ShrinkDelay+r.regret.delay
 	switch {
 	case undecided || !grows && !shrinks:
@@ -160,6 +160,14 @@ func (r *round) mayShrink() bool {
 	stale := slices.ContainsFunc(r.Activity, func(a in.Activity) bool { return a.Age > a.Window+5*time.Second })
 	return !stale && r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&
 		(r.Limits.RestartsLeft > 1 || r.Limits.RestartsPerDay <= 2)
+}
+
+// savesForLeap keeps more restarts in hand for a load that leaps, while none returns for hours: a leap
+// often takes two or three. Only the size that such a leap left behind is too dear for that.
+func (r *round) savesForLeap(saved int) bool {
+	const often, inHand, longWait, dear = 0.2, 3, 3 * time.Hour, 25
+	return r.course.path.JumpsPerDay > often && r.Limits.RestartsPerDay > 2*inHand && r.Limits.RestartsLeft <= inHand && r.nextReturn() > longWait &&
+		saved < dear*r.executorsFor(r.course.path.At(12*time.Hour))
 }
 
 // fallWasForecast is false of a load that has dropped out of its cycle, as it does when a source fails.
