@@ -43,7 +43,7 @@ func (l *live) as(tenant string) api.Client {
 }
 
 func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
-	l := newLive(t).start("topologies: [{match: '*', policy: ds2, mode: apply, shadow: mine}]")
+	l := newLive(t).start("topologies: [{match: acme-a, policy: ds2}, {match: '*', policy: ds2, mode: apply, shadow: mine}]")
 	l.awaitDecision("other", "steady")
 	_, text := l.request(l.Client, http.MethodGet, api.OpenAPIPath, "")
 	description := must(openapi3.NewLoader().LoadFromData(text))(t)
@@ -53,6 +53,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 		{api.ActivatePath, other}, {api.ScalePath, `{"topology": "other", "executors": {"work": 3}}`}, {api.PausePath, other}, {api.ResumePath, other},
 		{api.SetShadowPath, `{"topology": "other", "policy": "puppet"}`}, {api.SetPolicyPath, `{"topology": "other", "policy": "mine"}`}, {api.RollbackPath, other}, {api.ReloadPath, "{}"},
 		{api.HealthPath}, {api.ReadyPath}, {api.StatusPath}, {api.PoliciesPath}, {api.ExplainPath}, {api.HistoryPath}, {api.OpenAPIPath},
+		{api.GoalPath, `{"topology": "other", "goal": {"backlog_age": "1m"}}`}, {api.ApprovePath, `{"topology": "acme-a", "targets": []}`}, {api.OverviewPath}, {api.NodesPath}, {api.DetailPath},
 	}
 	for _, call := range calls {
 		method, operation := http.MethodGet, description.Paths.Find(call[0]).Get
@@ -177,7 +178,7 @@ func TestTheAPISpeaksTLS(t *testing.T) {
 func TestMetricsAreServedAndPushed(t *testing.T) {
 	carbon := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer carbon.Close()
-	l := newLive(t).start("graphite: {address: '" + carbon.Addr().String() + "', prefix: site.a}\ntopologies: [{match: '*'}]")
+	l := newLive(t).start("graphite: {address: '" + carbon.Addr().String() + "', prefix: site.a}\ntopologies: [{match: '*', policy: ds2}]")
 	l.await("the metrics", func() bool {
 		_, text := l.request(l.Client, http.MethodGet, api.MetricsPath, "")
 		return !slices.ContainsFunc([]string{

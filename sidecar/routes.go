@@ -10,10 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-sidecar/weir/sidecar/internal/web"
-
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/openapi"
+	"github.com/weir-sidecar/weir/sidecar/internal/web"
 )
 
 const (

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/policies/auto"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/policies/fair"
@@ -30,7 +31,7 @@ import (
 var epoch = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func testPolicies() []plugins.Policy {
-	return []plugins.Policy{obedient{}, puppet{}, ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ()}
+	return []plugins.Policy{obedient{}, puppet{}, auto.New(), ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ()}
 }
 
 // puppet proposes what its option says, such as "work=8 workers=2 trial", in a real subprocess.
