@@ -28,7 +28,7 @@ type route struct {
 
 // leadersRoutes are those that, in a cluster, the leader answers.
 func leadersRoutes() []string {
-	return []string{api.StatusPath, api.PoliciesPath, api.ExplainPath, api.HistoryPath, api.ScalePath, api.ActivatePath, api.ProfilePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath}
+	return []string{api.StatusPath, api.PoliciesPath, api.ExplainPath, api.HistoryPath, api.ScalePath, api.ActivatePath, api.AttachPath, api.ProfilePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath}
 }
 
 func (s *Sidecar) routes() []route {
@@ -56,6 +56,7 @@ func (s *Sidecar) routes() []route {
 		post(api.ActivatePath, "Start or stop a topology's spouts, through the guard", tokenHolder, func(ctx context.Context, c caller, request api.Activate) (api.Scaled, error) {
 			return inLoop(ctx, s, func(ctx context.Context) (api.Scaled, error) { return s.activate(ctx, c, request) })
 		}),
+		s.attachRoute(),
 		post(api.ProfilePath, "Time each tuple of a topology for a while, and get the costs so far", tokenHolder, func(ctx context.Context, c caller, request api.AskProfile) (api.Profile, error) {
 			return inLoop(ctx, s, func(context.Context) (api.Profile, error) { return s.askProfile(c, request) })
 		}),

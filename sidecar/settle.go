@@ -36,6 +36,9 @@ func (s *Sidecar) settle(t *subject) {
 	} else if slices.ContainsFunc(a.Targets, targets.OfActivity) {
 		t.settleSwitch(a, now, overdue)
 		return
+	} else if t.awaitsProbe() {
+		s.settleAttachment(t, a, overdue)
+		return
 	}
 	missed, inForce := t.firstMiss(a.Targets)
 	youngest, allReport := vitals.Youngest(t.Topology)

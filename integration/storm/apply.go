@@ -50,6 +50,8 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	request := nimbus.Rebalance{Wait: max(change.Drain, leastMoveDrain)}
 	if change.Targets[0].Knob == in.Placement {
 		err = v.board.post(ctx, cluster, change)
+	} else if change.Targets[0].Knob == engine.Probe {
+		request, err = v.planAttachment(ctx, cluster, definition, change)
 	} else if request, err = plan(info, definition, change); err == nil {
 		request.Settings, err = v.overrides(ctx, cluster, definition, change)
 	}

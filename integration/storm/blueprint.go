@@ -48,17 +48,19 @@ type blueprint struct {
 	subscriptions  map[string]engine.Subscription
 	tunables       []in.Tunable
 	revision       int64
+	ownWaiter      string
 }
 
 func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterSettings) blueprint {
 	timeout := conf.number("topology.message.timeout.secs")
 	b := blueprint{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
-		probed:         slices.Contains(conf.texts("topology.auto.task.hooks"), hookClass),
+		probed:         slices.Contains(conf.texts(hooksKey), hookClass),
 		submitter:      conf.text(submitterKey),
 		notes:          conf.texts("weir.notes"),
 		subscriptions:  readSubscriptions(definition),
 	}
+	b.ownWaiter = ownWaiter(definition, b.probed)
 	all := allComponents(definition)
 	trident := slices.ContainsFunc(slices.Collect(maps.Values(all)), func(c nimbus.Component) bool {
 		return holds(c, "org.apache.storm.trident.topology.TridentBoltExecutor")

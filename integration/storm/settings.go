@@ -19,9 +19,11 @@ const (
 // clusterSettings is all that is kept of Nimbus's settings, which hold secrets.
 type clusterSettings struct {
 	// probeSocket is empty if the probe is not installed.
-	probeSocket   string
-	resourceAware bool
-	blobACLs      bool
+	probeSocket string
+	// installs is set if Nimbus adds the probe at submit, and otherVersions if workers may run on other class paths than its own.
+	installs, otherVersions bool
+	resourceAware           bool
+	blobACLs                bool
 	// inherited has every key, and the values that a topology may tune.
 	inherited settings
 	// pins is set if Nimbus uses Weir's scheduler, which reads this node of these servers.
@@ -36,7 +38,9 @@ func readClusterSettings(s settings) clusterSettings {
 		resourceAware: strings.HasSuffix(s.text("storm.scheduler"), "ResourceAwareScheduler"),
 		blobACLs:      strings.EqualFold(fmt.Sprint(s["storm.blobstore.acl.validation.enabled"]), "true"), inherited: plainValues(s),
 	}
-	if cluster.probeSocket == "" && s.text("nimbus.topology.validator") == installerClass {
+	classPaths, _ := s["supervisor.worker.version.classpath.map"].(map[string]any)
+	cluster.installs, cluster.otherVersions = s.text("nimbus.topology.validator") == installerClass, len(classPaths) > 0
+	if cluster.probeSocket == "" && cluster.installs {
 		cluster.probeSocket = defaultSocket
 	}
 	if cluster.pins = s.text("storm.scheduler") == schedulerClass; cluster.pins {

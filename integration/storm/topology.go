@@ -133,7 +133,7 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 		out.Notes = append(out.Notes, "Not all executors have a place. The scheduler says: "+info.SchedulerStatus)
 	}
 	if !t.probed && cluster.probeSocket != "" {
-		out.Notes = append(out.Notes, "It has no probe, so its readings are coarse. The probe is added when a topology is submitted.")
+		out.Notes = append(out.Notes, "It has no probe, so its readings are coarse. The probe is added when a topology is submitted, or by \"weir attach\".")
 	}
 	if cluster.resourceAware || t.pinned && cluster.pins {
 		out.Knobs = out.Knobs[:1]

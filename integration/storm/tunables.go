@@ -146,6 +146,9 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 func (t *topology) awaitsSettings(workers int, now time.Time) bool {
 	if now.Sub(time.UnixMilli(t.revision)) > revisionPatience {
 		return false
+	} else if !t.probed {
+		// The probe was taken out, so whoever still reports has the old ones.
+		return len(t.heard) > 0
 	}
 	for _, report := range t.heard {
 		if report.Revision == t.revision {

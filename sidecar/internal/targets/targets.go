@@ -8,19 +8,25 @@ import (
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // Grows reports whether a target raises a size.
-func Grows(t in.Target) bool { return t.To > t.From && t.Knob != in.Setting && !OfActivity(t) }
+func Grows(t in.Target) bool { return t.To > t.From && ofSize(t) }
 
 // Shrinks reports whether a target lowers a size.
-func Shrinks(t in.Target) bool { return t.To < t.From && t.Knob != in.Setting && !OfActivity(t) }
+func Shrinks(t in.Target) bool { return t.To < t.From && ofSize(t) }
+
+func ofSize(t in.Target) bool { return t.Knob != in.Setting && !OfActivity(t) && !OfProbe(t) }
 
 // OfWorkers reports whether a target changes the number of workers.
 func OfWorkers(t in.Target) bool { return t.Knob == in.Workers }
 
 // OfActivity reports whether a target starts or stops the spouts.
 func OfActivity(t in.Target) bool { return t.Knob == in.Active }
+
+// OfProbe reports whether a target puts the probe in or takes it out.
+func OfProbe(t in.Target) bool { return t.Knob == engine.Probe }
 
 // OneWorker returns the worker that the targets restart, if that is what they do.
 func OneWorker(list []in.Target) (id string, restarts bool) {
@@ -94,6 +100,8 @@ func Describe(list []in.Target) string {
 			parts[i] = "worker " + t.Subject + " through a restart"
 		case in.Active:
 			parts[i] = "its spouts " + map[bool]string{true: "back into service", false: "out of service"}[t.To == 1]
+		case engine.Probe:
+			parts[i] = "the probe " + map[bool]string{true: "into", false: "out of"}[t.To == 1] + " its workers"
 		case in.Priority:
 			parts[i] = "the priority of " + parts[i]
 		case in.Placement:

@@ -1,0 +1,118 @@
+package storm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const (
+	hooksKey     = "topology.auto.task.hooks"
+	spoutWaitKey = "topology.spout.wait.strategy"
+	timedWait    = "weir.storm.TimedWait"
+	usualWait    = "org.apache.storm.policy.WaitStrategyProgressive"
+)
+
+// wrapper is a class of the probe's that takes a setting over, and calls the class that was there.
+type wrapper struct{ key, class, usual string }
+
+// wrappers are those that the Java class Installer puts in at submit.
+var wrappers = []wrapper{
+	{spoutWaitKey, timedWait, usualWait},
+	{"topology.bolt.wait.strategy", timedWait, usualWait},
+	{"topology.backpressure.wait.strategy", timedWait, usualWait},
+	{"storm.messaging.transport", "weir.storm.TimedTransport", "org.apache.storm.messaging.netty.Context"},
+}
+
+func (w wrapper) delegateKey() string { return "weir.delegate." + w.key }
+
+// Attachment says whether a topology has the probe, and whether that can be changed while it runs.
+func (e *Engine) Attachment(topology string) engine.Attachment { return e.own.Attachment(topology) }
+
+func (v *view) Attachment(topology string) engine.Attachment {
+	if t := v.topologies[topology]; t != nil {
+		return t.attachment(v.cluster)
+	}
+	return engine.Attachment{Obstacle: "it has not been read from Nimbus yet"}
+}
+
+func (b *blueprint) attachment(cluster clusterSettings) engine.Attachment {
+	a := engine.Attachment{Attached: b.probed}
+	switch {
+	case cluster.blobACLs:
+		a.Obstacle = "with blob ACLs on, a change of settings could bring Nimbus down; submit it again instead"
+	case b.ownWaiter != "":
+		a.Obstacle = fmt.Sprintf("its spout %s has a wait strategy of its own, which no change of settings reaches; submit it again instead", b.ownWaiter)
+	case b.probed:
+	case !cluster.installs:
+		// That Nimbus has it is the only sign that the supervisors have the jar.
+		a.Obstacle = `Nimbus does not run the probe's installer; run "weir setup storm" on every host, and restart Nimbus`
+	case cluster.otherVersions:
+		a.Obstacle = "its workers may run another Storm version's class path, which lacks the jar; submit it again instead"
+	}
+	return a
+}
+
+// ownWaiter returns a spout whose own wait strategy the probe would not be put into, or taken out of.
+func ownWaiter(definition nimbus.Definition, probed bool) string {
+	for _, name := range slices.Sorted(maps.Keys(definition.Spouts)) {
+		if class := settings(definition.Spouts[name].Settings).text(spoutWaitKey); class != "" && (class == timedWait) == probed {
+			return name
+		}
+	}
+	return ""
+}
+
+// planAttachment goes by the settings that Nimbus has now. Supervisors restart the workers once they have fetched the new ones.
+func (v *view) planAttachment(ctx context.Context, cluster clusterSettings, definition nimbus.Definition, change engine.Change) (nimbus.Rebalance, error) {
+	request := nimbus.Rebalance{Wait: change.Drain}
+	own, err := v.engine.nimbus.TopologySettings(ctx, change.Topology)
+	if err != nil {
+		return request, err
+	}
+	b := readBlueprint(definition, own, cluster)
+	switch a := b.attachment(cluster); {
+	case len(change.Targets) > 1:
+		return request, errors.New("the probe is changed with no other target")
+	case a.Attached == (change.Targets[0].To == 1):
+		return request, fmt.Errorf("%w: its probe is as asked already", engine.ErrOutdated)
+	case a.Obstacle != "":
+		return request, errors.New(a.Obstacle)
+	case a.Attached:
+		request.Settings = withoutProbe(own)
+	default:
+		request.Settings = withProbe(own, cluster.probeSocket)
+	}
+	request.Settings[revisionKey] = max(v.engine.now().UnixMilli(), b.revision+1)
+	v.catalogue.await(change.Topology, b.revision, change.Drain)
+	return request, nil
+}
+
+func withProbe(own settings, socket string) map[string]any {
+	overrides := map[string]any{hooksKey: append(own.texts(hooksKey), hookClass), "weir.probe.socket": socket}
+	for _, w := range wrappers {
+		if present := own.text(w.key); present != "" && present != w.class {
+			overrides[w.delegateKey()] = present
+		}
+		overrides[w.key] = w.class
+	}
+	return overrides
+}
+
+func withoutProbe(own settings) map[string]any {
+	overrides := map[string]any{hooksKey: slices.DeleteFunc(own.texts(hooksKey), func(class string) bool { return class == hookClass })}
+	for _, w := range wrappers {
+		if own.text(w.key) != w.class {
+			continue
+		}
+		if overrides[w.key] = w.usual; own.text(w.delegateKey()) != "" {
+			overrides[w.key] = own.text(w.delegateKey())
+		}
+	}
+	return overrides
+}

@@ -1,0 +1,86 @@
+package storm
+
+import (
+	"maps"
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+var (
+	attach = in.Target{Knob: engine.Probe, To: 1}
+	detach = in.Target{Knob: engine.Probe, From: 1}
+)
+
+func installed(more map[string]any) map[string]any {
+	all := map[string]any{"nimbus.topology.validator": installerClass}
+	maps.Copy(all, more)
+	return all
+}
+
+// store does what Nimbus does with the latest rebalance's settings, and returns the topology's then.
+func (c *cluster) store() (stored settings) {
+	sent := c.server.Rebalances()
+	c.change(func(t *nimbustest.Topology) {
+		maps.Copy(t.Settings, sent[len(sent)-1].Settings)
+		stored = maps.Clone(t.Settings)
+	})
+	return stored
+}
+
+func (c *cluster) dependents() Dependents {
+	d, err := c.Dependents(c.t.Context())
+	must(c.t, err)
+	return d
+}
+
+func TestTheProbeGoesInAndOutAroundTheTopologysOwnClasses(t *testing.T) {
+	c := newCluster(t, installed(nil))
+	c.change(func(t *nimbustest.Topology) {
+		t.Settings = installed(map[string]any{hooksKey: []string{"own.Hook"}, spoutWaitKey: "own.Wait", "weir.probe.socket": "/chosen/by/submitter"})
+	})
+	c.look()
+	same(t, "dependents before", c.dependents(), Dependents{Nimbus: true})
+	c.wantRefused("as asked already", detach)
+
+	must(t, c.apply(attach))
+	stored := c.store()
+	same(t, "attached", []any{stored[hooksKey], stored[spoutWaitKey], stored["weir.delegate."+spoutWaitKey], stored["weir.probe.socket"]},
+		[]any{[]any{"own.Hook", hookClass}, timedWait, "own.Wait", defaultSocket})
+	same(t, "until its probes are heard", c.look().Phase, in.Restarting)
+	same(t, "attachment", c.Attachment(topologyID), engine.Attachment{Attached: true})
+	same(t, "dependents", c.dependents().Topologies, []string{"words"})
+
+	must(t, c.apply(detach))
+	stored = c.store()
+	same(t, "detached", []any{stored[hooksKey], stored[spoutWaitKey], stored["topology.bolt.wait.strategy"]}, []any{[]any{"own.Hook"}, "own.Wait", usualWait})
+	same(t, "with no probe heard", c.look().Phase, in.Running)
+	same(t, "dependents after", c.dependents().Topologies, nil)
+}
+
+func TestTheProbeIsNotAttachedWhereThatCouldDoHarm(t *testing.T) {
+	for cause, nimbus := range map[string]map[string]any{
+		"does not run the probe's installer": {"weir.probe.socket": "/left/over"},
+		"blob ACLs":                          installed(map[string]any{"storm.blobstore.acl.validation.enabled": true}),
+		"another Storm version":              installed(map[string]any{"supervisor.worker.version.classpath.map": map[string]any{"1.2.4": "/old/*"}}),
+	} {
+		newCluster(t, nimbus).wantRefused(cause, attach)
+	}
+	c := newCluster(t, installed(nil))
+	c.wantRefused("no other target", attach, workersTo(3))
+	c.change(func(t *nimbustest.Topology) { t.Definition.Spouts["words"].Settings[spoutWaitKey] = "own.Wait" })
+	c.wantRefused("its spout words has a wait strategy of its own", attach)
+}
+
+func TestWhatADefinitionNamesKeepsTheJar(t *testing.T) {
+	for name, edit := range map[string]func(*nimbustest.Topology){
+		"a spout's strategy": func(t *nimbustest.Topology) { t.Definition.Spouts["words"].Settings[spoutWaitKey] = timedWait },
+		"a real-time bolt":   func(t *nimbustest.Topology) { t.Definition.Bolts["count"] = component(4, "Count weir.rt.RealtimeBolt") },
+	} {
+		c := newCluster(t, nil)
+		c.change(edit)
+		same(t, name, c.dependents(), Dependents{Topologies: []string{"words"}})
+	}
+}

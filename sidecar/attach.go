@@ -1,0 +1,115 @@
+package sidecar
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+const reasonNotPossible plugins.Reason = "not_possible"
+
+func (s *Sidecar) attachRoute() route {
+	return post(api.AttachPath, "Give a running topology the probe or take it away, through the guard; for the operator only", operator,
+		func(ctx context.Context, c caller, request api.Attach) (api.Scaled, error) {
+			return inLoop(ctx, s, func(ctx context.Context) (api.Scaled, error) { return s.attach(ctx, c, request) })
+		})
+}
+
+// attach gives a running topology the probe, or takes it away.
+func (s *Sidecar) attach(ctx context.Context, by caller, request api.Attach) (api.Scaled, error) {
+	t, now, err := s.find(by, request.Topology)
+	if err != nil {
+		return api.Scaled{}, err
+	}
+	target := in.Target{Knob: engine.Probe, To: 1}
+	if request.Detach {
+		target.From, target.To = 1, 0
+	}
+	c := change{Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective, Targets: []in.Target{target}}, reason: reasonManual}
+	c.text = "An operator asked to take " + targets.Describe(c.Targets) + "."
+	v, unfinished := s.reviewAttachment(t, target, now), t.pending()
+	if v.Reason == "" && !request.DryRun {
+		if v = s.act(ctx, t, c, v, now); unfinished != nil && lastAction(t.record) != unfinished {
+			finish(t.log, unfinished, in.Failed, "withdrawn", "An operator took the probe out again.")
+			s.save()
+		}
+		s.publishLook()
+	}
+	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == "" && !request.DryRun}, nil
+}
+
+func (s *Sidecar) attachmentOf(t *subject) engine.Attachment {
+	if attacher, ok := s.engine.(engine.Attacher); ok {
+		return attacher.Attachment(t.ID)
+	}
+	return engine.Attachment{Obstacle: "on this engine, a running topology keeps the settings that it was submitted with"}
+}
+
+func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) guard.Verdict {
+	present := s.attachmentOf(t)
+	// Workers that lack the jar crash again and again, and the way back must not wait for them.
+	rescue := target.To == 0 && present.Attached && t.awaitsProbe() && t.pending().Targets[0].To == 1
+	switch {
+	case t.Phase == in.Unreadable:
+		return guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+	case t.pending() != nil && !rescue:
+		return guard.Verdict{Reason: guard.Settling, Text: "The effect of the last action has not been seen yet."}
+	case present.Attached && target.To == 1:
+		return guard.Verdict{Reason: plugins.Steady, Text: "It has the probe already."}
+	case !present.Attached && target.To == 0:
+		return guard.Verdict{Reason: plugins.Steady, Text: "It has no probe."}
+	case present.Obstacle != "":
+		return guard.Verdict{Reason: reasonNotPossible, Text: "It cannot be done: " + present.Obstacle + "."}
+	case t.Phase == in.Inactive || t.Phase == in.Restarting && !rescue:
+		return guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+	case !t.managed || t.entry.Mode != config.Apply:
+		return guard.Verdict{Reason: reasonAdviseOnly, Text: `Its mode is not apply, so Weir changes nothing. Give it an entry with "mode: apply", and reload.`}
+	case !rescue && slices.ContainsFunc(s.look.subjects, (*subject).awaitsProbe):
+		return guard.Verdict{Reason: guard.RestartsAtOnce, Text: "It waits its turn: the probe is changed in one topology at a time."}
+	}
+	return guard.ReviewAttachment(s.situation(t, now), target)
+}
+
+func (t *subject) awaitsProbe() bool {
+	a := t.pending()
+	return a != nil && slices.ContainsFunc(a.Targets, targets.OfProbe)
+}
+
+// settleAttachment waits for every executor to start anew, which may be long after the engine has stored the settings.
+func (s *Sidecar) settleAttachment(t *subject, a *journal.Action, overdue time.Duration) {
+	now, attaching := s.look.now, a.Targets[0].To == 1
+	stored := s.attachmentOf(t).Attached == attaching
+	youngest, allNew := now.Sub(a.At), true
+	for _, c := range t.Components {
+		for _, e := range c.Executors {
+			uptime, reports := e.Uptime.Get()
+			youngest, allNew = min(youngest, uptime), allNew && reports && uptime < now.Sub(a.At)
+		}
+	}
+	steady := t.Phase == in.Running || t.Phase == in.Inactive
+	switch {
+	case steady && stored && allNew:
+		t.resized(now.Add(-youngest))
+		finish(t.log, a, in.Done, "observed", fmt.Sprintf("Its workers have restarted %s the probe.", map[bool]string{true: "with", false: "without"}[attaching]))
+	case steady && !stored && min(overdue, now.Sub(t.rebalancing)) > assignPatience:
+		t.refund(a)
+		t.fail(a, now, 0, "not_carried_out", "The engine did not store the new settings.")
+	// An engine gives up waiting for probes on hosts without a sidecar at about reportPatience.
+	case overdue > reportPatience+assignPatience:
+		text := fmt.Sprintf("Not all executors restarted and reported within %s.", reportPatience)
+		if attaching {
+			text += ` If a host lacks the jar its workers cannot start: install it there, or use "weir detach".`
+		}
+		t.fail(a, now, costlyRetryDelay, "no_report", text)
+	}
+}

@@ -1,0 +1,134 @@
+package sidecar
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+// attachable has a second topology like the first, which never has the probe.
+type attachable struct {
+	*bench
+	attachment engine.Attachment
+	loses      []string
+}
+
+func (a *attachable) Attachment(id string) engine.Attachment {
+	if id != a.id {
+		return engine.Attachment{}
+	}
+	return a.attachment
+}
+
+func (a *attachable) Observe(ctx context.Context) (in.Snapshot, error) {
+	snapshot, err := a.fakeEngine.Observe(ctx)
+	snapshot.Topologies[0].Restart.Loses = a.loses
+	twin := snapshot.Topologies[0]
+	twin.ID, twin.Name = "twin-1", "twin"
+	snapshot.Topologies = append(snapshot.Topologies, twin)
+	return snapshot, err
+}
+
+func newAttachable(t *testing.T, mode config.Mode) *attachable {
+	a := &attachable{bench: &bench{fakeEngine: newFakeEngine(), t: t}}
+	options := testOptions(t, a, mode)
+	options.Config.Topologies[0].Match = "*"
+	a.sidecar = must(New(options))(t)
+	t.Cleanup(a.sidecar.stop)
+	check(t, a.sidecar.startPolicies(t.Context()))
+	a.expect("steady")
+	return a
+}
+
+func (a *attachable) ask(request api.Attach, reason string) {
+	a.t.Helper()
+	if answer := must(a.sidecar.attach(a.t.Context(), caller{}, request))(a.t); answer.Reason != reason || answer.Sent != (reason == "manual" && !request.DryRun) {
+		a.t.Fatalf("%+v: %+v, want %s", request, answer, reason)
+	}
+}
+
+// run returns the topology after so long.
+func (a *attachable) run(span time.Duration) api.Topology {
+	for range span / interval {
+		check(a.t, a.sidecar.cycle(a.t.Context()))
+	}
+	return a.sidecar.Status().Topologies["job"]
+}
+
+var attachJob, detachJob = api.Attach{Topology: "job"}, api.Attach{Topology: "job", Detach: true}
+
+func TestAnAttachmentIsDoneOnceTheWorkersHaveRestarted(t *testing.T) {
+	a := newAttachable(t, config.Apply)
+	a.ask(detachJob, "steady")
+	a.ask(api.Attach{Topology: "job", DryRun: true}, "manual")
+	a.wantChanges(0)
+	a.ask(attachJob, "manual")
+	a.ask(attachJob, "settling")
+
+	a.attachment.Attached = true
+	if job := a.run(time.Minute); results(job) != "[pending]" {
+		t.Fatalf("with the settings stored and the old workers: %s", results(job))
+	}
+	a.ask(api.Attach{Topology: "twin"}, "restarts_at_once")
+	a.restart(2, 0)
+	if job := a.run(interval); results(job) != "[done]" {
+		t.Fatalf("with new workers: %s", results(job))
+	}
+	a.ask(attachJob, "steady")
+	a.ask(detachJob, "settling")
+	a.ask(api.Attach{Topology: "twin", DryRun: true}, "manual")
+	if a.wantChanges(1); a.changes[0].Drain != 5*time.Second || len(a.sidecar.journal.Record("job").Restarts) != 1 {
+		t.Errorf("it was not drained and charged as a restart: %+v", a.changes)
+	}
+}
+
+func TestTheGuardHoldsAnAttachmentBack(t *testing.T) {
+	newAttachable(t, config.Advise).ask(attachJob, "advise_only")
+	a := newAttachable(t, config.Apply)
+	a.loses = []string{"the open windows"}
+	a.run(interval)
+	a.ask(attachJob, "lossy_restart")
+	must(a.sidecar.setPaused(t.Context(), caller{}, "", true))(t)
+	a.ask(attachJob, "paused")
+	a.attachment.Obstacle = "blob ACLs are on"
+	a.ask(attachJob, "not_possible")
+	a.wantChanges(0)
+}
+
+func TestWorkersThatCannotStartWithTheProbeHaveAWayBack(t *testing.T) {
+	for wait, outcome := range map[time.Duration]string{time.Minute: "took the probe out again", 6 * time.Minute: "weir detach"} {
+		a := newAttachable(t, config.Apply)
+		a.ask(attachJob, "manual")
+		a.attachment.Attached, a.started = true, time.Time{}
+		a.run(wait)
+		a.ask(detachJob, "manual")
+		a.attachment.Attached = false
+		a.restart(2, time.Second)
+		if job := a.run(interval); results(job) != "[failed done]" || !strings.Contains(job.Actions[0].Outcome, outcome) {
+			t.Errorf("after %s: %+v", wait, job.Actions)
+		}
+	}
+}
+
+func TestAnAttachmentThatWasNeverStoredCostsNoBudget(t *testing.T) {
+	a := newAttachable(t, config.Apply)
+	a.ask(attachJob, "manual")
+	if job := a.run(time.Minute); results(job) != "[failed]" || len(a.sidecar.journal.Record("job").Restarts) != 0 {
+		t.Errorf("%+v", job.Actions)
+	}
+}
+
+func TestATenantCannotShedTheProbeThatCapsIt(t *testing.T) {
+	l := newLive(t).start("tenants: [{name: blue, match: other}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]")
+	l.awaitDecision("other", "steady")
+	if status, answer := l.request(l.as("blue"), http.MethodPost, api.AttachPath, `{"topology": "other", "detach": true}`); status != http.StatusForbidden {
+		t.Errorf("%d %s", status, answer)
+	}
+}

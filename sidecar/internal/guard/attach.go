@@ -1,0 +1,18 @@
+package guard
+
+import (
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+// ReviewAttachment judges an operator's target for the probe. It changes no size, but
+// is a restart like any other, in which the topology is placed afresh.
+func ReviewAttachment(s Situation, target in.Target) Verdict {
+	r := review{Situation: s, Request: Request{By: Operator, Kind: plugins.Corrective, Targets: []in.Target{target}}, grows: true}
+	if refusal := r.hold(); refusal.Reason != "" {
+		return refusal
+	} else if text := r.lackOfRoom(r.Targets); text != "" {
+		return Verdict{Reason: NoRoom, Text: text}
+	}
+	return Verdict{Targets: r.Targets}
+}
