@@ -40,6 +40,7 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 	} else if len(list) == 0 {
 		checks[0].Grade, checks[0].Remedy = engine.Warning, "Check the cluster's name. The sinks can only be checked on a topology that runs."
 	}
+	checks = append(checks, e.steward.Examine(ctx)...)
 	v := e.newView(nil)
 	v.refresh(ctx, list, true)
 	for _, a := range list {

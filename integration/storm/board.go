@@ -101,11 +101,7 @@ func (b *board) exchange(ctx context.Context, cluster clusterSettings) error {
 	ctx, cancel := context.WithTimeout(ctx, boardPatience)
 	defer cancel()
 	if b.client == nil {
-		options := b.engine.zooKeeper
-		if len(options.Servers) == 0 {
-			options.Servers = cluster.zooKeeper
-		}
-		b.client = zookeeper.New(options)
+		b.client = zookeeper.New(b.engine.boardOptions(cluster))
 	}
 	if err := b.client.Post(ctx, cluster.placementPath, encodePlacements(*b.held.Load())); err != nil {
 		return err
@@ -117,6 +113,14 @@ func (b *board) exchange(ctx context.Context, cluster clusterSettings) error {
 		b.labels.Store(&hosts.Labels)
 	}
 	return nil
+}
+
+func (e *Engine) boardOptions(cluster clusterSettings) zookeeper.Options {
+	options := e.zooKeeper
+	if len(options.Servers) == 0 {
+		options.Servers = cluster.zooKeeper
+	}
+	return options
 }
 
 // post returns once the scheduler can read a topology's new placement.

@@ -3,34 +3,149 @@ package storm
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// Examine checks that Nimbus answers, and that it and each topology have the probe.
+// The minor versions of Storm 2 between which Weir has been run.
+const oldestTried, newestTried = 4, 8
+
+// Examine checks Nimbus and its versions, what the probe needs of this host, and each topology's probe and spare tasks.
 func (e *Engine) Examine(ctx context.Context) []engine.Check {
 	v := e.newView(e.steward.Collector.All())
 	snapshot, err := v.Observe(ctx)
+	var cluster nimbus.Cluster
+	if err == nil {
+		cluster, err = e.nimbus.Cluster(ctx)
+	}
 	if err != nil {
-		return []engine.Check{{Name: "nimbus", Grade: engine.Failed, Text: err.Error(), Remedy: "Check that Nimbus runs, and the address and credentials that are given for it."}}
+		return []engine.Check{{Name: "nimbus", Grade: engine.Failed, Text: err.Error(), Remedy: "Check that Nimbus runs Storm 2, and the address and credentials that are given for it."}}
 	}
-	checks := []engine.Check{{Name: "nimbus", Grade: engine.Passed, Text: fmt.Sprintf("Nimbus answers. Topologies: %d.", len(snapshot.Topologies))}}
-	if v.cluster.probeSocket == "" {
-		return append(checks, engine.Check{
-			Name: "probe", Grade: engine.Warning, Text: "The probe is not installed, so all readings are coarse.",
-			Remedy: "Put weir-storm.jar into extlib on every host, and set nimbus.topology.validator to " + installerClass + ".",
-		})
+	checks := []engine.Check{
+		{Name: "nimbus", Grade: engine.Passed, Text: fmt.Sprintf("Nimbus answers. Topologies: %d.", len(snapshot.Topologies))},
+		examineVersions(cluster.Nimbuses), examineSupervisors(cluster.Supervisors), examineInstaller(v.cluster),
 	}
+	if v.cluster.pins {
+		checks = append(checks, e.examineBoard(ctx, v.cluster))
+	}
+	checks = append(checks, e.steward.Examine(ctx)...)
 	for _, t := range snapshot.Topologies {
-		check := engine.Check{Name: "probe", Topology: t.Name, Grade: engine.Passed, Text: "It has the probe."}
 		if t.Phase == in.Unreadable {
-			check.Grade, check.Text = engine.Failed, strings.Join(t.Notes, " ")
-		} else if !v.topologies[t.ID].probed {
-			check.Grade, check.Text, check.Remedy = engine.Warning, "It has no probe, so its readings are coarse.", "Submit it again."
+			checks = append(checks, engine.Check{
+				Name: "nimbus", Topology: t.Name, Grade: engine.Failed, Text: strings.Join(t.Notes, " "),
+				Remedy: "Let Weir's identity call getTopologyInfo, getTopology and getTopologyConf. For a slow Nimbus, raise engine.storm.timeout.",
+			})
+			continue
 		}
-		checks = append(checks, check)
+		if a := v.Attachment(t.ID); a.Attached || v.cluster.installs {
+			checks = append(checks, examineProbe(t.Name, a))
+		}
+		checks = append(checks, examineSpareTasks(t))
 	}
 	return checks
+}
+
+func examineVersions(all []nimbus.Nimbus) engine.Check {
+	var versions []string
+	for _, n := range all {
+		versions = append(versions, n.Version)
+	}
+	slices.Sort(versions)
+	versions = slices.Compact(versions)
+	check := engine.Check{Name: "version", Grade: engine.Warning, Text: fmt.Sprintf("Nimbus runs Storm %s.", strings.Join(versions, " and "))}
+	var minor int
+	switch _, err := fmt.Sscanf(strings.Join(versions, " "), "2.%d", &minor); {
+	case len(versions) > 1:
+		check.Remedy = "Finish the upgrade, so that a change of leader changes no version."
+	case err != nil || minor < oldestTried || minor > newestTried:
+		check.Text += fmt.Sprintf(" Weir has been run on 2.%d to 2.%d only.", oldestTried, newestTried)
+		check.Remedy = "Use one of those, or try the probe and mode apply on a test cluster first."
+	default:
+		check.Grade = engine.Passed
+	}
+	return check
+}
+
+func examineSupervisors(all []nimbus.Supervisor) engine.Check {
+	var free int
+	for _, s := range all {
+		if !s.Blacklisted {
+			free += s.Slots - s.UsedSlots
+		}
+	}
+	check := engine.Check{Name: "supervisors", Grade: engine.Passed, Text: fmt.Sprintf("Supervisors: %d. Free slots: %d.", len(all), free)}
+	if len(all) == 0 {
+		check.Grade, check.Remedy = engine.Failed, "Start a supervisor, with the same ZooKeeper as Nimbus."
+	} else if free <= 0 {
+		check.Grade, check.Remedy = engine.Warning, "No topology can get another worker. Add a supervisor, or ports to supervisor.slots.ports."
+	}
+	return check
+}
+
+func examineInstaller(cluster clusterSettings) engine.Check {
+	if cluster.installs {
+		return engine.Check{Name: "probe", Grade: engine.Passed, Text: "Nimbus gives each new topology the probe."}
+	}
+	return engine.Check{
+		Name: "probe", Grade: engine.Warning, Text: "The probe is not installed in Nimbus, so new topologies get only coarse readings.",
+		Remedy: `Run "weir setup storm --home DIR" on every supervisor host, then on each Nimbus host, and restart Nimbus.`,
+	}
+}
+
+func (e *Engine) examineBoard(ctx context.Context, cluster clusterSettings) engine.Check {
+	ctx, cancel := context.WithTimeout(ctx, boardPatience)
+	defer cancel()
+	client := zookeeper.New(e.boardOptions(cluster))
+	defer client.Close()
+	if _, err := client.Read(ctx, cluster.placementPath); err != nil {
+		return engine.Check{
+			Name: "scheduler", Grade: engine.Warning, Text: fmt.Sprintf("Weir's scheduler could not be told of placements: %v.", err),
+			Remedy: "Let this host reach Storm's ZooKeeper, or give its address and Weir's identity under cluster.zookeeper.",
+		}
+	}
+	return engine.Check{Name: "scheduler", Grade: engine.Passed, Text: "Nimbus runs Weir's scheduler, and the ZooKeeper that it reads answers."}
+}
+
+func examineProbe(name string, a engine.Attachment) engine.Check {
+	check := engine.Check{Name: "probe", Topology: name, Grade: engine.Warning, Text: "It has no probe, so its readings are coarse."}
+	switch {
+	case a.Attached:
+		check.Grade, check.Text = engine.Passed, "It has the probe."
+	case a.Obstacle != "":
+		check.Remedy = "The probe cannot be attached: " + a.Obstacle + "."
+	default:
+		check.Remedy = `Use "weir attach", which restarts its workers, or submit it again.`
+	}
+	return check
+}
+
+// examineSpareTasks passes a topology in which any bolt can grow, since some are left without on purpose.
+func examineSpareTasks(t in.Topology) engine.Check {
+	var roomy, full []string
+	for _, c := range t.Components {
+		if c.Role == in.Bolt && c.Tasks > len(c.Executors) {
+			roomy = append(roomy, fmt.Sprintf("%s to %d", c.Name, c.Tasks))
+		} else if c.Role == in.Bolt {
+			full = append(full, c.Name)
+		}
+	}
+	check := engine.Check{Name: "spare_tasks", Topology: t.Name, Grade: engine.Passed, Text: "It has no bolts."}
+	switch {
+	case len(roomy) > 0 && len(full) > 0:
+		check.Text = fmt.Sprintf("These can grow: %s. These cannot: %s.", strings.Join(roomy, ", "), strings.Join(full, ", "))
+	case len(roomy) > 0:
+		check.Text = fmt.Sprintf("All bolts can grow: %s.", strings.Join(roomy, ", "))
+	case len(full) > 0:
+		check.Grade, check.Text = engine.Warning, "No bolt can grow, as each has an executor for every task."
+		check.Remedy = "With the probe installed, submit it again with -c weir.spare.tasks=24. Each task is another instance of a bolt."
+		if t.StateByTask {
+			check.Remedy = "Leave its task counts as they are, unless its state can be rebuilt: Storm stores that by task number."
+		}
+	}
+	return check
 }

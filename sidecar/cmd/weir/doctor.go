@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 type diagnosis struct {
@@ -20,8 +23,10 @@ func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor {-c FILE | --nimbus HOST:PORT | --tracker URL}",
 		Short: "Check how a cluster is set up for Weir, and say what to mend",
-		Long:  "Check how a cluster is set up for Weir, and say what to mend. It changes nothing, and exits 1 if a check fails.",
+		Long: "Check how a cluster is set up for Weir, and say what to mend. It changes nothing, and exits 1 if a check fails.\n" +
+			"Run it on a sidecar's host and as its user. With -c it also checks the policies, ZooKeeper and the sidecar itself.",
 		Example: `  weir doctor -c weir.yaml
+  weir doctor --nimbus localhost:6627
   weir doctor --tracker http://localhost:8888`,
 		Args: cobra.NoArgs,
 	}
@@ -31,19 +36,54 @@ func newDoctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return withEngine(c, nil, func(e engine.Engine) (err error) {
-			d := diagnosis{Checks: e.(engine.Examiner).Examine(cmd.Context())}
-			if d.Healthy = !slices.ContainsFunc(d.Checks, func(c engine.Check) bool { return c.Grade == engine.Failed }); !d.Healthy {
-				err = errors.New("not all checks passed")
-			}
-			if *asJSON {
-				return errors.Join(printJSON(cmd.OutOrStdout(), d), err)
-			}
-			printChecks(cmd.OutOrStdout(), d.Checks)
+		checks, err := examine(cmd.Context(), c, cmd.Flag("config").Value.String())
+		if err != nil {
 			return err
-		})
+		}
+		d := diagnosis{Healthy: graded(checks, engine.Failed) == 0, Checks: checks}
+		if !d.Healthy {
+			err = errors.New("not all checks passed")
+		}
+		if *asJSON {
+			return errors.Join(printJSON(cmd.OutOrStdout(), d), err)
+		}
+		printChecks(cmd.OutOrStdout(), d.Checks)
+		return err
 	}
 	return cmd
+}
+
+// examine returns the checks of the whole cluster, and then those of each topology. The path may be empty.
+func examine(ctx context.Context, c config.Config, path string) (checks []engine.Check, _ error) {
+	if path != "" {
+		whole, err := config.Load(path, nil)
+		if err != nil {
+			return nil, err
+		}
+		c = *whole
+	}
+	err := withEngine(c, nil, func(e engine.Engine) error {
+		// An engine's first check is of whether it can be read at all.
+		if checks = e.(engine.Examiner).Examine(ctx); checks[0].Grade != engine.Failed {
+			checks = append(checks, examineKafka(ctx, c, e)...)
+		}
+		return nil
+	})
+	if path != "" {
+		checks = slices.Concat(checks, examineZooKeeper(ctx, c), examinePolicies(ctx, c, path), examineSidecar(ctx, path, checks))
+		failWhatPoliciesNeed(checks, c)
+	}
+	slices.SortStableFunc(checks, func(a, b engine.Check) int { return strings.Compare(a.Topology, b.Topology) })
+	return checks, errors.Join(err, ctx.Err())
+}
+
+func graded(checks []engine.Check, grade engine.Grade) (n int) {
+	for _, c := range checks {
+		if c.Grade == grade {
+			n++
+		}
+	}
+	return n
 }
 
 func printChecks(w io.Writer, checks []engine.Check) {
@@ -53,4 +93,5 @@ func printChecks(w io.Writer, checks []engine.Check) {
 			line(w, "%-8s %s", "", strings.TrimSuffix(text, "\n"))
 		}
 	}
+	fmt.Fprintf(w, "\nPassed: %d. Warnings: %d. Failed: %d.\n", graded(checks, engine.Passed), graded(checks, engine.Warning), graded(checks, engine.Failed))
 }
