@@ -87,6 +87,7 @@ func execute(ctx context.Context) int {
 	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
 		newScaleCommand(), newActivateCommand(false), newActivateCommand(true), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
 		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDoctorCommand(), newDevCommand())
+	root.AddCommand(newSetupCommand(), newInitCommand(), newAttachCommand(false), newAttachCommand(true))
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)

@@ -55,7 +55,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("RECORDING", recording)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": until, "expand": expand},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": until, "expand": expand, "jar": jar},
 	})
 }
 

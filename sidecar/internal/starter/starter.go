@@ -1,0 +1,99 @@
+// Package starter writes a first configuration, for a person to go on from.
+package starter
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+const (
+	// mostEntries keeps the file one that people read. The last entry covers the rest.
+	mostEntries = 100
+	// These keep within the bounds on a match and on the file, whatever a submitter has named things.
+	longestMatch, longestComment = 255, 400
+)
+
+// Configuration returns one that reaches the cluster as c does, and only advises.
+func Configuration(c config.Config, snapshot in.Snapshot) (string, error) {
+	var b strings.Builder
+	b.WriteString("# Weir only advises, until an entry says \"mode: apply\". Check this file with \"weir check\".\n")
+	if err := writeAccess(&b, c); err != nil {
+		return "", err
+	}
+	b.WriteString("state_dir: ./state\n")
+	hosts := map[string]bool{}
+	for _, node := range snapshot.Nodes {
+		hosts[node.Host] = true
+	}
+	if len(hosts) > 1 {
+		fmt.Fprintf(&b, severalHosts, len(hosts))
+	}
+	b.WriteString("\n# The first match applies.\ntopologies:\n")
+	var named []string
+	for _, t := range snapshot.Topologies {
+		// A match cannot spell a wildcard.
+		if len(named) < mostEntries && len(t.Name) <= longestMatch && !strings.ContainsAny(t.Name, "*?") && isPlain(t.Name) && !slices.Contains(named, t.Name) {
+			named = append(named, t.Name)
+			writeEntry(&b, t)
+		}
+	}
+	b.WriteString("  # All others, and those to come.\n  - match: \"*\"\n    mode: advise\n")
+	return b.String(), nil
+}
+
+const severalHosts = `
+# Workers run on %d hosts, and a sidecar hears only the probes on its own. To run one on each, make
+# certificates with "weir certs certs", and fill this in:
+# cluster:
+#   tls: {ca: certs/ca.pem, cert: certs/cert.pem, key: certs/key.pem}
+#   zookeeper:
+#     servers: [HOST:2181]
+#     digest: {username: weir, password_file: zookeeper-password}
+`
+
+func writeEntry(b *strings.Builder, t in.Topology) {
+	var sizes []string
+	for _, c := range t.Components {
+		if c.Role != in.Spout && c.Role != in.Bolt {
+			continue
+		}
+		size := fmt.Sprintf("%s %d", c.Name, len(c.Executors))
+		if c.Tasks > 0 {
+			size += fmt.Sprintf(" of %d", c.Tasks)
+		}
+		sizes = append(sizes, size)
+	}
+	if len(sizes) > 0 {
+		fmt.Fprintf(b, "  # %s\n", comment("Workers: %d. Executors, of the most that it can have: %s.", len(t.Workers), strings.Join(sizes, ", ")))
+	}
+	fmt.Fprintf(b, "  - match: %q\n    mode: advise\n", t.Name)
+	b.WriteString("    # goal: {backlog_age: 60s}   # without one, the goal is to keep up\n")
+	fmt.Fprintf(b, "    # limits: {workers: {max: %d}, restarts_per_day: %d}\n", 2*max(1, len(t.Workers)), config.DefaultTopology("").Limits.RestartsPerDay)
+	if loses := t.Restart.Loses; len(loses) > 0 {
+		fmt.Fprintf(b, "    # allow_lossy_restart: true   # %s\n", comment("a restart loses %s", strings.Join(loses, ", and ")))
+	}
+	b.WriteString("\n")
+}
+
+func isPlain(name string) bool {
+	return name != "" && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
+}
+
+// comment keeps a submitter's names from ending the line, and so from writing configuration.
+func comment(format string, args ...any) string {
+	runes := []rune(fmt.Sprintf(format, args...))
+	for i, r := range runes {
+		if !unicode.IsPrint(r) {
+			runes[i] = '?'
+		}
+	}
+	if len(runes) > longestComment {
+		return string(runes[:longestComment]) + "..."
+	}
+	return string(runes)
+}

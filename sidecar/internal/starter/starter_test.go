@@ -1,0 +1,87 @@
+package starter
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func load(t *testing.T, text string) *config.Config {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "weir.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := config.Load(path, nil)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return c
+}
+
+func write(t *testing.T, access string, snapshot in.Snapshot) string {
+	text, err := Configuration(*load(t, access), snapshot)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+const plain = "engine: {storm: {nimbus: a}}"
+
+func TestTheWayToTheClusterIsKept(t *testing.T) {
+	for _, access := range []string{
+		plain,
+		"engine: {storm: {nimbus: ['[::1]:1', b], tls: {}, worker_users: [], timeout: 90s}}",
+		"engine: {storm: {nimbus: a, sasl: {username: '007', password_file: pw}}}\nkafka: {discover: false, clusters: [{brokers: ['k:1'], tls: {}}]}",
+		"engine: {heron: {tracker: 'http://a:1', cluster: local, kubernetes: false}}",
+	} {
+		given := load(t, access)
+		text, err := Configuration(*given, in.Snapshot{})
+		got := load(t, text)
+		if diff := cmp.Diff([]any{given.Engine, given.Kafka}, []any{got.Engine, got.Kafka}, cmpopts.EquateEmpty()); diff != "" || err != nil {
+			t.Errorf("%v\n%s\n%s", err, text, diff)
+		}
+	}
+	if text := write(t, plain, in.Snapshot{}); !strings.Contains(text, "engine:\n  storm:\n    nimbus:\n      - a:6627\nstate_dir") {
+		t.Errorf("defaults are spelt out:\n%s", text)
+	}
+}
+
+func TestNoNameCanWriteConfiguration(t *testing.T) {
+	const hostile = "x\n  - {match: evil, mode: apply}\u2028  - {match: worse, mode: apply} #"
+	var snapshot in.Snapshot
+	for _, name := range []string{"yes", `a "b" #c`, "zähler", "any*", hostile, strings.Repeat("n", 300), "yes"} {
+		snapshot.Topologies = append(snapshot.Topologies, in.Topology{
+			Name: name, Components: []in.Component{{Name: hostile, Role: in.Bolt}}, Restart: in.RestartCost{Loses: []string{hostile}},
+		})
+	}
+	var got []string
+	for _, entry := range load(t, write(t, plain, snapshot)).Topologies {
+		got = append(got, fmt.Sprint(entry.Match, " ", entry.Mode))
+	}
+	if diff := cmp.Diff([]string{"yes advise", `a "b" #c advise`, "zähler advise", "* advise"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestWhatIsSuggestedWorksOnceUncommented(t *testing.T) {
+	snapshot := in.Snapshot{Nodes: []in.Node{{Host: "a"}, {Host: "b"}}}
+	for i := range 2000 {
+		snapshot.Topologies = append(snapshot.Topologies, in.Topology{Name: fmt.Sprint("job", i), Workers: make([]in.Worker, 3), Restart: in.RestartCost{Loses: []string{"state"}}})
+	}
+	c := load(t, regexp.MustCompile(`(?m)^( *)# ( *[a-z_]+:( |$))`).ReplaceAllString(write(t, plain, snapshot), "$1$2"))
+	if first := c.Topologies[0]; len(c.Topologies) != mostEntries+1 || c.Cluster == nil || !first.AllowLossyRestart || first.Limits.Workers.Max != 6 || first.Goal.BacklogAge != time.Minute {
+		t.Errorf("%d entries, cluster %v, the first %+v", len(c.Topologies), c.Cluster, first)
+	}
+}

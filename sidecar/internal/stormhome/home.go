@@ -1,0 +1,114 @@
+// Package stormhome puts Weir's jar and settings into an installation of Storm, and takes them out again.
+package stormhome
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/weir-sidecar/weir/internal/text"
+)
+
+const largestSettings = 3 << 20 // SnakeYAML's own limit
+
+// Home is one host's installation of Storm.
+type Home struct {
+	// Jar is where Weir's belongs, and Settings is storm.yaml.
+	Jar, Settings string
+}
+
+var tooOld = regexp.MustCompile(`^storm-core-([01]\..*)\.jar$`)
+
+// Open checks that a folder holds Storm. Without settings, they are in its conf.
+func Open(folder, settings string) (Home, error) {
+	h := Home{Jar: filepath.Join(folder, "extlib", JarName), Settings: cmp.Or(settings, filepath.Join(folder, "conf", "storm.yaml"))}
+	files, err := os.ReadDir(folder)
+	if err != nil {
+		return h, err
+	}
+	if !slices.ContainsFunc(files, func(f fs.DirEntry) bool { return slices.Contains([]string{"extlib", "lib-worker"}, f.Name()) }) {
+		if _, err := os.Stat(filepath.Join(folder, "conf", "storm.yaml")); err != nil {
+			return h, fmt.Errorf("%s is not a Storm home: it has no extlib, lib-worker or conf/storm.yaml", folder)
+		}
+	}
+	jars, _ := os.ReadDir(filepath.Join(folder, "lib"))
+	for _, jar := range jars {
+		if version := tooOld.FindStringSubmatch(jar.Name()); version != nil {
+			return h, fmt.Errorf("%s holds Storm %s, and Weir needs Storm 2", folder, version[1])
+		}
+	}
+	return h, nil
+}
+
+// Wish is what to install.
+type Wish struct {
+	// Jar is the path of Weir's own copy.
+	Jar string
+	// JarOnly leaves storm.yaml alone.
+	JarOnly, Scheduler bool
+}
+
+// PlanInstall changes nothing yet.
+func (h Home) PlanInstall(wish Wish) (p Plan, err error) {
+	p = Plan{home: h, Jar: JarUnchanged}
+	if p.jar, err = readJar(wish.Jar); err != nil {
+		return p, err
+	} else if err := checkNoOtherCopy(filepath.Dir(h.Jar)); err != nil {
+		return p, err
+	}
+	switch present, err := os.ReadFile(h.Jar); {
+	case errors.Is(err, fs.ErrNotExist):
+		p.Jar = JarAdded
+	case err != nil:
+		return p, err
+	case !bytes.Equal(present, p.jar):
+		p.Jar = JarReplaced
+	}
+	if wish.JarOnly {
+		return p, nil
+	} else if wish.Scheduler {
+		return p.editing(validator.install, scheduler.install)
+	}
+	return p.editing(validator.install)
+}
+
+// PlanUndo changes nothing yet, and keeps the jar. Only the caller can know that the cluster no longer needs it.
+func (h Home) PlanUndo(jarOnly bool) (Plan, error) {
+	p := Plan{home: h, Jar: JarKept}
+	if _, err := os.Lstat(h.Jar); errors.Is(err, fs.ErrNotExist) {
+		p.Jar = JarAbsent
+	}
+	edited, err := p.editing(scheduler.remove, validator.remove)
+	if !jarOnly {
+		return edited, err
+	} else if err == nil && edited.ChangesSettings() {
+		return p, fmt.Errorf("%s still names Weir's classes, and Nimbus would not start without the jar; take them out, or leave out --jar-only", h.Settings)
+	}
+	return p, nil
+}
+
+func (p Plan) editing(edits ...func(document) (document, error)) (Plan, error) {
+	data, err := text.ReadFile(p.home.Settings, largestSettings)
+	if err != nil {
+		return p, fmt.Errorf("%s: %w; name Nimbus's storm.yaml with --conf", p.home.Settings, err)
+	} else if len(data) > largestSettings {
+		return p, fmt.Errorf("%s: it is larger than the %d MiB that Storm reads", p.home.Settings, largestSettings>>20)
+	}
+	d, err := parse(string(data))
+	for _, edit := range edits {
+		if err == nil {
+			d, err = edit(d)
+		}
+	}
+	if err != nil {
+		return p, fmt.Errorf("%s: %w", p.home.Settings, err)
+	}
+	p.before, p.after = string(data), d.String()
+	return p, nil
+}

@@ -1,0 +1,200 @@
+package stormhome
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	check(t, err)
+	return string(data)
+}
+
+func writeJar(t *testing.T, path, class string) {
+	var b bytes.Buffer
+	archive := zip.NewWriter(&b)
+	_, err := archive.Create(class)
+	check(t, err)
+	check(t, archive.Close())
+	check(t, os.WriteFile(path, b.Bytes(), 0o600))
+}
+
+func newHome(t *testing.T, settings string) (Home, Wish) {
+	dir := t.TempDir()
+	check(t, os.Mkdir(filepath.Join(dir, "conf"), 0o755))
+	check(t, os.WriteFile(filepath.Join(dir, "conf", "storm.yaml"), []byte(settings), 0o600))
+	h, err := Open(dir, "")
+	check(t, err)
+	wish := Wish{Jar: filepath.Join(dir, JarName), Scheduler: true}
+	writeJar(t, wish.Jar, "weir/storm/Installer.class")
+	return h, wish
+}
+
+func install(t *testing.T, h Home, wish Wish) Plan {
+	t.Helper()
+	plan, err := h.PlanInstall(wish)
+	check(t, err)
+	check(t, plan.Apply())
+	return plan
+}
+
+func TestFilesAsPeopleSaveThemComeBackByteForByte(t *testing.T) {
+	const (
+		ours = "nimbus.topology.validator: weir.storm.Installer" + remark
+		own  = "nimbus.topology.validator: a.B"
+	)
+	for name, c := range map[string]struct{ before, after string }{
+		"empty":             {"", ours + "\n"},
+		"comments only":     {"# " + own + "\n\n", "# " + own + "\n\n" + ours + "\n"},
+		"an unended remark": {"# a", "# a\n" + ours},
+		"a bare start":      {"---\n", "---\n" + ours + "\n"},
+		"an own validator":  {own + "  # mine\nb: 1\n", "weir.delegate." + own + "  # mine\nb: 1\n" + ours + "\n"},
+		"CRLF and a mark":   {"\ufeff" + own + "\r\n", "\ufeffweir.delegate." + own + "\r\n" + ours + "\r\n"},
+		"CR":                {"a: 1\r" + own + "\r", "a: 1\rweir.delegate." + own + "\r" + ours + "\r"},
+		"no final newline":  {"a: 1\r\nb: 2", "a: 1\r\nb: 2\r\n" + ours},
+		"repeated keys":     {own + "1\na: 1\na: 2\n" + own + "\n", "weir.delegate." + own + "1\na: 1\na: 2\nweir.delegate." + own + "\n" + ours + "\n"},
+		"uncommented":       {" a:\n     - 1\n", " a:\n     - 1\n " + ours + "\n"},
+		"quoted and folded": {"\"nimbus.topology.validator\" :\n  'a.B'\n", "\"weir.delegate.nimbus.topology.validator\" :\n  'a.B'\n" + ours + "\n"},
+		"nested namesake":   {"a:\n  " + own + "\n", "a:\n  " + own + "\n" + ours + "\n"},
+		"Latin-1":           {"# caf\xe9\n" + own + "\n", "# caf\xe9\nweir.delegate." + own + "\n" + ours + "\n"},
+		"a line separator":  {"# a\u2028" + own + "\n", "# a\u2028weir.delegate." + own + "\n" + ours + "\n"},
+		"an end marker":     {"# a\nb: 1\n...\n", "# a\n" + ours + "\nb: 1\n...\n"},
+		"an unended block":  {"a: |\n  b", ours + "\na: |\n  b"},
+		"own hooks":         {"topology.auto.task.hooks: [a.B]\n", "topology.auto.task.hooks: [a.B]\n" + ours + "\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, wish := newHome(t, c.before)
+			wish.Scheduler = false
+			if install(t, h, wish); read(t, h.Settings) != c.after {
+				t.Errorf("installed: %q\nwant:      %q", read(t, h.Settings), c.after)
+			}
+			if !install(t, h, wish).IsEmpty() {
+				t.Error("a second run changes something")
+			}
+			wish.Scheduler = true
+			if install(t, h, wish); !strings.Contains(read(t, h.Settings), "storm.scheduler: "+scheduler.class) {
+				t.Errorf("no scheduler in %q", read(t, h.Settings))
+			}
+			undo, err := h.PlanUndo(false)
+			check(t, err)
+			if check(t, undo.Apply()); read(t, h.Settings) != c.before || read(t, h.Jar) != read(t, wish.Jar) {
+				t.Errorf("undone: %q", read(t, h.Settings))
+			}
+		})
+	}
+}
+
+func TestAnUndoKeepsWhatWasWrittenByHand(t *testing.T) {
+	for before, after := range map[string]string{
+		"nimbus.topology.validator: 'weir.storm.Installer'\nweir.delegate.nimbus.topology.validator: a.B\nc: 1\n":  "nimbus.topology.validator: a.B\nc: 1\n",
+		"weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: " + scheduler.class + "\nstorm.scheduler: a.New\n": "weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: a.New\n",
+	} {
+		h, _ := newHome(t, before)
+		undo, err := h.PlanUndo(false)
+		check(t, err)
+		if check(t, undo.Apply()); read(t, h.Settings) != after {
+			t.Errorf("%q became %q", before, read(t, h.Settings))
+		}
+	}
+}
+
+func TestWhatCannotBeEditedSafelyIsRefusedWithItsCause(t *testing.T) {
+	for settings, cause := range map[string]string{
+		"a: 1\n b: 2\n":      "not valid YAML: line 2",
+		"\xff\xfea\x00:\x00": "UTF-16",
+		"a: 1\n---\nb: 2\n":  "line 2 starts a second document",
+		"- a\n":              `line 1 is not of the form "key: value"`,
+		`{"a": 1}`:           "within braces",
+		"storm.scheduler: org.apache.storm.scheduler.resource.ResourceAwareScheduler\n": "resource-aware",
+		"x: &x {nimbus.topology.validator: a.B}\n<<: *x\n":                              `line 1 sets nimbus.topology.validator through "<<"`,
+		"storm.scheduler: a.B\nweir.delegate.storm.scheduler: a.C\n":                    "line 2 names another",
+	} {
+		h, wish := newHome(t, settings)
+		if _, err := h.PlanInstall(wish); !strings.Contains(fmt.Sprint(err), cause) {
+			t.Errorf("%q: %v, want %s", settings, err, cause)
+		}
+	}
+}
+
+func TestALinkItsModeAndItsOwnerAreKept(t *testing.T) {
+	h, wish := newHome(t, "a: 1\n")
+	target, owner := filepath.Join(t.TempDir(), "real.yaml"), os.Getuid()
+	if owner == 0 {
+		owner = 4321
+	}
+	check(t, os.Rename(h.Settings, target))
+	check(t, os.Symlink(target, h.Settings))
+	check(t, os.Chown(target, owner, -1))
+	check(t, os.Chmod(target, 0o440))
+	install(t, h, wish)
+	if to, err := os.Readlink(h.Settings); to != target || !strings.Contains(read(t, target), validator.class) {
+		t.Errorf("the link leads to %q (%v), and its file has %q", to, err, read(t, target))
+	}
+	for path, want := range map[string]string{target: fmt.Sprint("-r--r----- ", owner), h.Jar: fmt.Sprint("-rw-r--r-- ", os.Getuid())} {
+		info, err := os.Stat(path)
+		check(t, err)
+		files, _ := os.ReadDir(filepath.Dir(path))
+		if got := fmt.Sprint(info.Mode(), " ", info.Sys().(*syscall.Stat_t).Uid); got != want || len(files) != 1 {
+			t.Errorf("%s is %s among %v, want %s alone", path, got, files, want)
+		}
+	}
+}
+
+func TestNeitherFileIsWrittenUnlessBothCanBe(t *testing.T) {
+	h, wish := newHome(t, "a: 1\n")
+	plan, err := h.PlanInstall(wish)
+	check(t, err)
+	check(t, os.WriteFile(h.Settings, []byte("a: 2\n"), 0o600))
+	err = plan.Apply()
+	if _, missing := os.Stat(h.Jar); !strings.Contains(fmt.Sprint(err), "has changed since it was read") || missing == nil || read(t, h.Settings) != "a: 2\n" {
+		t.Errorf("after an edit meanwhile: %v, the jar: %v", err, missing)
+	}
+
+	plan, err = h.PlanInstall(wish)
+	check(t, err)
+	check(t, os.WriteFile(filepath.Dir(h.Jar), nil, 0o600))
+	err = plan.Apply()
+	if files, _ := os.ReadDir(filepath.Dir(h.Settings)); !strings.Contains(fmt.Sprint(err), "not a directory") || read(t, h.Settings) != "a: 2\n" || len(files) != 1 {
+		t.Errorf("with no place for the jar: %v, leaving %v", err, files)
+	}
+}
+
+func TestThereIsOnlyEverOneJarAndItIsWeirs(t *testing.T) {
+	h, wish := newHome(t, "")
+	install(t, h, wish)
+	other := filepath.Join(filepath.Dir(h.Jar), "other.jar")
+	writeJar(t, other, "a/B.class")
+	check(t, os.WriteFile(h.Jar, []byte("older"), 0o600))
+	if plan := install(t, h, wish); plan.Jar != JarReplaced || read(t, h.Jar) != read(t, wish.Jar) {
+		t.Errorf("an older jar is %s", plan.Jar)
+	}
+	if _, err := h.PlanInstall(Wish{Jar: other}); !strings.Contains(fmt.Sprint(err), "is not Weir's jar") {
+		t.Errorf("a stranger's jar: %v", err)
+	}
+	check(t, os.Rename(h.Jar, other))
+	if _, err := h.PlanInstall(wish); !strings.Contains(fmt.Sprint(err), "other.jar is a copy of Weir's jar") {
+		t.Errorf("a renamed copy: %v", err)
+	}
+}
+
+func TestTheDiffShowsNoSecretNearby(t *testing.T) {
+	h, wish := newHome(t, "ui.https.keystore.password: hunter2\nstorm.zookeeper.auth.payload: \"a:hunter2\"\nworker.childopts: -Dx.secret=hunter2\n")
+	if diff := install(t, h, wish).Diff(); strings.Contains(diff, "hunter2") || strings.Count(diff, "(not shown)") != 3 || strings.Count(read(t, h.Settings), "hunter2") != 3 {
+		t.Error(diff)
+	}
+}

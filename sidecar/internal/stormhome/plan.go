@@ -1,0 +1,122 @@
+package stormhome
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/weir-sidecar/weir/internal/text"
+	"github.com/weir-sidecar/weir/sidecar/internal/atomicfile"
+)
+
+// JarFate is what a plan does with the jar.
+type JarFate string
+
+// The first three are of an installation, and the rest of an undo.
+const (
+	JarAdded     JarFate = "added"
+	JarReplaced  JarFate = "replaced"
+	JarUnchanged JarFate = "unchanged"
+	JarKept      JarFate = "kept"
+	JarRemoved   JarFate = "removed"
+	JarAbsent    JarFate = "absent"
+)
+
+// Plan is a change of a home that can be shown before it is made.
+type Plan struct {
+	Jar JarFate
+
+	home          Home
+	jar           []byte
+	before, after string
+}
+
+// ChangesSettings reports whether storm.yaml is to be written.
+func (p Plan) ChangesSettings() bool { return p.before != p.after }
+
+// IsEmpty reports whether all is as it should be.
+func (p Plan) IsEmpty() bool { return !p.ChangesSettings() && !p.writesJar() && p.Jar != JarRemoved }
+
+func (p Plan) writesJar() bool { return p.Jar == JarAdded || p.Jar == JarReplaced }
+
+// secret matches a line of a diff up to the value of a key that may hold one, or up to such a word within a value.
+var secret = regexp.MustCompile(`(?im)^(.*?(?:passw|secret|token|payload|credential)[\w.-]*["']?[ \t]*[:=]).+$`)
+
+// Diff shows the change of storm.yaml. It ends up in logs, so secrets on the lines nearby are left out.
+func (p Plan) Diff() string {
+	if !p.ChangesSettings() {
+		return ""
+	}
+	plain := func(source string) []byte {
+		if source = text.Decode([]byte(source)); source != "" && !strings.HasSuffix(source, "\n") {
+			source += "\n"
+		}
+		return []byte(secret.ReplaceAllString(source, "$1 (not shown)"))
+	}
+	_, unified, _ := strings.Cut(string(diff.Diff(p.home.Settings, plain(p.before), p.home.Settings, plain(p.after))), "\n")
+	return unified
+}
+
+// Apply makes both files ready before it replaces either, and never leaves settings that name a jar which is not there.
+func (p Plan) Apply() error {
+	var drafts []atomicfile.Draft
+	if p.ChangesSettings() {
+		draft, err := p.prepareSettings()
+		if err != nil {
+			return err
+		}
+		defer draft.Discard()
+		drafts = append(drafts, draft)
+	}
+	if p.writesJar() {
+		draft, err := p.prepareJar()
+		if err != nil {
+			return err
+		}
+		defer draft.Discard()
+		drafts = append([]atomicfile.Draft{draft}, drafts...)
+	}
+	for _, draft := range drafts {
+		if err := draft.Replace(); err != nil {
+			return err
+		}
+	}
+	if p.Jar == JarRemoved {
+		return os.Remove(p.home.Jar)
+	}
+	return nil
+}
+
+func (p Plan) prepareSettings() (atomicfile.Draft, error) {
+	// A link stays one.
+	path, err := filepath.EvalSymlinks(p.home.Settings)
+	if err != nil {
+		return atomicfile.Draft{}, err
+	}
+	if now, err := os.ReadFile(path); err != nil {
+		return atomicfile.Draft{}, err
+	} else if string(now) != p.before {
+		return atomicfile.Draft{}, fmt.Errorf("%s has changed since it was read; run this again", p.home.Settings)
+	}
+	return atomicfile.Prepare(path, []byte(p.after))
+}
+
+// prepareJar never writes into the old jar, which running JVMs have open.
+func (p Plan) prepareJar() (atomicfile.Draft, error) {
+	folder := filepath.Dir(p.home.Jar)
+	err := os.Mkdir(folder, 0o755)
+	if err == nil {
+		// Whatever the umask, workers of other users must reach it.
+		err = os.Chmod(folder, 0o755)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return atomicfile.Draft{}, err
+	}
+	return atomicfile.Prepare(p.home.Jar, p.jar)
+}

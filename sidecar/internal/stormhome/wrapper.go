@@ -1,0 +1,63 @@
+package stormhome
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// wrapper is a class of Weir's that takes a setting over, and calls the class that was there.
+// That one's key is only renamed, so the file itself is all the record that an undo needs.
+type wrapper struct{ key, class string }
+
+var (
+	validator = wrapper{"nimbus.topology.validator", "weir.storm.Installer"}
+	scheduler = wrapper{"storm.scheduler", "weir.scheduler.PinningScheduler"}
+)
+
+const remark = ` # "weir setup storm --undo" takes this out`
+
+func (w wrapper) delegateKey() string { return "weir.delegate." + w.key }
+
+func (w wrapper) install(d document) (document, error) {
+	present := d.value(w.key)
+	if present == w.class {
+		return d, nil
+	} else if line := d.merged(w.key); line > 0 && len(d.all(w.key)) == 0 {
+		return d, fmt.Errorf(`line %d sets %s through "<<"; move it to the top level, so that Weir can keep it`, line, w.key)
+	} else if earlier := d.all(w.delegateKey()); len(earlier) > 0 && len(d.all(w.key)) > 0 {
+		return d, fmt.Errorf("%s is %q, and line %d names another for Weir to call; remove the one that is not wanted", w.key, present, earlier[0].key.Line)
+	} else if w == scheduler && strings.HasSuffix(present+d.value(w.delegateKey()), "ResourceAwareScheduler") {
+		return d, errors.New("its scheduler is the resource-aware one, over which Weir's places nothing; leave out --scheduler")
+	}
+	moved := d.without(w.key, w.class).renamed(w.key, w.delegateKey())
+	// The end is no place for a key after "...", or after a block of text that has no final line end.
+	places := []int{len(d.lines)}
+	if len(d.entries) > 0 {
+		places = append(places, d.entries[0].key.Line-1)
+	}
+	for _, index := range places {
+		after, err := parse(moved.with(index, w.key+": "+w.class+remark).String())
+		if err == nil && w.changesNothingElse(d, after) && after.value(w.key) == w.class && (present == "" || after.value(w.delegateKey()) == present) {
+			return after, nil
+		}
+	}
+	return d, fmt.Errorf("%s cannot be set without changing what else it says; use --jar-only, and set it to %s yourself", w.key, w.class)
+}
+
+func (w wrapper) remove(d document) (document, error) {
+	edited, delegate := d.without(w.key, w.class), ""
+	// Otherwise someone has chosen another class since, and that stands.
+	if d.value(w.key) == w.class {
+		edited, delegate = edited.renamed(w.delegateKey(), w.key), d.value(w.delegateKey())
+	}
+	after, err := parse(edited.String())
+	if err != nil || !w.changesNothingElse(d, after) || after.value(w.key) == w.class || delegate != "" && after.value(w.key) != delegate {
+		return d, fmt.Errorf("%s cannot be given back without changing what else it says; take out %s yourself", w.key, w.class)
+	}
+	return after, nil
+}
+
+func (w wrapper) changesNothingElse(before, after document) bool {
+	return before.agrees(after, w.key, w.delegateKey())
+}
