@@ -52,12 +52,12 @@ func parse(source string) (document, error) {
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return d, nil
 	} else if err != nil {
-		return d, invalid(err)
+		return d, invalid(source, err)
 	}
 	if err := decoder.Decode(&second); err == nil {
 		return d, fmt.Errorf("line %d starts a second document, and Storm reads a file with only one", second.Line)
 	} else if !errors.Is(err, io.EOF) {
-		return d, invalid(err)
+		return d, invalid(source, err)
 	}
 	switch root := first.Content[0]; {
 	case root.Tag == "!!null":
@@ -72,8 +72,16 @@ func parse(source string) (document, error) {
 	return d, nil
 }
 
-func invalid(err error) error {
-	return fmt.Errorf("it is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+func invalid(source string, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(cause, "found character") {
+		// The parser names every line but the first.
+		cause = "line 1: " + cause
+	}
+	if before, _, pasted := strings.Cut(source, "\u00a0"); pasted {
+		cause += fmt.Sprintf("; line %d has a non-breaking space, which Storm does not take for a space", strings.Count(before, "\n")+1)
+	}
+	return fmt.Errorf("it is not valid YAML: %s", cause)
 }
 
 func entriesOf(mapping *yaml.Node) (entries []entry) {

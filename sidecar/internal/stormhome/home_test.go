@@ -115,11 +115,13 @@ func TestAnUndoKeepsWhatWasWrittenByHand(t *testing.T) {
 
 func TestWhatCannotBeEditedSafelyIsRefusedWithItsCause(t *testing.T) {
 	for settings, cause := range map[string]string{
-		"a: 1\n b: 2\n":      "not valid YAML: line 2",
-		"\xff\xfea\x00:\x00": "UTF-16",
-		"a: 1\n---\nb: 2\n":  "line 2 starts a second document",
-		"- a\n":              `line 1 is not of the form "key: value"`,
-		`{"a": 1}`:           "within braces",
+		"a: 1\n b: 2\n":           "not valid YAML: line 2",
+		"\xff\xfea\x00:\x00":      "UTF-16",
+		"a: 1\n---\nb: 2\n":       "line 2 starts a second document",
+		"```yaml\na: 1\n":         "line 1: found character",
+		"a: 1\nb:\u00a02\nc: 3\n": "line 2 has a non-breaking space",
+		"- a\n":                   `line 1 is not of the form "key: value"`,
+		`{"a": 1}`:                "within braces",
 		"storm.scheduler: org.apache.storm.scheduler.resource.ResourceAwareScheduler\n": "resource-aware",
 		"x: &x {nimbus.topology.validator: a.B}\n<<: *x\n":                              `line 1 sets nimbus.topology.validator through "<<"`,
 		"storm.scheduler: a.B\nweir.delegate.storm.scheduler: a.C\n":                    "line 2 names another",
