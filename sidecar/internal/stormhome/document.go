@@ -128,9 +128,10 @@ func (d document) merged(key string) int {
 			pending = append(pending, node.Content...)
 		case node.Kind == yaml.MappingNode:
 			for _, e := range entriesOf(node) {
-				if e.key.Value == key {
+				switch e.key.Value {
+				case key:
 					return e.key.Line
-				} else if e.key.Value == "<<" {
+				case "<<":
 					pending = append(pending, e.value)
 				}
 			}
