@@ -52,6 +52,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 	calls := [][2]string{
 		{api.ActivatePath, other}, {api.ScalePath, `{"topology": "other", "executors": {"work": 3}}`}, {api.PausePath, other}, {api.ResumePath, other},
 		{api.SetShadowPath, `{"topology": "other", "policy": "puppet"}`}, {api.SetPolicyPath, `{"topology": "other", "policy": "mine"}`}, {api.RollbackPath, other}, {api.ReloadPath, "{}"},
+		{api.AttachPath, other},
 		{api.HealthPath}, {api.ReadyPath}, {api.StatusPath}, {api.PoliciesPath}, {api.ExplainPath}, {api.HistoryPath}, {api.OpenAPIPath},
 	}
 	for _, call := range calls {
