@@ -88,6 +88,7 @@ func execute(ctx context.Context) int {
 		newScaleCommand(), newActivateCommand(false), newActivateCommand(true), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
 		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDoctorCommand(), newDevCommand())
 	root.AddCommand(newGoalCommand(), newApproveCommand())
+	root.AddCommand(newSetupCommand(), newInitCommand(), newAttachCommand(false), newAttachCommand(true))
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)
