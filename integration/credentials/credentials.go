@@ -20,8 +20,8 @@ const (
 // SASL is a password, or a Kerberos principal.
 type SASL struct {
 	Mechanism string
-	// These are for DigestMD5.
-	Username, PasswordFile string
+	// These are for DigestMD5. PasswordEnv names an environment variable, in place of the file.
+	Username, PasswordFile, PasswordEnv string
 	// Principal may have _HOST in place of this host's name. Service is the first part of the
 	// server's principal, if it is not the usual one.
 	Principal, Keytab, Service string

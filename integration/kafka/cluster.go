@@ -30,8 +30,9 @@ type TLS struct{ CA, Cert, Key string }
 // SASL says who Weir is to the brokers.
 type SASL struct {
 	// Mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or GSSAPI.
-	Mechanism              string
-	Username, PasswordFile string
+	Mechanism string
+	// PasswordEnv names an environment variable, in place of the file.
+	Username, PasswordFile, PasswordEnv string
 	// These are for GSSAPI. Without a keytab, the ticket cache must be kept fresh by other means.
 	Principal, Keytab, Service string
 }
@@ -108,9 +109,9 @@ func (c Cluster) settings() (settings, error) {
 		if sasl.Mechanism == "GSSAPI" && sasl.Keytab == "" {
 			s["sasl.kerberos.min.time.before.relogin"] = "0"
 		}
-		if sasl.PasswordFile != "" {
+		if sasl.PasswordFile+sasl.PasswordEnv != "" {
 			var err error
-			if s["sasl.password"], err = text.ReadToken(sasl.PasswordFile); err != nil {
+			if s["sasl.password"], err = text.ReadPassword(sasl.PasswordFile, sasl.PasswordEnv); err != nil {
 				return nil, fmt.Errorf("read the password: %w", err)
 			}
 		}

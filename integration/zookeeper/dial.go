@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/integration/internal/secure"
+	"github.com/weir-sidecar/weir/internal/text"
 )
 
 var saslServer = secure.Server{DigestURI: "zookeeper/zk-sasl-md5", Service: "zookeeper"}
@@ -66,7 +67,7 @@ func (c *Coordinator) blame(address string, err error) {
 func (c *Coordinator) prepareLogin(host string) (func(net.Conn) error, error) {
 	switch digest := c.options.Digest; {
 	case digest != nil:
-		password, err := secure.ReadPassword(digest.PasswordFile)
+		password, err := text.ReadPassword(digest.PasswordFile, digest.PasswordEnv)
 		return func(conn net.Conn) error {
 			_, err := request(conn, authID, opAuth, bytes.Join([][]byte{make([]byte, 4), sized([]byte("digest")), sized([]byte(digest.Username + ":" + password))}, nil))
 			return err

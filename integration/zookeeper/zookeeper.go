@@ -42,7 +42,7 @@ type Options struct {
 }
 
 // Digest is an identity in ZooKeeper's own scheme, which a server needs no setting for.
-type Digest struct{ Username, PasswordFile string }
+type Digest struct{ Username, PasswordFile, PasswordEnv string }
 
 // Coordinator implements [coordinator.Coordinator].
 type Coordinator struct {

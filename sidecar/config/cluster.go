@@ -49,6 +49,8 @@ type ZooKeeper struct {
 type Digest struct {
 	Username     string `yaml:"username"`
 	PasswordFile string `yaml:"password_file"`
+	// PasswordEnv names an environment variable, in place of the file.
+	PasswordEnv string `yaml:"password_env"`
 }
 
 const defaultStormRoot = "/storm"
@@ -100,8 +102,8 @@ func (v validator) zooKeeper(z *ZooKeeper, required bool) {
 	case d == nil:
 	case z.SASL != nil:
 		v.Faultf(key+".digest", "Weir has one identity; keep one of sasl and digest")
-	case d.Username == "" || d.PasswordFile == "" || strings.Contains(d.Username, ":"):
-		v.Faultf(key+".digest", "a username without a colon and a password_file are required")
+	case d.Username == "" || !v.password(key+".digest", d.PasswordFile, d.PasswordEnv) || strings.Contains(d.Username, ":"):
+		v.Faultf(key+".digest", "a username without a colon and a password_file or password_env are required")
 	}
 }
 

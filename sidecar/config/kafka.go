@@ -43,6 +43,8 @@ type KafkaSASL struct {
 	Mechanism    string `yaml:"mechanism"`
 	Username     string `yaml:"username"`
 	PasswordFile string `yaml:"password_file"`
+	// PasswordEnv names an environment variable, in place of the file.
+	PasswordEnv string `yaml:"password_env"`
 	// These are for GSSAPI.
 	Principal string `yaml:"principal"`
 	Keytab    string `yaml:"keytab"`
@@ -103,13 +105,13 @@ func (v validator) sasl(path string, s *KafkaSASL) {
 	v.report(path+".mechanism", strictyaml.OneOf(s.Mechanism, []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI"}))
 	switch kerberos := s.Mechanism == "GSSAPI"; {
 	case v.Faulty(path):
-	case kerberos && (s.Principal == "" || s.Username != "" || s.PasswordFile != ""):
-		v.Faultf(path, "GSSAPI takes a principal, and no username or password_file")
+	case kerberos && (s.Principal == "" || s.Username != "" || s.PasswordFile+s.PasswordEnv != ""):
+		v.Faultf(path, "GSSAPI takes a principal, and no username or password")
 	case kerberos && strings.ContainsAny(s.Principal+s.Keytab, "\"$`\\ ;&|<>()'"):
 		// librdkafka hands them to a shell, to run kinit.
 		v.Faultf(path, "the principal and the keytab's path may have no blanks, quotes or other characters that a shell reads")
-	case !kerberos && (s.Username == "" || s.PasswordFile == "" || s.Principal+s.Keytab+s.Service != ""):
-		v.Faultf(path, "%s takes a username and a password_file, and no principal, keytab or service", s.Mechanism)
+	case !kerberos && (s.Username == "" || !v.password(path, s.PasswordFile, s.PasswordEnv) || s.Principal+s.Keytab+s.Service != ""):
+		v.Faultf(path, "%s takes a username and a password_file or password_env, and no principal, keytab or service", s.Mechanism)
 	}
 }
 

@@ -11,7 +11,7 @@ func TestKafkaKeys(t *testing.T) {
 	c := mustLoad(t, engine+`kafka:
   clusters:
     - {brokers: k1:9093, aliases: [lb:9092], tls: {}, sasl: {mechanism: scram-sha-512, username: weir, password_file: secret}}
-    - {brokers: [k2:9092], sasl: {mechanism: PLAIN, username: weir, password_file: /secret}}
+    - {brokers: [k2:9092], sasl: {mechanism: PLAIN, username: weir, password_env: SECRET}}
 topologies: [{match: a, sources: {in: {topics: clicks, group: g}}}]
 `)
 	same(t, c.Kafka.Discover && c.Kafka.Timeout == 5*time.Second, true)

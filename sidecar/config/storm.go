@@ -52,6 +52,8 @@ type SASL struct {
 	Mechanism    string `yaml:"mechanism"`
 	Username     string `yaml:"username"`
 	PasswordFile string `yaml:"password_file"`
+	// PasswordEnv names an environment variable, in place of the file.
+	PasswordEnv string `yaml:"password_env"`
 	// These are for GSSAPI. A principal may have _HOST for the host's name.
 	Principal string `yaml:"principal"`
 	Keytab    string `yaml:"keytab"`
@@ -107,10 +109,10 @@ func (v validator) credentials(path string, t *ClientTLS, s *SASL) {
 	v.report(path+".mechanism", strictyaml.OneOf(s.Mechanism, []string{digestMD5, kerberos}))
 	switch {
 	case v.Faulty(path):
-	case s.Mechanism == kerberos && (s.Principal == "" || s.Keytab == "" || s.Username+s.PasswordFile != ""):
-		v.Faultf(path, "GSSAPI takes a principal and a keytab, and no username or password_file")
-	case s.Mechanism == digestMD5 && (s.Username == "" || s.PasswordFile == "" || s.Principal+s.Keytab+s.Service+s.Krb5Conf != ""):
-		v.Faultf(path, "DIGEST-MD5 takes a username and a password_file, and GSSAPI a principal and a keytab")
+	case s.Mechanism == kerberos && (s.Principal == "" || s.Keytab == "" || s.Username+s.PasswordFile+s.PasswordEnv != ""):
+		v.Faultf(path, "GSSAPI takes a principal and a keytab, and no username or password")
+	case s.Mechanism == digestMD5 && (s.Username == "" || !v.password(path, s.PasswordFile, s.PasswordEnv) || s.Principal+s.Keytab+s.Service+s.Krb5Conf != ""):
+		v.Faultf(path, "DIGEST-MD5 takes a username and a password_file or password_env, and GSSAPI a principal and a keytab")
 	}
 }
 

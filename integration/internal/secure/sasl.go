@@ -55,19 +55,8 @@ func (l *Login) Begin(host string) (Conversation, error) {
 	case credentials.Kerberos:
 		return l.beginKerberos(host)
 	case credentials.DigestMD5:
-		password, err := ReadPassword(l.who.PasswordFile)
+		password, err := text.ReadPassword(l.who.PasswordFile, l.who.PasswordEnv)
 		return &digest{user: l.who.Username, password: password, uri: l.server.DigestURI}, err
 	}
 	return nil, fmt.Errorf("%q is not a mechanism of SASL that Weir speaks", l.who.Mechanism)
-}
-
-// ReadPassword returns what a password_file holds.
-func ReadPassword(path string) (string, error) {
-	password, err := text.ReadToken(path)
-	if err != nil {
-		return "", fmt.Errorf("password_file: %w", err)
-	} else if password == "" {
-		return "", fmt.Errorf("password_file: %s is empty", path)
-	}
-	return password, nil
 }
