@@ -26,7 +26,7 @@ func newAdviseCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	findCluster := addClusterFlags(cmd)
-	throughput := cmd.Flags().Float64("throughput", 0, "tuples per second for which to size a topology that cannot keep up")
+	throughput := cmd.Flags().Float64("throughput", 0, "the `TUPLES` a second for which to size a topology that cannot keep up")
 	noKafka := cmd.Flags().Bool("no-kafka", false, "do not ask the brokers that Kafka spouts name")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -40,7 +40,9 @@ func newAdviseCommand() *cobra.Command {
 			c.Kafka.Discover, c.Kafka.Clusters = false, nil
 		}
 		return withSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
-			if err := s.Drive(cmd.Context(), lookAgainForKafka(cmd.Context())); err != nil {
+			done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
+			err := s.Drive(cmd.Context(), lookAgainForKafka(cmd.Context()))
+			if done(); err != nil {
 				return err
 			}
 			status, err := narrow(s.Status(), args)

@@ -26,14 +26,23 @@ type checkFault struct {
 
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "check FILE",
+		Use:     "check {FILE | -c FILE}",
 		Short:   "Validate a configuration, without connecting to anything",
 		Example: "  weir check weir.yaml",
-		Args:    cobra.ExactArgs(1),
+	}
+	path := cmd.Flags().StringP("config", "c", "", "the configuration `FILE`")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 || (len(args) == 1) == (*path != "") {
+			return errors.New("name one configuration file")
+		}
+		return nil
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := sidecar.LoadConfig(cmd.Context(), args[0], builtins(), capabilities)
+		if len(args) == 1 {
+			*path = args[0]
+		}
+		c, err := sidecar.LoadConfig(cmd.Context(), *path, builtins(), capabilities)
 		if err == nil && c.Engine.Simulator != nil {
 			var simulated *scenario.Scenario
 			if simulated, err = scenario.Load(c.Engine.Simulator.Scenario); err == nil {
@@ -55,7 +64,7 @@ func newCheckCommand() *cobra.Command {
 		for _, warning := range warnings {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), args[0], "is valid.")
+		fmt.Fprintln(cmd.OutOrStdout(), *path, "is valid.")
 		return nil
 	}
 	return cmd

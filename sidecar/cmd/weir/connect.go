@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,20 +20,24 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
+// tokenVariable spares a file. There is no flag for the token itself, as any user can read a command line.
+const tokenVariable = "WEIR_TOKEN"
+
 // addSidecarFlags returns what finds the sidecar, once the flags are parsed.
 func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 	flags := cmd.Flags()
 	path := flags.StringP("config", "c", "", "the sidecar's configuration `FILE`; without it or --api, "+config.Default().Listen+" is asked")
 	address := flags.String("api", "", "the sidecar's `URL`, such as https://weir.example:7070")
-	tokenFile := flags.String("token-file", "", "the `FILE` with a token, in place of the one in the state directory")
+	tokenFile := flags.String("token-file", "", "the `FILE` with a token, in place of $"+tokenVariable+" or the one in the state directory")
 	authority := flags.String("ca", "", "the `FILE` with the certificate that vouches for --api, in place of the system's")
 	cmd.MarkFlagsMutuallyExclusive("config", "api")
-	return func() (client api.Client, err error) {
+	find := func() (client api.Client, err error) {
 		if *address == "" {
 			client, err = localClient(*path)
 		} else if client, err = distantClient(*address, *authority); err != nil {
 			err = usageError{err}
 		}
+		client.Token = cmp.Or(strings.TrimSpace(os.Getenv(tokenVariable)), client.Token)
 		if err != nil || *tokenFile == "" {
 			return client, err
 		}
@@ -40,6 +46,8 @@ func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 		}
 		return client, nil
 	}
+	cmd.ValidArgsFunction = completeFromSidecar(find)
+	return find
 }
 
 func localClient(path string) (client api.Client, err error) {

@@ -22,7 +22,7 @@ It needs Linux, a JDK (17 or later) and Maven. Any user of this machine can subm
   weir dev submit lib/weir/weir-samples.jar weir.samples.WordCount --rate 100
   weir dev down`,
 	}
-	cmd.PersistentFlags().String("dir", "", "the cluster's `folder` (default: weir/dev-cluster in the user's cache folder)")
+	cmd.PersistentFlags().String("dir", "", "the cluster's `FOLDER` (default: weir/dev-cluster in the user's cache folder)")
 	return group(cmd, newDevUpCommand(), newDevSubmitCommand(), newDevLoadCommand(), newDevDownCommand())
 }
 
@@ -61,7 +61,7 @@ func newDevUpCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringArrayVar(&settings, "set", nil, "add `key=value` to storm.yaml; the value is JSON or plain text (repeatable)")
+	cmd.Flags().StringArrayVar(&settings, "set", nil, "add `KEY=VALUE` to storm.yaml; the value is JSON or plain text (repeatable)")
 	cmd.Flags().BoolVar(&opts.NoProbe, "no-probe", false, "leave Weir's probe out")
 	cmd.Flags().BoolVar(&opts.Kafka, "kafka", false, "add a Kafka broker")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
@@ -90,7 +90,7 @@ func newDevSubmitCommand() *cobra.Command {
 		Short: "Submit a topology to the cluster",
 		Long:  `Run a topology's main class as "storm jar" does. Flags go before JAR; all that follows CLASS is the class's.`,
 		Example: `  weir dev submit lib/weir/weir-samples.jar weir.samples.WordCount --rate 100
-  weir dev submit -c topology.workers=2 app.jar org.apache.storm.flux.Flux --remote topology.yaml`,
+  weir dev submit --set topology.workers=2 app.jar org.apache.storm.flux.Flux --remote topology.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) < 2 {
 				return errors.New("submit needs a jar and its main class: weir dev submit JAR CLASS [ARGS...]")
@@ -103,7 +103,7 @@ func newDevSubmitCommand() *cobra.Command {
 				return err
 			}
 			s := devcluster.Submission{Jar: args[0], Class: args[1], Args: args[2:], Output: cmd.OutOrStdout()}
-			if s.Settings, err = parseStormSettings("-c", settings); err != nil {
+			if s.Settings, err = parseStormSettings("--set", settings); err != nil {
 				return err
 			}
 			cluster, err := devcluster.Attach(dir)
@@ -114,7 +114,9 @@ func newDevSubmitCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().StringArrayVarP(&settings, "conf", "c", nil, "override the topology's setting `key=value`; the value is JSON or plain text (repeatable)")
+	cmd.Flags().StringArrayVar(&settings, "set", nil, "override the topology's setting `KEY=VALUE`; the value is JSON or plain text (repeatable)")
+	// For command lines that are pasted from "storm jar".
+	cmd.Flags().VarPF(cmd.Flag("set").Value, "conf", "c", "").Hidden = true
 	return cmd
 }
 

@@ -28,7 +28,7 @@ type loadFlags struct {
 
 func newDevLoadCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "load (--rate N | --trace FILE)",
+		Use:   "load {--rate NUMBER | --trace FILE}",
 		Short: "Produce tweets into the cluster's Kafka",
 		Long: "Produce made-up tweets with two hashtags each into the broker of \"weir dev up --kafka\", until it is\n" +
 			"interrupted, or --for or the trace has run out. The topic is made, or given more partitions, as needed.",
@@ -39,15 +39,15 @@ func newDevLoadCommand() *cobra.Command {
 	var f loadFlags
 	flags := cmd.Flags()
 	flags.StringVar(&f.Topic, "topic", "tweets", "the topic's `NAME`")
-	flags.IntVar(&f.Partitions, "partitions", 4, "the least partitions that the topic is to have")
-	flags.DurationVar(&f.For, "for", 0, "how long to produce")
-	flags.Float64Var(&f.rate, "rate", 0, "tweets a second")
+	flags.IntVar(&f.Partitions, "partitions", 4, "the least `NUMBER` of partitions that the topic is to have")
+	flags.DurationVar(&f.For, "for", 0, "the `DURATION` for which to produce")
+	flags.Float64Var(&f.rate, "rate", 0, "the `NUMBER` of tweets a second")
 	flags.StringVar(&f.trace, "trace", "", "a `FILE` of tweets a second over time")
-	flags.Float64Var(&f.scale, "scale", 1, "what to multiply the trace's values by")
-	flags.Float64Var(&f.speed, "speed", 1, "how many times faster than life to play the trace")
-	flags.DurationVar(&f.step, "step", 0, "the time between the rows of a trace without timestamps")
-	flags.DurationVar(&f.skip, "skip", 0, "how much of the trace to leave out at first")
-	flags.Float64Var(&f.hotKey, "hot-key", 0, "the share of the hashtags that are #hot")
+	flags.Float64Var(&f.scale, "scale", 1, "the `FACTOR` for the trace's values")
+	flags.Float64Var(&f.speed, "speed", 1, "the `FACTOR` by which to play the trace faster than life")
+	flags.DurationVar(&f.step, "step", 0, "the `DURATION` between the rows of a trace without timestamps")
+	flags.DurationVar(&f.skip, "skip", 0, "the `DURATION` of the trace to leave out at first")
+	flags.Float64Var(&f.hotKey, "hot-key", 0, "the `SHARE` of the hashtags that are #hot")
 	asJSON := addJSONFlag(cmd)
 	cmd.MarkFlagsOneRequired("rate", "trace")
 	for _, ofTrace := range []string{"trace", "scale", "speed", "step", "skip"} {

@@ -1,14 +1,20 @@
 package main
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/spf13/cobra"
 )
 
 func newEventsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "events", Short: "Follow what a running sidecar decides and does, until interrupted", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "events", Short: "Follow what a running sidecar decides and does, until interrupted", Args: cobra.NoArgs,
+		Example: `  weir events -c weir.yaml
+  weir events -c weir.yaml --json`,
+	}
 	findSidecar := addSidecarFlags(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print one line of JSON for each event")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		client, err := findSidecar()
 		if err != nil {
@@ -21,6 +27,10 @@ func newEventsCommand() *cobra.Command {
 		for e, err := range events {
 			if err != nil && cmd.Context().Err() == nil {
 				return err
+			} else if err == nil && *asJSON {
+				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(e); err != nil {
+					return err
+				}
 			} else if err == nil {
 				if e.Sidecar != "" {
 					e.Text += " (" + e.Sidecar + ")"

@@ -69,7 +69,8 @@ func main() {
 	os.Exit(status)
 }
 
-func execute(ctx context.Context) int {
+// newRootCommand sets began once the command line is found sound.
+func newRootCommand(began *bool) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weir",
 		Short: "Weir measures Apache Storm and Heron topologies and gives them the size that they need",
@@ -77,18 +78,25 @@ func execute(ctx context.Context) int {
   weir run -c weir.yaml`,
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	// Whatever fails before a command begins to run is a fault in the command line.
-	began := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		began = err == nil
+		*began = err == nil
 		return err
 	}
 	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
 		newScaleCommand(), newActivateCommand(false), newActivateCommand(true), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
 		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDoctorCommand(), newDevCommand())
 
-	cmd, err := root.ExecuteContextC(ctx)
+	addVersion(root)
+	root.AddCommand(newSchemaCommand())
+	addCompletion(root)
+	return root
+}
+
+func execute(ctx context.Context) int {
+	// Whatever fails before a command begins to run is a fault in the command line.
+	began := false
+	cmd, err := newRootCommand(&began).ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)
 	_, badInput := errors.AsType[usageError](err)
 	switch {

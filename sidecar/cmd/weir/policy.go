@@ -17,12 +17,15 @@ import (
 )
 
 func newPolicyCommand() *cobra.Command {
-	return group(&cobra.Command{Use: "policy", Short: "List, swap, shadow and test policies"},
-		newPolicyListCommand(), newPolicySetCommand(), newPolicyShadowCommand(), newPolicyRollbackCommand(), newPolicyTestCommand())
+	return group(&cobra.Command{
+		Use: "policy", Short: "List, swap, shadow and test policies",
+		Example: `  weir policy list -c weir.yaml
+  weir policy set -c weir.yaml wordcount ds2`,
+	}, newPolicyListCommand(), newPolicySetCommand(), newPolicyShadowCommand(), newPolicyRollbackCommand(), newPolicyTestCommand())
 }
 
 func newPolicyListCommand() *cobra.Command {
-	return remote(&cobra.Command{Use: "list", Short: "Show each policy's version, health and options", Args: cobra.NoArgs},
+	return remote(&cobra.Command{Use: "list", Short: "Show each policy's version, health and options", Example: "  weir policy list -c weir.yaml", Args: cobra.NoArgs},
 		func(ctx context.Context, client api.Client, _ []string) (api.Policies, error) {
 			return client.Policies(ctx)
 		},
@@ -121,9 +124,10 @@ func newPolicyShadowCommand() *cobra.Command {
 
 func newPolicyRollbackCommand() *cobra.Command {
 	return remote(&cobra.Command{
-		Use:   "rollback TOPOLOGY",
-		Short: "Go back to a topology's previous policy, file and options",
-		Args:  cobra.ExactArgs(1),
+		Use:     "rollback TOPOLOGY",
+		Short:   "Go back to a topology's previous policy, file and options",
+		Example: "  weir policy rollback -c weir.yaml wordcount",
+		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, client api.Client, args []string) (api.Swapped, error) {
 		return client.Rollback(ctx, args[0])
 	}, printSwapped)
@@ -164,7 +168,9 @@ func newPolicyTestCommand() *cobra.Command {
 		if err = cmp.Or(err, findErr); err != nil {
 			return usageError{err}
 		}
+		done := showWait(cmd.ErrOrStderr(), "Testing")
 		report := conformance.Run(cmd.Context(), program, options, *timeout)
+		done()
 		if !report.Passed {
 			err = refusedError{errors.New("it does not keep the contract")}
 		}
@@ -185,10 +191,11 @@ func newPolicyTestCommand() *cobra.Command {
 
 func newReloadCommand() *cobra.Command {
 	return remote(&cobra.Command{
-		Use:   "reload",
-		Short: "Have the sidecar read its configuration again",
-		Long:  "Have the sidecar read its configuration again. All of it takes effect between two cycles, or none does.",
-		Args:  cobra.NoArgs,
+		Use:     "reload",
+		Short:   "Have the sidecar read its configuration again",
+		Long:    "Have the sidecar read its configuration again. All of it takes effect between two cycles, or none does.",
+		Example: "  weir reload -c weir.yaml",
+		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, client api.Client, _ []string) (api.Reloaded, error) {
 		return client.Reload(ctx)
 	},

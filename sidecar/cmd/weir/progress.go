@@ -3,11 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/sourcegraph/conc"
 )
 
 // progressBar shows long work on a terminal. Elsewhere, and for quick work, it prints nothing.
@@ -20,7 +19,7 @@ type progressBar struct {
 
 func newProgressBar(w io.Writer, label string) *progressBar {
 	bar := &progressBar{label: label, next: time.Now().Add(time.Second / 2)}
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(w) {
 		bar.terminal = w
 	}
 	return bar
@@ -38,5 +37,30 @@ func (b *progressBar) show(done float64) {
 func (b *progressBar) clear() {
 	if b.shown {
 		fmt.Fprint(b.terminal, "\r\x1b[K")
+	}
+}
+
+// showWait counts the seconds of work whose length is unknown, until done is called.
+func showWait(w io.Writer, label string) (done func()) {
+	if !isTerminal(w) {
+		return func() {}
+	}
+	var counting conc.WaitGroup
+	ended, began := make(chan struct{}), time.Now()
+	counting.Go(func() {
+		bar := progressBar{terminal: w}
+		defer bar.clear()
+		for tick := time.Tick(time.Second); ; bar.shown = true {
+			select {
+			case <-ended:
+				return
+			case <-tick:
+				fmt.Fprintf(w, "\r%s: %s\x1b[K", label, time.Since(began).Round(time.Second))
+			}
+		}
+	})
+	return func() {
+		close(ended)
+		counting.Wait()
 	}
 }

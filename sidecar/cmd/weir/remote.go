@@ -38,7 +38,7 @@ func explainRefusal(err error) error {
 	refusal, ok := errors.AsType[*api.Error](err)
 	switch {
 	case ok && refusal.Status == http.StatusUnauthorized:
-		return fmt.Errorf("%w: give --token-file, or its configuration with -c as a user who may read the file %q there", err, api.TokenFile)
+		return fmt.Errorf("%w: give --token-file or $%s, or its configuration with -c as a user who may read the file %q there", err, tokenVariable, api.TokenFile)
 	case ok && slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, refusal.Status):
 		return usageError{err}
 	default:

@@ -65,8 +65,9 @@ func newReplayCommand() *cobra.Command {
 		takeTurns(300)
 		result := replay{Caveat: replayCaveat}
 		for _, c := range contenders {
+			done := showWait(cmd.ErrOrStderr(), "Replaying with "+c.label)
 			run, err := replayWith(cmd.Context(), args[0], c)
-			if err != nil {
+			if done(); err != nil {
 				return err
 			}
 			result.Runs = append(result.Runs, run)

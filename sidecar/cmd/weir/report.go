@@ -252,7 +252,7 @@ func line(w io.Writer, format string, args ...any) {
 			}, text)
 		}
 	}
-	fmt.Fprintf(w, format+"\n", plain...)
+	fmt.Fprintln(w, highlight(w, fmt.Sprintf(format, plain...)))
 }
 
 func figure[T any](format string, m in.Maybe[T]) string {

@@ -17,7 +17,11 @@ import (
 )
 
 func newRealtimeCommand() *cobra.Command {
-	return group(&cobra.Command{Use: "rt", Short: "Analyse real-time streams, and measure their costs"}, newAnalyzeCommand(), newProfileCommand())
+	return group(&cobra.Command{
+		Use: "rt", Short: "Analyse real-time streams, and measure their costs",
+		Example: `  weir rt profile -c weir.yaml sensors -o streams.yaml
+  weir rt analyze streams.yaml`,
+	}, newAnalyzeCommand(), newProfileCommand())
 }
 
 func newAnalyzeCommand() *cobra.Command {
@@ -109,8 +113,8 @@ func newProfileCommand() *cobra.Command {
   weir rt profile -c weir.yaml sensors --for 5m --percentile 99.9`,
 		Args: cobra.ExactArgs(1),
 	}
-	span := cmd.Flags().Duration("for", 30*time.Second, "how long to measure")
-	percentile := cmd.Flags().Float64("percentile", 99, "the percentile of CPU time that counts as a stage's cost; 100 is the longest")
+	span := cmd.Flags().Duration("for", 30*time.Second, "the `DURATION` for which to measure")
+	percentile := cmd.Flags().Float64("percentile", 99, "the `PERCENTILE` of CPU time that counts as a stage's cost; 100 is the longest")
 	output := cmd.Flags().StringP("output", "o", "", "a new `FILE` to write, in place of standard output")
 	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (report profileReport, err error) {
 		if *span < time.Second || !(*percentile >= 50 && *percentile <= 100) {

@@ -16,22 +16,46 @@ import (
 )
 
 func newStatusCommand() *cobra.Command {
-	return remote(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "status [TOPOLOGY]",
 		Short: "Show what a running sidecar measures and decides",
 		Example: `  weir status
-  weir status -c weir.yaml wordcount --json`,
+  weir status -c weir.yaml wordcount --json
+  weir status -c weir.yaml --watch`,
 		Args: cobra.MaximumNArgs(1),
-	}, func(ctx context.Context, client api.Client, args []string) (api.Status, error) {
-		status, err := client.Status(ctx)
-		if err != nil {
-			return status, err
+	}
+	findSidecar, asJSON := addSidecarFlags(cmd), addJSONFlag(cmd)
+	watching := cmd.Flags().BoolP("watch", "w", false, "keep it up to date until interrupted; with --json, print a line for each reading")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		read := func(ctx context.Context) (api.Status, error) {
+			// Each time anew, as a sidecar that restarts may take another port.
+			client, err := findSidecar()
+			if err != nil {
+				return api.Status{}, err
+			}
+			status, err := client.Status(ctx)
+			if err != nil {
+				return status, explainRefusal(err)
+			}
+			return narrow(status, args)
 		}
-		return narrow(status, args)
-	}, func(w io.Writer, status api.Status) error {
-		printStatus(w, status, cmp.Or(status.Now, time.Now()))
+		status, err := read(cmd.Context())
+		switch {
+		case err != nil:
+			return err
+		case *watching:
+			return watch(cmd.Context(), status, read, newWatcher(cmd.OutOrStdout(), cmd.ErrOrStderr(), *asJSON))
+		case *asJSON:
+			return printJSON(cmd.OutOrStdout(), status)
+		}
+		printCurrentStatus(cmd.OutOrStdout(), status)
 		return nil
-	})
+	}
+	return cmd
+}
+
+func printCurrentStatus(w io.Writer, status api.Status) {
+	printStatus(w, status, cmp.Or(status.Now, time.Now()))
 }
 
 // narrow keeps only the topology that was named, if one was.

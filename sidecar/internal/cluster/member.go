@@ -13,7 +13,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +22,7 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins/coordinator"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/release"
 )
 
 const (
@@ -93,9 +93,7 @@ type Member struct {
 func New(settings config.Cluster, c coordinator.Coordinator, log *slog.Logger) *Member {
 	host, _ := os.Hostname()
 	m := &Member{Card: Card{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()}, settings: settings, coordinator: c, log: log}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		m.Version = build.Main.Version
-	}
+	m.Version = release.Version()
 	m.Link, m.line.Trouble = newLink(settings.TLS, m.Key), errors.New("it has only just started")
 	m.line.Lasts, m.replace = context.WithCancel(context.Background())
 	return m

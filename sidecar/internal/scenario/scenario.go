@@ -47,6 +47,11 @@ type topology struct {
 	Limits  config.Limits `yaml:"limits"`
 }
 
+// Schema describes the file.
+func Schema() strictyaml.Schema {
+	return strictyaml.SchemaOf[file]("A scenario for Weir's simulator", "duration", "topologies")
+}
+
 // Load reads and validates a file. Every error is a [*config.Error].
 func Load(path string) (*Scenario, error) {
 	f := file{Version: version, Cluster: sim.Cluster{Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second}}

@@ -57,6 +57,11 @@ type stage struct {
 	Label    string        `yaml:"label"`
 }
 
+// Schema describes the file.
+func Schema() strictyaml.Schema {
+	return strictyaml.SchemaOf[file]("Real-time streams for Weir to analyse", "nodes", "streams")
+}
+
 // Model is a file that was found sound.
 type Model struct {
 	nodes    []scheduler.Node
