@@ -20,7 +20,7 @@ CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/hosts ./integration/devc
 
 # The librdkafka that comes with the Go client has no Kerberos. LIBRDKAFKA=system links the system's.
 build: prerequisites $(JARS)
-	go build -trimpath $(if $(filter system,$(LIBRDKAFKA)),-tags dynamic )-o bin/weir ./sidecar/cmd/weir
+	go build -trimpath -ldflags "$(STAMP)" $(if $(filter system,$(LIBRDKAFKA)),-tags dynamic )-o bin/weir ./sidecar/cmd/weir
 
 $(JARS): $(JAVA_SOURCES)
 	$(MVN) --quiet package -Dmaven.test.skip=true
@@ -112,3 +112,5 @@ prerequisites:
 	@go list -m >/dev/null || { echo "Missing: Go 1.26 or later; this is $$(go version)." >&2; exit 1; }
 	@major=$$(javac -version 2>&1 | sed -n 's/^javac \([0-9]*\).*/\1/p'); \
 	[ "$${major:-0}" -ge 17 ] || { echo "Missing: a JDK of version 17 or later; this is $$(javac -version 2>&1)." >&2; exit 1; }
+
+include packaging/packaging.mk
