@@ -32,9 +32,9 @@ type texts map[string][]byte
 
 // goPackage is as "go list" prints it.
 type goPackage struct {
-	Dir, Root string
-	Standard  bool
-	Module    struct {
+	Dir, ImportPath string
+	Standard        bool
+	Module          struct {
 		Path, Version, Dir string
 		Main               bool
 	}
@@ -70,7 +70,7 @@ func run(w io.Writer, program string, jars []string) error {
 }
 
 func (t texts) addProgram(program string) error {
-	list := exec.Command("go", "list", "-deps", "-json=Dir,Root,Standard,Module", program)
+	list := exec.Command("go", "list", "-deps", "-json=Dir,ImportPath,Standard,Module", program)
 	// With cgo the list is the longest, and so holds for any build.
 	list.Env, list.Stderr = append(os.Environ(), "CGO_ENABLED=1"), os.Stderr
 	output, err := list.Output()
@@ -95,7 +95,7 @@ func (t texts) addPackage(p goPackage) error {
 	}
 	owner, root := p.Module.Path+"@"+p.Module.Version, p.Module.Dir
 	if p.Standard {
-		owner, root = "Go's standard library", p.Root
+		owner, root = "Go's standard library", strings.TrimSuffix(p.Dir, filepath.Join("src", p.ImportPath))
 	}
 	within, err := filepath.Rel(root, p.Dir)
 	if err != nil {
