@@ -91,6 +91,8 @@ func runMainJob(t *testing.T, prefix string) {
 	check(t, sidecar.Start())
 	t.Cleanup(func() { _, _ = sidecar.Process.Kill(), sidecar.Wait() })
 	output(t, o.weir(append([]string{"dev", "submit", filepath.Join(prefix, "lib", "weir", samples.Jar), samples.WordCount}, driver.Args("job")...)...))
+	// A load that began sooner would leave a backlog, for which the quiet size would be too large.
+	await(t, "its worker to start", driver.Read, func(now samples.Reading) bool { return now.Workers > 0 })
 
 	bolts := func(j api.Topology) int { return j.Executors["split"] + j.Executors["count"] }
 	keepUp := func(rate int64, withMoreThan int) api.Topology {

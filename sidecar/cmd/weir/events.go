@@ -25,13 +25,14 @@ func newEventsCommand() *cobra.Command {
 			return explainRefusal(err)
 		}
 		for e, err := range events {
-			if err != nil && cmd.Context().Err() == nil {
+			switch {
+			case err != nil && cmd.Context().Err() == nil:
 				return err
-			} else if err == nil && *asJSON {
+			case err == nil && *asJSON:
 				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(e); err != nil {
 					return err
 				}
-			} else if err == nil {
+			case err == nil:
 				if e.Sidecar != "" {
 					e.Text += " (" + e.Sidecar + ")"
 				}
