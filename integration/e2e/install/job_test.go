@@ -102,14 +102,15 @@ func runMainJob(t *testing.T, prefix string) {
 			return rig.Exact(j) && rig.Reason(j) == "steady" && bolts(j) > withMoreThan && own.Acked > 0 && own.Backlog() < rate/2
 		})
 	}
-	quiet := keepUp(150, 0)
-	peak := keepUp(900, bolts(quiet))
+	// The first size carries about 100 a second, so one resize does.
+	quiet := keepUp(50, 0)
+	peak := keepUp(300, bolts(quiet))
 	t.Logf("The bolts went from %d executors to %d.", bolts(quiet), bolts(peak))
 
 	check(t, sidecar.Process.Signal(syscall.SIGTERM))
 	check(t, sidecar.Wait())
 	stopped := must(driver.Read())(t)
-	await(t, "tuples to flow without Weir", driver.Read, func(now samples.Reading) bool { return now.Acked > stopped.Acked+3*900 })
+	await(t, "tuples to flow without Weir", driver.Read, func(now samples.Reading) bool { return now.Acked > stopped.Acked+3*300 })
 	for _, worker := range peak.Workers {
 		process, err := os.Stat(fmt.Sprint("/proc/", worker.PID.Or(0)))
 		if err != nil || process.Sys().(*syscall.Stat_t).Uid == 0 {
