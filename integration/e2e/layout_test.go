@@ -11,7 +11,7 @@ import (
 const module = "github.com/weir-sidecar/weir/"
 
 // layers lists the top folders. Each may import only from those after it.
-var layers = []string{"packaging", "sidecar", "integration", "policies", "plugins", "scheduler", "rtstorm", "instrumentation", "internal"}
+var layers = []string{"sidecar", "integration", "policies", "plugins", "scheduler", "rtstorm", "instrumentation", "internal"}
 
 // goList returns one line for each package, without cgo.
 func goList(t *testing.T, args ...string) []string {

@@ -6,5 +6,5 @@ import "testing"
 
 func TestAlertsFireInTroubleAndOnlyThen(t *testing.T) {
 	need(t, "promtool")
-	run(t, repository+"/packaging/monitoring", "promtool", "test", "rules", "alerts_test.yaml")
+	run(t, repository+"/sidecar/packaging/monitoring", "promtool", "test", "rules", "alerts_test.yaml")
 }

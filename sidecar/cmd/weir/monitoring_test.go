@@ -57,8 +57,8 @@ func shippedQueries(t *testing.T) (queries []query) {
 			Targets []struct{ Expr, LegendFormat string }
 		}
 	}
-	must(0, yaml.Unmarshal(must(os.ReadFile(repository+"packaging/monitoring/alerts.yaml"))(t), &alerts))(t)
-	must(0, json.Unmarshal(must(os.ReadFile(repository+"packaging/monitoring/grafana.json"))(t), &dashboard))(t)
+	must(0, yaml.Unmarshal(must(os.ReadFile(repository+"sidecar/packaging/monitoring/alerts.yaml"))(t), &alerts))(t)
+	must(0, json.Unmarshal(must(os.ReadFile(repository+"sidecar/packaging/monitoring/grafana.json"))(t), &dashboard))(t)
 	for _, rule := range alerts.Groups[0].Rules {
 		queries = append(queries, query{rule.Expr, rule.Annotations.Summary})
 	}

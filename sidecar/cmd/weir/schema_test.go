@@ -110,14 +110,14 @@ func TestTheSchemasRefuseWhatWeirDoes(t *testing.T) {
 
 func TestThePackagedConfigurationsAreValid(t *testing.T) {
 	var configMap struct{ Data map[string]string }
-	must(0, yaml.Unmarshal(must(os.ReadFile(repository+"packaging/kubernetes/supervisors.yaml"))(t), &configMap))(t)
+	must(0, yaml.Unmarshal(must(os.ReadFile(repository+"sidecar/packaging/kubernetes/supervisors.yaml"))(t), &configMap))(t)
 	dir := t.TempDir()
 	must(0, errors.Join(
 		os.WriteFile(dir+"/weir.yaml", []byte(strings.Replace(configMap.Data["weir.yaml"], "/conf/", "", 1)), 0o600),
 		os.WriteFile(dir+"/storm.yaml", []byte("{nimbus.seeds: [nimbus], storm.zookeeper.servers: [zookeeper]}"), 0o600),
 	))(t)
 	schema := compile(t, "config", false)
-	for _, path := range []string{repository + "packaging/weir.yaml", dir + "/weir.yaml"} {
+	for _, path := range []string{repository + "sidecar/packaging/weir.yaml", dir + "/weir.yaml"} {
 		must(0, schema.Validate(decodeYAML(t, string(must(os.ReadFile(path))(t)))))(t)
 		if printed, err := weir("check", path).CombinedOutput(); err != nil || string(printed) != path+" is valid.\n" {
 			t.Errorf("%v: %s", err, printed)

@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f packaging/Dockerfile -t weir .
+# From the repository's root: docker build -f sidecar/packaging/Dockerfile -t weir .
 FROM golang:1.26-bookworm AS build
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install -y --no-install-recommends default-jdk-headless maven && rm -rf /var/lib/apt/lists/*

@@ -8,7 +8,6 @@ VERSION ?= $(RELEASE)$(shell [ -e .git ] || { echo -dev; exit; }; git tag --poin
 	echo "-dev.$$(git rev-list --count HEAD).g$$(git rev-parse --short HEAD)")
 VERSION := $(VERSION)
 STAMP = -X github.com/weir-sidecar/weir/sidecar/internal/release.version=$(VERSION)
-CLUSTER_PACKAGES += ./integration/e2e/install
 
 ROOT = $(DESTDIR)$(PREFIX)
 ZSH_COMPLETIONS = share/zsh/site-functions
@@ -29,11 +28,11 @@ install-built:
 	/*) ;; *) echo "PREFIX must be an absolute path, and is '$(PREFIX)'." >&2; exit 2;; esac
 	install -D -m 755 -t "$(ROOT)/bin" bin/weir
 	install -D -m 644 -t "$(ROOT)/lib/weir" lib/weir/*.jar
-	install -D -m 644 -t "$(ROOT)/lib/systemd/system" packaging/systemd/weir.service
+	install -D -m 644 -t "$(ROOT)/lib/systemd/system" sidecar/packaging/systemd/weir.service
 	sed -i 's|^ExecStart=/usr/local/bin/weir|ExecStart="$(PREFIX)/bin/weir"|' "$(ROOT)/lib/systemd/system/weir.service"
-	install -D -m 644 packaging/systemd/sysusers.conf "$(ROOT)/lib/sysusers.d/weir.conf"
-	install -D -m 644 -t "$(ROOT)/share/weir" packaging/weir.yaml packaging/systemd/realtime.conf packaging/systemd/cgroups.conf \
-		packaging/monitoring/alerts.yaml packaging/monitoring/grafana.json packaging/kubernetes/supervisors.yaml
+	install -D -m 644 sidecar/packaging/systemd/sysusers.conf "$(ROOT)/lib/sysusers.d/weir.conf"
+	install -D -m 644 -t "$(ROOT)/share/weir" sidecar/packaging/weir.yaml sidecar/packaging/systemd/realtime.conf sidecar/packaging/systemd/cgroups.conf \
+		packaging/monitoring/alerts.yaml sidecar/packaging/monitoring/grafana.json sidecar/packaging/kubernetes/supervisors.yaml
 	install -D -m 644 -t "$(ROOT)/share/doc/weir" README.md LICENSE lib/THIRD-PARTY-LICENSES
 	find docs -type f -exec install -D -m 644 {} "$(ROOT)/share/doc/weir/{}" \;
 	$(call generated,share/weir/config.schema.json,schema config)
@@ -46,8 +45,8 @@ install-built:
 generated = install -D -m 644 /dev/null "$(ROOT)/$(1)" && bin/weir $(2) > "$(ROOT)/$(1)"
 
 build: lib/THIRD-PARTY-LICENSES
-lib/THIRD-PARTY-LICENSES: go.mod $(JARS) packaging/internal/licences/main.go | prerequisites
-	go run ./packaging/internal/licences ./sidecar/cmd/weir lib/weir/*.jar > $@.part
+lib/THIRD-PARTY-LICENSES: go.mod $(JARS) sidecar/packaging/internal/licences/main.go | prerequisites
+	go run ./sidecar/packaging/internal/licences ./sidecar/cmd/weir lib/weir/*.jar > $@.part
 	@mv $@.part $@
 
 dist: dist-archive dist-debian
@@ -65,13 +64,13 @@ dist-debian: build
 	@command -v dpkg-shlibdeps >/dev/null || { echo "Missing: dpkg-dev, for the Debian package. \"make dist-archive\" needs none." >&2; exit 1; }
 	rm -rf "$(STAGE)" && mkdir -p "$(DIST)"
 	@$(MAKE) --no-print-directory --silent install-built DESTDIR="$(DEBIAN)" PREFIX=/usr ZSH_COMPLETIONS=share/zsh/vendor-completions
-	install -D -m 644 -t "$(DEBIAN)/etc/weir" packaging/weir.yaml
-	install -m 644 -t "$(DEBIAN)/usr/share/doc/weir" packaging/debian/copyright
-	install -D -m 755 -t "$(DEBIAN)/DEBIAN" packaging/debian/postinst packaging/debian/prerm packaging/debian/postrm
-	install -m 644 -t "$(DEBIAN)/DEBIAN" packaging/debian/conffiles
-	install -m 644 -t "$(STAGE)/debian" packaging/debian/control
+	install -D -m 644 -t "$(DEBIAN)/etc/weir" sidecar/packaging/weir.yaml
+	install -m 644 -t "$(DEBIAN)/usr/share/doc/weir" sidecar/packaging/debian/copyright
+	install -D -m 755 -t "$(DEBIAN)/DEBIAN" sidecar/packaging/debian/postinst sidecar/packaging/debian/prerm sidecar/packaging/debian/postrm
+	install -m 644 -t "$(DEBIAN)/DEBIAN" sidecar/packaging/debian/conffiles
+	install -m 644 -t "$(STAGE)/debian" sidecar/packaging/debian/control
 	printf 'weir (%s) unstable; urgency=medium\n\n  * Built from source.\n\n -- %s  %s\n' '$(DEBIAN_VERSION)' \
-		"$$(sed -n 's/^Maintainer: //p' packaging/debian/control)" "$$(date -uR -d @$$SOURCE_DATE_EPOCH)" > "$(STAGE)/debian/changelog"
+		"$$(sed -n 's/^Maintainer: //p' sidecar/packaging/debian/control)" "$$(date -uR -d @$$SOURCE_DATE_EPOCH)" > "$(STAGE)/debian/changelog"
 	cd "$(STAGE)" && umask 022 && gzip -9n < debian/changelog > debian/weir/usr/share/doc/weir/changelog.gz && \
 		dpkg-shlibdeps debian/weir/usr/bin/weir && dpkg-gencontrol -Pdebian/weir && \
 		cd debian/weir && find usr -type f | LC_ALL=C sort | xargs md5sum > DEBIAN/md5sums
