@@ -16,12 +16,15 @@ import (
 const (
 	// Step is how far the clock moves at a time.
 	Step = 10 * time.Second
-	// Cluster, Role and Environ are those of every topology.
+	// restartPause is the least that Heron waits for a physical plan, and one more look.
+	restartPause = 20 * time.Second
+)
+
+// These are those of every topology.
+const (
 	Cluster = "local"
 	Role    = "operator"
 	Environ = "default"
-	// restartPause is the least that Heron waits for a physical plan, and one more look.
-	restartPause = 20 * time.Second
 )
 
 // Options describe the cluster.
