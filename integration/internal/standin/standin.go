@@ -20,7 +20,7 @@ const (
 	restartPause = 20 * time.Second
 )
 
-// These are those of every topology.
+// Every topology has this cluster, role and environment.
 const (
 	Cluster = "local"
 	Role    = "operator"
