@@ -22,6 +22,7 @@ func TestAnEntryWithoutAPolicyMeetsItsGoal(t *testing.T) {
 	j.awaitCaughtUp(300)
 	j.await("its forecast", func(t api.Topology) bool { return strings.Contains(string(t.Details), `"forecast"`) })
 	j.command(0, "explain auto", "the load is", "restart priced at")
+	j.dashboardShows("topology?name=auto", "Goal: a backlog no older than 20s", "work 1 →", "restart priced at")
 
 	check(t, j.SetRate(20))
 	j.await("the shrink", func(t api.Topology) bool {

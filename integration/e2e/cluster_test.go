@@ -37,6 +37,7 @@ func TestTheNextLeaderFinishesWhatAKilledOneBegan(t *testing.T) {
 	j.endsWithOneRebalance()
 	j.command(0, "status", "Sidecars: s1 (leader), s2", "exact")
 	j.command(0, "explain led", "1 are used")
+	j.dashboardShows("nodes", "s1", "follower", "led")
 }
 
 func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {

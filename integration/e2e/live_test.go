@@ -98,6 +98,7 @@ func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
 	}
 	pid := awaitCaps()
 	j.command(0, "status", "capped at 0.12 cores", "throttled for")
+	j.dashboardShows("nodes", "held", "0.12")
 	check(t, sidecar.Stop(syscall.SIGKILL))
 	if rig.Groups(pid, "/weir-") == 0 {
 		t.Fatal("the worker is in no group of Weir's")

@@ -88,6 +88,7 @@ func TestARealtimeStreamIsAdmittedMovedAndEnforced(t *testing.T) {
 	j.awaitRealtimeThreads(pid, "a pause to lift them", none)
 	j.command(0, "resume")
 	j.awaitRealtimeThreads(pid, "them to return", func(n int) bool { return n >= len(granted) })
+	j.dashboardShows("nodes", "Real-time threads", "fifo 5")
 	check(t, sidecar.Stop(syscall.SIGTERM))
 	if left := realtimeThreads(pid); len(left) > 0 {
 		t.Errorf("after a clean exit, %v are real-time threads", left)

@@ -5,7 +5,6 @@ package dashboard_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,8 +20,6 @@ import (
 	"github.com/weir-sidecar/weir/integration/e2e/internal/browser"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 )
-
-var shots = flag.String("shots", "", "a folder for screenshots of every page")
 
 const configuration = `interval: 1s
 warm_up: 1s
@@ -110,11 +107,7 @@ func (v *visit) looksRight(page string) {
 		v.do(browser.Screen(screen.width, screen.scheme))
 		v.check(v.Await("document.documentElement.scrollWidth <= innerWidth"))
 		v.check(v.Await(fmt.Sprintf("(parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128) === %v", screen.scheme == "dark")))
-		if *shots != "" {
-			image, err := browser.Get(v.Tab, chromedp.FullScreenshot(100))
-			v.check(err)
-			v.check(os.WriteFile(filepath.Join(*shots, page+"-"+screen.scheme+".png"), image, 0o600))
-		}
+		v.check(v.Shoot(page + "-" + screen.scheme))
 	}
 }
 

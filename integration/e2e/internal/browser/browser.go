@@ -4,7 +4,9 @@ package browser
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -101,6 +103,19 @@ func Screen(width int64, scheme string) Step {
 		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 		return chromedp.Void{}, err
 	})
+}
+
+// Shoot saves the whole page as a picture in the folder WEIR_TEST_SHOTS, if that is set.
+func (t *Tab) Shoot(name string) error {
+	folder := os.Getenv("WEIR_TEST_SHOTS")
+	if folder == "" {
+		return nil
+	}
+	image, err := Get(t, chromedp.FullScreenshot(100))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(folder, name+".png"), image, 0o600)
 }
 
 // Holds evaluates a JavaScript expression.

@@ -87,6 +87,8 @@ function showState() {
 }
 
 addEventListener("hashchange", () => {
+  // On another topology's page, "Paused." would mislead.
+  byID("toast").replaceChildren();
   open();
   byID("main").focus({ preventScroll: true });
 });

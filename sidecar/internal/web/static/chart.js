@@ -51,7 +51,9 @@ export class Chart {
     if (known.length === 0) {
       this.canvas.replaceChildren(svg("text", { x: "50%", y: "50%", "text-anchor": "middle" }, "No readings"));
     } else if (this.#width > 0) {
-      const step = roundUp(Math.max(plot.most ?? 0, ...known) / 4);
+      const half = 2 * roundUp(Math.max(plot.most ?? 0, ...known) / 4);
+      // What moves in steps is a count, and has no rule at a fraction.
+      const step = (plot.curves.some((curve) => curve.steps) ? Math.ceil(half) : half) / 2;
       const y = (/** @type {number} */ value) => frame.top + (frame.height - frame.top - frame.bottom) * (1 - value / (4 * step));
       const marks = plot.marks.filter((mark) => mark.at >= this.#first && mark.at <= this.#last).map((mark) => `M${this.#x(mark.at)} ${frame.top}V${y(0)}`);
       const curves = plot.curves.map((curve) => svg("path", { class: `curve ${curve.tone}${curve.dashed ? " dashed" : ""}`, d: this.#path(curve, y) }));

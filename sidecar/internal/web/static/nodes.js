@@ -5,7 +5,10 @@ import { ask } from "./sidecar.js";
 
 /** @param {PlacedWorker} worker */
 function classOf({ class: own }) {
-  return own ? pill(own.name, (own.measured_seconds ?? 0) > own.delay_seconds ? "bad" : "muted") : "–";
+  if (!own) {
+    return "–";
+  }
+  return (own.measured_seconds ?? 0) > own.delay_seconds ? pill(`✕ ${own.name} missed`, "bad") : pill(own.name);
 }
 
 /** @param {PlacedWorker[]} workers */
