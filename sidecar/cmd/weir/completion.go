@@ -26,8 +26,11 @@ func addCompletion(root *cobra.Command) {
 		"completion fish":       "weir completion fish > ~/.config/fish/completions/weir.fish",
 		"completion powershell": "weir completion powershell > weir.ps1",
 	}
+	folders := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	flagValues := map[string]cobra.CompletionFunc{
 		"policy": completePolicyList,
+		"home":   folders,
+		"dir":    folders,
 		"method": cobra.FixedCompletions(tuning.Methods(), cobra.ShellCompDirectiveNoFileComp),
 	}
 	eachCommand(root, func(cmd *cobra.Command) {
@@ -38,8 +41,12 @@ func addCompletion(root *cobra.Command) {
 			// Otherwise an unknown shell would get the help for its script, and exit 0.
 			group(cmd)
 		}
+		// Otherwise the shell would offer files to a command that takes no argument.
+		if cmd.ValidArgsFunction == nil && cmd.ValidateArgs(nil) == nil && cmd.ValidateArgs([]string{""}) != nil {
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
+		}
 		for name, complete := range flagValues {
-			if cmd.Flags().Lookup(name) != nil {
+			if cmd.LocalFlags().Lookup(name) != nil {
 				_ = cmd.RegisterFlagCompletionFunc(name, complete)
 			}
 		}

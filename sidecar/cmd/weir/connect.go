@@ -28,7 +28,7 @@ func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 	flags := cmd.Flags()
 	path := flags.StringP("config", "c", "", "the sidecar's configuration `FILE`; without it or --api, "+config.Default().Listen+" is asked")
 	address := flags.String("api", "", "the sidecar's `URL`, such as https://weir.example:7070")
-	tokenFile := flags.String("token-file", "", "the `FILE` with a token, in place of $"+tokenVariable+" or the one in the state directory")
+	findToken := addTokenFlag(cmd)
 	authority := flags.String("ca", "", "the `FILE` with the certificate that vouches for --api, in place of the system's")
 	cmd.MarkFlagsMutuallyExclusive("config", "api")
 	find := func() (client api.Client, err error) {
@@ -37,17 +37,30 @@ func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 		} else if client, err = distantClient(*address, *authority); err != nil {
 			err = usageError{err}
 		}
-		client.Token = cmp.Or(strings.TrimSpace(os.Getenv(tokenVariable)), client.Token)
-		if err != nil || *tokenFile == "" {
+		if err != nil {
 			return client, err
 		}
-		if client.Token, err = text.ReadToken(*tokenFile); err != nil {
-			return client, usageError{fmt.Errorf("--token-file: %w", err)}
-		}
-		return client, nil
+		token, err := findToken()
+		client.Token = cmp.Or(token, client.Token)
+		return client, err
 	}
 	cmd.ValidArgsFunction = completeFromSidecar(find)
 	return find
+}
+
+// addTokenFlag returns what finds the token that the user gives, if any, once the flags are parsed.
+func addTokenFlag(cmd *cobra.Command) func() (string, error) {
+	path := cmd.Flags().String("token-file", "", "the `FILE` with a token, in place of $"+tokenVariable+" or the one in the state directory")
+	return func() (string, error) {
+		if *path == "" {
+			return strings.TrimSpace(os.Getenv(tokenVariable)), nil
+		}
+		token, err := text.ReadToken(*path)
+		if err != nil {
+			return "", usageError{fmt.Errorf("--token-file: %w", err)}
+		}
+		return token, nil
+	}
 }
 
 func localClient(path string) (client api.Client, err error) {

@@ -30,14 +30,19 @@ func newDoctorCommand() *cobra.Command {
   weir doctor --tracker http://localhost:8888`,
 		Args: cobra.NoArgs,
 	}
-	findCluster, asJSON := addClusterFlags(cmd), addJSONFlag(cmd)
+	findCluster, findToken, asJSON := addClusterFlags(cmd), addTokenFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := findCluster()
 		if err != nil {
 			return err
 		}
-		checks, err := examine(cmd.Context(), c, cmd.Flag("config").Value.String())
+		token, err := findToken()
 		if err != nil {
+			return err
+		}
+		done := showWait(cmd.ErrOrStderr(), "Checking")
+		checks, err := examine(cmd.Context(), c, cmd.Flag("config").Value.String(), token)
+		if done(); err != nil {
 			return err
 		}
 		d := diagnosis{Healthy: graded(checks, engine.Failed) == 0, Checks: checks}
@@ -53,8 +58,8 @@ func newDoctorCommand() *cobra.Command {
 	return cmd
 }
 
-// examine returns the checks of the whole cluster, and then those of each topology. The path may be empty.
-func examine(ctx context.Context, c config.Config, path string) (checks []engine.Check, _ error) {
+// examine returns the checks of the whole cluster, and then those of each topology. The path and the token may be empty.
+func examine(ctx context.Context, c config.Config, path, token string) (checks []engine.Check, _ error) {
 	if path != "" {
 		whole, err := config.Load(path, nil)
 		if err != nil {
@@ -70,7 +75,7 @@ func examine(ctx context.Context, c config.Config, path string) (checks []engine
 		return nil
 	})
 	if path != "" {
-		checks = slices.Concat(checks, examineZooKeeper(ctx, c), examinePolicies(ctx, c, path), examineSidecar(ctx, path, checks))
+		checks = slices.Concat(checks, examineZooKeeper(ctx, c), examinePolicies(ctx, c, path), examineSidecar(ctx, path, token, checks))
 		failWhatPoliciesNeed(checks, c)
 	}
 	slices.SortStableFunc(checks, func(a, b engine.Check) int { return strings.Compare(a.Topology, b.Topology) })

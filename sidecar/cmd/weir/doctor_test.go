@@ -1,9 +1,18 @@
 package main
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -23,5 +32,49 @@ func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
 		if got := [2]engine.Grade{checks[0].Grade, checks[1].Grade}; got != c.want {
 			t.Errorf("%s in mode %s: %v, want %v", c.policy, c.mode, got, c.want)
 		}
+	}
+}
+
+// sidecarWith returns the configuration of a sidecar that tells its status to whoever has the token "secret".
+func sidecarWith(t *testing.T, status api.Status) (path string) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer secret" {
+			w.WriteHeader(http.StatusUnauthorized)
+			_ = printJSON(w, api.Error{Message: "a token is needed"})
+			return
+		}
+		_ = printJSON(w, status)
+	}))
+	t.Cleanup(server.Close)
+	path = filepath.Join(t.TempDir(), "weir.yaml")
+	if err := os.WriteFile(path, []byte("state_dir: state\nlisten: "+server.Listener.Addr().String()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
+	half := []api.Component{{Origin: in.Exact}, {Origin: in.Coarse}}
+	path := sidecarWith(t, api.Status{Topologies: map[string]api.Topology{
+		"heard": {Phase: in.Running, Components: half[:1]}, "half": {Phase: in.Running, Components: half},
+		"restarting": {Phase: in.Restarting, Components: half}, "unprobed": {Phase: in.Running, Components: half},
+	}})
+	ofEngine := []engine.Check{{Name: "probe", Topology: "unprobed", Grade: engine.Warning}}
+	for _, name := range []string{"", "heard", "half", "restarting", "new"} {
+		ofEngine = append(ofEngine, engine.Check{Name: "probe", Topology: name, Grade: engine.Passed})
+	}
+	var got []string
+	for _, c := range examineSidecar(t.Context(), path, "secret", ofEngine) {
+		got = append(got, fmt.Sprintf("%s/%s %s", c.Topology, c.Name, c.Grade))
+	}
+	if want := []string{"/sidecar passed", "half/coverage warning"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestASidecarThatWantsATokenIsNotToBeStartedAgain(t *testing.T) {
+	checks := examineSidecar(t.Context(), sidecarWith(t, api.Status{}), "", nil)
+	if len(checks) != 1 || checks[0].Grade != engine.Warning || !strings.Contains(checks[0].Remedy, "--token-file") {
+		t.Errorf("got %+v", checks)
 	}
 }

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -61,17 +63,18 @@ func examinePolicies(ctx context.Context, c config.Config, path string) (checks 
 }
 
 // examineSidecar asks the one that runs, which alone knows whether the probes that the engine found are heard.
-func examineSidecar(ctx context.Context, path string, ofEngine []engine.Check) (checks []engine.Check) {
+func examineSidecar(ctx context.Context, path, token string, ofEngine []engine.Check) (checks []engine.Check) {
 	client, err := localClient(path)
 	var status api.Status
-	if err == nil {
+	if client.Token = cmp.Or(token, client.Token); err == nil {
 		status, err = client.Status(ctx)
 	}
 	if err != nil {
-		return []engine.Check{{
-			Name: "sidecar", Grade: engine.Warning, Text: fmt.Sprintf("It cannot be asked whether it hears the probes: %v.", explainRefusal(err)),
-			Remedy: fmt.Sprintf(`Start it with "weir run -c %s".`, path),
-		}}
+		remedy := fmt.Sprintf(`Start it with "weir run -c %s".`, path)
+		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusUnauthorized {
+			remedy = fmt.Sprintf("Run this as the sidecar's user, or give its token with --token-file or $%s.", tokenVariable)
+		}
+		return []engine.Check{{Name: "sidecar", Grade: engine.Warning, Text: fmt.Sprintf("It cannot be asked whether it hears the probes: %v.", err), Remedy: remedy}}
 	}
 	checks = []engine.Check{{Name: "sidecar", Grade: engine.Passed, Text: "It runs."}}
 	if trouble := strings.TrimSpace(status.EngineError + " " + status.JournalError); trouble != "" {

@@ -38,10 +38,12 @@ func newInitCommand() *cobra.Command {
 			return usageError{fmt.Errorf(`%s exists, and is left as it is; name another file, or "-" to see what would be written`, path)}
 		}
 		var snapshot in.Snapshot
-		if err := withEngine(c, nil, func(e engine.Engine) (err error) {
+		done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
+		err = withEngine(c, nil, func(e engine.Engine) (err error) {
 			snapshot, err = e.Observe(cmd.Context())
 			return err
-		}); err != nil {
+		})
+		if done(); err != nil {
 			return err
 		}
 		text, err := starter.Configuration(c, snapshot)

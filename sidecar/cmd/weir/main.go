@@ -83,14 +83,14 @@ func newRootCommand(began *bool) *cobra.Command {
 		*began = err == nil
 		return err
 	}
-	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
-		newScaleCommand(), newActivateCommand(false), newActivateCommand(true), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
-		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDoctorCommand(), newDevCommand())
-	root.AddCommand(newGoalCommand(), newApproveCommand())
-	root.AddCommand(newSetupCommand(), newInitCommand(), newAttachCommand(false), newAttachCommand(true))
-
+	root.AddCommand(
+		newSetupCommand(), newInitCommand(), newCertsCommand(), newCheckCommand(), newSchemaCommand(), newDoctorCommand(), newAdviseCommand(), newRunCommand(),
+		newStatusCommand(), newExplainCommand(), newHistoryCommand(), newEventsCommand(),
+		newScaleCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
+		newActivateCommand(false), newActivateCommand(true), newAttachCommand(false), newAttachCommand(true),
+		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newDevCommand(),
+	)
 	addVersion(root)
-	root.AddCommand(newSchemaCommand())
 	addCompletion(root)
 	return root
 }

@@ -40,6 +40,8 @@ func policy() {
 func TestScripts(t *testing.T) {
 	web := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(web.Close)
+	tracker := httptest.NewServer(http.HandlerFunc(recordedTracker))
+	t.Cleanup(tracker.Close)
 	closed, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -50,6 +52,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", os.Getenv("GORACE"))
 			env.Setenv("WEB", web.Listener.Addr().String())
+			env.Setenv("TRACKER", tracker.URL)
 			env.Setenv("CLOSED", closed.Addr().String())
 			recording, err := filepath.Abs("testdata/version1.jsonl.gz")
 			env.Setenv("RECORDING", recording)
@@ -57,6 +60,15 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": until, "expand": expand, "jar": jar},
 	})
+}
+
+// recordedTracker has one word count, without metrics.
+func recordedTracker(w http.ResponseWriter, r *http.Request) {
+	body, err := os.ReadFile(filepath.Join("../../../integration/heron/testdata/newer", filepath.Base(r.URL.Path)+".json"))
+	if err != nil {
+		body = []byte(`{"timeline":{}}`)
+	}
+	_, _ = w.Write(body)
 }
 
 // exits runs "exits STATUS COMMAND...".

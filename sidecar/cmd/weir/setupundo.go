@@ -28,10 +28,12 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
 	var needs storm.Dependents
 	var unfinished error
 	if plan.Jar == stormhome.JarKept && c.Engine.Storm != nil {
+		done := showWait(cmd.ErrOrStderr(), "Asking what needs the jar")
 		unfinished = withEngine(c, nil, func(e engine.Engine) (err error) {
 			needs, err = e.(*storm.Engine).Dependents(cmd.Context())
 			return err
 		})
+		done()
 	}
 	if needs.Nimbus || plan.ChangesSettings() {
 		r.Steps = []string{"Run this on each other Nimbus host.", restartNimbus}
