@@ -2,9 +2,12 @@ package storm
 
 import (
 	"maps"
+	"slices"
+	"strings"
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -82,5 +85,22 @@ func TestWhatADefinitionNamesKeepsTheJar(t *testing.T) {
 		c := newCluster(t, nil)
 		c.change(edit)
 		same(t, name, c.dependents(), Dependents{Topologies: []string{"words"}})
+	}
+}
+
+func TestAStandbyThatCouldHandOutTheProbeKeepsTheJar(t *testing.T) {
+	c, standby := newCluster(t, nil), nimbustest.Start(t)
+	standby.SetLeader(c.server)
+	var members []nimbus.Nimbus
+	standby.Update(func(s *nimbustest.State) { members = slices.Clone(s.Nimbuses) })
+	c.server.Update(func(s *nimbustest.State) { s.Nimbuses = append(s.Nimbuses, members[0]) })
+	same(t, "with a stock standby", c.dependents(), Dependents{})
+
+	standby.Update(func(s *nimbustest.State) { s.Settings = installed(nil) })
+	same(t, "with one that has the installer", c.dependents(), Dependents{Nimbus: true})
+
+	standby.FailNext(nimbustest.MethodSettings, nimbustest.Deny)
+	if _, err := c.Dependents(t.Context()); err == nil || !strings.Contains(err.Error(), standby.Addr()) {
+		t.Errorf("with one that does not say: %v", err)
 	}
 }

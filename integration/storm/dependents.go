@@ -12,13 +12,13 @@ import (
 
 // Dependents is what would fail if Weir's jar were taken from the hosts.
 type Dependents struct {
-	// Nimbus is set if the leader runs Weir's validator or scheduler.
+	// Nimbus is set if any Nimbus runs Weir's validator or scheduler, as a standby may take over.
 	Nimbus bool
 	// Topologies are names, in order.
 	Topologies []string
 }
 
-// Dependents asks about every topology, and fails if one cannot be read.
+// Dependents asks about every Nimbus and every topology, and fails if one cannot be read.
 func (e *Engine) Dependents(ctx context.Context) (d Dependents, _ error) {
 	// First, so that what is submitted meanwhile is covered by one answer or the other.
 	settings, err := e.readSettings(ctx)
@@ -29,7 +29,11 @@ func (e *Engine) Dependents(ctx context.Context) (d Dependents, _ error) {
 	if err != nil {
 		return d, err
 	}
-	d.Nimbus = settings.installs || settings.pins
+	if d.Nimbus = settings.installs || settings.pins; !d.Nimbus {
+		if d.Nimbus, err = e.standbyNeedsJar(ctx, cluster.Nimbuses); err != nil {
+			return d, err
+		}
+	}
 	for _, t := range cluster.Topologies {
 		if t.Status == nimbus.Killed {
 			continue
@@ -42,6 +46,19 @@ func (e *Engine) Dependents(ctx context.Context) (d Dependents, _ error) {
 	}
 	slices.Sort(d.Topologies)
 	return d, nil
+}
+
+func (e *Engine) standbyNeedsJar(ctx context.Context, all []nimbus.Nimbus) (bool, error) {
+	for _, n := range all {
+		if n.Leader {
+			continue
+		}
+		own, err := e.nimbus.SettingsOf(ctx, n)
+		if s := readClusterSettings(own); err != nil || s.installs || s.pins {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func (e *Engine) needsJar(ctx context.Context, id string) (bool, error) {

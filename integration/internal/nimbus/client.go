@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -101,6 +103,28 @@ func (c *Client) Settings(ctx context.Context) (map[string]any, error) {
 		}
 		return decodeSettings(text)
 	})
+}
+
+// SettingsOf is Settings for one daemon, which need not lead.
+func (c *Client) SettingsOf(ctx context.Context, n Nimbus) (map[string]any, error) {
+	ctx, cancel := c.bind(ctx)
+	defer cancel()
+	ctx, done := limit(ctx, c.timeout)
+	defer done()
+	if c.tls != nil {
+		n.Port = n.TLSPort
+	}
+	addr := net.JoinHostPort(oneLine(n.Host), strconv.Itoa(n.Port))
+	var text string
+	s, err := c.open(ctx, addr)
+	if err == nil {
+		defer s.close()
+		text, err = s.api.GetNimbusConf(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the settings of Nimbus at %s: %w", addr, plain(err))
+	}
+	return decodeSettings(text)
 }
 
 // Info returns a topology's executors and their statistics, or [ErrNotAlive].
