@@ -61,9 +61,7 @@ func newCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-		}
+		printWarnings(cmd.ErrOrStderr(), warnings)
 		fmt.Fprintln(cmd.OutOrStdout(), *path, "is valid.")
 		return nil
 	}

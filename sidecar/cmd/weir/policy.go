@@ -142,12 +142,6 @@ func printSwapped(w io.Writer, s api.Swapped) error {
 	return nil
 }
 
-func printLines(w io.Writer, lines []string) {
-	for _, text := range lines {
-		line(w, "%s", text)
-	}
-}
-
 func newPolicyTestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "test PATH",

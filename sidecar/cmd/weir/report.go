@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -135,8 +133,6 @@ func eachTopology(w io.Writer, status api.Status, show func(string, api.Topology
 	}
 }
 
-func newColumns(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
-
 func table(w io.Writer, t api.Topology, header string, row func(api.Component) []any) {
 	columns := newColumns(w)
 	line(columns, "  "+header)
@@ -237,34 +233,4 @@ func quality(c api.Component) string {
 	default:
 		return string(c.Origin)
 	}
-}
-
-// line prints one line. Names come from tenants, so no argument may steer the terminal.
-func line(w io.Writer, format string, args ...any) {
-	plain := slices.Clone(args)
-	for i, arg := range plain {
-		if text, ok := arg.(string); ok {
-			plain[i] = strings.Map(func(r rune) rune {
-				if unicode.IsControl(r) {
-					return unicode.ReplacementChar
-				}
-				return r
-			}, text)
-		}
-	}
-	fmt.Fprintln(w, highlight(w, fmt.Sprintf(format, plain...)))
-}
-
-func figure[T any](format string, m in.Maybe[T]) string {
-	if value, known := m.Get(); known {
-		return fmt.Sprintf(format, value)
-	}
-	return "-"
-}
-
-func percent(share in.Maybe[float64]) string {
-	if value, known := share.Get(); known {
-		return fmt.Sprintf("%.0f%%", 100*value)
-	}
-	return "-"
 }

@@ -39,9 +39,7 @@ func newAnalyzeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range model.Warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-		}
+		printWarnings(cmd.ErrOrStderr(), model.Warnings)
 		bar := newProgressBar(cmd.ErrOrStderr(), "Analysing")
 		report, err := model.Analyze(cmd.Context(), bar.show)
 		if bar.clear(); err != nil {

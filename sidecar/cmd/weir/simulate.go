@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -96,17 +94,15 @@ func newSimulateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range s.Warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-		}
+		printWarnings(cmd.ErrOrStderr(), s.Warnings)
 		contenders, err := findContenders()
 		if err != nil {
 			return err
 		}
 		var drawn *charts
 		if *page != "" {
-			if info, err := os.Stat(filepath.Dir(*page)); err != nil || !info.IsDir() {
-				return usageError{fmt.Errorf("--html: there is no folder %s", filepath.Dir(*page))}
+			if err := checkOutput(*page, args[0]); err != nil {
+				return usageError{fmt.Errorf("--html: %w", err)}
 			}
 			drawn = newCharts(args[0], s)
 		}

@@ -52,24 +52,8 @@ func (o *tuneOutput) checkOutputs(table string, otherInputs ...string) error {
 	case o.csv != "" && filepath.Clean(o.csv) == filepath.Clean(o.html):
 		return errors.New("--csv and --html name the same file")
 	}
-	for _, path := range []string{o.csv, o.html} {
-		info, err := os.Stat(path)
-		if err == nil && slices.ContainsFunc(append(otherInputs, table), func(input string) bool {
-			other, err := os.Stat(input)
-			return err == nil && os.SameFile(info, other)
-		}) {
-			return fmt.Errorf("%s is an input, and is not overwritten", path)
-		} else if path == "" {
-			continue
-		}
-		file, failure := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
-		if failure != nil {
-			return failure
-		} else if _ = file.Close(); err != nil {
-			_ = os.Remove(path)
-		}
-	}
-	return nil
+	inputs := append(otherInputs, table)
+	return cmp.Or(checkOutput(o.csv, inputs...), checkOutput(o.html, inputs...))
 }
 
 func (o *tuneOutput) report(w io.Writer, r *tune.Result) (err error) {
