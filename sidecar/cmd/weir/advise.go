@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -80,8 +79,8 @@ func lookAgainForKafka(ctx context.Context) func(api.Status) bool {
 
 // onlyAdvise lifts every rule that needs a second look, or that only matters when acting.
 func onlyAdvise(c *config.Config, throughput float64) error {
-	if !(throughput >= 0 && throughput < 1e12) {
-		return fmt.Errorf("--throughput: %v is not a rate", throughput)
+	if err := checkThroughput(throughput); err != nil {
+		return err
 	}
 	all := config.DefaultTopology("*")
 	all.Policy, all.Options = "ds2", map[string]any{"confirm": "0s"}

@@ -35,7 +35,9 @@ func newGoalCommand() *cobra.Command {
 		cmd.MarkFlagsMutuallyExclusive("reset", part)
 	}
 	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (api.Goal, error) {
-		if *reset {
+		if err := checkThroughput(goal.Throughput); err != nil {
+			return api.Goal{}, usageError{err}
+		} else if *reset {
 			return client.SetGoal(ctx, api.SetGoal{Topology: args[0]})
 		} else if slices.ContainsFunc(parts, flags.Changed) {
 			return client.SetGoal(ctx, api.SetGoal{Topology: args[0], Goal: &goal})
@@ -43,6 +45,13 @@ func newGoalCommand() *cobra.Command {
 		detail, err := client.Detail(ctx, args[0])
 		return detail.Goal, err
 	}, printGoal)
+}
+
+func checkThroughput(rate float64) error {
+	if !(rate >= 0 && rate < 1e12) {
+		return fmt.Errorf("--throughput: %v is not a rate", rate)
+	}
+	return nil
 }
 
 func printGoal(w io.Writer, goal api.Goal) error {
