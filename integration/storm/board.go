@@ -1,6 +1,7 @@
 package storm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,13 +37,19 @@ type placed struct {
 	Tasks map[int]string `json:"tasks"`
 }
 
+// hostLabels is the JSON that the scheduler writes. Fields may be added.
+type hostLabels struct {
+	Version int                          `json:"version"`
+	ByHost  map[string]map[string]string `json:"labels"`
+}
+
 // board is where the sidecar and the scheduler in Nimbus meet, in ZooKeeper. The one posts
 // placements, and the other the hosts' labels.
 type board struct {
 	engine  *Engine
 	changed chan struct{}
 	held    atomic.Pointer[[]engine.Holding]
-	labels  atomic.Pointer[map[string]map[string]string]
+	labels  atomic.Pointer[hostLabels]
 	trouble atomic.Pointer[error]
 
 	// posting is held while ZooKeeper is used.
@@ -106,13 +113,21 @@ func (b *board) exchange(ctx context.Context, cluster clusterSettings) error {
 	if err := b.client.Post(ctx, cluster.placementPath, encodePlacements(*b.held.Load())); err != nil {
 		return err
 	}
-	var hosts struct {
-		Labels map[string]map[string]string `json:"labels"`
-	}
-	if text, err := b.client.Read(ctx, cluster.placementPath+"-labels"); err == nil && json.Unmarshal(text, &hosts) == nil {
-		b.labels.Store(&hosts.Labels)
+	if text, err := b.client.Read(ctx, cluster.placementPath+"-labels"); err == nil {
+		b.takeLabels(text)
 	}
 	return nil
+}
+
+// takeLabels keeps the last ones in place of a text that is of no version.
+func (b *board) takeLabels(text []byte) {
+	var hosts hostLabels
+	// A later version may not fit these fields.
+	if err := json.Unmarshal(text, &hosts); hosts.Version > boardVersion {
+		b.labels.Store(&hostLabels{Version: hosts.Version})
+	} else if err == nil && hosts.Version == boardVersion {
+		b.labels.Store(&hosts)
+	}
 }
 
 func (e *Engine) boardOptions(cluster clusterSettings) zookeeper.Options {
@@ -134,17 +149,19 @@ func (b *board) post(ctx context.Context, cluster clusterSettings, change engine
 	return b.exchange(ctx, cluster)
 }
 
-// annotate adds the labels, and says if placements do not get through.
+// annotate adds the labels, and says if they or the placements do not get through.
 func (b *board) annotate(snapshot *in.Snapshot) {
-	if labels := b.labels.Load(); labels != nil {
-		for i := range snapshot.Nodes {
-			snapshot.Nodes[i].Labels = (*labels)[snapshot.Nodes[i].Host]
-		}
+	labels, trouble := cmp.Or(b.labels.Load(), &hostLabels{}), b.trouble.Load()
+	for i := range snapshot.Nodes {
+		snapshot.Nodes[i].Labels = labels.ByHost[snapshot.Nodes[i].Host]
 	}
-	trouble := b.trouble.Load()
 	for i := range snapshot.Topologies {
-		if t := &snapshot.Topologies[i]; trouble != nil && *trouble != nil && b.concerns(t) {
+		t := &snapshot.Topologies[i]
+		if trouble != nil && *trouble != nil && b.concerns(t) {
 			t.Notes = append(t.Notes, fmt.Sprintf("The scheduler cannot be told its placement: %v.", *trouble))
+		}
+		if labels.Version > boardVersion && slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Timing != nil && c.Timing.Label != "" }) {
+			t.Notes = append(t.Notes, fmt.Sprintf("The hosts' labels are unknown: Nimbus writes version %d of them, and this Weir reads version %d; upgrade Weir.", labels.Version, boardVersion))
 		}
 	}
 }

@@ -37,6 +37,23 @@ func TestThePlacementsFormat(t *testing.T) {
 	same(t, "JSON", string(got), `{"version":1,"topologies":{"a-1":{"fixed":true,"tasks":{"12":"host"}}}}`)
 }
 
+func TestTheFirstVersionOfTheLabelsOpensAndALaterIsRefused(t *testing.T) {
+	var b board
+	after := func(text string) in.Snapshot {
+		b.takeLabels([]byte(text))
+		snapshot := in.Snapshot{Nodes: []in.Node{{Host: host}}, Topologies: []in.Topology{{Components: []in.Component{{Timing: &in.Timing{Label: "zone=a"}}}}}}
+		b.annotate(&snapshot)
+		return snapshot
+	}
+	for _, text := range []string{`{"version":1,"labels":{"node-a":{"zone":"a"}}}`, ""} {
+		got := after(text)
+		same(t, "labels and notes", []any{got.Nodes[0].Labels, len(got.Topologies[0].Notes)}, []any{map[string]string{"zone": "a"}, 0})
+	}
+	later := after(`{"version":2,"labels":{"node-a":{"zone":"b"}}}`)
+	same(t, "a later version's labels", later.Nodes[0].Labels, nil)
+	same(t, "notes", later.Topologies[0].Notes, []string{"The hosts' labels are unknown: Nimbus writes version 2 of them, and this Weir reads version 1; upgrade Weir."})
+}
+
 func TestOnlyTheTopologysOwnUserIsGrantedAnything(t *testing.T) {
 	c := newCluster(t, nil)
 	c.change(func(t *nimbustest.Topology) { t.Settings[submitterKey] = "tenant" })
