@@ -123,8 +123,8 @@ func (s *session) layOut() error {
 	version, _, err := s.conn.Get(s.root)
 	if err == nil && len(version) == 0 {
 		_, err = s.conn.Set(s.root, []byte(layoutVersion), -1)
-	} else if err == nil && string(version) != layoutVersion {
-		err = fmt.Errorf("it holds %.20q, and this Weir reads version %s of its layout; upgrade Weir, or choose another root", version, layoutVersion)
+	} else if err == nil {
+		err = checkLayout(version)
 	}
 	for _, node := range []string{s.line(), s.shared(), s.journal()} {
 		if err == nil {
@@ -135,6 +135,13 @@ func (s *session) layOut() error {
 		return err
 	}
 	return s.closeToStrangers(s.root)
+}
+
+func checkLayout(version []byte) error {
+	if string(version) != layoutVersion {
+		return fmt.Errorf("it holds %.20q, and this Weir reads version %s of its layout; upgrade Weir, or choose another root", version, layoutVersion)
+	}
+	return nil
 }
 
 func (s *session) ensure(node string, value []byte, acl []zk.ACL) error {

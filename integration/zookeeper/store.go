@@ -53,16 +53,10 @@ func (s *session) Load(ctx context.Context) (map[string][]byte, error) {
 		if err := s.fenced(); err != nil {
 			return nil, err
 		}
-		data, _, err := s.conn.Get(s.journal())
-		if st.head, st.values, st.first, st.rest = (head{}), map[string][]byte{}, 0, 0; err == nil && len(data) > 0 {
-			err = json.Unmarshal(data, &st.head)
-		}
-		for _, parts := range st.Entries {
-			if err == nil {
-				err = s.replay(parts)
-			}
-		}
-		if err != nil {
+		if err := st.read(s.journal(), func(node string) ([]byte, error) {
+			value, _, err := s.conn.Get(node)
+			return value, err
+		}); err != nil {
 			st.values = nil
 			return nil, err
 		}
@@ -70,20 +64,34 @@ func (s *session) Load(ctx context.Context) (map[string][]byte, error) {
 	})
 }
 
-func (s *session) replay(parts []string) error {
+// read starts afresh from the log under a node.
+func (st *store) read(node string, get func(node string) ([]byte, error)) error {
+	data, err := get(node)
+	if st.head, st.values, st.first, st.rest = (head{}), map[string][]byte{}, 0, 0; err == nil && len(data) > 0 {
+		err = json.Unmarshal(data, &st.head)
+	}
+	for _, parts := range st.Entries {
+		if err == nil {
+			err = st.replay(node, parts, get)
+		}
+	}
+	return err
+}
+
+func (st *store) replay(node string, parts []string, get func(node string) ([]byte, error)) error {
 	var packed []byte
 	for _, name := range parts {
-		part, _, err := s.conn.Get(s.journal() + "/" + name)
+		part, err := get(node + "/" + name)
 		if err != nil {
-			return fmt.Errorf("%s/%s: %w", s.journal(), name, err)
+			return fmt.Errorf("%s/%s: %w", node, name, err)
 		}
 		packed = append(packed, part...)
 	}
 	changes, err := unpack(packed)
 	if err != nil {
-		return fmt.Errorf("%s is damaged in %v: %w", s.journal(), parts, err)
+		return fmt.Errorf("%s is damaged in %v: %w", node, parts, err)
 	}
-	s.store.take(changes, len(packed))
+	st.take(changes, len(packed))
 	return nil
 }
 
