@@ -1,13 +1,11 @@
 package devcluster
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,10 +56,4 @@ func (c *Cluster) writeKafka(ctx context.Context, p plan, opts Options) error {
 		properties = fmt.Appendf(properties, "%s=%s\n", key, escape.Replace(settings[key]))
 	}
 	return writeFiles(map[string][]byte{filepath.Join(c.Dir, d.name, "server.properties"): properties})
-}
-
-// kafkaServes goes by the log, since the broker listens before it answers.
-func (c *Cluster) kafkaServes(d daemon) bool {
-	log, _ := os.ReadFile(filepath.Join(c.Dir, d.name, "daemon.log"))
-	return bytes.Contains(log, []byte("Kafka Server started"))
 }

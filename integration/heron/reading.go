@@ -8,6 +8,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
+	"github.com/weir-sidecar/weir/integration/internal/steward"
 )
 
 // usualTupleBytes turns a queue's bytes into tuples, where the sinks do not show their size.
@@ -108,9 +109,9 @@ func (s sample) addManagers(r *in.Reading) {
 
 // acksLate is the only trace that an asynchronous bolt leaves in the metrics.
 func (s sample) acksLate() bool {
-	const factor, margin = 10, float64(time.Millisecond)
+	const milli = float64(time.Millisecond)
 	return slices.ContainsFunc(s.Inputs, func(input service.Stream) bool {
-		return s.ofInput(processLatency, input) > factor*s.ofInput(executeLatency, input)+margin
+		return steward.IsLateAck(s.ofInput(processLatency, input)/milli, s.ofInput(executeLatency, input)/milli)
 	})
 }
 

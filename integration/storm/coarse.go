@@ -121,14 +121,13 @@ func coarseReading(from, to totals, isBolt bool) *in.Reading {
 
 // acksLate is the only trace that an asynchronous bolt leaves at Nimbus.
 func acksLate(bolt *nimbus.BoltStats) bool {
-	const factor, marginMillis = 10, 1
 	acked, executed := bolt.Acked[nimbus.AllTime], bolt.Executed[nimbus.AllTime]
 	if sum(acked) == 0 || sum(executed) == 0 {
 		return false
 	}
 	untilAck := totalMillis(acked, bolt.ProcessMillis[nimbus.AllTime]) / float64(sum(acked))
 	inExecute := totalMillis(executed, bolt.ExecuteMillis[nimbus.AllTime]) / float64(sum(executed))
-	return untilAck > factor*inExecute+marginMillis
+	return steward.IsLateAck(untilAck, inExecute)
 }
 
 func totalMillis(counts map[nimbus.Stream]int64, means map[nimbus.Stream]float64) (total float64) {

@@ -77,11 +77,9 @@ type Executor struct {
 // Window is the period that a statistic covers. All of them restart with the worker.
 type Window string
 
-// The windows that Storm keeps.
+// The windows that Weir reads.
 const (
 	TenMinutes Window = "600"
-	ThreeHours Window = "10800"
-	OneDay     Window = "86400"
 	AllTime    Window = ":all-time"
 )
 

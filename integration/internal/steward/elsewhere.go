@@ -9,6 +9,12 @@ const foreignShare = 0.1
 // AcksLate is the evidence of such work that an engine's own statistics can give.
 const AcksLate = "it acks long after execute returns, so it may work on other threads"
 
+// IsLateAck judges by the mean times until a tuple's ack and in execute, in milliseconds. It is false if either is NaN.
+func IsLateAck(untilAck, inExecute float64) bool {
+	const factor, margin = 10, 1
+	return untilAck > factor*inExecute+margin
+}
+
 // WorksElsewhere returns a probe's evidence that an executor works on other threads, or "".
 func WorksElsewhere(e collector.Executor) string {
 	var emits int64

@@ -60,13 +60,6 @@ func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
 	}
 }
 
-func builtinNames() (names []string) {
-	for _, p := range builtins() {
-		names = append(names, p.Describe().Name)
-	}
-	return names
-}
-
 // completePolicyList completes the last of A,B. A path is left to the shell.
 func completePolicyList(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	before := typed[:strings.LastIndex(typed, ",")+1]

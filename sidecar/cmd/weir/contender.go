@@ -123,11 +123,7 @@ func findProgram(name string) (host.Program, error) {
 		path, err := filepath.Abs(name)
 		return host.Program{Name: filepath.Base(path), Path: path}, err
 	}
-	var known []string
-	for _, builtin := range builtins() {
-		known = append(known, builtin.Describe().Name)
-	}
-	if err := strictyaml.OneOf(name, known); err != nil {
+	if err := strictyaml.OneOf(name, builtinNames()); err != nil {
 		return host.Program{}, fmt.Errorf("policy %w (for a file, write ./%s)", err, name)
 	}
 	return host.Program{Name: name}, nil

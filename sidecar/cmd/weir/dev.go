@@ -30,7 +30,7 @@ func newDevUpCommand() *cobra.Command {
 	var (
 		opts     devcluster.Options
 		settings []string
-		asJSON   bool
+		asJSON   *bool
 	)
 	cmd := &cobra.Command{
 		Use:   "up",
@@ -43,7 +43,7 @@ func newDevUpCommand() *cobra.Command {
 			if opts.Dir, err = devDir(cmd); err != nil {
 				return err
 			}
-			if opts.Settings, err = parseStormSettings("--set", settings); err != nil {
+			if opts.Settings, err = parseStormSettings(settings); err != nil {
 				return err
 			}
 			opts.Progress = cmd.ErrOrStderr()
@@ -52,7 +52,7 @@ func newDevUpCommand() *cobra.Command {
 				return explainDevError(cmd, err)
 			}
 			// Detach last: a cluster whose address could not be reported is of no use.
-			if err = printDevCluster(cmd, cluster, asJSON); err == nil {
+			if err = printDevCluster(cmd, cluster, *asJSON); err == nil {
 				err = cluster.Detach()
 			}
 			if err != nil {
@@ -64,7 +64,7 @@ func newDevUpCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&settings, "set", nil, "add `KEY=VALUE` to storm.yaml; the value is JSON or plain text (repeatable)")
 	cmd.Flags().BoolVar(&opts.NoProbe, "no-probe", false, "leave Weir's probe out")
 	cmd.Flags().BoolVar(&opts.Kafka, "kafka", false, "add a Kafka broker")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
+	asJSON = addJSONFlag(cmd)
 	return cmd
 }
 
@@ -103,7 +103,7 @@ func newDevSubmitCommand() *cobra.Command {
 				return err
 			}
 			s := devcluster.Submission{Jar: args[0], Class: args[1], Args: args[2:], Output: cmd.OutOrStdout()}
-			if s.Settings, err = parseStormSettings("--set", settings); err != nil {
+			if s.Settings, err = parseStormSettings(settings); err != nil {
 				return err
 			}
 			cluster, err := devcluster.Attach(dir)
@@ -172,12 +172,12 @@ func explainDevError(cmd *cobra.Command, err error) error {
 
 // parseStormSettings reads key=value pairs as Storm's command line does: a value is JSON if it
 // parses as such, and otherwise text.
-func parseStormSettings(flag string, pairs []string) (map[string]any, error) {
+func parseStormSettings(pairs []string) (map[string]any, error) {
 	settings := map[string]any{}
 	for _, pair := range pairs {
 		key, text, ok := strings.Cut(pair, "=")
 		if !ok || key == "" {
-			return nil, usageError{fmt.Errorf("%s %q: expected key=value", flag, pair)}
+			return nil, usageError{fmt.Errorf("--set %q: expected key=value", pair)}
 		}
 		settings[key] = text
 		if json.Valid([]byte(text)) {
@@ -185,7 +185,7 @@ func parseStormSettings(flag string, pairs []string) (map[string]any, error) {
 			decoder.UseNumber()
 			var value any
 			if err := decoder.Decode(&value); err != nil {
-				return nil, usageError{fmt.Errorf("%s %q: %w", flag, pair, err)}
+				return nil, usageError{fmt.Errorf("--set %q: %w", pair, err)}
 			}
 			settings[key] = withIntegers(value)
 		}

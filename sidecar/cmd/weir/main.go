@@ -46,6 +46,13 @@ func builtins() []plugins.Policy {
 	}, tuning.Policies()...)
 }
 
+func builtinNames() (names []string) {
+	for _, p := range builtins() {
+		names = append(names, p.Describe().Name)
+	}
+	return names
+}
+
 // takeTurns suits a process that only ever waits for another, call by call. Waking an
 // idle core for each hand-over between goroutines costs more than the work does.
 func takeTurns(gcPercent int) {
