@@ -114,7 +114,9 @@ func (s *Search) look(ctx context.Context) (t api.Topology, runs bool, _ error) 
 
 func (s *Search) tell(ctx context.Context, stop bool) error {
 	s.caller.Request = rand.Text()
-	options := maps.Clone(s.Options)
+	// A predecessor's are nil if it was swapped while it was asked about.
+	options := map[string]any{}
+	maps.Copy(options, s.Options)
 	options["caller"], options["stop"] = s.caller, stop
 	// An interrupt must not leave it unknown whether the policy was set.
 	_, err := s.Client.SetPolicy(context.WithoutCancel(ctx), api.SetPolicy{Topology: s.Topology, Policy: s.Policy, Options: options})
