@@ -52,7 +52,7 @@ func (o *tuneOutput) checkOutputs(table string, otherInputs ...string) error {
 	case o.csv != "" && filepath.Clean(o.csv) == filepath.Clean(o.html):
 		return errors.New("--csv and --html name the same file")
 	}
-	inputs := append(otherInputs, table)
+	inputs := append([]string{table}, otherInputs...)
 	return cmp.Or(checkOutput(o.csv, inputs...), checkOutput(o.html, inputs...))
 }
 
