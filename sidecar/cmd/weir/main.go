@@ -3,10 +3,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime"
@@ -48,6 +46,13 @@ func builtins() []plugins.Policy {
 	}, tuning.Policies()...)
 }
 
+func builtinNames() (names []string) {
+	for _, p := range builtins() {
+		names = append(names, p.Describe().Name)
+	}
+	return names
+}
+
 // takeTurns suits a process that only ever waits for another, call by call. Waking an
 // idle core for each hand-over between goroutines costs more than the work does.
 func takeTurns(gcPercent int) {
@@ -83,14 +88,14 @@ func newRootCommand(began *bool) *cobra.Command {
 		*began = err == nil
 		return err
 	}
-	root.AddCommand(newAdviseCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newExplainCommand(), newHistoryCommand(),
-		newScaleCommand(), newActivateCommand(false), newActivateCommand(true), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(), newEventsCommand(),
-		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newCertsCommand(), newDoctorCommand(), newDevCommand())
-	root.AddCommand(newGoalCommand(), newApproveCommand())
-	root.AddCommand(newSetupCommand(), newInitCommand(), newAttachCommand(false), newAttachCommand(true))
-
+	root.AddCommand(
+		newSetupCommand(), newInitCommand(), newCertsCommand(), newCheckCommand(), newSchemaCommand(), newDoctorCommand(), newAdviseCommand(), newRunCommand(),
+		newStatusCommand(), newExplainCommand(), newHistoryCommand(), newEventsCommand(),
+		newScaleCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
+		newActivateCommand(false), newActivateCommand(true), newAttachCommand(false), newAttachCommand(true),
+		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newDevCommand(),
+	)
 	addVersion(root)
-	root.AddCommand(newSchemaCommand())
 	addCompletion(root)
 	return root
 }
@@ -127,14 +132,4 @@ func group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
 	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(members...)
 	return cmd
-}
-
-func printJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
-}
-
-func addJSONFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("json", false, "print one JSON document")
 }
