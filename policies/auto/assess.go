@@ -115,12 +115,18 @@ func (r *round) readLoad(latest dataflow.Sample) {
 			now += s.Demand
 		}
 	}
+	if isSilent(r.demand) {
+		r.demand = 0
+	}
 	var stepped bool
 	if r.fresh, stepped = r.load.add(latest.End, latest.Window, now, &r.history); stepped {
 		r.course.forecast = nil
 		r.learnDrift()
 	}
 }
+
+// isSilent reports whether an averaged rate stands for no tuple at all. It only fades towards zero, and must not be divided by.
+func isSilent(rate float64) bool { return rate*dataflow.Horizon.Seconds() < 0.5 }
 
 // draining reports whether more gets through than arrives.
 func (r *round) draining() bool { return r.emitted > r.demand }

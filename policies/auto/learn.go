@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-sidecar/weir/policies/internal/dataflow"
-
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 )
 
 // watch is what is being learned of one stage.
@@ -74,7 +73,7 @@ func (r *round) learnCost(i int, c *curve) {
 		work = mean.Work
 	}
 	measured := point{Size: size, Cost: work / mean.Input, CPU: mean.CPU / mean.Input}
-	if !r.fresh || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isTelling(i, c, measured) {
+	if !r.fresh || isSilent(mean.Input) || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isTelling(i, c, measured) {
 		return
 	}
 	// A tuple costs an idle executor more, and says little of a busy one.
@@ -82,6 +81,15 @@ func (r *round) learnCost(i int, c *curve) {
 	busy, weight := mean.Work/float64(size), min(1, float64(r.window)/float64(memory))
 	_, known := c.place(size)
 	if !known && len(c.Points) > 0 && busy < busyEnough && measured.Cost > c.at(size) && size > 1 {
+		return
+	}
+	// Ticks and other chores take time too, and where tuples are few that is most of what each seems to cost.
+	const mostlyChores, wasChores = 2, 4
+	if len(c.Points) > 0 && busy < busyEnough && measured.Cost > mostlyChores*c.at(size) {
+		return
+	} else if known && c.nearest(size).Cost > max(wasChores*measured.Cost, busyEnough*float64(size)/mean.Input) {
+		// The curve would have it busy, and it is far less so.
+		c.learn(measured, 1, false)
 		return
 	}
 	w.samples++
