@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
+	"github.com/weir-sidecar/weir/policies/internal/stored"
 )
 
 const stateVersion = 1
@@ -83,18 +84,16 @@ func (p *policy) ExportState(context.Context) ([]byte, error) {
 
 func (p *policy) ImportState(_ context.Context, data []byte) error {
 	var state storedState
-	if err := json.Unmarshal(data, &state); err != nil {
-		return fmt.Errorf("read the state: %w", err)
-	} else if state.Version != stateVersion {
-		return fmt.Errorf("the state is of version %d, and this policy reads version %d", state.Version, stateVersion)
+	if err := stored.Read(data, stateVersion, &state); err != nil {
+		return err
 	}
 	all := make(map[string]*learned, len(state.Topologies))
-	for name, stored := range state.Topologies {
-		if err := stored.history.UnmarshalBinary(stored.History); err != nil {
+	for name, t := range state.Topologies {
+		if err := t.history.UnmarshalBinary(t.History); err != nil {
 			return fmt.Errorf("read the state of %.100q: %w", name, err)
 		}
-		maps.DeleteFunc(stored.Curves, func(_ string, c *curve) bool { return c == nil || !c.isSound() })
-		all[name] = &stored.learned
+		maps.DeleteFunc(t.Curves, func(_ string, c *curve) bool { return c == nil || !c.isSound() })
+		all[name] = &t.learned
 	}
 	p.learned, p.export = all, export{data: data}
 	return nil

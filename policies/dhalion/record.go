@@ -3,9 +3,10 @@ package dhalion
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"time"
+
+	"github.com/weir-sidecar/weir/policies/internal/stored"
 )
 
 const (
@@ -48,11 +49,8 @@ func (p *policy) ExportState(context.Context) ([]byte, error) {
 
 func (p *policy) ImportState(_ context.Context, data []byte) error {
 	var s state
-	if err := json.Unmarshal(data, &s); err != nil {
-		return fmt.Errorf("it is not this policy's state: %w", err)
-	}
-	if s.Version != stateVersion {
-		return fmt.Errorf("the state is of version %d, and this policy reads version %d", s.Version, stateVersion)
+	if err := stored.Read(data, stateVersion, &s); err != nil {
+		return err
 	}
 	maps.Copy(p.records, s.Records)
 	return nil

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/stored"
 )
 
 const (
@@ -73,12 +75,17 @@ func (p *policy) ExportState(context.Context) ([]byte, error) {
 }
 
 func (p *policy) ImportState(_ context.Context, data []byte) error {
-	stored := state{Topologies: map[string]*session{}}
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return fmt.Errorf("read the trials: %w", err)
-	} else if stored.Version != stateVersion {
-		return fmt.Errorf("the trials are of version %d, and this policy reads %d", stored.Version, stateVersion)
+	var s state
+	if err := stored.Read(data, stateVersion, &s); err != nil {
+		return err
 	}
-	p.sessions = stored.Topologies
+	sessions := map[string]*session{}
+	for name, session := range s.Topologies {
+		if session == nil || slices.ContainsFunc(session.Runs, func(r keyedRun) bool { return r.Run == nil || r.Method != p.name }) {
+			return fmt.Errorf("the trials of %.100q are damaged, or another method's", name)
+		}
+		sessions[name] = session
+	}
+	p.sessions = sessions
 	return nil
 }

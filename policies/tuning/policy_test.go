@@ -269,6 +269,18 @@ func TestTheFirstVersionOfTheStateOpens(t *testing.T) {
 	if s.policy.ImportState(t.Context(), []byte(`{"version":2}`)) == nil {
 		t.Error("it took a later version")
 	}
+	for state, cause := range map[string]string{
+		`{"version":2,"topologies":[]}`:                             "version 2",
+		`{"version":1,"topologies":{"job":null}}`:                   "damaged",
+		`{"version":1,"topologies":{"job":{"runs":[{"key":"a"}]}}}`: "damaged",
+	} {
+		if err := s.policy.ImportState(t.Context(), []byte(state)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v", state, err)
+		}
+	}
+	if r := s.reach(Stopped); r == nil || len(r.Trials) != 3 {
+		t.Errorf("a state that it refused cost it its trials: %+v", r)
+	}
 }
 
 func TestTheSpaceKeepsWithinTheCeilings(t *testing.T) {
