@@ -189,7 +189,7 @@ func (r *round) restartStraggler(confirmed bool) plugins.Proposal {
 	switch {
 	case slices.ContainsFunc(r.Bars, func(b in.Bar) bool { return b.Bound(restart) != restart.To }):
 		p.Text += fmt.Sprintf(" Restarting worker %s did not help, so look at its machine.", restart.Subject)
-	case !slices.Contains(r.Knobs, in.Restart) || !slices.ContainsFunc(r.Workers, func(w in.Worker) bool { return w.ID == restart.Subject && w.Restartable }):
+	case !sizing.CanRestart(r.Topology, restart.Subject):
 		p.Text += fmt.Sprintf(" Worker %s cannot be restarted from here.", restart.Subject)
 	case confirmed:
 		p.Targets = []in.Target{restart}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -110,8 +109,4 @@ func after(d time.Duration) string {
 	return "in " + strings.TrimSuffix(d.String(), "0s")
 }
 
-// rounded keeps four digits.
-func rounded(x float64) float64 {
-	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 4, 64), 64)
-	return short
-}
+func rounded(x float64) float64 { return prose.Round(x, 4) }

@@ -78,7 +78,7 @@ func RestartWorker() Resolver {
 }
 
 func (e *Evidence) restart(worker string) Action {
-	if !slices.Contains(e.Knobs, in.Restart) || !slices.ContainsFunc(e.Workers, func(w in.Worker) bool { return w.ID == worker && w.Restartable }) {
+	if !sizing.CanRestart(e.Topology, worker) {
 		return Action{Text: fmt.Sprintf("Worker %s cannot be restarted from here, which takes the probe.", worker)}
 	}
 	return Action{Targets: []in.Target{{Knob: in.Restart, Subject: worker, To: 1}}, Text: fmt.Sprintf("Restart worker %s.", worker)}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
 
 const mostValues, mostDimensions = 1000, 64
@@ -91,10 +92,7 @@ func readSteps(from, to, by any) (s span, _ error) {
 }
 
 // tidy makes 0.30000000000000004 what it was meant to be.
-func tidy(value float64) float64 {
-	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 13, 64), 64)
-	return value
-}
+func tidy(value float64) float64 { return prose.Round(value, 13) }
 
 func readList(items []any) (s span, _ error) {
 	if len(items) == 0 || len(items) > mostValues {
@@ -145,7 +143,7 @@ func ladder(least, most float64, whole bool) (values []float64) {
 		if whole {
 			value = math.Round(value)
 		} else if n > 0 && n < rungs-1 {
-			value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+			value = prose.Round(value, 3)
 		}
 		values = append(values, min(max(tidy(value), least), most))
 	}

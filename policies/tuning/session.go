@@ -15,6 +15,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
@@ -111,7 +112,7 @@ func (c *cycle) beginRun() error {
 		return err
 	}
 	r.Percentile, r.Notes, r.Nodes = c.options.Number("percentile"), notes, len(c.nodes)
-	r.Cores = cmp.Or(r.Cores, c.cores())
+	r.Cores = cmp.Or(r.Cores, int(sizing.Survey(c.nodes).Cores()))
 	for _, component := range c.Components {
 		if !slices.ContainsFunc(space, func(d Dimension) bool { return d.Role.ofExecutors() && d.Subject == component.Name }) {
 			r.Untuned += len(component.Executors)
@@ -130,16 +131,6 @@ func (c *cycle) setFloor(load float64) (derived bool) {
 	}
 	c.run.Floor = cmp.Or(c.Goal.Throughput, tidy(math.Floor(10*keepingUp*load)/10))
 	return c.Goal.Throughput == 0
-}
-
-func (c *cycle) cores() (total int) {
-	counted := map[string]bool{}
-	for _, n := range c.nodes {
-		if machine := cmp.Or(n.Machine, n.ID); !counted[machine] {
-			counted[machine], total = true, total+int(n.Cores.Or(0))
-		}
-	}
-	return total
 }
 
 // choose makes sure that the current trial is the one for the run as it is now.

@@ -1,7 +1,10 @@
 // Package prose words the figures in policies' explanations.
 package prose
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+)
 
 // Rate writes tuples per second.
 func Rate(perSecond float64) string {
@@ -17,4 +20,10 @@ func Plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Round keeps so many significant digits.
+func Round(x float64, digits int) float64 {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
+	return short
 }

@@ -9,8 +9,8 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-// ClassOf ranks a topology without a class like the lowest of the usual ones.
-func ClassOf(t *in.Topology) in.Class {
+// classOf ranks a topology without a class like the lowest of the usual ones.
+func classOf(t *in.Topology) in.Class {
 	return cmp.Or(t.Class, in.Class{Weight: 1, Floor: 0.05})
 }
 
@@ -50,7 +50,7 @@ func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 		t := &s.Topologies[i]
 		for w := range t.Workers {
 			if m, listed := byNode[t.Workers[w].Node]; listed && measured(i) && (!t.Limits.AdviseOnly || !anyApplied) {
-				machines[m].seat(ClassOf(t), Seat{i, w})
+				machines[m].seat(classOf(t), Seat{i, w})
 			}
 		}
 	}

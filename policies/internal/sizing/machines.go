@@ -48,6 +48,14 @@ func Survey(nodes []in.Node) Cluster {
 	return c
 }
 
+// Cores returns those of all machines, as far as they are known.
+func (c Cluster) Cores() (total float64) {
+	for _, m := range c.machines {
+		total += m.cores
+	}
+	return total
+}
+
 // Hosting is the CPU that a topology has, and could have.
 type Hosting struct {
 	// room is the cores open to it on each machine: those it is on, then those

@@ -111,3 +111,8 @@ func Input(r *in.Reading) (rate float64) {
 	}
 	return rate
 }
+
+// CanRestart reports whether the knob [in.Restart] works on a worker.
+func CanRestart(t *in.Topology, worker string) bool {
+	return slices.Contains(t.Knobs, in.Restart) && slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.ID == worker && w.Restartable })
+}
