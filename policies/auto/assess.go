@@ -115,7 +115,7 @@ func (r *round) readLoad(latest dataflow.Sample) {
 			now += s.Demand
 		}
 	}
-	if isSilent(r.demand) {
+	if dataflow.IsSilent(r.demand) {
 		r.demand = 0
 	}
 	var stepped bool
@@ -124,9 +124,6 @@ func (r *round) readLoad(latest dataflow.Sample) {
 		r.learnDrift()
 	}
 }
-
-// isSilent reports whether an averaged rate stands for no tuple at all. It only fades towards zero, and must not be divided by.
-func isSilent(rate float64) bool { return rate*dataflow.Horizon.Seconds() < 0.5 }
 
 // draining reports whether more gets through than arrives.
 func (r *round) draining() bool { return r.emitted > r.demand }

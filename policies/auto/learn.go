@@ -73,7 +73,7 @@ func (r *round) learnCost(i int, c *curve) {
 		work = mean.Work
 	}
 	measured := point{Size: size, Cost: work / mean.Input, CPU: mean.CPU / mean.Input}
-	if !r.fresh || isSilent(mean.Input) || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isTelling(i, c, measured) {
+	if !r.fresh || dataflow.IsSilent(mean.Input) || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isTelling(i, c, measured) {
 		return
 	}
 	// A tuple costs an idle executor more, and says little of a busy one.

@@ -49,3 +49,22 @@ func TestALongQueueHoldsBackOnlyARestartThatMerelyShrinks(t *testing.T) {
 	w.stage("count").executors = 20
 	want(t, w.step(), "catching_up", nil)
 }
+
+func TestATrickleThatHasEndedIsNoRateToScaleBy(t *testing.T) {
+	// Kafka's markers of transactions leave such a backlog for good.
+	for backlog, reason := range map[float64]plugins.Reason{1: plugins.Steady, 3: plugins.NoData} {
+		w := newWorld(t, stage{name: "source", executors: 1, offered: 0.2}, stage{name: "sink", executors: 1, inputs: from("source")})
+		w.edit = func(s *in.Snapshot) {
+			s.Topologies[0].Components[0].Source.Backlog = in.Known(backlog)
+			eachReading("sink", func(r *in.Reading) { r.Useful = in.Known(0.01) })(s)
+		}
+		w.ask()
+		w.stage("source").offered = 0
+		for range 100 {
+			if p := w.ask(); len(p.Targets) > 0 {
+				t.Fatalf("with a backlog of %v: %.200s", backlog, p.Text)
+			}
+		}
+		want(t, w.ask(), reason, nil, map[float64]string{1: "offered 0/s", 3: "emits nothing"}[backlog])
+	}
+}

@@ -21,7 +21,7 @@ func propagate(g *Graph, avg *Average, sources []Source, rate func(Source) float
 		scale[i] = 1
 	}
 	for _, s := range sources {
-		if emitted := avg.Stages[s.Stage].Input; emitted > 0 {
+		if emitted := avg.Stages[s.Stage].Input; !IsSilent(emitted) {
 			scale[s.Stage] = rate(s) / emitted
 		}
 	}

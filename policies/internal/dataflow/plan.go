@@ -93,7 +93,7 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 				"%s emits %s and %s fail, so replays hide its demand. If tuples time out in long queues, set topology.max.spout.pending.",
 				g.Components[s.Stage].Name, prose.Rate(a.Out), prose.Rate(a.Failed))
 		}
-		if s.behind && avg.Stages[s.Stage].Input == 0 {
+		if s.behind && IsSilent(avg.Stages[s.Stage].Input) {
 			return nil, plugins.Hold(g.ID, plugins.NoData, "%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.Stage].Name)
 		}
 	}

@@ -95,6 +95,9 @@ type Average struct {
 	noise float64
 }
 
+// IsSilent reports whether an averaged rate stands for no tuple at all. It only fades towards zero, and must not be divided by.
+func IsSilent(rate float64) bool { return rate*Horizon.Seconds() < 0.5 }
+
 func (a *Average) add(s Sample) {
 	alike := a.sameShape(s)
 	if alike && s.End.Sub(a.End) < s.Window/10 {

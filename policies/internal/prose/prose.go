@@ -8,7 +8,7 @@ import (
 
 // Rate writes tuples per second.
 func Rate(perSecond float64) string {
-	if perSecond > 0 && perSecond < 10 {
+	if perSecond >= 0.001 && perSecond < 10 {
 		return fmt.Sprintf("%.2g/s", perSecond)
 	}
 	return fmt.Sprintf("%.0f/s", perSecond)
