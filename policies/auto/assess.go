@@ -115,6 +115,9 @@ func (r *round) readLoad(latest dataflow.Sample) {
 			now += s.Demand
 		}
 	}
+	if dataflow.IsSilent(r.demand) {
+		r.demand = 0
+	}
 	var stepped bool
 	if r.fresh, stepped = r.load.add(latest.End, latest.Window, now, &r.history); stepped {
 		r.course.forecast = nil
