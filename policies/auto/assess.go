@@ -119,7 +119,7 @@ func (r *round) readLoad(latest dataflow.Sample) {
 		r.demand = 0
 	}
 	var stepped bool
-	if r.fresh, stepped = r.load.add(latest.End, latest.Window, now, &r.history); stepped {
+	if r.fresh, stepped = r.load.add(latest.End, latest.Window, r.Limits.ShrinkDelay, now, &r.history); stepped {
 		r.course.forecast = nil
 		r.learnDrift()
 	}

@@ -28,6 +28,8 @@ type course struct {
 	// entry is the load that a restart had to carry then, and forced whether one had to be.
 	entry, level float64
 	forced       bool
+	// origin is the load that the forecast began at, which lags behind a fall.
+	origin float64
 	// from are the sizes that it began with, and wish those to restart to now, if any.
 	from, wish []int
 	// covers is the load that the wish is good for.
@@ -61,10 +63,10 @@ func (r *round) replan(solver *schedule.Solver, forced bool, entry float64) {
 	origin := r.load.level
 	if !c.forecast.Cyclic {
 		// A rough load is often far below its level for a moment.
-		origin = max(origin, math.Expm1(r.load.logMean))
+		origin = max(origin, math.Expm1(r.load.lately))
 	}
 	c.path, c.at, c.entry, c.forced, c.from, c.wish = c.forecast.From(r.now, origin), r.now, entry, forced, r.startedSizes(), nil
-	c.level = r.load.level
+	c.level, c.origin = r.load.level, origin
 	h := r.newHorizon(entry)
 	h.MustRestart = forced || r.risesSoon()
 	plan := r.solveInBudget(solver, h)

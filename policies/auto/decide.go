@@ -120,7 +120,11 @@ func (r *round) isPlanDue(forced bool, entry float64) (urgent, due bool) {
 		return forced, true
 	}
 	urgent = forced != c.forced || c.wish != nil && differs(entry, c.entry, moved+r.load.noise)
-	return urgent, urgent || r.now.Sub(c.at).Abs() >= replanEvery || differs(r.load.level, c.level, movedMuch+r.load.noise)
+	lasts := replanEvery
+	if differs(c.origin, c.level, movedMuch) {
+		lasts = min(lasts, max(r.Limits.ShrinkDelay, confirmGrowth))
+	}
+	return urgent, urgent || r.now.Sub(c.at).Abs() >= lasts || differs(r.load.level, c.level, movedMuch+r.load.noise)
 }
 
 // takeWish puts the plan's sizes in place if their time has come, and returns what there is to say of them.
@@ -138,6 +142,8 @@ func (r *round) takeWish(undecided bool) (remark string) {
 	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= leastSaving*float64(present) && r.mayShrink() && !r.savesForLeap(saved))
 	waited, delay := lasted(&r.tooLarge, shrinks, r.now), r.Limits.ShrinkDelay+r.regret.delay
 	switch {
+	case !undecided && !grows && !shrinks && r.course.origin > 2*r.load.level && r.MayShrink():
+		return fmt.Sprintf("It still allows for the %s of late.", prose.Rate(r.course.origin))
 	case undecided || !grows && !shrinks:
 		return ""
 	case shrinks && waited < delay && !r.fallWasForecast():

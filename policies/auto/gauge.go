@@ -24,8 +24,8 @@ type gauge struct {
 	// settled is false just after a leap, when one reading shows neither the old load nor the new.
 	settled bool
 
-	// logMean is that of the last ten minutes or so.
-	logMean float64
+	// logMean is that of the last ten minutes or so, and lately that of the shrink delay, if that is shorter.
+	logMean, lately float64
 
 	step                int64
 	sum, summed         float64
@@ -40,7 +40,7 @@ type reading struct {
 }
 
 // add reports whether the reading is a new one, and whether it began a step.
-func (g *gauge) add(at time.Time, window time.Duration, rate float64, history *cycles.History) (fresh, stepped bool) {
+func (g *gauge) add(at time.Time, window, shrinkDelay time.Duration, rate float64, history *cycles.History) (fresh, stepped bool) {
 	if n := len(g.readings); n > 0 && at.Sub(g.readings[n-1].at).Abs() <= window/10 {
 		return false, false
 	}
@@ -48,7 +48,9 @@ func (g *gauge) add(at time.Time, window time.Duration, rate float64, history *c
 	g.readings = append(slices.Delete(g.readings, 0, max(0, len(g.readings)+1-mostReadings)), reading{at, rate})
 	g.learnNoise()
 	g.fit()
-	g.logMean += (math.Log1p(rate) - g.logMean) * min(1, max(float64(window)/float64(cycles.Step), 1/g.count))
+	weight := func(span time.Duration) float64 { return min(1, max(float64(window)/float64(max(span, 1)), 1/g.count)) }
+	g.logMean += (math.Log1p(rate) - g.logMean) * weight(cycles.Step)
+	g.lately += (math.Log1p(rate) - g.lately) * weight(min(shrinkDelay, cycles.Step))
 
 	if step := cycles.StepOf(at.Add(-window / 2)); step != g.step {
 		if stepped = g.summed > 0; stepped {

@@ -176,3 +176,9 @@ func TestASpoutThatMostlyWaitsShrinksToo(t *testing.T) {
 	w.jobs[0].Components[0].Executors, w.jobs[0].Components[0].CPU = 20, 0.1
 	within(t, "executors", w.run(t).Executors["source"], 1, 1)
 }
+
+func TestAShortShrinkDelayIsNotOutlastedByTheForecast(t *testing.T) {
+	w := newWorld(13*time.Minute, steps(0, 9000, 10, 600), 12)
+	w.entry.Limits.ShrinkDelay = 20 * time.Second
+	within(t, "executors three minutes after the fall", w.run(t).last.Executors["work"], 1, 3)
+}
