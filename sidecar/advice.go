@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -20,12 +19,13 @@ func (s *Sidecar) approveAdvice(ctx context.Context, by caller, request api.Appr
 	} else if !t.managed || t.entry.Mode != config.Advise {
 		return api.Scaled{}, badRequest("only a topology in mode advise has anything to approve")
 	}
-	c := change{Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective}, reason: reasonManual}
+	var sizes []in.Target
 	for _, target := range request.Targets {
 		if target.Knob == in.Executors || target.Knob == in.Workers || target.Knob == in.Restart {
-			c.Targets = append(c.Targets, in.Target{Knob: target.Knob, Subject: target.Subject, From: target.From, To: target.To})
+			sizes = append(sizes, in.Target{Knob: target.Knob, Subject: target.Subject, From: target.From, To: target.To})
 		}
 	}
+	c := byHand(sizes...)
 	var v guard.Verdict
 	switch {
 	case t.decision == nil || len(t.decision.Targets) == 0:
@@ -35,14 +35,10 @@ func (s *Sidecar) approveAdvice(ctx context.Context, by caller, request api.Appr
 	case len(c.Targets) == 0:
 		v = guard.Verdict{Reason: reasonAdviseOnly, Text: `Only sizes and restarts can be approved. The other knobs need tending, and so "mode: apply".`}
 	case t.Phase != in.Running:
-		v = guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+		v = s.wrongPhase(t)
 	default:
 		c.text = fmt.Sprintf("An operator approved the advice of %s: %s", t.cast.Name, t.decision.Text)
 		v, _ = guard.Review(s.situation(t, now), c.Request, guard.Wishes{})
 	}
-	if v.Reason == "" {
-		v = s.act(ctx, t, c, v, now)
-		s.publishLook()
-	}
-	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == ""}, nil
+	return s.conclude(ctx, t, c, v, now, false), nil
 }

@@ -18,25 +18,14 @@ import (
 
 const reasonNotPossible plugins.Reason = "not_possible"
 
-func (s *Sidecar) attachRoute() route {
-	return post(api.AttachPath, "Give a running topology the probe or take it away, through the guard; for the operator only", operator,
-		func(ctx context.Context, c caller, request api.Attach) (api.Scaled, error) {
-			return inLoop(ctx, s, func(ctx context.Context) (api.Scaled, error) { return s.attach(ctx, c, request) })
-		})
-}
-
 // attach gives a running topology the probe, or takes it away.
 func (s *Sidecar) attach(ctx context.Context, by caller, request api.Attach) (api.Scaled, error) {
 	t, now, err := s.find(by, request.Topology)
 	if err != nil {
 		return api.Scaled{}, err
 	}
-	target := in.Target{Knob: engine.Probe, To: 1}
-	if request.Detach {
-		target.From, target.To = 1, 0
-	}
-	c := change{Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective, Targets: []in.Target{target}}, reason: reasonManual}
-	c.text = "An operator asked to take " + targets.Describe(c.Targets) + "."
+	target := switched(engine.Probe, !request.Detach)
+	c := byHand(target)
 	v, unfinished := s.reviewAttachment(t, target, now), t.pending()
 	if v.Reason == "" && !request.DryRun {
 		if v = s.act(ctx, t, c, v, now); unfinished != nil && lastAction(t.record) != unfinished {
@@ -61,9 +50,9 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 	rescue := target.To == 0 && present.Attached && t.awaitsProbe() && t.pending().Targets[0].To == 1
 	switch {
 	case t.Phase == in.Unreadable:
-		return guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+		return s.wrongPhase(t)
 	case t.pending() != nil && !rescue:
-		return guard.Verdict{Reason: guard.Settling, Text: "The effect of the last action has not been seen yet."}
+		return stillPending
 	case present.Attached && target.To == 1:
 		return guard.Verdict{Reason: plugins.Steady, Text: "It has the probe already."}
 	case !present.Attached && target.To == 0:
@@ -71,7 +60,7 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 	case present.Obstacle != "":
 		return guard.Verdict{Reason: reasonNotPossible, Text: "It cannot be done: " + present.Obstacle + "."}
 	case t.Phase == in.Inactive || t.Phase == in.Restarting && !rescue:
-		return guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+		return s.wrongPhase(t)
 	case !t.managed || t.entry.Mode != config.Apply:
 		return guard.Verdict{Reason: reasonAdviseOnly, Text: `Its mode is not apply, so Weir changes nothing. Give it an entry with "mode: apply", and reload.`}
 	case !rescue && slices.ContainsFunc(s.look.subjects, (*subject).awaitsProbe):

@@ -37,7 +37,35 @@ func (s *Sidecar) find(c caller, name string) (*subject, time.Time, error) {
 	if i < 0 || !s.sees(c, name) {
 		return nil, time.Time{}, unknownTopology(name, slices.Sorted(maps.Keys(s.statusFor(c).Topologies)))
 	}
-	return s.look.subjects[i], s.look.now.Add(time.Since(s.look.began).Truncate(time.Second)), nil
+	return s.look.subjects[i], s.look.present(), nil
+}
+
+// byHand is the change that an operator's command asks for.
+func byHand(list ...in.Target) change {
+	return change{
+		Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective, Targets: list},
+		reason:  reasonManual, text: "An operator asked to take " + targets.Describe(list) + ".",
+	}
+}
+
+// switched is the target for a knob that is either on or off.
+func switched(knob in.Knob, on bool) in.Target {
+	return in.Target{Knob: knob, From: oneIf(!on), To: oneIf(on)}
+}
+
+var stillPending = guard.Verdict{Reason: guard.Settling, Text: "The effect of the last action has not been seen yet."}
+
+func (s *Sidecar) wrongPhase(t *subject) guard.Verdict {
+	return guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
+}
+
+// conclude carries out a command that was passed and is no dry run, and answers it either way.
+func (s *Sidecar) conclude(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time, dryRun bool) api.Scaled {
+	if v.Reason == "" && !dryRun {
+		v = s.act(ctx, t, c, v, now)
+		s.publishLook()
+	}
+	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == "" && !dryRun}
 }
 
 func (s *Sidecar) history(c caller, name string) (api.History, error) {
@@ -61,16 +89,16 @@ func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.
 	if err != nil {
 		return api.Scaled{}, err
 	}
-	c := change{Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective}, reason: reasonManual}
-	var v guard.Verdict
 	if t.Phase != in.Running {
-		v = guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}
-	} else if c.Targets, err = t.askedFor(request); err != nil {
+		return s.conclude(ctx, t, byHand(), s.wrongPhase(t), now, request.DryRun), nil
+	}
+	asked, err := t.askedFor(request)
+	if err != nil {
 		return api.Scaled{}, err
 	}
-	c.text = "An operator asked to take " + targets.Describe(c.Targets) + "."
+	c := byHand(asked...)
+	var v guard.Verdict
 	switch {
-	case v.Reason != "":
 	case !t.managed:
 		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched."}
 	case len(c.Targets) == 0:
@@ -78,15 +106,10 @@ func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.
 	default:
 		v, _ = guard.Review(s.situation(t, now), c.Request, guard.Wishes{})
 	}
-	switch {
-	case v.Reason != "" || request.DryRun:
-	case t.entry.Mode != config.Apply:
+	if v.Reason == "" && !request.DryRun && t.entry.Mode != config.Apply {
 		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "The guard would pass it, but its mode is advise, in which Weir changes nothing."}
-	default:
-		v = s.act(ctx, t, c, v, now)
-		s.publishLook()
 	}
-	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == "" && !request.DryRun}, nil
+	return s.conclude(ctx, t, c, v, now, request.DryRun), nil
 }
 
 func (t *subject) askedFor(request api.Scale) ([]in.Target, error) {

@@ -42,6 +42,9 @@ type look struct {
 	cluster    guard.Cluster
 }
 
+// present is the time on the engine's clock, between two looks.
+func (l *look) present() time.Time { return l.now.Add(time.Since(l.began).Truncate(time.Second)) }
+
 // subject is one topology on its way through a cycle.
 type subject struct {
 	*in.Topology

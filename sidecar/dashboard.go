@@ -17,20 +17,6 @@ func newTimeline() *timeline.Line {
 	return &timeline.Line{Step: 10 * time.Minute, Steps: 144, Cycles: 360, Decisions: 30}
 }
 
-func (s *Sidecar) dashboardRoutes() []route {
-	return []route{
-		get(api.OverviewPath, "Each topology in brief", reader, s.overview),
-		get(api.NodesPath, "The nodes, with their workers' caps, classes and real-time threads", reader, func(ctx context.Context, c caller) (api.Nodes, error) {
-			return inLoop(ctx, s, func(context.Context) (api.Nodes, error) { return s.nodes(c), nil })
-		}),
-		lookUp(s, api.DetailPath, "One topology with its graph, its executors and its recent past", s.detail),
-		post(api.GoalPath, "Change a topology's goal", tokenHolder, s.setGoal),
-		post(api.ApprovePath, "Carry out an advised change, through the guard; for the operator only", operator, func(ctx context.Context, c caller, request api.Approve) (api.Scaled, error) {
-			return inLoop(ctx, s, func(ctx context.Context) (api.Scaled, error) { return s.approveAdvice(ctx, c, request) })
-		}),
-	}
-}
-
 // chart adds the cycle that was just published to each topology's past.
 func (s *Sidecar) chart() {
 	if !s.realTime || s.scope == plugins.NodeScope {

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"context"
 	"math"
 	"slices"
 	"time"
@@ -44,7 +45,7 @@ func (p *profile) add(t *in.Topology, now time.Time) {
 	}
 }
 
-func (s *Sidecar) askProfile(by caller, request api.AskProfile) (api.Profile, error) {
+func (s *Sidecar) askProfile(_ context.Context, by caller, request api.AskProfile) (api.Profile, error) {
 	t, now, err := s.find(by, request.Topology)
 	if err != nil {
 		return api.Profile{}, err

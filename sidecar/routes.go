@@ -15,17 +15,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/web"
 )
 
-const (
-	largestRequest = 1 << 20
-	// heartbeat shows a listener that a quiet stream is alive, and shows the sidecar that a listener is.
-	heartbeat = 15 * time.Second
-)
-
-type route struct {
-	openapi.Operation
-	needs  level
-	handle func(http.ResponseWriter, *http.Request, caller)
-}
+// heartbeat shows a listener that a quiet stream is alive, and shows the sidecar that a listener is.
+const heartbeat = 15 * time.Second
 
 // leadersRoutes are those that, in a cluster, the leader answers.
 func leadersRoutes() []string {
@@ -40,7 +31,7 @@ func (s *Sidecar) routes() []route {
 			return s.setPaused(ctx, c, request.Topology, paused)
 		}
 	}
-	return append([]route{
+	return []route{
 		get(api.HealthPath, "Answers while the sidecar runs", anyone, func(context.Context, caller) (api.Health, error) { return api.Health{OK: true}, nil }),
 		get(api.ReadyPath, "Answers 200 if the sidecar reads the cluster and can act, and else 503", anyone, s.ready),
 		get(api.StatusPath, "What was measured and decided in the latest cycle", reader,
@@ -49,19 +40,20 @@ func (s *Sidecar) routes() []route {
 		get(api.OpenAPIPath, "This description", reader, s.describeAPI),
 		lookUp(s, api.ExplainPath, "Why a topology has its size, and what would change it", s.explain),
 		lookUp(s, api.HistoryPath, "What was done to a topology", s.history),
+		get(api.OverviewPath, "Each topology in brief", reader, s.overview),
+		get(api.NodesPath, "The nodes, with their workers' caps, classes and real-time threads", reader, func(ctx context.Context, c caller) (api.Nodes, error) {
+			return inLoop(ctx, s, func(context.Context) (api.Nodes, error) { return s.nodes(c), nil })
+		}),
+		lookUp(s, api.DetailPath, "One topology with its graph, its executors and its recent past", s.detail),
 		stream(api.EventsPath, "Server-sent events, each with one Event as its data", "text/event-stream", reflect.TypeFor[api.Event](), s.streamEvents),
 		stream(api.MetricsPath, "Metrics for Prometheus", "text/plain", reflect.TypeFor[string](), s.writeMetrics),
 
-		post(api.ScalePath, "Resize a topology, through the guard", tokenHolder, func(ctx context.Context, c caller, request api.Scale) (api.Scaled, error) {
-			return inLoop(ctx, s, func(ctx context.Context) (api.Scaled, error) { return s.scale(ctx, c, request) })
-		}),
-		post(api.ActivatePath, "Start or stop a topology's spouts, through the guard", tokenHolder, func(ctx context.Context, c caller, request api.Activate) (api.Scaled, error) {
-			return inLoop(ctx, s, func(ctx context.Context) (api.Scaled, error) { return s.activate(ctx, c, request) })
-		}),
-		s.attachRoute(),
-		post(api.ProfilePath, "Time each tuple of a topology for a while, and get the costs so far", tokenHolder, func(ctx context.Context, c caller, request api.AskProfile) (api.Profile, error) {
-			return inLoop(ctx, s, func(context.Context) (api.Profile, error) { return s.askProfile(c, request) })
-		}),
+		command(s, api.ScalePath, "Resize a topology, through the guard", tokenHolder, s.scale),
+		command(s, api.ActivatePath, "Start or stop a topology's spouts, through the guard", tokenHolder, s.activate),
+		command(s, api.AttachPath, "Give a running topology the probe or take it away, through the guard; for the operator only", operator, s.attach),
+		command(s, api.ApprovePath, "Carry out an advised change, through the guard; for the operator only", operator, s.approveAdvice),
+		command(s, api.ProfilePath, "Time each tuple of a topology for a while, and get the costs so far", tokenHolder, s.askProfile),
+		post(api.GoalPath, "Change a topology's goal", tokenHolder, s.setGoal),
 		post(api.PausePath, "Stop changing a topology, or all", tokenHolder, pause(true)),
 		post(api.ResumePath, "Lift a pause", tokenHolder, pause(false)),
 		post(api.SetPolicyPath, "Swap a topology's policy", tokenHolder, s.setPolicy),
@@ -74,7 +66,7 @@ func (s *Sidecar) routes() []route {
 			}
 			return api.Reloaded{Notes: append([]string{}, notes...)}, err
 		}),
-	}, s.dashboardRoutes()...)
+	}
 }
 
 func (s *Sidecar) handler() http.Handler {
@@ -148,75 +140,4 @@ func (s *Sidecar) streamEvents(w http.ResponseWriter, r *http.Request, c caller)
 			}
 		}
 	}
-}
-
-func get[Answer any](path, summary string, needs level, answer func(context.Context, caller) (Answer, error)) route {
-	operation := openapi.Operation{Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Answer]()}
-	return route{operation, needs, func(w http.ResponseWriter, r *http.Request, c caller) {
-		document, err := answer(r.Context(), c)
-		reply(w, document, err)
-	}}
-}
-
-// lookUp is a question about one topology, which the loop answers.
-func lookUp[Answer any](s *Sidecar, path, summary string, answer func(c caller, topology string) (Answer, error)) route {
-	operation := openapi.Operation{Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Answer](), ByTopology: true}
-	return route{operation, reader, func(w http.ResponseWriter, r *http.Request, c caller) {
-		document, err := inLoop(r.Context(), s, func(context.Context) (Answer, error) { return answer(c, r.URL.Query().Get("topology")) })
-		reply(w, document, err)
-	}}
-}
-
-func stream(path, summary, mediaType string, of reflect.Type, write func(http.ResponseWriter, *http.Request, caller)) route {
-	return route{openapi.Operation{Method: http.MethodGet, Path: path, Summary: summary, Answer: of, MediaType: mediaType}, reader, write}
-}
-
-func post[Request, Answer any](path, summary string, needs level, run func(context.Context, caller, Request) (Answer, error)) route {
-	operation := openapi.Operation{Method: http.MethodPost, Path: path, Summary: summary, Request: reflect.TypeFor[Request](), Answer: reflect.TypeFor[Answer]()}
-	return route{operation, needs, func(w http.ResponseWriter, r *http.Request, c caller) {
-		var request Request
-		body := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestRequest))
-		body.DisallowUnknownFields()
-		err := body.Decode(&request)
-		if _, large := errors.AsType[*http.MaxBytesError](err); large {
-			reply(w, nil, refusal(http.StatusRequestEntityTooLarge, "a request may have %d bytes", largestRequest))
-		} else if err != nil {
-			reply(w, nil, badRequest("the request is not understood: %.200v", err))
-		} else {
-			document, err := run(r.Context(), c, request)
-			reply(w, document, err)
-		}
-	}}
-}
-
-func refusal(status int, format string, args ...any) error {
-	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
-}
-
-func badRequest(format string, args ...any) error {
-	return refusal(http.StatusBadRequest, format, args...)
-}
-
-// unworkable is for a policy or options that were asked for in good form, and do not work.
-type unworkable struct{ error }
-
-func (u unworkable) Unwrap() []error {
-	return []error{u.error, &api.Error{Status: http.StatusUnprocessableEntity, Message: u.Error()}}
-}
-
-func reply(w http.ResponseWriter, document any, err error) {
-	var body []byte
-	if err == nil {
-		body, err = json.Marshal(document)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	if err != nil {
-		failure, ok := errors.AsType[*api.Error](err)
-		if !ok {
-			failure = &api.Error{Status: http.StatusServiceUnavailable, Message: err.Error()}
-		}
-		body, _ = json.Marshal(failure)
-		w.WriteHeader(failure.Status)
-	}
-	_, _ = w.Write(append(body, '\n'))
 }
