@@ -25,16 +25,22 @@ func (s *Sidecar) attach(ctx context.Context, by caller, request api.Attach) (ap
 		return api.Scaled{}, err
 	}
 	target := switched(engine.Probe, !request.Detach)
-	c := byHand(target)
 	v, unfinished := s.reviewAttachment(t, target, now), t.pending()
-	if v.Reason == "" && !request.DryRun {
-		if v = s.act(ctx, t, c, v, now); unfinished != nil && lastAction(t.record) != unfinished {
-			finish(t.log, unfinished, in.Failed, "withdrawn", "An operator took the probe out again.")
-			s.save()
-		}
-		s.publishLook()
+	if v.Reason != "" || request.DryRun || unfinished == nil {
+		return s.conclude(ctx, t, byHand(target), v, now, request.DryRun), nil
 	}
-	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == "" && !request.DryRun}, nil
+	// The journal stores an action for good once another follows, so this one must end first.
+	before := *unfinished
+	unfinished.Result, unfinished.Outcome, unfinished.OutcomeText = in.Failed, "withdrawn", "An operator took the probe out again."
+	c := byHand(target)
+	if v = s.act(ctx, t, c, v, now); lastAction(t.record) == unfinished {
+		*unfinished = before
+		s.save()
+	} else {
+		finish(t.log, unfinished, in.Failed, unfinished.Outcome, unfinished.OutcomeText)
+	}
+	s.publishLook()
+	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == ""}, nil
 }
 
 func (s *Sidecar) attachmentOf(t *subject) engine.Attachment {
@@ -66,7 +72,12 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 	case !rescue && slices.ContainsFunc(s.look.subjects, (*subject).awaitsProbe):
 		return guard.Verdict{Reason: guard.RestartsAtOnce, Text: "It waits its turn: the probe is changed in one topology at a time."}
 	}
-	return guard.ReviewAttachment(s.situation(t, now), target)
+	situation := s.situation(t, now)
+	if rescue && !t.Unscheduled {
+		// It has its turn already.
+		situation.Cluster.Restarting--
+	}
+	return guard.ReviewAttachment(situation, target)
 }
 
 func (t *subject) awaitsProbe() bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 )
 
 // attachable has a second topology like the first, which never has the probe.
@@ -36,12 +37,16 @@ func (a *attachable) Observe(ctx context.Context) (in.Snapshot, error) {
 	return snapshot, err
 }
 
-func newAttachable(t *testing.T, mode config.Mode) *attachable {
+func newAttachable(t *testing.T, mode config.Mode, edits ...func(*Options)) *attachable {
 	a := &attachable{bench: &bench{fakeEngine: newFakeEngine(), t: t}}
 	options := testOptions(t, a, mode)
 	options.Config.Topologies[0].Match = "*"
+	for _, edit := range edits {
+		edit(&options)
+	}
 	a.sidecar = must(New(options))(t)
 	t.Cleanup(a.sidecar.stop)
+	check(t, a.sidecar.openState())
 	check(t, a.sidecar.startPolicies(t.Context()))
 	a.expect("steady")
 	return a
@@ -52,14 +57,6 @@ func (a *attachable) ask(request api.Attach, reason string) {
 	if answer := must(a.sidecar.attach(a.t.Context(), caller{}, request))(a.t); answer.Reason != reason || answer.Sent != (reason == "manual" && !request.DryRun) {
 		a.t.Fatalf("%+v: %+v, want %s", request, answer, reason)
 	}
-}
-
-// run returns the topology after so long.
-func (a *attachable) run(span time.Duration) api.Topology {
-	for range span / interval {
-		check(a.t, a.sidecar.cycle(a.t.Context()))
-	}
-	return a.sidecar.Status().Topologies["job"]
 }
 
 var attachJob, detachJob = api.Attach{Topology: "job"}, api.Attach{Topology: "job", Detach: true}
@@ -115,6 +112,39 @@ func TestWorkersThatCannotStartWithTheProbeHaveAWayBack(t *testing.T) {
 			t.Errorf("after %s: %+v", wait, job.Actions)
 		}
 	}
+}
+
+func TestTheWayBackDoesNotWaitItsTurnBehindTheAttachment(t *testing.T) {
+	a := newAttachable(t, config.Apply, func(o *Options) { o.Config.RestartsAtOnce = 1 })
+	a.ask(attachJob, "manual")
+	a.attachment.Attached, a.started = true, time.Time{}
+	a.run(time.Minute)
+	a.ask(detachJob, "manual")
+}
+
+func TestTheNextLeaderKnowsThatAnAttachmentWasWithdrawn(t *testing.T) {
+	store := &memoryStore{values: map[string][]byte{}}
+	a := newAttachable(t, config.Apply, func(o *Options) { o.Store = store })
+	wantStored := func(want string) {
+		t.Helper()
+		stored := must(journal.OpenShared(t.TempDir(), store))(t)
+		var outcomes []string
+		for _, action := range stored.Record("job").Actions {
+			outcomes = append(outcomes, string(action.Result)+":"+action.Outcome)
+		}
+		if got := strings.Join(outcomes, " "); got != want {
+			t.Errorf("the store has %s, want %s", got, want)
+		}
+	}
+	a.ask(attachJob, "manual")
+	a.attachment.Attached, a.started = true, time.Time{}
+	a.run(time.Minute)
+	a.applyErr = engine.ErrOutdated
+	a.ask(detachJob, "outdated")
+	wantStored("pending:accepted")
+	a.applyErr = nil
+	a.ask(detachJob, "manual")
+	wantStored("failed:withdrawn pending:accepted")
 }
 
 func TestAnAttachmentThatWasNeverStoredCostsNoBudget(t *testing.T) {

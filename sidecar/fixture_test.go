@@ -74,6 +74,8 @@ type fakeEngine struct {
 
 	observeErr, applyErr error
 	changes              []engine.Change
+	// edit, unless nil, has the last word on a snapshot with the topology.
+	edit func(*in.Snapshot)
 }
 
 func newFakeEngine() *fakeEngine {
@@ -97,6 +99,9 @@ func (e *fakeEngine) Observe(context.Context) (in.Snapshot, error) {
 		ID: e.id, Name: "job", Phase: e.phase, Knobs: []in.Knob{in.Executors}, Restart: in.RestartCost{Drain: 5 * time.Second},
 		Components: []in.Component{{Name: "work", Role: in.Bolt, Tasks: 12, Executors: slices.Repeat([]in.Executor{executor}, e.executors)}},
 	}}
+	if e.edit != nil {
+		e.edit(&snapshot)
+	}
 	return snapshot, nil
 }
 
@@ -145,6 +150,14 @@ func (b *bench) expect(reasons ...string) (job api.Topology) {
 		}
 	}
 	return job
+}
+
+// run returns the topology after so long.
+func (b *bench) run(span time.Duration) api.Topology {
+	for range span / interval {
+		check(b.t, b.sidecar.cycle(b.t.Context()))
+	}
+	return b.sidecar.Status().Topologies["job"]
 }
 
 // restart has the executors come back at a new size, so long after the present.
