@@ -42,3 +42,17 @@ func (s *Sidecar) approveAdvice(ctx context.Context, by caller, request api.Appr
 	}
 	return s.conclude(ctx, t, c, v, now, false), nil
 }
+
+// revertsApproved reports whether a change gives back the places that an operator's change has
+// cost. That is a part of the approval, so it is made in mode advise too.
+func (t *subject) revertsApproved(c change) bool {
+	if c.By != guard.Revert {
+		return false
+	}
+	for _, a := range slices.Backward(t.record.Actions) {
+		if a.By != guard.Revert {
+			return a.By == guard.Operator
+		}
+	}
+	return false
+}

@@ -148,7 +148,7 @@ func (s *Sidecar) resize(ctx context.Context, t *subject, v voice, situation gua
 		verdict = guard.Verdict{Reason: reasonApplyFailed, Text: fmt.Sprintf("The last attempt failed, and the next is in %s: %s",
 			stored.RetryAt.Sub(now).Round(time.Second), lastAction(t.record).OutcomeText)}
 	}
-	if len(verdict.Targets) > 0 && t.entry.Mode == config.Apply {
+	if len(verdict.Targets) > 0 && (t.entry.Mode == config.Apply || t.revertsApproved(c)) {
 		verdict = s.act(ctx, t, c, verdict, now)
 	}
 	return verdict
