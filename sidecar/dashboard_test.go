@@ -2,12 +2,14 @@ package sidecar
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 func TestAChosenGoalOutlastsTheSidecarUntilTheFileHasAnother(t *testing.T) {
@@ -57,5 +59,20 @@ func TestTheDashboardsRoutesKeepTenantsApart(t *testing.T) {
 	invented := api.Approve{Topology: "other", Targets: []api.Target{{Knob: in.Workers, From: 1, To: 2}}}
 	if answer := must(l.Approve(t.Context(), invented))(t); answer.Sent || answer.Reason != "outdated" {
 		t.Errorf("what was never advised: %+v", answer)
+	}
+}
+
+func TestAChartHasAGapWhereTheClusterWasNotRead(t *testing.T) {
+	b := newBench(t, config.Advise)
+	b.sidecar.realTime = true
+	b.expect("steady")
+	b.observeErr = errors.New("down")
+	if b.sidecar.cycle(t.Context()) == nil {
+		t.Fatal("the cluster was read")
+	}
+	b.observeErr = nil
+	b.expect("steady")
+	if got := asJSON(t, must(b.sidecar.detail(caller{}, "job"))(t).Past.Series["executors"]); string(got) != "[2,null,2]" {
+		t.Errorf("got %s", got)
 	}
 }
