@@ -61,6 +61,9 @@ func (s *Sidecar) askProfile(_ context.Context, by caller, request api.AskProfil
 	}
 	out := t.profile.describe(t.Topology)
 	for _, n := range s.look.nodes {
+		if by.tenant != "" && !slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.Node == n.ID }) {
+			continue
+		}
 		node := api.ProfiledNode{Name: n.ID, Labels: n.Labels}
 		if cores, known := n.Cores.Get(); known {
 			node.Cores = in.Known(int(cores))
