@@ -14,6 +14,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 const inCluster = "cluster: {zookeeper: {servers: localhost}}\n"
@@ -217,5 +218,17 @@ func TestAChoiceOutlastsALeaderWithAnotherFile(t *testing.T) {
 	other.stop()
 	if uses := g.start(g.host(), inCluster+managed).sidecar.peers.leader.Load().lineup.Load().Choices; uses["acme"].Policy == nil {
 		t.Errorf("the choices are %+v", uses)
+	}
+}
+
+func TestHostsAgreeOnAHistoryWhereverTheirFilesAre(t *testing.T) {
+	fingerprint := func(path string, rates ...float64) string {
+		entry := config.DefaultTopology("*")
+		entry.History, entry.Past = &config.History{File: path}, in.History{Start: epoch, Step: time.Minute, Rates: rates}
+		return fingerprintOf(&config.Config{Topologies: []config.Topology{entry}})
+	}
+	own := fingerprint("/etc/weir/load.csv", 1, 2)
+	if own != fingerprint("/opt/weir/load.csv", 1, 2) || own == fingerprint("/etc/weir/load.csv", 1, 3) {
+		t.Error("a history does not count by its rates alone")
 	}
 }

@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
@@ -71,46 +69,6 @@ type standing struct {
 	// trouble is why the leader was not heard, and warnings are where this host falls short of its orders.
 	trouble  error
 	warnings []string
-}
-
-func digestOf(value any) string {
-	text, _ := json.Marshal(value)
-	return fmt.Sprintf("%.12x", sha256.Sum256(text))
-}
-
-// fingerprintOf covers what decides. It leaves out what is unset, so that a new key changes nothing.
-func fingerprintOf(c *config.Config) string {
-	var plain any
-	deciding := []any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, c.Topologies}
-	if len(c.Classes) > 0 {
-		deciding = append(deciding, c.Classes)
-	}
-	text, _ := json.Marshal(deciding)
-	_ = json.Unmarshal(text, &plain)
-	return digestOf(withoutZeros(plain))
-}
-
-func withoutZeros(value any) any {
-	switch v := value.(type) {
-	case []any:
-		for i := range v {
-			v[i] = withoutZeros(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			if v[key] = withoutZeros(v[key]); v[key] == nil {
-				delete(v, key)
-			}
-		}
-		if len(v) == 0 {
-			return nil
-		}
-	default:
-		if v == "" || v == 0.0 || v == false {
-			return nil
-		}
-	}
-	return value
 }
 
 // pace is the time between two rounds of readings, and two reports.
