@@ -16,6 +16,7 @@ import (
 	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/loopback"
 )
 
 // Each caller has a rate of its own, so that no flood keeps the operator out.
@@ -41,7 +42,9 @@ func newLimit() *rate.Limiter { return rate.NewLimiter(requestsPerSecond, reques
 
 // next reads the tokens that a configuration calls for, and makes those that are missing.
 func (g *gate) next(c *config.Config) (*gate, error) {
-	next := &gate{passes: map[[sha256.Size]byte]pass{}, strangers: g.strangers, readsNeedToken: c.ReadsNeedToken()}
+	// Strangers could otherwise see what is not theirs.
+	readsNeedToken := len(c.Tenants) > 0 || !loopback.Has(c.Listen)
+	next := &gate{passes: map[[sha256.Size]byte]pass{}, strangers: g.strangers, readsNeedToken: readsNeedToken}
 	names := []string{""}
 	for _, tenant := range c.Tenants {
 		names = append(names, tenant.Name)

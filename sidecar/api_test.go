@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -198,4 +199,14 @@ func TestMetricsAreServedAndPushed(t *testing.T) {
 		}
 		return false
 	})
+}
+
+func TestLocalhostMayBeSpeltAsTheConfigurationAllows(t *testing.T) {
+	for host, want := range map[string]int{"LocalHost:7070": http.StatusNotFound, "[::1]:7070": http.StatusNotFound, "localhost": http.StatusNotFound, "elsewhere.invalid": http.StatusMisdirectedRequest} {
+		answer := httptest.NewRecorder()
+		loopbackOnly(http.NotFoundHandler()).ServeHTTP(answer, &http.Request{Host: host})
+		if answer.Code != want {
+			t.Errorf("%s: %d", host, answer.Code)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -142,4 +143,11 @@ func TestAPolicyThatDiesIsStartedAgain(t *testing.T) {
 	b.wanted = 2
 	b.expect("steady")
 	b.wantChanges(0)
+}
+
+func TestTheDrainIsTheEntrysOrABoundedMessageTimeout(t *testing.T) {
+	usual, none := &config.Topology{}, &config.Topology{Drain: new(time.Duration(0))}
+	if got := fmt.Sprint(drainFor(usual, 5*time.Second), drainFor(usual, time.Hour), drainFor(none, time.Minute)); got != "5s 30s 0s" {
+		t.Error(got)
+	}
 }

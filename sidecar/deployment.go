@@ -143,13 +143,21 @@ func (t *subject) addIntent(c *config.Config, now time.Time) {
 	if !turns(&t.cast, in.Setting) {
 		t.Settings = nil
 	}
-	t.Restart.Drain = t.entry.DrainFor(t.Restart.Drain)
+	t.Restart.Drain = drainFor(&t.entry, t.Restart.Drain)
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
 		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: guard.RestartsLeft(limits.RestartsPerDay, len(t.record.Restarts)),
 		TrialsLeft: max(0, limits.TrialsPerDay-len(t.record.Trials)), Excluded: limits.Exclude, FreezeNear: guard.FreezeNear(&limits, now),
 		RestartsUsed: slices.Clone(t.record.Restarts),
 	}
+}
+
+// drainFor returns the pause before rebalancing a topology with the given message timeout.
+func drainFor(entry *config.Topology, messageTimeout time.Duration) time.Duration {
+	if entry.Drain != nil {
+		return *entry.Drain
+	}
+	return min(messageTimeout, 30*time.Second)
 }
 
 // addOutcomes adds to the topology what was done to it lately.

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/loopback"
 )
 
 // server is the API, or the port for other sidecars.
@@ -112,7 +112,7 @@ func (s *server) serve(ctx context.Context) error {
 // Under TLS the certificate does that.
 func loopbackOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if host := (&url.URL{Host: r.Host}).Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		if !loopback.Has(r.Host) {
 			reply(w, nil, refusal(http.StatusMisdirectedRequest, "address the sidecar as localhost or by a loopback address"))
 			return
 		}

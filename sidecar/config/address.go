@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/loopback"
 )
 
 const nimbusPort, zooKeeperPort = "6627", "2181"
@@ -59,17 +61,8 @@ func checkListen(address string, secured bool) error {
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return errors.New("the port must be a number from 0 to 65535")
 	}
-	if !secured && !isLoopback(address) {
+	if !secured && !loopback.Has(address) {
 		return fmt.Errorf("%q is not on loopback, and has no TLS; add tls, or write 127.0.0.1:%s", address, port)
 	}
 	return nil
 }
-
-func isLoopback(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	ip, _ := netip.ParseAddr(host)
-	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
-// ReadsNeedToken reports whether strangers could otherwise see what is not theirs.
-func (c *Config) ReadsNeedToken() bool { return len(c.Tenants) > 0 || !isLoopback(c.Listen) }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/loopback"
 )
 
 // Cluster has the sidecars of several hosts work as one. All can have the same.
@@ -74,7 +76,7 @@ func (v validator) cluster(whole *Config) {
 	if c.Advertise != "" {
 		if address, err := withPort(c.Advertise, "7071"); err != nil {
 			v.report("cluster.advertise", err)
-		} else if c.TLS == nil && !isLoopback(address) {
+		} else if c.TLS == nil && !loopback.Has(address) {
 			v.Faultf("cluster.advertise", "%q is not on loopback, which takes cluster.tls", c.Advertise)
 		}
 	}
@@ -113,7 +115,7 @@ func within(node, root string) bool {
 
 func (v validator) clusterWarnings(c *Cluster) (warnings []Fault) {
 	z := c.ZooKeeper
-	if c.TLS == nil && slices.ContainsFunc(z.Servers, func(server string) bool { return !isLoopback(server) }) {
+	if c.TLS == nil && slices.ContainsFunc(z.Servers, func(server string) bool { return !loopback.Has(server) }) {
 		warnings = append(warnings, v.Notef("cluster", `without tls, sidecars on different hosts cannot reach each other; "weir certs" makes the files`))
 	}
 	if z.SASL == nil && z.Digest == nil {

@@ -80,7 +80,7 @@ type Topology struct {
 	// Sources says what spouts read from Kafka, by their names, where their own settings do not.
 	Sources map[string]Source `yaml:"sources"`
 	// Drain is how long spouts pause before a rebalance. Nil means the topology's
-	// message timeout, at most 30s; [Topology.DrainFor] works it out.
+	// message timeout, at most 30s.
 	Drain *time.Duration `yaml:"drain"`
 	// AllowLossyRestart permits a restart that is known to lose tuples or state.
 	AllowLossyRestart bool `yaml:"allow_lossy_restart"`
@@ -89,14 +89,6 @@ type Topology struct {
 	// History is where [Load] takes Past from, which a policy that forecasts begins with.
 	History *History                `yaml:"history" json:",omitempty"`
 	Past    instrumentation.History `yaml:"-" json:",omitzero"`
-}
-
-// DrainFor returns the pause before rebalancing a topology with the given message timeout.
-func (t Topology) DrainFor(messageTimeout time.Duration) time.Duration {
-	if t.Drain != nil {
-		return *t.Drain
-	}
-	return min(messageTimeout, 30*time.Second)
 }
 
 // Delegate is a policy that owns some of a topology's knobs.

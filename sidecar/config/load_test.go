@@ -86,8 +86,6 @@ func TestDefaults(t *testing.T) {
 			Settle: time.Minute, HandsOff: time.Hour,
 		}}},
 	})
-	same(t, c.Topologies[0].DrainFor(5*time.Second), 5*time.Second)
-	same(t, c.Topologies[0].DrainFor(time.Hour), 30*time.Second)
 }
 
 func TestEveryKey(t *testing.T) {
@@ -133,7 +131,6 @@ topologies:
 		}},
 		Warnings: c.Warnings,
 	})
-	same(t, c.Topologies[0].DrainFor(time.Minute), 0)
 	same(t, c.Topologies[0].Goal.ForPolicy().Latency, []instrumentation.LatencyBound{
 		{Quantile: 0.5, Bound: 20 * time.Millisecond}, {Quantile: 0.999, Bound: time.Second},
 	})

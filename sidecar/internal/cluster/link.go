@@ -13,11 +13,11 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/loopback"
 )
 
 const (
@@ -75,8 +75,7 @@ func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, err
 		}
 		return (&tls.Dialer{Config: settings}).DialContext(ctx, network, address)
 	}
-	host, _, _ := net.SplitHostPort(address)
-	if ip, _ := netip.ParseAddr(host); !ip.IsLoopback() && host != "localhost" {
+	if !loopback.Has(address) {
 		return nil, errors.New("it is not on loopback, and this sidecar has no cluster.tls")
 	}
 	return new(net.Dialer).DialContext(ctx, network, address)
@@ -96,7 +95,7 @@ func (l *Link) unreachable(to Card, err error) error {
 		// Its text has a local port, which would make each failure news.
 		err = failed.Err
 	}
-	if host, _, _ := net.SplitHostPort(to.Address); net.ParseIP(host).IsLoopback() && l.files == nil {
+	if loopback.Has(to.Address) && l.files == nil {
 		err = fmt.Errorf("%w; if it is on another host, both need cluster.tls", err)
 	}
 	return fmt.Errorf("%s at %s cannot be reached: %w", to.Name, to.Address, err)
