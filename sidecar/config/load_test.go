@@ -317,3 +317,12 @@ func TestValidateWithoutAFile(t *testing.T) {
 	c.Interval, c.Topologies[0].Mode, c.Topologies[0].Goal.Throughput = 0, "on", -1
 	checkFaults(t, faultsOf(t, c.Validate()), "interval: ", "topologies[0].mode: ", "topologies[0].goal.throughput: ")
 }
+
+// The files have the keys of the first release, and are never changed.
+func TestFilesOfVersion1AreStillValid(t *testing.T) {
+	for _, path := range []string{"testdata/version1-storm.yaml", "testdata/version1-heron.yaml"} {
+		if _, err := config.Load(path, nil); err != nil {
+			t.Error(err)
+		}
+	}
+}

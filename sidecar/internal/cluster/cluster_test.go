@@ -2,16 +2,19 @@ package cluster
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"io"
 	"log"
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 )
 
 func TestTheClockNeitherJumpsNorGoesBack(t *testing.T) {
@@ -92,5 +95,18 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 	}
 	if server.CertificateTrouble(time.Now()) != nil || server.CertificateTrouble(time.Now().Add(sidecarLife-expiryNotice/2)) == nil {
 		t.Error("the certificate's end is not told in its last month alone")
+	}
+}
+
+func TestWhatTheFirstReleaseLeavesWithTheCoordinatorIsRead(t *testing.T) {
+	_, shared, err := decodeShared([]byte(`{"pauses":{"all":true,"topologies":["a"],"by_tenants":["b"],"revision":3,"counted":["edit"]}}`))
+	want := sharedPauses{journal.Pauses{All: true, Topologies: []string{"a"}, ByTenants: []string{"b"}}, 3, []string{"edit"}}
+	if err != nil || !reflect.DeepEqual(shared, want) {
+		t.Errorf("got %+v, %v", shared, err)
+	}
+	var card Card
+	err = json.Unmarshal([]byte(`{"id":"i","name":"n","address":"a:1","version":"v","key":"k"}`), &card)
+	if err != nil || card != (Card{ID: "i", Name: "n", Address: "a:1", Version: "v", Key: "k"}) {
+		t.Errorf("got %+v, %v", card, err)
 	}
 }

@@ -1,9 +1,12 @@
 package recording
 
 import (
+	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,5 +101,20 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	}
 	if _, err := seconds(t.TempDir()); err == nil {
 		t.Error("an empty folder is a recording")
+	}
+}
+
+// The file has every field of the first release, and is never made again. Most are stored under their
+// names in Go, so renaming one in the configuration or the snapshot would lose it without a word.
+func TestARecordingOfVersion1IsReadWhole(t *testing.T) {
+	const path = "testdata/version1.jsonl"
+	data, err := os.ReadFile(path)
+	check(t, err)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	check(t, decoder.Decode(&Header{}))
+	check(t, decoder.Decode(&Frame{}))
+	if got, err := seconds(path); err != nil || !slices.Equal(got, []int64{1704110400}) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

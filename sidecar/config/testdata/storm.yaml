@@ -1,0 +1,1 @@
+nimbus.seeds: [nimbus.invalid]
