@@ -232,3 +232,24 @@ func TestHostsAgreeOnAHistoryWhereverTheirFilesAre(t *testing.T) {
 		t.Error("a history does not count by its rates alone")
 	}
 }
+
+func TestAFollowerServesTheDashboardAndAGoalPassesToTheNextLeader(t *testing.T) {
+	g := newGroup(t)
+	const body = inCluster + managed + "tenants: [{name: acme, match: acme}, {name: rival, match: rival}]"
+	first := g.start(g.host(), body)
+	second := g.start(g.host(), body)
+	request := api.SetGoal{Topology: "acme", Goal: &api.Goal{Throughput: 5}}
+	_, err := second.as("rival").SetGoal(t.Context(), request)
+	wantRefusal(t, err, http.StatusNotFound, "no topology")
+	must(second.as("acme").SetGoal(t.Context(), request))(t)
+	for tenant, sees := range map[string]bool{"acme": true, "rival": false} {
+		if status, answer := second.request(second.as(tenant), http.MethodGet, api.OverviewPath, ""); status != http.StatusOK || strings.Contains(string(answer), `"acme"`) != sees {
+			t.Errorf("for %s: %d %s", tenant, status, answer)
+		}
+	}
+	first.stop()
+	second.awaitCalls("acme", "v1")
+	if detail := must(second.Detail(t.Context(), "acme"))(t); !detail.GoalChosen || detail.Goal.Throughput != 5 {
+		t.Errorf("the next leader has %+v", detail.Goal)
+	}
+}
