@@ -14,6 +14,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 const inCluster = "cluster: {zookeeper: {servers: localhost}}\n"
@@ -217,5 +218,38 @@ func TestAChoiceOutlastsALeaderWithAnotherFile(t *testing.T) {
 	other.stop()
 	if uses := g.start(g.host(), inCluster+managed).sidecar.peers.leader.Load().lineup.Load().Choices; uses["acme"].Policy == nil {
 		t.Errorf("the choices are %+v", uses)
+	}
+}
+
+func TestHostsAgreeOnAHistoryWhereverTheirFilesAre(t *testing.T) {
+	fingerprint := func(path string, rates ...float64) string {
+		entry := config.DefaultTopology("*")
+		entry.History, entry.Past = &config.History{File: path}, in.History{Start: epoch, Step: time.Minute, Rates: rates}
+		return fingerprintOf(&config.Config{Topologies: []config.Topology{entry}})
+	}
+	own := fingerprint("/etc/weir/load.csv", 1, 2)
+	if own != fingerprint("/opt/weir/load.csv", 1, 2) || own == fingerprint("/etc/weir/load.csv", 1, 3) {
+		t.Error("a history does not count by its rates alone")
+	}
+}
+
+func TestAFollowerServesTheDashboardAndAGoalPassesToTheNextLeader(t *testing.T) {
+	g := newGroup(t)
+	const body = inCluster + managed + "tenants: [{name: acme, match: acme}, {name: rival, match: rival}]"
+	first := g.start(g.host(), body)
+	second := g.start(g.host(), body)
+	request := api.SetGoal{Topology: "acme", Goal: &api.Goal{Throughput: 5}}
+	_, err := second.as("rival").SetGoal(t.Context(), request)
+	wantRefusal(t, err, http.StatusNotFound, "no topology")
+	must(second.as("acme").SetGoal(t.Context(), request))(t)
+	for tenant, sees := range map[string]bool{"acme": true, "rival": false} {
+		if status, answer := second.request(second.as(tenant), http.MethodGet, api.OverviewPath, ""); status != http.StatusOK || strings.Contains(string(answer), `"acme"`) != sees {
+			t.Errorf("for %s: %d %s", tenant, status, answer)
+		}
+	}
+	first.stop()
+	second.awaitCalls("acme", "v1")
+	if detail := must(second.Detail(t.Context(), "acme"))(t); !detail.GoalChosen || detail.Goal.Throughput != 5 {
+		t.Errorf("the next leader has %+v", detail.Goal)
 	}
 }

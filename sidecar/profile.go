@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"context"
 	"math"
 	"slices"
 	"time"
@@ -44,7 +45,7 @@ func (p *profile) add(t *in.Topology, now time.Time) {
 	}
 }
 
-func (s *Sidecar) askProfile(by caller, request api.AskProfile) (api.Profile, error) {
+func (s *Sidecar) askProfile(_ context.Context, by caller, request api.AskProfile) (api.Profile, error) {
 	t, now, err := s.find(by, request.Topology)
 	if err != nil {
 		return api.Profile{}, err
@@ -60,6 +61,9 @@ func (s *Sidecar) askProfile(by caller, request api.AskProfile) (api.Profile, er
 	}
 	out := t.profile.describe(t.Topology)
 	for _, n := range s.look.nodes {
+		if by.tenant != "" && !slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.Node == n.ID }) {
+			continue
+		}
 		node := api.ProfiledNode{Name: n.ID, Labels: n.Labels}
 		if cores, known := n.Cores.Get(); known {
 			node.Cores = in.Known(int(cores))

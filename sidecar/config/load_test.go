@@ -86,8 +86,6 @@ func TestDefaults(t *testing.T) {
 			Settle: time.Minute, HandsOff: time.Hour,
 		}}},
 	})
-	same(t, c.Topologies[0].DrainFor(5*time.Second), 5*time.Second)
-	same(t, c.Topologies[0].DrainFor(time.Hour), 30*time.Second)
 }
 
 func TestEveryKey(t *testing.T) {
@@ -133,7 +131,6 @@ topologies:
 		}},
 		Warnings: c.Warnings,
 	})
-	same(t, c.Topologies[0].DrainFor(time.Minute), 0)
 	same(t, c.Topologies[0].Goal.ForPolicy().Latency, []instrumentation.LatencyBound{
 		{Quantile: 0.5, Bound: 20 * time.Millisecond}, {Quantile: 0.999, Bound: time.Second},
 	})
@@ -319,4 +316,13 @@ func TestValidateWithoutAFile(t *testing.T) {
 
 	c.Interval, c.Topologies[0].Mode, c.Topologies[0].Goal.Throughput = 0, "on", -1
 	checkFaults(t, faultsOf(t, c.Validate()), "interval: ", "topologies[0].mode: ", "topologies[0].goal.throughput: ")
+}
+
+// The files have the keys of the first release, and are never changed.
+func TestFilesOfVersion1AreStillValid(t *testing.T) {
+	for _, path := range []string{"testdata/version1-storm.yaml", "testdata/version1-heron.yaml"} {
+		if _, err := config.Load(path, nil); err != nil {
+			t.Error(err)
+		}
+	}
 }
