@@ -18,7 +18,7 @@
     <module>instrumentation/heron</module>
     <module>rtstorm/java</module>
     <module>scheduler/java</module>
-    <module>integration/devcluster/java</module>
+    <module>integration/internal/devcluster/java</module>
     <module>integration/samples</module>
   </modules>
 

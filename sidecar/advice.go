@@ -38,6 +38,9 @@ func (s *Sidecar) approveAdvice(ctx context.Context, by caller, request api.Appr
 		v = s.wrongPhase(t)
 	default:
 		c.text = fmt.Sprintf("An operator approved the advice of %s: %s", t.cast.Name, t.decision.Text)
+		if len(sizes) < len(request.Targets) {
+			c.text += " Of that, only the sizes and restarts are carried out."
+		}
 		v, _ = guard.Review(s.situation(t, now), c.Request, guard.Wishes{})
 	}
 	return s.conclude(ctx, t, c, v, now, false), nil

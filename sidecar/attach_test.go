@@ -88,6 +88,7 @@ func TestAnAttachmentIsDoneOnceTheWorkersHaveRestarted(t *testing.T) {
 
 func TestTheGuardHoldsAnAttachmentBack(t *testing.T) {
 	newAttachable(t, config.Advise).ask(attachJob, "advise_only")
+	newAttachable(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Limits.RestartsPerDay = 1 }).ask(attachJob, "restart_budget")
 	a := newAttachable(t, config.Apply)
 	a.loses = []string{"the open windows"}
 	a.run(interval)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
@@ -70,7 +71,7 @@ func (s *Sidecar) nodes(c caller) api.Nodes {
 	for _, n := range s.look.nodes {
 		node := api.Node{ID: n.ID, Host: n.Host, Workers: append([]api.PlacedWorker{}, placed[n.ID]...)}
 		if c.tenant == "" {
-			node.Cores, node.IdleCores, node.Slots, node.FreeSlots = n.Cores, n.IdleCPU, n.Slots, n.FreeSlots
+			node.Cores, node.IdleCores, node.Slots, node.FreeSlots = n.Cores, n.IdleCPU, in.Known(n.Slots), in.Known(n.FreeSlots)
 		} else if len(node.Workers) == 0 {
 			continue
 		}

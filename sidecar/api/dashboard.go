@@ -45,7 +45,7 @@ type Row struct {
 	Paused  bool           `json:"paused"`
 	GoalMet in.Maybe[bool] `json:"goal_met"`
 	// Executors are the spouts' and bolts' that get tuples, and Cores what its workers use.
-	Executors int               `json:"executors"`
+	Executors in.Maybe[int]     `json:"executors"`
 	Cores     in.Maybe[float64] `json:"cores"`
 	// Load is what is offered, or else what is emitted.
 	Load     in.Maybe[float64] `json:"load"`
@@ -65,8 +65,8 @@ type Node struct {
 	Host      string            `json:"host"`
 	Cores     in.Maybe[float64] `json:"cores"`
 	IdleCores in.Maybe[float64] `json:"idle_cores"`
-	Slots     int               `json:"slots"`
-	FreeSlots int               `json:"free_slots"`
+	Slots     in.Maybe[int]     `json:"slots"`
+	FreeSlots in.Maybe[int]     `json:"free_slots"`
 	Workers   []PlacedWorker    `json:"workers"`
 }
 

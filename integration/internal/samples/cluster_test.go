@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir-sidecar/weir/integration/devcluster"
+	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 )
 
 const jarDir = "../../../lib/weir"

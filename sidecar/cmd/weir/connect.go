@@ -32,7 +32,9 @@ func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 	authority := flags.String("ca", "", "the `FILE` with the certificate that vouches for --api, in place of the system's")
 	cmd.MarkFlagsMutuallyExclusive("config", "api")
 	find := func() (client api.Client, err error) {
-		if *address == "" {
+		if *authority != "" && !strings.HasPrefix(strings.ToLower(*address), "https:") {
+			err = usageError{errors.New("--ca goes with an --api of https")}
+		} else if *address == "" {
 			client, err = localClient(*path)
 		} else if client, err = distantClient(*address, *authority); err != nil {
 			err = usageError{err}

@@ -25,10 +25,11 @@ func newInitCommand() *cobra.Command {
 			"standard output. Each topology gets an entry that only advises. It never writes over a file. For a secured\n" +
 			"cluster, give -c a file with just the key engine.",
 		Example: `  weir init --nimbus localhost:6627
-  weir init --tracker http://localhost:8888 /etc/weir/weir.yaml`,
+  weir init --tracker http://localhost:8888 --state-dir /var/lib/weir service.yaml`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	findCluster, asJSON := addClusterFlags(cmd), addJSONFlag(cmd)
+	stateDir := cmd.Flags().String("state-dir", config.Default().StateDir, "the `DIR` for the journal; the systemd service can write only to /var/lib/weir")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path := cmp.Or(strings.Join(args, ""), "weir.yaml")
 		c, err := findCluster()
@@ -46,6 +47,7 @@ func newInitCommand() *cobra.Command {
 		if done(); err != nil {
 			return err
 		}
+		c.StateDir = *stateDir
 		text, err := starter.Configuration(c, snapshot)
 		if err == nil && path != "-" {
 			err = createConfiguration(path, text)

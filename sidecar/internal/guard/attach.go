@@ -3,6 +3,7 @@ package guard
 import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // ReviewAttachment judges an operator's target for the probe. It changes no size, but
@@ -16,3 +17,6 @@ func ReviewAttachment(s Situation, target in.Target) Verdict {
 	}
 	return Verdict{Targets: r.Targets}
 }
+
+// attaches is true of a change that needs a way back: on a host without the jar, workers cannot start.
+func attaches(t in.Target) bool { return targets.OfProbe(t) && t.To == 1 }

@@ -155,7 +155,7 @@ func (r *review) overBudget() string {
 	case r.Kind == plugins.Trial:
 	case left <= 0:
 		return fmt.Sprintf("No restart is left of the %d allowed in 24 hours (limits.restarts_per_day).", perDay)
-	case r.By == Policy && (RestartsLeft(perDay, r.Restarts) == 0 || left == 1 && !r.grows):
+	case r.By == Policy && (RestartsLeft(perDay, r.Restarts) == 0 || left == 1 && !r.grows), left == 1 && slices.ContainsFunc(r.Targets, attaches):
 		return fmt.Sprintf("One restart is left of the %d allowed in 24 hours (limits.restarts_per_day), and that leaves none for an undo.", perDay)
 	case r.By == Policy && r.Kind == plugins.Corrective && !r.grows && 2*(left-1) < perDay:
 		// Being too large costs money, and being too small costs the goal.

@@ -3,6 +3,7 @@ package roster
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -11,14 +12,20 @@ import (
 
 // suits returns why a policy would be of no use on an engine, if so.
 func suits(name string, d plugins.Description, offered engine.Capabilities) error {
-	needs := d.Needs
-	if !slices.ContainsFunc(d.Knobs, func(knob in.Knob) bool { return offered.Require(knob) == nil }) {
-		needs = slices.Concat(needs, d.Knobs)
-	}
-	for _, knob := range needs {
+	for _, knob := range d.Needs {
 		if err := offered.Require(knob); err != nil {
 			return fmt.Errorf("policy %s cannot work here, as %w", name, err)
 		}
 	}
-	return nil
+	if len(d.Knobs) == 0 || slices.ContainsFunc(d.Knobs, func(knob in.Knob) bool { return offered.Require(knob) == nil }) {
+		return nil
+	}
+	// Any one would do, and only some of the causes can be mended.
+	var causes, told []string
+	for _, knob := range d.Knobs {
+		if reason := offered.Reasons[knob]; !slices.Contains(told, reason) {
+			causes, told = append(causes, offered.Require(knob).Error()), append(told, reason)
+		}
+	}
+	return fmt.Errorf("policy %s cannot work here, as %s", name, strings.Join(causes, "; "))
 }

@@ -18,14 +18,14 @@ const (
 	longestMatch, longestComment = 255, 400
 )
 
-// Configuration returns one that reaches the cluster as c does, and only advises.
+// Configuration returns one that reaches the cluster as c does, has its StateDir, and only advises.
 func Configuration(c config.Config, snapshot in.Snapshot) (string, error) {
 	var b strings.Builder
 	b.WriteString("# Weir only advises, until an entry says \"mode: apply\". Check this file with \"weir check\".\n")
 	if err := writeAccess(&b, c); err != nil {
 		return "", err
 	}
-	b.WriteString("state_dir: ./state\n")
+	fmt.Fprintf(&b, "state_dir: %q\n", c.StateDir)
 	hosts := map[string]bool{}
 	for _, node := range snapshot.Nodes {
 		hosts[node.Host] = true

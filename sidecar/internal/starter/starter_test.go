@@ -49,7 +49,7 @@ func TestTheWayToTheClusterIsKept(t *testing.T) {
 		given := load(t, access)
 		text, err := Configuration(*given, in.Snapshot{})
 		got := load(t, text)
-		if diff := cmp.Diff([]any{given.Engine, given.Kafka}, []any{got.Engine, got.Kafka}, cmpopts.EquateEmpty()); diff != "" || err != nil {
+		if diff := cmp.Diff([]any{given.Engine, given.Kafka, given.StateDir}, []any{got.Engine, got.Kafka, got.StateDir}, cmpopts.EquateEmpty()); diff != "" || err != nil {
 			t.Errorf("%v\n%s\n%s", err, text, diff)
 		}
 	}

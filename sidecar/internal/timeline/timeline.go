@@ -44,13 +44,17 @@ type Line struct {
 }
 
 // Executors counts the spouts' and bolts' that get tuples.
-func Executors(t *api.Topology) (n int) {
+func Executors(t *api.Topology) in.Maybe[int] {
+	if len(t.Components) == 0 {
+		return in.Maybe[int]{}
+	}
+	n := 0
 	for i := range t.Components {
 		if c := &t.Components[i]; c.Role == in.Spout || c.Role == in.Bolt {
 			n += cmp.Or(c.Width, c.Executors)
 		}
 	}
-	return n
+	return in.Known(n)
 }
 
 // Cores returns what the workers use, if that is known of all.
@@ -71,7 +75,7 @@ func (l *Line) Add(at time.Time, t *api.Topology) {
 	if t.Acked.Or(0)+t.Failed.Or(0) > 0 {
 		done = t.Acked
 	}
-	for i, figure := range [figures]in.Maybe[float64]{t.Offered, done, t.Backlog, t.P50, t.P99, in.Known(float64(Executors(t))), Cores(t)} {
+	for i, figure := range [figures]in.Maybe[float64]{t.Offered, done, t.Backlog, t.P50, t.P99, in.Known(float64(Executors(t).Or(0))), Cores(t)} {
 		p.values[i] = float32(figure.Or(math.NaN()))
 	}
 	if len(t.Components) == 0 {

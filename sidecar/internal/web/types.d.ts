@@ -38,7 +38,7 @@ interface Row {
   phase: string;
   paused: boolean;
   goal_met: Maybe<boolean>;
-  executors: number;
+  executors: Maybe<number>;
   cores: Maybe<number>;
   load: Maybe<number>;
   decision: Maybe<Decision>;
@@ -103,7 +103,7 @@ interface PlacedWorker {
   realtime?: { bound_ms: Maybe<number>; deadline_ms: Maybe<number>; threads: Thread[] };
 }
 
-interface ClusterNode { id: string; host: string; cores: Maybe<number>; idle_cores: Maybe<number>; slots: number; free_slots: number; workers: PlacedWorker[] }
+interface ClusterNode { id: string; host: string; cores: Maybe<number>; idle_cores: Maybe<number>; slots: Maybe<number>; free_slots: Maybe<number>; workers: PlacedWorker[] }
 
 interface Nodes extends Freshness {
   nodes: ClusterNode[];

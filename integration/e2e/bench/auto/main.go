@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 )
 
 type bench struct {

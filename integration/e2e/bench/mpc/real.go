@@ -15,9 +15,9 @@ import (
 	"github.com/sourcegraph/conc/pool"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/simulated"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/integration/kafka"
 	"github.com/weir-sidecar/weir/sidecar/config"

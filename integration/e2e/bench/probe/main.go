@@ -7,9 +7,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/weir-sidecar/weir/integration/devcluster"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 )
 
 func main() {

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/weir-sidecar/weir/integration/devcluster"
+	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/internal/site"
 )
 

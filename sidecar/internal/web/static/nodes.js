@@ -27,7 +27,7 @@ function realtimeTable(workers) {
 
 /** @param {ClusterNode} node */
 function nodeCard({ id, host, cores, idle_cores: idle, slots, free_slots: free, workers }) {
-  const facts = [cores !== null && `${idle === null ? "" : `${(cores - idle).toFixed(1)} of `}${cores} cores${idle === null ? "" : " in use"}`, slots > 0 && `${free} of ${slots} slots free`];
+  const facts = [cores !== null && `${idle === null ? "" : `${(cores - idle).toFixed(1)} of `}${cores} cores${idle === null ? "" : " in use"}`, slots && `${free} of ${slots} slots free`];
   return html("section", { class: "card" },
     html("div", { class: "heading" }, html("h2", { title: id }, host || id), html("span", { class: "muted" }, facts.filter(Boolean).join(" · "))),
     workers.length === 0 ? html("p", { class: "muted" }, "No workers.") : table(workers, [

@@ -13,7 +13,7 @@ const columns = [
   byGoal,
   { heading: "Policy", classes: "wide", rank: (row) => row.policy, cell: (row) => [row.policy, html("span", { class: row.paused ? "warn" : "muted" }, ` ${row.paused ? "paused" : row.mode}`)] },
   { heading: "Load", classes: "number wide", rank: (row) => -(row.load ?? -1), cell: (row) => [figure(row.load, "/s")] },
-  { heading: "Executors", classes: "number", rank: (row) => -row.executors, cell: (row) => [String(row.executors)] },
+  { heading: "Executors", classes: "number", rank: (row) => -(row.executors ?? -1), cell: (row) => [String(row.executors ?? "–")] },
   { heading: "Cores", classes: "number wide", rank: (row) => -(row.cores ?? -1), cell: (row) => [row.cores?.toFixed(2) ?? "–"] },
   {
     heading: "Last decision", classes: "wide", rank: (row) => row.decision?.reason ?? "",
@@ -83,7 +83,7 @@ export function overviewPage() {
       fill(totals, ...tiles([
         ["Goal met", `${rows.filter((row) => row.goal_met).length} of ${rows.length}`],
         ["Goal missed", String(missed), missed > 0 ? "bad" : undefined],
-        ["Executors", String(rows.reduce((sum, row) => sum + row.executors, 0))],
+        ["Executors", String(rows.reduce((sum, row) => sum + (row.executors ?? 0), 0))],
         ["Cores measured", measured.length > 0 ? figure(measured.reduce((sum, cores) => sum + cores)) : "–"],
       ]));
       const [route, verb] = overview.paused_all ? ["resume", "Resume"] : ["pause", "Pause"];

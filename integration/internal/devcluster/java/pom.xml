@@ -8,14 +8,14 @@
     <groupId>com.github.weir-sidecar</groupId>
     <artifactId>weir-parent</artifactId>
     <version>0.1.0</version>
-    <relativePath>../../../pom.xml</relativePath>
+    <relativePath>../../../../pom.xml</relativePath>
   </parent>
 
   <artifactId>weir-dev</artifactId>
   <description>Loopback-only transports for the local cluster. Not for production.</description>
 
   <properties>
-    <weir.root>${project.basedir}/../../..</weir.root>
+    <weir.root>${project.basedir}/../../../..</weir.root>
     <maven.compiler.release>17</maven.compiler.release>
   </properties>
 

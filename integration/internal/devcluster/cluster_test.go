@@ -10,7 +10,7 @@ import (
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 )
 
-const jarDir = "../../lib/weir"
+const jarDir = "../../../lib/weir"
 
 // runWordCount returns once tuples flow between two workers.
 func runWordCount(t *testing.T, c *Cluster) {

@@ -1,6 +1,4 @@
-// Package devcluster runs a real Storm cluster on this machine for development: ZooKeeper, Nimbus
-// and two supervisors, and a Kafka broker if asked, as ordinary processes that listen on loopback
-// only. It needs Linux, a JDK and Maven, but neither root nor containers.
+// Package devcluster runs the local cluster of the exported package of that name, and lets tests secure, spread and break it.
 package devcluster
 
 import (

@@ -23,7 +23,7 @@ func installWeir(t *testing.T) string {
 	must(t, err)
 	must(t, os.Symlink(lib, filepath.Join(prefix, "lib")))
 	weir := filepath.Join(prefix, "bin", "weir")
-	if out, err := exec.Command("go", "build", "-o", weir, "../../sidecar/cmd/weir").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", weir, "../../../sidecar/cmd/weir").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return weir
