@@ -84,7 +84,9 @@ func (r *round) describe(h *horizon, plan schedule.Plan) {
 		planned, total := plannedSize{r.now.Add(h.starts[t]).UTC(), rounded(h.Rungs[choice].Capacity), map[string]int{}}, 0
 		for i, size := range h.sizes[choice] {
 			if component := r.Components[i]; component.Role != in.System && !component.Narrowable {
-				planned.Executors[component.Name], total = size, total+size
+				if planned.Executors[component.Name] = size; component.Role != in.Acker {
+					total += size
+				}
 			}
 		}
 		if d.Plan = append(d.Plan, planned); len(changes) < told {

@@ -38,8 +38,8 @@ function marksOf({ topology: { actions, mode }, past }) {
  * @returns {Page}
  */
 export function topologyPage(name) {
-  const [heading, notes, graph, stages, range] = [html("div", { class: "heading" }), html("div", { class: "stack" }), html("div"), html("div"), html("div", { class: "buttons" })];
-  const [policies, history, tuning] = [html("div", { class: "columns" }), html("div", { class: "columns uneven" }), html("div")];
+  const [heading, losses, graph, stages, range] = [html("div", { class: "heading" }), html("p", { class: "warn" }), html("div"), html("div"), html("div", { class: "buttons" })];
+  const [policies, history, tuning, notes] = [html("div", { class: "columns" }), html("div", { class: "columns uneven" }), html("div"), html("div")];
   const [charts, forecast, forms] = [new Charts(), forecastView(), hasToken() ? controls(name) : undefined];
 
   /** @type {Detail} */
@@ -59,9 +59,9 @@ export function topologyPage(name) {
     title: name,
     section: "#/",
     elements: [
-      heading, notes, card("Graph", graph), policies, ...(forms ? [forms.element] : []), tuning,
+      heading, losses, card("Graph", graph), policies, ...(forms ? [forms.element] : []), tuning,
       html("div", { class: "heading" }, html("h2", {}, "Over time"), html("span", { class: "muted" }, "Dotted lines mark changes."), range),
-      html("div", { class: "columns" }, ...charts.elements, forecast.chart), forecast.element, card("Stages", stages), history,
+      html("div", { class: "columns" }, ...charts.elements, forecast.chart), forecast.element, card("Stages", stages), notes, history,
     ],
     load: () => ask(`detail?${new URLSearchParams({ topology: name })}`),
     show(/** @type {Detail} */ detail) {
@@ -69,14 +69,14 @@ export function topologyPage(name) {
       const [route, verb] = detail.paused ? ["resume", "Resume"] : ["pause", "Pause"];
       fill(heading, html("h1", {}, name), goalPill(topology), detail.paused && pill("paused", "warn"), html("span", { class: "muted" }, describeGoal(detail)),
         html("span", {}, hasToken() && html("button", { type: "button", "data-key": "pause", click: () => change(route, { topology: name }, `${verb}d.`) }, verb)));
-      const remarks = [...topology.notes, ...topology.restart_loses.map((loss) => `A restart would lose ${loss}.`)];
-      fill(notes, ...remarks.map((remark) => html("p", { class: "warn" }, remark)));
+      fill(losses, `A restart would lose ${topology.restart_loses.join(", and ")}.`);
+      fill(notes, card("Notes", ...topology.notes.map((note) => html("p", {}, note))));
       fill(graph, drawGraph(topology, detail.edges));
       fill(policies, ...policyCards(name, topology));
       fill(tuning, runCard(topology));
       fill(stages, stageTable(detail));
       fill(history, ...historyCards(detail));
-      [notes.hidden, tuning.hidden] = [remarks.length === 0, !tuning.hasChildNodes()];
+      [losses.hidden, notes.hidden, tuning.hidden] = [topology.restart_loses.length === 0, topology.notes.length === 0, !tuning.hasChildNodes()];
       forms?.show(detail);
       forecast.show(detail);
       chart();
