@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -132,7 +133,7 @@ func (s *Sidecar) seenOf(c caller, names []string) []string {
 func (s *Sidecar) checkKnown(c caller, name string, others []string) error {
 	known := s.seenOf(c, slices.AppendSeq(slices.Clone(others), maps.Keys(s.latest().Topologies)))
 	if slices.Sort(known); !slices.Contains(known, name) {
-		return unknownTopology(name, known)
+		return cmp.Or(unread(s.statusFor(c)), unknownTopology(name, known))
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -67,8 +66,9 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 		return guard.Verdict{Reason: reasonNotPossible, Text: "It cannot be done: " + present.Obstacle + "."}
 	case t.Phase == in.Inactive || t.Phase == in.Restarting && !rescue:
 		return s.wrongPhase(t)
-	case !t.managed || t.entry.Mode != config.Apply:
-		return guard.Verdict{Reason: reasonAdviseOnly, Text: `Its mode is not apply, so Weir changes nothing. Give it an entry with "mode: apply", and reload.`}
+	// Mode advise will do, as for an approval: nobody should have to let a policy act in order to get readings.
+	case !t.managed:
+		return guard.Verdict{Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched. Give it one, and reload."}
 	case !rescue && slices.ContainsFunc(s.look.subjects, (*subject).awaitsProbe):
 		return guard.Verdict{Reason: guard.RestartsAtOnce, Text: "It waits its turn: the probe is changed in one topology at a time."}
 	}

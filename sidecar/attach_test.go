@@ -62,7 +62,7 @@ func (a *attachable) ask(request api.Attach, reason string) {
 var attachJob, detachJob = api.Attach{Topology: "job"}, api.Attach{Topology: "job", Detach: true}
 
 func TestAnAttachmentIsDoneOnceTheWorkersHaveRestarted(t *testing.T) {
-	a := newAttachable(t, config.Apply)
+	a := newAttachable(t, config.Advise)
 	a.ask(detachJob, "steady")
 	a.ask(api.Attach{Topology: "job", DryRun: true}, "manual")
 	a.wantChanges(0)
@@ -87,7 +87,7 @@ func TestAnAttachmentIsDoneOnceTheWorkersHaveRestarted(t *testing.T) {
 }
 
 func TestTheGuardHoldsAnAttachmentBack(t *testing.T) {
-	newAttachable(t, config.Advise).ask(attachJob, "advise_only")
+	newAttachable(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Match = "job" }).ask(api.Attach{Topology: "twin"}, "advise_only")
 	newAttachable(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Limits.RestartsPerDay = 1 }).ask(attachJob, "restart_budget")
 	a := newAttachable(t, config.Apply)
 	a.loses = []string{"the open windows"}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -26,6 +27,14 @@ func unknownTopology(name string, known []string) error {
 		message += fmt.Sprintf("; did you mean %q?", nearest)
 	}
 	return &api.Error{Status: http.StatusNotFound, Message: message}
+}
+
+// unread is an error until the cluster has been read once, as no name is known to be wrong before that.
+func unread(status api.Status) error {
+	if _, read := status.TakenAt.Get(); read {
+		return nil
+	}
+	return errors.New("the cluster has not been read yet" + strings.TrimSuffix(": "+status.EngineError, ": "))
 }
 
 // find returns a topology as it was last seen, and the present time on the engine's clock.

@@ -85,7 +85,9 @@ func (s *Sidecar) detail(c caller, name string) (api.Detail, error) {
 	status := s.statusFor(c)
 	shown, seen := status.Topologies[name]
 	i := slices.IndexFunc(s.look.subjects, func(t *subject) bool { return t.Name == name })
-	if !seen || i < 0 {
+	if err := unread(status); err != nil {
+		return api.Detail{}, err
+	} else if !seen || i < 0 {
 		return api.Detail{}, unknownTopology(name, slices.Sorted(maps.Keys(status.Topologies)))
 	}
 	t := s.look.subjects[i]

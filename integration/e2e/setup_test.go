@@ -15,7 +15,7 @@ import (
 )
 
 func TestARunningTopologyGetsTheProbeAndLosesItAgain(t *testing.T) {
-	sidecar := startSidecar(t, "interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', mode: apply, policy: ds2, drain: 0s, limits: {settle: 1s}}]\n")
+	sidecar := startSidecar(t, "interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', drain: 0s, limits: {settle: 1s}}]\n")
 	j := submit(t, sidecar, rig.Sample{Name: "elder", Class: samples.Pipeline, Rate: 50, Settings: map[string]any{"weir.probe.enabled": false}},
 		"--stage work:wait:1ms:1:4 --own-hooks")
 	j.await("it to run", func(t api.Topology) bool { return t.Phase == in.Running })

@@ -53,7 +53,7 @@ dist: dist-archive dist-debian
 	cd "$(DIST)" && sha256sum $(ARCHIVE).tar.gz $(PACKAGE) > SHA256SUMS
 
 dist-archive: build
-	rm -rf "$(STAGE)" && mkdir -p "$(DIST)"
+	rm -rf "$(STAGE)" "$(DIST)"/weir-*-linux-*.tar.gz && mkdir -p "$(DIST)"
 	@$(MAKE) --no-print-directory --silent install-built DESTDIR="$(STAGE)" PREFIX=/usr/local
 	mv "$(STAGE)/usr/local" "$(STAGE)/$(ARCHIVE)"
 	tar --create --gzip --file "$(DIST)/$(ARCHIVE).tar.gz" --directory "$(STAGE)" \
@@ -62,7 +62,7 @@ dist-archive: build
 dist-debian: DEBIAN = $(STAGE)/debian/weir
 dist-debian: build
 	@command -v dpkg-shlibdeps >/dev/null || { echo "Missing: dpkg-dev, for the Debian package. \"make dist-archive\" needs none." >&2; exit 1; }
-	rm -rf "$(STAGE)" && mkdir -p "$(DIST)"
+	rm -rf "$(STAGE)" "$(DIST)"/weir_*.deb && mkdir -p "$(DIST)"
 	@$(MAKE) --no-print-directory --silent install-built DESTDIR="$(DEBIAN)" PREFIX=/usr ZSH_COMPLETIONS=share/zsh/vendor-completions
 	install -D -m 644 -t "$(DEBIAN)/etc/weir" sidecar/packaging/weir.yaml
 	install -m 644 -t "$(DEBIAN)/usr/share/doc/weir" sidecar/packaging/debian/copyright

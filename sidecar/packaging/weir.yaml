@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=/usr/share/weir/config.schema.json
-# After a change, run "weir check" on this file, and then "systemctl restart weir".
+# After a change, run "weir check" on this file, and then "systemctl reload weir". A change of engine or state_dir takes a restart.
 engine:
   storm:
     nimbus: [localhost:6627]

@@ -6,6 +6,7 @@ package dashboard_test
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/weir-sidecar/weir/integration/e2e/internal/browser"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
 const configuration = `interval: 1s
@@ -118,6 +120,18 @@ func (v *visit) wantNoFaults(own string) {
 	}
 }
 
+// drawsACycle goes around the sidecar, since the simulator has no cycles.
+func (v *visit) drawsACycle() {
+	v.Helper()
+	columns, err := browser.Get(v.Tab, chromedp.Evaluate[string](`import("./static/layout.js").then(({ columnsOf }) => columnsOf(
+		["parse", "fetch", "store", "retry", "spout"].map((name) => ({ name, role: name === "spout" ? name : "bolt" })),
+		"spout>fetch fetch>parse parse>retry retry>fetch parse>store spout>store".split(" ").map((edge) => ({ from: edge.split(">")[0], to: edge.split(">")[1] })),
+	).map((column) => column.map((stage) => stage.name)).join(" | "))`, chromedp.EvalAwaitPromise))
+	if v.check(err); columns != "spout | fetch | parse | store,retry" {
+		v.Errorf("a cycle's columns: %s", columns)
+	}
+}
+
 func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v := begin(t)
 	scenario, err := filepath.Abs("testdata/scenario.yaml")
@@ -134,7 +148,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 
 	v.press("billing")
 	v.sees("advises", "invoice 2 →")
-	v.check(v.Await(`document.querySelector(".graph .limiting .name")?.textContent === "invoice" && !document.body.innerText.includes("Approve")`))
+	v.check(v.Await(`document.querySelector(".graph .limiting .name")?.textContent === "invoice" && !document.body.innerText.includes("Approve") && document.body.innerText.includes("Sign in to approve")`))
 	v.press("Sign in")
 	v.enter("token", "wrong")
 	v.sees("not one of this sidecar’s tokens")
@@ -145,6 +159,8 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	for approved := false; !approved; {
 		v.holds(`document.getElementById("toast").replaceChildren()`)
 		v.press("Approve this change")
+		v.sees("Change billing?")
+		v.press("Send it")
 		v.check(v.Await(`document.getElementById("toast").textContent`))
 		approved = v.holds(`document.getElementById("toast").textContent === "The change was sent."`)
 	}
@@ -160,10 +176,13 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.do(chromedp.SetValue(chromedp.CSS("select"), "ds2"))
 	v.press("Swap")
 	v.sees("The policy is now ds2.")
+	_, err = sidecar.Client.SetPolicy(t.Context(), api.SetPolicy{Topology: "billing", Policy: "dhalion"})
+	v.check(err)
+	v.check(v.Await(`document.querySelector("select").value === "dhalion"`))
 	v.press("Pause")
 	v.sees("Resume")
 	status, err := sidecar.Status(t.Context())
-	if v.check(err); status.Topologies["billing"].Policy != "ds2" || !slices.Equal(status.Paused.Topologies, []string{"billing"}) {
+	if v.check(err); status.Topologies["billing"].Policy != "dhalion" || !slices.Equal(status.Paused.Topologies, []string{"billing"}) {
 		t.Errorf("got %s, and %+v", status.Topologies["billing"].Policy, status.Paused)
 	}
 
@@ -174,6 +193,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.looksRight("topology")
 	v.do(chromedp.Focus(chromedp.CSS(".chart svg")), chromedp.KeyEvent(kb.Home))
 	v.check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))
+	v.drawsACycle()
 	v.press("Nodes")
 	v.sees("node-1", "gold", "16 cores")
 	v.looksRight("nodes")
@@ -185,6 +205,22 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.sees("These figures are stale: the sidecar does not answer")
 	v.looksRight("stale")
 	v.wantNoFaults(home)
+}
+
+func TestAClusterThatWasNeverReadIsNotShownAsEmpty(t *testing.T) {
+	v := begin(t)
+	mute, err := net.Listen("tcp", "127.0.0.1:0")
+	v.check(err)
+	defer mute.Close()
+	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{storm: {nimbus: [%q], timeout: 1s}}", mute.Addr()), "")
+	v.check(err)
+	defer func() { v.check(sidecar.Stop(syscall.SIGTERM)) }()
+	home := "http://" + sidecar.Client.Address + "/"
+	v.do(chromedp.Navigate(home))
+	v.sees("the cluster cannot be read", "has not been read yet")
+	v.check(v.Await(`!document.body.innerText.includes("Goal met")`))
+	v.do(chromedp.Navigate("about:blank"), chromedp.Navigate(home+"#/topology?name=job"))
+	v.sees("has not been read yet: ")
 }
 
 func TestASimulationIsOneFileOfCharts(t *testing.T) {

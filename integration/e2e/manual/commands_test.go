@@ -57,9 +57,13 @@ func askForHelp(command string, args []string) (string, error) {
 }
 
 func members(help string) []string {
-	_, list, _ := strings.Cut(help, "Available Commands:\n")
-	list, _, _ = strings.Cut(list, "\n\n")
-	return captures(regexp.MustCompile(`(?m)^  (\S+)`), list)
+	var names []string
+	for _, section := range regexp.MustCompile(`(?m)^(\S.*):\n((?:  .*\n)+)`).FindAllStringSubmatch(help, -1) {
+		if !slices.Contains([]string{"Usage", "Examples", "Aliases"}, section[1]) && strings.Contains(help, "[command]") {
+			names = append(names, captures(regexp.MustCompile(`(?m)^  ([a-z]\S*) `), section[2])...)
+		}
+	}
+	return names
 }
 
 // find splits arguments into the longest command that they begin with, and the rest.

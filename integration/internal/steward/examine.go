@@ -16,6 +16,8 @@ import (
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
+const ownRights = "This check sees its own rights, and not a service's."
+
 // Examine checks what a sidecar needs of this host and this user. Without probes it needs nothing.
 func (w *Steward) Examine(ctx context.Context) []engine.Check {
 	socket, _ := w.engine.Socket(ctx)
@@ -60,7 +62,7 @@ func (w *Steward) examineCgroups() engine.Check {
 		if err := cgroups.Check(pid); err != nil {
 			return engine.Check{
 				Name: "cgroups", Grade: engine.Warning, Text: fmt.Sprintf("CPU caps and weights would not work here: %v.", err),
-				Remedy: "If a policy is to share out CPU, let the sidecar's user write to the workers' cgroup. Under systemd, give the supervisor's unit Delegate=cpu.",
+				Remedy: "If a policy is to share out CPU, let the sidecar's user write to the workers' cgroup. Under systemd, give the supervisor's unit Delegate=cpu, and Weir's the drop-in cgroups.conf. " + ownRights,
 			}
 		}
 	}
@@ -82,7 +84,7 @@ func examinePriorities() engine.Check {
 	if err := threads.Check(); err != nil {
 		return engine.Check{
 			Name: "realtime", Grade: engine.Warning, Text: fmt.Sprintf("Real-time priorities would not work here: %v.", err),
-			Remedy: "For real-time streams, run the sidecar as root or with CAP_SYS_NICE. Where cgroups have cpu.rt_runtime_us, give the workers' one a budget.",
+			Remedy: "For real-time streams, run the sidecar as root or with CAP_SYS_NICE, which the drop-in realtime.conf gives the service. Where cgroups have cpu.rt_runtime_us, give the workers' one a budget. " + ownRights,
 		}
 	}
 	return engine.Check{Name: "realtime", Grade: engine.Passed, Text: "This user can give threads real-time priorities."}

@@ -33,8 +33,8 @@ func newAttachCommand(detach bool) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   verb + " TOPOLOGY...",
 		Short: short,
-		Long: short + ". It restarts their workers, through the guard and in mode apply\n" +
-			"only. Each topology is back before the next begins, and the first that fails ends the run. It exits 3 if the\n" +
+		Long: short + ". It restarts their workers, through the guard, in mode advise\n" +
+			"too. Each topology is back before the next begins, and the first that fails ends the run. It exits 3 if the\n" +
 			"guard refuses any.",
 		Example: "  weir " + verb + " -c weir.yaml wordcount --dry-run\n  weir " + verb + " -c weir.yaml wordcount hashtags",
 		Args:    cobra.MinimumNArgs(1),

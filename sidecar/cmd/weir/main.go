@@ -88,15 +88,14 @@ func newRootCommand(began *bool) *cobra.Command {
 		*began = err == nil
 		return err
 	}
-	root.AddCommand(
-		newSetupCommand(), newInitCommand(), newCertsCommand(), newCheckCommand(), newSchemaCommand(), newDoctorCommand(), newAdviseCommand(), newRunCommand(),
-		newStatusCommand(), newExplainCommand(), newHistoryCommand(), newEventsCommand(),
-		newScaleCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
-		newActivateCommand(false), newActivateCommand(true), newAttachCommand(false), newAttachCommand(true),
-		newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newDevCommand(),
-	)
+	addSection(root, "Set up and run:", newSetupCommand(), newInitCommand(), newCertsCommand(), newCheckCommand(), newSchemaCommand(), newDoctorCommand(), newAdviseCommand(), newRunCommand())
+	addSection(root, "Watch a running sidecar:", newStatusCommand(), newExplainCommand(), newHistoryCommand(), newEventsCommand())
+	addSection(root, "Steer it:", newScaleCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
+		newActivateCommand(false), newActivateCommand(true), newAttachCommand(false), newAttachCommand(true))
+	addSection(root, "Try and analyse:", newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newDevCommand())
 	addVersion(root)
 	addCompletion(root)
+	sharpenUsage(root)
 	return root
 }
 

@@ -18,7 +18,8 @@ import (
 
 const actionsShown = 3
 
-func printStatus(w io.Writer, status api.Status, now time.Time) {
+// printStatusHeader reports whether there is a reading to go on with.
+func printStatusHeader(w io.Writer, status api.Status, now time.Time) bool {
 	if status.EngineError != "" {
 		line(w, "Cannot read the cluster: %s", status.EngineError)
 	}
@@ -33,9 +34,16 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 	takenAt, read := status.TakenAt.Get()
 	if !read {
 		line(w, "The cluster has not been read yet.")
-		return
+		return false
 	}
 	line(w, "As of %s ago:\n", now.Sub(takenAt).Round(time.Second))
+	return true
+}
+
+func printStatus(w io.Writer, status api.Status, now time.Time) {
+	if !printStatusHeader(w, status, now) {
+		return
+	}
 	eachTopology(w, status, func(name string, t api.Topology) {
 		line(w, "%s: %s, mode %s, policy %s, workers %d", name, t.Phase, t.Mode, cmp.Or(t.Policy, "none"), len(t.Workers))
 		line(w, "  offered %s, emitted %s, acked %s, failed %s, backlog %s%s, p50 %s, p99 %s\n",

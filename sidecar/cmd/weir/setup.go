@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,6 +96,9 @@ func (f setupFlags) putIn(cmd *cobra.Command, home stormhome.Home) error {
 		}
 		f.wish.Jar = filepath.Join(filepath.Dir(program), "..", "lib", "weir", stormhome.JarName)
 	}
+	if home.Untried != "" {
+		line(cmd.ErrOrStderr(), "warning: this is Storm %s, and Weir has been run on 2.4 to 2.8 only", home.Untried)
+	}
 	plan, err := home.PlanInstall(f.wish)
 	if err != nil {
 		return usageError{err}
@@ -136,7 +140,9 @@ func (f setupFlags) carryOut(cmd *cobra.Command, home stormhome.Home, plan storm
 		return refusedError{errors.New("nothing was changed")}
 	}
 	if r.Changed {
-		if err := plan.Apply(); err != nil {
+		if err := plan.Apply(); errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("%w; run this as the owner of Storm's files, or with sudo", err)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -68,10 +68,12 @@ func TestWatchRedrawsATerminalWithWhatFits(t *testing.T) {
 	terminal, screen := newTerminal(t)
 	ended, end := context.WithCancel(t.Context())
 	end()
-	err := watch(ended, statusAt(1, "first", "second"), nil, newWatcher(terminal, terminal, false))
+	status := statusAt(1, strings.Fields("a b c d e f g h")...)
+	status.Topologies["last"] = api.Topology{GoalMet: in.Known(false)}
+	err := watch(ended, status, nil, newWatcher(terminal, terminal, false))
 	terminal.Close()
 	all, _ := io.ReadAll(screen)
-	if got := string(all); err != nil || !strings.HasPrefix(got, "\x1b[H") || strings.Count(got, "\n") > 7 || !strings.Contains(got, "first") || !strings.Contains(got, "There is more") {
+	if got := string(all); err != nil || !strings.HasPrefix(got, "\x1b[H") || strings.Count(got, "\n") > 7 || !strings.Contains(got, "last  goal missed") || !strings.Contains(got, "There is more") {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -1,17 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"golang.org/x/term"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -76,11 +80,31 @@ func redrawing(terminal *os.File) watcher {
 		}
 		text := f.String()
 		if width, height, err := term.GetSize(int(terminal.Fd())); err == nil && width > 0 && height > 0 {
+			if clip(text, width, height) != text && len(status.Topologies) > 1 {
+				f.Reset()
+				printBriefStatus(&f, status)
+				text = f.String()
+			}
 			text = clip(text, width, height)
 		}
 		_, err := io.WriteString(terminal, "\x1b[H\x1b[J"+text)
 		return err
 	}
+}
+
+// printBriefStatus has a line for each topology, and those that miss their goals first.
+func printBriefStatus(w io.Writer, status api.Status) {
+	if !printStatusHeader(w, status, cmp.Or(status.Now, time.Now())) {
+		return
+	}
+	goals := []in.Maybe[bool]{in.Known(false), {}, in.Known(true)}
+	goal := func(name string) int { return slices.Index(goals, status.Topologies[name].GoalMet) }
+	columns := newColumns(w)
+	for _, name := range slices.SortedFunc(maps.Keys(status.Topologies), func(a, b string) int { return cmp.Or(goal(a)-goal(b), cmp.Compare(a, b)) }) {
+		t := status.Topologies[name]
+		line(columns, "%s\t%s\t%s\t%s", name, []string{"goal missed", "-", "goal met"}[goal(name)], figure("%.0f/s", t.Emitted), cmp.Or(t.Decision, &api.Decision{}).Reason)
+	}
+	_ = columns.Flush()
 }
 
 // clip keeps the top from scrolling away, as it holds the warnings.

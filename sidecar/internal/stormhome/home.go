@@ -21,9 +21,15 @@ const largestSettings = 3 << 20 // SnakeYAML's own limit
 type Home struct {
 	// Jar is where Weir's belongs, and Settings is storm.yaml.
 	Jar, Settings string
+	// Untried is Storm's version, if Weir has not been run on that.
+	Untried string
 }
 
-var tooOld = regexp.MustCompile(`^storm-core-([01]\..*)\.jar$`)
+var (
+	tooOld = regexp.MustCompile(`^storm-core-([01]\..*)\.jar$`)
+	client = regexp.MustCompile(`^storm-client-(\d.*)\.jar$`)
+	tried  = regexp.MustCompile(`^2\.[4-8]\.`)
+)
 
 // Open checks that a folder holds Storm. Without settings, they are in its conf.
 func Open(folder, settings string) (Home, error) {
@@ -41,6 +47,8 @@ func Open(folder, settings string) (Home, error) {
 	for _, jar := range jars {
 		if version := tooOld.FindStringSubmatch(jar.Name()); version != nil {
 			return h, fmt.Errorf("%s holds Storm %s, and Weir needs Storm 2", folder, version[1])
+		} else if version := client.FindStringSubmatch(jar.Name()); version != nil && !tried.MatchString(version[1]) {
+			h.Untried = version[1]
 		}
 	}
 	return h, nil

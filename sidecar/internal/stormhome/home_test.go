@@ -3,6 +3,7 @@ package stormhome
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -61,12 +62,13 @@ func TestFilesAsPeopleSaveThemComeBackByteForByte(t *testing.T) {
 	for name, c := range map[string]struct{ before, after string }{
 		"empty":             {"", ours + "\n"},
 		"comments only":     {"# " + own + "\n\n", "# " + own + "\n\n" + ours + "\n"},
-		"an unended remark": {"# a", "# a\n" + ours},
+		"an unended remark": {"# a", ours + "\n# a"},
 		"a bare start":      {"---\n", "---\n" + ours + "\n"},
 		"an own validator":  {own + "  # mine\nb: 1\n", "weir.delegate." + own + "  # mine\nb: 1\n" + ours + "\n"},
 		"CRLF and a mark":   {"\ufeff" + own + "\r\n", "\ufeffweir.delegate." + own + "\r\n" + ours + "\r\n"},
 		"CR":                {"a: 1\r" + own + "\r", "a: 1\rweir.delegate." + own + "\r" + ours + "\r"},
-		"no final newline":  {"a: 1\r\nb: 2", "a: 1\r\nb: 2\r\n" + ours},
+		"no final newline":  {"a: 1\r\nb: 2", ours + "\r\na: 1\r\nb: 2"},
+		"an unended start":  {"---", "---\n" + ours},
 		"repeated keys":     {own + "1\na: 1\na: 2\n" + own + "\n", "weir.delegate." + own + "1\na: 1\na: 2\nweir.delegate." + own + "\n" + ours + "\n"},
 		"uncommented":       {" a:\n     - 1\n", " a:\n     - 1\n " + ours + "\n"},
 		"quoted and folded": {"\"nimbus.topology.validator\" :\n  'a.B'\n", "\"weir.delegate.nimbus.topology.validator\" :\n  'a.B'\n" + ours + "\n"},
@@ -198,5 +200,15 @@ func TestTheDiffShowsNoSecretNearby(t *testing.T) {
 	h, wish := newHome(t, "ui.https.keystore.password: hunter2\nstorm.zookeeper.auth.payload: \"a:hunter2\"\nworker.childopts: -Dx.secret=hunter2\n")
 	if diff := install(t, h, wish).Diff(); strings.Contains(diff, "hunter2") || strings.Count(diff, "(not shown)") != 3 || strings.Count(read(t, h.Settings), "hunter2") != 3 {
 		t.Error(diff)
+	}
+}
+
+func TestAVersionThatWasNeverTriedIsNamed(t *testing.T) {
+	for version, want := range map[string]string{"2.2.0": "2.2.0", "2.8.3": "", "2.40.0": "2.40.0", "3.0.0": "3.0.0"} {
+		dir := t.TempDir()
+		check(t, errors.Join(os.Mkdir(dir+"/extlib", 0o755), os.Mkdir(dir+"/lib", 0o755), os.WriteFile(dir+"/lib/storm-client-"+version+".jar", nil, 0o600)))
+		if h, err := Open(dir, ""); err != nil || h.Untried != want {
+			t.Errorf("%s: %+v, %v", version, h, err)
+		}
 	}
 }

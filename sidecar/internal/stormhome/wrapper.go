@@ -3,6 +3,7 @@ package stormhome
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -31,10 +32,14 @@ func (w wrapper) install(d document) (document, error) {
 		return d, errors.New("its scheduler is the resource-aware one, over which Weir's places nothing; leave out --scheduler")
 	}
 	moved := d.without(w.key, w.class).renamed(w.key, w.delegateKey())
-	// The end is no place for a key after "...", or after a block of text that has no final line end.
+	// The end is no place for a key after "...".
 	places := []int{len(d.lines)}
 	if len(d.entries) > 0 {
 		places = append(places, d.entries[0].key.Line-1)
+	}
+	if last := len(d.lines) - 1; last >= 0 && !lineBreak.MatchString(d.lines[last]) {
+		// There, whatever someone appends later would become a part of Weir's remark.
+		places = slices.Concat(places[1:], []int{last, last + 1})
 	}
 	for _, index := range places {
 		after, err := parse(moved.with(index, w.key+": "+w.class+remark).String())

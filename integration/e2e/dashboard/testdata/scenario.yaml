@@ -12,7 +12,7 @@ topologies:
       - {name: parse, inputs: [events], tasks: 12, cost: 600us}
       - {name: enrich, inputs: [parse], tasks: 24, cost: 2ms, cpu: 0.2}
       - {name: "<img src=x onerror=alert(1)>", inputs: [parse], tasks: 4, cost: 100us}
-      - {name: store, inputs: [enrich], grouping: fields, executors: 3, cost: 400us}
+      - {name: store, inputs: [enrich, events], grouping: fields, executors: 3, cost: 200us}
   - name: billing
     load: {steps: {0s: 3000}}
     components:

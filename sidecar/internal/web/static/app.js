@@ -69,13 +69,14 @@ function showState() {
   const late = age !== undefined && age > 3 * (fresh?.interval_seconds ?? 0) + 5;
   const cause = failure ? causeOf(failure) : fresh?.engine_error && `the cluster cannot be read: ${fresh.engine_error}`;
   const banner = (/** @type {string} */ tone, /** @type {string} */ text) => html("p", { class: tone }, text);
+  const sentence = (/** @type {string} */ text) => text.replace(/[^.?]$/, "$&.");
   let trouble = "";
   if (failure instanceof Refusal && failure.status === 401) {
     trouble = "This sidecar shows nothing without a token. Sign in.";
   } else if (age !== undefined && (late || cause)) {
-    trouble = `These figures are stale: ${cause || "the sidecar has not finished a cycle since"}.`;
+    trouble = sentence(`These figures are stale: ${cause || "the sidecar has not finished a cycle since"}`);
   } else if (cause) {
-    trouble = `There is nothing to show: ${cause}.`;
+    trouble = sentence(`There is nothing to show: ${cause}`);
   }
   document.body.classList.toggle("stale", trouble !== "");
   byID("age").textContent = age === undefined ? "" : `Read ${duration(age)} ago`;

@@ -67,16 +67,17 @@ function goalForm(topology) {
 export function controls(topology) {
   const [policy, goal] = [policyForm(topology), goalForm(topology)];
   const element = card("Change", html("div", { class: "columns" }, policy.element, goal.element));
-  let offered = false;
+  /** @type {string | undefined} the policy in force when the choice was last set */
+  let offered;
   return {
     element,
     /** @param {Detail} detail */
     show(detail) {
       element.hidden = detail.topology.mode === "watch";
       goal.show(detail);
-      if (!offered) {
-        offered = true;
-        policy.offer(detail.topology.policy).catch(() => (offered = false));
+      if (offered !== detail.topology.policy) {
+        offered = detail.topology.policy;
+        policy.offer(offered).catch(() => (offered = undefined));
       }
     },
   };

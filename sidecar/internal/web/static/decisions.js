@@ -1,3 +1,4 @@
+import { agrees } from "./confirm.js";
 import { card, html, pill, table } from "./dom.js";
 import { changes, moment, secondsOf } from "./format.js";
 import { reasonPill } from "./labels.js";
@@ -30,15 +31,20 @@ function button(label, click, key, classes = "") {
  * @param {string} topology
  * @param {Topology} shown
  */
-export function policyCards(topology, { policy, mode, decision, also, shadows }) {
+export function policyCards(topology, { policy, mode, decision, also, shadows, restart_loses: losses }) {
   if (mode === "watch") {
     return [card("No policy", html("p", { class: "muted" }, "No entry of the configuration matches it, so it is only watched."))];
   }
   const targets = decision?.targets ?? [];
   const approvable = mode === "advise" && targets.some(({ knob }) => ["executors", "workers", "restart"].includes(knob));
-  const approve = () => change("approve", { topology, targets }, "The change was sent.");
+  const approve = async () => {
+    if (await agrees(`Change ${topology}?`, [`${changes(targets)}.`, "That restarts workers.", ...losses.map((loss) => `It would lose ${loss}.`)])) {
+      await change("approve", { topology, targets }, "The change was sent.");
+    }
+  };
+  const approval = button("Approve this change", approve, JSON.stringify(targets), "primary") || html("p", { class: "muted" }, "Sign in to approve it.");
   return [
-    voice(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, approvable && button("Approve this change", approve, JSON.stringify(targets), "primary")),
+    voice(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, approvable && approval),
     ...(also ?? []).map((other) => voice(other.policy, pill(other.knobs.join(", ")), other.decision)),
     ...shadows.map((shadow) => voice(shadow.policy, pill("shadow"), shadow,
       html("p", { class: "muted" }, `It has differed in ${shadow.disagreed} of ${shadow.compared} cycles.`),

@@ -60,9 +60,9 @@ export function fill(parent, ...children) {
     return;
   }
   const key = parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
-  const scrolled = [...parent.querySelectorAll(".scrolls")].map((e) => e.scrollLeft);
+  const scrolled = [...parent.querySelectorAll(".scrolls")].map((e) => ({ left: e.scrollLeft, top: e.scrollTop }));
   parent.replaceChildren(...nodes);
-  parent.querySelectorAll(".scrolls").forEach((e, i) => scrolled[i] && e.scrollTo(scrolled[i], 0));
+  parent.querySelectorAll(".scrolls").forEach((e, i) => e.scrollTo(scrolled[i]));
   const successor = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (successor instanceof HTMLElement) {
     successor.focus({ preventScroll: true });

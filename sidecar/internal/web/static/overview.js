@@ -39,6 +39,7 @@ function compare(a, b) {
 export function overviewPage() {
   /** @type {Row[]} */
   let rows = [];
+  let read = false;
   const [totals, head, body, note, pause] = [html("div", { class: "tiles" }), html("tr"), html("tbody"), html("p", { class: "muted" }), html("span")];
   const search = html("input", { type: "search", placeholder: "Filter by name, policy or reason", "aria-label": "Filter", size: 30, value: view.filter });
   search.addEventListener("input", () => {
@@ -64,7 +65,7 @@ export function overviewPage() {
     fill(head, ...columns.map(heading));
     fill(body, ...shown.map((row) => html("tr", {}, ...columns.map((column) => html("td", { class: column.classes }, ...column.cell(row))))));
     note.hidden = shown.length > 0;
-    note.textContent = rows.length > 0 ? "No topology matches." : "No topology is running.";
+    note.textContent = rows.length > 0 ? "No topology matches." : read ? "No topology is running." : "The cluster has not been read yet.";
   }
 
   return {
@@ -77,7 +78,8 @@ export function overviewPage() {
     ],
     load: () => ask("overview"),
     show(/** @type {Overview} */ overview) {
-      rows = overview.topologies;
+      [rows, read] = [overview.topologies, overview.taken_at !== null];
+      totals.hidden = !read;
       const missed = rows.filter((row) => row.goal_met === false).length;
       const measured = rows.flatMap((row) => row.cores ?? []);
       fill(totals, ...tiles([

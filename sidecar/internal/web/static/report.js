@@ -22,7 +22,7 @@ function column(name, run) {
 
 byID("main").replaceChildren(
   html("h1", {}, report.title),
-  html("p", { class: "muted" }, "All of this is simulated. Dotted lines mark restarts, and charts that stand side by side share their scale."),
+  html("p", { class: "muted" }, "All of this is simulated. Dotted lines mark restarts, and charts that stand side by side share their scale. Only a topology with a goal or a class can miss one."),
   card("Results", table(report.runs, [
     ["Policy", (run) => run.policy],
     ["Restarts", (run) => String(run.restarts), "number"],
@@ -31,6 +31,6 @@ byID("main").replaceChildren(
     ["Goal missed", (run) => duration(run.violation_seconds), "number"],
     ["Peak backlog", (run) => figure(run.peak_backlog), "number"],
   ])),
-  ...Object.keys(report.runs[0]?.topologies ?? {}).map((name) => html("div", { class: "columns" }, ...report.runs.map((run) => column(name, run)))),
+  ...Object.keys(report.runs[0]?.topologies ?? {}).map((name) => html("div", { class: "columns abreast" }, ...report.runs.map((run) => column(name, run)))),
   html("p", { class: "muted" }, report.omitted > 0 && `${report.omitted} more topologies count in the results, and have no charts.`),
 );

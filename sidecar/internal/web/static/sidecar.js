@@ -42,6 +42,10 @@ export async function ask(route, request, token = sessionStorage.getItem(tokenKe
     signal: AbortSignal.timeout(request ? 60_000 : 8000),
   });
   const answer = await response.json();
+  if (response.status === 401 && token !== null && token === sessionStorage.getItem(tokenKey)) {
+    keepToken(null);
+    dispatchEvent(new Event("signed"));
+  }
   if (!response.ok) {
     throw new Refusal(response.status, answer.error);
   }
