@@ -8,6 +8,9 @@ PYTHON_EXAMPLE := plugins/examples/backlog
 PYTHON_TOOLS := grpcio-tools==1.86.0 mypy==2.5.0 ruff==0.17.8 types-protobuf==7.37.0.20261218
 WEB := sidecar/internal/web
 WEB_TOOLS := eslint@10.17.0 @eslint/js@10.0.1 typescript@7.1.2
+SHELL_SCRIPTS := .ci/run $(addprefix sidecar/packaging/debian/,postinst prerm postrm)
+# These are handed to sh, and have no #! line.
+BARE_SCRIPTS := $(shell find integration -name '*.sh' -not -path '*/target/*')
 MVN := mvn --batch-mode --no-transfer-progress
 JAVA8_HOME ?= $(TOOLS)/jdk8
 JAVA11_HOME ?= $(TOOLS)/jdk11
@@ -56,6 +59,8 @@ lint: $(LINT)
 	cd $(EMBEDDER) && $(LINT) run
 	@if command -v npm >/dev/null || [ -n "$$CI" ]; then $(MAKE) --no-print-directory lint-web; \
 	else echo "Skipping the checks of the dashboard's scripts, which need npm." >&2; fi
+	@if command -v shellcheck >/dev/null || [ -n "$$CI" ]; then shellcheck $(SHELL_SCRIPTS) && shellcheck --shell sh $(BARE_SCRIPTS); \
+	else echo "Skipping the checks of the shell scripts, which need shellcheck." >&2; fi
 
 # Node is needed only here.
 lint-web: $(TOOLS)/web/.installed
@@ -96,8 +101,10 @@ rival:
 	$(MVN) --quiet package -Prival -pl $(RIVAL)/java
 
 # The race detector's sleep at exit would come with each of hundreds of subprocesses.
+# auto starts no goroutine, and its weeks of simulated time take six times as long under the detector.
 test-unit:
-	GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -timeout 30m ./...
+	GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -timeout 30m $$(go list ./... | grep -v /policies/auto)
+	go test ./policies/auto/...
 
 bench-%: build
 	@test -d integration/e2e/bench/$* || { echo "There is no benchmark named $*." >&2; exit 2; }
