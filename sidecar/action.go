@@ -22,9 +22,9 @@ const (
 	actionsShown     = 20
 	approvalPatience = 5 * time.Second
 	confirmPatience  = 2 * time.Second
-	// leastRevertDrain lets supervisors finish fetching a topology that has only just come to
-	// them. Storm's exit if it is taken away before that.
-	leastRevertDrain = 10 * time.Second
+	// leastRevertDrain lets workers start that have only just been assigned. Storm's supervisor exits if it
+	// loses one that it is still fetching, and cannot kill one that has yet to write its pid, which then keeps the port.
+	leastRevertDrain = 30 * time.Second
 	// longestText bounds what a policy can put into the journal.
 	longestText = 2000
 )
