@@ -107,7 +107,9 @@ func isFull(n in.Node) bool {
 
 func (r *round) readLoad(latest dataflow.Sample) {
 	var now float64
+	guessed := false
 	for _, s := range r.Sources {
+		guessed = guessed || s.Basis == dataflow.LowerBound || r.Components[s.Stage].Source.Fault != "" && dataflow.IsSilent(latest.Stages[s.Stage].Offered)
 		r.demand, r.emitted, r.backlog = r.demand+s.Demand, r.emitted+r.Mean.Stages[s.Stage].Input, r.backlog+s.Backlog+s.Inside
 		if s.Basis == dataflow.Gauged || s.Basis == dataflow.Emitting {
 			now += latest.Stages[s.Stage].Offered
@@ -119,7 +121,7 @@ func (r *round) readLoad(latest dataflow.Sample) {
 		r.demand = 0
 	}
 	var stepped bool
-	if r.fresh, stepped = r.load.add(latest.End, latest.Window, r.Limits.ShrinkDelay, now, &r.history); stepped {
+	if r.fresh, stepped = r.load.add(latest.End, latest.Window, r.Limits.ShrinkDelay, now, guessed, &r.history); stepped {
 		r.course.forecast = nil
 		r.learnDrift()
 	}

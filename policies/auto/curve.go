@@ -83,10 +83,10 @@ func (c *curve) rise() float64 {
 	last := c.Points[len(c.Points)-1]
 	// The nearest point that is far enough for the difference to be more than noise.
 	i, _ := slices.BinarySearchFunc(c.Points, last.Size*2/3+1, func(p point, size int) int { return p.Size - size })
-	from := c.Points[max(i-1, 0)]
-	if last.Cost < (1+realChange)*from.Cost {
+	if i == 0 || last.Cost < (1+realChange)*c.Points[i-1].Cost {
 		return 0
 	}
+	from := c.Points[i-1]
 	each := (last.Cost - from.Cost) / float64(last.Size-from.Size)
 	return min(each, last.Cost*mostContention/(1+mostContention*float64(last.Size-1)))
 }

@@ -144,7 +144,8 @@ func (r *round) takeWish(undecided bool) (remark string) {
 	switch {
 	case !undecided && !grows && !shrinks && r.course.origin > 2*r.load.level && r.MayShrink():
 		return fmt.Sprintf("It still allows for the %s of late.", prose.Rate(r.course.origin))
-	case undecided || !grows && !shrinks:
+	// The load may have leapt since the plan, and there is no new one until it settles.
+	case undecided || !grows && (!shrinks || !overLimit && min(r.load.level, r.top) > r.course.covers):
 		return ""
 	case shrinks && waited < delay && !r.fallWasForecast():
 		return fmt.Sprintf("It could do with %s fewer, and shrinks in %s if that lasts.",
@@ -161,7 +162,7 @@ func (r *round) takeWish(undecided bool) (remark string) {
 	return fmt.Sprintf("That is good for %s, going by %s.", prose.Rate(r.course.covers), r.course.path.Method)
 }
 
-// mayShrink keeps a restart in hand for growth, unless the budget has only one.
+// mayShrink keeps a restart in hand for growth, unless the budget has only one besides that for an undo.
 func (r *round) mayShrink() bool {
 	stale := slices.ContainsFunc(r.Activity, func(a in.Activity) bool { return a.Age > a.Window+5*time.Second })
 	return !stale && r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&

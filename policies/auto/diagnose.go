@@ -113,7 +113,7 @@ func (r *round) waitsOutside(i int, c *curve, measured point) bool {
 	}
 	_, sizeKnown := c.place(measured.Size)
 	grewInVain := measured.Size > o.fullSize && o.fullSize > 0 && input < more*o.full && input > o.full/more
-	hitCeiling := input >= o.served/1.02 && r.Stages[i].Input > more*o.served && (sizeKnown && o.served > 0 || waits > muchLonger)
+	hitCeiling := o.served > 0 && input >= o.served/1.02 && r.Stages[i].Input > more*o.served && (sizeKnown || waits > muchLonger)
 	if grewInVain || hitCeiling {
 		o.limit, o.limitAt = input, r.now
 	}

@@ -38,6 +38,9 @@ func (r *round) explain(remark string) plugins.Proposal {
 	case p.Reason == plugins.Steady && goal.Bound > 0:
 		p.Reason = reasonLatencyFloor
 		p.Text += fmt.Sprintf(" A tuple that waits in no queue takes %.1f ms, so no size meets the goal of %s.", 1000*r.wait.floor, goal.Bound)
+	case p.Reason == plugins.Steady && r.wait.tail.Bound > 0:
+		p.Reason = reasonLatencyFloor
+		p.Text += fmt.Sprintf(" Its slowest tuples miss the goal of %s although queues are short, which more executors would not mend.", r.wait.tail.Bound)
 	}
 	if len(p.Targets) > 0 && r.Direction != dataflow.Stay {
 		p.Chain = r.course.chain
@@ -70,7 +73,7 @@ type plannedSize struct {
 func (r *round) describe(h *horizon, plan schedule.Plan) {
 	const shown, step, told = 12 * time.Hour, 20 * time.Minute, 4
 	c := &r.course
-	d := details{Plan: []plannedSize{}, RestartPrice: rounded(r.Price), Savings: r.savings()}
+	d := details{Plan: []plannedSize{}, RestartPrice: rounded(h.Steps[0].Price), Savings: r.savings()}
 	d.Forecast.Method, d.Forecast.Start, d.Forecast.Step = c.path.Method, r.now.UTC(), step.Seconds()
 	for at := time.Duration(0); at <= shown; at += step {
 		deviation := h.Deviation * math.Sqrt(1-math.Pow(h.Lasting, 2*at.Hours()))
@@ -97,7 +100,7 @@ func (r *round) describe(h *horizon, plan schedule.Plan) {
 	if least, most := slices.Min(d.Forecast.Load), slices.Max(d.Forecast.Load); most > 1.05*least {
 		forecast += fmt.Sprintf(" In the next 12 hours it ranges from %s to %s.", prose.Rate(least), prose.Rate(most))
 	}
-	planned := fmt.Sprintf("The plan is %s, with a restart priced at %.3g executor-hours and %d left.", cmp.Or(strings.Join(changes, ", "), "to keep the sizes"), r.Price, r.Limits.RestartsLeft)
+	planned := fmt.Sprintf("The plan is %s, with a restart priced at %.3g executor-hours and %d left.", cmp.Or(strings.Join(changes, ", "), "to keep the sizes"), d.RestartPrice, r.Limits.RestartsLeft)
 	c.outlook = strings.TrimSpace(forecast + " " + planned + " " + d.Savings.String())
 	c.chain = []plugins.Step{{Kind: "forecast", Name: "load", Text: forecast}, {Kind: "plan", Name: "sizes", Text: planned}}
 	// A figure that JSON cannot hold comes of an impossible reading, and is better not shown.

@@ -39,8 +39,8 @@ type reading struct {
 	rate float64
 }
 
-// add reports whether the reading is a new one, and whether it began a step.
-func (g *gauge) add(at time.Time, window, shrinkDelay time.Duration, rate float64, history *cycles.History) (fresh, stepped bool) {
+// add reports whether the reading is a new one, and whether it began a step. A guess is left out of the history.
+func (g *gauge) add(at time.Time, window, shrinkDelay time.Duration, rate float64, guessed bool, history *cycles.History) (fresh, stepped bool) {
 	if n := len(g.readings); n > 0 && at.Sub(g.readings[n-1].at).Abs() <= window/10 {
 		return false, false
 	}
@@ -61,7 +61,9 @@ func (g *gauge) add(at time.Time, window, shrinkDelay time.Duration, rate float6
 		}
 		g.step, g.sum, g.summed, g.first, g.utmost = step, 0, 0, g.level, 0
 	}
-	g.sum, g.summed, g.last, g.utmost = g.sum+rate, g.summed+1, g.level, max(g.utmost, g.level)
+	if !guessed {
+		g.sum, g.summed, g.last, g.utmost = g.sum+rate, g.summed+1, g.level, max(g.utmost, g.level)
+	}
 	return true, stepped
 }
 

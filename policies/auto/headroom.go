@@ -16,6 +16,8 @@ const (
 	leastBusiest                              = 0.25
 	// latencyAim is the share of a bound that is planned for.
 	latencyAim = 0.8
+	// mostFactor bounds how many times the model's waits the real ones are taken to be.
+	mostFactor = 50
 )
 
 // waitModel corrects the queueing model by what is measured.
@@ -24,8 +26,8 @@ type waitModel struct {
 	floor   float64
 	factors []float64
 	samples float64
-	// unreachable is the bound that lies below the floor, if any does.
-	unreachable in.LatencyBound
+	// unreachable is the bound that lies below the floor, and tail one that is missed with the most margin that is bought, if any.
+	unreachable, tail in.LatencyBound
 }
 
 func (r *round) findHeadroom() {
@@ -42,7 +44,8 @@ func (r *round) findHeadroom() {
 		r.models[i].busiest = most / (1 + max(r.stages[i].spread-0.01, 0))
 	}
 	r.learnWaits()
-	if r.wait.unreachable = (in.LatencyBound{}); r.wait.samples == 0 && len(r.Goal.Latency) > 0 {
+	r.wait.unreachable, r.wait.tail = in.LatencyBound{}, in.LatencyBound{}
+	if r.wait.samples == 0 && len(r.Goal.Latency) > 0 {
 		r.wait.floor = r.service()
 	}
 	for n, goal := range r.Goal.Latency {
@@ -52,6 +55,11 @@ func (r *round) findHeadroom() {
 			continue
 		}
 		r.shareWait(goal.Quantile, max(latencyAim*bound-r.wait.floor, (bound-r.wait.floor)/2)/r.wait.factors[n])
+		spent := r.wait.factors[n] > 0.9*mostFactor || slices.ContainsFunc(r.models, func(m model) bool { return m.busiest <= leastBusiest })
+		crowded := slices.ContainsFunc(r.queued(), func(i int) bool { return r.busy(i) > 1.1*r.models[i].busiest })
+		if spent && !crowded && r.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound {
+			r.wait.tail = goal
+		}
 	}
 	// Until the model has been corrected, it is no reason to doubt sizes that meet the goal.
 	const corrected = 5
@@ -147,7 +155,7 @@ func (r *round) learnWaits() {
 		if predicted <= 0 || seen < goal.Bound/4 && seen.Seconds()-w.floor > predicted*w.factors[n] {
 			continue
 		}
-		factor, weight := min(max((seen.Seconds()-w.floor)/predicted, 0.05), 4*w.factors[n], 50), slow
+		factor, weight := min(max((seen.Seconds()-w.floor)/predicted, 0.05), 4*w.factors[n], mostFactor), slow
 		if seen > goal.Bound {
 			weight = quick
 		}

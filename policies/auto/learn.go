@@ -22,6 +22,8 @@ type watch struct {
 	drift float64
 	past  []float64
 	outside
+	// atCeiling is since when it has been behind at the size beyond which its curve promises nothing.
+	atCeiling time.Time
 	// tooWide is since when it has been, and widest the most that it has needed since.
 	tooWide time.Time
 	widest  int
@@ -44,6 +46,8 @@ func (r *round) learnStages() {
 		r.learnVisits(i, c)
 		r.learnKeys(i, c)
 		r.learnCost(i, c)
+		r.forgiveShortfall(i, c)
+		r.doubtCeiling(i, c)
 		r.apply(i, c)
 		r.heedBars(i)
 	}
@@ -121,6 +125,15 @@ func (r *round) isTelling(i int, c *curve, measured point) bool {
 		return len(c.Points) > 0 && measured.Cost < c.at(measured.Size)
 	}
 	return !r.waitsOutside(i, c, measured)
+}
+
+// doubtCeiling forgets a slope that has long kept a stage behind, as the cost may only have risen at the time of a resize.
+func (r *round) doubtCeiling(i int, c *curve) {
+	size := r.Stages[i].Present
+	holds := len(c.Points) > 0 && c.mostUseful() <= size && r.Behind()
+	if lasted(&r.stages[i].atCeiling, holds, r.now) > limitLasts {
+		c.Points, r.grew = []point{c.nearest(size)}, true
+	}
 }
 
 // apply puts what is known in place of the last minute's readings.
@@ -223,8 +236,23 @@ func (r *round) learnShortfall() {
 			continue
 		}
 		if at, found := c.place(stage.Present); found {
-			carried := 1 / (r.Mean.Stages[i].Input * stage.Split.Share(stage.Present))
-			c.Points[at].Shortfall, r.grew = min(max(0, carried/c.Points[at].Cost-1), 3), true
+			c.Points[at].Shortfall, r.grew = min(r.mostShortfall(i, c.Points[at]), 3), true
 		}
 	}
+}
+
+// forgiveShortfall lowers one that the present size refutes by what it carries.
+func (r *round) forgiveShortfall(i int, c *curve) {
+	const noise = 0.05
+	if at, found := c.place(r.Stages[i].Present); found && r.fresh && !r.Mean.Straddles {
+		if most := r.mostShortfall(i, c.Points[at]); most < c.Points[at].Shortfall-noise {
+			c.Points[at].Shortfall = most
+		}
+	}
+}
+
+// mostShortfall returns the one that a stage has if it can take no more than it does now.
+func (r *round) mostShortfall(i int, p point) float64 {
+	stage := r.Stages[i]
+	return max(0, 1/(r.Mean.Stages[i].Input*stage.Split.Share(stage.Present)*p.Cost)-1)
 }

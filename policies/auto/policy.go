@@ -100,14 +100,16 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 }
 
 // recall keeps the load's history through a change of code, and forgets what the stages carried.
+// A fingerprint does not cover the bodies of methods, so any submit counts as such a change.
 func (p *policy) recall(t *in.Topology, now time.Time) *learned {
 	l := p.learned[t.Name]
 	if l == nil {
 		l = &learned{Fingerprint: t.Fingerprint}
 		p.learned[t.Name] = l
 	}
-	if l.Seen = now; t.Phase == in.Running && t.Fingerprint != l.Fingerprint || l.Curves == nil {
-		l.Fingerprint, l.Curves = t.Fingerprint, map[string]*curve{}
+	l.Seen, l.Deployment = now, cmp.Or(l.Deployment, t.ID)
+	if t.Phase == in.Running && (t.ID != l.Deployment || t.Fingerprint != l.Fingerprint) || l.Curves == nil {
+		l.Deployment, l.Fingerprint, l.Curves = t.ID, t.Fingerprint, map[string]*curve{}
 	}
 	l.history.Seed(t.History.Start, t.History.Step, t.History.Rates, now)
 	return l

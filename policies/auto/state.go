@@ -18,8 +18,10 @@ const stateVersion = 1
 
 // learned is what outlasts a deployment, and the policy's process.
 type learned struct {
-	Seen        time.Time `json:"seen"`
-	Fingerprint string    `json:"fingerprint"`
+	Seen time.Time `json:"seen"`
+	// Deployment and Fingerprint are those that the curves were measured on.
+	Deployment  string `json:"deployment,omitempty"`
+	Fingerprint string `json:"fingerprint"`
 	// Curves are by component.
 	Curves map[string]*curve `json:"curves"`
 	// Price is the one per restart, in executor-hours, at which a day's plan fits the budget.

@@ -36,10 +36,11 @@ func (d *direct) until(end time.Duration) {
 		snapshot, err := d.engine.Observe(d.Context())
 		t := &snapshot.Topologies[0]
 		t.Limits = in.Limits{RestartsPerDay: 30, RestartsLeft: 29}
+		id := t.ID
 		d.edit(t)
 		proposals, failure := d.Propose(d.Context(), snapshot)
 		if d.last = proposals[0]; len(d.last.Targets) > 0 && !t.Limits.AdviseOnly {
-			err = errors.Join(err, d.engine.Apply(d.Context(), engine.Change{Topology: t.ID, Targets: d.last.Targets}))
+			err = errors.Join(err, d.engine.Apply(d.Context(), engine.Change{Topology: id, Targets: d.last.Targets}))
 			d.sizes = append(d.sizes, d.engine.Scores()["job"].Executors["work"])
 		}
 		if err = errors.Join(err, failure); err != nil {
@@ -58,17 +59,22 @@ func (d *direct) restart() {
 }
 
 func TestACurveOutlastsARestartAndNotTheCode(t *testing.T) {
-	for newCode, want := range map[bool]int{false: 1, true: 2} {
+	for name, c := range map[string]struct {
+		edit func(*in.Topology)
+		want int
+	}{
+		"the same code":  {func(*in.Topology) {}, 1},
+		"another graph":  {func(t *in.Topology) { t.Fingerprint = "other" }, 2},
+		"another submit": {func(t *in.Topology) { t.ID = "job-again" }, 2},
+	} {
 		w := newWorld(0, steps(0, 15_000, 60, 500, 180, 15_000), 1)
 		w.work().Contention = 0.04
 		d := newDirect(t, w)
 		d.until(170 * time.Minute)
 		d.restart()
-		if d.sizes = nil; newCode {
-			d.edit = func(t *in.Topology) { t.Fingerprint = "other" }
-		}
+		d.sizes, d.edit = nil, c.edit
 		d.until(188 * time.Minute)
-		within(t, fmt.Sprint("steps to ", d.sizes), len(d.sizes), want, 2*want-1)
+		within(t, fmt.Sprint(name, ", steps to ", d.sizes), len(d.sizes), c.want, 2*c.want-1)
 	}
 }
 
