@@ -58,7 +58,7 @@ const (
 
 // Topology is one streaming job.
 type Topology struct {
-	// ID changes with each deployment; Name stays.
+	// ID changes with each deployment; Name stays. An unreadable one whose ID is not known has its name for it.
 	ID   string
 	Name string
 	// Fingerprint changes when the graph or a component's definition does.

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,6 +26,7 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		now: now, began: time.Now(), nodes: snapshot.Nodes,
 		cluster: guard.Cluster{Topologies: len(snapshot.Topologies), MostRestarting: s.config.RestartsAtOnce},
 	}
+	s.recallIDs(snapshot.Topologies)
 	s.closeOrphans(snapshot.Topologies)
 	for i := range snapshot.Topologies {
 		t := s.meet(&snapshot.Topologies[i], before)
@@ -80,6 +82,11 @@ func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *su
 	if r.Deployment.ID != t.ID {
 		r.Deployment = journal.Deployment{ID: t.ID, Restorable: r.LastGood}
 	}
+	if t.PerWorker > 0 {
+		// The engine keeps to the ratio at submit, which a resize hides.
+		r.Deployment.PerWorker = cmp.Or(r.Deployment.PerWorker, t.PerWorker)
+		t.PerWorker = r.Deployment.PerWorker
+	}
 	if t.deployment == nil {
 		t.deployment = &deployment{log: s.log.With("topology", t.Name), found: now, dormant: r.Deployment.Wishes, logged: map[string]*api.Decision{}, wishes: map[string]guard.Wishes{}, tended: map[string]time.Time{}, refusals: map[string]in.Refusal{}}
 		t.log.Info("found", "event", "topology", "reason", "found", "id", t.ID)
@@ -88,6 +95,16 @@ func (s *Sidecar) meet(topology *in.Topology, before map[string]*deployment) *su
 	lapsed := func(at time.Time) bool { return now.Sub(at) >= budgetPeriod }
 	r.Seen, r.Restarts, r.Trials = now.Truncate(24*time.Hour), slices.DeleteFunc(r.Restarts, lapsed), slices.DeleteFunc(r.Trials, lapsed)
 	return t
+}
+
+// recallIDs keeps a topology that the engine knows only by its name from passing for a new deployment.
+func (s *Sidecar) recallIDs(all []in.Topology) {
+	for i := range all {
+		t := &all[i]
+		if r := s.journal.Records[t.Name]; r != nil && t.Phase == in.Unreadable && t.ID == t.Name {
+			t.ID = cmp.Or(r.Deployment.ID, t.ID)
+		}
+	}
 }
 
 // closeOrphans ends what was under way on topologies that are gone, perhaps since before this sidecar started.

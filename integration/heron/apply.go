@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +37,11 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	} else if e.calls.isOpen(l.id) {
 		return errors.New("the last change has not been answered yet")
 	}
-	send, err := e.prepare(ctx, l, change.Targets)
+	room := l.fullest()
+	if j := v.jobs[l.Name]; j != nil {
+		room = max(room, j.room)
+	}
+	send, err := e.prepare(ctx, l, room, change.Targets)
 	isUpdate := first.Knob != in.Restart && first.Knob != in.Active
 	if err == nil && isUpdate {
 		// A dry run takes a while.
@@ -78,7 +81,7 @@ func (v *view) confirmUnchanged(ctx context.Context, before *layout) error {
 	return err
 }
 
-func (e *Engine) prepare(ctx context.Context, l *layout, targets []in.Target) (sender, error) {
+func (e *Engine) prepare(ctx context.Context, l *layout, room int, targets []in.Target) (sender, error) {
 	first := targets[0]
 	switch {
 	case first.Knob == in.Placement:
@@ -94,6 +97,8 @@ func (e *Engine) prepare(ctx context.Context, l *layout, targets []in.Target) (s
 	}
 	update, err := plan(l, targets)
 	if err != nil {
+		return nil, err
+	} else if err := checkRoom(l, room, update); err != nil {
 		return nil, err
 	} else if err := e.api.DryRun(ctx, l.Address, update, dryRunPatience*e.options.Timeout); err != nil {
 		return nil, fmt.Errorf("the dry run failed: %w", err)
@@ -138,23 +143,20 @@ func plan(l *layout, targets []in.Target) (service.Update, error) {
 			return update, fmt.Errorf("%w: it has %d %s where it had %v", engine.ErrOutdated, present, target.Knob, target.From)
 		}
 	}
-	return update, checkRoom(l, update)
+	return update, nil
 }
 
-// checkRoom refuses to put more instances into a container than any has now. No scheduler makes
+// checkRoom refuses to put more instances into a container than any has had. No scheduler makes
 // one larger, and one that outgrows its memory is killed.
-func checkRoom(l *layout, update service.Update) error {
+func checkRoom(l *layout, room int, update service.Update) error {
 	if l.isLocal || update.Containers == 0 {
 		return nil
 	}
-	total, holds := 0, map[int]int{}
+	total := 0
 	for _, s := range l.stages {
 		total += cmp.Or(update.Parallelism[s.name], len(s.instances))
-		for _, i := range s.instances {
-			holds[i.container]++
-		}
 	}
-	if room := slices.Max(slices.Collect(maps.Values(holds))); total > room*update.Containers {
+	if total > room*update.Containers {
 		return fmt.Errorf("%d instances do not fit into %d containers, which are known to hold only %d each", total, update.Containers, room)
 	}
 	return nil

@@ -80,9 +80,7 @@ func TestATopologyThatAnUpdateLeftDeactivatedIsActivated(t *testing.T) {
 	c.awaitAnswer()
 	// A Tracker that has just started lists nothing.
 	c.Tracker.Break(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = w.Write([]byte("{}")) })
-	if snapshot, err := c.engine.Observe(t.Context()); err != nil || len(snapshot.Topologies) > 0 {
-		t.Fatalf("got %+v, %v", snapshot, err)
-	}
+	c.after(0)
 	c.Tracker.Break(nil)
 	same(t, "phase at first", c.after(0).Phase, in.Restarting)
 	c.after(time.Minute)
@@ -155,4 +153,58 @@ func TestContainersAreNotOverfilled(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	same(t, "requests", len(c.API.Requests()), 0)
+}
+
+func TestContainersThatWereAddedCanBeTakenAway(t *testing.T) {
+	c := newCluster(t, standin.Options{Kubernetes: true})
+	c.after(0)
+	c.send(in.Target{Knob: in.Workers, From: 1, To: 3})
+	c.Advance(time.Minute)
+	c.awaitAnswer()
+	c.after(0)
+	c.send(in.Target{Knob: in.Workers, From: 3, To: 1})
+	same(t, "containers", len(c.after(time.Minute).Workers), 1)
+}
+
+func TestAnUpdateKeepsTheFingerprint(t *testing.T) {
+	c := newCluster(t, standin.Options{})
+	before := c.after(0).Fingerprint
+	j := c.engine.own.jobs[name]
+	j.follow(&layout{Address: j.Address, id: j.id})
+	same(t, "while there is no physical plan", j.describe(c.engine.options, nil, c.Now()).Fingerprint, before)
+}
+
+func TestATopologyIsNotActivatedWhileHeronDrainsIt(t *testing.T) {
+	c := newCluster(t, standin.Options{Config: map[string]any{"topology.update.deactivate.wait.secs": 600}})
+	c.after(0)
+	c.FailToActivate()
+	c.send(grow("split", 2))
+	c.Advance(time.Minute)
+	c.awaitAnswer()
+	for range 8 {
+		c.after(time.Minute)
+		c.awaitAnswer()
+	}
+	same(t, "changes", c.Changes(), []string{"update " + name})
+	c.after(2 * time.Minute)
+	c.await(func() bool { return len(c.Changes()) == 2 })
+}
+
+func TestATopologyOutlastsATrackerThatStarts(t *testing.T) {
+	c := newCluster(t, standin.Options{})
+	id := c.after(0).ID
+	c.Tracker.Break(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/info") {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = w.Write([]byte("{}"))
+	})
+	for range 2 {
+		got := c.after(50 * time.Second)
+		same(t, "ID and phase", fmt.Sprint(got.ID, got.Phase), fmt.Sprint(id, in.Unreadable))
+	}
+	c.Advance(10 * time.Second)
+	if snapshot, err := c.engine.Observe(t.Context()); err != nil || len(snapshot.Topologies) > 0 {
+		t.Errorf("after a minute: %+v, %v", snapshot, err)
+	}
 }

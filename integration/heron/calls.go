@@ -157,7 +157,8 @@ func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 		return
 	case c.paused.IsZero():
 		c.paused = now
-	case now.Sub(c.paused) >= activationGrace:
+	// A call that was cut off early may still be draining.
+	case now.Sub(c.paused) >= activationGrace && (c.activations > 0 || now.Sub(c.sent) >= l.drain+activationGrace):
 		e.options.Log.Warn("activating a topology that an update left deactivated", "topology", t.Name)
 		e.calls.start(t.ID, &call{sent: now, before: c.before, activations: c.activations + 1}, e.options.UpdateTimeout, func(ctx context.Context, timeout time.Duration) error {
 			return e.api.SetActive(ctx, l.Address, true, timeout)

@@ -29,8 +29,11 @@ type job struct {
 	starts map[int]start
 	// probed stays set once a probe was heard.
 	probed bool
-	// planless is since when it has had no physical plan, or zero.
-	planless time.Time
+	// planless is since when it has had no physical plan, and missing since when the Tracker has not listed it, or zero.
+	planless, missing time.Time
+	// graph is the fingerprint of the last physical plan, and room the most instances that a container was seen to hold.
+	graph string
+	room  int
 }
 
 // start is a container's present run. seen is zero if it was under way at the first look.
@@ -84,7 +87,7 @@ func (j *job) follow(l *layout) {
 		}
 	}
 	if len(l.containers) > 0 {
-		j.planless = time.Time{}
+		j.planless, j.graph, j.room = time.Time{}, l.fingerprint(), max(j.room, l.fullest())
 	} else if j.planless.IsZero() {
 		j.planless = j.read
 	}
@@ -95,7 +98,7 @@ func (j *job) follow(l *layout) {
 func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 	j.probed = j.probed || len(heard) > 0
 	t := in.Topology{
-		ID: j.id, Name: j.Name, Fingerprint: j.fingerprint(), Phase: j.phase(), Edges: j.edges, Knobs: o.knobs(j.layout, j.probed),
+		ID: j.id, Name: j.Name, Fingerprint: j.graph, Phase: j.phase(), Edges: j.edges, Knobs: o.knobs(j.layout, j.probed),
 		StateByTask: j.stateful, OnDemand: true, Restart: in.RestartCost{Drain: j.drain, Loses: j.loses()},
 	}
 	for i := range j.stages {

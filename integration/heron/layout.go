@@ -179,6 +179,18 @@ func (l *layout) phase() in.Phase {
 	return in.Restarting
 }
 
+// fullest returns the most instances that one container has.
+func (l *layout) fullest() (most int) {
+	holds := map[int]int{}
+	for _, s := range l.stages {
+		for _, i := range s.instances {
+			holds[i.container]++
+			most = max(most, holds[i.container])
+		}
+	}
+	return most
+}
+
 // fingerprint covers the graph. The Tracker shows nothing of the code.
 func (l *layout) fingerprint() string {
 	digest := sha256.New()

@@ -38,6 +38,7 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	if len(v.heard) == 0 {
 		v.list, v.jobs = nil, nil
 	} else if all, err := v.engine.list(ctx); err == nil {
+		all = v.withMissing(all)
 		v.engine.forgetOwners(all)
 		v.list = slices.DeleteFunc(all, func(a service.Address) bool { return !v.mayBeHere(a.Name) })
 		v.refresh(ctx, v.list, false)

@@ -43,21 +43,25 @@ func (s sample) rate(metric string, output service.Stream) float64 {
 }
 
 // ofInput takes one of the two names that each metric of an input has. The shorter adds up
-// the streams of one name, so it is shared among them.
+// the streams of one name, so what is left of it is shared among those that lack the longer.
 func (s sample) ofInput(metric string, input service.Stream) float64 {
 	if series, named := s.own[metric+"/"+input.Component+"/"+input.Name]; named {
 		return s.of(series)
 	}
 	value, namesakes := s.of(s.own[metric+"/"+input.Name]), 0.0
-	for _, other := range s.Inputs {
-		if other.Name == input.Name {
-			namesakes++
-		}
-	}
 	if metric == executeLatency || metric == processLatency {
 		return value
 	}
-	return value / max(namesakes, 1)
+	for _, other := range s.Inputs {
+		switch series, named := s.own[metric+"/"+other.Component+"/"+other.Name]; {
+		case other.Name != input.Name:
+		case named:
+			value -= s.of(series)
+		default:
+			namesakes++
+		}
+	}
+	return max(value, 0) / max(namesakes, 1)
 }
 
 // reading returns nil unless all of the instance's counts are known.

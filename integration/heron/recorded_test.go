@@ -90,3 +90,17 @@ func TestAPlanHasTheDiskThatTheTrackerGetsWrongAndMustFit(t *testing.T) {
 	_, err := repack(l, present, []in.Target{{Knob: in.Placement, Subject: "source#1", To: 1, Node: "wc/container_1"}})
 	mentions(t, err, "container_1 would need 5 cores and 5120 MiB, and has 4 and 4096")
 }
+
+func TestASilentInputGetsNoneOfItsNamesakesTime(t *testing.T) {
+	minute := func(value float64) service.Series {
+		return service.Series{{Start: time.Unix(0, 0)}, {Start: time.Unix(60, 0), Value: value}, {Start: time.Unix(120, 0)}}
+	}
+	m := metrics{series: service.Timeline{"": {
+		executeCount + "/a/default": minute(0), executeTime + "/a/default": minute(0),
+		executeCount + "/b/default": minute(600), executeTime + "/b/default": minute(6e9),
+		deserializeTime + "/b/default": minute(24e9), deserializeTime + "/default": minute(24e9),
+	}}}
+	inputs := []service.Stream{{Component: "b", Name: "default"}, {Component: "a", Name: "default"}}
+	one, _ := m.sampleOf(&stage{role: in.Bolt, Stage: service.Stage{Inputs: inputs}}, instance{})
+	near(t, "useful time", one.reading(time.Unix(120, 0)).Useful.Or(0), 0.5)
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -21,6 +22,8 @@ const (
 	atOnce = 4
 	// planLifetime is how long plans are believed whose turn to be read has not come again.
 	planLifetime = 2 * time.Minute
+	// listPatience is how long a topology may be missing from the list, which is empty or short while the Tracker starts.
+	listPatience = time.Minute
 )
 
 // view is the cluster as one loop sees it.
@@ -55,6 +58,23 @@ func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
 	return slices.CompactFunc(all, func(a, b service.Address) bool { return a.Name == b.Name }), nil
 }
 
+// withMissing adds those that have only just left the list. Their plans say whether they can be read.
+func (v *view) withMissing(list []service.Address) []service.Address {
+	now, listed := v.engine.options.Now(), make(map[string]bool, len(list))
+	for _, a := range list {
+		listed[a.Name] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.jobs)) {
+		j := v.jobs[name]
+		if listed[name] {
+			j.missing = time.Time{}
+		} else if j.missing = cmp.Or(j.missing, now); j.layout != nil && j.status != "Killed" && now.Sub(j.missing) < listPatience {
+			list = append(list, j.Address)
+		}
+	}
+	return list
+}
+
 // refresh begins with those that have waited longest. While the engine runs, it begins no more after one timeout.
 func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics bool) {
 	before, e := v.jobs, v.engine
@@ -82,6 +102,7 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	if err != nil {
 		return in.Snapshot{}, err
 	}
+	list = v.withMissing(list)
 	v.engine.forgetOwners(list)
 	if v.refresh(ctx, list, true); ctx.Err() != nil {
 		return in.Snapshot{}, ctx.Err()

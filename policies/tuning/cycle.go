@@ -45,6 +45,7 @@ func (c *cycle) propose() plugins.Proposal {
 	case c.Limits.AdviseOnly && !c.resubmitted():
 		return c.conclude(Refused, nil, `trials need "mode: apply" in the topology's entry`)
 	case c.run != nil:
+		c.unreadSince = time.Time{}
 		return c.search()
 	case c.resubmitted() && !c.wasSubmitted(Values{}):
 		return c.askToSubmit(Values{})

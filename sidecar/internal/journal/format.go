@@ -53,6 +53,8 @@ type Deployment struct {
 	Owed *Owed `json:"owed,omitempty"`
 	// Restorable is the previous deployment's last good size, until this one is resized.
 	Restorable Sizes `json:"restorable,omitzero"`
+	// PerWorker is the topology's when it was first seen.
+	PerWorker float64 `json:"per_worker,omitempty"`
 	// Failures counts the actions that failed in a row.
 	Failures int       `json:"failures,omitempty"`
 	RetryAt  time.Time `json:"retry_at,omitzero"`

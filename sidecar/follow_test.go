@@ -1,0 +1,36 @@
+package sidecar
+
+import (
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func TestATopologyKnownOnlyByItsNameKeepsItsPendingAction(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted = 4
+	b.expect("asked")
+	b.edit = func(s *in.Snapshot) { s.Topologies[0] = in.Topology{ID: "job", Name: "job", Phase: in.Unreadable} }
+	b.expect("unreadable")
+	b.edit = nil
+	b.restart(4, 0)
+	if actions := b.run(time.Minute).Actions; len(actions) != 1 || actions[0].OutcomeReason != "observed" {
+		t.Errorf("actions %+v", actions)
+	}
+}
+
+func TestWorkersThatTheEngineAddsGoByTheFirstRatio(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.sidecar.config.Topologies[0].Limits.Workers.Max = 2
+	b.executors, b.wanted = 5, 6
+	b.edit = func(s *in.Snapshot) { s.Topologies[0].PerWorker = float64(b.executors) / float64((b.executors+4)/5) }
+	b.expect("asked")
+	b.restart(6, 0)
+	b.wanted = 12
+	b.run(10 * time.Minute)
+	if b.wantChanges(2); b.changes[1].Targets[0].To != 10 {
+		t.Errorf("two workers hold ten executors: %+v", b.changes[1])
+	}
+}
