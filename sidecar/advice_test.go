@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -32,4 +33,16 @@ func TestAnApprovedChangeThatFindsNoPlaceIsReverted(t *testing.T) {
 	b.restart(2, 0)
 	b.run(5 * time.Minute)
 	b.wantChanges(2)
+}
+
+func TestTheAdviceOfAPolicyUnderAlsoCanBeApproved(t *testing.T) {
+	b := newBench(t, config.Advise)
+	b.wanted = 4
+	advice := b.expect("asked").Decision
+	job := b.sidecar.look.subjects[0]
+	job.also = []api.Delegate{{Policy: "sizer", Decision: advice}, {Policy: "other", Decision: &api.Decision{Targets: []api.Target{{Knob: in.Rate, To: 1}}}}}
+	job.decision = &api.Decision{Targets: []api.Target{{Knob: in.Cap, To: 1}}}
+	if answer := must(b.sidecar.approveAdvice(t.Context(), caller{}, api.Approve{Topology: "job", Targets: advice.Targets}))(t); !answer.Sent || !strings.Contains(answer.Text, "sizer") {
+		t.Errorf("%+v", answer)
+	}
 }

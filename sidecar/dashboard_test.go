@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -74,5 +76,35 @@ func TestAChartHasAGapWhereTheClusterWasNotRead(t *testing.T) {
 	b.expect("steady")
 	if got := asJSON(t, must(b.sidecar.detail(caller{}, "job"))(t).Past.Series["executors"]); string(got) != "[2,null,2]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestSpoutsWithoutAcksCountAsProcessedAndLeaveALatencyGoalUnknown(t *testing.T) {
+	b := newBench(t, config.Advise)
+	b.sidecar.config.Topologies[0].Goal.Latency = map[string]time.Duration{"p99": time.Second}
+	var latency in.Histogram
+	b.edit = func(s *in.Snapshot) {
+		spout := func(name string, emitted, acked float64) in.Component {
+			reading := &in.Reading{Origin: in.Exact, Window: interval, Out: []in.Flow{{Component: name, Rate: emitted}}, Acked: acked}
+			return in.Component{Name: name, Role: in.Spout, Executors: []in.Executor{{Uptime: in.Known(time.Hour), Reading: reading}}}
+		}
+		job := &s.Topologies[0]
+		job.Latency, job.Components = latency, append(job.Components, spout("untracked", 10_000, 0), spout("tracked", 12, 10))
+	}
+	if job := b.run(time.Minute); job.Processed != in.Known(10_010.0) || job.GoalMet != (in.Maybe[bool]{}) {
+		t.Errorf("processed %v, goal met %v", job.Processed, job.GoalMet)
+	}
+	latency = in.Histogram{{Latency: time.Millisecond, Count: 100}}
+	if job := b.run(time.Minute); job.GoalMet != in.Known(true) {
+		t.Errorf("with a latency, goal met %v", job.GoalMet)
+	}
+}
+
+func TestATenantIsToldThatAnOperatorsPauseStays(t *testing.T) {
+	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', policy: ds2}]")
+	l.awaitDecision("other", "")
+	must(l.Pause(t.Context(), "acme-a"))(t)
+	if state := must(l.as("acme").Resume(t.Context(), "acme-a"))(t); !strings.Contains(state.Warning, "stays paused") {
+		t.Errorf("got %+v", state)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
 )
 
 // wakeTime is how long after a start a policy may take to repeat its wish to shrink.
@@ -64,7 +65,7 @@ func (s *Sidecar) decide(ctx context.Context, t *subject) {
 		} else {
 			t.also = append(t.also, api.Delegate{Policy: v.Name, Knobs: t.cast.Also[v.delegate].Knobs, Decision: d})
 		}
-		if last := t.logged[v.Name]; last == nil || last.Reason != d.Reason || !slices.Equal(notable(last.Targets), notable(d.Targets)) {
+		if last := t.logged[v.Name]; last == nil || timeline.Differ(last, d) {
 			t.log.Info(d.Text, "event", "decision", "reason", d.Reason, "mode", t.entry.Mode)
 			t.logged[v.Name] = d
 		}
@@ -72,10 +73,6 @@ func (s *Sidecar) decide(ctx context.Context, t *subject) {
 	if s.realTime {
 		s.countDecision(t)
 	}
-}
-
-func notable(list []api.Target) []api.Target {
-	return slices.DeleteFunc(slices.Clone(list), func(t api.Target) bool { return isRoutine(t.Knob) })
 }
 
 // hear carries out one policy's proposal as far as it may be: first what restarts nothing, and then the rest.

@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
-
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
 	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 

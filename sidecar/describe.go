@@ -11,6 +11,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // describe returns the topology as the API shows it. Lists are never null.
@@ -26,7 +27,11 @@ func (t *subject) describe() api.Topology {
 		out.Policy, out.Mode, out.Details = t.cast.Name, string(t.entry.Mode), t.details
 	}
 	if sample, known := t.trend.Recent(); known && t.Phase == in.Running && out.FaultyReading == "" {
-		out.GoalMet = in.Known(sample.Meets(t.Goal) && (out.Class == nil || out.Class.Measured.Or(0) <= out.Class.Delay))
+		met := sample.Meets(t.Goal) && (out.Class == nil || out.Class.Measured.Or(0) <= out.Class.Delay)
+		untimed := (len(t.Goal.Latency) > 0 || out.Class != nil) && t.Latency.Count() == 0 && (sample.Throughput > 0 || sample.Behind)
+		if !met || !untimed {
+			out.GoalMet = in.Known(met)
+		}
 	}
 	if t.tenant != nil {
 		out.Tenant = t.tenant.Name
@@ -68,6 +73,7 @@ func (t *subject) describe() api.Topology {
 		add(&out.Backlog, c.Source.Backlog)
 		add(&out.Emitted, knownIf(a.Out, a.Coverage == 1))
 		add(&out.Acked, knownIf(a.Acked, a.Coverage == 1))
+		add(&out.Processed, knownIf(vitals.Processed(a), a.Coverage == 1))
 		add(&out.Failed, knownIf(a.Failed, a.Coverage == 1))
 		age, aged := inUnits(c.Source.BacklogAge, time.Second).Get()
 		oldest, othersAged := out.BacklogAge.Get()

@@ -16,9 +16,6 @@ import (
 // lapseAfter is how long a restriction outlasts whoever looked after it. It allows for a failover.
 func lapseAfter(interval time.Duration) time.Duration { return 30*time.Second + 2*interval }
 
-// isRoutine tells the knobs that may move in every cycle, which would flood the log.
-func isRoutine(k in.Knob) bool { return k != in.Width && targets.Lapses(in.Target{Knob: k}) }
-
 func (s *Sidecar) noteTending(t *subject, v voice, adjusted guard.Verdict) {
 	// A policy whose word is not taken cannot loosen anything.
 	if s.pauses().Covers(t.Name) || !slices.Contains([]plugins.Reason{"", guard.AtLimit, guard.Excluded}, adjusted.Reason) {

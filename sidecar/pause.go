@@ -51,6 +51,9 @@ func (s *Sidecar) setPaused(ctx context.Context, c caller, name string, paused b
 	} else if err := s.journal.EditPauses(func(p journal.Pauses) journal.Pauses { return p.With(edit) }); err != nil {
 		warnings = append(warnings, fmt.Sprintf("This lasts only while the sidecar runs: %v.", err))
 	}
+	if name != "" && !paused && s.pauses().Covers(name) {
+		warnings = append(warnings, "It stays paused, as an operator's pause still covers it.")
+	}
 	word := map[bool]string{true: "paused", false: "resumed"}[paused]
 	s.log.Warn(word, "event", "pause", "reason", word, "topology", name)
 	s.awaitAction()

@@ -194,7 +194,7 @@ func (t *subject) ungranted(target in.Target) string {
 }
 
 func (t *subject) logOf(a *journal.Action) *slog.Logger {
-	if a.By == guard.Policy && !slices.ContainsFunc(a.Targets, func(target in.Target) bool { return !isRoutine(target.Knob) }) {
+	if a.By == guard.Policy && !slices.ContainsFunc(a.Targets, func(target in.Target) bool { return !targets.IsRoutine(target.Knob) }) {
 		return slog.New(slog.DiscardHandler)
 	}
 	return t.log

@@ -76,12 +76,14 @@ type Topology struct {
 	Emitted in.Maybe[float64] `json:"emitted"`
 	Acked   in.Maybe[float64] `json:"acked"`
 	Failed  in.Maybe[float64] `json:"failed"`
+	// Processed is what is acked, and of a spout that gets no acks, what it emits.
+	Processed in.Maybe[float64] `json:"processed"`
 	// BacklogAge is how long the oldest unread input has waited.
 	BacklogAge in.Maybe[float64] `json:"backlog_age_seconds"`
 	P50        in.Maybe[float64] `json:"p50_ms"`
 	P99        in.Maybe[float64] `json:"p99_ms"`
 
-	// GoalMet is null without sound readings. With no goal, it is whether it keeps up.
+	// GoalMet is null without sound readings, or a latency that it depends on. With no goal, it is whether it keeps up.
 	GoalMet in.Maybe[bool] `json:"goal_met"`
 
 	Components []Component `json:"components"`

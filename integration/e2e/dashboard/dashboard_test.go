@@ -132,6 +132,22 @@ func (v *visit) drawsACycle() {
 	}
 }
 
+// showsOtherVoices goes around the sidecar too, since a single one has no hosts.
+func (v *visit) showsOtherVoices() {
+	v.Helper()
+	cards, err := browser.Get(v.Tab, chromedp.Evaluate[string](`import("./static/decisions.js").then(({ policyCards }) => {
+		const decision = (knob, text) => ({ reason: "steady", text, targets: [{ knob, subject: "split", from: 2, to: 6 }] });
+		return policyCards("clicks", {
+			policy: "mpc", mode: "advise", decision: decision("cap", "Own."), shadows: [], restart_loses: [],
+			also: [{ policy: "ds2", knobs: ["executors"], decision: decision("executors", "Shared.") }],
+			hosts: [{ sidecar: "host-1", decision: decision("weight", "Local.") }],
+		}).map((card) => card.textContent.match(/Own|Shared|Local|host-1|pprove/g)).join(" | ");
+	})`, chromedp.EvalAwaitPromise))
+	if v.check(err); cards != "Own | Shared,pprove | host-1,Local" {
+		v.Errorf("the cards of policies: %s", cards)
+	}
+}
+
 func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v := begin(t)
 	scenario, err := filepath.Abs("testdata/scenario.yaml")
@@ -194,6 +210,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.do(chromedp.Focus(chromedp.CSS(".chart svg")), chromedp.KeyEvent(kb.Home))
 	v.check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))
 	v.drawsACycle()
+	v.showsOtherVoices()
 	v.press("Nodes")
 	v.sees("node-1", "gold", "16 cores")
 	v.looksRight("nodes")

@@ -23,6 +23,12 @@ func Lapses(t in.Target) bool {
 	return OfCPU(t) || t.Knob == in.Width || t.Knob == in.Rate || t.Knob == in.InFlight
 }
 
+// IsRoutine tells the knobs that may move in every cycle, which would flood a log.
+func IsRoutine(k in.Knob) bool { return k != in.Width && Lapses(in.Target{Knob: k}) }
+
+// IsApprovable tells the knobs that an operator can turn once, as they need no tending.
+func IsApprovable(k in.Knob) bool { return k == in.Executors || k == in.Workers || k == in.Restart }
+
 // Lasts is the opposite of Lapses.
 func Lasts(t in.Target) bool { return !Lapses(t) }
 

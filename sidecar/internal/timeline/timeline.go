@@ -9,6 +9,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 const (
@@ -71,11 +72,8 @@ func Cores(t *api.Topology) in.Maybe[float64] {
 
 // Add takes a cycle.
 func (l *Line) Add(at time.Time, t *api.Topology) {
-	p, done := point{at: at.UnixMilli()}, t.Emitted
-	if t.Acked.Or(0)+t.Failed.Or(0) > 0 {
-		done = t.Acked
-	}
-	for i, figure := range [figures]in.Maybe[float64]{t.Offered, done, t.Backlog, t.P50, t.P99, in.Known(float64(Executors(t).Or(0))), Cores(t)} {
+	p := point{at: at.UnixMilli()}
+	for i, figure := range [figures]in.Maybe[float64]{t.Offered, t.Processed, t.Backlog, t.P50, t.P99, in.Known(float64(Executors(t).Or(0))), Cores(t)} {
 		p.values[i] = float32(figure.Or(math.NaN()))
 	}
 	if len(t.Components) == 0 {
@@ -83,9 +81,17 @@ func (l *Line) Add(at time.Time, t *api.Topology) {
 	}
 	l.latest = last(append(l.latest, p), l.Cycles)
 	l.fold(p)
-	if d, n := t.Decision, len(l.decisions); d != nil && (n == 0 || l.decisions[n-1].Reason != d.Reason || !slices.Equal(l.decisions[n-1].Targets, d.Targets)) {
+	if d, n := t.Decision, len(l.decisions); d != nil && (n == 0 || Differ(&l.decisions[n-1], d)) {
 		l.decisions = last(append(l.decisions, *d), l.Decisions)
 	}
+}
+
+// Differ reports whether a decision is news after another. The knobs that may move in every cycle are none.
+func Differ(before, after *api.Decision) bool {
+	notable := func(d *api.Decision) []api.Target {
+		return slices.DeleteFunc(slices.Clone(d.Targets), func(t api.Target) bool { return targets.IsRoutine(t.Knob) })
+	}
+	return before.Reason != after.Reason || !slices.Equal(notable(before), notable(after))
 }
 
 func last[T any](list []T, n int) []T { return slices.Delete(list, 0, max(0, len(list)-n)) }

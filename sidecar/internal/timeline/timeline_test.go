@@ -25,3 +25,13 @@ func TestOlderCyclesAreFoldedAndGapsStayUnknown(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestACapThatMovesInEveryCyclePushesNoDecisionOut(t *testing.T) {
+	l := Line{Step: time.Minute, Decisions: 2}
+	for i, knob := range []in.Knob{in.Width, in.Cap, in.Cap, in.Cap} {
+		l.Add(time.Unix(int64(60+i), 0), &api.Topology{Decision: &api.Decision{Targets: []api.Target{{Knob: knob, To: float64(i)}}}})
+	}
+	if kept := l.Describe().Decisions; kept[0].Targets[0].Knob != in.Width {
+		t.Errorf("got %+v", kept)
+	}
+}

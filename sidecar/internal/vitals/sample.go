@@ -73,10 +73,7 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 		if end := now.Add(-a.Age); end.Before(s.End) {
 			s.End = end
 		}
-		done := a.Out
-		if a.Acked+a.Failed > 0 {
-			done = a.Acked
-		}
+		done := Processed(a)
 		offered, gauged := c.Source.Offered.Get()
 		backlog, counted := c.Source.Backlog.Get()
 		blocked, seen := a.Blocked.Get()
@@ -101,6 +98,14 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 		s.TooSlow = s.TooSlow || t.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound
 	}
 	return s, ""
+}
+
+// Processed returns what a spout gets acked, or what it emits if its tuples are not tracked.
+func Processed(a in.Activity) float64 {
+	if a.Acked+a.Failed > 0 {
+		return a.Acked
+	}
+	return a.Out
 }
 
 func faultOf(c *in.Component, a in.Activity) string {

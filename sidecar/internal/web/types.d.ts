@@ -25,6 +25,8 @@ interface Target { knob: string; subject?: string; from: number; to: number }
 interface Decision { at: string; reason: string; text: string; targets: Target[] }
 interface Action extends Decision { by: string; policy?: string; result: string; outcome: string; verdict?: string; verdict_text?: string }
 interface Shadow extends Decision { policy: string; compared: number; disagreed: number }
+interface Delegate { policy: string; knobs: string[]; decision: Maybe<Decision> }
+interface Host { sidecar: string; decision: Maybe<Decision>; also?: Delegate[] }
 interface Edge { from: string; to: string; grouping: string }
 interface ExecutorLoad { component: string; task: number; worker: string; parked: boolean; busy: Maybe<number> }
 interface Goal { throughput?: number; latency?: Record<string, string>; backlog_age?: string }
@@ -70,7 +72,8 @@ interface Topology {
   backlog: Maybe<number>;
   components: Component[];
   decision: Maybe<Decision>;
-  also?: { policy: string; knobs: string[]; decision: Maybe<Decision> }[];
+  also?: Delegate[];
+  hosts?: Host[];
   class?: ServiceClass;
   shadows: Shadow[];
   actions: Action[];

@@ -27,25 +27,55 @@ function button(label, click, key, classes = "") {
 }
 
 /**
- * The policy, those that share its knobs, and its shadows.
  * @param {string} topology
- * @param {Topology} shown
+ * @param {Decision | null} decision
+ * @param {string[]} losses
  */
-export function policyCards(topology, { policy, mode, decision, also, shadows, restart_loses: losses }) {
-  if (mode === "watch") {
-    return [card("No policy", html("p", { class: "muted" }, "No entry of the configuration matches it, so it is only watched."))];
-  }
+function approval(topology, decision, losses) {
   const targets = decision?.targets ?? [];
-  const approvable = mode === "advise" && targets.some(({ knob }) => ["executors", "workers", "restart"].includes(knob));
+  if (!targets.some(restarts)) {
+    return false;
+  }
   const approve = async () => {
     if (await agrees(`Change ${topology}?`, [`${changes(targets)}.`, "That restarts workers.", ...losses.map((loss) => `It would lose ${loss}.`)])) {
       await change("approve", { topology, targets }, "The change was sent.");
     }
   };
-  const approval = button("Approve this change", approve, JSON.stringify(targets), "primary") || html("p", { class: "muted" }, "Sign in to approve it.");
+  return button("Approve this change", approve, JSON.stringify(targets), "primary") || html("p", { class: "muted" }, "Sign in to approve it.");
+}
+
+/** @param {Target} target */
+export function restarts({ knob }) {
+  return ["executors", "workers", "restart"].includes(knob);
+}
+
+/**
+ * What policies of node scope have decided.
+ * @param {Host[]} hosts
+ */
+function hostsCard(hosts) {
+  const rows = hosts.flatMap(({ sidecar, decision, also }) =>
+    [decision, ...(also ?? []).map((other) => other.decision)].flatMap((one) => (one ? [{ sidecar, ...one }] : [])));
+  return rows.length === 0 ? [] : [card("On each host", table(rows, [
+    ["Sidecar", (row) => row.sidecar, "short"],
+    ["Why", (row) => html("span", {}, reasonPill(row), row.targets.length > 0 && html("b", {}, ` ${changes(row.targets)}.`), ` ${row.text}`)],
+  ]))];
+}
+
+/**
+ * The policy, those that share its knobs, and its shadows.
+ * @param {string} topology
+ * @param {Topology} shown
+ */
+export function policyCards(topology, { policy, mode, decision, also, hosts, shadows, restart_loses: losses }) {
+  if (mode === "watch") {
+    return [card("No policy", html("p", { class: "muted" }, "No entry of the configuration matches it, so it is only watched."))];
+  }
+  const offer = (/** @type {Decision | null} */ advice) => mode === "advise" && approval(topology, advice, losses);
   return [
-    voice(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, approvable && approval),
-    ...(also ?? []).map((other) => voice(other.policy, pill(other.knobs.join(", ")), other.decision)),
+    voice(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, offer(decision)),
+    ...(also ?? []).map((other) => voice(other.policy, pill(other.knobs.join(", ")), other.decision, offer(other.decision))),
+    ...hostsCard(hosts ?? []),
     ...shadows.map((shadow) => voice(shadow.policy, pill("shadow"), shadow,
       html("p", { class: "muted" }, `It has differed in ${shadow.disagreed} of ${shadow.compared} cycles.`),
       button("Remove", () => change("policies/shadow", { topology, policy: shadow.policy, remove: true }, "The shadow is gone."), `remove ${shadow.policy}`))),

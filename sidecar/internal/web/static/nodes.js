@@ -21,7 +21,7 @@ function realtimeTable(workers) {
     ["Core", (thread) => figure(thread.cpu), "number"],
     ["Bound", (thread) => figure(thread.stream.bound_ms, " ms"), "number"],
     ["Deadline", (thread) => figure(thread.stream.deadline_ms, " ms"), "number"],
-    ["Misses", (thread) => String(thread.misses), "number"],
+    ["Misses", (thread) => (thread.class ? String(thread.misses) : "–"), "number"],
   ]));
 }
 

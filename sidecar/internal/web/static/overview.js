@@ -82,10 +82,11 @@ export function overviewPage() {
       totals.hidden = !read;
       const missed = rows.filter((row) => row.goal_met === false).length;
       const measured = rows.flatMap((row) => row.cores ?? []);
+      const sized = rows.flatMap((row) => row.executors ?? []);
       fill(totals, ...tiles([
         ["Goal met", `${rows.filter((row) => row.goal_met).length} of ${rows.length}`],
         ["Goal missed", String(missed), missed > 0 ? "bad" : undefined],
-        ["Executors", String(rows.reduce((sum, row) => sum + (row.executors ?? 0), 0))],
+        ["Executors", sized.length > 0 || rows.length === 0 ? `${sized.reduce((sum, size) => sum + size, 0)}${sized.length < rows.length ? "+" : ""}` : "–"],
         ["Cores measured", measured.length > 0 ? figure(measured.reduce((sum, cores) => sum + cores)) : "–"],
       ]));
       const [route, verb] = overview.paused_all ? ["resume", "Resume"] : ["pause", "Pause"];

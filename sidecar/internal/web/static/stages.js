@@ -12,7 +12,7 @@ function bars(executors) {
   return html("div", { class: "bars", role: "img", "aria-label": range }, ...shown.map(({ task, worker, parked, busy }) => {
     const level = html("i", { class: (busy ?? 0) >= 0.9 ? "second" : "first" });
     level.style.height = `${100 * Math.min(busy ?? 0, 1)}%`;
-    return html("span", { class: parked && "parked", title: `Task ${task} on ${worker}: ${parked ? "parked" : percent(busy)}` }, level);
+    return html("span", { class: parked ? "parked" : busy === null && "unknown", title: `Task ${task} on ${worker}: ${parked ? "parked" : percent(busy)}` }, level);
   }));
 }
 

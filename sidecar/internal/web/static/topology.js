@@ -1,6 +1,6 @@
 import { Charts } from "./charts.js";
 import { controls } from "./controls.js";
-import { historyCards, policyCards } from "./decisions.js";
+import { historyCards, policyCards, restarts } from "./decisions.js";
 import { card, fill, html, pill } from "./dom.js";
 import { forecastView } from "./forecast.js";
 import { changes, clock, secondsOf } from "./format.js";
@@ -29,7 +29,7 @@ function describeGoal({ goal, topology }) {
  * @param {Detail} detail
  */
 function marksOf({ topology: { actions, mode }, past }) {
-  const live = past.decisions.filter((d) => mode === "apply" && d.targets.length > 0 && !actions.some((action) => action.at === d.at));
+  const live = past.decisions.filter((d) => mode === "apply" && !d.targets.every(restarts) && !actions.some((action) => action.at === d.at));
   return [...live, ...actions].map((d) => ({ at: secondsOf(d.at), text: `${changes(d.targets)}. ${d.text}` }));
 }
 
