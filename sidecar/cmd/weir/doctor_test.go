@@ -27,10 +27,12 @@ func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
 		{"wrr", config.Apply, [2]engine.Grade{engine.Warning, engine.Failed}},
 		{"auto", config.Apply, [2]engine.Grade{engine.Warning, engine.Warning}},
 	} {
-		checks := []engine.Check{{Name: "realtime", Grade: engine.Warning}, {Name: "cgroups", Grade: engine.Warning}}
-		failWhatPoliciesNeed(checks, config.Config{Topologies: []config.Topology{{Policy: c.policy, Mode: c.mode}}})
-		if got := [2]engine.Grade{checks[0].Grade, checks[1].Grade}; got != c.want {
-			t.Errorf("%s in mode %s: %v, want %v", c.policy, c.mode, got, c.want)
+		for _, entry := range []config.Topology{{Policy: c.policy, Mode: c.mode}, {Policy: "ds2", Mode: c.mode, Also: []config.Delegate{{Policy: c.policy}}}} {
+			checks := []engine.Check{{Name: "realtime", Grade: engine.Warning}, {Name: "cgroups", Grade: engine.Warning}}
+			failWhatPoliciesNeed(checks, config.Config{Topologies: []config.Topology{entry}})
+			if got := [2]engine.Grade{checks[0].Grade, checks[1].Grade}; got != c.want {
+				t.Errorf("%s in mode %s, also %v: %v, want %v", entry.Policy, c.mode, entry.Also, got, c.want)
+			}
 		}
 	}
 }

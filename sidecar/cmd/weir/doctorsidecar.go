@@ -107,9 +107,13 @@ func failWhatPoliciesNeed(checks []engine.Check, c config.Config) {
 		for _, policy := range builtins() {
 			d := policy.Describe()
 			helpless := slices.ContainsFunc(d.Needs, lacking) || len(d.Knobs) > 0 && len(slices.DeleteFunc(slices.Clone(d.Knobs), lacking)) == 0
-			if helpless && slices.ContainsFunc(c.Topologies, func(t config.Topology) bool { return t.Mode == config.Apply && t.Policy == d.Name }) {
+			if helpless && slices.ContainsFunc(c.Topologies, func(t config.Topology) bool { return t.Mode == config.Apply && decides(t, d.Name) }) {
 				check.Grade, check.Text = engine.Failed, fmt.Sprintf("%s Policy %s needs them.", check.Text, d.Name)
 			}
 		}
 	}
+}
+
+func decides(t config.Topology, policy string) bool {
+	return t.Policy == policy || slices.ContainsFunc(t.Also, func(d config.Delegate) bool { return d.Policy == policy })
 }

@@ -30,6 +30,8 @@ type document struct {
 
 type entry struct{ key, value *yaml.Node }
 
+var errBraces = errors.New("it is all within braces, which Weir does not edit")
+
 func parse(source string) (document, error) {
 	var d document
 	if strings.Contains(source, "\x00") {
@@ -64,7 +66,7 @@ func parse(source string) (document, error) {
 	case root.Kind != yaml.MappingNode:
 		return d, fmt.Errorf(`line %d is not of the form "key: value"`, root.Line)
 	case root.Style&yaml.FlowStyle != 0:
-		return d, errors.New("it is all within braces, which Weir does not edit; use --jar-only, and set " + validator.key + " to " + validator.class + " yourself")
+		return d, errBraces
 	default:
 		d.entries = entriesOf(root)
 		d.indent = strings.Repeat(" ", d.entries[0].key.Column-1)

@@ -81,9 +81,9 @@ func (h Home) PlanInstall(wish Wish) (p Plan, err error) {
 	if wish.JarOnly {
 		return p, nil
 	} else if wish.Scheduler {
-		return p.editing(validator.install, scheduler.install)
+		return p.editing(validator.byHand(), validator.install, scheduler.install)
 	}
-	return p.editing(validator.install)
+	return p.editing(validator.byHand(), validator.install)
 }
 
 // PlanUndo changes nothing yet, and keeps the jar. Only the caller can know that the cluster no longer needs it.
@@ -92,16 +92,22 @@ func (h Home) PlanUndo(jarOnly bool) (Plan, error) {
 	if _, err := os.Lstat(h.Jar); errors.Is(err, fs.ErrNotExist) {
 		p.Jar = JarAbsent
 	}
-	edited, err := p.editing(scheduler.remove, validator.remove)
+	edited, err := p.editing(undoByHand+", and then use --jar-only", scheduler.remove, validator.remove)
 	if !jarOnly {
 		return edited, err
-	} else if err == nil && edited.ChangesSettings() {
+	} else if err == nil && edited.ChangesSettings() || err != nil && h.mentionsWeir() {
 		return p, fmt.Errorf("%s still names Weir's classes, and Nimbus would not start without the jar; take them out, or leave out --jar-only", h.Settings)
 	}
 	return p, nil
 }
 
-func (p Plan) editing(edits ...func(document) (document, error)) (Plan, error) {
+// mentionsWeir is for a file that cannot be edited.
+func (h Home) mentionsWeir() bool {
+	data, _ := text.ReadFile(h.Settings, largestSettings)
+	return bytes.Contains(data, []byte(validator.class)) || bytes.Contains(data, []byte(scheduler.class))
+}
+
+func (p Plan) editing(byHand string, edits ...func(document) (document, error)) (Plan, error) {
 	data, err := text.ReadFile(p.home.Settings, largestSettings)
 	if err != nil {
 		return p, fmt.Errorf("%s: %w; name Nimbus's storm.yaml with --conf", p.home.Settings, err)
@@ -114,7 +120,9 @@ func (p Plan) editing(edits ...func(document) (document, error)) (Plan, error) {
 			d, err = edit(d)
 		}
 	}
-	if err != nil {
+	if errors.Is(err, errBraces) {
+		return p, fmt.Errorf("%s: %w; %s", p.home.Settings, err, byHand)
+	} else if err != nil {
 		return p, fmt.Errorf("%s: %w", p.home.Settings, err)
 	}
 	p.before, p.after = string(data), d.String()

@@ -103,6 +103,7 @@ func TestFilesAsPeopleSaveThemComeBackByteForByte(t *testing.T) {
 
 func TestAnUndoKeepsWhatWasWrittenByHand(t *testing.T) {
 	for before, after := range map[string]string{
+		"weir.delegate.storm.scheduler: a.B\n# storm.scheduler: " + scheduler.class + "\n":                         "storm.scheduler: a.B\n# storm.scheduler: " + scheduler.class + "\n",
 		"nimbus.topology.validator: 'weir.storm.Installer'\nweir.delegate.nimbus.topology.validator: a.B\nc: 1\n":  "nimbus.topology.validator: a.B\nc: 1\n",
 		"weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: " + scheduler.class + "\nstorm.scheduler: a.New\n": "weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: a.New\n",
 	} {
@@ -123,7 +124,7 @@ func TestWhatCannotBeEditedSafelyIsRefusedWithItsCause(t *testing.T) {
 		"```yaml\na: 1\n":         "line 1: found character",
 		"a: 1\nb:\u00a02\nc: 3\n": "line 2 has a non-breaking space",
 		"- a\n":                   `line 1 is not of the form "key: value"`,
-		`{"a": 1}`:                "within braces",
+		`{"a": 1}`:                "any class that it has now to weir.delegate.nimbus.topology.validator",
 		"storm.scheduler: org.apache.storm.scheduler.resource.ResourceAwareScheduler\n": "resource-aware",
 		"x: &x {nimbus.topology.validator: a.B}\n<<: *x\n":                              `line 1 sets nimbus.topology.validator through "<<"`,
 		"storm.scheduler: a.B\nweir.delegate.storm.scheduler: a.C\n":                    "line 2 names another",
@@ -197,8 +198,8 @@ func TestThereIsOnlyEverOneJarAndItIsWeirs(t *testing.T) {
 }
 
 func TestTheDiffShowsNoSecretNearby(t *testing.T) {
-	h, wish := newHome(t, "ui.https.keystore.password: hunter2\nstorm.zookeeper.auth.payload: \"a:hunter2\"\nworker.childopts: -Dx.secret=hunter2\n")
-	if diff := install(t, h, wish).Diff(); strings.Contains(diff, "hunter2") || strings.Count(diff, "(not shown)") != 3 || strings.Count(read(t, h.Settings), "hunter2") != 3 {
+	h, wish := newHome(t, "storm.zookeeper.auth.payload:\r  \"a:hunter2\"\nurl: jdbc://u:hunter2@h\nworker.childopts: -Dx.keyStorePass=hunter2\n")
+	if diff := install(t, h, wish).Diff(); strings.Contains(diff, "hunter2") || !strings.Contains(diff, "\n+"+validator.key) || strings.Count(read(t, h.Settings), "hunter2") != 3 {
 		t.Error(diff)
 	}
 }
@@ -211,4 +212,16 @@ func TestAVersionThatWasNeverTriedIsNamed(t *testing.T) {
 			t.Errorf("%s: %+v, %v", version, h, err)
 		}
 	}
+}
+
+func TestAFileInBracesIsUndoneByHandBeforeTheJarGoes(t *testing.T) {
+	h, _ := newHome(t, `{"nimbus.topology.validator": "weir.storm.Installer"}`)
+	for jarOnly, cause := range map[bool]string{false: "take out Weir's classes yourself", true: "would not start without the jar"} {
+		if _, err := h.PlanUndo(jarOnly); !strings.Contains(fmt.Sprint(err), cause) {
+			t.Errorf("with jarOnly %v: %v", jarOnly, err)
+		}
+	}
+	check(t, os.WriteFile(h.Settings, []byte(`{"a": 1}`), 0o600))
+	_, err := h.PlanUndo(true)
+	check(t, err)
 }

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -45,10 +45,7 @@ func (p Plan) IsEmpty() bool { return !p.ChangesSettings() && !p.writesJar() && 
 
 func (p Plan) writesJar() bool { return p.Jar == JarAdded || p.Jar == JarReplaced }
 
-// secret matches a line of a diff up to the value of a key that may hold one, or up to such a word within a value.
-var secret = regexp.MustCompile(`(?im)^(.*?(?:passw|secret|token|payload|credential)[\w.-]*["']?[ \t]*[:=]).+$`)
-
-// Diff shows the change of storm.yaml. It ends up in logs, so secrets on the lines nearby are left out.
+// Diff shows the lines of storm.yaml that change. It ends up in logs, and any other line may hold a secret.
 func (p Plan) Diff() string {
 	if !p.ChangesSettings() {
 		return ""
@@ -57,10 +54,10 @@ func (p Plan) Diff() string {
 		if source = text.Decode([]byte(source)); source != "" && !strings.HasSuffix(source, "\n") {
 			source += "\n"
 		}
-		return []byte(secret.ReplaceAllString(source, "$1 (not shown)"))
+		return []byte(source)
 	}
-	_, unified, _ := strings.Cut(string(diff.Diff(p.home.Settings, plain(p.before), p.home.Settings, plain(p.after))), "\n")
-	return unified
+	lines := slices.Collect(strings.Lines(string(diff.Diff(p.home.Settings, plain(p.before), p.home.Settings, plain(p.after)))))
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line[0] != '+' && line[0] != '-' }), "")
 }
 
 // Apply makes both files ready before it replaces either, and never leaves settings that name a jar which is not there.

@@ -20,6 +20,12 @@ const remark = ` # "weir setup storm --undo" takes this out`
 
 func (w wrapper) delegateKey() string { return "weir.delegate." + w.key }
 
+const undoByHand = `take out Weir's classes yourself, and "weir.delegate." from the keys that begin with it`
+
+func (w wrapper) byHand() string {
+	return fmt.Sprintf("use --jar-only, and set %s to %s yourself, moving any class that it has now to %s", w.key, w.class, w.delegateKey())
+}
+
 func (w wrapper) install(d document) (document, error) {
 	present := d.value(w.key)
 	if present == w.class {
@@ -47,18 +53,18 @@ func (w wrapper) install(d document) (document, error) {
 			return after, nil
 		}
 	}
-	return d, fmt.Errorf("%s cannot be set without changing what else it says; use --jar-only, and set it to %s yourself", w.key, w.class)
+	return d, fmt.Errorf("%s cannot be set without changing what else it says; %s", w.key, w.byHand())
 }
 
 func (w wrapper) remove(d document) (document, error) {
 	edited, delegate := d.without(w.key, w.class), ""
 	// Otherwise someone has chosen another class since, and that stands.
-	if d.value(w.key) == w.class {
+	if d.value(w.key) == w.class || len(d.all(w.key)) == 0 && d.merged(w.key) == 0 {
 		edited, delegate = edited.renamed(w.delegateKey(), w.key), d.value(w.delegateKey())
 	}
 	after, err := parse(edited.String())
 	if err != nil || !w.changesNothingElse(d, after) || after.value(w.key) == w.class || delegate != "" && after.value(w.key) != delegate {
-		return d, fmt.Errorf("%s cannot be given back without changing what else it says; take out %s yourself", w.key, w.class)
+		return d, fmt.Errorf("%s cannot be given back without changing what else it says; %s", w.key, undoByHand)
 	}
 	return after, nil
 }
