@@ -109,7 +109,8 @@ func (r *round) readLoad(latest dataflow.Sample) {
 	var now float64
 	guessed := false
 	for _, s := range r.Sources {
-		guessed = guessed || s.Basis == dataflow.LowerBound || r.Components[s.Stage].Source.Fault != "" && dataflow.IsSilent(latest.Stages[s.Stage].Offered)
+		heldBack := s.Basis == dataflow.LowerBound || s.Basis == dataflow.FromGoal || s.Basis == dataflow.Stuck
+		guessed = guessed || heldBack || r.Components[s.Stage].Source.Fault != "" && dataflow.IsSilent(latest.Stages[s.Stage].Offered)
 		r.demand, r.emitted, r.backlog = r.demand+s.Demand, r.emitted+r.Mean.Stages[s.Stage].Input, r.backlog+s.Backlog+s.Inside
 		if s.Basis == dataflow.Gauged || s.Basis == dataflow.Emitting {
 			now += latest.Stages[s.Stage].Offered

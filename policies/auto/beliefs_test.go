@@ -37,14 +37,19 @@ func TestTwoCloseSizesMakeNoCeiling(t *testing.T) {
 }
 
 func TestACeilingOfTheCurveIsTriedAgain(t *testing.T) {
-	w := newWorld(0, steps(0, 42_000), 40)
-	w.Interval = time.Minute
-	d := newDirect(t, w)
-	d.believe(`{"size": 20, "cost": 0.0004, "cpu": 0.0004}, {"size": 40, "cost": 0.001, "cpu": 0.001}`)
-	d.until(5 * time.Hour)
-	within(t, "executors while it is believed", d.executors(), 40, 40)
-	d.until(6*time.Hour + 10*time.Minute)
-	within(t, "executors after that", d.executors(), 43, 200)
+	for _, size := range []int{20, 40} {
+		// It catches up after five hours, and falls behind again after eight.
+		over, under := 1100*float64(size), 700*float64(size)
+		w := newWorld(0, steps(0, over, 240, under, 480, over), size)
+		w.Interval = time.Minute
+		d := newDirect(t, w)
+		d.edit = func(t *in.Topology) { t.Limits.ShrinkDelay = 24 * time.Hour }
+		d.believe(fmt.Sprintf(`{"size": %d, "cost": 0.0004, "cpu": 0.0004}, {"size": %d, "cost": 0.001, "cpu": 0.001}`, size/2, size))
+		d.until(8 * time.Hour)
+		within(t, "executors while it is believed", d.executors(), size, size)
+		d.until(9 * time.Hour)
+		within(t, "executors after that", d.executors(), size*11/10, 4*size)
+	}
 }
 
 func TestAStageThatStartsSlowerThanItWasDoesGrow(t *testing.T) {

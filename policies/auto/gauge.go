@@ -53,7 +53,7 @@ func (g *gauge) add(at time.Time, window, shrinkDelay time.Duration, rate float6
 	g.lately += (math.Log1p(rate) - g.lately) * weight(min(shrinkDelay, cycles.Step))
 
 	if step := cycles.StepOf(at.Add(-window / 2)); step != g.step {
-		if stepped = g.summed > 0; stepped {
+		if stepped = true; g.summed > 0 {
 			mean := g.sum / g.summed
 			history.Add(g.step, mean)
 			// A leap is no crest.

@@ -22,8 +22,8 @@ type watch struct {
 	drift float64
 	past  []float64
 	outside
-	// atCeiling is since when it has been behind at the size beyond which its curve promises nothing.
-	atCeiling time.Time
+	// atCeiling adds up the time for which it has been behind at a size beyond which its curve promises little.
+	atCeiling time.Duration
 	// tooWide is since when it has been, and widest the most that it has needed since.
 	tooWide time.Time
 	widest  int
@@ -129,9 +129,15 @@ func (r *round) isTelling(i int, c *curve, measured point) bool {
 
 // doubtCeiling forgets a slope that has long kept a stage behind, as the cost may only have risen at the time of a resize.
 func (r *round) doubtCeiling(i int, c *curve) {
-	size := r.Stages[i].Present
-	holds := len(c.Points) > 0 && c.mostUseful() <= size && r.Behind()
-	if lasted(&r.stages[i].atCeiling, holds, r.now) > limitLasts {
+	// This is the share of a further executor that the others lose.
+	const steep = 0.75
+	w, size := &r.stages[i], r.Stages[i].Present
+	if len(c.Points) == 0 || c.rise()*float64(size) <= steep*c.at(size) {
+		w.atCeiling = 0
+	} else if r.fresh && r.Behind() {
+		w.atCeiling += r.window
+	}
+	if w.atCeiling > limitLasts {
 		c.Points, r.grew = []point{c.nearest(size)}, true
 	}
 }
