@@ -53,6 +53,7 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 	present := s.attachmentOf(t)
 	// Workers that lack the jar crash again and again, and the way back must not wait for them.
 	rescue := target.To == 0 && present.Attached && t.awaitsProbe() && t.pending().Targets[0].To == 1
+	_, possible := s.engine.(engine.Attacher)
 	switch {
 	case t.Phase == in.Unreadable:
 		return s.wrongPhase(t)
@@ -60,7 +61,7 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 		return stillPending
 	case present.Attached && target.To == 1:
 		return guard.Verdict{Reason: plugins.Steady, Text: "It has the probe already."}
-	case !present.Attached && target.To == 0:
+	case possible && !present.Attached && target.To == 0:
 		return guard.Verdict{Reason: plugins.Steady, Text: "It has no probe."}
 	case present.Obstacle != "":
 		return guard.Verdict{Reason: reasonNotPossible, Text: "It cannot be done: " + present.Obstacle + "."}
@@ -101,6 +102,8 @@ func (s *Sidecar) settleAttachment(t *subject, a *journal.Action, overdue time.D
 	case steady && stored && allNew:
 		t.resized(now.Add(-youngest))
 		finish(t.log, a, in.Done, "observed", fmt.Sprintf("Its workers have restarted %s the probe.", map[bool]string{true: "with", false: "without"}[attaching]))
+	case t.Unscheduled && t.WorkerHeapMB > 0:
+		t.fail(a, now, costlyRetryDelay, string(reasonUnscheduled), "The scheduler found no place for it afresh. Make room in the cluster.")
 	case steady && !stored && min(overdue, now.Sub(t.rebalancing)) > assignPatience:
 		t.refund(a)
 		t.fail(a, now, 0, "not_carried_out", "The engine did not store the new settings.")

@@ -19,6 +19,8 @@ type attachable struct {
 	*bench
 	attachment engine.Attachment
 	loses      []string
+	// placeless names the one that the resource-aware scheduler has no place for.
+	placeless string
 }
 
 func (a *attachable) Attachment(id string) engine.Attachment {
@@ -34,6 +36,11 @@ func (a *attachable) Observe(ctx context.Context) (in.Snapshot, error) {
 	twin := snapshot.Topologies[0]
 	twin.ID, twin.Name = "twin-1", "twin"
 	snapshot.Topologies = append(snapshot.Topologies, twin)
+	for i := range snapshot.Topologies {
+		if t := &snapshot.Topologies[i]; t.Name == a.placeless {
+			t.Unscheduled, t.Phase, snapshot.Topologies[0].WorkerHeapMB = true, in.Restarting, 768
+		}
+	}
 	return snapshot, err
 }
 
@@ -161,5 +168,32 @@ func TestATenantCannotShedTheProbeThatCapsIt(t *testing.T) {
 	l.awaitDecision("other", "steady")
 	if status, answer := l.request(l.as("blue"), http.MethodPost, api.AttachPath, `{"topology": "other", "detach": true}`); status != http.StatusForbidden {
 		t.Errorf("%d %s", status, answer)
+	}
+}
+
+func TestNoProbeIsAttachedJustBeforeAFreeze(t *testing.T) {
+	from := newFakeEngine().now.UTC().Add(8 * time.Minute)
+	newAttachable(t, config.Apply, func(o *Options) {
+		o.Config.Topologies[0].Limits.Freeze = []config.Window{{From: from.Format("15:04"), To: from.Add(time.Hour).Format("15:04")}}
+	}).ask(attachJob, "frozen")
+}
+
+func TestAnEngineThatCannotDetachSaysSo(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.expect("steady")
+	if v := b.sidecar.reviewAttachment(b.sidecar.look.subjects[0], in.Target{From: 1}, b.now); v.Reason != reasonNotPossible {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func TestAnAttachmentThatCostsAPlaceFails(t *testing.T) {
+	for placeless, cause := range map[string]string{"job": "no place for it", "twin": "left twin without a place"} {
+		a := newAttachable(t, config.Apply)
+		a.ask(attachJob, "manual")
+		a.attachment.Attached, a.started, a.placeless = true, time.Time{}, placeless
+		if job := a.run(interval); results(job) != "[failed]" || !strings.Contains(job.Actions[0].Outcome, cause) {
+			t.Errorf("got %+v", job.Actions)
+		}
+		a.wantChanges(1)
 	}
 }

@@ -13,7 +13,11 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-const budgetPeriod = 24 * time.Hour
+const (
+	budgetPeriod = 24 * time.Hour
+	// emptyPatience is how long a new loop doubts an empty cluster, as the engine may be starting too.
+	emptyPatience = time.Minute
+)
 
 // follow brings what is remembered up to date with a snapshot.
 func (s *Sidecar) follow(snapshot in.Snapshot) {
@@ -27,7 +31,9 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		cluster: guard.Cluster{Topologies: len(snapshot.Topologies), MostRestarting: s.config.RestartsAtOnce},
 	}
 	s.recallIDs(snapshot.Topologies)
-	s.closeOrphans(snapshot.Topologies)
+	if s.firstLook = cmp.Or(s.firstLook, now); len(before)+len(snapshot.Topologies) > 0 || now.Sub(s.firstLook) >= emptyPatience {
+		s.closeOrphans(snapshot.Topologies)
+	}
 	for i := range snapshot.Topologies {
 		t := s.meet(&snapshot.Topologies[i], before)
 		s.look.subjects = append(s.look.subjects, t)

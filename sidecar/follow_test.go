@@ -34,3 +34,17 @@ func TestWorkersThatTheEngineAddsGoByTheFirstRatio(t *testing.T) {
 		t.Errorf("two workers hold ten executors: %+v", b.changes[1])
 	}
 }
+
+func TestANewLoopDoubtsAnEmptyClusterForAMinute(t *testing.T) {
+	b := newBench(t, config.Apply)
+	b.wanted = 4
+	b.expect("asked")
+	b.id, b.sidecar.look, b.sidecar.firstLook = "", look{}, time.Time{}
+	action := lastAction(b.sidecar.journal.Record("job"))
+	if b.run(time.Minute); action.Result != in.Pending {
+		t.Errorf("within the minute: %+v", action)
+	}
+	if b.run(interval); action.Outcome != "topology_gone" {
+		t.Errorf("after it: %+v", action)
+	}
+}

@@ -65,11 +65,11 @@ func (t *subject) dropStaleUndo(now time.Time) {
 	}
 }
 
-// watchForEviction reverts growth after which another topology has lost its place.
+// watchForEviction reverts growth after which another topology has lost its place. A change of the probe has no size to go back to, and only fails.
 func (s *Sidecar) watchForEviction(t *subject) {
 	a, now, stored := lastAction(t.record), s.look.now, &t.record.Deployment
 	if t.WorkerHeapMB == 0 || a == nil || a.Deployment != t.ID || a.By == guard.Revert || a.By == guard.Outsider ||
-		a.Result == in.Failed || a.Verdict == reasonUnscheduled || !slices.ContainsFunc(a.Targets, targets.Grows) {
+		a.Result == in.Failed || a.Verdict == reasonUnscheduled || !slices.ContainsFunc(a.Targets, targets.Grows) && !t.awaitsProbe() {
 		return
 	}
 	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker {
@@ -79,12 +79,16 @@ func (s *Sidecar) watchForEviction(t *subject) {
 	_, inForce := t.firstMiss(a.Targets)
 	recent := a.Result == in.Pending || now.Sub(stored.Resized) < assignPatience+s.config.Interval
 	victim := slices.IndexFunc(s.look.subjects, func(other *subject) bool { return other != t && other.displaced.After(a.At) })
-	if !inForce || !recent || victim < 0 {
+	if !inForce && !t.awaitsProbe() || !recent || victim < 0 {
 		return
 	}
 	name := "another tenant's topology"
 	if other := s.look.subjects[victim]; other.tenant == t.tenant {
 		name = other.Name
+	}
+	if t.awaitsProbe() {
+		t.fail(a, now, costlyRetryDelay, string(reasonUnscheduled), fmt.Sprintf("Restarting it left %s without a place. Make room in the cluster.", name))
+		return
 	}
 	t.revert(a, now, fmt.Sprintf("Resizing it left %s without a place.", name))
 }

@@ -66,6 +66,8 @@ type Sidecar struct {
 	recording conc.WaitGroup
 	recordErr atomic.Pointer[error]
 	look      look
+	// firstLook is by the engine's clock.
+	firstLook time.Time
 	// realTime is set if a cycle must end before the next is due.
 	realTime bool
 	// asked are the policies whose answers have yet to come.

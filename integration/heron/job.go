@@ -27,6 +27,8 @@ type job struct {
 	metrics         *metrics
 	// starts are by the container's number.
 	starts map[int]start
+	// getsAcks has the spouts that were seen to emit, and whether each has ever had an answer.
+	getsAcks map[string]bool
 	// probed stays set once a probe was heard.
 	probed bool
 	// planless is since when it has had no physical plan, and missing since when the Tracker has not listed it, or zero.
@@ -105,6 +107,7 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 		t.Components = append(t.Components, j.component(&j.stages[i], heard, &t.Latency, now))
 	}
 	holdSpouts(&t)
+	j.noteUntracked(&t)
 	if len(j.containers) > 0 {
 		t.PerWorker = float64(len(j.instances())) / float64(len(j.containers))
 	} else if t.Unscheduled = now.Sub(j.planless) > startPatience; t.Unscheduled {
@@ -165,6 +168,24 @@ func (j *job) tracked(s *stage, i instance, now time.Time) (e in.Executor, one s
 	}
 	e.Reading = one.reading(now)
 	return e, one, true
+}
+
+// noteUntracked goes by the acks, as nothing shows whether a spout gives its tuples message ids.
+func (j *job) noteUntracked(t *in.Topology) {
+	if j.getsAcks == nil {
+		j.getsAcks = map[string]bool{}
+	}
+	for _, c := range t.Components {
+		if c.Role != in.Spout || !j.acked {
+			continue
+		}
+		if a := c.Activity(); a.Out+a.Acked+a.Failed > 0 {
+			j.getsAcks[c.Name] = j.getsAcks[c.Name] || a.Acked+a.Failed > 0
+		}
+		if answered, emits := j.getsAcks[c.Name]; emits && !answered {
+			t.Restart.Loses = append(t.Restart.Loses, "the tuples in flight from "+c.Name+", which gets no acks")
+		}
+	}
 }
 
 func nameOutputs(r *in.Reading, component string) {

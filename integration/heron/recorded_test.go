@@ -104,3 +104,16 @@ func TestASilentInputGetsNoneOfItsNamesakesTime(t *testing.T) {
 	one, _ := m.sampleOf(&stage{role: in.Bolt, Stage: service.Stage{Inputs: inputs}}, instance{})
 	near(t, "useful time", one.reading(time.Unix(120, 0)).Useful.Or(0), 0.5)
 }
+
+func TestASpoutThatNeverGetsAnAckMakesARestartLossy(t *testing.T) {
+	j := &job{layout: &layout{acked: true}}
+	for _, step := range []struct {
+		emitted, acked float64
+		loses          int
+	}{{0, 0, 0}, {100, 0, 1}, {0, 0, 1}, {100, 5, 0}, {100, 0, 0}} {
+		reading := &in.Reading{Out: []in.Flow{{Rate: step.emitted}}, Acked: step.acked}
+		got := in.Topology{Components: []in.Component{{Name: "source", Role: in.Spout, Executors: []in.Executor{{Reading: reading}}}}}
+		j.noteUntracked(&got)
+		same(t, fmt.Sprint("losses after ", step), len(got.Restart.Loses), step.loses)
+	}
+}

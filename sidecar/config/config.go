@@ -84,7 +84,7 @@ type Topology struct {
 	Drain *time.Duration `yaml:"drain"`
 	// AllowLossyRestart permits a restart that is known to lose tuples or state.
 	AllowLossyRestart bool `yaml:"allow_lossy_restart"`
-	// AllowSpoutGrowth lets policies add tasks to spouts whose partitions are unknown.
+	// AllowSpoutGrowth lets policies add and remove the tasks of spouts whose partitions are unknown.
 	AllowSpoutGrowth bool `yaml:"allow_spout_growth"`
 	// History is where [Load] takes Past from, which a policy that forecasts begins with.
 	History *History                `yaml:"history" json:",omitempty"`

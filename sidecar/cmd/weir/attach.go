@@ -82,7 +82,7 @@ func attachInTurn(ctx context.Context, client api.Client, request api.Attach, na
 			if line(progress, "%s: [%s] %s", a.Topology, a.Result, a.Outcome); a.Result != in.Done {
 				return done, fmt.Errorf("stopped at %s, which failed", a.Topology)
 			}
-		case a.Reason == "apply_failed":
+		case isFailure(a.Scaled):
 			line(progress, "%s: [%s] %s", a.Topology, a.Reason, a.Text)
 			return done, fmt.Errorf("stopped at %s, which failed", a.Topology)
 		case len(a.Targets) > 0:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,10 +65,17 @@ func printScaled(w io.Writer, answer api.Scaled) error {
 		line(w, `Sent: %s. "weir history" shows how it ends.`, listTargets(answer.Targets))
 	case len(answer.Targets) > 0:
 		line(w, "The guard would pass: %s.", listTargets(answer.Targets))
+	case isFailure(answer):
+		return errors.New("the change failed")
 	case answer.Reason != string(plugins.Steady):
 		return refusedError{errors.New("nothing was changed")}
 	}
 	return nil
+}
+
+// isFailure tells a fault from the guard's no.
+func isFailure(answer api.Scaled) bool {
+	return slices.Contains([]string{"apply_failed", "journal_failed", "not_leader"}, answer.Reason)
 }
 
 func newActivateCommand(deactivate bool) *cobra.Command {

@@ -102,7 +102,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 		} else if component.Source.Fault != "" && r.By == Policy {
 			b.holdTo(min(b.To, b.From), plugins.NoData, "its source's partitions, which are unknown")
 		} else if component.Role == in.Spout && r.Topology.PerWorker > 0 && r.By == Policy && !r.Entry.AllowSpoutGrowth {
-			b.holdTo(min(b.To, b.From), Excluded, "the lack of allow_spout_growth, as a new task may repeat the others' input")
+			b.holdTo(b.From, Excluded, "the lack of allow_spout_growth, as each of its tasks may have input of its own, or repeat the others'")
 		}
 	}
 	if left := r.handsOff(b.Target); left > 0 {

@@ -280,11 +280,13 @@ func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
 	if v, _ := c.review(Wishes{}); !slices.Equal(v.Targets, []in.Target{resize("split", 8), resize("count", 6)}) {
 		t.Errorf("within three workers: got %+v", v)
 	}
-	c.Targets, c.Topology.Components[0].Role = []in.Target{resize("split", 5)}, in.Spout
-	for allowed, want := range map[bool]plugins.Reason{false: Excluded, true: ""} {
-		c.Entry.AllowSpoutGrowth = allowed
-		if v, _ := c.review(Wishes{}); v.Reason != want {
-			t.Errorf("a spout, allowed %v: got %+v", allowed, v)
+	c.Topology.Components[0].Role, c.Entry.Limits.ShrinkDelay = in.Spout, 0
+	for _, size := range []float64{5, 2} {
+		for allowed, want := range map[bool]plugins.Reason{false: Excluded, true: ""} {
+			c.Targets, c.Entry.AllowSpoutGrowth = []in.Target{resize("split", size)}, allowed
+			if v, _ := c.review(Wishes{}); v.Reason != want {
+				t.Errorf("a spout to %v, allowed %v: got %+v", size, allowed, v)
+			}
 		}
 	}
 }

@@ -74,6 +74,8 @@ func (r *review) frozen() string {
 		}
 		if _, soon := w.Overlap(r.Now, r.Now.Add(undoTime)); soon && r.By == Policy && !r.grows {
 			return "A freeze begins before a shrink could be reversed (limits.freeze)."
+		} else if soon && slices.ContainsFunc(r.Targets, attaches) {
+			return "A freeze begins before the probe could be taken out again (limits.freeze)."
 		}
 	}
 	return ""

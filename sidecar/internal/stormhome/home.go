@@ -95,13 +95,13 @@ func (h Home) PlanUndo(jarOnly bool) (Plan, error) {
 	edited, err := p.editing(undoByHand+", and then use --jar-only", scheduler.remove, validator.remove)
 	if !jarOnly {
 		return edited, err
-	} else if err == nil && edited.ChangesSettings() || err != nil && h.mentionsWeir() {
+	} else if h.mentionsWeir() && (err != nil || edited.ChangesSettings()) {
 		return p, fmt.Errorf("%s still names Weir's classes, and Nimbus would not start without the jar; take them out, or leave out --jar-only", h.Settings)
 	}
 	return p, nil
 }
 
-// mentionsWeir is for a file that cannot be edited.
+// mentionsWeir goes by the bytes, as the file may be one that cannot be edited.
 func (h Home) mentionsWeir() bool {
 	data, _ := text.ReadFile(h.Settings, largestSettings)
 	return bytes.Contains(data, []byte(validator.class)) || bytes.Contains(data, []byte(scheduler.class))

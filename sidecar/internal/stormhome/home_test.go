@@ -221,7 +221,9 @@ func TestAFileInBracesIsUndoneByHandBeforeTheJarGoes(t *testing.T) {
 			t.Errorf("with jarOnly %v: %v", jarOnly, err)
 		}
 	}
-	check(t, os.WriteFile(h.Settings, []byte(`{"a": 1}`), 0o600))
-	_, err := h.PlanUndo(true)
-	check(t, err)
+	for _, settings := range []string{`{"a": 1}`, "weir.delegate.storm.scheduler: a.B\n"} {
+		check(t, os.WriteFile(h.Settings, []byte(settings), 0o600))
+		_, err := h.PlanUndo(true)
+		check(t, err)
+	}
 }
