@@ -11,9 +11,14 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/policies/tuning"
+	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-const appearPatience = 2 * time.Minute
+const (
+	appearPatience = 2 * time.Minute
+	// startPatience is how long after a submit a kill waits for the workers.
+	startPatience = 30 * time.Second
+)
 
 // Submitter runs one topology's main class against a cluster.
 type Submitter interface {
@@ -27,13 +32,14 @@ type Jar struct {
 	// Digest stands for its code and arguments.
 	Digest string
 	// ours is set while a topology of this search's making runs. No other is ever killed.
-	ours bool
+	ours      bool
+	submitted time.Time
 }
 
 func (j *Jar) submit(ctx context.Context, settings []Setting) error {
 	// One that was cut short may or may not have reached the cluster.
 	err := j.Submit(context.WithoutCancel(ctx), settings)
-	j.ours = err == nil
+	j.ours, j.submitted = err == nil, time.Now()
 	return err
 }
 
@@ -43,6 +49,7 @@ func (s *Search) kill(ctx context.Context) error {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
+	s.awaitWorkers(ctx)
 	if t, runs, _ := s.look(ctx); runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" && t.ID != s.caller.Submitted.ID {
 		s.Jar.ours = false
 		return fmt.Errorf("someone else has submitted %s, so it is left running", s.Topology)
@@ -50,6 +57,17 @@ func (s *Search) kill(ctx context.Context) error {
 	err := s.Jar.Kill(ctx, s.Topology)
 	s.Jar.ours = err != nil
 	return err
+}
+
+// awaitWorkers spares the supervisors. One exits if it loses a topology that it is still fetching.
+func (s *Search) awaitWorkers(ctx context.Context) {
+	silent := func(c api.Component) bool { return c.Coverage < 1 }
+	for time.Since(s.Jar.submitted) < startPatience {
+		t, _, _ := s.look(ctx)
+		if len(t.Components) > 0 && !slices.ContainsFunc(t.Components, silent) || pause(ctx, poll) != nil {
+			return
+		}
+	}
 }
 
 // startJar gets the topology running, unless an earlier search left it so.
