@@ -133,6 +133,10 @@ func (s *Sidecar) seenOf(c caller, names []string) []string {
 func (s *Sidecar) checkKnown(c caller, name string, others []string) error {
 	known := s.seenOf(c, slices.AppendSeq(slices.Clone(others), maps.Keys(s.latest().Topologies)))
 	if slices.Sort(known); !slices.Contains(known, name) {
+		// A follower reads nothing itself, and knows the names from its leader.
+		if s.peers != nil && len(s.peers.topologies()) > 0 {
+			return unknownTopology(name, known)
+		}
 		return cmp.Or(unread(s.statusFor(c)), unknownTopology(name, known))
 	}
 	return nil

@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -34,12 +35,20 @@ func TestEachHostMovesItsCapsWithNoLeader(t *testing.T) {
 	for _, m := range line {
 		await(t, m.Sidecar, "no leader", func(s api.Status) bool { return s.EngineError != "" })
 	}
-	pid := job.Workers[0].PID.Or(0)
-	before := rig.Quota(pid)
+	quotas := func() (each [3]float64, _ error) {
+		for i, w := range job.Workers {
+			each[i] = rig.Quota(w.PID.Or(0))
+		}
+		return each, nil
+	}
+	before := must(quotas())(t)
 	check(t, f.Driver.SetRate(1200))
-	must(rig.Await(bounded(t), "a higher cap", func() (float64, error) { return rig.Quota(pid), nil }, func(now float64) bool { return now > 1.5*before }))(t)
+	// Most of a cap is for what an idle JVM uses, and only the spout's worker gains much.
+	must(rig.Await(bounded(t), fmt.Sprint("each cap to move, and all to rise from ", before), quotas, func(now [3]float64) bool {
+		return now[0] != before[0] && now[1] != before[1] && now[2] != before[2] && now[0]+now[1]+now[2] > 1.2*(before[0]+before[1]+before[2])
+	}))(t)
 	must(rig.AwaitFigures(bounded(t), f.Driver, "it to keep up", func(r samples.Reading) bool { return r.Acked > 20_000 && r.Backlog() < 1200 }))(t)
-	if before == 0 || rig.Quota(pid) == 0 {
-		t.Errorf("the quota went from %v to %v", before, rig.Quota(pid))
+	if after := must(quotas())(t); slices.Contains(before[:], 0) || slices.Contains(after[:], 0) {
+		t.Errorf("the quotas went from %v to %v", before, after)
 	}
 }

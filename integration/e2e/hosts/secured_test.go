@@ -152,7 +152,7 @@ Server { %[1]s user_weir="secret"; };`, module))
 	awaitTrouble(t, as("outsider", "secret"), "getTopologyInfo", "topology.readonly.users")
 	reader := as("reader", "secret")
 	awaitJob(t, reader, "it to be read", func(j api.Topology) bool { return j.Phase == "running" })
-	command(t, reader, 3, "scale job work=3", "rebalance", "topology.users")
+	command(t, reader, 1, "scale job work=3", "rebalance", "topology.users")
 }
 
 func TestAnotherNimbusTakesOver(t *testing.T) {
