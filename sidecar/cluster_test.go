@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -252,4 +253,14 @@ func TestAFollowerServesTheDashboardAndAGoalPassesToTheNextLeader(t *testing.T) 
 	if detail := must(second.Detail(t.Context(), "acme"))(t); !detail.GoalChosen || detail.Goal.Throughput != 5 {
 		t.Errorf("the next leader has %+v", detail.Goal)
 	}
+}
+
+func TestAFollowerNamesAMisspeltTopology(t *testing.T) {
+	g := newGroup(t)
+	g.start(g.host(), inCluster+managed)
+	follower := g.start(g.host(), inCluster+managed)
+	follower.await("the leader's names", func() bool {
+		_, err := follower.Resume(t.Context(), "acmee")
+		return strings.Contains(fmt.Sprint(err), `did you mean "acme"`)
+	})
 }
