@@ -4,6 +4,7 @@
 package dashboard_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -120,6 +122,24 @@ func (v *visit) wantNoFaults(own string) {
 	}
 }
 
+// overviewIsATable checks what the browser would ensure by itself, were the rows not laid out one by one.
+func (v *visit) overviewIsATable() {
+	v.Helper()
+	for _, width := range []int64{390, 1280} {
+		v.do(browser.Screen(width, "light"))
+		v.check(v.Await(`[...document.querySelectorAll("tbody td")].filter((cell) => cell.checkVisibility()).every((cell) =>
+			cell.getBoundingClientRect().left === document.querySelectorAll("th")[cell.cellIndex].getBoundingClientRect().left &&
+			cell.getBoundingClientRect().top === cell.parentElement.getBoundingClientRect().top)`))
+	}
+	// Rows that were just replaced have no cells until the next frame.
+	ctx, cancel := context.WithTimeout(v.Context(), time.Minute)
+	defer cancel()
+	_, err := rig.Await(ctx, "a table for screen readers", v.Roles, func(roles map[string]int) bool {
+		return roles["table"] == 1 && roles["columnheader"] == 7 && roles["row"] > 1 && roles["cell"] == 7*(roles["row"]-1)
+	})
+	v.check(err)
+}
+
 // drawsACycle goes around the sidecar, since the simulator has no cycles.
 func (v *visit) drawsACycle() {
 	v.Helper()
@@ -161,6 +181,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.sees("clicks", "watched", "✕ missed", "✓ met")
 	v.check(v.Await(`document.querySelector("tbody a").textContent === "billing"`))
 	v.looksRight("overview")
+	v.overviewIsATable()
 
 	v.press("billing")
 	v.sees("advises", "invoice 2 →")
@@ -206,6 +227,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.press("clicks")
 	v.sees("<img src=x onerror=alert(1)>", "shadow", "It has differed in", "The plan is", "Forecast")
 	v.check(v.Await(`!document.querySelector("main img") && document.querySelector(".chart .curve").getAttribute("d").split("L").length > 20`))
+	v.check(v.Await(`[".chart .curve", ".graph .edge"].every((line) => getComputedStyle(document.querySelector(line)).fill === "none")`))
 	v.looksRight("topology")
 	v.do(chromedp.Focus(chromedp.CSS(".chart svg")), chromedp.KeyEvent(kb.Home))
 	v.check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chromedp/cdproto/accessibility"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
@@ -116,6 +117,23 @@ func (t *Tab) Shoot(name string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(folder, name+".png"), image, 0o600)
+}
+
+// Roles counts the page's elements by what a screen reader takes them for.
+func (t *Tab) Roles() (map[string]int, error) {
+	return Get(t, func(ctx context.Context, _ *chromedp.Target) (map[string]int, error) {
+		tree, err := chromedp.Call(ctx, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{})
+		if err != nil {
+			return nil, err
+		}
+		roles := map[string]int{}
+		for _, node := range tree.Nodes {
+			if !node.Ignored && node.Role != nil {
+				roles[strings.Trim(string(node.Role.Value), `"`)]++
+			}
+		}
+		return roles, nil
+	})
 }
 
 // Holds evaluates a JavaScript expression.
