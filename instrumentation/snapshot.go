@@ -23,10 +23,13 @@ type Node struct {
 	ID   string
 	Host string
 	// Machine is the same for nodes that share their cores.
-	Machine   string
-	Cores     Maybe[float64]
-	Slots     int
-	FreeSlots int
+	Machine string
+	// Cores is what the node's workers may use. In a container with a CPU limit it is less
+	// than MachineCores, which all nodes of the machine share.
+	Cores        Maybe[float64]
+	MachineCores Maybe[float64] `json:",omitzero"`
+	Slots        int
+	FreeSlots    int
 	// WorkerCPU is what the node's measured workers use, of all topologies.
 	WorkerCPU Maybe[float64]
 	// IdleCPU is what no process at all uses on the machine.
@@ -52,6 +55,8 @@ const (
 	Inactive   Phase = "inactive"
 	Restarting Phase = "restarting"
 	WarmingUp  Phase = "warming_up"
+	// CrashLoop is set by the sidecar while workers keep crashing, or do not start.
+	CrashLoop Phase = "crash_loop"
 	// Unreadable is a topology that exists, but that the engine failed to describe.
 	Unreadable Phase = "unreadable"
 )
@@ -87,6 +92,11 @@ type Topology struct {
 	// PerWorker, unless zero, means that each further executor is a new task, and that the engine
 	// starts a worker for every so many.
 	PerWorker float64 `json:",omitzero"`
+	// MaxWorkers and MaxExecutors are the engine's own limits for the whole topology. Zero is for none.
+	MaxWorkers   int `json:",omitzero"`
+	MaxExecutors int `json:",omitzero"`
+	// LastError is the latest error that the engine has recorded for it.
+	LastError ErrorReport `json:",omitzero"`
 	// Notes are what the engine wants the operator to know of this topology.
 	Notes []string
 	// Settings are for the knob [Setting]. Only a policy that declares it is shown them.
@@ -108,6 +118,14 @@ type Topology struct {
 	Refusal Refusal `json:",omitzero"`
 	// History is the past load that the operator has supplied. It comes in a few calls an hour.
 	History History `json:",omitzero"`
+}
+
+// ErrorReport is an error that a component threw or reported. The zero value is none.
+type ErrorReport struct {
+	At        time.Time
+	Component string
+	// Text is one line, such as an exception's class and message.
+	Text string
 }
 
 // Component returns the component of that name, or nil.
@@ -142,6 +160,12 @@ type Component struct {
 	// Unmeasurable, if not empty, says why the stage's useful time is
 	// meaningless. Its tuple counts still hold.
 	Unmeasurable string
+	// Stateful, if not empty, says why the stage may keep state that a restart would lose, in
+	// a clause such as "it is fed by a fields grouping". The operator may know better.
+	Stateful string `json:",omitzero"`
+	// Single, if not empty, says why further instances could change the topology's results. It is
+	// for engines on which each further executor is a new instance.
+	Single string `json:",omitzero"`
 	// Source is what waits outside a spout.
 	Source Source
 	// Reserves is what the scheduler sets aside for each executor, and HeapMB the
@@ -194,6 +218,12 @@ type Edge struct {
 	Stream   string
 	To       string
 	Grouping Grouping
+	// LoadAware is set for a shuffle that follows the executors' load. It feeds an executor
+	// through any of its tasks, so the rates of those tasks say nothing.
+	LoadAware bool `json:",omitzero"`
+	// LocalOnly, if not empty, says why its tuples must not cross workers: they do not
+	// serialize, or have never had to and nothing proves that they would.
+	LocalOnly string `json:",omitzero"`
 }
 
 // Executor is one thread, running the tasks from FirstTask to LastTask.
@@ -225,6 +255,7 @@ type Worker struct {
 	// Helpers is what is in force for the threads that carry its real-time executors' tuples.
 	Helpers   Scheduling `json:",omitzero"`
 	Allotment Allotment  `json:",omitzero"`
+	Memory    Memory     `json:",omitzero"`
 }
 
 // Knob is a kind of change. Engines add more; treat unknown ones as absent.

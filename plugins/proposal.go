@@ -97,6 +97,8 @@ const (
 	ExternalLimit Reason = "external_limit"
 	// Throttled means that a CPU cap sets the pace.
 	Throttled Reason = "throttled"
+	// MemoryPressure means that garbage collection sets the pace, which more threads would not mend.
+	MemoryPressure Reason = "memory_pressure"
 	// RestartBudget means that the day's restarts are used up.
 	RestartBudget Reason = "restart_budget"
 )

@@ -49,7 +49,7 @@ func decodeNode(n *Node) in.Node {
 	return in.Node{
 		ID: n.Id, Host: n.Host, Machine: n.Machine, Cores: DecodeFloat(n.Cores),
 		Slots: int(n.Slots), FreeSlots: int(n.FreeSlots), WorkerCPU: DecodeFloat(n.WorkerCpu), Labels: n.Labels,
-		IdleCPU: DecodeFloat(n.IdleCpu), Unreserved: decodeResources(n.Unreserved),
+		IdleCPU: DecodeFloat(n.IdleCpu), Unreserved: decodeResources(n.Unreserved), MachineCores: DecodeFloat(n.MachineCores),
 	}
 }
 
@@ -72,13 +72,18 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 	return in.Topology{
 		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
 		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: decodeHistory(t.History),
+		MaxWorkers: int(t.MaxWorkers), MaxExecutors: int(t.MaxExecutors), LastError: decodeErrorReport(t.LastError),
 		Edges: Each(t.Edges, func(e *Edge) in.Edge {
-			return in.Edge{From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping)}
+			return in.Edge{
+				From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping),
+				LoadAware: e.LoadAware, LocalOnly: e.LocalOnly,
+			}
 		}),
 		Workers: Each(t.Workers, func(w *Worker) in.Worker {
 			return in.Worker{
 				ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu), Deserializing: DecodeFloat(w.Deserializing), Restartable: w.Restartable,
 				Helpers: decodeScheduling(w.Helpers), Allotment: in.Allotment{Cap: w.Allotment.GetCap(), Weight: w.Allotment.GetWeight(), Cause: w.Allotment.GetCause()},
+				Memory: decodeMemory(w.Memory),
 			}
 		}),
 		Latency: decodeHistogram(OrEmpty(t.Latency)), Standing: Each(t.Standing, DecodeTarget),
@@ -142,6 +147,7 @@ func decodeComponent(c *Component) in.Component {
 	source := OrEmpty(c.Source)
 	return in.Component{
 		Name: c.Name, Role: in.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
+		Stateful: c.Stateful, Single: c.Single,
 		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb, Timing: decodeTiming(c.Timing),
 		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int(c.MaxPending), Intake: in.Intake{Rate: c.Intake.GetRate(), InFlight: int(c.Intake.GetInFlight())},
 		Source: in.Source{
@@ -149,4 +155,18 @@ func decodeComponent(c *Component) in.Component {
 			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions), Fault: source.Fault,
 		},
 	}
+}
+
+func decodeMemory(m *Memory) in.Memory {
+	if m == nil {
+		return in.Memory{}
+	}
+	return in.Memory{LiveMB: DecodeFloat(m.LiveMb), LimitMB: DecodeFloat(m.LimitMb), GC: DecodeFloat(m.Gc)}
+}
+
+func decodeErrorReport(r *ErrorReport) in.ErrorReport {
+	if r == nil {
+		return in.ErrorReport{}
+	}
+	return in.ErrorReport{At: time.Unix(0, r.At), Component: r.Component, Text: r.Text}
 }

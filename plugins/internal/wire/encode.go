@@ -88,7 +88,7 @@ func encodeNode(n in.Node) *Node {
 	return &Node{
 		Id: Text(n.ID), Host: Text(n.Host), Machine: Text(n.Machine), Cores: EncodeFloat(n.Cores),
 		Slots: int64(n.Slots), FreeSlots: int64(n.FreeSlots), WorkerCpu: EncodeFloat(n.WorkerCPU), Labels: labels,
-		IdleCpu: EncodeFloat(n.IdleCPU), Unreserved: encodeResources(n.Unreserved),
+		IdleCpu: EncodeFloat(n.IdleCPU), Unreserved: encodeResources(n.Unreserved), MachineCores: EncodeFloat(n.MachineCores),
 	}
 }
 
@@ -110,13 +110,17 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 	return &Topology{
 		Id: Text(t.ID), Name: Text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
 		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: encodeHistory(t.History),
+		MaxWorkers: int64(t.MaxWorkers), MaxExecutors: int64(t.MaxExecutors), LastError: encodeErrorReport(t.LastError),
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
-			return &Edge{FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping)}
+			return &Edge{
+				FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping),
+				LoadAware: e.LoadAware, LocalOnly: Text(e.LocalOnly),
+			}
 		}),
 		Workers: Each(t.Workers, func(w in.Worker) *Worker {
 			return &Worker{
 				Id: Text(w.ID), Node: Text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU), Deserializing: EncodeFloat(w.Deserializing), Restartable: w.Restartable,
-				Helpers: encodeScheduling(w.Helpers), Allotment: encodeAllotment(w.Allotment),
+				Helpers: encodeScheduling(w.Helpers), Allotment: encodeAllotment(w.Allotment), Memory: encodeMemory(w.Memory),
 			}
 		}),
 		Latency: encodeHistogram(t.Latency), Standing: Each(t.Standing, EncodeTarget),
@@ -174,6 +178,7 @@ func EncodeTarget(t in.Target) *Target {
 func encodeComponent(c *in.Component) *Component {
 	return &Component{
 		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
+		Stateful: Text(c.Stateful), Single: Text(c.Single),
 		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB, Timing: encodeTiming(c.Timing),
 		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int64(c.MaxPending), Intake: encodeIntake(c.Intake),
 		Source: &Source{
@@ -195,4 +200,18 @@ func encodeAllotment(a in.Allotment) *Allotment {
 		return nil
 	}
 	return &Allotment{Cap: a.Cap, Weight: a.Weight, Cause: Text(a.Cause)}
+}
+
+func encodeMemory(m in.Memory) *Memory {
+	if m == (in.Memory{}) {
+		return nil
+	}
+	return &Memory{LiveMb: EncodeFloat(m.LiveMB), LimitMb: EncodeFloat(m.LimitMB), Gc: EncodeFloat(m.GC)}
+}
+
+func encodeErrorReport(r in.ErrorReport) *ErrorReport {
+	if r.Text == "" {
+		return nil
+	}
+	return &ErrorReport{At: r.At.UnixNano(), Component: Text(r.Component), Text: Text(r.Text)}
 }

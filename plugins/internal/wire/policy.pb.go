@@ -516,6 +516,7 @@ type Node struct {
 	Labels        map[string]string      `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	IdleCpu       *float64               `protobuf:"fixed64,9,opt,name=idle_cpu,json=idleCpu,proto3,oneof" json:"idle_cpu,omitempty"`
 	Unreserved    *Resources             `protobuf:"bytes,10,opt,name=unreserved,proto3" json:"unreserved,omitempty"`
+	MachineCores  *float64               `protobuf:"fixed64,11,opt,name=machine_cores,json=machineCores,proto3,oneof" json:"machine_cores,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -620,6 +621,13 @@ func (x *Node) GetUnreserved() *Resources {
 	return nil
 }
 
+func (x *Node) GetMachineCores() float64 {
+	if x != nil && x.MachineCores != nil {
+		return *x.MachineCores
+	}
+	return 0
+}
+
 type Resources struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cores         float64                `protobuf:"fixed64,1,opt,name=cores,proto3" json:"cores,omitempty"`
@@ -700,6 +708,9 @@ type Topology struct {
 	OnDemand      bool                   `protobuf:"varint,24,opt,name=on_demand,json=onDemand,proto3" json:"on_demand,omitempty"`
 	PerWorker     float64                `protobuf:"fixed64,25,opt,name=per_worker,json=perWorker,proto3" json:"per_worker,omitempty"`
 	History       *History               `protobuf:"bytes,26,opt,name=history,proto3" json:"history,omitempty"`
+	MaxWorkers    int64                  `protobuf:"varint,27,opt,name=max_workers,json=maxWorkers,proto3" json:"max_workers,omitempty"`
+	MaxExecutors  int64                  `protobuf:"varint,28,opt,name=max_executors,json=maxExecutors,proto3" json:"max_executors,omitempty"`
+	LastError     *ErrorReport           `protobuf:"bytes,29,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -916,6 +927,87 @@ func (x *Topology) GetHistory() *History {
 	return nil
 }
 
+func (x *Topology) GetMaxWorkers() int64 {
+	if x != nil {
+		return x.MaxWorkers
+	}
+	return 0
+}
+
+func (x *Topology) GetMaxExecutors() int64 {
+	if x != nil {
+		return x.MaxExecutors
+	}
+	return 0
+}
+
+func (x *Topology) GetLastError() *ErrorReport {
+	if x != nil {
+		return x.LastError
+	}
+	return nil
+}
+
+type ErrorReport struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	At            int64                  `protobuf:"varint,1,opt,name=at,proto3" json:"at,omitempty"`
+	Component     string                 `protobuf:"bytes,2,opt,name=component,proto3" json:"component,omitempty"`
+	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ErrorReport) Reset() {
+	*x = ErrorReport{}
+	mi := &file_policy_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ErrorReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ErrorReport) ProtoMessage() {}
+
+func (x *ErrorReport) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ErrorReport.ProtoReflect.Descriptor instead.
+func (*ErrorReport) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ErrorReport) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *ErrorReport) GetComponent() string {
+	if x != nil {
+		return x.Component
+	}
+	return ""
+}
+
+func (x *ErrorReport) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type History struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Start         int64                  `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
@@ -927,7 +1019,7 @@ type History struct {
 
 func (x *History) Reset() {
 	*x = History{}
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1031,7 @@ func (x *History) String() string {
 func (*History) ProtoMessage() {}
 
 func (x *History) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[11]
+	mi := &file_policy_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1044,7 @@ func (x *History) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use History.ProtoReflect.Descriptor instead.
 func (*History) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{11}
+	return file_policy_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *History) GetStart() int64 {
@@ -990,7 +1082,7 @@ type Tunable struct {
 
 func (x *Tunable) Reset() {
 	*x = Tunable{}
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1094,7 @@ func (x *Tunable) String() string {
 func (*Tunable) ProtoMessage() {}
 
 func (x *Tunable) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[12]
+	mi := &file_policy_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1107,7 @@ func (x *Tunable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tunable.ProtoReflect.Descriptor instead.
 func (*Tunable) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{12}
+	return file_policy_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Tunable) GetKey() string {
@@ -1070,7 +1162,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1174,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[13]
+	mi := &file_policy_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1187,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{13}
+	return file_policy_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Refusal) GetReason() string {
@@ -1124,7 +1216,7 @@ type Bar struct {
 
 func (x *Bar) Reset() {
 	*x = Bar{}
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1136,7 +1228,7 @@ func (x *Bar) String() string {
 func (*Bar) ProtoMessage() {}
 
 func (x *Bar) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[14]
+	mi := &file_policy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1149,7 +1241,7 @@ func (x *Bar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bar.ProtoReflect.Descriptor instead.
 func (*Bar) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{14}
+	return file_policy_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Bar) GetTried() []*Target {
@@ -1191,7 +1283,7 @@ type Histogram struct {
 
 func (x *Histogram) Reset() {
 	*x = Histogram{}
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1295,7 @@ func (x *Histogram) String() string {
 func (*Histogram) ProtoMessage() {}
 
 func (x *Histogram) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[15]
+	mi := &file_policy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1308,7 @@ func (x *Histogram) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Histogram.ProtoReflect.Descriptor instead.
 func (*Histogram) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{15}
+	return file_policy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Histogram) GetLatencies() []int64 {
@@ -1248,13 +1340,15 @@ type Component struct {
 	Narrowable    bool                   `protobuf:"varint,11,opt,name=narrowable,proto3" json:"narrowable,omitempty"`
 	MaxPending    int64                  `protobuf:"varint,12,opt,name=max_pending,json=maxPending,proto3" json:"max_pending,omitempty"`
 	Intake        *Intake                `protobuf:"bytes,13,opt,name=intake,proto3" json:"intake,omitempty"`
+	Stateful      string                 `protobuf:"bytes,14,opt,name=stateful,proto3" json:"stateful,omitempty"`
+	Single        string                 `protobuf:"bytes,15,opt,name=single,proto3" json:"single,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1360,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[16]
+	mi := &file_policy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1373,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{16}
+	return file_policy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Component) GetName() string {
@@ -1373,6 +1467,20 @@ func (x *Component) GetIntake() *Intake {
 	return nil
 }
 
+func (x *Component) GetStateful() string {
+	if x != nil {
+		return x.Stateful
+	}
+	return ""
+}
+
+func (x *Component) GetSingle() string {
+	if x != nil {
+		return x.Single
+	}
+	return ""
+}
+
 type Intake struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rate          float64                `protobuf:"fixed64,1,opt,name=rate,proto3" json:"rate,omitempty"`
@@ -1383,7 +1491,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1395,7 +1503,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[17]
+	mi := &file_policy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,7 +1516,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{17}
+	return file_policy_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Intake) GetRate() float64 {
@@ -1443,7 +1551,7 @@ type Timing struct {
 
 func (x *Timing) Reset() {
 	*x = Timing{}
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1563,7 @@ func (x *Timing) String() string {
 func (*Timing) ProtoMessage() {}
 
 func (x *Timing) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[18]
+	mi := &file_policy_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1576,7 @@ func (x *Timing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timing.ProtoReflect.Descriptor instead.
 func (*Timing) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{18}
+	return file_policy_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Timing) GetRelease() string {
@@ -1554,7 +1662,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1566,7 +1674,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[19]
+	mi := &file_policy_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1579,7 +1687,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{19}
+	return file_policy_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Source) GetOffered() float64 {
@@ -1623,13 +1731,15 @@ type Edge struct {
 	Stream        string                 `protobuf:"bytes,2,opt,name=stream,proto3" json:"stream,omitempty"`
 	ToComponent   string                 `protobuf:"bytes,3,opt,name=to_component,json=toComponent,proto3" json:"to_component,omitempty"`
 	Grouping      string                 `protobuf:"bytes,4,opt,name=grouping,proto3" json:"grouping,omitempty"`
+	LoadAware     bool                   `protobuf:"varint,5,opt,name=load_aware,json=loadAware,proto3" json:"load_aware,omitempty"`
+	LocalOnly     string                 `protobuf:"bytes,6,opt,name=local_only,json=localOnly,proto3" json:"local_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1641,7 +1751,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[20]
+	mi := &file_policy_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1654,7 +1764,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{20}
+	return file_policy_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Edge) GetFromComponent() string {
@@ -1685,6 +1795,20 @@ func (x *Edge) GetGrouping() string {
 	return ""
 }
 
+func (x *Edge) GetLoadAware() bool {
+	if x != nil {
+		return x.LoadAware
+	}
+	return false
+}
+
+func (x *Edge) GetLocalOnly() string {
+	if x != nil {
+		return x.LocalOnly
+	}
+	return ""
+}
+
 type Executor struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	FirstTask     int64                  `protobuf:"varint,1,opt,name=first_task,json=firstTask,proto3" json:"first_task,omitempty"`
@@ -1700,7 +1824,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1836,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[21]
+	mi := &file_policy_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1849,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{21}
+	return file_policy_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Executor) GetFirstTask() int64 {
@@ -1793,7 +1917,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1805,7 +1929,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[22]
+	mi := &file_policy_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +1942,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{22}
+	return file_policy_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1889,7 +2013,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1901,7 +2025,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[23]
+	mi := &file_policy_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1914,7 +2038,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{23}
+	return file_policy_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1973,7 +2097,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2109,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[24]
+	mi := &file_policy_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2122,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{24}
+	return file_policy_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Reading) GetOrigin() string {
@@ -2153,7 +2277,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2165,7 +2289,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[25]
+	mi := &file_policy_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2178,7 +2302,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{25}
+	return file_policy_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Flow) GetComponent() string {
@@ -2219,13 +2343,14 @@ type Worker struct {
 	Restartable   bool                   `protobuf:"varint,6,opt,name=restartable,proto3" json:"restartable,omitempty"`
 	Helpers       *Scheduling            `protobuf:"bytes,7,opt,name=helpers,proto3" json:"helpers,omitempty"`
 	Allotment     *Allotment             `protobuf:"bytes,8,opt,name=allotment,proto3" json:"allotment,omitempty"`
+	Memory        *Memory                `protobuf:"bytes,9,opt,name=memory,proto3" json:"memory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2237,7 +2362,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[26]
+	mi := &file_policy_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2250,7 +2375,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{26}
+	return file_policy_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Worker) GetId() string {
@@ -2309,6 +2434,73 @@ func (x *Worker) GetAllotment() *Allotment {
 	return nil
 }
 
+func (x *Worker) GetMemory() *Memory {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+type Memory struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	LiveMb        *float64               `protobuf:"fixed64,1,opt,name=live_mb,json=liveMb,proto3,oneof" json:"live_mb,omitempty"`
+	LimitMb       *float64               `protobuf:"fixed64,2,opt,name=limit_mb,json=limitMb,proto3,oneof" json:"limit_mb,omitempty"`
+	Gc            *float64               `protobuf:"fixed64,3,opt,name=gc,proto3,oneof" json:"gc,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Memory) Reset() {
+	*x = Memory{}
+	mi := &file_policy_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Memory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Memory) ProtoMessage() {}
+
+func (x *Memory) ProtoReflect() protoreflect.Message {
+	mi := &file_policy_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Memory.ProtoReflect.Descriptor instead.
+func (*Memory) Descriptor() ([]byte, []int) {
+	return file_policy_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Memory) GetLiveMb() float64 {
+	if x != nil && x.LiveMb != nil {
+		return *x.LiveMb
+	}
+	return 0
+}
+
+func (x *Memory) GetLimitMb() float64 {
+	if x != nil && x.LimitMb != nil {
+		return *x.LimitMb
+	}
+	return 0
+}
+
+func (x *Memory) GetGc() float64 {
+	if x != nil && x.Gc != nil {
+		return *x.Gc
+	}
+	return 0
+}
+
 type Allotment struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cap           float64                `protobuf:"fixed64,1,opt,name=cap,proto3" json:"cap,omitempty"`
@@ -2320,7 +2512,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2332,7 +2524,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[27]
+	mi := &file_policy_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2345,7 +2537,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{27}
+	return file_policy_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -2380,7 +2572,7 @@ type RestartCost struct {
 
 func (x *RestartCost) Reset() {
 	*x = RestartCost{}
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2392,7 +2584,7 @@ func (x *RestartCost) String() string {
 func (*RestartCost) ProtoMessage() {}
 
 func (x *RestartCost) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[28]
+	mi := &file_policy_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2405,7 +2597,7 @@ func (x *RestartCost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartCost.ProtoReflect.Descriptor instead.
 func (*RestartCost) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{28}
+	return file_policy_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RestartCost) GetPause() int64 {
@@ -2440,7 +2632,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2452,7 +2644,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[29]
+	mi := &file_policy_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2465,7 +2657,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{29}
+	return file_policy_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Goal) GetThroughput() float64 {
@@ -2499,7 +2691,7 @@ type LatencyBound struct {
 
 func (x *LatencyBound) Reset() {
 	*x = LatencyBound{}
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2511,7 +2703,7 @@ func (x *LatencyBound) String() string {
 func (*LatencyBound) ProtoMessage() {}
 
 func (x *LatencyBound) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[30]
+	mi := &file_policy_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2524,7 +2716,7 @@ func (x *LatencyBound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LatencyBound.ProtoReflect.Descriptor instead.
 func (*LatencyBound) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{30}
+	return file_policy_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *LatencyBound) GetQuantile() float64 {
@@ -2554,7 +2746,7 @@ type Class struct {
 
 func (x *Class) Reset() {
 	*x = Class{}
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2566,7 +2758,7 @@ func (x *Class) String() string {
 func (*Class) ProtoMessage() {}
 
 func (x *Class) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[31]
+	mi := &file_policy_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2579,7 +2771,7 @@ func (x *Class) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Class.ProtoReflect.Descriptor instead.
 func (*Class) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{31}
+	return file_policy_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Class) GetName() string {
@@ -2636,7 +2828,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2648,7 +2840,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[32]
+	mi := &file_policy_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2661,7 +2853,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{32}
+	return file_policy_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Limits) GetExecutors() *Range {
@@ -2751,7 +2943,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2763,7 +2955,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[33]
+	mi := &file_policy_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2776,7 +2968,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{33}
+	return file_policy_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Range) GetMin() int64 {
@@ -2808,7 +3000,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2820,7 +3012,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[34]
+	mi := &file_policy_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2833,7 +3025,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{34}
+	return file_policy_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Target) GetKnob() string {
@@ -2897,7 +3089,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2909,7 +3101,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[35]
+	mi := &file_policy_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2922,7 +3114,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{35}
+	return file_policy_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Grant) GetCore() int64 {
@@ -2968,7 +3160,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2980,7 +3172,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[36]
+	mi := &file_policy_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2993,7 +3185,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{36}
+	return file_policy_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Outcome) GetAt() int64 {
@@ -3054,7 +3246,7 @@ type Proposals struct {
 
 func (x *Proposals) Reset() {
 	*x = Proposals{}
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3066,7 +3258,7 @@ func (x *Proposals) String() string {
 func (*Proposals) ProtoMessage() {}
 
 func (x *Proposals) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[37]
+	mi := &file_policy_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3079,7 +3271,7 @@ func (x *Proposals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposals.ProtoReflect.Descriptor instead.
 func (*Proposals) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{37}
+	return file_policy_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Proposals) GetProposals() []*Proposal {
@@ -3108,7 +3300,7 @@ type Proposal struct {
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3120,7 +3312,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[38]
+	mi := &file_policy_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3133,7 +3325,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{38}
+	return file_policy_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Proposal) GetTopology() string {
@@ -3218,7 +3410,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_policy_proto_msgTypes[39]
+	mi := &file_policy_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3230,7 +3422,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[39]
+	mi := &file_policy_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3243,7 +3435,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{39}
+	return file_policy_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Step) GetKind() string {
@@ -3284,7 +3476,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_policy_proto_msgTypes[40]
+	mi := &file_policy_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3296,7 +3488,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[40]
+	mi := &file_policy_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3309,7 +3501,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{40}
+	return file_policy_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Effect) GetThroughput() float64 {
@@ -3338,7 +3530,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_policy_proto_msgTypes[41]
+	mi := &file_policy_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3350,7 +3542,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_policy_proto_msgTypes[41]
+	mi := &file_policy_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3363,7 +3555,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_policy_proto_rawDescGZIP(), []int{41}
+	return file_policy_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Finding) GetComponent() string {
@@ -3433,7 +3625,7 @@ const file_policy_proto_rawDesc = "" +
 	"topologies\x18\x02 \x03(\v2\x18.weir.policy.v1.TopologyR\n" +
 	"topologies\x12*\n" +
 	"\x05nodes\x18\x03 \x03(\v2\x14.weir.policy.v1.NodeR\x05nodes\x12\x14\n" +
-	"\x05local\x18\x04 \x01(\bR\x05local\"\xae\x03\n" +
+	"\x05local\x18\x04 \x01(\bR\x05local\"\xea\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -3449,16 +3641,18 @@ const file_policy_proto_rawDesc = "" +
 	"\n" +
 	"unreserved\x18\n" +
 	" \x01(\v2\x19.weir.policy.v1.ResourcesR\n" +
-	"unreserved\x1a9\n" +
+	"unreserved\x12(\n" +
+	"\rmachine_cores\x18\v \x01(\x01H\x03R\fmachineCores\x88\x01\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_coresB\r\n" +
 	"\v_worker_cpuB\v\n" +
-	"\t_idle_cpu\">\n" +
+	"\t_idle_cpuB\x10\n" +
+	"\x0e_machine_cores\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xa6\b\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xa8\t\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -3489,7 +3683,16 @@ const file_policy_proto_rawDesc = "" +
 	"\ton_demand\x18\x18 \x01(\bR\bonDemand\x12\x1d\n" +
 	"\n" +
 	"per_worker\x18\x19 \x01(\x01R\tperWorker\x121\n" +
-	"\ahistory\x18\x1a \x01(\v2\x17.weir.policy.v1.HistoryR\ahistory\"I\n" +
+	"\ahistory\x18\x1a \x01(\v2\x17.weir.policy.v1.HistoryR\ahistory\x12\x1f\n" +
+	"\vmax_workers\x18\x1b \x01(\x03R\n" +
+	"maxWorkers\x12#\n" +
+	"\rmax_executors\x18\x1c \x01(\x03R\fmaxExecutors\x12:\n" +
+	"\n" +
+	"last_error\x18\x1d \x01(\v2\x1b.weir.policy.v1.ErrorReportR\tlastError\"O\n" +
+	"\vErrorReport\x12\x0e\n" +
+	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x1c\n" +
+	"\tcomponent\x18\x02 \x01(\tR\tcomponent\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\"I\n" +
 	"\aHistory\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x03R\x04step\x12\x14\n" +
@@ -3511,7 +3714,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x04text\x18\x04 \x01(\tR\x04text\"A\n" +
 	"\tHistogram\x12\x1c\n" +
 	"\tlatencies\x18\x01 \x03(\x03R\tlatencies\x12\x16\n" +
-	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xdc\x03\n" +
+	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\x90\x04\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x14\n" +
@@ -3529,7 +3732,9 @@ const file_policy_proto_rawDesc = "" +
 	"narrowable\x12\x1f\n" +
 	"\vmax_pending\x18\f \x01(\x03R\n" +
 	"maxPending\x12.\n" +
-	"\x06intake\x18\r \x01(\v2\x16.weir.policy.v1.IntakeR\x06intake\"9\n" +
+	"\x06intake\x18\r \x01(\v2\x16.weir.policy.v1.IntakeR\x06intake\x12\x1a\n" +
+	"\bstateful\x18\x0e \x01(\tR\bstateful\x12\x16\n" +
+	"\x06single\x18\x0f \x01(\tR\x06single\"9\n" +
 	"\x06Intake\x12\x12\n" +
 	"\x04rate\x18\x01 \x01(\x01R\x04rate\x12\x1b\n" +
 	"\tin_flight\x18\x02 \x01(\x03R\binFlight\"\xfc\x01\n" +
@@ -3559,12 +3764,16 @@ const file_policy_proto_rawDesc = "" +
 	"\n" +
 	"\b_backlogB\x0e\n" +
 	"\f_backlog_ageB\r\n" +
-	"\v_partitions\"\x84\x01\n" +
+	"\v_partitions\"\xc2\x01\n" +
 	"\x04Edge\x12%\n" +
 	"\x0efrom_component\x18\x01 \x01(\tR\rfromComponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12!\n" +
 	"\fto_component\x18\x03 \x01(\tR\vtoComponent\x12\x1a\n" +
-	"\bgrouping\x18\x04 \x01(\tR\bgrouping\"\x87\x02\n" +
+	"\bgrouping\x18\x04 \x01(\tR\bgrouping\x12\x1d\n" +
+	"\n" +
+	"load_aware\x18\x05 \x01(\bR\tloadAware\x12\x1d\n" +
+	"\n" +
+	"local_only\x18\x06 \x01(\tR\tlocalOnly\"\x87\x02\n" +
 	"\bExecutor\x12\x1d\n" +
 	"\n" +
 	"first_task\x18\x01 \x01(\x03R\tfirstTask\x12\x1b\n" +
@@ -3634,7 +3843,7 @@ const file_policy_proto_rawDesc = "" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x12\n" +
 	"\x04rate\x18\x03 \x01(\x01R\x04rate\x12\x18\n" +
-	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xb8\x02\n" +
+	"\acontrol\x18\x04 \x01(\bR\acontrol\"\xe8\x02\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x15\n" +
@@ -3643,10 +3852,19 @@ const file_policy_proto_rawDesc = "" +
 	"\rdeserializing\x18\x05 \x01(\x01H\x02R\rdeserializing\x88\x01\x01\x12 \n" +
 	"\vrestartable\x18\x06 \x01(\bR\vrestartable\x124\n" +
 	"\ahelpers\x18\a \x01(\v2\x1a.weir.policy.v1.SchedulingR\ahelpers\x127\n" +
-	"\tallotment\x18\b \x01(\v2\x19.weir.policy.v1.AllotmentR\tallotmentB\x06\n" +
+	"\tallotment\x18\b \x01(\v2\x19.weir.policy.v1.AllotmentR\tallotment\x12.\n" +
+	"\x06memory\x18\t \x01(\v2\x16.weir.policy.v1.MemoryR\x06memoryB\x06\n" +
 	"\x04_pidB\x06\n" +
 	"\x04_cpuB\x10\n" +
-	"\x0e_deserializing\"K\n" +
+	"\x0e_deserializing\"{\n" +
+	"\x06Memory\x12\x1c\n" +
+	"\alive_mb\x18\x01 \x01(\x01H\x00R\x06liveMb\x88\x01\x01\x12\x1e\n" +
+	"\blimit_mb\x18\x02 \x01(\x01H\x01R\alimitMb\x88\x01\x01\x12\x13\n" +
+	"\x02gc\x18\x03 \x01(\x01H\x02R\x02gc\x88\x01\x01B\n" +
+	"\n" +
+	"\b_live_mbB\v\n" +
+	"\t_limit_mbB\x05\n" +
+	"\x03_gc\"K\n" +
 	"\tAllotment\x12\x10\n" +
 	"\x03cap\x18\x01 \x01(\x01R\x03cap\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x14\n" +
@@ -3766,7 +3984,7 @@ func file_policy_proto_rawDescGZIP() []byte {
 	return file_policy_proto_rawDescData
 }
 
-var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
+var file_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_policy_proto_goTypes = []any{
 	(*Empty)(nil),        // 0: weir.policy.v1.Empty
 	(*State)(nil),        // 1: weir.policy.v1.State
@@ -3779,100 +3997,104 @@ var file_policy_proto_goTypes = []any{
 	(*Node)(nil),         // 8: weir.policy.v1.Node
 	(*Resources)(nil),    // 9: weir.policy.v1.Resources
 	(*Topology)(nil),     // 10: weir.policy.v1.Topology
-	(*History)(nil),      // 11: weir.policy.v1.History
-	(*Tunable)(nil),      // 12: weir.policy.v1.Tunable
-	(*Refusal)(nil),      // 13: weir.policy.v1.Refusal
-	(*Bar)(nil),          // 14: weir.policy.v1.Bar
-	(*Histogram)(nil),    // 15: weir.policy.v1.Histogram
-	(*Component)(nil),    // 16: weir.policy.v1.Component
-	(*Intake)(nil),       // 17: weir.policy.v1.Intake
-	(*Timing)(nil),       // 18: weir.policy.v1.Timing
-	(*Source)(nil),       // 19: weir.policy.v1.Source
-	(*Edge)(nil),         // 20: weir.policy.v1.Edge
-	(*Executor)(nil),     // 21: weir.policy.v1.Executor
-	(*Realtime)(nil),     // 22: weir.policy.v1.Realtime
-	(*Scheduling)(nil),   // 23: weir.policy.v1.Scheduling
-	(*Reading)(nil),      // 24: weir.policy.v1.Reading
-	(*Flow)(nil),         // 25: weir.policy.v1.Flow
-	(*Worker)(nil),       // 26: weir.policy.v1.Worker
-	(*Allotment)(nil),    // 27: weir.policy.v1.Allotment
-	(*RestartCost)(nil),  // 28: weir.policy.v1.RestartCost
-	(*Goal)(nil),         // 29: weir.policy.v1.Goal
-	(*LatencyBound)(nil), // 30: weir.policy.v1.LatencyBound
-	(*Class)(nil),        // 31: weir.policy.v1.Class
-	(*Limits)(nil),       // 32: weir.policy.v1.Limits
-	(*Range)(nil),        // 33: weir.policy.v1.Range
-	(*Target)(nil),       // 34: weir.policy.v1.Target
-	(*Grant)(nil),        // 35: weir.policy.v1.Grant
-	(*Outcome)(nil),      // 36: weir.policy.v1.Outcome
-	(*Proposals)(nil),    // 37: weir.policy.v1.Proposals
-	(*Proposal)(nil),     // 38: weir.policy.v1.Proposal
-	(*Step)(nil),         // 39: weir.policy.v1.Step
-	(*Effect)(nil),       // 40: weir.policy.v1.Effect
-	(*Finding)(nil),      // 41: weir.policy.v1.Finding
-	nil,                  // 42: weir.policy.v1.Node.LabelsEntry
+	(*ErrorReport)(nil),  // 11: weir.policy.v1.ErrorReport
+	(*History)(nil),      // 12: weir.policy.v1.History
+	(*Tunable)(nil),      // 13: weir.policy.v1.Tunable
+	(*Refusal)(nil),      // 14: weir.policy.v1.Refusal
+	(*Bar)(nil),          // 15: weir.policy.v1.Bar
+	(*Histogram)(nil),    // 16: weir.policy.v1.Histogram
+	(*Component)(nil),    // 17: weir.policy.v1.Component
+	(*Intake)(nil),       // 18: weir.policy.v1.Intake
+	(*Timing)(nil),       // 19: weir.policy.v1.Timing
+	(*Source)(nil),       // 20: weir.policy.v1.Source
+	(*Edge)(nil),         // 21: weir.policy.v1.Edge
+	(*Executor)(nil),     // 22: weir.policy.v1.Executor
+	(*Realtime)(nil),     // 23: weir.policy.v1.Realtime
+	(*Scheduling)(nil),   // 24: weir.policy.v1.Scheduling
+	(*Reading)(nil),      // 25: weir.policy.v1.Reading
+	(*Flow)(nil),         // 26: weir.policy.v1.Flow
+	(*Worker)(nil),       // 27: weir.policy.v1.Worker
+	(*Memory)(nil),       // 28: weir.policy.v1.Memory
+	(*Allotment)(nil),    // 29: weir.policy.v1.Allotment
+	(*RestartCost)(nil),  // 30: weir.policy.v1.RestartCost
+	(*Goal)(nil),         // 31: weir.policy.v1.Goal
+	(*LatencyBound)(nil), // 32: weir.policy.v1.LatencyBound
+	(*Class)(nil),        // 33: weir.policy.v1.Class
+	(*Limits)(nil),       // 34: weir.policy.v1.Limits
+	(*Range)(nil),        // 35: weir.policy.v1.Range
+	(*Target)(nil),       // 36: weir.policy.v1.Target
+	(*Grant)(nil),        // 37: weir.policy.v1.Grant
+	(*Outcome)(nil),      // 38: weir.policy.v1.Outcome
+	(*Proposals)(nil),    // 39: weir.policy.v1.Proposals
+	(*Proposal)(nil),     // 40: weir.policy.v1.Proposal
+	(*Step)(nil),         // 41: weir.policy.v1.Step
+	(*Effect)(nil),       // 42: weir.policy.v1.Effect
+	(*Finding)(nil),      // 43: weir.policy.v1.Finding
+	nil,                  // 44: weir.policy.v1.Node.LabelsEntry
 }
 var file_policy_proto_depIdxs = []int32{
 	3,  // 0: weir.policy.v1.Description.options:type_name -> weir.policy.v1.Option
 	6,  // 1: weir.policy.v1.OptionFaults.faults:type_name -> weir.policy.v1.OptionFault
 	10, // 2: weir.policy.v1.Snapshot.topologies:type_name -> weir.policy.v1.Topology
 	8,  // 3: weir.policy.v1.Snapshot.nodes:type_name -> weir.policy.v1.Node
-	42, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
+	44, // 4: weir.policy.v1.Node.labels:type_name -> weir.policy.v1.Node.LabelsEntry
 	9,  // 5: weir.policy.v1.Node.unreserved:type_name -> weir.policy.v1.Resources
-	16, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
-	20, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
-	26, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
-	15, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
-	28, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
-	29, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
-	31, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
-	32, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
+	17, // 6: weir.policy.v1.Topology.components:type_name -> weir.policy.v1.Component
+	21, // 7: weir.policy.v1.Topology.edges:type_name -> weir.policy.v1.Edge
+	27, // 8: weir.policy.v1.Topology.workers:type_name -> weir.policy.v1.Worker
+	16, // 9: weir.policy.v1.Topology.latency:type_name -> weir.policy.v1.Histogram
+	30, // 10: weir.policy.v1.Topology.restart:type_name -> weir.policy.v1.RestartCost
+	31, // 11: weir.policy.v1.Topology.goal:type_name -> weir.policy.v1.Goal
+	33, // 12: weir.policy.v1.Topology.class:type_name -> weir.policy.v1.Class
+	34, // 13: weir.policy.v1.Topology.limits:type_name -> weir.policy.v1.Limits
 	4,  // 14: weir.policy.v1.Topology.options:type_name -> weir.policy.v1.Options
-	36, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
-	14, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
-	34, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
-	12, // 18: weir.policy.v1.Topology.settings:type_name -> weir.policy.v1.Tunable
-	13, // 19: weir.policy.v1.Topology.refusal:type_name -> weir.policy.v1.Refusal
-	11, // 20: weir.policy.v1.Topology.history:type_name -> weir.policy.v1.History
-	34, // 21: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
-	21, // 22: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
-	19, // 23: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
-	9,  // 24: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
-	18, // 25: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
-	17, // 26: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
-	24, // 27: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
-	22, // 28: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
-	23, // 29: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
-	15, // 30: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
-	25, // 31: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
-	25, // 32: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
-	23, // 33: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
-	27, // 34: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
-	30, // 35: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
-	33, // 36: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
-	33, // 37: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
-	35, // 38: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
-	34, // 39: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
-	38, // 40: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
-	34, // 41: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
-	40, // 42: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
-	41, // 43: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
-	39, // 44: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
-	0,  // 45: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
-	7,  // 46: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
-	4,  // 47: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
-	0,  // 48: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
-	1,  // 49: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
-	2,  // 50: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
-	37, // 51: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
-	5,  // 52: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
-	1,  // 53: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
-	0,  // 54: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
-	50, // [50:55] is the sub-list for method output_type
-	45, // [45:50] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	38, // 15: weir.policy.v1.Topology.outcomes:type_name -> weir.policy.v1.Outcome
+	15, // 16: weir.policy.v1.Topology.bars:type_name -> weir.policy.v1.Bar
+	36, // 17: weir.policy.v1.Topology.standing:type_name -> weir.policy.v1.Target
+	13, // 18: weir.policy.v1.Topology.settings:type_name -> weir.policy.v1.Tunable
+	14, // 19: weir.policy.v1.Topology.refusal:type_name -> weir.policy.v1.Refusal
+	12, // 20: weir.policy.v1.Topology.history:type_name -> weir.policy.v1.History
+	11, // 21: weir.policy.v1.Topology.last_error:type_name -> weir.policy.v1.ErrorReport
+	36, // 22: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
+	22, // 23: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
+	20, // 24: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source
+	9,  // 25: weir.policy.v1.Component.reserves:type_name -> weir.policy.v1.Resources
+	19, // 26: weir.policy.v1.Component.timing:type_name -> weir.policy.v1.Timing
+	18, // 27: weir.policy.v1.Component.intake:type_name -> weir.policy.v1.Intake
+	25, // 28: weir.policy.v1.Executor.reading:type_name -> weir.policy.v1.Reading
+	23, // 29: weir.policy.v1.Executor.realtime:type_name -> weir.policy.v1.Realtime
+	24, // 30: weir.policy.v1.Realtime.in_force:type_name -> weir.policy.v1.Scheduling
+	16, // 31: weir.policy.v1.Realtime.costs:type_name -> weir.policy.v1.Histogram
+	26, // 32: weir.policy.v1.Reading.flows_in:type_name -> weir.policy.v1.Flow
+	26, // 33: weir.policy.v1.Reading.flows_out:type_name -> weir.policy.v1.Flow
+	24, // 34: weir.policy.v1.Worker.helpers:type_name -> weir.policy.v1.Scheduling
+	29, // 35: weir.policy.v1.Worker.allotment:type_name -> weir.policy.v1.Allotment
+	28, // 36: weir.policy.v1.Worker.memory:type_name -> weir.policy.v1.Memory
+	32, // 37: weir.policy.v1.Goal.latency:type_name -> weir.policy.v1.LatencyBound
+	35, // 38: weir.policy.v1.Limits.executors:type_name -> weir.policy.v1.Range
+	35, // 39: weir.policy.v1.Limits.workers:type_name -> weir.policy.v1.Range
+	37, // 40: weir.policy.v1.Target.grant:type_name -> weir.policy.v1.Grant
+	36, // 41: weir.policy.v1.Outcome.targets:type_name -> weir.policy.v1.Target
+	40, // 42: weir.policy.v1.Proposals.proposals:type_name -> weir.policy.v1.Proposal
+	36, // 43: weir.policy.v1.Proposal.targets:type_name -> weir.policy.v1.Target
+	42, // 44: weir.policy.v1.Proposal.expect:type_name -> weir.policy.v1.Effect
+	43, // 45: weir.policy.v1.Proposal.findings:type_name -> weir.policy.v1.Finding
+	41, // 46: weir.policy.v1.Proposal.chain:type_name -> weir.policy.v1.Step
+	0,  // 47: weir.policy.v1.Policy.Describe:input_type -> weir.policy.v1.Empty
+	7,  // 48: weir.policy.v1.Policy.Propose:input_type -> weir.policy.v1.Snapshot
+	4,  // 49: weir.policy.v1.Policy.CheckOptions:input_type -> weir.policy.v1.Options
+	0,  // 50: weir.policy.v1.Policy.ExportState:input_type -> weir.policy.v1.Empty
+	1,  // 51: weir.policy.v1.Policy.ImportState:input_type -> weir.policy.v1.State
+	2,  // 52: weir.policy.v1.Policy.Describe:output_type -> weir.policy.v1.Description
+	39, // 53: weir.policy.v1.Policy.Propose:output_type -> weir.policy.v1.Proposals
+	5,  // 54: weir.policy.v1.Policy.CheckOptions:output_type -> weir.policy.v1.OptionFaults
+	1,  // 55: weir.policy.v1.Policy.ExportState:output_type -> weir.policy.v1.State
+	0,  // 56: weir.policy.v1.Policy.ImportState:output_type -> weir.policy.v1.Empty
+	52, // [52:57] is the sub-list for method output_type
+	47, // [47:52] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_policy_proto_init() }
@@ -3882,22 +4104,23 @@ func file_policy_proto_init() {
 	}
 	file_policy_proto_msgTypes[3].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[8].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[19].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[21].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[23].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[20].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[22].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[24].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[26].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[25].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[27].OneofWrappers = []any{}
 	file_policy_proto_msgTypes[28].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[35].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[36].OneofWrappers = []any{}
-	file_policy_proto_msgTypes[40].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[30].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[37].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[38].OneofWrappers = []any{}
+	file_policy_proto_msgTypes[42].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_policy_proto_rawDesc), len(file_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   43,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
