@@ -29,8 +29,10 @@ type Options struct {
 	// Settings are added to every daemon's storm.yaml. Addresses, ports, folders and transports
 	// are the cluster's own, and are refused.
 	Settings map[string]any
-	// NoProbe leaves Weir's probe out, which gives a stock cluster.
+	// NoProbe leaves Weir's probe out.
 	NoProbe bool
+	// Stock keeps Storm's own timers. By default they are shortened to a second or two.
+	Stock bool
 	// Kafka adds a broker.
 	Kafka bool
 	// Progress receives a line for each slow step. The default discards them.
@@ -68,7 +70,10 @@ func DefaultDir() (string, error) { return local.DefaultDir() }
 // cluster then runs until Stop, or until this process ends unless Detach is called. A failed Start
 // leaves no process behind.
 func Start(ctx context.Context, o Options) (*Cluster, error) {
-	return wrap(local.Start(ctx, local.Options{Dir: o.Dir, JarDir: o.JarDir, Settings: o.Settings, NoProbe: o.NoProbe, Kafka: o.Kafka, Progress: o.Progress}))
+	return wrap(local.Start(ctx, local.Options{
+		Dir: o.Dir, JarDir: o.JarDir, Settings: o.Settings,
+		NoProbe: o.NoProbe, Stock: o.Stock, Kafka: o.Kafka, Progress: o.Progress,
+	}))
 }
 
 // Attach returns the cluster that is running in dir, or ErrNotUp.

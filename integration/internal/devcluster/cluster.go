@@ -36,8 +36,10 @@ type Options struct {
 	// Settings are added to every daemon's storm.yaml. Addresses, ports, folders and transports
 	// are the cluster's own, and are refused.
 	Settings map[string]any
-	// NoProbe leaves Weir's probe out, which gives a stock cluster.
+	// NoProbe leaves Weir's probe out.
 	NoProbe bool
+	// Stock keeps Storm's own timers. By default they are shortened to a second or two.
+	Stock bool
 	// Kafka adds a broker.
 	Kafka bool
 	// SecuredKafka, unless nil, gives the broker a second listener, with SASL over TLS. It holds
@@ -132,7 +134,7 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	if err := c.writeHome(storm, jars); err != nil {
 		return fmt.Errorf("lay out Storm in %s: %w", c.Dir, err)
 	}
-	if err := c.writeDaemons(p, opts.Settings); err != nil {
+	if err := c.writeDaemons(p, opts); err != nil {
 		return fmt.Errorf("write the daemons' settings in %s: %w", c.Dir, err)
 	}
 	daemons := slices.Concat(p.nimbuses, p.supervisors)

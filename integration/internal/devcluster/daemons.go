@@ -69,8 +69,11 @@ func newPlan(port uint16, layout *site.Site) (p plan) {
 
 // writeDaemons gives each daemon a fresh folder with its settings and a run.sh, and writes the
 // settings of clients.
-func (c *Cluster) writeDaemons(p plan, extra map[string]any) error {
-	shared := sharedSettings(p)
+func (c *Cluster) writeDaemons(p plan, opts Options) error {
+	shared, extra := sharedSettings(p), opts.Settings
+	if !opts.Stock {
+		maps.Copy(shared, shortTimers())
+	}
 	if c.site != nil {
 		delete(shared, "storm.thrift.transport")
 		delete(shared, "storm.messaging.transport")

@@ -124,13 +124,31 @@ func TestOnlyNimbusInstallsTheProbe(t *testing.T) {
 	for _, socket := range []string{"", "/run/probe.sock"} {
 		c := &Cluster{Dir: t.TempDir(), ProbeSocket: socket}
 		must(t, recreate(c.home("conf")))
-		must(t, c.writeDaemons(newPlan(20000, nil), map[string]any{"topology.message.timeout.secs": 77}))
+		opts := Options{Settings: map[string]any{"topology.message.timeout.secs": 77}}
+		must(t, c.writeDaemons(newPlan(20000, nil), opts))
 		for _, name := range []string{"nimbus", "supervisor-2"} {
 			conf, err := os.ReadFile(filepath.Join(c.Dir, name, "storm.yaml"))
 			must(t, err)
 			installs := strings.Contains(string(conf), "weir.storm.Installer")
 			if installs != (name == "nimbus" && socket != "") || !strings.Contains(string(conf), "timeout.secs: 77") {
 				t.Errorf("%s with socket %q:\n%s", name, socket, conf)
+			}
+		}
+	}
+}
+
+func TestAStockClusterKeepsStormsTimersAndEveryClusterItsShuffle(t *testing.T) {
+	for _, stock := range []bool{false, true} {
+		c := &Cluster{Dir: t.TempDir()}
+		must(t, recreate(c.home("conf")))
+		must(t, c.writeDaemons(newPlan(20000, nil), Options{Stock: stock}))
+		for _, folder := range []string{"nimbus", "supervisor-1", "storm/conf"} {
+			data, err := os.ReadFile(filepath.Join(c.Dir, folder, "storm.yaml"))
+			must(t, err)
+			conf := string(data)
+			hasTimers := strings.Contains(conf, ".secs:") || strings.Contains(conf, "_ms:")
+			if hasTimers == stock || strings.Contains(conf, "loadaware") {
+				t.Errorf("%s with Stock %t:\n%s", folder, stock, conf)
 			}
 		}
 	}

@@ -48,9 +48,12 @@ func sharedSettings(p plan) map[string]any {
 		// A topology's own options come later on the command line, and so win.
 		"worker.childopts":                    "-Xmx%HEAP-MEM%m " + jvmFlags,
 		"topology.worker.logwriter.childopts": "-Xmx64m " + jvmFlags,
-		// Load-aware shuffling keeps tuples from new executors in other workers.
-		"topology.disable.loadaware.messaging": true,
+	}
+}
 
+// shortTimers make Storm react within a second or two.
+func shortTimers() map[string]any {
+	return map[string]any{
 		"executor.metrics.frequency.secs":                1,
 		"nimbus.monitor.freq.secs":                       1,
 		"storm.messaging.netty.max_wait_ms":              200,

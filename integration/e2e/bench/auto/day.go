@@ -55,7 +55,7 @@ func (b *bench) realDay(ctx context.Context, r *rig.Rig) error {
 func (e *entrant) submit(ctx context.Context, r *rig.Rig, topic string) error {
 	flags := fmt.Sprintf("--topic %s --extract-wait 25ms --count-wait 100us --max-pending 1000", topic)
 	// With Storm's polling, the idle executors of three topologies would fill both cores.
-	settings := map[string]any{"topology.bolt.wait.progressive.level2.count": 0, "topology.disable.loadaware.messaging": true}
+	settings := map[string]any{"topology.bolt.wait.progressive.level2.count": 0}
 	if e.entry != "" {
 		settings["weir.spare.executors"], settings["weir.spare.components"] = spareSize, []string{"extract"}
 	} else {
