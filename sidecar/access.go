@@ -98,13 +98,16 @@ func (g *gate) identify(r *http.Request) (p pass, known bool) {
 	return p, known
 }
 
+// unlimitedPaths have no rate limit. A flood must not block an emergency stop, or fail a liveness probe.
+var unlimitedPaths = []string{api.PausePath, api.HealthPath, api.ReadyPath}
+
 func (g *gate) admit(r *http.Request, needs level) (caller, error) {
 	p, known := g.identify(r)
 	if !known {
 		p.limit = g.strangers
 	}
 	switch {
-	case !p.limit.Allow():
+	case !slices.Contains(unlimitedPaths, r.URL.Path) && !p.limit.Allow():
 		return caller{}, refusal(http.StatusTooManyRequests, "more than %d requests a second", requestsPerSecond)
 	case !known && (needs >= tokenHolder || needs == reader && g.readsNeedToken):
 		return caller{}, refusal(http.StatusUnauthorized, "this needs the token in the sidecar's state directory")

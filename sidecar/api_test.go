@@ -94,13 +94,41 @@ func TestBodiesAndRatesAreBounded(t *testing.T) {
 			t.Errorf("%.20s: %d", body, status)
 		}
 	}
-	// As if a stranger had used up the next hour's requests.
+	// As if every caller had used up the next hour's requests.
+	gate := l.sidecar.gate.Load()
 	for range 3600 {
-		l.sidecar.gate.Load().strangers.ReserveN(time.Now(), requestsPerSecond)
+		gate.strangers.ReserveN(time.Now(), requestsPerSecond)
+		for _, p := range gate.passes {
+			p.limit.ReserveN(time.Now(), requestsPerSecond)
+		}
 	}
-	_, err := l.as("").Status(t.Context())
-	wantRefusal(t, err, http.StatusTooManyRequests, "a second")
+	for _, client := range []api.Client{l.Client, l.as("")} {
+		_, err := client.Status(t.Context())
+		wantRefusal(t, err, http.StatusTooManyRequests, "a second")
+		for _, path := range []string{api.HealthPath, api.ReadyPath} {
+			if status, _ := l.request(client, http.MethodGet, path, ""); status != http.StatusOK {
+				t.Errorf("%s in a flood: %d", path, status)
+			}
+		}
+	}
 	must(l.Pause(t.Context(), ""))(t)
+}
+
+func TestATokenThatCannotBeSentIsRefusedWithTheCause(t *testing.T) {
+	l := newLive(t)
+	l.configure(allMine)
+	check(t, os.Mkdir(l.path("state"), 0o700))
+	for token, cause := range map[string]string{"\x00\x00\x00": "U+0000", "two\nlines": "U+000A", "a\x7f": "U+007F"} {
+		l.write("state/token", token)
+		startErr := must(New(l.options()))(t).Run(t.Context())
+		_, locateErr := api.Locate("127.0.0.1:0", l.path("state"))
+		_, sendErr := api.Client{Token: token}.Pause(t.Context(), "")
+		for _, err := range []error{startErr, locateErr, sendErr} {
+			if err == nil || !strings.Contains(err.Error(), cause) {
+				t.Errorf("%q: %v", token, err)
+			}
+		}
+	}
 }
 
 func TestATenantSeesAndSteersOnlyItsOwn(t *testing.T) {

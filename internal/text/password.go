@@ -16,7 +16,7 @@ func ReadPassword(path, variable string) (string, error) {
 		}
 		return password, nil
 	}
-	password, err := ReadToken(path)
+	password, err := readTrimmed(path)
 	if err != nil {
 		return "", fmt.Errorf("password_file: %w", err)
 	} else if password == "" {

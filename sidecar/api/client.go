@@ -163,6 +163,9 @@ func (c Client) send(ctx context.Context, path string, document any) (io.ReadClo
 }
 
 func (c Client) newRequest(ctx context.Context, path string, document any) (_ *http.Request, err error) {
+	if err := text.CheckToken(c.Token); err != nil {
+		return nil, err
+	}
 	method, scheme, body := http.MethodGet, "http://", []byte(nil)
 	if c.TLS != nil {
 		scheme = "https://"
@@ -191,7 +194,10 @@ const (
 // Locate returns a client for the sidecar that has the given settings. It has the
 // token if this user may read that.
 func Locate(listen, stateDir string) (Client, error) {
-	token, _ := text.ReadToken(filepath.Join(stateDir, TokenFile))
+	token, err := text.ReadToken(filepath.Join(stateDir, TokenFile))
+	if errors.Is(err, text.ErrBadToken) {
+		return Client{}, err
+	}
 	c := Client{Address: listen, Token: token}
 	if _, port, _ := net.SplitHostPort(listen); port != "0" {
 		return c, nil
