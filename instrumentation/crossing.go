@@ -13,9 +13,9 @@ func (t *Topology) UnsafeCrossing(targets []Target) string {
 		if e.LocalOnly == "" {
 			continue
 		}
-		// A local shuffle stays in its worker only if the consumer is in every one, and it is not load-aware.
+		// A local shuffle stays in its worker only if the consumer is in every one.
 		consumer := t.Component(e.To)
-		if e.Grouping == LocalOrShuffle && !e.LoadAware && consumer != nil && consumer.ExecutorsAfter(targets) >= workers {
+		if e.Grouping == LocalOrShuffle && consumer != nil && consumer.ExecutorsAfter(targets) >= workers {
 			continue
 		}
 		return fmt.Sprintf("the stream %s from %s to %s could cross workers, and %s", e.Stream, e.From, e.To, e.LocalOnly)

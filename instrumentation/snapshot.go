@@ -95,8 +95,9 @@ type Topology struct {
 	// MaxWorkers and MaxExecutors are the engine's own limits for the whole topology. Zero is for none.
 	MaxWorkers   int `json:",omitzero"`
 	MaxExecutors int `json:",omitzero"`
-	// LastError is the latest error that the engine has recorded for it.
-	LastError ErrorReport `json:",omitzero"`
+	// Crashes are the latest deaths of its workers that the engine has recorded, oldest first.
+	// The sidecar also finds crashes by the executors' uptimes.
+	Crashes []Crash `json:",omitempty"`
 	// Notes are what the engine wants the operator to know of this topology.
 	Notes []string
 	// Settings are for the knob [Setting]. Only a policy that declares it is shown them.
@@ -120,12 +121,12 @@ type Topology struct {
 	History History `json:",omitzero"`
 }
 
-// ErrorReport is an error that a component threw or reported. The zero value is none.
-type ErrorReport struct {
-	At        time.Time
-	Component string
-	// Text is one line, such as an exception's class and message.
-	Text string
+// Crash is the death of a worker that nobody asked for.
+type Crash struct {
+	At     time.Time
+	Worker string
+	// Cause is one line, such as an exception's class and message.
+	Cause string
 }
 
 // Component returns the component of that name, or nil.

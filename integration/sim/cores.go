@@ -36,6 +36,8 @@ type process struct {
 	// stretch is how much longer computing takes than on a core of its own, and toll how much more it costs.
 	stretch, toll float64
 	used, wasUsed float64
+	// gc is the share of the time that collecting its heap takes.
+	liveMB, gc float64
 }
 
 // hasGroup tells a worker that competes as a whole, and not by its threads.

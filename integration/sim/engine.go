@@ -65,6 +65,7 @@ func (e *Engine) place(j *job) {
 	}
 	j.processes = make([]process, j.Workers)
 	j.deal()
+	j.fillHeaps()
 }
 
 // Capabilities declares the knobs.
@@ -107,6 +108,7 @@ func (e *Engine) step(step time.Duration) {
 	end := e.now + step
 	for _, j := range e.jobs {
 		j.killWorkers(e.now)
+		j.crashIfOverfull(e.now, e.cluster.RestartPause)
 		for _, p := range j.spouts {
 			p.fresh = j.Load.arrivals(e.now, step, j.arrivals)
 			p.queue.add(p.fresh, e.now, end)

@@ -29,6 +29,9 @@ type job struct {
 	up          time.Duration
 	rebalancing bool
 	inactive    bool
+	// overfull is a worker whose tasks do not fit its heap, or -1.
+	overfull int
+	crashes  []crash
 	// since is when the present window began.
 	since   time.Duration
 	latency latencySum
@@ -184,6 +187,7 @@ func (j *job) price(now time.Duration) {
 			p := &j.processes[e.worker]
 			e.cpu = own * s.CPU * p.toll
 			e.cost = own + own*s.CPU*(p.toll*p.stretch-1)
+			e.cost /= 1 - p.gc
 			slowest = max(slowest, e.share*e.cost)
 		}
 		if s.capacity = 1 / slowest; s.RateLimit > 0 {
@@ -197,7 +201,7 @@ func (j *job) price(now time.Duration) {
 func (j *job) flow(now, step time.Duration) {
 	for _, p := range j.spouts {
 		p.done, p.bottleneck = 0, nil
-		if j.running(now) && !j.inactive {
+		if j.running(now) && !j.inactive && j.overfull < 0 {
 			p.done = p.queue.waiting / step.Seconds()
 		}
 		if p.done > p.capacity {

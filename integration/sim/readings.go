@@ -24,6 +24,7 @@ func (e *Engine) snapshot() in.Snapshot {
 	used := make([]float64, len(e.nodes))
 	for i, j := range e.jobs {
 		t := j.describe(e.now, e.cluster)
+		t.Crashes = j.describeCrashes(e.start)
 		for w, worker := range t.Workers {
 			used[j.nodes[w]] += worker.CPU.Or(0)
 		}
@@ -84,6 +85,9 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 		return t
 	}
 	t.Latency = j.latency.histogram()
+	for w := range t.Workers {
+		t.Workers[w].Memory = j.memoryOf(w)
+	}
 	for i, s := range j.stages {
 		for x, e := range s.executors {
 			cpu := &t.Workers[e.worker].CPU

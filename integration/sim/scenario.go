@@ -40,6 +40,8 @@ type Nodes struct {
 type Topology struct {
 	Name    string `yaml:"name"`
 	Workers int    `yaml:"workers"`
+	// WorkerHeapMB is each worker's heap. Zero is ample.
+	WorkerHeapMB float64 `yaml:"worker_heap_mb"`
 	// MaxPending is the most tuples in flight from each spout component.
 	MaxPending int         `yaml:"max_pending"`
 	Components []Component `yaml:"components"`
@@ -69,6 +71,8 @@ type Component struct {
 	HotKey float64 `yaml:"hot_key"`
 	// RateLimit, unless zero, is the most tuples a second that an outside system serves.
 	RateLimit float64 `yaml:"rate_limit"`
+	// MemoryMB is the heap that each task keeps live.
+	MemoryMB float64 `yaml:"memory_mb"`
 }
 
 // Grouping is how a component's input is divided.

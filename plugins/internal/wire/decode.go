@@ -72,7 +72,7 @@ func decodeTopology(t *Topology, options in.Options) in.Topology {
 	return in.Topology{
 		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
 		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: decodeHistory(t.History),
-		MaxWorkers: int(t.MaxWorkers), MaxExecutors: int(t.MaxExecutors), LastError: decodeErrorReport(t.LastError),
+		MaxWorkers: int(t.MaxWorkers), MaxExecutors: int(t.MaxExecutors), Crashes: Each(t.Crashes, decodeCrash),
 		Edges: Each(t.Edges, func(e *Edge) in.Edge {
 			return in.Edge{
 				From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping),
@@ -164,9 +164,6 @@ func decodeMemory(m *Memory) in.Memory {
 	return in.Memory{LiveMB: DecodeFloat(m.LiveMb), LimitMB: DecodeFloat(m.LimitMb), GC: DecodeFloat(m.Gc)}
 }
 
-func decodeErrorReport(r *ErrorReport) in.ErrorReport {
-	if r == nil {
-		return in.ErrorReport{}
-	}
-	return in.ErrorReport{At: time.Unix(0, r.At), Component: r.Component, Text: r.Text}
+func decodeCrash(c *Crash) in.Crash {
+	return in.Crash{At: time.Unix(0, c.At), Worker: c.Worker, Cause: c.Cause}
 }

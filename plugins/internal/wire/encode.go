@@ -110,7 +110,7 @@ func encodeTopology(t *in.Topology, options *Options) *Topology {
 	return &Topology{
 		Id: Text(t.ID), Name: Text(t.Name), Fingerprint: t.Fingerprint, Phase: string(t.Phase), StateByTask: t.StateByTask,
 		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: encodeHistory(t.History),
-		MaxWorkers: int64(t.MaxWorkers), MaxExecutors: int64(t.MaxExecutors), LastError: encodeErrorReport(t.LastError),
+		MaxWorkers: int64(t.MaxWorkers), MaxExecutors: int64(t.MaxExecutors), Crashes: Each(t.Crashes, encodeCrash),
 		Edges: Each(t.Edges, func(e in.Edge) *Edge {
 			return &Edge{
 				FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To), Grouping: string(e.Grouping),
@@ -209,9 +209,6 @@ func encodeMemory(m in.Memory) *Memory {
 	return &Memory{LiveMb: EncodeFloat(m.LiveMB), LimitMb: EncodeFloat(m.LimitMB), Gc: EncodeFloat(m.GC)}
 }
 
-func encodeErrorReport(r in.ErrorReport) *ErrorReport {
-	if r.Text == "" {
-		return nil
-	}
-	return &ErrorReport{At: r.At.UnixNano(), Component: Text(r.Component), Text: Text(r.Text)}
+func encodeCrash(c in.Crash) *Crash {
+	return &Crash{At: c.At.UnixNano(), Worker: Text(c.Worker), Cause: Text(c.Cause)}
 }

@@ -710,7 +710,7 @@ type Topology struct {
 	History       *History               `protobuf:"bytes,26,opt,name=history,proto3" json:"history,omitempty"`
 	MaxWorkers    int64                  `protobuf:"varint,27,opt,name=max_workers,json=maxWorkers,proto3" json:"max_workers,omitempty"`
 	MaxExecutors  int64                  `protobuf:"varint,28,opt,name=max_executors,json=maxExecutors,proto3" json:"max_executors,omitempty"`
-	LastError     *ErrorReport           `protobuf:"bytes,29,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	Crashes       []*Crash               `protobuf:"bytes,29,rep,name=crashes,proto3" json:"crashes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -941,36 +941,36 @@ func (x *Topology) GetMaxExecutors() int64 {
 	return 0
 }
 
-func (x *Topology) GetLastError() *ErrorReport {
+func (x *Topology) GetCrashes() []*Crash {
 	if x != nil {
-		return x.LastError
+		return x.Crashes
 	}
 	return nil
 }
 
-type ErrorReport struct {
+type Crash struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	At            int64                  `protobuf:"varint,1,opt,name=at,proto3" json:"at,omitempty"`
-	Component     string                 `protobuf:"bytes,2,opt,name=component,proto3" json:"component,omitempty"`
-	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	Worker        string                 `protobuf:"bytes,2,opt,name=worker,proto3" json:"worker,omitempty"`
+	Cause         string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ErrorReport) Reset() {
-	*x = ErrorReport{}
+func (x *Crash) Reset() {
+	*x = Crash{}
 	mi := &file_policy_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ErrorReport) String() string {
+func (x *Crash) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ErrorReport) ProtoMessage() {}
+func (*Crash) ProtoMessage() {}
 
-func (x *ErrorReport) ProtoReflect() protoreflect.Message {
+func (x *Crash) ProtoReflect() protoreflect.Message {
 	mi := &file_policy_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -982,28 +982,28 @@ func (x *ErrorReport) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ErrorReport.ProtoReflect.Descriptor instead.
-func (*ErrorReport) Descriptor() ([]byte, []int) {
+// Deprecated: Use Crash.ProtoReflect.Descriptor instead.
+func (*Crash) Descriptor() ([]byte, []int) {
 	return file_policy_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *ErrorReport) GetAt() int64 {
+func (x *Crash) GetAt() int64 {
 	if x != nil {
 		return x.At
 	}
 	return 0
 }
 
-func (x *ErrorReport) GetComponent() string {
+func (x *Crash) GetWorker() string {
 	if x != nil {
-		return x.Component
+		return x.Worker
 	}
 	return ""
 }
 
-func (x *ErrorReport) GetText() string {
+func (x *Crash) GetCause() string {
 	if x != nil {
-		return x.Text
+		return x.Cause
 	}
 	return ""
 }
@@ -3652,7 +3652,7 @@ const file_policy_proto_rawDesc = "" +
 	"\x0e_machine_cores\">\n" +
 	"\tResources\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\xa8\t\n" +
+	"\tmemory_mb\x18\x02 \x01(\x01R\bmemoryMb\"\x9d\t\n" +
 	"\bTopology\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -3686,13 +3686,12 @@ const file_policy_proto_rawDesc = "" +
 	"\ahistory\x18\x1a \x01(\v2\x17.weir.policy.v1.HistoryR\ahistory\x12\x1f\n" +
 	"\vmax_workers\x18\x1b \x01(\x03R\n" +
 	"maxWorkers\x12#\n" +
-	"\rmax_executors\x18\x1c \x01(\x03R\fmaxExecutors\x12:\n" +
-	"\n" +
-	"last_error\x18\x1d \x01(\v2\x1b.weir.policy.v1.ErrorReportR\tlastError\"O\n" +
-	"\vErrorReport\x12\x0e\n" +
-	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x1c\n" +
-	"\tcomponent\x18\x02 \x01(\tR\tcomponent\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\tR\x04text\"I\n" +
+	"\rmax_executors\x18\x1c \x01(\x03R\fmaxExecutors\x12/\n" +
+	"\acrashes\x18\x1d \x03(\v2\x15.weir.policy.v1.CrashR\acrashes\"E\n" +
+	"\x05Crash\x12\x0e\n" +
+	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x16\n" +
+	"\x06worker\x18\x02 \x01(\tR\x06worker\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"I\n" +
 	"\aHistory\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x03R\x04step\x12\x14\n" +
@@ -3997,7 +3996,7 @@ var file_policy_proto_goTypes = []any{
 	(*Node)(nil),         // 8: weir.policy.v1.Node
 	(*Resources)(nil),    // 9: weir.policy.v1.Resources
 	(*Topology)(nil),     // 10: weir.policy.v1.Topology
-	(*ErrorReport)(nil),  // 11: weir.policy.v1.ErrorReport
+	(*Crash)(nil),        // 11: weir.policy.v1.Crash
 	(*History)(nil),      // 12: weir.policy.v1.History
 	(*Tunable)(nil),      // 13: weir.policy.v1.Tunable
 	(*Refusal)(nil),      // 14: weir.policy.v1.Refusal
@@ -4054,7 +4053,7 @@ var file_policy_proto_depIdxs = []int32{
 	13, // 18: weir.policy.v1.Topology.settings:type_name -> weir.policy.v1.Tunable
 	14, // 19: weir.policy.v1.Topology.refusal:type_name -> weir.policy.v1.Refusal
 	12, // 20: weir.policy.v1.Topology.history:type_name -> weir.policy.v1.History
-	11, // 21: weir.policy.v1.Topology.last_error:type_name -> weir.policy.v1.ErrorReport
+	11, // 21: weir.policy.v1.Topology.crashes:type_name -> weir.policy.v1.Crash
 	36, // 22: weir.policy.v1.Bar.tried:type_name -> weir.policy.v1.Target
 	22, // 23: weir.policy.v1.Component.executors:type_name -> weir.policy.v1.Executor
 	20, // 24: weir.policy.v1.Component.source:type_name -> weir.policy.v1.Source

@@ -25,6 +25,7 @@ const (
 	mostFaults     = 1000
 	mostTopologies = 10_000
 	mostTasks      = 1_000_000
+	maxMemoryMB    = 1_000_000
 )
 
 type checker struct {
@@ -141,6 +142,9 @@ func (c *checker) topology(path string, t *topology, f *file) {
 	within(c, path+".copies", t.Copies, 1, mostTopologies)
 	within(c, path+".workers", t.Workers, 1, mostEntries)
 	within(c, path+".max_pending", t.MaxPending, 1, 1<<30)
+	if c.Has(path + ".worker_heap_mb") {
+		within(c, path+".worker_heap_mb", t.WorkerHeapMB, 1, maxMemoryMB)
+	}
 	t.Load = c.load(path+".load", t.Offered, f.Duration)
 
 	entry := t.entry(f.Cluster)
@@ -187,6 +191,7 @@ func (c *checker) component(path string, s *sim.Component, names []string, index
 	within(c, path+".cpu", s.CPU, 0, 1)
 	within(c, path+".selectivity", s.Selectivity, 0, 1e6)
 	within(c, path+".contention", s.Contention, 0, 1e3)
+	within(c, path+".memory_mb", s.MemoryMB, 0, maxMemoryMB)
 	within(c, path+".hot_key", s.HotKey, 0, 1)
 	if c.Has(path + ".rate_limit") {
 		within(c, path+".rate_limit", s.RateLimit, 1e-6, highestRate)

@@ -1,0 +1,70 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// ampleHeapMB is the limit of a worker for which the scenario sets none.
+	ampleHeapMB = 1 << 20
+	// Garbage collection costs nothing up to easyHeapShare of the heap, and rises to maxGC of the time when it is full.
+	easyHeapShare = 0.8
+	maxGC         = 0.5
+	// crashAfter is how long a worker lives whose tasks do not fit its heap.
+	crashAfter  = 10 * time.Second
+	crashesKept = 10
+)
+
+// crash is the death of a worker whose heap was too small.
+type crash struct {
+	at     time.Duration
+	worker string
+	cause  string
+}
+
+// fillHeaps works out each worker's memory from the tasks that it was dealt.
+func (j *job) fillHeaps() {
+	for _, s := range j.stages {
+		for _, e := range s.executors {
+			j.processes[e.worker].liveMB += float64(e.tasks) * s.MemoryMB
+		}
+	}
+	j.overfull = -1
+	if j.WorkerHeapMB == 0 {
+		return
+	}
+	for w := range j.processes {
+		p := &j.processes[w]
+		share := p.liveMB / j.WorkerHeapMB
+		p.gc = maxGC * min(max((share-easyHeapShare)/(1-easyHeapShare), 0), 1)
+		if share > 1 {
+			j.overfull = w
+		}
+	}
+}
+
+// crashIfOverfull ends a worker that has run out of memory. It comes back after the pause, and does so again.
+func (j *job) crashIfOverfull(now, pause time.Duration) {
+	if j.overfull < 0 || now < max(j.up, 0)+crashAfter {
+		return
+	}
+	cause := fmt.Sprintf("out of memory: its tasks need %.0f MB of a heap of %.0f MB", j.processes[j.overfull].liveMB, j.WorkerHeapMB)
+	j.crashes = append(j.crashes[max(0, len(j.crashes)-crashesKept+1):], crash{now, j.workerID(j.overfull), cause})
+	j.stop(now+pause, false)
+}
+
+func (j *job) memoryOf(worker int) in.Memory {
+	p := &j.processes[worker]
+	return in.Memory{LiveMB: in.Known(p.liveMB), LimitMB: in.Known(cmp.Or(j.WorkerHeapMB, ampleHeapMB)), GC: in.Known(p.gc)}
+}
+
+func (j *job) describeCrashes(start time.Time) (crashes []in.Crash) {
+	for _, c := range j.crashes {
+		crashes = append(crashes, in.Crash{At: start.Add(c.at), Worker: c.worker, Cause: c.cause})
+	}
+	return crashes
+}
