@@ -53,7 +53,8 @@ func (t *Topology) HeapShortage(targets []Target) string {
 	factor := float64(len(t.Workers)) / float64(max(workers, 1))
 	for i := range t.Components {
 		c := &t.Components[i]
-		if executors := c.ExecutorsAfter(targets); merges || executors < len(c.Executors) {
+		executors := c.ExecutorsAfter(targets)
+		if c.Role != Acker && (merges || executors < len(c.Executors)) {
 			factor = max(factor, c.largestShare(executors, workers)/c.largestShare(len(c.Executors), len(t.Workers)))
 		}
 	}

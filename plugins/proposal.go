@@ -51,9 +51,11 @@ type Kind string
 const (
 	// Corrective changes answer what is measured now.
 	Corrective Kind = "corrective"
-	// Anticipatory changes prepare for load that has not come yet.
+	// Anticipatory changes prepare for load that has not come yet, so growth need show no gain.
+	// Every rule of the guard holds for them too.
 	Anticipatory Kind = "anticipatory"
-	// Trial changes are made to learn, and may well be worse.
+	// Trial changes are made to learn, and may well be worse. They need the operator's consent,
+	// in limits.trials_per_day.
 	Trial Kind = "trial"
 )
 

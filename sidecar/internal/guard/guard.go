@@ -138,23 +138,14 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 			return v, Wishes{}
 		}
 	}
-	if v = r.fitWorkers(v); v.Reason != "" {
-		return v, Wishes{}
-	}
-	if v = r.fitQuota(v); v.Reason != "" {
-		return v, Wishes{}
-	}
-	r.grows = slices.ContainsFunc(v.Targets, targets.Grows)
-
-	// Beside growth, shrinking costs no further restart and is not delayed.
-	var wishes Wishes
-	if !r.grows && r.By == Policy && r.Kind == plugins.Corrective {
-		asked := v.Targets
-		wishes, v.Targets, r.delayLeft = before.add(r.Now, asked, r.Entry.Limits.ShrinkDelay, r.isAcker)
-		if !slices.Equal(asked, v.Targets) {
-			v.Text = sentences(v.Text, "The sizes are the largest asked for during limits.shrink_delay.")
+	v, wishes := r.stabilizeShrinks(v, before)
+	for _, fit := range []func(Verdict) Verdict{r.protectWorkers, r.fitWorkers, r.fitQuota} {
+		v = fit(v)
+		if v.Reason != "" {
+			return v, wishes
 		}
 	}
+	r.grows = slices.ContainsFunc(v.Targets, targets.Grows)
 	if refusal := r.hold(); refusal.Reason != "" {
 		return refusal, wishes
 	}

@@ -121,7 +121,7 @@ func TestRefusals(t *testing.T) {
 		"shrinking on a reset counter": {resize("count", 2), func(c *trial) {
 			c.Topology.Components[0].Executors[1].Reading.In = []in.Flow{{Rate: -50}}
 		}, plugins.NoData, "split has the impossible reading -50"},
-		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Kind, c.Entry.Limits.RestartsPerDay = plugins.Anticipatory, 1 }, plugins.RestartBudget, "undo"},
+		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Entry.Limits.ShrinkDelay, c.Entry.Limits.RestartsPerDay = 0, 1 }, plugins.RestartBudget, "undo"},
 		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) { c.Restarts, c.Entry.Limits.ShrinkDelay = 6, 0 }, plugins.RestartBudget, "kept for growth"},
 		"room that another may take":          {grow, func(c *trial) { c.Topology.WorkerHeapMB, c.Cluster.Restarting = 768, 1 }, RestartsAtOnce, "free room"},
 		"slots that another will take":        {workers(4), func(c *trial) { c.Cluster.SlotsPromised = 2 }, AtLimit, "free slots"},
@@ -140,7 +140,7 @@ func TestRefusals(t *testing.T) {
 
 func TestClampsSayWhichRuleDidIt(t *testing.T) {
 	c := newCase(resize("split", 99), resize("count", 0), workers(9))
-	c.Entry.Limits.Executors.Min = 2
+	c.Entry.Limits.Executors.Min, c.Entry.Limits.ShrinkDelay = 2, 0
 	c.Topology.Restart.Loses, c.Entry.AllowLossyRestart = []string{"windows"}, true
 	v, _ := c.review(Wishes{})
 	want := Verdict{

@@ -72,11 +72,12 @@ func (r *review) frozen() string {
 		if end, frozen := w.Overlap(r.Now, r.Now); frozen {
 			return fmt.Sprintf("Nothing restarts until %s (limits.freeze).", end.Format("2006-01-02 15:04 MST"))
 		}
-		if _, soon := w.Overlap(r.Now, r.Now.Add(undoTime)); soon && r.By == Policy && !r.grows {
-			return "A freeze begins before a shrink could be reversed (limits.freeze)."
-		} else if soon && slices.ContainsFunc(r.Targets, attaches) {
-			return "A freeze begins before the probe could be taken out again (limits.freeze)."
-		}
+	}
+	switch soon := r.freezeBeforeUndo(); {
+	case r.By == Policy && !r.grows:
+		return soon
+	case soon != "" && slices.ContainsFunc(r.Targets, attaches):
+		return "A freeze begins before the probe could be taken out again (limits.freeze)."
 	}
 	return ""
 }
@@ -89,13 +90,6 @@ func FreezeNear(limits *config.Limits, now time.Time) bool {
 		}
 	}
 	return false
-}
-
-func (r *review) delayed() string {
-	if r.delayLeft <= 0 {
-		return ""
-	}
-	return fmt.Sprintf("Shrinking waits another %s (limits.shrink_delay).", r.delayLeft.Round(time.Second))
 }
 
 func (r *review) lossy() string {
@@ -159,9 +153,8 @@ func (r *review) overBudget() string {
 		return fmt.Sprintf("No restart is left of the %d allowed in 24 hours (limits.restarts_per_day).", perDay)
 	case r.By == Policy && (RestartsLeft(perDay, r.Restarts) == 0 || left == 1 && !r.grows), left == 1 && slices.ContainsFunc(r.Targets, attaches):
 		return fmt.Sprintf("One restart is left of the %d allowed in 24 hours (limits.restarts_per_day), and that leaves none for an undo.", perDay)
-	case r.By == Policy && r.Kind == plugins.Corrective && !r.grows && 2*(left-1) < perDay:
-		// Being too large costs money, and being too small costs the goal.
-		return fmt.Sprintf("Only %d restarts are left of the %d allowed in 24 hours (limits.restarts_per_day), and they are kept for growth.", left, perDay)
+	case r.followsShrinkRules() && !r.grows:
+		return r.budgetKeptForGrowth()
 	}
 	return ""
 }

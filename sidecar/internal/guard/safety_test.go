@@ -1,0 +1,94 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+)
+
+func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
+	grow, shrink := resize("split", 6), resize("count", 2)
+	for name, c := range map[string]struct {
+		edit   func(*trial)
+		reason plugins.Reason
+	}{
+		"the delay":           {func(c *trial) { c.Entry.Limits.ShrinkDelay = time.Minute }, ShrinkDelay},
+		"half of the budget":  {func(c *trial) { c.Restarts = 6 }, plugins.RestartBudget},
+		"a restart to regrow": {func(c *trial) { c.Entry.Limits.RestartsPerDay = 2 }, plugins.RestartBudget},
+	} {
+		for _, kind := range []plugins.Kind{plugins.Corrective, plugins.Anticipatory} {
+			given := newCase(shrink)
+			given.Kind, given.Entry.Limits.ShrinkDelay = kind, 0
+			c.edit(&given)
+			if v, _ := given.review(Wishes{}); v.Reason != c.reason {
+				t.Errorf("%s, %s, alone: got %+v", name, kind, v)
+			}
+			given.Targets = []in.Target{grow, shrink}
+			if v, _ := given.review(Wishes{}); !slices.Equal(v.Targets, []in.Target{grow}) {
+				t.Errorf("%s, %s, beside growth: got %+v", name, kind, v)
+			}
+		}
+	}
+}
+
+func TestAShrinkThatHasWaitedGoesAlongWithGrowth(t *testing.T) {
+	c := newCase(resize("count", 2))
+	_, wishes := c.review(Wishes{})
+	c.Now, c.Targets = c.Now.Add(time.Minute), []in.Target{resize("split", 6), resize("count", 2)}
+	if v, _ := c.review(wishes); !slices.Equal(v.Targets, c.Targets) {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func withHeaps(liveMB float64) func(*trial) {
+	return func(c *trial) {
+		for i := range c.Topology.Workers {
+			c.Topology.Workers[i].Memory = in.Memory{LiveMB: in.Known(liveMB), LimitMB: in.Known(256.0)}
+		}
+	}
+}
+
+func TestWhatCouldCrashTheWorkersIsLeftOut(t *testing.T) {
+	grow, merge := resize("split", 6), workers(1)
+	second := in.Target{Knob: in.Workers, From: 1, To: 2}
+	unmeasured := func(*trial) {}
+	localOnly := func(c *trial) {
+		c.Topology.Workers = c.Topology.Workers[:1]
+		c.Topology.Edges = []in.Edge{{From: "split", Stream: "words", To: "count", LocalOnly: "its tuples do not serialize"}}
+	}
+	for name, c := range map[string]struct {
+		by          Author
+		edit        func(*trial)
+		asks, given []in.Target
+		reason      plugins.Reason
+		text        string
+	}{
+		"heaps that fit":         {Policy, withHeaps(50), []in.Target{merge}, []in.Target{merge}, "", ""},
+		"heaps that do not":      {Policy, withHeaps(150), []in.Target{merge}, nil, NoMemory, "300 MB"},
+		"unknown heaps":          {Policy, unmeasured, []in.Target{merge}, nil, NoMemory, "not measured"},
+		"a merge beside growth":  {Policy, withHeaps(150), []in.Target{grow, merge}, []in.Target{grow}, "", "not take workers from 2 to 1"},
+		"a stage in one worker":  {Policy, withHeaps(150), []in.Target{resize("count", 1)}, nil, NoMemory, "300 MB"},
+		"an operator's merge":    {Operator, withHeaps(150), []in.Target{grow, merge}, nil, NoMemory, "300 MB"},
+		"the same, unmeasured":   {Operator, unmeasured, []in.Target{merge}, []in.Target{merge}, "", ""},
+		"going back":             {Undo, withHeaps(150), []in.Target{merge}, []in.Target{merge}, "", ""},
+		"a second worker":        {Policy, localOnly, []in.Target{second}, nil, Unserializable, "words from split to count"},
+		"the same beside growth": {Policy, localOnly, []in.Target{grow, second}, []in.Target{grow}, "", "do not serialize"},
+	} {
+		for _, kind := range []plugins.Kind{plugins.Corrective, plugins.Anticipatory, plugins.Trial} {
+			if kind == plugins.Trial && c.by != Policy {
+				continue
+			}
+			given := newCase(c.asks...)
+			given.By, given.Kind, given.Entry.Limits.ShrinkDelay, given.Entry.Limits.TrialsPerDay = c.by, kind, 0, 5
+			c.edit(&given)
+			v, _ := given.review(Wishes{})
+			if !slices.Equal(v.Targets, c.given) || v.Reason != c.reason || !strings.Contains(v.Text, c.text) {
+				t.Errorf("%s, %s: got %+v", name, kind, v)
+			}
+		}
+	}
+}
