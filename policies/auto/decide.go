@@ -38,6 +38,12 @@ func (r *round) decide(p *policy) plugins.Proposal {
 
 	remark := r.takeWish(waited >= 0 && !forced)
 	r.setWorkers(forced)
+	if r.Direction != dataflow.Stay {
+		r.MakeSafe()
+		if r.Direction == dataflow.Stay {
+			remark = ""
+		}
+	}
 	proposal := r.explain(remark)
 	if waited >= 0 && r.Direction == dataflow.Stay && len(proposal.Targets) == 0 && (!forced || !r.course.forced && short) {
 		proposal.Reason, proposal.Text = sizing.Confirming, fmt.Sprintf("The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. Waiting to see if this lasts.",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -172,11 +173,15 @@ func (r *round) spreadOverWorkers(stage int, confirmed bool) plugins.Proposal {
 		r.Components[stage].Name, 100*a.Throttled.Or(0))
 	wanted := int(math.Ceil(float64(present) * min(max(r.demand/max(r.emitted, 1), 1.1), 4)))
 	wanted = min(r.Limits.Workers.Clamp(wanted), present+r.FreeSlots, r.executors())
-	if wanted <= present || !slices.Contains(r.Knobs, in.Workers) {
-		p.Text += " Raise the cap."
+	var targets []in.Target
+	if wanted > present && slices.Contains(r.Knobs, in.Workers) {
+		targets, _ = sizing.Safe(r.Widths.Whole(), []in.Target{sizing.Workers(r.Topology, wanted)})
+	}
+	if len(targets) == 0 {
+		p.Text = strings.TrimSpace(p.Text + " Raise the cap. " + r.SlotsUnused)
 	} else if confirmed {
-		p.Targets = []in.Target{{Knob: in.Workers, From: float64(present), To: float64(wanted)}}
-		p.Text += fmt.Sprintf(" Go from %d to %d workers, each with a cap of its own.", present, wanted)
+		p.Targets = targets
+		p.Text += fmt.Sprintf(" Go from %d to %d workers, each with a cap of its own.", present, r.WorkersAfter(targets))
 	}
 	return p
 }

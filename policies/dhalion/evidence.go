@@ -20,6 +20,7 @@ type Evidence struct {
 	Window time.Duration
 
 	cluster sizing.Cluster
+	widths  sizing.Widths
 	now     time.Time
 }
 

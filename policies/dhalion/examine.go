@@ -48,7 +48,7 @@ func (c *conclusion) resolve(resolvers []Resolver) {
 		if !slices.Contains(resolver.Treats, d.Cause) {
 			continue
 		}
-		kind, a := "action", resolver.Resolve(c.Evidence, d)
+		kind, a := "action", c.makeSafe(resolver.Resolve(c.Evidence, d))
 		if len(a.Targets) == 0 {
 			kind = "no action"
 		} else if report, listed := c.blacklisted(resolver.Name, a); listed {

@@ -124,7 +124,8 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 		return plugins.Hold(t.ID, sizing.Confirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
 	}
 	e := gather(t, samples)
-	e.cluster, e.now = cluster, now
+	e.cluster, _ = cluster.UsableBy(whole)
+	e.widths, e.now = widths, now
 	p.notePeaks(e)
 	proposal := recipe.examine(e).proposal()
 	proposal.Targets = widths.Translate(t, proposal.Targets)

@@ -54,6 +54,8 @@ type world struct {
 	// nodes each have a slot for a worker; the first ones hold the workers. None means no CPU readings.
 	nodes, workers int
 	cores          float64
+	// liveMB is each worker's live heap.
+	liveMB float64
 	// edit changes a snapshot before the policy sees it.
 	edit func(*in.Snapshot)
 
@@ -63,12 +65,17 @@ type world struct {
 }
 
 func newWorld(t testing.TB, stages ...stage) *world {
-	w := &world{t: t, stages: stages, options: in.Options{}, workers: 1, policy: ds2.New(), now: time.Unix(0, 0)}
+	w := &world{t: t, stages: stages, options: in.Options{}, workers: 1, liveMB: 50, policy: ds2.New(), now: time.Unix(0, 0)}
 	for _, o := range w.policy.Describe().Options {
 		w.options[o.Name] = o.Default
 	}
 	w.options["confirm"] = "0s"
 	return w
+}
+
+// heap returns one of 1000 MB.
+func heap(liveMB float64) in.Memory {
+	return in.Memory{LiveMB: in.Known(liveMB), LimitMB: in.Known(1000.0), GC: in.Known(0.0)}
 }
 
 func (w *world) asInThePaper() *world {
@@ -190,7 +197,7 @@ func (w *world) snapshot() in.Snapshot {
 	for i := range max(w.nodes, w.workers) {
 		node := in.Node{ID: string(rune('a' + i)), Slots: 1, FreeSlots: 1}
 		if i < w.workers {
-			worker := in.Worker{ID: node.ID + ":1", Node: node.ID}
+			worker := in.Worker{ID: node.ID + ":1", Node: node.ID, Memory: heap(w.liveMB)}
 			if node.FreeSlots = 0; w.nodes > 0 {
 				worker.CPU = in.Known(cpu / float64(w.workers))
 				node.Cores, node.WorkerCPU = in.Known(w.cores), worker.CPU

@@ -81,13 +81,14 @@ func (p *sizer) size() {
 		p.Direction = dataflow.Stay
 	}
 
-	// A shrink rounds nothing up: any growth would let it pass the guard's delay.
+	// A shrink rounds nothing up: the guard would carry out the growth alone.
 	for i := range p.Stages {
 		if stage := &p.Stages[i]; !p.Components[i].Narrowable {
 			stage.Size = p.Direction.Bound(stage.Size, stage.Present)
 		}
 	}
 	p.ToWorkers = p.Direction.Bound(p.ToWorkers, len(p.Workers))
+	p.MakeSafe()
 }
 
 // sizeWidth calls for a restart only if all the executors that a stage has are too few.

@@ -12,6 +12,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // The reasons that only these policies give. Each ending is its [Stage], after "tuning_".
@@ -140,6 +141,9 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	if slices.Contains(lasting, c.Refusal.Reason) && len(restart)+len(live) > 0 {
 		a.Failure = c.Refusal.Text
 	}
+	if why := c.hazard(restart); why != "" {
+		a.Failure = "Its sizes are not safe, because " + why + "."
+	}
 	proposal := plugins.Hold(c.ID, reasonTrial, "%s: %s.", c.title(), c.run.describe(a.Values))
 	switch {
 	case a.Failure != "", c.restarting():
@@ -161,6 +165,14 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	}
 	a.gauge = gauge{}
 	return proposal, false
+}
+
+// hazard says why some sizes could crash the workers. Heaps are known only while the topology runs.
+func (c *cycle) hazard(restart []in.Target) string {
+	if c.Phase != in.Running || c.restarting() {
+		return ""
+	}
+	return sizing.Hazard(c.Topology, restart)
 }
 
 func (c *cycle) restarting() bool {
@@ -219,7 +231,12 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	if values != nil {
 		goal = c.run.describe(values)
 	}
-	if stuck := len(restart) > 0 && slices.Contains(lasting, c.Refusal.Reason); c.Settled != ending && !stuck && (len(restart) > 0 || c.restarting()) {
+	obstacle := c.hazard(restart)
+	if len(restart) > 0 && slices.Contains(lasting, c.Refusal.Reason) {
+		obstacle = strings.TrimSuffix(c.Refusal.Text, ".")
+	}
+	stuck := obstacle != ""
+	if c.Settled != ending && !stuck && (len(restart) > 0 || c.restarting()) {
 		proposal := plugins.Hold(c.ID, reasonConcluding, "Taking it to %s.", goal)
 		if c.progress.Stage = Concluding; !c.restarting() {
 			c.leaveHome(restart)
@@ -228,7 +245,7 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 		return proposal
 	} else if c.Settled != ending {
 		if c.Settled, c.Problem = ending, ""; stuck {
-			c.Problem = fmt.Sprintf("it did not get to %s: %s", goal, strings.TrimSuffix(c.Refusal.Text, "."))
+			c.Problem = fmt.Sprintf("it did not get to %s: %s", goal, obstacle)
 		} else {
 			c.Home = nil
 		}

@@ -194,6 +194,9 @@ func (c *cycle) workersAxis() axis {
 		a.holdTo(slots, "the free slots")
 	}
 	a.holdTo(c.Limits.Workers.Max, "limits.workers")
+	if !c.resubmitted() && c.UnsafeCrossing([]in.Target{{Knob: in.Workers, To: a.most}}) != "" {
+		a.holdTo(len(c.Workers), "tuples that may not serialize")
+	}
 	own, _ := c.own(knobOf(a.Dimension))
 	a.usual = append(ladder(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(c.nodes), 4*int(own)))))), true), own)
 	return a

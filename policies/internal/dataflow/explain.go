@@ -24,7 +24,7 @@ const (
 
 // Explain turns the plan into a proposal. The remarks follow the changes, if there are any.
 func (p *Plan) Explain(remarks ...string) plugins.Proposal {
-	proposal := plugins.Proposal{Topology: p.ID, Kind: plugins.Corrective}
+	proposal := plugins.Proposal{Topology: p.ID, Kind: plugins.Corrective, Targets: p.targets()}
 	var changes []string
 	for i, stage := range p.Stages {
 		name := p.Components[i].Name
@@ -32,20 +32,16 @@ func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 			proposal.Findings = append(proposal.Findings, p.finding(i))
 		}
 		if stage.Size != stage.Present {
-			proposal.Targets = append(proposal.Targets, in.Target{Knob: in.Executors, Subject: name, From: float64(stage.Present), To: float64(stage.Size)})
 			changes = append(changes, fmt.Sprintf("%s from %d to %s", name, stage.Present, prose.Plural(stage.Size, "executor")))
 		}
 	}
 	if present := len(p.Workers); p.ToWorkers != present {
-		proposal.Targets = append(proposal.Targets, in.Target{Knob: in.Workers, From: float64(present), To: float64(p.ToWorkers)})
 		change := fmt.Sprintf("workers from %d to %d", present, p.ToWorkers)
 		if p.Hosting != nil {
 			change += fmt.Sprintf(" for %.1f cores of work", p.CPU)
 		}
 		changes = append(changes, change)
 	}
-
-	proposal.Targets = p.Widths.Translate(p.Topology, proposal.Targets)
 
 	var throughput float64
 	var demands []string
@@ -63,7 +59,8 @@ func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 		sentences = append(sentences, remarks...)
 	}
 	reason, remark := p.verdict(proposal.Findings)
-	proposal.Reason, proposal.Text = reason, strings.TrimSpace(strings.Join(append(sentences, remark), " "))
+	sentences = slices.DeleteFunc(append(sentences, remark, p.held), func(s string) bool { return s == "" })
+	proposal.Reason, proposal.Text = reason, strings.Join(sentences, " ")
 	return proposal
 }
 
@@ -91,9 +88,13 @@ func (p *Plan) describeDemand(s Source) string {
 
 // verdict picks the one reason that the operator most needs, with what there is to add.
 func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
+	if p.growthHeld {
+		return sizing.UnsafeResize, "It should grow."
+	}
 	if p.CPUShort {
-		return reasonCPUCeiling, fmt.Sprintf("That takes %.1f cores, and the machines within reach have %.1f to give: more threads would gain nothing. Add machines or free slots.",
-			p.CPU, p.Hosting.Cores())
+		return reasonCPUCeiling, fmt.Sprintf(
+			"That takes %.1f cores, and the machines within reach have %.1f to give: more threads would gain nothing. %s",
+			p.CPU, p.Hosting.Cores(), cmp.Or(p.SlotsUnused, "Add machines or free slots."))
 	}
 	first := func(reasons ...plugins.Reason) (plugins.Reason, string, bool) {
 		i := slices.IndexFunc(findings, func(f plugins.Finding) bool { return slices.Contains(reasons, f.Reason) })

@@ -38,6 +38,12 @@ type Plan struct {
 	Stages    []StagePlan
 	Hosting   *sizing.Hosting
 	FreeSlots int
+	// SlotsUnused says why FreeSlots is less than the cluster has, if it is.
+	SlotsUnused string
+	// held says which sizes are not proposed because they are not safe.
+	held string
+	// growthHeld is set if the plan called for growth, and none of it is safe.
+	growthHeld bool
 
 	// CPU is the cores that the demand takes, and CPUShort is set if there are not that many.
 	CPU       float64
@@ -84,7 +90,9 @@ type Load struct {
 // Before the ceilings are worked out, amend adds what the policy has learned of each stage.
 func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*Plan)) (*Plan, plugins.Proposal) {
 	avg := &m.Average
-	p := &Plan{Graph: g, Mean: avg, margins: o, Sources: m.findDemand(g, o), ToWorkers: len(g.Workers), FreeSlots: c.FreeSlots}
+	p := &Plan{Graph: g, Mean: avg, margins: o, Sources: m.findDemand(g, o), ToWorkers: len(g.Workers)}
+	c, p.SlotsUnused = c.UsableBy(g.Widths.Whole())
+	p.FreeSlots = c.FreeSlots
 	m.interrupted = false
 	p.Hosting = sizing.FindHosting(g.Topology, c, m.fastest.slowed(avg) && p.Behind())
 	for _, s := range p.Sources {

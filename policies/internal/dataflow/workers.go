@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // Needs is what some resource must provide: enough for the target, and the
@@ -30,7 +31,9 @@ func (p *Plan) fitMachines(n Needs, mayShrink bool) {
 			p.Direction = Grow
 		}
 	case mayShrink && machines < h.Nodes:
-		p.ToWorkers = h.WorkersOn(machines)
+		merge := []in.Target{sizing.Workers(p.Topology, h.WorkersOn(machines))}
+		merge, p.held = sizing.Safe(p.Widths.Whole(), merge)
+		p.ToWorkers = p.WorkersAfter(merge)
 		if h.Fit(n.OrShrink) < h.Nodes && p.Limits.Workers.Clamp(p.ToWorkers) < len(p.Workers) {
 			p.Direction = max(p.Direction, Shrink)
 		}

@@ -80,6 +80,9 @@ func blend(a in.Reading, ofA float64, b *in.Reading, ofB float64) in.Reading {
 	return a
 }
 
+// Whole returns the topology with all its executors.
+func (w Widths) Whole() *in.Topology { return w.whole }
+
 // Started returns the executors that a stage really has.
 func (w Widths) Started(c *in.Component) int { return len(w.whole.Component(c.Name).Executors) }
 
@@ -99,6 +102,23 @@ func (w Widths) Translate(view *in.Topology, sizes []in.Target) (list []in.Targe
 		}
 	}
 	return list
+}
+
+// Untranslate reverses [Widths.Translate]. A width beyond the executors stops at them.
+func (w Widths) Untranslate(view *in.Topology, targets []in.Target) (sizes []in.Target) {
+	for _, t := range targets {
+		c := view.Component(t.Subject)
+		if c == nil || !c.Narrowable {
+			sizes = append(sizes, t)
+			continue
+		}
+		size := min(int(t.To), w.whole.Component(c.Name).ExecutorsAfter(targets))
+		resize := in.Target{Knob: in.Executors, Subject: c.Name, From: float64(len(c.Executors)), To: float64(size)}
+		if resize.To != resize.From && !slices.Contains(sizes, resize) {
+			sizes = append(sizes, resize)
+		}
+	}
+	return sizes
 }
 
 // Restarts reports whether a target is not a width.

@@ -1,0 +1,27 @@
+package dhalion
+
+import (
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
+)
+
+// makeSafe takes back whatever part of an action could crash the workers, whoever wrote its resolver.
+func (e *Evidence) makeSafe(a Action) Action {
+	wanted := e.widths.Translate(e.Topology, a.Targets)
+	safe, held := sizing.Safe(e.widths.Whole(), wanted)
+	if slices.Equal(safe, wanted) {
+		return a
+	}
+	targets := e.widths.Untranslate(e.Topology, safe)
+	switch {
+	case len(targets) > 0:
+		a.Targets, a.Text = targets, describe(targets)+" "+held
+		return a
+	case slices.ContainsFunc(a.Targets, func(t in.Target) bool { return t.To > t.From }):
+		return Action{Reason: sizing.UnsafeResize, Text: held}
+	}
+	return Action{Reason: plugins.Steady, Text: held}
+}

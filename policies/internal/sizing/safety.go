@@ -1,0 +1,93 @@
+package sizing
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+)
+
+// UnsafeResize means that a topology needs to grow, and that no larger size is known to be safe.
+const UnsafeResize plugins.Reason = "unsafe_resize"
+
+// Hazard says, in a clause, why some targets could crash the workers. It returns "" if they
+// resize nothing, or are safe. The guard refuses the same sizes.
+func Hazard(t *in.Topology, targets []in.Target) string {
+	if !slices.ContainsFunc(targets, resizes) {
+		return ""
+	}
+	executors := 0
+	for i := range t.Components {
+		executors += t.Components[i].ExecutorsAfter(targets)
+	}
+	if executors < t.WorkersAfter(targets) {
+		// The engine starts no worker without an executor.
+		targets = append([]in.Target{Workers(t, executors)}, targets...)
+	}
+	return cmp.Or(t.HeapShortage(targets), t.UnsafeCrossing(targets))
+}
+
+// Safe returns as much of some targets as is safe, and a sentence on what it held back, if anything.
+// More executors go ahead even if the workers must stay as they are.
+func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
+	why := Hazard(t, targets)
+	if why == "" {
+		return targets, ""
+	}
+	var risky []in.Target
+	for _, target := range targets {
+		switch {
+		case target.Knob == in.Workers:
+			// Workers cost more than threads, so they have the first claim on the heap.
+			risky = slices.Insert(risky, 0, target)
+		case target.Knob == in.Executors && target.To < target.From:
+			risky = append(risky, target)
+		default:
+			safe = append(safe, target)
+		}
+	}
+	for _, target := range risky {
+		step := math.Copysign(1, target.From-target.To)
+		for target.To != target.From && Hazard(t, append(slices.Clip(safe), target)) != "" {
+			target.To += step
+		}
+		if target.To != target.From {
+			safe = append(safe, target)
+		}
+	}
+	if Hazard(t, safe) != "" {
+		safe = slices.DeleteFunc(safe, resizes)
+	}
+	return safe, describeHold(t, targets, safe, why)
+}
+
+// describeHold names the sizes at which the wanted targets were stopped.
+func describeHold(t *in.Topology, wanted, safe []in.Target, why string) string {
+	var sizes []string
+	for _, target := range wanted {
+		switch {
+		case slices.Contains(safe, target):
+		case target.Knob == in.Workers:
+			sizes = append(sizes, prose.Plural(t.WorkersAfter(safe), "worker"))
+		default:
+			executors := t.Component(target.Subject).ExecutorsAfter(safe)
+			sizes = append(sizes, prose.Plural(executors, "executor")+" of "+target.Subject)
+		}
+	}
+	return fmt.Sprintf("It holds at %s, because %s.", strings.Join(sizes, " and "), why)
+}
+
+// Workers returns the target for a number of workers.
+func Workers(t *in.Topology, workers int) in.Target {
+	return in.Target{Knob: in.Workers, From: float64(len(t.Workers)), To: float64(workers)}
+}
+
+func resizes(t in.Target) bool { return t.Knob == in.Executors || t.Knob == in.Workers }
+
+// Grows reports whether a target adds executors or workers.
+func Grows(t in.Target) bool { return resizes(t) && t.To > t.From }

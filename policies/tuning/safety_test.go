@@ -1,0 +1,29 @@
+package tuning
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+func TestATrialThatWouldOverfillAHeapIsNotMade(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"workers": []any{1.0, 2.0}}})
+	s.topology.Workers = slices.Repeat([]in.Worker{{Memory: in.Memory{LiveMB: in.Known(170.0), LimitMB: in.Known(256.0)}}}, 2)
+	run := s.reach(Finished)
+	skipped := slices.ContainsFunc(run.Trials, func(t Trial) bool { return strings.Contains(t.Failure, "340 MB") })
+	if s.restarts != 0 || !skipped {
+		t.Errorf("%d restarts, in %+v", s.restarts, run.Trials)
+	}
+}
+
+func TestNoTrialAddsAWorkerForTuplesThatDoNotSerialize(t *testing.T) {
+	s := newStand(t, "random", in.Options{"space": map[string]any{"workers": "auto", "executors.work": "auto"}})
+	s.topology.Edges[0].LocalOnly = "Order is not registered with Kryo"
+	for _, trial := range s.reach(Finished).Trials {
+		if trial.Values["workers"] > 1 {
+			t.Errorf("it tried %+v", trial)
+		}
+	}
+}
