@@ -76,6 +76,11 @@ type Worker struct {
 	Revision  int64
 	Helpers   instrumentation.Scheduling
 	Allotment instrumentation.Allotment
+	Memory    instrumentation.Memory
+	// ChecksSerialization is set if the probe samples each stream. Serialization then
+	// has those that have carried a tuple.
+	ChecksSerialization bool
+	Serialization       []Serialization
 }
 
 // Owner is whose process a worker is, by the kernel's word. Anyone can start a process

@@ -24,7 +24,9 @@ const (
 	maxExecutors = 4096
 	maxCounts    = 1 << 16
 
-	executorsField = 8
+	executorsField     = 8
+	serializationField = 17
+
 	tuplesInField  = 6
 	tuplesOutField = 7
 	positionsField = 17
@@ -90,6 +92,9 @@ func checkSize(report []byte) error {
 		for range children(executor, tuplesInField, tuplesOutField, positionsField) {
 			counts++
 		}
+	}
+	for range children(report, serializationField) {
+		counts++
 	}
 	if executors > maxExecutors || counts > maxCounts {
 		return fmt.Errorf("a report of %d executors and %d streams is over the limit of %d and %d", executors, counts, maxExecutors, maxCounts)

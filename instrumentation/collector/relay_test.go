@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
 func link(t *testing.T, from, to rig) (cut func()) {
@@ -32,6 +33,8 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 	news := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1)
 	later.ProtoReflect().SetUnknown(news)
 	later.MayExit = true
+	later.Heap = &probewire.Heap{Live: new(int64(64 << 20))}
+	later.Serialization = []*probewire.Serialization{{Component: "words", Stream: "default", Passed: true}}
 	send(t, host, conn, steady(1))
 	send(t, host, conn, later)
 
@@ -39,6 +42,9 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 	w := leader.awaitReading(t)
 	if r := w.Executors[0].Reading; r.Window != 2*time.Second || r.Useful != in.Known(0.375) || w.User == "" {
 		t.Errorf("got %+v of %+v", r, w.Owner)
+	}
+	if w.Memory.LiveMB != in.Known(64.0) || len(w.Serialization) != 1 {
+		t.Errorf("the leader has the memory %+v and the streams %+v", w.Memory, w.Serialization)
 	}
 	if got := leader.Local().Take(time.Now()); len(got) > 0 {
 		t.Errorf("another host's worker passes for the leader's own: %+v", got)

@@ -22,6 +22,10 @@ type totals struct {
 	revision           int64
 	helpers            in.Scheduling
 	executors          []executorTotals
+	heap               heapTotals
+
+	checksSerialization bool
+	serialization       []Serialization
 }
 
 type executorTotals struct {
@@ -70,6 +74,8 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, revision: r.Revision, helpers: decodeScheduling(r.HelpersInForce), executors: make([]executorTotals, len(r.Executors)),
 		throttled: optional[int64](r.Throttled), allotment: in.Allotment{Cap: r.Allotment.GetCap(), Weight: r.Allotment.GetWeight(), Cause: r.Allotment.GetCause()},
 	}
+	t.heap = heapOf(r.Heap)
+	t.checksSerialization, t.serialization = r.ChecksSerialization, serializationOf(r.Serialization)
 	streams, tasks := 0, 0
 	for _, e := range r.Executors {
 		streams, tasks = streams+len(e.TuplesIn)+len(e.TuplesOut), tasks+len(e.TaskIn)

@@ -232,15 +232,17 @@ func (j *job) worker(c container, heard reports, restartable bool) in.Worker {
 	w := in.Worker{ID: workerID(c.number), Node: nodeID(j.Name, c.number), Restartable: restartable}
 	var processes []*collector.Worker
 	var cpu float64
+	allHeard := true
 	for _, i := range j.instances() {
 		switch p := heard[i.key()].process; {
 		case i.container != c.number || slices.Contains(processes, p):
 		case p == nil:
-			cpu = math.NaN()
+			cpu, allHeard = math.NaN(), false
 		default:
 			processes, cpu = append(processes, p), cpu+p.CPU.Or(math.NaN())
 		}
 	}
+	w.Memory = worstHeap(processes, allHeard)
 	for _, p := range processes {
 		w.PID, w.CPU, w.Helpers = processes[0].PID, known(cpu), cmp.Or(w.Helpers, p.Helpers)
 		w.Allotment = in.Allotment{Cap: max(w.Allotment.Cap, p.Allotment.Cap), Weight: max(w.Allotment.Weight, p.Allotment.Weight), Cause: cmp.Or(w.Allotment.Cause, p.Allotment.Cause)}

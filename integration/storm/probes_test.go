@@ -50,6 +50,14 @@ func probedCluster(t *testing.T) (c *cluster, socket string) {
 // probe reports a worker's first and third seconds, and waits until both are heard.
 func (c *cluster) probe(socket, topology string, port int, executors func(seconds int64) []message) (pid int) {
 	c.t.Helper()
+	return c.probeWith(socket, topology, port, nil, executors).PID
+}
+
+// probeWith adds some fields to each report.
+func (c *cluster) probeWith(
+	socket, topology string, port int, fields message, executors func(seconds int64) []message,
+) *synthetic.Worker {
+	c.t.Helper()
 	var worker *synthetic.Worker
 	c.until("the socket", func() bool {
 		worker, _ = synthetic.Connect(socket, topology, port)
@@ -61,14 +69,14 @@ func (c *cluster) probe(socket, topology string, port int, executors func(second
 		for _, e := range executors(seconds) {
 			report = report.Child(8, e)
 		}
-		must(c.t, worker.Send(report))
+		must(c.t, worker.Send(append(report, fields...)))
 	}
 	c.until("the reports", func() bool {
 		return slices.ContainsFunc(c.steward.Collector.All().Take(c.clock), func(w collector.Worker) bool {
 			return w.CPU.Or(0) > 0 && w.PID == in.Known(worker.PID)
 		})
 	})
-	return worker.PID
+	return worker
 }
 
 func (c *cluster) until(what string, done func() bool) {

@@ -21,6 +21,8 @@ type topology struct {
 	// heard and positions are of the latest look, the latter by spout.
 	heard     map[slot]*collector.Worker
 	positions map[string][]engine.Position
+	// proofs last as long as the deployment, though its blueprint may be read anew.
+	proofs proofs
 }
 
 // following returns what is remembered, unless that is nothing or of another blueprint. It is nil for one never read.
@@ -28,7 +30,10 @@ func (t *topology) following(e *entry) *topology {
 	if e.blueprint == nil || t != nil && t.blueprint == e.blueprint {
 		return t
 	}
-	return &topology{blueprint: e.blueprint}
+	if t == nil {
+		return &topology{blueprint: e.blueprint, proofs: proofs{}}
+	}
+	return &topology{blueprint: e.blueprint, proofs: t.proofs}
 }
 
 // slot is where a worker runs, and place where an executor does.
@@ -88,7 +93,7 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 	info, assignments := e.info, e.assignments
 	t.heard, t.positions = make(map[slot]*collector.Worker, len(assignments)), map[string][]engine.Position{}
 	out := in.Topology{
-		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, Edges: t.edges, StateByTask: t.stateByTask,
+		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, StateByTask: t.stateByTask,
 		Components: slices.Clone(t.components),
 		Knobs:      []in.Knob{in.Executors, in.Workers}, Notes: slices.Clone(t.notes), WorkerHeapMB: t.workerHeapMB,
 		Restart: in.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
@@ -97,10 +102,12 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 		worker := in.Worker{ID: a.id, Node: a.host}
 		if r := a.report(reports); r != nil {
 			t.heard[a.slot], worker.PID, worker.CPU, worker.Deserializing, worker.Restartable = r, r.PID, r.CPU, r.Deserializing, r.MayExit
-			worker.Helpers, worker.Allotment = r.Helpers, r.Allotment
+			worker.Helpers, worker.Allotment, worker.Memory = r.Helpers, r.Allotment, r.Memory
 		}
 		out.Workers = append(out.Workers, worker)
 	}
+	t.proofs.learn(t.edges, reports)
+	out.Edges = t.markLocalOnly(assignments)
 	measured := t.measure(assignments, e.at, now)
 	placed := true
 	for i := range out.Components {

@@ -53,6 +53,10 @@ type Report struct {
 	HelperThreads []int64 `protobuf:"varint,10,rep,packed,name=helper_threads,json=helperThreads,proto3" json:"helper_threads,omitempty"`
 	// The setting weir.settings.revision, as the worker has it.
 	Revision int64 `protobuf:"varint,14,opt,name=revision,proto3" json:"revision,omitempty"`
+	Heap     *Heap `protobuf:"bytes,15,opt,name=heap,proto3" json:"heap,omitempty"`
+	// Set if the probe tries to serialize a sample of each stream. The list has those that carried a tuple.
+	ChecksSerialization bool             `protobuf:"varint,16,opt,name=checks_serialization,json=checksSerialization,proto3" json:"checks_serialization,omitempty"`
+	Serialization       []*Serialization `protobuf:"bytes,17,rep,name=serialization,proto3" json:"serialization,omitempty"`
 	// The rest is set by the sidecar.
 	HelpersInForce *Scheduling `protobuf:"bytes,11,opt,name=helpers_in_force,json=helpersInForce,proto3" json:"helpers_in_force,omitempty"`
 	Allotment      *Allotment  `protobuf:"bytes,12,opt,name=allotment,proto3" json:"allotment,omitempty"`
@@ -170,6 +174,27 @@ func (x *Report) GetRevision() int64 {
 	return 0
 }
 
+func (x *Report) GetHeap() *Heap {
+	if x != nil {
+		return x.Heap
+	}
+	return nil
+}
+
+func (x *Report) GetChecksSerialization() bool {
+	if x != nil {
+		return x.ChecksSerialization
+	}
+	return false
+}
+
+func (x *Report) GetSerialization() []*Serialization {
+	if x != nil {
+		return x.Serialization
+	}
+	return nil
+}
+
 func (x *Report) GetHelpersInForce() *Scheduling {
 	if x != nil {
 		return x.HelpersInForce
@@ -191,6 +216,139 @@ func (x *Report) GetThrottled() int64 {
 	return 0
 }
 
+type Heap struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Bytes. It may include garbage, but is never less than what was live at the latest collection.
+	Live  *int64 `protobuf:"varint,1,opt,name=live,proto3,oneof" json:"live,omitempty"`
+	Limit *int64 `protobuf:"varint,2,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
+	// The time for which collections have stopped the process.
+	Paused        *int64 `protobuf:"varint,3,opt,name=paused,proto3,oneof" json:"paused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Heap) Reset() {
+	*x = Heap{}
+	mi := &file_report_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Heap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Heap) ProtoMessage() {}
+
+func (x *Heap) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Heap.ProtoReflect.Descriptor instead.
+func (*Heap) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Heap) GetLive() int64 {
+	if x != nil && x.Live != nil {
+		return *x.Live
+	}
+	return 0
+}
+
+func (x *Heap) GetLimit() int64 {
+	if x != nil && x.Limit != nil {
+		return *x.Limit
+	}
+	return 0
+}
+
+func (x *Heap) GetPaused() int64 {
+	if x != nil && x.Paused != nil {
+		return *x.Paused
+	}
+	return 0
+}
+
+// Serialization is what became of the sampled tuples of one stream.
+type Serialization struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Component string                 `protobuf:"bytes,1,opt,name=component,proto3" json:"component,omitempty"`
+	Stream    string                 `protobuf:"bytes,2,opt,name=stream,proto3" json:"stream,omitempty"`
+	// Set once a tuple was written and read back.
+	Passed bool `protobuf:"varint,3,opt,name=passed,proto3" json:"passed,omitempty"`
+	// Why one could not be. It stays.
+	Failure       string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Serialization) Reset() {
+	*x = Serialization{}
+	mi := &file_report_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Serialization) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Serialization) ProtoMessage() {}
+
+func (x *Serialization) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Serialization.ProtoReflect.Descriptor instead.
+func (*Serialization) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Serialization) GetComponent() string {
+	if x != nil {
+		return x.Component
+	}
+	return ""
+}
+
+func (x *Serialization) GetStream() string {
+	if x != nil {
+		return x.Stream
+	}
+	return ""
+}
+
+func (x *Serialization) GetPassed() bool {
+	if x != nil {
+		return x.Passed
+	}
+	return false
+}
+
+func (x *Serialization) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 type Allotment struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cap           float64                `protobuf:"fixed64,1,opt,name=cap,proto3" json:"cap,omitempty"`
@@ -202,7 +360,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -214,7 +372,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -227,7 +385,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{1}
+	return file_report_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -262,7 +420,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +432,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +445,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{2}
+	return file_report_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Command) GetExit() bool {
@@ -320,7 +478,7 @@ type Steering struct {
 
 func (x *Steering) Reset() {
 	*x = Steering{}
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -332,7 +490,7 @@ func (x *Steering) String() string {
 func (*Steering) ProtoMessage() {}
 
 func (x *Steering) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -345,7 +503,7 @@ func (x *Steering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Steering.ProtoReflect.Descriptor instead.
 func (*Steering) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{3}
+	return file_report_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Steering) GetSerial() int64 {
@@ -395,7 +553,7 @@ type Lanes struct {
 
 func (x *Lanes) Reset() {
 	*x = Lanes{}
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -407,7 +565,7 @@ func (x *Lanes) String() string {
 func (*Lanes) ProtoMessage() {}
 
 func (x *Lanes) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -420,7 +578,7 @@ func (x *Lanes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lanes.ProtoReflect.Descriptor instead.
 func (*Lanes) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{4}
+	return file_report_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Lanes) GetFirstTask() int32 {
@@ -457,7 +615,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +627,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +640,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{5}
+	return file_report_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Intake) GetFirstTask() int32 {
@@ -520,7 +678,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +690,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +703,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{6}
+	return file_report_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Grant) GetFirstTask() int32 {
@@ -583,7 +741,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -595,7 +753,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -608,7 +766,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{7}
+	return file_report_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Terms) GetPeriodic() bool {
@@ -685,7 +843,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +855,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +868,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{8}
+	return file_report_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Executor) GetFirstTask() int32 {
@@ -879,7 +1037,7 @@ type Spread struct {
 
 func (x *Spread) Reset() {
 	*x = Spread{}
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +1049,7 @@ func (x *Spread) String() string {
 func (*Spread) ProtoMessage() {}
 
 func (x *Spread) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +1062,7 @@ func (x *Spread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spread.ProtoReflect.Descriptor instead.
 func (*Spread) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{9}
+	return file_report_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Spread) GetCount() int64 {
@@ -949,7 +1107,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1119,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1132,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{10}
+	return file_report_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1059,7 +1217,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1229,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1242,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{11}
+	return file_report_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1127,7 +1285,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1297,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1310,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{12}
+	return file_report_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Position) GetTopic() string {
@@ -1190,7 +1348,7 @@ type Waits struct {
 
 func (x *Waits) Reset() {
 	*x = Waits{}
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1360,7 @@ func (x *Waits) String() string {
 func (*Waits) ProtoMessage() {}
 
 func (x *Waits) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1373,7 @@ func (x *Waits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waits.ProtoReflect.Descriptor instead.
 func (*Waits) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{13}
+	return file_report_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Waits) GetIdle() int64 {
@@ -1258,7 +1416,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1270,7 +1428,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1283,7 +1441,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{14}
+	return file_report_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Count) GetComponent() string {
@@ -1311,7 +1469,7 @@ var File_report_proto protoreflect.FileDescriptor
 
 const file_report_proto_rawDesc = "" +
 	"\n" +
-	"\freport.proto\x12\rweir.probe.v1\"\xa2\x04\n" +
+	"\freport.proto\x12\rweir.probe.v1\"\xc2\x05\n" +
 	"\x06Report\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\x05R\x04port\x12\x15\n" +
@@ -1324,7 +1482,10 @@ const file_report_proto_rawDesc = "" +
 	"\bmay_exit\x18\t \x01(\bR\amayExit\x12%\n" +
 	"\x0ehelper_threads\x18\n" +
 	" \x03(\x03R\rhelperThreads\x12\x1a\n" +
-	"\brevision\x18\x0e \x01(\x03R\brevision\x12C\n" +
+	"\brevision\x18\x0e \x01(\x03R\brevision\x12'\n" +
+	"\x04heap\x18\x0f \x01(\v2\x13.weir.probe.v1.HeapR\x04heap\x121\n" +
+	"\x14checks_serialization\x18\x10 \x01(\bR\x13checksSerialization\x12B\n" +
+	"\rserialization\x18\x11 \x03(\v2\x1c.weir.probe.v1.SerializationR\rserialization\x12C\n" +
 	"\x10helpers_in_force\x18\v \x01(\v2\x19.weir.probe.v1.SchedulingR\x0ehelpersInForce\x126\n" +
 	"\tallotment\x18\f \x01(\v2\x18.weir.probe.v1.AllotmentR\tallotment\x12!\n" +
 	"\tthrottled\x18\r \x01(\x03H\x03R\tthrottled\x88\x01\x01B\x06\n" +
@@ -1332,7 +1493,19 @@ const file_report_proto_rawDesc = "" +
 	"\x04_cpuB\x10\n" +
 	"\x0e_deserializingB\f\n" +
 	"\n" +
-	"_throttled\"K\n" +
+	"_throttled\"u\n" +
+	"\x04Heap\x12\x17\n" +
+	"\x04live\x18\x01 \x01(\x03H\x00R\x04live\x88\x01\x01\x12\x19\n" +
+	"\x05limit\x18\x02 \x01(\x03H\x01R\x05limit\x88\x01\x01\x12\x1b\n" +
+	"\x06paused\x18\x03 \x01(\x03H\x02R\x06paused\x88\x01\x01B\a\n" +
+	"\x05_liveB\b\n" +
+	"\x06_limitB\t\n" +
+	"\a_paused\"w\n" +
+	"\rSerialization\x12\x1c\n" +
+	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
+	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x16\n" +
+	"\x06passed\x18\x03 \x01(\bR\x06passed\x12\x18\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"K\n" +
 	"\tAllotment\x12\x10\n" +
 	"\x03cap\x18\x01 \x01(\x01R\x03cap\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x14\n" +
@@ -1451,47 +1624,51 @@ func file_report_proto_rawDescGZIP() []byte {
 	return file_report_proto_rawDescData
 }
 
-var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_report_proto_goTypes = []any{
-	(*Report)(nil),     // 0: weir.probe.v1.Report
-	(*Allotment)(nil),  // 1: weir.probe.v1.Allotment
-	(*Command)(nil),    // 2: weir.probe.v1.Command
-	(*Steering)(nil),   // 3: weir.probe.v1.Steering
-	(*Lanes)(nil),      // 4: weir.probe.v1.Lanes
-	(*Intake)(nil),     // 5: weir.probe.v1.Intake
-	(*Grant)(nil),      // 6: weir.probe.v1.Grant
-	(*Terms)(nil),      // 7: weir.probe.v1.Terms
-	(*Executor)(nil),   // 8: weir.probe.v1.Executor
-	(*Spread)(nil),     // 9: weir.probe.v1.Spread
-	(*Realtime)(nil),   // 10: weir.probe.v1.Realtime
-	(*Scheduling)(nil), // 11: weir.probe.v1.Scheduling
-	(*Position)(nil),   // 12: weir.probe.v1.Position
-	(*Waits)(nil),      // 13: weir.probe.v1.Waits
-	(*Count)(nil),      // 14: weir.probe.v1.Count
+	(*Report)(nil),        // 0: weir.probe.v1.Report
+	(*Heap)(nil),          // 1: weir.probe.v1.Heap
+	(*Serialization)(nil), // 2: weir.probe.v1.Serialization
+	(*Allotment)(nil),     // 3: weir.probe.v1.Allotment
+	(*Command)(nil),       // 4: weir.probe.v1.Command
+	(*Steering)(nil),      // 5: weir.probe.v1.Steering
+	(*Lanes)(nil),         // 6: weir.probe.v1.Lanes
+	(*Intake)(nil),        // 7: weir.probe.v1.Intake
+	(*Grant)(nil),         // 8: weir.probe.v1.Grant
+	(*Terms)(nil),         // 9: weir.probe.v1.Terms
+	(*Executor)(nil),      // 10: weir.probe.v1.Executor
+	(*Spread)(nil),        // 11: weir.probe.v1.Spread
+	(*Realtime)(nil),      // 12: weir.probe.v1.Realtime
+	(*Scheduling)(nil),    // 13: weir.probe.v1.Scheduling
+	(*Position)(nil),      // 14: weir.probe.v1.Position
+	(*Waits)(nil),         // 15: weir.probe.v1.Waits
+	(*Count)(nil),         // 16: weir.probe.v1.Count
 }
 var file_report_proto_depIdxs = []int32{
-	8,  // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
-	11, // 1: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
-	1,  // 2: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
-	3,  // 3: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
-	6,  // 4: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
-	4,  // 5: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
-	5,  // 6: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
-	7,  // 7: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
-	13, // 8: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
-	14, // 9: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
-	14, // 10: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
-	12, // 11: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
-	10, // 12: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
-	5,  // 13: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
-	9,  // 14: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
-	9,  // 15: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
-	11, // 16: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	10, // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
+	1,  // 1: weir.probe.v1.Report.heap:type_name -> weir.probe.v1.Heap
+	2,  // 2: weir.probe.v1.Report.serialization:type_name -> weir.probe.v1.Serialization
+	13, // 3: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
+	3,  // 4: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
+	5,  // 5: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
+	8,  // 6: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
+	6,  // 7: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
+	7,  // 8: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
+	9,  // 9: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
+	15, // 10: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
+	16, // 11: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
+	16, // 12: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
+	14, // 13: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
+	12, // 14: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
+	7,  // 15: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
+	11, // 16: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
+	11, // 17: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
+	13, // 18: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_report_proto_init() }
@@ -1500,15 +1677,16 @@ func file_report_proto_init() {
 		return
 	}
 	file_report_proto_msgTypes[0].OneofWrappers = []any{}
-	file_report_proto_msgTypes[8].OneofWrappers = []any{}
-	file_report_proto_msgTypes[11].OneofWrappers = []any{}
+	file_report_proto_msgTypes[1].OneofWrappers = []any{}
+	file_report_proto_msgTypes[10].OneofWrappers = []any{}
+	file_report_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_report_proto_rawDesc), len(file_report_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

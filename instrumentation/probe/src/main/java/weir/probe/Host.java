@@ -59,7 +59,7 @@ public final class Host {
     static final ThreadMXBean BEAN = ManagementFactory.getThreadMXBean();
   }
 
-  private static long orUnknown(LongSupplier figure) {
+  static long orUnknown(LongSupplier figure) {
     try {
       return figure.getAsLong();
     } catch (RuntimeException | LinkageError unsupported) {

@@ -1,9 +1,13 @@
 package weir.probe;
 
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
@@ -22,6 +26,9 @@ public final class WorkerMeter {
   private final Set<ExecutorMeter> executors = new CopyOnWriteArraySet<>();
   private final Restraints restraints = new Restraints(executors);
   private final LongAdder deserializing = new LongAdder();
+  private final Heap heap = new Heap();
+  private final Map<List<String>, StreamSample> samples = new ConcurrentHashMap<>();
+  private volatile boolean checksSerialization;
   private volatile boolean seesNetwork;
   private volatile Runnable exit;
   private volatile Waking waking;
@@ -50,6 +57,17 @@ public final class WorkerMeter {
   /** Declares that all deserializing will be reported. */
   public void seesNetwork() {
     seesNetwork = true;
+  }
+
+  /** Declares that each stream that carries tuples will be sampled. */
+  public void checksSerialization() {
+    checksSerialization = true;
+  }
+
+  /** Returns the sample of a stream that has carried a tuple. Any thread may ask. */
+  public StreamSample sampleOf(String component, String stream) {
+    return samples.computeIfAbsent(
+        Arrays.asList(component, stream), key -> new StreamSample(component, stream));
   }
 
   /** Lets the sidecar have the worker end itself, in this way. */
@@ -105,6 +123,8 @@ public final class WorkerMeter {
       while (true) {
         // Also while no sidecar listens, or every tuple would be timed and lost ones pile up.
         executors.forEach(ExecutorMeter::tidy);
+        samples.values().forEach(sample -> sample.renew(System.nanoTime()));
+        heap.watch(executors.stream().allMatch(ExecutorMeter::isRunning), System.nanoTime());
         String state = "reporting to " + socket;
         long pause = hasSpares ? REPORT_MILLIS / 2 : REPORT_MILLIS;
         try {
@@ -149,6 +169,8 @@ public final class WorkerMeter {
     report.number(5, Runtime.getRuntime().availableProcessors());
     report.ifKnown(7, seesNetwork ? deserializing.sum() : -1);
     report.ifKnown(9, exit == null ? -1 : 1).ifKnown(14, revision);
+    report.child(15, heap.report(System.nanoTime())).ifKnown(16, checksSerialization ? 1 : -1);
+    samples.values().forEach(sample -> report.child(17, sample.report()));
     helpers.forEach(thread -> report.number(10, thread));
     executors.forEach(executor -> report.child(8, executor.report()));
     return report;

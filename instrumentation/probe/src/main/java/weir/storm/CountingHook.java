@@ -34,6 +34,7 @@ public final class CountingHook extends BaseTaskHook {
   private WorkerProbe worker;
   private ExecutorMeter meter;
   private Counter input;
+  private SerializationCheck serialization;
   private boolean isSpout;
   private boolean isAcker;
 
@@ -67,6 +68,7 @@ public final class CountingHook extends BaseTaskHook {
     executor.tasks.add(task);
     meter = executor.meter;
     input = meter.addTask(task);
+    serialization = worker.serializationCheck(conf, context.getThisComponentId());
     if (isSpout) {
       long timeout = ObjectReader.getInt(conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 30);
       long giveUp = TimeUnit.SECONDS.toNanos(timeout * TIMEOUTS_BEFORE_GIVING_UP);
@@ -114,6 +116,7 @@ public final class CountingHook extends BaseTaskHook {
         meter.claim();
       }
       meter.emitted(info.stream);
+      serialization.offer(info);
       restrain(info);
       Timekeeper keeper = isSpout ? meter.timekeeperIfAny() : null;
       if (keeper != null && !info.stream.startsWith("__") && ExecutorMeter.current() == meter) {

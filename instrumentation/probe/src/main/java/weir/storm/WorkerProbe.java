@@ -28,6 +28,7 @@ final class WorkerProbe {
   private final String key;
   private final AtomicBoolean off = new AtomicBoolean();
   private Gauges gauges;
+  private RoundTrip roundTrip;
 
   private WorkerProbe(String key, WorkerMeter meter) {
     this.key = key;
@@ -45,6 +46,15 @@ final class WorkerProbe {
       gauges = new Gauges(conf, port);
     }
     return gauges;
+  }
+
+  /** Only the thread that builds the executors calls this. */
+  SerializationCheck serializationCheck(Map<String, Object> conf, String component) {
+    if (roundTrip == null) {
+      roundTrip = new RoundTrip(conf);
+      meter.checksSerialization();
+    }
+    return new SerializationCheck(meter, component, roundTrip);
   }
 
   void start(Map<String, Object> conf, int port) {

@@ -20,6 +20,7 @@ public final class Decoded {
   public static final int BACKLOG = 14;
 
   private static final int EXECUTORS = 8;
+  private static final int SERIALIZATION = 17;
   private static final int LATENCY_COUNTS = 16;
 
   private final Map<Integer, List<Object>> fields = new HashMap<>();
@@ -42,6 +43,18 @@ public final class Decoded {
 
   public static Decoded executor(WorkerMeter worker, int index) {
     return new Decoded(worker.report().bytes()).children(EXECUTORS).get(index);
+  }
+
+  /** Returns "passed", "untried" or the failure, by "component/stream". */
+  public static Map<String, String> serialization(WorkerMeter worker) {
+    Map<String, String> results = new HashMap<>();
+    for (Decoded sample : new Decoded(worker.report().bytes()).children(SERIALIZATION)) {
+      String result = sample.numbers(3).isEmpty() ? "untried" : "passed";
+      results.put(
+          sample.text(1) + "/" + sample.text(2),
+          sample.values(4).isEmpty() ? result : sample.text(4));
+    }
+    return results;
   }
 
   public List<Long> numbers(int field) {

@@ -1,0 +1,35 @@
+package heron
+
+import (
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+)
+
+func TestAContainerHasTheMemoryOfItsWorstInstance(t *testing.T) {
+	heap := func(live, limit, gc float64) in.Memory {
+		return in.Memory{LiveMB: in.Known(live), LimitMB: in.Known(limit), GC: in.Known(gc)}
+	}
+	roomy, full, pressed := heap(500, 2000, 0), heap(90, 100, 0), heap(70, 100, 0.5)
+	for name, test := range map[string]struct {
+		// The instance after these, if there are fewer than two, is not heard.
+		heaps []in.Memory
+		want  in.Memory
+	}{
+		"the fullest":             {[]in.Memory{roomy, full}, full},
+		"one under pressure":      {[]in.Memory{full, pressed}, pressed},
+		"an old probe":            {[]in.Memory{roomy, {}}, in.Memory{}},
+		"one unheard":             {[]in.Memory{roomy}, in.Memory{}},
+		"one unheard, one is bad": {[]in.Memory{pressed}, pressed},
+	} {
+		instances := []instance{{task: 1, container: 1}, {task: 2, container: 1}}
+		j, heard := &job{layout: &layout{stages: []stage{{instances: instances}}}}, reports{}
+		for i, memory := range test.heaps {
+			heard[instances[i].key()] = report{process: &collector.Worker{Memory: memory}}
+		}
+		if got := j.worker(container{number: 1}, heard, false).Memory; got != test.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
+		}
+	}
+}
