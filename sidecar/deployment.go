@@ -12,6 +12,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
 	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
@@ -143,6 +144,7 @@ func (t *subject) addIntent(c *config.Config, now time.Time) {
 		t.Settings = nil
 	}
 	t.Restart.Drain = drainFor(&t.entry, t.Restart.Drain)
+	t.Restart.Loses = optin.Losses(t.Topology, &t.entry)
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
 		RestartsPerDay: limits.RestartsPerDay, RestartsLeft: guard.RestartsLeft(limits.RestartsPerDay, len(t.record.Restarts)),

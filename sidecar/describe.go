@@ -10,6 +10,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
@@ -23,6 +24,9 @@ func (t *subject) describe() api.Topology {
 		Actions: t.describeActions(), Also: t.also, Realtime: t.describeRealtime(), Class: t.describeClass(), Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
+	out.RestartRemedy = optin.RestartRemedy(t.Topology, &t.entry)
+	out.RestartRefused = len(t.Restart.Loses) > 0 && !t.entry.AllowLossyRestart
+	out.Notes = append(out.Notes, optin.UnknownNames(t.Topology, &t.entry)...)
 	if t.managed {
 		out.Policy, out.Mode, out.Details = t.cast.Name, string(t.entry.Mode), t.details
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 func quickDhalion(policy, more string) string {
-	return strings.Replace(quick(fmt.Sprintf("mode: apply, policy: %s, %s", policy, more)), "confirm: 6s", "confirm: 6s, pause: 10s", 1)
+	entry := fmt.Sprintf("mode: apply, policy: %s, stateless: [count, rank], %s", policy, more)
+	return strings.Replace(quick(entry), "confirm: 6s", "confirm: 6s, pause: 10s", 1)
 }
 
 // hashtags submits the sample, which reads the topic of its own name unless the flags give a pattern.

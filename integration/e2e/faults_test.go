@@ -71,7 +71,8 @@ func TestSomeoneElsesRebalanceIsAdopted(t *testing.T) {
 
 func TestGrowthAgainstAnOutsideLimitIsUndone(t *testing.T) {
 	// n executors each take n times as long, as they would behind one lock.
-	j := submit(t, startSidecar(t, quick("mode: apply")), rig.Sample{Name: "locked", Class: samples.WordCount, Rate: 150},
+	sidecar := startSidecar(t, quick("mode: apply, stateless: [count]"))
+	j := submit(t, sidecar, rig.Sample{Name: "locked", Class: samples.WordCount, Rate: 150},
 		"--split-wait 10ms --count-wait 0ms --split-tasks 12 --contention 1 --max-pending 50")
 	undone := j.awaitDone(2)
 	if undone.Actions[0].Verdict != "external_limit" || undone.Actions[1].By != "undo" || undone.Executors["split"] != 1 {

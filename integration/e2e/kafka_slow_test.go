@@ -45,7 +45,7 @@ func TestABacklogFromNoCommitToRetention(t *testing.T) {
 func TestAFrozenBrokerLeavesTheBacklogUnknownAndShrinksNothing(t *testing.T) {
 	producer := produce(t, "--topic frozen --rate 100")
 	// Without the probe, all comes from the commits.
-	sidecar := startSidecar(t, quick(fmt.Sprintf("mode: advise, sources: {tweets: {brokers: [%q], group: frozen}}", shared.Cluster.Kafka), "shrink_delay: 0s"))
+	sidecar := startSidecar(t, quick(fmt.Sprintf("mode: advise, stateless: [count, rank], sources: {tweets: {brokers: [%q], group: frozen}}", shared.Cluster.Kafka), "shrink_delay: 0s"))
 	j := submit(t, sidecar, rig.Sample{Name: "frozen", Class: samples.Hashtags, Settings: map[string]any{"weir.probe.enabled": false}},
 		"--topic frozen --extract-executors 4")
 	j.awaitNoBacklog()

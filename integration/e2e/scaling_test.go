@@ -13,7 +13,7 @@ import (
 )
 
 func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
-	sidecar := startSidecar(t, quick("mode: apply", "shrink_delay: 6s"))
+	sidecar := startSidecar(t, quick("mode: apply, stateless: [count]", "shrink_delay: 6s"))
 	j := submit(t, sidecar, rig.Sample{Name: "spare-wordcount", Class: samples.WordCount, Rate: 300},
 		"--workers 2 --split-wait 10ms --count-wait 1ms --max-pending 100")
 
@@ -83,7 +83,8 @@ func TestACPUBoundTopologyGrowsOnlyAsFarAsItsCores(t *testing.T) {
 }
 
 func TestAFluxTopologyIsScaledLikeAnyOther(t *testing.T) {
-	j := submit(t, startSidecar(t, quick("mode: apply")), rig.Sample{Name: "spare-flux", Class: samples.Flux, Rate: 350}, "")
+	sidecar := startSidecar(t, quick("mode: apply, stateless: [count]"))
+	j := submit(t, sidecar, rig.Sample{Name: "spare-flux", Class: samples.Flux, Rate: 350}, "")
 	if grown := j.awaitDone(1); grown.Executors["split"] < 2 {
 		t.Errorf("executors %v", grown.Executors)
 	}

@@ -15,7 +15,9 @@ import (
 
 const forTuning = `interval: 1s
 warm_up: 1s
-topologies: [{match: '*', policy: ds2, mode: apply, drain: 1s, limits: {trials_per_day: 40, restarts_per_day: 0}}]
+topologies:
+  - {match: '*', policy: ds2, mode: apply, drain: 1s, stateless: [count, shortlist, rank],
+     limits: {trials_per_day: 40, restarts_per_day: 0}}
 `
 
 type tunedPoint struct {

@@ -129,7 +129,7 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 }
 
 func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time.Time) in.Component {
-	c := in.Component{Name: s.name, Role: s.role, MaxPending: s.pending * len(s.instances)}
+	c := in.Component{Name: s.name, Role: s.role, MaxPending: s.pending * len(s.instances), Stateful: s.whyStateful()}
 	for _, i := range s.instances {
 		e, one, sampled := j.tracked(s, i, now)
 		if report, isHeard := heard[i.key()]; isHeard {

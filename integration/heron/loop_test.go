@@ -29,7 +29,7 @@ func builtins() []plugins.Policy {
 func (c *cluster) manage(e engine.Engine, edit func(*config.Topology), met func(api.Topology) bool) (last api.Topology) {
 	c.Helper()
 	settings, entry := config.Default(), config.DefaultTopology("*")
-	entry.Mode, entry.Policy = config.Apply, "ds2"
+	entry.Mode, entry.Policy, entry.Stateless = config.Apply, "ds2", []string{"count"}
 	edit(&entry)
 	settings.Topologies, settings.Plugins = []config.Topology{entry}, map[string]config.Plugin{entry.Policy: {Timeout: time.Minute}}
 	s, err := sidecar.New(sidecar.Options{Config: settings, Engine: e, Builtins: builtins()})

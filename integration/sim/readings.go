@@ -106,6 +106,9 @@ func (j *job) outline(s *stage, workers []in.Worker) in.Component {
 	if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 && j.live {
 		c.MaxPending, c.Intake = j.MaxPending, j.spouts[i].intake
 	}
+	if s.Stateful {
+		c.Stateful = "the scenario says that it is stateful"
+	}
 	c.Spare = s.hasSpares(j.live)
 	c.Narrowable = c.Spare && s.isShuffled()
 	for i, e := range s.executors {

@@ -71,6 +71,8 @@ type Component struct {
 	HotKey float64 `yaml:"hot_key"`
 	// RateLimit, unless zero, is the most tuples a second that an outside system serves.
 	RateLimit float64 `yaml:"rate_limit"`
+	// Stateful is set if a restart would lose what the stage keeps in memory.
+	Stateful bool `yaml:"stateful"`
 	// MemoryMB is the heap that each task keeps live.
 	MemoryMB float64 `yaml:"memory_mb"`
 }

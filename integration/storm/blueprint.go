@@ -75,6 +75,9 @@ func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterS
 		}
 		_, isSpout := definition.Spouts[name]
 		component := in.Component{Name: name, Role: role(name, isSpout), Tasks: tasks, Unmeasurable: unmeasurable(c, trident)}
+		if component.Role == in.Bolt {
+			component.Stateful = whyStateful(c)
+		}
 		if cluster.resourceAware {
 			component.Reserves, component.HeapMB = reservation(name, c.Settings, conf)
 			b.workerHeapMB = workerHeapMB(conf)
@@ -95,7 +98,10 @@ func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterS
 		b.noteState(name, c, conf)
 		for _, input := range c.Inputs {
 			if !isSpout && input.Stream.Component != systemComponent {
-				b.edges = append(b.edges, in.Edge{From: input.Stream.Component, Stream: input.Stream.Name, To: name, Grouping: grouping(input.Grouping)})
+				b.edges = append(b.edges, in.Edge{
+					From: input.Stream.Component, Stream: input.Stream.Name, To: name,
+					Grouping: grouping(input.Grouping), LoadAware: isLoadAware(input.Grouping, conf, cluster.inherited),
+				})
 			}
 		}
 		fmt.Fprintf(hash, "%q %v %q %v %d\n", name, c.Inputs, c.Code.Class, c.Code.Shell, len(c.Code.Serialized))
@@ -166,11 +172,22 @@ func grouping(g nimbus.Grouping) in.Grouping {
 	switch g {
 	case nimbus.GroupingNone:
 		return in.Shuffle
-	case nimbus.GroupingUnknown:
+	case nimbus.GroupingPartialKey, nimbus.GroupingUnknown:
 		return in.Custom
 	default:
 		return in.Grouping(g)
 	}
+}
+
+// isLoadAware follows Storm's GrouperFactory, where "none" picks a task at random. A width leaves the
+// grouping in place, and redirects only what it sends to parked tasks.
+func isLoadAware(g nimbus.Grouping, own, cluster settings) bool {
+	const key = "topology.disable.loadaware.messaging"
+	disabled, set := own[key].(bool)
+	if !set {
+		disabled, _ = cluster[key].(bool)
+	}
+	return !disabled && (g == nimbus.GroupingShuffle || g == nimbus.GroupingLocalOrShuffle)
 }
 
 // isNarrowable leaves out a local shuffle, whose tuples need not be serializable, and windows, whose

@@ -28,7 +28,7 @@ func TestTheGraphRunsFromTheSpoutsDownWithoutTicksOrVerdicts(t *testing.T) {
 		{From: "words", Stream: "default", To: "count", Grouping: in.Shuffle},
 		{From: "archive", Stream: "retry", To: "archive", Grouping: in.Global},
 		{From: "count", Stream: "default", To: "archive", Grouping: in.Custom},
-		{From: "words", Stream: "__ack_init", To: "__acker", Grouping: in.Shuffle},
+		{From: "words", Stream: "__ack_init", To: "__acker", Grouping: in.Shuffle, LoadAware: true},
 	})
 	same(t, "drain", got.Restart.Drain, 12*time.Second)
 }

@@ -99,8 +99,11 @@ type Topology struct {
 	// Actions are the latest ones, oldest first.
 	Actions      []Action `json:"actions"`
 	RestartLoses []string `json:"restart_loses"`
-	Notes        []string `json:"notes"`
-	Hosts        []Host   `json:"hosts,omitempty"`
+	// RestartRefused is set while the entry does not accept those losses, and RestartRemedy says what would.
+	RestartRefused bool     `json:"restart_refused,omitempty"`
+	RestartRemedy  string   `json:"restart_remedy,omitempty"`
+	Notes          []string `json:"notes"`
+	Hosts          []Host   `json:"hosts,omitempty"`
 	// Details are its policy's own, such as the trials of a tuner.
 	Details json.RawMessage `json:"details,omitempty"`
 }

@@ -84,6 +84,8 @@ type Topology struct {
 	Drain *time.Duration `yaml:"drain"`
 	// AllowLossyRestart permits a restart that is known to lose tuples or state.
 	AllowLossyRestart bool `yaml:"allow_lossy_restart"`
+	// Stateless names the keyed bolts that keep nothing that matters between tuples.
+	Stateless []string `yaml:"stateless" json:",omitempty"`
 	// AllowSpoutGrowth lets policies add and remove the tasks of spouts whose partitions are unknown.
 	AllowSpoutGrowth bool `yaml:"allow_spout_growth"`
 	// History is where [Load] takes Past from, which a policy that forecasts begins with.

@@ -62,6 +62,7 @@ func (v validator) topology(path string, t Topology) {
 	v.goal(path+".goal", t.Goal)
 	v.limits(path+".limits", t.Limits)
 	v.sources(path+".sources", t.Sources)
+	v.components(path+".stateless", t.Stateless)
 	for _, name := range slices.Sorted(maps.Keys(t.Realtime)) {
 		own, timing := path+".realtime."+name, t.Realtime[name]
 		for key, fault := range timing.Faults(func(key string) bool { return v.Has(own + "." + key) }) {
@@ -89,17 +90,21 @@ func (v validator) limits(path string, l Limits) {
 	}
 	v.factor(path+".step.grow", l.Step.Grow)
 	v.factor(path+".step.shrink", l.Step.Shrink)
-	for i, name := range l.Exclude {
-		if name == "" {
-			v.Faultf(item(path+".exclude", i), "a component's name is required")
-		}
-	}
+	v.components(path+".exclude", l.Exclude)
 	if len(l.Freeze) > maxWindows {
 		v.Faultf(path+".freeze", "%d windows are over the limit of %d", len(l.Freeze), maxWindows)
 		return
 	}
 	for i, w := range l.Freeze {
 		v.window(item(path+".freeze", i), w)
+	}
+}
+
+func (v validator) components(path string, names []string) {
+	for i, name := range names {
+		if name == "" {
+			v.Faultf(item(path, i), "a component's name is required")
+		}
 	}
 }
 

@@ -31,6 +31,7 @@ warm_up: 3s
 topologies:
   - match: wordcount
     mode: apply
+    stateless: [count]
     policy: ds2
     options: {catch_up: 30s, confirm: 6s}
     drain: 1s

@@ -32,7 +32,7 @@ const mainJob = `interval: 2s
 warm_up: 3s
 cluster: {}
 topologies:
-  - {match: job, mode: apply, policy: ds2, options: {catch_up: 30s, confirm: 6s}, drain: 1s, limits: {workers: {min: 2}, shrink_delay: 12s, settle: 10s}}
+  - {match: job, mode: apply, stateless: [count], policy: ds2, options: {catch_up: 30s, confirm: 6s}, drain: 1s, limits: {workers: {min: 2}, shrink_delay: 12s, settle: 10s}}
   - {match: beat, mode: apply, policy: rt, drain: 1s}
 `
 

@@ -29,7 +29,7 @@ listen: 127.0.0.1:0
 interval: 2s
 warm_up: 3s
 topologies:
-  - {match: job, mode: apply, policy: ds2, options: {catch_up: 30s, confirm: 6s}, drain: 1s, limits: {settle: 10s}}
+  - {match: job, mode: apply, stateless: [count], policy: ds2, options: {catch_up: 30s, confirm: 6s}, drain: 1s, limits: {settle: 10s}}
 `
 )
 

@@ -1,6 +1,7 @@
 package nimbus
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -158,6 +159,9 @@ func decodeInputs(routes map[*wire.Source]*wire.Routing) []Input {
 	return inputs
 }
 
+// partialKeyClass is a custom grouping to Storm. Java's serial form names it, also for a subclass.
+const partialKeyClass = "org.apache.storm.grouping.PartialKeyGrouping"
+
 func decodeGrouping(r *wire.Routing) Grouping {
 	switch {
 	case len(r.Keys) > 0:
@@ -174,6 +178,9 @@ func decodeGrouping(r *wire.Routing) Grouping {
 		return GroupingNone
 	case r.Addressed != nil:
 		return GroupingDirect
+	case bytes.Contains(r.CustomSerialized, []byte(partialKeyClass)),
+		r.CustomConstructed != nil && r.CustomConstructed.ClassName == partialKeyClass:
+		return GroupingPartialKey
 	case r.CustomConstructed != nil, r.CustomSerialized != nil:
 		return GroupingCustom
 	}

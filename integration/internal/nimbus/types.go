@@ -167,6 +167,7 @@ const (
 	GroupingAll            Grouping = "all"
 	GroupingNone           Grouping = "none"
 	GroupingDirect         Grouping = "direct"
+	GroupingPartialKey     Grouping = "partial_key"
 	GroupingCustom         Grouping = "custom"
 	GroupingUnknown        Grouping = "unknown" // from a newer Storm
 )

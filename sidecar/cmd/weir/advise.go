@@ -48,6 +48,7 @@ func newAdviseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			markRefusedRestarts(status)
 			if *asJSON {
 				return printJSON(cmd.OutOrStdout(), status)
 			}
@@ -56,6 +57,14 @@ func newAdviseCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// markRefusedRestarts shows each topology as a new entry would find it. The look itself allows lossy restarts.
+func markRefusedRestarts(status api.Status) {
+	for name, t := range status.Topologies {
+		t.RestartRefused = len(t.RestartLoses) > 0
+		status.Topologies[name] = t
+	}
 }
 
 // lookAgainForKafka asks for a second look if a spout reads from Kafka, since a rate takes two.

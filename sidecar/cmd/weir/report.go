@@ -206,6 +206,9 @@ func printNotes(w io.Writer, t api.Topology) {
 	for _, loss := range t.RestartLoses {
 		line(w, "  Warning: a restart would lose %s.", loss)
 	}
+	if t.RestartRefused {
+		line(w, "  Weir does not restart it. %s", t.RestartRemedy)
+	}
 	for _, note := range t.Notes {
 		line(w, "  Note: %s", note)
 	}

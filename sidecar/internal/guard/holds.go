@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 )
 
 const (
@@ -92,13 +92,7 @@ func FreezeNear(limits *config.Limits, now time.Time) bool {
 	return false
 }
 
-func (r *review) lossy() string {
-	loses := r.Topology.Restart.Loses
-	if len(loses) == 0 || r.Entry.AllowLossyRestart {
-		return ""
-	}
-	return fmt.Sprintf("A restart would lose %s; set allow_lossy_restart to accept that.", strings.Join(loses, ", and "))
-}
+func (r *review) lossy() string { return optin.Refusal(r.Topology, r.Entry) }
 
 // outage holds shrinking too: input that an outage keeps away is not gone. Trials may cause their own.
 func (r *review) outage() string {

@@ -45,6 +45,9 @@ type topology struct {
 	Class   config.Class  `yaml:"class"`
 	Aims    config.Goal   `yaml:"goal"`
 	Limits  config.Limits `yaml:"limits"`
+
+	Stateless         []string `yaml:"stateless"`
+	AllowLossyRestart bool     `yaml:"allow_lossy_restart"`
 }
 
 // Schema describes the file.
@@ -101,6 +104,7 @@ func copyName(name string, n int) string { return fmt.Sprintf("%s-%d", name, n+1
 func (t topology) entry(cluster sim.Cluster) config.Topology {
 	entry := config.DefaultTopology(t.Name)
 	entry.Mode, entry.Class, entry.Goal, entry.Limits = config.Apply, t.Class, t.Aims, t.Limits
+	entry.Stateless, entry.AllowLossyRestart = t.Stateless, t.AllowLossyRestart
 	// The pause is all that the loop can know of a restart before it has seen one.
 	entry.Drain = new(min(max(cluster.RestartPause, 0), longestPause))
 	return entry

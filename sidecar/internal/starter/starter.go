@@ -9,13 +9,14 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 )
 
 const (
 	// mostEntries keeps the file one that people read. The last entry covers the rest.
 	mostEntries = 100
 	// These keep within the bounds on a match and on the file, whatever a submitter has named things.
-	longestMatch, longestComment = 255, 400
+	longestMatch, longestComment, longestLine = 255, 400, 4000
 )
 
 // Configuration returns one that reaches the cluster as c does, has its StateDir, and only advises.
@@ -74,10 +75,22 @@ func writeEntry(b *strings.Builder, t in.Topology) {
 	fmt.Fprintf(b, "  - match: %q\n    mode: advise\n", t.Name)
 	b.WriteString("    # goal: {backlog_age: 60s}   # without one, the goal is to keep up\n")
 	fmt.Fprintf(b, "    # limits: {workers: {max: %d}, restarts_per_day: %d}\n", 2*max(1, len(t.Workers)), config.DefaultTopology("").Limits.RestartsPerDay)
-	if loses := t.Restart.Loses; len(loses) > 0 {
-		fmt.Fprintf(b, "    # allow_lossy_restart: true   # %s\n", comment("a restart loses %s", strings.Join(loses, ", and ")))
-	}
+	writeRestartOptIns(b, &t)
 	b.WriteString("\n")
+}
+
+func writeRestartOptIns(b *strings.Builder, t *in.Topology) {
+	entry := &config.Topology{Match: t.Name}
+	losses := optin.Losses(t, entry)
+	if len(losses) == 0 {
+		return
+	}
+	fmt.Fprintf(b, "    # %s\n", comment("It is not restarted, as that would lose %s.", strings.Join(losses, ", and ")))
+	// The line escapes all that is not printable, and would not paste if it were cut short.
+	if line := optin.StatelessLine(t, entry); line != "" && len(line) <= longestLine {
+		fmt.Fprintf(b, "    # %s   # if these keep nothing that matters between tuples\n", line)
+	}
+	b.WriteString("    # allow_lossy_restart: true   # to accept the loss\n")
 }
 
 func isPlain(name string) bool {

@@ -75,6 +75,21 @@ func TestNoNameCanWriteConfiguration(t *testing.T) {
 	}
 }
 
+func TestKeyedBoltsGetTheLineThatDeclaresThemStateless(t *testing.T) {
+	names, job := []string{"count", "x\n    mode: apply #"}, in.Topology{Name: "job"}
+	for _, name := range names {
+		job.Components = append(job.Components, in.Component{Name: name, Role: in.Bolt, Stateful: "it is keyed"})
+	}
+	text := write(t, plain, in.Snapshot{Topologies: []in.Topology{job}})
+	if entry := load(t, text).Topologies[0]; entry.Stateless != nil || entry.Mode != config.Advise {
+		t.Errorf("as written: %+v", entry)
+	}
+	entry := load(t, strings.Replace(text, "# stateless:", "stateless:", 1)).Topologies[0]
+	if diff := cmp.Diff(names, entry.Stateless); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestWhatIsSuggestedWorksOnceUncommented(t *testing.T) {
 	snapshot := in.Snapshot{Nodes: []in.Node{{Host: "a"}, {Host: "b"}}}
 	for i := range 2000 {

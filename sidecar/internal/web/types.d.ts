@@ -78,6 +78,8 @@ interface Topology {
   shadows: Shadow[];
   actions: Action[];
   restart_loses: string[];
+  restart_refused?: boolean;
+  restart_remedy?: string;
   notes: string[];
   details?: any;
 }

@@ -41,7 +41,7 @@ func (e *entrant) String() string {
 // realDay gives the policies widths. In so short a day, one restart would take the whole 1% that may be missed.
 func (b *bench) realDay(ctx context.Context, r *rig.Rig) error {
 	entry := func(policy string) string {
-		return fmt.Sprintf("policy: %s, mode: apply, drain: 1s, goal: {latency: {p99: %s}}, limits: {shrink_delay: 10s, settle: 10s}", policy, bound)
+		return fmt.Sprintf("policy: %s, mode: apply, stateless: [count, rank], drain: 1s, goal: {latency: {p99: %s}}, limits: {shrink_delay: 10s, settle: 10s}", policy, bound)
 	}
 	own, other, fixed := &entrant{name: "auto", entry: entry("auto")}, &entrant{name: "ds2", entry: entry("ds2")}, &entrant{name: "fixed"}
 	if err := b.play(ctx, r, "day", own, other, fixed); err != nil {

@@ -23,8 +23,8 @@ import (
 // All is at its default but the shrink delay. A short one makes the steady minutes
 // a real test: the default would forbid any shrinking in them.
 const configuration = `topologies:
-  - {match: "goal-*", mode: apply, policy: ds2, limits: {shrink_delay: 30s}, goal: {throughput: 200}}
-  - {match: "*", mode: apply, policy: ds2, limits: {shrink_delay: 30s}}
+  - {match: "goal-*", mode: apply, stateless: [count], policy: ds2, limits: {shrink_delay: 30s}, goal: {throughput: 200}}
+  - {match: "*", mode: apply, stateless: [count], policy: ds2, limits: {shrink_delay: 30s}}
 `
 
 const (

@@ -44,7 +44,7 @@ func (r *results) injectFaults(ctx context.Context, cluster *rig.Rig) (err error
 			return err
 		}
 	}
-	sidecar, err := cluster.StartSidecar(ctx, `topologies: [{match: "*", policy: dhalion-reactive}]`)
+	sidecar, err := cluster.StartSidecar(ctx, `topologies: [{match: "*", policy: dhalion-reactive, stateless: [count, rank]}]`)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (r *results) race(ctx context.Context, cluster *rig.Rig) (err error) {
 		if _, err := cluster.Submit(ctx, rig.Sample{Name: policy, Class: samples.Hashtags, Flags: strings.Fields(racerFlags), Settings: stormSettings}); err != nil {
 			return err
 		}
-		configuration += fmt.Sprintf("  - {match: %s, policy: %[1]s, mode: apply, drain: 5s, goal: {throughput: %d}, limits: {shrink_delay: 24h}}\n", policy, rate)
+		configuration += fmt.Sprintf("  - {match: %s, policy: %[1]s, mode: apply, stateless: [count, rank], drain: 5s, goal: {throughput: %d}, limits: {shrink_delay: 24h}}\n", policy, rate)
 		racers[policy] = &racer{}
 	}
 	empty, err := cluster.Produce("--topic race --rate 0")

@@ -100,7 +100,7 @@ func (t trend) entry(period time.Duration, costs map[string]time.Duration) strin
 		}
 		timing = append(timing, fmt.Sprintf("%s: {cost: %s%s}", name, costs[name], paced))
 	}
-	return fmt.Sprintf("[{match: 'weir-*', mode: apply, policy: rt, options: {max_utilization: 0.85, ack_cost: 2us, nodes: [%s]}, realtime: {%s}}]", first+", "+second, strings.Join(timing, ", "))
+	return fmt.Sprintf("[{match: 'weir-*', mode: apply, policy: rt, allow_lossy_restart: true, options: {max_utilization: 0.85, ack_cost: 2us, nodes: [%s]}, realtime: {%s}}]", first+", "+second, strings.Join(timing, ", "))
 }
 
 func (b *bench) trending(ctx context.Context) error {

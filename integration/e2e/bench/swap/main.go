@@ -38,7 +38,7 @@ func main() {
 		if err != nil {
 			return err
 		}
-		sidecar, err := r.StartSidecar(ctx, fmt.Sprintf("interval: %s\nplugin_dir: %q\ntopologies: [{match: '*', mode: apply, policy: ds2}]\n", interval, plugins))
+		sidecar, err := r.StartSidecar(ctx, fmt.Sprintf("interval: %s\nplugin_dir: %q\ntopologies: [{match: '*', mode: apply, stateless: [count], policy: ds2}]\n", interval, plugins))
 		if err != nil {
 			return err
 		}

@@ -161,6 +161,8 @@ func encodeGrouping(in nimbus.Input) *wire.Routing {
 		r.Indifferent = mark
 	case nimbus.GroupingDirect:
 		r.Addressed = mark
+	case nimbus.GroupingPartialKey:
+		r.CustomSerialized = []byte("\xac\xed\x00\x05sr\x00,org.apache.storm.grouping.PartialKeyGrouping")
 	case nimbus.GroupingCustom:
 		r.CustomSerialized = []byte{0xac, 0xed}
 	}

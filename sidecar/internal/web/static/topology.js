@@ -69,7 +69,8 @@ export function topologyPage(name) {
       const [route, verb] = detail.paused ? ["resume", "Resume"] : ["pause", "Pause"];
       fill(heading, html("h1", {}, name), goalPill(topology), detail.paused && pill("paused", "warn"), html("span", { class: "muted" }, describeGoal(detail)),
         html("span", {}, hasToken() && html("button", { type: "button", "data-key": "pause", click: () => change(route, { topology: name }, `${verb}d.`) }, verb)));
-      fill(losses, `A restart would lose ${topology.restart_loses.join(", and ")}.`);
+      const remedy = topology.restart_refused ? ` Weir does not restart it. ${topology.restart_remedy}` : "";
+      fill(losses, `A restart would lose ${topology.restart_loses.join(", and ")}.${remedy}`);
       fill(notes, card("Notes", ...topology.notes.map((note) => html("p", {}, note))));
       fill(graph, drawGraph(topology, detail.edges));
       fill(policies, ...policyCards(name, topology));

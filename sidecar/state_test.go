@@ -1,0 +1,48 @@
+package sidecar
+
+import (
+	"strings"
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func TestAKeyedBoltIsNotRestartedUntilItsEntryOptsIn(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit    func(*config.Topology)
+		changes int
+	}{
+		"by default": {func(*config.Topology) {}, 0},
+		"misspelt":   {func(entry *config.Topology) { entry.Stateless = []string{"wrok"} }, 0},
+		"stateless":  {func(entry *config.Topology) { entry.Stateless = []string{"work"} }, 1},
+		"lossy":      {func(entry *config.Topology) { entry.AllowLossyRestart = true }, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := &bench{fakeEngine: newFakeEngine(), t: t}
+			b.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Stateful = "it is fed by a fields grouping" }
+			b.wanted = 4
+			options := testOptions(t, b.fakeEngine, config.Apply)
+			c.edit(&options.Config.Topologies[0])
+			var err error
+			b.sidecar, err = New(options)
+			check(t, err)
+			t.Cleanup(b.sidecar.stop)
+			check(t, b.sidecar.startPolicies(t.Context()))
+
+			job := b.run(interval)
+			b.wantChanges(c.changes)
+			if job.RestartRefused != (c.changes == 0) || (len(job.RestartLoses) == 0) != (name == "stateless") {
+				t.Errorf("refused: %v, loses %q", job.RestartRefused, job.RestartLoses)
+			}
+			const line = "`stateless: [work]`"
+			if d := job.Decision; c.changes == 0 &&
+				(d.Reason != "lossy_restart" || !strings.Contains(d.Text, line) || !strings.Contains(job.RestartRemedy, line)) {
+				t.Errorf("decision %+v, remedy %q", d, job.RestartRemedy)
+			}
+			if noted := strings.Contains(strings.Join(job.Notes, " "), `stateless names "wrok"`); noted != (name == "misspelt") {
+				t.Errorf("notes %q", job.Notes)
+			}
+		})
+	}
+}
