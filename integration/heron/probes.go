@@ -1,6 +1,7 @@
 package heron
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,11 +49,12 @@ func (e *Engine) mayRun(process collector.Neighbour) bool {
 	return e.trusts(process.Topology, process.Owner)
 }
 
-func (e *Engine) nodeOf(process collector.Neighbour, _ int) string {
-	if name := e.ownerOf(process.Topology).name; name != "" {
-		return nodeID(name, process.Port)
+func (e *Engine) nodeOf(process collector.Neighbour, _ int) (string, error) {
+	name := e.ownerOf(process.Topology).name
+	if name == "" {
+		return "", errors.New("the Tracker has not listed its topology")
 	}
-	return ""
+	return nodeID(name, process.Port), nil
 }
 
 func isOf(process collector.Neighbour, worker string, _ int) bool {

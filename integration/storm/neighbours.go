@@ -2,6 +2,8 @@ package storm
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +16,9 @@ import (
 
 const submitterPatience, submitterRetry = 2 * time.Second, 30 * time.Second
 
+// hostRetry is how soon Nimbus is asked again for a host that it did not name.
+const hostRetry = 5 * time.Second
+
 // neighbours asks Nimbus whose the workers on this host are, and where it has them.
 type neighbours struct {
 	engine *Engine
@@ -25,7 +30,9 @@ type neighbours struct {
 
 // home is the host that Nimbus has a worker on, by the name that it gives that.
 type home struct {
-	host  string
+	host string
+	// err says why there is no host.
+	err   error
 	pid   int
 	asked time.Time
 }
@@ -55,23 +62,32 @@ func isWorker(process collector.Neighbour, worker string, task int) bool {
 	return strings.HasSuffix(worker, ":"+strconv.Itoa(process.Port)) && slices.ContainsFunc(process.Threads, func(e collector.Thread) bool { return e.FirstTask == task })
 }
 
-// hostOf returns an empty name while Nimbus does not say.
-func (n *neighbours) hostOf(worker collector.Neighbour, firstTask int) string {
-	entry, _ := n.homes.Load(worker.Slot)
+// hostOf fails while Nimbus does not say. An answer holds for the life of the process, through an outage of Nimbus.
+func (n *neighbours) hostOf(worker collector.Neighbour, firstTask int) (string, error) {
+	entry, cached := n.homes.Load(worker.Slot)
 	known, _ := entry.(home)
-	if since := time.Since(known.asked); known.pid != worker.PID && since > time.Second || known.host == "" && since > submitterRetry {
-		ctx, cancel := context.WithTimeout(context.Background(), submitterPatience)
-		defer cancel()
-		info, _ := n.engine.nimbus.Info(ctx, worker.Topology)
-		known = home{pid: worker.PID, asked: time.Now()}
-		for _, e := range info.Executors {
-			if e.FirstTask == firstTask && e.Port == worker.Port {
-				known.host = e.Host
-			}
-		}
+	age := n.engine.now().Sub(known.asked)
+	if !cached || known.pid != worker.PID && age > time.Second || known.err != nil && age > hostRetry {
+		host, err := n.askHost(worker, firstTask)
+		known = home{host: host, err: err, pid: worker.PID, asked: n.engine.now()}
 		n.homes.Store(worker.Slot, known)
 	}
-	return known.host
+	return known.host, known.err
+}
+
+func (n *neighbours) askHost(worker collector.Neighbour, firstTask int) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), submitterPatience)
+	defer cancel()
+	info, err := n.engine.nimbus.Info(ctx, worker.Topology)
+	if err != nil {
+		return "", fmt.Errorf("asking Nimbus failed: %w", err)
+	}
+	for _, e := range info.Executors {
+		if e.FirstTask == firstTask && e.Port == worker.Port {
+			return e.Host, nil
+		}
+	}
+	return "", errors.New("it is not assigned to this worker")
 }
 
 func (n *neighbours) mayRun(worker collector.Neighbour) bool {

@@ -1,7 +1,6 @@
 package steward
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -36,11 +35,11 @@ func (w *Steward) grant(s *collector.Steering, worker collector.Neighbour, holdi
 	}
 	for _, thread := range worker.Threads {
 		target, timing := grantOf(holding, thread.FirstTask)
-		if target.Node != "" && cmp.Or(w.engine.NodeOf(worker, thread.FirstTask), target.Node) != target.Node {
-			// It was admitted on another host.
+		refusal := w.checkHost(worker, thread.FirstTask, target)
+		if refusal != "" {
 			target, timing = in.Target{}, nil
 		}
-		if target.To == 0 && !thread.Granted {
+		if target.To == 0 && !thread.Granted && refusal == "" {
 			continue
 		} else if !touched {
 			touched, s.Grants, s.InForce = true, map[int]collector.Grant{}, map[int]in.Scheduling{}
@@ -54,6 +53,8 @@ func (w *Steward) grant(s *collector.Steering, worker collector.Neighbour, holdi
 		inForce := w.warden.Hold(process, want)
 		if !confirmed && target.To > 0 {
 			inForce.Cause = notWoken
+		} else if refusal != "" {
+			inForce.Cause = refusal
 		}
 		// The probe goes back to polling only once the priority is seen to be gone.
 		if target.To > 0 || inForce.Class == in.FIFO || inForce.Class == in.Deadline {
@@ -65,6 +66,21 @@ func (w *Steward) grant(s *collector.Steering, worker collector.Neighbour, holdi
 		s.Helpers = w.warden.Hold(process, helpers)
 		w.warden.FreeHeirs(process)
 	}
+}
+
+// checkHost says why a priority must not be granted here, or returns "". An unknown host is never the right one.
+func (w *Steward) checkHost(worker collector.Neighbour, firstTask int, target in.Target) string {
+	if target.Node == "" {
+		return ""
+	}
+	node, err := w.engine.NodeOf(worker, firstTask)
+	if err != nil {
+		return fmt.Sprintf("it was admitted on %s, and its host is unknown: %v", target.Node, err)
+	}
+	if node != target.Node {
+		return fmt.Sprintf("it was admitted on %s, and runs on %s", target.Node, node)
+	}
+	return ""
 }
 
 func grantOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {

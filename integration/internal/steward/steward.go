@@ -30,8 +30,8 @@ type Engine struct {
 	Socket func(context.Context) (path, trouble string)
 	// MayRun keeps a stranger, whose process only looks like a topology's worker, from all that is held.
 	MayRun func(collector.Neighbour) bool
-	// NodeOf returns the ID of an executor's node, or "" while that is unknown.
-	NodeOf func(worker collector.Neighbour, firstTask int) string
+	// NodeOf returns the ID of an executor's node, or why that is unknown.
+	NodeOf func(worker collector.Neighbour, firstTask int) (string, error)
 	// IsOf reports whether a process is of the worker that has this ID and task.
 	IsOf func(process collector.Neighbour, worker string, task int) bool
 	// Pooled is set if a worker is several processes.
