@@ -89,7 +89,7 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 	}
 	h.short = h.short && cores <= quiet
 	grants := apportion(max(min(cores, quiet), 0), machine.Classes, demands)
-	if h.short {
+	if h.short && weightsInForce(machine, plans) {
 		leaveToWeights(machine, plans, demands, grants)
 	}
 	for c, granted := range grants {
@@ -103,6 +103,19 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 		}
 		shareAmong(workers, granted)
 	}
+}
+
+// weightsInForce reports whether each worker of a machine is seen to have a weight. Advice assumes so.
+func weightsInForce(machine sharing.Machine, plans []*model) bool {
+	for _, class := range machine.Classes {
+		for _, seat := range class.Seats {
+			m := plans[seat.Topology]
+			if m.Workers[seat.Worker].Allotment.Weight == 0 && !m.Limits.AdviseOnly {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // leaveToWeights loosens the grant of a class that is short although all below it are at their floors.
