@@ -83,7 +83,8 @@ func (t *subject) missing(target in.Target) string {
 	case c == nil:
 		inForce = near(w.Allotment.Weight)
 	default:
-		inForce = w.Allotment.Cause == ""
+		// Within a cap the stages' weights hold, even if the worker's own does not.
+		inForce = w.Allotment.Cause == "" || w.Allotment.Cap > 0
 	}
 	if inForce {
 		return ""

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
@@ -99,13 +102,29 @@ func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
 	pid := awaitCaps()
 	j.command(0, "status", "capped at 0.12 cores", "throttled for")
 	j.dashboardShows("nodes", "held", "0.12")
-	check(t, sidecar.Stop(syscall.SIGKILL))
+	awaitRelease := func(what string) {
+		must(rig.Await(bounded(t), what, func() (int, error) { return rig.Groups(pid, "/weir-"), nil }, none))(t)
+		check(t, syscall.Kill(pid, 0))
+	}
 	if rig.Groups(pid, "/weir-") == 0 {
 		t.Fatal("the worker is in no group of Weir's")
 	}
+	check(t, errors.Join(syscall.Kill(-sidecar.PID, syscall.SIGKILL), sidecar.Stop(syscall.SIGKILL)))
+	awaitRelease("the watchdog to lift the caps")
+
+	check(t, sidecar.Start(bounded(t)))
+	awaitCaps()
+	killWithWatchdog(t, sidecar)
+	if output, err := exec.Command(shared.Weir, "uncap").CombinedOutput(); err != nil || rig.Groups(pid, "/weir-") > 0 {
+		t.Fatalf("weir uncap: %v\n%s", err, output)
+	}
+
+	check(t, sidecar.Start(bounded(t)))
+	awaitCaps()
+	killWithWatchdog(t, sidecar)
 	text := string(must(os.ReadFile(sidecar.Config))(t))
 	check(t, errors.Join(os.WriteFile(sidecar.Config, []byte(strings.Replace(text, "mode: apply", "mode: advise", 1)), 0o600), sidecar.Start(bounded(t))))
-	must(rig.Await(bounded(t), "the next start to undo it", func() (int, error) { return rig.Groups(pid, "/weir-"), nil }, none))(t)
+	awaitRelease("the next start to lift the caps")
 
 	turn("cap: 0.12")
 	awaitCaps()
@@ -113,6 +132,24 @@ func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
 	if n := rig.Groups(pid, "/weir-"); n > 0 || syscall.Kill(pid, 0) != nil {
 		t.Errorf("after a clean exit %d threads are capped, or the worker is gone", n)
 	}
+}
+
+// killWithWatchdog ends a sidecar as the kill of its whole unit or container does, so that nothing lifts its caps.
+func killWithWatchdog(t *testing.T, sidecar *rig.Sidecar) {
+	// Stopped, it cannot start another watchdog.
+	check(t, syscall.Kill(sidecar.PID, syscall.SIGSTOP))
+	processes := must(procfs.AllProcs())(t)
+	i := slices.IndexFunc(processes, func(p procfs.Proc) bool {
+		stat, _ := p.Stat()
+		args, _ := p.CmdLine()
+		return stat.PPID == sidecar.PID && slices.Contains(args, "cpu-cap-watchdog")
+	})
+	if i < 0 {
+		t.Error("the sidecar has no watchdog")
+	} else {
+		check(t, syscall.Kill(processes[i].PID, syscall.SIGKILL))
+	}
+	check(t, sidecar.Stop(syscall.SIGKILL))
 }
 
 // mayCap reports whether caps are sure to work here.

@@ -5,17 +5,12 @@ import (
 	"os"
 	"slices"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
 // Check says why this process could not cap another, if it could not. It changes nothing.
 func Check(pid int) error {
-	mounts, err := procfs.GetMounts()
-	if err != nil {
-		return err
-	}
-	h, err := findHierarchy(mounts)
+	h, err := mountedHierarchy()
 	if err != nil {
 		return err
 	}

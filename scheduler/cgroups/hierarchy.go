@@ -25,14 +25,20 @@ type hierarchy struct {
 	unified      bool
 }
 
-func findHierarchy(mounts []*procfs.MountInfo) (hierarchy, error) {
+var errNoController = errors.New("no mounted cgroup has the cpu controller")
+
+func mountedHierarchy() (hierarchy, error) {
+	mounts, err := procfs.GetMounts()
+	if err != nil {
+		return hierarchy{}, err
+	}
 	for _, m := range mounts {
 		_, hasCPU := m.SuperOptions["cpu"]
 		if m.FSType == "cgroup" && hasCPU || m.FSType == "cgroup2" && slices.Contains(words(m.MountPoint, "cgroup.controllers"), "cpu") {
 			return hierarchy{m.MountPoint, m.Root, m.FSType == "cgroup2"}, nil
 		}
 	}
-	return hierarchy{}, errors.New("no mounted cgroup has the cpu controller")
+	return hierarchy{}, errNoController
 }
 
 // groupIn returns the folder of a thread's group, given its file "cgroup".
@@ -57,19 +63,21 @@ func (h hierarchy) threadsFile() string {
 	return "tasks"
 }
 
-// create makes a child with the cpu controller, unless that is there. In version 2 it is threaded,
-// since only such a child may have a parent that holds processes too.
+// create makes a child with the cpu controller, unless that is there.
 func (h hierarchy) create(group string) error {
-	parent := filepath.Dir(group)
-	if h.unified && !slices.Contains(words(parent, "cgroup.controllers"), "cpu") {
-		return fmt.Errorf("its cgroup %s has no cpu controller; under systemd, give the supervisor's unit Delegate=cpu", parent)
+	if !h.unified {
+		return mkdir(group)
 	}
-	if err := os.Mkdir(group, 0o755); err != nil && !errors.Is(err, os.ErrExist) {
+	parent := filepath.Dir(group)
+	if !slices.Contains(words(parent, "cgroup.controllers"), "cpu") {
+		const remedy = "under systemd, give the supervisor's unit Delegate=cpu"
+		return fmt.Errorf("its cgroup %s has no cpu controller; %s", parent, remedy)
+	}
+	if err := createThreaded(group); err != nil {
 		return err
-	} else if !h.unified {
+	}
+	if slices.Contains(words(parent, "cgroup.subtree_control"), "cpu") {
 		return nil
-	} else if err := set(group, "cgroup.type", "threaded"); err != nil || slices.Contains(words(parent, "cgroup.subtree_control"), "cpu") {
-		return err
 	}
 	return set(parent, "cgroup.subtree_control", "+cpu")
 }
@@ -140,17 +148,25 @@ func (h hierarchy) dissolve(group string) error {
 			return err
 		}
 	}
-	var err error
-	parent := filepath.Dir(group)
+	if err := h.remove(group); err != nil {
+		return err
+	}
+	if h.unified {
+		h.restoreParent(filepath.Dir(group))
+	}
+	return nil
+}
+
+// remove gives the threads of a group without children to its parent, and deletes it.
+func (h hierarchy) remove(group string) (err error) {
 	// Threads start and end meanwhile.
 	for range 20 {
 		for _, id := range words(group, h.threadsFile()) {
-			_ = write(parent, h.threadsFile(), id)
+			_ = write(filepath.Dir(group), h.threadsFile(), id)
 		}
-		if err = os.Remove(group); err == nil || errors.Is(err, os.ErrNotExist) {
-			if h.unified && parent != h.folder && len(children(parent)) == 0 {
-				_ = write(parent, "cgroup.subtree_control", "-cpu")
-			}
+		err = os.Remove(group)
+		// Another process may be removing it too, which the kernel can report as ENODEV.
+		if err == nil || !exists(group) {
 			return nil
 		}
 	}

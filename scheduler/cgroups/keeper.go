@@ -3,13 +3,15 @@
 // It changes no limit of systemd's or Storm's. Each process gets a group inside the one that it
 // is in, so it stays under that one's limits, and does not end with the sidecar's unit. Undoing is
 // moving it back, for which the group's name is all the record that is needed.
+//
+// The kernel lets no cap expire, so a watchdog process lifts those of a keeper that dies or freezes.
+// If the watchdog dies with it, [ReleaseOrphans] does.
 package cgroups
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,9 +28,13 @@ import (
 
 const mostCap, mostStages = 1 << 16, 256
 
-const groupPrefix, startsUncapped = "weir-", "it is starting, which it does uncapped"
+const startsUncapped = "it is starting, which it does uncapped"
 
-// Want is what a process may take. A weight is relative to an ordinary thread's, which 0 stands for too.
+// peakDecay is how much of a process's peak of runnable threads is left at the next look.
+const peakDecay = 0.75
+
+// Want is what a process may take. A weight is relative to an ordinary thread's.
+// With a weight of 0 the process keeps the claim that its threads have without a group.
 type Want struct {
 	// Cores, unless zero, caps the whole process: a thread that is throttled alone would stall each JVM safepoint.
 	Cores, Weight float64
@@ -52,43 +58,42 @@ type Keeper struct {
 	proc    procfs.FS
 	prefix  string
 	startUp time.Duration
+	// leaseTimeout is how long after the last Hold the watchdog lifts everything.
+	leaseTimeout time.Duration
 
 	mu sync.Mutex
-	// held holds each process's group, by its id.
-	held map[int]string
+	// held is by process id.
+	held     map[int]member
+	locks    locks
+	watchdog watchdog
 }
 
-// New returns a keeper, once it has undone all that one with the same owner left behind. The owner
-// is any text that tells this sidecar from others on the kernel. Processes younger than startUp are not held back.
-func New(owner string, startUp time.Duration) (*Keeper, error) {
+// member is a process in one of the keeper's groups.
+type member struct {
+	group string
+	// runnable is the recent peak of its runnable threads. One look alone may fall between two bursts.
+	runnable float64
+}
+
+// New returns a keeper, which must be closed. Processes younger than startUp are not held back.
+func New(startUp time.Duration) (*Keeper, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return nil, err
 	}
-	mounts, err := proc.GetMounts()
+	h, err := mountedHierarchy()
 	if err != nil {
 		return nil, err
 	}
-	k := &Keeper{proc: proc, prefix: groupPrefix + digestOf(owner)[:8] + "-", startUp: startUp, held: map[int]string{}}
-	if k.hierarchy, err = findHierarchy(mounts); err != nil {
-		return nil, err
-	}
-	return k, k.dissolveWithin(k.folder)
-}
-
-func (k *Keeper) dissolveWithin(group string) (err error) {
-	for _, child := range children(group) {
-		if strings.HasPrefix(filepath.Base(child), k.prefix) {
-			err = errors.Join(err, k.dissolve(child))
-		} else {
-			err = errors.Join(err, k.dissolveWithin(child))
-		}
-	}
-	return err
+	return &Keeper{
+		hierarchy: h, proc: proc, prefix: newPrefix(), startUp: startUp, leaseTimeout: leaseTimeout,
+		held: map[int]member{}, locks: locks{},
+	}, nil
 }
 
 // Hold puts a want in force, or back in force after drift. If that fails the process is as it
 // was before it was ever held. Processes that it started before that are not included.
+// It must be called again every few seconds: after 15 s without a call, the watchdog lifts everything.
 func (k *Keeper) Hold(p threads.Process, want Want) in.Allotment {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -117,29 +122,28 @@ func (k *Keeper) Hold(p threads.Process, want Want) in.Allotment {
 // Throttled returns for how long a process has been held back, added over all cores: by the
 // keeper's cap, and by that of the group that it is in.
 func (k *Keeper) Throttled(p threads.Process) in.Maybe[time.Duration] {
-	home, err := k.homeOf(p)
+	home, err := k.Home(p)
 	if err != nil {
 		return in.Maybe[time.Duration]{}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	total := k.throttled(home)
-	if group, held := k.held[p.PID]; held {
-		total += k.throttled(group)
+	if m, held := k.held[p.PID]; held {
+		total += k.throttled(m.group)
 	}
 	return in.Known(total)
 }
 
-// Reclaim frees a process from a group that another keeper left behind, as one does whose host has
-// been renamed since. The caller must know that it is the only one to look after the process.
+// Reclaim frees a process from another keeper's group, locked or not.
+// The caller must know that it is the only one to look after the process.
 func (k *Keeper) Reclaim(p threads.Process) error {
-	home, err := k.homeOf(p)
+	home, err := k.Home(p)
 	if err != nil {
 		return err
 	}
 	for _, group := range children(home) {
-		name := filepath.Base(group)
-		if !strings.HasPrefix(name, groupPrefix) || strings.HasPrefix(name, k.prefix) {
+		if !isKeepers(group) || strings.HasPrefix(filepath.Base(group), k.prefix) {
 			continue
 		}
 		if slices.ContainsFunc(words(group, k.threadsFile()), func(id string) bool { return isAlive(p, id) }) {
@@ -149,30 +153,35 @@ func (k *Keeper) Reclaim(p threads.Process) error {
 	return err
 }
 
-func (k *Keeper) homeOf(p threads.Process) (string, error) {
+// Home returns the cgroup that a process is in, apart from the keeper's groups. Its weight counts only there.
+func (k *Keeper) Home(p threads.Process) (string, error) {
 	memberships, _ := p.Folder.ReadFile("cgroup")
 	return k.groupIn(string(memberships))
 }
 
 func (k *Keeper) hold(p threads.Process, want Want) (group string, _ error) {
-	tasks, err := ordinaryThreads(p)
+	tasks, err := readTasks(p)
 	if err != nil {
 		return "", err
 	} else if !(want.Cores >= 0) || len(want.Stages) > mostStages {
 		return "", fmt.Errorf("%v cores and %d stages cannot be set; the most stages are %d", want.Cores, len(want.Stages), mostStages)
 	}
-	home, err := k.homeOf(p)
+	home, err := k.Home(p)
 	if err != nil {
 		return "", err
 	}
 	if group = filepath.Join(home, k.prefix+strconv.Itoa(p.PID)); want.Pool != "" {
 		group = filepath.Join(home, k.prefix+"pool-"+digestOf(want.Pool))
 	}
-	if was, held := k.held[p.PID]; held && was != group {
+	if was, held := k.held[p.PID]; held && was.group != group {
 		// Someone has moved it.
 		_ = k.release(p.PID)
 	}
-	k.held[p.PID] = group
+	k.held[p.PID] = member{group, max(float64(tasks.runnable), peakDecay*k.held[p.PID].runnable)}
+	// The watchdog must know of a group before it exists.
+	if err := k.watchdog.renew(k.lease()); err != nil {
+		return "", fmt.Errorf("the watchdog, which lifts caps if the sidecar dies, does not run: %w", err)
+	}
 	cores := min(max(want.Cores, in.LeastCap), mostCap)
 	if want.Cores == 0 {
 		cores = 0
@@ -180,11 +189,36 @@ func (k *Keeper) hold(p threads.Process, want Want) (group string, _ error) {
 	if err := k.create(group); err != nil {
 		return "", err
 	}
+	k.locks.take(group)
 	arrange := k.arrange
 	if want.Pool != "" {
 		arrange = k.join
 	}
-	return group, errors.Join(k.setCap(group, cores), k.setWeight(group, want.Weight), arrange(p, tasks, group, want.Stages))
+	weight := cmp.Or(want.Weight, k.neutralWeight(group, cores))
+	err = errors.Join(k.setCap(group, cores), k.setWeight(group, weight))
+	return group, errors.Join(err, arrange(p, tasks.ids, group, want.Stages))
+}
+
+// neutralWeight leaves a group's threads the share of a busy machine that they had before. The kernel
+// weighs a group against each single thread beside it, so that is one for each thread that is runnable.
+func (k *Keeper) neutralWeight(group string, cores float64) float64 {
+	var runnable float64
+	for _, m := range k.held {
+		if m.group == group {
+			runnable += m.runnable
+		}
+	}
+	return max(runnable, cores, 1)
+}
+
+func (k *Keeper) lease() lease {
+	l := lease{Mount: k.folder, Unified: k.unified, Timeout: k.leaseTimeout}
+	for _, m := range k.held {
+		l.Groups = append(l.Groups, m.group)
+	}
+	slices.Sort(l.Groups)
+	l.Groups = slices.Compact(l.Groups)
+	return l
 }
 
 // arrange leaves the first thread, which is idle in a JVM, where it is. Storm's supervisor and
@@ -232,27 +266,6 @@ func (k *Keeper) arrange(p threads.Process, tasks []string, group string, stages
 	return nil
 }
 
-func isAlive(p threads.Process, id string) bool {
-	_, err := p.Folder.Stat("task/" + id + "/stat")
-	return err == nil
-}
-
-// ordinaryThreads fails if any is a real-time one. The kernel may forbid those in a group, and a cap would stall them at safepoints.
-func ordinaryThreads(p threads.Process) (ids []string, _ error) {
-	// The policy follows the priority, and 6 is SCHED_DEADLINE.
-	const priorityField = 37
-	tasks, _ := fs.ReadDir(p.Folder.FS(), "task")
-	for _, task := range tasks {
-		stat, _ := p.Folder.ReadFile("task/" + task.Name() + "/stat")
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > priorityField+1 && (string(fields[priorityField]) != "0" || string(fields[priorityField+1]) == "6") {
-			return nil, errors.New("it has real-time threads, which are left alone")
-		}
-		ids = append(ids, task.Name())
-	}
-	return ids, nil
-}
-
 func (k *Keeper) isStarting(pid int) bool {
 	process, err := k.proc.Proc(pid)
 	if err != nil {
@@ -276,25 +289,34 @@ func (k *Keeper) Release(pid int) error {
 }
 
 func (k *Keeper) release(pid int) error {
-	var err error
-	if group, held := k.held[pid]; held && k.isShared(group, pid) {
-		err = k.leave(pid, group)
-	} else if held {
-		err = k.dissolve(group)
+	m, held := k.held[pid]
+	if !held {
+		return nil
 	}
-	if err != nil {
-		return err
+	if k.isShared(m.group, pid) {
+		if err := k.leave(pid, m.group); err != nil {
+			return err
+		}
+	} else {
+		if err := k.dissolve(m.group); err != nil {
+			return err
+		}
+		k.locks.drop(m.group)
 	}
 	delete(k.held, pid)
 	return nil
 }
 
-// Close releases all processes.
+// Close releases all processes, and ends the watchdog. A group that cannot be removed is left as an orphan.
 func (k *Keeper) Close() (err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for pid := range k.held {
 		err = errors.Join(err, k.release(pid))
 	}
+	for group := range k.locks {
+		k.locks.drop(group)
+	}
+	k.watchdog.stop()
 	return err
 }

@@ -23,8 +23,12 @@ const patience, workerVariable = time.Minute, "WEIR_TEST_WORKER"
 
 func init() { runtime.LockOSThread() }
 
-// TestMain can stand in for a worker with two busy threads, whose ids it prints.
+// TestMain can stand in for a worker with two busy threads, whose ids it prints, or for a sidecar.
 func TestMain(m *testing.M) {
+	if pid := os.Getenv(sidecarVariable); pid != "" {
+		actAsSidecar(pid)
+		return
+	}
 	if os.Getenv(workerVariable) == "" {
 		os.Exit(m.Run())
 	}
@@ -56,7 +60,7 @@ func check(t *testing.T, err error) {
 }
 
 func newWorker(t *testing.T) *worker {
-	k, err := New(t.TempDir(), 0)
+	k, err := New(0)
 	if err != nil {
 		t.Skip(err)
 	}
@@ -146,6 +150,20 @@ func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 	}
 }
 
+func TestACapLeavesAWorkerTheWeightOfItsBusyThreads(t *testing.T) {
+	w := newWorker(t)
+	w.must(Want{Cores: 0.2})
+	file, ofOneThread := "cpu.shares", 1024
+	if w.unified {
+		file, ofOneThread = "cpu.weight", 100
+	}
+	weight, err := strconv.Atoi(words(w.groupOf(w.busy[0]), file)[0])
+	check(t, err)
+	if weight < 2*ofOneThread {
+		t.Errorf("two busy threads have a %s of %d", file, weight)
+	}
+}
+
 func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 	w := newWorker(t)
 	want := Want{Cores: 0.2, Weight: 2, Stages: []Stage{{Threads: []int{w.busy[0], os.Getpid()}, Weight: 3}, {Threads: w.busy[1:], Weight: 1e9}}}
@@ -173,27 +191,14 @@ func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 	}
 }
 
-func TestTheNextStartUndoesOnlyItsOwn(t *testing.T) {
-	w := newWorker(t)
-	crashed, err := New(w.home, 0)
-	check(t, err)
-	crashed.Hold(w.Process, Want{Cores: 0.2, Stages: []Stage{{Threads: w.busy[:1], Weight: 2}}})
-	if _, err = New(w.home+"another", 0); err != nil || w.capOf(w.groupOf(w.busy[1])) != 0.2 {
-		t.Errorf("another sidecar lifted it: %v", err)
-	}
-	_, err = New(w.home, 0)
-	check(t, err)
-	w.expectUntouched()
-}
-
-func TestAProcessIsReclaimedFromAKeeperOfAnotherName(t *testing.T) {
+func TestAProcessIsReclaimedFromAnotherKeeper(t *testing.T) {
 	w, neighbour := newWorker(t), newWorker(t)
-	renamed, err := New(w.home, 0)
+	other, err := New(0)
 	check(t, err)
-	defer renamed.Close()
+	defer other.Close()
 	check(t, write(w.home, "cgroup.procs", strconv.Itoa(neighbour.PID)))
-	renamed.Hold(w.Process, Want{Cores: 0.2})
-	renamed.Hold(neighbour.Process, Want{Cores: 0.2})
+	other.Hold(w.Process, Want{Cores: 0.2})
+	other.Hold(neighbour.Process, Want{Cores: 0.2})
 	check(t, w.Reclaim(w.Process))
 	if w.groupOf(w.busy[0]) != w.home || w.capOf(neighbour.groupOf(neighbour.busy[0])) != 0.2 {
 		t.Errorf("it is in %s, and its neighbour in %s", w.groupOf(w.busy[0]), neighbour.groupOf(neighbour.busy[0]))

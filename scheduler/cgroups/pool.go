@@ -37,8 +37,8 @@ func (k *Keeper) join(p threads.Process, tasks []string, group string, stages []
 }
 
 func (k *Keeper) isShared(group string, pid int) bool {
-	for other, held := range k.held {
-		if held == group && other != pid {
+	for other, member := range k.held {
+		if member.group == group && other != pid {
 			return true
 		}
 	}

@@ -29,7 +29,7 @@ install-built:
 	install -D -m 755 -t "$(ROOT)/bin" bin/weir
 	install -D -m 644 -t "$(ROOT)/lib/weir" lib/weir/*.jar
 	install -D -m 644 -t "$(ROOT)/lib/systemd/system" sidecar/packaging/systemd/weir.service
-	sed -i 's|^ExecStart=/usr/local/bin/weir|ExecStart="$(PREFIX)/bin/weir"|' "$(ROOT)/lib/systemd/system/weir.service"
+	sed -i '/^Exec/s|/usr/local/bin/weir|"$(PREFIX)/bin/weir"|' "$(ROOT)/lib/systemd/system/weir.service"
 	install -D -m 644 sidecar/packaging/systemd/sysusers.conf "$(ROOT)/lib/sysusers.d/weir.conf"
 	install -D -m 644 -t "$(ROOT)/share/weir" sidecar/packaging/weir.yaml sidecar/packaging/systemd/realtime.conf sidecar/packaging/systemd/cgroups.conf \
 		sidecar/packaging/monitoring/alerts.yaml sidecar/packaging/monitoring/grafana.json sidecar/packaging/kubernetes/supervisors.yaml

@@ -3,7 +3,6 @@ package steward
 import (
 	"context"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"sync"
@@ -37,6 +36,7 @@ type caps struct {
 	workers map[int]capped
 	// reclaimed holds those that are known to be in no group of an earlier sidecar's.
 	reclaimed map[int]bool
+	homes     homes
 }
 
 type capped struct {
@@ -51,13 +51,11 @@ func (c *caps) hold(all []engine.Holding) {
 	c.held = byTopology(all)
 }
 
-// open undoes what an earlier sidecar left. Having its socket proves that that one is gone.
-func (c *caps) open(socket string) {
+func (c *caps) open() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	host, _ := os.Hostname()
-	c.workers, c.reclaimed = map[int]capped{}, map[int]bool{}
-	c.keeper, c.trouble = cgroups.New(host+socket, uncappedStart)
+	c.workers, c.reclaimed, c.homes = map[int]capped{}, map[int]bool{}, homes{}
+	c.keeper, c.trouble = cgroups.New(uncappedStart)
 }
 
 func (c *caps) close() (err error) {
@@ -83,6 +81,7 @@ func (c *caps) releaseSilent(ctx context.Context) {
 				c.release(pid)
 			}
 		}
+		c.homes.forgetSilent(time.Now())
 		c.mu.Unlock()
 	}
 }
@@ -128,14 +127,19 @@ func (c *caps) wantOf(worker collector.Neighbour, e Engine) (want cgroups.Want, 
 }
 
 // apply releases the process if there is no want.
-func (c *caps) apply(p threads.Process, want *cgroups.Want) (_ in.Allotment, throttled in.Maybe[time.Duration]) {
+func (c *caps) apply(worker collector.Neighbour, want *cgroups.Want) (in.Allotment, in.Maybe[time.Duration]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.keeper == nil {
 		if want != nil && c.trouble != nil {
-			return in.Allotment{Cause: c.trouble.Error()}, throttled
+			return in.Allotment{Cause: c.trouble.Error()}, in.Maybe[time.Duration]{}
 		}
-		return in.Allotment{}, throttled
+		return in.Allotment{}, in.Maybe[time.Duration]{}
+	}
+	p := threads.Process{PID: worker.PID, Folder: worker.Folder}
+	cgroup, err := c.keeper.Home(p)
+	if err == nil {
+		c.homes[worker.Slot] = home{cgroup, time.Now()}
 	}
 	if len(c.reclaimed) > mostReclaimed {
 		clear(c.reclaimed)
@@ -146,5 +150,5 @@ func (c *caps) apply(p threads.Process, want *cgroups.Want) (_ in.Allotment, thr
 	} else if time.Since(w.at) >= mendAfter || !reflect.DeepEqual(w.want, *want) {
 		c.workers[p.PID] = capped{*want, c.keeper.Hold(p, *want), time.Now()}
 	}
-	return c.workers[p.PID].inForce, c.keeper.Throttled(p)
+	return c.homes.checkWeight(worker.Slot, c.workers[p.PID].inForce), c.keeper.Throttled(p)
 }

@@ -6,13 +6,12 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/plugins/engine"
-	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
 // Steer answers each report of a worker on this host with what is held for it.
 func (w *Steward) Steer(worker collector.Neighbour) *collector.Steering {
 	holding, known := w.holdingOf(worker)
-	s, process := &collector.Steering{Silent: !known}, threads.Process{PID: worker.PID, Folder: worker.Folder}
+	s := &collector.Steering{Silent: !known}
 	// First, as the kernel may refuse a priority inside a cgroup.
 	want, wanted := w.caps.wantOf(worker, w.engine)
 	realtime := slices.ContainsFunc(worker.Threads, func(thread collector.Thread) bool {
@@ -20,8 +19,8 @@ func (w *Steward) Steer(worker collector.Neighbour) *collector.Steering {
 		return target.To > 0
 	})
 	if wanted && !realtime && w.engine.MayRun(worker) {
-		s.Allotment, s.Throttled = w.caps.apply(process, &want)
-	} else if s.Allotment, s.Throttled = w.caps.apply(process, nil); wanted && realtime {
+		s.Allotment, s.Throttled = w.caps.apply(worker, &want)
+	} else if s.Allotment, s.Throttled = w.caps.apply(worker, nil); wanted && realtime {
 		s.Allotment.Cause = "it has real-time threads, which are left alone"
 	}
 	if known {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/scheduler/cgroups"
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
@@ -60,6 +61,8 @@ func New(e Engine, log *slog.Logger) *Steward {
 
 // Run listens until ctx ends, and then lets go of all that it held.
 func (w *Steward) Run(ctx context.Context) {
+	// This must not wait for the engine, which may be down, to say where the probes report.
+	w.releaseOrphans()
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
 	tasks.Go(func() { w.warden.Run(ctx) })
@@ -73,6 +76,16 @@ func (w *Steward) Run(ctx context.Context) {
 	}
 }
 
+func (w *Steward) releaseOrphans() {
+	removed, err := cgroups.ReleaseOrphans()
+	if err != nil {
+		w.log.Warn("not all caps and weights of an earlier sidecar were lifted", "cause", err)
+	}
+	if len(removed) > 0 {
+		w.log.Info("lifted the caps and weights of an earlier sidecar", "groups", len(removed))
+	}
+}
+
 func (w *Steward) listen(ctx context.Context) {
 	path, trouble := w.engine.Socket(ctx)
 	if path == "" {
@@ -81,7 +94,7 @@ func (w *Steward) listen(ctx context.Context) {
 	}
 	err := w.Collector.Serve(ctx, path, func() {
 		w.trouble.Store(nil)
-		w.caps.open(path)
+		w.caps.open()
 		w.log.Info("listening for probes", "socket", path)
 	})
 	if err := w.caps.close(); err != nil {
