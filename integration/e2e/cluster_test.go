@@ -26,7 +26,7 @@ func TestTheNextLeaderFinishesWhatAKilledOneBegan(t *testing.T) {
 	// All probes report to the last, which never leads.
 	var line []*rig.Sidecar
 	for i, storm := range []string{", probe_socket: own.sock", ", probe_socket: own.sock", ""} {
-		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {session_timeout: 4s}}\n%s", i, slowDrain(quick("mode: apply")))
+		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {session_timeout: 4s, %s}}\n%s", i, rig.Digest, slowDrain(quick("mode: apply")))
 		s := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), "{config: "+shared.StormYAML()+storm+"}", body))(t))
 		must(rig.Await(bounded(t), "its place", func() (api.Status, error) { return s.Status(t.Context()) }, func(s api.Status) bool { return len(s.Sidecars) > i }))(t)
 		line = append(line, s)
@@ -44,16 +44,14 @@ func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {
 	password := filepath.Join(t.TempDir(), "password")
 	check(t, os.WriteFile(password, []byte("secret"), 0o600))
 	join := func(user string) (coordinator.Session, error) {
-		options := zookeeper.Options{Servers: []string{shared.Cluster.ZooKeeper}, Root: "/weir/store"}
-		if user != "" {
-			options.Digest = &zookeeper.Digest{Username: user, PasswordFile: password}
-		}
-		c := zookeeper.New(options)
+		c := zookeeper.New(zookeeper.Options{
+			Servers: []string{shared.Cluster.ZooKeeper}, Root: "/weir/store",
+			Digest: &zookeeper.Digest{Username: user, PasswordFile: password},
+		})
 		t.Cleanup(func() { _ = c.Close() })
 		return c.Join(bounded(t), func(netip.Addr) []byte { return []byte(user) })
 	}
-	// It starts with no identity, as an operator may.
-	first, ctx := must(join(""))(t), bounded(t)
+	first, ctx := must(join("weir"))(t), bounded(t)
 	want := must(first.Load(ctx))(t)
 	for i := range 300 {
 		changes := map[string][]byte{fmt.Sprint(i): []byte(rand.Text()), fmt.Sprint(i / 2): nil, "empty": {}}
@@ -70,6 +68,7 @@ func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {
 	direct, _, err := zk.Connect([]string{shared.Cluster.ZooKeeper}, patience, zk.WithLogInfo(false))
 	check(t, err)
 	defer direct.Close()
+	check(t, direct.AddAuth("digest", []byte("weir:secret")))
 	places, _, err := direct.Children("/weir/store/line")
 	check(t, errors.Join(err, direct.Delete("/weir/store/line/"+places[0], -1)))
 	wantText(t, fmt.Sprint(first.Write(ctx, map[string][]byte{"late": {1}})), "has lost its place")
@@ -78,8 +77,6 @@ func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {
 	if got := must(second.Load(ctx))(t); !maps.EqualFunc(got, want, bytes.Equal) {
 		t.Errorf("%d entries, want %d", len(got), len(want))
 	}
-	for _, stranger := range []string{"", "other"} {
-		_, err := join(stranger)
-		wantText(t, fmt.Sprint(err), "every permission on /weir/store")
-	}
+	_, err = join("other")
+	wantText(t, fmt.Sprint(err), "every permission on /weir/store")
 }

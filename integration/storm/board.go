@@ -54,7 +54,8 @@ type board struct {
 
 	// posting is held while ZooKeeper is used.
 	posting sync.Mutex
-	client  *zookeeper.Coordinator
+	// client is for a sidecar on its own.
+	client *zookeeper.Coordinator
 }
 
 func (b *board) hold(all []engine.Holding) {
@@ -107,13 +108,19 @@ func (b *board) exchange(ctx context.Context, cluster clusterSettings) error {
 	defer b.posting.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, boardPatience)
 	defer cancel()
-	if b.client == nil {
+	if b.client == nil && b.engine.coordinator == nil {
 		b.client = zookeeper.New(b.engine.boardOptions(cluster))
 	}
-	if err := b.client.Post(ctx, cluster.placementPath, encodePlacements(*b.held.Load())); err != nil {
+	client := cmp.Or(b.engine.coordinator, b.client)
+	err := client.Post(ctx, cluster.placementPath, encodePlacements(*b.held.Load()))
+	if errors.Is(err, zookeeper.ErrForeign) {
+		return fmt.Errorf("%w; bring back the %s that made it, or set another weir.placement.path in Nimbus",
+			err, zookeeper.PasswordFile)
+	}
+	if err != nil {
 		return err
 	}
-	if text, err := b.client.Read(ctx, cluster.placementPath+"-labels"); err == nil {
+	if text, err := client.Read(ctx, cluster.placementPath+"-labels"); err == nil {
 		b.takeLabels(text)
 	}
 	return nil
@@ -143,6 +150,12 @@ func (b *board) post(ctx context.Context, cluster clusterSettings, change engine
 	held := b.held.Load()
 	if held == nil || !cluster.pins {
 		return errors.New("the cluster does not use Weir's scheduler")
+	}
+	// The scheduler acts on a placement after any loss of a worker, so posting one is a change too.
+	if change.Confirm != nil {
+		if err := change.Confirm(ctx); err != nil {
+			return err
+		}
 	}
 	// Of two with one ID, the later counts.
 	b.hold(append(slices.Clone(*held), engine.Holding{Topology: change.Topology, Targets: change.Targets}))

@@ -40,7 +40,11 @@ type Options struct {
 	// submitter always may. What anyone else's process reports is ignored.
 	WorkerUsers []string
 	// ZooKeeper is for placements. Without servers, it is that of Nimbus's settings. Its root is not read.
+	// Nothing is placed unless it has an identity.
 	ZooKeeper zookeeper.Options
+	// Coordinator is the sidecar's, if it is one of a cluster. Placements then go through that,
+	// and ZooKeeper refuses those of a former leader.
+	Coordinator *zookeeper.Coordinator
 	// Log defaults to no logging.
 	Log *slog.Logger
 }
@@ -54,6 +58,7 @@ type Engine struct {
 	probeSocket string
 	workerUsers []string
 	zooKeeper   zookeeper.Options
+	coordinator *zookeeper.Coordinator
 	now         func() time.Time
 	own         *view
 
@@ -66,7 +71,7 @@ type Engine struct {
 func New(o Options) *Engine {
 	e := &Engine{
 		nimbus:      nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
-		probeSocket: o.ProbeSocket, workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, now: time.Now,
+		probeSocket: o.ProbeSocket, workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, coordinator: o.Coordinator, now: time.Now,
 	}
 	e.neighbours = &neighbours{engine: e}
 	e.steward = steward.New(steward.Engine{

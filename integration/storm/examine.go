@@ -100,7 +100,10 @@ func examineInstaller(cluster clusterSettings) engine.Check {
 func (e *Engine) examineBoard(ctx context.Context, cluster clusterSettings) engine.Check {
 	ctx, cancel := context.WithTimeout(ctx, boardPatience)
 	defer cancel()
-	client := zookeeper.New(e.boardOptions(cluster))
+	options := e.boardOptions(cluster)
+	// Anyone may read it, and a check must not make a password.
+	options.OwnPasswordFile = ""
+	client := zookeeper.New(options)
 	defer client.Close()
 	if _, err := client.Read(ctx, cluster.placementPath); err != nil {
 		return engine.Check{

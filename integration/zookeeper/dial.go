@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/integration/internal/secure"
-	"github.com/weir-sidecar/weir/internal/text"
 )
 
 var saslServer = secure.Server{DigestURI: "zookeeper/zk-sasl-md5", Service: "zookeeper"}
@@ -65,13 +65,14 @@ func (c *Coordinator) blame(address string, err error) {
 
 // prepareLogin comes before the connection, which would not wait for a slow KDC.
 func (c *Coordinator) prepareLogin(host string) (func(net.Conn) error, error) {
-	switch digest := c.options.Digest; {
-	case digest != nil:
-		password, err := text.ReadPassword(digest.PasswordFile, digest.PasswordEnv)
+	switch digest, err := c.options.digestLogin(); {
+	case err != nil:
+		return nil, err
+	case digest != "":
 		return func(conn net.Conn) error {
-			_, err := request(conn, authID, opAuth, bytes.Join([][]byte{make([]byte, 4), sized([]byte("digest")), sized([]byte(digest.Username + ":" + password))}, nil))
+			_, err := request(conn, authID, opAuth, slices.Concat(make([]byte, 4), sized([]byte("digest")), sized([]byte(digest))))
 			return err
-		}, err
+		}, nil
 	case c.login != nil:
 		talk, err := c.login.Begin(host)
 		return func(conn net.Conn) error {
@@ -113,7 +114,7 @@ func (g *greeter) greet() error {
 	// The protocol's version, the timeout and the session's id, which is zero if it has expired.
 	reply, err := readPacket(g.Conn)
 	if err != nil || len(reply) < 16 {
-		return errors.New("it gave no session; it has no quorum, is not ZooKeeper, or expects TLS")
+		return errors.New("it gave no session; it has no quorum, has just lost data, is not ZooKeeper, or expects TLS")
 	}
 	if g.first = bytes.NewReader(sized(reply)); binary.BigEndian.Uint64(reply[8:]) == 0 {
 		return nil

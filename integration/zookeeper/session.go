@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -31,7 +32,6 @@ type session struct {
 	conn *zk.Conn
 	from netip.Addr
 	root string
-	acl  []zk.ACL
 	life context.Context
 	end  context.CancelCauseFunc
 	// node is this sidecar's. All that only a leader may do is done together with a check that it exists.
@@ -43,6 +43,9 @@ type session struct {
 	changed  chan struct{}
 	watching sync.Map
 	store    store
+	recovery *recovery
+	// leads is set once it has read the journal, which only the first in line does.
+	leads atomic.Bool
 }
 
 func (s *session) Over() <-chan struct{} { return s.life.Done() }
@@ -77,7 +80,7 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 		err = context.Cause(s.life)
 	}
 	if errors.Is(err, zk.ErrNoAuth) {
-		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it; with digest, a new password is a new identity", err, s.root)
+		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it; a new digest password is a new identity, and so is a new cluster.tls.key without one", err, s.root)
 	} else if err.Error() == loginRequired {
 		err = errors.New("it demands a login; give Weir one under sasl")
 	}
@@ -89,8 +92,11 @@ func do(ctx context.Context, s *session, what string, request func() error) erro
 	return err
 }
 
-func (s *session) enter(ctx context.Context, name string, card []byte) error {
+func (s *session) enter(ctx context.Context, name string, card []byte, leaderTimeout time.Duration) error {
 	return do(ctx, s, "take a place under "+s.root, func() error {
+		if err := s.awaitLastLeader(leaderTimeout); err != nil {
+			return err
+		}
 		if err := s.layOut(); err != nil {
 			return err
 		}
@@ -100,7 +106,7 @@ func (s *session) enter(ctx context.Context, name string, card []byte) error {
 		}
 		if i := slices.IndexFunc(nodes, func(node string) bool { return strings.HasPrefix(node, name) }); i >= 0 {
 			s.node = s.line() + "/" + nodes[i]
-		} else if s.node, err = s.conn.Create(s.line()+"/"+name+"-", card, zk.FlagEphemeral|zk.FlagSequence, s.acl); err != nil {
+		} else if s.node, err = s.conn.Create(s.line()+"/"+name+"-", card, zk.FlagEphemeral|zk.FlagSequence, privateACL()); err != nil {
 			return err
 		}
 		// A write tells the server's time. One that is of an earlier session is about to go, with the place.
@@ -116,7 +122,7 @@ func (s *session) enter(ctx context.Context, name string, card []byte) error {
 
 // layOut makes the nodes that are missing.
 func (s *session) layOut() error {
-	if err := s.ensure(s.root, []byte(layoutVersion), s.acl); err != nil {
+	if err := s.ensure(s.root, []byte(layoutVersion), privateACL()); err != nil {
 		return err
 	}
 	// An administrator may have made the root, with nothing in it.
@@ -128,13 +134,13 @@ func (s *session) layOut() error {
 	}
 	for _, node := range []string{s.line(), s.shared(), s.journal()} {
 		if err == nil {
-			err = s.ensure(node, nil, s.acl)
+			err = s.ensure(node, nil, privateACL())
 		}
 	}
-	if err != nil || s.acl[0].Scheme == "world" {
+	if err != nil {
 		return err
 	}
-	return s.closeToStrangers(s.root)
+	return s.secureRoot()
 }
 
 func checkLayout(version []byte) error {
@@ -150,11 +156,8 @@ func (s *session) ensure(node string, value []byte, acl []zk.ACL) error {
 	if exists || err != nil {
 		return err
 	}
-	if parent := path.Dir(node); parent != "/" {
-		// Other clusters, with other identities, may have their roots there too.
-		if err := s.ensure(parent, nil, append(zk.WorldACL(zk.PermRead|zk.PermCreate), s.acl...)); err != nil {
-			return err
-		}
+	if err := s.ensureParent(node); err != nil {
+		return err
 	}
 	if _, err := s.conn.Create(node, value, 0, acl); !errors.Is(err, zk.ErrNodeExists) {
 		return err
@@ -162,24 +165,11 @@ func (s *session) ensure(node string, value []byte, acl []zk.ACL) error {
 	return nil
 }
 
-// closeToStrangers is for nodes that were made before Weir had an identity. The root comes
-// last, so that one which is closed vouches for the rest.
-func (s *session) closeToStrangers(node string) error {
-	acl, _, err := s.conn.GetACL(node)
-	if err == nil && !slices.ContainsFunc(acl, func(entry zk.ACL) bool { return entry.Scheme == "world" }) {
-		return nil
+func (s *session) ensureParent(node string) error {
+	if parent := path.Dir(node); parent != "/" {
+		return s.ensure(parent, nil, parentACL())
 	}
-	children, _, err := s.conn.Children(node)
-	for _, child := range children {
-		err = errors.Join(err, s.closeToStrangers(node+"/"+child))
-	}
-	if err == nil {
-		_, err = s.conn.SetACL(node, s.acl, -1)
-	}
-	if errors.Is(err, zk.ErrNoNode) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, error) {
@@ -192,6 +182,9 @@ func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, 
 		}
 		number := func(node string) string { return node[max(0, len(node)-sequenceDigits):] }
 		slices.SortFunc(nodes, func(a, b string) int { return strings.Compare(number(a), number(b)) })
+		if nodes[0] != path.Base(s.node) {
+			s.recovery.followed()
+		}
 		for _, node := range nodes {
 			if card, _, err := s.conn.Get(s.line() + "/" + node); err == nil {
 				view.Cards = append(view.Cards, card)
@@ -268,6 +261,11 @@ func (s *session) fenced(operations ...any) error {
 		s.end(errPlaceLost)
 		return errPlaceLost
 	}
+	return err
+}
+
+func (s *session) unfenced(operations ...any) error {
+	_, err := s.conn.Multi(operations...)
 	return err
 }
 

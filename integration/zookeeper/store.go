@@ -39,6 +39,8 @@ type store struct {
 	mu sync.Mutex
 	head
 	values map[string][]byte
+	// version is that of the head's node.
+	version int32
 	// first and rest are the sizes of the entries.
 	first, rest int
 	packer      *gzip.Writer
@@ -53,21 +55,25 @@ func (s *session) Load(ctx context.Context) (map[string][]byte, error) {
 		if err := s.fenced(); err != nil {
 			return nil, err
 		}
-		if err := st.read(s.journal(), func(node string) ([]byte, error) {
-			value, _, err := s.conn.Get(node)
-			return value, err
-		}); err != nil {
+		if err := s.readJournal(); err != nil {
 			st.values = nil
 			return nil, err
 		}
+		s.recovery.led(st.values, st.version)
+		s.leads.Store(true)
 		return maps.Clone(st.values), s.sweep()
 	})
 }
 
+func (st *store) reset() {
+	st.head, st.values, st.first, st.rest = head{}, map[string][]byte{}, 0, 0
+}
+
 // read starts afresh from the log under a node.
 func (st *store) read(node string, get func(node string) ([]byte, error)) error {
+	st.reset()
 	data, err := get(node)
-	if st.head, st.values, st.first, st.rest = (head{}), map[string][]byte{}, 0, 0; err == nil && len(data) > 0 {
+	if err == nil && len(data) > 0 {
 		err = json.Unmarshal(data, &st.head)
 	}
 	for _, parts := range st.Entries {
@@ -131,7 +137,11 @@ func (s *session) Write(ctx context.Context, changes map[string][]byte) error {
 	err := do(ctx, s, "write the journal", func() error {
 		s.store.mu.Lock()
 		defer s.store.mu.Unlock()
-		return s.append(changes)
+		if err := s.append(changes); err != nil {
+			return err
+		}
+		s.recovery.led(s.store.values, s.store.version)
+		return nil
 	})
 	if err != nil {
 		// It may take effect all the same, and only a new Load can tell.
@@ -161,7 +171,7 @@ func (s *session) append(changes map[string][]byte) error {
 			}
 		}
 		names = append(names, rand.Text())
-		last = []any{&zk.CreateRequest{Path: s.journal() + "/" + names[len(names)-1], Data: part, Acl: s.acl}}
+		last = []any{&zk.CreateRequest{Path: s.journal() + "/" + names[len(names)-1], Data: part, Acl: privateACL()}}
 	}
 	next := head{Entries: append(slices.Clone(earlier), names)}
 	data, err := json.Marshal(next)
@@ -171,7 +181,9 @@ func (s *session) append(changes map[string][]byte) error {
 	if err != nil {
 		return err
 	}
-	if st.head = next; !folds {
+	st.head = next
+	st.version++
+	if !folds {
 		st.take(changes, len(packed))
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -36,13 +37,15 @@ type Options struct {
 	// ZooKeeper sets. The default is 10s.
 	SessionTimeout time.Duration
 	TLS            *credentials.TLS
-	// At most one of these says who Weir is. With neither, its nodes are open to all.
-	SASL   *credentials.SASL
+	// The first of these four that is set says who Weir is. It makes no node without an identity.
 	Digest *Digest
+	SASL   *credentials.SASL
+	// SharedKey is the file of a private key that all sidecars have. See [DerivePassword].
+	SharedKey string
+	// OwnPasswordFile is for a sidecar on its own, and is made if it is missing. Beside another
+	// identity, it only serves to take over the notices that were posted with it.
+	OwnPasswordFile string
 }
-
-// Digest is an identity in ZooKeeper's own scheme, which a server needs no setting for.
-type Digest struct{ Username, PasswordFile, PasswordEnv string }
 
 // Coordinator implements [coordinator.Coordinator].
 type Coordinator struct {
@@ -51,8 +54,19 @@ type Coordinator struct {
 	// name starts that of this sidecar's node, so that it is found even if the reply to its creation was lost.
 	name string
 
-	mu   sync.Mutex
-	conn *zk.Conn
+	// place is the session of the latest Join.
+	place    atomic.Pointer[session]
+	recovery recovery
+	closing  sync.WaitGroup
+	// owned holds the notices that this coordinator has written.
+	owned sync.Map
+
+	mu     sync.Mutex
+	closed bool
+	conn   *zk.Conn
+	// generation counts the values of conn, and unlinkedAt is since when the present one has had no session.
+	generation int
+	unlinkedAt time.Time
 	// link is the present connection to a server, if that has a session, and trouble is why there is none.
 	link    *link
 	dialed  netip.Addr
@@ -77,23 +91,30 @@ func New(options Options) *Coordinator {
 func (c *Coordinator) Close() error {
 	c.mu.Lock()
 	conn := c.conn
+	c.closed = true
 	c.mu.Unlock()
 	if conn != nil {
 		conn.Close()
 	}
+	c.closing.Wait()
 	return nil
 }
 
 // Join takes a place in the line.
 func (c *Coordinator) Join(ctx context.Context, card func(from netip.Addr) []byte) (coordinator.Session, error) {
+	if !c.options.hasSharedIdentity() {
+		return nil, errNoIdentity
+	}
 	s, err := c.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.enter(ctx, c.name, card(s.from)); err != nil {
+	// The last leader needs up to one session timeout to give up its connection.
+	if err := s.enter(ctx, c.name, card(s.from), c.options.SessionTimeout+joinPatience); err != nil {
 		s.end(err)
 		return nil, err
 	}
+	c.place.Store(s)
 	return s, nil
 }
 
@@ -103,22 +124,14 @@ func (c *Coordinator) open(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach ZooKeeper at %s: %w", strings.Join(c.options.Servers, ", "), err)
 	}
-	s := &session{conn: conn, from: current.from, root: c.options.Root, acl: zk.WorldACL(zk.PermAll), changed: make(chan struct{}, 1)}
-	if c.options.SASL != nil || c.options.Digest != nil {
-		s.acl = zk.AuthACL(zk.PermAll)
-	}
+	s := &session{conn: conn, from: current.from, root: c.options.Root, recovery: &c.recovery, changed: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancelCause(current)
 	return s, nil
 }
 
-func (c *Coordinator) connect(ctx context.Context) (_ *zk.Conn, _ *link, err error) {
-	c.mu.Lock()
-	if c.conn == nil {
-		c.conn, _, err = zk.Connect(c.options.Servers, c.options.SessionTimeout,
-			zk.WithDialer(c.dial), zk.WithHostProvider(&rotation{}), zk.WithEventCallback(c.notice), zk.WithLogger(silence{}), zk.WithMaxBufferSize(largestReply))
-	}
-	linked := c.linked
-	if c.mu.Unlock(); err != nil {
+func (c *Coordinator) connect(ctx context.Context) (*zk.Conn, *link, error) {
+	linked, err := c.ensureConn()
+	if err != nil {
 		return nil, nil, err
 	}
 	select {
@@ -135,20 +148,45 @@ func (c *Coordinator) connect(ctx context.Context) (_ *zk.Conn, _ *link, err err
 	return c.conn, c.link, nil
 }
 
+// ensureConn returns a channel that is closed once there is a session. It replaces a client that
+// has had none for a session timeout. The library always names the last transaction that it saw,
+// and a server whose data was wiped or restored hangs up on a client that is ahead of it.
+func (c *Coordinator) ensureConn() (<-chan struct{}, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, zk.ErrClosing
+	}
+	if c.conn != nil && (c.link != nil || time.Since(c.unlinkedAt) <= c.options.SessionTimeout) {
+		return c.linked, nil
+	}
+	if c.conn != nil {
+		// Closing waits for the client's loop, which may be waiting for the lock.
+		c.closing.Go(c.conn.Close)
+	}
+	c.generation++
+	generation := c.generation
+	conn, _, err := zk.Connect(c.options.Servers, c.options.SessionTimeout,
+		zk.WithDialer(c.dial), zk.WithHostProvider(&rotation{}), zk.WithLogger(silence{}), zk.WithMaxBufferSize(largestReply),
+		zk.WithEventCallback(func(event zk.Event) { c.notice(generation, event) }))
+	c.conn, c.unlinkedAt = conn, time.Now()
+	return c.linked, err
+}
+
 var errDisconnected = errors.New("the connection to ZooKeeper was lost")
 
-func (c *Coordinator) notice(event zk.Event) {
+func (c *Coordinator) notice(generation int, event zk.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case event.Type != zk.EventSession:
+	case event.Type != zk.EventSession || generation != c.generation:
 	case event.State == zk.StateHasSession && c.link == nil:
 		c.link, c.trouble = &link{from: c.dialed}, nil
 		c.link.Context, c.link.end = context.WithCancelCause(context.Background())
 		close(c.linked)
 	case event.State != zk.StateHasSession && c.link != nil:
 		c.link.end(errDisconnected)
-		c.link, c.linked = nil, make(chan struct{})
+		c.link, c.linked, c.unlinkedAt = nil, make(chan struct{}), time.Now()
 	}
 }
 

@@ -42,7 +42,7 @@ type ZooKeeper struct {
 	// SessionTimeout is how long a silent leader stays one. Zero means 10s.
 	SessionTimeout time.Duration `yaml:"session_timeout"`
 	TLS            *ClientTLS    `yaml:"tls"`
-	// At most one of these says who Weir is.
+	// At most one of these says who Weir is. With neither, that is derived from Cluster.TLS.Key.
 	SASL   *SASL   `yaml:"sasl"`
 	Digest *Digest `yaml:"digest"`
 }
@@ -117,9 +117,6 @@ func (v validator) clusterWarnings(c *Cluster) (warnings []Fault) {
 	z := c.ZooKeeper
 	if c.TLS == nil && slices.ContainsFunc(z.Servers, func(server string) bool { return !loopback.Has(server) }) {
 		warnings = append(warnings, v.Notef("cluster", `without tls, sidecars on different hosts cannot reach each other; "weir certs" makes the files`))
-	}
-	if z.SASL == nil && z.Digest == nil {
-		warnings = append(warnings, v.Notef("cluster.zookeeper", "without sasl or digest, anyone who reaches ZooKeeper can steer Weir, and workers do"))
 	}
 	return warnings
 }

@@ -58,7 +58,7 @@ func TestStormYAMLAsPeopleWriteIt(t *testing.T) {
 
 func TestAClusterThatIsOpenToOthersIsWarnedOf(t *testing.T) {
 	c := mustLoad(t, engine+"cluster: {zookeeper: {servers: zk1}}")
-	checkFaults(t, c.Warnings, "2: cluster: without tls", "2: cluster.zookeeper: without sasl or digest")
+	checkFaults(t, c.Warnings, "2: cluster: without tls")
 	same(t, c.Cluster.Listen, "127.0.0.1:0")
 	c = mustLoad(t, engine+"cluster: {tls: {ca: a, cert: c, key: k}, zookeeper: {servers: zk1, sasl: {principal: p, keytab: k}}}")
 	checkFaults(t, c.Warnings)

@@ -99,7 +99,7 @@ func TestKerberos(t *testing.T) {
 	scale(t, s, 3)
 	command(t, s, 0, "explain job", "2 are used")
 
-	awaitTrouble(t, c.sidecar(identity("weir"), cluster("")), "ZooKeeper", "sasl")
+	awaitTrouble(t, c.sidecar(identity("weir"), cluster(rig.Digest)), "ZooKeeper", "sasl")
 	awaitTrouble(t, c.sidecar(identity("weir"), cluster(identity("storm"))), "not authenticated", "every permission on /weir/storm")
 	awaitTrouble(t, c.sidecar("sasl: {principal: nobody, keytab: "+c.path("weir.keytab")+"}", ""), "get a Kerberos ticket of nobody")
 }

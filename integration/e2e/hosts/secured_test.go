@@ -115,7 +115,7 @@ func TestTLS(t *testing.T) {
 				Version: tlsVersion, JavaHome: os.Getenv(java11Variable), Settings: settings,
 				ZooKeeperSettings: fmt.Sprintf(zooKeeperTLS, c.path("storm.p12"), c.path("trusted.p12"), map[bool]string{true: "need", false: "none"}[mutual]),
 			}, "CN=storm", "CN=weir-sidecar")
-			scale(t, c.sidecar(good, "cluster: {zookeeper: {servers: localhost:2281, "+good+"}}"), 2)
+			scale(t, c.sidecar(good, "cluster: {zookeeper: {servers: localhost:2281, "+good+", "+rig.Digest+"}}"), 2)
 			awaitTrouble(t, c.sidecar(map[bool]string{false: "tls: {server_name: storm}"}[mutual], ""), "unknown authority", "tls.ca")
 			awaitTrouble(t, c.sidecar(trust+", server_name: other}", ""), "not other", "tls.server_name")
 			awaitTrouble(t, startSidecar(t, c.Rig, "{nimbus: localhost:6067}", ""), "TLS")

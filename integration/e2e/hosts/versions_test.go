@@ -30,7 +30,7 @@ func neededVersions() []string {
 
 const mainJob = `interval: 2s
 warm_up: 3s
-cluster: {}
+cluster: {zookeeper: {` + rig.Digest + `}}
 topologies:
   - {match: job, mode: apply, stateless: [count], policy: ds2, options: {catch_up: 30s, confirm: 6s}, drain: 1s, limits: {workers: {min: 2}, shrink_delay: 12s, settle: 10s}}
   - {match: beat, mode: apply, policy: rt, drain: 1s}

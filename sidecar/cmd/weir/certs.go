@@ -14,7 +14,8 @@ func newCertsCommand() *cobra.Command {
 		Use:   "certs DIR",
 		Short: "Make or renew the certificates with which sidecars trust each other",
 		Long: "Make an authority and the sidecars' certificate in a folder. Run on the same folder again, it renews\n" +
-			"the certificate and keeps the keys. Sidecars take a new file without a restart.",
+			"the certificate and keeps the keys. Sidecars take a new file without a restart. It also writes the\n" +
+			"password of Weir's identity in ZooKeeper, for sidecars that do not use these certificates.",
 		Example: "  weir certs /etc/weir/certs",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -25,12 +26,19 @@ func newCertsCommand() *cobra.Command {
 			return err
 		}
 		files, err := cluster.Issue(dir, time.Now())
+		var password string
+		if err == nil {
+			password, err = writePassword(files.Key)
+		}
 		w := cmd.OutOrStdout()
 		switch until := files.Until.Format(time.DateOnly); {
 		case err != nil:
 			return usageError{err}
 		case *asJSON:
-			return printJSON(w, map[string]any{"ca": files.CA, "cert": files.Cert, "key": files.Key, "ca_key": files.AuthorityKey, "valid_until": until})
+			return printJSON(w, map[string]any{
+				"ca": files.CA, "cert": files.Cert, "key": files.Key, "ca_key": files.AuthorityKey,
+				"zookeeper_password": password, "valid_until": until,
+			})
 		case files.Renewed:
 			line(w, "Renewed until %s. Copy %s to each host.", until, files.Cert)
 		default:
@@ -38,6 +46,8 @@ func newCertsCommand() *cobra.Command {
 			line(w, "cluster:\n  tls:\n    ca: %q\n    cert: %q\n    key: %q\n", files.CA, files.Cert, files.Key)
 			line(w, "Keep %s off the hosts. Only a renewal needs it.", files.AuthorityKey)
 		}
+		line(w, "\nThe sidecars derive their identity in ZooKeeper from key.pem. If they do not use these certificates,")
+		line(w, "copy its password to each host, and add under cluster.zookeeper:\n\n%s", digestLine(password))
 		return nil
 	}
 	return cmd

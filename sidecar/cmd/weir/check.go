@@ -43,6 +43,9 @@ func newCheckCommand() *cobra.Command {
 			*path = args[0]
 		}
 		c, err := sidecar.LoadConfig(cmd.Context(), *path, builtins(), capabilities)
+		if err == nil {
+			err = checkIdentity(c, *path)
+		}
 		if err == nil && c.Engine.Simulator != nil {
 			var simulated *scenario.Scenario
 			if simulated, err = scenario.Load(c.Engine.Simulator.Scenario); err == nil {

@@ -26,6 +26,11 @@ func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 	if c.Cluster == nil {
 		return []engine.Check{check}
 	}
+	if invalid, ok := errors.AsType[*config.Error](checkIdentity(&c, "")); ok {
+		check.Grade, check.Text = engine.Failed, "No sidecar will start, as Weir has no identity in ZooKeeper."
+		check.Remedy = "Under cluster.zookeeper: " + invalid.Faults[0].Message
+		return []engine.Check{check}
+	}
 	ctx, cancel := context.WithTimeout(ctx, zooKeeperPatience)
 	defer cancel()
 	options := zooKeeperOptions(c)

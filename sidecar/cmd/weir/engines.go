@@ -20,8 +20,9 @@ import (
 func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) error {
 	c := options.Config
 	options.Builtins = builtins()
+	var coordinator *zookeeper.Coordinator
 	if c.Cluster != nil {
-		coordinator := zookeeper.New(zooKeeperOptions(c))
+		coordinator = zookeeper.New(zooKeeperOptions(c))
 		defer coordinator.Close()
 		options.Coordinator = coordinator
 	}
@@ -30,7 +31,7 @@ func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) erro
 		defer gauge.Close()
 		options.Gauge = gauge
 	}
-	return withEngine(c, options.Log, func(e engine.Engine) error {
+	return withClusterEngine(c, options.Log, coordinator, func(e engine.Engine) error {
 		options.Engine = e
 		s, err := sidecar.New(options)
 		if err != nil {
@@ -41,10 +42,18 @@ func withSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) erro
 }
 
 func withEngine(c config.Config, log *slog.Logger, use func(engine.Engine) error) error {
+	return withClusterEngine(c, log, nil, use)
+}
+
+// withClusterEngine takes the sidecar's coordinator, or nil if it has none.
+func withClusterEngine(
+	c config.Config, log *slog.Logger, coordinator *zookeeper.Coordinator, use func(engine.Engine) error,
+) error {
 	if s := c.Engine.Storm; s != nil {
 		e := storm.New(storm.Options{
 			Nimbus: s.Nimbus, Timeout: s.Timeout, CallsPerSecond: s.CallsPerSecond, TLS: (*credentials.TLS)(s.TLS),
-			SASL: (*credentials.SASL)(s.SASL), ProbeSocket: s.ProbeSocket, WorkerUsers: s.WorkerUsers, ZooKeeper: zooKeeperOptions(c), Log: log,
+			SASL: (*credentials.SASL)(s.SASL), ProbeSocket: s.ProbeSocket, WorkerUsers: s.WorkerUsers, Log: log,
+			ZooKeeper: zooKeeperOptions(c), Coordinator: coordinator,
 		})
 		defer e.Close()
 		return use(e)
@@ -81,17 +90,6 @@ func heronOptions(h *config.Heron, log *slog.Logger) heron.Options {
 	return heron.Options{
 		Tracker: h.Tracker, API: h.API, TLS: (*credentials.TLS)(h.TLS), Cluster: h.Cluster, Kubernetes: h.Kubernetes, Timeout: h.Timeout,
 		UpdateTimeout: h.UpdateTimeout, CallsPerSecond: h.CallsPerSecond, ProbeSocket: h.ProbeSocket, WorkerUsers: h.WorkerUsers, Log: log,
-	}
-}
-
-func zooKeeperOptions(c config.Config) zookeeper.Options {
-	if c.Cluster == nil {
-		return zookeeper.Options{}
-	}
-	z := c.Cluster.ZooKeeper
-	return zookeeper.Options{
-		Servers: z.Servers, Root: z.Root, SessionTimeout: z.SessionTimeout,
-		TLS: (*credentials.TLS)(z.TLS), SASL: (*credentials.SASL)(z.SASL), Digest: (*zookeeper.Digest)(z.Digest),
 	}
 }
 

@@ -29,6 +29,9 @@ func newRunCommand() *cobra.Command {
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		c, err := sidecar.LoadConfig(cmd.Context(), *path, builtins(), capabilities)
+		if err == nil {
+			err = checkIdentity(c, *path)
+		}
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,8 @@ import (
 const (
 	// PeerName is in every sidecar's certificate, so that one file serves all hosts, and the
 	// other certificates of a company's authority serve none.
-	PeerName = "weir-sidecar"
+	PeerName      = "weir-sidecar"
+	authorityName = "Weir authority"
 
 	year                       = 365 * 24 * time.Hour
 	authorityLife, sidecarLife = 20 * year, 2 * year
@@ -63,6 +64,17 @@ func (l *Link) CertificateTrouble(now time.Time) error {
 	return nil
 }
 
+// IsForeign reports whether a file holds a certificate that [Issue] did not make.
+func IsForeign(certFile string) bool {
+	data, _ := os.ReadFile(certFile)
+	block, _ := pem.Decode(data)
+	if block == nil {
+		return false
+	}
+	cert, err := x509.ParseCertificate(block.Bytes)
+	return err == nil && cert.Issuer.CommonName != authorityName
+}
+
 // Issued are the files that [Issue] wrote or found.
 type Issued struct {
 	config.PeerTLS
@@ -82,7 +94,7 @@ func Issue(dir string, now time.Time) (Issued, error) {
 	}
 	// They start a year ago, for hosts whose clocks are behind.
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "Weir authority"}, NotBefore: now.Add(-year), NotAfter: now.Add(authorityLife),
+		Subject: pkix.Name{CommonName: authorityName}, NotBefore: now.Add(-year), NotAfter: now.Add(authorityLife),
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	if out.Renewed = exists(out.CA); !out.Renewed && exists(out.Cert) {

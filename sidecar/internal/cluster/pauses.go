@@ -63,10 +63,10 @@ func (p *Pauses) Add(edit journal.PauseEdit) error {
 
 // Share tells the coordinator of all that it has not heard and then of more edits, and takes what it has.
 func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ...journal.PauseEdit) error {
-	edits := slices.Concat(p.journal.Pauses().Unshared, more)
+	own := p.journal.Pauses()
 	value, err := session.EditShared(ctx, func(was []byte) ([]byte, error) {
 		whole, shared, err := decodeShared(was)
-		revision := shared.Revision
+		revision, edits := shared.Revision, slices.Concat(shared.lostEdits(own), own.Unshared, more)
 		for _, edit := range edits {
 			if !slices.Contains(shared.Counted, edit.ID) {
 				shared = sharedPauses{shared.With(edit), revision + 1, append(shared.Counted, edit.ID)}
@@ -86,7 +86,9 @@ func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ..
 }
 
 func (p *Pauses) follow(ctx context.Context, session coordinator.Session, value []byte) error {
-	if len(p.journal.Pauses().Unshared) > 0 {
+	// A damaged value is reported by take.
+	_, shared, _ := decodeShared(value)
+	if own := p.journal.Pauses(); len(own.Unshared) > 0 || shared.hasLost(own.Seen) {
 		return p.Share(ctx, session)
 	}
 	return p.take(session, value)
@@ -107,6 +109,10 @@ func (p *Pauses) take(session coordinator.Session, value []byte) error {
 	_, shared, err := decodeShared(value)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// The leader may tell of a coordinator that has lost data, before this host could mend that.
+	if session == nil && shared.hasLost(p.journal.Pauses().Seen) {
+		return err
+	}
 	// Answers may overtake each other.
 	if err != nil || (session == nil || session == p.session) && shared.Revision <= p.latest.Revision {
 		return err
@@ -115,6 +121,7 @@ func (p *Pauses) take(session coordinator.Session, value []byte) error {
 	// They are in force even if they cannot be stored, and the status says so.
 	_ = p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
 		next := shared.Pauses
+		next.Seen = shared.mark()
 		for _, edit := range own.Unshared {
 			if !slices.Contains(shared.Counted, edit.ID) {
 				next = next.With(edit)

@@ -13,6 +13,14 @@ type Pauses struct {
 	ByTenants  []string `json:"by_tenants,omitempty"`
 	// Unshared are those of them that a cluster's coordinator has yet to hear of.
 	Unshared []PauseEdit `json:"unshared,omitempty"`
+	// Seen is the last edit that the coordinator was seen to have. It shows when that has lost data.
+	Seen PauseMark `json:"seen,omitzero"`
+}
+
+// PauseMark is a place in a cluster's edits of its pauses.
+type PauseMark struct {
+	Revision uint64 `json:"revision"`
+	Edit     string `json:"edit"`
 }
 
 // PauseEdit pauses or resumes a topology, or with no name all. A tenant lifts only its own pause.

@@ -43,7 +43,7 @@ type Member struct {
 const fleetConfiguration = `engine: {storm: {config: %q}}
 cluster:
   tls: {ca: certs/ca.pem, cert: certs/cert.pem, key: certs/key.pem}
-  zookeeper: {servers: %q, session_timeout: %s, digest: {username: weir, password_file: password}}
+  zookeeper: {servers: %q, session_timeout: %s}
 listen: :7070
 tls: {cert: certs/cert.pem, key: certs/key.pem}
 state_dir: local/state
@@ -93,7 +93,7 @@ func (r *Rig) MakeCerts() error {
 
 func (f *Fleet) startSidecars(ctx context.Context, configuration string) error {
 	path := filepath.Join(f.Dir, "weir.yaml")
-	err := errors.Join(f.MakeCerts(), os.WriteFile(path, []byte(configuration), 0o600), os.WriteFile(filepath.Join(f.Dir, "password"), []byte("secret\n"), 0o600))
+	err := errors.Join(f.MakeCerts(), os.WriteFile(path, []byte(configuration), 0o600))
 	authority, _ := os.ReadFile(filepath.Join(f.Dir, "certs", "ca.pem"))
 	trust := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "weir-sidecar"}
 	trust.RootCAs.AppendCertsFromPEM(authority)

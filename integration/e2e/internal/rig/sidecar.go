@@ -10,10 +10,18 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
 const listen = "127.0.0.1:0"
+
+// Password is that of Weir's identity in ZooKeeper. A rig's sidecars all have it in their state
+// directories, as they take turns with one cluster's placement.
+const Password = "secret"
+
+// Digest is the key under cluster.zookeeper that gives a sidecar of StartSidecar that identity.
+const Digest = "digest: {username: weir, password_file: state/" + zookeeper.PasswordFile + "}"
 
 // Sidecar is a "weir run" process.
 type Sidecar struct {
@@ -43,6 +51,12 @@ func (r *Rig) StartSidecarFor(ctx context.Context, storm, body string) (*Sidecar
 func (r *Rig) StartSidecarOn(ctx context.Context, engine, body string) (*Sidecar, error) {
 	dir, err := os.MkdirTemp(r.Dir, "sidecar-")
 	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(filepath.Join(dir, "state"), 0o750); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "state", zookeeper.PasswordFile), []byte(Password), 0o600); err != nil {
 		return nil, err
 	}
 	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log"), command: []string{r.Weir}}

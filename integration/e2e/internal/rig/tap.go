@@ -18,7 +18,7 @@ type Tap struct {
 	Address   string
 	zooKeeper string
 	// sessions holds, for each host, ZooKeeper's greeting to the session that has its place in the line.
-	// A greeting has the session's id and password. A leader has another session, for placements.
+	// A greeting has the session's id and password.
 	sessions sync.Map
 	// traps holds a trap for some hosts.
 	traps sync.Map

@@ -107,13 +107,31 @@ final class Board implements Runnable {
     }
   }
 
-  /** Anyone may have made the node first. With no writers named, any will do. */
+  /**
+   * Refuses a node that anyone may write. A stranger may also have made the node first, which only
+   * a list of writers can rule out.
+   */
   static void checkWriters(List<ACL> acl, Object writers) {
     for (ACL entry : acl) {
-      String identity = entry.getId().getScheme() + ":" + entry.getId().getId();
-      if (writers != null
-          && (entry.getPerms() & (ZooDefs.Perms.WRITE | ZooDefs.Perms.ADMIN)) != 0
-          && !ObjectReader.getStrings(writers).contains(identity)) {
+      if ((entry.getPerms() & (ZooDefs.Perms.WRITE | ZooDefs.Perms.ADMIN)) == 0) {
+        continue;
+      }
+      String scheme = entry.getId().getScheme();
+      String identity = scheme + ":" + entry.getId().getId();
+      if (scheme.equals("world")) {
+        throw new IllegalStateException("anyone may write it; upgrade the sidecar, which closes it");
+      }
+      if (writers == null) {
+        continue;
+      }
+      // ZooKeeper shows Nimbus "digest:USER:x", which fits that user with any password.
+      if (scheme.equals("digest") && identity.endsWith(":x")) {
+        throw new IllegalStateException(
+            "a digest identity may write it, and ZooKeeper hides which; "
+                + WRITERS
+                + " takes sasl and x509 identities");
+      }
+      if (!ObjectReader.getStrings(writers).contains(identity)) {
         throw new IllegalStateException(identity + " may write it, and is not among " + WRITERS);
       }
     }
@@ -122,7 +140,10 @@ final class Board implements Runnable {
   /** It waits for a sidecar's plans, whose parent node it shares. */
   private void writeLabels(CuratorFramework zooKeeper) throws Exception {
     String latest = labels;
-    if (read < 0 || latest == null || latest.equals(written)) {
+    if (read < 0 || latest == null) {
+      return;
+    }
+    if (latest.equals(written) && zooKeeper.checkExists().forPath(path + "-labels") != null) {
       return;
     }
     byte[] data = latest.getBytes(StandardCharsets.UTF_8);

@@ -192,6 +192,22 @@ class PinningSchedulerTest {
   }
 
   @Test
+  void aPlacementThatAnyoneMayWriteIsNeverRead() {
+    for (Object writers : new Object[] {null, "world:anyone"}) {
+      assertThrows(
+          IllegalStateException.class,
+          () -> Board.checkWriters(ZooDefs.Ids.OPEN_ACL_UNSAFE, writers));
+    }
+  }
+
+  @Test
+  void aMaskedIdentityIsNoNamedWriter() {
+    List<ACL> acl = List.of(new ACL(ZooDefs.Perms.ALL, new Id("digest", "weir:x")));
+    Board.checkWriters(acl, null);
+    assertThrows(IllegalStateException.class, () -> Board.checkWriters(acl, "digest:weir:x"));
+  }
+
+  @Test
   void aPlanWaitsForARebalanceAndChangedWorkersTakeFreshPorts() {
     submit("t", 1, "a", "b");
     assertEquals("a1 a1 b1 b1", round("t"));

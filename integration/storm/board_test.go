@@ -1,0 +1,23 @@
+package storm
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+func TestAPlacementThatIsNotConfirmedIsNeitherPostedNorHeld(t *testing.T) {
+	c := newCluster(t, map[string]any{"storm.scheduler": schedulerClass})
+	c.Hold([]engine.Holding{})
+	deposed := errors.New("deposed")
+	err := c.Apply(t.Context(), engine.Change{
+		Topology: topologyID, Targets: []in.Target{{Knob: in.Placement, Subject: "count#2", To: 1, Node: "node-b"}},
+		Confirm: func(context.Context) error { return deposed },
+	})
+	if !errors.Is(err, deposed) || c.own.board.client != nil || len(*c.own.board.held.Load()) > 0 {
+		t.Errorf("got %v, and the board holds %+v", err, *c.own.board.held.Load())
+	}
+}

@@ -1,0 +1,46 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+)
+
+// mark says how far the edits have got.
+func (s sharedPauses) mark() journal.PauseMark {
+	if len(s.Counted) == 0 {
+		return journal.PauseMark{}
+	}
+	return journal.PauseMark{Revision: s.Revision, Edit: s.Counted[len(s.Counted)-1]}
+}
+
+// hasLost reports whether the coordinator once had edits up to a mark, and was wiped or restored since.
+func (s sharedPauses) hasLost(seen journal.PauseMark) bool {
+	if seen.Edit == "" || slices.Contains(s.Counted, seen.Edit) {
+		return false
+	}
+	// A full list may just have dropped it.
+	return len(s.Counted) < editsKept || s.Revision <= seen.Revision
+}
+
+// lostEdits returns the edits that bring back a host's pauses, if the coordinator has lost them.
+// All hosts give them the same IDs, so one that comes late does not undo a resume.
+func (s sharedPauses) lostEdits(own journal.Pauses) (edits []journal.PauseEdit) {
+	if !s.hasLost(own.Seen) {
+		return nil
+	}
+	add := func(names []string, byTenant bool) {
+		for _, name := range names {
+			id := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %t", own.Seen.Edit, name, byTenant)))
+			edits = append(edits, journal.PauseEdit{ID: id, Topology: name, ByTenant: byTenant})
+		}
+	}
+	if own.All {
+		add([]string{""}, false)
+	}
+	add(own.Topologies, false)
+	add(own.ByTenants, true)
+	return edits
+}
