@@ -11,7 +11,8 @@ import org.apache.storm.generated.StormTopology;
 
 /**
  * Where more tasks could change a topology's results. Each task is another instance: it splits
- * windows and buffers, ends a singleton, repeats a spout's input or starts a process.
+ * windows and buffers, ends a singleton, repeats a spout's input or the work on a tick, or starts a
+ * process.
  */
 final class SpareRules {
   private SpareRules() {}
@@ -37,6 +38,11 @@ final class SpareRules {
     if (holds(object, "org.apache.storm.topology.WindowedBoltExecutor")
         || settings.keySet().stream().anyMatch(key -> key.startsWith("topology.bolts.window."))) {
       return "its windows would be split";
+    }
+    // Set for the whole topology, ticks reach every bolt, and nothing tells which act on them.
+    String ticks = Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS;
+    if (settings.getOrDefault(ticks, draft.setting(ticks)) != null) {
+      return "it takes ticks, and each task would act on every one";
     }
     if (settings.get(Config.TOPOLOGY_TASKS) != null
         || draft.setting(Config.TOPOLOGY_TASKS) != null) {
@@ -83,7 +89,7 @@ final class SpareRules {
    * Java's serial form spells out the name of every class and superclass in it. Searching for one
    * tells enough; deserializing would run a tenant's code in Nimbus.
    */
-  private static boolean holds(ComponentObject object, String className) {
+  static boolean holds(ComponentObject object, String className) {
     return object.is_set_serialized_java()
         && new String(object.get_serialized_java(), StandardCharsets.ISO_8859_1)
             .contains(className);

@@ -56,7 +56,7 @@ final class SpareTasks {
     new SpareTasks(draft, Settings.SPARE_ACKERS).addAckers(ackers);
   }
 
-  private void addExecutors(int wanted) {
+  private void addExecutors(int wanted) throws InvalidTopologyException {
     List<String> hooks = Submission.texts(draft.setting(Config.TOPOLOGY_AUTO_TASK_HOOKS));
     if (!hooks.contains(CountingHook.class.getName())) {
       draft.notes.add("It gets no spare executors: only the probe can park them.");
@@ -72,12 +72,23 @@ final class SpareTasks {
                       ? "the resource-aware scheduler would reserve CPU and memory for each"
                       : SpareRules.objection(draft, name, bolt);
               if (objection == null || named.contains(name)) {
-                start(name, bolt.get_common(), wanted);
                 started.add(name);
               } else {
                 note(name, "no spare executors: " + objection);
               }
             });
+    int allowed = ExecutorQuota.fit(draft, started, wanted);
+    if (allowed < wanted) {
+      draft.notes.add(
+          "Spare executors stop at "
+              + allowed
+              + " for each bolt, because of "
+              + DaemonConfig.NIMBUS_EXECUTORS_PER_TOPOLOGY
+              + ".");
+    }
+    for (String name : started) {
+      start(name, draft.topology.get_bolts().get(name).get_common(), allowed);
+    }
     if (!preview) {
       draft.own.put(Settings.SPARE_STARTED, started);
     }

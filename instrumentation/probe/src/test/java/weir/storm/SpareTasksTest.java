@@ -109,6 +109,53 @@ class SpareTasksTest {
   }
 
   @Test
+  void boltsThatTakeTicksMustBeNamed() throws Exception {
+    String ticks = Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS;
+    builder
+        .setBolt("batch", new TestWordCounter(), 2)
+        .shuffleGrouping("count")
+        .addConfiguration(ticks, 1);
+    nimbus.conf.putAll(Map.of(Settings.SPARE_TASKS, 8, Settings.SPARE_EXECUTORS, 4));
+    assertEquals(Map.of("count", 8), tasks());
+    assertEquals(List.of("count"), nimbus.conf.get(Settings.SPARE_STARTED));
+    assertNoted("batch got no spare tasks: it takes ticks");
+
+    for (Map<String, Object> everywhere : List.of(nimbus.conf, nimbus.cluster)) {
+      everywhere.put(ticks, 60);
+      assertEquals(Map.of(), tasks());
+      assertEquals(List.of(), nimbus.conf.get(Settings.SPARE_STARTED));
+      everywhere.remove(ticks);
+    }
+
+    nimbus.conf.put(Settings.SPARE_COMPONENTS, List.of("batch"));
+    assertEquals(Map.of("count", 8, "batch", 8), tasks());
+  }
+
+  @Test
+  void spareExecutorsStayWithinNimbussQuota() throws Exception {
+    builder.setBolt("more", new TestWordCounter(), 2).shuffleGrouping("count");
+    nimbus.conf.put(Settings.SPARE_EXECUTORS, 24);
+    nimbus.cluster.put(DaemonConfig.NIMBUS_EXECUTORS_PER_TOPOLOGY, 12);
+    assertEquals(1 + 5 + 5, executors());
+    assertNoted("stop at 5 for each bolt, because of nimbus.executors.perTopology");
+
+    nimbus.conf.put(Settings.EXECUTORS + "words", 4);
+    assertEquals(4 + 4 + 4, executors());
+
+    // Nimbus refuses this one whatever Weir does.
+    nimbus.cluster.put(DaemonConfig.NIMBUS_EXECUTORS_PER_TOPOLOGY, 3);
+    assertEquals(4 + 2 + 2, executors());
+  }
+
+  private int executors() throws InvalidTopologyException {
+    int total = 0;
+    for (Object c : StormCommon.allComponents(nimbus.submit(builder.createTopology())).values()) {
+      total += StormCommon.numStartExecutors(c);
+    }
+    return total;
+  }
+
+  @Test
   void spareExecutorsThatWouldReserveResourcesMustBeNamed() throws Exception {
     nimbus.cluster.put(
         DaemonConfig.STORM_SCHEDULER, "org.apache.storm.scheduler.resource.ResourceAwareScheduler");
