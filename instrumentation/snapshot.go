@@ -93,6 +93,7 @@ type Topology struct {
 	// starts a worker for every so many.
 	PerWorker float64 `json:",omitzero"`
 	// MaxWorkers and MaxExecutors are the engine's own limits for the whole topology. Zero is for none.
+	// Only the executors of spouts and bolts count.
 	MaxWorkers   int `json:",omitzero"`
 	MaxExecutors int `json:",omitzero"`
 	// Crashes are the latest deaths of its workers that the engine has recorded, oldest first.

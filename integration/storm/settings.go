@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The names by which the probe's jar appears in Storm's settings.
@@ -24,6 +25,12 @@ type clusterSettings struct {
 	installs, otherVersions bool
 	resourceAware           bool
 	blobACLs                bool
+	// ships is set if the installer sends the probe's jar with each topology.
+	ships      bool
+	noSymlinks bool
+	// blobCheck is how often supervisors look for changed blobs.
+	blobCheck time.Duration
+	quota     quota
 	// inherited has every key, and the values that a topology may tune.
 	inherited settings
 	// pins is set if Nimbus uses Weir's scheduler, which reads this node of these servers.
@@ -40,6 +47,9 @@ func readClusterSettings(s settings) clusterSettings {
 	}
 	classPaths, _ := s["supervisor.worker.version.classpath.map"].(map[string]any)
 	cluster.installs, cluster.otherVersions = s.text("nimbus.topology.validator") == installerClass, len(classPaths) > 0
+	cluster.ships, cluster.quota = s["weir.probe.ships"] == true, readQuota(s, cluster.resourceAware)
+	cluster.noSymlinks = s["storm.disable.symlinks"] == true
+	cluster.blobCheck = time.Duration(cmp.Or(s.number("supervisor.localizer.update.blob.interval.secs"), 30)) * time.Second
 	if cluster.probeSocket == "" && cluster.installs {
 		cluster.probeSocket = defaultSocket
 	}

@@ -135,6 +135,7 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 	default:
 		out.Phase = in.Restarting
 	}
+	out.MaxWorkers, out.MaxExecutors = cluster.quota.workers, cluster.quota.executorsLeft(out.Components)
 	out.Unscheduled = !placed && info.Status != nimbus.Rebalancing
 	if !placed && info.SchedulerStatus != "" {
 		out.Notes = append(out.Notes, "Not all executors have a place. The scheduler says: "+info.SchedulerStatus)
