@@ -119,7 +119,8 @@ final class Board implements Runnable {
       String scheme = entry.getId().getScheme();
       String identity = scheme + ":" + entry.getId().getId();
       if (scheme.equals("world")) {
-        throw new IllegalStateException("anyone may write it; upgrade the sidecar, which closes it");
+        throw new IllegalStateException(
+            "anyone may write it; upgrade the sidecar, which closes it");
       }
       if (writers == null) {
         continue;
