@@ -43,8 +43,8 @@ func newLimit() *rate.Limiter { return rate.NewLimiter(requestsPerSecond, reques
 
 // next reads the tokens that a configuration calls for, and makes those that are missing.
 func (g *gate) next(c *config.Config) (*gate, error) {
-	// Strangers could otherwise see what is not theirs.
-	readsNeedToken := len(c.Tenants) > 0 || !loopback.Has(c.Listen)
+	// Strangers could otherwise see what is not theirs, or what the engine would not show them.
+	readsNeedToken := c.MultiTenant() || !loopback.Has(c.Listen)
 	next := &gate{passes: map[[sha256.Size]byte]pass{}, strangers: g.strangers, readsNeedToken: readsNeedToken}
 	names := []string{""}
 	for _, tenant := range c.Tenants {

@@ -46,7 +46,7 @@ func (s *Sidecar) readersOf(t *in.Topology) (readers []engine.Reader) {
 			r.Subscription, found = subscriber.Subscription(t.ID, r.Spout.Name)
 		}
 		if source, given := entry.Sources[r.Spout.Name]; given || found {
-			r.Subscription = overlay(r.Subscription, source)
+			r.Subscription = restrict(&s.config, entry, r.Spout.Name, overlay(r.Subscription, source))
 			readers = append(readers, r)
 		}
 	}
@@ -62,7 +62,8 @@ func (s *Sidecar) readersOf(t *in.Topology) (readers []engine.Reader) {
 func overlay(s engine.Subscription, source config.Source) engine.Subscription {
 	if len(source.Brokers) > 0 {
 		// The spout's protocol says nothing of listeners other than its own.
-		if len(s.Brokers) > 0 && !slices.ContainsFunc(s.Brokers, func(own string) bool { return slices.Contains(source.Brokers, own) }) {
+		isGiven := func(own string) bool { return slices.Contains(source.Brokers, own) }
+		if len(s.Brokers) > 0 && !slices.ContainsFunc(withoutProtocols(s.Brokers), isGiven) {
 			s.Protocol = ""
 		}
 		s.Brokers, s.Configured = source.Brokers, true

@@ -40,6 +40,8 @@ type Options struct {
 	// WorkerUsers may run any topology's instances. Root, this process's user and a topology's
 	// submitter always may. What anyone else's process reports is ignored.
 	WorkerUsers []string
+	// SchedulerHosts are those whose schedulers may be sent a placement, with * for any text. Nil allows all.
+	SchedulerHosts []string
 	// Log defaults to no logging, and Now to the machine's clock.
 	Log *slog.Logger
 	Now func() time.Time

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -17,6 +20,9 @@ func (e *Engine) preparePlacement(l *layout, targets []in.Target) (sender, error
 	if !slices.Contains(e.options.knobs(l, false), in.Placement) {
 		return nil, errors.New("its scheduler does not run as a service, or the Tracker shows no packing plan")
 	}
+	if err := e.options.checkScheduler(l.scheduler); err != nil {
+		return nil, err
+	}
 	present := withScheduledDisk(l.packing)
 	proposed, err := repack(l, present, targets)
 	if err != nil {
@@ -25,6 +31,20 @@ func (e *Engine) preparePlacement(l *layout, targets []in.Target) (sender, error
 	return func(ctx context.Context, timeout time.Duration) error {
 		return service.Repack(ctx, l.scheduler, present, proposed, timeout)
 	}, nil
+}
+
+// checkScheduler refuses an address that a topology's submitter chose, and the operator did not allow.
+func (o Options) checkScheduler(endpoint string) error {
+	host, _, _ := net.SplitHostPort(endpoint)
+	allows := func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(host))
+		return matched
+	}
+	if o.SchedulerHosts == nil || slices.ContainsFunc(o.SchedulerHosts, allows) {
+		return nil
+	}
+	return fmt.Errorf("the operator has not allowed its scheduler's host; to allow it, "+
+		"add under engine.heron scheduler_hosts: [%.253q]", host)
 }
 
 // withScheduledDisk puts right the one figure that the Tracker has wrong. Schedulers that set it give all

@@ -15,6 +15,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
+	"github.com/weir-sidecar/weir/integration/internal/steward"
 )
 
 const (
@@ -140,7 +141,7 @@ func (v *view) snapshot(list []service.Address, processes []collector.Worker, no
 			snapshot.Nodes = append(snapshot.Nodes, j.nodes(t.Workers, heard[j.id])...)
 		}
 		if user, reported := strangers[t.ID]; reported {
-			t.Notes = append(t.Notes, fmt.Sprintf("A process of user %s reports for it and is ignored: that is not its submitter, nor in engine.heron.worker_users.", user))
+			t.Notes = append(t.Notes, steward.StrangerNote(user, "engine.heron"))
 		}
 		snapshot.Topologies = append(snapshot.Topologies, t)
 	}

@@ -148,19 +148,25 @@ func (p partition) wire() rdkafka.TopicPartition {
 }
 
 func (c *client) starts(ctx context.Context, of []partition) (map[partition]int64, error) {
-	return c.offsets(ctx, of, rdkafka.EarliestOffsetSpec)
+	return c.offsets(ctx, of, rdkafka.EarliestOffsetSpec, rdkafka.IsolationLevelReadUncommitted)
 }
 
 func (c *client) ends(ctx context.Context, of []partition) (map[partition]int64, error) {
-	return c.offsets(ctx, of, rdkafka.LatestOffsetSpec)
+	return c.offsets(ctx, of, rdkafka.LatestOffsetSpec, rdkafka.IsolationLevelReadUncommitted)
 }
 
-func (c *client) offsets(ctx context.Context, of []partition, edge rdkafka.OffsetSpec) (map[partition]int64, error) {
+func (c *client) stableEnds(ctx context.Context, of []partition) (map[partition]int64, error) {
+	return c.offsets(ctx, of, rdkafka.LatestOffsetSpec, rdkafka.IsolationLevelReadCommitted)
+}
+
+func (c *client) offsets(
+	ctx context.Context, of []partition, edge rdkafka.OffsetSpec, isolation rdkafka.IsolationLevel,
+) (map[partition]int64, error) {
 	request := make(map[rdkafka.TopicPartition]rdkafka.OffsetSpec, len(of))
 	for _, p := range of {
 		request[p.wire()] = edge
 	}
-	result, err := c.ListOffsets(ctx, request, within(ctx), rdkafka.SetAdminIsolationLevel(rdkafka.IsolationLevelReadUncommitted))
+	result, err := c.ListOffsets(ctx, request, within(ctx), rdkafka.SetAdminIsolationLevel(isolation))
 	if err != nil {
 		return nil, failed("list the offsets", err)
 	}

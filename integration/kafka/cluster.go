@@ -49,6 +49,9 @@ var brokerAddress = regexp.MustCompile(`^(?:\w+://)?((?:[\w.-]+|\[[\da-fA-F:.]+\
 // routeFor never mixes a topology's addresses with the operator's credentials: where they
 // name a configured cluster, only that cluster's own brokers are used.
 func (o Options) routeFor(s engine.Subscription) (route, error) {
+	if s.Refusal != "" {
+		return route{}, errors.New(s.Refusal)
+	}
 	if len(s.Brokers) > mostBrokers {
 		return route{}, fmt.Errorf("it names %d brokers, over the limit of %d", len(s.Brokers), mostBrokers)
 	}
@@ -72,13 +75,26 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 	case len(named) == 0:
 		return r, errors.New("its brokers are not known; give them under sources in its entry")
 	case r.discovered && o.OnlyConfigured:
-		return r, fmt.Errorf("only the topology names %s, and discovery is off", named[0])
+		return r, fmt.Errorf("only the topology names %s, and discovery is off; to allow it, add under kafka.clusters %s",
+			named[0], clusterLine(named, s.Protocol))
 	case s.Protocol == "SSL":
 		r.TLS = &TLS{}
 	case s.Protocol != "" && s.Protocol != "PLAINTEXT":
 		return r, fmt.Errorf("%s wants %.20s, and Weir has credentials only for the brokers in kafka.clusters", named[0], s.Protocol)
 	}
 	return r, nil
+}
+
+// clusterLine returns the YAML of an item of kafka.clusters.
+func clusterLine(brokers []string, protocol string) string {
+	line := `{brokers: ["` + strings.Join(brokers, `", "`) + `"]`
+	if strings.HasSuffix(protocol, "SSL") {
+		line += ", tls: {}"
+	}
+	if strings.HasPrefix(protocol, "SASL") {
+		line += ", sasl: {mechanism: MECHANISM, username: USER, password_file: FILE}"
+	}
+	return line + "}"
 }
 
 // identity changes with the files too, so that renewed credentials take no restart.

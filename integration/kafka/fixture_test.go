@@ -60,6 +60,10 @@ func (f *fake) starts(context.Context, []partition) (map[partition]int64, error)
 }
 
 func (f *fake) ends(context.Context, []partition) (map[partition]int64, error) {
+	return each(f, func(m *marks) (int64, bool) { return m.end + m.open, m.end >= 0 }), nil
+}
+
+func (f *fake) stableEnds(context.Context, []partition) (map[partition]int64, error) {
 	return each(f, func(m *marks) (int64, bool) { return m.end, m.end >= 0 }), nil
 }
 

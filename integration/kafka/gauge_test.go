@@ -75,23 +75,23 @@ func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
 func TestPartitionsAndTopicsComeAndGo(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.Topics, w.Pattern = nil, "t.?"
-	*w.log("t", 0), *w.log("other", 0) = marks{0, 500, 500}, marks{0, 9999, 0}
+	*w.log("t", 0), *w.log("other", 0) = marks{start: 0, end: 500, committed: 500}, marks{start: 0, end: 9999, committed: 0}
 	w.measure()
-	*w.log("t", 1) = marks{0, 300, 300}
+	*w.log("t", 1) = marks{start: 0, end: 300, committed: 300}
 	w.measure().want(t, 30, 0)
-	*w.log("t2", 0) = marks{0, 1e6, 1e6}
+	*w.log("t2", 0) = marks{start: 0, end: 1e6, committed: 1e6}
 	w.measure()
 	if r := w.measure(); r.Partitions != in.Known(3) || r.Offered != in.Known(0.0) {
 		t.Errorf("an old topic is missed, or taken for a burst: %+v", r)
 	}
-	*w.log("t", 0) = marks{0, 10, 10}
+	*w.log("t", 0) = marks{start: 0, end: 10, committed: 10}
 	w.measure().want(t, unknown, unknown)
 	w.measure().want(t, 0, 0)
 }
 
 func TestRetentionOvertakesTheReader(t *testing.T) {
 	w := newWorld(t, Options{})
-	*w.log("t", 0), w.Positions = marks{0, 1000, -1}, []engine.Position{{Topic: "t", Next: 100}}
+	*w.log("t", 0), w.Positions = marks{start: 0, end: 1000, committed: -1}, []engine.Position{{Topic: "t", Next: 100}}
 	w.measure()
 	w.log("t", 0).start = 700
 	w.measure().want(t, 0, 300, "at least 600 records were deleted unread")
@@ -117,7 +117,7 @@ func TestPositionsOfOneHostSayNothingOfTheYield(t *testing.T) {
 	w.spout.Executors = []in.Executor{{Reading: &in.Reading{Window: 10 * time.Second, Out: []in.Flow{{Rate: 200}}}}}
 	var r reading
 	for cycle := range int64(4) {
-		w.log("t", 0).end, *w.log("t", 1), w.Positions = 1000*cycle, marks{0, 1000 * cycle, 1000 * cycle}, []engine.Position{{Topic: "t", Next: 1000 * cycle}}
+		w.log("t", 0).end, *w.log("t", 1), w.Positions = 1000*cycle, marks{start: 0, end: 1000 * cycle, committed: 1000 * cycle}, []engine.Position{{Topic: "t", Next: 1000 * cycle}}
 		r = w.measure()
 	}
 	r.want(t, 200, 0)
@@ -129,7 +129,7 @@ func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 	if r := w.measure(); r.Fault != "" {
 		t.Errorf("brokers that only the spout reaches count as down: %+v", r)
 	}
-	*w.log("t", 0), w.err = marks{0, 1000, 0}, nil
+	*w.log("t", 0), w.err = marks{start: 0, end: 1000, committed: 0}, nil
 	w.measure()
 	r := w.measure()
 	if r.want(t, 0, 1000); r.BacklogAge != (in.Maybe[time.Duration]{}) {
@@ -141,7 +141,7 @@ func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 
 func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 	w := newWorld(t, Options{})
-	*w.log("t", 0) = marks{0, 100, 50}
+	*w.log("t", 0) = marks{start: 0, end: 100, committed: 50}
 	w.measure()
 	for cause, fail := range map[string]func(){"denied": func() { w.err = errors.New("denied") }, "left out partition 0": func() { w.log("t", 0).end = -1 }} {
 		w.measure().want(t, 0, 50)
@@ -165,7 +165,7 @@ func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 
 func TestABrokerThatHangsHoldsNoCycleUp(t *testing.T) {
 	w := newWorld(t, Options{Timeout: time.Hour})
-	*w.log("t", 0) = marks{0, 100, 50}
+	*w.log("t", 0) = marks{start: 0, end: 100, committed: 50}
 	w.measure()
 	w.stall = make(chan struct{})
 	over, cancel := context.WithCancel(t.Context())
@@ -195,9 +195,10 @@ func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {
 		"a stranger":           {engine.Subscription{Brokers: []string{"theirs:1"}}, false, []settings{{"bootstrap.servers": "theirs:1", "security.protocol": "plaintext"}}, ""},
 		"another port, by TLS": {engine.Subscription{Brokers: []string{"ours:1"}, Protocol: "SSL"}, false, []settings{{"bootstrap.servers": "ours:1", "security.protocol": "ssl"}}, ""},
 		"a stranger with SASL": {engine.Subscription{Brokers: []string{"theirs:1"}, Protocol: "SASL_SSL"}, false, nil, "wants SASL_SSL"},
-		"without discovery":    {engine.Subscription{Brokers: []string{"theirs:1"}}, true, nil, "discovery is off"},
+		"without discovery":    {engine.Subscription{Brokers: []string{"theirs:1"}}, true, nil, `discovery is off; to allow it, add under kafka.clusters {brokers: ["theirs:1"]}`},
 		"in an entry":          {engine.Subscription{Brokers: []string{"given:1"}, Configured: true}, true, []settings{{"bootstrap.servers": "given:1", "security.protocol": "plaintext"}}, ""},
 		"no address":           {engine.Subscription{Brokers: []string{"ours:9093/x"}}, false, nil, "is not HOST:PORT"},
+		"refused":              {engine.Subscription{Brokers: []string{"ours:9093"}, Refusal: "no"}, false, nil, "about spout: no."},
 		"no brokers":           {engine.Subscription{}, false, nil, "its brokers are not known"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -10,6 +10,9 @@ import (
 // shortestWindow keeps a late look and the next, which follows at once, from making a rate.
 const shortestWindow = 500 * time.Millisecond
 
+// maxMarkers is the most offsets at a partition's end that may all be transactions' markers, which no spout emits.
+const maxMarkers = 16
+
 // ledger is what has been seen of one spout's partitions. It is pure: time arrives as data.
 type ledger struct {
 	logs      map[partition]*log
@@ -39,10 +42,10 @@ func (l *ledger) add(next look) {
 		switch {
 		case g == nil && knownTopics[p.topic]:
 			// A partition that was added is empty at first. A topic that was found may be old.
-			g = newLog(l.at, marks{m.start, m.start, -1})
+			g = newLog(l.at, marks{start: m.start, end: m.start, committed: -1})
 		case g == nil:
 			g = newLog(next.at, m)
-		case m.end < g.end:
+		case m.end < g.end || m.end+m.open < g.end+g.open:
 			// The topic was made anew, or a new leader lacks its last records.
 			g, unbroken = newLog(next.at, m), false
 		}
@@ -50,7 +53,8 @@ func (l *ledger) add(next look) {
 			// It is not used meanwhile, and must not seem to have moved afterwards.
 			m.committed = g.committed
 		}
-		grown, logs[p] = grown+m.end-g.end, g
+		// Open transactions count, as their records come steadily and become readable all at once.
+		grown, logs[p] = grown+m.end+m.open-g.end-g.open, g
 		g.add(next.at, m)
 	}
 	*l = ledger{logs: logs, absent: next.absent, commitErr: next.commitErr, at: next.at}
@@ -72,7 +76,8 @@ type unread struct {
 	probed bool
 }
 
-func (l *ledger) unread(positions []engine.Position, now time.Time) (u unread) {
+// unread is told whether the spout is free to read. A few offsets that it then leaves have no age.
+func (l *ledger) unread(positions []engine.Position, unblocked bool, now time.Time) (u unread) {
 	exact := make(map[partition]engine.Position, len(positions))
 	for _, p := range positions {
 		exact[partition{p.Topic, p.Partition}] = p
@@ -97,10 +102,22 @@ func (l *ledger) unread(positions []engine.Position, now time.Time) (u unread) {
 			u.lost += lost
 		}
 		next = max(next, g.start)
-		if waiting := g.endAt(asOf) - float64(next); waiting > 1 {
-			arrived, dated := g.arrivalOf(next)
-			u.records, u.age, u.undated = u.records+waiting, max(u.age, asOf.Sub(arrived)), u.undated || !dated
+		waiting := g.endAt(asOf) - float64(next)
+		if waiting <= 1 {
+			g.markersEnd = next + int64(max(waiting, 0))
+			continue
 		}
+		u.records += waiting
+		if unblocked && waiting <= maxMarkers {
+			g.markersEnd = next + int64(waiting)
+			continue
+		}
+		// Records that come after old markers are not as old as those.
+		if waiting > maxMarkers {
+			next = max(next, g.markersEnd)
+		}
+		arrived, dated := g.arrivalOf(next)
+		u.age, u.undated = max(u.age, asOf.Sub(arrived)), u.undated || !dated
 	}
 	return u
 }

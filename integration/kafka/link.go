@@ -29,6 +29,8 @@ type brokers interface {
 	partitions(ctx context.Context, topics []string) ([]partition, error)
 	starts(ctx context.Context, of []partition) (map[partition]int64, error)
 	ends(ctx context.Context, of []partition) (map[partition]int64, error)
+	// stableEnds are where a consumer stops that waits for transactions to end.
+	stableEnds(ctx context.Context, of []partition) (map[partition]int64, error)
 	// commits leaves out partitions without one. Given nil, it returns all of the group's.
 	commits(ctx context.Context, group string, of []partition) (map[partition]commit, error)
 	// trouble is what has lately gone wrong with a connection, if anything.

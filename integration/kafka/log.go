@@ -22,6 +22,8 @@ type log struct {
 	committedAfter time.Time
 	// commitGaps are the last two. One long one may have been a lull.
 	commitGaps [2]time.Duration
+	// markersEnd is the end of the latest run of offsets that were taken for transactions' markers.
+	markersEnd int64
 }
 
 type point struct {

@@ -28,6 +28,8 @@ type query struct {
 	topics  []string
 	pattern string
 	group   string
+	// readCommitted is set for a spout that stops at the first open transaction.
+	readCommitted bool
 	// Without topics or a pattern that Go can read, they are told by the spout's positions and commits.
 	positioned          []string
 	topology            string
@@ -35,7 +37,10 @@ type query struct {
 }
 
 func newQuery(r engine.Reader, to route) (query, error) {
-	q := query{topics: r.Topics, group: r.Group, topology: r.Topology.ID, subject: fmt.Sprintf("%q %q %q %q", to.Brokers, r.Topics, r.Pattern, r.Group)}
+	q := query{
+		topics: r.Topics, group: r.Group, readCommitted: r.ReadCommitted, topology: r.Topology.ID,
+		subject: fmt.Sprintf("%q %q %q %q", to.Brokers, r.Topics, r.Pattern, r.Group),
+	}
 	if len(r.Topics) > mostPartitions {
 		return q, fmt.Errorf("it names %d topics, over the limit of %d", len(r.Topics), mostPartitions)
 	}
@@ -84,7 +89,8 @@ type look struct {
 }
 
 type marks struct {
-	start, end int64
+	// end is as far as the spout may read. open counts the offsets beyond, which wait for a transaction to end.
+	start, end, open int64
 	// committed is negative if the group has no commit there. An unknown group looks the same.
 	committed int64
 }
@@ -132,6 +138,12 @@ func (q query) readMarks(ctx context.Context, b brokers, partitions []partition,
 	if err != nil {
 		return l, err
 	}
+	var stable map[partition]int64
+	if q.readCommitted {
+		if stable, err = b.stableEnds(ctx, partitions); err != nil {
+			return l, err
+		}
+	}
 	asked := now()
 	ends, err := b.ends(ctx, partitions)
 	if err != nil {
@@ -142,10 +154,14 @@ func (q query) readMarks(ctx context.Context, b brokers, partitions []partition,
 	for _, p := range partitions {
 		start, hasStart := starts[p]
 		end, hasEnd := ends[p]
-		if !hasStart || !hasEnd {
+		readable, hasReadable := end, true
+		if q.readCommitted {
+			readable, hasReadable = stable[p]
+		}
+		if !hasStart || !hasEnd || !hasReadable {
 			return l, fmt.Errorf("the brokers left out partition %d of %s", p.number, p.topic)
 		}
-		m := marks{start: start, end: end, committed: -1}
+		m := marks{start: start, end: readable, open: end - readable, committed: -1}
 		if c, made := commits[p]; made {
 			m.committed = c.offset
 		}

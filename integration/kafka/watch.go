@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +68,15 @@ func (w *watch) take(a answer) {
 	}
 }
 
+// isUnblocked reports whether nothing is known to keep a spout from reading.
+func isUnblocked(r engine.Reader) bool {
+	const negligible = 0.1
+	a := r.Spout.Activity()
+	held := a.Blocked.Or(0) + a.Throttled.Or(0)
+	stopped := slices.Contains([]in.Phase{in.Inactive, in.Restarting, in.CrashLoop}, r.Topology.Phase)
+	return !stopped && a.Failed == 0 && held < negligible
+}
+
 func (w *watch) report(r engine.Reader, now time.Time) {
 	note := func(format string, args ...any) {
 		r.Topology.Notes = append(r.Topology.Notes, fmt.Sprintf(format, args...))
@@ -99,12 +109,16 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 		return
 	}
 
-	u := l.unread(r.Positions, now)
+	u := l.unread(r.Positions, isUnblocked(r), now)
 	each := w.yield.observe(r, now, u.lost == 0 && u.probed)
 	switch source.Offered = in.Known(offered * each); {
 	case u.unplaced == 0:
 		if source.Backlog = in.Known(u.records * each); !u.undated {
 			source.BacklogAge = in.Known(u.age)
+		}
+		if a := r.Spout.Activity(); a.Origin == in.Exact && a.Coverage == 1 && a.Out > 0 && len(r.Positions) == 0 {
+			note("The backlog of %s comes from its commits, and so is not exact: the probe gets offsets "+
+				"only from an at-least-once KafkaSpout of storm-kafka-client 2.6 or later.", name)
 		}
 	case l.commitErr != nil:
 		note("The backlog of %s is unknown: %v.", name, l.commitErr)

@@ -2,7 +2,6 @@ package storm
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -29,7 +28,7 @@ func (b *blueprint) withoutStrangers(reports []*collector.Worker, workerUsers []
 	return slices.DeleteFunc(reports, func(w *collector.Worker) bool {
 		stranger := w.User != b.submitter && !steward.Trusts(w.Owner, workerUsers)
 		if stranger && notes == nil {
-			notes = []string{fmt.Sprintf("A process of user %s reports for it and is ignored: that is not its submitter, nor in engine.storm.worker_users.", w.User)}
+			notes = []string{steward.StrangerNote(w.User, "engine.storm")}
 		}
 		return stranger
 	}), notes

@@ -27,6 +27,7 @@ func readSubscriptions(definition nimbus.Definition) map[string]engine.Subscript
 			found[name] = engine.Subscription{
 				Brokers: splitList(conf.text("config.bootstrap.servers")), Protocol: strings.ToUpper(conf.text("config.security.protocol")),
 				Topics: splitList(conf.text("config.topics")), Pattern: topicPattern(spout.Code.Serialized), Group: conf.text("config.groupid"),
+				ReadCommitted: strings.EqualFold(strings.TrimSpace(conf.text("config.isolation.level")), "read_committed"),
 			}
 		}
 	}

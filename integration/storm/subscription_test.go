@@ -14,6 +14,7 @@ func TestAKafkaSpoutSaysWhatItReads(t *testing.T) {
 		conf := top.Definition.Spouts["words"].Settings
 		conf["config.topics"], conf["config.groupid"], conf["config.bootstrap.servers"] = "a,b", "g", "k1:9092, k2:9092"
 		conf["config.security.protocol"], conf["config.sasl.jaas.config"] = "ssl", "secret"
+		conf["config.isolation.level"] = "read_committed"
 	})
 	c.probe(socket, topologyID, 6700, func(s int64) []message {
 		return []message{executor(1, 1, s), executor(6, 6, s).Child(17, message{}.Child(1, message("a")).Number(2, 3).Number(3, 100*s))}
@@ -22,7 +23,7 @@ func TestAKafkaSpoutSaysWhatItReads(t *testing.T) {
 	s, _ := c.Subscription(topologyID, "words")
 	same(t, "the subscription", s, engine.Subscription{
 		Brokers: []string{"k1:9092", "k2:9092"}, Protocol: "SSL", Topics: []string{"a", "b"}, Group: "g",
-		Positions: []engine.Position{{Topic: "a", Partition: 3, Next: 300}},
+		Positions: []engine.Position{{Topic: "a", Partition: 3, Next: 300}}, ReadCommitted: true,
 	})
 	_, found := c.Subscription(topologyID, "count")
 	same(t, "a bolt has one", found, false)

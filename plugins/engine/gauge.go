@@ -39,8 +39,12 @@ type Subscription struct {
 	Topics  []string
 	Pattern string
 	Group   string
+	// ReadCommitted is set if the spout waits for transactions to end.
+	ReadCommitted bool
 	// Configured is set if the operator chose the brokers, and not the topology's owner.
 	Configured bool
+	// Refusal says why nothing may be asked about the spout. All other fields are then empty.
+	Refusal string
 	// Positions are known only of a spout that a probe can ask.
 	Positions []Position
 }

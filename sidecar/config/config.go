@@ -79,6 +79,9 @@ type Topology struct {
 	Realtime map[string]instrumentation.Timing `yaml:"realtime" json:",omitempty"`
 	// Sources says what spouts read from Kafka, by their names, where their own settings do not.
 	Sources map[string]Source `yaml:"sources"`
+	// AllowTopics lists patterns, like Match, of the Kafka topics that Weir may measure for these
+	// topologies in a multi-tenant cluster. Those under Sources need none.
+	AllowTopics []string `yaml:"allow_topics" json:",omitempty"`
 	// Drain is how long spouts pause before a rebalance. Nil means the topology's
 	// message timeout, at most 30s.
 	Drain *time.Duration `yaml:"drain"`

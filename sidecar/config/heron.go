@@ -29,11 +29,17 @@ type Heron struct {
 	ProbeSocket string `yaml:"probe_socket"`
 	// WorkerUsers may run any topology's instances, besides root and the sidecar's own user.
 	WorkerUsers []string `yaml:"worker_users"`
+	// SchedulerHosts are those whose schedulers may be sent a placement, with * for any text.
+	// A topology's submitter chooses that address.
+	SchedulerHosts []string `yaml:"scheduler_hosts"`
 }
 
 // DefaultHeron returns the settings for a Heron cluster with the given Tracker.
 func DefaultHeron(tracker string) *Heron {
-	return &Heron{Tracker: tracker, Timeout: 5 * time.Second, UpdateTimeout: 3 * time.Minute, WorkerUsers: []string{"heron"}}
+	return &Heron{
+		Tracker: tracker, Timeout: 5 * time.Second, UpdateTimeout: 3 * time.Minute,
+		WorkerUsers: []string{"heron"}, SchedulerHosts: []string{"*"},
+	}
 }
 
 // ServiceURL checks the URL of one of Heron's services. A bare HOST:PORT is taken to speak http.
@@ -78,6 +84,7 @@ func (v validator) heron(h *Heron, topologies []Topology) {
 		v.Faultf(path+".tls", "it has no effect, as neither URL begins with https")
 	}
 	v.credentials(path, h.TLS, nil)
+	v.wildcards(path+".scheduler_hosts", h.SchedulerHosts, hostPattern, "a host without a port")
 	v.atLeast(path+".update_timeout", h.UpdateTimeout, time.Second)
 	v.connection(path, h.Timeout, h.CallsPerSecond, h.ProbeSocket)
 }

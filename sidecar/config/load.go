@@ -49,8 +49,8 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 	if v.Mentions("cluster") && c.Cluster == nil {
 		v.Faultf("cluster", `it is empty, which could leave several sidecars each acting alone; write "cluster: {}", or remove it`)
 	}
-	if len(c.Tenants) > 0 && c.Engine.Storm != nil && !v.Has("kafka.discover") {
-		c.Warnings = append(c.Warnings, v.Notef("tenants", "their topologies can name brokers for Weir to connect to; set kafka.discover to false, or to true to accept that"))
+	if c.MultiTenant() {
+		c.DistrustSubmitters(v.Has)
 	}
 	for i, cluster := range c.Kafka.Clusters {
 		if cluster.SASL != nil && cluster.SASL.Mechanism == "PLAIN" && cluster.TLS == nil {

@@ -62,6 +62,7 @@ func (v validator) topology(path string, t Topology) {
 	v.goal(path+".goal", t.Goal)
 	v.limits(path+".limits", t.Limits)
 	v.sources(path+".sources", t.Sources)
+	v.wildcards(path+".allow_topics", t.AllowTopics, topicPattern, "the name of a topic")
 	v.components(path+".stateless", t.Stateless)
 	for _, name := range slices.Sorted(maps.Keys(t.Realtime)) {
 		own, timing := path+".realtime."+name, t.Realtime[name]

@@ -139,6 +139,13 @@ func byTopology(all []engine.Holding) map[string]engine.Holding {
 	return held
 }
 
+// StrangerNote says that a user's reports are ignored, and how to allow them. engineKey is such as "engine.storm".
+func StrangerNote(user, engineKey string) string {
+	return fmt.Sprintf("A process of user %s reports for it and is ignored: that is not its submitter, "+
+		"nor in %s.worker_users. To let that user report for any topology, add under %[2]s worker_users: [%[1]q]",
+		user, engineKey)
+}
+
 // Trusts reports whether a user may run any topology's workers.
 func Trusts(owner collector.Owner, workerUsers []string) bool {
 	return owner.Privileged || slices.Contains(workerUsers, owner.User)

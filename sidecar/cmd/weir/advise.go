@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,9 @@ func newAdviseCommand() *cobra.Command {
 		}
 		if *noKafka {
 			c.Kafka.Discover, c.Kafka.Clusters = false, nil
+			for i := range c.Topologies {
+				c.Topologies[i].Sources = nil
+			}
 		}
 		return withSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
 			done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
@@ -91,9 +95,14 @@ func onlyAdvise(c *config.Config, throughput float64) error {
 	if err := checkThroughput(throughput); err != nil {
 		return err
 	}
-	all := config.DefaultTopology("*")
-	all.Policy, all.Options = "ds2", map[string]any{"confirm": "0s"}
-	all.Goal.Throughput, all.Limits.ShrinkDelay, all.AllowLossyRestart = throughput, 0, true
-	c.Topologies, c.WarmUp = []config.Topology{all}, 0
+	if !slices.ContainsFunc(c.Topologies, func(t config.Topology) bool { return strings.Trim(t.Match, "*") == "" }) {
+		c.Topologies = append(c.Topologies, config.DefaultTopology("*"))
+	}
+	for i := range c.Topologies {
+		entry := &c.Topologies[i]
+		entry.Policy, entry.Options = "ds2", map[string]any{"confirm": "0s"}
+		entry.Goal.Throughput, entry.Limits.ShrinkDelay, entry.AllowLossyRestart = throughput, 0, true
+	}
+	c.WarmUp = 0
 	return nil
 }

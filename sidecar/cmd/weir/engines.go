@@ -90,6 +90,7 @@ func heronOptions(h *config.Heron, log *slog.Logger) heron.Options {
 	return heron.Options{
 		Tracker: h.Tracker, API: h.API, TLS: (*credentials.TLS)(h.TLS), Cluster: h.Cluster, Kubernetes: h.Kubernetes, Timeout: h.Timeout,
 		UpdateTimeout: h.UpdateTimeout, CallsPerSecond: h.CallsPerSecond, ProbeSocket: h.ProbeSocket, WorkerUsers: h.WorkerUsers, Log: log,
+		SchedulerHosts: h.SchedulerHosts,
 	}
 }
 

@@ -44,8 +44,21 @@ func takeCluster(c *config.Config, path string) error {
 	} else if given.Engine.Simulator != nil {
 		return fmt.Errorf("%s has no engine.storm or engine.heron", path)
 	}
-	c.Engine, c.Kafka = given.Engine, given.Kafka
+	takeAccess(c, *given)
 	return nil
+}
+
+// takeAccess copies how the engine and Kafka are reached, and what may be asked of them. All else keeps its default.
+func takeAccess(c *config.Config, given config.Config) {
+	c.Engine, c.Kafka = given.Engine, given.Kafka
+	for _, tenant := range given.Tenants {
+		c.Tenants = append(c.Tenants, config.Tenant{Name: tenant.Name, Match: tenant.Match})
+	}
+	for _, entry := range given.Topologies {
+		plain := config.DefaultTopology(entry.Match)
+		plain.Policy, plain.Sources, plain.AllowTopics = "ds2", entry.Sources, entry.AllowTopics
+		c.Topologies = append(c.Topologies, plain)
+	}
 }
 
 func heronAt(tracker, cluster string) (*config.Heron, error) {

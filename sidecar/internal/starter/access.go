@@ -16,10 +16,16 @@ func writeAccess(b *strings.Builder, c config.Config) error {
 		Engine config.Engine `yaml:"engine"`
 		Kafka  config.Kafka  `yaml:"kafka"`
 	}
+	defaults := config.Default()
+	defaults.Engine = config.Engine{Storm: config.DefaultStorm(), Heron: config.DefaultHeron("")}
+	// The new file has no tenants.
+	if written := (config.Config{Engine: c.Engine}); written.MultiTenant() {
+		defaults.DistrustSubmitters(func(string) bool { return false })
+	}
 	var given, usual yaml.Node
 	if err := given.Encode(access{c.Engine, c.Kafka}); err != nil {
 		return err
-	} else if err := usual.Encode(access{config.Engine{Storm: config.DefaultStorm(), Heron: config.DefaultHeron("")}, config.Default().Kafka}); err != nil {
+	} else if err := usual.Encode(access{defaults.Engine, defaults.Kafka}); err != nil {
 		return err
 	}
 	prune(&given, &usual)

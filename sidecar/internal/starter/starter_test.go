@@ -44,6 +44,8 @@ func TestTheWayToTheClusterIsKept(t *testing.T) {
 		plain,
 		"engine: {storm: {nimbus: ['[::1]:1', b], tls: {}, worker_users: [], timeout: 90s}}",
 		"engine: {storm: {nimbus: a, sasl: {username: '007', password_file: pw}}}\nkafka: {discover: false, clusters: [{brokers: ['k:1'], tls: {}}]}",
+		"engine: {storm: {nimbus: a, tls: {cert: c, key: k}, worker_users: [storm]}}\nkafka: {discover: true}",
+		plain + "\ntenants: [{name: a, match: a}]",
 		"engine: {heron: {tracker: 'http://a:1', cluster: local, kubernetes: false}}",
 	} {
 		given := load(t, access)
