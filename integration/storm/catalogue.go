@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
@@ -54,6 +55,7 @@ type entry struct {
 	info        nimbus.Info
 	assignments []assignment
 	blueprint   *blueprint
+	crashes     []in.Crash
 	// probed is set if all of its workers were heard in the latest cycle.
 	probed bool
 }
@@ -222,6 +224,7 @@ func (c *catalogue) ask(ctx context.Context, listed nimbus.Topology) *entry {
 	c.mu.Unlock()
 	e, began := &entry{listed: listed}, c.engine.now()
 	e.info, e.err = c.engine.nimbus.Info(ctx, listed.ID)
+	e.crashes = readCrashes(ctx, c.engine.nimbus, e.info)
 	// A rebalance can also override settings, and it always changes the status for a while.
 	if before != nil && before.blueprint != nil && before.info.Status == e.info.Status && !awaited {
 		e.blueprint = before.blueprint

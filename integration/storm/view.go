@@ -112,5 +112,6 @@ func (v *view) describe(t *topology, e *entry, reports []*collector.Worker, now 
 	reports, notes := t.withoutStrangers(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
 	described.Notes, e.probed = append(described.Notes, notes...), false
+	described.Crashes = e.crashes
 	return described
 }

@@ -92,12 +92,20 @@ struct Thread {
   7: optional Counts counts
 }
 
+struct Failure {
+  1: string trace
+  2: i32 time
+  3: optional string host
+  4: optional i32 port
+}
+
 struct Running {
   1: string id
   2: string name
   3: i32 uptime
   4: list<Thread> threads
   5: string status
+  6: map<string, list<Failure>> failures // by component
   513: optional string scheduler_status
 }
 

@@ -4188,19 +4188,296 @@ func (p *Thread) String() string {
 }
 
 // Attributes:
+//   - Trace
+//   - Time
+//   - Host
+//   - Port
+type Failure struct {
+	Trace string  `thrift:"trace,1" db:"trace" json:"trace"`
+	Time  int32   `thrift:"time,2" db:"time" json:"time"`
+	Host  *string `thrift:"host,3" db:"host" json:"host,omitempty"`
+	Port  *int32  `thrift:"port,4" db:"port" json:"port,omitempty"`
+}
+
+func NewFailure() *Failure {
+	return &Failure{}
+}
+
+func (p *Failure) GetTrace() string {
+	return p.Trace
+}
+
+func (p *Failure) GetTime() int32 {
+	return p.Time
+}
+
+var Failure_Host_DEFAULT string
+
+func (p *Failure) GetHost() string {
+	if !p.IsSetHost() {
+		return Failure_Host_DEFAULT
+	}
+	return *p.Host
+}
+
+var Failure_Port_DEFAULT int32
+
+func (p *Failure) GetPort() int32 {
+	if !p.IsSetPort() {
+		return Failure_Port_DEFAULT
+	}
+	return *p.Port
+}
+func (p *Failure) IsSetHost() bool {
+	return p.Host != nil
+}
+
+func (p *Failure) IsSetPort() bool {
+	return p.Port != nil
+}
+
+func (p *Failure) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Failure) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Trace = v
+	}
+	return nil
+}
+
+func (p *Failure) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Time = v
+	}
+	return nil
+}
+
+func (p *Failure) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Host = &v
+	}
+	return nil
+}
+
+func (p *Failure) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Port = &v
+	}
+	return nil
+}
+
+func (p *Failure) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Failure"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Failure) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "trace", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:trace: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Trace)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.trace (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:trace: ", p), err)
+	}
+	return err
+}
+
+func (p *Failure) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "time", thrift.I32, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:time: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.Time)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.time (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:time: ", p), err)
+	}
+	return err
+}
+
+func (p *Failure) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetHost() {
+		if err := oprot.WriteFieldBegin(ctx, "host", thrift.STRING, 3); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:host: ", p), err)
+		}
+		if err := oprot.WriteString(ctx, string(*p.Host)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.host (3) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 3:host: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Failure) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetPort() {
+		if err := oprot.WriteFieldBegin(ctx, "port", thrift.I32, 4); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:port: ", p), err)
+		}
+		if err := oprot.WriteI32(ctx, int32(*p.Port)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.port (4) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 4:port: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Failure) Equals(other *Failure) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.Trace != other.Trace {
+		return false
+	}
+	if p.Time != other.Time {
+		return false
+	}
+	if p.Host != other.Host {
+		if p.Host == nil || other.Host == nil {
+			return false
+		}
+		if (*p.Host) != (*other.Host) {
+			return false
+		}
+	}
+	if p.Port != other.Port {
+		if p.Port == nil || other.Port == nil {
+			return false
+		}
+		if (*p.Port) != (*other.Port) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Failure) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Failure(%+v)", *p)
+}
+
+// Attributes:
 //   - ID
 //   - Name
 //   - Uptime
 //   - Threads
 //   - Status
+//   - Failures
 //   - SchedulerStatus
 type Running struct {
-	ID      string    `thrift:"id,1" db:"id" json:"id"`
-	Name    string    `thrift:"name,2" db:"name" json:"name"`
-	Uptime  int32     `thrift:"uptime,3" db:"uptime" json:"uptime"`
-	Threads []*Thread `thrift:"threads,4" db:"threads" json:"threads"`
-	Status  string    `thrift:"status,5" db:"status" json:"status"`
-	// unused fields # 6 to 512
+	ID       string                `thrift:"id,1" db:"id" json:"id"`
+	Name     string                `thrift:"name,2" db:"name" json:"name"`
+	Uptime   int32                 `thrift:"uptime,3" db:"uptime" json:"uptime"`
+	Threads  []*Thread             `thrift:"threads,4" db:"threads" json:"threads"`
+	Status   string                `thrift:"status,5" db:"status" json:"status"`
+	Failures map[string][]*Failure `thrift:"failures,6" db:"failures" json:"failures"`
+	// unused fields # 7 to 512
 	SchedulerStatus *string `thrift:"scheduler_status,513" db:"scheduler_status" json:"scheduler_status,omitempty"`
 }
 
@@ -4226,6 +4503,10 @@ func (p *Running) GetThreads() []*Thread {
 
 func (p *Running) GetStatus() string {
 	return p.Status
+}
+
+func (p *Running) GetFailures() map[string][]*Failure {
+	return p.Failures
 }
 
 var Running_SchedulerStatus_DEFAULT string
@@ -4297,6 +4578,16 @@ func (p *Running) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 5:
 			if fieldTypeId == thrift.STRING {
 				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField6(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -4385,6 +4676,44 @@ func (p *Running) ReadField5(ctx context.Context, iprot thrift.TProtocol) error 
 	return nil
 }
 
+func (p *Running) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(map[string][]*Failure, size)
+	p.Failures = tMap
+	for i := 0; i < size; i++ {
+		var _key70 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key70 = v
+		}
+		_, size, err := iprot.ReadListBegin(ctx)
+		if err != nil {
+			return thrift.PrependError("error reading list begin: ", err)
+		}
+		tSlice := make([]*Failure, 0, size)
+		_val71 := tSlice
+		for i := 0; i < size; i++ {
+			_elem72 := &Failure{}
+			if err := _elem72.Read(ctx, iprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem72), err)
+			}
+			_val71 = append(_val71, _elem72)
+		}
+		if err := iprot.ReadListEnd(ctx); err != nil {
+			return thrift.PrependError("error reading list end: ", err)
+		}
+		p.Failures[_key70] = _val71
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
 func (p *Running) ReadField513(ctx context.Context, iprot thrift.TProtocol) error {
 	if v, err := iprot.ReadString(ctx); err != nil {
 		return thrift.PrependError("error reading field 513: ", err)
@@ -4412,6 +4741,9 @@ func (p *Running) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
 			return err
 		}
 		if err := p.writeField513(ctx, oprot); err != nil {
@@ -4500,6 +4832,38 @@ func (p *Running) writeField5(ctx context.Context, oprot thrift.TProtocol) (err 
 	return err
 }
 
+func (p *Running) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "failures", thrift.MAP, 6); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:failures: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.LIST, len(p.Failures)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range p.Failures {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(v)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range v {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 6:failures: ", p), err)
+	}
+	return err
+}
+
 func (p *Running) writeField513(ctx context.Context, oprot thrift.TProtocol) (err error) {
 	if p.IsSetSchedulerStatus() {
 		if err := oprot.WriteFieldBegin(ctx, "scheduler_status", thrift.STRING, 513); err != nil {
@@ -4534,13 +4898,28 @@ func (p *Running) Equals(other *Running) bool {
 		return false
 	}
 	for i, _tgt := range p.Threads {
-		_src70 := other.Threads[i]
-		if !_tgt.Equals(_src70) {
+		_src73 := other.Threads[i]
+		if !_tgt.Equals(_src73) {
 			return false
 		}
 	}
 	if p.Status != other.Status {
 		return false
+	}
+	if len(p.Failures) != len(other.Failures) {
+		return false
+	}
+	for k, _tgt := range p.Failures {
+		_src74 := other.Failures[k]
+		if len(_tgt) != len(_src74) {
+			return false
+		}
+		for i, _tgt := range _tgt {
+			_src75 := _src74[i]
+			if !_tgt.Equals(_src75) {
+				return false
+			}
+		}
 	}
 	if p.SchedulerStatus != other.SchedulerStatus {
 		if p.SchedulerStatus == nil || other.SchedulerStatus == nil {
@@ -5482,13 +5861,13 @@ func (p *Routing) ReadField1(ctx context.Context, iprot thrift.TProtocol) error 
 	tSlice := make([]string, 0, size)
 	p.Keys = tSlice
 	for i := 0; i < size; i++ {
-		var _elem71 string
+		var _elem76 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem71 = v
+			_elem76 = v
 		}
-		p.Keys = append(p.Keys, _elem71)
+		p.Keys = append(p.Keys, _elem76)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -5730,8 +6109,8 @@ func (p *Routing) Equals(other *Routing) bool {
 		return false
 	}
 	for i, _tgt := range p.Keys {
-		_src72 := other.Keys[i]
-		if _tgt != _src72 {
+		_src77 := other.Keys[i]
+		if _tgt != _src77 {
 			return false
 		}
 	}
@@ -5842,13 +6221,13 @@ func (p *Outlet) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
 	tSlice := make([]string, 0, size)
 	p.Columns = tSlice
 	for i := 0; i < size; i++ {
-		var _elem73 string
+		var _elem78 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem73 = v
+			_elem78 = v
 		}
-		p.Columns = append(p.Columns, _elem73)
+		p.Columns = append(p.Columns, _elem78)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -5930,8 +6309,8 @@ func (p *Outlet) Equals(other *Outlet) bool {
 		return false
 	}
 	for i, _tgt := range p.Columns {
-		_src74 := other.Columns[i]
-		if _tgt != _src74 {
+		_src79 := other.Columns[i]
+		if _tgt != _src79 {
 			return false
 		}
 	}
@@ -6074,15 +6453,15 @@ func (p *Wiring) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
 	tMap := make(map[*Source]*Routing, size)
 	p.Inputs = tMap
 	for i := 0; i < size; i++ {
-		_key75 := &Source{}
-		if err := _key75.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key75), err)
+		_key80 := &Source{}
+		if err := _key80.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key80), err)
 		}
-		_val76 := &Routing{}
-		if err := _val76.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val76), err)
+		_val81 := &Routing{}
+		if err := _val81.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val81), err)
 		}
-		p.Inputs[_key75] = _val76
+		p.Inputs[_key80] = _val81
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -6098,17 +6477,17 @@ func (p *Wiring) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
 	tMap := make(map[string]*Outlet, size)
 	p.Outputs = tMap
 	for i := 0; i < size; i++ {
-		var _key77 string
+		var _key82 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key77 = v
+			_key82 = v
 		}
-		_val78 := &Outlet{}
-		if err := _val78.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val78), err)
+		_val83 := &Outlet{}
+		if err := _val83.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val83), err)
 		}
-		p.Outputs[_key77] = _val78
+		p.Outputs[_key82] = _val83
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -6249,8 +6628,8 @@ func (p *Wiring) Equals(other *Wiring) bool {
 		return false
 	}
 	for k, _tgt := range p.Inputs {
-		_src79 := other.Inputs[k]
-		if !_tgt.Equals(_src79) {
+		_src84 := other.Inputs[k]
+		if !_tgt.Equals(_src84) {
 			return false
 		}
 	}
@@ -6258,8 +6637,8 @@ func (p *Wiring) Equals(other *Wiring) bool {
 		return false
 	}
 	for k, _tgt := range p.Outputs {
-		_src80 := other.Outputs[k]
-		if !_tgt.Equals(_src80) {
+		_src85 := other.Outputs[k]
+		if !_tgt.Equals(_src85) {
 			return false
 		}
 	}
@@ -6540,17 +6919,17 @@ func (p *Graph) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
 	tMap := make(map[string]*Stage, size)
 	p.Spouts = tMap
 	for i := 0; i < size; i++ {
-		var _key81 string
+		var _key86 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key81 = v
+			_key86 = v
 		}
-		_val82 := &Stage{}
-		if err := _val82.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val82), err)
+		_val87 := &Stage{}
+		if err := _val87.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val87), err)
 		}
-		p.Spouts[_key81] = _val82
+		p.Spouts[_key86] = _val87
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -6566,17 +6945,17 @@ func (p *Graph) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
 	tMap := make(map[string]*Stage, size)
 	p.Bolts = tMap
 	for i := 0; i < size; i++ {
-		var _key83 string
+		var _key88 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key83 = v
+			_key88 = v
 		}
-		_val84 := &Stage{}
-		if err := _val84.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val84), err)
+		_val89 := &Stage{}
+		if err := _val89.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val89), err)
 		}
-		p.Bolts[_key83] = _val84
+		p.Bolts[_key88] = _val89
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -6663,8 +7042,8 @@ func (p *Graph) Equals(other *Graph) bool {
 		return false
 	}
 	for k, _tgt := range p.Spouts {
-		_src85 := other.Spouts[k]
-		if !_tgt.Equals(_src85) {
+		_src90 := other.Spouts[k]
+		if !_tgt.Equals(_src90) {
 			return false
 		}
 	}
@@ -6672,8 +7051,8 @@ func (p *Graph) Equals(other *Graph) bool {
 		return false
 	}
 	for k, _tgt := range p.Bolts {
-		_src86 := other.Bolts[k]
-		if !_tgt.Equals(_src86) {
+		_src91 := other.Bolts[k]
+		if !_tgt.Equals(_src91) {
 			return false
 		}
 	}
@@ -6847,19 +7226,19 @@ func (p *Resize) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
 	tMap := make(map[string]int32, size)
 	p.Executors = tMap
 	for i := 0; i < size; i++ {
-		var _key87 string
+		var _key92 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key87 = v
+			_key92 = v
 		}
-		var _val88 int32
+		var _val93 int32
 		if v, err := iprot.ReadI32(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val88 = v
+			_val93 = v
 		}
-		p.Executors[_key87] = _val88
+		p.Executors[_key92] = _val93
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -7000,8 +7379,8 @@ func (p *Resize) Equals(other *Resize) bool {
 		return false
 	}
 	for k, _tgt := range p.Executors {
-		_src89 := other.Executors[k]
-		if _tgt != _src89 {
+		_src94 := other.Executors[k]
+		if _tgt != _src94 {
 			return false
 		}
 	}
@@ -7079,58 +7458,58 @@ func (p *MasterClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 }
 
 func (p *MasterClient) GetLeader(ctx context.Context) (_r *Member, _err error) {
-	var _args90 MasterGetLeaderArgs
-	var _result92 MasterGetLeaderResult
-	var _meta91 thrift.ResponseMeta
-	_meta91, _err = p.Client_().Call(ctx, "getLeader", &_args90, &_result92)
-	p.SetLastResponseMeta_(_meta91)
+	var _args95 MasterGetLeaderArgs
+	var _result97 MasterGetLeaderResult
+	var _meta96 thrift.ResponseMeta
+	_meta96, _err = p.Client_().Call(ctx, "getLeader", &_args95, &_result97)
+	p.SetLastResponseMeta_(_meta96)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result92.Denied != nil:
-		return _r, _result92.Denied
+	case _result97.Denied != nil:
+		return _r, _result97.Denied
 	}
 
-	if _ret93 := _result92.GetSuccess(); _ret93 != nil {
-		return _ret93, nil
+	if _ret98 := _result97.GetSuccess(); _ret98 != nil {
+		return _ret98, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getLeader failed: unknown result")
 }
 
 func (p *MasterClient) GetNimbusConf(ctx context.Context) (_r string, _err error) {
-	var _args94 MasterGetNimbusConfArgs
-	var _result96 MasterGetNimbusConfResult
-	var _meta95 thrift.ResponseMeta
-	_meta95, _err = p.Client_().Call(ctx, "getNimbusConf", &_args94, &_result96)
-	p.SetLastResponseMeta_(_meta95)
+	var _args99 MasterGetNimbusConfArgs
+	var _result101 MasterGetNimbusConfResult
+	var _meta100 thrift.ResponseMeta
+	_meta100, _err = p.Client_().Call(ctx, "getNimbusConf", &_args99, &_result101)
+	p.SetLastResponseMeta_(_meta100)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result96.Denied != nil:
-		return _r, _result96.Denied
+	case _result101.Denied != nil:
+		return _r, _result101.Denied
 	}
 
-	return _result96.GetSuccess(), nil
+	return _result101.GetSuccess(), nil
 }
 
 func (p *MasterClient) GetClusterInfo(ctx context.Context) (_r *Overview, _err error) {
-	var _args97 MasterGetClusterInfoArgs
-	var _result99 MasterGetClusterInfoResult
-	var _meta98 thrift.ResponseMeta
-	_meta98, _err = p.Client_().Call(ctx, "getClusterInfo", &_args97, &_result99)
-	p.SetLastResponseMeta_(_meta98)
+	var _args102 MasterGetClusterInfoArgs
+	var _result104 MasterGetClusterInfoResult
+	var _meta103 thrift.ResponseMeta
+	_meta103, _err = p.Client_().Call(ctx, "getClusterInfo", &_args102, &_result104)
+	p.SetLastResponseMeta_(_meta103)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result99.Denied != nil:
-		return _r, _result99.Denied
+	case _result104.Denied != nil:
+		return _r, _result104.Denied
 	}
 
-	if _ret100 := _result99.GetSuccess(); _ret100 != nil {
-		return _ret100, nil
+	if _ret105 := _result104.GetSuccess(); _ret105 != nil {
+		return _ret105, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getClusterInfo failed: unknown result")
 }
@@ -7139,25 +7518,25 @@ func (p *MasterClient) GetClusterInfo(ctx context.Context) (_r *Overview, _err e
 //   - ID
 //   - Detail
 func (p *MasterClient) GetTopologyInfoWithOpts(ctx context.Context, id string, detail *Detail) (_r *Running, _err error) {
-	var _args101 MasterGetTopologyInfoWithOptsArgs
-	_args101.ID = id
-	_args101.Detail = detail
-	var _result103 MasterGetTopologyInfoWithOptsResult
-	var _meta102 thrift.ResponseMeta
-	_meta102, _err = p.Client_().Call(ctx, "getTopologyInfoWithOpts", &_args101, &_result103)
-	p.SetLastResponseMeta_(_meta102)
+	var _args106 MasterGetTopologyInfoWithOptsArgs
+	_args106.ID = id
+	_args106.Detail = detail
+	var _result108 MasterGetTopologyInfoWithOptsResult
+	var _meta107 thrift.ResponseMeta
+	_meta107, _err = p.Client_().Call(ctx, "getTopologyInfoWithOpts", &_args106, &_result108)
+	p.SetLastResponseMeta_(_meta107)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result103.Gone != nil:
-		return _r, _result103.Gone
-	case _result103.Denied != nil:
-		return _r, _result103.Denied
+	case _result108.Gone != nil:
+		return _r, _result108.Gone
+	case _result108.Denied != nil:
+		return _r, _result108.Denied
 	}
 
-	if _ret104 := _result103.GetSuccess(); _ret104 != nil {
-		return _ret104, nil
+	if _ret109 := _result108.GetSuccess(); _ret109 != nil {
+		return _ret109, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getTopologyInfoWithOpts failed: unknown result")
 }
@@ -7165,24 +7544,24 @@ func (p *MasterClient) GetTopologyInfoWithOpts(ctx context.Context, id string, d
 // Parameters:
 //   - ID
 func (p *MasterClient) GetTopology(ctx context.Context, id string) (_r *Graph, _err error) {
-	var _args105 MasterGetTopologyArgs
-	_args105.ID = id
-	var _result107 MasterGetTopologyResult
-	var _meta106 thrift.ResponseMeta
-	_meta106, _err = p.Client_().Call(ctx, "getTopology", &_args105, &_result107)
-	p.SetLastResponseMeta_(_meta106)
+	var _args110 MasterGetTopologyArgs
+	_args110.ID = id
+	var _result112 MasterGetTopologyResult
+	var _meta111 thrift.ResponseMeta
+	_meta111, _err = p.Client_().Call(ctx, "getTopology", &_args110, &_result112)
+	p.SetLastResponseMeta_(_meta111)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result107.Gone != nil:
-		return _r, _result107.Gone
-	case _result107.Denied != nil:
-		return _r, _result107.Denied
+	case _result112.Gone != nil:
+		return _r, _result112.Gone
+	case _result112.Denied != nil:
+		return _r, _result112.Denied
 	}
 
-	if _ret108 := _result107.GetSuccess(); _ret108 != nil {
-		return _ret108, nil
+	if _ret113 := _result112.GetSuccess(); _ret113 != nil {
+		return _ret113, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getTopology failed: unknown result")
 }
@@ -7190,46 +7569,46 @@ func (p *MasterClient) GetTopology(ctx context.Context, id string) (_r *Graph, _
 // Parameters:
 //   - ID
 func (p *MasterClient) GetTopologyConf(ctx context.Context, id string) (_r string, _err error) {
-	var _args109 MasterGetTopologyConfArgs
-	_args109.ID = id
-	var _result111 MasterGetTopologyConfResult
-	var _meta110 thrift.ResponseMeta
-	_meta110, _err = p.Client_().Call(ctx, "getTopologyConf", &_args109, &_result111)
-	p.SetLastResponseMeta_(_meta110)
+	var _args114 MasterGetTopologyConfArgs
+	_args114.ID = id
+	var _result116 MasterGetTopologyConfResult
+	var _meta115 thrift.ResponseMeta
+	_meta115, _err = p.Client_().Call(ctx, "getTopologyConf", &_args114, &_result116)
+	p.SetLastResponseMeta_(_meta115)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result111.Gone != nil:
-		return _r, _result111.Gone
-	case _result111.Denied != nil:
-		return _r, _result111.Denied
+	case _result116.Gone != nil:
+		return _r, _result116.Gone
+	case _result116.Denied != nil:
+		return _r, _result116.Denied
 	}
 
-	return _result111.GetSuccess(), nil
+	return _result116.GetSuccess(), nil
 }
 
 // Parameters:
 //   - Name
 //   - Resize
 func (p *MasterClient) Rebalance(ctx context.Context, name string, resize *Resize) (_err error) {
-	var _args112 MasterRebalanceArgs
-	_args112.Name = name
-	_args112.Resize = resize
-	var _result114 MasterRebalanceResult
-	var _meta113 thrift.ResponseMeta
-	_meta113, _err = p.Client_().Call(ctx, "rebalance", &_args112, &_result114)
-	p.SetLastResponseMeta_(_meta113)
+	var _args117 MasterRebalanceArgs
+	_args117.Name = name
+	_args117.Resize = resize
+	var _result119 MasterRebalanceResult
+	var _meta118 thrift.ResponseMeta
+	_meta118, _err = p.Client_().Call(ctx, "rebalance", &_args117, &_result119)
+	p.SetLastResponseMeta_(_meta118)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result114.Gone != nil:
-		return _result114.Gone
-	case _result114.Rejected != nil:
-		return _result114.Rejected
-	case _result114.Denied != nil:
-		return _result114.Denied
+	case _result119.Gone != nil:
+		return _result119.Gone
+	case _result119.Rejected != nil:
+		return _result119.Rejected
+	case _result119.Denied != nil:
+		return _result119.Denied
 	}
 
 	return nil
@@ -7255,15 +7634,15 @@ func (p *MasterProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewMasterProcessor(handler Master) *MasterProcessor {
 
-	self115 := &MasterProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self115.processorMap["getLeader"] = &masterProcessorGetLeader{handler: handler}
-	self115.processorMap["getNimbusConf"] = &masterProcessorGetNimbusConf{handler: handler}
-	self115.processorMap["getClusterInfo"] = &masterProcessorGetClusterInfo{handler: handler}
-	self115.processorMap["getTopologyInfoWithOpts"] = &masterProcessorGetTopologyInfoWithOpts{handler: handler}
-	self115.processorMap["getTopology"] = &masterProcessorGetTopology{handler: handler}
-	self115.processorMap["getTopologyConf"] = &masterProcessorGetTopologyConf{handler: handler}
-	self115.processorMap["rebalance"] = &masterProcessorRebalance{handler: handler}
-	return self115
+	self120 := &MasterProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self120.processorMap["getLeader"] = &masterProcessorGetLeader{handler: handler}
+	self120.processorMap["getNimbusConf"] = &masterProcessorGetNimbusConf{handler: handler}
+	self120.processorMap["getClusterInfo"] = &masterProcessorGetClusterInfo{handler: handler}
+	self120.processorMap["getTopologyInfoWithOpts"] = &masterProcessorGetTopologyInfoWithOpts{handler: handler}
+	self120.processorMap["getTopology"] = &masterProcessorGetTopology{handler: handler}
+	self120.processorMap["getTopologyConf"] = &masterProcessorGetTopologyConf{handler: handler}
+	self120.processorMap["rebalance"] = &masterProcessorRebalance{handler: handler}
+	return self120
 }
 
 func (p *MasterProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -7276,12 +7655,12 @@ func (p *MasterProcessor) Process(ctx context.Context, iprot, oprot thrift.TProt
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x116 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x121 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x116.Write(ctx, oprot)
+	x121.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x116
+	return false, x121
 
 }
 
@@ -7290,7 +7669,7 @@ type masterProcessorGetLeader struct {
 }
 
 func (p *masterProcessorGetLeader) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err117 error
+	var _write_err122 error
 	args := MasterGetLeaderArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -7340,21 +7719,21 @@ func (p *masterProcessorGetLeader) Process(ctx context.Context, seqId int32, ipr
 			if errors.Is(err2, thrift.ErrAbandonRequest) {
 				return false, thrift.WrapTException(err2)
 			}
-			_exc118 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getLeader: "+err2.Error())
+			_exc123 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getLeader: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getLeader", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+				_write_err122 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc118.Write(ctx, oprot); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := _exc123.Write(ctx, oprot); _write_err122 == nil && err2 != nil {
+				_write_err122 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err122 == nil && err2 != nil {
+				_write_err122 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err117 == nil && err2 != nil {
-				_write_err117 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err122 == nil && err2 != nil {
+				_write_err122 = thrift.WrapTException(err2)
 			}
-			if _write_err117 != nil {
-				return false, thrift.WrapTException(_write_err117)
+			if _write_err122 != nil {
+				return false, thrift.WrapTException(_write_err122)
 			}
 			return true, err
 		}
@@ -7363,19 +7742,19 @@ func (p *masterProcessorGetLeader) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getLeader", thrift.REPLY, seqId); err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+		_write_err122 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err122 == nil && err2 != nil {
+		_write_err122 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err122 == nil && err2 != nil {
+		_write_err122 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err117 == nil && err2 != nil {
-		_write_err117 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err122 == nil && err2 != nil {
+		_write_err122 = thrift.WrapTException(err2)
 	}
-	if _write_err117 != nil {
-		return false, thrift.WrapTException(_write_err117)
+	if _write_err122 != nil {
+		return false, thrift.WrapTException(_write_err122)
 	}
 	return true, err
 }
@@ -7385,7 +7764,7 @@ type masterProcessorGetNimbusConf struct {
 }
 
 func (p *masterProcessorGetNimbusConf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err119 error
+	var _write_err124 error
 	args := MasterGetNimbusConfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -7435,21 +7814,21 @@ func (p *masterProcessorGetNimbusConf) Process(ctx context.Context, seqId int32,
 			if errors.Is(err2, thrift.ErrAbandonRequest) {
 				return false, thrift.WrapTException(err2)
 			}
-			_exc120 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getNimbusConf: "+err2.Error())
+			_exc125 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getNimbusConf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getNimbusConf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+				_write_err124 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc120.Write(ctx, oprot); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := _exc125.Write(ctx, oprot); _write_err124 == nil && err2 != nil {
+				_write_err124 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err124 == nil && err2 != nil {
+				_write_err124 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err119 == nil && err2 != nil {
-				_write_err119 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err124 == nil && err2 != nil {
+				_write_err124 = thrift.WrapTException(err2)
 			}
-			if _write_err119 != nil {
-				return false, thrift.WrapTException(_write_err119)
+			if _write_err124 != nil {
+				return false, thrift.WrapTException(_write_err124)
 			}
 			return true, err
 		}
@@ -7458,19 +7837,19 @@ func (p *masterProcessorGetNimbusConf) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getNimbusConf", thrift.REPLY, seqId); err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+		_write_err124 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err124 == nil && err2 != nil {
+		_write_err124 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err124 == nil && err2 != nil {
+		_write_err124 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err119 == nil && err2 != nil {
-		_write_err119 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err124 == nil && err2 != nil {
+		_write_err124 = thrift.WrapTException(err2)
 	}
-	if _write_err119 != nil {
-		return false, thrift.WrapTException(_write_err119)
+	if _write_err124 != nil {
+		return false, thrift.WrapTException(_write_err124)
 	}
 	return true, err
 }
@@ -7480,7 +7859,7 @@ type masterProcessorGetClusterInfo struct {
 }
 
 func (p *masterProcessorGetClusterInfo) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err121 error
+	var _write_err126 error
 	args := MasterGetClusterInfoArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -7530,21 +7909,21 @@ func (p *masterProcessorGetClusterInfo) Process(ctx context.Context, seqId int32
 			if errors.Is(err2, thrift.ErrAbandonRequest) {
 				return false, thrift.WrapTException(err2)
 			}
-			_exc122 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getClusterInfo: "+err2.Error())
+			_exc127 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getClusterInfo: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getClusterInfo", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc122.Write(ctx, oprot); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := _exc127.Write(ctx, oprot); _write_err126 == nil && err2 != nil {
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err126 == nil && err2 != nil {
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err121 == nil && err2 != nil {
-				_write_err121 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err126 == nil && err2 != nil {
+				_write_err126 = thrift.WrapTException(err2)
 			}
-			if _write_err121 != nil {
-				return false, thrift.WrapTException(_write_err121)
+			if _write_err126 != nil {
+				return false, thrift.WrapTException(_write_err126)
 			}
 			return true, err
 		}
@@ -7553,19 +7932,19 @@ func (p *masterProcessorGetClusterInfo) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getClusterInfo", thrift.REPLY, seqId); err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err126 == nil && err2 != nil {
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err126 == nil && err2 != nil {
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err121 == nil && err2 != nil {
-		_write_err121 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err126 == nil && err2 != nil {
+		_write_err126 = thrift.WrapTException(err2)
 	}
-	if _write_err121 != nil {
-		return false, thrift.WrapTException(_write_err121)
+	if _write_err126 != nil {
+		return false, thrift.WrapTException(_write_err126)
 	}
 	return true, err
 }
@@ -7575,7 +7954,7 @@ type masterProcessorGetTopologyInfoWithOpts struct {
 }
 
 func (p *masterProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err123 error
+	var _write_err128 error
 	args := MasterGetTopologyInfoWithOptsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -7627,21 +8006,21 @@ func (p *masterProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, se
 			if errors.Is(err2, thrift.ErrAbandonRequest) {
 				return false, thrift.WrapTException(err2)
 			}
-			_exc124 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyInfoWithOpts: "+err2.Error())
+			_exc129 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyInfoWithOpts: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopologyInfoWithOpts", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc124.Write(ctx, oprot); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := _exc129.Write(ctx, oprot); _write_err128 == nil && err2 != nil {
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err128 == nil && err2 != nil {
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err123 == nil && err2 != nil {
-				_write_err123 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err128 == nil && err2 != nil {
+				_write_err128 = thrift.WrapTException(err2)
 			}
-			if _write_err123 != nil {
-				return false, thrift.WrapTException(_write_err123)
+			if _write_err128 != nil {
+				return false, thrift.WrapTException(_write_err128)
 			}
 			return true, err
 		}
@@ -7650,19 +8029,19 @@ func (p *masterProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, se
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopologyInfoWithOpts", thrift.REPLY, seqId); err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err128 == nil && err2 != nil {
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err128 == nil && err2 != nil {
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err123 == nil && err2 != nil {
-		_write_err123 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err128 == nil && err2 != nil {
+		_write_err128 = thrift.WrapTException(err2)
 	}
-	if _write_err123 != nil {
-		return false, thrift.WrapTException(_write_err123)
+	if _write_err128 != nil {
+		return false, thrift.WrapTException(_write_err128)
 	}
 	return true, err
 }
@@ -7672,7 +8051,7 @@ type masterProcessorGetTopology struct {
 }
 
 func (p *masterProcessorGetTopology) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err125 error
+	var _write_err130 error
 	args := MasterGetTopologyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -7724,21 +8103,21 @@ func (p *masterProcessorGetTopology) Process(ctx context.Context, seqId int32, i
 			if errors.Is(err2, thrift.ErrAbandonRequest) {
 				return false, thrift.WrapTException(err2)
 			}
-			_exc126 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopology: "+err2.Error())
+			_exc131 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopology: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopology", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc126.Write(ctx, oprot); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := _exc131.Write(ctx, oprot); _write_err130 == nil && err2 != nil {
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err130 == nil && err2 != nil {
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err125 == nil && err2 != nil {
-				_write_err125 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err130 == nil && err2 != nil {
+				_write_err130 = thrift.WrapTException(err2)
 			}
-			if _write_err125 != nil {
-				return false, thrift.WrapTException(_write_err125)
+			if _write_err130 != nil {
+				return false, thrift.WrapTException(_write_err130)
 			}
 			return true, err
 		}
@@ -7747,19 +8126,19 @@ func (p *masterProcessorGetTopology) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopology", thrift.REPLY, seqId); err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err130 == nil && err2 != nil {
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err130 == nil && err2 != nil {
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err125 == nil && err2 != nil {
-		_write_err125 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err130 == nil && err2 != nil {
+		_write_err130 = thrift.WrapTException(err2)
 	}
-	if _write_err125 != nil {
-		return false, thrift.WrapTException(_write_err125)
+	if _write_err130 != nil {
+		return false, thrift.WrapTException(_write_err130)
 	}
 	return true, err
 }
@@ -7769,7 +8148,7 @@ type masterProcessorGetTopologyConf struct {
 }
 
 func (p *masterProcessorGetTopologyConf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err127 error
+	var _write_err132 error
 	args := MasterGetTopologyConfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -7821,21 +8200,21 @@ func (p *masterProcessorGetTopologyConf) Process(ctx context.Context, seqId int3
 			if errors.Is(err2, thrift.ErrAbandonRequest) {
 				return false, thrift.WrapTException(err2)
 			}
-			_exc128 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyConf: "+err2.Error())
+			_exc133 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyConf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopologyConf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc128.Write(ctx, oprot); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := _exc133.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err127 == nil && err2 != nil {
-				_write_err127 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
+				_write_err132 = thrift.WrapTException(err2)
 			}
-			if _write_err127 != nil {
-				return false, thrift.WrapTException(_write_err127)
+			if _write_err132 != nil {
+				return false, thrift.WrapTException(_write_err132)
 			}
 			return true, err
 		}
@@ -7844,19 +8223,19 @@ func (p *masterProcessorGetTopologyConf) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopologyConf", thrift.REPLY, seqId); err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err127 == nil && err2 != nil {
-		_write_err127 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err132 == nil && err2 != nil {
+		_write_err132 = thrift.WrapTException(err2)
 	}
-	if _write_err127 != nil {
-		return false, thrift.WrapTException(_write_err127)
+	if _write_err132 != nil {
+		return false, thrift.WrapTException(_write_err132)
 	}
 	return true, err
 }
@@ -7866,7 +8245,7 @@ type masterProcessorRebalance struct {
 }
 
 func (p *masterProcessorRebalance) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err129 error
+	var _write_err134 error
 	args := MasterRebalanceArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -7920,40 +8299,40 @@ func (p *masterProcessorRebalance) Process(ctx context.Context, seqId int32, ipr
 			if errors.Is(err2, thrift.ErrAbandonRequest) {
 				return false, thrift.WrapTException(err2)
 			}
-			_exc130 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing rebalance: "+err2.Error())
+			_exc135 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing rebalance: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "rebalance", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc130.Write(ctx, oprot); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := _exc135.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err129 == nil && err2 != nil {
-				_write_err129 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
+				_write_err134 = thrift.WrapTException(err2)
 			}
-			if _write_err129 != nil {
-				return false, thrift.WrapTException(_write_err129)
+			if _write_err134 != nil {
+				return false, thrift.WrapTException(_write_err134)
 			}
 			return true, err
 		}
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "rebalance", thrift.REPLY, seqId); err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err129 == nil && err2 != nil {
-		_write_err129 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err134 == nil && err2 != nil {
+		_write_err134 = thrift.WrapTException(err2)
 	}
-	if _write_err129 != nil {
-		return false, thrift.WrapTException(_write_err129)
+	if _write_err134 != nil {
+		return false, thrift.WrapTException(_write_err134)
 	}
 	return true, err
 }
