@@ -17,19 +17,20 @@ import (
 
 // The samples' jar and main classes.
 const (
-	Jar       = "weir-samples.jar"
-	WordCount = "weir.samples.WordCount"
-	Pipeline  = "weir.samples.Pipeline"
-	Hashtags  = "weir.samples.TrendingHashtags"
-	Trident   = "weir.samples.TridentWordCount"
-	Beat      = "weir.samples.Beat"
-	Trending  = "weir.samples.TrendingTopics"
-	Kabsch    = "weir.samples.Kabsch"
-	Panes     = "weir.samples.PanedWindow"
-	Rolling   = "weir.samples.RollingCount"
-	TopWords  = "weir.samples.RollingTopWords"
-	Sentiment = "weir.samples.Sentiment"
-	Flux      = "org.apache.storm.flux.Flux"
+	Jar        = "weir-samples.jar"
+	WordCount  = "weir.samples.WordCount"
+	Pipeline   = "weir.samples.Pipeline"
+	Hashtags   = "weir.samples.TrendingHashtags"
+	Enrichment = "weir.samples.Enrichment"
+	Trident    = "weir.samples.TridentWordCount"
+	Beat       = "weir.samples.Beat"
+	Trending   = "weir.samples.TrendingTopics"
+	Kabsch     = "weir.samples.Kabsch"
+	Panes      = "weir.samples.PanedWindow"
+	Rolling    = "weir.samples.RollingCount"
+	TopWords   = "weir.samples.RollingTopWords"
+	Sentiment  = "weir.samples.Sentiment"
+	Flux       = "org.apache.storm.flux.Flux"
 )
 
 // notice is how far ahead a change of rate is dated. Spouts look for changes twice as often, so

@@ -45,18 +45,25 @@ type sizer struct{ scope plugins.Scope }
 
 func (s sizer) Describe() plugins.Description {
 	return plugins.Description{
-		Name: "sizer", Scopes: []plugins.Scope{s.scope}, Knobs: []in.Knob{in.Executors, in.Restart},
-		Options: []plugins.Option{{Name: "size", Kind: plugins.Integer}, {Name: "marks", Kind: plugins.Text}},
+		Name: "sizer", Scopes: []plugins.Scope{s.scope}, Knobs: []in.Knob{in.Executors, in.Workers, in.Restart},
+		Options: []plugins.Option{
+			{Name: "stage", Kind: plugins.Text, Default: "work"}, {Name: "size", Kind: plugins.Integer},
+			{Name: "workers", Kind: plugins.Integer}, {Name: "marks", Kind: plugins.Text},
+		},
 	}
 }
 
 func (sizer) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
 		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts are left, and it sees %d workers.", t.Limits.RestartsLeft, len(t.Workers))
-		if work, size := t.Component("work"), t.Options.Number("size"); size > 0 && int(size) != len(work.Executors) {
+		if work, size := t.Component(t.Options.Text("stage")), t.Options.Number("size"); size > 0 && int(size) != len(work.Executors) {
 			// Corrective growth would be undone, as it buys nothing.
 			p.Kind = plugins.Anticipatory
 			p.Reason, p.Targets = "asked", []in.Target{{Knob: in.Executors, Subject: work.Name, From: float64(len(work.Executors)), To: size}}
+		}
+		if workers := t.Options.Number("workers"); workers > 0 && int(workers) != len(t.Workers) {
+			p.Kind, p.Reason = plugins.Anticipatory, "asked"
+			p.Targets = append(p.Targets, in.Target{Knob: in.Workers, From: float64(len(t.Workers)), To: workers})
 		}
 		for _, w := range t.Workers {
 			if _, err := os.Stat(filepath.Join(t.Options.Text("marks"), fmt.Sprint(w.PID.Or(0)))); s.Local && err == nil {
