@@ -55,7 +55,7 @@ const (
 	Inactive   Phase = "inactive"
 	Restarting Phase = "restarting"
 	WarmingUp  Phase = "warming_up"
-	// CrashLoop is set by the sidecar while workers keep crashing, or do not start.
+	// CrashLoop is set by the sidecar while workers keep crashing.
 	CrashLoop Phase = "crash_loop"
 	// Unreadable is a topology that exists, but that the engine failed to describe.
 	Unreadable Phase = "unreadable"

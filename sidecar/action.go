@@ -25,6 +25,8 @@ const (
 	// leastRevertDrain lets workers start that have only just been assigned. Storm's supervisor exits if it
 	// loses one that it is still fetching, and cannot kill one that has yet to write its pid, which then keeps the port.
 	leastRevertDrain = 30 * time.Second
+	// crashLoopDrain is short, as workers that keep crashing finish nothing.
+	crashLoopDrain = 5 * time.Second
 	// longestText bounds what a policy can put into the journal.
 	longestText = 2000
 )
@@ -160,13 +162,15 @@ func (c change) action(t *subject, v guard.Verdict, now time.Time) *journal.Acti
 // intend notes an action and charges its budget. withdraw takes both back.
 func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (_ *journal.Action, withdraw func()) {
 	a := c.action(t, v, now)
-	if sample, known := t.trend.Recent(); known {
+	if sample, known := t.trend.Last(); known {
 		a.Before = &sample
 	}
 	a.Drain, a.Chain = t.Restart.Drain, describeChain(c.chain)
 	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker || t.Unscheduled || slices.ContainsFunc(a.Targets, targets.OfActivity) {
 		a.Drain = 0
-	} else if c.By == guard.Revert {
+	} else if t.Phase == in.CrashLoop {
+		a.Drain = min(a.Drain, crashLoopDrain)
+	} else if c.reason == reasonUnscheduled {
 		a.Drain = max(a.Drain, leastRevertDrain)
 	}
 	if budget := t.budgetOf(a); budget != nil {

@@ -114,6 +114,7 @@ func (s *Sidecar) engineFailed(err error) {
 		// Nobody saw the load meanwhile, so the time does not count towards shrinking.
 		t.record.Deployment.Wishes, t.watchedSince = guard.Wishes{}, time.Time{}
 		clear(t.wishes)
+		t.trend.Crashes.Interrupt()
 		if t.trend.Interrupt(); t.past != nil {
 			// Or the charts would draw a line across it.
 			t.past.Add(s.look.present(), &api.Topology{})

@@ -46,6 +46,8 @@ type deployment struct {
 	reasons   map[string]bool
 	coresEach map[string]float64
 	trend     vitals.Trend
+	// crashLoop describes the crash loop that it is in, if any.
+	crashLoop string
 	// found is when this sidecar first saw it, and disturbed when it was last seen not running.
 	found, disturbed time.Time
 	// watchedSince is when the present run of looks at it began, and rebalancing when
@@ -109,6 +111,8 @@ func (t *subject) explainPhase(c config.Config) string {
 			return "The scheduler has found no place for some of its executors."
 		}
 		return "The topology is restarting; waiting for every executor to report."
+	case in.CrashLoop:
+		return "The topology is in a crash loop: " + t.crashLoop + "."
 	case in.WarmingUp:
 		return fmt.Sprintf("Waiting for readings that start %s after the executors did (warm_up).", c.WarmUp)
 	default:
@@ -182,7 +186,7 @@ func (t *subject) addOutcomes() {
 // addBars adds to the topology what is not to be tried again.
 func (t *subject) addBars(now time.Time) {
 	for _, lesson := range t.record.Lessons {
-		if sample, known := t.trend.Recent(); lesson.Binds(now, sample, known) {
+		if sample, known := t.trend.Recent(); lesson.Binds(now, sample, known) && !lesson.Exact {
 			t.Bars = append(t.Bars, lesson.Bar())
 		}
 	}

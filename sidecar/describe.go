@@ -24,6 +24,10 @@ func (t *subject) describe() api.Topology {
 		Actions: t.describeActions(), Also: t.also, Realtime: t.describeRealtime(), Class: t.describeClass(), Shadows: append([]api.Shadow{}, t.shadows...),
 		RestartLoses: append([]string{}, t.Restart.Loses...), Notes: append([]string{}, t.Notes...),
 	}
+	out.Crashes, out.CrashLoop, out.MemoryPressure = t.trend.Crashes.Total(), t.crashLoop, t.MemoryPressure()
+	if t.Phase == in.CrashLoop {
+		out.GoalMet = in.Known(false)
+	}
 	out.RestartRemedy = optin.RestartRemedy(t.Topology, &t.entry)
 	out.RestartRefused = len(t.Restart.Loses) > 0 && !t.entry.AllowLossyRestart
 	out.Notes = append(out.Notes, optin.UnknownNames(t.Topology, &t.entry)...)
@@ -43,6 +47,7 @@ func (t *subject) describe() api.Topology {
 	for _, w := range t.Workers {
 		out.Workers = append(out.Workers, api.Worker{
 			ID: w.ID, Node: w.Node, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing, Cap: w.Allotment.Cap, Weight: w.Allotment.Weight, Cause: w.Allotment.Cause,
+			HeapLiveMB: w.Memory.LiveMB, HeapLimitMB: w.Memory.LimitMB, GC: w.Memory.GC,
 		})
 	}
 	if offer := t.restoration(); len(offer) > 0 {

@@ -38,6 +38,7 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		t := s.meet(&snapshot.Topologies[i], before)
 		s.look.subjects = append(s.look.subjects, t)
 		t.watch(now)
+		watchCrashes(t, now)
 		s.settle(t)
 		if s.scope != plugins.NodeScope {
 			// A host's share of a topology changes with every rebalance.
@@ -45,6 +46,9 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		}
 		s.look.count(t)
 		t.findPhase(now, s.config)
+		if s.scope != plugins.NodeScope {
+			markCrashLoop(t, now)
+		}
 		t.addIntent(&s.config, now)
 		t.class.add(t.Topology, now, s.config.Interval)
 		s.addStanding(t)

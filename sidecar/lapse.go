@@ -10,6 +10,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -18,7 +19,7 @@ func lapseAfter(interval time.Duration) time.Duration { return 30*time.Second + 
 
 func (s *Sidecar) noteTending(t *subject, v voice, adjusted guard.Verdict) {
 	// A policy whose word is not taken cannot loosen anything.
-	if s.pauses().Covers(t.Name) || !slices.Contains([]plugins.Reason{"", guard.AtLimit, guard.Excluded}, adjusted.Reason) {
+	if s.pauses().Covers(t.Name) || !slices.Contains([]plugins.Reason{"", guard.AtLimit, guard.Excluded, judge.ShrinkReversed}, adjusted.Reason) {
 		return
 	}
 	unanswered := []plugins.Reason{plugins.NoData, reasonPolicyFailed, reasonPolicySlow, reasonNoProposal, reasonNotLeader, reasonNodeScope}

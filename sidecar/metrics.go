@@ -48,6 +48,14 @@ var (
 	violationFamily  = family("topology_class_violation_seconds_total", "Time in which it missed its class's delay.", "topology", "class")
 	disagreeFamily   = family("topology_shadow_disagreements_total", "Cycles in which a shadow proposed something else.", "topology", "policy")
 
+	crashesFamily   = family("topology_worker_crashes_total", "Crashes of its workers.", "topology")
+	crashLoopFamily = family("topology_crash_loop", "1 while its workers keep crashing.", "topology")
+	pressureFamily  = family("topology_memory_pressure", "1 while a worker loses much time to garbage collection.", "topology")
+
+	heapLiveFamily  = family("worker_heap_live_bytes", "Heap in use after the latest collection.", "topology", "worker")
+	heapLimitFamily = family("worker_heap_limit_bytes", "The most that the heap may grow to.", "topology", "worker")
+	gcFamily        = family("worker_gc_ratio", "Share of time spent in garbage collection.", "topology", "worker")
+
 	executorsFamily = family("component_executors", "Executors.", "topology", "component")
 	busyFamily      = family("component_busy_ratio", "Mean share of useful time.", "topology", "component")
 	widthFamily     = family("component_width", "Executors that get tuples, of a stage that can be narrowed.", "topology", "component")
@@ -113,6 +121,15 @@ func reportTopology(set setGauge, name string, t api.Topology) {
 	ifKnown(latencyFamily, t.P50, 1e-3, "p50")
 	ifKnown(latencyFamily, t.P99, 1e-3, "p99")
 	ifKnown(workersFamily, knownIf(float64(len(t.Workers)), t.Phase != in.Unreadable), 1)
+	set(crashesFamily, float64(t.Crashes), name)
+	set(crashLoopFamily, oneIf(t.CrashLoop != ""), name)
+	set(pressureFamily, oneIf(t.MemoryPressure != ""), name)
+	for _, w := range t.Workers {
+		const megabyte = 1 << 20
+		ifKnown(heapLiveFamily, w.HeapLiveMB, megabyte, w.ID)
+		ifKnown(heapLimitFamily, w.HeapLimitMB, megabyte, w.ID)
+		ifKnown(gcFamily, w.GC, 1, w.ID)
+	}
 	for _, c := range t.Components {
 		set(executorsFamily, float64(c.Executors), name, c.Name)
 		ifKnown(busyFamily, c.Busy, 1, c.Name)

@@ -16,6 +16,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 )
 
 // seeded makes a property quick and repeatable, unless the command line asks otherwise.
@@ -77,7 +78,7 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		dir, err := os.MkdirTemp(t.TempDir(), "")
 		check(r, err)
-		policy, text := pick(r, "policy", "puppet", "puppet", "ds2", "dhalion"), anyScenario(r)
+		policy, text := pick(r, "policy", "puppet", "puppet", "auto", "ds2", "dhalion"), anyScenario(r)
 		r.Log(text)
 		w, c := newWorld(r, dir, []byte(text), policy)
 		s, stop := start(r, c, w)
@@ -129,13 +130,19 @@ type audited struct {
 }
 
 func (a *auditor) cycle(s *Sidecar, w *world, fresh []applied) {
-	restarting := len(fresh)
+	restarting := 0
+	for _, change := range fresh {
+		if lastAction(s.journal.Records[change.seen.Name]).By != guard.Revert {
+			restarting++
+		}
+	}
+	limited := restarting > 0
 	for _, t := range w.latest.Topologies {
 		if t.Phase == in.Restarting {
 			restarting++
 		}
 	}
-	if restarting > a.config.RestartsAtOnce {
+	if limited && restarting > a.config.RestartsAtOnce {
 		a.Fatalf("%d restart at once", restarting)
 	}
 	for _, change := range fresh {
@@ -165,6 +172,10 @@ func (a *auditor) sizes(c audited) {
 	sound := !slices.ContainsFunc(c.seen.Components, func(s in.Component) bool {
 		return slices.ContainsFunc(s.Executors, func(e in.Executor) bool { return e.Reading == nil || e.Reading.Age > time.Minute })
 	})
+	if c.by == "revert" {
+		// A rollback goes back to sizes that worked, whatever the limits and the readings.
+		return
+	}
 	a.require((c.seen.Phase == in.Running || c.amidTrials) && len(c.Targets) > 0, "the wait for a running topology", c)
 	for _, t := range c.Targets {
 		if t.Knob == in.Restart {
@@ -191,13 +202,17 @@ func (a *auditor) sizes(c audited) {
 
 func (a *auditor) timing(c audited, own []audited) {
 	limits, since := a.config.Topologies[0].Limits, c.at.Sub(epoch)
+	if c.by == "revert" {
+		a.require(slices.ContainsFunc(own, func(p audited) bool { return p.by == "policy" }), "the rule that only a policy's action is rolled back", c)
+		return
+	}
 	a.require(len(limits.Freeze) == 0 || since < 30*time.Minute || since >= time.Hour, "the freeze", c)
 	budget, used := limits.RestartsPerDay, 1
 	if c.kind == string(plugins.Trial) {
 		budget = limits.TrialsPerDay
 	}
 	for _, p := range own {
-		if (p.kind == string(plugins.Trial)) == (c.kind == string(plugins.Trial)) {
+		if p.by != "revert" && (p.kind == string(plugins.Trial)) == (c.kind == string(plugins.Trial)) {
 			used++
 		}
 	}
@@ -213,7 +228,7 @@ func (a *auditor) timing(c audited, own []audited) {
 		return
 	}
 	a.require(c.amidTrials || c.at.Sub(last.at) >= limits.Settle+last.Drain, "the settling time", c)
-	if c.kind == string(plugins.Corrective) && !slices.ContainsFunc(c.Targets, func(t in.Target) bool { return t.To > t.From }) {
+	if c.kind != string(plugins.Trial) && slices.ContainsFunc(c.Targets, func(t in.Target) bool { return t.To < t.From }) {
 		a.require(c.at.Sub(last.at) >= limits.ShrinkDelay, "the shrink delay", c)
 	}
 }

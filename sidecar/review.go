@@ -23,6 +23,10 @@ func (s *Sidecar) review(t *subject) {
 	s.watchForEviction(t)
 	if s.scope == plugins.NodeScope {
 		leaveUnjudged(lastAction(r), "One host cannot see what it did for the topology.")
+	} else {
+		rollBackCrashes(t, now)
+		s.reviewUnjudged(t)
+		reviewNarrowing(s, t)
 	}
 	if a := t.awaitingVerdict(); a != nil {
 		v, reached := judge.Judge(s.caseOf(t, a))
@@ -33,6 +37,18 @@ func (s *Sidecar) review(t *subject) {
 	}
 	if sample, known := t.trend.Recent(); known && t.trend.Doubt() == "" && !sample.Behind && !sample.TooSlow && r.Deployment.Owed == nil {
 		r.LastGood = r.Deployment.Sizes
+	}
+}
+
+// reviewUnjudged goes on looking for harm where readings were missing for a verdict.
+func (s *Sidecar) reviewUnjudged(t *subject) {
+	a := lastAction(t.record)
+	if a == nil || a.Deployment != t.ID || a.Verdict != judge.Unjudged || s.look.now.Sub(a.At) > judge.Probation ||
+		slices.ContainsFunc(a.Targets, targets.OfPlacement) {
+		return
+	}
+	if v, found := s.caseOf(t, a).Slowdown(); found {
+		t.accept(a, v)
 	}
 }
 
@@ -48,7 +64,12 @@ func (t *subject) accept(a *journal.Action, v judge.Verdict) {
 	if t.pronounce(a, v.Reason, v.Text); v.Lesson != nil {
 		t.learn(*v.Lesson)
 	}
-	if len(v.Undo) > 0 {
+	// An undo waits for a freeze and needs a restart of the budget, and a job that is worse off must not.
+	undoMayWait := t.Limits.FreezeNear || len(t.record.Restarts) >= t.Limits.RestartsPerDay
+	switch {
+	case v.Reason == judge.RolledBack || v.CarriesLess && undoMayWait:
+		t.owe(guard.Revert, v.Reason, v.Text, v.Undo)
+	case len(v.Undo) > 0:
 		t.owe(guard.Undo, v.Reason, v.Text, v.Undo)
 	}
 }

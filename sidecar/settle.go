@@ -30,6 +30,11 @@ func (s *Sidecar) settle(t *subject) {
 	}
 	// Time in which nobody could look does not count against it.
 	overdue := min(now.Sub(a.At)-a.Drain, now.Sub(t.watchedSince))
+	if loop := t.trend.Crashes.Loop(now); loop != "" && !slices.ContainsFunc(a.Targets, targets.OfActivity) {
+		t.fail(a, now, 0, string(in.CrashLoop), "It did not come up: "+loop+".")
+		stored.Sizes = journal.Sizes{}
+		return
+	}
 	if worker, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker {
 		t.settleRestart(a, worker, now, overdue)
 		return
@@ -72,8 +77,8 @@ func (s *Sidecar) settle(t *subject) {
 	case overdue > reportPatience:
 		t.fail(a, now, costlyRetryDelay, "no_report", fmt.Sprintf("Not all executors reported within %s.", reportPatience))
 		stored.Sizes = journal.Sizes{}
-		if inForce && a.By == guard.Policy && !slices.ContainsFunc(a.Targets, targets.Grows) {
-			t.accept(a, s.caseOf(t, a).Reversal("its executors did not come up"))
+		if inForce {
+			rollBackFailedStart(t, now)
 		}
 	}
 }

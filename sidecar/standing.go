@@ -140,6 +140,9 @@ func (s *Sidecar) noteAdjustment(t *subject, c change, v guard.Verdict) {
 	r, a := t.record, c.action(t, v, s.look.now)
 	r.Deployment.Standing = targets.Merge(r.Deployment.Standing, v.Targets)
 	a.Targets, a.Outcome, a.OutcomeText = a.Targets[:min(len(a.Targets), mostShown)], "held", "Watching for the effect."
+	if sample, known := t.trend.Recent(); known && slices.ContainsFunc(a.Targets, ofWidth) {
+		a.Before = &sample
+	}
 	supersedeAdjustment(r, "Another change came first.")
 	s.journal.Adjust(r, a)
 	t.logOf(a).Info("Held: "+targets.Describe(a.Targets)+".", "event", "action", "reason", a.Outcome, "action", a.Number)

@@ -34,11 +34,11 @@ func testPolicies() []plugins.Policy {
 	return []plugins.Policy{obedient{}, puppet{}, auto.New(), ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ()}
 }
 
-// puppet proposes what its option says, such as "work=8 workers=2 trial", in a real subprocess.
+// puppet proposes what its option says, such as "work=8 workers=2 width:store=3 trial", in a real subprocess.
 type puppet struct{}
 
 func (puppet) Describe() plugins.Description {
-	return plugins.Description{Name: "puppet", Knobs: []in.Knob{in.Executors, in.Workers}}
+	return plugins.Description{Name: "puppet", Knobs: []in.Knob{in.Executors, in.Workers, in.Width}}
 }
 
 func (puppet) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
@@ -66,6 +66,9 @@ func parseTarget(t *in.Topology, word string) (target in.Target, ok bool) {
 		target = in.Target{Knob: in.Workers}
 	}
 	present, _ := targets.Present(t, target)
+	if stage, isWidth := strings.CutPrefix(name, "width:"); isWidth {
+		target, present = in.Target{Knob: in.Width, Subject: stage}, t.Stands(in.Width, stage)
+	}
 	target.To, _ = strconv.ParseFloat(value, 64)
 	target.From = present
 	return target, ok
@@ -123,6 +126,18 @@ func (w *world) Apply(ctx context.Context, change engine.Change) error {
 	}
 	change.Topology = simulatedID(w.latest.Topologies[i].Name)
 	return w.Engine.Apply(ctx, change)
+}
+
+func (w *world) Hold(all []engine.Holding) { w.Engine.Hold(withSimulatedIDs(all)) }
+
+func (w *world) Cap(all []engine.Holding) { w.Engine.Cap(withSimulatedIDs(all)) }
+
+func withSimulatedIDs(all []engine.Holding) []engine.Holding {
+	all = slices.Clone(all)
+	for i := range all {
+		all[i].Topology = simulatedID(all[i].Name)
+	}
+	return all
 }
 
 func simulatedID(name string) string { return name + "-" + strconv.FormatInt(epoch.Unix(), 10) }

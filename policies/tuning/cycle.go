@@ -23,8 +23,11 @@ const (
 	reasonConcluding plugins.Reason = "concluding"
 )
 
+// rolledBack is the verdict on a trial after which the workers crashed or did not start.
+const rolledBack = "rolled_back"
+
 // lasting are the guard's refusals that waiting does not mend.
-var lasting = []string{"at_limit", "excluded", "no_room", "quota", "invalid_proposal"}
+var lasting = []string{"at_limit", "excluded", "no_room", "quota", "invalid_proposal", "no_memory", "unserializable", rolledBack}
 
 func (c *cycle) propose() plugins.Proposal {
 	if c.Seen = c.now; c.Phase == in.Unreadable || c.Phase == in.Inactive {
@@ -136,6 +139,8 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	for _, o := range c.Outcomes {
 		if o.Result == in.Failed && o.Reason != "not_received" && !o.At.Before(a.since) && a.gauge.elapsed == 0 {
 			a.Failure = o.Text
+		} else if o.Verdict == rolledBack && !o.At.Before(a.since) {
+			a.Failure = "Its workers kept crashing, so it was rolled back."
 		}
 	}
 	if slices.Contains(lasting, c.Refusal.Reason) && len(restart)+len(live) > 0 {

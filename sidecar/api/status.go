@@ -65,10 +65,17 @@ type Topology struct {
 	Policy string `json:"policy"`
 	Mode   string `json:"mode"`
 	Tenant string `json:"tenant,omitempty"`
-	// Phase is running, inactive, restarting, warming_up or unreadable.
+	// Phase is running, inactive, restarting, warming_up, crash_loop or unreadable.
 	Phase     in.Phase       `json:"phase"`
 	Executors map[string]int `json:"executors"`
 	Workers   []Worker       `json:"workers"`
+
+	// Crashes counts its workers' crashes since this sidecar first saw it. CrashLoop describes a loop
+	// of them that has not ended, with the cause if the engine gives one.
+	Crashes   int    `json:"crashes"`
+	CrashLoop string `json:"crash_loop,omitempty"`
+	// MemoryPressure describes a worker that loses much time to garbage collection, if one does.
+	MemoryPressure string `json:"memory_pressure,omitempty"`
 
 	// These are over all spouts.
 	Offered in.Maybe[float64] `json:"offered"`
@@ -127,6 +134,10 @@ type Worker struct {
 	CPU  in.Maybe[float64] `json:"cpu"`
 	// Deserializing is the useful time of its network threads, in seconds per second.
 	Deserializing in.Maybe[float64] `json:"deserializing"`
+	// HeapLiveMB is what was in use after the latest collection, and GC the share of time spent collecting.
+	HeapLiveMB  in.Maybe[float64] `json:"heap_live_mb"`
+	HeapLimitMB in.Maybe[float64] `json:"heap_limit_mb"`
+	GC          in.Maybe[float64] `json:"gc"`
 	// Cap, in cores, and Weight are those in force. Cause says why that is not what was asked for.
 	Cap    float64 `json:"cap,omitempty"`
 	Weight float64 `json:"weight,omitempty"`

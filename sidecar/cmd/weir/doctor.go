@@ -70,7 +70,7 @@ func examine(ctx context.Context, c config.Config, path, token string) (checks [
 	err := withEngine(c, nil, func(e engine.Engine) error {
 		// An engine's first check is of whether it can be read at all.
 		if checks = e.(engine.Examiner).Examine(ctx); checks[0].Grade != engine.Failed {
-			checks = slices.Concat(checks, examineKafka(ctx, c, e), examineEntries(ctx, c, e))
+			checks = slices.Concat(checks, examineKafka(ctx, c, e), examineEntries(ctx, c, e), examineWorkers(ctx, c, e, path, token))
 		}
 		return nil
 	})

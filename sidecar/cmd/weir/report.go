@@ -55,6 +55,7 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 				percent(c.Busy), percent(c.Busiest), percent(c.Blocked), figure("%.0f", c.Queue), quality(c),
 			}
 		})
+		printWorkers(w, t)
 		printRealtime(w, t)
 		printRestrictions(w, t)
 		printDecision(w, t)
@@ -109,6 +110,7 @@ func printAdvice(w io.Writer, status api.Status, from config.Engine) {
 			}
 			return []any{c.Name, percent(c.Busy), tasksOf(c), c.Executors, figure("%d", c.Advised), why}
 		})
+		printWorkers(w, t)
 		printDecision(w, t)
 		printNotes(w, t)
 	})
@@ -200,6 +202,12 @@ func printRealtime(w io.Writer, t api.Topology) {
 }
 
 func printNotes(w io.Writer, t api.Topology) {
+	if t.CrashLoop != "" {
+		line(w, "  Warning: it is in a crash loop: %s.", t.CrashLoop)
+	}
+	if t.MemoryPressure != "" {
+		line(w, "  Warning: it is short of memory: %s.", t.MemoryPressure)
+	}
 	if t.FaultyReading != "" {
 		line(w, "  Warning: nothing shrinks while %s.", t.FaultyReading)
 	}

@@ -65,6 +65,13 @@ func (r *review) clamp() Verdict {
 		refusal.Reason, refusal.Text = cmp.Or(refusal.Reason, AtLimit), cmp.Or(v.Text, "Nothing would change.")
 		v = refusal
 	}
+	for _, lesson := range r.Lessons {
+		// Even a trial does not go back to what was rolled back.
+		if r.By == Policy && len(v.Targets) > 0 && lesson.Reason == judge.RolledBack && (lesson.Exact || r.Kind == plugins.Trial) &&
+			lesson.Repeats(r.Topology, v.Targets) {
+			return refuse(lesson.Reason, "%s %s", lesson.Text, lesson.Until())
+		}
+	}
 	return r.addLessons(v)
 }
 

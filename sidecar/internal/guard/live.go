@@ -42,6 +42,11 @@ func (r *review) boundLive(t in.Target) bounded {
 	unrestricted := math.Inf(1)
 	switch t.Knob {
 	case in.Width:
+		for _, lesson := range r.bindingLessons() {
+			present := cmp.Or(b.From, float64(len(c.Executors)))
+			allowed := lesson.Bound(in.Target{Knob: in.Width, Subject: c.Name, From: present, To: b.To})
+			hold(allowed, lesson.Reason, "an earlier attempt")
+		}
 		hold(float64(in.Range(r.Entry.Limits.Executors).Clamp(int(b.To))), AtLimit, "limits.executors")
 		hold(min(b.To, float64(cmp.Or(c.Tasks, absurd))), AtLimit, "its tasks")
 		if unrestricted = float64(len(c.Executors)); slices.Contains(r.Entry.Limits.Exclude, c.Name) {

@@ -81,6 +81,12 @@ func (r *review) reviewMove() Verdict {
 	if most := r.Entry.Limits.Workers.Max; most > 0 && len(hosts) > most {
 		return refuse(AtLimit, "It takes %d workers, and limits.workers allows %d.", len(hosts), most)
 	}
+	resize := []in.Target{{Knob: in.Workers, From: float64(len(r.Topology.Workers)), To: float64(len(hosts))}}
+	for _, rule := range []survival{heaps, crossings} {
+		if risk := rule.risk(r.Topology, resize); risk != "" {
+			return refuse(rule.reason, "The move could crash its workers: %s.", risk)
+		}
+	}
 	// A move is never undone, so it is spared what keeps room for that.
 	r.grows = true
 	if refusal := r.hold(); refusal.Reason != "" {

@@ -86,5 +86,5 @@ func (c Case) weighGrowth(after vitals.Sample, grown []in.Target) Verdict {
 		lesson.Stage = stage.Name
 	}
 	lesson.Throughput = max(lesson.rateIn(c.Topology, after), lesson.rateIn(c.Topology, *before))
-	return Verdict{cause.reason, lesson.Text, c.Targets, lesson}
+	return Verdict{Reason: cause.reason, Text: lesson.Text, Undo: c.Targets, Lesson: lesson}
 }

@@ -55,17 +55,16 @@ type Verdict struct {
 	// Undo holds those of the action's targets that are to be turned back.
 	Undo   []in.Target
 	Lesson *Lesson
+	// CarriesLess is set if the topology gets through clearly less than before.
+	CarriesLess bool
 }
 
 // Judge returns the verdict, once there is one.
 func Judge(c Case) (v Verdict, reached bool) {
-	run, crashes := c.Trend.Run(5), c.Trend.CrashesSince(c.Resized)
+	run := c.Trend.Run(5)
 	grown, shrunk := targets.Only(c.Targets, targets.Grows), targets.Only(c.Targets, targets.Shrinks)
 	late := c.Now.Sub(c.Settled) > patience
 	unjudged := Verdict{Reason: Unjudged, Text: "There were no sound readings to judge it by."}
-	if crashes >= 2 && len(grown) == 0 && !c.SharedOutage {
-		return c.Reversal("its workers keep crashing"), true
-	}
 	if len(run) < 2 || c.SharedOutage || c.Before == nil || len(c.Before.Rates) != len(run[0].Rates) {
 		return unjudged, late
 	}
@@ -75,8 +74,12 @@ func Judge(c Case) (v Verdict, reached bool) {
 		return unjudged, late
 	}
 	if harm := c.harm(run, after); harm != "" && c.shrinkIsToBlame(after, grown, shrunk) {
-		return c.Reversal(harm), true
+		return c.reversal(harm, run), true
 	}
+	if slowdown, found := c.Slowdown(); found {
+		return slowdown, true
+	}
+	catchingUp := after.Behind && after.Gauged && after.Throughput > after.Load
 	switch worker, ofOneWorker := targets.OneWorker(c.Targets); {
 	case c.Trend.Outage() != "":
 		return unjudged, late
@@ -84,38 +87,43 @@ func Judge(c Case) (v Verdict, reached bool) {
 		return Verdict{}, false
 	case ofOneWorker:
 		return c.weighRestart(after, worker), true
+	case len(shrunk) > 0 && (!after.Behind && len(run) < 3 || catchingUp && len(grown) > 0 && !c.Before.Behind):
+		// Latency shows only once the restart's own backlog is gone.
+		return unjudged, late
 	case len(grown) > 0 && c.Kind == plugins.Corrective:
 		return c.weighGrowth(after, grown), true
 	case len(shrunk) == 0:
 		return Verdict{Reason: Kept, Text: "It prepares for load to come, so no gain is asked of it."}, true
 	default:
-		// Latency shows only once the restart's own backlog is gone, and one crash may have a second.
-		return Verdict{Reason: Kept, Text: fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)}, late || !after.Behind && len(run) >= 3 && crashes == 0
+		return Verdict{Reason: Kept, Text: fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)}, late || !after.Behind
 	}
 }
 
-// Reversal is the verdict on an action whose shrinking did some harm, which a clause names.
-func (c Case) Reversal(harm string) Verdict {
+// reversal is the verdict on an action whose shrinking did some harm, which a clause names.
+func (c Case) reversal(harm string, run []vitals.Sample) Verdict {
 	shrunk, text := targets.Only(c.Targets, targets.Shrinks), "Shrinking broke the goal: "+harm+"."
 	lesson := &Lesson{At: c.Now, Reason: ShrinkReversed, Text: text, Fingerprint: c.Topology.Fingerprint, Tried: shrunk}
 	if now, known := c.Trend.Recent(); known && now.Gauged {
 		lesson.Load = now.Load
-	} else if c.Before != nil {
+	} else {
 		lesson.Load = max(now.Load, c.Before.Load)
 	}
-	return Verdict{ShrinkReversed, text, shrunk, lesson}
+	return Verdict{Reason: ShrinkReversed, Text: text, Undo: shrunk, Lesson: lesson, CarriesLess: CarriesLess(*c.Before, run) != ""}
 }
 
 // harm says how the goal is missed, unless a restart's own backlog explains that.
 func (c Case) harm(run []vitals.Sample, after vitals.Sample) string {
 	goal, n := c.Topology.Goal, len(run)
-	if failing := min(run[n-1].Failing, run[n-2].Failing); failing > c.Before.Failing+realGain-1 {
-		return fmt.Sprintf("%.0f%% of its tuples fail", 100*failing)
+	if failsMore(*c.Before, run) {
+		return fmt.Sprintf("%.0f%% of its tuples fail", 100*min(run[n-1].Failing, run[n-2].Failing))
 	}
 	if !after.Behind {
 		// The first of the run may hold the end of that backlog.
 		if n >= 3 && run[n-1].TooSlow && run[n-2].TooSlow && !c.Before.TooSlow {
 			return "tuples take longer than goal.latency allows"
+		}
+		if n >= 3 && vitals.IsEmpty(goal) {
+			return multipliesLatency(*c.Before, run)
 		}
 		return ""
 	}
@@ -142,8 +150,9 @@ func (c Case) shrinkIsToBlame(after vitals.Sample, grown, shrunk []in.Target) bo
 	if saturated && touches(shrunk, stage) {
 		return true
 	}
-	// Fewer workers may be what saturates another stage.
-	return len(grown) == 0 && (!saturated || slices.ContainsFunc(shrunk, targets.OfWorkers))
+	// Beside growth, a shrink answers only for harm that is new. Fewer workers may be what saturates another stage.
+	isNew := len(grown) == 0 || !c.Before.Behind || !after.Behind
+	return isNew && (!saturated || slices.ContainsFunc(shrunk, targets.OfWorkers))
 }
 
 func (c Case) paceSetter(s vitals.Sample) (stage *in.Component, saturated bool) {

@@ -33,7 +33,11 @@ type Lesson struct {
 	Tried []in.Target `json:"tried"`
 	// LargerMayHelp leaves sizes beyond those tried open.
 	LargerMayHelp bool `json:"larger_may_help"`
-	// OfRoom is set if the scheduler had no place for what was tried, which no load changes.
+	// Crashed is set if workers crashed after it. Neither load nor time ends that lesson.
+	Crashed bool `json:"crashed,omitempty"`
+	// Exact bars only all of Tried together. It is for a trial, which turns many knobs at once.
+	Exact bool `json:"exact,omitempty"`
+	// OfRoom is set if what was tried found no place or did not start, which no load changes.
 	OfRoom bool    `json:"of_room"`
 	Load   float64 `json:"load"`
 	// Throughput is that of the Stage that set the pace, or without one the topology's.
@@ -47,15 +51,19 @@ func (l Lesson) isOfGrowth() bool { return slices.ContainsFunc(l.Tried, targets.
 // whateverTheLoad is set for a lesson that only time ends. No load makes room, or a restart a cure.
 func (l Lesson) whateverTheLoad() bool {
 	_, ofOneWorker := targets.OneWorker(l.Tried)
-	return l.OfRoom || ofOneWorker
+	return l.OfRoom || l.Crashed || ofOneWorker
 }
 
 // Outlived reports whether conditions have changed for good.
 func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) bool {
-	if now.Sub(l.At) > lifetime || t.Phase == in.Running && t.Fingerprint != l.Fingerprint {
+	switch {
+	case t.Phase == in.Running && t.Fingerprint != l.Fingerprint:
 		return true
-	}
-	if l.whateverTheLoad() {
+	case l.Crashed:
+		return false
+	case now.Sub(l.At) > lifetime:
+		return true
+	case l.whateverTheLoad():
 		return now.Sub(l.At) > shortLifetime
 	}
 	run := trend.Run(5)
@@ -97,7 +105,21 @@ func (l Lesson) Binds(now time.Time, s vitals.Sample, known bool) bool {
 
 // Bound returns how far a target may go.
 func (l Lesson) Bound(t in.Target) float64 {
+	if l.Exact {
+		return t.To
+	}
 	return in.Bar{Tried: l.Tried, LargerMayHelp: l.LargerMayHelp}.Bound(t)
+}
+
+// Repeats reports whether some targets would bring back all that was tried.
+func (l Lesson) Repeats(t *in.Topology, list []in.Target) bool {
+	return !slices.ContainsFunc(l.Tried, func(tried in.Target) bool {
+		value, _ := targets.Present(t, tried)
+		if next, found := targets.Find(list, tried); found {
+			value = next.To
+		}
+		return value != tried.To
+	})
 }
 
 // Bar returns the lesson as policies are shown it.
@@ -107,8 +129,14 @@ func (l Lesson) Bar() in.Bar {
 
 // Until says what would end the lesson.
 func (l Lesson) Until() string {
+	if l.Crashed {
+		return "It is not tried again until the topology's code changes, or a person resizes it."
+	}
 	if l.whateverTheLoad() {
 		return "It is not tried again for a day."
+	}
+	if !l.isOfGrowth() && l.Load == 0 {
+		return "It is not tried again for a week."
 	}
 	if !l.isOfGrowth() {
 		return fmt.Sprintf("It is not tried again until the load is below %.0f/s.", lessLoad*l.Load)

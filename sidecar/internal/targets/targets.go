@@ -41,10 +41,13 @@ func Only(list []in.Target, keep func(in.Target) bool) []in.Target {
 	return slices.DeleteFunc(slices.Clone(list), func(t in.Target) bool { return !keep(t) })
 }
 
+// SameKnob reports whether two targets turn the same knob of the same subject.
+func SameKnob(a, b in.Target) bool { return a.Knob == b.Knob && a.Subject == b.Subject }
+
 // Find returns the target in the list that turns the same knob as another.
 func Find(list []in.Target, other in.Target) (t in.Target, found bool) {
 	for _, t := range list {
-		if t.Knob == other.Knob && t.Subject == other.Subject {
+		if SameKnob(t, other) {
 			return t, true
 		}
 	}

@@ -35,6 +35,8 @@ type Sample struct {
 	Behind bool `json:"behind"`
 	// Failing is the share of the tuples that fail.
 	Failing float64 `json:"failing"`
+	// P99 is zero if it is unknown.
+	P99 time.Duration `json:"p99,omitempty"`
 	// TooSlow is set if the latency goal is missed.
 	TooSlow bool `json:"too_slow"`
 	// Busiest is the useful share of each component's busiest executor, or 0 if that is unknown.
@@ -94,6 +96,7 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 	if failed > 0 {
 		s.Failing = failed / max(emitted, failed)
 	}
+	s.P99 = t.Latency.Quantile(0.99).Or(0)
 	for _, goal := range t.Goal.Latency {
 		s.TooSlow = s.TooSlow || t.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound
 	}
@@ -149,10 +152,15 @@ func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
 	return d, draining
 }
 
+// IsEmpty reports whether a goal asks for nothing.
+func IsEmpty(goal in.Goal) bool {
+	return goal.Throughput == 0 && goal.BacklogAge == 0 && len(goal.Latency) == 0
+}
+
 // Meets reports whether a goal is met. One that asks for nothing is, while no backlog grows.
 func (s Sample) Meets(goal in.Goal) bool {
 	const closeEnough = 0.98
-	if goal.Throughput == 0 && goal.BacklogAge == 0 && len(goal.Latency) == 0 {
+	if IsEmpty(goal) {
 		_, draining := s.DrainTime()
 		return !s.Behind || draining
 	}

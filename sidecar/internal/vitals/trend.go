@@ -12,9 +12,6 @@ import (
 const (
 	// memory is how far back a trend reaches, and so how long a change for the worse is news.
 	memory = 5 * time.Minute
-	// So many crashes within crashMemory are a loop.
-	crashLoop   = 2
-	crashMemory = 10 * time.Minute
 	// A topology is degraded below this share of its former throughput.
 	degradedShare = 0.7
 )
@@ -28,11 +25,10 @@ type Trend struct {
 	// samples go back to the last interruption, and all beyond it.
 	samples []Sample
 	all     []Sample
+	now     time.Time
 
-	crashes []time.Time
-	// The youngest executor had this uptime when all were last seen.
-	uptime time.Duration
-	seen   time.Time
+	// Crashes must be shown each cycle before Observe is, and before the sidecar sets the phase.
+	Crashes Crashes
 }
 
 // Observe takes one cycle's view of the topology.
@@ -43,7 +39,7 @@ func (tr *Trend) Observe(t *in.Topology, now time.Time) {
 			tr.silence = fmt.Sprintf("the input of %s is unknown: %s", c.Name, c.Source.Fault)
 		}
 	}
-	tr.watchUptime(t, now)
+	tr.now = now
 	if t.Phase != in.Running {
 		tr.samples = nil
 		return
@@ -71,38 +67,7 @@ func appendRecent(samples []Sample, s Sample) []Sample {
 }
 
 // Interrupt forgets the samples, as they are of other sizes or from before a gap.
-func (tr *Trend) Interrupt() { tr.samples, tr.seen = nil, time.Time{} }
-
-func (tr *Trend) watchUptime(t *in.Topology, now time.Time) {
-	tr.crashes = slices.DeleteFunc(tr.crashes, func(at time.Time) bool { return now.Sub(at) > crashMemory })
-	uptime, all := Youngest(t)
-	switch {
-	case t.Phase == in.Restarting:
-		tr.seen = time.Time{}
-	case all:
-		// Sources of uptime disagree by a few seconds.
-		if !tr.seen.IsZero() && (uptime < now.Sub(tr.seen)-time.Second || uptime < tr.uptime-10*time.Second) {
-			tr.crashes = append(tr.crashes, now)
-		}
-		tr.uptime, tr.seen = uptime, now
-	}
-}
-
-// Youngest returns the least uptime of the executors, if all of them report.
-func Youngest(t *in.Topology) (uptime time.Duration, allReport bool) {
-	for _, c := range t.Components {
-		for _, e := range c.Executors {
-			own, reports := e.Uptime.Get()
-			if !reports {
-				return 0, false
-			}
-			if !allReport || own < uptime {
-				uptime, allReport = own, true
-			}
-		}
-	}
-	return uptime, allReport
-}
+func (tr *Trend) Interrupt() { tr.samples = nil }
 
 // Run returns the latest samples, at most so many, that are all behind or all not.
 // It is empty while the readings are at fault.
@@ -139,6 +104,7 @@ func Typical(samples []Sample) Sample {
 	out := samples[len(samples)-1]
 	out.Throughput = median(func(s Sample) float64 { return s.Throughput })
 	out.Load = median(func(s Sample) float64 { return s.Load })
+	out.P99 = time.Duration(median(func(s Sample) float64 { return float64(s.P99) }))
 	out.Growth = median(func(s Sample) float64 { return s.Growth })
 	out.Busiest, out.Rates = slices.Clone(out.Busiest), slices.Clone(out.Rates)
 	for i := range out.Busiest {
@@ -148,20 +114,10 @@ func Typical(samples []Sample) Sample {
 	return out
 }
 
-// CrashesSince counts the recent crashes of workers that were noticed after a time.
-func (tr *Trend) CrashesSince(at time.Time) (n int) {
-	for _, crash := range tr.crashes {
-		if crash.After(at) {
-			n++
-		}
-	}
-	return n
-}
-
 // Outage returns a clause that says why the load may be an outage in disguise, or "".
 func (tr *Trend) Outage() string {
-	if len(tr.crashes) >= crashLoop {
-		return fmt.Sprintf("its workers have crashed %d times in %.0f minutes", len(tr.crashes), crashMemory.Minutes())
+	if crashes := tr.Crashes.Since(tr.now.Add(-LoopWindow)); crashes >= CrashLoop {
+		return fmt.Sprintf("a worker has crashed %d times in %.0f minutes", crashes, LoopWindow.Minutes())
 	}
 	if len(tr.all) == 0 {
 		return ""
@@ -190,7 +146,7 @@ func (tr *Trend) failingAround(at time.Time) float64 {
 
 // Degraded reports whether it has just crashed, or does much less than it lately did and should.
 func (tr *Trend) Degraded(now time.Time) bool {
-	if n := len(tr.crashes); n > 0 && now.Sub(tr.crashes[n-1]) < memory {
+	if now.Sub(tr.Crashes.latest()) < memory {
 		return true
 	}
 	// For a minute longer, until averages have left it behind.
@@ -207,6 +163,14 @@ func (tr *Trend) Degraded(now time.Time) bool {
 		}
 	}
 	return false
+}
+
+// Last returns the state as it was last seen, however long ago.
+func (tr *Trend) Last() (s Sample, known bool) {
+	if recent, known := tr.Recent(); known || len(tr.all) == 0 {
+		return recent, known
+	}
+	return tr.all[len(tr.all)-1], true
 }
 
 // LastLoad returns the load as it was last seen, however long ago, or 0.

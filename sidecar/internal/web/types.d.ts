@@ -77,6 +77,9 @@ interface Topology {
   class?: ServiceClass;
   shadows: Shadow[];
   actions: Action[];
+  workers: TopologyWorker[];
+  crash_loop?: string;
+  memory_pressure?: string;
   restart_loses: string[];
   restart_refused?: boolean;
   restart_remedy?: string;
@@ -97,10 +100,16 @@ interface Detail extends Freshness {
 
 interface Thread { name: string; class: string; priority: number; cpu: Maybe<number>; cause?: string; misses: number }
 
-interface PlacedWorker {
+interface TopologyWorker {
   id: string;
-  topology: string;
   cpu: Maybe<number>;
+  heap_live_mb: Maybe<number>;
+  heap_limit_mb: Maybe<number>;
+  gc: Maybe<number>;
+}
+
+interface PlacedWorker extends TopologyWorker {
+  topology: string;
   cap?: number;
   weight?: number;
   cause?: string;

@@ -40,11 +40,23 @@ groups:
         annotations:
           summary: Weir has been paused for {{ $labels.topology }} for a day.
       - alert: WeirCannotHelpTopology
-        expr: sum by (job, topology, reason) (rate(weir_topology_decisions_total{reason=~"task_ceiling|restart_budget|data_skew|external_limit|apply_failed"}[10m])) > 0
+        expr: sum by (job, topology, reason) (rate(weir_topology_decisions_total{reason=~"task_ceiling|restart_budget|data_skew|external_limit|apply_failed|rolled_back"}[10m])) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: Weir holds {{ $labels.topology }} for the reason {{ $labels.reason }}. See "weir explain {{ $labels.topology }}".
+      - alert: WeirTopologyCrashLoops
+        expr: max by (job, topology) (weir_topology_crash_loop) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The workers of {{ $labels.topology }} keep crashing. "weir status {{ $labels.topology }}" gives the cause.
+      - alert: WeirTopologyShortOfMemory
+        expr: max by (job, topology) (weir_topology_memory_pressure) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A worker of {{ $labels.topology }} loses much time to garbage collection. It needs a larger heap, or more workers.
       - alert: WeirTopologyFallsBehind
         expr: max by (job, topology) (weir_topology_backlog_age_seconds) > 300
         for: 15m

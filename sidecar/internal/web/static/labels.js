@@ -7,6 +7,9 @@ export function topologyLink(name) {
 
 /** @param {{goal_met: boolean | null, phase: string}} topology */
 export function goalPill({ goal_met: met, phase }) {
+  if (phase === "crash_loop") {
+    return pill("✕ crash loop", "bad");
+  }
   if (met === null) {
     return pill(phase === "running" ? "unknown" : phase.replace("_", " "));
   }

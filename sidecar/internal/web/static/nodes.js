@@ -1,7 +1,8 @@
 import { card, fill, html, pill, table } from "./dom.js";
-import { figure } from "./format.js";
+import { figure, percent } from "./format.js";
 import { topologyLink } from "./labels.js";
 import { ask } from "./sidecar.js";
+import { heapOf } from "./workers.js";
 
 /** @param {PlacedWorker} worker */
 function classOf({ class: own }) {
@@ -35,6 +36,8 @@ function nodeCard({ id, host, cores, idle_cores: idle, slots, free_slots: free, 
       ["Worker", (worker) => html("span", { class: worker.cause ? "warn" : "muted" }, `${worker.id} ${worker.cause ?? ""}`), "wide"],
       ["Class", classOf],
       ["Cores", (worker) => worker.cpu?.toFixed(2) ?? "–", "number"],
+      ["Live heap", heapOf, "number wide"],
+      ["GC", (worker) => percent(worker.gc), "number wide"],
       ["Cap", (worker) => worker.cap?.toFixed(2) ?? "–", "number"],
       ["Weight", (worker) => figure(worker.weight), "number"],
     ]),

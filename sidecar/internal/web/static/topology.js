@@ -9,6 +9,7 @@ import { goalPill } from "./labels.js";
 import { ask, change, hasToken } from "./sidecar.js";
 import { stageTable } from "./stages.js";
 import { runCard } from "./tuning.js";
+import { workerAlarms, workerTable } from "./workers.js";
 
 const spans = new Map([["10 min", 600], ["1 hour", 3600], ["1 day", 86400]]);
 let span = 3600;
@@ -40,6 +41,7 @@ function marksOf({ topology: { actions, mode }, past }) {
 export function topologyPage(name) {
   const [heading, losses, graph, stages, range] = [html("div", { class: "heading" }), html("p", { class: "warn" }), html("div"), html("div"), html("div", { class: "buttons" })];
   const [policies, history, tuning, notes] = [html("div", { class: "columns" }), html("div", { class: "columns uneven" }), html("div"), html("div")];
+  const [alarms, workers] = [html("div"), html("div")];
   const [charts, forecast, forms] = [new Charts(), forecastView(), hasToken() ? controls(name) : undefined];
 
   /** @type {Detail} */
@@ -59,9 +61,9 @@ export function topologyPage(name) {
     title: name,
     section: "#/",
     elements: [
-      heading, losses, card("Graph", graph), policies, ...(forms ? [forms.element] : []), tuning,
+      heading, alarms, losses, card("Graph", graph), policies, ...(forms ? [forms.element] : []), tuning,
       html("div", { class: "heading" }, html("h2", {}, "Over time"), html("span", { class: "muted" }, "Dotted lines mark changes."), range),
-      html("div", { class: "columns" }, ...charts.elements, forecast.chart), forecast.element, card("Stages", stages), notes, history,
+      html("div", { class: "columns" }, ...charts.elements, forecast.chart), forecast.element, card("Stages", stages), card("Workers", workers), notes, history,
     ],
     load: () => ask(`detail?${new URLSearchParams({ topology: name })}`),
     show(/** @type {Detail} */ detail) {
@@ -76,6 +78,9 @@ export function topologyPage(name) {
       fill(policies, ...policyCards(name, topology));
       fill(tuning, runCard(topology));
       fill(stages, stageTable(detail));
+      fill(workers, workerTable(topology));
+      fill(alarms, ...workerAlarms(topology));
+      alarms.hidden = !alarms.hasChildNodes();
       fill(history, ...historyCards(detail));
       [losses.hidden, notes.hidden, tuning.hidden] = [topology.restart_loses.length === 0, topology.notes.length === 0, !tuning.hasChildNodes()];
       forms?.show(detail);

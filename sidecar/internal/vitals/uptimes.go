@@ -1,0 +1,88 @@
+package vitals
+
+import (
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+const (
+	// uptimeJitter is how far two readings of one uptime may disagree.
+	uptimeJitter = 10 * time.Second
+	// exactUptimeLasts is how long an exact uptime is preferred to a coarse one, which may be
+	// a minute behind, and would look like a restart.
+	exactUptimeLasts = 5 * time.Minute
+)
+
+// uptimes finds restarts by each executor's uptime.
+type uptimes struct {
+	// sightings are in the order of the components and their executors.
+	sightings []sighting
+	workers   int
+	// noticed is when each worker was last found to have restarted.
+	noticed map[string]time.Time
+}
+
+// sighting is an executor's uptime when it last reported. The zero value is none.
+type sighting struct {
+	at     time.Time
+	uptime time.Duration
+	coarse bool
+}
+
+// observe returns the workers in which executors have started again, with nobody asking for that.
+func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (restarted []string) {
+	executors := 0
+	for i := range t.Components {
+		executors += len(t.Components[i].Executors)
+	}
+	if t.Phase == in.Restarting {
+		*u = uptimes{}
+		return nil
+	}
+	if executors != len(u.sightings) || len(t.Workers) != u.workers {
+		*u = uptimes{sightings: make([]sighting, executors), workers: len(t.Workers), noticed: map[string]time.Time{}}
+	}
+	n := -1
+	for i := range t.Components {
+		for _, e := range t.Components[i].Executors {
+			n++
+			uptime, reports := e.Uptime.Get()
+			before, after := u.sightings[n], sighting{now, uptime, e.Reading != nil && e.Reading.Origin == in.Coarse}
+			if !reports || after.coarse && !before.coarse && now.Sub(before.at) < exactUptimeLasts {
+				continue
+			}
+			u.sightings[n] = after
+			if before.at.IsZero() || !after.startedSince(before) {
+				continue
+			}
+			meantToEnd := restart.Pending && !before.at.Add(-before.uptime).After(restart.At)
+			// The executors of one worker come back one by one.
+			counted := before.at.Before(u.noticed[e.Worker])
+			if !meantToEnd && !counted {
+				u.noticed[e.Worker], restarted = now, append(restarted, e.Worker)
+			}
+		}
+	}
+	return restarted
+}
+
+func (s sighting) startedSince(before sighting) bool {
+	return s.uptime < s.at.Sub(before.at)-time.Second || s.uptime < before.uptime-uptimeJitter
+}
+
+// Youngest returns the least uptime of the executors, if all of them report.
+func Youngest(t *in.Topology) (uptime time.Duration, allReport bool) {
+	for _, c := range t.Components {
+		for _, e := range c.Executors {
+			own, reports := e.Uptime.Get()
+			if !reports {
+				return 0, false
+			}
+			if !allReport || own < uptime {
+				uptime, allReport = own, true
+			}
+		}
+	}
+	return uptime, allReport
+}
