@@ -234,9 +234,11 @@ func (c *catalogue) ask(ctx context.Context, listed nimbus.Topology) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e.at = began; e.err != nil && before != nil {
-		e.info, e.blueprint = before.info, before.blueprint
+		// The loop may be writing to those executors, so they are passed on unread.
+		e.info, e.assignments, e.blueprint = before.info, before.assignments, before.blueprint
+	} else {
+		e.assignments = assignmentsOf(e.info)
 	}
-	e.assignments = assignmentsOf(e.info)
 	// The loop and the work beside it may ask at once, and the later question counts.
 	if latest := c.entries[listed.ID]; latest == nil || !latest.at.After(began) {
 		c.entries[listed.ID] = e

@@ -1,0 +1,26 @@
+package storm
+
+import (
+	"testing"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
+)
+
+// After an error, the new entry shares its executors with the old one. The race detector is the judge.
+func TestAFailedQuestionBesideTheLoopSharesNoWrite(t *testing.T) {
+	c := newCluster(t, nil)
+	catalogue, listed := c.own.catalogue, nimbus.Topology{ID: topologyID, Status: nimbus.Active}
+	before := catalogue.ask(t.Context(), listed)
+	c.server.FailNext(nimbustest.MethodInfo, nimbustest.Deny)
+
+	var after *entry
+	var both conc.WaitGroup
+	both.Go(func() { after = catalogue.ask(t.Context(), listed) })
+	both.Go(before.leaveToProbes)
+	both.Wait()
+	same(t, "whether it failed", after.err != nil, true)
+	same(t, "the workers that it keeps", len(after.assignments), 2)
+}
