@@ -224,6 +224,7 @@ func unmeasurable(c nimbus.Component, trident bool) string {
 }
 
 func (b *blueprint) noteState(name string, c nimbus.Component, conf settings) {
+	b.loses = append(b.loses, kafkaSpoutLoses(name, c)...)
 	if holds(c, "WindowedBoltExecutor") {
 		b.loses = append(b.loses, "the open windows of "+name)
 	}

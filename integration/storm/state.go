@@ -1,6 +1,7 @@
 package storm
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -25,4 +26,29 @@ func whyStateful(bolt nimbus.Component) string {
 		}
 	}
 	return ""
+}
+
+// kafkaLosses are the constants with which a KafkaSpout loses records in a restart, even if it gives message ids.
+var kafkaLosses = []struct {
+	constants []string
+	loss      string
+}{
+	{[]string{"AT_MOST_ONCE", "NO_GUARANTEE"}, "the records that %s has committed before they were processed (%s)"},
+	{[]string{"LATEST", "UNCOMMITTED_LATEST"}, "the unread records of any partition that %s has not committed yet (%s)"},
+}
+
+// kafkaSpoutLoses returns what a restart loses because of a KafkaSpout's configuration.
+func kafkaSpoutLoses(name string, c nimbus.Component) (losses []string) {
+	if !holds(c, "org.apache.storm.kafka.spout.KafkaSpoutConfig") {
+		return nil
+	}
+	for _, kind := range kafkaLosses {
+		for _, constant := range kind.constants {
+			// Java writes an enum's constant as a string: a tag, two bytes of length, and the name.
+			if holds(c, "t\x00"+string(rune(len(constant)))+constant) {
+				losses = append(losses, fmt.Sprintf(kind.loss, name, constant))
+			}
+		}
+	}
+	return losses
 }

@@ -1,6 +1,7 @@
 package storm
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -55,5 +56,24 @@ func TestOnlyStormsTwoShufflesFollowTheLoad(t *testing.T) {
 		bolts["count"].Settings["topology.tasks"] = "4"
 		b := readBlueprint(nimbus.Definition{Bolts: bolts}, c.own, readClusterSettings(c.cluster))
 		same(t, name, b.edges[0].LoadAware, c.want)
+	}
+}
+
+func TestAKafkaSpoutThatCommitsEarlyOrSkipsAheadLosesRecords(t *testing.T) {
+	const class = "org.apache.storm.kafka.spout.KafkaSpoutConfig"
+	for code, want := range map[string]string{
+		class + "t\x00\x14UNCOMMITTED_EARLIESTt\x00\rAT_LEAST_ONCE": "",
+		class + "t\x00\x0dLATEST_ORDERS":                            "",
+		"com.example.Spout t\x00\x06LATEST":                         "",
+
+		class + "t\x00\x0cAT_MOST_ONCE": "the records that words has committed before they were processed (AT_MOST_ONCE)",
+		class + "t\x00\x0cNO_GUARANTEE": "the records that words has committed before they were processed (NO_GUARANTEE)",
+		class + "t\x00\x06LATEST":       "the unread records of any partition that words has not committed yet (LATEST)",
+		class + "t\x00\x12UNCOMMITTED_LATEST": "the unread records of any partition that words has not committed yet " +
+			"(UNCOMMITTED_LATEST)",
+	} {
+		c := newCluster(t, nil)
+		c.change(func(top *nimbustest.Topology) { top.Definition.Spouts["words"] = component(1, code) })
+		same(t, code, strings.Join(c.look().Restart.Loses, ";"), want)
 	}
 }
