@@ -6,6 +6,8 @@ import (
 	"net"
 	"strconv"
 	"strings"
+
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"time"
 )
 
@@ -76,8 +78,11 @@ func (s settings) number(key string) int {
 }
 
 func (s settings) amount(key string) (amount float64, set bool) {
-	if amount, ok := s[key].(float64); ok {
-		return amount, true
+	switch value := s[key].(type) {
+	case float64:
+		return value, true
+	case nimbus.Decimal:
+		return float64(value), true
 	}
 	number, err := strconv.Atoi(s.text(key))
 	return float64(number), err == nil

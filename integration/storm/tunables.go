@@ -1,6 +1,7 @@
 package storm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func plainValues(all settings) settings {
 	for key, value := range all {
 		if kept[key] = nil; ofTopologies.MatchString(key) && !neverTuned.MatchString(key) {
 			switch value.(type) {
-			case float64, bool:
+			case float64, nimbus.Decimal, bool:
 				kept[key] = value
 			}
 		}
@@ -88,19 +89,34 @@ func readTunable(key string, value any) (s in.Tunable, plain bool) {
 	case bool:
 		return in.Tunable{Key: key, Value: map[bool]float64{true: 1}[v], Max: 1, Whole: true, Flag: true}, true
 	case float64:
-		s, known := limits[key]
-		if !known {
-			s = in.Tunable{Max: math.MaxInt32, Whole: v == math.Trunc(v)}
-			// No wait is a choice, where no size or period is a fault.
-			if ofTopologies.MatchString(key) && s.Whole && !strings.Contains(key, ".wait.") {
-				s.Min = 1
-			}
-		}
-		// Whatever it has now must be possible again.
-		s.Key, s.Value, s.Min, s.Max = key, v, min(s.Min, v), max(s.Max, v)
-		return s, true
+		// A larger integer would come back rounded.
+		return numberTunable(key, v, true), math.Abs(v) < 1<<53
+	case nimbus.Decimal:
+		// Storm takes 1024.0 for its own integers, but no fraction.
+		number := float64(v)
+		return numberTunable(key, number, ofTopologies.MatchString(key) && number == math.Trunc(number)), true
 	}
 	return s, false
+}
+
+func numberTunable(key string, value float64, whole bool) in.Tunable {
+	s, known := limits[key]
+	if !known {
+		s = in.Tunable{Max: math.MaxInt32, Whole: whole}
+		// No wait is a choice, where no size or period is a fault.
+		if ofTopologies.MatchString(key) && whole && !strings.Contains(key, ".wait.") {
+			s.Min = 1
+		}
+	}
+	// Whatever it has now must be possible again.
+	s.Key, s.Value, s.Min, s.Max = key, value, min(s.Min, value), max(s.Max, value)
+	return s
+}
+
+// isDecimal reports whether the workers have a setting as a Double, which a bolt may cast it to.
+func isDecimal(key string, own, cluster settings) bool {
+	_, decimal := cmp.Or(own[key], cluster[key]).(nimbus.Decimal)
+	return decimal
 }
 
 // overrides checks targets for settings against those that Nimbus has now, since it would store anything.
@@ -128,6 +144,8 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 			overrides[s.Key] = t.To == 1
 		case s.Key == pendingKey && t.To == 0:
 			overrides[s.Key] = nil
+		case isDecimal(s.Key, own, cluster.inherited):
+			overrides[s.Key] = nimbus.Decimal(t.To)
 		default:
 			overrides[s.Key] = t.To
 		}

@@ -1,6 +1,7 @@
 package storm
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"testing"
@@ -48,6 +49,25 @@ func TestSettingsAreCheckedBeforeNimbusStoresThem(t *testing.T) {
 	}
 	must(t, c.apply(executors("count", 1, 2), setting(batchKey, 1, 32), setting("app.cached", 1, 0)))
 	same(t, "overrides", c.server.Rebalances()[0].Settings, map[string]any{batchKey: 32.0, "app.cached": false, revisionKey: float64(c.clock.UnixMilli())})
+}
+
+func TestADoubleIsTunedAsADouble(t *testing.T) {
+	c := tunableCluster(t, false)
+	c.change(func(t *nimbustest.Topology) {
+		t.Settings["app.ratio"], t.Settings["app.size"] = json.RawMessage("2.0"), json.RawMessage("2")
+		t.Settings["app.seed"] = json.RawMessage("9007199254740993")
+	})
+	got := c.look()
+	same(t, "whole", []bool{got.Setting("app.ratio").Whole, got.Setting("app.size").Whole}, []bool{false, true})
+	same(t, "an integer that would come back rounded", got.Setting("app.seed"), nil)
+
+	change := engine.Change{Topology: topologyID, Targets: []in.Target{setting("app.ratio", 2, 1), setting("app.size", 2, 1)}}
+	overrides, err := c.own.overrides(t.Context(), c.own.cluster, wordCount().Definition, change)
+	must(t, err)
+	delete(overrides, revisionKey)
+	text, err := json.Marshal(overrides)
+	must(t, err)
+	same(t, "overrides", string(text), `{"app.ratio":1.0,"app.size":1}`)
 }
 
 func TestNoSettingIsSentUnderBlobACLs(t *testing.T) {

@@ -31,6 +31,8 @@ type Dimension struct {
 	Words  []string  `json:"words,omitempty"`
 	// Flag is set if 0 and 1 stand for false and true.
 	Flag bool `json:"flag,omitempty"`
+	// Fractional is set if the engine has it as a floating-point number, even where a value is whole.
+	Fractional bool `json:"fractional,omitempty"`
 }
 
 // Show returns a value as people write it: a whole or other number, a flag, a text, or nil for none.

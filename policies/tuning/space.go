@@ -166,6 +166,7 @@ func (c *cycle) axes(sizes map[string]int) (axes []axis) {
 	}
 	for _, s := range c.Settings {
 		a := axis{Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, least: s.Min, most: s.Max, whole: s.Whole, bound: "what the engine takes"}
+		a.Fractional = !s.Whole
 		if own, _ := c.own(knobOf(a.Dimension)); s.Flag {
 			a.Values = []float64{0, 1}
 		} else if own > 0 {

@@ -3,8 +3,6 @@ package nimbus
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -196,13 +194,4 @@ func decodeOutputs(outlets map[string]*wire.Outlet) map[string]Output {
 		out[name] = Output{Fields: o.Columns, Direct: o.Addressed}
 	}
 	return out
-}
-
-func decodeSettings(text string) (map[string]any, error) {
-	var settings map[string]any
-	if text != "" && json.Unmarshal([]byte(text), &settings) != nil {
-		// The parser's own message quotes the text, which may be a password.
-		return nil, errors.New("the settings are not a JSON object")
-	}
-	return settings, nil
 }

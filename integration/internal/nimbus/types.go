@@ -126,7 +126,7 @@ type Component struct {
 	Inputs   []Input // by component, then stream
 	Outputs  map[string]Output
 	Hint     int            // executors asked for at submission; 0 if unset. No rebalance changes it
-	Settings map[string]any // the component's own, as encoding/json decodes them; nil if unset
+	Settings map[string]any // the component's own, as encoding/json decodes them, but for a [Decimal]; nil if unset
 }
 
 // Code is what a component runs. At most one field is set.

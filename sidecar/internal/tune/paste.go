@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,11 @@ func StormSettings(space []tuning.Dimension, values tuning.Values) (list []Setti
 		case d.Subject != "" && (d.Role == tuning.Spout || d.Role == tuning.Bolt):
 			key = "weir.executors." + d.Subject
 		}
-		if value, set := values[d.Name]; set && d.Show(value) != nil {
+		switch value, set := values[d.Name]; {
+		case !set || d.Show(value) == nil:
+		case d.Fractional || slices.ContainsFunc(d.Values, func(v float64) bool { return v != math.Trunc(v) }):
+			list = append(list, Setting{key, value})
+		default:
 			list = append(list, Setting{key, d.Show(value)})
 		}
 	}
@@ -43,7 +48,15 @@ func StormSettings(space []tuning.Dimension, values tuning.Values) (list []Setti
 }
 
 // Argument is what follows "-c", whose value Storm reads as JSON.
-func (s Setting) Argument() string { return s.Key + "=" + literal(s.Value) }
+func (s Setting) Argument() string { return s.Key + "=" + s.literal() }
+
+// literal keeps the point of a float. Without it, Storm would give a bolt an Integer where it expects a Double.
+func (s Setting) literal() string {
+	if number, ok := s.Value.(float64); ok && number == math.Trunc(number) {
+		return strconv.FormatFloat(number, 'f', 1, 64)
+	}
+	return literal(s.Value)
+}
 
 // literal is the same in JSON, YAML and Java.
 func literal(value any) string {
@@ -80,8 +93,8 @@ func (r *Result) Snippets() []Snippet {
 		if n, whole := s.Value.(int64); whole && (n > math.MaxInt32 || n < math.MinInt32) {
 			suffix = "L"
 		}
-		flags, yaml = append(flags, "-c "+argument), append(yaml, key+": "+literal(s.Value))
-		java = append(java, fmt.Sprintf("conf.put(%s, %s%s);", literal(s.Key), literal(s.Value), suffix))
+		flags, yaml = append(flags, "-c "+argument), append(yaml, key+": "+s.literal())
+		java = append(java, fmt.Sprintf("conf.put(%s, %s%s);", literal(s.Key), s.literal(), suffix))
 	}
 	return []Snippet{{`As flags of "storm jar"`, []string{strings.Join(flags, " ")}}, {"As YAML", yaml}, {"As Java", java}}
 }
