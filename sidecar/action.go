@@ -55,11 +55,6 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	if refusal := s.approve(ctx, t, c, v, now); refusal.Reason != "" {
 		return refusal
 	}
-	s.acting.Lock()
-	defer s.acting.Unlock()
-	if s.pauses().Covers(t.Name) {
-		return guard.Verdict(justPaused)
-	}
 	// Journal first: after a crash we must know that a restart may be under way.
 	a, withdraw := s.intend(t, c, v, now)
 	if c.Kind == plugins.Trial {
@@ -70,7 +65,7 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 		withdraw()
 		return s.journalFailure()
 	}
-	err := s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain, Confirm: s.lastWord(t.Name)})
+	err := s.send(ctx, t, a)
 	// Before the next topology's turn, which may take a while.
 	defer s.save()
 	switch held, isWithheld := errors.AsType[withheld](err); {
@@ -96,6 +91,16 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	t.Phase = in.Restarting
 	clear(t.logged)
 	return v
+}
+
+// send checks the pauses a last time. A pause waits for it, and so it must not wait for the journal.
+func (s *Sidecar) send(ctx context.Context, t *subject, a *journal.Action) error {
+	s.acting.Lock()
+	defer s.acting.Unlock()
+	if s.pauses().Covers(t.Name) {
+		return justPaused
+	}
+	return s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain, Confirm: s.lastWord(t.Name)})
 }
 
 // withheld is why a change was not sent after all.

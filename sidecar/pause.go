@@ -5,11 +5,15 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 )
 
@@ -19,13 +23,13 @@ const (
 	pausePatience = 6 * time.Second
 )
 
-// setPaused runs beside the loop. No change begins once it has returned.
+// setPaused runs beside the loop. A pause is in force before anything is stored, and no change begins once it has returned.
 func (s *Sidecar) setPaused(ctx context.Context, c caller, name string, paused bool) (state api.PauseState, err error) {
 	if name == "" && c.tenant != "" {
 		return state, errOperatorOnly
 	}
 	edit := journal.PauseEdit{ID: rand.Text(), Topology: name, Resume: !paused, ByTenant: c.tenant != ""}
-	known, complete := describePauses(s.pauses()).Topologies, true
+	known, complete := describePauses(s.pauses()).Topologies, unread(s.latest()) == nil
 	if s.peers != nil {
 		names := s.peers.topologies()
 		known, complete = append(known, names...), len(names) > 0
@@ -36,10 +40,15 @@ func (s *Sidecar) setPaused(ctx context.Context, c caller, name string, paused b
 		if complete || !paused || !s.sees(c, name) {
 			return state, err
 		}
-		warnings = append(warnings, "No leader has said which topologies there are, so the name was not checked.")
+		warnings = append(warnings, "It is not known yet which topologies there are, so the name was not checked.")
 	}
+	if edit.Resume && !edit.ByTenant {
+		_ = os.Remove(journal.PauseFilePath(s.options.Config.StateDir, name))
+	}
+	write := s.applyPause(edit)
+	s.showPauses()
 	if s.peers != nil {
-		more, err := s.peers.setPaused(ctx, edit)
+		more, err := s.peers.setPaused(ctx, edit, write)
 		if c.tenant != "" && len(more) > 0 {
 			more = []string{"Not all of Weir's hosts could be told yet."}
 		}
@@ -48,7 +57,9 @@ func (s *Sidecar) setPaused(ctx context.Context, c caller, name string, paused b
 		} else if err != nil {
 			return state, err
 		}
-	} else if err := s.journal.EditPauses(func(p journal.Pauses) journal.Pauses { return p.With(edit) }); err != nil {
+	} else if err := write.Wait(); errors.Is(err, journal.ErrStillWriting) {
+		warnings = append(warnings, fmt.Sprintf("It is in force, but not stored yet: %v.", err))
+	} else if err != nil {
 		warnings = append(warnings, fmt.Sprintf("This lasts only while the sidecar runs: %v.", err))
 	}
 	if name != "" && !paused && s.pauses().Covers(name) {
@@ -60,48 +71,74 @@ func (s *Sidecar) setPaused(ctx context.Context, c caller, name string, paused b
 	return api.PauseState{Pauses: s.statusFor(c).Paused, Warning: strings.Join(warnings, " ")}, nil
 }
 
-// awaitAction shows the pauses, and returns once no change is on its way that they would have stopped.
-func (s *Sidecar) awaitAction() {
+// applyPause puts an edit in force on this host. In a cluster, a resume counts only once the coordinator has it.
+func (c *common) applyPause(edit journal.PauseEdit) *journal.PauseWrite {
+	if c.peers != nil {
+		return c.peers.pauses.Add(edit)
+	}
+	return c.host.journal.EditPauses(func(p journal.Pauses) journal.Pauses { return p.With(edit) })
+}
+
+// showPauses puts the pauses into the status, and lifts the live knobs that they cover.
+func (s *Sidecar) showPauses() {
 	s.publishing.Lock()
 	status := s.latest()
 	status.Paused = describePauses(s.pauses())
 	s.status.Store(&status)
 	s.publishing.Unlock()
 	s.hold(nil)
+}
+
+// awaitAction shows the pauses, and returns once no change is on its way that they would have stopped.
+func (s *Sidecar) awaitAction() {
+	s.showPauses()
 	s.acting.Lock()
 	defer s.acting.Unlock()
 }
 
 // setPaused tells the coordinator, and each sidecar too: one may be cut off from it, or about to act.
-func (p *peers) setPaused(ctx context.Context, edit journal.PauseEdit) (warnings []string, _ error) {
-	stored := p.pauses.Add(edit)
-	shared := p.sharePauses(ctx, edit)
-	switch {
-	case shared != nil && edit.Resume:
-		return nil, fmt.Errorf("a pause can be lifted only through the coordinator: %w", shared)
-	case shared != nil && stored != nil:
-		warnings = append(warnings, fmt.Sprintf("The coordinator has not been told (%v), nor can this host store it: %v.", shared, stored))
-	case shared != nil:
-		warnings = append(warnings, fmt.Sprintf("The coordinator will be told once it can be: %v.", shared))
+func (p *peers) setPaused(ctx context.Context, edit journal.PauseEdit, write *journal.PauseWrite) ([]string, error) {
+	if edit.Resume {
+		if err := p.sharePauses(ctx, edit); err != nil {
+			return nil, fmt.Errorf("a pause can be lifted only through the coordinator: %w", err)
+		}
+		p.tellOthers(ctx, edit, p.Line().Cards)
+		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, pausePatience)
-	defer cancel()
 	line := p.Line()
 	cards := slices.Clone(line.Cards)
 	for _, departed := range line.Departed {
-		if !edit.Resume {
-			cards = append(cards, departed.Card)
-		}
+		cards = append(cards, departed.Card)
 	}
+	// The sidecars are told meanwhile, so that none goes on acting while the coordinator is slow.
+	var sharing conc.WaitGroup
+	var shareErr error
+	sharing.Go(func() { shareErr = p.sharePauses(ctx, edit) })
+	warnings := p.tellOthers(ctx, edit, cards)
+	sharing.Wait()
+	if shareErr == nil {
+		return warnings, nil
+	}
+	warning := fmt.Sprintf("The coordinator will be told once it can be: %v.", shareErr)
+	if err := write.Wait(); err != nil {
+		warning = fmt.Sprintf("The coordinator has not been told (%v), nor has this host stored it: %v.", shareErr, err)
+	}
+	return append([]string{warning}, warnings...), nil
+}
+
+// tellOthers returns a warning for each sidecar that did not answer.
+func (p *peers) tellOthers(ctx context.Context, edit journal.PauseEdit, cards []cluster.Card) (warnings []string) {
+	ctx, cancel := context.WithTimeout(ctx, pausePatience)
+	defer cancel()
 	for _, a := range callOthers[struct{}](ctx, p, cards, pausePath, edit) {
-		if a.err != nil && !edit.Resume {
+		if a.err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s may not know yet: %v.", a.from.Name, a.err))
 		}
 	}
 	if leader := p.leader.Load(); leader != nil {
 		leader.awaitAction()
 	}
-	return warnings, nil
+	return warnings
 }
 
 func (p *peers) sharePauses(ctx context.Context, edits ...journal.PauseEdit) error {
@@ -120,7 +157,7 @@ func (p *peers) hearPause(ctx context.Context, edit journal.PauseEdit) (struct{}
 		return struct{}{}, p.sharePauses(ctx)
 	}
 	// It is in force here even if it cannot be stored.
-	_ = p.pauses.Add(edit)
+	p.pauses.Add(edit)
 	p.host.awaitAction()
 	if leader := p.leader.Load(); leader != nil {
 		leader.awaitAction()

@@ -61,9 +61,9 @@ func (p *peers) listen() (*server, error) {
 	return &server{listener: listener, handler: p.handler(), log: p.log}, err
 }
 
-func (p *peers) tasks(forUsers, forPeers *server) []task {
+func (p *peers) tasks(forPeers *server) []task {
 	return []task{
-		forUsers.serve, forPeers.serve, running(p.options.Engine), running(p.host.engine), endless(p.forwardReadings), endless(p.keepReporting),
+		forPeers.serve, running(p.options.Engine), running(p.host.engine), endless(p.forwardReadings), endless(p.keepReporting),
 		endless(func(ctx context.Context) {
 			p.Run(ctx, forPeers.listener.Addr(), cluster.Duties{Pauses: p.pauses, Lead: p.lead})
 		}),

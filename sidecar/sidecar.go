@@ -159,20 +159,24 @@ func (s *Sidecar) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer server.close()
-	tasks := []task{server.serve, running(s.options.Engine), endless(s.pushMetrics)}
+	tasks := []task{running(s.options.Engine), endless(s.pushMetrics)}
 	if s.peers != nil {
 		forPeers, err := s.peers.listen()
 		if err != nil {
 			return err
 		}
 		defer forPeers.close()
-		tasks = s.peers.tasks(server, forPeers)
+		tasks = s.peers.tasks(forPeers)
 	}
-	if err := s.startPolicies(ctx); err != nil {
-		return err
-	}
-	s.log.Info("started", "api", server.listener.Addr().String(), "dashboard", server.dashboard, "interval", s.config.Interval)
-	return s.runWith(ctx, tasks...)
+	// The API is served first, so that neither a pause nor a liveness probe waits for a policy to start.
+	return runAll(ctx, server.serve, func(ctx context.Context) error {
+		takePauseFiles(s)
+		if err := s.startPolicies(ctx); err != nil {
+			return err
+		}
+		s.log.Info("started", "api", server.listener.Addr().String(), "dashboard", server.dashboard, "interval", s.config.Interval)
+		return s.runWith(ctx, append(tasks, endless(func(ctx context.Context) { watchPauseFiles(ctx, s) }))...)
+	})
 }
 
 // task runs until its context ends. An error ends the others.
@@ -198,11 +202,15 @@ func running(e engine.Engine) task {
 
 func (s *Sidecar) runWith(ctx context.Context, others ...task) error {
 	s.realTime = true
-	tasks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
-	for _, t := range append(others, endless(s.loop), endless(s.watchFiles)) {
-		tasks.Go(t)
+	return runAll(ctx, append(others, endless(s.loop), endless(s.watchFiles))...)
+}
+
+func runAll(ctx context.Context, tasks ...task) error {
+	running := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	for _, t := range tasks {
+		running.Go(t)
 	}
-	return tasks.Wait()
+	return running.Wait()
 }
 
 func (s *Sidecar) openState() (err error) {

@@ -25,9 +25,7 @@ type Session interface {
 	Began() time.Time
 	// Look returns the line as it is now, and a channel that is ready once that may have changed.
 	Look(ctx context.Context) (view View, changed <-chan struct{}, err error)
-	// EditShared changes the small value that any sidecar may, and returns it. edit gets the
-	// latest, or nil, and may be called again. If it returns what it got, nothing is written.
-	EditShared(ctx context.Context, edit func([]byte) ([]byte, error)) ([]byte, error)
+	SharedEditor
 
 	// Confirm asks the service itself, and no cache, whether this sidecar still has its place.
 	Confirm(ctx context.Context) error
@@ -38,6 +36,14 @@ type Session interface {
 
 	// Leave ends the session, and gives up the place at once if the service can be told.
 	Leave(ctx context.Context)
+}
+
+// SharedEditor reaches the value that all sidecars share. A Coordinator may be one too, so that a pause can be set
+// on a host whose sidecar is down.
+type SharedEditor interface {
+	// EditShared changes the small value that any sidecar may, and returns it. edit gets the
+	// latest, or nil, and may be called again. If it returns what it got, nothing is written.
+	EditShared(ctx context.Context, edit func([]byte) ([]byte, error)) ([]byte, error)
 }
 
 // View is what all sidecars see alike.

@@ -1,5 +1,12 @@
 package api
 
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
 // The routes that answer POST. They take a JSON document, and the header
 // "Authorization: Bearer TOKEN".
 const (
@@ -52,6 +59,25 @@ type Scaled struct {
 // Pause pauses or resumes one topology, or with no name the sidecar as a whole.
 type Pause struct {
 	Topology string `json:"topology,omitempty"`
+}
+
+// UnmarshalJSON refuses a name that is there but empty, as from an unset variable. Only leaving it out means all.
+func (p *Pause) UnmarshalJSON(data []byte) error {
+	var fields struct {
+		Topology json.RawMessage `json:"topology"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&fields); err != nil || fields.Topology == nil {
+		return err
+	}
+	if err := json.Unmarshal(fields.Topology, &p.Topology); err != nil {
+		return err
+	}
+	if strings.TrimSpace(p.Topology) == "" {
+		return errors.New("the topology's name is empty; leave the key out to mean all topologies")
+	}
+	return nil
 }
 
 // Pauses are what is paused. The sidecar's own pause and each topology's are lifted apart.

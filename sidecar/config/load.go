@@ -70,6 +70,7 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 }
 
 // Peek reads only what is needed to reach a file's sidecar: Listen, TLS and StateDir.
+// Cluster is empty if there is one, and else nil.
 // Faults elsewhere are passed over, so that a slip in editing cannot block a pause.
 func Peek(path string) (*Config, error) {
 	c := Default()
@@ -83,5 +84,9 @@ func Peek(path string) (*Config, error) {
 	if v.Faulty("listen") || v.Faulty("tls") || v.Faulty("state_dir") {
 		return nil, v.Err()
 	}
-	return &Config{Listen: c.Listen, TLS: c.TLS, StateDir: c.StateDir}, nil
+	peeked := &Config{Listen: c.Listen, TLS: c.TLS, StateDir: c.StateDir}
+	if c.Cluster != nil {
+		peeked.Cluster = &Cluster{}
+	}
+	return peeked, nil
 }

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // addSection lists commands under a heading in the help.
@@ -27,11 +30,28 @@ func sharpenUsage(root *cobra.Command) {
 			}
 		case accepts != nil && !cmd.HasSubCommands():
 			cmd.Args = func(cmd *cobra.Command, args []string) error {
-				if err := accepts(cmd, args); err != nil {
+				if err := cmp.Or(accepts(cmd, args), refuseEmpty(cmd, args)); err != nil {
 					return fmt.Errorf("%w\nUsage: %s", err, strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 				}
 				return nil
 			}
 		}
 	})
+}
+
+// refuseEmpty catches an unset shell variable, which would otherwise stand for all topologies, or for the default
+// sidecar. What follows "--" is another program's.
+func refuseEmpty(cmd *cobra.Command, args []string) (err error) {
+	for i, arg := range args {
+		forAnother := cmd.Name() == "tune" && cmd.ArgsLenAtDash() >= 0 && i >= cmd.ArgsLenAtDash()
+		if strings.TrimSpace(arg) == "" && !forAnother {
+			return fmt.Errorf("argument %d is empty", i+1)
+		}
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if slices.Contains([]string{"config", "api", "token-file", "topology"}, flag.Name) && flag.Value.String() == "" {
+			err = fmt.Errorf("--%s is empty", flag.Name)
+		}
+	})
+	return err
 }

@@ -43,28 +43,39 @@ func NewPauses(j *journal.Journal) *Pauses {
 }
 
 // Add pauses at once on this host, and has the coordinator told when it can be.
-func (p *Pauses) Add(edit journal.PauseEdit) error {
+func (p *Pauses) Add(edit journal.PauseEdit) *journal.PauseWrite {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if edit.Resume || slices.Contains(p.latest.Counted, edit.ID) {
-		return nil
-	}
-	defer func() {
-		select {
-		case p.unshared <- struct{}{}:
-		default:
+	write := p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
+		if edit.Resume || slices.Contains(p.latest.Counted, edit.ID) {
+			return own
 		}
-	}()
-	return p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
-		own.Unshared = append(slices.Clone(own.Unshared), edit)
+		// Pausing again and again while the coordinator is away must not fill the journal.
+		own.Unshared = slices.DeleteFunc(slices.Clone(own.Unshared), func(other journal.PauseEdit) bool {
+			return other.Topology == edit.Topology && other.ByTenant == edit.ByTenant
+		})
+		own.Unshared = append(own.Unshared, edit)
 		return own.With(edit)
 	})
+	select {
+	case p.unshared <- struct{}{}:
+	default:
+	}
+	return write
 }
 
 // Share tells the coordinator of all that it has not heard and then of more edits, and takes what it has.
 func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ...journal.PauseEdit) error {
-	own := p.journal.Pauses()
-	value, err := session.EditShared(ctx, func(was []byte) ([]byte, error) {
+	value, err := SharePauses(ctx, session, p.journal.Pauses(), more...)
+	if err != nil {
+		return err
+	}
+	return p.take(session, value)
+}
+
+// SharePauses adds to the coordinator's shared value what it lacks of a host's pauses, and more edits. It returns that value.
+func SharePauses(ctx context.Context, editor coordinator.SharedEditor, own journal.Pauses, more ...journal.PauseEdit) ([]byte, error) {
+	return editor.EditShared(ctx, func(was []byte) ([]byte, error) {
 		whole, shared, err := decodeShared(was)
 		revision, edits := shared.Revision, slices.Concat(shared.lostEdits(own), own.Unshared, more)
 		for _, edit := range edits {
@@ -79,10 +90,6 @@ func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ..
 		whole["pauses"], _ = json.Marshal(shared)
 		return json.Marshal(whole)
 	})
-	if err != nil {
-		return err
-	}
-	return p.take(session, value)
 }
 
 func (p *Pauses) follow(ctx context.Context, session coordinator.Session, value []byte) error {
@@ -119,7 +126,7 @@ func (p *Pauses) take(session coordinator.Session, value []byte) error {
 	}
 	p.latest, p.value, p.session = shared, value, cmp.Or(session, p.session)
 	// They are in force even if they cannot be stored, and the status says so.
-	_ = p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
+	p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
 		next := shared.Pauses
 		next.Seen = shared.mark()
 		for _, edit := range own.Unshared {

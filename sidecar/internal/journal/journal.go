@@ -48,8 +48,14 @@ type Journal struct {
 	last    uint64
 	lock    *flock.Flock
 
-	mu     sync.Mutex
-	pauses Pauses
+	// pausesMu is never held during a write.
+	pausesMu sync.Mutex
+	pauses   Pauses
+	// queuedWrite will store the latest pauses, and has not begun.
+	queuedWrite *PauseWrite
+
+	// mu is held during each write.
+	mu sync.Mutex
 	// store is nil for a journal that is only in memory, or that could not be opened.
 	store    *store
 	unusable error
@@ -204,7 +210,7 @@ func (j *Journal) Save() error {
 	}
 	values := make(map[string][]byte, len(j.store.values))
 	maps.Copy(values, j.foreign)
-	if values[pausesKey] = encode(j.pauses); j.ClockAhead != 0 {
+	if values[pausesKey] = encode(j.Pauses()); j.ClockAhead != 0 {
 		values[aheadKey] = encode(j.ClockAhead)
 	}
 	for name, state := range j.States {

@@ -209,5 +209,7 @@ func TestItsSizeIsBounded(t *testing.T) {
 }
 
 func pause(j *Journal, name string, byTenant bool) error {
-	return j.EditPauses(func(p Pauses) Pauses { return p.With(PauseEdit{Topology: name, ByTenant: byTenant}) })
+	write := j.EditPauses(func(p Pauses) Pauses { return p.With(PauseEdit{Topology: name, ByTenant: byTenant}) })
+	<-write.done
+	return write.err
 }
