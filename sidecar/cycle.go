@@ -54,6 +54,8 @@ type subject struct {
 	managed bool
 	cast    roster.Cast
 	tenant  *config.Tenant
+	// engineRestart is the cost of a restart before the entry is laid over it.
+	engineRestart *in.RestartCost
 
 	// hadReadings is set if the policies were shown any.
 	hadReadings bool

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -147,7 +148,9 @@ func (t *subject) addIntent(c *config.Config, now time.Time) {
 	if !turns(&t.cast, in.Setting) {
 		t.Settings = nil
 	}
-	t.Restart.Drain = drainFor(&t.entry, t.Restart.Drain)
+	// It is called again after a reload, and must then start from what the engine said.
+	t.engineRestart = cmp.Or(t.engineRestart, new(t.Restart))
+	t.Restart.Drain, t.Restart.Loses = drainFor(&t.entry, t.engineRestart.Drain), t.engineRestart.Loses
 	t.Restart.Loses = optin.Losses(t.Topology, &t.entry)
 	t.Limits = in.Limits{
 		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,

@@ -50,7 +50,7 @@ func (p *peers) lead(ctx context.Context, session coordinator.Session) error {
 		whole = p.spread.Whole()
 		tasks = append(tasks, running(whole))
 	}
-	p.turning.Lock()
+	p.reloading.Lock()
 	s := p.newLoop(p.host.lineup.Load().Config, whole)
 	s.scope, s.term = plugins.TopologyScope, &term{id: rand.Text(), session: session, firstEvent: p.events.Count(), reports: map[string]heardReport{}}
 	s.term.routes = s.routesForPeers()
@@ -64,7 +64,7 @@ func (p *peers) lead(ctx context.Context, session coordinator.Session) error {
 		s.term.brief(s)
 		p.leader.Store(s)
 	}
-	if p.turning.Unlock(); err != nil {
+	if p.reloading.Unlock(); err != nil {
 		return err
 	}
 	p.log.Info(p.Name+" leads.", "event", "leader", "reason", "elected")

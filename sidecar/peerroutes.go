@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -72,10 +73,15 @@ func (p *peers) hearReadings(w http.ResponseWriter, r *http.Request) {
 		reply(w, nil, badRequest("this sidecar's engine takes no readings"))
 		return
 	}
-	if link, err := cluster.Accept(w); err == nil {
+	link, err := cluster.Accept(w)
+	if err == nil {
 		from := r.URL.Query().Get("from")
 		defer p.heard.Delete(from)
-		_ = p.spread.Receive(r.Context(), link, func() { p.heard.Store(from, time.Now()) })
+		err = p.spread.Receive(r.Context(), link, func() { p.heard.Store(from, time.Now()) })
+	}
+	// A sidecar that stops, or follows another, closes its link.
+	if err != nil && r.Context().Err() == nil && !errors.Is(err, io.EOF) {
+		p.receiveErrors.Do(func() { p.log.Warn("another host's readings are not received", "from", r.RemoteAddr, "cause", err) })
 	}
 }
 

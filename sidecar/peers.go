@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
+	"golang.org/x/time/rate"
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -28,17 +29,18 @@ type peers struct {
 	spread engine.Spread
 	// leader is this process's loop of topology scope, while it has one.
 	leader atomic.Pointer[Sidecar]
-	// turning is held while that is made, and while the configuration is read again.
-	turning sync.Mutex
 	// heard holds when each host's readings last came, by its sidecar's ID.
 	heard    sync.Map
 	standing atomic.Pointer[standing]
+	// A link for readings that fails is opened again at once. These keep its errors from flooding the log.
+	sendErrors, receiveErrors rate.Sometimes
 	// copies are the digests of the policies that each scope still needs. They are guarded by swapping.
 	copies map[plugins.Scope]map[string]bool
 }
 
 func newPeers(c *common) *peers {
 	p := &peers{common: c, Member: cluster.New(*c.options.Config.Cluster, c.options.Coordinator, c.log), copies: map[plugins.Scope]map[string]bool{}}
+	p.sendErrors.Interval, p.receiveErrors.Interval = time.Minute, time.Minute
 	p.spread, _ = c.options.Engine.(engine.Spread)
 	p.standing.Store(&standing{trouble: errors.New("no leader has been heard yet")})
 	c.events.Keep()
@@ -119,19 +121,6 @@ func (p *peers) following() error {
 }
 
 var errNoLeader = errors.New("no sidecar leads just now")
-
-// reload changes the leader's loop first, as more can go wrong there.
-func (p *peers) reload(ctx context.Context) (notes []string, err error) {
-	p.turning.Lock()
-	defer p.turning.Unlock()
-	if leader := p.leader.Load(); leader != nil {
-		if notes, err = leader.reload(ctx); err != nil && !errors.Is(err, errStopped) {
-			return nil, err
-		}
-	}
-	more, err := p.host.reload(ctx)
-	return slices.Compact(append(notes, more...)), err
-}
 
 // reloadOthers has each read its own file.
 func (p *peers) reloadOthers(ctx context.Context, notes []string) ([]string, error) {

@@ -97,13 +97,17 @@ func (p *peers) forwardReadings(ctx context.Context) {
 		if p.spread == nil || leader == nil || leader.ID == p.ID {
 			return time.Hour
 		}
-		// Reports go the same way, and say what is wrong with it.
+		delay := time.Second
 		link, err := p.Open(ctx, *leader, readingsPath+"?from="+url.QueryEscape(p.ID))
-		if err != nil {
-			return time.Second
+		if err == nil {
+			delay, err = relinkDelay, p.spread.Forward(ctx, link, p.pace())
 		}
-		_ = p.spread.Forward(ctx, link, p.pace())
-		return relinkDelay
+		if err != nil && ctx.Err() == nil {
+			p.sendErrors.Do(func() {
+				p.log.Warn("this host's readings do not reach the leader", "leader", leader.Name, "cause", err)
+			})
+		}
+		return delay
 	})
 }
 
@@ -114,8 +118,18 @@ type reporter struct {
 	sentEvent uint64
 	// obeyed stands for the choices and the configuration that the loop of node scope was last given.
 	obeyed string
+	// failed is the latest swap, if it failed.
+	failed *failedSwap
 	// briefed is when a leader last said what is held.
 	briefed time.Time
+}
+
+// failedSwap is an attempt to run the leader's choices.
+type failedSwap struct {
+	wanted  string
+	err     error
+	delay   time.Duration
+	retryAt time.Time
 }
 
 func (p *peers) keepReporting(ctx context.Context) {
@@ -135,7 +149,7 @@ func (p *peers) keepReporting(ctx context.Context) {
 		default:
 			p.host.hold(nil)
 		}
-		now.warnings = r.shortcomings(now.orders)
+		now.warnings = append(r.shortcomings(now.orders), r.choiceWarnings()...)
 		if p.standing.Store(&now); now.trouble != nil {
 			return p.pace() / 4
 		}
@@ -193,16 +207,40 @@ func (r *reporter) obey(ctx context.Context, o orders) {
 	lineup := r.host.lineup.Load()
 	wanted := digestOf(o.Choices) + fingerprintOf(&lineup.Config)
 	if wanted == r.obeyed || len(o.Choices)+len(lineup.Choices) == 0 {
-		r.obeyed = wanted
+		r.obeyed, r.failed = wanted, nil
 		return
+	}
+	delay := time.Second
+	if r.failed != nil && r.failed.wanted == wanted {
+		if time.Now().Before(r.failed.retryAt) {
+			return
+		}
+		delay = min(2*r.failed.delay, time.Minute)
 	}
 	_, err := r.host.swap(ctx, func(plan *roster.Plan, _ *roster.Lineup) error {
 		plan.Choices = maps.Clone(o.Choices)
 		return nil
 	})
-	if err == nil {
-		r.obeyed = wanted
+	if err != nil {
+		r.failed = &failedSwap{wanted, err, delay, time.Now().Add(delay)}
+		return
 	}
+	r.obeyed, r.failed = wanted, nil
+}
+
+// choiceWarnings say which of the leader's choices are not in force on this host. Its loop logs them.
+func (r *reporter) choiceWarnings() (warnings []string) {
+	if r.failed != nil {
+		return []string{fmt.Sprintf("It still runs its former policies, as the swap to the leader's failed: %v.", r.failed.err)}
+	}
+	lineup := r.host.lineup.Load()
+	for _, name := range slices.Sorted(maps.Keys(lineup.Choices)) {
+		entry, _ := lineup.Config.For(name)
+		if err := lineup.For(name, entry).Err; err != nil {
+			warnings = append(warnings, fmt.Sprintf("It cannot run the policy that was chosen for %s: %v.", name, err))
+		}
+	}
+	return warnings
 }
 
 func (r *reporter) shortcomings(o orders) (warnings []string) {

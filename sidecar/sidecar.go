@@ -88,7 +88,11 @@ type common struct {
 	host *Sidecar
 	// peers is nil for a sidecar on its own.
 	peers *peers
-	// swapping is held from building the next lineup until the last is retired.
+	// These three are taken in this order. reloading is held during a reload, and while a leader's loop is made.
+	reloading sync.Mutex
+	// building is shared by the swaps that are under way.
+	building sync.RWMutex
+	// swapping is held while a lineup is put in force.
 	swapping sync.Mutex
 }
 
@@ -239,6 +243,8 @@ func (s *Sidecar) openState() (err error) {
 // stop keeps what the policies have learned, and ends all that was started.
 func (s *Sidecar) stop() {
 	s.end()
+	s.building.Lock()
+	defer s.building.Unlock()
 	s.swapping.Lock()
 	defer s.swapping.Unlock()
 	s.library.Retire(s.lineup.Load(), &roster.Lineup{})

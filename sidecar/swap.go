@@ -20,47 +20,155 @@ import (
 // the same twice, so that it is whole.
 const filePoll = time.Second
 
+// planEdit turns the plan of the present lineup into that of the next. It may be called more than once.
+type planEdit func(*roster.Plan, *roster.Lineup) error
+
+// errOvertaken means that another swap has replaced the lineup from which this one was built.
+var errOvertaken = errors.New("another change of the policies came first")
+
 // swap builds the next lineup beside the loop, and switches to it between two cycles.
 // Until then the old one decides, and if any step fails it goes on doing so.
-func (s *Sidecar) swap(ctx context.Context, edit func(*roster.Plan, *roster.Lineup) error) (notes []string, err error) {
-	s.swapping.Lock()
-	defer s.swapping.Unlock()
+func (s *Sidecar) swap(ctx context.Context, edit planEdit) (notes []string, err error) {
+	return s.swapAll(ctx, []*Sidecar{s}, edit)
+}
+
+// swapAll switches all of the loops, or none. Swaps do not wait for each other while they start or stop
+// policies, since one may hang. A swap that is overtaken builds again, with the policies that it has started.
+func (c *common) swapAll(ctx context.Context, loops []*Sidecar, edit planEdit) (notes []string, err error) {
+	var swaps []*pendingSwap
+	for _, loop := range loops {
+		swaps = append(swaps, &pendingSwap{loop: loop})
+	}
+	c.building.RLock()
+	for err = errOvertaken; errors.Is(err, errOvertaken); {
+		err = nil
+		for _, swap := range swaps {
+			if err == nil {
+				err = swap.build(ctx, edit)
+			}
+		}
+		if err == nil {
+			err = c.commit(ctx, swaps)
+		}
+	}
+	for _, swap := range swaps {
+		swap.finish()
+		notes = append(notes, swap.notes...)
+	}
+	c.building.RUnlock()
+	if err != nil {
+		return nil, err
+	}
+	c.pruneCopies(swaps[len(swaps)-1])
+	return slices.Compact(notes), nil
+}
+
+// pendingSwap is one loop's way from one lineup to the next.
+type pendingSwap struct {
+	loop      *Sidecar
+	old, next *roster.Lineup
+	plan      roster.Plan
+	notes     []string
+	// tried is set once a plan was made, and switched once the loop runs it. inUse are the digests that it then needs.
+	tried, switched bool
+	inUse           map[string]bool
+}
+
+func (p *pendingSwap) build(ctx context.Context, edit planEdit) error {
+	s := p.loop
 	old := s.lineup.Load()
 	if old.Choices == nil || s.gate.Load() == nil {
-		return nil, errStopped
+		return errStopped
 	}
 	alive := s.latest().Topologies
-	plan := roster.Plan{Config: old.Config, Choices: maps.Clone(old.Choices), Alive: func(name string) bool {
+	p.plan = roster.Plan{Config: old.Config, Choices: maps.Clone(old.Choices), Alive: func(name string) bool {
 		// In node scope, choices are the leader's to refuse.
 		return alive[name].ID != "" && s.scope != plugins.NodeScope
 	}}
-	if err := edit(&plan, old); err != nil {
-		return nil, err
+	if err := edit(&p.plan, old); err != nil {
+		return err
 	}
-	defer func() { s.metrics.Count(swapsFamily, map[bool]string{true: "done", false: "failed"}[err == nil]) }()
-	next, err := s.library.Build(ctx, old, plan)
+	spare := p.next.Without(p.old)
+	p.old, p.plan.Spare, p.tried = old, spare, true
+	var err error
+	p.next, err = s.library.Build(ctx, old, p.plan)
+	if err == nil {
+		spare.Discard(p.next)
+		p.notes, err = s.library.HandOver(ctx, old, p.next)
+	} else {
+		spare.Discard(&roster.Lineup{})
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() == nil && len(old.Without(s.lineup.Load()).Runners()) > 0:
+		// It may have asked a policy that another swap was retiring.
+		return errOvertaken
+	}
+	return unworkable{err}
+}
+
+// commit does all that can fail before it switches the first loop.
+func (c *common) commit(ctx context.Context, swaps []*pendingSwap) error {
+	c.swapping.Lock()
+	defer c.swapping.Unlock()
+	if slices.ContainsFunc(swaps, func(p *pendingSwap) bool { return p.loop.lineup.Load() != p.old }) {
+		return errOvertaken
+	}
+	access, err := c.gate.Load().next(&swaps[0].plan.Config)
 	if err != nil {
-		return nil, unworkable{err}
+		return err
 	}
-	var access *gate
-	var inUse map[string]bool
-	if notes, err = s.library.HandOver(ctx, old, next); err != nil {
-		err = unworkable{err}
-	} else if access, err = s.gate.Load().next(&plan.Config); err == nil {
-		inUse, err = inLoop(ctx, s, func(context.Context) (map[string]bool, error) { return s.switchTo(next, access, plan.Subject) })
+	for i, p := range swaps {
+		s := p.loop
+		p.inUse, err = inLoop(ctx, s, func(context.Context) (map[string]bool, error) { return s.switchTo(p.next, access, p.plan.Subject) })
+		if errors.Is(err, errStopped) && i < len(swaps)-1 {
+			// It no longer leads.
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		p.switched, ctx = true, context.WithoutCancel(ctx)
+		if c.peers != nil {
+			c.peers.keepCopies(s.scope, p.inUse)
+		}
 	}
-	if err != nil {
-		next.Discard(old)
-		return nil, err
+	return nil
+}
+
+// finish stops the policies of the lineup that has lost.
+func (p *pendingSwap) finish() {
+	s := p.loop
+	if p.switched {
+		s.metrics.Count(swapsFamily, "done")
+		s.library.Retire(p.old, p.next)
+		s.restIdlePolicies(p.next)
+	} else if p.tried {
+		s.metrics.Count(swapsFamily, "failed")
+		p.next.Without(p.old).Discard(&roster.Lineup{})
 	}
-	s.library.Retire(old, next)
-	if s.restIdlePolicies(next); s.peers != nil {
-		inUse = s.peers.keepCopies(s.scope, inUse)
+}
+
+// pruneCopies removes the copies of policies that nothing needs after a swap. It leaves that to
+// any swap that has come since, which may need a new one.
+func (c *common) pruneCopies(p *pendingSwap) {
+	if !c.building.TryLock() {
+		return
+	}
+	defer c.building.Unlock()
+	c.swapping.Lock()
+	defer c.swapping.Unlock()
+	if p.loop.lineup.Load() != p.next {
+		return
+	}
+	inUse := p.inUse
+	if c.peers != nil {
+		inUse = c.peers.keepCopies(p.loop.scope, inUse)
 	}
 	if inUse != nil {
-		s.library.Prune(inUse)
+		p.loop.library.Prune(inUse)
 	}
-	return notes, nil
 }
 
 // switchTo returns the digests that are still of use. A choice that cannot be stored is not made.
@@ -76,8 +184,12 @@ func (s *Sidecar) switchTo(next *roster.Lineup, access *gate, subject string) (m
 	s.configureRecorder()
 	// What each had before is stored with the next cycle, which spares the swap a second wait for the disk.
 	for _, t := range s.look.subjects {
+		// Commands work on this look until the next cycle, so all that comes from the entry is filled in again.
 		s.assign(t)
+		t.addIntent(&s.config, s.look.now)
+		t.Limits.Priority, t.Limits.AdviseOnly = s.ceiling(t), t.entry.Mode != config.Apply
 	}
+	s.look.cluster.MostRestarting = s.config.RestartsAtOnce
 	status := s.latest()
 	status.Topologies = s.describeLook()
 	s.publish(status)
@@ -139,84 +251,6 @@ func (s *Sidecar) digestsInUse(lineup *roster.Lineup) map[string]bool {
 		used[r.Policy.Digest], used[r.Previous.Digest] = true, true
 	}
 	return used
-}
-
-// Reload takes the configuration anew from Options.Reread, while Run runs. All of it
-// takes effect between two cycles, or none does. The notes say what became of policies' state.
-func (s *Sidecar) Reload(ctx context.Context) (notes []string, err error) {
-	if s.peers != nil {
-		notes, err = s.peers.reload(ctx)
-	} else {
-		notes, err = s.reload(ctx)
-	}
-	if err != nil {
-		s.log.Error("The configuration stays as it was: "+err.Error(), "event", "reload", "reason", "refused")
-	} else {
-		s.log.Info(strings.TrimSpace("The configuration was read again. "+strings.Join(notes, " ")), "event", "reload", "reason", "reloaded")
-	}
-	return notes, err
-}
-
-func (s *Sidecar) reload(ctx context.Context) (notes []string, err error) {
-	if s.options.Reread == nil {
-		return nil, badRequest("this sidecar has no configuration to read again")
-	}
-	var newFiles []string
-	reload := func(withFiles bool) ([]string, error) {
-		return s.swap(ctx, func(plan *roster.Plan, old *roster.Lineup) error {
-			// Changed tokens are taken whatever becomes of the rest, or the operator would be locked out.
-			if access, err := s.gate.Load().next(&old.Config); err == nil {
-				s.gate.Store(access)
-			}
-			if withFiles {
-				newFiles = old.ChangedFiles()
-				plan.Refresh = newFiles
-			}
-			return s.reread(ctx, plan)
-		})
-	}
-	// A new file and its new options work only together, but a bad file must not block the rest.
-	if notes, err = reload(true); err != nil && len(newFiles) > 0 {
-		if without, failure := reload(false); failure == nil {
-			notes, err = slices.Concat(without, []string{fmt.Sprintf("A new file is not used: %v.", err)}), nil
-		}
-	}
-	return notes, err
-}
-
-func (s *Sidecar) reread(ctx context.Context, plan *roster.Plan) error {
-	c, err := s.options.Reread(ctx)
-	if err == nil {
-		err = errors.Join(c.Validate(), fixedKeys(&plan.Config, c))
-	}
-	if err != nil {
-		return badRequest("%v", err)
-	}
-	plan.Config = *c
-	return nil
-}
-
-func fixedKeys(was, now *config.Config) error {
-	var changed []string
-	for _, key := range []struct {
-		name     string
-		was, now any
-	}{
-		{"engine", was.Engine, now.Engine}, {"state_dir", was.StateDir, now.StateDir}, {"listen", was.Listen, now.Listen},
-		{"tls", was.TLS, now.TLS}, {"recording", was.Recording, now.Recording}, {"graphite", was.Graphite, now.Graphite}, {"kafka", was.Kafka, now.Kafka},
-		{"cluster", was.Cluster, now.Cluster},
-	} {
-		if !reflect.DeepEqual(key.was, key.now) {
-			changed = append(changed, key.name)
-		}
-	}
-	if was.Engine.Simulator != nil && was.Interval != now.Interval {
-		changed = append(changed, "interval")
-	}
-	if len(changed) > 0 {
-		return fmt.Errorf("a change of %s takes a restart", strings.Join(changed, " or "))
-	}
-	return nil
 }
 
 // watchFiles swaps a policy whose file has changed. One that is refused is tried again once it

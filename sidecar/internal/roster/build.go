@@ -32,6 +32,8 @@ type Plan struct {
 	Alive   func(topology string) bool
 	// Last is what decided for each topology before a start.
 	Last map[string]Selection
+	// Spare, unless nil, has runners that were started for an earlier attempt at this plan.
+	Spare *Lineup
 }
 
 // ChoiceError is why what was chosen for one topology does not work.
@@ -215,6 +217,9 @@ func (b *builder) runner(ctx context.Context, program Program) (_ *Runner, err e
 		Name: program.Name, Path: b.path(b.plan.Config.PluginDir, program), User: settings.User, MemoryLimit: int64(cmp.Or(settings.MemoryMB, defaultMemoryMB)) << 20,
 	}, int64(timeout)}
 	r := cmp.Or(b.next.runners[key], b.old.runners[key])
+	if r == nil && b.plan.Spare != nil {
+		r = b.plan.Spare.runners[key]
+	}
 	if r == nil {
 		if r, err = startRunner(ctx, program, key.launch, timeout, b.log); err != nil {
 			return nil, err

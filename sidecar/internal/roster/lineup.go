@@ -101,6 +101,16 @@ func (l *Lineup) runnersNotIn(other *Lineup) []*Runner {
 	return slices.DeleteFunc(l.Runners(), func(r *Runner) bool { return slices.Contains(kept, r) })
 }
 
+// Without returns a lineup of only those runners that another lacks. A nil lineup has none.
+func (l *Lineup) Without(other *Lineup) *Lineup {
+	if l == nil {
+		return &Lineup{}
+	}
+	runners := maps.Clone(l.runners)
+	maps.DeleteFunc(runners, func(key runnerKey, r *Runner) bool { return other.runners[key] == r })
+	return &Lineup{runners: runners}
+}
+
 // Discard stops the runners that another lineup does not need, and what they know is lost.
 func (l *Lineup) Discard(keep *Lineup) { l.stop(keep, func(*Runner) {}) }
 
