@@ -58,14 +58,15 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 	// Journal first: after a crash we must know that a restart may be under way.
 	a, withdraw := s.intend(t, c, v, now)
 	if c.Kind == plugins.Trial {
-		// Only its policy knows the way back.
+		noteTrial(&t.record.Deployment, a)
+		// Its policy must know of it after a crash.
 		s.library.Learn(s.lineup.Load())
 	}
 	if !s.save() {
 		withdraw()
 		return s.journalFailure()
 	}
-	err := s.send(ctx, t, a)
+	err := s.send(ctx, t, a, c.Passes(guard.Paused))
 	// Before the next topology's turn, which may take a while.
 	defer s.save()
 	switch held, isWithheld := errors.AsType[withheld](err); {
@@ -94,13 +95,14 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 }
 
 // send checks the pauses a last time. A pause waits for it, and so it must not wait for the journal.
-func (s *Sidecar) send(ctx context.Context, t *subject, a *journal.Action) error {
+func (s *Sidecar) send(ctx context.Context, t *subject, a *journal.Action, passesPause bool) error {
 	s.acting.Lock()
 	defer s.acting.Unlock()
-	if s.pauses().Covers(t.Name) {
+	paused := func() bool { return !passesPause && s.pauses().Covers(t.Name) }
+	if paused() {
 		return justPaused
 	}
-	return s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain, Confirm: s.lastWord(t.Name)})
+	return s.engine.Apply(ctx, engine.Change{Topology: t.ID, Targets: a.Targets, Drain: a.Drain, Confirm: s.lastWord(paused)})
 }
 
 // withheld is why a change was not sent after all.
@@ -112,7 +114,7 @@ var justPaused = withheld{Reason: guard.Paused, Text: "Weir has just been paused
 
 // lastWord stands in for the fencing that engines lack. What is left is the time from its
 // end until the change is written.
-func (s *Sidecar) lastWord(name string) func(context.Context) error {
+func (s *Sidecar) lastWord(paused func() bool) func(context.Context) error {
 	if s.term == nil {
 		return nil
 	}
@@ -126,7 +128,7 @@ func (s *Sidecar) lastWord(name string) func(context.Context) error {
 			err = s.term.session.Confirm(ctx)
 		}
 		switch {
-		case err == nil && s.pauses().Covers(name):
+		case err == nil && paused():
 			return justPaused
 		case err == nil && time.Since(began) <= confirmPatience:
 			return nil
@@ -178,6 +180,7 @@ func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (
 	} else if c.reason == reasonUnscheduled {
 		a.Drain = max(a.Drain, leastRevertDrain)
 	}
+	a.Drain = max(a.Drain, c.minDrain)
 	if budget := t.budgetOf(a); budget != nil {
 		*budget = append(*budget, now)
 	}

@@ -53,7 +53,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 	calls := [][2]string{
 		{api.ActivatePath, other}, {api.ScalePath, `{"topology": "other", "executors": {"work": 3}}`}, {api.PausePath, other}, {api.ResumePath, other},
 		{api.SetShadowPath, `{"topology": "other", "policy": "puppet"}`}, {api.SetPolicyPath, `{"topology": "other", "policy": "mine"}`}, {api.RollbackPath, other}, {api.ReloadPath, "{}"},
-		{api.AttachPath, other},
+		{api.AttachPath, other}, {api.ResetPath, `{"topology": "other", "dry_run": true, "force": true}`},
 		{api.HealthPath}, {api.ReadyPath}, {api.StatusPath}, {api.PoliciesPath}, {api.ExplainPath}, {api.HistoryPath}, {api.OpenAPIPath},
 		{api.GoalPath, `{"topology": "other", "goal": {"backlog_age": "1m"}}`}, {api.ApprovePath, `{"topology": "acme-a", "targets": []}`}, {api.OverviewPath}, {api.NodesPath}, {api.DetailPath},
 	}

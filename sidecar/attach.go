@@ -24,22 +24,8 @@ func (s *Sidecar) attach(ctx context.Context, by caller, request api.Attach) (ap
 		return api.Scaled{}, err
 	}
 	target := switched(engine.Probe, !request.Detach)
-	v, unfinished := s.reviewAttachment(t, target, now), t.pending()
-	if v.Reason != "" || request.DryRun || unfinished == nil {
-		return s.conclude(ctx, t, byHand(target), v, now, request.DryRun), nil
-	}
-	// The journal stores an action for good once another follows, so this one must end first.
-	before := *unfinished
-	unfinished.Result, unfinished.Outcome, unfinished.OutcomeText = in.Failed, "withdrawn", "An operator took the probe out again."
-	c := byHand(target)
-	if v = s.act(ctx, t, c, v, now); lastAction(t.record) == unfinished {
-		*unfinished = before
-		s.save()
-	} else {
-		finish(t.log, unfinished, in.Failed, unfinished.Outcome, unfinished.OutcomeText)
-	}
-	s.publishLook()
-	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == ""}, nil
+	v := s.reviewAttachment(t, target, request.Force, now)
+	return offerForce(s.conclude(ctx, t, byHand(target).forced(request.Force), v, now, request.DryRun), by), nil
 }
 
 func (s *Sidecar) attachmentOf(t *subject) engine.Attachment {
@@ -49,7 +35,7 @@ func (s *Sidecar) attachmentOf(t *subject) engine.Attachment {
 	return engine.Attachment{Obstacle: "on this engine, a running topology keeps the settings that it was submitted with"}
 }
 
-func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) guard.Verdict {
+func (s *Sidecar) reviewAttachment(t *subject, target in.Target, force bool, now time.Time) guard.Verdict {
 	present := s.attachmentOf(t)
 	// Workers that lack the jar crash again and again, and the way back must not wait for them.
 	rescue := target.To == 0 && present.Attached && t.awaitsProbe() && t.pending().Targets[0].To == 1
@@ -57,7 +43,7 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 	switch {
 	case t.Phase == in.Unreadable:
 		return s.wrongPhase(t)
-	case t.pending() != nil && !rescue:
+	case t.pending() != nil && !rescue && !force:
 		return stillPending
 	case present.Attached && target.To == 1:
 		return guard.Verdict{Reason: plugins.Steady, Text: "It has the probe already."}
@@ -65,20 +51,15 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, now time.Time) 
 		return guard.Verdict{Reason: plugins.Steady, Text: "It has no probe."}
 	case present.Obstacle != "":
 		return guard.Verdict{Reason: reasonNotPossible, Text: "It cannot be done: " + present.Obstacle + "."}
-	case t.Phase == in.Inactive || t.Phase == in.Restarting && !rescue:
+	case t.Phase == in.Inactive || t.Phase == in.Restarting && !rescue && !force:
 		return s.wrongPhase(t)
 	// Mode advise will do, as for an approval: nobody should have to let a policy act in order to get readings.
 	case !t.managed:
 		return guard.Verdict{Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched. Give it one, and reload."}
-	case !rescue && slices.ContainsFunc(s.look.subjects, (*subject).awaitsProbe):
+	case !rescue && !force && slices.ContainsFunc(s.look.subjects, (*subject).awaitsProbe):
 		return guard.Verdict{Reason: guard.RestartsAtOnce, Text: "It waits its turn: the probe is changed in one topology at a time."}
 	}
-	situation := s.situation(t, now)
-	if rescue && !t.Unscheduled {
-		// It has its turn already.
-		situation.Cluster.Restarting--
-	}
-	return guard.ReviewAttachment(situation, target)
+	return guard.ReviewAttachment(commandSituation(s, t, now), target, force)
 }
 
 func (t *subject) awaitsProbe() bool {

@@ -108,7 +108,7 @@ func TestTheGuardHoldsAnAttachmentBack(t *testing.T) {
 }
 
 func TestWorkersThatCannotStartWithTheProbeHaveAWayBack(t *testing.T) {
-	for wait, outcome := range map[time.Duration]string{time.Minute: "took the probe out again", 6 * time.Minute: "weir detach"} {
+	for wait, outcome := range map[time.Duration]string{time.Minute: "took the probe out of its workers instead", 6 * time.Minute: "weir detach"} {
 		a := newAttachable(t, config.Apply)
 		a.ask(attachJob, "manual")
 		a.attachment.Attached, a.started = true, time.Time{}
@@ -181,7 +181,7 @@ func TestNoProbeIsAttachedJustBeforeAFreeze(t *testing.T) {
 func TestAnEngineThatCannotDetachSaysSo(t *testing.T) {
 	b := newBench(t, config.Apply)
 	b.expect("steady")
-	if v := b.sidecar.reviewAttachment(b.sidecar.look.subjects[0], in.Target{From: 1}, b.now); v.Reason != reasonNotPossible {
+	if v := b.sidecar.reviewAttachment(b.sidecar.look.subjects[0], in.Target{From: 1}, false, b.now); v.Reason != reasonNotPossible {
 		t.Errorf("got %+v", v)
 	}
 }

@@ -15,9 +15,7 @@ import (
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
-	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -71,7 +69,7 @@ func (s *Sidecar) wrongPhase(t *subject) guard.Verdict {
 // conclude carries out a command that was passed and is no dry run, and answers it either way.
 func (s *Sidecar) conclude(ctx context.Context, t *subject, c change, v guard.Verdict, now time.Time, dryRun bool) api.Scaled {
 	if v.Reason == "" && !dryRun {
-		v = s.act(ctx, t, c, v, now)
+		v = overrule(ctx, s, t, c, v, now)
 		s.publishLook()
 	}
 	return api.Scaled{Decision: *c.decision(v, now), Sent: v.Reason == "" && !dryRun}
@@ -91,58 +89,4 @@ func (s *Sidecar) history(c caller, name string) (api.History, error) {
 		history.Actions = s.term.withHostActions(name, history.Actions)
 	}
 	return history, nil
-}
-
-func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.Scaled, error) {
-	t, now, err := s.find(by, request.Topology)
-	if err != nil {
-		return api.Scaled{}, err
-	}
-	if t.Phase != in.Running {
-		return s.conclude(ctx, t, byHand(), s.wrongPhase(t), now, request.DryRun), nil
-	}
-	asked, err := t.askedFor(request)
-	if err != nil {
-		return api.Scaled{}, err
-	}
-	c := byHand(asked...)
-	var v guard.Verdict
-	switch {
-	case !t.managed:
-		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched."}
-	case len(c.Targets) == 0:
-		v = guard.Verdict{Reason: plugins.Steady, Text: "It has these sizes already."}
-	default:
-		v, _ = guard.Review(s.situation(t, now), c.Request, guard.Wishes{})
-	}
-	if v.Reason == "" && !request.DryRun && t.entry.Mode != config.Apply {
-		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "The guard would pass it, but its mode is advise, in which Weir changes nothing."}
-	}
-	return s.conclude(ctx, t, c, v, now, request.DryRun), nil
-}
-
-func (t *subject) askedFor(request api.Scale) ([]in.Target, error) {
-	bySize := len(request.Executors) > 0 || request.Workers != 0
-	switch {
-	case request.Restore == bySize:
-		return nil, badRequest("ask either for sizes or to restore")
-	case request.Restore && t.record.Deployment.Restorable.Executors == nil:
-		return nil, badRequest("there is nothing to restore: no earlier deployment of %s kept up, or this one has been resized", t.Name)
-	case request.Restore:
-		return t.restoration(), nil
-	case request.Workers < 0:
-		return nil, badRequest("%d is not a number of workers", request.Workers)
-	case request.Workers > 0 && !slices.Contains(t.Knobs, in.Workers):
-		return nil, badRequest("the scheduler of %s chooses the number of workers itself", t.Name)
-	}
-	components := slices.Sorted(maps.Keys(t.sizes().Executors))
-	for _, name := range slices.Sorted(maps.Keys(request.Executors)) {
-		if err := strictyaml.OneOf(name, components); err != nil {
-			return nil, badRequest("%s has no such component: %v", t.Name, err)
-		}
-		if size := request.Executors[name]; size < 1 {
-			return nil, badRequest("%d is not a number of executors of %s", size, name)
-		}
-	}
-	return t.wayTo(journal.Sizes{Executors: request.Executors, Workers: request.Workers}), nil
 }

@@ -28,6 +28,8 @@ type change struct {
 	// policy and chain are set if a policy wants it.
 	policy string
 	chain  []plugins.Step
+	// minDrain lets the workers of a change that is superseded finish starting.
+	minDrain time.Duration
 }
 
 // decideAll goes by urgency, since only so many topologies may restart at once.
@@ -55,6 +57,7 @@ func (s *Sidecar) decideAll(ctx context.Context, subjects []*subject) {
 
 func (s *Sidecar) decide(ctx context.Context, t *subject) {
 	t.also, t.bound, t.decided, t.details = nil, in.Maybe[time.Duration]{}, true, t.proposal.Details
+	noteTrialsFinished(t)
 	for _, v := range t.voices() {
 		if v.Seat == t.cast.Owner(in.Priority) {
 			t.bound = v.proposal.Expect.Latency
@@ -114,7 +117,10 @@ func (s *Sidecar) hear(ctx context.Context, t *subject, v voice) *api.Decision {
 
 func (v voice) wish() change {
 	p := v.proposal
-	c := change{guard.Request{By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect}, p.Reason, p.Text, v.Name, p.Chain}
+	c := change{
+		Request: guard.Request{By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect},
+		reason:  p.Reason, text: p.Text, policy: v.Name, chain: p.Chain,
+	}
 	if v.Runner != nil {
 		c.Knobs = v.Runner.Description.Knobs
 	}

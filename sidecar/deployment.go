@@ -124,6 +124,9 @@ func (t *subject) explainPhase(c config.Config) string {
 // forPolicy returns the topology without its readings, unless they can be trusted.
 func (t *subject) forPolicy() in.Topology {
 	view := *t.Topology
+	if !turns(&t.cast, in.Setting) {
+		view.Settings = nil
+	}
 	if view.Phase == in.Running {
 		return view
 	}
@@ -146,7 +149,7 @@ func (t *subject) addIntent(c *config.Config, now time.Time) {
 	limits := t.entry.Limits
 	t.Class, t.Goal = c.ClassOf(t.entry.Class), t.entry.Goal.ForPolicy()
 	if !turns(&t.cast, in.Setting) {
-		t.Settings = nil
+		t.Settings = tunedSettings(t)
 	}
 	// It is called again after a reload, and must then start from what the engine said.
 	t.engineRestart = cmp.Or(t.engineRestart, new(t.Restart))

@@ -20,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if plugins.ServeBuiltin(testPolicies()...) {
+	if plugins.ServeBuiltin(append(testPolicies(), searcher{})...) {
 		syscall.Exit(0) // os.Exit sleeps for a second under the race detector.
 	}
 	if version := os.Getenv(learnerVariable); version != "" {

@@ -43,6 +43,8 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 		if s.scope != plugins.NodeScope {
 			// A host's share of a topology changes with every rebalance.
 			s.adopt(t)
+			recordSubmitted(s.engine, t)
+			restoreAfterTrials(s, t)
 		}
 		s.look.count(t)
 		t.findPhase(now, s.config)

@@ -141,7 +141,7 @@ func (l *live) options(edits ...func(*Options)) Options {
 	reread := func(context.Context) (*config.Config, error) { return config.Load(l.path("weir.yaml"), nil) }
 	c, err := reread(l.t.Context())
 	check(l.t, err)
-	options := Options{Config: *c, Engine: l.world, Builtins: testPolicies(), Reread: reread}
+	options := Options{Config: *c, Engine: l.world, Builtins: append(testPolicies(), searcher{}), Reread: reread}
 	for _, edit := range edits {
 		edit(&options)
 	}

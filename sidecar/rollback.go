@@ -30,7 +30,7 @@ func planRollback(t *in.Topology, history []*journal.Action, now time.Time) roll
 	for _, a := range slices.Backward(history) {
 		inForce := plan.inForce(t, a.Targets)
 		switch {
-		case slices.ContainsFunc(a.Targets, targets.OfActivity):
+		case slices.ContainsFunc(a.Targets, targets.OfActivity) || a.By == guard.Operator && !restartsWorkers(a):
 			continue
 		case a.Deployment != t.ID || a.By == guard.Operator || a.By == guard.Outsider:
 			return plan

@@ -21,7 +21,7 @@ const heartbeat = 15 * time.Second
 // leadersRoutes are those that, in a cluster, the leader answers.
 func leadersRoutes() []string {
 	return []string{api.StatusPath, api.PoliciesPath, api.ExplainPath, api.HistoryPath, api.ScalePath, api.ActivatePath, api.AttachPath, api.ProfilePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath,
-		api.OverviewPath, api.NodesPath, api.DetailPath, api.GoalPath, api.ApprovePath}
+		api.OverviewPath, api.NodesPath, api.DetailPath, api.GoalPath, api.ApprovePath, api.ResetPath}
 }
 
 func (s *Sidecar) routes() []route {
@@ -49,6 +49,7 @@ func (s *Sidecar) routes() []route {
 		stream(api.MetricsPath, "Metrics for Prometheus", "text/plain", reflect.TypeFor[string](), s.writeMetrics),
 
 		command(s, api.ScalePath, "Resize a topology, through the guard", tokenHolder, s.scale),
+		post(api.ResetPath, "Return a topology to its submitted sizes and pause it; for the operator only", operator, s.reset),
 		command(s, api.ActivatePath, "Start or stop a topology's spouts, through the guard", tokenHolder, s.activate),
 		command(s, api.AttachPath, "Give a running topology the probe or take it away, through the guard; for the operator only", operator, s.attach),
 		command(s, api.ApprovePath, "Carry out an advised change, through the guard; for the operator only", operator, s.approveAdvice),

@@ -163,8 +163,12 @@ func briefly(list []api.Target) (parts []string) {
 
 func (p *player) scale(args []string) error {
 	request := api.Scale{Topology: "job", Executors: map[string]int{}, Restore: slices.Contains(args, "restore"), DryRun: slices.Contains(args, "dry")}
+	request.Force = slices.Contains(args, "force")
 	for _, arg := range args {
-		if target, ok := parseTarget(&p.world.latest.Topologies[0], arg); ok {
+		target, ok := parseTarget(&p.world.latest.Topologies[0], arg)
+		if ok && target.Subject == "" {
+			request.Workers = int(target.To)
+		} else if ok {
 			request.Executors[target.Subject] = int(target.To)
 		}
 	}

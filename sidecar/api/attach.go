@@ -11,6 +11,8 @@ type Attach struct {
 	Detach   bool   `json:"detach,omitempty"`
 	// DryRun asks only what the guard would say.
 	DryRun bool `json:"dry_run,omitempty"`
+	// Force is as in Scale.
+	Force bool `json:"force,omitempty"`
 }
 
 // Attach returns once the engine has accepted the change. The topology's history shows how it ends.

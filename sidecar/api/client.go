@@ -62,6 +62,11 @@ func (c Client) Scale(ctx context.Context, request Scale) (Scaled, error) {
 	return call[Scaled](ctx, c, loopPatience, ScalePath, request)
 }
 
+// Reset returns a topology to its submitted sizes. It answers as Scale does.
+func (c Client) Reset(ctx context.Context, request Reset) (Scaled, error) {
+	return call[Scaled](ctx, c, loopPatience, ResetPath, request)
+}
+
 // Activate starts or stops a topology's spouts, on an engine that has the knob.
 func (c Client) Activate(ctx context.Context, request Activate) (Scaled, error) {
 	return call[Scaled](ctx, c, loopPatience, ActivatePath, request)

@@ -11,6 +11,7 @@ import (
 // "Authorization: Bearer TOKEN".
 const (
 	ScalePath     = "/v1/scale"
+	ResetPath     = "/v1/reset"
 	ActivatePath  = "/v1/activate"
 	PausePath     = "/v1/pause"
 	ResumePath    = "/v1/resume"
@@ -41,6 +42,16 @@ type Scale struct {
 	Restore bool `json:"restore,omitempty"`
 	// DryRun asks only what the guard would say.
 	DryRun bool `json:"dry_run,omitempty"`
+	// Force passes pauses, freezes, budgets and waits. It needs the operator's token.
+	Force bool `json:"force,omitempty"`
+}
+
+// Reset asks for the sizes and settings with which a topology was submitted, and pauses it. It needs the operator's token.
+type Reset struct {
+	Topology string `json:"topology"`
+	// DryRun and Force are as in Scale.
+	DryRun bool `json:"dry_run,omitempty"`
+	Force  bool `json:"force,omitempty"`
 }
 
 // Activate has a topology's spouts emit again, or with Deactivate stop until then.
@@ -49,11 +60,13 @@ type Activate struct {
 	Deactivate bool   `json:"deactivate,omitempty"`
 }
 
-// Scaled is the answer to Scale and Activate. Without targets, the reason says which rule refused it.
+// Scaled is the answer to Scale, Reset and Activate. Without targets, the reason says which rule refused it.
 type Scaled struct {
 	Decision
 	// Sent is set if the engine was asked to carry it out.
 	Sent bool `json:"sent"`
+	// Forceable is set if this caller could pass the rule that refused it, with Force.
+	Forceable bool `json:"forceable,omitempty"`
 }
 
 // Pause pauses or resumes one topology, or with no name the sidecar as a whole.

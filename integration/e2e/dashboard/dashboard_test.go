@@ -233,6 +233,23 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))
 	v.drawsACycle()
 	v.showsOtherVoices()
+	v.press("Pause")
+	v.sees("Resume")
+	// The engine takes no change during the last one's drain.
+	for poll := time.Tick(100 * time.Millisecond); ; <-poll {
+		status, err := sidecar.Status(t.Context())
+		v.check(err)
+		if !slices.ContainsFunc(status.Topologies["clicks"].Actions, func(a api.Action) bool { return a.Result == "pending" }) {
+			break
+		}
+	}
+	v.holds(`document.querySelector("[name=subject]").value = ""`)
+	v.enter("size", "3")
+	v.sees("Resize clicks?", "workers → 3")
+	v.press("Send it")
+	v.sees("Force it?", "Weir is paused")
+	v.press("Send it")
+	v.sees("The resize was sent.")
 	v.press("Nodes")
 	v.sees("node-1", "gold", "16 cores")
 	v.looksRight("nodes")

@@ -108,7 +108,7 @@ func treat(line, command string, args []string) treatment {
 		return parseOnly
 	case "replay":
 		return runWithSidecar
-	case "run", "status", "explain", "history", "scale", "goal", "pause", "resume", "reload", "policy list", "policy set", "policy shadow", "policy rollback":
+	case "run", "status", "explain", "history", "scale", "reset", "goal", "pause", "resume", "reload", "policy list", "policy set", "policy shadow", "policy rollback":
 		// Without the file, it would ask the default address.
 		if strings.Contains(line+" ", " -c weir.yaml ") {
 			return runWithSidecar

@@ -15,20 +15,25 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
+const forceUsage = "pass pauses, freezes, budgets and waits; it needs the operator's token"
+
 func newScaleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scale TOPOLOGY [COMPONENT=EXECUTORS]...",
 		Short: "Resize a topology by hand, through the guard",
 		Long: "Resize a topology by hand, through the guard. It returns once the cluster has accepted the change, and\n" +
-			"exits 3 if the guard refuses it. No policy turns it back for limits.hands_off.",
+			"exits 3 if the guard refuses it. No policy turns it back for limits.hands_off. It needs no readings,\n" +
+			"and takes the place of a change that is stuck, or of an undo that is waiting.",
 		Example: `  weir scale -c weir.yaml wordcount split=6 count=4 --workers 2
-  weir scale -c weir.yaml wordcount --restore`,
+  weir scale -c weir.yaml wordcount --restore
+  weir scale -c weir.yaml wordcount --workers 2 --force`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	var request api.Scale
 	cmd.Flags().IntVar(&request.Workers, "workers", 0, "the `NUMBER` of workers")
 	cmd.Flags().BoolVar(&request.Restore, "restore", false, "go back to the size at which it kept up before it was redeployed")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show what the guard would pass")
+	cmd.Flags().BoolVar(&request.Force, "force", false, forceUsage)
 	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (_ api.Scaled, err error) {
 		if cmd.Flags().Changed("workers") && request.Workers < 1 {
 			return api.Scaled{}, usageError{fmt.Errorf("--workers: %d is not a number of workers", request.Workers)}

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 func newGoalCommand() *cobra.Command {
@@ -68,31 +67,4 @@ func printGoal(w io.Writer, goal api.Goal) error {
 	}
 	line(w, "The goal is %s.", cmp.Or(strings.Join(parts, ", and "), "to keep up"))
 	return nil
-}
-
-func newApproveCommand() *cobra.Command {
-	return remote(&cobra.Command{
-		Use:   "approve TOPOLOGY",
-		Short: "Carry out the change that is advised for a topology, through the guard",
-		Long: "Carry out the change that is advised for a topology in mode advise, through the guard. It takes the latest\n" +
-			"advice, which may differ from what you last saw. It exits 3 if there is none, or it is refused.",
-		Example: "  weir approve -c weir.yaml wordcount",
-		Args:    cobra.ExactArgs(1),
-	}, func(ctx context.Context, client api.Client, args []string) (api.Scaled, error) {
-		detail, err := client.Detail(ctx, args[0])
-		if err != nil {
-			return api.Scaled{}, err
-		}
-		return client.Approve(ctx, api.Approve{Topology: args[0], Targets: advised(detail.Topology)})
-	}, printScaled)
-}
-
-// advised returns the targets of the first policy that advises a size or a restart, and else the main one's.
-func advised(t api.Topology) []api.Target {
-	for _, voice := range append([]api.Delegate{{Decision: t.Decision}}, t.Also...) {
-		if d := voice.Decision; d != nil && slices.ContainsFunc(d.Targets, func(t api.Target) bool { return targets.IsApprovable(t.Knob) }) {
-			return d.Targets
-		}
-	}
-	return cmp.Or(t.Decision, &api.Decision{}).Targets
 }

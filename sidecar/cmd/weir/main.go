@@ -90,7 +90,7 @@ func newRootCommand(began *bool) *cobra.Command {
 	}
 	addSection(root, "Set up and run:", newSetupCommand(), newInitCommand(), newCertsCommand(), newCheckCommand(), newSchemaCommand(), newDoctorCommand(), newAdviseCommand(), newRunCommand())
 	addSection(root, "Watch a running sidecar:", newStatusCommand(), newExplainCommand(), newHistoryCommand(), newEventsCommand())
-	addSection(root, "Steer it:", newScaleCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
+	addSection(root, "Steer it:", newScaleCommand(), newResetCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
 		newActivateCommand(false), newActivateCommand(true), newAttachCommand(false), newAttachCommand(true),
 		newUncapCommand())
 	addSection(root, "Try and analyse:", newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newDevCommand())

@@ -8,8 +8,8 @@ import (
 
 // ReviewAttachment judges an operator's target for the probe. It changes no size, but
 // is a restart like any other, in which the topology is placed afresh.
-func ReviewAttachment(s Situation, target in.Target) Verdict {
-	r := review{Situation: s, Request: Request{By: Operator, Kind: plugins.Corrective, Targets: []in.Target{target}}, grows: true}
+func ReviewAttachment(s Situation, target in.Target, force bool) Verdict {
+	r := review{Situation: s, Request: Request{By: Operator, Kind: plugins.Corrective, Targets: []in.Target{target}, Force: force}, grows: true}
 	if refusal := r.hold(); refusal.Reason != "" {
 		return refusal
 	} else if text := r.lackOfRoom(r.Targets); text != "" {

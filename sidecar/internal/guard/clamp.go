@@ -91,7 +91,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	component := r.Topology.Component(t.Subject)
 	if t.Knob == in.Setting {
 		return b
-	} else if r.By != Undo && !r.amidTrials() {
+	} else if r.By != Undo && !r.Force && !r.amidTrials() {
 		b.holdTo(r.stepped(t, component), AtLimit, "limits.step")
 	}
 	for _, lesson := range r.bindingLessons() {
@@ -104,7 +104,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	case in.Executors:
 		b.holdTo(float64(in.Range(limits.Executors).Clamp(int(b.To))), AtLimit, "limits.executors")
 		b.holdTo(float64(in.Range{Max: component.Tasks}.Clamp(int(b.To))), AtLimit, "its tasks")
-		if partitions, known := component.Source.Partitions.Get(); known && r.By != Undo {
+		if partitions, known := component.Source.Partitions.Get(); known && r.By != Undo && !r.Reset {
 			b.holdTo(min(b.To, max(float64(partitions), b.From)), AtLimit, "its source's partitions")
 		} else if component.Source.Fault != "" && r.By == Policy {
 			b.holdTo(min(b.To, b.From), plugins.NoData, "its source's partitions, which are unknown")
@@ -115,7 +115,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	if left := r.handsOff(b.Target); left > 0 {
 		b.holdTo(b.From, HandsOff, fmt.Sprintf("limits.hands_off for another %s, as someone chose that", left.Round(time.Second)))
 	}
-	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) && !r.amidTrials() {
+	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) && r.By != Operator && !r.amidTrials() {
 		b.holdTo(b.From, plugins.NoData, "a faulty reading: "+fault)
 	}
 	if t.Knob == in.Executors && slices.Contains(limits.Exclude, t.Subject) {

@@ -63,6 +63,8 @@ type Request struct {
 	Expect  plugins.Effect
 	// Knobs are those that the author said it would turn.
 	Knobs []in.Knob
+	// Force and Reset count only for an operator. Reset is for the way back to the submitted sizes.
+	Force, Reset bool
 }
 
 // Situation is all that a request is judged by.
@@ -124,6 +126,9 @@ type review struct {
 func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 	if len(request.Targets) == 0 {
 		return Verdict{}, Wishes{}
+	}
+	if request.Reset {
+		s = s.withoutBounds()
 	}
 	r := review{Situation: s, Request: request}
 	if slices.ContainsFunc(r.Targets, targets.OfPlacement) {

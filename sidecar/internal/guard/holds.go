@@ -54,7 +54,7 @@ func (r *review) hold() Verdict {
 func (r *review) amidTrials() bool { return r.Kind == plugins.Trial && r.Trials > 0 }
 
 func (r *review) meet(h hold) string {
-	if !slices.Contains(h.binds, r.By) || r.amidTrials() && (h.reason == Draining || h.reason == Settling) {
+	if !slices.Contains(h.binds, r.By) || r.Passes(h.reason) || r.amidTrials() && (h.reason == Draining || h.reason == Settling) {
 		return ""
 	}
 	return h.check(r)

@@ -45,7 +45,7 @@ func (r *review) protectWorkers(v Verdict) Verdict {
 	// A merge that is left out can be what kept a stream in one worker, so the heaps come first.
 	for _, rule := range []survival{heaps, crossings} {
 		risk := rule.risk(r.Topology, v.Targets)
-		if risk == "" {
+		if risk == "" || r.Passes(rule.reason) {
 			continue
 		}
 		kept, dropped := rule.safePart(r.Topology, v.Targets)

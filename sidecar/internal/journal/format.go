@@ -53,6 +53,11 @@ type Deployment struct {
 	Owed *Owed `json:"owed,omitempty"`
 	// Restorable is the previous deployment's last good size, until this one is resized.
 	Restorable Sizes `json:"restorable,omitzero"`
+	// Submitted are the sizes with which it began, and SubmittedSettings lead back to each setting that Weir has changed.
+	Submitted         Sizes       `json:"submitted,omitzero"`
+	SubmittedSettings []in.Target `json:"submitted_settings,omitempty"`
+	// Trials is set while a policy's search has not finished.
+	Trials *Trials `json:"trials,omitempty"`
 	// PerWorker is the topology's when it was first seen.
 	PerWorker float64 `json:"per_worker,omitempty"`
 	// Failures counts the actions that failed in a row.
@@ -64,6 +69,13 @@ type Deployment struct {
 type Sizes struct {
 	Executors map[string]int `json:"executors"`
 	Workers   int            `json:"workers"`
+}
+
+// Trials are one policy's search for the best settings.
+type Trials struct {
+	Policy string `json:"policy"`
+	// Originals lead back to the values from before the first trial.
+	Originals []in.Target `json:"originals"`
 }
 
 // Owed is the part of an action that must be turned back.

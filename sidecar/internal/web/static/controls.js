@@ -1,3 +1,4 @@
+import { agrees } from "./confirm.js";
 import { card, fill, html } from "./dom.js";
 import { ask, change } from "./sidecar.js";
 
@@ -60,13 +61,42 @@ function goalForm(topology) {
   };
 }
 
+/** @param {string} topology */
+function sizeForm(topology) {
+  const subject = html("select", { name: "subject" });
+  const size = html("input", { name: "size", type: "number", min: 1, step: 1, required: "" });
+  /** @type {string[]} */
+  let losses = [];
+  let listed = "";
+  const send = async () => {
+    // No component has an empty name, so that stands for the workers.
+    const [component, count] = [subject.value, Number(size.value)];
+    const lines = [`${component || "workers"} → ${count}.`, "That restarts workers.", ...losses.map((loss) => `It would lose ${loss}.`)];
+    if (await agrees(`Resize ${topology}?`, lines)) {
+      await change("scale", component ? { topology, executors: { [component]: count } } : { topology, workers: count }, "The resize was sent.");
+    }
+  };
+  return {
+    element: form(send, html("label", {}, "Size of", subject), html("label", {}, "To", size), html("button", {}, "Resize")),
+    /** @param {Topology} shown */
+    show({ components, restart_loses: loses }) {
+      const names = components.filter((c) => c.role !== "system").map((c) => c.name);
+      losses = loses;
+      if (JSON.stringify(names) !== listed) {
+        listed = JSON.stringify(names);
+        fill(subject, ...names.map((name) => html("option", { value: name }, name)), html("option", { value: "" }, "workers"));
+      }
+    },
+  };
+}
+
 /**
  * The changes that take a token.
  * @param {string} topology
  */
 export function controls(topology) {
-  const [policy, goal] = [policyForm(topology), goalForm(topology)];
-  const element = card("Change", html("div", { class: "columns" }, policy.element, goal.element));
+  const [policy, goal, sizes] = [policyForm(topology), goalForm(topology), sizeForm(topology)];
+  const element = card("Change", html("div", { class: "columns" }, policy.element, goal.element, sizes.element));
   /** @type {string | undefined} the policy in force when the choice was last set */
   let offered;
   return {
@@ -75,6 +105,7 @@ export function controls(topology) {
     show(detail) {
       element.hidden = detail.topology.mode === "watch";
       goal.show(detail);
+      sizes.show(detail.topology);
       if (offered !== detail.topology.policy) {
         offered = detail.topology.policy;
         policy.offer(offered).catch(() => (offered = undefined));

@@ -1,3 +1,4 @@
+import { agrees } from "./confirm.js";
 import { byID } from "./dom.js";
 
 const tokenKey = "weir-token";
@@ -66,7 +67,10 @@ export function causeOf(error) {
 export async function change(route, request, success) {
   let [text, tone] = [success, "good"];
   try {
-    const answer = await ask(route, request);
+    let answer = await ask(route, request);
+    if (answer.forceable && (await agrees("Force it?", [answer.text, "Forcing passes pauses, freezes, budgets and waits."]))) {
+      answer = await ask(route, { ...request, force: true });
+    }
     if (answer.sent === false || answer.warning) {
       [text, tone] = [answer.warning ?? answer.text, "warn"];
     }

@@ -1,0 +1,181 @@
+package sidecar
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+)
+
+// searcher tries 4 executors and a batch of 8, and then limits the tuples in flight. With "finish" it keeps them.
+type searcher struct{}
+
+func (searcher) Describe() plugins.Description {
+	return plugins.Description{
+		Name: "searcher", Knobs: []in.Knob{in.Executors, in.Setting, in.InFlight},
+		Options: []plugins.Option{{Name: "finish", Kind: plugins.Text}},
+	}
+}
+
+func (searcher) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+	for _, t := range s.Topologies {
+		p := plugins.Proposal{Topology: t.ID, Kind: plugins.Trial, Reason: "trial"}
+		switch {
+		case t.Setting("batch").Value == 1:
+			p.Targets = []in.Target{{Knob: in.Executors, Subject: "work", From: 2, To: 4}, {Knob: in.Setting, Subject: "batch", From: 1, To: 8}}
+		case len(t.Standing) == 0:
+			p.Targets = []in.Target{{Knob: in.InFlight, Subject: "source", To: 50}}
+		case t.Options.Text("finish") != "":
+			p.Reason = reasonTuningFinished
+		}
+		proposals = append(proposals, p)
+	}
+	return proposals, nil
+}
+
+// tunableEngine is one topology with a setting and a spout, in real time. A change takes effect at once.
+type tunableEngine struct {
+	mu      sync.Mutex
+	work    int
+	batch   float64
+	started time.Time
+	held    []in.Target
+}
+
+func (e *tunableEngine) Observe(context.Context) (in.Snapshot, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	executors := func(n int) []in.Executor {
+		reading := &in.Reading{Origin: in.Exact, Window: time.Millisecond}
+		return slices.Repeat([]in.Executor{{Uptime: in.Known(time.Since(e.started)), Reading: reading}}, n)
+	}
+	return in.Snapshot{TakenAt: time.Now(), Topologies: []in.Topology{{
+		ID: "acme-1", Name: "acme", Phase: in.Running, Knobs: []in.Knob{in.Executors, in.Setting, in.InFlight},
+		Settings: []in.Tunable{{Key: "batch", Value: e.batch, Min: 1, Max: 100, Whole: true}},
+		Components: []in.Component{
+			{Name: "source", Role: in.Spout, Tasks: 1, Executors: executors(1)},
+			{Name: "work", Role: in.Bolt, Tasks: 12, Executors: executors(e.work)},
+		},
+	}}}, nil
+}
+
+func (e *tunableEngine) Apply(_ context.Context, change engine.Change) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, target := range change.Targets {
+		if target.Knob == in.Setting {
+			e.batch = target.To
+		} else {
+			e.work = int(target.To)
+		}
+	}
+	e.started = time.Now()
+	return nil
+}
+
+func (e *tunableEngine) Hold(all []engine.Holding) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.held = nil
+	for _, h := range all {
+		e.held = append(e.held, h.Targets...)
+	}
+}
+
+func (e *tunableEngine) String() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return fmt.Sprintf("%d executors, batch %v, %d live knobs", e.work, e.batch, len(e.held))
+}
+
+const (
+	tuned     = "4 executors, batch 8, 1 live knobs"
+	submitted = "2 executors, batch 1, 0 live knobs"
+	searching = "warm_up: 0s\ntopologies: [{match: acme, mode: apply, policy: searcher, limits: {settle: 0s, trials_per_day: 9%s}}]\n"
+)
+
+func startSearch(t *testing.T) (*live, *tunableEngine, func(*Options)) {
+	e := &tunableEngine{work: 2, batch: 1, started: time.Now().Add(-time.Hour)}
+	useEngine := func(o *Options) { o.Engine = e }
+	l := newGroup(t).host().start(fmt.Sprintf(searching, ""), useEngine)
+	l.await(tuned, func() bool { return e.String() == tuned })
+	return l, e, useEngine
+}
+
+func TestAResetBringsBackSizesSettingsAndLiveKnobsWhateverTheEntrySaysNow(t *testing.T) {
+	l, e, useEngine := startSearch(t)
+	l.stop()
+	l.start(fmt.Sprintf(searching, ", executors: {min: 3}, exclude: [work]"), useEngine)
+	if answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme", DryRun: true}))(t); len(answer.Targets) != 2 || l.sidecar.pauses().Covers("acme") {
+		t.Errorf("a dry run: %+v", answer)
+	}
+	if answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t); !answer.Sent {
+		t.Fatalf("got %+v", answer)
+	}
+	l.awaitDecision("acme", "hands_off")
+	if answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t); e.String() != submitted || answer.Reason != "steady" || !l.sidecar.pauses().Covers("acme") {
+		t.Errorf("it has %s: %+v", e, answer)
+	}
+}
+
+func TestAPolicyThatReplacesASearchStartsFromTheOriginalSettings(t *testing.T) {
+	l, e, _ := startSearch(t)
+	must(l.set("acme", "mine", map[string]any{"size": 6}))(t)
+	l.await("the next policy's change", func() bool { return e.String() == "6 executors, batch 1, 0 live knobs" })
+	actions := must(l.History(t.Context(), "acme"))(t).Actions
+	if last := actions[len(actions)-1]; last.Targets[0].From != 2 {
+		t.Errorf("it went on from the trial: %+v", actions)
+	}
+}
+
+func TestTheWinnerOfAFinishedSearchOutlastsItsPolicyButNotAReset(t *testing.T) {
+	l, e, _ := startSearch(t)
+	must(l.set("acme", "searcher", map[string]any{"finish": "yes"}))(t)
+	l.awaitDecision("acme", "tuning_finished")
+	must(l.set("acme", "mine", nil))(t)
+	l.awaitCalls("acme", "v1")
+	if e.String() != "4 executors, batch 8, 0 live knobs" {
+		t.Errorf("it has %s", e)
+	}
+	must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t)
+	if e.String() != submitted {
+		t.Errorf("after a reset it has %s", e)
+	}
+}
+
+// submittedWithThree knows what no journal does.
+type submittedWithThree struct{ *fakeEngine }
+
+func (submittedWithThree) Submission(string) (engine.Submission, bool) {
+	return engine.Submission{Executors: map[string]int{"work": 3}}, true
+}
+
+func TestTheSubmittedSizesFollowTheDeployment(t *testing.T) {
+	b := newBench(t, config.Apply)
+	want := func(what string, work int) {
+		t.Helper()
+		b.run(interval)
+		if got := b.record().Deployment.Submitted.Executors["work"]; got != work {
+			t.Errorf("%s: %d", what, got)
+		}
+	}
+	b.wanted = 6
+	want("at first sight", 2)
+	b.restart(6, 0)
+	want("after a resize", 2)
+	b.record().Deployment.Submitted = journal.Sizes{}
+	want("in a journal that has only the actions", 2)
+	b.id = "job-2"
+	want("after a redeploy", 6)
+	b.id, b.sidecar.engine = "job-3", submittedWithThree{b.fakeEngine}
+	want("where the engine knows", 3)
+}
