@@ -4,6 +4,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
+import org.objenesis.ObjenesisStd;
 
 /** Reaches what Storm has no call for. Whoever uses it must be able to do without. */
 final class Internals {
@@ -27,11 +28,16 @@ final class Internals {
     field(owner, name).set(owner, value);
   }
 
-  /** Has one object share all that another holds. */
-  static void copy(Object from, Object to) throws ReflectiveOperationException {
-    for (Field field : fieldsOf(from.getClass())) {
-      field.set(to, field.get(from));
+  /**
+   * Returns an object of a subclass that shares all that the original holds. No constructor is run.
+   * Objenesis comes with Storm's Kryo.
+   */
+  static <T> T copyAs(Class<T> subclass, Object original) throws ReflectiveOperationException {
+    T copy = subclass.cast(new ObjenesisStd(false).newInstance(subclass));
+    for (Field field : fieldsOf(original.getClass())) {
+      field.set(copy, field.get(original));
     }
+    return copy;
   }
 
   private static Field field(Object owner, String name) throws NoSuchFieldException {

@@ -2,42 +2,55 @@ package weir.storm;
 
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.storm.metrics2.StormMetricRegistry;
 import org.apache.storm.shade.org.jctools.queues.MpscArrayQueue;
 import org.apache.storm.utils.JCQueue;
 import org.apache.storm.utils.JCQueueMetrics;
 import weir.probe.Bell;
 
 /**
- * Rings for each arrival in a queue. It poses as one of the queue's metrics, which alone are told
- * after a tuple is in: a task's hook is told before.
+ * Rings for each arrival in a queue. It takes the place of one of the queue's metrics, which alone
+ * are told after a tuple is in: a task's hook is told before.
  */
 final class QueueBell extends JCQueueMetrics {
-  private final Bell bell;
+  private Bell bell;
 
-  private QueueBell(Bell bell) {
-    // Its gauges go to a registry that nobody reads.
-    super("weir", "", "", 0, 0, new StormMetricRegistry(), null, null);
-    this.bell = bell;
+  /** Never called, and so never linked: Storm's constructor differs between versions. */
+  private QueueBell() {
+    super("", "", "", 0, 0, null, null, null);
   }
 
+  /** Storm 3 can put ticks and flushes in a lane of their own, and tells nobody of those. */
+  private static boolean hasControlLane(JCQueue queue) throws ReflectiveOperationException {
+    try {
+      return Internals.get(queue, "controlQueue", Object.class) != null;
+    } catch (NoSuchFieldException olderStorm) {
+      return false;
+    }
+  }
+
+  /** Returns null for a queue that could not ring for all its tuples, whose reader must poll. */
   static Bell attach(JCQueue queue) throws ReflectiveOperationException {
+    if (hasControlLane(queue)) {
+      return null;
+    }
     MpscArrayQueue<?> main = Internals.get(queue, "recvQueue", MpscArrayQueue.class);
-    // Going by its size, a reader could spin on a slot whose writer it has preempted.
-    Bell bell =
-        new Bell(
-            () -> main.relaxedPeek() != null || !queue.isEmptyOverflow(),
-            () -> !main.isEmpty() && main.relaxedPeek() == null);
     // Writers may be going through the present list.
     List<?> present = Internals.get(queue, "jcqMetrics", List.class);
     List<Object> listeners = new ArrayList<>(present);
-    listeners.add(new QueueBell(bell));
+    QueueBell listener = Internals.copyAs(QueueBell.class, listeners.get(0));
+    // Going by its size, a reader could spin on a slot whose writer it has preempted.
+    listener.bell =
+        new Bell(
+            () -> main.relaxedPeek() != null || !queue.isEmptyOverflow(),
+            () -> !main.isEmpty() && main.relaxedPeek() == null);
+    listeners.set(0, listener);
     Internals.set(queue, "jcqMetrics", listeners);
-    return bell;
+    return listener.bell;
   }
 
   @Override
   public void notifyArrivals(long count) {
+    super.notifyArrivals(count);
     bell.arrived();
   }
 }

@@ -23,6 +23,7 @@ final class Wakeups implements Waking {
 
   private final IConnectionCallback receiver;
   private final Map<JCQueue, Bell> bells = new ConcurrentHashMap<>();
+  private final Set<JCQueue> polled = ConcurrentHashMap.newKeySet();
   private final Set<Long> networkThreads = ConcurrentHashMap.newKeySet();
   private volatile Object[] network = {};
   private volatile boolean unworkable;
@@ -47,10 +48,7 @@ final class Wakeups implements Waking {
     try {
       for (Map.Entry<List<Long>, JCQueue> own : worker().getExecutorReceiveQueueMap().entrySet()) {
         if (own.getKey().get(0) == firstTask) {
-          if (!bells.containsKey(own.getValue())) {
-            bells.put(own.getValue(), QueueBell.attach(own.getValue()));
-          }
-          return bells.get(own.getValue());
+          return bellOf(own.getValue());
         }
       }
     } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
@@ -58,6 +56,16 @@ final class Wakeups implements Waking {
       LOG.warn("Weir cannot wake executors here, so they poll and get no priority", failure);
     }
     return null;
+  }
+
+  private Bell bellOf(JCQueue queue) throws ReflectiveOperationException {
+    Bell bell = bells.containsKey(queue) ? bells.get(queue) : QueueBell.attach(queue);
+    if (bell != null) {
+      bells.put(queue, bell);
+    } else if (polled.add(queue)) {
+      LOG.info("Weir leaves an executor to poll, without a priority: its queue has a control lane");
+    }
+    return bell;
   }
 
   /** A queue tells nobody of what goes into its overflow. */

@@ -1,6 +1,5 @@
 package weir.storm;
 
-import java.util.Collections;
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.utils.JCQueue;
 import weir.probe.Bell;
@@ -14,18 +13,24 @@ final class WokenTransfer extends JCQueue {
   private static final long LONGEST_PARK = TimeUnit.SECONDS.toNanos(1);
   private static final ThreadLocal<Boolean> ON_ITS_THREAD = ThreadLocal.withInitial(() -> false);
 
-  private final Bell bell;
-  private volatile long thread = -1;
+  /** It also keeps the original reachable, which newer Storm's batches refer to only weakly. */
+  private Bell bell;
 
-  private WokenTransfer(Bell bell) {
-    super("", "", 2, 0, 1, null, "", "", Collections.emptyList(), 0, null);
-    this.bell = bell;
+  private volatile long thread;
+
+  /** Never called, and so never linked: Storm's constructor differs between versions. */
+  private WokenTransfer() {
+    super("", "", 0, 0, 0, null, "", "", null, 0, null);
   }
 
   static WokenTransfer install(Object transfer) throws ReflectiveOperationException {
     JCQueue original = Internals.get(transfer, "transferQueue", JCQueue.class);
-    WokenTransfer woken = new WokenTransfer(QueueBell.attach(original));
-    Internals.copy(original, woken);
+    Bell bell = QueueBell.attach(original);
+    if (bell == null) {
+      throw new IllegalStateException("the transfer queue has a control lane");
+    }
+    WokenTransfer woken = Internals.copyAs(WokenTransfer.class, original);
+    woken.bell = bell;
     Internals.set(transfer, "transferQueue", woken);
     return woken;
   }
@@ -34,7 +39,7 @@ final class WokenTransfer extends JCQueue {
     return ON_ITS_THREAD.get();
   }
 
-  /** Returns the kernel's id of the thread, or -1 until that has come by. */
+  /** Returns the kernel's id of the thread, or 0 until that has come by. */
   long thread() {
     return thread;
   }
