@@ -32,7 +32,8 @@ type Node struct {
 	FreeSlots    int
 	// WorkerCPU is what the node's measured workers use, of all topologies.
 	WorkerCPU Maybe[float64]
-	// IdleCPU is what no process at all uses on the machine.
+	// IdleCPU is what no process at all uses on the machine. For a [Node.Limited] one, it is at
+	// most what its workers leave of its own Cores.
 	IdleCPU Maybe[float64]
 	Labels  map[string]string
 	// Unreserved is what the scheduler has not promised to any executor. It is nil

@@ -64,7 +64,9 @@ type Worker struct {
 	// Machine is the same for workers that share a kernel, and [ThisMachine] for the collector's own.
 	Machine string
 	Owner
+	// Cores is the JVM's own count.
 	Cores int
+	Limit CPULimit
 	// PID is as the collector on its host sees it, and so are its executors' thread ids.
 	PID           instrumentation.Maybe[int]
 	CPU           instrumentation.Maybe[float64]

@@ -36,8 +36,8 @@ func (c *Collector) readMachine(id string) *probewire.Machine {
 	return machine
 }
 
-// IdleCores returns how many cores of each machine stood idle since the previous call, where that is known.
-func (r *Reader) IdleCores() map[string]float64 {
+// idleCores returns how many cores of each machine stood idle since the previous call, where that is known.
+func (r *Reader) idleCores() map[string]float64 {
 	c, before := r.collector, r.machines
 	r.machines = map[string]*probewire.Machine{}
 	c.mu.Lock()

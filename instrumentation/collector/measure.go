@@ -18,14 +18,14 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 	}
 	span := window(to.clock - from.clock)
 	worker.CPU, worker.Deserializing = span.shareIfKnown(from.cpu, to.cpu), span.shareIfKnown(from.deserializing, to.deserializing)
-	worker.Memory = measureMemory(from.heap, to.heap, span)
+	worker.Memory, worker.Limit = measureMemory(from.heap, to.heap, span), to.limit.CPULimit
 	worker.ChecksSerialization, worker.Serialization = to.checksSerialization, to.serialization
 	worker.Executors = make([]Executor, len(to.executors))
 	earlier := counterparts(from.executors, to.executors, func(e *executorTotals) int { return e.firstTask })
-	throttled, known := span.shareIfKnown(from.throttled, to.throttled).Get()
+	throttled, known := throttledShare(from, to, span)
 	for i := range to.executors {
 		if measureExecutor(&worker.Executors[i], &earlier[i], &to.executors[i], age); known {
-			separateThrottled(worker.Executors[i].Reading, min(throttled, 1))
+			separateThrottled(worker.Executors[i].Reading, throttled)
 		}
 	}
 }

@@ -119,7 +119,7 @@ func TestIdleCoresComeFromTwoLooksAtTheKernel(t *testing.T) {
 	} {
 		const core = " 0 0 0 0 0 0 0 0 0 0\n"
 		must(t, os.WriteFile(filepath.Join(c.proc, "stat"), []byte("cpu "+look.total+" 0 0\ncpu0"+core+"cpu1"+core), 0o600))
-		if diff := cmp.Diff(look.want, c.IdleCores()); diff != "" {
+		if diff := cmp.Diff(look.want, c.idleCores()); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -23,6 +23,7 @@ type totals struct {
 	helpers            in.Scheduling
 	executors          []executorTotals
 	heap               heapTotals
+	limit              limitTotals
 
 	checksSerialization bool
 	serialization       []Serialization
@@ -74,7 +75,7 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, revision: r.Revision, helpers: decodeScheduling(r.HelpersInForce), executors: make([]executorTotals, len(r.Executors)),
 		throttled: optional[int64](r.Throttled), allotment: in.Allotment{Cap: r.Allotment.GetCap(), Weight: r.Allotment.GetWeight(), Cause: r.Allotment.GetCause()},
 	}
-	t.heap = heapOf(r.Heap)
+	t.heap, t.limit = heapOf(r.Heap), limitOf(r.CpuLimit)
 	t.checksSerialization, t.serialization = r.ChecksSerialization, serializationOf(r.Serialization)
 	streams, tasks := 0, 0
 	for _, e := range r.Executors {

@@ -120,7 +120,7 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 }
 
 func (v *view) snapshot(list []service.Address, processes []collector.Worker, now time.Time) in.Snapshot {
-	snapshot := in.Snapshot{TakenAt: now}
+	snapshot, byNode := in.Snapshot{TakenAt: now}, map[string]*collector.Worker{}
 	heard, strangers := v.engine.sortReports(processes)
 	for _, a := range list {
 		j, t := v.jobs[a.Name], in.Topology{ID: a.Name, Name: a.Name, Phase: in.Unreadable}
@@ -138,24 +138,20 @@ func (v *view) snapshot(list []service.Address, processes []collector.Worker, no
 			t.Notes = []string{j.metricsErr.Error()}
 		default:
 			t = j.describe(v.engine.options, heard[j.id], now)
-			snapshot.Nodes = append(snapshot.Nodes, j.nodes(t.Workers, heard[j.id])...)
+			snapshot.Nodes = append(snapshot.Nodes, j.nodes(t.Workers, heard[j.id], byNode)...)
 		}
 		if user, reported := strangers[t.ID]; reported {
 			t.Notes = append(t.Notes, steward.StrangerNote(user, "engine.heron"))
 		}
 		snapshot.Topologies = append(snapshot.Topologies, t)
 	}
-	idle := v.reader.IdleCores()
-	for i := range snapshot.Nodes {
-		if cores, known := idle[snapshot.Nodes[i].Machine]; known {
-			snapshot.Nodes[i].IdleCPU = in.Known(cores)
-		}
-	}
+	v.reader.DescribeCores(snapshot.Nodes, byNode)
 	return snapshot
 }
 
 // nodes makes one of each container, as that is all that a packing plan can name.
-func (j *job) nodes(workers []in.Worker, heard reports) (list []in.Node) {
+// It adds a process of each that is heard to byNode.
+func (j *job) nodes(workers []in.Worker, heard reports, byNode map[string]*collector.Worker) (list []in.Node) {
 	processes := map[int]*collector.Worker{}
 	for i, r := range heard {
 		processes[i.container] = r.process
@@ -166,7 +162,7 @@ func (j *job) nodes(workers []in.Worker, heard reports) (list []in.Node) {
 			Labels: map[string]string{"container": strconv.Itoa(c.number), "host": c.host},
 		}
 		if p := processes[c.number]; p != nil {
-			node.Machine, node.Cores = p.Machine, in.Known(float64(p.Cores))
+			node.Machine, byNode[node.ID] = p.Machine, p
 		}
 		list = append(list, node)
 	}

@@ -69,7 +69,7 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	for host := range v.hosts {
 		own = append(own, nimbus.Supervisor{Host: host})
 	}
-	snapshot.Nodes = v.hosts.describeNodes(own, snapshot.Topologies, v.reader.IdleCores(), false)
+	snapshot.Nodes = v.hosts.describeNodes(own, snapshot.Topologies, v.reader, false)
 	return snapshot, ctx.Err()
 }
 

@@ -17,20 +17,17 @@ type hostsHeard map[string]*collector.Worker
 
 func (h hostsHeard) learn(heard map[slot]*collector.Worker) {
 	for s, worker := range heard {
-		if known := h[s.host]; known == nil || known.Cores < worker.Cores {
+		if known := h[s.host]; known == nil || known.UsableCores() < worker.UsableCores() {
 			h[s.host] = worker
 		}
 	}
 }
 
 // describeNodes makes one node of each host, as Nimbus says no more of where a worker is.
-func (h hostsHeard) describeNodes(supervisors []nimbus.Supervisor, topologies []in.Topology, idle map[string]float64, resourceAware bool) []in.Node {
-	byHost, cores := map[string]in.Node{}, map[string]in.Maybe[float64]{}
-	for _, worker := range h {
-		if float64(worker.Cores) > cores[worker.Machine].Or(0) {
-			cores[worker.Machine] = in.Known(float64(worker.Cores))
-		}
-	}
+func (h hostsHeard) describeNodes(
+	supervisors []nimbus.Supervisor, topologies []in.Topology, reader *collector.Reader, resourceAware bool,
+) []in.Node {
+	byHost := map[string]in.Node{}
 	for _, s := range supervisors {
 		node := byHost[s.Host]
 		node.ID, node.Host, node.Machine = s.Host, s.Host, s.Host
@@ -38,10 +35,6 @@ func (h hostsHeard) describeNodes(supervisors []nimbus.Supervisor, topologies []
 			node.Machine = worker.Machine
 		} else if s.Host == "localhost" || net.ParseIP(s.Host).IsLoopback() {
 			node.Machine = collector.ThisMachine
-		}
-		node.Cores = cores[node.Machine]
-		if unused, known := idle[node.Machine]; known {
-			node.IdleCPU = in.Known(unused)
 		}
 		node.Slots += s.Slots
 		if !s.Blacklisted {
@@ -65,5 +58,6 @@ func (h hostsHeard) describeNodes(supervisors []nimbus.Supervisor, topologies []
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
 		nodes = append(nodes, byHost[host])
 	}
+	reader.DescribeCores(nodes, h)
 	return nodes
 }

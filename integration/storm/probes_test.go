@@ -108,7 +108,10 @@ func TestOnlyTheAssignedWorkersReportCounts(t *testing.T) {
 	})
 	got.Nodes[0].IdleCPU = in.Maybe[float64]{}
 	same(t, "nodes", got.Nodes, []in.Node{
-		{ID: host, Host: host, Machine: collector.ThisMachine, Cores: in.Known(8.0), Slots: 4, FreeSlots: 2, WorkerCPU: in.Known(0.5)},
+		{
+			ID: host, Host: host, Machine: collector.ThisMachine, Cores: in.Known(8.0), MachineCores: in.Known(8.0),
+			Slots: 4, FreeSlots: 2, WorkerCPU: in.Known(0.5),
+		},
 		{ID: "node-b", Host: "node-b", Machine: "node-b", Slots: 2},
 	})
 }

@@ -71,7 +71,7 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	if !v.catalogue.asksInCycle(cluster.Topologies) {
 		v.catalogue.postpone(cluster.Topologies, entries, snapshot.TakenAt)
 	}
-	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader.IdleCores(), v.cluster.resourceAware)
+	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader, v.cluster.resourceAware)
 	v.board.annotate(&snapshot)
 	return snapshot, nil
 }

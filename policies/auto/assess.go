@@ -25,6 +25,8 @@ type round struct {
 	demand, emitted, backlog float64
 	// machineFull is set if a worker's machine has no idle core, so that waiting for one passes for work.
 	machineFull bool
+	// atNodeLimit is set if that is a container at its CPU limit, which further workers in it would share.
+	atNodeLimit bool
 	models      []model
 	// top is the most load that is worth sizing for.
 	top float64
@@ -54,7 +56,8 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 		j.overloaded, j.tooLarge, j.unwell, j.stall, j.course.wish = time.Time{}, time.Time{}, time.Time{}, stall{}, nil
 		return nil, hold
 	}
-	r := &round{job: j, now: now, window: latest.Window, latest: latest, machineFull: onFullMachine(t, nodes)}
+	r := &round{job: j, now: now, window: latest.Window, latest: latest, machineFull: onNode(t, nodes, isFull)}
+	r.atNodeLimit = r.machineFull && onNode(t, nodes, func(n in.Node) bool { return n.Limited() && isFull(n) })
 	margins := dataflow.Margins{Target: 0.8, High: dataflow.Saturated, GrowthStep: 2}
 	if isExact(g) {
 		margins.High = 0.97
@@ -94,9 +97,9 @@ func isExact(g *dataflow.Graph) bool {
 	return true
 }
 
-func onFullMachine(t *in.Topology, nodes []in.Node) bool {
+func onNode(t *in.Topology, nodes []in.Node, matches func(in.Node) bool) bool {
 	return slices.ContainsFunc(nodes, func(n in.Node) bool {
-		return isFull(n) && slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.Node == n.ID })
+		return matches(n) && slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.Node == n.ID })
 	})
 }
 

@@ -166,13 +166,16 @@ func (r *round) remedy() (_ plugins.Proposal, found bool) {
 	return plugins.Proposal{}, false
 }
 
-// spreadOverWorkers answers a cap that is not Weir's, and so is for each worker.
+// spreadOverWorkers answers a cap that is not Weir's, and so is for each worker or each node.
 func (r *round) spreadOverWorkers(stage int, confirmed bool) plugins.Proposal {
 	a, present := r.Activity[stage], len(r.Workers)
 	p := plugins.Hold(r.ID, plugins.Throttled, "A CPU cap that is not Weir's holds %s back for %.0f%% of the time, which more executors would not mend.",
 		r.Components[stage].Name, 100*a.Throttled.Or(0))
 	wanted := int(math.Ceil(float64(present) * min(max(r.demand/max(r.emitted, 1), 1.1), 4)))
 	wanted = min(r.Limits.Workers.Clamp(wanted), present+r.FreeSlots, r.executors())
+	if h := r.Hosting; h != nil && r.atNodeLimit {
+		wanted = min(wanted, h.WorkersOn(h.Present+h.OtherMachines()))
+	}
 	var targets []in.Target
 	if wanted > present && slices.Contains(r.Knobs, in.Workers) {
 		targets, _ = sizing.Safe(r.Widths.Whole(), []in.Target{sizing.Workers(r.Topology, wanted)})

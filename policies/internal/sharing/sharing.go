@@ -38,7 +38,7 @@ func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 	var machines []Machine
 	byName, byNode := map[string]int{}, make(map[string]int, len(s.Nodes))
 	for _, n := range s.Nodes {
-		name := cmp.Or(n.Machine, n.ID)
+		name := n.Pool()
 		if _, seen := byName[name]; !seen {
 			byName[name], machines = len(machines), append(machines, Machine{Name: name})
 		}

@@ -2,6 +2,7 @@ package sizing
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -10,9 +11,11 @@ import (
 // UsableCPU is the share of a machine that workers can count on getting.
 const UsableCPU = 0.9
 
-// Cluster is the nodes, grouped by the machines whose cores they share.
+// Cluster is the nodes, grouped by the cores that they share. A node with a CPU limit of its own
+// counts as a machine, and is also bound by the host that it is on.
 type Cluster struct {
 	machines  []machine
+	hosts     []host
 	machineOf map[string]int
 	FreeSlots int
 }
@@ -23,19 +26,28 @@ type machine struct {
 	freeSlots   int
 	// full is set if processes of any kind leave no core idle.
 	full bool
+	host int
 }
+
+// host is one kernel. Its cores are infinite if they are unknown.
+type host struct{ cores, used float64 }
 
 // Survey groups the nodes.
 func Survey(nodes []in.Node) Cluster {
 	c := Cluster{machineOf: make(map[string]int, len(nodes))}
-	index := map[string]int{}
+	machines, hosts := map[string]int{}, map[string]int{}
 	for _, node := range nodes {
-		name := cmp.Or(node.Machine, node.ID)
-		if _, seen := index[name]; !seen {
-			index[name] = len(c.machines)
-			c.machines = append(c.machines, machine{})
+		kernel, name := cmp.Or(node.Machine, node.ID), node.Pool()
+		if _, seen := hosts[kernel]; !seen {
+			hosts[kernel] = len(c.hosts)
+			c.hosts = append(c.hosts, host{cores: node.MachineCores.Or(math.Inf(1))})
 		}
-		m := &c.machines[index[name]]
+		c.hosts[hosts[kernel]].used += node.WorkerCPU.Or(0)
+		if _, seen := machines[name]; !seen {
+			machines[name] = len(c.machines)
+			c.machines = append(c.machines, machine{host: hosts[kernel]})
+		}
+		m := &c.machines[machines[name]]
 		m.cores = max(m.cores, node.Cores.Or(0))
 		m.used += node.WorkerCPU.Or(0)
 		m.freeSlots += node.FreeSlots
@@ -43,15 +55,34 @@ func Survey(nodes []in.Node) Cluster {
 		if idle, known := node.IdleCPU.Get(); known && idle < (1-UsableCPU)*m.cores {
 			m.full = true
 		}
-		c.machineOf[node.ID] = index[name]
+		c.machineOf[node.ID] = machines[name]
 	}
 	return c
 }
 
+// budget is cores of each host that are yet to be counted.
+type budget []float64
+
+// budgets returns all of each host's cores, and those that no worker uses.
+func (c Cluster) budgets() (all, unused budget) {
+	for _, h := range c.hosts {
+		all, unused = append(all, h.cores), append(unused, max(0, h.cores-h.used))
+	}
+	return all, unused
+}
+
+// take returns as many of some cores as a machine's host has left.
+func (b budget) take(m machine, cores float64) float64 {
+	cores = max(0, min(cores, b[m.host]))
+	b[m.host] -= cores
+	return cores
+}
+
 // Cores returns those of all machines, as far as they are known.
 func (c Cluster) Cores() (total float64) {
+	all, _ := c.budgets()
 	for _, m := range c.machines {
-		total += m.cores
+		total += all.take(m, m.cores)
 	}
 	return total
 }
@@ -104,22 +135,26 @@ func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
 	h.Present, h.Nodes = len(own), len(nodes)
 
 	var typical float64
+	all, unused := c.budgets()
 	for i, m := range c.machines {
 		if cpu, here := own[i]; here {
-			room := max(m.cores-(m.used-cpu), cpu)
-			if slowed && m.full {
-				room = cpu
+			room := cpu
+			if !slowed || !m.full {
+				room += unused.take(m, m.cores-m.used)
 			}
-			h.room, h.Whole = append(h.room, room), h.Whole+m.cores
+			h.room, h.Whole = append(h.room, room), h.Whole+all.take(m, m.cores)
 			typical += m.cores / float64(h.Present)
 		}
 	}
 	for i, m := range c.machines {
 		_, here := own[i]
-		room := cmp.Or(m.cores, typical) - m.used
-		if !here && m.freeSlots > 0 && room > 0 && slices.Contains(t.Knobs, in.Workers) &&
-			h.workers+len(h.room)-h.Present < h.mostWorkers {
-			h.room, h.Whole = append(h.room, room), h.Whole+cmp.Or(m.cores, typical)
+		mayAdd := slices.Contains(t.Knobs, in.Workers) && h.workers+len(h.room)-h.Present < h.mostWorkers
+		if here || m.freeSlots == 0 || !mayAdd {
+			continue
+		}
+		cores := cmp.Or(m.cores, typical)
+		if room := unused.take(m, cores-m.used); room > 0 {
+			h.room, h.Whole = append(h.room, room), h.Whole+all.take(m, cores)
 		}
 	}
 	// The engine's scheduler picks the machines, so count on the smallest first.
@@ -145,6 +180,9 @@ func (h *Hosting) Fit(cores float64) int {
 	}
 	return len(h.room)
 }
+
+// OtherMachines returns how many machines with room the topology could spread to.
+func (h *Hosting) OtherMachines() int { return len(h.room) - h.Present }
 
 // WorkersOn keeps the number of workers per node that the topology has now,
 // which its owner may have chosen for the heap's sake.

@@ -57,6 +57,7 @@ type Report struct {
 	// Set if the probe tries to serialize a sample of each stream. The list has those that carried a tuple.
 	ChecksSerialization bool             `protobuf:"varint,16,opt,name=checks_serialization,json=checksSerialization,proto3" json:"checks_serialization,omitempty"`
 	Serialization       []*Serialization `protobuf:"bytes,17,rep,name=serialization,proto3" json:"serialization,omitempty"`
+	CpuLimit            *CpuLimit        `protobuf:"bytes,18,opt,name=cpu_limit,json=cpuLimit,proto3" json:"cpu_limit,omitempty"`
 	// The rest is set by the sidecar.
 	HelpersInForce *Scheduling `protobuf:"bytes,11,opt,name=helpers_in_force,json=helpersInForce,proto3" json:"helpers_in_force,omitempty"`
 	Allotment      *Allotment  `protobuf:"bytes,12,opt,name=allotment,proto3" json:"allotment,omitempty"`
@@ -195,6 +196,13 @@ func (x *Report) GetSerialization() []*Serialization {
 	return nil
 }
 
+func (x *Report) GetCpuLimit() *CpuLimit {
+	if x != nil {
+		return x.CpuLimit
+	}
+	return nil
+}
+
 func (x *Report) GetHelpersInForce() *Scheduling {
 	if x != nil {
 		return x.HelpersInForce
@@ -216,6 +224,78 @@ func (x *Report) GetThrottled() int64 {
 	return 0
 }
 
+// CpuLimit is that of the worker's container: a cgroup's quota, or the cores that it may run on.
+type CpuLimit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Cores float64                `protobuf:"fixed64,1,opt,name=cores,proto3" json:"cores,omitempty"`
+	// The same for processes of one kernel that share the limit.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The time for which the quota has held the cgroup back, added over all cores.
+	Throttled *int64 `protobuf:"varint,3,opt,name=throttled,proto3,oneof" json:"throttled,omitempty"`
+	// The length of all periods in which it has.
+	ThrottledPeriods *int64 `protobuf:"varint,4,opt,name=throttled_periods,json=throttledPeriods,proto3,oneof" json:"throttled_periods,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *CpuLimit) Reset() {
+	*x = CpuLimit{}
+	mi := &file_report_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CpuLimit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CpuLimit) ProtoMessage() {}
+
+func (x *CpuLimit) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CpuLimit.ProtoReflect.Descriptor instead.
+func (*CpuLimit) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CpuLimit) GetCores() float64 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *CpuLimit) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *CpuLimit) GetThrottled() int64 {
+	if x != nil && x.Throttled != nil {
+		return *x.Throttled
+	}
+	return 0
+}
+
+func (x *CpuLimit) GetThrottledPeriods() int64 {
+	if x != nil && x.ThrottledPeriods != nil {
+		return *x.ThrottledPeriods
+	}
+	return 0
+}
+
 type Heap struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Bytes. It may include garbage, but is never less than what was live at the latest collection.
@@ -229,7 +309,7 @@ type Heap struct {
 
 func (x *Heap) Reset() {
 	*x = Heap{}
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -241,7 +321,7 @@ func (x *Heap) String() string {
 func (*Heap) ProtoMessage() {}
 
 func (x *Heap) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -254,7 +334,7 @@ func (x *Heap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heap.ProtoReflect.Descriptor instead.
 func (*Heap) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{1}
+	return file_report_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Heap) GetLive() int64 {
@@ -293,7 +373,7 @@ type Serialization struct {
 
 func (x *Serialization) Reset() {
 	*x = Serialization{}
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -305,7 +385,7 @@ func (x *Serialization) String() string {
 func (*Serialization) ProtoMessage() {}
 
 func (x *Serialization) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -318,7 +398,7 @@ func (x *Serialization) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Serialization.ProtoReflect.Descriptor instead.
 func (*Serialization) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{2}
+	return file_report_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Serialization) GetComponent() string {
@@ -360,7 +440,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +452,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -385,7 +465,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{3}
+	return file_report_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -420,7 +500,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -432,7 +512,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -445,7 +525,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{4}
+	return file_report_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Command) GetExit() bool {
@@ -478,7 +558,7 @@ type Steering struct {
 
 func (x *Steering) Reset() {
 	*x = Steering{}
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +570,7 @@ func (x *Steering) String() string {
 func (*Steering) ProtoMessage() {}
 
 func (x *Steering) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +583,7 @@ func (x *Steering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Steering.ProtoReflect.Descriptor instead.
 func (*Steering) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{5}
+	return file_report_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Steering) GetSerial() int64 {
@@ -553,7 +633,7 @@ type Lanes struct {
 
 func (x *Lanes) Reset() {
 	*x = Lanes{}
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +645,7 @@ func (x *Lanes) String() string {
 func (*Lanes) ProtoMessage() {}
 
 func (x *Lanes) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +658,7 @@ func (x *Lanes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lanes.ProtoReflect.Descriptor instead.
 func (*Lanes) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{6}
+	return file_report_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Lanes) GetFirstTask() int32 {
@@ -615,7 +695,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +707,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +720,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{7}
+	return file_report_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Intake) GetFirstTask() int32 {
@@ -678,7 +758,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +770,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +783,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{8}
+	return file_report_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Grant) GetFirstTask() int32 {
@@ -741,7 +821,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +833,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +846,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{9}
+	return file_report_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Terms) GetPeriodic() bool {
@@ -843,7 +923,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +935,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +948,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{10}
+	return file_report_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Executor) GetFirstTask() int32 {
@@ -1037,7 +1117,7 @@ type Spread struct {
 
 func (x *Spread) Reset() {
 	*x = Spread{}
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +1129,7 @@ func (x *Spread) String() string {
 func (*Spread) ProtoMessage() {}
 
 func (x *Spread) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +1142,7 @@ func (x *Spread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spread.ProtoReflect.Descriptor instead.
 func (*Spread) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{11}
+	return file_report_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Spread) GetCount() int64 {
@@ -1107,7 +1187,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1119,7 +1199,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1212,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{12}
+	return file_report_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1217,7 +1297,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1309,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1322,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{13}
+	return file_report_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1285,7 +1365,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1297,7 +1377,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1310,7 +1390,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{14}
+	return file_report_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Position) GetTopic() string {
@@ -1348,7 +1428,7 @@ type Waits struct {
 
 func (x *Waits) Reset() {
 	*x = Waits{}
-	mi := &file_report_proto_msgTypes[15]
+	mi := &file_report_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1440,7 @@ func (x *Waits) String() string {
 func (*Waits) ProtoMessage() {}
 
 func (x *Waits) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[15]
+	mi := &file_report_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1453,7 @@ func (x *Waits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waits.ProtoReflect.Descriptor instead.
 func (*Waits) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{15}
+	return file_report_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Waits) GetIdle() int64 {
@@ -1416,7 +1496,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_report_proto_msgTypes[16]
+	mi := &file_report_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1428,7 +1508,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[16]
+	mi := &file_report_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1441,7 +1521,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{16}
+	return file_report_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Count) GetComponent() string {
@@ -1469,7 +1549,7 @@ var File_report_proto protoreflect.FileDescriptor
 
 const file_report_proto_rawDesc = "" +
 	"\n" +
-	"\freport.proto\x12\rweir.probe.v1\"\xc2\x05\n" +
+	"\freport.proto\x12\rweir.probe.v1\"\xf8\x05\n" +
 	"\x06Report\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\x05R\x04port\x12\x15\n" +
@@ -1485,7 +1565,8 @@ const file_report_proto_rawDesc = "" +
 	"\brevision\x18\x0e \x01(\x03R\brevision\x12'\n" +
 	"\x04heap\x18\x0f \x01(\v2\x13.weir.probe.v1.HeapR\x04heap\x121\n" +
 	"\x14checks_serialization\x18\x10 \x01(\bR\x13checksSerialization\x12B\n" +
-	"\rserialization\x18\x11 \x03(\v2\x1c.weir.probe.v1.SerializationR\rserialization\x12C\n" +
+	"\rserialization\x18\x11 \x03(\v2\x1c.weir.probe.v1.SerializationR\rserialization\x124\n" +
+	"\tcpu_limit\x18\x12 \x01(\v2\x17.weir.probe.v1.CpuLimitR\bcpuLimit\x12C\n" +
 	"\x10helpers_in_force\x18\v \x01(\v2\x19.weir.probe.v1.SchedulingR\x0ehelpersInForce\x126\n" +
 	"\tallotment\x18\f \x01(\v2\x18.weir.probe.v1.AllotmentR\tallotment\x12!\n" +
 	"\tthrottled\x18\r \x01(\x03H\x03R\tthrottled\x88\x01\x01B\x06\n" +
@@ -1493,7 +1574,15 @@ const file_report_proto_rawDesc = "" +
 	"\x04_cpuB\x10\n" +
 	"\x0e_deserializingB\f\n" +
 	"\n" +
-	"_throttled\"u\n" +
+	"_throttled\"\xa9\x01\n" +
+	"\bCpuLimit\x12\x14\n" +
+	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12!\n" +
+	"\tthrottled\x18\x03 \x01(\x03H\x00R\tthrottled\x88\x01\x01\x120\n" +
+	"\x11throttled_periods\x18\x04 \x01(\x03H\x01R\x10throttledPeriods\x88\x01\x01B\f\n" +
+	"\n" +
+	"_throttledB\x14\n" +
+	"\x12_throttled_periods\"u\n" +
 	"\x04Heap\x12\x17\n" +
 	"\x04live\x18\x01 \x01(\x03H\x00R\x04live\x88\x01\x01\x12\x19\n" +
 	"\x05limit\x18\x02 \x01(\x03H\x01R\x05limit\x88\x01\x01\x12\x1b\n" +
@@ -1624,51 +1713,53 @@ func file_report_proto_rawDescGZIP() []byte {
 	return file_report_proto_rawDescData
 }
 
-var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_report_proto_goTypes = []any{
 	(*Report)(nil),        // 0: weir.probe.v1.Report
-	(*Heap)(nil),          // 1: weir.probe.v1.Heap
-	(*Serialization)(nil), // 2: weir.probe.v1.Serialization
-	(*Allotment)(nil),     // 3: weir.probe.v1.Allotment
-	(*Command)(nil),       // 4: weir.probe.v1.Command
-	(*Steering)(nil),      // 5: weir.probe.v1.Steering
-	(*Lanes)(nil),         // 6: weir.probe.v1.Lanes
-	(*Intake)(nil),        // 7: weir.probe.v1.Intake
-	(*Grant)(nil),         // 8: weir.probe.v1.Grant
-	(*Terms)(nil),         // 9: weir.probe.v1.Terms
-	(*Executor)(nil),      // 10: weir.probe.v1.Executor
-	(*Spread)(nil),        // 11: weir.probe.v1.Spread
-	(*Realtime)(nil),      // 12: weir.probe.v1.Realtime
-	(*Scheduling)(nil),    // 13: weir.probe.v1.Scheduling
-	(*Position)(nil),      // 14: weir.probe.v1.Position
-	(*Waits)(nil),         // 15: weir.probe.v1.Waits
-	(*Count)(nil),         // 16: weir.probe.v1.Count
+	(*CpuLimit)(nil),      // 1: weir.probe.v1.CpuLimit
+	(*Heap)(nil),          // 2: weir.probe.v1.Heap
+	(*Serialization)(nil), // 3: weir.probe.v1.Serialization
+	(*Allotment)(nil),     // 4: weir.probe.v1.Allotment
+	(*Command)(nil),       // 5: weir.probe.v1.Command
+	(*Steering)(nil),      // 6: weir.probe.v1.Steering
+	(*Lanes)(nil),         // 7: weir.probe.v1.Lanes
+	(*Intake)(nil),        // 8: weir.probe.v1.Intake
+	(*Grant)(nil),         // 9: weir.probe.v1.Grant
+	(*Terms)(nil),         // 10: weir.probe.v1.Terms
+	(*Executor)(nil),      // 11: weir.probe.v1.Executor
+	(*Spread)(nil),        // 12: weir.probe.v1.Spread
+	(*Realtime)(nil),      // 13: weir.probe.v1.Realtime
+	(*Scheduling)(nil),    // 14: weir.probe.v1.Scheduling
+	(*Position)(nil),      // 15: weir.probe.v1.Position
+	(*Waits)(nil),         // 16: weir.probe.v1.Waits
+	(*Count)(nil),         // 17: weir.probe.v1.Count
 }
 var file_report_proto_depIdxs = []int32{
-	10, // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
-	1,  // 1: weir.probe.v1.Report.heap:type_name -> weir.probe.v1.Heap
-	2,  // 2: weir.probe.v1.Report.serialization:type_name -> weir.probe.v1.Serialization
-	13, // 3: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
-	3,  // 4: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
-	5,  // 5: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
-	8,  // 6: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
-	6,  // 7: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
-	7,  // 8: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
-	9,  // 9: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
-	15, // 10: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
-	16, // 11: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
-	16, // 12: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
-	14, // 13: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
-	12, // 14: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
-	7,  // 15: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
-	11, // 16: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
-	11, // 17: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
-	13, // 18: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	11, // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
+	2,  // 1: weir.probe.v1.Report.heap:type_name -> weir.probe.v1.Heap
+	3,  // 2: weir.probe.v1.Report.serialization:type_name -> weir.probe.v1.Serialization
+	1,  // 3: weir.probe.v1.Report.cpu_limit:type_name -> weir.probe.v1.CpuLimit
+	14, // 4: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
+	4,  // 5: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
+	6,  // 6: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
+	9,  // 7: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
+	7,  // 8: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
+	8,  // 9: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
+	10, // 10: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
+	16, // 11: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
+	17, // 12: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
+	17, // 13: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
+	15, // 14: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
+	13, // 15: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
+	8,  // 16: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
+	12, // 17: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
+	12, // 18: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
+	14, // 19: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_report_proto_init() }
@@ -1678,15 +1769,16 @@ func file_report_proto_init() {
 	}
 	file_report_proto_msgTypes[0].OneofWrappers = []any{}
 	file_report_proto_msgTypes[1].OneofWrappers = []any{}
-	file_report_proto_msgTypes[10].OneofWrappers = []any{}
-	file_report_proto_msgTypes[13].OneofWrappers = []any{}
+	file_report_proto_msgTypes[2].OneofWrappers = []any{}
+	file_report_proto_msgTypes[11].OneofWrappers = []any{}
+	file_report_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_report_proto_rawDesc), len(file_report_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

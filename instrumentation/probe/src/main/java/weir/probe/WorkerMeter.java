@@ -1,6 +1,7 @@
 package weir.probe;
 
 import java.io.IOException;
+import java.nio.file.Paths;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -27,6 +28,8 @@ public final class WorkerMeter {
   private final Restraints restraints = new Restraints(executors);
   private final LongAdder deserializing = new LongAdder();
   private final Heap heap = new Heap();
+  private final CpuLimit cpuLimit =
+      new CpuLimit(Paths.get("/proc", "self"), System.getProperty("worker.id"));
   private final Map<List<String>, StreamSample> samples = new ConcurrentHashMap<>();
   private volatile boolean checksSerialization;
   private volatile boolean seesNetwork;
@@ -171,6 +174,7 @@ public final class WorkerMeter {
     report.ifKnown(9, exit == null ? -1 : 1).ifKnown(14, revision);
     report.child(15, heap.report(System.nanoTime())).ifKnown(16, checksSerialization ? 1 : -1);
     samples.values().forEach(sample -> report.child(17, sample.report()));
+    report.child(18, cpuLimit.report());
     helpers.forEach(thread -> report.number(10, thread));
     executors.forEach(executor -> report.child(8, executor.report()));
     return report;
