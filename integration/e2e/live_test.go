@@ -56,13 +56,18 @@ func TestDS2FollowsTheLoadByWidth(t *testing.T) {
 	}
 }
 
-func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
+// startTurner starts a sidecar that holds each live knob at the option that turn was last given.
+func startTurner(t *testing.T) (sidecar *rig.Sidecar, turn func(options string)) {
 	policies := filepath.Join(t.TempDir(), "plugins")
 	check(t, rig.InstallPolicies(policies))
-	sidecar := startSidecar(t, fmt.Sprintf("plugin_dir: %q\n", policies)+realtime("policy: turner"))
-	turn := func(options string) {
+	sidecar = startSidecar(t, fmt.Sprintf("plugin_dir: %q\n", policies)+realtime("policy: turner"))
+	return sidecar, func(options string) {
 		check(t, sidecar.Rewrite(bounded(t), "[{match: '*', mode: apply, policy: turner, options: {"+options+"}}]"))
 	}
+}
+
+func TestIntakeHoldsAndIsUndone(t *testing.T) {
+	sidecar, turn := startTurner(t)
 	j := submit(t, sidecar, rig.Sample{Name: "held", Class: samples.Pipeline, Rate: 200, Settings: spares(4, "work")}, "--workers 2 --stage work:cpu:2ms")
 	j.awaitWidth("work", func(n int) bool { return n == 4 })
 
@@ -81,8 +86,12 @@ func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
 	j.await("a backlog", func(t api.Topology) bool { return component(t, "source").RateLimit == 20 && t.Backlog.Or(0) > 300 })
 	check(t, sidecar.Stop(syscall.SIGKILL))
 	j.awaitCaughtUp(200)
+}
 
-	check(t, sidecar.Start(bounded(t)))
+func TestCapsHoldAndDoNotOutliveTheSidecar(t *testing.T) {
+	sidecar, turn := startTurner(t)
+	sample := rig.Sample{Name: "capped", Class: samples.Pipeline, Rate: 200, Settings: spares(4, "work")}
+	j := submit(t, sidecar, sample, "--workers 1 --stage work:cpu:2ms")
 	turn("cap: 0.12, weight: 2")
 	refused := func(w api.Worker) bool { return w.Cause != "" && !strings.Contains(w.Cause, "starting") }
 	awaitCaps := func() (pid int) {
@@ -101,7 +110,7 @@ func TestIntakeAndCapsHoldAndAreUndone(t *testing.T) {
 	}
 	pid := awaitCaps()
 	j.command(0, "status", "capped at 0.12 cores", "throttled for")
-	j.dashboardShows("nodes", "held", "0.12")
+	j.dashboardShows("nodes", "capped", "0.12")
 	awaitRelease := func(what string) {
 		must(rig.Await(bounded(t), what, func() (int, error) { return rig.Groups(pid, "/weir-"), nil }, none))(t)
 		check(t, syscall.Kill(pid, 0))

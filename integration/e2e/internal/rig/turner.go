@@ -34,6 +34,7 @@ func (turner) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Pro
 		}
 		for _, c := range t.Components {
 			switch n := len(c.Executors); {
+			case n == 0:
 			case c.Narrowable && t.Options.Flag("shake"):
 				turn(in.Width, c.Name, float64(1+(int(t.Stands(in.Width, c.Name))+rand.IntN(n-1))%n))
 			case c.Narrowable:
