@@ -15,12 +15,7 @@ import (
 // examineKafka takes one look through the loop, so that it asks just the brokers that a sidecar would.
 func examineKafka(ctx context.Context, c config.Config, e engine.Engine) []engine.Check {
 	look := config.Default()
-	look.Engine, look.Kafka = c.Engine, c.Kafka
-	for _, entry := range c.Topologies {
-		plain := config.DefaultTopology(entry.Match)
-		plain.Policy, plain.Sources = "ds2", entry.Sources
-		look.Topologies = append(look.Topologies, plain)
-	}
+	takeAccess(&look, c)
 	brokers := kafka.New(kafkaOptions(c.Kafka))
 	defer brokers.Close()
 	gauge := &examiningGauge{Gauge: brokers}
@@ -52,6 +47,8 @@ func (g *examiningGauge) Measure(ctx context.Context, readers []engine.Reader) {
 	for _, r := range readers {
 		check := engine.Check{Name: "kafka", Topology: r.Topology.Name, Grade: engine.Warning, Text: strings.Join(r.Topology.Notes, " ")}
 		switch partitions, answered := r.Spout.Source.Partitions.Get(); {
+		case r.Refusal != "":
+			check.Remedy = "Add that line, or allow_topics, if the owner of the topology may see those topics."
 		case !answered:
 			check.Remedy = "Check that the topics exist, and that this host reaches the brokers. Give any that need TLS, SASL or another address under kafka.clusters."
 			if r.Configured {

@@ -54,7 +54,6 @@ const severalHosts = `
 #   tls: {ca: certs/ca.pem, cert: certs/cert.pem, key: certs/key.pem}
 #   zookeeper:
 #     servers: [HOST:2181]
-#     digest: {username: weir, password_file: zookeeper-password}
 `
 
 func writeEntry(b *strings.Builder, t in.Topology) {

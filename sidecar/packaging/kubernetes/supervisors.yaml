@@ -9,7 +9,8 @@ data:
     engine:
       storm:
         config: /conf/storm.yaml
-        # The sidecar's container knows the workers' user only by its number.
+        # The sidecar's container knows the workers' user only by its number. All workers share that user,
+        # so one can report in another's name: remove this if submitters do not trust each other.
         worker_users: ["1000"]
     state_dir: /var/lib/weir
     listen: :7070
