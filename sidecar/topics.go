@@ -26,7 +26,8 @@ func restrict(c *config.Config, entry config.Topology, spout string, s engine.Su
 		return s
 	}
 	line := sourcesLine(spout, s, s.Configured || !c.Kafka.Discover)
-	return engine.Subscription{Refusal: "the operator has not allowed its topics; to allow them, add to its entry " + line}
+	refusal := "the operator has not allowed its topics; to allow them, add to its entry " + line
+	return engine.Subscription{Refusal: refusal}
 }
 
 // sourcesLine returns the YAML that allows what a spout reads.

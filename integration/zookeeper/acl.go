@@ -19,7 +19,9 @@ func parentACL() []zk.ACL { return append(zk.WorldACL(zk.PermRead|zk.PermCreate)
 
 // grantsWorld reports whether everyone has any of the permissions.
 func grantsWorld(acl []zk.ACL, permissions int32) bool {
-	return slices.ContainsFunc(acl, func(entry zk.ACL) bool { return entry.Scheme == "world" && entry.Perms&permissions != 0 })
+	return slices.ContainsFunc(acl, func(entry zk.ACL) bool {
+		return entry.Scheme == "world" && entry.Perms&permissions != 0
+	})
 }
 
 // secureRoot closes the nodes that were made without an identity. The root comes last, so one

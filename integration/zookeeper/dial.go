@@ -70,7 +70,8 @@ func (c *Coordinator) prepareLogin(host string) (func(net.Conn) error, error) {
 		return nil, err
 	case digest != "":
 		return func(conn net.Conn) error {
-			_, err := request(conn, authID, opAuth, slices.Concat(make([]byte, 4), sized([]byte("digest")), sized([]byte(digest))))
+			body := slices.Concat(make([]byte, 4), sized([]byte("digest")), sized([]byte(digest)))
+			_, err := request(conn, authID, opAuth, body)
 			return err
 		}, nil
 	case c.login != nil:

@@ -80,7 +80,8 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 		err = context.Cause(s.life)
 	}
 	if errors.Is(err, zk.ErrNoAuth) {
-		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it; a new digest password is a new identity, and so is a new cluster.tls.key without one", err, s.root)
+		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it; "+
+			"a new digest password is a new identity, and so is a new cluster.tls.key that it is derived from", err, s.root)
 	} else if err.Error() == loginRequired {
 		err = errors.New("it demands a login; give Weir one under sasl")
 	}
@@ -106,7 +107,10 @@ func (s *session) enter(ctx context.Context, name string, card []byte, leaderTim
 		}
 		if i := slices.IndexFunc(nodes, func(node string) bool { return strings.HasPrefix(node, name) }); i >= 0 {
 			s.node = s.line() + "/" + nodes[i]
-		} else if s.node, err = s.conn.Create(s.line()+"/"+name+"-", card, zk.FlagEphemeral|zk.FlagSequence, privateACL()); err != nil {
+		} else {
+			s.node, err = s.conn.Create(s.line()+"/"+name+"-", card, zk.FlagEphemeral|zk.FlagSequence, privateACL())
+		}
+		if err != nil {
 			return err
 		}
 		// A write tells the server's time. One that is of an earlier session is about to go, with the place.

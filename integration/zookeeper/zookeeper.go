@@ -124,7 +124,9 @@ func (c *Coordinator) open(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach ZooKeeper at %s: %w", strings.Join(c.options.Servers, ", "), err)
 	}
-	s := &session{conn: conn, from: current.from, root: c.options.Root, recovery: &c.recovery, changed: make(chan struct{}, 1)}
+	s := &session{
+		conn: conn, from: current.from, root: c.options.Root, recovery: &c.recovery, changed: make(chan struct{}, 1),
+	}
 	s.life, s.end = context.WithCancelCause(current)
 	return s, nil
 }
@@ -167,7 +169,8 @@ func (c *Coordinator) ensureConn() (<-chan struct{}, error) {
 	c.generation++
 	generation := c.generation
 	conn, _, err := zk.Connect(c.options.Servers, c.options.SessionTimeout,
-		zk.WithDialer(c.dial), zk.WithHostProvider(&rotation{}), zk.WithLogger(silence{}), zk.WithMaxBufferSize(largestReply),
+		zk.WithDialer(c.dial), zk.WithHostProvider(&rotation{}), zk.WithLogger(silence{}),
+		zk.WithMaxBufferSize(largestReply),
 		zk.WithEventCallback(func(event zk.Event) { c.notice(generation, event) }))
 	c.conn, c.unlinkedAt = conn, time.Now()
 	return c.linked, err
