@@ -49,6 +49,7 @@ type blueprint struct {
 	tunables       []in.Tunable
 	revision       int64
 	ownWaiter      string
+	submission     engine.Submission
 }
 
 func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterSettings) blueprint {
@@ -59,6 +60,7 @@ func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterS
 		submitter:      conf.text(submitterKey),
 		notes:          conf.texts("weir.notes"),
 		subscriptions:  readSubscriptions(definition),
+		submission:     readSubmission(definition, conf),
 	}
 	b.ownWaiter = ownWaiter(definition, b.probed)
 	all := allComponents(definition)
