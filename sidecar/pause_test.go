@@ -81,6 +81,7 @@ func TestAPauseAndTheHealthRoutesDoNotWaitForAPolicyToStart(t *testing.T) {
 		t.Errorf("got %+v", state)
 	}
 	release()
+	must(l.Reload(ctx))(t)
 	l.awaitDecision("acme", "paused")
 }
 

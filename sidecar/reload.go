@@ -31,7 +31,10 @@ func (c *common) reload(ctx context.Context) ([]string, error) {
 	}
 	c.reloading.Lock()
 	defer c.reloading.Unlock()
+	// This waits for policies that are still starting.
+	c.swapping.Lock()
 	old := c.host.lineup.Load()
+	c.swapping.Unlock()
 	if old.Choices == nil {
 		return nil, errStopped
 	}

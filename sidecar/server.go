@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -115,6 +116,21 @@ func loopbackOnly(next http.Handler) http.Handler {
 		if !loopback.Has(r.Host) {
 			reply(w, nil, refusal(http.StatusMisdirectedRequest, "address the sidecar as localhost or by a loopback address"))
 			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// afterStart makes requests wait until the policies run, but for pauses and health checks.
+func afterStart(started <-chan struct{}, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !slices.Contains(unlimitedPaths, r.URL.Path) {
+			select {
+			case <-started:
+			case <-r.Context().Done():
+				reply(w, nil, errStopped)
+				return
+			}
 		}
 		next.ServeHTTP(w, r)
 	})

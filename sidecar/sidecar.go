@@ -173,11 +173,14 @@ func (s *Sidecar) Run(ctx context.Context) (err error) {
 		tasks = s.peers.tasks(forPeers)
 	}
 	// The API is served first, so that neither a pause nor a liveness probe waits for a policy to start.
+	started := make(chan struct{})
+	server.handler = afterStart(started, server.handler)
 	return runAll(ctx, server.serve, func(ctx context.Context) error {
 		takePauseFiles(s)
 		if err := s.startPolicies(ctx); err != nil {
 			return err
 		}
+		close(started)
 		s.log.Info("started", "api", server.listener.Addr().String(), "dashboard", server.dashboard, "interval", s.config.Interval)
 		return s.runWith(ctx, append(tasks, endless(func(ctx context.Context) { watchPauseFiles(ctx, s) }))...)
 	})
