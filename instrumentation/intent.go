@@ -3,7 +3,7 @@ package instrumentation
 import "time"
 
 // Goal is what the operator wants of a topology. A zero field asks for nothing;
-// with none set, the goal is to keep up.
+// with none set, the goal is to keep up with headroom, as [MaxBusy] says.
 type Goal struct {
 	// Throughput is over all spouts, or all that is offered if that is less.
 	Throughput float64

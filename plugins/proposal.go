@@ -93,6 +93,8 @@ const (
 	TaskCeiling Reason = "task_ceiling"
 	// DataSkew means that one task alone gets more than an executor can do.
 	DataSkew Reason = "data_skew"
+	// UnevenLoad means that a stage's grouping saturates some executors while others have room.
+	UnevenLoad Reason = "uneven_load"
 	// SlowInstance means that one executor is slower than its peers.
 	SlowInstance Reason = "slow_instance"
 	// ExternalLimit means that a system outside the topology sets the pace.

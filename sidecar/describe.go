@@ -36,6 +36,9 @@ func (t *subject) describe() api.Topology {
 	}
 	if sample, known := t.trend.Recent(); known && t.Phase == in.Running && out.FaultyReading == "" {
 		met := sample.Meets(t.Goal) && (out.Class == nil || out.Class.Measured.Or(0) <= out.Class.Delay)
+		if !t.HasGoal() {
+			met = sample.KeepsUpWithHeadroom()
+		}
 		untimed := (len(t.Goal.Latency) > 0 || out.Class != nil) && t.Latency.Count() == 0 && (sample.Throughput > 0 || sample.Behind)
 		if !met || !untimed {
 			out.GoalMet = in.Known(met)

@@ -36,7 +36,8 @@ func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
 	}
 
 	grown := j.awaitDone(1)
-	if e := grown.Executors; e["split"] < 4 || e["count"] < 2 || e["__acker"] != 1 || len(grown.Workers) != 1 {
+	// Only the executors of split beside the spout get tuples, and the merge waits for the shrink delay.
+	if e := grown.Executors; e["split"] < 8 || e["count"] < 2 || len(grown.Workers) != 2 {
 		t.Errorf("executors %v on %d workers", e, len(grown.Workers))
 	}
 	if pause := grown.Actions[0].Pause.Or(0); pause < 1 {
@@ -46,7 +47,8 @@ func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
 
 	check(t, j.SetRate(40))
 	j.await("the shrink", func(t api.Topology) bool {
-		return t.Executors["split"] == 1 && t.Executors["count"] == 1 && rig.Reason(t) == "steady"
+		e := t.Executors
+		return e["split"] == 1 && e["count"] == 1 && e["__acker"] == 1 && len(t.Workers) == 1 && rig.Reason(t) == "steady"
 	})
 	j.awaitCaughtUp(40)
 	// Ticks come on top of the words, and are no input.

@@ -2,7 +2,10 @@ package sim
 
 import (
 	"math"
+	"slices"
 	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Score is what one topology cost and how it did, from the end of the warm-up
@@ -11,7 +14,8 @@ type Score struct {
 	Restarts int
 	// ExecutorHours counts pauses too. CoreHours is CPU used.
 	ExecutorHours, CoreHours float64
-	// Violation is the time for which some part of the goal, or the class, was missed.
+	// Violation is the time for which some part of the goal, or the class, was missed. Without
+	// either, it is the time with a backlog, or with a bolt's executor over [in.MaxBusy].
 	Violation time.Duration
 	// PeakBacklog is the most unread tuples, over all spouts.
 	PeakBacklog float64
@@ -73,6 +77,10 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 		offered, done, backlog = offered+p.fresh/step.Seconds(), done+p.done, backlog+p.queue.backlog()
 		missed = missed || j.Goal.BacklogAge > 0 && p.queue.age(end) > j.Goal.BacklogAge
 	}
+	if j.Goal.IsZero() && j.Class.Name == "" {
+		// More than a second's worth is more than a batch in transit.
+		missed = backlog > max(offered, 1) || j.lacksHeadroom()
+	}
 	missed = missed || done < throughputSlack*min(j.Goal.Throughput, offered)
 	for _, goal := range j.Goal.Latency {
 		// While it is down nothing is emitted, and that must not pass for being quick.
@@ -82,6 +90,10 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 		j.score.Violation += step
 	}
 	j.score.PeakBacklog = max(j.score.PeakBacklog, backlog)
+}
+
+func (j *job) lacksHeadroom() bool {
+	return slices.ContainsFunc(j.stages, func(s *stage) bool { return len(s.inputs) > 0 && s.busiest() > in.MaxBusy+1e-9 })
 }
 
 // Scores returns each topology's score so far, by name.

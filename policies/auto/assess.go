@@ -46,10 +46,10 @@ type model struct {
 
 // assess returns a round, or else the proposal that says why there is none.
 func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, now time.Time) (*round, plugins.Proposal) {
-	g, latest, hold := j.observer.Observe(t, now)
+	g, latest, hold := j.observer.Observe(t, cluster, now)
 	if g != nil && costLeapt(&j.observer.Average, latest) {
 		j.observer.Average = dataflow.Average{}
-		g, latest, hold = j.observer.Observe(t, now)
+		g, latest, hold = j.observer.Observe(t, cluster, now)
 		j.observer.Average.Straddles = true
 	}
 	if g == nil {

@@ -145,22 +145,24 @@ func (r *round) takeWish(undecided bool) (remark string) {
 		}
 	}
 	grows = grows && (r.course.forced || r.course.covers > r.capacity())
-	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= leastSaving*float64(present) && r.mayShrink() && !r.savesForLeap(saved))
-	waited, delay := lasted(&r.tooLarge, shrinks, r.now), r.Limits.ShrinkDelay+r.regret.delay
+	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= leastSaving*float64(present) && r.mayShrink())
+	lasted(&r.tooLarge, shrinks, r.now)
 	switch {
 	case !undecided && !grows && !shrinks && r.course.origin > 2*r.load.level && r.MayShrink():
 		return fmt.Sprintf("It still allows for the %s of late.", prose.Rate(r.course.origin))
 	// The load may have leapt since the plan, and there is no new one until it settles.
 	case undecided || !grows && (!shrinks || !overLimit && min(r.load.level, r.top) > r.course.covers):
 		return ""
-	case shrinks && waited < delay && !r.fallWasForecast():
-		return fmt.Sprintf("It could do with %s fewer, and shrinks in %s if that lasts.",
-			prose.Plural(saved, "executor"), (delay - waited).Round(time.Second))
+	case r.regretWait() > 0:
+		return fmt.Sprintf("It could do with %s fewer, but recent shrinks were undone, so it waits another %s.",
+			prose.Plural(saved, "executor"), r.regretWait().Round(time.Second))
 	}
 	if r.Direction = dataflow.Shrink; grows {
 		r.Direction = dataflow.Grow
 	}
 	for i, size := range wish {
+		// Beside any growth, the guard would carry out the growth alone.
+		size = r.Direction.Bound(size, from[i])
 		if size != from[i] || !r.Components[i].Narrowable {
 			r.Stages[i].Size = size
 		}
@@ -168,19 +170,19 @@ func (r *round) takeWish(undecided bool) (remark string) {
 	return fmt.Sprintf("That is good for %s, going by %s.", prose.Rate(r.course.covers), r.course.path.Method)
 }
 
-// mayShrink keeps a restart in hand for growth, unless the budget has only one besides that for an undo.
+// regretWait returns how much longer a shrink is put off. The guard's shrink delay comes after that.
+func (r *round) regretWait() time.Duration {
+	if r.tooLarge.IsZero() || r.fallWasForecast() {
+		return 0
+	}
+	return r.regret.delay - r.now.Sub(r.tooLarge)
+}
+
+// mayShrink is false while the readings may understate the load, or the restarts left are kept for growth.
 func (r *round) mayShrink() bool {
 	stale := slices.ContainsFunc(r.Activity, func(a in.Activity) bool { return a.Age > a.Window+5*time.Second })
 	return !stale && r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&
-		(r.Limits.RestartsLeft > 1 || r.Limits.RestartsPerDay <= 2)
-}
-
-// savesForLeap keeps more restarts in hand for a load that leaps, while none returns for hours: a leap
-// often takes two or three. Only the size that such a leap left behind is too dear for that.
-func (r *round) savesForLeap(saved int) bool {
-	const often, inHand, longWait, dear = 0.2, 3, 3 * time.Hour, 25
-	return r.course.path.JumpsPerDay > often && r.Limits.RestartsPerDay > 2*inHand && r.Limits.RestartsLeft <= inHand && r.nextReturn() > longWait &&
-		saved < dear*r.executorsFor(r.course.path.At(12*time.Hour))
+		r.Limits.RestartsLeft >= r.restartsToShrink()
 }
 
 // fallWasForecast is false of a load that has dropped out of its cycle, as it does when a source fails.
@@ -224,7 +226,5 @@ func (r *round) setWorkers(forced bool) {
 		load = max(load, r.course.covers)
 	}
 	r.SizeWorkers(dataflow.Needs{Target: r.cpuAt(load) / 0.8, OrGrow: r.cpuAt(r.load.level) / sizing.UsableCPU, OrShrink: math.Inf(1)}, r.executors())
-	if r.Direction == dataflow.Stay {
-		r.ToWorkers = len(r.Workers)
-	}
+	r.ToWorkers = r.Direction.Bound(r.ToWorkers, len(r.Workers))
 }

@@ -21,14 +21,14 @@ func (r *round) explain(remark string) plugins.Proposal {
 	p := r.Explain()
 	p.Text, p.Outlook = strings.TrimSpace(p.Text+" "+remark), r.course.outlook
 	// Only growth that answers a backlog can be asked to show a gain.
-	if r.Direction == dataflow.Shrink || r.Direction == dataflow.Grow && !r.Behind() && !r.QueuesInside() {
+	if r.Direction == dataflow.Grow && !r.Behind() && !r.QueuesInside() {
 		p.Kind = plugins.Anticipatory
 	}
 	switch goal := r.wait.unreachable; {
 	case p.Reason == plugins.Underprovisioned && r.Direction == dataflow.Grow && r.load.level < r.capacity() && !r.Behind():
 		p.Reason = reasonRiseAhead
 	case len(p.Targets) > 0:
-	case !r.tooLarge.IsZero():
+	case r.regretWait() > 0:
 		p.Reason = sizing.Confirming
 	case p.Reason == sizing.FallingBehind && r.onlyThroughput() && r.emitted >= 0.99*r.Goal.Throughput:
 		p.Reason, p.Text = plugins.Steady, fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.", prose.Rate(r.emitted), prose.Rate(r.demand))

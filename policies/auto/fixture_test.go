@@ -85,7 +85,7 @@ func (w *world) run(t *testing.T) *story {
 		before := len(s.restarts)
 		s.last = status.Topologies["job"]
 		d := s.last.Decision
-		if slices.ContainsFunc(d.Targets, func(t api.Target) bool { return t.Knob != "width" && t.Knob != "cap" }) {
+		if d.Reason != "shrink_delay" && slices.ContainsFunc(d.Targets, func(t api.Target) bool { return t.Knob != "width" && t.Knob != "cap" }) {
 			s.restarts = append(s.restarts, *d)
 		}
 		if len(s.restarts) > before || !s.reasons[d.Reason] {

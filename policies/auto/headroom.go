@@ -33,6 +33,8 @@ type waitModel struct {
 func (r *round) findHeadroom() {
 	most := busiestExact
 	switch {
+	case !r.HasGoal():
+		most = in.MaxBusy
 	case !isExact(r.Graph):
 		most = busiestRough
 	case len(r.Goal.Latency) > 0 || r.slack() == 0 && r.Goal.Throughput == 0:
@@ -165,14 +167,18 @@ func (r *round) learnWaits() {
 
 // patience returns how long input may wait at the source.
 func (r *round) patience() time.Duration {
-	const keepingUp = time.Minute
+	// This is for a goal of latency or throughput, which names no wait.
+	const unnamed = time.Minute
 	switch {
+	case !r.HasGoal():
+		// Keeping up allows no backlog but that of a restart.
+		return r.pause()
 	case r.Class.Delay > 0:
 		return min(r.Class.Delay, cmp.Or(r.Goal.BacklogAge, r.Class.Delay))
 	case r.Goal.BacklogAge > 0:
 		return r.Goal.BacklogAge
 	}
-	return keepingUp
+	return unnamed
 }
 
 // slack returns how far the topology may fall behind before it grows, so that the restart still fits into the goal.

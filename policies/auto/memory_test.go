@@ -26,5 +26,23 @@ func TestGrowthMergesNoWorkersWhoseHeapsWouldNotFit(t *testing.T) {
 func TestAShrinkGathersNoMoreTasksThanAHeapHolds(t *testing.T) {
 	s := cached(100).run(t)
 	within(s, "restarts proposed", len(s.restarts), 0, 0)
-	s.endsWith("confirming", "2 executors of work, because one worker could then hold")
+	s.endsWith("steady", "2 executors of work, because one worker could then hold")
+}
+
+func TestMemoryPressureIsSpreadOverWorkersAndTeachesNoCost(t *testing.T) {
+	w := cached(3000)
+	w.work().Executors, w.work().Tasks, w.work().MemoryMB = 4, 8, 60
+	s := w.run(t)
+	within(s, "the first restart's reason", s.restarts[0].Reason, "memory_pressure", "memory_pressure")
+	within(s, "workers", len(s.last.Workers), 4, 4)
+	within(s, "the most executors", s.widest, 4, 4)
+	s.endsWith("steady", "")
+}
+
+func TestMemoryPressureIsNamedWhileTheJobStillKeepsUp(t *testing.T) {
+	w := cached(100)
+	w.work().MemoryMB = 120
+	s := w.run(t)
+	within(s, "restarts proposed", len(s.restarts), 0, 0)
+	s.endsWith("memory_pressure", "Raise the heap")
 }

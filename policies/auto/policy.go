@@ -85,6 +85,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 		if rounds[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now); rounds[i] != nil {
 			proposals[i] = rounds[i].decide(p)
 		}
+		sizing.SpreadByWidth(t, &proposals[i])
 		j.futility.Restrain(t, now, &proposals[i])
 		j.tendCaps(t, now, &proposals[i])
 		proposals[i].Details = j.course.details

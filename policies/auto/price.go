@@ -25,7 +25,9 @@ func (r *round) solveInBudget(solver *schedule.Solver, h *horizon) schedule.Plan
 	allowed := float64(max(r.Limits.RestartsPerDay-1, 1))
 	// A leap takes a restart to grow, and another to shrink.
 	reserve := min(max(0.12*allowed, 1)+2*r.course.path.JumpsPerDay, max(0.35*allowed, 0.5))
-	plan := r.findPrice(solver, h, allowed-reserve)
+	// The guard keeps half of the budget for growth. The plan leaves most of that, or its shrinks would be refused.
+	reserve = max(reserve, float64(r.restartsToShrink())*2/3)
+	plan := r.findPrice(solver, h, max(allowed-reserve, 0.5))
 	if short, until := r.shortage(h, plan, reserve); short > 0.1 {
 		for t := range until + 1 {
 			h.Steps[t].Price *= math.Pow(scarcity, min(short, 4))
@@ -48,6 +50,12 @@ func (r *round) solveInBudget(solver *schedule.Solver, h *horizon) schedule.Plan
 		h.Steps[t].Price = price
 	}
 	return solver.Solve(h.Problem)
+}
+
+// restartsToShrink returns how many restarts must be left for the guard to pass a shrink:
+// half of the budget, and one for growth after it.
+func (r *round) restartsToShrink() int {
+	return max((r.Limits.RestartsPerDay+1)/2, 2)
 }
 
 // findPrice moves the price towards the one at which a day has so many restarts, and returns the plan at it. It is

@@ -182,3 +182,23 @@ func TestAShortShrinkDelayIsNotOutlastedByTheForecast(t *testing.T) {
 	w.entry.Limits.ShrinkDelay = 20 * time.Second
 	within(t, "executors three minutes after the fall", w.run(t).last.Executors["work"], 1, 3)
 }
+
+func TestWithoutAGoalItKeepsUpWithHeadroom(t *testing.T) {
+	w := newWorld(6*time.Hour, steps(0, 20_000, 180, 22_500), 2)
+	w.Interval, w.WarmUp, w.entry.Goal = 30*time.Second, time.Hour, config.Goal{}
+	s := w.run(t)
+	within(s, "executors", s.Executors["work"], int(math.Ceil(22.5/in.MaxBusy)), 32)
+	within(s, "violation", s.Violation, 0, 8*time.Minute)
+}
+
+func TestAForeseenShrinkWaitsForTheGuardAndStaysWithinItsBudget(t *testing.T) {
+	load, past := office(1)
+	w := newWorld(24*time.Hour, load, 2)
+	w.Interval, w.entry.Past = 30*time.Second, past
+	s := w.run(t)
+	i := slices.IndexFunc(s.restarts, func(d api.Decision) bool { return d.At.Sub(monday) > 12*time.Hour })
+	within(s, "the evening's shrink", s.restarts[i].At.Sub(monday), 17*time.Hour+10*time.Minute, 17*time.Hour+25*time.Minute)
+	if !s.reasons["shrink_delay"] || s.reasons["restart_budget"] {
+		t.Errorf("the reasons were %v", s.reasons)
+	}
+}

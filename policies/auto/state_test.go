@@ -24,10 +24,12 @@ type direct struct {
 	edit   func(*in.Topology)
 	sizes  []int
 	last   plugins.Proposal
+	// shrinkingFor is how long shrinks have been proposed.
+	shrinkingFor, interval time.Duration
 }
 
 func newDirect(t *testing.T, w *world) *direct {
-	return &direct{T: t, Policy: auto.New(), engine: sim.New(w.Cluster, w.jobs, monday), edit: func(*in.Topology) {}}
+	return &direct{T: t, Policy: auto.New(), engine: sim.New(w.Cluster, w.jobs, monday), edit: func(*in.Topology) {}, interval: w.Interval}
 }
 
 func (d *direct) until(end time.Duration) {
@@ -36,10 +38,12 @@ func (d *direct) until(end time.Duration) {
 		snapshot, err := d.engine.Observe(d.Context())
 		t := &snapshot.Topologies[0]
 		t.Limits = in.Limits{RestartsPerDay: 30, RestartsLeft: 29}
+		t.Goal.BacklogAge = time.Minute
 		id := t.ID
 		d.edit(t)
 		proposals, failure := d.Propose(d.Context(), snapshot)
-		if d.last = proposals[0]; len(d.last.Targets) > 0 && !t.Limits.AdviseOnly {
+		d.last = proposals[0]
+		if !d.delays(t.Limits.ShrinkDelay) && len(d.last.Targets) > 0 && !t.Limits.AdviseOnly {
 			err = errors.Join(err, d.engine.Apply(d.Context(), engine.Change{Topology: id, Targets: d.last.Targets}))
 			d.sizes = append(d.sizes, d.engine.Scores()["job"].Executors["work"])
 		}
@@ -47,6 +51,16 @@ func (d *direct) until(end time.Duration) {
 			d.Fatal(err)
 		}
 	}
+}
+
+// delays stands in for the guard's delay before a shrink.
+func (d *direct) delays(delay time.Duration) bool {
+	if len(d.last.Targets) == 0 || slices.ContainsFunc(d.last.Targets, func(t in.Target) bool { return t.To > t.From }) {
+		d.shrinkingFor = 0
+		return false
+	}
+	d.shrinkingFor += d.interval
+	return d.shrinkingFor <= delay
 }
 
 func (d *direct) restart() {

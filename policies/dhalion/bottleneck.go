@@ -117,7 +117,7 @@ func (e *Evidence) classify(s *Stage, trigger Symptom, symptoms []Symptom) Diagn
 	case len(slow) > 0:
 		d.Cause, d.Instances = plugins.SlowInstance, slow
 		d.Text = fmt.Sprintf("In %s, %s takes %.1f times as long over a tuple as its peers.", s.Name, s.nameOf(slow[0]), s.slowness(slow[0]))
-	case s.useful() == nil && s.Unmeasurable == "" && len(suspects) > 0 && !ratesDiffer:
+	case s.useful() == nil && s.Unmeasurable == "" && len(suspects) > 0 && !ratesDiffer && !s.loadAware:
 		d.Cause, d.Instances = plugins.SlowInstance, suspects
 		d.Text = fmt.Sprintf("In %s, the queue gathers at %s, which gets no more than its peers.", s.Name, s.nameOf(suspects[0]))
 	case len(hot) > 0:

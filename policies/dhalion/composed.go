@@ -14,8 +14,8 @@ import (
 func New() plugins.Policy {
 	all := Recipe{
 		Name: "dhalion", Summary: "Composes detectors, diagnosers and resolvers by name.",
-		Detectors:  []Detector{Backpressure(), LargeQueue(), GrowingQueue(), SmallQueue(), QueueSkew(), RateSkew(), Unsaturated(), UnderGoal()},
-		Diagnosers: []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), EarlyOverload(), LowInput(), Overprovisioned()},
+		Detectors:  []Detector{Backpressure(), LargeQueue(), GrowingQueue(), SmallQueue(), QueueSkew(), RateSkew(), Unsaturated(), UnderGoal(), TooBusy()},
+		Diagnosers: []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), EarlyOverload(), LowInput(), LowHeadroom(), Overprovisioned()},
 		Resolvers:  []Resolver{RestartWorker(), SeparateTasks(), ScaleUp(), ScaleDownstream(), ScaleSpouts(), ScaleDown()},
 	}
 	c := composed{newPolicy(all)}
@@ -48,6 +48,7 @@ func (c composed) CheckOptions(o in.Options) []plugins.OptionFault {
 		string(plugins.Underprovisioned): {{backpressure}}, string(ManyBottlenecks): {{backpressure}},
 		string(plugins.SlowInstance): {{backpressure}, {queueSkew}}, string(plugins.DataSkew): {{backpressure}, {queueSkew}, {rateSkew}},
 		"early_overload": {{growingQueue, largeQueue}}, string(SlowSpout): {{underGoal}}, string(plugins.Overprovisioned): {{unsaturated, smallQueue}},
+		lowHeadroom: {{tooBusy}},
 	}
 	for _, diagnoser := range chosen.Diagnosers {
 		for _, anyOf := range needs[diagnoser.Name] {

@@ -88,6 +88,7 @@ func QueueSkew() Detector {
 
 // RateSkew names the instances within a tenth of the highest rate, where that is well above the
 // lowest. Rates are per task, as executors may have more or fewer. Its value is the highest.
+// It is silent on a stage that a load-aware shuffle feeds.
 func RateSkew() Detector {
 	return ofEachBolt(number(rateSkew, 1.5, 1, "How many times the lowest rate the highest must be."), func(s *Stage, limit float64) (Symptom, bool) {
 		rates := s.ratesPerTask()
@@ -95,7 +96,7 @@ func RateSkew() Detector {
 		return Symptom{
 			Instances: where(rates, func(rate float64) bool { return 1.1*rate > most }), Value: most,
 			Text: fmt.Sprintf("Its executors take from %s to %s for each task.", prose.Rate(least), prose.Rate(most)),
-		}, most > limit*least
+		}, most > limit*least && !s.loadAware
 	})
 }
 

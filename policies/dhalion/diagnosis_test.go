@@ -62,18 +62,17 @@ func TestTheCausesAreToldApart(t *testing.T) {
 		want string
 		word string
 	}{
-		"a slow executor":              {stage{executors: []executor{{25, 0.3, 0, 0, 0}, {25, 1, 0, 900, 0}, {25, 0.3, 0, 1, 0}}}, "slow_instance w1=1", "3.3 times"},
-		"a slow worker":                {stage{executors: []executor{{25, 1, 0, 400, 0}, {25, 0.4, 0, 0, 0}, {25, 1, 0, 500, 0}}}, "slow_instance w0=1", "on w0"},
-		"a slow one that is spared":    {stage{executors: []executor{{80, 0.5, 0, 0, 0}, {20, 1, 0, 900, 0}}}, "slow_instance w1=1", "8.0 times"},
-		"one that is stuck":            {stage{executors: []executor{{100, 0.5, 0, 0, 0}, {0, 1, 0, 900, 0}}}, "slow_instance w1=1", "task 2"},
-		"a slight imbalance":           {stage{executors: []executor{{53, 1, 0, 900, 0}, {47, 0.88, 0, 3, 0}}}, "underprovisioned work=4", "too small"},
-		"more tasks on one":            {stage{tasks: 3, executors: []executor{{66, 1, 0, 900, 0}, {33, 0.5, 0, 0, 0}}}, "underprovisioned work=3", "too small"},
-		"one tuple beside none":        {stage{executors: []executor{{80, 1, 0, 1, 0}, {20, 0.25, 0, 0, 0}}}, "underprovisioned work=5", "too small"},
-		"hot tasks together":           {stage{tasks: 4, executors: []executor{{80, 1, 0, 900, 0}, {20, 0.25, 0, 0, 0}}}, "data_skew work=4", "task 1 gets 40%"},
-		"a hot task alone":             {stage{tasks: 2, executors: []executor{{20, 0.25, 0, 0, 0}, {80, 1, 0, 900, 0}}}, "data_skew", "task 2 gets 80% of the input. More executors would not relieve it"},
-		"a shuffle with its favourite": {stage{tasks: 8, grouping: in.Shuffle, executors: []executor{{80, 1, 0, 900, 0}, {20, 0.25, 0, 0, 0}}}, "data_skew", "loadaware"},
-		"one cold executor":            {stage{executors: append(alike(5, executor{18, 1, 0, 200, 0}), executor{9, 0.5, 0, 0, 0})}, "underprovisioned work=12", "too small"},
-		"no task to spare":             {stage{tasks: 2, executors: full("", 2).executors}, "task_ceiling", "only 2 tasks"},
+		"a slow executor":           {stage{executors: []executor{{25, 0.3, 0, 0, 0}, {25, 1, 0, 900, 0}, {25, 0.3, 0, 1, 0}}}, "slow_instance w1=1", "3.3 times"},
+		"a slow worker":             {stage{executors: []executor{{25, 1, 0, 400, 0}, {25, 0.4, 0, 0, 0}, {25, 1, 0, 500, 0}}}, "slow_instance w0=1", "on w0"},
+		"a slow one that is spared": {stage{executors: []executor{{80, 0.5, 0, 0, 0}, {20, 1, 0, 900, 0}}}, "slow_instance w1=1", "8.0 times"},
+		"one that is stuck":         {stage{executors: []executor{{100, 0.5, 0, 0, 0}, {0, 1, 0, 900, 0}}}, "slow_instance w1=1", "task 2"},
+		"a slight imbalance":        {stage{executors: []executor{{53, 1, 0, 900, 0}, {47, 0.88, 0, 3, 0}}}, "underprovisioned work=4", "too small"},
+		"more tasks on one":         {stage{tasks: 3, executors: []executor{{66, 1, 0, 900, 0}, {33, 0.5, 0, 0, 0}}}, "underprovisioned work=3", "too small"},
+		"one tuple beside none":     {stage{executors: []executor{{80, 1, 0, 1, 0}, {20, 0.25, 0, 0, 0}}}, "underprovisioned work=5", "too small"},
+		"hot tasks together":        {stage{tasks: 4, executors: []executor{{80, 1, 0, 900, 0}, {20, 0.25, 0, 0, 0}}}, "data_skew work=4", "task 1 gets 40%"},
+		"a hot task alone":          {stage{tasks: 2, executors: []executor{{20, 0.25, 0, 0, 0}, {80, 1, 0, 900, 0}}}, "data_skew", "task 2 gets 80% of the input. More executors would not relieve it"},
+		"one cold executor":         {stage{executors: append(alike(5, executor{18, 1, 0, 200, 0}), executor{9, 0.5, 0, 0, 0})}, "underprovisioned work=12", "too small"},
+		"no task to spare":          {stage{tasks: 2, executors: full("", 2).executors}, "task_ceiling", "only 2 tasks"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.work.name = "work"

@@ -35,6 +35,9 @@ type Stage struct {
 	Offered in.Maybe[float64]
 	// Peak is the highest mean rate of its instances in any window so far, this one included.
 	Peak float64
+
+	// loadAware is set if a load-aware shuffle feeds it, so that uneven rates and queues show no skew.
+	loadAware bool
 }
 
 // Instance is the means of one executor's readings.

@@ -125,6 +125,7 @@ func describe(targets []in.Target) string {
 func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
 	present, split := len(s.Instances), e.split(s)
 	_, most := sizing.Bounds(e.Topology, s.Component)
+	most = split.BestSize(present, most)
 	now, best := split.Share(present), split.Share(max(most, present))
 	wanted := now / max(d.Factor, leastStep)
 	switch {
@@ -143,9 +144,6 @@ func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
 	if s.Unmeasurable != "" {
 		return present, Action{Reason: plugins.Unmeasurable, Text: fmt.Sprintf("%s is left alone: %s.", s.Name, s.Unmeasurable)}
 	}
-	if d.Cause == plugins.DataSkew && sizing.FedOnlyBy(e.Topology, s.Component, in.Shuffle) {
-		return present, Action{Text: "The shuffle favours that executor, whatever their number. On Storm, set topology.disable.loadaware.messaging: true."}
-	}
 	return size, e.ceiling(s, d, split, most)
 }
 
@@ -161,6 +159,10 @@ func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) 
 		return stop(plugins.DataSkew, "limits.executors.max is %d", most)
 	case d.Cause == plugins.DataSkew:
 		return Action{Text: "More executors would not relieve it, since a task cannot be divided."}
+	case split.Confined(max(s.Tasks, 1)) && (present >= most || split.Confined(present)):
+		a := stop(plugins.TaskCeiling, "%s", sizing.KeptLocal(s.Name))
+		a.Text += " " + sizing.LocalityAdvice
+		return a
 	case present < most && !s.isSpout() && (split.Uneven() || split.Hot > 0):
 		return stop(plugins.DataSkew, "%s, and a task cannot be divided", s.hottest(nil))
 	case present < most && s.isSpout() && most == s.Source.Partitions.Or(0):

@@ -96,6 +96,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 			p.sensors[t.ID] = &sensor{}
 		}
 		proposals[i] = p.propose(t, cluster, now)
+		sizing.SpreadByWidth(t, &proposals[i])
 		p.sensors[t.ID].futility.Restrain(t, now, &proposals[i])
 	}
 	maps.DeleteFunc(p.records, func(_ string, r record) bool { return now.Sub(r.Seen) > recordsKept })
@@ -105,6 +106,10 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	t, widths := sizing.Narrowed(whole)
 	sensor, recipe := p.sensors[t.ID], p.choose(t.Options)
+	if proposal, pressed := sensor.memory.Check(whole, cluster, now); pressed {
+		sensor.samples = nil
+		return proposal
+	}
 	if why := sizing.Unread(t); why != "" {
 		sensor.samples = nil
 		return plugins.Hold(t.ID, plugins.NoData, "%s", why)

@@ -10,11 +10,15 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-const (
-	optionShrink = "scale_down_percent"
-	// busiestAfterShrink leaves room to work off the restart.
-	busiestAfterShrink = 0.85
-)
+const optionShrink = "scale_down_percent"
+
+// busiestAfterShrink leaves room to work off the restart, and without a goal for noise above that.
+func (e *Evidence) busiestAfterShrink() float64 {
+	if e.HasGoal() {
+		return in.MaxBusy
+	}
+	return headroomAim
+}
 
 // ScaleDown shrinks an over-provisioned stage: by the diagnosis's factor, or without one by a small
 // step. It stops short of a size at which useful time says that the stage would not keep up.
@@ -35,7 +39,7 @@ func ScaleDown() Resolver {
 			if d.Factor > 0 {
 				allowed = 1 / (d.Factor * float64(present))
 			}
-			allowed = min(allowed, busiestAfterShrink/s.work(split.Share(present)))
+			allowed = min(allowed, e.busiestAfterShrink()/s.work(split.Share(present)))
 			for size := least; size < present && s.Unmeasurable == ""; size++ {
 				if split.Share(size) <= allowed*rounding {
 					targets := append([]in.Target{resize(s, size)}, e.repack(1, false)...)

@@ -2,6 +2,7 @@ package dhalion
 
 import (
 	"slices"
+	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -18,7 +19,7 @@ func (e *Evidence) makeSafe(a Action) Action {
 	targets := e.widths.Untranslate(e.Topology, safe)
 	switch {
 	case len(targets) > 0:
-		a.Targets, a.Text = targets, describe(targets)+" "+held
+		a.Targets, a.Text = targets, strings.TrimSpace(describe(targets)+" "+held)
 		return a
 	case slices.ContainsFunc(a.Targets, func(t in.Target) bool { return t.To > t.From }):
 		return Action{Reason: sizing.UnsafeResize, Text: held}

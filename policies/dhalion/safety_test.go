@@ -2,6 +2,7 @@ package dhalion_test
 
 import (
 	"testing"
+	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/dhalion"
@@ -29,4 +30,29 @@ func TestNoRebalanceMovesTuplesThatDoNotSerialize(t *testing.T) {
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), full("count", 2))
 	w.edit = func(t *in.Topology) { t.Edges[0].LocalOnly = "Order is not registered with Kryo" }
 	w.ask().want("unsafe_resize", "Order is not registered")
+}
+
+func TestMemoryPressureIsNotMistakenForTooFewExecutorsOrTooMany(t *testing.T) {
+	for _, stages := range [][]stage{{heldSpout(0.5), full("count", 2)}, {heldSpout(0), roomy("count", 2)}} {
+		w := newWorld(t, dhalion.New(), stages...)
+		w.edit = heaps(900, 0.3)
+		w.ask().want("memory_pressure", "Raise the heap")
+	}
+}
+
+func TestWithoutAGoalAStageThatKeepsUpGetsHeadroom(t *testing.T) {
+	tight := stage{name: "count", executors: alike(10, executor{rate: 10, useful: 0.88, queue: 10})}
+	w := newWorld(t, dhalion.Reactive(), heldSpout(0), tight)
+	w.ask().want("underprovisioned count=11", "less than 15% headroom")
+	w.edit = func(t *in.Topology) { t.Goal.BacklogAge = time.Minute }
+	w.ask().want("steady")
+}
+
+func TestIdleExecutorsInAnotherWorkerAreNeitherSkewNorSlowness(t *testing.T) {
+	local := stage{name: "work", tasks: 12, grouping: in.Shuffle, executors: []executor{{50, 1, 0, 50, 0}, {}, {50, 1, 0, 50, 0}, {}}}
+	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), local)
+	w.edit = func(t *in.Topology) { t.Edges[0].LoadAware, t.Components[0].MaxPending = true, 100 }
+	w.ask().want("underprovisioned work=8")
+	w.stages[1].tasks = 4
+	w.ask().want("task_ceiling", "keeps tuples in its senders' workers")
 }

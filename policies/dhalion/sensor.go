@@ -63,6 +63,7 @@ type sensor struct {
 	// steadySince is when the topology's condition last changed, and settled when it had last been steady for long enough.
 	steadySince, settled time.Time
 	futility             sizing.Futility
+	memory               sizing.MemoryWatch
 }
 
 func measured(t *in.Topology) (list []*in.Component) {
@@ -166,7 +167,7 @@ func gather(t *in.Topology, samples []sample) *Evidence {
 		series := func(figure func(stageSample) float64) (mean, slope float64) {
 			return fit(samples, func(s sample) float64 { return figure(s.stages[i]) })
 		}
-		stage := &Stage{Component: c}
+		stage := &Stage{Component: c, loadAware: t.FedByLoadAwareShuffle(c)}
 		for x := range c.Executors {
 			var means, slopes [figureCount]float64
 			for f := range means {

@@ -188,7 +188,7 @@ func TestAnExecutorThatGetsMoreThanItsShareIsNamed(t *testing.T) {
 		}
 	}
 	w.stage("count").executors = 2
-	want(t, w.step(), "uneven_load", nil, "topology.disable.loadaware.messaging")
+	want(t, w.step(), "uneven_load", nil, "more than its share")
 }
 
 func TestAChangeWaitsForAWindowThatSawOnlyTheNewLoad(t *testing.T) {
@@ -213,6 +213,8 @@ func TestGrowthThatIsNotUrgentWaitsForMoreReadings(t *testing.T) {
 
 func TestADayOfNoiseChangesNothing(t *testing.T) {
 	w := wordCount(t, 1000)
+	// Without a goal its band ends at 85%, which this noise reaches.
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.BacklogAge = time.Minute }
 	w.settle()
 	w.options["confirm"] = "15s"
 	random := rand.New(rand.NewPCG(1, 2))

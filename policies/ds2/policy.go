@@ -66,15 +66,23 @@ type options struct {
 	// noise restarts nothing. At a target of 1 all three are 1, as in the paper.
 	low float64
 	dataflow.Margins
+	// catchingUp is how busy it may be while it works off a restart.
+	catchingUp       float64
 	catchUp, confirm time.Duration
 }
 
-func readOptions(o in.Options) options {
+func readOptions(t *in.Topology) options {
+	o := t.Options
 	target := o.Number("target_utilization")
 	margin := min((1-target)/2, target/8)
+	high := target + margin
+	// A higher target is the operator's own choice of headroom.
+	if !t.HasGoal() && target < in.MaxBusy {
+		high = min(high, in.MaxBusy)
+	}
 	return options{
-		low: target - margin, Margins: dataflow.Margins{Target: target, High: target + margin, GrowthStep: o.Number("growth_step")},
-		catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"),
+		low: target - margin, Margins: dataflow.Margins{Target: target, High: high, GrowthStep: o.Number("growth_step")},
+		catchingUp: target + margin, catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"),
 	}
 }
 
@@ -90,6 +98,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 		}
 		memories[t.ID] = m
 		proposals = append(proposals, m.propose(t, cluster, snapshot.TakenAt))
+		sizing.SpreadByWidth(t, &proposals[i])
 		m.futility.Restrain(t, snapshot.TakenAt, &proposals[i])
 	}
 	p.memories = memories
@@ -97,8 +106,8 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 }
 
 func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
-	o := readOptions(t.Options)
-	g, latest, hold := m.observer.Observe(t, now)
+	o := readOptions(t)
+	g, latest, hold := m.observer.Observe(t, cluster, now)
 	p := &sizer{options: o}
 	if g != nil {
 		p.Plan, hold = m.observer.MakePlan(g, cluster, o.Margins, m.learnContention)

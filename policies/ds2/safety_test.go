@@ -2,6 +2,7 @@ package ds2_test
 
 import (
 	"testing"
+	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -44,4 +45,55 @@ func TestNoRebalanceMovesTuplesThatDoNotSerialize(t *testing.T) {
 	w := computing(t, 2000, 0)
 	w.workers, w.edit = 2, unserializable
 	want(t, w.step(), "unsafe_resize", nil, "It holds at 1 executor of work", "Order is not registered")
+}
+
+func collecting(s *in.Snapshot) {
+	s.Topologies[0].Workers[0].Memory = in.Memory{LiveMB: in.Known(900.0), LimitMB: in.Known(1000.0), GC: in.Known(0.3)}
+}
+
+func TestMemoryPressureGetsWorkersAndNoThreads(t *testing.T) {
+	for _, offered := range []float64{100, 3000, 20_000} {
+		w := computing(t, offered, 3)
+		w.stage("work").executors, w.edit = 4, collecting
+		want(t, w.ask(), plugins.MemoryPressure, nil, "30% of its time", "If it lasts, 2 workers")
+		w.ask()
+		want(t, w.ask(), plugins.MemoryPressure, sizes{"workers": 2})
+	}
+}
+
+func TestMemoryPressureThatNoWorkerWouldRelieveNamesTheHeap(t *testing.T) {
+	for word, edit := range map[string]func(*in.Snapshot){
+		"free slots":              func(s *in.Snapshot) { s.Nodes[1].FreeSlots = 0 },
+		"Order is not registered": unserializable,
+		"cannot be divided":       func(s *in.Snapshot) { s.Topologies[0].Components[1].Executors[0].Worker = "b:1" },
+		"was tried": func(s *in.Snapshot) {
+			s.Topologies[0].Bars = []in.Bar{{Tried: []in.Target{{Knob: in.Workers, From: 1, To: 2}}}}
+		},
+	} {
+		w := computing(t, 3000, 2)
+		w.stage("work").executors = 2
+		w.edit = func(s *in.Snapshot) { collecting(s); edit(s) }
+		for range 4 {
+			want(t, w.ask(), plugins.MemoryPressure, nil, word, "Raise the heap")
+		}
+	}
+}
+
+func TestAReadingBetweenTwoCollectionsDoesNotEndMemoryPressure(t *testing.T) {
+	w := computing(t, 3000, 1)
+	w.edit = collecting
+	w.ask()
+	w.edit = nil
+	for range 5 {
+		want(t, w.ask(), plugins.MemoryPressure, nil)
+	}
+	want(t, w.ask(), plugins.Underprovisioned, sizes{"work": 4})
+}
+
+func TestWithoutAGoalItGrowsAt85Percent(t *testing.T) {
+	w := computing(t, 8700, 0)
+	w.stage("work").executors = 10
+	want(t, w.ask(), plugins.Underprovisioned, sizes{"work": 11})
+	w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.BacklogAge = time.Minute }
+	want(t, w.ask(), plugins.Steady, nil)
 }

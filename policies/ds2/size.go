@@ -22,7 +22,7 @@ func (p *sizer) needsOf(steady, draining, afterRestart float64) dataflow.Needs {
 		return dataflow.Needs{Target: steady, OrGrow: steady / dataflow.Worthwhile, OrShrink: steady}
 	}
 	return dataflow.Needs{
-		Target:   max(steady/o.Target, afterRestart/o.High),
+		Target:   max(steady/o.Target, afterRestart/o.catchingUp),
 		OrGrow:   max(steady/o.High, draining),
 		OrShrink: max(steady/o.low, afterRestart/o.Target),
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
@@ -36,6 +37,9 @@ type model struct {
 	tightest int
 	// short is set while it gets less CPU than it claims.
 	short bool
+	// pressure describes memory pressure while that lasts. No cost is learned then, and no width changes.
+	memory   sizing.MemoryWatch
+	pressure string
 }
 
 type stage struct {
@@ -169,7 +173,7 @@ func (m *model) learn() {
 	for i := range m.stages {
 		s := &m.stages[i]
 		r := &s.now
-		if r.rate*r.Window.Seconds() < 1 {
+		if r.rate*r.Window.Seconds() < 1 || m.pressure != "" {
 			continue
 		}
 		weight := newsWeight

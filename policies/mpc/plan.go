@@ -191,6 +191,9 @@ func (m *model) canNarrow(c *in.Component) bool {
 func (m *model) countThreads(i int, step float64) {
 	s, c := &m.stages[i], &m.Components[i]
 	most, busiest := len(c.Executors), cmp.Or(m.Options.Number("max_utilization"), 1)
+	if !m.HasGoal() {
+		busiest = min(busiest, in.MaxBusy)
+	}
 	if s.threads = most; !s.measured || most == 0 || s.service() == 0 {
 		return
 	}

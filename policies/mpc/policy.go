@@ -13,6 +13,7 @@ import (
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // mostRefits bounds the time of one call. The forecasts that are due take turns.
@@ -70,6 +71,9 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 			m = newModel(t)
 		}
 		p.models[t.ID] = m
+		// It restarts nothing, so free slots are of no use to it.
+		pressure, _ := m.memory.Check(t, sizing.Cluster{}, snapshot.TakenAt)
+		m.pressure = pressure.Text
 		if why := sharing.Unmeasured(t); why != "" {
 			proposals[i] = m.interrupt(t, why)
 		} else {

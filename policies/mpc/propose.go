@@ -53,8 +53,12 @@ func (m *model) propose(local bool) plugins.Proposal {
 		if c.Role == in.Spout && m.short && s.measured {
 			m.restrict(&wishes, c, s)
 		}
-		if m.canNarrow(c) && s.measured && !local {
-			width := s.steadyWidth(int(m.Stands(in.Width, c.Name)))
+		switch stands := m.Stands(in.Width, c.Name); {
+		case !m.canNarrow(c) || local:
+		case m.pressure != "" && stands > 0:
+			wishes.Add(m.Topology, in.Width, c.Name, stands, 0)
+		case m.pressure == "" && s.measured:
+			width := s.steadyWidth(int(stands))
 			wishes.Add(m.Topology, in.Width, c.Name, float64(width), 0)
 			p.Findings = append(p.Findings, s.finding(c.Name, width))
 		}
@@ -149,6 +153,8 @@ func (m *model) verdict(scarcest *worker, local, changes bool) (plugins.Reason, 
 	}
 	tightest := &m.Components[m.tightest]
 	switch {
+	case m.pressure != "":
+		return plugins.MemoryPressure, m.pressure
 	case !slices.ContainsFunc(knobs, func(k in.Knob) bool { return slices.Contains(m.Knobs, k) }):
 		return reasonNoKnobs, text + " It has no live knob to turn."
 	case m.short && scarcest.protecting:

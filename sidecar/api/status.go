@@ -90,7 +90,8 @@ type Topology struct {
 	P50        in.Maybe[float64] `json:"p50_ms"`
 	P99        in.Maybe[float64] `json:"p99_ms"`
 
-	// GoalMet is null without sound readings, or a latency that it depends on. With no goal, it is whether it keeps up.
+	// GoalMet is null without sound readings, or a latency that it depends on.
+	// With no goal, it is whether it keeps up with 15% headroom.
 	GoalMet in.Maybe[bool] `json:"goal_met"`
 
 	Components []Component `json:"components"`

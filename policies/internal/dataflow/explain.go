@@ -17,7 +17,6 @@ import (
 const (
 	reasonLowerBound     plugins.Reason = "demand_lower_bound"
 	reasonCPUCeiling     plugins.Reason = "cpu_ceiling"
-	reasonUnevenLoad     plugins.Reason = "uneven_load"
 	reasonUnboundedCycle plugins.Reason = "unbounded_cycle"
 	reasonTuplesFailing  plugins.Reason = "tuples_failing"
 )
@@ -119,7 +118,7 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		if !s.behind || (s.Basis == Gauged || s.Basis == Recalled) && p.Mean.Stages[s.Stage].Input > 1.01*s.Demand {
 			continue
 		}
-		if reason, text, ok := first(reasonUnevenLoad, plugins.SlowInstance, plugins.Unmeasurable); ok {
+		if reason, text, ok := first(plugins.UnevenLoad, plugins.SlowInstance, plugins.Unmeasurable); ok {
 			return reason, text
 		}
 		if p.Activity[s.Stage].AtPendingLimit.Or(0) > 0.5 && findBottleneck(p.Graph, s.Reaches, p.margins) < 0 {
@@ -186,6 +185,9 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", prose.Plural(s.Most, "partition"))
 	case s.Most < s.Tasks || s.Tasks == 0:
 		return sizing.ExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.Most)
+	case s.Confined(s.Most):
+		bound := keptLocal(c.Name)
+		return bound.Reason, "but " + bound.Text
 	case p.fedOnlyBy(i, in.Global), p.fedOnlyBy(i, in.All):
 		return plugins.DataSkew, "but its grouping sends every tuple to the same task, so more tasks would not help."
 	case s.Uneven() && wanted <= s.Tasks:
@@ -210,11 +212,12 @@ func (p *Plan) straggler(i int) (plugins.Reason, string) {
 	c, a := p.Components[i], p.Activity[i]
 	e := slices.MaxFunc(c.Executors, func(x, y in.Executor) int { return cmp.Compare(x.Reading.Useful.Or(0), y.Reading.Useful.Or(0)) })
 	text := fmt.Sprintf("The executor of task %d on %s is saturated while the stage is %.0f%% busy", e.FirstTask, e.Worker, 100*a.Useful.Or(0))
-	if sizing.Input(e.Reading) < 1.15*a.In*p.Stages[i].Split.Busiest(len(c.Executors)) {
+	split, n := p.Stages[i].Split, len(c.Executors)
+	if sizing.Input(e.Reading) < 1.15*a.In*split.Busiest(n) && !split.Confined(n) {
 		return plugins.SlowInstance, text + ": it takes longer over a tuple than the others."
 	}
-	if p.fedOnlyBy(i, in.Shuffle) {
-		return reasonUnevenLoad, text + ": the shuffle favours it. On Storm, set topology.disable.loadaware.messaging: true."
+	if p.FedByLoadAwareShuffle(&c) {
+		return plugins.UnevenLoad, text + ": " + sizing.KeptLocal(c.Name) + " until their queues are nearly full."
 	}
-	return reasonUnevenLoad, text + ": its grouping sends it more than its share."
+	return plugins.UnevenLoad, text + ": its grouping sends it more than its share."
 }

@@ -7,6 +7,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // Margins say how busy a stage's busiest executor is meant to be, and above what it is too busy.
@@ -21,12 +22,17 @@ type Observer struct {
 	Average Average
 	fastest fastest
 	recalls []recall
+	memory  sizing.MemoryWatch
 	// interrupted is set while there are no readings.
 	interrupted bool
 }
 
 // Observe takes a cycle's readings into the average. If they are of no use, it returns the proposal that says why.
-func (m *Observer) Observe(t *in.Topology, now time.Time) (_ *Graph, latest Sample, hold plugins.Proposal) {
+func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (_ *Graph, latest Sample, hold plugins.Proposal) {
+	if p, pressed := m.memory.Check(t, c, now); pressed {
+		m.Average, m.interrupted = Average{}, true
+		return nil, latest, p
+	}
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
 		m.Average, m.interrupted = Average{}, true

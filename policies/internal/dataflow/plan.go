@@ -112,10 +112,11 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 	}
 	p.CPU = demand.CPU
 	for i := range g.Components {
-		n := len(g.Components[i].Executors)
+		n, split := len(g.Components[i].Executors), newSplit(g, i, avg.Stages[i].TaskIn, avg.Window, demand.Work[i])
 		p.Stages = append(p.Stages, StagePlan{
-			Present: n, Size: n, Split: newSplit(g, i, avg.Stages[i].TaskIn, avg.Window, demand.Work[i]), LeftAlone: p.whyLeftAlone(i),
-			Work: demand.Work[i], Input: demand.Scale[i] * avg.Stages[i].Input, Useful: m.fastest.mostUseful(i, avg.Stages[i], p.Hosting, o.Target),
+			Present: n, Size: n, Split: split, LeftAlone: p.whyLeftAlone(i),
+			Work: demand.Work[i], Input: demand.Scale[i] * avg.Stages[i].Input,
+			Useful: split.Feeding(m.fastest.mostUseful(i, avg.Stages[i], p.Hosting, o.Target)),
 		})
 	}
 	amend(p)

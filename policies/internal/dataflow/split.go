@@ -28,6 +28,9 @@ func newSplit(g *Graph, i int, taskIn []float64, evidence time.Duration, work fl
 	c := &g.Components[i]
 	s := Split{Split: sizing.NewSplit(g.Topology, c, taskIn, evidence), Slowdown: func(int) float64 { return 1 }, Tolerance: 1}
 	s.Least, s.Most = sizing.Bounds(g.Topology, c)
+	if best := s.BestSize(s.Least, s.Most); best < s.Most {
+		s.Most, s.Bound = best, keptLocal(c.Name)
+	}
 	switch {
 	case work*s.Hot > 1:
 		// No size will do, and each further executor relieves the hot one less.
@@ -37,6 +40,11 @@ func newSplit(g *Graph, i int, taskIn []float64, evidence time.Duration, work fl
 		s.Tolerance = 1.05
 	}
 	return s
+}
+
+// keptLocal is the bound of a stage whose executors in other workers get no work.
+func keptLocal(stage string) plugins.Finding {
+	return plugins.Finding{Reason: plugins.TaskCeiling, Text: sizing.KeptLocal(stage) + ". " + sizing.LocalityAdvice}
 }
 
 // Busiest returns the part of the stage's present work that the busiest of n executors would have.

@@ -38,7 +38,7 @@ type saturation struct {
 
 // Restrain learns from a topology's readings, and keeps a proposal from growth that is in vain.
 func (f *Futility) Restrain(t *in.Topology, now time.Time, p *plugins.Proposal) {
-	if !slices.Contains(t.Knobs, in.Width) || Unread(t) != "" {
+	if !slices.Contains(t.Knobs, in.Width) || Unread(t) != "" || p.Reason == plugins.MemoryPressure {
 		return
 	}
 	if f.workers != len(t.Workers) {

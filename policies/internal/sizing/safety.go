@@ -32,12 +32,20 @@ func Hazard(t *in.Topology, targets []in.Target) string {
 	return cmp.Or(t.HeapShortage(targets), t.UnsafeCrossing(targets))
 }
 
-// Safe returns as much of some targets as is safe, and a sentence on what it held back, if anything.
-// More executors go ahead even if the workers must stay as they are.
+// objection is [Hazard], and also objects to sizes under which a load-aware shuffle would overload a stage.
+func objection(t *in.Topology, targets []in.Target, mayGrow bool) string {
+	targets, starved := keepFed(t, targets, mayGrow)
+	return cmp.Or(Hazard(t, targets), starved)
+}
+
+// Safe returns as much of some targets as is safe, with any executors that load-aware shuffles need under
+// them, and a sentence on what it held back. More executors go ahead even if the workers must stay as they are.
 func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
-	why := Hazard(t, targets)
+	mayGrow := slices.ContainsFunc(targets, Grows)
+	why := objection(t, targets, mayGrow)
 	if why == "" {
-		return targets, ""
+		safe, _ = keepFed(t, targets, mayGrow)
+		return safe, describeHold(t, targets, safe, "the load-aware shuffle feeds only the executors in its senders' workers")
 	}
 	var risky []in.Target
 	for _, target := range targets {
@@ -53,31 +61,34 @@ func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
 	}
 	for _, target := range risky {
 		step := math.Copysign(1, target.From-target.To)
-		for target.To != target.From && Hazard(t, append(slices.Clip(safe), target)) != "" {
+		for target.To != target.From && objection(t, append(slices.Clip(safe), target), mayGrow) != "" {
 			target.To += step
 		}
 		if target.To != target.From {
 			safe = append(safe, target)
 		}
 	}
+	safe, _ = keepFed(t, safe, mayGrow)
 	if Hazard(t, safe) != "" {
 		safe = slices.DeleteFunc(safe, resizes)
 	}
 	return safe, describeHold(t, targets, safe, why)
 }
 
-// describeHold names the sizes at which the wanted targets were stopped.
+// describeHold names the sizes at which the wanted targets were stopped, if any were.
 func describeHold(t *in.Topology, wanted, safe []in.Target, why string) string {
 	var sizes []string
 	for _, target := range wanted {
-		switch {
-		case slices.Contains(safe, target):
+		switch c := t.Component(target.Subject); {
+		case !resizes(target) || slices.Contains(safe, target):
 		case target.Knob == in.Workers:
 			sizes = append(sizes, prose.Plural(t.WorkersAfter(safe), "worker"))
-		default:
-			executors := t.Component(target.Subject).ExecutorsAfter(safe)
-			sizes = append(sizes, prose.Plural(executors, "executor")+" of "+target.Subject)
+		case c != nil && (!Grows(target) || c.ExecutorsAfter(safe) < int(target.To)):
+			sizes = append(sizes, prose.Plural(c.ExecutorsAfter(safe), "executor")+" of "+c.Name)
 		}
+	}
+	if len(sizes) == 0 {
+		return ""
 	}
 	return fmt.Sprintf("It holds at %s, because %s.", strings.Join(sizes, " and "), why)
 }

@@ -11,8 +11,8 @@ import (
 // standsOut is how much more than its even share an executor gets before a key is blamed.
 const standsOut = 1.25
 
-// Split is how a stage's load divides among executors. Each gets a run of whole
-// tasks, the longer runs first, so capacity moves in steps.
+// Split is how a stage's load divides among executors. Each gets a run of whole tasks, the longer runs
+// first, so capacity moves in steps. Under a load-aware shuffle it may also fall as executors are added.
 type Split struct {
 	// Tasks is zero if the load divides evenly at any size.
 	Tasks int
@@ -23,6 +23,12 @@ type Split struct {
 	// before[i] is the share of the load on the tasks before task i. It is nil if
 	// all tasks get the same.
 	before []float64
+	// shuffle is the part of the load that a load-aware shuffle deals to executors.
+	shuffle shuffle
+	// presentShare, unless zero, is the share that was measured at the present size. It is
+	// less than the shuffle's if the senders happen to be in the workers with the most executors.
+	present      int
+	presentShare float64
 }
 
 // NewSplit takes the stage's [TaskInputs], averaged over so long.
@@ -37,6 +43,11 @@ func NewSplit(t *in.Topology, c *in.Component, taskIn []float64, evidence time.D
 		}
 		s.before = cumulative(dealt)
 	case c.Role != in.Bolt:
+	case t.FedByLoadAwareShuffle(c):
+		s.shuffle = newLayout(t, nil).shuffleInto(c)
+		if measured := busiestShare(c, taskIn); measured*standsOut < s.Share(len(c.Executors)) {
+			s.present, s.presentShare = len(c.Executors), measured
+		}
 	case c.Tasks == 0:
 		if FedOnlyBy(t, c, in.Fields) && len(taskIn) > 1 && uneven(taskIn, evidence) {
 			s.Hot = hotShare(taskIn)
@@ -53,6 +64,48 @@ func NewSplit(t *in.Topology, c *in.Component, taskIn []float64, evidence time.D
 
 // Uneven reports whether some tasks get more than others.
 func (s Split) Uneven() bool { return s.before != nil }
+
+// Confined reports whether a load-aware shuffle leaves some of n executors with little or no work.
+func (s Split) Confined(n int) bool {
+	return !s.even && s.shuffle.share(n) > standsOut*s.shuffle.part()/float64(n)
+}
+
+// Feeding returns the fewest executors of which the load reaches so many.
+func (s Split) Feeding(busy int) int {
+	n := busy
+	for n < s.Tasks && s.Confined(n) && s.Share(n)*float64(busy) > 1+1e-9 {
+		n++
+	}
+	return n
+}
+
+// BestSize returns most, unless a load-aware shuffle feeds more executors at some smaller size.
+func (s Split) BestSize(least, most int) int {
+	best := most
+	for n := most - 1; n >= least && s.Tasks > 0 && s.Confined(most); n-- {
+		if s.Share(n) < s.Share(best) {
+			best = n
+		}
+	}
+	return best
+}
+
+// busiestShare returns the part of the tasks' input that the busiest executor has, or 0 if there is none.
+func busiestShare(c *in.Component, taskIn []float64) float64 {
+	var most, total float64
+	for _, e := range c.Executors {
+		tasks := min(e.LastTask-e.FirstTask+1, len(taskIn))
+		var own float64
+		for _, rate := range taskIn[:max(tasks, 0)] {
+			own += rate
+		}
+		most, total, taskIn = max(most, own), total+own, taskIn[max(tasks, 0):]
+	}
+	if total == 0 {
+		return 0
+	}
+	return most / total
+}
 
 // hotShare takes what the busiest executor gets beyond the others to be one key.
 // A little more may be the noise of the readings.
@@ -98,8 +151,12 @@ func (s Split) Share(n int) float64 {
 	if n = min(n, s.Tasks); s.even {
 		return 1 / float64(n)
 	}
+	if n == s.present && s.presentShare > 0 {
+		return s.presentShare
+	}
 	if s.before == nil {
-		return float64((s.Tasks+n-1)/n) / float64(s.Tasks)
+		byTask := float64((s.Tasks+n-1)/n) / float64(s.Tasks)
+		return s.shuffle.share(n) + (1-s.shuffle.part())*byTask
 	}
 	var most float64
 	for executor, first := 0, 0; executor < n; executor++ {

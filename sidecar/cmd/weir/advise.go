@@ -19,7 +19,7 @@ func newAdviseCommand() *cobra.Command {
 		Short: "Take one read-only look at a cluster, and say what size each component should have",
 		Long: "Take one read-only look at a cluster, and say what size each component should have. It needs nothing\n" +
 			"installed. On Storm it works from Nimbus's sampled statistics of the last ten minutes, which are coarse,\n" +
-			"and on Heron from the Tracker's last whole minute.",
+			"and on Heron from the Tracker's last whole minute. The sizes are those that keep up with 15% headroom.",
 		Example: `  weir advise --nimbus localhost:6627
   weir advise --nimbus localhost:6627 --throughput 16700 wordcount
   weir advise --tracker http://localhost:8888`,

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -27,17 +28,24 @@ func (c Case) findCause(after vitals.Sample, grown []in.Target) cause {
 	activity, size := stage.Activity(), len(stage.Executors)
 	own, hottest := inputs(busiest)
 	name := stage.Name
+	// Such a shuffle feeds each executor through one task, and prefers the senders' own workers.
+	loadAware := c.Topology.FedByLoadAwareShuffle(stage)
 
 	switch capped := busiest.Reading.Throttled.Or(0); {
+	case c.Topology.MemoryPressure() != "":
+		return cause{reason: plugins.MemoryPressure, text: c.Topology.MemoryPressure()}
 	case capped > in.MuchThrottled:
 		return cause{reason: plugins.Throttled, text: fmt.Sprintf("a CPU cap holds %s back %.0f%% of the time", name, 100*capped)}
 	case c.onFullMachine(busiest) && busiest.Reading.CPU.Or(0) > 0.02:
 		return cause{reason: plugins.Throttled, text: fmt.Sprintf("%s waits for a core on a machine that has none idle", name)}
 	case !saturated:
 		return cause{reason: plugins.ExternalLimit, text: "no stage is saturated, so the source or the limit on pending tuples sets the pace"}
-	case hottest > 1.5*activity.In/float64(max(stage.Tasks, size)) && hottest > own/2:
+	case loadAware && hasIdleWorker(stage, busiest):
+		text := fmt.Sprintf("the shuffle into %s keeps tuples in its senders' workers, so its executors elsewhere are idle", name)
+		return cause{plugins.UnevenLoad, text, true}
+	case !loadAware && hottest > 1.5*activity.In/float64(max(stage.Tasks, size)) && hottest > own/2:
 		return cause{reason: plugins.DataSkew, text: fmt.Sprintf("one task gets %.0f%% of the input of %s", 100*hottest/activity.In, name)}
-	case touches(grown, stage) && sameLoadOfTasks(stage, grown):
+	case !loadAware && touches(grown, stage) && sameLoadOfTasks(stage, grown):
 		return cause{plugins.TaskCeiling, fmt.Sprintf("%s has %d tasks, and its busiest executor has as many of them as before", name, stage.Tasks), true}
 	case !touches(grown, stage) && size == stage.Tasks:
 		return cause{reason: plugins.TaskCeiling, text: fmt.Sprintf("%s sets the pace, and has an executor for each of its %d tasks", name, size)}
@@ -59,6 +67,17 @@ func inputs(e in.Executor) (all, hottest float64) {
 		return all, slices.Max(e.Reading.TaskIn)
 	}
 	return all, all / float64(e.LastTask-e.FirstTask+1)
+}
+
+// hasIdleWorker reports whether some worker's executors of a stage all get far less than the busiest does.
+func hasIdleWorker(stage *in.Component, busiest in.Executor) bool {
+	most, _ := inputs(busiest)
+	fed := map[string]bool{}
+	for _, e := range stage.Executors {
+		own, _ := inputs(e)
+		fed[e.Worker] = fed[e.Worker] || own >= most/2
+	}
+	return slices.Contains(slices.Collect(maps.Values(fed)), false)
 }
 
 func sameLoadOfTasks(stage *in.Component, grown []in.Target) bool {

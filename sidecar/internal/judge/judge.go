@@ -122,7 +122,7 @@ func (c Case) harm(run []vitals.Sample, after vitals.Sample) string {
 		if n >= 3 && run[n-1].TooSlow && run[n-2].TooSlow && !c.Before.TooSlow {
 			return "tuples take longer than goal.latency allows"
 		}
-		if n >= 3 && vitals.IsEmpty(goal) {
+		if n >= 3 && goal.IsZero() {
 			return multipliesLatency(*c.Before, run)
 		}
 		return ""

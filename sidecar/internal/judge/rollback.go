@@ -100,7 +100,7 @@ func (c Case) Narrowing() (v Verdict, harmed bool) {
 	switch {
 	case saturated && after.Behind && slices.ContainsFunc(c.Targets, func(t in.Target) bool { return t.Subject == stage.Name }):
 		harm = CarriesLess(*c.Before, run)
-	case !after.Behind && vitals.IsEmpty(c.Topology.Goal):
+	case !after.Behind && c.Topology.Goal.IsZero():
 		harm = multipliesLatency(*c.Before, run)
 	}
 	if harm == "" {

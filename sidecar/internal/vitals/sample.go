@@ -5,6 +5,7 @@ package vitals
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -152,15 +153,15 @@ func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
 	return d, draining
 }
 
-// IsEmpty reports whether a goal asks for nothing.
-func IsEmpty(goal in.Goal) bool {
-	return goal.Throughput == 0 && goal.BacklogAge == 0 && len(goal.Latency) == 0
+// KeepsUpWithHeadroom reports whether a topology without a goal does what is asked of it.
+func (s Sample) KeepsUpWithHeadroom() bool {
+	return !s.Behind && !slices.ContainsFunc(s.Busiest, func(busy float64) bool { return busy > in.MaxBusy })
 }
 
-// Meets reports whether a goal is met. One that asks for nothing is, while no backlog grows.
+// Meets reports whether a goal is met. One that asks for nothing, as beside a class, is while no backlog grows.
 func (s Sample) Meets(goal in.Goal) bool {
 	const closeEnough = 0.98
-	if IsEmpty(goal) {
+	if goal.IsZero() {
 		_, draining := s.DrainTime()
 		return !s.Behind || draining
 	}

@@ -22,7 +22,7 @@ function describeGoal({ goal, topology }) {
     goal.backlog_age && `a backlog no older than ${goal.backlog_age}`,
     topology.class && `class ${topology.class.name}`,
   ];
-  return `Goal: ${parts.filter(Boolean).join(", ") || "to keep up"}`;
+  return `Goal: ${parts.filter(Boolean).join(", ") || "to keep up, with 15% headroom"}`;
 }
 
 /**

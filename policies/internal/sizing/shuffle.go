@@ -1,0 +1,185 @@
+package sizing
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// Storm's load-aware shuffle deals tuples to the executors in the sender's own worker. It looks further
+// only once the mean load of their tasks is over spillLoad. An executor's first task has the load of
+// its queue, and its other tasks always count as full, so they get nothing. These are Storm's defaults.
+const (
+	spillLoad = 0.8
+	queueSize = 32768
+	// longestSpillWait is how long tuples may have to queue before the shuffle leaves the worker.
+	// A longer wait risks their timeout, so other workers are then not counted on.
+	longestSpillWait = 5 * time.Second
+)
+
+// inlet is one load-aware input of a stage.
+type inlet struct {
+	// part is its share of the stage's input.
+	part float64
+	// senders is the number of workers that send on it.
+	senders int
+	// local is set for a local-or-shuffle grouping, which stays in its worker at any load.
+	local bool
+}
+
+// shuffle is how a stage's load-aware inputs divide among its executors.
+type shuffle struct {
+	inlets         []inlet
+	tasks, workers int
+	// longestQueue and mostPending bound the tuples that may wait for one executor, and for all.
+	longestQueue, mostPending float64
+}
+
+// layout works out the shuffles of a topology, as they are once some targets are in force.
+type layout struct {
+	t       *in.Topology
+	targets []in.Target
+	// reached holds the results of reach.
+	reached map[string]int
+}
+
+func newLayout(t *in.Topology, targets []in.Target) *layout {
+	return &layout{t: t, targets: targets}
+}
+
+func (l *layout) shuffleInto(c *in.Component) shuffle {
+	s := shuffle{tasks: c.Tasks, workers: max(l.t.WorkersAfter(l.targets), 1)}
+	if !l.t.FedByLoadAwareShuffle(c) {
+		return s
+	}
+	var total float64
+	for _, e := range l.t.Edges {
+		if e.To != c.Name {
+			continue
+		}
+		// Inputs that are silent now count alike.
+		rate := max(inputFrom(c, e), 1e-9)
+		total += rate
+		if sender := l.t.Component(e.From); e.LoadAware && sender != nil {
+			s.inlets = append(s.inlets, inlet{rate, l.reach(sender), e.Grouping == in.LocalOrShuffle})
+		}
+	}
+	for i := range s.inlets {
+		s.inlets[i].part /= total
+	}
+	// A latency goal leaves no time for full queues.
+	if work := usefulTime(c); work > 0 && len(l.t.Goal.Latency) == 0 && l.t.Class.Delay == 0 {
+		s.longestQueue, s.mostPending = longestSpillWait.Seconds()*total/work, mostPending(l.t)
+	}
+	return s
+}
+
+// reach returns the number of workers in which a component has executors that get work.
+func (l *layout) reach(c *in.Component) int {
+	workers := l.t.WorkersAfter(l.targets)
+	if workers <= 1 {
+		return 1
+	}
+	if reached, known := l.reached[c.Name]; known {
+		return reached
+	}
+	if l.reached == nil {
+		l.reached = map[string]int{}
+	}
+	executors := c.ExecutorsAfter(l.targets)
+	reached := max(min(executors, workers, c.Source.Partitions.Or(workers)), 1)
+	// This is stored first, for a cycle to find.
+	l.reached[c.Name] = reached
+	if !c.Narrowable {
+		l.reached[c.Name] = min(reached, l.shuffleInto(c).workersFed(executors))
+	}
+	return l.reached[c.Name]
+}
+
+// spills reports whether an inlet's tuples reach all of n executors.
+func (s shuffle) spills(i inlet, n int) bool {
+	if s.workers == 1 {
+		return true
+	}
+	if i.local {
+		return false
+	}
+	tasksEach := float64(max(s.tasks/n, 1))
+	queued := math.Round(queueSize * (1 - (1-spillLoad)*tasksEach))
+	return queued <= s.longestQueue && queued*math.Ceil(float64(n)/float64(s.workers)) <= s.mostPending
+}
+
+// share returns the part of the stage's input that these inlets give to the busiest of n executors.
+// The senders are taken to be in the workers that have the fewest of them.
+func (s shuffle) share(n int) (share float64) {
+	for _, i := range s.inlets {
+		fed := n
+		if !s.spills(i, n) {
+			fed = min(n, i.senders*max(n/s.workers, 1))
+		}
+		share += i.part / float64(fed)
+	}
+	return share
+}
+
+// part returns the share of the stage's input that is load-aware.
+func (s shuffle) part() (part float64) {
+	for _, i := range s.inlets {
+		part += i.part
+	}
+	return part
+}
+
+// workersFed returns the number of workers over which the input of n executors is in effect spread.
+func (s shuffle) workersFed(n int) int {
+	busiest := (1 - s.part()) / float64(s.workers)
+	for _, i := range s.inlets {
+		if s.spills(i, max(n, 1)) {
+			busiest += i.part / float64(s.workers)
+		} else {
+			busiest += i.part / float64(i.senders)
+		}
+	}
+	return int(math.Round(1 / busiest))
+}
+
+func inputFrom(c *in.Component, edge in.Edge) (rate float64) {
+	for _, e := range c.Executors {
+		if e.Reading == nil {
+			continue
+		}
+		for _, f := range e.Reading.In {
+			if f.Component == edge.From && f.Stream == edge.Stream {
+				rate += f.Rate
+			}
+		}
+	}
+	return rate
+}
+
+// usefulTime returns a component's work, in executors kept busy.
+func usefulTime(c *in.Component) (work float64) {
+	for _, e := range c.Executors {
+		if e.Reading != nil {
+			work += e.Reading.Useful.Or(0)
+		}
+	}
+	return work
+}
+
+// mostPending returns how many tuples the spouts may have in flight, which is infinite if one has no limit.
+func mostPending(t *in.Topology) (pending float64) {
+	for _, c := range t.Components {
+		if c.Role == in.Spout {
+			pending += cmp.Or(float64(c.Intake.InFlight), float64(c.MaxPending), math.Inf(1))
+		}
+	}
+	return pending
+}
+
+func hasLoadAwareShuffle(t *in.Topology) bool {
+	return slices.ContainsFunc(t.Edges, func(e in.Edge) bool { return e.LoadAware })
+}
