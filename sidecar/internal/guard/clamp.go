@@ -112,6 +112,7 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 			b.holdTo(b.From, Excluded, "the lack of allow_spout_growth, as each of its tasks may have input of its own, or repeat the others'")
 		}
 	}
+	r.holdToEngineLimits(&b, earlier)
 	if left := r.handsOff(b.Target); left > 0 {
 		b.holdTo(b.From, HandsOff, fmt.Sprintf("limits.hands_off for another %s, as someone chose that", left.Round(time.Second)))
 	}

@@ -1,0 +1,53 @@
+package guard
+
+import (
+	"math"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// holdToEngineLimits keeps growth within the engine's own limits for a topology. It shrinks nothing, and
+// lets an undo return to sizes that ran before.
+func (r *review) holdToEngineLimits(b *bounded, earlier []in.Target) {
+	if b.To <= b.From || r.By == Undo {
+		return
+	}
+	switch {
+	case b.Knob == in.Workers && r.Topology.MaxWorkers > 0:
+		limit := max(b.From, float64(r.Topology.MaxWorkers))
+		b.holdTo(min(b.To, limit), AtLimit, "the engine's limit on a topology's workers")
+	case r.Topology.MaxExecutors > 0 && r.countsForEngine(b.Target):
+		limit := b.From + r.shareOfExecutors(b.Target, earlier)
+		b.holdTo(min(b.To, limit), AtLimit, "the engine's limit on a topology's executors")
+	}
+}
+
+func (r *review) countsForEngine(t in.Target) bool {
+	return t.Knob == in.Executors && isSpoutOrBolt(r.Topology.Component(t.Subject))
+}
+
+func isSpoutOrBolt(c *in.Component) bool { return c.Role == in.Spout || c.Role == in.Bolt }
+
+// shareOfExecutors returns how many executors a target may add. It shares the room in proportion with
+// the growing targets that come after it, since one stage alone would only move the bottleneck.
+func (r *review) shareOfExecutors(t in.Target, earlier []in.Target) float64 {
+	room := float64(r.Topology.MaxExecutors)
+	for i := range r.Topology.Components {
+		if c := &r.Topology.Components[i]; isSpoutOrBolt(c) {
+			room -= float64(targets.SizeAfter(earlier, c))
+		}
+	}
+	asked := targets.Only(r.Targets, r.countsForEngine)
+	position := slices.IndexFunc(asked, func(other in.Target) bool { return other.Subject == t.Subject })
+	wanted := t.To - t.From
+	for _, later := range asked[position+1:] {
+		if later.To > later.From {
+			wanted += later.To - later.From
+		} else {
+			room += later.From - r.bound(later, nil).To
+		}
+	}
+	return max(0, math.Ceil(room*(t.To-t.From)/wanted))
+}
