@@ -37,7 +37,7 @@ func (s *Sidecar) attachmentOf(t *subject) engine.Attachment {
 
 func (s *Sidecar) reviewAttachment(t *subject, target in.Target, force bool, now time.Time) guard.Verdict {
 	present := s.attachmentOf(t)
-	// Workers that lack the jar crash again and again, and the way back must not wait for them.
+	// The way back must not wait for workers that do not start.
 	rescue := target.To == 0 && present.Attached && t.awaitsProbe() && t.pending().Targets[0].To == 1
 	_, possible := s.engine.(engine.Attacher)
 	switch {
@@ -92,7 +92,7 @@ func (s *Sidecar) settleAttachment(t *subject, a *journal.Action, overdue time.D
 	case overdue > reportPatience+assignPatience:
 		text := fmt.Sprintf("Not all executors restarted and reported within %s.", reportPatience)
 		if attaching {
-			text += ` If a host lacks the jar its workers cannot start: install it there, or use "weir detach".`
+			text += ` If its workers do not start, use "weir detach".`
 		}
 		t.fail(a, now, costlyRetryDelay, "no_report", text)
 	}

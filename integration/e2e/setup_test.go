@@ -36,10 +36,12 @@ func TestARunningTopologyGetsTheProbeAndLosesItAgain(t *testing.T) {
 	j.command(0, "attach elder", "[done]", "with the probe")
 	j.await("exact readings", measured(in.Exact))
 	j.awaitMoreAcks()
-	j.command(3, "setup storm --undo --home "+home, "These topologies need the jar: elder.")
 
-	j.command(0, "detach elder", "[done]", "without the probe")
 	j.command(3, "setup storm --undo --home "+home, "Nimbus still gives each new topology the probe")
 	must(os.Stat(filepath.Join(home, "extlib", "weir-storm.jar")))(t)
+	// Taken for a supervisor's home, it needs no jar for a topology that brings its own.
+	j.command(0, "setup storm --undo --jar-only --home "+home, "Remove ")
+
+	j.command(0, "detach elder", "[done]", "without the probe")
 	j.awaitFigures("its own hooks to run on", func(r samples.Reading) bool { return r.Calls["hook"] > 0 && r.Calls["bolt_wait"] > 0 })
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -16,12 +17,21 @@ const (
 	spoutWaitKey = "topology.spout.wait.strategy"
 	timedWait    = "weir.storm.TimedWait"
 	usualWait    = "org.apache.storm.policy.WaitStrategyProgressive"
+
+	// sourceKey says where workers get the probe's classes: the key of a blob, or inOwnJar. Without
+	// it they come from each supervisor's extlib.
+	sourceKey = "weir.probe.source"
+	inOwnJar  = "topology jar"
+
+	// blobCheckMargin is added to the supervisors' period for fetching changed blobs. It also lets the
+	// workers start with the new jar: a supervisor cannot kill one that has yet to write its pid.
+	blobCheckMargin = 15 * time.Second
 )
 
 // wrapper is a class of the probe's that takes a setting over, and calls the class that was there.
 type wrapper struct{ key, class, usual string }
 
-// wrappers are those that the Java class Installer puts in at submit.
+// wrappers are those that the Java class ProbeClasses puts in at submit.
 var wrappers = []wrapper{
 	{spoutWaitKey, timedWait, usualWait},
 	{"topology.bolt.wait.strategy", timedWait, usualWait},
@@ -35,11 +45,24 @@ func (w wrapper) delegateKey() string { return "weir.delegate." + w.key }
 func (e *Engine) Attachment(topology string) engine.Attachment { return e.own.Attachment(topology) }
 
 func (v *view) Attachment(topology string) engine.Attachment {
-	if t := v.topologies[topology]; t != nil {
-		return t.attachment(v.cluster)
+	t := v.topologies[topology]
+	if t == nil {
+		return engine.Attachment{Obstacle: "it has not been read from Nimbus yet"}
 	}
-	return engine.Attachment{Obstacle: "it has not been read from Nimbus yet"}
+	a := t.attachment(v.cluster)
+	if a.Attached || a.Obstacle != "" || t.hasProbeBlob() {
+		return a
+	}
+	probe, err := openProbeJar(v.engine.probeJar)
+	if err != nil {
+		return engine.Attachment{Obstacle: err.Error()}
+	}
+	probe.Close()
+	return a
 }
+
+// hasProbeBlob reports whether Nimbus gave it Weir's jar at submit, which a detach leaves in place.
+func (b *blueprint) hasProbeBlob() bool { return b.probeSource != "" && b.probeSource != inOwnJar }
 
 func (b *blueprint) attachment(cluster clusterSettings) engine.Attachment {
 	a := engine.Attachment{Attached: b.probed}
@@ -50,10 +73,10 @@ func (b *blueprint) attachment(cluster clusterSettings) engine.Attachment {
 		a.Obstacle = fmt.Sprintf("its spout %s has a wait strategy of its own, which no change of settings reaches; submit it again instead", b.ownWaiter)
 	case b.probed:
 	case !cluster.installs:
-		// That Nimbus has it is the only sign that the supervisors have the jar.
-		a.Obstacle = `Nimbus does not run the probe's installer; run "weir setup storm" on every host, and restart Nimbus`
+		// Only then do the sidecars listen for probes.
+		a.Obstacle = `Nimbus does not run the probe's installer; run "weir setup storm" on each Nimbus host, and restart it`
 	case cluster.otherVersions:
-		a.Obstacle = "its workers may run another Storm version's class path, which lacks the jar; submit it again instead"
+		a.Obstacle = "its workers may run another Storm version's class path, which the probe may not fit; submit it again instead"
 	}
 	return a
 }
@@ -85,11 +108,20 @@ func (v *view) planAttachment(ctx context.Context, cluster clusterSettings, defi
 		return request, errors.New(a.Obstacle)
 	case a.Attached:
 		request.Settings = withoutProbe(own)
-	default:
+	case b.hasProbeBlob():
 		request.Settings = withProbe(own, cluster.probeSocket)
+	default:
+		if err := v.engine.addProbeToJar(ctx, change.Topology, change.Confirm); err != nil {
+			return request, err
+		}
+		request.Settings = withProbe(own, cluster.probeSocket)
+		request.Settings[sourceKey] = inOwnJar
+		// Nimbus stores the settings when the wait ends. By then each supervisor has begun a round of
+		// fetching that has the new jar, and it finishes one round before it begins the next.
+		request.Wait = max(request.Wait, cluster.blobCheck+blobCheckMargin)
 	}
 	request.Settings[revisionKey] = max(v.engine.now().UnixMilli(), b.revision+1)
-	v.catalogue.await(change.Topology, b.revision, change.Drain)
+	v.catalogue.await(change.Topology, b.revision, request.Wait)
 	return request, nil
 }
 

@@ -18,7 +18,7 @@ var (
 )
 
 func installed(more map[string]any) map[string]any {
-	all := map[string]any{"nimbus.topology.validator": installerClass}
+	all := map[string]any{"nimbus.topology.validator": installerClass, "weir.probe.ships": true}
 	maps.Copy(all, more)
 	return all
 }
@@ -40,7 +40,7 @@ func (c *cluster) dependents() Dependents {
 }
 
 func TestTheProbeGoesInAndOutAroundTheTopologysOwnClasses(t *testing.T) {
-	c := newCluster(t, installed(nil))
+	c := newAttachable(t, nil)
 	c.change(func(t *nimbustest.Topology) {
 		t.Settings = installed(map[string]any{hooksKey: []string{"own.Hook"}, spoutWaitKey: "own.Wait", "weir.probe.socket": "/chosen/by/submitter"})
 	})
@@ -54,13 +54,20 @@ func TestTheProbeGoesInAndOutAroundTheTopologysOwnClasses(t *testing.T) {
 		[]any{[]any{"own.Hook", hookClass}, timedWait, "own.Wait", defaultSocket})
 	same(t, "until its probes are heard", c.look().Phase, in.Restarting)
 	same(t, "attachment", c.Attachment(topologyID), engine.Attachment{Attached: true})
-	same(t, "dependents", c.dependents().Topologies, []string{"words"})
+	same(t, "dependents", c.dependents().Topologies, nil)
 
 	must(t, c.apply(detach))
 	stored = c.store()
 	same(t, "detached", []any{stored[hooksKey], stored[spoutWaitKey], stored["topology.bolt.wait.strategy"]}, []any{[]any{"own.Hook"}, "own.Wait", usualWait})
 	same(t, "with no probe heard", c.look().Phase, in.Running)
-	same(t, "dependents after", c.dependents().Topologies, nil)
+}
+
+func TestOnlyAProbeFromTheHostsKeepsTheJar(t *testing.T) {
+	c := newCluster(t, installed(map[string]any{"weir.probe.ships": nil}))
+	c.change(func(t *nimbustest.Topology) { t.Settings[hooksKey] = []string{hookClass} })
+	same(t, "from extlib", c.dependents(), Dependents{Nimbus: true, Supervisors: true, Topologies: []string{"words"}})
+	c.change(func(t *nimbustest.Topology) { t.Settings[sourceKey] = "weir-storm-0123456789abcdef.jar" })
+	same(t, "from a blob", c.dependents().Topologies, nil)
 }
 
 func TestTheProbeIsNotAttachedWhereThatCouldDoHarm(t *testing.T) {

@@ -41,6 +41,7 @@ type blueprint struct {
 	notes          []string
 	stateByTask    bool
 	probed         bool
+	probeSource    string
 	pinned         bool
 	acked          bool
 	windowed       bool
@@ -57,6 +58,7 @@ func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterS
 	b := blueprint{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
 		probed:         slices.Contains(conf.texts(hooksKey), hookClass),
+		probeSource:    conf.text(sourceKey),
 		submitter:      conf.text(submitterKey),
 		notes:          conf.texts("weir.notes"),
 		subscriptions:  readSubscriptions(definition),

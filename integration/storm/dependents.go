@@ -14,6 +14,8 @@ import (
 type Dependents struct {
 	// Nimbus is set if any Nimbus runs Weir's validator or scheduler, as a standby may take over.
 	Nimbus bool
+	// Supervisors is set if any Nimbus gives new topologies the probe without shipping its jar.
+	Supervisors bool
 	// Topologies are names, in order.
 	Topologies []string
 }
@@ -29,10 +31,13 @@ func (e *Engine) Dependents(ctx context.Context) (d Dependents, _ error) {
 	if err != nil {
 		return d, err
 	}
-	if d.Nimbus = settings.installs || settings.pins; !d.Nimbus {
-		if d.Nimbus, err = e.standbyNeedsJar(ctx, cluster.Nimbuses); err != nil {
-			return d, err
-		}
+	standbys, err := e.standbySettings(ctx, cluster.Nimbuses)
+	if err != nil {
+		return d, err
+	}
+	for _, s := range append(standbys, settings) {
+		d.Nimbus = d.Nimbus || s.installs || s.pins
+		d.Supervisors = d.Supervisors || s.installs && !s.ships
 	}
 	for _, t := range cluster.Topologies {
 		if t.Status == nimbus.Killed {
@@ -48,23 +53,29 @@ func (e *Engine) Dependents(ctx context.Context) (d Dependents, _ error) {
 	return d, nil
 }
 
-func (e *Engine) standbyNeedsJar(ctx context.Context, all []nimbus.Nimbus) (bool, error) {
+func (e *Engine) standbySettings(ctx context.Context, all []nimbus.Nimbus) ([]clusterSettings, error) {
+	var standbys []clusterSettings
 	for _, n := range all {
 		if n.Leader {
 			continue
 		}
 		own, err := e.nimbus.SettingsOf(ctx, n)
-		if s := readClusterSettings(own); err != nil || s.installs || s.pins {
-			return err == nil, err
+		if err != nil {
+			return nil, err
 		}
+		standbys = append(standbys, readClusterSettings(own))
 	}
-	return false, nil
+	return standbys, nil
 }
 
+// needsJar reports whether a topology's workers load Weir's classes from their host.
 func (e *Engine) needsJar(ctx context.Context, id string) (bool, error) {
 	own, err := e.nimbus.TopologySettings(ctx, id)
-	if err != nil || namesProbe(own) {
-		return err == nil, err
+	if err != nil || settings(own).text(sourceKey) != "" {
+		return false, err
+	}
+	if namesProbe(own) {
+		return true, nil
 	}
 	definition, err := e.nimbus.Definition(ctx, id)
 	for _, c := range allComponents(definition) {

@@ -3,6 +3,7 @@
 package storm
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -36,6 +37,9 @@ type Options struct {
 	SASL *credentials.SASL
 	// ProbeSocket overrides the path that Nimbus's settings give.
 	ProbeSocket string
+	// ProbeJar is the jar whose classes an attach adds. The default is ../lib/weir/weir-storm.jar, seen
+	// from the executable's folder.
+	ProbeJar string
 	// WorkerUsers may run any topology's workers. Root, this process's user and a topology's
 	// submitter always may. What anyone else's process reports is ignored.
 	WorkerUsers []string
@@ -56,6 +60,7 @@ type Engine struct {
 	steward     *steward.Steward
 	neighbours  *neighbours
 	probeSocket string
+	probeJar    string
 	workerUsers []string
 	zooKeeper   zookeeper.Options
 	coordinator *zookeeper.Coordinator
@@ -72,6 +77,7 @@ func New(o Options) *Engine {
 	e := &Engine{
 		nimbus:      nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
 		probeSocket: o.ProbeSocket, workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, coordinator: o.Coordinator, now: time.Now,
+		probeJar: cmp.Or(o.ProbeJar, defaultProbeJar()),
 	}
 	e.neighbours = &neighbours{engine: e}
 	e.steward = steward.New(steward.Engine{

@@ -43,7 +43,7 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 			continue
 		}
 		if a := v.Attachment(t.ID); a.Attached || v.cluster.installs {
-			checks = append(checks, examineProbe(t.Name, a))
+			checks = append(checks, examineProbe(t.Name, a, v.topologies[t.ID]))
 		}
 		checks = append(checks, examineSpareTasks(t))
 	}
@@ -88,13 +88,22 @@ func examineSupervisors(all []nimbus.Supervisor) engine.Check {
 }
 
 func examineInstaller(cluster clusterSettings) engine.Check {
-	if cluster.installs {
-		return engine.Check{Name: "probe", Grade: engine.Passed, Text: "Nimbus gives each new topology the probe."}
+	check := engine.Check{
+		Name: "probe", Grade: engine.Warning,
+		Remedy: `Run "weir setup storm --home DIR" on each Nimbus host, and restart Nimbus.`,
 	}
-	return engine.Check{
-		Name: "probe", Grade: engine.Warning, Text: "The probe is not installed in Nimbus, so new topologies get only coarse readings.",
-		Remedy: `Run "weir setup storm --home DIR" on every supervisor host, then on each Nimbus host, and restart Nimbus.`,
+	switch {
+	case !cluster.installs:
+		check.Text = "The probe is not installed in Nimbus, so new topologies get only coarse readings."
+	case !cluster.ships:
+		check.Text = "Nimbus has an older jar of Weir's. Its new topologies crash on a supervisor that lacks the jar."
+	case cluster.noSymlinks:
+		check.Text = "With storm.disable.symlinks, Nimbus cannot ship the probe, so new topologies get coarse readings."
+		check.Remedy = `Use "weir attach" after each submit, which needs no symlinks.`
+	default:
+		check.Grade, check.Text, check.Remedy = engine.Passed, "Nimbus gives each new topology the probe.", ""
 	}
+	return check
 }
 
 func (e *Engine) examineBoard(ctx context.Context, cluster clusterSettings) engine.Check {
@@ -114,9 +123,12 @@ func (e *Engine) examineBoard(ctx context.Context, cluster clusterSettings) engi
 	return engine.Check{Name: "scheduler", Grade: engine.Passed, Text: "Nimbus runs Weir's scheduler, and the ZooKeeper that it reads answers."}
 }
 
-func examineProbe(name string, a engine.Attachment) engine.Check {
+func examineProbe(name string, a engine.Attachment, t *topology) engine.Check {
 	check := engine.Check{Name: "probe", Topology: name, Grade: engine.Warning, Text: "It has no probe, so its readings are coarse."}
 	switch {
+	case a.Attached && t.probeSource == "":
+		check.Text = "It loads the probe from each supervisor's extlib, and its workers crash where the jar is missing."
+		check.Remedy = `Submit it again, or use "weir detach" and then "weir attach". It then brings the probe along.`
 	case a.Attached:
 		check.Grade, check.Text = engine.Passed, "It has the probe."
 	case a.Obstacle != "":

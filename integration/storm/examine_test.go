@@ -29,6 +29,12 @@ func TestEachFindingComesWithItsRemedy(t *testing.T) {
 		{"warning probe", "weir attach", func(*nimbustest.State) {}},
 		{"warning probe", "weir setup storm", func(s *nimbustest.State) { s.Settings = nil }},
 		{"warning probe", "blob ACLs", func(s *nimbustest.State) { s.Settings["storm.blobstore.acl.validation.enabled"] = true }},
+		{"warning probe", "an older jar", func(s *nimbustest.State) { delete(s.Settings, "weir.probe.ships") }},
+		{"warning probe", "needs no symlinks", func(s *nimbustest.State) { s.Settings["storm.disable.symlinks"] = true }},
+		{"warning probe", "extlib", func(s *nimbustest.State) { s.Topologies[0].Settings[hooksKey] = []string{hookClass} }},
+		{"passed probe", "It has the probe", func(s *nimbustest.State) {
+			s.Topologies[0].Settings[hooksKey], s.Topologies[0].Settings[sourceKey] = []string{hookClass}, inOwnJar
+		}},
 		{"passed version", "2.6.4", func(s *nimbustest.State) { s.Nimbuses[0].Version = "2.6.4" }},
 		{"warning version", "2.4 to 2.8 only", func(s *nimbustest.State) { s.Nimbuses[0].Version = "2.10.0" }},
 		{"failed nimbus", "needs Storm 2", func(s *nimbustest.State) { s.Nimbuses[0].Version = "1.2.4" }},
@@ -44,7 +50,7 @@ func TestEachFindingComesWithItsRemedy(t *testing.T) {
 		{"warning probe_socket", "Anyone may write", socketIn(open)},
 		{"warning probe_socket", "not a directory", socketIn(file)},
 	} {
-		cluster := newCluster(t, installed(nil))
+		cluster := newAttachable(t, nil)
 		cluster.server.Update(c.edit)
 		checks, found := cluster.Examine(t.Context()), false
 		for _, check := range checks {

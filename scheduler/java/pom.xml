@@ -14,7 +14,7 @@
   <artifactId>weir-storm</artifactId>
   <description>
     The scheduler for Nimbus. With the probe and the real-time components, it is the one jar for
-    Storm's extlib folder.
+    the extlib folder of Nimbus.
   </description>
 
   <dependencies>

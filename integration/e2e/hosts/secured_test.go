@@ -164,6 +164,9 @@ func TestAnotherNimbusTakesOver(t *testing.T) {
 	must(c.Submit(bounded(t), rig.Sample{Name: rig.Job, Class: samples.Pipeline, Rate: 50, Flags: []string{"--stage", "work:wait:1ms:1:6"}}))(t)
 	s := c.sidecar("", "")
 	scale(t, s, 2)
+	copies := filepath.Join(c.Cluster.Dir, "nimbus*", "data", "blobs", "*", "data_weir-storm-*.jar", "data")
+	must(rig.Await(bounded(t), "both Nimbuses to have the probe's blob",
+		func() ([]string, error) { return filepath.Glob(copies) }, func(found []string) bool { return len(found) == 2 }))(t)
 	leader := "nimbus"
 	if log := must(os.ReadFile(filepath.Join(c.Cluster.Dir, leader, "daemon.log")))(t); !holds(string(log), "Accepting leadership") {
 		leader = "nimbus-2"

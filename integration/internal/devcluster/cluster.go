@@ -131,7 +131,7 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 			return err
 		}
 	}
-	if err := c.writeHome(storm, jars); err != nil {
+	if err := c.writeHomes(storm, jars); err != nil {
 		return fmt.Errorf("lay out Storm in %s: %w", c.Dir, err)
 	}
 	if err := c.writeDaemons(p, opts); err != nil {

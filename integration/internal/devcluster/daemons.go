@@ -27,6 +27,8 @@ type daemon struct {
 	slots   []int
 }
 
+func (d daemon) isSupervisor() bool { return len(d.slots) > 0 }
+
 // plan gives each daemon its address.
 type plan struct {
 	zookeeper             daemon
@@ -130,7 +132,11 @@ func (c *Cluster) writeStormDaemon(d daemon, class string, settings map[string]a
 }
 
 func (c *Cluster) writeRunScript(d daemon, args ...string) error {
-	return c.writeScript(d, "exec "+c.javaCommand(d, append(c.javaArgs(), args...)...))
+	home := c.home()
+	if d.isSupervisor() {
+		home = c.supervisorHome()
+	}
+	return c.writeScript(d, "exec "+c.javaCommand(d, append(c.javaArgs(home), args...)...))
 }
 
 func (c *Cluster) writeScript(d daemon, script string) error {
@@ -155,11 +161,11 @@ func (c *Cluster) javaCommand(d daemon, args ...string) string {
 }
 
 // javaArgs are the options common to daemons and clients, with more entries for the class path.
-func (c *Cluster) javaArgs(classPath ...string) []string {
-	classPath = append([]string{c.home("lib", "*"), c.home("extlib", "*")}, classPath...)
+func (c *Cluster) javaArgs(home string, classPath ...string) []string {
+	classPath = append([]string{filepath.Join(home, "lib", "*"), filepath.Join(home, "extlib", "*")}, classPath...)
 	return append(slices.Concat(strings.Fields(jvmFlags), cmp.Or(c.site, &site.Site{}).JVM),
-		"-Dstorm.home="+c.home(),
-		"-Dlog4j.configurationFile="+c.home("log4j2", "console.xml"),
+		"-Dstorm.home="+home,
+		"-Dlog4j.configurationFile="+filepath.Join(home, "log4j2", "console.xml"),
 		"-cp", strings.Join(classPath, ":"))
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -91,24 +92,33 @@ func clearPrevious(dir string) error {
 	return old.state.forget(dir)
 }
 
-// home is a path under the cluster's storm.home.
+// home is a path under the storm.home of Nimbus and of clients.
 func (c *Cluster) home(parts ...string) string {
 	return filepath.Join(c.Dir, "storm", filepath.Join(parts...))
 }
 
+// supervisorHome is the storm.home of the supervisors, and so of all workers.
+func (c *Cluster) supervisorHome() string { return filepath.Join(c.Dir, "supervisor-storm") }
+
+// writeHomes leaves the probe's jar out of the supervisors' home, as on a machine that was never set up.
+func (c *Cluster) writeHomes(storm string, jars []string) error {
+	withoutProbe := slices.DeleteFunc(slices.Clone(jars), func(jar string) bool { return filepath.Base(jar) == probeJar })
+	return errors.Join(writeHome(c.home(), storm, jars), writeHome(c.supervisorHome(), storm, withoutProbe))
+}
+
 // writeHome lays out a Storm home from the fetched jars and Weir's own.
-func (c *Cluster) writeHome(storm string, jars []string) error {
-	if err := recreate(c.home(), "conf", "extlib", "log4j2"); err != nil {
+func writeHome(home, storm string, jars []string) error {
+	if err := recreate(home, "conf", "extlib", "log4j2"); err != nil {
 		return err
 	}
 	for _, lib := range stormRelease.libs {
-		if err := os.Symlink(filepath.Join(storm, lib), c.home(lib)); err != nil {
+		if err := os.Symlink(filepath.Join(storm, lib), filepath.Join(home, lib)); err != nil {
 			return err
 		}
 	}
 	files := map[string][]byte{
-		c.home("log4j2", "console.xml"): consoleLogging,
-		c.home("log4j2", "worker.xml"):  workerLogging,
+		filepath.Join(home, "log4j2", "console.xml"): consoleLogging,
+		filepath.Join(home, "log4j2", "worker.xml"):  workerLogging,
 	}
 	// Copied rather than linked, so that a rebuild cannot change a jar under a running JVM.
 	for _, jar := range jars {
@@ -116,7 +126,7 @@ func (c *Cluster) writeHome(storm string, jars []string) error {
 		if err != nil {
 			return err
 		}
-		files[c.home("extlib", filepath.Base(jar))] = data
+		files[filepath.Join(home, "extlib", filepath.Base(jar))] = data
 	}
 	return writeFiles(files)
 }

@@ -61,6 +61,8 @@ func findTools(home string) (string, error) {
 	return filepath.Abs(java)
 }
 
+const probeJar = "weir-storm.jar"
+
 // weirJars returns the jars that go in extlib.
 func weirJars(opts Options) ([]string, error) {
 	dir := opts.JarDir
@@ -76,7 +78,7 @@ func weirJars(opts Options) ([]string, error) {
 		jars = append(jars, filepath.Join(dir, "weir-dev.jar"))
 	}
 	if !opts.NoProbe {
-		jars = append(jars, filepath.Join(dir, "weir-storm.jar"))
+		jars = append(jars, filepath.Join(dir, probeJar))
 	}
 	for _, jar := range jars {
 		if _, err := os.Stat(jar); err != nil {

@@ -52,7 +52,7 @@ func (c *Cluster) Submit(ctx context.Context, s Submission) error {
 		return fmt.Errorf("submit %s: %w", s.Class, err)
 	}
 	cmd := exec.CommandContext(ctx, c.state.Java, slices.Concat(
-		c.javaArgs(jar, c.home("lib-flux", "*")),
+		c.javaArgs(c.home(), jar, c.home("lib-flux", "*")),
 		[]string{
 			"-Dweir.dev.log.level=warn",
 			"-Dstorm.conf.file=" + c.home("conf", "storm.yaml"),

@@ -58,6 +58,9 @@ func plain(err error) error {
 	if _, ok := errors.AsType[*wire.Gone](err); ok {
 		return ErrNotAlive
 	}
+	if _, ok := errors.AsType[*wire.NoSuchBlob](err); ok {
+		return ErrNotAlive // the only blobs that are asked for are those of topologies
+	}
 	if e, ok := errors.AsType[*wire.Denied](err); ok {
 		return fmt.Errorf("not authorized: %s%s", oneLine(e.Message), aclFor(e.Message))
 	}

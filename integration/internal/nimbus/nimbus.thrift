@@ -9,6 +9,7 @@ namespace go wire
 exception Gone { 1: string message }
 exception Denied { 1: string message }
 exception Rejected { 1: string message }
+exception NoSuchBlob { 1: string message }
 
 struct Member {
   1: string host
@@ -170,6 +171,10 @@ struct Resize {
   5: optional string settings
 }
 
+struct Download {
+  2: string session
+}
+
 service Master {
   Member getLeader() throws (1: Denied denied)
   string getNimbusConf() throws (1: Denied denied)
@@ -178,4 +183,12 @@ service Master {
   Graph getTopology(1: string id) throws (1: Gone gone, 2: Denied denied)
   string getTopologyConf(1: string id) throws (1: Gone gone, 2: Denied denied)
   void rebalance(1: string name, 2: Resize resize) throws (1: Gone gone, 2: Rejected rejected, 3: Denied denied)
+
+  Download beginBlobDownload(1: string key) throws (1: Denied denied, 2: NoSuchBlob missing)
+  binary downloadBlobChunk(1: string session) throws (1: Denied denied)
+  string beginUpdateBlob(1: string key) throws (1: Denied denied, 2: NoSuchBlob missing)
+  void uploadBlobChunk(1: string session, 2: binary chunk) throws (1: Denied denied)
+  void finishBlobUpload(1: string session) throws (1: Denied denied)
+  void cancelBlobUpload(1: string session) throws (1: Denied denied)
+  void createStateInZookeeper(1: string key)
 }

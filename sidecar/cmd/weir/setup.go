@@ -46,8 +46,9 @@ func newSetupStormCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "storm --home DIR",
 		Short: "Put the probe into a Storm home, or take it out",
-		Long: "Put the probe's jar into a Storm home, and name it in storm.yaml. It shows the change first, asks if it has a\n" +
-			"terminal, and restarts nothing. Run it on every supervisor host first, then on each Nimbus host.\n\n" +
+		Long: "Put the probe's jar into a Storm home, and name it in storm.yaml. It shows the change first, asks if it has\n" +
+			"a terminal, and restarts nothing. Run it on each Nimbus host. Nimbus ships the probe with each topology,\n" +
+			"so supervisors need nothing.\n\n" +
 			"--undo gives storm.yaml back as it was. It removes the jar only once Nimbus says that nothing needs it,\n" +
 			"and exits 3 while something does.",
 		Example: `  weir setup storm --home /opt/storm --dry-run
@@ -59,7 +60,7 @@ func newSetupStormCommand() *cobra.Command {
 	flags.StringVar(&f.home, "home", "", "the `DIR` in which Storm is installed")
 	flags.StringVar(&f.conf, "conf", "", "the storm.yaml `FILE`, if it is not in $STORM_CONF_DIR or else the home's conf")
 	flags.StringVar(&f.wish.Jar, "jar", "", "Weir's jar `FILE`, if it is not in ../lib/weir beside this program")
-	flags.BoolVar(&f.wish.JarOnly, "jar-only", false, "leave storm.yaml alone, which is enough on a host without Nimbus")
+	flags.BoolVar(&f.wish.JarOnly, "jar-only", false, "only add or remove the jar, and leave storm.yaml alone")
 	flags.BoolVar(&f.wish.Scheduler, "scheduler", false, "also install the scheduler that places real-time streams")
 	flags.BoolVar(&f.undo, "undo", false, "take Weir out again")
 	flags.StringSliceVar(&f.nimbus, "nimbus", nil, "with --undo, the `HOST:PORT` at which to ask what still needs the jar")
@@ -109,17 +110,17 @@ func (f setupFlags) putIn(cmd *cobra.Command, home stormhome.Home) error {
 const restartNimbus = "Restart each Nimbus, the leader last. Supervisors need no restart, and topologies keep running."
 
 func stepsAfterInstall(plan stormhome.Plan, jarOnly bool) []string {
-	const everywhere = "Run this on every other supervisor host, and then on each Nimbus host. A worker without the jar cannot start a topology that has the probe."
+	const otherNimbuses = "Run this on each other Nimbus host. Supervisors need nothing."
 	switch {
 	case plan.IsEmpty():
 		return nil
 	case plan.Jar == stormhome.JarReplaced && !plan.ChangesSettings():
-		return []string{everywhere, restartNimbus, "Each worker takes the new jar when it next starts."}
+		return []string{otherNimbuses, restartNimbus, "Topologies get the new probe when they are next submitted."}
 	case jarOnly:
-		return []string{everywhere + " Nimbus also needs its storm.yaml changed, so leave out --jar-only there.", restartNimbus}
+		return []string{"Nimbus uses the jar once its storm.yaml names it: run this there without --jar-only.", restartNimbus}
 	}
 	return []string{
-		everywhere, restartNimbus,
+		otherNimbuses, restartNimbus,
 		`Start a sidecar beside each supervisor: "weir init" writes a configuration, and "weir doctor" checks it all.`,
 		`Topologies get the probe as they are submitted. "weir attach" gives it to those that already run.`,
 	}

@@ -13,9 +13,10 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/stormhome"
 )
 
-// takeOut gives storm.yaml back in any case. The jar goes only on Nimbus's word, as a worker that lacks it crashes again and again.
+// takeOut gives storm.yaml back in any case. The jar goes only on Nimbus's word, as a topology that
+// does not bring it along cannot start without it.
 func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
-	const again = "Run this again on every host, to remove the jar."
+	const again = "Run this again, to remove the jar."
 	c, err := f.cluster()
 	if err != nil {
 		return usageError{err}
@@ -35,13 +36,15 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
 		})
 		done()
 	}
-	if needs.Nimbus || plan.ChangesSettings() {
+	// With --jar-only this storm.yaml names nothing of Weir's, so a Nimbus that ships the probe does not need this copy.
+	waitsForNimbus := needs.Supervisors || needs.Nimbus && !f.wish.JarOnly
+	if waitsForNimbus || plan.ChangesSettings() {
 		r.Steps = []string{"Run this on each other Nimbus host.", restartNimbus}
 	}
 	switch {
 	case plan.Jar == stormhome.JarAbsent:
 	case c.Engine.Storm == nil:
-		r.Steps = append(r.Steps, "Run this again on every host with --nimbus or -c. It then removes the jar, or lists the topologies that still need it.")
+		r.Steps = append(r.Steps, "Run this again with --nimbus or -c. It then removes the jar, or lists the topologies that still need it.")
 	case unfinished != nil:
 		r.Steps = append(r.Steps, again+" Nimbus must answer for that.")
 		unfinished = fmt.Errorf("the jar is kept, as it is not known what needs it: %w", unfinished)
@@ -49,7 +52,7 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
 		r.NeededBy = needs.Topologies
 		r.Steps = append(r.Steps, fmt.Sprintf(`These topologies need the jar: %s. Use "weir detach" on each, or submit it again.`, strings.Join(r.NeededBy, ", ")), again)
 		unfinished = refusedError{errors.New("the jar is kept, as topologies still need it")}
-	case needs.Nimbus:
+	case waitsForNimbus:
 		r.Steps, unfinished = append(r.Steps, again), refusedError{errors.New("the jar is kept, as Nimbus still gives each new topology the probe, or runs Weir's scheduler")}
 	default:
 		plan.Jar, r.Steps = stormhome.JarRemoved, nil

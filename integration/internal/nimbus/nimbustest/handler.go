@@ -21,6 +21,8 @@ var errUntyped = errors.New("internal error")
 type handler struct {
 	server *Server
 	conn   net.Conn
+	// transfer is what is left of a download, or what has come of an upload.
+	transfer []byte
 }
 
 // answer applies the method's next fault, and builds the reply under the lock.

@@ -32,6 +32,7 @@ type Topology struct {
 	Info       nimbus.Info
 	Definition nimbus.Definition
 	Settings   map[string]any
+	Jar        []byte
 }
 
 // Rebalance is a request that the server accepted.
@@ -52,6 +53,7 @@ const (
 	MethodDefinition       Method = "getTopology"
 	MethodTopologySettings Method = "getTopologyConf"
 	MethodRebalance        Method = "rebalance"
+	MethodUploadChunk      Method = "uploadBlobChunk"
 )
 
 // Fault is a way for one call to go wrong.

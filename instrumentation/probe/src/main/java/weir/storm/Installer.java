@@ -7,11 +7,9 @@ import java.util.Map;
 import org.apache.storm.Config;
 import org.apache.storm.DaemonConfig;
 import org.apache.storm.generated.InvalidTopologyException;
-import org.apache.storm.generated.SpoutSpec;
 import org.apache.storm.generated.StormTopology;
 import org.apache.storm.nimbus.DefaultTopologyValidator;
 import org.apache.storm.nimbus.ITopologyValidator;
-import org.apache.storm.policy.IWaitStrategy.WaitSituation;
 import org.apache.storm.utils.ReflectionUtils;
 import org.apache.storm.utils.SimpleVersion;
 import org.apache.storm.utils.Utils;
@@ -29,6 +27,14 @@ public final class Installer implements ITopologyValidator {
 
   private Map<String, Object> cluster;
   private ITopologyValidator delegate;
+  private ProbeDelivery delivery;
+
+  /** Nimbus calls this one. */
+  public Installer() {}
+
+  Installer(ProbeDelivery delivery) {
+    this.delivery = delivery;
+  }
 
   @Override
   public void prepare(Map<String, Object> stormConf) {
@@ -38,6 +44,11 @@ public final class Installer implements ITopologyValidator {
         ReflectionUtils.newInstance(
             Settings.text(stormConf, key, DefaultTopologyValidator.class.getName()));
     delegate.prepare(stormConf);
+    if (delivery == null) {
+      delivery = ProbeDelivery.inNimbus(cluster);
+    }
+    // These are Nimbus's live settings, from which "weir doctor" and an undo learn of it.
+    stormConf.put(Settings.SHIPS, true);
   }
 
   @Override
@@ -59,6 +70,7 @@ public final class Installer implements ITopologyValidator {
       return;
     }
     draft.notes.forEach(note -> LOG.info("Weir, topology {}: {}", name, note));
+    conf.keySet().retainAll(draft.own.keySet());
     conf.putAll(draft.own);
     conf.put(Settings.NOTES, draft.notes);
     topology.set_spouts(draft.topology.get_spouts());
@@ -66,47 +78,32 @@ public final class Installer implements ITopologyValidator {
   }
 
   private void addProbe(Submission draft) {
-    if ("false".equalsIgnoreCase(String.valueOf(draft.setting(Settings.ENABLED)))) {
-      return;
-    }
-    if (runsOnAnotherStorm(draft.topology)) {
+    // Settings copied from a probed topology name classes and a blob that this one may not get.
+    ProbeClasses.remove(draft);
+    ProbeDelivery.remove(draft);
+
+    boolean wanted = !"false".equalsIgnoreCase(String.valueOf(draft.setting(Settings.ENABLED)));
+    if (wanted && runsOnAnotherStorm(draft.topology)) {
       draft.notes.add("It has no probe: its workers run another Storm version's class path.");
+      wanted = false;
+    }
+    boolean realtime = ProbeClasses.hasRealtimeComponents(draft.topology);
+    if (!wanted && !realtime) {
       return;
     }
-    for (WaitSituation situation : WaitSituation.values()) {
-      String key = TimedWait.keyFor(situation);
-      wrap(draft.own, key, draft.setting(key), TimedWait.class);
-    }
-    String transport = Config.STORM_MESSAGING_TRANSPORT;
-    wrap(draft.own, transport, draft.setting(transport), TimedTransport.class);
-    for (SpoutSpec spout : draft.topology.get_spouts().values()) {
-      Map<String, Object> settings = Submission.settingsOf(spout.get_common());
-      String key = Config.TOPOLOGY_SPOUT_WAIT_STRATEGY;
-      if (settings.get(key) != null) {
-        wrap(settings, key, settings.get(key), TimedWait.class);
-        Submission.store(spout.get_common(), settings);
+    String obstacle = delivery.add(draft);
+    if (obstacle == null && wanted) {
+      ProbeClasses.add(draft);
+    } else if (obstacle != null) {
+      draft.notes.add("It has no probe: " + obstacle + ".");
+      if (realtime) {
+        draft.notes.add(
+            "Its real-time components need weir-storm.jar in each supervisor's extlib.");
       }
     }
-
-    List<String> hooks = Submission.texts(draft.setting(Config.TOPOLOGY_AUTO_TASK_HOOKS));
-    if (!hooks.contains(CountingHook.class.getName())) {
-      hooks.add(CountingHook.class.getName());
-    }
-    draft.own.put(Config.TOPOLOGY_AUTO_TASK_HOOKS, hooks);
-    // The sidecar listens where Nimbus's settings say, whatever a submitter asks for.
-    draft.own.put(
-        Settings.SOCKET, Settings.text(cluster, Settings.SOCKET, Settings.DEFAULT_SOCKET));
   }
 
-  private static void wrap(Map<String, Object> conf, String key, Object present, Class<?> ours) {
-    // Settings copied from a probed topology already name the delegate.
-    if (present != null && !ours.getName().equals(present)) {
-      conf.put(Settings.delegateOf(key), present);
-    }
-    conf.put(key, ours.getName());
-  }
-
-  /** Such a class path lacks extlib, and a missing hook class kills the worker. */
+  /** The probe may not link against that version, which would kill the worker. */
   private boolean runsOnAnotherStorm(StormTopology topology) {
     String version =
         topology.is_set_storm_version()

@@ -11,6 +11,15 @@ final class Settings {
   static final String BACKLOG_GAUGE = "weir.backlog.gauge";
   static final String DEFAULT_BACKLOG_GAUGE = "backlog";
 
+  /** The installer sets this in Nimbus: new topologies need no jar on the supervisors. */
+  static final String SHIPS = "weir.probe.ships";
+
+  /**
+   * Where a topology's workers get the probe's classes: the key of a blob, or after "weir attach"
+   * the topology's jar. Without it they come from each supervisor's extlib.
+   */
+  static final String SOURCE = "weir.probe.source";
+
   static final String SPARE_TASKS = "weir.spare.tasks";
   static final String SPARE_EXECUTORS = "weir.spare.executors";
   static final String SPARE_ACKERS = "weir.spare.ackers";

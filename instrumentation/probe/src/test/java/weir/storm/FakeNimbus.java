@@ -13,6 +13,8 @@ import org.apache.storm.utils.Utils;
 final class FakeNimbus {
   final Map<String, Object> cluster = new HashMap<>(Utils.readDefaultConfig());
   final Map<String, Object> conf = new HashMap<>();
+  final MemoryBlobStore blobs = new MemoryBlobStore();
+  byte[] jar = {1};
 
   /** Starts a topology with the spout "words" and the bolt "count", of two executors. */
   static TopologyBuilder wordCount() {
@@ -23,7 +25,8 @@ final class FakeNimbus {
   }
 
   StormTopology submit(StormTopology topology) throws InvalidTopologyException {
-    Installer installer = new Installer();
+    Installer installer =
+        new Installer(new ProbeDelivery(new ProbeBlob(jar, cluster, () -> blobs)));
     installer.prepare(cluster);
     installer.validate("word.count", conf, topology);
     return topology;

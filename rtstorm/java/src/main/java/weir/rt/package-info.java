@@ -1,5 +1,5 @@
 /**
- * Spouts and bolts with deadlines. Compile against weir-storm.jar, which Storm has in its extlib
- * folder. The components keep their own times anywhere; priorities take the sidecar.
+ * Spouts and bolts with deadlines. Compile against weir-storm.jar, which Nimbus ships with the
+ * topology. The components keep their own times anywhere; priorities take the sidecar.
  */
 package weir.rt;
