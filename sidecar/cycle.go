@@ -80,6 +80,7 @@ func (s *Sidecar) cycle(ctx context.Context) error {
 	}
 	s.gauge(ctx, snapshot)
 	s.follow(snapshot)
+	s.reactivate(ctx)
 	frame := s.beginFrame()
 	s.consult(ctx)
 	if err := ctx.Err(); err != nil {

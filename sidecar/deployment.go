@@ -147,6 +147,7 @@ func (t *subject) forPolicy() in.Topology {
 // addIntent adds to the topology what the operator wants of it.
 func (t *subject) addIntent(c *config.Config, now time.Time) {
 	limits := t.entry.Limits
+	limits.Workers.Max, limits.Exclude = maxWorkers(t), optin.Excluded(t.Topology, &t.entry)
 	t.Class, t.Goal = c.ClassOf(t.entry.Class), t.entry.Goal.ForPolicy()
 	if !turns(&t.cast, in.Setting) {
 		t.Settings = tunedSettings(t)

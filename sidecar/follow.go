@@ -37,6 +37,7 @@ func (s *Sidecar) follow(snapshot in.Snapshot) {
 	for i := range snapshot.Topologies {
 		t := s.meet(&snapshot.Topologies[i], before)
 		s.look.subjects = append(s.look.subjects, t)
+		s.watchDeactivation(t)
 		t.watch(now)
 		watchCrashes(t, now)
 		s.settle(t)

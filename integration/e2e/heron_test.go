@@ -75,7 +75,8 @@ func TestSidecarsOnHeronElectOneThatUpdates(t *testing.T) {
 	for i := range 2 {
 		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {servers: [%q], session_timeout: 4s, %s}}\ninterval: 1s\n",
 			i, shared.Cluster.ZooKeeper, rig.Digest) +
-			"topologies: [{match: wc, policy: ds2, mode: apply, stateless: [count], goal: {throughput: 5000}}]"
+			"topologies: [{match: wc, policy: ds2, mode: apply, stateless: [count], resizable: [count], " +
+			"limits: {workers: {max: 10}}, goal: {throughput: 5000}}]"
 		s := stopAtEnd(t, must(shared.StartSidecarOn(bounded(t), fmt.Sprintf("{heron: {tracker: %q, api: %q, cluster: local}}", h.Tracker.URL, h.API.URL), body))(t))
 		must(rig.Await(bounded(t), "its place", func() (api.Status, error) { return s.Status(t.Context()) }, func(s api.Status) bool { return len(s.Sidecars) > i }))(t)
 		line = append(line, s)

@@ -1,7 +1,6 @@
 package heron
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,9 +36,9 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	} else if e.calls.isOpen(l.id) {
 		return errors.New("the last change has not been answered yet")
 	}
-	room := l.fullest()
+	var room load
 	if j := v.jobs[l.Name]; j != nil {
-		room = max(room, j.room)
+		room = j.room
 	}
 	send, err := e.prepare(ctx, l, room, change.Targets)
 	isUpdate := first.Knob != in.Restart && first.Knob != in.Active
@@ -81,7 +80,7 @@ func (v *view) confirmUnchanged(ctx context.Context, before *layout) error {
 	return err
 }
 
-func (e *Engine) prepare(ctx context.Context, l *layout, room int, targets []in.Target) (sender, error) {
+func (e *Engine) prepare(ctx context.Context, l *layout, room load, targets []in.Target) (sender, error) {
 	first := targets[0]
 	switch {
 	case first.Knob == in.Placement:
@@ -98,7 +97,7 @@ func (e *Engine) prepare(ctx context.Context, l *layout, room int, targets []in.
 	update, err := plan(l, targets)
 	if err != nil {
 		return nil, err
-	} else if err := checkRoom(l, room, update); err != nil {
+	} else if err := l.checkRoom(room, update); err != nil {
 		return nil, err
 	} else if err := e.api.DryRun(ctx, l.Address, update, dryRunPatience*e.options.Timeout); err != nil {
 		return nil, fmt.Errorf("the dry run failed: %w", err)
@@ -144,20 +143,4 @@ func plan(l *layout, targets []in.Target) (service.Update, error) {
 		}
 	}
 	return update, nil
-}
-
-// checkRoom refuses to put more instances into a container than any has had. No scheduler makes
-// one larger, and one that outgrows its memory is killed.
-func checkRoom(l *layout, room int, update service.Update) error {
-	if l.isLocal || update.Containers == 0 {
-		return nil
-	}
-	total := 0
-	for _, s := range l.stages {
-		total += cmp.Or(update.Parallelism[s.name], len(s.instances))
-	}
-	if total > room*update.Containers {
-		return fmt.Errorf("%d instances do not fit into %d containers, which are known to hold only %d each", total, update.Containers, room)
-	}
-	return nil
 }

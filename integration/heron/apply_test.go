@@ -71,30 +71,6 @@ func TestAnUpdateThatIsNeverAnsweredShowsInThePlan(t *testing.T) {
 	same(t, "changes", c.Changes(), []string{"update " + name})
 }
 
-func TestATopologyThatAnUpdateLeftDeactivatedIsActivated(t *testing.T) {
-	c := newCluster(t, standin.Options{})
-	c.after(0)
-	c.FailToActivate()
-	c.send(grow("split", 2))
-	c.Advance(time.Minute)
-	c.awaitAnswer()
-	// A Tracker that has just started lists nothing.
-	c.Tracker.Break(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = w.Write([]byte("{}")) })
-	c.after(0)
-	c.Tracker.Break(nil)
-	same(t, "phase at first", c.after(0).Phase, in.Restarting)
-	c.after(time.Minute)
-	c.awaitAnswer()
-	same(t, "phase", c.after(standin.Step).Phase, in.Running)
-
-	// Whoever deactivates it after that means it.
-	c.send(in.Target{Knob: in.Active, From: 1})
-	for range 3 {
-		same(t, "phase", c.after(time.Minute).Phase, in.Inactive)
-	}
-	same(t, "changes", c.Changes(), []string{"update " + name, "activate " + name, "deactivate " + name})
-}
-
 func TestARedeployDuringTheDryRunGetsNoUpdate(t *testing.T) {
 	c := newCluster(t, standin.Options{})
 	c.after(0)
@@ -172,22 +148,6 @@ func TestAnUpdateKeepsTheFingerprint(t *testing.T) {
 	j := c.engine.own.jobs[name]
 	j.follow(&layout{Address: j.Address, id: j.id})
 	same(t, "while there is no physical plan", j.describe(c.engine.options, nil, c.Now()).Fingerprint, before)
-}
-
-func TestATopologyIsNotActivatedWhileHeronDrainsIt(t *testing.T) {
-	c := newCluster(t, standin.Options{Config: map[string]any{"topology.update.deactivate.wait.secs": 600}})
-	c.after(0)
-	c.FailToActivate()
-	c.send(grow("split", 2))
-	c.Advance(time.Minute)
-	c.awaitAnswer()
-	for range 8 {
-		c.after(time.Minute)
-		c.awaitAnswer()
-	}
-	same(t, "changes", c.Changes(), []string{"update " + name})
-	c.after(2 * time.Minute)
-	c.await(func() bool { return len(c.Changes()) == 2 })
 }
 
 func TestATopologyOutlastsATrackerThatStarts(t *testing.T) {

@@ -19,10 +19,6 @@ import (
 const (
 	// answerPatience is how long the loop waits for an answer. An update takes at least 10 s.
 	answerPatience = time.Second
-	// Heron looks every 10 s whether it can activate a topology. After activationGrace it is not going to.
-	activationGrace, mostActivations = 45 * time.Second, 3
-	// trackerLag is how late the Tracker may show that a topology was deactivated.
-	trackerLag = 15 * time.Second
 	// failureShown is how long a note tells of a call that failed late.
 	failureShown = 15 * time.Minute
 )
@@ -43,9 +39,6 @@ type call struct {
 	sent time.Time
 	// before are the containers that an update began with. It is nil once the topology has run again, and for other changes.
 	before []container
-	// paused is since when it has been seen deactivated with nothing under way.
-	paused      time.Time
-	activations int
 }
 
 func (c *call) isOpen() bool {
@@ -127,8 +120,7 @@ func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool
 	return fmt.Errorf("%w, as Heron answers only when it is done", engine.ErrOutcomeUnknown)
 }
 
-// followCall has a topology count as restarting until its update is over. An update begins by
-// deactivating it, and one that fails leaves it so, even if it answers 200. That is mended here.
+// followCall has a topology count as restarting while the answer to its update is awaited.
 func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 	e.calls.mu.Lock()
 	defer e.calls.mu.Unlock()
@@ -136,35 +128,17 @@ func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 	if c == nil {
 		return
 	}
-	open, phase := c.isOpen(), l.phase()
-	if !open && c.err != nil && now.Sub(c.sent) < failureShown {
-		t.Notes = append(t.Notes, fmt.Sprintf("The last change got no good answer, so its plans say how it ended: %v.", c.err))
+	if !c.isOpen() {
+		if c.err != nil && now.Sub(c.sent) < failureShown {
+			t.Notes = append(t.Notes, fmt.Sprintf("The last change got no good answer, so its plans say how it ended: %v.", c.err))
+		}
+		return
 	}
 	// The Tracker is some seconds behind, and may not show yet what a call has begun.
-	untouched := slices.Equal(c.before, l.containers)
-	switch {
-	case c.before == nil:
-		return
-	case phase == in.Running && (!untouched || !open && now.Sub(c.sent) > trackerLag):
+	if l.phase() == in.Running && !slices.Equal(c.before, l.containers) {
 		c.before = nil
-		return
-	case phase == in.Running && !open:
-		return
-	case open || phase != in.Inactive:
-		c.paused = time.Time{}
-	case c.activations == mostActivations || e.api == nil:
-		t.Notes = append(t.Notes, `An update has left it deactivated. "heron activate" mends that.`)
-		return
-	case c.paused.IsZero():
-		c.paused = now
-	// A call that was cut off early may still be draining.
-	case now.Sub(c.paused) >= activationGrace && (c.activations > 0 || now.Sub(c.sent) >= l.drain+activationGrace):
-		e.options.Log.Warn("activating a topology that an update left deactivated", "topology", t.Name)
-		e.calls.start(t.ID, &call{sent: now, before: c.before, activations: c.activations + 1}, e.options.UpdateTimeout, func(ctx context.Context, timeout time.Duration) error {
-			return e.api.SetActive(ctx, l.Address, true, timeout)
-		})
 	}
-	if t.Phase != in.Unreadable {
+	if c.before != nil && t.Phase != in.Unreadable {
 		t.Phase = in.Restarting
 	}
 }

@@ -17,6 +17,7 @@ func Capabilities(o Options) engine.Capabilities {
 		in.Width:   "its stream managers choose where tuples go",
 		in.Rate:    "a task hook cannot keep a spout from being called",
 	}}
+	c.UpdatesDeactivate = true
 	offer := func(has bool, reason string, knobs ...in.Knob) {
 		for _, knob := range knobs {
 			if has {

@@ -33,9 +33,9 @@ type job struct {
 	probed bool
 	// planless is since when it has had no physical plan, and missing since when the Tracker has not listed it, or zero.
 	planless, missing time.Time
-	// graph is the fingerprint of the last physical plan, and room the most instances that a container was seen to hold.
+	// graph is the fingerprint of the last physical plan, and room the most that a container was seen to hold.
 	graph string
-	room  int
+	room  load
 }
 
 // start is a container's present run. seen is zero if it was under way at the first look.
@@ -89,7 +89,9 @@ func (j *job) follow(l *layout) {
 		}
 	}
 	if len(l.containers) > 0 {
-		j.planless, j.graph, j.room = time.Time{}, l.fingerprint(), max(j.room, l.fullest())
+		// An unknown room is an empty one, and stops an update with its cause.
+		room, _ := l.room()
+		j.planless, j.graph, j.room = time.Time{}, l.fingerprint(), j.room.max(room)
 	} else if j.planless.IsZero() {
 		j.planless = j.read
 	}
@@ -109,7 +111,7 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 	holdSpouts(&t)
 	j.noteUntracked(&t)
 	if len(j.containers) > 0 {
-		t.PerWorker = float64(len(j.instances())) / float64(len(j.containers))
+		t.PerWorker = j.perContainer()
 	} else if t.Unscheduled = now.Sub(j.planless) > startPatience; t.Unscheduled {
 		t.Notes = append(t.Notes, "Not all of its containers have started, so none of it runs. Heron takes no update in that state: make room in the cluster, or submit it again.")
 	}
@@ -129,7 +131,8 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 }
 
 func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time.Time) in.Component {
-	c := in.Component{Name: s.name, Role: s.role, MaxPending: s.pending * len(s.instances), Stateful: s.whyStateful()}
+	c := in.Component{Name: s.name, Role: s.role, MaxPending: s.pending * len(s.instances)}
+	c.Stateful, c.Single = s.fedBy(keyedGroupings), j.whySingle(s)
 	for _, i := range s.instances {
 		e, one, sampled := j.tracked(s, i, now)
 		if report, isHeard := heard[i.key()]; isHeard {

@@ -20,6 +20,8 @@ const (
 	hookClass = "weir.heron.ProbeHook"
 	// usualPending is Heron's default for topology.max.spout.pending.
 	usualPending = 100
+	// maxInstances bounds the work that a submitter's setting can cause.
+	maxInstances = 100_000
 )
 
 // layout is all that is kept of a topology's plans, whose settings may hold secrets.
@@ -30,6 +32,10 @@ type layout struct {
 	edges                 []in.Edge
 	containers            []container
 	packing               service.Packing
+	// submittedContainers is zero if the Tracker does not show it. declaredRAM and declaredCPU
+	// are for one instance, by the names of the stages that have their own.
+	submittedContainers      int
+	declaredRAM, declaredCPU map[string]float64
 	// scheduler is empty unless it runs as a service.
 	scheduler           string
 	looksLikeKubernetes bool
@@ -48,6 +54,9 @@ type stage struct {
 	instances []instance
 	// pending is each instance's limit on tuples in flight, or zero.
 	pending int
+	// submitted is its instances at submit. An update changes the packing plan, and none of the settings.
+	submitted int
+	ticks     bool
 }
 
 type instance struct {
@@ -81,14 +90,16 @@ func parseInstance(id string) (instance, error) {
 func readLayout(a service.Address, info service.Info) (*layout, error) {
 	config := info.Physical.Config
 	mode := config["topology.reliability.mode"]
-	seconds, _ := strconv.ParseInt(string(config["topology.update.deactivate.wait.secs"]), 10, 32)
+	seconds := wholeNumber(config["topology.update.deactivate.wait.secs"])
 	l := &layout{
 		// The newer Tracker often leaves its own field for the ID empty.
 		Address: a, id: cmp.Or(info.Packing.ID, info.ID), status: info.State.Status, submitter: info.State.Submitter, packing: info.Packing,
 		acked: mode == "ATLEAST_ONCE" || mode == "" && config["topology.acking"] == "true", stateful: mode == "EFFECTIVELY_ONCE",
-		hooked: strings.Contains(string(config["topology.auto.task.hooks"]), hookClass), drain: time.Duration(max(seconds, 0)) * time.Second,
+		hooked: strings.Contains(string(config["topology.auto.task.hooks"]), hookClass), drain: time.Duration(seconds) * time.Second,
 		looksLikeKubernetes: strings.Contains(strings.ToLower(info.Scheduler.Page+a.Cluster), "kubernetes"),
 	}
+	l.submittedContainers = wholeNumber(config["topology.stmgrs"])
+	l.declaredRAM, l.declaredCPU = readAmounts(config[ramKey]), readAmounts(config[cpuKey])
 	if service.IsEndpoint(info.Scheduler.Endpoint) {
 		l.scheduler = info.Scheduler.Endpoint
 	}
@@ -113,9 +124,10 @@ func (l *layout) addStages(role in.Role, stages map[string]service.Stage, instan
 			s.instances = append(s.instances, i)
 		}
 		slices.SortFunc(s.instances, func(a, b instance) int { return a.task - b.task })
+		s.submitted = min(cmp.Or(wholeNumber(own["topology.component.parallelism"]), len(s.instances)), maxInstances)
+		s.ticks = takesTicks(own) || takesTicks(plan.Config)
 		if role == in.Spout && l.acked {
-			pending, _ := strconv.ParseInt(string(cmp.Or(own[pendingKey], plan.Config[pendingKey])), 10, 32)
-			s.pending = cmp.Or(max(int(pending), 0), usualPending)
+			s.pending = cmp.Or(wholeNumber(cmp.Or(own[pendingKey], plan.Config[pendingKey])), usualPending)
 		}
 		if slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(key string) bool { return strings.HasPrefix(key, "topology.bolts.window.") }) {
 			l.windowed = append(l.windowed, name)
@@ -126,6 +138,12 @@ func (l *layout) addStages(role in.Role, stages map[string]service.Stage, instan
 		l.stages = append(l.stages, s)
 	}
 	return nil
+}
+
+// wholeNumber returns zero for a setting that is unset, negative or no number.
+func wholeNumber(setting service.Setting) int {
+	n, _ := strconv.ParseInt(string(setting), 10, 32)
+	return max(int(n), 0)
 }
 
 func groupingOf(name string) in.Grouping {
@@ -177,18 +195,6 @@ func (l *layout) phase() in.Phase {
 		return in.Running
 	}
 	return in.Restarting
-}
-
-// fullest returns the most instances that one container has.
-func (l *layout) fullest() (most int) {
-	holds := map[int]int{}
-	for _, s := range l.stages {
-		for _, i := range s.instances {
-			holds[i.container]++
-			most = max(most, holds[i.container])
-		}
-	}
-	return most
 }
 
 // fingerprint covers the graph. The Tracker shows nothing of the code.

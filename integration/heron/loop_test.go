@@ -30,6 +30,7 @@ func (c *cluster) manage(e engine.Engine, edit func(*config.Topology), met func(
 	c.Helper()
 	settings, entry := config.Default(), config.DefaultTopology("*")
 	entry.Mode, entry.Policy, entry.Stateless = config.Apply, "ds2", []string{"count"}
+	entry.Resizable, entry.Limits.Workers.Max = []string{"count"}, 20
 	edit(&entry)
 	settings.Topologies, settings.Plugins = []config.Topology{entry}, map[string]config.Plugin{entry.Policy: {Timeout: time.Minute}}
 	s, err := sidecar.New(sidecar.Options{Config: settings, Engine: e, Builtins: builtins()})
@@ -57,6 +58,22 @@ func TestDS2NeedsOneUpdateEvenIfThatIsNeverAnswered(t *testing.T) {
 	got := c.manage(c.engine, func(entry *config.Topology) { entry.Goal.Throughput = 16_700 }, judged)
 	same(t, "verdict and changes", fmt.Sprint(got.Actions[0].Verdict, c.Changes()), "helped[update "+name+"]")
 	same(t, "whether it is large enough", got.Executors["split"] >= 10 && got.Executors["count"] >= 20, true)
+}
+
+func TestByDefaultNoContainerIsAddedAndNoSingleSinkMultiplied(t *testing.T) {
+	c := newCluster(t, standin.Options{Topologies: []sim.Topology{standin.WordCount(name, 3000)}})
+	got := c.manage(c.engine, func(entry *config.Topology) {
+		entry.Goal.Throughput, entry.Limits.Workers.Max = 3000, 0
+	}, func(t api.Topology) bool { return t.Decision != nil && t.Decision.Reason == "at_limit" })
+	mentions(t, got.Decision.Text, "set limits.workers.max")
+
+	end := c.Now().Add(30 * time.Minute)
+	got = c.manage(c.engine, func(entry *config.Topology) {
+		entry.Goal.Throughput, entry.Resizable = 3000, nil
+	}, func(api.Topology) bool { return c.Now().After(end) })
+	same(t, "instances of count", got.Executors["count"], 1)
+	same(t, "whether the policy is refused", got.Decision.Reason == "excluded", false)
+	mentions(t, got.Decision.Text, "count", "it is a sink")
 }
 
 func TestDhalionRestartsTheContainerOfASlowInstance(t *testing.T) {

@@ -21,6 +21,9 @@ type Capabilities struct {
 	Knobs []instrumentation.Knob
 	// Reasons may say, in a clause, why a knob is not among them.
 	Reasons map[instrumentation.Knob]string
+	// UpdatesDeactivate is set if a resize deactivates the topology, and may leave it so.
+	// The sidecar then activates it again, by the knob [instrumentation.Active].
+	UpdatesDeactivate bool
 }
 
 // Require returns nil if the engine has the knob, and else why not.

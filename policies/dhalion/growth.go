@@ -154,7 +154,7 @@ func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) 
 	}
 	switch present := len(s.Instances); {
 	case slices.Contains(e.Limits.Excluded, s.Name):
-		return stop(sizing.ExecutorLimit, "it is in limits.exclude")
+		return stop(sizing.ExecutorLimit, "%s", sizing.WhyExcluded(e.Component(s.Name)))
 	case d.Cause == plugins.DataSkew && s.Tasks > 0 && most < s.Tasks && present >= most:
 		return stop(plugins.DataSkew, "limits.executors.max is %d", most)
 	case d.Cause == plugins.DataSkew:

@@ -10,6 +10,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
@@ -111,7 +112,7 @@ func (c *cycle) explainUnknown(name string, known []string) error {
 	case own != "":
 		return fmt.Errorf("%s: call it %s", name, own)
 	case ofExecutors && slices.Contains(c.Limits.Excluded, component):
-		return fmt.Errorf("%s: limits.exclude names that component", name)
+		return fmt.Errorf("%s: %s", name, sizing.WhyExcluded(c.Component(component)))
 	case near:
 		return fmt.Errorf("%.200s: the topology has no such thing to tune; did you mean %q?", name, nearest)
 	case ofExecutors:

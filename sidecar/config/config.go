@@ -89,7 +89,11 @@ type Topology struct {
 	AllowLossyRestart bool `yaml:"allow_lossy_restart"`
 	// Stateless names the keyed bolts that keep nothing that matters between tuples.
 	Stateless []string `yaml:"stateless" json:",omitempty"`
-	// AllowSpoutGrowth lets policies add and remove the tasks of spouts whose partitions are unknown.
+	// Resizable names the components that policies may resize, though further instances could change the results.
+	Resizable []string `yaml:"resizable" json:",omitempty"`
+	// SizeEverything has policies size those all the same, for a look that changes nothing.
+	SizeEverything bool `yaml:"-" json:",omitempty"`
+	// AllowSpoutGrowth is the same as listing every spout under Resizable.
 	AllowSpoutGrowth bool `yaml:"allow_spout_growth"`
 	// History is where [Load] takes Past from, which a policy that forecasts begins with.
 	History *History                `yaml:"history" json:",omitempty"`

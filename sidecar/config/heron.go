@@ -89,9 +89,13 @@ func (v validator) heron(h *Heron, topologies []Topology) {
 	v.connection(path, h.Timeout, h.CallsPerSecond, h.ProbeSocket)
 }
 
-// heronWarnings are for keys that only Storm heeds.
+// heronWarnings are for keys that only Storm heeds, and for one that Heron needs.
 func (v validator) heronWarnings(c *Config) (warnings []Fault) {
 	for i, t := range c.Topologies {
+		if t.Mode == Apply && t.Limits.Workers.Max == 0 {
+			warnings = append(warnings, v.Notef(item("topologies", i)+".mode",
+				"no container is added until limits.workers.max says how many the cluster holds for each topology"))
+		}
 		if t.Drain != nil {
 			warnings = append(warnings, v.Notef(item("topologies", i)+".drain", "Heron drains for the topology's own topology.update.deactivate.wait.secs instead"))
 		}

@@ -64,6 +64,7 @@ func (v validator) topology(path string, t Topology) {
 	v.sources(path+".sources", t.Sources)
 	v.wildcards(path+".allow_topics", t.AllowTopics, topicPattern, "the name of a topic")
 	v.components(path+".stateless", t.Stateless)
+	v.components(path+".resizable", t.Resizable)
 	for _, name := range slices.Sorted(maps.Keys(t.Realtime)) {
 		own, timing := path+".realtime."+name, t.Realtime[name]
 		for key, fault := range timing.Faults(func(key string) bool { return v.Has(own + "." + key) }) {

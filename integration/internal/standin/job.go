@@ -19,6 +19,9 @@ type job struct {
 	maxPending int
 	// perContainer is the ratio that it was submitted with, which repacking keeps.
 	perContainer float64
+	// submitted holds each component's instances at submit, and containers theirs. The settings keep showing these.
+	submitted  map[string]int
+	containers int
 	// instances are those of the packing plan. While update is not nil there is no physical plan.
 	instances []*instance
 	// managers holds each container's process id.
@@ -50,6 +53,10 @@ func newJob(h *Heron, t in.Topology, maxPending int) *job {
 	j := &job{Topology: t, id: t.ID, maxPending: maxPending}
 	j.pack(nil)
 	j.perContainer = float64(len(j.instances)) / float64(len(t.Workers))
+	j.submitted, j.containers = map[string]int{}, len(t.Workers)
+	for _, c := range t.Components {
+		j.submitted[c.Name] = len(c.Executors)
+	}
 	j.startAll(h)
 	return j
 }

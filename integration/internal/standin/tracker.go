@@ -99,8 +99,16 @@ func (j *job) physical(o Options) object {
 		streamManagers[fmt.Sprint("stmgr-", container)] = object{"host": "localhost", "port": 6000 + container, "pid": j.managers[container], "instance_ids": ids}
 	}
 	config := object{"topology.reliability.mode": "ATLEAST_ONCE", "topology.max.spout.pending": strconv.Itoa(j.maxPending)}
+	config["topology.stmgrs"] = strconv.Itoa(j.containers)
 	maps.Copy(config, o.Config)
-	return object{"spouts": byRole[in.Spout], "bolts": byRole[in.Bolt], "stmgrs": streamManagers, "config": config}
+	components := object{}
+	for name, instances := range j.submitted {
+		components[name] = object{"config": object{"topology.component.parallelism": strconv.Itoa(instances)}}
+	}
+	return object{
+		"spouts": byRole[in.Spout], "bolts": byRole[in.Bolt], "stmgrs": streamManagers,
+		"config": config, "components": components,
+	}
 }
 
 func (j *job) packing() object {

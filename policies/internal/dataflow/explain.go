@@ -178,7 +178,7 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 	case s.Bound.Reason != "":
 		return s.Bound.Reason, "but " + s.Bound.Text
 	case slices.Contains(p.Limits.Excluded, c.Name):
-		return sizing.ExecutorLimit, "but it is in limits.exclude."
+		return sizing.ExecutorLimit, "but " + sizing.WhyExcluded(&c) + "."
 	case stage.Work*s.Hot*s.Tolerance > p.margins.High:
 		return plugins.DataSkew, fmt.Sprintf("but one key has %.0f%% of it, and a key cannot be divided.", 100*s.Hot)
 	case s.Most == c.Source.Partitions.Or(0):

@@ -45,6 +45,14 @@ func Bounds(t *in.Topology, c *in.Component) (least, most int) {
 	return min(t.Limits.Executors.Clamp(1), most), most
 }
 
+// WhyExcluded says, in a clause, why a component is among those that keep their size. It may be nil.
+func WhyExcluded(c *in.Component) string {
+	if c != nil && c.Single != "" {
+		return "its entry does not let it be resized, and " + c.Single
+	}
+	return "it is in limits.exclude"
+}
+
 // FedOnlyBy reports whether a component has inputs, and all have one of the groupings.
 func FedOnlyBy(t *in.Topology, c *in.Component, groupings ...in.Grouping) (fed bool) {
 	for _, e := range t.Edges {

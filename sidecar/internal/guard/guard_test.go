@@ -281,6 +281,7 @@ func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
 		t.Errorf("within three workers: got %+v", v)
 	}
 	c.Topology.Components[0].Role, c.Entry.Limits.ShrinkDelay = in.Spout, 0
+	c.Topology.Components[0].Single = "it may repeat its input"
 	for _, size := range []float64{5, 2} {
 		for allowed, want := range map[bool]plugins.Reason{false: Excluded, true: ""} {
 			c.Targets, c.Entry.AllowSpoutGrowth = []in.Target{resize("split", size)}, allowed

@@ -8,6 +8,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -46,6 +47,10 @@ func Obstacles(s Situation) (found []Verdict) {
 	}
 	if names := s.Entry.Limits.Exclude; len(names) > 0 {
 		add(Excluded, "These are never resized (limits.exclude): "+strings.Join(names, ", ")+".")
+	}
+	add(Excluded, optin.FixedNote(s.Topology, s.Entry))
+	if t := s.Topology; t.OnDemand && s.Entry.Limits.Workers.Max == 0 {
+		add(AtLimit, "Growth is bounded: "+r.workerLimit()+".")
 	}
 	return found
 }

@@ -57,27 +57,6 @@ func (r *review) fitQuota(v Verdict) Verdict {
 	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()))}
 }
 
-// fitWorkers holds to limits.workers an engine that adds them by itself.
-func (r *review) fitWorkers(v Verdict) Verdict {
-	each, most := r.Topology.PerWorker, r.Entry.Limits.Workers.Max
-	admits := func(list []in.Target) bool {
-		executors := 0
-		for i := range r.Topology.Components {
-			executors += targets.SizeAfter(list, &r.Topology.Components[i])
-		}
-		return float64(executors) <= each*float64(most)+slack || !slices.ContainsFunc(list, addsExecutors)
-	}
-	if each == 0 || most == 0 || r.By == Undo || r.By == Revert || admits(v.Targets) {
-		return v
-	}
-	why := fmt.Sprintf("The engine starts a worker for every %.3g executors, and limits.workers.max is %d", each, most)
-	fitting, grows := cutGrowth(v.Targets, admits)
-	if !grows {
-		return refuse(AtLimit, "%s.", why)
-	}
-	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("%s, which allows only %s.", why, targets.Describe(fitting)))}
-}
-
 func addsExecutors(t in.Target) bool { return t.Knob == in.Executors && targets.Grows(t) }
 
 // cutGrowth cuts all growth by the least share that makes it admissible.

@@ -60,9 +60,22 @@ type Deployment struct {
 	Trials *Trials `json:"trials,omitempty"`
 	// PerWorker is the topology's when it was first seen.
 	PerWorker float64 `json:"per_worker,omitempty"`
+	// MostWorkers is the most that it has had, on an engine that finds machines on demand.
+	MostWorkers int `json:"most_workers,omitempty"`
+	// Reactivation is set from an update that deactivates the topology until it has run again.
+	Reactivation *Reactivation `json:"reactivation,omitempty"`
 	// Failures counts the actions that failed in a row.
 	Failures int       `json:"failures,omitempty"`
 	RetryAt  time.Time `json:"retry_at,omitzero"`
+}
+
+// Reactivation is the duty to activate a topology, should an update leave it deactivated.
+type Reactivation struct {
+	// Update is the time of that action.
+	Update time.Time `json:"update"`
+	// Due is when the next attempt is. It is zero unless the topology is deactivated.
+	Due      time.Time `json:"due,omitzero"`
+	Attempts int       `json:"attempts,omitempty"`
 }
 
 // Sizes are a topology's executors, by component, and its workers.

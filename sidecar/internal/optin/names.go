@@ -35,9 +35,16 @@ func isUnknown(t *in.Topology, entry *config.Topology, name string) bool {
 	return len(t.Components) > 0 && !strings.ContainsAny(entry.Match, "*?") && t.Component(name) == nil
 }
 
-// kept returns the names that a line which replaces the entry's own must repeat.
-func kept(t *in.Topology, entry *config.Topology, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return isUnknown(t, entry, name) })
+// extendedLine returns the line that adds components to one of the entry's lists, or "" if there are none to add.
+func extendedLine(t *in.Topology, entry *config.Topology, key string, listed []string, added []*in.Component) string {
+	if len(added) == 0 {
+		return ""
+	}
+	names := slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return isUnknown(t, entry, name) })
+	for _, c := range added {
+		names = append(names, c.Name)
+	}
+	return listLine(key, names)
 }
 
 // UnknownNames returns a sentence for each component that the entry opts in and the topology lacks.
@@ -50,5 +57,6 @@ func UnknownNames(t *in.Topology, entry *config.Topology) (notes []string) {
 		}
 	}
 	report("stateless", entry.Stateless)
+	report("resizable", entry.Resizable)
 	return notes
 }

@@ -50,15 +50,10 @@ func Losses(t *in.Topology, entry *config.Topology) []string {
 // StatelessLine returns the line of the entry that declares all of the topology's components stateless.
 // It is "" if none is left to declare, or if a restart would be lossy all the same.
 func StatelessLine(t *in.Topology, entry *config.Topology) string {
-	missing := stateful(t, entry)
-	if len(missing) == 0 || len(certainLosses(t)) > 0 {
+	if len(certainLosses(t)) > 0 {
 		return ""
 	}
-	names := kept(t, entry, entry.Stateless)
-	for _, c := range missing {
-		names = append(names, c.Name)
-	}
-	return listLine("stateless", names)
+	return extendedLine(t, entry, "stateless", entry.Stateless, stateful(t, entry))
 }
 
 // RestartRemedy says what the entry needs for a restart to pass, or "" if a restart loses nothing.

@@ -81,7 +81,7 @@ func race(policy string, allMetrics bool) (c course, _ error) {
 	defer e.Close()
 	settings, entry := config.Default(), config.DefaultTopology(name)
 	entry.Mode, entry.Policy, entry.Goal.Throughput = config.Apply, policy, goal
-	entry.Stateless = []string{"count"}
+	entry.Stateless, entry.Resizable, entry.Limits.Workers.Max = []string{"count"}, []string{"count"}, 100
 	settings.Topologies = []config.Topology{entry}
 	s, err := sidecar.New(sidecar.Options{Config: settings, Engine: e, Builtins: policies()})
 	if err != nil {
