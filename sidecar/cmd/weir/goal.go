@@ -65,6 +65,6 @@ func printGoal(w io.Writer, goal api.Goal) error {
 	if goal.BacklogAge != "" {
 		parts = append(parts, "a backlog no older than "+goal.BacklogAge)
 	}
-	line(w, "The goal is %s.", cmp.Or(strings.Join(parts, ", and "), "to keep up"))
+	line(w, "The goal is %s.", cmp.Or(strings.Join(parts, ", and "), "to keep up, with 15% headroom"))
 	return nil
 }

@@ -72,7 +72,7 @@ func writeEntry(b *strings.Builder, t in.Topology) {
 		fmt.Fprintf(b, "  # %s\n", comment("Workers: %d. Executors, of the most that it can have: %s.", len(t.Workers), strings.Join(sizes, ", ")))
 	}
 	fmt.Fprintf(b, "  - match: %q\n    mode: advise\n", t.Name)
-	b.WriteString("    # goal: {backlog_age: 60s}   # without one, the goal is to keep up\n")
+	b.WriteString("    # goal: {backlog_age: 60s}   # without one, the goal is to keep up, with 15% headroom\n")
 	fmt.Fprintf(b, "    # limits: {workers: {max: %d}, restarts_per_day: %d}\n", 2*max(1, len(t.Workers)), config.DefaultTopology("").Limits.RestartsPerDay)
 	writeRestartOptIns(b, &t)
 	b.WriteString("\n")
