@@ -56,27 +56,13 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-      initContainers:
-        - name: probe-jar
-          image: weir:latest
-          imagePullPolicy: IfNotPresent
-          command: [cp, /usr/local/lib/weir/weir-storm.jar, /extlib/]
-          securityContext: &confined
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: extlib, mountPath: /extlib}
       containers:
         - name: supervisor
           image: storm:2.8.3
           args: [storm, supervisor]
-          env:
-            - {name: STORM_EXT_CLASSPATH, value: /extlib/weir-storm.jar}
           securityContext: {runAsUser: 1000, runAsGroup: 1000, allowPrivilegeEscalation: false}
           volumeMounts:
             - {name: storm, mountPath: /conf}
-            - {name: extlib, mountPath: /extlib, readOnly: true}
             # Read-only, so that no worker can replace the socket. Probes then need Java 16 or later.
             - {name: probe-socket, mountPath: /run/weir, readOnly: true}
         # It has no readiness probe: the pod's work does not depend on it.
@@ -92,7 +78,10 @@ spec:
             failureThreshold: 6
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-          securityContext: *confined
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/weir, readOnly: true}
             - {name: secret, mountPath: /etc/weir-secret, readOnly: true}
@@ -108,6 +97,5 @@ spec:
         - {name: secret, secret: {secretName: weir}}
         # The journal is in ZooKeeper.
         - {name: state, emptyDir: {}}
-        - {name: extlib, emptyDir: {}}
         - {name: probe-socket, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
