@@ -30,6 +30,9 @@ func (t *subject) describe() api.Topology {
 	}
 	out.RestartRemedy = optin.RestartRemedy(t.Topology, &t.entry)
 	out.RestartRefused = len(t.Restart.Loses) > 0 && !t.entry.AllowLossyRestart
+	if note := optin.FixedNote(t.Topology, &t.entry); note != "" {
+		out.Notes = append(out.Notes, note)
+	}
 	out.Notes = append(out.Notes, optin.UnknownNames(t.Topology, &t.entry)...)
 	if t.managed {
 		out.Policy, out.Mode, out.Details = t.cast.Name, string(t.entry.Mode), t.details

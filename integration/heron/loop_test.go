@@ -72,6 +72,7 @@ func TestByDefaultNoContainerIsAddedAndNoSingleSinkMultiplied(t *testing.T) {
 		entry.Goal.Throughput, entry.Resizable = 3000, nil
 	}, func(api.Topology) bool { return c.Now().After(end) })
 	same(t, "instances of count", got.Executors["count"], 1)
+	mentions(t, got.Notes, "count, as it is a sink", "`resizable: [source, count]`")
 	same(t, "whether the policy is refused", got.Decision.Reason == "excluded", false)
 	mentions(t, got.Decision.Text, "count", "it is a sink")
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +35,9 @@ func newAdviseCommand() *cobra.Command {
 		c, err := findCluster()
 		if err != nil {
 			return err
-		} else if err := onlyAdvise(&c, *throughput); err != nil {
+		}
+		asWritten := config.Config{Topologies: slices.Clone(c.Topologies)}
+		if err := onlyAdvise(&c, *throughput); err != nil {
 			return usageError{err}
 		}
 		if *noKafka {
@@ -52,7 +56,7 @@ func newAdviseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			markRefusedRestarts(status)
+			markRefusedRestarts(status, &asWritten)
 			if *asJSON {
 				return printJSON(cmd.OutOrStdout(), status)
 			}
@@ -63,10 +67,11 @@ func newAdviseCommand() *cobra.Command {
 	return cmd
 }
 
-// markRefusedRestarts shows each topology as a new entry would find it. The look itself allows lossy restarts.
-func markRefusedRestarts(status api.Status) {
+// markRefusedRestarts shows each topology as its entry, or a new one, would find it. The look itself allows lossy restarts.
+func markRefusedRestarts(status api.Status, c *config.Config) {
 	for name, t := range status.Topologies {
-		t.RestartRefused = len(t.RestartLoses) > 0
+		entry, _ := c.For(name)
+		t.RestartRefused = len(t.RestartLoses) > 0 && !entry.AllowLossyRestart
 		status.Topologies[name] = t
 	}
 }
@@ -102,6 +107,9 @@ func onlyAdvise(c *config.Config, throughput float64) error {
 		entry := &c.Topologies[i]
 		entry.Policy, entry.Options = "ds2", map[string]any{"confirm": "0s"}
 		entry.Goal.Throughput, entry.Limits.ShrinkDelay, entry.AllowLossyRestart = throughput, 0, true
+		if c.Engine.Heron != nil {
+			entry.SizeEverything, entry.Limits.Workers.Max = true, cmp.Or(entry.Limits.Workers.Max, math.MaxInt32)
+		}
 	}
 	c.WarmUp = 0
 	return nil

@@ -10,6 +10,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
+	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -108,8 +109,9 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 			b.holdTo(min(b.To, max(float64(partitions), b.From)), AtLimit, "its source's partitions")
 		} else if component.Source.Fault != "" && r.By == Policy {
 			b.holdTo(min(b.To, b.From), plugins.NoData, "its source's partitions, which are unknown")
-		} else if component.Role == in.Spout && r.Topology.PerWorker > 0 && r.By == Policy && !r.Entry.AllowSpoutGrowth {
-			b.holdTo(b.From, Excluded, "the lack of allow_spout_growth, as each of its tasks may have input of its own, or repeat the others'")
+		}
+		if r.By == Policy && optin.IsFixed(component, r.Entry) {
+			b.holdTo(b.From, Excluded, "its absence from resizable, as "+component.Single)
 		}
 	}
 	r.holdToEngineLimits(&b, earlier)

@@ -74,7 +74,13 @@ func writeEntry(b *strings.Builder, t in.Topology) {
 	fmt.Fprintf(b, "  - match: %q\n    mode: advise\n", t.Name)
 	b.WriteString("    # goal: {backlog_age: 60s}   # without one, the goal is to keep up, with 15% headroom\n")
 	fmt.Fprintf(b, "    # limits: {workers: {max: %d}, restarts_per_day: %d}\n", 2*max(1, len(t.Workers)), config.DefaultTopology("").Limits.RestartsPerDay)
+	if t.OnDemand {
+		b.WriteString("    # No worker is added until limits.workers.max says how many fit into the cluster.\n")
+	}
 	writeRestartOptIns(b, &t)
+	if line := optin.ResizableLine(&t, &config.Topology{Match: t.Name}); line != "" && len(line) <= longestLine {
+		fmt.Fprintf(b, "    # %s   # keep those whose results further instances would not change\n", line)
+	}
 	b.WriteString("\n")
 }
 
