@@ -15,6 +15,11 @@
     </Or>
     <Bug pattern="AT_NONATOMIC_64BIT_PRIMITIVE"/>
   </Match>
+  <!-- Only its own thread touches these; the flags that it shares with Storm are atomic. -->
+  <Match>
+    <Class name="weir.storm.SpoutHold"/>
+    <Bug pattern="AT_STALE_THREAD_WRITE_OF_PRIMITIVE"/>
+  </Match>
   <!-- A gate is made to be shared between threads. -->
   <Match>
     <Class name="weir.probe.ExecutorMeter"/>

@@ -180,7 +180,8 @@ public final class WorkerMeter {
     return report;
   }
 
-  static Thread daemon(String name, Runnable work) {
+  /** Returns a thread, not yet started, whose failure cannot end the worker. */
+  public static Thread daemon(String name, Runnable work) {
     Thread thread = new Thread(work, name);
     thread.setDaemon(true);
     // Storm's default handler would halt the worker.

@@ -73,6 +73,7 @@ public final class CountingHook extends BaseTaskHook {
       long timeout = ObjectReader.getInt(conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 30);
       long giveUp = TimeUnit.SECONDS.toNanos(timeout * TIMEOUTS_BEFORE_GIVING_UP);
       worker.spoutTimers.put(task, meter.timeTuples(giveUp));
+      worker.holdSpoutsAfterRebalances(conf, meter);
     }
     worker.context = context;
     worker.meter.add(meter);

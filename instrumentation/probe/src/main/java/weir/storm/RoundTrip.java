@@ -83,7 +83,7 @@ final class RoundTrip {
 
   /** Kryo writes to it in blocks only. */
   private static final class BoundedBytes extends ByteArrayOutputStream {
-    boolean overflowed;
+    volatile boolean overflowed;
 
     @Override
     public synchronized void write(byte[] block, int offset, int length) {

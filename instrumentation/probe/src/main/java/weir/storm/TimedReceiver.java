@@ -30,6 +30,7 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     this.delegate = delegate;
     deserializer = ThreadLocal.withInitial(() -> deserializerOfVerdicts(conf, worker.context));
     wakeups = new Wakeups(delegate);
+    worker.wakeups = wakeups;
     worker.meter.seesNetwork();
     worker.meter.wakeBy(wakeups);
     worker.meter.limitBy(new SpoutValves(wakeups));

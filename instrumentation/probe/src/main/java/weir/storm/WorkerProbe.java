@@ -1,6 +1,7 @@
 package weir.storm;
 
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.storm.daemon.Acker;
@@ -8,6 +9,7 @@ import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.utils.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import weir.probe.ExecutorMeter;
 import weir.probe.LatencyTimer;
 import weir.probe.WorkerMeter;
 
@@ -25,10 +27,14 @@ final class WorkerProbe {
   final Map<Integer, LatencyTimer> spoutTimers = new ConcurrentHashMap<>();
   volatile GeneralTopologyContext context;
 
+  /** It leads to Storm's own state, and is null without Weir's transport. */
+  volatile Wakeups wakeups;
+
   private final String key;
   private final AtomicBoolean off = new AtomicBoolean();
   private Gauges gauges;
   private RoundTrip roundTrip;
+  private volatile Thread spoutHold;
 
   private WorkerProbe(String key, WorkerMeter meter) {
     this.key = key;
@@ -76,7 +82,22 @@ final class WorkerProbe {
         state -> LOG.info("Weir's probe: {}", state));
   }
 
+  /** Only the thread that builds the executors calls this. */
+  void holdSpoutsAfterRebalances(Map<String, Object> conf, ExecutorMeter spout) {
+    if (spoutHold == null && wakeups != null) {
+      // Storm starts no executor until it has built them all.
+      Callable<SpoutHold> source =
+          () -> spout.isRunning() ? new SpoutHold(wakeups.worker(), conf) : null;
+      spoutHold = WorkerMeter.daemon("weir-spout-hold", () -> SpoutHold.watch(source));
+      spoutHold.start();
+    }
+  }
+
+  /** The worker is ending, so spouts that are held stay closed. */
   void stop() {
+    if (spoutHold != null) {
+      spoutHold.interrupt();
+    }
     meter.stop();
     WORKERS.remove(key, this);
   }

@@ -114,7 +114,7 @@ class SerializationTest {
   @Test
   void noErrorReachesTheWorker() {
     List<Object> cycle = new ArrayList<>();
-    cycle.add(cycle);
+    cycle.add(new ArrayList<>(List.of(cycle)));
     emit("cycle", cycle);
     emit(
         "throws",
