@@ -48,7 +48,8 @@ func takeCluster(c *config.Config, path string) error {
 	return nil
 }
 
-// takeAccess copies how the engine and Kafka are reached, and what may be asked of them. All else keeps its default.
+// takeAccess copies how the engine and Kafka are reached, what may be asked of them, and what the entries
+// opt in to. All else keeps its default.
 func takeAccess(c *config.Config, given config.Config) {
 	c.Engine, c.Kafka = given.Engine, given.Kafka
 	for _, tenant := range given.Tenants {
@@ -57,6 +58,8 @@ func takeAccess(c *config.Config, given config.Config) {
 	for _, entry := range given.Topologies {
 		plain := config.DefaultTopology(entry.Match)
 		plain.Policy, plain.Sources, plain.AllowTopics = "ds2", entry.Sources, entry.AllowTopics
+		plain.Stateless, plain.AllowLossyRestart = entry.Stateless, entry.AllowLossyRestart
+		plain.Resizable, plain.AllowSpoutGrowth = entry.Resizable, entry.AllowSpoutGrowth
 		c.Topologies = append(c.Topologies, plain)
 	}
 }
