@@ -74,9 +74,10 @@ func (b *blueprint) attachment(cluster clusterSettings) engine.Attachment {
 	case b.probed:
 	case !cluster.installs:
 		// Only then do the sidecars listen for probes.
-		a.Obstacle = `Nimbus does not run the probe's installer; run "weir setup storm" on each Nimbus host, and restart it`
+		a.Obstacle = `Nimbus does not run the probe's installer; run "weir setup storm" on its hosts, and restart it`
 	case cluster.otherVersions:
-		a.Obstacle = "its workers may run another Storm version's class path, which the probe may not fit; submit it again instead"
+		a.Obstacle = "its workers may run another Storm version's class path, which the probe may not fit; " +
+			"submit it again instead"
 	}
 	return a
 }

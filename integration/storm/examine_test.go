@@ -30,8 +30,12 @@ func TestEachFindingComesWithItsRemedy(t *testing.T) {
 		{"warning probe", "weir setup storm", func(s *nimbustest.State) { s.Settings = nil }},
 		{"warning probe", "blob ACLs", func(s *nimbustest.State) { s.Settings["storm.blobstore.acl.validation.enabled"] = true }},
 		{"warning probe", "an older jar", func(s *nimbustest.State) { delete(s.Settings, "weir.probe.ships") }},
-		{"warning probe", "needs no symlinks", func(s *nimbustest.State) { s.Settings["storm.disable.symlinks"] = true }},
-		{"warning probe", "extlib", func(s *nimbustest.State) { s.Topologies[0].Settings[hooksKey] = []string{hookClass} }},
+		{"warning probe", "needs no symlinks", func(s *nimbustest.State) {
+			s.Settings["storm.disable.symlinks"] = true
+		}},
+		{"warning probe", "extlib", func(s *nimbustest.State) {
+			s.Topologies[0].Settings[hooksKey] = []string{hookClass}
+		}},
 		{"passed probe", "It has the probe", func(s *nimbustest.State) {
 			s.Topologies[0].Settings[hooksKey], s.Topologies[0].Settings[sourceKey] = []string{hookClass}, inOwnJar
 		}},

@@ -32,7 +32,7 @@ install-built:
 	sed -i '/^Exec/s|/usr/local/bin/weir|"$(PREFIX)/bin/weir"|' "$(ROOT)/lib/systemd/system/weir.service"
 	install -D -m 644 sidecar/packaging/systemd/sysusers.conf "$(ROOT)/lib/sysusers.d/weir.conf"
 	install -D -m 644 -t "$(ROOT)/share/weir" sidecar/packaging/weir.yaml sidecar/packaging/systemd/realtime.conf sidecar/packaging/systemd/cgroups.conf \
-		sidecar/packaging/monitoring/alerts.yaml sidecar/packaging/monitoring/grafana.json sidecar/packaging/kubernetes/supervisors.yaml
+		sidecar/packaging/monitoring/alerts.yaml sidecar/packaging/monitoring/grafana.json sidecar/packaging/kubernetes/*.yaml
 	install -D -m 644 -t "$(ROOT)/share/doc/weir" README.md LICENSE lib/THIRD-PARTY-LICENSES
 	find docs -type f -exec install -D -m 644 {} "$(ROOT)/share/doc/weir/{}" \;
 	$(call generated,share/weir/config.schema.json,schema config)

@@ -68,7 +68,8 @@ func TestAStockClusterGetsWeirAndIsRidOfIt(t *testing.T) {
 		t.Helper()
 		before, err := job.Read()
 		check(t, err)
-		_, err = rig.AwaitFigures(ctx, job, "more acks", func(now samples.Reading) bool { return now.Acked > before.Acked+100 })
+		more := func(now samples.Reading) bool { return now.Acked > before.Acked+100 }
+		_, err = rig.AwaitFigures(ctx, job, "more acks", more)
 		check(t, err)
 	}
 
@@ -77,7 +78,9 @@ func TestAStockClusterGetsWeirAndIsRidOfIt(t *testing.T) {
 	wantNoJar(supervisorHome)
 	check(t, r.Cluster.RestartNimbus(ctx))
 	// No sidecar runs yet, and the socket's folder does not exist.
-	newer, err := r.Submit(ctx, rig.Sample{Name: "newer", Class: samples.Pipeline, Rate: 100, Flags: []string{"--stage", "work:wait:1ms:1:2"}})
+	newer, err := r.Submit(ctx, rig.Sample{
+		Name: "newer", Class: samples.Pipeline, Rate: 100, Flags: []string{"--stage", "work:wait:1ms:1:2"},
+	})
 	check(t, err)
 	awaitAcks(newer)
 
@@ -94,7 +97,8 @@ func TestAStockClusterGetsWeirAndIsRidOfIt(t *testing.T) {
 	await("elder", "it to run", func(api.Topology) bool { return true })
 	weir(0, "attach elder -c "+sidecar.Config, "[done]")
 	await("elder", "exact readings", probed)
-	weir(0, "doctor -c "+sidecar.Config, "elder probe: It has the probe.", "newer probe: It has the probe.", "passed   scheduler")
+	weir(0, "doctor -c "+sidecar.Config,
+		"elder probe: It has the probe.", "newer probe: It has the probe.", "passed   scheduler")
 
 	undo := setup + " --undo --nimbus " + r.Cluster.Nimbus
 	weir(3, undo, "Nimbus still gives each new topology the probe")

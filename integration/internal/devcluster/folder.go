@@ -102,7 +102,8 @@ func (c *Cluster) supervisorHome() string { return filepath.Join(c.Dir, "supervi
 
 // writeHomes leaves the probe's jar out of the supervisors' home, as on a machine that was never set up.
 func (c *Cluster) writeHomes(storm string, jars []string) error {
-	withoutProbe := slices.DeleteFunc(slices.Clone(jars), func(jar string) bool { return filepath.Base(jar) == probeJar })
+	isProbe := func(jar string) bool { return filepath.Base(jar) == probeJar }
+	withoutProbe := slices.DeleteFunc(slices.Clone(jars), isProbe)
 	return errors.Join(writeHome(c.home(), storm, jars), writeHome(c.supervisorHome(), storm, withoutProbe))
 }
 

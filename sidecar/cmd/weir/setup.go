@@ -46,9 +46,9 @@ func newSetupStormCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "storm --home DIR",
 		Short: "Put the probe into a Storm home, or take it out",
-		Long: "Put the probe's jar into a Storm home, and name it in storm.yaml. It shows the change first, asks if it has\n" +
-			"a terminal, and restarts nothing. Run it on each Nimbus host. Nimbus ships the probe with each topology,\n" +
-			"so supervisors need nothing.\n\n" +
+		Long: "Put the probe's jar into a Storm home, and name it in storm.yaml. It shows the change first, asks\n" +
+			"if it has a terminal, and restarts nothing. Run it on each Nimbus host. Nimbus ships the probe with\n" +
+			"each topology, so supervisors need nothing.\n\n" +
 			"--undo gives storm.yaml back as it was. It removes the jar only once Nimbus says that nothing needs it,\n" +
 			"and exits 3 while something does.",
 		Example: `  weir setup storm --home /opt/storm --dry-run
@@ -117,7 +117,7 @@ func stepsAfterInstall(plan stormhome.Plan, jarOnly bool) []string {
 	case plan.Jar == stormhome.JarReplaced && !plan.ChangesSettings():
 		return []string{otherNimbuses, restartNimbus, "Topologies get the new probe when they are next submitted."}
 	case jarOnly:
-		return []string{"Nimbus uses the jar once its storm.yaml names it: run this there without --jar-only.", restartNimbus}
+		return []string{"Name the jar in each Nimbus's storm.yaml, or run this without --jar-only.", restartNimbus}
 	}
 	return []string{
 		otherNimbuses, restartNimbus,

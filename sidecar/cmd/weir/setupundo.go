@@ -44,7 +44,8 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
 	switch {
 	case plan.Jar == stormhome.JarAbsent:
 	case c.Engine.Storm == nil:
-		r.Steps = append(r.Steps, "Run this again with --nimbus or -c. It then removes the jar, or lists the topologies that still need it.")
+		r.Steps = append(r.Steps,
+			"Run this again with --nimbus or -c. It then removes the jar, or lists the topologies that still need it.")
 	case unfinished != nil:
 		r.Steps = append(r.Steps, again+" Nimbus must answer for that.")
 		unfinished = fmt.Errorf("the jar is kept, as it is not known what needs it: %w", unfinished)
