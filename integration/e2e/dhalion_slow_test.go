@@ -13,7 +13,9 @@ import (
 
 func TestASlowWorkerIsRestarted(t *testing.T) {
 	produce(t, "--topic slowed --rate 150")
-	j := hashtags(t, startSidecar(t, quickDhalion("dhalion-reactive", "")), "slowed", "--workers 2 --extract-wait 10ms --extract-executors 4 --extract-tasks 12")
+	// With six tasks to an executor, the default shuffle feeds both workers.
+	const flags = "--workers 2 --extract-wait 10ms --extract-executors 4 --extract-tasks 24"
+	j := hashtags(t, startSidecar(t, quickDhalion("dhalion-reactive", "")), "slowed", flags)
 	before := j.awaitNoBacklog()
 	check(t, j.Slow(before.Workers[1].PID.Or(0), 5))
 

@@ -17,7 +17,8 @@ import (
 func twoWorkers(t *testing.T, name, configuration string) *job {
 	t.Helper()
 	sample := rig.Sample{Name: name, Class: samples.Pipeline, Rate: 150}
-	return submit(t, startSidecar(t, configuration), sample, "--workers 2 --stage work:wait:20ms:1:12 --max-pending 100")
+	const flags = "--workers 2 --stage work:wait:20ms:1:12 --max-pending 100"
+	return submit(t, startSidecar(t, configuration), sample, flags)
 }
 
 // executorsAtWork returns how many times the busiest executor's useful time the whole stage has.
@@ -62,7 +63,8 @@ func TestEachPolicySizesForTheDefaultShuffleOnTwoWorkers(t *testing.T) {
 			check(t, j.SetRate(150))
 			settled := j.await("headroom", func(t api.Topology) bool {
 				work := component(t, "work")
-				return measured(in.Exact)(t) && work.In.Or(0) > 140 && work.Busiest.Or(1) < in.MaxBusy && t.Actions[0].Verdict != ""
+				return measured(in.Exact)(t) && work.In.Or(0) > 140 && work.Busiest.Or(1) < in.MaxBusy &&
+					t.Actions[0].Verdict != ""
 			})
 			work := component(settled, "work")
 			t.Logf("%d executors, of which %.1f work", work.Executors, executorsAtWork(work))

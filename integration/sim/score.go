@@ -93,7 +93,9 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 }
 
 func (j *job) lacksHeadroom() bool {
-	return slices.ContainsFunc(j.stages, func(s *stage) bool { return len(s.inputs) > 0 && s.busiest() > in.MaxBusy+1e-9 })
+	return slices.ContainsFunc(j.stages, func(s *stage) bool {
+		return len(s.inputs) > 0 && s.busiest() > in.MaxBusy+1e-9
+	})
 }
 
 // Scores returns each topology's score so far, by name.

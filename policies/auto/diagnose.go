@@ -184,7 +184,8 @@ func (r *round) spreadOverWorkers(stage int, confirmed bool) plugins.Proposal {
 		p.Text = strings.TrimSpace(p.Text + " Raise the cap. " + r.SlotsUnused)
 	} else if confirmed {
 		p.Targets = targets
-		p.Text += fmt.Sprintf(" Go from %d to %d workers, each with a cap of its own.", present, r.WorkersAfter(targets))
+		p.Text += fmt.Sprintf(" Go from %d to %d workers, each with a cap of its own.",
+			present, r.WorkersAfter(targets))
 	}
 	return p
 }

@@ -85,7 +85,8 @@ func (w *world) run(t *testing.T) *story {
 		before := len(s.restarts)
 		s.last = status.Topologies["job"]
 		d := s.last.Decision
-		if d.Reason != "shrink_delay" && slices.ContainsFunc(d.Targets, func(t api.Target) bool { return t.Knob != "width" && t.Knob != "cap" }) {
+		restarts := func(t api.Target) bool { return t.Knob != "width" && t.Knob != "cap" }
+		if d.Reason != "shrink_delay" && slices.ContainsFunc(d.Targets, restarts) {
 			s.restarts = append(s.restarts, *d)
 		}
 		if len(s.restarts) > before || !s.reasons[d.Reason] {

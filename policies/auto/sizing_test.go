@@ -197,7 +197,7 @@ func TestAForeseenShrinkWaitsForTheGuardAndStaysWithinItsBudget(t *testing.T) {
 	w.Interval, w.entry.Past = 30*time.Second, past
 	s := w.run(t)
 	i := slices.IndexFunc(s.restarts, func(d api.Decision) bool { return d.At.Sub(monday) > 12*time.Hour })
-	within(s, "the evening's shrink", s.restarts[i].At.Sub(monday), 17*time.Hour+10*time.Minute, 17*time.Hour+25*time.Minute)
+	within(s, "the evening's shrink", s.restarts[i].At.Sub(monday)-17*time.Hour, 10*time.Minute, 25*time.Minute)
 	if !s.reasons["shrink_delay"] || s.reasons["restart_budget"] {
 		t.Errorf("the reasons were %v", s.reasons)
 	}

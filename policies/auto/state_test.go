@@ -29,7 +29,10 @@ type direct struct {
 }
 
 func newDirect(t *testing.T, w *world) *direct {
-	return &direct{T: t, Policy: auto.New(), engine: sim.New(w.Cluster, w.jobs, monday), edit: func(*in.Topology) {}, interval: w.Interval}
+	return &direct{
+		T: t, Policy: auto.New(), engine: sim.New(w.Cluster, w.jobs, monday),
+		edit: func(*in.Topology) {}, interval: w.Interval,
+	}
 }
 
 func (d *direct) until(end time.Duration) {
@@ -55,7 +58,8 @@ func (d *direct) until(end time.Duration) {
 
 // delays stands in for the guard's delay before a shrink.
 func (d *direct) delays(delay time.Duration) bool {
-	if len(d.last.Targets) == 0 || slices.ContainsFunc(d.last.Targets, func(t in.Target) bool { return t.To > t.From }) {
+	grows := slices.ContainsFunc(d.last.Targets, func(t in.Target) bool { return t.To > t.From })
+	if grows || len(d.last.Targets) == 0 {
 		d.shrinkingFor = 0
 		return false
 	}

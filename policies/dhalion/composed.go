@@ -14,9 +14,15 @@ import (
 func New() plugins.Policy {
 	all := Recipe{
 		Name: "dhalion", Summary: "Composes detectors, diagnosers and resolvers by name.",
-		Detectors:  []Detector{Backpressure(), LargeQueue(), GrowingQueue(), SmallQueue(), QueueSkew(), RateSkew(), Unsaturated(), UnderGoal(), TooBusy()},
-		Diagnosers: []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), EarlyOverload(), LowInput(), LowHeadroom(), Overprovisioned()},
-		Resolvers:  []Resolver{RestartWorker(), SeparateTasks(), ScaleUp(), ScaleDownstream(), ScaleSpouts(), ScaleDown()},
+		Detectors: []Detector{
+			Backpressure(), LargeQueue(), GrowingQueue(), SmallQueue(), QueueSkew(), RateSkew(), Unsaturated(),
+			UnderGoal(), TooBusy(),
+		},
+		Diagnosers: []Diagnoser{
+			SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), EarlyOverload(), LowInput(),
+			LowHeadroom(), Overprovisioned(),
+		},
+		Resolvers: []Resolver{RestartWorker(), SeparateTasks(), ScaleUp(), ScaleDownstream(), ScaleSpouts(), ScaleDown()},
 	}
 	c := composed{newPolicy(all)}
 	c.choose = func(o in.Options) Recipe {

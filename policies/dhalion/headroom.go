@@ -38,8 +38,11 @@ func TooBusy() Detector {
 // as a backlog saturates a stage of any size.
 func LowHeadroom() Diagnoser {
 	return Diagnoser{Name: lowHeadroom, Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
-		pressed := slices.ContainsFunc(symptoms, func(s Symptom) bool { return s.Name == backpressure || s.Name == growingQueue })
-		if pressed || slices.ContainsFunc(e.Stages, func(s *Stage) bool { return s.strained() || s.secondsQueued() > 1 }) {
+		pressed := slices.ContainsFunc(symptoms, func(s Symptom) bool {
+			return s.Name == backpressure || s.Name == growingQueue
+		})
+		behind := slices.ContainsFunc(e.Stages, func(s *Stage) bool { return s.strained() || s.secondsQueued() > 1 })
+		if pressed || behind {
 			return nil
 		}
 		for _, s := range e.Stages {
@@ -49,8 +52,9 @@ func LowHeadroom() Diagnoser {
 				continue
 			}
 			found = append(found, Diagnosis{
-				Cause: plugins.Underprovisioned, Component: s.Name, Symptoms: []Symptom{symptom}, Factor: symptom.Value / headroomAim,
-				Text: fmt.Sprintf("%s keeps up, but with less than %.0f%% headroom.", s.Name, 100*(1-in.MaxBusy)),
+				Cause: plugins.Underprovisioned, Component: s.Name, Symptoms: []Symptom{symptom},
+				Factor: symptom.Value / headroomAim,
+				Text:   fmt.Sprintf("%s keeps up, but with less than %.0f%% headroom.", s.Name, 100*(1-in.MaxBusy)),
 			})
 		}
 		return found

@@ -8,7 +8,9 @@ func Reactive() plugins.Policy { return reactive().Policy() }
 func reactive() Recipe {
 	return Recipe{
 		Name: "dhalion-reactive", Summary: "Waits for backpressure, and scales the one stage that causes it.",
-		Detectors:  []Detector{Backpressure(), GrowingQueue(), SmallQueue(), QueueSkew(), RateSkew(), Unsaturated(), TooBusy()},
+		Detectors: []Detector{
+			Backpressure(), GrowingQueue(), SmallQueue(), QueueSkew(), RateSkew(), Unsaturated(), TooBusy(),
+		},
 		Diagnosers: []Diagnoser{SlowInstance(), DataSkew(), Underprovisioned(), LowHeadroom(), Overprovisioned()},
 		Resolvers:  []Resolver{RestartWorker(), SeparateTasks(), ScaleUp(), ScaleDown()},
 	}
@@ -26,7 +28,9 @@ func Proactive() plugins.Policy {
 func Rapid() plugins.Policy {
 	r := reactive()
 	r.Name, r.Summary = "dhalion-rapid", "Scales the stages that cause backpressure, and all that follow them."
-	r.Diagnosers = []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), LowHeadroom(), Overprovisioned()}
+	r.Diagnosers = []Diagnoser{
+		SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), LowHeadroom(), Overprovisioned(),
+	}
 	r.Resolvers = append([]Resolver{ScaleDownstream()}, r.Resolvers...)
 	return r.Policy()
 }

@@ -49,7 +49,8 @@ func TestWithoutAGoalAStageThatKeepsUpGetsHeadroom(t *testing.T) {
 }
 
 func TestIdleExecutorsInAnotherWorkerAreNeitherSkewNorSlowness(t *testing.T) {
-	local := stage{name: "work", tasks: 12, grouping: in.Shuffle, executors: []executor{{50, 1, 0, 50, 0}, {}, {50, 1, 0, 50, 0}, {}}}
+	fed := executor{rate: 50, useful: 1, queue: 50}
+	local := stage{name: "work", tasks: 12, grouping: in.Shuffle, executors: []executor{fed, {}, fed, {}}}
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), local)
 	w.edit = func(t *in.Topology) { t.Edges[0].LoadAware, t.Components[0].MaxPending = true, 100 }
 	w.ask().want("underprovisioned work=8")

@@ -65,7 +65,9 @@ type world struct {
 }
 
 func newWorld(t testing.TB, stages ...stage) *world {
-	w := &world{t: t, stages: stages, options: in.Options{}, workers: 1, liveMB: 50, policy: ds2.New(), now: time.Unix(0, 0)}
+	w := &world{
+		t: t, stages: stages, options: in.Options{}, workers: 1, liveMB: 50, policy: ds2.New(), now: time.Unix(0, 0),
+	}
 	for _, o := range w.policy.Describe().Options {
 		w.options[o.Name] = o.Default
 	}

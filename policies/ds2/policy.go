@@ -81,8 +81,8 @@ func readOptions(t *in.Topology) options {
 		high = min(high, in.MaxBusy)
 	}
 	return options{
-		low: target - margin, Margins: dataflow.Margins{Target: target, High: high, GrowthStep: o.Number("growth_step")},
-		catchingUp: target + margin, catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"),
+		Margins: dataflow.Margins{Target: target, High: high, GrowthStep: o.Number("growth_step")},
+		low:     target - margin, catchingUp: target + margin, catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"),
 	}
 }
 

@@ -12,7 +12,7 @@ func TestWorkersAreMergedOnlyAsFarAsTheirHeapsFit(t *testing.T) {
 	w := computing(t, 3000, 6)
 	w.workers, w.stage("work").executors, w.liveMB = 6, 12, 200
 	w.stage("source").executors, w.stage("source").noGauge = 6, true
-	want(t, w.ask(), plugins.Overprovisioned, sizes{"work": 4, "workers": 2}, "It holds at 2 workers, because one worker")
+	want(t, w.ask(), plugins.Overprovisioned, sizes{"work": 4, "workers": 2}, "It holds at 2 workers")
 }
 
 func TestUnmeasuredHeapsKeepTheWorkersAndHoldBackNoGrowth(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 )
 
-// shuffled has a spout of one task, and a bolt that Storm's load-aware shuffle feeds through each executor's first task.
+// shuffled has a spout of one task, and a bolt that Storm's load-aware shuffle feeds.
 func shuffled(t *testing.T, offered float64, work stage) *world {
 	work.name, work.inputs = "work", append(from("source"), work.inputs...)
 	source := spout("source", offered)
@@ -37,7 +37,8 @@ func TestALoadAwareShuffleIsNotRoundedToWholeTasks(t *testing.T) {
 }
 
 func TestFirstTasksAreNoHotKeysBesideAKeyedInput(t *testing.T) {
-	w := shuffled(t, 400, stage{executors: 2, tasks: 24, cost: 10 * ms, inputs: []input{{"source", "rules", in.Fields}}})
+	rules := input{"source", "rules", in.Fields}
+	w := shuffled(t, 400, stage{executors: 2, tasks: 24, cost: 10 * ms, inputs: []input{rules}})
 	w.stage("source").emits = map[string]float64{"default": 1, "rules": 0.01}
 	want(t, w.step(), plugins.Underprovisioned, sizes{"work": 6})
 }

@@ -10,7 +10,8 @@ import (
 
 func TestATrialThatWouldOverfillAHeapIsNotMade(t *testing.T) {
 	s := newStand(t, "random", in.Options{"space": map[string]any{"workers": []any{1.0, 2.0}}})
-	s.topology.Workers = slices.Repeat([]in.Worker{{Memory: in.Memory{LiveMB: in.Known(170.0), LimitMB: in.Known(256.0)}}}, 2)
+	heap := in.Memory{LiveMB: in.Known(170.0), LimitMB: in.Known(256.0)}
+	s.topology.Workers = []in.Worker{{Memory: heap}, {Memory: heap}}
 	run := s.reach(Finished)
 	skipped := slices.ContainsFunc(run.Trials, func(t Trial) bool { return strings.Contains(t.Failure, "340 MB") })
 	if s.restarts != 0 || !skipped {

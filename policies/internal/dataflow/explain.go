@@ -92,7 +92,8 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	}
 	if p.CPUShort {
 		return reasonCPUCeiling, fmt.Sprintf(
-			"That takes %.1f cores, and the machines within reach have %.1f to give: more threads would gain nothing. %s",
+			"That takes %.1f cores, and the machines within reach have %.1f to give: "+
+				"more threads would gain nothing. %s",
 			p.CPU, p.Hosting.Cores(), cmp.Or(p.SlotsUnused, "Add machines or free slots."))
 	}
 	first := func(reasons ...plugins.Reason) (plugins.Reason, string, bool) {

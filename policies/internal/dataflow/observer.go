@@ -28,19 +28,19 @@ type Observer struct {
 }
 
 // Observe takes a cycle's readings into the average. If they are of no use, it returns the proposal that says why.
-func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (_ *Graph, latest Sample, hold plugins.Proposal) {
+func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (*Graph, Sample, plugins.Proposal) {
 	if p, pressed := m.memory.Check(t, c, now); pressed {
 		m.Average, m.interrupted = Average{}, true
-		return nil, latest, p
+		return nil, Sample{}, p
 	}
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
 		m.Average, m.interrupted = Average{}, true
-		return nil, latest, plugins.Hold(t.ID, reason, "%s", text)
+		return nil, Sample{}, plugins.Hold(t.ID, reason, "%s", text)
 	}
-	latest = measure(g, now)
+	latest := measure(g, now)
 	if m.Average.add(latest); len(m.recalls) != len(g.Components) {
 		m.recalls = make([]recall, len(g.Components))
 	}
-	return g, latest, hold
+	return g, latest, plugins.Proposal{}
 }

@@ -16,7 +16,7 @@ func KeptLocal(stage string) string {
 }
 
 // LocalityAdvice is what gets tuples to the executors in other workers.
-const LocalityAdvice = "Resubmit with a task for each worker in the components that send to it, or with more tasks in it."
+const LocalityAdvice = "Resubmit with more tasks in that stage, or with a task for each worker in its senders."
 
 // keepFed adds to some targets the executors that load-aware shuffles need under them. Policies
 // size each stage for the present workers and senders, and a rebalance may change both.
@@ -89,7 +89,8 @@ func withExecutors(targets []in.Target, c *in.Component, size int) []in.Target {
 	if size == len(c.Executors) {
 		return targets
 	}
-	return append(targets, in.Target{Knob: in.Executors, Subject: c.Name, From: float64(len(c.Executors)), To: float64(size)})
+	from, to := float64(len(c.Executors)), float64(size)
+	return append(targets, in.Target{Knob: in.Executors, Subject: c.Name, From: from, To: to})
 }
 
 // workAtDemand estimates the executors that a component would keep busy if all that is offered got through.

@@ -45,7 +45,8 @@ func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
 	why := objection(t, targets, mayGrow)
 	if why == "" {
 		safe, _ = keepFed(t, targets, mayGrow)
-		return safe, describeHold(t, targets, safe, "the load-aware shuffle feeds only the executors in its senders' workers")
+		const local = "the load-aware shuffle feeds only the executors in its senders' workers"
+		return safe, describeHold(t, targets, safe, local)
 	}
 	var risky []in.Target
 	for _, target := range targets {

@@ -11,7 +11,8 @@ import (
 // UsableBy returns the cluster with only the free slots whose cores a topology could put to use.
 // If that is not all of them, a sentence says why.
 func (c Cluster) UsableBy(t *in.Topology) (usable Cluster, why string) {
-	if c.FreeSlots == 0 || !slices.ContainsFunc(t.Edges, func(e in.Edge) bool { return e.LocalOnly != "" || e.LoadAware }) {
+	mayStayLocal := slices.ContainsFunc(t.Edges, func(e in.Edge) bool { return e.LocalOnly != "" || e.LoadAware })
+	if c.FreeSlots == 0 || !mayStayLocal {
 		return c, ""
 	}
 	// Whatever more executors would mend is no bound.

@@ -41,7 +41,7 @@ func (c Case) findCause(after vitals.Sample, grown []in.Target) cause {
 	case !saturated:
 		return cause{reason: plugins.ExternalLimit, text: "no stage is saturated, so the source or the limit on pending tuples sets the pace"}
 	case loadAware && hasIdleWorker(stage, busiest):
-		text := fmt.Sprintf("the shuffle into %s keeps tuples in its senders' workers, so its executors elsewhere are idle", name)
+		text := "the shuffle into " + name + " keeps tuples in its senders' workers, so executors elsewhere are idle"
 		return cause{plugins.UnevenLoad, text, true}
 	case !loadAware && hottest > 1.5*activity.In/float64(max(stage.Tasks, size)) && hottest > own/2:
 		return cause{reason: plugins.DataSkew, text: fmt.Sprintf("one task gets %.0f%% of the input of %s", 100*hottest/activity.In, name)}

@@ -14,7 +14,8 @@ func shuffledCase(rates ...float64) Case {
 	for i, rate := range rates {
 		reading := &in.Reading{Useful: in.Known(rate / 100), In: []in.Flow{{Rate: rate}}, TaskIn: []float64{rate, 0, 0}}
 		worker := []string{"a", "b"}[i%2]
-		work.Executors = append(work.Executors, in.Executor{FirstTask: 3 * i, LastTask: 3*i + 2, Worker: worker, Reading: reading})
+		executor := in.Executor{FirstTask: 3 * i, LastTask: 3*i + 2, Worker: worker, Reading: reading}
+		work.Executors = append(work.Executors, executor)
 	}
 	return Case{Topology: &in.Topology{
 		Components: []in.Component{work},
