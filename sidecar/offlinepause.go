@@ -37,7 +37,8 @@ func PauseOffline(ctx context.Context, stateDir string, shared coordinator.Share
 func takePauseFiles(s *Sidecar) {
 	for _, file := range journal.ReadPauseFiles(s.options.Config.StateDir) {
 		if !s.pauses().Covers(file.Edit.Topology) {
-			s.log.Warn("paused", "event", "pause", "reason", "paused", "topology", file.Edit.Topology, "file", file.Path)
+			s.log.Warn("paused", "event", "pause", "reason", "paused",
+				"topology", file.Edit.Topology, "file", file.Path)
 		}
 		write := s.applyPause(file.Edit)
 		s.awaitAction()

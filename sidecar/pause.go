@@ -23,7 +23,8 @@ const (
 	pausePatience = 6 * time.Second
 )
 
-// setPaused runs beside the loop. A pause is in force before anything is stored, and no change begins once it has returned.
+// setPaused runs beside the loop. A pause is in force before anything is stored,
+// and no change begins once it has returned.
 func (s *Sidecar) setPaused(ctx context.Context, c caller, name string, paused bool) (state api.PauseState, err error) {
 	if name == "" && c.tenant != "" {
 		return state, errOperatorOnly

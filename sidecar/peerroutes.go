@@ -81,7 +81,9 @@ func (p *peers) hearReadings(w http.ResponseWriter, r *http.Request) {
 	}
 	// A sidecar that stops, or follows another, closes its link.
 	if err != nil && r.Context().Err() == nil && !errors.Is(err, io.EOF) {
-		p.receiveErrors.Do(func() { p.log.Warn("another host's readings are not received", "from", r.RemoteAddr, "cause", err) })
+		p.receiveErrors.Do(func() {
+			p.log.Warn("another host's readings are not received", "from", r.RemoteAddr, "cause", err)
+		})
 	}
 }
 

@@ -65,7 +65,8 @@ func (p *peers) listen() (*server, error) {
 
 func (p *peers) tasks(forPeers *server) []task {
 	return []task{
-		forPeers.serve, running(p.options.Engine), running(p.host.engine), endless(p.forwardReadings), endless(p.keepReporting),
+		forPeers.serve, running(p.options.Engine), running(p.host.engine),
+		endless(p.forwardReadings), endless(p.keepReporting),
 		endless(func(ctx context.Context) {
 			p.Run(ctx, forPeers.listener.Addr(), cluster.Duties{Pauses: p.pauses, Lead: p.lead})
 		}),

@@ -19,7 +19,8 @@ func (s *Sidecar) Reload(ctx context.Context) (notes []string, err error) {
 	if err != nil {
 		s.log.Error("The configuration stays as it was: "+err.Error(), "event", "reload", "reason", "refused")
 	} else {
-		s.log.Info(strings.TrimSpace("The configuration was read again. "+strings.Join(notes, " ")), "event", "reload", "reason", "reloaded")
+		text := strings.TrimSpace("The configuration was read again. " + strings.Join(notes, " "))
+		s.log.Info(text, "event", "reload", "reason", "reloaded")
 	}
 	return notes, err
 }
@@ -87,8 +88,9 @@ func fixedKeys(was, now *config.Config) error {
 		name     string
 		was, now any
 	}{
-		{"engine", was.Engine, now.Engine}, {"state_dir", was.StateDir, now.StateDir}, {"listen", was.Listen, now.Listen},
-		{"tls", was.TLS, now.TLS}, {"recording", was.Recording, now.Recording}, {"graphite", was.Graphite, now.Graphite}, {"kafka", was.Kafka, now.Kafka},
+		{"engine", was.Engine, now.Engine}, {"state_dir", was.StateDir, now.StateDir},
+		{"listen", was.Listen, now.Listen}, {"tls", was.TLS, now.TLS}, {"recording", was.Recording, now.Recording},
+		{"graphite", was.Graphite, now.Graphite}, {"kafka", was.Kafka, now.Kafka},
 		{"cluster", was.Cluster, now.Cluster},
 	} {
 		if !reflect.DeepEqual(key.was, key.now) {

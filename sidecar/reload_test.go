@@ -34,7 +34,8 @@ func TestOtherTopologiesCommandsDoNotWaitForAPolicyToStart(t *testing.T) {
 
 	// No change is lost to another.
 	l.awaitCalls("acme-a", "slow")
-	if goal := must(l.Detail(t.Context(), "other"))(t).Goal; goal.Throughput != 5 || l.topology("acme-b").Policy != "ds2" {
+	goal := must(l.Detail(t.Context(), "other"))(t).Goal
+	if goal.Throughput != 5 || l.topology("acme-b").Policy != "ds2" {
 		t.Errorf("the goal is %+v, and the policy %s", goal, l.topology("acme-b").Policy)
 	}
 	if _, err := os.Stat(l.path("slow.blocked")); err == nil {
@@ -155,7 +156,9 @@ func TestAFollowerThatCannotSwapAPolicySaysSo(t *testing.T) {
 	leader.awaitStatus("the retry", func(s api.Status) bool { return len(s.Warnings) == 0 })
 }
 
-func withInterval(read func(context.Context) (*config.Config, error), interval time.Duration) func(context.Context) (*config.Config, error) {
+type rereader = func(context.Context) (*config.Config, error)
+
+func withInterval(read rereader, interval time.Duration) rereader {
 	return func(ctx context.Context) (*config.Config, error) {
 		c, err := read(ctx)
 		if err == nil {

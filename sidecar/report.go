@@ -231,7 +231,8 @@ func (r *reporter) obey(ctx context.Context, o orders) {
 // choiceWarnings say which of the leader's choices are not in force on this host. Its loop logs them.
 func (r *reporter) choiceWarnings() (warnings []string) {
 	if r.failed != nil {
-		return []string{fmt.Sprintf("It still runs its former policies, as the swap to the leader's failed: %v.", r.failed.err)}
+		const text = "It still runs its former policies, as the swap to the leader's failed: %v."
+		return []string{fmt.Sprintf(text, r.failed.err)}
 	}
 	lineup := r.host.lineup.Load()
 	for _, name := range slices.Sorted(maps.Keys(lineup.Choices)) {

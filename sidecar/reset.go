@@ -77,7 +77,8 @@ func (s *Sidecar) reset(ctx context.Context, by caller, request api.Reset) (api.
 		})
 	}
 	answer, err := attempt(true)
-	if refused := len(answer.Targets) == 0 && answer.Reason != string(plugins.Steady); err != nil || refused || request.DryRun {
+	refused := len(answer.Targets) == 0 && answer.Reason != string(plugins.Steady)
+	if err != nil || refused || request.DryRun {
 		return answer, err
 	}
 	// A tenant could lift a pause of its own.
@@ -117,7 +118,8 @@ func resetInLoop(ctx context.Context, s *Sidecar, by caller, request api.Reset) 
 		dropUndo(s, t)
 		if placed {
 			// The number of workers is a knob again only in the next cycle.
-			v = guard.Verdict{Reason: plugins.Reason(in.Restarting), Text: "Its placement is being withdrawn. Ask again after the next cycle."}
+			const text = "Its placement is being withdrawn. Ask again after the next cycle."
+			v = guard.Verdict{Reason: plugins.Reason(in.Restarting), Text: text}
 		}
 		s.save()
 		s.publishLook()
@@ -126,7 +128,9 @@ func resetInLoop(ctx context.Context, s *Sidecar, by caller, request api.Reset) 
 }
 
 func changedByWeir(t *subject) bool {
-	return slices.ContainsFunc(t.record.Actions, func(a *journal.Action) bool { return a.Deployment == t.ID && a.By != guard.Outsider })
+	return slices.ContainsFunc(t.record.Actions, func(a *journal.Action) bool {
+		return a.Deployment == t.ID && a.By != guard.Outsider
+	})
 }
 
 // withdrawStanding lifts some of the targets that are held for a topology.

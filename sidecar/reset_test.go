@@ -31,7 +31,10 @@ func (searcher) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.P
 		p := plugins.Proposal{Topology: t.ID, Kind: plugins.Trial, Reason: "trial"}
 		switch {
 		case t.Setting("batch").Value == 1:
-			p.Targets = []in.Target{{Knob: in.Executors, Subject: "work", From: 2, To: 4}, {Knob: in.Setting, Subject: "batch", From: 1, To: 8}}
+			p.Targets = []in.Target{
+				{Knob: in.Executors, Subject: "work", From: 2, To: 4},
+				{Knob: in.Setting, Subject: "batch", From: 1, To: 8},
+			}
 		case len(t.Standing) == 0:
 			p.Targets = []in.Target{{Knob: in.InFlight, Subject: "source", To: 50}}
 		case t.Options.Text("finish") != "":
@@ -100,7 +103,8 @@ func (e *tunableEngine) String() string {
 const (
 	tuned     = "4 executors, batch 8, 1 live knobs"
 	submitted = "2 executors, batch 1, 0 live knobs"
-	searching = "warm_up: 0s\ntopologies: [{match: acme, mode: apply, policy: searcher, limits: {settle: 0s, trials_per_day: 9%s}}]\n"
+	searching = "warm_up: 0s\ntopologies: [{match: acme, mode: apply, policy: searcher, " +
+		"limits: {settle: 0s, trials_per_day: 9%s}}]\n"
 )
 
 func startSearch(t *testing.T) (*live, *tunableEngine, func(*Options)) {
@@ -115,14 +119,16 @@ func TestAResetBringsBackSizesSettingsAndLiveKnobsWhateverTheEntrySaysNow(t *tes
 	l, e, useEngine := startSearch(t)
 	l.stop()
 	l.start(fmt.Sprintf(searching, ", executors: {min: 3}, exclude: [work]"), useEngine)
-	if answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme", DryRun: true}))(t); len(answer.Targets) != 2 || l.sidecar.pauses().Covers("acme") {
+	answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme", DryRun: true}))(t)
+	if len(answer.Targets) != 2 || l.sidecar.pauses().Covers("acme") {
 		t.Errorf("a dry run: %+v", answer)
 	}
 	if answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t); !answer.Sent {
 		t.Fatalf("got %+v", answer)
 	}
 	l.awaitDecision("acme", "hands_off")
-	if answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t); e.String() != submitted || answer.Reason != "steady" || !l.sidecar.pauses().Covers("acme") {
+	answer = must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t)
+	if e.String() != submitted || answer.Reason != "steady" || !l.sidecar.pauses().Covers("acme") {
 		t.Errorf("it has %s: %+v", e, answer)
 	}
 }

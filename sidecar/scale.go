@@ -17,7 +17,9 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-var onlyWatched = guard.Verdict{Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched."}
+var onlyWatched = guard.Verdict{
+	Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched.",
+}
 
 func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.Scaled, error) {
 	if request.Force && by.tenant != "" {
@@ -40,7 +42,8 @@ func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.
 		v = reviewResize(s, t, c, now)
 	}
 	if v.Reason == "" && !request.DryRun && t.entry.Mode != config.Apply {
-		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "The guard would pass it, but its mode is advise, in which Weir changes nothing."}
+		const text = "The guard would pass it, but its mode is advise, in which Weir changes nothing."
+		v = guard.Verdict{Reason: reasonAdviseOnly, Text: text}
 	}
 	if v.Reason == plugins.Steady && !request.DryRun && undoes(t.record.Deployment.Owed, sizes) {
 		dropUndo(s, t)
@@ -55,7 +58,8 @@ func askedSizes(t *subject, request api.Scale) (sizes journal.Sizes, _ error) {
 	case request.Restore == bySize:
 		return sizes, badRequest("ask either for sizes or to restore")
 	case request.Restore && t.record.Deployment.Restorable.Executors == nil:
-		return sizes, badRequest("there is nothing to restore: no earlier deployment of %s kept up, or this one has been resized", t.Name)
+		return sizes, badRequest("there is nothing to restore: "+
+			"no earlier deployment of %s kept up, or this one has been resized", t.Name)
 	case request.Restore:
 		return t.record.Deployment.Restorable, nil
 	case request.Workers < 0:
@@ -98,7 +102,8 @@ func reviewResize(s *Sidecar, t *subject, c change, now time.Time) guard.Verdict
 	}
 	v, _ := guard.Review(commandSituation(s, t, now), c.Request, guard.Wishes{})
 	if left := startupLeft(t, now); v.Reason == "" && left > 0 && !c.Passes(guard.Settling) {
-		return guard.Verdict{Reason: guard.Settling, Text: fmt.Sprintf("The last change has another %s to come up.", left.Round(time.Second))}
+		text := fmt.Sprintf("The last change has another %s to come up.", left.Round(time.Second))
+		return guard.Verdict{Reason: guard.Settling, Text: text}
 	}
 	return v
 }
@@ -153,7 +158,8 @@ func overrule(ctx context.Context, s *Sidecar, t *subject, c change, v guard.Ver
 	if stuck != nil {
 		// The journal stores an action for good once another follows, so this one must end first.
 		before, c.minDrain = *stuck, startupLeft(t, now)
-		stuck.Result, stuck.Outcome, stuck.OutcomeText = in.Failed, "withdrawn", "An operator took "+targets.Describe(v.Targets)+" instead."
+		stuck.Result, stuck.Outcome = in.Failed, "withdrawn"
+		stuck.OutcomeText = "An operator took " + targets.Describe(v.Targets) + " instead."
 	}
 	v = s.act(ctx, t, c, v, now)
 	switch {
@@ -173,7 +179,8 @@ func overrule(ctx context.Context, s *Sidecar, t *subject, c change, v guard.Ver
 
 func dropUndo(s *Sidecar, t *subject) {
 	if stored := &t.record.Deployment; stored.Owed != nil {
-		t.log.Info("An operator's change takes the place of the undo that was waiting.", "event", "action", "reason", "superseded")
+		t.log.Info("An operator's change takes the place of the undo that was waiting.",
+			"event", "action", "reason", "superseded")
 		stored.Owed = nil
 		s.save()
 	}

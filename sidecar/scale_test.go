@@ -63,7 +63,8 @@ func TestForcePassesEachRuleThatSaysSo(t *testing.T) {
 		b.run(interval)
 		obstruct(b)
 		b.run(interval)
-		if answer := b.scale(5, false); answer.Reason != reason || !answer.Forceable || !strings.Contains(answer.Text, "--force") {
+		answer := b.scale(5, false)
+		if answer.Reason != reason || !answer.Forceable || !strings.Contains(answer.Text, "--force") {
 			t.Errorf("%s without force: %+v", reason, answer)
 		}
 		b.wantChanges(0)
@@ -130,7 +131,8 @@ func TestAnOperatorsChangeTakesThePlaceOfARollback(t *testing.T) {
 	for _, size := range []int{2, 3} {
 		b := newBench(t, config.Apply)
 		b.run(interval)
-		b.record().Deployment.Owed = &journal.Owed{By: guard.Revert, Targets: []in.Target{{Knob: in.Executors, Subject: "work", To: 1}}}
+		back := []in.Target{{Knob: in.Executors, Subject: "work", To: 1}}
+		b.record().Deployment.Owed = &journal.Owed{By: guard.Revert, Targets: back}
 		b.scale(size, false)
 		// The engine never carries it out, and the rollback is not taken up again.
 		b.run(time.Hour)

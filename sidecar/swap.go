@@ -121,7 +121,9 @@ func (c *common) commit(ctx context.Context, swaps []*pendingSwap) error {
 	}
 	for i, p := range swaps {
 		s := p.loop
-		p.inUse, err = inLoop(ctx, s, func(context.Context) (map[string]bool, error) { return s.switchTo(p.next, access, p.plan.Subject) })
+		p.inUse, err = inLoop(ctx, s, func(context.Context) (map[string]bool, error) {
+			return s.switchTo(p.next, access, p.plan.Subject)
+		})
 		if errors.Is(err, errStopped) && i < len(swaps)-1 {
 			// It no longer leads.
 			continue

@@ -52,8 +52,9 @@ func restoreAfterTrials(s *Sidecar, t *subject) {
 	if !t.managed || t.cast.Decides(stored.Trials.Policy) {
 		return
 	}
-	text := "Its policy was changed during the trials of " + stored.Trials.Policy + ", so it gets its former settings back."
-	undo := change{Request: guard.Request{By: guard.Undo, Kind: plugins.Corrective}, reason: reasonTrialsAbandoned, text: text}
+	text := "The trials of " + stored.Trials.Policy + " were broken off, so it gets its former settings back."
+	undo := change{reason: reasonTrialsAbandoned, text: text}
+	undo.By, undo.Kind = guard.Undo, plugins.Corrective
 	withdrawStanding(s, t, undo, func(held in.Target) bool { return held.Knob == in.Width || held.Knob == in.InFlight })
 	if back := t.towards(stored.Trials.Originals); len(back) > 0 {
 		t.owe(guard.Revert, reasonTrialsAbandoned, text, reversed(back))

@@ -18,7 +18,8 @@ func TestTheSubmittedSizesAreKnownAfterARebalance(t *testing.T) {
 	c.look()
 	got, _ := c.Submission(topologyID)
 	// There are never more executors than tasks, nor more workers than executors.
-	same(t, "the sizes", got, engine.Submission{Executors: map[string]int{"words": 1, "count": 3, "__acker": 1}, Workers: 5})
+	want := engine.Submission{Executors: map[string]int{"words": 1, "count": 3, "__acker": 1}, Workers: 5}
+	same(t, "the sizes", got, want)
 	if _, known := c.Submission("gone-1"); known {
 		t.Error("it knows a topology that it has not read")
 	}

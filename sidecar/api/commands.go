@@ -46,7 +46,8 @@ type Scale struct {
 	Force bool `json:"force,omitempty"`
 }
 
-// Reset asks for the sizes and settings with which a topology was submitted, and pauses it. It needs the operator's token.
+// Reset asks for the sizes and settings with which a topology was submitted, and pauses it.
+// It needs the operator's token.
 type Reset struct {
 	Topology string `json:"topology"`
 	// DryRun and Force are as in Scale.

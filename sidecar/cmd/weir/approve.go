@@ -18,8 +18,9 @@ func newApproveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve TOPOLOGY",
 		Short: "Show the change that is advised for a topology, ask, and carry it out",
-		Long: `Show the change that is advised for a topology in mode advise, ask, and carry it out through the guard. It
-exits 3 if there is no advice, you decline, the advice has changed since it was shown, or the guard refuses it.`,
+		Long: `Show the change that is advised for a topology in mode advise, ask, and carry it out
+through the guard. It exits 3 if there is no advice, you decline, the advice has changed since it was shown,
+or the guard refuses it.`,
 		Example: "  weir approve -c weir.yaml wordcount",
 		Args:    cobra.ExactArgs(1),
 	}

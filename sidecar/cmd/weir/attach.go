@@ -39,7 +39,8 @@ func newAttachCommand(detach bool) *cobra.Command {
 		if *asJSON {
 			progress = cmd.ErrOrStderr()
 		}
-		done, err := attachInTurn(cmd.Context(), client, api.Attach{Detach: detach, DryRun: *dryRun, Force: *force}, names, progress)
+		request := api.Attach{Detach: detach, DryRun: *dryRun, Force: *force}
+		done, err := attachInTurn(cmd.Context(), client, request, names, progress)
 		if *asJSON && len(done) > 0 {
 			return errors.Join(printJSON(cmd.OutOrStdout(), map[string]any{"topologies": done}), err)
 		}
@@ -48,7 +49,9 @@ func newAttachCommand(detach bool) *cobra.Command {
 	return cmd
 }
 
-func attachInTurn(ctx context.Context, client api.Client, request api.Attach, names []string, progress io.Writer) (done []outcome, _ error) {
+func attachInTurn(
+	ctx context.Context, client api.Client, request api.Attach, names []string, progress io.Writer,
+) (done []outcome, _ error) {
 	// A slip in the last name must not come to light after the others have restarted.
 	for _, name := range names {
 		if _, err := client.Attach(ctx, api.Attach{Topology: name, Detach: request.Detach, DryRun: true}); err != nil {

@@ -25,9 +25,9 @@ func newPauseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pause [TOPOLOGY]",
 		Short: "Stop changing a topology, or all of them",
-		Long: `Stop changing a topology, or all of them, until "weir resume". Weir goes on measuring, and the pause outlasts
-a restart of the sidecar. A rebalance that the cluster has already accepted runs to its end. With -c it also
-works while the sidecar is down.`,
+		Long: `Stop changing a topology, or all of them, until "weir resume". Weir goes on measuring, and the
+pause outlasts a restart of the sidecar. A rebalance that the cluster has already accepted runs to its end.
+With -c it also works while the sidecar is down.`,
 		Example: "  weir pause -c weir.yaml",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -64,7 +64,9 @@ func isUnanswered(err error) bool {
 }
 
 // pauseOffline leaves the pause for the sidecar of a configuration, and tells the rest of its cluster.
-func pauseOffline(ctx context.Context, path, topology string, ask func() (api.PauseState, error)) (api.PauseState, error) {
+func pauseOffline(
+	ctx context.Context, path, topology string, ask func() (api.PauseState, error),
+) (api.PauseState, error) {
 	local, err := config.Peek(path)
 	if err != nil {
 		return api.PauseState{}, err
@@ -93,11 +95,13 @@ func pauseOffline(ctx context.Context, path, topology string, ask func() (api.Pa
 		return state, nil
 	}
 	if err != nil {
-		return state, fmt.Errorf("no sidecar answers here. The pause is saved for this host, but %w. Pause on another host too", err)
+		return state, fmt.Errorf("no sidecar answers here. "+
+			"The pause is saved for this host, but %w. Pause on another host too", err)
 	}
 	state = api.PauseState{
-		Pauses:  api.Pauses{All: topology == "", Topologies: []string{}},
-		Warning: fmt.Sprintf("The sidecar was not reached (%v). The pause is saved in %s for it.", askErr, local.StateDir),
+		Pauses: api.Pauses{All: topology == "", Topologies: []string{}},
+		Warning: fmt.Sprintf("The sidecar was not reached (%v). The pause is saved in %s for it.",
+			askErr, local.StateDir),
 	}
 	if shared != nil {
 		state.Warning += " The other sidecars have it from ZooKeeper."

@@ -27,15 +27,16 @@ func newResetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reset {TOPOLOGY... | --all}",
 		Short: "Return topologies to their submitted sizes and settings, and pause them",
-		Long: `Return topologies to the sizes and settings with which they were submitted, and lift their live knobs, in mode
-advise too. They stay paused until "weir resume", so that no policy resizes them again. Each is back before the
-next begins, and the first that fails ends the run. It exits 3 if the guard refuses any.`,
+		Long: `Return topologies to the sizes and settings with which they were submitted, and lift their live
+knobs, in mode advise too. They stay paused until "weir resume", so that no policy resizes them again. Each is
+back before the next begins, and the first that fails ends the run. It exits 3 if the guard refuses any.`,
 		Example: "  weir reset -c weir.yaml --all --dry-run\n  weir reset -c weir.yaml wordcount",
 		Args:    cobra.ArbitraryArgs,
 	}
 	findSidecar, asJSON := addSidecarFlags(cmd), addJSONFlag(cmd)
 	var request api.Reset
-	all := cmd.Flags().Bool("all", false, "pause all topologies, and reset those in mode apply or that Weir has changed")
+	all := cmd.Flags().Bool("all", false,
+		"pause all topologies, and reset those in mode apply or that Weir has changed")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show what the guard would pass")
 	cmd.Flags().BoolVar(&request.Force, "force", false, forceUsage)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
@@ -66,7 +67,9 @@ next begins, and the first that fails ends the run. It exits 3 if the guard refu
 }
 
 // prepareResetOfAll pauses all topologies, and returns those that Weir may have resized.
-func prepareResetOfAll(ctx context.Context, client api.Client, dryRun bool, progress io.Writer) (names []string, _ error) {
+func prepareResetOfAll(
+	ctx context.Context, client api.Client, dryRun bool, progress io.Writer,
+) (names []string, _ error) {
 	if !dryRun {
 		state, err := client.Pause(ctx, "")
 		if err != nil {
@@ -94,7 +97,9 @@ func prepareResetOfAll(ctx context.Context, client api.Client, dryRun bool, prog
 	return names, nil
 }
 
-func resetInTurn(ctx context.Context, client api.Client, request api.Reset, names []string, progress io.Writer) ([]outcome, error) {
+func resetInTurn(
+	ctx context.Context, client api.Client, request api.Reset, names []string, progress io.Writer,
+) ([]outcome, error) {
 	done := []outcome{}
 	// A slip in the last name must not come to light after the others have restarted.
 	for _, name := range names {
@@ -120,7 +125,9 @@ func resetInTurn(ctx context.Context, client api.Client, request api.Reset, name
 }
 
 // resetOne returns once the topology has its submitted sizes, or will not get them.
-func resetOne(ctx context.Context, client api.Client, request api.Reset, progress io.Writer) (o outcome, complete bool, err error) {
+func resetOne(
+	ctx context.Context, client api.Client, request api.Reset, progress io.Writer,
+) (o outcome, complete bool, err error) {
 	o.Topology = request.Topology
 	o.Scaled, err = resetInItsTurn(ctx, client, request, progress)
 	switch {
@@ -159,7 +166,8 @@ func resetInItsTurn(ctx context.Context, client api.Client, request api.Reset, p
 	shown := ""
 	for deadline, tick := time.Now().Add(resetWaitTimeout), time.Tick(time.Second); ; {
 		answer, err := askReset(ctx, client, request)
-		if err != nil || request.DryRun || !slices.Contains(passing, plugins.Reason(answer.Reason)) || time.Now().After(deadline) {
+		waits := slices.Contains(passing, plugins.Reason(answer.Reason))
+		if err != nil || request.DryRun || !waits || time.Now().After(deadline) {
 			return answer, err
 		}
 		if answer.Reason != shown {

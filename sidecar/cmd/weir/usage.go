@@ -48,8 +48,9 @@ func refuseEmpty(cmd *cobra.Command, args []string) (err error) {
 			return fmt.Errorf("argument %d is empty", i+1)
 		}
 	}
+	naming := []string{"config", "api", "token-file"}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{"config", "api", "token-file", "topology"}, flag.Name) && flag.Value.String() == "" {
+		if slices.Contains(naming, flag.Name) && flag.Value.String() == "" {
 			err = fmt.Errorf("--%s is empty", flag.Name)
 		}
 	})

@@ -73,8 +73,11 @@ func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ..
 	return p.take(session, value)
 }
 
-// SharePauses adds to the coordinator's shared value what it lacks of a host's pauses, and more edits. It returns that value.
-func SharePauses(ctx context.Context, editor coordinator.SharedEditor, own journal.Pauses, more ...journal.PauseEdit) ([]byte, error) {
+// SharePauses adds to the coordinator's shared value what it lacks of a host's pauses, and more edits.
+// It returns that value.
+func SharePauses(
+	ctx context.Context, editor coordinator.SharedEditor, own journal.Pauses, more ...journal.PauseEdit,
+) ([]byte, error) {
 	return editor.EditShared(ctx, func(was []byte) ([]byte, error) {
 		whole, shared, err := decodeShared(was)
 		revision, edits := shared.Revision, slices.Concat(shared.lostEdits(own), own.Unshared, more)

@@ -7,8 +7,11 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-// forceable are the rules that an operator may pass. What is left protects data, other tenants, or the operator's own bounds.
-var forceable = []plugins.Reason{Paused, Frozen, Settling, plugins.RestartBudget, RestartsAtOnce, NoMemory, Unserializable}
+// forceable are the rules that an operator may pass.
+// What is left protects data, other tenants, or the operator's own bounds.
+var forceable = []plugins.Reason{
+	Paused, Frozen, Settling, plugins.RestartBudget, RestartsAtOnce, NoMemory, Unserializable,
+}
 
 // Forceable reports whether a request with Force would pass the rule that gave a refusal.
 func Forceable(reason plugins.Reason) bool { return slices.Contains(forceable, reason) }

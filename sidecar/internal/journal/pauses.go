@@ -65,7 +65,8 @@ func (j *Journal) Pauses() Pauses {
 	return j.pauses
 }
 
-// EditPauses takes effect at once, and stores the result in the background. Edits that wait for the store share a write.
+// EditPauses takes effect at once, and stores the result in the background.
+// Edits that wait for the store share a write.
 func (j *Journal) EditPauses(edit func(Pauses) Pauses) *PauseWrite {
 	j.pausesMu.Lock()
 	defer j.pausesMu.Unlock()
