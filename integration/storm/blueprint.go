@@ -184,7 +184,7 @@ func grouping(g nimbus.Grouping) in.Grouping {
 }
 
 // isLoadAware follows Storm's GrouperFactory, where "none" picks a task at random. A width leaves the
-// grouping in place, and redirects only what it sends to parked tasks.
+// grouping in place, and overrides its choice of task while the width is in force.
 func isLoadAware(g nimbus.Grouping, own, cluster settings) bool {
 	const key = "topology.disable.loadaware.messaging"
 	disabled, set := own[key].(bool)
