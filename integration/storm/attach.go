@@ -23,9 +23,11 @@ const (
 	sourceKey = "weir.probe.source"
 	inOwnJar  = "topology jar"
 
-	// blobCheckMargin is added to the supervisors' period for fetching changed blobs. It also lets the
-	// workers start with the new jar: a supervisor cannot kill one that has yet to write its pid.
+	// blobCheckMargin is added to the supervisors' period for fetching changed blobs.
 	blobCheckMargin = 15 * time.Second
+	// minJarWait lets workers start with a new jar before new settings restart them again. A supervisor
+	// cannot kill one that has yet to write its pid, which then keeps the port.
+	minJarWait = 45 * time.Second
 )
 
 // wrapper is a class of the probe's that takes a setting over, and calls the class that was there.
@@ -119,7 +121,7 @@ func (v *view) planAttachment(ctx context.Context, cluster clusterSettings, defi
 		request.Settings[sourceKey] = inOwnJar
 		// Nimbus stores the settings when the wait ends. By then each supervisor has begun a round of
 		// fetching that has the new jar, and it finishes one round before it begins the next.
-		request.Wait = max(request.Wait, cluster.blobCheck+blobCheckMargin)
+		request.Wait = max(request.Wait, cluster.blobCheck+blobCheckMargin, minJarWait)
 	}
 	request.Settings[revisionKey] = max(v.engine.now().UnixMilli(), b.revision+1)
 	v.catalogue.await(change.Topology, b.revision, request.Wait)

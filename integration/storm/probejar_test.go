@@ -76,6 +76,12 @@ func TestSupervisorsGetTheProbesClassesBeforeTheSettingsThatNameThem(t *testing.
 	same(t, "the source", c.store().text(sourceKey), inOwnJar)
 }
 
+func TestWorkersHaveTimeToStartBetweenTheJarAndTheSettings(t *testing.T) {
+	c := newAttachable(t, map[string]any{"supervisor.localizer.update.blob.interval.secs": 2})
+	must(t, c.apply(attach))
+	same(t, "the wait", c.server.Rebalances()[0].Wait, 45*time.Second)
+}
+
 func TestATopologyThatHasTheProbesBlobKeepsItsJar(t *testing.T) {
 	c := newAttachable(t, nil)
 	c.change(func(t *nimbustest.Topology) { t.Settings[sourceKey] = "weir-storm-0123456789abcdef.jar" })
