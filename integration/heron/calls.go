@@ -130,7 +130,8 @@ func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 	}
 	if !c.isOpen() {
 		if c.err != nil && now.Sub(c.sent) < failureShown {
-			t.Notes = append(t.Notes, fmt.Sprintf("The last change got no good answer, so its plans say how it ended: %v.", c.err))
+			note := fmt.Sprintf("The last change got no good answer, so its plans say how it ended: %v.", c.err)
+			t.Notes = append(t.Notes, note)
 		}
 		return
 	}

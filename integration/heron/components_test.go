@@ -24,6 +24,7 @@ func between(inputs []service.Stream, own, ofTopology settings, isSink bool) ser
 
 func TestWhichBoltsAreStatefulOrMustStaySingle(t *testing.T) {
 	const parallelism, tick = "topology.component.parallelism", "topology.tick.tuple.freq.ms"
+	const window = "topology.bolts.window.length.count"
 	for what, c := range map[string]struct {
 		grouping         string
 		own, ofTopology  settings
@@ -37,7 +38,7 @@ func TestWhichBoltsAreStatefulOrMustStaySingle(t *testing.T) {
 		"direct":           {grouping: "DIRECT", single: "a direct"},
 		"custom":           {grouping: "CUSTOM", stateful: "a custom", single: "a custom"},
 		"no input":         {single: "no input"},
-		"windows":          {grouping: "SHUFFLE", own: settings{"topology.bolts.window.length.count": "5"}, single: "windows"},
+		"windows":          {grouping: "SHUFFLE", own: settings{window: "5"}, single: "windows"},
 		"its own ticks":    {grouping: "SHUFFLE", own: settings{tick: "1000"}, single: "tick"},
 		"everyone's ticks": {grouping: "SHUFFLE", ofTopology: settings{tick: "1000"}, single: "tick"},
 		"a single sink":    {grouping: "SHUFFLE", own: settings{parallelism: "1"}, isSink: true, single: "sink"},

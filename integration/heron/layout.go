@@ -95,7 +95,8 @@ func readLayout(a service.Address, info service.Info) (*layout, error) {
 		// The newer Tracker often leaves its own field for the ID empty.
 		Address: a, id: cmp.Or(info.Packing.ID, info.ID), status: info.State.Status, submitter: info.State.Submitter, packing: info.Packing,
 		acked: mode == "ATLEAST_ONCE" || mode == "" && config["topology.acking"] == "true", stateful: mode == "EFFECTIVELY_ONCE",
-		hooked: strings.Contains(string(config["topology.auto.task.hooks"]), hookClass), drain: time.Duration(seconds) * time.Second,
+		hooked:              strings.Contains(string(config["topology.auto.task.hooks"]), hookClass),
+		drain:               time.Duration(seconds) * time.Second,
 		looksLikeKubernetes: strings.Contains(strings.ToLower(info.Scheduler.Page+a.Cluster), "kubernetes"),
 	}
 	l.submittedContainers = wholeNumber(config["topology.stmgrs"])

@@ -61,7 +61,8 @@ func TestADoubleIsTunedAsADouble(t *testing.T) {
 	same(t, "whole", []bool{got.Setting("app.ratio").Whole, got.Setting("app.size").Whole}, []bool{false, true})
 	same(t, "an integer that would come back rounded", got.Setting("app.seed"), nil)
 
-	change := engine.Change{Topology: topologyID, Targets: []in.Target{setting("app.ratio", 2, 1), setting("app.size", 2, 1)}}
+	targets := []in.Target{setting("app.ratio", 2, 1), setting("app.size", 2, 1)}
+	change := engine.Change{Topology: topologyID, Targets: targets}
 	overrides, err := c.own.overrides(t.Context(), c.own.cluster, wordCount().Definition, change)
 	must(t, err)
 	delete(overrides, revisionKey)

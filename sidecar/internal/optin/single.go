@@ -57,6 +57,7 @@ func FixedNote(t *in.Topology, entry *config.Topology) string {
 	if len(reasons) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("No policy resizes %s. To allow it, add `%s` to the topology's entry, with only those that are safe.",
+	return fmt.Sprintf(
+		"No policy resizes %s. To allow it, add `%s` to the topology's entry, with only those that are safe.",
 		strings.Join(reasons, "; nor "), ResizableLine(t, entry))
 }
