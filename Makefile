@@ -18,7 +18,7 @@ JARS := lib/weir/.built
 JAVA_SOURCES := pom.xml $(shell find instrumentation rtstorm scheduler integration -type f \( -name pom.xml -o -path '*/src/main/*' \) -not -path '$(RIVAL)/*')
 # Only these need the cluster, and two cores carry one cluster at a time.
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 90m
-CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/dashboard ./integration/e2e/hosts ./integration/e2e/stock ./integration/e2e/install ./integration/internal/devcluster ./integration/internal/samples ./$(RIVAL)
+CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/dashboard ./integration/e2e/hosts ./integration/e2e/rollback ./integration/e2e/stock ./integration/e2e/install ./integration/internal/devcluster ./integration/internal/samples ./$(RIVAL)
 
 .PHONY: build demo demo-rt test test-full test-versions lint lint-web examples test-unit test-java generate clean prerequisites rival
 .NOTPARALLEL:
