@@ -109,9 +109,10 @@ func TestAPauseSetWhileTheSidecarIsDownHoldsFromItsFirstCycle(t *testing.T) {
 			store := &memoryStore{values: map[string][]byte{}}
 			edit := func(o *Options) {
 				o.Engine = g.engine
-				if name == "with a store" {
+				switch name {
+				case "with a store":
 					o.Store = store
-				} else if name == "in a cluster" {
+				case "in a cluster":
 					o.Coordinator = g.registry
 				}
 			}

@@ -14,7 +14,7 @@ func TestAKeyedBoltIsNotRestartedUntilItsEntryOptsIn(t *testing.T) {
 		changes int
 	}{
 		"by default": {func(*config.Topology) {}, 0},
-		"misspelt":   {func(entry *config.Topology) { entry.Stateless = []string{"wrok"} }, 0},
+		"misspelt":   {func(entry *config.Topology) { entry.Stateless = []string{"wark"} }, 0},
 		"stateless":  {func(entry *config.Topology) { entry.Stateless = []string{"work"} }, 1},
 		"lossy":      {func(entry *config.Topology) { entry.AllowLossyRestart = true }, 1},
 	} {
@@ -40,7 +40,7 @@ func TestAKeyedBoltIsNotRestartedUntilItsEntryOptsIn(t *testing.T) {
 				(d.Reason != "lossy_restart" || !strings.Contains(d.Text, line) || !strings.Contains(job.RestartRemedy, line)) {
 				t.Errorf("decision %+v, remedy %q", d, job.RestartRemedy)
 			}
-			if noted := strings.Contains(strings.Join(job.Notes, " "), `stateless names "wrok"`); noted != (name == "misspelt") {
+			if noted := strings.Contains(strings.Join(job.Notes, " "), `stateless names "wark"`); noted != (name == "misspelt") {
 				t.Errorf("notes %q", job.Notes)
 			}
 		})

@@ -6,9 +6,9 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
-	"time"
 )
 
 // The names by which the probe's jar appears in Storm's settings.

@@ -84,9 +84,9 @@ func (j *job) await(what string, met func(api.Topology) bool) api.Topology {
 	return topology
 }
 
-func (j *job) awaitFlow() api.Topology {
+func (j *job) awaitFlow() {
 	j.t.Helper()
-	return j.await("tuples to flow", func(t api.Topology) bool {
+	j.await("tuples to flow", func(t api.Topology) bool {
 		return t.Phase == in.Running && t.Acked.Or(0) > 25 && t.Workers[0].HeapLiveMB.Or(0) > 0
 	})
 }

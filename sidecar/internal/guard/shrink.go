@@ -30,7 +30,7 @@ func (r *review) stabilizeShrinks(v Verdict, before Wishes) (Verdict, Wishes) {
 		return Verdict{Targets: rest, Text: sentences(v.Text, text)}, wishes
 	}
 	if !slices.Equal(asked, allowed) {
-		v.Targets = append(rest, allowed...)
+		v.Targets = slices.Concat(rest, allowed)
 		v.Text = sentences(v.Text, "The sizes are the largest asked for during limits.shrink_delay.")
 	}
 	return v, wishes

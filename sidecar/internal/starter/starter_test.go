@@ -29,8 +29,8 @@ func load(t *testing.T, text string) *config.Config {
 	return c
 }
 
-func write(t *testing.T, access string, snapshot in.Snapshot) string {
-	text, err := Configuration(*load(t, access), snapshot)
+func write(t *testing.T, snapshot in.Snapshot) string {
+	text, err := Configuration(*load(t, plain), snapshot)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func TestTheWayToTheClusterIsKept(t *testing.T) {
 			t.Errorf("%v\n%s\n%s", err, text, diff)
 		}
 	}
-	if text := write(t, plain, in.Snapshot{}); !strings.Contains(text, "engine:\n  storm:\n    nimbus:\n      - a:6627\nstate_dir") {
+	if text := write(t, in.Snapshot{}); !strings.Contains(text, "engine:\n  storm:\n    nimbus:\n      - a:6627\nstate_dir") {
 		t.Errorf("defaults are spelt out:\n%s", text)
 	}
 }
@@ -69,7 +69,7 @@ func TestNoNameCanWriteConfiguration(t *testing.T) {
 		})
 	}
 	var got []string
-	for _, entry := range load(t, write(t, plain, snapshot)).Topologies {
+	for _, entry := range load(t, write(t, snapshot)).Topologies {
 		got = append(got, fmt.Sprint(entry.Match, " ", entry.Mode))
 	}
 	if diff := cmp.Diff([]string{"yes advise", `a "b" #c advise`, "zähler advise", "* advise"}, got); diff != "" {
@@ -82,7 +82,7 @@ func TestKeyedBoltsGetTheLineThatDeclaresThemStateless(t *testing.T) {
 	for _, name := range names {
 		job.Components = append(job.Components, in.Component{Name: name, Role: in.Bolt, Stateful: "it is keyed"})
 	}
-	text := write(t, plain, in.Snapshot{Topologies: []in.Topology{job}})
+	text := write(t, in.Snapshot{Topologies: []in.Topology{job}})
 	if entry := load(t, text).Topologies[0]; entry.Stateless != nil || entry.Mode != config.Advise {
 		t.Errorf("as written: %+v", entry)
 	}
@@ -97,7 +97,7 @@ func TestWhatIsSuggestedWorksOnceUncommented(t *testing.T) {
 	for i := range 2000 {
 		snapshot.Topologies = append(snapshot.Topologies, in.Topology{Name: fmt.Sprint("job", i), Workers: make([]in.Worker, 3), Restart: in.RestartCost{Loses: []string{"state"}}})
 	}
-	c := load(t, regexp.MustCompile(`(?m)^( *)# ( *[a-z_]+:( |$))`).ReplaceAllString(write(t, plain, snapshot), "$1$2"))
+	c := load(t, regexp.MustCompile(`(?m)^( *)# ( *[a-z_]+:( |$))`).ReplaceAllString(write(t, snapshot), "$1$2"))
 	if first := c.Topologies[0]; len(c.Topologies) != mostEntries+1 || c.Cluster == nil || !first.AllowLossyRestart || first.Limits.Workers.Max != 6 || first.Goal.BacklogAge != time.Minute {
 		t.Errorf("%d entries, cluster %v, the first %+v", len(c.Topologies), c.Cluster, first)
 	}

@@ -10,7 +10,8 @@ import (
 
 const (
 	// CrashLoop is how many crashes within LoopWindow are a loop.
-	CrashLoop  = 2
+	CrashLoop = 2
+	// LoopWindow is how close together those crashes are.
 	LoopWindow = 10 * time.Minute
 	// CrashWindow is how long a crash is remembered.
 	CrashWindow = time.Hour
