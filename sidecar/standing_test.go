@@ -57,7 +57,8 @@ func (e *holder) Observe(context.Context) (in.Snapshot, error) {
 		t.Components[i].Executors = []in.Executor{{
 			FirstTask: i + 1, LastTask: i + 1, Worker: host + ":1", Uptime: in.Known(e.now.Sub(e.started)), Reading: &in.Reading{Origin: in.Exact, Window: time.Second}, Realtime: &in.Realtime{InForce: got},
 		}}
-		if worker := (in.Worker{ID: host + ":1", Node: host, PID: in.Known(1)}); !slices.Contains(t.Workers, worker) {
+		memory := in.Memory{LiveMB: in.Known(40.0), LimitMB: in.Known(768.0)}
+		if worker := (in.Worker{ID: host + ":1", Node: host, PID: in.Known(1), Memory: memory}); !slices.Contains(t.Workers, worker) {
 			t.Workers = append(t.Workers, worker)
 		}
 	}

@@ -22,6 +22,8 @@ const (
 	// Without a goal, a shrink may not multiply p99 by maxLatencyFactor. A rise of under minLatencyRise is noise.
 	maxLatencyFactor = 2
 	minLatencyRise   = 10 * time.Millisecond
+	// sameLoad is how far the load may rise before it explains a longer latency by itself.
+	sameLoad = 1.25
 )
 
 // Suspects returns the part of a harmful change that is barred afterwards, so that the rest can be tried
@@ -58,11 +60,12 @@ func failsMore(before vitals.Sample, run []vitals.Sample) bool {
 	return min(run[n-1].Failing, run[n-2].Failing) > before.Failing+realGain-1
 }
 
-// multipliesLatency says, in a clause, how p99 has multiplied, or returns "".
+// multipliesLatency says, in a clause, how p99 has multiplied at about the same load, or returns "".
 func multipliesLatency(before vitals.Sample, run []vitals.Sample) string {
 	n := len(run)
 	p99 := min(run[n-1].P99, run[n-2].P99)
-	if before.P99 == 0 || p99 <= max(maxLatencyFactor*before.P99, before.P99+minLatencyRise) {
+	loadRose := run[n-1].Load > sameLoad*before.Load
+	if loadRose || before.P99 == 0 || p99 <= max(maxLatencyFactor*before.P99, before.P99+minLatencyRise) {
 		return ""
 	}
 	return fmt.Sprintf("p99 went from %s to %s", before.P99.Round(100*time.Microsecond), p99.Round(100*time.Microsecond))
