@@ -94,7 +94,7 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 				if cycle%20 == 2 && cycle < troubledCycles {
 					asks = anyHarmfulProposal(r)
 				}
-				s.tellPuppet(asks)
+				tellPuppet(r, c, asks)
 			}
 			check(r, s.cycle(context.Background()))
 			for i := range w.latest.Topologies {

@@ -98,7 +98,7 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 				if cycle%15 == 0 {
 					asks = anyProposal(r)
 				}
-				s.tellPuppet(asks)
+				tellPuppet(r, c, asks)
 			}
 			before := len(w.applied)
 			check(r, s.cycle(context.Background()))

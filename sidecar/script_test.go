@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -26,6 +26,7 @@ var rewrite = flag.Bool("rewrite", false, "record the scripts' output anew")
 
 // TestScripts replays testdata/*.txtar. Each holds a scenario, and a script named after its
 // policy, in which "> " begins a command and the indented lines are what that printed.
+// A script reaches the sidecar only through its API and its engine.
 func TestScripts(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txtar")
 	if len(paths) == 0 {
@@ -39,7 +40,7 @@ func TestScripts(t *testing.T) {
 			script := &archive.Files[1]
 			p := &player{t: t, reasons: map[string]string{}}
 			p.world, p.config = newWorld(t, t.TempDir(), archive.Files[0].Data, script.Name)
-			p.sidecar, p.stop = start(t, p.config, p.world)
+			p.start()
 			defer func() { p.stop() }()
 			got := p.play(string(script.Data))
 			if *rewrite {
@@ -53,14 +54,16 @@ func TestScripts(t *testing.T) {
 }
 
 type player struct {
+	*stepped
 	t       *testing.T
 	world   *world
 	config  config.Config
-	sidecar *Sidecar
-	stop    func()
-	asks    string
 	reasons map[string]string
 	out     strings.Builder
+}
+
+func (p *player) start() {
+	p.stepped = startStepped(p.t, Options{Config: p.config, Engine: p.world, Builtins: testPolicies()})
 }
 
 func (p *player) say(format string, args ...any) { fmt.Fprintf(&p.out, "    "+format+"\n", args...) }
@@ -86,17 +89,30 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "run":
 		p.run(rest)
 	case "propose":
-		p.asks = rest
+		tellPuppet(p.t, p.config, rest)
 	case "restart":
 		// Closing writes nothing, so this is as good as a kill between two cycles.
 		p.stop()
-		p.sidecar, p.stop = start(p.t, p.config, w)
+		p.start()
 	case "scale":
 		return p.scale(args)
-	case "pause", "resume":
-		_, err = p.sidecar.setPaused(context.Background(), caller{}, rest, verb == "pause")
+	case "attach", "detach":
+		request := api.Attach{Topology: "job", Detach: verb == "detach", Force: rest == "force"}
+		return p.answer(p.Attach(p.t.Context(), request))
+	case "spouts":
+		return p.answer(p.Activate(p.t.Context(), api.Activate{Topology: "job", Deactivate: rest == "off"}))
+	case "reset":
+		return p.answer(p.Reset(p.t.Context(), api.Reset{Topology: "job"}))
+	case "pause":
+		_, err = p.Pause(p.t.Context(), rest)
+	case "resume":
+		_, err = p.Resume(p.t.Context(), rest)
+	case "held":
+		p.say("%v", w.held())
+	case "placeable":
+		w.placeable = true
 	case "history":
-		p.history()
+		p.history(rest == "causes")
 	case "explain":
 		p.explain()
 	case "status":
@@ -120,7 +136,7 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "damage":
 		p.stop()
 		err = os.WriteFile(filepath.Join(p.config.StateDir, "journal.db"), nil, 0o600)
-		p.sidecar, p.stop = start(p.t, p.config, w)
+		p.start()
 	default:
 		p.t.Fatalf("unknown command %q", verb)
 	}
@@ -134,14 +150,12 @@ func (p *player) run(span string) {
 	d, err := time.ParseDuration(span)
 	check(p.t, err)
 	for end := p.world.Elapsed() + d; p.world.Elapsed() < end; {
-		if p.config.Topologies[0].Policy == "puppet" {
-			p.sidecar.tellPuppet(p.asks)
-		}
-		if err := p.sidecar.cycle(p.t.Context()); err != nil {
+		if err := p.cycle(); err != nil {
 			continue
 		}
-		for _, t := range p.sidecar.look.subjects {
-			d := t.decision
+		status := p.sidecar.Status()
+		for _, t := range p.world.latest.Topologies {
+			d := status.Topologies[t.Name].Decision
 			passing := slices.Contains([]string{"restarting", "warming_up", "confirming"}, d.Reason)
 			if len(d.Targets) > 0 {
 				p.say("%s %s SENT %v [%s] %s", d.At.Sub(epoch), t.Name, briefly(d.Targets), d.Reason, d.Text)
@@ -172,9 +186,10 @@ func (p *player) scale(args []string) error {
 			request.Executors[target.Subject] = int(target.To)
 		}
 	}
-	// A slow test must not move the clock.
-	p.sidecar.look.began = time.Now().Add(time.Second / 2)
-	answer, err := p.sidecar.scale(p.t.Context(), caller{}, request)
+	return p.answer(p.Scale(p.t.Context(), request))
+}
+
+func (p *player) answer(answer api.Scaled, err error) error {
 	if err == nil {
 		p.say("sent %v %v [%s] %s", answer.Sent, briefly(answer.Targets), answer.Reason, p.tidy(answer.Text))
 	}
@@ -194,11 +209,14 @@ func (p *player) interfere(redeploy bool, args []string) error {
 	return p.world.Engine.Apply(p.t.Context(), change)
 }
 
-func (p *player) history() {
-	history, err := p.sidecar.history(caller{}, "job")
+func (p *player) history(withCauses bool) {
+	history, err := p.History(p.t.Context(), "job")
 	check(p.t, err)
 	for _, a := range history.Actions {
 		p.say("%s", strings.TrimSpace(fmt.Sprintf("%s %s %v %s (%s) %s %s", a.At.Sub(epoch), a.By, briefly(a.Targets), a.Result, a.OutcomeReason, a.Verdict, a.VerdictText)))
+		if a.Result == in.Failed && withCauses {
+			p.say("  %s", a.Outcome)
+		}
 		for _, step := range a.Chain {
 			p.say("  %s %s", step.Kind, step.Name)
 		}
@@ -206,8 +224,7 @@ func (p *player) history() {
 }
 
 func (p *player) explain() {
-	p.sidecar.look.began = time.Now().Add(time.Second / 2)
-	e, err := p.sidecar.explain(caller{}, "job")
+	e, err := p.Explain(p.t.Context(), "job")
 	check(p.t, err)
 	for _, size := range e.Sizes {
 		if size.SetBy != nil {

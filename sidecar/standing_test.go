@@ -99,6 +99,9 @@ func (h *holding) restart(edit func(*config.Topology)) {
 	if h.config.Topologies = slices.Clone(h.config.Topologies); edit != nil {
 		edit(&h.config.Topologies[0])
 	}
+	if entry := &h.config.Topologies[0]; entry.Policy == "puppet" {
+		entry.Options = map[string]any{"file": puppetFile(h.config.StateDir)}
+	}
 	h.sidecar, h.stop = start(h.t, h.config, h.holder)
 }
 
@@ -226,7 +229,7 @@ func TestEachKnobHasOneOwner(t *testing.T) {
 	h := newHolding(t, apart, func(e *config.Topology) {
 		e.Policy, e.Also = "puppet", []config.Delegate{{Policy: "rt", Knobs: []string{"priority"}}}
 	})
-	h.sidecar.tellPuppet("work=2")
+	tellPuppet(t, h.config, "work=2")
 	// Without the knob, rt does not ask for a move.
 	if h.expect("asked+admitted", "11"); len(h.changes) != 1 || h.changes[0].Targets[0].Knob != in.Executors {
 		t.Errorf("%+v", h.changes)
@@ -235,6 +238,6 @@ func TestEachKnobHasOneOwner(t *testing.T) {
 	h = newHolding(t, apart, func(e *config.Topology) {
 		e.Policy, e.Also = "puppet", []config.Delegate{{Policy: "obedient", Knobs: []string{"executors"}}}
 	})
-	h.sidecar.tellPuppet("work=2")
+	tellPuppet(t, h.config, "work=2")
 	h.expect("invalid_proposal+steady", "")
 }

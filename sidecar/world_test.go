@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,30 +35,60 @@ func testPolicies() []plugins.Policy {
 	return []plugins.Policy{obedient{}, puppet{}, auto.New(), ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ()}
 }
 
-// puppet proposes what its option says, such as "work=8 workers=2 width:store=3 trial", in a real subprocess.
+// puppet proposes what a file says, such as "work=8 workers=2 width:store=3 place:node-1 trial".
 type puppet struct{}
 
 func (puppet) Describe() plugins.Description {
-	return plugins.Description{Name: "puppet", Knobs: []in.Knob{in.Executors, in.Workers, in.Width}}
+	return plugins.Description{
+		Name:    "puppet",
+		Knobs:   []in.Knob{in.Executors, in.Workers, in.Width, in.Rate, in.InFlight, in.Cap, in.Placement},
+		Options: []plugins.Option{{Name: "file", Kind: plugins.Text}},
+	}
+}
+
+func puppetFile(dir string) string { return filepath.Join(dir, "puppet") }
+
+func tellPuppet(t fatal, c config.Config, words string) {
+	check(t, os.WriteFile(puppetFile(c.StateDir), []byte(words), 0o600))
 }
 
 func (puppet) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
 		p := plugins.Hold(t.ID, plugins.Steady, "Nothing.")
-		for word := range strings.FieldsSeq(t.Options.Text("propose")) {
+		words, _ := os.ReadFile(t.Options.Text("file"))
+		for word := range strings.FieldsSeq(string(words)) {
 			target, isTarget := parseTarget(&t, word)
+			node, places := strings.CutPrefix(word, "place:")
 			switch {
+			case places:
+				p.Targets = append(p.Targets, placeAll(&t, node)...)
 			case !isTarget:
 				p.Kind = plugins.Kind(word)
 			case target.Subject == "expect":
 				p.Expect.Throughput = in.Known(target.To)
 			case target.To != target.From:
-				p.Reason, p.Text, p.Targets = "asked", "Please.", append(p.Targets, target)
+				p.Targets = append(p.Targets, target)
 			}
+		}
+		if len(p.Targets) > 0 {
+			p.Reason, p.Text = "asked", "Please."
 		}
 		proposals = append(proposals, p)
 	}
 	return proposals, nil
+}
+
+// placeAll returns the placements that are not held yet.
+func placeAll(t *in.Topology, node string) (list []in.Target) {
+	for _, c := range t.Components {
+		for _, e := range c.Executors {
+			target := in.Target{Knob: in.Placement, Subject: in.ExecutorName(c.Name, e.FirstTask), To: 1, Node: node}
+			if !slices.Contains(t.Standing, target) {
+				list = append(list, target)
+			}
+		}
+	}
+	return list
 }
 
 func parseTarget(t *in.Topology, word string) (target in.Target, ok bool) {
@@ -66,8 +97,8 @@ func parseTarget(t *in.Topology, word string) (target in.Target, ok bool) {
 		target = in.Target{Knob: in.Workers}
 	}
 	present, _ := targets.Present(t, target)
-	if stage, isWidth := strings.CutPrefix(name, "width:"); isWidth {
-		target, present = in.Target{Knob: in.Width, Subject: stage}, t.Stands(in.Width, stage)
+	if knob, subject, isLive := strings.Cut(name, ":"); isLive {
+		target, present = in.Target{Knob: in.Knob(knob), Subject: subject}, t.Stands(in.Knob(knob), subject)
 	}
 	target.To, _ = strconv.ParseFloat(value, 64)
 	target.From = present
@@ -85,7 +116,12 @@ type world struct {
 	// deaf accepts changes and does nothing. outage fails every look.
 	deaf   bool
 	outage error
+	// placeable takes placements, of all executors on the first node.
+	placeable bool
+	attached  bool
 
+	mu       sync.Mutex
+	holdings []engine.Holding
 	latest  in.Snapshot
 	applied []applied
 }
@@ -102,6 +138,9 @@ func (w *world) Observe(ctx context.Context) (in.Snapshot, error) {
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
 		t.ID, t.Restart.Loses = t.Name+"#"+strconv.Itoa(w.deployment), w.loses
+		if w.placeable {
+			t.Knobs = append(slices.Clone(t.Knobs), in.Placement)
+		}
 		if w.inactive {
 			t.Phase = in.Inactive
 		}
@@ -125,10 +164,42 @@ func (w *world) Apply(ctx context.Context, change engine.Change) error {
 		return nil
 	}
 	change.Topology = simulatedID(w.latest.Topologies[i].Name)
+	workers := float64(len(w.latest.Topologies[i].Workers))
+	switch first := change.Targets[0]; first.Knob {
+	case engine.Probe:
+		w.attached, change.Targets = first.To == 1, []in.Target{{Knob: in.Workers, From: workers, To: workers}}
+	case in.Placement:
+		change.Targets = []in.Target{{Knob: in.Workers, From: workers, To: 1}}
+	}
 	return w.Engine.Apply(ctx, change)
 }
 
-func (w *world) Hold(all []engine.Holding) { w.Engine.Hold(withSimulatedIDs(all)) }
+func (w *world) Attachment(string) engine.Attachment { return engine.Attachment{Attached: w.attached} }
+
+func (w *world) Capabilities() engine.Capabilities {
+	capabilities := w.Engine.Capabilities()
+	capabilities.Knobs = append(capabilities.Knobs, in.Placement)
+	return capabilities
+}
+
+func (w *world) Hold(all []engine.Holding) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.holdings = all
+	w.Engine.Hold(withSimulatedIDs(all))
+}
+
+// held lists the targets that the engine was last told to hold.
+func (w *world) held() (list []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, h := range w.holdings {
+		for _, t := range h.Targets {
+			list = append(list, fmt.Sprintf("%s:%s=%v%s", t.Knob, t.Subject, t.To, t.Node))
+		}
+	}
+	return list
+}
 
 func (w *world) Cap(all []engine.Holding) { w.Engine.Cap(withSimulatedIDs(all)) }
 
@@ -166,6 +237,9 @@ func newWorld(t fatal, dir string, text []byte, policy string) (*world, config.C
 	c.Recording.MaxMB = 0
 	for i := range c.Topologies {
 		c.Topologies[i].Policy = policy
+		if policy == "puppet" {
+			c.Topologies[i].Options = map[string]any{"file": puppetFile(dir)}
+		}
 	}
 	return &world{Engine: sim.New(s.Cluster, s.Topologies, epoch)}, c
 }
@@ -180,13 +254,6 @@ func start(t fatal, c config.Config, e engine.Engine) (s *Sidecar, stop func()) 
 	s.gate.Store(access)
 	check(t, s.startPolicies(context.Background()))
 	return s, sync.OnceFunc(s.stop)
-}
-
-// tellPuppet goes behind the lineup's back, which is safe between cycles.
-func (s *Sidecar) tellPuppet(words string) {
-	for _, entry := range s.config.Topologies {
-		s.lineup.Load().For("", entry).Complete["propose"] = words
-	}
 }
 
 func asJSON(t *testing.T, value any) []byte {
