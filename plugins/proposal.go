@@ -75,34 +75,3 @@ type Finding struct {
 	Reason    Reason
 	Text      string
 }
-
-// Reason is a stable code in lower_snake_case. Policies may add their own.
-type Reason string
-
-// The reasons that all policies and the sidecar share.
-const (
-	// Steady means that the sizes fit the load.
-	Steady Reason = "steady"
-	// NoData means that readings are missing, so nothing can be concluded.
-	NoData Reason = "no_data"
-	// Unmeasurable means that the work happens where it cannot be timed.
-	Unmeasurable     Reason = "unmeasurable"
-	Underprovisioned Reason = "underprovisioned"
-	Overprovisioned  Reason = "overprovisioned"
-	// TaskCeiling means that a component needs more executors than it has tasks.
-	TaskCeiling Reason = "task_ceiling"
-	// DataSkew means that one task alone gets more than an executor can do.
-	DataSkew Reason = "data_skew"
-	// UnevenLoad means that a stage's grouping saturates some executors while others have room.
-	UnevenLoad Reason = "uneven_load"
-	// SlowInstance means that one executor is slower than its peers.
-	SlowInstance Reason = "slow_instance"
-	// ExternalLimit means that a system outside the topology sets the pace.
-	ExternalLimit Reason = "external_limit"
-	// Throttled means that a CPU cap sets the pace.
-	Throttled Reason = "throttled"
-	// MemoryPressure means that garbage collection sets the pace, which more threads would not mend.
-	MemoryPressure Reason = "memory_pressure"
-	// RestartBudget means that the day's restarts are used up.
-	RestartBudget Reason = "restart_budget"
-)

@@ -66,7 +66,7 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 		withdraw()
 		return s.journalFailure()
 	}
-	err := s.send(ctx, t, a, c.Passes(guard.Paused))
+	err := s.send(ctx, t, a, c.Passes(plugins.Paused))
 	// Before the next topology's turn, which may take a while.
 	defer s.save()
 	switch held, isWithheld := errors.AsType[withheld](err); {
@@ -80,11 +80,11 @@ func (s *Sidecar) act(ctx context.Context, t *subject, c change, v guard.Verdict
 		a.Outcome, a.OutcomeText = "outcome_unknown", fmt.Sprintf("Watching for the effect: %v.", err)
 	case errors.Is(err, engine.ErrGone) || errors.Is(err, engine.ErrOutdated):
 		withdraw()
-		return guard.Verdict{Reason: guard.Outdated, Text: fmt.Sprintf("Nothing was changed: %v.", err)}
+		return guard.Verdict{Reason: plugins.Outdated, Text: fmt.Sprintf("Nothing was changed: %v.", err)}
 	default:
 		t.refund(a)
 		t.fail(a, now, retryDelay, "refused", fmt.Sprintf("The engine refused it: %v.", err))
-		return guard.Verdict{Reason: reasonApplyFailed, Text: a.OutcomeText}
+		return guard.Verdict{Reason: plugins.ApplyFailed, Text: a.OutcomeText}
 	}
 	t.log.Info("Sent: "+targets.Describe(a.Targets)+".", "event", "action", "reason", a.Outcome, "action", a.Number)
 	s.metrics.Count(actionsFamily, t.Name, string(a.By))
@@ -110,7 +110,7 @@ type withheld guard.Verdict
 
 func (w withheld) Error() string { return w.Text }
 
-var justPaused = withheld{Reason: guard.Paused, Text: "Weir has just been paused."}
+var justPaused = withheld{Reason: plugins.Paused, Text: "Weir has just been paused."}
 
 // lastWord stands in for the fencing that engines lack. What is left is the time from its
 // end until the change is written.
@@ -133,7 +133,7 @@ func (s *Sidecar) lastWord(paused func() bool) func(context.Context) error {
 		case err == nil && time.Since(began) <= confirmPatience:
 			return nil
 		}
-		return withheld{Reason: reasonNotLeader, Text: fmt.Sprintf("Nothing is changed, as this sidecar is not sure that it leads: %v.", cmp.Or(err, context.DeadlineExceeded))}
+		return withheld{Reason: plugins.NotLeader, Text: fmt.Sprintf("Nothing is changed, as this sidecar is not sure that it leads: %v.", cmp.Or(err, context.DeadlineExceeded))}
 	}
 }
 
@@ -148,13 +148,13 @@ func (s *Sidecar) approve(ctx context.Context, t *subject, c change, v guard.Ver
 		intent.Tenant = t.tenant.Name
 	}
 	if err := s.options.Approve(ctx, intent); err != nil {
-		refusal = guard.Verdict{Reason: reasonNotApproved, Text: shorten(fmt.Sprintf("It was not approved: %v.", err))}
+		refusal = guard.Verdict{Reason: plugins.NotApproved, Text: shorten(fmt.Sprintf("It was not approved: %v.", err))}
 	}
 	return refusal
 }
 
 func (s *Sidecar) journalFailure() guard.Verdict {
-	return guard.Verdict{Reason: reasonJournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)}
+	return guard.Verdict{Reason: plugins.JournalFailed, Text: fmt.Sprintf("Nothing is changed: %v.", s.journalErr)}
 }
 
 func (c change) action(t *subject, v guard.Verdict, now time.Time) *journal.Action {
@@ -177,7 +177,7 @@ func (s *Sidecar) intend(t *subject, c change, v guard.Verdict, now time.Time) (
 		a.Drain = 0
 	} else if t.Phase == in.CrashLoop {
 		a.Drain = min(a.Drain, crashLoopDrain)
-	} else if c.reason == reasonUnscheduled {
+	} else if c.reason == plugins.Unscheduled {
 		a.Drain = max(a.Drain, leastRevertDrain)
 	}
 	a.Drain = max(a.Drain, c.minDrain)

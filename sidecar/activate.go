@@ -8,6 +8,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -33,7 +34,7 @@ func (s *Sidecar) activate(ctx context.Context, by caller, request api.Activate)
 	case !slices.Contains(t.Knobs, in.Active):
 		return api.Scaled{}, badRequest("%s has no knob %q", t.Name, in.Active)
 	case !t.managed || t.entry.Mode != config.Apply:
-		v = guard.Verdict{Reason: reasonAdviseOnly, Text: "Its mode is not apply, so Weir changes nothing."}
+		v = guard.Verdict{Reason: plugins.AdviseOnly, Text: "Its mode is not apply, so Weir changes nothing."}
 	default:
 		v = guard.ReviewSwitch(s.situation(t, now), target)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -31,11 +32,11 @@ func (s *Sidecar) approveAdvice(ctx context.Context, by caller, request api.Appr
 	var v guard.Verdict
 	switch {
 	case advice == nil:
-		v = guard.Verdict{Reason: guard.Outdated, Text: "Nothing is advised now."}
+		v = guard.Verdict{Reason: plugins.Outdated, Text: "Nothing is advised now."}
 	case !slices.Equal(advice.Targets, request.Targets):
-		v = guard.Verdict{Reason: guard.Outdated, Text: "The advice has changed: " + advice.Text}
+		v = guard.Verdict{Reason: plugins.Outdated, Text: "The advice has changed: " + advice.Text}
 	case len(c.Targets) == 0:
-		v = guard.Verdict{Reason: reasonAdviseOnly, Text: `Only sizes and restarts can be approved. The other knobs need tending, and so "mode: apply".`}
+		v = guard.Verdict{Reason: plugins.AdviseOnly, Text: `Only sizes and restarts can be approved. The other knobs need tending, and so "mode: apply".`}
 	case t.Phase != in.Running:
 		v = s.wrongPhase(t)
 	default:

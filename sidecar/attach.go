@@ -15,8 +15,6 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-const reasonNotPossible plugins.Reason = "not_possible"
-
 // attach gives a running topology the probe, or takes it away.
 func (s *Sidecar) attach(ctx context.Context, by caller, request api.Attach) (api.Scaled, error) {
 	t, now, err := s.find(by, request.Topology)
@@ -50,14 +48,14 @@ func (s *Sidecar) reviewAttachment(t *subject, target in.Target, force bool, now
 	case possible && !present.Attached && target.To == 0:
 		return guard.Verdict{Reason: plugins.Steady, Text: "It has no probe."}
 	case present.Obstacle != "":
-		return guard.Verdict{Reason: reasonNotPossible, Text: "It cannot be done: " + present.Obstacle + "."}
+		return guard.Verdict{Reason: plugins.NotPossible, Text: "It cannot be done: " + present.Obstacle + "."}
 	case t.Phase == in.Inactive || t.Phase == in.Restarting && !rescue && !force:
 		return s.wrongPhase(t)
 	// Mode advise will do, as for an approval: nobody should have to let a policy act in order to get readings.
 	case !t.managed:
-		return guard.Verdict{Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched. Give it one, and reload."}
+		return guard.Verdict{Reason: plugins.AdviseOnly, Text: "No entry of the configuration matches it, so it is only watched. Give it one, and reload."}
 	case !rescue && !force && slices.ContainsFunc(s.look.subjects, (*subject).awaitsProbe):
-		return guard.Verdict{Reason: guard.RestartsAtOnce, Text: "It waits its turn: the probe is changed in one topology at a time."}
+		return guard.Verdict{Reason: plugins.RestartsAtOnce, Text: "It waits its turn: the probe is changed in one topology at a time."}
 	}
 	return guard.ReviewAttachment(commandSituation(s, t, now), target, force)
 }
@@ -84,7 +82,7 @@ func (s *Sidecar) settleAttachment(t *subject, a *journal.Action, overdue time.D
 		t.resized(now.Add(-youngest))
 		finish(t.log, a, in.Done, "observed", fmt.Sprintf("Its workers have restarted %s the probe.", map[bool]string{true: "with", false: "without"}[attaching]))
 	case t.Unscheduled && t.WorkerHeapMB > 0:
-		t.fail(a, now, costlyRetryDelay, string(reasonUnscheduled), "The scheduler found no place for it afresh. Make room in the cluster.")
+		t.fail(a, now, costlyRetryDelay, string(plugins.Unscheduled), "The scheduler found no place for it afresh. Make room in the cluster.")
 	case steady && !stored && min(overdue, now.Sub(t.rebalancing)) > assignPatience:
 		t.refund(a)
 		t.fail(a, now, 0, "not_carried_out", "The engine did not store the new settings.")

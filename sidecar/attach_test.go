@@ -8,6 +8,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -181,7 +182,7 @@ func TestNoProbeIsAttachedJustBeforeAFreeze(t *testing.T) {
 func TestAnEngineThatCannotDetachSaysSo(t *testing.T) {
 	b := newBench(t, config.Apply)
 	b.expect("steady")
-	if v := b.sidecar.reviewAttachment(b.sidecar.look.subjects[0], in.Target{From: 1}, false, b.now); v.Reason != reasonNotPossible {
+	if v := b.sidecar.reviewAttachment(b.sidecar.look.subjects[0], in.Target{From: 1}, false, b.now); v.Reason != plugins.NotPossible {
 		t.Errorf("got %+v", v)
 	}
 }

@@ -51,7 +51,7 @@ func (s *Sidecar) find(c caller, name string) (*subject, time.Time, error) {
 func byHand(list ...in.Target) change {
 	return change{
 		Request: guard.Request{By: guard.Operator, Kind: plugins.Corrective, Targets: list},
-		reason:  reasonManual, text: "An operator asked to take " + targets.Describe(list) + ".",
+		reason:  plugins.Manual, text: "An operator asked to take " + targets.Describe(list) + ".",
 	}
 }
 
@@ -60,7 +60,7 @@ func switched(knob in.Knob, on bool) in.Target {
 	return in.Target{Knob: knob, From: oneIf(!on), To: oneIf(on)}
 }
 
-var stillPending = guard.Verdict{Reason: guard.Settling, Text: "The effect of the last action has not been seen yet."}
+var stillPending = guard.Verdict{Reason: plugins.Settling, Text: "The effect of the last action has not been seen yet."}
 
 func (s *Sidecar) wrongPhase(t *subject) guard.Verdict {
 	return guard.Verdict{Reason: plugins.Reason(t.Phase), Text: t.explainPhase(s.config)}

@@ -48,7 +48,7 @@ func (s *Sidecar) consult(ctx context.Context) {
 	for r, q := range open {
 		switch {
 		case s.asked[r]:
-			q.holdAll(reasonPolicySlow, "Policy "+r.Name+" has yet to answer an earlier call.")
+			q.holdAll(plugins.PolicySlow, "Policy "+r.Name+" has yet to answer an earlier call.")
 			s.decideAll(ctx, q.complete())
 			delete(open, r)
 		case len(open) == 1 && !s.realTime:
@@ -92,7 +92,7 @@ func (s *Sidecar) await(ctx context.Context, open map[*roster.Runner]*question) 
 			s.publishLook()
 		case <-late:
 			for r, q := range open {
-				q.holdAll(reasonPolicySlow, "Policy "+r.Name+" did not answer within four fifths of the interval.")
+				q.holdAll(plugins.PolicySlow, "Policy "+r.Name+" did not answer within four fifths of the interval.")
 			}
 			return
 		case a := <-s.answers:
@@ -134,11 +134,11 @@ func (s *Sidecar) questions() map[*roster.Runner]*question {
 		for _, v := range t.voices() {
 			switch {
 			case t.cast.Err != nil:
-				*v.proposal = plugins.Hold(t.ID, reasonPolicyFailed, "The policy that was chosen for it cannot be used: %v.", t.cast.Err)
+				*v.proposal = plugins.Hold(t.ID, plugins.PolicyFailed, "The policy that was chosen for it cannot be used: %v.", t.cast.Err)
 			case !s.asks(v.Runner) && s.scope == plugins.NodeScope:
-				*v.proposal = plugins.Hold(t.ID, reasonNotLeader, "Policy %s decides on the leader.", v.Name)
+				*v.proposal = plugins.Hold(t.ID, plugins.NotLeader, "Policy %s decides on the leader.", v.Name)
 			case !s.asks(v.Runner):
-				*v.proposal = plugins.Hold(t.ID, reasonNodeScope, "Policy %s decides on each host.", v.Name)
+				*v.proposal = plugins.Hold(t.ID, plugins.DecidedOnHosts, "Policy %s decides on each host.", v.Name)
 			default:
 				q := add(t, v.Seat, s.knobsOf(t, v.Seat), v.proposal)
 				q.decides, t.awaited = append(q.decides, t), t.awaited+1
@@ -167,7 +167,7 @@ func (q *question) holdAll(reason plugins.Reason, text string) {
 
 func (q *question) take(a response) {
 	if a.err != nil {
-		q.holdAll(reasonPolicyFailed, "Nothing is changed: "+a.err.Error()+".")
+		q.holdAll(plugins.PolicyFailed, "Nothing is changed: "+a.err.Error()+".")
 		for _, m := range q.about {
 			// The error may be about anyone's topology.
 			if m.ofTenant {
@@ -176,7 +176,7 @@ func (q *question) take(a response) {
 		}
 		return
 	}
-	q.holdAll(reasonNoProposal, "Policy "+a.from.Name+" proposed nothing.")
+	q.holdAll(plugins.NoProposal, "Policy "+a.from.Name+" proposed nothing.")
 	place := make(map[string]*plugins.Proposal, len(q.about))
 	for _, m := range q.about {
 		place[m.into.Topology] = m.into
@@ -206,7 +206,7 @@ func (t *subject) compareShadows(now time.Time) {
 		// A shadow passes no guard, and JSON has no NaN.
 		shown := targets.Only(p.Targets[:min(len(p.Targets), max(len(t.Components)+1, mostShown))], func(t in.Target) bool { return math.Abs(t.To)+math.Abs(t.From) < math.Inf(1) })
 		shadow.Reason, shadow.Text, shadow.Targets = string(p.Reason), p.Text, describeTargets(shown)
-		if unanswered := []plugins.Reason{reasonPolicyFailed, reasonPolicySlow}; slices.Contains(unanswered, p.Reason) || slices.Contains(unanswered, t.proposal.Reason) {
+		if unanswered := []plugins.Reason{plugins.PolicyFailed, plugins.PolicySlow}; slices.Contains(unanswered, p.Reason) || slices.Contains(unanswered, t.proposal.Reason) {
 			continue
 		}
 		agrees := targets.Same(p.Targets, t.proposal.Targets)

@@ -6,16 +6,16 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // watchCrashes notes the workers that have crashed, and announces each.
 func watchCrashes(t *subject, now time.Time) {
-	var restart vitals.Restart
+	var restart health.Restart
 	if a := lastAction(t.record); a != nil && a.Deployment == t.ID && restartsWorkers(a) {
-		restart = vitals.Restart{At: a.At, Drained: a.At.Add(a.Drain), Pending: a.Result == in.Pending}
+		restart = health.Restart{At: a.At, Drained: a.At.Add(a.Drain), Pending: a.Result == in.Pending}
 	}
 	crashes := &t.trend.Crashes
 	before := crashes.Total()

@@ -16,23 +16,6 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
 )
 
-// The reasons that the loop itself gives, besides the names of the phases.
-const (
-	reasonPolicyFailed  plugins.Reason = "policy_failed"
-	reasonPolicySlow    plugins.Reason = "policy_slow"
-	reasonNotApproved   plugins.Reason = "not_approved"
-	reasonApplyFailed   plugins.Reason = "apply_failed"
-	reasonNoProposal    plugins.Reason = "no_proposal"
-	reasonJournalFailed plugins.Reason = "journal_failed"
-	reasonUnscheduled   plugins.Reason = "unscheduled"
-	reasonManual        plugins.Reason = "manual"
-	reasonAdviseOnly    plugins.Reason = "advise_only"
-	reasonNodeScope     plugins.Reason = "node_scope"
-	reasonNotLeader     plugins.Reason = "not_leader"
-	reasonLapsed        plugins.Reason = "lapsed"
-	reasonAdopted       plugins.Reason = "adopted"
-)
-
 // look is the cluster as one cycle saw it. Commands work on the latest.
 type look struct {
 	// now is the snapshot's time, and began is when that was on this machine's clock.

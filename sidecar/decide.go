@@ -143,12 +143,12 @@ func (s *Sidecar) resize(ctx context.Context, t *subject, v voice, situation gua
 			stored.Wishes = t.dormant
 		}
 	}
-	if c.By != guard.Policy && slices.Contains([]plugins.Reason{guard.AtLimit, guard.Excluded, guard.InvalidProposal}, verdict.Reason) {
+	if c.By != guard.Policy && slices.Contains([]plugins.Reason{plugins.AtLimit, plugins.Excluded, plugins.InvalidProposal}, verdict.Reason) {
 		// Waiting would not help, and the policy must not be shut out for good.
 		stored.Owed = nil
 	}
 	if verdict.Reason == "" && len(verdict.Targets) > 0 && now.Before(stored.RetryAt) && !t.leavesTrial(c) {
-		verdict = guard.Verdict{Reason: reasonApplyFailed, Text: fmt.Sprintf("The last attempt failed, and the next is in %s: %s",
+		verdict = guard.Verdict{Reason: plugins.ApplyFailed, Text: fmt.Sprintf("The last attempt failed, and the next is in %s: %s",
 			stored.RetryAt.Sub(now).Round(time.Second), lastAction(t.record).OutcomeText)}
 	}
 	if len(verdict.Targets) > 0 && (t.entry.Mode == config.Apply || t.revertsApproved(c)) {

@@ -10,13 +10,13 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // deployment is what is remembered of one submitted topology, and not worth storing.
@@ -46,7 +46,7 @@ type deployment struct {
 	// reasons are those that have a counter.
 	reasons   map[string]bool
 	coresEach map[string]float64
-	trend     vitals.Trend
+	trend     health.Trend
 	// crashLoop describes the crash loop that it is in, if any.
 	crashLoop string
 	// found is when this sidecar first saw it, and disturbed when it was last seen not running.

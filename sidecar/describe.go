@@ -7,12 +7,12 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // describe returns the topology as the API shows it. Lists are never null.
@@ -88,7 +88,7 @@ func (t *subject) describe() api.Topology {
 		add(&out.Backlog, c.Source.Backlog)
 		add(&out.Emitted, knownIf(a.Out, a.Coverage == 1))
 		add(&out.Acked, knownIf(a.Acked, a.Coverage == 1))
-		add(&out.Processed, knownIf(vitals.Processed(a), a.Coverage == 1))
+		add(&out.Processed, knownIf(health.Processed(a), a.Coverage == 1))
 		add(&out.Failed, knownIf(a.Failed, a.Coverage == 1))
 		age, aged := inUnits(c.Source.BacklogAge, time.Second).Get()
 		oldest, othersAged := out.BacklogAge.Get()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -43,7 +44,7 @@ func (s *Sidecar) explain(by caller, name string) (api.Explanation, error) {
 
 	obstacles := []guard.Verdict{}
 	if !t.managed || t.entry.Mode != config.Apply {
-		obstacles = append(obstacles, guard.Verdict{Reason: reasonAdviseOnly, Text: `Nothing is changed until an entry of the configuration gives it "mode: apply".`})
+		obstacles = append(obstacles, guard.Verdict{Reason: plugins.AdviseOnly, Text: `Nothing is changed until an entry of the configuration gives it "mode: apply".`})
 	}
 	if s.journalErr != nil {
 		obstacles = append(obstacles, s.journalFailure())

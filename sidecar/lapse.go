@@ -10,7 +10,6 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
-	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -19,10 +18,10 @@ func lapseAfter(interval time.Duration) time.Duration { return 30*time.Second + 
 
 func (s *Sidecar) noteTending(t *subject, v voice, adjusted guard.Verdict) {
 	// A policy whose word is not taken cannot loosen anything.
-	if s.pauses().Covers(t.Name) || !slices.Contains([]plugins.Reason{"", guard.AtLimit, guard.Excluded, judge.ShrinkReversed}, adjusted.Reason) {
+	if s.pauses().Covers(t.Name) || !slices.Contains([]plugins.Reason{"", plugins.AtLimit, plugins.Excluded, plugins.ShrinkReversed}, adjusted.Reason) {
 		return
 	}
-	unanswered := []plugins.Reason{plugins.NoData, reasonPolicyFailed, reasonPolicySlow, reasonNoProposal, reasonNotLeader, reasonNodeScope}
+	unanswered := []plugins.Reason{plugins.NoData, plugins.PolicyFailed, plugins.PolicySlow, plugins.NoProposal, plugins.NotLeader, plugins.DecidedOnHosts}
 	if t.hadReadings && s.journalErr == nil && (t.trend.Fault == "" || s.scope == plugins.NodeScope) && !slices.Contains(unanswered, v.proposal.Reason) {
 		t.tended[v.Name] = s.look.now
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
-	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -54,7 +53,7 @@ func reviewNarrowing(s *Sidecar, t *subject) {
 	}
 	t.pronounce(a, v.Reason, v.Text)
 	t.learn(*v.Lesson)
-	undo := change{Request: guard.Request{By: guard.Undo, Kind: plugins.Corrective}, reason: judge.ShrinkReversed, text: v.Text}
+	undo := change{Request: guard.Request{By: guard.Undo, Kind: plugins.Corrective}, reason: plugins.ShrinkReversed, text: v.Text}
 	s.noteAdjustment(t, undo, guard.Verdict{Targets: reversed(narrowed)})
 	t.Standing = t.standing()
 }

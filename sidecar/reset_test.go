@@ -38,7 +38,7 @@ func (searcher) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.P
 		case len(t.Standing) == 0:
 			p.Targets = []in.Target{{Knob: in.InFlight, Subject: "source", To: 50}}
 		case t.Options.Text("finish") != "":
-			p.Reason = reasonTuningFinished
+			p.Reason = plugins.TuningFinished
 		}
 		proposals = append(proposals, p)
 	}

@@ -43,7 +43,7 @@ func (s *Sidecar) review(t *subject) {
 // reviewUnjudged goes on looking for harm where readings were missing for a verdict.
 func (s *Sidecar) reviewUnjudged(t *subject) {
 	a := lastAction(t.record)
-	if a == nil || a.Deployment != t.ID || a.Verdict != judge.Unjudged || s.look.now.Sub(a.At) > judge.Probation ||
+	if a == nil || a.Deployment != t.ID || a.Verdict != plugins.Unjudged || s.look.now.Sub(a.At) > judge.Probation ||
 		slices.ContainsFunc(a.Targets, targets.OfPlacement) {
 		return
 	}
@@ -67,7 +67,7 @@ func (t *subject) accept(a *journal.Action, v judge.Verdict) {
 	// An undo waits for a freeze and needs a restart of the budget, and a job that is worse off must not.
 	undoMayWait := t.Limits.FreezeNear || len(t.record.Restarts) >= t.Limits.RestartsPerDay
 	switch {
-	case v.Reason == judge.RolledBack || v.CarriesLess && undoMayWait:
+	case v.Reason == plugins.RolledBack || v.CarriesLess && undoMayWait:
 		t.owe(guard.Revert, v.Reason, v.Text, v.Undo)
 	case len(v.Undo) > 0:
 		t.owe(guard.Undo, v.Reason, v.Text, v.Undo)
@@ -90,7 +90,7 @@ func (t *subject) dropStaleUndo(now time.Time) {
 func (s *Sidecar) watchForEviction(t *subject) {
 	a, now, stored := lastAction(t.record), s.look.now, &t.record.Deployment
 	if t.WorkerHeapMB == 0 || a == nil || a.Deployment != t.ID || a.By == guard.Revert || a.By == guard.Outsider ||
-		a.Result == in.Failed || a.Verdict == reasonUnscheduled || !slices.ContainsFunc(a.Targets, targets.Grows) && !t.awaitsProbe() {
+		a.Result == in.Failed || a.Verdict == plugins.Unscheduled || !slices.ContainsFunc(a.Targets, targets.Grows) && !t.awaitsProbe() {
 		return
 	}
 	if _, ofOneWorker := targets.OneWorker(a.Targets); ofOneWorker {
@@ -108,7 +108,7 @@ func (s *Sidecar) watchForEviction(t *subject) {
 		name = other.Name
 	}
 	if t.awaitsProbe() {
-		t.fail(a, now, costlyRetryDelay, string(reasonUnscheduled), fmt.Sprintf("Restarting it left %s without a place. Make room in the cluster.", name))
+		t.fail(a, now, costlyRetryDelay, string(plugins.Unscheduled), fmt.Sprintf("Restarting it left %s without a place. Make room in the cluster.", name))
 		return
 	}
 	t.revert(a, now, fmt.Sprintf("Resizing it left %s without a place.", name))
@@ -132,7 +132,7 @@ func (t *subject) pronounce(a *journal.Action, verdict plugins.Reason, text stri
 
 func leaveUnjudged(a *journal.Action, why string) {
 	if awaitsVerdict(a) {
-		a.Verdict, a.VerdictText = judge.Unjudged, why
+		a.Verdict, a.VerdictText = plugins.Unjudged, why
 	}
 }
 
@@ -154,10 +154,10 @@ func (t *subject) owe(by guard.Author, reason plugins.Reason, text string, done 
 // revert is for an action that left something without a place. It is not tried again for a while.
 func (t *subject) revert(a *journal.Action, now time.Time, text string) {
 	if a.Result == in.Pending {
-		finish(t.log, a, in.Failed, string(reasonUnscheduled), text)
+		finish(t.log, a, in.Failed, string(plugins.Unscheduled), text)
 	}
-	t.pronounce(a, reasonUnscheduled, text)
-	t.owe(guard.Revert, reasonUnscheduled, text, a.Targets)
+	t.pronounce(a, plugins.Unscheduled, text)
+	t.owe(guard.Revert, plugins.Unscheduled, text, a.Targets)
 	t.record.Deployment.Sizes = journal.Sizes{}
-	t.learn(judge.Lesson{At: now, Reason: reasonUnscheduled, Text: text, Fingerprint: t.Fingerprint, Tried: a.Targets, OfRoom: true})
+	t.learn(judge.Lesson{At: now, Reason: plugins.Unscheduled, Text: text, Fingerprint: t.Fingerprint, Tried: a.Targets, OfRoom: true})
 }

@@ -5,12 +5,12 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // rollback is the way back to the last configuration that worked.
@@ -40,7 +40,7 @@ func planRollback(t *in.Topology, history []*journal.Action, now time.Time) roll
 		}
 		lasted := next.Sub(a.At) > judge.Probation
 		switch {
-		case len(plan.actions) > 0 && (lasted || a.Verdict == judge.Helped || a.Verdict == judge.Kept):
+		case len(plan.actions) > 0 && (lasted || a.Verdict == plugins.Helped || a.Verdict == plugins.Kept):
 			return plan
 		case lasted && !rolledBackBefore:
 			// Giving back what was taken does no harm. Taking away growth that has worked for so long would.
@@ -85,21 +85,21 @@ func (r *rollback) add(a *journal.Action, done []in.Target) {
 // start makes the rollback the topology's next change, and bars what is taken back.
 func (r *rollback) start(t *subject, lesson judge.Lesson) {
 	for _, a := range r.actions {
-		t.pronounce(a, judge.RolledBack, lesson.Text)
+		t.pronounce(a, plugins.RolledBack, lesson.Text)
 	}
-	lesson.Reason, lesson.Fingerprint, lesson.Tried = judge.RolledBack, t.Fingerprint, judge.Suspects(r.changes)
+	lesson.Reason, lesson.Fingerprint, lesson.Tried = plugins.RolledBack, t.Fingerprint, judge.Suspects(r.changes)
 	if r.actions[0].Kind == plugins.Trial {
 		lesson.Tried, lesson.Exact = r.changes, true
 	}
 	t.learn(lesson)
-	t.owe(guard.Revert, judge.RolledBack, lesson.Text, r.changes)
+	t.owe(guard.Revert, plugins.RolledBack, lesson.Text, r.changes)
 }
 
 // rollBackCrashes returns a topology whose workers keep crashing to the last configuration that worked.
 func rollBackCrashes(t *subject, now time.Time) {
 	crashes := &t.trend.Crashes
 	looping := t.Phase == in.CrashLoop
-	if t.pending() != nil || t.Phase == in.Unreadable || !looping && crashes.Since(time.Time{}) < vitals.CrashLoop {
+	if t.pending() != nil || t.Phase == in.Unreadable || !looping && crashes.Since(time.Time{}) < health.CrashLoop {
 		return
 	}
 	if owed := t.record.Deployment.Owed; owed != nil && owed.By == guard.Revert && len(t.towards(owed.Targets)) > 0 {
@@ -137,11 +137,11 @@ func rollBackFailedStart(t *subject, now time.Time) {
 // forgiveRolledBack lifts the bar on a change whose rollback mended nothing: the cause was another.
 func forgiveRolledBack(r *journal.Record) {
 	last := lastAction(r)
-	if last == nil || last.By != guard.Revert || last.Reason != judge.RolledBack {
+	if last == nil || last.By != guard.Revert || last.Reason != plugins.RolledBack {
 		return
 	}
 	r.Lessons = slices.DeleteFunc(r.Lessons, func(l judge.Lesson) bool {
-		return l.Reason == judge.RolledBack && !l.At.After(last.At) && !slices.ContainsFunc(l.Tried, func(tried in.Target) bool {
+		return l.Reason == plugins.RolledBack && !l.At.After(last.At) && !slices.ContainsFunc(l.Tried, func(tried in.Target) bool {
 			return !slices.Contains(reversed(last.Targets), tried)
 		})
 	})

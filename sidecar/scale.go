@@ -18,7 +18,7 @@ import (
 )
 
 var onlyWatched = guard.Verdict{
-	Reason: reasonAdviseOnly, Text: "No entry of the configuration matches it, so it is only watched.",
+	Reason: plugins.AdviseOnly, Text: "No entry of the configuration matches it, so it is only watched.",
 }
 
 func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.Scaled, error) {
@@ -43,7 +43,7 @@ func (s *Sidecar) scale(ctx context.Context, by caller, request api.Scale) (api.
 	}
 	if v.Reason == "" && !request.DryRun && t.entry.Mode != config.Apply {
 		const text = "The guard would pass it, but its mode is advise, in which Weir changes nothing."
-		v = guard.Verdict{Reason: reasonAdviseOnly, Text: text}
+		v = guard.Verdict{Reason: plugins.AdviseOnly, Text: text}
 	}
 	if v.Reason == plugins.Steady && !request.DryRun && undoes(t.record.Deployment.Owed, sizes) {
 		dropUndo(s, t)
@@ -101,9 +101,9 @@ func reviewResize(s *Sidecar, t *subject, c change, now time.Time) guard.Verdict
 		return guard.Verdict{Reason: plugins.Steady, Text: "It has these sizes already."}
 	}
 	v, _ := guard.Review(commandSituation(s, t, now), c.Request, guard.Wishes{})
-	if left := startupLeft(t, now); v.Reason == "" && left > 0 && !c.Passes(guard.Settling) {
+	if left := startupLeft(t, now); v.Reason == "" && left > 0 && !c.Passes(plugins.Settling) {
 		text := fmt.Sprintf("The last change has another %s to come up.", left.Round(time.Second))
-		return guard.Verdict{Reason: guard.Settling, Text: text}
+		return guard.Verdict{Reason: plugins.Settling, Text: text}
 	}
 	return v
 }

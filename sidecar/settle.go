@@ -7,10 +7,10 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 const (
@@ -46,7 +46,7 @@ func (s *Sidecar) settle(t *subject) {
 		return
 	}
 	missed, inForce := t.firstMiss(a.Targets)
-	youngest, allReport := vitals.Youngest(t.Topology)
+	youngest, allReport := health.Youngest(t.Topology)
 	steady := t.Phase == in.Running || t.Phase == in.Inactive
 	untouched := allReport && youngest > now.Sub(a.At)
 	switch {
@@ -86,7 +86,7 @@ func (s *Sidecar) settle(t *subject) {
 // settleRestart goes by the uptime of the worker's executors. Nimbus repeats the last heartbeat
 // of one that has ended, so it takes long to be sure that it never did.
 func (t *subject) settleRestart(a *journal.Action, worker string, now time.Time, overdue time.Duration) {
-	youngest, allReport := vitals.Youngest(t.Topology)
+	youngest, allReport := health.Youngest(t.Topology)
 	survives := false
 	for _, c := range t.Components {
 		for _, e := range c.Executors {

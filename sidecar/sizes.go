@@ -6,12 +6,12 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 func (t *subject) sizes() journal.Sizes {
@@ -69,13 +69,13 @@ func (s *Sidecar) adopt(t *subject) {
 	}
 	a := &journal.Action{
 		Deployment: t.ID, At: now, By: guard.Outsider, Kind: plugins.Corrective, Targets: theirs,
-		Reason: reasonAdopted, Text: "Someone else took " + targets.Describe(theirs) + ".",
-		Result: in.Done, Outcome: string(reasonAdopted), OutcomeText: "Weir goes on from these sizes.",
+		Reason: plugins.Adopted, Text: "Someone else took " + targets.Describe(theirs) + ".",
+		Result: in.Done, Outcome: string(plugins.Adopted), OutcomeText: "Weir goes on from these sizes.",
 	}
 	t.log.Info(a.Text, "event", "action", "reason", a.Reason)
 	t.supersede()
 	s.journal.Add(t.record, a)
-	youngest, _ := vitals.Youngest(t.Topology)
+	youngest, _ := health.Youngest(t.Topology)
 	// A scheduler that has lost a node takes workers away with no rebalance, and nobody chose that.
 	chosen := len(theirs) > 1 || !targets.OfWorkers(theirs[0]) || t.rebalancing.After(stored.Resized)
 	if t.resized(now.Add(-youngest)); chosen {

@@ -81,11 +81,11 @@ func (t *subject) standing() []in.Target {
 func (s *Sidecar) revoke(t *subject) {
 	stored := &t.record.Deployment
 	overCeiling := slices.ContainsFunc(stored.Standing, func(held in.Target) bool { return targets.OfPriority(held) && held.To > float64(t.Limits.Priority) })
-	c := change{Request: guard.Request{By: guard.Undo, Kind: plugins.Corrective}, reason: reasonLapsed, text: "No policy has been looking after it."}
+	c := change{Request: guard.Request{By: guard.Undo, Kind: plugins.Corrective}, reason: plugins.Lapsed, text: "No policy has been looking after it."}
 	var gone []in.Target
 	for _, held := range stored.Standing {
 		if t.entry.Mode != config.Apply || t.cast.Err == nil && (!turns(&t.cast, held.Knob) || overCeiling && targets.OfPriority(held)) {
-			c.By, c.reason, c.text = guard.Operator, guard.NotGranted, "Its mode, policy or limits.priority has changed."
+			c.By, c.reason, c.text = guard.Operator, plugins.NotGranted, "Its mode, policy or limits.priority has changed."
 		} else if !s.hasLapsed(t, held) {
 			continue
 		}

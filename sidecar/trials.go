@@ -8,12 +8,6 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-const (
-	// reasonTuningFinished is how a policy says that its trials are over, and that what is in force is to stay.
-	reasonTuningFinished  plugins.Reason = "tuning_finished"
-	reasonTrialsAbandoned plugins.Reason = "trials_abandoned"
-)
-
 // noteTrial remembers the values that a policy's trials lead away from.
 func noteTrial(stored *journal.Deployment, a *journal.Action) {
 	if stored.Trials == nil {
@@ -29,7 +23,7 @@ func noteTrial(stored *journal.Deployment, a *journal.Action) {
 func noteTrialsFinished(t *subject) {
 	stored := &t.record.Deployment
 	for _, v := range t.voices() {
-		if stored.Trials != nil && v.Name == stored.Trials.Policy && v.proposal.Reason == reasonTuningFinished {
+		if stored.Trials != nil && v.Name == stored.Trials.Policy && v.proposal.Reason == plugins.TuningFinished {
 			stored.Trials = nil
 		}
 	}
@@ -53,11 +47,11 @@ func restoreAfterTrials(s *Sidecar, t *subject) {
 		return
 	}
 	text := "The trials of " + stored.Trials.Policy + " were broken off, so it gets its former settings back."
-	undo := change{reason: reasonTrialsAbandoned, text: text}
+	undo := change{reason: plugins.TrialsAbandoned, text: text}
 	undo.By, undo.Kind = guard.Undo, plugins.Corrective
 	withdrawStanding(s, t, undo, func(held in.Target) bool { return held.Knob == in.Width || held.Knob == in.InFlight })
 	if back := t.towards(stored.Trials.Originals); len(back) > 0 {
-		t.owe(guard.Revert, reasonTrialsAbandoned, text, reversed(back))
+		t.owe(guard.Revert, plugins.TrialsAbandoned, text, reversed(back))
 	}
 	stored.Trials = nil
 }

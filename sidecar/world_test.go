@@ -122,8 +122,8 @@ type world struct {
 
 	mu       sync.Mutex
 	holdings []engine.Holding
-	latest  in.Snapshot
-	applied []applied
+	latest   in.Snapshot
+	applied  []applied
 }
 
 type applied struct {

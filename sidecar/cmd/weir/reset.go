@@ -162,7 +162,7 @@ func resetOne(
 
 // resetInItsTurn asks again while the refusal is one that passes by itself.
 func resetInItsTurn(ctx context.Context, client api.Client, request api.Reset, progress io.Writer) (api.Scaled, error) {
-	passing := []plugins.Reason{guard.Settling, guard.RestartsAtOnce, guard.Outdated, plugins.Reason(in.Restarting)}
+	passing := []plugins.Reason{plugins.Settling, plugins.RestartsAtOnce, plugins.Outdated, plugins.Reason(in.Restarting)}
 	shown := ""
 	for deadline, tick := time.Now().Add(resetWaitTimeout), time.Tick(time.Second); ; {
 		answer, err := askReset(ctx, client, request)

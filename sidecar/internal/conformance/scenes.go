@@ -10,13 +10,13 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // scene is a stretch of simulated time, as a policy is shown it.
@@ -151,9 +151,9 @@ func (c *candidate) examine(p plugins.Proposal, snapshot in.Snapshot, entry *con
 		}
 	}
 	v, _ := guard.Review(
-		guard.Situation{Now: snapshot.TakenAt, Topology: &snapshot.Topologies[i], Nodes: snapshot.Nodes, Entry: entry, Trend: &vitals.Trend{}, Allowance: func() *guard.Allowance { return nil }},
+		guard.Situation{Now: snapshot.TakenAt, Topology: &snapshot.Topologies[i], Nodes: snapshot.Nodes, Entry: entry, Trend: &health.Trend{}, Allowance: func() *guard.Allowance { return nil }},
 		guard.Request{By: guard.Policy, Targets: p.Targets, Kind: cmp.Or(p.Kind, plugins.Corrective), Expect: p.Expect, Knobs: c.Description().Knobs}, guard.Wishes{})
-	if v.Reason == guard.InvalidProposal || v.Reason == guard.Outdated {
+	if v.Reason == plugins.InvalidProposal || v.Reason == plugins.Outdated {
 		return nil, errors.New(v.Text)
 	}
 	return v.Targets, nil

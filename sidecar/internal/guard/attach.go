@@ -13,7 +13,7 @@ func ReviewAttachment(s Situation, target in.Target, force bool) Verdict {
 	if refusal := r.hold(); refusal.Reason != "" {
 		return refusal
 	} else if text := r.lackOfRoom(r.Targets); text != "" {
-		return Verdict{Reason: NoRoom, Text: text}
+		return Verdict{Reason: plugins.NoRoom, Text: text}
 	}
 	return Verdict{Targets: r.Targets}
 }

@@ -53,22 +53,22 @@ func (r *review) clamp() Verdict {
 		b := r.bound(asked, v.Targets)
 		if b.To != b.From {
 			v.Targets = append(v.Targets, b.Target)
-		} else if refusal.Reason == "" || refusal.Reason == AtLimit {
+		} else if refusal.Reason == "" || refusal.Reason == plugins.AtLimit {
 			refusal.Reason = b.reason
 		}
 		if b.remark != "" {
 			v.Text = sentences(v.Text, b.remark)
 		}
-		growthBarred = growthBarred || targets.Grows(asked) && b.To == b.From && b.reason != AtLimit && b.reason != Excluded
+		growthBarred = growthBarred || targets.Grows(asked) && b.To == b.From && b.reason != plugins.AtLimit && b.reason != plugins.Excluded
 	}
 	// What only came along with barred growth is not worth a restart.
 	if len(v.Targets) == 0 || growthBarred && !slices.ContainsFunc(v.Targets, targets.Grows) {
-		refusal.Reason, refusal.Text = cmp.Or(refusal.Reason, AtLimit), cmp.Or(v.Text, "Nothing would change.")
+		refusal.Reason, refusal.Text = cmp.Or(refusal.Reason, plugins.AtLimit), cmp.Or(v.Text, "Nothing would change.")
 		v = refusal
 	}
 	for _, lesson := range r.Lessons {
 		// Even a trial does not go back to what was rolled back.
-		if r.By == Policy && len(v.Targets) > 0 && lesson.Reason == judge.RolledBack && (lesson.Exact || r.Kind == plugins.Trial) &&
+		if r.By == Policy && len(v.Targets) > 0 && lesson.Reason == plugins.RolledBack && (lesson.Exact || r.Kind == plugins.Trial) &&
 			lesson.Repeats(r.Topology, v.Targets) {
 			return refuse(lesson.Reason, "%s %s", lesson.Text, lesson.Until())
 		}
@@ -93,36 +93,36 @@ func (r *review) bound(t in.Target, earlier []in.Target) bounded {
 	if t.Knob == in.Setting {
 		return b
 	} else if r.By != Undo && !r.Force && !r.amidTrials() {
-		b.holdTo(r.stepped(t, component), AtLimit, "limits.step")
+		b.holdTo(r.stepped(t, component), plugins.AtLimit, "limits.step")
 	}
 	for _, lesson := range r.bindingLessons() {
 		b.holdTo(lesson.Bound(b.Target), lesson.Reason, "an earlier attempt")
 	}
 	switch t.Knob {
 	case in.Workers:
-		b.holdTo(float64(in.Range(limits.Workers).Clamp(int(b.To))), AtLimit, "limits.workers")
-		b.holdTo(min(b.To, float64(r.mostWorkers(earlier))), AtLimit, "the free slots and executors")
+		b.holdTo(float64(in.Range(limits.Workers).Clamp(int(b.To))), plugins.AtLimit, "limits.workers")
+		b.holdTo(min(b.To, float64(r.mostWorkers(earlier))), plugins.AtLimit, "the free slots and executors")
 	case in.Executors:
-		b.holdTo(float64(in.Range(limits.Executors).Clamp(int(b.To))), AtLimit, "limits.executors")
-		b.holdTo(float64(in.Range{Max: component.Tasks}.Clamp(int(b.To))), AtLimit, "its tasks")
+		b.holdTo(float64(in.Range(limits.Executors).Clamp(int(b.To))), plugins.AtLimit, "limits.executors")
+		b.holdTo(float64(in.Range{Max: component.Tasks}.Clamp(int(b.To))), plugins.AtLimit, "its tasks")
 		if partitions, known := component.Source.Partitions.Get(); known && r.By != Undo && !r.Reset {
-			b.holdTo(min(b.To, max(float64(partitions), b.From)), AtLimit, "its source's partitions")
+			b.holdTo(min(b.To, max(float64(partitions), b.From)), plugins.AtLimit, "its source's partitions")
 		} else if component.Source.Fault != "" && r.By == Policy {
 			b.holdTo(min(b.To, b.From), plugins.NoData, "its source's partitions, which are unknown")
 		}
 		if r.By == Policy && optin.IsFixed(component, r.Entry) {
-			b.holdTo(b.From, Excluded, "its absence from resizable, as "+component.Single)
+			b.holdTo(b.From, plugins.Excluded, "its absence from resizable, as "+component.Single)
 		}
 	}
 	r.holdToEngineLimits(&b, earlier)
 	if left := r.handsOff(b.Target); left > 0 {
-		b.holdTo(b.From, HandsOff, fmt.Sprintf("limits.hands_off for another %s, as someone chose that", left.Round(time.Second)))
+		b.holdTo(b.From, plugins.HandsOff, fmt.Sprintf("limits.hands_off for another %s, as someone chose that", left.Round(time.Second)))
 	}
 	if fault := r.Trend.Doubt(); fault != "" && targets.Shrinks(b.Target) && r.By != Operator && !r.amidTrials() {
 		b.holdTo(b.From, plugins.NoData, "a faulty reading: "+fault)
 	}
 	if t.Knob == in.Executors && slices.Contains(limits.Exclude, t.Subject) {
-		b.holdTo(b.From, Excluded, "limits.exclude")
+		b.holdTo(b.From, plugins.Excluded, "limits.exclude")
 	}
 	return b
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -17,10 +18,10 @@ func (r *review) holdToEngineLimits(b *bounded, earlier []in.Target) {
 	switch {
 	case b.Knob == in.Workers && r.Topology.MaxWorkers > 0:
 		limit := max(b.From, float64(r.Topology.MaxWorkers))
-		b.holdTo(min(b.To, limit), AtLimit, "the engine's limit on a topology's workers")
+		b.holdTo(min(b.To, limit), plugins.AtLimit, "the engine's limit on a topology's workers")
 	case r.Topology.MaxExecutors > 0 && r.countsForEngine(b.Target):
 		limit := b.From + r.shareOfExecutors(b.Target, earlier)
-		b.holdTo(min(b.To, limit), AtLimit, "the engine's limit on a topology's executors")
+		b.holdTo(min(b.To, limit), plugins.AtLimit, "the engine's limit on a topology's executors")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 )
 
 func TestGrowthStaysWithinTheEnginesLimits(t *testing.T) {
@@ -34,7 +35,7 @@ func TestGrowthStaysWithinTheEnginesLimits(t *testing.T) {
 		if !slices.Equal(v.Targets, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, v, c.want)
 		}
-		if c.want == nil && v.Reason != AtLimit || !strings.Contains(v.Text, "the engine's limit") {
+		if c.want == nil && v.Reason != plugins.AtLimit || !strings.Contains(v.Text, "the engine's limit") {
 			t.Errorf("%s: got %+v", name, v)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // forceable are the rules that an operator may pass.
 // What is left protects data, other tenants, or the operator's own bounds.
 var forceable = []plugins.Reason{
-	Paused, Frozen, Settling, plugins.RestartBudget, RestartsAtOnce, NoMemory, Unserializable,
+	plugins.Paused, plugins.Frozen, plugins.Settling, plugins.RestartBudget, plugins.RestartsAtOnce, plugins.NoMemory, plugins.Unserializable,
 }
 
 // Forceable reports whether a request with Force would pass the rule that gave a refusal.
@@ -18,7 +18,7 @@ func Forceable(reason plugins.Reason) bool { return slices.Contains(forceable, r
 
 // Passes reports whether a request is exempt from a rule.
 func (r Request) Passes(rule plugins.Reason) bool {
-	return r.By == Operator && (r.Force && Forceable(rule) || r.Reset && rule == Paused)
+	return r.By == Operator && (r.Force && Forceable(rule) || r.Reset && rule == plugins.Paused)
 }
 
 // withoutBounds lifts the bounds on sizes that are Weir's own. A topology's submitted sizes need not lie within them.

@@ -9,31 +9,11 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
-)
-
-// The reasons for which the guard itself holds a change back.
-const (
-	InvalidProposal plugins.Reason = "invalid_proposal"
-	Outdated        plugins.Reason = "outdated"
-	AtLimit         plugins.Reason = "at_limit"
-	Excluded        plugins.Reason = "excluded"
-	HandsOff        plugins.Reason = "hands_off"
-	Quota           plugins.Reason = "quota"
-	NoRoom          plugins.Reason = "no_room"
-	Paused          plugins.Reason = "paused"
-	Frozen          plugins.Reason = "frozen"
-	LossyRestart    plugins.Reason = "lossy_restart"
-	ShrinkDelay     plugins.Reason = "shrink_delay"
-	Outage          plugins.Reason = "outage"
-	Draining        plugins.Reason = "draining"
-	Settling        plugins.Reason = "settling"
-	TrialBudget     plugins.Reason = "trial_budget"
-	RestartsAtOnce  plugins.Reason = "restarts_at_once"
 )
 
 // absurd is a size that nobody can have meant.
@@ -73,7 +53,7 @@ type Situation struct {
 	Topology *in.Topology
 	Nodes    []in.Node
 	Entry    *config.Topology
-	Trend    *vitals.Trend
+	Trend    *health.Trend
 	Paused   bool
 	// Local is set if the topology has only one host's workers.
 	Local bool
@@ -156,7 +136,7 @@ func Review(s Situation, request Request, before Wishes) (Verdict, Wishes) {
 	}
 	if r.grows && r.By != Revert && !r.ofOneWorker() {
 		if text := r.lackOfRoom(v.Targets); text != "" {
-			return Verdict{Reason: NoRoom, Text: text}, wishes
+			return Verdict{Reason: plugins.NoRoom, Text: text}, wishes
 		}
 	}
 	return v, wishes
@@ -168,7 +148,7 @@ func ReviewSwitch(s Situation, target in.Target) Verdict {
 	if present, _ := targets.Present(s.Topology, target); present == target.To {
 		return refuse(plugins.Steady, "It is so already.")
 	} else if text := r.paused(); text != "" {
-		return Verdict{Reason: Paused, Text: text}
+		return Verdict{Reason: plugins.Paused, Text: text}
 	}
 	return Verdict{Targets: []in.Target{target}}
 }
@@ -185,10 +165,10 @@ func (r *review) isAcker(t in.Target) bool {
 
 func (r *review) validate() Verdict {
 	if !slices.Contains([]plugins.Kind{plugins.Corrective, plugins.Anticipatory, plugins.Trial}, r.Kind) {
-		return refuse(InvalidProposal, "%.40q is not a kind of proposal.", r.Kind)
+		return refuse(plugins.InvalidProposal, "%.40q is not a kind of proposal.", r.Kind)
 	}
 	if rate := r.Expect.Throughput.Or(0); rate < 0 || math.IsNaN(rate) || math.IsInf(rate, 0) || r.Expect.Latency.Or(0) < 0 {
-		return refuse(InvalidProposal, "The expected effect is impossible: %v/s, within %s.", rate, r.Expect.Latency.Or(0))
+		return refuse(plugins.InvalidProposal, "The expected effect is impossible: %v/s, within %s.", rate, r.Expect.Latency.Or(0))
 	}
 	for i, t := range r.Targets {
 		present, exists := targets.Present(r.Topology, t)
@@ -196,24 +176,24 @@ func (r *review) validate() Verdict {
 		_, twice := targets.Find(r.Targets[:i], t)
 		switch label := targets.Label(t); {
 		case !slices.Contains(r.Knobs, t.Knob) && r.By == Policy:
-			return refuse(InvalidProposal, "The policy did not declare the knob %.40q.", t.Knob)
+			return refuse(plugins.InvalidProposal, "The policy did not declare the knob %.40q.", t.Knob)
 		case !exists || !slices.Contains(r.Topology.Knobs, t.Knob):
-			return refuse(InvalidProposal, "The topology has no such knob as %.200s.", label)
+			return refuse(plugins.InvalidProposal, "The topology has no such knob as %.200s.", label)
 		case twice:
-			return refuse(InvalidProposal, "There are two targets for %s.", label)
+			return refuse(plugins.InvalidProposal, "There are two targets for %s.", label)
 		case t.Knob == in.Restart && (len(r.Targets) > 1 || t.From != 0 || t.To != 1):
-			return refuse(InvalidProposal, "A worker's restart goes from 0 to 1, and with no other target.")
+			return refuse(plugins.InvalidProposal, "A worker's restart goes from 0 to 1, and with no other target.")
 		case t.Knob == in.Restart:
 		case t.Knob == in.Setting:
 			if refusal := r.validateSetting(t); refusal.Reason != "" {
 				return refusal
 			}
 		case t.To != math.Trunc(t.To) || t.To < 0 || t.To > absurd:
-			return refuse(InvalidProposal, "%v is not a number of %s.", t.To, label)
+			return refuse(plugins.InvalidProposal, "%v is not a number of %s.", t.To, label)
 		case t.From != present:
-			return refuse(Outdated, "It counts on %v %s, and there are %v.", t.From, label, present)
+			return refuse(plugins.Outdated, "It counts on %v %s, and there are %v.", t.From, label, present)
 		case component != nil && component.Role == in.System:
-			return refuse(InvalidProposal, "%s is the engine's own, and is never resized.", t.Subject)
+			return refuse(plugins.InvalidProposal, "%s is the engine's own, and is never resized.", t.Subject)
 		case component != nil && component.Unmeasurable != "" && r.By == Policy && r.Kind != plugins.Trial:
 			return refuse(plugins.Unmeasurable, "%s is left alone: %s.", t.Subject, component.Unmeasurable)
 		}
@@ -224,11 +204,11 @@ func (r *review) validate() Verdict {
 func (r *review) validateSetting(t in.Target) Verdict {
 	switch s := r.Topology.Setting(t.Subject); {
 	case r.By == Policy && r.Kind != plugins.Trial:
-		return refuse(InvalidProposal, "A setting is only changed in a trial.")
+		return refuse(plugins.InvalidProposal, "A setting is only changed in a trial.")
 	case !s.Takes(t.To):
-		return refuse(InvalidProposal, "%v is no value for %s, which goes from %v to %v.", t.To, s.Key, s.Min, s.Max)
+		return refuse(plugins.InvalidProposal, "%v is no value for %s, which goes from %v to %v.", t.To, s.Key, s.Min, s.Max)
 	case t.From != s.Value:
-		return refuse(Outdated, "It counts on %v for %s, and that is %v.", t.From, s.Key, s.Value)
+		return refuse(plugins.Outdated, "It counts on %v for %s, and that is %v.", t.From, s.Key, s.Value)
 	}
 	return Verdict{}
 }

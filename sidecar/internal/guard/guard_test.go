@@ -11,9 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 func stage(name string, role in.Role, executors, tasks int) in.Component {
@@ -35,7 +35,7 @@ func newCase(targets ...in.Target) trial {
 	entry.Limits.ShrinkDelay = time.Minute
 	return trial{
 		Situation{
-			Now: time.Unix(0, 0), Nodes: []in.Node{{FreeSlots: 2}}, Entry: &entry, Trend: &vitals.Trend{}, Allowance: func() *Allowance { return nil },
+			Now: time.Unix(0, 0), Nodes: []in.Node{{FreeSlots: 2}}, Entry: &entry, Trend: &health.Trend{}, Allowance: func() *Allowance { return nil },
 			Topology: &in.Topology{
 				Components: []in.Component{stage("split", in.Bolt, 4, 12), stage("count", in.Bolt, 4, 12), stage("$own", in.System, 1, 2)},
 				Workers:    make([]in.Worker, 2), Knobs: knobs, Phase: in.Running,
@@ -63,18 +63,18 @@ func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
 	c.Topology.Settings, c.Entry.Limits.TrialsPerDay = []in.Tunable{{Key: "batch", Value: 4, Max: 8}}, 5
 	c.Resized, c.Topology.Components[0].Executors[1].Reading = c.Now, nil
 	c.Kind = plugins.Trial
-	if v, _ := c.review(Wishes{}); v.Reason != Settling {
+	if v, _ := c.review(Wishes{}); v.Reason != plugins.Settling {
 		t.Errorf("the first: got %+v", v)
 	}
 	c.Trials = 1
-	for kind, want := range map[plugins.Kind]plugins.Reason{plugins.Trial: "", plugins.Corrective: InvalidProposal} {
+	for kind, want := range map[plugins.Kind]plugins.Reason{plugins.Trial: "", plugins.Corrective: plugins.InvalidProposal} {
 		c.Kind = kind
 		if v, _ := c.review(Wishes{}); v.Reason != want || want == "" && len(v.Targets) != 2 {
 			t.Errorf("%s: got %+v", kind, v)
 		}
 	}
 	c.Kind, c.Targets[1].To = plugins.Trial, 9
-	if v, _ := c.review(Wishes{}); v.Reason != InvalidProposal {
+	if v, _ := c.review(Wishes{}); v.Reason != plugins.InvalidProposal {
 		t.Errorf("beyond its range: got %+v", v)
 	}
 }
@@ -92,28 +92,28 @@ func TestRefusals(t *testing.T) {
 		reason plugins.Reason
 		text   string
 	}{
-		"NaN":                       {resize("split", math.NaN()), nil, InvalidProposal, "NaN"},
-		"infinity":                  {resize("split", math.Inf(1)), nil, InvalidProposal, "Inf"},
-		"a fraction":                {resize("split", 4.5), nil, InvalidProposal, "4.5"},
-		"negative":                  {resize("split", -1), nil, InvalidProposal, "-1"},
-		"unknown component":         {resize("spilt", 6), nil, InvalidProposal, "spilt"},
-		"the engine's own":          {in.Target{Knob: in.Executors, Subject: "$own", From: 1, To: 2}, nil, InvalidProposal, "engine's own"},
-		"undeclared knob":           {workers(3), func(c *trial) { c.Knobs = c.Knobs[:1] }, InvalidProposal, "did not declare"},
-		"absent knob":               {workers(3), func(c *trial) { c.Topology.Knobs = c.Topology.Knobs[:1] }, InvalidProposal, "no such knob"},
-		"twice":                     {grow, func(c *trial) { c.Targets = append(c.Targets, grow) }, InvalidProposal, "two targets"},
-		"outdated":                  {in.Target{Knob: in.Executors, Subject: "split", From: 3, To: 6}, nil, Outdated, "there are 4"},
+		"NaN":                       {resize("split", math.NaN()), nil, plugins.InvalidProposal, "NaN"},
+		"infinity":                  {resize("split", math.Inf(1)), nil, plugins.InvalidProposal, "Inf"},
+		"a fraction":                {resize("split", 4.5), nil, plugins.InvalidProposal, "4.5"},
+		"negative":                  {resize("split", -1), nil, plugins.InvalidProposal, "-1"},
+		"unknown component":         {resize("spilt", 6), nil, plugins.InvalidProposal, "spilt"},
+		"the engine's own":          {in.Target{Knob: in.Executors, Subject: "$own", From: 1, To: 2}, nil, plugins.InvalidProposal, "engine's own"},
+		"undeclared knob":           {workers(3), func(c *trial) { c.Knobs = c.Knobs[:1] }, plugins.InvalidProposal, "did not declare"},
+		"absent knob":               {workers(3), func(c *trial) { c.Topology.Knobs = c.Topology.Knobs[:1] }, plugins.InvalidProposal, "no such knob"},
+		"twice":                     {grow, func(c *trial) { c.Targets = append(c.Targets, grow) }, plugins.InvalidProposal, "two targets"},
+		"outdated":                  {in.Target{Knob: in.Executors, Subject: "split", From: 3, To: 6}, nil, plugins.Outdated, "there are 4"},
 		"unmeasurable":              {grow, func(c *trial) { c.Topology.Components[0].Unmeasurable = "why" }, plugins.Unmeasurable, "why"},
-		"at the limit":              {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, AtLimit, "limits.executors"},
-		"lossy":                     {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
-		"past its partitions":       {grow, func(c *trial) { c.Topology.Components[0].Source.Partitions = in.Known(3) }, AtLimit, "partitions"},
+		"at the limit":              {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, plugins.AtLimit, "limits.executors"},
+		"lossy":                     {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, plugins.LossyRestart, "windows"},
+		"past its partitions":       {grow, func(c *trial) { c.Topology.Components[0].Source.Partitions = in.Known(3) }, plugins.AtLimit, "partitions"},
 		"unknown partitions":        {grow, func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "partitions"},
 		"a silent source":           {resize("split", 2), func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "it is down"},
-		"a restart without a probe": {restart, func(c *trial) { restartable(c); c.Topology.Workers[0].Restartable = false }, InvalidProposal, "no such knob"},
-		"a restart and more":        {restart, func(c *trial) { restartable(c); c.Targets = append(c.Targets, grow) }, InvalidProposal, "no other target"},
-		"a lossy restart":           {restart, func(c *trial) { restartable(c); c.Topology.Restart.Loses = []string{"windows"} }, LossyRestart, "windows"},
+		"a restart without a probe": {restart, func(c *trial) { restartable(c); c.Topology.Workers[0].Restartable = false }, plugins.InvalidProposal, "no such knob"},
+		"a restart and more":        {restart, func(c *trial) { restartable(c); c.Targets = append(c.Targets, grow) }, plugins.InvalidProposal, "no other target"},
+		"a lossy restart":           {restart, func(c *trial) { restartable(c); c.Topology.Restart.Loses = []string{"windows"} }, plugins.LossyRestart, "windows"},
 		"a restart too many":        {restart, func(c *trial) { restartable(c); c.Restarts = 11 }, plugins.RestartBudget, "12"},
 		"no budget":                 {grow, func(c *trial) { c.Restarts = 12 }, plugins.RestartBudget, "12"},
-		"shrinking at once":         {resize("split", 2), nil, ShrinkDelay, "1m0s"},
+		"shrinking at once":         {resize("split", 2), nil, plugins.ShrinkDelay, "1m0s"},
 		"shrinking on frozen readings": {resize("split", 2), func(c *trial) {
 			*c.Topology.Components[1].Executors[0].Reading = in.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
 		}, plugins.NoData, "readings of count are 20s old"},
@@ -123,8 +123,8 @@ func TestRefusals(t *testing.T) {
 		}, plugins.NoData, "split has the impossible reading -50"},
 		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Entry.Limits.ShrinkDelay, c.Entry.Limits.RestartsPerDay = 0, 1 }, plugins.RestartBudget, "undo"},
 		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) { c.Restarts, c.Entry.Limits.ShrinkDelay = 6, 0 }, plugins.RestartBudget, "kept for growth"},
-		"room that another may take":          {grow, func(c *trial) { c.Topology.WorkerHeapMB, c.Cluster.Restarting = 768, 1 }, RestartsAtOnce, "free room"},
-		"slots that another will take":        {workers(4), func(c *trial) { c.Cluster.SlotsPromised = 2 }, AtLimit, "free slots"},
+		"room that another may take":          {grow, func(c *trial) { c.Topology.WorkerHeapMB, c.Cluster.Restarting = 768, 1 }, plugins.RestartsAtOnce, "free room"},
+		"slots that another will take":        {workers(4), func(c *trial) { c.Cluster.SlotsPromised = 2 }, plugins.AtLimit, "free slots"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			given := newCase(c.target)
@@ -183,7 +183,7 @@ func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
 		c := newCase(resize(name, 1), resize("acker", 1))
 		c.Now, c.Topology.Components = time.Unix(int64(60*i), 0), append(c.Topology.Components, stage("acker", in.Acker, 4, 4))
 		var v Verdict
-		if v, wishes = c.review(wishes); v.Reason != ShrinkDelay {
+		if v, wishes = c.review(wishes); v.Reason != plugins.ShrinkDelay {
 			t.Fatalf("%s: %+v", name, v)
 		}
 	}
@@ -194,14 +194,14 @@ func TestEachAuthorIsBoundByItsOwnRules(t *testing.T) {
 		edit  func(*trial)
 		binds []Author
 	}{
-		Paused:                {func(c *trial) { c.Paused = true }, []Author{Policy, Operator, Undo, Revert}},
-		Frozen:                {func(c *trial) { c.Entry.Limits.Freeze = []config.Window{{Days: []string{"thu"}}} }, []Author{Policy, Operator, Undo}},
-		plugins.RestartBudget: {func(c *trial) { c.Restarts = 12 }, []Author{Policy, Operator, Undo}},
-		RestartsAtOnce:        {func(c *trial) { c.Cluster = Cluster{Topologies: 50, Restarting: 5} }, []Author{Policy, Operator, Undo}},
-		Excluded:              {func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, []Author{Policy, Operator, Undo}},
-		Settling:              {func(c *trial) { c.Resized = c.Now }, []Author{Policy, Operator}},
-		Outage:                {func(c *trial) { c.Cluster = Cluster{Topologies: 12, Degraded: 3} }, []Author{Policy}},
-		HandsOff:              {func(c *trial) { c.Adopted = []Adoption{{At: c.Now, Target: resize("split", 1)}} }, []Author{Policy}},
+		plugins.Paused:         {func(c *trial) { c.Paused = true }, []Author{Policy, Operator, Undo, Revert}},
+		plugins.Frozen:         {func(c *trial) { c.Entry.Limits.Freeze = []config.Window{{Days: []string{"thu"}}} }, []Author{Policy, Operator, Undo}},
+		plugins.RestartBudget:  {func(c *trial) { c.Restarts = 12 }, []Author{Policy, Operator, Undo}},
+		plugins.RestartsAtOnce: {func(c *trial) { c.Cluster = Cluster{Topologies: 50, Restarting: 5} }, []Author{Policy, Operator, Undo}},
+		plugins.Excluded:       {func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, []Author{Policy, Operator, Undo}},
+		plugins.Settling:       {func(c *trial) { c.Resized = c.Now }, []Author{Policy, Operator}},
+		plugins.Outage:         {func(c *trial) { c.Cluster = Cluster{Topologies: 12, Degraded: 3} }, []Author{Policy}},
+		plugins.HandsOff:       {func(c *trial) { c.Adopted = []Adoption{{At: c.Now, Target: resize("split", 1)}} }, []Author{Policy}},
 	} {
 		for _, by := range []Author{Policy, Operator, Undo, Revert} {
 			c := newCase(resize("split", 6))
@@ -225,7 +225,7 @@ func TestGrowthMustFitEachNodeWhereExecutorsReserve(t *testing.T) {
 		"memory, which adds up to one more": {in.Resources{Cores: 99, MemoryMB: 500}, 9, 8},
 		"heap, with no slot for a worker":   {in.Resources{Cores: 99, MemoryMB: 9999}, 0, 6},
 	} {
-		for size, want := range map[float64]plugins.Reason{test.most: "", test.most + 1: NoRoom} {
+		for size, want := range map[float64]plugins.Reason{test.most: "", test.most + 1: plugins.NoRoom} {
 			c := newCase(resize("split", size))
 			c.Nodes = []in.Node{{ID: "a", Unreserved: &test.free, FreeSlots: test.slots}, {ID: "b", Unreserved: &test.free, FreeSlots: test.slots}, {ID: "blacklisted"}}
 			c.Topology.WorkerHeapMB, c.Topology.Workers = 500, []in.Worker{{ID: "split", Node: "a"}, {ID: "count", Node: "b"}}
@@ -268,7 +268,7 @@ func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 		c.Allowance = func() *Allowance {
 			return &Allowance{Quota: test.quota, Executors: 20, Cores: 4, CoresEach: map[string]float64{"split": 0.9, "count": 0.5}}
 		}
-		if v, _ := c.review(Wishes{}); !slices.Equal(v.Targets, test.want) || (v.Reason == Quota) != (test.want == nil) {
+		if v, _ := c.review(Wishes{}); !slices.Equal(v.Targets, test.want) || (v.Reason == plugins.Quota) != (test.want == nil) {
 			t.Errorf("%+v: %+v", test.quota, v)
 		}
 	}
@@ -283,7 +283,7 @@ func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
 	c.Topology.Components[0].Role, c.Entry.Limits.ShrinkDelay = in.Spout, 0
 	c.Topology.Components[0].Single = "it may repeat its input"
 	for _, size := range []float64{5, 2} {
-		for allowed, want := range map[bool]plugins.Reason{false: Excluded, true: ""} {
+		for allowed, want := range map[bool]plugins.Reason{false: plugins.Excluded, true: ""} {
 			c.Targets, c.Entry.AllowSpoutGrowth = []in.Target{resize("split", size)}, allowed
 			if v, _ := c.review(Wishes{}); v.Reason != want {
 				t.Errorf("a spout to %v, allowed %v: got %+v", size, allowed, v)

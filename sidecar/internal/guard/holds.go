@@ -27,17 +27,17 @@ type hold struct {
 
 // holds are in the order in which an operator would want to hear of them.
 var holds = []hold{
-	{Paused, []Author{Policy, Operator, Undo, Revert}, (*review).paused},
-	{Frozen, []Author{Policy, Operator, Undo}, (*review).frozen},
-	{ShrinkDelay, []Author{Policy}, (*review).delayed},
-	{LossyRestart, []Author{Policy, Operator, Undo}, (*review).lossy},
-	{Outage, []Author{Policy}, (*review).outage},
+	{plugins.Paused, []Author{Policy, Operator, Undo, Revert}, (*review).paused},
+	{plugins.Frozen, []Author{Policy, Operator, Undo}, (*review).frozen},
+	{plugins.ShrinkDelay, []Author{Policy}, (*review).delayed},
+	{plugins.LossyRestart, []Author{Policy, Operator, Undo}, (*review).lossy},
+	{plugins.Outage, []Author{Policy}, (*review).outage},
 	{plugins.Throttled, []Author{Policy}, (*review).throttled},
-	{Draining, []Author{Policy}, (*review).draining},
-	{Settling, []Author{Policy, Operator}, (*review).settling},
+	{plugins.Draining, []Author{Policy}, (*review).draining},
+	{plugins.Settling, []Author{Policy, Operator}, (*review).settling},
 	{plugins.RestartBudget, []Author{Policy, Operator, Undo}, (*review).overBudget},
-	{TrialBudget, []Author{Policy}, (*review).overTrialBudget},
-	{RestartsAtOnce, []Author{Policy, Operator, Undo}, (*review).crowded},
+	{plugins.TrialBudget, []Author{Policy}, (*review).overTrialBudget},
+	{plugins.RestartsAtOnce, []Author{Policy, Operator, Undo}, (*review).crowded},
 }
 
 // hold returns the first rule that makes the restart wait, if one does.
@@ -54,7 +54,7 @@ func (r *review) hold() Verdict {
 func (r *review) amidTrials() bool { return r.Kind == plugins.Trial && r.Trials > 0 }
 
 func (r *review) meet(h hold) string {
-	if !slices.Contains(h.binds, r.By) || r.Passes(h.reason) || r.amidTrials() && (h.reason == Draining || h.reason == Settling) {
+	if !slices.Contains(h.binds, r.By) || r.Passes(h.reason) || r.amidTrials() && (h.reason == plugins.Draining || h.reason == plugins.Settling) {
 		return ""
 	}
 	return h.check(r)

@@ -19,9 +19,9 @@ func (r *review) validateLive(t in.Target) Verdict {
 	whole := t.Knob == in.Width || t.Knob == in.InFlight
 	switch {
 	case !exists || !slices.Contains(r.Topology.Knobs, t.Knob):
-		return refuse(InvalidProposal, "The topology has no such knob as %.200s.", targets.Label(t))
+		return refuse(plugins.InvalidProposal, "The topology has no such knob as %.200s.", targets.Label(t))
 	case !(t.To > 0 && t.To <= mostRate) || whole && t.To != math.Trunc(t.To):
-		return refuse(InvalidProposal, "%v is no value for the %.200s.", t.To, targets.Label(t))
+		return refuse(plugins.InvalidProposal, "%v is no value for the %.200s.", t.To, targets.Label(t))
 	}
 	return Verdict{}
 }
@@ -47,19 +47,19 @@ func (r *review) boundLive(t in.Target) bounded {
 			allowed := lesson.Bound(in.Target{Knob: in.Width, Subject: c.Name, From: present, To: b.To})
 			hold(allowed, lesson.Reason, "an earlier attempt")
 		}
-		hold(float64(in.Range(r.Entry.Limits.Executors).Clamp(int(b.To))), AtLimit, "limits.executors")
-		hold(min(b.To, float64(cmp.Or(c.Tasks, absurd))), AtLimit, "its tasks")
+		hold(float64(in.Range(r.Entry.Limits.Executors).Clamp(int(b.To))), plugins.AtLimit, "limits.executors")
+		hold(min(b.To, float64(cmp.Or(c.Tasks, absurd))), plugins.AtLimit, "its tasks")
 		if unrestricted = float64(len(c.Executors)); slices.Contains(r.Entry.Limits.Exclude, c.Name) {
-			hold(0, Excluded, "limits.exclude")
+			hold(0, plugins.Excluded, "limits.exclude")
 		}
 	case in.Rate:
-		hold(max(b.To, leastRate), AtLimit, "the least rate")
+		hold(max(b.To, leastRate), plugins.AtLimit, "the least rate")
 	case in.InFlight:
-		hold(min(max(b.To, float64(len(c.Executors))), absurd), AtLimit, "its executors, and a million")
+		hold(min(max(b.To, float64(len(c.Executors))), absurd), plugins.AtLimit, "its executors, and a million")
 	case in.Cap:
-		hold(max(b.To, in.LeastCap), AtLimit, "the floor that keeps heartbeats alive")
+		hold(max(b.To, in.LeastCap), plugins.AtLimit, "the floor that keeps heartbeats alive")
 	default:
-		hold(min(max(b.To, in.LeastWeight), in.MostWeight), AtLimit, "the range of weights")
+		hold(min(max(b.To, in.LeastWeight), in.MostWeight), plugins.AtLimit, "the range of weights")
 		return b
 	}
 	if doubt := r.doubt(); doubt != "" && b.To > 0 && b.To < cmp.Or(b.From, unrestricted) {

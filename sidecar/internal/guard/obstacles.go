@@ -35,22 +35,22 @@ func Obstacles(s Situation) (found []Verdict) {
 	for _, adopted := range s.Adopted {
 		theirs := adopted.Target
 		if left := r.handsOff(in.Target{Knob: theirs.Knob, Subject: theirs.Subject, From: theirs.To, To: theirs.From}); left > 0 {
-			add(HandsOff, fmt.Sprintf("Someone took %s, which is not turned back for another %s (limits.hands_off).",
+			add(plugins.HandsOff, fmt.Sprintf("Someone took %s, which is not turned back for another %s (limits.hands_off).",
 				targets.Describe([]in.Target{theirs}), left.Round(time.Second)))
 		}
 	}
 	if a := s.Allowance(); a != nil && (a.Quota.Executors > 0 || a.Quota.Cores > 0) {
-		add(Quota, a.describe())
+		add(plugins.Quota, a.describe())
 	}
 	if fault := s.Trend.Doubt(); fault != "" {
 		add(plugins.NoData, "Nothing shrinks while "+fault+".")
 	}
 	if names := s.Entry.Limits.Exclude; len(names) > 0 {
-		add(Excluded, "These are never resized (limits.exclude): "+strings.Join(names, ", ")+".")
+		add(plugins.Excluded, "These are never resized (limits.exclude): "+strings.Join(names, ", ")+".")
 	}
-	add(Excluded, optin.FixedNote(s.Topology, s.Entry))
+	add(plugins.Excluded, optin.FixedNote(s.Topology, s.Entry))
 	if t := s.Topology; t.OnDemand && s.Entry.Limits.Workers.Max == 0 {
-		add(AtLimit, "Growth is bounded: "+r.workerLimit()+".")
+		add(plugins.AtLimit, "Growth is bounded: "+r.workerLimit()+".")
 	}
 	return found
 }

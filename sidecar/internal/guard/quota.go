@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -52,7 +53,7 @@ func (r *review) fitQuota(v Verdict) Verdict {
 	}
 	fitting, grows := cutGrowth(v.Targets, a.admits)
 	if !grows {
-		return refuse(Quota, "The quota leaves no room to grow. %s", a.describe())
+		return refuse(plugins.Quota, "The quota leaves no room to grow. %s", a.describe())
 	}
 	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()))}
 }

@@ -16,7 +16,7 @@ func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
 		edit   func(*trial)
 		reason plugins.Reason
 	}{
-		"the delay":           {func(c *trial) { c.Entry.Limits.ShrinkDelay = time.Minute }, ShrinkDelay},
+		"the delay":           {func(c *trial) { c.Entry.Limits.ShrinkDelay = time.Minute }, plugins.ShrinkDelay},
 		"half of the budget":  {func(c *trial) { c.Restarts = 6 }, plugins.RestartBudget},
 		"a restart to regrow": {func(c *trial) { c.Entry.Limits.RestartsPerDay = 2 }, plugins.RestartBudget},
 	} {
@@ -68,14 +68,14 @@ func TestWhatCouldCrashTheWorkersIsLeftOut(t *testing.T) {
 		text        string
 	}{
 		"heaps that fit":         {Policy, withHeaps(50), []in.Target{merge}, []in.Target{merge}, "", ""},
-		"heaps that do not":      {Policy, withHeaps(150), []in.Target{merge}, nil, NoMemory, "300 MB"},
-		"unknown heaps":          {Policy, unmeasured, []in.Target{merge}, nil, NoMemory, "not measured"},
+		"heaps that do not":      {Policy, withHeaps(150), []in.Target{merge}, nil, plugins.NoMemory, "300 MB"},
+		"unknown heaps":          {Policy, unmeasured, []in.Target{merge}, nil, plugins.NoMemory, "not measured"},
 		"a merge beside growth":  {Policy, withHeaps(150), []in.Target{grow, merge}, []in.Target{grow}, "", "not take workers from 2 to 1"},
-		"a stage in one worker":  {Policy, withHeaps(150), []in.Target{resize("count", 1)}, nil, NoMemory, "300 MB"},
-		"an operator's merge":    {Operator, withHeaps(150), []in.Target{grow, merge}, nil, NoMemory, "300 MB"},
+		"a stage in one worker":  {Policy, withHeaps(150), []in.Target{resize("count", 1)}, nil, plugins.NoMemory, "300 MB"},
+		"an operator's merge":    {Operator, withHeaps(150), []in.Target{grow, merge}, nil, plugins.NoMemory, "300 MB"},
 		"the same, unmeasured":   {Operator, unmeasured, []in.Target{merge}, []in.Target{merge}, "", ""},
 		"going back":             {Undo, withHeaps(150), []in.Target{merge}, []in.Target{merge}, "", ""},
-		"a second worker":        {Policy, localOnly, []in.Target{second}, nil, Unserializable, "words from split to count"},
+		"a second worker":        {Policy, localOnly, []in.Target{second}, nil, plugins.Unserializable, "words from split to count"},
 		"the same beside growth": {Policy, localOnly, []in.Target{grow, second}, []in.Target{grow}, "", "do not serialize"},
 	} {
 		for _, kind := range []plugins.Kind{plugins.Corrective, plugins.Anticipatory, plugins.Trial} {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -32,7 +33,7 @@ func (r *review) fitWorkers(v Verdict) Verdict {
 	}
 	asked, workersGiven := targets.Find(v.Targets, in.Target{Knob: in.Workers})
 	if workersGiven && targets.Grows(asked) && int(asked.To) > most {
-		return refuse(AtLimit, "It cannot have %v workers, as %s.", asked.To, r.workerLimit())
+		return refuse(plugins.AtLimit, "It cannot have %v workers, as %s.", asked.To, r.workerLimit())
 	}
 	admits := func(list []in.Target) bool {
 		executors := 0
@@ -53,7 +54,7 @@ func (r *review) fitWorkers(v Verdict) Verdict {
 	why := fmt.Sprintf("The engine starts a worker for every %.3g executors, and %s", each, r.workerLimit())
 	fitting, grows := cutGrowth(v.Targets, admits)
 	if !grows {
-		return refuse(AtLimit, "%s.", why)
+		return refuse(plugins.AtLimit, "%s.", why)
 	}
 	allowed := fmt.Sprintf("%s, which allows only %s.", why, targets.Describe(fitting))
 	return Verdict{Targets: fitting, Text: sentences(v.Text, allowed)}

@@ -9,12 +9,6 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-// The reasons for which workers might not survive a change.
-const (
-	NoMemory       plugins.Reason = "no_memory"
-	Unserializable plugins.Reason = "unserializable"
-)
-
 // survival is one way in which a change can crash the workers.
 type survival struct {
 	reason plugins.Reason
@@ -28,8 +22,8 @@ func mergesWorkers(t in.Target) bool { return targets.OfWorkers(t) && targets.Sh
 func addsWorkers(t in.Target) bool   { return targets.OfWorkers(t) && targets.Grows(t) }
 
 var (
-	heaps     = survival{NoMemory, (*in.Topology).HeapShortage, []func(in.Target) bool{mergesWorkers, targets.Shrinks}}
-	crossings = survival{Unserializable, (*in.Topology).UnsafeCrossing, []func(in.Target) bool{addsWorkers}}
+	heaps     = survival{plugins.NoMemory, (*in.Topology).HeapShortage, []func(in.Target) bool{mergesWorkers, targets.Shrinks}}
+	crossings = survival{plugins.Unserializable, (*in.Topology).UnsafeCrossing, []func(in.Target) bool{addsWorkers}}
 )
 
 // protectWorkers leaves out of a policy's change what could crash the workers. An operator's change is refused

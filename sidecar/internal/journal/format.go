@@ -4,12 +4,12 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // version is that of the types below, and of those that they hold, as JSON. Fields may
@@ -116,7 +116,7 @@ type Action struct {
 
 	ExpectedThroughput in.Maybe[float64]       `json:"expected_throughput"`
 	ExpectedLatency    in.Maybe[time.Duration] `json:"expected_latency"`
-	Before             *vitals.Sample          `json:"before,omitempty"`
+	Before             *health.Sample          `json:"before,omitempty"`
 
 	// Accepted is set once the engine has said so. Until then it may never have been sent.
 	Accepted    bool                    `json:"accepted"`

@@ -18,10 +18,10 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/judge"
 	"github.com/weir-sidecar/weir/sidecar/internal/roster"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 var noon = time.Date(2024, time.January, 1, 12, 0, 0, 0, time.UTC)
@@ -62,7 +62,7 @@ func fill(t *testing.T, j *Journal) {
 			Deployment: "id", At: noon, By: guard.Policy, Policy: "ds2", Kind: "trial", Reason: "asked", Text: "text", Targets: grow, Drain: time.Second,
 			ExpectedThroughput: in.Known(4.0), ExpectedLatency: in.Known(time.Minute), Accepted: true, Result: in.Done, Outcome: "observed", OutcomeText: "seen",
 			Pause: in.Known(time.Hour), Verdict: "helped", VerdictText: "much",
-			Before: &vitals.Sample{End: noon, Throughput: 5, Load: 6, Gauged: true, Backlog: 7, Growth: 8, Wait: 9, Behind: true, Failing: 0.5, TooSlow: true, Busiest: []float64{1}, Rates: []float64{10}},
+			Before: &health.Sample{End: noon, Throughput: 5, Load: 6, Gauged: true, Backlog: 7, Growth: 8, Wait: 9, Behind: true, Failing: 0.5, TooSlow: true, Busiest: []float64{1}, Rates: []float64{10}},
 		})
 	}
 	check(t, pause(j, "", false))

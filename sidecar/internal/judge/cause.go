@@ -7,13 +7,10 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
-
-// WrongStage is the cause when what grew was not the bottleneck.
-const WrongStage plugins.Reason = "wrong_stage"
 
 type cause struct {
 	reason        plugins.Reason
@@ -22,7 +19,7 @@ type cause struct {
 }
 
 // findCause says why growth bought nothing, from the stage that sets the pace.
-func (c Case) findCause(after vitals.Sample, grown []in.Target) cause {
+func (c Case) findCause(after health.Sample, grown []in.Target) cause {
 	stage, saturated := c.paceSetter(after)
 	busiest := slices.MaxFunc(stage.Executors, func(a, b in.Executor) int { return cmp.Compare(a.Reading.Useful.Or(0), b.Reading.Useful.Or(0)) })
 	activity, size := stage.Activity(), len(stage.Executors)
@@ -50,7 +47,7 @@ func (c Case) findCause(after vitals.Sample, grown []in.Target) cause {
 	case !touches(grown, stage) && size == stage.Tasks:
 		return cause{reason: plugins.TaskCeiling, text: fmt.Sprintf("%s sets the pace, and has an executor for each of its %d tasks", name, size)}
 	case !touches(grown, stage) && !slices.ContainsFunc(grown, targets.OfWorkers):
-		return cause{reason: WrongStage, text: fmt.Sprintf("%s sets the pace, and did not grow", name)}
+		return cause{reason: plugins.WrongStage, text: fmt.Sprintf("%s sets the pace, and did not grow", name)}
 	case activity.Useful.Or(1) < 0.5 && own < 1.5*activity.In/float64(size):
 		return cause{reason: plugins.SlowInstance, text: fmt.Sprintf("the executor of task %d of %s is much slower than the others", busiest.FirstTask, name)}
 	default:

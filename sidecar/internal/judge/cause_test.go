@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // shuffledCase has a bolt that a load-aware shuffle feeds through the first of each executor's three tasks.
@@ -34,7 +34,7 @@ func TestTheCauseOfUselessGrowthUnderALoadAwareShuffle(t *testing.T) {
 		plugins.MemoryPressure: short,
 	} {
 		grown := []in.Target{{Knob: in.Executors, Subject: "work", From: 2, To: 4}}
-		got := c.findCause(vitals.Sample{Busiest: []float64{1}}, grown)
+		got := c.findCause(health.Sample{Busiest: []float64{1}}, grown)
 		if got.reason != want || got.largerMayHelp != (want == plugins.UnevenLoad) {
 			t.Errorf("got %+v, want %s", got, want)
 		}

@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // evidence is what growth did. It goes by the stages that were saturated where there
@@ -27,14 +28,14 @@ func (e *evidence) weigh(before, after, factor float64) {
 	e.crept = e.crept || after > before*(1+realGain)/2
 }
 
-func (c Case) gather(after vitals.Sample, grown []in.Target) (e evidence) {
+func (c Case) gather(after health.Sample, grown []in.Target) (e evidence) {
 	before := c.Before
 	for i, stage := range c.Topology.Components {
 		t, grew := targets.Find(grown, in.Target{Knob: in.Executors, Subject: stage.Name})
 		if !grew {
 			continue
 		}
-		saturated := before.Busiest[i] >= vitals.Saturated
+		saturated := before.Busiest[i] >= health.Saturated
 		if saturated {
 			e.weigh(before.Rates[i], after.Rates[i], t.To/t.From)
 		}
@@ -53,7 +54,7 @@ func (c Case) gather(after vitals.Sample, grown []in.Target) (e evidence) {
 	return e
 }
 
-func (c Case) weighGrowth(after vitals.Sample, grown []in.Target) Verdict {
+func (c Case) weighGrowth(after health.Sample, grown []in.Target) Verdict {
 	before, e := c.Before, c.gather(after, grown)
 	change := fmt.Sprintf("Throughput went from %.0f/s to %.0f/s", before.Throughput, after.Throughput)
 	if expected, given := c.Expected.Get(); given {
@@ -63,18 +64,18 @@ func (c Case) weighGrowth(after vitals.Sample, grown []in.Target) Verdict {
 	_, drains := after.DrainTime()
 	switch {
 	case before.Behind && !after.Behind:
-		return Verdict{Reason: Helped, Text: change + ", and it keeps up."}
+		return Verdict{Reason: plugins.Helped, Text: change + ", and it keeps up."}
 	case e.gained || e.crept && drains && !drained:
-		return Verdict{Reason: Helped, Text: change + "."}
+		return Verdict{Reason: plugins.Helped, Text: change + "."}
 	case e.relieved && !before.Behind:
-		return Verdict{Reason: Helped, Text: "It has more headroom. " + change + "."}
+		return Verdict{Reason: plugins.Helped, Text: "It has more headroom. " + change + "."}
 	case e.factor < measurable || !before.Behind && (after.Behind || after.Throughput == 0 || slices.ContainsFunc(grown, targets.OfWorkers)):
-		return Verdict{Reason: Kept, Text: change + ", from which nothing can be concluded."}
+		return Verdict{Reason: plugins.Kept, Text: change + ", from which nothing can be concluded."}
 	}
 	stage, saturated := c.paceSetter(after)
 	if e.unblocked && saturated && !touches(grown, stage) && len(stage.Executors) != stage.Tasks {
 		// Undoing this would leave no way past two bottlenecks of the same width.
-		return Verdict{Reason: Kept, Text: fmt.Sprintf("%s. The bottleneck has moved to %s.", change, stage.Name)}
+		return Verdict{Reason: plugins.Kept, Text: fmt.Sprintf("%s. The bottleneck has moved to %s.", change, stage.Name)}
 	}
 
 	cause := c.findCause(after, grown)

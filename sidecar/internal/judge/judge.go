@@ -8,18 +8,9 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
-)
-
-// The verdicts. One on useless growth is its cause instead.
-const (
-	Helped plugins.Reason = "helped"
-	// Kept is for an action that did no harm, and was not meant to show a gain or cannot.
-	Kept           plugins.Reason = "kept"
-	Unjudged       plugins.Reason = "unjudged"
-	ShrinkReversed plugins.Reason = "shrink_reversed"
 )
 
 const (
@@ -40,8 +31,8 @@ type Case struct {
 	// Expected is the throughput that the policy expected.
 	Expected in.Maybe[float64]
 	// Before is nil if there were no sound readings then.
-	Before *vitals.Sample
-	Trend  *vitals.Trend
+	Before *health.Sample
+	Trend  *health.Trend
 	// SharedOutage is set while many topologies suffer, so that nothing is to be blamed on this one's sizes.
 	SharedOutage bool
 	// Resized is when its executors started, and Settled when the settling time ends.
@@ -64,11 +55,11 @@ func Judge(c Case) (v Verdict, reached bool) {
 	run := c.Trend.Run(5)
 	grown, shrunk := targets.Only(c.Targets, targets.Grows), targets.Only(c.Targets, targets.Shrinks)
 	late := c.Now.Sub(c.Settled) > patience
-	unjudged := Verdict{Reason: Unjudged, Text: "There were no sound readings to judge it by."}
+	unjudged := Verdict{Reason: plugins.Unjudged, Text: "There were no sound readings to judge it by."}
 	if len(run) < 2 || c.SharedOutage || c.Before == nil || len(c.Before.Rates) != len(run[0].Rates) {
 		return unjudged, late
 	}
-	after := vitals.Typical(run)
+	after := health.Typical(run)
 	if c.Trend.Doubt() != "" && !after.Behind && after.Throughput < muchSlower*c.Before.Throughput {
 		// With its source down, any size keeps up.
 		return unjudged, late
@@ -93,26 +84,26 @@ func Judge(c Case) (v Verdict, reached bool) {
 	case len(grown) > 0 && c.Kind == plugins.Corrective:
 		return c.weighGrowth(after, grown), true
 	case len(shrunk) == 0:
-		return Verdict{Reason: Kept, Text: "It prepares for load to come, so no gain is asked of it."}, true
+		return Verdict{Reason: plugins.Kept, Text: "It prepares for load to come, so no gain is asked of it."}, true
 	default:
-		return Verdict{Reason: Kept, Text: fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)}, late || !after.Behind
+		return Verdict{Reason: plugins.Kept, Text: fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)}, late || !after.Behind
 	}
 }
 
 // reversal is the verdict on an action whose shrinking did some harm, which a clause names.
-func (c Case) reversal(harm string, run []vitals.Sample) Verdict {
+func (c Case) reversal(harm string, run []health.Sample) Verdict {
 	shrunk, text := targets.Only(c.Targets, targets.Shrinks), "Shrinking broke the goal: "+harm+"."
-	lesson := &Lesson{At: c.Now, Reason: ShrinkReversed, Text: text, Fingerprint: c.Topology.Fingerprint, Tried: shrunk}
+	lesson := &Lesson{At: c.Now, Reason: plugins.ShrinkReversed, Text: text, Fingerprint: c.Topology.Fingerprint, Tried: shrunk}
 	if now, known := c.Trend.Recent(); known && now.Gauged {
 		lesson.Load = now.Load
 	} else {
 		lesson.Load = max(now.Load, c.Before.Load)
 	}
-	return Verdict{Reason: ShrinkReversed, Text: text, Undo: shrunk, Lesson: lesson, CarriesLess: CarriesLess(*c.Before, run) != ""}
+	return Verdict{Reason: plugins.ShrinkReversed, Text: text, Undo: shrunk, Lesson: lesson, CarriesLess: CarriesLess(*c.Before, run) != ""}
 }
 
 // harm says how the goal is missed, unless a restart's own backlog explains that.
-func (c Case) harm(run []vitals.Sample, after vitals.Sample) string {
+func (c Case) harm(run []health.Sample, after health.Sample) string {
 	goal, n := c.Topology.Goal, len(run)
 	if failsMore(*c.Before, run) {
 		return fmt.Sprintf("%.0f%% of its tuples fail", 100*min(run[n-1].Failing, run[n-2].Failing))
@@ -142,7 +133,7 @@ func (c Case) harm(run []vitals.Sample, after vitals.Sample) string {
 	return fmt.Sprintf("it gets through %.0f/s of %.0f/s", after.Throughput, max(after.Load, needed))
 }
 
-func (c Case) shrinkIsToBlame(after vitals.Sample, grown, shrunk []in.Target) bool {
+func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []in.Target) bool {
 	if len(shrunk) == 0 {
 		return false
 	}
@@ -155,9 +146,9 @@ func (c Case) shrinkIsToBlame(after vitals.Sample, grown, shrunk []in.Target) bo
 	return isNew && (!saturated || slices.ContainsFunc(shrunk, targets.OfWorkers))
 }
 
-func (c Case) paceSetter(s vitals.Sample) (stage *in.Component, saturated bool) {
+func (c Case) paceSetter(s health.Sample) (stage *in.Component, saturated bool) {
 	most := slices.Max(s.Busiest)
-	return &c.Topology.Components[slices.Index(s.Busiest, most)], most >= vitals.Saturated
+	return &c.Topology.Components[slices.Index(s.Busiest, most)], most >= health.Saturated
 }
 
 func touches(list []in.Target, stage *in.Component) bool {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
 
 // What counts as other conditions, as multiples of the rates at the time of a lesson.
@@ -55,7 +55,7 @@ func (l Lesson) whateverTheLoad() bool {
 }
 
 // Outlived reports whether conditions have changed for good.
-func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) bool {
+func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *health.Trend) bool {
 	switch {
 	case t.Phase == in.Running && t.Fingerprint != l.Fingerprint:
 		return true
@@ -70,7 +70,7 @@ func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) boo
 	if !l.isOfGrowth() || len(run) < 3 {
 		return false
 	}
-	s := vitals.Typical(run)
+	s := health.Typical(run)
 	atBounds := !slices.ContainsFunc(l.Tried, func(tried in.Target) bool {
 		size, _ := targets.Present(t, tried)
 		return size < tried.From
@@ -82,7 +82,7 @@ func (l Lesson) Outlived(now time.Time, t *in.Topology, trend *vitals.Trend) boo
 		s.Behind && atBounds && rate < muchSlower*l.Throughput
 }
 
-func (l Lesson) rateIn(t *in.Topology, s vitals.Sample) float64 {
+func (l Lesson) rateIn(t *in.Topology, s health.Sample) float64 {
 	if i := slices.IndexFunc(t.Components, func(c in.Component) bool { return c.Name == l.Stage }); i >= 0 {
 		return s.Rates[i]
 	}
@@ -90,7 +90,7 @@ func (l Lesson) rateIn(t *in.Topology, s vitals.Sample) float64 {
 }
 
 // Binds reports whether the lesson applies in the present state, which may be unknown.
-func (l Lesson) Binds(now time.Time, s vitals.Sample, known bool) bool {
+func (l Lesson) Binds(now time.Time, s health.Sample, known bool) bool {
 	switch _, draining := s.DrainTime(); {
 	case !known || l.whateverTheLoad():
 		return true

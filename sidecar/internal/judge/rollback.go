@@ -6,13 +6,10 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
-	"github.com/weir-sidecar/weir/sidecar/internal/vitals"
 )
-
-// RolledBack is the verdict on a change after which workers crashed or did not start, or the topology carried clearly less.
-const RolledBack plugins.Reason = "rolled_back"
 
 const (
 	// Probation is how long all of a change can be blamed for harm. After that, only what it took away can.
@@ -39,11 +36,11 @@ func Suspects(tried []in.Target) []in.Target {
 
 // CarriesLess says, in a clause, how a topology now gets through clearly less than before, although
 // there is input for it. It returns "" if it does not, or if the run is too short to tell.
-func CarriesLess(before vitals.Sample, run []vitals.Sample) string {
+func CarriesLess(before health.Sample, run []health.Sample) string {
 	if len(run) < 2 {
 		return ""
 	}
-	after, expected := vitals.Typical(run), before.Throughput
+	after, expected := health.Typical(run), before.Throughput
 	if after.Gauged {
 		expected = min(expected, after.Load)
 	}
@@ -55,13 +52,13 @@ func CarriesLess(before vitals.Sample, run []vitals.Sample) string {
 	return fmt.Sprintf("it gets through %.0f/s, and got through %.0f/s before", after.Throughput, before.Throughput)
 }
 
-func failsMore(before vitals.Sample, run []vitals.Sample) bool {
+func failsMore(before health.Sample, run []health.Sample) bool {
 	n := len(run)
 	return min(run[n-1].Failing, run[n-2].Failing) > before.Failing+realGain-1
 }
 
 // multipliesLatency says, in a clause, how p99 has multiplied at about the same load, or returns "".
-func multipliesLatency(before vitals.Sample, run []vitals.Sample) string {
+func multipliesLatency(before health.Sample, run []health.Sample) string {
 	n := len(run)
 	p99 := min(run[n-1].P99, run[n-2].P99)
 	loadRose := run[n-1].Load > sameLoad*before.Load
@@ -81,23 +78,23 @@ func (c Case) Slowdown() (v Verdict, found bool) {
 	if harm == "" {
 		return Verdict{}, false
 	}
-	after := vitals.Typical(run)
+	after := health.Typical(run)
 	lesson := &Lesson{
-		At: c.Now, Reason: RolledBack, Text: "The last change made it worse: " + harm + ".", Fingerprint: c.Topology.Fingerprint,
+		At: c.Now, Reason: plugins.RolledBack, Text: "The last change made it worse: " + harm + ".", Fingerprint: c.Topology.Fingerprint,
 		Tried: Suspects(c.Targets), Load: max(after.Load, c.Before.Load), Throughput: max(c.Before.Throughput, after.Load), Behind: true,
 	}
-	return Verdict{Reason: RolledBack, Text: lesson.Text, Undo: c.Targets, Lesson: lesson, CarriesLess: true}, true
+	return Verdict{Reason: plugins.RolledBack, Text: lesson.Text, Undo: c.Targets, Lesson: lesson, CarriesLess: true}, true
 }
 
 // Narrowing is the verdict on smaller widths, in force since Resized, if they have done harm.
 func (c Case) Narrowing() (v Verdict, harmed bool) {
 	// The first reading covers the old widths too.
-	run := slices.DeleteFunc(slices.Clone(c.Trend.Run(5)), func(s vitals.Sample) bool { return !s.End.After(c.Resized) })
+	run := slices.DeleteFunc(slices.Clone(c.Trend.Run(5)), func(s health.Sample) bool { return !s.End.After(c.Resized) })
 	if len(run) < 3 || c.SharedOutage || c.Now.Sub(c.Resized) > patience {
 		return Verdict{}, false
 	}
 	run = run[1:]
-	after := vitals.Typical(run)
+	after := health.Typical(run)
 	stage, saturated := c.paceSetter(after)
 	harm := ""
 	switch {

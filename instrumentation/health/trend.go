@@ -1,4 +1,4 @@
-package vitals
+package health
 
 import (
 	"cmp"

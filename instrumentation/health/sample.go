@@ -1,6 +1,6 @@
-// Package vitals says how a topology is doing, by its readings alone and whatever
+// Package health says how a topology is doing, by its readings alone and whatever
 // its policy thinks. It is pure: time arrives as data.
-package vitals
+package health
 
 import (
 	"fmt"
