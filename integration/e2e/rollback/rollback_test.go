@@ -16,7 +16,6 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
-	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -117,21 +116,6 @@ func (j *job) command(status int, line string, parts ...string) {
 	}
 }
 
-// secondCrash goes by the errors that Nimbus holds.
-func (j *job) secondCrash(id string) time.Time {
-	client := nimbus.New(nimbus.Options{Seeds: []string{shared.Cluster.Nimbus}})
-	defer client.Close()
-	failures, err := client.Failures(j.ctx, id)
-	check(j.t, err)
-	for _, f := range failures {
-		if f.At.Sub(failures[0].At) > 3*time.Second {
-			return f.At
-		}
-	}
-	j.t.Fatalf("Nimbus knows of no second crash: %+v", failures)
-	return time.Time{}
-}
-
 func TestABadMergeIsRefusedAndAnOperatorCanRepairAForcedOne(t *testing.T) {
 	j := start(t, "merged", "--workers 2")
 	j.ask("workers: 1")
@@ -163,7 +147,11 @@ func TestGrowthThatRunsOutOfMemoryIsRolledBack(t *testing.T) {
 	if growth.Verdict != "rolled_back" || !strings.Contains(growth.VerdictText, "OutOfMemoryError") || back.Executors["enrich"] != 2 {
 		t.Fatalf("%v after %+v", back.Executors, back.Actions)
 	}
-	sent := rollback.At.Sub(j.secondCrash(back.ID))
+	crashes := shared.WorkerCrashes(back.ID)
+	if len(crashes) < 2 {
+		t.Fatalf("the supervisors know of these crashes: %v", crashes)
+	}
+	sent := rollback.At.Sub(crashes[1])
 	running := sent + time.Duration(rollback.Pause.Or(0)*float64(time.Second))
 	t.Logf("the rollback was sent %.0f s after the second crash, and all executors ran after %.0f s", sent.Seconds(), running.Seconds())
 	if sent > time.Minute {

@@ -17,11 +17,14 @@ type Failure struct {
 	Trace string
 }
 
-// Failures returns the last few errors of each component, oldest first. They cost Nimbus several reads of ZooKeeper each.
+// Failures returns the latest error of each component, oldest first.
+//
+// Nimbus also has a list of all errors, which is of no use for crashes: its entries are ephemeral nodes
+// in ZooKeeper, and vanish with the worker that wrote them.
 func (c *Client) Failures(ctx context.Context, id string) ([]Failure, error) {
-	const allErrors int32 = 0
+	const latestError int32 = 2
 	w, err := read(ctx, c, "read the errors of "+id, func(ctx context.Context, api wire.Master) (*wire.Running, error) {
-		return api.GetTopologyInfoWithOpts(ctx, id, &wire.Detail{Errors: new(allErrors)})
+		return api.GetTopologyInfoWithOpts(ctx, id, &wire.Detail{Errors: new(latestError)})
 	})
 	if err != nil {
 		return nil, err
