@@ -14,8 +14,14 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-// Executors are most of a snapshot, and as generated messages each takes twenty allocations on
-// either side. So they go straight to and from the wire. A test holds the numbers to policy.proto.
+// Executors make up most of a snapshot, so they are encoded and decoded by hand, with no generated message
+// in between. BenchmarkSnapshot measures the gain. One round trip of 1,000 topologies, on an AMD EPYC:
+//
+//	this file        73 ms of CPU    250,000 allocations   41 MB
+//	vtprotobuf      106 ms of CPU  1,120,000 allocations   65 MB
+//	protoc-gen-go   132 ms of CPU  1,120,000 allocations   65 MB
+//
+// Every cycle waits for that round trip. A test checks the field numbers against policy.proto.
 const (
 	topologiesField, componentsField, executorsField = 2, 5, 4
 	// more marks each byte of a varint but its last.

@@ -42,10 +42,18 @@ func roundTrip(t *testing.T, s in.Snapshot) in.Snapshot {
 func TestExecutorsAreWrittenAsTheProtocolSays(t *testing.T) {
 	s := filltest.Full[in.Snapshot]()
 	e := s.Topologies[0].Components[0].Executors[0]
-	want := &Executor{FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: e.Worker, Uptime: EncodeInt(e.Uptime), Reading: encodeReading(e.Reading), Realtime: encodeRealtime(e.Realtime), Parked: e.Parked}
+	want := encodeExecutor(e)
 	if got := generated(t, s).Topologies[0].Components[0].Executors[0]; !proto.Equal(got, want) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}
+}
+
+func encodeExecutor(e in.Executor) *Executor {
+	message := &Executor{FirstTask: int64(e.FirstTask), LastTask: int64(e.LastTask), Worker: e.Worker, Uptime: EncodeInt(e.Uptime), Reading: encodeReading(e.Reading), Parked: e.Parked}
+	if e.Realtime != nil {
+		message.Realtime = encodeRealtime(e.Realtime)
+	}
+	return message
 }
 
 func encodeReading(r *in.Reading) *Reading {
