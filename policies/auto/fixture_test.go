@@ -32,7 +32,7 @@ func steps(pairs ...float64) (l sim.Load) {
 	return l
 }
 
-// world is a simulated cluster under the real loop. Each executor of its stage "work" takes 1,000 tuples a second.
+// world is a simulated cluster. Each executor of its stage "work" takes 1,000 tuples a second.
 type world struct {
 	sim.Cluster
 	jobs  []sim.Topology
@@ -62,13 +62,19 @@ type story struct {
 	widest   int
 }
 
-func (w *world) run(t *testing.T) *story {
-	t.Helper()
+// setGoals gives the entry's goal to each topology that has none.
+func (w *world) setGoals() {
 	for i := range w.jobs {
 		if w.jobs[i].Goal.BacklogAge == 0 {
 			w.jobs[i].Goal = w.entry.Goal.ForPolicy()
 		}
 	}
+}
+
+// run drives the real loop, with the policy as its subprocess.
+func (w *world) run(t *testing.T) *story {
+	t.Helper()
+	w.setGoals()
 	e, c := sim.New(w.Cluster, w.jobs, monday), config.Default()
 	c.Interval, c.Plugins = w.Interval, map[string]config.Plugin{"auto": {Timeout: time.Minute}}
 	for _, job := range w.jobs {

@@ -19,7 +19,7 @@ func TestASteadyLoadEndsWithAThinMarginAndStaysThere(t *testing.T) {
 	for _, noise := range []float64{0, 0.05} {
 		w := newWorld(36*time.Hour, steps(0, 20_000), 2)
 		w.Noise, w.Interval, w.WarmUp = noise, 30*time.Second, 12*time.Hour
-		s := w.run(t)
+		s := runLong(w, t)
 		within(s, "executors", s.Executors["work"], 21, 24)
 		within(s, "restarts in all", len(s.restarts), 1, 4)
 		within(s, "restarts in the last day", s.Restarts, 0, 1)
@@ -32,7 +32,7 @@ func TestAHundredfoldBurstAfterAnIdleNightTakesTwoStepsAtMost(t *testing.T) {
 		for _, contention := range []float64{0, 0.01} {
 			w := newWorld(6*time.Hour+15*time.Minute, steps(0, night, 360.1, 20_000), 1)
 			w.work().Contention = contention
-			s := w.run(t)
+			s := runLong(w, t)
 			within(s, "restarts", s.Restarts, 1, 2)
 			within(s, "violation", s.Violation, 0, 2*time.Minute)
 			within(s, "executors", s.Executors["work"], 21, 60)
@@ -59,7 +59,7 @@ func TestItGrowsBeforeARiseThatItHasSeenBefore(t *testing.T) {
 	seeded.entry.Past, learning.WarmUp = past, 48*time.Hour
 	for _, w := range []*world{seeded, learning} {
 		w.Interval = 30 * time.Second
-		s := w.run(t)
+		s := runLong(w, t)
 		i := slices.IndexFunc(s.restarts, func(d api.Decision) bool { return d.At.Sub(monday) > w.WarmUp+8*time.Hour })
 		within(s, "the morning's growth", s.restarts[i].At.Sub(monday)-w.WarmUp, 8*time.Hour+40*time.Minute, 9*time.Hour-30*time.Second)
 		within(s, "its reason", s.restarts[i].Reason, "rise_ahead", "rise_ahead")
@@ -81,7 +81,7 @@ func TestOnAHolidayItFollowsTheLoad(t *testing.T) {
 	_, past := office(1)
 	w := newWorld(24*time.Hour, steps(0, 1000, 20*60, 9000), 2)
 	w.Interval, w.entry.Past = 30*time.Second, past
-	s := w.run(t)
+	s := runLong(w, t)
 	within(s, "executor-hours", s.ExecutorHours, 80, 150)
 	within(s, "violation", s.Violation, 0, 2*time.Minute)
 }
@@ -96,7 +96,7 @@ func TestItKeepsRestartsInHandOnAnyBudget(t *testing.T) {
 		w := newWorld(48*time.Hour, load, 5)
 		w.Interval, w.entry.Limits.RestartsPerDay = time.Minute, budget
 		w.entry.Goal.BacklogAge = 3 * time.Minute
-		s := w.run(t)
+		s := runLong(w, t)
 		within(s, "violation", s.Violation, 0, 0)
 		within(s, "executor-hours", s.ExecutorHours, 600, dearer)
 		dearer = s.ExecutorHours
@@ -162,13 +162,13 @@ func TestABurstThatRepeatsDoesNotUseUpTheBudget(t *testing.T) {
 	}
 	w := newWorld(8*time.Hour, load, 2)
 	w.Interval = 30 * time.Second
-	within(t, "restarts", w.run(t).Restarts, 1, 6)
+	within(t, "restarts", runLong(w, t).Restarts, 1, 6)
 }
 
 func TestALongPauseDoesNotKeepItLarge(t *testing.T) {
 	w := newWorld(12*time.Hour, steps(0, 8000), 30)
 	w.Interval, w.RestartPause, w.entry.Drain = time.Minute, 3*time.Minute, new(3*time.Minute)
-	within(t, "executors", w.run(t).Executors["work"], 9, 14)
+	within(t, "executors", runLong(w, t).Executors["work"], 9, 14)
 }
 
 func TestASpoutThatMostlyWaitsShrinksToo(t *testing.T) {
@@ -186,7 +186,7 @@ func TestAShortShrinkDelayIsNotOutlastedByTheForecast(t *testing.T) {
 func TestWithoutAGoalItKeepsUpWithHeadroom(t *testing.T) {
 	w := newWorld(6*time.Hour, steps(0, 20_000, 180, 22_500), 2)
 	w.Interval, w.WarmUp, w.entry.Goal = 30*time.Second, time.Hour, config.Goal{}
-	s := w.run(t)
+	s := runLong(w, t)
 	within(s, "executors", s.Executors["work"], int(math.Ceil(22.5/in.MaxBusy)), 32)
 	within(s, "violation", s.Violation, 0, 8*time.Minute)
 }

@@ -1,0 +1,5 @@
+//go:build slow
+
+package auto_test
+
+func init() { runLong = (*world).run }
