@@ -16,15 +16,15 @@ const (
 
 // uptimes finds restarts by each executor's uptime.
 type uptimes struct {
-	// sightings are in the order of the components and their executors.
-	sightings []sighting
-	workers   int
+	// readings are in the order of the components and their executors.
+	readings []uptimeReading
+	workers  int
 	// noticed is when each worker was last found to have restarted.
 	noticed map[string]time.Time
 }
 
-// sighting is an executor's uptime when it last reported. The zero value is none.
-type sighting struct {
+// uptimeReading is an executor's uptime when it last reported. The zero value is none.
+type uptimeReading struct {
 	at     time.Time
 	uptime time.Duration
 	coarse bool
@@ -40,19 +40,19 @@ func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (resta
 		*u = uptimes{}
 		return nil
 	}
-	if executors != len(u.sightings) || len(t.Workers) != u.workers {
-		*u = uptimes{sightings: make([]sighting, executors), workers: len(t.Workers), noticed: map[string]time.Time{}}
+	if executors != len(u.readings) || len(t.Workers) != u.workers {
+		*u = uptimes{readings: make([]uptimeReading, executors), workers: len(t.Workers), noticed: map[string]time.Time{}}
 	}
 	n := -1
 	for i := range t.Components {
 		for _, e := range t.Components[i].Executors {
 			n++
 			uptime, reports := e.Uptime.Get()
-			before, after := u.sightings[n], sighting{now, uptime, e.Reading != nil && e.Reading.Origin == in.Coarse}
+			before, after := u.readings[n], uptimeReading{now, uptime, e.Reading != nil && e.Reading.Origin == in.Coarse}
 			if !reports || after.coarse && !before.coarse && now.Sub(before.at) < exactUptimeLasts {
 				continue
 			}
-			u.sightings[n] = after
+			u.readings[n] = after
 			if before.at.IsZero() || !after.startedSince(before) {
 				continue
 			}
@@ -67,7 +67,7 @@ func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (resta
 	return restarted
 }
 
-func (s sighting) startedSince(before sighting) bool {
+func (s uptimeReading) startedSince(before uptimeReading) bool {
 	return s.uptime < s.at.Sub(before.at)-time.Second || s.uptime < before.uptime-uptimeJitter
 }
 

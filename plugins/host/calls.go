@@ -82,8 +82,8 @@ func decodeProposal(p *wire.Proposal) plugins.Proposal {
 			return plugins.Finding{Component: f.Component, Executors: int(f.Executors), Reason: plugins.Reason(f.Reason), Text: f.Text}
 		}),
 	}
-	const longestDetails = 1 << 20
-	if d := p.DetailsJson; len(d) <= longestDetails && strings.HasPrefix(strings.TrimSpace(d), "{") && json.Valid([]byte(d)) {
+	const maxDetailsBytes = 1 << 20
+	if d := p.DetailsJson; len(d) <= maxDetailsBytes && strings.HasPrefix(strings.TrimSpace(d), "{") && json.Valid([]byte(d)) {
 		proposal.Details = json.RawMessage(d)
 	}
 	if proposal.Kind == "" {
@@ -138,8 +138,8 @@ func (p *Process) explainOptional(err error) error {
 }
 
 func (p *Process) explain(err error) error {
-	if offence := p.offence.Load(); offence != nil {
-		return fmt.Errorf("policy %s %w: it was ended because %s", p.name, ErrUnresponsive, *offence)
+	if killReason := p.killReason.Load(); killReason != nil {
+		return fmt.Errorf("policy %s %w: it was ended because %s", p.name, ErrUnresponsive, *killReason)
 	}
 	switch s := status.Convert(err); s.Code() {
 	case codes.DeadlineExceeded:

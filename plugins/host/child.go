@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// pipePatience is how long a descendant may hold the output open after the policy has ended.
-	pipePatience = 100 * time.Millisecond
-	// longestHandshake is below the line that go-plugin can read.
-	longestHandshake = 32 << 10
+	// pipeTimeout is how long a descendant may hold the output open after the policy has ended.
+	pipeTimeout = 100 * time.Millisecond
+	// maxHandshakeBytes is below the line that go-plugin can read.
+	maxHandshakeBytes = 32 << 10
 )
 
 // child runs the subprocess in go-plugin's place, which would hand it the host's standard
@@ -30,7 +30,7 @@ type child struct {
 func newChild(p *Process) *child {
 	reader, writer := io.Pipe()
 	c := &child{process: p, handshake: reader, stdout: &stdout{handshake: writer, rest: p.output}, ended: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = c.stdout, p.output, pipePatience
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = c.stdout, p.output, pipeTimeout
 	return c
 }
 
@@ -91,11 +91,11 @@ type stdout struct {
 
 func (s *stdout) Write(data []byte) (int, error) {
 	rest := data
-	if s.passed < longestHandshake {
+	if s.passed < maxHandshakeBytes {
 		line, after, complete := bytes.Cut(data, []byte("\n"))
-		_, _ = s.handshake.Write(line[:min(len(line), longestHandshake-s.passed)])
-		if rest, s.passed = after, s.passed+len(line); complete || s.passed >= longestHandshake {
-			s.passed = longestHandshake
+		_, _ = s.handshake.Write(line[:min(len(line), maxHandshakeBytes-s.passed)])
+		if rest, s.passed = after, s.passed+len(line); complete || s.passed >= maxHandshakeBytes {
+			s.passed = maxHandshakeBytes
 			_ = s.handshake.Close()
 		}
 	}

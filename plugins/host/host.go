@@ -25,9 +25,9 @@ import (
 )
 
 const (
-	startPatience = 20 * time.Second
-	// stopPatience is for the polite request to stop, which go-plugin sends with no deadline.
-	stopPatience = 2 * time.Second
+	startTimeout = 20 * time.Second
+	// stopTimeout is for the polite request to stop, which go-plugin sends with no deadline.
+	stopTimeout = 2 * time.Second
 )
 
 // Program is where a policy's code is.
@@ -52,8 +52,8 @@ type Process struct {
 	description plugins.Description
 
 	output *output
-	// offence is why the host ended it, if it did.
-	offence atomic.Pointer[string]
+	// killReason is why the host ended it, if it did.
+	killReason atomic.Pointer[string]
 
 	sockets string
 	abort   context.CancelFunc
@@ -70,7 +70,7 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 	for _, file := range p.cmd.ExtraFiles {
 		defer file.Close()
 	}
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 
 	released, release := context.WithCancel(context.Background())
@@ -148,7 +148,7 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 			return newChild(p).withEnvironment(spec), nil
 		},
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: p.sockets},
-		SkipHostEnv:      true, AutoMTLS: true, StartTimeout: startPatience,
+		SkipHostEnv:      true, AutoMTLS: true, StartTimeout: startTimeout,
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		// An idle connection must stay open, as its socket's file is removed after the start.
 		GRPCDialOptions: []grpc.DialOption{
@@ -199,7 +199,7 @@ func (p *Process) Exited() bool { return p.client.Exited() }
 
 // Stop ends the subprocess, by force if it must, and waits for it.
 func (p *Process) Stop() {
-	force := time.AfterFunc(stopPatience, p.abort)
+	force := time.AfterFunc(stopTimeout, p.abort)
 	defer force.Stop()
 	p.client.Kill()
 	p.abort()

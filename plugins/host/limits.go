@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Of what a policy prints, so many lines are logged, each cut to longestLine bytes.
-	linesPerSecond, linesAtOnce, longestLine = 10, 100, 1000
+	// Of what a policy prints, so many lines are logged, each cut to maxLineBytes bytes.
+	linesPerSecond, linesAtOnce, maxLineBytes = 10, 100, 1000
 	// Beyond this, just reading its output would slow the host.
 	bytesPerSecond, bytesAtOnce = 1 << 20, 4 << 20
 )
@@ -49,7 +49,7 @@ func (o *output) Write(data []byte) (int, error) {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		o.printed, o.last = o.printed+1, strings.Clone(line[:min(len(line), longestLine)])
+		o.printed, o.last = o.printed+1, strings.Clone(line[:min(len(line), maxLineBytes)])
 		if o.lines.Allow() {
 			o.log.Info("policy printed", "line", o.last)
 		}
@@ -80,8 +80,8 @@ func (p *Process) Memory() (bytes int64, known bool) {
 	return int64(stat.ResidentMemory()), err == nil
 }
 
-func (p *Process) end(offence string) {
-	p.offence.CompareAndSwap(nil, &offence)
+func (p *Process) end(killReason string) {
+	p.killReason.CompareAndSwap(nil, &killReason)
 	p.abort()
 }
 

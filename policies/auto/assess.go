@@ -28,8 +28,8 @@ type round struct {
 	// atNodeLimit is set if that is a container at its CPU limit, which further workers in it would share.
 	atNodeLimit bool
 	models      []model
-	// top is the most load that is worth sizing for.
-	top float64
+	// maxLoad is the most load that is worth sizing for.
+	maxLoad float64
 	// straggler is the worst executor that is slower than its peers, if that sets the pace.
 	straggler *straggler
 }
@@ -47,13 +47,13 @@ type model struct {
 // assess returns a round, or else the proposal that says why there is none.
 func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, now time.Time) (*round, plugins.Proposal) {
 	g, latest, hold := j.observer.Observe(t, cluster, now)
-	if g != nil && costLeapt(&j.observer.Average, latest) {
+	if g != nil && costJumped(&j.observer.Average, latest) {
 		j.observer.Average = dataflow.Average{}
 		g, latest, hold = j.observer.Observe(t, cluster, now)
 		j.observer.Average.Straddles = true
 	}
 	if g == nil {
-		j.overloaded, j.tooLarge, j.unwell, j.stall, j.course.wish = time.Time{}, time.Time{}, time.Time{}, stall{}, nil
+		j.overloadedSince, j.tooLargeSince, j.faultSince, j.stall, j.plan.wanted = time.Time{}, time.Time{}, time.Time{}, stall{}, nil
 		return nil, hold
 	}
 	r := &round{job: j, now: now, window: latest.Window, latest: latest, machineFull: onNode(t, nodes, isFull)}
@@ -71,12 +71,12 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 		return nil, hold
 	}
 	r.findHeadroom()
-	r.findTop()
+	r.findMaxLoad()
 	return r, hold
 }
 
-// costLeapt reports whether a saturated stage takes much longer over a tuple than the average has it, which is then of no more use.
-func costLeapt(mean *dataflow.Average, latest dataflow.Sample) bool {
+// costJumped reports whether a saturated stage takes much longer over a tuple than the average has it, which is then of no more use.
+func costJumped(mean *dataflow.Average, latest dataflow.Sample) bool {
 	const leap = 1.3
 	for i, now := range latest.Stages {
 		if was := mean.Stages[i]; now.Work > dataflow.Saturated*float64(now.Executors) && now.Work*was.Input > leap*was.Work*now.Input {
@@ -126,7 +126,7 @@ func (r *round) readLoad(latest dataflow.Sample) {
 	}
 	var stepped bool
 	if r.fresh, stepped = r.load.add(latest.End, latest.Window, r.Limits.ShrinkDelay, now, guessed, &r.history); stepped {
-		r.course.forecast = nil
+		r.plan.forecast = nil
 		r.learnDrift()
 	}
 }
@@ -144,12 +144,12 @@ func (r *round) carries(i, size int) float64 {
 // fit returns the fewest executors, from some number on, that carry a load or come as close as is worth it.
 func (r *round) fit(i, from int, load float64) int {
 	s := &r.Stages[i].Split
-	load = min(load, r.carries(i, s.Most)/s.Tolerance) * (1 - dataflow.Rounding)
-	size := min(max(from, s.Least), s.Most)
-	for size < s.Most && r.carries(i, size) < load {
+	load = min(load, r.carries(i, s.Max)/s.Tolerance) * (1 - dataflow.Rounding)
+	size := min(max(from, s.Min), s.Max)
+	for size < s.Max && r.carries(i, size) < load {
 		size += 1 + size/256
 	}
-	return min(size, s.Most)
+	return min(size, s.Max)
 }
 
 // started returns the executors that a stage has without a restart.
@@ -171,24 +171,24 @@ func (r *round) capacity() float64 {
 	return most
 }
 
-func (r *round) findTop() {
-	r.top = math.Inf(1)
+func (r *round) findMaxLoad() {
+	r.maxLoad = math.Inf(1)
 	if r.onlyThroughput() {
-		r.top = r.Goal.Throughput
+		r.maxLoad = r.Goal.Throughput
 	}
 	for i, stage := range r.Stages {
 		if !r.isSized(i) {
 			continue
 		}
-		if stage.Useful < stage.Split.Most {
-			r.Stages[i].Split.Most = max(stage.Useful, min(r.started(i), stage.Split.Most), stage.Split.Least)
+		if stage.Useful < stage.Split.Max {
+			r.Stages[i].Split.Max = max(stage.Useful, min(r.started(i), stage.Split.Max), stage.Split.Min)
 		}
 		// At its ceiling a stage runs full, and the others must keep up with that.
 		s := &r.Stages[i].Split
-		r.top = min(r.top, r.carries(i, s.Most)/s.Tolerance/r.models[i].busiest, cmp.Or(r.models[i].limit, r.top))
+		r.maxLoad = min(r.maxLoad, r.carries(i, s.Max)/s.Tolerance/r.models[i].busiest, cmp.Or(r.models[i].limit, r.maxLoad))
 	}
 	if h := r.Hosting; h != nil && r.CPU > h.Fixed && r.demand > 0 {
-		r.top = min(r.top, r.demand*max(sizing.UsableCPU*h.Cores()-h.Fixed, 0)/(r.CPU-h.Fixed))
+		r.maxLoad = min(r.maxLoad, r.demand*max(sizing.UsableCPU*h.Cores()-h.Fixed, 0)/(r.CPU-h.Fixed))
 	}
 }
 

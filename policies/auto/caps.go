@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// yieldFor is how long a cap stands before it is lifted, to see whether it is still needed.
-	yieldFor = 2 * time.Minute
-	// capShowsIn is how long a topology that was given room waits before it tries a restart.
-	capShowsIn = 30 * time.Second
+	// capDuration is how long a cap stands before it is lifted, to see whether it is still needed.
+	capDuration = 2 * time.Minute
+	// capSettleTime is how long a topology that was given room waits before it tries a restart.
+	capSettleTime = 30 * time.Second
 )
 
 // shareCores answers a full machine with the cheapest knob. A neighbour that works off its backlog
@@ -38,7 +38,7 @@ func shareCores(snapshot in.Snapshot, rounds []*round, proposals []plugins.Propo
 		if r == nil || len(starved) == 0 || len(proposals[i].Targets) > 0 {
 			continue
 		}
-		share, spares := r.couldDoWith()
+		share, spares := r.neededCPUShare()
 		for _, w := range r.Workers {
 			cpu, known := w.CPU.Get()
 			if !spares || !known || len(starved[w.Node]) == 0 || r.Stands(in.Cap, w.ID) > 0 {
@@ -46,34 +46,34 @@ func shareCores(snapshot in.Snapshot, rounds []*round, proposals []plugins.Propo
 			}
 			p := &proposals[i]
 			p.Targets = append(p.Targets, in.Target{Knob: in.Cap, Subject: w.ID, To: max(rounded(share*cpu), in.LeastCap)})
-			p.Reason, p.Text = reasonCrowded, fmt.Sprintf("A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. Cap it for %s.", 100*share, yieldFor)
-			r.yieldsUntil = r.now.Add(yieldFor)
+			p.Reason, p.Text = reasonCrowded, fmt.Sprintf("A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. Cap it for %s.", 100*share, capDuration)
+			r.cappedUntil = r.now.Add(capDuration)
 			for _, other := range starved[w.Node] {
-				rounds[other].relieved = r.now
+				rounds[other].neighbourCappedAt = r.now
 			}
 		}
 	}
 	for i, r := range rounds {
-		if r != nil && r.now.Sub(r.relieved) < capShowsIn && slices.ContainsFunc(proposals[i].Targets, sizing.Restarts) {
+		if r != nil && r.now.Sub(r.neighbourCappedAt) < capSettleTime && slices.ContainsFunc(proposals[i].Targets, sizing.Restarts) {
 			proposals[i].Targets = slices.DeleteFunc(proposals[i].Targets, sizing.Restarts)
 			proposals[i].Reason, proposals[i].Text = reasonCrowded, "Its machine is full, and a neighbour has been capped. Waiting to see if that is enough."
 		}
 	}
 }
 
-// couldDoWith returns the share of its present CPU that meets its goal, and whether it may and should give up the rest.
-func (r *round) couldDoWith() (share float64, spares bool) {
+// neededCPUShare returns the share of its present CPU that meets its goal, and whether it may and should give up the rest.
+func (r *round) neededCPUShare() (share float64, spares bool) {
 	const margin, worthIt = 1.15, 0.8
 	share = margin * r.load.level * r.catchUp(r.waited()) / r.emitted
-	return share, share < worthIt && r.Behind() && r.slack() > 0 && !r.Limits.AdviseOnly && slices.Contains(r.Knobs, in.Cap) && r.waited() < r.patience()
+	return share, share < worthIt && r.Behind() && r.slack() > 0 && !r.Limits.AdviseOnly && slices.Contains(r.Knobs, in.Cap) && r.waited() < r.allowedWait()
 }
 
-// tendCaps lifts a topology's caps when their time is up, or it falls behind under them.
-func (j *job) tendCaps(t *in.Topology, now time.Time, p *plugins.Proposal) {
+// liftCaps lifts a topology's caps when their time is up, or it falls behind under them.
+func (j *job) liftCaps(t *in.Topology, now time.Time, p *plugins.Proposal) {
 	if len(t.Standing) == 0 || !slices.Contains(t.Knobs, in.Cap) {
 		return
 	}
-	if now.Before(j.yieldsUntil) && !slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Activity().Out < c.Source.Offered.Or(0) }) {
+	if now.Before(j.cappedUntil) && !slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Activity().Out < c.Source.Offered.Or(0) }) {
 		return
 	}
 	lifted := false

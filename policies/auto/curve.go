@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// arrival is how long after a resize a change in cost is put down to the size. Later it is a drift of all sizes.
-	arrival = 3 * time.Minute
+	// resizeSettleTime is how long after a resize a change in cost is put down to the size. Later it is a drift of all sizes.
+	resizeSettleTime = 3 * time.Minute
 	// Sizes closer than this share a point.
 	nearSize = 1.04
 	// realChange is the least difference in cost that is taken to go on beyond the sizes measured.
 	realChange = 0.03
-	// Beyond mostContention, something outside the stage is the limit.
-	mostContention = 0.25
+	// Beyond maxContention, something outside the stage is the limit.
+	maxContention = 0.25
 )
 
 // curve is what a tuple costs a stage, by its size. With one point it is DS2's model.
@@ -88,7 +88,7 @@ func (c *curve) rise() float64 {
 	}
 	from := c.Points[i-1]
 	each := (last.Cost - from.Cost) / float64(last.Size-from.Size)
-	return min(each, last.Cost*mostContention/(1+mostContention*float64(last.Size-1)))
+	return min(each, last.Cost*maxContention/(1+maxContention*float64(last.Size-1)))
 }
 
 // at needs a point. Below the smallest size measured, a tuple is taken to get no cheaper.
@@ -109,8 +109,8 @@ func (c *curve) nearest(size int) point {
 	return slices.MinFunc(c.Points, func(a, b point) int { return max(a.Size-size, size-a.Size) - max(b.Size-size, size-b.Size) })
 }
 
-// mostUseful returns the size that carries nine tenths of what any could.
-func (c *curve) mostUseful() int {
+// maxUseful returns the size that carries nine tenths of what any could.
+func (c *curve) maxUseful() int {
 	last, each := c.Points[len(c.Points)-1], c.rise()
 	if each == 0 {
 		return sizing.Unbounded

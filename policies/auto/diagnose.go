@@ -18,8 +18,8 @@ import (
 const (
 	// slowFactor is how much longer than its peers a slow executor takes over a tuple.
 	slowFactor = 1.5
-	// limitLasts is how long an outside limit is believed, before growth is tried against it.
-	limitLasts = 6 * time.Hour
+	// limitLifetime is how long an outside limit is believed, before growth is tried against it.
+	limitLifetime = 6 * time.Hour
 	// confirmFault is how long a fault must show before its remedy.
 	confirmFault = 20 * time.Second
 )
@@ -72,8 +72,8 @@ func (r *round) learnKeys(i int, c *curve) {
 	}
 }
 
-// outside is the evidence that a stage waits for another system.
-type outside struct {
+// externalLimit is the evidence that a stage waits for another system.
+type externalLimit struct {
 	// served is the most that it has taken with time to spare, of late.
 	served   float64
 	servedAt time.Time
@@ -85,14 +85,14 @@ type outside struct {
 	limitAt time.Time
 }
 
-// waitsOutside reports whether a saturated stage has begun to wait over each tuple, and notes a limit if that is why.
+// waitsOnExternal reports whether a saturated stage has begun to wait over each tuple, and notes a limit if that is why.
 // A system that has only become slower is no limit: more executors do help with that.
-func (r *round) waitsOutside(i int, c *curve, measured point) bool {
+func (r *round) waitsOnExternal(i int, c *curve, measured point) bool {
 	const longer, muchLonger, more = 1.12, 1.5, 1.05
-	o, input := &r.stages[i].outside, r.Mean.Stages[i].Input
+	o, input := &r.stages[i].externalLimit, r.Mean.Stages[i].Input
 	saturated := r.Behind() && r.Activity[i].Busiest.Or(0) >= dataflow.Saturated
-	if o.limit > 0 && (r.now.Sub(o.limitAt) > limitLasts || !r.Mean.Straddles && (input > 1.1*o.limit || saturated && input < 0.8*o.limit && measured.Size >= o.fullSize)) {
-		*o = outside{}
+	if o.limit > 0 && (r.now.Sub(o.limitAt) > limitLifetime || !r.Mean.Straddles && (input > 1.1*o.limit || saturated && input < 0.8*o.limit && measured.Size >= o.fullSize)) {
+		*o = externalLimit{}
 	}
 	if !saturated {
 		if input > o.served || r.now.Sub(o.servedAt) > 24*time.Hour {
@@ -138,9 +138,9 @@ func (r *round) diagnose(i int) {
 		return
 	}
 	// Next to a hot key each executor adds less, so the last ones are bought only for the present load, and not as a margin.
-	const leastRoom, margin = 1.12, 1.04
+	const minRoom, margin = 1.12, 1.04
 	room := 1 / (stage.Work * hottest)
-	if s.Tolerance = dataflow.Worthwhile; room > leastRoom {
+	if s.Tolerance = dataflow.Worthwhile; room > minRoom {
 		s.Tolerance = min(room/margin, dataflow.Worthwhile)
 	} else if hottest > s.Share(stage.Present)/2 {
 		// It is too much for any size worth having, and already most of what its executor does.
@@ -156,7 +156,7 @@ func (r *round) remedy() (_ plugins.Proposal, found bool) {
 	// If its healthy executors are too few as well, that comes first.
 	slow := r.straggler != nil && r.load.level <= r.carries(r.straggler.stage, r.started(r.straggler.stage))/r.models[r.straggler.stage].busiest
 	hurts := (r.Behind() || r.QueuesInside()) && !r.draining()
-	confirmed := lasted(&r.unwell, hurts && (slow || throttled >= 0), r.now) >= confirmFault
+	confirmed := lasted(&r.faultSince, hurts && (slow || throttled >= 0), r.now) >= confirmFault
 	switch {
 	case throttled >= 0 && (hurts || r.load.level > r.capacity()):
 		return r.spreadOverWorkers(throttled, confirmed), true

@@ -19,7 +19,7 @@ import (
 
 func (r *round) explain(remark string) plugins.Proposal {
 	p := r.Explain()
-	p.Text, p.Outlook = strings.TrimSpace(p.Text+" "+remark), r.course.outlook
+	p.Text, p.Outlook = strings.TrimSpace(p.Text+" "+remark), r.plan.outlook
 	// Only growth that answers a backlog can be asked to show a gain.
 	if r.Direction == dataflow.Grow && !r.Behind() && !r.QueuesInside() {
 		p.Kind = plugins.Anticipatory
@@ -28,13 +28,13 @@ func (r *round) explain(remark string) plugins.Proposal {
 	case p.Reason == plugins.Underprovisioned && r.Direction == dataflow.Grow && r.load.level < r.capacity() && !r.Behind():
 		p.Reason = reasonRiseAhead
 	case len(p.Targets) > 0:
-	case r.regretWait() > 0:
+	case r.backoffLeft() > 0:
 		p.Reason = sizing.Confirming
 	case p.Reason == sizing.FallingBehind && r.onlyThroughput() && r.emitted >= 0.99*r.Goal.Throughput:
 		p.Reason, p.Text = plugins.Steady, fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.", prose.Rate(r.emitted), prose.Rate(r.demand))
-	case p.Reason == sizing.FallingBehind && r.backlog > 0 && r.load.level < r.capacity() && r.waited() < r.patience():
+	case p.Reason == sizing.FallingBehind && r.backlog > 0 && r.load.level < r.capacity() && r.waited() < r.allowedWait():
 		p.Reason, p.Text = sizing.CatchingUp, fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
-			prose.Rate(min(r.capacity(), r.top)), r.backlog, prose.Rate(r.load.level))
+			prose.Rate(min(r.capacity(), r.maxLoad)), r.backlog, prose.Rate(r.load.level))
 	case p.Reason == plugins.Steady && goal.Bound > 0:
 		p.Reason = reasonLatencyFloor
 		p.Text += fmt.Sprintf(" A tuple that waits in no queue takes %.1f ms, so no size meets the goal of %s.", 1000*r.wait.floor, goal.Bound)
@@ -43,7 +43,7 @@ func (r *round) explain(remark string) plugins.Proposal {
 		p.Text += fmt.Sprintf(" Its slowest tuples miss the goal of %s although queues are short, which more executors would not mend.", r.wait.tail.Bound)
 	}
 	if len(p.Targets) > 0 && r.Direction != dataflow.Stay {
-		p.Chain = r.course.chain
+		p.Chain = r.plan.chain
 	}
 	return p
 }
@@ -72,7 +72,7 @@ type plannedSize struct {
 // describe words the coming hours once for each plan.
 func (r *round) describe(h *horizon, plan schedule.Plan) {
 	const shown, step, told = 12 * time.Hour, 20 * time.Minute, 4
-	c := &r.course
+	c := &r.plan
 	d := details{Plan: []plannedSize{}, RestartPrice: rounded(h.Steps[0].Price), Savings: r.savings()}
 	d.Forecast.Method, d.Forecast.Start, d.Forecast.Step = c.path.Method, r.now.UTC(), step.Seconds()
 	for at := time.Duration(0); at <= shown; at += step {
@@ -84,7 +84,7 @@ func (r *round) describe(h *horizon, plan schedule.Plan) {
 		if choice == schedule.Keep || h.starts[t] > shown {
 			continue
 		}
-		planned, total := plannedSize{r.now.Add(h.starts[t]).UTC(), rounded(h.Rungs[choice].Capacity), map[string]int{}}, 0
+		planned, total := plannedSize{r.now.Add(h.starts[t]).UTC(), rounded(h.Candidates[choice].Capacity), map[string]int{}}, 0
 		for i, size := range h.sizes[choice] {
 			if component := r.Components[i]; component.Role != in.System && !component.Narrowable {
 				if planned.Executors[component.Name] = size; component.Role != in.Acker {

@@ -51,7 +51,7 @@ func newWorld(length time.Duration, load sim.Load, executors int) *world {
 
 func (w *world) work() *sim.Component { return &w.jobs[0].Components[1] }
 
-type story struct {
+type result struct {
 	*testing.T
 	sim.Score
 	scores map[string]sim.Score
@@ -72,7 +72,7 @@ func (w *world) setGoals() {
 }
 
 // run drives the real loop, with the policy as its subprocess.
-func (w *world) run(t *testing.T) *story {
+func (w *world) run(t *testing.T) *result {
 	t.Helper()
 	w.setGoals()
 	e, c := sim.New(w.Cluster, w.jobs, monday), config.Default()
@@ -86,7 +86,7 @@ func (w *world) run(t *testing.T) *story {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &story{T: t, reasons: map[string]bool{}}
+	s := &result{T: t, reasons: map[string]bool{}}
 	if err := loop.Drive(t.Context(), func(status api.Status) bool {
 		before := len(s.restarts)
 		s.last = status.Topologies["job"]
@@ -121,7 +121,7 @@ func within[T cmp.Ordered](s testing.TB, what string, got, least, most T) {
 	}
 }
 
-func (s *story) endsWith(reason plugins.Reason, text string) {
+func (s *result) endsWith(reason plugins.Reason, text string) {
 	s.Helper()
 	if d := s.last.Decision; d.Reason != string(reason) || !strings.Contains(d.Text, text) {
 		s.Errorf("it ends with [%s] %s; want [%s] %s", d.Reason, d.Text, reason, text)

@@ -6,18 +6,18 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/policies/internal/queueing"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
-	"github.com/weir-sidecar/weir/policies/queueing"
 )
 
 const (
 	// These bound how busy an executor may be: with exact readings, under a goal that any backlog breaks, and on rough readings.
-	busiestExact, busiestPrompt, busiestRough = 0.995, 0.9, 0.85
-	leastBusiest                              = 0.25
+	exactUtilization, promptUtilization, roughUtilization = 0.995, 0.9, 0.85
+	minUtilization                                        = 0.25
 	// latencyAim is the share of a bound that is planned for.
 	latencyAim = 0.8
-	// mostFactor bounds how many times the model's waits the real ones are taken to be.
-	mostFactor = 50
+	// maxFactor bounds how many times the model's waits the real ones are taken to be.
+	maxFactor = 50
 )
 
 // waitModel corrects the queueing model by what is measured.
@@ -31,14 +31,14 @@ type waitModel struct {
 }
 
 func (r *round) findHeadroom() {
-	most := busiestExact
+	most := exactUtilization
 	switch {
 	case !r.HasGoal():
 		most = in.MaxBusy
 	case !isExact(r.Graph):
-		most = busiestRough
+		most = roughUtilization
 	case len(r.Goal.Latency) > 0 || r.slack() == 0 && r.Goal.Throughput == 0:
-		most = busiestPrompt
+		most = promptUtilization
 	case r.Goal.Throughput > 0:
 		most = 0.95
 	}
@@ -57,7 +57,7 @@ func (r *round) findHeadroom() {
 			continue
 		}
 		r.shareWait(goal.Quantile, max(latencyAim*bound-r.wait.floor, (bound-r.wait.floor)/2)/r.wait.factors[n])
-		spent := r.wait.factors[n] > 0.9*mostFactor || slices.ContainsFunc(r.models, func(m model) bool { return m.busiest <= leastBusiest })
+		spent := r.wait.factors[n] > 0.9*maxFactor || slices.ContainsFunc(r.models, func(m model) bool { return m.busiest <= minUtilization })
 		crowded := slices.ContainsFunc(r.queued(), func(i int) bool { return r.busy(i) > 1.1*r.models[i].busiest })
 		if spent && !crowded && r.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound {
 			r.wait.tail = goal
@@ -124,7 +124,7 @@ func (r *round) shareWait(quantile, allowed float64) {
 	})
 	for n, i := range stages {
 		m, part := &r.models[i], allowed/float64(len(stages)-n)
-		for m.busiest > leastBusiest && r.waitAt(i, m.busiest, quantile) > part {
+		for m.busiest > minUtilization && r.waitAt(i, m.busiest, quantile) > part {
 			m.busiest -= 0.01
 		}
 		allowed -= min(part, r.waitAt(i, m.busiest, quantile))
@@ -139,9 +139,9 @@ func (r *round) learnWaits() {
 	quickest, measured := r.Latency.Quantile(0.1).Get()
 	// A backlog, and the reading in which it ends, says nothing of a steady queue.
 	if r.Behind() || r.QueuesInside() || !r.load.settled || slices.ContainsFunc(stages, func(i int) bool { return r.busy(i) > 0.95 }) {
-		r.course.calm = r.now
+		r.plan.calm = r.now
 	}
-	if len(w.factors) == 0 || !r.fresh || !measured || r.now.Sub(r.course.calm) < 2*r.window {
+	if len(w.factors) == 0 || !r.fresh || !measured || r.now.Sub(r.plan.calm) < 2*r.window {
 		return
 	}
 	w.samples++
@@ -157,7 +157,7 @@ func (r *round) learnWaits() {
 		if predicted <= 0 || seen < goal.Bound/4 && seen.Seconds()-w.floor > predicted*w.factors[n] {
 			continue
 		}
-		factor, weight := min(max((seen.Seconds()-w.floor)/predicted, 0.05), 4*w.factors[n], mostFactor), slow
+		factor, weight := min(max((seen.Seconds()-w.floor)/predicted, 0.05), 4*w.factors[n], maxFactor), slow
 		if seen > goal.Bound {
 			weight = quick
 		}
@@ -165,8 +165,8 @@ func (r *round) learnWaits() {
 	}
 }
 
-// patience returns how long input may wait at the source.
-func (r *round) patience() time.Duration {
+// allowedWait returns how long input may wait at the source.
+func (r *round) allowedWait() time.Duration {
 	// This is for a goal of latency or throughput, which names no wait.
 	const unnamed = time.Minute
 	switch {
@@ -186,7 +186,7 @@ func (r *round) slack() time.Duration {
 	if len(r.Goal.Latency) > 0 || r.Goal.Throughput > 0 {
 		return 0
 	}
-	return min(max(r.patience()-r.pause(), 0)/2, 5*time.Minute)
+	return min(max(r.allowedWait()-r.pause(), 0)/2, 5*time.Minute)
 }
 
 func (r *round) pause() time.Duration { return max(sizing.Pause(r.Topology), time.Second) }
@@ -196,7 +196,7 @@ func (r *round) catchUp(waited time.Duration) float64 {
 	const most = 3
 	// No size makes up for a long pause, and one that tried would be too large for good.
 	unhurried, hurried := max(10*time.Minute, 10*r.pause()), max(2*time.Minute, 4*r.pause())
-	late := waited - r.patience()
+	late := waited - r.allowedWait()
 	if len(r.Goal.Latency) > 0 {
 		// A backlog keeps the queues inside full.
 		late = waited

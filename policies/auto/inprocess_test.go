@@ -18,12 +18,12 @@ import (
 var runLong = (*world).runInProcess
 
 // runInProcess is like run, with no sidecar and no subprocess. It takes one topology, and no live knobs.
-func (w *world) runInProcess(t *testing.T) *story {
+func (w *world) runInProcess(t *testing.T) *result {
 	t.Helper()
 	w.setGoals()
 	simulator, policy := sim.New(w.Cluster, w.jobs, monday), auto.New()
 	guard := &simpleGuard{entry: &w.entry}
-	s := &story{T: t, reasons: map[string]bool{}}
+	s := &result{T: t, reasons: map[string]bool{}}
 	for simulator.Elapsed() < w.Duration {
 		snapshot, err := simulator.Observe(t.Context())
 		if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 )
 
-// watch is what is being learned of one stage.
-type watch struct {
+// stageState is what is being learned of one stage.
+type stageState struct {
 	size    int
 	resized time.Time
 	// samples counts those at this size, and spread is their mean relative distance from the curve.
@@ -21,17 +21,17 @@ type watch struct {
 	// drift is the product of all drifts in cost, and past its logarithm with the visits', by step for the last hour.
 	drift float64
 	past  []float64
-	outside
+	externalLimit
 	// atCeiling adds up the time for which it has been behind at a size beyond which its curve promises little.
 	atCeiling time.Duration
-	// tooWide is since when it has been, and widest the most that it has needed since.
-	tooWide time.Time
-	widest  int
+	// tooWideSince is since when it has been, and widest the most that it has needed since.
+	tooWideSince time.Time
+	widest       int
 }
 
 func (r *round) learnStages() {
 	if len(r.stages) != len(r.Stages) {
-		r.stages = make([]watch, len(r.Stages))
+		r.stages = make([]stageState, len(r.Stages))
 	}
 	r.models = make([]model, len(r.Stages))
 	for i := range r.Stages {
@@ -46,10 +46,10 @@ func (r *round) learnStages() {
 		r.learnVisits(i, c)
 		r.learnKeys(i, c)
 		r.learnCost(i, c)
-		r.forgiveShortfall(i, c)
-		r.doubtCeiling(i, c)
+		r.lowerShortfall(i, c)
+		r.expireCeiling(i, c)
 		r.apply(i, c)
-		r.heedBars(i)
+		r.respectBars(i)
 	}
 }
 
@@ -77,7 +77,7 @@ func (r *round) learnCost(i int, c *curve) {
 		work = mean.Work
 	}
 	measured := point{Size: size, Cost: work / mean.Input, CPU: mean.CPU / mean.Input}
-	if !r.fresh || dataflow.IsSilent(mean.Input) || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isTelling(i, c, measured) {
+	if !r.fresh || dataflow.IsSilent(mean.Input) || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isOwnCost(i, c, measured) {
 		return
 	}
 	// A tuple costs an idle executor more, and says little of a busy one.
@@ -97,7 +97,7 @@ func (r *round) learnCost(i int, c *curve) {
 		return
 	}
 	w.samples++
-	arriving := r.now.Sub(w.resized) < arrival
+	arriving := r.now.Sub(w.resized) < resizeSettleTime
 	if known {
 		off := math.Abs(measured.Cost/c.nearest(size).Cost - 1)
 		if arriving {
@@ -113,22 +113,22 @@ func (r *round) learnCost(i int, c *curve) {
 		}
 	}
 	factor, isNew := c.learn(measured, weight*min(1, busy/busyEnough), !arriving && busy >= busyEnough)
-	w.drift, r.grew = w.drift*factor, r.grew || isNew && !r.Components[i].Narrowable
+	w.drift, r.changed = w.drift*factor, r.changed || isNew && !r.Components[i].Narrowable
 }
 
-// isTelling reports whether a measured cost is the stage's own, and not time spent waiting.
-func (r *round) isTelling(i int, c *curve, measured point) bool {
+// isOwnCost reports whether a measured cost is the stage's own, and not time spent waiting.
+func (r *round) isOwnCost(i int, c *curve, measured point) bool {
 	// A backlog shorter than a few windows may have begun within this one.
 	mayWait := r.WaitsInside(i) || r.Components[i].Role == in.Spout && r.backlog > 0 && r.waited() < 2*r.window && r.Activity[i].Blocked.Or(0) < dataflow.Noticeable
 	if mayWait && measured.CPU < 0.7*measured.Cost {
 		// That is only an upper bound.
 		return len(c.Points) > 0 && measured.Cost < c.at(measured.Size)
 	}
-	return !r.waitsOutside(i, c, measured)
+	return !r.waitsOnExternal(i, c, measured)
 }
 
-// doubtCeiling forgets a slope that has long kept a stage behind, as the cost may only have risen at the time of a resize.
-func (r *round) doubtCeiling(i int, c *curve) {
+// expireCeiling forgets a slope that has long kept a stage behind, as the cost may only have risen at the time of a resize.
+func (r *round) expireCeiling(i int, c *curve) {
 	// This is the share of a further executor that the others lose.
 	const steep = 0.75
 	w, size := &r.stages[i], r.Stages[i].Present
@@ -137,8 +137,8 @@ func (r *round) doubtCeiling(i int, c *curve) {
 	} else if r.fresh && r.Behind() {
 		w.atCeiling += r.window
 	}
-	if w.atCeiling > limitLasts {
-		c.Points, r.grew = []point{c.nearest(size)}, true
+	if w.atCeiling > limitLifetime {
+		c.Points, r.changed = []point{c.nearest(size)}, true
 	}
 }
 
@@ -159,8 +159,8 @@ func (r *round) apply(i int, c *curve) {
 		stage.Split.Slowdown = func(size int) float64 { return c.at(size) / present }
 		m.unit = c.Visits * present
 		stage.Work = m.unit * r.demand
-		if most := max(c.mostUseful(), stage.Present, stage.Split.Least); most < stage.Split.Most {
-			stage.Split.Most = most
+		if most := max(c.maxUseful(), stage.Present, stage.Split.Min); most < stage.Split.Max {
+			stage.Split.Max = most
 			stage.Split.Bound = plugins.Finding{Reason: plugins.ExternalLimit, Text: "its executors get in each other's way, and more would add next to nothing."}
 		}
 	}
@@ -168,7 +168,7 @@ func (r *round) apply(i int, c *curve) {
 		// Its work does not come from its input, so nothing says that fewer would do.
 		r.keepAtLeast(i, stage.Present)
 	}
-	if r.WaitsInside(i) && stage.Present >= stage.Split.Most && m.unit > 0 {
+	if r.WaitsInside(i) && stage.Present >= stage.Split.Max && m.unit > 0 {
 		// It cannot grow, and only a backlog would show that the others need not either.
 		r.keepAtLeast(i, int(math.Ceil(4*stage.Work)))
 		m.unit = 0
@@ -178,17 +178,17 @@ func (r *round) apply(i int, c *curve) {
 
 func (r *round) keepAtLeast(i, size int) {
 	s := &r.Stages[i].Split
-	s.Least = min(max(s.Least, size), s.Most)
+	s.Min = min(max(s.Min, size), s.Max)
 }
 
 func (r *round) keepAtMost(i, size int, why plugins.Finding) {
-	if s := &r.Stages[i].Split; size < s.Most {
-		s.Most, s.Bound = max(size, s.Least), why
+	if s := &r.Stages[i].Split; size < s.Max {
+		s.Max, s.Bound = max(size, s.Min), why
 	}
 }
 
-// heedBars plans around what the guard would not pass.
-func (r *round) heedBars(i int) {
+// respectBars plans around what the guard would not pass.
+func (r *round) respectBars(i int) {
 	present := r.started(i)
 	for _, bar := range r.Bars {
 		for _, tried := range bar.Tried {
@@ -215,7 +215,7 @@ func (r *round) learnDrift() {
 		w.past = append(slices.Delete(w.past, 0, max(0, len(w.past)-steps)), math.Log(c.Visits*w.drift))
 		most = max(most, math.Abs(w.past[len(w.past)-1]-w.past[0]))
 	}
-	r.course.drift += (min(most, 3*r.course.drift+0.03) - r.course.drift) / 18
+	r.plan.drift += (min(most, 3*r.plan.drift+0.03) - r.plan.drift) / 18
 }
 
 // stall is a backlog that should have been falling.
@@ -226,12 +226,12 @@ type stall struct {
 
 // learnShortfall marks the present size as too small if it falls behind a load that its cost says it carries.
 func (r *round) learnShortfall() {
-	const patience, setsPace = 2 * time.Minute, 0.95
-	stalls := r.Behind() && r.straggler == nil && !r.machineFull && r.load.level < min(r.capacity(), r.top) && r.emitted > 0
+	const allowedWait, setsPace = 2 * time.Minute, 0.95
+	stalls := r.Behind() && r.straggler == nil && !r.machineFull && r.load.level < min(r.capacity(), r.maxLoad) && r.emitted > 0
 	if waited := lasted(&r.stall.since, stalls, r.now); waited <= 0 {
 		r.stall.backlog = r.backlog
 		return
-	} else if waited < patience {
+	} else if waited < allowedWait {
 		return
 	}
 	grows := r.backlog > 1.1*r.stall.backlog || r.backlog == 0 && r.emitted < 0.98*r.demand
@@ -242,23 +242,23 @@ func (r *round) learnShortfall() {
 			continue
 		}
 		if at, found := c.place(stage.Present); found {
-			c.Points[at].Shortfall, r.grew = min(r.mostShortfall(i, c.Points[at]), 3), true
+			c.Points[at].Shortfall, r.changed = min(r.maxShortfall(i, c.Points[at]), 3), true
 		}
 	}
 }
 
-// forgiveShortfall lowers one that the present size refutes by what it carries.
-func (r *round) forgiveShortfall(i int, c *curve) {
+// lowerShortfall lowers one that the present size refutes by what it carries.
+func (r *round) lowerShortfall(i int, c *curve) {
 	const noise = 0.05
 	if at, found := c.place(r.Stages[i].Present); found && r.fresh && !r.Mean.Straddles {
-		if most := r.mostShortfall(i, c.Points[at]); most < c.Points[at].Shortfall-noise {
+		if most := r.maxShortfall(i, c.Points[at]); most < c.Points[at].Shortfall-noise {
 			c.Points[at].Shortfall = most
 		}
 	}
 }
 
-// mostShortfall returns the one that a stage has if it can take no more than it does now.
-func (r *round) mostShortfall(i int, p point) float64 {
+// maxShortfall returns the one that a stage has if it can take no more than it does now.
+func (r *round) maxShortfall(i int, p point) float64 {
 	stage := r.Stages[i]
 	return max(0, 1/(r.Mean.Stages[i].Input*stage.Split.Share(stage.Present)*p.Cost)-1)
 }

@@ -26,7 +26,7 @@ const (
 
 const (
 	// A call makes at most so many plans that could wait, and so many in all, to answer in time for any number of topologies.
-	routinePlans, mostPlans = 40, 200
+	routinePlans, maxPlans = 40, 200
 	// forgetAfter is how long what was learned of a name outlives its topology.
 	forgetAfter = 30 * 24 * time.Hour
 )
@@ -46,19 +46,19 @@ type policy struct {
 // job is what is kept of one deployment. It is soon learned again, so it is not handed on.
 type job struct {
 	*learned
-	observer dataflow.Observer
-	futility sizing.Futility
-	load     gauge
-	stages   []watch
-	wait     waitModel
-	course   course
+	observer     dataflow.Observer
+	widthLimiter sizing.WidthLimiter
+	load         loadEstimator
+	stages       []stageState
+	wait         waitModel
+	plan         plan
 	// Each is since when something has been so, or zero.
-	overloaded, tooLarge, unwell time.Time
-	stall                        stall
-	regret                       regret
-	seen                         time.Time
-	// It is capped for a neighbour until yieldsUntil, and a neighbour last was for it at relieved.
-	yieldsUntil, relieved time.Time
+	overloadedSince, tooLargeSince, faultSince time.Time
+	stall                                      stall
+	backoff                                    backoff
+	seen                                       time.Time
+	// It is capped for a neighbour until cappedUntil, and a neighbour last was for it at relieved.
+	cappedUntil, neighbourCappedAt time.Time
 }
 
 func (*policy) Describe() plugins.Description {
@@ -70,7 +70,7 @@ func (*policy) Describe() plugins.Description {
 }
 
 func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
-	now, cluster := snapshot.TakenAt, sizing.Survey(snapshot.Nodes)
+	now, cluster := snapshot.TakenAt, sizing.NewCluster(snapshot.Nodes)
 	jobs, proposals := make(map[string]*job, len(snapshot.Topologies)), make([]plugins.Proposal, len(snapshot.Topologies))
 	rounds := make([]*round, len(proposals))
 	p.plans = 0
@@ -86,10 +86,10 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 			proposals[i] = rounds[i].decide(p)
 		}
 		sizing.SpreadByWidth(t, &proposals[i])
-		j.futility.Restrain(t, now, &proposals[i])
-		j.tendCaps(t, now, &proposals[i])
-		proposals[i].Details = j.course.details
-		p.export.stale, j.grew = p.export.stale || j.grew, false
+		j.widthLimiter.Limit(t, now, &proposals[i])
+		j.liftCaps(t, now, &proposals[i])
+		proposals[i].Details = j.plan.details
+		p.export.stale, j.changed = p.export.stale || j.changed, false
 	}
 	shareCores(snapshot, rounds, proposals)
 	p.jobs = jobs
@@ -118,7 +118,7 @@ func (p *policy) recall(t *in.Topology, now time.Time) *learned {
 
 // mayPlan counts a plan against the call's allowance.
 func (p *policy) mayPlan(urgent bool) bool {
-	if p.plans >= mostPlans || !urgent && p.plans >= routinePlans {
+	if p.plans >= maxPlans || !urgent && p.plans >= routinePlans {
 		return false
 	}
 	p.plans++

@@ -11,11 +11,11 @@ import (
 
 const (
 	// A restart counts as so many times its pause for all executors: it is worked off, and it may go wrong.
-	aversion = 8
+	restartAversion = 8
 	// Where the pause itself breaks the goal, it counts as so many times more.
-	breach = 4
-	// withWidths is the hours of all executors that a restart must save where no bolt needs any.
-	withWidths = 12
+	goalBreachFactor = 4
+	// hoursSavedWithWidths is the hours of all executors that a restart must save where no bolt needs any.
+	hoursSavedWithWidths = 12
 	// The price rises by scarcity for each restart that the reserve lacks, and by lastRestart while none is left.
 	scarcity, lastRestart = 1.25, 4
 )
@@ -24,7 +24,7 @@ const (
 func (r *round) solveInBudget(solver *schedule.Solver, h *horizon) schedule.Plan {
 	allowed := float64(max(r.Limits.RestartsPerDay-1, 1))
 	// A leap takes a restart to grow, and another to shrink.
-	reserve := min(max(0.12*allowed, 1)+2*r.course.path.JumpsPerDay, max(0.35*allowed, 0.5))
+	reserve := min(max(0.12*allowed, 1)+2*r.plan.path.JumpsPerDay, max(0.35*allowed, 0.5))
 	// The guard keeps half of the budget for growth. The plan leaves most of that, or its shrinks would be refused.
 	reserve = max(reserve, float64(r.restartsToShrink())*2/3)
 	plan := r.findPrice(solver, h, max(allowed-reserve, 0.5))
@@ -84,13 +84,13 @@ func (r *round) findPrice(solver *schedule.Solver, h *horizon, restarts float64)
 // priceRange returns what a restart costs by itself, and the price beyond which a dearer one changes nothing.
 func (r *round) priceRange(h *horizon) (least, most float64) {
 	atPeak := float64(r.executorsFor(max(h.peak, r.history.Peak(24*time.Hour))))
-	least = aversion * r.pause().Hours() * float64(r.executorsFor(h.typical))
+	least = restartAversion * r.pause().Hours() * float64(r.executorsFor(h.typical))
 	if r.slack() == 0 {
-		least *= breach
+		least *= goalBreachFactor
 	}
 	if slices.ContainsFunc(r.Components, func(c in.Component) bool { return c.Narrowable }) &&
 		!slices.ContainsFunc(r.Components, func(c in.Component) bool { return c.Role == in.Bolt && !c.Narrowable && !c.Spare }) {
-		least = max(least, withWidths*atPeak)
+		least = max(least, hoursSavedWithWidths*atPeak)
 	}
 	return least, max(least, 24*atPeak)
 }
@@ -130,7 +130,7 @@ func (r *round) executorsFor(load float64) (total int) {
 		switch role := r.Components[i].Role; {
 		case role != in.Spout && role != in.Bolt:
 		case r.isSized(i):
-			total += r.fit(i, 1, min(load, r.top))
+			total += r.fit(i, 1, min(load, r.maxLoad))
 		default:
 			total += stage.Present
 		}

@@ -32,8 +32,8 @@ type learned struct {
 	Days      []dayCost     `json:"days"`
 
 	history cycles.History
-	// grew is set when a new size has been measured.
-	grew bool
+	// changed is set when a new size has been measured.
+	changed bool
 }
 
 type storedState struct {

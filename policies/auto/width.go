@@ -14,21 +14,21 @@ func (r *round) setWidths() {
 	hysteresis := 1.01
 	ahead := 2 * r.window
 	load := r.load.rise(ahead)
-	drain := max(min(r.patience()/2, 30*time.Second), ahead)
+	drain := max(min(r.allowedWait()/2, 30*time.Second), ahead)
 	if r.slack() == 0 {
 		load, drain, hysteresis = load*(1+2*r.load.noise), max(ahead, 3*time.Second), 1.05
 	}
 	if r.Behind() || r.QueuesInside() {
 		load += min(r.backlog/drain.Seconds(), 2*load)
 	}
-	load = min(load, r.top)
+	load = min(load, r.maxLoad)
 	for i := range r.Stages {
 		stage, w := &r.Stages[i], &r.stages[i]
 		if !r.Components[i].Narrowable || !r.isSized(i) {
 			continue
 		}
 		wider, narrower := min(r.fit(i, 1, load), r.started(i)), r.fit(i, 1, load*hysteresis)
-		waited := lasted(&w.tooWide, narrower < stage.Present && r.MayShrink() && !r.Behind() && !r.QueuesInside(), r.now)
+		waited := lasted(&w.tooWideSince, narrower < stage.Present && r.MayShrink() && !r.Behind() && !r.QueuesInside(), r.now)
 		if w.widest = max(w.widest, narrower); waited <= 0 {
 			w.widest = narrower
 		}
@@ -36,7 +36,7 @@ func (r *round) setWidths() {
 		case wider > stage.Present:
 			stage.Size, stage.Width = wider, dataflow.Grow
 		case waited >= min(narrowAfter, 10*r.window):
-			stage.Size, stage.Width, w.tooWide = w.widest, dataflow.Shrink, time.Time{}
+			stage.Size, stage.Width, w.tooWideSince = w.widest, dataflow.Shrink, time.Time{}
 		}
 	}
 }

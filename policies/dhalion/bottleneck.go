@@ -33,7 +33,7 @@ func ofBackpressure(cause plugins.Reason) Diagnoser {
 			}
 			held, need := min(pressure.Value, 0.999), e.demandOn(s)
 			if d := e.classify(s, pressure, symptoms); d.Cause == cause && !need.met() {
-				found = append(found, d.sized(min(1+min(mostGrowth-1, held/(1-held)), need.aim)))
+				found = append(found, d.sized(min(1+min(maxGrowth-1, held/(1-held)), need.aim)))
 			}
 		}
 		return found
@@ -71,7 +71,7 @@ func EarlyOverload() Diagnoser {
 				need = demand{min(need.must, seen.must), min(need.aim, seen.aim)}
 			}
 			if need.known() && !need.met() {
-				found = append(found, e.classify(s, queue, symptoms).sized(min(mostGrowth, need.aim)))
+				found = append(found, e.classify(s, queue, symptoms).sized(min(maxGrowth, need.aim)))
 			}
 		}
 		return found

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// mostGrowth is the authors' bound on one step.
-	mostGrowth = 5
+	// maxGrowth is the authors' bound on one step.
+	maxGrowth = 5
 	// closeEnough keeps noise from counting as a shortfall.
 	closeEnough = 1.01
 	// goalMargin keeps a size for the goal from missing it by a hair.

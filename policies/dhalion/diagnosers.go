@@ -13,7 +13,7 @@ import (
 // each kind the largest first. It is silent while anything is behind.
 func Overprovisioned() Diagnoser {
 	return Diagnoser{Name: string(plugins.Overprovisioned), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
-		if e.doubt() != "" || slices.ContainsFunc(e.Stages, (*Stage).strained) || slices.ContainsFunc(symptoms, func(s Symptom) bool { return s.Name == backpressure }) {
+		if e.whyUncertain() != "" || slices.ContainsFunc(e.Stages, (*Stage).isBehind) || slices.ContainsFunc(symptoms, func(s Symptom) bool { return s.Name == backpressure }) {
 			return nil
 		}
 		bolts := only(e.Stages, func(s *Stage) bool {
@@ -42,11 +42,11 @@ func Overprovisioned() Diagnoser {
 	}}
 }
 
-// strained reports whether a spout has input that it does not get through.
-func (s *Stage) strained() bool { return s.isSpout() && (s.inputWaits() || s.blocked() > noticeable) }
+// isBehind reports whether a spout has input that it does not get through.
+func (s *Stage) isBehind() bool { return s.isSpout() && (s.inputWaits() || s.blocked() > noticeable) }
 
-// doubt says why the load may be higher than it seems, or returns "".
-func (e *Evidence) doubt() string {
+// whyUncertain says why the load may be higher than it seems, or returns "".
+func (e *Evidence) whyUncertain() string {
 	for _, s := range e.spouts() {
 		if s.Source.Fault != "" {
 			return fmt.Sprintf("the input of %s is unknown: %s", s.Name, s.Source.Fault)
@@ -76,7 +76,7 @@ func LowInput() Diagnoser {
 			}) {
 				d := Diagnosis{Cause: SlowSpout, Component: s.Name, Symptoms: []Symptom{short}}
 				d.Text = fmt.Sprintf("%s reads only %s, and nothing holds it back.", s.Name, prose.Rate(s.Rate()))
-				found = append(found, d.sized(min(need.aim, mostGrowth)))
+				found = append(found, d.sized(min(need.aim, maxGrowth)))
 			}
 		}
 		return found

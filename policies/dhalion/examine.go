@@ -86,7 +86,7 @@ func (c conclusion) proposal() plugins.Proposal {
 	p.Reason, p.Text = cmp.Or(c.action.Reason, d.Cause), strings.Join(append(texts, c.action.Text), " ")
 	p.Chain, p.Findings = append(p.Chain, c.answers...), c.findings(p.Reason)
 	if done, _, offered := intake(c.spouts()); len(p.Targets) > 0 && d.each()[0].Factor > 1 {
-		p.Expect.Throughput = maybe(min(done*d.each()[0].Factor, offered.Or(done*mostGrowth)))
+		p.Expect.Throughput = maybe(min(done*d.each()[0].Factor, offered.Or(done*maxGrowth)))
 	}
 	return p
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	// rounding keeps an exact fit from costing an extra executor.
-	rounding, leastStep = 1 + 1e-9, 1 + 1e-6
+	rounding, minStep = 1 + 1e-9, 1 + 1e-6
 	// Where a hot task keeps a stage from its demand, growth must gain the one factor, and stops within
 	// the other of the best. The last few percent would cost an executor for each task.
 	worthwhile, nearlyBest = 1.15, 1.05
@@ -127,7 +127,7 @@ func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
 	_, most := sizing.Bounds(e.Topology, s.Component)
 	most = split.BestSize(present, most)
 	now, best := split.Share(present), split.Share(max(most, present))
-	wanted := now / max(d.Factor, leastStep)
+	wanted := now / max(d.Factor, minStep)
 	switch {
 	case split.Hot > 0:
 		wanted = max(wanted, worthwhile*best)

@@ -41,7 +41,7 @@ func LowHeadroom() Diagnoser {
 		pressed := slices.ContainsFunc(symptoms, func(s Symptom) bool {
 			return s.Name == backpressure || s.Name == growingQueue
 		})
-		behind := slices.ContainsFunc(e.Stages, func(s *Stage) bool { return s.strained() || s.secondsQueued() > 1 })
+		behind := slices.ContainsFunc(e.Stages, func(s *Stage) bool { return s.isBehind() || s.secondsQueued() > 1 })
 		if pressed || behind {
 			return nil
 		}

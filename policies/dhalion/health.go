@@ -25,7 +25,7 @@ func (c conclusion) withoutDiagnosis() (plugins.Reason, string) {
 
 func (c conclusion) health() (plugins.Reason, string) {
 	done, _, offered := intake(c.spouts())
-	behind := only(c.spouts(), (*Stage).strained)
+	behind := only(c.spouts(), (*Stage).isBehind)
 	stuck := only(behind, func(s *Stage) bool { return !c.demandOn(s).met() })
 	full := only(c.Stages, func(s *Stage) bool { return s.takesInput() && len(s.saturatedInstances()) > 0 })
 	_, short := Find(c.symptoms, underGoal, "")
@@ -49,8 +49,8 @@ func (c conclusion) health() (plugins.Reason, string) {
 		return sizing.FallingBehind, fmt.Sprintf("%s is saturated, and no diagnosis of this policy applies yet.", full[0].Name)
 	case len(full) > 0 && full[0].queues() == nil && !c.demandOn(full[0]).known():
 		return plugins.NoData, fmt.Sprintf("%s is saturated, but to see backpressure takes the probe, Kafka's offsets or goal.throughput.", full[0].Name)
-	case c.doubt() != "":
-		return plugins.NoData, "Nothing shrinks while " + c.doubt() + "."
+	case c.whyUncertain() != "":
+		return plugins.NoData, "Nothing shrinks while " + c.whyUncertain() + "."
 	case short && len(full) == 0:
 		return plugins.ExternalLimit, "That is under goal.throughput, but the spouts have no more input."
 	case filling >= 0:

@@ -44,9 +44,9 @@ type policy struct {
 	recipe Recipe
 	// choose returns the pieces to use under some options.
 	choose func(in.Options) Recipe
-	// sensors are by the topology's ID, and records by its name.
-	sensors map[string]*sensor
-	records map[string]record
+	// trackers are by the topology's ID, and records by its name.
+	trackers map[string]*tracker
+	records  map[string]record
 }
 
 func newPolicy(r Recipe) *policy {
@@ -86,18 +86,18 @@ func (p *policy) Describe() plugins.Description {
 }
 
 func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
-	now, before := snapshot.TakenAt, p.sensors
-	p.sensors = make(map[string]*sensor, len(snapshot.Topologies))
-	cluster := sizing.Survey(snapshot.Nodes)
+	now, before := snapshot.TakenAt, p.trackers
+	p.trackers = make(map[string]*tracker, len(snapshot.Topologies))
+	cluster := sizing.NewCluster(snapshot.Nodes)
 	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
-		if p.sensors[t.ID] = before[t.ID]; p.sensors[t.ID] == nil {
-			p.sensors[t.ID] = &sensor{}
+		if p.trackers[t.ID] = before[t.ID]; p.trackers[t.ID] == nil {
+			p.trackers[t.ID] = &tracker{}
 		}
 		proposals[i] = p.propose(t, cluster, now)
 		sizing.SpreadByWidth(t, &proposals[i])
-		p.sensors[t.ID].futility.Restrain(t, now, &proposals[i])
+		p.trackers[t.ID].widthLimiter.Limit(t, now, &proposals[i])
 	}
 	maps.DeleteFunc(p.records, func(_ string, r record) bool { return now.Sub(r.Seen) > recordsKept })
 	return proposals, nil
@@ -105,17 +105,17 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 
 func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	t, widths := sizing.Narrowed(whole)
-	sensor, recipe := p.sensors[t.ID], p.choose(t.Options)
-	if proposal, pressed := sensor.memory.Check(whole, cluster, now); pressed {
-		sensor.samples = nil
+	tracker, recipe := p.trackers[t.ID], p.choose(t.Options)
+	if proposal, pressed := tracker.memory.Check(whole, cluster, now); pressed {
+		tracker.samples = nil
 		return proposal
 	}
-	if why := sizing.Unread(t); why != "" {
-		sensor.samples = nil
+	if why := sizing.MissingReadings(t); why != "" {
+		tracker.samples = nil
 		return plugins.Hold(t.ID, plugins.NoData, "%s", why)
 	}
 	if why := t.HeldBack(); why != "" {
-		sensor.samples = nil
+		tracker.samples = nil
 		return plugins.Hold(t.ID, plugins.Throttled, "%s", why)
 	}
 	if recipe.needsGoal && t.Goal.Throughput == 0 {
@@ -123,8 +123,8 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 	}
 
 	confirm := t.Options.Duration(optionConfirm)
-	sensor.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
-	samples, lasted := sensor.relevant(confirm)
+	tracker.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
+	samples, lasted := tracker.relevant(confirm)
 	if len(samples) == 0 {
 		return plugins.Hold(t.ID, sizing.Confirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
 	}

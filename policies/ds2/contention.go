@@ -5,9 +5,9 @@ import "github.com/weir-sidecar/weir/policies/internal/dataflow"
 const (
 	// realChange is the least change in cost that is put down to a resize.
 	realChange = 0.03
-	// Beyond mostContention, something outside the stage is the limit, and more
+	// Beyond maxContention, something outside the stage is the limit, and more
 	// executors are no answer to that.
-	mostContention = 0.25
+	maxContention = 0.25
 )
 
 // contention learns from a resize how a stage's cost per tuple rises with its
@@ -41,7 +41,7 @@ func (c *contention) observe(stage dataflow.StageSample, young bool) {
 	from, to, ratio := float64(c.before.executors), float64(c.now.executors), c.now.cost/c.before.cost
 	switch {
 	case ratio > 1+realChange || ratio < 1-realChange:
-		if c.factor = (ratio - 1) / (to - 1 - ratio*(from-1)); !(c.factor > 0 && c.factor <= mostContention) {
+		if c.factor = (ratio - 1) / (to - 1 - ratio*(from-1)); !(c.factor > 0 && c.factor <= maxContention) {
 			c.factor = 0
 		}
 	case max(from, to) >= 1.5*min(from, to):
@@ -58,7 +58,7 @@ func (c contention) slowdown(n int) float64 {
 	return (1 + c.factor*float64(min(n, 2*c.now.executors)-1)) / (1 + c.factor*float64(c.now.executors-1))
 }
 
-func (m *memory) learnContention(p *dataflow.Plan) {
+func (m *topologyState) learnContention(p *dataflow.Plan) {
 	if len(m.contentions) != len(p.Stages) {
 		m.contentions = make([]contention, len(p.Stages))
 	}

@@ -12,7 +12,7 @@ import (
 
 // outlook names the loads at which the first stage would leave its band.
 func (p *sizer) outlook() string {
-	if p.Course() != dataflow.Stay || p.Behind() {
+	if p.OverallDirection() != dataflow.Stay || p.Behind() {
 		return ""
 	}
 	var demand float64
@@ -30,7 +30,7 @@ func (p *sizer) outlook() string {
 		if at := demand * p.options.High / (stage.Work * share); at < above && s.Best()*s.Tolerance < share {
 			above, grows = at, c.Name
 		}
-		if stage.Present <= s.Least || c.Role == in.Acker {
+		if stage.Present <= s.Min || c.Role == in.Acker {
 			continue
 		}
 		if at := demand * p.options.low / (stage.Work * s.Busiest(stage.Present-1)); at > below {

@@ -15,7 +15,7 @@ const (
 	fewRestarts = 6
 	// peakHalfLife lets yesterday's peak count almost in full.
 	peakHalfLife = 7 * 24 * time.Hour
-	mostAhead    = 4
+	maxAhead     = 4
 )
 
 // peak is the highest demand of late.
@@ -24,9 +24,9 @@ type peak struct {
 	at   time.Time
 }
 
-// ration takes in the demand, and returns the multiple of it to grow for. While restarts
+// growthFactor takes in the demand, and returns the multiple of it to grow for. While restarts
 // are plenty that is 1. The last few must last all the way up to the peak.
-func (p *peak) ration(sources []dataflow.Source, now time.Time, limits in.Limits) float64 {
+func (p *peak) growthFactor(sources []dataflow.Source, now time.Time, limits in.Limits) float64 {
 	var demand float64
 	for _, s := range sources {
 		demand += s.Demand
@@ -36,7 +36,7 @@ func (p *peak) ration(sources []dataflow.Source, now time.Time, limits in.Limits
 	if left == 0 || left > fewRestarts || 2*limits.RestartsLeft > limits.RestartsPerDay || limits.RestartsLeft+2 >= limits.RestartsPerDay || demand == 0 {
 		return 1
 	}
-	return min(max(1+1/left, math.Pow(p.rate/demand, 1/left)), mostAhead)
+	return min(max(1+1/left, math.Pow(p.rate/demand, 1/left)), maxAhead)
 }
 
 // savesEnough asks more of a shrink with each restart that the day has used, or a slow fall
@@ -51,7 +51,7 @@ func (p *sizer) savesEnough() bool {
 		if p.Components[i].Narrowable {
 			continue
 		}
-		if stage.Present > stage.Split.Most && stage.LeftAlone == "" {
+		if stage.Present > stage.Split.Max && stage.LeftAlone == "" {
 			return true
 		}
 		if p.Components[i].Role == in.Bolt || stage.Size != stage.Present {
@@ -62,7 +62,7 @@ func (p *sizer) savesEnough() bool {
 	return saved >= present*min(0.5, 2*float64(used-1)/float64(limits.RestartsPerDay))
 }
 
-func (p *sizer) rationing() []string {
+func (p *sizer) growthRemarks() []string {
 	if p.ahead <= 1 || p.Direction != dataflow.Grow {
 		return nil
 	}

@@ -17,16 +17,16 @@ import (
 func New() plugins.Policy { return &policy{} }
 
 type policy struct {
-	memories map[string]*memory
+	states map[string]*topologyState
 }
 
-// memory is what is kept of a topology between cycles. It is soon learned again,
+// topologyState is what is kept of a topology between cycles. It is soon learned again,
 // so it is not worth handing to another process.
-type memory struct {
-	observer    dataflow.Observer
-	peak        peak
-	contentions []contention
-	futility    sizing.Futility
+type topologyState struct {
+	observer     dataflow.Observer
+	peak         peak
+	contentions  []contention
+	widthLimiter sizing.WidthLimiter
 	// The readings have called for a change in this direction ever since the window
 	// from firstStart to firstEnd.
 	direction            dataflow.Direction
@@ -87,25 +87,25 @@ func readOptions(t *in.Topology) options {
 }
 
 func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
-	memories := make(map[string]*memory, len(snapshot.Topologies))
+	states := make(map[string]*topologyState, len(snapshot.Topologies))
 	proposals := make([]plugins.Proposal, 0, len(snapshot.Topologies))
-	cluster := sizing.Survey(snapshot.Nodes)
+	cluster := sizing.NewCluster(snapshot.Nodes)
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
-		m := p.memories[t.ID]
+		m := p.states[t.ID]
 		if m == nil {
-			m = &memory{}
+			m = &topologyState{}
 		}
-		memories[t.ID] = m
+		states[t.ID] = m
 		proposals = append(proposals, m.propose(t, cluster, snapshot.TakenAt))
 		sizing.SpreadByWidth(t, &proposals[i])
-		m.futility.Restrain(t, snapshot.TakenAt, &proposals[i])
+		m.widthLimiter.Limit(t, snapshot.TakenAt, &proposals[i])
 	}
-	p.memories = memories
+	p.states = states
 	return proposals, nil
 }
 
-func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	o := readOptions(t)
 	g, latest, hold := m.observer.Observe(t, cluster, now)
 	p := &sizer{options: o}
@@ -116,13 +116,13 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 		m.direction, m.tooWide = dataflow.Stay, time.Time{}
 		return hold
 	}
-	p.ahead = m.peak.ration(p.Sources, p.Mean.End, g.Limits)
+	p.ahead = m.peak.growthFactor(p.Sources, p.Mean.End, g.Limits)
 	p.size()
 
 	if p.Direction != m.direction {
 		m.direction, m.firstStart, m.firstEnd = p.Direction, now.Add(-latest.Window), latest.End
 	}
-	proposal := p.Explain(p.rationing()...)
+	proposal := p.Explain(p.growthRemarks()...)
 	proposal.Outlook = p.outlook()
 	// While it keeps up there is no hurry, and a young average is still mostly noise.
 	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() && p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
@@ -154,7 +154,7 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 // confirmed is false, however long the windows, for one in which the load moved:
 // it shows neither the old load nor the new. If the load goes on moving, the
 // next window must do.
-func (m *memory) confirmed(latest dataflow.Sample, now time.Time, confirm time.Duration) bool {
+func (m *topologyState) confirmed(latest dataflow.Sample, now time.Time, confirm time.Duration) bool {
 	mostlyNew := latest.End.Sub(m.firstEnd) >= latest.Window*3/4
 	return confirm == 0 || now.Sub(m.firstStart) >= confirm && (!m.observer.Average.Straddles || mostlyNew)
 }

@@ -31,7 +31,7 @@ func (p *sizer) needsOf(steady, draining, afterRestart float64) dataflow.Needs {
 func (p *sizer) size() {
 	withBacklog := func(backlog func(dataflow.Source) float64) dataflow.Load {
 		l, _ := p.LoadAt(func(s dataflow.Source) float64 {
-			if passes := p.Passes[s.Stage]; passes < 1 || p.options.catchUp == 0 || s.Basis != dataflow.Gauged && s.Basis != dataflow.Recalled {
+			if passes := p.Passes[s.Stage]; passes < 1 || p.options.catchUp == 0 || s.Basis != dataflow.Gauged && s.Basis != dataflow.BeforeRestart {
 				return s.Demand * passes
 			}
 			rate := s.Demand + backlog(s)/p.options.catchUp.Seconds()
@@ -95,7 +95,7 @@ func (p *sizer) size() {
 func (p *sizer) sizeWidth(i int, live, withRestart dataflow.Needs, mayShrink bool) {
 	stage, started := &p.Stages[i], p.Widths.Started(&p.Components[i])
 	stage.Width = p.sizeStage(i, live, mayShrink && !p.Behind() && !p.QueuesInside())
-	if stage.Size > started && (live.OrGrow*stage.Split.Busiest(started) > 1+dataflow.Rounding || started < stage.Split.Least) {
+	if stage.Size > started && (live.OrGrow*stage.Split.Busiest(started) > 1+dataflow.Rounding || started < stage.Split.Min) {
 		p.Direction = dataflow.Grow
 		p.sizeStage(i, withRestart, mayShrink)
 		return
@@ -110,13 +110,13 @@ func (p *sizer) sizeStage(i int, n dataflow.Needs, mayShrink bool) dataflow.Dire
 	s := stage.Split
 	stage.Size = s.Fit(n.Target)
 	if stage.Size > stage.Present {
-		stage.Size = min(stage.Size, max(stage.Useful, stage.Present, s.Least))
+		stage.Size = min(stage.Size, max(stage.Useful, stage.Present, s.Min))
 	}
 	if p.WaitsInside(i) {
-		stage.Size = min(stage.Size, max(stage.Present, s.Least))
+		stage.Size = min(stage.Size, max(stage.Present, s.Min))
 	}
 	if !mayShrink {
-		stage.Size = max(stage.Size, min(stage.Present, s.Most))
+		stage.Size = max(stage.Size, min(stage.Present, s.Max))
 	}
 	share := s.Busiest(stage.Present)
 	overloaded := n.OrGrow*share > 1+dataflow.Rounding && s.Busiest(stage.Size) < share
@@ -124,9 +124,9 @@ func (p *sizer) sizeStage(i int, n dataflow.Needs, mayShrink bool) dataflow.Dire
 	// An idle acker is too cheap to restart for. It goes when something else changes.
 	underused := smaller < stage.Present && n.OrShrink*s.Busiest(smaller) <= 1+dataflow.Rounding && p.Components[i].Role != in.Acker
 	switch {
-	case stage.Size > stage.Present && (overloaded || stage.Present < s.Least):
+	case stage.Size > stage.Present && (overloaded || stage.Present < s.Min):
 		return dataflow.Grow
-	case stage.Size < stage.Present && (underused || stage.Present > s.Most):
+	case stage.Size < stage.Present && (underused || stage.Present > s.Max):
 		return dataflow.Shrink
 	}
 	return dataflow.Stay

@@ -89,7 +89,7 @@ func (s scheduler) Describe() plugins.Description {
 
 func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
 	all := snapshot.Topologies
-	proposals, wishes := make([]plugins.Proposal, len(all)), make([]sharing.Wishes, len(all))
+	proposals, desired := make([]plugins.Proposal, len(all)), make([]sharing.Desired, len(all))
 	for i := range all {
 		why := cmp.Or(sharing.Unmeasured(&all[i]), "It has no share: that takes the probe, the machine's cores, and beside others mode apply.")
 		proposals[i] = plugins.Hold(all[i].ID, plugins.NoData, "%s", why)
@@ -105,22 +105,22 @@ func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.P
 			if m.Cores == 0 {
 				break
 			}
-			workers, share := make([]worker, len(class.Seats)), class.Weight/weights
-			for i, seat := range class.Seats {
-				workers[i] = measure(&all[seat.Topology], seat.Worker)
+			workers, share := make([]worker, len(class.Workers)), class.Weight/weights
+			for i, ref := range class.Workers {
+				workers[i] = measure(&all[ref.Topology], ref.Worker)
 			}
-			for i, value := range s.divide(all[class.Seats[0].Topology].Options, m, share, workers) {
-				seat := class.Seats[i]
-				t := &all[seat.Topology]
-				wishes[seat.Topology].Add(t, s.Knobs[0], t.Workers[seat.Worker].ID, value, s.tolerance)
-				proposals[seat.Topology].Reason = reasonShared
-				proposals[seat.Topology].Text = fmt.Sprintf("Its class has %.0f%% of %s, for %d of the workers there.", 100*share, m.Name, len(workers))
+			for i, value := range s.divide(all[class.Workers[0].Topology].Options, m, share, workers) {
+				ref := class.Workers[i]
+				t := &all[ref.Topology]
+				desired[ref.Topology].Add(t, s.Knobs[0], t.Workers[ref.Worker].ID, value, s.tolerance)
+				proposals[ref.Topology].Reason = reasonShared
+				proposals[ref.Topology].Text = fmt.Sprintf("Its class has %.0f%% of %s, for %d of the workers there.", 100*share, m.Name, len(workers))
 			}
 		}
 	}
 	for i := range all {
 		if proposals[i].Reason == reasonShared {
-			proposals[i].Targets = wishes[i].Changes(&all[i], s.Knobs)
+			proposals[i].Targets = desired[i].Changes(&all[i], s.Knobs)
 		}
 	}
 	return proposals, nil

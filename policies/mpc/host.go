@@ -18,8 +18,8 @@ const (
 	// topWeight is that of the highest class. The others' fall with the cube of their own weights,
 	// so the kernel keeps nearly the order of the division between two cycles.
 	topWeight = 8
-	// leastWeight leaves a worker its heartbeats beside one of the highest class on each core.
-	leastWeight = topWeight * in.LeastCap
+	// minWeight leaves a worker its heartbeats beside one of the highest class on each core.
+	minWeight = topWeight * in.LeastCap
 )
 
 // host is what has been learned of one machine, in cores.
@@ -34,8 +34,8 @@ type host struct {
 func (h *host) observe(machine sharing.Machine, plans []*model) {
 	h.used = 0
 	for _, class := range machine.Classes {
-		for _, seat := range class.Seats {
-			h.used += plans[seat.Topology].workers[seat.Worker].used
+		for _, ref := range class.Workers {
+			h.used += plans[ref.Topology].workers[ref.Worker].used
 		}
 	}
 	if machine.Cores == 0 {
@@ -49,9 +49,9 @@ func (h *host) observe(machine sharing.Machine, plans []*model) {
 		h.unclaimed *= 1 - newsWeight
 	}
 	for _, class := range machine.Classes {
-		for _, seat := range class.Seats {
-			m := plans[seat.Topology]
-			w := &m.workers[seat.Worker]
+		for _, ref := range class.Workers {
+			m := plans[ref.Topology]
+			w := &m.workers[ref.Worker]
 			w.neighbours, m.crowded = (h.used-w.used)/machine.Cores, m.crowded || idle < 2*(1-usable)*machine.Cores
 		}
 	}
@@ -67,12 +67,12 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 	cores, total := max(usable*machine.Cores-h.foreign, machine.Cores/2)+h.unclaimed, 0.0
 	for c, class := range machine.Classes {
 		var squares float64
-		for _, seat := range class.Seats {
-			w := &plans[seat.Topology].workers[seat.Worker]
+		for _, ref := range class.Workers {
+			w := &plans[ref.Topology].workers[ref.Worker]
 			demands[c].claim, squares, cores = demands[c].claim+w.claim, squares+w.margin*w.margin, cores-w.fixed
 			if top := machine.Classes[0].Weight; len(machine.Classes) > 1 {
 				ratio := class.Weight / top
-				w.weight = max(topWeight*ratio*ratio*ratio, leastWeight)
+				w.weight = max(topWeight*ratio*ratio*ratio, minWeight)
 			}
 		}
 		// The workers' errors do not all go the same way.
@@ -96,9 +96,9 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 		if granted >= demands[c].claim {
 			continue
 		}
-		workers := make([]*worker, len(machine.Classes[c].Seats))
-		for i, seat := range machine.Classes[c].Seats {
-			workers[i] = &plans[seat.Topology].workers[seat.Worker]
+		workers := make([]*worker, len(machine.Classes[c].Workers))
+		for i, ref := range machine.Classes[c].Workers {
+			workers[i] = &plans[ref.Topology].workers[ref.Worker]
 			workers[i].machine, workers[i].protecting = machine.Name, quiet < cores
 		}
 		shareAmong(workers, granted)
@@ -108,9 +108,9 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 // weightsInForce reports whether each worker of a machine is seen to have a weight. Advice assumes so.
 func weightsInForce(machine sharing.Machine, plans []*model) bool {
 	for _, class := range machine.Classes {
-		for _, seat := range class.Seats {
-			m := plans[seat.Topology]
-			if m.Workers[seat.Worker].Allotment.Weight == 0 && !m.Limits.AdviseOnly {
+		for _, ref := range class.Workers {
+			m := plans[ref.Topology]
+			if m.Workers[ref.Worker].Allotment.Weight == 0 && !m.Limits.AdviseOnly {
 				return false
 			}
 		}
@@ -121,18 +121,18 @@ func weightsInForce(machine sharing.Machine, plans []*model) bool {
 // leaveToWeights loosens the grant of a class that is short although all below it are at their floors.
 // Room and errors of estimate would be at its cost, whereas weights waste nothing.
 func leaveToWeights(machine sharing.Machine, plans []*model, demands []demand, grants []float64) {
-	weightOf := func(seat sharing.Seat) *float64 { return &plans[seat.Topology].workers[seat.Worker].weight }
+	weightOf := func(ref sharing.WorkerRef) *float64 { return &plans[ref.Topology].workers[ref.Worker].weight }
 	lowest := machine.Classes[len(grants)-1].Weight
 	for c, class := range machine.Classes {
 		if grants[c] >= demands[c].claim || grants[c] == 0 || class.Weight == lowest {
 			continue
 		}
 		// The lower classes must then weigh enough to get their floors.
-		perCore := *weightOf(class.Seats[0]) * float64(len(class.Seats)) / grants[c]
+		perCore := *weightOf(class.Workers[0]) * float64(len(class.Workers)) / grants[c]
 		for lower := c + 1; lower < len(grants); lower++ {
-			seats := machine.Classes[lower].Seats
-			for _, seat := range seats {
-				*weightOf(seat) = max(*weightOf(seat), min(perCore*grants[lower]/float64(len(seats)), *weightOf(class.Seats[0])))
+			refs := machine.Classes[lower].Workers
+			for _, ref := range refs {
+				*weightOf(ref) = max(*weightOf(ref), min(perCore*grants[lower]/float64(len(refs)), *weightOf(class.Workers[0])))
 			}
 		}
 		for peer := c; machine.Classes[peer].Weight == class.Weight; peer++ {
@@ -167,13 +167,13 @@ func (h *host) quietEnough(machine sharing.Machine, plans []*model, demands []de
 				d.floor = d.whole
 			}
 			untouched += d.floor
-			for _, seat := range machine.Classes[other].Seats {
-				working += plans[seat.Topology].workers[seat.Worker].working
+			for _, ref := range machine.Classes[other].Workers {
+				working += plans[ref.Topology].workers[ref.Worker].working
 			}
 		}
-		for _, seat := range machine.Classes[c].Seats {
-			m := plans[seat.Topology]
-			if w := &m.workers[seat.Worker]; m.slope > 0 {
+		for _, ref := range machine.Classes[c].Workers {
+			m := plans[ref.Topology]
+			if w := &m.workers[ref.Worker]; m.slope > 0 {
 				most = min(most, max(untouched, working-w.working+w.claim+(m.bearable(m.reach)-w.neighbours)*machine.Cores))
 			}
 		}

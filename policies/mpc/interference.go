@@ -4,11 +4,11 @@ import "math"
 
 const (
 	// A line is fitted through about so many cycles, and believed from the other number on.
-	interferenceMemory, leastCycles = 60, 10
+	interferenceMemory, minCycles = 60, 10
 	// The neighbours' load must have varied by this share of a machine, and explain so much of the cost.
-	leastVariation, leastCorrelation = 0.05, 0.7
-	// leastToll is the least rise in cost, from an empty machine to a full one, that counts.
-	leastToll = 0.15
+	minVariation, minCorrelation = 0.05, 0.7
+	// minCostRise is the least rise in cost, from an empty machine to a full one, that counts.
+	minCostRise = 0.15
 )
 
 // interference fits a topology's CPU time per tuple to its neighbours' load, with which it shares caches and memory.
@@ -34,7 +34,7 @@ func (f *interference) observe(m *model) {
 	}
 	// Workers' readings do not cover the same time, so while the load jumps it is paired with the wrong cost.
 	jump := math.Abs(load/working - f.lastLoad)
-	if f.lastLoad = load / working; jump > 2*leastVariation {
+	if f.lastLoad = load / working; jump > 2*minVariation {
 		return
 	}
 	f.samples++
@@ -44,10 +44,10 @@ func (f *interference) observe(m *model) {
 	f.costSquares = (1 - weight) * (f.costSquares + weight*y*y)
 	f.mix = (1 - weight) * (f.mix + weight*x*y)
 	// Protection keeps the load steady, which must not make it forget.
-	if f.samples < leastCycles || f.loadSquares < leastVariation*leastVariation {
+	if f.samples < minCycles || f.loadSquares < minVariation*minVariation {
 		return
 	}
-	if f.slope = f.mix / f.loadSquares; f.mix < leastCorrelation*math.Sqrt(f.loadSquares*f.costSquares) || f.slope < leastToll*f.cost {
+	if f.slope = f.mix / f.loadSquares; f.mix < minCorrelation*math.Sqrt(f.loadSquares*f.costSquares) || f.slope < minCostRise*f.cost {
 		f.slope = 0
 	}
 }

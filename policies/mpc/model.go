@@ -6,7 +6,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
-	"github.com/weir-sidecar/weir/policies/forecast"
+	"github.com/weir-sidecar/weir/policies/internal/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -90,7 +90,7 @@ func (m *model) interrupt(t *in.Topology, why string) plugins.Proposal {
 	}
 	p := plugins.Hold(t.ID, plugins.NoData, "%s", why)
 	if slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Activity().Origin == in.Coarse }) {
-		p.Targets = sharing.Wishes{}.Changes(t, knobs)
+		p.Targets = sharing.Desired{}.Changes(t, knobs)
 	}
 	return p
 }

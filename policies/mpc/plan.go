@@ -7,9 +7,9 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/policies/forecast"
+	"github.com/weir-sidecar/weir/policies/internal/forecast"
+	"github.com/weir-sidecar/weir/policies/internal/queueing"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
-	"github.com/weir-sidecar/weir/policies/queueing"
 )
 
 const (
@@ -20,9 +20,9 @@ const (
 	// growthStep is how much more than it gets through a source is taken to have while it is held back, and nothing gauges it.
 	growthStep = 1.5
 	// narrowAfter is the cycles for which fewer threads must have been enough.
-	narrowAfter              = 3
-	boostUp, boostDown       = 1.15, 0.97
-	mostBoost, loosestMargin = 2, 0.2
+	narrowAfter             = 3
+	boostUp, boostDown      = 1.15, 0.97
+	maxBoost, loosestMargin = 2, 0.2
 )
 
 // goal is what a share of the tuples may take, in seconds: inside the topology, and before that at the source.
@@ -86,7 +86,7 @@ func goalOf(t *in.Topology) goal {
 func (m *model) plan(step float64) {
 	// More is of no use to one that does not get what it claims.
 	if m.goal = goalOf(m.Topology); m.late && !m.short {
-		m.boost = min(m.boost*boostUp, mostBoost)
+		m.boost = min(m.boost*boostUp, maxBoost)
 	} else {
 		m.boost = max(m.boost*boostDown, 1)
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/policies/forecast"
+	"github.com/weir-sidecar/weir/policies/internal/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 )
 
@@ -68,7 +68,7 @@ func TestAStageGetsTheLeastThreadsThatMeetItsShare(t *testing.T) {
 func TestFeedbackAddsWhatTheModelMisses(t *testing.T) {
 	job := chain(time.Second, 0.05)
 	job.Latency = in.Histogram{{Latency: 2 * time.Second, Count: 1}}
-	near(t, "the planned rate", planned(job, 20).stages[1].planned, mostBoost*100, 1e-6)
+	near(t, "the planned rate", planned(job, 20).stages[1].planned, maxBoost*100, 1e-6)
 }
 
 func TestTheHorizonLooksAtRisesAndBacklogs(t *testing.T) {

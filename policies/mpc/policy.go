@@ -16,8 +16,8 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-// mostRefits bounds the time of one call. The forecasts that are due take turns.
-const mostRefits = 2
+// maxRefits bounds the time of one call. The forecasts that are due take turns.
+const maxRefits = 2
 
 const ruleQueueing, ruleProportional = "queueing", "proportional"
 
@@ -109,7 +109,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 }
 
 func (p *policy) refit(plans []*model) {
-	for looked, refits := 0, 0; looked < len(plans) && refits < mostRefits; looked++ {
+	for looked, refits := 0, 0; looked < len(plans) && refits < maxRefits; looked++ {
 		p.turn = (p.turn + 1) % len(plans)
 		if m := plans[p.turn]; m != nil {
 			if i := slices.IndexFunc(m.stages, func(s stage) bool { return s.source != nil && s.source.Due() }); i >= 0 {

@@ -28,20 +28,20 @@ const (
 	fine, rough = 0.05, 0.25
 	// capSlack makes the intake what sets the pace, since a cap stalls tuples that are under way.
 	capSlack = 1.1
-	// leastInFlight keeps the executors fed.
-	leastInFlight = 16
+	// minInFlight keeps the executors fed.
+	minInFlight = 16
 	// longestQueue is in seconds, and a third of Storm's usual timeout.
 	longestQueue = 10
 )
 
 func (m *model) propose(local bool) plugins.Proposal {
-	var wishes sharing.Wishes
+	var desired sharing.Desired
 	scarcest := &m.workers[0]
 	for i := range m.workers {
 		if m.workers[i].passes < scarcest.passes {
 			scarcest = &m.workers[i]
 		}
-		m.allot(&wishes, i)
+		m.allot(&desired, i)
 	}
 	m.short = scarcest.passes < 1
 	p := plugins.Proposal{Topology: m.ID, Kind: plugins.Anticipatory}
@@ -51,27 +51,27 @@ func (m *model) propose(local bool) plugins.Proposal {
 			s.admitted = s.planned * min(m.reach, 1) * scarcest.passes
 		}
 		if c.Role == in.Spout && m.short && s.measured {
-			m.restrict(&wishes, c, s)
+			m.restrict(&desired, c, s)
 		}
 		switch stands := m.Stands(in.Width, c.Name); {
 		case !m.canNarrow(c) || local:
 		case m.pressure != "" && stands > 0:
-			wishes.Add(m.Topology, in.Width, c.Name, stands, 0)
+			desired.Add(m.Topology, in.Width, c.Name, stands, 0)
 		case m.pressure == "" && s.measured:
 			width := s.steadyWidth(int(stands))
-			wishes.Add(m.Topology, in.Width, c.Name, float64(width), 0)
+			desired.Add(m.Topology, in.Width, c.Name, float64(width), 0)
 			p.Findings = append(p.Findings, s.finding(c.Name, width))
 		}
 	}
-	p.Targets = wishes.Changes(m.Topology, knobs)
+	p.Targets = desired.Changes(m.Topology, knobs)
 	p.Reason, p.Text = m.verdict(scarcest, local, len(p.Targets) > 0)
 	return p
 }
 
-func (m *model) allot(wishes *sharing.Wishes, place int) {
+func (m *model) allot(desired *sharing.Desired, place int) {
 	w, id := &m.workers[place], m.Workers[place].ID
 	if w.weight > 0 {
-		wishes.Add(m.Topology, in.Weight, id, w.weight, fine)
+		desired.Add(m.Topology, in.Weight, id, w.weight, fine)
 	}
 	granted := w.claim * w.passes
 	if w.passes == 1 {
@@ -82,7 +82,7 @@ func (m *model) allot(wishes *sharing.Wishes, place int) {
 	}
 	// The intake may not be limited, as without a leader, and queued tuples must not time out.
 	granted = max(granted, w.queued/longestQueue)
-	wishes.Add(m.Topology, in.Cap, id, max(capSlack*(w.fixed+granted), in.LeastCap), fine)
+	desired.Add(m.Topology, in.Cap, id, max(capSlack*(w.fixed+granted), in.LeastCap), fine)
 	// Within a cap, the bolts get CPU as they need it. Spouts and ackers keep an ordinary thread's weight.
 	var bolts []int
 	var cores float64
@@ -93,23 +93,23 @@ func (m *model) allot(wishes *sharing.Wishes, place int) {
 	}
 	for _, i := range bolts {
 		if len(bolts) > 1 {
-			wishes.Add(m.Topology, in.Weight, in.StageName(id, m.Components[i].Name), math.Ceil(topWeight*m.stages[i].cores/cores), rough)
+			desired.Add(m.Topology, in.Weight, in.StageName(id, m.Components[i].Name), math.Ceil(topWeight*m.stages[i].cores/cores), rough)
 		}
 	}
 }
 
 // restrict keeps what cannot be served at the source, where it takes no memory and never times out.
-func (m *model) restrict(wishes *sharing.Wishes, spout *in.Component, s *stage) {
+func (m *model) restrict(desired *sharing.Desired, spout *in.Component, s *stage) {
 	rate := max(s.admitted, 1)
-	wishes.Add(m.Topology, in.Rate, spout.Name, rate, fine)
+	desired.Add(m.Topology, in.Rate, spout.Name, rate, fine)
 	// If nothing is acked and nothing queues, a bolt is waiting for a batch that the limit keeps from filling.
 	if s.now.Acked == 0 && s.now.AtPendingLimit.Or(0) > 0.5 && !slices.ContainsFunc(m.workers, func(w worker) bool { return w.queued > 0 }) {
 		s.batch = max(s.batch, 4*float64(spout.Intake.InFlight))
 	}
 	// By Little's law. A bolt that acks in batches needs more than the goal would allow.
-	inFlight := math.Ceil(max(rate*max(m.inside, 2*m.quickest), s.batch, leastInFlight*float64(len(spout.Executors))))
+	inFlight := math.Ceil(max(rate*max(m.inside, 2*m.quickest), s.batch, minInFlight*float64(len(spout.Executors))))
 	if m.quickest > 0 && inFlight < float64(cmp.Or(spout.MaxPending, sizing.Unbounded)) {
-		wishes.Add(m.Topology, in.InFlight, spout.Name, inFlight, rough)
+		desired.Add(m.Topology, in.InFlight, spout.Name, inFlight, rough)
 	}
 }
 

@@ -9,12 +9,12 @@ import (
 
 const (
 	// A plan stays while the measured frequency is within these shares of the planned one.
-	leastUse, mostUse = 0.35, 0.9
-	headroom          = 1.25
+	minUse, maxUse = 0.35, 0.9
+	headroom       = 1.25
 	// A stream is held to its plan, so one that uses all of that may want any more.
 	wholeUse, leap = 0.97, 4
 	// Plans go in steps of √2, down to a 64th of the declared frequency.
-	stepsPerDoubling, mostSteps = 2, 12
+	stepsPerDoubling, maxSteps = 2, 12
 )
 
 // followFrequency keeps the plan that is granted, and notes which would suit what is measured.
@@ -24,14 +24,14 @@ func (j *job) followFrequency() {
 		return
 	}
 	first := j.streams[0].Stages[0]
-	stretchOf := func(steps float64) float64 { return math.Exp2(min(max(steps, 0), mostSteps) / stepsPerDoubling) }
+	stretchOf := func(steps float64) float64 { return math.Exp2(min(max(steps, 0), maxSteps) / stepsPerDoubling) }
 	grant, planned := j.granted[first.Name]
 	if planned {
 		j.plan(stretchOf(math.Round(stepsPerDoubling * math.Log2(float64(grant.Grant.Period)/float64(first.Period)))))
 	}
 	j.wanted = j.stretch
 	use, measured := j.useOfDeclared()
-	if ofPlan := use * j.stretch; measured && (!planned || ofPlan < leastUse || ofPlan > mostUse) {
+	if ofPlan := use * j.stretch; measured && (!planned || ofPlan < minUse || ofPlan > maxUse) {
 		if planned && ofPlan > wholeUse {
 			use *= leap
 		}
@@ -52,7 +52,7 @@ func (j *job) stretched(factor float64) (streams []rtstorm.Stream) {
 }
 
 // replan comes after all admissions, so that a job whose new plan does not fit keeps the one that it has.
-func (r *round) replan() {
+func (r *admissionPass) replan() {
 	for _, j := range r.jobs {
 		if before := j.stretch; j.wanted != before && j.fault == nil && len(j.lost) == 0 {
 			j.plan(j.wanted)

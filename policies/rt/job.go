@@ -52,8 +52,8 @@ func standing(t *in.Topology, knob in.Knob) map[string]in.Target {
 	return targets
 }
 
-// withAbsentees adds the admitted executors that have no place just now.
-func withAbsentees(t in.Topology, granted map[string]in.Target) *in.Topology {
+// withUnplaced adds the admitted executors that have no place just now.
+func withUnplaced(t in.Topology, granted map[string]in.Target) *in.Topology {
 	t.Components = slices.Clone(t.Components)
 	for name := range granted {
 		component, task, _ := in.SplitExecutorName(name)

@@ -130,7 +130,7 @@ func (*policy) CheckOptions(given in.Options) (faults []plugins.OptionFault) {
 func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, _ error) {
 	p.waits = clocks{now: snapshot.TakenAt, before: p.waits.next, next: map[string]time.Time{}}
 	snapshot.Nodes = p.withKnownCores(snapshot.Nodes)
-	r := newRound(snapshot, &p.waits)
+	r := newAdmissionPass(snapshot, &p.waits)
 	r.admit()
 	r.replan()
 	for _, j := range r.jobs {

@@ -66,7 +66,7 @@ func (j *job) explain(fault *scheduler.Fault) string {
 }
 
 // place records where an admitted job runs, or moves one that would be better off elsewhere.
-func (r *round) place(j *job) {
+func (r *admissionPass) place(j *job) {
 	switch {
 	case !j.mayMove() || len(j.lost) > 0 && !j.mustLeave():
 		return
@@ -104,7 +104,7 @@ func (r *round) place(j *job) {
 	}
 }
 
-func (r *round) whyMove(j *job, trial *scheduler.Cluster) string {
+func (r *admissionPass) whyMove(j *job, trial *scheduler.Cluster) string {
 	nodes, present := len(trial.NodesOf(j.Name)), len(j.presentNodes())
 	switch {
 	case j.fault != nil || j.wanted < j.stretch:
@@ -120,7 +120,7 @@ func (r *round) whyMove(j *job, trial *scheduler.Cluster) string {
 	return "to spare hops between workers"
 }
 
-func (r *round) keepsRules(j *job) bool {
+func (r *admissionPass) keepsRules(j *job) bool {
 	for _, stage := range j.stages() {
 		name := j.present[stage.Name].Node
 		node := scheduler.Node{Name: name, Labels: r.hosts[name].Labels}

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// mostModelled bounds the trials in the models, whose cost is cubic.
-	mostModelled = 80
+	// maxModelled bounds the trials in the models, whose cost is cubic.
+	maxModelled = 80
 	// Of a space that is too large to list, so many points are weighed, at random and near the best.
 	randomCandidates, nearCandidates = 1500, 1500
 )
@@ -62,9 +62,9 @@ func fitModels(s *search) (m models, fitted bool) {
 	if len(trials) < 2 || trials[0].Failure != "" {
 		return m, false
 	}
-	if half := mostModelled / 2; len(trials) > mostModelled {
+	if half := maxModelled / 2; len(trials) > maxModelled {
 		s.random.Shuffle(len(trials)-half, func(i, j int) { trials[half+i], trials[half+j] = trials[half+j], trials[half+i] })
-		trials = trials[:mostModelled]
+		trials = trials[:maxModelled]
 	}
 	var everywhere, measured [][]float64
 	var throughputs, latencies []float64
@@ -135,7 +135,7 @@ func (m models) logPromise(x []float64) float64 {
 }
 
 func candidates(s *search) (list []point) {
-	if n := len(s.grid.listed); n > 0 && n <= mostListed {
+	if n := len(s.grid.listed); n > 0 && n <= maxListed {
 		return s.grid.listed
 	}
 	for range randomCandidates {

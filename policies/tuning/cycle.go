@@ -26,19 +26,19 @@ const (
 // rolledBack is the verdict on a trial after which the workers crashed or did not start.
 const rolledBack = "rolled_back"
 
-// lasting are the guard's refusals that waiting does not mend.
-var lasting = []string{"at_limit", "excluded", "no_room", "quota", "invalid_proposal", "no_memory", "unserializable", rolledBack}
+// permanentRefusals are the guard's refusals that waiting does not mend.
+var permanentRefusals = []string{"at_limit", "excluded", "no_room", "quota", "invalid_proposal", "no_memory", "unserializable", rolledBack}
 
 func (c *cycle) propose() plugins.Proposal {
 	if c.Seen = c.now; c.Phase == in.Unreadable || c.Phase == in.Inactive {
 		if c.current != nil {
-			c.current.gauge = gauge{}
+			c.current.measurement = measurement{}
 		}
 		return plugins.Hold(c.ID, plugins.NoData, "Tuning waits while the topology is %s.", c.Phase)
 	}
 	if c.ID != c.Deployment {
 		if c.Deployment, c.Home = c.ID, nil; c.current != nil {
-			c.current.gauge = gauge{}
+			c.current.measurement = measurement{}
 		}
 	}
 	c.findRun()
@@ -76,7 +76,7 @@ func (c *cycle) search() plugins.Proposal {
 		} else if proposal, ended := c.advance(); !ended {
 			return proposal
 		}
-		load, known := c.current.gauge.offered()
+		load, known := c.current.measurement.offered()
 		if c.run.Strayed = known && c.run.strays(load, c.options.Number("load_within")); c.run.Strayed {
 			// It says more of the load than of its settings, so it is made again.
 			c.chosenFor = ""
@@ -118,8 +118,8 @@ func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
 		prepare = c.haveSubmitted
 	}
 	proposal, ready := prepare(a)
-	if a.detour != nil && (a.Failure != "" || ready && a.gauge.caughtUp(c)) {
-		a.detour, a.Failure, a.gauge = nil, "", gauge{}
+	if a.detour != nil && (a.Failure != "" || ready && a.measurement.hasCaughtUp(c)) {
+		a.detour, a.Failure, a.measurement = nil, "", measurement{}
 		proposal, ready = prepare(a)
 	}
 	if !ready || a.Failure != "" {
@@ -130,20 +130,20 @@ func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
 	if a.sizer != nil {
 		c.askDS2()
 	}
-	state, ended := a.gauge.observe(c, a)
-	return plugins.Hold(c.ID, reasonMeasuring, "%s %s. %s", c.title(), state, c.standing()), ended
+	state, ended := a.measurement.observe(c, a)
+	return plugins.Hold(c.ID, reasonMeasuring, "%s %s. %s", c.title(), state, c.describeLeader()), ended
 }
 
 func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
-	restart, live := c.wayTo(a.wanted(), false)
+	restart, live := c.targetsFor(a.wanted(), false)
 	for _, o := range c.Outcomes {
-		if o.Result == in.Failed && o.Reason != "not_received" && !o.At.Before(a.since) && a.gauge.elapsed == 0 {
+		if o.Result == in.Failed && o.Reason != "not_received" && !o.At.Before(a.since) && a.measurement.elapsed == 0 {
 			a.Failure = o.Text
 		} else if o.Verdict == rolledBack && !o.At.Before(a.since) {
 			a.Failure = "Its workers kept crashing, so it was rolled back."
 		}
 	}
-	if slices.Contains(lasting, c.Refusal.Reason) && len(restart)+len(live) > 0 {
+	if slices.Contains(permanentRefusals, c.Refusal.Reason) && len(restart)+len(live) > 0 {
 		a.Failure = c.Refusal.Text
 	}
 	if why := c.hazard(restart); why != "" {
@@ -156,19 +156,19 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 		// The last restart is kept for the way back.
 		proposal = c.conclude(Suspended, nil, "limits.trials_per_day leaves no restart for another trial and the way back")
 	case len(restart) > 0:
-		c.leaveHome(restart)
+		c.saveOriginals(restart)
 		proposal.Targets = restart
 	case len(live) > 0 && c.Phase == in.Running:
-		c.leaveHome(nil)
-		if proposal.Targets = live; c.Refusal.Reason == "" && a.gauge.wait(c.now) > c.options.stall {
+		c.saveOriginals(nil)
+		if proposal.Targets = live; c.Refusal.Reason == "" && a.measurement.wait(c.now) > c.options.stall {
 			a.Failure = "Its live knobs did not come into force."
 		}
-		a.gauge = gauge{last: c.now, silent: a.gauge.silent}
+		a.measurement = measurement{last: c.now, silent: a.measurement.silent}
 		return proposal, false
 	default:
 		return proposal, true
 	}
-	a.gauge = gauge{}
+	a.measurement = measurement{}
 	return proposal, false
 }
 
@@ -184,8 +184,8 @@ func (c *cycle) restarting() bool {
 	return slices.ContainsFunc(c.Outcomes, func(o in.Outcome) bool { return o.Result == in.Pending })
 }
 
-// leaveHome notes the values to come back to.
-func (c *cycle) leaveHome(restart []in.Target) {
+// saveOriginals notes the values to come back to.
+func (c *cycle) saveOriginals(restart []in.Target) {
 	c.Settled, c.Problem = "", ""
 	for _, t := range restart {
 		if !slices.ContainsFunc(c.Home, sameKnob(t)) {
@@ -211,7 +211,7 @@ func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
 		a.Failure = s.Failure
 		return plugins.Proposal{}, false
 	} else if !c.wasSubmitted(values) {
-		a.gauge = gauge{}
+		a.measurement = measurement{}
 		return c.askToSubmit(values), false
 	}
 	got := c.ownValues(c.run.Space)
@@ -227,24 +227,24 @@ func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
 func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Proposal {
 	var restart, live []in.Target
 	if !c.resubmitted() {
-		restart, live = c.wayTo(values, true)
+		restart, live = c.targetsFor(values, true)
 	}
 	if c.current != nil {
-		c.current.since, c.current.gauge = c.now, gauge{}
+		c.current.since, c.current.measurement = c.now, measurement{}
 	}
 	ending, goal := digest(c.ID, c.options.caller.Request, values), "its own settings"
 	if values != nil {
 		goal = c.run.describe(values)
 	}
 	obstacle := c.hazard(restart)
-	if len(restart) > 0 && slices.Contains(lasting, c.Refusal.Reason) {
+	if len(restart) > 0 && slices.Contains(permanentRefusals, c.Refusal.Reason) {
 		obstacle = strings.TrimSuffix(c.Refusal.Text, ".")
 	}
 	stuck := obstacle != ""
 	if c.Settled != ending && !stuck && (len(restart) > 0 || c.restarting()) {
 		proposal := plugins.Hold(c.ID, reasonConcluding, "Taking it to %s.", goal)
 		if c.progress.Stage = Concluding; !c.restarting() {
-			c.leaveHome(restart)
+			c.saveOriginals(restart)
 			proposal.Targets = restart
 		}
 		return proposal
@@ -256,9 +256,9 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 		}
 	}
 	c.progress.Stage, c.progress.Problem = stage, cmp.Or(c.Problem, problem)
-	proposal := plugins.Hold(c.ID, plugins.Reason("tuning_"+stage), "Tuning is %s, at %s. %s", stage, goal, c.standing())
+	proposal := plugins.Hold(c.ID, plugins.Reason("tuning_"+stage), "Tuning is %s, at %s. %s", stage, goal, c.describeLeader())
 	if c.progress.Problem != "" {
-		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.standing())
+		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.describeLeader())
 	}
 	if proposal.Text = strings.TrimSpace(proposal.Text); c.Phase == in.Running {
 		proposal.Targets = live
@@ -273,7 +273,7 @@ func (c *cycle) title() string {
 	return fmt.Sprintf("Trial %d of %d", c.run.Used()+1, c.run.Budget)
 }
 
-func (c *cycle) standing() string {
+func (c *cycle) describeLeader() string {
 	if c.run == nil {
 		return ""
 	}

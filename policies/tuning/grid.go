@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// mostListed is the size up to which a space is gone through whole.
-const mostListed = 5000
+// maxListed is the size up to which a space is gone through whole.
+const maxListed = 5000
 
 // point holds the place of one value of each dimension.
 type point []int
@@ -34,7 +34,7 @@ type grid struct {
 func newGrid(space []Dimension, untuned int) *grid {
 	g, size := &grid{space: space, untuned: untuned}, 1
 	for _, d := range space {
-		if size *= len(d.Values); size > mostListed {
+		if size *= len(d.Values); size > maxListed {
 			return g
 		}
 	}

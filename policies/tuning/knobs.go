@@ -73,9 +73,9 @@ func (c *cycle) ownValues(space []Dimension) Values {
 	return values
 }
 
-// wayTo returns what must change for some values to be in force, with all else as it was at first.
+// targetsFor returns what must change for some values to be in force, with all else as it was at first.
 // Live knobs are used where they can be, unless the values are to outlast the sidecar and a restart can make them.
-func (c *cycle) wayTo(values Values, durable bool) (restart, live []in.Target) {
+func (c *cycle) targetsFor(values Values, durable bool) (restart, live []in.Target) {
 	wanted, held := slices.Clone(c.Home), map[in.Target]float64{}
 	var space []Dimension
 	if values != nil {

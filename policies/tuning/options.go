@@ -12,14 +12,14 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 )
 
-const mostTrials = 1000
+const maxTrials = 1000
 
 func describeOptions(method string) []plugins.Option {
 	zero, one, day := in.Known(0.0), in.Known(1.0), in.Known(24*time.Hour.Seconds())
 	list := []plugins.Option{
 		{Name: "min_throughput", Kind: plugins.Number, Min: zero, Summary: "The floor, in acked tuples a second. By default goal.throughput, or else 95% of the load at the start."},
 		{Name: "percentile", Kind: plugins.Number, Default: 90.0, Min: one, Max: in.Known(100.0), Summary: "The percentile of latency to minimize."},
-		{Name: "budget", Kind: plugins.Integer, Default: 50.0, Min: one, Max: in.Known[float64](mostTrials), Summary: "The most trials, not counting the winner's repeats."},
+		{Name: "budget", Kind: plugins.Integer, Default: 50.0, Min: one, Max: in.Known[float64](maxTrials), Summary: "The most trials, not counting the winner's repeats."},
 		{Name: "seed", Kind: plugins.Integer, Default: 1.0, Min: zero, Max: in.Known[float64](1 << 53), Summary: "The same seed and figures give the same trials."},
 		{Name: "space", Kind: plugins.Any, Summary: "The settings to vary, each with its range. By default all sizes, and max_pending."},
 		{Name: "trial", Kind: plugins.Duration, Default: "200s", Min: one, Max: day, Summary: "The length of a trial, with its warm-up."},
@@ -111,8 +111,8 @@ func readOptions(method string, given in.Options) (o options, faults []plugins.O
 
 func eachEntry(value any, read func(name string, value any) error) error {
 	entries, isMap := value.(map[string]any)
-	if value != nil && !isMap || len(entries) > mostDimensions {
-		return fmt.Errorf("want a map of at most %d entries", mostDimensions)
+	if value != nil && !isMap || len(entries) > maxDimensions {
+		return fmt.Errorf("want a map of at most %d entries", maxDimensions)
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		if err := read(name, entries[name]); err != nil {
@@ -146,8 +146,8 @@ func (o options) newRun(method string, space []Dimension) (*Run, error) {
 			return nil, fmt.Errorf("rank and hints may only name what is tuned: %w", err)
 		}
 	}
-	if len(space) > mostDimensions {
-		return nil, fmt.Errorf("%d settings are too many to tune at once; name at most %d", len(space), mostDimensions)
+	if len(space) > maxDimensions {
+		return nil, fmt.Errorf("%d settings are too many to tune at once; name at most %d", len(space), maxDimensions)
 	}
 	return &Run{
 		Method: method, Seed: uint64(o.Number("seed")), Budget: int(o.Number("budget")), Floor: o.Number("min_throughput"),

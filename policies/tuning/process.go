@@ -20,8 +20,8 @@ var (
 	noisePrior  = prior{math.Log(0.01), 1.5}
 )
 
-// leastNoise keeps the covariance invertible.
-const leastNoise = 1e-6
+// minNoise keeps the covariance invertible.
+const minNoise = 1e-6
 
 // process is a Gaussian process with a Matérn 3/2 kernel, and a length for each dimension.
 type process struct {
@@ -86,7 +86,7 @@ func (g *process) cost(logs []float64) (cost float64) {
 			k, _ := g.kernel(a, b)
 			covariance.SetSym(j, i, k)
 		}
-		covariance.SetSym(i, i, g.signal+g.noise+leastNoise)
+		covariance.SetSym(i, i, g.signal+g.noise+minNoise)
 	}
 	if !g.factor.Factorize(covariance) || g.factor.SolveVecTo(&g.weights, g.outputs) != nil {
 		return math.Inf(1)
@@ -129,5 +129,5 @@ func (g *process) predict(x []float64) (mean, deviation float64) {
 	}
 	mean = floats.Dot(k, g.weights.RawVector().Data)
 	blas64.Trsv('T', g.factor.RawU().(*mat.TriDense).RawTriangular(), blas64.Vector{N: len(k), Inc: 1, Data: k})
-	return g.mean + g.scale*mean, g.scale * math.Sqrt(max(g.signal-floats.Dot(k, k), 0)+leastNoise)
+	return g.mean + g.scale*mean, g.scale * math.Sqrt(max(g.signal-floats.Dot(k, k), 0)+minNoise)
 }

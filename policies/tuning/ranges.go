@@ -13,7 +13,7 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
 
-const mostValues, mostDimensions = 1000, 64
+const maxValues, maxDimensions = 1000, 64
 
 // span is a range as the user gave it. The zero value is to be derived.
 type span struct {
@@ -81,8 +81,8 @@ func readSteps(from, to, by any) (s span, _ error) {
 		return s, fmt.Errorf("the step must be above 0, not %v", step)
 	case s.between:
 		s.Values = []float64{least, most}
-	case (most-least)/step >= mostValues:
-		return s, fmt.Errorf("a range may have %d values; take a larger step", mostValues)
+	case (most-least)/step >= maxValues:
+		return s, fmt.Errorf("a range may have %d values; take a larger step", maxValues)
 	default:
 		for n := range int((most-least)/step+1e-9) + 1 {
 			s.Values = append(s.Values, tidy(least+float64(n)*step))
@@ -95,8 +95,8 @@ func readSteps(from, to, by any) (s span, _ error) {
 func tidy(value float64) float64 { return prose.Round(value, 13) }
 
 func readList(items []any) (s span, _ error) {
-	if len(items) == 0 || len(items) > mostValues {
-		return s, fmt.Errorf("the list is empty, or has over %d values", mostValues)
+	if len(items) == 0 || len(items) > maxValues {
+		return s, fmt.Errorf("the list is empty, or has over %d values", maxValues)
 	}
 	var flags []float64
 	var notNumber error
@@ -131,8 +131,8 @@ func readList(items []any) (s span, _ error) {
 	return s, nil
 }
 
-// ladder returns the values from least to most: all whole ones if they are few, and else some by equal ratios.
-func ladder(least, most float64, whole bool) (values []float64) {
+// geometricRange returns the values from least to most: all whole ones if they are few, and else some by equal ratios.
+func geometricRange(least, most float64, whole bool) (values []float64) {
 	const rungs = 16
 	for n := range rungs {
 		share := float64(n) / (rungs - 1)

@@ -87,10 +87,10 @@ func (s *search) isNew(p point) bool {
 
 // try returns how the nearest possible point did.
 func (s *search) try(p point) outcome {
-	const mostIdle = 100
+	const maxIdle = 100
 	p = s.grid.snap(p)
 	if o, seen := s.seen[p.key()]; seen {
-		if s.idle++; s.idle > mostIdle {
+		if s.idle++; s.idle > maxIdle {
 			// The method is going round in circles.
 			s.tryAnyNew()
 		}

@@ -135,7 +135,7 @@ func measurePipeline(t *Trial) {
 }
 
 func pipelineSpace() []Dimension {
-	return []Dimension{steps("pending", Pending, 2, 5, 10, 20), steps("split", Bolt, ladder(1, 8, true)...), steps("count", Bolt, ladder(1, 8, true)...)}
+	return []Dimension{steps("pending", Pending, 2, 5, 10, 20), steps("split", Bolt, geometricRange(1, 8, true)...), steps("count", Bolt, geometricRange(1, 8, true)...)}
 }
 
 func TestRulesGoThroughTheirThreePhases(t *testing.T) {
@@ -172,7 +172,7 @@ func TestRulesSayWhyTheyEnd(t *testing.T) {
 }
 
 func TestTheDirichletStartDividesTheCores(t *testing.T) {
-	sizes := ladder(1, 16, true)
+	sizes := geometricRange(1, 16, true)
 	r := liveRun(t, "mhc", in.Options{"cores": 20.0, "budget": 8.0},
 		steps("workers", Workers, 2, 3, 4), steps("ackers", Ackers, sizes...), steps("spouts", Spout, sizes...), steps("a", Bolt, sizes...), steps("b", Bolt, sizes...))
 	finish(r, func(*Trial) {})

@@ -53,8 +53,8 @@ type keyedRun struct {
 // attempt is a trial that has not ended.
 type attempt struct {
 	Trial
-	since time.Time
-	gauge gauge
+	since       time.Time
+	measurement measurement
 	// detour, unless nil, is the settings at which a backlog is worked off first. There is only one.
 	detour   Values
 	detoured bool
@@ -112,7 +112,7 @@ func (c *cycle) beginRun() error {
 		return err
 	}
 	r.Percentile, r.Notes, r.Nodes = c.options.Number("percentile"), notes, len(c.nodes)
-	r.Cores = cmp.Or(r.Cores, int(sizing.Survey(c.nodes).Cores()))
+	r.Cores = cmp.Or(r.Cores, int(sizing.NewCluster(c.nodes).Cores()))
 	for _, component := range c.Components {
 		if !slices.ContainsFunc(space, func(d Dimension) bool { return d.Role.ofExecutors() && d.Subject == component.Name }) {
 			r.Untuned += len(component.Executors)
@@ -152,13 +152,13 @@ func (c *cycle) record() {
 	a, r := c.current, c.run
 	a.Seconds = c.now.Sub(a.since).Seconds()
 	r.Trials = append(r.Trials, a.Trial)
-	if offered, known := a.gauge.offered(); known && offered < r.Floor {
+	if offered, known := a.measurement.offered(); known && offered < r.Floor {
 		r.note("In some trials less than the floor was offered, which no setting can mend.")
 	}
 	if a.Purpose != Baseline || a.Failure != "" {
 		return
 	}
-	load, known := a.gauge.offered()
+	load, known := a.measurement.offered()
 	if !known {
 		load = a.Throughput
 	} else if load > a.Throughput/2 {

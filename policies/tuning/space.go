@@ -17,8 +17,8 @@ const (
 	executorsPrefix = "executors."
 	// everyBolt gives one range to each bolt that has none of its own.
 	everyBolt = executorsPrefix + "*"
-	// mostThreads bounds what nothing else does.
-	mostThreads = 4096
+	// maxThreads bounds what nothing else does.
+	maxThreads = 4096
 )
 
 // axis is something that could be tuned, and its hard limits.
@@ -140,7 +140,7 @@ func (a axis) fill(s span) (d Dimension, trimmed bool, _ error) {
 	case s.Values == nil:
 		d.Values = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.usual, a.Values))))
 	case s.between && s.Values[0] <= a.most && s.Values[1] >= a.least:
-		d.Values = ladder(max(s.Values[0], a.least), min(s.Values[1], a.most), a.whole)
+		d.Values = geometricRange(max(s.Values[0], a.least), min(s.Values[1], a.most), a.whole)
 	default:
 		d.Values = slices.Clone(s.Values)
 	}
@@ -187,7 +187,7 @@ func (c *cycle) axes(sizes map[string]int) (axes []axis) {
 func (c *cycle) workersAxis() axis {
 	// The paper's best had several workers on each node.
 	const perNode = 4
-	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, least: float64(max(c.Limits.Workers.Min, 1)), most: mostThreads, whole: true}
+	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, least: float64(max(c.Limits.Workers.Min, 1)), most: maxThreads, whole: true}
 	slots := len(c.Workers)
 	for _, n := range c.nodes {
 		slots += n.FreeSlots
@@ -200,14 +200,14 @@ func (c *cycle) workersAxis() axis {
 		a.holdTo(len(c.Workers), "tuples that may not serialize")
 	}
 	own, _ := c.own(knobOf(a.Dimension))
-	a.usual = append(ladder(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(c.nodes), 4*int(own)))))), true), own)
+	a.usual = append(geometricRange(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(c.nodes), 4*int(own)))))), true), own)
 	return a
 }
 
 func (c *cycle) executorsAxis(component *in.Component, needed int) axis {
 	a := axis{
 		Dimension: Dimension{Name: executorsPrefix + component.Name, Role: Bolt, Subject: component.Name},
-		least:     float64(max(c.Limits.Executors.Min, 1)), most: mostThreads, whole: true, bound: "Weir's own limit",
+		least:     float64(max(c.Limits.Executors.Min, 1)), most: maxThreads, whole: true, bound: "Weir's own limit",
 	}
 	own, _ := c.own(knobOf(a.Dimension))
 	enough := max(2*own, 3*float64(needed), 4)
@@ -230,7 +230,7 @@ func (c *cycle) executorsAxis(component *in.Component, needed int) axis {
 	case !named && !c.maySplit(component):
 		a.holdTo(component.Tasks, "its tasks: more could change its results, so it gets them only if it is named")
 	}
-	a.usual = append(ladder(a.least, max(a.least, min(a.most, enough)), true), own, float64(needed))
+	a.usual = append(geometricRange(a.least, max(a.least, min(a.most, enough)), true), own, float64(needed))
 	return a
 }
 

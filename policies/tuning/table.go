@@ -125,7 +125,7 @@ var (
 
 // guessRole goes by a column's name. Any other small count is taken for a bolt's executors.
 func guessRole(d Dimension) Role {
-	const mostExecutors = 1024
+	const maxExecutors = 1024
 	name := " " + strings.ToLower(betweenWords.ReplaceAllString(d.Name, "$1 $2"))
 	has := func(part string) bool { return strings.Contains(name, part) }
 	switch {
@@ -139,7 +139,7 @@ func guessRole(d Dimension) Role {
 		return Ackers
 	case has("spout"):
 		return Spout
-	case d.Values[d.last()] <= mostExecutors:
+	case d.Values[d.last()] <= maxExecutors:
 		return Bolt
 	}
 	return Other

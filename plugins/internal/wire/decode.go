@@ -12,11 +12,11 @@ import (
 // DecodeSnapshot reverses EncodeSnapshot.
 func DecodeSnapshot(carrier *Snapshot) (in.Snapshot, error) {
 	r, s := reader{names: map[string]string{}}, &Snapshot{}
-	topologies := r.allBut(carrier.ProtoReflect().GetUnknown(), topologiesField, s)
+	topologies := r.unmarshalExcept(carrier.ProtoReflect().GetUnknown(), topologiesField, s)
 	out := in.Snapshot{TakenAt: time.Unix(0, s.TakenAt), Nodes: Each(s.Nodes, decodeNode), Local: s.Local}
 	out.Topologies = Each(topologies, func(data []byte) in.Topology {
 		t := &Topology{}
-		components := r.allBut(data, componentsField, t)
+		components := r.unmarshalExcept(data, componentsField, t)
 		options, err := DecodeOptions(t.Options)
 		if err != nil {
 			r.err = fmt.Errorf("topology %s: %w", t.Name, err)
@@ -24,7 +24,7 @@ func DecodeSnapshot(carrier *Snapshot) (in.Snapshot, error) {
 		topology := decodeTopology(t, options)
 		topology.Components = Each(components, func(data []byte) in.Component {
 			c := &Component{}
-			executors := r.allBut(data, executorsField, c)
+			executors := r.unmarshalExcept(data, executorsField, c)
 			component := decodeComponent(c)
 			component.Executors = Each(executors, r.executor)
 			return component

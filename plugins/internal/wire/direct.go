@@ -25,7 +25,7 @@ import (
 const (
 	topologiesField, componentsField, executorsField = 2, 5, 4
 	// more marks each byte of a varint but its last.
-	more             = 0x80
+	continuationBit  = 0x80
 	lastReadingField = 20
 )
 
@@ -56,10 +56,10 @@ func (w *writer) begin(field protowire.Number) (start int) {
 
 func (w *writer) end(start int) {
 	n := len(w.data) - start
-	copy(w.data[start-4:], []byte{byte(n) | more, byte(n>>7) | more, byte(n>>14) | more, byte(n >> 21)})
+	copy(w.data[start-4:], []byte{byte(n) | continuationBit, byte(n>>7) | continuationBit, byte(n>>14) | continuationBit, byte(n >> 21)})
 }
 
-func (w *writer) whole(field protowire.Number, value int64) {
+func (w *writer) varint(field protowire.Number, value int64) {
 	w.data = protowire.AppendVarint(protowire.AppendTag(w.data, field, protowire.VarintType), uint64(value))
 }
 
@@ -75,17 +75,17 @@ func (w *writer) text(field protowire.Number, value string) {
 
 func (w *writer) executor(e *in.Executor) {
 	defer w.end(w.begin(executorsField))
-	w.whole(1, int64(e.FirstTask))
-	w.whole(2, int64(e.LastTask))
+	w.varint(1, int64(e.FirstTask))
+	w.varint(2, int64(e.LastTask))
 	w.text(3, e.Worker)
 	if uptime, known := e.Uptime.Get(); known {
-		w.whole(4, int64(uptime))
+		w.varint(4, int64(uptime))
 	}
 	if e.Reading != nil {
 		w.reading(e.Reading)
 	}
 	if e.Parked {
-		w.whole(7, 1)
+		w.varint(7, 1)
 	}
 	if e.Realtime != nil {
 		w.fieldsOf(&Executor{Realtime: encodeRealtime(e.Realtime)})
@@ -95,8 +95,8 @@ func (w *writer) executor(e *in.Executor) {
 func (w *writer) reading(r *in.Reading) {
 	defer w.end(w.begin(5))
 	w.text(1, string(r.Origin))
-	w.whole(2, int64(r.Window))
-	w.whole(3, int64(r.Age))
+	w.varint(2, int64(r.Window))
+	w.varint(3, int64(r.Age))
 	for field, figure := range figuresOf(r) {
 		if figure == nil {
 			continue
@@ -115,7 +115,7 @@ func (w *writer) reading(r *in.Reading) {
 	w.double(14, r.Acked)
 	w.double(15, r.Failed)
 	if id, known := r.ThreadID.Get(); known {
-		w.whole(19, int64(id))
+		w.varint(19, int64(id))
 	}
 }
 
@@ -125,7 +125,7 @@ func (w *writer) flows(field protowire.Number, flows []in.Flow) {
 		w.text(1, f.Component)
 		w.text(2, f.Stream)
 		if w.double(3, f.Rate); f.Control {
-			w.whole(4, 1)
+			w.varint(4, 1)
 		}
 		w.end(start)
 	}
@@ -155,12 +155,12 @@ func (r *reader) next(message *[]byte, f *field) bool {
 		return false
 	}
 	// Most fields have a tag of one byte, and are a double or a short string.
-	if m, number := *message, protowire.Number((*message)[0]>>3); m[0] < more && len(m) > 8 {
+	if m, number := *message, protowire.Number((*message)[0]>>3); m[0] < continuationBit && len(m) > 8 {
 		switch kind := protowire.Type(m[0] & 7); {
 		case kind == protowire.Fixed64Type:
 			f.number, f.bits, *message = number, binary.LittleEndian.Uint64(m[1:]), m[9:]
 			return true
-		case kind == protowire.BytesType && m[1] < more && int(m[1]) <= len(m)-2:
+		case kind == protowire.BytesType && m[1] < continuationBit && int(m[1]) <= len(m)-2:
 			f.number, f.body, *message = number, m[2:2+m[1]], m[2+m[1]:]
 			return true
 		}
@@ -186,8 +186,8 @@ func (r *reader) next(message *[]byte, f *field) bool {
 	return true
 }
 
-// allBut decodes a message without one of its repeated fields, and returns that one's values.
-func (r *reader) allBut(data []byte, number protowire.Number, into proto.Message) (values [][]byte) {
+// unmarshalExcept decodes a message without one of its repeated fields, and returns that one's values.
+func (r *reader) unmarshalExcept(data []byte, number protowire.Number, into proto.Message) (values [][]byte) {
 	r.rest = r.rest[:0]
 	for before, f := data, (field{}); r.next(&data, &f); before = data {
 		if f.number == number {

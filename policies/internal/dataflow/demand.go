@@ -17,8 +17,8 @@ const (
 	Emitting Basis = iota
 	// Gauged means that the source itself says what is offered.
 	Gauged
-	// Recalled means that it is working off a restart, and had this demand before.
-	Recalled
+	// BeforeRestart means that it is working off a restart, and had this demand before.
+	BeforeRestart
 	// FromGoal means that it is held back, and sized for its share of the goal.
 	FromGoal
 	// LowerBound means that it is held back, and sized for a step more.
@@ -58,11 +58,11 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 			}
 		} else {
 			s.behind = heldBack(g, avg, i, bottleneck)
-			r := &m.recalls[i]
+			r := &m.restartBacklogs[i]
 			switch explained := r.observe(avg.Sample, s.Demand, s.behind, m.interrupted); {
 			case !s.behind:
 			case explained:
-				s.Basis, s.Demand, s.Backlog = Recalled, r.rate, max(r.owed, 0)/owedMargin
+				s.Basis, s.Demand, s.Backlog = BeforeRestart, r.rate, max(r.owed, 0)/owedMargin
 			case g.Goal.Throughput > 0:
 				s.Basis = FromGoal
 			case bottleneck >= 0:

@@ -72,7 +72,7 @@ func (p *Plan) describeDemand(s Source) string {
 		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, prose.Rate(s.Demand), emitted, s.Backlog)
 	case s.Basis == Gauged:
 		return fmt.Sprintf("%s is offered %s", name, prose.Rate(s.Demand))
-	case s.Basis == Recalled:
+	case s.Basis == BeforeRestart:
 		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted, prose.Rate(s.Demand))
 	case s.Basis == FromGoal:
 		return fmt.Sprintf("%s is held back at %s, and the goal asks %s of it", name, emitted, prose.Rate(s.Demand))
@@ -107,16 +107,16 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		return reason, text
 	}
 	switch {
-	case p.Course() == Grow && slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Basis == LowerBound }):
+	case p.OverallDirection() == Grow && slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Basis == LowerBound }):
 		return reasonLowerBound, "A backlog gauge or goal.throughput would give the size in one step."
-	case p.Course() == Grow:
+	case p.OverallDirection() == Grow:
 		return plugins.Underprovisioned, ""
-	case p.Course() == Shrink:
+	case p.OverallDirection() == Shrink:
 		return plugins.Overprovisioned, ""
 	}
 
 	for _, s := range p.Sources {
-		if !s.behind || (s.Basis == Gauged || s.Basis == Recalled) && p.Mean.Stages[s.Stage].Input > 1.01*s.Demand {
+		if !s.behind || (s.Basis == Gauged || s.Basis == BeforeRestart) && p.Mean.Stages[s.Stage].Input > 1.01*s.Demand {
 			continue
 		}
 		if reason, text, ok := first(plugins.UnevenLoad, plugins.SlowInstance, plugins.Unmeasurable); ok {
@@ -182,17 +182,17 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 		return sizing.ExecutorLimit, "but " + sizing.WhyExcluded(&c) + "."
 	case stage.Work*s.Hot*s.Tolerance > p.margins.High:
 		return plugins.DataSkew, fmt.Sprintf("but one key has %.0f%% of it, and a key cannot be divided.", 100*s.Hot)
-	case s.Most == c.Source.Partitions.Or(0):
-		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", prose.Plural(s.Most, "partition"))
-	case s.Most < s.Tasks || s.Tasks == 0:
-		return sizing.ExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.Most)
-	case s.Confined(s.Most):
+	case s.Max == c.Source.Partitions.Or(0):
+		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", prose.Plural(s.Max, "partition"))
+	case s.Max < s.Tasks || s.Tasks == 0:
+		return sizing.ExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.Max)
+	case s.Confined(s.Max):
 		bound := keptLocal(c.Name)
 		return bound.Reason, "but " + bound.Text
 	case p.fedOnlyBy(i, in.Global), p.fedOnlyBy(i, in.All):
 		return plugins.DataSkew, "but its grouping sends every tuple to the same task, so more tasks would not help."
 	case s.Uneven() && wanted <= s.Tasks:
-		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.Share(s.Most))
+		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.Share(s.Max))
 	}
 	setting := fmt.Sprintf("setNumTasks(%d), or weir.spare.tasks with it among weir.spare.components", wanted)
 	if c.Role == in.Acker {
@@ -200,7 +200,7 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 	}
 	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", prose.Plural(s.Tasks, "task"), wanted, setting)
 	if s.Uneven() {
-		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.Share(s.Most))
+		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.Share(s.Max))
 	}
 	if p.StateByTask {
 		advice += " Migrate the topology's stored state first: any new task count orphans it."

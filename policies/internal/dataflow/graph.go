@@ -45,7 +45,7 @@ func newGraph(whole *in.Topology) *Graph {
 
 // unusable says why nothing can be concluded, or returns no reason.
 func (g *Graph) unusable() (plugins.Reason, string) {
-	if why := sizing.Unread(g.Topology); why != "" {
+	if why := sizing.MissingReadings(g.Topology); why != "" {
 		return plugins.NoData, why
 	}
 	if why := g.HeldBack(); why != "" {

@@ -19,10 +19,10 @@ type Margins struct {
 
 // Observer follows one deployment's readings. Its zero value is ready.
 type Observer struct {
-	Average Average
-	fastest fastest
-	recalls []recall
-	memory  sizing.MemoryWatch
+	Average         Average
+	minCosts        minCosts
+	restartBacklogs []restartBacklog
+	memory          sizing.MemoryWatch
 	// interrupted is set while there are no readings.
 	interrupted bool
 }
@@ -39,8 +39,8 @@ func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (*Gr
 		return nil, Sample{}, plugins.Hold(t.ID, reason, "%s", text)
 	}
 	latest := measure(g, now)
-	if m.Average.add(latest); len(m.recalls) != len(g.Components) {
-		m.recalls = make([]recall, len(g.Components))
+	if m.Average.add(latest); len(m.restartBacklogs) != len(g.Components) {
+		m.restartBacklogs = make([]restartBacklog, len(g.Components))
 	}
 	return g, latest, plugins.Proposal{}
 }

@@ -57,8 +57,8 @@ type Plan struct {
 	Direction Direction
 }
 
-// Course is the way in which anything changes, with a restart or without.
-func (p *Plan) Course() Direction {
+// OverallDirection is the way in which anything changes, with a restart or without.
+func (p *Plan) OverallDirection() Direction {
 	d := p.Direction
 	for _, stage := range p.Stages {
 		d = max(d, stage.Width)
@@ -94,7 +94,7 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 	c, p.SlotsUnused = c.UsableBy(g.Widths.Whole())
 	p.FreeSlots = c.FreeSlots
 	m.interrupted = false
-	p.Hosting = sizing.FindHosting(g.Topology, c, m.fastest.slowed(avg) && p.Behind())
+	p.Hosting = sizing.FindHosting(g.Topology, c, m.minCosts.slowed(avg) && p.Behind())
 	for _, s := range p.Sources {
 		if a := g.Activity[s.Stage]; s.Basis != Gauged && s.Basis != FromGoal && a.Failed > a.Out/2 {
 			return nil, plugins.Hold(g.ID, reasonTuplesFailing,
@@ -116,7 +116,7 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 		p.Stages = append(p.Stages, StagePlan{
 			Present: n, Size: n, Split: split, LeftAlone: p.whyLeftAlone(i),
 			Work: demand.Work[i], Input: demand.Scale[i] * avg.Stages[i].Input,
-			Useful: split.Feeding(m.fastest.mostUseful(i, avg.Stages[i], p.Hosting, o.Target)),
+			Useful: split.Feeding(m.minCosts.maxUseful(i, avg.Stages[i], p.Hosting, o.Target)),
 		})
 	}
 	amend(p)
@@ -216,7 +216,7 @@ func (p *Plan) findCeilings() {
 func (p *Plan) MayShrink() bool {
 	for _, s := range p.Sources {
 		a := p.Activity[s.Stage]
-		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == Recalled || p.Passes[s.Stage] < 1 || a.Failed > Noticeable*a.Out {
+		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 || a.Failed > Noticeable*a.Out {
 			return false
 		}
 		if p.Components[s.Stage].Source.Fault != "" {

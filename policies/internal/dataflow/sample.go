@@ -12,7 +12,7 @@ const (
 	// Horizon is about how far back the average reaches while the load is steady.
 	Horizon = time.Minute
 	// A change in load is taken as real from four times the usual noise, within these bounds.
-	leastJump, mostJump = 0.15, 0.3
+	minJump, maxJump = 0.15, 0.3
 	// noiseWeight is a sample's part in the usual noise.
 	noiseWeight = 1.0 / 32
 )
@@ -142,7 +142,7 @@ func (a *Average) sameShape(s Sample) bool {
 
 // loadMoved reports whether a sample's load is a new one, and otherwise counts it as noise.
 func (a *Average) loadMoved(s Sample) bool {
-	jump := min(max(4*math.Sqrt(a.noise), leastJump), mostJump)
+	jump := min(max(4*math.Sqrt(a.noise), minJump), maxJump)
 	var largest float64
 	for i, stage := range s.Stages {
 		mean := a.Stages[i].Offered

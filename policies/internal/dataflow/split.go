@@ -16,9 +16,9 @@ type Split struct {
 	sizing.Split
 	// Tolerance is how much busier than at the largest size the busiest executor may be.
 	Tolerance float64
-	// Least and Most bound the number of executors.
-	Least, Most int
-	// Bound, unless it is empty, says why Most is lower than the limits and the tasks make it.
+	// Min and Max bound the number of executors.
+	Min, Max int
+	// Bound, unless it is empty, says why Max is lower than the limits and the tasks make it.
 	Bound plugins.Finding
 	// Slowdown is the cost of a tuple at some size over its cost now.
 	Slowdown func(executors int) float64
@@ -27,9 +27,9 @@ type Split struct {
 func newSplit(g *Graph, i int, taskIn []float64, evidence time.Duration, work float64) Split {
 	c := &g.Components[i]
 	s := Split{Split: sizing.NewSplit(g.Topology, c, taskIn, evidence), Slowdown: func(int) float64 { return 1 }, Tolerance: 1}
-	s.Least, s.Most = sizing.Bounds(g.Topology, c)
-	if best := s.BestSize(s.Least, s.Most); best < s.Most {
-		s.Most, s.Bound = best, keptLocal(c.Name)
+	s.Min, s.Max = sizing.Bounds(g.Topology, c)
+	if best := s.BestSize(s.Min, s.Max); best < s.Max {
+		s.Max, s.Bound = best, keptLocal(c.Name)
 	}
 	switch {
 	case work*s.Hot > 1:
@@ -55,12 +55,12 @@ func (s Split) Busiest(n int) float64 { return s.Share(n) * s.Slowdown(n) }
 // as close as any.
 func (s Split) Fit(work float64) int {
 	allowed := max(1/work, s.Best()*s.Tolerance) * (1 + Rounding)
-	n := int(min(max(math.Ceil(s.Slowdown(1)/allowed), float64(s.Least)), float64(s.Most)))
-	for n < s.Most && s.Busiest(n) > allowed {
+	n := int(min(max(math.Ceil(s.Slowdown(1)/allowed), float64(s.Min)), float64(s.Max)))
+	for n < s.Max && s.Busiest(n) > allowed {
 		n++
 	}
 	return n
 }
 
 // Best is the busiest executor's part at the largest size.
-func (s Split) Best() float64 { return s.Busiest(s.Most) }
+func (s Split) Best() float64 { return s.Busiest(s.Max) }

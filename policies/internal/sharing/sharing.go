@@ -27,11 +27,11 @@ type Machine struct {
 // Class is the workers of one class on a machine.
 type Class struct {
 	in.Class
-	Seats []Seat
+	Workers []WorkerRef
 }
 
-// Seat is a worker, by its topology's place in the snapshot and its own in that.
-type Seat struct{ Topology, Worker int }
+// WorkerRef is a worker, by its topology's place in the snapshot and its own in that.
+type WorkerRef struct{ Topology, Worker int }
 
 // Machines leaves out the topologies that are only advised, unless all are: they would not give way.
 func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
@@ -50,7 +50,7 @@ func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 		t := &s.Topologies[i]
 		for w := range t.Workers {
 			if m, listed := byNode[t.Workers[w].Node]; listed && measured(i) && (!t.Limits.AdviseOnly || !anyApplied) {
-				machines[m].seat(classOf(t), Seat{i, w})
+				machines[m].add(classOf(t), WorkerRef{i, w})
 			}
 		}
 	}
@@ -60,12 +60,12 @@ func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 	return slices.DeleteFunc(machines, func(m Machine) bool { return len(m.Classes) == 0 })
 }
 
-func (m *Machine) seat(class in.Class, s Seat) {
+func (m *Machine) add(class in.Class, s WorkerRef) {
 	i := slices.IndexFunc(m.Classes, func(c Class) bool { return c.Name == class.Name })
 	if i < 0 {
 		i, m.Classes = len(m.Classes), append(m.Classes, Class{Class: class})
 	}
-	m.Classes[i].Seats = append(m.Classes[i].Seats, s)
+	m.Classes[i].Workers = append(m.Classes[i].Workers, s)
 }
 
 // Fill cuts each want to an equal part of what the more modest ones leave of an amount, and returns what is left over.
@@ -84,11 +84,11 @@ func Fill(wants []float64, amount float64) float64 {
 	return amount
 }
 
-// Wishes are the values that a policy wants to stand.
-type Wishes []in.Target
+// Desired are the values that a policy wants to stand.
+type Desired []in.Target
 
 // Add keeps what stands if that is within a share of the value, so that noise changes nothing.
-func (w *Wishes) Add(t *in.Topology, knob in.Knob, subject string, value, tolerance float64) {
+func (w *Desired) Add(t *in.Topology, knob in.Knob, subject string, value, tolerance float64) {
 	if !slices.Contains(t.Knobs, knob) {
 		return
 	}
@@ -99,16 +99,16 @@ func (w *Wishes) Add(t *in.Topology, knob in.Knob, subject string, value, tolera
 	*w = append(*w, in.Target{Knob: knob, Subject: subject, From: stands, To: value})
 }
 
-// Changes returns the wishes that are new, and withdraws all else that stands of some knobs.
-func (w Wishes) Changes(t *in.Topology, knobs []in.Knob) (changes []in.Target) {
-	for _, wish := range w {
-		if wish.To != wish.From {
-			changes = append(changes, wish)
+// Changes returns the targets that are new, and withdraws all else that stands of some knobs.
+func (w Desired) Changes(t *in.Topology, knobs []in.Knob) (changes []in.Target) {
+	for _, target := range w {
+		if target.To != target.From {
+			changes = append(changes, target)
 		}
 	}
 	for _, held := range t.Standing {
-		wished := slices.ContainsFunc(w, func(wish in.Target) bool { return wish.Knob == held.Knob && wish.Subject == held.Subject })
-		if !wished && slices.Contains(knobs, held.Knob) && slices.Contains(t.Knobs, held.Knob) {
+		wanted := slices.ContainsFunc(w, func(target in.Target) bool { return target.Knob == held.Knob && target.Subject == held.Subject })
+		if !wanted && slices.Contains(knobs, held.Knob) && slices.Contains(t.Knobs, held.Knob) {
 			changes = append(changes, in.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
 		}
 	}

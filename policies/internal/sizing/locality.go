@@ -40,7 +40,7 @@ func keepFed(t *in.Topology, targets []in.Target, mayGrow bool) (_ []in.Target, 
 		}
 		after := Split{Tasks: c.Tasks, shuffle: newLayout(t, targets).shuffleInto(c)}
 		size := planned
-		for n, most := planned+1, mostExecutors(t, c, mayGrow); n <= most && after.Share(size) > allowed+1e-9; n++ {
+		for n, most := planned+1, maxExecutors(t, c, mayGrow); n <= most && after.Share(size) > allowed+1e-9; n++ {
 			if after.Share(n) < after.Share(size) {
 				size = n
 			}
@@ -63,14 +63,14 @@ func spreadSenders(t *in.Topology, targets []in.Target, mayGrow bool) []in.Targe
 	}
 	for _, e := range t.Edges {
 		if sender := t.Component(e.From); e.LoadAware && sender != nil && !sender.Narrowable {
-			least := min(t.WorkersAfter(targets), mostExecutors(t, sender, mayGrow))
+			least := min(t.WorkersAfter(targets), maxExecutors(t, sender, mayGrow))
 			targets = withExecutors(targets, sender, max(sender.ExecutorsAfter(targets), least))
 		}
 	}
 	return targets
 }
 
-func mostExecutors(t *in.Topology, c *in.Component, mayGrow bool) int {
+func maxExecutors(t *in.Topology, c *in.Component, mayGrow bool) int {
 	if !mayGrow || c.Unmeasurable != "" || c.Source.Fault != "" {
 		return len(c.Executors)
 	}
@@ -114,7 +114,7 @@ func idleWorker(t *in.Topology, workers int) string {
 	var grown []in.Target
 	for i := range t.Components {
 		c := &t.Components[i]
-		needed := min(int(math.Ceil(workAtDemand(t, c)/in.MaxBusy)), mostExecutors(t, c, true))
+		needed := min(int(math.Ceil(workAtDemand(t, c)/in.MaxBusy)), maxExecutors(t, c, true))
 		grown = withExecutors(grown, c, max(needed, len(c.Executors)))
 	}
 	on := func(workers int) *layout {

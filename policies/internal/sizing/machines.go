@@ -33,7 +33,7 @@ type machine struct {
 type host struct{ cores, used float64 }
 
 // Survey groups the nodes.
-func Survey(nodes []in.Node) Cluster {
+func NewCluster(nodes []in.Node) Cluster {
 	c := Cluster{machineOf: make(map[string]int, len(nodes))}
 	machines, hosts := map[string]int{}, map[string]int{}
 	for _, node := range nodes {
@@ -96,8 +96,8 @@ type Hosting struct {
 	Whole float64
 	// Present is how many of those it is on, through so many nodes and workers.
 	Present, Nodes, workers int
-	// mostWorkers is what the free slots and the limits allow.
-	mostWorkers int
+	// maxWorkers is what the free slots and the limits allow.
+	maxWorkers int
 	// Network is CPU outside the executors that grows with the load, and Fixed the rest.
 	Network, Fixed float64
 }
@@ -108,7 +108,7 @@ func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
 	if t.OnDemand {
 		return nil
 	}
-	h := &Hosting{workers: len(t.Workers), mostWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded))}
+	h := &Hosting{workers: len(t.Workers), maxWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded))}
 	own, nodes := map[int]float64{}, map[string]bool{}
 	for _, w := range t.Workers {
 		cpu, measured := w.CPU.Get()
@@ -148,7 +148,7 @@ func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
 	}
 	for i, m := range c.machines {
 		_, here := own[i]
-		mayAdd := slices.Contains(t.Knobs, in.Workers) && h.workers+len(h.room)-h.Present < h.mostWorkers
+		mayAdd := slices.Contains(t.Knobs, in.Workers) && h.workers+len(h.room)-h.Present < h.maxWorkers
 		if here || m.freeSlots == 0 || !mayAdd {
 			continue
 		}
@@ -191,5 +191,5 @@ func (h *Hosting) WorkersOn(machines int) int {
 	if machines > h.Present {
 		workers = max(workers, h.workers+machines-h.Present)
 	}
-	return min(workers, h.mostWorkers)
+	return min(workers, h.maxWorkers)
 }

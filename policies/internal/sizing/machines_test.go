@@ -29,7 +29,7 @@ func TestHostingRespectsEachNodesLimitAndTheMachinesCores(t *testing.T) {
 			})
 		}
 		top := &in.Topology{Workers: []in.Worker{{Node: "0", CPU: in.Known(3.8)}}, Knobs: []in.Knob{in.Workers}}
-		cluster := Survey(nodes)
+		cluster := NewCluster(nodes)
 		h := FindHosting(top, cluster, test.slowed)
 		if cluster.Cores() != test.all || h.Whole > test.all || math.Abs(h.Cores()-test.open) > 1e-9 {
 			t.Errorf("%s: %v cores in all, and %v of %v open to it", name, cluster.Cores(), h.Cores(), h.Whole)

@@ -31,7 +31,7 @@ type MemoryWatch struct {
 // time lost to garbage collection, so the policy must neither size it nor learn from them.
 func (m *MemoryWatch) Check(t *in.Topology, c Cluster, now time.Time) (p plugins.Proposal, pressed bool) {
 	symptom := t.MemoryPressure()
-	if Unread(t) != "" || symptom == "" && now.Sub(m.last) >= pressureLingers {
+	if MissingReadings(t) != "" || symptom == "" && now.Sub(m.last) >= pressureLingers {
 		*m = MemoryWatch{}
 		return p, false
 	}
@@ -83,7 +83,7 @@ func workersForHeap(t *in.Topology, c Cluster) (workers int, obstacle string) {
 		if each >= held {
 			continue
 		}
-		if why := objectToWorkers(t, n); why != "" {
+		if why := whyNotWorkers(t, n); why != "" {
 			obstacle = why
 			continue
 		}
@@ -113,13 +113,13 @@ func heapHolders(t *in.Topology, worker string) (all, held int) {
 	return all, held
 }
 
-// objectToWorkers says why a number of workers will not do for the present executors, or returns "".
-func objectToWorkers(t *in.Topology, workers int) string {
+// whyNotWorkers says why a number of workers will not do for the present executors, or returns "".
+func whyNotWorkers(t *in.Topology, workers int) string {
 	target := Workers(t, workers)
 	for _, bar := range t.Bars {
 		if bar.Bound(target) != target.To {
 			return "that was tried, and ended as " + bar.Reason
 		}
 	}
-	return objection(t, []in.Target{target}, false)
+	return whyUnsafe(t, []in.Target{target}, false)
 }

@@ -32,8 +32,8 @@ func Hazard(t *in.Topology, targets []in.Target) string {
 	return cmp.Or(t.HeapShortage(targets), t.UnsafeCrossing(targets))
 }
 
-// objection is [Hazard], and also objects to sizes under which a load-aware shuffle would overload a stage.
-func objection(t *in.Topology, targets []in.Target, mayGrow bool) string {
+// whyUnsafe is [Hazard], and also objects to sizes under which a load-aware shuffle would overload a stage.
+func whyUnsafe(t *in.Topology, targets []in.Target, mayGrow bool) string {
 	targets, starved := keepFed(t, targets, mayGrow)
 	return cmp.Or(Hazard(t, targets), starved)
 }
@@ -42,7 +42,7 @@ func objection(t *in.Topology, targets []in.Target, mayGrow bool) string {
 // them, and a sentence on what it held back. More executors go ahead even if the workers must stay as they are.
 func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
 	mayGrow := slices.ContainsFunc(targets, Grows)
-	why := objection(t, targets, mayGrow)
+	why := whyUnsafe(t, targets, mayGrow)
 	if why == "" {
 		safe, _ = keepFed(t, targets, mayGrow)
 		const local = "the load-aware shuffle feeds only the executors in its senders' workers"
@@ -62,7 +62,7 @@ func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
 	}
 	for _, target := range risky {
 		step := math.Copysign(1, target.From-target.To)
-		for target.To != target.From && objection(t, append(slices.Clip(safe), target), mayGrow) != "" {
+		for target.To != target.From && whyUnsafe(t, append(slices.Clip(safe), target), mayGrow) != "" {
 			target.To += step
 		}
 		if target.To != target.From {

@@ -20,8 +20,8 @@ const (
 	longestSpillWait = 5 * time.Second
 )
 
-// inlet is one load-aware input of a stage.
-type inlet struct {
+// shuffleInput is one load-aware input of a stage.
+type shuffleInput struct {
 	// part is its share of the stage's input.
 	part float64
 	// senders is the number of workers that send on it.
@@ -32,10 +32,10 @@ type inlet struct {
 
 // shuffle is how a stage's load-aware inputs divide among its executors.
 type shuffle struct {
-	inlets         []inlet
+	inputs         []shuffleInput
 	tasks, workers int
-	// longestQueue and mostPending bound the tuples that may wait for one executor, and for all.
-	longestQueue, mostPending float64
+	// longestQueue and maxPending bound the tuples that may wait for one executor, and for all.
+	longestQueue, maxPending float64
 }
 
 // layout works out the shuffles of a topology, as they are once some targets are in force.
@@ -64,15 +64,15 @@ func (l *layout) shuffleInto(c *in.Component) shuffle {
 		rate := max(inputFrom(c, e), 1e-9)
 		total += rate
 		if sender := l.t.Component(e.From); e.LoadAware && sender != nil {
-			s.inlets = append(s.inlets, inlet{rate, l.reach(sender), e.Grouping == in.LocalOrShuffle})
+			s.inputs = append(s.inputs, shuffleInput{rate, l.reach(sender), e.Grouping == in.LocalOrShuffle})
 		}
 	}
-	for i := range s.inlets {
-		s.inlets[i].part /= total
+	for i := range s.inputs {
+		s.inputs[i].part /= total
 	}
 	// A latency goal leaves no time for full queues.
 	if work := usefulTime(c); work > 0 && len(l.t.Goal.Latency) == 0 && l.t.Class.Delay == 0 {
-		s.longestQueue, s.mostPending = longestSpillWait.Seconds()*total/work, mostPending(l.t)
+		s.longestQueue, s.maxPending = longestSpillWait.Seconds()*total/work, maxPending(l.t)
 	}
 	return s
 }
@@ -100,7 +100,7 @@ func (l *layout) reach(c *in.Component) int {
 }
 
 // spills reports whether an inlet's tuples reach all of n executors.
-func (s shuffle) spills(i inlet, n int) bool {
+func (s shuffle) spills(i shuffleInput, n int) bool {
 	if s.workers == 1 {
 		return true
 	}
@@ -109,13 +109,13 @@ func (s shuffle) spills(i inlet, n int) bool {
 	}
 	tasksEach := float64(max(s.tasks/n, 1))
 	queued := math.Round(queueSize * (1 - (1-spillLoad)*tasksEach))
-	return queued <= s.longestQueue && queued*math.Ceil(float64(n)/float64(s.workers)) <= s.mostPending
+	return queued <= s.longestQueue && queued*math.Ceil(float64(n)/float64(s.workers)) <= s.maxPending
 }
 
 // share returns the part of the stage's input that these inlets give to the busiest of n executors.
 // The senders are taken to be in the workers that have the fewest of them.
 func (s shuffle) share(n int) (share float64) {
-	for _, i := range s.inlets {
+	for _, i := range s.inputs {
 		fed := n
 		if !s.spills(i, n) {
 			fed = min(n, i.senders*max(n/s.workers, 1))
@@ -127,7 +127,7 @@ func (s shuffle) share(n int) (share float64) {
 
 // part returns the share of the stage's input that is load-aware.
 func (s shuffle) part() (part float64) {
-	for _, i := range s.inlets {
+	for _, i := range s.inputs {
 		part += i.part
 	}
 	return part
@@ -136,7 +136,7 @@ func (s shuffle) part() (part float64) {
 // workersFed returns the number of workers over which the input of n executors is in effect spread.
 func (s shuffle) workersFed(n int) int {
 	busiest := (1 - s.part()) / float64(s.workers)
-	for _, i := range s.inlets {
+	for _, i := range s.inputs {
 		if s.spills(i, max(n, 1)) {
 			busiest += i.part / float64(s.workers)
 		} else {
@@ -170,8 +170,8 @@ func usefulTime(c *in.Component) (work float64) {
 	return work
 }
 
-// mostPending returns how many tuples the spouts may have in flight, which is infinite if one has no limit.
-func mostPending(t *in.Topology) (pending float64) {
+// maxPending returns how many tuples the spouts may have in flight, which is infinite if one has no limit.
+func maxPending(t *in.Topology) (pending float64) {
 	for _, c := range t.Components {
 		if c.Role == in.Spout {
 			pending += cmp.Or(float64(c.Intake.InFlight), float64(c.MaxPending), math.Inf(1))

@@ -18,7 +18,7 @@ func (c Cluster) UsableBy(t *in.Topology) (usable Cluster, why string) {
 	// Whatever more executors would mend is no bound.
 	var widest []in.Target
 	for i := range t.Components {
-		widest = withExecutors(widest, &t.Components[i], mostExecutors(t, &t.Components[i], true))
+		widest = withExecutors(widest, &t.Components[i], maxExecutors(t, &t.Components[i], true))
 	}
 	obstacle := func(added int) string {
 		workers := len(t.Workers) + added

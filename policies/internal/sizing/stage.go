@@ -65,8 +65,8 @@ func FedOnlyBy(t *in.Topology, c *in.Component, groupings ...in.Grouping) (fed b
 	return fed
 }
 
-// Unread says why a topology's readings do not cover it, or returns "".
-func Unread(t *in.Topology) string {
+// MissingReadings says why a topology's readings do not cover it, or returns "".
+func MissingReadings(t *in.Topology) string {
 	if t.Phase != in.Running || len(t.Components) == 0 {
 		return "The topology is not running."
 	}

@@ -42,7 +42,7 @@ func fit(rates []float32) *ensemble {
 			sum, known = sum+float64(rate), known+1
 		}
 	}
-	e := &ensemble{typical: max(sum/max(known, 1), leastRate), experts: [...]*expert{newExpert(0, 0), newExpert(day, 7), newExpert(week, 4)}}
+	e := &ensemble{typical: max(sum/max(known, 1), minRate), experts: [...]*expert{newExpert(0, 0), newExpert(day, 7), newExpert(week, 4)}}
 	e.floor = 0.02 * e.typical
 	for i, lead := range leads {
 		// Before anything is known, the load is taken to wander by some 8% a step.

@@ -132,7 +132,7 @@ func (r *regression) learn(x *vector, change, weight float64) {
 	const forget = 1 - 1.0/float64(3*week)
 	err := change - r.weights.dot(x)
 	// An outlier counts as much as an error of three deviations.
-	usual := 3 * math.Sqrt(r.errors.mean+leastError*leastError)
+	usual := 3 * math.Sqrt(r.errors.mean+minError*minError)
 	r.errors.add(min(err*err, 1), weight, 3*day)
 	weight *= min(1, usual/math.Abs(err))
 	for i, xi := range x {
@@ -143,13 +143,13 @@ func (r *regression) learn(x *vector, change, weight float64) {
 	}
 }
 
-// leastError keeps the noise of a steady load from teaching that every change is soon undone.
-const leastError = 0.05
+// minError keeps the noise of a steady load from teaching that every change is soon undone.
+const minError = 0.05
 
 func (r *regression) solve(lead int) {
 	const priorDeviation = 0.3
 	// Errors of overlapping spans are far from independent.
-	ridge := (r.errors.mean + leastError*leastError) * (1 + float64(lead)/2) / (priorDeviation * priorDeviation)
+	ridge := (r.errors.mean + minError*minError) * (1 + float64(lead)/2) / (priorDeviation * priorDeviation)
 	normal, right := mat.NewSymDense(features, nil), mat.NewVecDense(features, nil)
 	for i := range features {
 		for j := i; j < features; j++ {

@@ -7,7 +7,7 @@ import (
 )
 
 // A rate is stored as the change of its logarithm, which mostly takes one byte and errs by a quarter of a percent.
-const perLog, leastRate = 200, 1e-3
+const perLog, minRate = 200, 1e-3
 
 // MarshalBinary holds the rates alone. The rest is learned from them again.
 func (h *History) MarshalBinary() ([]byte, error) {
@@ -18,7 +18,7 @@ func (h *History) MarshalBinary() ([]byte, error) {
 			data = append(data, 0)
 			continue
 		}
-		code := int64(math.Round(perLog * math.Log1p(float64(rate)/leastRate)))
+		code := int64(math.Round(perLog * math.Log1p(float64(rate)/minRate)))
 		// Zero stands for unknown, so the changes from zero on are moved up.
 		change := code - last
 		if change >= 0 {
@@ -52,7 +52,7 @@ func (h *History) UnmarshalBinary(data []byte) error {
 		if code += change; code < 0 || code > highest {
 			return damaged
 		}
-		rates = append(rates, float32(leastRate*math.Expm1(float64(code)/perLog)))
+		rates = append(rates, float32(minRate*math.Expm1(float64(code)/perLog)))
 	}
 	*h = History{next: next, rates: rates}
 	return nil

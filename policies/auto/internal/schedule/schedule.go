@@ -9,8 +9,8 @@ import (
 	"sort"
 )
 
-// Rung is one choice of sizes.
-type Rung struct {
+// Candidate is one choice of sizes.
+type Candidate struct {
 	// Capacity is the load that it carries.
 	Capacity  float64
 	Executors int
@@ -27,10 +27,10 @@ type Step struct {
 
 // Problem is all that a plan depends on.
 type Problem struct {
-	// Rungs are in ascending order. A load beyond the last is taken to be just what that one carries.
-	Rungs   []Rung
-	Present Rung
-	Steps   []Step
+	// Candidates are in ascending order. A load beyond the last is taken to be just what that one carries.
+	Candidates []Candidate
+	Present    Candidate
+	Steps      []Step
 	// Deviation is that of the error's logarithm in the long run, and Lasting the share of an error that is left after an hour.
 	Deviation, Lasting float64
 	// MustRestart rules out keeping the present sizes in the first step.
@@ -40,9 +40,9 @@ type Problem struct {
 // Keep is the choice of the present sizes.
 const Keep = -1
 
-// Plan is the best course.
+// Plan is the best schedule.
 type Plan struct {
-	// Choices holds each step's rung if the forecast comes true, or Keep where there is no restart.
+	// Choices holds each step's candidate if the forecast comes true, or Keep where there is no restart.
 	Choices []int
 	// Restarts is how many to expect, up to the end of each step.
 	Restarts []float64
@@ -52,22 +52,22 @@ type Plan struct {
 type Solver struct {
 	// costs is by step, error and size, for all that follows. The last size is the present one.
 	costs []float32
-	// best is the rung to restart to, by step and error, and its cost with the price.
+	// best is the candidate to restart to, by step and error, and its cost with the price.
 	best  []choice
 	value []float32
 	sizes int
 }
 
 type choice struct {
-	rung int
-	cost float32
+	candidate int
+	cost      float32
 }
 
 var tooSmall = float32(math.Inf(1))
 
-// Solve needs at least one rung and one step.
+// Solve needs at least one candidate and one step.
 func (s *Solver) Solve(p Problem) Plan {
-	s.sizes = len(p.Rungs) + 1
+	s.sizes = len(p.Candidates) + 1
 	s.costs, s.best = resized(s.costs, len(p.Steps)*levels*s.sizes), resized(s.best, len(p.Steps)*levels)
 	s.value = resized(s.value, levels*s.sizes)
 	clear(s.value)
@@ -94,14 +94,14 @@ func (s *Solver) row(t, e int) []float32 { return s.costs[(t*levels+e)*s.sizes:]
 
 // weigh works out what each size costs from one step on, given the values of the next.
 func (s *Solver) weigh(p *Problem, t, e int, errs *walk) {
-	step, row, top := p.Steps[t], s.row(t, e), p.Rungs[len(p.Rungs)-1].Capacity
+	step, row, top := p.Steps[t], s.row(t, e), p.Candidates[len(p.Candidates)-1].Capacity
 	peak := min(step.Peak*errs.factors[e], top)
 	first := p.fit(peak)
 	for size := range first {
 		row[size] = tooSmall
 	}
 	open := row[first:]
-	for i, r := range p.Rungs[first:] {
+	for i, r := range p.Candidates[first:] {
 		open[i] = float32(step.Hours * float64(r.Executors))
 	}
 	present := &row[s.sizes-1]
@@ -116,7 +116,7 @@ func (s *Solver) weigh(p *Problem, t, e int, errs *walk) {
 		*present = tooSmall
 	}
 	best := max(first, p.fit(min(step.Entry*errs.factors[e], top)))
-	for size := best + 1; size < len(p.Rungs); size++ {
+	for size := best + 1; size < len(p.Candidates); size++ {
 		if row[size] < row[best] {
 			best = size
 		}
@@ -125,7 +125,7 @@ func (s *Solver) weigh(p *Problem, t, e int, errs *walk) {
 }
 
 func (p *Problem) fit(load float64) int {
-	return sort.Search(len(p.Rungs)-1, func(i int) bool { return p.Rungs[i].Capacity >= load })
+	return sort.Search(len(p.Candidates)-1, func(i int) bool { return p.Candidates[i].Capacity >= load })
 }
 
 // follow applies the choices to the forecast itself, and to a fixed sample of errors.
@@ -136,8 +136,8 @@ func (s *Solver) follow(p *Problem, errs *walk) Plan {
 		if s.row(t, e)[*size] <= best.cost {
 			return Keep
 		}
-		*size = best.rung
-		return best.rung
+		*size = best.candidate
+		return best.candidate
 	}
 	size := s.sizes - 1
 	for t := range p.Steps {

@@ -7,11 +7,11 @@ import (
 	"testing"
 )
 
-func ladder(n int) (rungs []Rung) {
+func ladder(n int) (candidates []Candidate) {
 	for size := 1; size <= n; size++ {
-		rungs = append(rungs, Rung{float64(size), size})
+		candidates = append(candidates, Candidate{float64(size), size})
 	}
-	return rungs
+	return candidates
 }
 
 // cheapest tries every sequence of sizes.
@@ -20,7 +20,7 @@ func cheapest(p *Problem, t, size int) float64 {
 		return 0
 	}
 	least := math.Inf(1)
-	for next := int(p.Steps[t].Peak); next <= len(p.Rungs); next++ {
+	for next := int(p.Steps[t].Peak); next <= len(p.Candidates); next++ {
 		cost := float64(next) + cheapest(p, t+1, next)
 		if next != size {
 			cost += p.Steps[t].Price
@@ -34,7 +34,7 @@ func TestWithoutErrorsThePlanIsTheCheapestThereIs(t *testing.T) {
 	random, solver := rand.New(rand.NewPCG(1, 2)), &Solver{}
 	for range 200 {
 		size := 1 + random.IntN(5)
-		p := Problem{Rungs: ladder(5), Present: Rung{float64(size), size}, Lasting: 0.5}
+		p := Problem{Candidates: ladder(5), Present: Candidate{float64(size), size}, Lasting: 0.5}
 		for range 6 {
 			p.Steps = append(p.Steps, Step{Hours: 1, Peak: float64(1 + random.IntN(5)), Price: 5 * random.Float64()})
 		}
@@ -55,7 +55,7 @@ func TestWithoutErrorsThePlanIsTheCheapestThereIs(t *testing.T) {
 func TestDearerRestartsBuyAWiderMargin(t *testing.T) {
 	smaller, more := 0, math.Inf(1)
 	for _, price := range []float64{1, 10, 100} {
-		p := Problem{Rungs: ladder(100), MustRestart: true, Deviation: 0.15, Lasting: 0.8, Steps: slices.Repeat([]Step{{Hours: 0.1, Peak: 50, Price: price}}, 48)}
+		p := Problem{Candidates: ladder(100), MustRestart: true, Deviation: 0.15, Lasting: 0.8, Steps: slices.Repeat([]Step{{Hours: 0.1, Peak: 50, Price: price}}, 48)}
 		plan := new(Solver).Solve(p)
 		if plan.Choices[0] <= smaller || plan.Restarts[47] >= more {
 			t.Errorf("at %v: rung %d with %.1f restarts, after %d with %.1f", price, plan.Choices[0], plan.Restarts[47], smaller, more)

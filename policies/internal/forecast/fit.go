@@ -10,25 +10,25 @@ import (
 )
 
 const (
-	mostDifferences, mostLags = 2, 2
+	maxDifferences, maxLags = 2, 2
 	// stationaryBelow is the 5% point of the test of Kwiatkowski and others (1992).
 	stationaryBelow = 0.463
-	// mostPersistence keeps a model away from those whose errors never die down.
-	mostPersistence      = 0.999
-	mostRounds, closeFit = 30, 1e-6
+	// maxPersistence keeps a model away from those whose errors never die down.
+	maxPersistence      = 0.999
+	maxRounds, closeFit = 30, 1e-6
 )
 
 // choose differences a series until it is stationary, and then takes the lags with the least
 // Bayesian information criterion. That picks fewer needless lags than Akaike's does.
 func choose(series []float64) model {
 	differences := 0
-	for differences < mostDifferences && wander(differenced(series, differences)) > stationaryBelow {
+	for differences < maxDifferences && wander(differenced(series, differences)) > stationaryBelow {
 		differences++
 	}
 	var best model
-	least, n := math.Inf(1), float64(len(series)-differences-mostLags)
-	for ar := range mostLags + 1 {
-		for ma := range mostLags + 1 {
+	least, n := math.Inf(1), float64(len(series)-differences-maxLags)
+	for ar := range maxLags + 1 {
+		for ma := range maxLags + 1 {
 			m := fit(series, ar, differences, ma)
 			if criterion := n*math.Log(m.variance) + float64(ar+ma)*math.Log(n); criterion < least {
 				best, least = m, criterion
@@ -72,7 +72,7 @@ func fit(series []float64, ar, differences, ma int) model {
 	weights := make([]float64, ar+ma)
 	errs := errorsOf(w, weights[:ar], weights[ar:])
 	squares, damping := floats.Dot(errs, errs), 1e-3
-	for round := 0; round < mostRounds && ar+ma > 0; round++ {
+	for round := 0; round < maxRounds && ar+ma > 0; round++ {
 		trial := improve(w, errs, weights, ar, damping)
 		if trial == nil {
 			break
@@ -84,13 +84,13 @@ func fit(series []float64, ar, differences, ma int) model {
 			break
 		}
 	}
-	m.ar, m.ma, m.variance = weights[:ar], weights[ar:], squares/float64(len(w)-mostLags)
+	m.ar, m.ma, m.variance = weights[:ar], weights[ar:], squares/float64(len(w)-maxLags)
 	return m
 }
 
 func errorsOf(w, ar, ma []float64) []float64 {
 	errs := make([]float64, len(w))
-	for t := mostLags; t < len(w); t++ {
+	for t := maxLags; t < len(w); t++ {
 		errs[t] = w[t]
 		for i, weight := range ar {
 			errs[t] -= weight * w[t-1-i]
@@ -128,7 +128,7 @@ func improve(w, errs, weights []float64, ar int, damping float64) []float64 {
 
 // diesDown reports whether a recursion with up to two weights, times a sign, forgets its start.
 func diesDown(weights []float64, sign float64) bool {
-	var w [mostLags]float64
+	var w [maxLags]float64
 	floats.ScaleTo(w[:len(weights)], sign, weights)
-	return math.Abs(w[1]) < mostPersistence && math.Abs(w[0]) < mostPersistence*(1-w[1])
+	return math.Abs(w[1]) < maxPersistence && math.Abs(w[0]) < maxPersistence*(1-w[1])
 }

@@ -16,11 +16,11 @@ const (
 	replanEvery = 5 * time.Minute
 	// The plan has so many short steps after that, and then long ones to the end of a day.
 	shortSteps, longStep = 30, 30 * time.Minute
-	mostRungs            = 128
+	maxCandidates        = 128
 )
 
-// course is the latest plan.
-type course struct {
+// plan is the latest plan.
+type plan struct {
 	// forecast is nil once there is more history.
 	forecast *cycles.Forecast
 	path     cycles.Path
@@ -31,7 +31,7 @@ type course struct {
 	// origin is the load that the forecast began at, which lags behind a fall.
 	origin float64
 	// from are the sizes that it began with, and wish those to restart to now, if any.
-	from, wish []int
+	from, wanted []int
 	// covers is the load that the wish is good for.
 	covers  float64
 	outlook string
@@ -47,7 +47,7 @@ type course struct {
 // horizon is a problem for the solver, with what its numbers stand for.
 type horizon struct {
 	schedule.Problem
-	// starts are by step, and sizes by rung.
+	// starts are by step, and sizes by candidate.
 	starts []time.Duration
 	sizes  [][]int
 	// peak and typical are the highest and the mean load.
@@ -56,30 +56,30 @@ type horizon struct {
 
 // replan decides whether to restart now, and to which sizes.
 func (r *round) replan(solver *schedule.Solver, forced bool, entry float64) {
-	c := &r.course
+	c := &r.plan
 	if c.forecast == nil {
 		c.forecast = r.history.Forecast(r.now)
 	}
 	origin := r.load.level
 	if !c.forecast.Cyclic {
 		// A rough load is often far below its level for a moment.
-		origin = max(origin, math.Expm1(r.load.lately))
+		origin = max(origin, math.Expm1(r.load.recentLogMean))
 	}
-	c.path, c.at, c.entry, c.forced, c.from, c.wish = c.forecast.From(r.now, origin), r.now, entry, forced, r.startedSizes(), nil
+	c.path, c.at, c.entry, c.forced, c.from, c.wanted = c.forecast.From(r.now, origin), r.now, entry, forced, r.startedSizes(), nil
 	c.level, c.origin = r.load.level, origin
 	h := r.newHorizon(entry)
 	h.MustRestart = forced || r.risesSoon()
 	plan := r.solveInBudget(solver, h)
 	if choice := plan.Choices[0]; choice != schedule.Keep {
-		c.wish, c.covers = r.withSpares(h, choice), h.Rungs[choice].Capacity
+		c.wanted, c.covers = r.withSpares(h, choice), h.Candidates[choice].Capacity
 	}
 	r.describe(h, plan)
 }
 
 // risesSoon reports whether a cycle says that the load outgrows the sizes before the next plan.
 func (r *round) risesSoon() bool {
-	soon := min(r.course.path.At(replanEvery), r.top)
-	return r.course.path.Cyclic && r.canGrow() && soon > r.capacity()*(1+2*r.slack().Seconds()/replanEvery.Seconds())
+	soon := min(r.plan.path.At(replanEvery), r.maxLoad)
+	return r.plan.path.Cyclic && r.canGrow() && soon > r.capacity()*(1+2*r.slack().Seconds()/replanEvery.Seconds())
 }
 
 func (r *round) startedSizes() []int {
@@ -91,13 +91,13 @@ func (r *round) startedSizes() []int {
 }
 
 func (r *round) newHorizon(entry float64) *horizon {
-	path, h := r.course.path, &horizon{}
+	path, h := r.plan.path, &horizon{}
 	// After a leap, past errors say little, and the sizes are far from any that were measured.
 	leap := math.Log1p(r.load.level) - r.load.logMean
 	if path.Cyclic {
 		leap = path.Surprise
 	}
-	doubt := math.Hypot(r.course.drift, min(max(leap-0.2, 0)/8, 0.15))
+	doubt := math.Hypot(r.plan.drift, min(max(leap-0.2, 0)/8, 0.15))
 	inAnHour := max(math.Hypot(path.InAnHour, doubt), 0.005)
 	h.Deviation = max(math.Hypot(path.InSixHours, 2*doubt), 1.1*inAnHour)
 	h.Lasting = math.Sqrt(1 - inAnHour*inAnHour/(h.Deviation*h.Deviation))
@@ -119,7 +119,7 @@ func (r *round) newHorizon(entry float64) *horizon {
 			peak = max(peak, r.load.rise(replanEvery))
 		}
 		h.Steps, h.starts = append(h.Steps, schedule.Step{Hours: length.Hours(), Peak: peak, Entry: highestAfter(path, at) * afterPause}), append(h.starts, at)
-		h.typical += min(peak, r.top) * length.Hours() / 24
+		h.typical += min(peak, r.maxLoad) * length.Hours() / 24
 		at, least, h.peak = at+length, min(least, start), max(h.peak, peak)
 	}
 	h.Steps[0].Entry = entry
@@ -127,7 +127,7 @@ func (r *round) newHorizon(entry float64) *horizon {
 		h.Steps[0].Entry = max(entry, highestAfter(path, 0)*afterPause)
 	}
 	reach := math.Exp(schedule.Reach * h.Deviation)
-	r.buildLadder(h, least/reach, min(max(h.peak*reach*afterPause, entry, 1e-3), r.top))
+	r.listCandidates(h, least/reach, min(max(h.peak*reach*afterPause, entry, 1e-3), r.maxLoad))
 	return h
 }
 
@@ -136,31 +136,31 @@ func highestAfter(path cycles.Path, at time.Duration) float64 {
 	return max(path.At(at+replanEvery), path.At(at+2*replanEvery), path.At(at+4*replanEvery))
 }
 
-// buildLadder lists sizes for loads within a range. Stages with a width cost the same on every rung, and so are left out.
-func (r *round) buildLadder(h *horizon, least, most float64) {
+// listCandidates lists sizes for loads within a range. Stages with a width cost the same on every candidate, and so are left out.
+func (r *round) listCandidates(h *horizon, least, most float64) {
 	least = min(max(least, most/1e4), most)
-	ratio, sizes := max(math.Pow(most/least, 1.0/mostRungs), 1.015), make([]int, len(r.Stages))
+	ratio, sizes := max(math.Pow(most/least, 1.0/maxCandidates), 1.015), make([]int, len(r.Stages))
 	for load := least; ; {
-		rung := schedule.Rung{Capacity: most}
+		candidate := schedule.Candidate{Capacity: most}
 		for i, stage := range r.Stages {
 			if !r.isSized(i) || r.Components[i].Narrowable {
 				sizes[i] = stage.Present
 				continue
 			}
 			sizes[i] = r.fit(i, sizes[i], load)
-			rung.Capacity, rung.Executors = min(rung.Capacity, r.carries(i, sizes[i])), rung.Executors+sizes[i]
+			candidate.Capacity, candidate.Executors = min(candidate.Capacity, r.carries(i, sizes[i])), candidate.Executors+sizes[i]
 		}
 		// A stage at its ceiling does what it can.
-		rung.Capacity = max(rung.Capacity, load)
+		candidate.Capacity = max(candidate.Capacity, load)
 		if n := len(h.sizes); n > 0 && slices.Equal(h.sizes[n-1], sizes) {
-			h.Rungs[n-1] = rung
+			h.Candidates[n-1] = candidate
 		} else {
-			h.Rungs, h.sizes = append(h.Rungs, rung), append(h.sizes, slices.Clone(sizes))
+			h.Candidates, h.sizes = append(h.Candidates, candidate), append(h.sizes, slices.Clone(sizes))
 		}
-		if rung.Capacity >= most {
+		if candidate.Capacity >= most {
 			break
 		}
-		load = min(max(load*ratio, rung.Capacity*1.001), most)
+		load = min(max(load*ratio, candidate.Capacity*1.001), most)
 	}
 	h.Present.Capacity = r.capacity()
 	for i, stage := range r.Stages {
@@ -181,7 +181,7 @@ func (r *round) withSpares(h *horizon, choice int) []int {
 		if !r.Components[i].Narrowable {
 			continue
 		}
-		if sizes[i] = r.started(i); r.isSized(i) && (r.carries(i, sizes[i]) < min(near*peak, r.top) || sizes[i] < r.Stages[i].Split.Least) {
+		if sizes[i] = r.started(i); r.isSized(i) && (r.carries(i, sizes[i]) < min(near*peak, r.maxLoad) || sizes[i] < r.Stages[i].Split.Min) {
 			sizes[i] = max(sizes[i], r.fit(i, 1, plenty*peak))
 		}
 	}

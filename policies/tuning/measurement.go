@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// longestGap is what a pause between two looks counts for, so that an outage of the sidecar fails no trial.
-	longestGap = time.Minute
+	// maxGap is what a pause between two looks counts for, so that an outage of the sidecar fails no trial.
+	maxGap = time.Minute
 	// A backlog is waited for if it will be gone within so many trials' time. One of the trials' own making gets longer.
 	shortDrain, longDrain = 3, 20
 	// A trial is clearly lost at so many times the leader's latency, and steady within such a relative error.
@@ -60,7 +60,7 @@ func (w window) drainsIn() (seconds float64, draining bool) {
 	return w.backlog.Or(0) / spare, gauged && (spare > 0.01*offered && w.backlog.Or(0) > offered || spare > 0.25*offered)
 }
 
-func (c *cycle) drainPatience() time.Duration {
+func (c *cycle) drainTimeout() time.Duration {
 	if c.run.Load > 0 {
 		return longDrain * c.options.trial
 	}
@@ -73,14 +73,14 @@ func (c *cycle) muchFaster(w window) Values {
 		return nil
 	}
 	fastest, offered := slices.MaxFunc(c.run.Trials, func(a, b Trial) int { return cmp.Compare(a.Peak, b.Peak) }), w.offered.Or(0)
-	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) || w.backlog.Or(0) > spare*c.drainPatience().Seconds() {
+	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) || w.backlog.Or(0) > spare*c.drainTimeout().Seconds() {
 		return nil
 	}
 	return fastest.Values
 }
 
-// gauge measures one trial, from when its settings are in force.
-type gauge struct {
+// measurement measures one trial, from when its settings are in force.
+type measurement struct {
 	last time.Time
 	// silent is the time since a tuple was last acked.
 	elapsed, silent time.Duration
@@ -94,16 +94,16 @@ type gauge struct {
 }
 
 // wait moves the clock on, and returns for how long nothing has been acked.
-func (g *gauge) wait(now time.Time) time.Duration {
+func (g *measurement) wait(now time.Time) time.Duration {
 	if !g.last.IsZero() {
 		gap := now.Sub(g.last)
-		g.elapsed, g.silent = g.elapsed+gap, g.silent+min(gap, longestGap)
+		g.elapsed, g.silent = g.elapsed+gap, g.silent+min(gap, maxGap)
 	}
 	g.last = now
 	return g.silent
 }
 
-func (g *gauge) crashed(t *in.Topology, sound bool) bool {
+func (g *measurement) crashed(t *in.Topology, sound bool) bool {
 	before, ran := g.uptime.Get()
 	// One that was just submitted may count as running before its workers have begun.
 	if t.Phase != in.Running || !ran && !sound {
@@ -124,20 +124,20 @@ func (g *gauge) crashed(t *in.Topology, sound bool) bool {
 }
 
 // observe takes one look. It says what the trial is doing, or fills in its figures.
-func (g *gauge) observe(c *cycle, a *attempt) (state string, ended bool) {
+func (g *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	trial := &a.Trial
 	w, sound := readWindow(c.Topology, c.now)
 	if g.wait(c.now); sound && w.throughput > 0 {
 		g.silent, g.peak = 0, max(g.peak, w.throughput)
 	}
 	seconds, draining := w.drainsIn()
-	patience := c.options.warmUp + c.drainPatience() - g.elapsed
+	patience := c.options.warmUp + c.drainTimeout() - g.elapsed
 	switch n := len(g.windows); {
 	case g.crashed(c.Topology, sound):
 		trial.Failure = "A worker crashed."
 		return "", true
 	case slices.ContainsFunc(c.spouts(), func(s *in.Component) bool { return s.Source.Fault != "" }) && w.throughput == 0, sound && w.offered.Or(1)+w.backlog.Or(1)+w.throughput == 0:
-		*g = gauge{}
+		*g = measurement{}
 		return "waits for input", false
 	case g.silent > c.options.stall:
 		trial.Failure = fmt.Sprintf("It stalled: no tuple was acked for %s.", c.options.stall)
@@ -145,7 +145,7 @@ func (g *gauge) observe(c *cycle, a *attempt) (state string, ended bool) {
 	case !sound || g.elapsed-w.age-w.length < c.options.warmUp:
 		return "warms up", false
 	case n == 0 && draining && !a.detoured && seconds > shortDrain*c.options.trial.Seconds() && c.muchFaster(w) != nil:
-		a.detour, a.detoured, *g = c.muchFaster(w), true, gauge{}
+		a.detour, a.detoured, *g = c.muchFaster(w), true, measurement{}
 		return "is slow to work off its backlog", false
 	case n == 0 && draining && seconds < patience.Seconds():
 		return "works off its backlog", false
@@ -165,14 +165,14 @@ func (g *gauge) observe(c *cycle, a *attempt) (state string, ended bool) {
 	return "", true
 }
 
-// caughtUp takes one look at a detour, and reports whether it is over.
-func (g *gauge) caughtUp(c *cycle) bool {
+// hasCaughtUp takes one look at a detour, and reports whether it is over.
+func (g *measurement) hasCaughtUp(c *cycle) bool {
 	w, sound := readWindow(c.Topology, c.now)
 	g.wait(c.now)
-	return sound && w.backlog.Or(0) <= w.offered.Or(0) || g.elapsed > c.options.stall+c.drainPatience()
+	return sound && w.backlog.Or(0) <= w.offered.Or(0) || g.elapsed > c.options.stall+c.drainTimeout()
 }
 
-func (g *gauge) add(c *cycle, w window) {
+func (g *measurement) add(c *cycle, w window) {
 	g.windows, g.span, g.latency = append(g.windows, w), g.span+w.length, g.latency.Merge(w.latency)
 	if g.busy == nil {
 		g.busy = map[string][]float64{}
@@ -192,7 +192,7 @@ func milliseconds(h in.Histogram, percentile float64) float64 {
 }
 
 // endsEarly goes by how the readings scatter. A repeat always runs its full length.
-func (g *gauge) endsEarly(c *cycle, purpose Purpose) (remark string, early bool) {
+func (g *measurement) endsEarly(c *cycle, purpose Purpose) (remark string, early bool) {
 	n, needed := float64(len(g.windows)), c.options.trial-c.options.warmUp
 	if purpose == Repeat || n < 3 || g.span < needed/4 || g.span >= needed*95/100 {
 		return "", false
@@ -215,19 +215,19 @@ func (g *gauge) endsEarly(c *cycle, purpose Purpose) (remark string, early bool)
 	return "", false
 }
 
-func (g *gauge) mean(figure func(window) float64) (mean float64) {
+func (g *measurement) mean(figure func(window) float64) (mean float64) {
 	for _, w := range g.windows {
 		mean += figure(w) * w.length.Seconds() / g.span.Seconds()
 	}
 	return mean
 }
 
-func (g *gauge) offered() (rate float64, known bool) {
+func (g *measurement) offered() (rate float64, known bool) {
 	rate = g.mean(func(w window) float64 { return w.offered.Or(math.NaN()) })
 	return rate, len(g.windows) > 0 && !math.IsNaN(rate)
 }
 
-func (g *gauge) fillIn(trial *Trial, percentile float64) {
+func (g *measurement) fillIn(trial *Trial, percentile float64) {
 	if g.latency.Count() == 0 {
 		trial.Failure = "It stalled: no tuple was acked."
 		return

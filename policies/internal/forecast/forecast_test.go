@@ -139,7 +139,7 @@ func TestUnknownReadingsAreNotZero(t *testing.T) {
 }
 
 func BenchmarkRefit(b *testing.B) {
-	tracker := Tracker{history: references[3].source.generate(1, mostHistory)}
+	tracker := Tracker{history: references[3].source.generate(1, maxHistory)}
 	for b.Loop() {
 		tracker.Refit()
 	}
@@ -147,7 +147,7 @@ func BenchmarkRefit(b *testing.B) {
 
 func BenchmarkAddAndForecast(b *testing.B) {
 	var tracker Tracker
-	for tracker.follow(references[3].source.generate(1, mostHistory)...); b.Loop(); tracker.Forecast(5) {
+	for tracker.follow(references[3].source.generate(1, maxHistory)...); b.Loop(); tracker.Forecast(5) {
 		tracker.Add(in.Known(100.0))
 	}
 }

@@ -14,20 +14,20 @@ import (
 
 const (
 	// A width costs little to try again, and a service that slowed down just then looks the same.
-	firstBar, longestBar = time.Minute, time.Hour
+	minBackoff, maxBackoff = time.Minute, time.Hour
 	// futileReadings in a row are beyond noise.
 	futileReadings = 2
 )
 
-// Futility takes back widenings that bought nothing, which would only crowd whatever a stage waits
+// WidthLimiter takes back widenings that bought nothing, which would only crowd whatever a stage waits
 // for. The sidecar does as much for restarts. Its zero value is ready.
-type Futility struct {
-	stages  map[string]*saturation
+type WidthLimiter struct {
+	stages  map[string]*widthLimit
 	workers int
 }
 
-// saturation is what a stage got through when all its active executors were last busy waiting.
-type saturation struct {
+// widthLimit is what a stage got through when all its active executors were last busy waiting.
+type widthLimit struct {
 	width, rate float64
 	futile      int
 	// most is the width that it is held to until then.
@@ -37,12 +37,12 @@ type saturation struct {
 }
 
 // Restrain learns from a topology's readings, and keeps a proposal from growth that is in vain.
-func (f *Futility) Restrain(t *in.Topology, now time.Time, p *plugins.Proposal) {
-	if !slices.Contains(t.Knobs, in.Width) || Unread(t) != "" || p.Reason == plugins.MemoryPressure {
+func (f *WidthLimiter) Limit(t *in.Topology, now time.Time, p *plugins.Proposal) {
+	if !slices.Contains(t.Knobs, in.Width) || MissingReadings(t) != "" || p.Reason == plugins.MemoryPressure {
 		return
 	}
 	if f.workers != len(t.Workers) {
-		f.stages, f.workers = map[string]*saturation{}, len(t.Workers)
+		f.stages, f.workers = map[string]*widthLimit{}, len(t.Workers)
 	}
 	for i := range t.Components {
 		c := &t.Components[i]
@@ -50,7 +50,7 @@ func (f *Futility) Restrain(t *in.Topology, now time.Time, p *plugins.Proposal) 
 			continue
 		}
 		if f.stages[c.Name] == nil {
-			f.stages[c.Name] = &saturation{}
+			f.stages[c.Name] = &widthLimit{}
 		}
 		s := f.stages[c.Name]
 		if s.observe(c, now); now.Before(s.until) {
@@ -59,7 +59,7 @@ func (f *Futility) Restrain(t *in.Topology, now time.Time, p *plugins.Proposal) 
 	}
 }
 
-func (s *saturation) observe(c *in.Component, now time.Time) {
+func (s *widthLimit) observe(c *in.Component, now time.Time) {
 	const busy, clearlyWider = 0.9, 1.25
 	var useful, cpu float64
 	for _, e := range c.Executors {
@@ -71,7 +71,7 @@ func (s *saturation) observe(c *in.Component, now time.Time) {
 	switch {
 	case now.Before(s.until):
 	case useful < busy*width || cpu > useful/2 || rate == 0:
-		if s.futile = 0; now.Sub(s.until) > longestBar {
+		if s.futile = 0; now.Sub(s.until) > maxBackoff {
 			s.bar = 0
 		}
 		// A reading in which it was widened shows neither width.
@@ -85,15 +85,15 @@ func (s *saturation) observe(c *in.Component, now time.Time) {
 		s.futile++
 	default:
 		s.most, s.futile = max(s.width, math.Ceil(s.width*rate/s.rate-0.1)), 0
-		s.bar = min(max(2*s.bar, firstBar), longestBar)
+		s.bar = min(max(2*s.bar, minBackoff), maxBackoff)
 		s.width, s.rate, s.until = s.most, rate, now.Add(s.bar)
 	}
 }
 
-func (s *saturation) hold(t *in.Topology, stage string, p *plugins.Proposal) {
+func (s *widthLimit) hold(t *in.Topology, stage string, p *plugins.Proposal) {
 	stands, most := t.Stands(in.Width, stage), max(s.most, float64(t.Limits.Executors.Min))
-	wished := slices.IndexFunc(p.Targets, func(target in.Target) bool { return target.Knob == in.Width && target.Subject == stage })
-	if wished >= 0 && p.Targets[wished].To <= most {
+	proposed := slices.IndexFunc(p.Targets, func(target in.Target) bool { return target.Knob == in.Width && target.Subject == stage })
+	if proposed >= 0 && p.Targets[proposed].To <= most {
 		return
 	}
 	p.Targets = slices.DeleteFunc(p.Targets, func(target in.Target) bool { return target.Subject == stage })

@@ -27,7 +27,7 @@ type model struct {
 
 // state is what a model needs of the past, the latest first.
 type state struct {
-	readings, errors [mostDifferences + mostLags]float64
+	readings, errors [maxDifferences + maxLags]float64
 }
 
 func (s *state) push(reading, err float64) {

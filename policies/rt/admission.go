@@ -11,8 +11,8 @@ import (
 	"github.com/weir-sidecar/weir/scheduler"
 )
 
-// round is one cycle's admission of all topologies, from scratch.
-type round struct {
+// admissionPass is one cycle's admission of all topologies, from scratch.
+type admissionPass struct {
 	hosts map[string]in.Node
 	waits *clocks
 	// jobs are by importance, and held are the answers for all other topologies.
@@ -21,8 +21,8 @@ type round struct {
 	cluster *scheduler.Cluster
 }
 
-func newRound(snapshot in.Snapshot, waits *clocks) *round {
-	r := &round{hosts: map[string]in.Node{}, waits: waits}
+func newAdmissionPass(snapshot in.Snapshot, waits *clocks) *admissionPass {
+	r := &admissionPass{hosts: map[string]in.Node{}, waits: waits}
 	for _, node := range snapshot.Nodes {
 		r.hosts[node.ID] = node
 	}
@@ -43,9 +43,9 @@ func newRound(snapshot in.Snapshot, waits *clocks) *round {
 }
 
 // take returns nil for a topology that can be given nothing.
-func (r *round) take(t in.Topology) *job {
+func (r *admissionPass) take(t in.Topology) *job {
 	j := &job{options: readOptions(t.Options), granted: standing(&t, in.Priority), placed: standing(&t, in.Placement)}
-	j.Topology = withAbsentees(t, j.granted)
+	j.Topology = withUnplaced(t, j.granted)
 	var err error
 	j.streams, err = rtstorm.FromTopology(j.Topology, j.ackCost)
 	var p plugins.Proposal
@@ -72,7 +72,7 @@ func (r *round) take(t in.Topology) *job {
 }
 
 // nodes includes those that are lost, so that what waits for one keeps its other cores.
-func (r *round) nodes() (nodes []scheduler.Node) {
+func (r *admissionPass) nodes() (nodes []scheduler.Node) {
 	all, granted, fewest := maps.Clone(r.hosts), map[string]int{}, 0
 	for _, j := range r.jobs {
 		for _, seat := range j.present {
@@ -84,16 +84,16 @@ func (r *round) nodes() (nodes []scheduler.Node) {
 			fewest = min(cmp.Or(fewest, cores), cores)
 		}
 	}
-	const mostCores = 4096
+	const maxCores = 4096
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		// Only a worker can tell a host's cores.
 		cores := int(all[name].Cores.Or(float64(max(fewest, granted[name]))))
-		nodes = append(nodes, scheduler.Node{Name: name, Machine: all[name].Machine, Cores: min(max(cores, 1), mostCores), Labels: all[name].Labels})
+		nodes = append(nodes, scheduler.Node{Name: name, Machine: all[name].Machine, Cores: min(max(cores, 1), maxCores), Labels: all[name].Labels})
 	}
 	return nodes
 }
 
-func (r *round) admit() {
+func (r *admissionPass) admit() {
 	queue := slices.Clone(r.jobs)
 	claim := func(j *job) tenure {
 		if j.Limits.AdviseOnly {
@@ -118,7 +118,7 @@ func (r *round) admit() {
 }
 
 // shed makes room at the expense of less important jobs, the least first, and keeps all that it can.
-func (r *round) shed(j *job, request scheduler.Request) {
+func (r *admissionPass) shed(j *job, request scheduler.Request) {
 	trial, lesser := r.cluster.Clone(), r.jobs[slices.Index(r.jobs, j)+1:]
 	var evicted []*job
 	for _, victim := range slices.Backward(lesser) {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	leastHistory, mostHistory = 30, 300
-	refitAfter                = 30
+	minHistory, maxHistory = 30, 300
+	refitAfter             = 30
 	// longestGap is how many unknown readings in a row are bridged.
 	longestGap = 5
 	// Errors are averaged over about so many steps.
@@ -55,18 +55,18 @@ func (t *Tracker) append(value float64) {
 		err := t.fitted.observe(value)
 		t.ownError += (err*err - t.ownError) / memory
 	}
-	if t.history, t.sinceFit = append(t.history, value), t.sinceFit+1; len(t.history) > mostHistory {
+	if t.history, t.sinceFit = append(t.history, value), t.sinceFit+1; len(t.history) > maxHistory {
 		t.history = slices.Delete(t.history, 0, 1)
 	}
 }
 
 // Due reports whether it is time to call Refit.
-func (t *Tracker) Due() bool { return len(t.history) >= leastHistory && t.sinceFit >= refitAfter }
+func (t *Tracker) Due() bool { return len(t.history) >= minHistory && t.sinceFit >= refitAfter }
 
 // Refit chooses a model anew. It costs a thousand times what Add does, so a caller with many
 // series spreads these over its cycles.
 func (t *Tracker) Refit() {
-	if len(t.history) < leastHistory {
+	if len(t.history) < minHistory {
 		return
 	}
 	m := choose(t.history)

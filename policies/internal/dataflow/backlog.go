@@ -5,14 +5,14 @@ import "time"
 const (
 	// owedMargin allows for a load that rose a little during the restart.
 	owedMargin = 1.25
-	// recallFor bounds how long a real rise in load can hide behind a restart.
-	recallFor = 15 * time.Minute
+	// restartBacklogLifetime bounds how long a real rise in load can hide behind a restart.
+	restartBacklogLifetime = 15 * time.Minute
 )
 
-// recall stands in for a backlog gauge after a restart. The input that piled up
+// restartBacklog stands in for a backlog gauge after a restart. The input that piled up
 // meanwhile holds the spout back for a while. Taking that for demand would grow
 // the topology, shrink it once it has caught up, and so start over.
-type recall struct {
+type restartBacklog struct {
 	// rate is what the spout last emitted while nothing held it back, at time seen.
 	rate float64
 	seen time.Time
@@ -24,9 +24,9 @@ type recall struct {
 // observe takes a sample of a spout without a gauge, and reports whether a
 // restart is enough to explain that it is held back. interrupted means that
 // cycles without readings came before this one.
-func (r *recall) observe(s Sample, emitted float64, held, interrupted bool) (explained bool) {
+func (r *restartBacklog) observe(s Sample, emitted float64, held, interrupted bool) (explained bool) {
 	if !held {
-		*r = recall{rate: emitted, seen: s.End, updated: s.End}
+		*r = restartBacklog{rate: emitted, seen: s.End, updated: s.End}
 		return false
 	}
 	elapsed := s.End.Sub(r.updated)
@@ -34,9 +34,9 @@ func (r *recall) observe(s Sample, emitted float64, held, interrupted bool) (exp
 		r.owed += owedMargin * r.rate * max(elapsed-s.Window, 0).Seconds()
 		elapsed = s.Window
 	}
-	if r.owed <= 0 || s.End.Sub(r.seen) > recallFor {
+	if r.owed <= 0 || s.End.Sub(r.seen) > restartBacklogLifetime {
 		// The demand has really risen, and the old rate says nothing any more.
-		*r = recall{}
+		*r = restartBacklog{}
 		return false
 	}
 	r.owed, r.updated = r.owed-(emitted-r.rate)*elapsed.Seconds(), s.End

@@ -7,13 +7,13 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-// fastest is the least time per tuple that each stage has shown, at any size.
-type fastest []float64
+// minCosts is the least time per tuple that each stage has shown, at any size.
+type minCosts []float64
 
 // slowed tells whether a stage that computes now takes much longer over a tuple
 // than it can. On a full machine that is time spent waiting for a core, which
 // passes for useful, and would otherwise call for ever more threads.
-func (f *fastest) slowed(avg *Average) (slowed bool) {
+func (f *minCosts) slowed(avg *Average) (slowed bool) {
 	const computingShare = 0.2
 	if len(*f) != len(avg.Stages) {
 		*f = slices.Repeat([]float64{math.Inf(1)}, len(avg.Stages))
@@ -30,9 +30,9 @@ func (f *fastest) slowed(avg *Average) (slowed bool) {
 	return slowed
 }
 
-// mostUseful returns the executors of a stage that would fill all the machines within reach.
+// maxUseful returns the executors of a stage that would fill all the machines within reach.
 // More would only take turns with the neighbours', who would then grow in turn.
-func (f fastest) mostUseful(i int, stage StageSample, h *sizing.Hosting, target float64) int {
+func (f minCosts) maxUseful(i int, stage StageSample, h *sizing.Hosting, target float64) int {
 	if h == nil || stage.CPU == 0 {
 		return sizing.Unbounded
 	}

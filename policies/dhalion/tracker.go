@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// mostSamples bounds the memory when the interval is short.
-	mostSamples = 64
+	// maxSamples bounds the memory when the interval is short.
+	maxSamples = 64
 	// Readings that have not been steady for so many times confirm come in bursts, and are taken as they are.
 	bursty = 4
 	// shift is the change in the throughput of a topology under strain that shows a new cause.
@@ -57,12 +57,12 @@ type stageSample struct {
 	offered   float64
 }
 
-// sensor keeps one deployment's recent readings, all from the same sizes.
-type sensor struct {
+// tracker keeps one deployment's recent readings, all from the same sizes.
+type tracker struct {
 	samples []sample
 	// steadySince is when the topology's condition last changed, and settled when it had last been steady for long enough.
 	steadySince, settled time.Time
-	futility             sizing.Futility
+	widthLimiter         sizing.WidthLimiter
 	memory               sizing.MemoryWatch
 }
 
@@ -116,7 +116,7 @@ func rateOf(c *in.Component, all in.Activity, r *in.Reading) (rate float64) {
 	return rate
 }
 
-func (n *sensor) add(next sample, window time.Duration) {
+func (n *tracker) add(next sample, window time.Duration) {
 	if len(n.samples) > 0 && !slices.EqualFunc(n.samples[0].stages, next.stages, func(a, b stageSample) bool {
 		return len(a.instances) == len(b.instances) && len(a.tasks) == len(b.tasks)
 	}) {
@@ -131,13 +131,13 @@ func (n *sensor) add(next sample, window time.Duration) {
 		n.steadySince = next.start
 	}
 	n.samples = append(n.samples, next)
-	for len(n.samples) > mostSamples || len(n.samples) > 1 && next.end.Sub(n.samples[1].start) >= window {
+	for len(n.samples) > maxSamples || len(n.samples) > 1 && next.end.Sub(n.samples[1].start) >= window {
 		n.samples = n.samples[1:]
 	}
 }
 
 // since returns the samples that lie mostly after a time, and at least the last.
-func (n *sensor) since(at time.Time) []sample {
+func (n *tracker) since(at time.Time) []sample {
 	first := len(n.samples) - 1
 	for first > 0 && n.samples[first-1].end.Sub(at) > at.Sub(n.samples[first-1].start) {
 		first--
@@ -147,7 +147,7 @@ func (n *sensor) since(at time.Time) []sample {
 
 // relevant returns the samples since the topology's condition last changed, as older ones would
 // dilute them. There are none until that has lasted long enough.
-func (n *sensor) relevant(confirm time.Duration) (_ []sample, lasted time.Duration) {
+func (n *tracker) relevant(confirm time.Duration) (_ []sample, lasted time.Duration) {
 	now := n.samples[len(n.samples)-1].end
 	// Windows are a little short or long by chance, which must not cost a whole cycle.
 	switch lasted = now.Sub(n.steadySince); {

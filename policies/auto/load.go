@@ -10,12 +10,12 @@ import (
 
 const (
 	// The level is fitted to at most so many readings, and none older than that.
-	mostReadings, oldestReading = 32, 6 * time.Minute
-	leastNoise                  = 0.002
+	maxReadings, maxReadingAge = 32, 6 * time.Minute
+	minNoise                   = 0.002
 )
 
-// gauge turns noisy readings of the load into its level and slope, and into the steps of the history.
-type gauge struct {
+// loadEstimator turns noisy readings of the load into its level and slope, and into the steps of the history.
+type loadEstimator struct {
 	readings []reading
 	// noise is the mean relative error of a reading, from so many.
 	noise, count float64
@@ -25,11 +25,11 @@ type gauge struct {
 	settled bool
 
 	// logMean is that of the last ten minutes or so, and lately that of the shrink delay, if that is shorter.
-	logMean, lately float64
+	logMean, recentLogMean float64
 
-	step                int64
-	sum, summed         float64
-	first, last, utmost float64
+	step                 int64
+	sum, summed          float64
+	first, last, highest float64
 	// crest is how far the load rises within a step, beyond its slope, as a share.
 	crest float64
 }
@@ -40,35 +40,35 @@ type reading struct {
 }
 
 // add reports whether the reading is a new one, and whether it began a step. A guess is left out of the history.
-func (g *gauge) add(at time.Time, window, shrinkDelay time.Duration, rate float64, guessed bool, history *cycles.History) (fresh, stepped bool) {
+func (g *loadEstimator) add(at time.Time, window, shrinkDelay time.Duration, rate float64, guessed bool, history *cycles.History) (fresh, stepped bool) {
 	if n := len(g.readings); n > 0 && at.Sub(g.readings[n-1].at).Abs() <= window/10 {
 		return false, false
 	}
-	g.readings = slices.DeleteFunc(g.readings, func(r reading) bool { return at.Sub(r.at) > max(oldestReading, 4*window) || !r.at.Before(at) })
-	g.readings = append(slices.Delete(g.readings, 0, max(0, len(g.readings)+1-mostReadings)), reading{at, rate})
+	g.readings = slices.DeleteFunc(g.readings, func(r reading) bool { return at.Sub(r.at) > max(maxReadingAge, 4*window) || !r.at.Before(at) })
+	g.readings = append(slices.Delete(g.readings, 0, max(0, len(g.readings)+1-maxReadings)), reading{at, rate})
 	g.learnNoise()
 	g.fit()
 	weight := func(span time.Duration) float64 { return min(1, max(float64(window)/float64(max(span, 1)), 1/g.count)) }
 	g.logMean += (math.Log1p(rate) - g.logMean) * weight(cycles.Step)
-	g.lately += (math.Log1p(rate) - g.lately) * weight(min(shrinkDelay, cycles.Step))
+	g.recentLogMean += (math.Log1p(rate) - g.recentLogMean) * weight(min(shrinkDelay, cycles.Step))
 
 	if step := cycles.StepOf(at.Add(-window / 2)); step != g.step {
 		if stepped = true; g.summed > 0 {
 			mean := g.sum / g.summed
 			history.Add(g.step, mean)
 			// A leap is no crest.
-			g.crest += (min(max(0, g.utmost-max(g.first, g.last))/max(mean, 1), 3*g.crest+0.05) - g.crest) / 36
+			g.crest += (min(max(0, g.highest-max(g.first, g.last))/max(mean, 1), 3*g.crest+0.05) - g.crest) / 36
 		}
-		g.step, g.sum, g.summed, g.first, g.utmost = step, 0, 0, g.level, 0
+		g.step, g.sum, g.summed, g.first, g.highest = step, 0, 0, g.level, 0
 	}
 	if !guessed {
-		g.sum, g.summed, g.last, g.utmost = g.sum+rate, g.summed+1, g.level, max(g.utmost, g.level)
+		g.sum, g.summed, g.last, g.highest = g.sum+rate, g.summed+1, g.level, max(g.highest, g.level)
 	}
 	return true, stepped
 }
 
 // learnNoise goes by second differences, which a slope does not enter.
-func (g *gauge) learnNoise() {
+func (g *loadEstimator) learnNoise() {
 	if g.count == 0 {
 		g.noise, g.count = 0.02, 1
 	}
@@ -77,13 +77,13 @@ func (g *gauge) learnNoise() {
 		// For normal errors, the mean of this is their deviation.
 		err := math.Abs(a-2*b+c) / ((a + b + c) / 3) / math.Sqrt(12/math.Pi)
 		g.count++
-		g.noise += (min(err, 3*g.noise+0.005) - g.noise) / min(g.count+2, mostReadings)
+		g.noise += (min(err, 3*g.noise+0.005) - g.noise) / min(g.count+2, maxReadings)
 	}
 }
 
 // fit takes the longest run of the latest readings that lies on a line.
-func (g *gauge) fit() {
-	latest, noise := g.readings[len(g.readings)-1], max(g.noise, leastNoise)
+func (g *loadEstimator) fit() {
+	latest, noise := g.readings[len(g.readings)-1], max(g.noise, minNoise)
 	for n := len(g.readings); n >= 4; n -= max(1, n/3) {
 		var meanX, meanY, xx, xy, yy float64
 		run, count := g.readings[len(g.readings)-n:], float64(n)
@@ -114,6 +114,6 @@ func (g *gauge) fit() {
 }
 
 // rise returns the most that the load reaches in so long if its slope holds, which is believed for a few times as long as it has.
-func (g *gauge) rise(within time.Duration) float64 {
+func (g *loadEstimator) rise(within time.Duration) float64 {
 	return g.level + max(g.slope, 0)*min(within.Seconds(), 4*g.span)
 }
