@@ -46,21 +46,24 @@ func (c *Crashes) Observe(t *in.Topology, now time.Time, restart Restart) {
 		return
 	}
 	youngest, allReport := Youngest(t)
-	c.stable, c.down = allReport && youngest >= stableUptime, !allReport
+	c.stable = allReport && youngest >= stableUptime
+	c.down = !allReport
 	for _, worker := range c.uptimes.observe(t, now, restart) {
 		c.noticed = append(c.noticed, in.Crash{At: now, Worker: worker})
 		c.totalNoticed++
 	}
 	for _, crash := range t.Crashes {
 		if crash.At.After(c.lastRecorded) {
-			c.recorded, c.lastRecorded = append(c.recorded, crash), crash.At
+			c.recorded = append(c.recorded, crash)
+			c.lastRecorded = crash.At
 			c.totalRecorded++
 		}
 	}
 	obsolete := func(crash in.Crash) bool {
 		return !crash.At.After(restart.Drained) || now.Sub(crash.At) > CrashWindow && !c.down
 	}
-	c.noticed, c.recorded = slices.DeleteFunc(c.noticed, obsolete), slices.DeleteFunc(c.recorded, obsolete)
+	c.noticed = slices.DeleteFunc(c.noticed, obsolete)
+	c.recorded = slices.DeleteFunc(c.recorded, obsolete)
 }
 
 // Interrupt forgets the uptimes, as anyone may have restarted the workers while nobody looked.

@@ -61,7 +61,8 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 		if fault := faultOf(c, a); fault != "" {
 			return Sample{}, fault
 		}
-		if s.Rates[i] = a.Out; c.Role != in.Spout {
+		s.Rates[i] = a.Out
+		if c.Role != in.Spout {
 			s.Rates[i] = a.In
 			if c.Unmeasurable == "" {
 				s.Busiest[i] = a.Busiest.Or(0)
@@ -72,7 +73,9 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 			continue
 		}
 
-		spouts, emitted, failed = spouts+1, emitted+a.Out, failed+a.Failed
+		spouts = spouts + 1
+		emitted = emitted + a.Out
+		failed = failed + a.Failed
 		if end := now.Add(-a.Age); end.Before(s.End) {
 			s.End = end
 		}
@@ -80,20 +83,25 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 		offered, gauged := c.Source.Offered.Get()
 		backlog, counted := c.Source.Backlog.Get()
 		blocked, seen := a.Blocked.Get()
-		s.Throughput, s.Load = s.Throughput+done, s.Load+c.Source.Offered.Or(done)
+		s.Throughput = s.Throughput + done
+		s.Load = s.Load + c.Source.Offered.Or(done)
 		behind := seen && blocked > max(noticeable, a.Idle.Or(0))
-		if gauged = gauged && counted; gauged {
+		gauged = gauged && counted
+		if gauged {
 			// More than a second's worth is more than a batch in transit.
 			behind, gauges = backlog > max(offered, 1), gauges+1
-			s.Backlog, s.Growth = s.Backlog+backlog, s.Growth+offered-max(a.Out-a.Failed, 0)
+			s.Backlog = s.Backlog + backlog
+			s.Growth = s.Growth + offered - max(a.Out-a.Failed, 0)
 			s.Wait = max(s.Wait, c.Source.BacklogAge.Or(seconds(backlog/max(done, 1e-3))))
 		}
-		if blind = blind || !gauged && !seen; behind {
+		blind = blind || !gauged && !seen
+		if behind {
 			// Otherwise a spout's useful time may be spent waiting for input.
 			s.Behind, s.Busiest[i] = true, a.Busiest.Or(0)
 		}
 	}
-	s.Gauged, s.Behind = spouts > 0 && gauges == spouts, s.Behind || blind && saturated
+	s.Gauged = spouts > 0 && gauges == spouts
+	s.Behind = s.Behind || blind && saturated
 	if failed > 0 {
 		s.Failing = failed / max(emitted, failed)
 	}

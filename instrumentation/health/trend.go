@@ -45,14 +45,16 @@ func (tr *Trend) Observe(t *in.Topology, now time.Time) {
 		return
 	}
 	s, fault := Take(t, now)
-	if tr.Fault = fault; fault != "" {
+	tr.Fault = fault
+	if fault != "" {
 		return
 	}
 	// An engine repeats its readings until it has new ones.
 	if n := len(tr.samples); n > 0 && s.End.Sub(tr.samples[n-1].End) < time.Second/2 {
 		return
 	}
-	tr.samples, tr.all = appendRecent(tr.samples, s), appendRecent(tr.all, s)
+	tr.samples = appendRecent(tr.samples, s)
+	tr.all = appendRecent(tr.all, s)
 }
 
 // Doubt returns a clause that says why the load may be higher than it seems, or "".
@@ -106,7 +108,8 @@ func Typical(samples []Sample) Sample {
 	out.Load = median(func(s Sample) float64 { return s.Load })
 	out.P99 = time.Duration(median(func(s Sample) float64 { return float64(s.P99) }))
 	out.Growth = median(func(s Sample) float64 { return s.Growth })
-	out.Busiest, out.Rates = slices.Clone(out.Busiest), slices.Clone(out.Rates)
+	out.Busiest = slices.Clone(out.Busiest)
+	out.Rates = slices.Clone(out.Rates)
 	for i := range out.Busiest {
 		out.Busiest[i] = median(func(s Sample) float64 { return s.Busiest[i] })
 		out.Rates[i] = median(func(s Sample) float64 { return s.Rates[i] })

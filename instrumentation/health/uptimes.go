@@ -48,7 +48,8 @@ func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (resta
 		for _, e := range t.Components[i].Executors {
 			n++
 			uptime, reports := e.Uptime.Get()
-			before, after := u.readings[n], uptimeReading{now, uptime, e.Reading != nil && e.Reading.Origin == in.Coarse}
+			before := u.readings[n]
+			after := uptimeReading{now, uptime, e.Reading != nil && e.Reading.Origin == in.Coarse}
 			if !reports || after.coarse && !before.coarse && now.Sub(before.at) < exactUptimeLasts {
 				continue
 			}
@@ -60,7 +61,8 @@ func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (resta
 			// The executors of one worker come back one by one.
 			counted := before.at.Before(u.noticed[e.Worker])
 			if !meantToEnd && !counted {
-				u.noticed[e.Worker], restarted = now, append(restarted, e.Worker)
+				u.noticed[e.Worker] = now
+				restarted = append(restarted, e.Worker)
 			}
 		}
 	}

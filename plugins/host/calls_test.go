@@ -64,7 +64,8 @@ func TestAHangIsUnresponsive(t *testing.T) {
 	if _, err := command(ctx, p, "hang"); !errors.Is(err, ErrUnresponsive) {
 		t.Errorf("got %v", err)
 	}
-	if p.Stop(); !p.Exited() {
+	p.Stop()
+	if !p.Exited() {
 		t.Error("it outlived Stop")
 	}
 }

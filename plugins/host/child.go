@@ -30,7 +30,9 @@ type child struct {
 func newChild(p *Process) *child {
 	reader, writer := io.Pipe()
 	c := &child{process: p, handshake: reader, stdout: &stdout{handshake: writer, rest: p.output}, ended: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = c.stdout, p.output, pipeTimeout
+	p.cmd.Stdout = c.stdout
+	p.cmd.Stderr = p.output
+	p.cmd.WaitDelay = pipeTimeout
 	return c
 }
 
@@ -94,7 +96,8 @@ func (s *stdout) Write(data []byte) (int, error) {
 	if s.passed < maxHandshakeBytes {
 		line, after, complete := bytes.Cut(data, []byte("\n"))
 		_, _ = s.handshake.Write(line[:min(len(line), maxHandshakeBytes-s.passed)])
-		if rest, s.passed = after, s.passed+len(line); complete || s.passed >= maxHandshakeBytes {
+		rest, s.passed = after, s.passed+len(line)
+		if complete || s.passed >= maxHandshakeBytes {
 			s.passed = maxHandshakeBytes
 			_ = s.handshake.Close()
 		}

@@ -41,7 +41,8 @@ func TestStopEndsAFrozenPolicy(t *testing.T) {
 	leaveNoFolder(t)
 	p := start(t, "puppet")
 	must(t, syscall.Kill(p.PID(), syscall.SIGSTOP))
-	if p.Stop(); !ended(p.PID()) {
+	p.Stop()
+	if !ended(p.PID()) {
 		t.Error("it outlived Stop")
 	}
 }
@@ -175,7 +176,8 @@ func TestStopDoesNotWaitForADaemonThatHoldsItsOutput(t *testing.T) {
 	must(t, err)
 	pid, err := strconv.Atoi(proposal.Text)
 	must(t, err)
-	if p.Stop(); ended(pid) {
+	p.Stop()
+	if ended(pid) {
 		t.Fatal("it waited until the daemon ended")
 	}
 	must(t, syscall.Kill(pid, syscall.SIGKILL))

@@ -46,10 +46,12 @@ func (o *output) Write(data []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
-		o.printed, o.last = o.printed+1, strings.Clone(line[:min(len(line), maxLineBytes)])
+		o.printed = o.printed + 1
+		o.last = strings.Clone(line[:min(len(line), maxLineBytes)])
 		if o.lines.Allow() {
 			o.log.Info("policy printed", "line", o.last)
 		}
@@ -115,7 +117,8 @@ func (p *Process) runAs(program Program) error {
 	if err := os.Chown(p.sockets, uid, gid); err != nil {
 		return fmt.Errorf("only root can run it as %s: %w", program.User, err)
 	}
-	p.cmd.SysProcAttr.Credential, p.cmd.Dir = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, "/"
+	p.cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	p.cmd.Dir = "/"
 	if program.Path == "" {
 		return nil
 	}

@@ -53,7 +53,11 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 		j.observer.Average.Straddles = true
 	}
 	if g == nil {
-		j.overloadedSince, j.tooLargeSince, j.faultSince, j.stall, j.plan.wanted = time.Time{}, time.Time{}, time.Time{}, stall{}, nil
+		j.overloadedSince = time.Time{}
+		j.tooLargeSince = time.Time{}
+		j.faultSince = time.Time{}
+		j.stall = stall{}
+		j.plan.wanted = nil
 		return nil, hold
 	}
 	r := &round{job: j, now: now, window: latest.Window, latest: latest, machineFull: onNode(t, nodes, isFull)}
@@ -114,7 +118,9 @@ func (r *round) readLoad(latest dataflow.Sample) {
 	for _, s := range r.Sources {
 		heldBack := s.Basis == dataflow.LowerBound || s.Basis == dataflow.FromGoal || s.Basis == dataflow.Stuck
 		guessed = guessed || heldBack || r.Components[s.Stage].Source.Fault != "" && dataflow.IsSilent(latest.Stages[s.Stage].Offered)
-		r.demand, r.emitted, r.backlog = r.demand+s.Demand, r.emitted+r.Mean.Stages[s.Stage].Input, r.backlog+s.Backlog+s.Inside
+		r.demand = r.demand + s.Demand
+		r.emitted = r.emitted + r.Mean.Stages[s.Stage].Input
+		r.backlog = r.backlog + s.Backlog + s.Inside
 		if s.Basis == dataflow.Gauged || s.Basis == dataflow.Emitting {
 			now += latest.Stages[s.Stage].Offered
 		} else {
@@ -125,7 +131,8 @@ func (r *round) readLoad(latest dataflow.Sample) {
 		r.demand = 0
 	}
 	var stepped bool
-	if r.fresh, stepped = r.load.add(latest.End, latest.Window, r.Limits.ShrinkDelay, now, guessed, &r.history); stepped {
+	r.fresh, stepped = r.load.add(latest.End, latest.Window, r.Limits.ShrinkDelay, now, guessed, &r.history)
+	if stepped {
 		r.plan.forecast = nil
 		r.learnDrift()
 	}

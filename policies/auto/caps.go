@@ -46,7 +46,8 @@ func shareCores(snapshot in.Snapshot, rounds []*round, proposals []plugins.Propo
 			}
 			p := &proposals[i]
 			p.Targets = append(p.Targets, in.Target{Knob: in.Cap, Subject: w.ID, To: max(rounded(share*cpu), in.LeastCap)})
-			p.Reason, p.Text = reasonCrowded, fmt.Sprintf("A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. Cap it for %s.", 100*share, capDuration)
+			p.Reason = reasonCrowded
+			p.Text = fmt.Sprintf("A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. Cap it for %s.", 100*share, capDuration)
 			r.cappedUntil = r.now.Add(capDuration)
 			for _, other := range starved[w.Node] {
 				rounds[other].neighbourCappedAt = r.now
@@ -56,7 +57,8 @@ func shareCores(snapshot in.Snapshot, rounds []*round, proposals []plugins.Propo
 	for i, r := range rounds {
 		if r != nil && r.now.Sub(r.neighbourCappedAt) < capSettleTime && slices.ContainsFunc(proposals[i].Targets, sizing.Restarts) {
 			proposals[i].Targets = slices.DeleteFunc(proposals[i].Targets, sizing.Restarts)
-			proposals[i].Reason, proposals[i].Text = reasonCrowded, "Its machine is full, and a neighbour has been capped. Waiting to see if that is enough."
+			proposals[i].Reason = reasonCrowded
+			proposals[i].Text = "Its machine is full, and a neighbour has been capped. Waiting to see if that is enough."
 		}
 	}
 }
@@ -79,7 +81,8 @@ func (j *job) liftCaps(t *in.Topology, now time.Time, p *plugins.Proposal) {
 	lifted := false
 	for _, standing := range t.Standing {
 		if standing.Knob == in.Cap {
-			p.Targets, lifted = append(p.Targets, in.Target{Knob: in.Cap, Subject: standing.Subject, From: standing.To}), true
+			p.Targets = append(p.Targets, in.Target{Knob: in.Cap, Subject: standing.Subject, From: standing.To})
+			lifted = true
 		}
 	}
 	if lifted {

@@ -139,9 +139,11 @@ func (r *round) adoptPlan(undecided bool) (remark string) {
 	var present, saved int
 	var grows, overLimit bool
 	for i, size := range wanted {
-		grows, overLimit = grows || size > from[i], overLimit || r.isSized(i) && from[i] > r.Stages[i].Split.Max && size < from[i]
+		grows = grows || size > from[i]
+		overLimit = overLimit || r.isSized(i) && from[i] > r.Stages[i].Split.Max && size < from[i]
 		if r.Components[i].Role != in.Acker && r.Components[i].Role != in.System {
-			present, saved = present+r.Stages[i].Present, saved+from[i]-size
+			present = present + r.Stages[i].Present
+			saved = saved + from[i] - size
 		}
 	}
 	grows = grows && (r.plan.forced || r.plan.covers > r.capacity())
@@ -157,7 +159,8 @@ func (r *round) adoptPlan(undecided bool) (remark string) {
 		return fmt.Sprintf("It could do with %s fewer, but recent shrinks were undone, so it waits another %s.",
 			prose.Plural(saved, "executor"), r.backoffLeft().Round(time.Second))
 	}
-	if r.Direction = dataflow.Shrink; grows {
+	r.Direction = dataflow.Shrink
+	if grows {
 		r.Direction = dataflow.Grow
 	}
 	for i, size := range wanted {

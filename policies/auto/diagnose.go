@@ -126,7 +126,8 @@ func (r *round) diagnose(i int) {
 	stage, m := &r.Stages[i], &r.models[i]
 	s := &stage.Split
 	if limit := r.stages[i].limit; limit > 0 && r.Curves[r.Components[i].Name].Visits > 0 {
-		if m.limit = limit / r.Curves[r.Components[i].Name].Visits; r.demand > m.limit {
+		m.limit = limit / r.Curves[r.Components[i].Name].Visits
+		if r.demand > m.limit {
 			stage.Work = r.demand / m.limit / s.Busiest(stage.Present)
 			r.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.ExternalLimit, Text: fmt.Sprintf(
 				"it waits on something outside that serves about %s, and more executors would only wait too.", prose.Rate(limit))})
@@ -140,7 +141,8 @@ func (r *round) diagnose(i int) {
 	// Next to a hot key each executor adds less, so the last ones are bought only for the present load, and not as a margin.
 	const minRoom, margin = 1.12, 1.04
 	room := 1 / (stage.Work * hottest)
-	if s.Tolerance = dataflow.Worthwhile; room > minRoom {
+	s.Tolerance = dataflow.Worthwhile
+	if room > minRoom {
 		s.Tolerance = min(room/margin, dataflow.Worthwhile)
 	} else if hottest > s.Share(stage.Present)/2 {
 		// It is too much for any size worth having, and already most of what its executor does.

@@ -19,7 +19,8 @@ import (
 
 func (r *round) explain(remark string) plugins.Proposal {
 	p := r.Explain()
-	p.Text, p.Outlook = strings.TrimSpace(p.Text+" "+remark), r.plan.outlook
+	p.Text = strings.TrimSpace(p.Text + " " + remark)
+	p.Outlook = r.plan.outlook
 	// Only growth that answers a backlog can be asked to show a gain.
 	if r.Direction == dataflow.Grow && !r.Behind() && !r.QueuesInside() {
 		p.Kind = plugins.Anticipatory
@@ -31,7 +32,8 @@ func (r *round) explain(remark string) plugins.Proposal {
 	case r.backoffLeft() > 0:
 		p.Reason = sizing.Confirming
 	case p.Reason == sizing.FallingBehind && r.onlyThroughput() && r.emitted >= 0.99*r.Goal.Throughput:
-		p.Reason, p.Text = plugins.Steady, fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.", prose.Rate(r.emitted), prose.Rate(r.demand))
+		p.Reason = plugins.Steady
+		p.Text = fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.", prose.Rate(r.emitted), prose.Rate(r.demand))
 	case p.Reason == sizing.FallingBehind && r.backlog > 0 && r.load.level < r.capacity() && r.waited() < r.allowedWait():
 		p.Reason, p.Text = sizing.CatchingUp, fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
 			prose.Rate(min(r.capacity(), r.maxLoad)), r.backlog, prose.Rate(r.load.level))
@@ -74,25 +76,31 @@ func (r *round) describe(h *horizon, plan schedule.Plan) {
 	const shown, step, told = 12 * time.Hour, 20 * time.Minute, 4
 	c := &r.plan
 	d := details{Plan: []plannedSize{}, RestartPrice: rounded(h.Steps[0].Price), Savings: r.savings()}
-	d.Forecast.Method, d.Forecast.Start, d.Forecast.Step = c.path.Method, r.now.UTC(), step.Seconds()
+	d.Forecast.Method = c.path.Method
+	d.Forecast.Start = r.now.UTC()
+	d.Forecast.Step = step.Seconds()
 	for at := time.Duration(0); at <= shown; at += step {
 		deviation := h.Deviation * math.Sqrt(1-math.Pow(h.Lasting, 2*at.Hours()))
-		d.Forecast.Load, d.Forecast.High = append(d.Forecast.Load, rounded(c.path.At(at))), append(d.Forecast.High, rounded(c.path.At(at)*math.Exp(2*deviation)))
+		d.Forecast.Load = append(d.Forecast.Load, rounded(c.path.At(at)))
+		d.Forecast.High = append(d.Forecast.High, rounded(c.path.At(at)*math.Exp(2*deviation)))
 	}
 	var changes []string
 	for t, choice := range plan.Choices {
 		if choice == schedule.Keep || h.starts[t] > shown {
 			continue
 		}
-		planned, total := plannedSize{r.now.Add(h.starts[t]).UTC(), rounded(h.Candidates[choice].Capacity), map[string]int{}}, 0
+		planned := plannedSize{r.now.Add(h.starts[t]).UTC(), rounded(h.Candidates[choice].Capacity), map[string]int{}}
+		total := 0
 		for i, size := range h.sizes[choice] {
 			if component := r.Components[i]; component.Role != in.System && !component.Narrowable {
-				if planned.Executors[component.Name] = size; component.Role != in.Acker {
+				planned.Executors[component.Name] = size
+				if component.Role != in.Acker {
 					total += size
 				}
 			}
 		}
-		if d.Plan = append(d.Plan, planned); len(changes) < told {
+		d.Plan = append(d.Plan, planned)
+		if len(changes) < told {
 			changes = append(changes, fmt.Sprintf("%s %s", prose.Plural(total, "executor"), after(h.starts[t])))
 		}
 	}

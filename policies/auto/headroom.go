@@ -46,7 +46,8 @@ func (r *round) findHeadroom() {
 		r.models[i].busiest = most / (1 + max(r.stages[i].spread-0.01, 0))
 	}
 	r.learnWaits()
-	r.wait.unreachable, r.wait.tail = in.LatencyBound{}, in.LatencyBound{}
+	r.wait.unreachable = in.LatencyBound{}
+	r.wait.tail = in.LatencyBound{}
 	if r.wait.samples == 0 && len(r.Goal.Latency) > 0 {
 		r.wait.floor = r.service()
 	}
@@ -107,7 +108,8 @@ func (r *round) queued() (list []int) {
 
 // waitAt returns a quantile of the wait at one of a stage's executors, each of which has its own queue, in seconds.
 func (r *round) waitAt(i int, busy, quantile float64) float64 {
-	cost, first := r.Curves[r.Components[i].Name].at(r.Stages[i].Present), r.Components[i].Executors[0].Reading
+	cost := r.Curves[r.Components[i].Name].at(r.Stages[i].Present)
+	first := r.Components[i].Executors[0].Reading
 	// Bursts make arrivals rougher than any window's mean shows, so they never count as clockwork.
 	s := queueing.Station{
 		Rate: busy / cost, Service: time.Duration(cost * float64(time.Second)), Servers: 1,
@@ -145,7 +147,8 @@ func (r *round) learnWaits() {
 		return
 	}
 	w.samples++
-	quick, slow := max(1/w.samples, min(1, float64(r.window)/float64(time.Minute))), max(1/w.samples, min(1, float64(r.window)/float64(5*time.Minute)))
+	quick := max(1/w.samples, min(1, float64(r.window)/float64(time.Minute)))
+	slow := max(1/w.samples, min(1, float64(r.window)/float64(5*time.Minute)))
 	w.floor += quick * (min(quickest.Seconds(), 2*w.floor+0.01) - w.floor)
 	for n, goal := range r.Goal.Latency {
 		var predicted float64
@@ -157,7 +160,8 @@ func (r *round) learnWaits() {
 		if predicted <= 0 || seen < goal.Bound/4 && seen.Seconds()-w.floor > predicted*w.factors[n] {
 			continue
 		}
-		factor, weight := min(max((seen.Seconds()-w.floor)/predicted, 0.05), 4*w.factors[n], maxFactor), slow
+		factor := min(max((seen.Seconds()-w.floor)/predicted, 0.05), 4*w.factors[n], maxFactor)
+		weight := slow
 		if seen > goal.Bound {
 			weight = quick
 		}
@@ -195,7 +199,8 @@ func (r *round) pause() time.Duration { return max(sizing.Pause(r.Topology), tim
 func (r *round) catchUp(waited time.Duration) float64 {
 	const most = 3
 	// No size makes up for a long pause, and one that tried would be too large for good.
-	unhurried, hurried := max(10*time.Minute, 10*r.pause()), max(2*time.Minute, 4*r.pause())
+	unhurried := max(10*time.Minute, 10*r.pause())
+	hurried := max(2*time.Minute, 4*r.pause())
 	late := waited - r.allowedWait()
 	if len(r.Goal.Latency) > 0 {
 		// A backlog keeps the queues inside full.

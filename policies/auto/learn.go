@@ -66,9 +66,14 @@ func (r *round) learnVisits(i int, c *curve) {
 }
 
 func (r *round) learnCost(i int, c *curve) {
-	w, mean, size := &r.stages[i], r.Mean.Stages[i], r.Stages[i].Present
+	w := &r.stages[i]
+	mean := r.Mean.Stages[i]
+	size := r.Stages[i].Present
 	if w.size != size {
-		w.size, w.resized, w.samples, w.drift = size, r.now, 0, cmp.Or(w.drift, 1)
+		w.size = size
+		w.resized = r.now
+		w.samples = 0
+		w.drift = cmp.Or(w.drift, 1)
 	}
 	work := r.healthyWork(i)
 	if r.Components[i].Role == in.Spout && r.Behind() {
@@ -82,7 +87,8 @@ func (r *round) learnCost(i int, c *curve) {
 	}
 	// A tuple costs an idle executor more, and says little of a busy one.
 	const busyEnough, jump, memory = 0.3, 0.15, 3 * time.Minute
-	busy, weight := mean.Work/float64(size), min(1, float64(r.window)/float64(memory))
+	busy := mean.Work / float64(size)
+	weight := min(1, float64(r.window)/float64(memory))
 	_, known := c.place(size)
 	if !known && len(c.Points) > 0 && busy < busyEnough && measured.Cost > c.at(size) && size > 1 {
 		return
@@ -113,7 +119,8 @@ func (r *round) learnCost(i int, c *curve) {
 		}
 	}
 	factor, isNew := c.learn(measured, weight*min(1, busy/busyEnough), !arriving && busy >= busyEnough)
-	w.drift, r.changed = w.drift*factor, r.changed || isNew && !r.Components[i].Narrowable
+	w.drift = w.drift * factor
+	r.changed = r.changed || isNew && !r.Components[i].Narrowable
 }
 
 // isOwnCost reports whether a measured cost is the stage's own, and not time spent waiting.
@@ -242,7 +249,8 @@ func (r *round) learnShortfall() {
 			continue
 		}
 		if at, found := c.place(stage.Present); found {
-			c.Points[at].Shortfall, r.changed = min(r.maxShortfall(i, c.Points[at]), 3), true
+			c.Points[at].Shortfall = min(r.maxShortfall(i, c.Points[at]), 3)
+			r.changed = true
 		}
 	}
 }

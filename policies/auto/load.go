@@ -53,16 +53,24 @@ func (g *loadEstimator) add(at time.Time, window, shrinkDelay time.Duration, rat
 	g.recentLogMean += (math.Log1p(rate) - g.recentLogMean) * weight(min(shrinkDelay, cycles.Step))
 
 	if step := cycles.StepOf(at.Add(-window / 2)); step != g.step {
-		if stepped = true; g.summed > 0 {
+		stepped = true
+		if g.summed > 0 {
 			mean := g.sum / g.summed
 			history.Add(g.step, mean)
 			// A leap is no crest.
 			g.crest += (min(max(0, g.highest-max(g.first, g.last))/max(mean, 1), 3*g.crest+0.05) - g.crest) / 36
 		}
-		g.step, g.sum, g.summed, g.first, g.highest = step, 0, 0, g.level, 0
+		g.step = step
+		g.sum = 0
+		g.summed = 0
+		g.first = g.level
+		g.highest = 0
 	}
 	if !guessed {
-		g.sum, g.summed, g.last, g.highest = g.sum+rate, g.summed+1, g.level, max(g.highest, g.level)
+		g.sum = g.sum + rate
+		g.summed = g.summed + 1
+		g.last = g.level
+		g.highest = max(g.highest, g.level)
 	}
 	return true, stepped
 }
@@ -73,7 +81,9 @@ func (g *loadEstimator) learnNoise() {
 		g.noise, g.count = 0.02, 1
 	}
 	if n := len(g.readings); n >= 3 && g.readings[n-2].rate > 0 {
-		a, b, c := g.readings[n-3].rate, g.readings[n-2].rate, g.readings[n-1].rate
+		a := g.readings[n-3].rate
+		b := g.readings[n-2].rate
+		c := g.readings[n-1].rate
 		// For normal errors, the mean of this is their deviation.
 		err := math.Abs(a-2*b+c) / ((a + b + c) / 3) / math.Sqrt(12/math.Pi)
 		g.count++
@@ -83,12 +93,14 @@ func (g *loadEstimator) learnNoise() {
 
 // fit takes the longest run of the latest readings that lies on a line.
 func (g *loadEstimator) fit() {
-	latest, noise := g.readings[len(g.readings)-1], max(g.noise, minNoise)
+	latest := g.readings[len(g.readings)-1]
+	noise := max(g.noise, minNoise)
 	for n := len(g.readings); n >= 4; n -= max(1, n/3) {
 		var meanX, meanY, xx, xy, yy float64
 		run, count := g.readings[len(g.readings)-n:], float64(n)
 		for _, r := range run {
-			meanX, meanY = meanX+r.at.Sub(latest.at).Seconds()/count, meanY+r.rate/count
+			meanX = meanX + r.at.Sub(latest.at).Seconds()/count
+			meanY = meanY + r.rate/count
 		}
 		for _, r := range run {
 			x, y := r.at.Sub(latest.at).Seconds()-meanX, r.rate-meanY
@@ -102,7 +114,10 @@ func (g *loadEstimator) fit() {
 		if math.Abs(slope)*math.Sqrt(xx) < 3*usual {
 			level, slope = (level+meanY)/2, 0
 		}
-		g.level, g.slope, g.span, g.settled = max(level, 0), slope, latest.at.Sub(run[0].at).Seconds(), true
+		g.level = max(level, 0)
+		g.slope = slope
+		g.span = latest.at.Sub(run[0].at).Seconds()
+		g.settled = true
 		return
 	}
 	g.level, g.slope, g.span, g.settled = latest.rate, 0, 0, false

@@ -147,7 +147,8 @@ func TestOddTopologiesGetSoundSizes(t *testing.T) {
 				}
 				for _, target := range p.Targets {
 					i := slices.IndexFunc(c.parts, func(p part) bool { return p.name == target.Subject })
-					if c.parts[i].size = int(target.To); c.parts[i].size > c.want[i]+1 {
+					c.parts[i].size = int(target.To)
+					if c.parts[i].size > c.want[i]+1 {
 						t.Fatalf("at %s: %.300s", at, p.Text)
 					}
 				}

@@ -65,13 +65,19 @@ func (r *round) replan(solver *schedule.Solver, forced bool, entry float64) {
 		// A rough load is often far below its level for a moment.
 		origin = max(origin, math.Expm1(r.load.recentLogMean))
 	}
-	c.path, c.at, c.entry, c.forced, c.from, c.wanted = c.forecast.From(r.now, origin), r.now, entry, forced, r.startedSizes(), nil
+	c.path = c.forecast.From(r.now, origin)
+	c.at = r.now
+	c.entry = entry
+	c.forced = forced
+	c.from = r.startedSizes()
+	c.wanted = nil
 	c.level, c.origin = r.load.level, origin
 	h := r.newHorizon(entry)
 	h.MustRestart = forced || r.risesSoon()
 	plan := r.solveInBudget(solver, h)
 	if choice := plan.Choices[0]; choice != schedule.Keep {
-		c.wanted, c.covers = r.withSpares(h, choice), h.Candidates[choice].Capacity
+		c.wanted = r.withSpares(h, choice)
+		c.covers = h.Candidates[choice].Capacity
 	}
 	r.describe(h, plan)
 }
@@ -118,9 +124,12 @@ func (r *round) newHorizon(entry float64) *horizon {
 		if len(h.Steps) < 2 {
 			peak = max(peak, r.load.rise(replanEvery))
 		}
-		h.Steps, h.starts = append(h.Steps, schedule.Step{Hours: length.Hours(), Peak: peak, Entry: highestAfter(path, at) * afterPause}), append(h.starts, at)
+		h.Steps = append(h.Steps, schedule.Step{Hours: length.Hours(), Peak: peak, Entry: highestAfter(path, at) * afterPause})
+		h.starts = append(h.starts, at)
 		h.typical += min(peak, r.maxLoad) * length.Hours() / 24
-		at, least, h.peak = at+length, min(least, start), max(h.peak, peak)
+		at = at + length
+		least = min(least, start)
+		h.peak = max(h.peak, peak)
 	}
 	h.Steps[0].Entry = entry
 	if path.Cyclic {
@@ -139,7 +148,8 @@ func highestAfter(path cycles.Path, at time.Duration) float64 {
 // listCandidates lists sizes for loads within a range. Stages with a width cost the same on every candidate, and so are left out.
 func (r *round) listCandidates(h *horizon, least, most float64) {
 	least = min(max(least, most/1e4), most)
-	ratio, sizes := max(math.Pow(most/least, 1.0/maxCandidates), 1.015), make([]int, len(r.Stages))
+	ratio := max(math.Pow(most/least, 1.0/maxCandidates), 1.015)
+	sizes := make([]int, len(r.Stages))
 	for load := least; ; {
 		candidate := schedule.Candidate{Capacity: most}
 		for i, stage := range r.Stages {
@@ -148,14 +158,16 @@ func (r *round) listCandidates(h *horizon, least, most float64) {
 				continue
 			}
 			sizes[i] = r.fit(i, sizes[i], load)
-			candidate.Capacity, candidate.Executors = min(candidate.Capacity, r.carries(i, sizes[i])), candidate.Executors+sizes[i]
+			candidate.Capacity = min(candidate.Capacity, r.carries(i, sizes[i]))
+			candidate.Executors = candidate.Executors + sizes[i]
 		}
 		// A stage at its ceiling does what it can.
 		candidate.Capacity = max(candidate.Capacity, load)
 		if n := len(h.sizes); n > 0 && slices.Equal(h.sizes[n-1], sizes) {
 			h.Candidates[n-1] = candidate
 		} else {
-			h.Candidates, h.sizes = append(h.Candidates, candidate), append(h.sizes, slices.Clone(sizes))
+			h.Candidates = append(h.Candidates, candidate)
+			h.sizes = append(h.sizes, slices.Clone(sizes))
 		}
 		if candidate.Capacity >= most {
 			break
@@ -176,12 +188,14 @@ func (r *round) listCandidates(h *horizon, least, most float64) {
 // withSpares gives stages with a width plenty, as their spare executors cost next to nothing.
 func (r *round) withSpares(h *horizon, choice int) []int {
 	const near, plenty = 1.15, 2
-	sizes, peak := slices.Clone(h.sizes[choice]), max(h.peak, h.Steps[0].Entry, r.history.Peak(7*24*time.Hour))
+	sizes := slices.Clone(h.sizes[choice])
+	peak := max(h.peak, h.Steps[0].Entry, r.history.Peak(7*24*time.Hour))
 	for i := range sizes {
 		if !r.Components[i].Narrowable {
 			continue
 		}
-		if sizes[i] = r.started(i); r.isSized(i) && (r.carries(i, sizes[i]) < min(near*peak, r.maxLoad) || sizes[i] < r.Stages[i].Split.Min) {
+		sizes[i] = r.started(i)
+		if r.isSized(i) && (r.carries(i, sizes[i]) < min(near*peak, r.maxLoad) || sizes[i] < r.Stages[i].Split.Min) {
 			sizes[i] = max(sizes[i], r.fit(i, 1, plenty*peak))
 		}
 	}

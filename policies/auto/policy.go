@@ -71,7 +71,8 @@ func (*policy) Describe() plugins.Description {
 
 func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
 	now, cluster := snapshot.TakenAt, sizing.NewCluster(snapshot.Nodes)
-	jobs, proposals := make(map[string]*job, len(snapshot.Topologies)), make([]plugins.Proposal, len(snapshot.Topologies))
+	jobs := make(map[string]*job, len(snapshot.Topologies))
+	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
 	rounds := make([]*round, len(proposals))
 	p.plans = 0
 	for i := range snapshot.Topologies {
@@ -82,7 +83,8 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 		if t.Class.Delay > 0 {
 			t.Goal.Latency = append(slices.Clip(t.Goal.Latency), in.LatencyBound{Quantile: t.Class.Share, Bound: t.Class.Delay})
 		}
-		if rounds[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now); rounds[i] != nil {
+		rounds[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now)
+		if rounds[i] != nil {
 			proposals[i] = rounds[i].decide(p)
 		}
 		sizing.SpreadByWidth(t, &proposals[i])
@@ -110,7 +112,9 @@ func (p *policy) recall(t *in.Topology, now time.Time) *learned {
 	}
 	l.Seen, l.Deployment = now, cmp.Or(l.Deployment, t.ID)
 	if t.Phase == in.Running && (t.ID != l.Deployment || t.Fingerprint != l.Fingerprint) || l.Curves == nil {
-		l.Deployment, l.Fingerprint, l.Curves = t.ID, t.Fingerprint, map[string]*curve{}
+		l.Deployment = t.ID
+		l.Fingerprint = t.Fingerprint
+		l.Curves = map[string]*curve{}
 	}
 	l.history.Seed(t.History.Start, t.History.Step, t.History.Rates, now)
 	return l

@@ -22,7 +22,8 @@ type dayCost struct {
 // countCost adds the time since the last look, pauses included. A long gap is left out.
 func (j *job) countCost(t *in.Topology, now time.Time) {
 	elapsed, day := now.Sub(j.seen), now.Unix()/(24*3600)
-	if j.seen = now; elapsed <= 0 || elapsed > time.Hour || len(t.Components) == 0 {
+	j.seen = now
+	if elapsed <= 0 || elapsed > time.Hour || len(t.Components) == 0 {
 		return
 	}
 	if n := len(j.Days); n == 0 || j.Days[n-1].Day != day {
@@ -46,7 +47,8 @@ type savings struct {
 
 func (r *round) savings() (s savings) {
 	for _, d := range r.Days {
-		s.Hours, s.ExecutorHours = s.Hours+d.Hours, s.ExecutorHours+d.ExecutorHours
+		s.Hours = s.Hours + d.Hours
+		s.ExecutorHours = s.ExecutorHours + d.ExecutorHours
 	}
 	peak := max(r.history.Peak(time.Duration(s.Hours*float64(time.Hour))), r.load.level)
 	return savings{rounded(s.Hours), rounded(s.ExecutorHours), rounded(s.Hours * float64(r.executorsFor(peak)))}

@@ -16,7 +16,9 @@ func (r *round) setWidths() {
 	load := r.load.rise(ahead)
 	drain := max(min(r.allowedWait()/2, 30*time.Second), ahead)
 	if r.slack() == 0 {
-		load, drain, hysteresis = load*(1+2*r.load.noise), max(ahead, 3*time.Second), 1.05
+		load = load * (1 + 2*r.load.noise)
+		drain = max(ahead, 3*time.Second)
+		hysteresis = 1.05
 	}
 	if r.Behind() || r.QueuesInside() {
 		load += min(r.backlog/drain.Seconds(), 2*load)
@@ -27,16 +29,20 @@ func (r *round) setWidths() {
 		if !r.Components[i].Narrowable || !r.isSized(i) {
 			continue
 		}
-		wider, narrower := min(r.fit(i, 1, load), r.started(i)), r.fit(i, 1, load*hysteresis)
+		wider := min(r.fit(i, 1, load), r.started(i))
+		narrower := r.fit(i, 1, load*hysteresis)
 		waited := lasted(&w.tooWideSince, narrower < stage.Present && r.MayShrink() && !r.Behind() && !r.QueuesInside(), r.now)
-		if w.widest = max(w.widest, narrower); waited <= 0 {
+		w.widest = max(w.widest, narrower)
+		if waited <= 0 {
 			w.widest = narrower
 		}
 		switch {
 		case wider > stage.Present:
 			stage.Size, stage.Width = wider, dataflow.Grow
 		case waited >= min(narrowAfter, 10*r.window):
-			stage.Size, stage.Width, w.tooWideSince = w.widest, dataflow.Shrink, time.Time{}
+			stage.Size = w.widest
+			stage.Width = dataflow.Shrink
+			w.tooWideSince = time.Time{}
 		}
 	}
 }

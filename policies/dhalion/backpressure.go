@@ -40,7 +40,8 @@ func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprit
 		return s.blocking(), where(blocking, func(share float64) bool { return share > noise })
 	}
 	// A stage in between is blocked in its turn, and so has time to spare. The culprit has none.
-	if culprits = s.saturatedInstances(); len(culprits) == 0 {
+	culprits = s.saturatedInstances()
+	if len(culprits) == 0 {
 		return e.burstsInto(s, noise), nil
 	}
 	if s.drains() && slices.ContainsFunc(e.Downstream(s), func(after *Stage) bool { return len(after.saturatedInstances()) > 0 && !after.drains() }) {

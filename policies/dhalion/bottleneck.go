@@ -63,7 +63,8 @@ func EarlyOverload() Diagnoser {
 			if _, presses := Find(symptoms, backpressure, s.Name); presses || !queues || len(s.saturatedInstances()) == 0 || s.Rate() == 0 {
 				continue
 			}
-			need, seen := e.demandOn(s), e.toCatchUp(s.arriving(queue.Instances), s.secondsQueued())
+			need := e.demandOn(s)
+			seen := e.toCatchUp(s.arriving(queue.Instances), s.secondsQueued())
 			if !slices.ContainsFunc(e.spouts(), func(spout *Stage) bool { return spout.Activity().Acked > 0 }) {
 				// Without acks, a spout seems to get through all that it puts into the queue.
 				need = seen
@@ -82,13 +83,15 @@ func EarlyOverload() Diagnoser {
 func (s *Stage) arriving(instances []int) float64 {
 	var done, growth float64
 	for _, i := range instances {
-		done, growth = done+s.Instances[i].Rate, growth+s.Instances[i].QueueGrowth.Or(0)
+		done = done + s.Instances[i].Rate
+		growth = growth + s.Instances[i].QueueGrowth.Or(0)
 	}
 	return 1 + growth/max(done, 1e-9)
 }
 
 func (d Diagnosis) sized(factor float64) Diagnosis {
-	if d.Factor = factor; len(d.Instances) == 0 {
+	d.Factor = factor
+	if len(d.Instances) == 0 {
 		d.Text += fmt.Sprintf(" It should get through %.2f times as much.", factor)
 	}
 	return d

@@ -34,7 +34,8 @@ func TestStormAndHeronNameTheSameCulprit(t *testing.T) {
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), between, full("work", 2), roomy("after", 2))
 	w.ask().want("underprovisioned work=4")
 	w.edit = eachReading(func(component string, r *in.Reading) {
-		if r.Blocked, r.Blocking = (in.Maybe[float64]{}), in.Known(0.0); component == "work" {
+		r.Blocked, r.Blocking = (in.Maybe[float64]{}), in.Known(0.0)
+		if component == "work" {
 			r.Blocking = in.Known(0.25)
 		}
 	})

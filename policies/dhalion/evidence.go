@@ -116,7 +116,8 @@ func (s *Stage) figures(figure func(Instance) in.Maybe[float64]) []float64 {
 	values := make([]float64, len(s.Instances))
 	for i, instance := range s.Instances {
 		var known bool
-		if values[i], known = figure(instance).Get(); !known {
+		values[i], known = figure(instance).Get()
+		if !known {
 			return nil
 		}
 	}

@@ -31,7 +31,8 @@ func (r Recipe) examine(e *Evidence) conclusion {
 	for _, diagnoser := range r.Diagnosers {
 		for _, d := range diagnoser.Diagnose(e, first.symptoms) {
 			c := conclusion{Evidence: e, symptoms: first.symptoms, diagnosis: d}
-			if c.resolve(r.Resolvers); len(c.action.Targets) > 0 {
+			c.resolve(r.Resolvers)
+			if len(c.action.Targets) > 0 {
 				return c
 			} else if first.diagnosis.Cause == "" && c.action.Text != "" {
 				first = c
@@ -48,13 +49,15 @@ func (c *conclusion) resolve(resolvers []Resolver) {
 		if !slices.Contains(resolver.Treats, d.Cause) {
 			continue
 		}
-		kind, a := "action", c.makeSafe(resolver.Resolve(c.Evidence, d))
+		kind := "action"
+		a := c.makeSafe(resolver.Resolve(c.Evidence, d))
 		if len(a.Targets) == 0 {
 			kind = "no action"
 		} else if report, listed := c.blacklisted(resolver.Name, a); listed {
 			kind, a = "blacklisted", report
 		}
-		if treated = true; a.Text != "" {
+		treated = true
+		if a.Text != "" {
 			c.answers = append(c.answers, plugins.Step{Kind: kind, Name: resolver.Name, Component: d.Component, Text: a.Text})
 		}
 		if len(a.Targets) > 0 {
@@ -83,8 +86,10 @@ func (c conclusion) proposal() plugins.Proposal {
 		p.Chain = append(append(p.Chain, steps(part.Symptoms)...), plugins.Step{Kind: "diagnosis", Name: string(part.Cause), Component: part.Component, Text: part.Text})
 		texts = append(texts, part.Text)
 	}
-	p.Reason, p.Text = cmp.Or(c.action.Reason, d.Cause), strings.Join(append(texts, c.action.Text), " ")
-	p.Chain, p.Findings = append(p.Chain, c.answers...), c.findings(p.Reason)
+	p.Reason = cmp.Or(c.action.Reason, d.Cause)
+	p.Text = strings.Join(append(texts, c.action.Text), " ")
+	p.Chain = append(p.Chain, c.answers...)
+	p.Findings = c.findings(p.Reason)
 	if done, _, offered := intake(c.spouts()); len(p.Targets) > 0 && d.each()[0].Factor > 1 {
 		p.Expect.Throughput = maybe(min(done*d.each()[0].Factor, offered.Or(done*maxGrowth)))
 	}

@@ -92,7 +92,8 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
-		if p.trackers[t.ID] = before[t.ID]; p.trackers[t.ID] == nil {
+		p.trackers[t.ID] = before[t.ID]
+		if p.trackers[t.ID] == nil {
 			p.trackers[t.ID] = &tracker{}
 		}
 		proposals[i] = p.propose(t, cluster, now)
@@ -135,8 +136,11 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 	proposal := recipe.examine(e).proposal()
 	proposal.Targets = widths.Translate(t, proposal.Targets)
 	if left := pauseLeft(t, now); left > 0 && slices.ContainsFunc(proposal.Targets, sizing.Restarts) {
-		if proposal.Targets = slices.DeleteFunc(proposal.Targets, sizing.Restarts); len(proposal.Targets) == 0 {
-			proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonPausing
+		proposal.Targets = slices.DeleteFunc(proposal.Targets, sizing.Restarts)
+		if len(proposal.Targets) == 0 {
+			proposal.Targets = nil
+			proposal.Expect = plugins.Effect{}
+			proposal.Reason = reasonPausing
 		}
 		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " + proposal.Text
 	}

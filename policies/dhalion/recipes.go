@@ -19,15 +19,18 @@ func reactive() Recipe {
 // Proactive returns the policy that also acts on a queue that grows, before there is backpressure.
 func Proactive() plugins.Policy {
 	r := reactive()
-	r.Name, r.Summary = "dhalion-proactive", "Scales a stage whose queue grows, before it causes backpressure."
-	r.Detectors, r.Diagnosers = append(r.Detectors, LargeQueue()), append([]Diagnoser{EarlyOverload()}, r.Diagnosers...)
+	r.Name = "dhalion-proactive"
+	r.Summary = "Scales a stage whose queue grows, before it causes backpressure."
+	r.Detectors = append(r.Detectors, LargeQueue())
+	r.Diagnosers = append([]Diagnoser{EarlyOverload()}, r.Diagnosers...)
 	return r.Policy()
 }
 
 // Rapid returns the policy that scales all bottlenecks, and the stages downstream of them, at once.
 func Rapid() plugins.Policy {
 	r := reactive()
-	r.Name, r.Summary = "dhalion-rapid", "Scales the stages that cause backpressure, and all that follow them."
+	r.Name = "dhalion-rapid"
+	r.Summary = "Scales the stages that cause backpressure, and all that follow them."
 	r.Diagnosers = []Diagnoser{
 		SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), LowHeadroom(), Overprovisioned(),
 	}
@@ -38,8 +41,11 @@ func Rapid() plugins.Policy {
 // SLO returns the policy that tunes bolts and spouts until goal.throughput is met.
 func SLO() plugins.Policy {
 	r := reactive()
-	r.Name, r.Summary, r.needsGoal = "dhalion-slo", "Scales bolts and spouts until goal.throughput is met, or says why it cannot be.", true
-	r.Detectors, r.Resolvers = append(r.Detectors, UnderGoal()), append(r.Resolvers, ScaleSpouts())
+	r.Name = "dhalion-slo"
+	r.Summary = "Scales bolts and spouts until goal.throughput is met, or says why it cannot be."
+	r.needsGoal = true
+	r.Detectors = append(r.Detectors, UnderGoal())
+	r.Resolvers = append(r.Resolvers, ScaleSpouts())
 	r.Diagnosers = []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), LowInput(), Overprovisioned()}
 	return r.Policy()
 }

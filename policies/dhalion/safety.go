@@ -19,7 +19,8 @@ func (e *Evidence) makeSafe(a Action) Action {
 	targets := e.widths.Untranslate(e.Topology, safe)
 	switch {
 	case len(targets) > 0:
-		a.Targets, a.Text = targets, strings.TrimSpace(describe(targets)+" "+held)
+		a.Targets = targets
+		a.Text = strings.TrimSpace(describe(targets) + " " + held)
 		return a
 	case slices.ContainsFunc(a.Targets, func(t in.Target) bool { return t.To > t.From }):
 		return Action{Reason: sizing.UnsafeResize, Text: held}

@@ -78,7 +78,8 @@ func measured(t *in.Topology) (list []*in.Component) {
 func takeSample(t *in.Topology, now time.Time) sample {
 	s, nan := sample{start: now, end: now}, math.NaN()
 	for i, c := range measured(t) {
-		a, stage := c.Activity(), stageSample{tasks: sizing.TaskInputs(c), offered: c.Source.Offered.Or(nan)}
+		a := c.Activity()
+		stage := stageSample{tasks: sizing.TaskInputs(c), offered: c.Source.Offered.Or(nan)}
 		if end := now.Add(-a.Age); i == 0 || end.Before(s.end) {
 			s.start, s.end = end.Add(-a.Window), end
 		}
@@ -150,7 +151,8 @@ func (n *tracker) since(at time.Time) []sample {
 func (n *tracker) relevant(confirm time.Duration) (_ []sample, lasted time.Duration) {
 	now := n.samples[len(n.samples)-1].end
 	// Windows are a little short or long by chance, which must not cost a whole cycle.
-	switch lasted = now.Sub(n.steadySince); {
+	lasted = now.Sub(n.steadySince)
+	switch {
 	case lasted >= confirm-confirm/20:
 		n.settled = now
 		return n.since(n.steadySince), lasted

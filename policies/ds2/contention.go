@@ -38,10 +38,13 @@ func (c *contention) observe(stage dataflow.StageSample, young bool) {
 	if c.before.executors == 0 {
 		return
 	}
-	from, to, ratio := float64(c.before.executors), float64(c.now.executors), c.now.cost/c.before.cost
+	from := float64(c.before.executors)
+	to := float64(c.now.executors)
+	ratio := c.now.cost / c.before.cost
 	switch {
 	case ratio > 1+realChange || ratio < 1-realChange:
-		if c.factor = (ratio - 1) / (to - 1 - ratio*(from-1)); !(c.factor > 0 && c.factor <= maxContention) {
+		c.factor = (ratio - 1) / (to - 1 - ratio*(from-1))
+		if !(c.factor > 0 && c.factor <= maxContention) {
 			c.factor = 0
 		}
 	case max(from, to) >= 1.5*min(from, to):

@@ -75,7 +75,8 @@ func TestARiseDuringARestartIsFoundOnceTheRestartIsWorkedOff(t *testing.T) {
 	}
 	w.stage("source").offered = 2000
 	want(t, w.ask(), "catching_up", nil, "work off a restart", "demand was 1000/s")
-	if w.live(5 * time.Minute); w.stage("split").executors < 10 {
+	w.live(5 * time.Minute)
+	if w.stage("split").executors < 10 {
 		t.Errorf("sizes %+v", w.stages)
 	}
 }

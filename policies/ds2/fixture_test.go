@@ -200,7 +200,8 @@ func (w *world) snapshot() in.Snapshot {
 		node := in.Node{ID: string(rune('a' + i)), Slots: 1, FreeSlots: 1}
 		if i < w.workers {
 			worker := in.Worker{ID: node.ID + ":1", Node: node.ID, Memory: heap(w.liveMB)}
-			if node.FreeSlots = 0; w.nodes > 0 {
+			node.FreeSlots = 0
+			if w.nodes > 0 {
 				worker.CPU = in.Known(cpu / float64(w.workers))
 				node.Cores, node.WorkerCPU = in.Known(w.cores), worker.CPU
 			}
@@ -290,7 +291,8 @@ func (w *world) live(duration time.Duration) (restarts int) {
 		_, passes := w.flow()
 		p := w.ask()
 		source.backlog = max(0, source.backlog+source.offered*(1-passes)*window.Seconds())
-		if shrinking++; p.Reason != plugins.Overprovisioned {
+		shrinking++
+		if p.Reason != plugins.Overprovisioned {
 			shrinking = 0
 		}
 		if len(p.Targets) == 0 || shrinking > 0 && shrinking < 60 {

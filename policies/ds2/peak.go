@@ -31,7 +31,8 @@ func (p *peak) growthFactor(sources []dataflow.Source, now time.Time, limits in.
 	for _, s := range sources {
 		demand += s.Demand
 	}
-	p.rate, p.at = max(demand, p.rate*math.Exp2(-now.Sub(p.at).Seconds()/peakHalfLife.Seconds())), now
+	p.rate = max(demand, p.rate*math.Exp2(-now.Sub(p.at).Seconds()/peakHalfLife.Seconds()))
+	p.at = now
 	left := float64(limits.RestartsLeft)
 	if left == 0 || left > fewRestarts || 2*limits.RestartsLeft > limits.RestartsPerDay || limits.RestartsLeft+2 >= limits.RestartsPerDay || demand == 0 {
 		return 1
@@ -55,7 +56,8 @@ func (p *sizer) savesEnough() bool {
 			return true
 		}
 		if p.Components[i].Role == in.Bolt || stage.Size != stage.Present {
-			present, saved = present+float64(stage.Present), saved+float64(max(0, stage.Present-stage.Size))
+			present = present + float64(stage.Present)
+			saved = saved + float64(max(0, stage.Present-stage.Size))
 		}
 	}
 	used := limits.RestartsPerDay - 1 - limits.RestartsLeft

@@ -120,7 +120,9 @@ func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time
 	p.size()
 
 	if p.Direction != m.direction {
-		m.direction, m.firstStart, m.firstEnd = p.Direction, now.Add(-latest.Window), latest.End
+		m.direction = p.Direction
+		m.firstStart = now.Add(-latest.Window)
+		m.firstEnd = latest.End
 	}
 	proposal := p.Explain(p.growthRemarks()...)
 	proposal.Outlook = p.outlook()
@@ -143,7 +145,9 @@ func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time
 	switch {
 	case !restartWaits && !narrowingWaits:
 	case len(proposal.Targets) == 0:
-		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, sizing.Confirming
+		proposal.Targets = nil
+		proposal.Expect = plugins.Effect{}
+		proposal.Reason = sizing.Confirming
 		proposal.Text = "Waiting to see if this lasts. " + proposal.Text
 	default:
 		proposal.Text += " A part of that waits to see if this lasts."

@@ -100,7 +100,8 @@ func (p *sizer) sizeWidth(i int, live, withRestart dataflow.Needs, mayShrink boo
 		p.sizeStage(i, withRestart, mayShrink)
 		return
 	}
-	if stage.Size = stage.Width.Bound(min(stage.Size, started), stage.Present); stage.Size == stage.Present {
+	stage.Size = stage.Width.Bound(min(stage.Size, started), stage.Present)
+	if stage.Size == stage.Present {
 		stage.Width = dataflow.Stay
 	}
 }

@@ -44,7 +44,8 @@ func takeTurns(_ in.Options, m sharing.Machine, share float64, workers []worker)
 	const headroom = 1.2
 	caps := make([]float64, len(workers))
 	for i, w := range workers {
-		if caps[i] = headroom * w.used; w.throttled {
+		caps[i] = headroom * w.used
+		if w.throttled {
 			caps[i] = m.Cores
 		}
 	}
@@ -89,7 +90,8 @@ func (s scheduler) Describe() plugins.Description {
 
 func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
 	all := snapshot.Topologies
-	proposals, desired := make([]plugins.Proposal, len(all)), make([]sharing.Desired, len(all))
+	proposals := make([]plugins.Proposal, len(all))
+	desired := make([]sharing.Desired, len(all))
 	for i := range all {
 		why := cmp.Or(sharing.Unmeasured(&all[i]), "It has no share: that takes the probe, the machine's cores, and beside others mode apply.")
 		proposals[i] = plugins.Hold(all[i].ID, plugins.NoData, "%s", why)
@@ -105,7 +107,8 @@ func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.P
 			if m.Cores == 0 {
 				break
 			}
-			workers, share := make([]worker, len(class.Workers)), class.Weight/weights
+			workers := make([]worker, len(class.Workers))
+			share := class.Weight / weights
 			for i, ref := range class.Workers {
 				workers[i] = measure(&all[ref.Topology], ref.Worker)
 			}

@@ -52,7 +52,8 @@ func (h *host) observe(machine sharing.Machine, plans []*model) {
 		for _, ref := range class.Workers {
 			m := plans[ref.Topology]
 			w := &m.workers[ref.Worker]
-			w.neighbours, m.crowded = (h.used-w.used)/machine.Cores, m.crowded || idle < 2*(1-usable)*machine.Cores
+			w.neighbours = (h.used - w.used) / machine.Cores
+			m.crowded = m.crowded || idle < 2*(1-usable)*machine.Cores
 		}
 	}
 }
@@ -64,12 +65,15 @@ type demand struct{ claim, whole, floor float64 }
 func (h *host) divide(machine sharing.Machine, plans []*model) {
 	demands := make([]demand, len(machine.Classes))
 	// Other processes give way in their turn, so they are never left more than half.
-	cores, total := max(usable*machine.Cores-h.foreign, machine.Cores/2)+h.unclaimed, 0.0
+	cores := max(usable*machine.Cores-h.foreign, machine.Cores/2) + h.unclaimed
+	total := 0.0
 	for c, class := range machine.Classes {
 		var squares float64
 		for _, ref := range class.Workers {
 			w := &plans[ref.Topology].workers[ref.Worker]
-			demands[c].claim, squares, cores = demands[c].claim+w.claim, squares+w.margin*w.margin, cores-w.fixed
+			demands[c].claim = demands[c].claim + w.claim
+			squares = squares + w.margin*w.margin
+			cores = cores - w.fixed
 			if top := machine.Classes[0].Weight; len(machine.Classes) > 1 {
 				ratio := class.Weight / top
 				w.weight = max(topWeight*ratio*ratio*ratio, minWeight)
@@ -78,9 +82,11 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 		// The workers' errors do not all go the same way.
 		d := &demands[c]
 		d.whole = d.claim + math.Sqrt(squares)
-		d.floor, total = min(class.Floor*machine.Cores, d.whole), total+d.whole
+		d.floor = min(class.Floor*machine.Cores, d.whole)
+		total = total + d.whole
 	}
-	if h.short = machine.Cores > 0 && total > cores; machine.Cores == 0 {
+	h.short = machine.Cores > 0 && total > cores
+	if machine.Cores == 0 {
 		return
 	}
 	quiet := h.quietEnough(machine, plans, demands)
@@ -99,7 +105,8 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 		workers := make([]*worker, len(machine.Classes[c].Workers))
 		for i, ref := range machine.Classes[c].Workers {
 			workers[i] = &plans[ref.Topology].workers[ref.Worker]
-			workers[i].machine, workers[i].protecting = machine.Name, quiet < cores
+			workers[i].machine = machine.Name
+			workers[i].protecting = quiet < cores
 		}
 		shareAmong(workers, granted)
 	}
@@ -144,7 +151,8 @@ func leaveToWeights(machine sharing.Machine, plans []*model, demands []demand, g
 
 // shareAmong serves new input before any backlog, and modest claims whole, so that one hog does not make its class late.
 func shareAmong(workers []*worker, cores float64) {
-	steady, backlog := make([]float64, len(workers)), make([]float64, len(workers))
+	steady := make([]float64, len(workers))
+	backlog := make([]float64, len(workers))
 	for i, w := range workers {
 		steady[i], backlog[i] = w.steady, w.claim-w.steady
 	}

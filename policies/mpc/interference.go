@@ -29,16 +29,20 @@ func (f *interference) observe(m *model) {
 		working, load = working+w.working, load+w.working*w.neighbours
 	}
 	latest, planned := m.costs()
-	if f.plannedCost = planned; working == 0 || latest == 0 {
+	f.plannedCost = planned
+	if working == 0 || latest == 0 {
 		return
 	}
 	// Workers' readings do not cover the same time, so while the load jumps it is paired with the wrong cost.
 	jump := math.Abs(load/working - f.lastLoad)
-	if f.lastLoad = load / working; jump > 2*minVariation {
+	f.lastLoad = load / working
+	if jump > 2*minVariation {
 		return
 	}
 	f.samples++
-	weight, x, y := 1/min(f.samples, interferenceMemory), f.lastLoad-f.load, latest-f.cost
+	weight := 1 / min(f.samples, interferenceMemory)
+	x := f.lastLoad - f.load
+	y := latest - f.cost
 	f.load, f.cost = f.load+weight*x, f.cost+weight*y
 	f.loadSquares = (1 - weight) * (f.loadSquares + weight*x*x)
 	f.costSquares = (1 - weight) * (f.costSquares + weight*y*y)
@@ -47,7 +51,8 @@ func (f *interference) observe(m *model) {
 	if f.samples < minCycles || f.loadSquares < minVariation*minVariation {
 		return
 	}
-	if f.slope = f.mix / f.loadSquares; f.mix < minCorrelation*math.Sqrt(f.loadSquares*f.costSquares) || f.slope < minCostRise*f.cost {
+	f.slope = f.mix / f.loadSquares
+	if f.mix < minCorrelation*math.Sqrt(f.loadSquares*f.costSquares) || f.slope < minCostRise*f.cost {
 		f.slope = 0
 	}
 }
@@ -61,7 +66,8 @@ func (m *model) costs() (latest, planned float64) {
 		if s.source != nil {
 			input += s.expected
 		}
-		if planned += s.expected * s.cpu; s.now.rate > 0 {
+		planned += s.expected * s.cpu
+		if s.now.rate > 0 {
 			latest += s.expected * s.now.cpu / s.now.rate
 		} else {
 			latest += s.expected * s.cpu

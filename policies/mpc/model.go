@@ -84,7 +84,8 @@ func newModel(t *in.Topology) *model {
 func (m *model) interrupt(t *in.Topology, why string) plugins.Proposal {
 	for i := range m.stages {
 		s := &m.stages[i]
-		if s.lastQueue = (in.Maybe[float64]{}); s.source != nil {
+		s.lastQueue = (in.Maybe[float64]{})
+		if s.source != nil {
 			s.source.Add(in.Maybe[float64]{})
 		}
 	}
@@ -135,7 +136,8 @@ func (m *model) placeOf(worker string) int {
 
 func (m *model) read(s *stage, c *in.Component) {
 	r := reading{Activity: c.Activity()}
-	if r.rate = r.In; c.Role == in.Spout {
+	r.rate = r.In
+	if c.Role == in.Spout {
 		r.rate = r.Out
 	}
 	for _, e := range c.Executors {
@@ -148,12 +150,15 @@ func (m *model) read(s *stage, c *in.Component) {
 		for _, f := range e.Reading.In {
 			share += f.Rate / max(r.In, 1e-9)
 		}
-		r.useful, r.cpu, r.hottest = r.useful+useful, r.cpu+cpu, max(r.hottest, share)
+		r.useful = r.useful + useful
+		r.cpu = r.cpu + cpu
+		r.hottest = max(r.hottest, share)
 		r.arrivalSpread += share * e.Reading.ArrivalSpread.Or(s.arrivalSpread)
 		r.serviceSpread += share * e.Reading.ServiceSpread.Or(s.serviceSpread)
 		if w := m.placeOf(e.Worker); w >= 0 {
 			own := &m.workers[w]
-			own.fixed, own.working = max(0, own.fixed-cpu), own.working+cpu
+			own.fixed = max(0, own.fixed-cpu)
+			own.working = own.working + cpu
 			if c.Role == in.Bolt {
 				own.queued += e.Reading.Queue.Or(0) * s.cpu
 			}

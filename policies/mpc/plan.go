@@ -73,7 +73,8 @@ func goalOf(t *in.Topology) goal {
 	g.late = t.Class.Delay > 0 && g.measured.Or(0) > t.Class.Delay
 	for i, bound := range t.Goal.Latency {
 		if seconds := bound.Bound.Seconds(); i == 0 && t.Class.Delay == 0 || seconds < g.inside {
-			g.inside, g.share = seconds, max(bound.Quantile, t.Class.Share)
+			g.inside = seconds
+			g.share = max(bound.Quantile, t.Class.Share)
 		}
 		g.late = g.late || t.Latency.Quantile(bound.Quantile).Or(0) > bound.Bound
 	}
@@ -85,7 +86,8 @@ func goalOf(t *in.Topology) goal {
 
 func (m *model) plan(step float64) {
 	// More is of no use to one that does not get what it claims.
-	if m.goal = goalOf(m.Topology); m.late && !m.short {
+	m.goal = goalOf(m.Topology)
+	if m.late && !m.short {
 		m.boost = min(m.boost*boostUp, maxBoost)
 	} else {
 		m.boost = max(m.boost*boostDown, 1)
@@ -116,7 +118,9 @@ func (m *model) predict(step float64) {
 		for _, from := range s.senders {
 			sender := &m.stages[from]
 			factor := s.gain * sender.selectivity
-			s.expected, s.planned, s.margin = s.expected+factor*sender.expected, s.planned+factor*sender.planned, s.margin+factor*sender.margin
+			s.expected = s.expected + factor*sender.expected
+			s.planned = s.planned + factor*sender.planned
+			s.margin = s.margin + factor*sender.margin
 		}
 		if c.Role != in.Spout {
 			// Its own queue must go too.
@@ -130,7 +134,8 @@ func (n *need) lookAhead(points []forecast.Point, backlog float64, g goal, step 
 	for k, point := range points {
 		rate, slack := max(point.Mean, 0), g.atSource
 		if k == 0 {
-			n.expected, n.margin = rate, max(0, point.Quantile(g.share)-point.Mean)
+			n.expected = rate
+			n.margin = max(0, point.Quantile(g.share)-point.Mean)
 		}
 		if k == len(points)-1 {
 			slack = 0
@@ -157,7 +162,8 @@ func (m *model) splitGoal() {
 		s := &m.stages[i]
 		s.path, s.depth = 0, 0
 		for _, from := range s.senders {
-			s.path, s.depth = max(s.path, m.stages[from].path), max(s.depth, m.stages[from].depth)
+			s.path = max(s.path, m.stages[from].path)
+			s.depth = max(s.depth, m.stages[from].depth)
 		}
 		if m.Components[i].Role != in.Spout {
 			s.path, s.depth = s.path+s.service(), s.depth+1
@@ -167,7 +173,8 @@ func (m *model) splitGoal() {
 	trust := min(float64(m.cycles-1)/trustAfter, 1)
 	for i := range m.stages {
 		s := &m.stages[i]
-		if s.allowed = m.inside / float64(deepest); longest > 0 {
+		s.allowed = m.inside / float64(deepest)
+		if longest > 0 {
 			s.allowed += trust * (m.inside*s.service()/longest - s.allowed)
 		}
 	}
@@ -190,11 +197,13 @@ func (m *model) canNarrow(c *in.Component) bool {
 
 func (m *model) countThreads(i int, step float64) {
 	s, c := &m.stages[i], &m.Components[i]
-	most, busiest := len(c.Executors), cmp.Or(m.Options.Number("max_utilization"), 1)
+	most := len(c.Executors)
+	busiest := cmp.Or(m.Options.Number("max_utilization"), 1)
 	if !m.HasGoal() {
 		busiest = min(busiest, in.MaxBusy)
 	}
-	if s.threads = most; !s.measured || most == 0 || s.service() == 0 {
+	s.threads = most
+	if !s.measured || most == 0 || s.service() == 0 {
 		return
 	}
 	// One executor's part of the input, with all of them at work.
@@ -243,7 +252,8 @@ func (s *stage) inProportion(threads int, step float64) int {
 // claim adds a stage's CPU to its workers'. Cores that threads could not use are not claimed.
 func (m *model) claim(i int) {
 	s, c := &m.stages[i], &m.Components[i]
-	if s.cores = 0; s.planned == 0 || s.threads == 0 {
+	s.cores = 0
+	if s.planned == 0 || s.threads == 0 {
 		return
 	}
 	// Its cores serve like one fast executor, which must have enough to spare for the queue's sake.

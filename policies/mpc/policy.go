@@ -62,8 +62,10 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	if p.last.IsZero() {
 		step = 1
 	}
-	p.models, p.last = make(map[string]*model, len(all)), snapshot.TakenAt
-	proposals, plans := make([]plugins.Proposal, len(all)), make([]*model, len(all))
+	p.models = make(map[string]*model, len(all))
+	p.last = snapshot.TakenAt
+	proposals := make([]plugins.Proposal, len(all))
+	plans := make([]*model, len(all))
 	for i := range all {
 		t := &all[i]
 		m := before[t.ID]

@@ -47,7 +47,8 @@ func (m *model) propose(local bool) plugins.Proposal {
 	p := plugins.Proposal{Topology: m.ID, Kind: plugins.Anticipatory}
 	for i := range m.stages {
 		s, c := &m.stages[i], &m.Components[i]
-		if s.admitted = 0; m.short {
+		s.admitted = 0
+		if m.short {
 			s.admitted = s.planned * min(m.reach, 1) * scarcest.passes
 		}
 		if c.Role == in.Spout && m.short && s.measured {
@@ -119,7 +120,8 @@ func (n *need) steadyWidth(stands int) int {
 		n.fewer, n.enough = 0, 0
 		return n.threads
 	}
-	if n.fewer, n.enough = n.fewer+1, max(n.enough, n.threads); n.fewer < narrowAfter {
+	n.fewer, n.enough = n.fewer+1, max(n.enough, n.threads)
+	if n.fewer < narrowAfter {
 		return stands
 	}
 	width := n.enough
@@ -143,7 +145,8 @@ func (m *model) verdict(scarcest *worker, local, changes bool) (plugins.Reason, 
 	var cores float64
 	for i := range m.stages {
 		s := &m.stages[i]
-		if cores += s.cores; s.source != nil {
+		cores += s.cores
+		if s.source != nil {
 			text += m.Components[i].Name + " expects " + prose.Rate(s.expected) + ", or " + prose.Rate(s.margin) + " more, by " + s.source.Method() + ". "
 		}
 	}

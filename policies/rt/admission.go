@@ -76,7 +76,8 @@ func (r *admissionPass) nodes() (nodes []scheduler.Node) {
 	all, granted, fewest := maps.Clone(r.hosts), map[string]int{}, 0
 	for _, j := range r.jobs {
 		for _, seat := range j.present {
-			all[seat.Node], granted[seat.Node] = r.hosts[seat.Node], max(granted[seat.Node], seat.Core+1)
+			all[seat.Node] = r.hosts[seat.Node]
+			granted[seat.Node] = max(granted[seat.Node], seat.Core+1)
 		}
 	}
 	for _, host := range r.hosts {
@@ -119,18 +120,21 @@ func (r *admissionPass) admit() {
 
 // shed makes room at the expense of less important jobs, the least first, and keeps all that it can.
 func (r *admissionPass) shed(j *job, request scheduler.Request) {
-	trial, lesser := r.cluster.Clone(), r.jobs[slices.Index(r.jobs, j)+1:]
+	trial := r.cluster.Clone()
+	lesser := r.jobs[slices.Index(r.jobs, j)+1:]
 	var evicted []*job
 	for _, victim := range slices.Backward(lesser) {
 		if trial.Outcomes(victim.Name) == nil {
 			continue
 		}
 		trial.Remove(victim.Name)
-		if evicted = append(evicted, victim); trial.Admit(request) != nil {
+		evicted = append(evicted, victim)
+		if trial.Admit(request) != nil {
 			continue
 		}
 		for _, other := range slices.Backward(evicted) {
-			if other.fault = trial.Admit(other.asItIs()); other.fault != nil {
+			other.fault = trial.Admit(other.asItIs())
+			if other.fault != nil {
 				other.shedFor = j.Name
 			}
 		}
@@ -145,7 +149,8 @@ func changes(stands map[string]in.Target, wanted []in.Target) (list []in.Target)
 	for _, target := range wanted {
 		old := stands[target.Subject]
 		delete(unwanted, target.Subject)
-		if target.From, old.From = old.To, old.To; target != old {
+		target.From, old.From = old.To, old.To
+		if target != old {
 			list = append(list, target)
 		}
 	}

@@ -20,7 +20,8 @@ const (
 // followFrequency keeps the plan that is granted, and notes which would suit what is measured.
 // The declared period is the shortest.
 func (j *job) followFrequency() {
-	if j.declared, j.stretch, j.wanted = j.streams, 1, 1; j.spread.Max == 0 {
+	j.declared, j.stretch, j.wanted = j.streams, 1, 1
+	if j.spread.Max == 0 {
 		return
 	}
 	first := j.streams[0].Stages[0]

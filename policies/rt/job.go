@@ -106,7 +106,8 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 			seat.Core = grant.Grant.Core.Or(-1)
 		}
 		_, hostRemains := hosts[grant.Node]
-		switch j.present[stage.Name] = seat; {
+		j.present[stage.Name] = seat
+		switch {
 		case grant.Grant.Cost != stage.Cost || grant.Grant.Period != stage.Period || grant.Grant.Reserved != j.reserved:
 			j.tenure = newcomer
 		case grant.Node != seat.Node && hostRemains && j.placed[stage.Name].Node != seat.Node:

@@ -104,7 +104,8 @@ func hostsIn(value any) (hosts []string, sound bool) {
 	}
 	for _, item := range list {
 		host, isText := item.(string)
-		if hosts = append(hosts, host); !isText || host == "" {
+		hosts = append(hosts, host)
+		if !isText || host == "" {
 			return nil, false
 		}
 	}

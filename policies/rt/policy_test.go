@@ -55,7 +55,8 @@ func run(t *in.Topology, hosts string) {
 	t.Workers = nil
 	for i := range t.Components {
 		worker := in.Worker{ID: hosts[i:i+1] + ":1", Node: hosts[i : i+1], PID: in.Known(1)}
-		if t.Components[i].Executors[0].Worker = worker.ID; !slices.Contains(t.Workers, worker) {
+		t.Components[i].Executors[0].Worker = worker.ID
+		if !slices.Contains(t.Workers, worker) {
 			t.Workers = append(t.Workers, worker)
 		}
 	}
@@ -75,14 +76,16 @@ func (w *world) cycle() {
 		hosts := ""
 		for _, target := range p.Targets {
 			t.Standing = slices.DeleteFunc(t.Standing, func(held in.Target) bool { return held.Knob == target.Knob && held.Subject == target.Subject })
-			if target.From = 0; target.To > 0 {
+			target.From = 0
+			if target.To > 0 {
 				t.Standing = append(t.Standing, target)
 			}
 			if target.Knob == in.Placement {
 				hosts += target.Node
 			}
 		}
-		if w.answers[t.Name] = p; len(hosts) == 2 && hosts != hostsOf(t) {
+		w.answers[t.Name] = p
+		if len(hosts) == 2 && hosts != hostsOf(t) {
 			run(t, hosts)
 			w.moves++
 		}
@@ -137,7 +140,8 @@ func TestANewcomerIsRefusedHoweverImportant(t *testing.T) {
 	// A new process knows as much as the old one did.
 	w.policy = New()
 	w.expect("admitted aa 21, refused aa 00")
-	if w.says("second", "would break a deadline that is admitted"); strings.Contains(w.answers["second"].Text, "work#2") || len(w.answers["secret"].Targets) > 0 {
+	w.says("second", "would break a deadline that is admitted")
+	if strings.Contains(w.answers["second"].Text, "work#2") || len(w.answers["secret"].Targets) > 0 {
 		t.Errorf("%+v", w.answers)
 	}
 	w.Nodes = append(w.Nodes, in.Node{ID: "b", FreeSlots: 1})
@@ -232,7 +236,8 @@ func TestNodesFollowTheMeasuredFrequency(t *testing.T) {
 	w.expect("admitted aa 21")
 	w.says("job", "for 25% of its declared frequency")
 	at(22)
-	if w.cycle(); len(w.answers["job"].Targets) > 0 {
+	w.cycle()
+	if len(w.answers["job"].Targets) > 0 {
 		t.Errorf("noise changes the plan: %+v", w.answers)
 	}
 	at(90)
@@ -259,7 +264,8 @@ func TestAReservationPromisesOnlyItsPeriods(t *testing.T) {
 	job := w.add("job", "aa", ms, ms, 19*ms, in.Options{"class": "deadline"})
 	w.expect("refused aa 00")
 	job.Components[0].Timing.Deadline = 20 * ms
-	if w.expect("admitted aa 21"); standing(job, in.Priority)["in#1"].Grant != (in.Grant{Core: in.Known(1), Cost: ms, Period: 10 * ms, Reserved: true}) {
+	w.expect("admitted aa 21")
+	if standing(job, in.Priority)["in#1"].Grant != (in.Grant{Core: in.Known(1), Cost: ms, Period: 10 * ms, Reserved: true}) {
 		t.Errorf("%+v", job.Standing)
 	}
 }
@@ -274,7 +280,8 @@ func TestWhatIsNoLongerDeclaredOrGrantedIsWithdrawn(t *testing.T) {
 		job := w.add("job", "aa", ms, ms, 10*ms, nil)
 		w.expect("admitted aa 21")
 		spoil(job)
-		if w.expect(reason + " aa 00"); len(job.Standing) > 0 {
+		w.expect(reason + " aa 00")
+		if len(job.Standing) > 0 {
 			t.Errorf("%s: %+v", reason, job.Standing)
 		}
 	}

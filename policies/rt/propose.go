@@ -23,10 +23,12 @@ func (j *job) propose(cluster *scheduler.Cluster) {
 			stage := &stream.Stages[n]
 			target := in.Target{Knob: in.Priority, Subject: stage.Name, To: float64(got.Priority), Node: got.Node, Grant: in.Grant{Cost: stage.Cost, Period: stage.Period, Reserved: j.reserved}}
 			text := fmt.Sprintf("%s of each %s are reserved on %s.", stage.Cost, stage.Period, got.Node)
-			if target.Grant.Core = in.Known(got.Core); !j.reserved {
+			target.Grant.Core = in.Known(got.Core)
+			if !j.reserved {
 				text = fmt.Sprintf("Priority %d on core %d of %s, for %s of each %s: it ends within %s.", got.Priority, got.Core, got.Node, stage.Cost, stage.Period, got.Response.Or(0))
 			}
-			wanted, p.Chain = append(wanted, target), append(p.Chain, plugins.Step{Kind: "stage", Name: stream.Name, Component: stage.Name, Text: text})
+			wanted = append(wanted, target)
+			p.Chain = append(p.Chain, plugins.Step{Kind: "stage", Name: stream.Name, Component: stage.Name, Text: text})
 		}
 		if response, bounded := outcome.Response.Get(); stream.Aperiodic {
 			bounds = append(bounds, stream.Name+" has its budget, and no bound")
@@ -36,24 +38,32 @@ func (j *job) propose(cluster *scheduler.Cluster) {
 		}
 	}
 	p.Targets = changes(j.granted, wanted)
-	p.Reason, p.Text = reasonAdmitted, fmt.Sprintf("On %s, %s.", strings.Join(cluster.NodesOf(j.Name), " and "), strings.Join(bounds, "; "))
+	p.Reason = reasonAdmitted
+	p.Text = fmt.Sprintf("On %s, %s.", strings.Join(cluster.NodesOf(j.Name), " and "), strings.Join(bounds, "; "))
 	if j.stretch > 1 {
 		p.Text += fmt.Sprintf(" That is for %.0f%% of its declared frequency, as measured with a margin.", 100/j.stretch)
 	}
 	lost := strings.Join(j.lost, " and ")
 	switch {
 	case j.shedFor != "":
-		p.Reason, p.Text = reasonShed, "It runs without priority, to make room for a more important stream that has lost its place."
+		p.Reason = reasonShed
+		p.Text = "It runs without priority, to make room for a more important stream that has lost its place."
 	case j.fault != nil && lost != "":
-		p.Reason, p.Text = reasonShed, fmt.Sprintf("It has lost %s, and runs without priority: %s.", lost, j.explain(j.fault))
+		p.Reason = reasonShed
+		p.Text = fmt.Sprintf("It has lost %s, and runs without priority: %s.", lost, j.explain(j.fault))
 	case j.fault != nil:
-		p.Reason, p.Text = reasonRefused, fmt.Sprintf("It runs without priority: %s.", j.explain(j.fault))
+		p.Reason = reasonRefused
+		p.Text = fmt.Sprintf("It runs without priority: %s.", j.explain(j.fault))
 	case j.mustLeave():
-		p.Reason, p.Text = reasonHostLost, fmt.Sprintf("It has lost %s, and is admitted anew. %s", lost, p.Text)
+		p.Reason = reasonHostLost
+		p.Text = fmt.Sprintf("It has lost %s, and is admitted anew. %s", lost, p.Text)
 	case lost != "":
-		p.Reason, p.Text, p.Expect = reasonHostLost, fmt.Sprintf("It has lost %s, and keeps its cores for when it runs again.", lost), plugins.Effect{}
+		p.Reason = reasonHostLost
+		p.Text = fmt.Sprintf("It has lost %s, and keeps its cores for when it runs again.", lost)
+		p.Expect = plugins.Effect{}
 	case len(j.silent) > 0:
-		p.Reason, p.Text = reasonWorkerLost, fmt.Sprintf("Worker %s is not heard. Its settings return when it does. %s", strings.Join(j.silent, " and "), p.Text)
+		p.Reason = reasonWorkerLost
+		p.Text = fmt.Sprintf("Worker %s is not heard. Its settings return when it does. %s", strings.Join(j.silent, " and "), p.Text)
 	}
 }
 
@@ -85,8 +95,10 @@ func (r *admissionPass) place(j *job) {
 	}
 	switch p := &j.proposal; {
 	case why != "":
-		p.Reason, p.Text = reasonMoving, fmt.Sprintf("It moves to %s, %s. Until then: %s", strings.Join(trial.NodesOf(j.Name), " and "), why, p.Text)
-		p.Targets, r.cluster = append(p.Targets, j.placement(trial, true)...), trial
+		p.Reason = reasonMoving
+		p.Text = fmt.Sprintf("It moves to %s, %s. Until then: %s", strings.Join(trial.NodesOf(j.Name), " and "), why, p.Text)
+		p.Targets = append(p.Targets, j.placement(trial, true)...)
+		r.cluster = trial
 		if j.fault == nil {
 			// The guard may hold the move back, so no other may count on the cores that it leaves.
 			remains := j.asItIs()

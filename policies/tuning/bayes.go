@@ -30,7 +30,8 @@ func bayes(s *search) {
 	s.tryAll(s.spread(s.grid.whole(), first))
 
 	// From here on a choice depends only on the trials, so none is worked out twice.
-	s.seen, s.random = s.stored, rand.New(rand.NewPCG(s.Seed, uint64(len(s.Trials))))
+	s.seen = s.stored
+	s.random = rand.New(rand.NewPCG(s.Seed, uint64(len(s.Trials))))
 	if m, fitted := fitModels(s); fitted {
 		var best point
 		highest := math.Inf(-1)
@@ -74,8 +75,11 @@ func fitModels(s *search) (m models, fitted bool) {
 			x = append(x, d.position(t.Values[d.Name]))
 		}
 		// A failure counts as no throughput, and says nothing of latency.
-		if everywhere, throughputs = append(everywhere, x), append(throughputs, t.Throughput); t.Failure == "" {
-			measured, latencies = append(measured, x), append(latencies, t.Latency)
+		everywhere = append(everywhere, x)
+		throughputs = append(throughputs, t.Throughput)
+		if t.Failure == "" {
+			measured = append(measured, x)
+			latencies = append(latencies, t.Latency)
 		}
 	}
 	// Beyond some 30% from the leader, differences are damped: how much worse a bad trial is matters little.
@@ -85,7 +89,8 @@ func fitModels(s *search) (m models, fitted bool) {
 		latencies[i] = math.Asinh((logOf(latencies[i]) - logOf(trials[0].Latency)) / near)
 	}
 	m.floor, m.reached = s.Floor, s.Meets(trials[0])
-	m.latency, m.throughput = fitProcess(measured, latencies), fitProcess(everywhere, throughputs)
+	m.latency = fitProcess(measured, latencies)
+	m.throughput = fitProcess(everywhere, throughputs)
 	for _, d := range s.Space {
 		var positions []float64
 		for _, value := range d.Values {
@@ -128,7 +133,8 @@ func (m models) logPromise(x []float64) float64 {
 		return chance
 	}
 	mean, deviation = m.latency.predict(x)
-	if z = -mean / deviation; z < farOut {
+	z = -mean / deviation
+	if z < farOut {
 		return chance + math.Log(deviation/(z*z)) + distuv.UnitNormal.LogProb(z)
 	}
 	return chance + math.Log(deviation*(z*distuv.UnitNormal.CDF(z)+distuv.UnitNormal.Prob(z)))

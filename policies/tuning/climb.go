@@ -24,7 +24,8 @@ func climb(s *search, initial []point) {
 			top, side = s.best(local), side*shrinkBy
 			for range 2 {
 				guess := s.try(fittedBest(s, local, near, top.at))
-				if local = append(local, guess); s.better(guess, top) {
+				local = append(local, guess)
+				if s.better(guess, top) {
 					top, side = guess, side/shrinkBy
 					break
 				}
@@ -56,7 +57,8 @@ func fittedBest(s *search, local []outcome, near box, top point) point {
 		powers := func(place int) []float64 {
 			return []float64{1, d.share(place), d.share(place) * d.share(place)}[:terms]
 		}
-		design, ranks := mat.NewDense(len(local), terms, nil), mat.NewVecDense(len(local), nil)
+		design := mat.NewDense(len(local), terms, nil)
+		ranks := mat.NewVecDense(len(local), nil)
 		for row, o := range local {
 			design.SetRow(row, powers(o.at[i]))
 			ranks.SetVec(row, s.beats(o, local))

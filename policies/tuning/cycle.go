@@ -30,14 +30,16 @@ const rolledBack = "rolled_back"
 var permanentRefusals = []string{"at_limit", "excluded", "no_room", "quota", "invalid_proposal", "no_memory", "unserializable", rolledBack}
 
 func (c *cycle) propose() plugins.Proposal {
-	if c.Seen = c.now; c.Phase == in.Unreadable || c.Phase == in.Inactive {
+	c.Seen = c.now
+	if c.Phase == in.Unreadable || c.Phase == in.Inactive {
 		if c.current != nil {
 			c.current.measurement = measurement{}
 		}
 		return plugins.Hold(c.ID, plugins.NoData, "Tuning waits while the topology is %s.", c.Phase)
 	}
 	if c.ID != c.Deployment {
-		if c.Deployment, c.Home = c.ID, nil; c.current != nil {
+		c.Deployment, c.Home = c.ID, nil
+		if c.current != nil {
 			c.current.measurement = measurement{}
 		}
 	}
@@ -55,7 +57,8 @@ func (c *cycle) propose() plugins.Proposal {
 		return c.askToSubmit(Values{})
 	}
 	if w, sound := readWindow(c.Topology, c.now); !sound || w.latency.Count() == 0 {
-		if c.unreadSince = cmp.Or(c.unreadSince, c.now); c.now.Sub(c.unreadSince) > c.options.stall {
+		c.unreadSince = cmp.Or(c.unreadSince, c.now)
+		if c.now.Sub(c.unreadSince) > c.options.stall {
 			return c.conclude(Refused, nil, "there is no latency to measure, which takes the probe, ackers, and input")
 		}
 		return plugins.Hold(c.ID, plugins.NoData, "Waiting for a first latency from the probe.")
@@ -70,14 +73,16 @@ func (c *cycle) propose() plugins.Proposal {
 
 // search takes the current trial a step on. If that ends it, the next begins at once.
 func (c *cycle) search() plugins.Proposal {
-	if c.choose(); c.current != nil {
+	c.choose()
+	if c.current != nil {
 		if obstacle := c.obstacle(); obstacle != "" {
 			return c.conclude(Suspended, nil, obstacle)
 		} else if proposal, ended := c.advance(); !ended {
 			return proposal
 		}
 		load, known := c.current.measurement.offered()
-		if c.run.Strayed = known && c.run.strays(load, c.options.Number("load_within")); c.run.Strayed {
+		c.run.Strayed = known && c.run.strays(load, c.options.Number("load_within"))
+		if c.run.Strayed {
 			// It says more of the load than of its settings, so it is made again.
 			c.chosenFor = ""
 			return c.conclude(Suspended, nil, c.explainLoad(load))
@@ -101,7 +106,8 @@ func (c *cycle) obstacle() string {
 	// It must come well back, or a load on the edge would use up the restarts.
 	w, sound := readWindow(c.Topology, c.now)
 	load, known := w.offered.Get()
-	if c.run.Strayed = c.run.Strayed && (!sound && !c.resubmitted() || known && c.run.strays(load, math.Sqrt(c.options.Number("load_within")))); c.run.Strayed {
+	c.run.Strayed = c.run.Strayed && (!sound && !c.resubmitted() || known && c.run.strays(load, math.Sqrt(c.options.Number("load_within"))))
+	if c.run.Strayed {
 		return c.explainLoad(load)
 	}
 	return ""
@@ -160,7 +166,8 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 		proposal.Targets = restart
 	case len(live) > 0 && c.Phase == in.Running:
 		c.saveOriginals(nil)
-		if proposal.Targets = live; c.Refusal.Reason == "" && a.measurement.wait(c.now) > c.options.stall {
+		proposal.Targets = live
+		if c.Refusal.Reason == "" && a.measurement.wait(c.now) > c.options.stall {
 			a.Failure = "Its live knobs did not come into force."
 		}
 		a.measurement = measurement{last: c.now, silent: a.measurement.silent}
@@ -232,7 +239,8 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	if c.current != nil {
 		c.current.since, c.current.measurement = c.now, measurement{}
 	}
-	ending, goal := digest(c.ID, c.options.caller.Request, values), "its own settings"
+	ending := digest(c.ID, c.options.caller.Request, values)
+	goal := "its own settings"
 	if values != nil {
 		goal = c.run.describe(values)
 	}
@@ -243,24 +251,28 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	stuck := obstacle != ""
 	if c.Settled != ending && !stuck && (len(restart) > 0 || c.restarting()) {
 		proposal := plugins.Hold(c.ID, reasonConcluding, "Taking it to %s.", goal)
-		if c.progress.Stage = Concluding; !c.restarting() {
+		c.progress.Stage = Concluding
+		if !c.restarting() {
 			c.saveOriginals(restart)
 			proposal.Targets = restart
 		}
 		return proposal
 	} else if c.Settled != ending {
-		if c.Settled, c.Problem = ending, ""; stuck {
+		c.Settled, c.Problem = ending, ""
+		if stuck {
 			c.Problem = fmt.Sprintf("it did not get to %s: %s", goal, obstacle)
 		} else {
 			c.Home = nil
 		}
 	}
-	c.progress.Stage, c.progress.Problem = stage, cmp.Or(c.Problem, problem)
+	c.progress.Stage = stage
+	c.progress.Problem = cmp.Or(c.Problem, problem)
 	proposal := plugins.Hold(c.ID, plugins.Reason("tuning_"+stage), "Tuning is %s, at %s. %s", stage, goal, c.describeLeader())
 	if c.progress.Problem != "" {
 		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.describeLeader())
 	}
-	if proposal.Text = strings.TrimSpace(proposal.Text); c.Phase == in.Running {
+	proposal.Text = strings.TrimSpace(proposal.Text)
+	if c.Phase == in.Running {
 		proposal.Targets = live
 	}
 	return proposal

@@ -34,7 +34,8 @@ type grid struct {
 func newGrid(space []Dimension, untuned int) *grid {
 	g, size := &grid{space: space, untuned: untuned}, 1
 	for _, d := range space {
-		if size *= len(d.Values); size > maxListed {
+		size *= len(d.Values)
+		if size > maxListed {
 			return g
 		}
 	}
@@ -105,7 +106,8 @@ func (g *grid) locate(values Values) (p point, onGrid bool) {
 	for _, d := range g.space {
 		value, given := values[d.Name]
 		place, found := slices.BinarySearch(d.Values, value)
-		if p = append(p, place); !given || !found {
+		p = append(p, place)
+		if !given || !found {
 			return nil, false
 		}
 	}
@@ -137,7 +139,8 @@ func (g *grid) whole() box {
 func (g *grid) around(centre point, side float64) box {
 	b := g.whole()
 	for i, d := range g.space {
-		b.low[i], b.high[i] = max(0, d.share(centre[i])-side/2), min(1, d.share(centre[i])+side/2)
+		b.low[i] = max(0, d.share(centre[i])-side/2)
+		b.high[i] = min(1, d.share(centre[i])+side/2)
 	}
 	return b
 }

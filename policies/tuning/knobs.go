@@ -102,7 +102,8 @@ func (c *cycle) targetsFor(values Values, durable bool) (restart, live []in.Targ
 		}
 	}
 	for _, t := range wanted {
-		if t.From, _ = c.present(t); t.From != t.To {
+		t.From, _ = c.present(t)
+		if t.From != t.To {
 			restart = append(restart, t)
 		}
 	}
@@ -113,13 +114,16 @@ func (c *cycle) targetsFor(values Values, durable bool) (restart, live []in.Targ
 func (c *cycle) liveTargets(held map[in.Target]float64) (list []in.Target) {
 	for i := range c.Components {
 		component := &c.Components[i]
-		t, inForce := in.Target{Knob: in.InFlight, Subject: component.Name}, component.Intake.InFlight
+		t := in.Target{Knob: in.InFlight, Subject: component.Name}
+		inForce := component.Intake.InFlight
 		if component.Role != in.Spout {
-			if t.Knob, inForce = in.Width, component.Active(); inForce == len(component.Executors) {
+			t.Knob, inForce = in.Width, component.Active()
+			if inForce == len(component.Executors) {
 				inForce = 0
 			}
 		}
-		if t.From, t.To = c.Stands(t.Knob, t.Subject), held[t]; c.offers(t.Knob) && (t.From != t.To || float64(inForce) != t.To) {
+		t.From, t.To = c.Stands(t.Knob, t.Subject), held[t]
+		if c.offers(t.Knob) && (t.From != t.To || float64(inForce) != t.To) {
 			list = append(list, t)
 		}
 	}

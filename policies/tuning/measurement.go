@@ -42,11 +42,16 @@ func readWindow(t *in.Topology, now time.Time) (w window, sound bool) {
 		if a.Coverage < 1 || a.Origin != in.Exact {
 			return w, false
 		}
-		w.length, w.age, w.throughput = max(w.length, a.Window), max(w.age, a.Age), w.throughput+a.Acked
+		w.length = max(w.length, a.Window)
+		w.age = max(w.age, a.Age)
+		w.throughput = w.throughput + a.Acked
 		_, known := c.Source.Offered.Get()
-		offered, backlog, gauged = offered+c.Source.Offered.Or(0), backlog+c.Source.Backlog.Or(0), gauged && known
+		offered = offered + c.Source.Offered.Or(0)
+		backlog = backlog + c.Source.Backlog.Or(0)
+		gauged = gauged && known
 	}
-	if w.end, w.latency = now.Add(-w.age), t.Latency; gauged {
+	w.end, w.latency = now.Add(-w.age), t.Latency
+	if gauged {
 		w.offered, w.backlog = in.Known(offered), in.Known(backlog)
 	}
 	return w, t.Phase == in.Running && w.length > 0
@@ -72,7 +77,8 @@ func (c *cycle) muchFaster(w window) Values {
 	if len(c.run.Trials) == 0 {
 		return nil
 	}
-	fastest, offered := slices.MaxFunc(c.run.Trials, func(a, b Trial) int { return cmp.Compare(a.Peak, b.Peak) }), w.offered.Or(0)
+	fastest := slices.MaxFunc(c.run.Trials, func(a, b Trial) int { return cmp.Compare(a.Peak, b.Peak) })
+	offered := w.offered.Or(0)
 	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) || w.backlog.Or(0) > spare*c.drainTimeout().Seconds() {
 		return nil
 	}
@@ -127,7 +133,8 @@ func (g *measurement) crashed(t *in.Topology, sound bool) bool {
 func (g *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	trial := &a.Trial
 	w, sound := readWindow(c.Topology, c.now)
-	if g.wait(c.now); sound && w.throughput > 0 {
+	g.wait(c.now)
+	if sound && w.throughput > 0 {
 		g.silent, g.peak = 0, max(g.peak, w.throughput)
 	}
 	seconds, draining := w.drainsIn()
@@ -193,13 +200,15 @@ func milliseconds(h in.Histogram, percentile float64) float64 {
 
 // endsEarly goes by how the readings scatter. A repeat always runs its full length.
 func (g *measurement) endsEarly(c *cycle, purpose Purpose) (remark string, early bool) {
-	n, needed := float64(len(g.windows)), c.options.trial-c.options.warmUp
+	n := float64(len(g.windows))
+	needed := c.options.trial - c.options.warmUp
 	if purpose == Repeat || n < 3 || g.span < needed/4 || g.span >= needed*95/100 {
 		return "", false
 	}
 	var throughputs, latencies []float64
 	for _, w := range g.windows {
-		throughputs, latencies = append(throughputs, w.throughput), append(latencies, milliseconds(w.latency, c.run.Percentile))
+		throughputs = append(throughputs, w.throughput)
+		latencies = append(latencies, milliseconds(w.latency, c.run.Percentile))
 	}
 	throughput, scatter := stat.MeanStdDev(throughputs, nil)
 	margin := 3 * scatter / math.Sqrt(n)
@@ -232,9 +241,12 @@ func (g *measurement) fillIn(trial *Trial, percentile float64) {
 		trial.Failure = "It stalled: no tuple was acked."
 		return
 	}
-	trial.Throughput, trial.Busy = math.Round(100*g.mean(func(w window) float64 { return w.throughput }))/100, Values{}
+	trial.Throughput = math.Round(100*g.mean(func(w window) float64 { return w.throughput })) / 100
+	trial.Busy = Values{}
 	trial.Peak = math.Round(g.peak)
-	trial.Latency, trial.P90, trial.P99 = milliseconds(g.latency, percentile), milliseconds(g.latency, 90), milliseconds(g.latency, 99)
+	trial.Latency = milliseconds(g.latency, percentile)
+	trial.P90 = milliseconds(g.latency, 90)
+	trial.P99 = milliseconds(g.latency, 99)
 	for name, shares := range g.busy {
 		trial.Busy[name] = math.Round(1000*stat.Mean(shares, nil)) / 1000
 	}

@@ -15,7 +15,9 @@ import (
 const maxTrials = 1000
 
 func describeOptions(method string) []plugins.Option {
-	zero, one, day := in.Known(0.0), in.Known(1.0), in.Known(24*time.Hour.Seconds())
+	zero := in.Known(0.0)
+	one := in.Known(1.0)
+	day := in.Known(24 * time.Hour.Seconds())
 	list := []plugins.Option{
 		{Name: "min_throughput", Kind: plugins.Number, Min: zero, Summary: "The floor, in acked tuples a second. By default goal.throughput, or else 95% of the load at the start."},
 		{Name: "percentile", Kind: plugins.Number, Default: 90.0, Min: one, Max: in.Known(100.0), Summary: "The percentile of latency to minimize."},
@@ -83,7 +85,8 @@ func readOptions(method string, given in.Options) (o options, faults []plugins.O
 		samples: int(o.Number("samples")), localSamples: int(o.Number("local_samples")), restartSamples: int(o.Number("restart_samples")),
 		threshold: o.Number("threshold"), restartShare: o.Number("restart_share"), hints: map[string]hint{},
 	}
-	if o.trial, o.warmUp, o.stall = o.Duration("trial"), o.Duration("warm_up"), o.Duration("stall"); o.Text("warm_up") == "" {
+	o.trial, o.warmUp, o.stall = o.Duration("trial"), o.Duration("warm_up"), o.Duration("stall")
+	if o.Text("warm_up") == "" {
 		o.warmUp = o.trial / 2
 	} else if o.warmUp >= o.trial {
 		check("warm_up", fmt.Errorf("must be shorter than the trial of %s", o.trial))

@@ -67,7 +67,8 @@ func (s *stand) step() {
 	t.Components[0].Source = in.Source{Offered: in.Known(200.0), Backlog: in.Known(0.0)}
 	s.meddle(t)
 	proposals, err := s.policy.Propose(s.t.Context(), in.Snapshot{TakenAt: s.now, Nodes: []in.Node{{ID: "a", FreeSlots: 1}}, Topologies: []in.Topology{*t}})
-	if s.progress, s.last, t.Refusal = (Progress{}), proposals[0], (in.Refusal{}); err != nil || json.Unmarshal(s.last.Details, &s.progress) != nil {
+	s.progress, s.last, t.Refusal = (Progress{}), proposals[0], (in.Refusal{})
+	if err != nil || json.Unmarshal(s.last.Details, &s.progress) != nil {
 		s.t.Fatal(err, s.last)
 	}
 	s.apply(s.last.Targets)
@@ -76,7 +77,8 @@ func (s *stand) step() {
 func (s *stand) apply(targets []in.Target) {
 	t := &s.topology
 	for _, target := range targets {
-		if t.Refusal = s.refuse(target); t.Refusal.Reason != "" {
+		t.Refusal = s.refuse(target)
+		if t.Refusal.Reason != "" {
 			return
 		}
 	}
@@ -101,7 +103,8 @@ func (s *stand) apply(targets []in.Target) {
 func (s *stand) until(met func() bool) {
 	s.t.Helper()
 	for range 2000 {
-		if s.step(); met() {
+		s.step()
+		if met() {
 			return
 		}
 	}
@@ -132,7 +135,8 @@ func TestItEndsWithTheOriginalOrTheWinner(t *testing.T) {
 			t.Errorf("it began at %v, not with DS2's %v", got, r.Start)
 		}
 		s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 5}})
-		if s.step(); s.size() != 5 {
+		s.step()
+		if s.size() != 5 {
 			t.Error("it undid a later change")
 		}
 	}
@@ -164,7 +168,8 @@ func TestCrashesStallsAndRefusalsAreInfeasible(t *testing.T) {
 		case 2:
 			t.Phase = in.WarmingUp
 		case 3:
-			if looks++; looks == 5 {
+			looks++
+			if looks == 5 {
 				t.Components[1].Executors[0].Uptime = in.Known(time.Second)
 			}
 		}
@@ -199,7 +204,8 @@ func TestABacklogIsWorkedOffBeforeMeasuring(t *testing.T) {
 	s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 3}})
 	backlog := 15_000.0
 	s.meddle = func(t *in.Topology) {
-		if backlog -= 500; backlog > 0 {
+		backlog -= 500
+		if backlog > 0 {
 			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = 250, in.Known(backlog), time.Second
 		}
 	}
@@ -216,7 +222,8 @@ func TestPendingIsTriedLiveAndAppliedForGood(t *testing.T) {
 		}
 	}
 	s.reach(Finished)
-	if s.step(); s.restarts != 1 || s.topology.Setting(pendingKey).Value != 20 || s.topology.Components[0].Intake.InFlight != 0 {
+	s.step()
+	if s.restarts != 1 || s.topology.Setting(pendingKey).Value != 20 || s.topology.Components[0].Intake.InFlight != 0 {
 		t.Errorf("after %d restarts it has %+v and %+v", s.restarts, s.topology.Settings, s.topology.Standing)
 	}
 }
@@ -250,7 +257,8 @@ func TestTrialsAndTheWayBackOutlastARestartAndOtherOptions(t *testing.T) {
 		t.Errorf("got %q, with %d executors and %v", tried(r), s.size(), s.topology.Settings)
 	}
 	s.topology.Options["stop"], s.topology.Options["fresh"] = false, "a"
-	if s.step(); len(s.progress.Run.Trials) != 0 {
+	s.step()
+	if len(s.progress.Run.Trials) != 0 {
 		t.Error("it did not start afresh")
 	}
 }
@@ -298,7 +306,8 @@ func TestTheSpaceKeepsWithinTheCeilings(t *testing.T) {
 		"topology.tasks": {"1,2", "cannot be tuned"}, "app.batch": {"true,false", "takes numbers"}, pendingKey: {"1,2", "call it max_pending"},
 	} {
 		s := newStand(t, "random", in.Options{"space": map[string]any{name: c.given}})
-		if s.step(); s.progress.Stage != Refused || !strings.Contains(s.progress.Problem, c.want) || !strings.Contains(s.progress.Problem, name) {
+		s.step()
+		if s.progress.Stage != Refused || !strings.Contains(s.progress.Problem, c.want) || !strings.Contains(s.progress.Problem, name) {
 			t.Errorf("%s=%s: got %+v", name, c.given, s.progress)
 		}
 	}
@@ -310,7 +319,8 @@ func TestAJarIsSubmittedByTheCaller(t *testing.T) {
 	s.meddle = func(t *in.Topology) {
 		if wanted := s.progress.Submit; wanted != nil {
 			t.ID += "+"
-			if submitted = (Submission{Values: *wanted, ID: t.ID}); (*wanted)["app.mode"] == 1 {
+			submitted = (Submission{Values: *wanted, ID: t.ID})
+			if (*wanted)["app.mode"] == 1 {
 				submitted.Failure = "It was rejected."
 			}
 			t.Components[1].Executors = slices.Repeat(t.Components[1].Executors[:1], int((*wanted)["executors.work"]))
@@ -370,7 +380,8 @@ func TestAFastTrialsSettingsWorkOffWhatASlowOneCannot(t *testing.T) {
 			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = capacity, in.Known(backlog), time.Second
 		}
 	}
-	if s.reach(Finished); s.trialAt(2).Latency != 11 || s.trialAt(2).Seconds > 1000 {
+	s.reach(Finished)
+	if s.trialAt(2).Latency != 11 || s.trialAt(2).Seconds > 1000 {
 		t.Errorf("got %+v", s.progress.Run.Trials)
 	}
 }
@@ -379,13 +390,15 @@ func TestAStartIsNoCrash(t *testing.T) {
 	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2"}})
 	looks := 0
 	s.meddle = func(t *in.Topology) {
-		if looks += s.size() - 1; looks == 1 {
+		looks += s.size() - 1
+		if looks == 1 {
 			t.Components[0].Executors[0].Reading = nil
 		} else if looks == 2 {
 			t.Phase = in.WarmingUp
 		}
 	}
-	if s.reach(Finished); s.trialAt(2).Failure != "" {
+	s.reach(Finished)
+	if s.trialAt(2).Failure != "" {
 		t.Errorf("got %+v", s.trialAt(2))
 	}
 }

@@ -39,7 +39,8 @@ type process struct {
 // fitProcess chooses the most probable parameters.
 func fitProcess(inputs [][]float64, outputs []float64) *process {
 	g := &process{inputs: inputs, inverseSquares: make([]float64, len(inputs[0]))}
-	if g.mean, g.scale = stat.PopMeanStdDev(outputs, nil); !(g.scale > 1e-12*math.Abs(g.mean)) {
+	g.mean, g.scale = stat.PopMeanStdDev(outputs, nil)
+	if !(g.scale > 1e-12*math.Abs(g.mean)) {
 		g.scale = max(math.Abs(g.mean), 1)
 	}
 	g.outputs = mat.NewVecDense(len(outputs), nil)
@@ -79,7 +80,8 @@ func (g *process) cost(logs []float64) (cost float64) {
 	for i := range g.inverseSquares {
 		g.inverseSquares[i] = math.Exp(-2 * logs[i])
 	}
-	g.signal, g.noise = math.Exp(logs[len(logs)-2]), math.Exp(logs[len(logs)-1])
+	g.signal = math.Exp(logs[len(logs)-2])
+	g.noise = math.Exp(logs[len(logs)-1])
 	covariance := mat.NewSymDense(len(g.inputs), nil)
 	for i, a := range g.inputs {
 		for j, b := range g.inputs[:i] {

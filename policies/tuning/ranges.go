@@ -108,8 +108,14 @@ func readList(items []any) (s span, _ error) {
 		word := spell(item)
 		if number, err := strictyaml.ParseNumber(word); err == nil {
 			s.Values = append(s.Values, number)
-		} else if notNumber = err; word == "false" || word == "true" {
-			flags = append(flags, map[string]float64{"true": 1}[word])
+		} else {
+			notNumber = err
+		}
+		switch word {
+		case "false":
+			flags = append(flags, 0)
+		case "true":
+			flags = append(flags, 1)
 		}
 		if !slices.Contains(s.Words, word) {
 			s.Words = append(s.Words, word)

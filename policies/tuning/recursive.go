@@ -16,7 +16,10 @@ func recurse(s *search) {
 			side := math.Pow(volume, 1/float64(len(s.Space)))
 			if o := s.try(s.grid.around(top.at, side).draw(s.grid, s.random)); s.better(o, top) {
 				top, failures = o, 0
-			} else if failures++; failures == draws(gain) {
+				continue
+			}
+			failures++
+			if failures == draws(gain) {
 				volume, failures = volume*shrink, 0
 			}
 		}

@@ -56,7 +56,8 @@ func reachFloor(s *search) (o outcome, reached bool) {
 		p[i] = s.Space[i].nearest(s.coresForBolts(p) / float64(len(bolts)))
 	}
 	for {
-		if o = s.try(p); s.Meets(o.Trial) {
+		o = s.try(p)
+		if s.Meets(o.Trial) {
 			return o, true
 		}
 		before := p

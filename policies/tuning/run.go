@@ -109,7 +109,9 @@ func (r *Run) standings() (list []Trial) {
 			list[i] = t
 		default:
 			first := list[i]
-			t.Latency, t.P90, t.P99 = (t.Latency+first.Latency)/2, (t.P90+first.P90)/2, (t.P99+first.P99)/2
+			t.Latency = (t.Latency + first.Latency) / 2
+			t.P90 = (t.P90 + first.P90) / 2
+			t.P99 = (t.P99 + first.P99) / 2
 			t.Throughput = min(t.Throughput, first.Throughput)
 			list[i] = t
 		}

@@ -90,7 +90,8 @@ func (s *search) try(p point) outcome {
 	const maxIdle = 100
 	p = s.grid.snap(p)
 	if o, seen := s.seen[p.key()]; seen {
-		if s.idle++; s.idle > maxIdle {
+		s.idle++
+		if s.idle > maxIdle {
 			// The method is going round in circles.
 			s.tryAnyNew()
 		}

@@ -71,7 +71,8 @@ func TestEachMethodTriesOnlyNewRowsAndRepeatsItselfBySeed(t *testing.T) {
 		if again := searchTable(t, shuffled, method, options); !slices.Equal(tried(r), tried(again)) {
 			t.Errorf("%s: %q, and then %q", method, tried(r), tried(again))
 		}
-		if options["seed"] = 8.0; slices.Equal(tried(r), tried(searchTable(t, table, method, options))) != (method == "rb") {
+		options["seed"] = 8.0
+		if slices.Equal(tried(r), tried(searchTable(t, table, method, options))) != (method == "rb") {
 			t.Errorf("%s: the seed should matter to all but rb", method)
 		}
 	}
@@ -187,7 +188,8 @@ func TestTheDirichletStartDividesTheCores(t *testing.T) {
 func TestNoWorkerIsLeftWithoutAnExecutor(t *testing.T) {
 	r := liveRun(t, "random", nil, steps("workers", Workers, 1, 2, 3, 4), steps("a", Bolt, 1, 2))
 	r.Untuned = 1
-	if finish(r, func(*Trial) {}); r.Used() != 5 {
+	finish(r, func(*Trial) {})
+	if r.Used() != 5 {
 		t.Errorf("got %q, want up to 2 workers for 1 executor and 3 for 2", tried(r))
 	}
 }
@@ -217,7 +219,8 @@ func TestMaximinIsALatinHypercubeWithABetterSpread(t *testing.T) {
 func TestALuckyLeaderIsNotNamed(t *testing.T) {
 	r := liveRun(t, "random", in.Options{"min_throughput": 100.0}, steps("a", Bolt, 1, 2, 3))
 	finish(r, func(trial *Trial) {
-		if trial.Throughput, trial.Latency = 200, trial.Values["a"]; trial.Purpose == Repeat && trial.Values["a"] == 1 {
+		trial.Throughput, trial.Latency = 200, trial.Values["a"]
+		if trial.Purpose == Repeat && trial.Values["a"] == 1 {
 			trial.Throughput = 90
 		}
 	})
@@ -243,7 +246,8 @@ func TestAStoredRunGoesOnAsItWould(t *testing.T) {
 			t.Fatal(err)
 		}
 		resumed.Trials = resumed.Trials[:4]
-		if finish(resumed, crashing); !slices.Equal(tried(whole), tried(resumed)) {
+		finish(resumed, crashing)
+		if !slices.Equal(tried(whole), tried(resumed)) {
 			t.Errorf("%s: %q, and resumed %q", method, tried(whole), tried(resumed))
 		}
 	}
@@ -260,7 +264,8 @@ func TestTheProcessHasTheRightGradientAndIgnoresAnIdleDimension(t *testing.T) {
 		t.Errorf("got %v ± %v, with %v", mean, deviation, g.inverseSquares)
 	}
 	at, got := []float64{-1, 0.3, 0.2, -3}, make([]float64, 4)
-	if g.gradient(got, at); !floats.EqualApprox(got, fd.Gradient(nil, g.cost, at, &fd.Settings{Formula: fd.Central}), 1e-4) {
+	g.gradient(got, at)
+	if !floats.EqualApprox(got, fd.Gradient(nil, g.cost, at, &fd.Settings{Formula: fd.Central}), 1e-4) {
 		t.Errorf("got %v, want %v", got, fd.Gradient(nil, g.cost, at, nil))
 	}
 }
@@ -290,7 +295,8 @@ func TestNothingWorseThanTheOriginalIsNamed(t *testing.T) {
 	r := liveRun(t, "random", nil, steps("a", Bolt, 1, 2, 3, 4, 5))
 	r.Trials = []Trial{{Purpose: Baseline, Values: Values{"a": 9}, Latency: 10}}
 	finish(r, func(trial *Trial) {
-		if trial.Latency = trial.Values["a"]; trial.Purpose == Repeat && trial.Latency < 9 {
+		trial.Latency = trial.Values["a"]
+		if trial.Purpose == Repeat && trial.Latency < 9 {
 			trial.Latency = 100
 		}
 	})

@@ -94,7 +94,8 @@ func (c *cycle) key() string {
 func (c *cycle) findRun() {
 	key := c.key()
 	if fresh := c.options.Text("fresh"); fresh != "" && fresh != c.Fresh {
-		c.Fresh, c.Runs = fresh, slices.DeleteFunc(c.Runs, func(r keyedRun) bool { return r.Key == key })
+		c.Fresh = fresh
+		c.Runs = slices.DeleteFunc(c.Runs, func(r keyedRun) bool { return r.Key == key })
 	}
 	if i := slices.IndexFunc(c.Runs, func(r keyedRun) bool { return r.Key == key }); i >= 0 {
 		c.run = c.Runs[i].Run
@@ -111,7 +112,9 @@ func (c *cycle) beginRun() error {
 	if err != nil {
 		return err
 	}
-	r.Percentile, r.Notes, r.Nodes = c.options.Number("percentile"), notes, len(c.nodes)
+	r.Percentile = c.options.Number("percentile")
+	r.Notes = notes
+	r.Nodes = len(c.nodes)
 	r.Cores = cmp.Or(r.Cores, int(sizing.NewCluster(c.nodes).Cores()))
 	for _, component := range c.Components {
 		if !slices.ContainsFunc(space, func(d Dimension) bool { return d.Role.ofExecutors() && d.Subject == component.Name }) {
@@ -200,7 +203,9 @@ func (a *attempt) wanted() Values {
 // askDS2 keeps the latest sizes that it finds for the floor.
 func (c *cycle) askDS2() {
 	a, view := c.current, *c.Topology
-	view.Options, view.Goal, view.Outcomes = in.Options{}, in.Goal{Throughput: c.run.Floor}, nil
+	view.Options = in.Options{}
+	view.Goal = in.Goal{Throughput: c.run.Floor}
+	view.Outcomes = nil
 	for _, option := range a.sizer.Describe().Options {
 		view.Options[option.Name] = option.Default
 	}

@@ -144,7 +144,8 @@ func (a axis) fill(s span) (d Dimension, trimmed bool, _ error) {
 	default:
 		d.Values = slices.Clone(s.Values)
 	}
-	if d.Values = slices.DeleteFunc(d.Values, outside); len(d.Values) == 0 {
+	d.Values = slices.DeleteFunc(d.Values, outside)
+	if len(d.Values) == 0 {
 		return d, false, fmt.Errorf("the range is empty, as it can only be from %v to %v, because of %s", a.least, a.most, a.bound)
 	}
 	return d, slices.ContainsFunc(s.Values, outside), nil

@@ -45,9 +45,11 @@ func (t Table) Search(ctx context.Context, method string, given in.Options, prog
 		p, _ := r.grid.locate(trial.Values)
 		rows := measured[p.key()]
 		for _, row := range rows {
-			trial.Throughput, trial.Latency = trial.Throughput+row[len(p)], trial.Latency+row[len(p)+1]
+			trial.Throughput = trial.Throughput + row[len(p)]
+			trial.Latency = trial.Latency + row[len(p)+1]
 		}
-		trial.Throughput, trial.Latency = trial.Throughput/float64(len(rows)), trial.Latency/float64(len(rows))
+		trial.Throughput = trial.Throughput / float64(len(rows))
+		trial.Latency = trial.Latency / float64(len(rows))
 		if trial.Throughput == 0 {
 			trial.Failure = "It had no throughput."
 		}
@@ -109,8 +111,10 @@ func (t Table) layOut(r *Run) map[string][][]float64 {
 			p[i] = d.atLeast(row[i])
 		}
 		key := p.key()
-		if measured[key] = append(measured[key], row); len(measured[key]) == 1 {
-			r.grid.listed, r.grid.rows[key] = append(r.grid.listed, p), p
+		measured[key] = append(measured[key], row)
+		if len(measured[key]) == 1 {
+			r.grid.listed = append(r.grid.listed, p)
+			r.grid.rows[key] = p
 		} else {
 			r.note("Rows with the same settings count as one, with the means of their figures.")
 		}

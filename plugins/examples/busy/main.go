@@ -24,7 +24,8 @@ func (busy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []plugin
 			if useful, known := c.Activity().Useful.Get(); known && c.Role == in.Bolt && useful > t.Options.Number("above") {
 				size := float64(len(c.Executors))
 				p.Targets = append(p.Targets, in.Target{Knob: in.Executors, Subject: c.Name, From: size, To: 2 * size})
-				p.Reason, p.Text = plugins.Underprovisioned, c.Name+" is too busy."
+				p.Reason = plugins.Underprovisioned
+				p.Text = c.Name + " is too busy."
 			}
 		}
 		proposals = append(proposals, p)

@@ -62,7 +62,8 @@ func (c *counter) fill(v reflect.Value) {
 		c.fill(v.Index(0))
 		c.fill(v.Index(1))
 	case reflect.Map:
-		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		value := reflect.New(v.Type().Elem()).Elem()
 		c.fill(key)
 		c.fill(value)
 		v.Set(reflect.MakeMap(v.Type()))

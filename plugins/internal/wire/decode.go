@@ -68,7 +68,10 @@ func decodeHistory(h *History) in.History {
 }
 
 func decodeTopology(t *Topology, options in.Options) in.Topology {
-	restart, goal, class, limits := OrEmpty(t.Restart), OrEmpty(t.Goal), OrEmpty(t.Class), OrEmpty(t.Limits)
+	restart := OrEmpty(t.Restart)
+	goal := OrEmpty(t.Goal)
+	class := OrEmpty(t.Class)
+	limits := OrEmpty(t.Limits)
 	return in.Topology{
 		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
 		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: decodeHistory(t.History),

@@ -124,7 +124,8 @@ func (w *writer) flows(field protowire.Number, flows []in.Flow) {
 		start := w.begin(field)
 		w.text(1, f.Component)
 		w.text(2, f.Stream)
-		if w.double(3, f.Rate); f.Control {
+		w.double(3, f.Rate)
+		if f.Control {
 			w.varint(4, 1)
 		}
 		w.end(start)
@@ -167,7 +168,8 @@ func (r *reader) next(message *[]byte, f *field) bool {
 	}
 	number, kind, tag := protowire.ConsumeTag(*message)
 	value, size := (*message)[max(tag, 0):], -1
-	switch *f = (field{number: number}); {
+	*f = (field{number: number})
+	switch {
 	case tag < 0:
 	case kind == protowire.VarintType:
 		f.bits, size = protowire.ConsumeVarint(value)
@@ -266,7 +268,8 @@ func (r *reader) reading(data []byte) *in.Reading {
 			}
 		}
 	}
-	out.In, out.Out = append(out.In, r.in...), append(out.Out, r.out...)
+	out.In = append(out.In, r.in...)
+	out.Out = append(out.Out, r.out...)
 	return out
 }
 

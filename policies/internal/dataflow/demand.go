@@ -62,7 +62,9 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 			switch explained := r.observe(avg.Sample, s.Demand, s.behind, m.interrupted); {
 			case !s.behind:
 			case explained:
-				s.Basis, s.Demand, s.Backlog = BeforeRestart, r.rate, max(r.owed, 0)/owedMargin
+				s.Basis = BeforeRestart
+				s.Demand = r.rate
+				s.Backlog = max(r.owed, 0) / owedMargin
 			case g.Goal.Throughput > 0:
 				s.Basis = FromGoal
 			case bottleneck >= 0:
@@ -90,7 +92,8 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 		case rest <= 0:
 			s.behind = false
 		case heldRate > 0:
-			s.Demand, s.behind = rest*s.Demand/heldRate, heldRate < rest
+			s.Demand = rest * s.Demand / heldRate
+			s.behind = heldRate < rest
 		default:
 			s.Demand = rest / held
 		}

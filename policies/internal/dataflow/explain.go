@@ -59,12 +59,14 @@ func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 	}
 	reason, remark := p.verdict(proposal.Findings)
 	sentences = slices.DeleteFunc(append(sentences, remark, p.held), func(s string) bool { return s == "" })
-	proposal.Reason, proposal.Text = reason, strings.Join(sentences, " ")
+	proposal.Reason = reason
+	proposal.Text = strings.Join(sentences, " ")
 	return proposal
 }
 
 func (p *Plan) describeDemand(s Source) string {
-	name, emitted := p.Components[s.Stage].Name, prose.Rate(p.Mean.Stages[s.Stage].Input)
+	name := p.Components[s.Stage].Name
+	emitted := prose.Rate(p.Mean.Stages[s.Stage].Input)
 	switch {
 	case s.Basis == Gauged && s.behind && s.Backlog == 0:
 		return fmt.Sprintf("%s is offered %s, and is held back at %s with an unknown backlog", name, prose.Rate(s.Demand), emitted)

@@ -39,7 +39,8 @@ func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (*Gr
 		return nil, Sample{}, plugins.Hold(t.ID, reason, "%s", text)
 	}
 	latest := measure(g, now)
-	if m.Average.add(latest); len(m.restartBacklogs) != len(g.Components) {
+	m.Average.add(latest)
+	if len(m.restartBacklogs) != len(g.Components) {
 		m.restartBacklogs = make([]restartBacklog, len(g.Components))
 	}
 	return g, latest, plugins.Proposal{}

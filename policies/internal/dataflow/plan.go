@@ -112,7 +112,8 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 	}
 	p.CPU = demand.CPU
 	for i := range g.Components {
-		n, split := len(g.Components[i].Executors), newSplit(g, i, avg.Stages[i].TaskIn, avg.Window, demand.Work[i])
+		n := len(g.Components[i].Executors)
+		split := newSplit(g, i, avg.Stages[i].TaskIn, avg.Window, demand.Work[i])
 		p.Stages = append(p.Stages, StagePlan{
 			Present: n, Size: n, Split: split, LeftAlone: p.whyLeftAlone(i),
 			Work: demand.Work[i], Input: demand.Scale[i] * avg.Stages[i].Input,
@@ -129,7 +130,8 @@ func (p *Plan) LoadAt(rate func(Source) float64) (Load, int) {
 	scale, diverging := propagate(p.Graph, p.Mean, p.Sources, rate)
 	least, most := 1.0, 0.0
 	for _, s := range p.Sources {
-		least, most = min(least, scale[s.Stage]), max(most, scale[s.Stage])
+		least = min(least, scale[s.Stage])
+		most = max(most, scale[s.Stage])
 	}
 	l := Load{Work: make([]float64, len(scale)), Scale: scale}
 	for i, stage := range p.Mean.Stages {
@@ -197,7 +199,9 @@ func (p *Plan) findCeilings() {
 	if h := p.Hosting; h != nil && p.CPU > h.Fixed {
 		byCPU = max(sizing.UsableCPU*h.Cores()-h.Fixed, 0) / (p.CPU - h.Fixed)
 	}
-	p.CPUShort, p.Passes, p.Reach = byCPU < 1, make([]float64, len(p.Stages)), make([]float64, len(p.Stages))
+	p.CPUShort = byCPU < 1
+	p.Passes = make([]float64, len(p.Stages))
+	p.Reach = make([]float64, len(p.Stages))
 	for _, s := range p.Sources {
 		reach := math.Inf(1)
 		for i, stage := range p.Stages {

@@ -18,7 +18,8 @@ func (p *Plan) MakeSafe() {
 	}
 	p.ToWorkers = p.WorkersAfter(safe)
 	for i := range p.Stages {
-		stage, c := &p.Stages[i], p.Widths.Whole().Component(p.Components[i].Name)
+		stage := &p.Stages[i]
+		c := p.Widths.Whole().Component(p.Components[i].Name)
 		if executors := c.ExecutorsAfter(safe); p.Components[i].Narrowable {
 			stage.Size = min(stage.Size, executors)
 		} else {

@@ -49,7 +49,8 @@ func measure(g *Graph, now time.Time) Sample {
 		}
 		stage := StageSample{Executors: len(c.Executors), Input: a.In, TaskIn: sizing.TaskInputs(c)}
 		if c.Role == in.Spout {
-			stage.Input, stage.Offered = a.Out, c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
+			stage.Input = a.Out
+			stage.Offered = c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
 			if end := now.Add(-a.Age); end.Before(s.End) {
 				s.End = end
 			}

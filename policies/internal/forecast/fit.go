@@ -50,7 +50,8 @@ func differenced(series []float64, times int) []float64 {
 func wander(series []float64) float64 {
 	n := float64(len(series))
 	floats.AddConst(-stat.Mean(series, nil), series)
-	longRun, lags := floats.Dot(series, series), int(4*math.Pow(n/100, 0.25))
+	longRun := floats.Dot(series, series)
+	lags := int(4 * math.Pow(n/100, 0.25))
 	for lag := 1; lag <= lags; lag++ {
 		longRun += 2 * (1 - float64(lag)/float64(lags+1)) * floats.Dot(series[lag:], series[:len(series)-lag])
 	}
@@ -64,7 +65,8 @@ func wander(series []float64) float64 {
 // fit minimizes the squared errors by the method of Levenberg and Marquardt. All orders leave out
 // the same first readings, so that they can be compared.
 func fit(series []float64, ar, differences, ma int) model {
-	m, w := model{differences: differences}, differenced(series, differences)
+	m := model{differences: differences}
+	w := differenced(series, differences)
 	if differences == 0 {
 		m.mean = stat.Mean(w, nil)
 		floats.AddConst(-m.mean, w)
@@ -78,13 +80,21 @@ func fit(series []float64, ar, differences, ma int) model {
 			break
 		}
 		theirs := errorsOf(w, trial[:ar], trial[ar:])
-		if gain := squares - floats.Dot(theirs, theirs); !(gain >= 0) || !diesDown(trial[:ar], 1) || !diesDown(trial[ar:], -1) {
+		gain := squares - floats.Dot(theirs, theirs)
+		if !(gain >= 0) || !diesDown(trial[:ar], 1) || !diesDown(trial[ar:], -1) {
 			damping *= 10
-		} else if weights, errs, squares, damping = trial, theirs, squares-gain, damping/10; gain <= closeFit*squares {
+			continue
+		}
+		weights, errs = trial, theirs
+		squares -= gain
+		damping /= 10
+		if gain <= closeFit*squares {
 			break
 		}
 	}
-	m.ar, m.ma, m.variance = weights[:ar], weights[ar:], squares/float64(len(w)-maxLags)
+	m.ar = weights[:ar]
+	m.ma = weights[ar:]
+	m.variance = squares / float64(len(w)-maxLags)
 	return m
 }
 
@@ -105,7 +115,9 @@ func errorsOf(w, ar, ma []float64) []float64 {
 // improve returns weights one step on, or nil if the errors do not depend on them.
 func improve(w, errs, weights []float64, ar int, damping float64) []float64 {
 	n := len(weights)
-	slopes, curvature, gradient := make([][]float64, n), mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
+	slopes := make([][]float64, n)
+	curvature := mat.NewSymDense(n, nil)
+	gradient := mat.NewVecDense(n, nil)
 	for i := range slopes {
 		source, lag := w, i+1
 		if i >= ar {

@@ -68,7 +68,8 @@ func TestTheOrderIsChosenFromTheData(t *testing.T) {
 				right++
 			}
 		}
-		if t.Logf("%s: %d of 40", source.order(), right); right < 30 {
+		t.Logf("%s: %d of 40", source.order(), right)
+		if right < 30 {
 			t.Error("that is under three in four")
 		}
 	}
@@ -76,7 +77,8 @@ func TestTheOrderIsChosenFromTheData(t *testing.T) {
 
 func (t *Tracker) follow(series ...float64) {
 	for _, reading := range series {
-		if t.Add(in.Known(reading)); t.Due() {
+		t.Add(in.Known(reading))
+		if t.Due() {
 			t.Refit()
 		}
 	}
@@ -93,7 +95,8 @@ func TestIntervalsHoldWhatTheyPromise(t *testing.T) {
 			}
 			tracker.follow(series[i])
 		}
-		if t.Logf("%s: %.1f%% inside", c.source.order(), float64(inside)/20); inside < 1720 || inside > 1900 {
+		t.Logf("%s: %.1f%% inside", c.source.order(), float64(inside)/20)
+		if inside < 1720 || inside > 1900 {
 			t.Error("that is too far from 90%")
 		}
 	}
@@ -124,10 +127,12 @@ func TestUnknownReadingsAreNotZero(t *testing.T) {
 	tracker.Add(in.Maybe[float64]{})
 	tracker.follow(10, 12)
 	before := tracker.Forecast(3)
-	if tracker.follow(math.NaN(), math.Inf(1)); tracker.Forecast(1)[0] != before[2] {
+	tracker.follow(math.NaN(), math.Inf(1))
+	if tracker.Forecast(1)[0] != before[2] {
 		t.Errorf("after two gaps %v, and before them %v", tracker.Forecast(1), before)
 	}
-	if tracker.follow(18); !slices.Equal(tracker.history, []float64{10, 12, 14, 16, 18}) {
+	tracker.follow(18)
+	if !slices.Equal(tracker.history, []float64{10, 12, 14, 16, 18}) {
 		t.Errorf("bridged as %v", tracker.history)
 	}
 	for range longestGap + 1 {

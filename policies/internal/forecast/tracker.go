@@ -33,7 +33,8 @@ type Tracker struct {
 func (t *Tracker) Add(reading in.Maybe[float64]) {
 	value, known := reading.Get()
 	if !known || math.IsNaN(value) || math.IsInf(value*value, 0) {
-		if t.gap++; t.gap > longestGap {
+		t.gap++
+		if t.gap > longestGap {
 			*t = Tracker{}
 		}
 		return
@@ -55,7 +56,8 @@ func (t *Tracker) append(value float64) {
 		err := t.fitted.observe(value)
 		t.ownError += (err*err - t.ownError) / memory
 	}
-	if t.history, t.sinceFit = append(t.history, value), t.sinceFit+1; len(t.history) > maxHistory {
+	t.history, t.sinceFit = append(t.history, value), t.sinceFit+1
+	if len(t.history) > maxHistory {
 		t.history = slices.Delete(t.history, 0, 1)
 	}
 }

@@ -61,7 +61,8 @@ func TestItIsNearADiscreteEventRun(t *testing.T) {
 			mean += wait / float64(len(waits))
 		}
 		meanRatio, tailRatio := s.MeanWait().Or(0).Seconds()/mean, s.Wait(0.99).Or(0).Seconds()/waits[len(waits)*99/100]
-		if t.Logf("%+v: %.3f of the mean, %.3f of p99", s, meanRatio, tailRatio); math.Abs(meanRatio-1) > 0.15 || math.Abs(tailRatio-1) > 0.15 {
+		t.Logf("%+v: %.3f of the mean, %.3f of p99", s, meanRatio, tailRatio)
+		if math.Abs(meanRatio-1) > 0.15 || math.Abs(tailRatio-1) > 0.15 {
 			t.Error("that is over 15% off")
 		}
 	}

@@ -36,14 +36,18 @@ type WorkerRef struct{ Topology, Worker int }
 // Machines leaves out the topologies that are only advised, unless all are: they would not give way.
 func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 	var machines []Machine
-	byName, byNode := map[string]int{}, make(map[string]int, len(s.Nodes))
+	byName := map[string]int{}
+	byNode := make(map[string]int, len(s.Nodes))
 	for _, n := range s.Nodes {
 		name := n.Pool()
 		if _, seen := byName[name]; !seen {
-			byName[name], machines = len(machines), append(machines, Machine{Name: name})
+			byName[name] = len(machines)
+			machines = append(machines, Machine{Name: name})
 		}
 		m := &machines[byName[name]]
-		byNode[n.ID], m.Cores, m.Idle = byName[name], max(m.Cores, n.Cores.Or(0)), cmp.Or(m.Idle, n.IdleCPU)
+		byNode[n.ID] = byName[name]
+		m.Cores = max(m.Cores, n.Cores.Or(0))
+		m.Idle = cmp.Or(m.Idle, n.IdleCPU)
 	}
 	anyApplied := slices.ContainsFunc(s.Topologies, func(t in.Topology) bool { return !t.Limits.AdviseOnly })
 	for i := range s.Topologies {
@@ -63,7 +67,8 @@ func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 func (m *Machine) add(class in.Class, s WorkerRef) {
 	i := slices.IndexFunc(m.Classes, func(c Class) bool { return c.Name == class.Name })
 	if i < 0 {
-		i, m.Classes = len(m.Classes), append(m.Classes, Class{Class: class})
+		i = len(m.Classes)
+		m.Classes = append(m.Classes, Class{Class: class})
 	}
 	m.Classes[i].Workers = append(m.Classes[i].Workers, s)
 }
@@ -93,7 +98,8 @@ func (w *Desired) Add(t *in.Topology, knob in.Knob, subject string, value, toler
 		return
 	}
 	stands := t.Stands(knob, subject)
-	if value = math.Round(value*1000) / 1000; math.Abs(stands-value) <= tolerance*value {
+	value = math.Round(value*1000) / 1000
+	if math.Abs(stands-value) <= tolerance*value {
 		value = stands
 	}
 	*w = append(*w, in.Target{Knob: knob, Subject: subject, From: stands, To: value})

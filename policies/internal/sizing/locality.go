@@ -99,7 +99,8 @@ func workAtDemand(t *in.Topology, c *in.Component) float64 {
 	for i := range t.Components {
 		if spout := &t.Components[i]; spout.Role == in.Spout {
 			out := spout.Activity().Out
-			offered, emitted = offered+spout.Source.Offered.Or(out), emitted+out
+			offered = offered + spout.Source.Offered.Or(out)
+			emitted = emitted + out
 		}
 	}
 	if emitted == 0 {

@@ -66,7 +66,8 @@ type budget []float64
 // budgets returns all of each host's cores, and those that no worker uses.
 func (c Cluster) budgets() (all, unused budget) {
 	for _, h := range c.hosts {
-		all, unused = append(all, h.cores), append(unused, max(0, h.cores-h.used))
+		all = append(all, h.cores)
+		unused = append(unused, max(0, h.cores-h.used))
 	}
 	return all, unused
 }
@@ -142,7 +143,8 @@ func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
 			if !slowed || !m.full {
 				room += unused.take(m, m.cores-m.used)
 			}
-			h.room, h.Whole = append(h.room, room), h.Whole+all.take(m, m.cores)
+			h.room = append(h.room, room)
+			h.Whole = h.Whole + all.take(m, m.cores)
 			typical += m.cores / float64(h.Present)
 		}
 	}
@@ -154,7 +156,8 @@ func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
 		}
 		cores := cmp.Or(m.cores, typical)
 		if room := unused.take(m, cores-m.used); room > 0 {
-			h.room, h.Whole = append(h.room, room), h.Whole+all.take(m, cores)
+			h.room = append(h.room, room)
+			h.Whole = h.Whole + all.take(m, cores)
 		}
 	}
 	// The engine's scheduler picks the machines, so count on the smallest first.
@@ -174,7 +177,8 @@ func (h *Hosting) Cores() (total float64) {
 // Fit returns the fewest machines with that many cores, or all there are.
 func (h *Hosting) Fit(cores float64) int {
 	for n, room := range h.room {
-		if cores -= room; cores <= 1e-9 {
+		cores -= room
+		if cores <= 1e-9 {
 			return n + 1
 		}
 	}

@@ -72,7 +72,8 @@ func (l *layout) shuffleInto(c *in.Component) shuffle {
 	}
 	// A latency goal leaves no time for full queues.
 	if work := usefulTime(c); work > 0 && len(l.t.Goal.Latency) == 0 && l.t.Class.Delay == 0 {
-		s.longestQueue, s.maxPending = longestSpillWait.Seconds()*total/work, maxPending(l.t)
+		s.longestQueue = longestSpillWait.Seconds() * total / work
+		s.maxPending = maxPending(l.t)
 	}
 	return s
 }

@@ -99,7 +99,9 @@ func busiestShare(c *in.Component, taskIn []float64) float64 {
 		for _, rate := range taskIn[:max(tasks, 0)] {
 			own += rate
 		}
-		most, total, taskIn = max(most, own), total+own, taskIn[max(tasks, 0):]
+		most = max(most, own)
+		total = total + own
+		taskIn = taskIn[max(tasks, 0):]
 	}
 	if total == 0 {
 		return 0
@@ -148,7 +150,8 @@ func (s Split) Share(n int) float64 {
 	if s.Tasks == 0 {
 		return s.Hot + (1-s.Hot)/float64(n)
 	}
-	if n = min(n, s.Tasks); s.even {
+	n = min(n, s.Tasks)
+	if s.even {
 		return 1 / float64(n)
 	}
 	if n == s.present && s.presentShare > 0 {

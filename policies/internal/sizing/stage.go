@@ -57,7 +57,8 @@ func WhyExcluded(c *in.Component) string {
 func FedOnlyBy(t *in.Topology, c *in.Component, groupings ...in.Grouping) (fed bool) {
 	for _, e := range t.Edges {
 		if e.To == c.Name {
-			if fed = true; !slices.Contains(groupings, e.Grouping) {
+			fed = true
+			if !slices.Contains(groupings, e.Grouping) {
 				return false
 			}
 		}

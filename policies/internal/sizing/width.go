@@ -47,7 +47,8 @@ func shareOut(executors, others []in.Executor, own float64) []in.Executor {
 	}
 	executors = slices.Clone(executors)
 	for i := range executors {
-		executors[i].Reading, executors[i].Parked = new(blend(*executors[i].Reading, own, &part, 1)), false
+		executors[i].Reading = new(blend(*executors[i].Reading, own, &part, 1))
+		executors[i].Parked = false
 	}
 	return executors
 }
@@ -74,8 +75,11 @@ func blend(a in.Reading, ofA float64, b *in.Reading, ofB float64) in.Reading {
 		}
 		return x
 	}
-	a.Useful, a.Throttled, a.Queue = sum(a.Useful, b.Useful), sum(a.Throttled, b.Throttled), sum(a.Queue, b.Queue)
-	a.CPU, a.PollingCPU = sum(a.CPU, b.CPU), sum(a.PollingCPU, b.PollingCPU)
+	a.Useful = sum(a.Useful, b.Useful)
+	a.Throttled = sum(a.Throttled, b.Throttled)
+	a.Queue = sum(a.Queue, b.Queue)
+	a.CPU = sum(a.CPU, b.CPU)
+	a.PollingCPU = sum(a.PollingCPU, b.PollingCPU)
 	a.In, a.Out, a.TaskIn = flows(a.In, b.In), flows(a.Out, b.Out), nil
 	return a
 }
@@ -97,7 +101,8 @@ func (w Widths) Translate(view *in.Topology, sizes []in.Target) (list []in.Targe
 		if stands := w.whole.Stands(in.Width, c.Name); stands != t.To {
 			list = append(list, in.Target{Knob: in.Width, Subject: c.Name, From: stands, To: t.To})
 		}
-		if t.From = float64(w.Started(c)); t.To > t.From {
+		t.From = float64(w.Started(c))
+		if t.To > t.From {
 			list = append(list, t)
 		}
 	}

@@ -53,7 +53,8 @@ func (f *WidthLimiter) Limit(t *in.Topology, now time.Time, p *plugins.Proposal)
 			f.stages[c.Name] = &widthLimit{}
 		}
 		s := f.stages[c.Name]
-		if s.observe(c, now); now.Before(s.until) {
+		s.observe(c, now)
+		if now.Before(s.until) {
 			s.hold(t, c.Name, p)
 		}
 	}
@@ -64,14 +65,16 @@ func (s *widthLimit) observe(c *in.Component, now time.Time) {
 	var useful, cpu float64
 	for _, e := range c.Executors {
 		if e.Reading != nil {
-			useful, cpu = useful+e.Reading.Useful.Or(0), cpu+e.Reading.CPU.Or(0)
+			useful = useful + e.Reading.Useful.Or(0)
+			cpu = cpu + e.Reading.CPU.Or(0)
 		}
 	}
 	width, rate := float64(c.Active()), c.Activity().In
 	switch {
 	case now.Before(s.until):
 	case useful < busy*width || cpu > useful/2 || rate == 0:
-		if s.futile = 0; now.Sub(s.until) > maxBackoff {
+		s.futile = 0
+		if now.Sub(s.until) > maxBackoff {
 			s.bar = 0
 		}
 		// A reading in which it was widened shows neither width.
@@ -84,21 +87,26 @@ func (s *widthLimit) observe(c *in.Component, now time.Time) {
 	case s.futile+1 < futileReadings:
 		s.futile++
 	default:
-		s.most, s.futile = max(s.width, math.Ceil(s.width*rate/s.rate-0.1)), 0
+		s.most = max(s.width, math.Ceil(s.width*rate/s.rate-0.1))
+		s.futile = 0
 		s.bar = min(max(2*s.bar, minBackoff), maxBackoff)
 		s.width, s.rate, s.until = s.most, rate, now.Add(s.bar)
 	}
 }
 
 func (s *widthLimit) hold(t *in.Topology, stage string, p *plugins.Proposal) {
-	stands, most := t.Stands(in.Width, stage), max(s.most, float64(t.Limits.Executors.Min))
+	stands := t.Stands(in.Width, stage)
+	most := max(s.most, float64(t.Limits.Executors.Min))
 	proposed := slices.IndexFunc(p.Targets, func(target in.Target) bool { return target.Knob == in.Width && target.Subject == stage })
 	if proposed >= 0 && p.Targets[proposed].To <= most {
 		return
 	}
 	p.Targets = slices.DeleteFunc(p.Targets, func(target in.Target) bool { return target.Subject == stage })
 	if len(p.Targets) == 0 {
-		p.Reason, p.Expect, p.Text, p.Chain = plugins.ExternalLimit, plugins.Effect{}, "", nil
+		p.Reason = plugins.ExternalLimit
+		p.Expect = plugins.Effect{}
+		p.Text = ""
+		p.Chain = nil
 	}
 	if stands == 0 || stands > most {
 		p.Targets = append(p.Targets, in.Target{Knob: in.Width, Subject: stage, From: stands, To: most})
@@ -106,7 +114,9 @@ func (s *widthLimit) hold(t *in.Topology, stage string, p *plugins.Proposal) {
 	text := fmt.Sprintf("Widening %s bought nothing, so it waits on something outside that serves about %s. It is tried again within %s.", stage, prose.Rate(s.rate), s.bar)
 	for i := range p.Findings {
 		if finding := &p.Findings[i]; finding.Component == stage {
-			finding.Executors, finding.Reason, finding.Text = int(most), plugins.ExternalLimit, text
+			finding.Executors = int(most)
+			finding.Reason = plugins.ExternalLimit
+			finding.Text = text
 		}
 	}
 	p.Text = strings.TrimSpace(p.Text + " " + text)

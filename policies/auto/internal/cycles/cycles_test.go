@@ -21,7 +21,8 @@ func weekly(step int) float64 {
 func after(steps int, rate func(int) float64, noise float64) (*History, time.Time) {
 	h, random := &History{}, rand.New(rand.NewPCG(1, 2))
 	for i := range steps {
-		if h.Add(StepOf(monday)+int64(i), rate(i)*(1+noise*random.NormFloat64())); i%hour == 0 {
+		h.Add(StepOf(monday)+int64(i), rate(i)*(1+noise*random.NormFloat64()))
+		if i%hour == 0 {
 			h.Forecast(timeOf(h.next))
 		}
 	}

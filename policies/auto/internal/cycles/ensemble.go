@@ -99,7 +99,8 @@ func (e *ensemble) score(i, origin int, change float64) {
 		if !x.knows(origin) {
 			continue
 		}
-		if x.regressions[i].learn(&inputs[n], change, weight); i == atHour {
+		x.regressions[i].learn(&inputs[n], change, weight)
+		if i == atHour {
 			x.recent.add(min(square(change-predicted[n]), 1), weight, 3*hour)
 		}
 	}
@@ -169,16 +170,19 @@ func (e *ensemble) forecast(origin time.Time) *Forecast {
 	} else if f.Cyclic {
 		f.Method = "the daily cycle"
 	}
-	f.logs, f.lasting = append(make([]float64, 0, day+1), last), append(make([]float64, 0, day+1), 1)
+	f.logs = append(make([]float64, 0, day+1), last)
+	f.lasting = append(make([]float64, 0, day+1), 1)
 	for i := range leads {
 		for lead := len(f.logs); lead <= leads[i]; lead++ {
 			change, lasting := e.predict(i, now, lead)
 			if i > 0 && lead < leads[i] {
 				nearer := float64(leads[i]-lead) / float64(leads[i]-leads[i-1])
 				c, l := e.predict(i-1, now, lead)
-				change, lasting = change+nearer*(c-change), lasting+nearer*(l-lasting)
+				change = change + nearer*(c-change)
+				lasting = lasting + nearer*(l-lasting)
 			}
-			f.logs, f.lasting = append(f.logs, last+change), append(f.lasting, min(max(lasting, 0), 1))
+			f.logs = append(f.logs, last+change)
+			f.lasting = append(f.lasting, min(max(lasting, 0), 1))
 		}
 	}
 	return f
@@ -188,8 +192,10 @@ func (e *ensemble) forecast(origin time.Time) *Forecast {
 func (e *ensemble) predict(i, origin, lead int) (change, lasting float64) {
 	for n, share := range e.shares(i, origin) {
 		if x := e.experts[n]; share > 0 {
-			weights, inputs := &x.regressions[i].weights, x.featuresAt(origin, lead)
-			change, lasting = change+share*weights.dot(&inputs), lasting+share
+			weights := &x.regressions[i].weights
+			inputs := x.featuresAt(origin, lead)
+			change = change + share*weights.dot(&inputs)
+			lasting = lasting + share
 			for _, weight := range weights[:ofProfile] {
 				lasting += share * weight
 			}

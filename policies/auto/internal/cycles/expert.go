@@ -59,7 +59,8 @@ func newExpert(period, periods int) *expert {
 	for i, lead := range leads {
 		r := &e.regressions[i]
 		if period > 0 {
-			r.prior[ofProfile], r.prior[ofDay] = 1, math.Pow(0.97, float64(lead))-1
+			r.prior[ofProfile] = 1
+			r.prior[ofDay] = math.Pow(0.97, float64(lead)) - 1
 		}
 		r.weights = r.prior
 	}
@@ -75,7 +76,8 @@ func (e *expert) observe(logs []float64, fallback float64) {
 			past = append(past, logs[i])
 		}
 	}
-	if *e.profile.at(now + day) = fallback; len(past) > 0 {
+	*e.profile.at(now + day) = fallback
+	if len(past) > 0 {
 		*e.profile.at(now + day) = middle(past)
 	}
 	if e.since < 0 && e.period == 0 {
@@ -150,7 +152,8 @@ func (r *regression) solve(lead int) {
 	const priorDeviation = 0.3
 	// Errors of overlapping spans are far from independent.
 	ridge := (r.errors.mean + minError*minError) * (1 + float64(lead)/2) / (priorDeviation * priorDeviation)
-	normal, right := mat.NewSymDense(features, nil), mat.NewVecDense(features, nil)
+	normal := mat.NewSymDense(features, nil)
+	right := mat.NewVecDense(features, nil)
 	for i := range features {
 		for j := i; j < features; j++ {
 			normal.SetSym(i, j, r.products[i][j])
@@ -168,7 +171,8 @@ func (r *regression) solve(lead int) {
 type average struct{ mean, weight float64 }
 
 func (a *average) add(value, weight float64, memory int) {
-	if a.weight = a.weight*(1-1/float64(memory)) + weight; a.weight > 0 {
+	a.weight = a.weight*(1-1/float64(memory)) + weight
+	if a.weight > 0 {
 		a.mean += (value - a.mean) * weight / a.weight
 	}
 }

@@ -38,8 +38,10 @@ func (f *Forecast) From(now time.Time, level float64) Path {
 	// Where the load leaps within a step, its mean says nothing of the moment.
 	const leap = 0.3
 	since, seen := now.Sub(f.origin), math.Log(level+f.Floor)
-	before, after := along(f.logs, since-Step), along(f.logs, since+Step)
-	if p.Surprise = seen - along(f.logs, since); f.Cyclic && math.Abs(after-before) > leap+0.1*math.Abs(p.Surprise) && isSharp(f.logs, since) {
+	before := along(f.logs, since-Step)
+	after := along(f.logs, since+Step)
+	p.Surprise = seen - along(f.logs, since)
+	if f.Cyclic && math.Abs(after-before) > leap+0.1*math.Abs(p.Surprise) && isSharp(f.logs, since) {
 		p.Surprise = seen - min(max(seen, min(before, after)), max(before, after))
 	}
 	return p

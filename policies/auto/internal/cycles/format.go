@@ -41,7 +41,8 @@ func (h *History) UnmarshalBinary(data []byte) error {
 	var code int64
 	for data = data[n:]; len(data) > 0; data = data[n:] {
 		var change int64
-		if change, n = binary.Varint(data); n <= 0 || len(rates) > kept+day {
+		change, n = binary.Varint(data)
+		if n <= 0 || len(rates) > kept+day {
 			return damaged
 		} else if change == 0 {
 			rates = append(rates, float32(math.NaN()))
@@ -49,7 +50,8 @@ func (h *History) UnmarshalBinary(data []byte) error {
 		} else if change > 0 {
 			change--
 		}
-		if code += change; code < 0 || code > highest {
+		code += change
+		if code < 0 || code > highest {
 			return damaged
 		}
 		rates = append(rates, float32(minRate*math.Expm1(float64(code)/perLog)))

@@ -68,7 +68,8 @@ var tooSmall = float32(math.Inf(1))
 // Solve needs at least one candidate and one step.
 func (s *Solver) Solve(p Problem) Plan {
 	s.sizes = len(p.Candidates) + 1
-	s.costs, s.best = resized(s.costs, len(p.Steps)*levels*s.sizes), resized(s.best, len(p.Steps)*levels)
+	s.costs = resized(s.costs, len(p.Steps)*levels*s.sizes)
+	s.best = resized(s.best, len(p.Steps)*levels)
 	s.value = resized(s.value, levels*s.sizes)
 	clear(s.value)
 	errs := newWalk(p)
@@ -77,9 +78,11 @@ func (s *Solver) Solve(p Problem) Plan {
 			s.weigh(&p, t, e, errs)
 		}
 		for e := range levels {
-			restart, value := s.best[t*levels+e].cost, s.value[e*s.sizes:]
+			restart := s.best[t*levels+e].cost
+			value := s.value[e*s.sizes:]
 			for size, cost := range s.row(t, e) {
-				if value[size] = restart; cost < restart {
+				value[size] = restart
+				if cost < restart {
 					value[size] = cost
 				}
 			}
@@ -94,7 +97,9 @@ func (s *Solver) row(t, e int) []float32 { return s.costs[(t*levels+e)*s.sizes:]
 
 // weigh works out what each size costs from one step on, given the values of the next.
 func (s *Solver) weigh(p *Problem, t, e int, errs *walk) {
-	step, row, top := p.Steps[t], s.row(t, e), p.Candidates[len(p.Candidates)-1].Capacity
+	step := p.Steps[t]
+	row := s.row(t, e)
+	top := p.Candidates[len(p.Candidates)-1].Capacity
 	peak := min(step.Peak*errs.factors[e], top)
 	first := p.fit(peak)
 	for size := range first {

@@ -54,7 +54,8 @@ func (w *walk) moves(hours float64) *[levels][]move {
 				upTo = 1 / (1 + math.Exp((kept*deviationsAt(from)-(deviationsAt(to)+deviationsAt(to+1))/2)/scale))
 			}
 			if chance := upTo - below; chance > negligible {
-				all[from], taken = append(all[from], move{to, float32(chance)}), taken+chance
+				all[from] = append(all[from], move{to, float32(chance)})
+				taken = taken + chance
 			}
 			below = upTo
 		}
@@ -68,7 +69,8 @@ func (w *walk) moves(hours float64) *[levels][]move {
 
 func (w *walk) next(level int, hours float64, draw float32) int {
 	for _, m := range w.moves(hours)[level] {
-		if draw -= m.chance; draw < 0 {
+		draw -= m.chance
+		if draw < 0 {
 			return m.to
 		}
 	}
