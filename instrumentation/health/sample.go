@@ -1,5 +1,5 @@
-// Package health says how a topology is doing, by its readings alone and whatever
-// its policy thinks. It is pure: time arrives as data.
+// Package health says how a topology is doing, by its readings alone. The guard and the policies share
+// its [Window] of samples, and its meanings of behind, saturated, stale and slow. It is pure: time arrives as data.
 package health
 
 import (
@@ -9,15 +9,6 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-)
-
-const (
-	// Saturated is the useful share above which an executor sets the pace.
-	Saturated = 0.9
-	// noticeable is the least share of time or tuples that is taken seriously.
-	noticeable = 0.05
-	// A reading is stale once the next one is this late.
-	lateness = 5 * time.Second
 )
 
 // Sample is a topology's state in one window, over all spouts. The journal stores it.
@@ -46,6 +37,9 @@ type Sample struct {
 	Rates []float64 `json:"rates"`
 }
 
+// Period implements [Timed]. A sample counts as taken at its end.
+func (s Sample) Period() (start, end time.Time) { return s.End, s.End }
+
 // Take sums up a running topology's readings. If they cannot be trusted it returns
 // a clause that names the one at fault.
 func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
@@ -69,7 +63,7 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 			}
 			saturated = saturated || s.Busiest[i] >= Saturated
 			// Without a limit on pending tuples, the backlog builds up inside.
-			s.Behind = s.Behind || s.Busiest[i] >= Saturated && a.Queue.Or(0) > max(a.In, 1)
+			s.Behind = s.Behind || s.Busiest[i] >= Saturated && IsBacklogged(a.Queue.Or(0), a.In)
 			continue
 		}
 
@@ -82,14 +76,14 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 		done := Processed(a)
 		offered, gauged := c.Source.Offered.Get()
 		backlog, counted := c.Source.Backlog.Get()
-		blocked, seen := a.Blocked.Get()
+		_, seen := a.Blocked.Get()
 		s.Throughput = s.Throughput + done
 		s.Load = s.Load + c.Source.Offered.Or(done)
-		behind := seen && blocked > max(noticeable, a.Idle.Or(0))
+		behind := IsHeldBack(a)
 		gauged = gauged && counted
 		if gauged {
-			// More than a second's worth is more than a batch in transit.
-			behind, gauges = backlog > max(offered, 1), gauges+1
+			behind = IsBacklogged(backlog, offered)
+			gauges++
 			s.Backlog = s.Backlog + backlog
 			s.Growth = s.Growth + offered - max(a.Out-a.Failed, 0)
 			s.Wait = max(s.Wait, c.Source.BacklogAge.Or(seconds(backlog/max(done, 1e-3))))
@@ -126,7 +120,7 @@ func faultOf(c *in.Component, a in.Activity) string {
 		return fmt.Sprintf("%s has no readings", c.Name)
 	case a.Coverage < 1:
 		return fmt.Sprintf("%s has readings for only %.0f of %d executors", c.Name, a.Coverage*float64(len(c.Executors)), len(c.Executors))
-	case a.Age > a.Window+lateness:
+	case IsStale(a):
 		return fmt.Sprintf("the readings of %s are %s old", c.Name, a.Age.Round(time.Second))
 	}
 	for _, figure := range []float64{a.In, a.Out, a.Acked, a.Failed, a.Useful.Or(0), c.Source.Offered.Or(0), c.Source.Backlog.Or(0)} {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// memory is how far back a trend reaches, and so how long a change for the worse is news.
+	// memory is how far back a trend reaches, and so how long a change for the worse counts as recent.
 	memory = 5 * time.Minute
 	// A topology is degraded below this share of its former throughput.
 	degradedShare = 0.7
@@ -22,9 +22,9 @@ type Trend struct {
 	Fault string
 	// silence names a source that gives no readings. Those of the executors still hold.
 	silence string
-	// samples go back to the last interruption, and all beyond it.
-	samples []Sample
-	all     []Sample
+	// samples are those since the last interruption. all also has those from before it.
+	samples Window[Sample]
+	all     Window[Sample]
 	now     time.Time
 
 	// Crashes must be shown each cycle before Observe is, and before the sidecar sets the phase.
@@ -53,20 +53,14 @@ func (tr *Trend) Observe(t *in.Topology, now time.Time) {
 	if n := len(tr.samples); n > 0 && s.End.Sub(tr.samples[n-1].End) < time.Second/2 {
 		return
 	}
-	tr.samples = appendRecent(tr.samples, s)
-	tr.all = appendRecent(tr.all, s)
+	// One sample from beyond the span stays, and three however long the interval.
+	keep := Retention{Span: memory, MinSamples: 3}
+	tr.samples = tr.samples.Add(s, keep)
+	tr.all = tr.all.Add(s, keep)
 }
 
 // Doubt returns a clause that says why the load may be higher than it seems, or "".
 func (tr *Trend) Doubt() string { return cmp.Or(tr.Fault, tr.silence) }
-
-// appendRecent keeps one sample that is older than memory, and a few however long the interval.
-func appendRecent(samples []Sample, s Sample) []Sample {
-	for len(samples) > 2 && s.End.Sub(samples[1].End) >= memory {
-		samples = samples[1:]
-	}
-	return append(samples, s)
-}
 
 // Interrupt forgets the samples, as they are of other sizes or from before a gap.
 func (tr *Trend) Interrupt() { tr.samples = nil }
@@ -95,14 +89,7 @@ func (tr *Trend) Recent() (s Sample, known bool) {
 
 // Typical returns the last of some samples, with its rates replaced by their medians.
 func Typical(samples []Sample) Sample {
-	values := make([]float64, len(samples))
-	median := func(figure func(Sample) float64) float64 {
-		for i, s := range samples {
-			values[i] = figure(s)
-		}
-		slices.Sort(values)
-		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-	}
+	median := Window[Sample](samples).Median
 	out := samples[len(samples)-1]
 	out.Throughput = median(func(s Sample) float64 { return s.Throughput })
 	out.Load = median(func(s Sample) float64 { return s.Load })
@@ -131,7 +118,7 @@ func (tr *Trend) Outage() string {
 	if last.Sub(first) >= memory {
 		former = tr.failingAround(first)
 	}
-	if present > 1.25*former+noticeable {
+	if present > 1.25*former+Noticeable {
 		return fmt.Sprintf("%.0f%% of the tuples failed in the last minute, which is new or rising", 100*present)
 	}
 	return ""
@@ -152,7 +139,7 @@ func (tr *Trend) Degraded(now time.Time) bool {
 	if now.Sub(tr.Crashes.latest()) < memory {
 		return true
 	}
-	// For a minute longer, until averages have left it behind.
+	// A slowdown counts for a minute after it ends, while the averages still include it.
 	former := 0.0
 	for _, s := range slices.Backward(tr.samples) {
 		if now.Sub(s.End) > time.Minute {
@@ -181,5 +168,5 @@ func (tr *Trend) LastLoad() float64 {
 	if len(tr.all) == 0 {
 		return 0
 	}
-	return Typical(tr.all[max(0, len(tr.all)-3):]).Load
+	return Typical(tr.all.Last(3)).Load
 }

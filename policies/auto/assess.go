@@ -7,6 +7,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -60,9 +61,9 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 		j.plan.wanted = nil
 		return nil, hold
 	}
-	r := &round{job: j, now: now, window: latest.Window, latest: latest, machineFull: onNode(t, nodes, isFull)}
-	r.atNodeLimit = r.machineFull && onNode(t, nodes, func(n in.Node) bool { return n.Limited() && isFull(n) })
-	margins := dataflow.Margins{Target: 0.8, High: dataflow.Saturated, GrowthStep: 2}
+	r := &round{job: j, now: now, window: latest.Window, latest: latest, machineFull: onNode(t, nodes, health.IsFull)}
+	r.atNodeLimit = r.machineFull && onNode(t, nodes, func(n in.Node) bool { return n.Limited() && health.IsFull(n) })
+	margins := dataflow.Margins{Target: 0.8, High: health.Saturated, GrowthStep: 2}
 	if isExact(g) {
 		margins.High = 0.97
 	}
@@ -83,7 +84,7 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 func costJumped(mean *dataflow.Average, latest dataflow.Sample) bool {
 	const leap = 1.3
 	for i, now := range latest.Stages {
-		if was := mean.Stages[i]; now.Work > dataflow.Saturated*float64(now.Executors) && now.Work*was.Input > leap*was.Work*now.Input {
+		if was := mean.Stages[i]; now.Work > health.Saturated*float64(now.Executors) && now.Work*was.Input > leap*was.Work*now.Input {
 			return true
 		}
 	}
@@ -107,11 +108,6 @@ func onNode(t *in.Topology, nodes []in.Node, matches func(in.Node) bool) bool {
 	})
 }
 
-func isFull(n in.Node) bool {
-	idle, known := n.IdleCPU.Get()
-	return known && idle < (1-sizing.UsableCPU)*n.Cores.Or(0)
-}
-
 func (r *round) readLoad(latest dataflow.Sample) {
 	var now float64
 	guessed := false
@@ -131,7 +127,7 @@ func (r *round) readLoad(latest dataflow.Sample) {
 		r.demand = 0
 	}
 	var stepped bool
-	r.fresh, stepped = r.load.add(latest.End, latest.Window, r.Limits.ShrinkDelay, now, guessed, &r.history)
+	r.fresh, stepped = r.load.add(reading{latest.End, latest.Window, now, guessed}, r.Limits.ShrinkDelay, &r.history)
 	if stepped {
 		r.plan.forecast = nil
 		r.learnDrift()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -30,7 +31,7 @@ func shareCores(snapshot in.Snapshot, rounds []*round, proposals []plugins.Propo
 		}
 	}
 	for _, node := range snapshot.Nodes {
-		if !isFull(node) {
+		if !health.IsFull(node) {
 			delete(starved, node.ID)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -12,10 +13,6 @@ const (
 	resizeSettleTime = 3 * time.Minute
 	// Sizes closer than this share a point.
 	nearSize = 1.04
-	// realChange is the least difference in cost that is taken to go on beyond the sizes measured.
-	realChange = 0.03
-	// Beyond maxContention, something outside the stage is the limit.
-	maxContention = 0.25
 )
 
 // curve is what a tuple costs a stage, by its size. With one point it is DS2's model.
@@ -84,12 +81,12 @@ func (c *curve) rise() float64 {
 	last := c.Points[len(c.Points)-1]
 	// The nearest point that is far enough for the difference to be more than noise.
 	i, _ := slices.BinarySearchFunc(c.Points, last.Size*2/3+1, func(p point, size int) int { return p.Size - size })
-	if i == 0 || last.Cost < (1+realChange)*c.Points[i-1].Cost {
+	if i == 0 || last.Cost < (1+dataflow.MinCostChange)*c.Points[i-1].Cost {
 		return 0
 	}
 	from := c.Points[i-1]
 	each := (last.Cost - from.Cost) / float64(last.Size-from.Size)
-	return min(each, last.Cost*maxContention/(1+maxContention*float64(last.Size-1)))
+	return min(each, last.Cost*dataflow.MaxContention.Marginal(last.Size))
 }
 
 // at needs a point. Below the smallest size measured, a tuple is taken to get no cheaper.

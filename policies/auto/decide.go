@@ -7,6 +7,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -46,7 +47,7 @@ func (r *round) decide(p *policy) plugins.Proposal {
 	}
 	proposal := r.explain(remark)
 	if waited >= 0 && r.Direction == dataflow.Stay && len(proposal.Targets) == 0 && (!forced || !r.plan.forced && short) {
-		proposal.Reason, proposal.Text = sizing.Confirming, fmt.Sprintf("The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. Waiting to see if this lasts.",
+		proposal.Reason, proposal.Text = plugins.Confirming, fmt.Sprintf("The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. Waiting to see if this lasts.",
 			prose.Rate(min(r.capacity(), r.maxLoad)), prose.Rate(r.load.rise(time.Minute)), r.backlog)
 	}
 	return proposal
@@ -183,7 +184,7 @@ func (r *round) backoffLeft() time.Duration {
 
 // mayShrink is false while the readings may understate the load, or the restarts left are kept for growth.
 func (r *round) mayShrink() bool {
-	stale := slices.ContainsFunc(r.Activity, func(a in.Activity) bool { return a.Age > a.Window+5*time.Second })
+	stale := slices.ContainsFunc(r.Activity, health.IsStale)
 	return !stale && r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&
 		r.Limits.RestartsLeft >= r.restartsToShrink()
 }

@@ -1,7 +1,6 @@
 package auto
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// slowFactor is how much longer than its peers a slow executor takes over a tuple.
-	slowFactor = 1.5
 	// limitLifetime is how long an outside limit is believed, before growth is tried against it.
 	limitLifetime = 6 * time.Hour
 	// confirmFault is how long a fault must show before its remedy.
@@ -36,26 +34,16 @@ func (r *round) healthyWork(i int) float64 {
 	if c.Role == in.Spout || len(c.Executors) < 2 || r.Activity[i].Busiest.Or(0) < 0.5 {
 		return work
 	}
-	costs := make([]float64, 0, len(c.Executors))
-	costOf := func(e in.Executor) float64 { return e.Reading.Useful.Or(0) / sizing.Input(e.Reading) }
-	for _, e := range c.Executors {
-		if sizing.Input(e.Reading) > 0 {
-			costs = append(costs, costOf(e))
-		}
-	}
-	if len(costs) < 2 {
-		return work
-	}
-	slices.Sort(costs)
-	usual := costs[(len(costs)-1)/2]
-	busiest := slices.MaxFunc(c.Executors, func(a, b in.Executor) int { return cmp.Compare(a.Reading.Useful.Or(0), b.Reading.Useful.Or(0)) })
-	factor := costOf(busiest) / usual
-	if !(factor > slowFactor) || math.IsInf(factor, 0) {
+	paces := health.PacesOf(c)
+	slowest := paces.Busiest()
+	usual, _ := paces.PeerCost(slowest)
+	busiest, factor := c.Executors[slowest], paces.Slowness(slowest)
+	if paces[slowest].Rate == 0 || !(factor > health.SlowFactor) {
 		return work
 	}
 	// With fewer executors, each of its peers would hand it more.
 	r.keepAtLeast(i, len(c.Executors))
-	if busiest.Reading.Useful.Or(0) >= dataflow.Saturated && (r.straggler == nil || factor > r.straggler.factor) {
+	if busiest.Reading.Useful.Or(0) >= health.Saturated && (r.straggler == nil || factor > r.straggler.factor) {
 		r.straggler = &straggler{i, busiest, factor}
 	}
 	return usual * r.Mean.Stages[i].Input
@@ -90,7 +78,7 @@ type externalLimit struct {
 func (r *round) waitsOnExternal(i int, c *curve, measured point) bool {
 	const longer, muchLonger, more = 1.12, 1.5, 1.05
 	o, input := &r.stages[i].externalLimit, r.Mean.Stages[i].Input
-	saturated := r.Behind() && r.Activity[i].Busiest.Or(0) >= dataflow.Saturated
+	saturated := r.Behind() && r.Activity[i].Busiest.Or(0) >= health.Saturated
 	if o.limit > 0 && (r.now.Sub(o.limitAt) > limitLifetime || !r.Mean.Straddles && (input > 1.1*o.limit || saturated && input < 0.8*o.limit && measured.Size >= o.fullSize)) {
 		*o = externalLimit{}
 	}

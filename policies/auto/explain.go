@@ -14,7 +14,6 @@ import (
 	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
-	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 func (r *round) explain(remark string) plugins.Proposal {
@@ -30,12 +29,12 @@ func (r *round) explain(remark string) plugins.Proposal {
 		p.Reason = reasonRiseAhead
 	case len(p.Targets) > 0:
 	case r.backoffLeft() > 0:
-		p.Reason = sizing.Confirming
-	case p.Reason == sizing.FallingBehind && r.onlyThroughput() && r.emitted >= 0.99*r.Goal.Throughput:
+		p.Reason = plugins.Confirming
+	case p.Reason == plugins.FallingBehind && r.onlyThroughput() && r.emitted >= 0.99*r.Goal.Throughput:
 		p.Reason = plugins.Steady
 		p.Text = fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.", prose.Rate(r.emitted), prose.Rate(r.demand))
-	case p.Reason == sizing.FallingBehind && r.backlog > 0 && r.load.level < r.capacity() && r.waited() < r.allowedWait():
-		p.Reason, p.Text = sizing.CatchingUp, fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
+	case p.Reason == plugins.FallingBehind && r.backlog > 0 && r.load.level < r.capacity() && r.waited() < r.allowedWait():
+		p.Reason, p.Text = plugins.CatchingUp, fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
 			prose.Rate(min(r.capacity(), r.maxLoad)), r.backlog, prose.Rate(r.load.level))
 	case p.Reason == plugins.Steady && goal.Bound > 0:
 		p.Reason = reasonLatencyFloor

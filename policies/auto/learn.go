@@ -7,6 +7,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
@@ -113,7 +114,7 @@ func (r *round) learnCost(i int, c *curve) {
 		}
 		if off > jump+4*w.spread {
 			weight = 0.5
-			if busy > dataflow.Saturated && r.Behind() {
+			if busy > health.Saturated && r.Behind() {
 				weight = 1
 			}
 		}
@@ -126,7 +127,7 @@ func (r *round) learnCost(i int, c *curve) {
 // isOwnCost reports whether a measured cost is the stage's own, and not time spent waiting.
 func (r *round) isOwnCost(i int, c *curve, measured point) bool {
 	// A backlog shorter than a few windows may have begun within this one.
-	mayWait := r.WaitsInside(i) || r.Components[i].Role == in.Spout && r.backlog > 0 && r.waited() < 2*r.window && r.Activity[i].Blocked.Or(0) < dataflow.Noticeable
+	mayWait := r.WaitsInside(i) || r.Components[i].Role == in.Spout && r.backlog > 0 && r.waited() < 2*r.window && r.Activity[i].Blocked.Or(0) < health.Noticeable
 	if mayWait && measured.CPU < 0.7*measured.Cost {
 		// That is only an upper bound.
 		return len(c.Points) > 0 && measured.Cost < c.at(measured.Size)

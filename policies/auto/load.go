@@ -5,130 +5,140 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 )
 
 const (
-	// The level is fitted to at most so many readings, and none older than that.
+	// The level is fitted to at most maxReadings, and to none older than maxReadingAge.
 	maxReadings, maxReadingAge = 32, 6 * time.Minute
 	minNoise                   = 0.002
 )
 
 // loadEstimator turns noisy readings of the load into its level and slope, and into the steps of the history.
 type loadEstimator struct {
-	readings []reading
-	// noise is the mean relative error of a reading, from so many.
+	readings health.Window[reading]
+	// noise is the mean relative error of a reading, learned from count readings.
 	noise, count float64
-	// slope is per second, and zero unless it is beyond doubt. span is the seconds that both stand on.
+	// slope is per second, and zero unless it is significant. span is the seconds of readings behind both.
 	level, slope, span float64
-	// settled is false just after a leap, when one reading shows neither the old load nor the new.
+	// settled is false just after a jump, when one reading shows neither the old load nor the new.
 	settled bool
 
-	// logMean is that of the last ten minutes or so, and lately that of the shrink delay, if that is shorter.
+	// logMean is the mean logarithm of the load over about ten minutes, and recentLogMean that over
+	// the shrink delay, if that is shorter.
 	logMean, recentLogMean float64
 
-	step                 int64
-	sum, summed          float64
-	first, last, highest float64
+	step historyStep
 	// crest is how far the load rises within a step, beyond its slope, as a share.
 	crest float64
 }
 
 type reading struct {
-	at   time.Time
-	rate float64
+	at     time.Time
+	window time.Duration
+	rate   float64
+	// guessed is set if the true load may be higher. Such a reading is left out of the history.
+	guessed bool
 }
 
-// add reports whether the reading is a new one, and whether it began a step. A guess is left out of the history.
-func (g *loadEstimator) add(at time.Time, window, shrinkDelay time.Duration, rate float64, guessed bool, history *cycles.History) (fresh, stepped bool) {
-	if n := len(g.readings); n > 0 && at.Sub(g.readings[n-1].at).Abs() <= window/10 {
+func (r reading) Period() (start, end time.Time) { return r.at, r.at }
+
+// historyStep gathers the readings of one step of the history.
+type historyStep struct {
+	number     int64
+	sum, count float64
+	// These are levels within the step.
+	first, last, highest float64
+}
+
+// add reports whether the reading is a new one, and whether it began a step of the history.
+func (e *loadEstimator) add(next reading, shrinkDelay time.Duration, history *cycles.History) (fresh, stepped bool) {
+	if n := len(e.readings); n > 0 && health.IsRepeat(next.at.Sub(e.readings[n-1].at).Abs(), max(next.window, time.Millisecond)) {
 		return false, false
 	}
-	g.readings = slices.DeleteFunc(g.readings, func(r reading) bool { return at.Sub(r.at) > max(maxReadingAge, 4*window) || !r.at.Before(at) })
-	g.readings = append(slices.Delete(g.readings, 0, max(0, len(g.readings)+1-maxReadings)), reading{at, rate})
-	g.learnNoise()
-	g.fit()
-	weight := func(span time.Duration) float64 { return min(1, max(float64(window)/float64(max(span, 1)), 1/g.count)) }
-	g.logMean += (math.Log1p(rate) - g.logMean) * weight(cycles.Step)
-	g.recentLogMean += (math.Log1p(rate) - g.recentLogMean) * weight(min(shrinkDelay, cycles.Step))
-
-	if step := cycles.StepOf(at.Add(-window / 2)); step != g.step {
-		stepped = true
-		if g.summed > 0 {
-			mean := g.sum / g.summed
-			history.Add(g.step, mean)
-			// A leap is no crest.
-			g.crest += (min(max(0, g.highest-max(g.first, g.last))/max(mean, 1), 3*g.crest+0.05) - g.crest) / 36
-		}
-		g.step = step
-		g.sum = 0
-		g.summed = 0
-		g.first = g.level
-		g.highest = 0
+	e.readings = slices.DeleteFunc(e.readings, func(r reading) bool {
+		// A reading from the future means that the clock was set back.
+		return next.at.Sub(r.at) > max(maxReadingAge, 4*next.window) || !r.at.Before(next.at)
+	})
+	e.readings = e.readings.Add(next, health.Retention{MaxSamples: maxReadings})
+	e.learnNoise()
+	e.fit()
+	weight := func(span time.Duration) float64 {
+		return min(1, max(float64(next.window)/float64(max(span, 1)), 1/e.count))
 	}
-	if !guessed {
-		g.sum = g.sum + rate
-		g.summed = g.summed + 1
-		g.last = g.level
-		g.highest = max(g.highest, g.level)
+	e.logMean += (math.Log1p(next.rate) - e.logMean) * weight(cycles.Step)
+	e.recentLogMean += (math.Log1p(next.rate) - e.recentLogMean) * weight(min(shrinkDelay, cycles.Step))
+
+	number := cycles.StepOf(next.at.Add(-next.window / 2))
+	stepped = number != e.step.number
+	if stepped {
+		e.endStep(history)
+		e.step = historyStep{number: number, first: e.level}
+	}
+	if !next.guessed {
+		e.step.sum += next.rate
+		e.step.count++
+		e.step.last = e.level
+		e.step.highest = max(e.step.highest, e.level)
 	}
 	return true, stepped
 }
 
-// learnNoise goes by second differences, which a slope does not enter.
-func (g *loadEstimator) learnNoise() {
-	if g.count == 0 {
-		g.noise, g.count = 0.02, 1
+func (e *loadEstimator) endStep(history *cycles.History) {
+	step := e.step
+	if step.count == 0 {
+		return
 	}
-	if n := len(g.readings); n >= 3 && g.readings[n-2].rate > 0 {
-		a := g.readings[n-3].rate
-		b := g.readings[n-2].rate
-		c := g.readings[n-1].rate
+	mean := step.sum / step.count
+	history.Add(step.number, mean)
+	crest := max(0, step.highest-max(step.first, step.last)) / max(mean, 1)
+	// The bound keeps a single jump from counting as a crest.
+	e.crest += (min(crest, 3*e.crest+0.05) - e.crest) / 36
+}
+
+// learnNoise uses second differences, which a slope does not affect.
+func (e *loadEstimator) learnNoise() {
+	if e.count == 0 {
+		e.noise, e.count = 0.02, 1
+	}
+	if n := len(e.readings); n >= 3 && e.readings[n-2].rate > 0 {
+		a, b, c := e.readings[n-3].rate, e.readings[n-2].rate, e.readings[n-1].rate
 		// For normal errors, the mean of this is their deviation.
 		err := math.Abs(a-2*b+c) / ((a + b + c) / 3) / math.Sqrt(12/math.Pi)
-		g.count++
-		g.noise += (min(err, 3*g.noise+0.005) - g.noise) / min(g.count+2, maxReadings)
+		e.count++
+		e.noise += (min(err, 3*e.noise+0.005) - e.noise) / min(e.count+2, maxReadings)
 	}
 }
 
 // fit takes the longest run of the latest readings that lies on a line.
-func (g *loadEstimator) fit() {
-	latest := g.readings[len(g.readings)-1]
-	noise := max(g.noise, minNoise)
-	for n := len(g.readings); n >= 4; n -= max(1, n/3) {
-		var meanX, meanY, xx, xy, yy float64
-		run, count := g.readings[len(g.readings)-n:], float64(n)
-		for _, r := range run {
-			meanX = meanX + r.at.Sub(latest.at).Seconds()/count
-			meanY = meanY + r.rate/count
-		}
-		for _, r := range run {
-			x, y := r.at.Sub(latest.at).Seconds()-meanX, r.rate-meanY
-			xx, xy, yy = xx+x*x, xy+x*y, yy+y*y
-		}
-		slope, usual := xy/xx, noise*meanY
-		level := meanY - slope*meanX
-		if (yy-slope*xy)/(count-2) > 3*usual*usual || math.Abs(latest.rate-level) > 3*noise*max(level, meanY) {
+func (e *loadEstimator) fit() {
+	latest, noise := e.readings[len(e.readings)-1], max(e.noise, minNoise)
+	for n := len(e.readings); n >= 4; n -= max(1, n/3) {
+		run := e.readings.Last(n)
+		line := run.Fit(func(r reading) float64 { return r.rate })
+		level, slope, usualError := line.Latest, line.Slope, noise*line.Mean
+		if line.Variance > 3*usualError*usualError || math.Abs(latest.rate-level) > 3*noise*max(level, line.Mean) {
 			continue
 		}
-		if math.Abs(slope)*math.Sqrt(xx) < 3*usual {
-			level, slope = (level+meanY)/2, 0
+		if math.Abs(slope)*line.TimeSpread < 3*usualError {
+			level, slope = (level+line.Mean)/2, 0
 		}
-		g.level = max(level, 0)
-		g.slope = slope
-		g.span = latest.at.Sub(run[0].at).Seconds()
-		g.settled = true
+		e.level, e.slope = max(level, 0), slope
+		e.span, e.settled = run.Span().Seconds(), true
 		return
 	}
-	g.level, g.slope, g.span, g.settled = latest.rate, 0, 0, false
-	if n := len(g.readings); n >= 2 {
-		if before := g.readings[n-2].rate; math.Abs(latest.rate-before) <= 4*noise*latest.rate {
-			g.level, g.settled = (latest.rate+before)/2, true
+	e.level, e.slope = latest.rate, 0
+	e.span, e.settled = 0, false
+	if n := len(e.readings); n >= 2 {
+		if before := e.readings[n-2].rate; math.Abs(latest.rate-before) <= 4*noise*latest.rate {
+			e.level, e.settled = (latest.rate+before)/2, true
 		}
 	}
 }
 
-// rise returns the most that the load reaches in so long if its slope holds, which is believed for a few times as long as it has.
-func (g *loadEstimator) rise(within time.Duration) float64 {
-	return g.level + max(g.slope, 0)*min(within.Seconds(), 4*g.span)
+// rise returns the highest load within some time if the slope holds. The slope is extended over at most
+// four times the span in which it was seen.
+func (e *loadEstimator) rise(within time.Duration) float64 {
+	return e.level + max(e.slope, 0)*min(within.Seconds(), 4*e.span)
 }

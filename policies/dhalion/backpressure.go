@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -62,7 +63,7 @@ func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprit
 }
 
 func (s *Stage) drains() bool {
-	return s.sum(func(i Instance) float64 { return i.QueueGrowth.Or(0) }) < -noticeable*s.Rate()
+	return s.sum(func(i Instance) float64 { return i.QueueGrowth.Or(0) }) < -health.Noticeable*s.Rate()
 }
 
 func (s *Stage) blocking() float64 {

@@ -21,7 +21,7 @@ func (e *Evidence) blacklisted(resolver string, a Action) (report Action, listed
 	}
 	// A worker that is too far gone to exit gets no verdict.
 	for _, o := range e.Outcomes {
-		if t.Knob == in.Restart && o.Reason == "not_carried_out" && e.now.Sub(o.At) < 24*time.Hour && slices.Contains(o.Targets, t) {
+		if t.Knob == in.Restart && plugins.Reason(o.Reason) == plugins.NotCarriedOut && e.now.Sub(o.At) < 24*time.Hour && slices.Contains(o.Targets, t) {
 			return Action{Text: fmt.Sprintf("%s is blacklisted for this. %s", resolver, o.Text)}, true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
@@ -12,7 +13,7 @@ import (
 const optionSlowness = "slowness"
 
 func bottleneckOptions() []plugins.Option {
-	return []plugins.Option{number(optionSlowness, 1.5, 1, "How many times its peers' time for a tuple makes an executor slow.")}
+	return []plugins.Option{number(optionSlowness, health.SlowFactor, 1, "How many times its peers' time for a tuple makes an executor slow.")}
 }
 
 // Underprovisioned finds the stages that cause backpressure with neither a slow instance nor skew.
@@ -145,29 +146,17 @@ func (s *Stage) standsOut(instance int) bool {
 	return rates[instance] > hotter*others
 }
 
-// slowness returns an instance's time for a tuple as a multiple of its peers' median, or 0 if that is
-// unknown. Those in other workers are preferred, since a slow worker slows all of its own.
+// slowness returns an instance's mean time per tuple as a multiple of its peers', or 0 if that is unknown.
 func (s *Stage) slowness(instance int) float64 {
 	useful := s.useful()
-	var near, far []float64
-	for i, peer := range s.Instances {
-		switch {
-		case useful == nil || i == instance || peer.Rate == 0 || useful[i] == 0:
-		case s.Executors[i].Worker == s.Executors[instance].Worker:
-			near = append(near, useful[i]/peer.Rate)
-		default:
-			far = append(far, useful[i]/peer.Rate)
-		}
-	}
-	if len(far) == 0 {
-		far = near
-	}
-	if len(far) == 0 {
+	if useful == nil {
 		return 0
 	}
-	slices.Sort(far)
-	// One that is stuck has finished nothing. Count it as one tuple in a long while.
-	return useful[instance] / max(s.Instances[instance].Rate, 0.01) / far[(len(far)-1)/2]
+	paces := make(health.Paces, len(useful))
+	for i := range paces {
+		paces[i] = health.Pace{Worker: s.Executors[i].Worker, Useful: useful[i], Rate: s.Instances[i].Rate}
+	}
+	return paces.Slowness(instance)
 }
 
 // hottest names the task with the most input among some instances, or among all if none is given.

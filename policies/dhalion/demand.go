@@ -4,6 +4,7 @@ import (
 	"math"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -77,4 +78,6 @@ func (s *Stage) secondsQueued() (longest float64) {
 }
 
 // inputWaits reports whether a spout has more than a batch in transit waiting at its source.
-func (s *Stage) inputWaits() bool { return s.Source.Backlog.Or(0) > max(s.Offered.Or(0), 1) }
+func (s *Stage) inputWaits() bool {
+	return health.IsBacklogged(s.Source.Backlog.Or(0), s.Offered.Or(0))
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
@@ -43,7 +44,9 @@ func Overprovisioned() Diagnoser {
 }
 
 // isBehind reports whether a spout has input that it does not get through.
-func (s *Stage) isBehind() bool { return s.isSpout() && (s.inputWaits() || s.blocked() > noticeable) }
+func (s *Stage) isBehind() bool {
+	return s.isSpout() && (s.inputWaits() || s.blocked() > health.Noticeable)
+}
 
 // whyUncertain says why the load may be higher than it seems, or returns "".
 func (e *Evidence) whyUncertain() string {
@@ -51,7 +54,7 @@ func (e *Evidence) whyUncertain() string {
 		if s.Source.Fault != "" {
 			return fmt.Sprintf("the input of %s is unknown: %s", s.Name, s.Source.Fault)
 		}
-		if s.sum(func(i Instance) float64 { return i.Failed }) > noticeable*s.Rate() {
+		if s.sum(func(i Instance) float64 { return i.Failed }) > health.Noticeable*s.Rate() {
 			return "tuples of " + s.Name + " fail"
 		}
 	}
@@ -69,7 +72,7 @@ func LowInput() Diagnoser {
 				continue
 			}
 			// Where its time is not seen, a spout is to blame if nothing after it is.
-			busy := s.useful() == nil || slices.Max(s.useful()) >= saturated
+			busy := s.useful() == nil || slices.Max(s.useful()) >= health.Saturated
 			if busy && !slices.ContainsFunc(e.Downstream(s), func(after *Stage) bool {
 				_, presses := Find(symptoms, backpressure, after.Name)
 				return presses || len(after.saturatedInstances()) > 0 && after.secondsQueued() > 1

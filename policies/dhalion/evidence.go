@@ -6,11 +6,9 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
-
-// saturated is the useful share above which an executor sets the pace.
-const saturated = 0.9
 
 // Evidence is a running topology as it is now, with its readings averaged over a window.
 type Evidence struct {
@@ -137,7 +135,7 @@ func (s *Stage) useful() []float64 {
 }
 
 func (s *Stage) saturatedInstances() []int {
-	return where(s.useful(), func(useful float64) bool { return useful >= saturated })
+	return where(s.useful(), func(useful float64) bool { return useful >= health.Saturated })
 }
 
 // where returns the indices of the values that meet a condition.

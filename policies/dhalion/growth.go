@@ -154,7 +154,7 @@ func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) 
 	}
 	switch present := len(s.Instances); {
 	case slices.Contains(e.Limits.Excluded, s.Name):
-		return stop(sizing.ExecutorLimit, "%s", sizing.WhyExcluded(e.Component(s.Name)))
+		return stop(plugins.ExecutorLimit, "%s", sizing.WhyExcluded(e.Component(s.Name)))
 	case d.Cause == plugins.DataSkew && s.Tasks > 0 && most < s.Tasks && present >= most:
 		return stop(plugins.DataSkew, "limits.executors.max is %d", most)
 	case d.Cause == plugins.DataSkew:
@@ -170,7 +170,7 @@ func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) 
 	case most == s.Source.Partitions.Or(0):
 		return stop(plugins.ExternalLimit, "its source has only %s", prose.Plural(most, "partition"))
 	case most < s.Tasks || s.Tasks == 0:
-		return stop(sizing.ExecutorLimit, "limits.executors.max is %d", most)
+		return stop(plugins.ExecutorLimit, "limits.executors.max is %d", most)
 	case e.StateByTask:
 		return stop(plugins.TaskCeiling, "it has only %s, and resubmitting with more would orphan the topology's stored state", prose.Plural(s.Tasks, "task"))
 	default:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -48,7 +49,7 @@ func LowHeadroom() Diagnoser {
 		for _, s := range e.Stages {
 			symptom, shows := Find(symptoms, tooBusy, s.Name)
 			// Without queues or a known demand, a saturated stage may be far behind.
-			if !shows || symptom.Value >= saturated && s.queues() == nil && !e.demandOn(s).known() {
+			if !shows || symptom.Value >= health.Saturated && s.queues() == nil && !e.demandOn(s).known() {
 				continue
 			}
 			found = append(found, Diagnosis{

@@ -127,7 +127,7 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 	tracker.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
 	samples, lasted := tracker.relevant(confirm)
 	if len(samples) == 0 {
-		return plugins.Hold(t.ID, sizing.Confirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
+		return plugins.Hold(t.ID, plugins.Confirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
 	}
 	e := gather(t, samples)
 	e.cluster, _ = cluster.UsableBy(whole)

@@ -23,7 +23,7 @@ func (e *Evidence) makeSafe(a Action) Action {
 		a.Text = strings.TrimSpace(describe(targets) + " " + held)
 		return a
 	case slices.ContainsFunc(a.Targets, func(t in.Target) bool { return t.To > t.From }):
-		return Action{Reason: sizing.UnsafeResize, Text: held}
+		return Action{Reason: plugins.UnsafeResize, Text: held}
 	}
 	return Action{Reason: plugins.Steady, Text: held}
 }

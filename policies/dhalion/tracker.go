@@ -6,6 +6,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -18,8 +19,6 @@ const (
 	shift = 0.25
 	// longQueue tells an executor that is overloaded from one that is only very busy.
 	longQueue = 50
-	// noticeable is the least share of time or tuples that is taken seriously.
-	noticeable = 0.05
 )
 
 // condition is how hard a topology is pressed.
@@ -51,6 +50,8 @@ type sample struct {
 	stages     []stageSample
 }
 
+func (s sample) Period() (start, end time.Time) { return s.start, s.end }
+
 type stageSample struct {
 	instances [][figureCount]float64
 	tasks     []float64
@@ -59,7 +60,7 @@ type stageSample struct {
 
 // tracker keeps one deployment's recent readings, all from the same sizes.
 type tracker struct {
-	samples []sample
+	samples health.Window[sample]
 	// steadySince is when the topology's condition last changed, and settled when it had last been steady for long enough.
 	steadySince, settled time.Time
 	widthLimiter         sizing.WidthLimiter
@@ -91,9 +92,9 @@ func takeSample(t *in.Topology, now time.Time) sample {
 			if c.Role == in.Spout {
 				s.throughput += rateOf(c, a, r)
 			}
-			if r.Blocked.Or(0) > noticeable || r.Blocking.Or(0) > noticeable {
+			if r.Blocked.Or(0) > health.Noticeable || r.Blocking.Or(0) > health.Noticeable {
 				s.condition = heldBack
-			} else if c.Role != in.Spout && r.Useful.Or(0) >= saturated && r.Queue.Or(longQueue) >= longQueue {
+			} else if c.Role != in.Spout && r.Useful.Or(0) >= health.Saturated && r.Queue.Or(longQueue) >= longQueue {
 				s.condition = max(s.condition, busy)
 			}
 		}
@@ -117,57 +118,61 @@ func rateOf(c *in.Component, all in.Activity, r *in.Reading) (rate float64) {
 	return rate
 }
 
-func (n *tracker) add(next sample, window time.Duration) {
-	if len(n.samples) > 0 && !slices.EqualFunc(n.samples[0].stages, next.stages, func(a, b stageSample) bool {
+func (t *tracker) add(next sample, window time.Duration) {
+	if len(t.samples) > 0 && !slices.EqualFunc(t.samples[0].stages, next.stages, func(a, b stageSample) bool {
 		return len(a.instances) == len(b.instances) && len(a.tasks) == len(b.tasks)
 	}) {
-		n.samples = nil
+		t.samples = nil
 	}
-	if len(n.samples) == 0 {
-		n.steadySince, n.settled = next.start, next.start
-	} else if last := n.samples[len(n.samples)-1]; next.end.Sub(last.end) < next.end.Sub(next.start)/10 {
-		return // an engine repeats its readings until it has new ones
-	} else if usual, _ := fit(n.since(n.steadySince), func(s sample) float64 { return s.throughput }); last.condition != next.condition ||
-		next.condition != calm && math.Abs(next.throughput-usual) > shift*usual {
-		n.steadySince = next.start
+	if len(t.samples) == 0 {
+		t.steadySince, t.settled = next.start, next.start
+	} else {
+		last := t.samples[len(t.samples)-1]
+		if health.IsRepeat(next.end.Sub(last.end), next.end.Sub(next.start)) {
+			return
+		}
+		usual := t.since(t.steadySince).Fit(func(s sample) float64 { return s.throughput }).Mean
+		shifted := next.condition != calm && math.Abs(next.throughput-usual) > shift*usual
+		if shifted || last.condition != next.condition {
+			t.steadySince = next.start
+		}
 	}
-	n.samples = append(n.samples, next)
-	for len(n.samples) > maxSamples || len(n.samples) > 1 && next.end.Sub(n.samples[1].start) >= window {
-		n.samples = n.samples[1:]
-	}
+	// A span of zero would keep all samples, where a window of zero means the latest alone.
+	t.samples = t.samples.Add(next, health.Retention{Span: max(window, time.Nanosecond), MaxSamples: maxSamples})
 }
 
 // since returns the samples that lie mostly after a time, and at least the last.
-func (n *tracker) since(at time.Time) []sample {
-	first := len(n.samples) - 1
-	for first > 0 && n.samples[first-1].end.Sub(at) > at.Sub(n.samples[first-1].start) {
+func (t *tracker) since(at time.Time) health.Window[sample] {
+	first := len(t.samples) - 1
+	for first > 0 && t.samples[first-1].end.Sub(at) > at.Sub(t.samples[first-1].start) {
 		first--
 	}
-	return n.samples[first:]
+	return t.samples[first:]
 }
 
 // relevant returns the samples since the topology's condition last changed, as older ones would
 // dilute them. There are none until that has lasted long enough.
-func (n *tracker) relevant(confirm time.Duration) (_ []sample, lasted time.Duration) {
-	now := n.samples[len(n.samples)-1].end
+func (t *tracker) relevant(confirm time.Duration) (_ health.Window[sample], lasted time.Duration) {
+	now := t.samples[len(t.samples)-1].end
 	// Windows are a little short or long by chance, which must not cost a whole cycle.
-	lasted = now.Sub(n.steadySince)
+	lasted = now.Sub(t.steadySince)
 	switch {
 	case lasted >= confirm-confirm/20:
-		n.settled = now
-		return n.since(n.steadySince), lasted
-	case now.Sub(n.settled) >= bursty*confirm:
-		return n.since(n.settled), lasted
+		t.settled = now
+		return t.since(t.steadySince), lasted
+	case now.Sub(t.settled) >= bursty*confirm:
+		return t.since(t.settled), lasted
 	default:
 		return nil, lasted
 	}
 }
 
-func gather(t *in.Topology, samples []sample) *Evidence {
-	e := &Evidence{Topology: t, Window: samples[len(samples)-1].end.Sub(samples[0].start)}
+func gather(t *in.Topology, samples health.Window[sample]) *Evidence {
+	e := &Evidence{Topology: t, Window: samples.Span()}
 	for i, c := range measured(t) {
 		series := func(figure func(stageSample) float64) (mean, slope float64) {
-			return fit(samples, func(s sample) float64 { return figure(s.stages[i]) })
+			line := samples.Fit(func(s sample) float64 { return figure(s.stages[i]) })
+			return line.Mean, line.Slope
 		}
 		stage := &Stage{Component: c, loadAware: t.FedByLoadAwareShuffle(c)}
 		for x := range c.Executors {
@@ -191,28 +196,13 @@ func gather(t *in.Topology, samples []sample) *Evidence {
 }
 
 // recentOffer goes by the last few readings, since the load may move while the condition stays.
-func recentOffer(samples []sample, stage int) in.Maybe[float64] {
+func recentOffer(samples health.Window[sample], stage int) in.Maybe[float64] {
 	const readings = 6
 	first := len(samples)
 	for first > 0 && len(samples)-first < readings && !math.IsNaN(samples[first-1].stages[stage].offered) {
 		first--
 	}
-	mean, _ := fit(samples[first:], func(s sample) float64 { return s.stages[stage].offered })
-	return maybe(mean)
-}
-
-// fit returns the mean of a figure, and its least-squares slope if there are three samples.
-func fit(samples []sample, figure func(sample) float64) (mean, slope float64) {
-	var sumX, sumY, sumXX, sumXY float64
-	for _, s := range samples {
-		x, y := s.end.Sub(samples[0].end).Seconds(), figure(s)
-		sumX, sumY, sumXX, sumXY = sumX+x, sumY+y, sumXX+x*x, sumXY+x*y
-	}
-	n := float64(len(samples))
-	if n < 3 {
-		return sumY / n, math.NaN()
-	}
-	return sumY / n, (n*sumXY - sumX*sumY) / (n*sumXX - sumX*sumX)
+	return maybe(samples[first:].Fit(func(s sample) float64 { return s.stages[stage].offered }).Mean)
 }
 
 func maybe(value float64) in.Maybe[float64] {

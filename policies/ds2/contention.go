@@ -2,19 +2,10 @@ package ds2
 
 import "github.com/weir-sidecar/weir/policies/internal/dataflow"
 
-const (
-	// realChange is the least change in cost that is put down to a resize.
-	realChange = 0.03
-	// Beyond maxContention, something outside the stage is the limit, and more
-	// executors are no answer to that.
-	maxContention = 0.25
-)
-
-// contention learns from a resize how a stage's cost per tuple rises with its
-// size: n executors pay 1 + factor × (n − 1) times what one does. The paper's
-// formula takes the cost as fixed, and so creeps up on a sub-linear stage's size.
+// contention learns a stage's [dataflow.Contention] from a resize. The paper's formula takes the cost
+// as fixed, and so approaches a sub-linear stage's size in many steps.
 type contention struct {
-	factor      float64
+	factor      dataflow.Contention
 	now, before costAt
 }
 
@@ -38,16 +29,13 @@ func (c *contention) observe(stage dataflow.StageSample, young bool) {
 	if c.before.executors == 0 {
 		return
 	}
-	from := float64(c.before.executors)
-	to := float64(c.now.executors)
+	from, to := c.before.executors, c.now.executors
 	ratio := c.now.cost / c.before.cost
 	switch {
-	case ratio > 1+realChange || ratio < 1-realChange:
-		c.factor = (ratio - 1) / (to - 1 - ratio*(from-1))
-		if !(c.factor > 0 && c.factor <= maxContention) {
-			c.factor = 0
-		}
-	case max(from, to) >= 1.5*min(from, to):
+	case ratio > 1+dataflow.MinCostChange || ratio < 1-dataflow.MinCostChange:
+		c.factor = dataflow.FitContention(from, to, ratio)
+	case 2*max(from, to) >= 3*min(from, to):
+		// The size changed by half or more, and the cost did not.
 		c.factor = 0
 	}
 }
@@ -55,10 +43,7 @@ func (c *contention) observe(stage dataflow.StageSample, young bool) {
 // slowdown returns the cost at n executors over the cost now. It is taken to rise
 // no further beyond twice the present size, as two points say little that far out.
 func (c contention) slowdown(n int) float64 {
-	if c.factor == 0 {
-		return 1
-	}
-	return (1 + c.factor*float64(min(n, 2*c.now.executors)-1)) / (1 + c.factor*float64(c.now.executors-1))
+	return c.factor.Slowdown(c.now.executors, min(n, 2*c.now.executors))
 }
 
 func (m *topologyState) learnContention(p *dataflow.Plan) {

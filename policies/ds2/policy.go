@@ -147,7 +147,7 @@ func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time
 	case len(proposal.Targets) == 0:
 		proposal.Targets = nil
 		proposal.Expect = plugins.Effect{}
-		proposal.Reason = sizing.Confirming
+		proposal.Reason = plugins.Confirming
 		proposal.Text = "Waiting to see if this lasts. " + proposal.Text
 	default:
 		proposal.Text += " A part of that waits to see if this lasts."

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
@@ -14,8 +15,6 @@ import (
 const (
 	// newsWeight is a reading's part in an average.
 	newsWeight = 0.3
-	// noticeable is the least share of time that is taken seriously.
-	noticeable = 0.05
 )
 
 // model is what has been learned of one topology, and its plan in the present cycle.
@@ -200,7 +199,7 @@ func (m *model) learn() {
 		// Waiting for a core passes for useful time, and would call for ever more threads.
 		wait := max(0, r.useful-r.cpu) / r.rate
 		if s.measured && (m.crowded || m.short) {
-			wait = min(wait, s.wait+noticeable*s.service())
+			wait = min(wait, s.wait+health.Noticeable*s.service())
 		}
 		blend(&s.wait, wait)
 		s.measured = true

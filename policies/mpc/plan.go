@@ -7,6 +7,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/queueing"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -146,12 +147,11 @@ func (n *need) lookAhead(points []forecast.Point, backlog float64, g goal, step 
 }
 
 func (m *model) isHeldBack(i int) bool {
-	const saturated = 0.9
 	r := &m.stages[i].now
 	if m.Components[i].Role == in.Spout {
-		return r.Blocked.Or(0) > max(noticeable, r.Idle.Or(0))
+		return health.IsHeldBack(r.Activity)
 	}
-	return r.Busiest.Or(0)+r.Throttled.Or(0) > saturated || r.Blocked.Or(0) > noticeable
+	return r.Busiest.Or(0)+r.Throttled.Or(0) > health.Saturated || r.Blocked.Or(0) > health.Noticeable
 }
 
 // splitGoal gives the stages shares that add up to no more than the goal along any path.
@@ -257,7 +257,7 @@ func (m *model) claim(i int) {
 		return
 	}
 	// Its cores serve like one fast executor, which must have enough to spare for the queue's sake.
-	spare := noticeable
+	spare := health.Noticeable
 	for spare < 1-loosestMargin && c.Role != in.Spout && !s.meets(s.station(s.planned, max((1-spare)/s.planned, 1e-9)), m.share) {
 		spare *= 2
 	}

@@ -165,9 +165,9 @@ func (m *model) verdict(scarcest *worker, local, changes bool) (plugins.Reason, 
 	case m.short:
 		return reasonShort, fmt.Sprintf("%s It gets %.0f%% of that, as %s is short.", text, 100*scarcest.passes, scarcest.machine)
 	case !local && m.reach*m.stages[m.tightest].planned < m.stages[m.tightest].expected:
-		return sizing.ExecutorLimit, fmt.Sprintf("%s %s needs more than its %s, which takes a restart.", text, tightest.Name, prose.Plural(len(tightest.Executors), "executor"))
+		return plugins.ExecutorLimit, fmt.Sprintf("%s %s needs more than its %s, which takes a restart.", text, tightest.Name, prose.Plural(len(tightest.Executors), "executor"))
 	case m.late:
-		return sizing.CatchingUp, text + " It is late, with a delay of " + seconds(m.measured.Or(0).Seconds()) + "."
+		return plugins.CatchingUp, text + " It is late, with a delay of " + seconds(m.measured.Or(0).Seconds()) + "."
 	case changes:
 		return reasonAdjusting, text
 	}

@@ -60,7 +60,7 @@ func (r *admissionPass) take(t in.Topology) *job {
 	case !slices.Contains(t.Knobs, in.Priority):
 		p = plugins.Hold(t.ID, plugins.NoData, "It offers this policy no priorities, which take the probe in its workers.")
 	case t.Limits.Priority == 0:
-		p = plugins.Hold(t.ID, reasonNotGranted, "The operator's configuration grants it no real-time priority (limits.priority).")
+		p = plugins.Hold(t.ID, plugins.NotGranted, "The operator's configuration grants it no real-time priority (limits.priority).")
 	default:
 		j.followFrequency()
 		j.locate(r.hosts, r.waits)

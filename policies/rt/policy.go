@@ -21,7 +21,6 @@ const (
 	reasonHostLost   plugins.Reason = "host_lost"
 	reasonWorkerLost plugins.Reason = "worker_lost"
 	reasonUndeclared plugins.Reason = "undeclared"
-	reasonNotGranted plugins.Reason = "not_granted"
 )
 
 // New returns the policy.

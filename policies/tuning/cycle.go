@@ -15,7 +15,7 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-// The reasons that only these policies give. Each ending is its [Stage], after "tuning_".
+// The reasons that only these policies give.
 const (
 	reasonTrial      plugins.Reason = "trial"
 	reasonMeasuring  plugins.Reason = "measuring"
@@ -23,11 +23,23 @@ const (
 	reasonConcluding plugins.Reason = "concluding"
 )
 
-// rolledBack is the verdict on a trial after which the workers crashed or did not start.
-const rolledBack = "rolled_back"
+// isPermanent reports whether a refusal of the guard's is one that waiting does not end.
+func isPermanent(refusal in.Refusal) bool {
+	switch plugins.Reason(refusal.Reason) {
+	case plugins.AtLimit, plugins.Excluded, plugins.NoRoom, plugins.Quota, plugins.InvalidProposal,
+		plugins.NoMemory, plugins.Unserializable, plugins.RolledBack:
+		return true
+	}
+	return false
+}
 
-// permanentRefusals are the guard's refusals that waiting does not mend.
-var permanentRefusals = []string{"at_limit", "excluded", "no_room", "quota", "invalid_proposal", "no_memory", "unserializable", rolledBack}
+// reason returns the code for a stage at which a search has ended.
+func (s Stage) reason() plugins.Reason {
+	if s == Finished {
+		return plugins.TuningFinished
+	}
+	return plugins.Reason("tuning_" + s)
+}
 
 func (c *cycle) propose() plugins.Proposal {
 	c.Seen = c.now
@@ -143,13 +155,13 @@ func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
 func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	restart, live := c.targetsFor(a.wanted(), false)
 	for _, o := range c.Outcomes {
-		if o.Result == in.Failed && o.Reason != "not_received" && !o.At.Before(a.since) && a.measurement.elapsed == 0 {
+		if o.Result == in.Failed && plugins.Reason(o.Reason) != plugins.NotReceived && !o.At.Before(a.since) && a.measurement.elapsed == 0 {
 			a.Failure = o.Text
-		} else if o.Verdict == rolledBack && !o.At.Before(a.since) {
+		} else if plugins.Reason(o.Verdict) == plugins.RolledBack && !o.At.Before(a.since) {
 			a.Failure = "Its workers kept crashing, so it was rolled back."
 		}
 	}
-	if slices.Contains(permanentRefusals, c.Refusal.Reason) && len(restart)+len(live) > 0 {
+	if isPermanent(c.Refusal) && len(restart)+len(live) > 0 {
 		a.Failure = c.Refusal.Text
 	}
 	if why := c.hazard(restart); why != "" {
@@ -245,7 +257,7 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 		goal = c.run.describe(values)
 	}
 	obstacle := c.hazard(restart)
-	if len(restart) > 0 && slices.Contains(permanentRefusals, c.Refusal.Reason) {
+	if len(restart) > 0 && isPermanent(c.Refusal) {
 		obstacle = strings.TrimSuffix(c.Refusal.Text, ".")
 	}
 	stuck := obstacle != ""
@@ -267,7 +279,7 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	}
 	c.progress.Stage = stage
 	c.progress.Problem = cmp.Or(c.Problem, problem)
-	proposal := plugins.Hold(c.ID, plugins.Reason("tuning_"+stage), "Tuning is %s, at %s. %s", stage, goal, c.describeLeader())
+	proposal := plugins.Hold(c.ID, stage.reason(), "Tuning is %s, at %s. %s", stage, goal, c.describeLeader())
 	if c.progress.Problem != "" {
 		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.describeLeader())
 	}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
 const (
@@ -29,6 +30,8 @@ type window struct {
 	offered, backlog in.Maybe[float64]
 	latency          in.Histogram
 }
+
+func (w window) Period() (start, end time.Time) { return w.end.Add(-w.length), w.end }
 
 func readWindow(t *in.Topology, now time.Time) (w window, sound bool) {
 	var offered, backlog float64
@@ -92,7 +95,7 @@ type measurement struct {
 	elapsed, silent time.Duration
 	// uptime is that of the youngest executor, once the topology has run.
 	uptime  in.Maybe[time.Duration]
-	windows []window
+	windows health.Window[window]
 	peak    float64
 	span    time.Duration
 	latency in.Histogram
@@ -100,17 +103,17 @@ type measurement struct {
 }
 
 // wait moves the clock on, and returns for how long nothing has been acked.
-func (g *measurement) wait(now time.Time) time.Duration {
-	if !g.last.IsZero() {
-		gap := now.Sub(g.last)
-		g.elapsed, g.silent = g.elapsed+gap, g.silent+min(gap, maxGap)
+func (m *measurement) wait(now time.Time) time.Duration {
+	if !m.last.IsZero() {
+		gap := now.Sub(m.last)
+		m.elapsed, m.silent = m.elapsed+gap, m.silent+min(gap, maxGap)
 	}
-	g.last = now
-	return g.silent
+	m.last = now
+	return m.silent
 }
 
-func (g *measurement) crashed(t *in.Topology, sound bool) bool {
-	before, ran := g.uptime.Get()
+func (m *measurement) crashed(t *in.Topology, sound bool) bool {
+	before, ran := m.uptime.Get()
 	// One that was just submitted may count as running before its workers have begun.
 	if t.Phase != in.Running || !ran && !sound {
 		return ran
@@ -124,71 +127,71 @@ func (g *measurement) crashed(t *in.Topology, sound bool) bool {
 	if youngest == math.MaxInt64 {
 		return false
 	}
-	g.uptime = in.Known(youngest)
+	m.uptime = in.Known(youngest)
 	// Sources of uptime disagree by a few seconds.
 	return youngest < before-10*time.Second
 }
 
 // observe takes one look. It says what the trial is doing, or fills in its figures.
-func (g *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
+func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	trial := &a.Trial
 	w, sound := readWindow(c.Topology, c.now)
-	g.wait(c.now)
+	m.wait(c.now)
 	if sound && w.throughput > 0 {
-		g.silent, g.peak = 0, max(g.peak, w.throughput)
+		m.silent, m.peak = 0, max(m.peak, w.throughput)
 	}
 	seconds, draining := w.drainsIn()
-	patience := c.options.warmUp + c.drainTimeout() - g.elapsed
-	switch n := len(g.windows); {
-	case g.crashed(c.Topology, sound):
+	patience := c.options.warmUp + c.drainTimeout() - m.elapsed
+	switch n := len(m.windows); {
+	case m.crashed(c.Topology, sound):
 		trial.Failure = "A worker crashed."
 		return "", true
 	case slices.ContainsFunc(c.spouts(), func(s *in.Component) bool { return s.Source.Fault != "" }) && w.throughput == 0, sound && w.offered.Or(1)+w.backlog.Or(1)+w.throughput == 0:
-		*g = measurement{}
+		*m = measurement{}
 		return "waits for input", false
-	case g.silent > c.options.stall:
+	case m.silent > c.options.stall:
 		trial.Failure = fmt.Sprintf("It stalled: no tuple was acked for %s.", c.options.stall)
 		return "", true
-	case !sound || g.elapsed-w.age-w.length < c.options.warmUp:
+	case !sound || m.elapsed-w.age-w.length < c.options.warmUp:
 		return "warms up", false
 	case n == 0 && draining && !a.detoured && seconds > shortDrain*c.options.trial.Seconds() && c.muchFaster(w) != nil:
-		a.detour, a.detoured, *g = c.muchFaster(w), true, measurement{}
+		a.detour, a.detoured, *m = c.muchFaster(w), true, measurement{}
 		return "is slow to work off its backlog", false
 	case n == 0 && draining && seconds < patience.Seconds():
 		return "works off its backlog", false
-	case n == 0 || w.end.Sub(g.windows[n-1].end) >= w.length/2:
-		g.add(c, w)
+	case n == 0 || w.end.Sub(m.windows[n-1].end) >= w.length/2:
+		m.add(c, w)
 	}
-	remark, early := g.endsEarly(c, trial.Purpose)
-	if needed := c.options.trial - c.options.warmUp; !early && g.span < needed*95/100 {
-		return fmt.Sprintf("is measured for another %s", (needed - g.span).Round(time.Second)), false
+	remark, early := m.endsEarly(c, trial.Purpose)
+	if needed := c.options.trial - c.options.warmUp; !early && m.span < needed*95/100 {
+		return fmt.Sprintf("is measured for another %s", (needed - m.span).Round(time.Second)), false
 	}
-	if _, behind := g.windows[0].drainsIn(); behind {
+	if _, behind := m.windows[0].drainsIn(); behind {
 		remark = "It was working off a backlog, which adds to its latency."
 		c.run.note("Some trials were measured while they worked off a backlog, which adds to both latency and throughput.")
 	}
-	g.fillIn(trial, c.run.Percentile)
+	m.fillIn(trial, c.run.Percentile)
 	trial.Remark = remark
 	return "", true
 }
 
 // hasCaughtUp takes one look at a detour, and reports whether it is over.
-func (g *measurement) hasCaughtUp(c *cycle) bool {
+func (m *measurement) hasCaughtUp(c *cycle) bool {
 	w, sound := readWindow(c.Topology, c.now)
-	g.wait(c.now)
-	return sound && w.backlog.Or(0) <= w.offered.Or(0) || g.elapsed > c.options.stall+c.drainTimeout()
+	m.wait(c.now)
+	return sound && w.backlog.Or(0) <= w.offered.Or(0) || m.elapsed > c.options.stall+c.drainTimeout()
 }
 
-func (g *measurement) add(c *cycle, w window) {
-	g.windows, g.span, g.latency = append(g.windows, w), g.span+w.length, g.latency.Merge(w.latency)
-	if g.busy == nil {
-		g.busy = map[string][]float64{}
+func (m *measurement) add(c *cycle, w window) {
+	m.windows, m.span, m.latency = append(m.windows, w), m.span+w.length, m.latency.Merge(w.latency)
+	if m.busy == nil {
+		m.busy = map[string][]float64{}
 	}
 	for _, d := range c.run.Space {
 		if component := c.Component(d.Subject); d.Role.ofExecutors() && component != nil && component.Unmeasurable == "" {
 			a := component.Activity()
 			if busy, known := a.Useful.Get(); known && a.Coverage == 1 {
-				g.busy[d.Name] = append(g.busy[d.Name], busy)
+				m.busy[d.Name] = append(m.busy[d.Name], busy)
 			}
 		}
 	}
@@ -199,14 +202,14 @@ func milliseconds(h in.Histogram, percentile float64) float64 {
 }
 
 // endsEarly goes by how the readings scatter. A repeat always runs its full length.
-func (g *measurement) endsEarly(c *cycle, purpose Purpose) (remark string, early bool) {
-	n := float64(len(g.windows))
+func (m *measurement) endsEarly(c *cycle, purpose Purpose) (remark string, early bool) {
+	n := float64(len(m.windows))
 	needed := c.options.trial - c.options.warmUp
-	if purpose == Repeat || n < 3 || g.span < needed/4 || g.span >= needed*95/100 {
+	if purpose == Repeat || n < 3 || m.span < needed/4 || m.span >= needed*95/100 {
 		return "", false
 	}
 	var throughputs, latencies []float64
-	for _, w := range g.windows {
+	for _, w := range m.windows {
 		throughputs = append(throughputs, w.throughput)
 		latencies = append(latencies, milliseconds(w.latency, c.run.Percentile))
 	}
@@ -224,30 +227,23 @@ func (g *measurement) endsEarly(c *cycle, purpose Purpose) (remark string, early
 	return "", false
 }
 
-func (g *measurement) mean(figure func(window) float64) (mean float64) {
-	for _, w := range g.windows {
-		mean += figure(w) * w.length.Seconds() / g.span.Seconds()
-	}
-	return mean
+func (m *measurement) offered() (rate float64, known bool) {
+	rate = m.windows.Mean(func(w window) float64 { return w.offered.Or(math.NaN()) })
+	return rate, len(m.windows) > 0 && !math.IsNaN(rate)
 }
 
-func (g *measurement) offered() (rate float64, known bool) {
-	rate = g.mean(func(w window) float64 { return w.offered.Or(math.NaN()) })
-	return rate, len(g.windows) > 0 && !math.IsNaN(rate)
-}
-
-func (g *measurement) fillIn(trial *Trial, percentile float64) {
-	if g.latency.Count() == 0 {
+func (m *measurement) fillIn(trial *Trial, percentile float64) {
+	if m.latency.Count() == 0 {
 		trial.Failure = "It stalled: no tuple was acked."
 		return
 	}
-	trial.Throughput = math.Round(100*g.mean(func(w window) float64 { return w.throughput })) / 100
+	trial.Throughput = math.Round(100*m.windows.Mean(func(w window) float64 { return w.throughput })) / 100
 	trial.Busy = Values{}
-	trial.Peak = math.Round(g.peak)
-	trial.Latency = milliseconds(g.latency, percentile)
-	trial.P90 = milliseconds(g.latency, 90)
-	trial.P99 = milliseconds(g.latency, 99)
-	for name, shares := range g.busy {
+	trial.Peak = math.Round(m.peak)
+	trial.Latency = milliseconds(m.latency, percentile)
+	trial.P90 = milliseconds(m.latency, 90)
+	trial.P99 = milliseconds(m.latency, 99)
+	for name, shares := range m.busy {
 		trial.Busy[name] = math.Round(1000*stat.Mean(shares, nil)) / 1000
 	}
 }

@@ -1,12 +1,8 @@
 package dataflow
 
-import in "github.com/weir-sidecar/weir/instrumentation"
-
-const (
-	// Saturated is the useful share above which an executor sets the pace.
-	Saturated = 0.9
-	// Noticeable is the least share of time or tuples that is taken seriously.
-	Noticeable = 0.05
+import (
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
 // Basis is how a spout's demand is known.
@@ -51,8 +47,7 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 		s := Source{Stage: i, Basis: Emitting, Demand: avg.Stages[i].Offered, Backlog: c.Source.Backlog.Or(0), Reaches: g.downstream(i)}
 		bottleneck := findBottleneck(g, s.Reaches, o)
 		if _, known := c.Source.Offered.Get(); known {
-			// More than a second's worth is more than a batch in transit.
-			s.Basis, s.behind = Gauged, s.Backlog > max(s.Demand, 1)
+			s.Basis, s.behind = Gauged, health.IsBacklogged(s.Backlog, s.Demand)
 			if _, counted := c.Source.Backlog.Get(); !counted {
 				s.behind = heldBack(g, avg, i, bottleneck)
 			}
@@ -104,7 +99,7 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 // secondsQueued returns the longest wait in the queues of the marked stages, if that is over a second.
 func secondsQueued(g *Graph, among []bool) (longest float64) {
 	for i, a := range g.Activity {
-		if queue := a.Queue.Or(0); among[i] && a.In > 0 && queue > max(a.In, 1) {
+		if queue := a.Queue.Or(0); among[i] && a.In > 0 && health.IsBacklogged(queue, a.In) {
 			longest = max(longest, queue/a.In)
 		}
 	}
@@ -115,7 +110,7 @@ func secondsQueued(g *Graph, among []bool) (longest float64) {
 func findBottleneck(g *Graph, among []bool, o Margins) int {
 	for i, c := range g.Components {
 		if among[i] && (c.Role == in.Bolt || c.Role == in.Acker) && g.unmeasurable(i) == "" &&
-			g.Activity[i].Busiest.Or(0) >= min(max(Saturated, o.High), 0.97) {
+			g.Activity[i].Busiest.Or(0) >= min(max(health.Saturated, o.High), 0.97) {
 			return i
 		}
 	}
@@ -124,9 +119,8 @@ func findBottleneck(g *Graph, among []bool, o Margins) int {
 
 func heldBack(g *Graph, avg *Average, spout, bottleneck int) bool {
 	a := g.Activity[spout]
-	if blocked, known := a.Blocked.Get(); known {
-		// A spout that often has nothing to emit is getting through all that it has.
-		return blocked > max(Noticeable, a.Idle.Or(0))
+	if _, known := a.Blocked.Get(); known {
+		return health.IsHeldBack(a)
 	}
 	if bottleneck < 0 {
 		return false

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -90,7 +91,7 @@ func (p *Plan) describeDemand(s Source) string {
 // verdict picks the one reason that the operator most needs, with what there is to add.
 func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	if p.growthHeld {
-		return sizing.UnsafeResize, "It should grow."
+		return plugins.UnsafeResize, "It should grow."
 	}
 	if p.CPUShort {
 		return reasonCPUCeiling, fmt.Sprintf(
@@ -105,7 +106,7 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 		return findings[i].Reason, findings[i].Component + ": " + findings[i].Text, true
 	}
-	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, sizing.ExecutorLimit); ok {
+	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, plugins.ExecutorLimit); ok {
 		return reason, text
 	}
 	switch {
@@ -125,9 +126,9 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 			return reason, text
 		}
 		if p.Activity[s.Stage].AtPendingLimit.Or(0) > 0.5 && findBottleneck(p.Graph, s.Reaches, p.margins) < 0 {
-			return sizing.PendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
+			return plugins.PendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
 		}
-		return sizing.FallingBehind, "It is not catching up, although by the measured work the sizes fit."
+		return plugins.FallingBehind, "It is not catching up, although by the measured work the sizes fit."
 	}
 	for _, s := range p.Sources {
 		if c := p.Components[s.Stage]; c.Source.Fault != "" {
@@ -135,7 +136,7 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 	}
 	if p.Behind() || p.QueuesInside() {
-		return sizing.CatchingUp, "The present sizes are enough to catch up."
+		return plugins.CatchingUp, "The present sizes are enough to catch up."
 	}
 	return plugins.Steady, "The present sizes fit."
 }
@@ -166,7 +167,7 @@ func (p *Plan) finding(i int) plugins.Finding {
 		f.Reason = plugins.Underprovisioned
 	case stage.Size < stage.Present:
 		f.Reason = plugins.Overprovisioned
-	case c.Role == in.Bolt && p.Behind() && p.Activity[i].Busiest.Or(0) > max(Saturated, 1.25*busy, 1.1*p.Activity[i].Useful.Or(0)):
+	case c.Role == in.Bolt && p.Behind() && p.Activity[i].Busiest.Or(0) > max(health.Saturated, 1.25*busy, 1.1*p.Activity[i].Useful.Or(0)):
 		f.Reason, f.Text = p.straggler(i)
 	}
 	return f
@@ -181,13 +182,13 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 	case s.Bound.Reason != "":
 		return s.Bound.Reason, "but " + s.Bound.Text
 	case slices.Contains(p.Limits.Excluded, c.Name):
-		return sizing.ExecutorLimit, "but " + sizing.WhyExcluded(&c) + "."
+		return plugins.ExecutorLimit, "but " + sizing.WhyExcluded(&c) + "."
 	case stage.Work*s.Hot*s.Tolerance > p.margins.High:
 		return plugins.DataSkew, fmt.Sprintf("but one key has %.0f%% of it, and a key cannot be divided.", 100*s.Hot)
 	case s.Max == c.Source.Partitions.Or(0):
 		return plugins.ExternalLimit, fmt.Sprintf("but its source has only %s.", prose.Plural(s.Max, "partition"))
 	case s.Max < s.Tasks || s.Tasks == 0:
-		return sizing.ExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.Max)
+		return plugins.ExecutorLimit, fmt.Sprintf("but limits.executors.max is %d.", s.Max)
 	case s.Confined(s.Max):
 		bound := keptLocal(c.Name)
 		return bound.Reason, "but " + bound.Text
@@ -213,7 +214,7 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 // straggler explains an executor that is saturated although its stage has room.
 func (p *Plan) straggler(i int) (plugins.Reason, string) {
 	c, a := p.Components[i], p.Activity[i]
-	e := slices.MaxFunc(c.Executors, func(x, y in.Executor) int { return cmp.Compare(x.Reading.Useful.Or(0), y.Reading.Useful.Or(0)) })
+	e := c.Executors[health.PacesOf(&c).Busiest()]
 	text := fmt.Sprintf("The executor of task %d on %s is saturated while the stage is %.0f%% busy", e.FirstTask, e.Worker, 100*a.Useful.Or(0))
 	split, n := p.Stages[i].Split, len(c.Executors)
 	if sizing.Input(e.Reading) < 1.15*a.In*split.Busiest(n) && !split.Confined(n) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -220,7 +221,7 @@ func (p *Plan) findCeilings() {
 func (p *Plan) MayShrink() bool {
 	for _, s := range p.Sources {
 		a := p.Activity[s.Stage]
-		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 || a.Failed > Noticeable*a.Out {
+		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 || a.Failed > health.Noticeable*a.Out {
 			return false
 		}
 		if p.Components[s.Stage].Source.Fault != "" {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -87,7 +88,8 @@ func flow(c *in.Component, e in.Edge, side func(*in.Reading) []in.Flow) (rate fl
 }
 
 // Average smooths samples while the load is steady, and forgets them when it
-// moves. Its window is how much time it stands for.
+// moves. Its window is how much time it stands for. Unlike a [health.Window] it keeps no
+// samples, as each has a figure for every task.
 type Average struct {
 	Sample
 	// Straddles is set while it holds only the sample in which the load moved.
@@ -101,8 +103,8 @@ func IsSilent(rate float64) bool { return rate*Horizon.Seconds() < 0.5 }
 
 func (a *Average) add(s Sample) {
 	alike := a.sameShape(s)
-	if alike && s.End.Sub(a.End) < s.Window/10 {
-		return // an engine repeats its readings until it has new ones
+	if alike && health.IsRepeat(s.End.Sub(a.End), s.Window) {
+		return
 	}
 	moved := alike && a.loadMoved(s)
 	if !alike || moved || a.Straddles {

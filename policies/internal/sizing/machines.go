@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
 // UsableCPU is the share of a machine that workers can count on getting.
@@ -52,7 +53,7 @@ func NewCluster(nodes []in.Node) Cluster {
 		m.used += node.WorkerCPU.Or(0)
 		m.freeSlots += node.FreeSlots
 		c.FreeSlots += node.FreeSlots
-		if idle, known := node.IdleCPU.Get(); known && idle < (1-UsableCPU)*m.cores {
+		if health.IsFull(node) {
 			m.full = true
 		}
 		c.machineOf[node.ID] = machines[name]

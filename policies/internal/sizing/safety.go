@@ -8,12 +8,8 @@ import (
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
-
-// UnsafeResize means that a topology needs to grow, and that no larger size is known to be safe.
-const UnsafeResize plugins.Reason = "unsafe_resize"
 
 // Hazard says, in a clause, why some targets could crash the workers. It returns "" if they
 // resize nothing, or are safe. The guard refuses the same sizes.

@@ -8,24 +8,10 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/plugins"
 )
 
 // Unbounded stands in for the ceiling of a stage that has none.
 const Unbounded = 1 << 16
-
-// The reasons for doing nothing that the built-in policies share.
-const (
-	// Confirming means that the readings have not lasted long enough to act on.
-	Confirming plugins.Reason = "confirming"
-	// CatchingUp means that a backlog drains, and FallingBehind that it does not.
-	CatchingUp    plugins.Reason = "catching_up"
-	FallingBehind plugins.Reason = "falling_behind"
-	// PendingLimit means that the limit on tuples in flight sets the pace.
-	PendingLimit plugins.Reason = "pending_limit"
-	// ExecutorLimit means that the operator's limits hold a stage back.
-	ExecutorLimit plugins.Reason = "executor_limit"
-)
 
 // Pause returns how long a restart is expected to stop the spouts.
 func Pause(t *in.Topology) time.Duration { return t.Restart.Pause.Or(t.Restart.Drain) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
@@ -61,7 +62,7 @@ func (f *WidthLimiter) Limit(t *in.Topology, now time.Time, p *plugins.Proposal)
 }
 
 func (s *widthLimit) observe(c *in.Component, now time.Time) {
-	const busy, clearlyWider = 0.9, 1.25
+	const clearlyWider = 1.25
 	var useful, cpu float64
 	for _, e := range c.Executors {
 		if e.Reading != nil {
@@ -72,17 +73,17 @@ func (s *widthLimit) observe(c *in.Component, now time.Time) {
 	width, rate := float64(c.Active()), c.Activity().In
 	switch {
 	case now.Before(s.until):
-	case useful < busy*width || cpu > useful/2 || rate == 0:
+	case useful < health.Saturated*width || cpu > useful/2 || rate == 0:
 		s.futile = 0
 		if now.Sub(s.until) > maxBackoff {
 			s.bar = 0
 		}
 		// A reading in which it was widened shows neither width.
-		if useful < busy*s.width {
+		if useful < health.Saturated*s.width {
 			s.width = 0
 		}
 	case s.width > 0 && width > s.width && width < clearlyWider*s.width:
-	case s.width == 0 || width <= s.width || rate > s.rate*(1+(width/s.width-1)/4):
+	case s.width == 0 || width <= s.width || rate > s.rate*health.MinGain(width/s.width):
 		s.width, s.rate, s.futile = width, rate, 0
 	case s.futile+1 < futileReadings:
 		s.futile++

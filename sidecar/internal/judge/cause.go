@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,7 +20,8 @@ type cause struct {
 // findCause says why growth bought nothing, from the stage that sets the pace.
 func (c Case) findCause(after health.Sample, grown []in.Target) cause {
 	stage, saturated := c.paceSetter(after)
-	busiest := slices.MaxFunc(stage.Executors, func(a, b in.Executor) int { return cmp.Compare(a.Reading.Useful.Or(0), b.Reading.Useful.Or(0)) })
+	paces := health.PacesOf(stage)
+	busiest := stage.Executors[paces.Busiest()]
 	activity, size := stage.Activity(), len(stage.Executors)
 	own, hottest := inputs(busiest)
 	name := stage.Name
@@ -48,7 +48,7 @@ func (c Case) findCause(after health.Sample, grown []in.Target) cause {
 		return cause{reason: plugins.TaskCeiling, text: fmt.Sprintf("%s sets the pace, and has an executor for each of its %d tasks", name, size)}
 	case !touches(grown, stage) && !slices.ContainsFunc(grown, targets.OfWorkers):
 		return cause{reason: plugins.WrongStage, text: fmt.Sprintf("%s sets the pace, and did not grow", name)}
-	case activity.Useful.Or(1) < 0.5 && own < 1.5*activity.In/float64(size):
+	case paces.Slowness(paces.Busiest()) > health.SlowFactor:
 		return cause{reason: plugins.SlowInstance, text: fmt.Sprintf("the executor of task %d of %s is much slower than the others", busiest.FirstTask, name)}
 	default:
 		return cause{reason: plugins.ExternalLimit, text: fmt.Sprintf("%s is as busy as before, so it waits on something outside that serves about %.0f/s", name, activity.In)}
@@ -86,7 +86,6 @@ func sameLoadOfTasks(stage *in.Component, grown []in.Target) bool {
 func (c Case) onFullMachine(e in.Executor) bool {
 	w := slices.IndexFunc(c.Topology.Workers, func(w in.Worker) bool { return w.ID == e.Worker })
 	return w >= 0 && slices.ContainsFunc(c.Nodes, func(n in.Node) bool {
-		idle, known := n.IdleCPU.Get()
-		return n.ID == c.Topology.Workers[w].Node && known && idle < 0.1*n.Cores.Or(0)
+		return n.ID == c.Topology.Workers[w].Node && health.IsFull(n)
 	})
 }

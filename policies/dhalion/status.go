@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
-	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // withoutDiagnosis says how a topology is doing when no diagnoser has anything to add.
@@ -19,11 +18,11 @@ func (c conclusion) withoutDiagnosis() (plugins.Reason, string) {
 	if slices.ContainsFunc(c.spouts(), (*Stage).inputWaits) {
 		state += fmt.Sprintf(", with a backlog of %.0f", backlog)
 	}
-	reason, remark := c.health()
+	reason, remark := c.status()
 	return reason, state + ". " + remark
 }
 
-func (c conclusion) health() (plugins.Reason, string) {
+func (c conclusion) status() (plugins.Reason, string) {
 	done, _, offered := intake(c.spouts())
 	behind := only(c.spouts(), (*Stage).isBehind)
 	stuck := only(behind, func(s *Stage) bool { return !c.demandOn(s).met() })
@@ -38,15 +37,15 @@ func (c conclusion) health() (plugins.Reason, string) {
 	case len(stuck) == 0 && len(behind) > 0 && goal > 0 && closeEnough*done >= goal:
 		return plugins.Steady, "That meets goal.throughput."
 	case len(stuck) == 0 && len(behind) > 0:
-		return sizing.CatchingUp, "The present sizes are enough to catch up."
+		return plugins.CatchingUp, "The present sizes are enough to catch up."
 	case len(stuck) > 0 && len(full) == 0 && len(opaque) > 0:
 		return plugins.Unmeasurable, fmt.Sprintf("It is behind, and %s cannot be judged: %s.", opaque[0].Name, opaque[0].Unmeasurable)
 	case len(stuck) > 0 && len(full) == 0 && stuck[0].atPendingLimit() > 0.5:
-		return sizing.PendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
+		return plugins.PendingLimit, "No stage is saturated: topology.max.spout.pending sets the pace."
 	case len(stuck) > 0 && len(full) == 0:
-		return sizing.FallingBehind, fmt.Sprintf("Input waits for %s, and no bolt is saturated. Spouts grow only under a policy with a goal, such as dhalion-slo.", stuck[0].Name)
+		return plugins.FallingBehind, fmt.Sprintf("Input waits for %s, and no bolt is saturated. Spouts grow only under a policy with a goal, such as dhalion-slo.", stuck[0].Name)
 	case len(stuck) > 0:
-		return sizing.FallingBehind, fmt.Sprintf("%s is saturated, and no diagnosis of this policy applies yet.", full[0].Name)
+		return plugins.FallingBehind, fmt.Sprintf("%s is saturated, and no diagnosis of this policy applies yet.", full[0].Name)
 	case len(full) > 0 && full[0].queues() == nil && !c.demandOn(full[0]).known():
 		return plugins.NoData, fmt.Sprintf("%s is saturated, but to see backpressure takes the probe, Kafka's offsets or goal.throughput.", full[0].Name)
 	case c.whyUncertain() != "":
@@ -54,7 +53,7 @@ func (c conclusion) health() (plugins.Reason, string) {
 	case short && len(full) == 0:
 		return plugins.ExternalLimit, "That is under goal.throughput, but the spouts have no more input."
 	case filling >= 0:
-		return sizing.FallingBehind, fmt.Sprintf("%s is saturated, and does not hold its senders back yet.", full[filling].Name)
+		return plugins.FallingBehind, fmt.Sprintf("%s is saturated, and does not hold its senders back yet.", full[filling].Name)
 	case closeEnough*offered.Or(goal) < goal:
 		return plugins.Steady, "That is under goal.throughput, but it is all that is offered."
 	default:
