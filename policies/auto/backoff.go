@@ -6,22 +6,22 @@ import "time"
 type backoff struct {
 	// delay comes on top of limits.shrink_delay.
 	delay time.Duration
-	// The topology has had so many executors since then, and had those before.
+	// executors is the present number, as of since. before is the number that came before it.
 	executors, before int
 	since             time.Time
 }
 
-func (g *backoff) observe(executors int, now time.Time) {
+func (b *backoff) observe(executors int, now time.Time) {
 	const soon, longest, undoneShare = time.Hour, 4 * time.Hour, 0.7
-	if executors == g.executors {
+	if executors == b.executors {
 		return
 	}
-	shrunk, stood := g.executors < g.before, now.Sub(g.since)
+	shrunk, stood := b.executors < b.before, now.Sub(b.since)
 	switch {
-	case shrunk && stood < soon && float64(executors-g.executors) > undoneShare*float64(g.before-g.executors):
-		g.delay = min(2*g.delay+stood, longest)
+	case shrunk && stood < soon && float64(executors-b.executors) > undoneShare*float64(b.before-b.executors):
+		b.delay = min(2*b.delay+stood, longest)
 	case shrunk && stood >= soon:
-		g.delay = 0
+		b.delay = 0
 	}
-	g.before, g.executors, g.since = g.executors, executors, now
+	b.before, b.executors, b.since = b.executors, executors, now
 }

@@ -14,61 +14,74 @@ import (
 const (
 	// capDuration is how long a cap stands before it is lifted, to see whether it is still needed.
 	capDuration = 2 * time.Minute
-	// capSettleTime is how long a topology that was given room waits before it tries a restart.
+	// capSettleTime is how long a starved topology waits for a neighbour's cap to help, before it tries a restart.
 	capSettleTime = 30 * time.Second
 )
 
 // shareCores answers a full machine with the cheapest knob. A neighbour that works off its backlog
-// faster than its goal asks is capped, before the one that is starved gets a restart.
-func shareCores(snapshot in.Snapshot, rounds []*round, proposals []plugins.Proposal) {
-	starved := map[string][]int{}
-	for i, r := range rounds {
-		if r == nil || !r.machineFull || !r.Behind() || r.draining() {
-			continue
-		}
-		for _, w := range r.Workers {
-			starved[w.Node] = append(starved[w.Node], i)
+// faster than its goal asks is capped, before the starved topology gets a restart.
+// A topology without readings has a nil decider.
+func shareCores(nodes []in.Node, deciders []*decider, proposals []plugins.Proposal) {
+	starved := starvedByNode(nodes, deciders)
+	for i, d := range deciders {
+		if d != nil && len(starved) > 0 && len(proposals[i].Targets) == 0 {
+			capForNeighbours(d, starved, &proposals[i])
 		}
 	}
-	for _, node := range snapshot.Nodes {
-		if !health.IsFull(node) {
-			delete(starved, node.ID)
-		}
-	}
-	for i, r := range rounds {
-		if r == nil || len(starved) == 0 || len(proposals[i].Targets) > 0 {
-			continue
-		}
-		share, spares := r.neededCPUShare()
-		for _, w := range r.Workers {
-			cpu, known := w.CPU.Get()
-			if !spares || !known || len(starved[w.Node]) == 0 || r.Stands(in.Cap, w.ID) > 0 {
-				continue
-			}
-			p := &proposals[i]
-			p.Targets = append(p.Targets, in.Target{Knob: in.Cap, Subject: w.ID, To: max(rounded(share*cpu), in.LeastCap)})
+	for i, d := range deciders {
+		p := &proposals[i]
+		if d != nil && d.now.Sub(d.job.neighbourCappedAt) < capSettleTime && slices.ContainsFunc(p.Targets, sizing.Restarts) {
+			p.Targets = slices.DeleteFunc(p.Targets, sizing.Restarts)
 			p.Reason = reasonCrowded
-			p.Text = fmt.Sprintf("A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. Cap it for %s.", 100*share, capDuration)
-			r.cappedUntil = r.now.Add(capDuration)
-			for _, other := range starved[w.Node] {
-				rounds[other].neighbourCappedAt = r.now
-			}
-		}
-	}
-	for i, r := range rounds {
-		if r != nil && r.now.Sub(r.neighbourCappedAt) < capSettleTime && slices.ContainsFunc(proposals[i].Targets, sizing.Restarts) {
-			proposals[i].Targets = slices.DeleteFunc(proposals[i].Targets, sizing.Restarts)
-			proposals[i].Reason = reasonCrowded
-			proposals[i].Text = "Its machine is full, and a neighbour has been capped. Waiting to see if that is enough."
+			p.Text = "Its machine is full, and a neighbour has been capped. Waiting to see if that is enough."
 		}
 	}
 }
 
-// neededCPUShare returns the share of its present CPU that meets its goal, and whether it may and should give up the rest.
-func (r *round) neededCPUShare() (share float64, spares bool) {
-	const margin, worthIt = 1.15, 0.8
-	share = margin * r.load.level * r.catchUp(r.waited()) / r.emitted
-	return share, share < worthIt && r.Behind() && r.slack() > 0 && !r.Limits.AdviseOnly && slices.Contains(r.Knobs, in.Cap) && r.waited() < r.allowedWait()
+// starvedByNode returns the topologies that fall behind on each full node.
+func starvedByNode(nodes []in.Node, deciders []*decider) map[string][]*job {
+	starved := map[string][]*job{}
+	for _, d := range deciders {
+		if d == nil || !d.machineFull || !d.flow.Behind() || d.demand.draining() {
+			continue
+		}
+		for _, w := range d.flow.Workers {
+			starved[w.Node] = append(starved[w.Node], d.job)
+		}
+	}
+	for _, node := range nodes {
+		if !health.IsFull(node) {
+			delete(starved, node.ID)
+		}
+	}
+	return starved
+}
+
+// capForNeighbours caps a topology's workers on the nodes where others starve, if it has CPU to spare.
+func capForNeighbours(d *decider, starved map[string][]*job, p *plugins.Proposal) {
+	const margin, maxShare = 1.15, 0.8
+	flow, demand := d.flow, d.demand
+	// share is the part of its present CPU that would meet its goal.
+	share := margin * demand.load.level * demand.catchUp(demand.waited()) / demand.emitted
+	hasTime := flow.Behind() && demand.slack() > 0 && demand.waited() < demand.allowedWait()
+	if !(share < maxShare) || !hasTime || flow.Limits.AdviseOnly || !slices.Contains(flow.Knobs, in.Cap) {
+		return
+	}
+	for _, w := range flow.Workers {
+		cpu, known := w.CPU.Get()
+		if !known || len(starved[w.Node]) == 0 || flow.Stands(in.Cap, w.ID) > 0 {
+			continue
+		}
+		cores := max(rounded(share*cpu), in.LeastCap)
+		p.Targets = append(p.Targets, in.Target{Knob: in.Cap, Subject: w.ID, To: cores})
+		p.Reason = reasonCrowded
+		p.Text = fmt.Sprintf("A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. "+
+			"Cap it for %s.", 100*share, capDuration)
+		d.job.cappedUntil = d.now.Add(capDuration)
+		for _, neighbour := range starved[w.Node] {
+			neighbour.neighbourCappedAt = d.now
+		}
+	}
 }
 
 // liftCaps lifts a topology's caps when their time is up, or it falls behind under them.
@@ -76,7 +89,8 @@ func (j *job) liftCaps(t *in.Topology, now time.Time, p *plugins.Proposal) {
 	if len(t.Standing) == 0 || !slices.Contains(t.Knobs, in.Cap) {
 		return
 	}
-	if now.Before(j.cappedUntil) && !slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Activity().Out < c.Source.Offered.Or(0) }) {
+	fallsBehind := func(c in.Component) bool { return c.Activity().Out < c.Source.Offered.Or(0) }
+	if now.Before(j.cappedUntil) && !slices.ContainsFunc(t.Components, fallsBehind) {
 		return
 	}
 	lifted := false

@@ -54,7 +54,8 @@ func (c *curve) place(size int) (i int, found bool) {
 	return i, found
 }
 
-// learn moves a size's point towards a measured one, and with a drift all others alike. It returns the factor of that.
+// learn moves a size's point towards a measured one. With drift, all other points move by the same
+// factor, which it returns.
 func (c *curve) learn(measured point, weight float64, drift bool) (factor float64, isNew bool) {
 	i, found := c.place(measured.Size)
 	if !found {
@@ -89,7 +90,7 @@ func (c *curve) rise() float64 {
 	return min(each, last.Cost*dataflow.MaxContention.Marginal(last.Size))
 }
 
-// at needs a point. Below the smallest size measured, a tuple is taken to get no cheaper.
+// at returns the cost at a size. The curve must have a point. Below the smallest size measured, a tuple is taken to get no cheaper.
 func (c *curve) at(size int) float64 {
 	if last := c.Points[len(c.Points)-1]; size > last.Size {
 		return last.Cost + c.rise()*float64(size-last.Size)
@@ -102,7 +103,7 @@ func (c *curve) at(size int) float64 {
 	return below.effective() + (above.effective()-below.effective())*float64(size-below.Size)/float64(above.Size-below.Size)
 }
 
-// nearest needs a point too.
+// nearest returns the point closest to a size. The curve must have one.
 func (c *curve) nearest(size int) point {
 	return slices.MinFunc(c.Points, func(a, b point) int { return max(a.Size-size, size-a.Size) - max(b.Size-size, size-b.Size) })
 }

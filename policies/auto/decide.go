@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -15,220 +16,257 @@ import (
 )
 
 const (
-	// Growth waits at least so long for a second reading, and at most so long for the load to settle.
+	// Growth waits confirmGrowth for a second reading, and up to settleTimeout for the load to settle.
 	confirmGrowth, settleTimeout = 10 * time.Second, 40 * time.Second
 	// minSaving is the share of the executors that a restart must free.
 	minSaving = 0.05
+	// narrowAfter is how long a stage must be too wide before it is narrowed. Widening is done at once.
+	narrowAfter = 20 * time.Second
 )
 
-func (r *round) decide(p *policy) plugins.Proposal {
-	r.learnShortfall()
-	r.backoff.observe(r.executorsStarted(), r.now)
-	if proposal, found := r.remedy(); found {
-		r.plan.wanted = nil
+// decider turns one cycle's demand, capacity and plan into a proposal.
+type decider struct {
+	*observation
+	job      *job
+	demand   *demand
+	capacity *capacity
+	learner  *learner
+	planner  *planner
+}
+
+func newDecider(j *job, obs *observation) *decider {
+	d := &demand{observation: obs, load: &j.load}
+	c := &capacity{observation: obs, demand: d}
+	return &decider{
+		observation: obs, job: j, demand: d, capacity: c,
+		learner: &learner{observation: obs, demand: d, capacity: c, learned: j.learned, costState: &j.costs},
+		planner: &planner{observation: obs, demand: d, capacity: c, learned: j.learned, costs: &j.costs, plan: &j.plan},
+	}
+}
+
+func (d *decider) decide(p *policy) plugins.Proposal {
+	job, load := d.job, d.demand.load
+	d.learner.learnShortfall()
+	job.backoff.observe(d.capacity.startedExecutors(), d.now)
+	faults := remedy{observation: d.observation, demand: d.demand, capacity: d.capacity, straggler: d.learner.straggler}
+	if proposal, found := faults.propose(&job.faultSince); found {
+		job.plan.wanted = nil
 		return proposal
 	}
-	r.setWidths()
-	short := r.isShort()
-	waited := lasted(&r.overloadedSince, short || r.needsMachines(), r.now)
-	forced := waited >= settleTimeout || waited >= confirmGrowth && r.load.settled
-	entry := r.entry()
-	if urgent, due := r.isPlanDue(forced && short, entry); due && (waited < 0 || forced) && (r.load.settled || forced) && p.mayPlan(urgent) {
-		r.replan(&p.solver, forced && short, entry)
+	d.setWidths()
+
+	short := d.capacity.isShort()
+	overloaded := short || d.capacity.needsMachines()
+	overloadedFor := lasted(&job.overloadedSince, overloaded, d.now)
+	confirmed := overloadedFor >= settleTimeout || overloadedFor >= confirmGrowth && load.settled
+	confirming := overloadedFor >= 0 && !confirmed
+	mustGrow := confirmed && short
+
+	entry := d.planner.entryLoad()
+	urgent, due := d.planner.isDue(mustGrow, entry)
+	if d.planner.isOutdated() {
+		job.plan.wanted, job.tooLargeSince = nil, time.Time{}
+		urgent, due = mustGrow, true
+	}
+	if due && !confirming && (load.settled || confirmed) && p.mayPlan(urgent) {
+		d.planner.replan(&p.solver, mustGrow, entry)
 	}
 
-	remark := r.adoptPlan(waited >= 0 && !forced)
-	r.setWorkers(forced)
-	if r.Direction != dataflow.Stay {
-		r.MakeSafe()
-		if r.Direction == dataflow.Stay {
+	remark := d.adoptPlan(confirming)
+	d.setWorkers(confirmed)
+	if d.flow.Direction != dataflow.Stay {
+		d.flow.MakeSafe()
+		if d.flow.Direction == dataflow.Stay {
 			remark = ""
 		}
 	}
-	proposal := r.explain(remark)
-	if waited >= 0 && r.Direction == dataflow.Stay && len(proposal.Targets) == 0 && (!forced || !r.plan.forced && short) {
-		proposal.Reason, proposal.Text = plugins.Confirming, fmt.Sprintf("The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. Waiting to see if this lasts.",
-			prose.Rate(min(r.capacity(), r.maxLoad)), prose.Rate(r.load.rise(time.Minute)), r.backlog)
+	proposal := d.explain(remark)
+	// A call makes only so many plans, and this topology may not have had its turn.
+	awaitsPlan := mustGrow && !job.plan.forced
+	if (confirming || awaitsPlan) && d.flow.Direction == dataflow.Stay && len(proposal.Targets) == 0 {
+		proposal.Reason = plugins.Confirming
+		proposal.Text = fmt.Sprintf("The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. "+
+			"Waiting to see if this lasts.", d.presentRate(), prose.Rate(load.rise(time.Minute)), d.demand.backlog)
 	}
 	return proposal
 }
 
-// entry returns the load that a restart now must be sized for.
-func (r *round) entry() float64 {
-	load := r.load.rise(r.pause())
-	if path := &r.plan.path; path.Cyclic && r.slack() > 0 {
-		// A load that falls works off a part of the pause.
-		since := r.now.Sub(r.plan.at)
-		load *= min(1, path.At(since+replanEvery)/max(path.At(since), 1e-9))
+// setWidths sizes the stages that need no restart. They look only a few readings ahead.
+func (d *decider) setWidths() {
+	demand, c := d.demand, d.capacity
+	ahead, hysteresis := 2*d.latest.Window, 1.01
+	load := demand.load.rise(ahead)
+	drainTime := max(min(demand.allowedWait()/2, 30*time.Second), ahead)
+	if demand.slack() == 0 {
+		load *= 1 + 2*demand.load.noise
+		drainTime, hysteresis = max(ahead, 3*time.Second), 1.05
 	}
-	return max(load*r.catchUp(r.waited()+r.pause()), r.load.level*max(1+r.load.noise, r.extrapolationMargin()))
-}
-
-// extrapolationMargin returns the margin for growing far beyond any size that was measured, where a stage may well scale less than linearly.
-func (r *round) extrapolationMargin() float64 {
-	const most = 0.35
-	margin := 0.0
-	for i, stage := range r.Stages {
-		if c := r.Curves[r.Components[i].Name]; r.isSized(i) && len(c.Points) > 0 && r.Behind() {
-			margin = max(margin, most*(1-1.5*float64(c.Points[len(c.Points)-1].Size)/max(stage.Work, 1)))
+	if demand.queued() {
+		load += min(demand.backlog/drainTime.Seconds(), 2*load)
+	}
+	load = min(load, c.maxLoad)
+	for i := range d.flow.Stages {
+		if !d.flow.Components[i].Narrowable || !c.isSized(i) {
+			continue
+		}
+		stage, state := &d.flow.Stages[i], &d.job.costs.stages[i]
+		wider, narrower := min(c.fit(i, 1, load), c.started(i)), c.fit(i, 1, load*hysteresis)
+		tooWide := narrower < stage.Present && d.flow.MayShrink() && !demand.queued()
+		tooWideFor := lasted(&state.tooWideSince, tooWide, d.now)
+		if tooWideFor <= 0 {
+			state.widest = 0
+		}
+		state.widest = max(state.widest, narrower)
+		switch {
+		case wider > stage.Present:
+			stage.Size, stage.Width = wider, dataflow.Grow
+		case tooWideFor >= min(narrowAfter, 10*d.latest.Window):
+			stage.Size, stage.Width = state.widest, dataflow.Shrink
+			state.tooWideSince = time.Time{}
 		}
 	}
-	return 1 + margin
 }
 
-// canGrow reports whether any sizes would carry clearly more than the present ones.
-func (r *round) canGrow() bool {
-	gain := 1.01
-	if r.CPUShort {
-		gain = dataflow.Worthwhile
-	} else if r.load.level > r.maxLoad && !r.onlyThroughput() {
-		// It stays behind whatever is done, and the readings of a ceiling are rough.
-		gain = 1.1
-	}
-	for i := range r.Stages {
-		if present := r.started(i); r.isSized(i) && r.carries(i, present)*gain < r.maxLoad && r.carries(i, present)*gain < r.carries(i, r.Stages[i].Split.Max)/r.Stages[i].Split.Tolerance &&
-			r.carries(i, present) <= r.capacity()*gain {
-			return true
+// resize sums up how the plan's sizes differ from those that it began with.
+type resize struct {
+	grows bool
+	// overLimit is set if a stage shrinks because it is over its bound.
+	overLimit bool
+	// present and saved count the executors of spouts and bolts.
+	present, saved int
+}
+
+func (d *decider) plannedResize() (r resize) {
+	plan := &d.job.plan
+	for i, size := range plan.wanted {
+		from, stage := plan.from[i], &d.flow.Stages[i]
+		r.grows = r.grows || size > from
+		r.overLimit = r.overLimit || d.capacity.isSized(i) && from > stage.Split.Max && size < from
+		if role := d.flow.Components[i].Role; role != in.Acker && role != in.System {
+			r.present += stage.Present
+			r.saved += from - size
 		}
 	}
-	return false
+	return r
 }
 
-// isShort reports whether the goal is about to be missed for lack of executors.
-func (r *round) isShort() bool {
-	for i, stage := range r.Stages {
-		if r.isSized(i) && r.started(i) < stage.Split.Min {
-			return true
-		}
-	}
-	if !r.canGrow() {
-		return false
-	}
-	const lookAhead, slowDrain = time.Minute, 1.25
-	capacity, waited := r.capacity(), r.waited()
-	over := min(r.load.rise(lookAhead), r.maxLoad)/capacity - 1
-	// Where there is time, what may be noise waits for a backlog to show.
-	certain := r.slack() == 0 || r.Behind() || over > 3*r.load.noise
-	if over > 0 && certain && waited.Seconds()+over*replanEvery.Seconds() > r.slack().Seconds() {
-		return true
-	}
-	// A backlog beyond the goal is worth a restart if that would end it much sooner.
-	late := waited - r.allowedWait()
-	spare := capacity/max(r.load.level, 1e-9) - 1
-	return late > 0 && late.Seconds() > spare*(10*time.Minute).Seconds() && min(r.load.level*r.catchUp(waited+r.pause()), r.maxLoad) > slowDrain*capacity
-}
-
-func (r *round) isPlanDue(forced bool, entry float64) (urgent, due bool) {
-	const moved, movedMuch = 0.04, 0.12
-	c := &r.plan
-	differs := func(a, b, by float64) bool { return math.Abs(a-b) > by*max(a, b) }
-	if !slices.Equal(c.from, r.startedSizes()) {
-		c.wanted, r.tooLargeSince = nil, time.Time{}
-		return forced, true
-	}
-	urgent = forced != c.forced || c.wanted != nil && differs(entry, c.entry, moved+r.load.noise)
-	lasts := replanEvery
-	if differs(c.origin, c.level, movedMuch) {
-		lasts = min(lasts, max(r.Limits.ShrinkDelay, confirmGrowth))
-	}
-	return urgent, urgent || r.now.Sub(c.at).Abs() >= lasts || differs(r.load.level, c.level, movedMuch+r.load.noise)
-}
-
-// adoptPlan puts the plan's sizes in place if their time has come, and returns what there is to say of them.
-func (r *round) adoptPlan(undecided bool) (remark string) {
-	wanted, from := r.plan.wanted, r.plan.from
-	var present, saved int
-	var grows, overLimit bool
-	for i, size := range wanted {
-		grows = grows || size > from[i]
-		overLimit = overLimit || r.isSized(i) && from[i] > r.Stages[i].Split.Max && size < from[i]
-		if r.Components[i].Role != in.Acker && r.Components[i].Role != in.System {
-			present = present + r.Stages[i].Present
-			saved = saved + from[i] - size
-		}
-	}
-	grows = grows && (r.plan.forced || r.plan.covers > r.capacity())
-	shrinks := !grows && (overLimit || saved > 0 && float64(saved) >= minSaving*float64(present) && r.mayShrink())
-	lasted(&r.tooLargeSince, shrinks, r.now)
+// adoptPlan puts the plan's sizes in place if they are due, and returns a remark on them.
+func (d *decider) adoptPlan(confirming bool) (remark string) {
+	plan, level, r := &d.job.plan, d.demand.load.level, d.plannedResize()
+	grows := r.grows && (plan.forced || plan.covers > d.capacity.present())
+	savesEnough := r.saved > 0 && float64(r.saved) >= minSaving*float64(r.present)
+	shrinks := !grows && (r.overLimit || savesEnough && d.mayShrink())
+	lasted(&d.job.tooLargeSince, shrinks, d.now)
 	switch {
-	case !undecided && !grows && !shrinks && r.plan.origin > 2*r.load.level && r.MayShrink():
-		return fmt.Sprintf("It still allows for the %s of late.", prose.Rate(r.plan.origin))
-	// The load may have leapt since the plan, and there is no new one until it settles.
-	case undecided || !grows && (!shrinks || !overLimit && min(r.load.level, r.maxLoad) > r.plan.covers):
+	case confirming:
 		return ""
-	case r.backoffLeft() > 0:
+	case !grows && !shrinks:
+		if plan.origin > 2*level && d.flow.MayShrink() {
+			return fmt.Sprintf("It still allows for the %s of late.", prose.Rate(plan.origin))
+		}
+		return ""
+	case shrinks && !r.overLimit && min(level, d.capacity.maxLoad) > plan.covers:
+		// The load has jumped since the plan, and there is no new plan until it settles.
+		return ""
+	case d.backoffLeft() > 0:
 		return fmt.Sprintf("It could do with %s fewer, but recent shrinks were undone, so it waits another %s.",
-			prose.Plural(saved, "executor"), r.backoffLeft().Round(time.Second))
+			prose.Plural(r.saved, "executor"), d.backoffLeft().Round(time.Second))
 	}
-	r.Direction = dataflow.Shrink
+	d.flow.Direction = dataflow.Shrink
 	if grows {
-		r.Direction = dataflow.Grow
+		d.flow.Direction = dataflow.Grow
 	}
-	for i, size := range wanted {
-		// Beside any growth, the guard would carry out the growth alone.
-		size = r.Direction.Bound(size, from[i])
-		if size != from[i] || !r.Components[i].Narrowable {
-			r.Stages[i].Size = size
+	for i, size := range plan.wanted {
+		// A shrink grows no stage, or the guard would carry out that growth alone.
+		size = d.flow.Direction.Bound(size, plan.from[i])
+		if size != plan.from[i] || !d.flow.Components[i].Narrowable {
+			d.flow.Stages[i].Size = size
 		}
 	}
-	return fmt.Sprintf("That is good for %s, going by %s.", prose.Rate(r.plan.covers), r.plan.path.Method)
+	return fmt.Sprintf("That is good for %s, going by %s.", prose.Rate(plan.covers), plan.path.Method)
 }
 
 // backoffLeft returns how much longer a shrink is put off. The guard's shrink delay comes after that.
-func (r *round) backoffLeft() time.Duration {
-	if r.tooLargeSince.IsZero() || r.fallWasForecast() {
+func (d *decider) backoffLeft() time.Duration {
+	// A load far below its cycle, as when a source fails, does not count as a fall that was forecast.
+	const farBelow = -0.25
+	path := &d.job.plan.path
+	if d.job.tooLargeSince.IsZero() || path.Cyclic && path.Surprise > farBelow {
 		return 0
 	}
-	return r.backoff.delay - r.now.Sub(r.tooLargeSince)
+	return d.job.backoff.delay - d.now.Sub(d.job.tooLargeSince)
 }
 
 // mayShrink is false while the readings may understate the load, or the restarts left are kept for growth.
-func (r *round) mayShrink() bool {
-	stale := slices.ContainsFunc(r.Activity, health.IsStale)
-	return !stale && r.MayShrink() && !r.QueuesInside() && r.waited() < r.pause()/2+time.Second && (!r.Behind() || r.backlog > 0) &&
-		r.Limits.RestartsLeft >= r.restartsToShrink()
-}
-
-// fallWasForecast is false of a load that has dropped out of its cycle, as it does when a source fails.
-func (r *round) fallWasForecast() bool {
-	const muchLess = -0.25
-	return r.plan.path.Cyclic && r.plan.path.Surprise > muchLess
-}
-
-func (r *round) executorsStarted() (total int) {
-	for _, size := range r.startedSizes() {
-		total += size
+func (d *decider) mayShrink() bool {
+	flow, demand := d.flow, d.demand
+	if slices.ContainsFunc(flow.Activity, health.IsStale) || !flow.MayShrink() || flow.QueuesInside() {
+		return false
 	}
-	return total
+	// A topology that is behind by an unknown amount has a backlog of zero.
+	smallBacklog := demand.waited() < demand.pause()/2+time.Second && (!flow.Behind() || demand.backlog > 0)
+	return smallBacklog && flow.Limits.RestartsLeft >= restartsToShrink(&flow.Limits)
 }
 
-func (r *round) executors() (total int) {
-	for i, stage := range r.Stages {
-		total += max(stage.Size, r.started(i)-stage.Present+stage.Size)
-	}
-	return total
-}
-
-// cpuAt returns the cores that a load takes.
-func (r *round) cpuAt(load float64) float64 {
-	l, _ := r.LoadAt(func(s dataflow.Source) float64 { return s.Demand * min(load, r.maxLoad) / max(r.demand, 1e-9) })
-	return l.CPU
-}
-
-func (r *round) needsMachines() bool {
-	present, h := len(r.Workers), r.Hosting
-	return slices.Contains(r.Knobs, in.Workers) && (r.Limits.Workers.Clamp(present) > present && r.FreeSlots > 0 && r.executors() > present ||
-		h != nil && h.Fit(r.cpuAt(r.load.level)/sizing.UsableCPU) > h.Present)
-}
-
-// setWorkers lets the workers follow a restart, and calls for one only if the machines are too few.
-func (r *round) setWorkers(forced bool) {
-	before, load := r.Direction, r.load.level
-	if before == dataflow.Stay && !forced && r.Limits.Workers.Clamp(len(r.Workers)) >= len(r.Workers) {
+// setWorkers resizes the workers along with a restart, and calls for one itself only if the machines are too few.
+func (d *decider) setWorkers(overloaded bool) {
+	flow, level := d.flow, d.demand.load.level
+	workers, load := len(flow.Workers), level
+	if flow.Direction != dataflow.Stay {
+		load = max(load, d.job.plan.covers)
+	} else if !overloaded && flow.Limits.Workers.Clamp(workers) >= workers {
 		return
-	} else if before != dataflow.Stay {
-		load = max(load, r.plan.covers)
 	}
-	r.SizeWorkers(dataflow.Needs{Target: r.cpuAt(load) / 0.8, OrGrow: r.cpuAt(r.load.level) / sizing.UsableCPU, OrShrink: math.Inf(1)}, r.executors())
-	r.ToWorkers = r.Direction.Bound(r.ToWorkers, len(r.Workers))
+	cpu := dataflow.Needs{
+		Target:   d.capacity.cpuAt(load) / 0.8,
+		OrGrow:   d.capacity.cpuAt(level) / sizing.UsableCPU,
+		OrShrink: math.Inf(1),
+	}
+	flow.SizeWorkers(cpu, d.capacity.plannedExecutors())
+	flow.ToWorkers = flow.Direction.Bound(flow.ToWorkers, workers)
+}
+
+func (d *decider) presentRate() string {
+	return prose.Rate(min(d.capacity.present(), d.capacity.maxLoad))
+}
+
+// explain makes the proposal, and refines the DS2 model's reason by what only this policy knows.
+func (d *decider) explain(remark string) plugins.Proposal {
+	flow, demand, wait := d.flow, d.demand, &d.job.wait
+	p := flow.Explain()
+	p.Text = strings.TrimSpace(p.Text + " " + remark)
+	p.Outlook = d.job.plan.outlook
+	// Only growth that answers a backlog can be asked to show a gain.
+	if flow.Direction == dataflow.Grow && !demand.queued() {
+		p.Kind = plugins.Anticipatory
+	}
+	carriesLoad := demand.load.level < d.capacity.present()
+	behind := p.Reason == plugins.FallingBehind
+	switch {
+	case p.Reason == plugins.Underprovisioned && flow.Direction == dataflow.Grow && carriesLoad && !flow.Behind():
+		p.Reason = reasonRiseAhead
+	case len(p.Targets) > 0:
+	case d.backoffLeft() > 0:
+		p.Reason = plugins.Confirming
+	case behind && demand.onlyThroughput() && demand.emitted >= 0.99*flow.Goal.Throughput:
+		p.Reason = plugins.Steady
+		p.Text = fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.",
+			prose.Rate(demand.emitted), prose.Rate(demand.offered))
+	case behind && demand.backlog > 0 && carriesLoad && demand.waited() < demand.allowedWait():
+		p.Reason = plugins.CatchingUp
+		p.Text = fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
+			d.presentRate(), demand.backlog, prose.Rate(demand.load.level))
+	case p.Reason == plugins.Steady && wait.unreachable.Bound > 0:
+		p.Reason = reasonLatencyFloor
+		p.Text += fmt.Sprintf(" A tuple that waits in no queue takes %.1f ms, so no size meets the goal of %s.",
+			1000*wait.floor, wait.unreachable.Bound)
+	case p.Reason == plugins.Steady && wait.tail.Bound > 0:
+		p.Reason = reasonLatencyFloor
+		p.Text += fmt.Sprintf(" Its slowest tuples miss the goal of %s although queues are short, "+
+			"which more executors would not mend.", wait.tail.Bound)
+	}
+	if len(p.Targets) > 0 && flow.Direction != dataflow.Stay {
+		p.Chain = d.job.plan.chain
+	}
+	return p
 }

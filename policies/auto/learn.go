@@ -2,6 +2,7 @@ package auto
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -11,7 +12,28 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
+	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
+
+// learner updates each stage's curve from one cycle's readings, and fills in the capacity from the curves.
+type learner struct {
+	*observation
+	*costState
+	demand   *demand
+	capacity *capacity
+	learned  *learned
+	// straggler is the slowest of the slow executors that are saturated, or nil.
+	straggler *straggler
+}
+
+// costState is what the learner keeps between cycles, besides the curves.
+type costState struct {
+	stages []stageState
+	// hourlyDrift is how far the work of a tuple wanders in an hour, as a share.
+	hourlyDrift float64
+	stall       stall
+}
 
 // stageState is what is being learned of one stage.
 type stageState struct {
@@ -19,211 +41,205 @@ type stageState struct {
 	resized time.Time
 	// samples counts those at this size, and spread is their mean relative distance from the curve.
 	samples, spread float64
-	// drift is the product of all drifts in cost, and past its logarithm with the visits', by step for the last hour.
+	// drift is the product of all drifts in cost.
 	drift float64
-	past  []float64
-	externalLimit
+	// past is the logarithm of the drift times the visits, for each step of the last hour.
+	past     []float64
+	external externalLimit
 	// atCeiling adds up the time for which it has been behind at a size beyond which its curve promises little.
 	atCeiling time.Duration
-	// tooWideSince is since when it has been, and widest the most that it has needed since.
+	// widest is the greatest width that it has needed while it has been too wide.
 	tooWideSince time.Time
 	widest       int
 }
 
-func (r *round) learnStages() {
-	if len(r.stages) != len(r.Stages) {
-		r.stages = make([]stageState, len(r.Stages))
+func (l *learner) learnStages() {
+	n := len(l.flow.Stages)
+	if len(l.stages) != n {
+		l.stages = make([]stageState, n)
 	}
-	r.models = make([]model, len(r.Stages))
-	for i := range r.Stages {
-		if !r.isSized(i) {
+	l.capacity.stages = make([]stageCapacity, n)
+	for i := range n {
+		if !l.capacity.isSized(i) {
 			continue
 		}
-		name := r.Components[i].Name
-		if r.Curves[name] == nil {
-			r.Curves[name] = &curve{}
+		c := l.curveOf(i)
+		if c == nil {
+			c = &curve{}
+			l.learned.Curves[l.flow.Components[i].Name] = c
 		}
-		c := r.Curves[name]
-		r.learnVisits(i, c)
-		r.learnKeys(i, c)
-		r.learnCost(i, c)
-		r.lowerShortfall(i, c)
-		r.expireCeiling(i, c)
-		r.apply(i, c)
-		r.respectBars(i)
+		l.learnVisits(i, c)
+		l.learnHotKey(i, c)
+		l.learnCost(i, c)
+		l.lowerShortfall(i, c)
+		l.expireCeiling(i, c)
+		l.applyCurve(i, c)
+		l.boundUselessGrowth(i, c)
+		l.capacity.respectBars(i)
 	}
 }
 
-func (r *round) learnVisits(i int, c *curve) {
+// curveOf returns nil for a stage that has never been sized.
+func (l *learner) curveOf(i int) *curve { return l.learned.Curves[l.flow.Components[i].Name] }
+
+func (l *learner) learnVisits(i int, c *curve) {
 	const jump, memory = 0.25, 2 * time.Minute
-	if input := r.Stages[i].Input; r.fresh && r.demand > 0 && r.emitted > 0 && !math.IsNaN(input+r.demand) && !math.IsInf(input+r.demand, 0) {
-		weight := min(1, float64(r.window)/float64(memory))
-		if visits := input / r.demand; math.Abs(visits-c.Visits) > jump*visits {
-			c.Visits = visits
-		} else {
-			c.Visits += weight * (visits - c.Visits)
-		}
+	input, offered := l.flow.Stages[i].Input, l.demand.offered
+	finite := !math.IsNaN(input+offered) && !math.IsInf(input+offered, 0)
+	if !l.fresh || !finite || offered <= 0 || !(l.demand.emitted > 0) {
+		return
 	}
+	visits := input / offered
+	if math.Abs(visits-c.Visits) > jump*visits {
+		c.Visits = visits
+		return
+	}
+	c.Visits += weightOver(l.latest.Window, memory) * (visits - c.Visits)
 }
 
-func (r *round) learnCost(i int, c *curve) {
-	w := &r.stages[i]
-	mean := r.Mean.Stages[i]
-	size := r.Stages[i].Present
-	if w.size != size {
-		w.size = size
-		w.resized = r.now
-		w.samples = 0
-		w.drift = cmp.Or(w.drift, 1)
+// weightOver returns the weight of one window in an average that remembers for some time.
+func weightOver(window, memory time.Duration) float64 {
+	return min(1, float64(window)/float64(memory))
+}
+
+func (l *learner) learnCost(i int, c *curve) {
+	state, mean, size := &l.stages[i], l.flow.Mean.Stages[i], l.flow.Stages[i].Present
+	if state.size != size {
+		state.size, state.resized = size, l.now
+		state.samples, state.drift = 0, cmp.Or(state.drift, 1)
 	}
-	work := r.healthyWork(i)
-	if r.Components[i].Role == in.Spout && r.Behind() {
-		// The average still holds the time for which it waited for input.
-		mean = r.latest.Stages[i]
+	work := l.healthyWork(i)
+	if l.flow.Components[i].Role == in.Spout && l.flow.Behind() {
+		// The average still includes the time for which the spout waited for input.
+		mean = l.latest.Stages[i]
 		work = mean.Work
 	}
 	measured := point{Size: size, Cost: work / mean.Input, CPU: mean.CPU / mean.Input}
-	if !r.fresh || dataflow.IsSilent(mean.Input) || !(measured.Cost > 0) || math.IsInf(measured.Cost, 0) || !r.isOwnCost(i, c, measured) {
+	usable := l.fresh && !dataflow.IsSilent(mean.Input) && measured.Cost > 0 && !math.IsInf(measured.Cost, 0)
+	if !usable || !l.isOwnCost(i, c, measured) {
 		return
 	}
-	// A tuple costs an idle executor more, and says little of a busy one.
-	const busyEnough, jump, memory = 0.3, 0.15, 3 * time.Minute
+
+	// A mostly idle executor overstates the cost of a tuple, as ticks and other overhead count towards it.
+	const busyEnough, mostlyOverhead, wasOverhead = 0.3, 2, 4
 	busy := mean.Work / float64(size)
-	weight := min(1, float64(r.window)/float64(memory))
 	_, known := c.place(size)
-	if !known && len(c.Points) > 0 && busy < busyEnough && measured.Cost > c.at(size) && size > 1 {
-		return
+	if len(c.Points) > 0 && busy < busyEnough {
+		expected := c.at(size)
+		if measured.Cost > mostlyOverhead*expected || !known && size > 1 && measured.Cost > expected {
+			return
+		}
 	}
-	// Ticks and other chores take time too, and where tuples are few that is most of what each seems to cost.
-	const mostlyChores, wasChores = 2, 4
-	if len(c.Points) > 0 && busy < busyEnough && measured.Cost > mostlyChores*c.at(size) {
-		return
-	} else if known && c.nearest(size).Cost > max(wasChores*measured.Cost, busyEnough*float64(size)/mean.Input) {
-		// The curve would have it busy, and it is far less so.
+	if known && c.nearest(size).Cost > max(wasOverhead*measured.Cost, busyEnough*float64(size)/mean.Input) {
+		// By the curve the stage would be busy, and it is far from that. The point was learned from overhead.
 		c.learn(measured, 1, false)
 		return
 	}
-	w.samples++
-	arriving := r.now.Sub(w.resized) < resizeSettleTime
+
+	const jump, memory = 0.15, 3 * time.Minute
+	state.samples++
+	weight := weightOver(l.latest.Window, memory)
+	justResized := l.now.Sub(state.resized) < resizeSettleTime
 	if known {
 		off := math.Abs(measured.Cost/c.nearest(size).Cost - 1)
-		if arriving {
-			weight = max(weight, 1/(w.samples+1))
+		if justResized {
+			weight = max(weight, 1/(state.samples+1))
 		} else {
-			w.spread += weight / 4 * (min(off, jump) - w.spread)
+			state.spread += weight / 4 * (min(off, jump) - state.spread)
 		}
-		if off > jump+4*w.spread {
+		if off > jump+4*state.spread {
 			weight = 0.5
-			if busy > health.Saturated && r.Behind() {
+			if busy > health.Saturated && l.flow.Behind() {
 				weight = 1
 			}
 		}
 	}
-	factor, isNew := c.learn(measured, weight*min(1, busy/busyEnough), !arriving && busy >= busyEnough)
-	w.drift = w.drift * factor
-	r.changed = r.changed || isNew && !r.Components[i].Narrowable
+	factor, isNew := c.learn(measured, weight*min(1, busy/busyEnough), !justResized && busy >= busyEnough)
+	state.drift *= factor
+	if isNew && !l.flow.Components[i].Narrowable {
+		l.learned.changed = true
+	}
 }
 
 // isOwnCost reports whether a measured cost is the stage's own, and not time spent waiting.
-func (r *round) isOwnCost(i int, c *curve, measured point) bool {
-	// A backlog shorter than a few windows may have begun within this one.
-	mayWait := r.WaitsInside(i) || r.Components[i].Role == in.Spout && r.backlog > 0 && r.waited() < 2*r.window && r.Activity[i].Blocked.Or(0) < health.Noticeable
-	if mayWait && measured.CPU < 0.7*measured.Cost {
-		// That is only an upper bound.
+func (l *learner) isOwnCost(i int, c *curve, measured point) bool {
+	// A backlog shorter than two windows may have begun within this one, so the spout may have waited before it.
+	newBacklog := l.flow.Components[i].Role == in.Spout && l.demand.backlog > 0 &&
+		l.demand.waited() < 2*l.latest.Window && l.flow.Activity[i].Blocked.Or(0) < health.Noticeable
+	if (l.flow.WaitsInside(i) || newBacklog) && measured.CPU < 0.7*measured.Cost {
+		// The measured cost is only an upper bound.
 		return len(c.Points) > 0 && measured.Cost < c.at(measured.Size)
 	}
-	return !r.waitsOnExternal(i, c, measured)
+	return !l.waitsOnExternal(i, c, measured)
 }
 
-// expireCeiling forgets a slope that has long kept a stage behind, as the cost may only have risen at the time of a resize.
-func (r *round) expireCeiling(i int, c *curve) {
-	// This is the share of a further executor that the others lose.
+// expireCeiling forgets a steep curve that has long kept a stage behind. The cost may have risen for
+// another reason, just when the stage was resized.
+func (l *learner) expireCeiling(i int, c *curve) {
+	// steep is the share of a further executor's capacity that the others lose.
 	const steep = 0.75
-	w, size := &r.stages[i], r.Stages[i].Present
+	state, size := &l.stages[i], l.flow.Stages[i].Present
 	if len(c.Points) == 0 || c.rise()*float64(size) <= steep*c.at(size) {
-		w.atCeiling = 0
-	} else if r.fresh && r.Behind() {
-		w.atCeiling += r.window
+		state.atCeiling = 0
+	} else if l.fresh && l.flow.Behind() {
+		state.atCeiling += l.latest.Window
 	}
-	if w.atCeiling > limitLifetime {
-		c.Points, r.changed = []point{c.nearest(size)}, true
+	if state.atCeiling > limitLifetime {
+		c.Points = []point{c.nearest(size)}
+		l.learned.changed = true
 	}
 }
 
-// apply puts what is known in place of the last minute's readings.
-func (r *round) apply(i int, c *curve) {
-	stage, m := &r.Stages[i], &r.models[i]
-	if len(c.Points) == 0 {
-		// Either it is idle, or it is a spout that may only be waiting.
-		if r.Components[i].Role == in.Spout && r.demand > 0 {
-			// Its work is an upper bound, so it may shrink by that, and never grows.
-			const margin = 4
-			r.keepAtLeast(i, int(min(math.Ceil(stage.Work*max(margin, r.history.Peak(7*24*time.Hour)/r.demand)), float64(stage.Present))))
-		} else if r.demand > 0 {
-			m.unit = stage.Work / r.demand
-		}
-	} else {
+// applyCurve replaces a stage's work of the last minute by what its curve says.
+func (l *learner) applyCurve(i int, c *curve) {
+	stage, model := &l.flow.Stages[i], &l.capacity.stages[i]
+	isSpout, offered := l.flow.Components[i].Role == in.Spout, l.demand.offered
+	switch {
+	case len(c.Points) > 0:
 		present := c.at(stage.Present)
 		stage.Split.Slowdown = func(size int) float64 { return c.at(size) / present }
-		m.unit = c.Visits * present
-		stage.Work = m.unit * r.demand
-		if most := max(c.maxUseful(), stage.Present, stage.Split.Min); most < stage.Split.Max {
-			stage.Split.Max = most
-			stage.Split.Bound = plugins.Finding{Reason: plugins.ExternalLimit, Text: "its executors get in each other's way, and more would add next to nothing."}
-		}
-	}
-	if mean := r.Mean.Stages[i]; mean.Input == 0 && mean.Work > 0.1 && r.Components[i].Role != in.Spout {
-		// Its work does not come from its input, so nothing says that fewer would do.
-		r.keepAtLeast(i, stage.Present)
-	}
-	if r.WaitsInside(i) && stage.Present >= stage.Split.Max && m.unit > 0 {
-		// It cannot grow, and only a backlog would show that the others need not either.
-		r.keepAtLeast(i, int(math.Ceil(4*stage.Work)))
-		m.unit = 0
-	}
-	r.diagnose(i)
-}
-
-func (r *round) keepAtLeast(i, size int) {
-	s := &r.Stages[i].Split
-	s.Min = min(max(s.Min, size), s.Max)
-}
-
-func (r *round) keepAtMost(i, size int, why plugins.Finding) {
-	if s := &r.Stages[i].Split; size < s.Max {
-		s.Max, s.Bound = max(size, s.Min), why
-	}
-}
-
-// respectBars plans around what the guard would not pass.
-func (r *round) respectBars(i int) {
-	present := r.started(i)
-	for _, bar := range r.Bars {
-		for _, tried := range bar.Tried {
-			switch {
-			case tried.Knob != in.Executors || tried.Subject != r.Components[i].Name:
-			case tried.To < tried.From:
-				r.keepAtLeast(i, min(int(tried.From), r.Stages[i].Present))
-			case !bar.LargerMayHelp:
-				r.keepAtMost(i, max(int(tried.From), present), plugins.Finding{Reason: plugins.Reason(bar.Reason), Text: "that was tried. " + bar.Text})
+		model.unitWork = c.Visits * present
+		stage.Work = model.unitWork * offered
+		if useful := max(c.maxUseful(), stage.Present, stage.Split.Min); useful < stage.Split.Max {
+			stage.Split.Max = useful
+			stage.Split.Bound = plugins.Finding{
+				Reason: plugins.ExternalLimit,
+				Text:   "its executors get in each other's way, and more would add next to nothing.",
 			}
 		}
+	case offered > 0 && isSpout:
+		// The spout may only be waiting. Its work is an upper bound, which is enough to shrink it but not to grow it.
+		const margin = 4
+		needed := math.Ceil(stage.Work * max(margin, l.learned.history.Peak(week)/offered))
+		l.capacity.keepAtLeast(i, int(min(needed, float64(stage.Present))))
+	case offered > 0:
+		model.unitWork = stage.Work / offered
+	}
+	if mean := l.flow.Mean.Stages[i]; mean.Input == 0 && mean.Work > 0.1 && !isSpout {
+		// Its work does not come from its input, so nothing says that fewer executors would do.
+		l.capacity.keepAtLeast(i, stage.Present)
+	}
+	if l.flow.WaitsInside(i) && stage.Present >= stage.Split.Max && model.unitWork > 0 {
+		// This spout cannot grow. Until a backlog shows that it is the bottleneck, it must not bound the other stages.
+		l.capacity.keepAtLeast(i, int(math.Ceil(4*stage.Work)))
+		model.unitWork = 0
 	}
 }
 
-// learnDrift follows how much the work of one tuple of load wanders in an hour, which no forecast of the load shows.
-func (r *round) learnDrift() {
+// learnDrift follows how much the work per tuple of load wanders in an hour, which no forecast of the load shows.
+func (l *learner) learnDrift() {
 	const steps = int(time.Hour / cycles.Step)
-	var most float64
-	for i := range min(len(r.stages), len(r.Components)) {
-		w, c := &r.stages[i], r.Curves[r.Components[i].Name]
-		if c == nil || c.Visits*w.drift == 0 {
+	var largest float64
+	for i := range min(len(l.stages), len(l.flow.Components)) {
+		state, c := &l.stages[i], l.curveOf(i)
+		if c == nil || c.Visits*state.drift == 0 {
 			continue
 		}
-		w.past = append(slices.Delete(w.past, 0, max(0, len(w.past)-steps)), math.Log(c.Visits*w.drift))
-		most = max(most, math.Abs(w.past[len(w.past)-1]-w.past[0]))
+		state.past = slices.Delete(state.past, 0, max(0, len(state.past)-steps))
+		state.past = append(state.past, math.Log(c.Visits*state.drift))
+		largest = max(largest, math.Abs(state.past[len(state.past)-1]-state.past[0]))
 	}
-	r.plan.drift += (min(most, 3*r.plan.drift+0.03) - r.plan.drift) / 18
+	l.hourlyDrift += (min(largest, 3*l.hourlyDrift+0.03) - l.hourlyDrift) / 18
 }
 
 // stall is a backlog that should have been falling.
@@ -233,41 +249,151 @@ type stall struct {
 }
 
 // learnShortfall marks the present size as too small if it falls behind a load that its cost says it carries.
-func (r *round) learnShortfall() {
-	const allowedWait, setsPace = 2 * time.Minute, 0.95
-	stalls := r.Behind() && r.straggler == nil && !r.machineFull && r.load.level < min(r.capacity(), r.maxLoad) && r.emitted > 0
-	if waited := lasted(&r.stall.since, stalls, r.now); waited <= 0 {
-		r.stall.backlog = r.backlog
-		return
-	} else if waited < allowedWait {
+func (l *learner) learnShortfall() {
+	const confirmStall, setsPace, maxShortfall = 2 * time.Minute, 0.95, 3
+	d := l.demand
+	stalls := l.flow.Behind() && l.straggler == nil && !l.machineFull && d.emitted > 0 &&
+		d.load.level < min(l.capacity.present(), l.capacity.maxLoad)
+	stalledFor := lasted(&l.stall.since, stalls, l.now)
+	if stalledFor <= 0 {
+		l.stall.backlog = d.backlog
+	}
+	if stalledFor < confirmStall {
 		return
 	}
-	grows := r.backlog > 1.1*r.stall.backlog || r.backlog == 0 && r.emitted < 0.98*r.demand
-	r.stall = stall{}
-	for i, stage := range r.Stages {
-		c := r.Curves[r.Components[i].Name]
-		if !grows || !r.isSized(i) || r.Activity[i].Busiest.Or(0) < setsPace || r.stages[i].limit > 0 {
+	backlogGrew := d.backlog > 1.1*l.stall.backlog || d.backlog == 0 && d.emitted < 0.98*d.offered
+	l.stall = stall{}
+	if !backlogGrew {
+		return
+	}
+	for i, stage := range l.flow.Stages {
+		if !l.capacity.isSized(i) || l.flow.Activity[i].Busiest.Or(0) < setsPace || l.stages[i].external.limit > 0 {
 			continue
 		}
+		c := l.curveOf(i)
 		if at, found := c.place(stage.Present); found {
-			c.Points[at].Shortfall = min(r.maxShortfall(i, c.Points[at]), 3)
-			r.changed = true
+			c.Points[at].Shortfall = min(l.impliedShortfall(i, c.Points[at]), maxShortfall)
+			l.learned.changed = true
 		}
 	}
 }
 
-// lowerShortfall lowers one that the present size refutes by what it carries.
-func (r *round) lowerShortfall(i int, c *curve) {
+// lowerShortfall corrects the present size's shortfall if the stage carries more than that allows.
+func (l *learner) lowerShortfall(i int, c *curve) {
 	const noise = 0.05
-	if at, found := c.place(r.Stages[i].Present); found && r.fresh && !r.Mean.Straddles {
-		if most := r.maxShortfall(i, c.Points[at]); most < c.Points[at].Shortfall-noise {
-			c.Points[at].Shortfall = most
-		}
+	at, found := c.place(l.flow.Stages[i].Present)
+	if !found || !l.fresh || l.flow.Mean.Straddles {
+		return
+	}
+	if implied := l.impliedShortfall(i, c.Points[at]); implied < c.Points[at].Shortfall-noise {
+		c.Points[at].Shortfall = implied
 	}
 }
 
-// maxShortfall returns the one that a stage has if it can take no more than it does now.
-func (r *round) maxShortfall(i int, p point) float64 {
-	stage := r.Stages[i]
-	return max(0, 1/(r.Mean.Stages[i].Input*stage.Split.Share(stage.Present)*p.Cost)-1)
+// impliedShortfall returns the shortfall that a stage has if it can take no more than it does now.
+func (l *learner) impliedShortfall(i int, p point) float64 {
+	stage := l.flow.Stages[i]
+	return max(0, 1/(l.flow.Mean.Stages[i].Input*stage.Split.Share(stage.Present)*p.Cost)-1)
+}
+
+// healthyWork returns a stage's work as if no executor were slow, and notes one that is.
+func (l *learner) healthyWork(i int) float64 {
+	component, mean := &l.flow.Components[i], l.flow.Mean.Stages[i]
+	if component.Role == in.Spout || len(component.Executors) < 2 || l.flow.Activity[i].Busiest.Or(0) < 0.5 {
+		return mean.Work
+	}
+	paces := health.PacesOf(component)
+	busiest := paces.Busiest()
+	factor := paces.Slowness(busiest)
+	if paces[busiest].Rate == 0 || !(factor > health.SlowFactor) {
+		return mean.Work
+	}
+	// With fewer executors, the slow one would get more of the load.
+	l.capacity.keepAtLeast(i, len(component.Executors))
+	if paces[busiest].Useful >= health.Saturated && (l.straggler == nil || factor > l.straggler.factor) {
+		l.straggler = &straggler{stage: i, executor: component.Executors[busiest], factor: factor}
+	}
+	usualCost, _ := paces.PeerCost(busiest)
+	return usualCost * mean.Input
+}
+
+// learnHotKey remembers a hot key while a stage is too small to show it.
+func (l *learner) learnHotKey(i int, c *curve) {
+	const minSize = 4
+	stage, mean := &l.flow.Stages[i], l.flow.Mean
+	wouldShow := stage.Present >= minSize && mean.Window >= dataflow.Horizon && mean.Stages[i].Work > 0.1
+	if split := &stage.Split; split.Hot > 0 || wouldShow {
+		c.Hot = split.Hot
+	} else if split.Tasks == 0 && c.Hot > 0 {
+		split.Hot, split.Tolerance = c.Hot, 1.05
+	}
+}
+
+// waitsOnExternal reports whether a saturated stage has begun to wait over each tuple, and notes a limit if
+// that is why. A system that has only become slower is no limit: more executors do help with that.
+func (l *learner) waitsOnExternal(i int, c *curve, measured point) bool {
+	const longer = 1.12
+	external, input := &l.stages[i].external, l.flow.Mean.Stages[i].Input
+	saturated := l.flow.Behind() && l.flow.Activity[i].Busiest.Or(0) >= health.Saturated
+	straddles := l.flow.Mean.Straddles
+	if external.expired(l.now) || !straddles && external.refutedBy(input, measured.Size, saturated) {
+		*external = externalLimit{}
+	}
+	if !saturated {
+		external.noteServed(input, l.now)
+		return false
+	}
+	slowdown := 1.0
+	if len(c.Points) > 0 {
+		known := c.nearest(measured.Size)
+		// Added CPU time is the stage's own, and no wait.
+		slowdown = measured.Cost / max(c.at(measured.Size), known.Cost+measured.CPU-known.CPU)
+	}
+	if slowdown < longer {
+		external.saturatedInput, external.saturatedSize = input, measured.Size
+		return false
+	}
+	if l.machineFull || straddles || l.demand.draining() || external.limit > 0 {
+		return true
+	}
+	const muchLonger = 1.5
+	_, sizeKnown := c.place(measured.Size)
+	hitCeiling := external.isCeiling(input, l.flow.Stages[i].Input) && (sizeKnown || slowdown > muchLonger)
+	if hitCeiling || external.grewInVain(input, measured.Size) {
+		external.limit, external.limitAt = input, l.now
+	}
+	return external.limit > 0
+}
+
+// boundUselessGrowth keeps a stage from growing against an external limit or a hot key.
+func (l *learner) boundUselessGrowth(i int, c *curve) {
+	stage, model := &l.flow.Stages[i], &l.capacity.stages[i]
+	split := &stage.Split
+	if limit := l.stages[i].external.limit; limit > 0 && c.Visits > 0 {
+		model.externalLimit = limit / c.Visits
+		if l.demand.offered > model.externalLimit {
+			stage.Work = l.demand.offered / model.externalLimit / split.Busiest(stage.Present)
+			text := fmt.Sprintf("it waits on something outside that serves about %s, and more executors would only wait too.", prose.Rate(limit))
+			l.capacity.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.ExternalLimit, Text: text})
+		}
+		return
+	}
+	hottest := split.Share(sizing.Unbounded)
+	hasHotTask := split.Uneven() && l.flow.Components[i].Role == in.Bolt && hottest*float64(split.Tasks) > 2
+	if split.Hot == 0 && !hasHotTask {
+		return
+	}
+	// Next to a hot key each executor adds less, so the last ones are bought only for the present load, and not as a margin.
+	const minRoom, margin = 1.12, 1.04
+	switch room := 1 / (stage.Work * hottest); {
+	case room > minRoom:
+		split.Tolerance = min(room/margin, dataflow.Worthwhile)
+	case hottest > split.Share(stage.Present)/2:
+		// The key alone nearly fills an executor, and is already most of what its executor does.
+		split.Tolerance = 1
+		text := fmt.Sprintf("one key has %.0f%% of it, and a key cannot be divided. Aggregate that key earlier, or spread it.", 100*hottest)
+		l.capacity.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.DataSkew, Text: text})
+	default:
+		split.Tolerance = dataflow.Worthwhile
+	}
 }

@@ -1,47 +1,57 @@
 package auto
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
+	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
 
 const (
-	// replanEvery is also the first step of each plan.
+	// replanEvery is also the length of each plan's first step.
 	replanEvery = 5 * time.Minute
-	// The plan has so many short steps after that, and then long ones to the end of a day.
+	// The plan has shortSteps after that, and then steps of longStep to the end of a day.
 	shortSteps, longStep = 30, 30 * time.Minute
 	maxCandidates        = 128
 )
 
-// plan is the latest plan.
+// planner plans the sizes for a day ahead, and so decides whether to restart now.
+type planner struct {
+	*observation
+	demand   *demand
+	capacity *capacity
+	learned  *learned
+	costs    *costState
+	plan     *plan
+}
+
+// plan is the planner's latest result. It is kept between cycles.
 type plan struct {
 	// forecast is nil once there is more history.
 	forecast *cycles.Forecast
 	path     cycles.Path
 	at       time.Time
-	// entry is the load that a restart had to carry then, and forced whether one had to be.
-	entry, level float64
-	forced       bool
-	// origin is the load that the forecast began at, which lags behind a fall.
+	// level is the load at that time, and entry the load that a restart had to carry.
+	level, entry float64
+	// origin is the load that the forecast began at. After a fall it is above the level for a while.
 	origin float64
-	// from are the sizes that it began with, and wish those to restart to now, if any.
+	// forced is set if keeping the sizes was ruled out.
+	forced bool
+	// from are the sizes that it began with, and wanted those to restart to now, or nil.
 	from, wanted []int
-	// covers is the load that the wish is good for.
+	// covers is the load that the wanted sizes are good for.
 	covers  float64
 	outlook string
 	chain   []plugins.Step
 	details json.RawMessage
-
-	// drift is how far the work of a tuple wanders in an hour, as a share.
-	drift float64
-	// calm is when latency last said nothing of the steady state.
-	calm time.Time
 }
 
 // horizon is a problem for the solver, with what its numbers stand for.
@@ -54,65 +64,93 @@ type horizon struct {
 	peak, typical float64
 }
 
+// entryLoad returns the load that a restart now must be sized for.
+func (p *planner) entryLoad() float64 {
+	d := p.demand
+	load := d.load.rise(d.pause())
+	if path := &p.plan.path; path.Cyclic && d.slack() > 0 {
+		// If the load is about to fall, that works off a part of the pause.
+		since := p.now.Sub(p.plan.at)
+		load *= min(1, path.At(since+replanEvery)/max(path.At(since), 1e-9))
+	}
+	return max(load*d.catchUp(d.waited()+d.pause()), d.load.level*max(1+d.load.noise, p.extrapolationMargin()))
+}
+
+// extrapolationMargin returns the factor for growing far beyond any size that was measured, where a stage
+// may well scale less than linearly.
+func (p *planner) extrapolationMargin() float64 {
+	const maxMargin = 0.35
+	margin := 0.0
+	for i, stage := range p.flow.Stages {
+		c := p.learned.Curves[p.flow.Components[i].Name]
+		if p.capacity.isSized(i) && len(c.Points) > 0 && p.flow.Behind() {
+			largest := float64(c.Points[len(c.Points)-1].Size)
+			margin = max(margin, maxMargin*(1-1.5*largest/max(stage.Work, 1)))
+		}
+	}
+	return 1 + margin
+}
+
+// isOutdated reports whether the sizes have changed since the plan.
+func (p *planner) isOutdated() bool { return !slices.Equal(p.plan.from, p.capacity.startedSizes()) }
+
+// isDue reports whether a plan for the present sizes should be made again, and whether that cannot wait.
+func (p *planner) isDue(forced bool, entry float64) (urgent, due bool) {
+	const moved, movedMuch = 0.04, 0.12
+	plan, load := p.plan, p.demand.load
+	differs := func(a, b, by float64) bool { return math.Abs(a-b) > by*max(a, b) }
+	urgent = forced != plan.forced || plan.wanted != nil && differs(entry, plan.entry, moved+load.noise)
+	lifetime := replanEvery
+	if differs(plan.origin, plan.level, movedMuch) {
+		lifetime = min(lifetime, max(p.flow.Limits.ShrinkDelay, confirmGrowth))
+	}
+	expired := p.now.Sub(plan.at).Abs() >= lifetime
+	return urgent, urgent || expired || differs(load.level, plan.level, movedMuch+load.noise)
+}
+
 // replan decides whether to restart now, and to which sizes.
-func (r *round) replan(solver *schedule.Solver, forced bool, entry float64) {
-	c := &r.plan
-	if c.forecast == nil {
-		c.forecast = r.history.Forecast(r.now)
+func (p *planner) replan(solver *schedule.Solver, forced bool, entry float64) {
+	plan, load := p.plan, p.demand.load
+	if plan.forecast == nil {
+		plan.forecast = p.learned.history.Forecast(p.now)
 	}
-	origin := r.load.level
-	if !c.forecast.Cyclic {
-		// A rough load is often far below its level for a moment.
-		origin = max(origin, math.Expm1(r.load.recentLogMean))
+	plan.origin = load.level
+	if !plan.forecast.Cyclic {
+		// A rough load often dips far below its mean for a moment.
+		plan.origin = max(plan.origin, math.Expm1(load.recentLogMean))
 	}
-	c.path = c.forecast.From(r.now, origin)
-	c.at = r.now
-	c.entry = entry
-	c.forced = forced
-	c.from = r.startedSizes()
-	c.wanted = nil
-	c.level, c.origin = r.load.level, origin
-	h := r.newHorizon(entry)
-	h.MustRestart = forced || r.risesSoon()
-	plan := r.solveInBudget(solver, h)
-	if choice := plan.Choices[0]; choice != schedule.Keep {
-		c.wanted = r.withSpares(h, choice)
-		c.covers = h.Candidates[choice].Capacity
+	plan.path, plan.at = plan.forecast.From(p.now, plan.origin), p.now
+	plan.level, plan.entry, plan.forced = load.level, entry, forced
+	plan.from, plan.wanted = p.capacity.startedSizes(), nil
+
+	h := p.newHorizon(entry)
+	h.MustRestart = forced || p.risesSoon()
+	prices := pricer{
+		observation: p.observation, demand: p.demand, capacity: p.capacity,
+		learned: p.learned, solver: solver, horizon: h,
 	}
-	r.describe(h, plan)
+	solution := prices.solveInBudget(plan.path.JumpsPerDay)
+	if choice := solution.Choices[0]; choice != schedule.Keep {
+		plan.wanted, plan.covers = p.withSpares(h, choice), h.Candidates[choice].Capacity
+	}
+	p.describe(h, solution)
 }
 
-// risesSoon reports whether a cycle says that the load outgrows the sizes before the next plan.
-func (r *round) risesSoon() bool {
-	soon := min(r.plan.path.At(replanEvery), r.maxLoad)
-	return r.plan.path.Cyclic && r.canGrow() && soon > r.capacity()*(1+2*r.slack().Seconds()/replanEvery.Seconds())
+// risesSoon reports whether a cyclic forecast says that the load outgrows the sizes before the next plan.
+func (p *planner) risesSoon() bool {
+	soon := min(p.plan.path.At(replanEvery), p.capacity.maxLoad)
+	tolerated := p.capacity.present() * (1 + 2*p.demand.slack().Seconds()/replanEvery.Seconds())
+	return p.plan.path.Cyclic && p.capacity.canGrow() && soon > tolerated
 }
 
-func (r *round) startedSizes() []int {
-	sizes := make([]int, len(r.Stages))
-	for i := range sizes {
-		sizes[i] = r.started(i)
-	}
-	return sizes
-}
-
-func (r *round) newHorizon(entry float64) *horizon {
-	path, h := r.plan.path, &horizon{}
-	// After a leap, past errors say little, and the sizes are far from any that were measured.
-	leap := math.Log1p(r.load.level) - r.load.logMean
-	if path.Cyclic {
-		leap = path.Surprise
-	}
-	doubt := math.Hypot(r.plan.drift, min(max(leap-0.2, 0)/8, 0.15))
-	inAnHour := max(math.Hypot(path.InAnHour, doubt), 0.005)
-	h.Deviation = max(math.Hypot(path.InSixHours, 2*doubt), 1.1*inAnHour)
-	h.Lasting = math.Sqrt(1 - inAnHour*inAnHour/(h.Deviation*h.Deviation))
-	// Leaps are left out of the errors, and a load that has many has heavy tails below them too.
-	h.Deviation *= 1 + 0.25*min(path.JumpsPerDay, 1)
-	// Noise is no crest.
-	crest := 1 + max(0, r.load.crest-r.load.noise/2)
-	afterPause, least := r.catchUp(r.pause()), r.load.level
-	for at := time.Duration(0); at < 24*time.Hour; {
+func (p *planner) newHorizon(entry float64) *horizon {
+	path, load, h := p.plan.path, p.demand.load, &horizon{}
+	h.Deviation, h.Lasting = p.forecastError()
+	// The part of the crest that noise explains is left out.
+	crest := 1 + max(0, load.crest-load.noise/2)
+	afterPause := p.demand.catchUp(p.demand.pause())
+	lowest := load.level
+	for at := time.Duration(0); at < day; {
 		length := cycles.Step
 		if n := len(h.Steps); n == 0 {
 			length = replanEvery
@@ -122,46 +160,67 @@ func (r *round) newHorizon(entry float64) *horizon {
 		start := path.At(at)
 		peak := max(start, path.At(at+length/2), path.At(at+length)) * crest
 		if len(h.Steps) < 2 {
-			peak = max(peak, r.load.rise(replanEvery))
+			peak = max(peak, load.rise(replanEvery))
 		}
-		h.Steps = append(h.Steps, schedule.Step{Hours: length.Hours(), Peak: peak, Entry: highestAfter(path, at) * afterPause})
+		step := schedule.Step{Hours: length.Hours(), Peak: peak, Entry: highestAfter(path, at) * afterPause}
+		h.Steps = append(h.Steps, step)
 		h.starts = append(h.starts, at)
-		h.typical += min(peak, r.maxLoad) * length.Hours() / 24
-		at = at + length
-		least = min(least, start)
+		h.typical += min(peak, p.capacity.maxLoad) * length.Hours() / 24
 		h.peak = max(h.peak, peak)
+		lowest = min(lowest, start)
+		at += length
 	}
 	h.Steps[0].Entry = entry
 	if path.Cyclic {
 		h.Steps[0].Entry = max(entry, highestAfter(path, 0)*afterPause)
 	}
 	reach := math.Exp(schedule.Reach * h.Deviation)
-	r.listCandidates(h, least/reach, min(max(h.peak*reach*afterPause, entry, 1e-3), r.maxLoad))
+	highest := min(max(h.peak*reach*afterPause, entry, 1e-3), p.capacity.maxLoad)
+	p.listCandidates(h, lowest/reach, highest)
 	return h
 }
 
-// highestAfter returns the load that a restart is sized for at least, so that none follows on the heels of another.
+// forecastError returns the deviation of the forecast's logarithm in the long run, and the share of an
+// error that is left after an hour.
+func (p *planner) forecastError() (deviation, lasting float64) {
+	path, load := p.plan.path, p.demand.load
+	// After a jump, past errors say little, and the sizes are far from any that were measured.
+	jump := math.Log1p(load.level) - load.logMean
+	if path.Cyclic {
+		jump = path.Surprise
+	}
+	modelError := math.Hypot(p.costs.hourlyDrift, min(max(jump-0.2, 0)/8, 0.15))
+	inAnHour := max(math.Hypot(path.InAnHour, modelError), 0.005)
+	deviation = max(math.Hypot(path.InSixHours, 2*modelError), 1.1*inAnHour)
+	lasting = math.Sqrt(1 - inAnHour*inAnHour/(deviation*deviation))
+	// The measured errors leave out jumps. A load with many jumps also has more errors that are nearly as large.
+	return deviation * (1 + 0.25*min(path.JumpsPerDay, 1)), lasting
+}
+
+// highestAfter returns the load that a restart is sized for at least, so that no other follows right after it.
 func highestAfter(path cycles.Path, at time.Duration) float64 {
 	return max(path.At(at+replanEvery), path.At(at+2*replanEvery), path.At(at+4*replanEvery))
 }
 
-// listCandidates lists sizes for loads within a range. Stages with a width cost the same on every candidate, and so are left out.
-func (r *round) listCandidates(h *horizon, least, most float64) {
-	least = min(max(least, most/1e4), most)
-	ratio := max(math.Pow(most/least, 1.0/maxCandidates), 1.015)
-	sizes := make([]int, len(r.Stages))
-	for load := least; ; {
-		candidate := schedule.Candidate{Capacity: most}
-		for i, stage := range r.Stages {
-			if !r.isSized(i) || r.Components[i].Narrowable {
+// listCandidates lists sizes for the loads within a range. Stages with a width need no restart, and are left out.
+func (p *planner) listCandidates(h *horizon, lowest, highest float64) {
+	c := p.capacity
+	needsRestart := func(i int) bool { return c.isSized(i) && !p.flow.Components[i].Narrowable }
+	lowest = min(max(lowest, highest/1e4), highest)
+	ratio := max(math.Pow(highest/lowest, 1.0/maxCandidates), 1.015)
+	sizes := make([]int, len(p.flow.Stages))
+	for load := lowest; ; {
+		candidate := schedule.Candidate{Capacity: highest}
+		for i, stage := range p.flow.Stages {
+			if !needsRestart(i) {
 				sizes[i] = stage.Present
 				continue
 			}
-			sizes[i] = r.fit(i, sizes[i], load)
-			candidate.Capacity = min(candidate.Capacity, r.carries(i, sizes[i]))
-			candidate.Executors = candidate.Executors + sizes[i]
+			sizes[i] = c.fit(i, sizes[i], load)
+			candidate.Capacity = min(candidate.Capacity, c.carries(i, sizes[i]))
+			candidate.Executors += sizes[i]
 		}
-		// A stage at its ceiling does what it can.
+		// A stage at its ceiling counts as carrying the load, as no other size would do better.
 		candidate.Capacity = max(candidate.Capacity, load)
 		if n := len(h.sizes); n > 0 && slices.Equal(h.sizes[n-1], sizes) {
 			h.Candidates[n-1] = candidate
@@ -169,35 +228,73 @@ func (r *round) listCandidates(h *horizon, least, most float64) {
 			h.Candidates = append(h.Candidates, candidate)
 			h.sizes = append(h.sizes, slices.Clone(sizes))
 		}
-		if candidate.Capacity >= most {
+		if candidate.Capacity >= highest {
 			break
 		}
-		load = min(max(load*ratio, candidate.Capacity*1.001), most)
+		load = min(max(load*ratio, candidate.Capacity*1.001), highest)
 	}
-	h.Present.Capacity = r.capacity()
-	for i, stage := range r.Stages {
-		if r.isSized(i) && !r.Components[i].Narrowable {
+	h.Present.Capacity = c.present()
+	for i, stage := range p.flow.Stages {
+		if needsRestart(i) {
 			h.Present.Executors += stage.Present
 		}
 	}
-	if !r.canGrow() {
-		h.Present.Capacity = max(h.Present.Capacity, most)
+	if !c.canGrow() {
+		h.Present.Capacity = max(h.Present.Capacity, highest)
 	}
 }
 
-// withSpares gives stages with a width plenty, as their spare executors cost next to nothing.
-func (r *round) withSpares(h *horizon, choice int) []int {
+// withSpares returns a candidate's sizes, with plenty for the stages with a width. Spare executors cost next to nothing.
+func (p *planner) withSpares(h *horizon, choice int) []int {
 	const near, plenty = 1.15, 2
-	sizes := slices.Clone(h.sizes[choice])
-	peak := max(h.peak, h.Steps[0].Entry, r.history.Peak(7*24*time.Hour))
+	c, sizes := p.capacity, slices.Clone(h.sizes[choice])
+	peak := max(h.peak, h.Steps[0].Entry, p.learned.history.Peak(week))
 	for i := range sizes {
-		if !r.Components[i].Narrowable {
+		if !p.flow.Components[i].Narrowable {
 			continue
 		}
-		sizes[i] = r.started(i)
-		if r.isSized(i) && (r.carries(i, sizes[i]) < min(near*peak, r.maxLoad) || sizes[i] < r.Stages[i].Split.Min) {
-			sizes[i] = max(sizes[i], r.fit(i, 1, plenty*peak))
+		sizes[i] = c.started(i)
+		if !c.isSized(i) {
+			continue
+		}
+		if c.carries(i, sizes[i]) < min(near*peak, c.maxLoad) || sizes[i] < p.flow.Stages[i].Split.Min {
+			sizes[i] = max(sizes[i], c.fit(i, 1, plenty*peak))
 		}
 	}
 	return sizes
+}
+
+// describe puts the coming hours into words and into the details, once for each plan.
+func (p *planner) describe(h *horizon, solution schedule.Plan) {
+	plan := p.plan
+	d := details{
+		Forecast:     newForecastDetails(plan.path, h, p.now),
+		Plan:         []plannedSize{},
+		RestartPrice: rounded(h.Steps[0].Price),
+		Savings:      p.learned.savings(p.demand.load.level, p.capacity),
+	}
+	const maxChangesTold = 4
+	var changes []string
+	for t, choice := range solution.Choices {
+		if choice == schedule.Keep || h.starts[t] > shownAhead {
+			continue
+		}
+		executors, total := namedSizes(p.flow.Components, h.sizes[choice])
+		d.Plan = append(d.Plan, plannedSize{
+			At: p.now.Add(h.starts[t]).UTC(), Capacity: rounded(h.Candidates[choice].Capacity), Executors: executors,
+		})
+		if len(changes) < maxChangesTold {
+			changes = append(changes, prose.Plural(total, "executor")+" "+after(h.starts[t]))
+		}
+	}
+	forecast := describeForecast(plan.path, d.Forecast.Load)
+	planned := fmt.Sprintf("The plan is %s, with a restart priced at %.3g executor-hours and %d left.",
+		cmp.Or(strings.Join(changes, ", "), "to keep the sizes"), d.RestartPrice, p.flow.Limits.RestartsLeft)
+	plan.outlook = strings.TrimSpace(forecast + " " + planned + " " + d.Savings.String())
+	plan.chain = []plugins.Step{
+		{Kind: "forecast", Name: "load", Text: forecast},
+		{Kind: "plan", Name: "sizes", Text: planned},
+	}
+	// Only an impossible reading gives a figure that JSON cannot hold. The details are then left out.
+	plan.details, _ = json.Marshal(d)
 }

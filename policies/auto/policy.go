@@ -1,5 +1,13 @@
 // Package auto is the policy that takes a goal and meets it at the least cost. It learns what each size
 // carries, forecasts the load, and plans sizes over a day with a price on each restart.
+//
+// Each cycle takes a topology through these parts:
+//
+//   - demand reads the load and the backlog, and the time that the goal allows.
+//   - learner updates what a tuple costs each stage, and headroom how busy each may be.
+//   - capacity says, from those, which load each size carries.
+//   - planner plans the sizes for a day, at the price of a restart that pricer finds.
+//   - decider makes the proposal, unless remedy has one for a fault that no size would mend.
 package auto
 
 import (
@@ -25,10 +33,13 @@ const (
 )
 
 const (
-	// A call makes at most so many plans that could wait, and so many in all, to answer in time for any number of topologies.
+	// A call makes at most routinePlans that could wait, and maxPlans in all, so that it answers in time
+	// for any number of topologies.
 	routinePlans, maxPlans = 40, 200
 	// forgetAfter is how long what was learned of a name outlives its topology.
-	forgetAfter = 30 * 24 * time.Hour
+	forgetAfter = 30 * day
+
+	day, week = 24 * time.Hour, 7 * 24 * time.Hour
 )
 
 // New returns the policy.
@@ -49,15 +60,14 @@ type job struct {
 	observer     dataflow.Observer
 	widthLimiter sizing.WidthLimiter
 	load         loadEstimator
-	stages       []stageState
+	costs        costState
 	wait         waitModel
 	plan         plan
-	// Each is since when something has been so, or zero.
+	// Each is zero while its condition does not hold.
 	overloadedSince, tooLargeSince, faultSince time.Time
-	stall                                      stall
 	backoff                                    backoff
 	seen                                       time.Time
-	// It is capped for a neighbour until cappedUntil, and a neighbour last was for it at relieved.
+	// cappedUntil ends its cap for a neighbour's sake. neighbourCappedAt is when one was last capped for its sake.
 	cappedUntil, neighbourCappedAt time.Time
 }
 
@@ -73,19 +83,19 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	now, cluster := snapshot.TakenAt, sizing.NewCluster(snapshot.Nodes)
 	jobs := make(map[string]*job, len(snapshot.Topologies))
 	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
-	rounds := make([]*round, len(proposals))
+	deciders := make([]*decider, len(proposals))
 	p.plans = 0
 	for i := range snapshot.Topologies {
 		t := new(snapshot.Topologies[i])
 		j := cmp.Or(p.jobs[t.ID], &job{})
-		jobs[t.ID], j.learned = j, p.recall(t, now)
+		jobs[t.ID], j.learned = j, p.learnedFor(t, now)
 		j.countCost(t, now)
 		if t.Class.Delay > 0 {
 			t.Goal.Latency = append(slices.Clip(t.Goal.Latency), in.LatencyBound{Quantile: t.Class.Share, Bound: t.Class.Delay})
 		}
-		rounds[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now)
-		if rounds[i] != nil {
-			proposals[i] = rounds[i].decide(p)
+		deciders[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now)
+		if deciders[i] != nil {
+			proposals[i] = deciders[i].decide(p)
 		}
 		sizing.SpreadByWidth(t, &proposals[i])
 		j.widthLimiter.Limit(t, now, &proposals[i])
@@ -93,7 +103,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 		proposals[i].Details = j.plan.details
 		p.export.stale, j.changed = p.export.stale || j.changed, false
 	}
-	shareCores(snapshot, rounds, proposals)
+	shareCores(snapshot.Nodes, deciders, proposals)
 	p.jobs = jobs
 	if now.Sub(p.export.at).Abs() >= cycles.Step {
 		p.export.at, p.export.stale = now, true
@@ -102,9 +112,9 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	return proposals, nil
 }
 
-// recall keeps the load's history through a change of code, and forgets what the stages carried.
+// learnedFor keeps the load's history through a change of code, and forgets what the stages carried.
 // A fingerprint does not cover the bodies of methods, so any submit counts as such a change.
-func (p *policy) recall(t *in.Topology, now time.Time) *learned {
+func (p *policy) learnedFor(t *in.Topology, now time.Time) *learned {
 	l := p.learned[t.Name]
 	if l == nil {
 		l = &learned{Fingerprint: t.Fingerprint}
@@ -129,12 +139,13 @@ func (p *policy) mayPlan(urgent bool) bool {
 	return true
 }
 
-// lasted keeps since when something has held, and returns for how long, or a negative time if it does not.
+// lasted returns for how long a condition has held, or a negative time if it does not. It keeps since up to date.
 func lasted(since *time.Time, holds bool, now time.Time) time.Duration {
 	if !holds {
 		*since = time.Time{}
 		return -1
-	} else if since.IsZero() {
+	}
+	if since.IsZero() {
 		*since = now
 	}
 	return now.Sub(*since)

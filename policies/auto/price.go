@@ -10,130 +10,133 @@ import (
 )
 
 const (
-	// A restart counts as so many times its pause for all executors: it is worked off, and it may go wrong.
+	// restartAversion is how many times its pause a restart costs on all executors. The pause must be
+	// worked off, and the restart may go wrong.
 	restartAversion = 8
-	// Where the pause itself breaks the goal, it counts as so many times more.
+	// goalBreachFactor multiplies that where the pause itself breaks the goal.
 	goalBreachFactor = 4
-	// hoursSavedWithWidths is the hours of all executors that a restart must save where no bolt needs any.
+	// hoursSavedWithWidths is the hours of all executors that a restart must save if every bolt has a width.
 	hoursSavedWithWidths = 12
 	// The price rises by scarcity for each restart that the reserve lacks, and by lastRestart while none is left.
 	scarcity, lastRestart = 1.25, 4
 )
 
+// pricer puts a price on a restart, in executor-hours, at which a day's plan fits the budget of restarts.
+type pricer struct {
+	*observation
+	demand   *demand
+	capacity *capacity
+	learned  *learned
+	solver   *schedule.Solver
+	horizon  *horizon
+}
+
 // solveInBudget finds the price at which the day's restarts leave a reserve, and the plan at that price.
-func (r *round) solveInBudget(solver *schedule.Solver, h *horizon) schedule.Plan {
-	allowed := float64(max(r.Limits.RestartsPerDay-1, 1))
-	// A leap takes a restart to grow, and another to shrink.
-	reserve := min(max(0.12*allowed, 1)+2*r.plan.path.JumpsPerDay, max(0.35*allowed, 0.5))
+func (p pricer) solveInBudget(jumpsPerDay float64) schedule.Plan {
+	h, limits := p.horizon, &p.flow.Limits
+	allowed := float64(max(limits.RestartsPerDay-1, 1))
+	// A jump in load takes one restart to grow, and another to shrink.
+	reserve := min(max(0.12*allowed, 1)+2*jumpsPerDay, max(0.35*allowed, 0.5))
 	// The guard keeps half of the budget for growth. The plan leaves most of that, or its shrinks would be refused.
-	reserve = max(reserve, float64(r.restartsToShrink())*2/3)
-	plan := r.findPrice(solver, h, max(allowed-reserve, 0.5))
-	if short, until := r.shortage(h, plan, reserve); short > 0.1 {
+	reserve = max(reserve, float64(restartsToShrink(limits))*2/3)
+	solution := p.findPrice(max(allowed-reserve, 0.5))
+	if short, until := p.shortage(solution, reserve); short > 0.1 {
 		for t := range until + 1 {
 			h.Steps[t].Price *= math.Pow(scarcity, min(short, 4))
 		}
-		plan = solver.Solve(h.Problem)
+		solution = p.solver.Solve(h.Problem)
 	}
-	// The last restart before a freeze, or of the budget, must do until there can be another.
-	barredFor, price := time.Duration(0), lastRestart*h.Steps[0].Price
-	if r.Limits.FreezeNear {
-		_, most := r.priceRange(h)
-		barredFor, price = 24*time.Hour, 2*most
-	} else if r.Limits.RestartsLeft == 1 && plan.Choices[0] != schedule.Keep {
-		barredFor, h.MustRestart = r.nextReturn(), true
-		price = max(price, 2*barredFor.Hours()*float64(r.executorsFor(h.typical)))
-	}
-	if barredFor == 0 {
-		return plan
+
+	// Before a freeze, or with the budget's last restart, the sizes must do until a restart is allowed again.
+	var barredFor time.Duration
+	var price float64
+	switch {
+	case limits.FreezeNear:
+		_, highest := p.priceRange()
+		barredFor, price = day, 2*highest
+	case limits.RestartsLeft == 1 && solution.Choices[0] != schedule.Keep:
+		barredFor, h.MustRestart = p.untilBudgetReturns(), true
+		price = max(lastRestart*h.Steps[0].Price, 2*barredFor.Hours()*float64(p.capacity.executorsFor(h.typical)))
+	default:
+		return solution
 	}
 	for t := 1; t < len(h.Steps) && h.starts[t] < barredFor; t++ {
 		h.Steps[t].Price = price
 	}
-	return solver.Solve(h.Problem)
+	return p.solver.Solve(h.Problem)
 }
 
 // restartsToShrink returns how many restarts must be left for the guard to pass a shrink:
 // half of the budget, and one for growth after it.
-func (r *round) restartsToShrink() int {
-	return max((r.Limits.RestartsPerDay+1)/2, 2)
-}
+func restartsToShrink(limits *in.Limits) int { return max((limits.RestartsPerDay+1)/2, 2) }
 
-// findPrice moves the price towards the one at which a day has so many restarts, and returns the plan at it. It is
-// slow to follow the load: a restart that is saved in a quiet hour is worth most in a burst.
-func (r *round) findPrice(solver *schedule.Solver, h *horizon, restarts float64) (plan schedule.Plan) {
-	const firstTries, closeEnough = 5, 1.2
-	const memory = 72 * time.Hour
-	least, most := r.priceRange(h)
-	elapsed := min(r.now.Sub(r.PricedAt).Abs(), replanEvery)
-	r.PricedAt, r.PricedFor = r.now, min(r.PricedFor+elapsed, memory)
-	for try := range firstTries {
-		r.Price = min(max(r.Price, least/4), most)
-		r.setPrices(h, max(r.Price, least))
-		plan = solver.Solve(h.Problem)
-		// Restarts fall by about the root of their price.
-		excess := min(plan.Restarts[len(h.Steps)-1]/restarts, 4)
-		if r.PricedFor > time.Hour || excess < closeEnough && (excess > 1/closeEnough || r.Price <= least) || try == firstTries-1 {
-			r.Price *= math.Exp(2 * (excess - 1) * float64(elapsed) / float64(max(r.PricedFor, time.Hour)))
+// findPrice moves the price towards the one at which a day has so many restarts, and returns the plan at it.
+// The price follows the load slowly, so that restarts saved in quiet hours are there for a burst.
+func (p pricer) findPrice(restarts float64) (solution schedule.Plan) {
+	const maxTries, closeEnough, memory = 5, 1.2, 72 * time.Hour
+	l, h := p.learned, p.horizon
+	lowest, highest := p.priceRange()
+	elapsed := min(p.now.Sub(l.PricedAt).Abs(), replanEvery)
+	l.PricedAt, l.PricedFor = p.now, min(l.PricedFor+elapsed, memory)
+	for try := range maxTries {
+		l.Price = min(max(l.Price, lowest/4), highest)
+		p.setPrices(max(l.Price, lowest))
+		solution = p.solver.Solve(h.Problem)
+		excess := min(solution.Restarts[len(h.Steps)-1]/restarts, 4)
+		fits := excess < closeEnough && (excess > 1/closeEnough || l.Price <= lowest)
+		// Only in its first hour is the price searched for within one plan.
+		if fits || l.PricedFor > time.Hour || try == maxTries-1 {
+			l.Price *= math.Exp(2 * (excess - 1) * float64(elapsed) / float64(max(l.PricedFor, time.Hour)))
 			break
 		}
-		r.Price = max(r.Price, least) * max(excess*excess, 0.25)
+		// Restarts fall by about the square root of their price.
+		l.Price = max(l.Price, lowest) * max(excess*excess, 0.25)
 	}
-	return plan
+	return solution
 }
 
-// priceRange returns what a restart costs by itself, and the price beyond which a dearer one changes nothing.
-func (r *round) priceRange(h *horizon) (least, most float64) {
-	atPeak := float64(r.executorsFor(max(h.peak, r.history.Peak(24*time.Hour))))
-	least = restartAversion * r.pause().Hours() * float64(r.executorsFor(h.typical))
-	if r.slack() == 0 {
-		least *= goalBreachFactor
+// priceRange returns what a restart costs by itself, and the price beyond which a higher one changes nothing.
+func (p pricer) priceRange() (lowest, highest float64) {
+	atPeak := float64(p.capacity.executorsFor(max(p.horizon.peak, p.learned.history.Peak(day))))
+	lowest = restartAversion * p.demand.pause().Hours() * float64(p.capacity.executorsFor(p.horizon.typical))
+	if p.demand.slack() == 0 {
+		lowest *= goalBreachFactor
 	}
-	if slices.ContainsFunc(r.Components, func(c in.Component) bool { return c.Narrowable }) &&
-		!slices.ContainsFunc(r.Components, func(c in.Component) bool { return c.Role == in.Bolt && !c.Narrowable && !c.Spare }) {
-		least = max(least, hoursSavedWithWidths*atPeak)
+	hasWidth := func(c in.Component) bool { return c.Narrowable }
+	needsRestart := func(c in.Component) bool { return c.Role == in.Bolt && !c.Narrowable && !c.Spare }
+	if slices.ContainsFunc(p.flow.Components, hasWidth) && !slices.ContainsFunc(p.flow.Components, needsRestart) {
+		lowest = max(lowest, hoursSavedWithWidths*atPeak)
 	}
-	return least, max(least, 24*atPeak)
+	return lowest, max(lowest, 24*atPeak)
 }
 
-// setPrices makes a restart dearer where there is more load for it to hold up.
-func (r *round) setPrices(h *horizon, price float64) {
+// setPrices makes a restart dearer in the steps with more load for it to hold up.
+func (p pricer) setPrices(price float64) {
+	h := p.horizon
 	for t := range h.Steps {
 		h.Steps[t].Price = price * (0.93 + 0.1*h.Steps[t].Peak/max(h.peak, 1e-9))
 	}
 }
 
-// shortage returns by how many restarts the plan cuts into a reserve at worst, and in which step. Each
+// shortage returns by how many restarts a plan cuts into a reserve at worst, and in which step. Each
 // restart returns to the budget a day after it was used.
-func (r *round) shortage(h *horizon, plan schedule.Plan, reserve float64) (worst float64, step int) {
-	used, left := r.Limits.RestartsUsed, float64(r.Limits.RestartsLeft)
-	for t, start := range h.starts {
-		for len(used) > 0 && used[0].Add(24*time.Hour).Before(r.now.Add(start)) {
+func (p pricer) shortage(solution schedule.Plan, reserve float64) (worst float64, step int) {
+	used, left := p.flow.Limits.RestartsUsed, float64(p.flow.Limits.RestartsLeft)
+	for t, start := range p.horizon.starts {
+		for len(used) > 0 && used[0].Add(day).Before(p.now.Add(start)) {
 			used, left = used[1:], left+1
 		}
-		if short := plan.Restarts[t] + reserve - left; short >= worst {
+		if short := solution.Restarts[t] + reserve - left; short >= worst {
 			worst, step = short, t
 		}
 	}
 	return worst, step
 }
 
-func (r *round) nextReturn() time.Duration {
-	if used := r.Limits.RestartsUsed; len(used) > 0 {
-		return max(used[0].Add(24*time.Hour).Sub(r.now), replanEvery)
+// untilBudgetReturns returns the time until the oldest restart returns to the budget.
+func (p pricer) untilBudgetReturns() time.Duration {
+	if used := p.flow.Limits.RestartsUsed; len(used) > 0 {
+		return max(used[0].Add(day).Sub(p.now), replanEvery)
 	}
-	return 24 * time.Hour
-}
-
-// executorsFor returns the executors of spouts and bolts that carry a load with no margin.
-func (r *round) executorsFor(load float64) (total int) {
-	for i, stage := range r.Stages {
-		switch role := r.Components[i].Role; {
-		case role != in.Spout && role != in.Bolt:
-		case r.isSized(i):
-			total += r.fit(i, 1, min(load, r.maxLoad))
-		default:
-			total += stage.Present
-		}
-	}
-	return total
+	return day
 }

@@ -19,7 +19,7 @@ type dayCost struct {
 	ExecutorHours float64 `json:"executor_hours"`
 }
 
-// countCost adds the time since the last look, pauses included. A long gap is left out.
+// countCost adds the time since the last cycle, pauses included. A long gap is left out.
 func (j *job) countCost(t *in.Topology, now time.Time) {
 	elapsed, day := now.Sub(j.seen), now.Unix()/(24*3600)
 	j.seen = now
@@ -45,13 +45,14 @@ type savings struct {
 	FixedPeak     float64 `json:"fixed_peak_executor_hours"`
 }
 
-func (r *round) savings() (s savings) {
-	for _, d := range r.Days {
-		s.Hours = s.Hours + d.Hours
-		s.ExecutorHours = s.ExecutorHours + d.ExecutorHours
+func (l *learned) savings(load float64, c *capacity) savings {
+	var hours, executorHours float64
+	for _, d := range l.Days {
+		hours += d.Hours
+		executorHours += d.ExecutorHours
 	}
-	peak := max(r.history.Peak(time.Duration(s.Hours*float64(time.Hour))), r.load.level)
-	return savings{rounded(s.Hours), rounded(s.ExecutorHours), rounded(s.Hours * float64(r.executorsFor(peak)))}
+	peak := max(l.history.Peak(time.Duration(hours*float64(time.Hour))), load)
+	return savings{rounded(hours), rounded(executorHours), rounded(hours * float64(c.executorsFor(peak)))}
 }
 
 func (s savings) String() string {

@@ -26,13 +26,13 @@ type learned struct {
 	Curves map[string]*curve `json:"curves"`
 	// Price is the one per restart, in executor-hours, at which a day's plan fits the budget.
 	Price float64 `json:"price"`
-	// PricedFor is how much time that stands on, up to PricedAt.
+	// PricedFor is the time over which that price was learned, up to PricedAt.
 	PricedFor time.Duration `json:"priced_for"`
 	PricedAt  time.Time     `json:"priced_at"`
 	Days      []dayCost     `json:"days"`
 
 	history cycles.History
-	// changed is set when a new size has been measured.
+	// changed is set when a curve has changed by enough to be stored at once.
 	changed bool
 }
 
@@ -46,7 +46,7 @@ type storedTopology struct {
 	History []byte `json:"history"`
 }
 
-// export is handed out again until there is news, as the sidecar writes whatever differs.
+// export is the state as last encoded. It is reused until it is stale, as the sidecar stores any state that differs.
 type export struct {
 	data  []byte
 	at    time.Time
