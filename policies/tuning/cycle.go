@@ -2,6 +2,7 @@ package tuning
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +12,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -39,6 +41,25 @@ func (s Stage) reason() plugins.Reason {
 		return plugins.TuningFinished
 	}
 	return plugins.Reason("tuning_" + s)
+}
+
+// cycle takes one topology's search a step further, from one snapshot.
+type cycle struct {
+	*session
+	*in.Topology
+	method  string
+	options options
+	nodes   []in.Node
+	now     time.Time
+	run     *Run
+}
+
+func (c *cycle) knobs() knobs {
+	return knobs{topology: c.Topology, originals: c.Home, resubmitted: c.resubmitted()}
+}
+
+func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []string, _ error) {
+	return spaceBuilder{topology: c.Topology, knobs: c.knobs(), nodes: c.nodes, spans: c.options.spans}.build(sizes)
 }
 
 func (c *cycle) propose() plugins.Proposal {
@@ -100,7 +121,7 @@ func (c *cycle) search() plugins.Proposal {
 			return c.conclude(Suspended, nil, c.explainLoad(load))
 		}
 		c.record()
-		// It was about the trial that has ended.
+		// The refusal was about the trial that has ended.
 		c.Refusal = in.Refusal{}
 		return c.search()
 	}
@@ -115,7 +136,7 @@ func (c *cycle) obstacle() string {
 	if c.Limits.FreezeNear && !c.resubmitted() {
 		return "limits.freeze would keep it at a trial's settings"
 	}
-	// It must come well back, or a load on the edge would use up the restarts.
+	// A load that strayed must come well back into range, or one on the edge would use up the restarts.
 	w, sound := readWindow(c.Topology, c.now)
 	load, known := w.offered.Get()
 	c.run.Strayed = c.run.Strayed && (!sound && !c.resubmitted() || known && c.run.strays(load, math.Sqrt(c.options.Number("load_within"))))
@@ -153,7 +174,7 @@ func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
 }
 
 func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
-	restart, live := c.targetsFor(a.wanted(), false)
+	restart, live := c.knobs().targetsFor(c.run.Space, a.wanted(), false)
 	for _, o := range c.Outcomes {
 		if o.Result == in.Failed && plugins.Reason(o.Reason) != plugins.NotReceived && !o.At.Before(a.since) && a.measurement.elapsed == 0 {
 			a.Failure = o.Text
@@ -203,7 +224,7 @@ func (c *cycle) restarting() bool {
 	return slices.ContainsFunc(c.Outcomes, func(o in.Outcome) bool { return o.Result == in.Pending })
 }
 
-// saveOriginals notes the values to come back to.
+// saveOriginals notes the values to restore after the trials.
 func (c *cycle) saveOriginals(restart []in.Target) {
 	c.Settled, c.Problem = "", ""
 	for _, t := range restart {
@@ -233,7 +254,7 @@ func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
 		a.measurement = measurement{}
 		return c.askToSubmit(values), false
 	}
-	got := c.ownValues(c.run.Space)
+	got := c.knobs().ownValues(c.run.Space)
 	for _, d := range c.run.Space {
 		if want, set := values[d.Name]; set && c.Phase == in.Running && d.Role != Other && got[d.Name] != want {
 			a.Failure = fmt.Sprintf("It came up with %s at %v, not %v.", d.Name, got[d.Name], want)
@@ -246,7 +267,11 @@ func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
 func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Proposal {
 	var restart, live []in.Target
 	if !c.resubmitted() {
-		restart, live = c.targetsFor(values, true)
+		var space []Dimension
+		if values != nil {
+			space = c.run.Space
+		}
+		restart, live = c.knobs().targetsFor(space, values, true)
 	}
 	if c.current != nil {
 		c.current.since, c.current.measurement = c.now, measurement{}
@@ -308,12 +333,128 @@ func (c *cycle) describeLeader() string {
 	return fmt.Sprintf("The best p%v is %.4g ms, at %s.", c.run.Percentile, leader.Latency, prose.Rate(leader.Throughput))
 }
 
-func (r *Run) describe(values Values) string {
-	var parts []string
-	for _, d := range r.Space {
-		if value, set := values[d.Name]; set {
-			parts = append(parts, fmt.Sprintf("%s=%v", d.Name, cmp.Or(d.Show(value), any("none"))))
+func (c *cycle) resubmitted() bool { return c.options.caller.Jar != "" }
+
+// key is a digest of all that makes trials comparable, and decides their order.
+func (c *cycle) key() string {
+	deciding := maps.Clone(c.options.Options)
+	maps.DeleteFunc(deciding, func(name string, value any) bool {
+		return value == nil || slices.Contains([]string{"budget", "stall", "load_within", "apply", "stop", "fresh", "caller"}, name)
+	})
+	return digest(deciding, c.Goal.Throughput, cmp.Or(c.options.caller.Jar, c.Fingerprint))
+}
+
+// findRun takes up the run that the options ask for, if there is one.
+func (c *cycle) findRun() {
+	key := c.key()
+	if fresh := c.options.Text("fresh"); fresh != "" && fresh != c.Fresh {
+		c.Fresh = fresh
+		c.Runs = slices.DeleteFunc(c.Runs, func(r keyedRun) bool { return r.Key == key })
+	}
+	if i := slices.IndexFunc(c.Runs, func(r keyedRun) bool { return r.Key == key }); i >= 0 {
+		c.run = c.Runs[i].Run
+		c.run.advice, c.run.Budget = c.options.advice, int(c.options.Number("budget"))
+	}
+}
+
+func (c *cycle) beginRun() error {
+	space, notes, err := c.deriveSpace(nil)
+	if err != nil {
+		return err
+	}
+	r, err := c.options.newRun(c.method, space)
+	if err != nil {
+		return err
+	}
+	r.Percentile = c.options.Number("percentile")
+	r.Notes = notes
+	r.Nodes = len(c.nodes)
+	r.Cores = cmp.Or(r.Cores, int(sizing.NewCluster(c.nodes).Cores()))
+	for _, component := range c.Components {
+		if !slices.ContainsFunc(space, func(d Dimension) bool { return d.Role.ofExecutors() && d.Subject == component.Name }) {
+			r.Untuned += len(component.Executors)
 		}
 	}
-	return strings.Join(parts, ", ")
+	w, _ := readWindow(c.Topology, c.now)
+	c.run, c.chosenFor = r, ""
+	c.setFloor(w.offered.Or(w.throughput))
+	c.Runs = append(c.Runs[max(0, len(c.Runs)-runsKept+1):], keyedRun{c.key(), r})
+	return nil
+}
+
+func (c *cycle) setFloor(load float64) (derived bool) {
+	if c.options.Options["min_throughput"] != nil {
+		return false
+	}
+	c.run.Floor = cmp.Or(c.Goal.Throughput, tidy(math.Floor(10*keepingUp*load)/10))
+	return c.Goal.Throughput == 0
+}
+
+// choose makes sure that the current trial is the one for the run as it is now.
+func (c *cycle) choose() {
+	state := digest(c.key(), c.Fresh, c.run.Budget, len(c.run.Trials))
+	if state == c.chosenFor {
+		return
+	}
+	c.current, c.chosenFor = nil, state
+	if len(c.run.Trials) == 0 {
+		c.current = &attempt{Trial: Trial{Purpose: Baseline, Values: c.knobs().ownValues(c.run.Space)}, since: c.now, sizer: ds2.New()}
+	} else if trial, more := c.run.next(); more {
+		c.current = &attempt{Trial: trial, since: c.now}
+	}
+}
+
+// record ends the current trial. The baseline also settles what the others go by.
+func (c *cycle) record() {
+	a, r := c.current, c.run
+	a.Seconds = c.now.Sub(a.since).Seconds()
+	r.Trials = append(r.Trials, a.Trial)
+	if offered, known := a.measurement.offered(); known && offered < r.Floor {
+		r.note("In some trials less than the floor was offered, which no setting can mend.")
+	}
+	if a.Purpose != Baseline || a.Failure != "" {
+		return
+	}
+	load, known := a.measurement.offered()
+	if !known {
+		load = a.Throughput
+	} else if load > a.Throughput/2 {
+		// Otherwise it lives on its backlog, and the load does not matter.
+		r.Load = load
+	}
+	if c.setFloor(load) {
+		r.note(fmt.Sprintf("No floor was given, so it is %.0f%% of the %s at the start.", 100*keepingUp, prose.Rate(load)))
+	}
+	if space, _, err := c.deriveSpace(a.sizes); err == nil && len(space) == len(r.Space) {
+		r.Space = space
+	}
+	if a.sizes == nil {
+		return
+	}
+	r.Start = maps.Clone(a.Values)
+	for _, d := range r.Space {
+		if size := a.sizes[d.Subject]; d.Role.ofExecutors() && size > 0 {
+			r.Start[d.Name] = float64(size)
+		} else if d.Role == Pending && r.Start[d.Name] == 0 {
+			r.Start[d.Name] = d.Values[d.last()]
+		}
+	}
+}
+
+// askDS2 keeps the latest sizes that it finds for the floor.
+func (c *cycle) askDS2() {
+	a, view := c.current, *c.Topology
+	view.Options = in.Options{}
+	view.Goal = in.Goal{Throughput: c.run.Floor}
+	view.Outcomes = nil
+	for _, option := range a.sizer.Describe().Options {
+		view.Options[option.Name] = option.Default
+	}
+	proposals, _ := a.sizer.Propose(context.Background(), in.Snapshot{TakenAt: c.now, Nodes: c.nodes, Topologies: []in.Topology{view}})
+	if len(proposals) == 1 && len(proposals[0].Findings) > 0 {
+		a.sizes = map[string]int{}
+		for _, f := range proposals[0].Findings {
+			a.sizes[f.Component] = f.Executors
+		}
+	}
 }

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// maxGap is what a pause between two looks counts for, so that an outage of the sidecar fails no trial.
+	// maxGap bounds what the time between two cycles counts for, so that an outage of the sidecar fails no trial.
 	maxGap = time.Minute
-	// A backlog is waited for if it will be gone within so many trials' time. One of the trials' own making gets longer.
+	// A backlog is waited for if it will be gone within shortDrain trials' time, or longDrain if the trials caused it.
 	shortDrain, longDrain = 3, 20
-	// A trial is clearly lost at so many times the leader's latency, and steady within such a relative error.
+	// A trial is clearly lost at lostBy times the leader's latency, and steady at a relative error below steadyWithin.
 	lostBy, steadyWithin = 1.5, 0.025
 )
 
@@ -68,21 +68,21 @@ func (w window) drainsIn() (seconds float64, draining bool) {
 	return w.backlog.Or(0) / spare, gauged && (spare > 0.01*offered && w.backlog.Or(0) > offered || spare > 0.25*offered)
 }
 
-func (c *cycle) drainTimeout() time.Duration {
-	if c.run.Load > 0 {
-		return longDrain * c.options.trial
+func (r *Run) drainTimeout(trial time.Duration) time.Duration {
+	if r.Load > 0 {
+		return longDrain * trial
 	}
-	return shortDrain * c.options.trial
+	return shortDrain * trial
 }
 
 // muchFaster returns settings that would work off a backlog in half the time, and in good time, or nil.
-func (c *cycle) muchFaster(w window) Values {
-	if len(c.run.Trials) == 0 {
+func (r *Run) muchFaster(w window, trial time.Duration) Values {
+	if len(r.Trials) == 0 {
 		return nil
 	}
-	fastest := slices.MaxFunc(c.run.Trials, func(a, b Trial) int { return cmp.Compare(a.Peak, b.Peak) })
+	fastest := slices.MaxFunc(r.Trials, func(a, b Trial) int { return cmp.Compare(a.Peak, b.Peak) })
 	offered := w.offered.Or(0)
-	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) || w.backlog.Or(0) > spare*c.drainTimeout().Seconds() {
+	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) || w.backlog.Or(0) > spare*r.drainTimeout(trial).Seconds() {
 		return nil
 	}
 	return fastest.Values
@@ -132,7 +132,7 @@ func (m *measurement) crashed(t *in.Topology, sound bool) bool {
 	return youngest < before-10*time.Second
 }
 
-// observe takes one look. It says what the trial is doing, or fills in its figures.
+// observe takes one reading. It says what the trial is doing, or fills in its figures.
 func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	trial := &a.Trial
 	w, sound := readWindow(c.Topology, c.now)
@@ -141,12 +141,15 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 		m.silent, m.peak = 0, max(m.peak, w.throughput)
 	}
 	seconds, draining := w.drainsIn()
-	patience := c.options.warmUp + c.drainTimeout() - m.elapsed
+	timeLeft := c.options.warmUp + c.run.drainTimeout(c.options.trial) - m.elapsed
+	sourceFails := slices.ContainsFunc(c.knobs().spouts(), func(s *in.Component) bool { return s.Source.Fault != "" })
+	noInput := sound && w.offered.Or(1)+w.backlog.Or(1)+w.throughput == 0
+	drainsSlowly := draining && seconds > shortDrain*c.options.trial.Seconds()
 	switch n := len(m.windows); {
 	case m.crashed(c.Topology, sound):
 		trial.Failure = "A worker crashed."
 		return "", true
-	case slices.ContainsFunc(c.spouts(), func(s *in.Component) bool { return s.Source.Fault != "" }) && w.throughput == 0, sound && w.offered.Or(1)+w.backlog.Or(1)+w.throughput == 0:
+	case sourceFails && w.throughput == 0, noInput:
 		*m = measurement{}
 		return "waits for input", false
 	case m.silent > c.options.stall:
@@ -154,10 +157,10 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 		return "", true
 	case !sound || m.elapsed-w.age-w.length < c.options.warmUp:
 		return "warms up", false
-	case n == 0 && draining && !a.detoured && seconds > shortDrain*c.options.trial.Seconds() && c.muchFaster(w) != nil:
-		a.detour, a.detoured, *m = c.muchFaster(w), true, measurement{}
+	case n == 0 && drainsSlowly && !a.detoured && c.run.muchFaster(w, c.options.trial) != nil:
+		a.detour, a.detoured, *m = c.run.muchFaster(w, c.options.trial), true, measurement{}
 		return "is slow to work off its backlog", false
-	case n == 0 && draining && seconds < patience.Seconds():
+	case n == 0 && draining && seconds < timeLeft.Seconds():
 		return "works off its backlog", false
 	case n == 0 || w.end.Sub(m.windows[n-1].end) >= w.length/2:
 		m.add(c, w)
@@ -175,11 +178,11 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	return "", true
 }
 
-// hasCaughtUp takes one look at a detour, and reports whether it is over.
+// hasCaughtUp takes one reading during a detour, and reports whether the backlog is gone.
 func (m *measurement) hasCaughtUp(c *cycle) bool {
 	w, sound := readWindow(c.Topology, c.now)
 	m.wait(c.now)
-	return sound && w.backlog.Or(0) <= w.offered.Or(0) || m.elapsed > c.options.stall+c.drainTimeout()
+	return sound && w.backlog.Or(0) <= w.offered.Or(0) || m.elapsed > c.options.stall+c.run.drainTimeout(c.options.trial)
 }
 
 func (m *measurement) add(c *cycle, w window) {

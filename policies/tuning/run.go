@@ -3,8 +3,11 @@
 package tuning
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Run is one search, and all that its next trial depends on. It is stored as JSON.
@@ -171,4 +174,14 @@ func (r *Run) note(text string) {
 	if !slices.Contains(r.Notes, text) {
 		r.Notes = append(r.Notes, text)
 	}
+}
+
+func (r *Run) describe(values Values) string {
+	var parts []string
+	for _, d := range r.Space {
+		if value, set := values[d.Name]; set {
+			parts = append(parts, fmt.Sprintf("%s=%v", d.Name, cmp.Or(d.Show(value), any("none"))))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

@@ -34,27 +34,36 @@ type axis struct {
 	untyped bool
 }
 
-func (a *axis) holdTo(most int, bound string) {
+func (a *axis) limitTo(most int, bound string) {
 	if most > 0 && float64(most) < a.most {
 		a.most, a.bound = float64(most), bound
 	}
 }
 
-// deriveSpace joins the user's ranges with the topology's limits. sizes are DS2's, if known.
-func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []string, _ error) {
-	if c.resubmitted() && c.StateByTask {
+// spaceBuilder works out what may be tuned in a topology, and over which values.
+type spaceBuilder struct {
+	topology *in.Topology
+	knobs    knobs
+	nodes    []in.Node
+	// spans are the user's ranges, by name.
+	spans map[string]span
+}
+
+// build joins the user's ranges with the topology's limits. sizes are DS2's, if known.
+func (b spaceBuilder) build(sizes map[string]int) (space []Dimension, notes []string, _ error) {
+	if b.knobs.resubmitted && b.topology.StateByTask {
 		return nil, nil, errors.New("its stored state is keyed by task, so it may only be tuned while it runs")
 	}
-	axes, spans := c.axes(sizes), c.options.spans
+	axes, spans := b.axes(sizes), b.spans
 	names := []string{everyBolt}
 	for _, a := range axes {
 		names = append(names, a.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(spans)) {
-		if err := strictyaml.OneOf(name, names); err != nil && c.isFreeSetting(name) {
+		if err := strictyaml.OneOf(name, names); err != nil && b.isFreeSetting(name) {
 			axes = append(axes, axis{Dimension: Dimension{Name: name, Role: Other, Subject: name}, least: math.Inf(-1), most: math.Inf(1), untyped: true})
 		} else if err != nil {
-			return nil, nil, c.explainUnknown(name, names)
+			return nil, nil, b.explainUnknown(name, names)
 		}
 	}
 	for _, a := range axes {
@@ -65,7 +74,7 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 		if !named && (len(spans) > 0 || a.usual == nil) {
 			continue
 		}
-		if own, _ := c.own(knobOf(a.Dimension)); !c.canReturn(a, own) {
+		if own, _ := b.knobs.own(knobOf(a.Dimension)); !b.canReturn(a, own) {
 			why := fmt.Sprintf("it has %v, which is outside its limits, so it could not be put back", own)
 			if _, itself := spans[a.Name]; itself {
 				return nil, nil, fmt.Errorf("%s: %s", a.Name, why)
@@ -94,25 +103,25 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 }
 
 // canReturn reports whether the guard would let a size have its own value again.
-func (c *cycle) canReturn(a axis, own float64) bool {
-	byRebalance := !c.resubmitted() && (a.Role == Workers || a.Role.ofExecutors() && !c.byWidth(c.Component(a.Subject)))
+func (b spaceBuilder) canReturn(a axis, own float64) bool {
+	byRebalance := !b.knobs.resubmitted && (a.Role == Workers || a.Role.ofExecutors() && !b.knobs.byWidth(b.topology.Component(a.Subject)))
 	return a.least <= a.most && (!byRebalance || own >= a.least && own <= a.most)
 }
 
 // isFreeSetting reports whether a name could be a setting that only a submit can give.
-func (c *cycle) isFreeSetting(name string) bool {
-	return c.resubmitted() && strings.Contains(name, ".") && !strings.HasPrefix(name, executorsPrefix) && !strings.HasPrefix(name, "weir.") &&
+func (b spaceBuilder) isFreeSetting(name string) bool {
+	return b.knobs.resubmitted && strings.Contains(name, ".") && !strings.HasPrefix(name, executorsPrefix) && !strings.HasPrefix(name, "weir.") &&
 		!slices.Contains([]string{pendingKey, "topology.workers", "topology.acker.executors", "topology.tasks", "topology.name"}, name)
 }
 
-func (c *cycle) explainUnknown(name string, known []string) error {
+func (b spaceBuilder) explainUnknown(name string, known []string) error {
 	component, ofExecutors := strings.CutPrefix(name, executorsPrefix)
 	own := map[string]string{pendingKey: "max_pending", "topology.workers": "workers", "topology.acker.executors": "ackers"}[name]
 	switch nearest, near := strictyaml.Nearest(name, known); {
 	case own != "":
 		return fmt.Errorf("%s: call it %s", name, own)
-	case ofExecutors && slices.Contains(c.Limits.Excluded, component):
-		return fmt.Errorf("%s: %s", name, sizing.WhyExcluded(c.Component(component)))
+	case ofExecutors && slices.Contains(b.topology.Limits.Excluded, component):
+		return fmt.Errorf("%s: %s", name, sizing.WhyExcluded(b.topology.Component(component)))
 	case near:
 		return fmt.Errorf("%.200s: the topology has no such thing to tune; did you mean %q?", name, nearest)
 	case ofExecutors:
@@ -151,25 +160,25 @@ func (a axis) fill(s span) (d Dimension, trimmed bool, _ error) {
 	return d, slices.ContainsFunc(s.Values, outside), nil
 }
 
-func (c *cycle) axes(sizes map[string]int) (axes []axis) {
-	if c.offers(in.Workers) {
-		axes = append(axes, c.workersAxis())
+func (b spaceBuilder) axes(sizes map[string]int) (axes []axis) {
+	if b.knobs.offers(in.Workers) {
+		axes = append(axes, b.workersAxis())
 	}
-	for i := range c.Components {
-		if component := &c.Components[i]; component.Role != in.System && !slices.Contains(c.Limits.Excluded, component.Name) {
-			axes = append(axes, c.executorsAxis(component, sizes[component.Name]))
+	for i := range b.topology.Components {
+		if component := &b.topology.Components[i]; component.Role != in.System && !slices.Contains(b.topology.Limits.Excluded, component.Name) {
+			axes = append(axes, b.executorsAxis(component, sizes[component.Name]))
 		}
 	}
-	if c.offers(in.InFlight) || c.Setting(pendingKey) != nil {
+	if b.knobs.offers(in.InFlight) || b.topology.Setting(pendingKey) != nil {
 		a := axis{Dimension: Dimension{Name: "max_pending", Role: Pending, Subject: pendingKey}, least: 1, most: 1e6, whole: true, bound: "the guard's limit on tuples in flight"}
-		own, _ := c.own(knobOf(a.Dimension))
+		own, _ := b.knobs.own(knobOf(a.Dimension))
 		a.usual = []float64{10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, own}
 		axes = append(axes, a)
 	}
-	for _, s := range c.Settings {
+	for _, s := range b.topology.Settings {
 		a := axis{Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, least: s.Min, most: s.Max, whole: s.Whole, bound: "what the engine takes"}
 		a.Fractional = !s.Whole
-		if own, _ := c.own(knobOf(a.Dimension)); s.Flag {
+		if own, _ := b.knobs.own(knobOf(a.Dimension)); s.Flag {
 			a.Values = []float64{0, 1}
 		} else if own > 0 {
 			for factor := 0.125; factor <= 8; factor *= 2 {
@@ -185,32 +194,32 @@ func (c *cycle) axes(sizes map[string]int) (axes []axis) {
 	return axes
 }
 
-func (c *cycle) workersAxis() axis {
+func (b spaceBuilder) workersAxis() axis {
 	// The paper's best had several workers on each node.
 	const perNode = 4
-	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, least: float64(max(c.Limits.Workers.Min, 1)), most: maxThreads, whole: true}
-	slots := len(c.Workers)
-	for _, n := range c.nodes {
+	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, least: float64(max(b.topology.Limits.Workers.Min, 1)), most: maxThreads, whole: true}
+	slots := len(b.topology.Workers)
+	for _, n := range b.nodes {
 		slots += n.FreeSlots
 	}
-	if !c.OnDemand {
-		a.holdTo(slots, "the free slots")
+	if !b.topology.OnDemand {
+		a.limitTo(slots, "the free slots")
 	}
-	a.holdTo(c.Limits.Workers.Max, "limits.workers")
-	if !c.resubmitted() && c.UnsafeCrossing([]in.Target{{Knob: in.Workers, To: a.most}}) != "" {
-		a.holdTo(len(c.Workers), "tuples that may not serialize")
+	a.limitTo(b.topology.Limits.Workers.Max, "limits.workers")
+	if !b.knobs.resubmitted && b.topology.UnsafeCrossing([]in.Target{{Knob: in.Workers, To: a.most}}) != "" {
+		a.limitTo(len(b.topology.Workers), "tuples that may not serialize")
 	}
-	own, _ := c.own(knobOf(a.Dimension))
-	a.usual = append(geometricRange(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(c.nodes), 4*int(own)))))), true), own)
+	own, _ := b.knobs.own(knobOf(a.Dimension))
+	a.usual = append(geometricRange(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(b.nodes), 4*int(own)))))), true), own)
 	return a
 }
 
-func (c *cycle) executorsAxis(component *in.Component, needed int) axis {
+func (b spaceBuilder) executorsAxis(component *in.Component, needed int) axis {
 	a := axis{
 		Dimension: Dimension{Name: executorsPrefix + component.Name, Role: Bolt, Subject: component.Name},
-		least:     float64(max(c.Limits.Executors.Min, 1)), most: maxThreads, whole: true, bound: "Weir's own limit",
+		least:     float64(max(b.topology.Limits.Executors.Min, 1)), most: maxThreads, whole: true, bound: "Weir's own limit",
 	}
-	own, _ := c.own(knobOf(a.Dimension))
+	own, _ := b.knobs.own(knobOf(a.Dimension))
 	enough := max(2*own, 3*float64(needed), 4)
 	switch component.Role {
 	case in.Acker:
@@ -220,31 +229,31 @@ func (c *cycle) executorsAxis(component *in.Component, needed int) axis {
 	default:
 		enough = max(enough, 8)
 	}
-	a.holdTo(c.Limits.Executors.Max, "limits.executors")
-	a.holdTo(component.Source.Partitions.Or(0), "its source's partitions")
-	_, named := c.options.spans[a.Name]
+	a.limitTo(b.topology.Limits.Executors.Max, "limits.executors")
+	a.limitTo(component.Source.Partitions.Or(0), "its source's partitions")
+	_, named := b.spans[a.Name]
 	switch {
-	case c.byWidth(component):
-		a.holdTo(len(component.Executors), "its spare executors")
-	case !c.resubmitted():
-		a.holdTo(component.Tasks, "its tasks")
-	case !named && !c.maySplit(component):
-		a.holdTo(component.Tasks, "its tasks: more could change its results, so it gets them only if it is named")
+	case b.knobs.byWidth(component):
+		a.limitTo(len(component.Executors), "its spare executors")
+	case !b.knobs.resubmitted:
+		a.limitTo(component.Tasks, "its tasks")
+	case !named && !b.maySplit(component):
+		a.limitTo(component.Tasks, "its tasks: more could change its results, so it gets them only if it is named")
 	}
 	a.usual = append(geometricRange(a.least, max(a.least, min(a.most, enough)), true), own, float64(needed))
 	return a
 }
 
 // maySplit reports whether more instances of a component are sure to give the same results.
-func (c *cycle) maySplit(component *in.Component) bool {
+func (b spaceBuilder) maySplit(component *in.Component) bool {
 	_, partitioned := component.Source.Partitions.Get()
 	if component.Role != in.Bolt {
 		return component.Role == in.Acker || partitioned
 	}
-	isSink := !slices.ContainsFunc(c.Edges, func(e in.Edge) bool {
-		return e.From == component.Name && c.Component(e.To) != nil && c.Component(e.To).Role == in.Bolt
+	isSink := !slices.ContainsFunc(b.topology.Edges, func(e in.Edge) bool {
+		return e.From == component.Name && b.topology.Component(e.To) != nil && b.topology.Component(e.To).Role == in.Bolt
 	})
-	return component.Unmeasurable == "" && len(c.Restart.Loses) == 0 && (!isSink || len(component.Executors) > 1) && !slices.ContainsFunc(c.Edges, func(e in.Edge) bool {
+	return component.Unmeasurable == "" && len(b.topology.Restart.Loses) == 0 && (!isSink || len(component.Executors) > 1) && !slices.ContainsFunc(b.topology.Edges, func(e in.Edge) bool {
 		return e.To == component.Name && !slices.Contains([]in.Grouping{in.Shuffle, in.LocalOrShuffle, in.Fields}, e.Grouping)
 	})
 }
