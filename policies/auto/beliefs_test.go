@@ -33,7 +33,7 @@ func TestTwoCloseSizesMakeNoCeiling(t *testing.T) {
 	d := newDirect(t, newWorld(0, steps(0, 40_000, 5, 80_000), 42))
 	d.believe(`{"size": 40, "cost": 0.00094, "cpu": 0.00094}, {"size": 42, "cost": 0.001, "cpu": 0.001}`)
 	d.until(10 * time.Minute)
-	within(t, "executors", d.executors(), 81, 140)
+	within(t, "executors", d.executors(), 88, 104)
 }
 
 func TestACeilingOfTheCurveIsTriedAgain(t *testing.T) {
@@ -48,7 +48,7 @@ func TestACeilingOfTheCurveIsTriedAgain(t *testing.T) {
 		d.until(8 * time.Hour)
 		within(t, "executors while it is believed", d.executors(), size, size)
 		d.until(9 * time.Hour)
-		within(t, "executors after that", d.executors(), size*11/10, 4*size)
+		within(t, "executors after that", d.executors(), size*5/2, size*7/2)
 	}
 }
 
@@ -58,7 +58,7 @@ func TestAStageThatStartsSlowerThanItWasDoesGrow(t *testing.T) {
 	d := newDirect(t, w)
 	d.believe(`{"size": 4, "cost": 0.0003, "cpu": 0.0001}`)
 	d.until(10 * time.Minute)
-	within(t, "executors", d.executors(), 10, 30)
+	within(t, "executors", d.executors(), 10, 12)
 }
 
 func TestAnOutsideLimitIsTriedAgain(t *testing.T) {
@@ -69,7 +69,8 @@ func TestAnOutsideLimitIsTriedAgain(t *testing.T) {
 	d.until(6 * time.Hour)
 	within(t, "resizes while it is believed", len(d.sizes), 0, 0)
 	d.until(6*time.Hour + 20*time.Minute)
-	within(t, "executors after that", d.executors(), 9, 200)
+	// By now it has six hours of backlog, and is sized for several times the load.
+	within(t, "executors after that", d.executors(), 40, 48)
 }
 
 func TestAShortfallIsForgivenOnceTheSizeCarriesMore(t *testing.T) {
@@ -126,7 +127,7 @@ func TestATailThatNoQueueCausesIsNamed(t *testing.T) {
 		t.Latency = in.Histogram{{Latency: 10 * time.Millisecond, Count: 98}, {Latency: 300 * time.Millisecond, Count: 2}}
 	}
 	d.until(time.Hour)
-	within(t, "executors", d.executors(), 3, 11)
+	within(t, "executors", d.executors(), 10, 11)
 	if d.last.Reason != "latency_floor" || !strings.Contains(d.last.Text, "slowest tuples") {
 		t.Errorf("it ends with [%s] %s", d.last.Reason, d.last.Text)
 	}

@@ -17,7 +17,7 @@ func TestAHotKeyGetsNoExecutors(t *testing.T) {
 		w.work().Tasks, w.work().Executors = tasks, 16
 		s := w.run(t)
 		s.endsWith(plugins.DataSkew, "cannot be divided")
-		within(s, "executors", s.widest, 1, 16)
+		within(s, "executors", s.widest, 16, 16)
 		if slices.ContainsFunc(s.restarts, func(d api.Decision) bool { return d.At.Sub(monday) > 80*time.Minute }) {
 			t.Errorf("it restarted for the hot key: %+v", s.restarts)
 		}
@@ -61,7 +61,7 @@ func TestAStageThatOnlyGetsSlowerDoesGrow(t *testing.T) {
 	w := newWorld(time.Hour, steps(0, 800), 1)
 	w.Faults = []sim.Fault{{At: 10 * time.Minute, For: time.Hour, Kind: sim.SlowExecutor, Component: "work", Factor: 3}}
 	w.work().CPU = 0
-	within(t, "executors", w.run(t).Executors["work"], 3, 12)
+	within(t, "executors", w.run(t).Executors["work"], 3, 4)
 }
 
 func TestLostReadingsShrinkNothing(t *testing.T) {

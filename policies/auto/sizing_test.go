@@ -34,8 +34,8 @@ func TestAHundredfoldBurstAfterAnIdleNightTakesTwoStepsAtMost(t *testing.T) {
 			w.work().Contention = contention
 			s := runLong(w, t)
 			within(s, "restarts", s.Restarts, 1, 2)
-			within(s, "violation", s.Violation, 0, 2*time.Minute)
-			within(s, "executors", s.Executors["work"], 21, 60)
+			within(s, "violation", s.Violation, 0, 30*time.Second)
+			within(s, "executors", s.Executors["work"], 25, 30)
 		}
 	}
 }
@@ -66,7 +66,7 @@ func TestItGrowsBeforeARiseThatItHasSeenBefore(t *testing.T) {
 		within(s, "violation", s.Violation, 0, 0)
 		within(s, "restarts", s.Restarts, 2, 4)
 		// The work itself is 160, with the source's executor.
-		within(s, "executor-hours", s.ExecutorHours, 160, 230)
+		within(s, "executor-hours", s.ExecutorHours, 180, 200)
 		var details struct {
 			Forecast struct{ Load []float64 }
 			Plan     []struct{ Executors map[string]int }
@@ -82,7 +82,7 @@ func TestOnAHolidayItFollowsTheLoad(t *testing.T) {
 	w := newWorld(24*time.Hour, steps(0, 1000, 20*60, 9000), 2)
 	w.Interval, w.entry.Past = 30*time.Second, past
 	s := runLong(w, t)
-	within(s, "executor-hours", s.ExecutorHours, 80, 150)
+	within(s, "executor-hours", s.ExecutorHours, 105, 120)
 	within(s, "violation", s.Violation, 0, 2*time.Minute)
 }
 
@@ -91,15 +91,13 @@ func TestItKeepsRestartsInHandOnAnyBudget(t *testing.T) {
 	for at := time.Duration(0); at <= 48*time.Hour; at += 30 * time.Minute {
 		load.Points = append(load.Points, sim.Point{At: at, Rate: 12_000 - 9000*math.Cos(2*math.Pi*at.Hours()/24)})
 	}
-	dearer := math.Inf(1)
-	for _, budget := range []int{3, 12} {
+	for budget, hours := range map[int]float64{3: 1235, 12: 870} {
 		w := newWorld(48*time.Hour, load, 5)
 		w.Interval, w.entry.Limits.RestartsPerDay = time.Minute, budget
 		w.entry.Goal.BacklogAge = 3 * time.Minute
 		s := runLong(w, t)
 		within(s, "violation", s.Violation, 0, 0)
-		within(s, "executor-hours", s.ExecutorHours, 600, dearer)
-		dearer = s.ExecutorHours
+		within(s, "executor-hours", s.ExecutorHours, 0.95*hours, 1.05*hours)
 	}
 }
 
@@ -120,15 +118,14 @@ func TestWidthsTakeThePlaceOfRestarts(t *testing.T) {
 }
 
 func TestATighterLatencyGoalBuysMoreExecutors(t *testing.T) {
-	fewer := 0
-	for _, bound := range []time.Duration{400 * time.Millisecond, 60 * time.Millisecond, 30 * time.Millisecond} {
+	for milliseconds, want := range map[time.Duration]int{400: 12, 60: 19, 30: 32} {
+		bound := milliseconds * time.Millisecond
 		w := newWorld(time.Hour, steps(0, 1000), 1)
 		w.LiveKnobs, w.WarmUp, w.jobs[0].Load.Poisson, w.work().Cost = true, 20*time.Minute, true, 10*time.Millisecond
 		w.entry.Goal = config.Goal{Latency: map[string]time.Duration{"p99": bound}}
 		s := w.run(t)
-		within(s, fmt.Sprint("executors for ", bound), s.Executors["work"], max(fewer+1, 11), 32)
+		within(s, fmt.Sprint("executors for ", bound), s.Executors["work"], want-1, want+1)
 		within(s, "violation", s.Violation, 0, 24*time.Second)
-		fewer = s.Executors["work"]
 	}
 	w := newWorld(20*time.Minute, steps(0, 1000), 14)
 	w.work().Cost, w.entry.Goal = 10*time.Millisecond, config.Goal{Latency: map[string]time.Duration{"p99": 5 * time.Millisecond}}
@@ -162,13 +159,13 @@ func TestABurstThatRepeatsDoesNotUseUpTheBudget(t *testing.T) {
 	}
 	w := newWorld(8*time.Hour, load, 2)
 	w.Interval = 30 * time.Second
-	within(t, "restarts", runLong(w, t).Restarts, 1, 6)
+	within(t, "restarts", runLong(w, t).Restarts, 3, 6)
 }
 
 func TestALongPauseDoesNotKeepItLarge(t *testing.T) {
 	w := newWorld(12*time.Hour, steps(0, 8000), 30)
 	w.Interval, w.RestartPause, w.entry.Drain = time.Minute, 3*time.Minute, new(3*time.Minute)
-	within(t, "executors", runLong(w, t).Executors["work"], 9, 14)
+	within(t, "executors", runLong(w, t).Executors["work"], 10, 12)
 }
 
 func TestASpoutThatMostlyWaitsShrinksToo(t *testing.T) {
@@ -180,7 +177,7 @@ func TestASpoutThatMostlyWaitsShrinksToo(t *testing.T) {
 func TestAShortShrinkDelayIsNotOutlastedByTheForecast(t *testing.T) {
 	w := newWorld(13*time.Minute, steps(0, 9000, 10, 600), 12)
 	w.entry.Limits.ShrinkDelay = 20 * time.Second
-	within(t, "executors three minutes after the fall", w.run(t).last.Executors["work"], 1, 3)
+	within(t, "executors three minutes after the fall", w.run(t).last.Executors["work"], 1, 1)
 }
 
 func TestWithoutAGoalItKeepsUpWithHeadroom(t *testing.T) {
@@ -188,7 +185,7 @@ func TestWithoutAGoalItKeepsUpWithHeadroom(t *testing.T) {
 	w.Interval, w.WarmUp, w.entry.Goal = 30*time.Second, time.Hour, config.Goal{}
 	s := runLong(w, t)
 	within(s, "executors", s.Executors["work"], int(math.Ceil(22.5/in.MaxBusy)), 32)
-	within(s, "violation", s.Violation, 0, 8*time.Minute)
+	within(s, "violation", s.Violation, 0, time.Minute)
 }
 
 func TestAForeseenShrinkWaitsForTheGuardAndStaysWithinItsBudget(t *testing.T) {

@@ -161,5 +161,5 @@ func TestASpoutThatBlocksInItsPollIsNoCeiling(t *testing.T) {
 	}
 	d.until(48 * time.Minute)
 	within(t, fmt.Sprint("steps to ", d.sizes), len(d.sizes), 2, 3)
-	within(t, "executors", d.sizes[len(d.sizes)-1], 13, 30)
+	within(t, "executors", d.sizes[len(d.sizes)-1], 14, 18)
 }

@@ -1,0 +1,149 @@
+package health
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+)
+
+// pipeline is a spout that is offered some rate, and a bolt that gets through some of it.
+func pipeline(offered, done, backlog float64) *in.Topology {
+	stage := func(name string, role in.Role, r in.Reading) in.Component {
+		r.Window, r.Useful = 10*time.Second, in.Known(0.5)
+		return in.Component{Name: name, Role: role, Executors: []in.Executor{{Reading: &r}}}
+	}
+	flow := []in.Flow{{Rate: done}}
+	spout := stage("source", in.Spout, in.Reading{Out: flow, Acked: done})
+	spout.Source = in.Source{Offered: in.Known(offered), Backlog: in.Known(backlog)}
+	return &in.Topology{Phase: in.Running, Components: []in.Component{spout, stage("work", in.Bolt, in.Reading{In: flow})}}
+}
+
+func readingOf(t *in.Topology, component string) *in.Reading {
+	return t.Component(component).Executors[0].Reading
+}
+
+// clockedTrend shows a trend one view every ten seconds.
+type clockedTrend struct {
+	Trend
+	clock time.Time
+}
+
+func newClockedTrend() *clockedTrend { return &clockedTrend{clock: time.Unix(1e9, 0)} }
+
+func (c *clockedTrend) see(t *in.Topology, times int) {
+	for range times {
+		c.clock = c.clock.Add(10 * time.Second)
+		c.Observe(t, c.clock)
+	}
+}
+
+func TestASampleIsBehindByWhateverCanBeSeen(t *testing.T) {
+	unknownSource := func(t *in.Topology) { t.Component("source").Source = in.Source{} }
+	saturate := func(t *in.Topology) { readingOf(t, "work").Useful = in.Known(Saturated) }
+	block := func(share float64) func(*in.Topology) {
+		return func(t *in.Topology) { readingOf(t, "source").Blocked = in.Known(share) }
+	}
+	backlog := func(t *in.Topology) { t.Component("source").Source.Backlog = in.Known(101.0) }
+	queue := func(t *in.Topology) { readingOf(t, "work").Queue = in.Known(101.0) }
+	type edits = []func(*in.Topology)
+	for name, c := range map[string]struct {
+		edits edits
+		want  bool
+	}{
+		"a batch in transit":                 {nil, false},
+		"a backlog":                          {edits{backlog}, true},
+		"blocked, with no backlog":           {edits{block(0.5)}, false},
+		"blocked, with an unknown backlog":   {edits{unknownSource, block(0.5)}, true},
+		"saturated, with a free spout":       {edits{unknownSource, block(0), saturate}, false},
+		"saturated, with an unseen spout":    {edits{unknownSource, saturate}, true},
+		"a queue at a bolt with room":        {edits{queue}, false},
+		"a queue at a bolt that's saturated": {edits{queue, saturate}, true},
+	} {
+		topology := pipeline(100, 100, 100)
+		for _, edit := range c.edits {
+			edit(topology)
+		}
+		if s, fault := Take(topology, time.Unix(0, 0)); fault != "" || s.Behind != c.want {
+			t.Errorf("%s: got %+v, %q", name, s, fault)
+		}
+	}
+}
+
+func TestUnsoundReadingsGiveNoSample(t *testing.T) {
+	for want, edit := range map[string]func(*in.Component){
+		"work has no readings":                        func(c *in.Component) { c.Executors[0].Reading = nil },
+		"work has readings for only 1 of 2 executors": func(c *in.Component) { c.Executors = append(c.Executors, in.Executor{}) },
+		"the readings of work are 16s old":            func(c *in.Component) { c.Executors[0].Reading.Age = 16 * time.Second },
+		"work has the impossible reading -1":          func(c *in.Component) { c.Executors[0].Reading.Acked = -1 },
+	} {
+		topology := pipeline(100, 100, 0)
+		edit(topology.Component("work"))
+		if _, fault := Take(topology, time.Unix(0, 0)); fault != want {
+			t.Errorf("got %q, want %q", fault, want)
+		}
+	}
+}
+
+func TestABacklogRecoversOnceItIsWithinTheGoal(t *testing.T) {
+	// The backlog is a minute's worth, and falls by 100 a second.
+	s, _ := Take(pipeline(100, 200, 12_000), time.Unix(0, 0))
+	goal := in.Goal{BacklogAge: 45 * time.Second}
+	drain, _ := s.DrainTime()
+	recovery, draining := s.RecoversIn(goal)
+	if !draining || drain != 2*time.Minute || recovery != 30*time.Second {
+		t.Errorf("it drains in %s, and recovers in %s", drain, recovery)
+	}
+	if s.Meets(goal) || !s.Meets(in.Goal{BacklogAge: time.Minute}) || s.KeepsUpWithHeadroom() {
+		t.Errorf("it should meet only a goal of a minute: %+v", s)
+	}
+}
+
+func TestRecentIsTheMedianSinceTheConditionChanged(t *testing.T) {
+	trend := newClockedTrend()
+	var got []float64
+	for _, topology := range []*in.Topology{pipeline(100, 100, 0), pipeline(900, 900, 0), pipeline(110, 110, 0), pipeline(300, 50, 1e4)} {
+		trend.see(topology, 1)
+		// The same reading again counts for nothing.
+		trend.Observe(topology, trend.clock)
+		s, _ := trend.Recent()
+		got = append(got, s.Throughput)
+	}
+	if want := []float64{100, 500, 110, 50}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	trend.Interrupt()
+	if _, known := trend.Recent(); known || trend.LastLoad() != 300 {
+		t.Errorf("after an interruption: known is %v, and the last load %v", known, trend.LastLoad())
+	}
+}
+
+func TestASlowdownIsDegradedUntilItIsTheNorm(t *testing.T) {
+	trend := newClockedTrend()
+	trend.see(pipeline(100, 100, 0), 40)
+	trend.see(pipeline(100, 60, 1e4), 1)
+	if !trend.Degraded(trend.clock) {
+		t.Error("a fall to 60% is not degraded")
+	}
+	trend.see(pipeline(100, 60, 1e4), 31)
+	if trend.Degraded(trend.clock) {
+		t.Error("it is still degraded after five minutes")
+	}
+}
+
+func TestFailuresAreAnOutageWhileTheyAreNew(t *testing.T) {
+	failing := pipeline(100, 100, 0)
+	readingOf(failing, "source").Failed = 30
+	trend := newClockedTrend()
+	trend.see(pipeline(100, 100, 0), 40)
+	trend.see(failing, 6)
+	if got := trend.Outage(); !strings.HasPrefix(got, "30% of the tuples failed") {
+		t.Errorf("at first: got %q", got)
+	}
+	trend.see(failing, 30)
+	if got := trend.Outage(); got != "" {
+		t.Errorf("after six minutes: got %q", got)
+	}
+}
