@@ -29,7 +29,7 @@ func Serve(policy Policy) {
 			return grpc.NewServer(append(options,
 				grpc.MaxRecvMsgSize(wire.MaxSnapshot), grpc.UnaryInterceptor(oneAtATime()), grpc.ForceServerCodecV2(wire.Codec()),
 				grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(wire.Window),
-				// Standing workers keep their grown stacks. go-plugin's own streams hold some for good.
+				// A fixed pool of goroutines keeps its grown stacks. go-plugin's own streams occupy some of them.
 				grpc.NumStreamWorkers(4),
 			)...)
 		},

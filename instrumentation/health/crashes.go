@@ -22,7 +22,7 @@ const (
 // Crashes are the deaths of a topology's workers since Weir last restarted it. It finds them in two ways,
 // which overlap: an uptime that starts again, and the engine's own record. The zero value has seen nothing.
 type Crashes struct {
-	// noticed are dated by the look that found them.
+	// noticed are dated by the cycle that found them.
 	noticed, recorded []in.Crash
 	// totalNoticed and totalRecorded are never reduced. lastRecorded is the time of the latest that was counted.
 	totalNoticed, totalRecorded int

@@ -109,7 +109,7 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 		}
 		return nil, fmt.Errorf("start policy %s: %w", program.Name, err)
 	}
-	// The one connection is made, and a host that is killed could not do this later.
+	// Remove the socket now: the only connection is made, and a host that is killed could not clean up later.
 	_ = os.RemoveAll(p.sockets)
 	return p, nil
 }
@@ -173,7 +173,7 @@ func socketFolder(forAnother bool) (string, error) {
 func (p *Process) connect() error {
 	protocol, err := p.client.Client()
 	if err != nil {
-		// The rest of go-plugin's message is a page of guesses.
+		// Only the first line of go-plugin's message is the error. The rest lists possible causes.
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		if strings.HasPrefix(cause, "Unrecognized remote plugin message") {
 			cause = "it is not a Weir policy, or it printed or exited before serving"

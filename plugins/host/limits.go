@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// Of what a policy prints, so many lines are logged, each cut to maxLineBytes bytes.
+	// These limit the rate at which a policy's output is logged. Each line is cut to maxLineBytes.
 	linesPerSecond, linesAtOnce, maxLineBytes = 10, 100, 1000
 	// Beyond this, just reading its output would slow the host.
 	bytesPerSecond, bytesAtOnce = 1 << 20, 4 << 20
@@ -39,7 +39,7 @@ func newOutput(log *slog.Logger, flooded func()) *output {
 }
 
 func (o *output) Write(data []byte) (int, error) {
-	// A line costs more than its bytes.
+	// Each write is charged a little extra, for the cost of handling a line.
 	if !o.bytes.AllowN(time.Now(), len(data)+20) {
 		o.flooded()
 	}
@@ -91,7 +91,7 @@ func (p *Process) watchMemory(ctx context.Context, limit int64) {
 	if limit == 0 {
 		return
 	}
-	// Should it grow faster than it is watched, the kernel is to kill it before any worker.
+	// If its memory grows between two checks, the kernel should kill it before any worker.
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", p.PID()), []byte("1000"), 0)
 	for tick := time.Tick(time.Second); !p.Exited(); {
 		select {
@@ -122,7 +122,7 @@ func (p *Process) runAs(program Program) error {
 	if program.Path == "" {
 		return nil
 	}
-	// By its descriptor, as that user may not enter the folders on the way.
+	// Run the file by its descriptor, as that user may have no access to its parent folders.
 	file, err := os.Open(program.Path)
 	if err == nil {
 		p.cmd.Path, p.cmd.ExtraFiles = "/dev/fd/3", []*os.File{file}

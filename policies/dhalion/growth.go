@@ -67,7 +67,7 @@ func (d Diagnosis) each() []Diagnosis {
 	return []Diagnosis{d}
 }
 
-// holds reports whether a diagnosis is about stages and instances that exist. Another author's may not be.
+// holds reports whether a diagnosis names stages and instances that exist. One from a custom diagnoser may not.
 func (e *Evidence) holds(d Diagnosis) bool {
 	return !slices.ContainsFunc(d.each(), func(part Diagnosis) bool {
 		s := e.Stage(part.Component)

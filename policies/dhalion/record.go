@@ -38,7 +38,7 @@ func (p *policy) notePeaks(e *Evidence) {
 		s.Peak = max(r.Peaks[s.Name], maybe(s.Rate()/float64(len(s.Instances))).Or(0))
 		r.Peaks[s.Name] = s.Peak
 	}
-	// By the day, so that the state is not new in each cycle.
+	// Rounded to the day, so that the stored state does not change in each cycle.
 	r.Seen = e.now.Truncate(24 * time.Hour)
 	p.records[e.Name] = r
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// maxSamples bounds the memory when the interval is short.
 	maxSamples = 64
-	// Readings that have not been steady for so many times confirm come in bursts, and are taken as they are.
+	// If the readings have not been steady for bursty times the option confirm, they are used as they are.
 	bursty = 4
 	// shift is the change in the throughput of a topology under strain that shows a new cause.
 	shift = 0.25

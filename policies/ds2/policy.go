@@ -126,7 +126,7 @@ func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time
 	}
 	proposal := p.Explain(p.growthRemarks()...)
 	proposal.Outlook = p.outlook()
-	// While it keeps up there is no hurry, and a young average is still mostly noise.
+	// While the topology keeps up, growth waits until the average has enough readings.
 	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() && p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
 	restartWaits := p.Direction != dataflow.Stay && (unhurried || !m.confirmed(latest, now, o.confirm))
 	if !slices.ContainsFunc(p.Stages, func(s dataflow.StagePlan) bool { return s.Width == dataflow.Shrink }) {

@@ -64,7 +64,7 @@ type demand struct{ claim, whole, floor float64 }
 // divide sets the weight of each worker, and the share of its claim that it gets.
 func (h *host) divide(machine sharing.Machine, plans []*model) {
 	demands := make([]demand, len(machine.Classes))
-	// Other processes give way in their turn, so they are never left more than half.
+	// Other processes lose CPU to the workers too, so at most half is set aside for them.
 	cores := max(usable*machine.Cores-h.foreign, machine.Cores/2) + h.unclaimed
 	total := 0.0
 	for c, class := range machine.Classes {
@@ -79,7 +79,7 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 				w.weight = max(topWeight*ratio*ratio*ratio, minWeight)
 			}
 		}
-		// The workers' errors do not all go the same way.
+		// The workers' errors are independent, so their margins partly cancel.
 		d := &demands[c]
 		d.whole = d.claim + math.Sqrt(squares)
 		d.floor = min(class.Floor*machine.Cores, d.whole)
@@ -126,7 +126,7 @@ func weightsInForce(machine sharing.Machine, plans []*model) bool {
 }
 
 // leaveToWeights loosens the grant of a class that is short although all below it are at their floors.
-// Room and errors of estimate would be at its cost, whereas weights waste nothing.
+// Under a cap that class would pay for all margins and errors, whereas weights waste nothing.
 func leaveToWeights(machine sharing.Machine, plans []*model, demands []demand, grants []float64) {
 	weightOf := func(ref sharing.WorkerRef) *float64 { return &plans[ref.Topology].workers[ref.Worker].weight }
 	lowest := machine.Classes[len(grants)-1].Weight
@@ -203,7 +203,7 @@ func apportion(cores float64, classes []sharing.Class, demands []demand) []float
 		wanted := int(min(math.Ceil((d.whole-d.floor)/unit), units))
 		claims[c] = make([]budget.Option, wanted+1)
 		for u := range claims[c] {
-			// The slight bend has classes of one weight share alike.
+			// The cost is slightly convex, so that classes of equal weight get equal shares.
 			got := min(d.floor+float64(u)*unit, d.whole)
 			claims[c][u] = budget.Option{Units: u, Reward: classes[c].Weight * (got - d.whole) * (1 + 1e-3*(d.whole-got)/max(d.whole, 1e-9))}
 		}

@@ -47,7 +47,7 @@ func (f *interference) observe(m *model) {
 	f.loadSquares = (1 - weight) * (f.loadSquares + weight*x*x)
 	f.costSquares = (1 - weight) * (f.costSquares + weight*y*y)
 	f.mix = (1 - weight) * (f.mix + weight*x*y)
-	// Protection keeps the load steady, which must not make it forget.
+	// Protection keeps the neighbours' load steady, and the fit must survive that.
 	if f.samples < minCycles || f.loadSquares < minVariation*minVariation {
 		return
 	}

@@ -79,7 +79,7 @@ func newModel(t *in.Topology) *model {
 	return m
 }
 
-// interrupt leaves what stands through a gap in the readings, but not for a probe that is gone.
+// interrupt keeps the standing targets through a gap in the readings, and withdraws them if the probe is gone.
 func (m *model) interrupt(t *in.Topology, why string) plugins.Proposal {
 	for i := range m.stages {
 		s := &m.stages[i]
@@ -119,7 +119,7 @@ func (m *model) observe(t *in.Topology) {
 		if s.source == nil {
 			s.source = &forecast.Tracker{}
 		}
-		// While its gauge fails, what a limited spout emits says nothing of its input.
+		// While its source cannot be read, what a limited spout emits says nothing of its input.
 		if c.Source.Fault != "" && c.Intake.Rate > 0 {
 			s.source.Add(in.Maybe[float64]{})
 			continue
@@ -163,7 +163,7 @@ func (m *model) read(s *stage, c *in.Component) {
 			}
 		}
 	}
-	// What a full queue hides has arrived all the same.
+	// Tuples that a full queue keeps out count as arrivals too.
 	r.arrived = r.rate
 	if before, known := s.lastQueue.Get(); known && c.Role != in.Spout && r.Window > 0 {
 		r.arrived = max(0, r.rate+(r.Queue.Or(before)-before)/r.Window.Seconds())

@@ -86,7 +86,7 @@ func goalOf(t *in.Topology) goal {
 }
 
 func (m *model) plan(step float64) {
-	// More is of no use to one that does not get what it claims.
+	// A larger boost would not help a topology that already gets less CPU than it claims.
 	m.goal = goalOf(m.Topology)
 	if m.late && !m.short {
 		m.boost = min(m.boost*boostUp, maxBoost)
@@ -124,7 +124,7 @@ func (m *model) predict(step float64) {
 			s.margin = s.margin + factor*sender.margin
 		}
 		if c.Role != in.Spout {
-			// Its own queue must go too.
+			// The stage must also drain its own queue.
 			s.planned = max(s.planned, s.expected+s.now.Queue.Or(0)/(step+m.inside))
 		}
 	}

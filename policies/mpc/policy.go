@@ -16,7 +16,7 @@ import (
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
-// maxRefits bounds the time of one call. The forecasts that are due take turns.
+// maxRefits bounds the time of one call. The forecasts that are due are refitted in turn.
 const maxRefits = 2
 
 const ruleQueueing, ruleProportional = "queueing", "proportional"
@@ -26,7 +26,7 @@ var knobs = []in.Knob{in.Width, in.Cap, in.Weight, in.Rate, in.InFlight}
 // New returns the policy.
 func New() plugins.Policy { return &policy{} }
 
-// All that it learns is soon learned again, so it hands no state on.
+// policy exports no state, as all that it learns is soon learned again.
 type policy struct {
 	// models are by the topology's ID, and hosts by the machine's name.
 	models map[string]*model
@@ -103,7 +103,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	for i, m := range plans {
 		if m != nil {
 			proposals[i] = m.propose(snapshot.Local)
-			// Or the snapshot would be kept alive beside the next.
+			// Drop the reference, so that this snapshot can be freed before the next arrives.
 			m.Topology = nil
 		}
 	}

@@ -26,7 +26,7 @@ func newAdmissionPass(snapshot in.Snapshot, waits *clocks) *admissionPass {
 	for _, node := range snapshot.Nodes {
 		r.hosts[node.ID] = node
 	}
-	// What it holds is not known, and could be given away.
+	// The cores that it holds are unknown, so admitting others could give them away.
 	blind := slices.ContainsFunc(snapshot.Topologies, func(t in.Topology) bool {
 		return t.Phase == in.Unreadable && len(standing(&t, in.Priority)) > 0
 	})

@@ -11,7 +11,7 @@ const (
 	// A plan stays while the measured frequency is within these shares of the planned one.
 	minUse, maxUse = 0.35, 0.9
 	headroom       = 1.25
-	// A stream is held to its plan, so one that uses all of that may want any more.
+	// A stream is limited to its planned frequency, so one that uses all of it may want much more.
 	wholeUse, leap = 0.97, 4
 	// Plans go in steps of √2, down to a 64th of the declared frequency.
 	stepsPerDoubling, maxSteps = 2, 12

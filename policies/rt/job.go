@@ -12,11 +12,11 @@ import (
 	"github.com/weir-sidecar/weir/scheduler"
 )
 
-// tenure is a job's claim to its cores, from the strongest.
+// tenure is how strong a job's claim to its cores is. The values are listed strongest first.
 type tenure int
 
 const (
-	// An incumbent is as it was admitted.
+	// An incumbent runs where and as it was admitted.
 	incumbent tenure = iota
 	// One that is displaced has lost a host, and may take the place of less important ones.
 	displaced
@@ -111,7 +111,7 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 		case grant.Grant.Cost != stage.Cost || grant.Grant.Period != stage.Period || grant.Grant.Reserved != j.reserved:
 			j.tenure = newcomer
 		case grant.Node != seat.Node && hostRemains && j.placed[stage.Name].Node != seat.Node:
-			// It has moved of its owner's will.
+			// Its owner has moved it.
 			j.tenure = newcomer
 		case grant.Node != seat.Node || j.mustLeave():
 			j.tenure = max(j.tenure, displaced)
@@ -120,7 +120,7 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 	j.lost, j.silent = distinct(j.lost), distinct(j.silent)
 }
 
-// isStale tells a lost worker from one whose host has only lost its sidecar, of which Nimbus still hears.
+// isStale reports whether an executor's worker is gone. If only its host's sidecar is, Nimbus still has heartbeats.
 func (j *job) isStale(executor string) bool {
 	const twoHeartbeats = 130 * time.Second
 	reading := j.Executor(executor).Reading

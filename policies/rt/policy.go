@@ -33,7 +33,7 @@ type policy struct {
 	cores map[string]in.Maybe[float64]
 }
 
-// clocks holds since when each of some conditions has lasted.
+// clocks records when each of some conditions began.
 type clocks struct {
 	now          time.Time
 	before, next map[string]time.Time

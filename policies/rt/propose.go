@@ -67,7 +67,7 @@ func (j *job) propose(cluster *scheduler.Cluster) {
 	}
 }
 
-// explain keeps other topologies' names to themselves, as they may be other tenants'.
+// explain does not name other topologies, as they may belong to other tenants.
 func (j *job) explain(fault *scheduler.Fault) string {
 	if fault.Request == j.Name {
 		return fault.Text

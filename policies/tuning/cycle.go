@@ -419,7 +419,7 @@ func (c *cycle) record() {
 	if !known {
 		load = a.Throughput
 	} else if load > a.Throughput/2 {
-		// Otherwise it lives on its backlog, and the load does not matter.
+		// Otherwise the topology mostly reads its backlog, and the offered load does not affect the trials.
 		r.Load = load
 	}
 	if c.setFloor(load) {

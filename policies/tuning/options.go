@@ -51,7 +51,7 @@ func describeOptions(method string) []plugins.Option {
 
 const up, down = 1, -1
 
-// hint holds the directions in which each gets better. Zero is for no word on it.
+// hint holds the directions in which each gets better. Zero means that the direction is unknown.
 type hint struct{ throughput, latency int }
 
 // advice is what the options tell the methods.

@@ -148,7 +148,7 @@ func (r *Run) next() (_ Trial, more bool) {
 			return Trial{Purpose: Search, Values: values}, true
 		}
 	}
-	// The least of many noisy figures flatters itself, so a repeat often hands the lead to the next.
+	// The lowest of many noisy latencies is biased low, so after a repeat another trial often leads.
 	const enoughRepeats = 3
 	repeats := 0
 	for n := len(r.Trials); repeats < n && r.Trials[n-1-repeats].Purpose == Repeat; {
@@ -159,7 +159,7 @@ func (r *Run) next() (_ Trial, more bool) {
 		return Trial{}, false
 	}
 	if winner, named := r.Winner(); named && repeats >= enoughRepeats {
-		// Only the original still gets its chance, so that nothing worse takes its place.
+		// Only the original settings are still repeated, so that nothing worse replaces them.
 		list := r.standings()
 		i := slices.IndexFunc(list, func(t Trial) bool { return t.Purpose == Baseline && r.compare(t, winner) < 0 })
 		if i < 0 {

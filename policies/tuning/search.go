@@ -92,7 +92,7 @@ func (s *search) try(p point) outcome {
 	if o, seen := s.seen[p.key()]; seen {
 		s.idle++
 		if s.idle > maxIdle {
-			// The method is going round in circles.
+			// The method keeps asking for points that it has already tried.
 			s.tryAnyNew()
 		}
 		return o

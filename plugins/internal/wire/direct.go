@@ -48,7 +48,7 @@ func (w *writer) fieldsOf(message proto.Message) {
 	w.err = cmp.Or(w.err, err)
 }
 
-// begin leaves four bytes for a message's length, which a varint may be padded to.
+// begin reserves four bytes for a message's length. end fills them in, as a padded varint.
 func (w *writer) begin(field protowire.Number) (start int) {
 	w.data = append(protowire.AppendTag(w.data, field, protowire.BytesType), 0, 0, 0, 0)
 	return len(w.data)
@@ -133,9 +133,9 @@ func (w *writer) flows(field protowire.Number, flows []in.Flow) {
 }
 
 type reader struct {
-	// names holds each string once.
+	// names interns the strings.
 	names map[string]string
-	// These are only room to work in.
+	// These are scratch buffers.
 	rest    []byte
 	in, out []in.Flow
 	err     error

@@ -9,7 +9,7 @@ const (
 	restartBacklogLifetime = 15 * time.Minute
 )
 
-// restartBacklog stands in for a backlog gauge after a restart. The input that piled up
+// restartBacklog estimates the backlog after a restart, for a source that reports none. The input that piled up
 // meanwhile holds the spout back for a while. Taking that for demand would grow
 // the topology, shrink it once it has caught up, and so start over.
 type restartBacklog struct {

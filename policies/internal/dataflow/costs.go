@@ -31,7 +31,7 @@ func (f *minCosts) slowed(avg *Average) (slowed bool) {
 }
 
 // maxUseful returns the executors of a stage that would fill all the machines within reach.
-// More would only take turns with the neighbours', who would then grow in turn.
+// More would only take cores from the neighbours, which would then grow too.
 func (f minCosts) maxUseful(i int, stage StageSample, h *sizing.Hosting, target float64) int {
 	if h == nil || stage.CPU == 0 {
 		return sizing.Unbounded

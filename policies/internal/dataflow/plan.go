@@ -210,7 +210,7 @@ func (p *Plan) findCeilings() {
 				reach = min(reach, 1/(stage.Work*stage.Split.Best()))
 			}
 		}
-		// A ceiling that lets less through leaves CPU to spare.
+		// If a stage's ceiling is lower than the CPU's, CPU is not what is short.
 		p.CPUShort = p.CPUShort && byCPU < reach
 		p.Reach[s.Stage] = min(reach, byCPU)
 		p.Passes[s.Stage] = min(p.Reach[s.Stage], 1)

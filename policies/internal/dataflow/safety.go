@@ -26,7 +26,7 @@ func (p *Plan) MakeSafe() {
 			stage.Size = executors
 		}
 	}
-	// What only came along with growth is not worth a restart.
+	// Without the growth, the other changes are not worth a restart.
 	p.growthHeld = held != "" && p.Direction == Grow && !slices.ContainsFunc(safe, sizing.Grows)
 	if p.growthHeld || held != "" && !slices.ContainsFunc(safe, sizing.Restarts) {
 		p.cancelRestart()

@@ -92,7 +92,7 @@ func (l *layout) reach(c *in.Component) int {
 	}
 	executors := c.ExecutorsAfter(l.targets)
 	reached := max(min(executors, workers, c.Source.Partitions.Or(workers)), 1)
-	// This is stored first, for a cycle to find.
+	// Store this before the recursion, so that a cycle in the graph ends.
 	l.reached[c.Name] = reached
 	if !c.Narrowable {
 		l.reached[c.Name] = min(reached, l.shuffleInto(c).workersFed(executors))

@@ -15,7 +15,7 @@ func (c Cluster) UsableBy(t *in.Topology) (usable Cluster, why string) {
 	if c.FreeSlots == 0 || !mayStayLocal {
 		return c, ""
 	}
-	// Whatever more executors would mend is no bound.
+	// Assume the most executors, so that only obstacles which they cannot remove count.
 	var widest []in.Target
 	for i := range t.Components {
 		widest = withExecutors(widest, &t.Components[i], maxExecutors(t, &t.Components[i], true))

@@ -55,7 +55,7 @@ func NewSplit(t *in.Topology, c *in.Component, taskIn []float64, evidence time.D
 	case FedOnlyBy(t, c, in.Global):
 		s.before = cumulative(append([]float64{1}, make([]float64, c.Tasks-1)...))
 	case FedOnlyBy(t, c, in.Shuffle, in.LocalOrShuffle, in.All):
-		// How these fell at this size says nothing of another.
+		// The tasks' shares at this size say nothing of those at another.
 	case len(taskIn) == c.Tasks && uneven(taskIn, evidence):
 		s.before = cumulative(taskIn)
 	}

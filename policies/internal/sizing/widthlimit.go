@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// A width costs little to try again, and a service that slowed down just then looks the same.
+	// The limit is retried soon: that costs little, and a brief slowdown of a service looks like a limit.
 	minBackoff, maxBackoff = time.Minute, time.Hour
-	// futileReadings in a row are beyond noise.
+	// futileReadings is how many readings in a row must show no gain.
 	futileReadings = 2
 )
 
@@ -31,7 +31,7 @@ type WidthLimiter struct {
 type widthLimit struct {
 	width, rate float64
 	futile      int
-	// most is the width that it is held to until then.
+	// most is the width that it is held to until the backoff, bar, has passed.
 	most  float64
 	until time.Time
 	bar   time.Duration

@@ -53,7 +53,7 @@ func (h *History) skipTo(step int64) {
 
 func (h *History) push(rate float32) {
 	h.rates, h.next = append(h.rates, rate), h.next+1
-	// While it is young, its scale may still be far off.
+	// While the history is short, the model's scale may still be far off.
 	if n := len(h.rates); n%day == 0 || n < day && n%hour == 0 {
 		h.rates, h.fitted = slices.Clone(h.rates[max(0, n-kept):]), nil
 	}

@@ -93,7 +93,7 @@ func (e *ensemble) score(i, origin int, change float64) {
 			blended += share * predicted[n]
 		}
 	}
-	// An error matters as much as the executors that it is about.
+	// An error is weighted by the load, as the number of executors at stake grows with it.
 	weight := min(math.Exp(e.logs[origin]+max(blended, 0))/e.typical, 1.5)
 	for n, x := range e.experts {
 		if !x.knows(origin) {

@@ -20,7 +20,7 @@ type Forecast struct {
 	logs, lasting []float64
 }
 
-// Path is a forecast that has been told the present load.
+// Path is a forecast that starts from the present load.
 type Path struct {
 	Forecast
 	now   time.Time
@@ -35,7 +35,7 @@ func (f *Forecast) From(now time.Time, level float64) Path {
 	if f.logs == nil {
 		return p
 	}
-	// Where the load leaps within a step, its mean says nothing of the moment.
+	// If the load jumps within a step, the step's mean does not show the load at this moment.
 	const leap = 0.3
 	since, seen := now.Sub(f.origin), math.Log(level+f.Floor)
 	before := along(f.logs, since-Step)

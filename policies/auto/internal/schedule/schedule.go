@@ -48,7 +48,7 @@ type Plan struct {
 	Restarts []float64
 }
 
-// Solver has the room to work in. Its zero value is ready.
+// Solver holds scratch buffers. Its zero value is ready.
 type Solver struct {
 	// costs is by step, error and size, for all that follows. The last size is the present one.
 	costs []float32
