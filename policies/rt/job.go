@@ -98,7 +98,7 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 			j.lost = append(j.lost, seat.Node)
 		case grant.To > 0 && j.Phase == in.Running:
 			j.silent = append(j.silent, worker.ID)
-			if !j.inPlace && waits.lasted(j.ID+" "+worker.ID) >= j.patience && j.isStale(stage.Name) {
+			if !j.inPlace && waits.lasted(j.ID+" "+worker.ID) >= j.patience && j.isLost(stage.Name) {
 				j.lost = append(j.lost, seat.Node)
 			}
 		}
@@ -120,8 +120,8 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 	j.lost, j.silent = distinct(j.lost), distinct(j.silent)
 }
 
-// isStale reports whether an executor's worker is gone. If only its host's sidecar is, Nimbus still has heartbeats.
-func (j *job) isStale(executor string) bool {
+// isLost reports whether an executor's worker is gone. If only its host's sidecar is, Nimbus still has heartbeats.
+func (j *job) isLost(executor string) bool {
 	const twoHeartbeats = 130 * time.Second
 	reading := j.Executor(executor).Reading
 	return reading == nil || reading.Age > twoHeartbeats

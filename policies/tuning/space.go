@@ -24,9 +24,9 @@ const (
 // axis is something that could be tuned, and its hard limits.
 type axis struct {
 	Dimension
-	least, most float64
-	whole       bool
-	// bound names what sets most.
+	min, max float64
+	whole    bool
+	// bound names what sets max.
 	bound string
 	// usual is the range when none is given. If it is nil, it is tuned only when it is named.
 	usual []float64
@@ -35,8 +35,8 @@ type axis struct {
 }
 
 func (a *axis) limitTo(most int, bound string) {
-	if most > 0 && float64(most) < a.most {
-		a.most, a.bound = float64(most), bound
+	if most > 0 && float64(most) < a.max {
+		a.max, a.bound = float64(most), bound
 	}
 }
 
@@ -61,7 +61,7 @@ func (b spaceBuilder) build(sizes map[string]int) (space []Dimension, notes []st
 	}
 	for _, name := range slices.Sorted(maps.Keys(spans)) {
 		if err := strictyaml.OneOf(name, names); err != nil && b.isFreeSetting(name) {
-			axes = append(axes, axis{Dimension: Dimension{Name: name, Role: Other, Subject: name}, least: math.Inf(-1), most: math.Inf(1), untyped: true})
+			axes = append(axes, axis{Dimension: Dimension{Name: name, Role: Other, Subject: name}, min: math.Inf(-1), max: math.Inf(1), untyped: true})
 		} else if err != nil {
 			return nil, nil, b.explainUnknown(name, names)
 		}
@@ -105,7 +105,7 @@ func (b spaceBuilder) build(sizes map[string]int) (space []Dimension, notes []st
 // canReturn reports whether the guard would let a size have its own value again.
 func (b spaceBuilder) canReturn(a axis, own float64) bool {
 	byRebalance := !b.knobs.resubmitted && (a.Role == Workers || a.Role.ofExecutors() && !b.knobs.byWidth(b.topology.Component(a.Subject)))
-	return a.least <= a.most && (!byRebalance || own >= a.least && own <= a.most)
+	return a.min <= a.max && (!byRebalance || own >= a.min && own <= a.max)
 }
 
 // isFreeSetting reports whether a name could be a setting that only a submit can give.
@@ -142,20 +142,20 @@ func (a axis) fill(s span) (d Dimension, trimmed bool, _ error) {
 	if i := slices.IndexFunc(s.Values, func(v float64) bool { return v != math.Trunc(v) }); a.whole && i >= 0 {
 		return d, false, fmt.Errorf("it takes whole numbers, not %v", s.Values[i])
 	}
-	outside := func(v float64) bool { return v < a.least || v > a.most }
+	outside := func(v float64) bool { return v < a.min || v > a.max }
 	switch {
 	case s.Values == nil && a.usual == nil && a.Values == nil:
 		return d, false, errors.New("no range can be derived for it; give one")
 	case s.Values == nil:
 		d.Values = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.usual, a.Values))))
-	case s.between && s.Values[0] <= a.most && s.Values[1] >= a.least:
-		d.Values = geometricRange(max(s.Values[0], a.least), min(s.Values[1], a.most), a.whole)
+	case s.between && s.Values[0] <= a.max && s.Values[1] >= a.min:
+		d.Values = geometricRange(max(s.Values[0], a.min), min(s.Values[1], a.max), a.whole)
 	default:
 		d.Values = slices.Clone(s.Values)
 	}
 	d.Values = slices.DeleteFunc(d.Values, outside)
 	if len(d.Values) == 0 {
-		return d, false, fmt.Errorf("the range is empty, as it can only be from %v to %v, because of %s", a.least, a.most, a.bound)
+		return d, false, fmt.Errorf("the range is empty, as it can only be from %v to %v, because of %s", a.min, a.max, a.bound)
 	}
 	return d, slices.ContainsFunc(s.Values, outside), nil
 }
@@ -170,13 +170,13 @@ func (b spaceBuilder) axes(sizes map[string]int) (axes []axis) {
 		}
 	}
 	if b.knobs.offers(in.InFlight) || b.topology.Setting(pendingKey) != nil {
-		a := axis{Dimension: Dimension{Name: "max_pending", Role: Pending, Subject: pendingKey}, least: 1, most: 1e6, whole: true, bound: "the guard's limit on tuples in flight"}
+		a := axis{Dimension: Dimension{Name: "max_pending", Role: Pending, Subject: pendingKey}, min: 1, max: 1e6, whole: true, bound: "the guard's limit on tuples in flight"}
 		own, _ := b.knobs.own(knobOf(a.Dimension))
 		a.usual = []float64{10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, own}
 		axes = append(axes, a)
 	}
 	for _, s := range b.topology.Settings {
-		a := axis{Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, least: s.Min, most: s.Max, whole: s.Whole, bound: "what the engine takes"}
+		a := axis{Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, min: s.Min, max: s.Max, whole: s.Whole, bound: "what the engine takes"}
 		a.Fractional = !s.Whole
 		if own, _ := b.knobs.own(knobOf(a.Dimension)); s.Flag {
 			a.Values = []float64{0, 1}
@@ -197,7 +197,7 @@ func (b spaceBuilder) axes(sizes map[string]int) (axes []axis) {
 func (b spaceBuilder) workersAxis() axis {
 	// The paper's best had several workers on each node.
 	const perNode = 4
-	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, least: float64(max(b.topology.Limits.Workers.Min, 1)), most: maxThreads, whole: true}
+	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, min: float64(max(b.topology.Limits.Workers.Min, 1)), max: maxThreads, whole: true}
 	slots := len(b.topology.Workers)
 	for _, n := range b.nodes {
 		slots += n.FreeSlots
@@ -206,18 +206,18 @@ func (b spaceBuilder) workersAxis() axis {
 		a.limitTo(slots, "the free slots")
 	}
 	a.limitTo(b.topology.Limits.Workers.Max, "limits.workers")
-	if !b.knobs.resubmitted && b.topology.UnsafeCrossing([]in.Target{{Knob: in.Workers, To: a.most}}) != "" {
+	if !b.knobs.resubmitted && b.topology.UnsafeCrossing([]in.Target{{Knob: in.Workers, To: a.max}}) != "" {
 		a.limitTo(len(b.topology.Workers), "tuples that may not serialize")
 	}
 	own, _ := b.knobs.own(knobOf(a.Dimension))
-	a.usual = append(geometricRange(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(b.nodes), 4*int(own)))))), true), own)
+	a.usual = append(geometricRange(a.min, max(a.min, min(a.max, max(2*own, float64(min(perNode*len(b.nodes), 4*int(own)))))), true), own)
 	return a
 }
 
 func (b spaceBuilder) executorsAxis(component *in.Component, needed int) axis {
 	a := axis{
 		Dimension: Dimension{Name: executorsPrefix + component.Name, Role: Bolt, Subject: component.Name},
-		least:     float64(max(b.topology.Limits.Executors.Min, 1)), most: maxThreads, whole: true, bound: "Weir's own limit",
+		min:       float64(max(b.topology.Limits.Executors.Min, 1)), max: maxThreads, whole: true, bound: "Weir's own limit",
 	}
 	own, _ := b.knobs.own(knobOf(a.Dimension))
 	enough := max(2*own, 3*float64(needed), 4)
@@ -240,7 +240,7 @@ func (b spaceBuilder) executorsAxis(component *in.Component, needed int) axis {
 	case !named && !b.maySplit(component):
 		a.limitTo(component.Tasks, "its tasks: more could change its results, so it gets them only if it is named")
 	}
-	a.usual = append(geometricRange(a.least, max(a.least, min(a.most, enough)), true), own, float64(needed))
+	a.usual = append(geometricRange(a.min, max(a.min, min(a.max, enough)), true), own, float64(needed))
 	return a
 }
 

@@ -31,10 +31,10 @@ type WidthLimiter struct {
 type widthLimit struct {
 	width, rate float64
 	futile      int
-	// most is the width that it is held to until the backoff, bar, has passed.
-	most  float64
-	until time.Time
-	bar   time.Duration
+	// maxWidth is the width that it is held to until the backoff has passed.
+	maxWidth float64
+	until    time.Time
+	backoff  time.Duration
 }
 
 // Restrain learns from a topology's readings, and keeps a proposal from growth that is in vain.
@@ -76,7 +76,7 @@ func (s *widthLimit) observe(c *in.Component, now time.Time) {
 	case useful < health.Saturated*width || cpu > useful/2 || rate == 0:
 		s.futile = 0
 		if now.Sub(s.until) > maxBackoff {
-			s.bar = 0
+			s.backoff = 0
 		}
 		// A reading in which it was widened shows neither width.
 		if useful < health.Saturated*s.width {
@@ -88,18 +88,18 @@ func (s *widthLimit) observe(c *in.Component, now time.Time) {
 	case s.futile+1 < futileReadings:
 		s.futile++
 	default:
-		s.most = max(s.width, math.Ceil(s.width*rate/s.rate-0.1))
+		s.maxWidth = max(s.width, math.Ceil(s.width*rate/s.rate-0.1))
 		s.futile = 0
-		s.bar = min(max(2*s.bar, minBackoff), maxBackoff)
-		s.width, s.rate, s.until = s.most, rate, now.Add(s.bar)
+		s.backoff = min(max(2*s.backoff, minBackoff), maxBackoff)
+		s.width, s.rate, s.until = s.maxWidth, rate, now.Add(s.backoff)
 	}
 }
 
 func (s *widthLimit) hold(t *in.Topology, stage string, p *plugins.Proposal) {
 	stands := t.Stands(in.Width, stage)
-	most := max(s.most, float64(t.Limits.Executors.Min))
+	maxWidth := max(s.maxWidth, float64(t.Limits.Executors.Min))
 	proposed := slices.IndexFunc(p.Targets, func(target in.Target) bool { return target.Knob == in.Width && target.Subject == stage })
-	if proposed >= 0 && p.Targets[proposed].To <= most {
+	if proposed >= 0 && p.Targets[proposed].To <= maxWidth {
 		return
 	}
 	p.Targets = slices.DeleteFunc(p.Targets, func(target in.Target) bool { return target.Subject == stage })
@@ -109,13 +109,13 @@ func (s *widthLimit) hold(t *in.Topology, stage string, p *plugins.Proposal) {
 		p.Text = ""
 		p.Chain = nil
 	}
-	if stands == 0 || stands > most {
-		p.Targets = append(p.Targets, in.Target{Knob: in.Width, Subject: stage, From: stands, To: most})
+	if stands == 0 || stands > maxWidth {
+		p.Targets = append(p.Targets, in.Target{Knob: in.Width, Subject: stage, From: stands, To: maxWidth})
 	}
-	text := fmt.Sprintf("Widening %s bought nothing, so it waits on something outside that serves about %s. It is tried again within %s.", stage, prose.Rate(s.rate), s.bar)
+	text := fmt.Sprintf("Widening %s bought nothing, so it waits on something outside that serves about %s. It is tried again within %s.", stage, prose.Rate(s.rate), s.backoff)
 	for i := range p.Findings {
 		if finding := &p.Findings[i]; finding.Component == stage {
-			finding.Executors = int(most)
+			finding.Executors = int(maxWidth)
 			finding.Reason = plugins.ExternalLimit
 			finding.Text = text
 		}
