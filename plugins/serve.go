@@ -27,7 +27,8 @@ func Serve(policy Policy) {
 		Logger:           hclog.New(&hclog.LoggerOptions{Level: hclog.Warn, Output: os.Stderr}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(options,
-				grpc.MaxRecvMsgSize(wire.MaxSnapshot), grpc.UnaryInterceptor(oneAtATime()), grpc.ForceServerCodecV2(wire.Codec()),
+				grpc.MaxRecvMsgSize(wire.MaxSnapshot), grpc.UnaryInterceptor(oneAtATime()),
+				grpc.ForceServerCodecV2(wire.Codec()),
 				grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(wire.Window),
 				// A fixed pool of goroutines keeps its grown stacks. go-plugin's own streams occupy some of them.
 				grpc.NumStreamWorkers(4),
@@ -68,7 +69,8 @@ func ServeBuiltin(policies ...Policy) bool {
 // may still be running when the next arrives. A panic fails only its own call.
 func oneAtATime() grpc.UnaryServerInterceptor {
 	var turn sync.Mutex
-	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
+	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any,
+		err error) {
 		if _, ours := info.Server.(*server); !ours {
 			return handle(ctx, request)
 		}
@@ -95,7 +97,8 @@ func (s *server) Describe(context.Context, *wire.Empty) (*wire.Description, erro
 	d := s.policy.Describe()
 	out := &wire.Description{
 		Name: d.Name, Version: d.Version, Summary: d.Summary, Exclusive: d.Exclusive,
-		Scopes: wire.Strings[string](d.Scopes), Knobs: wire.Strings[string](d.Knobs), Needs: wire.Strings[string](d.Needs),
+		Scopes: wire.Strings[string](d.Scopes), Knobs: wire.Strings[string](d.Knobs),
+		Needs: wire.Strings[string](d.Needs),
 	}
 	for _, o := range d.Options {
 		fallback, err := json.Marshal(o.Default)
@@ -125,13 +128,22 @@ func (s *server) Propose(ctx context.Context, request *wire.Snapshot) (*wire.Pro
 func encodeProposal(p Proposal) *wire.Proposal {
 	return &wire.Proposal{
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.EncodeTarget), Kind: string(p.Kind),
-		Expect: &wire.Effect{Throughput: wire.EncodeFloat(p.Expect.Throughput), Latency: wire.EncodeInt(p.Expect.Latency)},
-		Reason: string(p.Reason), Text: wire.Text(p.Text), Outlook: wire.Text(p.Outlook), DetailsJson: wire.Text(string(p.Details)),
+		Expect: &wire.Effect{
+			Throughput: wire.EncodeFloat(p.Expect.Throughput), Latency: wire.EncodeInt(p.Expect.Latency),
+		},
+		Reason: string(p.Reason), Text: wire.Text(p.Text), Outlook: wire.Text(p.Outlook),
+		DetailsJson: wire.Text(string(p.Details)),
 		Chain: wire.Each(p.Chain, func(s Step) *wire.Step {
-			return &wire.Step{Kind: wire.Text(s.Kind), Name: wire.Text(s.Name), Component: wire.Text(s.Component), Text: wire.Text(s.Text)}
+			return &wire.Step{
+				Kind: wire.Text(s.Kind), Name: wire.Text(s.Name), Component: wire.Text(s.Component),
+				Text: wire.Text(s.Text),
+			}
 		}),
 		Findings: wire.Each(p.Findings, func(f Finding) *wire.Finding {
-			return &wire.Finding{Component: f.Component, Executors: int64(f.Executors), Reason: string(f.Reason), Text: wire.Text(f.Text)}
+			return &wire.Finding{
+				Component: f.Component, Executors: int64(f.Executors), Reason: string(f.Reason),
+				Text: wire.Text(f.Text),
+			}
 		}),
 	}
 }

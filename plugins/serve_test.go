@@ -29,9 +29,11 @@ func TestCallsTakeTurnsAndAbandonedOnesAreSkipped(t *testing.T) {
 
 func TestABusyPolicyDoesNotHoldUpGoPluginsOwnCalls(t *testing.T) {
 	intercept := oneAtATime()
-	reply, err := intercept(t.Context(), nil, &grpc.UnaryServerInfo{Server: &server{}}, func(ctx context.Context, _ any) (any, error) {
-		return intercept(ctx, nil, &grpc.UnaryServerInfo{}, func(context.Context, any) (any, error) { return "shut down", nil })
-	})
+	reply, err := intercept(t.Context(), nil, &grpc.UnaryServerInfo{Server: &server{}},
+		func(ctx context.Context, _ any) (any, error) {
+			return intercept(ctx, nil, &grpc.UnaryServerInfo{},
+				func(context.Context, any) (any, error) { return "shut down", nil })
+		})
 	if reply != "shut down" || err != nil {
 		t.Errorf("got %v, %v", reply, err)
 	}

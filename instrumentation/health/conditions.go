@@ -3,7 +3,7 @@ package health
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -23,17 +23,19 @@ func IsBacklogged(waiting, rate float64) bool { return waiting > max(rate, 1) }
 
 // IsHeldBack is what "behind" means for a spout whose backlog is unknown: it is blocked for a noticeable
 // share of the time, and for longer than it is idle.
-func IsHeldBack(a in.Activity) bool { return a.Blocked.Or(0) > max(Noticeable, a.Idle.Or(0)) }
+func IsHeldBack(a instrumentation.Activity) bool {
+	return a.Blocked.Or(0) > max(Noticeable, a.Idle.Or(0))
+}
 
 // IsStale reports whether a component's next reading is overdue.
-func IsStale(a in.Activity) bool { return a.Age > a.Window+staleAfter }
+func IsStale(a instrumentation.Activity) bool { return a.Age > a.Window+staleAfter }
 
 // IsRepeat reports whether a reading is the previous one again, given how much later it ends.
 // An engine repeats its readings until it has new ones.
 func IsRepeat(later, window time.Duration) bool { return later < window/10 }
 
 // IsFull reports whether a node is known to have no idle core. Waiting for one then looks like useful time.
-func IsFull(n in.Node) bool {
+func IsFull(n instrumentation.Node) bool {
 	idle, known := n.IdleCPU.Get()
 	return known && idle < minIdleCores*n.Cores.Or(0)
 }

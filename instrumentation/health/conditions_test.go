@@ -5,15 +5,19 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 func TestEachConditionBeginsAtItsThreshold(t *testing.T) {
 	heldBack := func(blocked, idle float64) bool {
-		return IsHeldBack(in.Activity{Blocked: in.Known(blocked), Idle: in.Known(idle)})
+		return IsHeldBack(instrumentation.Activity{
+			Blocked: instrumentation.Known(blocked), Idle: instrumentation.Known(idle),
+		})
 	}
-	stale := func(age time.Duration) bool { return IsStale(in.Activity{Window: time.Minute, Age: age}) }
-	full := func(idle in.Maybe[float64]) bool { return IsFull(in.Node{Cores: in.Known(10.0), IdleCPU: idle}) }
+	stale := func(age time.Duration) bool { return IsStale(instrumentation.Activity{Window: time.Minute, Age: age}) }
+	full := func(idle instrumentation.Maybe[float64]) bool {
+		return IsFull(instrumentation.Node{Cores: instrumentation.Known(10.0), IdleCPU: idle})
+	}
 	for name, c := range map[string]struct{ no, yes bool }{
 		"a second's worth waits":  {IsBacklogged(500, 500), IsBacklogged(501, 500)},
 		"one tuple of a trickle":  {IsBacklogged(1, 0.1), IsBacklogged(2, 0.1)},
@@ -21,8 +25,8 @@ func TestEachConditionBeginsAtItsThreshold(t *testing.T) {
 		"more blocked than idle":  {heldBack(0.3, 0.3), heldBack(0.3, 0.29)},
 		"an overdue reading":      {stale(65 * time.Second), stale(66 * time.Second)},
 		"a repeated reading":      {IsRepeat(time.Second, 10*time.Second), IsRepeat(time.Second/2, 10*time.Second)},
-		"a full node":             {full(in.Known(1.0)), full(in.Known(0.9))},
-		"unknown is not zero":     {full(in.Maybe[float64]{}), full(in.Known(0.0))},
+		"a full node":             {full(instrumentation.Known(1.0)), full(instrumentation.Known(0.9))},
+		"unknown is not zero":     {full(instrumentation.Maybe[float64]{}), full(instrumentation.Known(0.0))},
 		"a quarter of the growth": {1.24 >= MinGain(2), 1.25 >= MinGain(2)},
 	} {
 		if c.no || !c.yes {
@@ -51,9 +55,13 @@ func TestSlownessIsTheTimePerTupleOverThatOfThePeers(t *testing.T) {
 }
 
 func TestPacesAddUpInputsAndAllowForMissingReadings(t *testing.T) {
-	paces := PacesOf(&in.Component{Executors: []in.Executor{
+	paces := PacesOf(&instrumentation.Component{Executors: []instrumentation.Executor{
 		{Worker: "a"},
-		{Worker: "b", Reading: &in.Reading{Useful: in.Known(0.5), In: []in.Flow{{Rate: 1}, {Rate: 2}}}},
+		{
+			Worker: "b", Reading: &instrumentation.Reading{
+				Useful: instrumentation.Known(0.5), In: []instrumentation.Flow{{Rate: 1}, {Rate: 2}},
+			},
+		},
 	}})
 	if paces[0] != (Pace{Worker: "a"}) || paces[1] != (Pace{"b", 0.5, 3}) || paces.Busiest() != 1 {
 		t.Errorf("got %v, with %d the busiest", paces, paces.Busiest())

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 // which overlap: an uptime that starts again, and the engine's own record. The zero value has seen nothing.
 type Crashes struct {
 	// noticed are dated by the cycle that found them.
-	noticed, recorded []in.Crash
+	noticed, recorded []instrumentation.Crash
 	// totalNoticed and totalRecorded are never reduced. lastRecorded is the time of the latest that was counted.
 	totalNoticed, totalRecorded int
 	lastRecorded                time.Time
@@ -41,15 +41,15 @@ type Restart struct {
 }
 
 // Observe takes one cycle's view of the topology, as the engine gave it.
-func (c *Crashes) Observe(t *in.Topology, now time.Time, restart Restart) {
-	if t.Phase == in.Unreadable {
+func (c *Crashes) Observe(t *instrumentation.Topology, now time.Time, restart Restart) {
+	if t.Phase == instrumentation.Unreadable {
 		return
 	}
 	youngest, allReport := Youngest(t)
 	c.stable = allReport && youngest >= stableUptime
 	c.down = !allReport
 	for _, worker := range c.uptimes.observe(t, now, restart) {
-		c.noticed = append(c.noticed, in.Crash{At: now, Worker: worker})
+		c.noticed = append(c.noticed, instrumentation.Crash{At: now, Worker: worker})
 		c.totalNoticed++
 	}
 	for _, crash := range t.Crashes {
@@ -59,7 +59,7 @@ func (c *Crashes) Observe(t *in.Topology, now time.Time, restart Restart) {
 			c.totalRecorded++
 		}
 	}
-	obsolete := func(crash in.Crash) bool {
+	obsolete := func(crash instrumentation.Crash) bool {
 		return !crash.At.After(restart.Drained) || now.Sub(crash.At) > CrashWindow && !c.down
 	}
 	c.noticed = slices.DeleteFunc(c.noticed, obsolete)
@@ -72,7 +72,7 @@ func (c *Crashes) Interrupt() { c.uptimes = uptimes{} }
 // Since counts the crashes after a time, of the worker that has the most. Several workers that
 // each end once, as when hosts are restarted in turn, are no loop.
 func (c *Crashes) Since(at time.Time) (count int) {
-	for _, crashes := range [][]in.Crash{c.noticed, c.recorded} {
+	for _, crashes := range [][]instrumentation.Crash{c.noticed, c.recorded} {
 		byWorker := map[string]int{}
 		for _, crash := range crashes {
 			if crash.At.After(at) {

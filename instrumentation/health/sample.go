@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Sample is a topology's state in one window, over all spouts. The journal stores it.
@@ -42,13 +42,13 @@ func (s Sample) Period() (start, end time.Time) { return s.End, s.End }
 
 // Take sums up a running topology's readings. If they cannot be trusted it returns
 // a clause that names the one at fault.
-func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
+func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 	s = Sample{End: now, Busiest: make([]float64, len(t.Components)), Rates: make([]float64, len(t.Components))}
 	var emitted, failed float64
 	spouts, gauges, blind, saturated := 0, 0, false, false
 	for i := range t.Components {
 		c := &t.Components[i]
-		if c.Role == in.System {
+		if c.Role == instrumentation.System {
 			continue
 		}
 		a := c.Activity()
@@ -56,7 +56,7 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 			return Sample{}, fault
 		}
 		s.Rates[i] = a.Out
-		if c.Role != in.Spout {
+		if c.Role != instrumentation.Spout {
 			s.Rates[i] = a.In
 			if c.Unmeasurable == "" {
 				s.Busiest[i] = a.Busiest.Or(0)
@@ -107,23 +107,26 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 }
 
 // Processed returns what a spout gets acked, or what it emits if its tuples are not tracked.
-func Processed(a in.Activity) float64 {
+func Processed(a instrumentation.Activity) float64 {
 	if a.Acked+a.Failed > 0 {
 		return a.Acked
 	}
 	return a.Out
 }
 
-func faultOf(c *in.Component, a in.Activity) string {
+func faultOf(c *instrumentation.Component, a instrumentation.Activity) string {
 	switch {
 	case a.Coverage == 0:
 		return fmt.Sprintf("%s has no readings", c.Name)
 	case a.Coverage < 1:
-		return fmt.Sprintf("%s has readings for only %.0f of %d executors", c.Name, a.Coverage*float64(len(c.Executors)), len(c.Executors))
+		return fmt.Sprintf("%s has readings for only %.0f of %d executors", c.Name,
+			a.Coverage*float64(len(c.Executors)), len(c.Executors))
 	case IsStale(a):
 		return fmt.Sprintf("the readings of %s are %s old", c.Name, a.Age.Round(time.Second))
 	}
-	for _, figure := range []float64{a.In, a.Out, a.Acked, a.Failed, a.Useful.Or(0), c.Source.Offered.Or(0), c.Source.Backlog.Or(0)} {
+	for _, figure := range []float64{
+		a.In, a.Out, a.Acked, a.Failed, a.Useful.Or(0), c.Source.Offered.Or(0), c.Source.Backlog.Or(0),
+	} {
 		// A counter that started again makes a negative rate.
 		if figure < 0 || math.IsNaN(figure) || math.IsInf(figure, 0) {
 			return fmt.Sprintf("%s has the impossible reading %v", c.Name, figure)
@@ -146,7 +149,7 @@ func (s Sample) DrainTime() (d time.Duration, draining bool) {
 }
 
 // RecoversIn returns how long a falling backlog keeps a goal from being met.
-func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
+func (s Sample) RecoversIn(goal instrumentation.Goal) (d time.Duration, draining bool) {
 	d, draining = s.DrainTime()
 	if goal.BacklogAge > 0 && len(goal.Latency) == 0 && s.Wait > 0 {
 		// Only the part of the backlog that is over the goal must go.
@@ -157,11 +160,12 @@ func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
 
 // KeepsUpWithHeadroom reports whether a topology without a goal does what is asked of it.
 func (s Sample) KeepsUpWithHeadroom() bool {
-	return !s.Behind && !slices.ContainsFunc(s.Busiest, func(busy float64) bool { return busy > in.MaxBusy })
+	return !s.Behind &&
+		!slices.ContainsFunc(s.Busiest, func(busy float64) bool { return busy > instrumentation.MaxBusy })
 }
 
 // Meets reports whether a goal is met. One that asks for nothing, as beside a class, is while no backlog grows.
-func (s Sample) Meets(goal in.Goal) bool {
+func (s Sample) Meets(goal instrumentation.Goal) bool {
 	const closeEnough = 0.98
 	if goal.IsZero() {
 		_, draining := s.DrainTime()

@@ -3,7 +3,7 @@ package health
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // SlowFactor is the [Paces.Slowness] above which an executor is slow.
@@ -19,7 +19,7 @@ type Pace struct {
 type Paces []Pace
 
 // PacesOf takes them from the latest readings. A figure that is unknown is zero, and is not compared.
-func PacesOf(c *in.Component) Paces {
+func PacesOf(c *instrumentation.Component) Paces {
 	paces := make(Paces, len(c.Executors))
 	for i, e := range c.Executors {
 		paces[i].Worker = e.Worker

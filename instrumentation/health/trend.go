@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -32,7 +32,7 @@ type Trend struct {
 }
 
 // Observe takes one cycle's view of the topology.
-func (tr *Trend) Observe(t *in.Topology, now time.Time) {
+func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	tr.Fault, tr.silence = "", ""
 	for i := range t.Components {
 		if c := &t.Components[i]; c.Source.Fault != "" {
@@ -40,7 +40,7 @@ func (tr *Trend) Observe(t *in.Topology, now time.Time) {
 		}
 	}
 	tr.now = now
-	if t.Phase != in.Running {
+	if t.Phase != instrumentation.Running {
 		tr.samples = nil
 		return
 	}
@@ -72,7 +72,8 @@ func (tr *Trend) Run(most int) []Sample {
 		return nil
 	}
 	first := len(tr.samples)
-	for first > 0 && len(tr.samples)-first < most && tr.samples[first-1].Behind == tr.samples[len(tr.samples)-1].Behind {
+	for first > 0 && len(tr.samples)-first < most &&
+		tr.samples[first-1].Behind == tr.samples[len(tr.samples)-1].Behind {
 		first--
 	}
 	return tr.samples[first:]

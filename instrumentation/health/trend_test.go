@@ -6,22 +6,29 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // pipeline is a spout that is offered some rate, and a bolt that gets through some of it.
-func pipeline(offered, done, backlog float64) *in.Topology {
-	stage := func(name string, role in.Role, r in.Reading) in.Component {
-		r.Window, r.Useful = 10*time.Second, in.Known(0.5)
-		return in.Component{Name: name, Role: role, Executors: []in.Executor{{Reading: &r}}}
+func pipeline(offered, done, backlog float64) *instrumentation.Topology {
+	stage := func(name string, role instrumentation.Role, r instrumentation.Reading) instrumentation.Component {
+		r.Window, r.Useful = 10*time.Second, instrumentation.Known(0.5)
+		return instrumentation.Component{Name: name, Role: role, Executors: []instrumentation.Executor{{Reading: &r}}}
 	}
-	flow := []in.Flow{{Rate: done}}
-	spout := stage("source", in.Spout, in.Reading{Out: flow, Acked: done})
-	spout.Source = in.Source{Offered: in.Known(offered), Backlog: in.Known(backlog)}
-	return &in.Topology{Phase: in.Running, Components: []in.Component{spout, stage("work", in.Bolt, in.Reading{In: flow})}}
+	flow := []instrumentation.Flow{{Rate: done}}
+	spout := stage("source", instrumentation.Spout, instrumentation.Reading{Out: flow, Acked: done})
+	spout.Source = instrumentation.Source{
+		Offered: instrumentation.Known(offered), Backlog: instrumentation.Known(backlog),
+	}
+	return &instrumentation.Topology{
+		Phase: instrumentation.Running,
+		Components: []instrumentation.Component{
+			spout, stage("work", instrumentation.Bolt, instrumentation.Reading{In: flow}),
+		},
+	}
 }
 
-func readingOf(t *in.Topology, component string) *in.Reading {
+func readingOf(t *instrumentation.Topology, component string) *instrumentation.Reading {
 	return t.Component(component).Executors[0].Reading
 }
 
@@ -33,7 +40,7 @@ type clockedTrend struct {
 
 func newClockedTrend() *clockedTrend { return &clockedTrend{clock: time.Unix(1e9, 0)} }
 
-func (c *clockedTrend) see(t *in.Topology, times int) {
+func (c *clockedTrend) see(t *instrumentation.Topology, times int) {
 	for range times {
 		c.clock = c.clock.Add(10 * time.Second)
 		c.Observe(t, c.clock)
@@ -41,14 +48,14 @@ func (c *clockedTrend) see(t *in.Topology, times int) {
 }
 
 func TestASampleIsBehindByWhateverCanBeSeen(t *testing.T) {
-	unknownSource := func(t *in.Topology) { t.Component("source").Source = in.Source{} }
-	saturate := func(t *in.Topology) { readingOf(t, "work").Useful = in.Known(Saturated) }
-	block := func(share float64) func(*in.Topology) {
-		return func(t *in.Topology) { readingOf(t, "source").Blocked = in.Known(share) }
+	unknownSource := func(t *instrumentation.Topology) { t.Component("source").Source = instrumentation.Source{} }
+	saturate := func(t *instrumentation.Topology) { readingOf(t, "work").Useful = instrumentation.Known(Saturated) }
+	block := func(share float64) func(*instrumentation.Topology) {
+		return func(t *instrumentation.Topology) { readingOf(t, "source").Blocked = instrumentation.Known(share) }
 	}
-	backlog := func(t *in.Topology) { t.Component("source").Source.Backlog = in.Known(101.0) }
-	queue := func(t *in.Topology) { readingOf(t, "work").Queue = in.Known(101.0) }
-	type edits = []func(*in.Topology)
+	backlog := func(t *instrumentation.Topology) { t.Component("source").Source.Backlog = instrumentation.Known(101.0) }
+	queue := func(t *instrumentation.Topology) { readingOf(t, "work").Queue = instrumentation.Known(101.0) }
+	type edits = []func(*instrumentation.Topology)
 	for name, c := range map[string]struct {
 		edits edits
 		want  bool
@@ -73,11 +80,19 @@ func TestASampleIsBehindByWhateverCanBeSeen(t *testing.T) {
 }
 
 func TestUnsoundReadingsGiveNoSample(t *testing.T) {
-	for want, edit := range map[string]func(*in.Component){
-		"work has no readings":                        func(c *in.Component) { c.Executors[0].Reading = nil },
-		"work has readings for only 1 of 2 executors": func(c *in.Component) { c.Executors = append(c.Executors, in.Executor{}) },
-		"the readings of work are 16s old":            func(c *in.Component) { c.Executors[0].Reading.Age = 16 * time.Second },
-		"work has the impossible reading -1":          func(c *in.Component) { c.Executors[0].Reading.Acked = -1 },
+	for want, edit := range map[string]func(*instrumentation.Component){
+		"work has no readings": func(c *instrumentation.Component) {
+			c.Executors[0].Reading = nil
+		},
+		"work has readings for only 1 of 2 executors": func(c *instrumentation.Component) {
+			c.Executors = append(c.Executors, instrumentation.Executor{})
+		},
+		"the readings of work are 16s old": func(c *instrumentation.Component) {
+			c.Executors[0].Reading.Age = 16 * time.Second
+		},
+		"work has the impossible reading -1": func(c *instrumentation.Component) {
+			c.Executors[0].Reading.Acked = -1
+		},
 	} {
 		topology := pipeline(100, 100, 0)
 		edit(topology.Component("work"))
@@ -90,13 +105,13 @@ func TestUnsoundReadingsGiveNoSample(t *testing.T) {
 func TestABacklogRecoversOnceItIsWithinTheGoal(t *testing.T) {
 	// The backlog is a minute's worth, and falls by 100 a second.
 	s, _ := Take(pipeline(100, 200, 12_000), time.Unix(0, 0))
-	goal := in.Goal{BacklogAge: 45 * time.Second}
+	goal := instrumentation.Goal{BacklogAge: 45 * time.Second}
 	drain, _ := s.DrainTime()
 	recovery, draining := s.RecoversIn(goal)
 	if !draining || drain != 2*time.Minute || recovery != 30*time.Second {
 		t.Errorf("it drains in %s, and recovers in %s", drain, recovery)
 	}
-	if s.Meets(goal) || !s.Meets(in.Goal{BacklogAge: time.Minute}) || s.KeepsUpWithHeadroom() {
+	if s.Meets(goal) || !s.Meets(instrumentation.Goal{BacklogAge: time.Minute}) || s.KeepsUpWithHeadroom() {
 		t.Errorf("it should meet only a goal of a minute: %+v", s)
 	}
 }
@@ -104,7 +119,9 @@ func TestABacklogRecoversOnceItIsWithinTheGoal(t *testing.T) {
 func TestRecentIsTheMedianSinceTheConditionChanged(t *testing.T) {
 	trend := newClockedTrend()
 	var got []float64
-	for _, topology := range []*in.Topology{pipeline(100, 100, 0), pipeline(900, 900, 0), pipeline(110, 110, 0), pipeline(300, 50, 1e4)} {
+	for _, topology := range []*instrumentation.Topology{
+		pipeline(100, 100, 0), pipeline(900, 900, 0), pipeline(110, 110, 0), pipeline(300, 50, 1e4),
+	} {
 		trend.see(topology, 1)
 		// The same reading again counts for nothing.
 		trend.Observe(topology, trend.clock)

@@ -3,7 +3,7 @@ package health
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -31,17 +31,19 @@ type uptimeReading struct {
 }
 
 // observe returns the workers in which executors have started again, with nobody asking for that.
-func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (restarted []string) {
+func (u *uptimes) observe(t *instrumentation.Topology, now time.Time, restart Restart) (restarted []string) {
 	executors := 0
 	for i := range t.Components {
 		executors += len(t.Components[i].Executors)
 	}
-	if t.Phase == in.Restarting {
+	if t.Phase == instrumentation.Restarting {
 		*u = uptimes{}
 		return nil
 	}
 	if executors != len(u.readings) || len(t.Workers) != u.workers {
-		*u = uptimes{readings: make([]uptimeReading, executors), workers: len(t.Workers), noticed: map[string]time.Time{}}
+		*u = uptimes{
+			readings: make([]uptimeReading, executors), workers: len(t.Workers), noticed: map[string]time.Time{},
+		}
 	}
 	n := -1
 	for i := range t.Components {
@@ -49,7 +51,7 @@ func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (resta
 			n++
 			uptime, reports := e.Uptime.Get()
 			before := u.readings[n]
-			after := uptimeReading{now, uptime, e.Reading != nil && e.Reading.Origin == in.Coarse}
+			after := uptimeReading{now, uptime, e.Reading != nil && e.Reading.Origin == instrumentation.Coarse}
 			if !reports || after.coarse && !before.coarse && now.Sub(before.at) < exactUptimeLasts {
 				continue
 			}
@@ -74,7 +76,7 @@ func (s uptimeReading) startedSince(before uptimeReading) bool {
 }
 
 // Youngest returns the least uptime of the executors, if all of them report.
-func Youngest(t *in.Topology) (uptime time.Duration, allReport bool) {
+func Youngest(t *instrumentation.Topology) (uptime time.Duration, allReport bool) {
 	for _, c := range t.Components {
 		for _, e := range c.Executors {
 			own, reports := e.Uptime.Get()

@@ -30,7 +30,8 @@ func (p *Process) describe(ctx context.Context) error {
 	}
 	p.description = plugins.Description{
 		Name: d.Name, Version: d.Version, Summary: d.Summary, Exclusive: d.Exclusive,
-		Scopes: wire.Strings[plugins.Scope](d.Scopes), Knobs: wire.Strings[instrumentation.Knob](d.Knobs), Needs: wire.Strings[instrumentation.Knob](d.Needs),
+		Scopes: wire.Strings[plugins.Scope](d.Scopes), Knobs: wire.Strings[instrumentation.Knob](d.Knobs),
+		Needs: wire.Strings[instrumentation.Knob](d.Needs),
 	}
 	if len(d.Scopes) == 0 {
 		p.description.Scopes = []plugins.Scope{plugins.TopologyScope}
@@ -73,17 +74,22 @@ func decodeProposal(p *wire.Proposal) plugins.Proposal {
 	expect := wire.OrEmpty(p.Expect)
 	proposal := plugins.Proposal{
 		Topology: p.Topology, Targets: wire.Each(p.Targets, wire.DecodeTarget), Kind: plugins.Kind(p.Kind),
-		Expect: plugins.Effect{Throughput: wire.DecodeFloat(expect.Throughput), Latency: wire.DecodeInt[time.Duration](expect.Latency)},
+		Expect: plugins.Effect{
+			Throughput: wire.DecodeFloat(expect.Throughput), Latency: wire.DecodeInt[time.Duration](expect.Latency),
+		},
 		Reason: plugins.Reason(p.Reason), Text: p.Text, Outlook: p.Outlook,
 		Chain: wire.Each(p.Chain, func(s *wire.Step) plugins.Step {
 			return plugins.Step{Kind: s.Kind, Name: s.Name, Component: s.Component, Text: s.Text}
 		}),
 		Findings: wire.Each(p.Findings, func(f *wire.Finding) plugins.Finding {
-			return plugins.Finding{Component: f.Component, Executors: int(f.Executors), Reason: plugins.Reason(f.Reason), Text: f.Text}
+			return plugins.Finding{
+				Component: f.Component, Executors: int(f.Executors), Reason: plugins.Reason(f.Reason), Text: f.Text,
+			}
 		}),
 	}
 	const maxDetailsBytes = 1 << 20
-	if d := p.DetailsJson; len(d) <= maxDetailsBytes && strings.HasPrefix(strings.TrimSpace(d), "{") && json.Valid([]byte(d)) {
+	if d := p.DetailsJson; len(d) <= maxDetailsBytes && strings.HasPrefix(strings.TrimSpace(d), "{") &&
+		json.Valid([]byte(d)) {
 		proposal.Details = json.RawMessage(d)
 	}
 	if proposal.Kind == "" {
@@ -94,7 +100,10 @@ func decodeProposal(p *wire.Proposal) plugins.Proposal {
 
 // CheckOptions holds options against the policy's description and its own
 // rules. It returns them with the defaults filled in, or all their faults.
-func (p *Process) CheckOptions(ctx context.Context, given instrumentation.Options) (instrumentation.Options, []plugins.OptionFault, error) {
+func (p *Process) CheckOptions(
+	ctx context.Context,
+	given instrumentation.Options,
+) (instrumentation.Options, []plugins.OptionFault, error) {
 	options, faults := complete(p.description, given)
 	if len(faults) > 0 {
 		return nil, faults, nil
@@ -119,7 +128,8 @@ func (p *Process) CheckOptions(ctx context.Context, given instrumentation.Option
 func (p *Process) ExportState(ctx context.Context) ([]byte, error) {
 	state, err := p.rpc.ExportState(ctx, &wire.Empty{})
 	if size := len(state.GetData()); size > plugins.MaxState {
-		return nil, fmt.Errorf("policy %s: its state of %d bytes is over the limit of %d", p.name, size, plugins.MaxState)
+		return nil, fmt.Errorf("policy %s: its state of %d bytes is over the limit of %d", p.name, size,
+			plugins.MaxState)
 	}
 	return state.GetData(), p.explainOptional(err)
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/internal/filltest"
 )
@@ -17,9 +17,10 @@ import (
 func TestEveryFieldCrossesToTheSubprocessAndBack(t *testing.T) {
 	description := filltest.Full[plugins.Description]()
 	p := start(t, description.Name)
-	proposals, err := p.Propose(t.Context(), filltest.Full[in.Snapshot]())
+	proposals, err := p.Propose(t.Context(), filltest.Full[instrumentation.Snapshot]())
 	must(t, err)
-	if diff := filltest.Diff(description, p.Description()) + filltest.Diff(filltest.Full[[]plugins.Proposal](), proposals); diff != "" {
+	if diff := filltest.Diff(description, p.Description()) +
+		filltest.Diff(filltest.Full[[]plugins.Proposal](), proposals); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -28,7 +29,8 @@ func TestKindAndScopeHaveDefaults(t *testing.T) {
 	p := start(t, "puppet")
 	proposal, err := command(t.Context(), p, "hold")
 	must(t, err)
-	if scopes := p.Description().Scopes; proposal.Kind != plugins.Corrective || !slices.Equal(scopes, []plugins.Scope{plugins.TopologyScope}) {
+	if scopes := p.Description().Scopes; proposal.Kind != plugins.Corrective ||
+		!slices.Equal(scopes, []plugins.Scope{plugins.TopologyScope}) {
 		t.Errorf("got %q and %q", proposal.Kind, scopes)
 	}
 }

@@ -29,7 +29,9 @@ type child struct {
 
 func newChild(p *Process) *child {
 	reader, writer := io.Pipe()
-	c := &child{process: p, handshake: reader, stdout: &stdout{handshake: writer, rest: p.output}, ended: make(chan struct{})}
+	c := &child{
+		process: p, handshake: reader, stdout: &stdout{handshake: writer, rest: p.output}, ended: make(chan struct{}),
+	}
 	p.cmd.Stdout = c.stdout
 	p.cmd.Stderr = p.output
 	p.cmd.WaitDelay = pipeTimeout

@@ -179,7 +179,8 @@ func (p *Process) connect() error {
 			cause = "it is not a Weir policy, or it printed or exited before serving"
 		} else if _, versions, ok := strings.Cut(cause, "Plugin version: "); ok {
 			theirs, _, _ := strings.Cut(versions, ",")
-			cause = fmt.Sprintf("it speaks version %s of the protocol, and this Weir speaks version %d", theirs, wire.Version)
+			cause = fmt.Sprintf("it speaks version %s of the protocol, and this Weir speaks version %d", theirs,
+				wire.Version)
 		}
 		return errors.New(cause)
 	}

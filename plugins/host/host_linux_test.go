@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // ended counts a zombie, since not every container has a process that reaps orphans.
@@ -119,7 +119,8 @@ func TestAPolicyRunsAsAnotherUser(t *testing.T) {
 	}
 	must(t, err)
 	defer p.Stop()
-	if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID())); strings.Contains(string(status), "Uid:\t0") || !strings.Contains(string(status), "Uid:") {
+	if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID())); strings.Contains(string(status), "Uid:\t0") ||
+		!strings.Contains(string(status), "Uid:") {
 		t.Errorf("%s", status)
 	}
 	program.User = "nobody at all"
@@ -134,14 +135,18 @@ func TestOnlyItsHostCanCallAPolicy(t *testing.T) {
 	environment, err := command(t.Context(), start(t, "puppet"), "environment")
 	must(t, err)
 	_, certificate, _ := strings.Cut(environment.Text, "PLUGIN_CLIENT_CERT=")
-	cmd.Env = []string{"WEIR_PLUGIN=policy", "PLUGIN_PROTOCOL_VERSIONS=1", "PLUGIN_CLIENT_CERT=" + certificate, "PLUGIN_UNIX_SOCKET_DIR=" + t.TempDir()}
+	cmd.Env = []string{
+		"WEIR_PLUGIN=policy", "PLUGIN_PROTOCOL_VERSIONS=1", "PLUGIN_CLIENT_CERT=" + certificate,
+		"PLUGIN_UNIX_SOCKET_DIR=" + t.TempDir(),
+	}
 	output, err := cmd.StdoutPipe()
 	must(t, errors.Join(err, cmd.Start()))
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
 	var handshake string
 	_, err = fmt.Fscan(output, &handshake)
 	must(t, err)
-	conn, err := tls.Dial("unix", strings.Split(handshake, "|")[3], &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}})
+	conn, err := tls.Dial("unix", strings.Split(handshake, "|")[3],
+		&tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}})
 	must(t, err)
 	defer conn.Close()
 	_, err = conn.Read(make([]byte, 1))
@@ -149,7 +154,8 @@ func TestOnlyItsHostCanCallAPolicy(t *testing.T) {
 }
 
 func TestASnapshotMayBeLargerThanGRPCsDefault(t *testing.T) {
-	_, err := start(t, "puppet").Propose(t.Context(), in.Snapshot{Topologies: []in.Topology{{Notes: []string{strings.Repeat("x", 5<<20)}}}})
+	_, err := start(t, "puppet").Propose(t.Context(),
+		instrumentation.Snapshot{Topologies: []instrumentation.Topology{{Notes: []string{strings.Repeat("x", 5<<20)}}}})
 	must(t, err)
 }
 

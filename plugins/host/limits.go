@@ -35,7 +35,10 @@ type output struct {
 }
 
 func newOutput(log *slog.Logger, flooded func()) *output {
-	return &output{log: log, flooded: flooded, lines: rate.NewLimiter(linesPerSecond, linesAtOnce), bytes: rate.NewLimiter(bytesPerSecond, bytesAtOnce)}
+	return &output{
+		log: log, flooded: flooded, lines: rate.NewLimiter(linesPerSecond, linesAtOnce),
+		bytes: rate.NewLimiter(bytesPerSecond, bytesAtOnce),
+	}
 }
 
 func (o *output) Write(data []byte) (int, error) {

@@ -15,7 +15,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/internal/filltest"
 )
@@ -27,7 +27,8 @@ var quiet = slog.New(slog.DiscardHandler)
 // The test binary is also the policies, and a host for tests to kill.
 func TestMain(m *testing.M) {
 	wrongDefault := plugins.Option{Name: "wait", Kind: plugins.Duration, Default: time.Minute}
-	if plugins.ServeBuiltin(&puppet{}, plain{filltest.Full[plugins.Description]()}, plain{plugins.Description{Name: "sloppy", Options: []plugins.Option{wrongDefault}}}) {
+	if plugins.ServeBuiltin(&puppet{}, plain{filltest.Full[plugins.Description]()},
+		plain{plugins.Description{Name: "sloppy", Options: []plugins.Option{wrongDefault}}}) {
 		syscall.Exit(0) // os.Exit sleeps for a second under the race detector.
 	}
 	if os.Args[0] == "weir-policy-puppet" {
@@ -51,8 +52,8 @@ type plain struct{ description plugins.Description }
 
 func (p plain) Describe() plugins.Description { return p.description }
 
-func (plain) Propose(_ context.Context, s in.Snapshot) ([]plugins.Proposal, error) {
-	if diff := filltest.Diff(filltest.Full[in.Snapshot](), s); diff != "" {
+func (plain) Propose(_ context.Context, s instrumentation.Snapshot) ([]plugins.Proposal, error) {
+	if diff := filltest.Diff(filltest.Full[instrumentation.Snapshot](), s); diff != "" {
 		return nil, errors.New(diff)
 	}
 	return filltest.Full[[]plugins.Proposal](), nil
@@ -63,16 +64,19 @@ type puppet struct{ state []byte }
 
 func (*puppet) Describe() plugins.Description {
 	return plugins.Description{Name: "puppet", Options: []plugins.Option{
-		{Name: "target", Kind: plugins.Number, Default: 0.8, Min: in.Known(0.1), Max: in.Known(1.0)},
+		{
+			Name: "target", Kind: plugins.Number, Default: 0.8, Min: instrumentation.Known(0.1),
+			Max: instrumentation.Known(1.0),
+		},
 		{Name: "steps", Kind: plugins.Integer},
-		{Name: "catch_up", Kind: plugins.Duration, Default: "5m", Max: in.Known(3600.0)},
+		{Name: "catch_up", Kind: plugins.Duration, Default: "5m", Max: instrumentation.Known(3600.0)},
 		{Name: "eager", Kind: plugins.Flag},
 		{Name: "label", Kind: plugins.Text},
 		{Name: "table", Kind: plugins.Any},
 	}}
 }
 
-func (*puppet) Propose(_ context.Context, s in.Snapshot) ([]plugins.Proposal, error) {
+func (*puppet) Propose(_ context.Context, s instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	text := s.Topologies[0].Name
 	switch text {
 	case "fail":
@@ -102,7 +106,7 @@ func (*puppet) Propose(_ context.Context, s in.Snapshot) ([]plugins.Proposal, er
 	return []plugins.Proposal{plugins.Hold("id", plugins.Steady, "%s", text)}, nil
 }
 
-func (*puppet) CheckOptions(o in.Options) []plugins.OptionFault {
+func (*puppet) CheckOptions(o instrumentation.Options) []plugins.OptionFault {
 	if o.Flag("eager") && o.Duration("catch_up") > 0 {
 		return []plugins.OptionFault{{Option: "eager", Message: "needs a catch_up of 0s"}}
 	}
@@ -128,7 +132,7 @@ func start(t *testing.T, name string) *Process {
 }
 
 func command(ctx context.Context, p *Process, what string) (plugins.Proposal, error) {
-	proposals, err := p.Propose(ctx, in.Snapshot{Topologies: []in.Topology{{Name: what}}})
+	proposals, err := p.Propose(ctx, instrumentation.Snapshot{Topologies: []instrumentation.Topology{{Name: what}}})
 	if err != nil {
 		return plugins.Proposal{}, err
 	}

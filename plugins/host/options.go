@@ -81,7 +81,8 @@ func convert(option plugins.Option, value any) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return duration.String(), within(option, duration.Seconds(), func(s float64) any { return time.Duration(s * float64(time.Second)) })
+		return duration.String(),
+			within(option, duration.Seconds(), func(s float64) any { return time.Duration(s * float64(time.Second)) })
 	case plugins.Flag:
 		return strictyaml.ParseBool(text)
 	case plugins.Text:

@@ -4,17 +4,21 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/internal/filltest"
 )
 
 func TestOptionsGetTheirTypesAndDefaults(t *testing.T) {
 	p := start(t, "puppet")
-	for _, c := range []struct{ given, want in.Options }{
-		{in.Options{"target": nil}, in.Options{"target": 0.8, "catch_up": "5m"}},
+	for _, c := range []struct{ given, want instrumentation.Options }{
+		{instrumentation.Options{"target": nil}, instrumentation.Options{"target": 0.8, "catch_up": "5m"}},
 		{
-			in.Options{"target": "0.5", "steps": 3, "catch_up": "0s", "eager": "yes", "label": 12.0, "table": []any{1.0}},
-			in.Options{"target": 0.5, "steps": 3.0, "catch_up": "0s", "eager": true, "label": "12", "table": []any{1.0}},
+			instrumentation.Options{
+				"target": "0.5", "steps": 3, "catch_up": "0s", "eager": "yes", "label": 12.0, "table": []any{1.0},
+			},
+			instrumentation.Options{
+				"target": 0.5, "steps": 3.0, "catch_up": "0s", "eager": true, "label": "12", "table": []any{1.0},
+			},
 		},
 	} {
 		got, faults, err := p.CheckOptions(t.Context(), c.given)
@@ -44,13 +48,15 @@ func TestEachFaultNamesItsOption(t *testing.T) {
 		{"zzz", 1, "has catch_up, eager, label"},
 		{"eager", true, "needs a catch_up of 0s"},
 	} {
-		options, faults, err := p.CheckOptions(t.Context(), in.Options{c.option: c.value})
+		options, faults, err := p.CheckOptions(t.Context(), instrumentation.Options{c.option: c.value})
 		must(t, err)
-		if options != nil || len(faults) != 1 || faults[0].Option != c.option || !strings.Contains(faults[0].Message, c.want) {
+		if options != nil || len(faults) != 1 || faults[0].Option != c.option ||
+			!strings.Contains(faults[0].Message, c.want) {
 			t.Errorf("%s: %v gave %v and %v, want %q", c.option, c.value, options, faults, c.want)
 		}
 	}
-	if _, faults, _ := p.CheckOptions(t.Context(), in.Options{"target": 2, "steps": "x", "zzz": 1}); len(faults) != 3 {
+	if _, faults, _ := p.CheckOptions(t.Context(),
+		instrumentation.Options{"target": 2, "steps": "x", "zzz": 1}); len(faults) != 3 {
 		t.Errorf("got %v, want all three faults", faults)
 	}
 }

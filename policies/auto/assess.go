@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
@@ -26,7 +26,12 @@ type observation struct {
 }
 
 // assess reads the demand and the capacity of a topology. If it cannot, it returns the proposal that says why.
-func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, now time.Time) (*decider, plugins.Proposal) {
+func (j *job) assess(
+	t *instrumentation.Topology,
+	nodes []instrumentation.Node,
+	cluster sizing.Cluster,
+	now time.Time,
+) (*decider, plugins.Proposal) {
 	graph, latest, hold := j.observer.Observe(t, cluster, now)
 	if graph != nil && costJumped(&j.observer.Average, latest) {
 		j.observer.Average = dataflow.Average{}
@@ -38,7 +43,8 @@ func (j *job) assess(t *in.Topology, nodes []in.Node, cluster sizing.Cluster, no
 		return nil, hold
 	}
 	obs := &observation{now: now, latest: latest, machineFull: onNode(t, nodes, health.IsFull)}
-	obs.atNodeLimit = obs.machineFull && onNode(t, nodes, func(n in.Node) bool { return n.Limited() && health.IsFull(n) })
+	obs.atNodeLimit = obs.machineFull &&
+		onNode(t, nodes, func(n instrumentation.Node) bool { return n.Limited() && health.IsFull(n) })
 	margins := dataflow.Margins{Target: 0.8, High: health.Saturated, GrowthStep: 2}
 	if isExact(graph) {
 		margins.High = 0.97
@@ -88,18 +94,19 @@ func isExact(g *dataflow.Graph) bool {
 	for i, c := range g.Components {
 		_, offeredKnown := c.Source.Offered.Get()
 		_, backlogKnown := c.Source.Backlog.Get()
-		if c.Role == in.Spout && (!offeredKnown || !backlogKnown) {
+		if c.Role == instrumentation.Spout && (!offeredKnown || !backlogKnown) {
 			return false
 		}
-		if c.Role != in.System && g.Activity[i].Origin != in.Exact {
+		if c.Role != instrumentation.System && g.Activity[i].Origin != instrumentation.Exact {
 			return false
 		}
 	}
 	return true
 }
 
-func onNode(t *in.Topology, nodes []in.Node, matches func(in.Node) bool) bool {
-	return slices.ContainsFunc(nodes, func(n in.Node) bool {
-		return matches(n) && slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.Node == n.ID })
+func onNode(t *instrumentation.Topology, nodes []instrumentation.Node, matches func(instrumentation.Node) bool) bool {
+	return slices.ContainsFunc(nodes, func(n instrumentation.Node) bool {
+		return matches(n) &&
+			slices.ContainsFunc(t.Workers, func(w instrumentation.Worker) bool { return w.Node == n.ID })
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 )
@@ -20,7 +20,8 @@ func (d *direct) believe(points string) {
 	encoded, _ := json.Marshal(history)
 	if err == nil {
 		err = d.Policy.(plugins.StateKeeper).ImportState(d.Context(), fmt.Appendf(nil,
-			`{"version": 1, "topologies": {"job": {"fingerprint": "job", "history": %s, "curves": {"work": {"visits": 1, "points": [%s]}}}}}`, encoded, points))
+			`{"version": 1, "topologies": {"job": {"fingerprint": "job", "history": %s, `+
+				`"curves": {"work": {"visits": 1, "points": [%s]}}}}}`, encoded, points))
 	}
 	if err != nil {
 		d.Fatal(err)
@@ -43,8 +44,9 @@ func TestACeilingOfTheCurveIsTriedAgain(t *testing.T) {
 		w := newWorld(0, steps(0, over, 240, under, 480, over), size)
 		w.Interval = time.Minute
 		d := newDirect(t, w)
-		d.edit = func(t *in.Topology) { t.Limits.ShrinkDelay = 24 * time.Hour }
-		d.believe(fmt.Sprintf(`{"size": %d, "cost": 0.0004, "cpu": 0.0004}, {"size": %d, "cost": 0.001, "cpu": 0.001}`, size/2, size))
+		d.edit = func(t *instrumentation.Topology) { t.Limits.ShrinkDelay = 24 * time.Hour }
+		d.believe(fmt.Sprintf(`{"size": %d, "cost": 0.0004, "cpu": 0.0004}, {"size": %d, "cost": 0.001, "cpu": 0.001}`,
+			size/2, size))
 		d.until(8 * time.Hour)
 		within(t, "executors while it is believed", d.executors(), size, size)
 		d.until(9 * time.Hour)
@@ -65,7 +67,7 @@ func TestAnOutsideLimitIsTriedAgain(t *testing.T) {
 	w := newWorld(0, steps(0, 3000, 8, 9000), 8)
 	w.Interval, w.work().RateLimit, w.work().CPU = 30*time.Second, 5000, 0.1
 	d := newDirect(t, w)
-	d.edit = func(t *in.Topology) { t.Limits.ShrinkDelay = time.Hour }
+	d.edit = func(t *instrumentation.Topology) { t.Limits.ShrinkDelay = time.Hour }
 	d.until(6 * time.Hour)
 	within(t, "resizes while it is believed", len(d.sizes), 0, 0)
 	d.until(6*time.Hour + 20*time.Minute)
@@ -83,12 +85,12 @@ func TestAShortfallIsForgivenOnceTheSizeCarriesMore(t *testing.T) {
 func TestAShrinkIsDroppedIfTheLoadLeapsAsItFallsDue(t *testing.T) {
 	run := func(leap time.Duration) *direct {
 		d := newDirect(t, newWorld(0, steps(0, 1000, leap.Minutes(), 8000), 12))
-		d.edit = func(t *in.Topology) { t.Limits.ShrinkDelay = 5 * time.Minute }
+		d.edit = func(t *instrumentation.Topology) { t.Limits.ShrinkDelay = 5 * time.Minute }
 		d.until(leap + time.Minute)
 		return d
 	}
 	quiet := newDirect(t, newWorld(0, steps(0, 1000), 12))
-	quiet.edit = func(t *in.Topology) { t.Limits.ShrinkDelay = 5 * time.Minute }
+	quiet.edit = func(t *instrumentation.Topology) { t.Limits.ShrinkDelay = 5 * time.Minute }
 	for len(quiet.sizes) == 0 && quiet.engine.Elapsed() < time.Hour {
 		quiet.until(quiet.engine.Elapsed() + time.Second)
 	}
@@ -103,14 +105,17 @@ func TestASourcesOutageIsNoPartOfTheHistory(t *testing.T) {
 	w.Interval = 30 * time.Second
 	d := newDirect(t, w)
 	d.until(time.Hour)
-	d.edit = func(t *in.Topology) { t.Component("source").Source = in.Source{Fault: "Kafka cannot be read."} }
+	d.edit = func(t *instrumentation.Topology) {
+		t.Component("source").Source = instrumentation.Source{Fault: "Kafka cannot be read."}
+	}
 	d.until(3 * time.Hour)
 	var state struct {
 		Topologies map[string]struct{ History []byte }
 	}
 	var history cycles.History
 	data, err := d.Policy.(plugins.StateKeeper).ExportState(t.Context())
-	if err != nil || json.Unmarshal(data, &state) != nil || history.UnmarshalBinary(state.Topologies["job"].History) != nil {
+	if err != nil || json.Unmarshal(data, &state) != nil ||
+		history.UnmarshalBinary(state.Topologies["job"].History) != nil {
 		t.Fatalf("%v: %s", err, data)
 	}
 	// A trace fills only what is unknown.
@@ -122,9 +127,13 @@ func TestATailThatNoQueueCausesIsNamed(t *testing.T) {
 	w := newWorld(0, steps(0, 200), 3)
 	w.work().Cost = 10 * time.Millisecond
 	d := newDirect(t, w)
-	d.edit = func(t *in.Topology) {
-		t.Goal = in.Goal{Latency: []in.LatencyBound{{Quantile: 0.99, Bound: 100 * time.Millisecond}}}
-		t.Latency = in.Histogram{{Latency: 10 * time.Millisecond, Count: 98}, {Latency: 300 * time.Millisecond, Count: 2}}
+	d.edit = func(t *instrumentation.Topology) {
+		t.Goal = instrumentation.Goal{
+			Latency: []instrumentation.LatencyBound{{Quantile: 0.99, Bound: 100 * time.Millisecond}},
+		}
+		t.Latency = instrumentation.Histogram{
+			{Latency: 10 * time.Millisecond, Count: 98}, {Latency: 300 * time.Millisecond, Count: 2},
+		}
 	}
 	d.until(time.Hour)
 	within(t, "executors", d.executors(), 10, 11)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -90,7 +90,7 @@ func (c *capacity) plannedExecutors() (total int) {
 func (c *capacity) executorsFor(load float64) (total int) {
 	for i, stage := range c.flow.Stages {
 		switch role := c.flow.Components[i].Role; {
-		case role != in.Spout && role != in.Bolt:
+		case role != instrumentation.Spout && role != instrumentation.Bolt:
 		case c.isSized(i):
 			total += c.fit(i, 1, min(load, c.maxLoad))
 		default:
@@ -194,7 +194,7 @@ func (c *capacity) isShort() bool {
 // needsMachines reports whether the limits or the CPU call for more workers.
 func (c *capacity) needsMachines() bool {
 	flow := c.flow
-	if !slices.Contains(flow.Knobs, in.Workers) {
+	if !slices.Contains(flow.Knobs, instrumentation.Workers) {
 		return false
 	}
 	workers := len(flow.Workers)
@@ -221,7 +221,7 @@ func (c *capacity) respectBars(i int) {
 	for _, bar := range c.flow.Bars {
 		for _, tried := range bar.Tried {
 			switch {
-			case tried.Knob != in.Executors || tried.Subject != c.flow.Components[i].Name:
+			case tried.Knob != instrumentation.Executors || tried.Subject != c.flow.Components[i].Name:
 			case tried.To < tried.From:
 				c.keepAtLeast(i, min(int(tried.From), c.flow.Stages[i].Present))
 			case !bar.LargerMayHelp:

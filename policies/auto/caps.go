@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -21,7 +21,7 @@ const (
 // shareCores answers a full machine with the cheapest knob. A neighbour that works off its backlog
 // faster than its goal asks is capped, before the starved topology gets a restart.
 // A topology without readings has a nil decider.
-func shareCores(nodes []in.Node, deciders []*decider, proposals []plugins.Proposal) {
+func shareCores(nodes []instrumentation.Node, deciders []*decider, proposals []plugins.Proposal) {
 	starved := starvedByNode(nodes, deciders)
 	for i, d := range deciders {
 		if d != nil && len(starved) > 0 && len(proposals[i].Targets) == 0 {
@@ -30,7 +30,8 @@ func shareCores(nodes []in.Node, deciders []*decider, proposals []plugins.Propos
 	}
 	for i, d := range deciders {
 		p := &proposals[i]
-		if d != nil && d.now.Sub(d.job.neighbourCappedAt) < capSettleTime && slices.ContainsFunc(p.Targets, sizing.Restarts) {
+		if d != nil && d.now.Sub(d.job.neighbourCappedAt) < capSettleTime &&
+			slices.ContainsFunc(p.Targets, sizing.Restarts) {
 			p.Targets = slices.DeleteFunc(p.Targets, sizing.Restarts)
 			p.Reason = reasonCrowded
 			p.Text = "Its machine is full, and a neighbour has been capped. Waiting to see if that is enough."
@@ -39,7 +40,7 @@ func shareCores(nodes []in.Node, deciders []*decider, proposals []plugins.Propos
 }
 
 // starvedByNode returns the topologies that fall behind on each full node.
-func starvedByNode(nodes []in.Node, deciders []*decider) map[string][]*job {
+func starvedByNode(nodes []instrumentation.Node, deciders []*decider) map[string][]*job {
 	starved := map[string][]*job{}
 	for _, d := range deciders {
 		if d == nil || !d.machineFull || !d.flow.Behind() || d.demand.draining() {
@@ -64,19 +65,20 @@ func capForNeighbours(d *decider, starved map[string][]*job, p *plugins.Proposal
 	// share is the part of its present CPU that would meet its goal.
 	share := margin * demand.load.level * demand.catchUp(demand.waited()) / demand.emitted
 	hasTime := flow.Behind() && demand.slack() > 0 && demand.waited() < demand.allowedWait()
-	if !(share < maxShare) || !hasTime || flow.Limits.AdviseOnly || !slices.Contains(flow.Knobs, in.Cap) {
+	if !(share < maxShare) || !hasTime || flow.Limits.AdviseOnly || !slices.Contains(flow.Knobs, instrumentation.Cap) {
 		return
 	}
 	for _, w := range flow.Workers {
 		cpu, known := w.CPU.Get()
-		if !known || len(starved[w.Node]) == 0 || flow.Stands(in.Cap, w.ID) > 0 {
+		if !known || len(starved[w.Node]) == 0 || flow.Stands(instrumentation.Cap, w.ID) > 0 {
 			continue
 		}
-		cores := max(rounded(share*cpu), in.LeastCap)
-		p.Targets = append(p.Targets, in.Target{Knob: in.Cap, Subject: w.ID, To: cores})
+		cores := max(rounded(share*cpu), instrumentation.LeastCap)
+		p.Targets = append(p.Targets, instrumentation.Target{Knob: instrumentation.Cap, Subject: w.ID, To: cores})
 		p.Reason = reasonCrowded
-		p.Text = fmt.Sprintf("A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. "+
-			"Cap it for %s.", 100*share, capDuration)
+		p.Text = fmt.Sprintf(
+			"A neighbour is short of cores, and %.0f%% of its own still work off its backlog in time. "+
+				"Cap it for %s.", 100*share, capDuration)
 		d.job.cappedUntil = d.now.Add(capDuration)
 		for _, neighbour := range starved[w.Node] {
 			neighbour.neighbourCappedAt = d.now
@@ -85,18 +87,19 @@ func capForNeighbours(d *decider, starved map[string][]*job, p *plugins.Proposal
 }
 
 // liftCaps lifts a topology's caps when their time is up, or it falls behind under them.
-func (j *job) liftCaps(t *in.Topology, now time.Time, p *plugins.Proposal) {
-	if len(t.Standing) == 0 || !slices.Contains(t.Knobs, in.Cap) {
+func (j *job) liftCaps(t *instrumentation.Topology, now time.Time, p *plugins.Proposal) {
+	if len(t.Standing) == 0 || !slices.Contains(t.Knobs, instrumentation.Cap) {
 		return
 	}
-	fallsBehind := func(c in.Component) bool { return c.Activity().Out < c.Source.Offered.Or(0) }
+	fallsBehind := func(c instrumentation.Component) bool { return c.Activity().Out < c.Source.Offered.Or(0) }
 	if now.Before(j.cappedUntil) && !slices.ContainsFunc(t.Components, fallsBehind) {
 		return
 	}
 	lifted := false
 	for _, standing := range t.Standing {
-		if standing.Knob == in.Cap {
-			p.Targets = append(p.Targets, in.Target{Knob: in.Cap, Subject: standing.Subject, From: standing.To})
+		if standing.Knob == instrumentation.Cap {
+			p.Targets = append(p.Targets,
+				instrumentation.Target{Knob: instrumentation.Cap, Subject: standing.Subject, From: standing.To})
 			lifted = true
 		}
 	}

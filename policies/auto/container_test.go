@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -15,21 +15,22 @@ type inPods struct {
 	empty []string
 }
 
-func (p inPods) Propose(ctx context.Context, s in.Snapshot) ([]plugins.Proposal, error) {
-	pod := func(id string, used float64) in.Node {
-		return in.Node{
-			ID: id, Machine: "m", Cores: in.Known(2.0), MachineCores: in.Known(32.0), FreeSlots: 3,
-			WorkerCPU: in.Known(used), IdleCPU: in.Known(2 - used),
+func (p inPods) Propose(ctx context.Context, s instrumentation.Snapshot) ([]plugins.Proposal, error) {
+	pod := func(id string, used float64) instrumentation.Node {
+		return instrumentation.Node{
+			ID: id, Machine: "m", Cores: instrumentation.Known(2.0), MachineCores: instrumentation.Known(32.0),
+			FreeSlots: 3,
+			WorkerCPU: instrumentation.Known(used), IdleCPU: instrumentation.Known(2 - used),
 		}
 	}
-	s.Nodes = []in.Node{pod("own", 2)}
+	s.Nodes = []instrumentation.Node{pod("own", 2)}
 	for _, id := range p.empty {
 		s.Nodes = append(s.Nodes, pod(id, 0))
 	}
 	t := &s.Topologies[0]
-	t.Limits.AdviseOnly, t.Workers[0].Node, t.Workers[0].CPU = true, "own", in.Known(2.0)
+	t.Limits.AdviseOnly, t.Workers[0].Node, t.Workers[0].CPU = true, "own", instrumentation.Known(2.0)
 	for _, e := range t.Component("work").Executors {
-		e.Reading.Useful, e.Reading.Throttled = in.Known(0.5), in.Known(0.5)
+		e.Reading.Useful, e.Reading.Throttled = instrumentation.Known(0.5), instrumentation.Known(0.5)
 	}
 	return p.Policy.Propose(ctx, s)
 }
@@ -39,7 +40,7 @@ func TestAContainersLimitGetsWorkersOnlyForOtherContainers(t *testing.T) {
 		d := newDirect(t, newWorld(0, steps(0, 12_000), 4))
 		d.Policy = inPods{d.Policy, empty}
 		d.until(2 * time.Minute)
-		workers := (&in.Topology{Workers: make([]in.Worker, 1)}).WorkersAfter(d.last.Targets)
+		workers := (&instrumentation.Topology{Workers: make([]instrumentation.Worker, 1)}).WorkersAfter(d.last.Targets)
 		if d.last.Reason != plugins.Throttled || workers != 1+len(empty) {
 			t.Errorf("with the empty containers %v: got %+v", empty, d.last)
 		}

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// resizeSettleTime is how long after a resize a change in cost is put down to the size. Later it is a drift of all sizes.
+	// resizeSettleTime is how long after a resize a change in cost is put down to the size.
+	// Later it is a drift of all sizes.
 	resizeSettleTime = 3 * time.Minute
 	// Sizes closer than this share a point.
 	nearSize = 1.04
@@ -37,7 +38,8 @@ type point struct {
 func (p point) effective() float64 { return p.Cost * (1 + p.Shortfall) }
 
 func (c *curve) isSound() bool {
-	return c.Visits >= 0 && c.Hot >= 0 && c.Hot <= 1 && slices.IsSortedFunc(c.Points, func(a, b point) int { return a.Size - b.Size }) &&
+	return c.Visits >= 0 && c.Hot >= 0 && c.Hot <= 1 &&
+		slices.IsSortedFunc(c.Points, func(a, b point) int { return a.Size - b.Size }) &&
 		!slices.ContainsFunc(c.Points, func(p point) bool { return p.Size < 1 || p.Cost <= 0 || p.Shortfall < 0 })
 }
 
@@ -90,7 +92,8 @@ func (c *curve) rise() float64 {
 	return min(each, last.Cost*dataflow.MaxContention.Marginal(last.Size))
 }
 
-// at returns the cost at a size. The curve must have a point. Below the smallest size measured, a tuple is taken to get no cheaper.
+// at returns the cost at a size. The curve must have a point.
+// Below the smallest size measured, a tuple is taken to get no cheaper.
 func (c *curve) at(size int) float64 {
 	if last := c.Points[len(c.Points)-1]; size > last.Size {
 		return last.Cost + c.rise()*float64(size-last.Size)
@@ -100,12 +103,14 @@ func (c *curve) at(size int) float64 {
 		return c.Points[i].effective()
 	}
 	below, above := c.Points[i-1], c.Points[i]
-	return below.effective() + (above.effective()-below.effective())*float64(size-below.Size)/float64(above.Size-below.Size)
+	return below.effective() +
+		(above.effective()-below.effective())*float64(size-below.Size)/float64(above.Size-below.Size)
 }
 
 // nearest returns the point closest to a size. The curve must have one.
 func (c *curve) nearest(size int) point {
-	return slices.MinFunc(c.Points, func(a, b point) int { return max(a.Size-size, size-a.Size) - max(b.Size-size, size-b.Size) })
+	return slices.MinFunc(c.Points,
+		func(a, b point) int { return max(a.Size-size, size-a.Size) - max(b.Size-size, size-b.Size) })
 }
 
 // maxUseful returns the size that carries nine tenths of what any could.

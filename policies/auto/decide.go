@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
@@ -85,8 +85,9 @@ func (d *decider) decide(p *policy) plugins.Proposal {
 	awaitsPlan := mustGrow && !job.plan.forced
 	if (confirming || awaitsPlan) && d.flow.Direction == dataflow.Stay && len(proposal.Targets) == 0 {
 		proposal.Reason = plugins.Confirming
-		proposal.Text = fmt.Sprintf("The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. "+
-			"Waiting to see if this lasts.", d.presentRate(), prose.Rate(load.rise(time.Minute)), d.demand.backlog)
+		proposal.Text = fmt.Sprintf(
+			"The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. "+
+				"Waiting to see if this lasts.", d.presentRate(), prose.Rate(load.rise(time.Minute)), d.demand.backlog)
 	}
 	return proposal
 }
@@ -142,7 +143,7 @@ func (d *decider) plannedResize() (r resize) {
 		from, stage := plan.from[i], &d.flow.Stages[i]
 		r.grows = r.grows || size > from
 		r.overLimit = r.overLimit || d.capacity.isSized(i) && from > stage.Split.Max && size < from
-		if role := d.flow.Components[i].Role; role != in.Acker && role != in.System {
+		if role := d.flow.Components[i].Role; role != instrumentation.Acker && role != instrumentation.System {
 			r.present += stage.Present
 			r.saved += from - size
 		}

@@ -94,7 +94,8 @@ func (d *demand) slack() time.Duration {
 // catchUp returns the multiple of the load that works off input which has waited so long.
 func (d *demand) catchUp(waited time.Duration) float64 {
 	const maxMultiple = 3
-	// The times to drain grow with the pause. Sizes that made up for a long pause quickly would be too large afterwards.
+	// The times to drain grow with the pause. Sizes that made up for a long pause quickly would be too
+	// large afterwards.
 	drainAll := max(10*time.Minute, 10*d.pause())
 	drainLate := max(2*time.Minute, 4*d.pause())
 	late := waited - d.allowedWait()

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
@@ -58,15 +58,15 @@ func describeForecast(path cycles.Path, loads []float64) string {
 }
 
 // namedSizes returns the sizes that take a restart by their components' names, and their total without the ackers.
-func namedSizes(components []in.Component, sizes []int) (byName map[string]int, total int) {
+func namedSizes(components []instrumentation.Component, sizes []int) (byName map[string]int, total int) {
 	byName = map[string]int{}
 	for i, size := range sizes {
 		c := &components[i]
-		if c.Role == in.System || c.Narrowable {
+		if c.Role == instrumentation.System || c.Narrowable {
 			continue
 		}
 		byName[c.Name] = size
-		if c.Role != in.Acker {
+		if c.Role != instrumentation.Acker {
 			total += size
 		}
 	}

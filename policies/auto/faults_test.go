@@ -43,7 +43,9 @@ func TestASlowInstanceGetsItsWorkerRestarted(t *testing.T) {
 	for cured, want := range map[bool]plugins.Reason{true: plugins.Steady, false: plugins.SlowInstance} {
 		w := newWorld(time.Hour, steps(0, 6000), 8)
 		w.jobs[0].Workers, w.entry.Limits.ShrinkDelay = 2, 2*time.Hour
-		w.Faults = []sim.Fault{{At: 10 * time.Minute, Kind: sim.SlowExecutor, Component: "work", Factor: 3, UntilRestart: cured}}
+		w.Faults = []sim.Fault{
+			{At: 10 * time.Minute, Kind: sim.SlowExecutor, Component: "work", Factor: 3, UntilRestart: cured},
+		}
 		if !cured {
 			w.Faults[0].For = time.Hour
 		}

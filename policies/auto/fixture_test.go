@@ -40,11 +40,18 @@ type world struct {
 }
 
 func newWorld(length time.Duration, load sim.Load, executors int) *world {
-	w := &world{Cluster: sim.Cluster{Duration: length, Interval: 10 * time.Second, Seed: 1, Noise: 0.02, RestartPause: 30 * time.Second}, entry: config.DefaultTopology("*")}
+	w := &world{
+		Cluster: sim.Cluster{
+			Duration: length, Interval: 10 * time.Second, Seed: 1, Noise: 0.02, RestartPause: 30 * time.Second,
+		}, entry: config.DefaultTopology("*"),
+	}
 	w.entry.Mode, w.entry.Drain, w.entry.Goal.BacklogAge = config.Apply, new(w.RestartPause), time.Minute
 	w.jobs = []sim.Topology{{Name: "job", Workers: 1, MaxPending: 1000, Load: load, Components: []sim.Component{
 		{Name: "source", Executors: 1, Cost: 10 * time.Microsecond, CPU: 1, Selectivity: 1, Grouping: "shuffle"},
-		{Name: "work", Inputs: []string{"source"}, Executors: executors, Cost: time.Millisecond, CPU: 1, Selectivity: 1, Grouping: "shuffle"},
+		{
+			Name: "work", Inputs: []string{"source"}, Executors: executors, Cost: time.Millisecond, CPU: 1,
+			Selectivity: 1, Grouping: "shuffle",
+		},
 	}}}
 	return w
 }

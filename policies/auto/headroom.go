@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/queueing"
 )
 
@@ -47,7 +47,7 @@ type waitModel struct {
 	// unsteadyAt is when the queues were last seen out of their steady state.
 	unsteadyAt time.Time
 	// unreachable is a bound below the floor, and tail one that is missed even with the most headroom.
-	unreachable, tail in.LatencyBound
+	unreachable, tail instrumentation.LatencyBound
 }
 
 // setUtilizations fills in the utilization of each stage of the capacity.
@@ -58,7 +58,7 @@ func (h headroom) setUtilizations(states []stageState) {
 		models[i].utilization = highest / (1 + max(states[i].spread-0.01, 0))
 	}
 	h.learnWaits()
-	h.wait.unreachable, h.wait.tail = in.LatencyBound{}, in.LatencyBound{}
+	h.wait.unreachable, h.wait.tail = instrumentation.LatencyBound{}, instrumentation.LatencyBound{}
 	bounds := h.flow.Goal.Latency
 	if h.wait.samples == 0 && len(bounds) > 0 {
 		h.wait.floor = h.serviceTime()
@@ -79,7 +79,7 @@ func (h headroom) setUtilizations(states []stageState) {
 func (h headroom) maxUtilization() float64 {
 	switch goal := h.flow.Goal; {
 	case !h.flow.HasGoal():
-		return in.MaxBusy
+		return instrumentation.MaxBusy
 	case !isExact(h.flow.Graph):
 		return roughUtilization
 	case len(goal.Latency) > 0 || h.demand.slack() == 0 && goal.Throughput == 0:
@@ -90,12 +90,12 @@ func (h headroom) maxUtilization() float64 {
 	return exactUtilization
 }
 
-func (h headroom) misses(goal in.LatencyBound) bool {
+func (h headroom) misses(goal instrumentation.LatencyBound) bool {
 	return h.flow.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound
 }
 
 // meet lowers the utilizations until the model meets one latency bound, or notes why it cannot.
-func (h headroom) meet(goal in.LatencyBound, factor float64) {
+func (h headroom) meet(goal instrumentation.LatencyBound, factor float64) {
 	bound, floor := goal.Bound.Seconds(), h.wait.floor
 	if bound <= floor {
 		h.wait.unreachable = goal
@@ -104,7 +104,8 @@ func (h headroom) meet(goal in.LatencyBound, factor float64) {
 	h.shareWait(goal.Quantile, max(latencyAim*bound-floor, (bound-floor)/2)/factor)
 	models := h.capacity.stages
 	atMinimum := slices.ContainsFunc(models, func(m stageCapacity) bool { return m.utilization <= minUtilization })
-	tooBusy := slices.ContainsFunc(h.queueingStages(), func(i int) bool { return h.busy(i) > 1.1*models[i].utilization })
+	tooBusy := slices.ContainsFunc(h.queueingStages(),
+		func(i int) bool { return h.busy(i) > 1.1*models[i].utilization })
 	if (atMinimum || factor > 0.9*maxWaitFactor) && !tooBusy && h.misses(goal) {
 		h.wait.tail = goal
 	}
@@ -136,7 +137,7 @@ func (h headroom) busy(i int) float64 {
 // queueingStages returns the stages at which tuples wait, and whose cost is known.
 func (h headroom) queueingStages() (list []int) {
 	for i, c := range h.flow.Components {
-		if h.capacity.isSized(i) && c.Role != in.Spout && len(h.curves[c.Name].Points) > 0 {
+		if h.capacity.isSized(i) && c.Role != instrumentation.Spout && len(h.curves[c.Name].Points) > 0 {
 			list = append(list, i)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -64,12 +64,13 @@ type simpleGuard struct {
 }
 
 // configure adds to a topology what the sidecar takes from its entry.
-func (g *simpleGuard) configure(t *in.Topology, now time.Time) {
+func (g *simpleGuard) configure(t *instrumentation.Topology, now time.Time) {
 	g.restarts = slices.DeleteFunc(g.restarts, func(at time.Time) bool { return now.Sub(at) >= 24*time.Hour })
 	limits := g.entry.Limits
 	t.Goal, t.Restart.Drain = g.entry.Goal.ForPolicy(), *g.entry.Drain
-	t.Limits = in.Limits{
-		Executors: in.Range(limits.Executors), Workers: in.Range(limits.Workers), ShrinkDelay: limits.ShrinkDelay,
+	t.Limits = instrumentation.Limits{
+		Executors: instrumentation.Range(limits.Executors), Workers: instrumentation.Range(limits.Workers),
+		ShrinkDelay:    limits.ShrinkDelay,
 		RestartsPerDay: limits.RestartsPerDay, RestartsUsed: g.restarts,
 		// The last restart is kept for an undo.
 		RestartsLeft: limits.RestartsPerDay - 1 - len(g.restarts),
@@ -80,8 +81,8 @@ func (g *simpleGuard) configure(t *in.Topology, now time.Time) {
 }
 
 // allows reports whether a proposal is carried out now, and if so counts its restart.
-func (g *simpleGuard) allows(t *in.Topology, p plugins.Proposal, now time.Time) bool {
-	grows := slices.ContainsFunc(p.Targets, func(target in.Target) bool { return target.To > target.From })
+func (g *simpleGuard) allows(t *instrumentation.Topology, p plugins.Proposal, now time.Time) bool {
+	grows := slices.ContainsFunc(p.Targets, func(target instrumentation.Target) bool { return target.To > target.From })
 	if grows || len(p.Targets) == 0 {
 		g.shrinkingSince = time.Time{}
 	} else if g.shrinkingSince.IsZero() {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
@@ -109,7 +109,7 @@ func (l *learner) learnCost(i int, c *curve) {
 		state.samples, state.drift = 0, cmp.Or(state.drift, 1)
 	}
 	work := l.healthyWork(i)
-	if l.flow.Components[i].Role == in.Spout && l.flow.Behind() {
+	if l.flow.Components[i].Role == instrumentation.Spout && l.flow.Behind() {
 		// The average still includes the time for which the spout waited for input.
 		mean = l.latest.Stages[i]
 		work = mean.Work
@@ -164,7 +164,7 @@ func (l *learner) learnCost(i int, c *curve) {
 // isOwnCost reports whether a measured cost is the stage's own, and not time spent waiting.
 func (l *learner) isOwnCost(i int, c *curve, measured point) bool {
 	// A backlog shorter than two windows may have begun within this one, so the spout may have waited before it.
-	newBacklog := l.flow.Components[i].Role == in.Spout && l.demand.backlog > 0 &&
+	newBacklog := l.flow.Components[i].Role == instrumentation.Spout && l.demand.backlog > 0 &&
 		l.demand.waited() < 2*l.latest.Window && l.flow.Activity[i].Blocked.Or(0) < health.Noticeable
 	if (l.flow.WaitsInside(i) || newBacklog) && measured.CPU < 0.7*measured.Cost {
 		// The measured cost is only an upper bound.
@@ -193,7 +193,7 @@ func (l *learner) expireCeiling(i int, c *curve) {
 // applyCurve replaces a stage's work of the last minute by what its curve says.
 func (l *learner) applyCurve(i int, c *curve) {
 	stage, model := &l.flow.Stages[i], &l.capacity.stages[i]
-	isSpout, offered := l.flow.Components[i].Role == in.Spout, l.demand.offered
+	isSpout, offered := l.flow.Components[i].Role == instrumentation.Spout, l.demand.offered
 	switch {
 	case len(c.Points) > 0:
 		present := c.at(stage.Present)
@@ -299,7 +299,8 @@ func (l *learner) impliedShortfall(i int, p point) float64 {
 // healthyWork returns a stage's work as if no executor were slow, and notes one that is.
 func (l *learner) healthyWork(i int) float64 {
 	component, mean := &l.flow.Components[i], l.flow.Mean.Stages[i]
-	if component.Role == in.Spout || len(component.Executors) < 2 || l.flow.Activity[i].Busiest.Or(0) < 0.5 {
+	if component.Role == instrumentation.Spout || len(component.Executors) < 2 ||
+		l.flow.Activity[i].Busiest.Or(0) < 0.5 {
 		return mean.Work
 	}
 	paces := health.PacesOf(component)
@@ -373,17 +374,21 @@ func (l *learner) boundUselessGrowth(i int, c *curve) {
 		model.externalLimit = limit / c.Visits
 		if l.demand.offered > model.externalLimit {
 			stage.Work = l.demand.offered / model.externalLimit / split.Busiest(stage.Present)
-			text := fmt.Sprintf("it waits on something outside that serves about %s, and more executors would only wait too.", prose.Rate(limit))
+			text := fmt.Sprintf(
+				"it waits on something outside that serves about %s, and more executors would only wait too.",
+				prose.Rate(limit))
 			l.capacity.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.ExternalLimit, Text: text})
 		}
 		return
 	}
 	hottest := split.Share(sizing.Unbounded)
-	hasHotTask := split.Uneven() && l.flow.Components[i].Role == in.Bolt && hottest*float64(split.Tasks) > 2
+	hasHotTask := split.Uneven() && l.flow.Components[i].Role == instrumentation.Bolt &&
+		hottest*float64(split.Tasks) > 2
 	if split.Hot == 0 && !hasHotTask {
 		return
 	}
-	// Next to a hot key each executor adds less, so the last ones are bought only for the present load, and not as a margin.
+	// Next to a hot key each executor adds less, so the last ones are bought only for the present load, and
+	// not as a margin.
 	const minRoom, margin = 1.12, 1.04
 	switch room := 1 / (stage.Work * hottest); {
 	case room > minRoom:
@@ -391,7 +396,9 @@ func (l *learner) boundUselessGrowth(i int, c *curve) {
 	case hottest > split.Share(stage.Present)/2:
 		// The key alone nearly fills an executor, and is already most of what its executor does.
 		split.Tolerance = 1
-		text := fmt.Sprintf("one key has %.0f%% of it, and a key cannot be divided. Aggregate that key earlier, or spread it.", 100*hottest)
+		text := fmt.Sprintf(
+			"one key has %.0f%% of it, and a key cannot be divided. Aggregate that key earlier, or spread it.",
+			100*hottest)
 		l.capacity.keepAtMost(i, stage.Present, plugins.Finding{Reason: plugins.DataSkew, Text: text})
 	default:
 		split.Tolerance = dataflow.Worthwhile

@@ -54,7 +54,8 @@ type historyStep struct {
 
 // add reports whether the reading is a new one, and whether it began a step of the history.
 func (e *loadEstimator) add(next reading, shrinkDelay time.Duration, history *cycles.History) (fresh, stepped bool) {
-	if n := len(e.readings); n > 0 && health.IsRepeat(next.at.Sub(e.readings[n-1].at).Abs(), max(next.window, time.Millisecond)) {
+	if n := len(e.readings); n > 0 &&
+		health.IsRepeat(next.at.Sub(e.readings[n-1].at).Abs(), max(next.window, time.Millisecond)) {
 		return false, false
 	}
 	e.readings = slices.DeleteFunc(e.readings, func(r reading) bool {

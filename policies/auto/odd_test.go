@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto"
 )
@@ -52,36 +52,47 @@ func byDay(at time.Duration) float64 {
 	return 0.1
 }
 
-func topologyOf(parts []part, at, window time.Duration) in.Topology {
-	t := in.Topology{
-		ID: "job-1", Name: "job", Phase: in.Running, Knobs: []in.Knob{in.Executors}, Workers: []in.Worker{{ID: "w"}},
-		Limits: in.Limits{RestartsPerDay: 30, RestartsLeft: 29}, Restart: in.RestartCost{Drain: 30 * time.Second},
+func topologyOf(parts []part, at, window time.Duration) instrumentation.Topology {
+	t := instrumentation.Topology{
+		ID: "job-1", Name: "job", Phase: instrumentation.Running,
+		Knobs: []instrumentation.Knob{instrumentation.Executors}, Workers: []instrumentation.Worker{{ID: "w"}},
+		Limits:  instrumentation.Limits{RestartsPerDay: 30, RestartsLeft: 29},
+		Restart: instrumentation.RestartCost{Drain: 30 * time.Second},
 	}
 	for _, p := range parts {
-		c, rate, size := in.Component{Name: p.name, Role: in.Bolt}, p.takes(at), float64(p.size)
+		c, rate, size := instrumentation.Component{Name: p.name, Role: instrumentation.Bolt}, p.takes(at),
+			float64(p.size)
 		useful := min((p.chores+rate/1000)/size, 1)
 		if p.timed != nil {
 			useful *= p.timed(at)
 		}
-		r := &in.Reading{
-			Origin: in.Exact, Window: window, Useful: in.Known(useful), Idle: in.Known(1 - useful), Blocked: in.Known(0.0), CPU: in.Known(useful),
-			Out: []in.Flow{{Component: p.name, Stream: "all", Rate: (rate + p.ticks) / size}},
+		r := &instrumentation.Reading{
+			Origin: instrumentation.Exact, Window: window, Useful: instrumentation.Known(useful),
+			Idle: instrumentation.Known(1 - useful), Blocked: instrumentation.Known(0.0),
+			CPU: instrumentation.Known(useful),
+			Out: []instrumentation.Flow{{Component: p.name, Stream: "all", Rate: (rate + p.ticks) / size}},
 		}
 		if p.from == nil {
-			c.Role, c.Source = in.Spout, in.Source{Offered: in.Known(rate), Backlog: in.Known(0.0)}
+			c.Role, c.Source = instrumentation.Spout,
+				instrumentation.Source{Offered: instrumentation.Known(rate), Backlog: instrumentation.Known(0.0)}
 		}
 		for _, from := range p.from {
 			// Each subscription has a stream of its own, which carries just what it takes.
 			stream, share := "to "+p.name, rate/float64(len(p.from))
-			t.Edges = append(t.Edges, in.Edge{From: from, Stream: stream, To: p.name, Grouping: in.Shuffle})
-			r.In = append(r.In, in.Flow{Component: from, Stream: stream, Rate: share / size})
+			t.Edges = append(t.Edges,
+				instrumentation.Edge{From: from, Stream: stream, To: p.name, Grouping: instrumentation.Shuffle})
+			r.In = append(r.In, instrumentation.Flow{Component: from, Stream: stream, Rate: share / size})
 		}
 		for _, next := range parts {
 			if slices.Contains(next.from, p.name) {
-				r.Out = append(r.Out, in.Flow{Component: p.name, Stream: "to " + next.name, Rate: next.takes(at) / float64(len(next.from)) / size, Control: true})
+				r.Out = append(r.Out,
+					instrumentation.Flow{
+						Component: p.name, Stream: "to " + next.name,
+						Rate: next.takes(at) / float64(len(next.from)) / size, Control: true,
+					})
 			}
 		}
-		c.Executors = slices.Repeat([]in.Executor{{Worker: "w", Reading: r}}, p.size)
+		c.Executors = slices.Repeat([]instrumentation.Executor{{Worker: "w", Reading: r}}, p.size)
 		t.Components = append(t.Components, c)
 	}
 	return t
@@ -96,36 +107,46 @@ func TestOddTopologiesGetSoundSizes(t *testing.T) {
 		want  []int
 		hours time.Duration
 	}{
-		"no bolts":     {[]part{{name: "source", takes: always(100)}}, []int{1}, 3},
-		"no load ever": {[]part{{name: "source", takes: always(0)}, {name: "work", from: source, takes: always(0), chores: 0.01}}, []int{1, 1}, 3},
+		"no bolts": {[]part{{name: "source", takes: always(100)}}, []int{1}, 3},
+		"no load ever": {
+			[]part{{name: "source", takes: always(0)}, {name: "work", from: source, takes: always(0), chores: 0.01}},
+			[]int{1, 1}, 3,
+		},
 		"an idle spout beside a busy one": {[]part{
 			{name: "source", takes: always(100)}, {name: "idle", takes: always(0)},
 			{name: "work", from: []string{"source", "idle"}, takes: always(2500), size: 3},
 		}, []int{1, 1, 3}, 3},
 		"a cycle": {[]part{
-			{name: "source", takes: always(100)}, {name: "work", from: []string{"source", "retry"}, takes: always(2500), size: 3},
+			{name: "source", takes: always(100)},
+			{name: "work", from: []string{"source", "retry"}, takes: always(2500), size: 3},
 			{name: "retry", from: []string{"work"}, takes: always(50)},
 		}, []int{1, 3, 1}, 3},
 		"a rare stream that falls silent": {[]part{
-			{name: "source", takes: always(100)}, {name: "errors", from: source, takes: withLull(1, 2*time.Hour, 1), chores: 0.002},
+			{name: "source", takes: always(100)},
+			{name: "errors", from: source, takes: withLull(1, 2*time.Hour, 1), chores: 0.002},
 		}, []int{1, 1}, 3},
 		"a busy bolt whose rare stream falls silent, and then bursts": {[]part{
-			{name: "source", takes: always(100)}, {name: "errors", from: source, takes: withLull(1, 2*time.Hour, 100), chores: 0.4},
+			{name: "source", takes: always(100)},
+			{name: "errors", from: source, takes: withLull(1, 2*time.Hour, 100), chores: 0.4},
 		}, []int{1, 1}, 3},
 		"a start in a quiet hour": {[]part{
-			{name: "source", takes: withLull(0.2, 10*time.Minute, 500)}, {name: "work", from: source, takes: withLull(0.2, 10*time.Minute, 500), chores: 0.01},
+			{name: "source", takes: withLull(0.2, 10*time.Minute, 500)},
+			{name: "work", from: source, takes: withLull(0.2, 10*time.Minute, 500), chores: 0.01},
 		}, []int{1, 1}, 3},
 		"nights with next to no load": {[]part{
 			{name: "source", takes: byDay}, {name: "work", from: source, takes: byDay, chores: 0.01},
 		}, []int{1, 1}, 52},
 		"useful time that reads zero for hours": {[]part{
-			{name: "source", takes: always(500)}, {name: "work", from: source, takes: always(500), timed: withLull(1, 13*time.Hour, 1)},
+			{name: "source", takes: always(500)},
+			{name: "work", from: source, takes: always(500), timed: withLull(1, 13*time.Hour, 1)},
 		}, []int{1, 1}, 14},
 		"a trickle that ends": {[]part{
-			{name: "source", takes: withLull(0.2, 13*time.Hour, 100)}, {name: "work", from: source, takes: withLull(0.2, 13*time.Hour, 100), chores: 0.002},
+			{name: "source", takes: withLull(0.2, 13*time.Hour, 100)},
+			{name: "work", from: source, takes: withLull(0.2, 13*time.Hour, 100), chores: 0.002},
 		}, []int{1, 1}, 14},
 		"a trickle that ends before a bolt with ticks": {[]part{
-			{name: "source", takes: withLull(0.2, 13*time.Hour, 100)}, {name: "window", from: source, takes: withLull(0.2, 13*time.Hour, 100), ticks: 5},
+			{name: "source", takes: withLull(0.2, 13*time.Hour, 100)},
+			{name: "window", from: source, takes: withLull(0.2, 13*time.Hour, 100), ticks: 5},
 			{name: "store", from: []string{"window"}, takes: always(5)},
 		}, []int{1, 1, 1}, 14},
 	} {
@@ -135,12 +156,17 @@ func TestOddTopologiesGetSoundSizes(t *testing.T) {
 				c.parts[i].size = max(c.parts[i].size, 1)
 			}
 			for at := time.Duration(0); at < c.hours*time.Hour; at += window {
-				proposals, err := policy.Propose(t.Context(), in.Snapshot{TakenAt: monday.Add(at), Topologies: []in.Topology{topologyOf(c.parts, at, window)}})
+				proposals, err := policy.Propose(t.Context(),
+					instrumentation.Snapshot{
+						TakenAt:    monday.Add(at),
+						Topologies: []instrumentation.Topology{topologyOf(c.parts, at, window)},
+					})
 				if err != nil {
 					t.Fatal(err)
 				}
 				p := proposals[0]
-				if said := fmt.Sprint(p.Text, p.Outlook, p.Findings); strings.Contains(said, "NaN") || strings.Contains(said, "Inf") || p.Details != nil && !json.Valid(p.Details) {
+				if said := fmt.Sprint(p.Text, p.Outlook, p.Findings); strings.Contains(said, "NaN") ||
+					strings.Contains(said, "Inf") || p.Details != nil && !json.Valid(p.Details) {
 					t.Fatalf("at %s it says %s", at, said)
 				} else if _, err := policy.(plugins.StateKeeper).ExportState(t.Context()); err != nil {
 					t.Fatalf("at %s: %v", at, err)

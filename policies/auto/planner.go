@@ -244,7 +244,8 @@ func (p *planner) listCandidates(h *horizon, lowest, highest float64) {
 	}
 }
 
-// withSpares returns a candidate's sizes, with plenty for the stages with a width. Spare executors cost next to nothing.
+// withSpares returns a candidate's sizes, with plenty for the stages with a width.
+// Spare executors cost next to nothing.
 func (p *planner) withSpares(h *horizon, choice int) []int {
 	const near, plenty = 1.15, 2
 	c, sizes := p.capacity, slices.Clone(h.sizes[choice])

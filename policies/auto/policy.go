@@ -17,7 +17,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/auto/internal/cycles"
 	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
@@ -75,11 +75,14 @@ func (*policy) Describe() plugins.Description {
 	return plugins.Description{
 		Name: "auto", Version: "1",
 		Summary: "Meets the goal at the least cost, by a forecast and a price on each restart.",
-		Knobs:   []in.Knob{in.Executors, in.Workers, in.Restart, in.Width, in.Cap},
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors, instrumentation.Workers, instrumentation.Restart, instrumentation.Width,
+			instrumentation.Cap,
+		},
 	}
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	now, cluster := snapshot.TakenAt, sizing.NewCluster(snapshot.Nodes)
 	jobs := make(map[string]*job, len(snapshot.Topologies))
 	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
@@ -91,7 +94,8 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 		jobs[t.ID], j.learned = j, p.learnedFor(t, now)
 		j.countCost(t, now)
 		if t.Class.Delay > 0 {
-			t.Goal.Latency = append(slices.Clip(t.Goal.Latency), in.LatencyBound{Quantile: t.Class.Share, Bound: t.Class.Delay})
+			t.Goal.Latency = append(slices.Clip(t.Goal.Latency),
+				instrumentation.LatencyBound{Quantile: t.Class.Share, Bound: t.Class.Delay})
 		}
 		deciders[i], proposals[i] = j.assess(t, snapshot.Nodes, cluster, now)
 		if deciders[i] != nil {
@@ -114,14 +118,15 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 
 // learnedFor keeps the load's history through a change of code, and forgets what the stages carried.
 // A fingerprint does not cover the bodies of methods, so any submit counts as such a change.
-func (p *policy) learnedFor(t *in.Topology, now time.Time) *learned {
+func (p *policy) learnedFor(t *instrumentation.Topology, now time.Time) *learned {
 	l := p.learned[t.Name]
 	if l == nil {
 		l = &learned{Fingerprint: t.Fingerprint}
 		p.learned[t.Name] = l
 	}
 	l.Seen, l.Deployment = now, cmp.Or(l.Deployment, t.ID)
-	if t.Phase == in.Running && (t.ID != l.Deployment || t.Fingerprint != l.Fingerprint) || l.Curves == nil {
+	if t.Phase == instrumentation.Running && (t.ID != l.Deployment || t.Fingerprint != l.Fingerprint) ||
+		l.Curves == nil {
 		l.Deployment = t.ID
 		l.Fingerprint = t.Fingerprint
 		l.Curves = map[string]*curve{}

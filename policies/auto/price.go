@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/auto/internal/schedule"
 )
 
@@ -68,7 +68,7 @@ func (p pricer) solveInBudget(jumpsPerDay float64) schedule.Plan {
 
 // restartsToShrink returns how many restarts must be left for the guard to pass a shrink:
 // half of the budget, and one for growth after it.
-func restartsToShrink(limits *in.Limits) int { return max((limits.RestartsPerDay+1)/2, 2) }
+func restartsToShrink(limits *instrumentation.Limits) int { return max((limits.RestartsPerDay+1)/2, 2) }
 
 // findPrice moves the price towards the one at which a day has so many restarts, and returns the plan at it.
 // The price follows the load slowly, so that restarts saved in quiet hours are there for a burst.
@@ -102,8 +102,10 @@ func (p pricer) priceRange() (lowest, highest float64) {
 	if p.demand.slack() == 0 {
 		lowest *= goalBreachFactor
 	}
-	hasWidth := func(c in.Component) bool { return c.Narrowable }
-	needsRestart := func(c in.Component) bool { return c.Role == in.Bolt && !c.Narrowable && !c.Spare }
+	hasWidth := func(c instrumentation.Component) bool { return c.Narrowable }
+	needsRestart := func(c instrumentation.Component) bool {
+		return c.Role == instrumentation.Bolt && !c.Narrowable && !c.Spare
+	}
 	if slices.ContainsFunc(p.flow.Components, hasWidth) && !slices.ContainsFunc(p.flow.Components, needsRestart) {
 		lowest = max(lowest, hoursSavedWithWidths*atPeak)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -18,7 +18,7 @@ const confirmFault = 20 * time.Second
 // straggler is an executor that takes factor times as long per tuple as its peers.
 type straggler struct {
 	stage    int
-	executor in.Executor
+	executor instrumentation.Executor
 	factor   float64
 }
 
@@ -32,7 +32,8 @@ type remedy struct {
 
 // propose returns the answer to a fault, if there is one. It keeps faultSince up to date.
 func (r remedy) propose(faultSince *time.Time) (_ plugins.Proposal, found bool) {
-	throttled := slices.IndexFunc(r.flow.Activity, func(a in.Activity) bool { return a.Throttled.Or(0) > in.MuchThrottled })
+	throttled := slices.IndexFunc(r.flow.Activity,
+		func(a instrumentation.Activity) bool { return a.Throttled.Or(0) > instrumentation.MuchThrottled })
 	slow := r.onlyStragglerIsShort()
 	hurts := r.demand.queued() && !r.demand.draining()
 	confirmed := lasted(faultSince, hurts && (slow || throttled >= 0), r.now) >= confirmFault
@@ -67,9 +68,9 @@ func (r remedy) spreadOverWorkers(stage int, confirmed bool) plugins.Proposal {
 	if h := flow.Hosting; h != nil && r.atNodeLimit {
 		wanted = min(wanted, h.WorkersOn(h.Present+h.OtherMachines()))
 	}
-	var targets []in.Target
-	if wanted > present && slices.Contains(flow.Knobs, in.Workers) {
-		targets, _ = sizing.Safe(flow.Widths.Whole(), []in.Target{sizing.Workers(flow.Topology, wanted)})
+	var targets []instrumentation.Target
+	if wanted > present && slices.Contains(flow.Knobs, instrumentation.Workers) {
+		targets, _ = sizing.Safe(flow.Widths.Whole(), []instrumentation.Target{sizing.Workers(flow.Topology, wanted)})
 	}
 	if len(targets) == 0 {
 		p.Text = strings.TrimSpace(p.Text + " Raise the cap. " + flow.SlotsUnused)
@@ -86,15 +87,16 @@ func (r remedy) restartStraggler(confirmed bool) plugins.Proposal {
 	p := plugins.Hold(r.flow.ID, plugins.SlowInstance,
 		"The executor of task %d of %s takes %.1f times as long over a tuple as its peers, and sets the pace.",
 		s.executor.FirstTask, r.flow.Components[s.stage].Name, s.factor)
-	restart := in.Target{Knob: in.Restart, Subject: s.executor.Worker, To: 1}
-	barred := slices.ContainsFunc(r.flow.Bars, func(b in.Bar) bool { return b.Bound(restart) != restart.To })
+	restart := instrumentation.Target{Knob: instrumentation.Restart, Subject: s.executor.Worker, To: 1}
+	barred := slices.ContainsFunc(r.flow.Bars,
+		func(b instrumentation.Bar) bool { return b.Bound(restart) != restart.To })
 	switch {
 	case barred:
 		p.Text += fmt.Sprintf(" Restarting worker %s did not help, so look at its machine.", restart.Subject)
 	case !sizing.CanRestart(r.flow.Topology, restart.Subject):
 		p.Text += fmt.Sprintf(" Worker %s cannot be restarted from here.", restart.Subject)
 	case confirmed:
-		p.Targets = []in.Target{restart}
+		p.Targets = []instrumentation.Target{restart}
 		p.Text += fmt.Sprintf(" Restart worker %s.", restart.Subject)
 	}
 	return p

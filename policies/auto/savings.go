@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const daysCounted = 7
@@ -20,19 +20,20 @@ type dayCost struct {
 }
 
 // countCost adds the time since the last cycle, pauses included. A long gap is left out.
-func (j *job) countCost(t *in.Topology, now time.Time) {
+func (j *job) countCost(t *instrumentation.Topology, now time.Time) {
 	elapsed, day := now.Sub(j.seen), now.Unix()/(24*3600)
 	j.seen = now
 	if elapsed <= 0 || elapsed > time.Hour || len(t.Components) == 0 {
 		return
 	}
 	if n := len(j.Days); n == 0 || j.Days[n-1].Day != day {
-		j.Days = append(slices.DeleteFunc(j.Days, func(d dayCost) bool { return d.Day <= day-daysCounted || d.Day > day }), dayCost{Day: day})
+		j.Days = append(slices.DeleteFunc(j.Days,
+			func(d dayCost) bool { return d.Day <= day-daysCounted || d.Day > day }), dayCost{Day: day})
 	}
 	today := &j.Days[len(j.Days)-1]
 	today.Hours += elapsed.Hours()
 	for i := range t.Components {
-		if c := &t.Components[i]; c.Role == in.Spout || c.Role == in.Bolt {
+		if c := &t.Components[i]; c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
 			today.ExecutorHours += float64(c.Active()) * elapsed.Hours()
 		}
 	}
@@ -63,5 +64,7 @@ func (s savings) String() string {
 	if share < 0 {
 		way = "more"
 	}
-	return fmt.Sprintf("In the last %.0f hours it used %.0f executor-hours, %.0f%% %s than fixed sizes for that time's peak.", s.Hours, s.ExecutorHours, 100*math.Abs(share), way)
+	return fmt.Sprintf(
+		"In the last %.0f hours it used %.0f executor-hours, %.0f%% %s than fixed sizes for that time's peak.", s.Hours,
+		s.ExecutorHours, 100*math.Abs(share), way)
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -41,12 +41,12 @@ func TestAHundredfoldBurstAfterAnIdleNightTakesTwoStepsAtMost(t *testing.T) {
 }
 
 // office is idle but from 9:00 to 17:00 each day.
-func office(days int) (l sim.Load, past in.History) {
+func office(days int) (l sim.Load, past instrumentation.History) {
 	for day := range days {
 		at := float64(day * 24 * 60)
 		l.Points = append(l.Points, steps(at, 1000, at+9*60, 15_000, at+17*60, 1000).Points...)
 	}
-	past = in.History{Start: monday.AddDate(0, 0, -14), Step: 10 * time.Minute}
+	past = instrumentation.History{Start: monday.AddDate(0, 0, -14), Step: 10 * time.Minute}
 	for at := time.Duration(0); at < 14*24*time.Hour; at += past.Step {
 		past.Rates = append(past.Rates, l.Rate(at%(24*time.Hour)))
 	}
@@ -61,7 +61,8 @@ func TestItGrowsBeforeARiseThatItHasSeenBefore(t *testing.T) {
 		w.Interval = 30 * time.Second
 		s := runLong(w, t)
 		i := slices.IndexFunc(s.restarts, func(d api.Decision) bool { return d.At.Sub(monday) > w.WarmUp+8*time.Hour })
-		within(s, "the morning's growth", s.restarts[i].At.Sub(monday)-w.WarmUp, 8*time.Hour+40*time.Minute, 9*time.Hour-30*time.Second)
+		within(s, "the morning's growth", s.restarts[i].At.Sub(monday)-w.WarmUp, 8*time.Hour+40*time.Minute,
+			9*time.Hour-30*time.Second)
 		within(s, "its reason", s.restarts[i].Reason, "rise_ahead", "rise_ahead")
 		within(s, "violation", s.Violation, 0, 0)
 		within(s, "restarts", s.Restarts, 2, 4)
@@ -71,7 +72,8 @@ func TestItGrowsBeforeARiseThatItHasSeenBefore(t *testing.T) {
 			Forecast struct{ Load []float64 }
 			Plan     []struct{ Executors map[string]int }
 		}
-		if err := json.Unmarshal(s.last.Details, &details); err != nil || len(details.Plan) == 0 || slices.Max(details.Forecast.Load) < 12_000 {
+		if err := json.Unmarshal(s.last.Details, &details); err != nil || len(details.Plan) == 0 ||
+			slices.Max(details.Forecast.Load) < 12_000 {
 			t.Errorf("at midnight the next morning should show: %s, %v", s.last.Details, err)
 		}
 	}
@@ -128,7 +130,8 @@ func TestATighterLatencyGoalBuysMoreExecutors(t *testing.T) {
 		within(s, "violation", s.Violation, 0, 24*time.Second)
 	}
 	w := newWorld(20*time.Minute, steps(0, 1000), 14)
-	w.work().Cost, w.entry.Goal = 10*time.Millisecond, config.Goal{Latency: map[string]time.Duration{"p99": 5 * time.Millisecond}}
+	w.work().Cost, w.entry.Goal = 10*time.Millisecond,
+		config.Goal{Latency: map[string]time.Duration{"p99": 5 * time.Millisecond}}
 	s := w.run(t)
 	s.endsWith("latency_floor", "no size meets the goal")
 	within(s, "executors", s.widest, 14, 14)
@@ -184,7 +187,7 @@ func TestWithoutAGoalItKeepsUpWithHeadroom(t *testing.T) {
 	w := newWorld(6*time.Hour, steps(0, 20_000, 180, 22_500), 2)
 	w.Interval, w.WarmUp, w.entry.Goal = 30*time.Second, time.Hour, config.Goal{}
 	s := runLong(w, t)
-	within(s, "executors", s.Executors["work"], int(math.Ceil(22.5/in.MaxBusy)), 32)
+	within(s, "executors", s.Executors["work"], int(math.Ceil(22.5/instrumentation.MaxBusy)), 32)
 	within(s, "violation", s.Violation, 0, time.Minute)
 }
 

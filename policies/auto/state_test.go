@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -21,7 +21,7 @@ type direct struct {
 	*testing.T
 	plugins.Policy
 	engine *sim.Engine
-	edit   func(*in.Topology)
+	edit   func(*instrumentation.Topology)
 	sizes  []int
 	last   plugins.Proposal
 	// shrinkingFor is how long shrinks have been proposed.
@@ -31,7 +31,7 @@ type direct struct {
 func newDirect(t *testing.T, w *world) *direct {
 	return &direct{
 		T: t, Policy: auto.New(), engine: sim.New(w.Cluster, w.jobs, monday),
-		edit: func(*in.Topology) {}, interval: w.Interval,
+		edit: func(*instrumentation.Topology) {}, interval: w.Interval,
 	}
 }
 
@@ -40,7 +40,7 @@ func (d *direct) until(end time.Duration) {
 	for d.engine.Elapsed() < end {
 		snapshot, err := d.engine.Observe(d.Context())
 		t := &snapshot.Topologies[0]
-		t.Limits = in.Limits{RestartsPerDay: 30, RestartsLeft: 29}
+		t.Limits = instrumentation.Limits{RestartsPerDay: 30, RestartsLeft: 29}
 		t.Goal.BacklogAge = time.Minute
 		id := t.ID
 		d.edit(t)
@@ -58,7 +58,7 @@ func (d *direct) until(end time.Duration) {
 
 // delays stands in for the guard's delay before a shrink.
 func (d *direct) delays(delay time.Duration) bool {
-	grows := slices.ContainsFunc(d.last.Targets, func(t in.Target) bool { return t.To > t.From })
+	grows := slices.ContainsFunc(d.last.Targets, func(t instrumentation.Target) bool { return t.To > t.From })
 	if grows || len(d.last.Targets) == 0 {
 		d.shrinkingFor = 0
 		return false
@@ -78,12 +78,12 @@ func (d *direct) restart() {
 
 func TestACurveOutlastsARestartAndNotTheCode(t *testing.T) {
 	for name, c := range map[string]struct {
-		edit func(*in.Topology)
+		edit func(*instrumentation.Topology)
 		want int
 	}{
-		"the same code":  {func(*in.Topology) {}, 1},
-		"another graph":  {func(t *in.Topology) { t.Fingerprint = "other" }, 2},
-		"another submit": {func(t *in.Topology) { t.ID = "job-again" }, 2},
+		"the same code":  {func(*instrumentation.Topology) {}, 1},
+		"another graph":  {func(t *instrumentation.Topology) { t.Fingerprint = "other" }, 2},
+		"another submit": {func(t *instrumentation.Topology) { t.ID = "job-again" }, 2},
 	} {
 		w := newWorld(0, steps(0, 15_000, 60, 500, 180, 15_000), 1)
 		w.work().Contention = 0.04
@@ -100,11 +100,11 @@ func TestItDoesNotShrinkIntoASizeThatItKnowsToBeTooSmall(t *testing.T) {
 	// The readings promise too much of six executors or fewer, so only a backlog shows what those carry.
 	w := newWorld(0, steps(0, 6500), 6)
 	d := newDirect(t, w)
-	d.edit = func(t *in.Topology) {
+	d.edit = func(t *instrumentation.Topology) {
 		executors := t.Component("work").Executors
 		for _, e := range executors[1:] {
 			if e.Reading != nil && len(executors) <= 6 {
-				e.Reading.Useful = in.Known(0.75 * e.Reading.Useful.Or(0))
+				e.Reading.Useful = instrumentation.Known(0.75 * e.Reading.Useful.Or(0))
 			}
 		}
 	}
@@ -115,14 +115,15 @@ func TestItDoesNotShrinkIntoASizeThatItKnowsToBeTooSmall(t *testing.T) {
 func TestACapThatIsNotWeirsGetsWorkersOrAStatement(t *testing.T) {
 	for most, want := range map[int]int{1: 0, 8: 1} {
 		d := newDirect(t, newWorld(0, steps(0, 6000), 4))
-		d.edit = func(t *in.Topology) {
+		d.edit = func(t *instrumentation.Topology) {
 			t.Limits.Workers.Max, t.Limits.AdviseOnly = most, true
 			for _, e := range t.Component("work").Executors {
-				e.Reading.Useful, e.Reading.Throttled = in.Known(0.5), in.Known(0.5)
+				e.Reading.Useful, e.Reading.Throttled = instrumentation.Known(0.5), instrumentation.Known(0.5)
 			}
 		}
 		d.until(2 * time.Minute)
-		if p := d.last; p.Reason != plugins.Throttled || len(p.Targets) != want || want > 0 && p.Targets[0].Knob != in.Workers {
+		if p := d.last; p.Reason != plugins.Throttled || len(p.Targets) != want ||
+			want > 0 && p.Targets[0].Knob != instrumentation.Workers {
 			t.Errorf("with at most %d workers: got %+v", most, p)
 		}
 	}
@@ -139,13 +140,17 @@ func TestTheStateOfVersion1Opens(t *testing.T) {
 	if err := keeper.ImportState(t.Context(), state); err != nil {
 		t.Fatal(err)
 	}
-	for bad, cause := range map[string]string{`{"version": 2}`: "version 2", "{": "read the state", `{"version": 1, "topologies": {"job": {"history": "AP8="}}}`: "damaged"} {
+	for bad, cause := range map[string]string{
+		`{"version": 2}`: "version 2", "{": "read the state",
+		`{"version": 1, "topologies": {"job": {"history": "AP8="}}}`: "damaged",
+	} {
 		if err := keeper.ImportState(t.Context(), []byte(bad)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v", bad, err)
 		}
 	}
 	d.until(time.Hour)
-	if !strings.Contains(d.last.Outlook, "cycle") || !strings.Contains(d.last.Outlook, "16 executors in") && !strings.Contains(d.last.Outlook, "17 executors in") {
+	if !strings.Contains(d.last.Outlook, "cycle") ||
+		!strings.Contains(d.last.Outlook, "16 executors in") && !strings.Contains(d.last.Outlook, "17 executors in") {
 		t.Errorf("it should still know of the morning: %s", d.last.Outlook)
 	}
 }
@@ -154,9 +159,9 @@ func TestASpoutThatBlocksInItsPollIsNoCeiling(t *testing.T) {
 	w := newWorld(0, steps(0, 500, 10, 2000, 40, 12_000), 1)
 	w.jobs[0].Components[0].Tasks = 1
 	d := newDirect(t, w)
-	d.edit = func(t *in.Topology) {
+	d.edit = func(t *instrumentation.Topology) {
 		if r := t.Component("source").Executors[0].Reading; r != nil {
-			r.Useful, r.Idle = in.Known(1-r.Blocked.Or(0)), in.Known(0.0)
+			r.Useful, r.Idle = instrumentation.Known(1-r.Blocked.Or(0)), instrumentation.Known(0.0)
 		}
 	}
 	d.until(48 * time.Minute)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 )
@@ -18,8 +18,10 @@ const (
 // only who is blocked, as at a limit on pending tuples. Its value is the share of time for which senders are held back.
 func Backpressure() Detector {
 	return Detector{
-		Name:    backpressure,
-		Options: []plugins.Option{number(optionNoise, 20, 0, "The milliseconds of backpressure in each second that are ignored.")},
+		Name: backpressure,
+		Options: []plugins.Option{
+			number(optionNoise, 20, 0, "The milliseconds of backpressure in each second that are ignored."),
+		},
 		Detect: func(e *Evidence) (found []Symptom) {
 			noise := e.Options.Number(optionNoise) / 1000
 			for _, s := range only(e.Stages, (*Stage).takesInput) {
@@ -37,7 +39,8 @@ func Backpressure() Detector {
 
 func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprits []int) {
 	named := slices.ContainsFunc(e.Stages, func(other *Stage) bool { return other.blocking() > noise })
-	if blocking := s.figures(func(i Instance) in.Maybe[float64] { return i.Blocking }); blocking != nil && named {
+	if blocking := s.figures(func(i Instance) instrumentation.Maybe[float64] { return i.Blocking }); blocking != nil &&
+		named {
 		return s.blocking(), where(blocking, func(share float64) bool { return share > noise })
 	}
 	// A stage in between is blocked in its turn, and so has time to spare. The culprit has none.
@@ -45,13 +48,15 @@ func (e *Evidence) pressureFrom(s *Stage, noise float64) (share float64, culprit
 	if len(culprits) == 0 {
 		return e.burstsInto(s, noise), nil
 	}
-	if s.drains() && slices.ContainsFunc(e.Downstream(s), func(after *Stage) bool { return len(after.saturatedInstances()) > 0 && !after.drains() }) {
+	if s.drains() &&
+		slices.ContainsFunc(e.Downstream(s),
+			func(after *Stage) bool { return len(after.saturatedInstances()) > 0 && !after.drains() }) {
 		// It is only passing a long queue on to a stage that is slower still.
 		return 0, nil
 	}
 	seen := false
 	for _, sender := range e.Upstream(s) {
-		if sender.figures(func(i Instance) in.Maybe[float64] { return i.Blocked }) != nil {
+		if sender.figures(func(i Instance) instrumentation.Maybe[float64] { return i.Blocked }) != nil {
 			share, seen = max(share, sender.blocked()), true
 		}
 	}
@@ -88,7 +93,8 @@ func (e *Evidence) burstsInto(s *Stage, noise float64) (share float64) {
 		if edge.To != s.Name || sender == nil || sender.blocked()-sender.atPendingLimit() <= share {
 			continue
 		}
-		if !slices.ContainsFunc(e.Downstream(sender), func(other *Stage) bool { return longest(other) > longest(s) || len(other.saturatedInstances()) > 0 }) {
+		if !slices.ContainsFunc(e.Downstream(sender),
+			func(other *Stage) bool { return longest(other) > longest(s) || len(other.saturatedInstances()) > 0 }) {
 			share = sender.blocked() - sender.atPendingLimit()
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -16,12 +16,16 @@ func (e *Evidence) blacklisted(resolver string, a Action) (report Action, listed
 	t := a.Targets[0]
 	for _, bar := range e.Bars {
 		if bar.Bound(t) == t.From {
-			return Action{Reason: plugins.Reason(bar.Reason), Text: fmt.Sprintf("%s is blacklisted for this. %s", resolver, bar.Text)}, true
+			return Action{
+				Reason: plugins.Reason(bar.Reason),
+				Text:   fmt.Sprintf("%s is blacklisted for this. %s", resolver, bar.Text),
+			}, true
 		}
 	}
 	// A restart that the worker ignored has no verdict, so it is found among the outcomes.
 	for _, o := range e.Outcomes {
-		if t.Knob == in.Restart && plugins.Reason(o.Reason) == plugins.NotCarriedOut && e.now.Sub(o.At) < 24*time.Hour && slices.Contains(o.Targets, t) {
+		if t.Knob == instrumentation.Restart && plugins.Reason(o.Reason) == plugins.NotCarriedOut &&
+			e.now.Sub(o.At) < 24*time.Hour && slices.Contains(o.Targets, t) {
 			return Action{Text: fmt.Sprintf("%s is blacklisted for this. %s", resolver, o.Text)}, true
 		}
 	}

@@ -3,7 +3,7 @@ package dhalion
 import (
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -30,7 +30,7 @@ func (d demand) met() bool { return d.must <= closeEnough }
 func (e *Evidence) spouts() []*Stage { return only(e.Stages, (*Stage).isSpout) }
 
 // intake sums up some spouts. offered is unknown if that of any is.
-func intake(spouts []*Stage) (done, backlog float64, offered in.Maybe[float64]) {
+func intake(spouts []*Stage) (done, backlog float64, offered instrumentation.Maybe[float64]) {
 	sum := 0.0
 	for _, s := range spouts {
 		done = done + s.Rate()
@@ -65,7 +65,9 @@ func (e *Evidence) toCatchUp(arriving, waiting float64) demand {
 	if within == 0 {
 		return demand{arriving, arriving}
 	}
-	return demand{arriving + waiting/(2*within), arriving + (waiting+arriving*sizing.Pause(e.Topology).Seconds())/within}
+	return demand{
+		arriving + waiting/(2*within), arriving + (waiting+arriving*sizing.Pause(e.Topology).Seconds())/within,
+	}
 }
 
 func (s *Stage) secondsQueued() (longest float64) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -13,34 +13,37 @@ import (
 // Overprovisioned finds the bolts that are unsaturated, and then those whose queues are small,
 // each kind the largest first. It is silent while anything is behind.
 func Overprovisioned() Diagnoser {
-	return Diagnoser{Name: string(plugins.Overprovisioned), Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
-		if e.whyUncertain() != "" || slices.ContainsFunc(e.Stages, (*Stage).isBehind) || slices.ContainsFunc(symptoms, func(s Symptom) bool { return s.Name == backpressure }) {
-			return nil
-		}
-		bolts := only(e.Stages, func(s *Stage) bool {
-			_, grows := Find(symptoms, growingQueue, s.Name)
-			_, large := Find(symptoms, largeQueue, s.Name)
-			return s.Role == in.Bolt && len(s.Instances) > 1 && !grows && !large
-		})
-		slices.SortStableFunc(bolts, func(a, b *Stage) int { return len(b.Instances) - len(a.Instances) })
-		for _, sign := range []string{unsaturated, smallQueue} {
-			for _, s := range bolts {
-				symptom, shows := Find(symptoms, sign, s.Name)
-				if !shows {
-					continue
-				}
-				d := Diagnosis{
-					Cause: plugins.Overprovisioned, Component: s.Name, Symptoms: []Symptom{symptom},
-					Text: fmt.Sprintf("%s has room to spare at %s, taking %s.", s.Name, prose.Plural(len(s.Instances), "executor"), prose.Rate(s.Rate())),
-				}
-				if sign == unsaturated {
-					d.Factor = max(symptom.Value*e.toCatchUp(1, 0).aim, 1e-9)
-				}
-				found = append(found, d)
+	return Diagnoser{Name: string(plugins.Overprovisioned),
+		Diagnose: func(e *Evidence, symptoms []Symptom) (found []Diagnosis) {
+			if e.whyUncertain() != "" || slices.ContainsFunc(e.Stages, (*Stage).isBehind) ||
+				slices.ContainsFunc(symptoms, func(s Symptom) bool { return s.Name == backpressure }) {
+				return nil
 			}
-		}
-		return found
-	}}
+			bolts := only(e.Stages, func(s *Stage) bool {
+				_, grows := Find(symptoms, growingQueue, s.Name)
+				_, large := Find(symptoms, largeQueue, s.Name)
+				return s.Role == instrumentation.Bolt && len(s.Instances) > 1 && !grows && !large
+			})
+			slices.SortStableFunc(bolts, func(a, b *Stage) int { return len(b.Instances) - len(a.Instances) })
+			for _, sign := range []string{unsaturated, smallQueue} {
+				for _, s := range bolts {
+					symptom, shows := Find(symptoms, sign, s.Name)
+					if !shows {
+						continue
+					}
+					d := Diagnosis{
+						Cause: plugins.Overprovisioned, Component: s.Name, Symptoms: []Symptom{symptom},
+						Text: fmt.Sprintf("%s has room to spare at %s, taking %s.", s.Name,
+							prose.Plural(len(s.Instances), "executor"), prose.Rate(s.Rate())),
+					}
+					if sign == unsaturated {
+						d.Factor = max(symptom.Value*e.toCatchUp(1, 0).aim, 1e-9)
+					}
+					found = append(found, d)
+				}
+			}
+			return found
+		}}
 }
 
 // isBehind reports whether a spout has input that it does not get through.

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // Evidence is a running topology as it is now, with its readings averaged over a window.
 type Evidence struct {
-	*in.Topology
+	*instrumentation.Topology
 	// Stages are the components but for the engine's own, upstream first.
 	Stages []*Stage
 	Window time.Duration
@@ -24,13 +24,13 @@ type Evidence struct {
 
 // Stage is one component.
 type Stage struct {
-	*in.Component
+	*instrumentation.Component
 	// Instances are in the order of the component's executors.
 	Instances []Instance
 	// TaskRates are the input of each task, or nil if that is unknown.
 	TaskRates []float64
 	// Offered is the mean of a spout's.
-	Offered in.Maybe[float64]
+	Offered instrumentation.Maybe[float64]
 	// Peak is the highest mean rate of its instances in any window so far, this one included.
 	Peak float64
 
@@ -42,10 +42,10 @@ type Stage struct {
 type Instance struct {
 	// Rate is a bolt's input, or what a spout gets acked, or without acks emits.
 	Rate, Failed                                    float64
-	Useful, Idle, Blocked, AtPendingLimit, Blocking in.Maybe[float64]
-	Queue                                           in.Maybe[float64]
+	Useful, Idle, Blocked, AtPendingLimit, Blocking instrumentation.Maybe[float64]
+	Queue                                           instrumentation.Maybe[float64]
 	// QueueGrowth is the queue's least-squares slope, per second. It takes three readings.
-	QueueGrowth in.Maybe[float64]
+	QueueGrowth instrumentation.Maybe[float64]
 }
 
 // Stage returns the stage of that name, or nil.
@@ -58,15 +58,15 @@ func (e *Evidence) Stage(name string) *Stage {
 
 // Downstream returns the stages that get any of a stage's tuples, at first hand or not.
 func (e *Evidence) Downstream(s *Stage) []*Stage {
-	return e.reach(s, func(edge in.Edge) (string, string) { return edge.From, edge.To })
+	return e.reach(s, func(edge instrumentation.Edge) (string, string) { return edge.From, edge.To })
 }
 
 // Upstream returns the stages whose tuples reach a stage.
 func (e *Evidence) Upstream(s *Stage) []*Stage {
-	return e.reach(s, func(edge in.Edge) (string, string) { return edge.To, edge.From })
+	return e.reach(s, func(edge instrumentation.Edge) (string, string) { return edge.To, edge.From })
 }
 
-func (e *Evidence) reach(start *Stage, ends func(in.Edge) (from, to string)) []*Stage {
+func (e *Evidence) reach(start *Stage, ends func(instrumentation.Edge) (from, to string)) []*Stage {
 	reached := map[string]bool{start.Name: true}
 	for grew := true; grew; {
 		grew = false
@@ -83,9 +83,11 @@ func only(stages []*Stage, keep func(*Stage) bool) []*Stage {
 	return slices.DeleteFunc(slices.Clone(stages), func(s *Stage) bool { return !keep(s) })
 }
 
-func (s *Stage) isSpout() bool { return s.Role == in.Spout }
+func (s *Stage) isSpout() bool { return s.Role == instrumentation.Spout }
 
-func (s *Stage) takesInput() bool { return s.Role == in.Bolt || s.Role == in.Acker }
+func (s *Stage) takesInput() bool {
+	return s.Role == instrumentation.Bolt || s.Role == instrumentation.Acker
+}
 
 // Rate returns the sum of its instances' rates.
 func (s *Stage) Rate() float64 { return s.sum(func(i Instance) float64 { return i.Rate }) }
@@ -110,7 +112,7 @@ func (s *Stage) mean(figure func(Instance) float64) float64 {
 }
 
 // figures returns one figure of each instance, or nil if that of any is unknown.
-func (s *Stage) figures(figure func(Instance) in.Maybe[float64]) []float64 {
+func (s *Stage) figures(figure func(Instance) instrumentation.Maybe[float64]) []float64 {
 	values := make([]float64, len(s.Instances))
 	for i, instance := range s.Instances {
 		var known bool
@@ -123,7 +125,7 @@ func (s *Stage) figures(figure func(Instance) in.Maybe[float64]) []float64 {
 }
 
 func (s *Stage) queues() []float64 {
-	return s.figures(func(i Instance) in.Maybe[float64] { return i.Queue })
+	return s.figures(func(i Instance) instrumentation.Maybe[float64] { return i.Queue })
 }
 
 // useful is nil also where useful time means nothing.
@@ -131,7 +133,7 @@ func (s *Stage) useful() []float64 {
 	if s.Unmeasurable != "" {
 		return nil
 	}
-	return s.figures(func(i Instance) in.Maybe[float64] { return i.Useful })
+	return s.figures(func(i Instance) instrumentation.Maybe[float64] { return i.Useful })
 }
 
 func (s *Stage) saturatedInstances() []int {

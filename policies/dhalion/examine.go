@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -58,7 +58,8 @@ func (c *conclusion) resolve(resolvers []Resolver) {
 		}
 		treated = true
 		if a.Text != "" {
-			c.answers = append(c.answers, plugins.Step{Kind: kind, Name: resolver.Name, Component: d.Component, Text: a.Text})
+			c.answers = append(c.answers,
+				plugins.Step{Kind: kind, Name: resolver.Name, Component: d.Component, Text: a.Text})
 		}
 		if len(a.Targets) > 0 {
 			c.action = a
@@ -83,7 +84,8 @@ func (c conclusion) proposal() plugins.Proposal {
 	}
 	var texts []string
 	for _, part := range append(slices.Clone(d.Parts), d) {
-		p.Chain = append(append(p.Chain, steps(part.Symptoms)...), plugins.Step{Kind: "diagnosis", Name: string(part.Cause), Component: part.Component, Text: part.Text})
+		p.Chain = append(append(p.Chain, steps(part.Symptoms)...),
+			plugins.Step{Kind: "diagnosis", Name: string(part.Cause), Component: part.Component, Text: part.Text})
 		texts = append(texts, part.Text)
 	}
 	p.Reason = cmp.Or(c.action.Reason, d.Cause)
@@ -105,7 +107,9 @@ func steps(symptoms []Symptom) (chain []plugins.Step) {
 
 func (c conclusion) findings(reason plugins.Reason) (findings []plugins.Finding) {
 	for _, s := range c.Stages {
-		f := plugins.Finding{Component: s.Name, Executors: len(s.Instances), Reason: plugins.Steady, Text: "No symptoms."}
+		f := plugins.Finding{
+			Component: s.Name, Executors: len(s.Instances), Reason: plugins.Steady, Text: "No symptoms.",
+		}
 		var names []string
 		for _, symptom := range c.symptoms {
 			if symptom.Component == s.Name {
@@ -117,7 +121,7 @@ func (c conclusion) findings(reason plugins.Reason) (findings []plugins.Finding)
 			f.Reason = reason
 		}
 		for _, t := range c.action.Targets {
-			if t.Knob == in.Executors && t.Subject == s.Name {
+			if t.Knob == instrumentation.Executors && t.Subject == s.Name {
 				f.Executors, f.Reason = int(t.To), reason
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -23,7 +23,7 @@ type stage struct {
 	// tasks is zero for no ceiling. input defaults to the stage before.
 	tasks    int
 	input    string
-	grouping in.Grouping
+	grouping instrumentation.Grouping
 }
 
 // heldSpout emits 100 a second, and is at its limit of pending tuples for a share of the time.
@@ -44,42 +44,53 @@ type world struct {
 	t       *testing.T
 	policy  plugins.Policy
 	stages  []stage
-	options in.Options
-	edit    func(*in.Topology)
+	options instrumentation.Options
+	edit    func(*instrumentation.Topology)
 	now     time.Time
 	// outcomes are those of the proposals that were taken.
-	outcomes []in.Outcome
-	bars     []in.Bar
+	outcomes []instrumentation.Outcome
+	bars     []instrumentation.Bar
 }
 
 func newWorld(t *testing.T, policy plugins.Policy, stages ...stage) *world {
-	w := &world{t: t, policy: policy, stages: stages, options: in.Options{}, now: time.Unix(0, 0)}
+	w := &world{t: t, policy: policy, stages: stages, options: instrumentation.Options{}, now: time.Unix(0, 0)}
 	for _, o := range policy.Describe().Options {
 		w.options[o.Name] = o.Default
 	}
 	return w
 }
 
-func (w *world) topology() in.Topology {
-	t := in.Topology{
-		ID: "job-1", Name: "job", Phase: in.Running, Options: w.options, Outcomes: w.outcomes, Bars: w.bars, Knobs: []in.Knob{in.Executors, in.Restart},
-		Workers: []in.Worker{{ID: "w0", Restartable: true}, {ID: "w1", Restartable: true}}, Restart: in.RestartCost{Drain: 30 * time.Second},
+func (w *world) topology() instrumentation.Topology {
+	t := instrumentation.Topology{
+		ID: "job-1", Name: "job", Phase: instrumentation.Running, Options: w.options, Outcomes: w.outcomes,
+		Bars: w.bars, Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Restart},
+		Workers: []instrumentation.Worker{{ID: "w0", Restartable: true}, {ID: "w1", Restartable: true}},
+		Restart: instrumentation.RestartCost{Drain: 30 * time.Second},
 	}
 	for i, s := range w.stages {
-		c := in.Component{Name: s.name, Role: in.Spout, Tasks: s.tasks}
+		c := instrumentation.Component{Name: s.name, Role: instrumentation.Spout, Tasks: s.tasks}
 		if i > 0 {
-			c.Role, t.Edges = in.Bolt, append(t.Edges, in.Edge{From: cmp.Or(s.input, w.stages[i-1].name), To: s.name, Grouping: cmp.Or(s.grouping, in.Fields)})
+			c.Role, t.Edges = instrumentation.Bolt,
+				append(t.Edges, instrumentation.Edge{
+					From: cmp.Or(s.input, w.stages[i-1].name), To: s.name,
+					Grouping: cmp.Or(s.grouping, instrumentation.Fields),
+				})
 		}
 		for x, task := 0, 1; x < len(s.executors); x++ {
 			e, tasks := s.executors[x], max(1, (s.tasks+len(s.executors)-1-x)/len(s.executors))
-			r := &in.Reading{
-				Origin: in.Exact, Window: 10 * time.Second, In: []in.Flow{{Rate: e.rate}}, Useful: in.Known(e.useful), Blocked: in.Known(e.blocked),
-				Idle: in.Known(1 - e.useful - e.blocked), Queue: in.Known(e.queue + e.growth*float64(w.now.Unix())),
+			r := &instrumentation.Reading{
+				Origin: instrumentation.Exact, Window: 10 * time.Second, In: []instrumentation.Flow{{Rate: e.rate}},
+				Useful: instrumentation.Known(e.useful), Blocked: instrumentation.Known(e.blocked),
+				Idle:  instrumentation.Known(1 - e.useful - e.blocked),
+				Queue: instrumentation.Known(e.queue + e.growth*float64(w.now.Unix())),
 			}
 			if i == 0 {
 				r.In, r.Acked, r.AtPendingLimit = nil, e.rate, r.Blocked
 			}
-			c.Executors, task = append(c.Executors, in.Executor{FirstTask: task, LastTask: task + tasks - 1, Worker: fmt.Sprint("w", x%2), Reading: r}), task+tasks
+			c.Executors, task = append(c.Executors,
+				instrumentation.Executor{
+					FirstTask: task, LastTask: task + tasks - 1, Worker: fmt.Sprint("w", x%2), Reading: r,
+				}), task+tasks
 		}
 		t.Components = append(t.Components, c)
 	}
@@ -94,7 +105,8 @@ func (w *world) after(cycles int) (p answer) {
 	w.t.Helper()
 	for range cycles {
 		w.now = w.now.Add(10 * time.Second)
-		proposals, err := w.policy.Propose(w.t.Context(), in.Snapshot{TakenAt: w.now, Topologies: []in.Topology{w.topology()}})
+		proposals, err := w.policy.Propose(w.t.Context(),
+			instrumentation.Snapshot{TakenAt: w.now, Topologies: []instrumentation.Topology{w.topology()}})
 		if err != nil || len(proposals) != 1 {
 			w.t.Fatal(proposals, err)
 		}
@@ -108,9 +120,10 @@ func (w *world) ask() answer { return w.after(3) }
 
 // take notes that a proposal was carried out, and leaves the sizes as an undo would. Any verdict bars it.
 func (w *world) take(p answer, verdict string) {
-	w.outcomes = append(w.outcomes, in.Outcome{At: w.now, Targets: p.Targets, Result: in.Done})
+	w.outcomes = append(w.outcomes,
+		instrumentation.Outcome{At: w.now, Targets: p.Targets, Result: instrumentation.Done})
 	if verdict != "" {
-		w.bars = append(w.bars, in.Bar{Tried: p.Targets, Reason: verdict})
+		w.bars = append(w.bars, instrumentation.Bar{Tried: p.Targets, Reason: verdict})
 	}
 }
 
@@ -132,14 +145,16 @@ func (p answer) want(summary string, words ...string) answer {
 	return p
 }
 
-func offering(rate, backlog float64) func(*in.Topology) {
-	return func(t *in.Topology) {
-		t.Components[0].Source = in.Source{Offered: in.Known(rate), Backlog: in.Known(backlog)}
+func offering(rate, backlog float64) func(*instrumentation.Topology) {
+	return func(t *instrumentation.Topology) {
+		t.Components[0].Source = instrumentation.Source{
+			Offered: instrumentation.Known(rate), Backlog: instrumentation.Known(backlog),
+		}
 	}
 }
 
-func eachReading(change func(component string, r *in.Reading)) func(*in.Topology) {
-	return func(t *in.Topology) {
+func eachReading(change func(component string, r *instrumentation.Reading)) func(*instrumentation.Topology) {
+	return func(t *instrumentation.Topology) {
 		for _, c := range t.Components {
 			for _, e := range c.Executors {
 				change(c.Name, e.Reading)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -46,7 +46,8 @@ func ScaleDownstream() Resolver {
 			size, _ := e.grow(stage, part)
 			split := e.split(stage)
 			factor := min(part.Factor, split.Share(len(stage.Instances))/split.Share(size))
-			for _, after := range only(e.Downstream(stage), func(s *Stage) bool { return s.Role == in.Bolt && factor > 1 }) {
+			for _, after := range only(e.Downstream(stage),
+				func(s *Stage) bool { return s.Role == instrumentation.Bolt && factor > 1 }) {
 				if i := slices.IndexFunc(all, func(d Diagnosis) bool { return d.Component == after.Name }); i >= 0 {
 					all[i].Factor = max(all[i].Factor, factor)
 				} else {
@@ -71,49 +72,54 @@ func (d Diagnosis) each() []Diagnosis {
 func (e *Evidence) holds(d Diagnosis) bool {
 	return !slices.ContainsFunc(d.each(), func(part Diagnosis) bool {
 		s := e.Stage(part.Component)
-		return s == nil || slices.ContainsFunc(part.Instances, func(i int) bool { return i < 0 || i >= len(s.Instances) })
+		return s == nil ||
+			slices.ContainsFunc(part.Instances, func(i int) bool { return i < 0 || i >= len(s.Instances) })
 	})
 }
 
 // scaler makes a resolver that grows the stages that it is given. If none can grow, it reports why the first cannot.
 func scaler(name string, stages func(*Evidence, Diagnosis) []Diagnosis, treats ...plugins.Reason) Resolver {
-	return Resolver{Name: name, Treats: treats, Knobs: []in.Knob{in.Executors, in.Workers}, Resolve: func(e *Evidence, d Diagnosis) (a Action) {
-		if !e.holds(d) {
-			return a
-		}
-		var obstacle Action
-		for i, part := range stages(e, d) {
-			s := e.Stage(part.Component)
-			size, stopped := e.grow(s, part)
-			if size > len(s.Instances) {
-				a.Targets = append(a.Targets, resize(s, size))
-			} else if i == 0 {
-				obstacle = stopped
+	return Resolver{Name: name, Treats: treats,
+		Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers},
+		Resolve: func(e *Evidence, d Diagnosis) (a Action) {
+			if !e.holds(d) {
+				return a
 			}
-		}
-		if len(a.Targets) > 0 {
-			a.Targets = append(a.Targets, e.repack(max(d.each()[0].Factor, 1), true)...)
-		} else if obstacle.Reason == plugins.TaskCeiling {
-			// It may be short of the cores for the executors that it has.
-			a.Targets = e.repack(1, true)
-		}
-		if len(a.Targets) == 0 {
-			return obstacle
-		}
-		a.Text = describe(a.Targets)
-		return a
-	}}
+			var obstacle Action
+			for i, part := range stages(e, d) {
+				s := e.Stage(part.Component)
+				size, stopped := e.grow(s, part)
+				if size > len(s.Instances) {
+					a.Targets = append(a.Targets, resize(s, size))
+				} else if i == 0 {
+					obstacle = stopped
+				}
+			}
+			if len(a.Targets) > 0 {
+				a.Targets = append(a.Targets, e.repack(max(d.each()[0].Factor, 1), true)...)
+			} else if obstacle.Reason == plugins.TaskCeiling {
+				// It may be short of the cores for the executors that it has.
+				a.Targets = e.repack(1, true)
+			}
+			if len(a.Targets) == 0 {
+				return obstacle
+			}
+			a.Text = describe(a.Targets)
+			return a
+		}}
 }
 
-func resize(s *Stage, size int) in.Target {
-	return in.Target{Knob: in.Executors, Subject: s.Name, From: float64(len(s.Instances)), To: float64(size)}
+func resize(s *Stage, size int) instrumentation.Target {
+	return instrumentation.Target{
+		Knob: instrumentation.Executors, Subject: s.Name, From: float64(len(s.Instances)), To: float64(size),
+	}
 }
 
-func describe(targets []in.Target) string {
+func describe(targets []instrumentation.Target) string {
 	parts := make([]string, len(targets))
 	for i, t := range targets {
 		parts[i] = fmt.Sprintf("%s from %.0f to %s", t.Subject, t.From, prose.Plural(int(t.To), "executor"))
-		if t.Knob == in.Workers {
+		if t.Knob == instrumentation.Workers {
 			parts[i] = fmt.Sprintf("workers from %.0f to %.0f", t.From, t.To)
 		}
 	}
@@ -142,7 +148,9 @@ func (e *Evidence) grow(s *Stage, d Diagnosis) (size int, obstacle Action) {
 		size++
 	}
 	if s.Unmeasurable != "" {
-		return present, Action{Reason: plugins.Unmeasurable, Text: fmt.Sprintf("%s is left alone: %s.", s.Name, s.Unmeasurable)}
+		return present, Action{
+			Reason: plugins.Unmeasurable, Text: fmt.Sprintf("%s is left alone: %s.", s.Name, s.Unmeasurable),
+		}
 	}
 	return size, e.ceiling(s, d, split, most)
 }
@@ -166,13 +174,17 @@ func (e *Evidence) ceiling(s *Stage, d Diagnosis, split sizing.Split, most int) 
 	case present < most && !s.isSpout() && (split.Uneven() || split.Hot > 0):
 		return stop(plugins.DataSkew, "%s, and a task cannot be divided", s.hottest(nil))
 	case present < most && s.isSpout() && most == s.Source.Partitions.Or(0):
-		return stop(plugins.TaskCeiling, "only the first of its %d tasks get a partition, and they would share an executor; resubmit it with %d", s.Tasks, most)
+		return stop(plugins.TaskCeiling,
+			"only the first of its %d tasks get a partition, and they would share an executor; resubmit it with %d",
+			s.Tasks, most)
 	case most == s.Source.Partitions.Or(0):
 		return stop(plugins.ExternalLimit, "its source has only %s", prose.Plural(most, "partition"))
 	case most < s.Tasks || s.Tasks == 0:
 		return stop(plugins.ExecutorLimit, "limits.executors.max is %d", most)
 	case e.StateByTask:
-		return stop(plugins.TaskCeiling, "it has only %s, and resubmitting with more would orphan the topology's stored state", prose.Plural(s.Tasks, "task"))
+		return stop(plugins.TaskCeiling,
+			"it has only %s, and resubmitting with more would orphan the topology's stored state",
+			prose.Plural(s.Tasks, "task"))
 	default:
 		return stop(plugins.TaskCeiling, "it has only %s; resubmit it with more", prose.Plural(s.Tasks, "task"))
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 )
@@ -12,11 +12,12 @@ import (
 const (
 	tooBusy     = "too_busy"
 	lowHeadroom = "low_headroom"
-	// headroomAim is how busy a resize leaves an executor. It is below [in.MaxBusy], or noise would call for another.
+	// headroomAim is how busy a resize leaves an executor.
+	// It is below [instrumentation.MaxBusy], or noise would call for another.
 	headroomAim = 0.8
 )
 
-// TooBusy names the instances that are over [in.MaxBusy] in a topology without a goal. Its value is
+// TooBusy names the instances that are over [instrumentation.MaxBusy] in a topology without a goal. Its value is
 // the highest useful share.
 func TooBusy() Detector {
 	return Detector{Name: tooBusy, Detect: func(e *Evidence) (found []Symptom) {
@@ -25,7 +26,8 @@ func TooBusy() Detector {
 		}
 		for _, s := range only(e.Stages, (*Stage).takesInput) {
 			useful := s.useful()
-			if over := where(useful, func(share float64) bool { return share > in.MaxBusy }); len(over) > 0 {
+			if over := where(useful,
+				func(share float64) bool { return share > instrumentation.MaxBusy }); len(over) > 0 {
 				busiest := slices.Max(useful)
 				text := fmt.Sprintf("Its busiest executor is %.0f%% busy.", 100*busiest)
 				found = append(found, Symptom{Component: s.Name, Instances: over, Value: busiest, Text: text})
@@ -55,7 +57,8 @@ func LowHeadroom() Diagnoser {
 			found = append(found, Diagnosis{
 				Cause: plugins.Underprovisioned, Component: s.Name, Symptoms: []Symptom{symptom},
 				Factor: symptom.Value / headroomAim,
-				Text:   fmt.Sprintf("%s keeps up, but with less than %.0f%% headroom.", s.Name, 100*(1-in.MaxBusy)),
+				Text: fmt.Sprintf("%s keeps up, but with less than %.0f%% headroom.", s.Name,
+					100*(1-instrumentation.MaxBusy)),
 			})
 		}
 		return found

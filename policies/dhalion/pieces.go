@@ -6,7 +6,7 @@
 package dhalion
 
 import (
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -68,14 +68,14 @@ type Resolver struct {
 	Options []plugins.Option
 	Treats  []plugins.Reason
 	// Knobs are those that its actions turn.
-	Knobs   []in.Knob
+	Knobs   []instrumentation.Knob
 	Resolve func(*Evidence, Diagnosis) Action
 }
 
 // Action is a change. Without targets its text says why there is none, and the next resolver is
 // asked; with no text either, it is passed over in silence.
 type Action struct {
-	Targets []in.Target
+	Targets []instrumentation.Target
 	// Reason, if not empty, takes the place of the diagnosis's cause.
 	Reason plugins.Reason
 	Text   string
@@ -92,9 +92,13 @@ func Find(symptoms []Symptom, name, component string) (_ Symptom, found bool) {
 }
 
 func number(name string, fallback, least float64, summary string) plugins.Option {
-	return plugins.Option{Name: name, Kind: plugins.Number, Default: fallback, Min: in.Known(least), Summary: summary}
+	return plugins.Option{
+		Name: name, Kind: plugins.Number, Default: fallback, Min: instrumentation.Known(least), Summary: summary,
+	}
 }
 
 func duration(name, fallback, summary string) plugins.Option {
-	return plugins.Option{Name: name, Kind: plugins.Duration, Default: fallback, Min: in.Known(0.0), Summary: summary}
+	return plugins.Option{
+		Name: name, Kind: plugins.Duration, Default: fallback, Min: instrumentation.Known(0.0), Summary: summary,
+	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -43,14 +43,14 @@ func (r Recipe) Policy() plugins.Policy { return newPolicy(r) }
 type policy struct {
 	recipe Recipe
 	// choose returns the pieces to use under some options.
-	choose func(in.Options) Recipe
+	choose func(instrumentation.Options) Recipe
 	// trackers are by the topology's ID, and records by its name.
 	trackers map[string]*tracker
 	records  map[string]record
 }
 
 func newPolicy(r Recipe) *policy {
-	return &policy{recipe: r, choose: func(in.Options) Recipe { return r }, records: map[string]record{}}
+	return &policy{recipe: r, choose: func(instrumentation.Options) Recipe { return r }, records: map[string]record{}}
 }
 
 func (p *policy) Describe() plugins.Description {
@@ -77,15 +77,15 @@ func (p *policy) Describe() plugins.Description {
 		add(piece.Options)
 		d.Knobs = append(d.Knobs, piece.Knobs...)
 	}
-	if slices.Contains(d.Knobs, in.Executors) {
-		d.Knobs = append(d.Knobs, in.Width)
+	if slices.Contains(d.Knobs, instrumentation.Executors) {
+		d.Knobs = append(d.Knobs, instrumentation.Width)
 	}
 	slices.Sort(d.Knobs)
 	d.Knobs = slices.Compact(d.Knobs)
 	return d
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	now, before := snapshot.TakenAt, p.trackers
 	p.trackers = make(map[string]*tracker, len(snapshot.Topologies))
 	cluster := sizing.NewCluster(snapshot.Nodes)
@@ -104,7 +104,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	return proposals, nil
 }
 
-func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+func (p *policy) propose(whole *instrumentation.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	t, widths := sizing.Narrowed(whole)
 	tracker, recipe := p.trackers[t.ID], p.choose(t.Options)
 	if proposal, pressed := tracker.memory.Check(whole, cluster, now); pressed {
@@ -120,14 +120,16 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 		return plugins.Hold(t.ID, plugins.Throttled, "%s", why)
 	}
 	if recipe.needsGoal && t.Goal.Throughput == 0 {
-		return plugins.Hold(t.ID, reasonNoGoal, "%s tunes for goal.throughput, and this topology has none.", recipe.Name)
+		return plugins.Hold(t.ID, reasonNoGoal, "%s tunes for goal.throughput, and this topology has none.",
+			recipe.Name)
 	}
 
 	confirm := t.Options.Duration(optionConfirm)
 	tracker.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
 	samples, lasted := tracker.relevant(confirm)
 	if len(samples) == 0 {
-		return plugins.Hold(t.ID, plugins.Confirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
+		return plugins.Hold(t.ID, plugins.Confirming,
+			"Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
 	}
 	e := gather(t, samples)
 	e.cluster, _ = cluster.UsableBy(whole)
@@ -142,14 +144,15 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 			proposal.Expect = plugins.Effect{}
 			proposal.Reason = reasonPausing
 		}
-		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " + proposal.Text
+		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " +
+			proposal.Text
 	}
 	return proposal
 }
 
-func pauseLeft(t *in.Topology, now time.Time) time.Duration {
+func pauseLeft(t *instrumentation.Topology, now time.Time) time.Duration {
 	for _, o := range slices.Backward(t.Outcomes) {
-		if o.Result != in.Failed {
+		if o.Result != instrumentation.Failed {
 			return o.At.Add(t.Options.Duration(optionPause)).Sub(now)
 		}
 	}

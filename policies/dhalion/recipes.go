@@ -46,6 +46,8 @@ func SLO() plugins.Policy {
 	r.needsGoal = true
 	r.Detectors = append(r.Detectors, UnderGoal())
 	r.Resolvers = append(r.Resolvers, ScaleSpouts())
-	r.Diagnosers = []Diagnoser{SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), LowInput(), Overprovisioned()}
+	r.Diagnosers = []Diagnoser{
+		SlowInstance(), DataSkew(), SeveralBottlenecks(), Underprovisioned(), LowInput(), Overprovisioned(),
+	}
 	return r.Policy()
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -15,7 +15,7 @@ const optionShrink = "scale_down_percent"
 // busiestAfterShrink leaves room to work off the restart, and without a goal for noise above that.
 func (e *Evidence) busiestAfterShrink() float64 {
 	if e.HasGoal() {
-		return in.MaxBusy
+		return instrumentation.MaxBusy
 	}
 	return headroomAim
 }
@@ -24,9 +24,10 @@ func (e *Evidence) busiestAfterShrink() float64 {
 // step. It stops short of a size at which useful time says that the stage would not keep up.
 func ScaleDown() Resolver {
 	option := number(optionShrink, 5, 0, "The step down when queues are small. It is at least one executor.")
-	option.Max = in.Known(100.0)
+	option.Max = instrumentation.Known(100.0)
 	return Resolver{
-		Name: "scale_down", Options: []plugins.Option{option}, Treats: []plugins.Reason{plugins.Overprovisioned}, Knobs: []in.Knob{in.Executors, in.Workers},
+		Name: "scale_down", Options: []plugins.Option{option}, Treats: []plugins.Reason{plugins.Overprovisioned},
+		Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers},
 		Resolve: func(e *Evidence, d Diagnosis) Action {
 			s := e.Stage(d.Component)
 			if s == nil {
@@ -42,7 +43,7 @@ func ScaleDown() Resolver {
 			allowed = min(allowed, e.busiestAfterShrink()/s.work(split.Share(present)))
 			for size := least; size < present && s.Unmeasurable == ""; size++ {
 				if split.Share(size) <= allowed*rounding {
-					targets := append([]in.Target{resize(s, size)}, e.repack(1, false)...)
+					targets := append([]instrumentation.Target{resize(s, size)}, e.repack(1, false)...)
 					return Action{Targets: targets, Text: describe(targets)}
 				}
 			}
@@ -63,7 +64,8 @@ func (s *Stage) work(share float64) float64 {
 // RestartWorker restarts the worker of the slowest instance for which that may yet help.
 func RestartWorker() Resolver {
 	return Resolver{
-		Name: "restart_worker", Treats: []plugins.Reason{plugins.SlowInstance}, Knobs: []in.Knob{in.Restart},
+		Name: "restart_worker", Treats: []plugins.Reason{plugins.SlowInstance},
+		Knobs: []instrumentation.Knob{instrumentation.Restart},
 		Resolve: func(e *Evidence, d Diagnosis) Action {
 			if len(d.Instances) == 0 || len(d.Parts) > 0 || !e.holds(d) {
 				return Action{}
@@ -85,5 +87,8 @@ func (e *Evidence) restart(worker string) Action {
 	if !sizing.CanRestart(e.Topology, worker) {
 		return Action{Text: fmt.Sprintf("Worker %s cannot be restarted from here, which takes the probe.", worker)}
 	}
-	return Action{Targets: []in.Target{{Knob: in.Restart, Subject: worker, To: 1}}, Text: fmt.Sprintf("Restart worker %s.", worker)}
+	return Action{
+		Targets: []instrumentation.Target{{Knob: instrumentation.Restart, Subject: worker, To: 1}},
+		Text:    fmt.Sprintf("Restart worker %s.", worker),
+	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -22,7 +22,7 @@ func (e *Evidence) makeSafe(a Action) Action {
 		a.Targets = targets
 		a.Text = strings.TrimSpace(describe(targets) + " " + held)
 		return a
-	case slices.ContainsFunc(a.Targets, func(t in.Target) bool { return t.To > t.From }):
+	case slices.ContainsFunc(a.Targets, func(t instrumentation.Target) bool { return t.To > t.From }):
 		return Action{Reason: plugins.UnsafeResize, Text: held}
 	}
 	return Action{Reason: plugins.Steady, Text: held}

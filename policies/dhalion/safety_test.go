@@ -4,15 +4,18 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 )
 
 // heaps gives each worker one of 1000 MB.
-func heaps(liveMB, gc float64) func(*in.Topology) {
-	return func(t *in.Topology) {
+func heaps(liveMB, gc float64) func(*instrumentation.Topology) {
+	return func(t *instrumentation.Topology) {
 		for i := range t.Workers {
-			t.Workers[i].Memory = in.Memory{LiveMB: in.Known(liveMB), LimitMB: in.Known(1000.0), GC: in.Known(gc)}
+			t.Workers[i].Memory = instrumentation.Memory{
+				LiveMB: instrumentation.Known(liveMB), LimitMB: instrumentation.Known(1000.0),
+				GC: instrumentation.Known(gc),
+			}
 		}
 	}
 }
@@ -28,7 +31,7 @@ func TestAShrinkDoesNotGatherMoreTasksThanAHeapHolds(t *testing.T) {
 
 func TestNoRebalanceMovesTuplesThatDoNotSerialize(t *testing.T) {
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), full("count", 2))
-	w.edit = func(t *in.Topology) { t.Edges[0].LocalOnly = "Order is not registered with Kryo" }
+	w.edit = func(t *instrumentation.Topology) { t.Edges[0].LocalOnly = "Order is not registered with Kryo" }
 	w.ask().want("unsafe_resize", "Order is not registered")
 }
 
@@ -44,15 +47,15 @@ func TestWithoutAGoalAStageThatKeepsUpGetsHeadroom(t *testing.T) {
 	tight := stage{name: "count", executors: alike(10, executor{rate: 10, useful: 0.88, queue: 10})}
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0), tight)
 	w.ask().want("underprovisioned count=11", "less than 15% headroom")
-	w.edit = func(t *in.Topology) { t.Goal.BacklogAge = time.Minute }
+	w.edit = func(t *instrumentation.Topology) { t.Goal.BacklogAge = time.Minute }
 	w.ask().want("steady")
 }
 
 func TestIdleExecutorsInAnotherWorkerAreNeitherSkewNorSlowness(t *testing.T) {
 	fed := executor{rate: 50, useful: 1, queue: 50}
-	local := stage{name: "work", tasks: 12, grouping: in.Shuffle, executors: []executor{fed, {}, fed, {}}}
+	local := stage{name: "work", tasks: 12, grouping: instrumentation.Shuffle, executors: []executor{fed, {}, fed, {}}}
 	w := newWorld(t, dhalion.Reactive(), heldSpout(0.5), local)
-	w.edit = func(t *in.Topology) { t.Edges[0].LoadAware, t.Components[0].MaxPending = true, 100 }
+	w.edit = func(t *instrumentation.Topology) { t.Edges[0].LoadAware, t.Components[0].MaxPending = true, 100 }
 	w.ask().want("underprovisioned work=8")
 	w.stages[1].tasks = 4
 	w.ask().want("task_ceiling", "keeps tuples in its senders' workers")

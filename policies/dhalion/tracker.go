@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -61,22 +61,23 @@ type stageSample struct {
 // tracker keeps one deployment's recent readings, all from the same sizes.
 type tracker struct {
 	samples health.Window[sample]
-	// steadySince is when the topology's condition last changed, and settled when it had last been steady for long enough.
+	// steadySince is when the topology's condition last changed, and settled when it had last been steady
+	// for long enough.
 	steadySince, settled time.Time
 	widthLimiter         sizing.WidthLimiter
 	memory               sizing.MemoryWatch
 }
 
-func measured(t *in.Topology) (list []*in.Component) {
+func measured(t *instrumentation.Topology) (list []*instrumentation.Component) {
 	for i := range t.Components {
-		if t.Components[i].Role != in.System {
+		if t.Components[i].Role != instrumentation.System {
 			list = append(list, &t.Components[i])
 		}
 	}
 	return list
 }
 
-func takeSample(t *in.Topology, now time.Time) sample {
+func takeSample(t *instrumentation.Topology, now time.Time) sample {
 	s, nan := sample{start: now, end: now}, math.NaN()
 	for i, c := range measured(t) {
 		a := c.Activity()
@@ -87,14 +88,16 @@ func takeSample(t *in.Topology, now time.Time) sample {
 		for _, e := range c.Executors {
 			r := e.Reading
 			stage.instances = append(stage.instances, [...]float64{
-				rateOf(c, a, r), r.Failed, r.Useful.Or(nan), r.Idle.Or(nan), r.Blocked.Or(nan), r.AtPendingLimit.Or(nan), r.Blocking.Or(nan), r.Queue.Or(nan),
+				rateOf(c, a, r), r.Failed, r.Useful.Or(nan), r.Idle.Or(nan), r.Blocked.Or(nan),
+				r.AtPendingLimit.Or(nan), r.Blocking.Or(nan), r.Queue.Or(nan),
 			})
-			if c.Role == in.Spout {
+			if c.Role == instrumentation.Spout {
 				s.throughput += rateOf(c, a, r)
 			}
 			if r.Blocked.Or(0) > health.Noticeable || r.Blocking.Or(0) > health.Noticeable {
 				s.condition = heldBack
-			} else if c.Role != in.Spout && r.Useful.Or(0) >= health.Saturated && r.Queue.Or(longQueue) >= longQueue {
+			} else if c.Role != instrumentation.Spout && r.Useful.Or(0) >= health.Saturated &&
+				r.Queue.Or(longQueue) >= longQueue {
 				s.condition = max(s.condition, busy)
 			}
 		}
@@ -103,9 +106,9 @@ func takeSample(t *in.Topology, now time.Time) sample {
 	return s
 }
 
-func rateOf(c *in.Component, all in.Activity, r *in.Reading) (rate float64) {
+func rateOf(c *instrumentation.Component, all instrumentation.Activity, r *instrumentation.Reading) (rate float64) {
 	switch {
-	case c.Role != in.Spout:
+	case c.Role != instrumentation.Spout:
 		return sizing.Input(r)
 	case all.Acked+all.Failed > 0:
 		return r.Acked
@@ -167,7 +170,7 @@ func (t *tracker) relevant(confirm time.Duration) (_ health.Window[sample], last
 	}
 }
 
-func gather(t *in.Topology, samples health.Window[sample]) *Evidence {
+func gather(t *instrumentation.Topology, samples health.Window[sample]) *Evidence {
 	e := &Evidence{Topology: t, Window: samples.Span()}
 	for i, c := range measured(t) {
 		series := func(figure func(stageSample) float64) (mean, slope float64) {
@@ -181,8 +184,10 @@ func gather(t *in.Topology, samples health.Window[sample]) *Evidence {
 				means[f], slopes[f] = series(func(s stageSample) float64 { return s.instances[x][f] })
 			}
 			stage.Instances = append(stage.Instances, Instance{
-				Rate: means[ofRate], Failed: means[ofFailed], Useful: maybe(means[ofUseful]), Idle: maybe(means[ofIdle]), Blocked: maybe(means[ofBlocked]),
-				AtPendingLimit: maybe(means[ofPendingLimit]), Blocking: maybe(means[ofBlocking]), Queue: maybe(means[ofQueue]), QueueGrowth: maybe(slopes[ofQueue]),
+				Rate: means[ofRate], Failed: means[ofFailed], Useful: maybe(means[ofUseful]),
+				Idle: maybe(means[ofIdle]), Blocked: maybe(means[ofBlocked]),
+				AtPendingLimit: maybe(means[ofPendingLimit]), Blocking: maybe(means[ofBlocking]),
+				Queue: maybe(means[ofQueue]), QueueGrowth: maybe(slopes[ofQueue]),
 			})
 		}
 		for task := range samples[0].stages[i].tasks {
@@ -196,7 +201,7 @@ func gather(t *in.Topology, samples health.Window[sample]) *Evidence {
 }
 
 // recentOffer goes by the last few readings, since the load may move while the condition stays.
-func recentOffer(samples health.Window[sample], stage int) in.Maybe[float64] {
+func recentOffer(samples health.Window[sample], stage int) instrumentation.Maybe[float64] {
 	const readings = 6
 	first := len(samples)
 	for first > 0 && len(samples)-first < readings && !math.IsNaN(samples[first-1].stages[stage].offered) {
@@ -205,9 +210,9 @@ func recentOffer(samples health.Window[sample], stage int) in.Maybe[float64] {
 	return maybe(samples[first:].Fit(func(s sample) float64 { return s.stages[stage].offered }).Mean)
 }
 
-func maybe(value float64) in.Maybe[float64] {
+func maybe(value float64) instrumentation.Maybe[float64] {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
-		return in.Maybe[float64]{}
+		return instrumentation.Maybe[float64]{}
 	}
-	return in.Known(value)
+	return instrumentation.Known(value)
 }

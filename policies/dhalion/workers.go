@@ -3,7 +3,7 @@ package dhalion
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -12,9 +12,9 @@ const fullMachines, idleMachines = 0.85, 0.7
 
 // repack does what Heron's packing does for the authors: executors are no use without cores to run
 // on. It returns the change of workers, if any, for so many times the CPU that is used now.
-func (e *Evidence) repack(factor float64, growing bool) []in.Target {
+func (e *Evidence) repack(factor float64, growing bool) []instrumentation.Target {
 	h := sizing.FindHosting(e.Topology, e.cluster, false)
-	if h == nil || !slices.Contains(e.Knobs, in.Workers) {
+	if h == nil || !slices.Contains(e.Knobs, instrumentation.Workers) {
 		return nil
 	}
 	cores := h.Network
@@ -33,5 +33,5 @@ func (e *Evidence) repack(factor float64, growing bool) []in.Target {
 	if workers == present {
 		return nil
 	}
-	return []in.Target{{Knob: in.Workers, From: float64(present), To: float64(workers)}}
+	return []instrumentation.Target{{Knob: instrumentation.Workers, From: float64(present), To: float64(workers)}}
 }

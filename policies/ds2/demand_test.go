@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -26,7 +26,9 @@ func TestABacklogIsDrainedWithinCatchUp(t *testing.T) {
 func TestTheBacklogOfTheRestartItselfCounts(t *testing.T) {
 	w := wordCount(t, 1000)
 	w.options["catch_up"] = "1m"
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Restart.Pause = in.Known(30 * time.Second) }
+	w.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].Restart.Pause = instrumentation.Known(30 * time.Second)
+	}
 	// 7,500 waiting and 30,000 more, in a minute, on top of 1000/s.
 	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 8, "count": 5})
 }
@@ -34,7 +36,7 @@ func TestTheBacklogOfTheRestartItselfCounts(t *testing.T) {
 func TestAHeldBackSpoutIsSizedForTheGoal(t *testing.T) {
 	w := wordCount(t, 1e6)
 	w.stage("source").noGauge = true
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.Throughput = 1000 }
+	w.edit = func(s *instrumentation.Snapshot) { s.Topologies[0].Goal.Throughput = 1000 }
 	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4}, "the goal asks 1000/s")
 	want(t, w.step(), plugins.Steady, nil)
 	w.stage("source").offered = 200
@@ -54,14 +56,15 @@ func TestTheBacklogOfARestartIsNotTakenForDemand(t *testing.T) {
 		w := wordCount(t, 1000)
 		w.options["confirm"] = "15s"
 		w.stage("source").noGauge, w.stage("split").executors, w.stage("count").executors = true, 10, 10
-		w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.Throughput = goal }
+		w.edit = func(s *instrumentation.Snapshot) { s.Topologies[0].Goal.Throughput = goal }
 		if restarts := w.live(2 * time.Hour); restarts != 1 || w.stage("split").executors != 5 {
 			t.Errorf("goal %v: %d restarts, to %+v", goal, restarts, w.stages)
 		}
 		// A real rise is still followed, overshoots, and settles.
 		w.stage("source").offered = 2000
 		w.live(time.Hour)
-		if restarts := w.live(2 * time.Hour); restarts != 0 || w.stage("split").executors != 10 || w.stage("source").backlog > 1 {
+		if restarts := w.live(2 * time.Hour); restarts != 0 || w.stage("split").executors != 10 ||
+			w.stage("source").backlog > 1 {
 			t.Errorf("goal %v: %d restarts, to %+v", goal, restarts, w.stages)
 		}
 	}
@@ -89,9 +92,9 @@ func TestARepeatedReadingConfirmsNothing(t *testing.T) {
 		t.Helper()
 		w.stage("source").offered = offered
 		for i := range time.Duration(6) {
-			w.edit = func(s *in.Snapshot) {
+			w.edit = func(s *instrumentation.Snapshot) {
 				for _, c := range s.Topologies[0].Components {
-					eachReading(c.Name, func(r *in.Reading) { r.Window, r.Age = time.Minute, i*window })(s)
+					eachReading(c.Name, func(r *instrumentation.Reading) { r.Window, r.Age = time.Minute, i*window })(s)
 				}
 			}
 			want(t, w.ask(), reason, targets)
@@ -105,8 +108,9 @@ func TestARepeatedReadingConfirmsNothing(t *testing.T) {
 func TestASpoutAtItsPendingLimitGetsNoExecutors(t *testing.T) {
 	w := wordCount(t, 100)
 	w.stage("source").noGauge, w.stage("count").executors = true, 9
-	w.edit = eachReading("source", func(r *in.Reading) {
-		r.Idle, r.Blocked, r.AtPendingLimit = in.Known(0.0), in.Known(0.99), in.Known(0.99)
+	w.edit = eachReading("source", func(r *instrumentation.Reading) {
+		r.Idle, r.Blocked, r.AtPendingLimit = instrumentation.Known(0.0), instrumentation.Known(0.99),
+			instrumentation.Known(0.99)
 	})
 	want(t, w.step(), "pending_limit", nil, "topology.max.spout.pending")
 }
@@ -114,12 +118,14 @@ func TestASpoutAtItsPendingLimitGetsNoExecutors(t *testing.T) {
 func TestCoarseReadingsTakeASaturatedBoltToHoldItsSpoutBack(t *testing.T) {
 	w := wordCount(t, 1000)
 	w.stage("source").noGauge = true
-	coarse := func(r *in.Reading) { *r = in.Reading{Origin: in.Coarse, Window: r.Window, Out: r.Out} }
+	coarse := func(r *instrumentation.Reading) {
+		*r = instrumentation.Reading{Origin: instrumentation.Coarse, Window: r.Window, Out: r.Out}
+	}
 	w.edit = eachReading("source", coarse)
 	want(t, w.ask(), "demand_lower_bound", sizes{"split": 3, "count": 2})
 
 	// While the queue still fills, the spout's rate is the true demand.
-	w.edit = eachReading("source", func(r *in.Reading) { coarse(r); r.Out[0].Rate = 1000 })
+	w.edit = eachReading("source", func(r *instrumentation.Reading) { coarse(r); r.Out[0].Rate = 1000 })
 	want(t, w.ask(), plugins.Underprovisioned, sizes{"split": 5, "count": 4})
 }
 
@@ -131,19 +137,30 @@ func TestASpoutGrowsOnlyIfInputWaitsForIt(t *testing.T) {
 	w.stage("source").offered = 3000
 	want(t, w.step(), plugins.Underprovisioned, sizes{"source": 4})
 	w.stage("source").offered = 9000
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Source.Partitions = in.Known(4) }
+	w.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].Components[0].Source.Partitions = instrumentation.Known(4)
+	}
 	want(t, w.step(), plugins.ExternalLimit, nil, "4 partitions")
 }
 
 func TestMissingOrDoubtfulReadingsNeverShrink(t *testing.T) {
 	for name, c := range map[string]struct {
-		edit   func(*in.Snapshot)
+		edit   func(*instrumentation.Snapshot)
 		reason plugins.Reason
 	}{
-		"a silent executor": {func(s *in.Snapshot) { s.Topologies[0].Component("split").Executors[3].Reading = nil }, plugins.NoData},
-		"not running":       {func(s *in.Snapshot) { s.Topologies[0].Phase = in.WarmingUp }, plugins.NoData},
-		"failing tuples":    {eachReading("source", func(r *in.Reading) { r.Failed = 50 }), plugins.Steady},
-		"a stuck bolt":      {eachReading("count", func(r *in.Reading) { r.In, r.TaskIn = nil, nil }), plugins.Steady},
+		"a silent executor": {
+			func(s *instrumentation.Snapshot) { s.Topologies[0].Component("split").Executors[3].Reading = nil },
+			plugins.NoData,
+		},
+		"not running": {
+			func(s *instrumentation.Snapshot) { s.Topologies[0].Phase = instrumentation.WarmingUp }, plugins.NoData,
+		},
+		"failing tuples": {
+			eachReading("source", func(r *instrumentation.Reading) { r.Failed = 50 }), plugins.Steady,
+		},
+		"a stuck bolt": {
+			eachReading("count", func(r *instrumentation.Reading) { r.In, r.TaskIn = nil, nil }), plugins.Steady,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := wordCount(t, 100)
@@ -157,7 +174,7 @@ func TestMissingOrDoubtfulReadingsNeverShrink(t *testing.T) {
 func TestReplaysAreNotTakenForDemand(t *testing.T) {
 	w := wordCount(t, 1000)
 	w.stage("source").noGauge = true
-	w.edit = eachReading("source", func(r *in.Reading) { r.Failed = 250 })
+	w.edit = eachReading("source", func(r *instrumentation.Reading) { r.Failed = 250 })
 	want(t, w.step(), "tuples_failing", nil, "emits 250/s and 250/s fail")
 }
 
@@ -170,7 +187,9 @@ func TestAnIdleTopologyShrinksToOne(t *testing.T) {
 func TestAnUnmeasurableStageIsLeftAloneButPassesItsLoadOn(t *testing.T) {
 	w := wordCount(t, 1000)
 	w.stage("split").executors = 30
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Component("split").Unmeasurable = "it works in a subprocess" }
+	w.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].Component("split").Unmeasurable = "it works in a subprocess"
+	}
 	p := w.step()
 	want(t, p, plugins.Underprovisioned, sizes{"count": 4})
 	if f := p.Findings[1]; f.Reason != plugins.Unmeasurable || f.Executors != 30 {
@@ -181,11 +200,13 @@ func TestAnUnmeasurableStageIsLeftAloneButPassesItsLoadOn(t *testing.T) {
 func TestAnExecutorThatGetsMoreThanItsShareIsNamed(t *testing.T) {
 	w := wordCount(t, 250)
 	w.stage("split").executors = 4
-	w.edit = func(s *in.Snapshot) {
-		s.Topologies[0].Components[0].Source = in.Source{Offered: in.Known(600.0), Backlog: in.Known(5000.0)}
+	w.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].Components[0].Source = instrumentation.Source{
+			Offered: instrumentation.Known(600.0), Backlog: instrumentation.Known(5000.0),
+		}
 		for i, e := range s.Topologies[0].Component("split").Executors {
 			share := map[bool]float64{true: 1}[i == 0]
-			e.Reading.Useful, e.Reading.In[0].Rate = in.Known(share), 250*share
+			e.Reading.Useful, e.Reading.In[0].Rate = instrumentation.Known(share), 250*share
 		}
 	}
 	w.stage("count").executors = 2
@@ -215,7 +236,7 @@ func TestGrowthThatIsNotUrgentWaitsForMoreReadings(t *testing.T) {
 func TestADayOfNoiseChangesNothing(t *testing.T) {
 	w := wordCount(t, 1000)
 	// Without a goal its band ends at 85%, which this noise reaches.
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.BacklogAge = time.Minute }
+	w.edit = func(s *instrumentation.Snapshot) { s.Topologies[0].Goal.BacklogAge = time.Minute }
 	w.settle()
 	w.options["confirm"] = "15s"
 	random := rand.New(rand.NewPCG(1, 2))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/ds2"
 )
@@ -23,7 +23,7 @@ type stage struct {
 	inputs           []input
 	// emits is tuples out per tuple in, by stream. Nil means one on "default".
 	emits map[string]float64
-	role  in.Role
+	role  instrumentation.Role
 	// cpu is the share of cost that computes; contention raises the cost with each executor.
 	cpu, contention float64
 	// hot is the share of input on the first task, if it is not even.
@@ -35,13 +35,13 @@ type stage struct {
 
 type input struct {
 	from, stream string
-	grouping     in.Grouping
+	grouping     instrumentation.Grouping
 }
 
 func from(names ...string) []input {
 	var inputs []input
 	for _, name := range names {
-		inputs = append(inputs, input{name, "default", in.Shuffle})
+		inputs = append(inputs, input{name, "default", instrumentation.Shuffle})
 	}
 	return inputs
 }
@@ -50,14 +50,14 @@ func from(names ...string) []input {
 type world struct {
 	t       testing.TB
 	stages  []stage
-	options in.Options
+	options instrumentation.Options
 	// nodes each have a slot for a worker; the first ones hold the workers. None means no CPU readings.
 	nodes, workers int
 	cores          float64
 	// liveMB is each worker's live heap.
 	liveMB float64
 	// edit changes a snapshot before the policy sees it.
-	edit func(*in.Snapshot)
+	edit func(*instrumentation.Snapshot)
 
 	policy     plugins.Policy
 	now        time.Time
@@ -66,7 +66,8 @@ type world struct {
 
 func newWorld(t testing.TB, stages ...stage) *world {
 	w := &world{
-		t: t, stages: stages, options: in.Options{}, workers: 1, liveMB: 50, policy: ds2.New(), now: time.Unix(0, 0),
+		t: t, stages: stages, options: instrumentation.Options{}, workers: 1, liveMB: 50, policy: ds2.New(),
+		now: time.Unix(0, 0),
 	}
 	for _, o := range w.policy.Describe().Options {
 		w.options[o.Name] = o.Default
@@ -76,8 +77,10 @@ func newWorld(t testing.TB, stages ...stage) *world {
 }
 
 // heap returns one of 1000 MB.
-func heap(liveMB float64) in.Memory {
-	return in.Memory{LiveMB: in.Known(liveMB), LimitMB: in.Known(1000.0), GC: in.Known(0.0)}
+func heap(liveMB float64) instrumentation.Memory {
+	return instrumentation.Memory{
+		LiveMB: instrumentation.Known(liveMB), LimitMB: instrumentation.Known(1000.0), GC: instrumentation.Known(0.0),
+	}
 }
 
 func (w *world) asInThePaper() *world {
@@ -138,7 +141,7 @@ func (s *stage) taskShare(task int) float64 {
 
 func (w *world) edgeRate(s *stage, i input, rates map[string]float64) float64 {
 	rate := rates[i.from] * w.stage(i.from).selectivity(i.stream)
-	if i.grouping == in.All {
+	if i.grouping == instrumentation.All {
 		rate *= float64(s.tasks)
 	}
 	return rate
@@ -180,71 +183,92 @@ func (w *world) flow() (rates map[string]float64, passes float64) {
 	return rates, 1 / load
 }
 
-func (w *world) snapshot() in.Snapshot {
+func (w *world) snapshot() instrumentation.Snapshot {
 	rates, passes := w.flow()
-	t := in.Topology{ID: "job-1", Name: "job", Phase: in.Running, Options: w.options, Knobs: []in.Knob{in.Executors, in.Workers}}
+	t := instrumentation.Topology{
+		ID: "job-1", Name: "job", Phase: instrumentation.Running, Options: w.options,
+		Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers},
+	}
 	if w.restarting {
-		t.Phase = in.Restarting
+		t.Phase = instrumentation.Restarting
 	}
 	var cpu float64
 	for i := range w.stages {
 		s := &w.stages[i]
 		t.Components = append(t.Components, w.component(s, rates, passes))
 		for _, input := range s.inputs {
-			t.Edges = append(t.Edges, in.Edge{From: input.from, Stream: input.stream, To: s.name, Grouping: input.grouping})
+			t.Edges = append(t.Edges,
+				instrumentation.Edge{From: input.from, Stream: input.stream, To: s.name, Grouping: input.grouping})
 		}
 		cpu += rates[s.name] * passes * s.seconds() * s.cpu
 	}
-	snapshot := in.Snapshot{TakenAt: w.now}
+	snapshot := instrumentation.Snapshot{TakenAt: w.now}
 	for i := range max(w.nodes, w.workers) {
-		node := in.Node{ID: string(rune('a' + i)), Slots: 1, FreeSlots: 1}
+		node := instrumentation.Node{ID: string(rune('a' + i)), Slots: 1, FreeSlots: 1}
 		if i < w.workers {
-			worker := in.Worker{ID: node.ID + ":1", Node: node.ID, Memory: heap(w.liveMB)}
+			worker := instrumentation.Worker{ID: node.ID + ":1", Node: node.ID, Memory: heap(w.liveMB)}
 			node.FreeSlots = 0
 			if w.nodes > 0 {
-				worker.CPU = in.Known(cpu / float64(w.workers))
-				node.Cores, node.WorkerCPU = in.Known(w.cores), worker.CPU
+				worker.CPU = instrumentation.Known(cpu / float64(w.workers))
+				node.Cores, node.WorkerCPU = instrumentation.Known(w.cores), worker.CPU
 			}
 			t.Workers = append(t.Workers, worker)
 		}
 		snapshot.Nodes = append(snapshot.Nodes, node)
 	}
-	snapshot.Topologies = []in.Topology{t}
+	snapshot.Topologies = []instrumentation.Topology{t}
 	if w.edit != nil {
 		w.edit(&snapshot)
 	}
 	return snapshot
 }
 
-func (w *world) component(s *stage, rates map[string]float64, passes float64) in.Component {
-	c := in.Component{Name: s.name, Role: s.role, Tasks: s.tasks}
+func (w *world) component(s *stage, rates map[string]float64, passes float64) instrumentation.Component {
+	c := instrumentation.Component{Name: s.name, Role: s.role, Tasks: s.tasks}
 	if c.Role == "" {
-		c.Role = map[bool]in.Role{true: in.Spout, false: in.Bolt}[s.inputs == nil]
+		c.Role = map[bool]instrumentation.Role{
+			true: instrumentation.Spout, false: instrumentation.Bolt,
+		}[s.inputs == nil]
 	}
-	if c.Role == in.Spout && !s.noGauge {
-		c.Source = in.Source{Offered: in.Known(s.offered), Backlog: in.Known(s.backlog + s.offered*(1-passes)*window.Seconds())}
+	if c.Role == instrumentation.Spout && !s.noGauge {
+		c.Source = instrumentation.Source{
+			Offered: instrumentation.Known(s.offered),
+			Backlog: instrumentation.Known(s.backlog + s.offered*(1-passes)*window.Seconds()),
+		}
 	}
 	spans, shares := s.shares()
 	for e, share := range shares {
 		rate := rates[s.name] * passes * share
 		useful := rate * s.seconds()
-		r := &in.Reading{Origin: in.Exact, Window: window, Useful: in.Known(useful), Idle: in.Known(1 - useful), Blocked: in.Known(0.0), CPU: in.Known(useful * s.cpu)}
-		if c.Role == in.Spout && passes < w.urge()-1e-9 {
+		r := &instrumentation.Reading{
+			Origin: instrumentation.Exact, Window: window, Useful: instrumentation.Known(useful),
+			Idle: instrumentation.Known(1 - useful), Blocked: instrumentation.Known(0.0),
+			CPU: instrumentation.Known(useful * s.cpu),
+		}
+		if c.Role == instrumentation.Spout && passes < w.urge()-1e-9 {
 			r.Idle, r.Blocked = r.Blocked, r.Idle
 		}
 		for _, input := range s.inputs {
-			r.In = append(r.In, in.Flow{Component: input.from, Stream: input.stream, Rate: w.edgeRate(s, input, rates) * passes * share})
+			r.In = append(r.In,
+				instrumentation.Flow{
+					Component: input.from, Stream: input.stream, Rate: w.edgeRate(s, input, rates) * passes * share,
+				})
 		}
 		if s.emits == nil {
-			r.Out = []in.Flow{{Component: s.name, Stream: "default", Rate: rate}}
+			r.Out = []instrumentation.Flow{{Component: s.name, Stream: "default", Rate: rate}}
 		}
 		for stream, selectivity := range s.emits {
-			r.Out = append(r.Out, in.Flow{Component: s.name, Stream: stream, Rate: rate * selectivity, Control: strings.HasPrefix(stream, "__")})
+			r.Out = append(r.Out,
+				instrumentation.Flow{
+					Component: s.name, Stream: stream, Rate: rate * selectivity,
+					Control: strings.HasPrefix(stream, "__"),
+				})
 		}
 		for task := spans[e][0]; task <= spans[e][1] && s.tasks > 0; task++ {
 			r.TaskIn = append(r.TaskIn, rates[s.name]*passes*s.taskShare(task))
 		}
-		c.Executors = append(c.Executors, in.Executor{FirstTask: spans[e][0], LastTask: spans[e][1], Worker: "a:1", Reading: r})
+		c.Executors = append(c.Executors,
+			instrumentation.Executor{FirstTask: spans[e][0], LastTask: spans[e][1], Worker: "a:1", Reading: r})
 	}
 	return c
 }
@@ -275,7 +299,7 @@ func (w *world) step() plugins.Proposal {
 
 func (w *world) apply(p plugins.Proposal) {
 	for _, target := range p.Targets {
-		if target.Knob == in.Workers {
+		if target.Knob == instrumentation.Workers {
 			w.workers = int(target.To)
 		} else {
 			w.stage(target.Subject).executors = int(target.To)
@@ -344,8 +368,8 @@ func want(t testing.TB, p plugins.Proposal, reason plugins.Reason, targets sizes
 }
 
 // eachReading returns an edit of all of a component's readings.
-func eachReading(component string, change func(*in.Reading)) func(*in.Snapshot) {
-	return func(s *in.Snapshot) {
+func eachReading(component string, change func(*instrumentation.Reading)) func(*instrumentation.Snapshot) {
+	return func(s *instrumentation.Snapshot) {
 		for _, e := range s.Topologies[0].Component(component).Executors {
 			change(e.Reading)
 		}

@@ -3,13 +3,14 @@ package ds2_test
 import (
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
 // computing takes a core for each 1000/s, on machines of four.
 func computing(t testing.TB, offered float64, nodes int) *world {
-	w := newWorld(t, spout("source", offered), stage{name: "work", executors: 1, cost: ms, cpu: 1, inputs: from("source")})
+	w := newWorld(t, spout("source", offered),
+		stage{name: "work", executors: 1, cost: ms, cpu: 1, inputs: from("source")})
 	w.nodes, w.cores = nodes, 4
 	return w
 }
@@ -35,17 +36,19 @@ func TestAFullMachineGetsNoMoreThreads(t *testing.T) {
 
 	// Threads that wait for a core look busy all the time.
 	w.stage("work").executors = 7
-	w.edit = eachReading("work", func(r *in.Reading) { r.Useful = in.Known(1.0) })
+	w.edit = eachReading("work", func(r *instrumentation.Reading) { r.Useful = instrumentation.Known(1.0) })
 	want(t, w.step(), "cpu_ceiling", nil)
 }
 
 func TestOnlyMachinesWithAFreeSlotAndFreeCoresCount(t *testing.T) {
-	for name, edit := range map[string]func(*in.Snapshot){
-		"no slot":          func(s *in.Snapshot) { s.Nodes[1].FreeSlots = 0 },
-		"the same machine": func(s *in.Snapshot) { s.Nodes[0].Machine, s.Nodes[1].Machine = "one", "one" },
-		"full of others":   func(s *in.Snapshot) { s.Nodes[1].WorkerCPU = in.Known(4.0) },
-		"no worker knob":   func(s *in.Snapshot) { s.Topologies[0].Knobs = []in.Knob{in.Executors} },
-		"limits.workers":   func(s *in.Snapshot) { s.Topologies[0].Limits.Workers.Max = 1 },
+	for name, edit := range map[string]func(*instrumentation.Snapshot){
+		"no slot":          func(s *instrumentation.Snapshot) { s.Nodes[1].FreeSlots = 0 },
+		"the same machine": func(s *instrumentation.Snapshot) { s.Nodes[0].Machine, s.Nodes[1].Machine = "one", "one" },
+		"full of others":   func(s *instrumentation.Snapshot) { s.Nodes[1].WorkerCPU = instrumentation.Known(4.0) },
+		"no worker knob": func(s *instrumentation.Snapshot) {
+			s.Topologies[0].Knobs = []instrumentation.Knob{instrumentation.Executors}
+		},
+		"limits.workers": func(s *instrumentation.Snapshot) { s.Topologies[0].Limits.Workers.Max = 1 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := computing(t, 6000, 2)
@@ -66,9 +69,9 @@ func TestOtherProcessesThatFillTheMachineStopGrowthToo(t *testing.T) {
 		// Of the four cores, the topology gets half of one, whatever its size.
 		w := computing(t, offered, 1)
 		w.cores = 0.5
-		w.edit = func(s *in.Snapshot) {
-			s.Nodes[0].Cores, s.Nodes[0].IdleCPU = in.Known(4.0), in.Known(0.0)
-			eachReading("work", func(r *in.Reading) { r.Useful = in.Known(1.0) })(s)
+		w.edit = func(s *instrumentation.Snapshot) {
+			s.Nodes[0].Cores, s.Nodes[0].IdleCPU = instrumentation.Known(4.0), instrumentation.Known(0.0)
+			eachReading("work", func(r *instrumentation.Reading) { r.Useful = instrumentation.Known(1.0) })(s)
 		}
 		if p := w.step(); len(p.Targets) == 0 {
 			t.Fatalf("nothing shows yet that threads would not help: %s", p.Text)
@@ -80,9 +83,9 @@ func TestOtherProcessesThatFillTheMachineStopGrowthToo(t *testing.T) {
 func TestWorkersAreBroughtWithinTheirLimits(t *testing.T) {
 	w := computing(t, 2000, 2)
 	w.stage("work").executors = 3
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Limits.Workers.Min = 3 }
+	w.edit = func(s *instrumentation.Snapshot) { s.Topologies[0].Limits.Workers.Min = 3 }
 	want(t, w.step(), plugins.Underprovisioned, sizes{"workers": 2})
 	want(t, w.step(), plugins.Steady, nil)
-	w.nodes, w.edit = 0, func(s *in.Snapshot) { s.Topologies[0].Limits.Workers.Max = 1 }
+	w.nodes, w.edit = 0, func(s *instrumentation.Snapshot) { s.Topologies[0].Limits.Workers.Max = 1 }
 	want(t, w.step(), plugins.Overprovisioned, sizes{"workers": 1})
 }

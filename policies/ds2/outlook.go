@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
@@ -23,14 +23,14 @@ func (p *sizer) outlook() string {
 	above, below := math.Inf(1), 0.0
 	for i, stage := range p.Stages {
 		s, c := stage.Split, p.Components[i]
-		if stage.LeftAlone != "" || stage.Work == 0 || c.Role == in.Spout {
+		if stage.LeftAlone != "" || stage.Work == 0 || c.Role == instrumentation.Spout {
 			continue
 		}
 		share := s.Busiest(stage.Present)
 		if at := demand * p.options.High / (stage.Work * share); at < above && s.Best()*s.Tolerance < share {
 			above, grows = at, c.Name
 		}
-		if stage.Present <= s.Min || c.Role == in.Acker {
+		if stage.Present <= s.Min || c.Role == instrumentation.Acker {
 			continue
 		}
 		if at := demand * p.options.low / (stage.Work * s.Busiest(stage.Present-1)); at > below {
@@ -47,5 +47,6 @@ func (p *sizer) outlook() string {
 	if len(clauses) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("At the present cost of a tuple, %s. The load is %s.", strings.Join(clauses, ", and "), prose.Rate(demand))
+	return fmt.Sprintf("At the present cost of a tuple, %s. The load is %s.", strings.Join(clauses, ", and "),
+		prose.Rate(demand))
 }

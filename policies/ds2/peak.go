@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
@@ -26,7 +26,7 @@ type peak struct {
 
 // growthFactor takes in the demand, and returns the multiple of it to grow for. While restarts
 // are plenty that is 1. The last few must last all the way up to the peak.
-func (p *peak) growthFactor(sources []dataflow.Source, now time.Time, limits in.Limits) float64 {
+func (p *peak) growthFactor(sources []dataflow.Source, now time.Time, limits instrumentation.Limits) float64 {
 	var demand float64
 	for _, s := range sources {
 		demand += s.Demand
@@ -34,7 +34,8 @@ func (p *peak) growthFactor(sources []dataflow.Source, now time.Time, limits in.
 	p.rate = max(demand, p.rate*math.Exp2(-now.Sub(p.at).Seconds()/peakHalfLife.Seconds()))
 	p.at = now
 	left := float64(limits.RestartsLeft)
-	if left == 0 || left > fewRestarts || 2*limits.RestartsLeft > limits.RestartsPerDay || limits.RestartsLeft+2 >= limits.RestartsPerDay || demand == 0 {
+	if left == 0 || left > fewRestarts || 2*limits.RestartsLeft > limits.RestartsPerDay ||
+		limits.RestartsLeft+2 >= limits.RestartsPerDay || demand == 0 {
 		return 1
 	}
 	return min(max(1+1/left, math.Pow(p.rate/demand, 1/left)), maxAhead)
@@ -55,7 +56,7 @@ func (p *sizer) savesEnough() bool {
 		if stage.Present > stage.Split.Max && stage.LeftAlone == "" {
 			return true
 		}
-		if p.Components[i].Role == in.Bolt || stage.Size != stage.Present {
+		if p.Components[i].Role == instrumentation.Bolt || stage.Size != stage.Present {
 			present = present + float64(stage.Present)
 			saved = saved + float64(max(0, stage.Present-stage.Size))
 		}
@@ -68,5 +69,8 @@ func (p *sizer) growthRemarks() []string {
 	if p.ahead <= 1 || p.Direction != dataflow.Grow {
 		return nil
 	}
-	return []string{fmt.Sprintf("That is for %.1f times the load, with %s left.", p.ahead, prose.Plural(p.Limits.RestartsLeft, "restart"))}
+	return []string{
+		fmt.Sprintf("That is for %.1f times the load, with %s left.", p.ahead,
+			prose.Plural(p.Limits.RestartsLeft, "restart")),
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -39,23 +39,26 @@ func (*policy) Describe() plugins.Description {
 	return plugins.Description{
 		Name: "ds2", Version: "1",
 		Summary: "Sizes all stages at once from their useful time.",
-		Knobs:   []in.Knob{in.Executors, in.Workers, in.Width},
+		Knobs:   []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers, instrumentation.Width},
 		Options: []plugins.Option{
 			{
-				Name: "target_utilization", Kind: plugins.Number, Default: 0.8, Min: in.Known(0.05), Max: in.Known(1.0),
+				Name: "target_utilization", Kind: plugins.Number, Default: 0.8, Min: instrumentation.Known(0.05),
+				Max:     instrumentation.Known(1.0),
 				Summary: "How busy the busiest executor of a stage should be.",
 			},
 			{
-				Name: "catch_up", Kind: plugins.Duration, Default: "5m", Min: in.Known(0.0),
+				Name: "catch_up", Kind: plugins.Duration, Default: "5m", Min: instrumentation.Known(0.0),
 				Summary: "The time in which to drain a backlog. 0s ignores the backlog.",
 			},
 			{
-				Name: "confirm", Kind: plugins.Duration, Default: "15s", Min: in.Known(0.0),
+				Name: "confirm", Kind: plugins.Duration, Default: "15s", Min: instrumentation.Known(0.0),
 				Summary: "How long the readings must call for a change before it is proposed.",
 			},
 			{
-				Name: "growth_step", Kind: plugins.Number, Default: 2.0, Min: in.Known(1.1), Max: in.Known(10.0),
-				Summary: "The multiple of its present rate for which a held-back spout is sized when its demand is unknown.",
+				Name: "growth_step", Kind: plugins.Number, Default: 2.0, Min: instrumentation.Known(1.1),
+				Max: instrumentation.Known(10.0),
+				Summary: "The multiple of its present rate for which a held-back spout is sized when its demand " +
+					"is unknown.",
 			},
 		},
 	}
@@ -71,22 +74,23 @@ type options struct {
 	catchUp, confirm time.Duration
 }
 
-func readOptions(t *in.Topology) options {
+func readOptions(t *instrumentation.Topology) options {
 	o := t.Options
 	target := o.Number("target_utilization")
 	margin := min((1-target)/2, target/8)
 	high := target + margin
 	// A higher target is the operator's own choice of headroom.
-	if !t.HasGoal() && target < in.MaxBusy {
-		high = min(high, in.MaxBusy)
+	if !t.HasGoal() && target < instrumentation.MaxBusy {
+		high = min(high, instrumentation.MaxBusy)
 	}
 	return options{
 		Margins: dataflow.Margins{Target: target, High: high, GrowthStep: o.Number("growth_step")},
-		low:     target - margin, catchingUp: target + margin, catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"),
+		low:     target - margin, catchingUp: target + margin, catchUp: o.Duration("catch_up"),
+		confirm: o.Duration("confirm"),
 	}
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	states := make(map[string]*topologyState, len(snapshot.Topologies))
 	proposals := make([]plugins.Proposal, 0, len(snapshot.Topologies))
 	cluster := sizing.NewCluster(snapshot.Nodes)
@@ -105,7 +109,7 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Pro
 	return proposals, nil
 }
 
-func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+func (m *topologyState) propose(t *instrumentation.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	o := readOptions(t)
 	g, latest, hold := m.observer.Observe(t, cluster, now)
 	p := &sizer{options: o}
@@ -127,7 +131,8 @@ func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time
 	proposal := p.Explain(p.growthRemarks()...)
 	proposal.Outlook = p.outlook()
 	// While the topology keeps up, growth waits until the average has enough readings.
-	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() && p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
+	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() &&
+		p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
 	restartWaits := p.Direction != dataflow.Stay && (unhurried || !m.confirmed(latest, now, o.confirm))
 	if !slices.ContainsFunc(p.Stages, func(s dataflow.StagePlan) bool { return s.Width == dataflow.Shrink }) {
 		m.tooWide = time.Time{}
@@ -136,7 +141,7 @@ func (m *topologyState) propose(t *in.Topology, cluster sizing.Cluster, now time
 	}
 	narrowingWaits := !m.tooWide.IsZero() && now.Sub(m.tooWide) < o.confirm
 	// Widening costs nothing, and so waits for nothing.
-	proposal.Targets = slices.DeleteFunc(proposal.Targets, func(t in.Target) bool {
+	proposal.Targets = slices.DeleteFunc(proposal.Targets, func(t instrumentation.Target) bool {
 		if sizing.Restarts(t) {
 			return restartWaits
 		}

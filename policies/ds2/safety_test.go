@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -18,7 +18,7 @@ func TestWorkersAreMergedOnlyAsFarAsTheirHeapsFit(t *testing.T) {
 func TestUnmeasuredHeapsKeepTheWorkersAndHoldBackNoGrowth(t *testing.T) {
 	w := computing(t, 2000, 2)
 	w.workers = 2
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Workers[1].Memory = in.Memory{} }
+	w.edit = func(s *instrumentation.Snapshot) { s.Topologies[0].Workers[1].Memory = instrumentation.Memory{} }
 	want(t, w.step(), plugins.Underprovisioned, sizes{"work": 3}, "It holds at 2 workers", "is not measured")
 	want(t, w.step(), plugins.Steady, nil, "It holds at 2 workers")
 }
@@ -30,7 +30,7 @@ func TestAShrinkLeavesAnExecutorForEachWorkerThatMustStay(t *testing.T) {
 	want(t, w.step(), plugins.Steady, nil, "It holds at")
 }
 
-func unserializable(s *in.Snapshot) {
+func unserializable(s *instrumentation.Snapshot) {
 	s.Topologies[0].Edges[0].LocalOnly = "Order is not registered with Kryo"
 }
 
@@ -47,8 +47,10 @@ func TestNoRebalanceMovesTuplesThatDoNotSerialize(t *testing.T) {
 	want(t, w.step(), "unsafe_resize", nil, "It holds at 1 executor of work", "Order is not registered")
 }
 
-func collecting(s *in.Snapshot) {
-	s.Topologies[0].Workers[0].Memory = in.Memory{LiveMB: in.Known(900.0), LimitMB: in.Known(1000.0), GC: in.Known(0.3)}
+func collecting(s *instrumentation.Snapshot) {
+	s.Topologies[0].Workers[0].Memory = instrumentation.Memory{
+		LiveMB: instrumentation.Known(900.0), LimitMB: instrumentation.Known(1000.0), GC: instrumentation.Known(0.3),
+	}
 }
 
 func TestMemoryPressureGetsWorkersAndNoThreads(t *testing.T) {
@@ -62,17 +64,21 @@ func TestMemoryPressureGetsWorkersAndNoThreads(t *testing.T) {
 }
 
 func TestMemoryPressureThatNoWorkerWouldRelieveNamesTheHeap(t *testing.T) {
-	for word, edit := range map[string]func(*in.Snapshot){
-		"free slots":              func(s *in.Snapshot) { s.Nodes[1].FreeSlots = 0 },
+	for word, edit := range map[string]func(*instrumentation.Snapshot){
+		"free slots":              func(s *instrumentation.Snapshot) { s.Nodes[1].FreeSlots = 0 },
 		"Order is not registered": unserializable,
-		"cannot be divided":       func(s *in.Snapshot) { s.Topologies[0].Components[1].Executors[0].Worker = "b:1" },
-		"was tried": func(s *in.Snapshot) {
-			s.Topologies[0].Bars = []in.Bar{{Tried: []in.Target{{Knob: in.Workers, From: 1, To: 2}}}}
+		"cannot be divided": func(s *instrumentation.Snapshot) {
+			s.Topologies[0].Components[1].Executors[0].Worker = "b:1"
+		},
+		"was tried": func(s *instrumentation.Snapshot) {
+			s.Topologies[0].Bars = []instrumentation.Bar{
+				{Tried: []instrumentation.Target{{Knob: instrumentation.Workers, From: 1, To: 2}}},
+			}
 		},
 	} {
 		w := computing(t, 3000, 2)
 		w.stage("work").executors = 2
-		w.edit = func(s *in.Snapshot) { collecting(s); edit(s) }
+		w.edit = func(s *instrumentation.Snapshot) { collecting(s); edit(s) }
 		for range 4 {
 			want(t, w.ask(), plugins.MemoryPressure, nil, word, "Raise the heap")
 		}
@@ -94,6 +100,6 @@ func TestWithoutAGoalItGrowsAt85Percent(t *testing.T) {
 	w := computing(t, 8700, 0)
 	w.stage("work").executors = 10
 	want(t, w.ask(), plugins.Underprovisioned, sizes{"work": 11})
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Goal.BacklogAge = time.Minute }
+	w.edit = func(s *instrumentation.Snapshot) { s.Topologies[0].Goal.BacklogAge = time.Minute }
 	want(t, w.ask(), plugins.Steady, nil)
 }

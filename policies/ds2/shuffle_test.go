@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -18,8 +18,8 @@ func shuffled(t *testing.T, offered float64, work stage) *world {
 	return w
 }
 
-func loadAware(maxPending int) func(*in.Snapshot) {
-	return func(s *in.Snapshot) {
+func loadAware(maxPending int) func(*instrumentation.Snapshot) {
+	return func(s *instrumentation.Snapshot) {
 		t := &s.Topologies[0]
 		t.Edges[0].LoadAware, t.Components[0].MaxPending = true, maxPending
 		for _, e := range t.Component("work").Executors {
@@ -37,7 +37,7 @@ func TestALoadAwareShuffleIsNotRoundedToWholeTasks(t *testing.T) {
 }
 
 func TestFirstTasksAreNoHotKeysBesideAKeyedInput(t *testing.T) {
-	rules := input{"source", "rules", in.Fields}
+	rules := input{"source", "rules", instrumentation.Fields}
 	w := shuffled(t, 400, stage{executors: 2, tasks: 24, cost: 10 * ms, inputs: []input{rules}})
 	w.stage("source").emits = map[string]float64{"default": 1, "rules": 0.01}
 	want(t, w.step(), plugins.Underprovisioned, sizes{"work": 6})
@@ -85,17 +85,19 @@ func TestWorkersAreAddedOnlyWhereTuplesWouldReachThem(t *testing.T) {
 func TestAWidthTakesThePlaceOfAShuffleThatStaysLocal(t *testing.T) {
 	w := shuffled(t, 200, stage{executors: 4, tasks: 4, cost: 10 * ms})
 	w.workers = 2
-	w.edit = func(s *in.Snapshot) {
+	w.edit = func(s *instrumentation.Snapshot) {
 		loadAware(100)(s)
 		topology := &s.Topologies[0]
-		topology.Knobs, topology.Components[0].Source.Backlog = append(topology.Knobs, in.Width), in.Known(5000.0)
+		topology.Knobs, topology.Components[0].Source.Backlog = append(topology.Knobs, instrumentation.Width),
+			instrumentation.Known(5000.0)
 		work := topology.Component("work")
 		work.Spare, work.Narrowable = true, true
 		for i, e := range work.Executors {
-			e.Reading.Useful, e.Reading.In[0].Rate = in.Known(float64(i%2)), float64(100*(i%2))
+			e.Reading.Useful, e.Reading.In[0].Rate = instrumentation.Known(float64(i%2)), float64(100*(i%2))
 		}
 	}
-	if p := w.ask(); len(p.Targets) != 1 || p.Targets[0] != (in.Target{Knob: in.Width, Subject: "work", To: 4}) {
+	if p := w.ask(); len(p.Targets) != 1 ||
+		p.Targets[0] != (instrumentation.Target{Knob: instrumentation.Width, Subject: "work", To: 4}) {
 		t.Errorf("%v: %s", p.Targets, p.Text)
 	}
 }

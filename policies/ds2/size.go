@@ -1,7 +1,7 @@
 package ds2
 
 import (
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -31,7 +31,8 @@ func (p *sizer) needsOf(steady, draining, afterRestart float64) dataflow.Needs {
 func (p *sizer) size() {
 	withBacklog := func(backlog func(dataflow.Source) float64) dataflow.Load {
 		l, _ := p.LoadAt(func(s dataflow.Source) float64 {
-			if passes := p.Passes[s.Stage]; passes < 1 || p.options.catchUp == 0 || s.Basis != dataflow.Gauged && s.Basis != dataflow.BeforeRestart {
+			if passes := p.Passes[s.Stage]; passes < 1 || p.options.catchUp == 0 ||
+				s.Basis != dataflow.Gauged && s.Basis != dataflow.BeforeRestart {
 				return s.Demand * passes
 			}
 			rate := s.Demand + backlog(s)/p.options.catchUp.Seconds()
@@ -95,7 +96,8 @@ func (p *sizer) size() {
 func (p *sizer) sizeWidth(i int, live, withRestart dataflow.Needs, mayShrink bool) {
 	stage, started := &p.Stages[i], p.Widths.Started(&p.Components[i])
 	stage.Width = p.sizeStage(i, live, mayShrink && !p.Behind() && !p.QueuesInside())
-	if stage.Size > started && (live.OrGrow*stage.Split.Busiest(started) > 1+dataflow.Rounding || started < stage.Split.Min) {
+	if stage.Size > started &&
+		(live.OrGrow*stage.Split.Busiest(started) > 1+dataflow.Rounding || started < stage.Split.Min) {
 		p.Direction = dataflow.Grow
 		p.sizeStage(i, withRestart, mayShrink)
 		return
@@ -123,7 +125,8 @@ func (p *sizer) sizeStage(i int, n dataflow.Needs, mayShrink bool) dataflow.Dire
 	overloaded := n.OrGrow*share > 1+dataflow.Rounding && s.Busiest(stage.Size) < share
 	smaller := s.Fit(n.OrShrink)
 	// An idle acker is too cheap to restart for. It goes when something else changes.
-	underused := smaller < stage.Present && n.OrShrink*s.Busiest(smaller) <= 1+dataflow.Rounding && p.Components[i].Role != in.Acker
+	underused := smaller < stage.Present && n.OrShrink*s.Busiest(smaller) <= 1+dataflow.Rounding &&
+		p.Components[i].Role != instrumentation.Acker
 	switch {
 	case stage.Size > stage.Present && (overloaded || stage.Present < s.Min):
 		return dataflow.Grow

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -13,28 +13,39 @@ func TestABacklogIsReadWithinTheGoal(t *testing.T) {
 	w.settle()
 	w.stage("source").backlog = 60_000
 	// With the restart's, 77,500 wait. They are to be read within the goal, or the pause if that is longer.
-	for goal, size := range map[time.Duration]sizes{0: nil, 2 * time.Minute: nil, 30 * time.Second: {"split": 12, "count": 8}, time.Second: {"split": 18, "count": 11}} {
-		w.edit = func(s *in.Snapshot) {
-			s.Topologies[0].Goal.BacklogAge, s.Topologies[0].Restart.Pause = goal, in.Known(20*time.Second)
+	for goal, size := range map[time.Duration]sizes{
+		0: nil, 2 * time.Minute: nil, 30 * time.Second: {"split": 12, "count": 8},
+		time.Second: {"split": 18, "count": 11},
+	} {
+		w.edit = func(s *instrumentation.Snapshot) {
+			s.Topologies[0].Goal.BacklogAge, s.Topologies[0].Restart.Pause = goal, instrumentation.Known(20*time.Second)
 		}
-		want(t, w.ask(), map[bool]plugins.Reason{true: "catching_up", false: plugins.Underprovisioned}[size == nil], size)
+		want(t, w.ask(), map[bool]plugins.Reason{true: "catching_up", false: plugins.Underprovisioned}[size == nil],
+			size)
 	}
 }
 
 func TestAnUnknownBacklogIsNotAnEmptyOne(t *testing.T) {
 	w := wordCount(t, 1000)
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Source.Backlog = in.Maybe[float64]{} }
+	w.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].Components[0].Source.Backlog = instrumentation.Maybe[float64]{}
+	}
 	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4}, "with an unknown backlog")
 	w.stage("source").offered = 0
-	w.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Source = in.Source{Fault: "it is down"} }
+	w.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].Components[0].Source = instrumentation.Source{Fault: "it is down"}
+	}
 	want(t, w.step(), plugins.NoData, nil, "it is down")
 }
 
 func TestASpoutIsSizedByThePartitionsThatItsTasksGet(t *testing.T) {
 	for partitions, size := range map[int]int{8: 3, 6: 4, 2: 1} {
-		w := newWorld(t, stage{name: "source", executors: 1, tasks: 8, cost: 2 * time.Millisecond, offered: 1000}, stage{name: "sink", executors: 1, cost: time.Microsecond, inputs: from("source")})
+		w := newWorld(t, stage{name: "source", executors: 1, tasks: 8, cost: 2 * time.Millisecond, offered: 1000},
+			stage{name: "sink", executors: 1, cost: time.Microsecond, inputs: from("source")})
 		w.options["catch_up"] = "0s"
-		w.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Source.Partitions = in.Known(partitions) }
+		w.edit = func(s *instrumentation.Snapshot) {
+			s.Topologies[0].Components[0].Source.Partitions = instrumentation.Known(partitions)
+		}
 		if p := w.step(); w.stage("source").executors != size {
 			t.Errorf("%d partitions: %s", partitions, p.Text)
 		}
@@ -44,7 +55,7 @@ func TestASpoutIsSizedByThePartitionsThatItsTasksGet(t *testing.T) {
 func TestALongQueueHoldsBackOnlyARestartThatMerelyShrinks(t *testing.T) {
 	w := wordCount(t, 1000)
 	w.stage("count").executors = 20
-	w.edit = eachReading("split", func(r *in.Reading) { r.Queue = in.Known(5000.0) })
+	w.edit = eachReading("split", func(r *instrumentation.Reading) { r.Queue = instrumentation.Known(5000.0) })
 	want(t, w.step(), plugins.Underprovisioned, sizes{"split": 5, "count": 4})
 	w.stage("count").executors = 20
 	want(t, w.step(), "catching_up", nil)
@@ -53,10 +64,11 @@ func TestALongQueueHoldsBackOnlyARestartThatMerelyShrinks(t *testing.T) {
 func TestATrickleThatHasEndedIsNoRateToScaleBy(t *testing.T) {
 	// Kafka's markers of transactions leave such a backlog for good.
 	for backlog, reason := range map[float64]plugins.Reason{1: plugins.Steady, 3: plugins.NoData} {
-		w := newWorld(t, stage{name: "source", executors: 1, offered: 0.2}, stage{name: "sink", executors: 1, inputs: from("source")})
-		w.edit = func(s *in.Snapshot) {
-			s.Topologies[0].Components[0].Source.Backlog = in.Known(backlog)
-			eachReading("sink", func(r *in.Reading) { r.Useful = in.Known(0.01) })(s)
+		w := newWorld(t, stage{name: "source", executors: 1, offered: 0.2},
+			stage{name: "sink", executors: 1, inputs: from("source")})
+		w.edit = func(s *instrumentation.Snapshot) {
+			s.Topologies[0].Components[0].Source.Backlog = instrumentation.Known(backlog)
+			eachReading("sink", func(r *instrumentation.Reading) { r.Useful = instrumentation.Known(0.01) })(s)
 		}
 		w.ask()
 		w.stage("source").offered = 0

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 )
@@ -27,20 +27,24 @@ type worker struct {
 type scheduler struct {
 	plugins.Description
 	// divide gets one class's workers, and the class's share of the weights there.
-	divide    func(o in.Options, m sharing.Machine, share float64, workers []worker) []float64
+	divide    func(o instrumentation.Options, m sharing.Machine, share float64, workers []worker) []float64
 	tolerance float64
 }
 
 // WRR returns weighted round robin: each class has a fixed part of a machine, in which its workers take turns.
 func WRR() plugins.Policy {
 	return scheduler{
-		Description: plugins.Description{Name: "wrr", Summary: "Caps each class at a fixed share of a machine, by its weight.", Knobs: []in.Knob{in.Cap}},
-		divide:      takeTurns, tolerance: 0.05,
+		Description: plugins.Description{
+			Name: "wrr", Summary: "Caps each class at a fixed share of a machine, by its weight.",
+			Knobs: []instrumentation.Knob{instrumentation.Cap},
+		},
+		divide: takeTurns, tolerance: 0.05,
 	}
 }
 
-// takeTurns gives each what it wants, or an equal part of what the more modest leave. What is left over is room to grow.
-func takeTurns(_ in.Options, m sharing.Machine, share float64, workers []worker) []float64 {
+// takeTurns gives each what it wants, or an equal part of what the more modest leave.
+// What is left over is room to grow.
+func takeTurns(_ instrumentation.Options, m sharing.Machine, share float64, workers []worker) []float64 {
 	const headroom = 1.2
 	caps := make([]float64, len(workers))
 	for i, w := range workers {
@@ -51,26 +55,29 @@ func takeTurns(_ in.Options, m sharing.Machine, share float64, workers []worker)
 	}
 	left := sharing.Fill(caps, share*m.Cores)
 	for i := range caps {
-		caps[i] = max(caps[i]+left/float64(len(caps)), in.LeastCap)
+		caps[i] = max(caps[i]+left/float64(len(caps)), instrumentation.LeastCap)
 	}
 	return caps
 }
 
-// CBWFQ returns class-based weighted fair queuing: classes share a machine by weight, and each may use what the others leave.
+// CBWFQ returns class-based weighted fair queuing:
+// classes share a machine by weight, and each may use what the others leave.
 func CBWFQ() plugins.Policy {
 	return scheduler{
 		Description: plugins.Description{
-			Name: "cbwfq", Summary: "Weighs each class's workers so that the classes share a machine by their weights.", Knobs: []in.Knob{in.Weight},
+			Name: "cbwfq", Summary: "Weighs each class's workers so that the classes share a machine by their weights.",
+			Knobs: []instrumentation.Knob{instrumentation.Weight},
 			Options: []plugins.Option{{
 				Name: "pooled", Kind: plugins.Flag, Default: true,
-				Summary: "Divides a class's weight among the workers that have work, as one queue would. Otherwise it is divided among all.",
+				Summary: "Divides a class's weight among the workers that have work, as one queue would. " +
+					"Otherwise it is divided among all.",
 			}},
 		},
 		divide: weighFairly, tolerance: 0.1,
 	}
 }
 
-func weighFairly(o in.Options, m sharing.Machine, share float64, workers []worker) []float64 {
+func weighFairly(o instrumentation.Options, m sharing.Machine, share float64, workers []worker) []float64 {
 	among := float64(len(workers))
 	if o.Flag("pooled") {
 		among = 0
@@ -80,7 +87,8 @@ func weighFairly(o in.Options, m sharing.Machine, share float64, workers []worke
 	}
 	// Together they weigh as much as four threads on each core.
 	weight := 4 * m.Cores * share / max(among, 1)
-	return slices.Repeat([]float64{min(max(weight, in.LeastWeight), in.MostWeight)}, len(workers))
+	return slices.Repeat([]float64{min(max(weight, instrumentation.LeastWeight), instrumentation.MostWeight)},
+		len(workers))
 }
 
 func (s scheduler) Describe() plugins.Description {
@@ -88,12 +96,13 @@ func (s scheduler) Describe() plugins.Description {
 	return s.Description
 }
 
-func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+func (s scheduler) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	all := snapshot.Topologies
 	proposals := make([]plugins.Proposal, len(all))
 	desired := make([]sharing.Desired, len(all))
 	for i := range all {
-		why := cmp.Or(sharing.Unmeasured(&all[i]), "It has no share: that takes the probe, the machine's cores, and beside others mode apply.")
+		why := cmp.Or(sharing.Unmeasured(&all[i]),
+			"It has no share: that takes the probe, the machine's cores, and beside others mode apply.")
 		proposals[i] = plugins.Hold(all[i].ID, plugins.NoData, "%s", why)
 	}
 	for _, m := range sharing.Machines(snapshot, func(i int) bool {
@@ -117,7 +126,8 @@ func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.P
 				t := &all[ref.Topology]
 				desired[ref.Topology].Add(t, s.Knobs[0], t.Workers[ref.Worker].ID, value, s.tolerance)
 				proposals[ref.Topology].Reason = reasonShared
-				proposals[ref.Topology].Text = fmt.Sprintf("Its class has %.0f%% of %s, for %d of the workers there.", 100*share, m.Name, len(workers))
+				proposals[ref.Topology].Text = fmt.Sprintf("Its class has %.0f%% of %s, for %d of the workers there.",
+					100*share, m.Name, len(workers))
 			}
 		}
 	}
@@ -129,14 +139,14 @@ func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.P
 	return proposals, nil
 }
 
-func measure(t *in.Topology, place int) worker {
+func measure(t *instrumentation.Topology, place int) worker {
 	w := worker{used: t.Workers[place].CPU.Or(0)}
 	for i := range t.Components {
 		for _, e := range t.Components[i].Executors {
 			if r := e.Reading; r != nil && e.Worker == t.Workers[place].ID {
 				w.throttled = w.throttled || r.Throttled.Or(0) > 0.02
 				// A spout's useful time may be a wait for input.
-				if t.Components[i].Role != in.Spout {
+				if t.Components[i].Role != instrumentation.Spout {
 					w.runnable += r.Useful.Or(0)
 				}
 			}

@@ -3,7 +3,7 @@ package mpc
 import (
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/budget"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 )
@@ -19,7 +19,7 @@ const (
 	// so the kernel keeps nearly the order of the division between two cycles.
 	topWeight = 8
 	// minWeight leaves a worker its heartbeats beside one of the highest class on each core.
-	minWeight = topWeight * in.LeastCap
+	minWeight = topWeight * instrumentation.LeastCap
 )
 
 // host is what has been learned of one machine, in cores.
@@ -139,7 +139,8 @@ func leaveToWeights(machine sharing.Machine, plans []*model, demands []demand, g
 		for lower := c + 1; lower < len(grants); lower++ {
 			refs := machine.Classes[lower].Workers
 			for _, ref := range refs {
-				*weightOf(ref) = max(*weightOf(ref), min(perCore*grants[lower]/float64(len(refs)), *weightOf(class.Workers[0])))
+				*weightOf(ref) = max(*weightOf(ref),
+					min(perCore*grants[lower]/float64(len(refs)), *weightOf(class.Workers[0])))
 			}
 		}
 		for peer := c; machine.Classes[peer].Weight == class.Weight; peer++ {
@@ -149,7 +150,8 @@ func leaveToWeights(machine sharing.Machine, plans []*model, demands []demand, g
 	}
 }
 
-// shareAmong serves new input before any backlog, and modest claims whole, so that one hog does not make its class late.
+// shareAmong serves new input before any backlog, and modest claims whole, so that one hog does not make
+// its class late.
 func shareAmong(workers []*worker, cores float64) {
 	steady := make([]float64, len(workers))
 	backlog := make([]float64, len(workers))
@@ -182,7 +184,8 @@ func (h *host) quietEnough(machine sharing.Machine, plans []*model, demands []de
 		for _, ref := range machine.Classes[c].Workers {
 			m := plans[ref.Topology]
 			if w := &m.workers[ref.Worker]; m.slope > 0 {
-				most = min(most, max(untouched, working-w.working+w.claim+(m.bearable(m.reach)-w.neighbours)*machine.Cores))
+				most = min(most,
+					max(untouched, working-w.working+w.claim+(m.bearable(m.reach)-w.neighbours)*machine.Cores))
 			}
 		}
 	}
@@ -205,7 +208,9 @@ func apportion(cores float64, classes []sharing.Class, demands []demand) []float
 		for u := range claims[c] {
 			// The cost is slightly convex, so that classes of equal weight get equal shares.
 			got := min(d.floor+float64(u)*unit, d.whole)
-			claims[c][u] = budget.Option{Units: u, Reward: classes[c].Weight * (got - d.whole) * (1 + 1e-3*(d.whole-got)/max(d.whole, 1e-9))}
+			claims[c][u] = budget.Option{
+				Units: u, Reward: classes[c].Weight * (got - d.whole) * (1 + 1e-3*(d.whole-got)/max(d.whole, 1e-9)),
+			}
 		}
 	}
 	for c, u := range budget.Divide(units, claims) {

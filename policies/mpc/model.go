@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/forecast"
@@ -19,7 +19,7 @@ const (
 
 // model is what has been learned of one topology, and its plan in the present cycle.
 type model struct {
-	*in.Topology
+	*instrumentation.Topology
 	stages  []stage
 	workers []worker
 	cycles  int
@@ -55,23 +55,24 @@ type stage struct {
 	// These are squared coefficients of variation.
 	arrivalSpread, serviceSpread float64
 	// lastQueue is unknown after an interruption.
-	lastQueue in.Maybe[float64]
+	lastQueue instrumentation.Maybe[float64]
 	measured  bool
-	// batch is the tuples in flight that a spout has been seen to need, and admitted a stage's input while it is short of CPU.
+	// batch is the tuples in flight that a spout has been seen to need, and admitted a stage's input while
+	// it is short of CPU.
 	batch, admitted float64
 	need
 }
 
 // reading is a stage's executors taken together. Rates are of a bolt's input, or of a spout's emits.
 type reading struct {
-	in.Activity
+	instrumentation.Activity
 	rate, arrived, useful, cpu, hottest float64
 	arrivalSpread, serviceSpread        float64
 }
 
 func (s *stage) service() float64 { return s.cpu + s.wait }
 
-func newModel(t *in.Topology) *model {
+func newModel(t *instrumentation.Topology) *model {
 	m := &model{stages: make([]stage, len(t.Components)), boost: 1}
 	for i := range m.stages {
 		m.stages[i] = stage{gain: 1, selectivity: 1, arrivalSpread: 1, serviceSpread: 1}
@@ -80,22 +81,23 @@ func newModel(t *in.Topology) *model {
 }
 
 // interrupt keeps the standing targets through a gap in the readings, and withdraws them if the probe is gone.
-func (m *model) interrupt(t *in.Topology, why string) plugins.Proposal {
+func (m *model) interrupt(t *instrumentation.Topology, why string) plugins.Proposal {
 	for i := range m.stages {
 		s := &m.stages[i]
-		s.lastQueue = (in.Maybe[float64]{})
+		s.lastQueue = (instrumentation.Maybe[float64]{})
 		if s.source != nil {
-			s.source.Add(in.Maybe[float64]{})
+			s.source.Add(instrumentation.Maybe[float64]{})
 		}
 	}
 	p := plugins.Hold(t.ID, plugins.NoData, "%s", why)
-	if slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Activity().Origin == in.Coarse }) {
+	if slices.ContainsFunc(t.Components,
+		func(c instrumentation.Component) bool { return c.Activity().Origin == instrumentation.Coarse }) {
 		p.Targets = sharing.Desired{}.Changes(t, knobs)
 	}
 	return p
 }
 
-func (m *model) observe(t *in.Topology) {
+func (m *model) observe(t *instrumentation.Topology) {
 	m.Topology, m.crowded = t, false
 	m.workers = slices.Grow(m.workers[:0], len(t.Workers))
 	for i := range t.Workers {
@@ -107,12 +109,15 @@ func (m *model) observe(t *in.Topology) {
 		// A sender that comes later closes a cycle, whose gain is then in this stage's own.
 		s.senders = s.senders[:0]
 		for _, edge := range t.Edges {
-			from := slices.IndexFunc(t.Components[:i], func(other in.Component) bool { return other.Name == edge.From && len(other.Executors) > 0 })
+			from := slices.IndexFunc(t.Components[:i],
+				func(other instrumentation.Component) bool {
+					return other.Name == edge.From && len(other.Executors) > 0
+				})
 			if edge.To == c.Name && from >= 0 && !slices.Contains(s.senders, from) {
 				s.senders = append(s.senders, from)
 			}
 		}
-		if len(s.senders) > 0 || len(c.Executors) == 0 || c.Role == in.System {
+		if len(s.senders) > 0 || len(c.Executors) == 0 || c.Role == instrumentation.System {
 			s.source = nil
 			continue
 		}
@@ -121,22 +126,22 @@ func (m *model) observe(t *in.Topology) {
 		}
 		// While its source cannot be read, what a limited spout emits says nothing of its input.
 		if c.Source.Fault != "" && c.Intake.Rate > 0 {
-			s.source.Add(in.Maybe[float64]{})
+			s.source.Add(instrumentation.Maybe[float64]{})
 			continue
 		}
-		s.source.Add(in.Known(c.Source.Offered.Or(s.now.arrived)))
+		s.source.Add(instrumentation.Known(c.Source.Offered.Or(s.now.arrived)))
 		s.backlog = c.Source.Backlog.Or(0)
 	}
 }
 
 func (m *model) placeOf(worker string) int {
-	return slices.IndexFunc(m.Workers, func(w in.Worker) bool { return w.ID == worker })
+	return slices.IndexFunc(m.Workers, func(w instrumentation.Worker) bool { return w.ID == worker })
 }
 
-func (m *model) read(s *stage, c *in.Component) {
+func (m *model) read(s *stage, c *instrumentation.Component) {
 	r := reading{Activity: c.Activity()}
 	r.rate = r.In
-	if c.Role == in.Spout {
+	if c.Role == instrumentation.Spout {
 		r.rate = r.Out
 	}
 	for _, e := range c.Executors {
@@ -158,14 +163,14 @@ func (m *model) read(s *stage, c *in.Component) {
 			own := &m.workers[w]
 			own.fixed = max(0, own.fixed-cpu)
 			own.working = own.working + cpu
-			if c.Role == in.Bolt {
+			if c.Role == instrumentation.Bolt {
 				own.queued += e.Reading.Queue.Or(0) * s.cpu
 			}
 		}
 	}
 	// Tuples that a full queue keeps out count as arrivals too.
 	r.arrived = r.rate
-	if before, known := s.lastQueue.Get(); known && c.Role != in.Spout && r.Window > 0 {
+	if before, known := s.lastQueue.Get(); known && c.Role != instrumentation.Spout && r.Window > 0 {
 		r.arrived = max(0, r.rate+(r.Queue.Or(before)-before)/r.Window.Seconds())
 	}
 	s.now, s.lastQueue = r, r.Queue

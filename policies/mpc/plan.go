@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/queueing"
@@ -18,7 +18,8 @@ const (
 	usualDelay, usualShare = time.Second, 0.99
 	// trustAfter is the cycles over which the stages' shares go from equal to those of their service times.
 	trustAfter = 10
-	// growthStep is how much more than it gets through a source is taken to have while it is held back, and nothing gauges it.
+	// growthStep is how much more than it gets through a source is taken to have while it is held back, and
+	// nothing gauges it.
 	growthStep = 1.5
 	// narrowAfter is the cycles for which fewer threads must have been enough.
 	narrowAfter             = 3
@@ -30,13 +31,14 @@ const (
 type goal struct {
 	share, inside, atSource float64
 	// measured is the delay now, and late is set if that is too long.
-	measured in.Maybe[time.Duration]
+	measured instrumentation.Maybe[time.Duration]
 	late     bool
 }
 
 // need is a stage's part of the plan. Rates are of its input.
 type need struct {
-	// expected is the forecast for the first step. planned is enough for the whole horizon, backlog included, and margin allows for error.
+	// expected is the forecast for the first step.
+	// planned is enough for the whole horizon, backlog included, and margin allows for error.
 	expected, planned, margin float64
 	// path is the longest service from a source through it, and depth the most stages.
 	path  float64
@@ -67,7 +69,7 @@ type worker struct {
 	protecting bool
 }
 
-func goalOf(t *in.Topology) goal {
+func goalOf(t *instrumentation.Topology) goal {
 	delay := cmp.Or(t.Class.Delay, usualDelay).Seconds()
 	g := goal{share: cmp.Or(t.Class.Share, usualShare), inside: delay / 2, atSource: delay / 2}
 	g.measured = t.Delay(g.share)
@@ -123,14 +125,15 @@ func (m *model) predict(step float64) {
 			s.planned = s.planned + factor*sender.planned
 			s.margin = s.margin + factor*sender.margin
 		}
-		if c.Role != in.Spout {
+		if c.Role != instrumentation.Spout {
 			// The stage must also drain its own queue.
 			s.planned = max(s.planned, s.expected+s.now.Queue.Or(0)/(step+m.inside))
 		}
 	}
 }
 
-// lookAhead finds the least steady rate at which nothing waits too long in any step, and the backlog is gone by the last.
+// lookAhead finds the least steady rate at which nothing waits too long in any step, and the backlog is
+// gone by the last.
 func (n *need) lookAhead(points []forecast.Point, backlog float64, g goal, step float64) {
 	for k, point := range points {
 		rate, slack := max(point.Mean, 0), g.atSource
@@ -148,7 +151,7 @@ func (n *need) lookAhead(points []forecast.Point, backlog float64, g goal, step 
 
 func (m *model) isHeldBack(i int) bool {
 	r := &m.stages[i].now
-	if m.Components[i].Role == in.Spout {
+	if m.Components[i].Role == instrumentation.Spout {
 		return health.IsHeldBack(r.Activity)
 	}
 	return r.Busiest.Or(0)+r.Throttled.Or(0) > health.Saturated || r.Blocked.Or(0) > health.Noticeable
@@ -165,7 +168,7 @@ func (m *model) splitGoal() {
 			s.path = max(s.path, m.stages[from].path)
 			s.depth = max(s.depth, m.stages[from].depth)
 		}
-		if m.Components[i].Role != in.Spout {
+		if m.Components[i].Role != instrumentation.Spout {
 			s.path, s.depth = s.path+s.service(), s.depth+1
 		}
 		longest, deepest = max(longest, s.path), max(deepest, s.depth)
@@ -182,16 +185,20 @@ func (m *model) splitGoal() {
 
 // station is one executor, since each has its own queue.
 func (s *stage) station(rate, service float64) queueing.Station {
-	return queueing.Station{Rate: rate, Service: time.Duration(service * float64(time.Second)), Servers: 1, ArrivalVariation: s.arrivalSpread, ServiceVariation: s.serviceSpread}
+	return queueing.Station{
+		Rate: rate, Service: time.Duration(service * float64(time.Second)), Servers: 1,
+		ArrivalVariation: s.arrivalSpread, ServiceVariation: s.serviceSpread,
+	}
 }
 
-// meets reports whether the wait leaves time for the service. Where that alone is too long, it asks for a wait that is no longer.
+// meets reports whether the wait leaves time for the service.
+// Where that alone is too long, it asks for a wait that is no longer.
 func (s *stage) meets(station queueing.Station, share float64) bool {
 	wait, bounded := station.Wait(share).Get()
 	return bounded && wait.Seconds() <= max(s.allowed-s.service(), min(s.service(), s.allowed))
 }
 
-func (m *model) canNarrow(c *in.Component) bool {
+func (m *model) canNarrow(c *instrumentation.Component) bool {
 	return c.Narrowable && c.Unmeasurable == "" && !slices.Contains(m.Limits.Excluded, c.Name)
 }
 
@@ -200,7 +207,7 @@ func (m *model) countThreads(i int, step float64) {
 	most := len(c.Executors)
 	busiest := cmp.Or(m.Options.Number("max_utilization"), 1)
 	if !m.HasGoal() {
-		busiest = min(busiest, in.MaxBusy)
+		busiest = min(busiest, instrumentation.MaxBusy)
 	}
 	s.threads = most
 	if !s.measured || most == 0 || s.service() == 0 {
@@ -209,7 +216,7 @@ func (m *model) countThreads(i int, step float64) {
 	// One executor's part of the input, with all of them at work.
 	part, service := max(s.now.hottest, 1/float64(most)), s.service()
 	switch {
-	case c.Role == in.Spout || c.Unmeasurable != "":
+	case c.Role == instrumentation.Spout || c.Unmeasurable != "":
 		// Its useful time may be a wait for input, or on other threads.
 		part, service = 1/float64(most), s.cpu
 	case c.Narrowable:
@@ -258,13 +265,14 @@ func (m *model) claim(i int) {
 	}
 	// Its cores serve like one fast executor, which must have enough to spare for the queue's sake.
 	spare := health.Noticeable
-	for spare < 1-loosestMargin && c.Role != in.Spout && !s.meets(s.station(s.planned, max((1-spare)/s.planned, 1e-9)), m.share) {
+	for spare < 1-loosestMargin && c.Role != instrumentation.Spout &&
+		!s.meets(s.station(s.planned, max((1-spare)/s.planned, 1e-9)), m.share) {
 		spare *= 2
 	}
 	s.cores = s.planned * min(m.reach, 1) * s.cpu
 	margin := s.margin*s.cpu + s.cores*spare/(1-spare)
 	executors := c.Executors
-	if m.canNarrow(c) && slices.Contains(m.Knobs, in.Width) {
+	if m.canNarrow(c) && slices.Contains(m.Knobs, instrumentation.Width) {
 		executors = executors[:s.threads]
 	}
 	for _, e := range executors {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 )
@@ -18,27 +18,39 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 }
 
 // chain is a spout and bolts of so many seconds a tuple, with 40 executors each, that get 100 tuples a second.
-func chain(goal time.Duration, services ...float64) *in.Topology {
-	reading := func(useful, rate float64) *in.Reading {
-		flow := []in.Flow{{Rate: rate}}
-		return &in.Reading{Origin: in.Exact, Window: time.Second, Useful: in.Known(useful), CPU: in.Known(useful), In: flow, Out: flow}
+func chain(goal time.Duration, services ...float64) *instrumentation.Topology {
+	reading := func(useful, rate float64) *instrumentation.Reading {
+		flow := []instrumentation.Flow{{Rate: rate}}
+		return &instrumentation.Reading{
+			Origin: instrumentation.Exact, Window: time.Second, Useful: instrumentation.Known(useful),
+			CPU: instrumentation.Known(useful), In: flow, Out: flow,
+		}
 	}
-	t := &in.Topology{
-		ID: "job", Phase: in.Running, Knobs: knobs, Workers: []in.Worker{{ID: "a:1", Node: "a"}}, Options: in.Options{"horizon": 5.0, "max_utilization": 0.99},
-		Goal:       in.Goal{Latency: []in.LatencyBound{{Quantile: 0.99, Bound: goal}}},
-		Components: []in.Component{{Name: "a", Role: in.Spout, Executors: []in.Executor{{Worker: "a:1", Reading: reading(0, 100)}}}},
+	t := &instrumentation.Topology{
+		ID: "job", Phase: instrumentation.Running, Knobs: knobs,
+		Workers: []instrumentation.Worker{{ID: "a:1", Node: "a"}},
+		Options: instrumentation.Options{"horizon": 5.0, "max_utilization": 0.99},
+		Goal:    instrumentation.Goal{Latency: []instrumentation.LatencyBound{{Quantile: 0.99, Bound: goal}}},
+		Components: []instrumentation.Component{
+			{
+				Name: "a", Role: instrumentation.Spout,
+				Executors: []instrumentation.Executor{{Worker: "a:1", Reading: reading(0, 100)}},
+			},
+		},
 	}
 	for i, service := range services {
-		c := in.Component{Name: string(rune('b' + i)), Role: in.Bolt, Narrowable: true}
+		c := instrumentation.Component{Name: string(rune('b' + i)), Role: instrumentation.Bolt, Narrowable: true}
 		for range 40 {
-			c.Executors = append(c.Executors, in.Executor{Worker: "a:1", Reading: reading(2.5*service, 2.5)})
+			c.Executors = append(c.Executors,
+				instrumentation.Executor{Worker: "a:1", Reading: reading(2.5*service, 2.5)})
 		}
-		t.Edges, t.Components = append(t.Edges, in.Edge{From: t.Components[i].Name, To: c.Name}), append(t.Components, c)
+		t.Edges, t.Components = append(t.Edges, instrumentation.Edge{From: t.Components[i].Name, To: c.Name}),
+			append(t.Components, c)
 	}
 	return t
 }
 
-func planned(t *in.Topology, cycles int) *model {
+func planned(t *instrumentation.Topology, cycles int) *model {
 	m := newModel(t)
 	for range cycles {
 		m.observe(t)
@@ -67,13 +79,14 @@ func TestAStageGetsTheLeastThreadsThatMeetItsShare(t *testing.T) {
 
 func TestFeedbackAddsWhatTheModelMisses(t *testing.T) {
 	job := chain(time.Second, 0.05)
-	job.Latency = in.Histogram{{Latency: 2 * time.Second, Count: 1}}
+	job.Latency = instrumentation.Histogram{{Latency: 2 * time.Second, Count: 1}}
 	near(t, "the planned rate", planned(job, 20).stages[1].planned, maxBoost*100, 1e-6)
 }
 
 func TestTheHorizonLooksAtRisesAndBacklogs(t *testing.T) {
 	var n need
-	n.lookAhead([]forecast.Point{{Mean: 100, Deviation: 10}, {Mean: 200}, {Mean: 300}}, 0, goal{share: 0.975, atSource: 1}, 1)
+	n.lookAhead([]forecast.Point{{Mean: 100, Deviation: 10}, {Mean: 200}, {Mean: 300}}, 0,
+		goal{share: 0.975, atSource: 1}, 1)
 	near(t, "the rate for a rise", n.planned, 200, 1e-9)
 	near(t, "the margin", n.margin, 19.6, 0.01)
 	n = need{}
@@ -82,7 +95,10 @@ func TestTheHorizonLooksAtRisesAndBacklogs(t *testing.T) {
 }
 
 func TestClassesOfOneWeightShareAlike(t *testing.T) {
-	classes := []sharing.Class{{Class: in.Class{Weight: 2}}, {Class: in.Class{Weight: 1}}, {Class: in.Class{Weight: 1}}}
+	classes := []sharing.Class{
+		{Class: instrumentation.Class{Weight: 2}}, {Class: instrumentation.Class{Weight: 1}},
+		{Class: instrumentation.Class{Weight: 1}},
+	}
 	granted := apportion(8, classes, []demand{{whole: 2, floor: 1}, {whole: 10, floor: 0.5}, {whole: 10, floor: 0.5}})
 	for i, want := range []float64{2, 3, 3} {
 		near(t, "a class's cores", granted[i], want, 0.1)
@@ -91,16 +107,22 @@ func TestClassesOfOneWeightShareAlike(t *testing.T) {
 
 // A host without a leader has no gauge, and here not even the spout.
 func TestAHostDecidesFromItsOwnWorkers(t *testing.T) {
-	snapshot := in.Snapshot{Local: true, Nodes: []in.Node{{ID: "a", Cores: in.Known(4.0)}}}
+	snapshot := instrumentation.Snapshot{
+		Local: true, Nodes: []instrumentation.Node{{ID: "a", Cores: instrumentation.Known(4.0)}},
+	}
 	for i, name := range []string{"high", "low"} {
 		job := chain(time.Second, 0.025)
-		job.ID, job.Class, job.Knobs, job.Components[0].Executors = name, in.Class{Name: name, Weight: float64(2 - i)}, []in.Knob{in.Cap, in.Weight}, nil
+		job.ID, job.Class, job.Knobs, job.Components[0].Executors = name,
+			instrumentation.Class{Name: name, Weight: float64(2 - i)},
+			[]instrumentation.Knob{instrumentation.Cap, instrumentation.Weight}, nil
 		snapshot.Topologies = append(snapshot.Topologies, *job)
 	}
 	proposals, _ := New().Propose(t.Context(), snapshot)
-	high, low := in.Topology{Standing: proposals[0].Targets}, in.Topology{Standing: proposals[1].Targets}
-	if len(high.Standing) != 1 || len(low.Standing) != 2 || high.Stands(in.Weight, "a:1") != 8*low.Stands(in.Weight, "a:1") {
+	high, low := instrumentation.Topology{Standing: proposals[0].Targets},
+		instrumentation.Topology{Standing: proposals[1].Targets}
+	if len(high.Standing) != 1 || len(low.Standing) != 2 ||
+		high.Stands(instrumentation.Weight, "a:1") != 8*low.Stands(instrumentation.Weight, "a:1") {
 		t.Fatalf("%+v", proposals)
 	}
-	near(t, "the lower class's cap", low.Stands(in.Cap, "a:1"), 1.25, 0.1)
+	near(t, "the lower class's cap", low.Stands(instrumentation.Cap, "a:1"), 1.25, 0.1)
 }

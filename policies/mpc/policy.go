@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
@@ -21,7 +21,9 @@ const maxRefits = 2
 
 const ruleQueueing, ruleProportional = "queueing", "proportional"
 
-var knobs = []in.Knob{in.Width, in.Cap, in.Weight, in.Rate, in.InFlight}
+var knobs = []instrumentation.Knob{
+	instrumentation.Width, instrumentation.Cap, instrumentation.Weight, instrumentation.Rate, instrumentation.InFlight,
+}
 
 // New returns the policy.
 func New() plugins.Policy { return &policy{} }
@@ -37,25 +39,40 @@ type policy struct {
 
 func (*policy) Describe() plugins.Description {
 	return plugins.Description{
-		Name: "mpc", Version: "1", Summary: "Meets classes' delays by forecasts, with widths, CPU caps and intake, and no restarts.",
-		Scopes: []plugins.Scope{plugins.TopologyScope, plugins.NodeScope}, Knobs: knobs,
+		Name: "mpc", Version: "1",
+		Summary: "Meets classes' delays by forecasts, with widths, CPU caps and intake, and no restarts.",
+		Scopes:  []plugins.Scope{plugins.TopologyScope, plugins.NodeScope}, Knobs: knobs,
 		Options: []plugins.Option{
-			{Name: "horizon", Kind: plugins.Integer, Default: 5.0, Min: in.Known(1.0), Max: in.Known(60.0), Summary: "How many intervals it plans ahead."},
-			{Name: "rule", Kind: plugins.Text, Default: ruleQueueing, Summary: "How threads are counted: queueing, or proportional as in the paper."},
-			{Name: "max_utilization", Kind: plugins.Number, Default: 0.9, Min: in.Known(0.1), Max: in.Known(0.99), Summary: "How busy an executor may be, however long the delay allowed."},
-			{Name: "always_cap", Kind: plugins.Flag, Default: false, Summary: "Caps each worker at what it needs even while its machine has room."},
+			{
+				Name: "horizon", Kind: plugins.Integer, Default: 5.0, Min: instrumentation.Known(1.0),
+				Max: instrumentation.Known(60.0), Summary: "How many intervals it plans ahead.",
+			},
+			{
+				Name: "rule", Kind: plugins.Text, Default: ruleQueueing,
+				Summary: "How threads are counted: queueing, or proportional as in the paper.",
+			},
+			{
+				Name: "max_utilization", Kind: plugins.Number, Default: 0.9, Min: instrumentation.Known(0.1),
+				Max:     instrumentation.Known(0.99),
+				Summary: "How busy an executor may be, however long the delay allowed.",
+			},
+			{
+				Name: "always_cap", Kind: plugins.Flag, Default: false,
+				Summary: "Caps each worker at what it needs even while its machine has room.",
+			},
 		},
 	}
 }
 
-func (*policy) CheckOptions(o in.Options) []plugins.OptionFault {
-	if err := strictyaml.OneOf(cmp.Or(o.Text("rule"), ruleQueueing), []string{ruleQueueing, ruleProportional}); err != nil {
+func (*policy) CheckOptions(o instrumentation.Options) []plugins.OptionFault {
+	if err := strictyaml.OneOf(cmp.Or(o.Text("rule"), ruleQueueing),
+		[]string{ruleQueueing, ruleProportional}); err != nil {
 		return []plugins.OptionFault{{Option: "rule", Message: err.Error()}}
 	}
 	return nil
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	all, before := snapshot.Topologies, p.models
 	// The first step may be of any length, as no forecast reaches beyond the last reading yet.
 	step := min(max(snapshot.TakenAt.Sub(p.last), time.Second), time.Hour).Seconds()
@@ -114,7 +131,8 @@ func (p *policy) refit(plans []*model) {
 	for looked, refits := 0, 0; looked < len(plans) && refits < maxRefits; looked++ {
 		p.turn = (p.turn + 1) % len(plans)
 		if m := plans[p.turn]; m != nil {
-			if i := slices.IndexFunc(m.stages, func(s stage) bool { return s.source != nil && s.source.Due() }); i >= 0 {
+			if i := slices.IndexFunc(m.stages,
+				func(s stage) bool { return s.source != nil && s.source.Due() }); i >= 0 {
 				m.stages[i].source.Refit()
 				refits++
 			}

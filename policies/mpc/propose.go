@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
@@ -51,16 +51,16 @@ func (m *model) propose(local bool) plugins.Proposal {
 		if m.short {
 			s.admitted = s.planned * min(m.reach, 1) * scarcest.passes
 		}
-		if c.Role == in.Spout && m.short && s.measured {
+		if c.Role == instrumentation.Spout && m.short && s.measured {
 			m.restrict(&desired, c, s)
 		}
-		switch stands := m.Stands(in.Width, c.Name); {
+		switch stands := m.Stands(instrumentation.Width, c.Name); {
 		case !m.canNarrow(c) || local:
 		case m.pressure != "" && stands > 0:
-			desired.Add(m.Topology, in.Width, c.Name, stands, 0)
+			desired.Add(m.Topology, instrumentation.Width, c.Name, stands, 0)
 		case m.pressure == "" && s.measured:
 			width := s.steadyWidth(int(stands))
-			desired.Add(m.Topology, in.Width, c.Name, float64(width), 0)
+			desired.Add(m.Topology, instrumentation.Width, c.Name, float64(width), 0)
 			p.Findings = append(p.Findings, s.finding(c.Name, width))
 		}
 	}
@@ -72,7 +72,7 @@ func (m *model) propose(local bool) plugins.Proposal {
 func (m *model) allot(desired *sharing.Desired, place int) {
 	w, id := &m.workers[place], m.Workers[place].ID
 	if w.weight > 0 {
-		desired.Add(m.Topology, in.Weight, id, w.weight, fine)
+		desired.Add(m.Topology, instrumentation.Weight, id, w.weight, fine)
 	}
 	granted := w.claim * w.passes
 	if w.passes == 1 {
@@ -83,34 +83,37 @@ func (m *model) allot(desired *sharing.Desired, place int) {
 	}
 	// The intake may not be limited, as without a leader, and queued tuples must not time out.
 	granted = max(granted, w.queued/longestQueue)
-	desired.Add(m.Topology, in.Cap, id, max(capSlack*(w.fixed+granted), in.LeastCap), fine)
+	desired.Add(m.Topology, instrumentation.Cap, id, max(capSlack*(w.fixed+granted), instrumentation.LeastCap), fine)
 	// Within a cap, the bolts get CPU as they need it. Spouts and ackers keep an ordinary thread's weight.
 	var bolts []int
 	var cores float64
 	for i := range m.stages {
-		if c := &m.Components[i]; c.Role == in.Bolt && m.stages[i].cores > 0 && slices.ContainsFunc(c.Executors, func(e in.Executor) bool { return e.Worker == id }) {
+		if c := &m.Components[i]; c.Role == instrumentation.Bolt && m.stages[i].cores > 0 &&
+			slices.ContainsFunc(c.Executors, func(e instrumentation.Executor) bool { return e.Worker == id }) {
 			bolts, cores = append(bolts, i), cores+m.stages[i].cores
 		}
 	}
 	for _, i := range bolts {
 		if len(bolts) > 1 {
-			desired.Add(m.Topology, in.Weight, in.StageName(id, m.Components[i].Name), math.Ceil(topWeight*m.stages[i].cores/cores), rough)
+			desired.Add(m.Topology, instrumentation.Weight, instrumentation.StageName(id, m.Components[i].Name),
+				math.Ceil(topWeight*m.stages[i].cores/cores), rough)
 		}
 	}
 }
 
 // restrict keeps what cannot be served at the source, where it takes no memory and never times out.
-func (m *model) restrict(desired *sharing.Desired, spout *in.Component, s *stage) {
+func (m *model) restrict(desired *sharing.Desired, spout *instrumentation.Component, s *stage) {
 	rate := max(s.admitted, 1)
-	desired.Add(m.Topology, in.Rate, spout.Name, rate, fine)
+	desired.Add(m.Topology, instrumentation.Rate, spout.Name, rate, fine)
 	// If nothing is acked and nothing queues, a bolt is waiting for a batch that the limit keeps from filling.
-	if s.now.Acked == 0 && s.now.AtPendingLimit.Or(0) > 0.5 && !slices.ContainsFunc(m.workers, func(w worker) bool { return w.queued > 0 }) {
+	if s.now.Acked == 0 && s.now.AtPendingLimit.Or(0) > 0.5 &&
+		!slices.ContainsFunc(m.workers, func(w worker) bool { return w.queued > 0 }) {
 		s.batch = max(s.batch, 4*float64(spout.Intake.InFlight))
 	}
 	// By Little's law. A bolt that acks in batches needs more than the goal would allow.
 	inFlight := math.Ceil(max(rate*max(m.inside, 2*m.quickest), s.batch, minInFlight*float64(len(spout.Executors))))
 	if m.quickest > 0 && inFlight < float64(cmp.Or(spout.MaxPending, sizing.Unbounded)) {
-		desired.Add(m.Topology, in.InFlight, spout.Name, inFlight, rough)
+		desired.Add(m.Topology, instrumentation.InFlight, spout.Name, inFlight, rough)
 	}
 }
 
@@ -136,7 +139,8 @@ func seconds(s float64) string {
 func (s *stage) finding(name string, width int) plugins.Finding {
 	return plugins.Finding{
 		Component: name, Executors: width, Reason: plugins.Steady,
-		Text: "A tuple takes " + seconds(s.service()) + " of its share of " + seconds(s.allowed) + ", so " + prose.Rate(cmp.Or(s.admitted, s.planned+s.margin)) + " needs " + prose.Plural(s.threads, "executor") + ".",
+		Text: "A tuple takes " + seconds(s.service()) + " of its share of " + seconds(s.allowed) + ", so " +
+			prose.Rate(cmp.Or(s.admitted, s.planned+s.margin)) + " needs " + prose.Plural(s.threads, "executor") + ".",
 	}
 }
 
@@ -147,7 +151,8 @@ func (m *model) verdict(scarcest *worker, local, changes bool) (plugins.Reason, 
 		s := &m.stages[i]
 		cores += s.cores
 		if s.source != nil {
-			text += m.Components[i].Name + " expects " + prose.Rate(s.expected) + ", or " + prose.Rate(s.margin) + " more, by " + s.source.Method() + ". "
+			text += m.Components[i].Name + " expects " + prose.Rate(s.expected) + ", or " + prose.Rate(s.margin) +
+				" more, by " + s.source.Method() + ". "
 		}
 	}
 	text += "With its backlog that takes " + strconv.FormatFloat(cores, 'f', 2, 64) + " cores."
@@ -158,14 +163,19 @@ func (m *model) verdict(scarcest *worker, local, changes bool) (plugins.Reason, 
 	switch {
 	case m.pressure != "":
 		return plugins.MemoryPressure, m.pressure
-	case !slices.ContainsFunc(knobs, func(k in.Knob) bool { return slices.Contains(m.Knobs, k) }):
+	case !slices.ContainsFunc(knobs, func(k instrumentation.Knob) bool { return slices.Contains(m.Knobs, k) }):
 		return reasonNoKnobs, text + " It has no live knob to turn."
 	case m.short && scarcest.protecting:
-		return reasonProtecting, fmt.Sprintf("%s It gets %.0f%% of that, as it slows down a higher class on %s.", text, 100*scarcest.passes, scarcest.machine)
+		return reasonProtecting,
+			fmt.Sprintf("%s It gets %.0f%% of that, as it slows down a higher class on %s.", text, 100*scarcest.passes,
+				scarcest.machine)
 	case m.short:
-		return reasonShort, fmt.Sprintf("%s It gets %.0f%% of that, as %s is short.", text, 100*scarcest.passes, scarcest.machine)
+		return reasonShort,
+			fmt.Sprintf("%s It gets %.0f%% of that, as %s is short.", text, 100*scarcest.passes, scarcest.machine)
 	case !local && m.reach*m.stages[m.tightest].planned < m.stages[m.tightest].expected:
-		return plugins.ExecutorLimit, fmt.Sprintf("%s %s needs more than its %s, which takes a restart.", text, tightest.Name, prose.Plural(len(tightest.Executors), "executor"))
+		return plugins.ExecutorLimit,
+			fmt.Sprintf("%s %s needs more than its %s, which takes a restart.", text, tightest.Name,
+				prose.Plural(len(tightest.Executors), "executor"))
 	case m.late:
 		return plugins.CatchingUp, text + " It is late, with a delay of " + seconds(m.measured.Or(0).Seconds()) + "."
 	case changes:

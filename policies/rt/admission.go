@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/rtstorm"
 	"github.com/weir-sidecar/weir/scheduler"
@@ -13,7 +13,7 @@ import (
 
 // admissionPass is one cycle's admission of all topologies, from scratch.
 type admissionPass struct {
-	hosts map[string]in.Node
+	hosts map[string]instrumentation.Node
 	waits *clocks
 	// jobs are by importance, and held are the answers for all other topologies.
 	jobs    []*job
@@ -21,18 +21,20 @@ type admissionPass struct {
 	cluster *scheduler.Cluster
 }
 
-func newAdmissionPass(snapshot in.Snapshot, waits *clocks) *admissionPass {
-	r := &admissionPass{hosts: map[string]in.Node{}, waits: waits}
+func newAdmissionPass(snapshot instrumentation.Snapshot, waits *clocks) *admissionPass {
+	r := &admissionPass{hosts: map[string]instrumentation.Node{}, waits: waits}
 	for _, node := range snapshot.Nodes {
 		r.hosts[node.ID] = node
 	}
 	// The cores that it holds are unknown, so admitting others could give them away.
-	blind := slices.ContainsFunc(snapshot.Topologies, func(t in.Topology) bool {
-		return t.Phase == in.Unreadable && len(standing(&t, in.Priority)) > 0
+	blind := slices.ContainsFunc(snapshot.Topologies, func(t instrumentation.Topology) bool {
+		return t.Phase == instrumentation.Unreadable && len(standing(&t, instrumentation.Priority)) > 0
 	})
 	for _, t := range snapshot.Topologies {
 		if blind {
-			r.held = append(r.held, plugins.Hold(t.ID, plugins.NoData, "An admitted topology cannot be read, so all priorities stay as they are."))
+			r.held = append(r.held,
+				plugins.Hold(t.ID, plugins.NoData,
+					"An admitted topology cannot be read, so all priorities stay as they are."))
 		} else if j := r.take(t); j != nil {
 			r.jobs = append(r.jobs, j)
 		}
@@ -43,24 +45,31 @@ func newAdmissionPass(snapshot in.Snapshot, waits *clocks) *admissionPass {
 }
 
 // take returns nil for a topology that can be given nothing.
-func (r *admissionPass) take(t in.Topology) *job {
-	j := &job{options: readOptions(t.Options), granted: standing(&t, in.Priority), placed: standing(&t, in.Placement)}
+func (r *admissionPass) take(t instrumentation.Topology) *job {
+	j := &job{
+		options: readOptions(t.Options), granted: standing(&t, instrumentation.Priority),
+		placed: standing(&t, instrumentation.Placement),
+	}
 	j.Topology = withUnplaced(t, j.granted)
 	var err error
 	j.streams, err = rtstorm.FromTopology(j.Topology, j.ackCost)
 	var p plugins.Proposal
 	switch {
-	case t.Phase == in.Unreadable || t.Unscheduled && len(j.granted) == 0:
+	case t.Phase == instrumentation.Unreadable || t.Unscheduled && len(j.granted) == 0:
 		r.held = append(r.held, plugins.Hold(t.ID, plugins.NoData, "Not all of its executors have a place yet."))
 		return nil
 	case err != nil:
 		p = plugins.Hold(t.ID, reasonRefused, "It gets no priority: %v.", err)
 	case len(j.streams) == 0:
-		p = plugins.Hold(t.ID, reasonUndeclared, `No component declares a cost, in its code or under "realtime" in the configuration. "weir rt profile" measures costs.`)
-	case !slices.Contains(t.Knobs, in.Priority):
-		p = plugins.Hold(t.ID, plugins.NoData, "It offers this policy no priorities, which take the probe in its workers.")
+		p = plugins.Hold(t.ID, reasonUndeclared,
+			`No component declares a cost, in its code or under "realtime" in the configuration. `+
+				`"weir rt profile" measures costs.`)
+	case !slices.Contains(t.Knobs, instrumentation.Priority):
+		p = plugins.Hold(t.ID, plugins.NoData,
+			"It offers this policy no priorities, which take the probe in its workers.")
 	case t.Limits.Priority == 0:
-		p = plugins.Hold(t.ID, plugins.NotGranted, "The operator's configuration grants it no real-time priority (limits.priority).")
+		p = plugins.Hold(t.ID, plugins.NotGranted,
+			"The operator's configuration grants it no real-time priority (limits.priority).")
 	default:
 		j.followFrequency()
 		j.locate(r.hosts, r.waits)
@@ -89,7 +98,10 @@ func (r *admissionPass) nodes() (nodes []scheduler.Node) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		// Only a worker can tell a host's cores.
 		cores := int(all[name].Cores.Or(float64(max(fewest, granted[name]))))
-		nodes = append(nodes, scheduler.Node{Name: name, Machine: all[name].Machine, Cores: min(max(cores, 1), maxCores), Labels: all[name].Labels})
+		nodes = append(nodes,
+			scheduler.Node{
+				Name: name, Machine: all[name].Machine, Cores: min(max(cores, 1), maxCores), Labels: all[name].Labels,
+			})
 	}
 	return nodes
 }
@@ -108,11 +120,13 @@ func (r *admissionPass) admit() {
 		if j.mustLeave() {
 			// The workers that are left go on running.
 			request = j.anywhere(r.hosts)
-			request.Stay = slices.DeleteFunc(j.presentNodes(), func(node string) bool { return slices.Contains(j.lost, node) })
+			request.Stay = slices.DeleteFunc(j.presentNodes(),
+				func(node string) bool { return slices.Contains(j.lost, node) })
 			request.Nodes = append(request.Nodes, request.Stay...)
 		}
 		j.fault = r.cluster.Admit(request)
-		if j.fault != nil && j.tenure == displaced && (!j.mayMove() || r.cluster.Clone().Admit(j.anywhere(r.hosts)) != nil) {
+		if j.fault != nil && j.tenure == displaced &&
+			(!j.mayMove() || r.cluster.Clone().Admit(j.anywhere(r.hosts)) != nil) {
 			r.shed(j, request)
 		}
 	}
@@ -144,7 +158,10 @@ func (r *admissionPass) shed(j *job, request scheduler.Request) {
 }
 
 // changes returns the targets that lead from what stands to what is wanted.
-func changes(stands map[string]in.Target, wanted []in.Target) (list []in.Target) {
+func changes(
+	stands map[string]instrumentation.Target,
+	wanted []instrumentation.Target,
+) (list []instrumentation.Target) {
 	unwanted := maps.Clone(stands)
 	for _, target := range wanted {
 		old := stands[target.Subject]
@@ -155,7 +172,7 @@ func changes(stands map[string]in.Target, wanted []in.Target) (list []in.Target)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unwanted)) {
-		list = append(list, in.Target{Knob: unwanted[name].Knob, Subject: name, From: unwanted[name].To})
+		list = append(list, instrumentation.Target{Knob: unwanted[name].Knob, Subject: name, From: unwanted[name].To})
 	}
 	return list
 }

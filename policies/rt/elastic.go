@@ -3,7 +3,7 @@ package rt
 import (
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 )
 
@@ -69,9 +69,9 @@ func (r *admissionPass) replan() {
 // useOfDeclared returns the busiest spout's frequency over its declared one.
 func (j *job) useOfDeclared() (use float64, measured bool) {
 	for _, c := range j.Components {
-		if c.Role != in.Spout || !c.Timing.IsRealtime() {
+		if c.Role != instrumentation.Spout || !c.Timing.IsRealtime() {
 			continue
-		} else if c.Timing.Release == in.Periodic {
+		} else if c.Timing.Release == instrumentation.Periodic {
 			return 1, true
 		}
 		for _, e := range c.Executors {

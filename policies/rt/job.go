@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/rtstorm"
 	"github.com/weir-sidecar/weir/scheduler"
@@ -25,13 +25,13 @@ const (
 
 // job is one topology that declares streams.
 type job struct {
-	*in.Topology
+	*instrumentation.Topology
 	options
 	// streams have periods of stretch times those declared. A stretch of wanted would suit what is measured.
 	streams, declared []rtstorm.Stream
 	stretch, wanted   float64
 	// granted and placed are its standing targets, and present is where its stages are.
-	granted, placed map[string]in.Target
+	granted, placed map[string]instrumentation.Target
 	present         map[string]scheduler.Seat
 	// lost are the nodes that it cannot go on using, and silent the workers that may yet come back.
 	lost, silent []string
@@ -42,8 +42,8 @@ type job struct {
 	proposal plugins.Proposal
 }
 
-func standing(t *in.Topology, knob in.Knob) map[string]in.Target {
-	targets := map[string]in.Target{}
+func standing(t *instrumentation.Topology, knob instrumentation.Knob) map[string]instrumentation.Target {
+	targets := map[string]instrumentation.Target{}
 	for _, target := range t.Standing {
 		if target.Knob == knob {
 			targets[target.Subject] = target
@@ -53,15 +53,15 @@ func standing(t *in.Topology, knob in.Knob) map[string]in.Target {
 }
 
 // withUnplaced adds the admitted executors that have no place just now.
-func withUnplaced(t in.Topology, granted map[string]in.Target) *in.Topology {
+func withUnplaced(t instrumentation.Topology, granted map[string]instrumentation.Target) *instrumentation.Topology {
 	t.Components = slices.Clone(t.Components)
 	for name := range granted {
-		component, task, _ := in.SplitExecutorName(name)
+		component, task, _ := instrumentation.SplitExecutorName(name)
 		c := t.Component(component)
-		covers := func(e in.Executor) bool { return e.FirstTask <= task && task <= e.LastTask }
+		covers := func(e instrumentation.Executor) bool { return e.FirstTask <= task && task <= e.LastTask }
 		if t.Unscheduled && c != nil && !slices.ContainsFunc(c.Executors, covers) {
-			c.Executors = append(slices.Clone(c.Executors), in.Executor{FirstTask: task, LastTask: task})
-			slices.SortFunc(c.Executors, func(a, b in.Executor) int { return a.FirstTask - b.FirstTask })
+			c.Executors = append(slices.Clone(c.Executors), instrumentation.Executor{FirstTask: task, LastTask: task})
+			slices.SortFunc(c.Executors, func(a, b instrumentation.Executor) int { return a.FirstTask - b.FirstTask })
 		}
 	}
 	return &t
@@ -75,7 +75,7 @@ func (j *job) stages() (stages []rtstorm.Stage) {
 }
 
 // locate finds where each stage is, or is on its way to.
-func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
+func (j *job) locate(hosts map[string]instrumentation.Node, waits *clocks) {
 	j.present, j.tenure = map[string]scheduler.Seat{}, incumbent
 	workersOn := map[string]int{}
 	for _, w := range j.Workers {
@@ -86,7 +86,8 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 		seat := scheduler.Seat{Node: cmp.Or(worker.Node, grant.Node), Core: -1}
 		_, heard := worker.PID.Get()
 		_, alive := hosts[seat.Node]
-		if bound, planned := hosts[j.placed[stage.Name].Node]; planned && (j.Phase == in.Restarting || !alive && !heard) {
+		if bound, planned := hosts[j.placed[stage.Name].Node]; planned &&
+			(j.Phase == instrumentation.Restarting || !alive && !heard) {
 			seat.Node = bound.ID
 		} else if workersOn[seat.Node] > 1 {
 			seat.Worker = worker.ID
@@ -96,7 +97,7 @@ func (j *job) locate(hosts map[string]in.Node, waits *clocks) {
 		case heard:
 		case !alive:
 			j.lost = append(j.lost, seat.Node)
-		case grant.To > 0 && j.Phase == in.Running:
+		case grant.To > 0 && j.Phase == instrumentation.Running:
 			j.silent = append(j.silent, worker.ID)
 			if !j.inPlace && waits.lasted(j.ID+" "+worker.ID) >= j.patience && j.isLost(stage.Name) {
 				j.lost = append(j.lost, seat.Node)
@@ -129,7 +130,7 @@ func (j *job) isLost(executor string) bool {
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-func (j *job) mayMove() bool { return slices.Contains(j.Knobs, in.Placement) }
+func (j *job) mayMove() bool { return slices.Contains(j.Knobs, instrumentation.Placement) }
 
 func (j *job) mustLeave() bool { return len(j.lost) > 0 && !j.inPlace && j.mayMove() }
 
@@ -162,21 +163,22 @@ func (j *job) asItIs() scheduler.Request {
 }
 
 // anywhere allows each host that it may use, and on which it has or could have a worker.
-func (j *job) anywhere(hosts map[string]in.Node) scheduler.Request {
+func (j *job) anywhere(hosts map[string]instrumentation.Node) scheduler.Request {
 	r, own := j.request(), j.presentNodes()
 	r.Nodes, r.Spread = []string{}, j.bounds()
 	for name, host := range hosts {
-		if (j.nodes == nil || slices.Contains(j.nodes, name)) && (host.FreeSlots > 0 || slices.Contains(own, name)) && !slices.Contains(j.lost, name) {
+		if (j.nodes == nil || slices.Contains(j.nodes, name)) && (host.FreeSlots > 0 || slices.Contains(own, name)) &&
+			!slices.Contains(j.lost, name) {
 			r.Nodes = append(r.Nodes, name)
 		}
 	}
 	return r
 }
 
-func (j *job) bounds() in.Range {
+func (j *job) bounds() instrumentation.Range {
 	workers := j.Limits.Workers
 	most := min(cmp.Or(j.spread.Max, workers.Max), cmp.Or(workers.Max, j.spread.Max))
-	return in.Range{Min: in.Range{Max: most}.Clamp(max(j.spread.Min, workers.Min)), Max: most}
+	return instrumentation.Range{Min: instrumentation.Range{Max: most}.Clamp(max(j.spread.Min, workers.Min)), Max: most}
 }
 
 // byImportance puts first what is shed last: the highest declared priority, then the highest
@@ -188,7 +190,8 @@ func byImportance(a, b *job) int {
 		}
 		return highest
 	}
-	return cmp.Or(priority(b)-priority(a), cmp.Compare(b.Class.Weight, a.Class.Weight), cmp.Compare(a.deadline(), b.deadline()), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(priority(b)-priority(a), cmp.Compare(b.Class.Weight, a.Class.Weight),
+		cmp.Compare(a.deadline(), b.deadline()), cmp.Compare(a.Name, b.Name))
 }
 
 func (j *job) deadline() time.Duration {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -24,13 +24,13 @@ const (
 )
 
 // New returns the policy.
-func New() plugins.Policy { return &policy{cores: map[string]in.Maybe[float64]{}} }
+func New() plugins.Policy { return &policy{cores: map[string]instrumentation.Maybe[float64]{}} }
 
 // policy needs little memory: what it admitted comes back as each topology's standing targets.
 type policy struct {
 	waits clocks
 	// cores are each host's, as last seen. Only a worker can tell them.
-	cores map[string]in.Maybe[float64]
+	cores map[string]instrumentation.Maybe[float64]
 }
 
 // clocks records when each of some conditions began.
@@ -50,28 +50,52 @@ func (c *clocks) lasted(condition string) time.Duration {
 }
 
 func (*policy) Describe() plugins.Description {
-	zero := in.Known(0.0)
+	zero := instrumentation.Known(0.0)
 	return plugins.Description{
 		Name: "rt", Version: "1",
 		Summary: "Admits real-time streams, and gives them priorities, cores and hosts.",
-		Knobs:   []in.Knob{in.Priority, in.Placement}, Needs: []in.Knob{in.Priority},
+		Knobs:   []instrumentation.Knob{instrumentation.Priority, instrumentation.Placement},
+		Needs:   []instrumentation.Knob{instrumentation.Priority},
 		Options: []plugins.Option{
-			{Name: "class", Kind: plugins.Text, Default: "fifo", Summary: "fifo for fixed priorities, or deadline for SCHED_DEADLINE."},
 			{
-				Name: "max_utilization", Kind: plugins.Number, Default: 0.7, Min: in.Known(0.01), Max: in.Known(0.85),
+				Name: "class", Kind: plugins.Text, Default: "fifo",
+				Summary: "fifo for fixed priorities, or deadline for SCHED_DEADLINE.",
+			},
+			{
+				Name: "max_utilization", Kind: plugins.Number, Default: 0.7, Min: instrumentation.Known(0.01),
+				Max:     instrumentation.Known(0.85),
 				Summary: "The most of a core that declared costs may add up to.",
 			},
-			{Name: "spare_cores", Kind: plugins.Integer, Default: 1.0, Min: zero, Max: in.Known(1024.0), Summary: "Each machine's cores that get none of its stages."},
-			{Name: "network_delay", Kind: plugins.Duration, Default: "1ms", Min: zero, Max: in.Known(60.0), Summary: "What each hop between workers adds."},
-			{Name: "ack_cost", Kind: plugins.Duration, Default: "10us", Min: in.Known(1e-7), Max: in.Known(1.0), Summary: "The CPU time of an acker for each message."},
-			{Name: "nodes", Kind: plugins.Any, Summary: "A list of the only hosts that it may use."},
-			{Name: "min_nodes", Kind: plugins.Integer, Default: 1.0, Min: in.Known(1.0), Max: in.Known(1000.0), Summary: "The fewest hosts to use."},
 			{
-				Name: "max_nodes", Kind: plugins.Integer, Default: 0.0, Min: zero, Max: in.Known(1000.0),
-				Summary: "The most hosts to use. Unless it is 0, sporadic streams are planned for their measured frequency.",
+				Name: "spare_cores", Kind: plugins.Integer, Default: 1.0, Min: zero, Max: instrumentation.Known(1024.0),
+				Summary: "Each machine's cores that get none of its stages.",
 			},
-			{Name: "on_failure", Kind: plugins.Text, Default: "replace", Summary: "replace to place and admit it anew when a host is lost, or restart to wait for that host."},
-			{Name: "patience", Kind: plugins.Duration, Default: "1m", Min: zero, Summary: "How long a lost worker gets to come back on its host, before it is replaced."},
+			{
+				Name: "network_delay", Kind: plugins.Duration, Default: "1ms", Min: zero,
+				Max: instrumentation.Known(60.0), Summary: "What each hop between workers adds.",
+			},
+			{
+				Name: "ack_cost", Kind: plugins.Duration, Default: "10us", Min: instrumentation.Known(1e-7),
+				Max: instrumentation.Known(1.0), Summary: "The CPU time of an acker for each message.",
+			},
+			{Name: "nodes", Kind: plugins.Any, Summary: "A list of the only hosts that it may use."},
+			{
+				Name: "min_nodes", Kind: plugins.Integer, Default: 1.0, Min: instrumentation.Known(1.0),
+				Max: instrumentation.Known(1000.0), Summary: "The fewest hosts to use.",
+			},
+			{
+				Name: "max_nodes", Kind: plugins.Integer, Default: 0.0, Min: zero, Max: instrumentation.Known(1000.0),
+				Summary: "The most hosts to use. Unless it is 0, " +
+					"sporadic streams are planned for their measured frequency.",
+			},
+			{
+				Name: "on_failure", Kind: plugins.Text, Default: "replace",
+				Summary: "replace to place and admit it anew when a host is lost, or restart to wait for that host.",
+			},
+			{
+				Name: "patience", Kind: plugins.Duration, Default: "1m", Min: zero,
+				Summary: "How long a lost worker gets to come back on its host, before it is replaced.",
+			},
 		},
 	}
 }
@@ -82,17 +106,17 @@ type options struct {
 	spareCores            int
 	networkDelay, ackCost time.Duration
 	nodes                 []string
-	spread                in.Range
+	spread                instrumentation.Range
 	patience              time.Duration
 }
 
-func readOptions(o in.Options) options {
+func readOptions(o instrumentation.Options) options {
 	nodes, _ := hostsIn(o["nodes"])
 	return options{
 		reserved: o.Text("class") == "deadline", inPlace: o.Text("on_failure") == "restart",
 		capacity: o.Number("max_utilization"), spareCores: int(o.Number("spare_cores")),
 		networkDelay: o.Duration("network_delay"), ackCost: o.Duration("ack_cost"), patience: o.Duration("patience"),
-		nodes: nodes, spread: in.Range{Min: int(o.Number("min_nodes")), Max: int(o.Number("max_nodes"))},
+		nodes: nodes, spread: instrumentation.Range{Min: int(o.Number("min_nodes")), Max: int(o.Number("max_nodes"))},
 	}
 }
 
@@ -111,7 +135,7 @@ func hostsIn(value any) (hosts []string, sound bool) {
 	return hosts, value == nil || len(hosts) > 0
 }
 
-func (*policy) CheckOptions(given in.Options) (faults []plugins.OptionFault) {
+func (*policy) CheckOptions(given instrumentation.Options) (faults []plugins.OptionFault) {
 	unless := func(sound bool, option, format string, args ...any) {
 		if !sound {
 			faults = append(faults, plugins.OptionFault{Option: option, Message: fmt.Sprintf(format, args...)})
@@ -120,14 +144,19 @@ func (*policy) CheckOptions(given in.Options) (faults []plugins.OptionFault) {
 	o := readOptions(given)
 	_, sound := hostsIn(given["nodes"])
 	unless(sound, "nodes", "must be a list of hosts' names")
-	unless(o.reserved || given.Text("class") == "fifo", "class", "must be fifo or deadline, not %.40q", given.Text("class"))
-	unless(o.inPlace || given.Text("on_failure") == "replace", "on_failure", "must be replace or restart, not %.40q", given.Text("on_failure"))
-	unless(o.spread.Max == 0 || o.spread.Min <= o.spread.Max, "min_nodes", "is above max_nodes, which is %d", o.spread.Max)
-	unless(o.nodes == nil || o.spread.Min <= len(o.nodes), "min_nodes", "is above the %d that nodes lists", len(o.nodes))
+	unless(o.reserved ||
+		given.Text("class") == "fifo", "class", "must be fifo or deadline, not %.40q", given.Text("class"))
+	unless(o.inPlace ||
+		given.Text("on_failure") == "replace", "on_failure", "must be replace or restart, not %.40q",
+		given.Text("on_failure"))
+	unless(o.spread.Max == 0 ||
+		o.spread.Min <= o.spread.Max, "min_nodes", "is above max_nodes, which is %d", o.spread.Max)
+	unless(o.nodes == nil ||
+		o.spread.Min <= len(o.nodes), "min_nodes", "is above the %d that nodes lists", len(o.nodes))
 	return faults
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	p.waits = clocks{now: snapshot.TakenAt, before: p.waits.next, next: map[string]time.Time{}}
 	snapshot.Nodes = p.withKnownCores(snapshot.Nodes)
 	r := newAdmissionPass(snapshot, &p.waits)
@@ -143,9 +172,9 @@ func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []p
 	return append(proposals, r.held...), nil
 }
 
-func (p *policy) withKnownCores(nodes []in.Node) []in.Node {
+func (p *policy) withKnownCores(nodes []instrumentation.Node) []instrumentation.Node {
 	nodes, before := slices.Clone(nodes), p.cores
-	p.cores = map[string]in.Maybe[float64]{}
+	p.cores = map[string]instrumentation.Maybe[float64]{}
 	for i := range nodes {
 		nodes[i].Cores = cmp.Or(nodes[i].Cores, before[nodes[i].ID])
 		p.cores[nodes[i].ID] = nodes[i].Cores

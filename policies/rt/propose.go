@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/scheduler"
 )
 
 // propose turns the admission into priorities, and says how it went.
 func (j *job) propose(cluster *scheduler.Cluster) {
-	var wanted []in.Target
+	var wanted []instrumentation.Target
 	var bounds []string
 	p := &j.proposal
 	p.Topology = j.ID
@@ -21,11 +21,15 @@ func (j *job) propose(cluster *scheduler.Cluster) {
 		stream := &j.streams[i]
 		for n, got := range outcome.Stages {
 			stage := &stream.Stages[n]
-			target := in.Target{Knob: in.Priority, Subject: stage.Name, To: float64(got.Priority), Node: got.Node, Grant: in.Grant{Cost: stage.Cost, Period: stage.Period, Reserved: j.reserved}}
+			target := instrumentation.Target{
+				Knob: instrumentation.Priority, Subject: stage.Name, To: float64(got.Priority), Node: got.Node,
+				Grant: instrumentation.Grant{Cost: stage.Cost, Period: stage.Period, Reserved: j.reserved},
+			}
 			text := fmt.Sprintf("%s of each %s are reserved on %s.", stage.Cost, stage.Period, got.Node)
-			target.Grant.Core = in.Known(got.Core)
+			target.Grant.Core = instrumentation.Known(got.Core)
 			if !j.reserved {
-				text = fmt.Sprintf("Priority %d on core %d of %s, for %s of each %s: it ends within %s.", got.Priority, got.Core, got.Node, stage.Cost, stage.Period, got.Response.Or(0))
+				text = fmt.Sprintf("Priority %d on core %d of %s, for %s of each %s: it ends within %s.", got.Priority,
+					got.Core, got.Node, stage.Cost, stage.Period, got.Response.Or(0))
 			}
 			wanted = append(wanted, target)
 			p.Chain = append(p.Chain, plugins.Step{Kind: "stage", Name: stream.Name, Component: stage.Name, Text: text})
@@ -33,15 +37,17 @@ func (j *job) propose(cluster *scheduler.Cluster) {
 		if response, bounded := outcome.Response.Get(); stream.Aperiodic {
 			bounds = append(bounds, stream.Name+" has its budget, and no bound")
 		} else if bounded && stream.Deadline > 0 && !stream.Acks {
-			p.Expect.Latency = in.Known(max(response, p.Expect.Latency.Or(0)))
-			bounds = append(bounds, fmt.Sprintf("%s responds within %s, against a deadline of %s", stream.Name, response, stream.Deadline))
+			p.Expect.Latency = instrumentation.Known(max(response, p.Expect.Latency.Or(0)))
+			bounds = append(bounds,
+				fmt.Sprintf("%s responds within %s, against a deadline of %s", stream.Name, response, stream.Deadline))
 		}
 	}
 	p.Targets = changes(j.granted, wanted)
 	p.Reason = reasonAdmitted
 	p.Text = fmt.Sprintf("On %s, %s.", strings.Join(cluster.NodesOf(j.Name), " and "), strings.Join(bounds, "; "))
 	if j.stretch > 1 {
-		p.Text += fmt.Sprintf(" That is for %.0f%% of its declared frequency, as measured with a margin.", 100/j.stretch)
+		p.Text += fmt.Sprintf(" That is for %.0f%% of its declared frequency, as measured with a margin.",
+			100/j.stretch)
 	}
 	lost := strings.Join(j.lost, " and ")
 	switch {
@@ -63,7 +69,8 @@ func (j *job) propose(cluster *scheduler.Cluster) {
 		p.Expect = plugins.Effect{}
 	case len(j.silent) > 0:
 		p.Reason = reasonWorkerLost
-		p.Text = fmt.Sprintf("Worker %s is not heard. Its settings return when it does. %s", strings.Join(j.silent, " and "), p.Text)
+		p.Text = fmt.Sprintf("Worker %s is not heard. Its settings return when it does. %s",
+			strings.Join(j.silent, " and "), p.Text)
 	}
 }
 
@@ -83,7 +90,7 @@ func (r *admissionPass) place(j *job) {
 	case j.mustLeave() && j.fault == nil:
 		j.proposal.Targets = append(j.proposal.Targets, j.placement(r.cluster, true)...)
 		return
-	case j.Phase == in.Restarting || j.Phase == in.Inactive:
+	case j.Phase == instrumentation.Restarting || j.Phase == instrumentation.Inactive:
 		return
 	}
 	trial, request := r.cluster.Clone(), j.anywhere(r.hosts)
@@ -96,7 +103,8 @@ func (r *admissionPass) place(j *job) {
 	switch p := &j.proposal; {
 	case why != "":
 		p.Reason = reasonMoving
-		p.Text = fmt.Sprintf("It moves to %s, %s. Until then: %s", strings.Join(trial.NodesOf(j.Name), " and "), why, p.Text)
+		p.Text = fmt.Sprintf("It moves to %s, %s. Until then: %s", strings.Join(trial.NodesOf(j.Name), " and "), why,
+			p.Text)
 		p.Targets = append(p.Targets, j.placement(trial, true)...)
 		r.cluster = trial
 		if j.fault == nil {
@@ -126,7 +134,8 @@ func (r *admissionPass) whyMove(j *job, trial *scheduler.Cluster) string {
 	case nodes >= j.workersUsed():
 		return ""
 	case len(j.placed) > 0 && r.waits.lasted(j.ID) < j.Limits.ShrinkDelay:
-		j.proposal.Outlook = fmt.Sprintf("It would fit on fewer hosts, and moves once that has been so for %s.", j.Limits.ShrinkDelay.Round(time.Second))
+		j.proposal.Outlook = fmt.Sprintf("It would fit on fewer hosts, and moves once that has been so for %s.",
+			j.Limits.ShrinkDelay.Round(time.Second))
 		return ""
 	}
 	return "to spare hops between workers"
@@ -152,17 +161,22 @@ func (j *job) workersUsed() int {
 	return len(workers)
 }
 
-// placement returns the targets that differ from those that stand. For a move it returns all, as those may not be in force.
-func (j *job) placement(cluster *scheduler.Cluster, all bool) []in.Target {
-	var wanted []in.Target
+// placement returns the targets that differ from those that stand.
+// For a move it returns all, as those may not be in force.
+func (j *job) placement(cluster *scheduler.Cluster, all bool) []instrumentation.Target {
+	var wanted []instrumentation.Target
 	for i, outcome := range cluster.Outcomes(j.Name) {
 		for n, got := range outcome.Stages {
-			wanted = append(wanted, in.Target{Knob: in.Placement, Subject: j.streams[i].Stages[n].Name, To: 1, Node: got.Node, Fixed: j.inPlace})
+			wanted = append(wanted,
+				instrumentation.Target{
+					Knob: instrumentation.Placement, Subject: j.streams[i].Stages[n].Name, To: 1, Node: got.Node,
+					Fixed: j.inPlace,
+				})
 		}
 	}
 	list := changes(j.placed, wanted)
 	if all {
-		return append(wanted, slices.DeleteFunc(list, func(t in.Target) bool { return t.To > 0 })...)
+		return append(wanted, slices.DeleteFunc(list, func(t instrumentation.Target) bool { return t.To > 0 })...)
 	}
 	return list
 }

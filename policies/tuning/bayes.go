@@ -64,7 +64,8 @@ func fitModels(s *search) (m models, fitted bool) {
 		return m, false
 	}
 	if half := maxModelled / 2; len(trials) > maxModelled {
-		s.random.Shuffle(len(trials)-half, func(i, j int) { trials[half+i], trials[half+j] = trials[half+j], trials[half+i] })
+		s.random.Shuffle(len(trials)-half,
+			func(i, j int) { trials[half+i], trials[half+j] = trials[half+j], trials[half+i] })
 		trials = trials[:maxModelled]
 	}
 	var everywhere, measured [][]float64

@@ -16,7 +16,8 @@ func climb(s *search, initial []point) {
 	for top := s.best(s.tryAll(initial)); ; top = restart(s) {
 		for side := firstSide; side >= s.advice.threshold; {
 			near := s.grid.around(top.at, side)
-			samples := slices.DeleteFunc(s.spread(near, s.advice.localSamples), func(p point) bool { return !s.isNew(p) })
+			samples := slices.DeleteFunc(s.spread(near, s.advice.localSamples),
+				func(p point) bool { return !s.isNew(p) })
 			if len(samples) == 0 {
 				break
 			}
@@ -38,7 +39,8 @@ func climb(s *search, initial []point) {
 func restart(s *search) outcome {
 	for {
 		before := s.history
-		if top := s.best(s.tryAll(s.spread(s.grid.whole(), s.advice.restartSamples))); s.beats(top, before) >= s.advice.restartShare {
+		if top := s.best(s.tryAll(s.spread(s.grid.whole(), s.advice.restartSamples))); s.beats(top,
+			before) >= s.advice.restartShare {
 			return top
 		}
 	}

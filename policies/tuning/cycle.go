@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/ds2"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -26,7 +26,7 @@ const (
 )
 
 // isPermanent reports whether a refusal of the guard's is one that waiting does not end.
-func isPermanent(refusal in.Refusal) bool {
+func isPermanent(refusal instrumentation.Refusal) bool {
 	switch plugins.Reason(refusal.Reason) {
 	case plugins.AtLimit, plugins.Excluded, plugins.NoRoom, plugins.Quota, plugins.InvalidProposal,
 		plugins.NoMemory, plugins.Unserializable, plugins.RolledBack:
@@ -46,10 +46,10 @@ func (s Stage) reason() plugins.Reason {
 // cycle takes one topology's search a step further, from one snapshot.
 type cycle struct {
 	*session
-	*in.Topology
+	*instrumentation.Topology
 	method  string
 	options options
-	nodes   []in.Node
+	nodes   []instrumentation.Node
 	now     time.Time
 	run     *Run
 }
@@ -64,7 +64,7 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 
 func (c *cycle) propose() plugins.Proposal {
 	c.Seen = c.now
-	if c.Phase == in.Unreadable || c.Phase == in.Inactive {
+	if c.Phase == instrumentation.Unreadable || c.Phase == instrumentation.Inactive {
 		if c.current != nil {
 			c.current.measurement = measurement{}
 		}
@@ -122,7 +122,7 @@ func (c *cycle) search() plugins.Proposal {
 		}
 		c.record()
 		// The refusal was about the trial that has ended.
-		c.Refusal = in.Refusal{}
+		c.Refusal = instrumentation.Refusal{}
 		return c.search()
 	}
 	if winner, found := c.run.Winner(); found && c.options.Flag("apply") {
@@ -139,7 +139,8 @@ func (c *cycle) obstacle() string {
 	// A load that strayed must come well back into range, or one on the edge would use up the restarts.
 	w, sound := readWindow(c.Topology, c.now)
 	load, known := w.offered.Get()
-	c.run.Strayed = c.run.Strayed && (!sound && !c.resubmitted() || known && c.run.strays(load, math.Sqrt(c.options.Number("load_within"))))
+	c.run.Strayed = c.run.Strayed &&
+		(!sound && !c.resubmitted() || known && c.run.strays(load, math.Sqrt(c.options.Number("load_within"))))
 	if c.run.Strayed {
 		return c.explainLoad(load)
 	}
@@ -147,7 +148,8 @@ func (c *cycle) obstacle() string {
 }
 
 func (c *cycle) explainLoad(load float64) string {
-	return fmt.Sprintf("the load is %s, and trials compare only near the %s at the start (load_within)", prose.Rate(load), prose.Rate(c.run.Load))
+	return fmt.Sprintf("the load is %s, and trials compare only near the %s at the start (load_within)",
+		prose.Rate(load), prose.Rate(c.run.Load))
 }
 
 func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
@@ -164,7 +166,8 @@ func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
 	if !ready || a.Failure != "" {
 		return proposal, a.Failure != ""
 	} else if a.detour != nil {
-		return plugins.Hold(c.ID, reasonMeasuring, "%s waits while the fastest settings so far work off the backlog.", c.title()), false
+		return plugins.Hold(c.ID, reasonMeasuring, "%s waits while the fastest settings so far work off the backlog.",
+			c.title()), false
 	}
 	if a.sizer != nil {
 		c.askDS2()
@@ -176,7 +179,8 @@ func (c *cycle) advance() (_ plugins.Proposal, ended bool) {
 func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	restart, live := c.knobs().targetsFor(c.run.Space, a.wanted(), false)
 	for _, o := range c.Outcomes {
-		if o.Result == in.Failed && plugins.Reason(o.Reason) != plugins.NotReceived && !o.At.Before(a.since) && a.measurement.elapsed == 0 {
+		if o.Result == instrumentation.Failed && plugins.Reason(o.Reason) != plugins.NotReceived &&
+			!o.At.Before(a.since) && a.measurement.elapsed == 0 {
 			a.Failure = o.Text
 		} else if plugins.Reason(o.Verdict) == plugins.RolledBack && !o.At.Before(a.since) {
 			a.Failure = "Its workers kept crashing, so it was rolled back."
@@ -193,11 +197,12 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	case a.Failure != "", c.restarting():
 	case c.Limits.TrialsLeft < 1+min(len(restart), 1):
 		// The last restart is kept for the way back.
-		proposal = c.conclude(Suspended, nil, "limits.trials_per_day leaves no restart for another trial and the way back")
+		proposal = c.conclude(Suspended, nil,
+			"limits.trials_per_day leaves no restart for another trial and the way back")
 	case len(restart) > 0:
 		c.saveOriginals(restart)
 		proposal.Targets = restart
-	case len(live) > 0 && c.Phase == in.Running:
+	case len(live) > 0 && c.Phase == instrumentation.Running:
 		c.saveOriginals(nil)
 		proposal.Targets = live
 		if c.Refusal.Reason == "" && a.measurement.wait(c.now) > c.options.stall {
@@ -213,23 +218,24 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 }
 
 // hazard says why some sizes could crash the workers. Heaps are known only while the topology runs.
-func (c *cycle) hazard(restart []in.Target) string {
-	if c.Phase != in.Running || c.restarting() {
+func (c *cycle) hazard(restart []instrumentation.Target) string {
+	if c.Phase != instrumentation.Running || c.restarting() {
 		return ""
 	}
 	return sizing.Hazard(c.Topology, restart)
 }
 
 func (c *cycle) restarting() bool {
-	return slices.ContainsFunc(c.Outcomes, func(o in.Outcome) bool { return o.Result == in.Pending })
+	return slices.ContainsFunc(c.Outcomes,
+		func(o instrumentation.Outcome) bool { return o.Result == instrumentation.Pending })
 }
 
 // saveOriginals notes the values to restore after the trials.
-func (c *cycle) saveOriginals(restart []in.Target) {
+func (c *cycle) saveOriginals(restart []instrumentation.Target) {
 	c.Settled, c.Problem = "", ""
 	for _, t := range restart {
 		if !slices.ContainsFunc(c.Home, sameKnob(t)) {
-			c.Home = append(c.Home, in.Target{Knob: t.Knob, Subject: t.Subject, To: t.From})
+			c.Home = append(c.Home, instrumentation.Target{Knob: t.Knob, Subject: t.Subject, To: t.From})
 		}
 	}
 }
@@ -256,7 +262,8 @@ func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
 	}
 	got := c.knobs().ownValues(c.run.Space)
 	for _, d := range c.run.Space {
-		if want, set := values[d.Name]; set && c.Phase == in.Running && d.Role != Other && got[d.Name] != want {
+		if want, set := values[d.Name]; set && c.Phase == instrumentation.Running && d.Role != Other &&
+			got[d.Name] != want {
 			a.Failure = fmt.Sprintf("It came up with %s at %v, not %v.", d.Name, got[d.Name], want)
 		}
 	}
@@ -265,7 +272,7 @@ func (c *cycle) haveSubmitted(a *attempt) (_ plugins.Proposal, ready bool) {
 
 // conclude leads to some settings, or with nil to the original ones, and then only keeps up the live knobs.
 func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Proposal {
-	var restart, live []in.Target
+	var restart, live []instrumentation.Target
 	if !c.resubmitted() {
 		var space []Dimension
 		if values != nil {
@@ -309,7 +316,7 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.describeLeader())
 	}
 	proposal.Text = strings.TrimSpace(proposal.Text)
-	if c.Phase == in.Running {
+	if c.Phase == instrumentation.Running {
 		proposal.Targets = live
 	}
 	return proposal
@@ -330,7 +337,8 @@ func (c *cycle) describeLeader() string {
 	if !found || !c.run.Meets(leader) {
 		return fmt.Sprintf("No trial has met the floor of %s.", prose.Rate(c.run.Floor))
 	}
-	return fmt.Sprintf("The best p%v is %.4g ms, at %s.", c.run.Percentile, leader.Latency, prose.Rate(leader.Throughput))
+	return fmt.Sprintf("The best p%v is %.4g ms, at %s.", c.run.Percentile, leader.Latency,
+		prose.Rate(leader.Throughput))
 }
 
 func (c *cycle) resubmitted() bool { return c.options.caller.Jar != "" }
@@ -339,7 +347,8 @@ func (c *cycle) resubmitted() bool { return c.options.caller.Jar != "" }
 func (c *cycle) key() string {
 	deciding := maps.Clone(c.options.Options)
 	maps.DeleteFunc(deciding, func(name string, value any) bool {
-		return value == nil || slices.Contains([]string{"budget", "stall", "load_within", "apply", "stop", "fresh", "caller"}, name)
+		return value == nil ||
+			slices.Contains([]string{"budget", "stall", "load_within", "apply", "stop", "fresh", "caller"}, name)
 	})
 	return digest(deciding, c.Goal.Throughput, cmp.Or(c.options.caller.Jar, c.Fingerprint))
 }
@@ -371,7 +380,8 @@ func (c *cycle) beginRun() error {
 	r.Nodes = len(c.nodes)
 	r.Cores = cmp.Or(r.Cores, int(sizing.NewCluster(c.nodes).Cores()))
 	for _, component := range c.Components {
-		if !slices.ContainsFunc(space, func(d Dimension) bool { return d.Role.ofExecutors() && d.Subject == component.Name }) {
+		if !slices.ContainsFunc(space,
+			func(d Dimension) bool { return d.Role.ofExecutors() && d.Subject == component.Name }) {
 			r.Untuned += len(component.Executors)
 		}
 	}
@@ -398,7 +408,9 @@ func (c *cycle) choose() {
 	}
 	c.current, c.chosenFor = nil, state
 	if len(c.run.Trials) == 0 {
-		c.current = &attempt{Trial: Trial{Purpose: Baseline, Values: c.knobs().ownValues(c.run.Space)}, since: c.now, sizer: ds2.New()}
+		c.current = &attempt{
+			Trial: Trial{Purpose: Baseline, Values: c.knobs().ownValues(c.run.Space)}, since: c.now, sizer: ds2.New(),
+		}
 	} else if trial, more := c.run.next(); more {
 		c.current = &attempt{Trial: trial, since: c.now}
 	}
@@ -423,7 +435,8 @@ func (c *cycle) record() {
 		r.Load = load
 	}
 	if c.setFloor(load) {
-		r.note(fmt.Sprintf("No floor was given, so it is %.0f%% of the %s at the start.", 100*keepingUp, prose.Rate(load)))
+		r.note(fmt.Sprintf("No floor was given, so it is %.0f%% of the %s at the start.", 100*keepingUp,
+			prose.Rate(load)))
 	}
 	if space, _, err := c.deriveSpace(a.sizes); err == nil && len(space) == len(r.Space) {
 		r.Space = space
@@ -444,13 +457,14 @@ func (c *cycle) record() {
 // askDS2 keeps the latest sizes that it finds for the floor.
 func (c *cycle) askDS2() {
 	a, view := c.current, *c.Topology
-	view.Options = in.Options{}
-	view.Goal = in.Goal{Throughput: c.run.Floor}
+	view.Options = instrumentation.Options{}
+	view.Goal = instrumentation.Goal{Throughput: c.run.Floor}
 	view.Outcomes = nil
 	for _, option := range a.sizer.Describe().Options {
 		view.Options[option.Name] = option.Default
 	}
-	proposals, _ := a.sizer.Propose(context.Background(), in.Snapshot{TakenAt: c.now, Nodes: c.nodes, Topologies: []in.Topology{view}})
+	proposals, _ := a.sizer.Propose(context.Background(),
+		instrumentation.Snapshot{TakenAt: c.now, Nodes: c.nodes, Topologies: []instrumentation.Topology{view}})
 	if len(proposals) == 1 && len(proposals[0].Findings) > 0 {
 		a.sizes = map[string]int{}
 		for _, f := range proposals[0].Findings {

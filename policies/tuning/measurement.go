@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
@@ -27,22 +27,22 @@ type window struct {
 	end              time.Time
 	length, age      time.Duration
 	throughput       float64
-	offered, backlog in.Maybe[float64]
-	latency          in.Histogram
+	offered, backlog instrumentation.Maybe[float64]
+	latency          instrumentation.Histogram
 }
 
 func (w window) Period() (start, end time.Time) { return w.end.Add(-w.length), w.end }
 
-func readWindow(t *in.Topology, now time.Time) (w window, sound bool) {
+func readWindow(t *instrumentation.Topology, now time.Time) (w window, sound bool) {
 	var offered, backlog float64
 	gauged := true
 	for i := range t.Components {
 		c := &t.Components[i]
-		if c.Role != in.Spout {
+		if c.Role != instrumentation.Spout {
 			continue
 		}
 		a := c.Activity()
-		if a.Coverage < 1 || a.Origin != in.Exact {
+		if a.Coverage < 1 || a.Origin != instrumentation.Exact {
 			return w, false
 		}
 		w.length = max(w.length, a.Window)
@@ -55,9 +55,9 @@ func readWindow(t *in.Topology, now time.Time) (w window, sound bool) {
 	}
 	w.end, w.latency = now.Add(-w.age), t.Latency
 	if gauged {
-		w.offered, w.backlog = in.Known(offered), in.Known(backlog)
+		w.offered, w.backlog = instrumentation.Known(offered), instrumentation.Known(backlog)
 	}
-	return w, t.Phase == in.Running && w.length > 0
+	return w, t.Phase == instrumentation.Running && w.length > 0
 }
 
 // drainsIn returns how long the backlog will last, if there is one and it shrinks.
@@ -65,7 +65,8 @@ func (w window) drainsIn() (seconds float64, draining bool) {
 	offered, gauged := w.offered.Get()
 	spare := w.throughput - offered
 	// A reading in which it ran out is still one of catching up.
-	return w.backlog.Or(0) / spare, gauged && (spare > 0.01*offered && w.backlog.Or(0) > offered || spare > 0.25*offered)
+	return w.backlog.Or(0) / spare, gauged &&
+		(spare > 0.01*offered && w.backlog.Or(0) > offered || spare > 0.25*offered)
 }
 
 func (r *Run) drainTimeout(trial time.Duration) time.Duration {
@@ -82,7 +83,8 @@ func (r *Run) muchFaster(w window, trial time.Duration) Values {
 	}
 	fastest := slices.MaxFunc(r.Trials, func(a, b Trial) int { return cmp.Compare(a.Peak, b.Peak) })
 	offered := w.offered.Or(0)
-	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) || w.backlog.Or(0) > spare*r.drainTimeout(trial).Seconds() {
+	if spare := fastest.Peak - offered; spare < 2*(w.throughput-offered) ||
+		w.backlog.Or(0) > spare*r.drainTimeout(trial).Seconds() {
 		return nil
 	}
 	return fastest.Values
@@ -94,11 +96,11 @@ type measurement struct {
 	// silent is the time since a tuple was last acked.
 	elapsed, silent time.Duration
 	// uptime is that of the youngest executor, once the topology has run.
-	uptime  in.Maybe[time.Duration]
+	uptime  instrumentation.Maybe[time.Duration]
 	windows health.Window[window]
 	peak    float64
 	span    time.Duration
-	latency in.Histogram
+	latency instrumentation.Histogram
 	busy    map[string][]float64
 }
 
@@ -112,10 +114,10 @@ func (m *measurement) wait(now time.Time) time.Duration {
 	return m.silent
 }
 
-func (m *measurement) crashed(t *in.Topology, sound bool) bool {
+func (m *measurement) crashed(t *instrumentation.Topology, sound bool) bool {
 	before, ran := m.uptime.Get()
 	// One that was just submitted may count as running before its workers have begun.
-	if t.Phase != in.Running || !ran && !sound {
+	if t.Phase != instrumentation.Running || !ran && !sound {
 		return ran
 	}
 	youngest := time.Duration(math.MaxInt64)
@@ -127,7 +129,7 @@ func (m *measurement) crashed(t *in.Topology, sound bool) bool {
 	if youngest == math.MaxInt64 {
 		return false
 	}
-	m.uptime = in.Known(youngest)
+	m.uptime = instrumentation.Known(youngest)
 	// Sources of uptime disagree by a few seconds.
 	return youngest < before-10*time.Second
 }
@@ -142,7 +144,8 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	}
 	seconds, draining := w.drainsIn()
 	timeLeft := c.options.warmUp + c.run.drainTimeout(c.options.trial) - m.elapsed
-	sourceFails := slices.ContainsFunc(c.knobs().spouts(), func(s *in.Component) bool { return s.Source.Fault != "" })
+	sourceFails := slices.ContainsFunc(c.knobs().spouts(),
+		func(s *instrumentation.Component) bool { return s.Source.Fault != "" })
 	noInput := sound && w.offered.Or(1)+w.backlog.Or(1)+w.throughput == 0
 	drainsSlowly := draining && seconds > shortDrain*c.options.trial.Seconds()
 	switch n := len(m.windows); {
@@ -171,7 +174,8 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	}
 	if _, behind := m.windows[0].drainsIn(); behind {
 		remark = "It was working off a backlog, which adds to its latency."
-		c.run.note("Some trials were measured while they worked off a backlog, which adds to both latency and throughput.")
+		c.run.note(
+			"Some trials were measured while they worked off a backlog, which adds to both latency and throughput.")
 	}
 	m.fillIn(trial, c.run.Percentile)
 	trial.Remark = remark
@@ -182,7 +186,8 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 func (m *measurement) hasCaughtUp(c *cycle) bool {
 	w, sound := readWindow(c.Topology, c.now)
 	m.wait(c.now)
-	return sound && w.backlog.Or(0) <= w.offered.Or(0) || m.elapsed > c.options.stall+c.run.drainTimeout(c.options.trial)
+	return sound && w.backlog.Or(0) <= w.offered.Or(0) ||
+		m.elapsed > c.options.stall+c.run.drainTimeout(c.options.trial)
 }
 
 func (m *measurement) add(c *cycle, w window) {
@@ -191,7 +196,8 @@ func (m *measurement) add(c *cycle, w window) {
 		m.busy = map[string][]float64{}
 	}
 	for _, d := range c.run.Space {
-		if component := c.Component(d.Subject); d.Role.ofExecutors() && component != nil && component.Unmeasurable == "" {
+		if component := c.Component(d.Subject); d.Role.ofExecutors() && component != nil &&
+			component.Unmeasurable == "" {
 			a := component.Activity()
 			if busy, known := a.Useful.Get(); known && a.Coverage == 1 {
 				m.busy[d.Name] = append(m.busy[d.Name], busy)
@@ -200,7 +206,7 @@ func (m *measurement) add(c *cycle, w window) {
 	}
 }
 
-func milliseconds(h in.Histogram, percentile float64) float64 {
+func milliseconds(h instrumentation.Histogram, percentile float64) float64 {
 	return float64(h.Quantile(percentile/100).Or(0)) / float64(time.Millisecond)
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/stored"
 )
@@ -35,24 +35,31 @@ type policy struct {
 
 func (p *policy) Describe() plugins.Description {
 	return plugins.Description{
-		Name: "tune-" + p.name, Version: "1", Summary: "Searches for the best settings in trials, by " + p.summary + ".",
-		Knobs: []in.Knob{in.Executors, in.Workers, in.Width, in.InFlight, in.Setting}, Exclusive: true, Options: describeOptions(p.name),
+		Name: "tune-" + p.name, Version: "1",
+		Summary: "Searches for the best settings in trials, by " + p.summary + ".",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors, instrumentation.Workers, instrumentation.Width, instrumentation.InFlight,
+			instrumentation.Setting,
+		}, Exclusive: true, Options: describeOptions(p.name),
 	}
 }
 
-func (p *policy) CheckOptions(given in.Options) []plugins.OptionFault {
+func (p *policy) CheckOptions(given instrumentation.Options) []plugins.OptionFault {
 	_, faults := readOptions(p.name, given)
 	return faults
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
 		if p.sessions[t.Name] == nil {
 			p.sessions[t.Name] = &session{}
 		}
 		o, _ := readOptions(p.name, t.Options)
-		c := &cycle{session: p.sessions[t.Name], Topology: t, method: p.name, options: o, nodes: snapshot.Nodes, now: snapshot.TakenAt}
+		c := &cycle{
+			session: p.sessions[t.Name], Topology: t, method: p.name, options: o, nodes: snapshot.Nodes,
+			now: snapshot.TakenAt,
+		}
 		proposal := c.propose()
 		details, err := json.Marshal(c.progress)
 		if err != nil {
@@ -81,7 +88,8 @@ func (p *policy) ImportState(_ context.Context, data []byte) error {
 	}
 	sessions := map[string]*session{}
 	for name, session := range s.Topologies {
-		if session == nil || slices.ContainsFunc(session.Runs, func(r keyedRun) bool { return r.Run == nil || r.Method != p.name }) {
+		if session == nil ||
+			slices.ContainsFunc(session.Runs, func(r keyedRun) bool { return r.Run == nil || r.Method != p.name }) {
 			return fmt.Errorf("the trials of %.100q are damaged, or another method's", name)
 		}
 		sessions[name] = session

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -17,29 +17,45 @@ import (
 type stand struct {
 	t        *testing.T
 	policy   *policy
-	topology in.Topology
+	topology instrumentation.Topology
 	now      time.Time
 	restarts int
 	progress Progress
 	last     plugins.Proposal
 	// meddle may spoil a look, and refuse a proposal.
-	meddle func(*in.Topology)
-	refuse func(in.Target) in.Refusal
+	meddle func(*instrumentation.Topology)
+	refuse func(instrumentation.Target) instrumentation.Refusal
 }
 
-func newStand(t *testing.T, method string, options in.Options) *stand {
-	s := &stand{t: t, policy: Policies()[slices.Index(Methods(), method)].(*policy), now: time.Unix(1e9, 0), meddle: func(*in.Topology) {}}
-	s.refuse = func(in.Target) in.Refusal { return in.Refusal{} }
-	s.topology = in.Topology{
-		ID: "job-1", Name: "job", Fingerprint: "code", Knobs: []in.Knob{in.Executors, in.Workers, in.InFlight, in.Setting}, Workers: make([]in.Worker, 1),
-		Components: []in.Component{
-			{Name: "source", Role: in.Spout, Tasks: 2, MaxPending: 1000, Executors: make([]in.Executor, 1)},
-			{Name: "work", Role: in.Bolt, Tasks: 6, Executors: make([]in.Executor, 1)},
+func newStand(t *testing.T, method string, options instrumentation.Options) *stand {
+	s := &stand{
+		t: t, policy: Policies()[slices.Index(Methods(), method)].(*policy), now: time.Unix(1e9, 0),
+		meddle: func(*instrumentation.Topology) {},
+	}
+	s.refuse = func(instrumentation.Target) instrumentation.Refusal { return instrumentation.Refusal{} }
+	s.topology = instrumentation.Topology{
+		ID: "job-1", Name: "job", Fingerprint: "code",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors, instrumentation.Workers, instrumentation.InFlight, instrumentation.Setting,
+		}, Workers: make([]instrumentation.Worker, 1),
+		Components: []instrumentation.Component{
+			{
+				Name: "source", Role: instrumentation.Spout, Tasks: 2, MaxPending: 1000,
+				Executors: make([]instrumentation.Executor, 1),
+			},
+			{Name: "work", Role: instrumentation.Bolt, Tasks: 6, Executors: make([]instrumentation.Executor, 1)},
 		},
-		Edges:    []in.Edge{{From: "source", Stream: "default", To: "work", Grouping: in.Shuffle}},
-		Settings: []in.Tunable{{Key: pendingKey, Value: 500, Max: 1e6, Whole: true}, {Key: "app.batch", Value: 4, Min: 1, Max: 100, Whole: true}},
-		Limits:   in.Limits{TrialsLeft: 100},
-		Options:  in.Options{"min_throughput": 150.0, "apply": false, "space": map[string]any{"executors.work": "auto"}},
+		Edges: []instrumentation.Edge{
+			{From: "source", Stream: "default", To: "work", Grouping: instrumentation.Shuffle},
+		},
+		Settings: []instrumentation.Tunable{
+			{Key: pendingKey, Value: 500, Max: 1e6, Whole: true},
+			{Key: "app.batch", Value: 4, Min: 1, Max: 100, Whole: true},
+		},
+		Limits: instrumentation.Limits{TrialsLeft: 100},
+		Options: instrumentation.Options{
+			"min_throughput": 150.0, "apply": false, "space": map[string]any{"executors.work": "auto"},
+		},
 	}
 	maps.Copy(s.topology.Options, options)
 	return s
@@ -50,31 +66,42 @@ func (s *stand) size() int { return len(s.topology.Component("work").Executors) 
 func (s *stand) step() {
 	s.t.Helper()
 	t, size := &s.topology, float64(s.size())
-	s.now, t.Phase = s.now.Add(10*time.Second), in.Running
+	s.now, t.Phase = s.now.Add(10*time.Second), instrumentation.Running
 	rate := min(100*size, 200)
-	t.Latency = in.Histogram{{Latency: time.Duration(10+(size-3)*(size-3)) * time.Millisecond, Count: 1000}}
+	t.Latency = instrumentation.Histogram{
+		{Latency: time.Duration(10+(size-3)*(size-3)) * time.Millisecond, Count: 1000},
+	}
 	for _, c := range t.Components {
 		for i := range c.Executors {
 			n := float64(len(c.Executors))
-			flow := []in.Flow{{Component: "source", Stream: "default", Rate: rate / n}}
-			r := &in.Reading{Origin: in.Exact, Window: 10 * time.Second, Useful: in.Known(rate / 100 / n), Idle: in.Known(1 - rate/100/n), Blocked: in.Known(0.0), In: flow}
-			if c.Role == in.Spout {
-				r.In, r.Out, r.Acked, r.Useful = nil, flow, rate/n, in.Known(0.01)
+			flow := []instrumentation.Flow{{Component: "source", Stream: "default", Rate: rate / n}}
+			r := &instrumentation.Reading{
+				Origin: instrumentation.Exact, Window: 10 * time.Second, Useful: instrumentation.Known(rate / 100 / n),
+				Idle: instrumentation.Known(1 - rate/100/n), Blocked: instrumentation.Known(0.0), In: flow,
 			}
-			c.Executors[i] = in.Executor{Uptime: in.Known(time.Hour), Reading: r}
+			if c.Role == instrumentation.Spout {
+				r.In, r.Out, r.Acked, r.Useful = nil, flow, rate/n, instrumentation.Known(0.01)
+			}
+			c.Executors[i] = instrumentation.Executor{Uptime: instrumentation.Known(time.Hour), Reading: r}
 		}
 	}
-	t.Components[0].Source = in.Source{Offered: in.Known(200.0), Backlog: in.Known(0.0)}
+	t.Components[0].Source = instrumentation.Source{
+		Offered: instrumentation.Known(200.0), Backlog: instrumentation.Known(0.0),
+	}
 	s.meddle(t)
-	proposals, err := s.policy.Propose(s.t.Context(), in.Snapshot{TakenAt: s.now, Nodes: []in.Node{{ID: "a", FreeSlots: 1}}, Topologies: []in.Topology{*t}})
-	s.progress, s.last, t.Refusal = (Progress{}), proposals[0], (in.Refusal{})
+	proposals, err := s.policy.Propose(s.t.Context(),
+		instrumentation.Snapshot{
+			TakenAt: s.now, Nodes: []instrumentation.Node{{ID: "a", FreeSlots: 1}},
+			Topologies: []instrumentation.Topology{*t},
+		})
+	s.progress, s.last, t.Refusal = (Progress{}), proposals[0], (instrumentation.Refusal{})
 	if err != nil || json.Unmarshal(s.last.Details, &s.progress) != nil {
 		s.t.Fatal(err, s.last)
 	}
 	s.apply(s.last.Targets)
 }
 
-func (s *stand) apply(targets []in.Target) {
+func (s *stand) apply(targets []instrumentation.Target) {
 	t := &s.topology
 	for _, target := range targets {
 		t.Refusal = s.refuse(target)
@@ -84,14 +111,14 @@ func (s *stand) apply(targets []in.Target) {
 	}
 	for _, target := range targets {
 		switch target.Knob {
-		case in.Executors:
-			t.Component(target.Subject).Executors = make([]in.Executor, int(target.To))
-		case in.Workers:
-			t.Workers = make([]in.Worker, int(target.To))
-		case in.Setting:
+		case instrumentation.Executors:
+			t.Component(target.Subject).Executors = make([]instrumentation.Executor, int(target.To))
+		case instrumentation.Workers:
+			t.Workers = make([]instrumentation.Worker, int(target.To))
+		case instrumentation.Setting:
 			t.Setting(target.Subject).Value = target.To
 		default:
-			t.Components[0].Intake.InFlight, t.Standing = int(target.To), []in.Target{target}
+			t.Components[0].Intake.InFlight, t.Standing = int(target.To), []instrumentation.Target{target}
 			return
 		}
 	}
@@ -124,17 +151,18 @@ func (s *stand) trialAt(size float64) Trial {
 
 func TestItEndsWithTheOriginalOrTheWinner(t *testing.T) {
 	for apply, want := range map[bool]int{false: 1, true: 3} {
-		s := newStand(t, "bayes", in.Options{"apply": apply})
+		s := newStand(t, "bayes", instrumentation.Options{"apply": apply})
 		r := s.reach(Finished)
 		winner, _ := r.Winner()
-		if s.size() != want || winner.Latency != 10 || r.Used() != 6 || len(r.Trials) != 7 || r.Trials[0].Purpose != Baseline {
+		if s.size() != want || winner.Latency != 10 || r.Used() != 6 || len(r.Trials) != 7 ||
+			r.Trials[0].Purpose != Baseline {
 			t.Errorf("apply %v: %d executors, after %+v", apply, s.size(), r.Trials)
 		}
 		// 150/s would keep 1.5 executors busy, and 200/s are offered.
 		if got := r.Trials[1].Values["executors.work"]; got != 2 && got != 3 || r.Start == nil {
 			t.Errorf("it began at %v, not with DS2's %v", got, r.Start)
 		}
-		s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 5}})
+		s.apply([]instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", To: 5}})
 		s.step()
 		if s.size() != 5 {
 			t.Error("it undid a later change")
@@ -145,7 +173,7 @@ func TestItEndsWithTheOriginalOrTheWinner(t *testing.T) {
 func TestWarmUpIsDiscardedAndClearTrialsEndEarly(t *testing.T) {
 	s := newStand(t, "random", nil)
 	changed, size := s.now, 1
-	s.meddle = func(t *in.Topology) {
+	s.meddle = func(t *instrumentation.Topology) {
 		if s.size() != size {
 			changed, size = s.now, s.size()
 		}
@@ -155,7 +183,8 @@ func TestWarmUpIsDiscardedAndClearTrialsEndEarly(t *testing.T) {
 	}
 	r := s.reach(Finished)
 	repeat := r.Trials[len(r.Trials)-1]
-	if best := s.trialAt(3); best.Latency != 10 || !strings.Contains(best.Remark, "steady") || best.Seconds > 170 || repeat.Seconds < 200 {
+	if best := s.trialAt(3); best.Latency != 10 || !strings.Contains(best.Remark, "steady") || best.Seconds > 170 ||
+		repeat.Seconds < 200 {
 		t.Errorf("got %+v, and then %+v", best, repeat)
 	}
 }
@@ -163,19 +192,19 @@ func TestWarmUpIsDiscardedAndClearTrialsEndEarly(t *testing.T) {
 func TestCrashesStallsAndRefusalsAreInfeasible(t *testing.T) {
 	s := newStand(t, "hc", nil)
 	looks := 0
-	s.meddle = func(t *in.Topology) {
+	s.meddle = func(t *instrumentation.Topology) {
 		switch s.size() {
 		case 2:
-			t.Phase = in.WarmingUp
+			t.Phase = instrumentation.WarmingUp
 		case 3:
 			looks++
 			if looks == 5 {
-				t.Components[1].Executors[0].Uptime = in.Known(time.Second)
+				t.Components[1].Executors[0].Uptime = instrumentation.Known(time.Second)
 			}
 		}
 	}
-	s.refuse = func(target in.Target) in.Refusal {
-		return map[float64]in.Refusal{6: {Reason: "no_room", Text: "It is full."}}[target.To]
+	s.refuse = func(target instrumentation.Target) instrumentation.Refusal {
+		return map[float64]instrumentation.Refusal{6: {Reason: "no_room", Text: "It is full."}}[target.To]
 	}
 	winner, _ := s.reach(Finished).Winner()
 	for size, want := range map[float64]string{2: "stalled", 3: "crashed", 6: "full"} {
@@ -189,24 +218,27 @@ func TestCrashesStallsAndRefusalsAreInfeasible(t *testing.T) {
 }
 
 func TestAPauseFailsNoTrial(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"max_pending": "10,20"}, "min_throughput": 1.0})
+	s := newStand(t, "random",
+		instrumentation.Options{"space": map[string]any{"max_pending": "10,20"}, "min_throughput": 1.0})
 	resumes := s.now.Add(time.Hour)
-	s.refuse = func(in.Target) in.Refusal {
-		return map[bool]in.Refusal{true: {Reason: "paused"}}[s.now.Before(resumes)]
+	s.refuse = func(instrumentation.Target) instrumentation.Refusal {
+		return map[bool]instrumentation.Refusal{true: {Reason: "paused"}}[s.now.Before(resumes)]
 	}
-	if r := s.reach(Finished); slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Failure != "" }) || s.now.Before(resumes) {
+	if r := s.reach(Finished); slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Failure != "" }) ||
+		s.now.Before(resumes) {
 		t.Errorf("got %+v", r.Trials)
 	}
 }
 
 func TestABacklogIsWorkedOffBeforeMeasuring(t *testing.T) {
-	s := newStand(t, "random", in.Options{"budget": 1.0})
-	s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 3}})
+	s := newStand(t, "random", instrumentation.Options{"budget": 1.0})
+	s.apply([]instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", To: 3}})
 	backlog := 15_000.0
-	s.meddle = func(t *in.Topology) {
+	s.meddle = func(t *instrumentation.Topology) {
 		backlog -= 500
 		if backlog > 0 {
-			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = 250, in.Known(backlog), time.Second
+			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = 250,
+				instrumentation.Known(backlog), time.Second
 		}
 	}
 	if got := s.reach(Finished).Trials[0]; got.Latency != 10 || got.Throughput != 200 {
@@ -215,8 +247,11 @@ func TestABacklogIsWorkedOffBeforeMeasuring(t *testing.T) {
 }
 
 func TestPendingIsTriedLiveAndAppliedForGood(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"max_pending": "10,20,40"}, "min_throughput": 1.0, "apply": true})
-	s.meddle = func(t *in.Topology) {
+	s := newStand(t, "random",
+		instrumentation.Options{
+			"space": map[string]any{"max_pending": "10,20,40"}, "min_throughput": 1.0, "apply": true,
+		})
+	s.meddle = func(t *instrumentation.Topology) {
 		if t.Components[0].Intake.InFlight == 2*20 {
 			t.Latency[0].Latency = time.Millisecond
 		}
@@ -241,7 +276,8 @@ func TestTheLastRestartIsKeptForTheWayBack(t *testing.T) {
 }
 
 func TestTrialsAndTheWayBackOutlastARestartAndOtherOptions(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2..6", "app.batch": "1,2"}})
+	s := newStand(t, "random",
+		instrumentation.Options{"space": map[string]any{"executors.work": "2..6", "app.batch": "1,2"}})
 	s.until(func() bool { return len(s.progress.Run.Trials) == 3 })
 	before := tried(s.progress.Run)
 	state, _ := s.policy.ExportState(t.Context())
@@ -253,7 +289,8 @@ func TestTrialsAndTheWayBackOutlastARestartAndOtherOptions(t *testing.T) {
 	s.until(func() bool { return len(s.progress.Run.Trials) == 2 })
 	delete(s.topology.Options, "seed")
 	s.topology.Options["stop"] = true
-	if r := s.reach(Stopped); !slices.Equal(tried(r), before) || s.size() != 1 || s.topology.Setting("app.batch").Value != 4 {
+	if r := s.reach(Stopped); !slices.Equal(tried(r), before) || s.size() != 1 ||
+		s.topology.Setting("app.batch").Value != 4 {
 		t.Errorf("got %q, with %d executors and %v", tried(r), s.size(), s.topology.Settings)
 	}
 	s.topology.Options["stop"], s.topology.Options["fresh"] = false, "a"
@@ -269,7 +306,7 @@ func TestTheFirstVersionOfTheStateOpens(t *testing.T) {
 	if err := s.policy.ImportState(t.Context(), state); err != nil {
 		t.Fatal(err)
 	}
-	s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 5}})
+	s.apply([]instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", To: 5}})
 	s.topology.Options["stop"] = true
 	if r := s.reach(Stopped); r == nil || len(r.Trials) != 3 || s.size() != 1 {
 		t.Errorf("got %+v, with %d executors", r, s.size())
@@ -282,7 +319,8 @@ func TestTheFirstVersionOfTheStateOpens(t *testing.T) {
 		`{"version":1,"topologies":{"job":null}}`:                   "damaged",
 		`{"version":1,"topologies":{"job":{"runs":[{"key":"a"}]}}}`: "damaged",
 	} {
-		if err := s.policy.ImportState(t.Context(), []byte(state)); err == nil || !strings.Contains(err.Error(), cause) {
+		if err := s.policy.ImportState(t.Context(), []byte(state)); err == nil ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v", state, err)
 		}
 	}
@@ -292,7 +330,7 @@ func TestTheFirstVersionOfTheStateOpens(t *testing.T) {
 }
 
 func TestTheSpaceKeepsWithinTheCeilings(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": nil})
+	s := newStand(t, "random", instrumentation.Options{"space": nil})
 	s.topology.Limits.Executors.Max = 5
 	s.step()
 	want := map[string][]float64{"workers": {1, 2}, "executors.source": {1, 2}, "executors.work": {1, 2, 3, 4, 5}}
@@ -302,21 +340,27 @@ func TestTheSpaceKeepsWithinTheCeilings(t *testing.T) {
 		}
 	}
 	for name, c := range map[string]struct{ given, want string }{
-		"executors.work": {"7..9", "because of its tasks"}, "executors.wrk": {"auto", `did you mean "executors.work"`}, "workers": {"1.5,2", "whole numbers"},
-		"topology.tasks": {"1,2", "cannot be tuned"}, "app.batch": {"true,false", "takes numbers"}, pendingKey: {"1,2", "call it max_pending"},
+		"executors.work": {"7..9", "because of its tasks"}, "executors.wrk": {"auto", `did you mean "executors.work"`},
+		"workers":        {"1.5,2", "whole numbers"},
+		"topology.tasks": {"1,2", "cannot be tuned"}, "app.batch": {"true,false", "takes numbers"},
+		pendingKey: {"1,2", "call it max_pending"},
 	} {
-		s := newStand(t, "random", in.Options{"space": map[string]any{name: c.given}})
+		s := newStand(t, "random", instrumentation.Options{"space": map[string]any{name: c.given}})
 		s.step()
-		if s.progress.Stage != Refused || !strings.Contains(s.progress.Problem, c.want) || !strings.Contains(s.progress.Problem, name) {
+		if s.progress.Stage != Refused || !strings.Contains(s.progress.Problem, c.want) ||
+			!strings.Contains(s.progress.Problem, name) {
 			t.Errorf("%s=%s: got %+v", name, c.given, s.progress)
 		}
 	}
 }
 
 func TestAJarIsSubmittedByTheCaller(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2,3,9", "app.mode": "fast,broken"}, "apply": true})
+	s := newStand(t, "random",
+		instrumentation.Options{
+			"space": map[string]any{"executors.work": "2,3,9", "app.mode": "fast,broken"}, "apply": true,
+		})
 	submitted := Submission{Values: Values{}, ID: s.topology.ID}
-	s.meddle = func(t *in.Topology) {
+	s.meddle = func(t *instrumentation.Topology) {
 		if wanted := s.progress.Submit; wanted != nil {
 			t.ID += "+"
 			submitted = (Submission{Values: *wanted, ID: t.ID})
@@ -328,22 +372,23 @@ func TestAJarIsSubmittedByTheCaller(t *testing.T) {
 		t.Options["caller"] = Caller{Jar: "digest", Submitted: &submitted}
 	}
 	r := s.reach(Finished)
-	if winner, _ := r.Winner(); s.restarts != 0 || r.Used() != 7 || r.describe(winner.Values) != "executors.work=3, app.mode=fast" {
+	if winner, _ := r.Winner(); s.restarts != 0 || r.Used() != 7 ||
+		r.describe(winner.Values) != "executors.work=3, app.mode=fast" {
 		t.Errorf("%d restarts, and %+v", s.restarts, r.Trials)
 	}
 }
 
 func TestItGoesHomeForAFreezeAndForAnotherLoad(t *testing.T) {
-	for want, obstruct := range map[string]func(*in.Topology, bool){
-		"limits.freeze": func(t *in.Topology, on bool) { t.Limits.FreezeNear = on },
-		"the load is 900/s": func(t *in.Topology, on bool) {
+	for want, obstruct := range map[string]func(*instrumentation.Topology, bool){
+		"limits.freeze": func(t *instrumentation.Topology, on bool) { t.Limits.FreezeNear = on },
+		"the load is 900/s": func(t *instrumentation.Topology, on bool) {
 			if on {
-				t.Components[0].Source.Offered = in.Known(900.0)
+				t.Components[0].Source.Offered = instrumentation.Known(900.0)
 			}
 		},
 	} {
 		s, on := newStand(t, "random", nil), false
-		s.meddle = func(t *in.Topology) { obstruct(t, on) }
+		s.meddle = func(t *instrumentation.Topology) { obstruct(t, on) }
 		s.until(func() bool { return s.size() > 1 })
 		on = true
 		if r := s.reach(Suspended); s.size() != 1 || r.Used() != 1 || !strings.Contains(s.progress.Problem, want) {
@@ -358,26 +403,28 @@ func TestItGoesHomeForAFreezeAndForAnotherLoad(t *testing.T) {
 
 func TestWhatCouldNotBePutBackIsNotTuned(t *testing.T) {
 	for _, space := range []any{nil, map[string]any{"executors.work": "2,3"}} {
-		s := newStand(t, "random", in.Options{"space": space})
+		s := newStand(t, "random", instrumentation.Options{"space": space})
 		s.topology.Limits.Executors.Min = 2
 		s.until(func() bool { return s.progress.Stage == Refused || s.progress.Stage == Finished })
-		if said := string(s.last.Details); s.size() != 1 || !strings.Contains(said, "could not be put back") || (s.progress.Stage == Refused) != (space != nil) {
+		if said := string(s.last.Details); s.size() != 1 || !strings.Contains(said, "could not be put back") ||
+			(s.progress.Stage == Refused) != (space != nil) {
 			t.Errorf("%d executors, and %s", s.size(), said)
 		}
 	}
 }
 
 func TestAFastTrialsSettingsWorkOffWhatASlowOneCannot(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2"}})
-	s.apply([]in.Target{{Knob: in.Executors, Subject: "work", To: 6}})
+	s := newStand(t, "random", instrumentation.Options{"space": map[string]any{"executors.work": "2"}})
+	s.apply([]instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", To: 6}})
 	backlog, left := 1000.0, false
-	s.meddle = func(t *in.Topology) {
+	s.meddle = func(t *instrumentation.Topology) {
 		if s.size() == 2 && !left {
 			backlog, left = 50_000, true
 		}
 		if capacity := 105 * float64(s.size()); backlog > 0 {
 			backlog = max(0, backlog-10*(capacity-200))
-			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = capacity, in.Known(backlog), time.Second
+			t.Components[0].Executors[0].Reading.Acked, t.Components[0].Source.Backlog, t.Latency[0].Latency = capacity,
+				instrumentation.Known(backlog), time.Second
 		}
 	}
 	s.reach(Finished)
@@ -387,14 +434,14 @@ func TestAFastTrialsSettingsWorkOffWhatASlowOneCannot(t *testing.T) {
 }
 
 func TestAStartIsNoCrash(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"executors.work": "2"}})
+	s := newStand(t, "random", instrumentation.Options{"space": map[string]any{"executors.work": "2"}})
 	looks := 0
-	s.meddle = func(t *in.Topology) {
+	s.meddle = func(t *instrumentation.Topology) {
 		looks += s.size() - 1
 		if looks == 1 {
 			t.Components[0].Executors[0].Reading = nil
 		} else if looks == 2 {
-			t.Phase = in.WarmingUp
+			t.Phase = instrumentation.WarmingUp
 		}
 	}
 	s.reach(Finished)

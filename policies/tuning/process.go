@@ -53,7 +53,8 @@ func fitProcess(inputs [][]float64, outputs []float64) *process {
 	}
 	problem := optimize.Problem{Func: g.cost, Grad: g.gradient}
 	// A search that gives up has still found the best so far.
-	result, _ := optimize.Minimize(problem, start, &optimize.Settings{MajorIterations: 20, FuncEvaluations: 40, GradientThreshold: 0.01}, &optimize.LBFGS{})
+	result, _ := optimize.Minimize(problem, start,
+		&optimize.Settings{MajorIterations: 20, FuncEvaluations: 40, GradientThreshold: 0.01}, &optimize.LBFGS{})
 	if result == nil || math.IsInf(g.cost(result.X), 1) {
 		g.cost(start)
 	}

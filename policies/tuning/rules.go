@@ -73,8 +73,10 @@ func reachFloor(s *search) (o outcome, reached bool) {
 // ranking is the user's, and after it the paper's: bolts by utilization, spouts, ackers, pending, workers.
 func ranking(s *search, o outcome) (order []int) {
 	bolts := s.withRole(Bolt)
-	slices.SortStableFunc(bolts, func(a, b int) int { return cmp.Compare(o.Busy[s.Space[b].Name], o.Busy[s.Space[a].Name]) })
-	order = slices.Concat(bolts, s.withRole(Spout), s.withRole(Ackers), s.withRole(Pending), s.withRole(Workers), s.withRole(Other))
+	slices.SortStableFunc(bolts,
+		func(a, b int) int { return cmp.Compare(o.Busy[s.Space[b].Name], o.Busy[s.Space[a].Name]) })
+	order = slices.Concat(bolts, s.withRole(Spout), s.withRole(Ackers), s.withRole(Pending), s.withRole(Workers),
+		s.withRole(Other))
 	rank := func(i int) int {
 		if place := slices.Index(s.advice.rank, s.Space[i].Name); place >= 0 {
 			return place
@@ -110,7 +112,8 @@ func reallocate(s *search, o outcome) {
 			_, known := o.Busy[s.Space[i].Name]
 			return !known
 		})
-		slices.SortStableFunc(bolts, func(a, b int) int { return cmp.Compare(o.Busy[s.Space[a].Name], o.Busy[s.Space[b].Name]) })
+		slices.SortStableFunc(bolts,
+			func(a, b int) int { return cmp.Compare(o.Busy[s.Space[a].Name], o.Busy[s.Space[b].Name]) })
 		giver := slices.IndexFunc(bolts, func(i int) bool { return o.at[i] > 0 })
 		if giver < 0 || giver == len(bolts)-1 {
 			return

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 func TestATrialThatWouldOverfillAHeapIsNotMade(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"workers": []any{1.0, 2.0}}})
-	heap := in.Memory{LiveMB: in.Known(170.0), LimitMB: in.Known(256.0)}
-	s.topology.Workers = []in.Worker{{Memory: heap}, {Memory: heap}}
+	s := newStand(t, "random", instrumentation.Options{"space": map[string]any{"workers": []any{1.0, 2.0}}})
+	heap := instrumentation.Memory{LiveMB: instrumentation.Known(170.0), LimitMB: instrumentation.Known(256.0)}
+	s.topology.Workers = []instrumentation.Worker{{Memory: heap}, {Memory: heap}}
 	run := s.reach(Finished)
 	skipped := slices.ContainsFunc(run.Trials, func(t Trial) bool { return strings.Contains(t.Failure, "340 MB") })
 	if s.restarts != 0 || !skipped {
@@ -20,7 +20,8 @@ func TestATrialThatWouldOverfillAHeapIsNotMade(t *testing.T) {
 }
 
 func TestNoTrialAddsAWorkerForTuplesThatDoNotSerialize(t *testing.T) {
-	s := newStand(t, "random", in.Options{"space": map[string]any{"workers": "auto", "executors.work": "auto"}})
+	s := newStand(t, "random",
+		instrumentation.Options{"space": map[string]any{"workers": "auto", "executors.work": "auto"}})
 	s.topology.Edges[0].LocalOnly = "Order is not registered with Kryo"
 	for _, trial := range s.reach(Finished).Trials {
 		if trial.Values["workers"] > 1 {

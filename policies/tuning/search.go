@@ -56,7 +56,10 @@ type search struct {
 
 // choose returns the settings of the next trial, or nil if the method has ended.
 func (r *Run) choose() (values Values) {
-	s := &search{Run: r, grid: r.grid, random: rand.New(rand.NewPCG(r.Seed, 0)), stored: map[string]outcome{}, seen: map[string]outcome{}}
+	s := &search{
+		Run: r, grid: r.grid, random: rand.New(rand.NewPCG(r.Seed, 0)), stored: map[string]outcome{},
+		seen: map[string]outcome{},
+	}
 	if s.grid == nil {
 		s.grid = newGrid(r.Space, r.Untuned)
 	}

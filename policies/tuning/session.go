@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -23,8 +23,8 @@ type session struct {
 	Fresh string     `json:"fresh,omitempty"`
 	Seen  time.Time  `json:"seen"`
 	// Home holds, as each To, what the knobs were before trials on this Deployment turned them.
-	Deployment string      `json:"deployment"`
-	Home       []in.Target `json:"home,omitempty"`
+	Deployment string                   `json:"deployment"`
+	Home       []instrumentation.Target `json:"home,omitempty"`
 	// Settled is a digest of the ending that was reached. From then on nothing is restarted.
 	Settled string `json:"settled,omitempty"`
 	Problem string `json:"problem,omitempty"`

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -42,9 +42,9 @@ func (a *axis) limitTo(most int, bound string) {
 
 // spaceBuilder works out what may be tuned in a topology, and over which values.
 type spaceBuilder struct {
-	topology *in.Topology
+	topology *instrumentation.Topology
 	knobs    knobs
-	nodes    []in.Node
+	nodes    []instrumentation.Node
 	// spans are the user's ranges, by name.
 	spans map[string]span
 }
@@ -61,7 +61,11 @@ func (b spaceBuilder) build(sizes map[string]int) (space []Dimension, notes []st
 	}
 	for _, name := range slices.Sorted(maps.Keys(spans)) {
 		if err := strictyaml.OneOf(name, names); err != nil && b.isFreeSetting(name) {
-			axes = append(axes, axis{Dimension: Dimension{Name: name, Role: Other, Subject: name}, min: math.Inf(-1), max: math.Inf(1), untyped: true})
+			axes = append(axes,
+				axis{
+					Dimension: Dimension{Name: name, Role: Other, Subject: name}, min: math.Inf(-1), max: math.Inf(1),
+					untyped: true,
+				})
 		} else if err != nil {
 			return nil, nil, b.explainUnknown(name, names)
 		}
@@ -87,7 +91,9 @@ func (b spaceBuilder) build(sizes map[string]int) (space []Dimension, notes []st
 		case err != nil:
 			return nil, nil, fmt.Errorf("%s: %w", a.Name, err)
 		case trimmed:
-			notes = append(notes, fmt.Sprintf("%s is tried only from %v to %v, because of %s.", a.Name, d.Values[0], d.Values[d.last()], a.bound))
+			notes = append(notes,
+				fmt.Sprintf("%s is tried only from %v to %v, because of %s.", a.Name, d.Values[0], d.Values[d.last()],
+					a.bound))
 		case len(d.Values) == 1 && s.Values == nil:
 			if a.Role == Bolt || named {
 				notes = append(notes, fmt.Sprintf("%s is not tuned, because of %s.", a.Name, a.bound))
@@ -104,19 +110,25 @@ func (b spaceBuilder) build(sizes map[string]int) (space []Dimension, notes []st
 
 // canReturn reports whether the guard would let a size have its own value again.
 func (b spaceBuilder) canReturn(a axis, own float64) bool {
-	byRebalance := !b.knobs.resubmitted && (a.Role == Workers || a.Role.ofExecutors() && !b.knobs.byWidth(b.topology.Component(a.Subject)))
+	byRebalance := !b.knobs.resubmitted &&
+		(a.Role == Workers || a.Role.ofExecutors() && !b.knobs.byWidth(b.topology.Component(a.Subject)))
 	return a.min <= a.max && (!byRebalance || own >= a.min && own <= a.max)
 }
 
 // isFreeSetting reports whether a name could be a setting that only a submit can give.
 func (b spaceBuilder) isFreeSetting(name string) bool {
-	return b.knobs.resubmitted && strings.Contains(name, ".") && !strings.HasPrefix(name, executorsPrefix) && !strings.HasPrefix(name, "weir.") &&
-		!slices.Contains([]string{pendingKey, "topology.workers", "topology.acker.executors", "topology.tasks", "topology.name"}, name)
+	return b.knobs.resubmitted && strings.Contains(name, ".") && !strings.HasPrefix(name, executorsPrefix) &&
+		!strings.HasPrefix(name, "weir.") &&
+		!slices.Contains([]string{
+			pendingKey, "topology.workers", "topology.acker.executors", "topology.tasks", "topology.name",
+		}, name)
 }
 
 func (b spaceBuilder) explainUnknown(name string, known []string) error {
 	component, ofExecutors := strings.CutPrefix(name, executorsPrefix)
-	own := map[string]string{pendingKey: "max_pending", "topology.workers": "workers", "topology.acker.executors": "ackers"}[name]
+	own := map[string]string{
+		pendingKey: "max_pending", "topology.workers": "workers", "topology.acker.executors": "ackers",
+	}[name]
 	switch nearest, near := strictyaml.Nearest(name, known); {
 	case own != "":
 		return fmt.Errorf("%s: call it %s", name, own)
@@ -137,7 +149,9 @@ func (a axis) fill(s span) (d Dimension, trimmed bool, _ error) {
 		d.Words, d.Flag = s.Words, s.Flag
 		a.whole = s.between && s.Values[0] == math.Trunc(s.Values[0]) && s.Values[1] == math.Trunc(s.Values[1])
 	case s.Words != nil || s.Values != nil && s.Flag != a.Flag:
-		return d, false, fmt.Errorf("it takes %s, not %.100q", map[bool]string{true: "true or false", false: "numbers"}[a.Flag], spell(s.Show(s.Values[0])))
+		return d, false,
+			fmt.Errorf("it takes %s, not %.100q", map[bool]string{true: "true or false", false: "numbers"}[a.Flag],
+				spell(s.Show(s.Values[0])))
 	}
 	if i := slices.IndexFunc(s.Values, func(v float64) bool { return v != math.Trunc(v) }); a.whole && i >= 0 {
 		return d, false, fmt.Errorf("it takes whole numbers, not %v", s.Values[i])
@@ -155,28 +169,36 @@ func (a axis) fill(s span) (d Dimension, trimmed bool, _ error) {
 	}
 	d.Values = slices.DeleteFunc(d.Values, outside)
 	if len(d.Values) == 0 {
-		return d, false, fmt.Errorf("the range is empty, as it can only be from %v to %v, because of %s", a.min, a.max, a.bound)
+		return d, false,
+			fmt.Errorf("the range is empty, as it can only be from %v to %v, because of %s", a.min, a.max, a.bound)
 	}
 	return d, slices.ContainsFunc(s.Values, outside), nil
 }
 
 func (b spaceBuilder) axes(sizes map[string]int) (axes []axis) {
-	if b.knobs.offers(in.Workers) {
+	if b.knobs.offers(instrumentation.Workers) {
 		axes = append(axes, b.workersAxis())
 	}
 	for i := range b.topology.Components {
-		if component := &b.topology.Components[i]; component.Role != in.System && !slices.Contains(b.topology.Limits.Excluded, component.Name) {
+		if component := &b.topology.Components[i]; component.Role != instrumentation.System &&
+			!slices.Contains(b.topology.Limits.Excluded, component.Name) {
 			axes = append(axes, b.executorsAxis(component, sizes[component.Name]))
 		}
 	}
-	if b.knobs.offers(in.InFlight) || b.topology.Setting(pendingKey) != nil {
-		a := axis{Dimension: Dimension{Name: "max_pending", Role: Pending, Subject: pendingKey}, min: 1, max: 1e6, whole: true, bound: "the guard's limit on tuples in flight"}
+	if b.knobs.offers(instrumentation.InFlight) || b.topology.Setting(pendingKey) != nil {
+		a := axis{
+			Dimension: Dimension{Name: "max_pending", Role: Pending, Subject: pendingKey}, min: 1, max: 1e6,
+			whole: true, bound: "the guard's limit on tuples in flight",
+		}
 		own, _ := b.knobs.own(knobOf(a.Dimension))
 		a.usual = []float64{10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, own}
 		axes = append(axes, a)
 	}
 	for _, s := range b.topology.Settings {
-		a := axis{Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, min: s.Min, max: s.Max, whole: s.Whole, bound: "what the engine takes"}
+		a := axis{
+			Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, min: s.Min, max: s.Max,
+			whole: s.Whole, bound: "what the engine takes",
+		}
 		a.Fractional = !s.Whole
 		if own, _ := b.knobs.own(knobOf(a.Dimension)); s.Flag {
 			a.Values = []float64{0, 1}
@@ -197,7 +219,10 @@ func (b spaceBuilder) axes(sizes map[string]int) (axes []axis) {
 func (b spaceBuilder) workersAxis() axis {
 	// The paper's best had several workers on each node.
 	const perNode = 4
-	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, min: float64(max(b.topology.Limits.Workers.Min, 1)), max: maxThreads, whole: true}
+	a := axis{
+		Dimension: Dimension{Name: "workers", Role: Workers}, min: float64(max(b.topology.Limits.Workers.Min, 1)),
+		max: maxThreads, whole: true,
+	}
 	slots := len(b.topology.Workers)
 	for _, n := range b.nodes {
 		slots += n.FreeSlots
@@ -206,25 +231,28 @@ func (b spaceBuilder) workersAxis() axis {
 		a.limitTo(slots, "the free slots")
 	}
 	a.limitTo(b.topology.Limits.Workers.Max, "limits.workers")
-	if !b.knobs.resubmitted && b.topology.UnsafeCrossing([]in.Target{{Knob: in.Workers, To: a.max}}) != "" {
+	if !b.knobs.resubmitted &&
+		b.topology.UnsafeCrossing([]instrumentation.Target{{Knob: instrumentation.Workers, To: a.max}}) != "" {
 		a.limitTo(len(b.topology.Workers), "tuples that may not serialize")
 	}
 	own, _ := b.knobs.own(knobOf(a.Dimension))
-	a.usual = append(geometricRange(a.min, max(a.min, min(a.max, max(2*own, float64(min(perNode*len(b.nodes), 4*int(own)))))), true), own)
+	a.usual = append(geometricRange(a.min,
+		max(a.min, min(a.max, max(2*own, float64(min(perNode*len(b.nodes), 4*int(own)))))), true), own)
 	return a
 }
 
-func (b spaceBuilder) executorsAxis(component *in.Component, needed int) axis {
+func (b spaceBuilder) executorsAxis(component *instrumentation.Component, needed int) axis {
 	a := axis{
 		Dimension: Dimension{Name: executorsPrefix + component.Name, Role: Bolt, Subject: component.Name},
-		min:       float64(max(b.topology.Limits.Executors.Min, 1)), max: maxThreads, whole: true, bound: "Weir's own limit",
+		min:       float64(max(b.topology.Limits.Executors.Min, 1)), max: maxThreads, whole: true,
+		bound: "Weir's own limit",
 	}
 	own, _ := b.knobs.own(knobOf(a.Dimension))
 	enough := max(2*own, 3*float64(needed), 4)
 	switch component.Role {
-	case in.Acker:
+	case instrumentation.Acker:
 		a.Name, a.Role = "ackers", Ackers
-	case in.Spout:
+	case instrumentation.Spout:
 		a.Role = Spout
 	default:
 		enough = max(enough, 8)
@@ -245,15 +273,21 @@ func (b spaceBuilder) executorsAxis(component *in.Component, needed int) axis {
 }
 
 // maySplit reports whether more instances of a component are sure to give the same results.
-func (b spaceBuilder) maySplit(component *in.Component) bool {
+func (b spaceBuilder) maySplit(component *instrumentation.Component) bool {
 	_, partitioned := component.Source.Partitions.Get()
-	if component.Role != in.Bolt {
-		return component.Role == in.Acker || partitioned
+	if component.Role != instrumentation.Bolt {
+		return component.Role == instrumentation.Acker || partitioned
 	}
-	isSink := !slices.ContainsFunc(b.topology.Edges, func(e in.Edge) bool {
-		return e.From == component.Name && b.topology.Component(e.To) != nil && b.topology.Component(e.To).Role == in.Bolt
+	isSink := !slices.ContainsFunc(b.topology.Edges, func(e instrumentation.Edge) bool {
+		return e.From == component.Name && b.topology.Component(e.To) != nil &&
+			b.topology.Component(e.To).Role == instrumentation.Bolt
 	})
-	return component.Unmeasurable == "" && len(b.topology.Restart.Loses) == 0 && (!isSink || len(component.Executors) > 1) && !slices.ContainsFunc(b.topology.Edges, func(e in.Edge) bool {
-		return e.To == component.Name && !slices.Contains([]in.Grouping{in.Shuffle, in.LocalOrShuffle, in.Fields}, e.Grouping)
-	})
+	return component.Unmeasurable == "" && len(b.topology.Restart.Loses) == 0 &&
+		(!isSink || len(component.Executors) > 1) &&
+		!slices.ContainsFunc(b.topology.Edges, func(e instrumentation.Edge) bool {
+			return e.To == component.Name &&
+				!slices.Contains([]instrumentation.Grouping{
+					instrumentation.Shuffle, instrumentation.LocalOrShuffle, instrumentation.Fields,
+				}, e.Grouping)
+		})
 }

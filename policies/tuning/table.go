@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 )
 
@@ -24,7 +24,12 @@ type Table struct {
 
 // Search runs a method on the table, with the options of its policy, which the caller has had
 // checked. It calls progress after each trial.
-func (t Table) Search(ctx context.Context, method string, given in.Options, progress func(*Run)) (*Run, error) {
+func (t Table) Search(
+	ctx context.Context,
+	method string,
+	given instrumentation.Options,
+	progress func(*Run),
+) (*Run, error) {
 	if err := strictyaml.OneOf(method, Methods()); err != nil {
 		return nil, err
 	}
@@ -64,7 +69,8 @@ func (t Table) within(spans map[string]span) (Table, error) {
 	for _, d := range t.Settings {
 		names = append(names, d.Name)
 	}
-	if len(names) == 0 || len(t.Rows) == 0 || slices.ContainsFunc(t.Rows, func(row []float64) bool { return len(row) != len(names)+2 }) {
+	if len(names) == 0 || len(t.Rows) == 0 ||
+		slices.ContainsFunc(t.Rows, func(row []float64) bool { return len(row) != len(names)+2 }) {
 		return t, errors.New("a table needs rows with each setting, throughput and latency")
 	}
 	for _, name := range slices.Sorted(maps.Keys(spans)) {
@@ -72,7 +78,8 @@ func (t Table) within(spans map[string]span) (Table, error) {
 			return t, fmt.Errorf("the table has no such setting: %w", err)
 		}
 		i := slices.Index(names, name)
-		t.Rows = slices.DeleteFunc(slices.Clone(t.Rows), func(row []float64) bool { return !spans[name].admits(t.Settings[i], row[i]) })
+		t.Rows = slices.DeleteFunc(slices.Clone(t.Rows),
+			func(row []float64) bool { return !spans[name].admits(t.Settings[i], row[i]) })
 		if len(t.Rows) == 0 {
 			return t, fmt.Errorf("the range of %s leaves no row of the table", name)
 		}
@@ -123,8 +130,9 @@ func (t Table) layOut(r *Run) map[string][][]float64 {
 }
 
 var (
-	measuresSomething = regexp.MustCompile(`\b(wait|size|heap|mem|buffer|batch|freq|time|interval|level|rate|sleep|millis|sec|ms\b)|size\b`)
-	betweenWords      = regexp.MustCompile(`([a-z])([A-Z])|[^A-Za-z]`)
+	measuresSomething = regexp.MustCompile(
+		`\b(wait|size|heap|mem|buffer|batch|freq|time|interval|level|rate|sleep|millis|sec|ms\b)|size\b`)
+	betweenWords = regexp.MustCompile(`([a-z])([A-Z])|[^A-Za-z]`)
 )
 
 // guessRole goes by a column's name. Any other small count is taken for a bolt's executors.
@@ -133,7 +141,8 @@ func guessRole(d Dimension) Role {
 	name := " " + strings.ToLower(betweenWords.ReplaceAllString(d.Name, "$1 $2"))
 	has := func(part string) bool { return strings.Contains(name, part) }
 	switch {
-	case d.Words != nil || d.Flag || measuresSomething.MatchString(name) || slices.ContainsFunc(d.Values, func(v float64) bool { return v < 1 || v != math.Trunc(v) }):
+	case d.Words != nil || d.Flag || measuresSomething.MatchString(name) ||
+		slices.ContainsFunc(d.Values, func(v float64) bool { return v < 1 || v != math.Trunc(v) }):
 		return Other
 	case has("pending") || has("max") && has("spout"):
 		return Pending

@@ -10,14 +10,14 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // codecUnderTest takes a snapshot to bytes and back.
 type codecUnderTest struct {
 	name   string
-	encode func(in.Snapshot) ([]byte, error)
-	decode func([]byte) (in.Snapshot, error)
+	encode func(instrumentation.Snapshot) ([]byte, error)
+	decode func([]byte) (instrumentation.Snapshot, error)
 }
 
 var codecsUnderTest = []codecUnderTest{directCodec(), generatedCodec("generated", marshal, unmarshal)}
@@ -71,31 +71,37 @@ func cpuTime(b *testing.B) time.Duration {
 func directCodec() codecUnderTest {
 	return codecUnderTest{
 		name: "direct",
-		encode: func(s in.Snapshot) ([]byte, error) {
+		encode: func(s instrumentation.Snapshot) ([]byte, error) {
 			carrier, err := EncodeSnapshot(s)
 			return carrier.unknownFields, err
 		},
-		decode: func(data []byte) (in.Snapshot, error) { return DecodeSnapshot(&Snapshot{unknownFields: data}) },
+		decode: func(data []byte) (instrumentation.Snapshot, error) {
+			return DecodeSnapshot(&Snapshot{unknownFields: data})
+		},
 	}
 }
 
-func generatedCodec(name string, marshal func(*Snapshot) ([]byte, error), unmarshal func(*Snapshot, []byte) error) codecUnderTest {
+func generatedCodec(
+	name string,
+	marshal func(*Snapshot) ([]byte, error),
+	unmarshal func(*Snapshot, []byte) error,
+) codecUnderTest {
 	return codecUnderTest{
 		name: name,
-		encode: func(s in.Snapshot) ([]byte, error) {
+		encode: func(s instrumentation.Snapshot) ([]byte, error) {
 			return marshal(&Snapshot{Topologies: Each(s.Topologies, topologyMessage)})
 		},
-		decode: func(data []byte) (in.Snapshot, error) {
+		decode: func(data []byte) (instrumentation.Snapshot, error) {
 			message := &Snapshot{}
 			err := unmarshal(message, data)
-			return in.Snapshot{Topologies: Each(message.Topologies, topologyFromMessage)}, err
+			return instrumentation.Snapshot{Topologies: Each(message.Topologies, topologyFromMessage)}, err
 		},
 	}
 }
 
-func topologyMessage(t in.Topology) *Topology {
+func topologyMessage(t instrumentation.Topology) *Topology {
 	message := encodeTopology(&t, &Options{})
-	message.Components = Each(t.Components, func(c in.Component) *Component {
+	message.Components = Each(t.Components, func(c instrumentation.Component) *Component {
 		component := encodeComponent(&c)
 		component.Executors = Each(c.Executors, encodeExecutor)
 		return component
@@ -103,9 +109,9 @@ func topologyMessage(t in.Topology) *Topology {
 	return message
 }
 
-func topologyFromMessage(message *Topology) in.Topology {
+func topologyFromMessage(message *Topology) instrumentation.Topology {
 	t := decodeTopology(message, nil)
-	t.Components = Each(message.Components, func(c *Component) in.Component {
+	t.Components = Each(message.Components, func(c *Component) instrumentation.Component {
 		component := decodeComponent(c)
 		component.Executors = Each(c.Executors, executorFromMessage)
 		return component
@@ -113,16 +119,16 @@ func topologyFromMessage(message *Topology) in.Topology {
 	return t
 }
 
-func executorFromMessage(e *Executor) in.Executor {
-	flow := func(f *Flow) in.Flow {
-		return in.Flow{Component: f.Component, Stream: f.Stream, Rate: f.Rate, Control: f.Control}
+func executorFromMessage(e *Executor) instrumentation.Executor {
+	flow := func(f *Flow) instrumentation.Flow {
+		return instrumentation.Flow{Component: f.Component, Stream: f.Stream, Rate: f.Rate, Control: f.Control}
 	}
 	r := e.Reading
-	return in.Executor{
+	return instrumentation.Executor{
 		FirstTask: int(e.FirstTask), LastTask: int(e.LastTask), Worker: e.Worker, Parked: e.Parked,
 		Uptime: DecodeInt[time.Duration](e.Uptime),
-		Reading: &in.Reading{
-			Origin: in.Origin(r.Origin), Window: time.Duration(r.Window), Age: time.Duration(r.Age),
+		Reading: &instrumentation.Reading{
+			Origin: instrumentation.Origin(r.Origin), Window: time.Duration(r.Window), Age: time.Duration(r.Age),
 			Useful: DecodeFloat(r.Useful), Idle: DecodeFloat(r.Idle), Blocked: DecodeFloat(r.Blocked),
 			AtPendingLimit: DecodeFloat(r.AtPendingLimit), Blocking: DecodeFloat(r.Blocking),
 			CPU: DecodeFloat(r.Cpu), PollingCPU: DecodeFloat(r.PollingCpu), Throttled: DecodeFloat(r.Throttled),
@@ -134,24 +140,30 @@ func executorFromMessage(e *Executor) in.Executor {
 }
 
 // largeSnapshot has topologies of two workers and 20 executors, in a chain of six stages.
-func largeSnapshot(topologies int) (s in.Snapshot) {
+func largeSnapshot(topologies int) (s instrumentation.Snapshot) {
 	names, sizes := []string{"__acker", "source", "parse", "enrich", "count", "store"}, []int{2, 2, 4, 6, 4, 2}
 	for n := range topologies {
-		t := in.Topology{ID: fmt.Sprintf("job-%04d-1", n), Name: fmt.Sprintf("job-%04d", n), Phase: in.Running}
+		t := instrumentation.Topology{
+			ID: fmt.Sprintf("job-%04d-1", n), Name: fmt.Sprintf("job-%04d", n), Phase: instrumentation.Running,
+		}
 		for w := range 2 {
 			node := fmt.Sprintf("host-%02d", (2*n+w)%32)
-			t.Workers = append(t.Workers, in.Worker{ID: node + ":6700", Node: node, CPU: in.Known(0.5)})
+			t.Workers = append(t.Workers,
+				instrumentation.Worker{ID: node + ":6700", Node: node, CPU: instrumentation.Known(0.5)})
 		}
 		for bucket := range 60 {
-			t.Latency = append(t.Latency, in.Bucket{Latency: time.Duration(bucket+1) * time.Millisecond, Count: 100})
+			t.Latency = append(t.Latency,
+				instrumentation.Bucket{Latency: time.Duration(bucket+1) * time.Millisecond, Count: 100})
 		}
 		for i, name := range names {
 			sender := names[max(i-1, 0)]
-			t.Edges = append(t.Edges, in.Edge{From: sender, Stream: "default", To: name, Grouping: in.Shuffle})
-			c := in.Component{Name: name, Role: in.Bolt, Tasks: 2 * sizes[i]}
+			t.Edges = append(t.Edges,
+				instrumentation.Edge{From: sender, Stream: "default", To: name, Grouping: instrumentation.Shuffle})
+			c := instrumentation.Component{Name: name, Role: instrumentation.Bolt, Tasks: 2 * sizes[i]}
 			for e := range sizes[i] {
-				c.Executors = append(c.Executors, in.Executor{
-					FirstTask: 2*e + 1, LastTask: 2*e + 2, Worker: t.Workers[e%2].ID, Uptime: in.Known(time.Hour),
+				c.Executors = append(c.Executors, instrumentation.Executor{
+					FirstTask: 2*e + 1, LastTask: 2*e + 2, Worker: t.Workers[e%2].ID,
+					Uptime:  instrumentation.Known(time.Hour),
 					Reading: steadyReading(sender, name),
 				})
 			}
@@ -162,14 +174,16 @@ func largeSnapshot(topologies int) (s in.Snapshot) {
 	return s
 }
 
-func steadyReading(sender, component string) *in.Reading {
+func steadyReading(sender, component string) *instrumentation.Reading {
 	const rate = 300
-	return &in.Reading{
-		Origin: in.Exact, Window: 5 * time.Second, Age: time.Second / 2,
-		Useful: in.Known(0.69), Idle: in.Known(0.3), Blocked: in.Known(0.01), AtPendingLimit: in.Known(0.0),
-		CPU: in.Known(0.05), PollingCPU: in.Known(0.0), Queue: in.Known(3.0),
-		In: []in.Flow{{Component: sender, Stream: "default", Rate: rate}},
-		Out: []in.Flow{
+	return &instrumentation.Reading{
+		Origin: instrumentation.Exact, Window: 5 * time.Second, Age: time.Second / 2,
+		Useful: instrumentation.Known(0.69), Idle: instrumentation.Known(0.3), Blocked: instrumentation.Known(0.01),
+		AtPendingLimit: instrumentation.Known(0.0),
+		CPU:            instrumentation.Known(0.05), PollingCPU: instrumentation.Known(0.0),
+		Queue: instrumentation.Known(3.0),
+		In:    []instrumentation.Flow{{Component: sender, Stream: "default", Rate: rate}},
+		Out: []instrumentation.Flow{
 			{Component: component, Stream: "default", Rate: rate},
 			{Component: component, Stream: "__ack_ack", Rate: rate, Control: true},
 		},

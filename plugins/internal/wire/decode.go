@@ -6,15 +6,15 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // DecodeSnapshot reverses EncodeSnapshot.
-func DecodeSnapshot(carrier *Snapshot) (in.Snapshot, error) {
+func DecodeSnapshot(carrier *Snapshot) (instrumentation.Snapshot, error) {
 	r, s := reader{names: map[string]string{}}, &Snapshot{}
 	topologies := r.unmarshalExcept(carrier.ProtoReflect().GetUnknown(), topologiesField, s)
-	out := in.Snapshot{TakenAt: time.Unix(0, s.TakenAt), Nodes: Each(s.Nodes, decodeNode), Local: s.Local}
-	out.Topologies = Each(topologies, func(data []byte) in.Topology {
+	out := instrumentation.Snapshot{TakenAt: time.Unix(0, s.TakenAt), Nodes: Each(s.Nodes, decodeNode), Local: s.Local}
+	out.Topologies = Each(topologies, func(data []byte) instrumentation.Topology {
 		t := &Topology{}
 		components := r.unmarshalExcept(data, componentsField, t)
 		options, err := DecodeOptions(t.Options)
@@ -22,7 +22,7 @@ func DecodeSnapshot(carrier *Snapshot) (in.Snapshot, error) {
 			r.err = fmt.Errorf("topology %s: %w", t.Name, err)
 		}
 		topology := decodeTopology(t, options)
-		topology.Components = Each(components, func(data []byte) in.Component {
+		topology.Components = Each(components, func(data []byte) instrumentation.Component {
 			c := &Component{}
 			executors := r.unmarshalExcept(data, executorsField, c)
 			component := decodeComponent(c)
@@ -35,8 +35,8 @@ func DecodeSnapshot(carrier *Snapshot) (in.Snapshot, error) {
 }
 
 // DecodeOptions reverses EncodeOptions.
-func DecodeOptions(o *Options) (in.Options, error) {
-	var options in.Options
+func DecodeOptions(o *Options) (instrumentation.Options, error) {
+	var options instrumentation.Options
 	if o.GetJson() != "" {
 		if err := json.Unmarshal([]byte(o.Json), &options); err != nil {
 			return nil, fmt.Errorf("options: %w", err)
@@ -45,78 +45,97 @@ func DecodeOptions(o *Options) (in.Options, error) {
 	return options, nil
 }
 
-func decodeNode(n *Node) in.Node {
-	return in.Node{
+func decodeNode(n *Node) instrumentation.Node {
+	return instrumentation.Node{
 		ID: n.Id, Host: n.Host, Machine: n.Machine, Cores: DecodeFloat(n.Cores),
 		Slots: int(n.Slots), FreeSlots: int(n.FreeSlots), WorkerCPU: DecodeFloat(n.WorkerCpu), Labels: n.Labels,
-		IdleCPU: DecodeFloat(n.IdleCpu), Unreserved: decodeResources(n.Unreserved), MachineCores: DecodeFloat(n.MachineCores),
+		IdleCPU: DecodeFloat(n.IdleCpu), Unreserved: decodeResources(n.Unreserved),
+		MachineCores: DecodeFloat(n.MachineCores),
 	}
 }
 
-func decodeResources(r *Resources) *in.Resources {
+func decodeResources(r *Resources) *instrumentation.Resources {
 	if r == nil {
 		return nil
 	}
-	return &in.Resources{Cores: r.Cores, MemoryMB: r.MemoryMb}
+	return &instrumentation.Resources{Cores: r.Cores, MemoryMB: r.MemoryMb}
 }
 
-func decodeHistory(h *History) in.History {
+func decodeHistory(h *History) instrumentation.History {
 	if h == nil {
-		return in.History{}
+		return instrumentation.History{}
 	}
-	return in.History{Start: time.Unix(0, h.Start), Step: time.Duration(h.Step), Rates: h.Rates}
+	return instrumentation.History{Start: time.Unix(0, h.Start), Step: time.Duration(h.Step), Rates: h.Rates}
 }
 
-func decodeTopology(t *Topology, options in.Options) in.Topology {
+func decodeTopology(t *Topology, options instrumentation.Options) instrumentation.Topology {
 	restart := OrEmpty(t.Restart)
 	goal := OrEmpty(t.Goal)
 	class := OrEmpty(t.Class)
 	limits := OrEmpty(t.Limits)
-	return in.Topology{
-		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: in.Phase(t.Phase), StateByTask: t.StateByTask,
-		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker, History: decodeHistory(t.History),
+	return instrumentation.Topology{
+		ID: t.Id, Name: t.Name, Fingerprint: t.Fingerprint, Phase: instrumentation.Phase(t.Phase),
+		StateByTask:  t.StateByTask,
+		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker,
+		History:    decodeHistory(t.History),
 		MaxWorkers: int(t.MaxWorkers), MaxExecutors: int(t.MaxExecutors), Crashes: Each(t.Crashes, decodeCrash),
-		Edges: Each(t.Edges, func(e *Edge) in.Edge {
-			return in.Edge{
-				From: e.FromComponent, Stream: e.Stream, To: e.ToComponent, Grouping: in.Grouping(e.Grouping),
+		Edges: Each(t.Edges, func(e *Edge) instrumentation.Edge {
+			return instrumentation.Edge{
+				From: e.FromComponent, Stream: e.Stream, To: e.ToComponent,
+				Grouping:  instrumentation.Grouping(e.Grouping),
 				LoadAware: e.LoadAware, LocalOnly: e.LocalOnly,
 			}
 		}),
-		Workers: Each(t.Workers, func(w *Worker) in.Worker {
-			return in.Worker{
-				ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu), Deserializing: DecodeFloat(w.Deserializing), Restartable: w.Restartable,
-				Helpers: decodeScheduling(w.Helpers), Allotment: in.Allotment{Cap: w.Allotment.GetCap(), Weight: w.Allotment.GetWeight(), Cause: w.Allotment.GetCause()},
+		Workers: Each(t.Workers, func(w *Worker) instrumentation.Worker {
+			return instrumentation.Worker{
+				ID: w.Id, Node: w.Node, PID: DecodeInt[int](w.Pid), CPU: DecodeFloat(w.Cpu),
+				Deserializing: DecodeFloat(w.Deserializing), Restartable: w.Restartable,
+				Helpers: decodeScheduling(w.Helpers),
+				Allotment: instrumentation.Allotment{
+					Cap: w.Allotment.GetCap(), Weight: w.Allotment.GetWeight(), Cause: w.Allotment.GetCause(),
+				},
 				Memory: decodeMemory(w.Memory),
 			}
 		}),
 		Latency: decodeHistogram(OrEmpty(t.Latency)), Standing: Each(t.Standing, DecodeTarget),
-		Knobs:   Strings[in.Knob](t.Knobs),
-		Restart: in.RestartCost{Pause: DecodeInt[time.Duration](restart.Pause), Drain: time.Duration(restart.Drain), Loses: restart.Loses},
-		Notes:   t.Notes,
-		Goal: in.Goal{
+		Knobs: Strings[instrumentation.Knob](t.Knobs),
+		Restart: instrumentation.RestartCost{
+			Pause: DecodeInt[time.Duration](restart.Pause), Drain: time.Duration(restart.Drain), Loses: restart.Loses,
+		},
+		Notes: t.Notes,
+		Goal: instrumentation.Goal{
 			Throughput: goal.Throughput, BacklogAge: time.Duration(goal.BacklogAge),
-			Latency: Each(goal.Latency, func(l *LatencyBound) in.LatencyBound {
-				return in.LatencyBound{Quantile: l.Quantile, Bound: time.Duration(l.Bound)}
+			Latency: Each(goal.Latency, func(l *LatencyBound) instrumentation.LatencyBound {
+				return instrumentation.LatencyBound{Quantile: l.Quantile, Bound: time.Duration(l.Bound)}
 			}),
 		},
-		Class: in.Class{Name: class.Name, Delay: time.Duration(class.Delay), Share: class.Share, Weight: class.Weight, Floor: class.Floor},
-		Limits: in.Limits{
+		Class: instrumentation.Class{
+			Name: class.Name, Delay: time.Duration(class.Delay), Share: class.Share, Weight: class.Weight,
+			Floor: class.Floor,
+		},
+		Limits: instrumentation.Limits{
 			Executors: decodeRange(limits.Executors), Workers: decodeRange(limits.Workers),
 			RestartsPerDay: int(limits.RestartsPerDay), RestartsLeft: int(limits.RestartsLeft),
-			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft), Excluded: limits.Excluded,
+			ShrinkDelay: time.Duration(limits.ShrinkDelay), TrialsLeft: int(limits.TrialsLeft),
+			Excluded: limits.Excluded,
 			Priority: int(limits.Priority), AdviseOnly: limits.AdviseOnly, FreezeNear: limits.FreezeNear,
 			RestartsUsed: Each(limits.RestartsUsed, func(at int64) time.Time { return time.Unix(0, at) }),
 		},
-		Options: options, Refusal: in.Refusal{Reason: t.Refusal.GetReason(), Text: t.Refusal.GetText()},
-		Settings: Each(t.Settings, func(s *Tunable) in.Tunable {
-			return in.Tunable{Key: s.Key, Value: s.Value, Min: s.Min, Max: s.Max, Whole: s.Whole, Flag: s.Flag}
+		Options: options, Refusal: instrumentation.Refusal{Reason: t.Refusal.GetReason(), Text: t.Refusal.GetText()},
+		Settings: Each(t.Settings, func(s *Tunable) instrumentation.Tunable {
+			return instrumentation.Tunable{
+				Key: s.Key, Value: s.Value, Min: s.Min, Max: s.Max, Whole: s.Whole, Flag: s.Flag,
+			}
 		}),
-		Bars: Each(t.Bars, func(b *Bar) in.Bar {
-			return in.Bar{Tried: Each(b.Tried, DecodeTarget), LargerMayHelp: b.LargerMayHelp, Reason: b.Reason, Text: b.Text}
+		Bars: Each(t.Bars, func(b *Bar) instrumentation.Bar {
+			return instrumentation.Bar{
+				Tried: Each(b.Tried, DecodeTarget), LargerMayHelp: b.LargerMayHelp, Reason: b.Reason, Text: b.Text,
+			}
 		}),
-		Outcomes: Each(t.Outcomes, func(o *Outcome) in.Outcome {
-			return in.Outcome{
-				At: time.Unix(0, o.At), Targets: Each(o.Targets, DecodeTarget), Result: in.Result(o.Result),
+		Outcomes: Each(t.Outcomes, func(o *Outcome) instrumentation.Outcome {
+			return instrumentation.Outcome{
+				At: time.Unix(0, o.At), Targets: Each(o.Targets, DecodeTarget),
+				Result: instrumentation.Result(o.Result),
 				Reason: o.Reason, Text: o.Text, Pause: DecodeInt[time.Duration](o.Pause), Verdict: o.Verdict,
 			}
 		}),
@@ -131,42 +150,49 @@ func OrEmpty[T any](message *T) *T {
 	return message
 }
 
-func decodeHistogram(h *Histogram) in.Histogram {
-	out := slices.Grow(in.Histogram(nil), len(h.Latencies))
+func decodeHistogram(h *Histogram) instrumentation.Histogram {
+	out := slices.Grow(instrumentation.Histogram(nil), len(h.Latencies))
 	for i := range min(len(h.Latencies), len(h.Counts)) {
-		out = append(out, in.Bucket{Latency: time.Duration(h.Latencies[i]), Count: h.Counts[i]})
+		out = append(out, instrumentation.Bucket{Latency: time.Duration(h.Latencies[i]), Count: h.Counts[i]})
 	}
 	return out
 }
 
-func decodeRange(r *Range) in.Range { return in.Range{Min: int(r.GetMin()), Max: int(r.GetMax())} }
-
-// DecodeTarget reverses EncodeTarget.
-func DecodeTarget(t *Target) in.Target {
-	return in.Target{Knob: in.Knob(t.Knob), Subject: t.Subject, From: t.FromValue, To: t.ToValue, Node: t.Node, Fixed: t.Fixed, Grant: decodeGrant(t.Grant)}
+func decodeRange(r *Range) instrumentation.Range {
+	return instrumentation.Range{Min: int(r.GetMin()), Max: int(r.GetMax())}
 }
 
-func decodeComponent(c *Component) in.Component {
+// DecodeTarget reverses EncodeTarget.
+func DecodeTarget(t *Target) instrumentation.Target {
+	return instrumentation.Target{
+		Knob: instrumentation.Knob(t.Knob), Subject: t.Subject, From: t.FromValue, To: t.ToValue, Node: t.Node,
+		Fixed: t.Fixed, Grant: decodeGrant(t.Grant),
+	}
+}
+
+func decodeComponent(c *Component) instrumentation.Component {
 	source := OrEmpty(c.Source)
-	return in.Component{
-		Name: c.Name, Role: in.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
+	return instrumentation.Component{
+		Name: c.Name, Role: instrumentation.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
 		Stateful: c.Stateful, Single: c.Single,
 		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb, Timing: decodeTiming(c.Timing),
-		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int(c.MaxPending), Intake: in.Intake{Rate: c.Intake.GetRate(), InFlight: int(c.Intake.GetInFlight())},
-		Source: in.Source{
+		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int(c.MaxPending),
+		Intake: instrumentation.Intake{Rate: c.Intake.GetRate(), InFlight: int(c.Intake.GetInFlight())},
+		Source: instrumentation.Source{
 			Offered: DecodeFloat(source.Offered), Backlog: DecodeFloat(source.Backlog),
-			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions), Fault: source.Fault,
+			BacklogAge: DecodeInt[time.Duration](source.BacklogAge), Partitions: DecodeInt[int](source.Partitions),
+			Fault: source.Fault,
 		},
 	}
 }
 
-func decodeMemory(m *Memory) in.Memory {
+func decodeMemory(m *Memory) instrumentation.Memory {
 	if m == nil {
-		return in.Memory{}
+		return instrumentation.Memory{}
 	}
-	return in.Memory{LiveMB: DecodeFloat(m.LiveMb), LimitMB: DecodeFloat(m.LimitMb), GC: DecodeFloat(m.Gc)}
+	return instrumentation.Memory{LiveMB: DecodeFloat(m.LiveMb), LimitMB: DecodeFloat(m.LimitMb), GC: DecodeFloat(m.Gc)}
 }
 
-func decodeCrash(c *Crash) in.Crash {
-	return in.Crash{At: time.Unix(0, c.At), Worker: c.Worker, Cause: c.Cause}
+func decodeCrash(c *Crash) instrumentation.Crash {
+	return instrumentation.Crash{At: time.Unix(0, c.At), Worker: c.Worker, Cause: c.Cause}
 }

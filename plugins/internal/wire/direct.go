@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Executors make up most of a snapshot, so they are encoded and decoded by hand, with no generated message
@@ -30,8 +30,8 @@ const (
 )
 
 // figuresOf returns a reading's optional doubles, by their fields' numbers.
-func figuresOf(r *in.Reading) [lastReadingField + 1]*in.Maybe[float64] {
-	return [...]*in.Maybe[float64]{
+func figuresOf(r *instrumentation.Reading) [lastReadingField + 1]*instrumentation.Maybe[float64] {
+	return [...]*instrumentation.Maybe[float64]{
 		4: &r.Useful, 5: &r.Idle, 6: &r.Blocked, 7: &r.AtPendingLimit, 8: &r.CPU, 9: &r.PollingCPU, 10: &r.Throttled,
 		16: &r.Queue, 17: &r.ServiceSpread, 18: &r.ArrivalSpread, 20: &r.Blocking,
 	}
@@ -56,7 +56,8 @@ func (w *writer) begin(field protowire.Number) (start int) {
 
 func (w *writer) end(start int) {
 	n := len(w.data) - start
-	copy(w.data[start-4:], []byte{byte(n) | continuationBit, byte(n>>7) | continuationBit, byte(n>>14) | continuationBit, byte(n >> 21)})
+	copy(w.data[start-4:],
+		[]byte{byte(n) | continuationBit, byte(n>>7) | continuationBit, byte(n>>14) | continuationBit, byte(n >> 21)})
 }
 
 func (w *writer) varint(field protowire.Number, value int64) {
@@ -73,7 +74,7 @@ func (w *writer) text(field protowire.Number, value string) {
 	}
 }
 
-func (w *writer) executor(e *in.Executor) {
+func (w *writer) executor(e *instrumentation.Executor) {
 	defer w.end(w.begin(executorsField))
 	w.varint(1, int64(e.FirstTask))
 	w.varint(2, int64(e.LastTask))
@@ -92,7 +93,7 @@ func (w *writer) executor(e *in.Executor) {
 	}
 }
 
-func (w *writer) reading(r *in.Reading) {
+func (w *writer) reading(r *instrumentation.Reading) {
 	defer w.end(w.begin(5))
 	w.text(1, string(r.Origin))
 	w.varint(2, int64(r.Window))
@@ -119,7 +120,7 @@ func (w *writer) reading(r *in.Reading) {
 	}
 }
 
-func (w *writer) flows(field protowire.Number, flows []in.Flow) {
+func (w *writer) flows(field protowire.Number, flows []instrumentation.Flow) {
 	for _, f := range flows {
 		start := w.begin(field)
 		w.text(1, f.Component)
@@ -137,7 +138,7 @@ type reader struct {
 	names map[string]string
 	// These are scratch buffers.
 	rest    []byte
-	in, out []in.Flow
+	in, out []instrumentation.Flow
 	err     error
 }
 
@@ -211,7 +212,7 @@ func (r *reader) text(f *field) string {
 	return name
 }
 
-func (r *reader) executor(data []byte) (e in.Executor) {
+func (r *reader) executor(data []byte) (e instrumentation.Executor) {
 	var f field
 	for r.next(&data, &f) {
 		switch f.number {
@@ -222,7 +223,7 @@ func (r *reader) executor(data []byte) (e in.Executor) {
 		case 3:
 			e.Worker = r.text(&f)
 		case 4:
-			e.Uptime = in.Known(time.Duration(f.bits))
+			e.Uptime = instrumentation.Known(time.Duration(f.bits))
 		case 5:
 			e.Reading = r.reading(f.body)
 		case 6:
@@ -236,13 +237,13 @@ func (r *reader) executor(data []byte) (e in.Executor) {
 	return e
 }
 
-func (r *reader) reading(data []byte) *in.Reading {
-	out, f := &in.Reading{}, field{}
+func (r *reader) reading(data []byte) *instrumentation.Reading {
+	out, f := &instrumentation.Reading{}, field{}
 	r.in, r.out = r.in[:0], r.out[:0]
 	for figures := figuresOf(out); r.next(&data, &f); {
 		switch f.number {
 		case 1:
-			out.Origin = in.Origin(r.text(&f))
+			out.Origin = instrumentation.Origin(r.text(&f))
 		case 2:
 			out.Window = time.Duration(f.bits)
 		case 3:
@@ -261,10 +262,10 @@ func (r *reader) reading(data []byte) *in.Reading {
 		case 15:
 			out.Failed = f.double()
 		case 19:
-			out.ThreadID = in.Known(int(f.bits))
+			out.ThreadID = instrumentation.Known(int(f.bits))
 		default:
 			if f.number <= lastReadingField && figures[f.number] != nil {
-				*figures[f.number] = in.Known(f.double())
+				*figures[f.number] = instrumentation.Known(f.double())
 			}
 		}
 	}
@@ -273,7 +274,7 @@ func (r *reader) reading(data []byte) *in.Reading {
 	return out
 }
 
-func (r *reader) flow(data []byte) (flow in.Flow) {
+func (r *reader) flow(data []byte) (flow instrumentation.Flow) {
 	var f field
 	for r.next(&data, &f) {
 		switch f.number {

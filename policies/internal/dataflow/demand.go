@@ -1,7 +1,7 @@
 package dataflow
 
 import (
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
@@ -41,10 +41,13 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 	var sources []Source
 	var settled, heldRate, held float64
 	for i, c := range g.Components {
-		if c.Role != in.Spout {
+		if c.Role != instrumentation.Spout {
 			continue
 		}
-		s := Source{Stage: i, Basis: Emitting, Demand: avg.Stages[i].Offered, Backlog: c.Source.Backlog.Or(0), Reaches: g.downstream(i)}
+		s := Source{
+			Stage: i, Basis: Emitting, Demand: avg.Stages[i].Offered, Backlog: c.Source.Backlog.Or(0),
+			Reaches: g.downstream(i),
+		}
 		bottleneck := findBottleneck(g, s.Reaches, o)
 		if _, known := c.Source.Offered.Get(); known {
 			s.Basis, s.behind = Gauged, health.IsBacklogged(s.Backlog, s.Demand)
@@ -109,7 +112,7 @@ func secondsQueued(g *Graph, among []bool) (longest float64) {
 // findBottleneck returns a saturated bolt among those marked, or -1.
 func findBottleneck(g *Graph, among []bool, o Margins) int {
 	for i, c := range g.Components {
-		if among[i] && (c.Role == in.Bolt || c.Role == in.Acker) && g.unmeasurable(i) == "" &&
+		if among[i] && (c.Role == instrumentation.Bolt || c.Role == instrumentation.Acker) && g.unmeasurable(i) == "" &&
 			g.Activity[i].Busiest.Or(0) >= min(max(health.Saturated, o.High), 0.97) {
 			return i
 		}

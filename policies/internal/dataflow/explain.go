@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -28,11 +28,12 @@ func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 	var changes []string
 	for i, stage := range p.Stages {
 		name := p.Components[i].Name
-		if p.Components[i].Role != in.System {
+		if p.Components[i].Role != instrumentation.System {
 			proposal.Findings = append(proposal.Findings, p.finding(i))
 		}
 		if stage.Size != stage.Present {
-			changes = append(changes, fmt.Sprintf("%s from %d to %s", name, stage.Present, prose.Plural(stage.Size, "executor")))
+			changes = append(changes,
+				fmt.Sprintf("%s from %d to %s", name, stage.Present, prose.Plural(stage.Size, "executor")))
 		}
 	}
 	if present := len(p.Workers); p.ToWorkers != present {
@@ -51,7 +52,7 @@ func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 	}
 	sentences := []string{strings.Join(demands, "; ") + "."}
 	if len(changes) > 0 {
-		proposal.Expect.Throughput = in.Known(throughput)
+		proposal.Expect.Throughput = instrumentation.Known(throughput)
 		sentences = append(sentences, "Resize "+strings.Join(changes, ", ")+".")
 		if p.Direction == Stay {
 			sentences = append(sentences, "That takes no restart.")
@@ -70,17 +71,21 @@ func (p *Plan) describeDemand(s Source) string {
 	emitted := prose.Rate(p.Mean.Stages[s.Stage].Input)
 	switch {
 	case s.Basis == Gauged && s.behind && s.Backlog == 0:
-		return fmt.Sprintf("%s is offered %s, and is held back at %s with an unknown backlog", name, prose.Rate(s.Demand), emitted)
+		return fmt.Sprintf("%s is offered %s, and is held back at %s with an unknown backlog", name,
+			prose.Rate(s.Demand), emitted)
 	case s.Basis == Gauged && s.behind:
-		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, prose.Rate(s.Demand), emitted, s.Backlog)
+		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, prose.Rate(s.Demand), emitted,
+			s.Backlog)
 	case s.Basis == Gauged:
 		return fmt.Sprintf("%s is offered %s", name, prose.Rate(s.Demand))
 	case s.Basis == BeforeRestart:
-		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted, prose.Rate(s.Demand))
+		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted,
+			prose.Rate(s.Demand))
 	case s.Basis == FromGoal:
 		return fmt.Sprintf("%s is held back at %s, and the goal asks %s of it", name, emitted, prose.Rate(s.Demand))
 	case s.Basis == LowerBound:
-		return fmt.Sprintf("%s is held back at %s, which is only a lower bound on its demand, so the next step is %s", name, emitted, prose.Rate(s.Demand))
+		return fmt.Sprintf("%s is held back at %s, which is only a lower bound on its demand, so the next step is %s",
+			name, emitted, prose.Rate(s.Demand))
 	case s.Basis == Stuck:
 		return fmt.Sprintf("%s is held back at %s", name, emitted)
 	default:
@@ -106,11 +111,13 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 		return findings[i].Reason, findings[i].Component + ": " + findings[i].Text, true
 	}
-	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, plugins.ExecutorLimit); ok {
+	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit,
+		plugins.ExecutorLimit); ok {
 		return reason, text
 	}
 	switch {
-	case p.OverallDirection() == Grow && slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Basis == LowerBound }):
+	case p.OverallDirection() == Grow &&
+		slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Basis == LowerBound }):
 		return reasonLowerBound, "A backlog gauge or goal.throughput would give the size in one step."
 	case p.OverallDirection() == Grow:
 		return plugins.Underprovisioned, ""
@@ -119,7 +126,8 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	}
 
 	for _, s := range p.Sources {
-		if !s.behind || (s.Basis == Gauged || s.Basis == BeforeRestart) && p.Mean.Stages[s.Stage].Input > 1.01*s.Demand {
+		if !s.behind || (s.Basis == Gauged || s.Basis == BeforeRestart) &&
+			p.Mean.Stages[s.Stage].Input > 1.01*s.Demand {
 			continue
 		}
 		if reason, text, ok := first(plugins.UnevenLoad, plugins.SlowInstance, plugins.Unmeasurable); ok {
@@ -132,7 +140,8 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 	}
 	for _, s := range p.Sources {
 		if c := p.Components[s.Stage]; c.Source.Fault != "" {
-			return plugins.NoData, fmt.Sprintf("Nothing shrinks while the input of %s is unknown: %s.", c.Name, c.Source.Fault)
+			return plugins.NoData,
+				fmt.Sprintf("Nothing shrinks while the input of %s is unknown: %s.", c.Name, c.Source.Fault)
 		}
 	}
 	if p.Behind() || p.QueuesInside() {
@@ -148,7 +157,7 @@ func (p *Plan) finding(i int) plugins.Finding {
 		f.Text = "Left alone: " + stage.LeftAlone + "."
 		if p.blind(i) {
 			f.Reason = plugins.NoData
-		} else if c.Unmeasurable != "" || c.Role != in.Spout {
+		} else if c.Unmeasurable != "" || c.Role != instrumentation.Spout {
 			f.Reason = plugins.Unmeasurable
 		}
 		return f
@@ -156,7 +165,8 @@ func (p *Plan) finding(i int) plugins.Finding {
 
 	busy := stage.Work * stage.Split.Busiest(stage.Size)
 	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", prose.Rate(stage.Input), stage.Work)
-	if busy > p.margins.High+Rounding && !p.WaitsInside(i) && !p.CPUShort && stage.Split.Busiest(stage.Size) <= stage.Split.Best()*max(1.05, stage.Split.Tolerance)*(1+Rounding) {
+	if busy > p.margins.High+Rounding && !p.WaitsInside(i) && !p.CPUShort &&
+		stage.Split.Busiest(stage.Size) <= stage.Split.Best()*max(1.05, stage.Split.Tolerance)*(1+Rounding) {
 		reason, advice := p.ceiling(i)
 		f.Reason, f.Text = reason, f.Text+", "+advice
 		return f
@@ -167,7 +177,8 @@ func (p *Plan) finding(i int) plugins.Finding {
 		f.Reason = plugins.Underprovisioned
 	case stage.Size < stage.Present:
 		f.Reason = plugins.Overprovisioned
-	case c.Role == in.Bolt && p.Behind() && p.Activity[i].Busiest.Or(0) > max(health.Saturated, 1.25*busy, 1.1*p.Activity[i].Useful.Or(0)):
+	case c.Role == instrumentation.Bolt && p.Behind() &&
+		p.Activity[i].Busiest.Or(0) > max(health.Saturated, 1.25*busy, 1.1*p.Activity[i].Useful.Or(0)):
 		f.Reason, f.Text = p.straggler(i)
 	}
 	return f
@@ -192,18 +203,21 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 	case s.Confined(s.Max):
 		bound := keptLocal(c.Name)
 		return bound.Reason, "but " + bound.Text
-	case p.fedOnlyBy(i, in.Global), p.fedOnlyBy(i, in.All):
+	case p.fedOnlyBy(i, instrumentation.Global), p.fedOnlyBy(i, instrumentation.All):
 		return plugins.DataSkew, "but its grouping sends every tuple to the same task, so more tasks would not help."
 	case s.Uneven() && wanted <= s.Tasks:
-		return plugins.DataSkew, fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.Share(s.Max))
+		return plugins.DataSkew,
+			fmt.Sprintf("but one task gets %.0f%% of it, and a task cannot be divided.", 100*s.Share(s.Max))
 	}
 	setting := fmt.Sprintf("setNumTasks(%d), or weir.spare.tasks with it among weir.spare.components", wanted)
-	if c.Role == in.Acker {
+	if c.Role == instrumentation.Acker {
 		setting = fmt.Sprintf("topology.acker.executors: %d", wanted)
 	}
-	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", prose.Plural(s.Tasks, "task"), wanted, setting)
+	advice := fmt.Sprintf("but it has only %s. Resubmit with at least %d: %s.", prose.Plural(s.Tasks, "task"), wanted,
+		setting)
 	if s.Uneven() {
-		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.", 100*s.Share(s.Max))
+		advice += fmt.Sprintf(" One task gets %.0f%% of the input; if that is one key, it will stay so.",
+			100*s.Share(s.Max))
 	}
 	if p.StateByTask {
 		advice += " Migrate the topology's stored state first: any new task count orphans it."
@@ -215,7 +229,8 @@ func (p *Plan) ceiling(i int) (plugins.Reason, string) {
 func (p *Plan) straggler(i int) (plugins.Reason, string) {
 	c, a := p.Components[i], p.Activity[i]
 	e := c.Executors[health.PacesOf(&c).Busiest()]
-	text := fmt.Sprintf("The executor of task %d on %s is saturated while the stage is %.0f%% busy", e.FirstTask, e.Worker, 100*a.Useful.Or(0))
+	text := fmt.Sprintf("The executor of task %d on %s is saturated while the stage is %.0f%% busy", e.FirstTask,
+		e.Worker, 100*a.Useful.Or(0))
 	split, n := p.Stages[i].Split, len(c.Executors)
 	if sizing.Input(e.Reading) < 1.15*a.In*split.Busiest(n) && !split.Confined(n) {
 		return plugins.SlowInstance, text + ": it takes longer over a tuple than the others."

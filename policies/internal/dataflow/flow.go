@@ -3,7 +3,7 @@ package dataflow
 import (
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // maxPasses lets a cycle settle that feeds back up to about 99.8% of its input.
@@ -66,15 +66,15 @@ func arriving(g *Graph, avg *Average, stage int, scale []float64) (rate float64)
 func fanOut(g *Graph, avg *Average, i int) float64 {
 	e, measured := g.edges[i], avg.edges[i]
 	switch e.Grouping {
-	case in.All:
+	case instrumentation.All:
 		to := g.Components[e.to]
 		return float64(max(to.Tasks, len(to.Executors)))
-	case in.Custom:
+	case instrumentation.Custom:
 		if measured.sent == 0 {
 			return 1
 		}
 		return max(1, measured.received/measured.sent)
-	case in.Direct:
+	case instrumentation.Direct:
 		var byAll float64
 		for j, other := range g.edges {
 			if other.from == e.from && other.Stream == e.Stream {

@@ -1,16 +1,16 @@
 package dataflow
 
 import (
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 // Graph is a topology with its components numbered as in the snapshot.
 type Graph struct {
-	*in.Topology
+	*instrumentation.Topology
 	Widths   sizing.Widths
-	Activity []in.Activity
+	Activity []instrumentation.Activity
 	edges    []edge
 	// inputs lists each component's incoming edges, as indices into edges.
 	inputs [][]int
@@ -20,12 +20,15 @@ type Graph struct {
 
 type edge struct {
 	from, to int
-	in.Edge
+	instrumentation.Edge
 }
 
-func newGraph(whole *in.Topology) *Graph {
+func newGraph(whole *instrumentation.Topology) *Graph {
 	t, widths := sizing.Narrowed(whole)
-	g := &Graph{Topology: t, Widths: widths, Activity: make([]in.Activity, len(t.Components)), inputs: make([][]int, len(t.Components))}
+	g := &Graph{
+		Topology: t, Widths: widths, Activity: make([]instrumentation.Activity, len(t.Components)),
+		inputs: make([][]int, len(t.Components)),
+	}
 	index := make(map[string]int, len(t.Components))
 	for i := range t.Components {
 		index[t.Components[i].Name] = i
@@ -34,7 +37,7 @@ func newGraph(whole *in.Topology) *Graph {
 	for _, e := range t.Edges {
 		from, fromKnown := index[e.From]
 		to, toKnown := index[e.To]
-		if fromKnown && toKnown && t.Components[to].Role != in.Spout {
+		if fromKnown && toKnown && t.Components[to].Role != instrumentation.Spout {
 			g.inputs[to] = append(g.inputs[to], len(g.edges))
 			g.edges = append(g.edges, edge{from, to, e})
 			g.cyclic = g.cyclic || to <= from
@@ -53,12 +56,12 @@ func (g *Graph) unusable() (plugins.Reason, string) {
 	}
 	measurable, excuse := false, "it has no bolts"
 	for i, c := range g.Components {
-		if c.Role == in.System {
+		if c.Role == instrumentation.System {
 			continue
 		}
 		if why := g.unmeasurable(i); why == "" {
 			measurable = true
-		} else if c.Role == in.Bolt {
+		} else if c.Role == instrumentation.Bolt {
 			excuse = c.Name + ": " + why
 		}
 	}
@@ -94,6 +97,6 @@ func (g *Graph) downstream(source int) []bool {
 	return reached
 }
 
-func (g *Graph) fedOnlyBy(i int, groupings ...in.Grouping) bool {
+func (g *Graph) fedOnlyBy(i int, groupings ...instrumentation.Grouping) bool {
 	return sizing.FedOnlyBy(g.Topology, &g.Components[i], groupings...)
 }

@@ -5,7 +5,7 @@ package dataflow
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -28,7 +28,11 @@ type Observer struct {
 }
 
 // Observe takes a cycle's readings into the average. If they are of no use, it returns the proposal that says why.
-func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (*Graph, Sample, plugins.Proposal) {
+func (m *Observer) Observe(
+	t *instrumentation.Topology,
+	c sizing.Cluster,
+	now time.Time,
+) (*Graph, Sample, plugins.Proposal) {
 	if p, pressed := m.memory.Check(t, c, now); pressed {
 		m.Average, m.interrupted = Average{}, true
 		return nil, Sample{}, p

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -99,17 +99,20 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 	for _, s := range p.Sources {
 		if a := g.Activity[s.Stage]; s.Basis != Gauged && s.Basis != FromGoal && a.Failed > a.Out/2 {
 			return nil, plugins.Hold(g.ID, reasonTuplesFailing,
-				"%s emits %s and %s fail, so replays hide its demand. If tuples time out in long queues, set topology.max.spout.pending.",
+				"%s emits %s and %s fail, so replays hide its demand. If tuples time out in long queues, "+
+					"set topology.max.spout.pending.",
 				g.Components[s.Stage].Name, prose.Rate(a.Out), prose.Rate(a.Failed))
 		}
 		if s.behind && IsSilent(avg.Stages[s.Stage].Input) {
-			return nil, plugins.Hold(g.ID, plugins.NoData, "%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.Stage].Name)
+			return nil, plugins.Hold(g.ID, plugins.NoData,
+				"%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.Stage].Name)
 		}
 	}
 	demand, diverging := p.LoadAt(func(s Source) float64 { return s.Demand })
 	if diverging >= 0 {
 		return nil, plugins.Hold(g.ID, reasonUnboundedCycle,
-			"The cycle that feeds %s sends back as much as it takes in, so no size would be enough.", g.Components[diverging].Name)
+			"The cycle that feeds %s sends back as much as it takes in, so no size would be enough.",
+			g.Components[diverging].Name)
 	}
 	p.CPU = demand.CPU
 	for i := range g.Components {
@@ -152,10 +155,10 @@ func (p *Plan) LoadAt(rate func(Source) float64) (Load, int) {
 
 func (p *Plan) whyLeftAlone(i int) string {
 	c := p.Components[i]
-	if c.Role == in.System {
+	if c.Role == instrumentation.System {
 		return "it is the engine's own"
 	}
-	if c.Role == in.Spout {
+	if c.Role == instrumentation.Spout {
 		if b := p.sourceAt(i).Basis; b != Gauged && b != FromGoal {
 			return "a spout is resized only when its demand is known"
 		}
@@ -190,7 +193,7 @@ func (p *Plan) sourceAt(stage int) Source {
 // WaitsInside tells whether a stage's useful time may include waiting for input,
 // as that of a spout does that polls or sleeps when it has no backlog.
 func (p *Plan) WaitsInside(i int) bool {
-	return p.Components[i].Role == in.Spout && !p.sourceAt(i).behind
+	return p.Components[i].Role == instrumentation.Spout && !p.sourceAt(i).behind
 }
 
 // findCeilings works out how much of the demand can pass at all. Sizing the
@@ -221,7 +224,8 @@ func (p *Plan) findCeilings() {
 func (p *Plan) MayShrink() bool {
 	for _, s := range p.Sources {
 		a := p.Activity[s.Stage]
-		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 || a.Failed > health.Noticeable*a.Out {
+		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 ||
+			a.Failed > health.Noticeable*a.Out {
 			return false
 		}
 		if p.Components[s.Stage].Source.Fault != "" {
@@ -229,7 +233,7 @@ func (p *Plan) MayShrink() bool {
 		}
 	}
 	for i := range p.Stages {
-		if p.Components[i].Role != in.System && p.blind(i) {
+		if p.Components[i].Role != instrumentation.System && p.blind(i) {
 			return false
 		}
 	}

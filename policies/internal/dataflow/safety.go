@@ -3,7 +3,7 @@ package dataflow
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -43,11 +43,14 @@ func (p *Plan) cancelRestart() {
 }
 
 // targets returns the plan's changes.
-func (p *Plan) targets() (list []in.Target) {
+func (p *Plan) targets() (list []instrumentation.Target) {
 	for i, stage := range p.Stages {
 		if stage.Size != stage.Present {
 			from, to := float64(stage.Present), float64(stage.Size)
-			list = append(list, in.Target{Knob: in.Executors, Subject: p.Components[i].Name, From: from, To: to})
+			list = append(list,
+				instrumentation.Target{
+					Knob: instrumentation.Executors, Subject: p.Components[i].Name, From: from, To: to,
+				})
 		}
 	}
 	if p.ToWorkers != len(p.Workers) {

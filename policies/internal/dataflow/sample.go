@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -45,11 +45,11 @@ func measure(g *Graph, now time.Time) Sample {
 	s := Sample{End: now, Stages: make([]StageSample, len(g.Components)), edges: make([]edgeSample, len(g.edges))}
 	for i := range g.Components {
 		c, a := &g.Components[i], g.Activity[i]
-		if c.Role != in.System && (s.Window == 0 || a.Window < s.Window) {
+		if c.Role != instrumentation.System && (s.Window == 0 || a.Window < s.Window) {
 			s.Window = a.Window
 		}
 		stage := StageSample{Executors: len(c.Executors), Input: a.In, TaskIn: sizing.TaskInputs(c)}
-		if c.Role == in.Spout {
+		if c.Role == instrumentation.Spout {
 			stage.Input = a.Out
 			stage.Offered = c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
 			if end := now.Add(-a.Age); end.Before(s.End) {
@@ -66,14 +66,20 @@ func measure(g *Graph, now time.Time) Sample {
 	}
 	for i, e := range g.edges {
 		s.edges[i] = edgeSample{
-			sent:     flow(&g.Components[e.from], e.Edge, func(r *in.Reading) []in.Flow { return r.Out }),
-			received: flow(&g.Components[e.to], e.Edge, func(r *in.Reading) []in.Flow { return r.In }),
+			sent: flow(&g.Components[e.from], e.Edge,
+				func(r *instrumentation.Reading) []instrumentation.Flow { return r.Out }),
+			received: flow(&g.Components[e.to], e.Edge,
+				func(r *instrumentation.Reading) []instrumentation.Flow { return r.In }),
 		}
 	}
 	return s
 }
 
-func flow(c *in.Component, e in.Edge, side func(*in.Reading) []in.Flow) (rate float64) {
+func flow(
+	c *instrumentation.Component,
+	e instrumentation.Edge,
+	side func(*instrumentation.Reading) []instrumentation.Flow,
+) (rate float64) {
 	for _, executor := range c.Executors {
 		if executor.Reading == nil {
 			continue
@@ -98,7 +104,8 @@ type Average struct {
 	noise float64
 }
 
-// IsSilent reports whether an averaged rate stands for no tuple at all. It only fades towards zero, and must not be divided by.
+// IsSilent reports whether an averaged rate stands for no tuple at all.
+// It only fades towards zero, and must not be divided by.
 func IsSilent(rate float64) bool { return rate*Horizon.Seconds() < 0.5 }
 
 func (a *Average) add(s Sample) {

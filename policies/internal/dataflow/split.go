@@ -26,7 +26,9 @@ type Split struct {
 
 func newSplit(g *Graph, i int, taskIn []float64, evidence time.Duration, work float64) Split {
 	c := &g.Components[i]
-	s := Split{Split: sizing.NewSplit(g.Topology, c, taskIn, evidence), Slowdown: func(int) float64 { return 1 }, Tolerance: 1}
+	s := Split{
+		Split: sizing.NewSplit(g.Topology, c, taskIn, evidence), Slowdown: func(int) float64 { return 1 }, Tolerance: 1,
+	}
 	s.Min, s.Max = sizing.Bounds(g.Topology, c)
 	if best := s.BestSize(s.Min, s.Max); best < s.Max {
 		s.Max, s.Bound = best, keptLocal(c.Name)

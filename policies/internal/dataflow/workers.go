@@ -3,7 +3,7 @@ package dataflow
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -13,7 +13,7 @@ type Needs struct{ Target, OrGrow, OrShrink float64 }
 
 // SizeWorkers gives so many executors the workers that their CPU takes.
 func (p *Plan) SizeWorkers(cpu Needs, executors int) {
-	if !slices.Contains(p.Knobs, in.Workers) {
+	if !slices.Contains(p.Knobs, instrumentation.Workers) {
 		return
 	}
 	if p.Hosting != nil {
@@ -31,7 +31,7 @@ func (p *Plan) fitMachines(n Needs, mayShrink bool) {
 			p.Direction = Grow
 		}
 	case mayShrink && machines < h.Nodes:
-		merge := []in.Target{sizing.Workers(p.Topology, h.WorkersOn(machines))}
+		merge := []instrumentation.Target{sizing.Workers(p.Topology, h.WorkersOn(machines))}
 		merge, p.held = sizing.Safe(p.Widths.Whole(), merge)
 		p.ToWorkers = p.WorkersAfter(merge)
 		if h.Fit(n.OrShrink) < h.Nodes && p.Limits.Workers.Clamp(p.ToWorkers) < len(p.Workers) {

@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // generate draws a series about 100, with errors whose deviation is 5.
@@ -35,22 +35,36 @@ var references = []struct {
 	first, tenth Point
 }{
 	{model{ar: []float64{0.7}}, 0.441670, []float64{0.7288}, 25.060, Point{101.554, 5.006}, Point{100.214, 7.305}},
-	{model{ar: []float64{0.5, -0.4}, ma: []float64{0.6}}, 0.279246, []float64{0.6057, -0.4331, 0.5031}, 24.866, Point{100.296, 4.987}, Point{100.086, 7.907}},
-	{model{differences: 1, ma: []float64{-0.6}}, 1.057028, []float64{-0.5696}, 25.148, Point{106.089, 5.015}, Point{106.089, 8.190}},
-	{model{differences: 1, ar: []float64{0.6}, ma: []float64{0.3}}, 0.947264, []float64{0.6613, 0.2378}, 25.043, Point{147.266, 5.004}, Point{149.760, 47.394}},
-	{model{differences: 2, ma: []float64{-0.5, -0.3}}, 5.093583, []float64{-0.5042, -0.2532}, 25.155, Point{-2111.179, 5.015}, Point{-2081.933, 38.612}},
+	{
+		model{ar: []float64{0.5, -0.4}, ma: []float64{0.6}}, 0.279246, []float64{0.6057, -0.4331, 0.5031}, 24.866,
+		Point{100.296, 4.987}, Point{100.086, 7.907},
+	},
+	{
+		model{differences: 1, ma: []float64{-0.6}}, 1.057028, []float64{-0.5696}, 25.148, Point{106.089, 5.015},
+		Point{106.089, 8.190},
+	},
+	{
+		model{differences: 1, ar: []float64{0.6}, ma: []float64{0.3}}, 0.947264, []float64{0.6613, 0.2378}, 25.043,
+		Point{147.266, 5.004}, Point{149.760, 47.394},
+	},
+	{
+		model{differences: 2, ma: []float64{-0.5, -0.3}}, 5.093583, []float64{-0.5042, -0.2532}, 25.155,
+		Point{-2111.179, 5.015}, Point{-2081.933, 38.612},
+	},
 }
 
 func TestItAgreesWithAReferenceImplementation(t *testing.T) {
 	for _, want := range references {
 		series := want.source.generate(1, 300)
 		m := fit(series, len(want.source.ar), want.source.differences, len(want.source.ma))
-		if !floats.EqualApprox(slices.Concat(m.ar, m.ma), want.weights, 0.02) || math.Abs(m.variance/want.variance-1) > 0.02 {
+		if !floats.EqualApprox(slices.Concat(m.ar, m.ma), want.weights, 0.02) ||
+			math.Abs(m.variance/want.variance-1) > 0.02 {
 			t.Errorf("fitted %+v, want %+v", m, want)
 		}
 		points := new(m.after(series)).forecast(10)
 		for got, theirs := range map[Point]Point{points[0]: want.first, points[9]: want.tenth} {
-			if math.Abs(got.Mean-theirs.Mean) > 0.05*theirs.Deviation || math.Abs(got.Deviation/theirs.Deviation-1) > 0.03 {
+			if math.Abs(got.Mean-theirs.Mean) > 0.05*theirs.Deviation ||
+				math.Abs(got.Deviation/theirs.Deviation-1) > 0.03 {
 				t.Errorf("%s: forecast %v, want %v", m.order(), got, theirs)
 			}
 		}
@@ -61,7 +75,9 @@ func TestItAgreesWithAReferenceImplementation(t *testing.T) {
 }
 
 func TestTheOrderIsChosenFromTheData(t *testing.T) {
-	for _, source := range []model{{}, {ar: []float64{0.5, -0.4}}, {ma: []float64{0.6}}, {differences: 1}, {differences: 1, ma: []float64{-0.6}}} {
+	for _, source := range []model{
+		{}, {ar: []float64{0.5, -0.4}}, {ma: []float64{0.6}}, {differences: 1}, {differences: 1, ma: []float64{-0.6}},
+	} {
 		right := 0
 		for seed := range uint64(40) {
 			if choose(source.generate(seed, 300)).order() == source.order() {
@@ -77,7 +93,7 @@ func TestTheOrderIsChosenFromTheData(t *testing.T) {
 
 func (t *Tracker) follow(series ...float64) {
 	for _, reading := range series {
-		t.Add(in.Known(reading))
+		t.Add(instrumentation.Known(reading))
 		if t.Due() {
 			t.Refit()
 		}
@@ -106,7 +122,8 @@ func TestItFallsBackWhileHistoryIsShortOrTheFitIsBad(t *testing.T) {
 	var tracker Tracker
 	expect := func(method string, mean float64) {
 		t.Helper()
-		if p := tracker.Forecast(3)[2]; tracker.Method() != method || math.Abs(p.Mean-mean) > 2 || math.IsNaN(p.Deviation) {
+		if p := tracker.Forecast(3)[2]; tracker.Method() != method || math.Abs(p.Mean-mean) > 2 ||
+			math.IsNaN(p.Deviation) {
 			t.Errorf("%s says %v, want %s and %v", tracker.Method(), p, method, mean)
 		}
 	}
@@ -124,7 +141,7 @@ func TestItFallsBackWhileHistoryIsShortOrTheFitIsBad(t *testing.T) {
 
 func TestUnknownReadingsAreNotZero(t *testing.T) {
 	var tracker Tracker
-	tracker.Add(in.Maybe[float64]{})
+	tracker.Add(instrumentation.Maybe[float64]{})
 	tracker.follow(10, 12)
 	before := tracker.Forecast(3)
 	tracker.follow(math.NaN(), math.Inf(1))
@@ -136,7 +153,7 @@ func TestUnknownReadingsAreNotZero(t *testing.T) {
 		t.Errorf("bridged as %v", tracker.history)
 	}
 	for range longestGap + 1 {
-		tracker.Add(in.Maybe[float64]{})
+		tracker.Add(instrumentation.Maybe[float64]{})
 	}
 	if got := tracker.Forecast(1); got != nil {
 		t.Errorf("after a long gap: %v", got)
@@ -153,6 +170,6 @@ func BenchmarkRefit(b *testing.B) {
 func BenchmarkAddAndForecast(b *testing.B) {
 	var tracker Tracker
 	for tracker.follow(references[3].source.generate(1, maxHistory)...); b.Loop(); tracker.Forecast(5) {
-		tracker.Add(in.Known(100.0))
+		tracker.Add(instrumentation.Known(100.0))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -30,7 +30,7 @@ type Tracker struct {
 }
 
 // Add takes the next reading. After a long run of unknown ones, all that was learned is forgotten.
-func (t *Tracker) Add(reading in.Maybe[float64]) {
+func (t *Tracker) Add(reading instrumentation.Maybe[float64]) {
 	value, known := reading.Get()
 	if !known || math.IsNaN(value) || math.IsInf(value*value, 0) {
 		t.gap++

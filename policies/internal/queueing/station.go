@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Station is some servers that share one queue, in order of arrival. Executors that each have
@@ -46,19 +46,19 @@ func (s Station) waitIfAny() float64 {
 
 // MeanWait returns the mean time before service begins, by the approximation of Allen and Cunneen.
 // It is exact for M/M/c and M/G/1, and unknown if the queue grows without bound.
-func (s Station) MeanWait() in.Maybe[time.Duration] {
+func (s Station) MeanWait() instrumentation.Maybe[time.Duration] {
 	return s.bounded(s.WaitingShare() * s.waitIfAny())
 }
 
 // Wait returns the time within which a share of the arrivals begin their service. It takes the
 // waits that are not zero to be exponential, which is exact for M/M/c.
-func (s Station) Wait(quantile float64) in.Maybe[time.Duration] {
+func (s Station) Wait(quantile float64) instrumentation.Maybe[time.Duration] {
 	return s.bounded(max(0, math.Log(s.WaitingShare()/(1-quantile))) * s.waitIfAny())
 }
 
-func (s Station) bounded(seconds float64) in.Maybe[time.Duration] {
+func (s Station) bounded(seconds float64) instrumentation.Maybe[time.Duration] {
 	if nanos := math.Round(seconds * float64(time.Second)); s.isStable() && nanos >= 0 && nanos < math.MaxInt64 {
-		return in.Known(time.Duration(nanos))
+		return instrumentation.Known(time.Duration(nanos))
 	}
-	return in.Maybe[time.Duration]{}
+	return instrumentation.Maybe[time.Duration]{}
 }

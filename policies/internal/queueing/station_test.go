@@ -69,7 +69,10 @@ func TestItIsNearADiscreteEventRun(t *testing.T) {
 }
 
 func TestAQueueThatGrowsHasNoWait(t *testing.T) {
-	for _, s := range []Station{{2, time.Second, 2, 1, 1}, {1, time.Second, 0, 1, 1}, {math.NaN(), time.Second, 2, 1, 1}, {1, time.Second, 2, math.NaN(), 1}} {
+	for _, s := range []Station{
+		{2, time.Second, 2, 1, 1}, {1, time.Second, 0, 1, 1}, {math.NaN(), time.Second, 2, 1, 1},
+		{1, time.Second, 2, math.NaN(), 1},
+	} {
 		if wait, known := s.MeanWait().Get(); known {
 			t.Errorf("%+v: %v", s, wait)
 		}

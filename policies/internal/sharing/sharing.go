@@ -6,12 +6,12 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // classOf ranks a topology without a class like the lowest of the usual ones.
-func classOf(t *in.Topology) in.Class {
-	return cmp.Or(t.Class, in.Class{Weight: 1, Floor: 0.05})
+func classOf(t *instrumentation.Topology) instrumentation.Class {
+	return cmp.Or(t.Class, instrumentation.Class{Weight: 1, Floor: 0.05})
 }
 
 // Machine is some cores, and the workers of a snapshot that share them.
@@ -19,14 +19,14 @@ type Machine struct {
 	Name string
 	// Cores is zero if that is unknown.
 	Cores float64
-	Idle  in.Maybe[float64]
+	Idle  instrumentation.Maybe[float64]
 	// Classes are from the highest.
 	Classes []Class
 }
 
 // Class is the workers of one class on a machine.
 type Class struct {
-	in.Class
+	instrumentation.Class
 	Workers []WorkerRef
 }
 
@@ -34,7 +34,7 @@ type Class struct {
 type WorkerRef struct{ Topology, Worker int }
 
 // Machines leaves out the topologies that are only advised, unless all are: they would not give way.
-func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
+func Machines(s instrumentation.Snapshot, measured func(topology int) bool) []Machine {
 	var machines []Machine
 	byName := map[string]int{}
 	byNode := make(map[string]int, len(s.Nodes))
@@ -49,7 +49,8 @@ func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 		m.Cores = max(m.Cores, n.Cores.Or(0))
 		m.Idle = cmp.Or(m.Idle, n.IdleCPU)
 	}
-	anyApplied := slices.ContainsFunc(s.Topologies, func(t in.Topology) bool { return !t.Limits.AdviseOnly })
+	anyApplied := slices.ContainsFunc(s.Topologies,
+		func(t instrumentation.Topology) bool { return !t.Limits.AdviseOnly })
 	for i := range s.Topologies {
 		t := &s.Topologies[i]
 		for w := range t.Workers {
@@ -59,12 +60,13 @@ func Machines(s in.Snapshot, measured func(topology int) bool) []Machine {
 		}
 	}
 	for i := range machines {
-		slices.SortFunc(machines[i].Classes, func(a, b Class) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name)) })
+		slices.SortFunc(machines[i].Classes,
+			func(a, b Class) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name)) })
 	}
 	return slices.DeleteFunc(machines, func(m Machine) bool { return len(m.Classes) == 0 })
 }
 
-func (m *Machine) add(class in.Class, s WorkerRef) {
+func (m *Machine) add(class instrumentation.Class, s WorkerRef) {
 	i := slices.IndexFunc(m.Classes, func(c Class) bool { return c.Name == class.Name })
 	if i < 0 {
 		i = len(m.Classes)
@@ -90,10 +92,15 @@ func Fill(wants []float64, amount float64) float64 {
 }
 
 // Desired are the values that a policy wants to stand.
-type Desired []in.Target
+type Desired []instrumentation.Target
 
 // Add keeps what stands if that is within a share of the value, so that noise changes nothing.
-func (w *Desired) Add(t *in.Topology, knob in.Knob, subject string, value, tolerance float64) {
+func (w *Desired) Add(
+	t *instrumentation.Topology,
+	knob instrumentation.Knob,
+	subject string,
+	value, tolerance float64,
+) {
 	if !slices.Contains(t.Knobs, knob) {
 		return
 	}
@@ -102,20 +109,23 @@ func (w *Desired) Add(t *in.Topology, knob in.Knob, subject string, value, toler
 	if math.Abs(stands-value) <= tolerance*value {
 		value = stands
 	}
-	*w = append(*w, in.Target{Knob: knob, Subject: subject, From: stands, To: value})
+	*w = append(*w, instrumentation.Target{Knob: knob, Subject: subject, From: stands, To: value})
 }
 
 // Changes returns the targets that are new, and withdraws all else that stands of some knobs.
-func (w Desired) Changes(t *in.Topology, knobs []in.Knob) (changes []in.Target) {
+func (w Desired) Changes(t *instrumentation.Topology, knobs []instrumentation.Knob) (changes []instrumentation.Target) {
 	for _, target := range w {
 		if target.To != target.From {
 			changes = append(changes, target)
 		}
 	}
 	for _, held := range t.Standing {
-		wanted := slices.ContainsFunc(w, func(target in.Target) bool { return target.Knob == held.Knob && target.Subject == held.Subject })
+		wanted := slices.ContainsFunc(w,
+			func(target instrumentation.Target) bool {
+				return target.Knob == held.Knob && target.Subject == held.Subject
+			})
 		if !wanted && slices.Contains(knobs, held.Knob) && slices.Contains(t.Knobs, held.Knob) {
-			changes = append(changes, in.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
+			changes = append(changes, instrumentation.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
 		}
 	}
 	return changes
@@ -123,13 +133,16 @@ func (w Desired) Changes(t *in.Topology, knobs []in.Knob) (changes []in.Target) 
 
 // Unmeasured says why the CPU that a topology takes is unknown, or returns "". One host's
 // part of it may have no executor of some stages.
-func Unmeasured(t *in.Topology) string {
-	if t.Phase != in.Running || len(t.Workers) == 0 {
+func Unmeasured(t *instrumentation.Topology) string {
+	if t.Phase != instrumentation.Running || len(t.Workers) == 0 {
 		return "The topology is not running."
 	}
 	for i := range t.Components {
 		c := &t.Components[i]
-		if c.Role != in.System && slices.ContainsFunc(c.Executors, func(e in.Executor) bool { return e.Reading == nil || e.Reading.Origin != in.Exact }) {
+		if c.Role != instrumentation.System &&
+			slices.ContainsFunc(c.Executors, func(e instrumentation.Executor) bool {
+				return e.Reading == nil || e.Reading.Origin != instrumentation.Exact
+			}) {
 			return "Not all executors of " + c.Name + " have the probe's readings."
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -22,7 +22,11 @@ const LocalityAdvice = "Resubmit with more tasks in that stage, or with a task f
 // size each stage for the present workers and senders, and a rebalance may change both.
 // Unless mayGrow is set, no stage goes beyond its present size. If a stage would still
 // be overloaded, a clause says so.
-func keepFed(t *in.Topology, targets []in.Target, mayGrow bool) (_ []in.Target, starved string) {
+func keepFed(
+	t *instrumentation.Topology,
+	targets []instrumentation.Target,
+	mayGrow bool,
+) (_ []instrumentation.Target, starved string) {
 	workers := t.WorkersAfter(targets)
 	if workers <= 1 || !hasLoadAwareShuffle(t) || !slices.ContainsFunc(targets, resizes) {
 		return targets, ""
@@ -36,7 +40,7 @@ func keepFed(t *in.Topology, targets []in.Target, mayGrow bool) (_ []in.Target, 
 		planned := c.ExecutorsAfter(targets)
 		allowed := NewSplit(t, c, TaskInputs(c), 0).Share(planned)
 		if planned <= len(c.Executors) {
-			allowed = max(allowed, in.MaxBusy/workAtDemand(t, c))
+			allowed = max(allowed, instrumentation.MaxBusy/workAtDemand(t, c))
 		}
 		after := Split{Tasks: c.Tasks, shuffle: newLayout(t, targets).shuffleInto(c)}
 		size := planned
@@ -46,7 +50,7 @@ func keepFed(t *in.Topology, targets []in.Target, mayGrow bool) (_ []in.Target, 
 			}
 		}
 		targets = withExecutors(targets, c, size)
-		if after.Share(size)*in.MaxBusy > allowed {
+		if after.Share(size)*instrumentation.MaxBusy > allowed {
 			starved = cmp.Or(starved, KeptLocal(c.Name)+", which would leave too few of its executors at work")
 		}
 	}
@@ -55,9 +59,13 @@ func keepFed(t *in.Topology, targets []in.Target, mayGrow bool) (_ []in.Target, 
 
 // spreadSenders keeps an executor of each load-aware sender in every worker, as far as it can have them.
 // That matters only if some shuffle has work for more than one executor.
-func spreadSenders(t *in.Topology, targets []in.Target, mayGrow bool) []in.Target {
-	if !slices.ContainsFunc(t.Components, func(c in.Component) bool {
-		return t.FedByLoadAwareShuffle(&c) && workAtDemand(t, &c) > in.MaxBusy
+func spreadSenders(
+	t *instrumentation.Topology,
+	targets []instrumentation.Target,
+	mayGrow bool,
+) []instrumentation.Target {
+	if !slices.ContainsFunc(t.Components, func(c instrumentation.Component) bool {
+		return t.FedByLoadAwareShuffle(&c) && workAtDemand(t, &c) > instrumentation.MaxBusy
 	}) {
 		return targets
 	}
@@ -70,7 +78,7 @@ func spreadSenders(t *in.Topology, targets []in.Target, mayGrow bool) []in.Targe
 	return targets
 }
 
-func maxExecutors(t *in.Topology, c *in.Component, mayGrow bool) int {
+func maxExecutors(t *instrumentation.Topology, c *instrumentation.Component, mayGrow bool) int {
 	if !mayGrow || c.Unmeasurable != "" || c.Source.Fault != "" {
 		return len(c.Executors)
 	}
@@ -79,25 +87,25 @@ func maxExecutors(t *in.Topology, c *in.Component, mayGrow bool) int {
 }
 
 // withExecutors returns a copy of some targets in which a component has a size.
-func withExecutors(targets []in.Target, c *in.Component, size int) []in.Target {
+func withExecutors(targets []instrumentation.Target, c *instrumentation.Component, size int) []instrumentation.Target {
 	if size == c.ExecutorsAfter(targets) {
 		return targets
 	}
-	targets = slices.DeleteFunc(slices.Clone(targets), func(t in.Target) bool {
-		return t.Knob == in.Executors && t.Subject == c.Name
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t instrumentation.Target) bool {
+		return t.Knob == instrumentation.Executors && t.Subject == c.Name
 	})
 	if size == len(c.Executors) {
 		return targets
 	}
 	from, to := float64(len(c.Executors)), float64(size)
-	return append(targets, in.Target{Knob: in.Executors, Subject: c.Name, From: from, To: to})
+	return append(targets, instrumentation.Target{Knob: instrumentation.Executors, Subject: c.Name, From: from, To: to})
 }
 
 // workAtDemand estimates the executors that a component would keep busy if all that is offered got through.
-func workAtDemand(t *in.Topology, c *in.Component) float64 {
+func workAtDemand(t *instrumentation.Topology, c *instrumentation.Component) float64 {
 	var offered, emitted float64
 	for i := range t.Components {
-		if spout := &t.Components[i]; spout.Role == in.Spout {
+		if spout := &t.Components[i]; spout.Role == instrumentation.Spout {
 			out := spout.Activity().Out
 			offered = offered + spout.Source.Offered.Or(out)
 			emitted = emitted + out
@@ -111,11 +119,11 @@ func workAtDemand(t *in.Topology, c *in.Component) float64 {
 
 // idleWorker says, in a clause, why the last of so many workers would take little CPU off the others.
 // It returns "" if it would take at least half of an even share.
-func idleWorker(t *in.Topology, workers int) string {
-	var grown []in.Target
+func idleWorker(t *instrumentation.Topology, workers int) string {
+	var grown []instrumentation.Target
 	for i := range t.Components {
 		c := &t.Components[i]
-		needed := min(int(math.Ceil(workAtDemand(t, c)/in.MaxBusy)), maxExecutors(t, c, true))
+		needed := min(int(math.Ceil(workAtDemand(t, c)/instrumentation.MaxBusy)), maxExecutors(t, c, true))
 		grown = withExecutors(grown, c, max(needed, len(c.Executors)))
 	}
 	on := func(workers int) *layout {
@@ -143,7 +151,7 @@ func idleWorker(t *in.Topology, workers int) string {
 	return KeptLocal(stage)
 }
 
-func busyCPU(c *in.Component) (cores float64) {
+func busyCPU(c *instrumentation.Component) (cores float64) {
 	for _, e := range c.Executors {
 		if e.Reading != nil {
 			cores += max(e.Reading.CPU.Or(0)-e.Reading.PollingCPU.Or(0), 0)
@@ -154,8 +162,8 @@ func busyCPU(c *in.Component) (cores float64) {
 
 // SpreadByWidth gives a stage its full width as a target if the load-aware shuffle overloads some
 // of its executors. While a width is in force, senders deal tuples to all active executors in turn.
-func SpreadByWidth(t *in.Topology, p *plugins.Proposal) {
-	if !slices.Contains(t.Knobs, in.Width) || len(t.Workers) <= 1 || t.UnsafeCrossing(nil) != "" ||
+func SpreadByWidth(t *instrumentation.Topology, p *plugins.Proposal) {
+	if !slices.Contains(t.Knobs, instrumentation.Width) || len(t.Workers) <= 1 || t.UnsafeCrossing(nil) != "" ||
 		p.Reason == plugins.MemoryPressure {
 		return
 	}
@@ -164,12 +172,15 @@ func SpreadByWidth(t *in.Topology, p *plugins.Proposal) {
 		if !c.Narrowable || !t.FedByLoadAwareShuffle(c) || slices.Contains(t.Limits.Excluded, c.Name) {
 			continue
 		}
-		proposed := slices.ContainsFunc(p.Targets, func(target in.Target) bool { return target.Subject == c.Name })
+		proposed := slices.ContainsFunc(p.Targets,
+			func(target instrumentation.Target) bool { return target.Subject == c.Name })
 		a := c.Activity()
-		if proposed || t.Stands(in.Width, c.Name) > 0 || a.Busiest.Or(0) <= max(in.MaxBusy, standsOut*a.Useful.Or(0)) {
+		if proposed || t.Stands(instrumentation.Width, c.Name) > 0 ||
+			a.Busiest.Or(0) <= max(instrumentation.MaxBusy, standsOut*a.Useful.Or(0)) {
 			continue
 		}
-		p.Targets = append(p.Targets, in.Target{Knob: in.Width, Subject: c.Name, To: float64(len(c.Executors))})
+		p.Targets = append(p.Targets,
+			instrumentation.Target{Knob: instrumentation.Width, Subject: c.Name, To: float64(len(c.Executors))})
 		p.Text += fmt.Sprintf(" Deal tuples to all executors of %s, because %s.", c.Name, KeptLocal(c.Name))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
@@ -34,7 +34,7 @@ type machine struct {
 type host struct{ cores, used float64 }
 
 // Survey groups the nodes.
-func NewCluster(nodes []in.Node) Cluster {
+func NewCluster(nodes []instrumentation.Node) Cluster {
 	c := Cluster{machineOf: make(map[string]int, len(nodes))}
 	machines, hosts := map[string]int{}, map[string]int{}
 	for _, node := range nodes {
@@ -106,11 +106,13 @@ type Hosting struct {
 
 // FindHosting returns nil unless all of the topology's CPU is measured, and its machines are a
 // bound. A topology that is slowed on a full machine has all that it will get there.
-func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
+func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 	if t.OnDemand {
 		return nil
 	}
-	h := &Hosting{workers: len(t.Workers), maxWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded))}
+	h := &Hosting{
+		workers: len(t.Workers), maxWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded)),
+	}
 	own, nodes := map[int]float64{}, map[string]bool{}
 	for _, w := range t.Workers {
 		cpu, measured := w.CPU.Get()
@@ -151,7 +153,7 @@ func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
 	}
 	for i, m := range c.machines {
 		_, here := own[i]
-		mayAdd := slices.Contains(t.Knobs, in.Workers) && h.workers+len(h.room)-h.Present < h.maxWorkers
+		mayAdd := slices.Contains(t.Knobs, instrumentation.Workers) && h.workers+len(h.room)-h.Present < h.maxWorkers
 		if here || m.freeSlots == 0 || !mayAdd {
 			continue
 		}

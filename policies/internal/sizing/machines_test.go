@@ -5,7 +5,7 @@ import (
 	"math"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 func TestHostingRespectsEachNodesLimitAndTheMachinesCores(t *testing.T) {
@@ -21,14 +21,19 @@ func TestHostingRespectsEachNodesLimitAndTheMachinesCores(t *testing.T) {
 		"slowed in a pod that's full": {limit: 4, machine: 32, slowed: true, all: 12, open: 10.8, nodesForSevenMore: 3},
 	} {
 		// The topology uses 3.8 cores of the first node, and another uses one of the second.
-		var nodes []in.Node
+		var nodes []instrumentation.Node
 		for i, used := range []float64{3.8, 1, 0} {
-			nodes = append(nodes, in.Node{
-				ID: fmt.Sprint(i), Machine: "m", Cores: in.Known(test.limit), MachineCores: in.Known(test.machine),
-				FreeSlots: 1, WorkerCPU: in.Known(used), IdleCPU: in.Known(min(test.limit-used, test.machine-4.8)),
+			nodes = append(nodes, instrumentation.Node{
+				ID: fmt.Sprint(i), Machine: "m", Cores: instrumentation.Known(test.limit),
+				MachineCores: instrumentation.Known(test.machine),
+				FreeSlots:    1, WorkerCPU: instrumentation.Known(used),
+				IdleCPU: instrumentation.Known(min(test.limit-used, test.machine-4.8)),
 			})
 		}
-		top := &in.Topology{Workers: []in.Worker{{Node: "0", CPU: in.Known(3.8)}}, Knobs: []in.Knob{in.Workers}}
+		top := &instrumentation.Topology{
+			Workers: []instrumentation.Worker{{Node: "0", CPU: instrumentation.Known(3.8)}},
+			Knobs:   []instrumentation.Knob{instrumentation.Workers},
+		}
 		cluster := NewCluster(nodes)
 		h := FindHosting(top, cluster, test.slowed)
 		if cluster.Cores() != test.all || h.Whole > test.all || math.Abs(h.Cores()-test.open) > 1e-9 {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -29,7 +29,7 @@ type MemoryWatch struct {
 
 // Check returns the whole proposal for a topology under memory pressure. Its readings then include
 // time lost to garbage collection, so the policy must neither size it nor learn from them.
-func (m *MemoryWatch) Check(t *in.Topology, c Cluster, now time.Time) (p plugins.Proposal, pressed bool) {
+func (m *MemoryWatch) Check(t *instrumentation.Topology, c Cluster, now time.Time) (p plugins.Proposal, pressed bool) {
 	symptom := t.MemoryPressure()
 	if MissingReadings(t) != "" || symptom == "" && now.Sub(m.last) >= pressureLingers {
 		*m = MemoryWatch{}
@@ -52,7 +52,7 @@ func (m *MemoryWatch) Check(t *in.Topology, c Cluster, now time.Time) (p plugins
 	case now.Sub(m.first) < confirmPressure:
 		p.Text += fmt.Sprintf(" If it lasts, %d workers will spread the heap.", workers)
 	default:
-		p.Targets = []in.Target{Workers(t, workers)}
+		p.Targets = []instrumentation.Target{Workers(t, workers)}
 		p.Text += fmt.Sprintf(" Go from %d to %d workers, to spread the heap.", len(t.Workers), workers)
 	}
 	return p, true
@@ -60,8 +60,9 @@ func (m *MemoryWatch) Check(t *in.Topology, c Cluster, now time.Time) (p plugins
 
 // workersForHeap returns the fewest workers that relieve the worker under pressure, or that come as
 // close as any. If more workers would not, or cannot be had, a clause says why.
-func workersForHeap(t *in.Topology, c Cluster) (workers int, obstacle string) {
-	worker := t.Workers[slices.IndexFunc(t.Workers, func(w in.Worker) bool { return w.Memory.UnderPressure() })]
+func workersForHeap(t *instrumentation.Topology, c Cluster) (workers int, obstacle string) {
+	worker := t.Workers[slices.IndexFunc(t.Workers,
+		func(w instrumentation.Worker) bool { return w.Memory.UnderPressure() })]
 	all, held := heapHolders(t, worker.ID)
 	most := t.Limits.Workers.Clamp(all)
 	if !t.OnDemand {
@@ -71,7 +72,7 @@ func workersForHeap(t *in.Topology, c Cluster) (workers int, obstacle string) {
 		most = min(most, t.MaxWorkers)
 	}
 	switch {
-	case !slices.Contains(t.Knobs, in.Workers):
+	case !slices.Contains(t.Knobs, instrumentation.Workers):
 		return 0, "their number cannot be set"
 	case held <= 1:
 		return 0, "an executor's heap cannot be divided"
@@ -97,10 +98,10 @@ func workersForHeap(t *in.Topology, c Cluster) (workers int, obstacle string) {
 
 // heapHolders counts the executors that most likely fill the heap, in all and in one worker:
 // those of the bolts that keep state, or else those of all bolts.
-func heapHolders(t *in.Topology, worker string) (all, held int) {
-	anyStateful := slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Stateful != "" })
+func heapHolders(t *instrumentation.Topology, worker string) (all, held int) {
+	anyStateful := slices.ContainsFunc(t.Components, func(c instrumentation.Component) bool { return c.Stateful != "" })
 	for _, c := range t.Components {
-		if c.Role != in.Bolt || anyStateful && c.Stateful == "" {
+		if c.Role != instrumentation.Bolt || anyStateful && c.Stateful == "" {
 			continue
 		}
 		for _, e := range c.Executors {
@@ -114,12 +115,12 @@ func heapHolders(t *in.Topology, worker string) (all, held int) {
 }
 
 // whyNotWorkers says why a number of workers will not do for the present executors, or returns "".
-func whyNotWorkers(t *in.Topology, workers int) string {
+func whyNotWorkers(t *instrumentation.Topology, workers int) string {
 	target := Workers(t, workers)
 	for _, bar := range t.Bars {
 		if bar.Bound(target) != target.To {
 			return "that was tried, and ended as " + bar.Reason
 		}
 	}
-	return whyUnsafe(t, []in.Target{target}, false)
+	return whyUnsafe(t, []instrumentation.Target{target}, false)
 }

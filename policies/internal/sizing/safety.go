@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
 
 // Hazard says, in a clause, why some targets could crash the workers. It returns "" if they
 // resize nothing, or are safe. The guard refuses the same sizes.
-func Hazard(t *in.Topology, targets []in.Target) string {
+func Hazard(t *instrumentation.Topology, targets []instrumentation.Target) string {
 	if !slices.ContainsFunc(targets, resizes) {
 		return ""
 	}
@@ -23,20 +23,20 @@ func Hazard(t *in.Topology, targets []in.Target) string {
 	}
 	if executors < t.WorkersAfter(targets) {
 		// The engine starts no worker without an executor.
-		targets = append([]in.Target{Workers(t, executors)}, targets...)
+		targets = append([]instrumentation.Target{Workers(t, executors)}, targets...)
 	}
 	return cmp.Or(t.HeapShortage(targets), t.UnsafeCrossing(targets))
 }
 
 // whyUnsafe is [Hazard], and also objects to sizes under which a load-aware shuffle would overload a stage.
-func whyUnsafe(t *in.Topology, targets []in.Target, mayGrow bool) string {
+func whyUnsafe(t *instrumentation.Topology, targets []instrumentation.Target, mayGrow bool) string {
 	targets, starved := keepFed(t, targets, mayGrow)
 	return cmp.Or(Hazard(t, targets), starved)
 }
 
 // Safe returns as much of some targets as is safe, with any executors that load-aware shuffles need under
 // them, and a sentence on what it held back. More executors go ahead even if the workers must stay as they are.
-func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
+func Safe(t *instrumentation.Topology, targets []instrumentation.Target) (safe []instrumentation.Target, held string) {
 	mayGrow := slices.ContainsFunc(targets, Grows)
 	why := whyUnsafe(t, targets, mayGrow)
 	if why == "" {
@@ -44,13 +44,13 @@ func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
 		const local = "the load-aware shuffle feeds only the executors in its senders' workers"
 		return safe, describeHold(t, targets, safe, local)
 	}
-	var risky []in.Target
+	var risky []instrumentation.Target
 	for _, target := range targets {
 		switch {
-		case target.Knob == in.Workers:
+		case target.Knob == instrumentation.Workers:
 			// Workers cost more than threads, so they have the first claim on the heap.
 			risky = slices.Insert(risky, 0, target)
-		case target.Knob == in.Executors && target.To < target.From:
+		case target.Knob == instrumentation.Executors && target.To < target.From:
 			risky = append(risky, target)
 		default:
 			safe = append(safe, target)
@@ -73,12 +73,12 @@ func Safe(t *in.Topology, targets []in.Target) (safe []in.Target, held string) {
 }
 
 // describeHold names the sizes at which the wanted targets were stopped, if any were.
-func describeHold(t *in.Topology, wanted, safe []in.Target, why string) string {
+func describeHold(t *instrumentation.Topology, wanted, safe []instrumentation.Target, why string) string {
 	var sizes []string
 	for _, target := range wanted {
 		switch c := t.Component(target.Subject); {
 		case !resizes(target) || slices.Contains(safe, target):
-		case target.Knob == in.Workers:
+		case target.Knob == instrumentation.Workers:
 			sizes = append(sizes, prose.Plural(t.WorkersAfter(safe), "worker"))
 		case c != nil && (!Grows(target) || c.ExecutorsAfter(safe) < int(target.To)):
 			sizes = append(sizes, prose.Plural(c.ExecutorsAfter(safe), "executor")+" of "+c.Name)
@@ -91,11 +91,13 @@ func describeHold(t *in.Topology, wanted, safe []in.Target, why string) string {
 }
 
 // Workers returns the target for a number of workers.
-func Workers(t *in.Topology, workers int) in.Target {
-	return in.Target{Knob: in.Workers, From: float64(len(t.Workers)), To: float64(workers)}
+func Workers(t *instrumentation.Topology, workers int) instrumentation.Target {
+	return instrumentation.Target{Knob: instrumentation.Workers, From: float64(len(t.Workers)), To: float64(workers)}
 }
 
-func resizes(t in.Target) bool { return t.Knob == in.Executors || t.Knob == in.Workers }
+func resizes(t instrumentation.Target) bool {
+	return t.Knob == instrumentation.Executors || t.Knob == instrumentation.Workers
+}
 
 // Grows reports whether a target adds executors or workers.
-func Grows(t in.Target) bool { return resizes(t) && t.To > t.From }
+func Grows(t instrumentation.Target) bool { return resizes(t) && t.To > t.From }

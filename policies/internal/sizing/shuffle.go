@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Storm's load-aware shuffle deals tuples to the executors in the sender's own worker. It looks further
@@ -40,17 +40,17 @@ type shuffle struct {
 
 // layout works out the shuffles of a topology, as they are once some targets are in force.
 type layout struct {
-	t       *in.Topology
-	targets []in.Target
+	t       *instrumentation.Topology
+	targets []instrumentation.Target
 	// reached holds the results of reach.
 	reached map[string]int
 }
 
-func newLayout(t *in.Topology, targets []in.Target) *layout {
+func newLayout(t *instrumentation.Topology, targets []instrumentation.Target) *layout {
 	return &layout{t: t, targets: targets}
 }
 
-func (l *layout) shuffleInto(c *in.Component) shuffle {
+func (l *layout) shuffleInto(c *instrumentation.Component) shuffle {
 	s := shuffle{tasks: c.Tasks, workers: max(l.t.WorkersAfter(l.targets), 1)}
 	if !l.t.FedByLoadAwareShuffle(c) {
 		return s
@@ -64,7 +64,8 @@ func (l *layout) shuffleInto(c *in.Component) shuffle {
 		rate := max(inputFrom(c, e), 1e-9)
 		total += rate
 		if sender := l.t.Component(e.From); e.LoadAware && sender != nil {
-			s.inputs = append(s.inputs, shuffleInput{rate, l.reach(sender), e.Grouping == in.LocalOrShuffle})
+			s.inputs = append(s.inputs,
+				shuffleInput{rate, l.reach(sender), e.Grouping == instrumentation.LocalOrShuffle})
 		}
 	}
 	for i := range s.inputs {
@@ -79,7 +80,7 @@ func (l *layout) shuffleInto(c *in.Component) shuffle {
 }
 
 // reach returns the number of workers in which a component has executors that get work.
-func (l *layout) reach(c *in.Component) int {
+func (l *layout) reach(c *instrumentation.Component) int {
 	workers := l.t.WorkersAfter(l.targets)
 	if workers <= 1 {
 		return 1
@@ -147,7 +148,7 @@ func (s shuffle) workersFed(n int) int {
 	return int(math.Round(1 / busiest))
 }
 
-func inputFrom(c *in.Component, edge in.Edge) (rate float64) {
+func inputFrom(c *instrumentation.Component, edge instrumentation.Edge) (rate float64) {
 	for _, e := range c.Executors {
 		if e.Reading == nil {
 			continue
@@ -162,7 +163,7 @@ func inputFrom(c *in.Component, edge in.Edge) (rate float64) {
 }
 
 // usefulTime returns a component's work, in executors kept busy.
-func usefulTime(c *in.Component) (work float64) {
+func usefulTime(c *instrumentation.Component) (work float64) {
 	for _, e := range c.Executors {
 		if e.Reading != nil {
 			work += e.Reading.Useful.Or(0)
@@ -172,15 +173,15 @@ func usefulTime(c *in.Component) (work float64) {
 }
 
 // maxPending returns how many tuples the spouts may have in flight, which is infinite if one has no limit.
-func maxPending(t *in.Topology) (pending float64) {
+func maxPending(t *instrumentation.Topology) (pending float64) {
 	for _, c := range t.Components {
-		if c.Role == in.Spout {
+		if c.Role == instrumentation.Spout {
 			pending += cmp.Or(float64(c.Intake.InFlight), float64(c.MaxPending), math.Inf(1))
 		}
 	}
 	return pending
 }
 
-func hasLoadAwareShuffle(t *in.Topology) bool {
-	return slices.ContainsFunc(t.Edges, func(e in.Edge) bool { return e.LoadAware })
+func hasLoadAwareShuffle(t *instrumentation.Topology) bool {
+	return slices.ContainsFunc(t.Edges, func(e instrumentation.Edge) bool { return e.LoadAware })
 }

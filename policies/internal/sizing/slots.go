@@ -5,18 +5,19 @@ import (
 	"slices"
 	"sort"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // UsableBy returns the cluster with only the free slots whose cores a topology could put to use.
 // If that is not all of them, a sentence says why.
-func (c Cluster) UsableBy(t *in.Topology) (usable Cluster, why string) {
-	mayStayLocal := slices.ContainsFunc(t.Edges, func(e in.Edge) bool { return e.LocalOnly != "" || e.LoadAware })
+func (c Cluster) UsableBy(t *instrumentation.Topology) (usable Cluster, why string) {
+	mayStayLocal := slices.ContainsFunc(t.Edges,
+		func(e instrumentation.Edge) bool { return e.LocalOnly != "" || e.LoadAware })
 	if c.FreeSlots == 0 || !mayStayLocal {
 		return c, ""
 	}
 	// Assume the most executors, so that only obstacles which they cannot remove count.
-	var widest []in.Target
+	var widest []instrumentation.Target
 	for i := range t.Components {
 		widest = withExecutors(widest, &t.Components[i], maxExecutors(t, &t.Components[i], true))
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // standsOut is how much more than its even share an executor gets before a key is blamed.
@@ -32,29 +32,34 @@ type Split struct {
 }
 
 // NewSplit takes the stage's [TaskInputs], averaged over so long.
-func NewSplit(t *in.Topology, c *in.Component, taskIn []float64, evidence time.Duration) Split {
+func NewSplit(
+	t *instrumentation.Topology,
+	c *instrumentation.Component,
+	taskIn []float64,
+	evidence time.Duration,
+) Split {
 	s := Split{Tasks: c.Tasks, even: c.Narrowable}
 	switch partitions := c.Source.Partitions.Or(0); {
-	case c.Role == in.Spout && c.Tasks > 0 && partitions%c.Tasks > 0:
+	case c.Role == instrumentation.Spout && c.Tasks > 0 && partitions%c.Tasks > 0:
 		// They are dealt to the tasks in turn, so the last tasks have fewer, or none.
 		dealt := slices.Repeat([]float64{float64(partitions / c.Tasks)}, c.Tasks)
 		for i := range partitions % c.Tasks {
 			dealt[i]++
 		}
 		s.before = cumulative(dealt)
-	case c.Role != in.Bolt:
+	case c.Role != instrumentation.Bolt:
 	case t.FedByLoadAwareShuffle(c):
 		s.shuffle = newLayout(t, nil).shuffleInto(c)
 		if measured := busiestShare(c, taskIn); measured*standsOut < s.Share(len(c.Executors)) {
 			s.present, s.presentShare = len(c.Executors), measured
 		}
 	case c.Tasks == 0:
-		if FedOnlyBy(t, c, in.Fields) && len(taskIn) > 1 && uneven(taskIn, evidence) {
+		if FedOnlyBy(t, c, instrumentation.Fields) && len(taskIn) > 1 && uneven(taskIn, evidence) {
 			s.Hot = hotShare(taskIn)
 		}
-	case FedOnlyBy(t, c, in.Global):
+	case FedOnlyBy(t, c, instrumentation.Global):
 		s.before = cumulative(append([]float64{1}, make([]float64, c.Tasks-1)...))
-	case FedOnlyBy(t, c, in.Shuffle, in.LocalOrShuffle, in.All):
+	case FedOnlyBy(t, c, instrumentation.Shuffle, instrumentation.LocalOrShuffle, instrumentation.All):
 		// The tasks' shares at this size say nothing of those at another.
 	case len(taskIn) == c.Tasks && uneven(taskIn, evidence):
 		s.before = cumulative(taskIn)
@@ -91,7 +96,7 @@ func (s Split) BestSize(least, most int) int {
 }
 
 // busiestShare returns the part of the tasks' input that the busiest executor has, or 0 if there is none.
-func busiestShare(c *in.Component, taskIn []float64) float64 {
+func busiestShare(c *instrumentation.Component, taskIn []float64) float64 {
 	var most, total float64
 	for _, e := range c.Executors {
 		tasks := min(e.LastTask-e.FirstTask+1, len(taskIn))

@@ -7,17 +7,17 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Unbounded stands in for the ceiling of a stage that has none.
 const Unbounded = 1 << 16
 
 // Pause returns how long a restart is expected to stop the spouts.
-func Pause(t *in.Topology) time.Duration { return t.Restart.Pause.Or(t.Restart.Drain) }
+func Pause(t *instrumentation.Topology) time.Duration { return t.Restart.Pause.Or(t.Restart.Drain) }
 
 // Bounds returns the fewest and the most executors that a stage may have.
-func Bounds(t *in.Topology, c *in.Component) (least, most int) {
+func Bounds(t *instrumentation.Topology, c *instrumentation.Component) (least, most int) {
 	if slices.Contains(t.Limits.Excluded, c.Name) {
 		return len(c.Executors), len(c.Executors)
 	}
@@ -32,7 +32,7 @@ func Bounds(t *in.Topology, c *in.Component) (least, most int) {
 }
 
 // WhyExcluded says, in a clause, why a component is among those that keep their size. It may be nil.
-func WhyExcluded(c *in.Component) string {
+func WhyExcluded(c *instrumentation.Component) string {
 	if c != nil && c.Single != "" {
 		return "its entry does not let it be resized, and " + c.Single
 	}
@@ -40,7 +40,11 @@ func WhyExcluded(c *in.Component) string {
 }
 
 // FedOnlyBy reports whether a component has inputs, and all have one of the groupings.
-func FedOnlyBy(t *in.Topology, c *in.Component, groupings ...in.Grouping) (fed bool) {
+func FedOnlyBy(
+	t *instrumentation.Topology,
+	c *instrumentation.Component,
+	groupings ...instrumentation.Grouping,
+) (fed bool) {
 	for _, e := range t.Edges {
 		if e.To == c.Name {
 			fed = true
@@ -53,8 +57,8 @@ func FedOnlyBy(t *in.Topology, c *in.Component, groupings ...in.Grouping) (fed b
 }
 
 // MissingReadings says why a topology's readings do not cover it, or returns "".
-func MissingReadings(t *in.Topology) string {
-	if t.Phase != in.Running || len(t.Components) == 0 {
+func MissingReadings(t *instrumentation.Topology) string {
+	if t.Phase != instrumentation.Running || len(t.Components) == 0 {
 		return "The topology is not running."
 	}
 	for _, c := range t.Components {
@@ -65,11 +69,12 @@ func MissingReadings(t *in.Topology) string {
 			}
 		}
 		switch {
-		case c.Role == in.System:
+		case c.Role == instrumentation.System:
 		case read == 0:
 			return fmt.Sprintf("There are no readings of %s yet.", c.Name)
 		case read < len(c.Executors):
-			return fmt.Sprintf("There are readings for only %d of the %d executors of %s.", read, len(c.Executors), c.Name)
+			return fmt.Sprintf("There are readings for only %d of the %d executors of %s.", read, len(c.Executors),
+				c.Name)
 		}
 	}
 	return ""
@@ -77,7 +82,7 @@ func MissingReadings(t *in.Topology) string {
 
 // TaskInputs returns each task's rate of input. Where only an executor's is
 // known, its tasks are taken to share it evenly. Without tasks, it returns each executor's.
-func TaskInputs(c *in.Component) []float64 {
+func TaskInputs(c *instrumentation.Component) []float64 {
 	var rates []float64
 	for _, e := range c.Executors {
 		tasks := e.LastTask - e.FirstTask + 1
@@ -100,14 +105,15 @@ func TaskInputs(c *in.Component) []float64 {
 }
 
 // Input returns the rate at which an executor takes tuples.
-func Input(r *in.Reading) (rate float64) {
+func Input(r *instrumentation.Reading) (rate float64) {
 	for _, f := range r.In {
 		rate += f.Rate
 	}
 	return rate
 }
 
-// CanRestart reports whether the knob [in.Restart] works on a worker.
-func CanRestart(t *in.Topology, worker string) bool {
-	return slices.Contains(t.Knobs, in.Restart) && slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.ID == worker && w.Restartable })
+// CanRestart reports whether the knob [instrumentation.Restart] works on a worker.
+func CanRestart(t *instrumentation.Topology, worker string) bool {
+	return slices.Contains(t.Knobs, instrumentation.Restart) &&
+		slices.ContainsFunc(t.Workers, func(w instrumentation.Worker) bool { return w.ID == worker && w.Restartable })
 }

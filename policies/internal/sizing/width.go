@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Widths are the stages of a topology that a policy may resize without a restart.
 type Widths struct {
-	whole *in.Topology
+	whole *instrumentation.Topology
 }
 
 // Narrowed returns a topology in which those stages have only their active executors, so that a
 // policy sizes them like any other. Only they are Narrowable in it. Where the width is another
 // policy's, the load is shown as it would be at full width.
-func Narrowed(t *in.Topology) (*in.Topology, Widths) {
-	if !slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Narrowable }) {
+func Narrowed(t *instrumentation.Topology) (*instrumentation.Topology, Widths) {
+	if !slices.ContainsFunc(t.Components, func(c instrumentation.Component) bool { return c.Narrowable }) {
 		return t, Widths{t}
 	}
 	view := *t
@@ -26,11 +26,11 @@ func Narrowed(t *in.Topology) (*in.Topology, Widths) {
 		if !c.Narrowable {
 			continue
 		}
-		c.Narrowable = slices.Contains(t.Knobs, in.Width) && !slices.Contains(t.Limits.Excluded, c.Name)
+		c.Narrowable = slices.Contains(t.Knobs, instrumentation.Width) && !slices.Contains(t.Limits.Excluded, c.Name)
 		switch all := c.Executors; {
-		case slices.ContainsFunc(all, func(e in.Executor) bool { return e.Reading == nil }):
+		case slices.ContainsFunc(all, func(e instrumentation.Executor) bool { return e.Reading == nil }):
 		case c.Narrowable:
-			width := min(cmp.Or(int(t.Stands(in.Width, c.Name)), c.Active(), len(all)), len(all))
+			width := min(cmp.Or(int(t.Stands(instrumentation.Width, c.Name)), c.Active(), len(all)), len(all))
 			c.Executors = shareOut(all[:width], all[width:], 1)
 		case c.Active() < len(all):
 			c.Executors = shareOut(all, all, 0)
@@ -40,8 +40,8 @@ func Narrowed(t *in.Topology) (*in.Topology, Widths) {
 }
 
 // shareOut gives executors so many times their own work, and equal parts of that of others.
-func shareOut(executors, others []in.Executor, own float64) []in.Executor {
-	var part in.Reading
+func shareOut(executors, others []instrumentation.Executor, own float64) []instrumentation.Executor {
+	var part instrumentation.Reading
 	for _, e := range others {
 		part = blend(part, 1, e.Reading, 1/float64(len(executors)))
 	}
@@ -53,21 +53,24 @@ func shareOut(executors, others []in.Executor, own float64) []in.Executor {
 	return executors
 }
 
-func blend(a in.Reading, ofA float64, b *in.Reading, ofB float64) in.Reading {
-	sum := func(x, y in.Maybe[float64]) in.Maybe[float64] {
+func blend(a instrumentation.Reading, ofA float64, b *instrumentation.Reading, ofB float64) instrumentation.Reading {
+	sum := func(x, y instrumentation.Maybe[float64]) instrumentation.Maybe[float64] {
 		if _, known := x.Get(); !known && a.Origin != "" {
 			return x
 		}
-		return in.Known(ofA*x.Or(0) + ofB*y.Or(0))
+		return instrumentation.Known(ofA*x.Or(0) + ofB*y.Or(0))
 	}
-	flows := func(x, y []in.Flow) []in.Flow {
+	flows := func(x, y []instrumentation.Flow) []instrumentation.Flow {
 		x = slices.Clone(x)
 		for i := range x {
 			x[i].Rate *= ofA
 		}
 		for _, f := range y {
 			f.Rate *= ofB
-			if i := slices.IndexFunc(x, func(had in.Flow) bool { return had.Component == f.Component && had.Stream == f.Stream }); i >= 0 {
+			sameStream := func(had instrumentation.Flow) bool {
+				return had.Component == f.Component && had.Stream == f.Stream
+			}
+			if i := slices.IndexFunc(x, sameStream); i >= 0 {
 				x[i].Rate += f.Rate
 			} else {
 				x = append(x, f)
@@ -85,21 +88,27 @@ func blend(a in.Reading, ofA float64, b *in.Reading, ofB float64) in.Reading {
 }
 
 // Whole returns the topology with all its executors.
-func (w Widths) Whole() *in.Topology { return w.whole }
+func (w Widths) Whole() *instrumentation.Topology { return w.whole }
 
 // Started returns the executors that a stage really has.
-func (w Widths) Started(c *in.Component) int { return len(w.whole.Component(c.Name).Executors) }
+func (w Widths) Started(c *instrumentation.Component) int {
+	return len(w.whole.Component(c.Name).Executors)
+}
 
 // Translate turns the sizes of a narrowed view into widths, and into executors only beyond those started.
-func (w Widths) Translate(view *in.Topology, sizes []in.Target) (list []in.Target) {
+func (w Widths) Translate(
+	view *instrumentation.Topology,
+	sizes []instrumentation.Target,
+) (list []instrumentation.Target) {
 	for _, t := range sizes {
 		c := view.Component(t.Subject)
-		if t.Knob != in.Executors || c == nil || !c.Narrowable {
+		if t.Knob != instrumentation.Executors || c == nil || !c.Narrowable {
 			list = append(list, t)
 			continue
 		}
-		if stands := w.whole.Stands(in.Width, c.Name); stands != t.To {
-			list = append(list, in.Target{Knob: in.Width, Subject: c.Name, From: stands, To: t.To})
+		if stands := w.whole.Stands(instrumentation.Width, c.Name); stands != t.To {
+			list = append(list,
+				instrumentation.Target{Knob: instrumentation.Width, Subject: c.Name, From: stands, To: t.To})
 		}
 		t.From = float64(w.Started(c))
 		if t.To > t.From {
@@ -110,7 +119,10 @@ func (w Widths) Translate(view *in.Topology, sizes []in.Target) (list []in.Targe
 }
 
 // Untranslate reverses [Widths.Translate]. A width beyond the executors stops at them.
-func (w Widths) Untranslate(view *in.Topology, targets []in.Target) (sizes []in.Target) {
+func (w Widths) Untranslate(
+	view *instrumentation.Topology,
+	targets []instrumentation.Target,
+) (sizes []instrumentation.Target) {
 	for _, t := range targets {
 		c := view.Component(t.Subject)
 		if c == nil || !c.Narrowable {
@@ -118,7 +130,9 @@ func (w Widths) Untranslate(view *in.Topology, targets []in.Target) (sizes []in.
 			continue
 		}
 		size := min(int(t.To), w.whole.Component(c.Name).ExecutorsAfter(targets))
-		resize := in.Target{Knob: in.Executors, Subject: c.Name, From: float64(len(c.Executors)), To: float64(size)}
+		resize := instrumentation.Target{
+			Knob: instrumentation.Executors, Subject: c.Name, From: float64(len(c.Executors)), To: float64(size),
+		}
 		if resize.To != resize.From && !slices.Contains(sizes, resize) {
 			sizes = append(sizes, resize)
 		}
@@ -127,4 +141,4 @@ func (w Widths) Untranslate(view *in.Topology, targets []in.Target) (sizes []in.
 }
 
 // Restarts reports whether a target is not a width.
-func Restarts(t in.Target) bool { return t.Knob != in.Width }
+func Restarts(t instrumentation.Target) bool { return t.Knob != instrumentation.Width }

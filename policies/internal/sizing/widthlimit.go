@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -38,8 +38,9 @@ type widthLimit struct {
 }
 
 // Restrain learns from a topology's readings, and keeps a proposal from growth that is in vain.
-func (f *WidthLimiter) Limit(t *in.Topology, now time.Time, p *plugins.Proposal) {
-	if !slices.Contains(t.Knobs, in.Width) || MissingReadings(t) != "" || p.Reason == plugins.MemoryPressure {
+func (f *WidthLimiter) Limit(t *instrumentation.Topology, now time.Time, p *plugins.Proposal) {
+	if !slices.Contains(t.Knobs, instrumentation.Width) || MissingReadings(t) != "" ||
+		p.Reason == plugins.MemoryPressure {
 		return
 	}
 	if f.workers != len(t.Workers) {
@@ -61,7 +62,7 @@ func (f *WidthLimiter) Limit(t *in.Topology, now time.Time, p *plugins.Proposal)
 	}
 }
 
-func (s *widthLimit) observe(c *in.Component, now time.Time) {
+func (s *widthLimit) observe(c *instrumentation.Component, now time.Time) {
 	const clearlyWider = 1.25
 	var useful, cpu float64
 	for _, e := range c.Executors {
@@ -95,14 +96,18 @@ func (s *widthLimit) observe(c *in.Component, now time.Time) {
 	}
 }
 
-func (s *widthLimit) hold(t *in.Topology, stage string, p *plugins.Proposal) {
-	stands := t.Stands(in.Width, stage)
+func (s *widthLimit) hold(t *instrumentation.Topology, stage string, p *plugins.Proposal) {
+	stands := t.Stands(instrumentation.Width, stage)
 	maxWidth := max(s.maxWidth, float64(t.Limits.Executors.Min))
-	proposed := slices.IndexFunc(p.Targets, func(target in.Target) bool { return target.Knob == in.Width && target.Subject == stage })
+	proposed := slices.IndexFunc(p.Targets,
+		func(target instrumentation.Target) bool {
+			return target.Knob == instrumentation.Width && target.Subject == stage
+		})
 	if proposed >= 0 && p.Targets[proposed].To <= maxWidth {
 		return
 	}
-	p.Targets = slices.DeleteFunc(p.Targets, func(target in.Target) bool { return target.Subject == stage })
+	p.Targets = slices.DeleteFunc(p.Targets,
+		func(target instrumentation.Target) bool { return target.Subject == stage })
 	if len(p.Targets) == 0 {
 		p.Reason = plugins.ExternalLimit
 		p.Expect = plugins.Effect{}
@@ -110,9 +115,11 @@ func (s *widthLimit) hold(t *in.Topology, stage string, p *plugins.Proposal) {
 		p.Chain = nil
 	}
 	if stands == 0 || stands > maxWidth {
-		p.Targets = append(p.Targets, in.Target{Knob: in.Width, Subject: stage, From: stands, To: maxWidth})
+		p.Targets = append(p.Targets,
+			instrumentation.Target{Knob: instrumentation.Width, Subject: stage, From: stands, To: maxWidth})
 	}
-	text := fmt.Sprintf("Widening %s bought nothing, so it waits on something outside that serves about %s. It is tried again within %s.", stage, prose.Rate(s.rate), s.backoff)
+	text := fmt.Sprintf("Widening %s bought nothing, so it waits on something outside that serves about %s. "+
+		"It is tried again within %s.", stage, prose.Rate(s.rate), s.backoff)
 	for i := range p.Findings {
 		if finding := &p.Findings[i]; finding.Component == stage {
 			finding.Executors = int(maxWidth)

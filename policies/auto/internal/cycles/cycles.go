@@ -80,7 +80,8 @@ func (h *History) Seed(start time.Time, span time.Duration, rates []float64, now
 			rate = h.rates[i]
 		}
 		since := timeOf(step).Add(Step / 2).Sub(start)
-		if i := int(since / span); isUnknown(rate) && since >= 0 && i < len(rates) && rates[i] >= 0 && rates[i] < math.MaxFloat32 {
+		if i := int(since / span); isUnknown(rate) && since >= 0 && i < len(rates) && rates[i] >= 0 &&
+			rates[i] < math.MaxFloat32 {
 			rate, filled = float32(rates[i]), true
 		}
 		if len(merged) > 0 || !isUnknown(rate) {

@@ -34,7 +34,8 @@ func TestItKnowsTheWeekendIsComing(t *testing.T) {
 	const steps = 2*week + 4*day + 20*hour
 	h, now := after(steps, weekly, 0.02)
 	path := h.Forecast(now).From(now, weekly(steps))
-	if got, want := path.At(16*time.Hour), weekly(steps+16*hour); path.Method != "the weekly cycle" || math.Abs(got/want-1) > 0.1 {
+	if got, want := path.At(16*time.Hour), weekly(steps+16*hour); path.Method != "the weekly cycle" ||
+		math.Abs(got/want-1) > 0.1 {
 		t.Errorf("Saturday noon by %s: got %.0f, want %.0f", path.Method, got, want)
 	}
 }
@@ -46,7 +47,8 @@ func TestNoCycleIsSeenInARandomWalk(t *testing.T) {
 		return level
 	}, 0)
 	f := h.Forecast(now)
-	if got := f.From(now, level).At(time.Hour); f.Cyclic || math.Abs(got/level-1) > 0.02 || f.InAnHour < 0.018 || f.InAnHour > 0.032 {
+	if got := f.From(now, level).At(time.Hour); f.Cyclic || math.Abs(got/level-1) > 0.02 || f.InAnHour < 0.018 ||
+		f.InAnHour > 0.032 {
 		t.Errorf("got %.0f from %.0f by %s, give or take %.3f; want 0.024", got, level, f.Method, f.InAnHour)
 	}
 }
@@ -81,11 +83,13 @@ func TestTheStoredFormKeepsRatesAndGaps(t *testing.T) {
 	h.Add(h.next+10, 0)
 	data, _ := h.MarshalBinary()
 	var back History
-	if err := back.UnmarshalBinary(data); err != nil || back.next != h.next || len(back.rates) != len(h.rates) || len(data) > 6000 {
+	if err := back.UnmarshalBinary(data); err != nil || back.next != h.next || len(back.rates) != len(h.rates) ||
+		len(data) > 6000 {
 		t.Fatalf("got %d rates of %d from %d bytes: %v", len(back.rates), len(h.rates), len(data), err)
 	}
 	for i, want := range h.rates {
-		if got := back.rates[i]; isUnknown(got) != isUnknown(want) || math.Abs(float64(got-want)) > 0.003*float64(want) {
+		if got := back.rates[i]; isUnknown(got) != isUnknown(want) ||
+			math.Abs(float64(got-want)) > 0.003*float64(want) {
 			t.Fatalf("rate %d: got %v, want %v", i, got, want)
 		}
 	}

@@ -42,7 +42,10 @@ func fit(rates []float32) *ensemble {
 			sum, known = sum+float64(rate), known+1
 		}
 	}
-	e := &ensemble{typical: max(sum/max(known, 1), minRate), experts: [...]*expert{newExpert(0, 0), newExpert(day, 7), newExpert(week, 4)}}
+	e := &ensemble{
+		typical: max(sum/max(known, 1), minRate),
+		experts: [...]*expert{newExpert(0, 0), newExpert(day, 7), newExpert(week, 4)},
+	}
 	e.floor = 0.02 * e.typical
 	for i, lead := range leads {
 		// Before anything is known, the load is taken to wander by some 8% a step.
@@ -132,7 +135,9 @@ func (e *ensemble) shares(i, origin int) (shares [3]float64) {
 	var sum float64
 	for n, x := range e.experts {
 		ownHour := x.regressions[atHour].errors
-		if n != byTrend && (!x.knows(origin) || ownHour.weight < proof || ownHour.mean > 0.9*e.experts[byTrend].regressions[atHour].errors.mean) {
+		if n != byTrend &&
+			(!x.knows(origin) || ownHour.weight < proof ||
+				ownHour.mean > 0.9*e.experts[byTrend].regressions[atHour].errors.mean) {
 			continue
 		}
 		lasting := x.regressions[i].errors
@@ -149,7 +154,10 @@ func (e *ensemble) shares(i, origin int) (shares [3]float64) {
 }
 
 func (e *ensemble) forecast(origin time.Time) *Forecast {
-	f := &Forecast{origin: origin, Floor: e.floor, Method: "the present load", JumpsPerDay: e.jumps.mean * e.jumps.weight / max(e.jumps.weight, float64(day)) * float64(day)}
+	f := &Forecast{
+		origin: origin, Floor: e.floor, Method: "the present load",
+		JumpsPerDay: e.jumps.mean * e.jumps.weight / max(e.jumps.weight, float64(day)) * float64(day),
+	}
 	f.InAnHour = min(e.spreads[atHour].deviation(), float64(hour)*e.spreads[0].deviation())
 	f.InSixHours = min(max(e.spreads[atSixHours].deviation(), f.InAnHour), math.Sqrt(6)*f.InAnHour)
 	now := len(e.logs) - 1

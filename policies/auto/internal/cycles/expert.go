@@ -18,7 +18,8 @@ const ofDay = 3
 // spans are the steps over which the recent past is averaged.
 var spans = [...]float64{1, float64(hour), float64(6 * hour), float64(day), float64(week)}
 
-// The features are how far the residual is from each of its averages, the residual itself, and the change of the profile.
+// The features are how far the residual is from each of its averages, the residual itself, and the change
+// of the profile.
 const (
 	ofResidual = len(spans) + iota
 	ofProfile

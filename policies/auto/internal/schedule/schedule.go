@@ -19,7 +19,8 @@ type Candidate struct {
 // Step is a span of the horizon.
 type Step struct {
 	Hours float64
-	// Peak is the load that must be carried throughout, and Entry the one that a restart at its start must be sized for.
+	// Peak is the load that must be carried throughout, and Entry the one that a restart at its start must
+	// be sized for.
 	Peak, Entry float64
 	// Price is that of a restart, in executor-hours.
 	Price float64
@@ -31,7 +32,8 @@ type Problem struct {
 	Candidates []Candidate
 	Present    Candidate
 	Steps      []Step
-	// Deviation is that of the error's logarithm in the long run, and Lasting the share of an error that is left after an hour.
+	// Deviation is that of the error's logarithm in the long run, and Lasting the share of an error that is
+	// left after an hour.
 	Deviation, Lasting float64
 	// MustRestart rules out keeping the present sizes in the first step.
 	MustRestart bool

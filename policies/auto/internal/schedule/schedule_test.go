@@ -55,10 +55,14 @@ func TestWithoutErrorsThePlanIsTheCheapestThereIs(t *testing.T) {
 func TestDearerRestartsBuyAWiderMargin(t *testing.T) {
 	smaller, more := 0, math.Inf(1)
 	for _, price := range []float64{1, 10, 100} {
-		p := Problem{Candidates: ladder(100), MustRestart: true, Deviation: 0.15, Lasting: 0.8, Steps: slices.Repeat([]Step{{Hours: 0.1, Peak: 50, Price: price}}, 48)}
+		p := Problem{
+			Candidates: ladder(100), MustRestart: true, Deviation: 0.15, Lasting: 0.8,
+			Steps: slices.Repeat([]Step{{Hours: 0.1, Peak: 50, Price: price}}, 48),
+		}
 		plan := new(Solver).Solve(p)
 		if plan.Choices[0] <= smaller || plan.Restarts[47] >= more {
-			t.Errorf("at %v: rung %d with %.1f restarts, after %d with %.1f", price, plan.Choices[0], plan.Restarts[47], smaller, more)
+			t.Errorf("at %v: rung %d with %.1f restarts, after %d with %.1f", price, plan.Choices[0], plan.Restarts[47],
+				smaller, more)
 		}
 		smaller, more = plan.Choices[0], plan.Restarts[47]
 	}
