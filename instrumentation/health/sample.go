@@ -67,9 +67,9 @@ func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 			continue
 		}
 
-		spouts = spouts + 1
-		emitted = emitted + a.Out
-		failed = failed + a.Failed
+		spouts++
+		emitted += a.Out
+		failed += a.Failed
 		if end := now.Add(-a.Age); end.Before(s.End) {
 			s.End = end
 		}
@@ -77,14 +77,14 @@ func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 		offered, gauged := c.Source.Offered.Get()
 		backlog, counted := c.Source.Backlog.Get()
 		_, seen := a.Blocked.Get()
-		s.Throughput = s.Throughput + done
-		s.Load = s.Load + c.Source.Offered.Or(done)
+		s.Throughput += done
+		s.Load += c.Source.Offered.Or(done)
 		behind := IsHeldBack(a)
 		gauged = gauged && counted
 		if gauged {
 			behind = IsBacklogged(backlog, offered)
 			gauges++
-			s.Backlog = s.Backlog + backlog
+			s.Backlog += backlog
 			s.Growth = s.Growth + offered - max(a.Out-a.Failed, 0)
 			s.Wait = max(s.Wait, c.Source.BacklogAge.Or(seconds(backlog/max(done, 1e-3))))
 		}

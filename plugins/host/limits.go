@@ -53,7 +53,7 @@ func (o *output) Write(data []byte) (int, error) {
 		if line == "" {
 			continue
 		}
-		o.printed = o.printed + 1
+		o.printed++
 		o.last = strings.Clone(line[:min(len(line), maxLineBytes)])
 		if o.lines.Allow() {
 			o.log.Info("policy printed", "line", o.last)

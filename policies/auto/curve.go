@@ -69,8 +69,8 @@ func (c *curve) learn(measured point, weight float64, drift bool) (factor float6
 	cpu := own.CPU + weight*(measured.CPU-own.CPU)
 	if drift {
 		for j := range c.Points {
-			c.Points[j].Cost = c.Points[j].Cost * factor
-			c.Points[j].CPU = c.Points[j].CPU * factor
+			c.Points[j].Cost *= factor
+			c.Points[j].CPU *= factor
 		}
 	} else {
 		own.Cost, factor = own.Cost*factor, 1

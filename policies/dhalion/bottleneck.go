@@ -97,8 +97,8 @@ func EarlyOverload() Diagnoser {
 func (s *Stage) arriving(instances []int) float64 {
 	var done, growth float64
 	for _, i := range instances {
-		done = done + s.Instances[i].Rate
-		growth = growth + s.Instances[i].QueueGrowth.Or(0)
+		done += s.Instances[i].Rate
+		growth += s.Instances[i].QueueGrowth.Or(0)
 	}
 	return 1 + growth/max(done, 1e-9)
 }

@@ -33,9 +33,9 @@ func (e *Evidence) spouts() []*Stage { return only(e.Stages, (*Stage).isSpout) }
 func intake(spouts []*Stage) (done, backlog float64, offered instrumentation.Maybe[float64]) {
 	sum := 0.0
 	for _, s := range spouts {
-		done = done + s.Rate()
-		backlog = backlog + s.Source.Backlog.Or(0)
-		sum = sum + s.Offered.Or(math.NaN())
+		done += s.Rate()
+		backlog += s.Source.Backlog.Or(0)
+		sum += s.Offered.Or(math.NaN())
 	}
 	return done, backlog, maybe(sum)
 }

@@ -57,8 +57,8 @@ func (p *sizer) savesEnough() bool {
 			return true
 		}
 		if p.Components[i].Role == instrumentation.Bolt || stage.Size != stage.Present {
-			present = present + float64(stage.Present)
-			saved = saved + float64(max(0, stage.Present-stage.Size))
+			present += float64(stage.Present)
+			saved += float64(max(0, stage.Present-stage.Size))
 		}
 	}
 	used := limits.RestartsPerDay - 1 - limits.RestartsLeft

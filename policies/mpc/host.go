@@ -71,9 +71,9 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 		var squares float64
 		for _, ref := range class.Workers {
 			w := &plans[ref.Topology].workers[ref.Worker]
-			demands[c].claim = demands[c].claim + w.claim
-			squares = squares + w.margin*w.margin
-			cores = cores - w.fixed
+			demands[c].claim += w.claim
+			squares += w.margin * w.margin
+			cores -= w.fixed
 			if top := machine.Classes[0].Weight; len(machine.Classes) > 1 {
 				ratio := class.Weight / top
 				w.weight = max(topWeight*ratio*ratio*ratio, minWeight)
@@ -83,7 +83,7 @@ func (h *host) divide(machine sharing.Machine, plans []*model) {
 		d := &demands[c]
 		d.whole = d.claim + math.Sqrt(squares)
 		d.floor = min(class.Floor*machine.Cores, d.whole)
-		total = total + d.whole
+		total += d.whole
 	}
 	h.short = machine.Cores > 0 && total > cores
 	if machine.Cores == 0 {

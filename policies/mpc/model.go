@@ -154,15 +154,15 @@ func (m *model) read(s *stage, c *instrumentation.Component) {
 		for _, f := range e.Reading.In {
 			share += f.Rate / max(r.In, 1e-9)
 		}
-		r.useful = r.useful + useful
-		r.cpu = r.cpu + cpu
+		r.useful += useful
+		r.cpu += cpu
 		r.hottest = max(r.hottest, share)
 		r.arrivalSpread += share * e.Reading.ArrivalSpread.Or(s.arrivalSpread)
 		r.serviceSpread += share * e.Reading.ServiceSpread.Or(s.serviceSpread)
 		if w := m.placeOf(e.Worker); w >= 0 {
 			own := &m.workers[w]
 			own.fixed = max(0, own.fixed-cpu)
-			own.working = own.working + cpu
+			own.working += cpu
 			if c.Role == instrumentation.Bolt {
 				own.queued += e.Reading.Queue.Or(0) * s.cpu
 			}

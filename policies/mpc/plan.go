@@ -121,9 +121,9 @@ func (m *model) predict(step float64) {
 		for _, from := range s.senders {
 			sender := &m.stages[from]
 			factor := s.gain * sender.selectivity
-			s.expected = s.expected + factor*sender.expected
-			s.planned = s.planned + factor*sender.planned
-			s.margin = s.margin + factor*sender.margin
+			s.expected += factor * sender.expected
+			s.planned += factor * sender.planned
+			s.margin += factor * sender.margin
 		}
 		if c.Role != instrumentation.Spout {
 			// The stage must also drain its own queue.

@@ -47,10 +47,10 @@ func readWindow(t *instrumentation.Topology, now time.Time) (w window, sound boo
 		}
 		w.length = max(w.length, a.Window)
 		w.age = max(w.age, a.Age)
-		w.throughput = w.throughput + a.Acked
+		w.throughput += a.Acked
 		_, known := c.Source.Offered.Get()
-		offered = offered + c.Source.Offered.Or(0)
-		backlog = backlog + c.Source.Backlog.Or(0)
+		offered += c.Source.Offered.Or(0)
+		backlog += c.Source.Backlog.Or(0)
 		gauged = gauged && known
 	}
 	w.end, w.latency = now.Add(-w.age), t.Latency

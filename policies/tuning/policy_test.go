@@ -438,9 +438,10 @@ func TestAStartIsNoCrash(t *testing.T) {
 	looks := 0
 	s.meddle = func(t *instrumentation.Topology) {
 		looks += s.size() - 1
-		if looks == 1 {
+		switch looks {
+		case 1:
 			t.Components[0].Executors[0].Reading = nil
-		} else if looks == 2 {
+		case 2:
 			t.Phase = instrumentation.WarmingUp
 		}
 	}

@@ -50,11 +50,11 @@ func (t Table) Search(
 		p, _ := r.grid.locate(trial.Values)
 		rows := measured[p.key()]
 		for _, row := range rows {
-			trial.Throughput = trial.Throughput + row[len(p)]
-			trial.Latency = trial.Latency + row[len(p)+1]
+			trial.Throughput += row[len(p)]
+			trial.Latency += row[len(p)+1]
 		}
-		trial.Throughput = trial.Throughput / float64(len(rows))
-		trial.Latency = trial.Latency / float64(len(rows))
+		trial.Throughput /= float64(len(rows))
+		trial.Latency /= float64(len(rows))
 		if trial.Throughput == 0 {
 			trial.Failure = "It had no throughput."
 		}

@@ -39,7 +39,7 @@ func (r *restartBacklog) observe(s Sample, emitted float64, held, interrupted bo
 		*r = restartBacklog{}
 		return false
 	}
-	r.owed = r.owed - (emitted-r.rate)*elapsed.Seconds()
+	r.owed -= (emitted - r.rate) * elapsed.Seconds()
 	r.updated = s.End
 	return true
 }

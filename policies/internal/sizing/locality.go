@@ -107,8 +107,8 @@ func workAtDemand(t *instrumentation.Topology, c *instrumentation.Component) flo
 	for i := range t.Components {
 		if spout := &t.Components[i]; spout.Role == instrumentation.Spout {
 			out := spout.Activity().Out
-			offered = offered + spout.Source.Offered.Or(out)
-			emitted = emitted + out
+			offered += spout.Source.Offered.Or(out)
+			emitted += out
 		}
 	}
 	if emitted == 0 {

@@ -33,7 +33,7 @@ type machine struct {
 // host is one kernel. Its cores are infinite if they are unknown.
 type host struct{ cores, used float64 }
 
-// Survey groups the nodes.
+// NewCluster groups the nodes.
 func NewCluster(nodes []instrumentation.Node) Cluster {
 	c := Cluster{machineOf: make(map[string]int, len(nodes))}
 	machines, hosts := map[string]int{}, map[string]int{}
@@ -147,7 +147,7 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 				room += unused.take(m, m.cores-m.used)
 			}
 			h.room = append(h.room, room)
-			h.Whole = h.Whole + all.take(m, m.cores)
+			h.Whole += all.take(m, m.cores)
 			typical += m.cores / float64(h.Present)
 		}
 	}
@@ -160,7 +160,7 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 		cores := cmp.Or(m.cores, typical)
 		if room := unused.take(m, cores-m.used); room > 0 {
 			h.room = append(h.room, room)
-			h.Whole = h.Whole + all.take(m, cores)
+			h.Whole += all.take(m, cores)
 		}
 	}
 	// The engine's scheduler picks the machines, so count on the smallest first.

@@ -105,7 +105,7 @@ func busiestShare(c *instrumentation.Component, taskIn []float64) float64 {
 			own += rate
 		}
 		most = max(most, own)
-		total = total + own
+		total += own
 		taskIn = taskIn[max(tasks, 0):]
 	}
 	if total == 0 {

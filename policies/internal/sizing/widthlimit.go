@@ -37,24 +37,24 @@ type widthLimit struct {
 	backoff  time.Duration
 }
 
-// Restrain learns from a topology's readings, and keeps a proposal from growth that is in vain.
-func (f *WidthLimiter) Limit(t *instrumentation.Topology, now time.Time, p *plugins.Proposal) {
+// Limit learns from a topology's readings, and keeps a proposal from growth that is in vain.
+func (l *WidthLimiter) Limit(t *instrumentation.Topology, now time.Time, p *plugins.Proposal) {
 	if !slices.Contains(t.Knobs, instrumentation.Width) || MissingReadings(t) != "" ||
 		p.Reason == plugins.MemoryPressure {
 		return
 	}
-	if f.workers != len(t.Workers) {
-		f.stages, f.workers = map[string]*widthLimit{}, len(t.Workers)
+	if l.workers != len(t.Workers) {
+		l.stages, l.workers = map[string]*widthLimit{}, len(t.Workers)
 	}
 	for i := range t.Components {
 		c := &t.Components[i]
 		if !c.Narrowable || slices.Contains(t.Limits.Excluded, c.Name) {
 			continue
 		}
-		if f.stages[c.Name] == nil {
-			f.stages[c.Name] = &widthLimit{}
+		if l.stages[c.Name] == nil {
+			l.stages[c.Name] = &widthLimit{}
 		}
-		s := f.stages[c.Name]
+		s := l.stages[c.Name]
 		s.observe(c, now)
 		if now.Before(s.until) {
 			s.hold(t, c.Name, p)
@@ -67,8 +67,8 @@ func (s *widthLimit) observe(c *instrumentation.Component, now time.Time) {
 	var useful, cpu float64
 	for _, e := range c.Executors {
 		if e.Reading != nil {
-			useful = useful + e.Reading.Useful.Or(0)
-			cpu = cpu + e.Reading.CPU.Or(0)
+			useful += e.Reading.Useful.Or(0)
+			cpu += e.Reading.CPU.Or(0)
 		}
 	}
 	width, rate := float64(c.Active()), c.Activity().In

@@ -186,8 +186,8 @@ func (e *ensemble) forecast(origin time.Time) *Forecast {
 			if i > 0 && lead < leads[i] {
 				nearer := float64(leads[i]-lead) / float64(leads[i]-leads[i-1])
 				c, l := e.predict(i-1, now, lead)
-				change = change + nearer*(c-change)
-				lasting = lasting + nearer*(l-lasting)
+				change += nearer * (c - change)
+				lasting += nearer * (l - lasting)
 			}
 			f.logs = append(f.logs, last+change)
 			f.lasting = append(f.lasting, min(max(lasting, 0), 1))
@@ -202,8 +202,8 @@ func (e *ensemble) predict(i, origin, lead int) (change, lasting float64) {
 		if x := e.experts[n]; share > 0 {
 			weights := &x.regressions[i].weights
 			inputs := x.featuresAt(origin, lead)
-			change = change + share*weights.dot(&inputs)
-			lasting = lasting + share
+			change += share * weights.dot(&inputs)
+			lasting += share
 			for _, weight := range weights[:ofProfile] {
 				lasting += share * weight
 			}

@@ -42,12 +42,13 @@ func (h *History) UnmarshalBinary(data []byte) error {
 	for data = data[n:]; len(data) > 0; data = data[n:] {
 		var change int64
 		change, n = binary.Varint(data)
-		if n <= 0 || len(rates) > kept+day {
+		switch {
+		case n <= 0 || len(rates) > kept+day:
 			return damaged
-		} else if change == 0 {
+		case change == 0:
 			rates = append(rates, float32(math.NaN()))
 			continue
-		} else if change > 0 {
+		case change > 0:
 			change--
 		}
 		code += change

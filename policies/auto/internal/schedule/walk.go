@@ -55,7 +55,7 @@ func (w *walk) moves(hours float64) *[levels][]move {
 			}
 			if chance := upTo - below; chance > negligible {
 				all[from] = append(all[from], move{to, float32(chance)})
-				taken = taken + chance
+				taken += chance
 			}
 			below = upTo
 		}
