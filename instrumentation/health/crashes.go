@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -22,8 +22,8 @@ const (
 // Crashes are the deaths of a topology's workers since Weir last restarted it. It finds them in two ways,
 // which overlap: an uptime that starts again, and the engine's own record. The zero value has seen nothing.
 type Crashes struct {
-	// noticed are dated by the look that found them.
-	noticed, recorded []in.Crash
+	// noticed are dated by the cycle that found them.
+	noticed, recorded []instrumentation.Crash
 	// totalNoticed and totalRecorded are never reduced. lastRecorded is the time of the latest that was counted.
 	totalNoticed, totalRecorded int
 	lastRecorded                time.Time
@@ -41,26 +41,29 @@ type Restart struct {
 }
 
 // Observe takes one cycle's view of the topology, as the engine gave it.
-func (c *Crashes) Observe(t *in.Topology, now time.Time, restart Restart) {
-	if t.Phase == in.Unreadable {
+func (c *Crashes) Observe(t *instrumentation.Topology, now time.Time, restart Restart) {
+	if t.Phase == instrumentation.Unreadable {
 		return
 	}
 	youngest, allReport := Youngest(t)
-	c.stable, c.down = allReport && youngest >= stableUptime, !allReport
+	c.stable = allReport && youngest >= stableUptime
+	c.down = !allReport
 	for _, worker := range c.uptimes.observe(t, now, restart) {
-		c.noticed = append(c.noticed, in.Crash{At: now, Worker: worker})
+		c.noticed = append(c.noticed, instrumentation.Crash{At: now, Worker: worker})
 		c.totalNoticed++
 	}
 	for _, crash := range t.Crashes {
 		if crash.At.After(c.lastRecorded) {
-			c.recorded, c.lastRecorded = append(c.recorded, crash), crash.At
+			c.recorded = append(c.recorded, crash)
+			c.lastRecorded = crash.At
 			c.totalRecorded++
 		}
 	}
-	obsolete := func(crash in.Crash) bool {
+	obsolete := func(crash instrumentation.Crash) bool {
 		return !crash.At.After(restart.Drained) || now.Sub(crash.At) > CrashWindow && !c.down
 	}
-	c.noticed, c.recorded = slices.DeleteFunc(c.noticed, obsolete), slices.DeleteFunc(c.recorded, obsolete)
+	c.noticed = slices.DeleteFunc(c.noticed, obsolete)
+	c.recorded = slices.DeleteFunc(c.recorded, obsolete)
 }
 
 // Interrupt forgets the uptimes, as anyone may have restarted the workers while nobody looked.
@@ -69,7 +72,7 @@ func (c *Crashes) Interrupt() { c.uptimes = uptimes{} }
 // Since counts the crashes after a time, of the worker that has the most. Several workers that
 // each end once, as when hosts are restarted in turn, are no loop.
 func (c *Crashes) Since(at time.Time) (count int) {
-	for _, crashes := range [][]in.Crash{c.noticed, c.recorded} {
+	for _, crashes := range [][]instrumentation.Crash{c.noticed, c.recorded} {
 		byWorker := map[string]int{}
 		for _, crash := range crashes {
 			if crash.At.After(at) {

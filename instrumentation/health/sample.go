@@ -1,5 +1,5 @@
-// Package health says how a topology is doing, by its readings alone and whatever
-// its policy thinks. It is pure: time arrives as data.
+// Package health says how a topology is doing, by its readings alone. The guard and the policies share
+// its [Window] of samples, and its meanings of behind, saturated, stale and slow. It is pure: time arrives as data.
 package health
 
 import (
@@ -8,16 +8,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
-)
-
-const (
-	// Saturated is the useful share above which an executor sets the pace.
-	Saturated = 0.9
-	// noticeable is the least share of time or tuples that is taken seriously.
-	noticeable = 0.05
-	// A reading is stale once the next one is this late.
-	lateness = 5 * time.Second
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Sample is a topology's state in one window, over all spouts. The journal stores it.
@@ -46,54 +37,65 @@ type Sample struct {
 	Rates []float64 `json:"rates"`
 }
 
+// Period implements [Timed]. A sample counts as taken at its end.
+func (s Sample) Period() (start, end time.Time) { return s.End, s.End }
+
 // Take sums up a running topology's readings. If they cannot be trusted it returns
 // a clause that names the one at fault.
-func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
+func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 	s = Sample{End: now, Busiest: make([]float64, len(t.Components)), Rates: make([]float64, len(t.Components))}
 	var emitted, failed float64
 	spouts, gauges, blind, saturated := 0, 0, false, false
 	for i := range t.Components {
 		c := &t.Components[i]
-		if c.Role == in.System {
+		if c.Role == instrumentation.System {
 			continue
 		}
 		a := c.Activity()
 		if fault := faultOf(c, a); fault != "" {
 			return Sample{}, fault
 		}
-		if s.Rates[i] = a.Out; c.Role != in.Spout {
+		s.Rates[i] = a.Out
+		if c.Role != instrumentation.Spout {
 			s.Rates[i] = a.In
 			if c.Unmeasurable == "" {
 				s.Busiest[i] = a.Busiest.Or(0)
 			}
 			saturated = saturated || s.Busiest[i] >= Saturated
 			// Without a limit on pending tuples, the backlog builds up inside.
-			s.Behind = s.Behind || s.Busiest[i] >= Saturated && a.Queue.Or(0) > max(a.In, 1)
+			s.Behind = s.Behind || s.Busiest[i] >= Saturated && IsBacklogged(a.Queue.Or(0), a.In)
 			continue
 		}
 
-		spouts, emitted, failed = spouts+1, emitted+a.Out, failed+a.Failed
+		spouts++
+		emitted += a.Out
+		failed += a.Failed
 		if end := now.Add(-a.Age); end.Before(s.End) {
 			s.End = end
 		}
 		done := Processed(a)
 		offered, gauged := c.Source.Offered.Get()
 		backlog, counted := c.Source.Backlog.Get()
-		blocked, seen := a.Blocked.Get()
-		s.Throughput, s.Load = s.Throughput+done, s.Load+c.Source.Offered.Or(done)
-		behind := seen && blocked > max(noticeable, a.Idle.Or(0))
-		if gauged = gauged && counted; gauged {
-			// More than a second's worth is more than a batch in transit.
-			behind, gauges = backlog > max(offered, 1), gauges+1
-			s.Backlog, s.Growth = s.Backlog+backlog, s.Growth+offered-max(a.Out-a.Failed, 0)
+		_, seen := a.Blocked.Get()
+		s.Throughput += done
+		s.Load += c.Source.Offered.Or(done)
+		behind := IsHeldBack(a)
+		gauged = gauged && counted
+		if gauged {
+			behind = IsBacklogged(backlog, offered)
+			gauges++
+			s.Backlog += backlog
+			s.Growth = s.Growth + offered - max(a.Out-a.Failed, 0)
 			s.Wait = max(s.Wait, c.Source.BacklogAge.Or(seconds(backlog/max(done, 1e-3))))
 		}
-		if blind = blind || !gauged && !seen; behind {
+		blind = blind || !gauged && !seen
+		if behind {
 			// Otherwise a spout's useful time may be spent waiting for input.
 			s.Behind, s.Busiest[i] = true, a.Busiest.Or(0)
 		}
 	}
-	s.Gauged, s.Behind = spouts > 0 && gauges == spouts, s.Behind || blind && saturated
+	s.Gauged = spouts > 0 && gauges == spouts
+	s.Behind = s.Behind || blind && saturated
 	if failed > 0 {
 		s.Failing = failed / max(emitted, failed)
 	}
@@ -105,23 +107,26 @@ func Take(t *in.Topology, now time.Time) (s Sample, fault string) {
 }
 
 // Processed returns what a spout gets acked, or what it emits if its tuples are not tracked.
-func Processed(a in.Activity) float64 {
+func Processed(a instrumentation.Activity) float64 {
 	if a.Acked+a.Failed > 0 {
 		return a.Acked
 	}
 	return a.Out
 }
 
-func faultOf(c *in.Component, a in.Activity) string {
+func faultOf(c *instrumentation.Component, a instrumentation.Activity) string {
 	switch {
 	case a.Coverage == 0:
 		return fmt.Sprintf("%s has no readings", c.Name)
 	case a.Coverage < 1:
-		return fmt.Sprintf("%s has readings for only %.0f of %d executors", c.Name, a.Coverage*float64(len(c.Executors)), len(c.Executors))
-	case a.Age > a.Window+lateness:
+		return fmt.Sprintf("%s has readings for only %.0f of %d executors", c.Name,
+			a.Coverage*float64(len(c.Executors)), len(c.Executors))
+	case IsStale(a):
 		return fmt.Sprintf("the readings of %s are %s old", c.Name, a.Age.Round(time.Second))
 	}
-	for _, figure := range []float64{a.In, a.Out, a.Acked, a.Failed, a.Useful.Or(0), c.Source.Offered.Or(0), c.Source.Backlog.Or(0)} {
+	for _, figure := range []float64{
+		a.In, a.Out, a.Acked, a.Failed, a.Useful.Or(0), c.Source.Offered.Or(0), c.Source.Backlog.Or(0),
+	} {
 		// A counter that started again makes a negative rate.
 		if figure < 0 || math.IsNaN(figure) || math.IsInf(figure, 0) {
 			return fmt.Sprintf("%s has the impossible reading %v", c.Name, figure)
@@ -144,7 +149,7 @@ func (s Sample) DrainTime() (d time.Duration, draining bool) {
 }
 
 // RecoversIn returns how long a falling backlog keeps a goal from being met.
-func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
+func (s Sample) RecoversIn(goal instrumentation.Goal) (d time.Duration, draining bool) {
 	d, draining = s.DrainTime()
 	if goal.BacklogAge > 0 && len(goal.Latency) == 0 && s.Wait > 0 {
 		// Only the part of the backlog that is over the goal must go.
@@ -155,11 +160,12 @@ func (s Sample) RecoversIn(goal in.Goal) (d time.Duration, draining bool) {
 
 // KeepsUpWithHeadroom reports whether a topology without a goal does what is asked of it.
 func (s Sample) KeepsUpWithHeadroom() bool {
-	return !s.Behind && !slices.ContainsFunc(s.Busiest, func(busy float64) bool { return busy > in.MaxBusy })
+	return !s.Behind &&
+		!slices.ContainsFunc(s.Busiest, func(busy float64) bool { return busy > instrumentation.MaxBusy })
 }
 
 // Meets reports whether a goal is met. One that asks for nothing, as beside a class, is while no backlog grows.
-func (s Sample) Meets(goal in.Goal) bool {
+func (s Sample) Meets(goal instrumentation.Goal) bool {
 	const closeEnough = 0.98
 	if goal.IsZero() {
 		_, draining := s.DrainTime()

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
-	// memory is how far back a trend reaches, and so how long a change for the worse is news.
+	// memory is how far back a trend reaches, and so how long a change for the worse counts as recent.
 	memory = 5 * time.Minute
 	// A topology is degraded below this share of its former throughput.
 	degradedShare = 0.7
@@ -22,9 +22,9 @@ type Trend struct {
 	Fault string
 	// silence names a source that gives no readings. Those of the executors still hold.
 	silence string
-	// samples go back to the last interruption, and all beyond it.
-	samples []Sample
-	all     []Sample
+	// samples are those since the last interruption. all also has those from before it.
+	samples Window[Sample]
+	all     Window[Sample]
 	now     time.Time
 
 	// Crashes must be shown each cycle before Observe is, and before the sidecar sets the phase.
@@ -32,7 +32,7 @@ type Trend struct {
 }
 
 // Observe takes one cycle's view of the topology.
-func (tr *Trend) Observe(t *in.Topology, now time.Time) {
+func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	tr.Fault, tr.silence = "", ""
 	for i := range t.Components {
 		if c := &t.Components[i]; c.Source.Fault != "" {
@@ -40,31 +40,27 @@ func (tr *Trend) Observe(t *in.Topology, now time.Time) {
 		}
 	}
 	tr.now = now
-	if t.Phase != in.Running {
+	if t.Phase != instrumentation.Running {
 		tr.samples = nil
 		return
 	}
 	s, fault := Take(t, now)
-	if tr.Fault = fault; fault != "" {
+	tr.Fault = fault
+	if fault != "" {
 		return
 	}
 	// An engine repeats its readings until it has new ones.
 	if n := len(tr.samples); n > 0 && s.End.Sub(tr.samples[n-1].End) < time.Second/2 {
 		return
 	}
-	tr.samples, tr.all = appendRecent(tr.samples, s), appendRecent(tr.all, s)
+	// One sample from beyond the span stays, and three however long the interval.
+	keep := Retention{Span: memory, MinSamples: 3}
+	tr.samples = tr.samples.Add(s, keep)
+	tr.all = tr.all.Add(s, keep)
 }
 
 // Doubt returns a clause that says why the load may be higher than it seems, or "".
 func (tr *Trend) Doubt() string { return cmp.Or(tr.Fault, tr.silence) }
-
-// appendRecent keeps one sample that is older than memory, and a few however long the interval.
-func appendRecent(samples []Sample, s Sample) []Sample {
-	for len(samples) > 2 && s.End.Sub(samples[1].End) >= memory {
-		samples = samples[1:]
-	}
-	return append(samples, s)
-}
 
 // Interrupt forgets the samples, as they are of other sizes or from before a gap.
 func (tr *Trend) Interrupt() { tr.samples = nil }
@@ -76,7 +72,8 @@ func (tr *Trend) Run(most int) []Sample {
 		return nil
 	}
 	first := len(tr.samples)
-	for first > 0 && len(tr.samples)-first < most && tr.samples[first-1].Behind == tr.samples[len(tr.samples)-1].Behind {
+	for first > 0 && len(tr.samples)-first < most &&
+		tr.samples[first-1].Behind == tr.samples[len(tr.samples)-1].Behind {
 		first--
 	}
 	return tr.samples[first:]
@@ -93,20 +90,14 @@ func (tr *Trend) Recent() (s Sample, known bool) {
 
 // Typical returns the last of some samples, with its rates replaced by their medians.
 func Typical(samples []Sample) Sample {
-	values := make([]float64, len(samples))
-	median := func(figure func(Sample) float64) float64 {
-		for i, s := range samples {
-			values[i] = figure(s)
-		}
-		slices.Sort(values)
-		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-	}
+	median := Window[Sample](samples).Median
 	out := samples[len(samples)-1]
 	out.Throughput = median(func(s Sample) float64 { return s.Throughput })
 	out.Load = median(func(s Sample) float64 { return s.Load })
 	out.P99 = time.Duration(median(func(s Sample) float64 { return float64(s.P99) }))
 	out.Growth = median(func(s Sample) float64 { return s.Growth })
-	out.Busiest, out.Rates = slices.Clone(out.Busiest), slices.Clone(out.Rates)
+	out.Busiest = slices.Clone(out.Busiest)
+	out.Rates = slices.Clone(out.Rates)
 	for i := range out.Busiest {
 		out.Busiest[i] = median(func(s Sample) float64 { return s.Busiest[i] })
 		out.Rates[i] = median(func(s Sample) float64 { return s.Rates[i] })
@@ -128,7 +119,7 @@ func (tr *Trend) Outage() string {
 	if last.Sub(first) >= memory {
 		former = tr.failingAround(first)
 	}
-	if present > 1.25*former+noticeable {
+	if present > 1.25*former+Noticeable {
 		return fmt.Sprintf("%.0f%% of the tuples failed in the last minute, which is new or rising", 100*present)
 	}
 	return ""
@@ -149,7 +140,7 @@ func (tr *Trend) Degraded(now time.Time) bool {
 	if now.Sub(tr.Crashes.latest()) < memory {
 		return true
 	}
-	// For a minute longer, until averages have left it behind.
+	// A slowdown counts for a minute after it ends, while the averages still include it.
 	former := 0.0
 	for _, s := range slices.Backward(tr.samples) {
 		if now.Sub(s.End) > time.Minute {
@@ -178,5 +169,5 @@ func (tr *Trend) LastLoad() float64 {
 	if len(tr.all) == 0 {
 		return 0
 	}
-	return Typical(tr.all[max(0, len(tr.all)-3):]).Load
+	return Typical(tr.all.Last(3)).Load
 }

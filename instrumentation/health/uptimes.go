@@ -3,7 +3,7 @@ package health
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -16,43 +16,46 @@ const (
 
 // uptimes finds restarts by each executor's uptime.
 type uptimes struct {
-	// sightings are in the order of the components and their executors.
-	sightings []sighting
-	workers   int
+	// readings are in the order of the components and their executors.
+	readings []uptimeReading
+	workers  int
 	// noticed is when each worker was last found to have restarted.
 	noticed map[string]time.Time
 }
 
-// sighting is an executor's uptime when it last reported. The zero value is none.
-type sighting struct {
+// uptimeReading is an executor's uptime when it last reported. The zero value is none.
+type uptimeReading struct {
 	at     time.Time
 	uptime time.Duration
 	coarse bool
 }
 
 // observe returns the workers in which executors have started again, with nobody asking for that.
-func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (restarted []string) {
+func (u *uptimes) observe(t *instrumentation.Topology, now time.Time, restart Restart) (restarted []string) {
 	executors := 0
 	for i := range t.Components {
 		executors += len(t.Components[i].Executors)
 	}
-	if t.Phase == in.Restarting {
+	if t.Phase == instrumentation.Restarting {
 		*u = uptimes{}
 		return nil
 	}
-	if executors != len(u.sightings) || len(t.Workers) != u.workers {
-		*u = uptimes{sightings: make([]sighting, executors), workers: len(t.Workers), noticed: map[string]time.Time{}}
+	if executors != len(u.readings) || len(t.Workers) != u.workers {
+		*u = uptimes{
+			readings: make([]uptimeReading, executors), workers: len(t.Workers), noticed: map[string]time.Time{},
+		}
 	}
 	n := -1
 	for i := range t.Components {
 		for _, e := range t.Components[i].Executors {
 			n++
 			uptime, reports := e.Uptime.Get()
-			before, after := u.sightings[n], sighting{now, uptime, e.Reading != nil && e.Reading.Origin == in.Coarse}
+			before := u.readings[n]
+			after := uptimeReading{now, uptime, e.Reading != nil && e.Reading.Origin == instrumentation.Coarse}
 			if !reports || after.coarse && !before.coarse && now.Sub(before.at) < exactUptimeLasts {
 				continue
 			}
-			u.sightings[n] = after
+			u.readings[n] = after
 			if before.at.IsZero() || !after.startedSince(before) {
 				continue
 			}
@@ -60,19 +63,20 @@ func (u *uptimes) observe(t *in.Topology, now time.Time, restart Restart) (resta
 			// The executors of one worker come back one by one.
 			counted := before.at.Before(u.noticed[e.Worker])
 			if !meantToEnd && !counted {
-				u.noticed[e.Worker], restarted = now, append(restarted, e.Worker)
+				u.noticed[e.Worker] = now
+				restarted = append(restarted, e.Worker)
 			}
 		}
 	}
 	return restarted
 }
 
-func (s sighting) startedSince(before sighting) bool {
+func (s uptimeReading) startedSince(before uptimeReading) bool {
 	return s.uptime < s.at.Sub(before.at)-time.Second || s.uptime < before.uptime-uptimeJitter
 }
 
 // Youngest returns the least uptime of the executors, if all of them report.
-func Youngest(t *in.Topology) (uptime time.Duration, allReport bool) {
+func Youngest(t *instrumentation.Topology) (uptime time.Duration, allReport bool) {
 	for _, c := range t.Components {
 		for _, e := range c.Executors {
 			own, reports := e.Uptime.Get()

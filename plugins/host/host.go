@@ -25,9 +25,9 @@ import (
 )
 
 const (
-	startPatience = 20 * time.Second
-	// stopPatience is for the polite request to stop, which go-plugin sends with no deadline.
-	stopPatience = 2 * time.Second
+	startTimeout = 20 * time.Second
+	// stopTimeout is for the polite request to stop, which go-plugin sends with no deadline.
+	stopTimeout = 2 * time.Second
 )
 
 // Program is where a policy's code is.
@@ -52,8 +52,8 @@ type Process struct {
 	description plugins.Description
 
 	output *output
-	// offence is why the host ended it, if it did.
-	offence atomic.Pointer[string]
+	// killReason is why the host ended it, if it did.
+	killReason atomic.Pointer[string]
 
 	sockets string
 	abort   context.CancelFunc
@@ -70,7 +70,7 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 	for _, file := range p.cmd.ExtraFiles {
 		defer file.Close()
 	}
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 
 	released, release := context.WithCancel(context.Background())
@@ -109,7 +109,7 @@ func Start(ctx context.Context, program Program, log *slog.Logger) (*Process, er
 		}
 		return nil, fmt.Errorf("start policy %s: %w", program.Name, err)
 	}
-	// The one connection is made, and a host that is killed could not do this later.
+	// Remove the socket now: the only connection is made, and a host that is killed could not clean up later.
 	_ = os.RemoveAll(p.sockets)
 	return p, nil
 }
@@ -148,7 +148,7 @@ func (p *Process) prepare(program Program, log *slog.Logger) (err error) {
 			return newChild(p).withEnvironment(spec), nil
 		},
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: p.sockets},
-		SkipHostEnv:      true, AutoMTLS: true, StartTimeout: startPatience,
+		SkipHostEnv:      true, AutoMTLS: true, StartTimeout: startTimeout,
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		// An idle connection must stay open, as its socket's file is removed after the start.
 		GRPCDialOptions: []grpc.DialOption{
@@ -173,13 +173,14 @@ func socketFolder(forAnother bool) (string, error) {
 func (p *Process) connect() error {
 	protocol, err := p.client.Client()
 	if err != nil {
-		// The rest of go-plugin's message is a page of guesses.
+		// Only the first line of go-plugin's message is the error. The rest lists possible causes.
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		if strings.HasPrefix(cause, "Unrecognized remote plugin message") {
 			cause = "it is not a Weir policy, or it printed or exited before serving"
 		} else if _, versions, ok := strings.Cut(cause, "Plugin version: "); ok {
 			theirs, _, _ := strings.Cut(versions, ",")
-			cause = fmt.Sprintf("it speaks version %s of the protocol, and this Weir speaks version %d", theirs, wire.Version)
+			cause = fmt.Sprintf("it speaks version %s of the protocol, and this Weir speaks version %d", theirs,
+				wire.Version)
 		}
 		return errors.New(cause)
 	}
@@ -199,7 +200,7 @@ func (p *Process) Exited() bool { return p.client.Exited() }
 
 // Stop ends the subprocess, by force if it must, and waits for it.
 func (p *Process) Stop() {
-	force := time.AfterFunc(stopPatience, p.abort)
+	force := time.AfterFunc(stopTimeout, p.abort)
 	defer force.Stop()
 	p.client.Kill()
 	p.abort()

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Of what a policy prints, so many lines are logged, each cut to longestLine bytes.
-	linesPerSecond, linesAtOnce, longestLine = 10, 100, 1000
+	// These limit the rate at which a policy's output is logged. Each line is cut to maxLineBytes.
+	linesPerSecond, linesAtOnce, maxLineBytes = 10, 100, 1000
 	// Beyond this, just reading its output would slow the host.
 	bytesPerSecond, bytesAtOnce = 1 << 20, 4 << 20
 )
@@ -35,21 +35,26 @@ type output struct {
 }
 
 func newOutput(log *slog.Logger, flooded func()) *output {
-	return &output{log: log, flooded: flooded, lines: rate.NewLimiter(linesPerSecond, linesAtOnce), bytes: rate.NewLimiter(bytesPerSecond, bytesAtOnce)}
+	return &output{
+		log: log, flooded: flooded, lines: rate.NewLimiter(linesPerSecond, linesAtOnce),
+		bytes: rate.NewLimiter(bytesPerSecond, bytesAtOnce),
+	}
 }
 
 func (o *output) Write(data []byte) (int, error) {
-	// A line costs more than its bytes.
+	// Each write is charged a little extra, for the cost of handling a line.
 	if !o.bytes.AllowN(time.Now(), len(data)+20) {
 		o.flooded()
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
-		o.printed, o.last = o.printed+1, strings.Clone(line[:min(len(line), longestLine)])
+		o.printed++
+		o.last = strings.Clone(line[:min(len(line), maxLineBytes)])
 		if o.lines.Allow() {
 			o.log.Info("policy printed", "line", o.last)
 		}
@@ -80,8 +85,8 @@ func (p *Process) Memory() (bytes int64, known bool) {
 	return int64(stat.ResidentMemory()), err == nil
 }
 
-func (p *Process) end(offence string) {
-	p.offence.CompareAndSwap(nil, &offence)
+func (p *Process) end(killReason string) {
+	p.killReason.CompareAndSwap(nil, &killReason)
 	p.abort()
 }
 
@@ -89,7 +94,7 @@ func (p *Process) watchMemory(ctx context.Context, limit int64) {
 	if limit == 0 {
 		return
 	}
-	// Should it grow faster than it is watched, the kernel is to kill it before any worker.
+	// If its memory grows between two checks, the kernel should kill it before any worker.
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", p.PID()), []byte("1000"), 0)
 	for tick := time.Tick(time.Second); !p.Exited(); {
 		select {
@@ -115,11 +120,12 @@ func (p *Process) runAs(program Program) error {
 	if err := os.Chown(p.sockets, uid, gid); err != nil {
 		return fmt.Errorf("only root can run it as %s: %w", program.User, err)
 	}
-	p.cmd.SysProcAttr.Credential, p.cmd.Dir = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, "/"
+	p.cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	p.cmd.Dir = "/"
 	if program.Path == "" {
 		return nil
 	}
-	// By its descriptor, as that user may not enter the folders on the way.
+	// Run the file by its descriptor, as that user may have no access to its parent folders.
 	file, err := os.Open(program.Path)
 	if err == nil {
 		p.cmd.Path, p.cmd.ExtraFiles = "/dev/fd/3", []*os.File{file}

@@ -4,18 +4,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
-	// arrival is how long after a resize a change in cost is put down to the size. Later it is a drift of all sizes.
-	arrival = 3 * time.Minute
+	// resizeSettleTime is how long after a resize a change in cost is put down to the size.
+	// Later it is a drift of all sizes.
+	resizeSettleTime = 3 * time.Minute
 	// Sizes closer than this share a point.
 	nearSize = 1.04
-	// realChange is the least difference in cost that is taken to go on beyond the sizes measured.
-	realChange = 0.03
-	// Beyond mostContention, something outside the stage is the limit.
-	mostContention = 0.25
 )
 
 // curve is what a tuple costs a stage, by its size. With one point it is DS2's model.
@@ -40,7 +38,8 @@ type point struct {
 func (p point) effective() float64 { return p.Cost * (1 + p.Shortfall) }
 
 func (c *curve) isSound() bool {
-	return c.Visits >= 0 && c.Hot >= 0 && c.Hot <= 1 && slices.IsSortedFunc(c.Points, func(a, b point) int { return a.Size - b.Size }) &&
+	return c.Visits >= 0 && c.Hot >= 0 && c.Hot <= 1 &&
+		slices.IsSortedFunc(c.Points, func(a, b point) int { return a.Size - b.Size }) &&
 		!slices.ContainsFunc(c.Points, func(p point) bool { return p.Size < 1 || p.Cost <= 0 || p.Shortfall < 0 })
 }
 
@@ -57,7 +56,8 @@ func (c *curve) place(size int) (i int, found bool) {
 	return i, found
 }
 
-// learn moves a size's point towards a measured one, and with a drift all others alike. It returns the factor of that.
+// learn moves a size's point towards a measured one. With drift, all other points move by the same
+// factor, which it returns.
 func (c *curve) learn(measured point, weight float64, drift bool) (factor float64, isNew bool) {
 	i, found := c.place(measured.Size)
 	if !found {
@@ -69,7 +69,8 @@ func (c *curve) learn(measured point, weight float64, drift bool) (factor float6
 	cpu := own.CPU + weight*(measured.CPU-own.CPU)
 	if drift {
 		for j := range c.Points {
-			c.Points[j].Cost, c.Points[j].CPU = c.Points[j].Cost*factor, c.Points[j].CPU*factor
+			c.Points[j].Cost *= factor
+			c.Points[j].CPU *= factor
 		}
 	} else {
 		own.Cost, factor = own.Cost*factor, 1
@@ -83,15 +84,16 @@ func (c *curve) rise() float64 {
 	last := c.Points[len(c.Points)-1]
 	// The nearest point that is far enough for the difference to be more than noise.
 	i, _ := slices.BinarySearchFunc(c.Points, last.Size*2/3+1, func(p point, size int) int { return p.Size - size })
-	if i == 0 || last.Cost < (1+realChange)*c.Points[i-1].Cost {
+	if i == 0 || last.Cost < (1+dataflow.MinCostChange)*c.Points[i-1].Cost {
 		return 0
 	}
 	from := c.Points[i-1]
 	each := (last.Cost - from.Cost) / float64(last.Size-from.Size)
-	return min(each, last.Cost*mostContention/(1+mostContention*float64(last.Size-1)))
+	return min(each, last.Cost*dataflow.MaxContention.Marginal(last.Size))
 }
 
-// at needs a point. Below the smallest size measured, a tuple is taken to get no cheaper.
+// at returns the cost at a size. The curve must have a point.
+// Below the smallest size measured, a tuple is taken to get no cheaper.
 func (c *curve) at(size int) float64 {
 	if last := c.Points[len(c.Points)-1]; size > last.Size {
 		return last.Cost + c.rise()*float64(size-last.Size)
@@ -101,16 +103,18 @@ func (c *curve) at(size int) float64 {
 		return c.Points[i].effective()
 	}
 	below, above := c.Points[i-1], c.Points[i]
-	return below.effective() + (above.effective()-below.effective())*float64(size-below.Size)/float64(above.Size-below.Size)
+	return below.effective() +
+		(above.effective()-below.effective())*float64(size-below.Size)/float64(above.Size-below.Size)
 }
 
-// nearest needs a point too.
+// nearest returns the point closest to a size. The curve must have one.
 func (c *curve) nearest(size int) point {
-	return slices.MinFunc(c.Points, func(a, b point) int { return max(a.Size-size, size-a.Size) - max(b.Size-size, size-b.Size) })
+	return slices.MinFunc(c.Points,
+		func(a, b point) int { return max(a.Size-size, size-a.Size) - max(b.Size-size, size-b.Size) })
 }
 
-// mostUseful returns the size that carries nine tenths of what any could.
-func (c *curve) mostUseful() int {
+// maxUseful returns the size that carries nine tenths of what any could.
+func (c *curve) maxUseful() int {
 	last, each := c.Points[len(c.Points)-1], c.rise()
 	if each == 0 {
 		return sizing.Unbounded

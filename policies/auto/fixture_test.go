@@ -32,7 +32,7 @@ func steps(pairs ...float64) (l sim.Load) {
 	return l
 }
 
-// world is a simulated cluster under the real loop. Each executor of its stage "work" takes 1,000 tuples a second.
+// world is a simulated cluster. Each executor of its stage "work" takes 1,000 tuples a second.
 type world struct {
 	sim.Cluster
 	jobs  []sim.Topology
@@ -40,18 +40,25 @@ type world struct {
 }
 
 func newWorld(length time.Duration, load sim.Load, executors int) *world {
-	w := &world{Cluster: sim.Cluster{Duration: length, Interval: 10 * time.Second, Seed: 1, Noise: 0.02, RestartPause: 30 * time.Second}, entry: config.DefaultTopology("*")}
+	w := &world{
+		Cluster: sim.Cluster{
+			Duration: length, Interval: 10 * time.Second, Seed: 1, Noise: 0.02, RestartPause: 30 * time.Second,
+		}, entry: config.DefaultTopology("*"),
+	}
 	w.entry.Mode, w.entry.Drain, w.entry.Goal.BacklogAge = config.Apply, new(w.RestartPause), time.Minute
 	w.jobs = []sim.Topology{{Name: "job", Workers: 1, MaxPending: 1000, Load: load, Components: []sim.Component{
 		{Name: "source", Executors: 1, Cost: 10 * time.Microsecond, CPU: 1, Selectivity: 1, Grouping: "shuffle"},
-		{Name: "work", Inputs: []string{"source"}, Executors: executors, Cost: time.Millisecond, CPU: 1, Selectivity: 1, Grouping: "shuffle"},
+		{
+			Name: "work", Inputs: []string{"source"}, Executors: executors, Cost: time.Millisecond, CPU: 1,
+			Selectivity: 1, Grouping: "shuffle",
+		},
 	}}}
 	return w
 }
 
 func (w *world) work() *sim.Component { return &w.jobs[0].Components[1] }
 
-type story struct {
+type result struct {
 	*testing.T
 	sim.Score
 	scores map[string]sim.Score
@@ -62,13 +69,19 @@ type story struct {
 	widest   int
 }
 
-func (w *world) run(t *testing.T) *story {
-	t.Helper()
+// setGoals gives the entry's goal to each topology that has none.
+func (w *world) setGoals() {
 	for i := range w.jobs {
 		if w.jobs[i].Goal.BacklogAge == 0 {
 			w.jobs[i].Goal = w.entry.Goal.ForPolicy()
 		}
 	}
+}
+
+// run drives the real loop, with the policy as its subprocess.
+func (w *world) run(t *testing.T) *result {
+	t.Helper()
+	w.setGoals()
 	e, c := sim.New(w.Cluster, w.jobs, monday), config.Default()
 	c.Interval, c.Plugins = w.Interval, map[string]config.Plugin{"auto": {Timeout: time.Minute}}
 	for _, job := range w.jobs {
@@ -80,7 +93,7 @@ func (w *world) run(t *testing.T) *story {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &story{T: t, reasons: map[string]bool{}}
+	s := &result{T: t, reasons: map[string]bool{}}
 	if err := loop.Drive(t.Context(), func(status api.Status) bool {
 		before := len(s.restarts)
 		s.last = status.Topologies["job"]
@@ -115,7 +128,7 @@ func within[T cmp.Ordered](s testing.TB, what string, got, least, most T) {
 	}
 }
 
-func (s *story) endsWith(reason plugins.Reason, text string) {
+func (s *result) endsWith(reason plugins.Reason, text string) {
 	s.Helper()
 	if d := s.last.Decision; d.Reason != string(reason) || !strings.Contains(d.Text, text) {
 		s.Errorf("it ends with [%s] %s; want [%s] %s", d.Reason, d.Text, reason, text)

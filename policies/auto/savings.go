@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const daysCounted = 7
@@ -19,19 +19,21 @@ type dayCost struct {
 	ExecutorHours float64 `json:"executor_hours"`
 }
 
-// countCost adds the time since the last look, pauses included. A long gap is left out.
-func (j *job) countCost(t *in.Topology, now time.Time) {
+// countCost adds the time since the last cycle, pauses included. A long gap is left out.
+func (j *job) countCost(t *instrumentation.Topology, now time.Time) {
 	elapsed, day := now.Sub(j.seen), now.Unix()/(24*3600)
-	if j.seen = now; elapsed <= 0 || elapsed > time.Hour || len(t.Components) == 0 {
+	j.seen = now
+	if elapsed <= 0 || elapsed > time.Hour || len(t.Components) == 0 {
 		return
 	}
 	if n := len(j.Days); n == 0 || j.Days[n-1].Day != day {
-		j.Days = append(slices.DeleteFunc(j.Days, func(d dayCost) bool { return d.Day <= day-daysCounted || d.Day > day }), dayCost{Day: day})
+		j.Days = append(slices.DeleteFunc(j.Days,
+			func(d dayCost) bool { return d.Day <= day-daysCounted || d.Day > day }), dayCost{Day: day})
 	}
 	today := &j.Days[len(j.Days)-1]
 	today.Hours += elapsed.Hours()
 	for i := range t.Components {
-		if c := &t.Components[i]; c.Role == in.Spout || c.Role == in.Bolt {
+		if c := &t.Components[i]; c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
 			today.ExecutorHours += float64(c.Active()) * elapsed.Hours()
 		}
 	}
@@ -44,12 +46,14 @@ type savings struct {
 	FixedPeak     float64 `json:"fixed_peak_executor_hours"`
 }
 
-func (r *round) savings() (s savings) {
-	for _, d := range r.Days {
-		s.Hours, s.ExecutorHours = s.Hours+d.Hours, s.ExecutorHours+d.ExecutorHours
+func (l *learned) savings(load float64, c *capacity) savings {
+	var hours, executorHours float64
+	for _, d := range l.Days {
+		hours += d.Hours
+		executorHours += d.ExecutorHours
 	}
-	peak := max(r.history.Peak(time.Duration(s.Hours*float64(time.Hour))), r.load.level)
-	return savings{rounded(s.Hours), rounded(s.ExecutorHours), rounded(s.Hours * float64(r.executorsFor(peak)))}
+	peak := max(l.history.Peak(time.Duration(hours*float64(time.Hour))), load)
+	return savings{rounded(hours), rounded(executorHours), rounded(hours * float64(c.executorsFor(peak)))}
 }
 
 func (s savings) String() string {
@@ -60,5 +64,7 @@ func (s savings) String() string {
 	if share < 0 {
 		way = "more"
 	}
-	return fmt.Sprintf("In the last %.0f hours it used %.0f executor-hours, %.0f%% %s than fixed sizes for that time's peak.", s.Hours, s.ExecutorHours, 100*math.Abs(share), way)
+	return fmt.Sprintf(
+		"In the last %.0f hours it used %.0f executor-hours, %.0f%% %s than fixed sizes for that time's peak.", s.Hours,
+		s.ExecutorHours, 100*math.Abs(share), way)
 }

@@ -3,13 +3,14 @@ package dhalion
 import (
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
 const (
-	// mostGrowth is the authors' bound on one step.
-	mostGrowth = 5
+	// maxGrowth is the authors' bound on one step.
+	maxGrowth = 5
 	// closeEnough keeps noise from counting as a shortfall.
 	closeEnough = 1.01
 	// goalMargin keeps a size for the goal from missing it by a hair.
@@ -29,10 +30,12 @@ func (d demand) met() bool { return d.must <= closeEnough }
 func (e *Evidence) spouts() []*Stage { return only(e.Stages, (*Stage).isSpout) }
 
 // intake sums up some spouts. offered is unknown if that of any is.
-func intake(spouts []*Stage) (done, backlog float64, offered in.Maybe[float64]) {
+func intake(spouts []*Stage) (done, backlog float64, offered instrumentation.Maybe[float64]) {
 	sum := 0.0
 	for _, s := range spouts {
-		done, backlog, sum = done+s.Rate(), backlog+s.Source.Backlog.Or(0), sum+s.Offered.Or(math.NaN())
+		done += s.Rate()
+		backlog += s.Source.Backlog.Or(0)
+		sum += s.Offered.Or(math.NaN())
 	}
 	return done, backlog, maybe(sum)
 }
@@ -62,7 +65,9 @@ func (e *Evidence) toCatchUp(arriving, waiting float64) demand {
 	if within == 0 {
 		return demand{arriving, arriving}
 	}
-	return demand{arriving + waiting/(2*within), arriving + (waiting+arriving*sizing.Pause(e.Topology).Seconds())/within}
+	return demand{
+		arriving + waiting/(2*within), arriving + (waiting+arriving*sizing.Pause(e.Topology).Seconds())/within,
+	}
 }
 
 func (s *Stage) secondsQueued() (longest float64) {
@@ -75,4 +80,6 @@ func (s *Stage) secondsQueued() (longest float64) {
 }
 
 // inputWaits reports whether a spout has more than a batch in transit waiting at its source.
-func (s *Stage) inputWaits() bool { return s.Source.Backlog.Or(0) > max(s.Offered.Or(0), 1) }
+func (s *Stage) inputWaits() bool {
+	return health.IsBacklogged(s.Source.Backlog.Or(0), s.Offered.Or(0))
+}

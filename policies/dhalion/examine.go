@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -31,7 +31,8 @@ func (r Recipe) examine(e *Evidence) conclusion {
 	for _, diagnoser := range r.Diagnosers {
 		for _, d := range diagnoser.Diagnose(e, first.symptoms) {
 			c := conclusion{Evidence: e, symptoms: first.symptoms, diagnosis: d}
-			if c.resolve(r.Resolvers); len(c.action.Targets) > 0 {
+			c.resolve(r.Resolvers)
+			if len(c.action.Targets) > 0 {
 				return c
 			} else if first.diagnosis.Cause == "" && c.action.Text != "" {
 				first = c
@@ -48,14 +49,17 @@ func (c *conclusion) resolve(resolvers []Resolver) {
 		if !slices.Contains(resolver.Treats, d.Cause) {
 			continue
 		}
-		kind, a := "action", c.makeSafe(resolver.Resolve(c.Evidence, d))
+		kind := "action"
+		a := c.makeSafe(resolver.Resolve(c.Evidence, d))
 		if len(a.Targets) == 0 {
 			kind = "no action"
 		} else if report, listed := c.blacklisted(resolver.Name, a); listed {
 			kind, a = "blacklisted", report
 		}
-		if treated = true; a.Text != "" {
-			c.answers = append(c.answers, plugins.Step{Kind: kind, Name: resolver.Name, Component: d.Component, Text: a.Text})
+		treated = true
+		if a.Text != "" {
+			c.answers = append(c.answers,
+				plugins.Step{Kind: kind, Name: resolver.Name, Component: d.Component, Text: a.Text})
 		}
 		if len(a.Targets) > 0 {
 			c.action = a
@@ -80,13 +84,16 @@ func (c conclusion) proposal() plugins.Proposal {
 	}
 	var texts []string
 	for _, part := range append(slices.Clone(d.Parts), d) {
-		p.Chain = append(append(p.Chain, steps(part.Symptoms)...), plugins.Step{Kind: "diagnosis", Name: string(part.Cause), Component: part.Component, Text: part.Text})
+		p.Chain = append(append(p.Chain, steps(part.Symptoms)...),
+			plugins.Step{Kind: "diagnosis", Name: string(part.Cause), Component: part.Component, Text: part.Text})
 		texts = append(texts, part.Text)
 	}
-	p.Reason, p.Text = cmp.Or(c.action.Reason, d.Cause), strings.Join(append(texts, c.action.Text), " ")
-	p.Chain, p.Findings = append(p.Chain, c.answers...), c.findings(p.Reason)
+	p.Reason = cmp.Or(c.action.Reason, d.Cause)
+	p.Text = strings.Join(append(texts, c.action.Text), " ")
+	p.Chain = append(p.Chain, c.answers...)
+	p.Findings = c.findings(p.Reason)
 	if done, _, offered := intake(c.spouts()); len(p.Targets) > 0 && d.each()[0].Factor > 1 {
-		p.Expect.Throughput = maybe(min(done*d.each()[0].Factor, offered.Or(done*mostGrowth)))
+		p.Expect.Throughput = maybe(min(done*d.each()[0].Factor, offered.Or(done*maxGrowth)))
 	}
 	return p
 }
@@ -100,7 +107,9 @@ func steps(symptoms []Symptom) (chain []plugins.Step) {
 
 func (c conclusion) findings(reason plugins.Reason) (findings []plugins.Finding) {
 	for _, s := range c.Stages {
-		f := plugins.Finding{Component: s.Name, Executors: len(s.Instances), Reason: plugins.Steady, Text: "No symptoms."}
+		f := plugins.Finding{
+			Component: s.Name, Executors: len(s.Instances), Reason: plugins.Steady, Text: "No symptoms.",
+		}
 		var names []string
 		for _, symptom := range c.symptoms {
 			if symptom.Component == s.Name {
@@ -112,7 +121,7 @@ func (c conclusion) findings(reason plugins.Reason) (findings []plugins.Finding)
 			f.Reason = reason
 		}
 		for _, t := range c.action.Targets {
-			if t.Knob == in.Executors && t.Subject == s.Name {
+			if t.Knob == instrumentation.Executors && t.Subject == s.Name {
 				f.Executors, f.Reason = int(t.To), reason
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -43,14 +43,14 @@ func (r Recipe) Policy() plugins.Policy { return newPolicy(r) }
 type policy struct {
 	recipe Recipe
 	// choose returns the pieces to use under some options.
-	choose func(in.Options) Recipe
-	// sensors are by the topology's ID, and records by its name.
-	sensors map[string]*sensor
-	records map[string]record
+	choose func(instrumentation.Options) Recipe
+	// trackers are by the topology's ID, and records by its name.
+	trackers map[string]*tracker
+	records  map[string]record
 }
 
 func newPolicy(r Recipe) *policy {
-	return &policy{recipe: r, choose: func(in.Options) Recipe { return r }, records: map[string]record{}}
+	return &policy{recipe: r, choose: func(instrumentation.Options) Recipe { return r }, records: map[string]record{}}
 }
 
 func (p *policy) Describe() plugins.Description {
@@ -77,56 +77,59 @@ func (p *policy) Describe() plugins.Description {
 		add(piece.Options)
 		d.Knobs = append(d.Knobs, piece.Knobs...)
 	}
-	if slices.Contains(d.Knobs, in.Executors) {
-		d.Knobs = append(d.Knobs, in.Width)
+	if slices.Contains(d.Knobs, instrumentation.Executors) {
+		d.Knobs = append(d.Knobs, instrumentation.Width)
 	}
 	slices.Sort(d.Knobs)
 	d.Knobs = slices.Compact(d.Knobs)
 	return d
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
-	now, before := snapshot.TakenAt, p.sensors
-	p.sensors = make(map[string]*sensor, len(snapshot.Topologies))
-	cluster := sizing.Survey(snapshot.Nodes)
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
+	now, before := snapshot.TakenAt, p.trackers
+	p.trackers = make(map[string]*tracker, len(snapshot.Topologies))
+	cluster := sizing.NewCluster(snapshot.Nodes)
 	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
-		if p.sensors[t.ID] = before[t.ID]; p.sensors[t.ID] == nil {
-			p.sensors[t.ID] = &sensor{}
+		p.trackers[t.ID] = before[t.ID]
+		if p.trackers[t.ID] == nil {
+			p.trackers[t.ID] = &tracker{}
 		}
 		proposals[i] = p.propose(t, cluster, now)
 		sizing.SpreadByWidth(t, &proposals[i])
-		p.sensors[t.ID].futility.Restrain(t, now, &proposals[i])
+		p.trackers[t.ID].widthLimiter.Limit(t, now, &proposals[i])
 	}
 	maps.DeleteFunc(p.records, func(_ string, r record) bool { return now.Sub(r.Seen) > recordsKept })
 	return proposals, nil
 }
 
-func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+func (p *policy) propose(whole *instrumentation.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	t, widths := sizing.Narrowed(whole)
-	sensor, recipe := p.sensors[t.ID], p.choose(t.Options)
-	if proposal, pressed := sensor.memory.Check(whole, cluster, now); pressed {
-		sensor.samples = nil
+	tracker, recipe := p.trackers[t.ID], p.choose(t.Options)
+	if proposal, pressed := tracker.memory.Check(whole, cluster, now); pressed {
+		tracker.samples = nil
 		return proposal
 	}
-	if why := sizing.Unread(t); why != "" {
-		sensor.samples = nil
+	if why := sizing.MissingReadings(t); why != "" {
+		tracker.samples = nil
 		return plugins.Hold(t.ID, plugins.NoData, "%s", why)
 	}
 	if why := t.HeldBack(); why != "" {
-		sensor.samples = nil
+		tracker.samples = nil
 		return plugins.Hold(t.ID, plugins.Throttled, "%s", why)
 	}
 	if recipe.needsGoal && t.Goal.Throughput == 0 {
-		return plugins.Hold(t.ID, reasonNoGoal, "%s tunes for goal.throughput, and this topology has none.", recipe.Name)
+		return plugins.Hold(t.ID, reasonNoGoal, "%s tunes for goal.throughput, and this topology has none.",
+			recipe.Name)
 	}
 
 	confirm := t.Options.Duration(optionConfirm)
-	sensor.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
-	samples, lasted := sensor.relevant(confirm)
+	tracker.add(takeSample(t, now), max(t.Options.Duration(optionWindow), confirm))
+	samples, lasted := tracker.relevant(confirm)
 	if len(samples) == 0 {
-		return plugins.Hold(t.ID, sizing.Confirming, "Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
+		return plugins.Hold(t.ID, plugins.Confirming,
+			"Waiting for %s of readings in its present condition; there are %s.", confirm, lasted.Round(time.Second))
 	}
 	e := gather(t, samples)
 	e.cluster, _ = cluster.UsableBy(whole)
@@ -135,17 +138,21 @@ func (p *policy) propose(whole *in.Topology, cluster sizing.Cluster, now time.Ti
 	proposal := recipe.examine(e).proposal()
 	proposal.Targets = widths.Translate(t, proposal.Targets)
 	if left := pauseLeft(t, now); left > 0 && slices.ContainsFunc(proposal.Targets, sizing.Restarts) {
-		if proposal.Targets = slices.DeleteFunc(proposal.Targets, sizing.Restarts); len(proposal.Targets) == 0 {
-			proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, reasonPausing
+		proposal.Targets = slices.DeleteFunc(proposal.Targets, sizing.Restarts)
+		if len(proposal.Targets) == 0 {
+			proposal.Targets = nil
+			proposal.Expect = plugins.Effect{}
+			proposal.Reason = reasonPausing
 		}
-		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " + proposal.Text
+		proposal.Text = "The pause after the last action lasts another " + left.Round(time.Second).String() + ". " +
+			proposal.Text
 	}
 	return proposal
 }
 
-func pauseLeft(t *in.Topology, now time.Time) time.Duration {
+func pauseLeft(t *instrumentation.Topology, now time.Time) time.Duration {
 	for _, o := range slices.Backward(t.Outcomes) {
-		if o.Result != in.Failed {
+		if o.Result != instrumentation.Failed {
 			return o.At.Add(t.Options.Duration(optionPause)).Sub(now)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -19,10 +19,11 @@ func (e *Evidence) makeSafe(a Action) Action {
 	targets := e.widths.Untranslate(e.Topology, safe)
 	switch {
 	case len(targets) > 0:
-		a.Targets, a.Text = targets, strings.TrimSpace(describe(targets)+" "+held)
+		a.Targets = targets
+		a.Text = strings.TrimSpace(describe(targets) + " " + held)
 		return a
-	case slices.ContainsFunc(a.Targets, func(t in.Target) bool { return t.To > t.From }):
-		return Action{Reason: sizing.UnsafeResize, Text: held}
+	case slices.ContainsFunc(a.Targets, func(t instrumentation.Target) bool { return t.To > t.From }):
+		return Action{Reason: plugins.UnsafeResize, Text: held}
 	}
 	return Action{Reason: plugins.Steady, Text: held}
 }

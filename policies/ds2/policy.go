@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -17,16 +17,16 @@ import (
 func New() plugins.Policy { return &policy{} }
 
 type policy struct {
-	memories map[string]*memory
+	states map[string]*topologyState
 }
 
-// memory is what is kept of a topology between cycles. It is soon learned again,
+// topologyState is what is kept of a topology between cycles. It is soon learned again,
 // so it is not worth handing to another process.
-type memory struct {
-	observer    dataflow.Observer
-	peak        peak
-	contentions []contention
-	futility    sizing.Futility
+type topologyState struct {
+	observer     dataflow.Observer
+	peak         peak
+	contentions  []contention
+	widthLimiter sizing.WidthLimiter
 	// The readings have called for a change in this direction ever since the window
 	// from firstStart to firstEnd.
 	direction            dataflow.Direction
@@ -39,23 +39,26 @@ func (*policy) Describe() plugins.Description {
 	return plugins.Description{
 		Name: "ds2", Version: "1",
 		Summary: "Sizes all stages at once from their useful time.",
-		Knobs:   []in.Knob{in.Executors, in.Workers, in.Width},
+		Knobs:   []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers, instrumentation.Width},
 		Options: []plugins.Option{
 			{
-				Name: "target_utilization", Kind: plugins.Number, Default: 0.8, Min: in.Known(0.05), Max: in.Known(1.0),
+				Name: "target_utilization", Kind: plugins.Number, Default: 0.8, Min: instrumentation.Known(0.05),
+				Max:     instrumentation.Known(1.0),
 				Summary: "How busy the busiest executor of a stage should be.",
 			},
 			{
-				Name: "catch_up", Kind: plugins.Duration, Default: "5m", Min: in.Known(0.0),
+				Name: "catch_up", Kind: plugins.Duration, Default: "5m", Min: instrumentation.Known(0.0),
 				Summary: "The time in which to drain a backlog. 0s ignores the backlog.",
 			},
 			{
-				Name: "confirm", Kind: plugins.Duration, Default: "15s", Min: in.Known(0.0),
+				Name: "confirm", Kind: plugins.Duration, Default: "15s", Min: instrumentation.Known(0.0),
 				Summary: "How long the readings must call for a change before it is proposed.",
 			},
 			{
-				Name: "growth_step", Kind: plugins.Number, Default: 2.0, Min: in.Known(1.1), Max: in.Known(10.0),
-				Summary: "The multiple of its present rate for which a held-back spout is sized when its demand is unknown.",
+				Name: "growth_step", Kind: plugins.Number, Default: 2.0, Min: instrumentation.Known(1.1),
+				Max: instrumentation.Known(10.0),
+				Summary: "The multiple of its present rate for which a held-back spout is sized when its demand " +
+					"is unknown.",
 			},
 		},
 	}
@@ -71,41 +74,42 @@ type options struct {
 	catchUp, confirm time.Duration
 }
 
-func readOptions(t *in.Topology) options {
+func readOptions(t *instrumentation.Topology) options {
 	o := t.Options
 	target := o.Number("target_utilization")
 	margin := min((1-target)/2, target/8)
 	high := target + margin
 	// A higher target is the operator's own choice of headroom.
-	if !t.HasGoal() && target < in.MaxBusy {
-		high = min(high, in.MaxBusy)
+	if !t.HasGoal() && target < instrumentation.MaxBusy {
+		high = min(high, instrumentation.MaxBusy)
 	}
 	return options{
 		Margins: dataflow.Margins{Target: target, High: high, GrowthStep: o.Number("growth_step")},
-		low:     target - margin, catchingUp: target + margin, catchUp: o.Duration("catch_up"), confirm: o.Duration("confirm"),
+		low:     target - margin, catchingUp: target + margin, catchUp: o.Duration("catch_up"),
+		confirm: o.Duration("confirm"),
 	}
 }
 
-func (p *policy) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
-	memories := make(map[string]*memory, len(snapshot.Topologies))
+func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
+	states := make(map[string]*topologyState, len(snapshot.Topologies))
 	proposals := make([]plugins.Proposal, 0, len(snapshot.Topologies))
-	cluster := sizing.Survey(snapshot.Nodes)
+	cluster := sizing.NewCluster(snapshot.Nodes)
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
-		m := p.memories[t.ID]
+		m := p.states[t.ID]
 		if m == nil {
-			m = &memory{}
+			m = &topologyState{}
 		}
-		memories[t.ID] = m
+		states[t.ID] = m
 		proposals = append(proposals, m.propose(t, cluster, snapshot.TakenAt))
 		sizing.SpreadByWidth(t, &proposals[i])
-		m.futility.Restrain(t, snapshot.TakenAt, &proposals[i])
+		m.widthLimiter.Limit(t, snapshot.TakenAt, &proposals[i])
 	}
-	p.memories = memories
+	p.states = states
 	return proposals, nil
 }
 
-func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
+func (m *topologyState) propose(t *instrumentation.Topology, cluster sizing.Cluster, now time.Time) plugins.Proposal {
 	o := readOptions(t)
 	g, latest, hold := m.observer.Observe(t, cluster, now)
 	p := &sizer{options: o}
@@ -116,16 +120,19 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 		m.direction, m.tooWide = dataflow.Stay, time.Time{}
 		return hold
 	}
-	p.ahead = m.peak.ration(p.Sources, p.Mean.End, g.Limits)
+	p.ahead = m.peak.growthFactor(p.Sources, p.Mean.End, g.Limits)
 	p.size()
 
 	if p.Direction != m.direction {
-		m.direction, m.firstStart, m.firstEnd = p.Direction, now.Add(-latest.Window), latest.End
+		m.direction = p.Direction
+		m.firstStart = now.Add(-latest.Window)
+		m.firstEnd = latest.End
 	}
-	proposal := p.Explain(p.rationing()...)
+	proposal := p.Explain(p.growthRemarks()...)
 	proposal.Outlook = p.outlook()
-	// While it keeps up there is no hurry, and a young average is still mostly noise.
-	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() && p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
+	// While the topology keeps up, growth waits until the average has enough readings.
+	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() &&
+		p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
 	restartWaits := p.Direction != dataflow.Stay && (unhurried || !m.confirmed(latest, now, o.confirm))
 	if !slices.ContainsFunc(p.Stages, func(s dataflow.StagePlan) bool { return s.Width == dataflow.Shrink }) {
 		m.tooWide = time.Time{}
@@ -134,7 +141,7 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	}
 	narrowingWaits := !m.tooWide.IsZero() && now.Sub(m.tooWide) < o.confirm
 	// Widening costs nothing, and so waits for nothing.
-	proposal.Targets = slices.DeleteFunc(proposal.Targets, func(t in.Target) bool {
+	proposal.Targets = slices.DeleteFunc(proposal.Targets, func(t instrumentation.Target) bool {
 		if sizing.Restarts(t) {
 			return restartWaits
 		}
@@ -143,7 +150,9 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 	switch {
 	case !restartWaits && !narrowingWaits:
 	case len(proposal.Targets) == 0:
-		proposal.Targets, proposal.Expect, proposal.Reason = nil, plugins.Effect{}, sizing.Confirming
+		proposal.Targets = nil
+		proposal.Expect = plugins.Effect{}
+		proposal.Reason = plugins.Confirming
 		proposal.Text = "Waiting to see if this lasts. " + proposal.Text
 	default:
 		proposal.Text += " A part of that waits to see if this lasts."
@@ -154,7 +163,7 @@ func (m *memory) propose(t *in.Topology, cluster sizing.Cluster, now time.Time) 
 // confirmed is false, however long the windows, for one in which the load moved:
 // it shows neither the old load nor the new. If the load goes on moving, the
 // next window must do.
-func (m *memory) confirmed(latest dataflow.Sample, now time.Time, confirm time.Duration) bool {
+func (m *topologyState) confirmed(latest dataflow.Sample, now time.Time, confirm time.Duration) bool {
 	mostlyNew := latest.End.Sub(m.firstEnd) >= latest.Window*3/4
 	return confirm == 0 || now.Sub(m.firstStart) >= confirm && (!m.observer.Average.Straddles || mostlyNew)
 }

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 )
@@ -27,49 +27,57 @@ type worker struct {
 type scheduler struct {
 	plugins.Description
 	// divide gets one class's workers, and the class's share of the weights there.
-	divide    func(o in.Options, m sharing.Machine, share float64, workers []worker) []float64
+	divide    func(o instrumentation.Options, m sharing.Machine, share float64, workers []worker) []float64
 	tolerance float64
 }
 
 // WRR returns weighted round robin: each class has a fixed part of a machine, in which its workers take turns.
 func WRR() plugins.Policy {
 	return scheduler{
-		Description: plugins.Description{Name: "wrr", Summary: "Caps each class at a fixed share of a machine, by its weight.", Knobs: []in.Knob{in.Cap}},
-		divide:      takeTurns, tolerance: 0.05,
+		Description: plugins.Description{
+			Name: "wrr", Summary: "Caps each class at a fixed share of a machine, by its weight.",
+			Knobs: []instrumentation.Knob{instrumentation.Cap},
+		},
+		divide: takeTurns, tolerance: 0.05,
 	}
 }
 
-// takeTurns gives each what it wants, or an equal part of what the more modest leave. What is left over is room to grow.
-func takeTurns(_ in.Options, m sharing.Machine, share float64, workers []worker) []float64 {
+// takeTurns gives each what it wants, or an equal part of what the more modest leave.
+// What is left over is room to grow.
+func takeTurns(_ instrumentation.Options, m sharing.Machine, share float64, workers []worker) []float64 {
 	const headroom = 1.2
 	caps := make([]float64, len(workers))
 	for i, w := range workers {
-		if caps[i] = headroom * w.used; w.throttled {
+		caps[i] = headroom * w.used
+		if w.throttled {
 			caps[i] = m.Cores
 		}
 	}
 	left := sharing.Fill(caps, share*m.Cores)
 	for i := range caps {
-		caps[i] = max(caps[i]+left/float64(len(caps)), in.LeastCap)
+		caps[i] = max(caps[i]+left/float64(len(caps)), instrumentation.LeastCap)
 	}
 	return caps
 }
 
-// CBWFQ returns class-based weighted fair queuing: classes share a machine by weight, and each may use what the others leave.
+// CBWFQ returns class-based weighted fair queuing:
+// classes share a machine by weight, and each may use what the others leave.
 func CBWFQ() plugins.Policy {
 	return scheduler{
 		Description: plugins.Description{
-			Name: "cbwfq", Summary: "Weighs each class's workers so that the classes share a machine by their weights.", Knobs: []in.Knob{in.Weight},
+			Name: "cbwfq", Summary: "Weighs each class's workers so that the classes share a machine by their weights.",
+			Knobs: []instrumentation.Knob{instrumentation.Weight},
 			Options: []plugins.Option{{
 				Name: "pooled", Kind: plugins.Flag, Default: true,
-				Summary: "Divides a class's weight among the workers that have work, as one queue would. Otherwise it is divided among all.",
+				Summary: "Divides a class's weight among the workers that have work, as one queue would. " +
+					"Otherwise it is divided among all.",
 			}},
 		},
 		divide: weighFairly, tolerance: 0.1,
 	}
 }
 
-func weighFairly(o in.Options, m sharing.Machine, share float64, workers []worker) []float64 {
+func weighFairly(o instrumentation.Options, m sharing.Machine, share float64, workers []worker) []float64 {
 	among := float64(len(workers))
 	if o.Flag("pooled") {
 		among = 0
@@ -79,7 +87,8 @@ func weighFairly(o in.Options, m sharing.Machine, share float64, workers []worke
 	}
 	// Together they weigh as much as four threads on each core.
 	weight := 4 * m.Cores * share / max(among, 1)
-	return slices.Repeat([]float64{min(max(weight, in.LeastWeight), in.MostWeight)}, len(workers))
+	return slices.Repeat([]float64{min(max(weight, instrumentation.LeastWeight), instrumentation.MostWeight)},
+		len(workers))
 }
 
 func (s scheduler) Describe() plugins.Description {
@@ -87,11 +96,13 @@ func (s scheduler) Describe() plugins.Description {
 	return s.Description
 }
 
-func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+func (s scheduler) Propose(_ context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	all := snapshot.Topologies
-	proposals, wishes := make([]plugins.Proposal, len(all)), make([]sharing.Wishes, len(all))
+	proposals := make([]plugins.Proposal, len(all))
+	desired := make([]sharing.Desired, len(all))
 	for i := range all {
-		why := cmp.Or(sharing.Unmeasured(&all[i]), "It has no share: that takes the probe, the machine's cores, and beside others mode apply.")
+		why := cmp.Or(sharing.Unmeasured(&all[i]),
+			"It has no share: that takes the probe, the machine's cores, and beside others mode apply.")
 		proposals[i] = plugins.Hold(all[i].ID, plugins.NoData, "%s", why)
 	}
 	for _, m := range sharing.Machines(snapshot, func(i int) bool {
@@ -105,35 +116,37 @@ func (s scheduler) Propose(_ context.Context, snapshot in.Snapshot) ([]plugins.P
 			if m.Cores == 0 {
 				break
 			}
-			workers, share := make([]worker, len(class.Seats)), class.Weight/weights
-			for i, seat := range class.Seats {
-				workers[i] = measure(&all[seat.Topology], seat.Worker)
+			workers := make([]worker, len(class.Workers))
+			share := class.Weight / weights
+			for i, ref := range class.Workers {
+				workers[i] = measure(&all[ref.Topology], ref.Worker)
 			}
-			for i, value := range s.divide(all[class.Seats[0].Topology].Options, m, share, workers) {
-				seat := class.Seats[i]
-				t := &all[seat.Topology]
-				wishes[seat.Topology].Add(t, s.Knobs[0], t.Workers[seat.Worker].ID, value, s.tolerance)
-				proposals[seat.Topology].Reason = reasonShared
-				proposals[seat.Topology].Text = fmt.Sprintf("Its class has %.0f%% of %s, for %d of the workers there.", 100*share, m.Name, len(workers))
+			for i, value := range s.divide(all[class.Workers[0].Topology].Options, m, share, workers) {
+				ref := class.Workers[i]
+				t := &all[ref.Topology]
+				desired[ref.Topology].Add(t, s.Knobs[0], t.Workers[ref.Worker].ID, value, s.tolerance)
+				proposals[ref.Topology].Reason = reasonShared
+				proposals[ref.Topology].Text = fmt.Sprintf("Its class has %.0f%% of %s, for %d of the workers there.",
+					100*share, m.Name, len(workers))
 			}
 		}
 	}
 	for i := range all {
 		if proposals[i].Reason == reasonShared {
-			proposals[i].Targets = wishes[i].Changes(&all[i], s.Knobs)
+			proposals[i].Targets = desired[i].Changes(&all[i], s.Knobs)
 		}
 	}
 	return proposals, nil
 }
 
-func measure(t *in.Topology, place int) worker {
+func measure(t *instrumentation.Topology, place int) worker {
 	w := worker{used: t.Workers[place].CPU.Or(0)}
 	for i := range t.Components {
 		for _, e := range t.Components[i].Executors {
 			if r := e.Reading; r != nil && e.Worker == t.Workers[place].ID {
 				w.throttled = w.throttled || r.Throttled.Or(0) > 0.02
 				// A spout's useful time may be a wait for input.
-				if t.Components[i].Role != in.Spout {
+				if t.Components[i].Role != instrumentation.Spout {
 					w.runnable += r.Useful.Or(0)
 				}
 			}

@@ -4,11 +4,11 @@ import "math"
 
 const (
 	// A line is fitted through about so many cycles, and believed from the other number on.
-	interferenceMemory, leastCycles = 60, 10
+	interferenceMemory, minCycles = 60, 10
 	// The neighbours' load must have varied by this share of a machine, and explain so much of the cost.
-	leastVariation, leastCorrelation = 0.05, 0.7
-	// leastToll is the least rise in cost, from an empty machine to a full one, that counts.
-	leastToll = 0.15
+	minVariation, minCorrelation = 0.05, 0.7
+	// minCostRise is the least rise in cost, from an empty machine to a full one, that counts.
+	minCostRise = 0.15
 )
 
 // interference fits a topology's CPU time per tuple to its neighbours' load, with which it shares caches and memory.
@@ -29,25 +29,30 @@ func (f *interference) observe(m *model) {
 		working, load = working+w.working, load+w.working*w.neighbours
 	}
 	latest, planned := m.costs()
-	if f.plannedCost = planned; working == 0 || latest == 0 {
+	f.plannedCost = planned
+	if working == 0 || latest == 0 {
 		return
 	}
 	// Workers' readings do not cover the same time, so while the load jumps it is paired with the wrong cost.
 	jump := math.Abs(load/working - f.lastLoad)
-	if f.lastLoad = load / working; jump > 2*leastVariation {
+	f.lastLoad = load / working
+	if jump > 2*minVariation {
 		return
 	}
 	f.samples++
-	weight, x, y := 1/min(f.samples, interferenceMemory), f.lastLoad-f.load, latest-f.cost
+	weight := 1 / min(f.samples, interferenceMemory)
+	x := f.lastLoad - f.load
+	y := latest - f.cost
 	f.load, f.cost = f.load+weight*x, f.cost+weight*y
 	f.loadSquares = (1 - weight) * (f.loadSquares + weight*x*x)
 	f.costSquares = (1 - weight) * (f.costSquares + weight*y*y)
 	f.mix = (1 - weight) * (f.mix + weight*x*y)
-	// Protection keeps the load steady, which must not make it forget.
-	if f.samples < leastCycles || f.loadSquares < leastVariation*leastVariation {
+	// Protection keeps the neighbours' load steady, and the fit must survive that.
+	if f.samples < minCycles || f.loadSquares < minVariation*minVariation {
 		return
 	}
-	if f.slope = f.mix / f.loadSquares; f.mix < leastCorrelation*math.Sqrt(f.loadSquares*f.costSquares) || f.slope < leastToll*f.cost {
+	f.slope = f.mix / f.loadSquares
+	if f.mix < minCorrelation*math.Sqrt(f.loadSquares*f.costSquares) || f.slope < minCostRise*f.cost {
 		f.slope = 0
 	}
 }
@@ -61,7 +66,8 @@ func (m *model) costs() (latest, planned float64) {
 		if s.source != nil {
 			input += s.expected
 		}
-		if planned += s.expected * s.cpu; s.now.rate > 0 {
+		planned += s.expected * s.cpu
+		if s.now.rate > 0 {
 			latest += s.expected * s.now.cpu / s.now.rate
 		} else {
 			latest += s.expected * s.cpu

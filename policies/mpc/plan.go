@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/policies/forecast"
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
+	"github.com/weir-sidecar/weir/policies/internal/forecast"
+	"github.com/weir-sidecar/weir/policies/internal/queueing"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
-	"github.com/weir-sidecar/weir/policies/queueing"
 )
 
 const (
@@ -17,25 +18,27 @@ const (
 	usualDelay, usualShare = time.Second, 0.99
 	// trustAfter is the cycles over which the stages' shares go from equal to those of their service times.
 	trustAfter = 10
-	// growthStep is how much more than it gets through a source is taken to have while it is held back, and nothing gauges it.
+	// growthStep is how much more than it gets through a source is taken to have while it is held back, and
+	// nothing gauges it.
 	growthStep = 1.5
 	// narrowAfter is the cycles for which fewer threads must have been enough.
-	narrowAfter              = 3
-	boostUp, boostDown       = 1.15, 0.97
-	mostBoost, loosestMargin = 2, 0.2
+	narrowAfter             = 3
+	boostUp, boostDown      = 1.15, 0.97
+	maxBoost, loosestMargin = 2, 0.2
 )
 
 // goal is what a share of the tuples may take, in seconds: inside the topology, and before that at the source.
 type goal struct {
 	share, inside, atSource float64
 	// measured is the delay now, and late is set if that is too long.
-	measured in.Maybe[time.Duration]
+	measured instrumentation.Maybe[time.Duration]
 	late     bool
 }
 
 // need is a stage's part of the plan. Rates are of its input.
 type need struct {
-	// expected is the forecast for the first step. planned is enough for the whole horizon, backlog included, and margin allows for error.
+	// expected is the forecast for the first step.
+	// planned is enough for the whole horizon, backlog included, and margin allows for error.
 	expected, planned, margin float64
 	// path is the longest service from a source through it, and depth the most stages.
 	path  float64
@@ -66,14 +69,15 @@ type worker struct {
 	protecting bool
 }
 
-func goalOf(t *in.Topology) goal {
+func goalOf(t *instrumentation.Topology) goal {
 	delay := cmp.Or(t.Class.Delay, usualDelay).Seconds()
 	g := goal{share: cmp.Or(t.Class.Share, usualShare), inside: delay / 2, atSource: delay / 2}
 	g.measured = t.Delay(g.share)
 	g.late = t.Class.Delay > 0 && g.measured.Or(0) > t.Class.Delay
 	for i, bound := range t.Goal.Latency {
 		if seconds := bound.Bound.Seconds(); i == 0 && t.Class.Delay == 0 || seconds < g.inside {
-			g.inside, g.share = seconds, max(bound.Quantile, t.Class.Share)
+			g.inside = seconds
+			g.share = max(bound.Quantile, t.Class.Share)
 		}
 		g.late = g.late || t.Latency.Quantile(bound.Quantile).Or(0) > bound.Bound
 	}
@@ -84,9 +88,10 @@ func goalOf(t *in.Topology) goal {
 }
 
 func (m *model) plan(step float64) {
-	// More is of no use to one that does not get what it claims.
-	if m.goal = goalOf(m.Topology); m.late && !m.short {
-		m.boost = min(m.boost*boostUp, mostBoost)
+	// A larger boost would not help a topology that already gets less CPU than it claims.
+	m.goal = goalOf(m.Topology)
+	if m.late && !m.short {
+		m.boost = min(m.boost*boostUp, maxBoost)
 	} else {
 		m.boost = max(m.boost*boostDown, 1)
 	}
@@ -116,21 +121,25 @@ func (m *model) predict(step float64) {
 		for _, from := range s.senders {
 			sender := &m.stages[from]
 			factor := s.gain * sender.selectivity
-			s.expected, s.planned, s.margin = s.expected+factor*sender.expected, s.planned+factor*sender.planned, s.margin+factor*sender.margin
+			s.expected += factor * sender.expected
+			s.planned += factor * sender.planned
+			s.margin += factor * sender.margin
 		}
-		if c.Role != in.Spout {
-			// Its own queue must go too.
+		if c.Role != instrumentation.Spout {
+			// The stage must also drain its own queue.
 			s.planned = max(s.planned, s.expected+s.now.Queue.Or(0)/(step+m.inside))
 		}
 	}
 }
 
-// lookAhead finds the least steady rate at which nothing waits too long in any step, and the backlog is gone by the last.
+// lookAhead finds the least steady rate at which nothing waits too long in any step, and the backlog is
+// gone by the last.
 func (n *need) lookAhead(points []forecast.Point, backlog float64, g goal, step float64) {
 	for k, point := range points {
 		rate, slack := max(point.Mean, 0), g.atSource
 		if k == 0 {
-			n.expected, n.margin = rate, max(0, point.Quantile(g.share)-point.Mean)
+			n.expected = rate
+			n.margin = max(0, point.Quantile(g.share)-point.Mean)
 		}
 		if k == len(points)-1 {
 			slack = 0
@@ -141,12 +150,11 @@ func (n *need) lookAhead(points []forecast.Point, backlog float64, g goal, step 
 }
 
 func (m *model) isHeldBack(i int) bool {
-	const saturated = 0.9
 	r := &m.stages[i].now
-	if m.Components[i].Role == in.Spout {
-		return r.Blocked.Or(0) > max(noticeable, r.Idle.Or(0))
+	if m.Components[i].Role == instrumentation.Spout {
+		return health.IsHeldBack(r.Activity)
 	}
-	return r.Busiest.Or(0)+r.Throttled.Or(0) > saturated || r.Blocked.Or(0) > noticeable
+	return r.Busiest.Or(0)+r.Throttled.Or(0) > health.Saturated || r.Blocked.Or(0) > health.Noticeable
 }
 
 // splitGoal gives the stages shares that add up to no more than the goal along any path.
@@ -157,9 +165,10 @@ func (m *model) splitGoal() {
 		s := &m.stages[i]
 		s.path, s.depth = 0, 0
 		for _, from := range s.senders {
-			s.path, s.depth = max(s.path, m.stages[from].path), max(s.depth, m.stages[from].depth)
+			s.path = max(s.path, m.stages[from].path)
+			s.depth = max(s.depth, m.stages[from].depth)
 		}
-		if m.Components[i].Role != in.Spout {
+		if m.Components[i].Role != instrumentation.Spout {
 			s.path, s.depth = s.path+s.service(), s.depth+1
 		}
 		longest, deepest = max(longest, s.path), max(deepest, s.depth)
@@ -167,7 +176,8 @@ func (m *model) splitGoal() {
 	trust := min(float64(m.cycles-1)/trustAfter, 1)
 	for i := range m.stages {
 		s := &m.stages[i]
-		if s.allowed = m.inside / float64(deepest); longest > 0 {
+		s.allowed = m.inside / float64(deepest)
+		if longest > 0 {
 			s.allowed += trust * (m.inside*s.service()/longest - s.allowed)
 		}
 	}
@@ -175,32 +185,38 @@ func (m *model) splitGoal() {
 
 // station is one executor, since each has its own queue.
 func (s *stage) station(rate, service float64) queueing.Station {
-	return queueing.Station{Rate: rate, Service: time.Duration(service * float64(time.Second)), Servers: 1, ArrivalVariation: s.arrivalSpread, ServiceVariation: s.serviceSpread}
+	return queueing.Station{
+		Rate: rate, Service: time.Duration(service * float64(time.Second)), Servers: 1,
+		ArrivalVariation: s.arrivalSpread, ServiceVariation: s.serviceSpread,
+	}
 }
 
-// meets reports whether the wait leaves time for the service. Where that alone is too long, it asks for a wait that is no longer.
+// meets reports whether the wait leaves time for the service.
+// Where that alone is too long, it asks for a wait that is no longer.
 func (s *stage) meets(station queueing.Station, share float64) bool {
 	wait, bounded := station.Wait(share).Get()
 	return bounded && wait.Seconds() <= max(s.allowed-s.service(), min(s.service(), s.allowed))
 }
 
-func (m *model) canNarrow(c *in.Component) bool {
+func (m *model) canNarrow(c *instrumentation.Component) bool {
 	return c.Narrowable && c.Unmeasurable == "" && !slices.Contains(m.Limits.Excluded, c.Name)
 }
 
 func (m *model) countThreads(i int, step float64) {
 	s, c := &m.stages[i], &m.Components[i]
-	most, busiest := len(c.Executors), cmp.Or(m.Options.Number("max_utilization"), 1)
+	most := len(c.Executors)
+	busiest := cmp.Or(m.Options.Number("max_utilization"), 1)
 	if !m.HasGoal() {
-		busiest = min(busiest, in.MaxBusy)
+		busiest = min(busiest, instrumentation.MaxBusy)
 	}
-	if s.threads = most; !s.measured || most == 0 || s.service() == 0 {
+	s.threads = most
+	if !s.measured || most == 0 || s.service() == 0 {
 		return
 	}
 	// One executor's part of the input, with all of them at work.
 	part, service := max(s.now.hottest, 1/float64(most)), s.service()
 	switch {
-	case c.Role == in.Spout || c.Unmeasurable != "":
+	case c.Role == instrumentation.Spout || c.Unmeasurable != "":
 		// Its useful time may be a wait for input, or on other threads.
 		part, service = 1/float64(most), s.cpu
 	case c.Narrowable:
@@ -243,18 +259,20 @@ func (s *stage) inProportion(threads int, step float64) int {
 // claim adds a stage's CPU to its workers'. Cores that threads could not use are not claimed.
 func (m *model) claim(i int) {
 	s, c := &m.stages[i], &m.Components[i]
-	if s.cores = 0; s.planned == 0 || s.threads == 0 {
+	s.cores = 0
+	if s.planned == 0 || s.threads == 0 {
 		return
 	}
 	// Its cores serve like one fast executor, which must have enough to spare for the queue's sake.
-	spare := noticeable
-	for spare < 1-loosestMargin && c.Role != in.Spout && !s.meets(s.station(s.planned, max((1-spare)/s.planned, 1e-9)), m.share) {
+	spare := health.Noticeable
+	for spare < 1-loosestMargin && c.Role != instrumentation.Spout &&
+		!s.meets(s.station(s.planned, max((1-spare)/s.planned, 1e-9)), m.share) {
 		spare *= 2
 	}
 	s.cores = s.planned * min(m.reach, 1) * s.cpu
 	margin := s.margin*s.cpu + s.cores*spare/(1-spare)
 	executors := c.Executors
-	if m.canNarrow(c) && slices.Contains(m.Knobs, in.Width) {
+	if m.canNarrow(c) && slices.Contains(m.Knobs, instrumentation.Width) {
 		executors = executors[:s.threads]
 	}
 	for _, e := range executors {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// mostModelled bounds the trials in the models, whose cost is cubic.
-	mostModelled = 80
+	// maxModelled bounds the trials in the models, whose cost is cubic.
+	maxModelled = 80
 	// Of a space that is too large to list, so many points are weighed, at random and near the best.
 	randomCandidates, nearCandidates = 1500, 1500
 )
@@ -30,7 +30,8 @@ func bayes(s *search) {
 	s.tryAll(s.spread(s.grid.whole(), first))
 
 	// From here on a choice depends only on the trials, so none is worked out twice.
-	s.seen, s.random = s.stored, rand.New(rand.NewPCG(s.Seed, uint64(len(s.Trials))))
+	s.seen = s.stored
+	s.random = rand.New(rand.NewPCG(s.Seed, uint64(len(s.Trials))))
 	if m, fitted := fitModels(s); fitted {
 		var best point
 		highest := math.Inf(-1)
@@ -62,9 +63,10 @@ func fitModels(s *search) (m models, fitted bool) {
 	if len(trials) < 2 || trials[0].Failure != "" {
 		return m, false
 	}
-	if half := mostModelled / 2; len(trials) > mostModelled {
-		s.random.Shuffle(len(trials)-half, func(i, j int) { trials[half+i], trials[half+j] = trials[half+j], trials[half+i] })
-		trials = trials[:mostModelled]
+	if half := maxModelled / 2; len(trials) > maxModelled {
+		s.random.Shuffle(len(trials)-half,
+			func(i, j int) { trials[half+i], trials[half+j] = trials[half+j], trials[half+i] })
+		trials = trials[:maxModelled]
 	}
 	var everywhere, measured [][]float64
 	var throughputs, latencies []float64
@@ -74,8 +76,11 @@ func fitModels(s *search) (m models, fitted bool) {
 			x = append(x, d.position(t.Values[d.Name]))
 		}
 		// A failure counts as no throughput, and says nothing of latency.
-		if everywhere, throughputs = append(everywhere, x), append(throughputs, t.Throughput); t.Failure == "" {
-			measured, latencies = append(measured, x), append(latencies, t.Latency)
+		everywhere = append(everywhere, x)
+		throughputs = append(throughputs, t.Throughput)
+		if t.Failure == "" {
+			measured = append(measured, x)
+			latencies = append(latencies, t.Latency)
 		}
 	}
 	// Beyond some 30% from the leader, differences are damped: how much worse a bad trial is matters little.
@@ -85,7 +90,8 @@ func fitModels(s *search) (m models, fitted bool) {
 		latencies[i] = math.Asinh((logOf(latencies[i]) - logOf(trials[0].Latency)) / near)
 	}
 	m.floor, m.reached = s.Floor, s.Meets(trials[0])
-	m.latency, m.throughput = fitProcess(measured, latencies), fitProcess(everywhere, throughputs)
+	m.latency = fitProcess(measured, latencies)
+	m.throughput = fitProcess(everywhere, throughputs)
 	for _, d := range s.Space {
 		var positions []float64
 		for _, value := range d.Values {
@@ -128,14 +134,15 @@ func (m models) logPromise(x []float64) float64 {
 		return chance
 	}
 	mean, deviation = m.latency.predict(x)
-	if z = -mean / deviation; z < farOut {
+	z = -mean / deviation
+	if z < farOut {
 		return chance + math.Log(deviation/(z*z)) + distuv.UnitNormal.LogProb(z)
 	}
 	return chance + math.Log(deviation*(z*distuv.UnitNormal.CDF(z)+distuv.UnitNormal.Prob(z)))
 }
 
 func candidates(s *search) (list []point) {
-	if n := len(s.grid.listed); n > 0 && n <= mostListed {
+	if n := len(s.grid.listed); n > 0 && n <= maxListed {
 		return s.grid.listed
 	}
 	for range randomCandidates {

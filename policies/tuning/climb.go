@@ -16,7 +16,8 @@ func climb(s *search, initial []point) {
 	for top := s.best(s.tryAll(initial)); ; top = restart(s) {
 		for side := firstSide; side >= s.advice.threshold; {
 			near := s.grid.around(top.at, side)
-			samples := slices.DeleteFunc(s.spread(near, s.advice.localSamples), func(p point) bool { return !s.isNew(p) })
+			samples := slices.DeleteFunc(s.spread(near, s.advice.localSamples),
+				func(p point) bool { return !s.isNew(p) })
 			if len(samples) == 0 {
 				break
 			}
@@ -24,7 +25,8 @@ func climb(s *search, initial []point) {
 			top, side = s.best(local), side*shrinkBy
 			for range 2 {
 				guess := s.try(fittedBest(s, local, near, top.at))
-				if local = append(local, guess); s.better(guess, top) {
+				local = append(local, guess)
+				if s.better(guess, top) {
 					top, side = guess, side/shrinkBy
 					break
 				}
@@ -37,7 +39,8 @@ func climb(s *search, initial []point) {
 func restart(s *search) outcome {
 	for {
 		before := s.history
-		if top := s.best(s.tryAll(s.spread(s.grid.whole(), s.advice.restartSamples))); s.beats(top, before) >= s.advice.restartShare {
+		if top := s.best(s.tryAll(s.spread(s.grid.whole(), s.advice.restartSamples))); s.beats(top,
+			before) >= s.advice.restartShare {
 			return top
 		}
 	}
@@ -56,7 +59,8 @@ func fittedBest(s *search, local []outcome, near box, top point) point {
 		powers := func(place int) []float64 {
 			return []float64{1, d.share(place), d.share(place) * d.share(place)}[:terms]
 		}
-		design, ranks := mat.NewDense(len(local), terms, nil), mat.NewVecDense(len(local), nil)
+		design := mat.NewDense(len(local), terms, nil)
+		ranks := mat.NewVecDense(len(local), nil)
 		for row, o := range local {
 			design.SetRow(row, powers(o.at[i]))
 			ranks.SetVec(row, s.beats(o, local))

@@ -20,8 +20,8 @@ var (
 	noisePrior  = prior{math.Log(0.01), 1.5}
 )
 
-// leastNoise keeps the covariance invertible.
-const leastNoise = 1e-6
+// minNoise keeps the covariance invertible.
+const minNoise = 1e-6
 
 // process is a Gaussian process with a Matérn 3/2 kernel, and a length for each dimension.
 type process struct {
@@ -39,7 +39,8 @@ type process struct {
 // fitProcess chooses the most probable parameters.
 func fitProcess(inputs [][]float64, outputs []float64) *process {
 	g := &process{inputs: inputs, inverseSquares: make([]float64, len(inputs[0]))}
-	if g.mean, g.scale = stat.PopMeanStdDev(outputs, nil); !(g.scale > 1e-12*math.Abs(g.mean)) {
+	g.mean, g.scale = stat.PopMeanStdDev(outputs, nil)
+	if !(g.scale > 1e-12*math.Abs(g.mean)) {
 		g.scale = max(math.Abs(g.mean), 1)
 	}
 	g.outputs = mat.NewVecDense(len(outputs), nil)
@@ -52,7 +53,8 @@ func fitProcess(inputs [][]float64, outputs []float64) *process {
 	}
 	problem := optimize.Problem{Func: g.cost, Grad: g.gradient}
 	// A search that gives up has still found the best so far.
-	result, _ := optimize.Minimize(problem, start, &optimize.Settings{MajorIterations: 20, FuncEvaluations: 40, GradientThreshold: 0.01}, &optimize.LBFGS{})
+	result, _ := optimize.Minimize(problem, start,
+		&optimize.Settings{MajorIterations: 20, FuncEvaluations: 40, GradientThreshold: 0.01}, &optimize.LBFGS{})
 	if result == nil || math.IsInf(g.cost(result.X), 1) {
 		g.cost(start)
 	}
@@ -79,14 +81,15 @@ func (g *process) cost(logs []float64) (cost float64) {
 	for i := range g.inverseSquares {
 		g.inverseSquares[i] = math.Exp(-2 * logs[i])
 	}
-	g.signal, g.noise = math.Exp(logs[len(logs)-2]), math.Exp(logs[len(logs)-1])
+	g.signal = math.Exp(logs[len(logs)-2])
+	g.noise = math.Exp(logs[len(logs)-1])
 	covariance := mat.NewSymDense(len(g.inputs), nil)
 	for i, a := range g.inputs {
 		for j, b := range g.inputs[:i] {
 			k, _ := g.kernel(a, b)
 			covariance.SetSym(j, i, k)
 		}
-		covariance.SetSym(i, i, g.signal+g.noise+leastNoise)
+		covariance.SetSym(i, i, g.signal+g.noise+minNoise)
 	}
 	if !g.factor.Factorize(covariance) || g.factor.SolveVecTo(&g.weights, g.outputs) != nil {
 		return math.Inf(1)
@@ -129,5 +132,5 @@ func (g *process) predict(x []float64) (mean, deviation float64) {
 	}
 	mean = floats.Dot(k, g.weights.RawVector().Data)
 	blas64.Trsv('T', g.factor.RawU().(*mat.TriDense).RawTriangular(), blas64.Vector{N: len(k), Inc: 1, Data: k})
-	return g.mean + g.scale*mean, g.scale * math.Sqrt(max(g.signal-floats.Dot(k, k), 0)+leastNoise)
+	return g.mean + g.scale*mean, g.scale * math.Sqrt(max(g.signal-floats.Dot(k, k), 0)+minNoise)
 }

@@ -3,8 +3,11 @@
 package tuning
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Run is one search, and all that its next trial depends on. It is stored as JSON.
@@ -109,7 +112,9 @@ func (r *Run) standings() (list []Trial) {
 			list[i] = t
 		default:
 			first := list[i]
-			t.Latency, t.P90, t.P99 = (t.Latency+first.Latency)/2, (t.P90+first.P90)/2, (t.P99+first.P99)/2
+			t.Latency = (t.Latency + first.Latency) / 2
+			t.P90 = (t.P90 + first.P90) / 2
+			t.P99 = (t.P99 + first.P99) / 2
 			t.Throughput = min(t.Throughput, first.Throughput)
 			list[i] = t
 		}
@@ -143,7 +148,7 @@ func (r *Run) next() (_ Trial, more bool) {
 			return Trial{Purpose: Search, Values: values}, true
 		}
 	}
-	// The least of many noisy figures flatters itself, so a repeat often hands the lead to the next.
+	// The lowest of many noisy latencies is biased low, so after a repeat another trial often leads.
 	const enoughRepeats = 3
 	repeats := 0
 	for n := len(r.Trials); repeats < n && r.Trials[n-1-repeats].Purpose == Repeat; {
@@ -154,7 +159,7 @@ func (r *Run) next() (_ Trial, more bool) {
 		return Trial{}, false
 	}
 	if winner, named := r.Winner(); named && repeats >= enoughRepeats {
-		// Only the original still gets its chance, so that nothing worse takes its place.
+		// Only the original settings are still repeated, so that nothing worse replaces them.
 		list := r.standings()
 		i := slices.IndexFunc(list, func(t Trial) bool { return t.Purpose == Baseline && r.compare(t, winner) < 0 })
 		if i < 0 {
@@ -169,4 +174,14 @@ func (r *Run) note(text string) {
 	if !slices.Contains(r.Notes, text) {
 		r.Notes = append(r.Notes, text)
 	}
+}
+
+func (r *Run) describe(values Values) string {
+	var parts []string
+	for _, d := range r.Space {
+		if value, set := values[d.Name]; set {
+			parts = append(parts, fmt.Sprintf("%s=%v", d.Name, cmp.Or(d.Show(value), any("none"))))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

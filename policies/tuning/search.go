@@ -56,7 +56,10 @@ type search struct {
 
 // choose returns the settings of the next trial, or nil if the method has ended.
 func (r *Run) choose() (values Values) {
-	s := &search{Run: r, grid: r.grid, random: rand.New(rand.NewPCG(r.Seed, 0)), stored: map[string]outcome{}, seen: map[string]outcome{}}
+	s := &search{
+		Run: r, grid: r.grid, random: rand.New(rand.NewPCG(r.Seed, 0)), stored: map[string]outcome{},
+		seen: map[string]outcome{},
+	}
 	if s.grid == nil {
 		s.grid = newGrid(r.Space, r.Untuned)
 	}
@@ -87,11 +90,12 @@ func (s *search) isNew(p point) bool {
 
 // try returns how the nearest possible point did.
 func (s *search) try(p point) outcome {
-	const mostIdle = 100
+	const maxIdle = 100
 	p = s.grid.snap(p)
 	if o, seen := s.seen[p.key()]; seen {
-		if s.idle++; s.idle > mostIdle {
-			// The method is going round in circles.
+		s.idle++
+		if s.idle > maxIdle {
+			// The method keeps asking for points that it has already tried.
 			s.tryAnyNew()
 		}
 		return o

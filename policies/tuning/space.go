@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -17,16 +17,16 @@ const (
 	executorsPrefix = "executors."
 	// everyBolt gives one range to each bolt that has none of its own.
 	everyBolt = executorsPrefix + "*"
-	// mostThreads bounds what nothing else does.
-	mostThreads = 4096
+	// maxThreads bounds what nothing else does.
+	maxThreads = 4096
 )
 
 // axis is something that could be tuned, and its hard limits.
 type axis struct {
 	Dimension
-	least, most float64
-	whole       bool
-	// bound names what sets most.
+	min, max float64
+	whole    bool
+	// bound names what sets max.
 	bound string
 	// usual is the range when none is given. If it is nil, it is tuned only when it is named.
 	usual []float64
@@ -34,27 +34,40 @@ type axis struct {
 	untyped bool
 }
 
-func (a *axis) holdTo(most int, bound string) {
-	if most > 0 && float64(most) < a.most {
-		a.most, a.bound = float64(most), bound
+func (a *axis) limitTo(most int, bound string) {
+	if most > 0 && float64(most) < a.max {
+		a.max, a.bound = float64(most), bound
 	}
 }
 
-// deriveSpace joins the user's ranges with the topology's limits. sizes are DS2's, if known.
-func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []string, _ error) {
-	if c.resubmitted() && c.StateByTask {
+// spaceBuilder works out what may be tuned in a topology, and over which values.
+type spaceBuilder struct {
+	topology *instrumentation.Topology
+	knobs    knobs
+	nodes    []instrumentation.Node
+	// spans are the user's ranges, by name.
+	spans map[string]span
+}
+
+// build joins the user's ranges with the topology's limits. sizes are DS2's, if known.
+func (b spaceBuilder) build(sizes map[string]int) (space []Dimension, notes []string, _ error) {
+	if b.knobs.resubmitted && b.topology.StateByTask {
 		return nil, nil, errors.New("its stored state is keyed by task, so it may only be tuned while it runs")
 	}
-	axes, spans := c.axes(sizes), c.options.spans
+	axes, spans := b.axes(sizes), b.spans
 	names := []string{everyBolt}
 	for _, a := range axes {
 		names = append(names, a.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(spans)) {
-		if err := strictyaml.OneOf(name, names); err != nil && c.isFreeSetting(name) {
-			axes = append(axes, axis{Dimension: Dimension{Name: name, Role: Other, Subject: name}, least: math.Inf(-1), most: math.Inf(1), untyped: true})
+		if err := strictyaml.OneOf(name, names); err != nil && b.isFreeSetting(name) {
+			axes = append(axes,
+				axis{
+					Dimension: Dimension{Name: name, Role: Other, Subject: name}, min: math.Inf(-1), max: math.Inf(1),
+					untyped: true,
+				})
 		} else if err != nil {
-			return nil, nil, c.explainUnknown(name, names)
+			return nil, nil, b.explainUnknown(name, names)
 		}
 	}
 	for _, a := range axes {
@@ -65,7 +78,7 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 		if !named && (len(spans) > 0 || a.usual == nil) {
 			continue
 		}
-		if own, _ := c.own(knobOf(a.Dimension)); !c.canReturn(a, own) {
+		if own, _ := b.knobs.own(knobOf(a.Dimension)); !b.canReturn(a, own) {
 			why := fmt.Sprintf("it has %v, which is outside its limits, so it could not be put back", own)
 			if _, itself := spans[a.Name]; itself {
 				return nil, nil, fmt.Errorf("%s: %s", a.Name, why)
@@ -78,7 +91,9 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 		case err != nil:
 			return nil, nil, fmt.Errorf("%s: %w", a.Name, err)
 		case trimmed:
-			notes = append(notes, fmt.Sprintf("%s is tried only from %v to %v, because of %s.", a.Name, d.Values[0], d.Values[d.last()], a.bound))
+			notes = append(notes,
+				fmt.Sprintf("%s is tried only from %v to %v, because of %s.", a.Name, d.Values[0], d.Values[d.last()],
+					a.bound))
 		case len(d.Values) == 1 && s.Values == nil:
 			if a.Role == Bolt || named {
 				notes = append(notes, fmt.Sprintf("%s is not tuned, because of %s.", a.Name, a.bound))
@@ -94,25 +109,31 @@ func (c *cycle) deriveSpace(sizes map[string]int) (space []Dimension, notes []st
 }
 
 // canReturn reports whether the guard would let a size have its own value again.
-func (c *cycle) canReturn(a axis, own float64) bool {
-	byRebalance := !c.resubmitted() && (a.Role == Workers || a.Role.ofExecutors() && !c.byWidth(c.Component(a.Subject)))
-	return a.least <= a.most && (!byRebalance || own >= a.least && own <= a.most)
+func (b spaceBuilder) canReturn(a axis, own float64) bool {
+	byRebalance := !b.knobs.resubmitted &&
+		(a.Role == Workers || a.Role.ofExecutors() && !b.knobs.byWidth(b.topology.Component(a.Subject)))
+	return a.min <= a.max && (!byRebalance || own >= a.min && own <= a.max)
 }
 
 // isFreeSetting reports whether a name could be a setting that only a submit can give.
-func (c *cycle) isFreeSetting(name string) bool {
-	return c.resubmitted() && strings.Contains(name, ".") && !strings.HasPrefix(name, executorsPrefix) && !strings.HasPrefix(name, "weir.") &&
-		!slices.Contains([]string{pendingKey, "topology.workers", "topology.acker.executors", "topology.tasks", "topology.name"}, name)
+func (b spaceBuilder) isFreeSetting(name string) bool {
+	return b.knobs.resubmitted && strings.Contains(name, ".") && !strings.HasPrefix(name, executorsPrefix) &&
+		!strings.HasPrefix(name, "weir.") &&
+		!slices.Contains([]string{
+			pendingKey, "topology.workers", "topology.acker.executors", "topology.tasks", "topology.name",
+		}, name)
 }
 
-func (c *cycle) explainUnknown(name string, known []string) error {
+func (b spaceBuilder) explainUnknown(name string, known []string) error {
 	component, ofExecutors := strings.CutPrefix(name, executorsPrefix)
-	own := map[string]string{pendingKey: "max_pending", "topology.workers": "workers", "topology.acker.executors": "ackers"}[name]
+	own := map[string]string{
+		pendingKey: "max_pending", "topology.workers": "workers", "topology.acker.executors": "ackers",
+	}[name]
 	switch nearest, near := strictyaml.Nearest(name, known); {
 	case own != "":
 		return fmt.Errorf("%s: call it %s", name, own)
-	case ofExecutors && slices.Contains(c.Limits.Excluded, component):
-		return fmt.Errorf("%s: %s", name, sizing.WhyExcluded(c.Component(component)))
+	case ofExecutors && slices.Contains(b.topology.Limits.Excluded, component):
+		return fmt.Errorf("%s: %s", name, sizing.WhyExcluded(b.topology.Component(component)))
 	case near:
 		return fmt.Errorf("%.200s: the topology has no such thing to tune; did you mean %q?", name, nearest)
 	case ofExecutors:
@@ -128,47 +149,58 @@ func (a axis) fill(s span) (d Dimension, trimmed bool, _ error) {
 		d.Words, d.Flag = s.Words, s.Flag
 		a.whole = s.between && s.Values[0] == math.Trunc(s.Values[0]) && s.Values[1] == math.Trunc(s.Values[1])
 	case s.Words != nil || s.Values != nil && s.Flag != a.Flag:
-		return d, false, fmt.Errorf("it takes %s, not %.100q", map[bool]string{true: "true or false", false: "numbers"}[a.Flag], spell(s.Show(s.Values[0])))
+		return d, false,
+			fmt.Errorf("it takes %s, not %.100q", map[bool]string{true: "true or false", false: "numbers"}[a.Flag],
+				spell(s.Show(s.Values[0])))
 	}
 	if i := slices.IndexFunc(s.Values, func(v float64) bool { return v != math.Trunc(v) }); a.whole && i >= 0 {
 		return d, false, fmt.Errorf("it takes whole numbers, not %v", s.Values[i])
 	}
-	outside := func(v float64) bool { return v < a.least || v > a.most }
+	outside := func(v float64) bool { return v < a.min || v > a.max }
 	switch {
 	case s.Values == nil && a.usual == nil && a.Values == nil:
 		return d, false, errors.New("no range can be derived for it; give one")
 	case s.Values == nil:
 		d.Values = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.usual, a.Values))))
-	case s.between && s.Values[0] <= a.most && s.Values[1] >= a.least:
-		d.Values = ladder(max(s.Values[0], a.least), min(s.Values[1], a.most), a.whole)
+	case s.between && s.Values[0] <= a.max && s.Values[1] >= a.min:
+		d.Values = geometricRange(max(s.Values[0], a.min), min(s.Values[1], a.max), a.whole)
 	default:
 		d.Values = slices.Clone(s.Values)
 	}
-	if d.Values = slices.DeleteFunc(d.Values, outside); len(d.Values) == 0 {
-		return d, false, fmt.Errorf("the range is empty, as it can only be from %v to %v, because of %s", a.least, a.most, a.bound)
+	d.Values = slices.DeleteFunc(d.Values, outside)
+	if len(d.Values) == 0 {
+		return d, false,
+			fmt.Errorf("the range is empty, as it can only be from %v to %v, because of %s", a.min, a.max, a.bound)
 	}
 	return d, slices.ContainsFunc(s.Values, outside), nil
 }
 
-func (c *cycle) axes(sizes map[string]int) (axes []axis) {
-	if c.offers(in.Workers) {
-		axes = append(axes, c.workersAxis())
+func (b spaceBuilder) axes(sizes map[string]int) (axes []axis) {
+	if b.knobs.offers(instrumentation.Workers) {
+		axes = append(axes, b.workersAxis())
 	}
-	for i := range c.Components {
-		if component := &c.Components[i]; component.Role != in.System && !slices.Contains(c.Limits.Excluded, component.Name) {
-			axes = append(axes, c.executorsAxis(component, sizes[component.Name]))
+	for i := range b.topology.Components {
+		if component := &b.topology.Components[i]; component.Role != instrumentation.System &&
+			!slices.Contains(b.topology.Limits.Excluded, component.Name) {
+			axes = append(axes, b.executorsAxis(component, sizes[component.Name]))
 		}
 	}
-	if c.offers(in.InFlight) || c.Setting(pendingKey) != nil {
-		a := axis{Dimension: Dimension{Name: "max_pending", Role: Pending, Subject: pendingKey}, least: 1, most: 1e6, whole: true, bound: "the guard's limit on tuples in flight"}
-		own, _ := c.own(knobOf(a.Dimension))
+	if b.knobs.offers(instrumentation.InFlight) || b.topology.Setting(pendingKey) != nil {
+		a := axis{
+			Dimension: Dimension{Name: "max_pending", Role: Pending, Subject: pendingKey}, min: 1, max: 1e6,
+			whole: true, bound: "the guard's limit on tuples in flight",
+		}
+		own, _ := b.knobs.own(knobOf(a.Dimension))
 		a.usual = []float64{10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, own}
 		axes = append(axes, a)
 	}
-	for _, s := range c.Settings {
-		a := axis{Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, least: s.Min, most: s.Max, whole: s.Whole, bound: "what the engine takes"}
+	for _, s := range b.topology.Settings {
+		a := axis{
+			Dimension: Dimension{Name: s.Key, Role: Other, Subject: s.Key, Flag: s.Flag}, min: s.Min, max: s.Max,
+			whole: s.Whole, bound: "what the engine takes",
+		}
 		a.Fractional = !s.Whole
-		if own, _ := c.own(knobOf(a.Dimension)); s.Flag {
+		if own, _ := b.knobs.own(knobOf(a.Dimension)); s.Flag {
 			a.Values = []float64{0, 1}
 		} else if own > 0 {
 			for factor := 0.125; factor <= 8; factor *= 2 {
@@ -184,66 +216,78 @@ func (c *cycle) axes(sizes map[string]int) (axes []axis) {
 	return axes
 }
 
-func (c *cycle) workersAxis() axis {
+func (b spaceBuilder) workersAxis() axis {
 	// The paper's best had several workers on each node.
 	const perNode = 4
-	a := axis{Dimension: Dimension{Name: "workers", Role: Workers}, least: float64(max(c.Limits.Workers.Min, 1)), most: mostThreads, whole: true}
-	slots := len(c.Workers)
-	for _, n := range c.nodes {
+	a := axis{
+		Dimension: Dimension{Name: "workers", Role: Workers}, min: float64(max(b.topology.Limits.Workers.Min, 1)),
+		max: maxThreads, whole: true,
+	}
+	slots := len(b.topology.Workers)
+	for _, n := range b.nodes {
 		slots += n.FreeSlots
 	}
-	if !c.OnDemand {
-		a.holdTo(slots, "the free slots")
+	if !b.topology.OnDemand {
+		a.limitTo(slots, "the free slots")
 	}
-	a.holdTo(c.Limits.Workers.Max, "limits.workers")
-	if !c.resubmitted() && c.UnsafeCrossing([]in.Target{{Knob: in.Workers, To: a.most}}) != "" {
-		a.holdTo(len(c.Workers), "tuples that may not serialize")
+	a.limitTo(b.topology.Limits.Workers.Max, "limits.workers")
+	if !b.knobs.resubmitted &&
+		b.topology.UnsafeCrossing([]instrumentation.Target{{Knob: instrumentation.Workers, To: a.max}}) != "" {
+		a.limitTo(len(b.topology.Workers), "tuples that may not serialize")
 	}
-	own, _ := c.own(knobOf(a.Dimension))
-	a.usual = append(ladder(a.least, max(a.least, min(a.most, max(2*own, float64(min(perNode*len(c.nodes), 4*int(own)))))), true), own)
+	own, _ := b.knobs.own(knobOf(a.Dimension))
+	a.usual = append(geometricRange(a.min,
+		max(a.min, min(a.max, max(2*own, float64(min(perNode*len(b.nodes), 4*int(own)))))), true), own)
 	return a
 }
 
-func (c *cycle) executorsAxis(component *in.Component, needed int) axis {
+func (b spaceBuilder) executorsAxis(component *instrumentation.Component, needed int) axis {
 	a := axis{
 		Dimension: Dimension{Name: executorsPrefix + component.Name, Role: Bolt, Subject: component.Name},
-		least:     float64(max(c.Limits.Executors.Min, 1)), most: mostThreads, whole: true, bound: "Weir's own limit",
+		min:       float64(max(b.topology.Limits.Executors.Min, 1)), max: maxThreads, whole: true,
+		bound: "Weir's own limit",
 	}
-	own, _ := c.own(knobOf(a.Dimension))
+	own, _ := b.knobs.own(knobOf(a.Dimension))
 	enough := max(2*own, 3*float64(needed), 4)
 	switch component.Role {
-	case in.Acker:
+	case instrumentation.Acker:
 		a.Name, a.Role = "ackers", Ackers
-	case in.Spout:
+	case instrumentation.Spout:
 		a.Role = Spout
 	default:
 		enough = max(enough, 8)
 	}
-	a.holdTo(c.Limits.Executors.Max, "limits.executors")
-	a.holdTo(component.Source.Partitions.Or(0), "its source's partitions")
-	_, named := c.options.spans[a.Name]
+	a.limitTo(b.topology.Limits.Executors.Max, "limits.executors")
+	a.limitTo(component.Source.Partitions.Or(0), "its source's partitions")
+	_, named := b.spans[a.Name]
 	switch {
-	case c.byWidth(component):
-		a.holdTo(len(component.Executors), "its spare executors")
-	case !c.resubmitted():
-		a.holdTo(component.Tasks, "its tasks")
-	case !named && !c.maySplit(component):
-		a.holdTo(component.Tasks, "its tasks: more could change its results, so it gets them only if it is named")
+	case b.knobs.byWidth(component):
+		a.limitTo(len(component.Executors), "its spare executors")
+	case !b.knobs.resubmitted:
+		a.limitTo(component.Tasks, "its tasks")
+	case !named && !b.maySplit(component):
+		a.limitTo(component.Tasks, "its tasks: more could change its results, so it gets them only if it is named")
 	}
-	a.usual = append(ladder(a.least, max(a.least, min(a.most, enough)), true), own, float64(needed))
+	a.usual = append(geometricRange(a.min, max(a.min, min(a.max, enough)), true), own, float64(needed))
 	return a
 }
 
 // maySplit reports whether more instances of a component are sure to give the same results.
-func (c *cycle) maySplit(component *in.Component) bool {
+func (b spaceBuilder) maySplit(component *instrumentation.Component) bool {
 	_, partitioned := component.Source.Partitions.Get()
-	if component.Role != in.Bolt {
-		return component.Role == in.Acker || partitioned
+	if component.Role != instrumentation.Bolt {
+		return component.Role == instrumentation.Acker || partitioned
 	}
-	isSink := !slices.ContainsFunc(c.Edges, func(e in.Edge) bool {
-		return e.From == component.Name && c.Component(e.To) != nil && c.Component(e.To).Role == in.Bolt
+	isSink := !slices.ContainsFunc(b.topology.Edges, func(e instrumentation.Edge) bool {
+		return e.From == component.Name && b.topology.Component(e.To) != nil &&
+			b.topology.Component(e.To).Role == instrumentation.Bolt
 	})
-	return component.Unmeasurable == "" && len(c.Restart.Loses) == 0 && (!isSink || len(component.Executors) > 1) && !slices.ContainsFunc(c.Edges, func(e in.Edge) bool {
-		return e.To == component.Name && !slices.Contains([]in.Grouping{in.Shuffle, in.LocalOrShuffle, in.Fields}, e.Grouping)
-	})
+	return component.Unmeasurable == "" && len(b.topology.Restart.Loses) == 0 &&
+		(!isSink || len(component.Executors) > 1) &&
+		!slices.ContainsFunc(b.topology.Edges, func(e instrumentation.Edge) bool {
+			return e.To == component.Name &&
+				!slices.Contains([]instrumentation.Grouping{
+					instrumentation.Shuffle, instrumentation.LocalOrShuffle, instrumentation.Fields,
+				}, e.Grouping)
+		})
 }

@@ -1,12 +1,8 @@
 package dataflow
 
-import in "github.com/weir-sidecar/weir/instrumentation"
-
-const (
-	// Saturated is the useful share above which an executor sets the pace.
-	Saturated = 0.9
-	// Noticeable is the least share of time or tuples that is taken seriously.
-	Noticeable = 0.05
+import (
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
 // Basis is how a spout's demand is known.
@@ -17,8 +13,8 @@ const (
 	Emitting Basis = iota
 	// Gauged means that the source itself says what is offered.
 	Gauged
-	// Recalled means that it is working off a restart, and had this demand before.
-	Recalled
+	// BeforeRestart means that it is working off a restart, and had this demand before.
+	BeforeRestart
 	// FromGoal means that it is held back, and sized for its share of the goal.
 	FromGoal
 	// LowerBound means that it is held back, and sized for a step more.
@@ -45,24 +41,28 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 	var sources []Source
 	var settled, heldRate, held float64
 	for i, c := range g.Components {
-		if c.Role != in.Spout {
+		if c.Role != instrumentation.Spout {
 			continue
 		}
-		s := Source{Stage: i, Basis: Emitting, Demand: avg.Stages[i].Offered, Backlog: c.Source.Backlog.Or(0), Reaches: g.downstream(i)}
+		s := Source{
+			Stage: i, Basis: Emitting, Demand: avg.Stages[i].Offered, Backlog: c.Source.Backlog.Or(0),
+			Reaches: g.downstream(i),
+		}
 		bottleneck := findBottleneck(g, s.Reaches, o)
 		if _, known := c.Source.Offered.Get(); known {
-			// More than a second's worth is more than a batch in transit.
-			s.Basis, s.behind = Gauged, s.Backlog > max(s.Demand, 1)
+			s.Basis, s.behind = Gauged, health.IsBacklogged(s.Backlog, s.Demand)
 			if _, counted := c.Source.Backlog.Get(); !counted {
 				s.behind = heldBack(g, avg, i, bottleneck)
 			}
 		} else {
 			s.behind = heldBack(g, avg, i, bottleneck)
-			r := &m.recalls[i]
+			r := &m.restartBacklogs[i]
 			switch explained := r.observe(avg.Sample, s.Demand, s.behind, m.interrupted); {
 			case !s.behind:
 			case explained:
-				s.Basis, s.Demand, s.Backlog = Recalled, r.rate, max(r.owed, 0)/owedMargin
+				s.Basis = BeforeRestart
+				s.Demand = r.rate
+				s.Backlog = max(r.owed, 0) / owedMargin
 			case g.Goal.Throughput > 0:
 				s.Basis = FromGoal
 			case bottleneck >= 0:
@@ -90,7 +90,8 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 		case rest <= 0:
 			s.behind = false
 		case heldRate > 0:
-			s.Demand, s.behind = rest*s.Demand/heldRate, heldRate < rest
+			s.Demand = rest * s.Demand / heldRate
+			s.behind = heldRate < rest
 		default:
 			s.Demand = rest / held
 		}
@@ -101,7 +102,7 @@ func (m *Observer) findDemand(g *Graph, o Margins) []Source {
 // secondsQueued returns the longest wait in the queues of the marked stages, if that is over a second.
 func secondsQueued(g *Graph, among []bool) (longest float64) {
 	for i, a := range g.Activity {
-		if queue := a.Queue.Or(0); among[i] && a.In > 0 && queue > max(a.In, 1) {
+		if queue := a.Queue.Or(0); among[i] && a.In > 0 && health.IsBacklogged(queue, a.In) {
 			longest = max(longest, queue/a.In)
 		}
 	}
@@ -111,8 +112,8 @@ func secondsQueued(g *Graph, among []bool) (longest float64) {
 // findBottleneck returns a saturated bolt among those marked, or -1.
 func findBottleneck(g *Graph, among []bool, o Margins) int {
 	for i, c := range g.Components {
-		if among[i] && (c.Role == in.Bolt || c.Role == in.Acker) && g.unmeasurable(i) == "" &&
-			g.Activity[i].Busiest.Or(0) >= min(max(Saturated, o.High), 0.97) {
+		if among[i] && (c.Role == instrumentation.Bolt || c.Role == instrumentation.Acker) && g.unmeasurable(i) == "" &&
+			g.Activity[i].Busiest.Or(0) >= min(max(health.Saturated, o.High), 0.97) {
 			return i
 		}
 	}
@@ -121,9 +122,8 @@ func findBottleneck(g *Graph, among []bool, o Margins) int {
 
 func heldBack(g *Graph, avg *Average, spout, bottleneck int) bool {
 	a := g.Activity[spout]
-	if blocked, known := a.Blocked.Get(); known {
-		// A spout that often has nothing to emit is getting through all that it has.
-		return blocked > max(Noticeable, a.Idle.Or(0))
+	if _, known := a.Blocked.Get(); known {
+		return health.IsHeldBack(a)
 	}
 	if bottleneck < 0 {
 		return false

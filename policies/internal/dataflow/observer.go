@@ -5,7 +5,7 @@ package dataflow
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
@@ -19,16 +19,20 @@ type Margins struct {
 
 // Observer follows one deployment's readings. Its zero value is ready.
 type Observer struct {
-	Average Average
-	fastest fastest
-	recalls []recall
-	memory  sizing.MemoryWatch
+	Average         Average
+	minCosts        minCosts
+	restartBacklogs []restartBacklog
+	memory          sizing.MemoryWatch
 	// interrupted is set while there are no readings.
 	interrupted bool
 }
 
 // Observe takes a cycle's readings into the average. If they are of no use, it returns the proposal that says why.
-func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (*Graph, Sample, plugins.Proposal) {
+func (m *Observer) Observe(
+	t *instrumentation.Topology,
+	c sizing.Cluster,
+	now time.Time,
+) (*Graph, Sample, plugins.Proposal) {
 	if p, pressed := m.memory.Check(t, c, now); pressed {
 		m.Average, m.interrupted = Average{}, true
 		return nil, Sample{}, p
@@ -39,8 +43,9 @@ func (m *Observer) Observe(t *in.Topology, c sizing.Cluster, now time.Time) (*Gr
 		return nil, Sample{}, plugins.Hold(t.ID, reason, "%s", text)
 	}
 	latest := measure(g, now)
-	if m.Average.add(latest); len(m.recalls) != len(g.Components) {
-		m.recalls = make([]recall, len(g.Components))
+	m.Average.add(latest)
+	if len(m.restartBacklogs) != len(g.Components) {
+		m.restartBacklogs = make([]restartBacklog, len(g.Components))
 	}
 	return g, latest, plugins.Proposal{}
 }

@@ -4,7 +4,8 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
@@ -57,8 +58,8 @@ type Plan struct {
 	Direction Direction
 }
 
-// Course is the way in which anything changes, with a restart or without.
-func (p *Plan) Course() Direction {
+// OverallDirection is the way in which anything changes, with a restart or without.
+func (p *Plan) OverallDirection() Direction {
 	d := p.Direction
 	for _, stage := range p.Stages {
 		d = max(d, stage.Width)
@@ -94,29 +95,33 @@ func (m *Observer) MakePlan(g *Graph, c sizing.Cluster, o Margins, amend func(*P
 	c, p.SlotsUnused = c.UsableBy(g.Widths.Whole())
 	p.FreeSlots = c.FreeSlots
 	m.interrupted = false
-	p.Hosting = sizing.FindHosting(g.Topology, c, m.fastest.slowed(avg) && p.Behind())
+	p.Hosting = sizing.FindHosting(g.Topology, c, m.minCosts.slowed(avg) && p.Behind())
 	for _, s := range p.Sources {
 		if a := g.Activity[s.Stage]; s.Basis != Gauged && s.Basis != FromGoal && a.Failed > a.Out/2 {
 			return nil, plugins.Hold(g.ID, reasonTuplesFailing,
-				"%s emits %s and %s fail, so replays hide its demand. If tuples time out in long queues, set topology.max.spout.pending.",
+				"%s emits %s and %s fail, so replays hide its demand. If tuples time out in long queues, "+
+					"set topology.max.spout.pending.",
 				g.Components[s.Stage].Name, prose.Rate(a.Out), prose.Rate(a.Failed))
 		}
 		if s.behind && IsSilent(avg.Stages[s.Stage].Input) {
-			return nil, plugins.Hold(g.ID, plugins.NoData, "%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.Stage].Name)
+			return nil, plugins.Hold(g.ID, plugins.NoData,
+				"%s has input but emits nothing, so the cost of a tuple is unknown.", g.Components[s.Stage].Name)
 		}
 	}
 	demand, diverging := p.LoadAt(func(s Source) float64 { return s.Demand })
 	if diverging >= 0 {
 		return nil, plugins.Hold(g.ID, reasonUnboundedCycle,
-			"The cycle that feeds %s sends back as much as it takes in, so no size would be enough.", g.Components[diverging].Name)
+			"The cycle that feeds %s sends back as much as it takes in, so no size would be enough.",
+			g.Components[diverging].Name)
 	}
 	p.CPU = demand.CPU
 	for i := range g.Components {
-		n, split := len(g.Components[i].Executors), newSplit(g, i, avg.Stages[i].TaskIn, avg.Window, demand.Work[i])
+		n := len(g.Components[i].Executors)
+		split := newSplit(g, i, avg.Stages[i].TaskIn, avg.Window, demand.Work[i])
 		p.Stages = append(p.Stages, StagePlan{
 			Present: n, Size: n, Split: split, LeftAlone: p.whyLeftAlone(i),
 			Work: demand.Work[i], Input: demand.Scale[i] * avg.Stages[i].Input,
-			Useful: split.Feeding(m.fastest.mostUseful(i, avg.Stages[i], p.Hosting, o.Target)),
+			Useful: split.Feeding(m.minCosts.maxUseful(i, avg.Stages[i], p.Hosting, o.Target)),
 		})
 	}
 	amend(p)
@@ -129,7 +134,8 @@ func (p *Plan) LoadAt(rate func(Source) float64) (Load, int) {
 	scale, diverging := propagate(p.Graph, p.Mean, p.Sources, rate)
 	least, most := 1.0, 0.0
 	for _, s := range p.Sources {
-		least, most = min(least, scale[s.Stage]), max(most, scale[s.Stage])
+		least = min(least, scale[s.Stage])
+		most = max(most, scale[s.Stage])
 	}
 	l := Load{Work: make([]float64, len(scale)), Scale: scale}
 	for i, stage := range p.Mean.Stages {
@@ -149,10 +155,10 @@ func (p *Plan) LoadAt(rate func(Source) float64) (Load, int) {
 
 func (p *Plan) whyLeftAlone(i int) string {
 	c := p.Components[i]
-	if c.Role == in.System {
+	if c.Role == instrumentation.System {
 		return "it is the engine's own"
 	}
-	if c.Role == in.Spout {
+	if c.Role == instrumentation.Spout {
 		if b := p.sourceAt(i).Basis; b != Gauged && b != FromGoal {
 			return "a spout is resized only when its demand is known"
 		}
@@ -187,7 +193,7 @@ func (p *Plan) sourceAt(stage int) Source {
 // WaitsInside tells whether a stage's useful time may include waiting for input,
 // as that of a spout does that polls or sleeps when it has no backlog.
 func (p *Plan) WaitsInside(i int) bool {
-	return p.Components[i].Role == in.Spout && !p.sourceAt(i).behind
+	return p.Components[i].Role == instrumentation.Spout && !p.sourceAt(i).behind
 }
 
 // findCeilings works out how much of the demand can pass at all. Sizing the
@@ -197,7 +203,9 @@ func (p *Plan) findCeilings() {
 	if h := p.Hosting; h != nil && p.CPU > h.Fixed {
 		byCPU = max(sizing.UsableCPU*h.Cores()-h.Fixed, 0) / (p.CPU - h.Fixed)
 	}
-	p.CPUShort, p.Passes, p.Reach = byCPU < 1, make([]float64, len(p.Stages)), make([]float64, len(p.Stages))
+	p.CPUShort = byCPU < 1
+	p.Passes = make([]float64, len(p.Stages))
+	p.Reach = make([]float64, len(p.Stages))
 	for _, s := range p.Sources {
 		reach := math.Inf(1)
 		for i, stage := range p.Stages {
@@ -205,7 +213,7 @@ func (p *Plan) findCeilings() {
 				reach = min(reach, 1/(stage.Work*stage.Split.Best()))
 			}
 		}
-		// A ceiling that lets less through leaves CPU to spare.
+		// If a stage's ceiling is lower than the CPU's, CPU is not what is short.
 		p.CPUShort = p.CPUShort && byCPU < reach
 		p.Reach[s.Stage] = min(reach, byCPU)
 		p.Passes[s.Stage] = min(p.Reach[s.Stage], 1)
@@ -216,7 +224,8 @@ func (p *Plan) findCeilings() {
 func (p *Plan) MayShrink() bool {
 	for _, s := range p.Sources {
 		a := p.Activity[s.Stage]
-		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == Recalled || p.Passes[s.Stage] < 1 || a.Failed > Noticeable*a.Out {
+		if s.Basis == LowerBound || s.Basis == Stuck || s.Basis == BeforeRestart || p.Passes[s.Stage] < 1 ||
+			a.Failed > health.Noticeable*a.Out {
 			return false
 		}
 		if p.Components[s.Stage].Source.Fault != "" {
@@ -224,7 +233,7 @@ func (p *Plan) MayShrink() bool {
 		}
 	}
 	for i := range p.Stages {
-		if p.Components[i].Role != in.System && p.blind(i) {
+		if p.Components[i].Role != instrumentation.System && p.blind(i) {
 			return false
 		}
 	}

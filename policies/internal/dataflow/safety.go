@@ -3,7 +3,7 @@ package dataflow
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -18,14 +18,15 @@ func (p *Plan) MakeSafe() {
 	}
 	p.ToWorkers = p.WorkersAfter(safe)
 	for i := range p.Stages {
-		stage, c := &p.Stages[i], p.Widths.Whole().Component(p.Components[i].Name)
+		stage := &p.Stages[i]
+		c := p.Widths.Whole().Component(p.Components[i].Name)
 		if executors := c.ExecutorsAfter(safe); p.Components[i].Narrowable {
 			stage.Size = min(stage.Size, executors)
 		} else {
 			stage.Size = executors
 		}
 	}
-	// What only came along with growth is not worth a restart.
+	// Without the growth, the other changes are not worth a restart.
 	p.growthHeld = held != "" && p.Direction == Grow && !slices.ContainsFunc(safe, sizing.Grows)
 	if p.growthHeld || held != "" && !slices.ContainsFunc(safe, sizing.Restarts) {
 		p.cancelRestart()
@@ -42,11 +43,14 @@ func (p *Plan) cancelRestart() {
 }
 
 // targets returns the plan's changes.
-func (p *Plan) targets() (list []in.Target) {
+func (p *Plan) targets() (list []instrumentation.Target) {
 	for i, stage := range p.Stages {
 		if stage.Size != stage.Present {
 			from, to := float64(stage.Present), float64(stage.Size)
-			list = append(list, in.Target{Knob: in.Executors, Subject: p.Components[i].Name, From: from, To: to})
+			list = append(list,
+				instrumentation.Target{
+					Knob: instrumentation.Executors, Subject: p.Components[i].Name, From: from, To: to,
+				})
 		}
 	}
 	if p.ToWorkers != len(p.Workers) {

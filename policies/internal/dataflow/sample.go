@@ -4,7 +4,8 @@ import (
 	"math"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )
 
@@ -12,7 +13,7 @@ const (
 	// Horizon is about how far back the average reaches while the load is steady.
 	Horizon = time.Minute
 	// A change in load is taken as real from four times the usual noise, within these bounds.
-	leastJump, mostJump = 0.15, 0.3
+	minJump, maxJump = 0.15, 0.3
 	// noiseWeight is a sample's part in the usual noise.
 	noiseWeight = 1.0 / 32
 )
@@ -44,12 +45,13 @@ func measure(g *Graph, now time.Time) Sample {
 	s := Sample{End: now, Stages: make([]StageSample, len(g.Components)), edges: make([]edgeSample, len(g.edges))}
 	for i := range g.Components {
 		c, a := &g.Components[i], g.Activity[i]
-		if c.Role != in.System && (s.Window == 0 || a.Window < s.Window) {
+		if c.Role != instrumentation.System && (s.Window == 0 || a.Window < s.Window) {
 			s.Window = a.Window
 		}
 		stage := StageSample{Executors: len(c.Executors), Input: a.In, TaskIn: sizing.TaskInputs(c)}
-		if c.Role == in.Spout {
-			stage.Input, stage.Offered = a.Out, c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
+		if c.Role == instrumentation.Spout {
+			stage.Input = a.Out
+			stage.Offered = c.Source.Offered.Or(max(a.Out-a.Failed, min(a.Acked, a.Out)))
 			if end := now.Add(-a.Age); end.Before(s.End) {
 				s.End = end
 			}
@@ -64,14 +66,20 @@ func measure(g *Graph, now time.Time) Sample {
 	}
 	for i, e := range g.edges {
 		s.edges[i] = edgeSample{
-			sent:     flow(&g.Components[e.from], e.Edge, func(r *in.Reading) []in.Flow { return r.Out }),
-			received: flow(&g.Components[e.to], e.Edge, func(r *in.Reading) []in.Flow { return r.In }),
+			sent: flow(&g.Components[e.from], e.Edge,
+				func(r *instrumentation.Reading) []instrumentation.Flow { return r.Out }),
+			received: flow(&g.Components[e.to], e.Edge,
+				func(r *instrumentation.Reading) []instrumentation.Flow { return r.In }),
 		}
 	}
 	return s
 }
 
-func flow(c *in.Component, e in.Edge, side func(*in.Reading) []in.Flow) (rate float64) {
+func flow(
+	c *instrumentation.Component,
+	e instrumentation.Edge,
+	side func(*instrumentation.Reading) []instrumentation.Flow,
+) (rate float64) {
 	for _, executor := range c.Executors {
 		if executor.Reading == nil {
 			continue
@@ -86,7 +94,8 @@ func flow(c *in.Component, e in.Edge, side func(*in.Reading) []in.Flow) (rate fl
 }
 
 // Average smooths samples while the load is steady, and forgets them when it
-// moves. Its window is how much time it stands for.
+// moves. Its window is how much time it stands for. Unlike a [health.Window] it keeps no
+// samples, as each has a figure for every task.
 type Average struct {
 	Sample
 	// Straddles is set while it holds only the sample in which the load moved.
@@ -95,13 +104,14 @@ type Average struct {
 	noise float64
 }
 
-// IsSilent reports whether an averaged rate stands for no tuple at all. It only fades towards zero, and must not be divided by.
+// IsSilent reports whether an averaged rate stands for no tuple at all.
+// It only fades towards zero, and must not be divided by.
 func IsSilent(rate float64) bool { return rate*Horizon.Seconds() < 0.5 }
 
 func (a *Average) add(s Sample) {
 	alike := a.sameShape(s)
-	if alike && s.End.Sub(a.End) < s.Window/10 {
-		return // an engine repeats its readings until it has new ones
+	if alike && health.IsRepeat(s.End.Sub(a.End), s.Window) {
+		return
 	}
 	moved := alike && a.loadMoved(s)
 	if !alike || moved || a.Straddles {
@@ -142,7 +152,7 @@ func (a *Average) sameShape(s Sample) bool {
 
 // loadMoved reports whether a sample's load is a new one, and otherwise counts it as noise.
 func (a *Average) loadMoved(s Sample) bool {
-	jump := min(max(4*math.Sqrt(a.noise), leastJump), mostJump)
+	jump := min(max(4*math.Sqrt(a.noise), minJump), maxJump)
 	var largest float64
 	for i, stage := range s.Stages {
 		mean := a.Stages[i].Offered

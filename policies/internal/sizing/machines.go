@@ -5,7 +5,8 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
 // UsableCPU is the share of a machine that workers can count on getting.
@@ -32,8 +33,8 @@ type machine struct {
 // host is one kernel. Its cores are infinite if they are unknown.
 type host struct{ cores, used float64 }
 
-// Survey groups the nodes.
-func Survey(nodes []in.Node) Cluster {
+// NewCluster groups the nodes.
+func NewCluster(nodes []instrumentation.Node) Cluster {
 	c := Cluster{machineOf: make(map[string]int, len(nodes))}
 	machines, hosts := map[string]int{}, map[string]int{}
 	for _, node := range nodes {
@@ -52,7 +53,7 @@ func Survey(nodes []in.Node) Cluster {
 		m.used += node.WorkerCPU.Or(0)
 		m.freeSlots += node.FreeSlots
 		c.FreeSlots += node.FreeSlots
-		if idle, known := node.IdleCPU.Get(); known && idle < (1-UsableCPU)*m.cores {
+		if health.IsFull(node) {
 			m.full = true
 		}
 		c.machineOf[node.ID] = machines[name]
@@ -66,7 +67,8 @@ type budget []float64
 // budgets returns all of each host's cores, and those that no worker uses.
 func (c Cluster) budgets() (all, unused budget) {
 	for _, h := range c.hosts {
-		all, unused = append(all, h.cores), append(unused, max(0, h.cores-h.used))
+		all = append(all, h.cores)
+		unused = append(unused, max(0, h.cores-h.used))
 	}
 	return all, unused
 }
@@ -96,19 +98,21 @@ type Hosting struct {
 	Whole float64
 	// Present is how many of those it is on, through so many nodes and workers.
 	Present, Nodes, workers int
-	// mostWorkers is what the free slots and the limits allow.
-	mostWorkers int
+	// maxWorkers is what the free slots and the limits allow.
+	maxWorkers int
 	// Network is CPU outside the executors that grows with the load, and Fixed the rest.
 	Network, Fixed float64
 }
 
 // FindHosting returns nil unless all of the topology's CPU is measured, and its machines are a
 // bound. A topology that is slowed on a full machine has all that it will get there.
-func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
+func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 	if t.OnDemand {
 		return nil
 	}
-	h := &Hosting{workers: len(t.Workers), mostWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded))}
+	h := &Hosting{
+		workers: len(t.Workers), maxWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded)),
+	}
 	own, nodes := map[int]float64{}, map[string]bool{}
 	for _, w := range t.Workers {
 		cpu, measured := w.CPU.Get()
@@ -142,19 +146,21 @@ func FindHosting(t *in.Topology, c Cluster, slowed bool) *Hosting {
 			if !slowed || !m.full {
 				room += unused.take(m, m.cores-m.used)
 			}
-			h.room, h.Whole = append(h.room, room), h.Whole+all.take(m, m.cores)
+			h.room = append(h.room, room)
+			h.Whole += all.take(m, m.cores)
 			typical += m.cores / float64(h.Present)
 		}
 	}
 	for i, m := range c.machines {
 		_, here := own[i]
-		mayAdd := slices.Contains(t.Knobs, in.Workers) && h.workers+len(h.room)-h.Present < h.mostWorkers
+		mayAdd := slices.Contains(t.Knobs, instrumentation.Workers) && h.workers+len(h.room)-h.Present < h.maxWorkers
 		if here || m.freeSlots == 0 || !mayAdd {
 			continue
 		}
 		cores := cmp.Or(m.cores, typical)
 		if room := unused.take(m, cores-m.used); room > 0 {
-			h.room, h.Whole = append(h.room, room), h.Whole+all.take(m, cores)
+			h.room = append(h.room, room)
+			h.Whole += all.take(m, cores)
 		}
 	}
 	// The engine's scheduler picks the machines, so count on the smallest first.
@@ -174,7 +180,8 @@ func (h *Hosting) Cores() (total float64) {
 // Fit returns the fewest machines with that many cores, or all there are.
 func (h *Hosting) Fit(cores float64) int {
 	for n, room := range h.room {
-		if cores -= room; cores <= 1e-9 {
+		cores -= room
+		if cores <= 1e-9 {
 			return n + 1
 		}
 	}
@@ -191,5 +198,5 @@ func (h *Hosting) WorkersOn(machines int) int {
 	if machines > h.Present {
 		workers = max(workers, h.workers+machines-h.Present)
 	}
-	return min(workers, h.mostWorkers)
+	return min(workers, h.maxWorkers)
 }

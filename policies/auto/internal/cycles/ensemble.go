@@ -42,7 +42,10 @@ func fit(rates []float32) *ensemble {
 			sum, known = sum+float64(rate), known+1
 		}
 	}
-	e := &ensemble{typical: max(sum/max(known, 1), leastRate), experts: [...]*expert{newExpert(0, 0), newExpert(day, 7), newExpert(week, 4)}}
+	e := &ensemble{
+		typical: max(sum/max(known, 1), minRate),
+		experts: [...]*expert{newExpert(0, 0), newExpert(day, 7), newExpert(week, 4)},
+	}
 	e.floor = 0.02 * e.typical
 	for i, lead := range leads {
 		// Before anything is known, the load is taken to wander by some 8% a step.
@@ -93,13 +96,14 @@ func (e *ensemble) score(i, origin int, change float64) {
 			blended += share * predicted[n]
 		}
 	}
-	// An error matters as much as the executors that it is about.
+	// An error is weighted by the load, as the number of executors at stake grows with it.
 	weight := min(math.Exp(e.logs[origin]+max(blended, 0))/e.typical, 1.5)
 	for n, x := range e.experts {
 		if !x.knows(origin) {
 			continue
 		}
-		if x.regressions[i].learn(&inputs[n], change, weight); i == atHour {
+		x.regressions[i].learn(&inputs[n], change, weight)
+		if i == atHour {
 			x.recent.add(min(square(change-predicted[n]), 1), weight, 3*hour)
 		}
 	}
@@ -131,7 +135,9 @@ func (e *ensemble) shares(i, origin int) (shares [3]float64) {
 	var sum float64
 	for n, x := range e.experts {
 		ownHour := x.regressions[atHour].errors
-		if n != byTrend && (!x.knows(origin) || ownHour.weight < proof || ownHour.mean > 0.9*e.experts[byTrend].regressions[atHour].errors.mean) {
+		if n != byTrend &&
+			(!x.knows(origin) || ownHour.weight < proof ||
+				ownHour.mean > 0.9*e.experts[byTrend].regressions[atHour].errors.mean) {
 			continue
 		}
 		lasting := x.regressions[i].errors
@@ -148,7 +154,10 @@ func (e *ensemble) shares(i, origin int) (shares [3]float64) {
 }
 
 func (e *ensemble) forecast(origin time.Time) *Forecast {
-	f := &Forecast{origin: origin, Floor: e.floor, Method: "the present load", JumpsPerDay: e.jumps.mean * e.jumps.weight / max(e.jumps.weight, float64(day)) * float64(day)}
+	f := &Forecast{
+		origin: origin, Floor: e.floor, Method: "the present load",
+		JumpsPerDay: e.jumps.mean * e.jumps.weight / max(e.jumps.weight, float64(day)) * float64(day),
+	}
 	f.InAnHour = min(e.spreads[atHour].deviation(), float64(hour)*e.spreads[0].deviation())
 	f.InSixHours = min(max(e.spreads[atSixHours].deviation(), f.InAnHour), math.Sqrt(6)*f.InAnHour)
 	now := len(e.logs) - 1
@@ -169,16 +178,19 @@ func (e *ensemble) forecast(origin time.Time) *Forecast {
 	} else if f.Cyclic {
 		f.Method = "the daily cycle"
 	}
-	f.logs, f.lasting = append(make([]float64, 0, day+1), last), append(make([]float64, 0, day+1), 1)
+	f.logs = append(make([]float64, 0, day+1), last)
+	f.lasting = append(make([]float64, 0, day+1), 1)
 	for i := range leads {
 		for lead := len(f.logs); lead <= leads[i]; lead++ {
 			change, lasting := e.predict(i, now, lead)
 			if i > 0 && lead < leads[i] {
 				nearer := float64(leads[i]-lead) / float64(leads[i]-leads[i-1])
 				c, l := e.predict(i-1, now, lead)
-				change, lasting = change+nearer*(c-change), lasting+nearer*(l-lasting)
+				change += nearer * (c - change)
+				lasting += nearer * (l - lasting)
 			}
-			f.logs, f.lasting = append(f.logs, last+change), append(f.lasting, min(max(lasting, 0), 1))
+			f.logs = append(f.logs, last+change)
+			f.lasting = append(f.lasting, min(max(lasting, 0), 1))
 		}
 	}
 	return f
@@ -188,8 +200,10 @@ func (e *ensemble) forecast(origin time.Time) *Forecast {
 func (e *ensemble) predict(i, origin, lead int) (change, lasting float64) {
 	for n, share := range e.shares(i, origin) {
 		if x := e.experts[n]; share > 0 {
-			weights, inputs := &x.regressions[i].weights, x.featuresAt(origin, lead)
-			change, lasting = change+share*weights.dot(&inputs), lasting+share
+			weights := &x.regressions[i].weights
+			inputs := x.featuresAt(origin, lead)
+			change += share * weights.dot(&inputs)
+			lasting += share
 			for _, weight := range weights[:ofProfile] {
 				lasting += share * weight
 			}

@@ -18,7 +18,8 @@ const ofDay = 3
 // spans are the steps over which the recent past is averaged.
 var spans = [...]float64{1, float64(hour), float64(6 * hour), float64(day), float64(week)}
 
-// The features are how far the residual is from each of its averages, the residual itself, and the change of the profile.
+// The features are how far the residual is from each of its averages, the residual itself, and the change
+// of the profile.
 const (
 	ofResidual = len(spans) + iota
 	ofProfile
@@ -59,7 +60,8 @@ func newExpert(period, periods int) *expert {
 	for i, lead := range leads {
 		r := &e.regressions[i]
 		if period > 0 {
-			r.prior[ofProfile], r.prior[ofDay] = 1, math.Pow(0.97, float64(lead))-1
+			r.prior[ofProfile] = 1
+			r.prior[ofDay] = math.Pow(0.97, float64(lead)) - 1
 		}
 		r.weights = r.prior
 	}
@@ -75,7 +77,8 @@ func (e *expert) observe(logs []float64, fallback float64) {
 			past = append(past, logs[i])
 		}
 	}
-	if *e.profile.at(now + day) = fallback; len(past) > 0 {
+	*e.profile.at(now + day) = fallback
+	if len(past) > 0 {
 		*e.profile.at(now + day) = middle(past)
 	}
 	if e.since < 0 && e.period == 0 {
@@ -132,7 +135,7 @@ func (r *regression) learn(x *vector, change, weight float64) {
 	const forget = 1 - 1.0/float64(3*week)
 	err := change - r.weights.dot(x)
 	// An outlier counts as much as an error of three deviations.
-	usual := 3 * math.Sqrt(r.errors.mean+leastError*leastError)
+	usual := 3 * math.Sqrt(r.errors.mean+minError*minError)
 	r.errors.add(min(err*err, 1), weight, 3*day)
 	weight *= min(1, usual/math.Abs(err))
 	for i, xi := range x {
@@ -143,14 +146,15 @@ func (r *regression) learn(x *vector, change, weight float64) {
 	}
 }
 
-// leastError keeps the noise of a steady load from teaching that every change is soon undone.
-const leastError = 0.05
+// minError keeps the noise of a steady load from teaching that every change is soon undone.
+const minError = 0.05
 
 func (r *regression) solve(lead int) {
 	const priorDeviation = 0.3
 	// Errors of overlapping spans are far from independent.
-	ridge := (r.errors.mean + leastError*leastError) * (1 + float64(lead)/2) / (priorDeviation * priorDeviation)
-	normal, right := mat.NewSymDense(features, nil), mat.NewVecDense(features, nil)
+	ridge := (r.errors.mean + minError*minError) * (1 + float64(lead)/2) / (priorDeviation * priorDeviation)
+	normal := mat.NewSymDense(features, nil)
+	right := mat.NewVecDense(features, nil)
 	for i := range features {
 		for j := i; j < features; j++ {
 			normal.SetSym(i, j, r.products[i][j])
@@ -168,7 +172,8 @@ func (r *regression) solve(lead int) {
 type average struct{ mean, weight float64 }
 
 func (a *average) add(value, weight float64, memory int) {
-	if a.weight = a.weight*(1-1/float64(memory)) + weight; a.weight > 0 {
+	a.weight = a.weight*(1-1/float64(memory)) + weight
+	if a.weight > 0 {
 		a.mean += (value - a.mean) * weight / a.weight
 	}
 }

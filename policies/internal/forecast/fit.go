@@ -10,25 +10,25 @@ import (
 )
 
 const (
-	mostDifferences, mostLags = 2, 2
+	maxDifferences, maxLags = 2, 2
 	// stationaryBelow is the 5% point of the test of Kwiatkowski and others (1992).
 	stationaryBelow = 0.463
-	// mostPersistence keeps a model away from those whose errors never die down.
-	mostPersistence      = 0.999
-	mostRounds, closeFit = 30, 1e-6
+	// maxPersistence keeps a model away from those whose errors never die down.
+	maxPersistence      = 0.999
+	maxRounds, closeFit = 30, 1e-6
 )
 
 // choose differences a series until it is stationary, and then takes the lags with the least
 // Bayesian information criterion. That picks fewer needless lags than Akaike's does.
 func choose(series []float64) model {
 	differences := 0
-	for differences < mostDifferences && wander(differenced(series, differences)) > stationaryBelow {
+	for differences < maxDifferences && wander(differenced(series, differences)) > stationaryBelow {
 		differences++
 	}
 	var best model
-	least, n := math.Inf(1), float64(len(series)-differences-mostLags)
-	for ar := range mostLags + 1 {
-		for ma := range mostLags + 1 {
+	least, n := math.Inf(1), float64(len(series)-differences-maxLags)
+	for ar := range maxLags + 1 {
+		for ma := range maxLags + 1 {
 			m := fit(series, ar, differences, ma)
 			if criterion := n*math.Log(m.variance) + float64(ar+ma)*math.Log(n); criterion < least {
 				best, least = m, criterion
@@ -50,7 +50,8 @@ func differenced(series []float64, times int) []float64 {
 func wander(series []float64) float64 {
 	n := float64(len(series))
 	floats.AddConst(-stat.Mean(series, nil), series)
-	longRun, lags := floats.Dot(series, series), int(4*math.Pow(n/100, 0.25))
+	longRun := floats.Dot(series, series)
+	lags := int(4 * math.Pow(n/100, 0.25))
 	for lag := 1; lag <= lags; lag++ {
 		longRun += 2 * (1 - float64(lag)/float64(lags+1)) * floats.Dot(series[lag:], series[:len(series)-lag])
 	}
@@ -64,7 +65,8 @@ func wander(series []float64) float64 {
 // fit minimizes the squared errors by the method of Levenberg and Marquardt. All orders leave out
 // the same first readings, so that they can be compared.
 func fit(series []float64, ar, differences, ma int) model {
-	m, w := model{differences: differences}, differenced(series, differences)
+	m := model{differences: differences}
+	w := differenced(series, differences)
 	if differences == 0 {
 		m.mean = stat.Mean(w, nil)
 		floats.AddConst(-m.mean, w)
@@ -72,25 +74,33 @@ func fit(series []float64, ar, differences, ma int) model {
 	weights := make([]float64, ar+ma)
 	errs := errorsOf(w, weights[:ar], weights[ar:])
 	squares, damping := floats.Dot(errs, errs), 1e-3
-	for round := 0; round < mostRounds && ar+ma > 0; round++ {
+	for round := 0; round < maxRounds && ar+ma > 0; round++ {
 		trial := improve(w, errs, weights, ar, damping)
 		if trial == nil {
 			break
 		}
 		theirs := errorsOf(w, trial[:ar], trial[ar:])
-		if gain := squares - floats.Dot(theirs, theirs); !(gain >= 0) || !diesDown(trial[:ar], 1) || !diesDown(trial[ar:], -1) {
+		gain := squares - floats.Dot(theirs, theirs)
+		if !(gain >= 0) || !diesDown(trial[:ar], 1) || !diesDown(trial[ar:], -1) {
 			damping *= 10
-		} else if weights, errs, squares, damping = trial, theirs, squares-gain, damping/10; gain <= closeFit*squares {
+			continue
+		}
+		weights, errs = trial, theirs
+		squares -= gain
+		damping /= 10
+		if gain <= closeFit*squares {
 			break
 		}
 	}
-	m.ar, m.ma, m.variance = weights[:ar], weights[ar:], squares/float64(len(w)-mostLags)
+	m.ar = weights[:ar]
+	m.ma = weights[ar:]
+	m.variance = squares / float64(len(w)-maxLags)
 	return m
 }
 
 func errorsOf(w, ar, ma []float64) []float64 {
 	errs := make([]float64, len(w))
-	for t := mostLags; t < len(w); t++ {
+	for t := maxLags; t < len(w); t++ {
 		errs[t] = w[t]
 		for i, weight := range ar {
 			errs[t] -= weight * w[t-1-i]
@@ -105,7 +115,9 @@ func errorsOf(w, ar, ma []float64) []float64 {
 // improve returns weights one step on, or nil if the errors do not depend on them.
 func improve(w, errs, weights []float64, ar int, damping float64) []float64 {
 	n := len(weights)
-	slopes, curvature, gradient := make([][]float64, n), mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
+	slopes := make([][]float64, n)
+	curvature := mat.NewSymDense(n, nil)
+	gradient := mat.NewVecDense(n, nil)
 	for i := range slopes {
 		source, lag := w, i+1
 		if i >= ar {
@@ -128,7 +140,7 @@ func improve(w, errs, weights []float64, ar int, damping float64) []float64 {
 
 // diesDown reports whether a recursion with up to two weights, times a sign, forgets its start.
 func diesDown(weights []float64, sign float64) bool {
-	var w [mostLags]float64
+	var w [maxLags]float64
 	floats.ScaleTo(w[:len(weights)], sign, weights)
-	return math.Abs(w[1]) < mostPersistence && math.Abs(w[0]) < mostPersistence*(1-w[1])
+	return math.Abs(w[1]) < maxPersistence && math.Abs(w[0]) < maxPersistence*(1-w[1])
 }

@@ -61,14 +61,18 @@ func TestItIsNearADiscreteEventRun(t *testing.T) {
 			mean += wait / float64(len(waits))
 		}
 		meanRatio, tailRatio := s.MeanWait().Or(0).Seconds()/mean, s.Wait(0.99).Or(0).Seconds()/waits[len(waits)*99/100]
-		if t.Logf("%+v: %.3f of the mean, %.3f of p99", s, meanRatio, tailRatio); math.Abs(meanRatio-1) > 0.15 || math.Abs(tailRatio-1) > 0.15 {
+		t.Logf("%+v: %.3f of the mean, %.3f of p99", s, meanRatio, tailRatio)
+		if math.Abs(meanRatio-1) > 0.15 || math.Abs(tailRatio-1) > 0.15 {
 			t.Error("that is over 15% off")
 		}
 	}
 }
 
 func TestAQueueThatGrowsHasNoWait(t *testing.T) {
-	for _, s := range []Station{{2, time.Second, 2, 1, 1}, {1, time.Second, 0, 1, 1}, {math.NaN(), time.Second, 2, 1, 1}, {1, time.Second, 2, math.NaN(), 1}} {
+	for _, s := range []Station{
+		{2, time.Second, 2, 1, 1}, {1, time.Second, 0, 1, 1}, {math.NaN(), time.Second, 2, 1, 1},
+		{1, time.Second, 2, math.NaN(), 1},
+	} {
 		if wait, known := s.MeanWait().Get(); known {
 			t.Errorf("%+v: %v", s, wait)
 		}

@@ -5,15 +5,15 @@ import (
 	"maps"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/rtstorm"
 	"github.com/weir-sidecar/weir/scheduler"
 )
 
-// round is one cycle's admission of all topologies, from scratch.
-type round struct {
-	hosts map[string]in.Node
+// admissionPass is one cycle's admission of all topologies, from scratch.
+type admissionPass struct {
+	hosts map[string]instrumentation.Node
 	waits *clocks
 	// jobs are by importance, and held are the answers for all other topologies.
 	jobs    []*job
@@ -21,18 +21,20 @@ type round struct {
 	cluster *scheduler.Cluster
 }
 
-func newRound(snapshot in.Snapshot, waits *clocks) *round {
-	r := &round{hosts: map[string]in.Node{}, waits: waits}
+func newAdmissionPass(snapshot instrumentation.Snapshot, waits *clocks) *admissionPass {
+	r := &admissionPass{hosts: map[string]instrumentation.Node{}, waits: waits}
 	for _, node := range snapshot.Nodes {
 		r.hosts[node.ID] = node
 	}
-	// What it holds is not known, and could be given away.
-	blind := slices.ContainsFunc(snapshot.Topologies, func(t in.Topology) bool {
-		return t.Phase == in.Unreadable && len(standing(&t, in.Priority)) > 0
+	// The cores that it holds are unknown, so admitting others could give them away.
+	blind := slices.ContainsFunc(snapshot.Topologies, func(t instrumentation.Topology) bool {
+		return t.Phase == instrumentation.Unreadable && len(standing(&t, instrumentation.Priority)) > 0
 	})
 	for _, t := range snapshot.Topologies {
 		if blind {
-			r.held = append(r.held, plugins.Hold(t.ID, plugins.NoData, "An admitted topology cannot be read, so all priorities stay as they are."))
+			r.held = append(r.held,
+				plugins.Hold(t.ID, plugins.NoData,
+					"An admitted topology cannot be read, so all priorities stay as they are."))
 		} else if j := r.take(t); j != nil {
 			r.jobs = append(r.jobs, j)
 		}
@@ -43,24 +45,31 @@ func newRound(snapshot in.Snapshot, waits *clocks) *round {
 }
 
 // take returns nil for a topology that can be given nothing.
-func (r *round) take(t in.Topology) *job {
-	j := &job{options: readOptions(t.Options), granted: standing(&t, in.Priority), placed: standing(&t, in.Placement)}
-	j.Topology = withAbsentees(t, j.granted)
+func (r *admissionPass) take(t instrumentation.Topology) *job {
+	j := &job{
+		options: readOptions(t.Options), granted: standing(&t, instrumentation.Priority),
+		placed: standing(&t, instrumentation.Placement),
+	}
+	j.Topology = withUnplaced(t, j.granted)
 	var err error
 	j.streams, err = rtstorm.FromTopology(j.Topology, j.ackCost)
 	var p plugins.Proposal
 	switch {
-	case t.Phase == in.Unreadable || t.Unscheduled && len(j.granted) == 0:
+	case t.Phase == instrumentation.Unreadable || t.Unscheduled && len(j.granted) == 0:
 		r.held = append(r.held, plugins.Hold(t.ID, plugins.NoData, "Not all of its executors have a place yet."))
 		return nil
 	case err != nil:
 		p = plugins.Hold(t.ID, reasonRefused, "It gets no priority: %v.", err)
 	case len(j.streams) == 0:
-		p = plugins.Hold(t.ID, reasonUndeclared, `No component declares a cost, in its code or under "realtime" in the configuration. "weir rt profile" measures costs.`)
-	case !slices.Contains(t.Knobs, in.Priority):
-		p = plugins.Hold(t.ID, plugins.NoData, "It offers this policy no priorities, which take the probe in its workers.")
+		p = plugins.Hold(t.ID, reasonUndeclared,
+			`No component declares a cost, in its code or under "realtime" in the configuration. `+
+				`"weir rt profile" measures costs.`)
+	case !slices.Contains(t.Knobs, instrumentation.Priority):
+		p = plugins.Hold(t.ID, plugins.NoData,
+			"It offers this policy no priorities, which take the probe in its workers.")
 	case t.Limits.Priority == 0:
-		p = plugins.Hold(t.ID, reasonNotGranted, "The operator's configuration grants it no real-time priority (limits.priority).")
+		p = plugins.Hold(t.ID, plugins.NotGranted,
+			"The operator's configuration grants it no real-time priority (limits.priority).")
 	default:
 		j.followFrequency()
 		j.locate(r.hosts, r.waits)
@@ -72,11 +81,12 @@ func (r *round) take(t in.Topology) *job {
 }
 
 // nodes includes those that are lost, so that what waits for one keeps its other cores.
-func (r *round) nodes() (nodes []scheduler.Node) {
+func (r *admissionPass) nodes() (nodes []scheduler.Node) {
 	all, granted, fewest := maps.Clone(r.hosts), map[string]int{}, 0
 	for _, j := range r.jobs {
 		for _, seat := range j.present {
-			all[seat.Node], granted[seat.Node] = r.hosts[seat.Node], max(granted[seat.Node], seat.Core+1)
+			all[seat.Node] = r.hosts[seat.Node]
+			granted[seat.Node] = max(granted[seat.Node], seat.Core+1)
 		}
 	}
 	for _, host := range r.hosts {
@@ -84,16 +94,19 @@ func (r *round) nodes() (nodes []scheduler.Node) {
 			fewest = min(cmp.Or(fewest, cores), cores)
 		}
 	}
-	const mostCores = 4096
+	const maxCores = 4096
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		// Only a worker can tell a host's cores.
 		cores := int(all[name].Cores.Or(float64(max(fewest, granted[name]))))
-		nodes = append(nodes, scheduler.Node{Name: name, Machine: all[name].Machine, Cores: min(max(cores, 1), mostCores), Labels: all[name].Labels})
+		nodes = append(nodes,
+			scheduler.Node{
+				Name: name, Machine: all[name].Machine, Cores: min(max(cores, 1), maxCores), Labels: all[name].Labels,
+			})
 	}
 	return nodes
 }
 
-func (r *round) admit() {
+func (r *admissionPass) admit() {
 	queue := slices.Clone(r.jobs)
 	claim := func(j *job) tenure {
 		if j.Limits.AdviseOnly {
@@ -107,30 +120,35 @@ func (r *round) admit() {
 		if j.mustLeave() {
 			// The workers that are left go on running.
 			request = j.anywhere(r.hosts)
-			request.Stay = slices.DeleteFunc(j.presentNodes(), func(node string) bool { return slices.Contains(j.lost, node) })
+			request.Stay = slices.DeleteFunc(j.presentNodes(),
+				func(node string) bool { return slices.Contains(j.lost, node) })
 			request.Nodes = append(request.Nodes, request.Stay...)
 		}
 		j.fault = r.cluster.Admit(request)
-		if j.fault != nil && j.tenure == displaced && (!j.mayMove() || r.cluster.Clone().Admit(j.anywhere(r.hosts)) != nil) {
+		if j.fault != nil && j.tenure == displaced &&
+			(!j.mayMove() || r.cluster.Clone().Admit(j.anywhere(r.hosts)) != nil) {
 			r.shed(j, request)
 		}
 	}
 }
 
 // shed makes room at the expense of less important jobs, the least first, and keeps all that it can.
-func (r *round) shed(j *job, request scheduler.Request) {
-	trial, lesser := r.cluster.Clone(), r.jobs[slices.Index(r.jobs, j)+1:]
+func (r *admissionPass) shed(j *job, request scheduler.Request) {
+	trial := r.cluster.Clone()
+	lesser := r.jobs[slices.Index(r.jobs, j)+1:]
 	var evicted []*job
 	for _, victim := range slices.Backward(lesser) {
 		if trial.Outcomes(victim.Name) == nil {
 			continue
 		}
 		trial.Remove(victim.Name)
-		if evicted = append(evicted, victim); trial.Admit(request) != nil {
+		evicted = append(evicted, victim)
+		if trial.Admit(request) != nil {
 			continue
 		}
 		for _, other := range slices.Backward(evicted) {
-			if other.fault = trial.Admit(other.asItIs()); other.fault != nil {
+			other.fault = trial.Admit(other.asItIs())
+			if other.fault != nil {
 				other.shedFor = j.Name
 			}
 		}
@@ -140,17 +158,21 @@ func (r *round) shed(j *job, request scheduler.Request) {
 }
 
 // changes returns the targets that lead from what stands to what is wanted.
-func changes(stands map[string]in.Target, wanted []in.Target) (list []in.Target) {
+func changes(
+	stands map[string]instrumentation.Target,
+	wanted []instrumentation.Target,
+) (list []instrumentation.Target) {
 	unwanted := maps.Clone(stands)
 	for _, target := range wanted {
 		old := stands[target.Subject]
 		delete(unwanted, target.Subject)
-		if target.From, old.From = old.To, old.To; target != old {
+		target.From, old.From = old.To, old.To
+		if target != old {
 			list = append(list, target)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unwanted)) {
-		list = append(list, in.Target{Knob: unwanted[name].Knob, Subject: name, From: unwanted[name].To})
+		list = append(list, instrumentation.Target{Knob: unwanted[name].Knob, Subject: name, From: unwanted[name].To})
 	}
 	return list
 }
