@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// mostSteps bounds the work on one response time. Beyond it, a safe estimate is given.
-	mostSteps = 200_000
+	// maxSteps bounds the work on one response time. Beyond it, a safe estimate is given.
+	maxSteps = 200_000
 	// longest keeps sums of times from overflowing. It is about two years.
 	longest = 1 << 56
 )
@@ -58,7 +58,7 @@ func worstOfBusyPeriod(own Task, rivals []Task) (worst time.Duration, ended bool
 			for _, r := range rivals {
 				demand += (end + r.Jitter + r.Period - 1) / r.Period * r.Cost
 			}
-			if steps += len(rivals) + 1; steps > mostSteps || demand > longest {
+			if steps += len(rivals) + 1; steps > maxSteps || demand > longest {
 				return 0, false
 			} else if demand <= end {
 				break

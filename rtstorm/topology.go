@@ -9,8 +9,8 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-// mostStages bounds the work of placing one topology.
-const mostStages = 256
+// maxStages bounds the work of placing one topology.
+const maxStages = 256
 
 // load is what a component is given at once in each period: one executor at the most, and all together.
 type load struct {
@@ -102,8 +102,8 @@ func (c *conversion) add(component *in.Component, within []string) error {
 	switch {
 	case own.period == 0:
 		return fmt.Errorf("%s declares no period", name)
-	case len(c.stages)+len(component.Executors) > mostStages || own.total > mostStages*mostStages:
-		return fmt.Errorf("it is over the limit of %d real-time executors, or of %d tuples at once", mostStages, mostStages*mostStages)
+	case len(c.stages)+len(component.Executors) > maxStages || own.total > maxStages*maxStages:
+		return fmt.Errorf("it is over the limit of %d real-time executors, or of %d tuples at once", maxStages, maxStages*maxStages)
 	}
 	c.first[name], c.loads[name] = len(c.stages), own
 	for _, e := range component.Executors {

@@ -83,7 +83,7 @@ type placement struct {
 	slots [][]*slot
 	// A search takes at most so many of these nodes.
 	candidates []*Node
-	most       int
+	maxNodes   int
 }
 
 // slot is one stage. Until it has a core, its response is the least that it could be.
@@ -111,28 +111,28 @@ func NewCluster(nodes []Node) *Cluster {
 
 // With returns a copy that has one more node.
 func (c *Cluster) With(node Node) *Cluster {
-	twin := c.Clone()
-	twin.nodes = NewCluster(append(slices.Clone(c.nodes), node)).nodes
-	return twin
+	clone := c.Clone()
+	clone.nodes = NewCluster(append(slices.Clone(c.nodes), node)).nodes
+	return clone
 }
 
 // Clone returns a copy that can be changed apart.
 func (c *Cluster) Clone() *Cluster {
-	twin := &Cluster{nodes: c.nodes, cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
+	clone := &Cluster{nodes: c.nodes, cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
 	for name, p := range c.placed {
 		own := newPlacement(p.Request)
 		for _, s := range slices.Concat(own.slots...) {
 			*s = *p.slots[s.stream][s.index]
 			s.owner = own
 		}
-		twin.placed[name] = own
+		clone.placed[name] = own
 	}
 	for id, core := range c.cores {
 		for _, s := range core {
-			twin.cores[id] = append(twin.cores[id], twin.placed[s.owner.Name].slots[s.stream][s.index])
+			clone.cores[id] = append(clone.cores[id], clone.placed[s.owner.Name].slots[s.stream][s.index])
 		}
 	}
-	return twin
+	return clone
 }
 
 func newPlacement(r Request) *placement {
@@ -155,13 +155,13 @@ func (s *slot) unseat() {
 func (c *Cluster) Remove(name string) {
 	if p := c.placed[name]; p != nil {
 		for _, s := range slices.Concat(p.slots...) {
-			c.lift(s)
+			c.unplace(s)
 		}
 		delete(c.placed, name)
 	}
 }
 
-func (c *Cluster) put(s *slot, node *Node, core int) {
+func (c *Cluster) assign(s *slot, node *Node, core int) {
 	s.seat, s.core, s.cores = Seat{Node: node.Name, Core: core}, coreID{node.Machine, core}, node.Cores
 	if was := s.owner.Seats[s.Name]; was.Node == node.Name && slices.Contains(s.owner.Stay, node.Name) {
 		s.seat.Worker = was.Worker
@@ -170,7 +170,7 @@ func (c *Cluster) put(s *slot, node *Node, core int) {
 	analyse(c.cores[s.core])
 }
 
-func (c *Cluster) lift(s *slot) {
+func (c *Cluster) unplace(s *slot) {
 	rest := slices.DeleteFunc(c.cores[s.core], func(other *slot) bool { return other == s })
 	if c.cores[s.core] = rest; len(rest) == 0 {
 		delete(c.cores, s.core)

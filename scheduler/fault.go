@@ -83,8 +83,8 @@ func (c *Cluster) keepsReservations(beside *slot) bool {
 	return sum <= float64(beside.cores)-float64(beside.cores-1)*largest
 }
 
-// faultBeside checks all that a stage which was just placed could have delayed, its own stream first.
-func (c *Cluster) faultBeside(s *slot) *Fault {
+// faultAfterPlacing checks all that a stage which was just placed could have delayed, its own stream first.
+func (c *Cluster) faultAfterPlacing(s *slot) *Fault {
 	type stream struct {
 		owner *placement
 		index int
@@ -104,7 +104,7 @@ func (c *Cluster) faultBeside(s *slot) *Fault {
 	return nil
 }
 
-func (s *slot) homeless() *Fault {
+func (s *slot) noNodeFault() *Fault {
 	var pins []string
 	if s.Node != "" {
 		pins = append(pins, "is named "+s.Node)

@@ -8,43 +8,43 @@ import (
 )
 
 // Packing is hard in general, so a search gives up after so many trials beyond its first dead end.
-const retrialsOnOneNode, retrials, retrialsForAll = 50, 500, 50_000
+const retriesOnOneNode, retries, retriesForAll = 50, 500, 50_000
 
 // Admit places a request, in place of any of its name, if all of its deadlines hold and all those
 // that held before. It takes the fewest nodes that it can. Otherwise it says why not.
 func (c *Cluster) Admit(r Request) *Fault {
-	p := c.enter(r)
-	slots, all, widest := slices.Concat(p.slots...), p.candidates, p.most
+	p := c.register(r)
+	slots, all, widest := slices.Concat(p.slots...), p.candidates, p.maxNodes
 	if r.Spread.Min <= 1 {
 		// Each node gets a search of its own, or the first would use up the trials.
 		for _, node := range c.nodesFor(slots[0]) {
-			if p.candidates = []*Node{node}; c.search(slots, retrialsOnOneNode) == nil {
+			if p.candidates = []*Node{node}; c.search(slots, retriesOnOneNode) == nil {
 				return nil
 			}
 			p.candidates = all
 		}
 	}
-	if fault := c.search(slots, retrials); fault != nil {
+	if fault := c.search(slots, retries); fault != nil {
 		delete(c.placed, r.Name)
 		return fault
 	}
-	used, least := len(p.nodesUsed()), max(r.Spread.Min, 2)
-	if used <= least {
+	used, minNodes := len(p.nodesUsed()), max(r.Spread.Min, 2)
+	if used <= minNodes {
 		return nil
 	}
 	for _, s := range slots {
-		c.lift(s)
+		c.unplace(s)
 	}
-	for p.most = least; p.most < used; p.most++ {
-		if c.search(slots, retrials) == nil {
+	for p.maxNodes = minNodes; p.maxNodes < used; p.maxNodes++ {
+		if c.search(slots, retries) == nil {
 			return nil
 		}
 	}
-	p.most = widest
-	return c.search(slots, retrials)
+	p.maxNodes = widest
+	return c.search(slots, retries)
 }
 
-func (c *Cluster) enter(r Request) *placement {
+func (c *Cluster) register(r Request) *placement {
 	c.Remove(r.Name)
 	p := newPlacement(r)
 	for i := range c.nodes {
@@ -52,13 +52,13 @@ func (c *Cluster) enter(r Request) *placement {
 			p.candidates = append(p.candidates, node)
 		}
 	}
-	p.most, c.placed[r.Name] = cmp.Or(r.Spread.Max, len(c.nodes)), p
+	p.maxNodes, c.placed[r.Name] = cmp.Or(r.Spread.Max, len(c.nodes)), p
 	return p
 }
 
 // search returns the fault at which it got the furthest, if neither packing tightly nor spreading evenly fits.
-func (c *Cluster) search(slots []*slot, retrials int) *Fault {
-	fault := c.firstFit(slots, retrials, c.placesFor)
+func (c *Cluster) search(slots []*slot, retries int) *Fault {
+	fault := c.firstFit(slots, retries, c.placesFor)
 	if fault != nil && c.firstFit(slots, 0, c.emptiestFirst) == nil {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (c *Cluster) emptiestFirst(s *slot) []place {
 }
 
 // firstFit seats each slot at the first place that passes the analysis, and goes back on a dead end.
-func (c *Cluster) firstFit(slots []*slot, retrials int, placesFor func(*slot) []place) (furthest *Fault) {
+func (c *Cluster) firstFit(slots []*slot, retries int, placesFor func(*slot) []place) (furthest *Fault) {
 	slots = slices.Clone(slots)
 	// The hardest come first: the pinned, and then the largest.
 	slices.SortStableFunc(slots, func(a, b *slot) int {
@@ -104,19 +104,19 @@ func (c *Cluster) firstFit(slots []*slot, retrials int, placesFor func(*slot) []
 		var first *Fault
 		for _, at := range placesFor(s) {
 			if furthest != nil {
-				if retrials--; retrials < 0 {
+				if retries--; retries < 0 {
 					return false
 				}
 			}
-			c.put(s, at.node, at.core)
-			fault := c.faultBeside(s)
+			c.assign(s, at.node, at.core)
+			fault := c.faultAfterPlacing(s)
 			if first = cmp.Or(first, fault); fault == nil && seat(n+1) {
 				return true
 			}
-			c.lift(s)
+			c.unplace(s)
 		}
 		if n > reached {
-			reached, furthest = n, cmp.Or(first, s.homeless())
+			reached, furthest = n, cmp.Or(first, s.noNodeFault())
 		}
 		return false
 	}
@@ -136,7 +136,7 @@ func (c *Cluster) nodesFor(s *slot) []*Node {
 	named, emptyKinds := p.nodesNamed(), map[string]bool{}
 	var ranked [4][]*Node
 	for _, node := range p.candidates {
-		if !node.Matches(s.Stage) || stays && node.Name != present || !used[node.Name] && len(used) >= p.most {
+		if !node.Matches(s.Stage) || stays && node.Name != present || !used[node.Name] && len(used) >= p.maxNodes {
 			continue
 		}
 		if !named[node.Name] && c.isEmpty(node) {
@@ -223,9 +223,9 @@ func (c *Cluster) PlaceAll(requests []Request) {
 	}
 	var slots []*slot
 	for _, r := range requests {
-		slots = append(slots, slices.Concat(together.enter(r).slots...)...)
+		slots = append(slots, slices.Concat(together.register(r).slots...)...)
 	}
-	if together.search(slots, retrialsForAll) == nil {
+	if together.search(slots, retriesForAll) == nil {
 		*c = *together
 		return
 	}
@@ -236,13 +236,13 @@ func (c *Cluster) PlaceAll(requests []Request) {
 
 // force gives each stage the least loaded core that it may take.
 func (c *Cluster) force(r Request) {
-	for _, s := range slices.Concat(c.enter(r).slots...) {
+	for _, s := range slices.Concat(c.register(r).slots...) {
 		places := c.emptiestFirst(s)
 		if len(places) == 0 {
 			c.Remove(r.Name)
 			return
 		}
-		c.put(s, places[0].node, places[0].core)
+		c.assign(s, places[0].node, places[0].core)
 	}
 }
 

@@ -25,7 +25,7 @@ type Options struct {
 	// Identify says which worker a process is, by its command line.
 	Identify func(args []string) (Slot, bool)
 	// Steer answers each report from this host, or returns nil to leave the worker as it is.
-	Steer func(Neighbour) *Steering
+	Steer func(LocalWorker) *Steering
 }
 
 // Slot is where one of a topology's workers runs on a host.
@@ -40,21 +40,21 @@ type Collector struct {
 	// proc is where the kernel describes processes and cores.
 	proc string
 	// A refused probe comes back each second.
-	complaints rate.Sometimes
+	logLimiter rate.Sometimes
 	refusal    atomic.Pointer[refusal]
 
 	mu    sync.Mutex
 	feeds map[*feed]struct{}
 	hosts map[*host]struct{}
-	// held counts the connections and files of each user.
-	held map[uint32]int
+	// probesByUser counts the connections and files of each user.
+	probesByUser map[uint32]int
 }
 
 // New returns a collector.
 func New(options Options) *Collector {
 	return &Collector{
-		options: options, proc: "/proc", complaints: rate.Sometimes{First: 10, Interval: time.Minute},
-		feeds: map[*feed]struct{}{}, hosts: map[*host]struct{}{}, held: map[uint32]int{},
+		options: options, proc: "/proc", logLimiter: rate.Sometimes{First: 10, Interval: time.Minute},
+		feeds: map[*feed]struct{}{}, hosts: map[*host]struct{}{}, probesByUser: map[uint32]int{},
 	}
 }
 
@@ -129,8 +129,8 @@ type feed struct {
 	via *host
 	// Each sends an encoded Command. One with steering must not take the place of another.
 	command, steering func([]byte) error
-	// told is the last steering. Only the goroutine that reads the reports uses it.
-	told *Steering
+	// lastSteering is the last steering. Only the goroutine that reads the reports uses it.
+	lastSteering *Steering
 	// baseline is one or two steps older than latest, and next is to take its place.
 	baseline, next, latest received
 }
@@ -170,7 +170,7 @@ type refusal struct {
 
 func (c *Collector) refuse(cause error) {
 	c.refusal.Store(&refusal{cause, time.Now()})
-	c.complaints.Do(func() { c.options.Log.Warn("dropped a connection to the probe socket", "cause", cause) })
+	c.logLimiter.Do(func() { c.options.Log.Warn("dropped a connection to the probe socket", "cause", cause) })
 }
 
 // Refusal returns why a probe was turned away, if one was just now.

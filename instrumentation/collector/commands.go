@@ -10,8 +10,8 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
-// commandPatience is ample, as a command fits any socket's buffer.
-const commandPatience = time.Second
+// commandTimeout is ample, as a command fits any socket's buffer.
+const commandTimeout = time.Second
 
 // Exit asks a worker that was read to end its process, which it does within about a second. An
 // error means that no worker was asked. One that has taken its place since is spared.
@@ -42,7 +42,7 @@ func (c *Collector) feedsOf(w Worker) (found []*feed) {
 }
 
 func sendFrame(conn net.Conn, body []byte) error {
-	_ = conn.SetWriteDeadline(time.Now().Add(commandPatience))
+	_ = conn.SetWriteDeadline(time.Now().Add(commandTimeout))
 	_, err := conn.Write(framed(body))
 	if err != nil {
 		// Half a frame would garble the next.

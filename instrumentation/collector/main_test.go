@@ -21,7 +21,7 @@ import (
 const (
 	greeting = "WEIR\x01"
 	second   = int64(time.Second)
-	patience = 30 * time.Second
+	timeout  = 30 * time.Second
 )
 
 var words = Slot{"words-1", 6700}
@@ -85,7 +85,7 @@ func connect(t *testing.T, path, first string) *net.UnixConn {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(patience)))
+	must(t, conn.SetDeadline(time.Now().Add(timeout)))
 	_, err = conn.Write([]byte(first))
 	must(t, err)
 	return conn
@@ -121,7 +121,7 @@ func send(t *testing.T, c rig, conn net.Conn, r *probewire.Report) (at time.Time
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

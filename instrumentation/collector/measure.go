@@ -21,7 +21,7 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 	worker.Memory, worker.Limit = measureMemory(from.heap, to.heap, span), to.limit.CPULimit
 	worker.ChecksSerialization, worker.Serialization = to.checksSerialization, to.serialization
 	worker.Executors = make([]Executor, len(to.executors))
-	earlier := counterparts(from.executors, to.executors, func(e *executorTotals) int { return e.firstTask })
+	earlier := matchByKey(from.executors, to.executors, func(e *executorTotals) int { return e.firstTask })
 	throttled, known := throttledShare(from, to, span)
 	for i := range to.executors {
 		if measureExecutor(&worker.Executors[i], &earlier[i], &to.executors[i], age); known {
@@ -30,8 +30,8 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 	}
 }
 
-// counterparts returns, for each item of a later list, that of an earlier one with the same key, or a zero one.
-func counterparts[T any, Key comparable](earlier, later []T, key func(*T) Key) []T {
+// matchByKey returns, for each item of a later list, that of an earlier one with the same key, or a zero one.
+func matchByKey[T any, Key comparable](earlier, later []T, key func(*T) Key) []T {
 	aligned := len(earlier) == len(later)
 	for i := 0; aligned && i < len(later); i++ {
 		aligned = key(&earlier[i]) == key(&later[i])
@@ -122,10 +122,10 @@ func separateThrottled(r *in.Reading, share float64) {
 
 // variation is the variance over the squared mean, of the times that were sampled between two totals.
 func variation(from, to spread) in.Maybe[float64] {
-	const leastSample = 4
+	const minSample = 4
 	n, sum := to.count-from.count, to.sum-from.sum
 	value := (n*(to.squares-from.squares)/(sum*sum) - 1) * n / (n - 1)
-	if n < leastSample || math.IsNaN(value) || math.IsInf(value, 0) {
+	if n < minSample || math.IsNaN(value) || math.IsInf(value, 0) {
 		return in.Maybe[float64]{}
 	}
 	return in.Known(min(max(value, 0), n))
@@ -135,7 +135,7 @@ func variation(from, to spread) in.Maybe[float64] {
 type window time.Duration
 
 func (w window) flows(from, to []count) []in.Flow {
-	before := counterparts(from, to, func(c *count) unique.Handle[in.Flow] { return c.stream })
+	before := matchByKey(from, to, func(c *count) unique.Handle[in.Flow] { return c.stream })
 	flows := slices.Grow([]in.Flow(nil), len(to))[:len(to)]
 	for i, count := range to {
 		flows[i] = count.stream.Value()

@@ -18,9 +18,9 @@ import (
 
 const (
 	// One user's probes cannot crowd out another's.
-	mostOfOneUser, mostOfAll = 512, 4096
-	mostAncestors            = 64
-	threadsLifetime          = 10 * time.Second
+	maxProbesPerUser, maxProbes = 512, 4096
+	maxAncestors                = 64
+	threadsLifetime             = 10 * time.Second
 )
 
 // peer is the process behind a connection. Nothing in it comes from its reports.
@@ -45,23 +45,23 @@ func (c *Collector) admit(pid int, uid uint32) (_ *peer, release func(), err err
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	all := 0
-	for _, n := range c.held {
+	for _, n := range c.probesByUser {
 		all += n
 	}
-	if c.held[uid] >= mostOfOneUser || all >= mostOfAll {
-		return nil, nil, fmt.Errorf("a user may have %d probes, and all together %d", mostOfOneUser, mostOfAll)
+	if c.probesByUser[uid] >= maxProbesPerUser || all >= maxProbes {
+		return nil, nil, fmt.Errorf("a user may have %d probes, and all together %d", maxProbesPerUser, maxProbes)
 	}
 	p := &peer{pid: pid, uid: uid, threads: map[int64]int64{}}
 	if p.folder, err = os.OpenRoot(filepath.Join(c.proc, strconv.Itoa(pid))); err != nil {
 		return nil, nil, fmt.Errorf("process %d cannot be looked at: %w", pid, err)
 	}
-	c.held[uid]++
+	c.probesByUser[uid]++
 	return p, func() {
 		_ = p.folder.Close()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.held[uid]--; c.held[uid] == 0 {
-			delete(c.held, uid)
+		if c.probesByUser[uid]--; c.probesByUser[uid] == 0 {
+			delete(c.probesByUser, uid)
 		}
 	}, nil
 }
@@ -71,7 +71,7 @@ func (c *Collector) admit(pid int, uid uint32) (_ *peer, release func(), err err
 func (c *Collector) identify(p *peer) (Owner, error) {
 	folder, found := p.folder.FS(), false
 	p.ids = statusField(folder, "status", "NSpid")
-	for range mostAncestors {
+	for range maxAncestors {
 		line, _ := fs.ReadFile(folder, "cmdline")
 		if slot, isWorker := c.options.Identify(strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")); isWorker {
 			if found && slot != p.slot {
@@ -110,8 +110,8 @@ func statusField(folder fs.FS, file, name string) (numbers []int64) {
 	return numbers
 }
 
-// vouch puts the kernel's ids in place of a report's, and takes out threads that are not the process's.
-func (p *peer) vouch(report *probewire.Report) error {
+// verify puts the kernel's ids in place of a report's, and takes out threads that are not the process's.
+func (p *peer) verify(report *probewire.Report) error {
 	if claimed := slotOf(report); claimed != p.slot {
 		return fmt.Errorf("process %d is a worker of %.100q on port %d, and reports for %.100q on port %d", p.pid, p.slot.Topology, p.slot.Port, claimed.Topology, claimed.Port)
 	}
@@ -141,7 +141,7 @@ func (p *peer) vouch(report *probewire.Report) error {
 
 // translate returns the collector's id for a thread, or nil if that is not the process's.
 func (p *peer) translate(claimed int64, depth int) *int64 {
-	if _, known := p.threads[claimed]; !known && time.Since(p.searched) >= shortestWindow {
+	if _, known := p.threads[claimed]; !known && time.Since(p.searched) >= minWindow {
 		p.findThreads(depth)
 	}
 	if id, own := p.threads[claimed]; own {

@@ -12,8 +12,8 @@ const (
 	// staleAfter is how long a silent worker's last report is believed. Probes
 	// report every second.
 	staleAfter = 5 * time.Second
-	// shortestWindow keeps two reports that came together from making a reading.
-	shortestWindow = 500 * time.Millisecond
+	// minWindow keeps two reports that came together from making a reading.
+	minWindow = 500 * time.Millisecond
 )
 
 // Reader takes readings that span the time since its previous ones. It is for one goroutine.
@@ -48,7 +48,7 @@ func (r *Reader) Take(now time.Time) []Worker {
 		if !known {
 			s.to = f.baseline
 		}
-		if f.latest.clock-s.to.clock >= int64(shortestWindow) {
+		if f.latest.clock-s.to.clock >= int64(minWindow) {
 			s = span{s.to, f.latest}
 		}
 		if r.spans[f] = s; now.Sub(f.latest.at) <= staleAfter {

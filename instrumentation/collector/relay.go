@@ -22,8 +22,8 @@ const (
 	// maxRelayed leaves room for what is said about a report.
 	maxRelayed = 2 * maxFrame
 	maxOrder   = 8 << 10
-	// linkPatience is how long either end waits for the other.
-	linkPatience = 2 * staleAfter
+	// linkTimeout is how long either end waits for the other.
+	linkTimeout = 2 * staleAfter
 )
 
 // host is another collector, which relays to this one.
@@ -41,7 +41,7 @@ func (h *host) machineID() string {
 func (c *Collector) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
 	r := &relay{collector: c, link: link, machine: c.kernelID(), sent: map[*feed]sentFeed{}}
 	tasks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
-	tasks.Go(func(context.Context) error { return r.obey() })
+	tasks.Go(func(context.Context) error { return r.forwardCommands() })
 	tasks.Go(func(ctx context.Context) error {
 		context.AfterFunc(ctx, func() { _ = link.Close() })
 		for tick := time.Tick(every); ; {
@@ -78,8 +78,8 @@ type update struct {
 	received
 }
 
-// news starts a feed with its baseline, so that a new leader has readings at once.
-func (r *relay) news() (updates []update) {
+// pendingUpdates starts a feed with its baseline, so that a new leader has readings at once.
+func (r *relay) pendingUpdates() (updates []update) {
 	c := r.collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -109,14 +109,14 @@ func (r *relay) news() (updates []update) {
 }
 
 func (r *relay) sendRound() (err error) {
-	_ = r.link.SetWriteDeadline(time.Now().Add(linkPatience))
+	_ = r.link.SetWriteDeadline(time.Now().Add(linkTimeout))
 	out := bufio.NewWriterSize(r.link, 16<<10)
 	send := func(message *probewire.Relayed) {
 		body, failure := proto.Marshal(message)
 		_, _ = out.Write(framed(body))
 		err = errors.Join(err, failure)
 	}
-	for _, u := range r.news() {
+	for _, u := range r.pendingUpdates() {
 		message := &probewire.Relayed{Feed: u.id}
 		if u.report != nil {
 			message.Age, message.User, message.Privileged = int64(time.Since(u.at)), u.owner.User, u.owner.Privileged
@@ -130,7 +130,7 @@ func (r *relay) sendRound() (err error) {
 	return errors.Join(err, out.Flush())
 }
 
-func (r *relay) obey() error {
+func (r *relay) forwardCommands() error {
 	var buffer bytes.Buffer
 	for {
 		order := &probewire.Order{}
@@ -179,7 +179,7 @@ func (c *Collector) Receive(ctx context.Context, link net.Conn, heard func()) er
 	var ordering sync.Mutex
 	for reader, own := bufio.NewReaderSize(link, 16<<10), c.kernelID(); ; {
 		message := &probewire.Relayed{}
-		_ = link.SetReadDeadline(time.Now().Add(linkPatience))
+		_ = link.SetReadDeadline(time.Now().Add(linkTimeout))
 		if err := readMessage(reader, &buffer, maxRelayed, message); err != nil {
 			return err
 		}

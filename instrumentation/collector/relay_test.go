@@ -30,8 +30,8 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 	host, _ := serve(t, path)
 	conn, leader, later := connect(t, path, greeting), newCollector(), steady(3)
 	// A field of a newer probe.
-	news := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1)
-	later.ProtoReflect().SetUnknown(news)
+	pendingUpdates := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1)
+	later.ProtoReflect().SetUnknown(pendingUpdates)
 	later.MayExit = true
 	later.Heap = &probewire.Heap{Live: new(int64(64 << 20))}
 	later.Serialization = []*probewire.Serialization{{Component: "words", Stream: "default", Passed: true}}
@@ -49,7 +49,7 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 	if got := leader.Local().Take(time.Now()); len(got) > 0 {
 		t.Errorf("another host's worker passes for the leader's own: %+v", got)
 	}
-	if updates := (&relay{collector: host.Collector, sent: map[*feed]sentFeed{}}).news(); !bytes.Equal(updates[1].report.ProtoReflect().GetUnknown(), news) {
+	if updates := (&relay{collector: host.Collector, sent: map[*feed]sentFeed{}}).pendingUpdates(); !bytes.Equal(updates[1].report.ProtoReflect().GetUnknown(), pendingUpdates) {
 		t.Error("a field that this version does not know would be dropped on the way")
 	}
 	eventually(t, "the command to be sent", func() bool { return leader.Exit(leader.awaitReading(t)) == nil })

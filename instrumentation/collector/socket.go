@@ -21,8 +21,8 @@ import (
 
 const (
 	// A probe greets at once and reports every second; the rest is for a long GC pause.
-	greetingPatience = 5 * time.Second
-	reportPatience   = 2 * time.Minute
+	greetingTimeout = 5 * time.Second
+	reportTimeout   = 2 * time.Minute
 	// frameGap bounds the CPU that a flooding connection can take.
 	frameGap    = 5 * time.Millisecond
 	socketCheck = 5 * time.Second
@@ -41,11 +41,11 @@ func (c *Collector) Serve(ctx context.Context, path string, listening func()) er
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	context.AfterFunc(ctx, listener.close)
-	drops, err := c.openDrops(path + ".d")
+	spool, err := c.openSpool(path + ".d")
 	if err != nil {
 		return err
 	}
-	connections.Go(func() { drops.watch(ctx) })
+	connections.Go(func() { spool.watch(ctx) })
 	listening()
 
 	for {
@@ -136,7 +136,7 @@ func (c *Collector) serveConnection(ctx context.Context, conn *net.UnixConn) {
 	err := c.receive(conn, f)
 	workerEnded := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
 	if ctx.Err() != nil {
-		f.farewell()
+		f.releaseControls()
 	} else if !workerEnded {
 		c.refuse(err)
 	}
@@ -153,7 +153,7 @@ func (c *Collector) receive(conn *net.UnixConn, f *feed) error {
 	}
 	defer release()
 	reader := bufio.NewReader(conn)
-	_ = conn.SetReadDeadline(time.Now().Add(greetingPatience))
+	_ = conn.SetReadDeadline(time.Now().Add(greetingTimeout))
 	if err := readGreeting(reader); err != nil {
 		return err
 	}
@@ -162,10 +162,10 @@ func (c *Collector) receive(conn *net.UnixConn, f *feed) error {
 	}
 	var buffer bytes.Buffer
 	for {
-		_ = conn.SetReadDeadline(time.Now().Add(reportPatience))
+		_ = conn.SetReadDeadline(time.Now().Add(reportTimeout))
 		report, err := readReport(reader, &buffer)
 		if err == nil {
-			err = process.vouch(report)
+			err = process.verify(report)
 		}
 		if err != nil {
 			return err

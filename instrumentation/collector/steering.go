@@ -20,8 +20,8 @@ const (
 	rateUnit = 1000
 )
 
-// Neighbour is a worker on this host that has just reported.
-type Neighbour struct {
+// LocalWorker is a worker on this host that has just reported.
+type LocalWorker struct {
 	Slot
 	Owner
 	PID int
@@ -42,9 +42,9 @@ type Thread struct {
 // Steering is the answer to a Neighbour.
 type Steering struct {
 	// Grants are by first task. Such an executor parks until it is woken.
-	Grants  map[int]Grant
-	Profile bool
-	Lanes   []Lanes
+	Grants      map[int]Grant
+	Profile     bool
+	ActiveTasks []ActiveTasks
 	// Intakes are by first task.
 	Intakes map[int]in.Intake
 	// The rest travels on with the report. InForce is by first task, and Throttled is a total over all cores.
@@ -56,13 +56,13 @@ type Steering struct {
 	Silent bool
 }
 
-// Lanes are the tasks of a range that get the tuples of all of it.
-type Lanes struct {
+// ActiveTasks are the tasks of a range that get the tuples of all of it.
+type ActiveTasks struct {
 	FirstTask, LastTask int
 	Active              []int
 }
 
-func (s *Steering) restricts() bool { return s != nil && len(s.Lanes)+len(s.Intakes) > 0 }
+func (s *Steering) restricts() bool { return s != nil && len(s.ActiveTasks)+len(s.Intakes) > 0 }
 
 // Grant is what an executor must know of its own.
 type Grant struct {
@@ -74,7 +74,7 @@ type Grant struct {
 
 // steer has the engine answer a report, and tells the probe if that has anything to hear.
 func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
-	n := Neighbour{Slot: process.slot, Owner: f.owner, PID: process.pid, Folder: process.folder}
+	n := LocalWorker{Slot: process.slot, Owner: f.owner, PID: process.pid, Folder: process.folder}
 	for _, id := range report.HelperThreads {
 		n.Helpers = append(n.Helpers, int(id))
 	}
@@ -104,25 +104,25 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 			e.Realtime = &probewire.Realtime{InForce: inForce}
 		}
 	}
-	if !s.Silent && (steered || s.Profile || len(s.Grants) > 0 || s.restricts() || f.told.restricts()) {
-		f.tell(s)
+	if !s.Silent && (steered || s.Profile || len(s.Grants) > 0 || s.restricts() || f.lastSteering.restricts()) {
+		f.sendSteering(s)
 	}
 }
 
-// farewell ends the terms and restrictions at once. The probe goes on parking, since priorities may outlast this moment.
-func (f *feed) farewell() {
-	if f.told != nil {
+// releaseControls ends the terms and restrictions at once. The probe goes on parking, since priorities may outlast this moment.
+func (f *feed) releaseControls() {
+	if f.lastSteering != nil {
 		s := &Steering{Grants: map[int]Grant{}}
-		for task, g := range f.told.Grants {
+		for task, g := range f.lastSteering.Grants {
 			s.Grants[task] = Grant{Share: g.Share}
 		}
-		f.tell(s)
+		f.sendSteering(s)
 	}
 }
 
-// tell may fail unnoticed, as the next report is answered anew.
-func (f *feed) tell(s *Steering) {
-	f.told = s
+// sendSteering may fail unnoticed, as the next report is answered anew.
+func (f *feed) sendSteering(s *Steering) {
+	f.lastSteering = s
 	steering := &probewire.Steering{Serial: time.Now().UnixNano(), Profile: s.Profile}
 	for task, g := range s.Grants {
 		grant := &probewire.Grant{FirstTask: int32(task), Share: int64(g.Share * 1e6)}
@@ -131,12 +131,12 @@ func (f *feed) tell(s *Steering) {
 		}
 		steering.Grants = append(steering.Grants, grant)
 	}
-	for _, l := range s.Lanes {
-		lanes := &probewire.Lanes{FirstTask: int32(l.FirstTask), LastTask: int32(l.LastTask)}
+	for _, l := range s.ActiveTasks {
+		active := &probewire.Lanes{FirstTask: int32(l.FirstTask), LastTask: int32(l.LastTask)}
 		for _, task := range l.Active {
-			lanes.Active = append(lanes.Active, int32(task))
+			active.Active = append(active.Active, int32(task))
 		}
-		steering.Lanes = append(steering.Lanes, lanes)
+		steering.Lanes = append(steering.Lanes, active)
 	}
 	for task, intake := range s.Intakes {
 		steering.Intakes = append(steering.Intakes, &probewire.Intake{FirstTask: int32(task), Rate: int64(math.Ceil(intake.Rate * rateUnit)), InFlight: int64(intake.InFlight)})

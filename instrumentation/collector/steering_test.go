@@ -14,8 +14,8 @@ import (
 )
 
 func TestAProbeIsSteeredAndNotBelievedAboutTheKernel(t *testing.T) {
-	c, path, heard := newCollector(), socketPath(t), make(chan Neighbour, 1)
-	c.options.Steer = func(n Neighbour) *Steering {
+	c, path, heard := newCollector(), socketPath(t), make(chan LocalWorker, 1)
+	c.options.Steer = func(n LocalWorker) *Steering {
 		heard <- n
 		timing := &in.Timing{Release: in.Aperiodic, Period: 10 * time.Millisecond, Budget: 2 * time.Millisecond, Cost: time.Millisecond}
 		return &Steering{Grants: map[int]Grant{1: {0.2, timing}}, InForce: map[int]in.Scheduling{1: {Class: in.Nice, Priority: -15, Cause: "why"}}}

@@ -65,7 +65,7 @@ func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {
 	}
 	maps.DeleteFunc(want, func(_ string, value []byte) bool { return value == nil })
 	// Its place goes while its connection stays, so only ZooKeeper itself can refuse it.
-	direct, _, err := zk.Connect([]string{shared.Cluster.ZooKeeper}, patience, zk.WithLogInfo(false))
+	direct, _, err := zk.Connect([]string{shared.Cluster.ZooKeeper}, timeout, zk.WithLogInfo(false))
 	check(t, err)
 	defer direct.Close()
 	check(t, direct.AddAuth("digest", []byte("weir:secret")))

@@ -21,8 +21,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-// patience bounds each wait. It is far more than a passing run needs.
-const patience = 3 * time.Minute
+// timeout bounds each wait. It is far more than a passing run needs.
+const timeout = 3 * time.Minute
 
 var shared *rig.Rig
 
@@ -66,7 +66,7 @@ func check(t *testing.T, err error) {
 }
 
 func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), timeout)
 	t.Cleanup(cancel)
 	return ctx
 }

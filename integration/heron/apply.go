@@ -12,8 +12,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// dryRunPatience is how many timeouts a dry run may take: the server connects to Heron's state for each call.
-const dryRunPatience = 3
+// dryRunTimeoutFactor is how many timeouts a dry run may take: the server connects to Heron's state for each call.
+const dryRunTimeoutFactor = 3
 
 // sender makes one request that changes something.
 type sender func(ctx context.Context, timeout time.Duration) error
@@ -36,11 +36,11 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	} else if e.calls.isOpen(l.id) {
 		return errors.New("the last change has not been answered yet")
 	}
-	var room load
+	var capacity load
 	if j := v.jobs[l.Name]; j != nil {
-		room = j.room
+		capacity = j.capacity
 	}
-	send, err := e.prepare(ctx, l, room, change.Targets)
+	send, err := e.prepare(ctx, l, capacity, change.Targets)
 	isUpdate := first.Knob != in.Restart && first.Knob != in.Active
 	if err == nil && isUpdate {
 		// A dry run takes a while.
@@ -80,7 +80,7 @@ func (v *view) confirmUnchanged(ctx context.Context, before *layout) error {
 	return err
 }
 
-func (e *Engine) prepare(ctx context.Context, l *layout, room load, targets []in.Target) (sender, error) {
+func (e *Engine) prepare(ctx context.Context, l *layout, capacity load, targets []in.Target) (sender, error) {
 	first := targets[0]
 	switch {
 	case first.Knob == in.Placement:
@@ -97,9 +97,9 @@ func (e *Engine) prepare(ctx context.Context, l *layout, room load, targets []in
 	update, err := plan(l, targets)
 	if err != nil {
 		return nil, err
-	} else if err := l.checkRoom(room, update); err != nil {
+	} else if err := l.checkCapacity(capacity, update); err != nil {
 		return nil, err
-	} else if err := e.api.DryRun(ctx, l.Address, update, dryRunPatience*e.options.Timeout); err != nil {
+	} else if err := e.api.DryRun(ctx, l.Address, update, dryRunTimeoutFactor*e.options.Timeout); err != nil {
 		return nil, fmt.Errorf("the dry run failed: %w", err)
 	}
 	return func(ctx context.Context, timeout time.Duration) error {

@@ -8,8 +8,8 @@ import (
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 )
 
-// slack is how far the buckets of two metrics may be apart, and still be of one turn.
-const slack = 2 * time.Second
+// bucketTolerance is how far the buckets of two metrics may be apart, and still be of one turn.
+const bucketTolerance = 2 * time.Second
 
 // bucket is one that has closed.
 type bucket struct {
@@ -49,7 +49,7 @@ func latestWhole(s service.Series, isUptime bool) (_ bucket, found bool) {
 // of returns a series' value in the bucket, or NaN.
 func (b bucket) of(s service.Series) float64 {
 	for i := 1; i < len(s); i++ {
-		if s[i].Start.Sub(b.start).Abs() <= slack {
+		if s[i].Start.Sub(b.start).Abs() <= bucketTolerance {
 			return s[i].Value
 		}
 	}

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// answerPatience is how long the loop waits for an answer. An update takes at least 10 s.
-	answerPatience = time.Second
+	// answerTimeout is how long the loop waits for an answer. An update takes at least 10 s.
+	answerTimeout = time.Second
 	// failureShown is how long a note tells of a call that failed late.
 	failureShown = 15 * time.Minute
 )
@@ -88,7 +88,7 @@ func (c *calls) forgetEnded(now time.Time) {
 	maps.DeleteFunc(c.last, func(_ string, last *call) bool { return !last.isOpen() && now.Sub(last.sent) > time.Hour })
 }
 
-func (c *calls) abandon() {
+func (c *calls) cancelAll() {
 	c.mu.Lock()
 	for _, last := range c.last {
 		last.cancel()
@@ -108,7 +108,7 @@ func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool
 	e.calls.mu.Unlock()
 	select {
 	case <-ctx.Done():
-	case <-time.After(answerPatience):
+	case <-time.After(answerTimeout):
 	case <-c.done:
 		if errors.Is(c.err, service.ErrUnanswered) {
 			return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, c.err)
@@ -120,8 +120,8 @@ func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool
 	return fmt.Errorf("%w, as Heron answers only when it is done", engine.ErrOutcomeUnknown)
 }
 
-// followCall has a topology count as restarting while the answer to its update is awaited.
-func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
+// annotateWithCall has a topology count as restarting while the answer to its update is awaited.
+func (e *Engine) annotateWithCall(t *in.Topology, l *layout, now time.Time) {
 	e.calls.mu.Lock()
 	defer e.calls.mu.Unlock()
 	c := e.calls.last[t.ID]

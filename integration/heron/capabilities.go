@@ -29,11 +29,11 @@ func Capabilities(o Options) engine.Capabilities {
 	}
 	offer(!o.onKubernetes(), restartsAllPods, in.Restart)
 	offer(!o.onKubernetes(), "on Kubernetes no scheduler runs as a service, to take a packing plan", in.Placement)
-	offer(o.ProbeSocket != "", "it takes the probe, and engine.heron.probe_socket is not set", ofProbe...)
+	offer(o.ProbeSocket != "", "it takes the probe, and engine.heron.probe_socket is not set", probeKnobs...)
 	return c
 }
 
-var ofProbe = []in.Knob{in.Priority, in.Cap, in.Weight, in.InFlight}
+var probeKnobs = []in.Knob{in.Priority, in.Cap, in.Weight, in.InFlight}
 
 func (o Options) onKubernetes() bool {
 	return o.Kubernetes != nil && *o.Kubernetes || strings.EqualFold(o.Cluster, "kubernetes")
@@ -64,6 +64,6 @@ func (o Options) knobs(l *layout, probed bool) []in.Knob {
 			// A window acks only once it is full, which too few tuples in flight would prevent.
 			return !probed || !l.acked || len(l.windowed) > 0
 		}
-		return slices.Contains(ofProbe, knob) && !probed
+		return slices.Contains(probeKnobs, knob) && !probed
 	})
 }

@@ -53,7 +53,7 @@ func TestWhichBoltsAreStatefulOrMustStaySingle(t *testing.T) {
 			t.Fatal(err)
 		}
 		var j job
-		j.follow(l)
+		j.noteStarts(l)
 		described := j.describe(Options{}, nil, j.read)
 		got := described.Component("work")
 		same(t, what+": whether it is stateful, and single",

@@ -15,7 +15,7 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -54,14 +54,14 @@ type Engine struct {
 	tracker *service.Tracker
 	// api is nil if there is none.
 	api     *service.API
-	steward *steward.Steward
+	agent   *agent.Agent
 	calls   calls
 	own     *view
 	running atomic.Bool
 	// owners holds an owner by the topology's ID.
 	owners sync.Map
-	// doubt holds a sentence if the cluster's name may be misspelt.
-	doubt atomic.Value
+	// clusterWarning holds a sentence if the cluster's name may be misspelt.
+	clusterWarning atomic.Value
 }
 
 // New returns an engine. It connects on first use, and must be closed.
@@ -74,17 +74,17 @@ func New(o Options) *Engine {
 	if o.API != "" {
 		e.api = service.NewAPI(o.API, o.TLS)
 	}
-	e.steward = steward.New(steward.Engine{
+	e.agent = agent.New(agent.Engine{
 		IsControl: isControl, Identify: identify, MayRun: e.mayRun, NodeOf: e.nodeOf, IsOf: isOf, Pooled: true,
-		Socket: func(context.Context) (path, trouble string) { return o.ProbeSocket, "" },
+		Socket: func(context.Context) (path, problem string) { return o.ProbeSocket, "" },
 	}, o.Log)
-	e.own = e.newView(e.steward.Collector.All())
+	e.own = e.newView(e.agent.Collector.All())
 	return e
 }
 
 // Close stops waiting for the changes that are under way, which Heron goes on with.
 func (e *Engine) Close() error {
-	e.calls.abandon()
+	e.calls.cancelAll()
 	e.tracker.Close()
 	return nil
 }
@@ -92,7 +92,7 @@ func (e *Engine) Close() error {
 // Run listens for probes until ctx ends.
 func (e *Engine) Run(ctx context.Context) error {
 	if e.running.Store(true); e.options.ProbeSocket != "" {
-		e.steward.Run(ctx)
+		e.agent.Run(ctx)
 	}
 	<-ctx.Done()
 	return nil
@@ -111,33 +111,33 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 }
 
 // Hold keeps the priorities and limits on tuples in flight of this host's instances.
-func (e *Engine) Hold(all []engine.Holding) { e.steward.Hold(all) }
+func (e *Engine) Hold(all []engine.Holding) { e.agent.Hold(all) }
 
 // Cap keeps the caps and weights of this host's containers.
-func (e *Engine) Cap(all []engine.Holding) { e.steward.Cap(all) }
+func (e *Engine) Cap(all []engine.Holding) { e.agent.Cap(all) }
 
 // Warnings says why probes cannot be heard, or no topology is found.
 func (e *Engine) Warnings() []string {
-	if doubt, _ := e.doubt.Load().(string); doubt != "" {
-		return append(e.steward.Warnings(), doubt)
+	if clusterWarning, _ := e.clusterWarning.Load().(string); clusterWarning != "" {
+		return append(e.agent.Warnings(), clusterWarning)
 	}
-	return e.steward.Warnings()
+	return e.agent.Warnings()
 }
 
 // Forward sends this host's reports to the leader.
 func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
-	return e.steward.Collector.Forward(ctx, link, every)
+	return e.agent.Collector.Forward(ctx, link, every)
 }
 
 // Receive takes another host's reports.
 func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
-	return e.steward.Collector.Receive(ctx, link, heard)
+	return e.agent.Collector.Receive(ctx, link, heard)
 }
 
 // Whole returns an engine of all hosts.
-func (e *Engine) Whole() engine.Engine { return e.newView(e.steward.Collector.All()) }
+func (e *Engine) Whole() engine.Engine { return e.newView(e.agent.Collector.All()) }
 
 // Local returns an engine of this host's containers.
 func (e *Engine) Local() engine.Engine {
-	return &localView{view: e.newView(e.steward.Collector.Local()), heard: map[collector.Slot]time.Time{}}
+	return &localView{view: e.newView(e.agent.Collector.Local()), heard: map[collector.Slot]time.Time{}}
 }

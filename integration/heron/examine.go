@@ -14,8 +14,8 @@ import (
 type sinkEntry struct {
 	metric, kind string
 	// without is what goes missing with it, and vital is set if nothing can be decided then.
-	without string
-	vital   bool
+	without  string
+	required bool
 }
 
 var sinkEntries = []sinkEntry{
@@ -40,7 +40,7 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 	} else if len(list) == 0 {
 		checks[0].Grade, checks[0].Remedy = engine.Warning, "Check the cluster's name. The sinks can only be checked on a topology that runs."
 	}
-	checks = append(checks, e.steward.Examine(ctx)...)
+	checks = append(checks, e.agent.Examine(ctx)...)
 	v := e.newView(nil)
 	v.refresh(ctx, list, true)
 	for _, a := range list {
@@ -99,7 +99,7 @@ func (j *job) examineSinks() engine.Check {
 	for _, entry := range sinkEntries {
 		if forwarded[entry.metric] {
 			continue
-		} else if entry.vital {
+		} else if entry.required {
 			check.Grade = engine.Failed
 		}
 		lines, effects = append(lines, fmt.Sprintf("  %q: %s", entry.metric, entry.kind)), append(effects, entry.without)

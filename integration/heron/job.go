@@ -11,11 +11,11 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 )
 
-// startPatience is how long containers may take to start, before they are taken to have no place.
-const startPatience = 3 * time.Minute
+// startTimeout is how long containers may take to start, before they are taken to have no place.
+const startTimeout = 3 * time.Minute
 
 // job is what a view remembers of one topology.
 type job struct {
@@ -31,11 +31,11 @@ type job struct {
 	getsAcks map[string]bool
 	// probed stays set once a probe was heard.
 	probed bool
-	// planless is since when it has had no physical plan, and missing since when the Tracker has not listed it, or zero.
-	planless, missing time.Time
+	// noPlanSince is since when it has had no physical plan, and missing since when the Tracker has not listed it, or zero.
+	noPlanSince, missing time.Time
 	// graph is the fingerprint of the last physical plan, and room the most that a container was seen to hold.
-	graph string
-	room  load
+	graph    string
+	capacity load
 }
 
 // start is a container's present run. seen is zero if it was under way at the first look.
@@ -62,7 +62,7 @@ func (j *job) refresh(ctx context.Context, e *Engine, a service.Address, withMet
 		e.calls.forget(j.id)
 		*j = job{read: j.read}
 	}
-	j.follow(l)
+	j.noteStarts(l)
 	e.owners.Store(l.id, owner{l.Name, l.submitter})
 	if l.phase() == in.Restarting {
 		j.metrics, j.metricsErr = nil, nil
@@ -74,8 +74,8 @@ func (j *job) refresh(ctx context.Context, e *Engine, a service.Address, withMet
 	}
 }
 
-// follow notes which containers have started since the last look.
-func (j *job) follow(l *layout) {
+// noteStarts notes which containers have started since the last look.
+func (j *job) noteStarts(l *layout) {
 	if l.id == "" && j.layout != nil {
 		// Older Trackers know the ID only from the physical plan.
 		l.id = j.id
@@ -90,10 +90,10 @@ func (j *job) follow(l *layout) {
 	}
 	if len(l.containers) > 0 {
 		// An unknown room is an empty one, and stops an update with its cause.
-		room, _ := l.room()
-		j.planless, j.graph, j.room = time.Time{}, l.fingerprint(), j.room.max(room)
-	} else if j.planless.IsZero() {
-		j.planless = j.read
+		capacity, _ := l.capacity()
+		j.noPlanSince, j.graph, j.capacity = time.Time{}, l.fingerprint(), j.capacity.max(capacity)
+	} else if j.noPlanSince.IsZero() {
+		j.noPlanSince = j.read
 	}
 	j.layout, j.starts, j.probed = l, starts, j.probed || l.hooked
 }
@@ -112,7 +112,7 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 	j.noteUntracked(&t)
 	if len(j.containers) > 0 {
 		t.PerWorker = j.perContainer()
-	} else if t.Unscheduled = now.Sub(j.planless) > startPatience; t.Unscheduled {
+	} else if t.Unscheduled = now.Sub(j.noPlanSince) > startTimeout; t.Unscheduled {
 		t.Notes = append(t.Notes, "Not all of its containers have started, so none of it runs. Heron takes no update in that state: make room in the cluster, or submit it again.")
 	}
 	for _, c := range j.containers {
@@ -124,8 +124,8 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 	if j.stateful {
 		t.Notes = append(t.Notes, "It is not resized: its state is stored by task, and an update numbers the tasks anew.")
 	}
-	if unheard := j.unheard(heard); j.probed && unheard > 0 && o.ProbeSocket != "" && t.Phase == in.Running {
-		t.Notes = append(t.Notes, fmt.Sprintf("The probes of %d of its instances are not heard, so their readings are the Tracker's.", unheard))
+	if silentInstances := j.silentInstances(heard); j.probed && silentInstances > 0 && o.ProbeSocket != "" && t.Phase == in.Running {
+		t.Notes = append(t.Notes, fmt.Sprintf("The probes of %d of its instances are not heard, so their readings are the Tracker's.", silentInstances))
 	}
 	return t
 }
@@ -141,12 +141,12 @@ func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time
 				one.addManagers(r)
 			}
 			nameOutputs(e.Reading, s.name)
-			c.Unmeasurable, c.Intake.InFlight = cmp.Or(c.Unmeasurable, steward.WorksElsewhere(*report.Executor)), c.Intake.InFlight+report.Intake.InFlight
+			c.Unmeasurable, c.Intake.InFlight = cmp.Or(c.Unmeasurable, agent.WorksElsewhere(*report.Executor)), c.Intake.InFlight+report.Intake.InFlight
 			if len(report.Latency) > 0 {
 				*latency = latency.Merge(report.Latency)
 			}
 		} else if sampled && one.acksLate() {
-			c.Unmeasurable = steward.AcksLate
+			c.Unmeasurable = agent.AcksLate
 		}
 		// An update restarts all stream managers, though not all instances.
 		if seen := j.starts[i.container].seen; !seen.IsZero() {
@@ -226,7 +226,7 @@ func (j *job) instances() (all []instance) {
 	return all
 }
 
-func (j *job) unheard(heard reports) int {
+func (j *job) silentInstances(heard reports) int {
 	return len(slices.DeleteFunc(j.instances(), func(i instance) bool { return heard[i.key()].Executor != nil }))
 }
 

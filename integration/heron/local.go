@@ -13,8 +13,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// containerMemory is how long a silent container is taken to be on its way back.
-const containerMemory = 10 * time.Minute
+// silentContainerTimeout is how long a silent container is taken to be on its way back.
+const silentContainerTimeout = 10 * time.Minute
 
 // localView is this host's containers. The probes say which those are, so it asks the Tracker for
 // no metrics, and goes on with the plans that it knows while that is away.
@@ -34,7 +34,7 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	for _, p := range processes {
 		v.heard[p.Slot] = now
 	}
-	maps.DeleteFunc(v.heard, func(_ collector.Slot, at time.Time) bool { return now.Sub(at) > containerMemory })
+	maps.DeleteFunc(v.heard, func(_ collector.Slot, at time.Time) bool { return now.Sub(at) > silentContainerTimeout })
 	if len(v.heard) == 0 {
 		v.list, v.jobs = nil, nil
 	} else if all, err := v.engine.list(ctx); err == nil {

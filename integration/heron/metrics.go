@@ -38,8 +38,8 @@ const (
 const (
 	// lookBack has room for a few buckets of a minute, and for clocks that differ.
 	lookBack = 6 * time.Minute
-	// leastGap is between two reads of a topology's metrics, and longestGap the most.
-	leastGap, longestGap = 5 * time.Second, time.Minute
+	// minGap is between two reads of a topology's metrics, and maxGap the most.
+	minGap, maxGap = 5 * time.Second, time.Minute
 )
 
 // ticks take a bolt's time, and are not its input.
@@ -100,13 +100,13 @@ func (s *stage) metrics() []string {
 
 // due reports whether reading them again may show another bucket. m may be nil.
 func (m *metrics) due(now time.Time) bool {
-	if m == nil || now.Sub(m.read) >= longestGap {
+	if m == nil || now.Sub(m.read) >= maxGap {
 		return true
 	}
 	for _, all := range m.series {
 		if closes, known := nextClose(all[uptimeMetric]); known {
-			return now.After(closes) && now.Sub(m.read) >= leastGap
+			return now.After(closes) && now.Sub(m.read) >= minGap
 		}
 	}
-	return now.Sub(m.read) >= leastGap
+	return now.Sub(m.read) >= minGap
 }

@@ -50,14 +50,14 @@ func (o Options) checkScheduler(endpoint string) error {
 // withScheduledDisk puts right the one figure that the Tracker has wrong. Schedulers that set it give all
 // containers the most that any requires. The scheduler compares the plan with its own, so a mistake changes nothing.
 func withScheduledDisk(p service.Packing) service.Packing {
-	var most int64
+	var maxDisk int64
 	for _, c := range p.Containers {
-		most = max(most, c.Required.Disk)
+		maxDisk = max(maxDisk, c.Required.Disk)
 	}
 	p.Containers = slices.Clone(p.Containers)
 	for i := range p.Containers {
 		if scheduled := &p.Containers[i].Scheduled; *scheduled != (service.Resources{}) {
-			scheduled.Disk = most
+			scheduled.Disk = maxDisk
 		}
 	}
 	return p
@@ -90,9 +90,9 @@ func repack(l *layout, present service.Packing, targets []in.Target) (service.Pa
 	}
 	for i, c := range proposed.Containers {
 		// No scheduler makes a container larger, and one that outgrows its memory is killed.
-		room := cmp.Or(c.Scheduled, present.Containers[i].Required)
-		if !l.isLocal && (c.Required.RAM > room.RAM || c.Required.Disk > room.Disk || c.Required.CPU > room.CPU+1e-9) {
-			return proposed, fmt.Errorf("%s would need %g cores and %d MiB, and has %g and %d", workerID(c.ID), c.Required.CPU, c.Required.RAM>>20, room.CPU, room.RAM>>20)
+		capacity := cmp.Or(c.Scheduled, present.Containers[i].Required)
+		if !l.isLocal && (c.Required.RAM > capacity.RAM || c.Required.Disk > capacity.Disk || c.Required.CPU > capacity.CPU+1e-9) {
+			return proposed, fmt.Errorf("%s would need %g cores and %d MiB, and has %g and %d", workerID(c.ID), c.Required.CPU, c.Required.RAM>>20, capacity.CPU, capacity.RAM>>20)
 		}
 	}
 	proposed.Containers = slices.DeleteFunc(proposed.Containers, func(c service.ContainerPlan) bool { return len(c.Instances) == 0 })

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir-sidecar/weir/instrumentation/collector"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 )
 
 const instanceClass = "org.apache.heron.instance.HeronInstance"
@@ -42,14 +42,14 @@ func (e *Engine) ownerOf(topology string) owner {
 }
 
 func (e *Engine) trusts(topology string, user collector.Owner) bool {
-	return steward.Trusts(user, e.options.WorkerUsers) || user.User != "" && user.User == e.ownerOf(topology).submitter
+	return agent.Trusts(user, e.options.WorkerUsers) || user.User != "" && user.User == e.ownerOf(topology).submitter
 }
 
-func (e *Engine) mayRun(process collector.Neighbour) bool {
+func (e *Engine) mayRun(process collector.LocalWorker) bool {
 	return e.trusts(process.Topology, process.Owner)
 }
 
-func (e *Engine) nodeOf(process collector.Neighbour, _ int) (string, error) {
+func (e *Engine) nodeOf(process collector.LocalWorker, _ int) (string, error) {
 	name := e.ownerOf(process.Topology).name
 	if name == "" {
 		return "", errors.New("the Tracker has not listed its topology")
@@ -57,7 +57,7 @@ func (e *Engine) nodeOf(process collector.Neighbour, _ int) (string, error) {
 	return nodeID(name, process.Port), nil
 }
 
-func isOf(process collector.Neighbour, worker string, _ int) bool {
+func isOf(process collector.LocalWorker, worker string, _ int) bool {
 	return worker == workerID(process.Port)
 }
 
@@ -73,12 +73,12 @@ type report struct {
 func (i instance) key() instance { return instance{task: i.task, container: i.container} }
 
 // sortReports returns them by topology. Of two for one instance, the younger is its successor's.
-func (e *Engine) sortReports(processes []collector.Worker) (_ map[string]reports, strangers map[string]string) {
-	all, strangers := map[string]reports{}, map[string]string{}
+func (e *Engine) sortReports(processes []collector.Worker) (_ map[string]reports, untrusted map[string]string) {
+	all, untrusted := map[string]reports{}, map[string]string{}
 	for n := range processes {
 		p := &processes[n]
 		if !e.trusts(p.Topology, p.Owner) {
-			strangers[p.Topology] = p.User
+			untrusted[p.Topology] = p.User
 			continue
 		} else if all[p.Topology] == nil {
 			all[p.Topology] = reports{}
@@ -91,5 +91,5 @@ func (e *Engine) sortReports(processes []collector.Worker) (_ map[string]reports
 			}
 		}
 	}
-	return all, strangers
+	return all, untrusted
 }

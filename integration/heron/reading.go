@@ -8,7 +8,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 )
 
 // usualTupleBytes turns a queue's bytes into tuples, where the sinks do not show their size.
@@ -115,7 +115,7 @@ func (s sample) addManagers(r *in.Reading) {
 func (s sample) acksLate() bool {
 	const milli = float64(time.Millisecond)
 	return slices.ContainsFunc(s.Inputs, func(input service.Stream) bool {
-		return steward.IsLateAck(s.ofInput(processLatency, input)/milli, s.ofInput(executeLatency, input)/milli)
+		return agent.IsLateAck(s.ofInput(processLatency, input)/milli, s.ofInput(executeLatency, input)/milli)
 	})
 }
 

@@ -15,16 +15,16 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 )
 
 const (
-	// atOnce is how many topologies are read at a time.
-	atOnce = 4
+	// maxConcurrentReads is how many topologies are read at a time.
+	maxConcurrentReads = 4
 	// planLifetime is how long plans are believed whose turn to be read has not come again.
 	planLifetime = 2 * time.Minute
-	// listPatience is how long a topology may be missing from the list, which is empty or short while the Tracker starts.
-	listPatience = time.Minute
+	// listTimeout is how long a topology may be missing from the list, which is empty or short while the Tracker starts.
+	listTimeout = time.Minute
 )
 
 // view is the cluster as one loop sees it.
@@ -51,9 +51,9 @@ func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
 	case cluster == "" && len(clusters) > 1:
 		return nil, fmt.Errorf("the Tracker knows the clusters %.200q; name one", clusters)
 	case cluster != "" && len(clusters) > 0 && !slices.Contains(clusters, cluster):
-		e.doubt.Store(fmt.Sprintf("The Tracker has no topology in the cluster %.100q, only in %.200q.", cluster, clusters))
+		e.clusterWarning.Store(fmt.Sprintf("The Tracker has no topology in the cluster %.100q, only in %.200q.", cluster, clusters))
 	default:
-		e.doubt.Store("")
+		e.clusterWarning.Store("")
 	}
 	all = slices.DeleteFunc(all, func(a service.Address) bool { return cluster != "" && a.Cluster != cluster })
 	return slices.CompactFunc(all, func(a, b service.Address) bool { return a.Name == b.Name }), nil
@@ -69,7 +69,7 @@ func (v *view) withMissing(list []service.Address) []service.Address {
 		j := v.jobs[name]
 		if listed[name] {
 			j.missing = time.Time{}
-		} else if j.missing = cmp.Or(j.missing, now); j.layout != nil && j.status != "Killed" && now.Sub(j.missing) < listPatience {
+		} else if j.missing = cmp.Or(j.missing, now); j.layout != nil && j.status != "Killed" && now.Sub(j.missing) < listTimeout {
 			list = append(list, j.Address)
 		}
 	}
@@ -84,7 +84,7 @@ func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics 
 		v.jobs[a.Name] = cmp.Or(before[a.Name], &job{err: errors.New("its turn to be read has not come yet")})
 	}
 	turns := slices.SortedStableFunc(slices.Values(list), func(a, b service.Address) int { return v.jobs[a.Name].read.Compare(v.jobs[b.Name].read) })
-	readers, began := pool.New().WithMaxGoroutines(atOnce), time.Now()
+	readers, began := pool.New().WithMaxGoroutines(maxConcurrentReads), time.Now()
 	for _, a := range turns {
 		readers.Go(func() {
 			if j := v.jobs[a.Name]; !e.running.Load() || time.Since(began) < e.options.Timeout {
@@ -113,7 +113,7 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot := v.snapshot(list, v.reader.Take(now), now)
 	for i := range snapshot.Topologies {
 		if t := &snapshot.Topologies[i]; v.jobs[t.Name].err == nil {
-			v.engine.followCall(t, v.jobs[t.Name].layout, now)
+			v.engine.annotateWithCall(t, v.jobs[t.Name].layout, now)
 		}
 	}
 	return snapshot, nil
@@ -121,7 +121,7 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 
 func (v *view) snapshot(list []service.Address, processes []collector.Worker, now time.Time) in.Snapshot {
 	snapshot, byNode := in.Snapshot{TakenAt: now}, map[string]*collector.Worker{}
-	heard, strangers := v.engine.sortReports(processes)
+	heard, untrusted := v.engine.sortReports(processes)
 	for _, a := range list {
 		j, t := v.jobs[a.Name], in.Topology{ID: a.Name, Name: a.Name, Phase: in.Unreadable}
 		if j.layout != nil {
@@ -134,14 +134,14 @@ func (v *view) snapshot(list []service.Address, processes []collector.Worker, no
 			continue
 		case j.id == "":
 			t.Notes = []string{"Heron has no plan for it yet."}
-		case j.metricsErr != nil && j.unheard(heard[j.id]) > 0:
+		case j.metricsErr != nil && j.silentInstances(heard[j.id]) > 0:
 			t.Notes = []string{j.metricsErr.Error()}
 		default:
 			t = j.describe(v.engine.options, heard[j.id], now)
 			snapshot.Nodes = append(snapshot.Nodes, j.nodes(t.Workers, heard[j.id], byNode)...)
 		}
-		if user, reported := strangers[t.ID]; reported {
-			t.Notes = append(t.Notes, steward.StrangerNote(user, "engine.heron"))
+		if user, reported := untrusted[t.ID]; reported {
+			t.Notes = append(t.Notes, agent.UntrustedUserNote(user, "engine.heron"))
 		}
 		snapshot.Topologies = append(snapshot.Topologies, t)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/sourcegraph/conc"
 )
 
-const troubleLasts = time.Minute
+const errorLifetime = time.Minute
 
 // client is a producer, since an admin client by itself has nobody to hear its errors,
 // which then pile up. Only [Produce] ever sends with one.
@@ -24,12 +24,12 @@ type client struct {
 	*rdkafka.AdminClient
 	producer *rdkafka.Producer
 	events   conc.WaitGroup
-	latest   atomic.Pointer[mishap]
+	latest   atomic.Pointer[clientError]
 	// These count the records that the brokers took, and did not.
 	delivered, refused atomic.Int64
 }
 
-type mishap struct {
+type clientError struct {
 	error
 	at time.Time
 }
@@ -74,12 +74,12 @@ func (c *client) listen() {
 			// That all brokers are down only sums up the errors that say why.
 			if e.Code() != rdkafka.ErrAllBrokersDown {
 				cause, _, _ := strings.Cut(e.Error(), " (after ")
-				c.latest.Store(&mishap{fmt.Errorf("%.400s", cause), time.Now()})
+				c.latest.Store(&clientError{fmt.Errorf("%.400s", cause), time.Now()})
 			}
 		case *rdkafka.Message:
 			if err := e.TopicPartition.Error; err != nil {
 				c.refused.Add(1)
-				c.latest.Store(&mishap{err, time.Now()})
+				c.latest.Store(&clientError{err, time.Now()})
 			} else {
 				c.delivered.Add(1)
 			}
@@ -87,8 +87,8 @@ func (c *client) listen() {
 	}
 }
 
-func (c *client) trouble() error {
-	if m := c.latest.Load(); m != nil && time.Since(m.at) < troubleLasts {
+func (c *client) recentError() error {
+	if m := c.latest.Load(); m != nil && time.Since(m.at) < errorLifetime {
 		return m.error
 	}
 	return nil

@@ -12,19 +12,19 @@ import (
 )
 
 const (
-	sendEvery       = 25 * time.Millisecond
-	producePatience = 30 * time.Second
+	sendEvery      = 25 * time.Millisecond
+	produceTimeout = 30 * time.Second
 )
 
 func produce(ctx context.Context, load Load) (Produced, error) {
-	c, err := newClient(settings{"bootstrap.servers": load.Broker, "linger.ms": "5", "message.timeout.ms": fmt.Sprint(producePatience.Milliseconds())})
+	c, err := newClient(settings{"bootstrap.servers": load.Broker, "linger.ms": "5", "message.timeout.ms": fmt.Sprint(produceTimeout.Milliseconds())})
 	if err != nil {
 		return Produced{}, err
 	}
 	defer c.close()
 	partitions, err := c.prepareTopic(ctx, load)
 	if err != nil {
-		return Produced{}, fmt.Errorf("prepare topic %s at %s: %w", load.Topic, load.Broker, explain(err, c.trouble(), producePatience))
+		return Produced{}, fmt.Errorf("prepare topic %s at %s: %w", load.Topic, load.Broker, explain(err, c.recentError(), produceTimeout))
 	}
 	if load.Started != nil {
 		load.Started()
@@ -40,12 +40,12 @@ func (c *client) refusal() error {
 	if c.refused.Load() == 0 {
 		return nil
 	}
-	return errors.Join(errors.New("the broker does not take the records"), c.trouble())
+	return errors.Join(errors.New("the broker does not take the records"), c.recentError())
 }
 
 // prepareTopic returns once each partition has a leader.
 func (c *client) prepareTopic(ctx context.Context, load Load) (partitions int, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, producePatience)
+	ctx, cancel := context.WithTimeout(ctx, produceTimeout)
 	defer cancel()
 	for tick := time.Tick(4 * sendEvery); ; <-tick {
 		have, err := c.partitions(ctx, []string{load.Topic})

@@ -13,7 +13,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-const mostBrokers, longestAddress = 64, 300
+const maxBrokers, maxAddressLength = 64, 300
 
 // Cluster is a set of brokers that the operator trusts with credentials.
 type Cluster struct {
@@ -52,13 +52,13 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 	if s.Refusal != "" {
 		return route{}, errors.New(s.Refusal)
 	}
-	if len(s.Brokers) > mostBrokers {
-		return route{}, fmt.Errorf("it names %d brokers, over the limit of %d", len(s.Brokers), mostBrokers)
+	if len(s.Brokers) > maxBrokers {
+		return route{}, fmt.Errorf("it names %d brokers, over the limit of %d", len(s.Brokers), maxBrokers)
 	}
 	var named []string
 	for _, broker := range s.Brokers {
 		match := brokerAddress.FindStringSubmatch(broker)
-		if match == nil || len(broker) > longestAddress {
+		if match == nil || len(broker) > maxAddressLength {
 			return route{}, fmt.Errorf("its broker %.80q is not HOST:PORT", broker)
 		}
 		named = append(named, strings.ToLower(match[1]))

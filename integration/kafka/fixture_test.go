@@ -74,8 +74,8 @@ func (f *fake) commits(context.Context, string, []partition) (map[partition]comm
 	return each(f, func(m *marks) (commit, bool) { return commit{offset: m.committed}, m.committed >= 0 }), nil
 }
 
-func (*fake) trouble() error { return nil }
-func (*fake) close()         {}
+func (*fake) recentError() error { return nil }
+func (*fake) close()             {}
 
 // world is one spout on a fake cluster.
 type world struct {

@@ -112,22 +112,22 @@ func (g *Gauge) begin(w *watch, l *link, q query) {
 		a := answer{found: found}
 		client, err := l.connect()
 		if err == nil {
-			a.look, err = q.ask(ctx, client, &a.found, g.now)
+			a.observation, err = q.ask(ctx, client, &a.found, g.now)
 		}
 		if a.err = err; err != nil && client != nil {
-			a.err = explain(err, client.trouble(), g.options.Timeout)
+			a.err = explain(err, client.recentError(), g.options.Timeout)
 		}
 		pending <- a
 	})
 }
 
 // explain prefers what went wrong with the connection to the timeout that followed from it.
-func explain(err, trouble error, timeout time.Duration) error {
+func explain(err, recentError error, timeout time.Duration) error {
 	switch {
 	case !errors.Is(err, context.DeadlineExceeded):
 		return err
-	case trouble != nil:
-		return trouble
+	case recentError != nil:
+		return recentError
 	default:
 		return fmt.Errorf("no answer within %s", timeout)
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// shortestWindow keeps a late look and the next, which follows at once, from making a rate.
-const shortestWindow = 500 * time.Millisecond
+// minWindow keeps a late look and the next, which follows at once, from making a rate.
+const minWindow = 500 * time.Millisecond
 
 // maxMarkers is the most offsets at a partition's end that may all be transactions' markers, which no spout emits.
 const maxMarkers = 16
@@ -26,9 +26,9 @@ type ledger struct {
 
 func (l *ledger) interrupt() { l.interrupted = true }
 
-func (l *ledger) add(next look) {
+func (l *ledger) add(next observation) {
 	window := next.at.Sub(l.at)
-	if window < shortestWindow {
+	if window < minWindow {
 		return
 	}
 	knownTopics := map[string]bool{}

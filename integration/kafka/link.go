@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// mostDiscovered bounds the threads that topologies can make the sidecar start.
-const mostDiscovered = 32
+// maxDiscovered bounds the threads that topologies can make the sidecar start.
+const maxDiscovered = 32
 
 var errNoCgo = errors.New("this program was built without cgo, which Kafka's client needs")
 
@@ -33,8 +33,8 @@ type brokers interface {
 	stableEnds(ctx context.Context, of []partition) (map[partition]int64, error)
 	// commits leaves out partitions without one. Given nil, it returns all of the group's.
 	commits(ctx context.Context, group string, of []partition) (map[partition]commit, error)
-	// trouble is what has lately gone wrong with a connection, if anything.
-	trouble() error
+	// recentError is what has lately gone wrong with a connection, if anything.
+	recentError() error
 	close()
 }
 
@@ -62,8 +62,8 @@ func (g *Gauge) linkFor(r route) (*link, error) {
 			discovered++
 		}
 	}
-	if r.discovered && discovered >= mostDiscovered {
-		return nil, fmt.Errorf("topologies already name %d other lists of brokers; add these to kafka.clusters", mostDiscovered)
+	if r.discovered && discovered >= maxDiscovered {
+		return nil, fmt.Errorf("topologies already name %d other lists of brokers; add these to kafka.clusters", maxDiscovered)
 	}
 	g.links[id] = &link{discovered: r.discovered, open: func() (brokers, error) {
 		s, err := r.settings()

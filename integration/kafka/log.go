@@ -8,9 +8,9 @@ import (
 const (
 	pointsKept = 32
 	// A KafkaSpout commits every 30 s by default, and a little late when it is busy.
-	usualCommitGap, commitSlack, longestCommitGap = 30 * time.Second, 5 * time.Second, 5 * time.Minute
-	// longestAge keeps an extrapolation from overflowing.
-	longestAge = 365 * 24 * time.Hour
+	usualCommitGap, commitSlack, maxCommitGap = 30 * time.Second, 5 * time.Second, 5 * time.Minute
+	// maxAge keeps an extrapolation from overflowing.
+	maxAge = 365 * 24 * time.Hour
 )
 
 // log is the past of one partition.
@@ -72,7 +72,7 @@ func (g *log) thin(now time.Time) {
 // commitHeldAt returns a time at which the spout cannot have read much beyond the commit. To hold
 // the commit against the present end would show a backlog that rises and falls with each commit.
 func (g *log) commitHeldAt(now time.Time) time.Time {
-	overdue := now.Add(-min(max(min(g.commitGaps[0], g.commitGaps[1]), usualCommitGap), longestCommitGap) - commitSlack)
+	overdue := now.Add(-min(max(min(g.commitGaps[0], g.commitGaps[1]), usualCommitGap), maxCommitGap) - commitSlack)
 	if g.committedAfter.After(overdue) {
 		return g.committedAfter
 	}
@@ -117,5 +117,5 @@ func (g *log) arrivalOf(offset int64) (_ time.Time, known bool) {
 		return from.at, false
 	}
 	after := float64(to.at.Sub(from.at)) * float64(offset-from.end) / float64(to.end-from.end)
-	return from.at.Add(time.Duration(min(max(after, -float64(longestAge)), float64(longestAge)))), true
+	return from.at.Add(time.Duration(min(max(after, -float64(maxAge)), float64(maxAge)))), true
 }

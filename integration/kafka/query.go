@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	mostPartitions = 20_000
-	longestPattern = 255
+	maxPartitions    = 20_000
+	maxPatternLength = 255
 	// searchEvery spares the brokers, for whom a list of all topics is costly.
 	searchEvery = 30 * time.Second
 )
@@ -41,13 +41,13 @@ func newQuery(r engine.Reader, to route) (query, error) {
 		topics: r.Topics, group: r.Group, readCommitted: r.ReadCommitted, topology: r.Topology.ID,
 		subject: fmt.Sprintf("%q %q %q %q", to.Brokers, r.Topics, r.Pattern, r.Group),
 	}
-	if len(r.Topics) > mostPartitions {
-		return q, fmt.Errorf("it names %d topics, over the limit of %d", len(r.Topics), mostPartitions)
+	if len(r.Topics) > maxPartitions {
+		return q, fmt.Errorf("it names %d topics, over the limit of %d", len(r.Topics), maxPartitions)
 	}
 	if i := slices.IndexFunc(r.Topics, func(name string) bool { return !text.IsTopic(name) }); i >= 0 {
 		return q, fmt.Errorf("%.80q is not the name of a topic", r.Topics[i])
 	}
-	if len(r.Pattern) <= longestPattern {
+	if len(r.Pattern) <= maxPatternLength {
 		q.pattern = r.Pattern
 	}
 	if len(q.topics) > 0 {
@@ -78,8 +78,8 @@ type found struct {
 	guessed bool
 }
 
-// look is where a spout's partitions stood at one time.
-type look struct {
+// observation is where a spout's partitions stood at one time.
+type observation struct {
 	at    time.Time
 	marks map[partition]marks
 	// absent are topics that the spout names, and that do not exist.
@@ -95,11 +95,11 @@ type marks struct {
 	committed int64
 }
 
-func (q query) ask(ctx context.Context, b brokers, f *found, now func() time.Time) (look, error) {
+func (q query) ask(ctx context.Context, b brokers, f *found, now func() time.Time) (observation, error) {
 	if (q.pattern != "" || len(q.topics) == 0) && (len(f.topics) == 0 || now().Sub(f.at) >= searchEvery) {
 		next, err := q.search(ctx, b)
 		if err != nil {
-			return look{}, err
+			return observation{}, err
 		}
 		next.at = now()
 		*f = next
@@ -110,22 +110,22 @@ func (q query) ask(ctx context.Context, b brokers, f *found, now func() time.Tim
 	}
 	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
 	if len(topics) == 0 {
-		return look{}, errors.New("no topic that it reads has been found yet")
+		return observation{}, errors.New("no topic that it reads has been found yet")
 	}
 	partitions, err := b.partitions(ctx, topics)
 	switch {
 	case err != nil:
-		return look{}, err
+		return observation{}, err
 	case len(partitions) == 0:
-		return look{}, fmt.Errorf("there is no topic %.200s", strings.Join(topics, " or "))
-	case len(partitions) > mostPartitions:
-		return look{}, fmt.Errorf("its %d partitions are over the limit of %d", len(partitions), mostPartitions)
+		return observation{}, fmt.Errorf("there is no topic %.200s", strings.Join(topics, " or "))
+	case len(partitions) > maxPartitions:
+		return observation{}, fmt.Errorf("its %d partitions are over the limit of %d", len(partitions), maxPartitions)
 	}
 	return q.readMarks(ctx, b, partitions, now)
 }
 
 // readMarks reads the ends last, so that nothing lies beyond them.
-func (q query) readMarks(ctx context.Context, b brokers, partitions []partition, now func() time.Time) (l look, err error) {
+func (q query) readMarks(ctx context.Context, b brokers, partitions []partition, now func() time.Time) (l observation, err error) {
 	var commits map[partition]commit
 	var commitErr error
 	if deadline, _ := ctx.Deadline(); q.group != "" {
@@ -149,7 +149,7 @@ func (q query) readMarks(ctx context.Context, b brokers, partitions []partition,
 	if err != nil {
 		return l, err
 	}
-	l = look{at: asked.Add(now().Sub(asked) / 2), marks: make(map[partition]marks, len(partitions)), commitErr: commitErr}
+	l = observation{at: asked.Add(now().Sub(asked) / 2), marks: make(map[partition]marks, len(partitions)), commitErr: commitErr}
 	exists := map[string]bool{}
 	for _, p := range partitions {
 		start, hasStart := starts[p]

@@ -36,9 +36,9 @@ type watch struct {
 }
 
 type answer struct {
-	look  look
-	found found
-	err   error
+	observation observation
+	found       found
+	err         error
 }
 
 // collect takes an answer that has come meanwhile.
@@ -62,7 +62,7 @@ func (w *watch) await(ctx context.Context) {
 func (w *watch) take(a answer) {
 	w.pending, w.found, w.failure, w.fresh = nil, a.found, a.err, a.err == nil
 	if w.fresh {
-		w.ledger.add(a.look)
+		w.ledger.add(a.observation)
 	} else {
 		w.ledger.interrupt()
 	}

@@ -9,9 +9,9 @@ import (
 
 const (
 	// It takes so many offsets to tell, and a difference from 1 of more than the windows' edges explain.
-	leastOffsets    = 500
-	leastDifference = 0.05
-	yieldMemory     = 2 * time.Minute
+	minOffsets    = 500
+	minDifference = 0.05
+	yieldMemory   = 2 * time.Minute
 )
 
 // yield is the tuples that a spout emits for each offset. Policies count in tuples, and there are
@@ -36,11 +36,11 @@ func (y *yield) observe(r engine.Reader, now time.Time, whole bool) (each float6
 	sameWindow := a.Coverage == 1 && (a.Window-elapsed).Abs() <= time.Second+elapsed/10
 	if sameWindow && whole && !y.replaying && a.Failed == 0 && len(r.Positions) == y.partitions && sum > y.sum {
 		// Old evidence fades only as far as there is enough.
-		kept := max(math.Exp(-elapsed.Seconds()/yieldMemory.Seconds()), min(1, leastOffsets/max(y.offsets, 1)))
+		kept := max(math.Exp(-elapsed.Seconds()/yieldMemory.Seconds()), min(1, minOffsets/max(y.offsets, 1)))
 		y.tuples, y.offsets = kept*y.tuples+a.Out*a.Window.Seconds(), kept*y.offsets+float64(sum-y.sum)
 	}
 	y.partitions, y.sum, y.at, y.replaying = len(r.Positions), sum, now, a.Failed > 0 || !whole
-	if y.offsets < leastOffsets || math.Abs(y.tuples/y.offsets-1) < leastDifference {
+	if y.offsets < minOffsets || math.Abs(y.tuples/y.offsets-1) < minDifference {
 		return 1
 	}
 	return y.tuples / y.offsets

@@ -12,7 +12,7 @@ const (
 	sharingTolerance = 0.002
 	sharingRounds    = 40
 	// At this crowding, not even the least weight is held back.
-	leastCrowding = 1e-6
+	minCrowding = 1e-6
 )
 
 // node is one machine.
@@ -34,8 +34,8 @@ type process struct {
 	// limit is the cores that its cap and its weight leave it in the present round.
 	limit float64
 	// stretch is how much longer computing takes than on a core of its own, and toll how much more it costs.
-	stretch, toll float64
-	used, wasUsed float64
+	stretch, cpuOverhead float64
+	used, wasUsed        float64
 	// gc is the share of the time that collecting its heap takes.
 	liveMB, gc float64
 }
@@ -52,9 +52,9 @@ func (e *Engine) shareCores(flow func(*job)) {
 	for _, j := range e.jobs {
 		for w := range j.processes {
 			p, n := &j.processes[w], &e.nodes[j.nodes[w]]
-			p.wasUsed, p.toll, n.weighted = p.used, 1, n.weighted || p.hasGroup()
+			p.wasUsed, p.cpuOverhead, n.weighted = p.used, 1, n.weighted || p.hasGroup()
 			if nodes := e.cluster.Nodes; nodes != nil {
-				p.toll += nodes.Interference * max(0, n.wasUsed-p.wasUsed) / nodes.Cores
+				p.cpuOverhead += nodes.Interference * max(0, n.wasUsed-p.wasUsed) / nodes.Cores
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (p *process) meet(crowding float64, mayBeShort bool) {
 func (n *node) settle(cores float64, round int) bool {
 	load, least := n.used/cores, 1.0
 	if n.weighted {
-		least = leastCrowding
+		least = minCrowding
 	}
 	over := load > 1+sharingTolerance
 	switch {
@@ -133,8 +133,8 @@ func (j *job) tally() {
 	}
 }
 
-// hungriest returns the stage that takes the most of a worker for its weight, where the queue gathers.
-func (j *job) hungriest(worker int) (found *stage) {
+// largestConsumer returns the stage that takes the most of a worker for its weight, where the queue gathers.
+func (j *job) largestConsumer(worker int) (found *stage) {
 	most, weights := -1.0, in.Topology{Standing: j.processes[worker].stageWeights}
 	for _, s := range j.stages {
 		var used, threads float64

@@ -14,7 +14,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-const longestStep = time.Second
+const maxStep = time.Second
 
 // Engine implements the sidecar's engine contract, [engine.Holder] and [engine.Capper].
 type Engine struct {
@@ -64,7 +64,7 @@ func (e *Engine) place(j *job) {
 		e.nodes[emptiest].workers++
 	}
 	j.processes = make([]process, j.Workers)
-	j.deal()
+	j.assignTasks()
 	j.fillHeaps()
 }
 
@@ -90,7 +90,7 @@ func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
 		if err := ctx.Err(); err != nil {
 			return in.Snapshot{}, err
 		}
-		step := min(longestStep, end-e.now)
+		step := min(maxStep, end-e.now)
 		for _, j := range e.jobs {
 			// A pause need not be whole seconds.
 			if !j.running(e.now) {
@@ -115,7 +115,7 @@ func (e *Engine) step(step time.Duration) {
 		}
 	}
 	e.shareCores(func(j *job) {
-		j.price(e.now)
+		j.updateCosts(e.now)
 		j.flow(e.now, step)
 	})
 	for _, j := range e.jobs {
@@ -172,7 +172,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 func (e *Engine) restartWorker(j *job, id string) error {
 	for w := range j.nodes {
 		if j.workerID(w) == id {
-			j.cure(e.now, func(worker int) bool { return worker == w })
+			j.endFaults(e.now, func(worker int) bool { return worker == w })
 			j.stop(e.now+e.cluster.RestartPause, false)
 			return nil
 		}
@@ -197,23 +197,23 @@ func (e *Engine) rebalance(j *job, targets []in.Target) error {
 	for i, target := range targets {
 		*knobs[i] = int(target.To)
 	}
-	j.cure(e.now, func(int) bool { return true })
+	j.endFaults(e.now, func(int) bool { return true })
 	e.place(j)
 	j.drain(e.cluster.RestartPause)
 	j.stop(e.now+e.cluster.RestartPause, true)
 	return nil
 }
 
-// MostExecutors bounds a component without tasks, and a topology's workers.
-const MostExecutors = 1 << 16
+// MaxExecutors bounds a component without tasks, and a topology's workers.
+const MaxExecutors = 1 << 16
 
 func (j *job) knob(target in.Target) (value *int, most int) {
 	if target.Knob == in.Workers {
-		return &j.Workers, MostExecutors
+		return &j.Workers, MaxExecutors
 	}
 	for _, s := range j.stages {
 		if target.Knob == in.Executors && s.Name == target.Subject {
-			return &s.Executors, cmp.Or(s.Tasks, MostExecutors)
+			return &s.Executors, cmp.Or(s.Tasks, MaxExecutors)
 		}
 	}
 	return nil, 0

@@ -44,8 +44,8 @@ func (f *fault) hits(kind FaultKind, s *stage) bool {
 	return f.Kind == kind && (f.Component == "" || f.Component == s.Name)
 }
 
-// suffers reports whether a fault touched a stage between two times.
-func (j *job) suffers(kind FaultKind, s *stage, from, to time.Duration) bool {
+// affects reports whether a fault touched a stage between two times.
+func (j *job) affects(kind FaultKind, s *stage, from, to time.Duration) bool {
 	for _, f := range j.faults {
 		if f.hits(kind, s) && f.At < to && f.end > from {
 			return true
@@ -64,8 +64,8 @@ func (j *job) slowness(s *stage, now time.Duration) float64 {
 	return factor
 }
 
-// cure ends the faults that were in the process of a restarted worker.
-func (j *job) cure(now time.Duration, restarted func(worker int) bool) {
+// endFaults ends the faults that were in the process of a restarted worker.
+func (j *job) endFaults(now time.Duration, restarted func(worker int) bool) {
 	for _, f := range j.faults {
 		inside := func(s *stage) bool { return f.hits(SlowExecutor, s) && restarted(s.executors[0].worker) }
 		if f.UntilRestart && f.At <= now && slices.ContainsFunc(j.stages, inside) {

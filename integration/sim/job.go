@@ -122,9 +122,9 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 	return j
 }
 
-// deal starts executors as Storm does: runs of whole tasks, the longer first,
+// assignTasks starts executors as Storm does: runs of whole tasks, the longer first,
 // handed to the workers in turn.
-func (j *job) deal() {
+func (j *job) assignTasks() {
 	task, turn := 1, 0
 	for _, s := range j.stages {
 		tasks := max(s.Tasks, s.Executors)
@@ -172,9 +172,9 @@ func (j *job) newWindow(since time.Duration) {
 	}
 }
 
-// price sets each executor's cost and each stage's capacity, given how much each
+// updateCosts sets each executor's cost and each stage's capacity, given how much each
 // node stretches the time spent computing.
-func (j *job) price(now time.Duration) {
+func (j *job) updateCosts(now time.Duration) {
 	for _, s := range j.stages {
 		cost := s.Cost.Seconds() * (1 + s.Contention*float64(s.active()-1))
 		var slowest float64
@@ -185,8 +185,8 @@ func (j *job) price(now time.Duration) {
 				own *= j.slowness(s, now)
 			}
 			p := &j.processes[e.worker]
-			e.cpu = own * s.CPU * p.toll
-			e.cost = own + own*s.CPU*(p.toll*p.stretch-1)
+			e.cpu = own * s.CPU * p.cpuOverhead
+			e.cost = own + own*s.CPU*(p.cpuOverhead*p.stretch-1)
 			e.cost /= 1 - p.gc
 			slowest = max(slowest, e.share*e.cost)
 		}
@@ -207,7 +207,7 @@ func (j *job) flow(now, step time.Duration) {
 		if p.done > p.capacity {
 			p.done, p.bottleneck = p.capacity, p.stage
 		}
-		most := j.mostAdmitted(p)
+		most := j.maxAdmitted(p)
 		if p.gated = p.done > most; p.gated {
 			p.done, p.bottleneck = most, nil
 		}
@@ -235,7 +235,7 @@ func (j *job) flow(now, step time.Duration) {
 			}
 		}
 		if short >= 0 {
-			worst = j.hungriest(short)
+			worst = j.largestConsumer(short)
 			worst.starved = &j.processes[short]
 		} else if worst == nil {
 			return

@@ -13,9 +13,9 @@ const (
 	// evenSpread is the squared coefficient of variation of service times, and of
 	// arrivals that are neither Poisson nor keyed.
 	evenSpread = 0.1
-	// mostBusy caps the queueing formula, which holds only for a steady state.
+	// maxBusy caps the queueing formula, which holds only for a steady state.
 	// Beyond it, the tuples in flight set the latency.
-	mostBusy = 0.98
+	maxBusy = 0.98
 )
 
 // delay is a latency in seconds: a fixed part, and an exponential one of that mean.
@@ -47,7 +47,7 @@ func (j *job) delay() (slowest delay) {
 			s.path.fixed += s.queue / s.rate
 		} else {
 			p := &j.processes[s.executors[0].worker]
-			busy := min(max(s.rate/s.capacity, p.used/p.limit), mostBusy)
+			busy := min(max(s.rate/s.capacity, p.used/p.limit), maxBusy)
 			s.path.varying += busy / (1 - busy) * (j.arrivalSpread(s) + evenSpread) / 2 * cost
 		}
 		slowest = longer(slowest, s.path)

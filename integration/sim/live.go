@@ -20,7 +20,7 @@ func (c Component) Started(liveKnobs bool) int {
 	case c.Tasks > 0:
 		return c.Tasks
 	}
-	return min(max(usualSpares, 4*c.Executors), MostExecutors)
+	return min(max(usualSpares, 4*c.Executors), MaxExecutors)
 }
 
 func (c Component) hasSpares(liveKnobs bool) bool {
@@ -94,8 +94,8 @@ func (s *stage) divide() {
 	s.executors[0].share += s.HotKey
 }
 
-// mostAdmitted returns the rate that a spout's intake allows. Tuples in flight bound it by Little's law.
-func (j *job) mostAdmitted(p *spout) float64 {
+// maxAdmitted returns the rate that a spout's intake allows. Tuples in flight bound it by Little's law.
+func (j *job) maxAdmitted(p *spout) float64 {
 	most := math.Inf(1)
 	if p.intake.Rate > 0 && p.Selectivity > 0 {
 		most = p.intake.Rate / p.Selectivity

@@ -62,9 +62,9 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 	for i, s := range j.stages {
 		c := j.outline(s, t.Workers)
 		switch {
-		case !j.running(now) || j.suffers(MetricsLost, s, j.since, now):
+		case !j.running(now) || j.affects(MetricsLost, s, j.since, now):
 			fresh = false
-		case j.suffers(MetricsFrozen, s, j.since, now):
+		case j.affects(MetricsFrozen, s, j.since, now):
 			if fresh = false; s.shownAt > j.up && s.frozen.Name != "" {
 				c = aged(s.frozen, now-s.shownAt)
 			}
@@ -72,7 +72,7 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 			for x := range c.Executors {
 				c.Executors[x].Uptime = in.Known(now - j.up)
 			}
-			if now == j.since || j.suffers(CountersReset, s, j.since, now) {
+			if now == j.since || j.affects(CountersReset, s, j.since, now) {
 				fresh = false
 				break
 			}

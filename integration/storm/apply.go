@@ -15,7 +15,7 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if len(change.Targets) == 0 {
 		return errors.New("a change without targets would restart the topology for nothing")
 	}
-	defer v.catalogue.doubt(change.Topology)
+	defer v.cache.invalidate(change.Topology)
 	e := v.engine
 	cluster, err := e.readSettings(ctx)
 	if err != nil {
@@ -47,9 +47,9 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 		return v.restartWorker(ctx, info, change)
 	}
 	// The scheduler moves nothing but in a rebalance, which then need change no size.
-	request := nimbus.Rebalance{Wait: max(change.Drain, leastMoveDrain)}
+	request := nimbus.Rebalance{Wait: max(change.Drain, minMoveDrain)}
 	if change.Targets[0].Knob == in.Placement {
-		err = v.board.post(ctx, cluster, change)
+		err = v.placements.post(ctx, cluster, change)
 	} else if change.Targets[0].Knob == engine.Probe {
 		request, err = v.planAttachment(ctx, cluster, definition, change)
 	} else if request, err = plan(info, definition, change); err == nil {
@@ -86,7 +86,7 @@ func (v *view) restartWorker(ctx context.Context, info nimbus.Info, change engin
 			return err
 		}
 	}
-	if err := v.engine.steward.Collector.Exit(*report); err != nil {
+	if err := v.engine.agent.Collector.Exit(*report); err != nil {
 		return fmt.Errorf("%w: the worker at %s: %w", engine.ErrOutdated, worker, err)
 	}
 	return nil

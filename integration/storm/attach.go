@@ -64,16 +64,18 @@ func (v *view) Attachment(topology string) engine.Attachment {
 }
 
 // hasProbeBlob reports whether Nimbus gave it Weir's jar at submit, which a detach leaves in place.
-func (b *blueprint) hasProbeBlob() bool { return b.probeSource != "" && b.probeSource != inOwnJar }
+func (spec *topologySpec) hasProbeBlob() bool {
+	return spec.probeSource != "" && spec.probeSource != inOwnJar
+}
 
-func (b *blueprint) attachment(cluster clusterSettings) engine.Attachment {
-	a := engine.Attachment{Attached: b.probed}
+func (spec *topologySpec) attachment(cluster clusterSettings) engine.Attachment {
+	a := engine.Attachment{Attached: spec.probed}
 	switch {
 	case cluster.blobACLs:
 		a.Obstacle = "with blob ACLs on, a change of settings could bring Nimbus down; submit it again instead"
-	case b.ownWaiter != "":
-		a.Obstacle = fmt.Sprintf("its spout %s has a wait strategy of its own, which no change of settings reaches; submit it again instead", b.ownWaiter)
-	case b.probed:
+	case spec.spoutWithOwnWait != "":
+		a.Obstacle = fmt.Sprintf("its spout %s has a wait strategy of its own, which no change of settings reaches; submit it again instead", spec.spoutWithOwnWait)
+	case spec.probed:
 	case !cluster.installs:
 		// Only then do the sidecars listen for probes.
 		a.Obstacle = `Nimbus does not run the probe's installer; run "weir setup storm" on its hosts, and restart it`
@@ -84,8 +86,8 @@ func (b *blueprint) attachment(cluster clusterSettings) engine.Attachment {
 	return a
 }
 
-// ownWaiter returns a spout whose own wait strategy the probe would not be put into, or taken out of.
-func ownWaiter(definition nimbus.Definition, probed bool) string {
+// spoutWithOwnWait returns a spout whose own wait strategy the probe would not be put into, or taken out of.
+func spoutWithOwnWait(definition nimbus.Definition, probed bool) string {
 	for _, name := range slices.Sorted(maps.Keys(definition.Spouts)) {
 		if class := settings(definition.Spouts[name].Settings).text(spoutWaitKey); class != "" && (class == timedWait) == probed {
 			return name
@@ -101,8 +103,8 @@ func (v *view) planAttachment(ctx context.Context, cluster clusterSettings, defi
 	if err != nil {
 		return request, err
 	}
-	b := readBlueprint(definition, own, cluster)
-	switch a := b.attachment(cluster); {
+	spec := readSpec(definition, own, cluster)
+	switch a := spec.attachment(cluster); {
 	case len(change.Targets) > 1:
 		return request, errors.New("the probe is changed with no other target")
 	case a.Attached == (change.Targets[0].To == 1):
@@ -111,7 +113,7 @@ func (v *view) planAttachment(ctx context.Context, cluster clusterSettings, defi
 		return request, errors.New(a.Obstacle)
 	case a.Attached:
 		request.Settings = withoutProbe(own)
-	case b.hasProbeBlob():
+	case spec.hasProbeBlob():
 		request.Settings = withProbe(own, cluster.probeSocket)
 	default:
 		if err := v.engine.addProbeToJar(ctx, change.Topology, change.Confirm); err != nil {
@@ -123,8 +125,8 @@ func (v *view) planAttachment(ctx context.Context, cluster clusterSettings, defi
 		// fetching that has the new jar, and it finishes one round before it begins the next.
 		request.Wait = max(request.Wait, cluster.blobCheck+blobCheckMargin, minJarWait)
 	}
-	request.Settings[revisionKey] = max(v.engine.now().UnixMilli(), b.revision+1)
-	v.catalogue.await(change.Topology, b.revision, request.Wait)
+	request.Settings[revisionKey] = max(v.engine.now().UnixMilli(), spec.revision+1)
+	v.cache.awaitRevision(change.Topology, spec.revision, request.Wait)
 	return request, nil
 }
 

@@ -8,13 +8,13 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
 )
 
 const (
-	// shortestCoarseWindow keeps the error of a clock in whole seconds near 3%.
-	shortestCoarseWindow = 30 * time.Second
+	// minCoarseWindow keeps the error of a clock in whole seconds near 3%.
+	minCoarseWindow = 30 * time.Second
 	// coarseStaleAfter allows for two missed beats at Storm's default of one a minute.
 	coarseStaleAfter = 3 * time.Minute
 	stormsWindow     = 10 * time.Minute
@@ -61,7 +61,7 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 		return m
 	}
 	first, last := h.beats[0], h.beats[len(h.beats)-1]
-	if last.span-first.span < shortestCoarseWindow {
+	if last.span-first.span < minCoarseWindow {
 		// Until there are two beats to subtract, Storm's shortest window must do.
 		first, last = totals{}, totalsOf(e.Stats, nimbus.TenMinutes, min(e.Uptime, stormsWindow))
 	}
@@ -72,7 +72,7 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 		m.Emits = append(m.Emits, collector.Emits{Stream: stream, Tuples: tuples})
 	}
 	if e.Stats.Bolt != nil && acksLate(e.Stats.Bolt) {
-		m.asynchronous = steward.AcksLate
+		m.asynchronous = agent.AcksLate
 	}
 	return m
 }
@@ -90,7 +90,7 @@ func (h *heartbeats) add(beat totals, now time.Time) {
 		}
 	}
 	h.beats, h.seen = append(h.beats, beat), now
-	for len(h.beats) > 2 && beat.span-h.beats[1].span >= shortestCoarseWindow {
+	for len(h.beats) > 2 && beat.span-h.beats[1].span >= minCoarseWindow {
 		h.beats = h.beats[1:]
 	}
 }
@@ -127,7 +127,7 @@ func acksLate(bolt *nimbus.BoltStats) bool {
 	}
 	untilAck := totalMillis(acked, bolt.ProcessMillis[nimbus.AllTime]) / float64(sum(acked))
 	inExecute := totalMillis(executed, bolt.ExecuteMillis[nimbus.AllTime]) / float64(sum(executed))
-	return steward.IsLateAck(untilAck, inExecute)
+	return agent.IsLateAck(untilAck, inExecute)
 }
 
 func totalMillis(counts map[nimbus.Stream]int64, means map[nimbus.Stream]float64) (total float64) {

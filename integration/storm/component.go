@@ -5,7 +5,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -16,7 +16,7 @@ type measurement struct {
 	asynchronous string
 }
 
-func fromProbe(e collector.Executor) measurement { return measurement{e, steward.WorksElsewhere(e)} }
+func fromProbe(e collector.Executor) measurement { return measurement{e, agent.WorksElsewhere(e)} }
 
 type componentFacts struct {
 	tasks   int
@@ -26,8 +26,8 @@ type componentFacts struct {
 	positions []engine.Position
 }
 
-// gather fills in a component from its executors.
-func gather(c *in.Component, executors []*measurement) componentFacts {
+// aggregate fills in a component from its executors.
+func aggregate(c *in.Component, executors []*measurement) componentFacts {
 	var facts componentFacts
 	var emitted, tracked int64
 	c.Executors = slices.Grow(c.Executors, len(executors))

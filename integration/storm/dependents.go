@@ -79,7 +79,7 @@ func (e *Engine) needsJar(ctx context.Context, id string) (bool, error) {
 	}
 	definition, err := e.nimbus.Definition(ctx, id)
 	for _, c := range allComponents(definition) {
-		if namesProbe(c.Settings) || holds(c, "weir.rt.") || strings.HasPrefix(c.Code.Class, "weir.rt.") {
+		if namesProbe(c.Settings) || containsClass(c, "weir.rt.") || strings.HasPrefix(c.Code.Class, "weir.rt.") {
 			return true, nil
 		}
 	}

@@ -14,8 +14,8 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -56,16 +56,16 @@ type Options struct {
 // Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder] and [engine.Capper].
 // Unless Run is called it hears no probe, all its readings are coarse, and each Observe asks about every topology.
 type Engine struct {
-	nimbus      *nimbus.Client
-	steward     *steward.Steward
-	neighbours  *neighbours
-	probeSocket string
-	probeJar    string
-	workerUsers []string
-	zooKeeper   zookeeper.Options
-	coordinator *zookeeper.Coordinator
-	now         func() time.Time
-	own         *view
+	nimbus       *nimbus.Client
+	agent        *agent.Agent
+	localWorkers *localWorkers
+	probeSocket  string
+	probeJar     string
+	workerUsers  []string
+	zooKeeper    zookeeper.Options
+	coordinator  *zookeeper.Coordinator
+	now          func() time.Time
+	own          *view
 
 	mu           sync.Mutex
 	settings     clusterSettings
@@ -79,11 +79,11 @@ func New(o Options) *Engine {
 		probeSocket: o.ProbeSocket, workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, coordinator: o.Coordinator, now: time.Now,
 		probeJar: cmp.Or(o.ProbeJar, defaultProbeJar()),
 	}
-	e.neighbours = &neighbours{engine: e}
-	e.steward = steward.New(steward.Engine{
-		IsControl: isControl, Identify: identify, Socket: e.socket, MayRun: e.neighbours.mayRun, NodeOf: e.neighbours.hostOf, IsOf: isWorker,
+	e.localWorkers = &localWorkers{engine: e}
+	e.agent = agent.New(agent.Engine{
+		IsControl: isControl, Identify: identify, Socket: e.socket, MayRun: e.localWorkers.mayRun, NodeOf: e.localWorkers.hostOf, IsOf: isWorker,
 	}, o.Log)
-	e.own = e.newView(e.steward.Collector.All())
+	e.own = e.newView(e.agent.Collector.All())
 	return e
 }
 
@@ -106,22 +106,22 @@ func (e *Engine) Close() error { return e.nimbus.Close() }
 func (e *Engine) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
-	tasks.Go(func() { e.steward.Run(ctx) })
+	tasks.Go(func() { e.agent.Run(ctx) })
 	return e.own.Run(ctx)
 }
 
 // Hold keeps the priorities, widths and intakes of this host's executors, and has the scheduler keep placements.
 func (e *Engine) Hold(all []engine.Holding) {
-	e.steward.Hold(all)
-	e.neighbours.forget()
+	e.agent.Hold(all)
+	e.localWorkers.forget()
 	e.own.Hold(all)
 }
 
 // Cap keeps the caps and weights of this host's workers.
-func (e *Engine) Cap(all []engine.Holding) { e.steward.Cap(all) }
+func (e *Engine) Cap(all []engine.Holding) { e.agent.Cap(all) }
 
 // Warnings says why probes cannot be heard, if they cannot.
-func (e *Engine) Warnings() []string { return e.steward.Warnings() }
+func (e *Engine) Warnings() []string { return e.agent.Warnings() }
 
 // Observe describes every topology.
 func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
@@ -141,20 +141,20 @@ func (e *Engine) Subscription(topology, spout string) (engine.Subscription, bool
 
 // Forward sends this host's reports to the leader.
 func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
-	return e.steward.Collector.Forward(ctx, link, every)
+	return e.agent.Collector.Forward(ctx, link, every)
 }
 
 // Receive takes another host's reports.
 func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
-	return e.steward.Collector.Receive(ctx, link, heard)
+	return e.agent.Collector.Receive(ctx, link, heard)
 }
 
 // Whole returns an engine of all hosts.
-func (e *Engine) Whole() engine.Engine { return e.newView(e.steward.Collector.All()) }
+func (e *Engine) Whole() engine.Engine { return e.newView(e.agent.Collector.All()) }
 
 // Local returns an engine of this host's workers.
 func (e *Engine) Local() engine.Engine {
-	return &localView{view: e.newView(e.steward.Collector.Local()), slots: map[string]map[slot]time.Time{}}
+	return &localView{view: e.newView(e.agent.Collector.Local()), slots: map[string]map[slot]time.Time{}}
 }
 
 func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {
@@ -174,8 +174,8 @@ func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {
 	return e.settings, nil
 }
 
-// doubtSettings is for a Nimbus that may be restarting.
-func (e *Engine) doubtSettings() {
+// invalidateSettings is for a Nimbus that may be restarting.
+func (e *Engine) invalidateSettings() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.settingsRead = time.Time{}

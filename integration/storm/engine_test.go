@@ -33,7 +33,7 @@ func TestATopologyKilledInMidCycleIsForgotten(t *testing.T) {
 		c.look()
 		listed := nimbus.Topology{ID: topologyID, Status: nimbus.Active}
 		c.server.Update(kill)
-		same(t, name+" after it was listed", c.own.catalogue.ask(t.Context(), listed).gone(), true)
+		same(t, name+" after it was listed", c.own.cache.fetch(t.Context(), listed).gone(), true)
 		if got := c.snapshot().Topologies; len(got) != 0 || len(c.own.topologies) != 0 {
 			t.Errorf("%s: %d are shown and %d remembered", name, len(got), len(c.own.topologies))
 		}

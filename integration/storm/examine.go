@@ -17,7 +17,7 @@ const oldestTried, newestTried = 4, 8
 
 // Examine checks Nimbus and its versions, what the probe needs of this host, and each topology's probe and spare tasks.
 func (e *Engine) Examine(ctx context.Context) []engine.Check {
-	v := e.newView(e.steward.Collector.All())
+	v := e.newView(e.agent.Collector.All())
 	snapshot, err := v.Observe(ctx)
 	var cluster nimbus.Cluster
 	if err == nil {
@@ -31,9 +31,9 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 		examineVersions(cluster.Nimbuses), examineSupervisors(cluster.Supervisors), examineInstaller(v.cluster),
 	}
 	if v.cluster.pins {
-		checks = append(checks, e.examineBoard(ctx, v.cluster))
+		checks = append(checks, e.examineScheduler(ctx, v.cluster))
 	}
-	checks = append(checks, e.steward.Examine(ctx)...)
+	checks = append(checks, e.agent.Examine(ctx)...)
 	for _, t := range snapshot.Topologies {
 		if t.Phase == in.Unreadable {
 			checks = append(checks, engine.Check{
@@ -106,10 +106,10 @@ func examineInstaller(cluster clusterSettings) engine.Check {
 	return check
 }
 
-func (e *Engine) examineBoard(ctx context.Context, cluster clusterSettings) engine.Check {
-	ctx, cancel := context.WithTimeout(ctx, boardPatience)
+func (e *Engine) examineScheduler(ctx context.Context, cluster clusterSettings) engine.Check {
+	ctx, cancel := context.WithTimeout(ctx, placementTimeout)
 	defer cancel()
-	options := e.boardOptions(cluster)
+	options := e.placementOptions(cluster)
 	// Anyone may read it, and a check must not make a password.
 	options.OwnPasswordFile = ""
 	client := zookeeper.New(options)

@@ -11,8 +11,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// slotMemory is how long a silent worker is taken to be on its way back.
-const slotMemory = 10 * time.Minute
+// silentSlotTimeout is how long a silent worker is taken to be on its way back.
+const silentSlotTimeout = 10 * time.Minute
 
 // localView is this host's workers. The probes say which those are, so it asks Nimbus only
 // about what is new or has changed, and goes on with what it knows while Nimbus is away.
@@ -20,15 +20,15 @@ type localView struct {
 	*view
 	// slots holds when each was last heard, by topology.
 	slots map[string]map[slot]time.Time
-	hosts hostsHeard
+	hosts reportingHosts
 }
 
 func (v *localView) Hold(all []engine.Holding) {
-	v.engine.steward.Hold(all)
-	v.engine.neighbours.forget()
+	v.engine.agent.Hold(all)
+	v.engine.localWorkers.forget()
 }
 
-func (v *localView) Cap(all []engine.Holding) { v.engine.steward.Cap(all) }
+func (v *localView) Cap(all []engine.Holding) { v.engine.agent.Cap(all) }
 
 func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot := in.Snapshot{TakenAt: v.engine.now()}
@@ -42,19 +42,19 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	for _, id := range slices.Sorted(maps.Keys(v.slots)) {
 		list = append(list, nimbus.Topology{ID: id})
 	}
-	v.hosts = hostsHeard{}
-	entries := v.catalogue.keepOnly(list)
+	v.hosts = reportingHosts{}
+	entries := v.cache.keepOnly(list)
 	for i, e := range entries {
 		id := list[i].ID
-		if e != nil && e.blueprint != nil && !e.gone() {
-			t := v.topologies[id].following(e)
+		if e != nil && e.topologySpec != nil && !e.gone() {
+			t := v.topologies[id].withSpecOf(e)
 			v.topologies[id] = t
 			described := v.describe(t, e, reports[id], snapshot.TakenAt)
 			if v.narrow(&described, t, snapshot.TakenAt); len(described.Workers) > 0 {
 				snapshot.Topologies = append(snapshot.Topologies, described)
 			}
 			if described.Phase == in.Running && len(t.heard) == len(described.Workers) && len(t.heard) == len(reports[id]) {
-				e.leaveToProbes()
+				e.markProbed()
 			}
 		} else {
 			clear(v.slots[id])
@@ -64,7 +64,7 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 			delete(v.topologies, id)
 		}
 	}
-	v.catalogue.postpone(list, entries, snapshot.TakenAt)
+	v.cache.enqueue(list, entries, snapshot.TakenAt)
 	var own []nimbus.Supervisor
 	for host := range v.hosts {
 		own = append(own, nimbus.Supervisor{Host: host})
@@ -82,7 +82,7 @@ func (v *localView) narrow(described *in.Topology, t *topology, now time.Time) {
 	}
 	maps.DeleteFunc(slots, func(s slot, heard time.Time) bool {
 		assigned := slices.ContainsFunc(described.Workers, func(w in.Worker) bool { return w.ID == s.String() })
-		own[s.String()] = assigned && now.Sub(heard) <= slotMemory
+		own[s.String()] = assigned && now.Sub(heard) <= silentSlotTimeout
 		return !own[s.String()]
 	})
 	described.Workers = slices.DeleteFunc(described.Workers, func(w in.Worker) bool { return !own[w.ID] })

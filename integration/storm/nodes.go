@@ -10,12 +10,12 @@ import (
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
-// hostsHeard holds a worker of each host that is heard now, which shows what Storm does not know
+// reportingHosts holds a worker of each host that is heard now, which shows what Storm does not know
 // of its machine. They are not remembered: for a moment, a worker that was moved to another
 // host can pass for its successor.
-type hostsHeard map[string]*collector.Worker
+type reportingHosts map[string]*collector.Worker
 
-func (h hostsHeard) learn(heard map[slot]*collector.Worker) {
+func (h reportingHosts) learn(heard map[slot]*collector.Worker) {
 	for s, worker := range heard {
 		if known := h[s.host]; known == nil || known.UsableCores() < worker.UsableCores() {
 			h[s.host] = worker
@@ -24,7 +24,7 @@ func (h hostsHeard) learn(heard map[slot]*collector.Worker) {
 }
 
 // describeNodes makes one node of each host, as Nimbus says no more of where a worker is.
-func (h hostsHeard) describeNodes(
+func (h reportingHosts) describeNodes(
 	supervisors []nimbus.Supervisor, topologies []in.Topology, reader *collector.Reader, resourceAware bool,
 ) []in.Node {
 	byHost := map[string]in.Node{}

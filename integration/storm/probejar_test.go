@@ -30,9 +30,9 @@ func packJar(t *testing.T, entries map[string]string) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		entry, err := archive.Create(name)
+		cacheEntry, err := archive.Create(name)
 		must(t, err)
-		_, err = io.WriteString(entry, entries[name])
+		_, err = io.WriteString(cacheEntry, entries[name])
 		must(t, err)
 	}
 	must(t, archive.Close())

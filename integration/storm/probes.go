@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/weir-sidecar/weir/instrumentation/collector"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 )
 
 const workerClass = "org.apache.storm.daemon.worker.Worker"
@@ -23,19 +23,19 @@ func identify(args []string) (collector.Slot, bool) {
 	return collector.Slot{}, false
 }
 
-// withoutStrangers leaves out what was reported by users who cannot be running the topology.
-func (b *blueprint) withoutStrangers(reports []*collector.Worker, workerUsers []string) (_ []*collector.Worker, notes []string) {
+// withoutUntrusted leaves out what was reported by users who cannot be running the topology.
+func (spec *topologySpec) withoutUntrusted(reports []*collector.Worker, workerUsers []string) (_ []*collector.Worker, notes []string) {
 	return slices.DeleteFunc(reports, func(w *collector.Worker) bool {
-		stranger := w.User != b.submitter && !steward.Trusts(w.Owner, workerUsers)
-		if stranger && notes == nil {
-			notes = []string{steward.StrangerNote(w.User, "engine.storm")}
+		untrusted := w.User != spec.submitter && !agent.Trusts(w.Owner, workerUsers)
+		if untrusted && notes == nil {
+			notes = []string{agent.UntrustedUserNote(w.User, "engine.storm")}
 		}
-		return stranger
+		return untrusted
 	}), notes
 }
 
 // socket takes the path from Nimbus, so that the operator sets it once.
-func (e *Engine) socket(ctx context.Context) (path, trouble string) {
+func (e *Engine) socket(ctx context.Context) (path, problem string) {
 	if e.probeSocket != "" {
 		return e.probeSocket, ""
 	}

@@ -72,7 +72,7 @@ func (c *cluster) probeWith(
 		must(c.t, worker.Send(append(report, fields...)))
 	}
 	c.until("the reports", func() bool {
-		return slices.ContainsFunc(c.steward.Collector.All().Take(c.clock), func(w collector.Worker) bool {
+		return slices.ContainsFunc(c.agent.Collector.All().Take(c.clock), func(w collector.Worker) bool {
 			return w.CPU.Or(0) > 0 && w.PID == in.Known(worker.PID)
 		})
 	})
@@ -129,9 +129,9 @@ func TestOfferedIsWhatWasReadOrLeftWaitingLessReplays(t *testing.T) {
 	same(t, "latency", got.Latency, in.Histogram{{Latency: time.Millisecond, Count: 180}})
 
 	c.change(func(top *nimbustest.Topology) {
-		unheard := top.Info.Executors[2]
-		unheard.FirstTask, unheard.LastTask, unheard.Port = 7, 7, 6703
-		top.Info.Executors = append(top.Info.Executors, unheard)
+		notReporting := top.Info.Executors[2]
+		notReporting.FirstTask, notReporting.LastTask, notReporting.Port = 7, 7, 6703
+		top.Info.Executors = append(top.Info.Executors, notReporting)
 	})
 	same(t, "source with a reader unheard", c.look().Component("words").Source, in.Source{})
 }
@@ -179,7 +179,7 @@ func TestOnlyUsersWhoMayRunATopologySpeakForIt(t *testing.T) {
 	for _, owner := range []collector.Owner{{User: "root", Privileged: true}, {User: "alice"}, {User: "storm"}, {User: "mallory"}} {
 		reports = append(reports, &collector.Worker{Owner: owner})
 	}
-	kept, notes := (&blueprint{submitter: "alice"}).withoutStrangers(slices.Clone(reports), []string{"storm"})
+	kept, notes := (&topologySpec{submitter: "alice"}).withoutUntrusted(slices.Clone(reports), []string{"storm"})
 	if !slices.Equal(kept, reports[:3]) || !strings.Contains(notes[0], "user mallory") {
 		t.Errorf("kept %d, with the notes %q", len(kept), notes)
 	}
@@ -209,16 +209,16 @@ func TestTheLocalViewHasThisHostsWorkersAndOutlastsNimbus(t *testing.T) {
 func TestALargeClusterIsReadBesideTheCycles(t *testing.T) {
 	c, _ := probedCluster(t)
 	c.server.Update(func(s *nimbustest.State) {
-		for i := range 2 * askedInCycle {
+		for i := range 2 * maxFetchesPerCycle {
 			other := wordCount()
 			other.Info.ID, other.Info.Name = fmt.Sprint("other-", i), fmt.Sprint("other", i)
 			s.Topologies = append(s.Topologies, other)
 		}
 	})
-	c.until("the work to begin", c.own.catalogue.working.Load)
+	c.until("the work to begin", c.own.cache.running.Load)
 	unread := func() int {
 		return len(slices.DeleteFunc(c.snapshot().Topologies, func(t in.Topology) bool { return t.Phase != in.Unreadable }))
 	}
-	same(t, "left for later", unread(), 2*askedInCycle+1-askedInCycle/2)
+	same(t, "left for later", unread(), 2*maxFetchesPerCycle+1-maxFetchesPerCycle/2)
 	c.until("all to be read", func() bool { return unread() == 0 })
 }

@@ -49,8 +49,8 @@ func reservation(name string, own, conf settings) (reserves in.Resources, heapMB
 }
 
 func workerHeapMB(conf settings) float64 {
-	most, _ := conf.amount("topology.worker.max.heap.size.mb")
-	return cmp.Or(most, 768)
+	limit, _ := conf.amount("topology.worker.max.heap.size.mb")
+	return cmp.Or(limit, 768)
 }
 
 func addUnreserved(sum *in.Resources, s nimbus.Supervisor) *in.Resources {

@@ -11,23 +11,23 @@ import (
 
 type streamID struct{ component, stream string }
 
-// proof is what the probes have found of a stream's tuples. A failure outweighs any that passed.
-type proof struct {
+// serializationResult is what the probes have found of a stream's tuples. A failure outweighs any that passed.
+type serializationResult struct {
 	passed  bool
 	failure string
 }
 
-// proofs has the streams that have carried a tuple. It outlasts the workers, which forget when they restart.
-type proofs map[streamID]proof
+// serializationResults has the streams that have carried a tuple. It outlasts the workers, which forget when they restart.
+type serializationResults map[streamID]serializationResult
 
 // learn keeps only streams that the topology has, so that no report makes it grow without bound.
-func (p proofs) learn(edges []in.Edge, reports []*collector.Worker) {
+func (p serializationResults) learn(edges []in.Edge, reports []*collector.Worker) {
 	for _, report := range reports {
 		for _, s := range report.Serialization {
 			id := streamID{s.Component, s.Stream}
 			was, known := p[id]
 			if known || slices.ContainsFunc(edges, func(e in.Edge) bool { return streamOf(e) == id }) {
-				p[id] = proof{passed: was.passed || s.Passed, failure: cmp.Or(was.failure, s.Failure)}
+				p[id] = serializationResult{passed: was.passed || s.Passed, failure: cmp.Or(was.failure, s.Failure)}
 			}
 		}
 	}
@@ -37,7 +37,7 @@ func streamOf(e in.Edge) streamID { return streamID{e.From, e.Stream} }
 
 // localOnly returns a stream's [in.Edge.LocalOnly]. Unless needsProof is set, only a failure counts.
 // unwatched, if not empty, says why no probe samples the stream now.
-func (p proofs) localOnly(id streamID, needsProof bool, unwatched string) string {
+func (p serializationResults) localOnly(id streamID, needsProof bool, unwatched string) string {
 	const unproven = "nothing proves that its tuples serialize, as "
 	found, carried := p[id]
 	switch {
@@ -63,7 +63,7 @@ func (t *topology) markLocalOnly(workers []assignment) []in.Edge {
 	}
 	edges, shared := t.edges, true
 	for i, e := range t.edges {
-		reason := t.proofs.localOnly(streamOf(e), single, unwatched)
+		reason := t.serializationResults.localOnly(streamOf(e), single, unwatched)
 		if reason == "" {
 			continue
 		}

@@ -73,12 +73,12 @@ func TestAFailureIsRememberedForTheDeployment(t *testing.T) {
 	same(t, "with two workers", localOnly(t, c.look()), want)
 
 	first.Close()
-	c.until("the worker to go", func() bool { return len(c.steward.Collector.All().Take(c.clock)) == 0 })
+	c.until("the worker to go", func() bool { return len(c.agent.Collector.All().Take(c.clock)) == 0 })
 	c.probeWith(socket, topologyID, 6700, sampled(1, ""), spout)
 	same(t, "after a restart", localOnly(t, c.look()), want)
 
-	reread := c.own.topologies[topologyID].following(&entry{blueprint: &blueprint{}})
-	same(t, "with new settings", reread.proofs.localOnly(streamID{"words", "default"}, false, ""), want)
+	reread := c.own.topologies[topologyID].withSpecOf(&cacheEntry{topologySpec: &topologySpec{}})
+	same(t, "with new settings", reread.serializationResults.localOnly(streamID{"words", "default"}, false, ""), want)
 
 	c.change(func(top *nimbustest.Topology) { top.Info.ID = "words-2" })
 	same(t, "after a redeploy", localOnly(t, c.look()), "")

@@ -19,7 +19,7 @@ var keyedGroupings = map[nimbus.Grouping]string{
 func whyStateful(bolt nimbus.Component) string {
 	for _, input := range bolt.Inputs {
 		// Trident's and the checkpoints' streams begin with a dollar.
-		ofStorm := isStorms(input.Stream.Component) || isControl(input.Stream.Name) ||
+		ofStorm := isSystemComponent(input.Stream.Component) || isControl(input.Stream.Name) ||
 			strings.HasPrefix(input.Stream.Name, "$")
 		if kind, keyed := keyedGroupings[input.Grouping]; keyed && !ofStorm {
 			return "it is fed by " + kind + " grouping"
@@ -39,13 +39,13 @@ var kafkaLosses = []struct {
 
 // kafkaSpoutLoses returns what a restart loses because of a KafkaSpout's configuration.
 func kafkaSpoutLoses(name string, c nimbus.Component) (losses []string) {
-	if !holds(c, "org.apache.storm.kafka.spout.KafkaSpoutConfig") {
+	if !containsClass(c, "org.apache.storm.kafka.spout.KafkaSpoutConfig") {
 		return nil
 	}
 	for _, kind := range kafkaLosses {
 		for _, constant := range kind.constants {
 			// Java writes an enum's constant as a string: a tag, two bytes of length, and the name.
-			if holds(c, "t\x00"+string(rune(len(constant)))+constant) {
+			if containsClass(c, "t\x00"+string(rune(len(constant)))+constant) {
 				losses = append(losses, fmt.Sprintf(kind.loss, name, constant))
 			}
 		}

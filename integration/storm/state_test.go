@@ -54,7 +54,7 @@ func TestOnlyStormsTwoShufflesFollowTheLoad(t *testing.T) {
 	} {
 		bolts := map[string]nimbus.Component{"count": component(4, "Count", input("words", "default", c.grouping))}
 		bolts["count"].Settings["topology.tasks"] = "4"
-		b := readBlueprint(nimbus.Definition{Bolts: bolts}, c.own, readClusterSettings(c.cluster))
+		b := readSpec(nimbus.Definition{Bolts: bolts}, c.own, readClusterSettings(c.cluster))
 		same(t, name, b.edges[0].LoadAware, c.want)
 	}
 }

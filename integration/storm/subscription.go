@@ -44,12 +44,12 @@ func splitList(list string) []string {
 func topicPattern(serialized []byte) string {
 	const (
 		caseInsensitive = 2
-		longestClass    = 64
+		maxClassLength  = 64
 	)
 	_, rest, _ := bytes.Cut(serialized, []byte("subscription.PatternTopicFilter"))
 	_, rest, _ = bytes.Cut(rest, []byte("java.util.regex.Pattern"))
 	_, rest, _ = bytes.Cut(rest, []byte("\x00\x07pattern"))
-	end := bytes.Index(rest[:min(len(rest), longestClass)], []byte("xp\x00\x00"))
+	end := bytes.Index(rest[:min(len(rest), maxClassLength)], []byte("xp\x00\x00"))
 	if end < 0 || len(rest) < end+9 || rest[end+6] != 't' {
 		return ""
 	}

@@ -38,7 +38,7 @@ func TestThePlacementsFormat(t *testing.T) {
 }
 
 func TestTheFirstVersionOfTheLabelsOpensAndALaterIsRefused(t *testing.T) {
-	var b board
+	var b placementStore
 	after := func(text string) in.Snapshot {
 		b.takeLabels([]byte(text))
 		snapshot := in.Snapshot{Nodes: []in.Node{{Host: host}}, Topologies: []in.Topology{{Components: []in.Component{{Timing: &in.Timing{Label: "zone=a"}}}}}}
@@ -57,14 +57,14 @@ func TestTheFirstVersionOfTheLabelsOpensAndALaterIsRefused(t *testing.T) {
 func TestOnlyTheTopologysOwnUserIsGrantedAnything(t *testing.T) {
 	c := newCluster(t, nil)
 	c.change(func(t *nimbustest.Topology) { t.Settings[submitterKey] = "tenant" })
-	worker := func(user string) collector.Neighbour {
-		return collector.Neighbour{Slot: collector.Slot{Topology: topologyID}, Owner: collector.Owner{User: user}}
+	worker := func(user string) collector.LocalWorker {
+		return collector.LocalWorker{Slot: collector.Slot{Topology: topologyID}, Owner: collector.Owner{User: user}}
 	}
-	if !c.steward.Steer(worker("tenant")).Silent {
+	if !c.agent.Steer(worker("tenant")).Silent {
 		t.Error("a worker is steered before anything is known")
 	}
 	c.Hold([]engine.Holding{{Topology: topologyID, Profile: true}})
-	if !c.steward.Steer(worker("tenant")).Profile || c.steward.Steer(worker("stranger")).Profile {
+	if !c.agent.Steer(worker("tenant")).Profile || c.agent.Steer(worker("stranger")).Profile {
 		t.Error("the submitter and a stranger are not told apart")
 	}
 }
@@ -78,7 +78,7 @@ func TestAGrantHoldsOnlyOnItsHostAndAtItsPeriod(t *testing.T) {
 	e := info.Executors[0]
 	folder, _ := os.OpenRoot(t.TempDir())
 	defer folder.Close()
-	worker := collector.Neighbour{
+	worker := collector.LocalWorker{
 		Slot: collector.Slot{Topology: topologyID, Port: e.Port}, Owner: collector.Owner{Privileged: true}, Folder: folder, Threads: []collector.Thread{{FirstTask: e.FirstTask}},
 	}
 	for host, want := range map[string]*in.Timing{e.Host: {Release: in.Sporadic, Period: 4 * time.Second}, "another": nil} {
@@ -86,6 +86,6 @@ func TestAGrantHoldsOnlyOnItsHostAndAtItsPeriod(t *testing.T) {
 			Topology: topologyID, Timing: map[string]in.Timing{"x": {Release: in.Sporadic, Period: time.Second}},
 			Targets: []in.Target{{Knob: in.Priority, Subject: in.ExecutorName("x", e.FirstTask), To: 1, Node: host, Grant: in.Grant{Period: 4 * time.Second}}},
 		}})
-		same(t, host, c.steward.Steer(worker).Grants[e.FirstTask].Timing, want)
+		same(t, host, c.agent.Steer(worker).Grants[e.FirstTask].Timing, want)
 	}
 }

@@ -16,24 +16,24 @@ import (
 
 // topology is what the engine remembers of one topology between cycles.
 type topology struct {
-	*blueprint
+	*topologySpec
 	beats map[place]*heartbeats
 	// heard and positions are of the latest look, the latter by spout.
 	heard     map[slot]*collector.Worker
 	positions map[string][]engine.Position
-	// proofs last as long as the deployment, though its blueprint may be read anew.
-	proofs proofs
+	// serializationResults last as long as the deployment, though its blueprint may be read anew.
+	serializationResults serializationResults
 }
 
-// following returns what is remembered, unless that is nothing or of another blueprint. It is nil for one never read.
-func (t *topology) following(e *entry) *topology {
-	if e.blueprint == nil || t != nil && t.blueprint == e.blueprint {
+// withSpecOf returns what is remembered, unless that is nothing or of another blueprint. It is nil for one never read.
+func (t *topology) withSpecOf(e *cacheEntry) *topology {
+	if e.topologySpec == nil || t != nil && t.topologySpec == e.topologySpec {
 		return t
 	}
 	if t == nil {
-		return &topology{blueprint: e.blueprint, proofs: proofs{}}
+		return &topology{topologySpec: e.topologySpec, serializationResults: serializationResults{}}
 	}
-	return &topology{blueprint: e.blueprint, proofs: t.proofs}
+	return &topology{topologySpec: e.topologySpec, serializationResults: t.serializationResults}
 }
 
 // slot is where a worker runs, and place where an executor does.
@@ -89,7 +89,7 @@ func (a assignment) report(reports []*collector.Worker) (found *collector.Worker
 	return found
 }
 
-func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
+func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
 	info, assignments := e.info, e.assignments
 	t.heard, t.positions = make(map[slot]*collector.Worker, len(assignments)), map[string][]engine.Position{}
 	out := in.Topology{
@@ -106,13 +106,13 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 		}
 		out.Workers = append(out.Workers, worker)
 	}
-	t.proofs.learn(t.edges, reports)
+	t.serializationResults.learn(t.edges, reports)
 	out.Edges = t.markLocalOnly(assignments)
 	measured := t.measure(assignments, e.at, now)
 	placed := true
 	for i := range out.Components {
 		c := &out.Components[i]
-		facts := gather(c, measured[c.Name])
+		facts := aggregate(c, measured[c.Name])
 		if out.Latency == nil {
 			out.Latency = facts.latency
 		} else if facts.latency != nil {
@@ -200,7 +200,7 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 	return measured
 }
 
-func (t *topology) explainUnheard(workers []in.Worker) string {
+func (t *topology) explainSilentWorkers(workers []in.Worker) string {
 	heard := map[string]bool{}
 	for s := range t.heard {
 		heard[s.String()] = true

@@ -21,9 +21,9 @@ const (
 	pendingKey = "topology.max.spout.pending"
 	// revisionKey goes with each override, and has its time in ms. Probes report the one that their worker has.
 	revisionKey = "weir.settings.revision"
-	// revisionPatience is how long supervisors may take to restart the workers with new settings.
-	revisionPatience = 5 * time.Minute
-	mostTunables     = 200
+	// revisionTimeout is how long supervisors may take to restart the workers with new settings.
+	revisionTimeout = 5 * time.Minute
+	maxTunables     = 200
 )
 
 var (
@@ -77,7 +77,7 @@ func readTunables(definition nimbus.Definition, own, cluster settings, windowed 
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		_, ofDaemons := cluster[key]
-		if s, plain := readTunable(key, all[key]); plain && (!ofDaemons || ofTopologies.MatchString(key)) && !neverTuned.MatchString(key) && len(list) < mostTunables {
+		if s, plain := readTunable(key, all[key]); plain && (!ofDaemons || ofTopologies.MatchString(key)) && !neverTuned.MatchString(key) && len(list) < maxTunables {
 			list = append(list, s)
 		}
 	}
@@ -131,8 +131,8 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 	if err != nil {
 		return nil, err
 	}
-	b := readBlueprint(definition, own, cluster)
-	after, overrides := in.Topology{Settings: b.tunables}, map[string]any{revisionKey: max(v.engine.now().UnixMilli(), b.revision+1)}
+	spec := readSpec(definition, own, cluster)
+	after, overrides := in.Topology{Settings: spec.tunables}, map[string]any{revisionKey: max(v.engine.now().UnixMilli(), spec.revision+1)}
 	for _, t := range targets {
 		s := after.Setting(t.Subject)
 		switch {
@@ -156,13 +156,13 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 			return nil, fmt.Errorf("%s may be at most half of %s", batchKey, bufferKey)
 		}
 	}
-	v.catalogue.await(change.Topology, b.revision, change.Drain)
+	v.cache.awaitRevision(change.Topology, spec.revision, change.Drain)
 	return overrides, nil
 }
 
 // awaitsSettings reports whether some workers have yet to be restarted with the latest override.
 func (t *topology) awaitsSettings(workers int, now time.Time) bool {
-	if now.Sub(time.UnixMilli(t.revision)) > revisionPatience {
+	if now.Sub(time.UnixMilli(t.revision)) > revisionTimeout {
 		return false
 	} else if !t.probed {
 		// The probe was taken out, so whoever still reports has the old ones.

@@ -87,6 +87,6 @@ func TestItRestartsUntilTheWorkersHaveTheSettings(t *testing.T) {
 	after := c.look()
 	same(t, "after", after.Setting(batchKey).Value, 2)
 	same(t, "with no worker heard", after.Phase, in.Restarting)
-	c.clock = c.clock.Add(revisionPatience + time.Second)
+	c.clock = c.clock.Add(revisionTimeout + time.Second)
 	same(t, "in the end", c.look().Phase, in.Running)
 }

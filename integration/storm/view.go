@@ -19,33 +19,33 @@ import (
 type view struct {
 	engine     *Engine
 	reader     *collector.Reader
-	catalogue  *catalogue
-	board      *board
+	cache      *topologyCache
+	placements *placementStore
 	cluster    clusterSettings
 	topologies map[string]*topology
 }
 
 func (e *Engine) newView(reader *collector.Reader) *view {
-	return &view{engine: e, reader: reader, catalogue: newCatalogue(e), board: &board{engine: e, changed: make(chan struct{}, 1)}, topologies: map[string]*topology{}}
+	return &view{engine: e, reader: reader, cache: newTopologyCache(e), placements: &placementStore{engine: e, changed: make(chan struct{}, 1)}, topologies: map[string]*topology{}}
 }
 
 func (v *view) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
-	tasks.Go(func() { v.board.run(ctx) })
-	v.catalogue.work(ctx)
+	tasks.Go(func() { v.placements.run(ctx) })
+	v.cache.run(ctx)
 	return nil
 }
 
-func (v *view) Hold(all []engine.Holding) { v.board.hold(all) }
+func (v *view) Hold(all []engine.Holding) { v.placements.setDesired(all) }
 
 func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	cluster, err := v.list(ctx)
 	if err != nil {
-		v.engine.doubtSettings()
+		v.engine.invalidateSettings()
 		return in.Snapshot{}, err
 	}
-	entries := v.catalogue.lookUp(ctx, cluster.Topologies)
+	entries := v.cache.lookUp(ctx, cluster.Topologies)
 	if err := ctx.Err(); err != nil {
 		return in.Snapshot{}, err
 	}
@@ -54,25 +54,25 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot := in.Snapshot{TakenAt: v.engine.now(), Topologies: make([]in.Topology, 0, len(entries))}
 	reports, before := v.take(snapshot.TakenAt), v.topologies
 	v.topologies = make(map[string]*topology, len(entries))
-	var read []*entry
+	var read []*cacheEntry
 	for i, listed := range cluster.Topologies {
 		if e := entries[i]; !e.gone() {
-			read, v.topologies[listed.ID] = append(read, e), before[listed.ID].following(e)
+			read, v.topologies[listed.ID] = append(read, e), before[listed.ID].withSpecOf(e)
 			snapshot.Topologies = append(snapshot.Topologies, in.Topology{ID: listed.ID, Name: listed.Name})
 		}
 	}
 	iter.ForEachIdx(snapshot.Topologies, func(i int, out *in.Topology) { v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt) })
-	hosts := hostsHeard{}
+	hosts := reportingHosts{}
 	for i, described := range snapshot.Topologies {
 		if read[i].err == nil {
 			hosts.learn(v.topologies[described.ID].heard)
 		}
 	}
-	if !v.catalogue.asksInCycle(cluster.Topologies) {
-		v.catalogue.postpone(cluster.Topologies, entries, snapshot.TakenAt)
+	if !v.cache.fetchesInCycle(cluster.Topologies) {
+		v.cache.enqueue(cluster.Topologies, entries, snapshot.TakenAt)
 	}
 	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader, v.cluster.resourceAware)
-	v.board.annotate(&snapshot)
+	v.placements.annotate(&snapshot)
 	return snapshot, nil
 }
 
@@ -95,21 +95,21 @@ func (v *view) take(now time.Time) map[string][]*collector.Worker {
 }
 
 // fillIn may be called for several topologies at once.
-func (v *view) fillIn(out *in.Topology, e *entry, reports []*collector.Worker, now time.Time) {
+func (v *view) fillIn(out *in.Topology, e *cacheEntry, reports []*collector.Worker, now time.Time) {
 	if e.err != nil {
 		out.Phase, out.Notes = in.Unreadable, []string{e.err.Error()}
 		return
 	}
 	t := v.topologies[out.ID]
 	if *out = v.describe(t, e, reports, now); out.Phase != in.Restarting && len(t.heard) == len(out.Workers) {
-		e.leaveToProbes()
-	} else if out.Phase == in.Running && t.probed && v.catalogue.working.Load() {
-		out.Notes = append(out.Notes, t.explainUnheard(out.Workers))
+		e.markProbed()
+	} else if out.Phase == in.Running && t.probed && v.cache.running.Load() {
+		out.Notes = append(out.Notes, t.explainSilentWorkers(out.Workers))
 	}
 }
 
-func (v *view) describe(t *topology, e *entry, reports []*collector.Worker, now time.Time) in.Topology {
-	reports, notes := t.withoutStrangers(reports, v.engine.workerUsers)
+func (v *view) describe(t *topology, e *cacheEntry, reports []*collector.Worker, now time.Time) in.Topology {
+	reports, notes := t.withoutUntrusted(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
 	described.Notes, e.probed = append(described.Notes, notes...), false
 	described.Crashes = e.crashes

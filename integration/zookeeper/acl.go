@@ -11,8 +11,8 @@ import (
 // privateACL gives every permission to the identity that is logged in, and none to others.
 func privateACL() []zk.ACL { return zk.AuthACL(zk.PermAll) }
 
-// noticeACL also lets anyone read.
-func noticeACL() []zk.ACL { return append(zk.WorldACL(zk.PermRead), privateACL()...) }
+// publicACL also lets anyone read.
+func publicACL() []zk.ACL { return append(zk.WorldACL(zk.PermRead), privateACL()...) }
 
 // parentACL lets other clusters, with other identities, have their nodes beside Weir's.
 func parentACL() []zk.ACL { return append(zk.WorldACL(zk.PermRead|zk.PermCreate), privateACL()...) }
@@ -58,7 +58,7 @@ func (s *session) secure(node string) error {
 		return err
 	}
 	if grantsWorld(acl, zk.PermAll) {
-		if path.Dir(node) == s.line() {
+		if path.Dir(node) == s.election() {
 			// A sidecar without an identity can no longer lead, and must not hold up the line.
 			return s.conn.Delete(node, -1)
 		}

@@ -17,9 +17,9 @@ import (
 var saslServer = secure.Server{DigestURI: "zookeeper/zk-sasl-md5", Service: "zookeeper"}
 
 const (
-	// handshakePatience lets a server that hangs cost only a part of a session's time.
-	handshakePatience = 3 * time.Second
-	largestGreeting   = 64 << 10
+	// handshakeTimeout lets a server that hangs cost only a part of a session's time.
+	handshakeTimeout = 3 * time.Second
+	maxGreeting      = 64 << 10
 
 	opAuth, opSASL = 100, 102
 	// The ids of requests: the first is ZooKeeper's rule, and the library's own never reach the second.
@@ -27,13 +27,13 @@ const (
 )
 
 func (c *Coordinator) dial(network, address string, _ time.Duration) (_ net.Conn, err error) {
-	defer func() { c.blame(address, err) }()
+	defer func() { c.recordError(address, err) }()
 	host, _, _ := net.SplitHostPort(address)
-	g := &greeter{report: func(err error) { c.blame(address, err) }}
+	g := &loginConn{report: func(err error) { c.recordError(address, err) }}
 	if g.logIn, err = c.prepareLogin(host); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), handshakePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), handshakeTimeout)
 	defer cancel()
 	socket, err := new(net.Dialer).DialContext(ctx, network, address)
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
@@ -52,14 +52,14 @@ func (c *Coordinator) dial(network, address string, _ time.Duration) (_ net.Conn
 	return g, nil
 }
 
-func (c *Coordinator) blame(address string, err error) {
+func (c *Coordinator) recordError(address string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil && len(c.options.Servers) > 1 {
 		err = fmt.Errorf("%s: %w", address, err)
 	}
 	if err != nil {
-		c.trouble = err
+		c.lastErr = err
 	}
 }
 
@@ -70,14 +70,14 @@ func (c *Coordinator) prepareLogin(host string) (func(net.Conn) error, error) {
 		return nil, err
 	case digest != "":
 		return func(conn net.Conn) error {
-			body := slices.Concat(make([]byte, 4), sized([]byte("digest")), sized([]byte(digest)))
+			body := slices.Concat(make([]byte, 4), lengthPrefixed([]byte("digest")), lengthPrefixed([]byte(digest)))
 			_, err := request(conn, authID, opAuth, body)
 			return err
 		}, nil
 	case c.login != nil:
-		talk, err := c.login.Begin(host)
+		conversation, err := c.login.Begin(host)
 		return func(conn net.Conn) error {
-			if err := converse(conn, talk); err != nil {
+			if err := exchangeSASL(conn, conversation); err != nil {
 				return fmt.Errorf("log in as %s by %s: %w", c.login.Name(), c.login.Mechanism(), err)
 			}
 			return nil
@@ -86,9 +86,9 @@ func (c *Coordinator) prepareLogin(host string) (func(net.Conn) error, error) {
 	return func(net.Conn) error { return nil }, nil
 }
 
-// greeter logs in between the server's first reply and the library's reading of it. The library
+// loginConn logs in between the server's first reply and the library's reading of it. The library
 // has no SASL, and this way no request of its own can come before a login.
-type greeter struct {
+type loginConn struct {
 	net.Conn
 	logIn  func(net.Conn) error
 	report func(error)
@@ -96,9 +96,9 @@ type greeter struct {
 	first *bytes.Reader
 }
 
-func (g *greeter) Read(p []byte) (int, error) {
+func (g *loginConn) Read(p []byte) (int, error) {
 	if g.first == nil {
-		if err := g.greet(); err != nil {
+		if err := g.handshake(); err != nil {
 			g.report(err)
 			return 0, err
 		}
@@ -109,27 +109,27 @@ func (g *greeter) Read(p []byte) (int, error) {
 	return g.Conn.Read(p)
 }
 
-func (g *greeter) greet() error {
-	_ = g.SetDeadline(time.Now().Add(handshakePatience))
+func (g *loginConn) handshake() error {
+	_ = g.SetDeadline(time.Now().Add(handshakeTimeout))
 	defer g.SetDeadline(time.Time{}) //nolint:errcheck // The next read fails too.
 	// The protocol's version, the timeout and the session's id, which is zero if it has expired.
 	reply, err := readPacket(g.Conn)
 	if err != nil || len(reply) < 16 {
 		return errors.New("it gave no session; it has no quorum, has just lost data, is not ZooKeeper, or expects TLS")
 	}
-	if g.first = bytes.NewReader(sized(reply)); binary.BigEndian.Uint64(reply[8:]) == 0 {
+	if g.first = bytes.NewReader(lengthPrefixed(reply)); binary.BigEndian.Uint64(reply[8:]) == 0 {
 		return nil
 	}
 	return g.logIn(g.Conn)
 }
 
-func converse(conn net.Conn, talk secure.Conversation) error {
+func exchangeSASL(conn net.Conn, conversation secure.Conversation) error {
 	for token := []byte(nil); ; {
-		answer, done, err := talk.Step(token)
+		answer, done, err := conversation.Step(token)
 		if err != nil || done && answer == nil {
 			return err
 		}
-		reply, err := request(conn, saslID, opSASL, sized(answer))
+		reply, err := request(conn, saslID, opSASL, lengthPrefixed(answer))
 		if err != nil || done {
 			return err
 		} else if len(reply) < 4 {
@@ -141,7 +141,7 @@ func converse(conn net.Conn, talk secure.Conversation) error {
 
 func request(conn net.Conn, id, op int32, body []byte) ([]byte, error) {
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(id)), uint32(op))
-	if _, err := conn.Write(sized(append(header, body...))); err != nil {
+	if _, err := conn.Write(lengthPrefixed(append(header, body...))); err != nil {
 		return nil, err
 	}
 	// A reply starts with the request's id, a transaction's, and an error's code.
@@ -152,7 +152,7 @@ func request(conn net.Conn, id, op int32, body []byte) ([]byte, error) {
 	return reply[16:], nil
 }
 
-func sized(data []byte) []byte {
+func lengthPrefixed(data []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), data...)
 }
 
@@ -160,7 +160,7 @@ func readPacket(r io.Reader) ([]byte, error) {
 	var size uint32
 	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 		return nil, err
-	} else if size > largestGreeting {
+	} else if size > maxGreeting {
 		return nil, errors.New("the reply is too large")
 	}
 	packet := make([]byte, size)

@@ -25,13 +25,13 @@ type recovery struct {
 	waitingSince time.Time
 }
 
-func (r *recovery) led(values map[string][]byte, version int32) {
+func (r *recovery) rememberJournal(values map[string][]byte, version int32) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.values, r.version, r.following = maps.Clone(values), version, false
 }
 
-func (r *recovery) followed() {
+func (r *recovery) forgetJournal() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.values, r.following, r.waitingSince = nil, true, time.Time{}

@@ -51,9 +51,9 @@ type session struct {
 func (s *session) Over() <-chan struct{} { return s.life.Done() }
 func (s *session) Began() time.Time      { return s.began }
 
-func (s *session) line() string    { return s.root + "/line" }
-func (s *session) shared() string  { return s.root + "/shared" }
-func (s *session) journal() string { return s.root + "/journal" }
+func (s *session) election() string { return s.root + "/line" }
+func (s *session) shared() string   { return s.root + "/shared" }
+func (s *session) journal() string  { return s.root + "/journal" }
 
 // call stops waiting when ctx ends. The request itself ends with the connection at the latest.
 func call[T any](ctx context.Context, s *session, what string, request func() (T, error)) (none T, _ error) {
@@ -93,28 +93,28 @@ func do(ctx context.Context, s *session, what string, request func() error) erro
 	return err
 }
 
-func (s *session) enter(ctx context.Context, name string, card []byte, leaderTimeout time.Duration) error {
+func (s *session) joinElection(ctx context.Context, name string, member []byte, leaderTimeout time.Duration) error {
 	return do(ctx, s, "take a place under "+s.root, func() error {
 		if err := s.awaitLastLeader(leaderTimeout); err != nil {
 			return err
 		}
-		if err := s.layOut(); err != nil {
+		if err := s.createLayout(); err != nil {
 			return err
 		}
-		nodes, _, err := s.conn.Children(s.line())
+		nodes, _, err := s.conn.Children(s.election())
 		if err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(nodes, func(node string) bool { return strings.HasPrefix(node, name) }); i >= 0 {
-			s.node = s.line() + "/" + nodes[i]
+			s.node = s.election() + "/" + nodes[i]
 		} else {
-			s.node, err = s.conn.Create(s.line()+"/"+name+"-", card, zk.FlagEphemeral|zk.FlagSequence, privateACL())
+			s.node, err = s.conn.Create(s.election()+"/"+name+"-", member, zk.FlagEphemeral|zk.FlagSequence, privateACL())
 		}
 		if err != nil {
 			return err
 		}
 		// A write tells the server's time. One that is of an earlier session is about to go, with the place.
-		written, err := s.conn.Set(s.node, card, -1)
+		written, err := s.conn.Set(s.node, member, -1)
 		if err == nil && written.EphemeralOwner != s.conn.SessionID() {
 			return cmp.Or(s.conn.Delete(s.node, -1), errors.New("the place was an earlier session's"))
 		} else if err == nil {
@@ -124,8 +124,8 @@ func (s *session) enter(ctx context.Context, name string, card []byte, leaderTim
 	})
 }
 
-// layOut makes the nodes that are missing.
-func (s *session) layOut() error {
+// createLayout makes the nodes that are missing.
+func (s *session) createLayout() error {
 	if err := s.ensure(s.root, []byte(layoutVersion), privateACL()); err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (s *session) layOut() error {
 	} else if err == nil {
 		err = checkLayout(version)
 	}
-	for _, node := range []string{s.line(), s.shared(), s.journal()} {
+	for _, node := range []string{s.election(), s.shared(), s.journal()} {
 		if err == nil {
 			err = s.ensure(node, nil, privateACL())
 		}
@@ -178,20 +178,20 @@ func (s *session) ensureParent(node string) error {
 
 func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, error) {
 	view, err := call(ctx, s, "read the line", func() (view coordinator.View, err error) {
-		nodes, err := watched(s, s.line(), s.conn.Children, s.conn.ChildrenW)
+		nodes, err := watched(s, s.election(), s.conn.Children, s.conn.ChildrenW)
 		if err != nil {
 			return view, err
 		} else if !slices.Contains(nodes, path.Base(s.node)) {
-			return view, errPlaceLost
+			return view, errMembershipLost
 		}
 		number := func(node string) string { return node[max(0, len(node)-sequenceDigits):] }
 		slices.SortFunc(nodes, func(a, b string) int { return strings.Compare(number(a), number(b)) })
 		if nodes[0] != path.Base(s.node) {
-			s.recovery.followed()
+			s.recovery.forgetJournal()
 		}
 		for _, node := range nodes {
-			if card, _, err := s.conn.Get(s.line() + "/" + node); err == nil {
-				view.Cards = append(view.Cards, card)
+			if member, _, err := s.conn.Get(s.election() + "/" + node); err == nil {
+				view.Cards = append(view.Cards, member)
 			} else if !errors.Is(err, zk.ErrNoNode) {
 				return view, err
 			}
@@ -202,7 +202,7 @@ func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, 
 	return view, s.changed, err
 }
 
-var errPlaceLost = errors.New("this sidecar has lost its place")
+var errMembershipLost = errors.New("this sidecar has lost its place")
 
 // watched reads a node, and sets a watch on it unless one is waiting already.
 func watched[T any](s *session, node string, read func(string) (T, *zk.Stat, error), watch func(string) (T, *zk.Stat, <-chan zk.Event, error)) (T, error) {
@@ -262,8 +262,8 @@ func (s *session) Confirm(ctx context.Context) error {
 func (s *session) fenced(operations ...any) error {
 	results, err := s.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: s.node, Version: s.version}}, operations...)...)
 	if len(results) > 0 && (errors.Is(results[0].Error, zk.ErrNoNode) || errors.Is(results[0].Error, zk.ErrBadVersion)) {
-		s.end(errPlaceLost)
-		return errPlaceLost
+		s.end(errMembershipLost)
+		return errMembershipLost
 	}
 	return err
 }

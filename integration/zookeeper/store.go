@@ -21,11 +21,11 @@ import (
 // is a log. Each entry is a set of changes, gzipped, in one or more children of the journal's
 // node. It counts from the moment at which that node's own value, the head, names it.
 const (
-	largestPart  = 512 << 10
-	largestReply = 4 << 20
+	maxPart  = 512 << 10
+	maxReply = 4 << 20
 	// The log is folded into one entry once it has so many, or they outweigh the first.
-	mostEntries = 128
-	leastToFold = 1 << 20
+	maxEntries         = 128
+	minCompactionBytes = 1 << 20
 )
 
 // head is JSON. Fields may be added.
@@ -59,9 +59,9 @@ func (s *session) Load(ctx context.Context) (map[string][]byte, error) {
 			st.values = nil
 			return nil, err
 		}
-		s.recovery.led(st.values, st.version)
+		s.recovery.rememberJournal(st.values, st.version)
 		s.leads.Store(true)
-		return maps.Clone(st.values), s.sweep()
+		return maps.Clone(st.values), s.removeUnusedParts()
 	})
 }
 
@@ -118,12 +118,12 @@ func apply(values, changes map[string][]byte) {
 	}
 }
 
-// sweep removes the parts that the head does not name: folded ones, and those of a leader that died in mid-write.
-func (s *session) sweep() error {
+// removeUnusedParts removes the parts that the head does not name: folded ones, and those of a leader that died in mid-write.
+func (s *session) removeUnusedParts() error {
 	names, _, err := s.conn.Children(s.journal())
 	inUse := slices.Concat(s.store.Entries...)
 	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(inUse, name) })
-	for batch := range slices.Chunk(names, 2*mostEntries) {
+	for batch := range slices.Chunk(names, 2*maxEntries) {
 		var removals []any
 		for _, name := range batch {
 			removals = append(removals, &zk.DeleteRequest{Path: s.journal() + "/" + name, Version: -1})
@@ -140,7 +140,7 @@ func (s *session) Write(ctx context.Context, changes map[string][]byte) error {
 		if err := s.append(changes); err != nil {
 			return err
 		}
-		s.recovery.led(s.store.values, s.store.version)
+		s.recovery.rememberJournal(s.store.values, s.store.version)
 		return nil
 	})
 	if err != nil {
@@ -155,8 +155,8 @@ func (s *session) append(changes map[string][]byte) error {
 	if st.values == nil {
 		return errors.New("it has not been read")
 	}
-	earlier, folds := st.Entries, len(st.Entries) >= mostEntries || st.rest > max(st.first, leastToFold)
-	if folds {
+	earlier, compacts := st.Entries, len(st.Entries) >= maxEntries || st.rest > max(st.first, minCompactionBytes)
+	if compacts {
 		all := maps.Clone(st.values)
 		apply(all, changes)
 		earlier, changes = nil, all
@@ -164,7 +164,7 @@ func (s *session) append(changes map[string][]byte) error {
 	packed := st.pack(changes)
 	var names []string
 	var last []any
-	for part := range slices.Chunk(packed, largestPart) {
+	for part := range slices.Chunk(packed, maxPart) {
 		if last != nil {
 			if err := s.fenced(last...); err != nil {
 				return err
@@ -183,13 +183,13 @@ func (s *session) append(changes map[string][]byte) error {
 	}
 	st.head = next
 	st.version++
-	if !folds {
+	if !compacts {
 		st.take(changes, len(packed))
 		return nil
 	}
 	st.values, st.first, st.rest = changes, len(packed), 0
 	// The write stands, and the next sweep takes what this one leaves.
-	_ = s.sweep()
+	_ = s.removeUnusedParts()
 	return nil
 }
 

@@ -24,8 +24,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/coordinator"
 )
 
-// joinPatience is how long Join waits for a connection before it says why there is none.
-const joinPatience = 3 * time.Second
+// joinTimeout is how long Join waits for a connection before it says why there is none.
+const joinTimeout = 3 * time.Second
 
 // Options say how to reach an ensemble, and as whom.
 type Options struct {
@@ -54,8 +54,8 @@ type Coordinator struct {
 	// name starts that of this sidecar's node, so that it is found even if the reply to its creation was lost.
 	name string
 
-	// place is the session of the latest Join.
-	place    atomic.Pointer[session]
+	// joined is the session of the latest Join.
+	joined   atomic.Pointer[session]
 	recovery recovery
 	closing  sync.WaitGroup
 	// owned holds the notices that this coordinator has written.
@@ -70,7 +70,7 @@ type Coordinator struct {
 	// link is the present connection to a server, if that has a session, and trouble is why there is none.
 	link    *link
 	dialed  netip.Addr
-	trouble error
+	lastErr error
 	linked  chan struct{}
 }
 
@@ -101,7 +101,7 @@ func (c *Coordinator) Close() error {
 }
 
 // Join takes a place in the line.
-func (c *Coordinator) Join(ctx context.Context, card func(from netip.Addr) []byte) (coordinator.Session, error) {
+func (c *Coordinator) Join(ctx context.Context, member func(from netip.Addr) []byte) (coordinator.Session, error) {
 	if !c.options.hasSharedIdentity() {
 		return nil, errNoIdentity
 	}
@@ -110,11 +110,11 @@ func (c *Coordinator) Join(ctx context.Context, card func(from netip.Addr) []byt
 		return nil, err
 	}
 	// The last leader needs up to one session timeout to give up its connection.
-	if err := s.enter(ctx, c.name, card(s.from), c.options.SessionTimeout+joinPatience); err != nil {
+	if err := s.joinElection(ctx, c.name, member(s.from), c.options.SessionTimeout+joinTimeout); err != nil {
 		s.end(err)
 		return nil, err
 	}
-	c.place.Store(s)
+	c.joined.Store(s)
 	return s, nil
 }
 
@@ -140,12 +140,12 @@ func (c *Coordinator) connect(ctx context.Context) (*zk.Conn, *link, error) {
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	case <-linked:
-	case <-time.After(joinPatience):
+	case <-time.After(joinTimeout):
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.link == nil {
-		return nil, nil, cmp.Or(c.trouble, errors.New("no server answers"))
+		return nil, nil, cmp.Or(c.lastErr, errors.New("no server answers"))
 	}
 	return c.conn, c.link, nil
 }
@@ -169,22 +169,22 @@ func (c *Coordinator) ensureConn() (<-chan struct{}, error) {
 	c.generation++
 	generation := c.generation
 	conn, _, err := zk.Connect(c.options.Servers, c.options.SessionTimeout,
-		zk.WithDialer(c.dial), zk.WithHostProvider(&rotation{}), zk.WithLogger(silence{}),
-		zk.WithMaxBufferSize(largestReply),
-		zk.WithEventCallback(func(event zk.Event) { c.notice(generation, event) }))
+		zk.WithDialer(c.dial), zk.WithHostProvider(&hostProvider{}), zk.WithLogger(discardLogger{}),
+		zk.WithMaxBufferSize(maxReply),
+		zk.WithEventCallback(func(event zk.Event) { c.onEvent(generation, event) }))
 	c.conn, c.unlinkedAt = conn, time.Now()
 	return c.linked, err
 }
 
 var errDisconnected = errors.New("the connection to ZooKeeper was lost")
 
-func (c *Coordinator) notice(generation int, event zk.Event) {
+func (c *Coordinator) onEvent(generation int, event zk.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case event.Type != zk.EventSession || generation != c.generation:
 	case event.State == zk.StateHasSession && c.link == nil:
-		c.link, c.trouble = &link{from: c.dialed}, nil
+		c.link, c.lastErr = &link{from: c.dialed}, nil
 		c.link.Context, c.link.end = context.WithCancelCause(context.Background())
 		close(c.linked)
 	case event.State != zk.StateHasSession && c.link != nil:
@@ -193,21 +193,21 @@ func (c *Coordinator) notice(generation int, event zk.Event) {
 	}
 }
 
-// rotation looks a name up at each attempt. The library's own does so once, and gives up if that fails.
-type rotation struct {
+// hostProvider looks a name up at each attempt. The library's own does so once, and gives up if that fails.
+type hostProvider struct {
 	mu          sync.Mutex
 	servers     []string
 	next, tried int
 }
 
-func (r *rotation) Init(servers []string) error {
+func (r *hostProvider) Init(servers []string) error {
 	r.servers = servers
 	return nil
 }
 
-func (r *rotation) Len() int { return len(r.servers) }
+func (r *hostProvider) Len() int { return len(r.servers) }
 
-func (r *rotation) Next() (server string, allFailed bool) {
+func (r *hostProvider) Next() (server string, allFailed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	server, allFailed = r.servers[r.next], r.tried > 0 && r.tried%len(r.servers) == 0
@@ -215,12 +215,12 @@ func (r *rotation) Next() (server string, allFailed bool) {
 	return server, allFailed
 }
 
-func (r *rotation) Connected() {
+func (r *hostProvider) Connected() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tried = 0
 }
 
-type silence struct{}
+type discardLogger struct{}
 
-func (silence) Printf(string, ...any) {}
+func (discardLogger) Printf(string, ...any) {}

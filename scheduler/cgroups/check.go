@@ -22,7 +22,7 @@ func (h hierarchy) check(memberships string) error {
 	group, err := h.groupIn(memberships)
 	if err != nil {
 		return err
-	} else if h.unified && !slices.Contains(words(group, "cgroup.controllers"), "cpu") {
+	} else if h.unified && !slices.Contains(readFields(group, "cgroup.controllers"), "cpu") {
 		return fmt.Errorf("the cgroup %s has no cpu controller", group)
 	} else if err := unix.Faccessat(unix.AT_FDCWD, group, unix.W_OK, unix.AT_EACCESS); err != nil {
 		return fmt.Errorf("the cgroup %s cannot be written to: %w", group, err)

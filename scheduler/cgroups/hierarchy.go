@@ -34,7 +34,7 @@ func mountedHierarchy() (hierarchy, error) {
 	}
 	for _, m := range mounts {
 		_, hasCPU := m.SuperOptions["cpu"]
-		if m.FSType == "cgroup" && hasCPU || m.FSType == "cgroup2" && slices.Contains(words(m.MountPoint, "cgroup.controllers"), "cpu") {
+		if m.FSType == "cgroup" && hasCPU || m.FSType == "cgroup2" && slices.Contains(readFields(m.MountPoint, "cgroup.controllers"), "cpu") {
 			return hierarchy{m.MountPoint, m.Root, m.FSType == "cgroup2"}, nil
 		}
 	}
@@ -69,14 +69,14 @@ func (h hierarchy) create(group string) error {
 		return mkdir(group)
 	}
 	parent := filepath.Dir(group)
-	if !slices.Contains(words(parent, "cgroup.controllers"), "cpu") {
+	if !slices.Contains(readFields(parent, "cgroup.controllers"), "cpu") {
 		const remedy = "under systemd, give the supervisor's unit Delegate=cpu"
 		return fmt.Errorf("its cgroup %s has no cpu controller; %s", parent, remedy)
 	}
 	if err := createThreaded(group); err != nil {
 		return err
 	}
-	if slices.Contains(words(parent, "cgroup.subtree_control"), "cpu") {
+	if slices.Contains(readFields(parent, "cgroup.subtree_control"), "cpu") {
 		return nil
 	}
 	return set(parent, "cgroup.subtree_control", "+cpu")
@@ -84,9 +84,9 @@ func (h hierarchy) create(group string) error {
 
 // capOf returns 0 for a group that has none of its own.
 func (h hierarchy) capOf(group string) (cores float64) {
-	limit := words(group, "cpu.max")
+	limit := readFields(group, "cpu.max")
 	if !h.unified {
-		limit = append(words(group, "cpu.cfs_quota_us"), words(group, "cpu.cfs_period_us")...)
+		limit = append(readFields(group, "cpu.cfs_quota_us"), readFields(group, "cpu.cfs_period_us")...)
 	}
 	if len(limit) != 2 {
 		return 0
@@ -128,7 +128,7 @@ func (h hierarchy) setWeight(group string, weight float64) error {
 }
 
 func (h hierarchy) throttled(group string) time.Duration {
-	key, unit, stat := "throttled_time", time.Nanosecond, words(group, "cpu.stat")
+	key, unit, stat := "throttled_time", time.Nanosecond, readFields(group, "cpu.stat")
 	if h.unified {
 		key, unit = "throttled_usec", time.Microsecond
 	}
@@ -161,7 +161,7 @@ func (h hierarchy) dissolve(group string) error {
 func (h hierarchy) remove(group string) (err error) {
 	// Threads start and end meanwhile.
 	for range 20 {
-		for _, id := range words(group, h.threadsFile()) {
+		for _, id := range readFields(group, h.threadsFile()) {
 			_ = write(filepath.Dir(group), h.threadsFile(), id)
 		}
 		err = os.Remove(group)
@@ -183,14 +183,14 @@ func children(group string) (list []string) {
 	return list
 }
 
-func words(group, file string) []string {
+func readFields(group, file string) []string {
 	text, _ := os.ReadFile(filepath.Join(group, file))
 	return strings.Fields(string(text))
 }
 
 // set skips a value that is there, since writing a cap anew refills it.
 func set(group, file, value string) error {
-	if strings.Join(words(group, file), " ") == value {
+	if strings.Join(readFields(group, file), " ") == value {
 		return nil
 	}
 	return write(group, file, value)

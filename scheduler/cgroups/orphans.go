@@ -19,7 +19,7 @@ var groupName = regexp.MustCompile(`^weir-[0-9a-f]{8}-(\d+|pool-[0-9a-f]{16})$`)
 // sidecar that has died cannot remove the groups of the next.
 func newPrefix() string { return "weir-" + digestOf(rand.Text())[:8] + "-" }
 
-func isKeepers(group string) bool { return groupName.MatchString(filepath.Base(group)) }
+func isManaged(group string) bool { return groupName.MatchString(filepath.Base(group)) }
 
 // ReleaseOrphans removes the groups whose keeper has died, and returns their paths. Their processes run on.
 func ReleaseOrphans() ([]string, error) { return releaseMounted(isOrphan) }
@@ -42,7 +42,7 @@ func releaseMounted(selected func(group string) bool) ([]string, error) {
 // findGroups returns the selected groups of keepers, at any depth below a folder.
 func findGroups(folder string, selected func(group string) bool) (found []string) {
 	for _, child := range children(folder) {
-		if !isKeepers(child) {
+		if !isManaged(child) {
 			found = append(found, findGroups(child, selected)...)
 		} else if selected(child) {
 			found = append(found, child)
@@ -54,7 +54,7 @@ func findGroups(folder string, selected func(group string) bool) (found []string
 // dissolveAll returns the groups that it has removed. It skips those that are gone, or are no keeper's.
 func (h hierarchy) dissolveAll(groups []string) (removed []string, err error) {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(group string) bool {
-		return !isKeepers(group) || !exists(group)
+		return !isManaged(group) || !exists(group)
 	})
 	// All caps go first: moving threads is slow, and a container's runtime may be about to kill this process.
 	for _, group := range groups {

@@ -27,24 +27,24 @@ func writeFiles(t *testing.T, folder string, files map[string]string) {
 // fakeTree is a keeper on plain files, which stand for version 2 and for the processes of one pool.
 type fakeTree struct {
 	*testing.T
-	*Keeper
+	*Manager
 	group string
 }
 
 func newFakeTree(t *testing.T) fakeTree {
-	k, err := New(0)
+	mgr, err := New(0)
 	if err != nil {
 		t.Skip(err)
 	}
-	t.Cleanup(k.watchdog.stop)
-	k.hierarchy = hierarchy{folder: t.TempDir(), root: "/", unified: true}
-	group := filepath.Join(k.folder, "storm", k.prefix+"pool-"+digestOf("pool"))
+	t.Cleanup(mgr.watchdog.stop)
+	mgr.hierarchy = hierarchy{folder: t.TempDir(), root: "/", unified: true}
+	group := filepath.Join(mgr.folder, "storm", mgr.prefix+"pool-"+digestOf("pool"))
 	writeFiles(t, filepath.Dir(group), map[string]string{"cgroup.controllers": "cpu", "cgroup.subtree_control": ""})
-	return fakeTree{t, k, group}
+	return fakeTree{t, mgr, group}
 }
 
 // weightAfter holds a process whose threads have the given states, and returns the group's cpu.weight.
-func (f fakeTree) weightAfter(pid int, states string, want Want) string {
+func (f fakeTree) weightAfter(pid int, states string, want Limits) string {
 	files := map[string]string{"cgroup": "0::/storm\n"}
 	for i, state := range states {
 		files[fmt.Sprintf("task/%d/stat", pid+i)] = fmt.Sprintf("1 (a) R) %c%s", state, strings.Repeat(" 0", 49))
@@ -56,11 +56,11 @@ func (f fakeTree) weightAfter(pid int, states string, want Want) string {
 	defer folder.Close()
 	writeFiles(f.T, f.group, map[string]string{"cgroup.type": "", "cgroup.threads": "", "cpu.max": "", "cpu.weight": ""})
 	want.Pool = "pool"
-	got := f.Hold(threads.Process{PID: pid, Folder: folder}, want)
+	got := f.Apply(threads.Process{PID: pid, Folder: folder}, want)
 	if got.Cause != "" || got.Cap != want.Cores || got.Weight != want.Weight {
 		f.Fatalf("in force: %+v", got)
 	}
-	return words(f.group, "cpu.weight")[0]
+	return readFields(f.group, "cpu.weight")[0]
 }
 
 func TestAGroupWithoutAWeightWeighsAsMuchAsItsRunnableThreads(t *testing.T) {
@@ -69,15 +69,15 @@ func TestAGroupWithoutAWeightWeighsAsMuchAsItsRunnableThreads(t *testing.T) {
 		what   string
 		pid    int
 		states string
-		want   Want
+		want   Limits
 		weight string
 	}{
-		{"idle, without a cap", os.Getpid(), "SSSS", Want{}, "100"},
-		{"idle, with a cap", os.Getpid(), "SSSS", Want{Cores: 3}, "300"},
-		{"eight busy threads", os.Getpid(), "SRRRRRRRRSD", Want{Cores: 3}, "800"},
-		{"between two bursts", os.Getpid(), "SSSSSSSSSSS", Want{Cores: 3}, "600"},
-		{"a second process in the pool", os.Getppid(), "SRR", Want{Cores: 3}, "800"},
-		{"a weight that was asked for", os.Getppid(), "SRR", Want{Cores: 3, Weight: 0.5}, "50"},
+		{"idle, without a cap", os.Getpid(), "SSSS", Limits{}, "100"},
+		{"idle, with a cap", os.Getpid(), "SSSS", Limits{Cores: 3}, "300"},
+		{"eight busy threads", os.Getpid(), "SRRRRRRRRSD", Limits{Cores: 3}, "800"},
+		{"between two bursts", os.Getpid(), "SSSSSSSSSSS", Limits{Cores: 3}, "600"},
+		{"a second process in the pool", os.Getppid(), "SRR", Limits{Cores: 3}, "800"},
+		{"a weight that was asked for", os.Getppid(), "SRR", Limits{Cores: 3, Weight: 0.5}, "50"},
 	} {
 		if got := f.weightAfter(step.pid, step.states, step.want); got != step.weight {
 			t.Errorf("%s: cpu.weight is %s, want %s", step.what, got, step.weight)
@@ -134,7 +134,7 @@ func TestAServicesControlCommandsRunWhileACapIsHeld(t *testing.T) {
 				t.Errorf("ExecStop cannot start: %v", err)
 			}
 			check(t, h.dissolve(second))
-			if kind := words(service, "cgroup.type"); len(children(service)) > 0 || len(kind) != 1 {
+			if kind := readFields(service, "cgroup.type"); len(children(service)) > 0 || len(kind) != 1 {
 				t.Errorf("the service is left as %v, with %v", kind, children(service))
 			}
 			if err := startIn(t, control); err != nil {

@@ -19,17 +19,17 @@ const sidecarVariable, leaseVariable = "WEIR_TEST_SIDECAR", "WEIR_TEST_LEASE"
 
 // actAsSidecar caps a process whenever it reads a line, and answers with its watchdog's id.
 func actAsSidecar(pid string) {
-	k, err := New(0)
+	mgr, err := New(0)
 	if err != nil {
 		panic(err)
 	}
-	k.leaseTimeout, _ = time.ParseDuration(os.Getenv(leaseVariable))
+	mgr.leaseTimeout, _ = time.ParseDuration(os.Getenv(leaseVariable))
 	var p threads.Process
 	p.PID, _ = strconv.Atoi(pid)
 	p.Folder, _ = os.OpenRoot("/proc/" + pid)
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		got := k.Hold(p, Want{Cores: 0.2, Weight: 0.5})
-		fmt.Println(k.watchdog.process.Process.Pid, got.Cap)
+		got := mgr.Apply(p, Limits{Cores: 0.2, Weight: 0.5})
+		fmt.Println(mgr.watchdog.process.Process.Pid, got.Cap)
 	}
 }
 
@@ -37,8 +37,8 @@ func actAsSidecar(pid string) {
 type sidecar struct {
 	*exec.Cmd
 	watchdog int
-	// hold has it cap its worker again.
-	hold func()
+	// apply has it cap its worker again.
+	apply func()
 }
 
 func (w *worker) startSidecar(lease time.Duration) *sidecar {
@@ -50,10 +50,10 @@ func (w *worker) startSidecar(lease time.Duration) *sidecar {
 	check(w.T, s.Start())
 	w.Cleanup(func() {
 		_, _ = s.Process.Kill(), s.Wait()
-		_, err := w.dissolveAll(children(w.home))
+		_, err := w.dissolveAll(children(w.base))
 		check(w.T, err)
 	})
-	s.hold = func() {
+	s.apply = func() {
 		fmt.Fprintln(input)
 		var cores float64
 		_, err := fmt.Fscanln(output, &s.watchdog, &cores)
@@ -62,13 +62,13 @@ func (w *worker) startSidecar(lease time.Duration) *sidecar {
 			w.Fatalf("the cap is %v", cores)
 		}
 	}
-	s.hold()
+	s.apply()
 	return s
 }
 
 func await(t *testing.T, what string, met func() bool) {
 	t.Helper()
-	for limit := time.Now().Add(patience / 2); !met(); time.Sleep(10 * time.Millisecond) {
+	for limit := time.Now().Add(timeout / 2); !met(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatal("gave up waiting for", what)
 		}
@@ -78,7 +78,7 @@ func await(t *testing.T, what string, met func() bool) {
 func (w *worker) awaitRelease() {
 	w.Helper()
 	await(w.T, "the cap to be lifted", func() bool {
-		return len(children(w.home)) == 0 && len(words(w.home, "cgroup.subtree_control")) == 0
+		return len(children(w.base)) == 0 && len(readFields(w.base, "cgroup.subtree_control")) == 0
 	})
 	// This also fails if the worker has ended.
 	w.expectUntouched()
@@ -90,7 +90,7 @@ func awaitExit(t *testing.T, pid int) {
 		// A zombie's first thread may have ended before the others, which keep its files open.
 		folder := fmt.Sprint("/proc/", pid)
 		tasks := children(filepath.Join(folder, "task"))
-		return len(tasks) == 0 || len(tasks) == 1 && slices.Contains(words(folder, "stat"), "Z")
+		return len(tasks) == 0 || len(tasks) == 1 && slices.Contains(readFields(folder, "stat"), "Z")
 	})
 }
 
@@ -111,7 +111,7 @@ func TestAFrozenSidecarsCapsExpireAndReturnWhenItRunsAgain(t *testing.T) {
 		check(t, syscall.Kill(-s.Process.Pid, syscall.SIGSTOP))
 		w.awaitRelease()
 		check(t, syscall.Kill(-s.Process.Pid, syscall.SIGCONT))
-		s.hold()
+		s.apply()
 	}
 }
 
@@ -120,7 +120,7 @@ func TestAWatchdogThatDiesIsReplaced(t *testing.T) {
 	s := w.startSidecar(time.Hour)
 	check(t, syscall.Kill(s.watchdog, syscall.SIGKILL))
 	awaitExit(t, s.watchdog)
-	s.hold()
+	s.apply()
 	check(t, s.Process.Kill())
 	w.awaitRelease()
 }
@@ -132,22 +132,22 @@ func TestALateWatchdogLeavesTheNextSidecarsCaps(t *testing.T) {
 	check(t, syscall.Kill(s.watchdog, syscall.SIGSTOP))
 	check(t, s.Process.Kill())
 	awaitExit(t, s.Process.Pid)
-	w.must(Want{Cores: 0.3})
+	w.must(Limits{Cores: 0.3})
 	check(t, syscall.Kill(s.watchdog, syscall.SIGCONT))
 	awaitExit(t, s.watchdog)
-	if len(children(w.home)) != 1 || w.capOf(w.groupOf(w.busy[0])) != 0.3 {
-		t.Errorf("it is in %s, beside %v", w.groupOf(w.busy[0]), children(w.home))
+	if len(children(w.base)) != 1 || w.capOf(w.groupOf(w.busy[0])) != 0.3 {
+		t.Errorf("it is in %s, beside %v", w.groupOf(w.busy[0]), children(w.base))
 	}
 	check(t, w.Close())
 }
 
 func TestOnlyOrphansAreReleasedAfterTheWatchdogIsKilledToo(t *testing.T) {
 	w, cared := newWorker(t), newWorker(t)
-	cared.must(Want{Cores: 0.3})
+	cared.must(Limits{Cores: 0.3})
 	// A group that was removed and made again needs a new lock.
 	check(t, cared.dissolve(cared.groupOf(cared.busy[0])))
-	cared.must(Want{Cores: 0.3})
-	foreign := filepath.Join(cared.home, "weir-exporter.service")
+	cared.must(Limits{Cores: 0.3})
+	foreign := filepath.Join(cared.base, "weir-exporter.service")
 	check(t, os.Mkdir(foreign, 0o755))
 	defer os.Remove(foreign)
 
@@ -160,13 +160,13 @@ func TestOnlyOrphansAreReleasedAfterTheWatchdogIsKilledToo(t *testing.T) {
 	check(t, err)
 	w.expectUntouched()
 	if cared.capOf(cared.groupOf(cared.busy[0])) != 0.3 || !exists(foreign) {
-		t.Errorf("what was no orphan is now %v", children(cared.home))
+		t.Errorf("what was no orphan is now %v", children(cared.base))
 	}
 }
 
 func TestClosingEndsTheWatchdog(t *testing.T) {
 	w := newWorker(t)
-	w.must(Want{Cores: 0.2})
+	w.must(Limits{Cores: 0.2})
 	pid := w.watchdog.process.Process.Pid
 	check(t, w.Close())
 	if exists(fmt.Sprint("/proc/", pid)) {

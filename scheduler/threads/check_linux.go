@@ -23,7 +23,7 @@ func Check() error {
 		err = unix.SchedSetAttr(own.id, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0)
 	}
 	if err != nil {
-		return errors.New(own.explain(err, Want{}))
+		return errors.New(own.explain(err, Request{}))
 	}
 	return unix.SchedSetAttr(own.id, usual, 0)
 }

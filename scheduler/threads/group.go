@@ -39,7 +39,7 @@ func (t thread) cpu() (time.Duration, error) {
 // group is the threads that share a grant.
 type group struct {
 	threads []thread
-	want    Want
+	want    Request
 	renewed time.Time
 	meter   meter
 	inForce in.Scheduling

@@ -16,7 +16,7 @@ import (
 const bestNice = -15
 
 // schedule changes only what differs. A thread's usual settings are those of its process's first.
-func (t thread) schedule(want Want) in.Scheduling {
+func (t thread) schedule(want Request) in.Scheduling {
 	var usualCores unix.CPUSet
 	usual, err := unix.SchedGetAttr(t.pid, 0)
 	if err = errors.Join(err, unix.SchedGetaffinity(t.pid, &usualCores)); err != nil {
@@ -42,7 +42,7 @@ func (t thread) schedule(want Want) in.Scheduling {
 	return got
 }
 
-func (t thread) raise(want Want, usualCores unix.CPUSet) error {
+func (t thread) raise(want Request, usualCores unix.CPUSet) error {
 	if want.Reserved {
 		// The kernel reserves time only for a thread that may use every core.
 		if err := t.setCores(usualCores); err != nil {
@@ -96,8 +96,8 @@ func (t thread) setCores(want unix.CPUSet) error {
 	return unix.SchedSetaffinity(t.id, &want)
 }
 
-// free gives an ordinary thread all of its process's cores, if it has only one that is among those.
-func (t thread) free(inherited []int) {
+// unpin gives an ordinary thread all of its process's cores, if it has only one that is among those.
+func (t thread) unpin(inherited []int) {
 	var usual unix.CPUSet
 	if unix.SchedGetaffinity(t.pid, &usual) == nil {
 		if got := t.read(0, usual); got.Class != in.FIFO && slices.Contains(inherited, got.CPU.Or(-1)) {
@@ -138,7 +138,7 @@ func (t thread) read(usualNice int32, usualCores unix.CPUSet) (got in.Scheduling
 // inCPUGroup matches a process's line for the cpu controller of either version of cgroups, unless that is the root.
 var inCPUGroup = regexp.MustCompile(`(?m)^(?:\d+:(?:[^:]*,)?cpu(?:,[^:]*)?|0:):(/.+)$`)
 
-func (t thread) explain(err error, want Want) string {
+func (t thread) explain(err error, want Request) string {
 	groups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/cgroup", t.pid, t.id))
 	switch group := inCPUGroup.FindSubmatch(groups); {
 	case want.Reserved && errors.Is(err, unix.EBUSY):

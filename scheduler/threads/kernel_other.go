@@ -4,8 +4,8 @@ package threads
 
 import in "github.com/weir-sidecar/weir/instrumentation"
 
-func (thread) schedule(Want) in.Scheduling {
+func (thread) schedule(Request) in.Scheduling {
 	return in.Scheduling{Class: in.Normal, Cause: "priorities need Linux"}
 }
 
-func (thread) free([]int) {}
+func (thread) unpin([]int) {}

@@ -10,12 +10,12 @@ import (
 
 const (
 	// A thread may take this much more than its grant for good, which covers the engine's own work.
-	margin, leastMargin = 1.5, 0.02
+	margin, minMargin = 1.5, 0.02
 	// burst is for a JVM that has yet to compile the code, and for catching up after a stall.
 	burst = 300 * time.Millisecond
 	// The wait before a second chance doubles with each demotion.
-	firstPenalty, longestPenalty = 10 * time.Second, 5 * time.Minute
-	recentOver                   = 2 * time.Second
+	firstPenalty, maxPenalty = 10 * time.Second, 5 * time.Minute
+	recentOver               = 2 * time.Second
 )
 
 // meter is a leaky bucket of CPU time. It is pure.
@@ -38,7 +38,7 @@ func (m *meter) charge(total time.Duration, now time.Time, grant in.Grant, canSt
 	if span <= 0 {
 		return false
 	}
-	share, allowed := float64(used)/float64(span), min(grant.Share()*margin+leastMargin, mostOfACore)
+	share, allowed := float64(used)/float64(span), min(grant.Share()*margin+minMargin, maxCoreShare)
 	depth := burst + 2*grant.Cost
 	m.at, m.total = now, total
 	m.recent += (share - m.recent) * -math.Expm1(-float64(span)/float64(recentOver))
@@ -55,8 +55,8 @@ func (m *meter) charge(total time.Duration, now time.Time, grant in.Grant, canSt
 }
 
 func (m *meter) demote(now time.Time, cause string) {
-	if now.Sub(m.demotedAt) > m.penalty+longestPenalty {
+	if now.Sub(m.demotedAt) > m.penalty+maxPenalty {
 		m.penalty = 0
 	}
-	m.demoted, m.demotedAt, m.penalty = cause, now, min(max(2*m.penalty, firstPenalty), longestPenalty)
+	m.demoted, m.demotedAt, m.penalty = cause, now, min(max(2*m.penalty, firstPenalty), maxPenalty)
 }

@@ -9,8 +9,8 @@ import (
 
 // run uses a share of a core until the meter changes its mind, and returns how long that took, or 0 if it never does.
 func run(m *meter, share float64, grant in.Grant) time.Duration {
-	for spent := watchEvery; spent < time.Hour; spent += watchEvery {
-		if m.charge(m.total+time.Duration(share*float64(watchEvery)), m.at.Add(watchEvery), grant, true) {
+	for spent := watchInterval; spent < time.Hour; spent += watchInterval {
+		if m.charge(m.total+time.Duration(share*float64(watchInterval)), m.at.Add(watchInterval), grant, true) {
 			return spent
 		}
 	}

@@ -46,7 +46,7 @@ func TestZooKeeper(t *testing.T) {
 
 // connect logs in as Weir, or with no password as a stranger.
 func (e ensemble) connect(t *testing.T, password string) *zk.Conn {
-	conn, _, err := zk.Connect([]string{e.Cluster.ZooKeeper}, patience, zk.WithLogger(log.New(io.Discard, "", 0)))
+	conn, _, err := zk.Connect([]string{e.Cluster.ZooKeeper}, timeout, zk.WithLogger(log.New(io.Discard, "", 0)))
 	check(t, err)
 	t.Cleanup(conn.Close)
 	eventually(t, "ZooKeeper", func() error {

@@ -76,11 +76,11 @@ func checkUnit(t *testing.T, prefix string) {
 	dir := t.TempDir()
 	unit := filepath.Join(dir, "weir.service")
 	run(t, prefix, "cp", "lib/systemd/system/weir.service", unit)
-	analyse := func(mostExposure string) {
+	analyse := func(maxExposure string) {
 		if printed, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput(); err != nil || strings.Contains(string(printed), "weir.service") {
 			t.Errorf("systemd-analyze verify: %v\n%s", err, printed)
 		}
-		run(t, dir, "systemd-analyze", "security", "--offline=true", "--threshold="+mostExposure, unit)
+		run(t, dir, "systemd-analyze", "security", "--offline=true", "--threshold="+maxExposure, unit)
 	}
 	analyse("20")
 	check(t, os.Mkdir(unit+".d", 0o755))

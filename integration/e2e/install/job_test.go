@@ -22,8 +22,8 @@ import (
 
 const (
 	nobody = 65534
-	// patience bounds each wait. It is far more than a passing run needs.
-	patience      = 4 * time.Minute
+	// timeout bounds each wait. It is far more than a passing run needs.
+	timeout       = 4 * time.Minute
 	configuration = `engine: {storm: {nimbus: [%q]}}
 listen: 127.0.0.1:0
 interval: 2s
@@ -121,7 +121,7 @@ func runMainJob(t *testing.T, prefix string) {
 
 func await[T any](t *testing.T, what string, read func() (T, error), met func(T) bool) T {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	return must(rig.Await(ctx, what, read, met))(t)
 }

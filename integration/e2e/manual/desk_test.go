@@ -16,8 +16,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// patience bounds each wait. It is only reached by a failure.
-const patience = 2 * time.Minute
+// timeout bounds each wait. It is only reached by a failure.
+const timeout = 2 * time.Minute
 
 // bin holds weir, and the example policy busy.
 var bin string
@@ -99,12 +99,12 @@ func (d desk) writeYAML(name string, value any) {
 func (d desk) command(ctx context.Context, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+line)
 	cmd.Dir, cmd.Env = d.dir, []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + d.dir}
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, patience
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, timeout
 	return cmd
 }
 
 func (d desk) try(line string) (string, error) {
-	ctx, cancel := context.WithTimeout(d.Context(), patience)
+	ctx, cancel := context.WithTimeout(d.Context(), timeout)
 	defer cancel()
 	return output(d.command(ctx, line))
 }
@@ -149,7 +149,7 @@ func (d desk) startSidecar(topologies any) {
 			d.Errorf("the sidecar ended with %v:\n%s", cmd.ProcessState, &log)
 		}
 	})
-	for poll, deadline := time.Tick(100*time.Millisecond), time.After(patience); ; {
+	for poll, deadline := time.Tick(100*time.Millisecond), time.After(timeout); ; {
 		printed, err := d.try("weir status -c weir.yaml")
 		if strings.Contains(printed, "wordcount: running") {
 			return

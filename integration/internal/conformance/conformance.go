@@ -14,8 +14,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// mostLooks bounds each wait.
-const mostLooks = 400
+// maxObservations bounds each wait.
+const maxObservations = 400
 
 // Subject is an engine with one steady, acked topology, which has a bolt that can grow by one.
 type Subject struct {
@@ -49,7 +49,7 @@ func Run(t *testing.T, subject Subject) {
 func (s suite) await(what string, met func(*in.Topology) bool) *in.Topology {
 	s.Helper()
 	var last *in.Topology
-	for range mostLooks {
+	for range maxObservations {
 		if s.Wait != nil {
 			s.Wait()
 		}

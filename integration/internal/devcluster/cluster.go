@@ -66,7 +66,7 @@ type Cluster struct {
 
 	site   *site.Site
 	state  state
-	keeper *keeper // nil if another process started the cluster
+	reaper *reaper // nil if another process started the cluster
 }
 
 // Start boots a cluster and returns once it accepts topologies. ctx bounds the start alone: the
@@ -146,10 +146,10 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	}
 
 	fmt.Fprintf(opts.Progress, "Starting ZooKeeper, Nimbus and %d supervisors in %s\n", len(p.supervisors), c.Dir)
-	if c.keeper, err = startKeeper(c.Dir, c.state.ID); err != nil {
+	if c.reaper, err = startReaper(c.Dir, c.state.ID); err != nil {
 		return err
 	}
-	c.state.Session, c.state.Nimbus, c.state.ProbeSocket = c.keeper.session, c.Nimbus, c.ProbeSocket
+	c.state.Session, c.state.Nimbus, c.state.ProbeSocket = c.reaper.session, c.Nimbus, c.ProbeSocket
 	c.state.Kafka, c.state.SecuredKafka = c.Kafka, c.SecuredKafka
 	if err := c.state.save(c.Dir); err != nil {
 		return err
@@ -215,10 +215,10 @@ func recorded(dir string) (*Cluster, error) {
 
 // Detach lets the cluster outlive this process. Attach and Down find it again by its folder.
 func (c *Cluster) Detach() error {
-	if c.keeper == nil {
+	if c.reaper == nil {
 		return nil
 	}
-	return c.keeper.order("stay")
+	return c.reaper.send("stay")
 }
 
 // Stop ends every process of the cluster, workers included, and returns once they are gone. Logs
@@ -227,8 +227,8 @@ func (c *Cluster) Stop() error {
 	if err := c.state.Session.kill(); err != nil {
 		return err
 	}
-	if c.keeper != nil {
-		<-c.keeper.done
+	if c.reaper != nil {
+		<-c.reaper.done
 	}
 	return errors.Join(c.state.forget(c.Dir), c.state.removeTemporary())
 }

@@ -18,7 +18,7 @@ func (c *Cluster) KillDaemon(ctx context.Context, name string) error {
 	i := slices.IndexFunc(members, func(p process) bool {
 		return slices.Contains(p.list("cmdline"), "-Djava.io.tmpdir="+filepath.Join(dir, "tmp"))
 	})
-	if c.keeper == nil || i < 0 {
+	if c.reaper == nil || i < 0 {
 		return errors.Join(fmt.Errorf("%s is not this program's, or is not running", name), err)
 	}
 	if err := syscall.Kill(members[i].pid, syscall.SIGKILL); err != nil {
@@ -29,10 +29,10 @@ func (c *Cluster) KillDaemon(ctx context.Context, name string) error {
 
 // StartDaemon starts one that KillDaemon has ended, and does not wait for it.
 func (c *Cluster) StartDaemon(name string) error {
-	if c.keeper == nil {
+	if c.reaper == nil {
 		return fmt.Errorf("%s is not this program's", name)
 	}
-	return c.keeper.order(name)
+	return c.reaper.send(name)
 }
 
 // RestartNimbus kills Nimbus, starts it again, and returns once it leads.

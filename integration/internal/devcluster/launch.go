@@ -23,7 +23,7 @@ func (c *Cluster) launch(ctx context.Context, p plan, others []daemon) error {
 	var started []daemon
 	for _, group := range [][]daemon{{p.zookeeper}, others} {
 		for _, d := range group {
-			if err := c.keeper.order(d.name); err != nil {
+			if err := c.reaper.send(d.name); err != nil {
 				return err
 			}
 		}
@@ -61,7 +61,7 @@ func (c *Cluster) launch(ctx context.Context, p plan, others []daemon) error {
 func (c *Cluster) await(ctx context.Context, daemons []daemon, ready func() (bool, error)) error {
 	return poll(ctx, func() (bool, error) {
 		select {
-		case <-c.keeper.done:
+		case <-c.reaper.done:
 			return false, errors.New("it was stopped from outside")
 		default:
 		}

@@ -12,7 +12,7 @@ import (
 
 const killTimeout = 30 * time.Second
 
-// session identifies a cluster's processes: all are in the Unix session that the keeper leads.
+// session identifies a cluster's processes: all are in the Unix session that the reaper leads.
 // Process ids are reused, so the number alone proves nothing.
 type session struct {
 	Leader  int    `json:"leader"`
@@ -37,13 +37,13 @@ func (s session) members() ([]process, error) {
 	}
 	found, err := processesIn(s.Leader)
 	// The kernel does not reuse the number while any member lives, so one vouches for all.
-	if err != nil || !slices.ContainsFunc(found, s.vouches) {
+	if err != nil || !slices.ContainsFunc(found, s.verifies) {
 		return nil, err
 	}
 	return found, nil
 }
 
-func (s session) vouches(p process) bool {
+func (s session) verifies(p process) bool {
 	if p.pid == s.Leader {
 		return p.started == s.Started
 	}

@@ -26,17 +26,17 @@ func gone(s session) func() (bool, error) {
 	}
 }
 
-// startFamily starts a keeper whose one daemon has a child, as a supervisor has a worker.
-func startFamily(t *testing.T) *keeper {
+// startFamily starts a reaper whose one daemon has a child, as a supervisor has a worker.
+func startFamily(t *testing.T) *reaper {
 	t.Helper()
 	dir := t.TempDir()
 	must(t, recreate(dir, "daemon"))
 	script := "sleep 600 &\n: >started\nexec sleep 600\n"
 	must(t, os.WriteFile(filepath.Join(dir, "daemon", "run.sh"), []byte(script), 0o600))
-	k, err := startKeeper(dir, t.Name())
+	k, err := startReaper(dir, t.Name())
 	must(t, err)
 	t.Cleanup(func() { must(t, k.session.kill()) })
-	must(t, k.order("daemon"))
+	must(t, k.send("daemon"))
 	eventually(t, "the daemon", func() (bool, error) {
 		_, err := os.Stat(filepath.Join(dir, "daemon", "started"))
 		return err == nil, nil
@@ -46,7 +46,7 @@ func startFamily(t *testing.T) *keeper {
 
 func TestTheFamilyDiesWhenItsStarterGoes(t *testing.T) {
 	k := startFamily(t)
-	must(t, k.orders.(io.Closer).Close())
+	must(t, k.commands.(io.Closer).Close())
 	eventually(t, "the family to end", gone(k.session))
 }
 

@@ -22,11 +22,11 @@ import (
 const (
 	defaultTimeout = 5 * time.Second
 	defaultRate    = 50
-	// leastBurst lets a search for the leader and a rebalance through without a wait.
-	leastBurst = 20
-	maxIdle    = 4
-	// confirmationLife is how long reads go to a leader before it is asked again whether it is one.
-	confirmationLife = time.Second
+	// minBurst lets a search for the leader and a rebalance through without a wait.
+	minBurst = 20
+	maxIdle  = 4
+	// confirmationLifetime is how long reads go to a leader before it is asked again whether it is one.
+	confirmationLifetime = time.Second
 )
 
 // Options say how to reach a cluster.
@@ -67,7 +67,7 @@ func New(o Options) *Client {
 	perSecond := cmp.Or(max(o.Rate, 0), defaultRate)
 	c := &Client{
 		seeds: slices.Clone(o.Seeds), timeout: cmp.Or(max(o.Timeout, 0), defaultTimeout), tls: o.TLS, login: secure.NewLogin(o.SASL, saslServer),
-		limit: rate.NewLimiter(rate.Limit(perSecond), max(int(perSecond), leastBurst)),
+		limit: rate.NewLimiter(rate.Limit(perSecond), max(int(perSecond), minBurst)),
 	}
 	c.lifetime, c.end = context.WithCancel(context.Background())
 	return c
@@ -168,7 +168,7 @@ func read[T any](ctx context.Context, c *Client, what string, request func(conte
 	defer cancel()
 	var none T
 	for retried := false; ; retried = true {
-		s, err := c.acquire(ctx, confirmationLife)
+		s, err := c.acquire(ctx, confirmationLifetime)
 		if err != nil {
 			return none, err
 		}

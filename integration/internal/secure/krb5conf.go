@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	largestKrb5Conf = 1 << 20
-	mostIncludes    = 256
+	maxKrb5Conf = 1 << 20
+	maxIncludes = 256
 )
 
 var (
@@ -34,7 +34,7 @@ func (p profile) first(path string) string { return cmp.Or(p[path]...) }
 // readKrb5Conf takes the few settings that a login from a keytab needs. The library's own reader
 // knows no includes, refuses or panics on blocks that distributions ship, and lets the last value count.
 func readKrb5Conf(path string) (*config.Config, error) {
-	found, filesLeft := profile{}, mostIncludes
+	found, filesLeft := profile{}, maxIncludes
 	if err := found.read(path, &filesLeft); err != nil {
 		return nil, err
 	}
@@ -64,11 +64,11 @@ func readKrb5Conf(path string) (*config.Config, error) {
 }
 
 func (p profile) read(path string, filesLeft *int) error {
-	data, err := text.ReadFile(path, largestKrb5Conf)
+	data, err := text.ReadFile(path, maxKrb5Conf)
 	if *filesLeft--; err != nil {
 		return fmt.Errorf("%s: %w", path, err)
-	} else if len(data) > largestKrb5Conf || *filesLeft < 0 {
-		return fmt.Errorf("%s: Kerberos's settings are over the limit of %d files of %d MiB", path, mostIncludes, largestKrb5Conf>>20)
+	} else if len(data) > maxKrb5Conf || *filesLeft < 0 {
+		return fmt.Errorf("%s: Kerberos's settings are over the limit of %d files of %d MiB", path, maxIncludes, maxKrb5Conf>>20)
 	}
 	// within is the section and the open blocks, and lastKey names a block whose brace has a line of its own.
 	within, lastKey := []string{""}, ""

@@ -184,9 +184,9 @@ func (c *checker) component(path string, s *sim.Component, names []string, index
 	}
 	c.require(path + ".cost")
 	within(c, path+".cost", s.Cost, time.Nanosecond, time.Hour)
-	within(c, path+".executors", s.Executors, 1, sim.MostExecutors)
+	within(c, path+".executors", s.Executors, 1, sim.MaxExecutors)
 	if c.Has(path+".tasks") && !c.Faulty(path+".executors") {
-		within(c, path+".tasks", s.Tasks, s.Executors, sim.MostExecutors)
+		within(c, path+".tasks", s.Tasks, s.Executors, sim.MaxExecutors)
 	}
 	within(c, path+".cpu", s.CPU, 0, 1)
 	within(c, path+".selectivity", s.Selectivity, 0, 1e6)

@@ -40,24 +40,24 @@ func draw(panels []panel) []byte {
 }
 
 func (p panel) draw(svg *bytes.Buffer) {
-	mostRestarts := float64(len(p.foresight) - 1)
-	shown := slices.DeleteFunc(slices.Concat(p.rival, p.own), func(s score) bool { return s.Restarts > mostRestarts })
+	maxRestarts := float64(len(p.foresight) - 1)
+	shown := slices.DeleteFunc(slices.Concat(p.rival, p.own), func(s score) bool { return s.Restarts > maxRestarts })
 	least, most := p.foresight[len(p.foresight)-1], 0.0
 	for _, s := range shown {
 		least, most = min(least, s.Hours), max(most, s.Hours)
 	}
 	least, most = least-(most-least)/20, most+(most-least)/20
 	x := func(restarts float64) float64 {
-		return math.Round(between(restarts, 0, mostRestarts, left, panelWidth-right))
+		return math.Round(between(restarts, 0, maxRestarts, left, panelWidth-right))
 	}
 	y := func(hours float64) float64 { return math.Round(between(hours, least, most, panelHeight-bottom, top)) }
 
 	fmt.Fprintf(svg, `<text x="%v" y="18" font-size="13" font-weight="bold">%s</text>`, left, p.name)
-	fmt.Fprintf(svg, `<text x="%v" y="%v" text-anchor="middle">restarts</text>`, x(mostRestarts/2), panelHeight-10)
+	fmt.Fprintf(svg, `<text x="%v" y="%v" text-anchor="middle">restarts</text>`, x(maxRestarts/2), panelHeight-10)
 	for _, hours := range ticks(least, most) {
 		fmt.Fprintf(svg, `<path d="M%v %vH%v" stroke="#ddd"/><text x="%v" y="%v" text-anchor="end">%v</text>`, left, y(hours), panelWidth-right, left-5, y(hours)+4, hours)
 	}
-	for _, restarts := range ticks(0, mostRestarts) {
+	for _, restarts := range ticks(0, maxRestarts) {
 		fmt.Fprintf(svg, `<text x="%v" y="%v" text-anchor="middle">%v</text>`, x(restarts), panelHeight-bottom+15, restarts)
 	}
 	svg.WriteString(`<polyline fill="none" stroke="#444" points="`)

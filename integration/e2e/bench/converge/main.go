@@ -37,7 +37,7 @@ const (
 
 type job struct {
 	name, flags string
-	mostSteps   int
+	maxSteps    int
 	driver      *samples.Driver
 }
 
@@ -49,12 +49,12 @@ func main() {
 
 func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 	jobs := []*job{
-		{name: "linear-too-small", flags: common, mostSteps: 1},
-		{name: "linear-too-large", flags: common + large, mostSteps: 1},
-		{name: "goal-no-gauge-too-small", flags: common + " --no-gauge", mostSteps: 1},
-		{name: "no-gauge-too-large", flags: common + large + " --no-gauge", mostSteps: 1},
-		{name: "sublinear-too-small", flags: common + " --contention 0.06", mostSteps: 3},
-		{name: "sublinear-too-large", flags: common + large + " --contention 0.06", mostSteps: 3},
+		{name: "linear-too-small", flags: common, maxSteps: 1},
+		{name: "linear-too-large", flags: common + large, maxSteps: 1},
+		{name: "goal-no-gauge-too-small", flags: common + " --no-gauge", maxSteps: 1},
+		{name: "no-gauge-too-large", flags: common + large + " --no-gauge", maxSteps: 1},
+		{name: "sublinear-too-small", flags: common + " --contention 0.06", maxSteps: 3},
+		{name: "sublinear-too-large", flags: common + large + " --contention 0.06", maxSteps: 3},
 	}
 	// By default an idle executor polls 14,000 times a second, and a hundred of those
 	// fill two cores. Then no stage scales linearly. These sleep 1 ms at once.
@@ -92,7 +92,7 @@ func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 		t := settled.Topologies[j.name]
 		steps, later := len(t.Actions), len(end.Topologies[j.name].Actions)-len(t.Actions)
 		board.Judge("Rebalances, "+j.name, fmt.Sprintf("%d, to %s", steps, sizes(t)), "from "+w.first[j.name],
-			fmt.Sprintf("at most %d", j.mostSteps), steps >= 1 && steps <= j.mostSteps)
+			fmt.Sprintf("at most %d", j.maxSteps), steps >= 1 && steps <= j.maxSteps)
 		keepsUp, err := j.keepsUp()
 		if err != nil {
 			return err

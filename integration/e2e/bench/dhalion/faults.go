@@ -72,7 +72,7 @@ func (r *results) injectFaults(ctx context.Context, cluster *rig.Rig) (err error
 	}
 
 	for _, p := range patients {
-		r.Judge("Real, diagnosed as "+p.cause, fmt.Sprintf("%d of %d cycles of one run", p.correct, p.cycles), "-", "95%", float64(p.correct) >= leastCorrect*float64(p.cycles))
+		r.Judge("Real, diagnosed as "+p.cause, fmt.Sprintf("%d of %d cycles of one run", p.correct, p.cycles), "-", "95%", float64(p.correct) >= minCorrect*float64(p.cycles))
 		err = errors.Join(err, cluster.Cluster.Kill(ctx, p.cause))
 	}
 	var worst float64

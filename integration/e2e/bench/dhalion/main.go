@@ -17,8 +17,8 @@ import (
 
 var policies = []string{"dhalion-slo", "dhalion-reactive", "dhalion-proactive", "dhalion-rapid", "ds2"}
 
-// leastCorrect is the target for each kind of diagnosis.
-const leastCorrect = 0.95
+// minCorrect is the target for each kind of diagnosis.
+const minCorrect = 0.95
 
 // course is how one policy took a topology to its goal.
 type course struct {

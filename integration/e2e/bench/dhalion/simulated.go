@@ -83,7 +83,7 @@ func (r *results) simulateFaults() error {
 				fmt.Printf("Seed %d is %s in %s, and was told: %s\n", seed, cause, stage, told)
 			}
 		}
-		r.Judge("Simulated, diagnosed as "+cause, fmt.Sprintf("%d of %d", correct, scenarios), "-", "95%", correct >= leastCorrect*scenarios)
+		r.Judge("Simulated, diagnosed as "+cause, fmt.Sprintf("%d of %d", correct, scenarios), "-", "95%", correct >= minCorrect*scenarios)
 	}
 	return nil
 }

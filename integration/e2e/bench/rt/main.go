@@ -82,8 +82,8 @@ func (b *bench) start(ctx context.Context, kind, name, class, flags string) (s s
 	return s, b.awaitPriorities(ctx, s, 2*time.Minute)
 }
 
-func (b *bench) awaitPriorities(ctx context.Context, s stream, patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (b *bench) awaitPriorities(ctx context.Context, s stream, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	refused := func(thread api.Thread) bool {
 		return strings.Contains(thread.Cause, "CAP_SYS_NICE") || thread.Class == in.Nice

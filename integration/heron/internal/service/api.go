@@ -14,9 +14,9 @@ import (
 	"github.com/weir-sidecar/weir/integration/credentials"
 )
 
-// bothAtOnce is the setting behind the field container_number. That field is ignored beside
+// containerCountSetting is the setting behind the field container_number. That field is ignored beside
 // component_parallelism, but the server passes unknown ones on as settings.
-const bothAtOnce = "RUNTIME_MANAGER_CONTAINER_NUMBER_KEY"
+const containerCountSetting = "RUNTIME_MANAGER_CONTAINER_NUMBER_KEY"
 
 // API changes topologies through the API server. Each call returns when Heron is done, and has a connection of its own.
 type API struct{ client }
@@ -42,7 +42,7 @@ func (u Update) form() (url.Values, error) {
 		form.Add("component_parallelism", fmt.Sprint(name, ":", u.Parallelism[name]))
 	}
 	if u.Containers > 0 && len(form) > 0 {
-		form.Set(bothAtOnce, strconv.Itoa(u.Containers))
+		form.Set(containerCountSetting, strconv.Itoa(u.Containers))
 	} else if u.Containers > 0 {
 		form.Set("container_number", strconv.Itoa(u.Containers))
 	}
@@ -92,7 +92,7 @@ func (a *API) Version(ctx context.Context, timeout time.Duration) error {
 	if err != nil {
 		return err
 	} else if err := decode(body, new(map[string]any)); err != nil {
-		return a.fault(path, err)
+		return a.wrapError(path, err)
 	}
 	return nil
 }
@@ -113,10 +113,10 @@ func (a *API) post(ctx context.Context, topology Address, verb string, form url.
 	}
 	var reply map[string]any
 	if err = decode(body, &reply); err == nil && reply[key] == nil {
-		err = errors.New("the reply has no " + key + ", but " + gist(body))
+		err = errors.New("the reply has no " + key + ", but " + summarize(body))
 	}
 	if err != nil {
-		return unanswered{a.fault(path, err)}
+		return unanswered{a.wrapError(path, err)}
 	}
 	return nil
 }

@@ -22,10 +22,10 @@ import (
 	"github.com/weir-sidecar/weir/integration/internal/secure"
 )
 
-// LargestReply has room for the plans of some ten thousand instances.
-const LargestReply = 16 << 20
+// MaxReply has room for the plans of some ten thousand instances.
+const MaxReply = 16 << 20
 
-const dialPatience = 30 * time.Second
+const dialTimeout = 30 * time.Second
 
 // ErrUnanswered marks a request that was sent, and may have had its effect although it failed.
 var ErrUnanswered = errors.New("it may have been carried out")
@@ -44,7 +44,7 @@ func newClient(name, base string, trust *credentials.TLS, keepAlive bool) client
 	transport := &http.Transport{DisableKeepAlives: !keepAlive, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
 	transport.DialTLSContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		// A dial outlives the request that began it.
-		ctx, cancel := context.WithTimeout(ctx, dialPatience)
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err != nil {
@@ -81,13 +81,13 @@ func (c client) do(ctx context.Context, r request) ([]byte, error) {
 	} else if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if err = c.fault(r.path, err); sent.Load() && status/100 != 4 {
+	if err = c.wrapError(r.path, err); sent.Load() && status/100 != 4 {
 		return nil, unanswered{err}
 	}
 	return nil, err
 }
 
-func (c client) fault(path string, cause error) error {
+func (c client) wrapError(path string, cause error) error {
 	return fmt.Errorf("%s at %s, on %.200s: %w", c.name, c.base, path, cause)
 }
 
@@ -113,26 +113,26 @@ func (c client) exchange(ctx context.Context, r request) (body []byte, status in
 		return nil, 0, err
 	}
 	defer reply.Body.Close()
-	if reply.ContentLength <= LargestReply {
-		body, err = io.ReadAll(io.LimitReader(reply.Body, LargestReply+1))
+	if reply.ContentLength <= MaxReply {
+		body, err = io.ReadAll(io.LimitReader(reply.Body, MaxReply+1))
 	}
 	switch {
-	case max(reply.ContentLength, int64(len(body))) > LargestReply:
-		err = fmt.Errorf("the reply is over the limit of %d MiB", LargestReply>>20)
+	case max(reply.ContentLength, int64(len(body))) > MaxReply:
+		err = fmt.Errorf("the reply is over the limit of %d MiB", MaxReply>>20)
 	case err != nil:
 		err = fmt.Errorf("the reply was cut short: %w", err)
 	case reply.StatusCode/100 == 3:
 		err = fmt.Errorf("it redirects to %.200q, which is not followed", reply.Header.Get("Location"))
 	case reply.StatusCode != http.StatusOK:
-		err = fmt.Errorf("it answered %d with %s", reply.StatusCode, gist(body))
+		err = fmt.Errorf("it answered %d with %s", reply.StatusCode, summarize(body))
 	}
 	return body, reply.StatusCode, err
 }
 
 var pageTitle = regexp.MustCompile(`(?is)<title>(.*?)</title>`)
 
-// gist says in a few words what a body holds.
-func gist(body []byte) string {
+// summarize says in a few words what a body holds.
+func summarize(body []byte) string {
 	body = bytes.TrimSpace(body)
 	var text string
 	var object struct{ Message string }
@@ -156,7 +156,7 @@ func gist(body []byte) string {
 // decode reads a JSON object.
 func decode(body []byte, into any) error {
 	if body = bytes.TrimSpace(body); !bytes.HasPrefix(body, []byte("{")) {
-		return fmt.Errorf("it answered with %s in place of a JSON object", gist(body))
+		return fmt.Errorf("it answered with %s in place of a JSON object", summarize(body))
 	}
 	err := json.Unmarshal(body, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset == int64(len(body)) {

@@ -33,9 +33,9 @@ func Repack(ctx context.Context, endpoint string, present, proposed Packing, tim
 	}
 	switch code, n := protowire.ConsumeVarint(firstField(firstField(body))); {
 	case n < 0:
-		return unanswered{c.fault(path, errors.New("it answered with "+gist(body)))}
+		return unanswered{c.wrapError(path, errors.New("it answered with "+summarize(body)))}
 	case code != statusOK:
-		return unanswered{c.fault(path, errors.New("it refused the plan or failed on the way; its log says why"))}
+		return unanswered{c.wrapError(path, errors.New("it refused the plan or failed on the way; its log says why"))}
 	}
 	return nil
 }

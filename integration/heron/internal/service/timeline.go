@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// longestNames keeps a request line under the 8 KiB at which proxies refuse it.
-const longestNames = 6000
+// maxNamesLength keeps a request line under the 8 KiB at which proxies refuse it.
+const maxNamesLength = 6000
 
 // Point is one bucket of a metric. Its value is NaN if it is unknown.
 type Point struct {
@@ -45,7 +45,7 @@ func (t *Tracker) Timeline(ctx context.Context, a Address, component string, met
 		query.Set("component", component)
 		query.Set("starttime", strconv.FormatInt(from.Unix(), 10))
 		query.Set("endtime", strconv.FormatInt(to.Unix(), 10))
-		for length := 0; len(metrics) > 0 && length < longestNames; metrics = metrics[1:] {
+		for length := 0; len(metrics) > 0 && length < maxNamesLength; metrics = metrics[1:] {
 			query.Add("metricname", metrics[0])
 			length += len("&metricname=" + url.QueryEscape(metrics[0]))
 		}

@@ -45,7 +45,7 @@ func (t *Tracker) get(ctx context.Context, path string, query url.Values, into a
 	if err != nil {
 		return err
 	} else if err := unwrap(body, into); err != nil {
-		return t.fault(path, err)
+		return t.wrapError(path, err)
 	}
 	return nil
 }
@@ -93,7 +93,7 @@ func (t *Tracker) List(ctx context.Context) (list []Address, _ error) {
 func (t *Tracker) Info(ctx context.Context, a Address) (info Info, err error) {
 	const path = "/topologies/info"
 	if err = t.get(ctx, path, a.query(), &info); err == nil && info.Name == "" {
-		err = t.fault(path, errors.New("the reply describes no topology"))
+		err = t.wrapError(path, errors.New("the reply describes no topology"))
 	}
 	return info, err
 }

@@ -76,7 +76,7 @@ func (t tuning) setting() Setting {
 			// The default takes the busiest executor, which with noisy readings is the unluckiest.
 			"metrics.busy-time.aggregator": "AVG",
 			"restart.time":                 "30s",
-			"vertex.max-parallelism":       strconv.Itoa(mostKeyGroups),
+			"vertex.max-parallelism":       strconv.Itoa(maxKeyGroups),
 		},
 	}
 }

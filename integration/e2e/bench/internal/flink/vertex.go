@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// mostKeyGroups is the greatest maximum parallelism that Flink allows.
-	mostKeyGroups   = 1 << 15
+	// maxKeyGroups is the greatest maximum parallelism that Flink allows.
+	maxKeyGroups    = 1 << 15
 	millisPerSecond = 1000
 )
 
@@ -80,20 +80,20 @@ func inputsOf(c *in.Component, edges []in.Edge, positions map[string]int) (input
 // Every executor must have a reading with a useful share.
 func (v *vertex) report(request []byte, c *in.Component, elapsed time.Duration) []byte {
 	activity := c.Activity()
-	rateIn, meanBusy, leastBusy := activity.In, activity.Useful.Or(0), 1.0
+	rateIn, meanBusy, minBusy := activity.In, activity.Useful.Or(0), 1.0
 	if c.Role == in.Spout {
 		// The backlog is counted in what the spout emits.
 		rateIn = activity.Out
 	}
 	for i := range c.Executors {
-		leastBusy = min(leastBusy, c.Executors[i].Reading.Useful.Or(0))
+		minBusy = min(minBusy, c.Executors[i].Reading.Useful.Or(0))
 	}
 	v.totals.recordsIn += rateIn * elapsed.Seconds()
 	v.totals.recordsOut += activity.Out * elapsed.Seconds()
 	v.totals.busyMillis += meanBusy * float64(len(c.Executors)) * elapsed.Seconds() * millisPerSecond
 
-	request = fmt.Appendf(request, "\t%d %d %d %d", len(c.Executors), cmp.Or(c.Tasks, mostKeyGroups), int64(v.totals.recordsIn), int64(v.totals.recordsOut))
-	request = appendNumbers(request, v.totals.busyMillis, leastBusy*millisPerSecond, activity.Busiest.Or(0)*millisPerSecond, meanBusy*millisPerSecond)
+	request = fmt.Appendf(request, "\t%d %d %d %d", len(c.Executors), cmp.Or(c.Tasks, maxKeyGroups), int64(v.totals.recordsIn), int64(v.totals.recordsOut))
+	request = appendNumbers(request, v.totals.busyMillis, minBusy*millisPerSecond, activity.Busiest.Or(0)*millisPerSecond, meanBusy*millisPerSecond)
 	if v.inputs != "" {
 		return append(request, v.inputs...)
 	}

@@ -26,16 +26,16 @@ import (
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
-const mostCap, mostStages = 1 << 16, 256
+const maxCap, maxStages = 1 << 16, 256
 
 const startsUncapped = "it is starting, which it does uncapped"
 
 // peakDecay is how much of a process's peak of runnable threads is left at the next look.
 const peakDecay = 0.75
 
-// Want is what a process may take. A weight is relative to an ordinary thread's.
+// Limits is what a process may take. A weight is relative to an ordinary thread's.
 // With a weight of 0 the process keeps the claim that its threads have without a group.
-type Want struct {
+type Limits struct {
 	// Cores, unless zero, caps the whole process: a thread that is throttled alone would stall each JVM safepoint.
 	Cores, Weight float64
 	Stages        []Stage
@@ -52,8 +52,8 @@ type Stage struct {
 	Name string
 }
 
-// Keeper holds processes to their caps and weights. It is safe for concurrent use.
-type Keeper struct {
+// Manager holds processes to their caps and weights. It is safe for concurrent use.
+type Manager struct {
 	hierarchy
 	proc    procfs.FS
 	prefix  string
@@ -76,7 +76,7 @@ type member struct {
 }
 
 // New returns a keeper, which must be closed. Processes younger than startUp are not held back.
-func New(startUp time.Duration) (*Keeper, error) {
+func New(startUp time.Duration) (*Manager, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return nil, err
@@ -85,35 +85,35 @@ func New(startUp time.Duration) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Keeper{
+	return &Manager{
 		hierarchy: h, proc: proc, prefix: newPrefix(), startUp: startUp, leaseTimeout: leaseTimeout,
 		held: map[int]member{}, locks: locks{},
 	}, nil
 }
 
-// Hold puts a want in force, or back in force after drift. If that fails the process is as it
+// Apply puts a want in force, or back in force after drift. If that fails the process is as it
 // was before it was ever held. Processes that it started before that are not included.
 // It must be called again every few seconds: after 15 s without a call, the watchdog lifts everything.
-func (k *Keeper) Hold(p threads.Process, want Want) in.Allotment {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	asked := want
-	starting := k.isStarting(p.PID)
-	if starting && want.Pool != "" {
-		return in.Allotment{Cause: errors.Join(errors.New(startsUncapped), k.release(p.PID)).Error()}
+func (mgr *Manager) Apply(p threads.Process, limits Limits) in.Allotment {
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	requested := limits
+	starting := mgr.isStarting(p.PID)
+	if starting && limits.Pool != "" {
+		return in.Allotment{Cause: errors.Join(errors.New(startsUncapped), mgr.release(p.PID)).Error()}
 	} else if starting {
-		if want.Cores = 0; want.Weight < 1 {
-			want.Weight = 0
+		if limits.Cores = 0; limits.Weight < 1 {
+			limits.Weight = 0
 		}
 	}
-	group, err := k.hold(p, want)
+	group, err := mgr.apply(p, limits)
 	if err != nil {
-		return in.Allotment{Cause: errors.Join(err, k.release(p.PID)).Error()}
+		return in.Allotment{Cause: errors.Join(err, mgr.release(p.PID)).Error()}
 	}
-	got := in.Allotment{Cap: k.capOf(group), Weight: want.Weight}
-	if want.Cores != asked.Cores || want.Weight != asked.Weight {
+	got := in.Allotment{Cap: mgr.capOf(group), Weight: limits.Weight}
+	if limits.Cores != requested.Cores || limits.Weight != requested.Weight {
 		got.Cause = startsUncapped
-	} else if got.Cap < want.Cores-1e-3 {
+	} else if got.Cap < limits.Cores-1e-3 {
 		got.Cause = "the cgroup that it is in allows no more"
 	}
 	return got
@@ -121,89 +121,89 @@ func (k *Keeper) Hold(p threads.Process, want Want) in.Allotment {
 
 // Throttled returns for how long a process has been held back, added over all cores: by the
 // keeper's cap, and by that of the group that it is in.
-func (k *Keeper) Throttled(p threads.Process) in.Maybe[time.Duration] {
-	home, err := k.Home(p)
+func (mgr *Manager) Throttled(p threads.Process) in.Maybe[time.Duration] {
+	base, err := mgr.BaseGroup(p)
 	if err != nil {
 		return in.Maybe[time.Duration]{}
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	total := k.throttled(home)
-	if m, held := k.held[p.PID]; held {
-		total += k.throttled(m.group)
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	total := mgr.throttled(base)
+	if m, held := mgr.held[p.PID]; held {
+		total += mgr.throttled(m.group)
 	}
 	return in.Known(total)
 }
 
 // Reclaim frees a process from another keeper's group, locked or not.
 // The caller must know that it is the only one to look after the process.
-func (k *Keeper) Reclaim(p threads.Process) error {
-	home, err := k.Home(p)
+func (mgr *Manager) Reclaim(p threads.Process) error {
+	base, err := mgr.BaseGroup(p)
 	if err != nil {
 		return err
 	}
-	for _, group := range children(home) {
-		if !isKeepers(group) || strings.HasPrefix(filepath.Base(group), k.prefix) {
+	for _, group := range children(base) {
+		if !isManaged(group) || strings.HasPrefix(filepath.Base(group), mgr.prefix) {
 			continue
 		}
-		if slices.ContainsFunc(words(group, k.threadsFile()), func(id string) bool { return isAlive(p, id) }) {
-			err = errors.Join(err, k.dissolve(group))
+		if slices.ContainsFunc(readFields(group, mgr.threadsFile()), func(id string) bool { return isAlive(p, id) }) {
+			err = errors.Join(err, mgr.dissolve(group))
 		}
 	}
 	return err
 }
 
-// Home returns the cgroup that a process is in, apart from the keeper's groups. Its weight counts only there.
-func (k *Keeper) Home(p threads.Process) (string, error) {
+// BaseGroup returns the cgroup that a process is in, apart from the keeper's groups. Its weight counts only there.
+func (mgr *Manager) BaseGroup(p threads.Process) (string, error) {
 	memberships, _ := p.Folder.ReadFile("cgroup")
-	return k.groupIn(string(memberships))
+	return mgr.groupIn(string(memberships))
 }
 
-func (k *Keeper) hold(p threads.Process, want Want) (group string, _ error) {
+func (mgr *Manager) apply(p threads.Process, limits Limits) (group string, _ error) {
 	tasks, err := readTasks(p)
 	if err != nil {
 		return "", err
-	} else if !(want.Cores >= 0) || len(want.Stages) > mostStages {
-		return "", fmt.Errorf("%v cores and %d stages cannot be set; the most stages are %d", want.Cores, len(want.Stages), mostStages)
+	} else if !(limits.Cores >= 0) || len(limits.Stages) > maxStages {
+		return "", fmt.Errorf("%v cores and %d stages cannot be set; the most stages are %d", limits.Cores, len(limits.Stages), maxStages)
 	}
-	home, err := k.Home(p)
+	base, err := mgr.BaseGroup(p)
 	if err != nil {
 		return "", err
 	}
-	if group = filepath.Join(home, k.prefix+strconv.Itoa(p.PID)); want.Pool != "" {
-		group = filepath.Join(home, k.prefix+"pool-"+digestOf(want.Pool))
+	if group = filepath.Join(base, mgr.prefix+strconv.Itoa(p.PID)); limits.Pool != "" {
+		group = filepath.Join(base, mgr.prefix+"pool-"+digestOf(limits.Pool))
 	}
-	if was, held := k.held[p.PID]; held && was.group != group {
+	if was, held := mgr.held[p.PID]; held && was.group != group {
 		// Someone has moved it.
-		_ = k.release(p.PID)
+		_ = mgr.release(p.PID)
 	}
-	k.held[p.PID] = member{group, max(float64(tasks.runnable), peakDecay*k.held[p.PID].runnable)}
+	mgr.held[p.PID] = member{group, max(float64(tasks.runnable), peakDecay*mgr.held[p.PID].runnable)}
 	// The watchdog must know of a group before it exists.
-	if err := k.watchdog.renew(k.lease()); err != nil {
+	if err := mgr.watchdog.renew(mgr.lease()); err != nil {
 		return "", fmt.Errorf("the watchdog, which lifts caps if the sidecar dies, does not run: %w", err)
 	}
-	cores := min(max(want.Cores, in.LeastCap), mostCap)
-	if want.Cores == 0 {
+	cores := min(max(limits.Cores, in.LeastCap), maxCap)
+	if limits.Cores == 0 {
 		cores = 0
 	}
-	if err := k.create(group); err != nil {
+	if err := mgr.create(group); err != nil {
 		return "", err
 	}
-	k.locks.take(group)
-	arrange := k.arrange
-	if want.Pool != "" {
-		arrange = k.join
+	mgr.locks.take(group)
+	assignThreads := mgr.assignThreads
+	if limits.Pool != "" {
+		assignThreads = mgr.joinPool
 	}
-	weight := cmp.Or(want.Weight, k.neutralWeight(group, cores))
-	err = errors.Join(k.setCap(group, cores), k.setWeight(group, weight))
-	return group, errors.Join(err, arrange(p, tasks.ids, group, want.Stages))
+	weight := cmp.Or(limits.Weight, mgr.neutralWeight(group, cores))
+	err = errors.Join(mgr.setCap(group, cores), mgr.setWeight(group, weight))
+	return group, errors.Join(err, assignThreads(p, tasks.ids, group, limits.Stages))
 }
 
 // neutralWeight leaves a group's threads the share of a busy machine that they had before. The kernel
 // weighs a group against each single thread beside it, so that is one for each thread that is runnable.
-func (k *Keeper) neutralWeight(group string, cores float64) float64 {
+func (mgr *Manager) neutralWeight(group string, cores float64) float64 {
 	var runnable float64
-	for _, m := range k.held {
+	for _, m := range mgr.held {
 		if m.group == group {
 			runnable += m.runnable
 		}
@@ -211,9 +211,9 @@ func (k *Keeper) neutralWeight(group string, cores float64) float64 {
 	return max(runnable, cores, 1)
 }
 
-func (k *Keeper) lease() lease {
-	l := lease{Mount: k.folder, Unified: k.unified, Timeout: k.leaseTimeout}
-	for _, m := range k.held {
+func (mgr *Manager) lease() lease {
+	l := lease{Mount: mgr.folder, Unified: mgr.unified, Timeout: mgr.leaseTimeout}
+	for _, m := range mgr.held {
 		l.Groups = append(l.Groups, m.group)
 	}
 	slices.Sort(l.Groups)
@@ -221,16 +221,16 @@ func (k *Keeper) lease() lease {
 	return l
 }
 
-// arrange leaves the first thread, which is idle in a JVM, where it is. Storm's supervisor and
+// assignThreads leaves the first thread, which is idle in a JVM, where it is. Storm's supervisor and
 // systemd find the process by that.
-func (k *Keeper) arrange(p threads.Process, tasks []string, group string, stages []Stage) error {
+func (mgr *Manager) assignThreads(p threads.Process, tasks []string, group string, stages []Stage) error {
 	wanted, present, used := map[string]string{}, map[string]string{}, []string{}
 	for _, stage := range stages {
 		if len(stage.Threads) == 0 {
 			continue
 		}
 		own := filepath.Join(group, fmt.Sprint("stage-", stage.Threads[0]))
-		if err := errors.Join(k.create(own), k.setWeight(own, stage.Weight)); err != nil {
+		if err := errors.Join(mgr.create(own), mgr.setWeight(own, stage.Weight)); err != nil {
 			return err
 		}
 		for _, id := range stage.Threads {
@@ -240,10 +240,10 @@ func (k *Keeper) arrange(p threads.Process, tasks []string, group string, stages
 	}
 	for _, own := range append(children(group), group) {
 		if own != group && !slices.Contains(used, own) {
-			_ = k.dissolve(own)
+			_ = mgr.dissolve(own)
 			continue
 		}
-		for _, id := range words(own, k.threadsFile()) {
+		for _, id := range readFields(own, mgr.threadsFile()) {
 			present[id] = own
 		}
 	}
@@ -258,7 +258,7 @@ func (k *Keeper) arrange(p threads.Process, tasks []string, group string, stages
 		}
 		// The second look tells a thread that has ended, whose id must not be used.
 		if isAlive(p, id) {
-			if err := write(own, k.threadsFile(), id); err != nil && isAlive(p, id) {
+			if err := write(own, mgr.threadsFile(), id); err != nil && isAlive(p, id) {
 				return err
 			}
 		}
@@ -266,8 +266,8 @@ func (k *Keeper) arrange(p threads.Process, tasks []string, group string, stages
 	return nil
 }
 
-func (k *Keeper) isStarting(pid int) bool {
-	process, err := k.proc.Proc(pid)
+func (mgr *Manager) isStarting(pid int) bool {
+	process, err := mgr.proc.Proc(pid)
 	if err != nil {
 		return true
 	}
@@ -278,45 +278,45 @@ func (k *Keeper) isStarting(pid int) bool {
 		return true
 	}
 	// The start is in hundredths of a second since the boot.
-	return max(0, seconds-float64(stat.Starttime)/100) < k.startUp.Seconds()
+	return max(0, seconds-float64(stat.Starttime)/100) < mgr.startUp.Seconds()
 }
 
 // Release puts a process back as it was. It must be called for one that has ended too, to remove its group.
-func (k *Keeper) Release(pid int) error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.release(pid)
+func (mgr *Manager) Release(pid int) error {
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	return mgr.release(pid)
 }
 
-func (k *Keeper) release(pid int) error {
-	m, held := k.held[pid]
+func (mgr *Manager) release(pid int) error {
+	m, held := mgr.held[pid]
 	if !held {
 		return nil
 	}
-	if k.isShared(m.group, pid) {
-		if err := k.leave(pid, m.group); err != nil {
+	if mgr.isShared(m.group, pid) {
+		if err := mgr.leavePool(pid, m.group); err != nil {
 			return err
 		}
 	} else {
-		if err := k.dissolve(m.group); err != nil {
+		if err := mgr.dissolve(m.group); err != nil {
 			return err
 		}
-		k.locks.drop(m.group)
+		mgr.locks.drop(m.group)
 	}
-	delete(k.held, pid)
+	delete(mgr.held, pid)
 	return nil
 }
 
 // Close releases all processes, and ends the watchdog. A group that cannot be removed is left as an orphan.
-func (k *Keeper) Close() (err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for pid := range k.held {
-		err = errors.Join(err, k.release(pid))
+func (mgr *Manager) Close() (err error) {
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	for pid := range mgr.held {
+		err = errors.Join(err, mgr.release(pid))
 	}
-	for group := range k.locks {
-		k.locks.drop(group)
+	for group := range mgr.locks {
+		mgr.locks.drop(group)
 	}
-	k.watchdog.stop()
+	mgr.watchdog.stop()
 	return err
 }

@@ -26,7 +26,7 @@ func TestNoPriorityIsGrantedUntilNimbusNamesTheHost(t *testing.T) {
 		folder, err := os.OpenRoot(t.TempDir())
 		must(t, err)
 		defer folder.Close()
-		worker := collector.Neighbour{
+		worker := collector.LocalWorker{
 			Slot: collector.Slot{Topology: topologyID, Port: e.Port}, Owner: collector.Owner{Privileged: true},
 			Folder: folder, Threads: []collector.Thread{{FirstTask: e.FirstTask}},
 		}
@@ -34,13 +34,13 @@ func TestNoPriorityIsGrantedUntilNimbusNamesTheHost(t *testing.T) {
 		c.Hold([]engine.Holding{{Topology: topologyID, Targets: []in.Target{priority}}})
 
 		fault(c)
-		steering := c.steward.Steer(worker)
+		steering := c.agent.Steer(worker)
 		if got := steering.InForce[e.FirstTask].Cause; len(steering.Grants) > 0 || !strings.Contains(got, cause) {
 			t.Errorf("%s: it is granted %v, with the cause %q", cause, steering.Grants, got)
 		}
 
 		c.change(func(t *nimbustest.Topology) { t.Info.Executors = info.Executors })
 		c.clock = c.clock.Add(10 * time.Second)
-		same(t, "grants once Nimbus answers", len(c.steward.Steer(worker).Grants), 1)
+		same(t, "grants once Nimbus answers", len(c.agent.Steer(worker).Grants), 1)
 	}
 }

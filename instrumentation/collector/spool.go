@@ -20,30 +20,30 @@ import (
 
 const (
 	reportSuffix, commandSuffix, steeringSuffix = ".report", ".commands", ".steering"
-	dropPoll                                    = 500 * time.Millisecond
-	namesPerTurn                                = 1024
-	// lockPatience is how long a new file may go without its lock.
-	lockPatience = 10 * time.Second
+	spoolPollInterval                           = 500 * time.Millisecond
+	namesPerPoll                                = 1024
+	// lockTimeout is how long a new file may go without its lock.
+	lockTimeout = 10 * time.Second
 )
 
-// drops is the folder in which JVMs without Unix sockets leave their reports. The kernel
+// spool is the folder in which JVMs without Unix sockets leave their reports. The kernel
 // vouches for these too: it knows a file's owner, and which process holds its lock.
-type drops struct {
+type spool struct {
 	collector *Collector
 	path      string
-	open      map[string]*drop
+	open      map[string]*spoolFile
 	listing   *os.File
 	buffer    bytes.Buffer
 }
 
-type drop struct {
+type spoolFile struct {
 	feed
 	file    *os.File
 	process *peer
 	release func()
 }
 
-func (c *Collector) openDrops(path string) (*drops, error) {
+func (c *Collector) openSpool(path string) (*spool, error) {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
@@ -54,52 +54,52 @@ func (c *Collector) openDrops(path string) (*drops, error) {
 		return nil, fmt.Errorf("%s is not a folder of the sidecar's user", path)
 	}
 	// Anyone may leave a file, and nobody can find or remove another's.
-	return &drops{collector: c, path: path, open: map[string]*drop{}}, os.Chmod(path, fs.ModeSticky|0o733)
+	return &spool{collector: c, path: path, open: map[string]*spoolFile{}}, os.Chmod(path, fs.ModeSticky|0o733)
 }
 
 func ownerID(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
 
-func (d *drops) watch(ctx context.Context) {
+func (s *spool) watch(ctx context.Context) {
 	defer func() {
-		_ = d.listing.Close()
-		for name, file := range d.open {
-			file.farewell()
-			d.close(name)
+		_ = s.listing.Close()
+		for name, file := range s.open {
+			file.releaseControls()
+			s.close(name)
 		}
 	}()
-	for tick := time.Tick(dropPoll); ; {
+	for tick := time.Tick(spoolPollInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
-		d.findNew()
-		for name, file := range d.open {
-			if err := d.read(file); err != nil {
-				d.discard(name, err)
+		s.findNew()
+		for name, file := range s.open {
+			if err := s.read(file); err != nil {
+				s.discard(name, err)
 			}
 		}
 	}
 }
 
-func (d *drops) findNew() {
+func (s *spool) findNew() {
 	var err error
-	if d.listing == nil {
-		if d.listing, err = os.Open(d.path); err != nil {
+	if s.listing == nil {
+		if s.listing, err = os.Open(s.path); err != nil {
 			return
 		}
 	}
 	// Each turn goes on where the last stopped, so that no user's litter hides another's file.
-	names, _ := d.listing.Readdirnames(namesPerTurn)
-	if len(names) < namesPerTurn {
-		_, d.listing = d.listing.Close(), nil
+	names, _ := s.listing.Readdirnames(namesPerPoll)
+	if len(names) < namesPerPoll {
+		_, s.listing = s.listing.Close(), nil
 	}
 	for _, name := range names {
-		if d.open[strings.TrimSuffix(strings.TrimSuffix(name, commandSuffix), steeringSuffix)] != nil {
+		if s.open[strings.TrimSuffix(strings.TrimSuffix(name, commandSuffix), steeringSuffix)] != nil {
 			continue
 		}
-		if err := d.take(name); err != nil {
-			d.discard(name, err)
+		if err := s.take(name); err != nil {
+			s.discard(name, err)
 		}
 	}
 }
@@ -107,40 +107,40 @@ func (d *drops) findNew() {
 // errAbandoned is for a file whose worker has ended.
 var errAbandoned = errors.New("nobody holds the file")
 
-func (d *drops) take(name string) error {
+func (s *spool) take(name string) error {
 	if !strings.HasSuffix(name, reportSuffix) {
 		return errAbandoned
 	}
-	path := filepath.Join(d.path, name)
+	path := filepath.Join(s.path, name)
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		// Its probe may be about to make it readable.
-		return unlessYoung(path)
+		return abandonedUnlessNew(path)
 	}
-	found := &drop{file: file, release: func() {}}
-	found.command = func(command []byte) error { return leaveCommand(path+commandSuffix, command) }
-	found.steering = func(command []byte) error { return leaveCommand(path+steeringSuffix, command) }
-	d.open[name] = found
+	found := &spoolFile{file: file, release: func() {}}
+	found.command = func(command []byte) error { return writeCommandFile(path+commandSuffix, command) }
+	found.steering = func(command []byte) error { return writeCommandFile(path+steeringSuffix, command) }
+	s.open[name] = found
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Nlink != 1 {
 		return errAbandoned
 	}
 	pid, held := lockHolder(file)
 	if !held {
-		d.close(name)
-		return unlessYoung(path)
+		s.close(name)
+		return abandonedUnlessNew(path)
 	}
-	process, release, err := d.collector.admit(pid, ownerID(info))
+	process, release, err := s.collector.admit(pid, ownerID(info))
 	if err != nil {
 		return err
 	}
 	found.process, found.release = process, release
-	found.owner, err = d.collector.identify(process)
+	found.owner, err = s.collector.identify(process)
 	return err
 }
 
-func unlessYoung(path string) error {
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()).Abs() < lockPatience {
+func abandonedUnlessNew(path string) error {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()).Abs() < lockTimeout {
 		return nil
 	}
 	return errAbandoned
@@ -154,7 +154,7 @@ func lockHolder(file *os.File) (pid int, held bool) {
 }
 
 // read passes over a report that is being written.
-func (d *drops) read(from *drop) error {
+func (s *spool) read(from *spoolFile) error {
 	info, err := from.file.Stat()
 	if pid, held := lockHolder(from.file); err != nil || !held || pid != from.process.pid || info.Sys().(*syscall.Stat_t).Nlink == 0 {
 		return errAbandoned
@@ -168,41 +168,41 @@ func (d *drops) read(from *drop) error {
 		return err
 	}
 	var stated uint32
-	body, err := readFrame(summed, &d.buffer, maxFrame)
+	body, err := readFrame(summed, &s.buffer, maxFrame)
 	if whole := err == nil && binary.Read(rest, binary.BigEndian, &stated) == nil && stated == sum.Sum32(); !whole {
 		return nil
 	}
 	report, err := decodeReport(body)
 	if err == nil {
-		err = from.process.vouch(report)
+		err = from.process.verify(report)
 	}
 	if last := from.latest.report; err == nil && (last == nil || last.Clock != report.Clock) {
 		// A file that was left by a worker which hangs is as old as it looks.
 		now := time.Now()
-		d.collector.steer(&from.feed, from.process, report)
-		d.collector.record(&from.feed, report, now.Add(-max(0, now.Sub(info.ModTime()))))
+		s.collector.steer(&from.feed, from.process, report)
+		s.collector.record(&from.feed, report, now.Add(-max(0, now.Sub(info.ModTime()))))
 	}
 	return err
 }
 
-func (d *drops) close(name string) {
-	if from := d.open[name]; from != nil {
-		d.collector.forget(&from.feed)
+func (s *spool) close(name string) {
+	if from := s.open[name]; from != nil {
+		s.collector.forget(&from.feed)
 		from.release()
 		_ = from.file.Close()
-		delete(d.open, name)
+		delete(s.open, name)
 	}
 }
 
-func (d *drops) discard(name string, cause error) {
-	if d.close(name); !errors.Is(cause, errAbandoned) {
-		d.collector.refuse(cause)
+func (s *spool) discard(name string, cause error) {
+	if s.close(name); !errors.Is(cause, errAbandoned) {
+		s.collector.refuse(cause)
 	}
-	_ = os.Remove(filepath.Join(d.path, name))
+	_ = os.Remove(filepath.Join(s.path, name))
 }
 
-// leaveCommand never writes to a file that is there, which may be anyone's.
-func leaveCommand(path string, command []byte) error {
+// writeCommandFile never writes to a file that is there, which may be anyone's.
+func writeCommandFile(path string, command []byte) error {
 	draft, err := os.CreateTemp(filepath.Dir(filepath.Dir(path)), ".command-")
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package steward
+package agent
 
 import "github.com/weir-sidecar/weir/instrumentation/collector"
 

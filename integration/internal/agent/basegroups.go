@@ -1,4 +1,4 @@
-package steward
+package agent
 
 import (
 	"cmp"
@@ -10,21 +10,21 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 )
 
-// homes holds the cgroup that each worker on this host was started in.
-type homes map[collector.Slot]home
+// baseGroups holds the cgroup that each worker on this host was started in.
+type baseGroups map[collector.Slot]baseGroup
 
-type home struct {
+type baseGroup struct {
 	cgroup string
 	heard  time.Time
 }
 
-func (h homes) forgetSilent(now time.Time) {
-	maps.DeleteFunc(h, func(_ collector.Slot, worker home) bool { return now.Sub(worker.heard) > releaseAfter })
+func (h baseGroups) forgetSilent(now time.Time) {
+	maps.DeleteFunc(h, func(_ collector.Slot, worker baseGroup) bool { return now.Sub(worker.heard) > releaseAfter })
 }
 
 // checkWeight reports a worker's weight as not in force unless all workers share its cgroup, since
 // the kernel weighs only siblings against each other. Caps and the weights of stages hold anywhere.
-func (h homes) checkWeight(worker collector.Slot, got in.Allotment) in.Allotment {
+func (h baseGroups) checkWeight(worker collector.Slot, got in.Allotment) in.Allotment {
 	own, known := h[worker]
 	if got.Weight == 0 || !known {
 		return got

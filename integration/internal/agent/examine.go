@@ -1,4 +1,4 @@
-package steward
+package agent
 
 import (
 	"context"
@@ -19,12 +19,12 @@ import (
 const ownRights = "This check sees its own rights, and not a service's."
 
 // Examine checks what a sidecar needs of this host and this user. Without probes it needs nothing.
-func (w *Steward) Examine(ctx context.Context) []engine.Check {
-	socket, _ := w.engine.Socket(ctx)
+func (a *Agent) Examine(ctx context.Context) []engine.Check {
+	socket, _ := a.engine.Socket(ctx)
 	if socket == "" {
 		return nil
 	}
-	return []engine.Check{examineSocket(socket), w.examineCgroups(), examinePriorities()}
+	return []engine.Check{examineSocket(socket), a.examineCgroups(), examinePriorities()}
 }
 
 func examineSocket(socket string) engine.Check {
@@ -53,8 +53,8 @@ func examineSocket(socket string) engine.Check {
 	return check
 }
 
-func (w *Steward) examineCgroups() engine.Check {
-	pids, text := w.workersHere(), "This user can cap the workers on this host."
+func (a *Agent) examineCgroups() engine.Check {
+	pids, text := a.localWorkerPIDs(), "This user can cap the workers on this host."
 	if len(pids) == 0 {
 		pids, text = []int{os.Getpid()}, "This user can cap what is in its own cgroup. No worker runs here to check on."
 	}
@@ -69,11 +69,11 @@ func (w *Steward) examineCgroups() engine.Check {
 	return engine.Check{Name: "cgroups", Grade: engine.Passed, Text: text}
 }
 
-func (w *Steward) workersHere() (pids []int) {
+func (a *Agent) localWorkerPIDs() (pids []int) {
 	all, _ := procfs.AllProcs()
 	for _, process := range all {
 		args, _ := process.CmdLine()
-		if _, isWorker := w.engine.Identify(args); isWorker {
+		if _, isWorker := a.engine.Identify(args); isWorker {
 			pids = append(pids, process.PID)
 		}
 	}

@@ -1,4 +1,4 @@
-package steward
+package agent
 
 import (
 	"fmt"
@@ -15,27 +15,27 @@ const notWoken = "its probe has not confirmed that it waits without polling"
 // helperGrant is what a process's transfer and network threads may take together.
 var helperGrant = in.Grant{Cost: 3 * time.Millisecond, Period: 10 * time.Millisecond}
 
-func (w *Steward) holdingOf(worker collector.Neighbour) (_ engine.Holding, known bool) {
-	all := w.held.Load()
+func (a *Agent) desiredFor(worker collector.LocalWorker) (_ engine.Holding, known bool) {
+	all := a.desired.Load()
 	if all == nil {
 		return engine.Holding{}, false
 	}
-	if holding, held := (*all)[worker.Topology]; held && w.engine.MayRun(worker) {
+	if holding, desired := (*all)[worker.Topology]; desired && a.engine.MayRun(worker) {
 		return holding, true
 	}
 	return engine.Holding{}, true
 }
 
-func (w *Steward) grant(s *collector.Steering, worker collector.Neighbour, holding engine.Holding) {
+func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWorker, holding engine.Holding) {
 	s.Profile = holding.Profile
 	process := threads.Process{PID: worker.PID, Folder: worker.Folder}
-	helpers, touched := threads.Want{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}, false
-	if w.engine.Pooled {
+	helpers, touched := threads.Request{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}, false
+	if a.engine.Pooled {
 		helpers.Name = fmt.Sprint(helpers.Name, ":", worker.PID)
 	}
 	for _, thread := range worker.Threads {
-		target, timing := grantOf(holding, thread.FirstTask)
-		refusal := w.checkHost(worker, thread.FirstTask, target)
+		target, timing := priorityOf(holding, thread.FirstTask)
+		refusal := a.checkHost(worker, thread.FirstTask, target)
 		if refusal != "" {
 			target, timing = in.Target{}, nil
 		}
@@ -44,13 +44,13 @@ func (w *Steward) grant(s *collector.Steering, worker collector.Neighbour, holdi
 		} else if !touched {
 			touched, s.Grants, s.InForce = true, map[int]collector.Grant{}, map[int]in.Scheduling{}
 		}
-		want := threads.Want{Name: in.ExecutorName(worker.Topology, thread.FirstTask), Threads: []int{thread.ID}, Grant: target.Grant}
+		request := threads.Request{Name: in.ExecutorName(worker.Topology, thread.FirstTask), Threads: []int{thread.ID}, Grant: target.Grant}
 		// With a priority, a thread that polls would shut its peers out.
 		confirmed := thread.Woken && thread.Granted
 		if confirmed {
-			want.Priority = int(target.To)
+			request.Priority = int(target.To)
 		}
-		inForce := w.warden.Hold(process, want)
+		inForce := a.threadManager.Apply(process, request)
 		if !confirmed && target.To > 0 {
 			inForce.Cause = notWoken
 		} else if refusal != "" {
@@ -60,20 +60,20 @@ func (w *Steward) grant(s *collector.Steering, worker collector.Neighbour, holdi
 		if target.To > 0 || inForce.Class == in.FIFO || inForce.Class == in.Deadline {
 			s.Grants[thread.FirstTask] = collector.Grant{Share: target.Grant.Share(), Timing: timing}
 		}
-		s.InForce[thread.FirstTask], helpers.Priority = inForce, max(helpers.Priority, want.Priority)
+		s.InForce[thread.FirstTask], helpers.Priority = inForce, max(helpers.Priority, request.Priority)
 	}
 	if touched {
-		s.Helpers = w.warden.Hold(process, helpers)
-		w.warden.FreeHeirs(process)
+		s.Helpers = a.threadManager.Apply(process, helpers)
+		a.threadManager.UnpinChildren(process)
 	}
 }
 
 // checkHost says why a priority must not be granted here, or returns "". An unknown host is never the right one.
-func (w *Steward) checkHost(worker collector.Neighbour, firstTask int, target in.Target) string {
+func (a *Agent) checkHost(worker collector.LocalWorker, firstTask int, target in.Target) string {
 	if target.Node == "" {
 		return ""
 	}
-	node, err := w.engine.NodeOf(worker, firstTask)
+	node, err := a.engine.NodeOf(worker, firstTask)
 	if err != nil {
 		return fmt.Sprintf("it was admitted on %s, and its host is unknown: %v", target.Node, err)
 	}
@@ -83,7 +83,7 @@ func (w *Steward) checkHost(worker collector.Neighbour, firstTask int, target in
 	return ""
 }
 
-func grantOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {
+func priorityOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {
 	for _, t := range h.Targets {
 		if component, task, _ := in.SplitExecutorName(t.Subject); t.Knob == in.Priority && task == firstTask {
 			if timing, declared := h.Timing[component]; declared {

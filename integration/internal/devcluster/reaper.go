@@ -11,24 +11,24 @@ import (
 	"syscall"
 )
 
-//go:embed assets/keeper.sh
-var keeperScript string
+//go:embed assets/reaper.sh
+var reaperScript string
 
-// keeper is the shell from which all of the cluster's processes descend. A parent-death signal
-// would reach the daemons but not their workers; the keeper kills them all when its input closes.
-type keeper struct {
-	session session
-	orders  io.Writer
-	done    chan struct{} // closed once the shell has been reaped
+// reaper is the shell from which all of the cluster's processes descend. A parent-death signal
+// would reach the daemons but not their workers; the reaper kills them all when its input closes.
+type reaper struct {
+	session  session
+	commands io.Writer
+	done     chan struct{} // closed once the shell has been reaped
 }
 
-func startKeeper(dir, id string) (*keeper, error) {
+func startReaper(dir, id string) (*reaper, error) {
 	mark := "WEIR_DEV_CLUSTER=" + id
-	cmd := exec.Command("/bin/sh", "-c", keeperScript, "weir-dev-keeper")
+	cmd := exec.Command("/bin/sh", "-c", reaperScript, "weir-dev-keeper")
 	cmd.Dir = dir
 	cmd.Env = append(environment(), mark)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	orders, err := cmd.StdinPipe()
+	commands, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -37,11 +37,11 @@ func startKeeper(dir, id string) (*keeper, error) {
 	}
 	s, err := newSession(cmd.Process.Pid, mark)
 	if err != nil {
-		orders.Close()
+		commands.Close()
 		_ = cmd.Wait() // it kills itself
 		return nil, err
 	}
-	k := &keeper{session: s, orders: orders, done: make(chan struct{})}
+	k := &reaper{session: s, commands: commands, done: make(chan struct{})}
 	go func() {
 		defer close(k.done)
 		_ = cmd.Wait() // it only ever ends by a signal
@@ -49,8 +49,8 @@ func startKeeper(dir, id string) (*keeper, error) {
 	return k, nil
 }
 
-func (k *keeper) order(line string) error {
-	if _, err := fmt.Fprintln(k.orders, line); err != nil {
+func (k *reaper) send(line string) error {
+	if _, err := fmt.Fprintln(k.commands, line); err != nil {
 		return fmt.Errorf("the cluster's shell is gone: %w", err)
 	}
 	return nil

@@ -8,21 +8,21 @@ import (
 	"time"
 )
 
-const freeEvery = 2 * time.Second
+const unpinInterval = 2 * time.Second
 
-// FreeHeirs gives all cores back to the threads that a pinned one has started, which inherit its
+// UnpinChildren gives all cores back to the threads that a pinned one has started, which inherit its
 // core but not its priority. It may be called often.
-func (w *Warden) FreeHeirs(p Process) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if _, lately := w.freed[p.PID]; lately {
+func (mgr *Manager) UnpinChildren(p Process) {
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	if _, lately := mgr.unpinnedAt[p.PID]; lately {
 		return
-	} else if w.freed == nil {
-		w.freed = map[int]time.Time{}
+	} else if mgr.unpinnedAt == nil {
+		mgr.unpinnedAt = map[int]time.Time{}
 	}
-	w.freed[p.PID] = time.Now()
+	mgr.unpinnedAt[p.PID] = time.Now()
 	var cores, held []int
-	for _, g := range w.groups {
+	for _, g := range mgr.groups {
 		if core, pinned := g.inForce.CPU.Get(); pinned && g.threads[0].pid == p.PID {
 			cores, held = append(cores, core), append(held, g.want.Threads...)
 		}
@@ -35,7 +35,7 @@ func (w *Warden) FreeHeirs(p Process) {
 		id, _ := strconv.Atoi(task.Name())
 		if stat, err := p.Folder.Open(fmt.Sprintf("task/%d/stat", id)); err == nil {
 			if !slices.Contains(held, id) {
-				thread{id, p.PID, stat}.free(cores)
+				thread{id, p.PID, stat}.unpin(cores)
 			}
 			_ = stat.Close()
 		}

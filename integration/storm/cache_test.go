@@ -12,14 +12,14 @@ import (
 // After an error, the new entry shares its executors with the old one. The race detector is the judge.
 func TestAFailedQuestionBesideTheLoopSharesNoWrite(t *testing.T) {
 	c := newCluster(t, nil)
-	catalogue, listed := c.own.catalogue, nimbus.Topology{ID: topologyID, Status: nimbus.Active}
-	before := catalogue.ask(t.Context(), listed)
+	topologyCache, listed := c.own.cache, nimbus.Topology{ID: topologyID, Status: nimbus.Active}
+	before := topologyCache.fetch(t.Context(), listed)
 	c.server.FailNext(nimbustest.MethodInfo, nimbustest.Deny)
 
-	var after *entry
+	var after *cacheEntry
 	var both conc.WaitGroup
-	both.Go(func() { after = catalogue.ask(t.Context(), listed) })
-	both.Go(before.leaveToProbes)
+	both.Go(func() { after = topologyCache.fetch(t.Context(), listed) })
+	both.Go(before.markProbed)
 	both.Wait()
 	same(t, "whether it failed", after.err != nil, true)
 	same(t, "the workers that it keeps", len(after.assignments), 2)

@@ -54,7 +54,7 @@ func TestANewSidecarKnowsTheRoomOfTheSubmittedContainers(t *testing.T) {
 
 func TestAnInstanceOfUnknownSizeIsNotRepacked(t *testing.T) {
 	l := &layout{stages: []stage{{name: "source"}, {name: "count"}}, declaredRAM: map[string]float64{"count": 1 << 30}}
-	mentions(t, l.checkRoom(load{}, service.Update{Containers: 2}), "source needs is unknown", ramKey)
+	mentions(t, l.checkCapacity(load{}, service.Update{Containers: 2}), "source needs is unknown", ramKey)
 }
 
 func TestTheRecordedPlanHasRoomForWhatItWasSubmittedWith(t *testing.T) {
@@ -63,6 +63,6 @@ func TestTheRecordedPlanHasRoomForWhatItWasSubmittedWith(t *testing.T) {
 	l := e.own.jobs["wordcount"].layout
 	l.isLocal = false
 	// Heron gives count the CPU that its container has left, which is no need of count's.
-	same(t, "room", e.own.jobs["wordcount"].room, load{instances: 2, ram: 2 * 335544320, cpu: 2})
-	same(t, "error", l.checkRoom(load{}, service.Update{Parallelism: map[string]int{"count": 5}}), nil)
+	same(t, "room", e.own.jobs["wordcount"].capacity, load{instances: 2, ram: 2 * 335544320, cpu: 2})
+	same(t, "error", l.checkCapacity(load{}, service.Update{Parallelism: map[string]int{"count": 5}}), nil)
 }

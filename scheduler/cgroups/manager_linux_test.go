@@ -19,7 +19,7 @@ import (
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
-const patience, workerVariable = time.Minute, "WEIR_TEST_WORKER"
+const timeout, workerVariable = time.Minute, "WEIR_TEST_WORKER"
 
 func init() { runtime.LockOSThread() }
 
@@ -40,15 +40,15 @@ func TestMain(m *testing.M) {
 			}
 		}()
 	}
-	time.Sleep(patience)
+	time.Sleep(timeout)
 }
 
 // worker runs in a group of the test's own, as it would in Storm's.
 type worker struct {
 	*testing.T
-	*Keeper
+	*Manager
 	threads.Process
-	home string
+	base string
 	busy [2]int
 }
 
@@ -60,21 +60,21 @@ func check(t *testing.T, err error) {
 }
 
 func newWorker(t *testing.T) *worker {
-	k, err := New(0)
+	mgr, err := New(0)
 	if err != nil {
 		t.Skip(err)
 	}
 	memberships, _ := os.ReadFile("/proc/self/cgroup")
-	own, _ := k.groupIn(string(memberships))
-	if own == "" || unix.Access(own, unix.W_OK) != nil || k.unified && !slices.Contains(words(own, "cgroup.subtree_control"), "cpu") {
+	own, _ := mgr.groupIn(string(memberships))
+	if own == "" || unix.Access(own, unix.W_OK) != nil || mgr.unified && !slices.Contains(readFields(own, "cgroup.subtree_control"), "cpu") {
 		t.Skip("it takes a cgroup with the cpu controller, in which it may make others")
 	}
-	w := &worker{T: t, Keeper: k}
-	w.home, err = os.MkdirTemp(own, "test-of-weir-")
+	w := &worker{T: t, Manager: mgr}
+	w.base, err = os.MkdirTemp(own, "test-of-weir-")
 	check(t, err)
 	t.Cleanup(func() {
-		check(t, k.Close())
-		check(t, os.Remove(w.home))
+		check(t, mgr.Close())
+		check(t, os.Remove(w.base))
 	})
 	w.start()
 	return w
@@ -82,7 +82,7 @@ func newWorker(t *testing.T) *worker {
 
 // neighbour starts another process in the same group.
 func (w *worker) neighbour() *worker {
-	other := &worker{T: w.T, Keeper: w.Keeper, home: w.home}
+	other := &worker{T: w.T, Manager: w.Manager, base: w.base}
 	other.start()
 	return other
 }
@@ -100,13 +100,13 @@ func (w *worker) start() {
 	w.Folder, err = os.OpenRoot(fmt.Sprint("/proc/", w.PID))
 	check(t, err)
 	t.Cleanup(func() { w.Folder.Close() })
-	check(t, write(w.home, "cgroup.procs", strconv.Itoa(w.PID)))
+	check(t, write(w.base, "cgroup.procs", strconv.Itoa(w.PID)))
 }
 
-func (w *worker) must(want Want) in.Allotment {
+func (w *worker) must(want Limits) in.Allotment {
 	w.Helper()
-	got := w.Hold(w.Process, want)
-	if len(children(w.home)) == 0 {
+	got := w.Apply(w.Process, want)
+	if len(children(w.base)) == 0 {
 		w.Fatal(got.Cause)
 	}
 	return got
@@ -121,43 +121,43 @@ func (w *worker) groupOf(thread int) string {
 
 func (w *worker) expectUntouched() {
 	w.Helper()
-	if w.groupOf(w.busy[0]) != w.home || len(children(w.home)) > 0 || len(words(w.home, "cgroup.subtree_control")) > 0 {
-		w.Errorf("it is in %s, beside %v", w.groupOf(w.busy[0]), children(w.home))
+	if w.groupOf(w.busy[0]) != w.base || len(children(w.base)) > 0 || len(readFields(w.base, "cgroup.subtree_control")) > 0 {
+		w.Errorf("it is in %s, beside %v", w.groupOf(w.busy[0]), children(w.base))
 	}
 }
 
 func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 	w := newWorker(t)
-	check(t, w.setCap(w.home, 0.5))
+	check(t, w.setCap(w.base, 0.5))
 	for asked, want := range map[float64]float64{0.29: 0.29, 0.001: in.LeastCap, 3: 0.5, 0: 0} {
-		if got := w.must(Want{Cores: asked}); got.Cap != want || (got.Cause != "") != (asked == 3) {
+		if got := w.must(Limits{Cores: asked}); got.Cap != want || (got.Cause != "") != (asked == 3) {
 			t.Errorf("asked for %v, got %+v", asked, got)
 		}
 	}
-	w.must(Want{Cores: in.LeastCap})
+	w.must(Limits{Cores: in.LeastCap})
 	before := w.Throttled(w.Process).Or(0)
-	for limit := time.Now().Add(patience); w.Throttled(w.Process).Or(0) <= before; time.Sleep(10 * time.Millisecond) {
+	for limit := time.Now().Add(timeout); w.Throttled(w.Process).Or(0) <= before; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatal("it is never throttled")
 		}
 	}
-	if filepath.Dir(w.groupOf(w.busy[0])) != w.home || !slices.Contains(words(w.home, "cgroup.procs"), strconv.Itoa(w.PID)) {
-		t.Errorf("it is in %s, and its supervisor sees %v", w.groupOf(w.busy[0]), words(w.home, "cgroup.procs"))
+	if filepath.Dir(w.groupOf(w.busy[0])) != w.base || !slices.Contains(readFields(w.base, "cgroup.procs"), strconv.Itoa(w.PID)) {
+		t.Errorf("it is in %s, and its supervisor sees %v", w.groupOf(w.busy[0]), readFields(w.base, "cgroup.procs"))
 	}
 	check(t, w.Close())
-	if w.expectUntouched(); w.capOf(w.home) != 0.5 {
-		t.Errorf("the cap that was there is now %v", w.capOf(w.home))
+	if w.expectUntouched(); w.capOf(w.base) != 0.5 {
+		t.Errorf("the cap that was there is now %v", w.capOf(w.base))
 	}
 }
 
 func TestACapLeavesAWorkerTheWeightOfItsBusyThreads(t *testing.T) {
 	w := newWorker(t)
-	w.must(Want{Cores: 0.2})
+	w.must(Limits{Cores: 0.2})
 	file, ofOneThread := "cpu.shares", 1024
 	if w.unified {
 		file, ofOneThread = "cpu.weight", 100
 	}
-	weight, err := strconv.Atoi(words(w.groupOf(w.busy[0]), file)[0])
+	weight, err := strconv.Atoi(readFields(w.groupOf(w.busy[0]), file)[0])
 	check(t, err)
 	if weight < 2*ofOneThread {
 		t.Errorf("two busy threads have a %s of %d", file, weight)
@@ -166,27 +166,27 @@ func TestACapLeavesAWorkerTheWeightOfItsBusyThreads(t *testing.T) {
 
 func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 	w := newWorker(t)
-	want := Want{Cores: 0.2, Weight: 2, Stages: []Stage{{Threads: []int{w.busy[0], os.Getpid()}, Weight: 3}, {Threads: w.busy[1:], Weight: 1e9}}}
+	want := Limits{Cores: 0.2, Weight: 2, Stages: []Stage{{Threads: []int{w.busy[0], os.Getpid()}, Weight: 3}, {Threads: w.busy[1:], Weight: 1e9}}}
 	weights := func() string {
 		first, second := w.groupOf(w.busy[0]), w.groupOf(w.busy[1])
 		file := map[bool]string{true: "cpu.weight", false: "cpu.shares"}[w.unified]
-		return strings.Join(slices.Concat(words(filepath.Dir(first), file), words(first, file), words(second, file)), " ")
+		return strings.Join(slices.Concat(readFields(filepath.Dir(first), file), readFields(first, file), readFields(second, file)), " ")
 	}
 	for range 2 {
 		if w.must(want); weights() != map[bool]string{true: "200 300 10000", false: "2048 3072 102400"}[w.unified] {
 			t.Errorf("the weights are %s", weights())
 		}
-		if slices.Contains(words(w.groupOf(w.busy[0]), w.threadsFile()), strconv.Itoa(os.Getpid())) {
+		if slices.Contains(readFields(w.groupOf(w.busy[0]), w.threadsFile()), strconv.Itoa(os.Getpid())) {
 			t.Error("another process's thread was moved")
 		}
 		check(t, w.setWeight(w.groupOf(w.busy[1]), 1))
-		check(t, write(w.home, "cgroup.procs", strconv.Itoa(w.PID)))
+		check(t, write(w.base, "cgroup.procs", strconv.Itoa(w.PID)))
 	}
 	w.must(want)
-	if w.must(Want{Stages: want.Stages[1:]}); w.groupOf(w.busy[0]) != filepath.Dir(w.groupOf(w.busy[1])) {
+	if w.must(Limits{Stages: want.Stages[1:]}); w.groupOf(w.busy[0]) != filepath.Dir(w.groupOf(w.busy[1])) {
 		t.Errorf("without its weight a stage is in %s", w.groupOf(w.busy[0]))
 	}
-	if w.must(Want{Cores: 0.2}); w.groupOf(w.busy[0]) != w.groupOf(w.busy[1]) || len(children(w.groupOf(w.busy[0]))) > 0 {
+	if w.must(Limits{Cores: 0.2}); w.groupOf(w.busy[0]) != w.groupOf(w.busy[1]) || len(children(w.groupOf(w.busy[0]))) > 0 {
 		t.Errorf("with no stages it is in %s", w.groupOf(w.busy[0]))
 	}
 }
@@ -196,11 +196,11 @@ func TestAProcessIsReclaimedFromAnotherKeeper(t *testing.T) {
 	other, err := New(0)
 	check(t, err)
 	defer other.Close()
-	check(t, write(w.home, "cgroup.procs", strconv.Itoa(neighbour.PID)))
-	other.Hold(w.Process, Want{Cores: 0.2})
-	other.Hold(neighbour.Process, Want{Cores: 0.2})
+	check(t, write(w.base, "cgroup.procs", strconv.Itoa(neighbour.PID)))
+	other.Apply(w.Process, Limits{Cores: 0.2})
+	other.Apply(neighbour.Process, Limits{Cores: 0.2})
 	check(t, w.Reclaim(w.Process))
-	if w.groupOf(w.busy[0]) != w.home || w.capOf(neighbour.groupOf(neighbour.busy[0])) != 0.2 {
+	if w.groupOf(w.busy[0]) != w.base || w.capOf(neighbour.groupOf(neighbour.busy[0])) != 0.2 {
 		t.Errorf("it is in %s, and its neighbour in %s", w.groupOf(w.busy[0]), neighbour.groupOf(neighbour.busy[0]))
 	}
 }
@@ -208,7 +208,7 @@ func TestAProcessIsReclaimedFromAnotherKeeper(t *testing.T) {
 func TestStartUpRunsUncapped(t *testing.T) {
 	w := newWorker(t)
 	w.startUp = time.Hour
-	if got := w.must(Want{Cores: 0.2, Weight: 0.5}); got.Cap != 0 || got.Weight != 0 || !strings.Contains(got.Cause, "starting") {
+	if got := w.must(Limits{Cores: 0.2, Weight: 0.5}); got.Cap != 0 || got.Weight != 0 || !strings.Contains(got.Cause, "starting") {
 		t.Errorf("%+v", got)
 	}
 }
@@ -216,11 +216,11 @@ func TestStartUpRunsUncapped(t *testing.T) {
 func TestAWorkerWithRealtimeThreadsIsLeftAlone(t *testing.T) {
 	w := newWorker(t)
 	// Under real-time group scheduling, only the group above has a budget. The first thread is idle.
-	check(t, write(filepath.Dir(w.home), "cgroup.procs", strconv.Itoa(w.PID)))
+	check(t, write(filepath.Dir(w.base), "cgroup.procs", strconv.Itoa(w.PID)))
 	if err := unix.SchedSetAttr(w.PID, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0); err != nil {
 		t.Skip(err)
 	}
-	if got := w.Hold(w.Process, Want{Cores: 0.2}); !strings.Contains(got.Cause, "real-time") || w.groupOf(w.busy[0]) != filepath.Dir(w.home) {
+	if got := w.Apply(w.Process, Limits{Cores: 0.2}); !strings.Contains(got.Cause, "real-time") || w.groupOf(w.busy[0]) != filepath.Dir(w.base) {
 		t.Errorf("%v, in %s", got, w.groupOf(w.busy[0]))
 	}
 }
@@ -242,16 +242,16 @@ func TestAGroupIsFoundOnEitherVersion(t *testing.T) {
 func TestAPoolHasOneCapUntilItsLastProcessLeaves(t *testing.T) {
 	first := newWorker(t)
 	second := first.neighbour()
-	first.must(Want{Cores: 0.2, Pool: "a/../b"})
-	if got := second.must(Want{Cores: 0.2, Pool: "a/../b", Stages: []Stage{{Name: "count", Weight: 2}}}); got != (in.Allotment{Cap: 0.2}) {
+	first.must(Limits{Cores: 0.2, Pool: "a/../b"})
+	if got := second.must(Limits{Cores: 0.2, Pool: "a/../b", Stages: []Stage{{Name: "count", Weight: 2}}}); got != (in.Allotment{Cap: 0.2}) {
 		t.Errorf("in force: %+v", got)
 	}
 	pool := first.groupOf(first.busy[0])
-	if len(children(first.home)) != 1 || first.capOf(pool) != 0.2 || filepath.Dir(second.groupOf(second.busy[1])) != pool {
+	if len(children(first.base)) != 1 || first.capOf(pool) != 0.2 || filepath.Dir(second.groupOf(second.busy[1])) != pool {
 		t.Fatalf("they are in %s and %s", pool, second.groupOf(second.busy[1]))
 	}
 	check(t, second.Release(second.PID))
-	if second.groupOf(second.busy[1]) != first.home || first.groupOf(first.busy[0]) != pool || first.capOf(pool) != 0.2 {
+	if second.groupOf(second.busy[1]) != first.base || first.groupOf(first.busy[0]) != pool || first.capOf(pool) != 0.2 {
 		t.Errorf("after one has left, they are in %s and %s", first.groupOf(first.busy[0]), second.groupOf(second.busy[1]))
 	}
 	check(t, first.Release(first.PID))

@@ -28,34 +28,34 @@ func isControl(stream string) bool {
 	return strings.HasPrefix(stream, "__") || stream == checkpointStream
 }
 
-// blueprint is what stays the same while a topology runs. Of the settings, which
+// topologySpec is what stays the same while a topology runs. Of the settings, which
 // hold secrets, it keeps only those that can be tuned.
-type blueprint struct {
+type topologySpec struct {
 	components  []in.Component
 	edges       []in.Edge
 	fingerprint string
 	// submitter is set by Nimbus, whatever a topology says.
-	submitter      string
-	messageTimeout time.Duration
-	loses          []string
-	notes          []string
-	stateByTask    bool
-	probed         bool
-	probeSource    string
-	pinned         bool
-	acked          bool
-	windowed       bool
-	workerHeapMB   float64
-	subscriptions  map[string]engine.Subscription
-	tunables       []in.Tunable
-	revision       int64
-	ownWaiter      string
-	submission     engine.Submission
+	submitter        string
+	messageTimeout   time.Duration
+	loses            []string
+	notes            []string
+	stateByTask      bool
+	probed           bool
+	probeSource      string
+	pinned           bool
+	acked            bool
+	windowed         bool
+	workerHeapMB     float64
+	subscriptions    map[string]engine.Subscription
+	tunables         []in.Tunable
+	revision         int64
+	spoutWithOwnWait string
+	submission       engine.Submission
 }
 
-func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterSettings) blueprint {
+func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettings) topologySpec {
 	timeout := conf.number("topology.message.timeout.secs")
-	b := blueprint{
+	spec := topologySpec{
 		messageTimeout: time.Duration(cmp.Or(max(timeout, 0), 30)) * time.Second,
 		probed:         slices.Contains(conf.texts(hooksKey), hookClass),
 		probeSource:    conf.text(sourceKey),
@@ -64,10 +64,10 @@ func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterS
 		subscriptions:  readSubscriptions(definition),
 		submission:     readSubmission(definition, conf),
 	}
-	b.ownWaiter = ownWaiter(definition, b.probed)
+	spec.spoutWithOwnWait = spoutWithOwnWait(definition, spec.probed)
 	all := allComponents(definition)
 	trident := slices.ContainsFunc(slices.Collect(maps.Values(all)), func(c nimbus.Component) bool {
-		return holds(c, "org.apache.storm.trident.topology.TridentBoltExecutor")
+		return containsClass(c, "org.apache.storm.trident.topology.TridentBoltExecutor")
 	})
 
 	hash := sha256.New()
@@ -84,25 +84,25 @@ func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterS
 		}
 		if cluster.resourceAware {
 			component.Reserves, component.HeapMB = reservation(name, c.Settings, conf)
-			b.workerHeapMB = workerHeapMB(conf)
+			spec.workerHeapMB = workerHeapMB(conf)
 		}
 		if isSpout {
 			component.MaxPending = tasks * max(0, cmp.Or(settings(c.Settings).number(pendingKey), conf.number(pendingKey)))
-		} else if component.Spare = b.probed && slices.Contains(conf.texts("weir.spare.started"), name); component.Spare {
+		} else if component.Spare = spec.probed && slices.Contains(conf.texts("weir.spare.started"), name); component.Spare {
 			component.Narrowable = !trident && isNarrowable(c)
 		}
 		var faults []string
 		if component.Timing, faults = readTiming(c.Settings); len(faults) > 0 {
-			b.notes = append(b.notes, fmt.Sprintf("The timing of %s is ignored: %s.", name, faults[0]))
+			spec.notes = append(spec.notes, fmt.Sprintf("The timing of %s is ignored: %s.", name, faults[0]))
 		}
-		b.pinned = b.pinned || component.Timing != nil && component.Timing.Node+component.Timing.Label != ""
-		b.components = append(b.components, component)
-		b.acked = b.acked || component.Role == in.Acker
-		b.windowed = b.windowed || hasWindows(c)
-		b.noteState(name, c, conf)
+		spec.pinned = spec.pinned || component.Timing != nil && component.Timing.Node+component.Timing.Label != ""
+		spec.components = append(spec.components, component)
+		spec.acked = spec.acked || component.Role == in.Acker
+		spec.windowed = spec.windowed || hasWindows(c)
+		spec.noteState(name, c, conf)
 		for _, input := range c.Inputs {
 			if !isSpout && input.Stream.Component != systemComponent {
-				b.edges = append(b.edges, in.Edge{
+				spec.edges = append(spec.edges, in.Edge{
 					From: input.Stream.Component, Stream: input.Stream.Name, To: name,
 					Grouping: grouping(input.Grouping), LoadAware: isLoadAware(input.Grouping, conf, cluster.inherited),
 				})
@@ -111,15 +111,15 @@ func readBlueprint(definition nimbus.Definition, conf settings, cluster clusterS
 		fmt.Fprintf(hash, "%q %v %q %v %d\n", name, c.Inputs, c.Code.Class, c.Code.Shell, len(c.Code.Serialized))
 		hash.Write(c.Code.Serialized)
 	}
-	b.fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:8])
+	spec.fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:8])
 	// Only a probe can tell when a worker has new settings.
-	if b.revision = int64(conf.number(revisionKey)); b.probed && !cluster.blobACLs {
-		b.tunables = readTunables(definition, conf, cluster.inherited, b.windowed)
+	if spec.revision = int64(conf.number(revisionKey)); spec.probed && !cluster.blobACLs {
+		spec.tunables = readTunables(definition, conf, cluster.inherited, spec.windowed)
 	}
-	if !b.acked {
-		b.loses = append(b.loses, "the tuples in flight, as the topology has no ackers")
+	if !spec.acked {
+		spec.loses = append(spec.loses, "the tuples in flight, as the topology has no ackers")
 	}
-	return b
+	return spec
 }
 
 func allComponents(definition nimbus.Definition) map[string]nimbus.Component {
@@ -151,11 +151,11 @@ func upstreamFirst(definition nimbus.Definition) []string {
 	for _, name := range slices.Sorted(maps.Keys(definition.Bolts)) {
 		place(name)
 	}
-	own := slices.DeleteFunc(slices.Clone(order), func(name string) bool { return !isStorms(name) })
-	return append(slices.DeleteFunc(order, isStorms), own...)
+	own := slices.DeleteFunc(slices.Clone(order), func(name string) bool { return !isSystemComponent(name) })
+	return append(slices.DeleteFunc(order, isSystemComponent), own...)
 }
 
-func isStorms(component string) bool {
+func isSystemComponent(component string) bool {
 	return strings.HasPrefix(component, "__") || strings.HasPrefix(component, "$")
 }
 
@@ -163,7 +163,7 @@ func role(name string, isSpout bool) in.Role {
 	switch {
 	case name == ackerComponent:
 		return in.Acker
-	case isStorms(name):
+	case isSystemComponent(name):
 		return in.System
 	case isSpout:
 		return in.Spout
@@ -211,14 +211,14 @@ func hasWindows(c nimbus.Component) bool {
 			return true
 		}
 	}
-	return holds(c, "WindowedBoltExecutor")
+	return containsClass(c, "WindowedBoltExecutor")
 }
 
 func unmeasurable(c nimbus.Component, trident bool) string {
 	switch {
 	case trident:
 		return "Trident works in coordinated batches, so busy time does not follow load"
-	case c.Code.Shell != nil || holds(c, "org.apache.storm.task.ShellBolt") || holds(c, "org.apache.storm.spout.ShellSpout"):
+	case c.Code.Shell != nil || containsClass(c, "org.apache.storm.task.ShellBolt") || containsClass(c, "org.apache.storm.spout.ShellSpout"):
 		return "it works in a subprocess"
 	case c.Settings["topology.bolts.window.sliding.interval.duration.ms"] != nil:
 		return "its windows are computed on a timer's thread"
@@ -227,22 +227,22 @@ func unmeasurable(c nimbus.Component, trident bool) string {
 	}
 }
 
-func (b *blueprint) noteState(name string, c nimbus.Component, conf settings) {
-	b.loses = append(b.loses, kafkaSpoutLoses(name, c)...)
-	if holds(c, "WindowedBoltExecutor") {
-		b.loses = append(b.loses, "the open windows of "+name)
+func (spec *topologySpec) noteState(name string, c nimbus.Component, conf settings) {
+	spec.loses = append(spec.loses, kafkaSpoutLoses(name, c)...)
+	if containsClass(c, "WindowedBoltExecutor") {
+		spec.loses = append(spec.loses, "the open windows of "+name)
 	}
-	if holds(c, "org.apache.storm.topology.StatefulBoltExecutor") {
-		b.stateByTask = true
+	if containsClass(c, "org.apache.storm.topology.StatefulBoltExecutor") {
+		spec.stateByTask = true
 		const key = "topology.state.provider"
 		if provider := cmp.Or(settings(c.Settings).text(key), conf.text(key)); provider == "" || strings.Contains(provider, "InMemory") {
-			b.loses = append(b.loses, "the in-memory state of "+name)
+			spec.loses = append(spec.loses, "the in-memory state of "+name)
 		}
 	}
 }
 
-// holds looks for a class in a serialized component: Java spells out the name
+// containsClass looks for a class in a serialized component: Java spells out the name
 // of every class and superclass there.
-func holds(c nimbus.Component, class string) bool {
+func containsClass(c nimbus.Component, class string) bool {
 	return bytes.Contains(c.Code.Serialized, []byte(class))
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/weir-sidecar/weir/internal/text"
 )
 
-// largestNotice is within what ZooKeeper takes in one request.
-const largestNotice = 1000 << 10
+// maxPublicNodeSize is within what ZooKeeper takes in one request.
+const maxPublicNodeSize = 1000 << 10
 
 // ErrForeign means that a node, or the right to make it, belongs to another identity.
 var ErrForeign = errors.New("another identity owns it")
@@ -21,8 +21,8 @@ var ErrForeign = errors.New("another identity owns it")
 // Post keeps a value in a node that anyone may read, and only Weir's identity may change. Once
 // the coordinator has joined the line, ZooKeeper takes the write only while this sidecar leads.
 func (c *Coordinator) Post(ctx context.Context, node string, value []byte) error {
-	if len(value) > largestNotice {
-		return fmt.Errorf("%d bytes are over the limit of %d for %s", len(value), largestNotice, node)
+	if len(value) > maxPublicNodeSize {
+		return fmt.Errorf("%d bytes are over the limit of %d for %s", len(value), maxPublicNodeSize, node)
 	}
 	if !c.options.hasSharedIdentity() && c.options.OwnPasswordFile == "" {
 		return errNoIdentity
@@ -35,7 +35,7 @@ func (c *Coordinator) Post(ctx context.Context, node string, value []byte) error
 }
 
 func (c *Coordinator) post(ctx context.Context, node string, value []byte) error {
-	s, write := c.place.Load(), (*session).fenced
+	s, write := c.joined.Load(), (*session).fenced
 	if s == nil {
 		var err error
 		if s, err = c.open(ctx); err != nil {
@@ -49,7 +49,7 @@ func (c *Coordinator) post(ctx context.Context, node string, value []byte) error
 	return do(ctx, s, "write "+node, func() error {
 		// The first write is made even if it changes nothing, as it shows whose the node is.
 		_, owned := c.owned.Load(node)
-		err := s.writeNotice(node, value, !owned, write)
+		err := s.writePublicNode(node, value, !owned, write)
 		if errors.Is(err, zk.ErrNoAuth) {
 			c.owned.Delete(node)
 			return ErrForeign
@@ -61,7 +61,7 @@ func (c *Coordinator) post(ctx context.Context, node string, value []byte) error
 	})
 }
 
-func (s *session) writeNotice(node string, value []byte, always bool, write func(*session, ...any) error) error {
+func (s *session) writePublicNode(node string, value []byte, always bool, write func(*session, ...any) error) error {
 	stored, _, err := s.conn.Get(node)
 	if errors.Is(err, zk.ErrNoNode) {
 		if err := s.ensureParent(node); err != nil {
@@ -70,18 +70,18 @@ func (s *session) writeNotice(node string, value []byte, always bool, write func
 		if err := s.secureParents(node); err != nil {
 			return err
 		}
-		return write(s, &zk.CreateRequest{Path: node, Data: value, Acl: noticeACL()})
+		return write(s, &zk.CreateRequest{Path: node, Data: value, Acl: publicACL()})
 	}
 	if err != nil {
 		return err
 	}
-	if err := s.secureNotice(node); err != nil || bytes.Equal(stored, value) && !always {
+	if err := s.securePublicNode(node); err != nil || bytes.Equal(stored, value) && !always {
 		return err
 	}
 	return write(s, &zk.SetDataRequest{Path: node, Data: value, Version: -1})
 }
 
-func (s *session) secureNotice(node string) error {
+func (s *session) securePublicNode(node string) error {
 	acl, _, err := s.conn.GetACL(node)
 	if err != nil || !grantsWorld(acl, zk.PermAll&^zk.PermRead) {
 		return err
@@ -89,7 +89,7 @@ func (s *session) secureNotice(node string) error {
 	if err := s.secureParents(node); err != nil {
 		return err
 	}
-	_, err = s.conn.SetACL(node, noticeACL(), -1)
+	_, err = s.conn.SetACL(node, publicACL(), -1)
 	return err
 }
 
@@ -114,7 +114,7 @@ func (c *Coordinator) takeOver(ctx context.Context, node string) error {
 			return err
 		}
 		// This names both identities, as both are logged in.
-		if _, err := s.conn.SetACL(node, noticeACL(), -1); err != nil {
+		if _, err := s.conn.SetACL(node, publicACL(), -1); err != nil {
 			return err
 		}
 		acl, _, err := s.conn.GetACL(node)

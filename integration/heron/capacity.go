@@ -110,9 +110,9 @@ func (l *layout) roundRobin(each map[string]load, containers int, count func(*st
 	return largest
 }
 
-// room returns the load that a container is known to hold. Schedulers size all containers as the largest
+// capacity returns the load that a container is known to hold. Schedulers size all containers as the largest
 // at submit, and no update changes that. A plan that still shows scheduled resources is the submitted one.
-func (l *layout) room() (largest load, err error) {
+func (l *layout) capacity() (largest load, err error) {
 	each, err := l.instanceLoads()
 	if err != nil {
 		return load{}, err
@@ -142,13 +142,13 @@ func (l *layout) perContainer() float64 {
 	return float64(submitted) / float64(cmp.Or(l.submittedContainers, len(l.containers), 1))
 }
 
-// checkRoom refuses an update that gives a container more than it is known to hold. Heron's dry run
+// checkCapacity refuses an update that gives a container more than it is known to hold. Heron's dry run
 // would pass it, and a container that outgrows its memory is killed. seen is the room of earlier plans.
-func (l *layout) checkRoom(seen load, update service.Update) error {
+func (l *layout) checkCapacity(seen load, update service.Update) error {
 	if l.isLocal {
 		return nil
 	}
-	room, err := l.room()
+	capacity, err := l.capacity()
 	if err != nil {
 		return err
 	}
@@ -167,16 +167,16 @@ func (l *layout) checkRoom(seen load, update service.Update) error {
 		containers = int(math.Ceil(float64(total) / l.perContainer()))
 	}
 	const remedy = "submit the topology with the sizes that it needs, so that Heron makes its containers large enough"
-	switch room, needed := room.max(seen), l.roundRobin(each, containers, count); {
-	case needed.instances > room.instances:
+	switch capacity, needed := capacity.max(seen), l.roundRobin(each, containers, count); {
+	case needed.instances > capacity.instances:
 		return fmt.Errorf("%d instances do not fit into %d containers, which are known to hold only %d each",
-			total, containers, room.instances)
-	case needed.ram > room.ram+rounding:
+			total, containers, capacity.instances)
+	case needed.ram > capacity.ram+rounding:
 		return fmt.Errorf("the instances in one container would need %.0f MiB of RAM, and %.0f MiB is known to fit; %s",
-			needed.ram/(1<<20), room.ram/(1<<20), remedy)
-	case needed.cpu > room.cpu+rounding:
+			needed.ram/(1<<20), capacity.ram/(1<<20), remedy)
+	case needed.cpu > capacity.cpu+rounding:
 		return fmt.Errorf("the instances in one container would need %.3g cores, and %.3g are known to fit; %s",
-			needed.cpu, room.cpu, remedy)
+			needed.cpu, capacity.cpu, remedy)
 	}
 	return nil
 }

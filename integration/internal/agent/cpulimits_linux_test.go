@@ -1,4 +1,4 @@
-package steward
+package agent
 
 import (
 	"fmt"
@@ -25,31 +25,31 @@ func check(t *testing.T, err error) {
 }
 
 // startWorker starts a process in the test's own cgroup.
-func startWorker(t *testing.T, port int) collector.Neighbour {
+func startWorker(t *testing.T, port int) collector.LocalWorker {
 	cmd := exec.Command("sleep", "600")
 	check(t, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	folder, err := os.OpenRoot(fmt.Sprint("/proc/", cmd.Process.Pid))
 	check(t, err)
 	t.Cleanup(func() { folder.Close() })
-	return collector.Neighbour{Slot: collector.Slot{Topology: "job", Port: port}, PID: cmd.Process.Pid, Folder: folder}
+	return collector.LocalWorker{Slot: collector.Slot{Topology: "job", Port: port}, PID: cmd.Process.Pid, Folder: folder}
 }
 
 func TestAWeightIsInForceOnlyAmongWorkersOfOneCgroup(t *testing.T) {
 	if err := cgroups.Check(os.Getpid()); err != nil {
 		t.Skip(err)
 	}
-	w := New(Engine{
-		MayRun: func(collector.Neighbour) bool { return true },
-		IsOf:   func(process collector.Neighbour, id string, _ int) bool { return id == strconv.Itoa(process.Port) },
+	a := New(Engine{
+		MayRun: func(collector.LocalWorker) bool { return true },
+		IsOf:   func(process collector.LocalWorker, id string, _ int) bool { return id == strconv.Itoa(process.Port) },
 	}, nil)
-	w.caps.open()
+	a.cpuLimits.open()
 	// This keeper does not wait for a worker to start.
-	keeper, err := cgroups.New(0)
+	manager, err := cgroups.New(0)
 	check(t, err)
-	w.caps.keeper = keeper
-	defer func() { check(t, w.caps.close()) }()
-	w.Cap([]engine.Holding{{
+	a.cpuLimits.manager = manager
+	defer func() { check(t, a.cpuLimits.close()) }()
+	a.Cap([]engine.Holding{{
 		Topology: "job", Workers: map[string]int{"1": 1},
 		Targets: []in.Target{{Knob: in.Cap, Subject: "1", To: 0.1}, {Knob: in.Weight, Subject: "1", To: 4}},
 	}})
@@ -59,25 +59,25 @@ func TestAWeightIsInForceOnlyAmongWorkersOfOneCgroup(t *testing.T) {
 	t.Cleanup(func() { _ = os.Remove(isolated) })
 	weighted, other := startWorker(t, 1), startWorker(t, 2)
 	inForce := in.Allotment{Cap: 0.1, Weight: 4}
-	w.Steer(other)
-	if got := w.Steer(weighted).Allotment; got != inForce {
+	a.Steer(other)
+	if got := a.Steer(weighted).Allotment; got != inForce {
 		t.Fatalf("in one cgroup: %+v", got)
 	}
 
-	shared, err := keeper.Home(threads.Process{PID: other.PID, Folder: other.Folder})
+	shared, err := manager.BaseGroup(threads.Process{PID: other.PID, Folder: other.Folder})
 	check(t, err)
 	isolated, err = os.MkdirTemp(shared, "test-of-weir-")
 	check(t, err)
 	if err := os.WriteFile(filepath.Join(isolated, "cgroup.procs"), []byte(strconv.Itoa(other.PID)), 0); err != nil {
 		t.Skip(err)
 	}
-	w.Steer(other)
-	if got := w.Steer(weighted).Allotment; got.Cap != 0.1 || got.Weight != 0 || !strings.Contains(got.Cause, shared) {
+	a.Steer(other)
+	if got := a.Steer(weighted).Allotment; got.Cap != 0.1 || got.Weight != 0 || !strings.Contains(got.Cause, shared) {
 		t.Errorf("in two cgroups: %+v", got)
 	}
 
-	w.caps.homes.forgetSilent(time.Now().Add(2 * releaseAfter))
-	if got := w.Steer(weighted).Allotment; got != inForce {
+	a.cpuLimits.baseGroups.forgetSilent(time.Now().Add(2 * releaseAfter))
+	if got := a.Steer(weighted).Allotment; got != inForce {
 		t.Errorf("once the other is gone: %+v", got)
 	}
 }

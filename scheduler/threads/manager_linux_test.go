@@ -17,8 +17,8 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 )
 
-// patience also bounds how long a thread may spin.
-const patience = 20 * time.Second
+// timeout also bounds how long a thread may spin.
+const timeout = 20 * time.Second
 
 var tenth = in.Grant{Core: in.Known(0), Cost: time.Millisecond, Period: 10 * time.Millisecond}
 
@@ -40,7 +40,7 @@ func newSubject(t *testing.T) *subject {
 		runtime.LockOSThread()
 		s.id = unix.Gettid()
 		close(started)
-		for limit := time.Now().Add(patience); time.Now().Before(limit); {
+		for limit := time.Now().Add(timeout); time.Now().Before(limit); {
 			select {
 			case <-stop:
 				return
@@ -74,11 +74,11 @@ func self(t *testing.T) Process {
 	return Process{PID: os.Getpid(), Folder: folder}
 }
 
-func start(t *testing.T) (w *Warden, stop func()) {
+func start(t *testing.T) (w *Manager, stop func()) {
 	if !mayRaise() {
 		t.Skip("it takes CAP_SYS_NICE")
 	}
-	w = &Warden{}
+	w = &Manager{}
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { w.Run(ctx) })
@@ -89,7 +89,7 @@ func start(t *testing.T) (w *Warden, stop func()) {
 
 func until(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for limit := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
+	for limit := time.Now().Add(timeout); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
@@ -101,22 +101,22 @@ func TestAGrantReturnsAfterDriftAndEndsWithTheWarden(t *testing.T) {
 	s, p := newSubject(t), self(t)
 	var all, now unix.CPUSet
 	_ = unix.SchedGetaffinity(p.PID, &all)
-	want, granted := Want{"", []int{s.id}, 7, tenth}, in.Scheduling{Class: in.FIFO, Priority: 7, CPU: in.Known(listOf(all)[0])}
+	want, granted := Request{"", []int{s.id}, 7, tenth}, in.Scheduling{Class: in.FIFO, Priority: 7, CPU: in.Known(listOf(all)[0])}
 	for range 2 {
-		if got := w.Hold(p, want); got != granted || s.policy() != unix.SCHED_FIFO {
+		if got := w.Apply(p, want); got != granted || s.policy() != unix.SCHED_FIFO {
 			t.Fatalf("got %+v", got)
 		}
 		_, _ = unix.SchedSetAttr(s.id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1}, 0), unix.SchedSetaffinity(s.id, &all)
 	}
-	if want.Reserved = true; w.Hold(p, want).Class != in.Deadline || s.policy() != unix.SCHED_DEADLINE {
-		t.Errorf("reserved: %+v", w.Hold(p, want))
+	if want.Reserved = true; w.Apply(p, want).Class != in.Deadline || s.policy() != unix.SCHED_DEADLINE {
+		t.Errorf("reserved: %+v", w.Apply(p, want))
 	}
-	if want.Reserved = false; w.Hold(p, want) != granted {
-		t.Errorf("back from a reservation: %+v", w.Hold(p, want))
+	if want.Reserved = false; w.Apply(p, want) != granted {
+		t.Errorf("back from a reservation: %+v", w.Apply(p, want))
 	}
 	stop()
 	_ = unix.SchedGetaffinity(s.id, &now)
-	if s.policy() != unix.SCHED_NORMAL || now != all || w.Hold(p, want).Class != in.Normal {
+	if s.policy() != unix.SCHED_NORMAL || now != all || w.Apply(p, want).Class != in.Normal {
 		t.Errorf("policy %d on %v", s.policy(), listOf(now))
 	}
 }
@@ -124,17 +124,17 @@ func TestAGrantReturnsAfterDriftAndEndsWithTheWarden(t *testing.T) {
 func TestAThreadThatOverrunsIsDemoted(t *testing.T) {
 	w, _ := start(t)
 	s, p := newSubject(t), self(t)
-	want := Want{"", []int{s.id}, 1, tenth}
-	if got := w.Hold(p, want); got.Class != in.FIFO {
+	want := Request{"", []int{s.id}, 1, tenth}
+	if got := w.Apply(p, want); got.Class != in.FIFO {
 		t.Fatalf("got %+v", got)
 	}
 	s.spins.Store(true)
 	until(t, "its demotion", func() bool { return s.policy() == unix.SCHED_NORMAL })
-	if got := w.Hold(p, want); got.Class != in.Normal || !strings.Contains(got.Cause, "where 10% was granted") {
+	if got := w.Apply(p, want); got.Class != in.Normal || !strings.Contains(got.Cause, "where 10% was granted") {
 		t.Errorf("got %+v", got)
 	}
-	w.Hold(p, Want{Threads: want.Threads})
-	if want.Threads = []int{newSubject(t).id}; w.Hold(p, want).Class != in.Normal {
+	w.Apply(p, Request{Threads: want.Threads})
+	if want.Threads = []int{newSubject(t).id}; w.Apply(p, want).Class != in.Normal {
 		t.Error("a withdrawal and a fresh thread end a demotion")
 	}
 }
@@ -143,26 +143,26 @@ func TestAGrantIsOnlyEverInOnePlaceAndItsCoreIsNotInherited(t *testing.T) {
 	w, _ := start(t)
 	first, second, p := newSubject(t), newSubject(t), self(t)
 	for _, id := range []int{p.PID, first.id, second.id} {
-		if got := w.Hold(p, Want{"", []int{id}, 1, tenth}); (got.Class == in.FIFO) == (id == p.PID) {
+		if got := w.Apply(p, Request{"", []int{id}, 1, tenth}); (got.Class == in.FIFO) == (id == p.PID) {
 			t.Errorf("got %+v", got)
 		}
 	}
 	var all, pinned, now unix.CPUSet
 	_, _ = unix.SchedGetaffinity(p.PID, &all), unix.SchedGetaffinity(second.id, &pinned)
 	_ = unix.SchedSetaffinity(first.id, &pinned)
-	w.FreeHeirs(p)
+	w.UnpinChildren(p)
 	if _ = unix.SchedGetaffinity(first.id, &now); first.policy() != unix.SCHED_NORMAL || now != all {
 		t.Errorf("policy %d on %v", first.policy(), listOf(now))
 	}
 }
 
 func TestACoreIsRelievedOfItsWorstThread(t *testing.T) {
-	groups := []*group{{want: Want{Priority: 1, Grant: in.Grant{Cost: 5, Period: 10}}}, {want: Want{Priority: 1, Grant: in.Grant{Cost: 3, Period: 10}}}}
+	groups := []*group{{want: Request{Priority: 1, Grant: in.Grant{Cost: 5, Period: 10}}}, {want: Request{Priority: 1, Grant: in.Grant{Cost: 3, Period: 10}}}}
 	groups[0].meter.recent, groups[1].meter.recent = 0.5, 0.38
-	if relieve(groups, 0, time.Now()); groups[1].meter.demoted != "" {
+	if demoteWorst(groups, 0, time.Now()); groups[1].meter.demoted != "" {
 		t.Error("demoted at 88%")
 	}
-	if relieve(groups, 0.1, time.Now()); groups[0].meter.demoted != "" || groups[1].meter.demoted == "" {
+	if demoteWorst(groups, 0.1, time.Now()); groups[0].meter.demoted != "" || groups[1].meter.demoted == "" {
 		t.Errorf("%q and %q", groups[0].meter.demoted, groups[1].meter.demoted)
 	}
 }
@@ -178,11 +178,11 @@ func TestAnIDThatIsUsedAgainIsNeverTouched(t *testing.T) {
 	first.end()
 	until(t, "its end", func() bool { return first.policy() == 99 })
 	// As if the kernel had given its id to the next thread.
-	g.threads[0].id, g.want = second.id, Want{Priority: 1, Grant: tenth}
+	g.threads[0].id, g.want = second.id, Request{Priority: 1, Grant: tenth}
 	if got := g.enforce(); got.Class != "" || second.policy() != unix.SCHED_NORMAL {
 		t.Errorf("got %+v", got)
 	}
-	if got := new(Warden).Hold(p, Want{"", []int{os.Getppid()}, 1, tenth}); got.Cause != errEnded.Error() {
+	if got := new(Manager).Apply(p, Request{"", []int{os.Getppid()}, 1, tenth}); got.Cause != errEnded.Error() {
 		t.Errorf("another process's thread: %+v", got)
 	}
 }
@@ -197,9 +197,9 @@ func TestWithoutThePrivilegeTheCauseIsNamed(t *testing.T) {
 	} else if _ = unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit); limit.Cur >= in.HighestPriority {
 		t.Skip("this user's limits allow any priority")
 	}
-	w := &Warden{}
-	defer w.Hold(p, Want{Threads: []int{s.id}})
-	if got := w.Hold(p, Want{"", []int{s.id}, in.HighestPriority, tenth}); got.Class == in.FIFO || !strings.Contains(got.Cause, "CAP_SYS_NICE") {
+	w := &Manager{}
+	defer w.Apply(p, Request{Threads: []int{s.id}})
+	if got := w.Apply(p, Request{"", []int{s.id}, in.HighestPriority, tenth}); got.Class == in.FIFO || !strings.Contains(got.Cause, "CAP_SYS_NICE") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -221,10 +221,10 @@ func TestUnderGroupSchedulingNiceStandsIn(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(group, "tasks"), fmt.Append(nil, s.id), 0); err != nil {
 		t.Fatal(err)
 	}
-	if got := w.Hold(p, Want{"", []int{s.id}, 1, tenth}); got.Class != in.Nice || got.Priority != bestNice || !strings.Contains(got.Cause, filepath.Base(group)+" has no real-time budget") {
+	if got := w.Apply(p, Request{"", []int{s.id}, 1, tenth}); got.Class != in.Nice || got.Priority != bestNice || !strings.Contains(got.Cause, filepath.Base(group)+" has no real-time budget") {
 		t.Errorf("got %+v", got)
 	}
-	if got := w.Hold(p, Want{Threads: []int{s.id}}); got != (in.Scheduling{Class: in.Normal}) {
+	if got := w.Apply(p, Request{Threads: []int{s.id}}); got != (in.Scheduling{Class: in.Normal}) {
 		t.Errorf("withdrawn: %+v", got)
 	}
 }

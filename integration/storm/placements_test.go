@@ -17,7 +17,7 @@ func TestAPlacementThatIsNotConfirmedIsNeitherPostedNorHeld(t *testing.T) {
 		Topology: topologyID, Targets: []in.Target{{Knob: in.Placement, Subject: "count#2", To: 1, Node: "node-b"}},
 		Confirm: func(context.Context) error { return deposed },
 	})
-	if !errors.Is(err, deposed) || c.own.board.client != nil || len(*c.own.board.held.Load()) > 0 {
-		t.Errorf("got %v, and the board holds %+v", err, *c.own.board.held.Load())
+	if !errors.Is(err, deposed) || c.own.placements.client != nil || len(*c.own.placements.desired.Load()) > 0 {
+		t.Errorf("got %v, and the board holds %+v", err, *c.own.placements.desired.Load())
 	}
 }

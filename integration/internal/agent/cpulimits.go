@@ -1,0 +1,154 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/scheduler/cgroups"
+	"github.com/weir-sidecar/weir/scheduler/threads"
+)
+
+const (
+	// uncappedStart lets a JVM load and compile its code.
+	uncappedStart = 30 * time.Second
+	// reapplyAfter is how soon drift and new threads are seen to.
+	reapplyAfter = 3 * time.Second
+	// releaseAfter frees a worker that is not heard, which its cap may be the cause of.
+	releaseAfter = 10 * time.Second
+	maxReclaimed = 4096
+)
+
+// cpuLimits holds this host's workers to their caps and weights.
+type cpuLimits struct {
+	mu      sync.Mutex
+	desired map[string]engine.Holding
+	// manager is nil while the probes are not heard, or for the reason in trouble.
+	manager *cgroups.Manager
+	problem error
+	// workers are by their process ids.
+	workers map[int]limitedWorker
+	// reclaimed holds those that are known to be in no group of an earlier sidecar's.
+	reclaimed  map[int]bool
+	baseGroups baseGroups
+}
+
+type limitedWorker struct {
+	limits  cgroups.Limits
+	inForce in.Allotment
+	at      time.Time
+}
+
+func (c *cpuLimits) setDesired(all []engine.Holding) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.desired = byTopology(all)
+}
+
+func (c *cpuLimits) open() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.workers, c.reclaimed, c.baseGroups = map[int]limitedWorker{}, map[int]bool{}, baseGroups{}
+	c.manager, c.problem = cgroups.New(uncappedStart)
+}
+
+func (c *cpuLimits) close() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.manager != nil {
+		err = c.manager.Close()
+	}
+	c.manager, c.workers = nil, nil
+	return err
+}
+
+func (c *cpuLimits) releaseSilent(ctx context.Context) {
+	for tick := time.Tick(reapplyAfter); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		c.mu.Lock()
+		for pid, w := range c.workers {
+			if time.Since(w.at) > releaseAfter {
+				c.release(pid)
+			}
+		}
+		c.baseGroups.forgetSilent(time.Now())
+		c.mu.Unlock()
+	}
+}
+
+// release leaves one that fails for the next try.
+func (c *cpuLimits) release(pid int) {
+	if _, limited := c.workers[pid]; limited && c.manager.Release(pid) == nil {
+		delete(c.workers, pid)
+	}
+}
+
+func (c *cpuLimits) limitsOf(worker collector.LocalWorker, e Engine) (limits cgroups.Limits, wanted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.desired[worker.Topology]
+	for _, t := range h.Targets {
+		id, component := in.SplitStageName(t.Subject)
+		task, known := h.Workers[id]
+		if !known || !e.IsOf(worker, id, task) {
+			continue
+		}
+		switch wanted = true; {
+		case t.Knob == in.Cap:
+			limits.Cores = t.To
+		case component == "":
+			limits.Weight = t.To
+		default:
+			stage := cgroups.Stage{Weight: t.To, Name: component}
+			for _, thread := range worker.Threads {
+				if tasks := h.Tasks[component]; slices.Contains(tasks[:max(len(tasks)-1, 0)], thread.FirstTask) {
+					stage.Threads = append(stage.Threads, thread.ID)
+				}
+			}
+			if len(stage.Threads) > 0 {
+				limits.Stages = append(limits.Stages, stage)
+			}
+		}
+	}
+	if e.Pooled {
+		limits.Pool = fmt.Sprint(worker.Topology, ":", worker.Port)
+	}
+	return limits, wanted
+}
+
+// apply releases the process if there is no want.
+func (c *cpuLimits) apply(worker collector.LocalWorker, limits *cgroups.Limits) (in.Allotment, in.Maybe[time.Duration]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.manager == nil {
+		if limits != nil && c.problem != nil {
+			return in.Allotment{Cause: c.problem.Error()}, in.Maybe[time.Duration]{}
+		}
+		return in.Allotment{}, in.Maybe[time.Duration]{}
+	}
+	p := threads.Process{PID: worker.PID, Folder: worker.Folder}
+	cgroup, err := c.manager.BaseGroup(p)
+	if err == nil {
+		c.baseGroups[worker.Slot] = baseGroup{cgroup, time.Now()}
+	}
+	if len(c.reclaimed) > maxReclaimed {
+		clear(c.reclaimed)
+	}
+	c.reclaimed[p.PID] = c.reclaimed[p.PID] || c.manager.Reclaim(p) == nil
+	if w := c.workers[p.PID]; limits == nil {
+		c.release(p.PID)
+	} else if time.Since(w.at) >= reapplyAfter || !reflect.DeepEqual(w.limits, *limits) {
+		c.workers[p.PID] = limitedWorker{*limits, c.manager.Apply(p, *limits), time.Now()}
+	}
+	return c.baseGroups.checkWeight(worker.Slot, c.workers[p.PID].inForce), c.manager.Throttled(p)
+}

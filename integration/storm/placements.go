@@ -1,0 +1,184 @@
+package storm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/zookeeper"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const (
+	placementVersion = 1
+	// The board is checked so often even if nothing has changed, which mends what others did to it.
+	placementSyncInterval, placementTimeout = 5 * time.Second, 5 * time.Second
+	// minMoveDrain lets the scheduler read a placement before the rebalance falls due.
+	minMoveDrain = 2 * time.Second
+)
+
+// placementDocument is the JSON that the scheduler reads. Fields may be added.
+type placementDocument struct {
+	Version int `json:"version"`
+	// Topologies are by ID.
+	Topologies map[string]topologyPlacement `json:"topologies"`
+}
+
+type topologyPlacement struct {
+	Fixed bool `json:"fixed"`
+	// Tasks holds the host of each executor, by its first task.
+	Tasks map[int]string `json:"tasks"`
+}
+
+// hostLabels is the JSON that the scheduler writes. Fields may be added.
+type hostLabels struct {
+	Version int                          `json:"version"`
+	ByHost  map[string]map[string]string `json:"labels"`
+}
+
+// placementStore is where the sidecar and the scheduler in Nimbus meet, in ZooKeeper. The one posts
+// placements, and the other the hosts' labels.
+type placementStore struct {
+	engine  *Engine
+	changed chan struct{}
+	desired atomic.Pointer[[]engine.Holding]
+	labels  atomic.Pointer[hostLabels]
+	lastErr atomic.Pointer[error]
+
+	// posting is held while ZooKeeper is used.
+	posting sync.Mutex
+	// client is for a sidecar on its own.
+	client *zookeeper.Coordinator
+}
+
+func (s *placementStore) setDesired(all []engine.Holding) {
+	if before := s.desired.Swap(&all); before == nil || !slices.Equal(encodePlacements(*before), encodePlacements(all)) {
+		select {
+		case s.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func encodePlacements(all []engine.Holding) []byte {
+	document := placementDocument{Version: placementVersion, Topologies: map[string]topologyPlacement{}}
+	for _, h := range all {
+		own := topologyPlacement{Tasks: map[int]string{}}
+		for _, t := range h.Targets {
+			if _, task, _ := in.SplitExecutorName(t.Subject); t.Knob == in.Placement && t.To > 0 {
+				own.Tasks[task], own.Fixed = t.Node, t.Fixed
+				document.Topologies[h.Topology] = own
+			}
+		}
+	}
+	text, _ := json.Marshal(document)
+	return text
+}
+
+func (s *placementStore) run(ctx context.Context) {
+	defer func() {
+		s.posting.Lock()
+		defer s.posting.Unlock()
+		if s.client != nil {
+			_, s.client = s.client.Close(), nil
+		}
+	}()
+	for tick := time.Tick(placementSyncInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.changed:
+		case <-tick:
+		}
+		if cluster, err := s.engine.readSettings(ctx); err == nil && cluster.pins && s.desired.Load() != nil {
+			s.lastErr.Store(new(s.synchronize(ctx, cluster)))
+		}
+	}
+}
+
+func (s *placementStore) synchronize(ctx context.Context, cluster clusterSettings) error {
+	s.posting.Lock()
+	defer s.posting.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, placementTimeout)
+	defer cancel()
+	if s.client == nil && s.engine.coordinator == nil {
+		s.client = zookeeper.New(s.engine.placementOptions(cluster))
+	}
+	client := cmp.Or(s.engine.coordinator, s.client)
+	err := client.Post(ctx, cluster.placementPath, encodePlacements(*s.desired.Load()))
+	if errors.Is(err, zookeeper.ErrForeign) {
+		return fmt.Errorf("%w; bring back the %s that made it, or set another weir.placement.path in Nimbus",
+			err, zookeeper.PasswordFile)
+	}
+	if err != nil {
+		return err
+	}
+	if text, err := client.Read(ctx, cluster.placementPath+"-labels"); err == nil {
+		s.takeLabels(text)
+	}
+	return nil
+}
+
+// takeLabels keeps the last ones in place of a text that is of no version.
+func (s *placementStore) takeLabels(text []byte) {
+	var hosts hostLabels
+	// A later version may not fit these fields.
+	if err := json.Unmarshal(text, &hosts); hosts.Version > placementVersion {
+		s.labels.Store(&hostLabels{Version: hosts.Version})
+	} else if err == nil && hosts.Version == placementVersion {
+		s.labels.Store(&hosts)
+	}
+}
+
+func (e *Engine) placementOptions(cluster clusterSettings) zookeeper.Options {
+	options := e.zooKeeper
+	if len(options.Servers) == 0 {
+		options.Servers = cluster.zooKeeper
+	}
+	return options
+}
+
+// post returns once the scheduler can read a topology's new placement.
+func (s *placementStore) post(ctx context.Context, cluster clusterSettings, change engine.Change) error {
+	desired := s.desired.Load()
+	if desired == nil || !cluster.pins {
+		return errors.New("the cluster does not use Weir's scheduler")
+	}
+	// The scheduler acts on a placement after any loss of a worker, so posting one is a change too.
+	if change.Confirm != nil {
+		if err := change.Confirm(ctx); err != nil {
+			return err
+		}
+	}
+	// Of two with one ID, the later counts.
+	s.setDesired(append(slices.Clone(*desired), engine.Holding{Topology: change.Topology, Targets: change.Targets}))
+	return s.synchronize(ctx, cluster)
+}
+
+// annotate adds the labels, and says if they or the placements do not get through.
+func (s *placementStore) annotate(snapshot *in.Snapshot) {
+	labels, lastErr := cmp.Or(s.labels.Load(), &hostLabels{}), s.lastErr.Load()
+	for i := range snapshot.Nodes {
+		snapshot.Nodes[i].Labels = labels.ByHost[snapshot.Nodes[i].Host]
+	}
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		if lastErr != nil && *lastErr != nil && s.hasPlacementFor(t) {
+			t.Notes = append(t.Notes, fmt.Sprintf("The scheduler cannot be told its placement: %v.", *lastErr))
+		}
+		if labels.Version > placementVersion && slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Timing != nil && c.Timing.Label != "" }) {
+			t.Notes = append(t.Notes, fmt.Sprintf("The hosts' labels are unknown: Nimbus writes version %d of them, and this Weir reads version %d; upgrade Weir.", labels.Version, placementVersion))
+		}
+	}
+}
+
+func (s *placementStore) hasPlacementFor(t *in.Topology) bool {
+	return slices.ContainsFunc(*s.desired.Load(), func(h engine.Holding) bool { return h.Topology == t.ID })
+}
