@@ -85,7 +85,7 @@ type Worker struct {
 	Serialization       []Serialization
 }
 
-// Owner is whose process a worker is, by the kernel's word. Anyone can start a process
+// Owner is whose process a worker is, according to the kernel. Anyone can start a process
 // with any command line, so the engine must judge whether that user may run the topology.
 type Owner struct {
 	// User is a name, or a number where the host has none for it.

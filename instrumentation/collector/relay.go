@@ -138,7 +138,7 @@ func (r *relay) forwardCommands() error {
 			return err
 		}
 		if f := r.feed(order.Feed); f != nil {
-			// The leader goes by what becomes of the worker.
+			// The leader sees a failure in the worker's later reports.
 			_ = f.command(order.Command)
 		}
 	}
@@ -194,7 +194,7 @@ func (c *Collector) Receive(ctx context.Context, link net.Conn, heard func()) er
 		default:
 			report, err := decodeReport(message.Report)
 			if err != nil {
-				// A newer collector may allow more, and its other workers are not to suffer.
+				// A newer collector may allow more, so skip this report and keep the link for its other workers.
 				c.refuse(fmt.Errorf("relayed from %s: %w", link.RemoteAddr(), err))
 				continue
 			}

@@ -27,7 +27,7 @@ const (
 )
 
 // spool is the folder in which JVMs without Unix sockets leave their reports. The kernel
-// vouches for these too: it knows a file's owner, and which process holds its lock.
+// identifies their writers too: it knows a file's owner, and which process holds its lock.
 type spool struct {
 	collector *Collector
 	path      string
@@ -89,7 +89,7 @@ func (s *spool) findNew() {
 			return
 		}
 	}
-	// Each turn goes on where the last stopped, so that no user's litter hides another's file.
+	// Each turn goes on where the last stopped, so that one user's stale files cannot hide another's report.
 	names, _ := s.listing.Readdirnames(namesPerPoll)
 	if len(names) < namesPerPoll {
 		_, s.listing = s.listing.Close(), nil
@@ -177,7 +177,7 @@ func (s *spool) read(from *spoolFile) error {
 		err = from.process.verify(report)
 	}
 	if last := from.latest.report; err == nil && (last == nil || last.Clock != report.Clock) {
-		// A file that was left by a worker which hangs is as old as it looks.
+		// Date the report by the file, so that a hung worker's does not pass for fresh.
 		now := time.Now()
 		s.collector.steer(&from.feed, from.process, report)
 		s.collector.record(&from.feed, report, now.Add(-max(0, now.Sub(info.ModTime()))))

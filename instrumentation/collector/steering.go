@@ -39,7 +39,7 @@ type Thread struct {
 	Woken, Granted bool
 }
 
-// Steering is the answer to a Neighbour.
+// Steering is the answer to the report of a LocalWorker.
 type Steering struct {
 	// Grants are by first task. Such an executor parks until it is woken.
 	Grants      map[int]Grant
@@ -56,7 +56,7 @@ type Steering struct {
 	Silent bool
 }
 
-// ActiveTasks are the tasks of a range that get the tuples of all of it.
+// ActiveTasks are the tasks of a range that receive all tuples sent to that range.
 type ActiveTasks struct {
 	FirstTask, LastTask int
 	Active              []int
@@ -72,7 +72,7 @@ type Grant struct {
 	Timing *in.Timing
 }
 
-// steer has the engine answer a report, and tells the probe if that has anything to hear.
+// steer gets the steering for a report from the engine, and sends it unless there is nothing to apply or lift.
 func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 	n := LocalWorker{Slot: process.slot, Owner: f.owner, PID: process.pid, Folder: process.folder}
 	for _, id := range report.HelperThreads {
@@ -109,7 +109,7 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 	}
 }
 
-// releaseControls ends the terms and restrictions at once. The probe goes on parking, since priorities may outlast this moment.
+// releaseControls ends timing contracts and flow limits at once. The probe goes on parking, since priorities may outlast this moment.
 func (f *feed) releaseControls() {
 	if f.lastSteering != nil {
 		s := &Steering{Grants: map[int]Grant{}}
@@ -120,7 +120,7 @@ func (f *feed) releaseControls() {
 	}
 }
 
-// sendSteering may fail unnoticed, as the next report is answered anew.
+// sendSteering ignores failures, since the next report gets a fresh answer.
 func (f *feed) sendSteering(s *Steering) {
 	f.lastSteering = s
 	steering := &probewire.Steering{Serial: time.Now().UnixNano(), Profile: s.Profile}

@@ -20,15 +20,15 @@
     <Class name="weir.storm.SpoutHold"/>
     <Bug pattern="AT_STALE_THREAD_WRITE_OF_PRIMITIVE"/>
   </Match>
-  <!-- A gate is made to be shared between threads. -->
+  <!-- A token bucket is made to be shared between threads. -->
   <Match>
     <Class name="weir.probe.ExecutorMeter"/>
-    <Method name="gate"/>
+    <Method name="tokenBucket"/>
     <Bug pattern="EI_EXPOSE_REP"/>
   </Match>
   <!-- It wraps a spout that is already open, and is never serialized. -->
   <Match>
-    <Class name="weir.storm.SpoutValves$Gated"/>
+    <Class name="weir.storm.StormSpoutControl$ThrottledSpout"/>
     <Bug pattern="SE_TRANSIENT_FIELD_NOT_RESTORED"/>
   </Match>
 </FindBugsFilter>

@@ -12,7 +12,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// dryRunTimeoutFactor is how many timeouts a dry run may take: the server connects to Heron's state for each call.
+// dryRunTimeoutFactor is how many request timeouts a dry run may take: the server connects to Heron's state for each call.
 const dryRunTimeoutFactor = 3
 
 // sender makes one request that changes something.

@@ -41,17 +41,17 @@ func TestAnUpdateIsOneCallAfterItsDryRun(t *testing.T) {
 }
 
 func TestEachFaultOfTheAPIServerHasItsCause(t *testing.T) {
-	for cause, wrapError := range standin.Faults() {
+	for cause, fault := range standin.Faults() {
 		t.Run(cause, func(t *testing.T) {
 			c := newCluster(t, standin.Options{}, impatientFor(cause))
 			c.after(0)
-			c.API.Break(standin.OnlyIf(isDryRun, wrapError))
+			c.API.Break(standin.OnlyIf(isDryRun, fault))
 			err := c.apply(grow("split", 2))
 			mentions(t, err, "the dry run failed: the API server at "+c.API.URL, cause)
 			same(t, "whether a dry run leaves doubt", errors.Is(err, engine.ErrOutcomeUnknown), false)
 			same(t, "requests", len(c.API.Requests()), 1)
 
-			c.API.Break(standin.OnlyIf(isForReal, wrapError))
+			c.API.Break(standin.OnlyIf(isForReal, fault))
 			same(t, "whether the update does", errors.Is(c.apply(grow("split", 2)), engine.ErrOutcomeUnknown), true)
 			c.awaitAnswer()
 			got := c.after(time.Minute)

@@ -39,7 +39,7 @@ func (o Options) onKubernetes() bool {
 	return o.Kubernetes != nil && *o.Kubernetes || strings.EqualFold(o.Cluster, "kubernetes")
 }
 
-// whyNoRestart returns "" if one container can be restarted alone. Any sign of Kubernetes outweighs the operator's word.
+// whyNoRestart returns "" if one container can be restarted alone. Any sign of Kubernetes overrides the operator's setting.
 func (o Options) whyNoRestart(l *layout) string {
 	switch {
 	case o.onKubernetes() || l.looksLikeKubernetes:

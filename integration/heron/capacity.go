@@ -143,7 +143,7 @@ func (l *layout) perContainer() float64 {
 }
 
 // checkCapacity refuses an update that gives a container more than it is known to hold. Heron's dry run
-// would pass it, and a container that outgrows its memory is killed. seen is the room of earlier plans.
+// would pass it, and a container that outgrows its memory is killed. seen is the capacity of earlier plans.
 func (l *layout) checkCapacity(seen load, update service.Update) error {
 	if l.isLocal {
 		return nil

@@ -33,12 +33,12 @@ type job struct {
 	probed bool
 	// noPlanSince is since when it has had no physical plan, and missing since when the Tracker has not listed it, or zero.
 	noPlanSince, missing time.Time
-	// graph is the fingerprint of the last physical plan, and room the most that a container was seen to hold.
+	// graph is the fingerprint of the last physical plan, and capacity the most that a container was seen to hold.
 	graph    string
 	capacity load
 }
 
-// start is a container's present run. seen is zero if it was under way at the first look.
+// start is a container's present run. seen is zero if it was under way at the first observation.
 type start struct {
 	mark string
 	seen time.Time
@@ -74,7 +74,7 @@ func (j *job) refresh(ctx context.Context, e *Engine, a service.Address, withMet
 	}
 }
 
-// noteStarts notes which containers have started since the last look.
+// noteStarts notes which containers have started since the last observation.
 func (j *job) noteStarts(l *layout) {
 	if l.id == "" && j.layout != nil {
 		// Older Trackers know the ID only from the physical plan.
@@ -89,7 +89,7 @@ func (j *job) noteStarts(l *layout) {
 		}
 	}
 	if len(l.containers) > 0 {
-		// An unknown room is an empty one, and stops an update with its cause.
+		// An unknown capacity counts as zero here; checkCapacity reports the error on an update.
 		capacity, _ := l.capacity()
 		j.noPlanSince, j.graph, j.capacity = time.Time{}, l.fingerprint(), j.capacity.max(capacity)
 	} else if j.noPlanSince.IsZero() {
@@ -98,7 +98,7 @@ func (j *job) noteStarts(l *layout) {
 	j.layout, j.starts, j.probed = l, starts, j.probed || l.hooked
 }
 
-// describe takes the probes' word where they are heard, and the Tracker's elsewhere.
+// describe uses the probes' readings where there are any, and the Tracker's elsewhere.
 func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 	j.probed = j.probed || len(heard) > 0
 	t := in.Topology{

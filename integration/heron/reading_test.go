@@ -99,17 +99,17 @@ func TestMetricsAreAskedForOnceABucketAndInBatches(t *testing.T) {
 }
 
 func TestEachFaultOfTheTrackerHasItsCause(t *testing.T) {
-	for cause, wrapError := range standin.Faults() {
+	for cause, fault := range standin.Faults() {
 		t.Run(cause, func(t *testing.T) {
 			c := newCluster(t, standin.Options{}, impatientFor(cause))
 			id := c.after(4 * time.Minute).ID
 			for _, path := range []string{"/topologies/info", "/topologies/metricstimeline"} {
-				c.Tracker.Break(standin.OnlyIf(func(r *http.Request) bool { return r.URL.Path == path }, wrapError))
+				c.Tracker.Break(standin.OnlyIf(func(r *http.Request) bool { return r.URL.Path == path }, fault))
 				got := c.after(time.Minute)
 				same(t, path, fmt.Sprint(got.ID, got.Phase, len(got.Components)), fmt.Sprint(id, in.Unreadable, 0))
 				mentions(t, got.Notes, "the Tracker at "+c.Tracker.URL, path, cause)
 			}
-			c.Tracker.Break(wrapError)
+			c.Tracker.Break(fault)
 			_, err := c.engine.Observe(t.Context())
 			mentions(t, err, cause)
 			c.Tracker.Break(nil)

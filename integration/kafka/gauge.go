@@ -20,7 +20,7 @@ type Options struct {
 	Clusters []Cluster
 	// OnlyConfigured keeps the gauge from brokers that none but a topology's owner has named.
 	OnlyConfigured bool
-	// Timeout bounds one look at a spout's offsets, which may outlast a cycle. The default is 5s.
+	// Timeout bounds one poll at a spout's offsets, which may outlast a cycle. The default is 5s.
 	Timeout time.Duration
 }
 

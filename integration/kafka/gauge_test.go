@@ -41,7 +41,7 @@ func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
 		}
 		r = w.measure()
 	}
-	// The commit is held against the look before it.
+	// The commit is held against the poll before it.
 	if r.want(t, 100, 299_000-75_000); r.BacklogAge != in.Known(2240*time.Second) || len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
 		t.Errorf("%+v", r)
 	}
@@ -62,7 +62,7 @@ func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
 	w.measure().want(t, 100, unknown, `its group "g" has no commit on 1 of 2 partitions`)
 	w.log("t", 0).end, w.Positions = 7000, []engine.Position{{Topic: "t", Next: 1000, Age: time.Second}}
 	r := w.measure()
-	// It came before the first look, at what is taken to be the same rate.
+	// It came before the first poll, at what is taken to be the same rate.
 	if r.want(t, 100, 6900-1000); r.BacklogAge != in.Known(59*time.Second) || r.Partitions != in.Known(2) {
 		t.Errorf("%+v", r)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// minWindow keeps a late look and the next, which follows at once, from making a rate.
+// minWindow keeps a late poll and the next, which follows at once, from making a rate.
 const minWindow = 500 * time.Millisecond
 
 // maxMarkers is the most offsets at a partition's end that may all be transactions' markers, which no spout emits.
@@ -19,7 +19,7 @@ type ledger struct {
 	absent    []string
 	commitErr error
 	offered   in.Maybe[float64]
-	// at is the time of the latest look. interrupted is set if one has failed since.
+	// at is the time of the latest poll. interrupted is set if one has failed since.
 	at          time.Time
 	interrupted bool
 }
@@ -67,7 +67,7 @@ func (l *ledger) add(next observation) {
 type unread struct {
 	records float64
 	age     time.Duration
-	// undated is set if some of it came before the first look, and nothing since to judge its age by.
+	// undated is set if some of it came before the first poll, and nothing since to judge its age by.
 	undated bool
 	// lost were deleted before they were read. unplaced counts partitions in which its place is unknown.
 	lost     int64

@@ -21,12 +21,12 @@ var errLate = errors.New("the brokers have not answered in time")
 // watch follows one spout.
 type watch struct {
 	subject string
-	// pending is the look that is under way, if one is.
+	// pending is the poll that is under way, if one is.
 	pending chan answer
 	found   found
 	ledger  ledger
 	yield   yield
-	// fresh is set if a look has succeeded since the last report, and failure is how the latest failed.
+	// fresh is set if a poll has succeeded since the last report, and failure is how the latest failed.
 	fresh   bool
 	failure error
 	// recovering is set from a fault until there are readings again.

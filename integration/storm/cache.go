@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// maxFetchesPerCycle is how many topologies a cycle asks Nimbus about, if the rest can wait.
+	// maxFetchesPerCycle is how many topologies a cycle fetches from Nimbus, if the rest can wait.
 	maxFetchesPerCycle = 20
-	// probedLifetime is how long an assignment is believed while the probes bear it out.
+	// probedLifetime is how long an assignment is believed while the probes confirm it.
 	probedLifetime = 10 * time.Minute
 	// reservedCallShare is the share of the rate that is kept for cycles and rebalances.
 	reservedCallShare = 0.5
@@ -30,7 +30,7 @@ var errNotFetched = errors.New("it waits its turn to be read from Nimbus (engine
 // asked: the probes and the cluster's list show when an answer no longer holds.
 type topologyCache struct {
 	engine *Engine
-	// backlog is what the latest cycle left for work to ask, if that runs.
+	// backlog is what the latest cycle left for run to fetch in the background.
 	backlog chan []nimbus.Topology
 	running atomic.Bool
 
@@ -45,12 +45,12 @@ type override struct {
 	until    time.Time
 }
 
-// cacheEntry is one answer. Once it is in the catalogue, only the loop may touch info and probed.
+// cacheEntry is the result of one fetch. Once it is in the cache, only the loop may touch info and probed.
 type cacheEntry struct {
 	// listed is the topology's line in the cluster's list, just before.
 	listed nimbus.Topology
 	at     time.Time
-	// After an error, info and blueprint are those of the answer before, if there was one.
+	// After an error, info and spec are those of the answer before, if there was one.
 	err          error
 	info         nimbus.Info
 	assignments  []assignment
@@ -76,7 +76,7 @@ func (e *cacheEntry) markProbed() {
 	}
 }
 
-// urgency is how urgently a topology must be asked about.
+// urgency is how soon a topology must be fetched.
 type urgency int
 
 const (
@@ -116,7 +116,7 @@ func byUrgency(list []nimbus.Topology, entries []*cacheEntry, now time.Time) (or
 }
 
 // lookUp returns an entry for each line of the cluster's list, and forgets all others.
-// The caller must pass them to postpone, once it has noted which the probes bear out.
+// The caller must pass them to enqueue, once it has noted which the probes confirm.
 func (c *topologyCache) lookUp(ctx context.Context, list []nimbus.Topology) []*cacheEntry {
 	found, now := c.keepOnly(list), c.engine.now()
 	if c.fetchesInCycle(list) {
@@ -161,7 +161,7 @@ func (c *topologyCache) keepOnly(list []nimbus.Topology) []*cacheEntry {
 	return found
 }
 
-// enqueue leaves to work what the entries, some of which may be nil, do not settle.
+// enqueue hands run the topologies whose entries are missing or outdated.
 func (c *topologyCache) enqueue(list []nimbus.Topology, entries []*cacheEntry, now time.Time) {
 	var due []nimbus.Topology
 	for _, i := range byUrgency(list, entries, now) {
@@ -177,7 +177,7 @@ func (c *topologyCache) enqueue(list []nimbus.Topology, entries []*cacheEntry, n
 	c.backlog <- due
 }
 
-// invalidate has a topology asked about first in the next cycle.
+// invalidate has a topology fetched first in the next cycle.
 func (c *topologyCache) invalidate(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -239,7 +239,7 @@ func (c *topologyCache) fetch(ctx context.Context, listed nimbus.Topology) *cach
 	} else {
 		e.assignments = assignmentsOf(e.info)
 	}
-	// The loop and the work beside it may ask at once, and the later question counts.
+	// The loop and run may fetch at the same time. The fetch that began later wins.
 	if latest := c.entries[listed.ID]; latest == nil || !latest.at.After(began) {
 		c.entries[listed.ID] = e
 	}

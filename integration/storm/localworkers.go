@@ -19,16 +19,16 @@ const lookupTimeout, submitterRetry = 2 * time.Second, 30 * time.Second
 // hostRetry is how soon Nimbus is asked again for a host that it did not name.
 const hostRetry = 5 * time.Second
 
-// localWorkers asks Nimbus whose the workers on this host are, and where it has them.
+// localWorkers looks up in Nimbus who submitted this host's workers, and which host it assigned them to.
 type localWorkers struct {
 	engine *Engine
 	// submitters holds a submitter by the topology's ID.
 	submitters sync.Map
-	// hosts holds a home by the worker's slot.
+	// hosts holds a workerHost by the worker's slot.
 	hosts sync.Map
 }
 
-// workerHost is the host that Nimbus has a worker on, by the name that it gives that.
+// workerHost is the name of the host to which Nimbus has assigned a worker.
 type workerHost struct {
 	host string
 	// err says why there is no host.
@@ -42,7 +42,7 @@ type submitter struct {
 	fetchedAt time.Time
 }
 
-// forget drops what is known of topologies for which nothing is held.
+// forget drops what is known of topologies without any desired control.
 func (l *localWorkers) forget() {
 	l.submitters.Range(func(id, _ any) bool {
 		if !l.engine.agent.Holds(id.(string)) {

@@ -18,7 +18,7 @@ import (
 
 const (
 	placementVersion = 1
-	// The board is checked so often even if nothing has changed, which mends what others did to it.
+	// Placements are written this often even if unchanged, which undoes any edit by others.
 	placementSyncInterval, placementTimeout = 5 * time.Second, 5 * time.Second
 	// minMoveDrain lets the scheduler read a placement before the rebalance falls due.
 	minMoveDrain = 2 * time.Second
@@ -43,8 +43,8 @@ type hostLabels struct {
 	ByHost  map[string]map[string]string `json:"labels"`
 }
 
-// placementStore is where the sidecar and the scheduler in Nimbus meet, in ZooKeeper. The one posts
-// placements, and the other the hosts' labels.
+// placementStore exchanges data with the scheduler in Nimbus, through ZooKeeper. The sidecar writes
+// placements, and the scheduler writes the hosts' labels.
 type placementStore struct {
 	engine  *Engine
 	changed chan struct{}
@@ -126,7 +126,7 @@ func (s *placementStore) synchronize(ctx context.Context, cluster clusterSetting
 	return nil
 }
 
-// takeLabels keeps the last ones in place of a text that is of no version.
+// takeLabels keeps the previous labels if the text has no version.
 func (s *placementStore) takeLabels(text []byte) {
 	var hosts hostLabels
 	// A later version may not fit these fields.
@@ -157,7 +157,7 @@ func (s *placementStore) post(ctx context.Context, cluster clusterSettings, chan
 			return err
 		}
 	}
-	// Of two with one ID, the later counts.
+	// The appended entry replaces an earlier one of the same topology.
 	s.setDesired(append(slices.Clone(*desired), engine.Holding{Topology: change.Topology, Targets: change.Targets}))
 	return s.synchronize(ctx, cluster)
 }

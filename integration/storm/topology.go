@@ -18,14 +18,14 @@ import (
 type topology struct {
 	*topologySpec
 	beats map[place]*heartbeats
-	// heard and positions are of the latest look, the latter by spout.
+	// heard and positions are of the latest observation, the latter by spout.
 	heard     map[slot]*collector.Worker
 	positions map[string][]engine.Position
-	// serializationResults last as long as the deployment, though its blueprint may be read anew.
+	// serializationResults last as long as the deployment, though its spec may be read anew.
 	serializationResults serializationResults
 }
 
-// withSpecOf returns what is remembered, unless that is nothing or of another blueprint. It is nil for one never read.
+// withSpecOf returns what is remembered, unless that is nothing or of another spec. It is nil for one never read.
 func (t *topology) withSpecOf(e *cacheEntry) *topology {
 	if e.topologySpec == nil || t != nil && t.topologySpec == e.topologySpec {
 		return t

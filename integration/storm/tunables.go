@@ -103,12 +103,12 @@ func numberTunable(key string, value float64, whole bool) in.Tunable {
 	s, known := limits[key]
 	if !known {
 		s = in.Tunable{Max: math.MaxInt32, Whole: whole}
-		// No wait is a choice, where no size or period is a fault.
+		// Zero is a valid wait, but not a valid size or period.
 		if ofTopologies.MatchString(key) && whole && !strings.Contains(key, ".wait.") {
 			s.Min = 1
 		}
 	}
-	// Whatever it has now must be possible again.
+	// The range must include the present value, so that a change can be undone.
 	s.Key, s.Value, s.Min, s.Max = key, value, min(s.Min, value), max(s.Max, value)
 	return s
 }

@@ -59,7 +59,7 @@ func (s *session) secure(node string) error {
 	}
 	if grantsWorld(acl, zk.PermAll) {
 		if path.Dir(node) == s.election() {
-			// A sidecar without an identity can no longer lead, and must not hold up the line.
+			// A sidecar without an identity can no longer lead, and must not block the election.
 			return s.conn.Delete(node, -1)
 		}
 		if _, err := s.conn.SetACL(node, privateACL(), -1); err != nil {

@@ -19,7 +19,7 @@ const maxPublicNodeSize = 1000 << 10
 var ErrForeign = errors.New("another identity owns it")
 
 // Post keeps a value in a node that anyone may read, and only Weir's identity may change. Once
-// the coordinator has joined the line, ZooKeeper takes the write only while this sidecar leads.
+// the coordinator has joined the election, ZooKeeper takes the write only while this sidecar leads.
 func (c *Coordinator) Post(ctx context.Context, node string, value []byte) error {
 	if len(value) > maxPublicNodeSize {
 		return fmt.Errorf("%d bytes are over the limit of %d for %s", len(value), maxPublicNodeSize, node)

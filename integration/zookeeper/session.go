@@ -27,7 +27,7 @@ const (
 	loginRequired = "unknown error: -124"
 )
 
-// session is a place in the line, for as long as one connection lasts.
+// session is a membership of the election, for as long as one connection lasts.
 type session struct {
 	conn *zk.Conn
 	from netip.Addr
@@ -44,7 +44,7 @@ type session struct {
 	watching sync.Map
 	store    store
 	recovery *recovery
-	// leads is set once it has read the journal, which only the first in line does.
+	// leads is set once it has read the journal, which only the leader does.
 	leads atomic.Bool
 }
 

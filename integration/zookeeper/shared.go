@@ -2,7 +2,7 @@ package zookeeper
 
 import "context"
 
-// EditShared implements [coordinator.SharedEditor]. It takes no place in the line, and creates no node.
+// EditShared implements [coordinator.SharedEditor]. It takes no part in the election, and creates no node.
 func (c *Coordinator) EditShared(ctx context.Context, edit func([]byte) ([]byte, error)) ([]byte, error) {
 	s, err := c.open(ctx)
 	if err != nil {

@@ -23,7 +23,7 @@ import (
 const (
 	maxPart  = 512 << 10
 	maxReply = 4 << 20
-	// The log is folded into one entry once it has so many, or they outweigh the first.
+	// The log is compacted into one entry once it has so many, or they outweigh the first.
 	maxEntries         = 128
 	minCompactionBytes = 1 << 20
 )
@@ -118,7 +118,7 @@ func apply(values, changes map[string][]byte) {
 	}
 }
 
-// removeUnusedParts removes the parts that the head does not name: folded ones, and those of a leader that died in mid-write.
+// removeUnusedParts removes the parts that the head does not name: compacted ones, and those of a leader that died in mid-write.
 func (s *session) removeUnusedParts() error {
 	names, _, err := s.conn.Children(s.journal())
 	inUse := slices.Concat(s.store.Entries...)
@@ -188,7 +188,7 @@ func (s *session) append(changes map[string][]byte) error {
 		return nil
 	}
 	st.values, st.first, st.rest = changes, len(packed), 0
-	// The write stands, and the next sweep takes what this one leaves.
+	// The write stands, and the next cleanup takes what this one leaves.
 	_ = s.removeUnusedParts()
 	return nil
 }

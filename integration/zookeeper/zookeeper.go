@@ -1,7 +1,7 @@
 // Package zookeeper coordinates the sidecars of a cluster through ZooKeeper.
 //
 // All is under one root, whose value is the version of this layout. In "line", each sidecar has
-// an ephemeral, sequential node with its card, and the lowest leads. "shared" is the value that
+// an ephemeral, sequential node with its description, and the lowest leads. "shared" is the value that
 // any may edit. "journal" is the leader's store.
 package zookeeper
 
@@ -43,7 +43,7 @@ type Options struct {
 	// SharedKey is the file of a private key that all sidecars have. See [DerivePassword].
 	SharedKey string
 	// OwnPasswordFile is for a sidecar on its own, and is made if it is missing. Beside another
-	// identity, it only serves to take over the notices that were posted with it.
+	// identity, it only serves to take over the public nodes that were posted with it.
 	OwnPasswordFile string
 }
 
@@ -58,7 +58,7 @@ type Coordinator struct {
 	joined   atomic.Pointer[session]
 	recovery recovery
 	closing  sync.WaitGroup
-	// owned holds the notices that this coordinator has written.
+	// owned holds the public nodes that this coordinator has written.
 	owned sync.Map
 
 	mu     sync.Mutex
@@ -67,7 +67,7 @@ type Coordinator struct {
 	// generation counts the values of conn, and unlinkedAt is since when the present one has had no session.
 	generation int
 	unlinkedAt time.Time
-	// link is the present connection to a server, if that has a session, and trouble is why there is none.
+	// link is the present connection to a server, if that has a session, and lastErr is why there is none.
 	link    *link
 	dialed  netip.Addr
 	lastErr error
@@ -100,7 +100,7 @@ func (c *Coordinator) Close() error {
 	return nil
 }
 
-// Join takes a place in the line.
+// Join takes part in the election.
 func (c *Coordinator) Join(ctx context.Context, member func(from netip.Addr) []byte) (coordinator.Session, error) {
 	if !c.options.hasSharedIdentity() {
 		return nil, errNoIdentity

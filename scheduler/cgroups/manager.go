@@ -4,7 +4,7 @@
 // is in, so it stays under that one's limits, and does not end with the sidecar's unit. Undoing is
 // moving it back, for which the group's name is all the record that is needed.
 //
-// The kernel lets no cap expire, so a watchdog process lifts those of a keeper that dies or freezes.
+// The kernel lets no cap expire, so a watchdog process lifts those of a manager that dies or freezes.
 // If the watchdog dies with it, [ReleaseOrphans] does.
 package cgroups
 
@@ -30,10 +30,10 @@ const maxCap, maxStages = 1 << 16, 256
 
 const startsUncapped = "it is starting, which it does uncapped"
 
-// peakDecay is how much of a process's peak of runnable threads is left at the next look.
+// peakDecay is how much of a process's peak of runnable threads is left at the next sample.
 const peakDecay = 0.75
 
-// Limits is what a process may take. A weight is relative to an ordinary thread's.
+// Limits are the CPU cap and weights of a process. A weight is relative to an ordinary thread's.
 // With a weight of 0 the process keeps the claim that its threads have without a group.
 type Limits struct {
 	// Cores, unless zero, caps the whole process: a thread that is throttled alone would stall each JVM safepoint.
@@ -58,7 +58,7 @@ type Manager struct {
 	proc    procfs.FS
 	prefix  string
 	startUp time.Duration
-	// leaseTimeout is how long after the last Hold the watchdog lifts everything.
+	// leaseTimeout is how long after the last Apply the watchdog lifts everything.
 	leaseTimeout time.Duration
 
 	mu sync.Mutex
@@ -68,14 +68,14 @@ type Manager struct {
 	watchdog watchdog
 }
 
-// member is a process in one of the keeper's groups.
+// member is a process in one of the manager's groups.
 type member struct {
 	group string
-	// runnable is the recent peak of its runnable threads. One look alone may fall between two bursts.
+	// runnable is the recent peak of its runnable threads. A single sample may fall between two bursts.
 	runnable float64
 }
 
-// New returns a keeper, which must be closed. Processes younger than startUp are not held back.
+// New returns a manager, which must be closed. Processes younger than startUp are not held back.
 func New(startUp time.Duration) (*Manager, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
@@ -91,7 +91,7 @@ func New(startUp time.Duration) (*Manager, error) {
 	}, nil
 }
 
-// Apply puts a want in force, or back in force after drift. If that fails the process is as it
+// Apply puts limits in force, or back in force after drift. If that fails the process is as it
 // was before it was ever held. Processes that it started before that are not included.
 // It must be called again every few seconds: after 15 s without a call, the watchdog lifts everything.
 func (mgr *Manager) Apply(p threads.Process, limits Limits) in.Allotment {
@@ -120,7 +120,7 @@ func (mgr *Manager) Apply(p threads.Process, limits Limits) in.Allotment {
 }
 
 // Throttled returns for how long a process has been held back, added over all cores: by the
-// keeper's cap, and by that of the group that it is in.
+// manager's cap, and by that of the group that it is in.
 func (mgr *Manager) Throttled(p threads.Process) in.Maybe[time.Duration] {
 	base, err := mgr.BaseGroup(p)
 	if err != nil {
@@ -135,7 +135,7 @@ func (mgr *Manager) Throttled(p threads.Process) in.Maybe[time.Duration] {
 	return in.Known(total)
 }
 
-// Reclaim frees a process from another keeper's group, locked or not.
+// Reclaim frees a process from another manager's group, locked or not.
 // The caller must know that it is the only one to look after the process.
 func (mgr *Manager) Reclaim(p threads.Process) error {
 	base, err := mgr.BaseGroup(p)
@@ -153,7 +153,7 @@ func (mgr *Manager) Reclaim(p threads.Process) error {
 	return err
 }
 
-// BaseGroup returns the cgroup that a process is in, apart from the keeper's groups. Its weight counts only there.
+// BaseGroup returns the cgroup that a process is in, apart from the manager's groups. Its weight counts only there.
 func (mgr *Manager) BaseGroup(p threads.Process) (string, error) {
 	memberships, _ := p.Folder.ReadFile("cgroup")
 	return mgr.groupIn(string(memberships))
@@ -256,7 +256,7 @@ func (mgr *Manager) assignThreads(p threads.Process, tasks []string, group strin
 		if id == strconv.Itoa(p.PID) || present[id] == own || !named && present[id] != "" {
 			continue
 		}
-		// The second look tells a thread that has ended, whose id must not be used.
+		// Check again after a failed write: the thread may have ended meanwhile, which is no error.
 		if isAlive(p, id) {
 			if err := write(own, mgr.threadsFile(), id); err != nil && isAlive(p, id) {
 				return err

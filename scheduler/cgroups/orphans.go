@@ -12,19 +12,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// groupName matches the group of a process or a pool, of any keeper.
+// groupName matches the group of a process or a pool, of any manager.
 var groupName = regexp.MustCompile(`^weir-[0-9a-f]{8}-(\d+|pool-[0-9a-f]{16})$`)
 
-// newPrefix starts the names of one keeper's groups. No two keepers share one, so the watchdog of a
+// newPrefix starts the names of one manager's groups. No two managers share one, so the watchdog of a
 // sidecar that has died cannot remove the groups of the next.
 func newPrefix() string { return "weir-" + digestOf(rand.Text())[:8] + "-" }
 
 func isManaged(group string) bool { return groupName.MatchString(filepath.Base(group)) }
 
-// ReleaseOrphans removes the groups whose keeper has died, and returns their paths. Their processes run on.
+// ReleaseOrphans removes the groups whose manager has died, and returns their paths. Their processes run on.
 func ReleaseOrphans() ([]string, error) { return releaseMounted(isOrphan) }
 
-// ReleaseAll is like [ReleaseOrphans], and includes the groups of keepers that live, such as a frozen one.
+// ReleaseAll is like [ReleaseOrphans], and includes the groups of managers that live, such as a frozen one.
 // One that runs makes its groups again.
 func ReleaseAll() ([]string, error) { return releaseMounted(func(string) bool { return true }) }
 
@@ -39,7 +39,7 @@ func releaseMounted(selected func(group string) bool) ([]string, error) {
 	return h.dissolveAll(findGroups(h.folder, selected))
 }
 
-// findGroups returns the selected groups of keepers, at any depth below a folder.
+// findGroups returns the selected groups of managers, at any depth below a folder.
 func findGroups(folder string, selected func(group string) bool) (found []string) {
 	for _, child := range children(folder) {
 		if !isManaged(child) {
@@ -51,7 +51,7 @@ func findGroups(folder string, selected func(group string) bool) (found []string
 	return found
 }
 
-// dissolveAll returns the groups that it has removed. It skips those that are gone, or are no keeper's.
+// dissolveAll returns the groups that it has removed. It skips those that are gone, or are no manager's.
 func (h hierarchy) dissolveAll(groups []string) (removed []string, err error) {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(group string) bool {
 		return !isManaged(group) || !exists(group)
@@ -94,7 +94,7 @@ func lock(group string, mode int) (*os.File, error) {
 	return folder, nil
 }
 
-// locks holds a lock on each of a keeper's groups, by its path. The kernel drops them when the keeper
+// locks holds a lock on each of a manager's groups, by its path. The kernel drops them when the manager
 // dies, which is how any process, in any container, tells an orphan.
 type locks map[string]*os.File
 

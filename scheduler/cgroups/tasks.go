@@ -8,7 +8,7 @@ import (
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
-// tasks is one look at a process's threads.
+// tasks is one sample of a process's threads.
 type tasks struct {
 	ids []string
 	// runnable counts those that run or wait for a core.

@@ -24,7 +24,7 @@ func writeFiles(t *testing.T, folder string, files map[string]string) {
 	}
 }
 
-// fakeTree is a keeper on plain files, which stand for version 2 and for the processes of one pool.
+// fakeTree is a manager on plain files, which stand for version 2 and for the processes of one pool.
 type fakeTree struct {
 	*testing.T
 	*Manager

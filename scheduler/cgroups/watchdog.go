@@ -16,13 +16,13 @@ import (
 const (
 	// watchdogName is the watchdog's whole command line. It lacks "weir", so that "pkill -f weir" spares it.
 	watchdogName = "cpu-cap-watchdog"
-	// leaseTimeout is how long caps outlast a keeper that has stopped renewing them.
+	// leaseTimeout is how long caps outlast a manager that has stopped renewing them.
 	leaseTimeout = 15 * time.Second
 	// watchdogTimeout bounds the watchdog's start, and each write to it.
 	watchdogTimeout = 5 * time.Second
 )
 
-// The watchdog is the keeper's own program, started again. Taking that process over here, before
+// The watchdog is the manager's own program, started again. Taking that process over here, before
 // main, gives a watchdog to every program that can set a cap, with no call for an embedder to forget.
 func init() {
 	if len(os.Args) != 1 || os.Args[0] != watchdogName {
@@ -30,13 +30,13 @@ func init() {
 	}
 	// A signal to the whole unit must leave it time to clean up. It ends when its pipe closes.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGPIPE)
-	// This tells the keeper that it is ready.
+	// This tells the manager that it is ready.
 	fmt.Println()
 	watch(os.Stdin, slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	os.Exit(0)
 }
 
-// lease is what a keeper sends its watchdog: all its groups, and for how long they may stay without another lease.
+// lease is what a manager sends its watchdog: all its groups, and for how long they may stay without another lease.
 type lease struct {
 	Mount   string
 	Unified bool
@@ -84,7 +84,7 @@ func (l lease) revoke(log *slog.Logger, cause string) {
 	}
 }
 
-// watchdog is a keeper's end of the process that lifts its caps if it dies or freezes. The zero value has no process.
+// watchdog is a manager's end of the process that lifts its caps if it dies or freezes. The zero value has no process.
 type watchdog struct {
 	process *exec.Cmd
 	pipe    *os.File

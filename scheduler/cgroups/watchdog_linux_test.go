@@ -33,7 +33,7 @@ func actAsSidecar(pid string) {
 	}
 }
 
-// sidecar is a process with a keeper, in a process group of its own.
+// sidecar is a process with a manager, in a process group of its own.
 type sidecar struct {
 	*exec.Cmd
 	watchdog int

@@ -29,9 +29,9 @@ type Process struct {
 	Folder *os.Root
 }
 
-// Request is a grant that some threads share. A zero Priority gives them back their process's settings.
+// Request asks for a grant that some threads share. A zero Priority gives them back their process's settings.
 type Request struct {
-	// Name is the grant's. What was used of it counts whichever threads have it next.
+	// Name identifies the grant. Its CPU use carries over to the threads that have it next.
 	Name     string
 	Threads  []int
 	Priority int

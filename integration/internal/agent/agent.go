@@ -1,5 +1,5 @@
-// Package steward is an engine's side on one host. It hears the probes there, and keeps their
-// workers to the priorities, caps, widths and intakes that are held for them.
+// Package agent is the per-host half of an engine. It collects the local probes' reports, and holds their
+// workers to the desired priorities, CPU limits, widths and spout limits.
 package agent
 
 import (
@@ -29,7 +29,7 @@ type Engine struct {
 	// Socket returns where probes report, or else a sentence on why they are not heard. It must not
 	// come from a topology, whose owner could then choose where the sidecar creates files.
 	Socket func(context.Context) (path, problem string)
-	// MayRun keeps a stranger, whose process only looks like a topology's worker, from all that is held.
+	// MayRun reports whether a process's user may run its topology. No control is applied otherwise.
 	MayRun func(collector.LocalWorker) bool
 	// NodeOf returns the ID of an executor's node, or why that is unknown.
 	NodeOf func(worker collector.LocalWorker, firstTask int) (string, error)
@@ -47,12 +47,12 @@ type Agent struct {
 	log           *slog.Logger
 	cpuLimits     cpuLimits
 	threadManager threads.Manager
-	// desired is by topology, and nil until it is known.
+	// desired holds the controls by topology. It is nil until the first Hold.
 	desired atomic.Pointer[map[string]engine.Holding]
 	problem atomic.Pointer[string]
 }
 
-// New returns a steward that hears nothing until it is run. The log may be nil.
+// New returns an agent that collects nothing until it is run. The log may be nil.
 func New(e Engine, log *slog.Logger) *Agent {
 	a := &Agent{engine: e, log: cmp.Or(log, slog.New(slog.DiscardHandler))}
 	a.Collector = collector.New(collector.Options{Log: a.log, IsControl: e.IsControl, Identify: e.Identify, Steer: a.Steer})
@@ -122,7 +122,7 @@ func (a *Agent) Hold(all []engine.Holding) { a.desired.Store(new(byTopology(all)
 // Cap is that of [engine.Capper].
 func (a *Agent) Cap(all []engine.Holding) { a.cpuLimits.setDesired(all) }
 
-// Holds reports whether anything is held for a topology.
+// Holds reports whether a topology has any desired control.
 func (a *Agent) Holds(topology string) bool {
 	a.cpuLimits.mu.Lock()
 	defer a.cpuLimits.mu.Unlock()

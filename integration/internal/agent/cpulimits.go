@@ -18,9 +18,9 @@ import (
 const (
 	// uncappedStart lets a JVM load and compile its code.
 	uncappedStart = 30 * time.Second
-	// reapplyAfter is how soon drift and new threads are seen to.
+	// reapplyAfter is how often limits are applied again, which corrects drift and covers new threads.
 	reapplyAfter = 3 * time.Second
-	// releaseAfter frees a worker that is not heard, which its cap may be the cause of.
+	// releaseAfter is when a silent worker is uncapped, since its cap may be why it is silent.
 	releaseAfter = 10 * time.Second
 	maxReclaimed = 4096
 )
@@ -29,7 +29,7 @@ const (
 type cpuLimits struct {
 	mu      sync.Mutex
 	desired map[string]engine.Holding
-	// manager is nil while the probes are not heard, or for the reason in trouble.
+	// manager is nil while the agent is not listening, or if opening it failed with problem.
 	manager *cgroups.Manager
 	problem error
 	// workers are by their process ids.
@@ -126,7 +126,7 @@ func (c *cpuLimits) limitsOf(worker collector.LocalWorker, e Engine) (limits cgr
 	return limits, wanted
 }
 
-// apply releases the process if there is no want.
+// apply releases the process if limits is nil.
 func (c *cpuLimits) apply(worker collector.LocalWorker, limits *cgroups.Limits) (in.Allotment, in.Maybe[time.Duration]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -44,7 +44,7 @@ func TestAWeightIsInForceOnlyAmongWorkersOfOneCgroup(t *testing.T) {
 		IsOf:   func(process collector.LocalWorker, id string, _ int) bool { return id == strconv.Itoa(process.Port) },
 	}, nil)
 	a.cpuLimits.open()
-	// This keeper does not wait for a worker to start.
+	// This manager does not wait for a worker to start.
 	manager, err := cgroups.New(0)
 	check(t, err)
 	a.cpuLimits.manager = manager

@@ -8,7 +8,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// Steer answers each report of a worker on this host with what is held for it.
+// Steer answers each report of a worker on this host with the controls that are desired for it.
 func (a *Agent) Steer(worker collector.LocalWorker) *collector.Steering {
 	holding, known := a.desiredFor(worker)
 	s := &collector.Steering{Silent: !known}

@@ -36,7 +36,7 @@ func (s session) members() ([]process, error) {
 		return nil, nil
 	}
 	found, err := processesIn(s.Leader)
-	// The kernel does not reuse the number while any member lives, so one vouches for all.
+	// The kernel does not reuse the number while any member lives, so one live member verifies all.
 	if err != nil || !slices.ContainsFunc(found, s.verifies) {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (s session) kill() error {
 			_ = syscall.Kill(p.pid, syscall.SIGKILL)
 		}
 		time.Sleep(10 * time.Millisecond)
-		// Dying processes can no longer vouch for themselves.
+		// Dying processes can no longer be verified.
 		members, err = processesIn(s.Leader)
 	}
 	return err

@@ -18,7 +18,7 @@ const (
 	day  = 24 * time.Hour
 	week = 7 * day
 	// The goal is that no input waits longer than patience.
-	pause, timeout = 30 * time.Second, time.Minute
+	pause, maxBacklogAge = 30 * time.Second, time.Minute
 	noise          = 0.02
 	// Both contenders begin at the sizes for this utilization, which is Flink's default target.
 	firstUtilization = 0.7
@@ -106,7 +106,7 @@ func (c *course) components() (list []sim.Component) {
 // engine and scenario describe the same simulation.
 func (c *course) engine() *sim.Engine {
 	cluster := sim.Cluster{Duration: c.warmUp + c.length, WarmUp: c.warmUp, Interval: c.interval, Seed: 1, Noise: c.noise(), RestartPause: pause}
-	job := sim.Topology{Name: "job", Workers: 1, MaxPending: 1000, Load: c.load(), Goal: in.Goal{BacklogAge: timeout}, Components: c.components()}
+	job := sim.Topology{Name: "job", Workers: 1, MaxPending: 1000, Load: c.load(), Goal: in.Goal{BacklogAge: maxBacklogAge}, Components: c.components()}
 	return sim.New(cluster, []sim.Topology{job}, time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC))
 }
 
@@ -122,7 +122,7 @@ topologies:
     goal: {backlog_age: %s}
     limits: {restarts_per_day: %d}
     components:
-`, c.warmUp+c.length, c.warmUp, c.interval, c.noise(), pause, c.file, c.scale, c.from-c.warmUp, c.step, c.history, timeout, restartsPerDay)
+`, c.warmUp+c.length, c.warmUp, c.interval, c.noise(), pause, c.file, c.scale, c.from-c.warmUp, c.step, c.history, maxBacklogAge, restartsPerDay)
 	for _, s := range components {
 		tasks := ""
 		if s.Tasks > 0 {

@@ -52,7 +52,7 @@ func (t *Tracker) Timeline(ctx context.Context, a Address, component string, met
 		var reply struct {
 			Timeline map[string]map[string]map[int64]figure
 		}
-		// Its successor is only in the newer generation, and fails on a bucket without samples.
+		// The endpoint that replaces this one is only in newer Trackers, and fails on a bucket without samples.
 		if err := t.get(ctx, "/topologies/metricstimeline", query, &reply); err != nil {
 			return nil, err
 		}

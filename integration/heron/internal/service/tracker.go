@@ -50,7 +50,7 @@ func (t *Tracker) get(ctx context.Context, path string, query url.Values, into a
 	return nil
 }
 
-// unwrap goes by each reply, since some versions of either generation have the envelope.
+// unwrap detects the envelope in each reply, since only some Tracker versions send one.
 func unwrap(body []byte, into any) error {
 	var envelope struct {
 		Status, Message any

@@ -9,7 +9,7 @@ import org.apache.heron.api.tuple.Tuple;
 import org.apache.heron.common.basics.WakeableLooper;
 import weir.probe.Counter;
 import weir.probe.ExecutorMeter;
-import weir.probe.Timekeeper;
+import weir.probe.RealtimeState;
 import weir.probe.Wait;
 
 /**
@@ -181,8 +181,8 @@ final class InstanceProbe {
       }
       boolean wasEmpty = meter.progress() == progress;
       meter.beginWait(open);
-      Timekeeper keeper = meter.timekeeperIfAny();
-      if (wasEmpty && keeper != null && keeper.isWoken()) {
+      RealtimeState realtime = meter.realtimeStateIfAny();
+      if (wasEmpty && realtime != null && realtime.isWoken()) {
         napInsteadOfSpinning();
       }
       waitingSince = System.nanoTime();
@@ -191,7 +191,7 @@ final class InstanceProbe {
     /** With a real-time priority, a spinning spout would shut all others out of its core. */
     private void napInsteadOfSpinning() {
       try {
-        Timekeeper.nap();
+        RealtimeState.nap();
       } catch (InterruptedException stopping) {
         Thread.currentThread().interrupt();
       }

@@ -18,14 +18,14 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.apache.heron.api.topology.TopologyContext;
-import weir.probe.Bell;
-import weir.probe.Gate;
-import weir.probe.Valves;
-import weir.probe.Waking;
+import weir.probe.WakeSignal;
+import weir.probe.TokenBucket;
+import weir.probe.SpoutControl;
+import weir.probe.WakeSupport;
 import weir.probe.WorkerMeter;
 
 /** What one JVM reports. It holds one instance, except in Heron's simulator. */
-final class ProcessProbe implements Waking, Valves {
+final class ProcessProbe implements WakeSupport, SpoutControl {
   private static final Logger LOG = Logger.getLogger(ProcessProbe.class.getName());
   private static final AtomicBoolean OFF = new AtomicBoolean();
   private static final AtomicReference<ProcessProbe> ONLY = new AtomicReference<>();
@@ -34,7 +34,7 @@ final class ProcessProbe implements Waking, Valves {
   private final Map<Integer, InstanceProbe> instances = new ConcurrentHashMap<>();
 
   /** Heron wakes its threads itself, so this only stands for that. */
-  private final Bell bell = new Bell(() -> false);
+  private final WakeSignal signal = new WakeSignal(() -> false);
 
   private List<Long> gateways = Collections.emptyList();
 
@@ -80,8 +80,8 @@ final class ProcessProbe implements Waking, Valves {
   }
 
   @Override
-  public Bell bellOf(int firstTask) {
-    return bell;
+  public WakeSignal signalOf(int firstTask) {
+    return signal;
   }
 
   @Override
@@ -104,7 +104,7 @@ final class ProcessProbe implements Waking, Valves {
   }
 
   @Override
-  public boolean fit(int firstTask, Gate gate, long inFlight) {
+  public boolean applyLimits(int firstTask, TokenBucket tokenBucket, long inFlight) {
     InstanceProbe instance = instances.get(firstTask);
     return instance.limit != null && instance.isInLoop() && instance.limit.want(inFlight);
   }

@@ -22,7 +22,7 @@ public final class ExecutorMeter {
   private final Counter acked = new Counter();
   private final Counter failed = new Counter();
   private final WaitClock waits = new WaitClock();
-  private final Spread service = new Spread();
+  private final IntervalSample service = new IntervalSample();
 
   private volatile Owner owner;
   private volatile boolean seesAllWaits;
@@ -30,10 +30,10 @@ public final class ExecutorMeter {
   private volatile LongSupplier queue = () -> -1;
   private volatile LongSupplier backlog = () -> -1;
   private volatile Positions positions = sink -> {};
-  private volatile Bell bell;
-  private volatile Gate gate;
+  private volatile WakeSignal signal;
+  private volatile TokenBucket tokenBucket;
   private volatile boolean parked;
-  private final AtomicReference<Timekeeper> keeper = new AtomicReference<>();
+  private final AtomicReference<RealtimeState> realtime = new AtomicReference<>();
 
   private final Progress progress = new Progress();
 
@@ -71,37 +71,37 @@ public final class ExecutorMeter {
     positions = source;
   }
 
-  /** Tells whether the executor's thread has shown itself. Any thread may ask. */
+  /** Tells whether the executor's thread has started. Any thread may ask. */
   public boolean isRunning() {
     return owner != null;
   }
 
   /** Returns null for an executor that has never had anything to do with real time. */
-  public Timekeeper timekeeperIfAny() {
-    return keeper.get();
+  public RealtimeState realtimeStateIfAny() {
+    return realtime.get();
   }
 
-  Timekeeper timekeeper() {
-    return keeper.updateAndGet(known -> known == null ? new Timekeeper(this) : known);
+  RealtimeState realtimeState() {
+    return realtime.updateAndGet(known -> known == null ? new RealtimeState(this) : known);
   }
 
-  /** Otherwise it has a way of waiting that the probe does not replace. */
+  /** It is false for an executor with a wait strategy that the probe does not wrap. */
   boolean canBeWoken() {
     return seesAllWaits;
   }
 
-  /** Has a bolt wait by this bell from now on, unless it has one. */
-  void restBy(Waking waking) {
-    if (bell == null && latency == null && seesAllWaits) {
-      bell = waking.bellOf(firstTask());
+  /** Has a bolt wait by this wake signal from now on, unless it has one. */
+  void useIdleSignal(WakeSupport wakeSupport) {
+    if (signal == null && latency == null && seesAllWaits) {
+      signal = wakeSupport.signalOf(firstTask());
     }
   }
 
-  /** Parks until there is input, if it has a bell for that, and tells whether it has. */
-  public boolean rest() throws InterruptedException {
-    Bell own = bell;
+  /** Parks until there is input, if it has a wake signal for that, and tells whether it has. */
+  public boolean parkIfIdle() throws InterruptedException {
+    WakeSignal own = signal;
     if (own != null) {
-      own.await(Timekeeper.LONGEST_PARK);
+      own.await(RealtimeState.MAX_PARK_NANOS);
     }
     return own != null;
   }
@@ -110,13 +110,13 @@ public final class ExecutorMeter {
     parked = isParked;
   }
 
-  void passThrough(Gate fitted) {
-    gate = fitted;
+  void setTokenBucket(TokenBucket bucket) {
+    tokenBucket = bucket;
   }
 
   /** Returns null for all but a spout that has been limited. Any thread may ask. */
-  public Gate gate() {
-    return gate;
+  public TokenBucket tokenBucket() {
+    return tokenBucket;
   }
 
   int firstTask() {
@@ -163,10 +163,10 @@ public final class ExecutorMeter {
   public void rootEmitted(Long root) {
     boolean own = noteWork();
     roots.add(own);
-    Timekeeper timed = keeper.get();
-    Cadence cadence = own && timed != null ? timed.current() : null;
-    if (cadence != null && cadence.terms().deadline > 0) {
-      latency.start(root, cadence);
+    RealtimeState timed = realtime.get();
+    ReleaseSchedule schedule = own && timed != null ? timed.current() : null;
+    if (schedule != null && schedule.contract().deadline > 0) {
+      latency.start(root, schedule);
     } else {
       latency.start(root);
     }
@@ -246,9 +246,9 @@ public final class ExecutorMeter {
     return true;
   }
 
-  void tidy() {
+  void prune() {
     if (latency != null) {
-      latency.tidy(roots.total());
+      latency.prune(roots.total());
     }
   }
 
@@ -277,15 +277,15 @@ public final class ExecutorMeter {
     if (latency != null) {
       latency.report(executor);
     }
-    Timekeeper timed = keeper.get();
+    RealtimeState timed = realtime.get();
     if (timed != null) {
       timed.report(executor);
     }
-    if (gate != null) {
-      gate.report(executor);
+    if (tokenBucket != null) {
+      tokenBucket.report(executor);
     }
-    if (bell != null) {
-      bell.arrivals().report(executor, 22);
+    if (signal != null) {
+      signal.arrivals().report(executor, 22);
     }
     service.report(executor, 21);
     return executor.ifKnown(19, parked ? 1 : -1);
@@ -301,7 +301,7 @@ public final class ExecutorMeter {
     }
   }
 
-  /** What only the executor's thread touches. */
+  /** State that only the executor's thread uses. */
   private static final class Progress {
     long work;
     long cpuAtWait;

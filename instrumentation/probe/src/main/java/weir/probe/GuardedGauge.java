@@ -15,7 +15,7 @@ import java.util.function.LongSupplier;
  * unless the gauge answers in time.
  */
 public final class GuardedGauge implements LongSupplier {
-  private static final long PATIENCE_MILLIS = 250;
+  private static final long TIMEOUT_MILLIS = 250;
 
   private final Callable<Long> gauge;
   private final ExecutorService reader =
@@ -40,7 +40,7 @@ public final class GuardedGauge implements LongSupplier {
     }
     reading = reader.submit(gauge);
     try {
-      return reading.get(PATIENCE_MILLIS, TimeUnit.MILLISECONDS);
+      return reading.get(TIMEOUT_MILLIS, TimeUnit.MILLISECONDS);
     } catch (ExecutionException | TimeoutException noAnswer) {
       return -1;
     } catch (InterruptedException stopping) {

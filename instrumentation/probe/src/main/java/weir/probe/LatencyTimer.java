@@ -17,7 +17,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * release until the verdict, as its spout may be holding the next.
  */
 public final class LatencyTimer {
-  /** Above this many tuples between two calls of tidy, a random share of them is timed. */
+  /** Above this many tuples between two calls of prune, a random share of them is timed. */
   private static final long TIMED_PER_PERIOD = 2048;
 
   /** Bounds memory when nothing completes; further tuples go untimed. */
@@ -28,7 +28,7 @@ public final class LatencyTimer {
   private final LatencyHistogram histogram = new LatencyHistogram();
   private final AtomicLong weight = new AtomicLong(1);
   private final long giveUpNanos;
-  private long rootsAtLastTidy;
+  private long rootsAtLastPrune;
 
   LatencyTimer(long giveUpNanos) {
     this.giveUpNanos = giveUpNanos;
@@ -43,11 +43,11 @@ public final class LatencyTimer {
   }
 
   /** Times each tuple of a release that has a deadline. */
-  void start(Long root, Cadence cadence) {
+  void start(Long root, ReleaseSchedule schedule) {
     if (inFlight.size() < MAX_IN_FLIGHT) {
-      cadence.awaitAck();
-      Start start = new Start(cadence.release(), 1);
-      start.promise = new Promise(cadence, start.nanos + cadence.terms().deadline);
+      schedule.awaitAck();
+      Start start = new Start(schedule.release(), 1);
+      start.watch = new DeadlineWatch(schedule, start.nanos + schedule.contract().deadline);
       inFlight.put(root, start);
     }
   }
@@ -60,9 +60,9 @@ public final class LatencyTimer {
   /** Notes, on any thread, that a tuple's tree is complete or has failed. */
   public void verdict(Long root, boolean acked) {
     Start start = inFlight.remove(root);
-    if (start != null && start.promise != null) {
-      start.promise.ended = System.nanoTime();
-      start.promise.check(start.promise.ended, !acked);
+    if (start != null && start.watch != null) {
+      start.watch.ended = System.nanoTime();
+      start.watch.check(start.watch.ended, !acked);
     }
     if (start != null && acked) {
       completed.add(start);
@@ -75,20 +75,20 @@ public final class LatencyTimer {
 
   void ackHeard() {
     for (Start start = completed.poll(); start != null; start = completed.poll()) {
-      long ended = start.promise == null ? System.nanoTime() : start.promise.ended;
+      long ended = start.watch == null ? System.nanoTime() : start.watch.ended;
       histogram.record(ended - start.nanos, start.weight);
     }
   }
 
   /** Fits the sample to the rate, and forgets tuples that will never complete. */
-  void tidy(long roots) {
-    long excess = (roots - rootsAtLastTidy) / TIMED_PER_PERIOD;
+  void prune(long roots) {
+    long excess = (roots - rootsAtLastPrune) / TIMED_PER_PERIOD;
     weight.set(Math.max(1, Long.highestOneBit(excess)));
-    rootsAtLastTidy = roots;
+    rootsAtLastPrune = roots;
     long now = System.nanoTime();
     for (Start start : inFlight.values()) {
-      if (start.promise != null) {
-        start.promise.check(now, false);
+      if (start.watch != null) {
+        start.watch.check(now, false);
       }
     }
     inFlight.values().removeIf(start -> now - start.nanos > giveUpNanos);
@@ -101,20 +101,20 @@ public final class LatencyTimer {
   }
 
   /** A deadline, which is missed at most once. */
-  private static final class Promise {
-    final Cadence cadence;
+  private static final class DeadlineWatch {
+    final ReleaseSchedule schedule;
     final long deadline;
-    final AtomicBoolean broken = new AtomicBoolean();
+    final AtomicBoolean missed = new AtomicBoolean();
     volatile long ended;
 
-    Promise(Cadence cadence, long deadline) {
-      this.cadence = cadence;
+    DeadlineWatch(ReleaseSchedule schedule, long deadline) {
+      this.schedule = schedule;
       this.deadline = deadline;
     }
 
     void check(long now, boolean failed) {
-      if ((failed || now - deadline > 0) && broken.compareAndSet(false, true)) {
-        cadence.missed(now - deadline);
+      if ((failed || now - deadline > 0) && missed.compareAndSet(false, true)) {
+        schedule.missed(now - deadline);
       }
     }
   }
@@ -122,7 +122,7 @@ public final class LatencyTimer {
   private static final class Start {
     final long nanos;
     final long weight;
-    Promise promise;
+    DeadlineWatch watch;
 
     Start(long nanos, long weight) {
       this.nanos = nanos;

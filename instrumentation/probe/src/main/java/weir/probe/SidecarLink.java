@@ -4,7 +4,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.function.Supplier;
 
-/** The way to the sidecar. No call blocks, whatever the sidecar does. */
+/** The connection to the sidecar. No call blocks, whatever the sidecar does. */
 interface SidecarLink extends Closeable {
   /** Returns the best link that this JVM can have to the sidecar whose socket is at a path. */
   static SidecarLink to(String socket) throws ReflectiveOperationException {

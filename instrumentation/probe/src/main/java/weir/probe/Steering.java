@@ -11,8 +11,8 @@ final class Steering {
   final long serial;
   final boolean profile;
   final Map<Integer, Double> shares = new HashMap<>();
-  final Map<Integer, Terms> terms = new HashMap<>();
-  final List<Lanes> lanes = new ArrayList<>();
+  final Map<Integer, TimingContract> contracts = new HashMap<>();
+  final List<ActiveTasks> activeTasks = new ArrayList<>();
   final Map<Integer, Long> rates = new HashMap<>();
   final Map<Integer, Long> inFlight = new HashMap<>();
 
@@ -27,12 +27,12 @@ final class Steering {
       int task = (int) grant.number(1);
       steering.shares.put(task, grant.number(2) / 1e6);
       for (Fields t : grant.children(3)) {
-        steering.terms.put(
-            task, new Terms(t.number(1) != 0, t.number(2), t.number(3), t.number(4), t.number(5)));
+        steering.contracts.put(
+            task, new TimingContract(t.number(1) != 0, t.number(2), t.number(3), t.number(4), t.number(5)));
       }
     }
     for (Fields stage : message.children(4)) {
-      steering.lanes.add(new Lanes((int) stage.number(1), (int) stage.number(2), stage.numbers(3)));
+      steering.activeTasks.add(new ActiveTasks((int) stage.number(1), (int) stage.number(2), stage.numbers(3)));
     }
     for (Fields intake : message.children(5)) {
       steering.rates.put((int) intake.number(1), intake.number(2));

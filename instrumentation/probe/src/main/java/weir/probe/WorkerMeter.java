@@ -25,7 +25,7 @@ public final class WorkerMeter {
   private final long pid = Host.pid();
   private final long started = System.nanoTime();
   private final Set<ExecutorMeter> executors = new CopyOnWriteArraySet<>();
-  private final Restraints restraints = new Restraints(executors);
+  private final FlowLimits flowLimits = new FlowLimits(executors);
   private final LongAdder deserializing = new LongAdder();
   private final Heap heap = new Heap();
   private final CpuLimit cpuLimit =
@@ -34,8 +34,8 @@ public final class WorkerMeter {
   private volatile boolean checksSerialization;
   private volatile boolean seesNetwork;
   private volatile Runnable exit;
-  private volatile Waking waking;
-  private volatile Valves valves;
+  private volatile WakeSupport wakeSupport;
+  private volatile SpoutControl spoutControl;
   private volatile boolean hasSpares;
   private volatile long revision = -1;
   private volatile Collection<Long> helpers = Collections.emptyList();
@@ -84,13 +84,13 @@ public final class WorkerMeter {
   }
 
   /** Lets executors be woken, in this way. */
-  public void wakeBy(Waking how) {
-    waking = how;
+  public void wakeBy(WakeSupport how) {
+    wakeSupport = how;
   }
 
   /** Lets spouts be held back, in this way. */
-  public void limitBy(Valves how) {
-    valves = how;
+  public void limitBy(SpoutControl how) {
+    spoutControl = how;
   }
 
   /** Has bolts park while they are idle, and reports twice as often, as widths follow the load. */
@@ -99,8 +99,8 @@ public final class WorkerMeter {
   }
 
   /** Returns those of the stages that have a width. Any thread may ask, and none may change it. */
-  public Lanes[] lanes() {
-    return restraints.lanes();
+  public ActiveTasks[] activeTasks() {
+    return flowLimits.activeTasks();
   }
 
   /** Starts reporting to the sidecar's socket, unless that was done. Changes go to the log. */
@@ -122,17 +122,17 @@ public final class WorkerMeter {
   private void reportUntilStopped(String socket, Consumer<String> log) {
     try (SidecarLink link = SidecarLink.to(socket)) {
       String logged = "";
-      Helm helm = new Helm(executors, threads -> Demotion.of(threads, log));
+      ControlLease lease = new ControlLease(executors, threads -> Demotion.of(threads, log));
       while (true) {
         // Also while no sidecar listens, or every tuple would be timed and lost ones pile up.
-        executors.forEach(ExecutorMeter::tidy);
+        executors.forEach(ExecutorMeter::prune);
         samples.values().forEach(sample -> sample.renew(System.nanoTime()));
         heap.watch(executors.stream().allMatch(ExecutorMeter::isRunning), System.nanoTime());
         String state = "reporting to " + socket;
         long pause = hasSpares ? REPORT_MILLIS / 2 : REPORT_MILLIS;
         try {
           boolean mustExit = link.offer(this::report);
-          if (!mustExit && (hasSpares || helm.inForce(System.nanoTime()) != null)) {
+          if (!mustExit && (hasSpares || lease.inForce(System.nanoTime()) != null)) {
             Thread.sleep(ANSWER_MILLIS);
             pause -= ANSWER_MILLIS;
             mustExit = link.listen();
@@ -144,11 +144,11 @@ public final class WorkerMeter {
         } catch (IOException failure) {
           state = "no sidecar at " + socket + "; will keep trying";
         }
-        helm.turn(link.steering(), waking, System.nanoTime());
-        helpers = helm.helpers();
-        restraints.keep(helm.inForce(System.nanoTime()), valves);
-        if (hasSpares && waking != null) {
-          executors.forEach(executor -> executor.restBy(waking));
+        lease.update(link.steering(), wakeSupport, System.nanoTime());
+        helpers = lease.helpers();
+        flowLimits.apply(lease.inForce(System.nanoTime()), spoutControl);
+        if (hasSpares && wakeSupport != null) {
+          executors.forEach(executor -> executor.useIdleSignal(wakeSupport));
         }
         if (!state.equals(logged)) {
           log.accept(state);
@@ -161,8 +161,8 @@ public final class WorkerMeter {
     } catch (ReflectiveOperationException | IOException | RuntimeException | LinkageError failure) {
       log.accept("off: " + failure);
     } finally {
-      Helm.lapse(executors);
-      restraints.keep(null, valves);
+      ControlLease.expire(executors);
+      flowLimits.apply(null, spoutControl);
     }
   }
 

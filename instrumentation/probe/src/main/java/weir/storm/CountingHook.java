@@ -17,9 +17,9 @@ import org.apache.storm.utils.ObjectReader;
 import org.slf4j.LoggerFactory;
 import weir.probe.Counter;
 import weir.probe.ExecutorMeter;
-import weir.probe.Gate;
-import weir.probe.Lanes;
-import weir.probe.Timekeeper;
+import weir.probe.TokenBucket;
+import weir.probe.ActiveTasks;
+import weir.probe.RealtimeState;
 
 /**
  * Counts one task's tuples, and keeps them from parked executors. An exception here would kill the
@@ -96,9 +96,9 @@ public final class CountingHook extends BaseTaskHook {
         } else {
           meter.worked();
         }
-        Timekeeper keeper = meter.timekeeperIfAny();
-        if (keeper != null) {
-          keeper.executed(isInput);
+        RealtimeState realtime = meter.realtimeStateIfAny();
+        if (realtime != null) {
+          realtime.executed(isInput);
         }
       }
     } catch (RuntimeException | LinkageError failure) {
@@ -119,9 +119,9 @@ public final class CountingHook extends BaseTaskHook {
       meter.emitted(info.stream);
       serialization.offer(info);
       restrain(info);
-      Timekeeper keeper = isSpout ? meter.timekeeperIfAny() : null;
-      if (keeper != null && !info.stream.startsWith("__") && ExecutorMeter.current() == meter) {
-        keeper.emitting(info.taskId, info.stream);
+      RealtimeState realtime = isSpout ? meter.realtimeStateIfAny() : null;
+      if (realtime != null && !info.stream.startsWith("__") && ExecutorMeter.current() == meter) {
+        realtime.emitting(info.taskId, info.stream);
       }
       if (isSpout && Acker.ACKER_INIT_STREAM_ID.equals(info.stream)) {
         meter.rootEmitted((Long) info.values.get(0));
@@ -140,13 +140,13 @@ public final class CountingHook extends BaseTaskHook {
     // Storm sends to the very list that it shows its hooks. A direct emit's is no ArrayList.
     Collection<Integer> receivers = info.outTasks;
     if (receivers instanceof ArrayList) {
-      for (Lanes stage : worker.meter.lanes()) {
+      for (ActiveTasks stage : worker.meter.activeTasks()) {
         stage.redirect((ArrayList<Integer>) receivers);
       }
     }
-    Gate gate = meter.gate();
-    if (gate != null && !info.stream.startsWith("__")) {
-      gate.emitted();
+    TokenBucket tokenBucket = meter.tokenBucket();
+    if (tokenBucket != null && !info.stream.startsWith("__")) {
+      tokenBucket.emitted();
     }
   }
 

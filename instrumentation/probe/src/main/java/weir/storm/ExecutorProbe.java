@@ -5,7 +5,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import weir.probe.ExecutorMeter;
 
 /**
- * Where the wait strategies and hooks of one executor meet. Storm builds them on one thread, in
+ * The state that the wait strategies and hooks of one executor share. Storm builds them on one thread, in
  * this order: the strategy for input, the one for backpressure, then each task's hooks.
  */
 final class ExecutorProbe {

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.objenesis.ObjenesisStd;
 
-/** Reaches what Storm has no call for. Whoever uses it must be able to do without. */
+/** Reflective access to Storm's private fields. Callers must cope with its failure. */
 final class Internals {
   private Internals() {}
 

@@ -24,7 +24,7 @@ final class SpareTasks {
   private final Submission draft;
   private final boolean preview;
 
-  /** Each key is its own consent: asking for spare ackers, or for none, asks for nothing else. */
+  /** Each key opts in separately: asking for spare ackers, or for none, asks for nothing else. */
   private SpareTasks(Submission draft, String key) {
     this.draft = draft;
     preview =

@@ -19,7 +19,7 @@ import weir.probe.LatencyTimer;
  * Storm looks for the sizes of received messages in its callback.
  */
 final class TimedReceiver implements IConnectionCallback, IMetric {
-  final Wakeups wakeups;
+  final StormWakeSupport wakeSupport;
 
   private final WorkerProbe worker;
   private final IConnectionCallback delegate;
@@ -29,11 +29,11 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     this.worker = worker;
     this.delegate = delegate;
     deserializer = ThreadLocal.withInitial(() -> deserializerOfVerdicts(conf, worker.context));
-    wakeups = new Wakeups(delegate);
-    worker.wakeups = wakeups;
+    wakeSupport = new StormWakeSupport(delegate);
+    worker.wakeSupport = wakeSupport;
     worker.meter.seesNetwork();
-    worker.meter.wakeBy(wakeups);
-    worker.meter.limitBy(new SpoutValves(wakeups));
+    worker.meter.wakeBy(wakeSupport);
+    worker.meter.limitBy(new StormSpoutControl(wakeSupport));
   }
 
   /** A hook's context holds the topology as submitted, which lacks the ackers' streams. */
@@ -59,7 +59,7 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     long start = System.nanoTime();
     delegate.recv(batch);
     worker.meter.deserialized(System.nanoTime() - start);
-    wakeups.received();
+    wakeSupport.received();
   }
 
   private void spotVerdicts(List<TaskMessage> batch) {

@@ -36,7 +36,7 @@ public final class TimedTransport implements IContext {
       String stormId, int port, IConnectionCallback callback, Supplier<Object> greeting) {
     TimedReceiver receiver = new TimedReceiver(conf, WorkerProbe.of(stormId, port), callback);
     IConnection server = delegate.bind(stormId, port, receiver, greeting);
-    receiver.wakeups.runOn(server, delegate);
+    receiver.wakeSupport.runOn(server, delegate);
     return server;
   }
 

@@ -6,8 +6,8 @@ import org.apache.storm.policy.IWaitStrategy;
 import org.apache.storm.policy.WaitStrategyProgressive;
 import org.apache.storm.utils.ReflectionUtils;
 import weir.probe.ExecutorMeter;
-import weir.probe.Gate;
-import weir.probe.Timekeeper;
+import weir.probe.TokenBucket;
+import weir.probe.RealtimeState;
 import weir.probe.Wait;
 
 /**
@@ -53,43 +53,43 @@ public final class TimedWait implements IWaitStrategy {
     meter.claim();
     // Storm makes the same call for a spout with nothing to emit and one that may not emit.
     Wait kind = isSpout && isAtLimit(meter) ? Wait.PENDING_LIMIT : wait;
-    Timekeeper keeper = meter.timekeeperIfAny();
+    RealtimeState realtime = meter.realtimeStateIfAny();
     // A shared strategy may be called in the middle of a tuple.
-    boolean betweenTuples = keeper != null && executor != null;
+    boolean betweenTuples = realtime != null && executor != null;
     if (betweenTuples) {
-      keeper.waiting();
+      realtime.waiting();
     }
     meter.beginWait(kind);
     try {
-      if (keeper != null && keeper.isWoken()) {
-        return awaitWaking(keeper, idleCounter);
+      if (realtime != null && realtime.isWoken()) {
+        return awaitWaking(realtime, idleCounter);
       }
-      return wait == Wait.INPUT && meter.rest() ? 1 : delegate.idle(idleCounter);
+      return wait == Wait.INPUT && meter.parkIfIdle() ? 1 : delegate.idle(idleCounter);
     } finally {
       meter.endWait(kind);
       if (betweenTuples) {
-        keeper.woke();
+        realtime.woke();
       }
     }
   }
 
   private boolean isAtLimit(ExecutorMeter meter) {
-    Gate gate = meter.gate();
-    boolean imposed = gate != null && gate.inFlight() > 0;
-    long limit = imposed ? gate.inFlight() : pendingPerTask * executor.tasks.size();
-    return limit > 0 && meter.inFlight() >= limit || gate != null && gate.isClosed();
+    TokenBucket tokenBucket = meter.tokenBucket();
+    boolean imposed = tokenBucket != null && tokenBucket.inFlight() > 0;
+    long limit = imposed ? tokenBucket.inFlight() : pendingPerTask * executor.tasks.size();
+    return limit > 0 && meter.inFlight() >= limit || tokenBucket != null && tokenBucket.isClosed();
   }
 
-  private int awaitWaking(Timekeeper keeper, int idleCounter) throws InterruptedException {
+  private int awaitWaking(RealtimeState realtime, int idleCounter) throws InterruptedException {
     if (wait == Wait.BACKPRESSURE) {
       return nap(idleCounter);
     }
-    keeper.await(isSpout);
+    realtime.await(isSpout);
     return Math.max(1, idleCounter);
   }
 
   private static int nap(int idleCounter) throws InterruptedException {
-    Timekeeper.nap();
+    RealtimeState.nap();
     return Math.max(1, idleCounter);
   }
 

@@ -2,7 +2,7 @@ package weir.storm;
 
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.utils.JCQueue;
-import weir.probe.Bell;
+import weir.probe.WakeSignal;
 import weir.probe.Host;
 
 /**
@@ -10,11 +10,11 @@ import weir.probe.Host;
  * This one shares all of the original's state, and waits for tuples in place of finding none.
  */
 final class WokenTransfer extends JCQueue {
-  private static final long LONGEST_PARK = TimeUnit.SECONDS.toNanos(1);
+  private static final long MAX_PARK_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final ThreadLocal<Boolean> ON_ITS_THREAD = ThreadLocal.withInitial(() -> false);
 
   /** It also keeps the original reachable, which newer Storm's batches refer to only weakly. */
-  private Bell bell;
+  private WakeSignal signal;
 
   private volatile long thread;
 
@@ -25,12 +25,12 @@ final class WokenTransfer extends JCQueue {
 
   static WokenTransfer install(Object transfer) throws ReflectiveOperationException {
     JCQueue original = Internals.get(transfer, "transferQueue", JCQueue.class);
-    Bell bell = QueueBell.attach(original);
-    if (bell == null) {
+    WakeSignal signal = QueueSignal.attach(original);
+    if (signal == null) {
       throw new IllegalStateException("the transfer queue has a control lane");
     }
     WokenTransfer woken = Internals.copyAs(WokenTransfer.class, original);
-    woken.bell = bell;
+    woken.signal = signal;
     Internals.set(transfer, "transferQueue", woken);
     return woken;
   }
@@ -53,7 +53,7 @@ final class WokenTransfer extends JCQueue {
     int consumed = super.consume(consumer);
     try {
       for (; consumed == 0; consumed = super.consume(consumer)) {
-        bell.await(LONGEST_PARK);
+        signal.await(MAX_PARK_NANOS);
       }
     } catch (InterruptedException stopped) {
       Thread.currentThread().interrupt();

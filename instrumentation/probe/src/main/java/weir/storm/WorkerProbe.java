@@ -13,7 +13,7 @@ import weir.probe.ExecutorMeter;
 import weir.probe.LatencyTimer;
 import weir.probe.WorkerMeter;
 
-/** Where the hooks and the transport of one worker meet, since Storm builds each on its own. */
+/** The state that the hooks and the transport of one worker share, since Storm builds each on its own. */
 final class WorkerProbe {
   private static final Logger LOG = LoggerFactory.getLogger(WorkerProbe.class);
 
@@ -28,7 +28,7 @@ final class WorkerProbe {
   volatile GeneralTopologyContext context;
 
   /** It leads to Storm's own state, and is null without Weir's transport. */
-  volatile Wakeups wakeups;
+  volatile StormWakeSupport wakeSupport;
 
   private final String key;
   private final AtomicBoolean off = new AtomicBoolean();
@@ -84,10 +84,10 @@ final class WorkerProbe {
 
   /** Only the thread that builds the executors calls this. */
   void holdSpoutsAfterRebalances(Map<String, Object> conf, ExecutorMeter spout) {
-    if (spoutHold == null && wakeups != null) {
+    if (spoutHold == null && wakeSupport != null) {
       // Storm starts no executor until it has built them all.
       Callable<SpoutHold> source =
-          () -> spout.isRunning() ? new SpoutHold(wakeups.worker(), conf) : null;
+          () -> spout.isRunning() ? new SpoutHold(wakeSupport.worker(), conf) : null;
       spoutHold = WorkerMeter.daemon("weir-spout-hold", () -> SpoutHold.watch(source));
       spoutHold.start();
     }

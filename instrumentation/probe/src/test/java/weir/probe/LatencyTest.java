@@ -59,14 +59,14 @@ class LatencyTest {
   @Test
   void aSampleStandsForAllTuplesAtTheWeightThatChoseIt() {
     LatencyTimer timer = new LatencyTimer(NEVER);
-    timer.tidy(8 * 2048);
+    timer.prune(8 * 2048);
     timer.start(1L);
     assertFalse(timer.isTiming());
     for (long root = 0; root < 800; root++) {
       timer.start(root);
       timer.verdict(root, true);
     }
-    timer.tidy(8 * 2048 + 800);
+    timer.prune(8 * 2048 + 800);
     timer.start(1L);
     timer.verdict(1L, true);
     timer.ackHeard();
@@ -78,7 +78,7 @@ class LatencyTest {
     LatencyTimer timer = new LatencyTimer(AT_ONCE);
     List.of(1L, 2L).forEach(timer::start);
     timer.verdict(1L, true);
-    timer.tidy(2);
+    timer.prune(2);
     timer.verdict(2L, true);
     timer.ackHeard();
     assertEquals(0, timed(timer));

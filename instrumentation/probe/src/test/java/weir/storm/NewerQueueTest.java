@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the bell on stand-ins for Storm 3's queue: other constructors, and a control lane. */
+/** Runs the wake signal on stand-ins for Storm 3's queue: other constructors, and a control lane. */
 @Timeout(120)
 class NewerQueueTest {
   private static final String METRICS =

@@ -4,14 +4,14 @@ import java.util.Map;
 import org.apache.storm.Constants;
 import org.apache.storm.topology.base.BaseRichBolt;
 import org.apache.storm.tuple.Tuple;
-import weir.probe.Cadence;
+import weir.probe.ReleaseSchedule;
 
-/** A bolt that keeps its least gap between tuples, and is held to its cost. */
+/** A bolt that keeps its minimum gap between tuples, and is held to its cost. */
 public abstract class RealtimeBolt extends BaseRichBolt {
   private static final long serialVersionUID = 1;
 
   private final Timing timing;
-  private transient Cadence cadence;
+  private transient ReleaseSchedule schedule;
 
   /** Declares its timing, which the operator's configuration may replace. */
   protected RealtimeBolt(Timing timing) {
@@ -27,9 +27,9 @@ public abstract class RealtimeBolt extends BaseRichBolt {
       onTuple(input);
       return;
     }
-    cadence().beginWhenDue();
+    schedule().beginWhenDue();
     onTuple(input);
-    cadence.end(true);
+    schedule.end(true);
   }
 
   /**
@@ -48,12 +48,12 @@ public abstract class RealtimeBolt extends BaseRichBolt {
     return timing.addTo(otherConfiguration());
   }
 
-  private Cadence cadence() {
-    if (cadence == null) {
-      cadence =
-          new Cadence(
-              timing.terms(false), (breach, nanos) -> onViolation(new Violation(breach, nanos)));
+  private ReleaseSchedule schedule() {
+    if (schedule == null) {
+      schedule =
+          new ReleaseSchedule(
+              timing.contract(false), (violation, nanos) -> onViolation(new Violation(violation, nanos)));
     }
-    return cadence;
+    return schedule;
   }
 }

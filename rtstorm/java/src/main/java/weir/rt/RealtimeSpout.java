@@ -2,14 +2,14 @@ package weir.rt;
 
 import java.util.Map;
 import org.apache.storm.topology.base.BaseRichSpout;
-import weir.probe.Cadence;
+import weir.probe.ReleaseSchedule;
 
 /** A spout that is called at its releases, and not as often as Storm can. */
 public abstract class RealtimeSpout extends BaseRichSpout {
   private static final long serialVersionUID = 1;
 
   private final Timing timing;
-  private transient Cadence cadence;
+  private transient ReleaseSchedule schedule;
 
   /** Declares its timing, which the operator's configuration may replace. */
   protected RealtimeSpout(Timing timing) {
@@ -25,7 +25,7 @@ public abstract class RealtimeSpout extends BaseRichSpout {
 
   /** Returns when the present release was due, on the clock of {@link System#nanoTime}. */
   protected final long releaseNanos() {
-    return cadence().release();
+    return schedule().release();
   }
 
   /** Takes the place of {@link #activate}. */
@@ -33,14 +33,14 @@ public abstract class RealtimeSpout extends BaseRichSpout {
 
   @Override
   public final void activate() {
-    cadence().restart();
+    schedule().restart();
     onActivate();
   }
 
   @Override
   public final void nextTuple() {
-    if (cadence().beginIfDue()) {
-      cadence.end(onRelease());
+    if (schedule().beginIfDue()) {
+      schedule.end(onRelease());
     }
   }
 
@@ -60,12 +60,12 @@ public abstract class RealtimeSpout extends BaseRichSpout {
     return timing.addTo(otherConfiguration());
   }
 
-  private Cadence cadence() {
-    if (cadence == null) {
-      cadence =
-          new Cadence(
-              timing.terms(true), (breach, nanos) -> onViolation(new Violation(breach, nanos)));
+  private ReleaseSchedule schedule() {
+    if (schedule == null) {
+      schedule =
+          new ReleaseSchedule(
+              timing.contract(true), (violation, nanos) -> onViolation(new Violation(violation, nanos)));
     }
-    return cadence;
+    return schedule;
   }
 }

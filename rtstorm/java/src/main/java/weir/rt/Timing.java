@@ -5,7 +5,7 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
-import weir.probe.Terms;
+import weir.probe.TimingContract;
 
 /** What a component declares of each of its executors. Each method returns a changed copy. */
 public final class Timing implements Serializable {
@@ -30,7 +30,7 @@ public final class Timing implements Serializable {
     return released("periodic").withTime("period", period);
   }
 
-  /** A spout or bolt that keeps a least gap between its tuples. */
+  /** A spout or bolt that keeps a minimum gap between its tuples. */
   public static Timing sporadic(Duration leastGap) {
     return released("sporadic").withTime("period", leastGap);
   }
@@ -64,7 +64,7 @@ public final class Timing implements Serializable {
     return withTime("deadline", deadline);
   }
 
-  /** How much sooner than its least gap a tuple may come, without being held. */
+  /** How much sooner than its minimum gap a tuple may come, without being held. */
   public Timing jitter(Duration jitter) {
     return withTime("jitter", jitter);
   }
@@ -132,7 +132,7 @@ public final class Timing implements Serializable {
     return this;
   }
 
-  Terms terms(boolean ofSpout) {
+  TimingContract contract(boolean ofSpout) {
     long gap = nanos("period");
     long deadline = nanos("deadline");
     if (nanos("budget") > 0) {
@@ -140,7 +140,7 @@ public final class Timing implements Serializable {
     } else if (ofSpout && deadline == 0) {
       deadline = gap;
     }
-    return new Terms(ofSpout && is("periodic"), gap, nanos("jitter"), nanos("cost"), deadline);
+    return new TimingContract(ofSpout && is("periodic"), gap, nanos("jitter"), nanos("cost"), deadline);
   }
 
   private boolean is(String pattern) {

@@ -1,7 +1,7 @@
 package weir.rt;
 
 import java.time.Duration;
-import weir.probe.Breach;
+import weir.probe.ViolationKind;
 
 /** A declared time that was not kept. */
 public final class Violation {
@@ -9,7 +9,7 @@ public final class Violation {
   public enum Kind {
     /** A release took more CPU time than its cost. */
     COST_OVERRUN,
-    /** A tuple came before the least gap had passed, and is held until then. */
+    /** A tuple came before the minimum gap had passed, and is held until then. */
     EARLY_ARRIVAL,
     /** A release ended late, failed, or was skipped as too late to run. */
     DEADLINE_MISS
@@ -18,8 +18,8 @@ public final class Violation {
   private final Kind kind;
   private final Duration excess;
 
-  Violation(Breach breach, long nanos) {
-    kind = Kind.valueOf(breach.name());
+  Violation(ViolationKind violated, long nanos) {
+    kind = Kind.valueOf(violated.name());
     excess = Duration.ofNanos(nanos);
   }
 

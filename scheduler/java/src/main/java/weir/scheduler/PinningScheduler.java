@@ -37,7 +37,7 @@ public final class PinningScheduler implements IScheduler {
   private static final String PREFIX = "Weir: ";
 
   /** How long after a start the plans may take to be read, which could hide a pinned topology. */
-  private static final long PLAN_PATIENCE_NANOS = 10_000_000_000L;
+  private static final long PLAN_TIMEOUT_NANOS = 10_000_000_000L;
 
   /** A rebalance hides a topology's assignment, so the last one is remembered. */
   private final Map<String, Map<ExecutorDetails, WorkerSlot>> remembered = new HashMap<>();
@@ -45,7 +45,7 @@ public final class PinningScheduler implements IScheduler {
   private final long created = System.nanoTime();
   private IScheduler delegate = new DefaultScheduler();
   private Supplier<Map<String, Plan>> plans;
-  private Board board;
+  private PlacementStore store;
   private Thread reader;
   private String lastFailure = "";
 
@@ -76,9 +76,9 @@ public final class PinningScheduler implements IScheduler {
           "Weir cannot use {}, and uses {}", DELEGATE, delegate.getClass().getName(), failure);
     }
     if (plans == null && !standsAside()) {
-      board = new Board(new HashMap<>(conf));
-      plans = board::plans;
-      reader = new Thread(board, "weir-placement");
+      store = new PlacementStore(new HashMap<>(conf));
+      plans = store::plans;
+      reader = new Thread(store, "weir-placement");
       reader.setDaemon(true);
       // Storm's default handler would halt Nimbus.
       reader.setUncaughtExceptionHandler(
@@ -99,13 +99,13 @@ public final class PinningScheduler implements IScheduler {
         return;
       }
       Map<String, Plan> known = plans.get();
-      if (known != null || System.nanoTime() - created > PLAN_PATIENCE_NANOS) {
+      if (known != null || System.nanoTime() - created > PLAN_TIMEOUT_NANOS) {
         showLabels(cluster);
         Set<String> own = pin(topologies, cluster, known == null ? Collections.emptyMap() : known);
         scheduleOthers(topologies, cluster, own);
       }
     } catch (Exception | LinkageError | AssertionError | StackOverflowError failure) {
-      complain("Weir's scheduler leaves the rest of this round undone", failure);
+      logOnce("Weir's scheduler leaves the rest of this round undone", failure);
     }
   }
 
@@ -123,8 +123,8 @@ public final class PinningScheduler implements IScheduler {
   private void showLabels(Cluster cluster) {
     Map<String, Object> byHost = new TreeMap<>();
     cluster.getSupervisors().values().forEach(s -> byHost.put(s.getHost(), Pin.labelsOf(s)));
-    if (board != null) {
-      board.showLabels(byHost);
+    if (store != null) {
+      store.showLabels(byHost);
     }
   }
 
@@ -144,12 +144,12 @@ public final class PinningScheduler implements IScheduler {
           own.add(id);
           place(topology, cluster, pins, known.getOrDefault(id, Plan.NONE));
         } else if (String.valueOf(cluster.getStatus(id)).startsWith(PREFIX)) {
-          say(cluster, id, "");
+          setStatus(cluster, id, "");
         }
       } catch (RuntimeException failure) {
         own.remove(id);
-        say(cluster, id, PREFIX + "it is left to the usual scheduler, as pinning it failed.");
-        complain("Weir cannot pin " + id, failure);
+        setStatus(cluster, id, PREFIX + "it is left to the usual scheduler, as pinning it failed.");
+        logOnce("Weir cannot pin " + id, failure);
       }
     }
     remembered.keySet().retainAll(own);
@@ -171,9 +171,9 @@ public final class PinningScheduler implements IScheduler {
     if (abandoned || !cluster.getUnassignedExecutors(topology).isEmpty()) {
       Map<ExecutorDetails, WorkerSlot> before = new HashMap<>(remembered.getOrDefault(id, present));
       before.putAll(present);
-      say(cluster, id, PREFIX + new Layout(cluster, topology, pins, plan, before).assign());
+      setStatus(cluster, id, PREFIX + new Layout(cluster, topology, pins, plan, before).assign());
     } else if (!String.valueOf(cluster.getStatus(id)).startsWith(PREFIX)) {
-      say(cluster, id, PREFIX + "it is kept where it runs.");
+      setStatus(cluster, id, PREFIX + "it is kept where it runs.");
     }
     remembered.put(id, slotsOf(cluster, id));
   }
@@ -201,7 +201,7 @@ public final class PinningScheduler implements IScheduler {
     }
     for (TopologyDetails topology : others.values()) {
       if (cluster.needsScheduling(topology)) {
-        say(
+        setStatus(
             cluster,
             topology.getId(),
             PREFIX + "it waits, as the usual scheduler would move pinned workers.");
@@ -216,13 +216,13 @@ public final class PinningScheduler implements IScheduler {
   }
 
   /** Storm logs each status that is set. */
-  private static void say(Cluster cluster, String id, String status) {
+  private static void setStatus(Cluster cluster, String id, String status) {
     if (!status.equals(cluster.getStatus(id))) {
       cluster.setStatus(id, status);
     }
   }
 
-  private void complain(String what, Throwable failure) {
+  private void logOnce(String what, Throwable failure) {
     if (!lastFailure.equals(what + failure)) {
       lastFailure = what + failure;
       LOG.error(what, failure);

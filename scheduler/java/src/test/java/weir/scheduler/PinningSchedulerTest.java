@@ -187,8 +187,8 @@ class PinningSchedulerTest {
     List<ACL> acl =
         List.of(
             ZooDefs.Ids.READ_ACL_UNSAFE.get(0), new ACL(ZooDefs.Perms.ALL, new Id("sasl", "weir")));
-    Board.checkWriters(acl, List.of("sasl:weir"));
-    assertThrows(IllegalStateException.class, () -> Board.checkWriters(acl, "sasl:other"));
+    PlacementStore.checkWriters(acl, List.of("sasl:weir"));
+    assertThrows(IllegalStateException.class, () -> PlacementStore.checkWriters(acl, "sasl:other"));
   }
 
   @Test
@@ -196,15 +196,15 @@ class PinningSchedulerTest {
     for (Object writers : new Object[] {null, "world:anyone"}) {
       assertThrows(
           IllegalStateException.class,
-          () -> Board.checkWriters(ZooDefs.Ids.OPEN_ACL_UNSAFE, writers));
+          () -> PlacementStore.checkWriters(ZooDefs.Ids.OPEN_ACL_UNSAFE, writers));
     }
   }
 
   @Test
   void aMaskedIdentityIsNoNamedWriter() {
     List<ACL> acl = List.of(new ACL(ZooDefs.Perms.ALL, new Id("digest", "weir:x")));
-    Board.checkWriters(acl, null);
-    assertThrows(IllegalStateException.class, () -> Board.checkWriters(acl, "digest:weir:x"));
+    PlacementStore.checkWriters(acl, null);
+    assertThrows(IllegalStateException.class, () -> PlacementStore.checkWriters(acl, "digest:weir:x"));
   }
 
   @Test

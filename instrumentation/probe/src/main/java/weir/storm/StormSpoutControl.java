@@ -13,65 +13,65 @@ import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.TopologyContext;
 import org.slf4j.LoggerFactory;
-import weir.probe.Gate;
-import weir.probe.Valves;
+import weir.probe.TokenBucket;
+import weir.probe.SpoutControl;
 
 /**
- * Holds spouts back inside Storm's own loop, which goes on taking acks meanwhile. Nothing is
+ * Throttles spouts inside Storm's own loop, which goes on taking acks meanwhile. Nothing is
  * touched until a spout is limited.
  */
-final class SpoutValves implements Valves {
+final class StormSpoutControl implements SpoutControl {
   private static final String PENDING = "maxSpoutPending";
 
-  private final Wakeups wakeups;
-  private final Map<Integer, Fitted> fitted = new HashMap<>();
-  private boolean unworkable;
+  private final StormWakeSupport wakeSupport;
+  private final Map<Integer, LimitedSpout> limited = new HashMap<>();
+  private boolean unsupported;
 
-  SpoutValves(Wakeups wakeups) {
-    this.wakeups = wakeups;
+  StormSpoutControl(StormWakeSupport wakeSupport) {
+    this.wakeSupport = wakeSupport;
   }
 
   @Override
-  public boolean fit(int firstTask, Gate gate, long inFlight) {
+  public boolean applyLimits(int firstTask, TokenBucket tokenBucket, long inFlight) {
     try {
-      if (!fitted.containsKey(firstTask) && !unworkable) {
-        install(firstTask, gate);
+      if (!limited.containsKey(firstTask) && !unsupported) {
+        install(firstTask, tokenBucket);
       }
-      Fitted spout = fitted.get(firstTask);
+      LimitedSpout spout = limited.get(firstTask);
       if (spout != null) {
         int limit = inFlight > 0 ? (int) Math.min(inFlight, Integer.MAX_VALUE) : spout.ownLimit;
         Internals.set(spout.executor, PENDING, limit);
       }
       return spout != null;
     } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
-      unworkable = true;
-      LoggerFactory.getLogger(SpoutValves.class).warn("Weir cannot limit spouts here", failure);
+      unsupported = true;
+      LoggerFactory.getLogger(StormSpoutControl.class).warn("Weir cannot limit spouts here", failure);
       return false;
     }
   }
 
-  private void install(int firstTask, Gate gate) throws ReflectiveOperationException {
+  private void install(int firstTask, TokenBucket tokenBucket) throws ReflectiveOperationException {
     for (Object running : runningExecutors()) {
       Executor executor = Internals.find(running, Executor.class);
       if (executor.getTaskIds().get(0) == firstTask) {
-        Fitted spout = new Fitted(executor, Internals.get(executor, PENDING, Integer.class));
+        LimitedSpout spout = new LimitedSpout(executor, Internals.get(executor, PENDING, Integer.class));
         List<?> spouts = Internals.get(executor, "spouts", List.class);
-        List<ISpout> gated = new ArrayList<>();
-        spouts.forEach(task -> gated.add(new Gated((ISpout) task, gate, gated.isEmpty())));
+        List<ISpout> throttled = new ArrayList<>();
+        spouts.forEach(task -> throttled.add(new ThrottledSpout((ISpout) task, tokenBucket, throttled.isEmpty())));
         // Storm is going through the list on another thread, and this wrapper's field is final.
-        Internals.set(executor, "spouts", Collections.unmodifiableList(gated));
-        fitted.put(firstTask, spout);
+        Internals.set(executor, "spouts", Collections.unmodifiableList(throttled));
+        limited.put(firstTask, spout);
       }
     }
   }
 
-  /** Only a timer's chore leads to the worker. While that runs there are none. */
+  /** The worker is reachable only through a timer's queued task. While that task runs, this is empty. */
   private List<?> runningExecutors() throws ReflectiveOperationException {
-    Object timer = Internals.get(wakeups.worker(), "refreshCredentialsTimer", Object.class);
+    Object timer = Internals.get(wakeSupport.worker(), "refreshCredentialsTimer", Object.class);
     Object thread = Internals.get(timer, "task", Object.class);
     for (Object entry : Internals.get(thread, "queue", Collection.class)) {
-      Runnable chore = Internals.find(Internals.find(entry, Runnable.class), Runnable.class);
-      Worker worker = Internals.find(chore, Worker.class);
+      Runnable timerTask = Internals.find(Internals.find(entry, Runnable.class), Runnable.class);
+      Worker worker = Internals.find(timerTask, Worker.class);
       Object executors = Internals.get(worker, "executorsAtom", AtomicReference.class).get();
       if (executors != null) {
         return (List<?>) executors;
@@ -80,33 +80,33 @@ final class SpoutValves implements Valves {
     return new ArrayList<>();
   }
 
-  private static final class Fitted {
+  private static final class LimitedSpout {
     final Executor executor;
     final int ownLimit;
 
-    Fitted(Executor executor, int ownLimit) {
+    LimitedSpout(Executor executor, int ownLimit) {
       this.executor = executor;
       this.ownLimit = ownLimit;
     }
   }
 
-  /** The first task asks the gate for all, so that none gets the others' share. */
-  private static final class Gated implements ISpout {
+  /** The first task asks the token bucket for all, so that none gets the others' share. */
+  private static final class ThrottledSpout implements ISpout {
     private static final long serialVersionUID = 1;
 
     private final transient ISpout spout;
-    private final transient Gate gate;
+    private final transient TokenBucket tokenBucket;
     private final boolean asks;
 
-    Gated(ISpout spout, Gate gate, boolean asks) {
+    ThrottledSpout(ISpout spout, TokenBucket tokenBucket, boolean asks) {
       this.spout = spout;
-      this.gate = gate;
+      this.tokenBucket = tokenBucket;
       this.asks = asks;
     }
 
     @Override
     public void nextTuple() {
-      if (asks ? gate.admits(System.nanoTime()) : !gate.isClosed()) {
+      if (asks ? tokenBucket.admits(System.nanoTime()) : !tokenBucket.isClosed()) {
         spout.nextTuple();
       }
     }

@@ -6,40 +6,40 @@ import java.util.function.BooleanSupplier;
 
 /**
  * Wakes the one thread that reads a queue. No wake-up is lost: the reader says that it will sleep
- * and then looks, and a writer adds and then rings.
+ * and then looks, and a writer adds and then wakes it.
  */
-public final class Bell {
-  private static final long WRITER_PATIENCE = 1_000_000;
+public final class WakeSignal {
+  private static final long WRITER_TIMEOUT_NANOS = 1_000_000;
 
   private final AtomicReference<Thread> sleeper = new AtomicReference<>();
-  private final Spread arrivals = new Spread();
+  private final IntervalSample arrivals = new IntervalSample();
   private final BooleanSupplier hasInput;
   private final BooleanSupplier isBeingWritten;
 
   /** For a queue whose writers never leave it half written. */
-  public Bell(BooleanSupplier hasInput) {
+  public WakeSignal(BooleanSupplier hasInput) {
     this(hasInput, () -> false);
   }
 
   /** Only the reader's thread asks whether there is input. */
-  public Bell(BooleanSupplier hasInput, BooleanSupplier isBeingWritten) {
+  public WakeSignal(BooleanSupplier hasInput, BooleanSupplier isBeingWritten) {
     this.hasInput = hasInput;
     this.isBeingWritten = isBeingWritten;
   }
 
   /** Call this, on any thread, once input can be seen. */
-  public void ring() {
+  public void wake() {
     // A plain read could overtake the write to the queue.
     LockSupport.unpark(sleeper.getAndSet(null));
   }
 
-  /** Rings for a new tuple, and notes when it came. */
+  /** Wakes the reader for a new tuple, and notes when it came. */
   public void arrived() {
-    ring();
+    wake();
     arrivals.event();
   }
 
-  Spread arrivals() {
+  IntervalSample arrivals() {
     return arrivals;
   }
 
@@ -53,7 +53,7 @@ public final class Bell {
     while (isBeingWritten.getAsBoolean() && !Thread.currentThread().isInterrupted()) {
       sleeper.set(Thread.currentThread());
       if (isBeingWritten.getAsBoolean()) {
-        LockSupport.parkNanos(WRITER_PATIENCE);
+        LockSupport.parkNanos(WRITER_TIMEOUT_NANOS);
       }
     }
     sleeper.lazySet(null);

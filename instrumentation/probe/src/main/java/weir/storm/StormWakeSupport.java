@@ -13,25 +13,25 @@ import org.apache.storm.messaging.IConnectionCallback;
 import org.apache.storm.utils.JCQueue;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import weir.probe.Bell;
+import weir.probe.WakeSignal;
 import weir.probe.Host;
-import weir.probe.Waking;
+import weir.probe.WakeSupport;
 
 /** Has a worker's queues wake their readers. Nothing is touched until an executor needs it. */
-final class Wakeups implements Waking {
-  private static final Logger LOG = LoggerFactory.getLogger(Wakeups.class);
+final class StormWakeSupport implements WakeSupport {
+  private static final Logger LOG = LoggerFactory.getLogger(StormWakeSupport.class);
 
   private final IConnectionCallback receiver;
-  private final Map<JCQueue, Bell> bells = new ConcurrentHashMap<>();
+  private final Map<JCQueue, WakeSignal> signals = new ConcurrentHashMap<>();
   private final Set<JCQueue> polled = ConcurrentHashMap.newKeySet();
   private final Set<Long> networkThreads = ConcurrentHashMap.newKeySet();
   private volatile Object[] network = {};
-  private volatile boolean unworkable;
+  private volatile boolean unsupported;
   private volatile boolean helpersAsked;
   private volatile WokenTransfer transfer;
 
   /** The receiver is Storm's own, which leads to the rest of the worker. */
-  Wakeups(IConnectionCallback receiver) {
+  StormWakeSupport(IConnectionCallback receiver) {
     this.receiver = receiver;
   }
 
@@ -41,40 +41,40 @@ final class Wakeups implements Waking {
   }
 
   @Override
-  public Bell bellOf(int firstTask) {
-    if (unworkable) {
+  public WakeSignal signalOf(int firstTask) {
+    if (unsupported) {
       return null;
     }
     try {
       for (Map.Entry<List<Long>, JCQueue> own : worker().getExecutorReceiveQueueMap().entrySet()) {
         if (own.getKey().get(0) == firstTask) {
-          return bellOf(own.getValue());
+          return signalOf(own.getValue());
         }
       }
     } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
-      unworkable = bells.isEmpty();
+      unsupported = signals.isEmpty();
       LOG.warn("Weir cannot wake executors here, so they poll and get no priority", failure);
     }
     return null;
   }
 
-  private Bell bellOf(JCQueue queue) throws ReflectiveOperationException {
-    Bell bell = bells.containsKey(queue) ? bells.get(queue) : QueueBell.attach(queue);
-    if (bell != null) {
-      bells.put(queue, bell);
+  private WakeSignal signalOf(JCQueue queue) throws ReflectiveOperationException {
+    WakeSignal signal = signals.containsKey(queue) ? signals.get(queue) : QueueSignal.attach(queue);
+    if (signal != null) {
+      signals.put(queue, signal);
     } else if (polled.add(queue)) {
       LOG.info("Weir leaves an executor to poll, without a priority: its queue has a control lane");
     }
-    return bell;
+    return signal;
   }
 
   /** A queue tells nobody of what goes into its overflow. */
   void received() {
-    if (!bells.isEmpty()) {
-      bells.forEach(
-          (queue, bell) -> {
+    if (!signals.isEmpty()) {
+      signals.forEach(
+          (queue, signal) -> {
             if (!queue.isEmptyOverflow()) {
-              bell.ring();
+              signal.wake();
             }
           });
     }

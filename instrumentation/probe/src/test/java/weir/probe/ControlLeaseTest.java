@@ -11,20 +11,20 @@ import java.util.List;
 import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
 
-class HelmTest implements Waking {
+class ControlLeaseTest implements WakeSupport {
   private static final long SECOND = 1_000_000_000;
 
   private final ExecutorMeter executor = new ExecutorMeter();
   private final List<Long> demoted = new ArrayList<>();
-  private final Helm helm = new Helm(List.of(executor), demoted::addAll);
+  private final ControlLease lease = new ControlLease(List.of(executor), demoted::addAll);
 
-  HelmTest() {
+  ControlLeaseTest() {
     executor.addTask(4);
   }
 
   @Override
-  public Bell bellOf(int firstTask) {
-    return new Bell(() -> false);
+  public WakeSignal signalOf(int firstTask) {
+    return new WakeSignal(() -> false);
   }
 
   @Override
@@ -35,35 +35,35 @@ class HelmTest implements Waking {
   private static Steering grant(long serial) {
     Steering steering = new Steering(serial, false);
     steering.shares.put(4, 0.1);
-    steering.terms.put(4, new Terms(false, SECOND, 0, 0, 0));
+    steering.contracts.put(4, new TimingContract(false, SECOND, 0, 0, 0));
     return steering;
   }
 
   @Test
   void termsLapseAndWakingDoesNot() {
     executor.seesAllWaits();
-    helm.turn(grant(1), this, 0);
-    helm.turn(grant(2), this, 4 * SECOND);
-    helm.turn(grant(2), this, 8 * SECOND);
-    assertEquals(SECOND, executor.timekeeper().imposed().period);
-    helm.turn(grant(2), this, 10 * SECOND);
-    assertNull(executor.timekeeper().imposed());
-    assertTrue(executor.timekeeper().isWoken());
-    helm.turn(new Steering(3, false), this, 11 * SECOND);
-    assertFalse(executor.timekeeper().isWoken());
+    lease.update(grant(1), this, 0);
+    lease.update(grant(2), this, 4 * SECOND);
+    lease.update(grant(2), this, 8 * SECOND);
+    assertEquals(SECOND, executor.realtimeState().imposed().period);
+    lease.update(grant(2), this, 10 * SECOND);
+    assertNull(executor.realtimeState().imposed());
+    assertTrue(executor.realtimeState().isWoken());
+    lease.update(new Steering(3, false), this, 11 * SECOND);
+    assertFalse(executor.realtimeState().isWoken());
   }
 
   @Test
   void anExecutorThatMayPollIsNeverConfirmed() {
-    helm.turn(grant(1), this, 0);
-    assertFalse(executor.timekeeper().isWoken());
+    lease.update(grant(1), this, 0);
+    assertFalse(executor.realtimeState().isWoken());
   }
 
   @Test
   void whatOnlyTheSidecarPacedGivesItsPriorityUpAtOnce() {
     executor.claim();
-    helm.turn(grant(1), this, 0);
-    helm.turn(null, this, 6 * SECOND);
+    lease.update(grant(1), this, 0);
+    lease.update(null, this, 6 * SECOND);
     assertEquals(List.of(executor.kernelId()), demoted);
   }
 
@@ -72,10 +72,10 @@ class HelmTest implements Waking {
     var thread = Executors.newSingleThreadExecutor();
     thread.submit(executor::claim).get();
     Steering unpaced = grant(1);
-    unpaced.terms.clear();
-    helm.turn(unpaced, this, 0);
-    helm.turn(null, this, 6 * SECOND);
-    helm.turn(null, this, 7 * SECOND);
+    unpaced.contracts.clear();
+    lease.update(unpaced, this, 0);
+    lease.update(null, this, 6 * SECOND);
+    lease.update(null, this, 7 * SECOND);
     assertEquals(List.of(), demoted);
     thread
         .submit(
@@ -85,7 +85,7 @@ class HelmTest implements Waking {
               }
             })
         .get();
-    helm.turn(null, this, 7 * SECOND + SECOND / 10);
+    lease.update(null, this, 7 * SECOND + SECOND / 10);
     thread.shutdown();
     assertEquals(List.of(executor.kernelId()), demoted);
   }

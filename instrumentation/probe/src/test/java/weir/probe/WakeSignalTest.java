@@ -8,7 +8,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-class BellTest {
+class WakeSignalTest {
   private static final long NEVER = TimeUnit.DAYS.toNanos(1);
 
   /** One lost wake-up would leave both sides parked for a day. */
@@ -17,8 +17,8 @@ class BellTest {
   void noWakeUpIsLost() throws InterruptedException {
     var there = new ConcurrentLinkedQueue<Integer>();
     var back = new ConcurrentLinkedQueue<Integer>();
-    Bell far = new Bell(() -> !there.isEmpty());
-    Bell near = new Bell(() -> !back.isEmpty());
+    WakeSignal far = new WakeSignal(() -> !there.isEmpty());
+    WakeSignal near = new WakeSignal(() -> !back.isEmpty());
     Thread echo =
         new Thread(
             () -> {
@@ -27,7 +27,7 @@ class BellTest {
                   far.await(NEVER);
                   for (Integer n = there.poll(); n != null; n = there.poll()) {
                     back.add(n);
-                    near.ring();
+                    near.wake();
                   }
                 }
               } catch (InterruptedException done) {
@@ -37,7 +37,7 @@ class BellTest {
     echo.start();
     for (int n = 0; n < 20_000; n++) {
       there.add(n);
-      far.ring();
+      far.wake();
       while (back.isEmpty()) {
         near.await(NEVER);
       }
@@ -49,6 +49,6 @@ class BellTest {
   @Test
   void anInterruptIsPassedOn() {
     Thread.currentThread().interrupt();
-    assertThrows(InterruptedException.class, () -> new Bell(() -> false).await(NEVER));
+    assertThrows(InterruptedException.class, () -> new WakeSignal(() -> false).await(NEVER));
   }
 }

@@ -10,10 +10,10 @@ import org.apache.storm.metrics2.StormMetricRegistry;
 import org.apache.storm.utils.JCQueue;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import weir.probe.Bell;
+import weir.probe.WakeSignal;
 
 @Timeout(120)
-class WakingTest {
+class WakeSupportTest {
   private final Transfer transfer = new Transfer();
 
   /** Holds its queue as Storm's does. */
@@ -42,10 +42,10 @@ class WakingTest {
 
   @Test
   void stormsOwnQueueRingsOnceATupleIsIn() throws Exception {
-    Bell bell = QueueBell.attach(transfer.transferQueue);
+    WakeSignal signal = QueueSignal.attach(transfer.transferQueue);
     Callable<Integer> reader =
         () -> {
-          bell.await(TimeUnit.DAYS.toNanos(1));
+          signal.await(TimeUnit.DAYS.toNanos(1));
           return transfer.transferQueue.consume(transfer);
         };
     assertEquals(1, afterATuple(reader));

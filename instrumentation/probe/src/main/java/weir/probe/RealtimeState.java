@@ -10,71 +10,71 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The real-time side of one executor: how it waits, and the cadence of a component that has none of
+ * The real-time side of one executor: how it waits, and the release schedule of a component that has none of
  * its own. Public methods are for the executor's thread.
  */
-public final class Timekeeper {
-  /** Storm's loop has chores of its own, and terms may lapse. */
-  static final long LONGEST_PARK = TimeUnit.MILLISECONDS.toNanos(250);
+public final class RealtimeState {
+  /** A park is bounded, since Storm's loop has other work and a contract may expire. */
+  static final long MAX_PARK_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
   /** Nothing says when a spout has input, or when a full queue has room. */
   private static final long POLL = TimeUnit.MILLISECONDS.toNanos(1);
 
   private final ExecutorMeter meter;
-  private final List<Cadence> declared = new CopyOnWriteArrayList<>();
+  private final List<ReleaseSchedule> declared = new CopyOnWriteArrayList<>();
   private final AtomicLong releases = new AtomicLong();
-  private final AtomicLongArray breaches = new AtomicLongArray(Breach.values().length);
-  private final Turn turn = new Turn();
+  private final AtomicLongArray violations = new AtomicLongArray(ViolationKind.values().length);
+  private final ThreadState local = new ThreadState();
 
-  private volatile Bell bell;
+  private volatile WakeSignal signal;
   private volatile boolean granted;
-  private volatile Terms imposed;
+  private volatile TimingContract imposed;
   private volatile boolean profiling;
   private volatile LatencyHistogram costs;
 
   /** The meter is null where there is no probe. */
-  Timekeeper(ExecutorMeter meter) {
+  RealtimeState(ExecutorMeter meter) {
     this.meter = meter;
   }
 
-  /** Takes the sidecar's word, on the reporter's thread. */
-  void steer(boolean isGranted, Terms terms, boolean profile) {
+  /** Applies the sidecar's steering, on the reporter's thread. */
+  void steer(boolean isGranted, TimingContract contract, boolean profile) {
     if (profile && costs == null) {
       costs = new LatencyHistogram();
     }
     granted = isGranted;
-    imposed = terms;
+    imposed = contract;
     profiling = profile;
   }
 
-  void lapse() {
+  void expire() {
     steer(granted, null, false);
   }
 
-  /** Tells whether nothing but the sidecar's terms keeps it from running flat out. */
+  /** Tells whether nothing but the sidecar's contract keeps it from running flat out. */
   boolean isPaced() {
-    Terms terms = imposed;
-    return terms != null && terms.period > 0 && declared.isEmpty();
+    TimingContract contract = imposed;
+    return contract != null && contract.period > 0 && declared.isEmpty();
   }
 
   boolean wantsWaking() {
     return granted || !declared.isEmpty();
   }
 
-  void wakeBy(Bell own) {
-    bell = own;
+  void wakeBy(WakeSignal own) {
+    signal = own;
   }
 
   /** Tells whether {@link #await} and {@link #nap} are to take the place of Storm's waiting. */
   public boolean isWoken() {
-    return bell != null;
+    return signal != null;
   }
 
   /** Parks until there is input, or a spout is due. */
   public void await(boolean isSpout) throws InterruptedException {
-    Bell own = bell;
+    WakeSignal own = signal;
     if (own != null) {
-      own.await(isSpout ? untilNextCall() : LONGEST_PARK);
+      own.await(isSpout ? untilNextCall() : MAX_PARK_NANOS);
     }
   }
 
@@ -89,47 +89,47 @@ public final class Timekeeper {
   private long untilNextCall() {
     long now = System.nanoTime();
     if (declared.isEmpty()) {
-      own().pass(turn.woke);
+      own().pass(local.woke);
       return untilCallOf(own(), now);
     }
-    long soonest = LONGEST_PARK;
-    for (Cadence cadence : declared) {
-      soonest = Math.min(soonest, untilCallOf(cadence, now));
+    long soonest = MAX_PARK_NANOS;
+    for (ReleaseSchedule schedule : declared) {
+      soonest = Math.min(soonest, untilCallOf(schedule, now));
     }
     return soonest;
   }
 
   /** One that was due at the last wake-up, and still is, has had its call. */
-  private long untilCallOf(Cadence cadence, long now) {
-    return cadence.untilDue(turn.woke) <= 0 ? POLL : Math.min(cadence.untilDue(now), LONGEST_PARK);
+  private long untilCallOf(ReleaseSchedule schedule, long now) {
+    return schedule.untilDue(local.woke) <= 0 ? POLL : Math.min(schedule.untilDue(now), MAX_PARK_NANOS);
   }
 
   /** Notes that the executor is about to wait. */
   public void waiting() {
-    if (!turn.streams.isEmpty()) {
-      turn.streams.clear();
+    if (!local.streams.isEmpty()) {
+      local.streams.clear();
       own().end(true);
     }
   }
 
   /** Notes that it has waited. */
   public void woke() {
-    turn.woke = System.nanoTime();
-    mark(turn.woke);
+    local.woke = System.nanoTime();
+    mark(local.woke);
   }
 
   /** Notes that a bolt has executed a tuple, and keeps the gap to the next. */
   public void executed(boolean wasInput) {
     long next = System.nanoTime();
-    if (turn.marked && wasInput && drives()) {
-      own().begin(turn.markedAt, turn.markedCpu);
+    if (local.marked && wasInput && drives()) {
+      own().begin(local.markedAt, local.markedCpu);
       own().end(true);
       // Nothing is called before a tuple, so the gap is kept after the one before.
       if (own().untilDue(next) > 0) {
         next = hold(own());
-        Bell woken = bell;
+        WakeSignal woken = signal;
         if (woken != null && woken.hasInput()) {
-          count(Breach.EARLY_ARRIVAL);
+          count(ViolationKind.EARLY_ARRIVAL);
         }
       }
     }
@@ -140,17 +140,17 @@ public final class Timekeeper {
    * Holds a spout's tuple until a release. Each release lets one go on each stream of each task.
    */
   public void emitting(int task, String stream) {
-    if (!turn.streams.isEmpty()) {
-      if (turn.streams.add(task + " " + stream)) {
+    if (!local.streams.isEmpty()) {
+      if (local.streams.add(task + " " + stream)) {
         return;
       }
       waiting();
       mark(System.nanoTime());
     }
     if (drives()) {
-      long cpu = turn.marked ? turn.markedCpu : -1;
+      long cpu = local.marked ? local.markedCpu : -1;
       own().begin(own().holdEarly(), cpu);
-      turn.streams.add(task + " " + stream);
+      local.streams.add(task + " " + stream);
     }
   }
 
@@ -160,31 +160,31 @@ public final class Timekeeper {
 
   /** Notes from when the next tuple's time counts. */
   private void mark(long at) {
-    turn.marked = drives();
-    if (turn.marked) {
-      turn.markedAt = at;
-      turn.markedCpu = Host.currentThreadCpu();
+    local.marked = drives();
+    if (local.marked) {
+      local.markedAt = at;
+      local.markedCpu = Host.currentThreadCpu();
     }
   }
 
-  private Cadence own() {
-    if (turn.own == null) {
-      turn.own = new Cadence(this);
+  private ReleaseSchedule own() {
+    if (local.own == null) {
+      local.own = new ReleaseSchedule(this);
     }
-    return turn.own;
+    return local.own;
   }
 
-  /** Parks until a cadence is due, and returns when that was. An interrupt is left for Storm. */
-  long hold(Cadence cadence) {
+  /** Parks until a release schedule is due, and returns when that was. An interrupt is left for Storm. */
+  long hold(ReleaseSchedule schedule) {
     if (meter != null) {
       meter.beginWait(Wait.INPUT);
     }
     long now = System.nanoTime();
     long due = now;
-    for (long wait = cadence.untilDue(now);
+    for (long wait = schedule.untilDue(now);
         wait > 0 && !Thread.currentThread().isInterrupted();
-        wait = cadence.untilDue(now)) {
-      due = now + Math.min(wait, LONGEST_PARK);
+        wait = schedule.untilDue(now)) {
+      due = now + Math.min(wait, MAX_PARK_NANOS);
       LockSupport.parkNanos(due - now);
       now = System.nanoTime();
     }
@@ -195,11 +195,11 @@ public final class Timekeeper {
   }
 
   /** Storm's own waiting could sleep past a release that is near. */
-  boolean holdIfUnwoken(Cadence cadence, long wait) {
+  boolean holdIfUnwoken(ReleaseSchedule schedule, long wait) {
     if (isWoken() || wait > 2 * POLL) {
       return false;
     }
-    hold(cadence);
+    hold(schedule);
     return true;
   }
 
@@ -207,27 +207,27 @@ public final class Timekeeper {
     return meter != null;
   }
 
-  Timekeeper join(Cadence cadence) {
-    turn.streams.clear();
-    declared.add(cadence);
+  RealtimeState join(ReleaseSchedule schedule) {
+    local.streams.clear();
+    declared.add(schedule);
     return this;
   }
 
-  Terms imposed() {
+  TimingContract imposed() {
     return imposed;
   }
 
-  void began(Cadence cadence) {
-    turn.current = cadence;
+  void began(ReleaseSchedule schedule) {
+    local.current = schedule;
   }
 
   void ended() {
-    turn.current = null;
+    local.current = null;
   }
 
-  /** Returns the cadence whose release is under way, or null. */
-  Cadence current() {
-    return turn.current;
+  /** Returns the release schedule whose release is under way, or null. */
+  ReleaseSchedule current() {
+    return local.current;
   }
 
   void released(long cost) {
@@ -239,11 +239,11 @@ public final class Timekeeper {
 
   void skipped(long count) {
     releases.addAndGet(count);
-    breaches.addAndGet(Breach.DEADLINE_MISS.ordinal(), count);
+    violations.addAndGet(ViolationKind.DEADLINE_MISS.ordinal(), count);
   }
 
-  void count(Breach breach) {
-    breaches.incrementAndGet(breach.ordinal());
+  void count(ViolationKind violation) {
+    violations.incrementAndGet(violation.ordinal());
   }
 
   void report(Message executor) {
@@ -252,8 +252,8 @@ public final class Timekeeper {
     }
     Message realtime = new Message().number(1, isWoken() ? 1 : 0).number(2, granted ? 1 : 0);
     realtime.number(3, releases.get());
-    for (Breach breach : Breach.values()) {
-      realtime.number(4 + breach.ordinal(), breaches.get(breach.ordinal()));
+    for (ViolationKind violation : ViolationKind.values()) {
+      realtime.number(4 + violation.ordinal(), violations.get(violation.ordinal()));
     }
     if (profiling) {
       costs.report(realtime.number(7, 1), 8);
@@ -261,13 +261,13 @@ public final class Timekeeper {
     executor.child(18, realtime);
   }
 
-  /** What only the executor's thread touches. */
-  private static final class Turn {
+  /** State that only the executor's thread uses. */
+  private static final class ThreadState {
     /** Those that have had a tuple in the present release. */
     final Set<String> streams = new HashSet<>();
 
-    Cadence own;
-    Cadence current;
+    ReleaseSchedule own;
+    ReleaseSchedule current;
     long woke = System.nanoTime();
     boolean marked;
     long markedAt;

@@ -6,15 +6,15 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** The tasks of a shuffled stage that get its tuples, in turn. Any thread may use it. */
-public final class Lanes {
+public final class ActiveTasks {
   private final int firstTask;
   private final int lastTask;
   private final Integer[] active;
 
-  /** Lanes are replaced often, which must not favour the first. */
+  /** It starts at random, so that replacing this object often does not favour the first task. */
   private final AtomicInteger turn = new AtomicInteger(ThreadLocalRandom.current().nextInt());
 
-  Lanes(int firstTask, int lastTask, List<Long> active) {
+  ActiveTasks(int firstTask, int lastTask, List<Long> active) {
     this.firstTask = firstTask;
     this.lastTask = lastTask;
     this.active = active.stream().map(Long::intValue).filter(this::covers).toArray(Integer[]::new);

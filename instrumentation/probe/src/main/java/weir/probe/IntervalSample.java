@@ -4,8 +4,8 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.DoubleAdder;
 import java.util.concurrent.atomic.LongAdder;
 
-/** Sums up a sample of the times between events. Threads that race only blur it. */
-final class Spread {
+/** Sums up a sample of the times between events. Races only make it less exact. */
+final class IntervalSample {
   private static final int ONE_IN = 16;
 
   private final LongAdder count = new LongAdder();

@@ -2,13 +2,13 @@ package weir.probe;
 
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Says when a spout may be asked for tuples. It never waits, so acks go on being heard. */
-public final class Gate {
+/** Limits a spout's rate. It never blocks, so the spout goes on receiving acks. */
+public final class TokenBucket {
   /** In seconds. A CPU cap can stall a worker for a tenth, which it may then make up for. */
-  private static final double MOST_CREDIT = 0.25;
+  private static final double MAX_CREDIT = 0.25;
 
   /** A spout that emits large batches must still be called, to poll and commit. */
-  private static final double MOST_DEBT = 10;
+  private static final double MAX_DEBT = 10;
 
   private final AtomicLong emitted = new AtomicLong();
   private final Account account = new Account();
@@ -31,7 +31,7 @@ public final class Gate {
     double each = rate / 1e3;
     double earned = account.limited ? (now - account.at) / 1e9 * each : 0;
     double credit = account.credit + earned - emitted.getAndSet(0);
-    account.credit = Math.min(Math.max(credit, -each * MOST_DEBT), Math.max(1, each * MOST_CREDIT));
+    account.credit = Math.min(Math.max(credit, -each * MAX_DEBT), Math.max(1, each * MAX_CREDIT));
     account.at = now;
     account.limited = each > 0;
     return !isClosed();

@@ -5,17 +5,17 @@ import java.util.List;
 import org.apache.storm.shade.org.jctools.queues.MpscArrayQueue;
 import org.apache.storm.utils.JCQueue;
 import org.apache.storm.utils.JCQueueMetrics;
-import weir.probe.Bell;
+import weir.probe.WakeSignal;
 
 /**
- * Rings for each arrival in a queue. It takes the place of one of the queue's metrics, which alone
+ * Wakes a queue's reader at each arrival. It takes the place of one of the queue's metrics, which alone
  * are told after a tuple is in: a task's hook is told before.
  */
-final class QueueBell extends JCQueueMetrics {
-  private Bell bell;
+final class QueueSignal extends JCQueueMetrics {
+  private WakeSignal signal;
 
   /** Never called, and so never linked: Storm's constructor differs between versions. */
-  private QueueBell() {
+  private QueueSignal() {
     super("", "", "", 0, 0, null, null, null);
   }
 
@@ -28,8 +28,8 @@ final class QueueBell extends JCQueueMetrics {
     }
   }
 
-  /** Returns null for a queue that could not ring for all its tuples, whose reader must poll. */
-  static Bell attach(JCQueue queue) throws ReflectiveOperationException {
+  /** Returns null for a queue that could not signal all its tuples, whose reader must poll. */
+  static WakeSignal attach(JCQueue queue) throws ReflectiveOperationException {
     if (hasControlLane(queue)) {
       return null;
     }
@@ -37,20 +37,20 @@ final class QueueBell extends JCQueueMetrics {
     // Writers may be going through the present list.
     List<?> present = Internals.get(queue, "jcqMetrics", List.class);
     List<Object> listeners = new ArrayList<>(present);
-    QueueBell listener = Internals.copyAs(QueueBell.class, listeners.get(0));
+    QueueSignal listener = Internals.copyAs(QueueSignal.class, listeners.get(0));
     // Going by its size, a reader could spin on a slot whose writer it has preempted.
-    listener.bell =
-        new Bell(
+    listener.signal =
+        new WakeSignal(
             () -> main.relaxedPeek() != null || !queue.isEmptyOverflow(),
             () -> !main.isEmpty() && main.relaxedPeek() == null);
     listeners.set(0, listener);
     Internals.set(queue, "jcqMetrics", listeners);
-    return listener.bell;
+    return listener.signal;
   }
 
   @Override
   public void notifyArrivals(long count) {
     super.notifyArrivals(count);
-    bell.arrived();
+    signal.arrived();
   }
 }

@@ -23,11 +23,11 @@ import org.slf4j.LoggerFactory;
  * The scheduler's side of ZooKeeper, on a thread of its own. It reads the sidecar's plans, and
  * writes the hosts' labels, which Nimbus tells nobody else.
  */
-final class Board implements Runnable {
+final class PlacementStore implements Runnable {
   static final String PATH = "weir.placement.path";
   static final String WRITERS = "weir.placement.writers";
 
-  private static final Logger LOG = LoggerFactory.getLogger(Board.class);
+  private static final Logger LOG = LoggerFactory.getLogger(PlacementStore.class);
   private static final long POLL_MILLIS = 500;
 
   private final Map<String, Object> conf;
@@ -37,7 +37,7 @@ final class Board implements Runnable {
   private String written;
   private volatile long read = -1;
 
-  Board(Map<String, Object> conf) {
+  PlacementStore(Map<String, Object> conf) {
     this.conf = conf;
     String root = String.valueOf(conf.get(Config.STORM_ZOOKEEPER_ROOT)).replaceAll("/$", "");
     path = String.valueOf(conf.getOrDefault(PATH, "/weir" + root + "-placement"));
@@ -60,11 +60,11 @@ final class Board implements Runnable {
     try (CuratorFramework zooKeeper = connect()) {
       String logged = "";
       while (true) {
-        String trouble = exchange(zooKeeper);
-        if (!trouble.isEmpty() && !trouble.equals(logged)) {
-          LOG.warn("Weir goes on with the placement that it last read from {}: {}", path, trouble);
+        String problem = exchange(zooKeeper);
+        if (!problem.isEmpty() && !problem.equals(logged)) {
+          LOG.warn("Weir goes on with the placement that it last read from {}: {}", path, problem);
         }
-        logged = trouble;
+        logged = problem;
         Thread.sleep(POLL_MILLIS);
       }
     } catch (InterruptedException stopped) {
