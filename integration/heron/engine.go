@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
@@ -50,6 +48,8 @@ type Options struct {
 // Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder], [engine.Capper] and
 // [engine.Examiner]. Unless Run is called it hears no probe, and each Observe asks about every topology.
 type Engine struct {
+	agent.Base
+
 	options Options
 	tracker *service.Tracker
 	// api is nil if there is none.
@@ -63,6 +63,20 @@ type Engine struct {
 	// clusterWarning holds a sentence if the cluster's name may be misspelt.
 	clusterWarning atomic.Value
 }
+
+// The sidecar looks for these at run time, so a missing method would otherwise go unnoticed.
+var (
+	_ interface {
+		engine.Spread
+		engine.Holder
+		engine.Capper
+		engine.Warner
+	} = (*Engine)(nil)
+	_ interface {
+		engine.Holder
+		engine.Capper
+	} = (*localView)(nil)
+)
 
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
@@ -78,6 +92,7 @@ func New(o Options) *Engine {
 		IsControl: isControl, Identify: identify, MayRun: e.mayRun, NodeOf: e.nodeOf, IsOf: isOf, Pooled: true,
 		Socket: func(context.Context) (path, problem string) { return o.ProbeSocket, "" },
 	}, o.Log)
+	e.Base = agent.NewBase(e.agent, e.newClusterView, e.newLocalView)
 	e.own = e.newView(e.agent.Collector.All())
 	return e
 }
@@ -110,34 +125,10 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)
 }
 
-// Hold keeps the priorities and limits on tuples in flight of this host's instances.
-func (e *Engine) Hold(all []engine.Holding) { e.agent.Hold(all) }
-
-// Cap keeps the caps and weights of this host's containers.
-func (e *Engine) Cap(all []engine.Holding) { e.agent.Cap(all) }
-
 // Warnings says why probes cannot be heard, or no topology is found.
 func (e *Engine) Warnings() []string {
 	if clusterWarning, _ := e.clusterWarning.Load().(string); clusterWarning != "" {
 		return append(e.agent.Warnings(), clusterWarning)
 	}
 	return e.agent.Warnings()
-}
-
-// Forward sends this host's reports to the leader.
-func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
-	return e.agent.Collector.Forward(ctx, link, every)
-}
-
-// Receive takes another host's reports.
-func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
-	return e.agent.Collector.Receive(ctx, link, heard)
-}
-
-// Whole returns an engine of all hosts.
-func (e *Engine) Whole() engine.Engine { return e.newView(e.agent.Collector.All()) }
-
-// Local returns an engine of this host's containers.
-func (e *Engine) Local() engine.Engine {
-	return &localView{view: e.newView(e.agent.Collector.Local()), heard: map[collector.Slot]time.Time{}}
 }

@@ -10,11 +10,9 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
-
-// silentContainerTimeout is how long a silent container is taken to be on its way back.
-const silentContainerTimeout = 10 * time.Minute
 
 // localView is this host's containers. The probes say which those are, so it asks the Tracker for
 // no metrics, and goes on with the plans that it knows while that is away.
@@ -22,6 +20,10 @@ type localView struct {
 	*view
 	heard map[collector.Slot]time.Time
 	list  []service.Address
+}
+
+func (e *Engine) newLocalView(reader *collector.Reader) engine.Engine {
+	return &localView{view: e.newView(reader), heard: map[collector.Slot]time.Time{}}
 }
 
 func (v *localView) Hold(all []engine.Holding) { v.engine.Hold(all) }
@@ -34,7 +36,7 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	for _, p := range processes {
 		v.heard[p.Slot] = now
 	}
-	maps.DeleteFunc(v.heard, func(_ collector.Slot, at time.Time) bool { return now.Sub(at) > silentContainerTimeout })
+	maps.DeleteFunc(v.heard, func(_ collector.Slot, at time.Time) bool { return now.Sub(at) > agent.SilenceTimeout })
 	if len(v.heard) == 0 {
 		v.list, v.jobs = nil, nil
 	} else if all, err := v.engine.list(ctx); err == nil {
@@ -70,9 +72,6 @@ func (v *localView) narrow(t *in.Topology, nodes map[string]bool) {
 			workers[workerID(slot.Port)], nodes[nodeID(t.Name, slot.Port)] = true, true
 		}
 	}
-	t.Workers, t.Notes = slices.DeleteFunc(t.Workers, func(w in.Worker) bool { return !workers[w.ID] }), nil
-	for i := range t.Components {
-		c := &t.Components[i]
-		c.Executors = slices.DeleteFunc(c.Executors, func(e in.Executor) bool { return !workers[e.Worker] })
-	}
+	agent.KeepWorkers(t, workers)
+	t.Notes = nil
 }

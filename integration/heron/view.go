@@ -16,6 +16,7 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 const (
@@ -36,6 +37,8 @@ type view struct {
 }
 
 func (e *Engine) newView(reader *collector.Reader) *view { return &view{engine: e, reader: reader} }
+
+func (e *Engine) newClusterView(reader *collector.Reader) engine.Engine { return e.newView(reader) }
 
 // list returns the cluster's topologies.
 func (e *Engine) list(ctx context.Context) ([]service.Address, error) {

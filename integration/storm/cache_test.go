@@ -12,13 +12,13 @@ import (
 // After an error, the new entry shares its executors with the old one. The race detector is the judge.
 func TestAFailedQuestionBesideTheLoopSharesNoWrite(t *testing.T) {
 	c := newCluster(t, nil)
-	topologyCache, listed := c.own.cache, nimbus.Topology{ID: topologyID, Status: nimbus.Active}
-	before := topologyCache.fetch(t.Context(), listed)
+	cache, listed := c.own.cache, nimbus.Topology{ID: topologyID, Status: nimbus.Active}
+	before := cache.fetch(t.Context(), listed)
 	c.server.FailNext(nimbustest.MethodInfo, nimbustest.Deny)
 
 	var after *cacheEntry
 	var both conc.WaitGroup
-	both.Go(func() { after = topologyCache.fetch(t.Context(), listed) })
+	both.Go(func() { after = cache.fetch(t.Context(), listed) })
 	both.Go(before.markProbed)
 	both.Wait()
 	same(t, "whether it failed", after.err != nil, true)

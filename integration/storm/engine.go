@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net"
 	"sync"
 	"time"
 
@@ -56,6 +55,8 @@ type Options struct {
 // Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder] and [engine.Capper].
 // Unless Run is called it hears no probe, all its readings are coarse, and each Observe asks about every topology.
 type Engine struct {
+	agent.Base
+
 	nimbus       *nimbus.Client
 	agent        *agent.Agent
 	localWorkers *localWorkers
@@ -72,6 +73,20 @@ type Engine struct {
 	settingsRead time.Time
 }
 
+// The sidecar looks for these at run time, so a missing method would otherwise go unnoticed.
+var (
+	_ interface {
+		engine.Spread
+		engine.Holder
+		engine.Capper
+		engine.Warner
+	} = (*Engine)(nil)
+	_ interface {
+		engine.Holder
+		engine.Capper
+	} = (*localView)(nil)
+)
+
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
 	e := &Engine{
@@ -83,6 +98,7 @@ func New(o Options) *Engine {
 	e.agent = agent.New(agent.Engine{
 		IsControl: isControl, Identify: identify, Socket: e.socket, MayRun: e.localWorkers.mayRun, NodeOf: e.localWorkers.hostOf, IsOf: isWorker,
 	}, o.Log)
+	e.Base = agent.NewBase(e.agent, e.newClusterView, e.newLocalView)
 	e.own = e.newView(e.agent.Collector.All())
 	return e
 }
@@ -117,12 +133,6 @@ func (e *Engine) Hold(all []engine.Holding) {
 	e.own.Hold(all)
 }
 
-// Cap keeps the caps and weights of this host's workers.
-func (e *Engine) Cap(all []engine.Holding) { e.agent.Cap(all) }
-
-// Warnings says why probes cannot be heard, if they cannot.
-func (e *Engine) Warnings() []string { return e.agent.Warnings() }
-
 // Observe describes every topology.
 func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
 	return e.own.Observe(ctx)
@@ -137,24 +147,6 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 // Subscription says what a KafkaSpout reads, by its own settings.
 func (e *Engine) Subscription(topology, spout string) (engine.Subscription, bool) {
 	return e.own.Subscription(topology, spout)
-}
-
-// Forward sends this host's reports to the leader.
-func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
-	return e.agent.Collector.Forward(ctx, link, every)
-}
-
-// Receive takes another host's reports.
-func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
-	return e.agent.Collector.Receive(ctx, link, heard)
-}
-
-// Whole returns an engine of all hosts.
-func (e *Engine) Whole() engine.Engine { return e.newView(e.agent.Collector.All()) }
-
-// Local returns an engine of this host's workers.
-func (e *Engine) Local() engine.Engine {
-	return &localView{view: e.newView(e.agent.Collector.Local()), slots: map[string]map[slot]time.Time{}}
 }
 
 func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {

@@ -7,12 +7,11 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
-
-// silentSlotTimeout is how long a silent worker is taken to be on its way back.
-const silentSlotTimeout = 10 * time.Minute
 
 // localView is this host's workers. The probes say which those are, so it asks Nimbus only
 // about what is new or has changed, and goes on with what it knows while Nimbus is away.
@@ -21,6 +20,10 @@ type localView struct {
 	// slots holds when each was last heard, by topology.
 	slots map[string]map[slot]time.Time
 	hosts reportingHosts
+}
+
+func (e *Engine) newLocalView(reader *collector.Reader) engine.Engine {
+	return &localView{view: e.newView(reader), slots: map[string]map[slot]time.Time{}}
 }
 
 func (v *localView) Hold(all []engine.Holding) {
@@ -82,12 +85,8 @@ func (v *localView) narrow(described *in.Topology, t *topology, now time.Time) {
 	}
 	maps.DeleteFunc(slots, func(s slot, heard time.Time) bool {
 		assigned := slices.ContainsFunc(described.Workers, func(w in.Worker) bool { return w.ID == s.String() })
-		own[s.String()] = assigned && now.Sub(heard) <= silentSlotTimeout
+		own[s.String()] = assigned && now.Sub(heard) <= agent.SilenceTimeout
 		return !own[s.String()]
 	})
-	described.Workers = slices.DeleteFunc(described.Workers, func(w in.Worker) bool { return !own[w.ID] })
-	for i := range described.Components {
-		c := &described.Components[i]
-		c.Executors = slices.DeleteFunc(c.Executors, func(e in.Executor) bool { return !own[e.Worker] })
-	}
+	agent.KeepWorkers(described, own)
 }

@@ -18,6 +18,6 @@ func TestAPlacementThatIsNotConfirmedIsNeitherPostedNorHeld(t *testing.T) {
 		Confirm: func(context.Context) error { return deposed },
 	})
 	if !errors.Is(err, deposed) || c.own.placements.client != nil || len(*c.own.placements.desired.Load()) > 0 {
-		t.Errorf("got %v, and the board holds %+v", err, *c.own.placements.desired.Load())
+		t.Errorf("got %v, and the store holds %+v", err, *c.own.placements.desired.Load())
 	}
 }

@@ -29,6 +29,8 @@ func (e *Engine) newView(reader *collector.Reader) *view {
 	return &view{engine: e, reader: reader, cache: newTopologyCache(e), placements: &placementStore{engine: e, changed: make(chan struct{}, 1)}, topologies: map[string]*topology{}}
 }
 
+func (e *Engine) newClusterView(reader *collector.Reader) engine.Engine { return e.newView(reader) }
+
 func (v *view) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
