@@ -162,7 +162,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 	if e.scoring() {
 		j.score.Restarts++
 	}
-	if j.losesReply(e.now) {
+	if j.faults.losesReply(e.now) {
 		return engine.ErrOutcomeUnknown
 	}
 	return nil
@@ -172,7 +172,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 func (e *Engine) restartWorker(j *job, id string) error {
 	for w := range j.nodes {
 		if j.workerID(w) == id {
-			j.endFaults(e.now, func(worker int) bool { return worker == w })
+			j.faults.endOnRestart(e.now, j.stages, func(worker int) bool { return worker == w })
 			j.stop(e.now+e.cluster.RestartPause, false)
 			return nil
 		}
@@ -197,7 +197,7 @@ func (e *Engine) rebalance(j *job, targets []in.Target) error {
 	for i, target := range targets {
 		*knobs[i] = int(target.To)
 	}
-	j.endFaults(e.now, func(int) bool { return true })
+	j.faults.endOnRestart(e.now, j.stages, func(int) bool { return true })
 	e.place(j)
 	j.drain(e.cluster.RestartPause)
 	j.stop(e.now+e.cluster.RestartPause, true)

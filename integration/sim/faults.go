@@ -25,7 +25,10 @@ func (f Fault) Covers(topology string) bool {
 	return f.Topology == "" || f.Topology == topology || isCopy && err == nil
 }
 
-func faultsOf(c Cluster, topology string) (faults []*fault) {
+// faultSchedule is the faults of one job.
+type faultSchedule []*fault
+
+func faultsOf(c Cluster, topology string) (faults faultSchedule) {
 	for _, f := range c.Faults {
 		if f.Covers(topology) {
 			lasts := c.Interval
@@ -45,8 +48,8 @@ func (f *fault) hits(kind FaultKind, s *stage) bool {
 }
 
 // affects reports whether a fault touched a stage between two times.
-func (j *job) affects(kind FaultKind, s *stage, from, to time.Duration) bool {
-	for _, f := range j.faults {
+func (faults faultSchedule) affects(kind FaultKind, s *stage, from, to time.Duration) bool {
+	for _, f := range faults {
 		if f.hits(kind, s) && f.At < to && f.end > from {
 			return true
 		}
@@ -54,9 +57,9 @@ func (j *job) affects(kind FaultKind, s *stage, from, to time.Duration) bool {
 	return false
 }
 
-func (j *job) slowness(s *stage, now time.Duration) float64 {
+func (faults faultSchedule) slowness(s *stage, now time.Duration) float64 {
 	factor := 1.0
-	for _, f := range j.faults {
+	for _, f := range faults {
 		if f.hits(SlowExecutor, s) && f.At <= now && now < f.end {
 			factor *= f.Factor
 		}
@@ -64,11 +67,11 @@ func (j *job) slowness(s *stage, now time.Duration) float64 {
 	return factor
 }
 
-// endFaults ends the faults that were in the process of a restarted worker.
-func (j *job) endFaults(now time.Duration, restarted func(worker int) bool) {
-	for _, f := range j.faults {
+// endOnRestart ends the faults that were in the process of a restarted worker.
+func (faults faultSchedule) endOnRestart(now time.Duration, stages []*stage, restarted func(worker int) bool) {
+	for _, f := range faults {
 		inside := func(s *stage) bool { return f.hits(SlowExecutor, s) && restarted(s.executors[0].worker) }
-		if f.UntilRestart && f.At <= now && slices.ContainsFunc(j.stages, inside) {
+		if f.UntilRestart && f.At <= now && slices.ContainsFunc(stages, inside) {
 			f.end = min(f.end, now)
 		}
 	}
@@ -83,8 +86,8 @@ func (j *job) killWorkers(now time.Duration) {
 	}
 }
 
-func (j *job) losesReply(now time.Duration) bool {
-	for _, f := range j.faults {
+func (faults faultSchedule) losesReply(now time.Duration) bool {
+	for _, f := range faults {
 		if f.Kind == ReplyLost && f.At <= now && (f.For == 0 && !f.spent || f.For > 0 && now < f.end) {
 			f.spent = true
 			return true

@@ -17,7 +17,7 @@ type job struct {
 	stages []*stage
 	spouts []*spout
 	edges  []in.Edge
-	faults []*fault
+	faults faultSchedule
 	// nodes holds the node of each worker.
 	nodes     []int
 	processes []process
@@ -31,7 +31,7 @@ type job struct {
 	inactive    bool
 	// overfull is a worker whose tasks do not fit its heap, or -1.
 	overfull int
-	crashes  []crash
+	crashes  crashLog
 	// since is when the present window began.
 	since   time.Duration
 	latency latencySum
@@ -182,7 +182,7 @@ func (j *job) updateCosts(now time.Duration) {
 			e := &s.executors[i]
 			own := cost
 			if i == 0 {
-				own *= j.slowness(s, now)
+				own *= j.faults.slowness(s, now)
 			}
 			p := &j.processes[e.worker]
 			e.cpu = own * s.CPU * p.cpuOverhead

@@ -53,7 +53,7 @@ func (j *job) crashIfOverfull(now, pause time.Duration) {
 		return
 	}
 	cause := fmt.Sprintf("out of memory: its tasks need %.0f MB of a heap of %.0f MB", j.processes[j.overfull].liveMB, j.WorkerHeapMB)
-	j.crashes = append(j.crashes[max(0, len(j.crashes)-crashesKept+1):], crash{now, j.workerID(j.overfull), cause})
+	j.crashes.add(crash{now, j.workerID(j.overfull), cause})
 	j.stop(now+pause, false)
 }
 
@@ -62,8 +62,16 @@ func (j *job) memoryOf(worker int) in.Memory {
 	return in.Memory{LiveMB: in.Known(p.liveMB), LimitMB: in.Known(cmp.Or(j.WorkerHeapMB, ampleHeapMB)), GC: in.Known(p.gc)}
 }
 
-func (j *job) describeCrashes(start time.Time) (crashes []in.Crash) {
-	for _, c := range j.crashes {
+// crashLog holds a job's latest crashes, the oldest first.
+type crashLog []crash
+
+func (l *crashLog) add(c crash) {
+	*l = append(*l, c)
+	*l = (*l)[max(0, len(*l)-crashesKept):]
+}
+
+func (l *crashLog) describe(start time.Time) (crashes []in.Crash) {
+	for _, c := range *l {
 		crashes = append(crashes, in.Crash{At: start.Add(c.at), Worker: c.worker, Cause: c.cause})
 	}
 	return crashes

@@ -24,7 +24,7 @@ func (e *Engine) snapshot() in.Snapshot {
 	used := make([]float64, len(e.nodes))
 	for i, j := range e.jobs {
 		t := j.describe(e.now, e.cluster)
-		t.Crashes = j.describeCrashes(e.start)
+		t.Crashes = j.crashes.describe(e.start)
 		for w, worker := range t.Workers {
 			used[j.nodes[w]] += worker.CPU.Or(0)
 		}
@@ -62,9 +62,9 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 	for i, s := range j.stages {
 		c := j.outline(s, t.Workers)
 		switch {
-		case !j.running(now) || j.affects(MetricsLost, s, j.since, now):
+		case !j.running(now) || j.faults.affects(MetricsLost, s, j.since, now):
 			fresh = false
-		case j.affects(MetricsFrozen, s, j.since, now):
+		case j.faults.affects(MetricsFrozen, s, j.since, now):
 			if fresh = false; s.shownAt > j.up && s.frozen.Name != "" {
 				c = aged(s.frozen, now-s.shownAt)
 			}
@@ -72,7 +72,7 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 			for x := range c.Executors {
 				c.Executors[x].Uptime = in.Known(now - j.up)
 			}
-			if now == j.since || j.affects(CountersReset, s, j.since, now) {
+			if now == j.since || j.faults.affects(CountersReset, s, j.since, now) {
 				fresh = false
 				break
 			}
