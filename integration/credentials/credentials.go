@@ -1,5 +1,5 @@
-// Package credentials says who Weir is to Nimbus and to ZooKeeper. Every file is read
-// when a connection is made, so a new password, key or certificate needs no restart.
+// Package credentials says who Weir is to Nimbus, Heron, ZooKeeper and Kafka. Every file
+// is read when a connection is made, so a new password, key or certificate needs no restart.
 package credentials
 
 // TLS holds the paths of PEM files. Without CA the system's authorities count.
@@ -11,7 +11,7 @@ type TLS struct {
 	ServerName string
 }
 
-// The mechanisms of [SASL].
+// The mechanisms of [SASL] for Nimbus and ZooKeeper. Kafka also has PLAIN and SCRAM.
 const (
 	DigestMD5 = "DIGEST-MD5"
 	Kerberos  = "GSSAPI"
@@ -20,7 +20,7 @@ const (
 // SASL is a password, or a Kerberos principal.
 type SASL struct {
 	Mechanism string
-	// These are for DigestMD5. PasswordEnv names an environment variable, in place of the file.
+	// These are for every mechanism but Kerberos. PasswordEnv names an environment variable, in place of the file.
 	Username, PasswordFile, PasswordEnv string
 	// Principal may have _HOST in place of this host's name. Service is the first part of the
 	// server's principal, if it is not the usual one.

@@ -14,6 +14,7 @@ import (
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/kafka"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -97,12 +98,12 @@ func TestASecuredBrokerGetsCredentialsOnlyIfItIsConfigured(t *testing.T) {
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-512"} {
 		check(t, os.WriteFile(password, []byte("wrong"), 0o600))
 		g := newGauged(t, spout, kafka.Cluster{
-			Brokers: secured, TLS: &kafka.TLS{CA: cert, Cert: cert, Key: filepath.Join(kafkaKeys, "key.pem")},
-			SASL: &kafka.SASL{Mechanism: mechanism, Username: "weir", PasswordFile: password},
+			Brokers: secured, TLS: &credentials.TLS{CA: cert, Cert: cert, Key: filepath.Join(kafkaKeys, "key.pem")},
+			SASL: &credentials.SASL{Mechanism: mechanism, Username: "weir", PasswordFile: password},
 		})
 		g.awaitNote("Authentication failed")
 		check(t, os.WriteFile(password, []byte(kafkaPassword+"\r\n"), 0o600))
 		g.awaitBacklog(0)
 	}
-	newGauged(t, spout, kafka.Cluster{Brokers: secured, TLS: &kafka.TLS{}}).awaitNote("certificate")
+	newGauged(t, spout, kafka.Cluster{Brokers: secured, TLS: &credentials.TLS{}}).awaitNote("certificate")
 }

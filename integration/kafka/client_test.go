@@ -9,6 +9,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -34,7 +35,7 @@ func TestTheRealClientSaysWhyThereIsNoAnswer(t *testing.T) {
 }
 
 func TestKerberosSaysWhichBuildItNeeds(t *testing.T) {
-	g := New(Options{Clusters: []Cluster{{Brokers: []string{"127.0.0.1:1"}, SASL: &SASL{Mechanism: "GSSAPI", Principal: "weir"}}}})
+	g := New(Options{Clusters: []Cluster{{Brokers: []string{"127.0.0.1:1"}, SASL: &credentials.SASL{Mechanism: "GSSAPI", Principal: "weir"}}}})
 	defer g.Close()
 	measure(t.Context(), g, in.Component{}, engine.Subscription{Brokers: []string{"127.0.0.1:1"}, Topics: []string{"t"}}).want(t, unknown, unknown, "LIBRDKAFKA=system")
 }

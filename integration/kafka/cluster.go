@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -20,21 +21,11 @@ type Cluster struct {
 	// Brokers are each host:port. Aliases are other addresses by which topologies know
 	// the cluster, and are never contacted.
 	Brokers, Aliases []string
-	TLS              *TLS
-	SASL             *SASL
-}
-
-// TLS holds the paths of PEM files. Without CA the system's authorities count.
-type TLS struct{ CA, Cert, Key string }
-
-// SASL says who Weir is to the brokers.
-type SASL struct {
-	// Mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or GSSAPI.
-	Mechanism string
-	// PasswordEnv names an environment variable, in place of the file.
-	Username, PasswordFile, PasswordEnv string
-	// These are for GSSAPI. Without a keytab, the ticket cache must be kept fresh by other means.
-	Principal, Keytab, Service string
+	// TLS can have no ServerName.
+	TLS *credentials.TLS
+	// SASL's mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or GSSAPI. It can have no Krb5Conf.
+	// Without a keytab, the ticket cache must be kept fresh by other means.
+	SASL *credentials.SASL
 }
 
 // route is the cluster to ask about a subscription.
@@ -78,7 +69,7 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 		return r, fmt.Errorf("only the topology names %s, and discovery is off; to allow it, add under kafka.clusters %s",
 			named[0], clusterLine(named, s.Protocol))
 	case s.Protocol == "SSL":
-		r.TLS = &TLS{}
+		r.TLS = &credentials.TLS{}
 	case s.Protocol != "" && s.Protocol != "PLAINTEXT":
 		return r, fmt.Errorf("%s wants %.20s, and Weir has credentials only for the brokers in kafka.clusters", named[0], s.Protocol)
 	}
@@ -99,7 +90,7 @@ func clusterLine(brokers []string, protocol string) string {
 
 // identity changes with the files too, so that renewed credentials take no restart.
 func (c Cluster) identity() string {
-	tls, sasl := cmp.Or(c.TLS, &TLS{}), cmp.Or(c.SASL, &SASL{})
+	tls, sasl := cmp.Or(c.TLS, &credentials.TLS{}), cmp.Or(c.SASL, &credentials.SASL{})
 	id := fmt.Sprint(c.Brokers, c.TLS != nil, *tls, *sasl)
 	for _, path := range []string{tls.CA, tls.Cert, tls.Key, sasl.PasswordFile} {
 		if info, err := os.Stat(path); err == nil {
@@ -116,9 +107,15 @@ func (c Cluster) settings() (settings, error) {
 	s, protocol := settings{"bootstrap.servers": strings.Join(c.Brokers, ",")}, "plaintext"
 	optional := settings{}
 	if tls := c.TLS; tls != nil {
+		if tls.ServerName != "" {
+			return nil, errors.New("a broker's certificate must name its host, so TLS takes no server name")
+		}
 		protocol, optional = "ssl", settings{"ssl.ca.location": tls.CA, "ssl.certificate.location": tls.Cert, "ssl.key.location": tls.Key}
 	}
 	if sasl := c.SASL; sasl != nil {
+		if sasl.Krb5Conf != "" {
+			return nil, errors.New("SASL takes no path of a krb5.conf for Kafka; set KRB5_CONFIG instead")
+		}
 		protocol, s["sasl.mechanism"] = "sasl_"+protocol, sasl.Mechanism
 		optional["sasl.username"], optional["sasl.kerberos.service.name"] = sasl.Username, sasl.Service
 		optional["sasl.kerberos.principal"], optional["sasl.kerberos.keytab"] = sasl.Principal, sasl.Keytab

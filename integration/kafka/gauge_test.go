@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -182,7 +183,7 @@ func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {
 	if err := os.WriteFile(password, []byte("\uFEFFsecret\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ours := Cluster{Brokers: []string{"ours:9093"}, Aliases: []string{"alias:9092"}, TLS: &TLS{}, SASL: &SASL{Mechanism: "PLAIN", Username: "weir", PasswordFile: password}}
+	ours := Cluster{Brokers: []string{"ours:9093"}, Aliases: []string{"alias:9092"}, TLS: &credentials.TLS{}, SASL: &credentials.SASL{Mechanism: "PLAIN", Username: "weir", PasswordFile: password}}
 	trusted := []settings{{"bootstrap.servers": "ours:9093", "security.protocol": "sasl_ssl", "sasl.mechanism": "PLAIN", "sasl.username": "weir", "sasl.password": "secret"}}
 	for name, c := range map[string]struct {
 		engine.Subscription

@@ -97,7 +97,17 @@ func heronOptions(h *config.Heron, log *slog.Logger) heron.Options {
 func kafkaOptions(k config.Kafka) kafka.Options {
 	options := kafka.Options{OnlyConfigured: !k.Discover, Timeout: k.Timeout}
 	for _, c := range k.Clusters {
-		options.Clusters = append(options.Clusters, kafka.Cluster{Brokers: c.Brokers, Aliases: c.Aliases, TLS: (*kafka.TLS)(c.TLS), SASL: (*kafka.SASL)(c.SASL)})
+		cluster := kafka.Cluster{Brokers: c.Brokers, Aliases: c.Aliases}
+		if t := c.TLS; t != nil {
+			cluster.TLS = &credentials.TLS{CA: t.CA, Cert: t.Cert, Key: t.Key}
+		}
+		if s := c.SASL; s != nil {
+			cluster.SASL = &credentials.SASL{
+				Mechanism: s.Mechanism, Username: s.Username, PasswordFile: s.PasswordFile, PasswordEnv: s.PasswordEnv,
+				Principal: s.Principal, Keytab: s.Keytab, Service: s.Service,
+			}
+		}
+		options.Clusters = append(options.Clusters, cluster)
 	}
 	return options
 }
