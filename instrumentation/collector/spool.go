@@ -201,7 +201,8 @@ func (s *spool) discard(name string, cause error) {
 	_ = os.Remove(filepath.Join(s.path, name))
 }
 
-// writeCommandFile never writes to a file that is there, which may be anyone's.
+// writeCommandFile never writes to a file that is there, which may be anyone's. It does not use renameio,
+// which names its temporary file after the target: that would reveal a report's secret name.
 func writeCommandFile(path string, command []byte) error {
 	draft, err := os.CreateTemp(filepath.Dir(filepath.Dir(path)), ".command-")
 	if err != nil {

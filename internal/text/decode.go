@@ -4,9 +4,9 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 // Decode turns UTF-8 or UTF-16 with any line ends into UTF-8 with "\n". Lines keep their
@@ -19,21 +19,23 @@ func Decode(data []byte) string {
 	return strings.TrimRight(plain, "\x1a") // DOS's end of file
 }
 
+// fromUTF16 decodes data that starts with a byte-order mark of UTF-16, or with an ASCII character in it.
+// It returns any other data unchanged.
 func fromUTF16(data []byte) string {
-	var order binary.ByteOrder
+	var order unicode.Endianness
 	switch {
-	case len(data) < 2:
+	case len(data) < 2 || len(data)%2 != 0:
+		return string(data)
 	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
+		order = unicode.LittleEndian
 	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	}
-	if order == nil || len(data)%2 != 0 {
+		order = unicode.BigEndian
+	default:
 		return string(data)
 	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
+	decoded, err := unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(data)
+	if err != nil {
+		return string(data)
 	}
-	return string(utf16.Decode(units))
+	return string(decoded)
 }

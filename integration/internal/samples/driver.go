@@ -3,7 +3,6 @@
 package samples
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +12,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/google/renameio/v2"
 )
 
 // The samples' jar and main classes.
@@ -117,8 +118,8 @@ func (d *Driver) Slow(pid int, factor float64) error {
 
 // SetBeat has a Beat emit so many tuples of so many strings in each period.
 func (d *Driver) SetBeat(period time.Duration, tuples, strings int) error {
-	path := filepath.Join(d.dir, "beat.txt")
-	return cmp.Or(os.WriteFile(path+".tmp", fmt.Appendf(nil, "%d %d %d", period, tuples, strings), 0o600), os.Rename(path+".tmp", path))
+	beat := fmt.Appendf(nil, "%d %d %d", period, tuples, strings)
+	return renameio.WriteFile(filepath.Join(d.dir, "beat.txt"), beat, 0o600, renameio.WithTempDir(d.dir))
 }
 
 // Offered returns the number of tuples offered up to an instant.
