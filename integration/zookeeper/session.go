@@ -27,9 +27,27 @@ const (
 	loginRequired = "unknown error: -124"
 )
 
+// client is the part of [zk.Conn] that a session uses.
+type client interface {
+	SessionID() int64
+	AddAuth(scheme string, auth []byte) error
+	Sync(path string) (string, error)
+	Exists(path string) (bool, *zk.Stat, error)
+	Get(path string) ([]byte, *zk.Stat, error)
+	GetW(path string) ([]byte, *zk.Stat, <-chan zk.Event, error)
+	Children(path string) ([]string, *zk.Stat, error)
+	ChildrenW(path string) ([]string, *zk.Stat, <-chan zk.Event, error)
+	GetACL(path string) ([]zk.ACL, *zk.Stat, error)
+	SetACL(path string, acl []zk.ACL, version int32) (*zk.Stat, error)
+	Create(path string, data []byte, flags int32, acl []zk.ACL) (string, error)
+	Set(path string, data []byte, version int32) (*zk.Stat, error)
+	Delete(path string, version int32) error
+	Multi(operations ...any) ([]zk.MultiResponse, error)
+}
+
 // session is a membership of the election, for as long as one connection lasts.
 type session struct {
-	conn *zk.Conn
+	conn client
 	from netip.Addr
 	root string
 	life context.Context
