@@ -100,15 +100,17 @@ func (c *calls) cancelAll() {
 // send makes the request in the background, and waits a moment for it.
 func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool) error {
 	c := &call{sent: e.options.Now()}
+	timeout := answerTimeout
 	if isUpdate {
 		c.before = l.containers
+		timeout = e.options.updateAnswerTimeout
 	}
 	e.calls.mu.Lock()
 	e.calls.start(l.id, c, e.options.UpdateTimeout+l.drain, send)
 	e.calls.mu.Unlock()
 	select {
 	case <-ctx.Done():
-	case <-time.After(answerTimeout):
+	case <-time.After(timeout):
 	case <-c.done:
 		if errors.Is(c.err, service.ErrUnanswered) {
 			return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, c.err)

@@ -43,6 +43,9 @@ type Options struct {
 	// Log defaults to no logging, and Now to the machine's clock.
 	Log *slog.Logger
 	Now func() time.Time
+
+	// updateAnswerTimeout is how long Apply waits for the answer to an update. Tests shorten it.
+	updateAnswerTimeout time.Duration
 }
 
 // Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder], [engine.Capper] and
@@ -81,6 +84,7 @@ var (
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
 	o.Timeout, o.UpdateTimeout = cmp.Or(o.Timeout, 5*time.Second), cmp.Or(o.UpdateTimeout, 3*time.Minute)
+	o.updateAnswerTimeout = cmp.Or(o.updateAnswerTimeout, answerTimeout)
 	if o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)); o.Now == nil {
 		o.Now = time.Now
 	}

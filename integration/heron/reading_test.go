@@ -122,7 +122,7 @@ func TestEachFaultOfTheTrackerHasItsCause(t *testing.T) {
 func impatientFor(cause string) func(*Options) {
 	return func(o *Options) {
 		if strings.HasPrefix(cause, "no answer") {
-			o.Timeout, o.UpdateTimeout = 2*time.Second, 2*time.Second
+			o.Timeout, o.UpdateTimeout = time.Second, time.Second
 		}
 	}
 }

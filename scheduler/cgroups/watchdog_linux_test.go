@@ -106,7 +106,7 @@ func TestKillingTheSidecarsProcessGroupLiftsItsCaps(t *testing.T) {
 
 func TestAFrozenSidecarsCapsExpireAndReturnWhenItRunsAgain(t *testing.T) {
 	w := newWorker(t)
-	s := w.startSidecar(2 * time.Second)
+	s := w.startSidecar(time.Second)
 	for range 2 {
 		check(t, syscall.Kill(-s.Process.Pid, syscall.SIGSTOP))
 		w.awaitRelease()

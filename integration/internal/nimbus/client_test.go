@@ -192,6 +192,7 @@ func TestMissingTopology(t *testing.T) {
 }
 
 func TestReadIsRetriedOnce(t *testing.T) {
+	t.Parallel()
 	for cause, fault := range map[string]nimbustest.Fault{
 		"closed the connection": nimbustest.LoseReply, "no answer within": nimbustest.Hang, "nimbus.log": nimbustest.Untyped,
 	} {

@@ -104,6 +104,7 @@ func TestPortThatIsNotNimbus(t *testing.T) {
 }
 
 func TestEverySeedsCauseIsGiven(t *testing.T) {
+	t.Parallel()
 	silent, stalled, refused := serve(t, drain), serve(t, say("\x00\x00\x01\x00\x80")), closedPort(t)
 	_, err := connect(t, brief, silent, stalled, refused).Cluster(t.Context())
 	wantError(t, err, silent+": no answer within 500ms", stalled+": no answer within 500ms", refused+": connection refused")

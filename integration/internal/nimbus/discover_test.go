@@ -65,6 +65,7 @@ func TestNoLeaderYet(t *testing.T) {
 }
 
 func TestLeaderBehindATunnel(t *testing.T) {
+	t.Parallel()
 	standby := member(closedPort(t), false)
 	for label, setUp := range map[string]func(*testing.T, *nimbustest.Server){
 		"alone": func(t *testing.T, s *nimbustest.Server) { advertise(s, nil, member(closedPort(t), true)) },

@@ -24,6 +24,7 @@ func TestRebalance(t *testing.T) {
 }
 
 func TestFailedRebalanceIsNeverRepeated(t *testing.T) {
+	t.Parallel()
 	for label, test := range map[string]struct {
 		fault         nimbustest.Fault
 		status        nimbus.Status
