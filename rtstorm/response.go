@@ -58,7 +58,8 @@ func worstOfBusyPeriod(own Task, rivals []Task) (worst time.Duration, ended bool
 			for _, r := range rivals {
 				demand += (end + r.Jitter + r.Period - 1) / r.Period * r.Cost
 			}
-			if steps += len(rivals) + 1; steps > maxSteps || demand > longest {
+			steps += len(rivals) + 1
+			if steps > maxSteps || demand > longest {
 				return 0, false
 			} else if demand <= end {
 				break
@@ -66,7 +67,8 @@ func worstOfBusyPeriod(own Task, rivals []Task) (worst time.Duration, ended bool
 			end = demand
 		}
 		response := end + own.Jitter - (jobs-1)*own.Period
-		if worst = max(worst, response); response <= own.Period || jobs*own.Period >= repeatsAfter {
+		worst = max(worst, response)
+		if response <= own.Period || jobs*own.Period >= repeatsAfter {
 			return worst, true
 		}
 	}
@@ -77,7 +79,8 @@ func estimate(own Task, rivals []Task) in.Maybe[time.Duration] {
 	work, spare := float64(own.Blocking+own.Cost), 1.0
 	for _, r := range rivals {
 		share := r.share()
-		work, spare = work+float64(r.Cost)*(1-share)+float64(r.Jitter)*share, spare-share
+		work = work + float64(r.Cost)*(1-share) + float64(r.Jitter)*share
+		spare -= share
 	}
 	if bound := math.Ceil(work / spare); bound > 0 && bound < longest {
 		return in.Known(time.Duration(bound) + own.Jitter)
@@ -129,7 +132,8 @@ func exactShares(tasks []Task) (sum, largest *big.Rat) {
 	for _, t := range tasks {
 		if t.Period > 0 {
 			share := big.NewRat(int64(t.Cost), int64(t.Period))
-			if sum.Add(sum, share); share.Cmp(largest) > 0 {
+			sum.Add(sum, share)
+			if share.Cmp(largest) > 0 {
 				largest = share
 			}
 		}

@@ -32,8 +32,10 @@ func schedule(core []Task, own int, offsets []time.Duration, late func(task int,
 			continue
 		}
 		head := &queues[runs][0]
-		if head.left--; head.left == 0 {
-			if queues[runs] = queues[runs][1:]; runs == own {
+		head.left--
+		if head.left == 0 {
+			queues[runs] = queues[runs][1:]
+			if runs == own {
 				worst = max(worst, now+1-head.due)
 			}
 		}
@@ -63,11 +65,14 @@ func TestResponsesAreThoseOfABruteForceSchedule(t *testing.T) {
 			worst := schedule(core, own, offsets, func(_ int, due time.Duration) time.Duration { return max(0, -due) })
 			response, bounded := ResponseTime(core, own).Get()
 			if !bounded {
-				if unbounded++; worst <= core[own].Period {
+				unbounded++
+				if worst <= core[own].Period {
 					t.Fatalf("task %d of %v has no bound, and ends within %d", own, core, worst)
 				}
 				continue
-			} else if compared++; response != worst {
+			}
+			compared++
+			if response != worst {
 				t.Fatalf("task %d of %v responds in %d, and by the analysis in %d", own, core, worst, response)
 			} else if response > core[own].Period {
 				overPeriod++
@@ -105,7 +110,8 @@ func TestKnownResponses(t *testing.T) {
 }
 
 func TestABusyPeriodTooLongToFollowGetsASafeEstimate(t *testing.T) {
-	own, rival := Task{Cost: 499_999_937, Period: 999_999_937}, Task{Cost: 500_000_004, Period: 1_000_000_007, Priority: 1}
+	own := Task{Cost: 499_999_937, Period: 999_999_937}
+	rival := Task{Cost: 500_000_004, Period: 1_000_000_007, Priority: 1}
 	if _, ended := worstOfBusyPeriod(own, []Task{rival}); ended {
 		t.Fatal("it is short enough to follow")
 	}

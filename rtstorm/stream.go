@@ -58,7 +58,9 @@ func (s *Stream) Tasks() []Task {
 // Sort returns stages in an order in which each comes after those that it follows, and otherwise
 // as they were. It fails on a cycle.
 func Sort(stages []Stage) ([]Stage, error) {
-	sorted, place, open := make([]Stage, 0, len(stages)), map[int]int{}, map[int]bool{}
+	sorted := make([]Stage, 0, len(stages))
+	place := map[int]int{}
+	open := map[int]bool{}
 	var visit func(i int) error
 	visit = func(i int) error {
 		if _, done := place[i]; done {
@@ -74,7 +76,8 @@ func Sort(stages []Stage) ([]Stage, error) {
 			}
 			stage.After[n] = place[earlier]
 		}
-		place[i], sorted = len(sorted), append(sorted, stage)
+		place[i] = len(sorted)
+		sorted = append(sorted, stage)
 		return nil
 	}
 	for i := range stages {
@@ -88,7 +91,9 @@ func Sort(stages []Stage) ([]Stage, error) {
 // Longest returns the time of the slowest path through the stream, and its stages from the last to
 // the first. Sequential stages add, with the delay of each hop, and parallel ones take the maximum.
 func (s *Stream) Longest(own func(stage int) time.Duration, hop func(from, to int) time.Duration) (total time.Duration, path []int) {
-	ends, via, last := make([]time.Duration, len(s.Stages)), make([]int, len(s.Stages)), -1
+	ends := make([]time.Duration, len(s.Stages))
+	via := make([]int, len(s.Stages))
+	last := -1
 	for i := range s.Stages {
 		via[i] = -1
 		for _, earlier := range s.Stages[i].After {
@@ -96,7 +101,8 @@ func (s *Stream) Longest(own func(stage int) time.Duration, hop func(from, to in
 				ends[i], via[i] = start, earlier
 			}
 		}
-		if ends[i] = min(ends[i]+own(i), longest); last < 0 || ends[i] > total {
+		ends[i] = min(ends[i]+own(i), longest)
+		if last < 0 || ends[i] > total {
 			total, last = ends[i], i
 		}
 	}

@@ -94,7 +94,8 @@ func (c *conversion) add(component *in.Component, within []string) error {
 	}
 	// Each task keeps its own gap.
 	own := tasksOf(component)
-	if own.period = timing.Gap(); own.period == 0 {
+	own.period = timing.Gap()
+	if own.period == 0 {
 		own = offered
 	} else if err := c.keepsUp(component); err != nil {
 		return err
@@ -170,7 +171,8 @@ func (c *conversion) connected() (streams []Stream) {
 	for i, stage := range c.stages {
 		if group[i] == i {
 			name, _, _ := in.SplitExecutorName(stage.Name)
-			streamOf[i], streams = len(streams), append(streams, Stream{Name: name})
+			streamOf[i] = len(streams)
+			streams = append(streams, Stream{Name: name})
 		}
 		s := &streams[streamOf[group[i]]]
 		stage.After = slices.Clone(stage.After)
@@ -183,7 +185,8 @@ func (c *conversion) connected() (streams []Stream) {
 				s.Deadline = min(cmp.Or(s.Deadline, deadline), deadline)
 			}
 		}
-		place[i], s.Stages = len(s.Stages), append(s.Stages, stage)
+		place[i] = len(s.Stages)
+		s.Stages = append(s.Stages, stage)
 	}
 	return streams
 }

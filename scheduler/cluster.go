@@ -104,7 +104,8 @@ func NewCluster(nodes []Node) *Cluster {
 	c := &Cluster{nodes: slices.Clone(nodes), cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
 	for i := range c.nodes {
 		node := &c.nodes[i]
-		node.Machine, node.kind = cmp.Or(node.Machine, node.Name), fmt.Sprint(node.Cores, node.Labels)
+		node.Machine = cmp.Or(node.Machine, node.Name)
+		node.kind = fmt.Sprint(node.Cores, node.Labels)
 	}
 	return c
 }
@@ -148,7 +149,9 @@ func newPlacement(r Request) *placement {
 }
 
 func (s *slot) unseat() {
-	s.seat, s.core, s.response = Seat{}, coreID{}, in.Known(s.Cost+s.Blocking+s.Jitter)
+	s.seat = Seat{}
+	s.core = coreID{}
+	s.response = in.Known(s.Cost + s.Blocking + s.Jitter)
 }
 
 // Remove takes a request off its cores, if it is there.
@@ -162,7 +165,9 @@ func (c *Cluster) Remove(name string) {
 }
 
 func (c *Cluster) assign(s *slot, node *Node, core int) {
-	s.seat, s.core, s.cores = Seat{Node: node.Name, Core: core}, coreID{node.Machine, core}, node.Cores
+	s.seat = Seat{Node: node.Name, Core: core}
+	s.core = coreID{node.Machine, core}
+	s.cores = node.Cores
 	if was := s.owner.Seats[s.Name]; was.Node == node.Name && slices.Contains(s.owner.Stay, node.Name) {
 		s.seat.Worker = was.Worker
 	}
@@ -172,7 +177,8 @@ func (c *Cluster) assign(s *slot, node *Node, core int) {
 
 func (c *Cluster) unplace(s *slot) {
 	rest := slices.DeleteFunc(c.cores[s.core], func(other *slot) bool { return other == s })
-	if c.cores[s.core] = rest; len(rest) == 0 {
+	c.cores[s.core] = rest
+	if len(rest) == 0 {
 		delete(c.cores, s.core)
 	}
 	analyse(rest)
@@ -184,7 +190,8 @@ func analyse(core []*slot) {
 	prioritize(core)
 	tasks := tasksOf(core)
 	for i, s := range core {
-		if s.response = rtstorm.ResponseTime(tasks, i); s.owner.Reserved {
+		s.response = rtstorm.ResponseTime(tasks, i)
+		if s.owner.Reserved {
 			s.response = in.Known(s.Period + s.Blocking + s.Jitter)
 		}
 	}
@@ -208,7 +215,8 @@ func prioritize(core []*slot) {
 	// A chosen priority stays below those that more urgent stages are given, if there is room.
 	below, lowest := make([]int, len(core)), math.MaxInt
 	for i, s := range slices.Backward(core) {
-		if below[i] = lowest; s.given() > 0 {
+		below[i] = lowest
+		if s.given() > 0 {
 			lowest = min(lowest, s.given())
 		}
 	}
@@ -216,8 +224,10 @@ func prioritize(core []*slot) {
 	for i, s := range core {
 		if _, isGiven := s.Priority.Get(); isGiven {
 			s.priority, floor = s.given(), max(floor, s.given())
-		} else if s.priority = 0; s.Period > 0 {
+		} else if s.Period > 0 {
 			s.priority = min(level+1, max(below[i]-1, floor+1), s.owner.Ceiling)
+		} else {
+			s.priority = 0
 		}
 		level = max(level, s.priority)
 	}

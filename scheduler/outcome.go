@@ -108,7 +108,8 @@ func (p *placement) untilAck(own time.Duration, slots, ackers []*slot) time.Dura
 	for _, acker := range ackers {
 		var there, back time.Duration
 		for _, s := range slots {
-			if there = max(there, p.delay(s, acker)); len(s.After) == 0 {
+			there = max(there, p.delay(s, acker))
+			if len(s.After) == 0 {
 				back = max(back, p.delay(acker, s)+s.response.Or(0))
 			}
 		}

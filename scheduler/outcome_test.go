@@ -18,14 +18,19 @@ func TestADeadlineLastsUntilTheAck(t *testing.T) {
 	const ms = time.Millisecond
 	nodes := []Node{{Name: "a", Cores: 1}, {Name: "b", Cores: 1}}
 	for ackerOn, want := range map[string]time.Duration{"a": 3 * ms, "b": 2*ms + ms + 2*ms + 2*2*ms} {
-		c, r, heavy := NewCluster(nodes), alone("spout", 2*ms, 10*ms, 10*ms), alone("heavy", 50*ms, 100*ms, 100*ms)
+		c := NewCluster(nodes)
+		r := alone("spout", 2*ms, 10*ms, 10*ms)
+		heavy := alone("heavy", 50*ms, 100*ms, 100*ms)
 		r.Streams = append(r.Streams, rtstorm.Stream{Acks: true, Deadline: 10 * ms, Stages: []rtstorm.Stage{{Name: "acker", Cost: ms, Period: 10 * ms, Node: ackerOn}}})
-		r.NetworkDelay, r.Streams[0].Stages[0].Node, heavy.Nodes = 2*ms, "a", []string{ackerOn}
+		r.NetworkDelay = 2 * ms
+		r.Streams[0].Stages[0].Node = "a"
+		heavy.Nodes = []string{ackerOn}
 		if c.Admit(r) != nil || c.Admit(heavy) != nil || c.Outcomes("spout")[0].Response != in.Known(want) {
 			t.Errorf("with the acker on %s: %+v", ackerOn, c.Outcomes("spout"))
 		}
 		urgent := alone("urgent", 7*ms, 100*ms, 7*ms)
-		if urgent.Nodes = heavy.Nodes; ackerOn == "b" && c.Admit(urgent) == nil {
+		urgent.Nodes = heavy.Nodes
+		if ackerOn == "b" && c.Admit(urgent) == nil {
 			t.Error("a newcomer may delay an acker beyond the deadline")
 		}
 	}
@@ -35,7 +40,8 @@ func TestReservationsAreJudgedForTheWholeMachine(t *testing.T) {
 	c := NewCluster([]Node{{Name: "a", Cores: 4}})
 	for _, name := range strings.Split("abcde", "") {
 		r := alone(name, 3500*time.Microsecond, 10*time.Millisecond, 0)
-		if r.Reserved = true; name == "e" {
+		r.Reserved = true
+		if name == "e" {
 			r.Streams[0].Stages[0].Cost = 7 * time.Millisecond
 		}
 		if fault := c.Admit(r); (fault != nil) != (name == "e") {
@@ -48,7 +54,8 @@ func TestAChainThatFitsOnlyIfSpreadEvenly(t *testing.T) {
 	r := alone("0", 50*time.Microsecond, 5*time.Millisecond, 5*time.Millisecond)
 	for stream := &r.Streams[0]; len(stream.Stages) < 32; {
 		next := stream.Stages[0]
-		next.Name, next.After = strings.Repeat("x", len(stream.Stages)), []int{len(stream.Stages) - 1}
+		next.Name = strings.Repeat("x", len(stream.Stages))
+		next.After = []int{len(stream.Stages) - 1}
 		stream.Stages = append(stream.Stages, next)
 	}
 	if fault := NewCluster([]Node{{Name: "a", Cores: 8}}).Admit(r); fault != nil {

@@ -14,11 +14,14 @@ const retriesOnOneNode, retries, retriesForAll = 50, 500, 50_000
 // that held before. It takes the fewest nodes that it can. Otherwise it says why not.
 func (c *Cluster) Admit(r Request) *Fault {
 	p := c.register(r)
-	slots, all, widest := slices.Concat(p.slots...), p.candidates, p.maxNodes
+	slots := slices.Concat(p.slots...)
+	all := p.candidates
+	widest := p.maxNodes
 	if r.Spread.Min <= 1 {
 		// Each node gets a search of its own, or the first would use up the trials.
 		for _, node := range c.nodesFor(slots[0]) {
-			if p.candidates = []*Node{node}; c.search(slots, retriesOnOneNode) == nil {
+			p.candidates = []*Node{node}
+			if c.search(slots, retriesOnOneNode) == nil {
 				return nil
 			}
 			p.candidates = all
@@ -104,13 +107,15 @@ func (c *Cluster) firstFit(slots []*slot, retries int, placesFor func(*slot) []p
 		var first *Fault
 		for _, at := range placesFor(s) {
 			if furthest != nil {
-				if retries--; retries < 0 {
+				retries--
+				if retries < 0 {
 					return false
 				}
 			}
 			c.assign(s, at.node, at.core)
 			fault := c.faultAfterPlacing(s)
-			if first = cmp.Or(first, fault); fault == nil && seat(n+1) {
+			first = cmp.Or(first, fault)
+			if fault == nil && seat(n+1) {
 				return true
 			}
 			c.unplace(s)

@@ -94,7 +94,8 @@ func TestNodesOfOneMachineShareItsCoresAndItsClass(t *testing.T) {
 	c := NewCluster(nodes)
 	admit(t, c, chain("first", 10, 6), "a0/1 6ms")
 	reserved := chain("reserved", 10, 1)
-	if reserved.Reserved = true; c.Admit(chain("second", 10, 6)) == nil || c.Admit(reserved) == nil {
+	reserved.Reserved = true
+	if c.Admit(chain("second", 10, 6)) == nil || c.Admit(reserved) == nil {
 		t.Error("it was admitted")
 	}
 	c.Remove("first")
@@ -110,7 +111,8 @@ func TestSpreadAndPresentSeats(t *testing.T) {
 	r.Stay, r.Spread.Min = nil, 3
 	admit(t, c, r, "c1/1 a0/1 b1/1 5ms")
 	heavy := chain("s", 50, 9, 9, 9)
-	if heavy.Spread.Max = 1; c.Admit(heavy) == nil {
+	heavy.Spread.Max = 1
+	if c.Admit(heavy) == nil {
 		t.Error("three full cores fit on two")
 	}
 }
@@ -141,11 +143,13 @@ func TestAllThatIsAdmittedKeepsItsDeadlines(t *testing.T) {
 				costs[i] = time.Duration(1 + random.IntN(3))
 			}
 			r := chain(fmt.Sprint("s", n, "-"), time.Duration(4+random.IntN(25)), costs...)
-			if r.Ceiling = 1 + random.IntN(5); c.Admit(r) != nil {
+			r.Ceiling = 1 + random.IntN(5)
+			if c.Admit(r) != nil {
 				refused++
 				continue
 			}
-			kept, admitted = append(kept, r), admitted+1
+			kept = append(kept, r)
+			admitted += 1
 			// The responses are worked out anew, from nothing but the seats and priorities.
 			cores := map[Seat][]rtstorm.Task{}
 			for _, r := range kept {

@@ -149,7 +149,8 @@ func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f.latest = latest; f.baseline.totals == nil {
+	f.latest = latest
+	if f.baseline.totals == nil {
 		f.baseline, f.next = f.latest, f.latest
 	} else if at.Sub(f.next.at) >= baselineStep {
 		f.baseline, f.next = f.next, f.latest

@@ -18,7 +18,10 @@ func TestOnlyTheWorkerThatWasHeardIsAskedToExit(t *testing.T) {
 	r.MayExit = true
 	send(t, c, conn, r)
 	others := []Worker{heard, heard, heard, heard}
-	others[0].Topology, others[1].Port, others[2].PID, others[3].Machine = "words-2", 6701, in.Known(1), "elsewhere"
+	others[0].Topology = "words-2"
+	others[1].Port = 6701
+	others[2].PID = in.Known(1)
+	others[3].Machine = "elsewhere"
 	for _, other := range others {
 		if c.Exit(other) == nil {
 			t.Errorf("%+v was asked", other)

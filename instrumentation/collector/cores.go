@@ -76,7 +76,8 @@ func describeMachine(nodes []*in.Node, heard map[string]*Worker, kernelCores flo
 	var largest float64
 	for _, n := range nodes {
 		if w := heard[n.ID]; w != nil {
-			limits, largest = append(limits, w.Limit), max(largest, w.UsableCores())
+			limits = append(limits, w.Limit)
+			largest = max(largest, w.UsableCores())
 		}
 	}
 	if largest == 0 {

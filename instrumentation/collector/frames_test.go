@@ -70,7 +70,10 @@ func FuzzFrames(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, input string) {
-		c, from, stream, now := newCollector(), &feed{}, strings.NewReader(input), time.Now()
+		c := newCollector()
+		from := &feed{}
+		stream := strings.NewReader(input)
+		now := time.Now()
 		for {
 			r, err := readReport(stream, &bytes.Buffer{})
 			if err != nil {
@@ -85,7 +88,9 @@ func FuzzFrames(f *testing.F) {
 				if e.Reading == nil {
 					continue
 				}
-				useful, idle, blocked := e.Reading.Useful.Or(1), e.Reading.Idle.Or(0), e.Reading.Blocked.Or(0)
+				useful := e.Reading.Useful.Or(1)
+				idle := e.Reading.Idle.Or(0)
+				blocked := e.Reading.Blocked.Or(0)
 				if sum := useful + idle + blocked; min(useful, idle, blocked) < 0 || sum < 0.999 || sum > 1.001 {
 					t.Fatalf("shares of %v, %v and %v", useful, idle, blocked)
 				}

@@ -12,19 +12,28 @@ import (
 // measure takes the difference of two reports. With no earlier one, it gives
 // only what needs none.
 func measure(worker *Worker, from, to *totals, age time.Duration) {
-	worker.Slot, worker.Cores, worker.PID, worker.MayExit, worker.Revision = to.Slot, to.cores, to.pid, to.mayExit, to.revision
-	if worker.Helpers, worker.Allotment = to.helpers, to.allotment; from == nil {
+	worker.Slot = to.Slot
+	worker.Cores = to.cores
+	worker.PID = to.pid
+	worker.MayExit = to.mayExit
+	worker.Revision = to.revision
+	worker.Helpers, worker.Allotment = to.helpers, to.allotment
+	if from == nil {
 		from = &totals{}
 	}
 	span := window(to.clock - from.clock)
-	worker.CPU, worker.Deserializing = span.shareIfKnown(from.cpu, to.cpu), span.shareIfKnown(from.deserializing, to.deserializing)
-	worker.Memory, worker.Limit = measureMemory(from.heap, to.heap, span), to.limit.CPULimit
-	worker.ChecksSerialization, worker.Serialization = to.checksSerialization, to.serialization
+	worker.CPU = span.shareIfKnown(from.cpu, to.cpu)
+	worker.Deserializing = span.shareIfKnown(from.deserializing, to.deserializing)
+	worker.Memory = measureMemory(from.heap, to.heap, span)
+	worker.Limit = to.limit.CPULimit
+	worker.ChecksSerialization = to.checksSerialization
+	worker.Serialization = to.serialization
 	worker.Executors = make([]Executor, len(to.executors))
 	earlier := matchByKey(from.executors, to.executors, func(e *executorTotals) int { return e.firstTask })
 	throttled, known := throttledShare(from, to, span)
 	for i := range to.executors {
-		if measureExecutor(&worker.Executors[i], &earlier[i], &to.executors[i], age); known {
+		measureExecutor(&worker.Executors[i], &earlier[i], &to.executors[i], age)
+		if known {
 			separateThrottled(worker.Executors[i].Reading, throttled)
 		}
 	}
@@ -50,13 +59,18 @@ func matchByKey[T any, Key comparable](earlier, later []T, key func(*T) Key) []T
 }
 
 func measureExecutor(e *Executor, from, to *executorTotals, age time.Duration) {
-	e.FirstTask, e.LastTask, e.ForeignEmits, e.Emits = to.firstTask, to.lastTask, to.foreignEmits, make([]Emits, len(to.out))
+	e.FirstTask = to.firstTask
+	e.LastTask = to.lastTask
+	e.ForeignEmits = to.foreignEmits
+	e.Emits = make([]Emits, len(to.out))
 	for i, count := range to.out {
 		e.Emits[i] = Emits{count.stream.Value().Stream, count.tuples}
 	}
-	if e.Parked, e.Intake = to.parked, to.intake; to.realtime != nil {
+	e.Parked, e.Intake = to.parked, to.intake
+	if to.realtime != nil {
 		e.Realtime = new(*to.realtime)
-		if e.Realtime.Profiled, e.Realtime.Costs = from.profiling && to.profiling, nil; e.Realtime.Profiled {
+		e.Realtime.Profiled, e.Realtime.Costs = from.profiling && to.profiling, nil
+		if e.Realtime.Profiled {
 			e.Realtime.Costs = to.realtime.Costs.Since(from.realtime.Costs)
 		}
 	}
@@ -92,7 +106,9 @@ func measureExecutor(e *Executor, from, to *executorTotals, age time.Duration) {
 			e.BacklogGrowth = in.Known(float64(backlog-before) / time.Duration(span).Seconds())
 		}
 	}
-	e.Reading, e.Latency, e.Positions = r, to.latency.Since(from.latency), to.positions
+	e.Reading = r
+	e.Latency = to.latency.Since(from.latency)
+	e.Positions = to.positions
 }
 
 // divideTime keeps the shares within the window. They can overshoot it, as the

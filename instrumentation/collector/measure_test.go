@@ -22,7 +22,10 @@ func steady(n int64) *probewire.Report {
 		TuplesOut: []*probewire.Count{{Stream: "__ack_ack", Tuples: 50 * n}}, Acked: 8 * n, Failed: 2 * n, ForeignEmits: n,
 		Queue: new(n), Backlog: new(1000 - 10*n), Latencies: []int64{5, 9}, LatencyCounts: []int64{4, n},
 	})
-	r.Pid, r.Cores, r.Cpu, r.Deserializing = new(int64(42)), 4, new(2*n*second), new(n*second/4)
+	r.Pid = new(int64(42))
+	r.Cores = 4
+	r.Cpu = new(2 * n * second)
+	r.Deserializing = new(n * second / 4)
 	return r
 }
 

@@ -60,7 +60,8 @@ func (c *Collector) admit(pid int, uid uint32) (_ *peer, release func(), err err
 		_ = p.folder.Close()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.probesByUser[uid]--; c.probesByUser[uid] == 0 {
+		c.probesByUser[uid]--
+		if c.probesByUser[uid] == 0 {
 			delete(c.probesByUser, uid)
 		}
 	}, nil
@@ -120,7 +121,8 @@ func (p *peer) verify(report *probewire.Report) error {
 	report.Pid = new(int64(p.pid))
 	// Ids are used again, and a connection can be handed on.
 	if time.Since(p.searched) >= threadsLifetime {
-		if p.findThreads(depth); len(p.threads) == 0 {
+		p.findThreads(depth)
+		if len(p.threads) == 0 {
 			return io.EOF
 		}
 	}

@@ -37,13 +37,17 @@ func playIfAsked() {
 	file, _ := os.OpenFile(path+".d/x.report", os.O_CREATE|os.O_RDWR, 0o644)
 	if way == "file" {
 		_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
-	} else if out, _ = net.Dial("unix", path); out != nil {
-		_, _ = io.WriteString(out, greeting)
+	} else {
+		out, _ = net.Dial("unix", path)
+		if out != nil {
+			_, _ = io.WriteString(out, greeting)
+		}
 	}
 	for n := int64(1); ; n++ {
 		// Its ids are those that it sees itself.
 		r := steady(n)
-		if r.Pid, r.MayExit = new(int64(os.Getpid())), true; len(os.Args) > 1 {
+		r.Pid, r.MayExit = new(int64(os.Getpid())), true
+		if len(os.Args) > 1 {
 			r.Topology = os.Args[1]
 		}
 		body, _ := proto.Marshal(r)
@@ -58,7 +62,8 @@ func playIfAsked() {
 
 func startWorker(t *testing.T, role string, namespaces uintptr, args ...string) *os.Process {
 	cmd := exec.Command(os.Args[0], args...)
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), roleVariable+"="+role), &syscall.SysProcAttr{Cloneflags: namespaces}
+	cmd.Env = append(os.Environ(), roleVariable+"="+role)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces}
 	must(t, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	return cmd.Process

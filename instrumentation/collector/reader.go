@@ -51,8 +51,10 @@ func (r *Reader) Take(now time.Time) []Worker {
 		if f.latest.clock-s.to.clock >= int64(minWindow) {
 			s = span{s.to, f.latest}
 		}
-		if r.spans[f] = s; now.Sub(f.latest.at) <= staleAfter {
-			workers, spans = append(workers, Worker{Machine: f.via.machineID(), Owner: f.owner}), append(spans, s)
+		r.spans[f] = s
+		if now.Sub(f.latest.at) <= staleAfter {
+			workers = append(workers, Worker{Machine: f.via.machineID(), Owner: f.owner})
+			spans = append(spans, s)
 		}
 	}
 	c.mu.Unlock()

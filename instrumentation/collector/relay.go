@@ -119,7 +119,9 @@ func (r *relay) sendRound() (err error) {
 	for _, u := range r.pendingUpdates() {
 		message := &probewire.Relayed{Feed: u.id}
 		if u.report != nil {
-			message.Age, message.User, message.Privileged = int64(time.Since(u.at)), u.owner.User, u.owner.Privileged
+			message.Age = int64(time.Since(u.at))
+			message.User = u.owner.User
+			message.Privileged = u.owner.Privileged
 			if message.Report, err = proto.Marshal(u.report); err != nil {
 				return err
 			}
@@ -168,7 +170,8 @@ func readMessage(r io.Reader, buffer *bytes.Buffer, limit uint32, into proto.Mes
 func (c *Collector) Receive(ctx context.Context, link net.Conn, heard func()) error {
 	defer link.Close()
 	defer context.AfterFunc(ctx, func() { _ = link.Close() })()
-	from, feeds := &host{machine: &probewire.Machine{Id: link.RemoteAddr().String()}}, map[uint64]*feed{}
+	from := &host{machine: &probewire.Machine{Id: link.RemoteAddr().String()}}
+	feeds := map[uint64]*feed{}
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

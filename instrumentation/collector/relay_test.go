@@ -28,7 +28,9 @@ func link(t *testing.T, from, to rig) (cut func()) {
 func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 	path := socketPath(t)
 	host, _ := serve(t, path)
-	conn, leader, later := connect(t, path, greeting), newCollector(), steady(3)
+	conn := connect(t, path, greeting)
+	leader := newCollector()
+	later := steady(3)
 	// A field of a newer probe.
 	pendingUpdates := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1)
 	later.ProtoReflect().SetUnknown(pendingUpdates)

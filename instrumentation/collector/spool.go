@@ -195,7 +195,8 @@ func (s *spool) close(name string) {
 }
 
 func (s *spool) discard(name string, cause error) {
-	if s.close(name); !errors.Is(cause, errAbandoned) {
+	s.close(name)
+	if !errors.Is(cause, errAbandoned) {
 		s.collector.refuse(cause)
 	}
 	_ = os.Remove(filepath.Join(s.path, name))

@@ -81,7 +81,8 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 	steered := false
 	for _, e := range report.Executors {
 		r := e.GetRealtime()
-		if steered = steered || r.GetGranted() || r.GetProfiling(); e.ThreadId != nil {
+		steered = steered || r.GetGranted() || r.GetProfiling()
+		if e.ThreadId != nil {
 			n.Threads = append(n.Threads, Thread{int(e.FirstTask), int(*e.ThreadId), r.GetWoken(), r.GetGranted()})
 		}
 	}
@@ -90,7 +91,9 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 		s = cmp.Or(c.options.Steer(n), s)
 	}
 	// What a probe says of these is never believed.
-	report.HelpersInForce, report.Allotment, report.Throttled = encodeScheduling(s.Helpers), nil, nil
+	report.HelpersInForce = encodeScheduling(s.Helpers)
+	report.Allotment = nil
+	report.Throttled = nil
 	if a := s.Allotment; a != (in.Allotment{}) {
 		report.Allotment = &probewire.Allotment{Cap: a.Cap, Weight: a.Weight, Cause: strings.ToValidUTF8(a.Cause, "")}
 	}

@@ -14,14 +14,18 @@ import (
 )
 
 func TestAProbeIsSteeredAndNotBelievedAboutTheKernel(t *testing.T) {
-	c, path, heard := newCollector(), socketPath(t), make(chan LocalWorker, 1)
+	c := newCollector()
+	path := socketPath(t)
+	heard := make(chan LocalWorker, 1)
 	c.options.Steer = func(n LocalWorker) *Steering {
 		heard <- n
 		timing := &in.Timing{Release: in.Aperiodic, Period: 10 * time.Millisecond, Budget: 2 * time.Millisecond, Cost: time.Millisecond}
 		return &Steering{Grants: map[int]Grant{1: {0.2, timing}}, InForce: map[int]in.Scheduling{1: {Class: in.Nice, Priority: -15, Cause: "why"}}}
 	}
 	stop := c.serve(t, path)
-	conn, own, boast := connect(t, path, greeting), int64(os.Getpid()), &probewire.Scheduling{SchedulingClass: "fifo"}
+	conn := connect(t, path, greeting)
+	own := int64(os.Getpid())
+	boast := &probewire.Scheduling{SchedulingClass: "fifo"}
 	r := report(second,
 		&probewire.Executor{FirstTask: 1, LastTask: 1, ThreadId: &own, Realtime: &probewire.Realtime{Woken: true, Misses: 3}},
 		&probewire.Executor{FirstTask: 2, LastTask: 2, ThreadId: new(int64(1)), Realtime: &probewire.Realtime{InForce: boast}})

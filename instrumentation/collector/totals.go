@@ -76,7 +76,8 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		throttled: optional[int64](r.Throttled), allotment: in.Allotment{Cap: r.Allotment.GetCap(), Weight: r.Allotment.GetWeight(), Cause: r.Allotment.GetCause()},
 	}
 	t.heap, t.limit = heapOf(r.Heap), limitOf(r.CpuLimit)
-	t.checksSerialization, t.serialization = r.ChecksSerialization, serializationOf(r.Serialization)
+	t.checksSerialization = r.ChecksSerialization
+	t.serialization = serializationOf(r.Serialization)
 	streams, tasks := 0, 0
 	for _, e := range r.Executors {
 		streams, tasks = streams+len(e.TuplesIn)+len(e.TuplesOut), tasks+len(e.TaskIn)
@@ -102,7 +103,8 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 			own.waits = in.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu})
 		}
 		if r := e.Realtime; r != nil {
-			own.profiling, own.realtime = r.Profiling, &in.Realtime{
+			own.profiling = r.Profiling
+			own.realtime = &in.Realtime{
 				Woken: r.Woken, InForce: decodeScheduling(r.InForce), Costs: histogramOf(r.Costs, r.CostCounts),
 				Releases: r.Releases, Overruns: r.Overruns, Early: r.Early, Misses: r.Misses,
 			}

@@ -64,7 +64,9 @@ func (c *calls) start(topology string, next *call, timeout time.Duration, send s
 		c.last = map[string]*call{}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	next.cancel, next.done, c.last[topology] = cancel, make(chan struct{}), next
+	next.cancel = cancel
+	next.done = make(chan struct{})
+	c.last[topology] = next
 	c.waiting.Go(func() {
 		defer close(next.done)
 		defer cancel()

@@ -83,9 +83,11 @@ var (
 
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
-	o.Timeout, o.UpdateTimeout = cmp.Or(o.Timeout, 5*time.Second), cmp.Or(o.UpdateTimeout, 3*time.Minute)
+	o.Timeout = cmp.Or(o.Timeout, 5*time.Second)
+	o.UpdateTimeout = cmp.Or(o.UpdateTimeout, 3*time.Minute)
 	o.updateAnswerTimeout = cmp.Or(o.updateAnswerTimeout, answerTimeout)
-	if o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)); o.Now == nil {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Now == nil {
 		o.Now = time.Now
 	}
 	e := &Engine{options: o, tracker: service.NewTracker(o.Tracker, o.TLS, o.Timeout, cmp.Or(o.CallsPerSecond, 50))}
@@ -110,7 +112,8 @@ func (e *Engine) Close() error {
 
 // Run listens for probes until ctx ends.
 func (e *Engine) Run(ctx context.Context) error {
-	if e.running.Store(true); e.options.ProbeSocket != "" {
+	e.running.Store(true)
+	if e.options.ProbeSocket != "" {
 		e.agent.Run(ctx)
 	}
 	<-ctx.Done()

@@ -38,7 +38,8 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 	if err != nil {
 		checks[0] = engine.Check{Name: "tracker", Grade: engine.Failed, Text: err.Error(), Remedy: "Check that heron-tracker runs, and the URL and the cluster that are given for it."}
 	} else if len(list) == 0 {
-		checks[0].Grade, checks[0].Remedy = engine.Warning, "Check the cluster's name. The sinks can only be checked on a topology that runs."
+		checks[0].Grade = engine.Warning
+		checks[0].Remedy = "Check the cluster's name. The sinks can only be checked on a topology that runs."
 	}
 	checks = append(checks, e.agent.Examine(ctx)...)
 	v := e.newView(nil)
@@ -102,7 +103,8 @@ func (j *job) examineSinks() engine.Check {
 		} else if entry.required {
 			check.Grade = engine.Failed
 		}
-		lines, effects = append(lines, fmt.Sprintf("  %q: %s", entry.metric, entry.kind)), append(effects, entry.without)
+		lines = append(lines, fmt.Sprintf("  %q: %s", entry.metric, entry.kind))
+		effects = append(effects, entry.without)
 	}
 	if len(lines) == 0 {
 		return engine.Check{Name: "metrics", Grade: engine.Passed, Text: "The sinks forward all that Weir reads."}

@@ -54,7 +54,8 @@ func (e *Engine) readLayout(ctx context.Context, a service.Address) (*layout, er
 
 func (j *job) refresh(ctx context.Context, e *Engine, a service.Address, withMetrics bool) {
 	l, err := e.readLayout(ctx, a)
-	if j.read, j.err = e.options.Now(), err; err != nil {
+	j.read, j.err = e.options.Now(), err
+	if err != nil {
 		return
 	}
 	if j.layout != nil && l.id != "" && l.id != j.id {
@@ -82,7 +83,8 @@ func (j *job) noteStarts(l *layout) {
 	}
 	starts := map[int]start{}
 	for _, c := range l.containers {
-		if starts[c.number] = j.starts[c.number]; j.layout == nil {
+		starts[c.number] = j.starts[c.number]
+		if j.layout == nil {
 			starts[c.number] = start{mark: c.start}
 		} else if starts[c.number].mark != c.start {
 			starts[c.number], j.metrics = start{c.start, j.read}, nil
@@ -91,11 +93,15 @@ func (j *job) noteStarts(l *layout) {
 	if len(l.containers) > 0 {
 		// An unknown capacity counts as zero here; checkCapacity reports the error on an update.
 		capacity, _ := l.capacity()
-		j.noPlanSince, j.graph, j.capacity = time.Time{}, l.fingerprint(), j.capacity.max(capacity)
+		j.noPlanSince = time.Time{}
+		j.graph = l.fingerprint()
+		j.capacity = j.capacity.max(capacity)
 	} else if j.noPlanSince.IsZero() {
 		j.noPlanSince = j.read
 	}
-	j.layout, j.starts, j.probed = l, starts, j.probed || l.hooked
+	j.layout = l
+	j.starts = starts
+	j.probed = j.probed || l.hooked
 }
 
 // describe uses the probes' readings where there are any, and the Tracker's elsewhere.
@@ -112,8 +118,11 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 	j.noteUntracked(&t)
 	if len(j.containers) > 0 {
 		t.PerWorker = j.perContainer()
-	} else if t.Unscheduled = now.Sub(j.noPlanSince) > startTimeout; t.Unscheduled {
-		t.Notes = append(t.Notes, "Not all of its containers have started, so none of it runs. Heron takes no update in that state: make room in the cluster, or submit it again.")
+	} else {
+		t.Unscheduled = now.Sub(j.noPlanSince) > startTimeout
+		if t.Unscheduled {
+			t.Notes = append(t.Notes, "Not all of its containers have started, so none of it runs. Heron takes no update in that state: make room in the cluster, or submit it again.")
+		}
 	}
 	for _, c := range j.containers {
 		t.Workers = append(t.Workers, j.worker(c, heard, slices.Contains(t.Knobs, in.Restart)))
@@ -136,12 +145,15 @@ func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time
 	for _, i := range s.instances {
 		e, one, sampled := j.tracked(s, i, now)
 		if report, isHeard := heard[i.key()]; isHeard {
-			e.Uptime, e.Reading, e.Realtime = report.Uptime, report.Reading, report.Realtime
+			e.Uptime = report.Uptime
+			e.Reading = report.Reading
+			e.Realtime = report.Realtime
 			if r := e.Reading; r != nil && sampled && s.role == in.Bolt {
 				one.addManagers(r)
 			}
 			nameOutputs(e.Reading, s.name)
-			c.Unmeasurable, c.Intake.InFlight = cmp.Or(c.Unmeasurable, agent.WorksElsewhere(*report.Executor)), c.Intake.InFlight+report.Intake.InFlight
+			c.Unmeasurable = cmp.Or(c.Unmeasurable, agent.WorksElsewhere(*report.Executor))
+			c.Intake.InFlight += report.Intake.InFlight
 			if len(report.Latency) > 0 {
 				*latency = latency.Merge(report.Latency)
 			}
@@ -166,7 +178,8 @@ func (j *job) tracked(s *stage, i instance, now time.Time) (e in.Executor, one s
 	if started, known := startedBy(j.metrics.series[i.id][uptimeMetric], j.metrics.read); known {
 		e.Uptime = in.Known(now.Sub(started))
 	}
-	if one, sampled = j.metrics.sampleOf(s, i); !sampled || one.start.Before(j.starts[i.container].seen) {
+	one, sampled = j.metrics.sampleOf(s, i)
+	if !sampled || one.start.Before(j.starts[i.container].seen) {
 		return e, one, false
 	}
 	e.Reading = one.reading(now)
@@ -242,12 +255,15 @@ func (j *job) worker(c container, heard reports, restartable bool) in.Worker {
 		case p == nil:
 			cpu, allHeard = math.NaN(), false
 		default:
-			processes, cpu = append(processes, p), cpu+p.CPU.Or(math.NaN())
+			processes = append(processes, p)
+			cpu += p.CPU.Or(math.NaN())
 		}
 	}
 	w.Memory = worstHeap(processes, allHeard)
 	for _, p := range processes {
-		w.PID, w.CPU, w.Helpers = processes[0].PID, known(cpu), cmp.Or(w.Helpers, p.Helpers)
+		w.PID = processes[0].PID
+		w.CPU = known(cpu)
+		w.Helpers = cmp.Or(w.Helpers, p.Helpers)
 		w.Allotment = in.Allotment{Cap: max(w.Allotment.Cap, p.Allotment.Cap), Weight: max(w.Allotment.Weight, p.Allotment.Weight), Cause: cmp.Or(w.Allotment.Cause, p.Allotment.Cause)}
 	}
 	return w

@@ -100,7 +100,8 @@ func readLayout(a service.Address, info service.Info) (*layout, error) {
 		looksLikeKubernetes: strings.Contains(strings.ToLower(info.Scheduler.Page+a.Cluster), "kubernetes"),
 	}
 	l.submittedContainers = wholeNumber(config["topology.stmgrs"])
-	l.declaredRAM, l.declaredCPU = readAmounts(config[ramKey]), readAmounts(config[cpuKey])
+	l.declaredRAM = readAmounts(config[ramKey])
+	l.declaredCPU = readAmounts(config[cpuKey])
 	if service.IsEndpoint(info.Scheduler.Endpoint) {
 		l.scheduler = info.Scheduler.Endpoint
 	}
@@ -116,7 +117,8 @@ func readLayout(a service.Address, info service.Info) (*layout, error) {
 func (l *layout) addStages(role in.Role, stages map[string]service.Stage, instances map[string][]string, plan service.Physical) error {
 	const pendingKey = "topology.max.spout.pending"
 	for _, name := range slices.Sorted(maps.Keys(stages)) {
-		s, own := stage{name: name, role: role, Stage: stages[name]}, plan.Components[name].Config
+		s := stage{name: name, role: role, Stage: stages[name]}
+		own := plan.Components[name].Config
 		for _, id := range instances[name] {
 			i, err := parseInstance(id)
 			if err != nil {
@@ -184,7 +186,8 @@ func (l *layout) phase() in.Phase {
 	running, follows := 0, true
 	for _, s := range l.stages {
 		for _, i := range s.instances {
-			running, follows = running+1, follows && planned[instance{task: i.task, container: i.container}] == s.name
+			running++
+			follows = follows && planned[instance{task: i.task, container: i.container}] == s.name
 		}
 	}
 	switch {

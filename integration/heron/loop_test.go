@@ -29,17 +29,21 @@ func builtins() []plugins.Policy {
 func (c *cluster) manage(e engine.Engine, edit func(*config.Topology), met func(api.Topology) bool) (last api.Topology) {
 	c.Helper()
 	settings, entry := config.Default(), config.DefaultTopology("*")
-	entry.Mode, entry.Policy, entry.Stateless = config.Apply, "ds2", []string{"count"}
+	entry.Mode = config.Apply
+	entry.Policy = "ds2"
+	entry.Stateless = []string{"count"}
 	entry.Resizable, entry.Limits.Workers.Max = []string{"count"}, 20
 	edit(&entry)
-	settings.Topologies, settings.Plugins = []config.Topology{entry}, map[string]config.Plugin{entry.Policy: {Timeout: time.Minute}}
+	settings.Topologies = []config.Topology{entry}
+	settings.Plugins = map[string]config.Plugin{entry.Policy: {Timeout: time.Minute}}
 	s, err := sidecar.New(sidecar.Options{Config: settings, Engine: e, Builtins: builtins()})
 	if err != nil {
 		c.Fatal(err)
 	}
 	end := c.Now().Add(2 * time.Hour)
 	if err := s.Drive(c.Context(), func(status api.Status) bool {
-		if last = status.Topologies[name]; len(last.Actions) > 0 && !strings.Contains(fmt.Sprint(last.Notes), "no good answer") {
+		last = status.Topologies[name]
+		if len(last.Actions) > 0 && !strings.Contains(fmt.Sprint(last.Notes), "no good answer") {
 			c.await(func() bool { return uint64(len(c.Changes())) >= last.Actions[len(last.Actions)-1].Number })
 		}
 		c.Advance(standin.Step)

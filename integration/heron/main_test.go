@@ -36,7 +36,8 @@ type cluster struct {
 
 func newCluster(t *testing.T, o standin.Options, edits ...func(*Options)) *cluster {
 	t.Parallel()
-	if o.Start = time.Unix(1_800_000_000, 0); o.Topologies == nil {
+	o.Start = time.Unix(1_800_000_000, 0)
+	if o.Topologies == nil {
 		o.Topologies = []sim.Topology{standin.WordCount(name, 500)}
 	}
 	c := &cluster{T: t, Heron: standin.New(o)}

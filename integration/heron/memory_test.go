@@ -11,7 +11,9 @@ func TestAContainerHasTheMemoryOfItsWorstInstance(t *testing.T) {
 	heap := func(live, limit, gc float64) in.Memory {
 		return in.Memory{LiveMB: in.Known(live), LimitMB: in.Known(limit), GC: in.Known(gc)}
 	}
-	roomy, full, pressed := heap(500, 2000, 0), heap(90, 100, 0), heap(70, 100, 0.5)
+	roomy := heap(500, 2000, 0)
+	full := heap(90, 100, 0)
+	pressed := heap(70, 100, 0.5)
 	for name, test := range map[string]struct {
 		// The instance after these, if there are fewer than two, is not heard.
 		heaps []in.Memory
@@ -24,7 +26,8 @@ func TestAContainerHasTheMemoryOfItsWorstInstance(t *testing.T) {
 		"one unheard, one is bad": {[]in.Memory{pressed}, pressed},
 	} {
 		instances := []instance{{task: 1, container: 1}, {task: 2, container: 1}}
-		j, heard := &job{layout: &layout{stages: []stage{{instances: instances}}}}, reports{}
+		j := &job{layout: &layout{stages: []stage{{instances: instances}}}}
+		heard := reports{}
 		for i, memory := range test.heaps {
 			heard[instances[i].key()] = report{process: &collector.Worker{Memory: memory}}
 		}

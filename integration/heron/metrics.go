@@ -84,7 +84,8 @@ func (i instance) manager() string { return managerPrefix + strconv.Itoa(i.conta
 func (s *stage) metrics() []string {
 	names := []string{uptimeMetric}
 	for _, output := range s.Outputs {
-		if names = append(names, emitCount+"/"+output.Name); s.role == in.Spout {
+		names = append(names, emitCount+"/"+output.Name)
+		if s.role == in.Spout {
 			names = append(names, ackCount+"/"+output.Name, failCount+"/"+output.Name)
 		}
 	}

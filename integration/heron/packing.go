@@ -81,8 +81,11 @@ func repack(l *layout, present service.Packing, targets []in.Target) (service.Pa
 		case from != to:
 			source, goal := &proposed.Containers[from], &proposed.Containers[to]
 			i := source.Instances[slices.IndexFunc(source.Instances, isIt)]
-			source.Instances, source.Required = slices.DeleteFunc(slices.Clone(source.Instances), isIt), add(source.Required, i.Resources, -1)
-			goal.Instances, goal.Required, moved = append(slices.Clone(goal.Instances), i), add(goal.Required, i.Resources, 1), true
+			source.Instances = slices.DeleteFunc(slices.Clone(source.Instances), isIt)
+			source.Required = add(source.Required, i.Resources, -1)
+			goal.Instances = append(slices.Clone(goal.Instances), i)
+			goal.Required = add(goal.Required, i.Resources, 1)
+			moved = true
 		}
 	}
 	if !moved {

@@ -30,7 +30,8 @@ func (m *metrics) sampleOf(s *stage, i instance) (_ sample, found bool) {
 	}
 	for _, name := range s.metrics() {
 		if strings.HasPrefix(name, emitCount) || strings.HasPrefix(name, executeCount) {
-			if one.bucket, found = latestWhole(one.own[name], false); found {
+			one.bucket, found = latestWhole(one.own[name], false)
+			if found {
 				break
 			}
 		}
@@ -70,13 +71,17 @@ func (s sample) reading(now time.Time) *in.Reading {
 	var counted float64
 	for _, output := range s.Outputs {
 		flow := in.Flow{Component: s.name, Stream: output.Name, Rate: s.rate(emitCount, output), Control: isControl(output.Name)}
-		if r.Out, counted = append(r.Out, flow), counted+flow.Rate; s.role == in.Spout {
-			r.Acked, r.Failed = r.Acked+known(s.rate(ackCount, output)).Or(0), r.Failed+known(s.rate(failCount, output)).Or(0)
+		r.Out = append(r.Out, flow)
+		counted += flow.Rate
+		if s.role == in.Spout {
+			r.Acked += known(s.rate(ackCount, output)).Or(0)
+			r.Failed += known(s.rate(failCount, output)).Or(0)
 		}
 	}
 	for _, input := range s.Inputs {
 		flow := in.Flow{Component: input.Component, Stream: input.Name, Rate: s.ofInput(executeCount, input) / s.covers.Seconds(), Control: isControl(input.Name)}
-		r.In, counted = append(r.In, flow), counted+flow.Rate
+		r.In = append(r.In, flow)
+		counted += flow.Rate
 	}
 	if math.IsNaN(counted) {
 		return nil
@@ -89,14 +94,17 @@ func (s sample) reading(now time.Time) *in.Reading {
 
 // useful has no waiting in it: Heron looks at a full queue between tuples, and never inside execute.
 func (s sample) useful() (in.Maybe[float64], in.Origin) {
-	nanos, origin := known(s.ofInput(executeCount, ticks)*s.ofInput(executeLatency, ticks)).Or(0), in.Exact
+	nanos := known(s.ofInput(executeCount, ticks) * s.ofInput(executeLatency, ticks)).Or(0)
+	origin := in.Exact
 	for _, input := range s.Inputs {
-		count, executing := s.ofInput(executeCount, input), s.ofInput(executeTime, input)
+		count := s.ofInput(executeCount, input)
+		executing := s.ofInput(executeTime, input)
 		switch whole := executing + s.ofInput(deserializeTime, input); {
 		case !math.IsNaN(whole):
 			nanos += whole
 		case count > 0:
-			nanos, origin = nanos+known(executing).Or(count*s.ofInput(executeLatency, input)), in.Coarse
+			nanos += known(executing).Or(count * s.ofInput(executeLatency, input))
+			origin = in.Coarse
 		case math.IsNaN(executing):
 			origin = in.Coarse
 		}

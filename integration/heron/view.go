@@ -48,7 +48,8 @@ func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
 		clusters = append(clusters, a.Cluster)
 	}
 	cluster := e.options.Cluster
-	switch clusters = slices.Compact(clusters); {
+	clusters = slices.Compact(clusters)
+	switch {
 	case err != nil:
 		return nil, err
 	case cluster == "" && len(clusters) > 1:
@@ -72,7 +73,10 @@ func (v *view) withMissing(list []service.Address) []service.Address {
 		j := v.jobs[name]
 		if listed[name] {
 			j.missing = time.Time{}
-		} else if j.missing = cmp.Or(j.missing, now); j.layout != nil && j.status != "Killed" && now.Sub(j.missing) < listTimeout {
+			continue
+		}
+		j.missing = cmp.Or(j.missing, now)
+		if j.layout != nil && j.status != "Killed" && now.Sub(j.missing) < listTimeout {
 			list = append(list, j.Address)
 		}
 	}
@@ -108,7 +112,8 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	}
 	list = v.withMissing(list)
 	v.engine.forgetOwners(list)
-	if v.refresh(ctx, list, true); ctx.Err() != nil {
+	v.refresh(ctx, list, true)
+	if ctx.Err() != nil {
 		return in.Snapshot{}, ctx.Err()
 	}
 	// The probes come last, so that a slow Tracker does not age their readings.
@@ -126,7 +131,8 @@ func (v *view) snapshot(list []service.Address, processes []collector.Worker, no
 	snapshot, byNode := in.Snapshot{TakenAt: now}, map[string]*collector.Worker{}
 	heard, untrusted := v.engine.sortReports(processes)
 	for _, a := range list {
-		j, t := v.jobs[a.Name], in.Topology{ID: a.Name, Name: a.Name, Phase: in.Unreadable}
+		j := v.jobs[a.Name]
+		t := in.Topology{ID: a.Name, Name: a.Name, Phase: in.Unreadable}
 		if j.layout != nil {
 			t.ID = cmp.Or(j.id, a.Name)
 		}

@@ -90,7 +90,8 @@ func clusterLine(brokers []string, protocol string) string {
 
 // identity changes with the files too, so that renewed credentials take no restart.
 func (c Cluster) identity() string {
-	tls, sasl := cmp.Or(c.TLS, &credentials.TLS{}), cmp.Or(c.SASL, &credentials.SASL{})
+	tls := cmp.Or(c.TLS, &credentials.TLS{})
+	sasl := cmp.Or(c.SASL, &credentials.SASL{})
 	id := fmt.Sprint(c.Brokers, c.TLS != nil, *tls, *sasl)
 	for _, path := range []string{tls.CA, tls.Cert, tls.Key, sasl.PasswordFile} {
 		if info, err := os.Stat(path); err == nil {
@@ -104,21 +105,25 @@ func (c Cluster) identity() string {
 type settings map[string]string
 
 func (c Cluster) settings() (settings, error) {
-	s, protocol := settings{"bootstrap.servers": strings.Join(c.Brokers, ",")}, "plaintext"
+	s := settings{"bootstrap.servers": strings.Join(c.Brokers, ",")}
+	protocol := "plaintext"
 	optional := settings{}
 	if tls := c.TLS; tls != nil {
 		if tls.ServerName != "" {
 			return nil, errors.New("a broker's certificate must name its host, so TLS takes no server name")
 		}
-		protocol, optional = "ssl", settings{"ssl.ca.location": tls.CA, "ssl.certificate.location": tls.Cert, "ssl.key.location": tls.Key}
+		protocol = "ssl"
+		optional = settings{"ssl.ca.location": tls.CA, "ssl.certificate.location": tls.Cert, "ssl.key.location": tls.Key}
 	}
 	if sasl := c.SASL; sasl != nil {
 		if sasl.Krb5Conf != "" {
 			return nil, errors.New("SASL takes no path of a krb5.conf for Kafka; set KRB5_CONFIG instead")
 		}
 		protocol, s["sasl.mechanism"] = "sasl_"+protocol, sasl.Mechanism
-		optional["sasl.username"], optional["sasl.kerberos.service.name"] = sasl.Username, sasl.Service
-		optional["sasl.kerberos.principal"], optional["sasl.kerberos.keytab"] = sasl.Principal, sasl.Keytab
+		optional["sasl.username"] = sasl.Username
+		optional["sasl.kerberos.service.name"] = sasl.Service
+		optional["sasl.kerberos.principal"] = sasl.Principal
+		optional["sasl.kerberos.keytab"] = sasl.Keytab
 		if sasl.Mechanism == "GSSAPI" && sasl.Keytab == "" {
 			s["sasl.kerberos.min.time.before.relogin"] = "0"
 		}

@@ -74,7 +74,8 @@ func (g *Gauge) Measure(ctx context.Context, readers []engine.Reader) {
 			w = &watch{subject: q.subject}
 		}
 		watches[id], inUse[l] = w, true
-		if w.collect(); w.pending == nil {
+		w.collect()
+		if w.pending == nil {
 			g.begin(w, l, q)
 		}
 	}
@@ -114,7 +115,8 @@ func (g *Gauge) begin(w *watch, l *link, q query) {
 		if err == nil {
 			a.observation, err = q.ask(ctx, client, &a.found, g.now)
 		}
-		if a.err = err; err != nil && client != nil {
+		a.err = err
+		if err != nil && client != nil {
 			a.err = explain(err, client.recentError(), g.options.Timeout)
 		}
 		pending <- a

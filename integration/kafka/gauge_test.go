@@ -21,7 +21,8 @@ func TestASpoutThatKeepsUpShowsNoSawtooth(t *testing.T) {
 		p := w.log("t", 0)
 		p.committed = 0
 		for cycle := range 40 {
-			if p.end += 1000; cycle%commitEvery == 0 {
+			p.end += 1000
+			if cycle%commitEvery == 0 {
 				p.committed = p.end - 400
 			}
 			// A longer period than the default has to be seen first.
@@ -37,13 +38,15 @@ func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
 	p := w.log("t", 0)
 	var r reading
 	for cycle := range int64(301) {
-		if p.end = 1000 * cycle; cycle%3 == 0 {
+		p.end = 1000 * cycle
+		if cycle%3 == 0 {
 			p.committed = p.end / 4
 		}
 		r = w.measure()
 	}
 	// The commit is held against the poll before it.
-	if r.want(t, 100, 299_000-75_000); r.BacklogAge != in.Known(2240*time.Second) || len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
+	r.want(t, 100, 299_000-75_000)
+	if r.BacklogAge != in.Known(2240*time.Second) || len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
 		t.Errorf("%+v", r)
 	}
 	// A spout that stops committing does not hide what piles up.
@@ -61,14 +64,17 @@ func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
 	w.measure().want(t, unknown, unknown)
 	w.log("t", 0).end = 6000
 	w.measure().want(t, 100, unknown, `its group "g" has no commit on 1 of 2 partitions`)
-	w.log("t", 0).end, w.Positions = 7000, []engine.Position{{Topic: "t", Next: 1000, Age: time.Second}}
+	w.log("t", 0).end = 7000
+	w.Positions = []engine.Position{{Topic: "t", Next: 1000, Age: time.Second}}
 	r := w.measure()
 	// It came before the first poll, at what is taken to be the same rate.
-	if r.want(t, 100, 6900-1000); r.BacklogAge != in.Known(59*time.Second) || r.Partitions != in.Known(2) {
+	r.want(t, 100, 6900-1000)
+	if r.BacklogAge != in.Known(59*time.Second) || r.Partitions != in.Known(2) {
 		t.Errorf("%+v", r)
 	}
 	w.Positions[0] = engine.Position{Topic: "t", Next: 6999}
-	if r = w.measure(); r.Backlog != in.Known(0.0) || r.BacklogAge != in.Known(time.Duration(0)) {
+	r = w.measure()
+	if r.Backlog != in.Known(0.0) || r.BacklogAge != in.Known(time.Duration(0)) {
 		t.Errorf("a transaction's marker counts as waiting: %+v", r)
 	}
 }
@@ -107,7 +113,8 @@ func TestDemandIsInTuplesWhereASpoutFilters(t *testing.T) {
 	w.spout.Executors = []in.Executor{{Reading: &in.Reading{Window: 10 * time.Second, Out: []in.Flow{{Rate: 25}}}}}
 	var r reading
 	for cycle := range int64(3) {
-		w.log("t", 0).end, w.Positions = 2000*cycle, []engine.Position{{Topic: "t", Next: 1000 * cycle}}
+		w.log("t", 0).end = 2000 * cycle
+		w.Positions = []engine.Position{{Topic: "t", Next: 1000 * cycle}}
 		r = w.measure()
 	}
 	r.want(t, 50, 500)
@@ -133,7 +140,8 @@ func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 	*w.log("t", 0), w.err = marks{start: 0, end: 1000, committed: 0}, nil
 	w.measure()
 	r := w.measure()
-	if r.want(t, 0, 1000); r.BacklogAge != (in.Maybe[time.Duration]{}) {
+	r.want(t, 0, 1000)
+	if r.BacklogAge != (in.Maybe[time.Duration]{}) {
 		t.Errorf("an old backlog on a quiet topic has an age: %+v", r)
 	}
 	w.log("t", 0).end, w.commitErr = 1100, errors.New("not this group")
@@ -148,17 +156,20 @@ func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 		w.measure().want(t, 0, 50)
 		fail()
 		r := w.measure()
-		if r.want(t, unknown, unknown, cause); r.Fault == "" || r.Partitions != in.Known(1) {
+		r.want(t, unknown, unknown, cause)
+		if r.Fault == "" || r.Partitions != in.Known(1) {
 			t.Errorf("%+v", r)
 		}
 		w.err, w.log("t", 0).end = nil, 100
 		r = w.measure()
-		if r.want(t, unknown, unknown); r.Fault == "" {
+		r.want(t, unknown, unknown)
+		if r.Fault == "" {
 			t.Error("the fault ends before there are readings")
 		}
 	}
 
-	w.err, w.spout.Source = errors.New("denied"), in.Source{Offered: in.Known(7.0), Backlog: in.Known(8.0)}
+	w.err = errors.New("denied")
+	w.spout.Source = in.Source{Offered: in.Known(7.0), Backlog: in.Known(8.0)}
 	if r := w.measure(); r.Fault != "" || r.Offered != in.Known(7.0) {
 		t.Errorf("the spout's own gauge is lost: %+v", r)
 	}
@@ -207,7 +218,8 @@ func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {
 			w.log("t", 0)
 			w.Subscription, w.Topics = c.Subscription, []string{"t"}
 			r := w.measure()
-			if r.want(t, unknown, unknown, c.note); r.Fault != "" || !cmp.Equal(w.dialed, c.dialed) {
+			r.want(t, unknown, unknown, c.note)
+			if r.Fault != "" || !cmp.Equal(w.dialed, c.dialed) {
 				t.Errorf("%+v after dialing %v", r, w.dialed)
 			}
 		})

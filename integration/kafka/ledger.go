@@ -86,7 +86,8 @@ func (l *ledger) unread(positions []engine.Position, unblocked bool, now time.Ti
 	for p, g := range l.logs {
 		next, asOf := g.committed, g.commitHeldAt(now)
 		position, probed := exact[p]
-		if u.probed = u.probed && probed; probed {
+		u.probed = u.probed && probed
+		if probed {
 			next, asOf = position.Next, now.Add(-position.Age)
 		}
 		if next < 0 || !probed && l.commitErr != nil {

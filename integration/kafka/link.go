@@ -85,7 +85,8 @@ func (l *link) connect() (_ brokers, err error) {
 }
 
 func (l *link) close() {
-	if l.users.Wait(); l.client != nil {
+	l.users.Wait()
+	if l.client != nil {
 		l.client.close()
 	}
 }

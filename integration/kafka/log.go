@@ -46,7 +46,8 @@ func (g *log) add(at time.Time, m marks) {
 		}
 		g.committedAfter = last
 	}
-	g.marks, g.points = m, append(g.points, point{at, m.start, m.end})
+	g.marks = m
+	g.points = append(g.points, point{at, m.start, m.end})
 	if len(g.points) > pointsKept {
 		g.thin(at)
 	}

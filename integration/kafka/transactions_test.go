@@ -11,7 +11,8 @@ import (
 func TestAnOpenTransactionIsBacklogOnlyToASpoutThatMayReadIt(t *testing.T) {
 	for readCommitted, backlog := range map[bool]float64{true: 0, false: 12_000} {
 		w := newWorld(t, Options{})
-		w.ReadCommitted, w.Positions = readCommitted, []engine.Position{{Topic: "t", Next: 500}}
+		w.ReadCommitted = readCommitted
+		w.Positions = []engine.Position{{Topic: "t", Next: 500}}
 		p := w.log("t", 0)
 		p.end = 500
 		r := w.measure()
@@ -49,11 +50,13 @@ func TestMarkersAtTheEndHaveNoAgeUnlessTheSpoutIsBlocked(t *testing.T) {
 		t.Errorf("two markers: %+v", r)
 	}
 	w.spout.Executors = probed(in.Reading{Blocked: in.Known(1.0)})
-	if r = w.measure(); r.BacklogAge.Or(0) < 200*time.Second {
+	r = w.measure()
+	if r.BacklogAge.Or(0) < 200*time.Second {
 		t.Errorf("two offsets before a blocked spout: %+v", r)
 	}
 	p.end += 1000
-	if r = w.measure(); r.BacklogAge != in.Known(10*time.Second) {
+	r = w.measure()
+	if r.BacklogAge != in.Known(10*time.Second) {
 		t.Errorf("new records after old markers: %+v", r)
 	}
 }

@@ -60,7 +60,10 @@ func (w *watch) await(ctx context.Context) {
 }
 
 func (w *watch) take(a answer) {
-	w.pending, w.found, w.failure, w.fresh = nil, a.found, a.err, a.err == nil
+	w.pending = nil
+	w.found = a.found
+	w.failure = a.err
+	w.fresh = a.err == nil
 	if w.fresh {
 		w.ledger.add(a.observation)
 	} else {
@@ -102,7 +105,8 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 		note("%s names topics that do not exist: %.200s.", name, strings.Join(l.absent, ", "))
 	}
 	offered, known := l.offered.Get()
-	if w.recovering = w.recovering && !known; w.recovering && !hasOwnGauge {
+	w.recovering = w.recovering && !known
+	if w.recovering && !hasOwnGauge {
 		source.Fault = "Kafka has only just answered again"
 	}
 	if !known || hasOwnGauge {
@@ -111,9 +115,11 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 
 	u := l.unread(r.Positions, isUnblocked(r), now)
 	each := w.yield.observe(r, now, u.lost == 0 && u.probed)
-	switch source.Offered = in.Known(offered * each); {
+	source.Offered = in.Known(offered * each)
+	switch {
 	case u.unplaced == 0:
-		if source.Backlog = in.Known(u.records * each); !u.undated {
+		source.Backlog = in.Known(u.records * each)
+		if !u.undated {
 			source.BacklogAge = in.Known(u.age)
 		}
 		if a := r.Spout.Activity(); a.Origin == in.Exact && a.Coverage == 1 && a.Out > 0 && len(r.Positions) == 0 {

@@ -37,9 +37,13 @@ func (y *yield) observe(r engine.Reader, now time.Time, whole bool) (each float6
 	if sameWindow && whole && !y.replaying && a.Failed == 0 && len(r.Positions) == y.partitions && sum > y.sum {
 		// Old evidence fades only as far as there is enough.
 		kept := max(math.Exp(-elapsed.Seconds()/yieldMemory.Seconds()), min(1, minOffsets/max(y.offsets, 1)))
-		y.tuples, y.offsets = kept*y.tuples+a.Out*a.Window.Seconds(), kept*y.offsets+float64(sum-y.sum)
+		y.tuples = kept*y.tuples + a.Out*a.Window.Seconds()
+		y.offsets = kept*y.offsets + float64(sum-y.sum)
 	}
-	y.partitions, y.sum, y.at, y.replaying = len(r.Positions), sum, now, a.Failed > 0 || !whole
+	y.partitions = len(r.Positions)
+	y.sum = sum
+	y.at = now
+	y.replaying = a.Failed > 0 || !whole
 	if y.offsets < minOffsets || math.Abs(y.tuples/y.offsets-1) < minDifference {
 		return 1
 	}

@@ -47,12 +47,17 @@ func (p *process) hasGroup() bool { return p.Cap > 0 || p.Weight > 0 || p.stageW
 func (e *Engine) shareCores(flow func(*job)) {
 	for i := range e.nodes {
 		n := &e.nodes[i]
-		n.wasUsed, n.weighted, n.tooLow, n.tooHigh = n.used, false, 0, 0
+		n.wasUsed = n.used
+		n.weighted = false
+		n.tooLow = 0
+		n.tooHigh = 0
 	}
 	for _, j := range e.jobs {
 		for w := range j.processes {
 			p, n := &j.processes[w], &e.nodes[j.nodes[w]]
-			p.wasUsed, p.cpuOverhead, n.weighted = p.used, 1, n.weighted || p.hasGroup()
+			p.wasUsed = p.used
+			p.cpuOverhead = 1
+			n.weighted = n.weighted || p.hasGroup()
 			if nodes := e.cluster.Nodes; nodes != nil {
 				p.cpuOverhead += nodes.Interference * max(0, n.wasUsed-p.wasUsed) / nodes.Cores
 			}

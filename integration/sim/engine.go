@@ -42,7 +42,8 @@ func New(cluster Cluster, topologies []Topology, start time.Time) *Engine {
 		e.place(j)
 		// Each start is a new deployment to a journal that has seen an earlier one.
 		j.id = fmt.Sprintf("%s-%d", t.Name, start.Unix())
-		e.jobs, e.byID[j.id] = append(e.jobs, j), j
+		e.jobs = append(e.jobs, j)
+		e.byID[j.id] = j
 	}
 	return e
 }
@@ -184,7 +185,8 @@ func (e *Engine) rebalance(j *job, targets []in.Target) error {
 	knobs := make([]*int, len(targets))
 	for i, target := range targets {
 		var most int
-		if knobs[i], most = j.knob(target); knobs[i] == nil {
+		knobs[i], most = j.knob(target)
+		if knobs[i] == nil {
 			return fmt.Errorf("there is no knob %q of %q", target.Knob, target.Subject)
 		}
 		if target.To < 1 || target.To > float64(most) || target.To != math.Trunc(target.To) {

@@ -100,7 +100,8 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 	for _, c := range t.Components {
 		s := &stage{Component: c}
 		s.Executors = c.Started(j.live)
-		byName[c.Name], j.stages = s, append(j.stages, s)
+		byName[c.Name] = s
+		j.stages = append(j.stages, s)
 		if len(c.Inputs) == 0 {
 			j.spouts = append(j.spouts, &spout{stage: s})
 		}
@@ -131,7 +132,9 @@ func (j *job) assignTasks() {
 		s.executors = make([]executor, s.Executors)
 		for i := range s.executors {
 			e := &s.executors[i]
-			e.firstTask, e.tasks, e.worker = task, tasks/s.Executors, turn%j.Workers
+			e.firstTask = task
+			e.tasks = tasks / s.Executors
+			e.worker = turn % j.Workers
 			if i < tasks%s.Executors {
 				e.tasks++
 			}
@@ -190,7 +193,8 @@ func (j *job) updateCosts(now time.Duration) {
 			e.cost /= 1 - p.gc
 			slowest = max(slowest, e.share*e.cost)
 		}
-		if s.capacity = 1 / slowest; s.RateLimit > 0 {
+		s.capacity = 1 / slowest
+		if s.RateLimit > 0 {
 			s.capacity = min(s.capacity, s.RateLimit)
 		}
 	}
@@ -208,7 +212,8 @@ func (j *job) flow(now, step time.Duration) {
 			p.done, p.bottleneck = p.capacity, p.stage
 		}
 		most := j.maxAdmitted(p)
-		if p.gated = p.done > most; p.gated {
+		p.gated = p.done > most
+		if p.gated {
 			p.done, p.bottleneck = most, nil
 		}
 	}
@@ -255,7 +260,8 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 		s.limits, s.queue = false, 0
 	}
 	for i, p := range j.spouts {
-		before, limit := p.queue.inFlight, float64(cmp.Or(p.intake.InFlight, j.MaxPending))
+		before := p.queue.inFlight
+		limit := float64(cmp.Or(p.intake.InFlight, j.MaxPending))
 		p.queue.ack(p.done * seconds)
 		p.queue.inFlight = 0
 		if b := p.bottleneck; b != nil && b != p.stage {
@@ -286,7 +292,9 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 			e := &s.executors[i]
 			tuples := s.rate * e.share * seconds
 			e.throttled += tuples * e.cost * withheld
-			e.tuples, e.useful, e.cpuUsed = e.tuples+tuples, e.useful+tuples*e.cost*waiting, e.cpuUsed+tuples*e.cpu
+			e.tuples += tuples
+			e.useful += tuples * e.cost * waiting
+			e.cpuUsed += tuples * e.cpu
 			cpu += tuples * e.cpu
 		}
 	}

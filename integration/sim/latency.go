@@ -35,7 +35,8 @@ func (j *job) delay() (slowest delay) {
 		return b
 	}
 	for _, s := range j.stages {
-		if s.path = (delay{fixed: hop}); len(s.inputs) == 0 {
+		s.path = delay{fixed: hop}
+		if len(s.inputs) == 0 {
 			continue
 		}
 		for _, from := range s.inputs {
@@ -74,7 +75,8 @@ func (l *latencySum) add(d delay, tuples float64) {
 		return
 	}
 	if d.fixed+d.varying > l.worst.fixed+l.worst.varying {
-		d, l.worst, tuples, l.worstTuples = l.worst, d, l.worstTuples, tuples
+		d, l.worst = l.worst, d
+		tuples, l.worstTuples = l.worstTuples, tuples
 	}
 	l.total = delay{l.total.fixed + d.fixed*tuples, l.total.varying + d.varying*tuples}
 	l.totalTuples += tuples

@@ -57,7 +57,8 @@ func (e *Engine) steer() {
 func (j *job) steer(targets []in.Target) {
 	standing := in.Topology{Standing: targets}
 	for _, s := range j.stages {
-		if s.width = 0; s.isShuffled() && len(s.inputs) > 0 {
+		s.width = 0
+		if s.isShuffled() && len(s.inputs) > 0 {
 			s.width = int(standing.Stands(in.Width, s.Name))
 		}
 		s.divide()
@@ -67,7 +68,8 @@ func (j *job) steer(targets []in.Target) {
 	}
 	for w := range j.processes {
 		id, p := j.workerID(w), &j.processes[w]
-		p.Allotment, p.stageWeights = in.Allotment{Cap: standing.Stands(in.Cap, id), Weight: standing.Stands(in.Weight, id)}, nil
+		p.Allotment = in.Allotment{Cap: standing.Stands(in.Cap, id), Weight: standing.Stands(in.Weight, id)}
+		p.stageWeights = nil
 		for _, t := range targets {
 			if worker, component := in.SplitStageName(t.Subject); worker == id && component != "" && t.Knob == in.Weight {
 				p.stageWeights = append(p.stageWeights, in.Target{Knob: in.Weight, Subject: component, To: t.To})

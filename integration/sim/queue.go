@@ -26,7 +26,8 @@ func (q *queue) add(tuples float64, from, to time.Duration) {
 }
 
 func (q *queue) ack(tuples float64) {
-	if q.waiting -= tuples; q.waiting < 1e-6 {
+	q.waiting -= tuples
+	if q.waiting < 1e-6 {
 		q.waiting, q.batches = 0, q.batches[:0]
 		return
 	}

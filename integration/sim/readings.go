@@ -34,7 +34,9 @@ func (e *Engine) snapshot() in.Snapshot {
 	for i, own := range e.nodes {
 		node := in.Node{ID: nodeID(i), Host: nodeID(i), Machine: nodeID(i), Slots: own.workers + freeSlots, FreeSlots: freeSlots}
 		if n := e.cluster.Nodes; n != nil {
-			node.Cores, node.WorkerCPU, node.IdleCPU = in.Known(n.Cores), in.Known(used[i]), in.Known(max(0, n.Cores-used[i]))
+			node.Cores = in.Known(n.Cores)
+			node.WorkerCPU = in.Known(used[i])
+			node.IdleCPU = in.Known(max(0, n.Cores-used[i]))
 		}
 		snapshot.Nodes = append(snapshot.Nodes, node)
 	}
@@ -65,7 +67,8 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 		case !j.running(now) || j.faults.affects(MetricsLost, s, j.since, now):
 			fresh = false
 		case j.faults.affects(MetricsFrozen, s, j.since, now):
-			if fresh = false; s.shownAt > j.up && s.frozen.Name != "" {
+			fresh = false
+			if s.shownAt > j.up && s.frozen.Name != "" {
 				c = aged(s.frozen, now-s.shownAt)
 			}
 		default:
@@ -159,17 +162,25 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 	readings, queues := make([]in.Reading, len(s.executors)), s.queues()
 	for x, e := range s.executors {
 		r := &readings[x]
-		useful, rate, blocked := min(blur(e.useful), 1), blur(e.tuples), 0.0
+		useful := min(blur(e.useful), 1)
+		rate := blur(e.tuples)
+		blocked := 0.0
 		if source != nil {
 			blocked, rate = (1-useful)*source.held/seconds, blur(source.emitted*e.share)
 			r.Acked = blur(source.acked*e.share) * s.Selectivity
 			r.AtPendingLimit = in.Known(blocked)
 		}
-		r.Origin, r.Window, r.Queue = in.Exact, window, in.Known(max(0, queues[x]*(1+noise*j.queueNoise.NormFloat64())))
+		r.Origin = in.Exact
+		r.Window = window
+		r.Queue = in.Known(max(0, queues[x]*(1+noise*j.queueNoise.NormFloat64())))
 		throttled := min(e.throttled/seconds, max(0, 1-useful-blocked))
-		r.Useful, r.Blocked, r.Idle = in.Known(useful), in.Known(blocked), in.Known(max(0, 1-useful-blocked-throttled))
+		r.Useful = in.Known(useful)
+		r.Blocked = in.Known(blocked)
+		r.Idle = in.Known(max(0, 1-useful-blocked-throttled))
 		if j.live {
-			r.Throttled, r.ServiceSpread, r.ArrivalSpread = in.Known(throttled), in.Known(evenSpread), in.Known(j.arrivalSpread(s))
+			r.Throttled = in.Known(throttled)
+			r.ServiceSpread = in.Known(evenSpread)
+			r.ArrivalSpread = in.Known(j.arrivalSpread(s))
 		}
 		r.CPU, r.PollingCPU = in.Known(min(blur(e.cpuUsed), useful)), in.Known(0.0)
 		r.Out = []in.Flow{{Component: s.Name, Stream: stream, Rate: rate * s.Selectivity}}
@@ -205,7 +216,8 @@ func (s *stage) queues() []float64 {
 	for i := range s.executors {
 		e := &s.executors[i]
 		busy := min(s.rate*e.share*e.cost, 0.95)
-		if queues[i] = busy * busy / (2 * (1 - busy)); setsPace(e) {
+		queues[i] = busy * busy / (2 * (1 - busy))
+		if setsPace(e) {
 			queues[i] += s.queue / pacing
 		}
 	}

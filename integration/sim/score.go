@@ -74,7 +74,9 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 	var offered, done, backlog float64
 	missed := j.Class.Name != "" && j.scoreClass(end, step, latency)
 	for _, p := range j.spouts {
-		offered, done, backlog = offered+p.fresh/step.Seconds(), done+p.done, backlog+p.queue.backlog()
+		offered += p.fresh / step.Seconds()
+		done += p.done
+		backlog += p.queue.backlog()
 		missed = missed || j.Goal.BacklogAge > 0 && p.queue.age(end) > j.Goal.BacklogAge
 	}
 	if j.Goal.IsZero() && j.Class.Name == "" {

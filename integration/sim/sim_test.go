@@ -170,7 +170,8 @@ func TestASeedFixesTheLoadWhateverThePolicyDoes(t *testing.T) {
 		job := chain("job", 20, bolt("work", "source", 2, ms))
 		job.Load.Poisson = true
 		e := start(func(c *Cluster) { c.Seed = seed }, job)
-		if look(t, e, 10); meddle {
+		look(t, e, 10)
+		if meddle {
 			_ = resize(e, 2, 5)
 		}
 		return look(t, e, 100).Component("source").Source.Offered.Or(0)

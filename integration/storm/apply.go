@@ -93,7 +93,9 @@ func (v *view) restartWorker(ctx context.Context, info nimbus.Info, change engin
 }
 
 func plan(info nimbus.Info, definition nimbus.Definition, change engine.Change) (nimbus.Rebalance, error) {
-	executors, tasks, workers := map[string]int{}, map[string]int{}, map[slot]bool{}
+	executors := map[string]int{}
+	tasks := map[string]int{}
+	workers := map[slot]bool{}
 	for _, assigned := range info.Executors {
 		executors[assigned.Component]++
 		workers[placeOf(assigned).slot] = true

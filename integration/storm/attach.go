@@ -147,7 +147,8 @@ func withoutProbe(own settings) map[string]any {
 		if own.text(w.key) != w.class {
 			continue
 		}
-		if overrides[w.key] = w.usual; own.text(w.delegateKey()) != "" {
+		overrides[w.key] = w.usual
+		if own.text(w.delegateKey()) != "" {
 			overrides[w.key] = own.text(w.delegateKey())
 		}
 	}

@@ -105,7 +105,8 @@ func (e *cacheEntry) urgency(listed nimbus.Topology, now time.Time) urgency {
 func byUrgency(list []nimbus.Topology, entries []*cacheEntry, now time.Time) (order []int) {
 	urgencies, never := make([]urgency, len(list)), &cacheEntry{}
 	for i := range list {
-		if urgencies[i] = entries[i].urgency(list[i], now); urgencies[i] < upToDate {
+		urgencies[i] = entries[i].urgency(list[i], now)
+		if urgencies[i] < upToDate {
 			order = append(order, i)
 		}
 	}
@@ -145,7 +146,8 @@ func (c *topologyCache) fetchesInCycle(list []nimbus.Topology) bool {
 func (c *topologyCache) keepOnly(list []nimbus.Topology) []*cacheEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	found, listed := make([]*cacheEntry, len(list)), make(map[string]bool, len(list))
+	found := make([]*cacheEntry, len(list))
+	listed := make(map[string]bool, len(list))
 	for i, t := range list {
 		found[i], listed[t.ID] = c.entries[t.ID], true
 	}
@@ -233,9 +235,12 @@ func (c *topologyCache) fetch(ctx context.Context, listed nimbus.Topology) *cach
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.at = began; e.err != nil && before != nil {
+	e.at = began
+	if e.err != nil && before != nil {
 		// The loop may be writing to those executors, so they are passed on unread.
-		e.info, e.assignments, e.topologySpec = before.info, before.assignments, before.topologySpec
+		e.info = before.info
+		e.assignments = before.assignments
+		e.topologySpec = before.topologySpec
 	} else {
 		e.assignments = assignmentsOf(e.info)
 	}

@@ -12,7 +12,8 @@ import (
 // After an error, the new entry shares its executors with the old one. The race detector is the judge.
 func TestAFailedQuestionBesideTheLoopSharesNoWrite(t *testing.T) {
 	c := newCluster(t, nil)
-	cache, listed := c.own.cache, nimbus.Topology{ID: topologyID, Status: nimbus.Active}
+	cache := c.own.cache
+	listed := nimbus.Topology{ID: topologyID, Status: nimbus.Active}
 	before := cache.fetch(t.Context(), listed)
 	c.server.FailNext(nimbustest.MethodInfo, nimbustest.Deny)
 

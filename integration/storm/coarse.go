@@ -63,7 +63,8 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 	first, last := h.beats[0], h.beats[len(h.beats)-1]
 	if last.span-first.span < minCoarseWindow {
 		// Until there are two beats to subtract, Storm's shortest window must do.
-		first, last = totals{}, totalsOf(e.Stats, nimbus.TenMinutes, min(e.Uptime, stormsWindow))
+		first = totals{}
+		last = totalsOf(e.Stats, nimbus.TenMinutes, min(e.Uptime, stormsWindow))
 	}
 	m.Uptime = in.Known(e.Uptime + age)
 	m.Reading = coarseReading(first, last, e.Stats.Bolt != nil)
@@ -89,7 +90,8 @@ func (h *heartbeats) add(beat totals, now time.Time) {
 			h.beats = nil
 		}
 	}
-	h.beats, h.seen = append(h.beats, beat), now
+	h.beats = append(h.beats, beat)
+	h.seen = now
 	for len(h.beats) > 2 && beat.span-h.beats[1].span >= minCoarseWindow {
 		h.beats = h.beats[1:]
 	}

@@ -151,7 +151,8 @@ func (e *Engine) Subscription(topology, spout string) (engine.Subscription, bool
 
 func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {
 	e.mu.Lock()
-	known, fresh := e.settings, !e.settingsRead.IsZero() && time.Since(e.settingsRead) < settingsLifetime
+	known := e.settings
+	fresh := !e.settingsRead.IsZero() && time.Since(e.settingsRead) < settingsLifetime
 	e.mu.Unlock()
 	if fresh {
 		return known, nil

@@ -17,7 +17,9 @@ func TestPhases(t *testing.T) {
 		same(t, string(status), c.look().Phase, want)
 	}
 	c.change(func(top *nimbustest.Topology) {
-		top.Info.Status, top.Info.SchedulerStatus, top.Info.Executors = nimbus.Active, "no slots", top.Info.Executors[:2]
+		top.Info.Status = nimbus.Active
+		top.Info.SchedulerStatus = "no slots"
+		top.Info.Executors = top.Info.Executors[:2]
 	})
 	got := c.look()
 	same(t, "partly placed", got.Phase, in.Restarting)

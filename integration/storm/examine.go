@@ -80,9 +80,11 @@ func examineSupervisors(all []nimbus.Supervisor) engine.Check {
 	}
 	check := engine.Check{Name: "supervisors", Grade: engine.Passed, Text: fmt.Sprintf("Supervisors: %d. Free slots: %d.", len(all), free)}
 	if len(all) == 0 {
-		check.Grade, check.Remedy = engine.Failed, "Start a supervisor, with the same ZooKeeper as Nimbus."
+		check.Grade = engine.Failed
+		check.Remedy = "Start a supervisor, with the same ZooKeeper as Nimbus."
 	} else if free <= 0 {
-		check.Grade, check.Remedy = engine.Warning, "No topology can get another worker. Add a supervisor, or ports to supervisor.slots.ports."
+		check.Grade = engine.Warning
+		check.Remedy = "No topology can get another worker. Add a supervisor, or ports to supervisor.slots.ports."
 	}
 	return check
 }
@@ -101,7 +103,9 @@ func examineInstaller(cluster clusterSettings) engine.Check {
 		check.Text = "With storm.disable.symlinks, Nimbus cannot ship the probe, so new topologies get coarse readings."
 		check.Remedy = `Use "weir attach" after each submit, which needs no symlinks.`
 	default:
-		check.Grade, check.Text, check.Remedy = engine.Passed, "Nimbus gives each new topology the probe.", ""
+		check.Grade = engine.Passed
+		check.Text = "Nimbus gives each new topology the probe."
+		check.Remedy = ""
 	}
 	return check
 }
@@ -156,7 +160,8 @@ func examineSpareTasks(t in.Topology) engine.Check {
 	case len(roomy) > 0:
 		check.Text = fmt.Sprintf("All bolts can grow: %s.", strings.Join(roomy, ", "))
 	case len(full) > 0:
-		check.Grade, check.Text = engine.Warning, "No bolt can grow, as each has an executor for every task."
+		check.Grade = engine.Warning
+		check.Text = "No bolt can grow, as each has an executor for every task."
 		check.Remedy = "With the probe installed, submit it again with -c weir.spare.tasks=24. Each task is another instance of a bolt."
 		if t.StateByTask {
 			check.Remedy = "Leave its task counts as they are, unless its state can be rebuilt: Storm stores that by task number."

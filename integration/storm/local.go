@@ -53,7 +53,8 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 			t := v.topologies[id].withSpecOf(e)
 			v.topologies[id] = t
 			described := v.describe(t, e, reports[id], snapshot.TakenAt)
-			if v.narrow(&described, t, snapshot.TakenAt); len(described.Workers) > 0 {
+			v.narrow(&described, t, snapshot.TakenAt)
+			if len(described.Workers) > 0 {
 				snapshot.Topologies = append(snapshot.Topologies, described)
 			}
 			if described.Phase == in.Running && len(t.heard) == len(described.Workers) && len(t.heard) == len(reports[id]) {

@@ -100,7 +100,8 @@ func TestNothingNamesTheProbeUnlessItsClassesWereStored(t *testing.T) {
 			change.Confirm = func(context.Context) error { return errors.New("it no longer leads") }
 		},
 	} {
-		c, change := newAttachable(t, nil), engine.Change{Topology: topologyID, Targets: []in.Target{attach}}
+		c := newAttachable(t, nil)
+		change := engine.Change{Topology: topologyID, Targets: []in.Target{attach}}
 		spoil(c, &change)
 		if err := c.Apply(t.Context(), change); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)

@@ -130,7 +130,9 @@ func TestOfferedIsWhatWasReadOrLeftWaitingLessReplays(t *testing.T) {
 
 	c.change(func(top *nimbustest.Topology) {
 		notReporting := top.Info.Executors[2]
-		notReporting.FirstTask, notReporting.LastTask, notReporting.Port = 7, 7, 6703
+		notReporting.FirstTask = 7
+		notReporting.LastTask = 7
+		notReporting.Port = 6703
 		top.Info.Executors = append(top.Info.Executors, notReporting)
 	})
 	same(t, "source with a reader unheard", c.look().Component("words").Source, in.Source{})

@@ -48,14 +48,17 @@ func readClusterSettings(s settings) clusterSettings {
 		blobACLs:      strings.EqualFold(fmt.Sprint(s["storm.blobstore.acl.validation.enabled"]), "true"), inherited: plainValues(s),
 	}
 	classPaths, _ := s["supervisor.worker.version.classpath.map"].(map[string]any)
-	cluster.installs, cluster.otherVersions = s.text("nimbus.topology.validator") == installerClass, len(classPaths) > 0
-	cluster.ships, cluster.quota = s["weir.probe.ships"] == true, readQuota(s, cluster.resourceAware)
+	cluster.installs = s.text("nimbus.topology.validator") == installerClass
+	cluster.otherVersions = len(classPaths) > 0
+	cluster.ships = s["weir.probe.ships"] == true
+	cluster.quota = readQuota(s, cluster.resourceAware)
 	cluster.noSymlinks = s["storm.disable.symlinks"] == true
 	cluster.blobCheck = time.Duration(cmp.Or(s.number("supervisor.localizer.update.blob.interval.secs"), 30)) * time.Second
 	if cluster.probeSocket == "" && cluster.installs {
 		cluster.probeSocket = defaultSocket
 	}
-	if cluster.pins = s.text("storm.scheduler") == schedulerClass; cluster.pins {
+	cluster.pins = s.text("storm.scheduler") == schedulerClass
+	if cluster.pins {
 		cluster.placementPath = cmp.Or(s.text("weir.placement.path"), "/weir"+strings.TrimSuffix(s.text("storm.zookeeper.root"), "/")+"-placement")
 		for _, host := range s.texts("storm.zookeeper.servers") {
 			cluster.zooKeeper = append(cluster.zooKeeper, net.JoinHostPort(host, strconv.Itoa(s.number("storm.zookeeper.port"))))

@@ -88,11 +88,13 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		}
 		if isSpout {
 			component.MaxPending = tasks * max(0, cmp.Or(settings(c.Settings).number(pendingKey), conf.number(pendingKey)))
-		} else if component.Spare = spec.probed && slices.Contains(conf.texts("weir.spare.started"), name); component.Spare {
+		} else if spec.probed && slices.Contains(conf.texts("weir.spare.started"), name) {
+			component.Spare = true
 			component.Narrowable = !trident && isNarrowable(c)
 		}
 		var faults []string
-		if component.Timing, faults = readTiming(c.Settings); len(faults) > 0 {
+		component.Timing, faults = readTiming(c.Settings)
+		if len(faults) > 0 {
 			spec.notes = append(spec.notes, fmt.Sprintf("The timing of %s is ignored: %s.", name, faults[0]))
 		}
 		spec.pinned = spec.pinned || component.Timing != nil && component.Timing.Node+component.Timing.Label != ""
@@ -113,7 +115,8 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 	}
 	spec.fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:8])
 	// Only a probe can tell when a worker has new settings.
-	if spec.revision = int64(conf.number(revisionKey)); spec.probed && !cluster.blobACLs {
+	spec.revision = int64(conf.number(revisionKey))
+	if spec.probed && !cluster.blobACLs {
 		spec.tunables = readTunables(definition, conf, cluster.inherited, spec.windowed)
 	}
 	if !spec.acked {

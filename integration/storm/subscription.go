@@ -53,7 +53,9 @@ func topicPattern(serialized []byte) string {
 	if end < 0 || len(rest) < end+9 || rest[end+6] != 't' {
 		return ""
 	}
-	flags, length, text := binary.BigEndian.Uint32(rest[end+2:]), int(binary.BigEndian.Uint16(rest[end+7:])), rest[end+9:]
+	flags := binary.BigEndian.Uint32(rest[end+2:])
+	length := int(binary.BigEndian.Uint16(rest[end+7:]))
+	text := rest[end+9:]
 	switch {
 	case length > len(text) || flags&^caseInsensitive != 0:
 		return ""

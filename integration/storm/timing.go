@@ -29,7 +29,8 @@ func readTiming(s settings) (timing *in.Timing, faults []string) {
 		case times[key] != nil:
 			*times[key], err = strictyaml.ParseDuration(value)
 		case texts[key] != nil:
-			if *texts[key] = value; key == "release" {
+			*texts[key] = value
+			if key == "release" {
 				err = strictyaml.OneOf(value, t.Release.Choices())
 			}
 		case key == "priority":

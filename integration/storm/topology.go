@@ -63,7 +63,8 @@ func assignmentsOf(info nimbus.Info) (workers []assignment) {
 	for i := range info.Executors {
 		s := placeOf(info.Executors[i]).slot
 		if _, known := index[s]; !known {
-			index[s], workers = len(workers), append(workers, assignment{slot: s, id: s.String()})
+			index[s] = len(workers)
+			workers = append(workers, assignment{slot: s, id: s.String()})
 		}
 		workers[index[s]].executors = append(workers[index[s]].executors, &info.Executors[i])
 	}
@@ -91,7 +92,8 @@ func (a assignment) report(reports []*collector.Worker) (found *collector.Worker
 
 func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
 	info, assignments := e.info, e.assignments
-	t.heard, t.positions = make(map[slot]*collector.Worker, len(assignments)), map[string][]engine.Position{}
+	t.heard = make(map[slot]*collector.Worker, len(assignments))
+	t.positions = map[string][]engine.Position{}
 	out := in.Topology{
 		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, StateByTask: t.stateByTask,
 		Components: slices.Clone(t.components),
@@ -101,8 +103,14 @@ func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster 
 	for _, a := range assignments {
 		worker := in.Worker{ID: a.id, Node: a.host}
 		if r := a.report(reports); r != nil {
-			t.heard[a.slot], worker.PID, worker.CPU, worker.Deserializing, worker.Restartable = r, r.PID, r.CPU, r.Deserializing, r.MayExit
-			worker.Helpers, worker.Allotment, worker.Memory = r.Helpers, r.Allotment, r.Memory
+			t.heard[a.slot] = r
+			worker.PID = r.PID
+			worker.CPU = r.CPU
+			worker.Deserializing = r.Deserializing
+			worker.Restartable = r.MayExit
+			worker.Helpers = r.Helpers
+			worker.Allotment = r.Allotment
+			worker.Memory = r.Memory
 		}
 		out.Workers = append(out.Workers, worker)
 	}
@@ -135,7 +143,8 @@ func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster 
 	default:
 		out.Phase = in.Restarting
 	}
-	out.MaxWorkers, out.MaxExecutors = cluster.quota.workers, cluster.quota.executorsLeft(out.Components)
+	out.MaxWorkers = cluster.quota.workers
+	out.MaxExecutors = cluster.quota.executorsLeft(out.Components)
 	out.Unscheduled = !placed && info.Status != nimbus.Rebalancing
 	if !placed && info.SchedulerStatus != "" {
 		out.Notes = append(out.Notes, "Not all executors have a place. The scheduler says: "+info.SchedulerStatus)
@@ -156,7 +165,8 @@ func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster 
 	if slices.ContainsFunc(t.components, func(c in.Component) bool { return c.Narrowable }) {
 		out.Knobs = append(out.Knobs, in.Width)
 	}
-	if out.Settings = t.tunables; len(t.tunables) > 0 {
+	out.Settings = t.tunables
+	if len(t.tunables) > 0 {
 		out.Knobs = append(out.Knobs, in.Setting)
 	}
 	if cluster.pins {
@@ -189,7 +199,9 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 				beats[at] = cmp.Or(t.beats[at], &heartbeats{})
 				*m = beats[at].measure(*assigned, asked, now)
 			}
-			m.FirstTask, m.LastTask, m.Worker = at.firstTask, at.lastTask, a.id
+			m.FirstTask = at.firstTask
+			m.LastTask = at.lastTask
+			m.Worker = a.id
 			measured[assigned.Component] = append(measured[assigned.Component], m)
 		}
 	}

@@ -50,7 +50,8 @@ var bufferOf = map[string]string{
 func plainValues(all settings) settings {
 	kept := settings{}
 	for key, value := range all {
-		if kept[key] = nil; ofTopologies.MatchString(key) && !neverTuned.MatchString(key) {
+		kept[key] = nil
+		if ofTopologies.MatchString(key) && !neverTuned.MatchString(key) {
 			switch value.(type) {
 			case float64, nimbus.Decimal, bool:
 				kept[key] = value
@@ -109,7 +110,10 @@ func numberTunable(key string, value float64, whole bool) in.Tunable {
 		}
 	}
 	// The range must include the present value, so that a change can be undone.
-	s.Key, s.Value, s.Min, s.Max = key, value, min(s.Min, value), max(s.Max, value)
+	s.Key = key
+	s.Value = value
+	s.Min = min(s.Min, value)
+	s.Max = max(s.Max, value)
 	return s
 }
 
@@ -132,7 +136,8 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 		return nil, err
 	}
 	spec := readSpec(definition, own, cluster)
-	after, overrides := in.Topology{Settings: spec.tunables}, map[string]any{revisionKey: max(v.engine.now().UnixMilli(), spec.revision+1)}
+	after := in.Topology{Settings: spec.tunables}
+	overrides := map[string]any{revisionKey: max(v.engine.now().UnixMilli(), spec.revision+1)}
 	for _, t := range targets {
 		s := after.Setting(t.Subject)
 		switch {

@@ -59,7 +59,8 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	var read []*cacheEntry
 	for i, listed := range cluster.Topologies {
 		if e := entries[i]; !e.gone() {
-			read, v.topologies[listed.ID] = append(read, e), before[listed.ID].withSpecOf(e)
+			read = append(read, e)
+			v.topologies[listed.ID] = before[listed.ID].withSpecOf(e)
 			snapshot.Topologies = append(snapshot.Topologies, in.Topology{ID: listed.ID, Name: listed.Name})
 		}
 	}
@@ -103,7 +104,8 @@ func (v *view) fillIn(out *in.Topology, e *cacheEntry, reports []*collector.Work
 		return
 	}
 	t := v.topologies[out.ID]
-	if *out = v.describe(t, e, reports, now); out.Phase != in.Restarting && len(t.heard) == len(out.Workers) {
+	*out = v.describe(t, e, reports, now)
+	if out.Phase != in.Restarting && len(t.heard) == len(out.Workers) {
 		e.markProbed()
 	} else if out.Phase == in.Running && t.probed && v.cache.running.Load() {
 		out.Notes = append(out.Notes, t.explainSilentWorkers(out.Workers))
@@ -113,7 +115,8 @@ func (v *view) fillIn(out *in.Topology, e *cacheEntry, reports []*collector.Work
 func (v *view) describe(t *topology, e *cacheEntry, reports []*collector.Worker, now time.Time) in.Topology {
 	reports, notes := t.withoutUntrusted(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
-	described.Notes, e.probed = append(described.Notes, notes...), false
+	described.Notes = append(described.Notes, notes...)
+	e.probed = false
 	described.Crashes = e.crashes
 	return described
 }

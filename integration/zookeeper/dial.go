@@ -38,7 +38,9 @@ func (c *Coordinator) dial(network, address string, _ time.Duration) (_ net.Conn
 	socket, err := new(net.Dialer).DialContext(ctx, network, address)
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
 		return nil, failed.Err
-	} else if g.Conn = socket; err == nil && c.options.TLS != nil {
+	}
+	g.Conn = socket
+	if err == nil && c.options.TLS != nil {
 		if g.Conn, err = secure.Handshake(ctx, socket, host, *c.options.TLS); err != nil {
 			_ = socket.Close()
 		}
@@ -117,7 +119,8 @@ func (g *loginConn) handshake() error {
 	if err != nil || len(reply) < 16 {
 		return errors.New("it gave no session; it has no quorum, has just lost data, is not ZooKeeper, or expects TLS")
 	}
-	if g.first = bytes.NewReader(lengthPrefixed(reply)); binary.BigEndian.Uint64(reply[8:]) == 0 {
+	g.first = bytes.NewReader(lengthPrefixed(reply))
+	if binary.BigEndian.Uint64(reply[8:]) == 0 {
 		return nil
 	}
 	return g.logIn(g.Conn)

@@ -28,13 +28,17 @@ type recovery struct {
 func (r *recovery) rememberJournal(values map[string][]byte, version int32) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.values, r.version, r.following = maps.Clone(values), version, false
+	r.values = maps.Clone(values)
+	r.version = version
+	r.following = false
 }
 
 func (r *recovery) forgetJournal() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.values, r.following, r.waitingSince = nil, true, time.Time{}
+	r.values = nil
+	r.following = true
+	r.waitingSince = time.Time{}
 }
 
 // newerThan returns the journal in memory if the stored one, of that version, is behind it.

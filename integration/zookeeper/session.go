@@ -89,7 +89,8 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 	var err error
 	select {
 	case r := <-done:
-		if err = r.err; err == nil {
+		err = r.err
+		if err == nil {
 			return r.value, nil
 		}
 	case <-ctx.Done():

@@ -265,7 +265,8 @@ func TestOnlyTheLeaderPostsAndOnlyWhatHasChanged(t *testing.T) {
 	const node = "/storm/placement"
 	server := newFakeServer()
 	first, second := newSidecars()
-	leader, follower := coordinatorOf(first.lead(t, server)), coordinatorOf(second.join(t, server))
+	leader := coordinatorOf(first.lead(t, server))
+	follower := coordinatorOf(second.join(t, server))
 	for _, value := range []string{"1", "1", "2"} {
 		must(t, leader.Post(t.Context(), node, []byte(value)))
 	}

@@ -66,7 +66,10 @@ func (s *session) Load(ctx context.Context) (map[string][]byte, error) {
 }
 
 func (st *store) reset() {
-	st.head, st.values, st.first, st.rest = head{}, map[string][]byte{}, 0, 0
+	st.head = head{}
+	st.values = map[string][]byte{}
+	st.first = 0
+	st.rest = 0
 }
 
 // read starts afresh from the log under a node.
@@ -112,7 +115,8 @@ func (st *store) take(changes map[string][]byte, size int) {
 
 func apply(values, changes map[string][]byte) {
 	for key, value := range changes {
-		if values[key] = value; value == nil {
+		values[key] = value
+		if value == nil {
 			delete(values, key)
 		}
 	}
@@ -155,7 +159,8 @@ func (s *session) append(changes map[string][]byte) error {
 	if st.values == nil {
 		return errors.New("it has not been read")
 	}
-	earlier, compacts := st.Entries, len(st.Entries) >= maxEntries || st.rest > max(st.first, minCompactionBytes)
+	earlier := st.Entries
+	compacts := len(st.Entries) >= maxEntries || st.rest > max(st.first, minCompactionBytes)
 	if compacts {
 		all := maps.Clone(st.values)
 		apply(all, changes)
@@ -226,7 +231,8 @@ func unpack(packed []byte) (map[string][]byte, error) {
 			err = errors.Join(err, errors.New("an entry is cut short"))
 			return nil
 		}
-		if rest = rest[used:]; size < offset {
+		rest = rest[used:]
+		if size < offset {
 			return nil
 		}
 		taken := bytes.Clone(rest[:size-offset])

@@ -15,7 +15,8 @@ func TestTheFirstVersionOfTheLayoutOpens(t *testing.T) {
 	if err := json.Unmarshal(data, &nodes); err != nil {
 		t.Fatal(err)
 	}
-	s, get := &session{root: "/weir"}, func(node string) ([]byte, error) { return nodes[node], nil }
+	s := &session{root: "/weir"}
+	get := func(node string) ([]byte, error) { return nodes[node], nil }
 	if err := checkLayout(nodes[s.root]); err != nil {
 		t.Error(err)
 	}

@@ -189,7 +189,9 @@ func (c *Coordinator) onEvent(generation int, event zk.Event) {
 		close(c.linked)
 	case event.State != zk.StateHasSession && c.link != nil:
 		c.link.end(errDisconnected)
-		c.link, c.linked, c.unlinkedAt = nil, make(chan struct{}), time.Now()
+		c.link = nil
+		c.linked = make(chan struct{})
+		c.unlinkedAt = time.Now()
 	}
 }
 
@@ -210,7 +212,8 @@ func (r *hostProvider) Len() int { return len(r.servers) }
 func (r *hostProvider) Next() (server string, allFailed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	server, allFailed = r.servers[r.next], r.tried > 0 && r.tried%len(r.servers) == 0
+	server = r.servers[r.next]
+	allFailed = r.tried > 0 && r.tried%len(r.servers) == 0
 	r.next, r.tried = (r.next+1)%len(r.servers), r.tried+1
 	return server, allFailed
 }

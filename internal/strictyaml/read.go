@@ -33,7 +33,8 @@ func keepOnly(mapping *yaml.Node, keys []string) {
 	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
 		key := mapping.Content[i]
 		if at := slices.Index(keys, key.Value); at >= 0 {
-			keys, kept = slices.Delete(keys, at, at+1), append(kept, key, mapping.Content[i+1])
+			keys = slices.Delete(keys, at, at+1)
+			kept = append(kept, key, mapping.Content[i+1])
 		}
 	}
 	mapping.Content = kept
@@ -58,7 +59,8 @@ func decode(name string, data []byte, into any, foreign bool, defaults []any) (*
 	}
 	root, extra, fault := parse(data)
 	if fault != nil {
-		if fault.File = name; foreign {
+		fault.File = name
+		if foreign {
 			// The parser's own words come in brackets, and may quote a password.
 			fault.Message, _, _ = strings.Cut(fault.Message, " (")
 		}

@@ -56,7 +56,8 @@ func setScalar(v reflect.Value, text string) error {
 		parsed, err = parseWhole(v, trimmed)
 	case v.CanFloat():
 		var f float64
-		if f, err = ParseNumber(trimmed); err == nil && v.OverflowFloat(f) {
+		f, err = ParseNumber(trimmed)
+		if err == nil && v.OverflowFloat(f) {
 			err = outOfRange(trimmed)
 		}
 		parsed = f

@@ -56,7 +56,8 @@ func (t *Table) readLines() ([]string, error) {
 		if at := strings.IndexFunc(line, func(r rune) bool { return r < ' ' && r != '\t' }); at >= 0 {
 			return nil, t.Errorf(i+1, "control character %U; the file must be text, such as CSV", line[at])
 		}
-		if lines[i] = tidy(line); i < openingLines {
+		lines[i] = tidy(line)
+		if i < openingLines {
 			t.opening = append(t.opening, line)
 		}
 	}

@@ -72,7 +72,8 @@ func (t *Table) records(lines []string) ([]Row, error) {
 		if at := slices.Index(lines[previous:row.Line-1], ""); at >= 0 {
 			row.BlankLine = previous + at + 1
 		}
-		rows, previous = append(rows, row), row.Line
+		rows = append(rows, row)
+		previous = row.Line
 	}
 }
 

@@ -66,7 +66,8 @@ func (t *Table) Rehead(isHeader func(cells []string) bool) (skipped []int, _ err
 		cells, _ := newReader([]string{strings.TrimLeft(line, "# ")}, t.separator).Read()
 		cells = trim(cells)
 		below := slices.IndexFunc(t.Rows, func(row Row) bool { return row.Line > i+1 })
-		if cells = cells[:used(cells)]; below < 0 || len(cells) < used(t.Rows[below].Cells) || !isHeader(cells) {
+		cells = cells[:used(cells)]
+		if below < 0 || len(cells) < used(t.Rows[below].Cells) || !isHeader(cells) {
 			continue
 		} else if slices.ContainsFunc(t.Rows[:below], func(row Row) bool { return len(row.Cells) >= len(cells) && IsNumber(row.Cells[len(cells)-1]) }) {
 			// There is data above it.

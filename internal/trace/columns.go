@@ -70,7 +70,8 @@ func findColumns(t *table.Table) (columns, error) {
 			c.clock = clocks[0]
 		}
 	case len(numbers) > 1:
-		if c.time, c.counted = findCountedTime(t, numbers), true; c.time == none {
+		c.time, c.counted = findCountedTime(t, numbers), true
+		if c.time == none {
 			return c, t.Errorf(line, `cannot tell the time from the value among %s; keep one column of values, and head a column of times "seconds"`, names(t, numbers))
 		}
 		numbers = slices.DeleteFunc(numbers, func(i int) bool { return i == c.time })

@@ -68,7 +68,8 @@ func resolve(stamps []stamp, monthFirst bool) (instants []time.Time, misfit int)
 	instants = make([]time.Time, len(stamps))
 	for i, s := range stamps {
 		var ok bool
-		if instants[i], ok = s.instant(monthFirst); !ok {
+		instants[i], ok = s.instant(monthFirst)
+		if !ok {
 			return nil, i
 		}
 	}

@@ -62,7 +62,8 @@ func (s *stamp) setClock(m []string) bool {
 		if hour > 12 {
 			return false
 		}
-		if hour %= 12; half == "p" {
+		hour %= 12
+		if half == "p" {
 			hour += 12
 		}
 	}
@@ -100,7 +101,9 @@ func (s *stamp) setDate(date string) bool {
 		slices.Reverse(parts)
 	}
 	year := parts[len(parts)-1]
-	s.day, s.year, s.shortYear = whole(parts[0]), whole(year), len(year) == 2
+	s.day = whole(parts[0])
+	s.year = whole(year)
+	s.shortYear = len(year) == 2
 	if !named {
 		s.month, s.eitherOrder = whole(parts[1]), !yearFirst
 	}

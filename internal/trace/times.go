@@ -78,7 +78,8 @@ func sinceEarliest(t *table.Table, column int, instants []time.Time) ([]time.Dur
 			}
 			return nil, t.Errorf(row.Line, fault, text.Quote(row.Cells[column]), t.Rows[i-1].Line)
 		}
-		if times[i] = instant.Sub(earliest); times[i] > maxSpan {
+		times[i] = instant.Sub(earliest)
+		if times[i] > maxSpan {
 			return nil, tooLong(t, row.Line)
 		}
 	}

@@ -121,14 +121,17 @@ func (h hierarchy) setWeight(group string, weight float64) error {
 	if weight == 0 {
 		weight = 1
 	}
-	if weight = min(max(weight, in.LeastWeight), in.MostWeight); h.unified {
+	weight = min(max(weight, in.LeastWeight), in.MostWeight)
+	if h.unified {
 		return set(group, "cpu.weight", fmt.Sprintf("%.0f", 100*weight))
 	}
 	return set(group, "cpu.shares", fmt.Sprintf("%.0f", 1024*weight))
 }
 
 func (h hierarchy) throttled(group string) time.Duration {
-	key, unit, stat := "throttled_time", time.Nanosecond, readFields(group, "cpu.stat")
+	key := "throttled_time"
+	unit := time.Nanosecond
+	stat := readFields(group, "cpu.stat")
 	if h.unified {
 		key, unit = "throttled_usec", time.Microsecond
 	}

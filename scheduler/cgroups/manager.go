@@ -102,7 +102,8 @@ func (mgr *Manager) Apply(p threads.Process, limits Limits) in.Allotment {
 	if starting && limits.Pool != "" {
 		return in.Allotment{Cause: errors.Join(errors.New(startsUncapped), mgr.release(p.PID)).Error()}
 	} else if starting {
-		if limits.Cores = 0; limits.Weight < 1 {
+		limits.Cores = 0
+		if limits.Weight < 1 {
 			limits.Weight = 0
 		}
 	}
@@ -170,7 +171,8 @@ func (mgr *Manager) apply(p threads.Process, limits Limits) (group string, _ err
 	if err != nil {
 		return "", err
 	}
-	if group = filepath.Join(base, mgr.prefix+strconv.Itoa(p.PID)); limits.Pool != "" {
+	group = filepath.Join(base, mgr.prefix+strconv.Itoa(p.PID))
+	if limits.Pool != "" {
 		group = filepath.Join(base, mgr.prefix+"pool-"+digestOf(limits.Pool))
 	}
 	if was, held := mgr.held[p.PID]; held && was.group != group {
@@ -224,7 +226,9 @@ func (mgr *Manager) lease() lease {
 // assignThreads leaves the first thread, which is idle in a JVM, where it is. Storm's supervisor and
 // systemd find the process by that.
 func (mgr *Manager) assignThreads(p threads.Process, tasks []string, group string, stages []Stage) error {
-	wanted, present, used := map[string]string{}, map[string]string{}, []string{}
+	wanted := map[string]string{}
+	present := map[string]string{}
+	used := []string{}
 	for _, stage := range stages {
 		if len(stage.Threads) == 0 {
 			continue

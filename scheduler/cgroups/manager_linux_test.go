@@ -145,7 +145,8 @@ func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 		t.Errorf("it is in %s, and its supervisor sees %v", w.groupOf(w.busy[0]), readFields(w.base, "cgroup.procs"))
 	}
 	check(t, w.Close())
-	if w.expectUntouched(); w.capOf(w.base) != 0.5 {
+	w.expectUntouched()
+	if w.capOf(w.base) != 0.5 {
 		t.Errorf("the cap that was there is now %v", w.capOf(w.base))
 	}
 }
@@ -173,7 +174,8 @@ func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 		return strings.Join(slices.Concat(readFields(filepath.Dir(first), file), readFields(first, file), readFields(second, file)), " ")
 	}
 	for range 2 {
-		if w.must(want); weights() != map[bool]string{true: "200 300 10000", false: "2048 3072 102400"}[w.unified] {
+		w.must(want)
+		if weights() != map[bool]string{true: "200 300 10000", false: "2048 3072 102400"}[w.unified] {
 			t.Errorf("the weights are %s", weights())
 		}
 		if slices.Contains(readFields(w.groupOf(w.busy[0]), w.threadsFile()), strconv.Itoa(os.Getpid())) {
@@ -183,10 +185,12 @@ func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 		check(t, write(w.base, "cgroup.procs", strconv.Itoa(w.PID)))
 	}
 	w.must(want)
-	if w.must(Limits{Stages: want.Stages[1:]}); w.groupOf(w.busy[0]) != filepath.Dir(w.groupOf(w.busy[1])) {
+	w.must(Limits{Stages: want.Stages[1:]})
+	if w.groupOf(w.busy[0]) != filepath.Dir(w.groupOf(w.busy[1])) {
 		t.Errorf("without its weight a stage is in %s", w.groupOf(w.busy[0]))
 	}
-	if w.must(Limits{Cores: 0.2}); w.groupOf(w.busy[0]) != w.groupOf(w.busy[1]) || len(children(w.groupOf(w.busy[0]))) > 0 {
+	w.must(Limits{Cores: 0.2})
+	if w.groupOf(w.busy[0]) != w.groupOf(w.busy[1]) || len(children(w.groupOf(w.busy[0]))) > 0 {
 		t.Errorf("with no stages it is in %s", w.groupOf(w.busy[0]))
 	}
 }

@@ -126,7 +126,8 @@ func TestAServicesControlCommandsRunWhileACapIsHeld(t *testing.T) {
 			if reloadedBefore {
 				check(t, mkdir(control))
 			}
-			first, second := filepath.Join(service, "weir-00000000-1"), filepath.Join(service, "weir-00000000-2")
+			first := filepath.Join(service, "weir-00000000-1")
+			second := filepath.Join(service, "weir-00000000-2")
 			check(t, createThreaded(first))
 			check(t, createThreaded(second))
 			check(t, h.dissolve(first))

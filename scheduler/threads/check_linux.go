@@ -19,7 +19,8 @@ func Check() error {
 		return err
 	}
 	// A resource limit may let it raise itself, which is no help with another user's workers.
-	if err = unix.EPERM; mayRaise() {
+	err = unix.EPERM
+	if mayRaise() {
 		err = unix.SchedSetAttr(own.id, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0)
 	}
 	if err != nil {

@@ -54,7 +54,8 @@ func openGroup(p Process, ids []int) (*group, error) {
 			return nil, errEnded
 		}
 		// The first thread stands for the process's usual settings.
-		if g.threads = append(g.threads, thread{id, p.PID, stat}); id == p.PID {
+		g.threads = append(g.threads, thread{id, p.PID, stat})
+		if id == p.PID {
 			g.close()
 			return nil, errors.New("a process's first thread is never changed")
 		}
@@ -76,7 +77,8 @@ func (g *group) holds(ids []int) bool {
 func (g *group) cpu() (total time.Duration, alive bool) {
 	for _, t := range g.threads {
 		used, err := t.cpu()
-		if total += used; err != nil {
+		total += used
+		if err != nil {
 			return 0, false
 		}
 	}

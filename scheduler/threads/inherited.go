@@ -24,7 +24,8 @@ func (mgr *Manager) UnpinChildren(p Process) {
 	var cores, held []int
 	for _, g := range mgr.groups {
 		if core, pinned := g.inForce.CPU.Get(); pinned && g.threads[0].pid == p.PID {
-			cores, held = append(cores, core), append(held, g.want.Threads...)
+			cores = append(cores, core)
+			held = append(held, g.want.Threads...)
 		}
 	}
 	if len(cores) == 0 {

@@ -31,7 +31,8 @@ func (t thread) schedule(want Request) in.Scheduling {
 	} else if err := t.raise(want, usualCores); err != nil {
 		cause = t.explain(err, want)
 		for nice := int32(bestNice); nice <= usual.Nice; nice++ {
-			if ordinary.Nice = nice; t.setClass(ordinary) == nil {
+			ordinary.Nice = nice
+			if t.setClass(ordinary) == nil {
 				break
 			}
 		}
@@ -71,7 +72,8 @@ func (t thread) setClass(want unix.SchedAttr) error {
 		return err
 	}
 	// What it starts must not inherit a priority. Without the privilege, the flag cannot be cleared.
-	if want.Flags = now.Flags & unix.SCHED_FLAG_RESET_ON_FORK; want.Policy != unix.SCHED_NORMAL || want.Nice < 0 {
+	want.Flags = now.Flags & unix.SCHED_FLAG_RESET_ON_FORK
+	if want.Policy != unix.SCHED_NORMAL || want.Nice < 0 {
 		want.Flags = unix.SCHED_FLAG_RESET_ON_FORK
 	}
 	sameTime := want.Policy != unix.SCHED_DEADLINE || now.Runtime == want.Runtime && now.Period == want.Period
@@ -121,7 +123,8 @@ func (t thread) read(usualNice int32, usualCores unix.CPUSet) (got in.Scheduling
 	if _, ended := t.cpu(); errors.Join(err, ended, unix.SchedGetaffinity(t.id, &cores)) != nil {
 		return got
 	}
-	switch got.Class = in.Normal; {
+	got.Class = in.Normal
+	switch {
 	case attr.Policy == unix.SCHED_DEADLINE:
 		got.Class = in.Deadline
 	case attr.Priority > 0:

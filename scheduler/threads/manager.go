@@ -139,7 +139,8 @@ func (mgr *Manager) watch(now time.Time) {
 func demoteWorst(groups []*group, load float64, now time.Time) {
 	worst := groups[0]
 	for _, g := range groups {
-		if load += g.meter.recent; g.meter.recent-g.want.Share() > worst.meter.recent-worst.want.Share() {
+		load += g.meter.recent
+		if g.meter.recent-g.want.Share() > worst.meter.recent-worst.want.Share() {
 			worst = g
 		}
 	}

@@ -35,7 +35,9 @@ type subject struct {
 }
 
 func newSubject(t *testing.T) *subject {
-	s, started, stop := &subject{}, make(chan struct{}), make(chan struct{})
+	s := &subject{}
+	started := make(chan struct{})
+	stop := make(chan struct{})
 	go func() {
 		runtime.LockOSThread()
 		s.id = unix.Gettid()
@@ -101,17 +103,20 @@ func TestAGrantReturnsAfterDriftAndEndsWithTheWarden(t *testing.T) {
 	s, p := newSubject(t), self(t)
 	var all, now unix.CPUSet
 	_ = unix.SchedGetaffinity(p.PID, &all)
-	want, granted := Request{"", []int{s.id}, 7, tenth}, in.Scheduling{Class: in.FIFO, Priority: 7, CPU: in.Known(listOf(all)[0])}
+	want := Request{"", []int{s.id}, 7, tenth}
+	granted := in.Scheduling{Class: in.FIFO, Priority: 7, CPU: in.Known(listOf(all)[0])}
 	for range 2 {
 		if got := w.Apply(p, want); got != granted || s.policy() != unix.SCHED_FIFO {
 			t.Fatalf("got %+v", got)
 		}
 		_, _ = unix.SchedSetAttr(s.id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1}, 0), unix.SchedSetaffinity(s.id, &all)
 	}
-	if want.Reserved = true; w.Apply(p, want).Class != in.Deadline || s.policy() != unix.SCHED_DEADLINE {
+	want.Reserved = true
+	if w.Apply(p, want).Class != in.Deadline || s.policy() != unix.SCHED_DEADLINE {
 		t.Errorf("reserved: %+v", w.Apply(p, want))
 	}
-	if want.Reserved = false; w.Apply(p, want) != granted {
+	want.Reserved = false
+	if w.Apply(p, want) != granted {
 		t.Errorf("back from a reservation: %+v", w.Apply(p, want))
 	}
 	stop()
@@ -134,7 +139,8 @@ func TestAThreadThatOverrunsIsDemoted(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	w.Apply(p, Request{Threads: want.Threads})
-	if want.Threads = []int{newSubject(t).id}; w.Apply(p, want).Class != in.Normal {
+	want.Threads = []int{newSubject(t).id}
+	if w.Apply(p, want).Class != in.Normal {
 		t.Error("a withdrawal and a fresh thread end a demotion")
 	}
 }
@@ -151,7 +157,8 @@ func TestAGrantIsOnlyEverInOnePlaceAndItsCoreIsNotInherited(t *testing.T) {
 	_, _ = unix.SchedGetaffinity(p.PID, &all), unix.SchedGetaffinity(second.id, &pinned)
 	_ = unix.SchedSetaffinity(first.id, &pinned)
 	w.UnpinChildren(p)
-	if _ = unix.SchedGetaffinity(first.id, &now); first.policy() != unix.SCHED_NORMAL || now != all {
+	_ = unix.SchedGetaffinity(first.id, &now)
+	if first.policy() != unix.SCHED_NORMAL || now != all {
 		t.Errorf("policy %d on %v", first.policy(), listOf(now))
 	}
 }
@@ -159,10 +166,12 @@ func TestAGrantIsOnlyEverInOnePlaceAndItsCoreIsNotInherited(t *testing.T) {
 func TestACoreIsRelievedOfItsWorstThread(t *testing.T) {
 	groups := []*group{{want: Request{Priority: 1, Grant: in.Grant{Cost: 5, Period: 10}}}, {want: Request{Priority: 1, Grant: in.Grant{Cost: 3, Period: 10}}}}
 	groups[0].meter.recent, groups[1].meter.recent = 0.5, 0.38
-	if demoteWorst(groups, 0, time.Now()); groups[1].meter.demoted != "" {
+	demoteWorst(groups, 0, time.Now())
+	if groups[1].meter.demoted != "" {
 		t.Error("demoted at 88%")
 	}
-	if demoteWorst(groups, 0.1, time.Now()); groups[0].meter.demoted != "" || groups[1].meter.demoted == "" {
+	demoteWorst(groups, 0.1, time.Now())
+	if groups[0].meter.demoted != "" || groups[1].meter.demoted == "" {
 		t.Errorf("%q and %q", groups[0].meter.demoted, groups[1].meter.demoted)
 	}
 }
@@ -194,7 +203,9 @@ func TestWithoutThePrivilegeTheCauseIsNamed(t *testing.T) {
 	var limit unix.Rlimit
 	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]); err != nil {
 		t.Fatal(err)
-	} else if _ = unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit); limit.Cur >= in.HighestPriority {
+	}
+	_ = unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit)
+	if limit.Cur >= in.HighestPriority {
 		t.Skip("this user's limits allow any priority")
 	}
 	w := &Manager{}

@@ -38,7 +38,8 @@ func (m *meter) charge(total time.Duration, now time.Time, grant in.Grant, canSt
 	if span <= 0 {
 		return false
 	}
-	share, allowed := float64(used)/float64(span), min(grant.Share()*margin+minMargin, maxCoreShare)
+	share := float64(used) / float64(span)
+	allowed := min(grant.Share()*margin+minMargin, maxCoreShare)
 	depth := burst + 2*grant.Cost
 	m.at, m.total = now, total
 	m.recent += (share - m.recent) * -math.Expm1(-float64(span)/float64(recentOver))
@@ -58,5 +59,7 @@ func (m *meter) demote(now time.Time, cause string) {
 	if now.Sub(m.demotedAt) > m.penalty+maxPenalty {
 		m.penalty = 0
 	}
-	m.demoted, m.demotedAt, m.penalty = cause, now, min(max(2*m.penalty, firstPenalty), maxPenalty)
+	m.demoted = cause
+	m.demotedAt = now
+	m.penalty = min(max(2*m.penalty, firstPenalty), maxPenalty)
 }

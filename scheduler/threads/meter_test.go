@@ -18,7 +18,8 @@ func run(m *meter, share float64, grant in.Grant) time.Duration {
 }
 
 func TestAnOverrunIsDemotedAndWaitsLongerEachTime(t *testing.T) {
-	m, tenth := &meter{at: time.Unix(1e9, 0)}, in.Grant{Cost: time.Millisecond, Period: 10 * time.Millisecond}
+	m := &meter{at: time.Unix(1e9, 0)}
+	tenth := in.Grant{Cost: time.Millisecond, Period: 10 * time.Millisecond}
 	for i, step := range []struct {
 		share float64
 		want  time.Duration

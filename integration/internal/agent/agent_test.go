@@ -240,7 +240,8 @@ func TestKeepWorkersRemovesTheOthersExecutors(t *testing.T) {
 		},
 	}
 	KeepWorkers(&topology, map[string]bool{"b": true})
-	first, second := topology.Components[0].Executors, topology.Components[1].Executors
+	first := topology.Components[0].Executors
+	second := topology.Components[1].Executors
 	if len(topology.Workers) != 1 || topology.Workers[0].ID != "b" {
 		t.Errorf("the workers are %+v", topology.Workers)
 	}

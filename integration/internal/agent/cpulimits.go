@@ -54,7 +54,9 @@ func (c *cpuLimits) setDesired(all []engine.Holding) {
 func (c *cpuLimits) open() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.workers, c.reclaimed, c.baseGroups = map[int]limitedWorker{}, map[int]bool{}, baseGroups{}
+	c.workers = map[int]limitedWorker{}
+	c.reclaimed = map[int]bool{}
+	c.baseGroups = baseGroups{}
 	c.manager, c.problem = cgroups.New(uncappedStart)
 }
 
@@ -103,7 +105,8 @@ func (c *cpuLimits) limitsOf(worker collector.LocalWorker, e Engine) (limits cgr
 		if !known || !e.IsOf(worker, id, task) {
 			continue
 		}
-		switch wanted = true; {
+		wanted = true
+		switch {
 		case t.Knob == in.Cap:
 			limits.Cores = t.To
 		case component == "":

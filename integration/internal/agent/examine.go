@@ -48,7 +48,9 @@ func examineSocket(socket string) engine.Check {
 	case nearest == folder && info.Mode()&0o002 != 0:
 		check.Text = fmt.Sprintf("Anyone may write to %s, and so pass for the sidecar.", folder)
 	default:
-		check.Grade, check.Text, check.Remedy = engine.Passed, fmt.Sprintf("This user can listen at %s.", socket), ""
+		check.Grade = engine.Passed
+		check.Text = fmt.Sprintf("This user can listen at %s.", socket)
+		check.Remedy = ""
 	}
 	return check
 }
@@ -56,7 +58,8 @@ func examineSocket(socket string) engine.Check {
 func (a *Agent) examineCgroups() engine.Check {
 	pids, text := a.localWorkerPIDs(), "This user can cap the workers on this host."
 	if len(pids) == 0 {
-		pids, text = []int{os.Getpid()}, "This user can cap what is in its own cgroup. No worker runs here to check on."
+		pids = []int{os.Getpid()}
+		text = "This user can cap what is in its own cgroup. No worker runs here to check on."
 	}
 	for _, pid := range pids {
 		if err := cgroups.Check(pid); err != nil {

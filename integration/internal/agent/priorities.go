@@ -29,7 +29,8 @@ func (a *Agent) desiredFor(worker collector.LocalWorker) (_ engine.Holding, know
 func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWorker, holding engine.Holding) {
 	s.Profile = holding.Profile
 	process := threads.Process{PID: worker.PID, Folder: worker.Folder}
-	helpers, touched := threads.Request{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}, false
+	helpers := threads.Request{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}
+	touched := false
 	if a.engine.Pooled {
 		helpers.Name = fmt.Sprint(helpers.Name, ":", worker.PID)
 	}
@@ -42,7 +43,9 @@ func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWor
 		if target.To == 0 && !thread.Granted && refusal == "" {
 			continue
 		} else if !touched {
-			touched, s.Grants, s.InForce = true, map[int]collector.Grant{}, map[int]in.Scheduling{}
+			touched = true
+			s.Grants = map[int]collector.Grant{}
+			s.InForce = map[int]in.Scheduling{}
 		}
 		request := threads.Request{Name: in.ExecutorName(worker.Topology, thread.FirstTask), Threads: []int{thread.ID}, Grant: target.Grant}
 		// With a priority, a thread that polls would shut its peers out.
@@ -60,7 +63,8 @@ func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWor
 		if target.To > 0 || inForce.Class == in.FIFO || inForce.Class == in.Deadline {
 			s.Grants[thread.FirstTask] = collector.Grant{Share: target.Grant.Share(), Timing: timing}
 		}
-		s.InForce[thread.FirstTask], helpers.Priority = inForce, max(helpers.Priority, request.Priority)
+		s.InForce[thread.FirstTask] = inForce
+		helpers.Priority = max(helpers.Priority, request.Priority)
 	}
 	if touched {
 		s.Helpers = a.threadManager.Apply(process, helpers)

@@ -20,8 +20,11 @@ func (a *Agent) Steer(worker collector.LocalWorker) *collector.Steering {
 	})
 	if wanted && !realtime && a.engine.MayRun(worker) {
 		s.Allotment, s.Throttled = a.cpuLimits.apply(worker, &limits)
-	} else if s.Allotment, s.Throttled = a.cpuLimits.apply(worker, nil); wanted && realtime {
-		s.Allotment.Cause = "it has real-time threads, which are left alone"
+	} else {
+		s.Allotment, s.Throttled = a.cpuLimits.apply(worker, nil)
+		if wanted && realtime {
+			s.Allotment.Cause = "it has real-time threads, which are left alone"
+		}
 	}
 	if known {
 		a.applyPriorities(s, worker, holding)

@@ -44,7 +44,8 @@ func isSound(r *in.Reading, component string) bool {
 	isRate := func(rate float64) bool { return rate >= 0 && !math.IsInf(rate, 0) }
 	var whole float64
 	for _, share := range []in.Maybe[float64]{r.Useful, r.Idle, r.Blocked, r.Throttled} {
-		if whole += share.Or(0); !isRate(share.Or(0)) {
+		whole += share.Or(0)
+		if !isRate(share.Or(0)) {
 			return false
 		}
 	}

@@ -123,7 +123,8 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 		return err
 	}
 	p := newPlan(base, c.site)
-	c.Nimbus, c.ZooKeeper = p.nimbuses[0].address.String(), p.zookeeper.address.String()
+	c.Nimbus = p.nimbuses[0].address.String()
+	c.ZooKeeper = p.zookeeper.address.String()
 	if c.site != nil {
 		c.ProbeSocket = c.site.ProbeSocket
 	} else if !opts.NoProbe {
@@ -149,7 +150,9 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	if c.reaper, err = startReaper(c.Dir, c.state.ID); err != nil {
 		return err
 	}
-	c.state.Session, c.state.Nimbus, c.state.ProbeSocket = c.reaper.session, c.Nimbus, c.ProbeSocket
+	c.state.Session = c.reaper.session
+	c.state.Nimbus = c.Nimbus
+	c.state.ProbeSocket = c.ProbeSocket
 	c.state.Kafka, c.state.SecuredKafka = c.Kafka, c.SecuredKafka
 	if err := c.state.save(c.Dir); err != nil {
 		return err

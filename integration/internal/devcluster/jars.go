@@ -46,7 +46,8 @@ func Fetch(ctx context.Context, version string, progress io.Writer) error {
 // findTools checks for the programs that Storm runs, and returns the java that supervisors will
 // pick for their workers.
 func findTools(home string) (string, error) {
-	java, hint := "java", "java is not on the PATH: install a JDK, version 17 or later"
+	java := "java"
+	hint := "java is not on the PATH: install a JDK, version 17 or later"
 	if home != "" {
 		java = filepath.Join(home, "bin", "java")
 		hint = fmt.Sprintf("JAVA_HOME is %s, which has no bin/java: point it at a JDK, version 17 or later", home)

@@ -45,7 +45,8 @@ func awaitCluster(t *testing.T, dir string, listeners int) *Cluster {
 	t.Helper()
 	var c *Cluster
 	eventually(t, "listeners", func() (_ bool, err error) {
-		if c, err = recorded(dir); errors.Is(err, ErrNotUp) {
+		c, err = recorded(dir)
+		if errors.Is(err, ErrNotUp) {
 			return false, nil
 		} else if err != nil {
 			return false, err

@@ -65,7 +65,9 @@ func (c *Cluster) Submit(ctx context.Context, s Submission) error {
 	if s.Output == nil {
 		s.Output = &captured
 	}
-	cmd.Env, cmd.Stdout, cmd.Stderr = environment(), s.Output, s.Output
+	cmd.Env = environment()
+	cmd.Stdout = s.Output
+	cmd.Stderr = s.Output
 	switch err := runTied(cmd); {
 	case err == nil:
 		return nil

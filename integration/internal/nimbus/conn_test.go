@@ -105,7 +105,9 @@ func TestPortThatIsNotNimbus(t *testing.T) {
 
 func TestEverySeedsCauseIsGiven(t *testing.T) {
 	t.Parallel()
-	silent, stalled, refused := serve(t, drain), serve(t, say("\x00\x00\x01\x00\x80")), closedPort(t)
+	silent := serve(t, drain)
+	stalled := serve(t, say("\x00\x00\x01\x00\x80"))
+	refused := closedPort(t)
 	_, err := connect(t, brief, silent, stalled, refused).Cluster(t.Context())
 	wantError(t, err, silent+": no answer within 500ms", stalled+": no answer within 500ms", refused+": connection refused")
 	_, err = connect(t, brief).Cluster(t.Context())
@@ -126,7 +128,8 @@ func (oddNimbus) GetNimbusConf(context.Context) (string, error) { return `{"pass
 
 func serveOdd(t *testing.T, calls int, then func(net.Conn)) string {
 	return serve(t, func(conn net.Conn) {
-		processor, p := wire.NewMasterProcessor(oddNimbus{self: conn.LocalAddr().(*net.TCPAddr)}), framed(conn)
+		processor := wire.NewMasterProcessor(oddNimbus{self: conn.LocalAddr().(*net.TCPAddr)})
+		p := framed(conn)
 		for range calls {
 			_, _ = processor.Process(t.Context(), p, p)
 		}

@@ -119,7 +119,9 @@ func decodeComponents(stages map[string]*wire.Stage) (map[string]Component, erro
 	for name, stage := range stages {
 		c := Component{Code: decodeCode(stage.Program)}
 		if w := stage.Wiring; w != nil {
-			c.Inputs, c.Outputs, c.Hint = decodeInputs(w.Inputs), decodeOutputs(w.Outputs), int(w.GetHint())
+			c.Inputs = decodeInputs(w.Inputs)
+			c.Outputs = decodeOutputs(w.Outputs)
+			c.Hint = int(w.GetHint())
 			var err error
 			if c.Settings, err = decodeSettings(w.GetSettings()); err != nil {
 				return nil, fmt.Errorf("component %q: %w", name, err)

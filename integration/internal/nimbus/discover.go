@@ -38,7 +38,8 @@ func (c *Client) open(ctx context.Context, addr string) (*session, error) {
 
 func (s *session) askLeader(ctx context.Context) (string, error) {
 	m, err := s.api.GetLeader(ctx)
-	switch err = plain(err); {
+	err = plain(err)
+	switch {
 	case errors.Is(err, errUnexplained), err == nil && m.Host == "":
 		return "", errors.New("it knows of no leader; Nimbus may be starting or cut off from ZooKeeper")
 	case err != nil:
@@ -47,7 +48,8 @@ func (s *session) askLeader(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("it runs Storm %s, and Weir needs Storm 2", oneLine(m.Version))
 	}
 	port := m.Port
-	if s.confirmed = time.Now(); s.unframed {
+	s.confirmed = time.Now()
+	if s.unframed {
 		port = m.GetTLSPort()
 	}
 	return net.JoinHostPort(oneLine(m.Host), strconv.Itoa(int(port))), nil

@@ -103,7 +103,8 @@ func TestStandbyOfAnUnreachableLeaderIsNotUsed(t *testing.T) {
 
 func TestRefusalMovesOnToTheNextTunnel(t *testing.T) {
 	standby, leader := start(t), start(t)
-	hiddenStandby, hiddenLeader := member(closedPort(t), false), member(closedPort(t), true)
+	hiddenStandby := member(closedPort(t), false)
+	hiddenLeader := member(closedPort(t), true)
 	advertise(standby, nil, hiddenStandby, hiddenLeader)
 	advertise(leader, nil, hiddenLeader, hiddenStandby)
 	c := connect(t, patient, standby.Addr(), leader.Addr())

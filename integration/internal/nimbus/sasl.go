@@ -37,7 +37,8 @@ func (c *conn) logIn(mechanism string, talk secure.Conversation) error {
 		if err := c.sendSASL(saslOK, answer); err != nil {
 			return err
 		}
-		if token, accepted, err = c.receiveSASL(); err != nil || done && accepted {
+		token, accepted, err = c.receiveSASL()
+		if err != nil || done && accepted {
 			return err
 		} else if done {
 			return errors.New("it does not end the login")

@@ -25,7 +25,8 @@ func (d *Driver) FluxArgs(jar, name string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", jar, err)
 	}
-	definitionPath, propertiesPath := filepath.Join(d.dir, fluxDefinition), filepath.Join(d.dir, "flux.properties")
+	definitionPath := filepath.Join(d.dir, fluxDefinition)
+	propertiesPath := filepath.Join(d.dir, "flux.properties")
 	if err := os.WriteFile(definitionPath, definition, 0o600); err != nil {
 		return nil, err
 	}

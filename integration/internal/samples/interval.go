@@ -54,7 +54,8 @@ func (r Reading) Since(earlier Reading) Interval {
 		}
 	}
 	for name, b := range r.Bolts {
-		executed, spent := b.Executed-earlier.Bolts[name].Executed, b.Stopwatch-earlier.Bolts[name].Stopwatch
+		executed := b.Executed - earlier.Bolts[name].Executed
+		spent := b.Stopwatch - earlier.Bolts[name].Stopwatch
 		bolt := BoltInterval{Rate: rate(executed), Busy: rate(int64(spent)) / float64(time.Second)}
 		if executed > 0 {
 			bolt.PerTuple = spent / time.Duration(executed)
@@ -86,7 +87,8 @@ func (h Histogram) Quantile(q float64) (time.Duration, bool) {
 	total := h.Count()
 	rank := min(total, int64(math.Ceil(q*float64(total))))
 	for _, value := range slices.Sorted(maps.Keys(h)) {
-		if rank -= h[value]; rank <= 0 {
+		rank -= h[value]
+		if rank <= 0 {
 			return value, true
 		}
 	}

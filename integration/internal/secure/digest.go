@@ -48,7 +48,9 @@ func (d *digest) Step(token []byte) ([]byte, bool, error) {
 	}
 
 	const count = "00000001"
-	realm, nonce, own := said["realm"], said["nonce"], cmp.Or(d.ownNonce, rand.Text())
+	realm := said["realm"]
+	nonce := said["nonce"]
+	own := cmp.Or(d.ownNonce, rand.Text())
 	secret := md5.Sum([]byte(latin1(d.user) + ":" + latin1(realm) + ":" + latin1(d.password)))
 	hash := func(parts ...string) string { return fmt.Sprintf("%x", md5.Sum([]byte(strings.Join(parts, ":")))) }
 	sign := func(method string) string {

@@ -33,7 +33,8 @@ type ticket struct {
 
 func (l *Login) beginKerberos(host string) (Conversation, error) {
 	server, _, _ := strings.Cut(cmp.Or(l.who.Service, l.server.Service), "@")
-	if server = strings.TrimSuffix(server, "/_HOST"); !strings.Contains(server, "/") {
+	server = strings.TrimSuffix(server, "/_HOST")
+	if !strings.Contains(server, "/") {
 		server += "/" + fullName(host)
 	}
 	l.mu.Lock()
@@ -45,7 +46,8 @@ func (l *Login) beginKerberos(host string) (Conversation, error) {
 		l.tickets[server] = waiting
 		go l.renew(server) //nolint:errcheck // Once the ticket has expired, the next attempt's error is told.
 	}
-	if l.mu.Unlock(); time.Now().Before(held.expire) {
+	l.mu.Unlock()
+	if time.Now().Before(held.expire) {
 		return &kerberos{ticket: held}, nil
 	}
 	held, err := l.renew(server)

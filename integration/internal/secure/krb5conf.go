@@ -46,7 +46,9 @@ func readKrb5Conf(path string) (*config.Config, error) {
 		d.UDPPreferenceLimit = max(limit, 1)
 	}
 	aes := []int32{etypeID.AES256_CTS_HMAC_SHA1_96, etypeID.AES128_CTS_HMAC_SHA1_96, etypeID.AES256_CTS_HMAC_SHA384_192, etypeID.AES128_CTS_HMAC_SHA256_128}
-	d.DefaultTktEnctypeIDs, d.DefaultTGSEnctypeIDs, d.PermittedEnctypeIDs = aes, aes, aes
+	d.DefaultTktEnctypeIDs = aes
+	d.DefaultTGSEnctypeIDs = aes
+	d.PermittedEnctypeIDs = aes
 	for key, values := range found {
 		if parts := strings.Split(key, "/"); len(parts) == 3 && parts[0] == "realms" && parts[2] == "kdc" {
 			realm := config.Realm{Realm: parts[1]}
@@ -65,7 +67,8 @@ func readKrb5Conf(path string) (*config.Config, error) {
 
 func (p profile) read(path string, filesLeft *int) error {
 	data, err := text.ReadFile(path, maxKrb5Conf)
-	if *filesLeft--; err != nil {
+	*filesLeft--
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	} else if len(data) > maxKrb5Conf || *filesLeft < 0 {
 		return fmt.Errorf("%s: Kerberos's settings are over the limit of %d files of %d MiB", path, maxIncludes, maxKrb5Conf>>20)

@@ -19,7 +19,8 @@ func Handshake(ctx context.Context, conn net.Conn, host string, files credential
 	settings := &tls.Config{ServerName: cmp.Or(files.ServerName, host), MinVersion: tls.VersionTLS12}
 	if files.CA != "" {
 		data, err := os.ReadFile(files.CA)
-		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(data) {
+		settings.RootCAs = x509.NewCertPool()
+		if !settings.RootCAs.AppendCertsFromPEM(data) {
 			return nil, fmt.Errorf("tls.ca: %w", cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", files.CA)))
 		}
 	}
@@ -32,7 +33,8 @@ func Handshake(ctx context.Context, conn net.Conn, host string, files credential
 		settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
 	// The same checks, but for certificates that name their host only as keytool's do by default.
-	settings.InsecureSkipVerify, settings.VerifyConnection = true, func(state tls.ConnectionState) error {
+	settings.InsecureSkipVerify = true
+	settings.VerifyConnection = func(state tls.ConnectionState) error {
 		return verify(state.PeerCertificates, settings.RootCAs, settings.ServerName)
 	}
 	secured := tls.Client(conn, settings)
@@ -54,12 +56,14 @@ func Handshake(ctx context.Context, conn net.Conn, host string, files credential
 }
 
 func verify(chain []*x509.Certificate, trusted *x509.CertPool, name string) error {
-	leaf, options := chain[0], x509.VerifyOptions{Roots: trusted, Intermediates: x509.NewCertPool(), DNSName: name}
+	leaf := chain[0]
+	options := x509.VerifyOptions{Roots: trusted, Intermediates: x509.NewCertPool(), DNSName: name}
 	for _, c := range chain[1:] {
 		options.Intermediates.AddCert(c)
 	}
 	if len(leaf.DNSNames)+len(leaf.IPAddresses) == 0 {
-		if options.DNSName = ""; !strings.EqualFold(leaf.Subject.CommonName, name) {
+		options.DNSName = ""
+		if !strings.EqualFold(leaf.Subject.CommonName, name) {
 			return fmt.Errorf("its certificate is for %.100q, not %s; tls.server_name says which name to expect", leaf.Subject.CommonName, name)
 		}
 	}

@@ -60,10 +60,12 @@ func (h *Heron) switchTo(verb string) command {
 }
 
 func (h *Heron) resize(j *job, form url.Values) (<-chan error, error) {
-	pairs, containers := form["component_parallelism"], form.Get("RUNTIME_MANAGER_CONTAINER_NUMBER_KEY")
+	pairs := form["component_parallelism"]
+	containers := form.Get("RUNTIME_MANAGER_CONTAINER_NUMBER_KEY")
 	if len(pairs) == 0 {
 		// With only runtime_config, the real one does nothing too.
-		if containers = form.Get("container_number"); containers == "" {
+		containers = form.Get("container_number")
+		if containers == "" {
 			return nil, nil
 		}
 	}
@@ -75,7 +77,9 @@ func (h *Heron) resize(j *job, form url.Values) (<-chan error, error) {
 		c := j.Component(name)
 		if c == nil || err != nil {
 			return nil, fmt.Errorf("%q is no component and size", pair)
-		} else if total += size - len(c.Executors); size != len(c.Executors) {
+		}
+		total += size - len(c.Executors)
+		if size != len(c.Executors) {
 			targets = append(targets, in.Target{Knob: in.Executors, Subject: name, From: float64(len(c.Executors)), To: float64(size)})
 		}
 	}

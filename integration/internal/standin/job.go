@@ -73,7 +73,8 @@ func (j *job) pack(places map[int]int) {
 
 // startAll starts the manager too, which has no history then.
 func (j *job) startAll(h *Heron) {
-	j.managers, j.history = map[int]int{}, history{began: h.now, series: map[source]*series{}}
+	j.managers = map[int]int{}
+	j.history = history{began: h.now, series: map[source]*series{}}
 	for _, i := range j.instances {
 		j.start(h, i.container)
 	}
@@ -112,7 +113,8 @@ func (j *job) begin(h *Heron, verb string, targets []in.Target, places map[int]i
 	if err := errors.Join(j.setActive(h, false), j.apply(h, targets...)); err != nil {
 		return nil, err
 	}
-	j.update, h.changes = u, append(h.changes, verb+" "+j.Name)
+	j.update = u
+	h.changes = append(h.changes, verb+" "+j.Name)
 	return u.done, nil
 }
 
@@ -121,7 +123,9 @@ func (j *job) step(h *Heron) {
 	if u == nil {
 		j.count(h)
 		return
-	} else if j.pack(u.places); j.Phase == in.Restarting {
+	}
+	j.pack(u.places)
+	if j.Phase == in.Restarting {
 		return
 	}
 	j.update = nil

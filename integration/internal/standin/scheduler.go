@@ -21,7 +21,8 @@ func parse(data []byte) fields {
 			return nil
 		}
 		value := data[protowire.SizeTag(number):n]
-		if data = data[n:]; kind == protowire.BytesType {
+		data = data[n:]
+		if kind == protowire.BytesType {
 			value, _ = protowire.ConsumeBytes(value)
 		}
 		all[number] = append(all[number], value)

@@ -64,7 +64,9 @@ func New(o Options) *Heron {
 	h := &Heron{options: o, now: o.Start}
 	h.sim = sim.New(sim.Cluster{Duration: math.MaxInt64, Interval: Step, Noise: o.Noise, Faults: o.Faults, RestartPause: restartPause}, o.Topologies, o.Start)
 	h.Advance(Step)
-	h.Tracker, h.API, h.Scheduler = serve(h.trackerRoutes()), serve(h.apiRoutes()), serve(h.schedulerRoutes())
+	h.Tracker = serve(h.trackerRoutes())
+	h.API = serve(h.apiRoutes())
+	h.Scheduler = serve(h.schedulerRoutes())
 	return h
 }
 

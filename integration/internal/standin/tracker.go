@@ -90,10 +90,13 @@ func (j *job) logical() object {
 }
 
 func (j *job) physical(o Options) object {
-	byRole, inContainer, streamManagers := map[in.Role]map[string][]string{in.Spout: {}, in.Bolt: {}}, map[int][]string{}, object{}
+	byRole := map[in.Role]map[string][]string{in.Spout: {}, in.Bolt: {}}
+	inContainer := map[int][]string{}
+	streamManagers := object{}
 	for _, i := range j.instances {
 		stages := byRole[j.Component(i.component).Role]
-		stages[i.component], inContainer[i.container] = append(stages[i.component], i.id()), append(inContainer[i.container], i.id())
+		stages[i.component] = append(stages[i.component], i.id())
+		inContainer[i.container] = append(inContainer[i.container], i.id())
 	}
 	for container, ids := range inContainer {
 		streamManagers[fmt.Sprint("stmgr-", container)] = object{"host": "localhost", "port": 6000 + container, "pid": j.managers[container], "instance_ids": ids}

@@ -51,12 +51,14 @@ func Connect(socket, topology string, port int) (*Worker, error) {
 	syscall.ForkLock.RLock()
 	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	syscall.CloseOnExec(fd)
-	if syscall.ForkLock.RUnlock(); err != nil {
+	syscall.ForkLock.RUnlock()
+	if err != nil {
 		return nil, err
 	}
 	holder := exec.Command("/proc/self/exe", "org.apache.storm.daemon.worker.Worker", topology, "supervisor", "6628", strconv.Itoa(port), "worker")
 	w := &Worker{socket: os.NewFile(uintptr(fd), socket), holder: holder}
-	holder.Env, holder.ExtraFiles = []string{socketVariable + "=" + socket}, []*os.File{w.socket}
+	holder.Env = []string{socketVariable + "=" + socket}
+	holder.ExtraFiles = []*os.File{w.socket}
 	said, outErr := holder.StdoutPipe()
 	w.stay, err = holder.StdinPipe()
 	if err = errors.Join(err, outErr, holder.Start()); err != nil {
@@ -65,7 +67,8 @@ func Connect(socket, topology string, port int) (*Worker, error) {
 	w.PID = holder.Process.Pid
 	answer := make([]byte, 200)
 	n, _ := said.Read(answer)
-	if _ = said.Close(); string(answer[:n]) != "\n" {
+	_ = said.Close()
+	if string(answer[:n]) != "\n" {
 		w.Close()
 		return nil, fmt.Errorf("connect to %s: %s", socket, bytes.TrimSpace(answer[:n]))
 	}

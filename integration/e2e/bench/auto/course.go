@@ -19,7 +19,7 @@ const (
 	week = 7 * day
 	// The goal is that no input waits longer than patience.
 	pause, maxBacklogAge = 30 * time.Second, time.Minute
-	noise          = 0.02
+	noise                = 0.02
 	// Both contenders begin at the sizes for this utilization, which is Flink's default target.
 	firstUtilization = 0.7
 )

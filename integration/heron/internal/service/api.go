@@ -112,7 +112,8 @@ func (a *API) post(ctx context.Context, topology Address, verb string, form url.
 		return err
 	}
 	var reply map[string]any
-	if err = decode(body, &reply); err == nil && reply[key] == nil {
+	err = decode(body, &reply)
+	if err == nil && reply[key] == nil {
 		err = errors.New("the reply has no " + key + ", but " + summarize(body))
 	}
 	if err != nil {

@@ -81,7 +81,8 @@ func (c client) do(ctx context.Context, r request) ([]byte, error) {
 	} else if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if err = c.wrapError(r.path, err); sent.Load() && status/100 != 4 {
+	err = c.wrapError(r.path, err)
+	if sent.Load() && status/100 != 4 {
 		return nil, unanswered{err}
 	}
 	return nil, err
@@ -155,7 +156,8 @@ func summarize(body []byte) string {
 
 // decode reads a JSON object.
 func decode(body []byte, into any) error {
-	if body = bytes.TrimSpace(body); !bytes.HasPrefix(body, []byte("{")) {
+	body = bytes.TrimSpace(body)
+	if !bytes.HasPrefix(body, []byte("{")) {
 		return fmt.Errorf("it answered with %s in place of a JSON object", summarize(body))
 	}
 	err := json.Unmarshal(body, into)

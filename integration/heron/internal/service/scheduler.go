@@ -70,7 +70,8 @@ func (p Packing) encode() message {
 		for _, i := range c.Instances {
 			container = container.child(2, message{}.child(1, []byte(i.Component)).whole(2, int64(i.Task)).whole(3, int64(i.Index)).child(4, i.Resources.encode()))
 		}
-		if container = container.child(3, c.Required.encode()); c.Scheduled != (Resources{}) {
+		container = container.child(3, c.Required.encode())
+		if c.Scheduled != (Resources{}) {
 			container = container.child(4, c.Scheduled.encode())
 		}
 		plan = plan.child(2, container)

@@ -92,7 +92,8 @@ func (t *Tracker) List(ctx context.Context) (list []Address, _ error) {
 // Info returns all of a topology's plans in one request, so that they belong together.
 func (t *Tracker) Info(ctx context.Context, a Address) (info Info, err error) {
 	const path = "/topologies/info"
-	if err = t.get(ctx, path, a.query(), &info); err == nil && info.Name == "" {
+	err = t.get(ctx, path, a.query(), &info)
+	if err == nil && info.Name == "" {
 		err = t.wrapError(path, errors.New("the reply describes no topology"))
 	}
 	return info, err

@@ -101,7 +101,8 @@ func (h *handler) GetTopologyConf(_ context.Context, id string) (string, error) 
 
 func (h *handler) Rebalance(_ context.Context, name string, resize *wire.Resize) error {
 	r := Rebalance{Name: name}
-	r.Wait, r.Workers = time.Duration(resize.GetWaitSeconds())*time.Second, int(resize.GetWorkers())
+	r.Wait = time.Duration(resize.GetWaitSeconds()) * time.Second
+	r.Workers = int(resize.GetWorkers())
 	if resize.WaitSeconds == nil {
 		r.Wait = 30 * time.Second // Storm's default message timeout
 	}
