@@ -18,9 +18,9 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.apache.heron.api.topology.TopologyContext;
-import weir.probe.WakeSignal;
-import weir.probe.TokenBucket;
 import weir.probe.SpoutControl;
+import weir.probe.TokenBucket;
+import weir.probe.WakeSignal;
 import weir.probe.WakeSupport;
 import weir.probe.WorkerMeter;
 

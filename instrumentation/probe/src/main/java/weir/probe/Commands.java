@@ -7,8 +7,6 @@ import java.nio.channels.ReadableByteChannel;
 /** Reads the frames that the sidecar sends on one connection. Unknown fields are passed over. */
 final class Commands {
   private static final int MAX_FRAME = 64 << 10;
-  private static final int EXIT = 1;
-  private static final int STEERING = 4;
 
   private final ByteBuffer received = ByteBuffer.allocate(Integer.BYTES + MAX_FRAME);
   private Steering steering;
@@ -31,8 +29,8 @@ final class Commands {
       byte[] body = new byte[received.getInt()];
       received.get(body);
       Fields command = Fields.of(body);
-      exit |= command.number(EXIT) != 0;
-      for (Fields latest : command.children(STEERING)) {
+      exit |= command.number(Proto.Command.EXIT) != 0;
+      for (Fields latest : command.children(Proto.Command.STEERING)) {
         steering = Steering.of(latest);
       }
     }

@@ -55,7 +55,8 @@ final class ControlLease {
         anyWoken |= realtime.isWoken();
       }
     }
-    helpers = wakeSupport != null && anyWoken ? wakeSupport.helperThreads() : Collections.emptyList();
+    helpers =
+        wakeSupport != null && anyWoken ? wakeSupport.helperThreads() : Collections.emptyList();
   }
 
   /** Returns null once the lease has expired. */

@@ -46,7 +46,8 @@ final class CpuLimit {
     List<String> status = words(proc.resolve("status"));
     String allowed = status.get(status.indexOf(ALLOWED) + 1);
     double cores = countCores(allowed);
-    Message limit = new Message().real(1, cores).text(2, "cores " + allowed);
+    Message limit =
+        new Message().real(Proto.CpuLimit.CORES, cores).text(Proto.CpuLimit.ID, "cores " + allowed);
     for (Path group : groups) {
       List<String> quota = quotaOf(group);
       if (quota.isEmpty()) {
@@ -77,10 +78,12 @@ final class CpuLimit {
         Math.max(TimeUnit.MICROSECONDS.toNanos(micros), figure(stat, "throttled_time"));
     // Its path is "/" in every container.
     return new Message()
-        .real(1, cores)
-        .text(2, "cgroup " + Files.getAttribute(group, "unix:ino"))
-        .ifKnown(3, throttled)
-        .ifKnown(4, TimeUnit.MICROSECONDS.toNanos(figure(stat, "nr_throttled") * periodMicros));
+        .real(Proto.CpuLimit.CORES, cores)
+        .text(Proto.CpuLimit.ID, "cgroup " + Files.getAttribute(group, "unix:ino"))
+        .ifKnown(Proto.CpuLimit.THROTTLED, throttled)
+        .ifKnown(
+            Proto.CpuLimit.THROTTLED_PERIODS,
+            TimeUnit.MICROSECONDS.toNanos(figure(stat, "nr_throttled") * periodMicros));
   }
 
   private static long figure(List<String> stat, String key) {

@@ -253,27 +253,36 @@ public final class ExecutorMeter {
   }
 
   Message report() {
-    Message executor = new Message().number(1, tasks.firstKey()).number(2, tasks.lastKey());
+    Message executor =
+        new Message()
+            .number(Proto.Executor.FIRST_TASK, tasks.firstKey())
+            .number(Proto.Executor.LAST_TASK, tasks.lastKey());
     Owner known = owner;
     if (known == null) {
       return executor;
     }
     // The backlog may be slow to come, and must be read together with the counts.
-    executor.ifKnown(14, backlog.getAsLong());
+    executor.ifKnown(Proto.Executor.BACKLOG, backlog.getAsLong());
     positions.list(
         (topic, partition, next) ->
-            executor.child(17, new Message().text(1, topic).number(2, partition).number(3, next)));
+            executor.child(Proto.Executor.POSITIONS, position(topic, partition, next)));
     long running = known.running();
-    executor.number(3, running);
+    executor.number(Proto.Executor.RUNNING, running);
     if (seesAllWaits) {
-      executor.child(4, waits.report(running));
+      executor.child(Proto.Executor.WAITS, waits.report(running));
     }
-    in.forEach((component, streams) -> streams.report(executor, 6, component));
-    out.report(executor, 7, "");
-    tasks.values().forEach(task -> executor.number(8, task.total()));
-    executor.number(9, acked.total()).number(10, failed.total()).number(11, out.foreign());
-    executor.ifKnown(5, Host.threadCpu(known.thread));
-    executor.ifKnown(12, queue.getAsLong()).ifKnown(13, known.kernelId);
+    in.forEach(
+        (component, streams) -> streams.report(executor, Proto.Executor.TUPLES_IN, component));
+    out.report(executor, Proto.Executor.TUPLES_OUT, "");
+    tasks.values().forEach(task -> executor.number(Proto.Executor.TASK_IN, task.total()));
+    executor
+        .number(Proto.Executor.ACKED, acked.total())
+        .number(Proto.Executor.FAILED, failed.total())
+        .number(Proto.Executor.FOREIGN_EMITS, out.foreign());
+    executor.ifKnown(Proto.Executor.CPU, Host.threadCpu(known.thread));
+    executor
+        .ifKnown(Proto.Executor.QUEUE, queue.getAsLong())
+        .ifKnown(Proto.Executor.THREAD_ID, known.kernelId);
     if (latency != null) {
       latency.report(executor);
     }
@@ -285,10 +294,17 @@ public final class ExecutorMeter {
       tokenBucket.report(executor);
     }
     if (signal != null) {
-      signal.arrivals().report(executor, 22);
+      signal.arrivals().report(executor, Proto.Executor.ARRIVALS);
     }
-    service.report(executor, 21);
-    return executor.ifKnown(19, parked ? 1 : -1);
+    service.report(executor, Proto.Executor.SERVICE);
+    return executor.ifKnown(Proto.Executor.PARKED, parked ? 1 : -1);
+  }
+
+  private static Message position(String topic, int partition, long next) {
+    return new Message()
+        .text(Proto.Position.TOPIC, topic)
+        .number(Proto.Position.PARTITION, partition)
+        .number(Proto.Position.NEXT, next);
   }
 
   private static final class Owner {

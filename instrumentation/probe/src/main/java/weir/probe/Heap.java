@@ -46,9 +46,9 @@ final class Heap {
   Message report(long now) {
     long limit = Runtime.getRuntime().maxMemory();
     return new Message()
-        .ifKnown(1, Host.orUnknown(() -> live(now)))
-        .ifKnown(2, limit == Long.MAX_VALUE ? -1 : limit)
-        .ifKnown(3, Host.orUnknown(Heap::paused));
+        .ifKnown(Proto.Heap.LIVE, Host.orUnknown(() -> live(now)))
+        .ifKnown(Proto.Heap.LIMIT, limit == Long.MAX_VALUE ? -1 : limit)
+        .ifKnown(Proto.Heap.PAUSED, Host.orUnknown(Heap::paused));
   }
 
   private long live(long now) {

@@ -41,7 +41,12 @@ final class IntervalSample {
   void report(Message executor, int field) {
     long n = count.sum();
     if (n > 0) {
-      executor.child(field, new Message().number(1, n).real(2, sum.sum()).real(3, squares.sum()));
+      executor.child(
+          field,
+          new Message()
+              .number(Proto.Spread.COUNT, n)
+              .real(Proto.Spread.SUM, sum.sum())
+              .real(Proto.Spread.SQUARES, squares.sum()));
     }
   }
 }

@@ -17,12 +17,12 @@ final class LatencyHistogram {
     counts.lazySet(bucket, counts.get(bucket) + weight);
   }
 
-  /** Writes the times to a field, and their counts to the next. */
-  void report(Message message, int field) {
+  /** Writes the times to one field, and their counts to another. */
+  void report(Message message, int timesField, int countsField) {
     for (int bucket = 0; bucket < counts.length(); bucket++) {
       long count = counts.get(bucket);
       if (count > 0) {
-        message.number(field, middleNanos(bucket)).number(field + 1, count);
+        message.number(timesField, middleNanos(bucket)).number(countsField, count);
       }
     }
   }

@@ -97,7 +97,7 @@ public final class LatencyTimer {
   }
 
   void report(Message executor) {
-    histogram.report(executor, 15);
+    histogram.report(executor, Proto.Executor.LATENCIES, Proto.Executor.LATENCY_COUNTS);
   }
 
   /** A deadline, which is missed at most once. */

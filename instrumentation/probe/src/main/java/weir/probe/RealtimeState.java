@@ -10,8 +10,8 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The real-time side of one executor: how it waits, and the release schedule of a component that has none of
- * its own. Public methods are for the executor's thread.
+ * The real-time side of one executor: how it waits, and the release schedule of a component that
+ * has none of its own. Public methods are for the executor's thread.
  */
 public final class RealtimeState {
   /** A park is bounded, since Storm's loop has other work and a contract may expire. */
@@ -101,7 +101,9 @@ public final class RealtimeState {
 
   /** One that was due at the last wake-up, and still is, has had its call. */
   private long untilCallOf(ReleaseSchedule schedule, long now) {
-    return schedule.untilDue(local.woke) <= 0 ? POLL : Math.min(schedule.untilDue(now), MAX_PARK_NANOS);
+    return schedule.untilDue(local.woke) <= 0
+        ? POLL
+        : Math.min(schedule.untilDue(now), MAX_PARK_NANOS);
   }
 
   /** Notes that the executor is about to wait. */
@@ -174,7 +176,10 @@ public final class RealtimeState {
     return local.own;
   }
 
-  /** Parks until a release schedule is due, and returns when that was. An interrupt is left for Storm. */
+  /**
+   * Parks until a release schedule is due, and returns when that was. An interrupt is left for
+   * Storm.
+   */
   long hold(ReleaseSchedule schedule) {
     if (meter != null) {
       meter.beginWait(Wait.INPUT);
@@ -250,15 +255,19 @@ public final class RealtimeState {
     if (!wantsWaking() && !profiling) {
       return;
     }
-    Message realtime = new Message().number(1, isWoken() ? 1 : 0).number(2, granted ? 1 : 0);
-    realtime.number(3, releases.get());
-    for (ViolationKind violation : ViolationKind.values()) {
-      realtime.number(4 + violation.ordinal(), violations.get(violation.ordinal()));
-    }
+    Message realtime =
+        new Message()
+            .number(Proto.Realtime.WOKEN, isWoken() ? 1 : 0)
+            .number(Proto.Realtime.GRANTED, granted ? 1 : 0);
+    realtime.number(Proto.Realtime.RELEASES, releases.get());
+    realtime.number(Proto.Realtime.OVERRUNS, violations.get(ViolationKind.COST_OVERRUN.ordinal()));
+    realtime.number(Proto.Realtime.EARLY, violations.get(ViolationKind.EARLY_ARRIVAL.ordinal()));
+    realtime.number(Proto.Realtime.MISSES, violations.get(ViolationKind.DEADLINE_MISS.ordinal()));
     if (profiling) {
-      costs.report(realtime.number(7, 1), 8);
+      realtime.number(Proto.Realtime.PROFILING, 1);
+      costs.report(realtime, Proto.Realtime.COSTS, Proto.Realtime.COST_COUNTS);
     }
-    executor.child(18, realtime);
+    executor.child(Proto.Executor.REALTIME, realtime);
   }
 
   /** State that only the executor's thread uses. */

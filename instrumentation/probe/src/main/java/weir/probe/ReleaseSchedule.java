@@ -6,8 +6,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.ObjLongConsumer;
 
 /**
- * The releases of one stage: when the next is due, and whether each kept its timing contract. It is for the
- * executor's thread, and works without a probe too.
+ * The releases of one stage: when the next is due, and whether each kept its timing contract. It is
+ * for the executor's thread, and works without a probe too.
  */
 public final class ReleaseSchedule {
   private static final int MAX_PENDING_MISSES = 1024;

@@ -22,22 +22,35 @@ final class Steering {
   }
 
   static Steering of(Fields message) throws IOException {
-    Steering steering = new Steering(message.number(1), message.number(2) != 0);
-    for (Fields grant : message.children(3)) {
-      int task = (int) grant.number(1);
-      steering.shares.put(task, grant.number(2) / 1e6);
-      for (Fields t : grant.children(3)) {
-        steering.contracts.put(
-            task, new TimingContract(t.number(1) != 0, t.number(2), t.number(3), t.number(4), t.number(5)));
+    long serial = message.number(Proto.Steering.SERIAL);
+    Steering steering = new Steering(serial, message.number(Proto.Steering.PROFILE) != 0);
+    for (Fields grant : message.children(Proto.Steering.GRANTS)) {
+      int task = (int) grant.number(Proto.Grant.FIRST_TASK);
+      steering.shares.put(task, grant.number(Proto.Grant.SHARE) / 1e6);
+      for (Fields terms : grant.children(Proto.Grant.TERMS)) {
+        steering.contracts.put(task, contractOf(terms));
       }
     }
-    for (Fields stage : message.children(4)) {
-      steering.activeTasks.add(new ActiveTasks((int) stage.number(1), (int) stage.number(2), stage.numbers(3)));
+    for (Fields lanes : message.children(Proto.Steering.LANES)) {
+      int firstTask = (int) lanes.number(Proto.Lanes.FIRST_TASK);
+      int lastTask = (int) lanes.number(Proto.Lanes.LAST_TASK);
+      steering.activeTasks.add(
+          new ActiveTasks(firstTask, lastTask, lanes.numbers(Proto.Lanes.ACTIVE)));
     }
-    for (Fields intake : message.children(5)) {
-      steering.rates.put((int) intake.number(1), intake.number(2));
-      steering.inFlight.put((int) intake.number(1), intake.number(3));
+    for (Fields intake : message.children(Proto.Steering.INTAKES)) {
+      int task = (int) intake.number(Proto.Intake.FIRST_TASK);
+      steering.rates.put(task, intake.number(Proto.Intake.RATE));
+      steering.inFlight.put(task, intake.number(Proto.Intake.IN_FLIGHT));
     }
     return steering;
+  }
+
+  private static TimingContract contractOf(Fields terms) {
+    return new TimingContract(
+        terms.number(Proto.Terms.PERIODIC) != 0,
+        terms.number(Proto.Terms.PERIOD),
+        terms.number(Proto.Terms.JITTER),
+        terms.number(Proto.Terms.COST),
+        terms.number(Proto.Terms.DEADLINE));
   }
 }

@@ -22,6 +22,9 @@ final class StreamCounts {
         (stream, counter) ->
             executor.child(
                 field,
-                new Message().text(1, component).text(2, stream).number(3, counter.total())));
+                new Message()
+                    .text(Proto.Count.COMPONENT, component)
+                    .text(Proto.Count.STREAM, stream)
+                    .number(Proto.Count.TUPLES, counter.total())));
   }
 }

@@ -52,7 +52,11 @@ public final class StreamSample {
   }
 
   Message report() {
-    Message sample = new Message().text(1, component).text(2, stream).ifKnown(3, passed ? 1 : -1);
-    return failure == null ? sample : sample.text(4, failure);
+    Message sample =
+        new Message()
+            .text(Proto.Serialization.COMPONENT, component)
+            .text(Proto.Serialization.STREAM, stream)
+            .ifKnown(Proto.Serialization.PASSED, passed ? 1 : -1);
+    return failure == null ? sample : sample.text(Proto.Serialization.FAILURE, failure);
   }
 }

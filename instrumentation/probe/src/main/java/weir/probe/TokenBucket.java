@@ -48,7 +48,9 @@ public final class TokenBucket {
   }
 
   void report(Message executor) {
-    executor.child(20, new Message().number(2, rate).number(3, inFlight));
+    executor.child(
+        Proto.Executor.INTAKE,
+        new Message().number(Proto.Intake.RATE, rate).number(Proto.Intake.IN_FLIGHT, inFlight));
   }
 
   private static final class Account {

@@ -1,6 +1,6 @@
 package weir.probe;
 
-/** The ways in which a timing contract is broken, in the order of the report's fields. */
+/** The ways in which a timing contract is broken. */
 public enum ViolationKind {
   COST_OVERRUN,
   EARLY_ARRIVAL,

@@ -1,6 +1,6 @@
 package weir.probe;
 
-/** What an executor can be waiting for, in the order of the report's fields. */
+/** What an executor can be waiting for. */
 public enum Wait {
   INPUT,
   BACKPRESSURE,

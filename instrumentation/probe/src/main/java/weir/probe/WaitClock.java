@@ -51,10 +51,10 @@ final class WaitClock {
   }
 
   Message report(long now) {
-    Message waits = new Message();
-    for (Wait wait : Wait.values()) {
-      waits.number(wait.ordinal() + 1, total(wait, now));
-    }
-    return waits.number(4, cpu.get());
+    return new Message()
+        .number(Proto.Waits.IDLE, total(Wait.INPUT, now))
+        .number(Proto.Waits.BACKPRESSURE, total(Wait.BACKPRESSURE, now))
+        .number(Proto.Waits.PENDING_LIMIT, total(Wait.PENDING_LIMIT, now))
+        .number(Proto.Waits.CPU, cpu.get());
   }
 }

@@ -167,16 +167,26 @@ public final class WorkerMeter {
   }
 
   Message report() {
-    Message report = new Message().text(1, topology).number(2, port).ifKnown(3, pid);
-    report.number(4, System.nanoTime() - started).ifKnown(6, Host.processCpu());
-    report.number(5, Runtime.getRuntime().availableProcessors());
-    report.ifKnown(7, seesNetwork ? deserializing.sum() : -1);
-    report.ifKnown(9, exit == null ? -1 : 1).ifKnown(14, revision);
-    report.child(15, heap.report(System.nanoTime())).ifKnown(16, checksSerialization ? 1 : -1);
-    samples.values().forEach(sample -> report.child(17, sample.report()));
-    report.child(18, cpuLimit.report());
-    helpers.forEach(thread -> report.number(10, thread));
-    executors.forEach(executor -> report.child(8, executor.report()));
+    Message report =
+        new Message()
+            .text(Proto.Report.TOPOLOGY, topology)
+            .number(Proto.Report.PORT, port)
+            .ifKnown(Proto.Report.PID, pid);
+    report
+        .number(Proto.Report.CLOCK, System.nanoTime() - started)
+        .ifKnown(Proto.Report.CPU, Host.processCpu());
+    report.number(Proto.Report.CORES, Runtime.getRuntime().availableProcessors());
+    report.ifKnown(Proto.Report.DESERIALIZING, seesNetwork ? deserializing.sum() : -1);
+    report
+        .ifKnown(Proto.Report.MAY_EXIT, exit == null ? -1 : 1)
+        .ifKnown(Proto.Report.REVISION, revision);
+    report
+        .child(Proto.Report.HEAP, heap.report(System.nanoTime()))
+        .ifKnown(Proto.Report.CHECKS_SERIALIZATION, checksSerialization ? 1 : -1);
+    samples.values().forEach(sample -> report.child(Proto.Report.SERIALIZATION, sample.report()));
+    report.child(Proto.Report.CPU_LIMIT, cpuLimit.report());
+    helpers.forEach(thread -> report.number(Proto.Report.HELPER_THREADS, thread));
+    executors.forEach(executor -> report.child(Proto.Report.EXECUTORS, executor.report()));
     return report;
   }
 

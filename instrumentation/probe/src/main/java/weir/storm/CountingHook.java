@@ -15,11 +15,11 @@ import org.apache.storm.hooks.info.SpoutFailInfo;
 import org.apache.storm.task.TopologyContext;
 import org.apache.storm.utils.ObjectReader;
 import org.slf4j.LoggerFactory;
+import weir.probe.ActiveTasks;
 import weir.probe.Counter;
 import weir.probe.ExecutorMeter;
-import weir.probe.TokenBucket;
-import weir.probe.ActiveTasks;
 import weir.probe.RealtimeState;
+import weir.probe.TokenBucket;
 
 /**
  * Counts one task's tuples, and keeps them from parked executors. An exception here would kill the

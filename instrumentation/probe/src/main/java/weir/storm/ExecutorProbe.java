@@ -5,8 +5,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import weir.probe.ExecutorMeter;
 
 /**
- * The state that the wait strategies and hooks of one executor share. Storm builds them on one thread, in
- * this order: the strategy for input, the one for backpressure, then each task's hooks.
+ * The state that the wait strategies and hooks of one executor share. Storm builds them on one
+ * thread, in this order: the strategy for input, the one for backpressure, then each task's hooks.
  */
 final class ExecutorProbe {
   private static final ThreadLocal<ExecutorProbe> BEING_BUILT = new ThreadLocal<>();

@@ -8,8 +8,8 @@ import org.apache.storm.utils.JCQueueMetrics;
 import weir.probe.WakeSignal;
 
 /**
- * Wakes a queue's reader at each arrival. It takes the place of one of the queue's metrics, which alone
- * are told after a tuple is in: a task's hook is told before.
+ * Wakes a queue's reader at each arrival. It takes the place of one of the queue's metrics, which
+ * alone are told after a tuple is in: a task's hook is told before.
  */
 final class QueueSignal extends JCQueueMetrics {
   private WakeSignal signal;

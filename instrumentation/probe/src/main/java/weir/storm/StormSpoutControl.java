@@ -13,12 +13,12 @@ import org.apache.storm.spout.ISpout;
 import org.apache.storm.spout.SpoutOutputCollector;
 import org.apache.storm.task.TopologyContext;
 import org.slf4j.LoggerFactory;
-import weir.probe.TokenBucket;
 import weir.probe.SpoutControl;
+import weir.probe.TokenBucket;
 
 /**
- * Throttles spouts inside Storm's own loop, which goes on taking acks meanwhile. Nothing is
- * touched until a spout is limited.
+ * Throttles spouts inside Storm's own loop, which goes on taking acks meanwhile. Nothing is touched
+ * until a spout is limited.
  */
 final class StormSpoutControl implements SpoutControl {
   private static final String PENDING = "maxSpoutPending";
@@ -45,7 +45,8 @@ final class StormSpoutControl implements SpoutControl {
       return spout != null;
     } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
       unsupported = true;
-      LoggerFactory.getLogger(StormSpoutControl.class).warn("Weir cannot limit spouts here", failure);
+      LoggerFactory.getLogger(StormSpoutControl.class)
+          .warn("Weir cannot limit spouts here", failure);
       return false;
     }
   }
@@ -54,10 +55,13 @@ final class StormSpoutControl implements SpoutControl {
     for (Object running : runningExecutors()) {
       Executor executor = Internals.find(running, Executor.class);
       if (executor.getTaskIds().get(0) == firstTask) {
-        LimitedSpout spout = new LimitedSpout(executor, Internals.get(executor, PENDING, Integer.class));
+        LimitedSpout spout =
+            new LimitedSpout(executor, Internals.get(executor, PENDING, Integer.class));
         List<?> spouts = Internals.get(executor, "spouts", List.class);
         List<ISpout> throttled = new ArrayList<>();
-        spouts.forEach(task -> throttled.add(new ThrottledSpout((ISpout) task, tokenBucket, throttled.isEmpty())));
+        spouts.forEach(
+            task ->
+                throttled.add(new ThrottledSpout((ISpout) task, tokenBucket, throttled.isEmpty())));
         // Storm is going through the list on another thread, and this wrapper's field is final.
         Internals.set(executor, "spouts", Collections.unmodifiableList(throttled));
         limited.put(firstTask, spout);
@@ -65,7 +69,10 @@ final class StormSpoutControl implements SpoutControl {
     }
   }
 
-  /** The worker is reachable only through a timer's queued task. While that task runs, this is empty. */
+  /**
+   * The worker is reachable only through a timer's queued task. While that task runs, this is
+   * empty.
+   */
   private List<?> runningExecutors() throws ReflectiveOperationException {
     Object timer = Internals.get(wakeSupport.worker(), "refreshCredentialsTimer", Object.class);
     Object thread = Internals.get(timer, "task", Object.class);

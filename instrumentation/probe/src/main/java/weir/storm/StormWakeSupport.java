@@ -13,8 +13,8 @@ import org.apache.storm.messaging.IConnectionCallback;
 import org.apache.storm.utils.JCQueue;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import weir.probe.WakeSignal;
 import weir.probe.Host;
+import weir.probe.WakeSignal;
 import weir.probe.WakeSupport;
 
 /** Has a worker's queues wake their readers. Nothing is touched until an executor needs it. */

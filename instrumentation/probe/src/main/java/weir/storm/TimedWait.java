@@ -6,8 +6,8 @@ import org.apache.storm.policy.IWaitStrategy;
 import org.apache.storm.policy.WaitStrategyProgressive;
 import org.apache.storm.utils.ReflectionUtils;
 import weir.probe.ExecutorMeter;
-import weir.probe.TokenBucket;
 import weir.probe.RealtimeState;
+import weir.probe.TokenBucket;
 import weir.probe.Wait;
 
 /**

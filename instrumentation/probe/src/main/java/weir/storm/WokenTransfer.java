@@ -2,8 +2,8 @@ package weir.storm;
 
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.utils.JCQueue;
-import weir.probe.WakeSignal;
 import weir.probe.Host;
+import weir.probe.WakeSignal;
 
 /**
  * The queue of tuples for other workers, whose thread sleeps a millisecond whenever it finds none.

@@ -13,7 +13,10 @@ import weir.probe.ExecutorMeter;
 import weir.probe.LatencyTimer;
 import weir.probe.WorkerMeter;
 
-/** The state that the hooks and the transport of one worker share, since Storm builds each on its own. */
+/**
+ * The state that the hooks and the transport of one worker share, since Storm builds each on its
+ * own.
+ */
 final class WorkerProbe {
   private static final Logger LOG = LoggerFactory.getLogger(WorkerProbe.class);
 

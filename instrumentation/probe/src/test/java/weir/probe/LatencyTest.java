@@ -38,7 +38,7 @@ class LatencyTest {
     histogram.record(Long.MAX_VALUE, 3);
     histogram.record(-5000, 2);
     Message message = new Message();
-    histogram.report(message, 15);
+    histogram.report(message, 15, 16);
     assertEquals(List.of(2L, 3L), new Decoded(message.bytes()).numbers(16));
   }
 

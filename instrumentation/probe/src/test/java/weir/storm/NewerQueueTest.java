@@ -15,7 +15,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the wake signal on stand-ins for Storm 3's queue: other constructors, and a control lane. */
+/**
+ * Runs the wake signal on stand-ins for Storm 3's queue: other constructors, and a control lane.
+ */
 @Timeout(120)
 class NewerQueueTest {
   private static final String METRICS =
@@ -61,9 +63,9 @@ class NewerQueueTest {
         public String call() throws Exception {
           JCQueueMetrics metrics = new JCQueueMetrics("", "", "", 0, 0, null, null, null, null);
           JCQueue queue = new JCQueue(metrics, false);
-          weir.probe.Bell bell = QueueBell.attach(queue);
+          weir.probe.WakeSignal signal = QueueSignal.attach(queue);
           FutureTask<String> parked = new FutureTask<>(() -> {
-            bell.await(TimeUnit.DAYS.toNanos(1));
+            signal.await(TimeUnit.DAYS.toNanos(1));
             return "woken";
           });
           Thread reader = new Thread(parked);
@@ -73,13 +75,13 @@ class NewerQueueTest {
           }
           queue.publish("a tuple");
           return parked.get() + ", counted " + java.util.Arrays.toString(metrics.counts)
-              + ", with a lane " + QueueBell.attach(new JCQueue(metrics, true));
+              + ", with a lane " + QueueSignal.attach(new JCQueue(metrics, true));
         }
       }
       """;
 
   @Test
-  void ringsWithAnyConstructorAndNeverWithAControlLane(@TempDir Path folder) throws Exception {
+  void signalsWithAnyConstructorAndNeverWithAControlLane(@TempDir Path folder) throws Exception {
     String classPath = System.getProperty("java.class.path");
     String[] arguments = {
       "-proc:none",

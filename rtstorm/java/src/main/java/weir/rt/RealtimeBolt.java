@@ -52,7 +52,8 @@ public abstract class RealtimeBolt extends BaseRichBolt {
     if (schedule == null) {
       schedule =
           new ReleaseSchedule(
-              timing.contract(false), (violation, nanos) -> onViolation(new Violation(violation, nanos)));
+              timing.contract(false),
+              (kind, nanos) -> onViolation(new Violation(kind, nanos)));
     }
     return schedule;
   }

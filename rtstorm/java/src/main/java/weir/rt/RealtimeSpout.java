@@ -64,7 +64,8 @@ public abstract class RealtimeSpout extends BaseRichSpout {
     if (schedule == null) {
       schedule =
           new ReleaseSchedule(
-              timing.contract(true), (violation, nanos) -> onViolation(new Violation(violation, nanos)));
+              timing.contract(true),
+              (kind, nanos) -> onViolation(new Violation(kind, nanos)));
     }
     return schedule;
   }

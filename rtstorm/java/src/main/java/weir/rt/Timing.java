@@ -140,7 +140,8 @@ public final class Timing implements Serializable {
     } else if (ofSpout && deadline == 0) {
       deadline = gap;
     }
-    return new TimingContract(ofSpout && is("periodic"), gap, nanos("jitter"), nanos("cost"), deadline);
+    return new TimingContract(
+        ofSpout && is("periodic"), gap, nanos("jitter"), nanos("cost"), deadline);
   }
 
   private boolean is(String pattern) {

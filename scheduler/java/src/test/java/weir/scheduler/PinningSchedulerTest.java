@@ -204,7 +204,8 @@ class PinningSchedulerTest {
   void aMaskedIdentityIsNoNamedWriter() {
     List<ACL> acl = List.of(new ACL(ZooDefs.Perms.ALL, new Id("digest", "weir:x")));
     PlacementStore.checkWriters(acl, null);
-    assertThrows(IllegalStateException.class, () -> PlacementStore.checkWriters(acl, "digest:weir:x"));
+    assertThrows(
+        IllegalStateException.class, () -> PlacementStore.checkWriters(acl, "digest:weir:x"));
   }
 
   @Test

@@ -1,0 +1,177 @@
+package weir.probe;
+
+/** The field numbers of report.proto that the probe reads or writes, under the names there. */
+final class Proto {
+  private Proto() {}
+
+  static final class Report {
+    static final int TOPOLOGY = 1;
+    static final int PORT = 2;
+    static final int PID = 3;
+    static final int CLOCK = 4;
+    static final int CORES = 5;
+    static final int CPU = 6;
+    static final int DESERIALIZING = 7;
+    static final int EXECUTORS = 8;
+    static final int MAY_EXIT = 9;
+    static final int HELPER_THREADS = 10;
+    static final int REVISION = 14;
+    static final int HEAP = 15;
+    static final int CHECKS_SERIALIZATION = 16;
+    static final int SERIALIZATION = 17;
+    static final int CPU_LIMIT = 18;
+
+    private Report() {}
+  }
+
+  static final class CpuLimit {
+    static final int CORES = 1;
+    static final int ID = 2;
+    static final int THROTTLED = 3;
+    static final int THROTTLED_PERIODS = 4;
+
+    private CpuLimit() {}
+  }
+
+  static final class Heap {
+    static final int LIVE = 1;
+    static final int LIMIT = 2;
+    static final int PAUSED = 3;
+
+    private Heap() {}
+  }
+
+  static final class Serialization {
+    static final int COMPONENT = 1;
+    static final int STREAM = 2;
+    static final int PASSED = 3;
+    static final int FAILURE = 4;
+
+    private Serialization() {}
+  }
+
+  static final class Command {
+    static final int EXIT = 1;
+    static final int STEERING = 4;
+
+    private Command() {}
+  }
+
+  static final class Steering {
+    static final int SERIAL = 1;
+    static final int PROFILE = 2;
+    static final int GRANTS = 3;
+    static final int LANES = 4;
+    static final int INTAKES = 5;
+
+    private Steering() {}
+  }
+
+  static final class Lanes {
+    static final int FIRST_TASK = 1;
+    static final int LAST_TASK = 2;
+    static final int ACTIVE = 3;
+
+    private Lanes() {}
+  }
+
+  static final class Intake {
+    static final int FIRST_TASK = 1;
+    static final int RATE = 2;
+    static final int IN_FLIGHT = 3;
+
+    private Intake() {}
+  }
+
+  static final class Grant {
+    static final int FIRST_TASK = 1;
+    static final int SHARE = 2;
+    static final int TERMS = 3;
+
+    private Grant() {}
+  }
+
+  static final class Terms {
+    static final int PERIODIC = 1;
+    static final int PERIOD = 2;
+    static final int JITTER = 3;
+    static final int COST = 4;
+    static final int DEADLINE = 5;
+
+    private Terms() {}
+  }
+
+  static final class Executor {
+    static final int FIRST_TASK = 1;
+    static final int LAST_TASK = 2;
+    static final int RUNNING = 3;
+    static final int WAITS = 4;
+    static final int CPU = 5;
+    static final int TUPLES_IN = 6;
+    static final int TUPLES_OUT = 7;
+    static final int TASK_IN = 8;
+    static final int ACKED = 9;
+    static final int FAILED = 10;
+    static final int FOREIGN_EMITS = 11;
+    static final int QUEUE = 12;
+    static final int THREAD_ID = 13;
+    static final int BACKLOG = 14;
+    static final int LATENCIES = 15;
+    static final int LATENCY_COUNTS = 16;
+    static final int POSITIONS = 17;
+    static final int REALTIME = 18;
+    static final int PARKED = 19;
+    static final int INTAKE = 20;
+    static final int SERVICE = 21;
+    static final int ARRIVALS = 22;
+
+    private Executor() {}
+  }
+
+  static final class Spread {
+    static final int COUNT = 1;
+    static final int SUM = 2;
+    static final int SQUARES = 3;
+
+    private Spread() {}
+  }
+
+  static final class Realtime {
+    static final int WOKEN = 1;
+    static final int GRANTED = 2;
+    static final int RELEASES = 3;
+    static final int OVERRUNS = 4;
+    static final int EARLY = 5;
+    static final int MISSES = 6;
+    static final int PROFILING = 7;
+    static final int COSTS = 8;
+    static final int COST_COUNTS = 9;
+
+    private Realtime() {}
+  }
+
+  static final class Position {
+    static final int TOPIC = 1;
+    static final int PARTITION = 2;
+    static final int NEXT = 3;
+
+    private Position() {}
+  }
+
+  static final class Waits {
+    static final int IDLE = 1;
+    static final int BACKPRESSURE = 2;
+    static final int PENDING_LIMIT = 3;
+    static final int CPU = 4;
+
+    private Waits() {}
+  }
+
+  static final class Count {
+    static final int COMPONENT = 1;
+    static final int STREAM = 2;
+    static final int TUPLES = 3;
+
+    private Count() {}
+  }
+}
