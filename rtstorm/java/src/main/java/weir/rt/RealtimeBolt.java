@@ -52,8 +52,7 @@ public abstract class RealtimeBolt extends BaseRichBolt {
     if (schedule == null) {
       schedule =
           new ReleaseSchedule(
-              timing.contract(false),
-              (kind, nanos) -> onViolation(new Violation(kind, nanos)));
+              timing.contract(false), (kind, nanos) -> onViolation(new Violation(kind, nanos)));
     }
     return schedule;
   }

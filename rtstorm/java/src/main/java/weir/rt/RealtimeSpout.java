@@ -64,8 +64,7 @@ public abstract class RealtimeSpout extends BaseRichSpout {
     if (schedule == null) {
       schedule =
           new ReleaseSchedule(
-              timing.contract(true),
-              (kind, nanos) -> onViolation(new Violation(kind, nanos)));
+              timing.contract(true), (kind, nanos) -> onViolation(new Violation(kind, nanos)));
     }
     return schedule;
   }
