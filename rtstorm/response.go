@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -27,21 +27,21 @@ type Task struct {
 
 // ResponseTime returns the longest time from when a job of core[i] is due until it ends, or
 // unknown if that has no bound. It is exact if ties between equal priorities go against the task.
-func ResponseTime(core []Task, i int) in.Maybe[time.Duration] {
+func ResponseTime(core []Task, i int) instrumentation.Maybe[time.Duration] {
 	own := core[i]
 	var rivals []Task
 	for j, t := range core {
 		if t.Period == 0 && t.Priority >= own.Priority {
-			return in.Maybe[time.Duration]{}
+			return instrumentation.Maybe[time.Duration]{}
 		} else if j != i && t.Priority >= own.Priority {
 			rivals = append(rivals, t)
 		}
 	}
 	if overloaded(append(rivals, own)) {
-		return in.Maybe[time.Duration]{}
+		return instrumentation.Maybe[time.Duration]{}
 	}
 	if worst, ended := worstOfBusyPeriod(own, rivals); ended {
-		return in.Known(worst)
+		return instrumentation.Known(worst)
 	}
 	return estimate(own, rivals)
 }
@@ -75,7 +75,7 @@ func worstOfBusyPeriod(own Task, rivals []Task) (worst time.Duration, ended bool
 }
 
 // estimate is never too short (Bini and others, 2009).
-func estimate(own Task, rivals []Task) in.Maybe[time.Duration] {
+func estimate(own Task, rivals []Task) instrumentation.Maybe[time.Duration] {
 	work, spare := float64(own.Blocking+own.Cost), 1.0
 	for _, r := range rivals {
 		share := r.share()
@@ -83,9 +83,9 @@ func estimate(own Task, rivals []Task) in.Maybe[time.Duration] {
 		spare -= share
 	}
 	if bound := math.Ceil(work / spare); bound > 0 && bound < longest {
-		return in.Known(time.Duration(bound) + own.Jitter)
+		return instrumentation.Known(time.Duration(bound) + own.Jitter)
 	}
-	return in.Maybe[time.Duration]{}
+	return instrumentation.Maybe[time.Duration]{}
 }
 
 func hyperperiod(tasks []Task) time.Duration {
@@ -144,16 +144,16 @@ func exactShares(tasks []Task) (sum, largest *big.Rat) {
 // NodesNeeded is the paper's bound: the least m for which the utilization is below m times what is
 // left of a node's capacity beside the largest task. Its nodes have one core each. It is unknown
 // if one task alone fills a node.
-func NodesNeeded(tasks []Task, capacity float64) in.Maybe[int] {
+func NodesNeeded(tasks []Task, capacity float64) instrumentation.Maybe[int] {
 	const parts = 1_000_000
 	sum, largest := exactShares(tasks)
 	left := big.NewRat(int64(math.Round(capacity*parts)), parts)
 	if left.Sub(left, largest).Sign() <= 0 {
-		return in.Maybe[int]{}
+		return instrumentation.Maybe[int]{}
 	}
 	sum.Quo(sum, left)
 	if whole := new(big.Int).Quo(sum.Num(), sum.Denom()); whole.BitLen() < 31 {
-		return in.Known(int(whole.Int64()) + 1)
+		return instrumentation.Known(int(whole.Int64()) + 1)
 	}
-	return in.Maybe[int]{}
+	return instrumentation.Maybe[int]{}
 }

@@ -5,14 +5,19 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const ms = time.Millisecond
 
 // schedule runs a core tick by tick, and returns the longest response of one task. Ties go against it.
 // late says how long after it is due each job comes, and the core is first blocked for the task's Blocking.
-func schedule(core []Task, own int, offsets []time.Duration, late func(task int, due time.Duration) time.Duration) (worst time.Duration) {
+func schedule(
+	core []Task,
+	own int,
+	offsets []time.Duration,
+	late func(task int, due time.Duration) time.Duration,
+) (worst time.Duration) {
 	type job struct{ due, comes, left time.Duration }
 	const horizon = 1500
 	queues := make([][]job, len(core))
@@ -24,7 +29,9 @@ func schedule(core []Task, own int, offsets []time.Duration, late func(task int,
 	for now := core[own].Blocking; len(queues[own]) > 0; now++ {
 		runs := -1
 		for i, queue := range queues {
-			if len(queue) > 0 && queue[0].comes <= now && (runs < 0 || core[i].Priority > core[runs].Priority || core[i].Priority == core[runs].Priority && runs == own) {
+			if len(queue) > 0 && queue[0].comes <= now &&
+				(runs < 0 || core[i].Priority > core[runs].Priority ||
+					core[i].Priority == core[runs].Priority && runs == own) {
 				runs = i
 			}
 		}
@@ -51,7 +58,11 @@ func TestResponsesAreThoseOfABruteForceSchedule(t *testing.T) {
 		core := make([]Task, 1+random.IntN(5))
 		for i := range core {
 			period := []time.Duration{4, 5, 6, 8, 10, 12, 15, 20, 24, 30}[random.IntN(10)]
-			core[i] = Task{Cost: 1 + upTo(period*5/4/time.Duration(len(core))), Period: period, Priority: random.IntN(4)}
+			core[i] = Task{
+				Cost:     1 + upTo(period*5/4/time.Duration(len(core))),
+				Period:   period,
+				Priority: random.IntN(4),
+			}
 			if random.IntN(3) == 0 {
 				core[i].Jitter, core[i].Blocking = upTo(2*period), upTo(3)
 			}
@@ -80,13 +91,18 @@ func TestResponsesAreThoseOfABruteForceSchedule(t *testing.T) {
 			for i := range core {
 				offsets[i] = upTo(core[i].Period)
 			}
-			if other := schedule(core, own, offsets, func(i int, _ time.Duration) time.Duration { return upTo(core[i].Jitter) }); other > response {
-				t.Fatalf("task %d of %v takes %d from the offsets %v, over its bound of %d", own, core, other, offsets, response)
+			other := schedule(core, own, offsets, func(i int, _ time.Duration) time.Duration {
+				return upTo(core[i].Jitter)
+			})
+			if other > response {
+				t.Fatalf("task %d of %v takes %d from the offsets %v, over its bound of %d",
+					own, core, other, offsets, response)
 			}
 		}
 	}
 	if compared < 2000 || overPeriod < 300 || unbounded < 100 {
-		t.Errorf("too few cases: %d compared, %d longer than their period, %d unbounded", compared, overPeriod, unbounded)
+		t.Errorf("too few cases: %d compared, %d longer than their period, %d unbounded",
+			compared, overPeriod, unbounded)
 	}
 }
 
@@ -96,12 +112,20 @@ func TestKnownResponses(t *testing.T) {
 		core []Task
 		want time.Duration
 	}{
-		"the fifth job is the worst":    {[]Task{{Cost: 62, Period: 100}, {Cost: 26, Period: 70, Priority: 1}}, 118},
-		"a core that is exactly full":   {[]Task{{Cost: 7, Period: 10}, {Cost: 1, Period: 10, Priority: 1}, {Cost: 2, Period: 10, Priority: 1}}, 10},
-		"and has jitter":                {[]Task{{Cost: 5, Period: 10}, {Cost: 5, Period: 10, Jitter: 2, Priority: 1}}, 15},
-		"a nanosecond too full":         {[]Task{{Cost: 12*time.Hour + 1, Period: 24 * time.Hour}, {Cost: ms, Period: 2 * ms, Priority: 1}}, none},
-		"beside equal background work":  {[]Task{{Cost: 1, Period: 10}, {Cost: 1}}, none},
-		"above background and overload": {[]Task{{Cost: 1, Period: 10, Priority: 1}, {Cost: 1}, {Cost: 9, Period: 2}}, 1},
+		"the fifth job is the worst": {[]Task{{Cost: 62, Period: 100}, {Cost: 26, Period: 70, Priority: 1}}, 118},
+		"a core that is exactly full": {
+			[]Task{{Cost: 7, Period: 10}, {Cost: 1, Period: 10, Priority: 1}, {Cost: 2, Period: 10, Priority: 1}}, 10,
+		},
+		"and has jitter": {
+			[]Task{{Cost: 5, Period: 10}, {Cost: 5, Period: 10, Jitter: 2, Priority: 1}}, 15,
+		},
+		"a nanosecond too full": {
+			[]Task{{Cost: 12*time.Hour + 1, Period: 24 * time.Hour}, {Cost: ms, Period: 2 * ms, Priority: 1}}, none,
+		},
+		"beside equal background work": {[]Task{{Cost: 1, Period: 10}, {Cost: 1}}, none},
+		"above background and overload": {
+			[]Task{{Cost: 1, Period: 10, Priority: 1}, {Cost: 1}, {Cost: 9, Period: 2}}, 1,
+		},
 	} {
 		if got := ResponseTime(c.core, 0).Or(none); got != c.want {
 			t.Errorf("%s: %d, want %d", name, got, c.want)
@@ -130,10 +154,14 @@ func TestNodesNeededIsAStrictBound(t *testing.T) {
 	for _, c := range []struct {
 		tasks    []Task
 		capacity float64
-		want     in.Maybe[int]
+		want     instrumentation.Maybe[int]
 	}{
-		{tenths(1, 1), 1, in.Known(1)}, {tenths(5, 5), 1, in.Known(3)}, {tenths(3, 2, 1, 1), 1, in.Known(2)},
-		{tenths(2, 2), 0.5, in.Known(2)}, {tenths(10), 1, in.Maybe[int]{}}, {[]Task{{Cost: 5}}, 1, in.Known(1)},
+		{tenths(1, 1), 1, instrumentation.Known(1)},
+		{tenths(5, 5), 1, instrumentation.Known(3)},
+		{tenths(3, 2, 1, 1), 1, instrumentation.Known(2)},
+		{tenths(2, 2), 0.5, instrumentation.Known(2)},
+		{tenths(10), 1, instrumentation.Maybe[int]{}},
+		{[]Task{{Cost: 5}}, 1, instrumentation.Known(1)},
 	} {
 		if got := NodesNeeded(c.tasks, c.capacity); got != c.want {
 			t.Errorf("%v at %v: %v, want %v", c.tasks, c.capacity, got, c.want)

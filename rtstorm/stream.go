@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Stream is a graph of stages with one deadline.
@@ -36,7 +36,7 @@ type Stage struct {
 	// Deadline, unless zero, bounds its own response.
 	Deadline time.Duration
 	// Priority is chosen if it is unknown.
-	Priority in.Maybe[int]
+	Priority instrumentation.Maybe[int]
 	// Node and Label pin it. A label is KEY=VALUE.
 	Node, Label string
 }
@@ -90,7 +90,10 @@ func Sort(stages []Stage) ([]Stage, error) {
 
 // Longest returns the time of the slowest path through the stream, and its stages from the last to
 // the first. Sequential stages add, with the delay of each hop, and parallel ones take the maximum.
-func (s *Stream) Longest(own func(stage int) time.Duration, hop func(from, to int) time.Duration) (total time.Duration, path []int) {
+func (s *Stream) Longest(
+	own func(stage int) time.Duration,
+	hop func(from, to int) time.Duration,
+) (total time.Duration, path []int) {
 	ends := make([]time.Duration, len(s.Stages))
 	via := make([]int, len(s.Stages))
 	last := -1
@@ -134,6 +137,8 @@ func Stretch(d time.Duration, factor float64) time.Duration {
 
 // Urgency orders stages by deadline, the shortest first, and then by period.
 func Urgency(a *Stream, i int, b *Stream, j int) int {
-	deadline := func(s *Stream, stage int) time.Duration { return cmp.Or(s.Stages[stage].Deadline, s.Deadline, longest) }
+	deadline := func(s *Stream, stage int) time.Duration {
+		return cmp.Or(s.Stages[stage].Deadline, s.Deadline, longest)
+	}
 	return cmp.Or(cmp.Compare(deadline(a, i), deadline(b, j)), cmp.Compare(a.Stages[i].Period, b.Stages[j].Period))
 }

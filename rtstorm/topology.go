@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // maxStages bounds the work of placing one topology.
@@ -19,22 +19,27 @@ type load struct {
 }
 
 type conversion struct {
-	topology *in.Topology
+	topology *instrumentation.Topology
 	loads    map[string]load
 	// first is the place among the stages of each component's first executor.
 	first  map[string]int
 	stages []Stage
 	// sources holds the timing of each stage that is a spout's.
-	sources map[string]*in.Timing
+	sources map[string]*instrumentation.Timing
 }
 
 // FromTopology returns the streams that a topology declares, with a stage for each executor of a
 // component that has a cost. Stages that are connected form one stream, with the shortest deadline
 // of its spouts. The ackers, at a cost for each message, come last, with the shortest deadline of all.
-func FromTopology(t *in.Topology, ackCost time.Duration) ([]Stream, error) {
-	c := conversion{topology: t, loads: map[string]load{}, first: map[string]int{}, sources: map[string]*in.Timing{}}
+func FromTopology(t *instrumentation.Topology, ackCost time.Duration) ([]Stream, error) {
+	c := conversion{
+		topology: t,
+		loads:    map[string]load{},
+		first:    map[string]int{},
+		sources:  map[string]*instrumentation.Timing{},
+	}
 	for i := range t.Components {
-		if component := &t.Components[i]; component.Timing.IsRealtime() && component.Role != in.System {
+		if component := &t.Components[i]; component.Timing.IsRealtime() && component.Role != instrumentation.System {
 			if err := c.add(component, nil); err != nil {
 				return nil, err
 			}
@@ -55,15 +60,16 @@ func FromTopology(t *in.Topology, ackCost time.Duration) ([]Stream, error) {
 	return streams, nil
 }
 
-func (c *conversion) inputs(name string) []in.Edge {
-	return slices.DeleteFunc(slices.Clone(c.topology.Edges), func(e in.Edge) bool {
+func (c *conversion) inputs(name string) []instrumentation.Edge {
+	return slices.DeleteFunc(slices.Clone(c.topology.Edges), func(e instrumentation.Edge) bool {
 		source := c.topology.Component(e.From)
-		return e.To != name || source == nil || source.Role != in.Spout && source.Role != in.Bolt
+		return e.To != name || source == nil ||
+			source.Role != instrumentation.Spout && source.Role != instrumentation.Bolt
 	})
 }
 
 // add puts a component after its inputs. within names those that wait for it.
-func (c *conversion) add(component *in.Component, within []string) error {
+func (c *conversion) add(component *instrumentation.Component, within []string) error {
 	name, timing := component.Name, component.Timing
 	if _, done := c.first[name]; done {
 		return nil
@@ -75,13 +81,14 @@ func (c *conversion) add(component *in.Component, within []string) error {
 	for _, edge := range c.inputs(name) {
 		source := c.topology.Component(edge.From)
 		if !source.Timing.IsRealtime() {
-			return fmt.Errorf("%s gets input from %s, which declares no cost or rate, so nothing bounds its wait", name, source.Name)
+			return fmt.Errorf("%s gets input from %s, which declares no cost or rate, so nothing bounds its wait",
+				name, source.Name)
 		} else if err := c.add(source, append(within, name)); err != nil {
 			return err
 		}
 		// Any executor may get all of it.
 		theirs, copies := c.loads[source.Name], 1
-		if edge.Grouping == in.All {
+		if edge.Grouping == instrumentation.All {
 			copies = tasksOf(component).total
 		}
 		offered = load{
@@ -104,18 +111,26 @@ func (c *conversion) add(component *in.Component, within []string) error {
 	case own.period == 0:
 		return fmt.Errorf("%s declares no period", name)
 	case len(c.stages)+len(component.Executors) > maxStages || own.total > maxStages*maxStages:
-		return fmt.Errorf("it is over the limit of %d real-time executors, or of %d tuples at once", maxStages, maxStages*maxStages)
+		return fmt.Errorf("it is over the limit of %d real-time executors, or of %d tuples at once",
+			maxStages, maxStages*maxStages)
 	}
 	c.first[name], c.loads[name] = len(c.stages), own
 	for _, e := range component.Executors {
 		stage := Stage{
-			Name: in.ExecutorName(name, e.FirstTask), After: after, Cost: timing.Cost * time.Duration(own.tuples), Period: own.period,
-			Blocking: timing.Blocking, Jitter: timing.Jitter, Node: timing.Node, Label: timing.Label,
+			Name: instrumentation.ExecutorName(name,
+				e.FirstTask),
+			After:    after,
+			Cost:     timing.Cost * time.Duration(own.tuples),
+			Period:   own.period,
+			Blocking: timing.Blocking,
+			Jitter:   timing.Jitter,
+			Node:     timing.Node,
+			Label:    timing.Label,
 		}
 		if timing.Priority > 0 {
-			stage.Priority = in.Known(timing.Priority)
+			stage.Priority = instrumentation.Known(timing.Priority)
 		}
-		if component.Role == in.Spout {
+		if component.Role == instrumentation.Spout {
 			c.sources[stage.Name] = timing
 		} else {
 			stage.Deadline = timing.Deadline
@@ -126,7 +141,7 @@ func (c *conversion) add(component *in.Component, within []string) error {
 }
 
 // tasksOf returns a load of one tuple for each task.
-func tasksOf(component *in.Component) (l load) {
+func tasksOf(component *instrumentation.Component) (l load) {
 	for _, e := range component.Executors {
 		tasks := e.LastTask - e.FirstTask + 1
 		l.tuples, l.total = max(l.tuples, tasks), l.total+tasks
@@ -135,20 +150,25 @@ func tasksOf(component *in.Component) (l load) {
 }
 
 // keepsUp compares a bolt's least gap with what spouts send it. A bolt before it may be a filter.
-func (c *conversion) keepsUp(bolt *in.Component) error {
+func (c *conversion) keepsUp(bolt *instrumentation.Component) error {
 	share, unceasing := 0.0, true
 	for _, edge := range c.inputs(bolt.Name) {
-		if source, theirs := c.topology.Component(edge.From), c.loads[edge.From]; source.Role == in.Spout {
+		if source, theirs := c.topology.Component(edge.From), c.loads[edge.From]; source.Role == instrumentation.Spout {
 			takers := len(bolt.Executors)
-			if edge.Grouping == in.All || edge.Grouping == in.Global {
+			if edge.Grouping == instrumentation.All || edge.Grouping == instrumentation.Global {
 				takers = 1
 			}
 			share += float64(bolt.Timing.Gap()) * float64(theirs.total) / float64(theirs.period) / float64(takers)
-			unceasing = unceasing && source.Timing.Release == in.Periodic
+			unceasing = unceasing && source.Timing.Release == instrumentation.Periodic
 		}
 	}
 	if share > 1+1e-9 || unceasing && share > 1-1e-9 {
-		return fmt.Errorf("with a least gap of %s, %s could never catch up with its spouts after a late tuple; give it a shorter gap, or none", bolt.Timing.Gap(), bolt.Name)
+		return fmt.Errorf(
+			"with a least gap of %s, %s could never catch up with its spouts after a late tuple; "+
+				"give it a shorter gap, or none",
+			bolt.Timing.Gap(),
+			bolt.Name,
+		)
 	}
 	return nil
 }
@@ -170,7 +190,7 @@ func (c *conversion) connected() (streams []Stream) {
 	streamOf, place := map[int]int{}, make([]int, len(c.stages))
 	for i, stage := range c.stages {
 		if group[i] == i {
-			name, _, _ := in.SplitExecutorName(stage.Name)
+			name, _, _ := instrumentation.SplitExecutorName(stage.Name)
 			streamOf[i] = len(streams)
 			streams = append(streams, Stream{Name: name})
 		}
@@ -180,7 +200,7 @@ func (c *conversion) connected() (streams []Stream) {
 			stage.After[n] = place[earlier]
 		}
 		if timing := c.sources[stage.Name]; timing != nil {
-			s.Aperiodic = s.Aperiodic || timing.Release == in.Aperiodic
+			s.Aperiodic = s.Aperiodic || timing.Release == instrumentation.Aperiodic
 			if deadline := timing.EndToEnd(); deadline > 0 {
 				s.Deadline = min(cmp.Or(s.Deadline, deadline), deadline)
 			}
@@ -205,9 +225,13 @@ func (c *conversion) ackers(cost time.Duration) (ackers Stream) {
 	}
 	for _, component := range c.topology.Components {
 		for _, e := range component.Executors {
-			if component.Role == in.Acker {
+			if component.Role == instrumentation.Acker {
 				ackers.Name, ackers.Acks = component.Name, true
-				ackers.Stages = append(ackers.Stages, Stage{Name: in.ExecutorName(component.Name, e.FirstTask), Cost: Stretch(cost, messages/float64(len(component.Executors))), Period: period})
+				ackers.Stages = append(ackers.Stages, Stage{
+					Name:   instrumentation.ExecutorName(component.Name, e.FirstTask),
+					Cost:   Stretch(cost, messages/float64(len(component.Executors))),
+					Period: period,
+				})
 			}
 		}
 	}

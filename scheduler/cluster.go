@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 )
 
@@ -50,7 +50,7 @@ type Request struct {
 	// Nodes, unless nil, are the only ones that it may use.
 	Nodes []string
 	// Spread bounds how many it uses. It takes the fewest that it can.
-	Spread in.Range
+	Spread instrumentation.Range
 	// Seats are where stages are now, by their names. They stay if they can, and on the nodes
 	// that Stay names they must, though perhaps on another core.
 	Seats map[string]Seat
@@ -96,7 +96,7 @@ type slot struct {
 	// cores are those of its machine.
 	cores    int
 	priority int
-	response in.Maybe[time.Duration]
+	response instrumentation.Maybe[time.Duration]
 }
 
 // NewCluster returns an empty one.
@@ -151,7 +151,7 @@ func newPlacement(r Request) *placement {
 func (s *slot) unseat() {
 	s.seat = Seat{}
 	s.core = coreID{}
-	s.response = in.Known(s.Cost + s.Blocking + s.Jitter)
+	s.response = instrumentation.Known(s.Cost + s.Blocking + s.Jitter)
 }
 
 // Remove takes a request off its cores, if it is there.
@@ -192,7 +192,7 @@ func analyse(core []*slot) {
 	for i, s := range core {
 		s.response = rtstorm.ResponseTime(tasks, i)
 		if s.owner.Reserved {
-			s.response = in.Known(s.Period + s.Blocking + s.Jitter)
+			s.response = instrumentation.Known(s.Period + s.Blocking + s.Jitter)
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Fault is why a stream does not fit.
@@ -46,12 +46,16 @@ func (c *Cluster) faultOf(p *placement, index int) *Fault {
 		case s.Period == 0:
 		case s.Cost > s.Period:
 			return s.fault("%s costs %s, more than its period of %s", s.Cost, s.Period)
-		case !bounded && slices.ContainsFunc(c.cores[s.core], func(o *slot) bool { return o.Period == 0 && o.priority >= s.priority }):
+		case !bounded &&
+			slices.ContainsFunc(c.cores[s.core], func(o *slot) bool {
+				return o.Period == 0 && o.priority >= s.priority
+			}):
 			return s.fault("%s has no bound %s, where background work has a priority as high", s.where())
 		case !bounded:
 			return s.fault("%s has no bound %s, which is asked for %.4g%% of its time", s.where(), 100*load)
 		case p.Capacity > 0 && load > p.Capacity+1e-9:
-			return s.fault("%s runs %s, which is asked for %.4g%% of its time, and %.4g%% is allowed", s.where(), 100*load, 100*p.Capacity)
+			return s.fault("%s runs %s, which is asked for %.4g%% of its time, and %.4g%% is allowed",
+				s.where(), 100*load, 100*p.Capacity)
 		case p.Reserved && s.seat.Node != "" && !c.keepsReservations(s):
 			return s.fault("%s would have more reserved on %s than its cores can be sure to give in time", s.seat.Node)
 		case s.Deadline > 0 && response > s.Deadline:
@@ -59,7 +63,8 @@ func (c *Cluster) faultOf(p *placement, index int) *Fault {
 		}
 	}
 	if response, slowest := p.response(index); stream.Deadline > 0 && response.Or(0) > stream.Deadline {
-		return slowest.fault("%s takes up to %s %s, and its stream up to %s, over the deadline of %s", slowest.response.Or(0), slowest.where(), response.Or(0), stream.Deadline)
+		return slowest.fault("%s takes up to %s %s, and its stream up to %s, over the deadline of %s",
+			slowest.response.Or(0), slowest.where(), response.Or(0), stream.Deadline)
 	}
 	return nil
 }
@@ -71,12 +76,17 @@ func (c *Cluster) load(core coreID) (sum float64) {
 	return sum
 }
 
-// keepsReservations is the test for a machine whose cores all take the earliest deadline (Goossens, Funk and Baruah, 2003).
+// keepsReservations is the test for a machine whose cores all take the earliest deadline
+// (Goossens, Funk and Baruah, 2003).
 func (c *Cluster) keepsReservations(beside *slot) bool {
 	var sum, largest float64
 	for core := range beside.cores {
 		for _, s := range c.cores[coreID{beside.core.machine, core}] {
-			share := float64(in.Grant{Cost: s.Cost, Period: s.Period}.Reservation()) / float64(max(s.Period, 1))
+			share := float64(
+				instrumentation.Grant{Cost: s.Cost, Period: s.Period}.Reservation(),
+			) / float64(
+				max(s.Period, 1),
+			)
 			sum, largest = sum+share, max(largest, share)
 		}
 	}

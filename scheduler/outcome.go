@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 )
 
 // Outcome is what the analysis says of a stream where it is placed.
 type Outcome struct {
 	// Response is from a release to the end of the last stage, or to its ack. It is unknown if it has no bound.
-	Response    in.Maybe[time.Duration]
+	Response    instrumentation.Maybe[time.Duration]
 	PeriodBound time.Duration
 	// Stages are in the stream's order.
 	Stages []StageOutcome
@@ -25,7 +25,7 @@ type Outcome struct {
 type StageOutcome struct {
 	Seat
 	Priority int
-	Response in.Maybe[time.Duration]
+	Response instrumentation.Maybe[time.Duration]
 }
 
 // Outcomes returns one for each stream of a request, or nil if that is not placed.
@@ -79,15 +79,19 @@ func (p *placement) delay(from, to *slot) time.Duration {
 }
 
 // response also returns the stage that takes the most of it.
-func (p *placement) response(stream int) (in.Maybe[time.Duration], *slot) {
+func (p *placement) response(stream int) (instrumentation.Maybe[time.Duration], *slot) {
 	slots, ackers := p.slots[stream], p.ackersOf(stream)
 	for _, s := range slices.Concat(slots, ackers) {
 		if _, bounded := s.response.Get(); !bounded || p.Streams[stream].Aperiodic {
-			return in.Maybe[time.Duration]{}, s
+			return instrumentation.Maybe[time.Duration]{}, s
 		}
 	}
-	total, path := p.Streams[stream].Longest(func(i int) time.Duration { return slots[i].response.Or(0) }, p.hop(stream))
-	return in.Known(p.untilAck(total, slots, ackers)), slots[slices.MaxFunc(path, func(a, b int) int { return cmp.Compare(slots[a].response.Or(0), slots[b].response.Or(0)) })]
+	total, path := p.Streams[stream].Longest(func(i int) time.Duration { return slots[i].response.Or(0) },
+		p.hop(stream))
+	slowest := slices.MaxFunc(path, func(a, b int) int {
+		return cmp.Compare(slots[a].response.Or(0), slots[b].response.Or(0))
+	})
+	return instrumentation.Known(p.untilAck(total, slots, ackers)), slots[slowest]
 }
 
 func (p *placement) ackersOf(stream int) []*slot {
@@ -135,5 +139,7 @@ func (p *placement) busyPeriod(slots []*slot) (_ time.Duration, whole bool) {
 		return 0, true
 	}
 	// Until all are placed, no more may be said than will hold then.
-	return lowest.response.Or(0), lowest.response.Or(0) <= lowest.Period || slices.ContainsFunc(slots, func(s *slot) bool { return s.seat.Node == "" })
+	unplaced := slices.ContainsFunc(slots, func(s *slot) bool { return s.seat.Node == "" })
+	response := lowest.response.Or(0)
+	return response, response <= lowest.Period || unplaced
 }

@@ -6,12 +6,18 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 )
 
 func alone(name string, cost, period, deadline time.Duration) Request {
-	return Request{Name: name, Ceiling: 49, Streams: []rtstorm.Stream{{Deadline: deadline, Stages: []rtstorm.Stage{{Name: name, Cost: cost, Period: period}}}}}
+	return Request{
+		Name:    name,
+		Ceiling: 49,
+		Streams: []rtstorm.Stream{
+			{Deadline: deadline, Stages: []rtstorm.Stage{{Name: name, Cost: cost, Period: period}}},
+		},
+	}
 }
 
 func TestADeadlineLastsUntilTheAck(t *testing.T) {
@@ -21,11 +27,16 @@ func TestADeadlineLastsUntilTheAck(t *testing.T) {
 		c := NewCluster(nodes)
 		r := alone("spout", 2*ms, 10*ms, 10*ms)
 		heavy := alone("heavy", 50*ms, 100*ms, 100*ms)
-		r.Streams = append(r.Streams, rtstorm.Stream{Acks: true, Deadline: 10 * ms, Stages: []rtstorm.Stage{{Name: "acker", Cost: ms, Period: 10 * ms, Node: ackerOn}}})
+		r.Streams = append(r.Streams, rtstorm.Stream{
+			Acks:     true,
+			Deadline: 10 * ms,
+			Stages:   []rtstorm.Stage{{Name: "acker", Cost: ms, Period: 10 * ms, Node: ackerOn}},
+		})
 		r.NetworkDelay = 2 * ms
 		r.Streams[0].Stages[0].Node = "a"
 		heavy.Nodes = []string{ackerOn}
-		if c.Admit(r) != nil || c.Admit(heavy) != nil || c.Outcomes("spout")[0].Response != in.Known(want) {
+		if c.Admit(r) != nil || c.Admit(heavy) != nil ||
+			c.Outcomes("spout")[0].Response != instrumentation.Known(want) {
 			t.Errorf("with the acker on %s: %+v", ackerOn, c.Outcomes("spout"))
 		}
 		urgent := alone("urgent", 7*ms, 100*ms, 7*ms)
@@ -70,7 +81,7 @@ func TestChosenPrioritiesKeepClearOfGivenOnes(t *testing.T) {
 		for i, name := range strings.Split("abcd", "") {
 			r := alone(name, time.Microsecond, time.Second>>i, time.Second>>i)
 			if name == "c" {
-				r.Streams[0].Stages[0].Priority, r.Ceiling = in.Known(given), 5
+				r.Streams[0].Stages[0].Priority, r.Ceiling = instrumentation.Known(given), 5
 			}
 			_ = c.Admit(r)
 		}

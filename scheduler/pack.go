@@ -95,7 +95,8 @@ func (c *Cluster) firstFit(slots []*slot, retries int, placesFor func(*slot) []p
 	slots = slices.Clone(slots)
 	// The hardest come first: the pinned, and then the largest.
 	slices.SortStableFunc(slots, func(a, b *slot) int {
-		return cmp.Or(min(len(b.Node), 1)-min(len(a.Node), 1), min(len(b.Label), 1)-min(len(a.Label), 1), cmp.Compare(b.share(), a.share()))
+		return cmp.Or(min(len(b.Node), 1)-min(len(a.Node), 1), min(len(b.Label), 1)-min(len(a.Label), 1),
+			cmp.Compare(b.share(), a.share()))
 	})
 	reached := -1
 	var seat func(n int) bool

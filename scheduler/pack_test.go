@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 )
 
@@ -66,7 +66,9 @@ func TestANewcomerBreaksNoAdmittedDeadline(t *testing.T) {
 	c := NewCluster(hosts(1))
 	admit(t, c, chain("first", 5, 4), "a0/1 4ms")
 	fault := c.Admit(chain("second", 3, 2))
-	if fault == nil || fault.Request != "first" || fault.Text != "first0 takes up to 6ms on core 0 of a, and its stream up to 6ms, over the deadline of 5ms" || strings.Contains(fault.Anonymous, "first") {
+	if fault == nil || fault.Request != "first" ||
+		fault.Text != "first0 takes up to 6ms on core 0 of a, and its stream up to 6ms, over the deadline of 5ms" ||
+		strings.Contains(fault.Anonymous, "first") {
 		t.Errorf("got %+v", fault)
 	}
 	if seats(c, "first") != "a0/1 4ms" || c.Outcomes("second") != nil {
@@ -80,7 +82,7 @@ func TestPinsCeilingsAndSparedCores(t *testing.T) {
 	c, r := NewCluster(nodes), chain("s", 30, 1, 1, 1)
 	r.Spared = 1
 	stages := r.Streams[0].Stages
-	stages[0].Node, stages[1].Label, stages[2].Node, stages[0].Priority = "b", "zone=x", "b", in.Known(80)
+	stages[0].Node, stages[1].Label, stages[2].Node, stages[0].Priority = "b", "zone=x", "b", instrumentation.Known(80)
 	admit(t, c, r, "b0/49 c1/1 b0/1 6ms")
 	stages[1].Label = "zone=y"
 	if fault := c.Admit(r); fault == nil || fault.Text != "no node that s1 may use has the label zone=y" {
@@ -161,7 +163,8 @@ func TestAllThatIsAdmittedKeepsItsDeadlines(t *testing.T) {
 				var total time.Duration
 				stages := c.Outcomes(r.Name)[0].Stages
 				for i, s := range stages {
-					total += rtstorm.ResponseTime(cores[s.Seat], slices.Index(cores[s.Seat], r.Streams[0].Stages[i].Task(s.Priority))).Or(time.Hour)
+					task := slices.Index(cores[s.Seat], r.Streams[0].Stages[i].Task(s.Priority))
+					total += rtstorm.ResponseTime(cores[s.Seat], task).Or(time.Hour)
 					if i > 0 && stages[i-1].Node != s.Node {
 						total += r.NetworkDelay
 					}

@@ -4,7 +4,7 @@ import (
 	"io"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 func TestOnlyTheWorkerThatWasHeardIsAskedToExit(t *testing.T) {
@@ -20,7 +20,7 @@ func TestOnlyTheWorkerThatWasHeardIsAskedToExit(t *testing.T) {
 	others := []Worker{heard, heard, heard, heard}
 	others[0].Topology = "words-2"
 	others[1].Port = 6701
-	others[2].PID = in.Known(1)
+	others[2].PID = instrumentation.Known(1)
 	others[3].Machine = "elsewhere"
 	for _, other := range others {
 		if c.Exit(other) == nil {

@@ -3,7 +3,7 @@ package collector
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -16,7 +16,7 @@ type CPULimit struct {
 
 type limitTotals struct {
 	CPULimit
-	throttled, throttledPeriods in.Maybe[int64]
+	throttled, throttledPeriods instrumentation.Maybe[int64]
 }
 
 func limitOf(l *probewire.CpuLimit) limitTotals {
@@ -51,8 +51,8 @@ func (w *Worker) UsableCores() float64 {
 
 // DescribeCores fills in each node's Cores, MachineCores and IdleCPU, the last since the previous call.
 // The nodes must have their Machine and WorkerCPU. heard has a worker of each node that has one, by node ID.
-func (r *Reader) DescribeCores(nodes []in.Node, heard map[string]*Worker) {
-	idle, byMachine := r.idleCores(), map[string][]*in.Node{}
+func (r *Reader) DescribeCores(nodes []instrumentation.Node, heard map[string]*Worker) {
+	idle, byMachine := r.idleCores(), map[string][]*instrumentation.Node{}
 	for i := range nodes {
 		byMachine[nodes[i].Machine] = append(byMachine[nodes[i].Machine], &nodes[i])
 	}
@@ -61,9 +61,9 @@ func (r *Reader) DescribeCores(nodes []in.Node, heard map[string]*Worker) {
 		describeMachine(own, heard, float64(r.machines[name].GetCores()))
 		for _, n := range own {
 			if known && n.Limited() {
-				n.IdleCPU = in.Known(min(unused, max(0, n.Cores.Or(0)-n.WorkerCPU.Or(0))))
+				n.IdleCPU = instrumentation.Known(min(unused, max(0, n.Cores.Or(0)-n.WorkerCPU.Or(0))))
 			} else if known {
-				n.IdleCPU = in.Known(unused)
+				n.IdleCPU = instrumentation.Known(unused)
 			}
 		}
 	}
@@ -71,7 +71,7 @@ func (r *Reader) DescribeCores(nodes []in.Node, heard map[string]*Worker) {
 
 // describeMachine gives nodes cores of their own only if they have limits of their own. Otherwise
 // they share what the largest has, which is then all of the machine that workers can use.
-func describeMachine(nodes []*in.Node, heard map[string]*Worker, kernelCores float64) {
+func describeMachine(nodes []*instrumentation.Node, heard map[string]*Worker, kernelCores float64) {
 	var limits []CPULimit
 	var largest float64
 	for _, n := range nodes {
@@ -86,13 +86,13 @@ func describeMachine(nodes []*in.Node, heard map[string]*Worker, kernelCores flo
 	limited := slices.ContainsFunc(limits, func(l CPULimit) bool { return l.Cores > 0 && l.Cores < kernelCores })
 	separate := len(nodes) == 1 || slices.ContainsFunc(limits, func(l CPULimit) bool { return l.ID != limits[0].ID })
 	for _, n := range nodes {
-		n.Cores, n.MachineCores = in.Known(largest), in.Known(largest)
+		n.Cores, n.MachineCores = instrumentation.Known(largest), instrumentation.Known(largest)
 		if !limited || !separate {
 			continue
 		}
-		n.MachineCores = in.Known(max(kernelCores, largest))
+		n.MachineCores = instrumentation.Known(max(kernelCores, largest))
 		if w := heard[n.ID]; w != nil {
-			n.Cores = in.Known(w.UsableCores())
+			n.Cores = instrumentation.Known(w.UsableCores())
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -32,9 +32,11 @@ func TestNodesAreMeasuredByTheirOwnLimits(t *testing.T) {
 	} {
 		c, heard := newCollector(), map[string]*Worker{}
 		c.proc = t.TempDir()
-		var nodes []in.Node
+		var nodes []instrumentation.Node
 		for i, w := range test.workers {
-			nodes = append(nodes, in.Node{ID: fmt.Sprint(i), Machine: ThisMachine, WorkerCPU: in.Known(2.0)})
+			nodes = append(nodes, instrumentation.Node{
+				ID: fmt.Sprint(i), Machine: ThisMachine, WorkerCPU: instrumentation.Known(2.0),
+			})
 			heard[fmt.Sprint(i)] = w
 		}
 		for _, ticks := range []int{100, 200} {

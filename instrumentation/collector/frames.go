@@ -97,7 +97,8 @@ func checkSize(report []byte) error {
 		counts++
 	}
 	if executors > maxExecutors || counts > maxCounts {
-		return fmt.Errorf("a report of %d executors and %d streams is over the limit of %d and %d", executors, counts, maxExecutors, maxCounts)
+		return fmt.Errorf("a report of %d executors and %d streams is over the limit of %d and %d",
+			executors, counts, maxExecutors, maxCounts)
 	}
 	return nil
 }
@@ -134,7 +135,8 @@ func check(report *probewire.Report) error {
 		case min(e.GetRunning(), e.GetBacklog(), e.GetQueue()) < 0,
 			slices.ContainsFunc(e.Positions, func(p *probewire.Position) bool { return p.Next < 0 }):
 			return errors.New("a report holds a negative total")
-		case !isHistogram(e.Latencies, e.LatencyCounts) || !isHistogram(e.Realtime.GetCosts(), e.Realtime.GetCostCounts()):
+		case !isHistogram(e.Latencies, e.LatencyCounts) ||
+			!isHistogram(e.Realtime.GetCosts(), e.Realtime.GetCostCounts()):
 			return errors.New("a report's latencies are not a histogram")
 		}
 	}

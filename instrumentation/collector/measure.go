@@ -6,7 +6,7 @@ import (
 	"time"
 	"unique"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // measure takes the difference of two reports. With no earlier one, it gives
@@ -78,32 +78,40 @@ func measureExecutor(e *Executor, from, to *executorTotals, age time.Duration) {
 	if !started {
 		return
 	}
-	e.Uptime = in.Known(time.Duration(running) + age)
+	e.Uptime = instrumentation.Known(time.Duration(running) + age)
 	span := window(running - from.running.Or(running))
 	if span <= 0 || from.lastTask != to.lastTask {
 		return
 	}
 
-	r := &in.Reading{
-		Origin: in.Exact, Window: time.Duration(span), Age: age, CPU: span.shareIfKnown(from.cpu, to.cpu), ThreadID: to.thread,
-		In: span.flows(from.in, to.in), Out: span.flows(from.out, to.out), TaskIn: make([]float64, len(to.taskIn)),
-		Acked: span.rate(from.acked, to.acked), Failed: span.rate(from.failed, to.failed),
-		ServiceSpread: variation(from.service, to.service), ArrivalSpread: variation(from.arrivals, to.arrivals),
+	r := &instrumentation.Reading{
+		Origin:        instrumentation.Exact,
+		Window:        time.Duration(span),
+		Age:           age,
+		CPU:           span.shareIfKnown(from.cpu, to.cpu),
+		ThreadID:      to.thread,
+		In:            span.flows(from.in, to.in),
+		Out:           span.flows(from.out, to.out),
+		TaskIn:        make([]float64, len(to.taskIn)),
+		Acked:         span.rate(from.acked, to.acked),
+		Failed:        span.rate(from.failed, to.failed),
+		ServiceSpread: variation(from.service, to.service),
+		ArrivalSpread: variation(from.arrivals, to.arrivals),
 	}
 	for i := range to.taskIn {
 		r.TaskIn[i] = span.rate(from.taskIn[i], to.taskIn[i])
 	}
 	if queue, known := to.queue.Get(); known {
-		r.Queue = in.Known(float64(queue))
+		r.Queue = instrumentation.Known(float64(queue))
 	}
 	before, knownBefore := from.waits.Get()
 	if now, known := to.waits.Get(); known && knownBefore {
 		divideTime(r, span, before, now)
 	}
 	if backlog, known := to.backlog.Get(); known {
-		e.Backlog = in.Known(float64(backlog))
+		e.Backlog = instrumentation.Known(float64(backlog))
 		if before, known := from.backlog.Get(); known {
-			e.BacklogGrowth = in.Known(float64(backlog-before) / time.Duration(span).Seconds())
+			e.BacklogGrowth = instrumentation.Known(float64(backlog-before) / time.Duration(span).Seconds())
 		}
 	}
 	e.Reading = r
@@ -113,46 +121,46 @@ func measureExecutor(e *Executor, from, to *executorTotals, age time.Duration) {
 
 // divideTime keeps the shares within the window. They can overshoot it, as the
 // probe learns only afterwards that a long poll was empty, and so was waiting.
-func divideTime(r *in.Reading, span window, from, to waits) {
+func divideTime(r *instrumentation.Reading, span window, from, to waits) {
 	atLimit := min(span.share(from.pendingLimit, to.pendingLimit), 1)
 	blocked := min(atLimit+span.share(from.backpressure, to.backpressure), 1)
 	idle := min(span.share(from.idle, to.idle), 1-blocked)
-	r.Useful, r.Idle = in.Known(1-blocked-idle), in.Known(idle)
-	r.Blocked, r.AtPendingLimit = in.Known(blocked), in.Known(atLimit)
+	r.Useful, r.Idle = instrumentation.Known(1-blocked-idle), instrumentation.Known(idle)
+	r.Blocked, r.AtPendingLimit = instrumentation.Known(blocked), instrumentation.Known(atLimit)
 	if cpu, ok := r.CPU.Get(); ok {
-		r.PollingCPU = in.Known(min(span.share(from.cpu, to.cpu), cpu))
+		r.PollingCPU = instrumentation.Known(min(span.share(from.cpu, to.cpu), cpu))
 	}
 }
 
 // separateThrottled takes out of useful time what the worker's cap withheld. The kernel counts
 // that for the whole process, so each executor is taken to have lost the same share of its work.
-func separateThrottled(r *in.Reading, share float64) {
+func separateThrottled(r *instrumentation.Reading, share float64) {
 	if r == nil {
 		return
 	}
 	if useful, known := r.Useful.Get(); known {
 		lost := max(0, min(share*useful, useful-r.CPU.Or(0)+r.PollingCPU.Or(0)))
-		r.Useful, r.Throttled = in.Known(useful-lost), in.Known(lost)
+		r.Useful, r.Throttled = instrumentation.Known(useful-lost), instrumentation.Known(lost)
 	}
 }
 
 // variation is the variance over the squared mean, of the times that were sampled between two totals.
-func variation(from, to spread) in.Maybe[float64] {
+func variation(from, to spread) instrumentation.Maybe[float64] {
 	const minSample = 4
 	n, sum := to.count-from.count, to.sum-from.sum
 	value := (n*(to.squares-from.squares)/(sum*sum) - 1) * n / (n - 1)
 	if n < minSample || math.IsNaN(value) || math.IsInf(value, 0) {
-		return in.Maybe[float64]{}
+		return instrumentation.Maybe[float64]{}
 	}
-	return in.Known(min(max(value, 0), n))
+	return instrumentation.Known(min(max(value, 0), n))
 }
 
 // window is a positive length of time on a worker's own clock.
 type window time.Duration
 
-func (w window) flows(from, to []count) []in.Flow {
-	before := matchByKey(from, to, func(c *count) unique.Handle[in.Flow] { return c.stream })
-	flows := slices.Grow([]in.Flow(nil), len(to))[:len(to)]
+func (w window) flows(from, to []count) []instrumentation.Flow {
+	before := matchByKey(from, to, func(c *count) unique.Handle[instrumentation.Flow] { return c.stream })
+	flows := slices.Grow([]instrumentation.Flow(nil), len(to))[:len(to)]
 	for i, count := range to {
 		flows[i] = count.stream.Value()
 		flows[i].Rate = w.rate(before[i].tuples, count.tuples)
@@ -164,10 +172,10 @@ func (w window) share(from, to int64) float64 { return max(0, float64(to)-float6
 
 func (w window) rate(from, to int64) float64 { return w.share(from, to) * float64(time.Second) }
 
-func (w window) shareIfKnown(from, to in.Maybe[int64]) in.Maybe[float64] {
+func (w window) shareIfKnown(from, to instrumentation.Maybe[int64]) instrumentation.Maybe[float64] {
 	before, knownBefore := from.Get()
 	if now, known := to.Get(); known && knownBefore {
-		return in.Known(w.share(before, now))
+		return instrumentation.Known(w.share(before, now))
 	}
-	return in.Maybe[float64]{}
+	return instrumentation.Maybe[float64]{}
 }

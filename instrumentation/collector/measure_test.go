@@ -9,18 +9,38 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
 // steady is the report of a worker that has run at the same pace for n seconds.
 func steady(n int64) *probewire.Report {
 	r := report(n*second, &probewire.Executor{
-		FirstTask: 2, LastTask: 3, Running: new(n * second), Cpu: new(n * second / 2), ThreadId: new(int64(os.Getpid())),
-		Waits:    &probewire.Waits{Idle: n * second / 4, Backpressure: n * second / 8, PendingLimit: n * second / 4, Cpu: n * second / 8},
-		TuplesIn: []*probewire.Count{{Component: "words", Stream: "default", Tuples: 100 * n}}, TaskIn: []int64{70 * n, 30 * n},
-		TuplesOut: []*probewire.Count{{Stream: "__ack_ack", Tuples: 50 * n}}, Acked: 8 * n, Failed: 2 * n, ForeignEmits: n,
-		Queue: new(n), Backlog: new(1000 - 10*n), Latencies: []int64{5, 9}, LatencyCounts: []int64{4, n},
+		FirstTask: 2,
+		LastTask:  3,
+		Running:   new(n * second),
+		Cpu:       new(n * second / 2),
+		ThreadId:  new(int64(os.Getpid())),
+		Waits: &probewire.Waits{
+			Idle:         n * second / 4,
+			Backpressure: n * second / 8,
+			PendingLimit: n * second / 4,
+			Cpu:          n * second / 8,
+		},
+		TuplesIn: []*probewire.Count{
+			{Component: "words", Stream: "default", Tuples: 100 * n},
+		},
+		TaskIn: []int64{70 * n, 30 * n},
+		TuplesOut: []*probewire.Count{
+			{Stream: "__ack_ack", Tuples: 50 * n},
+		},
+		Acked:         8 * n,
+		Failed:        2 * n,
+		ForeignEmits:  n,
+		Queue:         new(n),
+		Backlog:       new(1000 - 10*n),
+		Latencies:     []int64{5, 9},
+		LatencyCounts: []int64{4, n},
 	})
 	r.Pid = new(int64(42))
 	r.Cores = 4
@@ -33,27 +53,66 @@ func TestReadingsAreTheDifferenceOfTotals(t *testing.T) {
 	path := socketPath(t)
 	c, _ := serve(t, path)
 	conn := connect(t, path, greeting)
-	if first := c.Take(send(t, c, conn, steady(10)))[0]; first.Executors[0].Reading != nil || first.CPU != (in.Maybe[float64]{}) {
+	first := c.Take(send(t, c, conn, steady(10)))[0]
+	if first.Executors[0].Reading != nil || first.CPU != (instrumentation.Maybe[float64]{}) {
 		t.Errorf("one report gave a reading: %+v", first)
 	}
 	send(t, c, conn, steady(11))
 	got := c.Take(send(t, c, conn, steady(14)).Add(time.Second))
 
-	want := []Worker{{
-		Slot: words, Machine: ThisMachine, Owner: ownerOf(uint32(os.Geteuid())), Cores: 4, PID: in.Known(os.Getpid()), CPU: in.Known(2.0), Deserializing: in.Known(0.25),
-		Executors: []Executor{{
-			Executor: in.Executor{FirstTask: 2, LastTask: 3, Uptime: in.Known(15 * time.Second), Reading: &in.Reading{
-				Origin: in.Exact, Window: 4 * time.Second, Age: time.Second,
-				Useful: in.Known(0.375), Idle: in.Known(0.25), Blocked: in.Known(0.375), AtPendingLimit: in.Known(0.25),
-				CPU: in.Known(0.5), PollingCPU: in.Known(0.125), Queue: in.Known(14.0), ThreadID: in.Known(os.Getpid()),
-				In: []in.Flow{{Component: "words", Stream: "default", Rate: 100}}, TaskIn: []float64{70, 30},
-				Out: []in.Flow{{Stream: "__ack_ack", Rate: 50, Control: true}}, Acked: 8, Failed: 2,
-			}},
-			Latency: in.Histogram{{Latency: 9, Count: 4}}, Backlog: in.Known(860.0), BacklogGrowth: in.Known(-10.0),
-			Emits: []Emits{{"__ack_ack", 700}}, ForeignEmits: 14,
-		}},
-	}}
-	figures := cmpopts.EquateComparable(in.Maybe[int]{}, in.Maybe[float64]{}, in.Maybe[time.Duration]{})
+	want := []Worker{
+		{
+			Slot:          words,
+			Machine:       ThisMachine,
+			Owner:         ownerOf(uint32(os.Geteuid())),
+			Cores:         4,
+			PID:           instrumentation.Known(os.Getpid()),
+			CPU:           instrumentation.Known(2.0),
+			Deserializing: instrumentation.Known(0.25),
+			Executors: []Executor{
+				{
+					Executor: instrumentation.Executor{
+						FirstTask: 2,
+						LastTask:  3,
+						Uptime:    instrumentation.Known(15 * time.Second),
+						Reading: &instrumentation.Reading{
+							Origin: instrumentation.Exact,
+							Window: 4 * time.Second,
+							Age:    time.Second,
+							Useful: instrumentation.Known(
+								0.375,
+							),
+							Idle:           instrumentation.Known(0.25),
+							Blocked:        instrumentation.Known(0.375),
+							AtPendingLimit: instrumentation.Known(0.25),
+							CPU: instrumentation.Known(
+								0.5,
+							),
+							PollingCPU: instrumentation.Known(0.125),
+							Queue:      instrumentation.Known(14.0),
+							ThreadID:   instrumentation.Known(os.Getpid()),
+							In: []instrumentation.Flow{
+								{Component: "words", Stream: "default", Rate: 100},
+							},
+							TaskIn: []float64{70, 30},
+							Out:    []instrumentation.Flow{{Stream: "__ack_ack", Rate: 50, Control: true}},
+							Acked:  8,
+							Failed: 2,
+						},
+					},
+					Latency: instrumentation.Histogram{
+						{Latency: 9, Count: 4},
+					},
+					Backlog:       instrumentation.Known(860.0),
+					BacklogGrowth: instrumentation.Known(-10.0),
+					Emits:         []Emits{{"__ack_ack", 700}},
+					ForeignEmits:  14,
+				},
+			},
+		},
+	}
+	figures := cmpopts.EquateComparable(instrumentation.Maybe[int]{}, instrumentation.Maybe[float64]{},
+		instrumentation.Maybe[time.Duration]{})
 	if diff := cmp.Diff(want, got, figures, cmpopts.EquateApprox(1e-12, 0)); diff != "" {
 		t.Error(diff)
 	}
@@ -92,13 +151,13 @@ func TestReportsTooCloseTogetherMakeNoReading(t *testing.T) {
 func TestWaitsAreUnknownOrWithinTheWindow(t *testing.T) {
 	later := steady(2)
 	later.Executors[0].Waits.Idle = 5 * second
-	read := func() *in.Reading {
+	read := func() *instrumentation.Reading {
 		var w Worker
 		measure(&w, newCollector().totalsOf(steady(1)), newCollector().totalsOf(later), 0)
 		return w.Executors[0].Reading
 	}
 	r := read()
-	if r.Useful != in.Known(0.0) || r.Idle != in.Known(0.625) {
+	if r.Useful != instrumentation.Known(0.0) || r.Idle != instrumentation.Known(0.625) {
 		t.Errorf("after a long empty poll: %+v", r)
 	}
 	later.Executors[0].Waits = nil
@@ -121,7 +180,8 @@ func TestIdleCoresComeFromTwoLooksAtTheKernel(t *testing.T) {
 		{"500 0 200 200 100 0 0 100", map[string]float64{}},
 	} {
 		const core = " 0 0 0 0 0 0 0 0 0 0\n"
-		must(t, os.WriteFile(filepath.Join(c.proc, "stat"), []byte("cpu "+look.total+" 0 0\ncpu0"+core+"cpu1"+core), 0o600))
+		must(t,
+			os.WriteFile(filepath.Join(c.proc, "stat"), []byte("cpu "+look.total+" 0 0\ncpu0"+core+"cpu1"+core), 0o600))
 		if diff := cmp.Diff(look.want, c.idleCores()); diff != "" {
 			t.Error(diff)
 		}

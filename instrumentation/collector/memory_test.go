@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -12,19 +12,25 @@ func TestMemoryIsTheLatestHeapAndTheShareOfPauses(t *testing.T) {
 	heap := func(liveMB, paused int64) *probewire.Heap {
 		return &probewire.Heap{Live: new(liveMB << 20), Limit: new(int64(256 << 20)), Paused: &paused}
 	}
-	limit := in.Known(256.0)
+	limit := instrumentation.Known(256.0)
 	for name, c := range map[string]struct {
 		from, to *probewire.Heap
-		want     in.Memory
+		want     instrumentation.Memory
 	}{
 		"an old probe": {},
 		"steady": {
-			heap(90, second), heap(70, 2*second), in.Memory{LiveMB: in.Known(70.0), LimitMB: limit, GC: in.Known(0.25)},
+			heap(90, second),
+			heap(70, 2*second),
+			instrumentation.Memory{
+				LiveMB: instrumentation.Known(70.0), LimitMB: limit, GC: instrumentation.Known(0.25),
+			},
 		},
 		"a pause longer than the window": {
-			heap(90, 0), heap(70, 9*second), in.Memory{LiveMB: in.Known(70.0), LimitMB: limit, GC: in.Known(1.0)},
+			heap(90, 0),
+			heap(70, 9*second),
+			instrumentation.Memory{LiveMB: instrumentation.Known(70.0), LimitMB: limit, GC: instrumentation.Known(1.0)},
 		},
-		"an empty heap, reported once": {nil, heap(0, second), in.Memory{LimitMB: limit}},
+		"an empty heap, reported once": {nil, heap(0, second), instrumentation.Memory{LimitMB: limit}},
 	} {
 		from, to, collector := steady(1), steady(5), newCollector()
 		from.Heap, to.Heap = c.from, c.to

@@ -40,7 +40,9 @@ type peer struct {
 // admit counts a process against its user's share, until release is called.
 func (c *Collector) admit(pid int, uid uint32) (_ *peer, release func(), err error) {
 	if pid <= 0 {
-		return nil, nil, errors.New("its process cannot be seen from here; the sidecar must run in the host's PID namespace")
+		return nil, nil, errors.New(
+			"its process cannot be seen from here; the sidecar must run in the host's PID namespace",
+		)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,9 +76,11 @@ func (c *Collector) identify(p *peer) (Owner, error) {
 	p.ids = statusField(folder, "status", "NSpid")
 	for range maxAncestors {
 		line, _ := fs.ReadFile(folder, "cmdline")
-		if slot, isWorker := c.options.Identify(strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")); isWorker {
+		slot, isWorker := c.options.Identify(strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00"))
+		if isWorker {
 			if found && slot != p.slot {
-				return Owner{}, fmt.Errorf("process %d passes for a worker of %.100q, and was started by one of %.100q", p.pid, p.slot.Topology, slot.Topology)
+				return Owner{}, fmt.Errorf("process %d passes for a worker of %.100q, and was started by one of %.100q",
+					p.pid, p.slot.Topology, slot.Topology)
 			}
 			p.slot, found = slot, true
 		}
@@ -114,7 +118,8 @@ func statusField(folder fs.FS, file, name string) (numbers []int64) {
 // verify puts the kernel's ids in place of a report's, and takes out threads that are not the process's.
 func (p *peer) verify(report *probewire.Report) error {
 	if claimed := slotOf(report); claimed != p.slot {
-		return fmt.Errorf("process %d is a worker of %.100q on port %d, and reports for %.100q on port %d", p.pid, p.slot.Topology, p.slot.Port, claimed.Topology, claimed.Port)
+		return fmt.Errorf("process %d is a worker of %.100q on port %d, and reports for %.100q on port %d",
+			p.pid, p.slot.Topology, p.slot.Port, claimed.Topology, claimed.Port)
 	}
 	// A probe takes all of its ids from one namespace, which its own id shows.
 	depth := max(0, slices.Index(p.ids, report.GetPid()))

@@ -14,7 +14,9 @@ func peerCredentials(conn *net.UnixConn) (pid int, uid uint32, _ error) {
 	}
 	var peer *unix.Ucred
 	var refused error
-	err = raw.Control(func(fd uintptr) { peer, refused = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	err = raw.Control(func(fd uintptr) {
+		peer, refused = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
 	if err = cmp.Or(err, refused); err != nil {
 		return 0, 0, err
 	}

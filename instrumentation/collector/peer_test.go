@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // roleVariable has a copy of the test binary report as a worker, in the way that it says.
@@ -99,7 +99,7 @@ func TestAWorkerSpeaksOnlyForItsOwnSlotAndThreads(t *testing.T) {
 	conn, later := connect(t, path, greeting), steady(2)
 	later.Executors[0].ThreadId = new(int64(os.Getppid()))
 	send(t, c, conn, steady(1))
-	if r := c.Take(send(t, c, conn, later))[0].Executors[0].Reading; r.ThreadID != (in.Maybe[int]{}) {
+	if r := c.Take(send(t, c, conn, later))[0].Executors[0].Reading; r.ThreadID != (instrumentation.Maybe[int]{}) {
 		t.Errorf("another's thread is believed: %v", r.ThreadID)
 	}
 }
@@ -126,8 +126,9 @@ func TestAWorkerOfAnotherUserInAnotherPIDNamespaceGetsThisHostsIDs(t *testing.T)
 	path := socketPath(t)
 	must(t, os.Chmod(filepath.Dir(path), 0o755))
 	c, _ := serve(t, path)
-	pid := in.Known(startWorker(t, "nobody "+path, syscall.CLONE_NEWPID).Pid)
-	if w := c.awaitReading(t); w.PID != pid || w.Executors[0].Reading.ThreadID != pid || w.Owner != ownerOf(nobody) || w.Privileged {
+	pid := instrumentation.Known(startWorker(t, "nobody "+path, syscall.CLONE_NEWPID).Pid)
+	w := c.awaitReading(t)
+	if w.PID != pid || w.Executors[0].Reading.ThreadID != pid || w.Owner != ownerOf(nobody) || w.Privileged {
 		t.Errorf("got %+v, with the thread %v", w, w.Executors[0].Reading.ThreadID)
 	}
 }
@@ -138,7 +139,8 @@ func TestAFileCountsWhileItsWorkerHoldsIt(t *testing.T) {
 	process := startWorker(t, "file "+path, 0)
 	w := c.awaitReading(t)
 	must(t, c.Exit(w))
-	if command, err := os.ReadFile(path + ".d/x.report.commands"); w.PID != in.Known(process.Pid) || string(command) != "\x00\x00\x00\x02\x08\x01" {
+	command, err := os.ReadFile(path + ".d/x.report.commands")
+	if w.PID != instrumentation.Known(process.Pid) || string(command) != "\x00\x00\x00\x02\x08\x01" {
 		t.Errorf("process %v got %q, %v", w.PID, command, err)
 	}
 	must(t, process.Kill())

@@ -58,6 +58,8 @@ func (r *Reader) Take(now time.Time) []Worker {
 		}
 	}
 	c.mu.Unlock()
-	iter.ForEachIdx(spans, func(i int, s *span) { measure(&workers[i], s.from.totals, s.to.totals, max(0, now.Sub(s.to.at))) })
+	iter.ForEachIdx(spans, func(i int, s *span) {
+		measure(&workers[i], s.from.totals, s.to.totals, max(0, now.Sub(s.to.at)))
+	})
 	return workers
 }

@@ -202,12 +202,16 @@ func (c *Collector) Receive(ctx context.Context, link net.Conn, heard func()) er
 				continue
 			}
 			if feeds[id] == nil {
-				feeds[id] = &feed{owner: Owner{message.User, message.Privileged}, via: from, command: func(command []byte) error {
-					ordering.Lock()
-					defer ordering.Unlock()
-					order, _ := proto.Marshal(&probewire.Order{Feed: id, Command: command})
-					return sendFrame(link, order)
-				}}
+				feeds[id] = &feed{
+					owner: Owner{message.User, message.Privileged},
+					via:   from,
+					command: func(command []byte) error {
+						ordering.Lock()
+						defer ordering.Unlock()
+						order, _ := proto.Marshal(&probewire.Order{Feed: id, Command: command})
+						return sendFrame(link, order)
+					},
+				}
 			}
 			c.record(feeds[id], report, time.Now().Add(-max(0, time.Duration(message.Age))))
 		}

@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -42,16 +42,18 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 
 	cut := link(t, host, leader)
 	w := leader.awaitReading(t)
-	if r := w.Executors[0].Reading; r.Window != 2*time.Second || r.Useful != in.Known(0.375) || w.User == "" {
+	r := w.Executors[0].Reading
+	if r.Window != 2*time.Second || r.Useful != instrumentation.Known(0.375) || w.User == "" {
 		t.Errorf("got %+v of %+v", r, w.Owner)
 	}
-	if w.Memory.LiveMB != in.Known(64.0) || len(w.Serialization) != 1 {
+	if w.Memory.LiveMB != instrumentation.Known(64.0) || len(w.Serialization) != 1 {
 		t.Errorf("the leader has the memory %+v and the streams %+v", w.Memory, w.Serialization)
 	}
 	if got := leader.Local().Take(time.Now()); len(got) > 0 {
 		t.Errorf("another host's worker passes for the leader's own: %+v", got)
 	}
-	if updates := (&relay{collector: host.Collector, sent: map[*feed]sentFeed{}}).pendingUpdates(); !bytes.Equal(updates[1].report.ProtoReflect().GetUnknown(), pendingUpdates) {
+	updates := (&relay{collector: host.Collector, sent: map[*feed]sentFeed{}}).pendingUpdates()
+	if !bytes.Equal(updates[1].report.ProtoReflect().GetUnknown(), pendingUpdates) {
 		t.Error("a field that this version does not know would be dropped on the way")
 	}
 	eventually(t, "the command to be sent", func() bool { return leader.Exit(leader.awaitReading(t)) == nil })

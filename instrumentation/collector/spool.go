@@ -140,7 +140,8 @@ func (s *spool) take(name string) error {
 }
 
 func abandonedUnlessNew(path string) error {
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()).Abs() < lockTimeout {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()).Abs() < lockTimeout {
 		return nil
 	}
 	return errAbandoned
@@ -156,7 +157,8 @@ func lockHolder(file *os.File) (pid int, held bool) {
 // read passes over a report that is being written.
 func (s *spool) read(from *spoolFile) error {
 	info, err := from.file.Stat()
-	if pid, held := lockHolder(from.file); err != nil || !held || pid != from.process.pid || info.Sys().(*syscall.Stat_t).Nlink == 0 {
+	pid, held := lockHolder(from.file)
+	if err != nil || !held || pid != from.process.pid || info.Sys().(*syscall.Stat_t).Nlink == 0 {
 		return errAbandoned
 	}
 	sum, rest := crc32.NewIEEE(), io.NewSectionReader(from.file, 0, info.Size())

@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -46,12 +46,12 @@ type Steering struct {
 	Profile     bool
 	ActiveTasks []ActiveTasks
 	// Intakes are by first task.
-	Intakes map[int]in.Intake
+	Intakes map[int]instrumentation.Intake
 	// The rest travels on with the report. InForce is by first task, and Throttled is a total over all cores.
-	InForce   map[int]in.Scheduling
-	Helpers   in.Scheduling
-	Allotment in.Allotment
-	Throttled in.Maybe[time.Duration]
+	InForce   map[int]instrumentation.Scheduling
+	Helpers   instrumentation.Scheduling
+	Allotment instrumentation.Allotment
+	Throttled instrumentation.Maybe[time.Duration]
 	// Silent leaves the probe as it is.
 	Silent bool
 }
@@ -69,7 +69,7 @@ type Grant struct {
 	// Share is of one core.
 	Share float64
 	// Timing, unless nil, is for the probe to keep.
-	Timing *in.Timing
+	Timing *instrumentation.Timing
 }
 
 // steer gets the steering for a report from the engine, and sends it unless there is nothing to apply or lift.
@@ -94,7 +94,7 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 	report.HelpersInForce = encodeScheduling(s.Helpers)
 	report.Allotment = nil
 	report.Throttled = nil
-	if a := s.Allotment; a != (in.Allotment{}) {
+	if a := s.Allotment; a != (instrumentation.Allotment{}) {
 		report.Allotment = &probewire.Allotment{Cap: a.Cap, Weight: a.Weight, Cause: strings.ToValidUTF8(a.Cause, "")}
 	}
 	if total, known := s.Throttled.Get(); known {
@@ -112,7 +112,8 @@ func (c *Collector) steer(f *feed, process *peer, report *probewire.Report) {
 	}
 }
 
-// releaseControls ends timing contracts and flow limits at once. The probe goes on parking, since priorities may outlast this moment.
+// releaseControls ends timing contracts and flow limits at once.
+// The probe goes on parking, since priorities may outlast this moment.
 func (f *feed) releaseControls() {
 	if f.lastSteering != nil {
 		s := &Steering{Grants: map[int]Grant{}}
@@ -130,7 +131,13 @@ func (f *feed) sendSteering(s *Steering) {
 	for task, g := range s.Grants {
 		grant := &probewire.Grant{FirstTask: int32(task), Share: int64(g.Share * 1e6)}
 		if t := g.Timing; t != nil {
-			grant.Terms = &probewire.Terms{Periodic: t.Release == in.Periodic, Period: int64(t.Gap()), Jitter: int64(t.Jitter), Cost: int64(t.Cost), Deadline: int64(t.Deadline)}
+			grant.Terms = &probewire.Terms{
+				Periodic: t.Release == instrumentation.Periodic,
+				Period:   int64(t.Gap()),
+				Jitter:   int64(t.Jitter),
+				Cost:     int64(t.Cost),
+				Deadline: int64(t.Deadline),
+			}
 		}
 		steering.Grants = append(steering.Grants, grant)
 	}
@@ -142,27 +149,40 @@ func (f *feed) sendSteering(s *Steering) {
 		steering.Lanes = append(steering.Lanes, active)
 	}
 	for task, intake := range s.Intakes {
-		steering.Intakes = append(steering.Intakes, &probewire.Intake{FirstTask: int32(task), Rate: int64(math.Ceil(intake.Rate * rateUnit)), InFlight: int64(intake.InFlight)})
+		steering.Intakes = append(steering.Intakes, &probewire.Intake{
+			FirstTask: int32(task),
+			Rate:      int64(math.Ceil(intake.Rate * rateUnit)),
+			InFlight:  int64(intake.InFlight),
+		})
 	}
 	if command, err := proto.Marshal(&probewire.Command{Steering: steering}); err == nil && len(command) <= maxCommand {
 		_ = f.steering(command)
 	}
 }
 
-func encodeScheduling(s in.Scheduling) *probewire.Scheduling {
-	if s == (in.Scheduling{}) {
+func encodeScheduling(s instrumentation.Scheduling) *probewire.Scheduling {
+	if s == (instrumentation.Scheduling{}) {
 		return nil
 	}
-	out := &probewire.Scheduling{SchedulingClass: string(s.Class), Priority: int32(s.Priority), Cause: strings.ToValidUTF8(s.Cause, "")}
+	out := &probewire.Scheduling{
+		SchedulingClass: string(s.Class),
+		Priority:        int32(s.Priority),
+		Cause:           strings.ToValidUTF8(s.Cause, ""),
+	}
 	if cpu, pinned := s.CPU.Get(); pinned {
 		out.Cpu = new(int64(cpu))
 	}
 	return out
 }
 
-func decodeScheduling(s *probewire.Scheduling) in.Scheduling {
+func decodeScheduling(s *probewire.Scheduling) instrumentation.Scheduling {
 	if s == nil {
-		return in.Scheduling{}
+		return instrumentation.Scheduling{}
 	}
-	return in.Scheduling{Class: in.SchedulingClass(s.SchedulingClass), Priority: int(s.Priority), CPU: optional[int](s.Cpu), Cause: s.Cause}
+	return instrumentation.Scheduling{
+		Class:    instrumentation.SchedulingClass(s.SchedulingClass),
+		Priority: int(s.Priority),
+		CPU:      optional[int](s.Cpu),
+		Cause:    s.Cause,
+	}
 }

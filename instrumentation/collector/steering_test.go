@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -19,22 +19,47 @@ func TestAProbeIsSteeredAndNotBelievedAboutTheKernel(t *testing.T) {
 	heard := make(chan LocalWorker, 1)
 	c.options.Steer = func(n LocalWorker) *Steering {
 		heard <- n
-		timing := &in.Timing{Release: in.Aperiodic, Period: 10 * time.Millisecond, Budget: 2 * time.Millisecond, Cost: time.Millisecond}
-		return &Steering{Grants: map[int]Grant{1: {0.2, timing}}, InForce: map[int]in.Scheduling{1: {Class: in.Nice, Priority: -15, Cause: "why"}}}
+		timing := &instrumentation.Timing{
+			Release: instrumentation.Aperiodic,
+			Period:  10 * time.Millisecond,
+			Budget:  2 * time.Millisecond,
+			Cost:    time.Millisecond,
+		}
+		return &Steering{
+			Grants:  map[int]Grant{1: {0.2, timing}},
+			InForce: map[int]instrumentation.Scheduling{1: {Class: instrumentation.Nice, Priority: -15, Cause: "why"}},
+		}
 	}
 	stop := c.serve(t, path)
 	conn := connect(t, path, greeting)
 	own := int64(os.Getpid())
 	boast := &probewire.Scheduling{SchedulingClass: "fifo"}
-	r := report(second,
-		&probewire.Executor{FirstTask: 1, LastTask: 1, ThreadId: &own, Realtime: &probewire.Realtime{Woken: true, Misses: 3}},
-		&probewire.Executor{FirstTask: 2, LastTask: 2, ThreadId: new(int64(1)), Realtime: &probewire.Realtime{InForce: boast}})
+	r := report(
+		second,
+		&probewire.Executor{
+			FirstTask: 1,
+			LastTask:  1,
+			ThreadId:  &own,
+			Realtime:  &probewire.Realtime{Woken: true, Misses: 3},
+		},
+		&probewire.Executor{
+			FirstTask: 2,
+			LastTask:  2,
+			ThreadId:  new(int64(1)),
+			Realtime:  &probewire.Realtime{InForce: boast},
+		},
+	)
 	r.HelperThreads, r.HelpersInForce = []int64{1, own, own}, boast
 	at := send(t, c, conn, r)
-	if n := <-heard; !slices.Equal(n.Threads, []Thread{{FirstTask: 1, ID: int(own), Woken: true}}) || !slices.Equal(n.Helpers, []int{int(own)}) {
+	n := <-heard
+	if !slices.Equal(n.Threads, []Thread{{FirstTask: 1, ID: int(own), Woken: true}}) ||
+		!slices.Equal(n.Helpers, []int{int(own)}) {
 		t.Errorf("the engine is told %+v", n)
 	}
-	if w := c.Take(at)[0]; w.Executors[0].Realtime.InForce.Priority != -15 || w.Executors[0].Realtime.Misses != 3 || w.Executors[1].Realtime.InForce.Class != "" || w.Helpers.Class != "" {
+	w := c.Take(at)[0]
+	if w.Executors[0].Realtime.InForce.Priority != -15 || w.Executors[0].Realtime.Misses != 3 ||
+		w.Executors[1].Realtime.InForce.Class != "" ||
+		w.Helpers.Class != "" {
 		t.Errorf("%+v", w)
 	}
 	// A clean exit ends the pacing, and leaves the waiting as it is.

@@ -4,7 +4,7 @@ import (
 	"time"
 	"unique"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -12,15 +12,15 @@ import (
 // generated messages they would be most of its heap, and of its garbage collector's work.
 type totals struct {
 	Slot
-	pid                in.Maybe[int]
+	pid                instrumentation.Maybe[int]
 	clock              int64
 	cores              int
-	cpu, deserializing in.Maybe[int64]
-	throttled          in.Maybe[int64]
-	allotment          in.Allotment
+	cpu, deserializing instrumentation.Maybe[int64]
+	throttled          instrumentation.Maybe[int64]
+	allotment          instrumentation.Allotment
 	mayExit            bool
 	revision           int64
-	helpers            in.Scheduling
+	helpers            instrumentation.Scheduling
 	executors          []executorTotals
 	heap               heapTotals
 	limit              limitTotals
@@ -31,18 +31,18 @@ type totals struct {
 
 type executorTotals struct {
 	firstTask, lastTask          int
-	running, cpu, queue, backlog in.Maybe[int64]
-	thread                       in.Maybe[int]
-	waits                        in.Maybe[waits]
+	running, cpu, queue, backlog instrumentation.Maybe[int64]
+	thread                       instrumentation.Maybe[int]
+	waits                        instrumentation.Maybe[waits]
 	in, out                      []count
 	taskIn                       []int64
 	acked, failed, foreignEmits  int64
-	latency                      in.Histogram
+	latency                      instrumentation.Histogram
 	positions                    []Position
 	// Its costs are totals too.
-	realtime          *in.Realtime
+	realtime          *instrumentation.Realtime
 	profiling, parked bool
-	intake            in.Intake
+	intake            instrumentation.Intake
 	service, arrivals spread
 }
 
@@ -56,24 +56,41 @@ type waits struct{ idle, backpressure, pendingLimit, cpu int64 }
 
 type count struct {
 	// stream has a flow's names, and no rate.
-	stream unique.Handle[in.Flow]
+	stream unique.Handle[instrumentation.Flow]
 	tuples int64
 }
 
 func slotOf(report *probewire.Report) Slot { return Slot{report.Topology, int(report.Port)} }
 
-func optional[T int | int64](p *int64) in.Maybe[T] {
+func optional[T int | int64](p *int64) instrumentation.Maybe[T] {
 	if p == nil {
-		return in.Maybe[T]{}
+		return instrumentation.Maybe[T]{}
 	}
-	return in.Known(T(*p))
+	return instrumentation.Known(T(*p))
 }
 
 func (c *Collector) totalsOf(r *probewire.Report) *totals {
 	t := &totals{
-		Slot: slotOf(r), pid: optional[int](r.Pid), clock: r.Clock, cores: int(r.Cores), cpu: optional[int64](r.Cpu),
-		deserializing: optional[int64](r.Deserializing), mayExit: r.MayExit, revision: r.Revision, helpers: decodeScheduling(r.HelpersInForce), executors: make([]executorTotals, len(r.Executors)),
-		throttled: optional[int64](r.Throttled), allotment: in.Allotment{Cap: r.Allotment.GetCap(), Weight: r.Allotment.GetWeight(), Cause: r.Allotment.GetCause()},
+		Slot:  slotOf(r),
+		pid:   optional[int](r.Pid),
+		clock: r.Clock,
+		cores: int(r.Cores),
+		cpu:   optional[int64](r.Cpu),
+		deserializing: optional[int64](
+			r.Deserializing,
+		),
+		mayExit:   r.MayExit,
+		revision:  r.Revision,
+		helpers:   decodeScheduling(r.HelpersInForce),
+		executors: make([]executorTotals, len(r.Executors)),
+		throttled: optional[int64](
+			r.Throttled,
+		),
+		allotment: instrumentation.Allotment{
+			Cap:    r.Allotment.GetCap(),
+			Weight: r.Allotment.GetWeight(),
+			Cause:  r.Allotment.GetCause(),
+		},
 	}
 	t.heap, t.limit = heapOf(r.Heap), limitOf(r.CpuLimit)
 	t.checksSerialization = r.ChecksSerialization
@@ -85,7 +102,14 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 	counts, inputs := make([]count, 0, streams), make([]int64, 0, tasks)
 	take := func(list []*probewire.Count) []count {
 		for _, n := range list {
-			counts = append(counts, count{unique.Make(in.Flow{Component: n.Component, Stream: n.Stream, Control: c.options.IsControl(n.Stream)}), n.Tuples})
+			counts = append(counts, count{
+				unique.Make(instrumentation.Flow{
+					Component: n.Component,
+					Stream:    n.Stream,
+					Control:   c.options.IsControl(n.Stream),
+				}),
+				n.Tuples,
+			})
 		}
 		return counts[len(counts)-len(list):]
 	}
@@ -93,18 +117,36 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		inputs = append(inputs, e.TaskIn...)
 		own := &t.executors[i]
 		*own = executorTotals{
-			firstTask: int(e.FirstTask), lastTask: int(e.LastTask), running: optional[int64](e.Running), cpu: optional[int64](e.Cpu),
-			queue: optional[int64](e.Queue), backlog: optional[int64](e.Backlog), thread: optional[int](e.ThreadId),
-			in: take(e.TuplesIn), out: take(e.TuplesOut), taskIn: inputs[len(inputs)-len(e.TaskIn):],
-			acked: e.Acked, failed: e.Failed, foreignEmits: e.ForeignEmits, latency: histogramOf(e.Latencies, e.LatencyCounts),
-			parked: e.Parked, intake: in.Intake{Rate: float64(e.Intake.GetRate()) / rateUnit, InFlight: int(e.Intake.GetInFlight())}, service: spreadOf(e.Service), arrivals: spreadOf(e.Arrivals),
+			firstTask: int(
+				e.FirstTask,
+			),
+			lastTask:     int(e.LastTask),
+			running:      optional[int64](e.Running),
+			cpu:          optional[int64](e.Cpu),
+			queue:        optional[int64](e.Queue),
+			backlog:      optional[int64](e.Backlog),
+			thread:       optional[int](e.ThreadId),
+			in:           take(e.TuplesIn),
+			out:          take(e.TuplesOut),
+			taskIn:       inputs[len(inputs)-len(e.TaskIn):],
+			acked:        e.Acked,
+			failed:       e.Failed,
+			foreignEmits: e.ForeignEmits,
+			latency:      histogramOf(e.Latencies, e.LatencyCounts),
+			parked:       e.Parked,
+			intake: instrumentation.Intake{
+				Rate:     float64(e.Intake.GetRate()) / rateUnit,
+				InFlight: int(e.Intake.GetInFlight()),
+			},
+			service:  spreadOf(e.Service),
+			arrivals: spreadOf(e.Arrivals),
 		}
 		if w := e.Waits; w != nil {
-			own.waits = in.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu})
+			own.waits = instrumentation.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu})
 		}
 		if r := e.Realtime; r != nil {
 			own.profiling = r.Profiling
-			own.realtime = &in.Realtime{
+			own.realtime = &instrumentation.Realtime{
 				Woken: r.Woken, InForce: decodeScheduling(r.InForce), Costs: histogramOf(r.Costs, r.CostCounts),
 				Releases: r.Releases, Overruns: r.Overruns, Early: r.Early, Misses: r.Misses,
 			}
@@ -116,10 +158,10 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 	return t
 }
 
-func histogramOf(times, counts []int64) in.Histogram {
-	h := make(in.Histogram, len(times))
+func histogramOf(times, counts []int64) instrumentation.Histogram {
+	h := make(instrumentation.Histogram, len(times))
 	for i, value := range times {
-		h[i] = in.Bucket{Latency: time.Duration(value), Count: counts[i]}
+		h[i] = instrumentation.Bucket{Latency: time.Duration(value), Count: counts[i]}
 	}
 	return h
 }

@@ -36,23 +36,43 @@ func makeKafkaKeys() (_ map[string]string, err error) {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "broker"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
+		Subject:     pkix.Name{CommonName: "broker"},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().
+			Add(-time.Hour),
+		NotAfter:              time.Now().Add(24 * time.Hour),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
 	}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	certPEM, keyPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})
+	certPEM, keyPEM := pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: certificate,
+	}), pem.EncodeToMemory(&pem.Block{
+		Type: "PRIVATE KEY", Bytes: private,
+	})
 	return map[string]string{
-		"ssl.keystore.type": "PEM", "ssl.keystore.key": string(keyPEM), "ssl.keystore.certificate.chain": string(certPEM),
-		"ssl.truststore.type": "PEM", "ssl.truststore.certificates": string(certPEM), "ssl.client.auth": "required",
-		"sasl.enabled.mechanisms":        "PLAIN,SCRAM-SHA-512",
-		"plain.sasl.jaas.config":         `org.apache.kafka.common.security.plain.PlainLoginModule required user_weir="` + kafkaPassword + `";`,
-		"scram-sha-512.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
-	}, errors.Join(certificateErr, keyErr, os.WriteFile(filepath.Join(kafkaKeys, "cert.pem"), certPEM, 0o600), os.WriteFile(filepath.Join(kafkaKeys, "key.pem"), keyPEM, 0o600))
+			"ssl.keystore.type":              "PEM",
+			"ssl.keystore.key":               string(keyPEM),
+			"ssl.keystore.certificate.chain": string(certPEM),
+			"ssl.truststore.type":            "PEM",
+			"ssl.truststore.certificates":    string(certPEM),
+			"ssl.client.auth":                "required",
+			"sasl.enabled.mechanisms":        "PLAIN,SCRAM-SHA-512",
+			"plain.sasl.jaas.config": `org.apache.kafka.common.security.plain.PlainLoginModule required ` +
+				`user_weir="` + kafkaPassword + `";`,
+			"scram-sha-512.sasl.jaas.config": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+		}, errors.Join(certificateErr, keyErr,
+			os.WriteFile(filepath.Join(kafkaKeys, "cert.pem"), certPEM, 0o600),
+			os.WriteFile(filepath.Join(kafkaKeys, "key.pem"), keyPEM, 0o600))
 }
 
 func kafkaAdmin(t *testing.T) *rdkafka.AdminClient {
-	admin := must(rdkafka.NewAdminClient(&rdkafka.ConfigMap{"bootstrap.servers": shared.Cluster.Kafka, "log_level": 0}))(t)
+	admin := must(
+		rdkafka.NewAdminClient(&rdkafka.ConfigMap{"bootstrap.servers": shared.Cluster.Kafka, "log_level": 0}),
+	)(
+		t,
+	)
 	t.Cleanup(admin.Close)
 	return admin
 }
@@ -67,7 +87,9 @@ func produce(t *testing.T, flags string) *rig.Producer {
 // produceAll returns once a load that ends by itself has.
 func produceAll(t *testing.T, flags ...string) {
 	t.Helper()
-	if output, status := weir(t, append([]string{"dev", "load", "--dir", shared.Cluster.Dir}, flags...)...); status != 0 {
+	if output, status := weir(
+		t,
+		append([]string{"dev", "load", "--dir", shared.Cluster.Dir}, flags...)...); status != 0 {
 		t.Fatal(output)
 	}
 }

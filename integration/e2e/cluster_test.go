@@ -26,9 +26,19 @@ func TestTheNextLeaderFinishesWhatAKilledOneBegan(t *testing.T) {
 	// All probes report to the last, which never leads.
 	var line []*rig.Sidecar
 	for i, storm := range []string{", probe_socket: own.sock", ", probe_socket: own.sock", ""} {
-		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {session_timeout: 4s, %s}}\n%s", i, rig.Digest, slowDrain(quick("mode: apply")))
+		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {session_timeout: 4s, %s}}\n%s",
+			i, rig.Digest, slowDrain(quick("mode: apply")))
 		s := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), "{config: "+shared.StormYAML()+storm+"}", body))(t))
-		must(rig.Await(bounded(t), "its place", func() (api.Status, error) { return s.Status(t.Context()) }, func(s api.Status) bool { return len(s.Sidecars) > i }))(t)
+		must(
+			rig.Await(
+				bounded(t),
+				"its place",
+				func() (api.Status, error) { return s.Status(t.Context()) },
+				func(s api.Status) bool { return len(s.Sidecars) > i },
+			),
+		)(
+			t,
+		)
 		line = append(line, s)
 	}
 	j := submitOverloaded(t, line[2], "led")

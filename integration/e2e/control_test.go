@@ -13,7 +13,8 @@ import (
 )
 
 func submitOverloaded(t *testing.T, sidecar *rig.Sidecar, name string) *job {
-	return submit(t, sidecar, rig.Sample{Name: name, Class: samples.Pipeline, Rate: 250}, "--stage work:wait:10ms:1:12 --max-pending 100")
+	return submit(t, sidecar, rig.Sample{Name: name, Class: samples.Pipeline, Rate: 250},
+		"--stage work:wait:10ms:1:12 --max-pending 100")
 }
 
 // endsWithOneRebalance waits until the growth is judged and the source is empty.
@@ -23,7 +24,9 @@ func (j *job) endsWithOneRebalance() {
 		return len(t.Actions) > 0 && t.Actions[0].Verdict != "" && rig.Reason(t) == "steady"
 	})
 	check(j.t, j.SetRate(0))
-	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool { return r.Offered > 0 && r.Completed == r.Offered })
+	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool {
+		return r.Offered > 0 && r.Completed == r.Offered
+	})
 	if n := shared.Rebalances(end.ID); n != 1 || len(end.Actions) != 1 || end.Actions[0].Verdict != "helped" {
 		j.t.Errorf("%d rebalances: %+v", n, end.Actions)
 	}

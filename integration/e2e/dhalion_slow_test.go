@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -20,11 +20,13 @@ func TestASlowWorkerIsRestarted(t *testing.T) {
 	check(t, j.Slow(before.Workers[1].PID.Or(0), 5))
 
 	a := j.awaitDone(1).Actions[0]
-	if a.Reason != "slow_instance" || !slices.Equal(a.Targets, []api.Target{{Knob: in.Restart, Subject: before.Workers[1].ID, To: 1}}) {
+	if a.Reason != "slow_instance" ||
+		!slices.Equal(a.Targets, []api.Target{{Knob: instrumentation.Restart, Subject: before.Workers[1].ID, To: 1}}) {
 		t.Fatalf("%+v", a)
 	}
 	after := j.await("the verdict", func(t api.Topology) bool { return t.Actions[0].Verdict != "" })
-	if after.Actions[0].Verdict != "helped" || after.Workers[0].PID != before.Workers[0].PID || after.Workers[1].PID == before.Workers[1].PID {
+	if after.Actions[0].Verdict != "helped" || after.Workers[0].PID != before.Workers[0].PID ||
+		after.Workers[1].PID == before.Workers[1].PID {
 		t.Errorf("workers %+v became %+v after %+v", before.Workers, after.Workers, after.Actions[0])
 	}
 	j.awaitNoBacklog()
@@ -32,7 +34,8 @@ func TestASlowWorkerIsRestarted(t *testing.T) {
 
 func TestAHotKeyIsSeparatedAndThenReported(t *testing.T) {
 	produce(t, "--topic heated --rate 200 --hot-key 0.6")
-	j := hashtags(t, startSidecar(t, quickDhalion("dhalion-reactive", "")), "heated", "--extract-wait 1ms --count-wait 6ms --count-executors 2 --count-tasks 8")
+	j := hashtags(t, startSidecar(t, quickDhalion("dhalion-reactive", "")), "heated",
+		"--extract-wait 1ms --count-wait 6ms --count-executors 2 --count-tasks 8")
 	if grown := j.awaitDone(1); grown.Actions[0].Reason != "data_skew" || grown.Executors["count"] < 3 {
 		t.Fatalf("executors %v after %+v", grown.Executors, grown.Actions[0])
 	}

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
@@ -48,7 +48,8 @@ func TestTheReplyToARebalanceIsLost(t *testing.T) {
 	relay(t, address, func(request []byte) bool {
 		return bytes.Contains(request, []byte("\x09rebalance")) && lost.Add(1) > 0
 	})
-	sidecar := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), fmt.Sprintf("{nimbus: %q}", address), quick("mode: apply")))(t))
+	sidecar := stopAtEnd(t,
+		must(shared.StartSidecarFor(bounded(t), fmt.Sprintf("{nimbus: %q}", address), quick("mode: apply")))(t))
 	j := submitOverloaded(t, sidecar, "unanswered")
 	j.await("the lost reply", func(t api.Topology) bool {
 		return len(t.Actions) > 0 && t.Actions[0].OutcomeReason == "outcome_unknown"
@@ -59,12 +60,27 @@ func TestTheReplyToARebalanceIsLost(t *testing.T) {
 }
 
 func TestSomeoneElsesRebalanceIsAdopted(t *testing.T) {
-	j := submit(t, startSidecar(t, quick("mode: apply", "shrink_delay: 0s")), rig.Sample{Name: "shared", Class: samples.Pipeline, Rate: 20}, "--stage work:wait:10ms:1:12")
+	j := submit(
+		t,
+		startSidecar(t, quick("mode: apply", "shrink_delay: 0s")),
+		rig.Sample{Name: "shared", Class: samples.Pipeline, Rate: 20},
+		"--stage work:wait:10ms:1:12",
+	)
 	before := j.awaitReason("steady")
 	other := storm.New(storm.Options{Nimbus: []string{shared.Cluster.Nimbus}})
 	defer other.Close()
-	check(t, other.Apply(bounded(t), engine.Change{Topology: before.ID, Drain: time.Second, Targets: []in.Target{{Knob: in.Executors, Subject: "work", From: 1, To: 6}}}))
-	if held := j.awaitReason("hands_off"); len(held.Actions) != 1 || held.Actions[0].By != "outside" || shared.Rebalances(held.ID) != 1 {
+	check(
+		t,
+		other.Apply(bounded(t), engine.Change{
+			Topology: before.ID,
+			Drain:    time.Second,
+			Targets:  []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", From: 1, To: 6}},
+		}),
+	)
+	if held := j.awaitReason(
+		"hands_off",
+	); len(held.Actions) != 1 || held.Actions[0].By != "outside" ||
+		shared.Rebalances(held.ID) != 1 {
 		t.Errorf("actions %+v", held.Actions)
 	}
 }
@@ -75,7 +91,8 @@ func TestGrowthAgainstAnOutsideLimitIsUndone(t *testing.T) {
 	j := submit(t, sidecar, rig.Sample{Name: "locked", Class: samples.WordCount, Rate: 150},
 		"--split-wait 10ms --count-wait 0ms --split-tasks 12 --contention 1 --max-pending 50")
 	undone := j.awaitDone(2)
-	if undone.Actions[0].Verdict != "external_limit" || undone.Actions[1].By != "undo" || undone.Executors["split"] != 1 {
+	if undone.Actions[0].Verdict != "external_limit" || undone.Actions[1].By != "undo" ||
+		undone.Executors["split"] != 1 {
 		t.Errorf("executors %v after %+v", undone.Executors, undone.Actions)
 	}
 	if held := j.awaitReason("external_limit"); shared.Rebalances(held.ID) != 2 {
@@ -98,7 +115,7 @@ func TestUnderTheResourceAwareSchedulerNothingIsLeftWithoutAPlace(t *testing.T) 
 		check(t, err)
 	})
 	sidecar := startSidecar(t, quick("mode: apply"))
-	running := func(j *job) { j.await("it to run", measured(in.Exact)) }
+	running := func(j *job) { j.await("it to run", measured(instrumentation.Exact)) }
 	settled := func(j *job, line string) {
 		must(rig.Await(bounded(t), "the settling time", func() (int, error) {
 			_, status := weir(t, "scale", "-c", sidecar.Config, j.name, line, "--dry-run")
@@ -108,22 +125,35 @@ func TestUnderTheResourceAwareSchedulerNothingIsLeftWithoutAPlace(t *testing.T) 
 	}
 
 	// An executor reserves a tenth of a core, so the cluster holds twenty.
-	grown := submit(t, sidecar, rig.Sample{Name: "fits", Class: samples.Pipeline, Rate: 250, Settings: map[string]any{"topology.priority": 29}},
-		"--stage work:wait:10ms:1:24 --max-pending 100 --ackers 1")
-	grown.await("the verdict", func(t api.Topology) bool { return len(t.Actions) == 1 && t.Actions[0].Verdict == "helped" })
+	grown := submit(
+		t,
+		sidecar,
+		rig.Sample{Name: "fits", Class: samples.Pipeline, Rate: 250, Settings: map[string]any{"topology.priority": 29}},
+		"--stage work:wait:10ms:1:24 --max-pending 100 --ackers 1",
+	)
+	grown.await("the verdict", func(t api.Topology) bool {
+		return len(t.Actions) == 1 && t.Actions[0].Verdict == "helped"
+	})
 	grown.command(3, "scale fits work=19 --dry-run", "[no_room]", "only 20 of its 21")
 	grown.command(0, "scale fits work=18 --dry-run")
 	grown.command(2, "scale fits --workers 2", "chooses the number of workers")
 
 	// Weir does not know this rule, under which the six slots are soon used up.
 	picky := submit(t, sidecar, rig.Sample{
-		Name: "picky", Class: samples.Pipeline, Rate: 20, Settings: map[string]any{"topology.ras.one.executor.per.worker": true, "topology.priority": 0},
+		Name:     "picky",
+		Class:    samples.Pipeline,
+		Rate:     20,
+		Settings: map[string]any{"topology.ras.one.executor.per.worker": true, "topology.priority": 0},
 	}, "--stage work:wait:1ms:1:12 --ackers 1")
-	for round, attempt := range []struct{ size, story string }{{"work=8", "no place for it"}, {"work=4", "left fits without a place"}} {
+	for round, attempt := range []struct{ size, story string }{
+		{"work=8", "no place for it"}, {"work=4", "left fits without a place"},
+	} {
 		running(picky)
 		settled(picky, attempt.size)
 		back := picky.awaitDone(2*round + 2)
-		if wantText(t, back.Actions[2*round].VerdictText, attempt.story); back.Actions[2*round+1].By != "revert" || back.Executors["work"] != 1 {
+		if wantText(t, back.Actions[2*round].VerdictText,
+			attempt.story); back.Actions[2*round+1].By != "revert" ||
+			back.Executors["work"] != 1 {
 			t.Errorf("executors %v after %+v", back.Executors, back.Actions)
 		}
 		running(grown)

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/integration/internal/conformance"
@@ -30,7 +30,10 @@ import (
 // startHeron returns a stand-in whose word count has run for five minutes.
 func startHeron(t *testing.T, rate float64) *standin.Heron {
 	const age = 5 * time.Minute
-	h := standin.New(standin.Options{Topologies: []sim.Topology{standin.WordCount("wc", rate)}, Start: time.Now().Add(-age - standin.Step).Truncate(time.Second)})
+	h := standin.New(standin.Options{
+		Topologies: []sim.Topology{standin.WordCount("wc", rate)},
+		Start:      time.Now().Add(-age - standin.Step).Truncate(time.Second),
+	})
 	t.Cleanup(h.Close)
 	h.Advance(age)
 	return h
@@ -40,7 +43,9 @@ func TestStormConforms(t *testing.T) {
 	e := storm.New(storm.Options{Nimbus: []string{shared.Cluster.Nimbus}})
 	runEngine(t, e)
 	submit(t, nil, rig.Sample{Name: "conforming", Class: samples.Pipeline, Rate: 100}, "--stage work:wait:1ms:1:2")
-	conformance.Run(t, conformance.Subject{Engine: e, Topology: "conforming", Bolt: "work", Wait: func() { time.Sleep(time.Second) }})
+	conformance.Run(t, conformance.Subject{
+		Engine: e, Topology: "conforming", Bolt: "work", Wait: func() { time.Sleep(time.Second) },
+	})
 	output, status := weir(t, "doctor", "--nimbus", shared.Cluster.Nimbus)
 	wantText(t, fmt.Sprint(output, "exit ", status), "conforming probe: It has the probe.", "exit 0")
 }
@@ -57,7 +62,10 @@ func runEngine(t *testing.T, e interface {
 func TestOneLookAtHeron(t *testing.T) {
 	h := startHeron(t, 5000)
 	status := must(weirJSON(t, "advise", "--tracker", h.Tracker.URL, "--throughput", "5000", "wc"))(t)
-	if split, count := component(status.Topologies["wc"], "split"), component(status.Topologies["wc"], "count"); split.Advised.Or(0) != 4 || count.Advised.Or(0) != 8 || split.Origin != in.Coarse {
+	if split, count := component(status.Topologies["wc"],
+		"split"), component(status.Topologies["wc"],
+		"count"); split.Advised.Or(0) != 4 || count.Advised.Or(0) != 8 ||
+		split.Origin != instrumentation.Coarse {
 		t.Errorf("advice: %+v and %+v", split, count)
 	}
 	output, exit := weir(t, "doctor", "--tracker", h.Tracker.URL)
@@ -77,8 +85,28 @@ func TestSidecarsOnHeronElectOneThatUpdates(t *testing.T) {
 			i, shared.Cluster.ZooKeeper, rig.Digest) +
 			"topologies: [{match: wc, policy: ds2, mode: apply, stateless: [count], resizable: [count], " +
 			"limits: {workers: {max: 10}}, goal: {throughput: 5000}}]"
-		s := stopAtEnd(t, must(shared.StartSidecarOn(bounded(t), fmt.Sprintf("{heron: {tracker: %q, api: %q, cluster: local}}", h.Tracker.URL, h.API.URL), body))(t))
-		must(rig.Await(bounded(t), "its place", func() (api.Status, error) { return s.Status(t.Context()) }, func(s api.Status) bool { return len(s.Sidecars) > i }))(t)
+		s := stopAtEnd(
+			t,
+			must(
+				shared.StartSidecarOn(
+					bounded(t),
+					fmt.Sprintf("{heron: {tracker: %q, api: %q, cluster: local}}", h.Tracker.URL, h.API.URL),
+					body,
+				),
+			)(
+				t,
+			),
+		)
+		must(
+			rig.Await(
+				bounded(t),
+				"its place",
+				func() (api.Status, error) { return s.Status(t.Context()) },
+				func(s api.Status) bool { return len(s.Sidecars) > i },
+			),
+		)(
+			t,
+		)
 		line = append(line, s)
 	}
 	j := &job{t: t, name: "wc", sidecar: line[1]}
@@ -88,9 +116,18 @@ func TestSidecarsOnHeronElectOneThatUpdates(t *testing.T) {
 	j.command(2, "policy set wc rt", "rt cannot work here", "engine.heron.probe_socket")
 
 	check(t, line[0].Stop(syscall.SIGKILL))
-	must(rig.Await(bounded(t), "the next leader", func() (api.Status, error) { return line[1].Status(t.Context()) }, func(s api.Status) bool {
-		return len(s.Sidecars) == 1 && len(s.Topologies["wc"].Actions) == 1
-	}))(t)
+	must(
+		rig.Await(
+			bounded(t),
+			"the next leader",
+			func() (api.Status, error) { return line[1].Status(t.Context()) },
+			func(s api.Status) bool {
+				return len(s.Sidecars) == 1 && len(s.Topologies["wc"].Actions) == 1
+			},
+		),
+	)(
+		t,
+	)
 	j.command(0, "deactivate wc", "Sent")
 	j.awaitDone(2)
 	j.command(0, "activate wc", "Sent")
@@ -105,8 +142,23 @@ func startInstance(t *testing.T, kind string, task int, socket, topology string)
 	if _, err := os.Stat(module + "dependency/heron-api.jar"); err != nil {
 		t.Fatalf(`run "make test-java" first: %v`, err)
 	}
-	cmd := exec.CommandContext(t.Context(), "java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", "../../lib/weir/weir-heron.jar:"+module+"test-classes:"+module+"dependency/heron-api.jar",
-		"weir.heron.StandInInstance", kind, strconv.Itoa(task), socket, "org.apache.heron.instance.HeronInstance", "-topology_id", topology, "-stmgr_id", "stmgr-1")
+	cmd := exec.CommandContext(
+		t.Context(),
+		"java",
+		"-XX:+UseSerialGC",
+		"-XX:TieredStopAtLevel=1",
+		"-cp",
+		"../../lib/weir/weir-heron.jar:"+module+"test-classes:"+module+"dependency/heron-api.jar",
+		"weir.heron.StandInInstance",
+		kind,
+		strconv.Itoa(task),
+		socket,
+		"org.apache.heron.instance.HeronInstance",
+		"-topology_id",
+		topology,
+		"-stmgr_id",
+		"stmgr-1",
+	)
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
@@ -120,62 +172,113 @@ func TestHeronsProbeMeasuresAndIsSteered(t *testing.T) {
 	for i, kind := range []string{"spout", "bolt", "blind"} {
 		startInstance(t, kind, i+1, socket, id)
 	}
-	awaitOn := func(view engine.Engine, what string, met func(*in.Topology) bool) *in.Topology {
+	awaitOn := func(
+		view engine.Engine, what string, met func(*instrumentation.Topology) bool,
+	) *instrumentation.Topology {
 		t.Helper()
-		return must(rig.Await(bounded(t), what, func() (*in.Topology, error) {
+		return must(rig.Await(bounded(t), what, func() (*instrumentation.Topology, error) {
 			snapshot, err := view.Observe(t.Context())
-			return &append(snapshot.Topologies, in.Topology{})[0], err
-		}, func(t *in.Topology) bool { return t.Phase == in.Running && met(t) }))(t)
+			return &append(snapshot.Topologies, instrumentation.Topology{})[0], err
+		}, func(t *instrumentation.Topology) bool { return t.Phase == instrumentation.Running && met(t) }))(t)
 	}
-	await := func(what string, met func(*in.Topology) bool) *in.Topology { t.Helper(); return awaitOn(e, what, met) }
+	await := func(what string, met func(*instrumentation.Topology) bool) *instrumentation.Topology {
+		t.Helper()
+		return awaitOn(e, what, met)
+	}
 	within := func(value, least, most float64) bool { return value >= least && value <= most }
 
 	// Half of a bolt's work is before execute, which only the loop shows.
-	first := await("exact readings", func(t *in.Topology) bool {
-		source, split, count := t.Component("source").Activity(), t.Component("split").Activity(), t.Component("count").Activity()
-		return source.Origin == in.Exact && source.Idle.Or(0) > 0.8 && within(t.Latency.Quantile(0.5).Or(0).Seconds(), 0.19, 0.25) &&
-			within(split.In, 45, 55) && within(split.Useful.Or(0), 0.45, 0.65) && split.Origin == in.Exact && count.Origin == in.Exact && within(count.Useful.Or(0), 0.2, 0.35)
+	first := await("exact readings", func(t *instrumentation.Topology) bool {
+		source, split, count := t.Component("source").
+			Activity(),
+			t.Component("split").
+				Activity(),
+			t.Component("count").
+				Activity()
+		return source.Origin == instrumentation.Exact && source.Idle.Or(0) > 0.8 &&
+			within(t.Latency.Quantile(0.5).Or(0).Seconds(), 0.19, 0.25) &&
+			within(split.In, 45, 55) &&
+			within(split.Useful.Or(0), 0.45, 0.65) &&
+			split.Origin == instrumentation.Exact &&
+			count.Origin == instrumentation.Exact &&
+			within(count.Useful.Or(0), 0.2, 0.35)
 	})
-	wantText(t, string(must(os.ReadFile(fmt.Sprintf("/proc/%d/comm", first.Executor("split#2").Reading.ThreadID.Or(0))))(t)), "ExecutorThread")
-	awaitOn(e.Local(), "this host's container", func(t *in.Topology) bool { return t.Workers[0].CPU.Or(0) > 0 })
+	wantText(
+		t,
+		string(must(os.ReadFile(fmt.Sprintf("/proc/%d/comm", first.Executor("split#2").Reading.ThreadID.Or(0))))(t)),
+		"ExecutorThread",
+	)
+	awaitOn(e.Local(), "this host's container", func(t *instrumentation.Topology) bool {
+		return t.Workers[0].CPU.Or(0) > 0
+	})
 
-	holding := engine.Holding{Topology: id, Tasks: map[string][]int{"source": {1, 2}}, Workers: map[string]int{"container_1": 1}}
-	hold := func(targets ...in.Target) {
+	holding := engine.Holding{
+		Topology: id,
+		Tasks:    map[string][]int{"source": {1, 2}},
+		Workers:  map[string]int{"container_1": 1},
+	}
+	hold := func(targets ...instrumentation.Target) {
 		holding.Targets = targets
 		e.Hold([]engine.Holding{holding})
 		e.Cap([]engine.Holding{holding})
 	}
-	hold(in.Target{Knob: in.InFlight, Subject: "source", To: 2})
-	await("two tuples in flight", func(t *in.Topology) bool {
+	hold(instrumentation.Target{Knob: instrumentation.InFlight, Subject: "source", To: 2})
+	await("two tuples in flight", func(t *instrumentation.Topology) bool {
 		source := t.Component("source")
 		return source.Intake.InFlight == 2 && source.Activity().Out < 13 && source.Activity().AtPendingLimit.Or(0) > 0.8
 	})
 	hold()
-	await("its own limit", func(t *in.Topology) bool { return t.Component("source").Activity().Out > 40 })
+	await("its own limit", func(t *instrumentation.Topology) bool { return t.Component("source").Activity().Out > 40 })
 
 	t.Run("priorities", func(t *testing.T) {
 		if os.Geteuid() != 0 {
 			t.Skip("it takes CAP_SYS_NICE")
 		}
-		grant := in.Grant{Core: in.Known(0), Cost: 5 * time.Millisecond, Period: 20 * time.Millisecond}
-		hold(in.Target{Knob: in.Priority, Subject: "source#1", To: 2, Node: "wc/container_1", Grant: grant}, in.Target{Knob: in.Priority, Subject: "split#2", To: 3, Node: "wc/container_1", Grant: grant})
-		await("priorities and a core", func(t *in.Topology) bool {
-			inForce := func(name string) in.Scheduling { return cmp.Or(t.Executor(name).Realtime, &in.Realtime{}).InForce }
-			return inForce("source#1").Class == in.FIFO && inForce("split#2").Priority == 3 && inForce("split#2").CPU.Or(-1) >= 0 && t.Workers[0].Helpers.Class == in.FIFO
+		grant := instrumentation.Grant{
+			Core:   instrumentation.Known(0),
+			Cost:   5 * time.Millisecond,
+			Period: 20 * time.Millisecond,
+		}
+		hold(
+			instrumentation.Target{
+				Knob:    instrumentation.Priority,
+				Subject: "source#1",
+				To:      2,
+				Node:    "wc/container_1",
+				Grant:   grant,
+			},
+			instrumentation.Target{
+				Knob:    instrumentation.Priority,
+				Subject: "split#2",
+				To:      3,
+				Node:    "wc/container_1",
+				Grant:   grant,
+			},
+		)
+		await("priorities and a core", func(t *instrumentation.Topology) bool {
+			inForce := func(name string) instrumentation.Scheduling {
+				return cmp.Or(t.Executor(name).Realtime, &instrumentation.Realtime{}).InForce
+			}
+			return inForce("source#1").Class == instrumentation.FIFO && inForce("split#2").Priority == 3 &&
+				inForce("split#2").CPU.Or(-1) >= 0 &&
+				t.Workers[0].Helpers.Class == instrumentation.FIFO
 		})
 	})
 	t.Run("caps", func(t *testing.T) {
 		if !mayCap() {
 			t.Skip("it takes a writable cgroup with the cpu controller")
 		}
-		hold(in.Target{Knob: in.Cap, Subject: "container_1", To: 0.5})
-		await("one cap on the whole container", func(t *in.Topology) bool {
+		hold(instrumentation.Target{Knob: instrumentation.Cap, Subject: "container_1", To: 0.5})
+		await("one cap on the whole container", func(t *instrumentation.Topology) bool {
 			groups := map[string]bool{}
 			for _, c := range t.Components {
-				memberships, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", cmp.Or(c.Executors[0].Reading, &in.Reading{}).ThreadID.Or(0)))
+				memberships, _ := os.ReadFile(
+					fmt.Sprintf("/proc/%d/cgroup",
+						cmp.Or(c.Executors[0].Reading, &instrumentation.Reading{}).ThreadID.Or(0)),
+				)
 				groups[string(memberships)] = true
 			}
-			return t.Workers[0].Allotment == in.Allotment{Cap: 0.5} && len(groups) == 1
+			return t.Workers[0].Allotment == instrumentation.Allotment{Cap: 0.5} && len(groups) == 1
 		})
 	})
 }

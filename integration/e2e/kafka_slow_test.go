@@ -10,7 +10,7 @@ import (
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -20,7 +20,10 @@ import (
 func TestABacklogFromNoCommitToRetention(t *testing.T) {
 	produceAll(t, "--topic", "aging", "--partitions", "1", "--rate", "10000", "--for", "100ms")
 	g, admin := newGauged(t, engine.Subscription{Topics: []string{"aging", "absent"}, Group: "nobody"}), kafkaAdmin(t)
-	if r := g.awaitNote("has no commit on 1 of 1"); r.Backlog != (in.Maybe[float64]{}) || r.Offered != in.Known(0.0) || !strings.Contains(r.Notes, "do not exist: absent") {
+	if r := g.awaitNote(
+		"has no commit on 1 of 1",
+	); r.Backlog != (instrumentation.Maybe[float64]{}) || r.Offered != instrumentation.Known(0.0) ||
+		!strings.Contains(r.Notes, "do not exist: absent") {
 		t.Errorf("%+v", r)
 	}
 	for _, group := range must(admin.ListConsumerGroups(bounded(t)))(t).Valid {
@@ -39,26 +42,44 @@ func TestABacklogFromNoCommitToRetention(t *testing.T) {
 	g.awaitNote("at least 300 records were deleted unread")
 
 	produceAll(t, "--topic", "aging", "--partitions", "3", "--rate", "0", "--for", "1ms")
-	g.await("the new partitions", func(r gaugeReading) bool { return r.Partitions == in.Known(3) && r.Backlog == in.Known(600.0) })
+	g.await("the new partitions", func(r gaugeReading) bool {
+		return r.Partitions == instrumentation.Known(3) && r.Backlog == instrumentation.Known(600.0)
+	})
 }
 
 func TestAFrozenBrokerLeavesTheBacklogUnknownAndShrinksNothing(t *testing.T) {
 	producer := produce(t, "--topic frozen --rate 100")
 	// Without the probe, all comes from the commits.
-	sidecar := startSidecar(t, quick(fmt.Sprintf("mode: advise, stateless: [count, rank], sources: {tweets: {brokers: [%q], group: frozen}}", shared.Cluster.Kafka), "shrink_delay: 0s"))
-	j := submit(t, sidecar, rig.Sample{Name: "frozen", Class: samples.Hashtags, Settings: map[string]any{"weir.probe.enabled": false}},
-		"--topic frozen --extract-executors 4")
+	sidecar := startSidecar(
+		t,
+		quick(
+			fmt.Sprintf("mode: advise, stateless: [count, rank], sources: {tweets: {brokers: [%q], group: frozen}}",
+				shared.Cluster.Kafka),
+			"shrink_delay: 0s",
+		),
+	)
+	j := submit(
+		t,
+		sidecar,
+		rig.Sample{Name: "frozen", Class: samples.Hashtags, Settings: map[string]any{"weir.probe.enabled": false}},
+		"--topic frozen --extract-executors 4",
+	)
 	j.awaitNoBacklog()
 	j.await("advice to shrink", func(t api.Topology) bool { return rig.Reason(t) == "overprovisioned" })
 	must(producer.Stop())(t)
 
 	thaw := freezeBroker(t)
-	j.await("the silence", func(t api.Topology) bool { return strings.Contains(strings.Join(t.Notes, " "), "no answer within") })
+	j.await("the silence", func(t api.Topology) bool {
+		return strings.Contains(strings.Join(t.Notes, " "), "no answer within")
+	})
 	for range 3 {
 		last := must(sidecar.Status(bounded(t)))(t).TakenAt
-		now := must(rig.Await(bounded(t), "the next cycle", func() (api.Status, error) { return sidecar.Status(t.Context()) },
+		now := must(rig.Await(bounded(t), "the next cycle", func() (api.Status, error) {
+			return sidecar.Status(t.Context())
+		},
 			func(s api.Status) bool { return s.TakenAt != last }))(t).Topologies[j.name]
-		if _, known := now.Backlog.Get(); known || rig.Reason(now) != "no_data" || !strings.Contains(now.FaultyReading, "Kafka cannot be read") {
+		if _, known := now.Backlog.Get(); known || rig.Reason(now) != "no_data" ||
+			!strings.Contains(now.FaultyReading, "Kafka cannot be read") {
 			t.Fatalf("%+v %+v", now, now.Decision)
 		}
 	}

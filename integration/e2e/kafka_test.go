@@ -13,7 +13,7 @@ import (
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/kafka"
@@ -37,7 +37,7 @@ func newGauged(t *testing.T, s engine.Subscription, clusters ...kafka.Cluster) *
 }
 
 type gaugeReading struct {
-	in.Source
+	instrumentation.Source
 	Notes string
 }
 
@@ -46,8 +46,15 @@ func (g *gauged) await(what string, met func(gaugeReading) bool) gaugeReading {
 	return must(rig.Await(bounded(g.t), what, func() (gaugeReading, error) {
 		ctx, cancel := context.WithTimeout(g.t.Context(), time.Second)
 		defer cancel()
-		topology := in.Topology{ID: "job-1", Components: []in.Component{{Name: "spout", Executors: []in.Executor{{FirstTask: 1, LastTask: 2}}}}}
-		g.gauge.Measure(ctx, []engine.Reader{{Topology: &topology, Spout: &topology.Components[0], Subscription: g.Subscription}})
+		topology := instrumentation.Topology{
+			ID: "job-1",
+			Components: []instrumentation.Component{
+				{Name: "spout", Executors: []instrumentation.Executor{{FirstTask: 1, LastTask: 2}}},
+			},
+		}
+		g.gauge.Measure(ctx, []engine.Reader{
+			{Topology: &topology, Spout: &topology.Components[0], Subscription: g.Subscription},
+		})
 		return gaugeReading{topology.Components[0].Source, strings.Join(topology.Notes, " ")}, nil
 	}, met))(g.t)
 }
@@ -63,7 +70,9 @@ func (g *gauged) awaitBacklog(records float64) {
 }
 
 func commitAt(t *testing.T, group, topic string, offset rdkafka.Offset, metadata string) {
-	request := []rdkafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: []rdkafka.TopicPartition{{Topic: &topic, Offset: offset, Metadata: &metadata}}}}
+	request := []rdkafka.ConsumerGroupTopicPartitions{
+		{Group: group, Partitions: []rdkafka.TopicPartition{{Topic: &topic, Offset: offset, Metadata: &metadata}}},
+	}
 	admin := kafkaAdmin(t)
 	must(rig.Await(bounded(t), "a commit", func() (rdkafka.AlterConsumerGroupOffsetsResult, error) {
 		return admin.AlterConsumerGroupOffsets(bounded(t), request)
@@ -87,9 +96,13 @@ func TestTopicsAreFoundByPatternOrByCommits(t *testing.T) {
 
 func TestASecuredBrokerGetsCredentialsOnlyIfItIsConfigured(t *testing.T) {
 	produceAll(t, "--topic", "secret", "--rate", "0", "--for", "1ms")
-	must(kafkaAdmin(t).AlterUserScramCredentials(bounded(t), []rdkafka.UserScramCredentialUpsertion{{
-		User: "weir", Password: []byte(kafkaPassword), ScramCredentialInfo: rdkafka.ScramCredentialInfo{Mechanism: rdkafka.ScramMechanismSHA512, Iterations: 4096},
-	}}, nil))(t)
+	must(kafkaAdmin(t).AlterUserScramCredentials(bounded(t), []rdkafka.UserScramCredentialUpsertion{
+		{
+			User:                "weir",
+			Password:            []byte(kafkaPassword),
+			ScramCredentialInfo: rdkafka.ScramCredentialInfo{Mechanism: rdkafka.ScramMechanismSHA512, Iterations: 4096},
+		},
+	}, nil))(t)
 	secured := []string{shared.Cluster.SecuredKafka}
 	spout := engine.Subscription{Brokers: secured, Protocol: "SASL_SSL", Topics: []string{"secret"}, Group: "g"}
 	newGauged(t, spout).awaitNote("has credentials only for the brokers in kafka.clusters")

@@ -26,12 +26,15 @@ func spares(n int, named ...string) map[string]any {
 
 func (j *job) awaitWidth(stage string, met func(int) bool) api.Topology {
 	j.t.Helper()
-	return j.await("the width of "+stage, func(t api.Topology) bool { return rig.Exact(t) && met(component(t, stage).Width) })
+	return j.await("the width of "+stage, func(t api.Topology) bool {
+		return rig.Exact(t) && met(component(t, stage).Width)
+	})
 }
 
 func TestDS2FollowsTheLoadByWidth(t *testing.T) {
 	sidecar := startSidecar(t, realtime("policy: ds2, options: {confirm: 2s}"))
-	j := submit(t, sidecar, rig.Sample{Name: "panes", Class: samples.Panes, Rate: 50, Settings: spares(12, "windows")}, "--pane-wait 10ms --slide-seconds 2")
+	j := submit(t, sidecar, rig.Sample{Name: "panes", Class: samples.Panes, Rate: 50, Settings: spares(12, "windows")},
+		"--pane-wait 10ms --slide-seconds 2")
 	before := j.awaitWidth("panes", func(n int) bool { return n == 1 })
 	if keyed := component(before, "windows"); keyed.Executors != 12 || keyed.Width != 0 {
 		t.Errorf("%+v", keyed)
@@ -68,7 +71,8 @@ func startTurner(t *testing.T) (sidecar *rig.Sidecar, turn func(options string))
 
 func TestIntakeHoldsAndIsUndone(t *testing.T) {
 	sidecar, turn := startTurner(t)
-	j := submit(t, sidecar, rig.Sample{Name: "held", Class: samples.Pipeline, Rate: 200, Settings: spares(4, "work")}, "--workers 2 --stage work:cpu:2ms")
+	j := submit(t, sidecar, rig.Sample{Name: "held", Class: samples.Pipeline, Rate: 200, Settings: spares(4, "work")},
+		"--workers 2 --stage work:cpu:2ms")
 	j.awaitWidth("work", func(n int) bool { return n == 4 })
 
 	turn("rate: 50")
@@ -78,12 +82,17 @@ func TestIntakeHoldsAndIsUndone(t *testing.T) {
 	turn("width: 1, in_flight: 5")
 	j.await("few in flight before one busy executor", func(t api.Topology) bool {
 		work := component(t, "work")
-		return component(t, "source").InFlightLimit == 5 && work.Width == 1 && t.Backlog.Or(0) > 0 && work.In.Or(0) > 100 && work.Queue.Or(1e9) <= 5 && work.Busiest == work.Busy
+		return component(t, "source").InFlightLimit == 5 && work.Width == 1 && t.Backlog.Or(0) > 0 &&
+			work.In.Or(0) > 100 &&
+			work.Queue.Or(1e9) <= 5 &&
+			work.Busiest == work.Busy
 	})
 
 	// The probe lifts these by itself.
 	turn("rate: 20")
-	j.await("a backlog", func(t api.Topology) bool { return component(t, "source").RateLimit == 20 && t.Backlog.Or(0) > 300 })
+	j.await("a backlog", func(t api.Topology) bool {
+		return component(t, "source").RateLimit == 20 && t.Backlog.Or(0) > 300
+	})
 	check(t, sidecar.Stop(syscall.SIGKILL))
 	j.awaitCaughtUp(200)
 }
@@ -96,7 +105,9 @@ func TestCapsHoldAndDoNotOutliveTheSidecar(t *testing.T) {
 	refused := func(w api.Worker) bool { return w.Cause != "" && !strings.Contains(w.Cause, "starting") }
 	awaitCaps := func() (pid int) {
 		job := j.await("the caps", func(t api.Topology) bool {
-			return rig.Exact(t) && (slices.ContainsFunc(t.Workers, refused) || t.Workers[0].Cap == 0.12 && component(t, "work").Throttled.Or(0) > 0.1)
+			return rig.Exact(t) &&
+				(slices.ContainsFunc(t.Workers, refused) ||
+					t.Workers[0].Cap == 0.12 && component(t, "work").Throttled.Or(0) > 0.1)
 		})
 		if slices.ContainsFunc(job.Workers, refused) {
 			// Without root, or where no cgroup has the controller, saying so is all that Weir can do.
@@ -132,7 +143,13 @@ func TestCapsHoldAndDoNotOutliveTheSidecar(t *testing.T) {
 	awaitCaps()
 	killWithWatchdog(t, sidecar)
 	text := string(must(os.ReadFile(sidecar.Config))(t))
-	check(t, errors.Join(os.WriteFile(sidecar.Config, []byte(strings.Replace(text, "mode: apply", "mode: advise", 1)), 0o600), sidecar.Start(bounded(t))))
+	check(
+		t,
+		errors.Join(
+			os.WriteFile(sidecar.Config, []byte(strings.Replace(text, "mode: apply", "mode: advise", 1)), 0o600),
+			sidecar.Start(bounded(t)),
+		),
+	)
 	awaitRelease("the next start to lift the caps")
 
 	turn("cap: 0.12")

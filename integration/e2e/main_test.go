@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
@@ -29,12 +29,17 @@ var shared *rig.Rig
 func TestMain(m *testing.M) {
 	rig.ServeSizer()
 	stormYAML := map[string]any{
-		"weir.spare.tasks": 12, "weir.spare.ackers": 3, "weir.spare.topologies": []string{"spare-*"}, "weir.spare.components": []string{"count"},
-		"storm.scheduler": rig.Scheduler,
+		"weir.spare.tasks":      12,
+		"weir.spare.ackers":     3,
+		"weir.spare.topologies": []string{"spare-*"},
+		"weir.spare.components": []string{"count"},
+		"storm.scheduler":       rig.Scheduler,
 	}
 	secured, err := makeKafkaKeys()
 	if err == nil {
-		shared, err = rig.Start(context.Background(), "../..", devcluster.Options{Settings: stormYAML, Kafka: true, SecuredKafka: secured, Progress: os.Stderr})
+		shared, err = rig.Start(context.Background(), "../..", devcluster.Options{
+			Settings: stormYAML, Kafka: true, SecuredKafka: secured, Progress: os.Stderr,
+		})
 	}
 	if err == nil {
 		if m.Run() != 0 {
@@ -76,8 +81,11 @@ func quick(entry string, limits ...string) string {
 	if !strings.Contains(entry, "policy:") {
 		entry += ", policy: ds2"
 	}
-	return fmt.Sprintf("interval: 2s\nwarm_up: 3s\ntopologies: [{match: '*', drain: 1s, options: {confirm: 6s}, limits: {%s}, %s}]\n",
-		strings.Join(append(limits, "settle: 12s"), ", "), entry)
+	return fmt.Sprintf(
+		"interval: 2s\nwarm_up: 3s\ntopologies: [{match: '*', drain: 1s, options: {confirm: 6s}, limits: {%s}, %s}]\n",
+		strings.Join(append(limits, "settle: 12s"), ", "),
+		entry,
+	)
 }
 
 // slowDrain leaves time to interfere with a rebalance.
@@ -143,8 +151,10 @@ func (j *job) awaitReason(reason string) api.Topology {
 // awaitDone waits for the nth action to end well, and returns the topology then.
 func (j *job) awaitDone(n int) api.Topology {
 	j.t.Helper()
-	t := j.await(fmt.Sprint("action ", n), func(t api.Topology) bool { return len(t.Actions) >= n && t.Actions[n-1].Result != in.Pending })
-	if a := t.Actions[n-1]; a.Result != in.Done {
+	t := j.await(fmt.Sprint("action ", n), func(t api.Topology) bool {
+		return len(t.Actions) >= n && t.Actions[n-1].Result != instrumentation.Pending
+	})
+	if a := t.Actions[n-1]; a.Result != instrumentation.Done {
 		j.t.Fatalf("action %d: %+v", n, a)
 	}
 	return t
@@ -176,14 +186,14 @@ func component(t api.Topology, name string) api.Component {
 	return api.Component{}
 }
 
-func measured(origin in.Origin) func(api.Topology) bool {
+func measured(origin instrumentation.Origin) func(api.Topology) bool {
 	return func(t api.Topology) bool {
 		for _, c := range t.Components {
 			if c.Origin != origin || c.Coverage < 1 {
 				return false
 			}
 		}
-		return t.Phase == in.Running
+		return t.Phase == instrumentation.Running
 	}
 }
 

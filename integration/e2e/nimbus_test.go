@@ -49,7 +49,12 @@ func TestAPortThatIsNotNimbusGivesOneLine(t *testing.T) {
 			t.Errorf("exit status %d:\n%s", status, output)
 		}
 	}
-	if output, status := weir(t, "advise", "--nimbus", strings.Join(append(wrong, shared.Cluster.Nimbus), ",")); status != 0 {
+	if output, status := weir(
+		t,
+		"advise",
+		"--nimbus",
+		strings.Join(append(wrong, shared.Cluster.Nimbus), ","),
+	); status != 0 {
 		t.Errorf("the leader was not found among the seeds:\n%s", output)
 	}
 }
@@ -111,13 +116,29 @@ func readFrame(from io.Reader) []byte {
 
 func TestRunKeepsTryingThroughRefusalsCutsAndHangs(t *testing.T) {
 	address := closedPort(t)
-	sidecar := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), fmt.Sprintf("{nimbus: %q, timeout: 2s}", address), "interval: 1s\n"))(t))
+	sidecar := stopAtEnd(
+		t,
+		must(
+			shared.StartSidecarFor(bounded(t), fmt.Sprintf("{nimbus: %q, timeout: 2s}", address), "interval: 1s\n"),
+		)(
+			t,
+		),
+	)
 	await := func(what string, failing bool) api.Status {
 		t.Helper()
-		return must(rig.Await(bounded(t), what, func() (api.Status, error) { return sidecar.Status(t.Context()) }, func(s api.Status) bool {
-			_, read := s.TakenAt.Get()
-			return (s.EngineError != "") == failing && (failing || read)
-		}))(t)
+		return must(
+			rig.Await(
+				bounded(t),
+				what,
+				func() (api.Status, error) { return sidecar.Status(t.Context()) },
+				func(s api.Status) bool {
+					_, read := s.TakenAt.Get()
+					return (s.EngineError != "") == failing && (failing || read)
+				},
+			),
+		)(
+			t,
+		)
 	}
 
 	wantText(t, await("the refusal", true).EngineError, address)

@@ -40,7 +40,8 @@ func TestAResetFindsTheSubmittedSizesWithoutAJournal(t *testing.T) {
 func TestAnotherPolicyDuringTuningGetsTheOriginalSettings(t *testing.T) {
 	const setting = "topology.producer.batch.size"
 	sidecar := startSidecar(t, forTuning)
-	j := submit(t, sidecar, rig.Sample{Name: "swapped", Class: samples.Pipeline, Rate: 50}, "--stage work:wait:1ms:2:12")
+	j := submit(t, sidecar, rig.Sample{Name: "swapped", Class: samples.Pipeline, Rate: 50},
+		"--stage work:wait:1ms:2:12")
 	j.await("exact readings", rig.Exact)
 	options := map[string]any{"trial": "4s", "space": map[string]any{setting: []any{2, 4, 8}}}
 	request := api.SetPolicy{Topology: "swapped", Policy: "tune-random", Options: options}

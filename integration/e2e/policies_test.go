@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -46,8 +46,11 @@ func TestTheExamplesAndDS2KeepTheContract(t *testing.T) {
 				t.Error(output)
 			}
 			scenario := filepath.Join(t.TempDir(), "scenario.yaml")
-			check(t, os.WriteFile(scenario, []byte("duration: 10m\ntopologies: [{name: job, load: {steps: {0s: 1200}}, "+
-				"components: [{name: source, cost: 1us}, {name: work, inputs: source, cost: 1ms}]}]"), 0o600))
+			check(
+				t,
+				os.WriteFile(scenario, []byte("duration: 10m\ntopologies: [{name: job, load: {steps: {0s: 1200}}, "+
+					"components: [{name: source, cost: 1us}, {name: work, inputs: source, cost: 1ms}]}]"), 0o600),
+			)
 			output, _ := weir(t, "simulate", scenario, "--policy", example(t, name), "--json")
 			wantText(t, output, `"work": 2`, `"restarts": 1`)
 		})
@@ -59,11 +62,25 @@ func TestPoliciesAreSwappedUnderARunningTopology(t *testing.T) {
 	plugins := t.TempDir()
 	install(t, example(t, "busy"), plugins)
 	sidecar := startSidecar(t, "plugin_dir: "+plugins+"\n"+quick("mode: apply"))
-	j := submit(t, sidecar, rig.Sample{Name: "swapped", Class: samples.Pipeline, Rate: 60, Settings: map[string]any{"database.password": secret}}, "--stage work:wait:10ms:1:4")
-	before := j.await("a steady topology", func(t api.Topology) bool { return measured(in.Exact)(t) && rig.Reason(t) == "steady" })
+	j := submit(
+		t,
+		sidecar,
+		rig.Sample{
+			Name:     "swapped",
+			Class:    samples.Pipeline,
+			Rate:     60,
+			Settings: map[string]any{"database.password": secret},
+		},
+		"--stage work:wait:10ms:1:4",
+	)
+	before := j.await("a steady topology", func(t api.Topology) bool {
+		return measured(instrumentation.Exact)(t) && rig.Reason(t) == "steady"
+	})
 
 	j.command(0, "policy shadow swapped busy --set above=0.3", "Shadows: busy")
-	j.await("the shadow to disagree", func(t api.Topology) bool { return len(t.Shadows) == 1 && t.Shadows[0].Disagreed > 0 })
+	j.await("the shadow to disagree", func(t api.Topology) bool {
+		return len(t.Shadows) == 1 && t.Shadows[0].Disagreed > 0
+	})
 	j.command(0, "policy set swapped busy --set above=0.99", "policy busy")
 	j.await("its decision", func(t api.Topology) bool { return strings.HasPrefix(t.Decision.Text, "No bolt") })
 	j.command(0, "policy rollback swapped", "policy ds2")
@@ -71,7 +88,9 @@ func TestPoliciesAreSwappedUnderARunningTopology(t *testing.T) {
 	text := must(os.ReadFile(sidecar.Config))(t)
 	check(t, os.WriteFile(sidecar.Config, bytes.Replace(text, []byte("mode: apply"), []byte("mode: advise"), 1), 0o600))
 	check(t, syscall.Kill(sidecar.PID, syscall.SIGHUP))
-	after := j.await("the reload", func(t api.Topology) bool { return t.Mode == "advise" && strings.HasPrefix(t.Decision.Text, "source") })
+	after := j.await("the reload", func(t api.Topology) bool {
+		return t.Mode == "advise" && strings.HasPrefix(t.Decision.Text, "source")
+	})
 	if after.Workers[0].PID != before.Workers[0].PID || len(after.Actions) > 0 {
 		t.Errorf("workers %+v, actions %+v", after.Workers, after.Actions)
 	}
@@ -79,7 +98,9 @@ func TestPoliciesAreSwappedUnderARunningTopology(t *testing.T) {
 	output, _ := weir(t, "replay", filepath.Join(dir, "state"), "--policy", example(t, "busy"), "--set", "above=0.3")
 	wantText(t, output, "[underprovisioned] work 1 -> 2", "differs")
 
-	if told := everythingTold(t, sidecar, dir); strings.Contains(told, secret) || !strings.Contains(told, `"FirstTask"`) {
+	if told := everythingTold(t, sidecar,
+		dir); strings.Contains(told, secret) ||
+		!strings.Contains(told, `"FirstTask"`) {
 		t.Error("a setting of the topology got out, or the recording was not searched")
 	}
 }
@@ -112,8 +133,11 @@ func TestAVendorsProgramScalesStormWithinAQuota(t *testing.T) {
 	unpaid := filepath.Join(dir, "unpaid-acme")
 	check(t, os.WriteFile(unpaid, nil, 0o600))
 	var log bytes.Buffer
-	program := exec.Command(install(t, example(t, "embedder"), t.TempDir()), "-nimbus", shared.Cluster.Nimbus, "-dir", dir)
-	program.Env, program.Stderr, program.SysProcAttr = []string{}, &log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	program := exec.Command(install(t, example(t, "embedder"), t.TempDir()), "-nimbus",
+		shared.Cluster.Nimbus, "-dir", dir)
+	program.Env, program.Stderr, program.SysProcAttr = []string{}, &log, &syscall.SysProcAttr{
+		Pdeathsig: syscall.SIGKILL,
+	}
 	check(t, program.Start())
 	defer func() {
 		if err := errors.Join(program.Process.Signal(syscall.SIGTERM), program.Wait()); err != nil || t.Failed() {
@@ -126,10 +150,14 @@ func TestAVendorsProgramScalesStormWithinAQuota(t *testing.T) {
 	tenant.Client.Token = string(must(os.ReadFile(filepath.Join(dir, "token-acme")))(t))
 
 	// The load calls for eight executors, and the quota leaves six.
-	j := submit(t, tenant, rig.Sample{Name: "acme-orders", Class: samples.Pipeline, Rate: 500}, "--stage work:wait:10ms:1:24 --max-pending 100")
+	j := submit(t, tenant, rig.Sample{Name: "acme-orders", Class: samples.Pipeline, Rate: 500},
+		"--stage work:wait:10ms:1:24 --max-pending 100")
 	j.awaitReason("not_approved")
 	check(t, os.Remove(unpaid))
-	if grown := j.awaitDone(1); grown.Executors["work"] != 6 || grown.Tenant != "acme" || !strings.Contains(grown.Actions[0].Text, "quota") {
+	if grown := j.awaitDone(
+		1,
+	); grown.Executors["work"] != 6 || grown.Tenant != "acme" ||
+		!strings.Contains(grown.Actions[0].Text, "quota") {
 		t.Errorf("executors %v after %+v", grown.Executors, grown.Actions)
 	}
 	wantText(t, string(must(os.ReadFile(filepath.Join(dir, "store.json")))(t)), "acme-orders")

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -29,14 +29,17 @@ func (j *job) awaitBeats() {
 
 func TestAStreamOutlivesItsWorkerAndItsSidecar(t *testing.T) {
 	sidecar := startSidecar(t, realtime("policy: rt"))
-	j := submit(t, sidecar, rig.Sample{Name: "survivor", Class: samples.Beat}, "--realtime --workers 2 --pin "+firstHost+" --pin "+secondHost)
-	job := j.awaitPriorities(in.FIFO)
+	j := submit(t, sidecar, rig.Sample{Name: "survivor", Class: samples.Beat},
+		"--realtime --workers 2 --pin "+firstHost+" --pin "+secondHost)
+	job := j.awaitPriorities(instrumentation.FIFO)
 	if !slices.ContainsFunc(job.Realtime.Threads, func(thread api.Thread) bool { return thread.Name == "network" }) {
 		t.Errorf("no priority for the threads between workers: %+v", job.Realtime.Threads)
 	}
 	killed := job.Workers[1].PID.Or(0)
 	check(t, syscall.Kill(killed, syscall.SIGKILL))
-	pid := j.await("the settings to return", func(t api.Topology) bool { return t.Workers[1].PID.Or(killed) != killed && rig.Scheduled(in.FIFO)(t) }).Workers[1].PID.Or(0)
+	pid := j.await("the settings to return", func(t api.Topology) bool {
+		return t.Workers[1].PID.Or(killed) != killed && rig.Scheduled(instrumentation.FIFO)(t)
+	}).Workers[1].PID.Or(0)
 
 	check(t, sidecar.Stop(syscall.SIGKILL))
 	for range 8 {
@@ -51,7 +54,7 @@ func TestAStreamOutlivesItsWorkerAndItsSidecar(t *testing.T) {
 
 	// The next start undoes what is left, in the other worker too.
 	check(t, sidecar.Start(bounded(t)))
-	j.awaitPriorities(in.FIFO)
+	j.awaitPriorities(instrumentation.FIFO)
 	check(t, sidecar.Stop(syscall.SIGKILL))
 	startSidecar(t, "interval: 1s\n")
 	j.awaitRealtimeThreads(job.Workers[0].PID.Or(0), "a sidecar that grants nothing to take them", none)
@@ -60,13 +63,15 @@ func TestAStreamOutlivesItsWorkerAndItsSidecar(t *testing.T) {
 
 func TestANewcomerIsRefusedAndAReservationIsMade(t *testing.T) {
 	sidecar := startSidecar(t, realtime("policy: rt, options: {class: deadline, spare_cores: 1000}"))
-	first := submit(t, sidecar, rig.Sample{Name: "reserved", Class: samples.Beat}, "--realtime --bolts 1 --cost 4ms --deadline 50ms --gap 8ms")
-	first.awaitPriorities(in.Deadline)
+	first := submit(t, sidecar, rig.Sample{Name: "reserved", Class: samples.Beat},
+		"--realtime --bolts 1 --cost 4ms --deadline 50ms --gap 8ms")
+	first.awaitPriorities(instrumentation.Deadline)
 	first.awaitBeats()
 	// A bolt keeps its gap through a burst, and its handler hears of that.
 	check(t, first.SetBeat(100e6, 4, 1))
 	first.awaitFigures("an early arrival", func(r samples.Reading) bool { return r.Calls["early_arrival"] > 10 })
-	second := submit(t, sidecar, rig.Sample{Name: "newcomer", Class: samples.Beat}, "--realtime --bolts 1 --cost 4ms --deadline 50ms")
+	second := submit(t, sidecar, rig.Sample{Name: "newcomer", Class: samples.Beat},
+		"--realtime --bolts 1 --cost 4ms --deadline 50ms")
 	wantText(t, second.awaitReason("refused").Decision.Text, "and 70% is allowed")
 	second.awaitBeats()
 }
@@ -78,7 +83,9 @@ func TestPinsHoldWithNoSidecar(t *testing.T) {
 		t.Helper()
 		return must(rig.Await(bounded(t), what, func() (info nimbus.Info, err error) {
 			cluster, err := client.Cluster(t.Context())
-			if i := slices.IndexFunc(cluster.Topologies, func(t nimbus.Topology) bool { return t.Name == name }); i >= 0 {
+			if i := slices.IndexFunc(cluster.Topologies, func(t nimbus.Topology) bool {
+				return t.Name == name
+			}); i >= 0 {
 				return client.Info(t.Context(), cluster.Topologies[i].ID)
 			}
 			return info, err
@@ -90,7 +97,8 @@ func TestPinsHoldWithNoSidecar(t *testing.T) {
 		}
 		return list
 	}
-	j := submit(t, nil, rig.Sample{Name: "pinned", Class: samples.Beat}, "--workers 3 --bolts 2 --pin "+secondHost+" --pin supervisor=1")
+	j := submit(t, nil, rig.Sample{Name: "pinned", Class: samples.Beat},
+		"--workers 3 --bolts 2 --pin "+secondHost+" --pin supervisor=1")
 	submit(t, nil, rig.Sample{Name: "beside", Class: samples.Pipeline}, "--workers 4 --stage work:noop:0:4")
 	before := look("pinned", "its status", func(info nimbus.Info) bool { return info.SchedulerStatus != "" })
 	wantText(t, strings.Join(places(before), " "), "beat@"+secondHost, "step-1@"+firstHost, "step-2@"+firstHost)
@@ -102,7 +110,14 @@ func TestPinsHoldWithNoSidecar(t *testing.T) {
 		t.Errorf("from %q to %q", places(before), places(after))
 	}
 
-	check(t, shared.Cluster.Submit(bounded(t), devcluster.Submission{Jar: filepath.Join("../../lib/weir", samples.Jar), Class: samples.Beat, Args: []string{"--name", "nowhere", "--pin", "absent"}}))
+	check(
+		t,
+		shared.Cluster.Submit(bounded(t), devcluster.Submission{
+			Jar:   filepath.Join("../../lib/weir", samples.Jar),
+			Class: samples.Beat,
+			Args:  []string{"--name", "nowhere", "--pin", "absent"},
+		}),
+	)
 	defer func() { check(t, shared.Cluster.Kill(bounded(t), "nowhere")) }()
 	look("nowhere", "the reason", func(info nimbus.Info) bool {
 		return strings.Contains(info.SchedulerStatus, "waiting for a free slot on host absent")

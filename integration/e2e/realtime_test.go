@@ -14,14 +14,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
 func realtime(entry string) string {
-	return "interval: 1s\nwarm_up: 1s\ntopologies: [{match: '*', mode: apply, drain: 1s, limits: {settle: 1s}, " + entry + "}]\n"
+	return "interval: 1s\nwarm_up: 1s\ntopologies: [{match: '*', mode: apply, drain: 1s, " +
+		"limits: {settle: 1s}, " + entry + "}]\n"
 }
 
 // realtimeThreads asks the kernel for those of a process.
@@ -38,17 +39,24 @@ func realtimeThreads(pid int) (ids []int) {
 
 func (j *job) awaitRealtimeThreads(pid int, what string, met func(n int) bool) []int {
 	j.t.Helper()
-	return must(rig.Await(bounded(j.t), what, func() ([]int, error) { return realtimeThreads(pid), nil }, func(ids []int) bool { return met(len(ids)) }))(j.t)
+	return must(
+		rig.Await(bounded(j.t), what, func() ([]int, error) { return realtimeThreads(pid), nil }, func(ids []int) bool {
+			return met(len(ids))
+		}),
+	)(
+		j.t,
+	)
 }
 
 func none(n int) bool { return n == 0 }
 
 // awaitPriorities skips the rest of a test that lacks the privilege, once Weir has said so.
-func (j *job) awaitPriorities(class in.SchedulingClass) api.Topology {
+func (j *job) awaitPriorities(class instrumentation.SchedulingClass) api.Topology {
 	j.t.Helper()
 	unprivileged := func(thread api.Thread) bool { return strings.Contains(thread.Cause, "CAP_SYS_NICE") }
 	t := j.await("its priorities", func(t api.Topology) bool {
-		return rig.Scheduled(class)(t) || os.Geteuid() != 0 && t.Realtime != nil && slices.ContainsFunc(t.Realtime.Threads, unprivileged)
+		return rig.Scheduled(class)(t) ||
+			os.Geteuid() != 0 && t.Realtime != nil && slices.ContainsFunc(t.Realtime.Threads, unprivileged)
 	})
 	if !rig.Scheduled(class)(t) {
 		j.t.Skip("it takes CAP_SYS_NICE")
@@ -59,25 +67,33 @@ func (j *job) awaitPriorities(class in.SchedulingClass) api.Topology {
 func TestARealtimeStreamIsAdmittedMovedAndEnforced(t *testing.T) {
 	sidecar := startSidecar(t, realtime("policy: ds2, also: [{policy: rt, knobs: [priority, placement]}]"))
 	// The usual scheduler gives it two workers, and it fits in one.
-	j := submit(t, sidecar, rig.Sample{Name: "beat", Class: samples.Beat}, "--realtime --workers 2 --period 20ms --gap 5ms")
+	j := submit(t, sidecar, rig.Sample{Name: "beat", Class: samples.Beat},
+		"--realtime --workers 2 --period 20ms --gap 5ms")
 	wantText(t, j.awaitDone(1).Actions[0].Text, "to spare hops between workers")
-	job := j.awaitPriorities(in.FIFO)
+	job := j.awaitPriorities(instrumentation.FIFO)
 	pid := job.Workers[0].PID.Or(0)
-	if bound := job.Realtime.Bound.Or(0); len(job.Workers) != 1 || bound < 0.8 || bound > 20 || job.Also[0].Decision.Reason != "admitted" {
+	if bound := job.Realtime.Bound.Or(
+		0,
+	); len(job.Workers) != 1 || bound < 0.8 || bound > 20 ||
+		job.Also[0].Decision.Reason != "admitted" {
 		t.Fatalf("%+v, %+v", job.Workers, job.Realtime)
 	}
 	j.command(0, "status", "Real time: deadline 20 ms, bound", "fifo 5 on CPU", "Policy rt: [admitted]")
 
-	granted := j.awaitRealtimeThreads(pid, "the kernel's word", func(n int) bool { return n >= len(job.Realtime.Threads) })
+	granted := j.awaitRealtimeThreads(pid, "the kernel's word", func(n int) bool {
+		return n >= len(job.Realtime.Threads)
+	})
 	check(t, unix.SchedSetAttr(granted[0], &unix.SchedAttr{}, 0))
 	j.awaitRealtimeThreads(pid, "the drift to be mended", func(n int) bool { return n >= len(granted) })
 
 	// Each bolt now takes 10 ms, and the three cannot keep up.
 	check(t, j.Slow(pid, 50))
 	j.await("a demotion", func(t api.Topology) bool {
-		return t.Realtime.Misses > job.Realtime.Misses && slices.ContainsFunc(t.Realtime.Threads, func(thread api.Thread) bool {
-			return thread.Class == in.Normal && thread.Overruns > 0 && strings.Contains(thread.Cause, "demoted")
-		})
+		return t.Realtime.Misses > job.Realtime.Misses &&
+			slices.ContainsFunc(t.Realtime.Threads, func(thread api.Thread) bool {
+				return thread.Class == instrumentation.Normal && thread.Overruns > 0 &&
+					strings.Contains(thread.Cause, "demoted")
+			})
 	})
 	check(t, j.Slow(pid, 1))
 	j.awaitFigures("the handlers to hear", func(r samples.Reading) bool {
@@ -111,7 +127,13 @@ func TestAnUnchangedTopologyIsProfiledAndPaced(t *testing.T) {
 		t.Errorf("exit %d:\n%s", status, output)
 	}
 
-	check(t, sidecar.Rewrite(bounded(t), "[{match: '*', mode: apply, policy: rt, realtime: {source: {period: 20ms, cost: 1ms}, work: {cost: 1ms}}}]"))
+	check(
+		t,
+		sidecar.Rewrite(
+			bounded(t),
+			"[{match: '*', mode: apply, policy: rt, realtime: {source: {period: 20ms, cost: 1ms}, work: {cost: 1ms}}}]",
+		),
+	)
 	j.await("a quarter of the offered rate", func(t api.Topology) bool {
 		return t.Realtime != nil && t.Realtime.Releases > 100 && t.Emitted.Or(0) > 45 && t.Emitted.Or(0) < 55
 	})

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -18,10 +18,12 @@ func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
 		"--workers 2 --split-wait 10ms --count-wait 1ms --max-pending 100")
 
 	before := j.await("the overload to show", func(t api.Topology) bool {
-		return measured(in.Exact)(t) && component(t, "split").Busy.Or(0) > 0.9 && component(t, "sentences").Blocked.Or(0) > 0.5
+		return measured(instrumentation.Exact)(t) && component(t, "split").Busy.Or(0) > 0.9 &&
+			component(t, "sentences").Blocked.Or(0) > 0.5
 	})
 	check(t, shared.Cluster.CheckConfined())
-	if before.Backlog.Or(0) == 0 || before.P99.Or(0) < before.P50.Or(1) || before.P50.Or(0) < 10 || component(before, "split").Queue.Or(0) == 0 {
+	if before.Backlog.Or(0) == 0 || before.P99.Or(0) < before.P50.Or(1) || before.P50.Or(0) < 10 ||
+		component(before, "split").Queue.Or(0) == 0 {
 		t.Errorf("backlog, latency or queue are missing: %+v", before)
 	}
 	for _, w := range before.Workers {
@@ -48,7 +50,8 @@ func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
 	check(t, j.SetRate(40))
 	j.await("the shrink", func(t api.Topology) bool {
 		e := t.Executors
-		return e["split"] == 1 && e["count"] == 1 && e["__acker"] == 1 && len(t.Workers) == 1 && rig.Reason(t) == "steady"
+		return e["split"] == 1 && e["count"] == 1 && e["__acker"] == 1 && len(t.Workers) == 1 &&
+			rig.Reason(t) == "steady"
 	})
 	j.awaitCaughtUp(40)
 	// Ticks come on top of the words, and are no input.
@@ -62,7 +65,8 @@ func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
 		t.Errorf("status %+v", status)
 	}
 	text, _ := weir(t, "status", "-c", sidecar.Config)
-	wantText(t, text, j.name+": running, mode apply, policy ds2", "exact", "done: split 1 -> ", "At submit, split got 12 tasks")
+	wantText(t, text, j.name+": running, mode apply, policy ds2", "exact",
+		"done: split 1 -> ", "At submit, split got 12 tasks")
 }
 
 func TestACPUBoundTopologyGrowsOnlyAsFarAsItsCores(t *testing.T) {
@@ -77,7 +81,9 @@ func TestACPUBoundTopologyGrowsOnlyAsFarAsItsCores(t *testing.T) {
 		t.Errorf("executors %v after %+v", grown.Executors, grown.Actions[0])
 	}
 	// The demand is ten executors' worth, and there are tasks for that.
-	full := j.await("a hold at the ceiling", func(t api.Topology) bool { return rig.Reason(t) == "cpu_ceiling" && len(t.Decision.Targets) == 0 })
+	full := j.await("a hold at the ceiling", func(t api.Topology) bool {
+		return rig.Reason(t) == "cpu_ceiling" && len(t.Decision.Targets) == 0
+	})
 	if full.Executors["work"] > 6 || len(full.Workers) != 1 {
 		t.Errorf("executors %v on %d workers", full.Executors, len(full.Workers))
 	}
@@ -95,21 +101,44 @@ func TestAFluxTopologyIsScaledLikeAnyOther(t *testing.T) {
 
 func TestWithoutAProbeAdviceComesFromNimbus(t *testing.T) {
 	sidecar := startSidecar(t, quick("mode: advise"))
-	j := submit(t, sidecar, rig.Sample{Name: "stock", Class: samples.WordCount, Rate: 1000, Settings: map[string]any{"weir.probe.enabled": false}},
-		"--split-tasks 12 --count-tasks 12 --max-pending 50")
+	j := submit(
+		t,
+		sidecar,
+		rig.Sample{
+			Name:     "stock",
+			Class:    samples.WordCount,
+			Rate:     1000,
+			Settings: map[string]any{"weir.probe.enabled": false},
+		},
+		"--split-tasks 12 --count-tasks 12 --max-pending 50",
+	)
 
 	advice := must(rig.Await(bounded(t), "advice to grow", func() (api.Status, error) {
 		return weirJSON(t, "advise", "--nimbus", shared.Cluster.Nimbus, j.name)
-	}, func(s api.Status) bool { return rig.Reason(s.Topologies[j.name]) == "demand_lower_bound" }))(t).Topologies[j.name]
-	if split := component(advice, "split"); split.Origin != in.Coarse || split.Busy.Or(0) < 0.9 || split.Advised.Or(0) < 2 || split.Text == "" {
+	}, func(s api.Status) bool {
+		return rig.Reason(s.Topologies[j.name]) == "demand_lower_bound"
+	}))(t).Topologies[j.name]
+	if split := component(advice,
+		"split"); split.Origin != instrumentation.Coarse || split.Busy.Or(0) < 0.9 || split.Advised.Or(0) < 2 ||
+		split.Text == "" {
 		t.Errorf("split: %+v", split)
 	}
 	text, status := weir(t, "advise", "--nimbus", shared.Cluster.Nimbus)
-	if wantText(t, text, "ADVISED", "executors' worth of work", "coarse", "It has no probe", "Preview: split would get no spare tasks"); status != 0 {
+	if wantText(
+		t,
+		text,
+		"ADVISED",
+		"executors' worth of work",
+		"coarse",
+		"It has no probe",
+		"Preview: split would get no spare tasks",
+	); status != 0 {
 		t.Errorf("exit status %d", status)
 	}
 
-	watched := j.await("the sidecar's advice", func(t api.Topology) bool { return measured(in.Coarse)(t) && len(t.Decision.Targets) > 0 })
+	watched := j.await("the sidecar's advice", func(t api.Topology) bool {
+		return measured(instrumentation.Coarse)(t) && len(t.Decision.Targets) > 0
+	})
 	if len(watched.Actions) > 0 || watched.Executors["split"] != 1 {
 		t.Errorf("mode advise changed something: %+v", watched)
 	}

@@ -8,18 +8,29 @@ import (
 	"path/filepath"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
 func TestARunningTopologyGetsTheProbeAndLosesItAgain(t *testing.T) {
-	sidecar := startSidecar(t, "interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', drain: 0s, limits: {settle: 1s}}]\n")
-	j := submit(t, sidecar, rig.Sample{Name: "elder", Class: samples.Pipeline, Rate: 50, Settings: map[string]any{"weir.probe.enabled": false}},
-		"--stage work:wait:1ms:1:4 --own-hooks")
-	j.await("it to run", func(t api.Topology) bool { return t.Phase == in.Running })
-	j.command(0, "doctor", "passed   version", "passed   scheduler", "passed   sidecar", "warning  elder probe", "weir attach", "work to 4")
+	sidecar := startSidecar(t,
+		"interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', drain: 0s, limits: {settle: 1s}}]\n")
+	j := submit(
+		t,
+		sidecar,
+		rig.Sample{
+			Name:     "elder",
+			Class:    samples.Pipeline,
+			Rate:     50,
+			Settings: map[string]any{"weir.probe.enabled": false},
+		},
+		"--stage work:wait:1ms:1:4 --own-hooks",
+	)
+	j.await("it to run", func(t api.Topology) bool { return t.Phase == instrumentation.Running })
+	j.command(0, "doctor", "passed   version",
+		"passed   scheduler", "passed   sidecar", "warning  elder probe", "weir attach", "work to 4")
 
 	// A home of its own, since the other tests need the cluster's.
 	home := t.TempDir()
@@ -34,7 +45,7 @@ func TestARunningTopologyGetsTheProbeAndLosesItAgain(t *testing.T) {
 	wantText(t, output, "Done.")
 
 	j.command(0, "attach elder", "[done]", "with the probe")
-	j.await("exact readings", measured(in.Exact))
+	j.await("exact readings", measured(instrumentation.Exact))
 	j.awaitMoreAcks()
 
 	j.command(3, "setup storm --undo --home "+home, "Nimbus still gives each new topology the probe")
@@ -43,5 +54,7 @@ func TestARunningTopologyGetsTheProbeAndLosesItAgain(t *testing.T) {
 	j.command(0, "setup storm --undo --jar-only --home "+home, "Remove ")
 
 	j.command(0, "detach elder", "[done]", "without the probe")
-	j.awaitFigures("its own hooks to run on", func(r samples.Reading) bool { return r.Calls["hook"] > 0 && r.Calls["bolt_wait"] > 0 })
+	j.awaitFigures("its own hooks to run on", func(r samples.Reading) bool {
+		return r.Calls["hook"] > 0 && r.Calls["bolt_wait"] > 0
+	})
 }

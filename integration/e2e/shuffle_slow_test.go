@@ -7,7 +7,7 @@ import (
 	"math"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -33,14 +33,14 @@ func TestTheDefaultShuffleLeavesItsWorkerOnlyForExecutorsWithManyTasks(t *testin
 		"topologies: [{match: '*', mode: apply, policy: dhalion-slo, drain: 1s, limits: {settle: 1s}}]\n")
 	// It is always behind, so each executor that gets tuples is saturated.
 	check(t, j.SetRate(1000))
-	j.await("readings", measured(in.Exact))
+	j.await("readings", measured(instrumentation.Exact))
 	for i, size := range []struct{ workers, executors, atWork int }{{2, 2, 2}, {2, 4, 2}, {1, 5, 5}} {
 		j.command(0, fmt.Sprintf("scale local work=%d --workers %d", size.executors, size.workers))
 		j.awaitDone(i + 1)
 		j.await(fmt.Sprintf("%d executors at work", size.atWork), func(topology api.Topology) bool {
 			work := component(topology, "work")
 			t.Logf("%+v: %.0f/s, %.2f at work", size, work.In.Or(0), executorsAtWork(work))
-			return measured(in.Exact)(topology) && work.Busiest.Or(0) > 0.9 &&
+			return measured(instrumentation.Exact)(topology) && work.Busiest.Or(0) > 0.9 &&
 				math.Abs(executorsAtWork(work)-float64(size.atWork)) < 0.4
 		})
 	}
@@ -63,7 +63,8 @@ func TestEachPolicySizesForTheDefaultShuffleOnTwoWorkers(t *testing.T) {
 			check(t, j.SetRate(150))
 			settled := j.await("headroom", func(t api.Topology) bool {
 				work := component(t, "work")
-				return measured(in.Exact)(t) && work.In.Or(0) > 140 && work.Busiest.Or(1) < in.MaxBusy &&
+				return measured(instrumentation.Exact)(t) && work.In.Or(0) > 140 &&
+					work.Busiest.Or(1) < instrumentation.MaxBusy &&
 					t.Actions[0].Verdict != ""
 			})
 			work := component(settled, "work")

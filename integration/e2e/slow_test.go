@@ -6,15 +6,19 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
 func TestAHeldBackSpoutIsSizedForTheGoal(t *testing.T) {
-	j := submit(t, startSidecar(t, quick("mode: apply, goal: {throughput: 300}")), rig.Sample{Name: "goal", Class: samples.Pipeline},
-		"--unlimited --stage work:wait:10ms:1:24 --max-pending 100")
+	j := submit(
+		t,
+		startSidecar(t, quick("mode: apply, goal: {throughput: 300}")),
+		rig.Sample{Name: "goal", Class: samples.Pipeline},
+		"--unlimited --stage work:wait:10ms:1:24 --max-pending 100",
+	)
 	wantText(t, j.awaitDone(1).Actions[0].Text, "the goal asks 300/s")
 	met := j.await("the goal", func(t api.Topology) bool { return rig.Reason(t) == "steady" && t.Acked.Or(0) >= 300 })
 	if n := met.Executors["work"]; n < 4 || n > 6 {
@@ -34,9 +38,17 @@ func TestWithNeitherGaugeNorGoalGrowthIsBounded(t *testing.T) {
 }
 
 func TestATopologyWithoutAProbeIsScaledToo(t *testing.T) {
-	j := submit(t, startSidecar(t, quick("mode: apply, goal: {throughput: 200}")),
-		rig.Sample{Name: "coarse", Class: samples.Pipeline, Rate: 200, Settings: map[string]any{"weir.probe.enabled": false}},
-		"--stage work:wait:10ms:1:12 --max-pending 100")
+	j := submit(
+		t,
+		startSidecar(t, quick("mode: apply, goal: {throughput: 200}")),
+		rig.Sample{
+			Name:     "coarse",
+			Class:    samples.Pipeline,
+			Rate:     200,
+			Settings: map[string]any{"weir.probe.enabled": false},
+		},
+		"--stage work:wait:10ms:1:12 --max-pending 100",
+	)
 	if grown := j.awaitDone(1); grown.Executors["work"] < 3 {
 		t.Errorf("executors %v", grown.Executors)
 	}
@@ -50,8 +62,12 @@ func TestALossyRestartNeedsConsent(t *testing.T) {
 		"no-acker": {"--stage end:noop:0 --ackers 0", "no ackers", "__acker got no spare tasks"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			j := submit(t, startSidecar(t, quick("mode: apply")), rig.Sample{Name: "spare-" + name, Class: samples.Pipeline, Rate: 150},
-				"--stage work:wait:10ms:1:4 "+c.flags)
+			j := submit(
+				t,
+				startSidecar(t, quick("mode: apply")),
+				rig.Sample{Name: "spare-" + name, Class: samples.Pipeline, Rate: 150},
+				"--stage work:wait:10ms:1:4 "+c.flags,
+			)
 			held := j.awaitReason("lossy_restart")
 			wantText(t, held.Decision.Text, c.loses, "allow_lossy_restart")
 			if wantText(t, strings.Join(held.Notes, "\n"), c.note); len(held.Actions) > 0 {
@@ -70,8 +86,10 @@ func TestATopologyKilledInMidRebalanceIsForgotten(t *testing.T) {
 
 	sample.Rate = 20
 	second := submit(t, sidecar, sample, "--stage work:wait:10ms:1:12")
-	fresh := second.await("the new deployment", func(t api.Topology) bool { return t.ID != old.ID && rig.Reason(t) == "steady" })
-	if fresh.Executors["work"] != 1 || len(fresh.Actions) != 1 || fresh.Actions[0].Result != in.Failed {
+	fresh := second.await("the new deployment", func(t api.Topology) bool {
+		return t.ID != old.ID && rig.Reason(t) == "steady"
+	})
+	if fresh.Executors["work"] != 1 || len(fresh.Actions) != 1 || fresh.Actions[0].Result != instrumentation.Failed {
 		t.Errorf("executors %v, actions %+v", fresh.Executors, fresh.Actions)
 	}
 }

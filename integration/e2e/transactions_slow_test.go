@@ -8,7 +8,7 @@ import (
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -46,7 +46,7 @@ func TestTransactionsAreNoBacklogUntilTheyEndAndTheirMarkersHaveNoAge(t *testing
 	check(t, second.CommitTransaction(bounded(t)))
 	g.awaitBacklog(150 + 2)
 	g.Positions[0].Next = 150
-	r := g.await("the markers alone", func(r gaugeReading) bool { return r.Backlog == in.Known(2.0) })
+	r := g.await("the markers alone", func(r gaugeReading) bool { return r.Backlog == instrumentation.Known(2.0) })
 	if r.BacklogAge.Or(-1) != 0 {
 		t.Errorf("%+v", r)
 	}

@@ -22,11 +22,14 @@ func TestTuningResumesAfterAKillAndRestoresOnAnInterrupt(t *testing.T) {
 	sidecar := startSidecar(t, forTuning)
 	j := submit(t, sidecar, rig.Sample{Name: "resumed", Class: samples.TopWords, Rate: 100}, "--split-tasks 4")
 	j.await("exact readings", rig.Exact)
-	const args = "resumed --disrupt --method random --range executors.split=2..4 --range topology.producer.batch.size=2,4"
+	const args = "resumed --disrupt --method random --range executors.split=2..4 --range " +
+		"topology.producer.batch.size=2,4"
 	var progress tuning.Progress
 	trials := func(n int) func(api.Topology) bool {
 		return func(t api.Topology) bool {
-			return json.Unmarshal(t.Details, &progress) == nil && progress.Run != nil && len(progress.Run.Trials) >= n && rig.Reason(t) == "measuring"
+			return json.Unmarshal(t.Details, &progress) == nil && progress.Run != nil &&
+				len(progress.Run.Trials) >= n &&
+				rig.Reason(t) == "measuring"
 		}
 	}
 	first := tuneCommand(t, sidecar, args)
@@ -43,7 +46,8 @@ func TestTuningResumesAfterAKillAndRestoresOnAnInterrupt(t *testing.T) {
 	check(t, second.Start())
 	j.await("a third", func(t api.Topology) bool { return trials(3)(t) && progress.Request != request })
 	check(t, second.Process.Signal(os.Interrupt))
-	if _ = second.Wait(); second.ProcessState.ExitCode() != 1 || progress.Run.Trials[1].Latency != measured || measured == 0 {
+	if _ = second.Wait(); second.ProcessState.ExitCode() != 1 || progress.Run.Trials[1].Latency != measured ||
+		measured == 0 {
 		t.Errorf("it ended with %v, after %+v", second.ProcessState, progress.Run.Trials)
 	}
 	after := must(sidecar.Status(bounded(t)))(t).Topologies["resumed"]
@@ -55,16 +59,34 @@ func TestTuningResumesAfterAKillAndRestoresOnAnInterrupt(t *testing.T) {
 
 func TestTuningAJar(t *testing.T) {
 	sidecar := startSidecar(t, forTuning)
-	must(rig.Await(bounded(t), "a first look", func() (api.Status, error) { return sidecar.Status(bounded(t)) }, func(s api.Status) bool { return !s.TakenAt.Or(time.Time{}).IsZero() }))(t)
+	must(
+		rig.Await(
+			bounded(t),
+			"a first look",
+			func() (api.Status, error) { return sidecar.Status(bounded(t)) },
+			func(s api.Status) bool { return !s.TakenAt.Or(time.Time{}).IsZero() },
+		),
+	)(
+		t,
+	)
 	jar := filepath.Join(filepath.Dir(shared.Weir), "..", "lib", "weir", samples.Jar)
-	args := "rollingcount --method random --min-throughput 250 --range executors.split=3 --range topology.max.task.parallelism=-1,50 --dir " + shared.Cluster.Dir +
+	args := "rollingcount --method random --min-throughput 250 --range executors.split=3 --range " +
+		"topology.max.task.parallelism=-1,50 --dir " + shared.Cluster.Dir +
 		" --jar " + jar + " -- " + samples.Rolling + " --unlimited --split-wait 5ms"
 	result := tune(t, sidecar, args)
-	if result.Trials != 3 || !slices.ContainsFunc(result.History, func(p tunedPoint) bool { return strings.Contains(p.Failure, "could not be submitted") }) ||
-		result.Best.Settings["executors.split"] != 3.0 || result.Original.Throughput > 250 {
+	if result.Trials != 3 ||
+		!slices.ContainsFunc(result.History, func(p tunedPoint) bool {
+			return strings.Contains(p.Failure, "could not be submitted")
+		}) ||
+		result.Best.Settings["executors.split"] != 3.0 ||
+		result.Original.Throughput > 250 {
 		t.Errorf("got %+v", result)
 	}
-	must(sidecar.Await(bounded(t), "rollingcount", "it to be killed", func(t api.Topology) bool { return t.ID == "" }))(t)
+	must(
+		sidecar.Await(bounded(t), "rollingcount", "it to be killed", func(t api.Topology) bool { return t.ID == "" }),
+	)(
+		t,
+	)
 
 	j := submit(t, sidecar, rig.Sample{Name: "rollingcount", Class: samples.Rolling, Rate: 100}, "")
 	j.await("exact readings", rig.Exact)

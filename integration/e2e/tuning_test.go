@@ -33,7 +33,10 @@ type tuned struct {
 }
 
 func tuneCommand(t *testing.T, sidecar *rig.Sidecar, args string) *exec.Cmd {
-	cmd := exec.CommandContext(bounded(t), shared.Weir, append([]string{"tune", "-c", sidecar.Config, "--json", "--trial", "4s"}, strings.Fields(args)...)...)
+	cmd := exec.CommandContext(
+		bounded(t),
+		shared.Weir,
+		append([]string{"tune", "-c", sidecar.Config, "--json", "--trial", "4s"}, strings.Fields(args)...)...)
 	cmd.Stderr = t.Output()
 	return cmd
 }
@@ -46,19 +49,32 @@ func tune(t *testing.T, sidecar *rig.Sidecar, args string) (result tuned) {
 
 func TestTuningARunningTopology(t *testing.T) {
 	sidecar := startSidecar(t, forTuning)
-	j := submit(t, sidecar, rig.Sample{Name: "tuned", Class: samples.Sentiment}, "--unlimited --log-wait 5ms --log-tasks 3")
+	j := submit(t, sidecar, rig.Sample{Name: "tuned", Class: samples.Sentiment},
+		"--unlimited --log-wait 5ms --log-tasks 3")
 	j.await("exact readings", rig.Exact)
-	result := tune(t, sidecar, "tuned --disrupt --apply --method random --min-throughput 250 --range executors.log=3..9 --range max_pending=1,10,200")
+	result := tune(
+		t,
+		sidecar,
+		"tuned --disrupt --apply --method random --min-throughput 250 --range executors.log=3..9 --range "+
+			"max_pending=1,10,200",
+	)
 	// One executor does 200/s, and so does one tuple in flight.
-	if best := result.Best; best.Settings["executors.log"] != 3.0 || best.Settings["max_pending"] != 10.0 || result.Trials != 4 || result.Repeats == 0 || best.Latency > result.Original.Latency/5 {
+	if best := result.Best; best.Settings["executors.log"] != 3.0 || best.Settings["max_pending"] != 10.0 ||
+		result.Trials != 4 ||
+		result.Repeats == 0 ||
+		best.Latency > result.Original.Latency/5 {
 		t.Fatalf("got %+v", result)
 	}
 	j.await("the winner, without a live knob", func(t api.Topology) bool {
 		p50, known := t.P50.Get()
-		return rig.Exact(t) && t.Executors["log"] == 3 && component(t, "sentences").InFlightLimit == 0 && known && p50 < 200
+		return rig.Exact(t) && t.Executors["log"] == 3 && component(t, "sentences").InFlightLimit == 0 && known &&
+			p50 < 200
 	})
 	// Only a stored setting outlasts the sidecar.
-	if last := j.await("its actions", rig.Exact).Actions; last[len(last)-1].Targets[0].Subject != "topology.max.spout.pending" {
+	if last := j.await(
+		"its actions",
+		rig.Exact,
+	).Actions; last[len(last)-1].Targets[0].Subject != "topology.max.spout.pending" {
 		t.Errorf("got %+v", last)
 	}
 }

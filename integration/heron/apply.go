@@ -7,12 +7,13 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// dryRunTimeoutFactor is how many request timeouts a dry run may take: the server connects to Heron's state for each call.
+// dryRunTimeoutFactor is how many request timeouts a dry run may take: the server connects to
+// Heron's state for each call.
 const dryRunTimeoutFactor = 3
 
 // sender makes one request that changes something.
@@ -27,9 +28,9 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if err != nil {
 		return err
 	}
-	want := in.Running
-	if first.Knob == in.Active && first.To == 1 {
-		want = in.Inactive
+	want := instrumentation.Running
+	if first.Knob == instrumentation.Active && first.To == 1 {
+		want = instrumentation.Inactive
 	}
 	if phase := l.phase(); phase != want {
 		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, phase)
@@ -41,7 +42,7 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 		capacity = j.capacity
 	}
 	send, err := e.prepare(ctx, l, capacity, change.Targets)
-	isUpdate := first.Knob != in.Restart && first.Knob != in.Active
+	isUpdate := first.Knob != instrumentation.Restart && first.Knob != instrumentation.Active
 	if err == nil && isUpdate {
 		// A dry run takes a while.
 		err = v.confirmUnchanged(ctx, l)
@@ -74,24 +75,29 @@ func (v *view) recheck(ctx context.Context, id string) (*layout, error) {
 
 func (v *view) confirmUnchanged(ctx context.Context, before *layout) error {
 	l, err := v.recheck(ctx, before.id)
-	if err == nil && (l.phase() != in.Running || !slices.Equal(l.containers, before.containers)) {
+	if err == nil && (l.phase() != instrumentation.Running || !slices.Equal(l.containers, before.containers)) {
 		return fmt.Errorf("%w: its containers are not what they were", engine.ErrOutdated)
 	}
 	return err
 }
 
-func (e *Engine) prepare(ctx context.Context, l *layout, capacity load, targets []in.Target) (sender, error) {
+func (e *Engine) prepare(
+	ctx context.Context,
+	l *layout,
+	capacity load,
+	targets []instrumentation.Target,
+) (sender, error) {
 	first := targets[0]
 	switch {
-	case first.Knob == in.Placement:
+	case first.Knob == instrumentation.Placement:
 		return e.preparePlacement(l, targets)
 	case e.api == nil:
 		return nil, errors.New("no API server is configured (engine.heron.api)")
-	case len(targets) == 1 && first.Knob == in.Active:
+	case len(targets) == 1 && first.Knob == instrumentation.Active:
 		return func(ctx context.Context, timeout time.Duration) error {
 			return e.api.SetActive(ctx, l.Address, first.To == 1, timeout)
 		}, nil
-	case len(targets) == 1 && first.Knob == in.Restart:
+	case len(targets) == 1 && first.Knob == instrumentation.Restart:
 		return e.prepareRestart(l, first.Subject)
 	}
 	update, err := plan(l, targets)
@@ -119,19 +125,19 @@ func (e *Engine) prepareRestart(l *layout, worker string) (sender, error) {
 	}, nil
 }
 
-func plan(l *layout, targets []in.Target) (service.Update, error) {
+func plan(l *layout, targets []instrumentation.Target) (service.Update, error) {
 	update := service.Update{Parallelism: map[string]int{}}
 	for _, target := range targets {
 		size, s := int(target.To), l.stage(target.Subject)
 		var present int
 		switch {
-		case target.Knob != in.Executors && target.Knob != in.Workers:
+		case target.Knob != instrumentation.Executors && target.Knob != instrumentation.Workers:
 			return update, fmt.Errorf("an update of Heron's has no knob %.40q", target.Knob)
 		case l.stateful:
 			return update, errors.New("its state is stored by task, and an update would orphan it")
 		case size < 1 || float64(size) != target.To:
 			return update, fmt.Errorf("%v is not a number of %s", target.To, target.Knob)
-		case target.Knob == in.Workers:
+		case target.Knob == instrumentation.Workers:
 			present, update.Containers = len(l.containers), size
 		case s == nil:
 			return update, fmt.Errorf("it has no component %.100q", target.Subject)
@@ -139,7 +145,8 @@ func plan(l *layout, targets []in.Target) (service.Update, error) {
 			present, update.Parallelism[s.name] = len(s.instances), size
 		}
 		if present != int(target.From) {
-			return update, fmt.Errorf("%w: it has %d %s where it had %v", engine.ErrOutdated, present, target.Knob, target.From)
+			return update, fmt.Errorf("%w: it has %d %s where it had %v",
+				engine.ErrOutdated, present, target.Knob, target.From)
 		}
 	}
 	return update, nil

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -21,8 +21,8 @@ func isForReal(r *http.Request) bool { return !isDryRun(r) }
 
 func TestAnUpdateIsOneCallAfterItsDryRun(t *testing.T) {
 	const path = "/api/v1/topologies/local/operator/default/wc%20a&b=c%2Fd%3F%2541+%C3%A9/update "
-	three := in.Target{Knob: in.Workers, From: 1, To: 3}
-	for form, targets := range map[string][]in.Target{
+	three := instrumentation.Target{Knob: instrumentation.Workers, From: 1, To: 3}
+	for form, targets := range map[string][]instrumentation.Target{
 		"component_parallelism=count%3A4&component_parallelism=split%3A2": {grow("split", 2), grow("count", 4)},
 		"container_number=3": {three},
 		"RUNTIME_MANAGER_CONTAINER_NUMBER_KEY=3&component_parallelism=split%3A2": {grow("split", 2), three},
@@ -32,8 +32,8 @@ func TestAnUpdateIsOneCallAfterItsDryRun(t *testing.T) {
 			c.after(0)
 			c.send(targets...)
 			same(t, "requests", c.API.Requests(), []string{path + form + "&dry_run=true", path + form})
-			same(t, "phase before the Tracker has changed", c.after(0).Phase, in.Restarting)
-			if last := targets[len(targets)-1]; last.Knob == in.Workers {
+			same(t, "phase before the Tracker has changed", c.after(0).Phase, instrumentation.Restarting)
+			if last := targets[len(targets)-1]; last.Knob == instrumentation.Workers {
 				same(t, "containers", len(c.after(time.Minute).Workers), 3)
 			}
 		})
@@ -56,7 +56,8 @@ func TestEachFaultOfTheAPIServerHasItsCause(t *testing.T) {
 			c.awaitAnswer()
 			got := c.after(time.Minute)
 			mentions(t, got.Notes, cause)
-			same(t, "phase, requests and changes", fmt.Sprint(got.Phase, len(c.API.Requests()), c.Changes()), "running2 []")
+			same(t, "phase, requests and changes",
+				fmt.Sprint(got.Phase, len(c.API.Requests()), c.Changes()), "running2 []")
 		})
 	}
 }
@@ -83,19 +84,34 @@ func TestARedeployDuringTheDryRunGetsNoUpdate(t *testing.T) {
 }
 
 func TestWhatWouldDoHarmIsNeitherOfferedNorSent(t *testing.T) {
-	restart := in.Target{Knob: in.Restart, Subject: "container_1", To: 1}
+	restart := instrumentation.Target{Knob: instrumentation.Restart, Subject: "container_1", To: 1}
 	for what, test := range map[string]struct {
 		standin.Options
 		kubernetes *bool
-		target     in.Target
+		target     instrumentation.Target
 		cause      string
 	}{
-		"Kubernetes by its signs":  {standin.Options{Kubernetes: true}, nil, restart, "deletes every pod"},
-		"though it is denied":      {standin.Options{Kubernetes: true}, new(false), restart, "deletes every pod"},
-		"or by the operator":       {standin.Options{}, new(true), restart, "deletes every pod"},
-		"a plan for a library":     {standin.Options{Kubernetes: true}, nil, in.Target{Knob: in.Placement, Subject: "split#2", To: 1}, "does not run as a service"},
-		"state that goes by task":  {standin.Options{Config: map[string]any{"topology.reliability.mode": "EFFECTIVELY_ONCE"}}, nil, grow("split", 2), "orphan"},
-		"a setting, which is lost": {standin.Options{}, nil, in.Target{Knob: in.Setting, Subject: "topology.max.spout.pending", To: 5}, `no knob "setting"`},
+		"Kubernetes by its signs": {standin.Options{Kubernetes: true}, nil, restart, "deletes every pod"},
+		"though it is denied":     {standin.Options{Kubernetes: true}, new(false), restart, "deletes every pod"},
+		"or by the operator":      {standin.Options{}, new(true), restart, "deletes every pod"},
+		"a plan for a library": {
+			standin.Options{Kubernetes: true},
+			nil,
+			instrumentation.Target{Knob: instrumentation.Placement, Subject: "split#2", To: 1},
+			"does not run as a service",
+		},
+		"state that goes by task": {
+			standin.Options{Config: map[string]any{"topology.reliability.mode": "EFFECTIVELY_ONCE"}},
+			nil,
+			grow("split", 2),
+			"orphan",
+		},
+		"a setting, which is lost": {
+			standin.Options{},
+			nil,
+			instrumentation.Target{Knob: instrumentation.Setting, Subject: "topology.max.spout.pending", To: 5},
+			`no knob "setting"`,
+		},
 	} {
 		t.Run(what, func(t *testing.T) {
 			c := newCluster(t, test.Options, func(o *Options) { o.Kubernetes = test.kubernetes })
@@ -116,16 +132,19 @@ func TestAPlacementIsSentAsAPackingPlan(t *testing.T) {
 	spread.Workers = 3
 	c := newCluster(t, standin.Options{Topologies: []sim.Topology{spread}})
 	first := c.after(0).WorkerOf("source#1").Node
-	c.send(in.Target{Knob: in.Placement, Subject: "source#1", To: 1, Node: first}, in.Target{Knob: in.Placement, Subject: "count#3", To: 1, Node: first})
+	c.send(instrumentation.Target{Knob: instrumentation.Placement, Subject: "source#1", To: 1, Node: first},
+		instrumentation.Target{Knob: instrumentation.Placement, Subject: "count#3", To: 1, Node: first})
 	got := c.after(time.Minute)
-	same(t, "containers", fmt.Sprint(got.WorkerOf("count#3").ID, got.WorkerOf("split#2").ID, len(got.Workers)), "container_1container_22")
+	same(t, "containers",
+		fmt.Sprint(got.WorkerOf("count#3").ID, got.WorkerOf("split#2").ID, len(got.Workers)), "container_1container_22")
 	same(t, "changes", c.Changes(), []string{"repack " + name})
 }
 
 func TestContainersAreNotOverfilled(t *testing.T) {
 	c := newCluster(t, standin.Options{Kubernetes: true})
 	same(t, "instances in a container", c.after(0).PerWorker, 3.0)
-	if err := c.apply(grow("split", 5), in.Target{Knob: in.Workers, From: 1, To: 2}); err == nil || !strings.Contains(err.Error(), "7 instances do not fit into 2") {
+	err := c.apply(grow("split", 5), instrumentation.Target{Knob: instrumentation.Workers, From: 1, To: 2})
+	if err == nil || !strings.Contains(err.Error(), "7 instances do not fit into 2") {
 		t.Errorf("got %v", err)
 	}
 	same(t, "requests", len(c.API.Requests()), 0)
@@ -134,11 +153,11 @@ func TestContainersAreNotOverfilled(t *testing.T) {
 func TestContainersThatWereAddedCanBeTakenAway(t *testing.T) {
 	c := newCluster(t, standin.Options{Kubernetes: true})
 	c.after(0)
-	c.send(in.Target{Knob: in.Workers, From: 1, To: 3})
+	c.send(instrumentation.Target{Knob: instrumentation.Workers, From: 1, To: 3})
 	c.Advance(time.Minute)
 	c.awaitAnswer()
 	c.after(0)
-	c.send(in.Target{Knob: in.Workers, From: 3, To: 1})
+	c.send(instrumentation.Target{Knob: instrumentation.Workers, From: 3, To: 1})
 	same(t, "containers", len(c.after(time.Minute).Workers), 1)
 }
 
@@ -161,7 +180,7 @@ func TestATopologyOutlastsATrackerThatStarts(t *testing.T) {
 	})
 	for range 2 {
 		got := c.after(50 * time.Second)
-		same(t, "ID and phase", fmt.Sprint(got.ID, got.Phase), fmt.Sprint(id, in.Unreadable))
+		same(t, "ID and phase", fmt.Sprint(got.ID, got.Phase), fmt.Sprint(id, instrumentation.Unreadable))
 	}
 	c.Advance(10 * time.Second)
 	if snapshot, err := c.engine.Observe(t.Context()); err != nil || len(snapshot.Topologies) > 0 {

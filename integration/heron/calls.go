@@ -11,7 +11,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -37,7 +37,8 @@ type call struct {
 	done chan struct{}
 	err  error
 	sent time.Time
-	// before are the containers that an update began with. It is nil once the topology has run again, and for other changes.
+	// before are the containers that an update began with.
+	// It is nil once the topology has run again, and for other changes.
 	before []container
 }
 
@@ -83,7 +84,8 @@ func (c *calls) forget(topology string) {
 	}
 }
 
-// forgetEnded drops old calls. A topology's absence from one list would be no reason: the Tracker's is empty while it starts.
+// forgetEnded drops old calls. A topology's absence from one list would be no reason: the
+// Tracker's is empty while it starts.
 func (c *calls) forgetEnded(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -125,7 +127,7 @@ func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool
 }
 
 // annotateWithCall has a topology count as restarting while the answer to its update is awaited.
-func (e *Engine) annotateWithCall(t *in.Topology, l *layout, now time.Time) {
+func (e *Engine) annotateWithCall(t *instrumentation.Topology, l *layout, now time.Time) {
 	e.calls.mu.Lock()
 	defer e.calls.mu.Unlock()
 	c := e.calls.last[t.ID]
@@ -140,10 +142,10 @@ func (e *Engine) annotateWithCall(t *in.Topology, l *layout, now time.Time) {
 		return
 	}
 	// The Tracker is some seconds behind, and may not show yet what a call has begun.
-	if l.phase() == in.Running && !slices.Equal(c.before, l.containers) {
+	if l.phase() == instrumentation.Running && !slices.Equal(c.before, l.containers) {
 		c.before = nil
 	}
-	if c.before != nil && t.Phase != in.Unreadable {
-		t.Phase = in.Restarting
+	if c.before != nil && t.Phase != instrumentation.Unreadable {
+		t.Phase = instrumentation.Restarting
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -12,13 +12,17 @@ const restartsAllPods = "on Kubernetes, restarting one container deletes every p
 
 // Capabilities are those of an Engine with these options.
 func Capabilities(o Options) engine.Capabilities {
-	c := engine.Capabilities{Name: "Heron", Knobs: []in.Knob{in.Executors, in.Workers, in.Active}, Reasons: map[in.Knob]string{
-		in.Setting: "a running topology keeps the settings that it was submitted with",
-		in.Width:   "its stream managers choose where tuples go",
-		in.Rate:    "a task hook cannot keep a spout from being called",
-	}}
+	c := engine.Capabilities{
+		Name:  "Heron",
+		Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers, instrumentation.Active},
+		Reasons: map[instrumentation.Knob]string{
+			instrumentation.Setting: "a running topology keeps the settings that it was submitted with",
+			instrumentation.Width:   "its stream managers choose where tuples go",
+			instrumentation.Rate:    "a task hook cannot keep a spout from being called",
+		},
+	}
 	c.UpdatesDeactivate = true
-	offer := func(has bool, reason string, knobs ...in.Knob) {
+	offer := func(has bool, reason string, knobs ...instrumentation.Knob) {
 		for _, knob := range knobs {
 			if has {
 				c.Knobs = append(c.Knobs, knob)
@@ -27,40 +31,48 @@ func Capabilities(o Options) engine.Capabilities {
 			}
 		}
 	}
-	offer(!o.onKubernetes(), restartsAllPods, in.Restart)
-	offer(!o.onKubernetes(), "on Kubernetes no scheduler runs as a service, to take a packing plan", in.Placement)
+	offer(!o.onKubernetes(), restartsAllPods, instrumentation.Restart)
+	offer(!o.onKubernetes(), "on Kubernetes no scheduler runs as a service, to take a packing plan",
+		instrumentation.Placement)
 	offer(o.ProbeSocket != "", "it takes the probe, and engine.heron.probe_socket is not set", probeKnobs...)
 	return c
 }
 
-var probeKnobs = []in.Knob{in.Priority, in.Cap, in.Weight, in.InFlight}
+var probeKnobs = []instrumentation.Knob{
+	instrumentation.Priority,
+	instrumentation.Cap,
+	instrumentation.Weight,
+	instrumentation.InFlight,
+}
 
 func (o Options) onKubernetes() bool {
 	return o.Kubernetes != nil && *o.Kubernetes || strings.EqualFold(o.Cluster, "kubernetes")
 }
 
-// whyNoRestart returns "" if one container can be restarted alone. Any sign of Kubernetes overrides the operator's setting.
+// whyNoRestart returns "" if one container can be restarted alone.
+// Any sign of Kubernetes overrides the operator's setting.
 func (o Options) whyNoRestart(l *layout) string {
 	switch {
 	case o.onKubernetes() || l.looksLikeKubernetes:
 		return restartsAllPods
 	case l.scheduler == "" && o.Kubernetes == nil:
-		return "its scheduler may be Kubernetes, where that deletes every pod; if it is not, set engine.heron.kubernetes to false"
+		return "its scheduler may be Kubernetes, where that deletes every pod; " +
+			"if it is not, set engine.heron.kubernetes to false"
 	}
 	return ""
 }
 
 // knobs returns those that one topology offers.
-func (o Options) knobs(l *layout, probed bool) []in.Knob {
-	return slices.DeleteFunc(Capabilities(o).Knobs, func(knob in.Knob) bool {
+func (o Options) knobs(l *layout, probed bool) []instrumentation.Knob {
+	return slices.DeleteFunc(Capabilities(o).Knobs, func(knob instrumentation.Knob) bool {
 		switch knob {
-		case in.Executors, in.Workers:
+		case instrumentation.Executors, instrumentation.Workers:
 			return l.stateful
-		case in.Restart:
+		case instrumentation.Restart:
 			return o.whyNoRestart(l) != ""
-		case in.Placement:
+		case instrumentation.Placement:
 			return l.scheduler == "" || len(l.packing.Containers) == 0
-		case in.InFlight:
+		case instrumentation.InFlight:
 			// A window acks only once it is full, which too few tuples in flight would prevent.
 			return !probed || !l.acked || len(l.windowed) > 0
 		}

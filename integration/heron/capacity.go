@@ -66,8 +66,12 @@ func (l *layout) instanceSizes(
 		case len(shares) > 0:
 			sizes[s.name] = slices.Min(shares)
 		case len(declared) > 0:
-			return nil, fmt.Errorf("what an instance of %.100s needs is unknown, as the Tracker shows no packing plan; "+
-				"submit the topology with every component in %s", s.name, key)
+			return nil, fmt.Errorf(
+				"what an instance of %.100s needs is unknown, as the Tracker shows no packing plan; "+
+					"submit the topology with every component in %s",
+				s.name,
+				key,
+			)
 		}
 	}
 	return sizes, nil

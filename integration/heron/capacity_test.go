@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
 	"github.com/weir-sidecar/weir/integration/sim"
@@ -22,8 +22,8 @@ func uneven(t *testing.T, config map[string]any) *cluster {
 	return c
 }
 
-func fromTwo(component string, to float64) in.Target {
-	return in.Target{Knob: in.Executors, Subject: component, From: 2, To: to}
+func fromTwo(component string, to float64) instrumentation.Target {
+	return instrumentation.Target{Knob: instrumentation.Executors, Subject: component, From: 2, To: to}
 }
 
 func TestAnUpdateOutgrowsNoContainer(t *testing.T) {
@@ -44,12 +44,12 @@ func TestAnUpdateOutgrowsNoContainer(t *testing.T) {
 
 func TestANewSidecarKnowsTheRoomOfTheSubmittedContainers(t *testing.T) {
 	c := uneven(t, map[string]any{ramKey: "count:4294967296"})
-	c.send(in.Target{Knob: in.Workers, From: 2, To: 6})
+	c.send(instrumentation.Target{Knob: instrumentation.Workers, From: 2, To: 6})
 	c.Advance(time.Minute)
 	c.awaitAnswer()
 	c.engine.own.jobs = nil
 	same(t, "instances for each container", c.after(0).PerWorker, 3.0)
-	c.send(in.Target{Knob: in.Workers, From: 6, To: 2})
+	c.send(instrumentation.Target{Knob: instrumentation.Workers, From: 6, To: 2})
 }
 
 func TestAnInstanceOfUnknownSizeIsNotRepacked(t *testing.T) {

@@ -4,19 +4,25 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 )
 
 // keyedGroupings let a bolt count on seeing all tuples of a key, or of a stream. The Tracker does not show
 // a custom grouping's class, and Heron's own joins and reductions by key are custom groupings.
-var keyedGroupings = map[in.Grouping]string{
-	in.Fields: "a fields", in.Global: "a global", in.All: "an all", in.Custom: "a custom",
+var keyedGroupings = map[instrumentation.Grouping]string{
+	instrumentation.Fields: "a fields",
+	instrumentation.Global: "a global",
+	instrumentation.All:    "an all",
+	instrumentation.Custom: "a custom",
 }
 
 // undividedGroupings do not simply divide a stream among however many instances there are.
-var undividedGroupings = map[in.Grouping]string{
-	in.Global: "a global", in.All: "an all", in.Direct: "a direct", in.Custom: "a custom",
+var undividedGroupings = map[instrumentation.Grouping]string{
+	instrumentation.Global: "a global",
+	instrumentation.All:    "an all",
+	instrumentation.Direct: "a direct",
+	instrumentation.Custom: "a custom",
 }
 
 // dataInputs leaves out Heron's own streams.
@@ -27,7 +33,7 @@ func (s *stage) dataInputs() []service.Stream {
 }
 
 // fedBy says which of some groupings feeds the stage, or returns "".
-func (s *stage) fedBy(groupings map[in.Grouping]string) string {
+func (s *stage) fedBy(groupings map[instrumentation.Grouping]string) string {
 	for _, input := range s.dataInputs() {
 		if kind, found := groupings[groupingOf(input.Grouping)]; found {
 			return "it is fed by " + kind + " grouping"
@@ -40,9 +46,9 @@ func (s *stage) fedBy(groupings map[in.Grouping]string) string {
 // The rules are those for spare tasks on Storm.
 func (l *layout) whySingle(s *stage) string {
 	undivided := s.fedBy(undividedGroupings)
-	isSink := !slices.ContainsFunc(l.edges, func(e in.Edge) bool { return e.From == s.name })
+	isSink := !slices.ContainsFunc(l.edges, func(e instrumentation.Edge) bool { return e.From == s.name })
 	switch {
-	case s.role == in.Spout:
+	case s.role == instrumentation.Spout:
 		return "each instance may have input of its own, or repeat the others'"
 	case slices.Contains(l.windowed, s.name):
 		return "its windows would be split"

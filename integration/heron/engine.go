@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
@@ -124,7 +124,9 @@ func (e *Engine) Run(ctx context.Context) error {
 func (e *Engine) Capabilities() engine.Capabilities { return Capabilities(e.options) }
 
 // Observe describes every topology.
-func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) { return e.own.Observe(ctx) }
+func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
+	return e.own.Observe(ctx)
+}
 
 // Apply starts a change. Heron answers only when it is done, so unless that is at once the
 // error is [engine.ErrOutcomeUnknown], and the plans show how it ends.

@@ -34,9 +34,17 @@ var sinkEntries = []sinkEntry{
 // Examine checks both services, and for each topology its metrics, its probe and its knobs.
 func (e *Engine) Examine(ctx context.Context) []engine.Check {
 	list, err := e.list(ctx)
-	checks := []engine.Check{{Name: "tracker", Grade: engine.Passed, Text: fmt.Sprintf("The Tracker answers. Topologies: %d.", len(list))}, e.examineAPI(ctx)}
+	checks := []engine.Check{
+		{Name: "tracker", Grade: engine.Passed, Text: fmt.Sprintf("The Tracker answers. Topologies: %d.", len(list))},
+		e.examineAPI(ctx),
+	}
 	if err != nil {
-		checks[0] = engine.Check{Name: "tracker", Grade: engine.Failed, Text: err.Error(), Remedy: "Check that heron-tracker runs, and the URL and the cluster that are given for it."}
+		checks[0] = engine.Check{
+			Name:   "tracker",
+			Grade:  engine.Failed,
+			Text:   err.Error(),
+			Remedy: "Check that heron-tracker runs, and the URL and the cluster that are given for it.",
+		}
 	} else if len(list) == 0 {
 		checks[0].Grade = engine.Warning
 		checks[0].Remedy = "Check the cluster's name. The sinks can only be checked on a topology that runs."
@@ -56,7 +64,12 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 func (e *Engine) examineAPI(ctx context.Context) engine.Check {
 	const remedy = "Run heron-apiserver, and give its URL as engine.heron.api."
 	if e.api == nil {
-		return engine.Check{Name: "api_server", Grade: engine.Warning, Text: "No API server is given, so Weir can only advise.", Remedy: remedy}
+		return engine.Check{
+			Name:   "api_server",
+			Grade:  engine.Warning,
+			Text:   "No API server is given, so Weir can only advise.",
+			Remedy: remedy,
+		}
 	} else if err := e.api.Version(ctx, e.options.Timeout); err != nil {
 		return engine.Check{Name: "api_server", Grade: engine.Failed, Text: err.Error(), Remedy: remedy}
 	}
@@ -65,24 +78,48 @@ func (e *Engine) examineAPI(ctx context.Context) engine.Check {
 
 func (j *job) examine(o Options) []engine.Check {
 	if err := cmp.Or(j.err, j.metricsErr); err != nil {
-		return []engine.Check{{Name: "metrics", Grade: engine.Failed, Text: err.Error(), Remedy: "Check that its container 0 runs, and that the Tracker can reach it."}}
+		return []engine.Check{
+			{
+				Name:   "metrics",
+				Grade:  engine.Failed,
+				Text:   err.Error(),
+				Remedy: "Check that its container 0 runs, and that the Tracker can reach it.",
+			},
+		}
 	} else if j.metrics == nil || len(j.metrics.series) == 0 {
-		return []engine.Check{{
-			Name: "metrics", Grade: engine.Warning, Text: "It has no metrics.",
-			Remedy: "Try again three minutes after it has started or was updated. If there are none then, list tmanager-sink under sinks in metrics_sinks.yaml.",
-		}}
+		return []engine.Check{
+			{
+				Name:  "metrics",
+				Grade: engine.Warning,
+				Text:  "It has no metrics.",
+				Remedy: "Try again three minutes after it has started or was updated. " +
+					"If there are none then, list tmanager-sink under sinks in metrics_sinks.yaml.",
+			},
+		}
 	}
 	checks := []engine.Check{j.examineSinks(), {Name: "probe", Grade: engine.Passed, Text: "It has the probe."}}
 	if !j.hooked {
 		checks[1] = engine.Check{
-			Name: "probe", Grade: engine.Warning, Text: "It has no probe, so decisions wait for whole buckets, and latency is unknown.",
-			Remedy: "Put weir-heron.jar on its class path, add " + hookClass + " to topology.auto.task.hooks, and submit it again.",
+			Name:  "probe",
+			Grade: engine.Warning,
+			Text:  "It has no probe, so decisions wait for whole buckets, and latency is unknown.",
+			Remedy: "Put weir-heron.jar on its class path, add " + hookClass + " to topology.auto.task.hooks, " +
+				"and submit it again.",
 		}
 	} else if o.ProbeSocket == "" {
-		checks[1] = engine.Check{Name: "probe", Grade: engine.Warning, Text: "It has the probe, but nothing listens for it.", Remedy: "Set engine.heron.probe_socket."}
+		checks[1] = engine.Check{
+			Name:   "probe",
+			Grade:  engine.Warning,
+			Text:   "It has the probe, but nothing listens for it.",
+			Remedy: "Set engine.heron.probe_socket.",
+		}
 	}
 	if why := o.whyNoRestart(j.layout); why != "" {
-		checks = append(checks, engine.Check{Name: "restart", Grade: engine.Warning, Text: "A slow container is not restarted: " + why + "."})
+		checks = append(checks, engine.Check{
+			Name:  "restart",
+			Grade: engine.Warning,
+			Text:  "A slow container is not restarted: " + why + ".",
+		})
 	}
 	return checks
 }
@@ -109,8 +146,11 @@ func (j *job) examineSinks() engine.Check {
 	if len(lines) == 0 {
 		return engine.Check{Name: "metrics", Grade: engine.Passed, Text: "The sinks forward all that Weir reads."}
 	}
-	check.Text = fmt.Sprintf("The sinks do not forward %d of the metrics that Weir reads, so %s.", len(lines), strings.Join(slices.Compact(effects), "; "))
+	check.Text = fmt.Sprintf("The sinks do not forward %d of the metrics that Weir reads, so %s.",
+		len(lines), strings.Join(slices.Compact(effects), "; "))
 	// The manager reads only the file, and may abort when it is asked for a metric that only an override has let in.
-	check.Remedy = "Add these to tmanager-metrics-type in metrics_sinks.yaml itself, not as an override, and submit it again:\n" + strings.Join(lines, "\n")
+	check.Remedy = "Add these to tmanager-metrics-type in metrics_sinks.yaml itself, not as an override, " +
+		"and submit it again:\n" + strings.Join(lines,
+		"\n")
 	return check
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
@@ -31,7 +31,8 @@ type job struct {
 	getsAcks map[string]bool
 	// probed stays set once a probe was heard.
 	probed bool
-	// noPlanSince is since when it has had no physical plan, and missing since when the Tracker has not listed it, or zero.
+	// noPlanSince is since when it has had no physical plan, and missing since when the Tracker has
+	// not listed it, or zero.
 	noPlanSince, missing time.Time
 	// graph is the fingerprint of the last physical plan, and capacity the most that a container was seen to hold.
 	graph    string
@@ -65,7 +66,7 @@ func (j *job) refresh(ctx context.Context, e *Engine, a service.Address, withMet
 	}
 	j.noteStarts(l)
 	e.owners.Store(l.id, owner{l.Name, l.submitter})
-	if l.phase() == in.Restarting {
+	if l.phase() == instrumentation.Restarting {
 		j.metrics, j.metricsErr = nil, nil
 	} else if withMetrics && j.metrics.due(j.read) {
 		j.metrics, j.metricsErr = readMetrics(ctx, e.tracker, l, j.read)
@@ -105,11 +106,18 @@ func (j *job) noteStarts(l *layout) {
 }
 
 // describe uses the probes' readings where there are any, and the Tracker's elsewhere.
-func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
+func (j *job) describe(o Options, heard reports, now time.Time) instrumentation.Topology {
 	j.probed = j.probed || len(heard) > 0
-	t := in.Topology{
-		ID: j.id, Name: j.Name, Fingerprint: j.graph, Phase: j.phase(), Edges: j.edges, Knobs: o.knobs(j.layout, j.probed),
-		StateByTask: j.stateful, OnDemand: true, Restart: in.RestartCost{Drain: j.drain, Loses: j.loses()},
+	t := instrumentation.Topology{
+		ID:          j.id,
+		Name:        j.Name,
+		Fingerprint: j.graph,
+		Phase:       j.phase(),
+		Edges:       j.edges,
+		Knobs:       o.knobs(j.layout, j.probed),
+		StateByTask: j.stateful,
+		OnDemand:    true,
+		Restart:     instrumentation.RestartCost{Drain: j.drain, Loses: j.loses()},
 	}
 	for i := range j.stages {
 		t.Components = append(t.Components, j.component(&j.stages[i], heard, &t.Latency, now))
@@ -121,26 +129,42 @@ func (j *job) describe(o Options, heard reports, now time.Time) in.Topology {
 	} else {
 		t.Unscheduled = now.Sub(j.noPlanSince) > startTimeout
 		if t.Unscheduled {
-			t.Notes = append(t.Notes, "Not all of its containers have started, so none of it runs. Heron takes no update in that state: make room in the cluster, or submit it again.")
+			t.Notes = append(t.Notes,
+				"Not all of its containers have started, so none of it runs. "+
+					"Heron takes no update in that state: make room in the cluster, or submit it again.")
 		}
 	}
 	for _, c := range j.containers {
-		t.Workers = append(t.Workers, j.worker(c, heard, slices.Contains(t.Knobs, in.Restart)))
+		t.Workers = append(t.Workers, j.worker(c, heard, slices.Contains(t.Knobs, instrumentation.Restart)))
 	}
-	if t.Phase == in.Running && !slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Activity().Coverage > 0 }) {
-		t.Notes = append(t.Notes, `The Tracker has its first whole minute three minutes after a start or an update. If it is older, ask "weir doctor".`)
+	if t.Phase == instrumentation.Running &&
+		!slices.ContainsFunc(t.Components, func(c instrumentation.Component) bool {
+			return c.Activity().Coverage > 0
+		}) {
+		t.Notes = append(t.Notes,
+			`The Tracker has its first whole minute three minutes after a start or an update. `+
+				`If it is older, ask "weir doctor".`)
 	}
 	if j.stateful {
-		t.Notes = append(t.Notes, "It is not resized: its state is stored by task, and an update numbers the tasks anew.")
+		t.Notes = append(t.Notes,
+			"It is not resized: its state is stored by task, and an update numbers the tasks anew.")
 	}
-	if silentInstances := j.silentInstances(heard); j.probed && silentInstances > 0 && o.ProbeSocket != "" && t.Phase == in.Running {
-		t.Notes = append(t.Notes, fmt.Sprintf("The probes of %d of its instances are not heard, so their readings are the Tracker's.", silentInstances))
+	silent := j.silentInstances(heard)
+	if j.probed && silent > 0 && o.ProbeSocket != "" && t.Phase == instrumentation.Running {
+		t.Notes = append(t.Notes,
+			fmt.Sprintf("The probes of %d of its instances are not heard, so their readings are the Tracker's.",
+				silent))
 	}
 	return t
 }
 
-func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time.Time) in.Component {
-	c := in.Component{Name: s.name, Role: s.role, MaxPending: s.pending * len(s.instances)}
+func (j *job) component(
+	s *stage,
+	heard reports,
+	latency *instrumentation.Histogram,
+	now time.Time,
+) instrumentation.Component {
+	c := instrumentation.Component{Name: s.name, Role: s.role, MaxPending: s.pending * len(s.instances)}
 	c.Stateful, c.Single = s.fedBy(keyedGroupings), j.whySingle(s)
 	for _, i := range s.instances {
 		e, one, sampled := j.tracked(s, i, now)
@@ -148,7 +172,7 @@ func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time
 			e.Uptime = report.Uptime
 			e.Reading = report.Reading
 			e.Realtime = report.Realtime
-			if r := e.Reading; r != nil && sampled && s.role == in.Bolt {
+			if r := e.Reading; r != nil && sampled && s.role == instrumentation.Bolt {
 				one.addManagers(r)
 			}
 			nameOutputs(e.Reading, s.name)
@@ -162,7 +186,7 @@ func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time
 		}
 		// An update restarts all stream managers, though not all instances.
 		if seen := j.starts[i.container].seen; !seen.IsZero() {
-			e.Uptime = in.Known(min(e.Uptime.Or(now.Sub(seen)), now.Sub(seen)))
+			e.Uptime = instrumentation.Known(min(e.Uptime.Or(now.Sub(seen)), now.Sub(seen)))
 		}
 		c.Executors = append(c.Executors, e)
 	}
@@ -170,13 +194,13 @@ func (j *job) component(s *stage, heard reports, latency *in.Histogram, now time
 }
 
 // tracked returns an instance as the Tracker shows it.
-func (j *job) tracked(s *stage, i instance, now time.Time) (e in.Executor, one sample, sampled bool) {
-	e = in.Executor{FirstTask: i.task, LastTask: i.task, Worker: workerID(i.container)}
+func (j *job) tracked(s *stage, i instance, now time.Time) (e instrumentation.Executor, one sample, sampled bool) {
+	e = instrumentation.Executor{FirstTask: i.task, LastTask: i.task, Worker: workerID(i.container)}
 	if j.metrics == nil {
 		return e, one, false
 	}
 	if started, known := startedBy(j.metrics.series[i.id][uptimeMetric], j.metrics.read); known {
-		e.Uptime = in.Known(now.Sub(started))
+		e.Uptime = instrumentation.Known(now.Sub(started))
 	}
 	one, sampled = j.metrics.sampleOf(s, i)
 	if !sampled || one.start.Before(j.starts[i.container].seen) {
@@ -187,12 +211,12 @@ func (j *job) tracked(s *stage, i instance, now time.Time) (e in.Executor, one s
 }
 
 // noteUntracked goes by the acks, as nothing shows whether a spout gives its tuples message ids.
-func (j *job) noteUntracked(t *in.Topology) {
+func (j *job) noteUntracked(t *instrumentation.Topology) {
 	if j.getsAcks == nil {
 		j.getsAcks = map[string]bool{}
 	}
 	for _, c := range t.Components {
-		if c.Role != in.Spout || !j.acked {
+		if c.Role != instrumentation.Spout || !j.acked {
 			continue
 		}
 		if a := c.Activity(); a.Out+a.Acked+a.Failed > 0 {
@@ -204,7 +228,7 @@ func (j *job) noteUntracked(t *in.Topology) {
 	}
 }
 
-func nameOutputs(r *in.Reading, component string) {
+func nameOutputs(r *instrumentation.Reading, component string) {
 	for n := 0; r != nil && n < len(r.Out); n++ {
 		r.Out[n].Component = component
 	}
@@ -212,13 +236,13 @@ func nameOutputs(r *in.Reading, component string) {
 
 // holdSpouts fills in what no spout reports: any backpressure stops them all. Without any they
 // may still be at their limit on pending tuples, so it then stays unknown.
-func holdSpouts(t *in.Topology) {
+func holdSpouts(t *instrumentation.Topology) {
 	const noise = 0.05
 	var blocked float64
-	var spouts []*in.Reading
+	var spouts []*instrumentation.Reading
 	for _, c := range t.Components {
 		for _, e := range c.Executors {
-			if r := e.Reading; r != nil && c.Role == in.Spout {
+			if r := e.Reading; r != nil && c.Role == instrumentation.Spout {
 				spouts = append(spouts, r)
 			} else if r != nil {
 				blocked += r.Blocking.Or(0)
@@ -227,7 +251,7 @@ func holdSpouts(t *in.Topology) {
 	}
 	for _, r := range spouts {
 		if _, measured := r.Blocked.Get(); !measured && blocked > noise {
-			r.Blocked = in.Known(min(blocked, 1))
+			r.Blocked = instrumentation.Known(min(blocked, 1))
 		}
 	}
 }
@@ -244,8 +268,8 @@ func (j *job) silentInstances(heard reports) int {
 }
 
 // worker leaves out the CPU of the container's managers, which have no probe.
-func (j *job) worker(c container, heard reports, restartable bool) in.Worker {
-	w := in.Worker{ID: workerID(c.number), Node: nodeID(j.Name, c.number), Restartable: restartable}
+func (j *job) worker(c container, heard reports, restartable bool) instrumentation.Worker {
+	w := instrumentation.Worker{ID: workerID(c.number), Node: nodeID(j.Name, c.number), Restartable: restartable}
 	var processes []*collector.Worker
 	var cpu float64
 	allHeard := true
@@ -264,7 +288,11 @@ func (j *job) worker(c container, heard reports, restartable bool) in.Worker {
 		w.PID = processes[0].PID
 		w.CPU = known(cpu)
 		w.Helpers = cmp.Or(w.Helpers, p.Helpers)
-		w.Allotment = in.Allotment{Cap: max(w.Allotment.Cap, p.Allotment.Cap), Weight: max(w.Allotment.Weight, p.Allotment.Weight), Cause: cmp.Or(w.Allotment.Cause, p.Allotment.Cause)}
+		w.Allotment = instrumentation.Allotment{
+			Cap:    max(w.Allotment.Cap, p.Allotment.Cap),
+			Weight: max(w.Allotment.Weight, p.Allotment.Weight),
+			Cause:  cmp.Or(w.Allotment.Cause, p.Allotment.Cause),
+		}
 	}
 	return w
 }

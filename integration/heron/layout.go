@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 )
 
@@ -29,7 +29,7 @@ type layout struct {
 	service.Address
 	id, status, submitter string
 	stages                []stage
-	edges                 []in.Edge
+	edges                 []instrumentation.Edge
 	containers            []container
 	packing               service.Packing
 	// submittedContainers is zero if the Tracker does not show it. declaredRAM and declaredCPU
@@ -49,7 +49,7 @@ type layout struct {
 
 type stage struct {
 	name string
-	role in.Role
+	role instrumentation.Role
 	service.Stage
 	instances []instance
 	// pending is each instance's limit on tuples in flight, or zero.
@@ -80,7 +80,8 @@ var instanceID = regexp.MustCompile(`(?s)^container_(\d{1,6})_.*_(\d{1,9})$`)
 func parseInstance(id string) (instance, error) {
 	parts := instanceID.FindStringSubmatch(id)
 	if parts == nil {
-		return instance{}, fmt.Errorf("its physical plan has the instance %.100q, which names no container and task", id)
+		return instance{}, fmt.Errorf("its physical plan has the instance %.100q, which names no container and task",
+			id)
 	}
 	container, _ := strconv.Atoi(parts[1])
 	task, _ := strconv.Atoi(parts[2])
@@ -93,8 +94,14 @@ func readLayout(a service.Address, info service.Info) (*layout, error) {
 	seconds := wholeNumber(config["topology.update.deactivate.wait.secs"])
 	l := &layout{
 		// The newer Tracker often leaves its own field for the ID empty.
-		Address: a, id: cmp.Or(info.Packing.ID, info.ID), status: info.State.Status, submitter: info.State.Submitter, packing: info.Packing,
-		acked: mode == "ATLEAST_ONCE" || mode == "" && config["topology.acking"] == "true", stateful: mode == "EFFECTIVELY_ONCE",
+		Address:   a,
+		id:        cmp.Or(info.Packing.ID, info.ID),
+		status:    info.State.Status,
+		submitter: info.State.Submitter,
+		packing:   info.Packing,
+		acked: mode == "ATLEAST_ONCE" ||
+			mode == "" && config["topology.acking"] == "true",
+		stateful:            mode == "EFFECTIVELY_ONCE",
 		hooked:              strings.Contains(string(config["topology.auto.task.hooks"]), hookClass),
 		drain:               time.Duration(seconds) * time.Second,
 		looksLikeKubernetes: strings.Contains(strings.ToLower(info.Scheduler.Page+a.Cluster), "kubernetes"),
@@ -106,15 +113,21 @@ func readLayout(a service.Address, info service.Info) (*layout, error) {
 		l.scheduler = info.Scheduler.Endpoint
 	}
 	err := errors.Join(
-		l.addStages(in.Spout, info.Logical.Spouts, info.Physical.Spouts, info.Physical),
-		l.addStages(in.Bolt, info.Logical.Bolts, info.Physical.Bolts, info.Physical),
+		l.addStages(instrumentation.Spout, info.Logical.Spouts, info.Physical.Spouts, info.Physical),
+		l.addStages(instrumentation.Bolt, info.Logical.Bolts, info.Physical.Bolts, info.Physical),
 		l.addContainers(info.Physical),
 	)
-	l.isLocal = info.Scheduler.Page == "" && !slices.ContainsFunc(l.containers, func(c container) bool { return c.host != l.containers[0].host })
+	l.isLocal = info.Scheduler.Page == "" &&
+		!slices.ContainsFunc(l.containers, func(c container) bool { return c.host != l.containers[0].host })
 	return l, err
 }
 
-func (l *layout) addStages(role in.Role, stages map[string]service.Stage, instances map[string][]string, plan service.Physical) error {
+func (l *layout) addStages(
+	role instrumentation.Role,
+	stages map[string]service.Stage,
+	instances map[string][]string,
+	plan service.Physical,
+) error {
 	const pendingKey = "topology.max.spout.pending"
 	for _, name := range slices.Sorted(maps.Keys(stages)) {
 		s := stage{name: name, role: role, Stage: stages[name]}
@@ -129,14 +142,21 @@ func (l *layout) addStages(role in.Role, stages map[string]service.Stage, instan
 		slices.SortFunc(s.instances, func(a, b instance) int { return a.task - b.task })
 		s.submitted = min(cmp.Or(wholeNumber(own["topology.component.parallelism"]), len(s.instances)), maxInstances)
 		s.ticks = takesTicks(own) || takesTicks(plan.Config)
-		if role == in.Spout && l.acked {
+		if role == instrumentation.Spout && l.acked {
 			s.pending = cmp.Or(wholeNumber(cmp.Or(own[pendingKey], plan.Config[pendingKey])), usualPending)
 		}
-		if slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(key string) bool { return strings.HasPrefix(key, "topology.bolts.window.") }) {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(key string) bool {
+			return strings.HasPrefix(key, "topology.bolts.window.")
+		}) {
 			l.windowed = append(l.windowed, name)
 		}
 		for _, input := range s.Inputs {
-			l.edges = append(l.edges, in.Edge{From: input.Component, Stream: input.Name, To: name, Grouping: groupingOf(input.Grouping)})
+			l.edges = append(l.edges, instrumentation.Edge{
+				From:     input.Component,
+				Stream:   input.Name,
+				To:       name,
+				Grouping: groupingOf(input.Grouping),
+			})
 		}
 		l.stages = append(l.stages, s)
 	}
@@ -149,10 +169,15 @@ func wholeNumber(setting service.Setting) int {
 	return max(int(n), 0)
 }
 
-func groupingOf(name string) in.Grouping {
-	return cmp.Or(map[string]in.Grouping{
-		"SHUFFLE": in.Shuffle, "NONE": in.Shuffle, "FIELDS": in.Fields, "ALL": in.All, "LOWEST": in.Global, "DIRECT": in.Direct,
-	}[name], in.Custom)
+func groupingOf(name string) instrumentation.Grouping {
+	return cmp.Or(map[string]instrumentation.Grouping{
+		"SHUFFLE": instrumentation.Shuffle,
+		"NONE":    instrumentation.Shuffle,
+		"FIELDS":  instrumentation.Fields,
+		"ALL":     instrumentation.All,
+		"LOWEST":  instrumentation.Global,
+		"DIRECT":  instrumentation.Direct,
+	}[name], instrumentation.Custom)
 }
 
 func (l *layout) addContainers(plan service.Physical) error {
@@ -161,7 +186,11 @@ func (l *layout) addContainers(plan service.Physical) error {
 		if err != nil {
 			return fmt.Errorf("its physical plan has the stream manager %.100q, which names no container", id)
 		}
-		l.containers = append(l.containers, container{number, manager.Host, fmt.Sprint(manager.Host, manager.Port, manager.PID, slices.Sorted(slices.Values(manager.Instances)))})
+		l.containers = append(l.containers, container{
+			number,
+			manager.Host,
+			fmt.Sprint(manager.Host, manager.Port, manager.PID, slices.Sorted(slices.Values(manager.Instances))),
+		})
 		l.looksLikeKubernetes = l.looksLikeKubernetes || strings.Contains(manager.Host, ".svc.")
 	}
 	slices.SortFunc(l.containers, func(a, b container) int { return a.number - b.number })
@@ -176,7 +205,7 @@ func (l *layout) stage(name string) *stage {
 }
 
 // phase is Restarting from when a new packing plan is stored until the instances have followed it.
-func (l *layout) phase() in.Phase {
+func (l *layout) phase() instrumentation.Phase {
 	planned := map[instance]string{}
 	for _, c := range l.packing.Containers {
 		for _, i := range c.Instances {
@@ -192,13 +221,13 @@ func (l *layout) phase() in.Phase {
 	}
 	switch {
 	case running == 0 || len(planned) > 0 && (!follows || running != len(planned)):
-		return in.Restarting
+		return instrumentation.Restarting
 	case l.status == "Paused":
-		return in.Inactive
+		return instrumentation.Inactive
 	case l.status == "Running":
-		return in.Running
+		return instrumentation.Running
 	}
-	return in.Restarting
+	return instrumentation.Restarting
 }
 
 // fingerprint covers the graph. The Tracker shows nothing of the code.
@@ -208,7 +237,8 @@ func (l *layout) fingerprint() string {
 		byName := func(a, b service.Stream) int {
 			return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Name, b.Name))
 		}
-		fmt.Fprintf(digest, "%q%q%q", s.name, slices.SortedFunc(slices.Values(s.Inputs), byName), slices.SortedFunc(slices.Values(s.Outputs), byName))
+		fmt.Fprintf(digest, "%q%q%q", s.name, slices.SortedFunc(slices.Values(s.Inputs), byName),
+			slices.SortedFunc(slices.Values(s.Outputs), byName))
 	}
 	return fmt.Sprintf("%.8x", digest.Sum(nil))
 }

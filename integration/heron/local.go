@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
@@ -30,7 +30,7 @@ func (v *localView) Hold(all []engine.Holding) { v.engine.Hold(all) }
 
 func (v *localView) Cap(all []engine.Holding) { v.engine.Cap(all) }
 
-func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
+func (v *localView) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	now := v.engine.options.Now()
 	processes := v.reader.Take(now)
 	for _, p := range processes {
@@ -49,8 +49,10 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 	for i := range snapshot.Topologies {
 		v.narrow(&snapshot.Topologies[i], own)
 	}
-	snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t in.Topology) bool { return len(t.Workers) == 0 && t.Phase != in.Unreadable })
-	snapshot.Nodes = slices.DeleteFunc(snapshot.Nodes, func(n in.Node) bool { return !own[n.ID] })
+	snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t instrumentation.Topology) bool {
+		return len(t.Workers) == 0 && t.Phase != instrumentation.Unreadable
+	})
+	snapshot.Nodes = slices.DeleteFunc(snapshot.Nodes, func(n instrumentation.Node) bool { return !own[n.ID] })
 	return snapshot, ctx.Err()
 }
 
@@ -65,7 +67,7 @@ func (v *localView) mayBeHere(name string) bool {
 }
 
 // narrow leaves a topology only the containers that are or lately were heard here, and notes their nodes.
-func (v *localView) narrow(t *in.Topology, nodes map[string]bool) {
+func (v *localView) narrow(t *instrumentation.Topology, nodes map[string]bool) {
 	workers := map[string]bool{}
 	for slot := range v.heard {
 		if slot.Topology == t.ID {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
@@ -26,7 +26,11 @@ func builtins() []plugins.Policy {
 }
 
 // manage runs the loop on an engine until the topology meets a condition.
-func (c *cluster) manage(e engine.Engine, edit func(*config.Topology), met func(api.Topology) bool) (last api.Topology) {
+func (c *cluster) manage(
+	e engine.Engine,
+	edit func(*config.Topology),
+	met func(api.Topology) bool,
+) (last api.Topology) {
 	c.Helper()
 	settings, entry := config.Default(), config.DefaultTopology("*")
 	entry.Mode = config.Apply
@@ -41,14 +45,15 @@ func (c *cluster) manage(e engine.Engine, edit func(*config.Topology), met func(
 		c.Fatal(err)
 	}
 	end := c.Now().Add(2 * time.Hour)
-	if err := s.Drive(c.Context(), func(status api.Status) bool {
+	err = s.Drive(c.Context(), func(status api.Status) bool {
 		last = status.Topologies[name]
 		if len(last.Actions) > 0 && !strings.Contains(fmt.Sprint(last.Notes), "no good answer") {
 			c.await(func() bool { return uint64(len(c.Changes())) >= last.Actions[len(last.Actions)-1].Number })
 		}
 		c.Advance(standin.Step)
 		return !met(last) && c.Now().Before(end)
-	}); err != nil || !met(last) {
+	})
+	if err != nil || !met(last) {
 		c.Fatalf("%v; the last decision was %+v, after %+v", err, last.Decision, last.Actions)
 	}
 	return last
@@ -86,8 +91,13 @@ func TestDhalionRestartsTheContainerOfASlowInstance(t *testing.T) {
 	job.Workers, job.Components[1].Executors, job.Components[2].Executors = 3, 3, 4
 	slow := sim.Fault{At: 6 * time.Minute, Kind: sim.SlowExecutor, Component: "split", Factor: 4, UntilRestart: true}
 	c := newCluster(t, standin.Options{AllMetrics: true, Topologies: []sim.Topology{job}, Faults: []sim.Fault{slow}})
-	got := c.manage(c.engine, func(entry *config.Topology) { entry.Policy, entry.Limits.ShrinkDelay = "dhalion-reactive", time.Hour }, judged)
-	same(t, "reason, verdict and changes", fmt.Sprint(got.Actions[0].Reason, " ", got.Actions[0].Verdict, c.Changes()), "slow_instance helped[restart "+name+"]")
+	got := c.manage(
+		c.engine,
+		func(entry *config.Topology) { entry.Policy, entry.Limits.ShrinkDelay = "dhalion-reactive", time.Hour },
+		judged,
+	)
+	same(t, "reason, verdict and changes", fmt.Sprint(got.Actions[0].Reason, " ", got.Actions[0].Verdict, c.Changes()),
+		"slow_instance helped[restart "+name+"]")
 	mentions(t, c.API.Requests(), "/restart container_id=2")
 }
 
@@ -97,10 +107,11 @@ type timed struct {
 	cluster *cluster
 }
 
-func (e timed) Observe(ctx context.Context) (in.Snapshot, error) {
+func (e timed) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	snapshot, err := e.Engine.Observe(ctx)
 	snapshot.Topologies[0].Latency = e.cluster.Truth(name).Latency
-	if r := e.cluster.Truth(name).Components[0].Executors[0].Reading; snapshot.Topologies[0].Phase == in.Running {
+	r := e.cluster.Truth(name).Components[0].Executors[0].Reading
+	if snapshot.Topologies[0].Phase == instrumentation.Running {
 		snapshot.Topologies[0].Component("source").Executors[0].Reading = r
 	}
 	return snapshot, err
@@ -110,14 +121,21 @@ func TestTheTunerVariesInstancesAndContainers(t *testing.T) {
 	c := newCluster(t, standin.Options{Topologies: []sim.Topology{standin.WordCount(name, 700)}})
 	got := c.manage(timed{c.engine, c}, func(entry *config.Topology) {
 		entry.Policy, entry.Limits.TrialsPerDay = "tune-bayes", 50
-		entry.Options = map[string]any{"trial": "6m", "stall": "6m", "budget": 3.0, "space": map[string]any{"executors.count": []any{1.0, 4.0}, "workers": []any{2.0}}}
+		entry.Options = map[string]any{
+			"trial":  "6m",
+			"stall":  "6m",
+			"budget": 3.0,
+			"space":  map[string]any{"executors.count": []any{1.0, 4.0}, "workers": []any{2.0}},
+		}
 	}, func(t api.Topology) bool { return t.Decision != nil && t.Decision.Reason == "tuning_finished" })
 	same(t, "instances of count, and containers", fmt.Sprint(got.Executors["count"], len(got.Workers)), "4 2")
 }
 
 func TestAutoMeetsAGoalInOneUpdate(t *testing.T) {
 	c := newCluster(t, standin.Options{Noise: 0.02, Topologies: []sim.Topology{standin.WordCount(name, 16_700)}})
-	got := c.manage(c.engine, func(entry *config.Topology) { entry.Policy, entry.Goal.Throughput = "auto", 16_700 }, judged)
+	got := c.manage(c.engine, func(entry *config.Topology) { entry.Policy, entry.Goal.Throughput = "auto", 16_700 },
+		judged)
 	same(t, "verdict and changes", fmt.Sprint(got.Actions[0].Verdict, c.Changes()), "helped[update "+name+"]")
-	same(t, "whether it fits", got.Executors["split"] >= 10 && got.Executors["split"] <= 13 && got.Executors["count"] >= 20, true)
+	same(t, "whether it fits",
+		got.Executors["split"] >= 10 && got.Executors["split"] <= 13 && got.Executors["count"] >= 20, true)
 }

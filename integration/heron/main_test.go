@@ -11,7 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/conformance"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
 	"github.com/weir-sidecar/weir/integration/sim"
@@ -55,7 +55,7 @@ func newCluster(t *testing.T, o standin.Options, edits ...func(*Options)) *clust
 	return c
 }
 
-func (c *cluster) after(d time.Duration) *in.Topology {
+func (c *cluster) after(d time.Duration) *instrumentation.Topology {
 	c.Helper()
 	c.Advance(d)
 	snapshot, err := c.engine.Observe(c.Context())
@@ -65,12 +65,12 @@ func (c *cluster) after(d time.Duration) *in.Topology {
 	return &snapshot.Topologies[0]
 }
 
-func (c *cluster) apply(targets ...in.Target) error {
+func (c *cluster) apply(targets ...instrumentation.Target) error {
 	return c.engine.Apply(c.Context(), engine.Change{Topology: c.engine.own.jobs[name].id, Targets: targets})
 }
 
 // send returns once the cluster has begun the change.
-func (c *cluster) send(targets ...in.Target) {
+func (c *cluster) send(targets ...instrumentation.Target) {
 	c.Helper()
 	before := len(c.Changes())
 	if err := c.apply(targets...); err != nil && !errors.Is(err, engine.ErrOutcomeUnknown) {
@@ -92,8 +92,8 @@ func (c *cluster) awaitAnswer() {
 	c.await(func() bool { return !c.engine.calls.isOpen(c.engine.own.jobs[name].id) })
 }
 
-func grow(component string, to float64) in.Target {
-	return in.Target{Knob: in.Executors, Subject: component, From: 1, To: to}
+func grow(component string, to float64) instrumentation.Target {
+	return instrumentation.Target{Knob: instrumentation.Executors, Subject: component, From: 1, To: to}
 }
 
 func same[T any](t *testing.T, what string, got, want T) {
@@ -120,11 +120,20 @@ func mentions(t *testing.T, text any, parts ...string) {
 }
 
 func TestConformance(t *testing.T) {
-	for generation, o := range map[string]standin.Options{"older": {Older: true}, "newer": {AllMetrics: true, Noise: 0.02}} {
+	for generation, o := range map[string]standin.Options{
+		"older": {Older: true}, "newer": {AllMetrics: true, Noise: 0.02},
+	} {
 		t.Run(generation, func(t *testing.T) {
 			c := newCluster(t, o)
-			conformance.Run(t, conformance.Subject{Engine: c.engine, Topology: name, Bolt: "split", Wait: func() { c.Advance(standin.Step) }})
-			same(t, "changes", c.Changes(), []string{"update " + name, "restart " + name, "deactivate " + name, "activate " + name})
+			conformance.Run(t, conformance.Subject{
+				Engine:   c.engine,
+				Topology: name,
+				Bolt:     "split",
+				Wait:     func() { c.Advance(standin.Step) },
+			})
+			same(t, "changes", c.Changes(), []string{
+				"update " + name, "restart " + name, "deactivate " + name, "activate " + name,
+			})
 		})
 	}
 }

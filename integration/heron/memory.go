@@ -1,14 +1,14 @@
 package heron
 
 import (
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 )
 
 // worstHeap returns the heap of the instance that is worst off, as each has a heap of its own.
 // It is unknown while some are not heard, unless one that is heard is under pressure.
-func worstHeap(processes []*collector.Worker, allHeard bool) in.Memory {
-	var fullest in.Memory
+func worstHeap(processes []*collector.Worker, allHeard bool) instrumentation.Memory {
+	var fullest instrumentation.Memory
 	var maxShare float64
 	for _, p := range processes {
 		if p.Memory.UnderPressure() {
@@ -23,7 +23,7 @@ func worstHeap(processes []*collector.Worker, allHeard bool) in.Memory {
 		}
 	}
 	if !allHeard {
-		return in.Memory{}
+		return instrumentation.Memory{}
 	}
 	return fullest
 }

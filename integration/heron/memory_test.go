@@ -3,27 +3,31 @@ package heron
 import (
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 )
 
 func TestAContainerHasTheMemoryOfItsWorstInstance(t *testing.T) {
-	heap := func(live, limit, gc float64) in.Memory {
-		return in.Memory{LiveMB: in.Known(live), LimitMB: in.Known(limit), GC: in.Known(gc)}
+	heap := func(live, limit, gc float64) instrumentation.Memory {
+		return instrumentation.Memory{
+			LiveMB:  instrumentation.Known(live),
+			LimitMB: instrumentation.Known(limit),
+			GC:      instrumentation.Known(gc),
+		}
 	}
 	roomy := heap(500, 2000, 0)
 	full := heap(90, 100, 0)
 	pressed := heap(70, 100, 0.5)
 	for name, test := range map[string]struct {
 		// The instance after these, if there are fewer than two, is not heard.
-		heaps []in.Memory
-		want  in.Memory
+		heaps []instrumentation.Memory
+		want  instrumentation.Memory
 	}{
-		"the fullest":             {[]in.Memory{roomy, full}, full},
-		"one under pressure":      {[]in.Memory{full, pressed}, pressed},
-		"an old probe":            {[]in.Memory{roomy, {}}, in.Memory{}},
-		"one unheard":             {[]in.Memory{roomy}, in.Memory{}},
-		"one unheard, one is bad": {[]in.Memory{pressed}, pressed},
+		"the fullest":             {[]instrumentation.Memory{roomy, full}, full},
+		"one under pressure":      {[]instrumentation.Memory{full, pressed}, pressed},
+		"an old probe":            {[]instrumentation.Memory{roomy, {}}, instrumentation.Memory{}},
+		"one unheard":             {[]instrumentation.Memory{roomy}, instrumentation.Memory{}},
+		"one unheard, one is bad": {[]instrumentation.Memory{pressed}, pressed},
 	} {
 		instances := []instance{{task: 1, container: 1}, {task: 2, container: 1}}
 		j := &job{layout: &layout{stages: []stage{{instances: instances}}}}

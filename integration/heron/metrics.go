@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 )
 
@@ -67,7 +67,7 @@ func readMetrics(ctx context.Context, tracker *service.Tracker, l *layout, now t
 			return nil, err
 		}
 		for _, i := range s.instances {
-			if s.role == in.Bolt {
+			if s.role == instrumentation.Bolt {
 				ofManagers = append(ofManagers, i.backpressure(), i.queue())
 			}
 		}
@@ -85,13 +85,13 @@ func (s *stage) metrics() []string {
 	names := []string{uptimeMetric}
 	for _, output := range s.Outputs {
 		names = append(names, emitCount+"/"+output.Name)
-		if s.role == in.Spout {
+		if s.role == instrumentation.Spout {
 			names = append(names, ackCount+"/"+output.Name, failCount+"/"+output.Name)
 		}
 	}
 	for _, input := range append(slices.Clone(s.Inputs), ticks) {
 		for _, metric := range []string{executeCount, executeLatency, processLatency, executeTime, deserializeTime} {
-			if s.role == in.Bolt {
+			if s.role == instrumentation.Bolt {
 				names = append(names, metric+"/"+input.Component+"/"+input.Name, metric+"/"+input.Name)
 			}
 		}

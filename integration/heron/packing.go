@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-func (e *Engine) preparePlacement(l *layout, targets []in.Target) (sender, error) {
-	if !slices.Contains(e.options.knobs(l, false), in.Placement) {
+func (e *Engine) preparePlacement(l *layout, targets []instrumentation.Target) (sender, error) {
+	if !slices.Contains(e.options.knobs(l, false), instrumentation.Placement) {
 		return nil, errors.New("its scheduler does not run as a service, or the Tracker shows no packing plan")
 	}
 	if err := e.options.checkScheduler(l.scheduler); err != nil {
@@ -64,20 +64,25 @@ func withScheduledDisk(p service.Packing) service.Packing {
 }
 
 // repack moves instances among the containers that there are. They keep their tasks, and so their state.
-func repack(l *layout, present service.Packing, targets []in.Target) (service.Packing, error) {
+func repack(l *layout, present service.Packing, targets []instrumentation.Target) (service.Packing, error) {
 	proposed := service.Packing{ID: present.ID, Containers: slices.Clone(present.Containers)}
 	moved := false
 	for _, target := range targets {
-		component, task, _ := in.SplitExecutorName(target.Subject)
+		component, task, _ := instrumentation.SplitExecutorName(target.Subject)
 		isIt := func(i service.InstancePlan) bool { return i.Task == task && i.Component == component }
-		from := slices.IndexFunc(proposed.Containers, func(c service.ContainerPlan) bool { return slices.ContainsFunc(c.Instances, isIt) })
-		to := slices.IndexFunc(proposed.Containers, func(c service.ContainerPlan) bool { return nodeID(l.Name, c.ID) == target.Node })
+		from := slices.IndexFunc(proposed.Containers, func(c service.ContainerPlan) bool {
+			return slices.ContainsFunc(c.Instances, isIt)
+		})
+		to := slices.IndexFunc(proposed.Containers, func(c service.ContainerPlan) bool {
+			return nodeID(l.Name, c.ID) == target.Node
+		})
 		switch {
-		case target.Knob != in.Placement:
+		case target.Knob != instrumentation.Placement:
 			return proposed, errors.New("a placement goes with no other change")
 		case target.To == 0:
 		case from < 0 || to < 0:
-			return proposed, fmt.Errorf("%w: it has no %.100s, or no %.100s", engine.ErrOutdated, target.Subject, target.Node)
+			return proposed, fmt.Errorf("%w: it has no %.100s, or no %.100s",
+				engine.ErrOutdated, target.Subject, target.Node)
 		case from != to:
 			source, goal := &proposed.Containers[from], &proposed.Containers[to]
 			i := source.Instances[slices.IndexFunc(source.Instances, isIt)]
@@ -94,14 +99,22 @@ func repack(l *layout, present service.Packing, targets []in.Target) (service.Pa
 	for i, c := range proposed.Containers {
 		// No scheduler makes a container larger, and one that outgrows its memory is killed.
 		capacity := cmp.Or(c.Scheduled, present.Containers[i].Required)
-		if !l.isLocal && (c.Required.RAM > capacity.RAM || c.Required.Disk > capacity.Disk || c.Required.CPU > capacity.CPU+1e-9) {
-			return proposed, fmt.Errorf("%s would need %g cores and %d MiB, and has %g and %d", workerID(c.ID), c.Required.CPU, c.Required.RAM>>20, capacity.CPU, capacity.RAM>>20)
+		if !l.isLocal &&
+			(c.Required.RAM > capacity.RAM || c.Required.Disk > capacity.Disk || c.Required.CPU > capacity.CPU+1e-9) {
+			return proposed, fmt.Errorf("%s would need %g cores and %d MiB, and has %g and %d",
+				workerID(c.ID), c.Required.CPU, c.Required.RAM>>20, capacity.CPU, capacity.RAM>>20)
 		}
 	}
-	proposed.Containers = slices.DeleteFunc(proposed.Containers, func(c service.ContainerPlan) bool { return len(c.Instances) == 0 })
+	proposed.Containers = slices.DeleteFunc(proposed.Containers, func(c service.ContainerPlan) bool {
+		return len(c.Instances) == 0
+	})
 	return proposed, nil
 }
 
 func add(sum, r service.Resources, times int64) service.Resources {
-	return service.Resources{CPU: sum.CPU + float64(times)*r.CPU, RAM: sum.RAM + times*r.RAM, Disk: sum.Disk + times*r.Disk}
+	return service.Resources{
+		CPU:  sum.CPU + float64(times)*r.CPU,
+		RAM:  sum.RAM + times*r.RAM,
+		Disk: sum.Disk + times*r.Disk,
+	}
 }

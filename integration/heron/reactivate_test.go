@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -27,7 +27,7 @@ func TestObserveChangesNothing(t *testing.T) {
 	c.Advance(time.Minute)
 	c.awaitAnswer()
 	for range 10 {
-		same(t, "phase", c.after(time.Minute).Phase, in.Inactive)
+		same(t, "phase", c.after(time.Minute).Phase, instrumentation.Inactive)
 	}
 	same(t, "requests", len(c.API.Requests()), 2)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
 )
@@ -66,26 +66,36 @@ func (s sample) ofInput(metric string, input service.Stream) float64 {
 }
 
 // reading returns nil unless all of the instance's counts are known.
-func (s sample) reading(now time.Time) *in.Reading {
-	r := &in.Reading{Origin: in.Coarse, Window: s.covers, Age: max(0, now.Sub(s.end))}
+func (s sample) reading(now time.Time) *instrumentation.Reading {
+	r := &instrumentation.Reading{Origin: instrumentation.Coarse, Window: s.covers, Age: max(0, now.Sub(s.end))}
 	var counted float64
 	for _, output := range s.Outputs {
-		flow := in.Flow{Component: s.name, Stream: output.Name, Rate: s.rate(emitCount, output), Control: isControl(output.Name)}
+		flow := instrumentation.Flow{
+			Component: s.name,
+			Stream:    output.Name,
+			Rate:      s.rate(emitCount, output),
+			Control:   isControl(output.Name),
+		}
 		r.Out = append(r.Out, flow)
 		counted += flow.Rate
-		if s.role == in.Spout {
+		if s.role == instrumentation.Spout {
 			r.Acked += known(s.rate(ackCount, output)).Or(0)
 			r.Failed += known(s.rate(failCount, output)).Or(0)
 		}
 	}
 	for _, input := range s.Inputs {
-		flow := in.Flow{Component: input.Component, Stream: input.Name, Rate: s.ofInput(executeCount, input) / s.covers.Seconds(), Control: isControl(input.Name)}
+		flow := instrumentation.Flow{
+			Component: input.Component,
+			Stream:    input.Name,
+			Rate:      s.ofInput(executeCount, input) / s.covers.Seconds(),
+			Control:   isControl(input.Name),
+		}
 		r.In = append(r.In, flow)
 		counted += flow.Rate
 	}
 	if math.IsNaN(counted) {
 		return nil
-	} else if s.role == in.Bolt {
+	} else if s.role == instrumentation.Bolt {
 		r.Useful, r.Origin = s.useful()
 		s.addManagers(r)
 	}
@@ -93,9 +103,9 @@ func (s sample) reading(now time.Time) *in.Reading {
 }
 
 // useful has no waiting in it: Heron looks at a full queue between tuples, and never inside execute.
-func (s sample) useful() (in.Maybe[float64], in.Origin) {
+func (s sample) useful() (instrumentation.Maybe[float64], instrumentation.Origin) {
 	nanos := known(s.ofInput(executeCount, ticks) * s.ofInput(executeLatency, ticks)).Or(0)
-	origin := in.Exact
+	origin := instrumentation.Exact
 	for _, input := range s.Inputs {
 		count := s.ofInput(executeCount, input)
 		executing := s.ofInput(executeTime, input)
@@ -104,16 +114,16 @@ func (s sample) useful() (in.Maybe[float64], in.Origin) {
 			nanos += whole
 		case count > 0:
 			nanos += known(executing).Or(count * s.ofInput(executeLatency, input))
-			origin = in.Coarse
+			origin = instrumentation.Coarse
 		case math.IsNaN(executing):
-			origin = in.Coarse
+			origin = instrumentation.Coarse
 		}
 	}
 	return known(min(nanos/float64(s.covers), 1)), origin
 }
 
 // addManagers adds what only the instance's stream manager knows.
-func (s sample) addManagers(r *in.Reading) {
+func (s sample) addManagers(r *instrumentation.Reading) {
 	r.Blocking = known(min(s.of(s.ofManager[s.backpressure()])/float64(s.end.Sub(s.start).Milliseconds()), 1))
 	size := known(s.of(s.ofManager[bytesDelivered]) / s.of(s.ofManager[tuplesDelivered])).Or(usualTupleBytes)
 	r.Queue = known(s.of(s.ofManager[s.queue()]) / size)
@@ -127,9 +137,9 @@ func (s sample) acksLate() bool {
 	})
 }
 
-func known(value float64) in.Maybe[float64] {
+func known(value float64) instrumentation.Maybe[float64] {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
-		return in.Maybe[float64]{}
+		return instrumentation.Maybe[float64]{}
 	}
-	return in.Known(value)
+	return instrumentation.Known(value)
 }

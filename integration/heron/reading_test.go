@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
@@ -18,16 +18,18 @@ import (
 )
 
 func TestUsefulTimeIsCoarseUnlessTheSinksForwardItsParts(t *testing.T) {
-	for origin, want := range map[in.Origin]float64{in.Exact: 0.299, in.Coarse: 0.299 * 0.98} {
+	for origin, want := range map[instrumentation.Origin]float64{
+		instrumentation.Exact: 0.299, instrumentation.Coarse: 0.299 * 0.98,
+	} {
 		t.Run(string(origin), func(t *testing.T) {
-			c := newCluster(t, standin.Options{AllMetrics: origin == in.Exact})
+			c := newCluster(t, standin.Options{AllMetrics: origin == instrumentation.Exact})
 			split := c.after(4 * time.Minute).Component("split").Activity()
 			near(t, "useful", split.Useful.Or(0), want)
 			near(t, "input, which has two names", split.In, 500)
 			near(t, "output", split.Out, 10_000)
 			same(t, "origin and window", fmt.Sprint(split.Origin, split.Window), fmt.Sprint(origin, time.Minute))
 			_, known := split.Queue.Get()
-			same(t, "whether the queue is known", known, origin == in.Exact)
+			same(t, "whether the queue is known", known, origin == instrumentation.Exact)
 		})
 	}
 }
@@ -37,7 +39,7 @@ func TestBackpressureNamesItsCauseAndHoldsTheSpouts(t *testing.T) {
 	got, truth := c.after(4*time.Minute), c.Truth(name)
 	held := truth.Component("source").Activity().Blocked.Or(0)
 	near(t, "the culprit", got.Component("count").Executors[0].Reading.Blocking.Or(0), held)
-	same(t, "the other", got.Component("split").Executors[0].Reading.Blocking, in.Known(0.0))
+	same(t, "the other", got.Component("split").Executors[0].Reading.Blocking, instrumentation.Known(0.0))
 	near(t, "the spout", got.Component("source").Activity().Blocked.Or(0), held)
 	near(t, "the queue", got.Component("count").Activity().Queue.Or(0), truth.Component("count").Activity().Queue.Or(0))
 }
@@ -50,10 +52,11 @@ func TestNothingIsKnownUntilABucketIsWhole(t *testing.T) {
 		}
 		same(t, "coverage after three minutes", c.after(standin.Step).Component("split").Activity().Coverage, 1)
 		size := float64(len(c.after(0).Component("split").Executors))
-		c.send(in.Target{Knob: in.Executors, Subject: "split", From: size, To: size + 1})
-		same(t, "phase", c.after(standin.Step).Phase, in.Restarting)
+		c.send(instrumentation.Target{Knob: instrumentation.Executors, Subject: "split", From: size, To: size + 1})
+		same(t, "phase", c.after(standin.Step).Phase, instrumentation.Restarting)
 		after := c.after(standin.Step)
-		same(t, "once the history is wiped", fmt.Sprint(after.Phase, after.Component("split").Executors[0].Uptime), fmt.Sprint(in.Running, in.Known(time.Duration(0))))
+		same(t, "once the history is wiped", fmt.Sprint(after.Phase, after.Component("split").Executors[0].Uptime),
+			fmt.Sprint(instrumentation.Running, instrumentation.Known(time.Duration(0))))
 	}
 }
 
@@ -93,9 +96,12 @@ func TestMetricsAreAskedForOnceABucketAndInBatches(t *testing.T) {
 	for range 6 {
 		same(t, "coverage", c.after(standin.Step).Component("count").Activity().Coverage, 1)
 	}
-	timelines := slices.DeleteFunc(c.Tracker.Requests(), func(r string) bool { return !strings.Contains(r, "timeline") })
+	timelines := slices.DeleteFunc(c.Tracker.Requests(), func(r string) bool {
+		return !strings.Contains(r, "timeline")
+	})
 	same(t, "requests in a minute, for three stages and 402 metrics of the managers", len(timelines), 3+5)
-	same(t, "whether one is over 8 KiB", slices.ContainsFunc(timelines, func(r string) bool { return len(r) > 8<<10 }), false)
+	same(t, "whether one is over 8 KiB",
+		slices.ContainsFunc(timelines, func(r string) bool { return len(r) > 8<<10 }), false)
 }
 
 func TestEachFaultOfTheTrackerHasItsCause(t *testing.T) {
@@ -106,7 +112,8 @@ func TestEachFaultOfTheTrackerHasItsCause(t *testing.T) {
 			for _, path := range []string{"/topologies/info", "/topologies/metricstimeline"} {
 				c.Tracker.Break(standin.OnlyIf(func(r *http.Request) bool { return r.URL.Path == path }, fault))
 				got := c.after(time.Minute)
-				same(t, path, fmt.Sprint(got.ID, got.Phase, len(got.Components)), fmt.Sprint(id, in.Unreadable, 0))
+				same(t, path, fmt.Sprint(got.ID, got.Phase, len(got.Components)),
+					fmt.Sprint(id, instrumentation.Unreadable, 0))
 				mentions(t, got.Notes, "the Tracker at "+c.Tracker.URL, path, cause)
 			}
 			c.Tracker.Break(fault)
@@ -136,7 +143,8 @@ func TestDoctorNamesWhatTheSinksLeaveOut(t *testing.T) {
 			check := c.engine.Examine(t.Context())[2]
 			same(t, "grade", check.Grade, grade)
 			if !all {
-				mentions(t, check.Remedy, `"__execute-time-ns": SUM`, `"__tuple-deserialization-time-ns": SUM`, `"__connection_buffer_by_instanceid": AVG`)
+				mentions(t, check.Remedy, `"__execute-time-ns": SUM`,
+					`"__tuple-deserialization-time-ns": SUM`, `"__connection_buffer_by_instanceid": AVG`)
 				same(t, "whether it asks for a shipped one", strings.Contains(check.Remedy, "__emit-count"), false)
 			}
 		})

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 )
 
@@ -30,7 +30,9 @@ func replay(t *testing.T, folder, failing string, status int) *Engine {
 		}
 		_, _ = w.Write(body)
 	}))
-	e := New(Options{Tracker: server.URL, Timeout: time.Minute, Now: func() time.Time { return time.Unix(1798527846, 0) }})
+	e := New(Options{
+		Tracker: server.URL, Timeout: time.Minute, Now: func() time.Time { return time.Unix(1798527846, 0) },
+	})
 	t.Cleanup(func() {
 		_ = e.Close()
 		server.Close()
@@ -38,7 +40,7 @@ func replay(t *testing.T, folder, failing string, status int) *Engine {
 	return e
 }
 
-func only(t *testing.T, e *Engine) *in.Topology {
+func only(t *testing.T, e *Engine) *instrumentation.Topology {
 	snapshot, err := e.Observe(t.Context())
 	if err != nil || len(snapshot.Topologies) != 1 {
 		t.Fatal(snapshot, err)
@@ -50,23 +52,29 @@ func TestBothGenerationsOfTheTrackerReadAlike(t *testing.T) {
 	got := only(t, replay(t, "older", "", 0))
 	same(t, "the newer", only(t, replay(t, "newer", "", 0)), got)
 	same(t, "phase, losses and containers", fmt.Sprint(got.Phase, got.Restart.Loses, len(got.Workers)), "running[] 2")
-	same(t, "edges", got.Edges, []in.Edge{{From: "split", Stream: "default", To: "count", Grouping: in.Fields}, {From: "source", Stream: "default", To: "split", Grouping: in.Shuffle}})
+	same(t, "edges", got.Edges, []instrumentation.Edge{
+		{From: "split", Stream: "default", To: "count", Grouping: instrumentation.Fields},
+		{From: "source", Stream: "default", To: "split", Grouping: instrumentation.Shuffle},
+	})
 	split := got.Executor("split#1").Reading
 	near(t, "input", split.In[0].Rate, 12010.0/60)
 	near(t, "useful time", split.Useful.Or(0), 12010*3546083.8/60e9)
-	same(t, "the rest", fmt.Sprint(split.Origin, split.Window, split.Age, split.Blocking), fmt.Sprint(in.Coarse, time.Minute, 10*time.Second, in.Known(0.0)))
+	same(t, "the rest", fmt.Sprint(split.Origin, split.Window, split.Age, split.Blocking),
+		fmt.Sprint(instrumentation.Coarse, time.Minute, 10*time.Second, instrumentation.Known(0.0)))
 	same(t, "a stage without metrics", got.Executor("count#2").Reading, nil)
 }
 
 func TestTheTrackersOwnErrorsAreTold(t *testing.T) {
 	mentions(t, only(t, replay(t, "older", "info", http.StatusNotFound)).Notes, "404", "No topology found")
 	mentions(t, only(t, replay(t, "newer", "info", http.StatusInternalServerError)).Notes, "500", "not found")
-	mentions(t, only(t, replay(t, "scheduled", "split", http.StatusInternalServerError)).Notes, "500", "Connect call failed")
+	mentions(t, only(t, replay(t, "scheduled", "split", http.StatusInternalServerError)).Notes, "500",
+		"Connect call failed")
 }
 
 func TestNaNAndAnEmptyReplyAreUnknown(t *testing.T) {
 	got := only(t, replay(t, "scheduled", "", 0))
-	same(t, "phase and losses", fmt.Sprint(got.Phase, got.Restart.Loses), "running[the tuples in flight, as the topology is not acked]")
+	same(t, "phase and losses",
+		fmt.Sprint(got.Phase, got.Restart.Loses), "running[the tuples in flight, as the topology is not acked]")
 	for _, c := range got.Components {
 		same(t, "coverage of "+c.Name, c.Activity().Coverage, 0)
 	}
@@ -74,9 +82,9 @@ func TestNaNAndAnEmptyReplyAreUnknown(t *testing.T) {
 	unknown := service.Series{whole[0], {Start: whole[1].Start, Value: math.NaN()}, whole[2]}
 	m := metrics{series: service.Timeline{"": {executeCount + "/default": whole, executeLatency + "/default": unknown}}}
 	inputs := []service.Stream{{Component: "a", Name: "default"}, {Component: "b", Name: "default"}}
-	one, _ := m.sampleOf(&stage{role: in.Bolt, Stage: service.Stage{Inputs: inputs}}, instance{})
+	one, _ := m.sampleOf(&stage{role: instrumentation.Bolt, Stage: service.Stage{Inputs: inputs}}, instance{})
 	r := one.reading(time.Unix(120, 0))
-	same(t, "useful time", r.Useful, in.Maybe[float64]{})
+	same(t, "useful time", r.Useful, instrumentation.Maybe[float64]{})
 	same(t, "two inputs under one name", r.In[0].Rate+r.In[1].Rate, 10)
 }
 
@@ -87,13 +95,19 @@ func TestAPlanHasTheDiskThatTheTrackerGetsWrongAndMustFit(t *testing.T) {
 	present := withScheduledDisk(l.packing)
 	same(t, "scheduled", present.Containers[0].Scheduled, service.Resources{CPU: 4, RAM: 4 << 30, Disk: 9 << 30})
 	l.isLocal = false
-	_, err := repack(l, present, []in.Target{{Knob: in.Placement, Subject: "source#1", To: 1, Node: "wc/container_1"}})
+	_, err := repack(l, present, []instrumentation.Target{
+		{Knob: instrumentation.Placement, Subject: "source#1", To: 1, Node: "wc/container_1"},
+	})
 	mentions(t, err, "container_1 would need 5 cores and 5120 MiB, and has 4 and 4096")
 }
 
 func TestASilentInputGetsNoneOfItsNamesakesTime(t *testing.T) {
 	minute := func(value float64) service.Series {
-		return service.Series{{Start: time.Unix(0, 0)}, {Start: time.Unix(60, 0), Value: value}, {Start: time.Unix(120, 0)}}
+		return service.Series{
+			{Start: time.Unix(0, 0)},
+			{Start: time.Unix(60, 0), Value: value},
+			{Start: time.Unix(120, 0)},
+		}
 	}
 	m := metrics{series: service.Timeline{"": {
 		executeCount + "/a/default": minute(0), executeTime + "/a/default": minute(0),
@@ -101,7 +115,7 @@ func TestASilentInputGetsNoneOfItsNamesakesTime(t *testing.T) {
 		deserializeTime + "/b/default": minute(24e9), deserializeTime + "/default": minute(24e9),
 	}}}
 	inputs := []service.Stream{{Component: "b", Name: "default"}, {Component: "a", Name: "default"}}
-	one, _ := m.sampleOf(&stage{role: in.Bolt, Stage: service.Stage{Inputs: inputs}}, instance{})
+	one, _ := m.sampleOf(&stage{role: instrumentation.Bolt, Stage: service.Stage{Inputs: inputs}}, instance{})
 	near(t, "useful time", one.reading(time.Unix(120, 0)).Useful.Or(0), 0.5)
 }
 
@@ -111,8 +125,16 @@ func TestASpoutThatNeverGetsAnAckMakesARestartLossy(t *testing.T) {
 		emitted, acked float64
 		loses          int
 	}{{0, 0, 0}, {100, 0, 1}, {0, 0, 1}, {100, 5, 0}, {100, 0, 0}} {
-		reading := &in.Reading{Out: []in.Flow{{Rate: step.emitted}}, Acked: step.acked}
-		got := in.Topology{Components: []in.Component{{Name: "source", Role: in.Spout, Executors: []in.Executor{{Reading: reading}}}}}
+		reading := &instrumentation.Reading{Out: []instrumentation.Flow{{Rate: step.emitted}}, Acked: step.acked}
+		got := instrumentation.Topology{
+			Components: []instrumentation.Component{
+				{
+					Name:      "source",
+					Role:      instrumentation.Spout,
+					Executors: []instrumentation.Executor{{Reading: reading}},
+				},
+			},
+		}
 		j.noteUntracked(&got)
 		same(t, fmt.Sprint("losses after ", step), len(got.Restart.Loses), step.loses)
 	}

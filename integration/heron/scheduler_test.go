@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
 	"github.com/weir-sidecar/weir/integration/sim"
 )
@@ -13,7 +13,12 @@ func TestAPlacementGoesOnlyToASchedulerThatTheOperatorAllows(t *testing.T) {
 	spread := standin.WordCount(name, 500)
 	spread.Workers = 3
 	c := newCluster(t, standin.Options{Topologies: []sim.Topology{spread}})
-	move := in.Target{Knob: in.Placement, Subject: "count#3", To: 1, Node: c.after(0).WorkerOf("source#1").Node}
+	move := instrumentation.Target{
+		Knob:    instrumentation.Placement,
+		Subject: "count#3",
+		To:      1,
+		Node:    c.after(0).WorkerOf("source#1").Node,
+	}
 	for _, hosts := range [][]string{{}, {"other"}} {
 		c.engine.options.SchedulerHosts = hosts
 		if err := c.apply(move); err == nil || !strings.Contains(err.Error(), `scheduler_hosts: ["127.0.0.1"]`) {

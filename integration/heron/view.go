@@ -12,7 +12,7 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
@@ -24,7 +24,8 @@ const (
 	maxConcurrentReads = 4
 	// planLifetime is how long plans are believed whose turn to be read has not come again.
 	planLifetime = 2 * time.Minute
-	// listTimeout is how long a topology may be missing from the list, which is empty or short while the Tracker starts.
+	// listTimeout is how long a topology may be missing from the list, which is empty or short while
+	// the Tracker starts.
 	listTimeout = time.Minute
 )
 
@@ -55,7 +56,9 @@ func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
 	case cluster == "" && len(clusters) > 1:
 		return nil, fmt.Errorf("the Tracker knows the clusters %.200q; name one", clusters)
 	case cluster != "" && len(clusters) > 0 && !slices.Contains(clusters, cluster):
-		e.clusterWarning.Store(fmt.Sprintf("The Tracker has no topology in the cluster %.100q, only in %.200q.", cluster, clusters))
+		e.clusterWarning.Store(
+			fmt.Sprintf("The Tracker has no topology in the cluster %.100q, only in %.200q.", cluster, clusters),
+		)
 	default:
 		e.clusterWarning.Store("")
 	}
@@ -90,7 +93,9 @@ func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics 
 	for _, a := range list {
 		v.jobs[a.Name] = cmp.Or(before[a.Name], &job{err: errors.New("its turn to be read has not come yet")})
 	}
-	turns := slices.SortedStableFunc(slices.Values(list), func(a, b service.Address) int { return v.jobs[a.Name].read.Compare(v.jobs[b.Name].read) })
+	turns := slices.SortedStableFunc(slices.Values(list), func(a, b service.Address) int {
+		return v.jobs[a.Name].read.Compare(v.jobs[b.Name].read)
+	})
 	readers, began := pool.New().WithMaxGoroutines(maxConcurrentReads), time.Now()
 	for _, a := range turns {
 		readers.Go(func() {
@@ -105,16 +110,16 @@ func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics 
 	e.calls.forgetEnded(e.options.Now())
 }
 
-func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
+func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	list, err := v.engine.list(ctx)
 	if err != nil {
-		return in.Snapshot{}, err
+		return instrumentation.Snapshot{}, err
 	}
 	list = v.withMissing(list)
 	v.engine.forgetOwners(list)
 	v.refresh(ctx, list, true)
 	if ctx.Err() != nil {
-		return in.Snapshot{}, ctx.Err()
+		return instrumentation.Snapshot{}, ctx.Err()
 	}
 	// The probes come last, so that a slow Tracker does not age their readings.
 	now := v.engine.options.Now()
@@ -127,12 +132,12 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 	return snapshot, nil
 }
 
-func (v *view) snapshot(list []service.Address, processes []collector.Worker, now time.Time) in.Snapshot {
-	snapshot, byNode := in.Snapshot{TakenAt: now}, map[string]*collector.Worker{}
+func (v *view) snapshot(list []service.Address, processes []collector.Worker, now time.Time) instrumentation.Snapshot {
+	snapshot, byNode := instrumentation.Snapshot{TakenAt: now}, map[string]*collector.Worker{}
 	heard, untrusted := v.engine.sortReports(processes)
 	for _, a := range list {
 		j := v.jobs[a.Name]
-		t := in.Topology{ID: a.Name, Name: a.Name, Phase: in.Unreadable}
+		t := instrumentation.Topology{ID: a.Name, Name: a.Name, Phase: instrumentation.Unreadable}
 		if j.layout != nil {
 			t.ID = cmp.Or(j.id, a.Name)
 		}
@@ -160,13 +165,17 @@ func (v *view) snapshot(list []service.Address, processes []collector.Worker, no
 
 // nodes makes one of each container, as that is all that a packing plan can name.
 // It adds a process of each that is heard to byNode.
-func (j *job) nodes(workers []in.Worker, heard reports, byNode map[string]*collector.Worker) (list []in.Node) {
+func (j *job) nodes(
+	workers []instrumentation.Worker,
+	heard reports,
+	byNode map[string]*collector.Worker,
+) (list []instrumentation.Node) {
 	processes := map[int]*collector.Worker{}
 	for i, r := range heard {
 		processes[i.container] = r.process
 	}
 	for n, c := range j.containers {
-		node := in.Node{
+		node := instrumentation.Node{
 			ID: workers[n].Node, Host: c.host, Machine: c.host, Slots: 1, WorkerCPU: workers[n].CPU,
 			Labels: map[string]string{"container": strconv.Itoa(c.number), "host": c.host},
 		}

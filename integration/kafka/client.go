@@ -54,7 +54,9 @@ func newClient(s settings) (*client, error) {
 	}
 	producer, err := rdkafka.NewProducer(&conf)
 	if err != nil && s["sasl.mechanism"] == "GSSAPI" && strings.HasPrefix(rdkafka.LibrdkafkaLinkInfo, "static") {
-		return nil, errors.New(`the librdkafka that is built in has no Kerberos; "make build LIBRDKAFKA=system" uses the system's`)
+		return nil, errors.New(
+			`the librdkafka that is built in has no Kerberos; "make build LIBRDKAFKA=system" uses the system's`,
+		)
 	} else if err != nil {
 		return nil, err
 	}
@@ -112,7 +114,12 @@ func within(ctx context.Context) rdkafka.AdminOptionRequestTimeout {
 
 // failed gives the client's many ways of running out of time one name.
 func failed(operation string, err error) error {
-	late := []rdkafka.ErrorCode{rdkafka.ErrTimedOut, rdkafka.ErrTimedOutQueue, rdkafka.ErrTransport, rdkafka.ErrAllBrokersDown}
+	late := []rdkafka.ErrorCode{
+		rdkafka.ErrTimedOut,
+		rdkafka.ErrTimedOutQueue,
+		rdkafka.ErrTransport,
+		rdkafka.ErrAllBrokersDown,
+	}
 	if cause, ok := errors.AsType[rdkafka.Error](err); ok && slices.Contains(late, cause.Code()) {
 		err = context.DeadlineExceeded
 	}

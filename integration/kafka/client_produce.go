@@ -17,14 +17,19 @@ const (
 )
 
 func produce(ctx context.Context, load Load) (Produced, error) {
-	c, err := newClient(settings{"bootstrap.servers": load.Broker, "linger.ms": "5", "message.timeout.ms": fmt.Sprint(produceTimeout.Milliseconds())})
+	c, err := newClient(settings{
+		"bootstrap.servers":  load.Broker,
+		"linger.ms":          "5",
+		"message.timeout.ms": fmt.Sprint(produceTimeout.Milliseconds()),
+	})
 	if err != nil {
 		return Produced{}, err
 	}
 	defer c.close()
 	partitions, err := c.prepareTopic(ctx, load)
 	if err != nil {
-		return Produced{}, fmt.Errorf("prepare topic %s at %s: %w", load.Topic, load.Broker, explain(err, c.recentError(), produceTimeout))
+		return Produced{}, fmt.Errorf("prepare topic %s at %s: %w",
+			load.Topic, load.Broker, explain(err, c.recentError(), produceTimeout))
 	}
 	if load.Started != nil {
 		load.Started()
@@ -53,9 +58,13 @@ func (c *client) prepareTopic(ctx context.Context, load Load) (partitions int, _
 		switch {
 		case err != nil:
 		case len(have) == 0:
-			results, err = c.CreateTopics(ctx, []rdkafka.TopicSpecification{{Topic: load.Topic, NumPartitions: load.Partitions, ReplicationFactor: 1}})
+			results, err = c.CreateTopics(ctx, []rdkafka.TopicSpecification{
+				{Topic: load.Topic, NumPartitions: load.Partitions, ReplicationFactor: 1},
+			})
 		case len(have) < load.Partitions:
-			results, err = c.CreatePartitions(ctx, []rdkafka.PartitionsSpecification{{Topic: load.Topic, IncreaseTo: load.Partitions}})
+			results, err = c.CreatePartitions(ctx, []rdkafka.PartitionsSpecification{
+				{Topic: load.Topic, IncreaseTo: load.Partitions},
+			})
 		default:
 			if _, leaderless := c.ends(ctx, have); leaderless == nil {
 				return len(have), nil
@@ -63,7 +72,9 @@ func (c *client) prepareTopic(ctx context.Context, load Load) (partitions int, _
 		}
 		for _, r := range results {
 			// Someone else, or the last attempt, may have done it.
-			if code := r.Error.Code(); code != rdkafka.ErrNoError && code != rdkafka.ErrTopicAlreadyExists && (code != rdkafka.ErrInvalidPartitions || len(have) == 0) {
+			code := r.Error.Code()
+			if code != rdkafka.ErrNoError && code != rdkafka.ErrTopicAlreadyExists &&
+				(code != rdkafka.ErrInvalidPartitions || len(have) == 0) {
 				err = r.Error
 			}
 		}
@@ -89,8 +100,10 @@ func (c *client) send(ctx context.Context, load Load, partitions int) (sent int6
 		due, elapsed = due+load.Rate((elapsed+now)/2)*(now-elapsed).Seconds(), now
 		for ; float64(sent)+0.5 < due; sent++ {
 			to := partition{load.Topic, int32(sent % int64(partitions))}
-			if err := c.producer.Produce(&rdkafka.Message{TopicPartition: to.wire(), Value: load.Record()}, nil); err != nil {
-				return sent, elapsed, fmt.Errorf("the broker does not keep up with %.0f records a second: %w", load.Rate(elapsed), err)
+			message := &rdkafka.Message{TopicPartition: to.wire(), Value: load.Record()}
+			if err := c.producer.Produce(message, nil); err != nil {
+				return sent, elapsed, fmt.Errorf("the broker does not keep up with %.0f records a second: %w",
+					load.Rate(elapsed), err)
 			}
 		}
 		if err := c.refusal(); err != nil {

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -27,15 +27,25 @@ func TestTheRealClientSaysWhyThereIsNoAnswer(t *testing.T) {
 		defer g.Close()
 		s := engine.Subscription{Brokers: []string{listener.Addr().String()}, Topics: []string{"t"}}
 		var r reading
-		for deadline := time.Now().Add(30 * time.Second); !strings.Contains(r.notes, cause) && time.Now().Before(deadline); {
-			r = measure(t.Context(), g, in.Component{}, s)
+		for deadline := time.Now().Add(30 * time.Second); !strings.Contains(r.notes, cause) &&
+			time.Now().Before(deadline); {
+			r = measure(t.Context(), g, instrumentation.Component{}, s)
 		}
 		r.want(t, unknown, unknown, cause)
 	}
 }
 
 func TestKerberosSaysWhichBuildItNeeds(t *testing.T) {
-	g := New(Options{Clusters: []Cluster{{Brokers: []string{"127.0.0.1:1"}, SASL: &credentials.SASL{Mechanism: "GSSAPI", Principal: "weir"}}}})
+	g := New(Options{
+		Clusters: []Cluster{
+			{Brokers: []string{"127.0.0.1:1"}, SASL: &credentials.SASL{Mechanism: "GSSAPI", Principal: "weir"}},
+		},
+	})
 	defer g.Close()
-	measure(t.Context(), g, in.Component{}, engine.Subscription{Brokers: []string{"127.0.0.1:1"}, Topics: []string{"t"}}).want(t, unknown, unknown, "LIBRDKAFKA=system")
+	measure(
+		t.Context(),
+		g,
+		instrumentation.Component{},
+		engine.Subscription{Brokers: []string{"127.0.0.1:1"}, Topics: []string{"t"}},
+	).want(t, unknown, unknown, "LIBRDKAFKA=system")
 }

@@ -66,12 +66,16 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 	case len(named) == 0:
 		return r, errors.New("its brokers are not known; give them under sources in its entry")
 	case r.discovered && o.OnlyConfigured:
-		return r, fmt.Errorf("only the topology names %s, and discovery is off; to allow it, add under kafka.clusters %s",
-			named[0], clusterLine(named, s.Protocol))
+		return r, fmt.Errorf(
+			"only the topology names %s, and discovery is off; to allow it, add under kafka.clusters %s",
+			named[0],
+			clusterLine(named, s.Protocol),
+		)
 	case s.Protocol == "SSL":
 		r.TLS = &credentials.TLS{}
 	case s.Protocol != "" && s.Protocol != "PLAINTEXT":
-		return r, fmt.Errorf("%s wants %.20s, and Weir has credentials only for the brokers in kafka.clusters", named[0], s.Protocol)
+		return r, fmt.Errorf("%s wants %.20s, and Weir has credentials only for the brokers in kafka.clusters",
+			named[0], s.Protocol)
 	}
 	return r, nil
 }
@@ -113,7 +117,11 @@ func (c Cluster) settings() (settings, error) {
 			return nil, errors.New("a broker's certificate must name its host, so TLS takes no server name")
 		}
 		protocol = "ssl"
-		optional = settings{"ssl.ca.location": tls.CA, "ssl.certificate.location": tls.Cert, "ssl.key.location": tls.Key}
+		optional = settings{
+			"ssl.ca.location":          tls.CA,
+			"ssl.certificate.location": tls.Cert,
+			"ssl.key.location":         tls.Key,
+		}
 	}
 	if sasl := c.SASL; sasl != nil {
 		if sasl.Krb5Conf != "" {

@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -42,7 +42,9 @@ func (f *fake) partitions(ctx context.Context, topics []string) ([]partition, er
 			return nil, ctx.Err()
 		}
 	}
-	return slices.DeleteFunc(slices.Collect(maps.Keys(f.logs)), func(p partition) bool { return !slices.Contains(topics, p.topic) }), f.err
+	return slices.DeleteFunc(slices.Collect(maps.Keys(f.logs)), func(p partition) bool {
+		return !slices.Contains(topics, p.topic)
+	}), f.err
 }
 
 func each[T any](f *fake, value func(*marks) (T, bool)) map[partition]T {
@@ -83,14 +85,21 @@ type world struct {
 	engine.Subscription
 	t      *testing.T
 	gauge  *Gauge
-	spout  in.Component
+	spout  instrumentation.Component
 	dialed []settings
 }
 
 func newWorld(t *testing.T, options Options) *world {
 	w := &world{
-		fake: &fake{now: time.Unix(1e9, 0), logs: map[partition]*marks{}}, t: t, gauge: New(options),
-		Subscription: engine.Subscription{Brokers: []string{"a:9092"}, Topics: []string{"t"}, Group: "g"}, spout: in.Component{Name: "spout"},
+		fake:  &fake{now: time.Unix(1e9, 0), logs: map[partition]*marks{}},
+		t:     t,
+		gauge: New(options),
+		Subscription: engine.Subscription{
+			Brokers: []string{"a:9092"},
+			Topics:  []string{"t"},
+			Group:   "g",
+		},
+		spout: instrumentation.Component{Name: "spout"},
 	}
 	w.gauge.now = func() time.Time {
 		w.mu.Lock()
@@ -113,7 +122,7 @@ func (w *world) log(topic string, number int32) *marks {
 }
 
 type reading struct {
-	in.Source
+	instrumentation.Source
 	notes string
 }
 
@@ -127,8 +136,8 @@ func (w *world) measureWithin(ctx context.Context) reading {
 	return measure(ctx, w.gauge, w.spout, w.Subscription)
 }
 
-func measure(ctx context.Context, g *Gauge, spout in.Component, s engine.Subscription) reading {
-	var topology in.Topology
+func measure(ctx context.Context, g *Gauge, spout instrumentation.Component, s engine.Subscription) reading {
+	var topology instrumentation.Topology
 	g.Measure(ctx, []engine.Reader{{Topology: &topology, Spout: &spout, Subscription: s}})
 	return reading{spout.Source, strings.Join(topology.Notes, " ")}
 }
@@ -138,7 +147,8 @@ const unknown = -1
 
 func (r reading) want(t *testing.T, offered, backlog float64, notes ...string) {
 	t.Helper()
-	if math.Abs(r.Offered.Or(unknown)-offered) > 1e-6 || math.Abs(r.Backlog.Or(unknown)-backlog) > 1e-6 || len(notes) == 0 && r.notes != "" ||
+	if math.Abs(r.Offered.Or(unknown)-offered) > 1e-6 || math.Abs(r.Backlog.Or(unknown)-backlog) > 1e-6 ||
+		len(notes) == 0 && r.notes != "" ||
 		slices.ContainsFunc(notes, func(note string) bool { return !strings.Contains(r.notes, note) }) {
 		t.Fatalf("got %+v; want %v/s, %v waiting, and %q", r, offered, backlog, notes)
 	}

@@ -65,7 +65,8 @@ func (g *Gauge) Measure(ctx context.Context, readers []engine.Reader) {
 	for _, r := range readers {
 		q, l, err := g.prepare(r)
 		if err != nil {
-			r.Topology.Notes = append(r.Topology.Notes, fmt.Sprintf("Kafka is not asked about %s: %v.", r.Spout.Name, err))
+			r.Topology.Notes = append(r.Topology.Notes,
+				fmt.Sprintf("Kafka is not asked about %s: %v.", r.Spout.Name, err))
 			continue
 		}
 		id := spoutID{r.Topology.ID, r.Spout.Name}

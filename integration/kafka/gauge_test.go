@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -46,7 +46,8 @@ func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
 	}
 	// The commit is held against the poll before it.
 	r.want(t, 100, 299_000-75_000)
-	if r.BacklogAge != in.Known(2240*time.Second) || len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
+	if r.BacklogAge != instrumentation.Known(2240*time.Second) ||
+		len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
 		t.Errorf("%+v", r)
 	}
 	// A spout that stops committing does not hide what piles up.
@@ -69,12 +70,12 @@ func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
 	r := w.measure()
 	// It came before the first poll, at what is taken to be the same rate.
 	r.want(t, 100, 6900-1000)
-	if r.BacklogAge != in.Known(59*time.Second) || r.Partitions != in.Known(2) {
+	if r.BacklogAge != instrumentation.Known(59*time.Second) || r.Partitions != instrumentation.Known(2) {
 		t.Errorf("%+v", r)
 	}
 	w.Positions[0] = engine.Position{Topic: "t", Next: 6999}
 	r = w.measure()
-	if r.Backlog != in.Known(0.0) || r.BacklogAge != in.Known(time.Duration(0)) {
+	if r.Backlog != instrumentation.Known(0.0) || r.BacklogAge != instrumentation.Known(time.Duration(0)) {
 		t.Errorf("a transaction's marker counts as waiting: %+v", r)
 	}
 }
@@ -82,13 +83,21 @@ func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
 func TestPartitionsAndTopicsComeAndGo(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.Topics, w.Pattern = nil, "t.?"
-	*w.log("t", 0), *w.log("other", 0) = marks{start: 0, end: 500, committed: 500}, marks{start: 0, end: 9999, committed: 0}
+	*w.log("t", 0), *w.log("other", 0) = marks{
+		start:     0,
+		end:       500,
+		committed: 500,
+	}, marks{
+		start:     0,
+		end:       9999,
+		committed: 0,
+	}
 	w.measure()
 	*w.log("t", 1) = marks{start: 0, end: 300, committed: 300}
 	w.measure().want(t, 30, 0)
 	*w.log("t2", 0) = marks{start: 0, end: 1e6, committed: 1e6}
 	w.measure()
-	if r := w.measure(); r.Partitions != in.Known(3) || r.Offered != in.Known(0.0) {
+	if r := w.measure(); r.Partitions != instrumentation.Known(3) || r.Offered != instrumentation.Known(0.0) {
 		t.Errorf("an old topic is missed, or taken for a burst: %+v", r)
 	}
 	*w.log("t", 0) = marks{start: 0, end: 10, committed: 10}
@@ -110,7 +119,9 @@ func TestRetentionOvertakesTheReader(t *testing.T) {
 
 func TestDemandIsInTuplesWhereASpoutFilters(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.spout.Executors = []in.Executor{{Reading: &in.Reading{Window: 10 * time.Second, Out: []in.Flow{{Rate: 25}}}}}
+	w.spout.Executors = []instrumentation.Executor{
+		{Reading: &instrumentation.Reading{Window: 10 * time.Second, Out: []instrumentation.Flow{{Rate: 25}}}},
+	}
 	var r reading
 	for cycle := range int64(3) {
 		w.log("t", 0).end = 2000 * cycle
@@ -122,10 +133,18 @@ func TestDemandIsInTuplesWhereASpoutFilters(t *testing.T) {
 
 func TestPositionsOfOneHostSayNothingOfTheYield(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.spout.Executors = []in.Executor{{Reading: &in.Reading{Window: 10 * time.Second, Out: []in.Flow{{Rate: 200}}}}}
+	w.spout.Executors = []instrumentation.Executor{
+		{Reading: &instrumentation.Reading{Window: 10 * time.Second, Out: []instrumentation.Flow{{Rate: 200}}}},
+	}
 	var r reading
 	for cycle := range int64(4) {
-		w.log("t", 0).end, *w.log("t", 1), w.Positions = 1000*cycle, marks{start: 0, end: 1000 * cycle, committed: 1000 * cycle}, []engine.Position{{Topic: "t", Next: 1000 * cycle}}
+		w.log("t", 0).end, *w.log("t", 1), w.Positions = 1000*cycle, marks{
+			start:     0,
+			end:       1000 * cycle,
+			committed: 1000 * cycle,
+		}, []engine.Position{
+			{Topic: "t", Next: 1000 * cycle},
+		}
 		r = w.measure()
 	}
 	r.want(t, 200, 0)
@@ -133,7 +152,11 @@ func TestPositionsOfOneHostSayNothingOfTheYield(t *testing.T) {
 
 func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.spout.Executors, w.err = []in.Executor{{Reading: &in.Reading{Out: []in.Flow{{Rate: 200}}}}}, errors.New("firewalled")
+	w.spout.Executors, w.err = []instrumentation.Executor{
+		{Reading: &instrumentation.Reading{Out: []instrumentation.Flow{{Rate: 200}}}},
+	}, errors.New(
+		"firewalled",
+	)
 	if r := w.measure(); r.Fault != "" {
 		t.Errorf("brokers that only the spout reaches count as down: %+v", r)
 	}
@@ -141,7 +164,7 @@ func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 	w.measure()
 	r := w.measure()
 	r.want(t, 0, 1000)
-	if r.BacklogAge != (in.Maybe[time.Duration]{}) {
+	if r.BacklogAge != (instrumentation.Maybe[time.Duration]{}) {
 		t.Errorf("an old backlog on a quiet topic has an age: %+v", r)
 	}
 	w.log("t", 0).end, w.commitErr = 1100, errors.New("not this group")
@@ -152,12 +175,14 @@ func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 	w := newWorld(t, Options{})
 	*w.log("t", 0) = marks{start: 0, end: 100, committed: 50}
 	w.measure()
-	for cause, fail := range map[string]func(){"denied": func() { w.err = errors.New("denied") }, "left out partition 0": func() { w.log("t", 0).end = -1 }} {
+	for cause, fail := range map[string]func(){
+		"denied": func() { w.err = errors.New("denied") }, "left out partition 0": func() { w.log("t", 0).end = -1 },
+	} {
 		w.measure().want(t, 0, 50)
 		fail()
 		r := w.measure()
 		r.want(t, unknown, unknown, cause)
-		if r.Fault == "" || r.Partitions != in.Known(1) {
+		if r.Fault == "" || r.Partitions != instrumentation.Known(1) {
 			t.Errorf("%+v", r)
 		}
 		w.err, w.log("t", 0).end = nil, 100
@@ -169,8 +194,8 @@ func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 	}
 
 	w.err = errors.New("denied")
-	w.spout.Source = in.Source{Offered: in.Known(7.0), Backlog: in.Known(8.0)}
-	if r := w.measure(); r.Fault != "" || r.Offered != in.Known(7.0) {
+	w.spout.Source = instrumentation.Source{Offered: instrumentation.Known(7.0), Backlog: instrumentation.Known(8.0)}
+	if r := w.measure(); r.Fault != "" || r.Offered != instrumentation.Known(7.0) {
 		t.Errorf("the spout's own gauge is lost: %+v", r)
 	}
 }
@@ -194,24 +219,59 @@ func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {
 	if err := os.WriteFile(password, []byte("\uFEFFsecret\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ours := Cluster{Brokers: []string{"ours:9093"}, Aliases: []string{"alias:9092"}, TLS: &credentials.TLS{}, SASL: &credentials.SASL{Mechanism: "PLAIN", Username: "weir", PasswordFile: password}}
-	trusted := []settings{{"bootstrap.servers": "ours:9093", "security.protocol": "sasl_ssl", "sasl.mechanism": "PLAIN", "sasl.username": "weir", "sasl.password": "secret"}}
+	ours := Cluster{
+		Brokers: []string{"ours:9093"},
+		Aliases: []string{"alias:9092"},
+		TLS:     &credentials.TLS{},
+		SASL:    &credentials.SASL{Mechanism: "PLAIN", Username: "weir", PasswordFile: password},
+	}
+	trusted := []settings{
+		{
+			"bootstrap.servers": "ours:9093",
+			"security.protocol": "sasl_ssl",
+			"sasl.mechanism":    "PLAIN",
+			"sasl.username":     "weir",
+			"sasl.password":     "secret",
+		},
+	}
 	for name, c := range map[string]struct {
 		engine.Subscription
 		onlyConfigured bool
 		dialed         []settings
 		note           string
 	}{
-		"beside a stranger":    {engine.Subscription{Brokers: []string{"theirs:1", "SSL://OURS:9093"}}, true, trusted, ""},
-		"by an alias":          {engine.Subscription{Brokers: []string{"alias:9092"}}, false, trusted, ""},
-		"a stranger":           {engine.Subscription{Brokers: []string{"theirs:1"}}, false, []settings{{"bootstrap.servers": "theirs:1", "security.protocol": "plaintext"}}, ""},
-		"another port, by TLS": {engine.Subscription{Brokers: []string{"ours:1"}, Protocol: "SSL"}, false, []settings{{"bootstrap.servers": "ours:1", "security.protocol": "ssl"}}, ""},
-		"a stranger with SASL": {engine.Subscription{Brokers: []string{"theirs:1"}, Protocol: "SASL_SSL"}, false, nil, "wants SASL_SSL"},
-		"without discovery":    {engine.Subscription{Brokers: []string{"theirs:1"}}, true, nil, `discovery is off; to allow it, add under kafka.clusters {brokers: ["theirs:1"]}`},
-		"in an entry":          {engine.Subscription{Brokers: []string{"given:1"}, Configured: true}, true, []settings{{"bootstrap.servers": "given:1", "security.protocol": "plaintext"}}, ""},
-		"no address":           {engine.Subscription{Brokers: []string{"ours:9093/x"}}, false, nil, "is not HOST:PORT"},
-		"refused":              {engine.Subscription{Brokers: []string{"ours:9093"}, Refusal: "no"}, false, nil, "about spout: no."},
-		"no brokers":           {engine.Subscription{}, false, nil, "its brokers are not known"},
+		"beside a stranger": {
+			engine.Subscription{Brokers: []string{"theirs:1", "SSL://OURS:9093"}}, true, trusted, "",
+		},
+		"by an alias": {engine.Subscription{Brokers: []string{"alias:9092"}}, false, trusted, ""},
+		"a stranger": {
+			engine.Subscription{Brokers: []string{"theirs:1"}},
+			false,
+			[]settings{{"bootstrap.servers": "theirs:1", "security.protocol": "plaintext"}},
+			"",
+		},
+		"another port, by TLS": {
+			engine.Subscription{Brokers: []string{"ours:1"}, Protocol: "SSL"},
+			false,
+			[]settings{{"bootstrap.servers": "ours:1", "security.protocol": "ssl"}},
+			"",
+		},
+		"a stranger with SASL": {
+			engine.Subscription{Brokers: []string{"theirs:1"}, Protocol: "SASL_SSL"}, false, nil, "wants SASL_SSL",
+		},
+		"without discovery": {engine.Subscription{Brokers: []string{"theirs:1"}}, true, nil, `discovery is off; ` +
+			`to allow it, add under kafka.clusters {brokers: ["theirs:1"]}`},
+		"in an entry": {
+			engine.Subscription{Brokers: []string{"given:1"}, Configured: true},
+			true,
+			[]settings{{"bootstrap.servers": "given:1", "security.protocol": "plaintext"}},
+			"",
+		},
+		"no address": {engine.Subscription{Brokers: []string{"ours:9093/x"}}, false, nil, "is not HOST:PORT"},
+		"refused": {
+			engine.Subscription{Brokers: []string{"ours:9093"}, Refusal: "no"}, false, nil, "about spout: no.",
+		},
+		"no brokers": {engine.Subscription{}, false, nil, "its brokers are not known"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, Options{Clusters: []Cluster{ours}, OnlyConfigured: c.onlyConfigured})

@@ -3,7 +3,7 @@ package kafka
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -18,7 +18,7 @@ type ledger struct {
 	logs      map[partition]*log
 	absent    []string
 	commitErr error
-	offered   in.Maybe[float64]
+	offered   instrumentation.Maybe[float64]
 	// at is the time of the latest poll. interrupted is set if one has failed since.
 	at          time.Time
 	interrupted bool
@@ -59,7 +59,7 @@ func (l *ledger) add(next observation) {
 	}
 	*l = ledger{logs: logs, absent: next.absent, commitErr: next.commitErr, at: next.at}
 	if unbroken {
-		l.offered = in.Known(float64(grown) / window.Seconds())
+		l.offered = instrumentation.Known(float64(grown) / window.Seconds())
 	}
 }
 

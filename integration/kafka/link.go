@@ -63,7 +63,8 @@ func (g *Gauge) linkFor(r route) (*link, error) {
 		}
 	}
 	if r.discovered && discovered >= maxDiscovered {
-		return nil, fmt.Errorf("topologies already name %d other lists of brokers; add these to kafka.clusters", maxDiscovered)
+		return nil, fmt.Errorf("topologies already name %d other lists of brokers; add these to kafka.clusters",
+			maxDiscovered)
 	}
 	g.links[id] = &link{discovered: r.discovered, open: func() (brokers, error) {
 		s, err := r.settings()

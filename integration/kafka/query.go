@@ -125,7 +125,12 @@ func (q query) ask(ctx context.Context, b brokers, f *found, now func() time.Tim
 }
 
 // readMarks reads the ends last, so that nothing lies beyond them.
-func (q query) readMarks(ctx context.Context, b brokers, partitions []partition, now func() time.Time) (l observation, err error) {
+func (q query) readMarks(
+	ctx context.Context,
+	b brokers,
+	partitions []partition,
+	now func() time.Time,
+) (l observation, err error) {
 	var commits map[partition]commit
 	var commitErr error
 	if deadline, _ := ctx.Deadline(); q.group != "" {
@@ -149,7 +154,11 @@ func (q query) readMarks(ctx context.Context, b brokers, partitions []partition,
 	if err != nil {
 		return l, err
 	}
-	l = observation{at: asked.Add(now().Sub(asked) / 2), marks: make(map[partition]marks, len(partitions)), commitErr: commitErr}
+	l = observation{
+		at:        asked.Add(now().Sub(asked) / 2),
+		marks:     make(map[partition]marks, len(partitions)),
+		commitErr: commitErr,
+	}
 	exists := map[string]bool{}
 	for _, p := range partitions {
 		start, hasStart := starts[p]
@@ -174,7 +183,9 @@ func (q query) readMarks(ctx context.Context, b brokers, partitions []partition,
 func (q query) search(ctx context.Context, b brokers) (f found, _ error) {
 	if pattern, err := regexp.Compile("^(?:" + q.pattern + ")$"); q.pattern != "" && err == nil {
 		all, err := b.topics(ctx)
-		return found{topics: slices.DeleteFunc(all, func(topic string) bool { return !pattern.MatchString(topic) })}, err
+		return found{
+			topics: slices.DeleteFunc(all, func(topic string) bool { return !pattern.MatchString(topic) }),
+		}, err
 	}
 	commits, err := b.commits(ctx, q.group, nil)
 	for p, c := range commits {
@@ -183,7 +194,8 @@ func (q query) search(ctx context.Context, b brokers) (f found, _ error) {
 			Topology string `json:"topologyId"`
 			Task     int    `json:"taskId"`
 		}
-		if json.Unmarshal([]byte(c.metadata), &by) != nil || by.Topology == q.topology && by.Task >= q.firstTask && by.Task <= q.lastTask {
+		if json.Unmarshal([]byte(c.metadata), &by) != nil ||
+			by.Topology == q.topology && by.Task >= q.firstTask && by.Task <= q.lastTask {
 			f.topics = append(f.topics, p.topic)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -30,9 +30,9 @@ func TestAnOpenTransactionIsBacklogOnlyToASpoutThatMayReadIt(t *testing.T) {
 	}
 }
 
-func probed(r in.Reading) []in.Executor {
-	r.Origin, r.Window = in.Exact, 10*time.Second
-	return []in.Executor{{Reading: &r}}
+func probed(r instrumentation.Reading) []instrumentation.Executor {
+	r.Origin, r.Window = instrumentation.Exact, 10*time.Second
+	return []instrumentation.Executor{{Reading: &r}}
 }
 
 func TestMarkersAtTheEndHaveNoAgeUnlessTheSpoutIsBlocked(t *testing.T) {
@@ -46,17 +46,17 @@ func TestMarkersAtTheEndHaveNoAgeUnlessTheSpoutIsBlocked(t *testing.T) {
 	for range 20 {
 		r = w.measure()
 	}
-	if r.BacklogAge != in.Known(time.Duration(0)) {
+	if r.BacklogAge != instrumentation.Known(time.Duration(0)) {
 		t.Errorf("two markers: %+v", r)
 	}
-	w.spout.Executors = probed(in.Reading{Blocked: in.Known(1.0)})
+	w.spout.Executors = probed(instrumentation.Reading{Blocked: instrumentation.Known(1.0)})
 	r = w.measure()
 	if r.BacklogAge.Or(0) < 200*time.Second {
 		t.Errorf("two offsets before a blocked spout: %+v", r)
 	}
 	p.end += 1000
 	r = w.measure()
-	if r.BacklogAge != in.Known(10*time.Second) {
+	if r.BacklogAge != instrumentation.Known(10*time.Second) {
 		t.Errorf("new records after old markers: %+v", r)
 	}
 }
@@ -64,7 +64,7 @@ func TestMarkersAtTheEndHaveNoAgeUnlessTheSpoutIsBlocked(t *testing.T) {
 func TestAProbedSpoutWithoutPositionsSaysThatItsBacklogIsNotExact(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.log("t", 0).committed = 0
-	w.spout.Executors = probed(in.Reading{Out: []in.Flow{{Stream: "default", Rate: 5}}})
+	w.spout.Executors = probed(instrumentation.Reading{Out: []instrumentation.Flow{{Stream: "default", Rate: 5}}})
 	w.measure()
 	w.measure().want(t, 0, 0, "storm-kafka-client 2.6 or later")
 	w.Positions = []engine.Position{{Topic: "t"}}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -76,7 +76,10 @@ func isUnblocked(r engine.Reader) bool {
 	const negligible = 0.1
 	a := r.Spout.Activity()
 	held := a.Blocked.Or(0) + a.Throttled.Or(0)
-	stopped := slices.Contains([]in.Phase{in.Inactive, in.Restarting, in.CrashLoop}, r.Topology.Phase)
+	stopped := slices.Contains(
+		[]instrumentation.Phase{instrumentation.Inactive, instrumentation.Restarting, instrumentation.CrashLoop},
+		r.Topology.Phase,
+	)
 	return !stopped && a.Failed == 0 && held < negligible
 }
 
@@ -86,7 +89,7 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 	}
 	source, name, l := &r.Spout.Source, r.Spout.Name, &w.ledger
 	if len(l.logs) > 0 {
-		source.Partitions = in.Known(len(l.logs))
+		source.Partitions = instrumentation.Known(len(l.logs))
 	}
 	_, hasOwnGauge := source.Offered.Get()
 	if !w.fresh {
@@ -115,14 +118,15 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 
 	u := l.unread(r.Positions, isUnblocked(r), now)
 	each := w.yield.observe(r, now, u.lost == 0 && u.probed)
-	source.Offered = in.Known(offered * each)
+	source.Offered = instrumentation.Known(offered * each)
 	switch {
 	case u.unplaced == 0:
-		source.Backlog = in.Known(u.records * each)
+		source.Backlog = instrumentation.Known(u.records * each)
 		if !u.undated {
-			source.BacklogAge = in.Known(u.age)
+			source.BacklogAge = instrumentation.Known(u.age)
 		}
-		if a := r.Spout.Activity(); a.Origin == in.Exact && a.Coverage == 1 && a.Out > 0 && len(r.Positions) == 0 {
+		a := r.Spout.Activity()
+		if a.Origin == instrumentation.Exact && a.Coverage == 1 && a.Out > 0 && len(r.Positions) == 0 {
 			note("The backlog of %s comes from its commits, and so is not exact: the probe gets offsets "+
 				"only from an at-least-once KafkaSpout of storm-kafka-client 2.6 or later.", name)
 		}
@@ -131,7 +135,8 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 	case r.Group == "":
 		note("The backlog of %s is unknown: give its group under sources in its entry.", name)
 	default:
-		note("The backlog of %s is unknown: its group %.200q has no commit on %d of %d partitions.", name, r.Group, u.unplaced, len(l.logs))
+		note("The backlog of %s is unknown: its group %.200q has no commit on %d of %d partitions.",
+			name, r.Group, u.unplaced, len(l.logs))
 	}
 	if u.lost > 0 {
 		w.lost, w.lostAt = u.lost, now

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -29,8 +29,8 @@ type node struct {
 
 // process is a worker.
 type process struct {
-	in.Allotment
-	stageWeights []in.Target
+	instrumentation.Allotment
+	stageWeights []instrumentation.Target
 	// limit is the cores that its cap and its weight leave it in the present round.
 	limit float64
 	// stretch is how much longer computing takes than on a core of its own, and toll how much more it costs.
@@ -140,7 +140,7 @@ func (j *job) tally() {
 
 // largestConsumer returns the stage that takes the most of a worker for its weight, where the queue gathers.
 func (j *job) largestConsumer(worker int) (found *stage) {
-	most, weights := -1.0, in.Topology{Standing: j.processes[worker].stageWeights}
+	most, weights := -1.0, instrumentation.Topology{Standing: j.processes[worker].stageWeights}
 	for _, s := range j.stages {
 		var used, threads float64
 		for _, x := range s.executors[:s.active()] {
@@ -148,7 +148,7 @@ func (j *job) largestConsumer(worker int) (found *stage) {
 				used, threads = used+s.rate*x.share*x.cpu, threads+1
 			}
 		}
-		if hunger := used / cmp.Or(weights.Stands(in.Weight, s.Name), threads, 1); hunger > most {
+		if hunger := used / cmp.Or(weights.Stands(instrumentation.Weight, s.Name), threads, 1); hunger > most {
 			found, most = s, hunger
 		}
 	}

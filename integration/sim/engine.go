@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -35,7 +35,12 @@ func New(cluster Cluster, topologies []Topology, start time.Time) *Engine {
 	if cluster.Nodes != nil {
 		nodes = cluster.Nodes.Count
 	}
-	e := &Engine{cluster: cluster, start: start, byID: map[string]*job{}, nodes: slices.Repeat([]node{{crowding: 1}}, nodes)}
+	e := &Engine{
+		cluster: cluster,
+		start:   start,
+		byID:    map[string]*job{},
+		nodes:   slices.Repeat([]node{{crowding: 1}}, nodes),
+	}
 	for i, t := range topologies {
 		j := newJob(t, i, cluster)
 		j.faults = faultsOf(cluster, t.Name)
@@ -76,8 +81,19 @@ func (e *Engine) Capabilities() engine.Capabilities { return Capabilities() }
 func Capabilities() engine.Capabilities {
 	const fluid = "it models no threads"
 	return engine.Capabilities{
-		Name: "the simulator", Knobs: []in.Knob{in.Executors, in.Workers, in.Restart, in.Active, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight},
-		Reasons: map[in.Knob]string{in.Priority: fluid, in.Placement: fluid},
+		Name: "the simulator",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+			instrumentation.Restart,
+			instrumentation.Active,
+			instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Weight,
+		},
+		Reasons: map[instrumentation.Knob]string{instrumentation.Priority: fluid, instrumentation.Placement: fluid},
 	}
 }
 
@@ -85,11 +101,11 @@ func Capabilities() engine.Capabilities {
 func (e *Engine) Elapsed() time.Duration { return e.now }
 
 // Observe moves the clock on by one interval, and describes what happened in it.
-func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
+func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	e.steer()
 	for end := e.now + e.cluster.Interval; e.now < end; {
 		if err := ctx.Err(); err != nil {
-			return in.Snapshot{}, err
+			return instrumentation.Snapshot{}, err
 		}
 		step := min(maxStep, end-e.now)
 		for _, j := range e.jobs {
@@ -149,10 +165,10 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 		}
 	}
 	switch {
-	case len(change.Targets) == 1 && change.Targets[0].Knob == in.Active:
+	case len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Active:
 		j.inactive = change.Targets[0].To == 0
 		return nil
-	case len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart:
+	case len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Restart:
 		err = e.restartWorker(j, change.Targets[0].Subject)
 	default:
 		err = e.rebalance(j, change.Targets)
@@ -181,7 +197,7 @@ func (e *Engine) restartWorker(j *job, id string) error {
 	return fmt.Errorf("%w: it has no worker %q", engine.ErrOutdated, id)
 }
 
-func (e *Engine) rebalance(j *job, targets []in.Target) error {
+func (e *Engine) rebalance(j *job, targets []instrumentation.Target) error {
 	knobs := make([]*int, len(targets))
 	for i, target := range targets {
 		var most int
@@ -209,12 +225,12 @@ func (e *Engine) rebalance(j *job, targets []in.Target) error {
 // MaxExecutors bounds a component without tasks, and a topology's workers.
 const MaxExecutors = 1 << 16
 
-func (j *job) knob(target in.Target) (value *int, most int) {
-	if target.Knob == in.Workers {
+func (j *job) knob(target instrumentation.Target) (value *int, most int) {
+	if target.Knob == instrumentation.Workers {
 		return &j.Workers, MaxExecutors
 	}
 	for _, s := range j.stages {
-		if target.Knob == in.Executors && s.Name == target.Subject {
+		if target.Knob == instrumentation.Executors && s.Name == target.Subject {
 			return &s.Executors, cmp.Or(s.Tasks, MaxExecutors)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // job is a running topology.
@@ -16,7 +16,7 @@ type job struct {
 	id     string
 	stages []*stage
 	spouts []*spout
-	edges  []in.Edge
+	edges  []instrumentation.Edge
 	faults faultSchedule
 	// nodes holds the node of each worker.
 	nodes     []int
@@ -57,7 +57,7 @@ type stage struct {
 	// path is the slowest way from a spout through this stage.
 	path delay
 	// frozen is what was last shown of the stage, at shownAt.
-	frozen  in.Component
+	frozen  instrumentation.Component
 	shownAt time.Duration
 }
 
@@ -79,7 +79,7 @@ type spout struct {
 	// bottleneck is the stage that holds it back, if any does.
 	bottleneck *stage
 	// gated is set while its intake is what holds it back.
-	intake in.Intake
+	intake instrumentation.Intake
 	gated  bool
 	// The totals of the present window.
 	offered, emitted, acked, held float64
@@ -114,7 +114,12 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 		for _, name := range s.Inputs {
 			from := byName[name]
 			s.inputs = append(s.inputs, from)
-			j.edges = append(j.edges, in.Edge{From: name, Stream: stream, To: s.Name, Grouping: in.Grouping(s.Grouping)})
+			j.edges = append(j.edges, instrumentation.Edge{
+				From:     name,
+				Stream:   stream,
+				To:       s.Name,
+				Grouping: instrumentation.Grouping(s.Grouping),
+			})
 			for i, factor := range from.perSpout {
 				s.perSpout[i] += factor * from.Selectivity
 			}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -57,7 +57,7 @@ func (j *job) delay() (slowest delay) {
 }
 
 func (j *job) arrivalSpread(s *stage) float64 {
-	if j.Load.Poisson || in.Grouping(s.Grouping) == in.Fields {
+	if j.Load.Poisson || instrumentation.Grouping(s.Grouping) == instrumentation.Fields {
 		return 1
 	}
 	return evenSpread
@@ -82,7 +82,7 @@ func (l *latencySum) add(d delay, tuples float64) {
 	l.totalTuples += tuples
 }
 
-func (l *latencySum) histogram() in.Histogram {
+func (l *latencySum) histogram() instrumentation.Histogram {
 	h := l.worst.histogram(l.worstTuples)
 	if l.totalTuples > 0 {
 		h = h.Merge(delay{l.total.fixed / l.totalTuples, l.total.varying / l.totalTuples}.histogram(l.totalTuples))
@@ -90,7 +90,7 @@ func (l *latencySum) histogram() in.Histogram {
 	return h
 }
 
-func (d delay) histogram(tuples float64) (h in.Histogram) {
+func (d delay) histogram(tuples float64) (h instrumentation.Histogram) {
 	var counted int64
 	// Each bucket ends just past a percentile that people ask for, and has its latency.
 	for _, q := range [...]float64{0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 0.9999} {
@@ -98,7 +98,7 @@ func (d delay) histogram(tuples float64) (h in.Histogram) {
 		if latency := d.quantile(q); len(h) > 0 && h[len(h)-1].Latency == latency {
 			h[len(h)-1].Count += upTo - counted
 		} else if upTo > counted {
-			h = append(h, in.Bucket{Latency: latency, Count: upTo - counted})
+			h = append(h, instrumentation.Bucket{Latency: latency, Count: upTo - counted})
 		}
 		counted = upTo
 	}

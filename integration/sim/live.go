@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -27,7 +27,9 @@ func (c Component) hasSpares(liveKnobs bool) bool {
 	return liveKnobs && len(c.Inputs) > 0 && (c.Tasks > 0 || c.isShuffled())
 }
 
-func (c Component) isShuffled() bool { return in.Grouping(c.Grouping) == in.Shuffle && c.HotKey == 0 }
+func (c Component) isShuffled() bool {
+	return instrumentation.Grouping(c.Grouping) == instrumentation.Shuffle && c.HotKey == 0
+}
 
 // Hold takes the widths and intakes, which are in force from the next Observe.
 func (e *Engine) Hold(all []engine.Holding) { e.held.Store(&all) }
@@ -39,11 +41,11 @@ func (e *Engine) steer() {
 	if !e.cluster.LiveKnobs {
 		return
 	}
-	wanted := map[string][]in.Target{}
+	wanted := map[string][]instrumentation.Target{}
 	for source, all := range []*[]engine.Holding{e.held.Load(), e.capped.Load()} {
 		for _, h := range *cmp.Or(all, new([]engine.Holding)) {
 			for _, t := range h.Targets {
-				if ofCPU := t.Knob == in.Cap || t.Knob == in.Weight; ofCPU == (source == 1) {
+				if ofCPU := t.Knob == instrumentation.Cap || t.Knob == instrumentation.Weight; ofCPU == (source == 1) {
 					wanted[h.Topology] = append(wanted[h.Topology], t)
 				}
 			}
@@ -54,25 +56,34 @@ func (e *Engine) steer() {
 	}
 }
 
-func (j *job) steer(targets []in.Target) {
-	standing := in.Topology{Standing: targets}
+func (j *job) steer(targets []instrumentation.Target) {
+	standing := instrumentation.Topology{Standing: targets}
 	for _, s := range j.stages {
 		s.width = 0
 		if s.isShuffled() && len(s.inputs) > 0 {
-			s.width = int(standing.Stands(in.Width, s.Name))
+			s.width = int(standing.Stands(instrumentation.Width, s.Name))
 		}
 		s.divide()
 	}
 	for _, p := range j.spouts {
-		p.intake = in.Intake{Rate: standing.Stands(in.Rate, p.Name), InFlight: int(standing.Stands(in.InFlight, p.Name))}
+		p.intake = instrumentation.Intake{
+			Rate:     standing.Stands(instrumentation.Rate, p.Name),
+			InFlight: int(standing.Stands(instrumentation.InFlight, p.Name)),
+		}
 	}
 	for w := range j.processes {
 		id, p := j.workerID(w), &j.processes[w]
-		p.Allotment = in.Allotment{Cap: standing.Stands(in.Cap, id), Weight: standing.Stands(in.Weight, id)}
+		p.Allotment = instrumentation.Allotment{
+			Cap:    standing.Stands(instrumentation.Cap, id),
+			Weight: standing.Stands(instrumentation.Weight, id),
+		}
 		p.stageWeights = nil
 		for _, t := range targets {
-			if worker, component := in.SplitStageName(t.Subject); worker == id && component != "" && t.Knob == in.Weight {
-				p.stageWeights = append(p.stageWeights, in.Target{Knob: in.Weight, Subject: component, To: t.To})
+			worker, component := instrumentation.SplitStageName(t.Subject)
+			if worker == id && component != "" && t.Knob == instrumentation.Weight {
+				p.stageWeights = append(p.stageWeights, instrumentation.Target{
+					Knob: instrumentation.Weight, Subject: component, To: t.To,
+				})
 			}
 		}
 	}

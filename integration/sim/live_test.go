@@ -4,11 +4,11 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-func hold(e *Engine, byTopology map[string][]in.Target) {
+func hold(e *Engine, byTopology map[string][]instrumentation.Target) {
 	var all []engine.Holding
 	for name, targets := range byTopology {
 		all = append(all, engine.Holding{Topology: name + "-0", Targets: targets})
@@ -23,16 +23,16 @@ func liveOn(cores float64) func(*Cluster) {
 
 func TestEachLiveKnobSetsThePace(t *testing.T) {
 	for _, c := range []struct {
-		target          in.Target
+		target          instrumentation.Target
 		rate, throttled float64
 	}{
-		{in.Target{Knob: in.Width, Subject: "work", To: 3}, 3000, 0},
-		{in.Target{Knob: in.Rate, Subject: "source", To: 700}, 700, 0},
-		{in.Target{Knob: in.InFlight, Subject: "source", To: 4}, 4 / (2*hop + 0.001), 0},
-		{in.Target{Knob: in.Cap, Subject: "node-1:1", To: 2}, 2000, 1 - 2.0/usualSpares},
+		{instrumentation.Target{Knob: instrumentation.Width, Subject: "work", To: 3}, 3000, 0},
+		{instrumentation.Target{Knob: instrumentation.Rate, Subject: "source", To: 700}, 700, 0},
+		{instrumentation.Target{Knob: instrumentation.InFlight, Subject: "source", To: 4}, 4 / (2*hop + 0.001), 0},
+		{instrumentation.Target{Knob: instrumentation.Cap, Subject: "node-1:1", To: 2}, 2000, 1 - 2.0/usualSpares},
 	} {
 		e := start(liveOn(100), chain("job", 10_000, bolt("work", "source", 1, ms)))
-		hold(e, map[string][]in.Target{"job": {c.target}})
+		hold(e, map[string][]instrumentation.Target{"job": {c.target}})
 		job := look(t, e, 20)
 		near(t, string(c.target.Knob), job.Component("source").Activity().Acked, c.rate)
 		near(t, "throttled time", job.Component("work").Activity().Throttled.Or(-1), c.throttled)
@@ -43,15 +43,19 @@ func TestEachLiveKnobSetsThePace(t *testing.T) {
 
 func TestWeightsDivideOnlyWhatIsShort(t *testing.T) {
 	for offered, want := range map[float64]float64{10_000: 3000, 400: 3600} {
-		e := start(liveOn(4), chain("heavy", 10_000, bolt("work", "source", 1, ms)), chain("light", offered, bolt("work", "source", 1, ms)))
-		hold(e, map[string][]in.Target{"heavy": {{Knob: in.Weight, Subject: "node-1:1", To: 0.3}}, "light": {{Knob: in.Weight, Subject: "node-1:1", To: 0.1}}})
+		e := start(liveOn(4), chain("heavy", 10_000, bolt("work", "source", 1, ms)),
+			chain("light", offered, bolt("work", "source", 1, ms)))
+		hold(e, map[string][]instrumentation.Target{
+			"heavy": {{Knob: instrumentation.Weight, Subject: "node-1:1", To: 0.3}},
+			"light": {{Knob: instrumentation.Weight, Subject: "node-1:1", To: 0.1}},
+		})
 		near(t, "the heavy one's rate", look(t, e, 20).Component("source").Activity().Acked, want)
 	}
 }
 
 func TestAClassIsScoredWithTheWaitAtTheSource(t *testing.T) {
 	job := chain("job", 2000, bolt("work", "source", 1, ms))
-	job.Class = in.Class{Name: "gold", Delay: 3 * time.Second, Share: 0.99}
+	job.Class = instrumentation.Class{Name: "gold", Delay: 3 * time.Second, Share: 0.99}
 	e := start(nil, job)
 	look(t, e, 100)
 	// What finishes at t came at t/2, and t times the surplus waits meanwhile.

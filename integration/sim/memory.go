@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -52,14 +52,19 @@ func (j *job) crashIfOverfull(now, pause time.Duration) {
 	if j.overfull < 0 || now < max(j.up, 0)+crashAfter {
 		return
 	}
-	cause := fmt.Sprintf("out of memory: its tasks need %.0f MB of a heap of %.0f MB", j.processes[j.overfull].liveMB, j.WorkerHeapMB)
+	cause := fmt.Sprintf("out of memory: its tasks need %.0f MB of a heap of %.0f MB",
+		j.processes[j.overfull].liveMB, j.WorkerHeapMB)
 	j.crashes.add(crash{now, j.workerID(j.overfull), cause})
 	j.stop(now+pause, false)
 }
 
-func (j *job) memoryOf(worker int) in.Memory {
+func (j *job) memoryOf(worker int) instrumentation.Memory {
 	p := &j.processes[worker]
-	return in.Memory{LiveMB: in.Known(p.liveMB), LimitMB: in.Known(cmp.Or(j.WorkerHeapMB, ampleHeapMB)), GC: in.Known(p.gc)}
+	return instrumentation.Memory{
+		LiveMB:  instrumentation.Known(p.liveMB),
+		LimitMB: instrumentation.Known(cmp.Or(j.WorkerHeapMB, ampleHeapMB)),
+		GC:      instrumentation.Known(p.gc),
+	}
 }
 
 // crashLog holds a job's latest crashes, the oldest first.
@@ -70,9 +75,9 @@ func (l *crashLog) add(c crash) {
 	*l = (*l)[max(0, len(*l)-crashesKept):]
 }
 
-func (l *crashLog) describe(start time.Time) (crashes []in.Crash) {
+func (l *crashLog) describe(start time.Time) (crashes []instrumentation.Crash) {
 	for _, c := range *l {
-		crashes = append(crashes, in.Crash{At: start.Add(c.at), Worker: c.worker, Cause: c.cause})
+		crashes = append(crashes, instrumentation.Crash{At: start.Add(c.at), Worker: c.worker, Cause: c.cause})
 	}
 	return crashes
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -20,11 +20,17 @@ func cached(taskMB float64) *Engine {
 func TestAWorkerWhoseTasksOutgrowItsHeapCrashesUntilTheyAreSpread(t *testing.T) {
 	e := cached(70)
 	before := look(t, e, 20)
-	if m := before.Workers[0].Memory; m != (in.Memory{LiveMB: in.Known(140.0), LimitMB: in.Known(256.0), GC: in.Known(0.0)}) {
+	m := before.Workers[0].Memory
+	if m != (instrumentation.Memory{
+		LiveMB: instrumentation.Known(140.0), LimitMB: instrumentation.Known(256.0), GC: instrumentation.Known(0.0),
+	}) {
 		t.Errorf("a worker with two tasks reports %+v", m)
 	}
 	setWorkers := func(from, to float64) {
-		change := engine.Change{Topology: "job-0", Targets: []in.Target{{Knob: in.Workers, From: from, To: to}}}
+		change := engine.Change{
+			Topology: "job-0",
+			Targets:  []instrumentation.Target{{Knob: instrumentation.Workers, From: from, To: to}},
+		}
 		if err := e.Apply(t.Context(), change); err != nil {
 			t.Fatal(err)
 		}
@@ -32,7 +38,8 @@ func TestAWorkerWhoseTasksOutgrowItsHeapCrashesUntilTheyAreSpread(t *testing.T) 
 	setWorkers(2, 1)
 	merged := look(t, e, 180)
 	near(t, "the throughput", merged.Components[0].Activity().Acked, 0)
-	if n := len(merged.Crashes); n != 3 || !strings.Contains(merged.Crashes[0].Cause, "need 280 MB of a heap of 256 MB") {
+	n := len(merged.Crashes)
+	if n != 3 || !strings.Contains(merged.Crashes[0].Cause, "need 280 MB of a heap of 256 MB") {
 		t.Errorf("crashes: %+v", merged.Crashes)
 	}
 	setWorkers(1, 2)

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -19,8 +19,11 @@ func nodeID(node int) string { return "node-" + strconv.Itoa(node+1) }
 func (j *job) workerID(w int) string { return nodeID(j.nodes[w]) + ":" + strconv.Itoa(w+1) }
 
 // snapshot describes the window that has just ended, and begins the next.
-func (e *Engine) snapshot() in.Snapshot {
-	snapshot := in.Snapshot{TakenAt: e.start.Add(e.now), Topologies: make([]in.Topology, len(e.jobs))}
+func (e *Engine) snapshot() instrumentation.Snapshot {
+	snapshot := instrumentation.Snapshot{
+		TakenAt:    e.start.Add(e.now),
+		Topologies: make([]instrumentation.Topology, len(e.jobs)),
+	}
 	used := make([]float64, len(e.nodes))
 	for i, j := range e.jobs {
 		t := j.describe(e.now, e.cluster)
@@ -32,33 +35,63 @@ func (e *Engine) snapshot() in.Snapshot {
 		j.newWindow(max(e.now, j.up))
 	}
 	for i, own := range e.nodes {
-		node := in.Node{ID: nodeID(i), Host: nodeID(i), Machine: nodeID(i), Slots: own.workers + freeSlots, FreeSlots: freeSlots}
+		node := instrumentation.Node{
+			ID:        nodeID(i),
+			Host:      nodeID(i),
+			Machine:   nodeID(i),
+			Slots:     own.workers + freeSlots,
+			FreeSlots: freeSlots,
+		}
 		if n := e.cluster.Nodes; n != nil {
-			node.Cores = in.Known(n.Cores)
-			node.WorkerCPU = in.Known(used[i])
-			node.IdleCPU = in.Known(max(0, n.Cores-used[i]))
+			node.Cores = instrumentation.Known(n.Cores)
+			node.WorkerCPU = instrumentation.Known(used[i])
+			node.IdleCPU = instrumentation.Known(max(0, n.Cores-used[i]))
 		}
 		snapshot.Nodes = append(snapshot.Nodes, node)
 	}
 	return snapshot
 }
 
-func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
-	t := in.Topology{
-		ID: j.id, Name: j.Name, Fingerprint: j.Name, Phase: in.Running, Edges: j.edges,
-		Knobs: []in.Knob{in.Executors, in.Workers, in.Restart, in.Active}, Restart: in.RestartCost{Drain: cluster.RestartPause},
-		Components: make([]in.Component, len(j.stages)), Workers: make([]in.Worker, j.Workers),
+func (j *job) describe(now time.Duration, cluster Cluster) instrumentation.Topology {
+	t := instrumentation.Topology{
+		ID:          j.id,
+		Name:        j.Name,
+		Fingerprint: j.Name,
+		Phase:       instrumentation.Running,
+		Edges:       j.edges,
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+			instrumentation.Restart,
+			instrumentation.Active,
+		},
+		Restart: instrumentation.RestartCost{Drain: cluster.RestartPause},
+		Components: make([]instrumentation.Component,
+			len(j.stages)),
+		Workers: make([]instrumentation.Worker, j.Workers),
 	}
 	if j.live {
-		t.Knobs = append(t.Knobs, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight)
+		t.Knobs = append(
+			t.Knobs,
+			instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Weight,
+		)
 	}
 	if j.rebalancing && !j.running(now) {
-		t.Phase = in.Restarting
+		t.Phase = instrumentation.Restarting
 	} else if j.inactive {
-		t.Phase = in.Inactive
+		t.Phase = instrumentation.Inactive
 	}
 	for w, node := range j.nodes {
-		t.Workers[w] = in.Worker{ID: j.workerID(w), Node: nodeID(node), Restartable: true, Allotment: j.processes[w].Allotment}
+		t.Workers[w] = instrumentation.Worker{
+			ID:          j.workerID(w),
+			Node:        nodeID(node),
+			Restartable: true,
+			Allotment:   j.processes[w].Allotment,
+		}
 	}
 	fresh := true
 	for i, s := range j.stages {
@@ -73,7 +106,7 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 			}
 		default:
 			for x := range c.Executors {
-				c.Executors[x].Uptime = in.Known(now - j.up)
+				c.Executors[x].Uptime = instrumentation.Known(now - j.up)
 			}
 			if now == j.since || j.faults.affects(CountersReset, s, j.since, now) {
 				fresh = false
@@ -94,17 +127,22 @@ func (j *job) describe(now time.Duration, cluster Cluster) in.Topology {
 	for i, s := range j.stages {
 		for x, e := range s.executors {
 			cpu := &t.Workers[e.worker].CPU
-			*cpu = in.Known(cpu.Or(0) + t.Components[i].Executors[x].Reading.CPU.Or(0))
+			*cpu = instrumentation.Known(cpu.Or(0) + t.Components[i].Executors[x].Reading.CPU.Or(0))
 		}
 	}
 	return t
 }
 
 // outline is what is known of a stage without any reading.
-func (j *job) outline(s *stage, workers []in.Worker) in.Component {
-	c := in.Component{Name: s.Name, Role: in.Bolt, Tasks: s.Tasks, Executors: make([]in.Executor, len(s.executors))}
+func (j *job) outline(s *stage, workers []instrumentation.Worker) instrumentation.Component {
+	c := instrumentation.Component{
+		Name:      s.Name,
+		Role:      instrumentation.Bolt,
+		Tasks:     s.Tasks,
+		Executors: make([]instrumentation.Executor, len(s.executors)),
+	}
 	if len(s.inputs) == 0 {
-		c.Role = in.Spout
+		c.Role = instrumentation.Spout
 	}
 	if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 && j.live {
 		c.MaxPending, c.Intake = j.MaxPending, j.spouts[i].intake
@@ -115,23 +153,28 @@ func (j *job) outline(s *stage, workers []in.Worker) in.Component {
 	c.Spare = s.hasSpares(j.live)
 	c.Narrowable = c.Spare && s.isShuffled()
 	for i, e := range s.executors {
-		c.Executors[i] = in.Executor{FirstTask: e.firstTask, LastTask: e.firstTask + e.tasks - 1, Worker: workers[e.worker].ID, Parked: i >= s.active()}
+		c.Executors[i] = instrumentation.Executor{
+			FirstTask: e.firstTask,
+			LastTask:  e.firstTask + e.tasks - 1,
+			Worker:    workers[e.worker].ID,
+			Parked:    i >= s.active(),
+		}
 	}
 	return c
 }
 
-func aged(c in.Component, by time.Duration) in.Component {
+func aged(c instrumentation.Component, by time.Duration) instrumentation.Component {
 	c.Executors = slices.Clone(c.Executors)
 	for i := range c.Executors {
 		e := &c.Executors[i]
 		older := *e.Reading
 		older.Age = by
-		e.Reading, e.Uptime = &older, in.Known(e.Uptime.Or(0)+by)
+		e.Reading, e.Uptime = &older, instrumentation.Known(e.Uptime.Or(0)+by)
 	}
 	return c
 }
 
-func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float64) {
+func (j *job) measure(c *instrumentation.Component, s *stage, now time.Duration, noise float64) {
 	window := now - j.since
 	seconds := window.Seconds()
 	// blur returns a rate as a reading would have it.
@@ -144,10 +187,13 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 	var source *spout
 	if i := slices.IndexFunc(j.spouts, func(p *spout) bool { return p.stage == s }); i >= 0 {
 		source = j.spouts[i]
-		c.Source = in.Source{
+		c.Source = instrumentation.Source{
 			// Counted in what the spout emits, as they are on Storm.
-			Offered: in.Known(blur(source.offered * s.Selectivity)), Backlog: in.Known(blur(source.queue.backlog() * s.Selectivity * seconds)),
-			BacklogAge: in.Known(source.queue.age(now)),
+			Offered: instrumentation.Known(
+				blur(source.offered * s.Selectivity),
+			),
+			Backlog:    instrumentation.Known(blur(source.queue.backlog() * s.Selectivity * seconds)),
+			BacklogAge: instrumentation.Known(source.queue.age(now)),
 		}
 	}
 	// Each input's part follows from what its sender put out in the window.
@@ -159,7 +205,7 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 		allSent += sent[i]
 	}
 
-	readings, queues := make([]in.Reading, len(s.executors)), s.queues()
+	readings, queues := make([]instrumentation.Reading, len(s.executors)), s.queues()
 	for x, e := range s.executors {
 		r := &readings[x]
 		useful := min(blur(e.useful), 1)
@@ -168,24 +214,26 @@ func (j *job) measure(c *in.Component, s *stage, now time.Duration, noise float6
 		if source != nil {
 			blocked, rate = (1-useful)*source.held/seconds, blur(source.emitted*e.share)
 			r.Acked = blur(source.acked*e.share) * s.Selectivity
-			r.AtPendingLimit = in.Known(blocked)
+			r.AtPendingLimit = instrumentation.Known(blocked)
 		}
-		r.Origin = in.Exact
+		r.Origin = instrumentation.Exact
 		r.Window = window
-		r.Queue = in.Known(max(0, queues[x]*(1+noise*j.queueNoise.NormFloat64())))
+		r.Queue = instrumentation.Known(max(0, queues[x]*(1+noise*j.queueNoise.NormFloat64())))
 		throttled := min(e.throttled/seconds, max(0, 1-useful-blocked))
-		r.Useful = in.Known(useful)
-		r.Blocked = in.Known(blocked)
-		r.Idle = in.Known(max(0, 1-useful-blocked-throttled))
+		r.Useful = instrumentation.Known(useful)
+		r.Blocked = instrumentation.Known(blocked)
+		r.Idle = instrumentation.Known(max(0, 1-useful-blocked-throttled))
 		if j.live {
-			r.Throttled = in.Known(throttled)
-			r.ServiceSpread = in.Known(evenSpread)
-			r.ArrivalSpread = in.Known(j.arrivalSpread(s))
+			r.Throttled = instrumentation.Known(throttled)
+			r.ServiceSpread = instrumentation.Known(evenSpread)
+			r.ArrivalSpread = instrumentation.Known(j.arrivalSpread(s))
 		}
-		r.CPU, r.PollingCPU = in.Known(min(blur(e.cpuUsed), useful)), in.Known(0.0)
-		r.Out = []in.Flow{{Component: s.Name, Stream: stream, Rate: rate * s.Selectivity}}
+		r.CPU, r.PollingCPU = instrumentation.Known(min(blur(e.cpuUsed), useful)), instrumentation.Known(0.0)
+		r.Out = []instrumentation.Flow{{Component: s.Name, Stream: stream, Rate: rate * s.Selectivity}}
 		for i, from := range s.inputs {
-			r.In = append(r.In, in.Flow{Component: from.Name, Stream: stream, Rate: rate * sent[i] / max(allSent, 1e-300)})
+			r.In = append(r.In, instrumentation.Flow{
+				Component: from.Name, Stream: stream, Rate: rate * sent[i] / max(allSent, 1e-300),
+			})
 		}
 		if source == nil {
 			hot := 0.0

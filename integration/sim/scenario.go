@@ -121,5 +121,12 @@ const (
 
 // Choices lists the kinds.
 func (FaultKind) Choices() []string {
-	return []string{string(MetricsLost), string(MetricsFrozen), string(CountersReset), string(ReplyLost), string(WorkerKilled), string(SlowExecutor)}
+	return []string{
+		string(MetricsLost),
+		string(MetricsFrozen),
+		string(CountersReset),
+		string(ReplyLost),
+		string(WorkerKilled),
+		string(SlowExecutor),
+	}
 }

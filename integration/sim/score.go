@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Score is what one topology cost and how it did, from the end of the warm-up
@@ -15,7 +15,7 @@ type Score struct {
 	// ExecutorHours counts pauses too. CoreHours is CPU used.
 	ExecutorHours, CoreHours float64
 	// Violation is the time for which some part of the goal, or the class, was missed. Without
-	// either, it is the time with a backlog, or with a bolt's executor over [in.MaxBusy].
+	// either, it is the time with a backlog, or with a bolt's executor over [instrumentation.MaxBusy].
 	Violation time.Duration
 	// PeakBacklog is the most unread tuples, over all spouts.
 	PeakBacklog float64
@@ -96,7 +96,7 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 
 func (j *job) lacksHeadroom() bool {
 	return slices.ContainsFunc(j.stages, func(s *stage) bool {
-		return len(s.inputs) > 0 && s.busiest() > in.MaxBusy+1e-9
+		return len(s.inputs) > 0 && s.busiest() > instrumentation.MaxBusy+1e-9
 	})
 }
 

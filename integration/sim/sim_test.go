@@ -9,19 +9,33 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 const ms = time.Millisecond
 
 func bolt(name, input string, executors int, cost time.Duration) Component {
-	return Component{Name: name, Inputs: []string{input}, Grouping: "shuffle", Executors: executors, Cost: cost, CPU: 1, Selectivity: 1}
+	return Component{
+		Name:        name,
+		Inputs:      []string{input},
+		Grouping:    "shuffle",
+		Executors:   executors,
+		Cost:        cost,
+		CPU:         1,
+		Selectivity: 1,
+	}
 }
 
 func chain(name string, rate float64, bolts ...Component) Topology {
 	source := Component{Name: "source", Executors: 1, Cost: time.Microsecond, Selectivity: 1}
-	return Topology{Name: name, Workers: 1, MaxPending: 1000, Load: Load{Points: []Point{{0, rate}}}, Components: append([]Component{source}, bolts...)}
+	return Topology{
+		Name:       name,
+		Workers:    1,
+		MaxPending: 1000,
+		Load:       Load{Points: []Point{{0, rate}}},
+		Components: append([]Component{source}, bolts...),
+	}
 }
 
 func start(edit func(*Cluster), topologies ...Topology) *Engine {
@@ -33,7 +47,7 @@ func start(edit func(*Cluster), topologies ...Topology) *Engine {
 }
 
 // look observes until a second, and returns the last snapshot's first topology.
-func look(t *testing.T, e *Engine, second time.Duration) *in.Topology {
+func look(t *testing.T, e *Engine, second time.Duration) *instrumentation.Topology {
 	t.Helper()
 	for {
 		snapshot, err := e.Observe(t.Context())
@@ -54,7 +68,10 @@ func near(t *testing.T, what string, got, want float64) {
 }
 
 func resize(e *Engine, from, to float64) error {
-	return e.Apply(context.Background(), engine.Change{Topology: "job-0", Targets: []in.Target{{Knob: in.Executors, Subject: "work", From: from, To: to}}})
+	return e.Apply(context.Background(), engine.Change{
+		Topology: "job-0",
+		Targets:  []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", From: from, To: to}},
+	})
 }
 
 func TestCapacity(t *testing.T) {
@@ -95,7 +112,11 @@ func TestBackpressureHidesDemandFromAllButTheSource(t *testing.T) {
 
 func TestOnlyTheSpoutsBehindABottleneckAreHeldBack(t *testing.T) {
 	job := chain("job", 2000, bolt("slow", "source", 1, ms))
-	job.Components = append(job.Components, Component{Name: "other", Executors: 1, Cost: time.Microsecond, Selectivity: 1}, bolt("fast", "other", 4, ms))
+	job.Components = append(
+		job.Components,
+		Component{Name: "other", Executors: 1, Cost: time.Microsecond, Selectivity: 1},
+		bolt("fast", "other", 4, ms),
+	)
 	seen := look(t, start(nil, job), 20)
 	near(t, "the held spout", seen.Component("source").Activity().Out, 1000)
 	near(t, "the free spout", seen.Component("other").Activity().Out, 2000)
@@ -122,7 +143,8 @@ func TestARestartPausesAndIsScored(t *testing.T) {
 	if err := resize(e, 2, 4); err != nil {
 		t.Fatal(err)
 	}
-	if down := look(t, e, 30); down.Phase != in.Restarting || down.Component("work").Activity().Coverage != 0 {
+	down := look(t, e, 30)
+	if down.Phase != instrumentation.Restarting || down.Component("work").Activity().Coverage != 0 {
 		t.Errorf("during the pause: %+v", down)
 	}
 	near(t, "uptime", look(t, e, 50).Component("work").Executors[0].Uptime.Or(0).Seconds(), 10)
@@ -141,13 +163,14 @@ func TestFaults(t *testing.T) {
 		f.At, f.Factor = 20*time.Second, 3
 		return start(func(c *Cluster) { c.Faults = []Fault{f} }, chain("job", 200, bolt("work", "source", 2, ms)))
 	}
-	work := func(e *Engine, second time.Duration) in.Activity {
+	work := func(e *Engine, second time.Duration) instrumentation.Activity {
 		return look(t, e, second).Component("work").Activity()
 	}
 
 	for _, kind := range []FaultKind{MetricsLost, CountersReset, WorkerKilled} {
 		e := faulty(Fault{Kind: kind, For: 20 * time.Second, Component: "work"})
-		if before, during, after := work(e, 20), work(e, 40), work(e, 60); before.Coverage != 1 || during.Coverage != 0 || after.Coverage != 1 {
+		before, during, after := work(e, 20), work(e, 40), work(e, 60)
+		if before.Coverage != 1 || during.Coverage != 0 || after.Coverage != 1 {
 			t.Errorf("%s: coverage %v, %v, %v", kind, before.Coverage, during.Coverage, after.Coverage)
 		}
 		if stopped := e.Scores()["job"].PeakBacklog > 0; stopped != (kind == WorkerKilled) {
@@ -155,12 +178,16 @@ func TestFaults(t *testing.T) {
 		}
 	}
 	near(t, "a frozen reading's age", work(faulty(Fault{Kind: MetricsFrozen, For: time.Hour}), 60).Age.Seconds(), 40)
-	near(t, "a slow executor", work(faulty(Fault{Kind: SlowExecutor, For: time.Hour, Component: "work"}), 60).Busiest.Or(0), 0.3)
-	near(t, "another topology's fault", work(faulty(Fault{Kind: MetricsLost, For: time.Hour, Topology: "other"}), 60).Coverage, 1)
+	near(t, "a slow executor",
+		work(faulty(Fault{Kind: SlowExecutor, For: time.Hour, Component: "work"}), 60).Busiest.Or(0), 0.3)
+	near(t, "another topology's fault",
+		work(faulty(Fault{Kind: MetricsLost, For: time.Hour, Topology: "other"}), 60).Coverage, 1)
 
 	e := faulty(Fault{Kind: ReplyLost})
 	look(t, e, 100)
-	if err := resize(e, 2, 3); !errors.Is(err, engine.ErrOutcomeUnknown) || len(look(t, e, 200).Component("work").Executors) != 3 || resize(e, 3, 4) != nil {
+	err := resize(e, 2, 3)
+	if !errors.Is(err, engine.ErrOutcomeUnknown) || len(look(t, e, 200).Component("work").Executors) != 3 ||
+		resize(e, 3, 4) != nil {
 		t.Errorf("a lost reply: %v", err)
 	}
 }
@@ -191,13 +218,18 @@ func TestATraceIsInterpolated(t *testing.T) {
 // beyond its cores, shares stay shares, and a second run is the same.
 func TestRandomScenariosKeepTheirBooks(t *testing.T) {
 	for seed := range uint64(40) {
-		var runs [2][]in.Snapshot
+		var runs [2][]instrumentation.Snapshot
 		for run := range runs {
 			random := rand.New(rand.NewPCG(seed, 0))
 			job := chain("job", 5000*random.Float64())
 			for i := range 1 + random.IntN(4) {
-				b := bolt(string(rune('a'+i)), job.Components[random.IntN(i+1)].Name, 1+random.IntN(6), time.Duration(1+random.IntN(int(ms))))
-				b.Selectivity, b.CPU, b.Tasks, b.HotKey = 3*random.Float64(), random.Float64(), 12*random.IntN(2), random.Float64()*float64(random.IntN(2))
+				b := bolt(string(rune('a'+i)), job.Components[random.IntN(i+1)].Name, 1+random.IntN(6),
+					time.Duration(1+random.IntN(int(ms))))
+				b.Selectivity, b.CPU, b.Tasks, b.HotKey = 3*random.Float64(), random.Float64(), 12*random.IntN(
+					2,
+				), random.Float64()*float64(
+					random.IntN(2),
+				)
 				job.Components = append(job.Components, b)
 			}
 			e := start(func(c *Cluster) { c.Nodes, c.Noise = &Nodes{Count: 1, Cores: 1}, 0.05*float64(seed%2) }, job)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -21,7 +21,10 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if err != nil {
 		return err
 	}
-	if cluster.resourceAware && slices.ContainsFunc(change.Targets, func(t in.Target) bool { return t.Knob == in.Workers }) {
+	if cluster.resourceAware &&
+		slices.ContainsFunc(change.Targets, func(t instrumentation.Target) bool {
+			return t.Knob == instrumentation.Workers
+		}) {
 		return errors.New("the resource-aware scheduler chooses the number of workers itself")
 	}
 	// A topology that has lost its place has no executors to count tasks by.
@@ -43,12 +46,12 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if info.Status != nimbus.Active {
 		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, info.Status)
 	}
-	if len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart {
+	if len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Restart {
 		return v.restartWorker(ctx, info, change)
 	}
 	// The scheduler moves nothing but in a rebalance, which then need change no size.
 	request := nimbus.Rebalance{Wait: max(change.Drain, minMoveDrain)}
-	if change.Targets[0].Knob == in.Placement {
+	if change.Targets[0].Knob == instrumentation.Placement {
 		err = v.placements.post(ctx, cluster, change)
 	} else if change.Targets[0].Knob == engine.Probe {
 		request, err = v.planAttachment(ctx, cluster, definition, change)
@@ -72,7 +75,9 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 // restartWorker relies on the supervisor, which starts a worker again once it has ended.
 func (v *view) restartWorker(ctx context.Context, info nimbus.Info, change engine.Change) error {
 	worker := change.Targets[0].Subject
-	i := slices.IndexFunc(info.Executors, func(assigned nimbus.Executor) bool { return placeOf(assigned).String() == worker })
+	i := slices.IndexFunc(info.Executors, func(assigned nimbus.Executor) bool {
+		return placeOf(assigned).String() == worker
+	})
 	if i < 0 || v.topologies[info.ID] == nil {
 		return fmt.Errorf("%w: it has no worker at %s", engine.ErrOutdated, worker)
 	}
@@ -108,22 +113,24 @@ func plan(info nimbus.Info, definition nimbus.Definition, change engine.Change) 
 		size := int(target.To)
 		var present int
 		switch {
-		case target.Knob == in.Setting:
+		case target.Knob == instrumentation.Setting:
 			continue
 		case size < 1 || float64(size) != target.To:
 			return request, fmt.Errorf("%v is not a number of %s", target.To, target.Knob)
-		case target.Knob == in.Workers:
+		case target.Knob == instrumentation.Workers:
 			present, request.Workers = len(workers), size
-		case target.Knob != in.Executors:
+		case target.Knob != instrumentation.Executors:
 			return request, fmt.Errorf("this cluster has no knob %q", target.Knob)
 		case size > tasks[target.Subject]:
 			// Nimbus would accept this, restart the topology, and do less.
-			return request, fmt.Errorf("%s has %d tasks, too few for %d executors", target.Subject, tasks[target.Subject], size)
+			return request, fmt.Errorf("%s has %d tasks, too few for %d executors",
+				target.Subject, tasks[target.Subject], size)
 		default:
 			present, request.Executors[target.Subject] = executors[target.Subject], size
 		}
 		if present != int(target.From) {
-			return request, fmt.Errorf("%w: it has %d %s where it had %v", engine.ErrOutdated, present, target.Knob, target.From)
+			return request, fmt.Errorf("%w: it has %d %s where it had %v",
+				engine.ErrOutdated, present, target.Knob, target.From)
 		}
 	}
 	return request, nil

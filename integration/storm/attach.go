@@ -74,7 +74,10 @@ func (spec *topologySpec) attachment(cluster clusterSettings) engine.Attachment 
 	case cluster.blobACLs:
 		a.Obstacle = "with blob ACLs on, a change of settings could bring Nimbus down; submit it again instead"
 	case spec.spoutWithOwnWait != "":
-		a.Obstacle = fmt.Sprintf("its spout %s has a wait strategy of its own, which no change of settings reaches; submit it again instead", spec.spoutWithOwnWait)
+		a.Obstacle = fmt.Sprintf(
+			"its spout %s has a wait strategy of its own, which no change of settings reaches; submit it again instead",
+			spec.spoutWithOwnWait,
+		)
 	case spec.probed:
 	case !cluster.installs:
 		// Only then do the sidecars listen for probes.
@@ -89,15 +92,22 @@ func (spec *topologySpec) attachment(cluster clusterSettings) engine.Attachment 
 // spoutWithOwnWait returns a spout whose own wait strategy the probe would not be put into, or taken out of.
 func spoutWithOwnWait(definition nimbus.Definition, probed bool) string {
 	for _, name := range slices.Sorted(maps.Keys(definition.Spouts)) {
-		if class := settings(definition.Spouts[name].Settings).text(spoutWaitKey); class != "" && (class == timedWait) == probed {
+		class := settings(definition.Spouts[name].Settings).text(spoutWaitKey)
+		if class != "" && (class == timedWait) == probed {
 			return name
 		}
 	}
 	return ""
 }
 
-// planAttachment goes by the settings that Nimbus has now. Supervisors restart the workers once they have fetched the new ones.
-func (v *view) planAttachment(ctx context.Context, cluster clusterSettings, definition nimbus.Definition, change engine.Change) (nimbus.Rebalance, error) {
+// planAttachment goes by the settings that Nimbus has now.
+// Supervisors restart the workers once they have fetched the new ones.
+func (v *view) planAttachment(
+	ctx context.Context,
+	cluster clusterSettings,
+	definition nimbus.Definition,
+	change engine.Change,
+) (nimbus.Rebalance, error) {
 	request := nimbus.Rebalance{Wait: change.Drain}
 	own, err := v.engine.nimbus.TopologySettings(ctx, change.Topology)
 	if err != nil {
@@ -142,7 +152,9 @@ func withProbe(own settings, socket string) map[string]any {
 }
 
 func withoutProbe(own settings) map[string]any {
-	overrides := map[string]any{hooksKey: slices.DeleteFunc(own.texts(hooksKey), func(class string) bool { return class == hookClass })}
+	overrides := map[string]any{
+		hooksKey: slices.DeleteFunc(own.texts(hooksKey), func(class string) bool { return class == hookClass }),
+	}
 	for _, w := range wrappers {
 		if own.text(w.key) != w.class {
 			continue

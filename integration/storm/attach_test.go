@@ -6,15 +6,15 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 var (
-	attach = in.Target{Knob: engine.Probe, To: 1}
-	detach = in.Target{Knob: engine.Probe, From: 1}
+	attach = instrumentation.Target{Knob: engine.Probe, To: 1}
+	detach = instrumentation.Target{Knob: engine.Probe, From: 1}
 )
 
 func installed(more map[string]any) map[string]any {
@@ -42,7 +42,11 @@ func (c *cluster) dependents() Dependents {
 func TestTheProbeGoesInAndOutAroundTheTopologysOwnClasses(t *testing.T) {
 	c := newAttachable(t, nil)
 	c.change(func(t *nimbustest.Topology) {
-		t.Settings = installed(map[string]any{hooksKey: []string{"own.Hook"}, spoutWaitKey: "own.Wait", "weir.probe.socket": "/chosen/by/submitter"})
+		t.Settings = installed(map[string]any{
+			hooksKey:            []string{"own.Hook"},
+			spoutWaitKey:        "own.Wait",
+			"weir.probe.socket": "/chosen/by/submitter",
+		})
 	})
 	c.look()
 	same(t, "dependents before", c.dependents(), Dependents{Nimbus: true})
@@ -50,16 +54,26 @@ func TestTheProbeGoesInAndOutAroundTheTopologysOwnClasses(t *testing.T) {
 
 	must(t, c.apply(attach))
 	stored := c.store()
-	same(t, "attached", []any{stored[hooksKey], stored[spoutWaitKey], stored["weir.delegate."+spoutWaitKey], stored["weir.probe.socket"]},
-		[]any{[]any{"own.Hook", hookClass}, timedWait, "own.Wait", defaultSocket})
-	same(t, "until its probes are heard", c.look().Phase, in.Restarting)
+	same(
+		t,
+		"attached",
+		[]any{
+			stored[hooksKey],
+			stored[spoutWaitKey],
+			stored["weir.delegate."+spoutWaitKey],
+			stored["weir.probe.socket"],
+		},
+		[]any{[]any{"own.Hook", hookClass}, timedWait, "own.Wait", defaultSocket},
+	)
+	same(t, "until its probes are heard", c.look().Phase, instrumentation.Restarting)
 	same(t, "attachment", c.Attachment(topologyID), engine.Attachment{Attached: true})
 	same(t, "dependents", c.dependents().Topologies, nil)
 
 	must(t, c.apply(detach))
 	stored = c.store()
-	same(t, "detached", []any{stored[hooksKey], stored[spoutWaitKey], stored["topology.bolt.wait.strategy"]}, []any{[]any{"own.Hook"}, "own.Wait", usualWait})
-	same(t, "with no probe heard", c.look().Phase, in.Running)
+	same(t, "detached", []any{stored[hooksKey], stored[spoutWaitKey], stored["topology.bolt.wait.strategy"]},
+		[]any{[]any{"own.Hook"}, "own.Wait", usualWait})
+	same(t, "with no probe heard", c.look().Phase, instrumentation.Running)
 }
 
 func TestOnlyAProbeFromTheHostsKeepsTheJar(t *testing.T) {
@@ -74,7 +88,9 @@ func TestTheProbeIsNotAttachedWhereThatCouldDoHarm(t *testing.T) {
 	for cause, nimbus := range map[string]map[string]any{
 		"does not run the probe's installer": {"weir.probe.socket": "/left/over"},
 		"blob ACLs":                          installed(map[string]any{"storm.blobstore.acl.validation.enabled": true}),
-		"another Storm version":              installed(map[string]any{"supervisor.worker.version.classpath.map": map[string]any{"1.2.4": "/old/*"}}),
+		"another Storm version": installed(map[string]any{
+			"supervisor.worker.version.classpath.map": map[string]any{"1.2.4": "/old/*"},
+		}),
 	} {
 		newCluster(t, nimbus).wantRefused(cause, attach)
 	}
@@ -86,8 +102,12 @@ func TestTheProbeIsNotAttachedWhereThatCouldDoHarm(t *testing.T) {
 
 func TestWhatADefinitionNamesKeepsTheJar(t *testing.T) {
 	for name, edit := range map[string]func(*nimbustest.Topology){
-		"a spout's strategy": func(t *nimbustest.Topology) { t.Definition.Spouts["words"].Settings[spoutWaitKey] = timedWait },
-		"a real-time bolt":   func(t *nimbustest.Topology) { t.Definition.Bolts["count"] = component(4, "Count weir.rt.RealtimeBolt") },
+		"a spout's strategy": func(t *nimbustest.Topology) {
+			t.Definition.Spouts["words"].Settings[spoutWaitKey] = timedWait
+		},
+		"a real-time bolt": func(t *nimbustest.Topology) {
+			t.Definition.Bolts["count"] = component(4, "Count weir.rt.RealtimeBolt")
+		},
 	} {
 		c := newCluster(t, nil)
 		c.change(edit)

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
@@ -55,13 +55,18 @@ type cacheEntry struct {
 	info         nimbus.Info
 	assignments  []assignment
 	topologySpec *topologySpec
-	crashes      []in.Crash
+	crashes      []instrumentation.Crash
 	// probed is set if all of its workers were heard in the latest cycle.
 	probed bool
 }
 
 func newTopologyCache(e *Engine) *topologyCache {
-	return &topologyCache{engine: e, backlog: make(chan []nimbus.Topology, 1), entries: map[string]*cacheEntry{}, awaited: map[string]override{}}
+	return &topologyCache{
+		engine:  e,
+		backlog: make(chan []nimbus.Topology, 1),
+		entries: map[string]*cacheEntry{},
+		awaited: map[string]override{},
+	}
 }
 
 func (e *cacheEntry) gone() bool {
@@ -91,7 +96,8 @@ func (e *cacheEntry) urgency(listed nimbus.Topology, now time.Time) urgency {
 	switch {
 	case e == nil || errors.Is(e.err, errNotFetched):
 		return neverRead
-	case e.listed.Status != listed.Status || e.listed.Executors != listed.Executors || e.listed.Workers != listed.Workers:
+	case e.listed.Status != listed.Status || e.listed.Executors != listed.Executors ||
+		e.listed.Workers != listed.Workers:
 		return changed
 	case !e.probed:
 		return notReporting
@@ -111,7 +117,8 @@ func byUrgency(list []nimbus.Topology, entries []*cacheEntry, now time.Time) (or
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(urgencies[a], urgencies[b]), cmp.Or(entries[a], never).at.Compare(cmp.Or(entries[b], never).at))
+		return cmp.Or(cmp.Compare(urgencies[a], urgencies[b]),
+			cmp.Or(entries[a], never).at.Compare(cmp.Or(entries[b], never).at))
 	})
 	return order
 }
@@ -154,7 +161,8 @@ func (c *topologyCache) keepOnly(list []nimbus.Topology) []*cacheEntry {
 	maps.DeleteFunc(c.entries, func(id string, _ *cacheEntry) bool { return !listed[id] })
 	maps.DeleteFunc(c.awaited, func(id string, o override) bool {
 		e := c.entries[id]
-		over := e == nil || e.topologySpec == nil || e.topologySpec.revision != o.replaces || c.engine.now().After(o.until)
+		over := e == nil || e.topologySpec == nil || e.topologySpec.revision != o.replaces ||
+			c.engine.now().After(o.until)
 		if !over {
 			e.listed = nimbus.Topology{Executors: -1}
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -66,7 +66,7 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 		first = totals{}
 		last = totalsOf(e.Stats, nimbus.TenMinutes, min(e.Uptime, stormsWindow))
 	}
-	m.Uptime = in.Known(e.Uptime + age)
+	m.Uptime = instrumentation.Known(e.Uptime + age)
 	m.Reading = coarseReading(first, last, e.Stats.Bolt != nil)
 	m.Reading.Age = age
 	for stream, tuples := range e.Stats.Emitted[nimbus.AllTime] {
@@ -86,7 +86,8 @@ func (h *heartbeats) add(beat totals, now time.Time) {
 		// The worker restarted if its uptime or counts went back, or its uptime fell far behind the clock.
 		last := h.beats[n-1]
 		gained := beat.span - last.span
-		if gained < 0 || now.Sub(h.seen) > gained+coarseStaleAfter || sum(beat.emitted) < sum(last.emitted) || sum(beat.executed) < sum(last.executed) {
+		if gained < 0 || now.Sub(h.seen) > gained+coarseStaleAfter || sum(beat.emitted) < sum(last.emitted) ||
+			sum(beat.executed) < sum(last.executed) {
 			h.beats = nil
 		}
 	}
@@ -97,26 +98,37 @@ func (h *heartbeats) add(beat totals, now time.Time) {
 	}
 }
 
-func coarseReading(from, to totals, isBolt bool) *in.Reading {
+func coarseReading(from, to totals, isBolt bool) *instrumentation.Reading {
 	window := to.span - from.span
 	rate := func(before, after int64) float64 { return max(0, float64(after-before)) / window.Seconds() }
-	r := &in.Reading{Origin: in.Coarse, Window: window, Acked: rate(from.acked, to.acked), Failed: rate(from.failed, to.failed)}
+	r := &instrumentation.Reading{
+		Origin: instrumentation.Coarse,
+		Window: window,
+		Acked:  rate(from.acked, to.acked),
+		Failed: rate(from.failed, to.failed),
+	}
 	for _, input := range slices.SortedFunc(maps.Keys(to.executed), func(a, b nimbus.Stream) int {
 		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Name, b.Name))
 	}) {
 		if input.Component != systemComponent {
-			r.In = append(r.In, in.Flow{
+			r.In = append(r.In, instrumentation.Flow{
 				Component: input.Component, Stream: input.Name, Control: isControl(input.Name),
 				Rate: rate(from.executed[input], to.executed[input]),
 			})
 		}
 	}
 	for _, stream := range slices.Sorted(maps.Keys(to.emitted)) {
-		r.Out = append(r.Out, in.Flow{Stream: stream, Control: isControl(stream), Rate: rate(from.emitted[stream], to.emitted[stream])})
+		r.Out = append(r.Out, instrumentation.Flow{
+			Stream:  stream,
+			Control: isControl(stream),
+			Rate:    rate(from.emitted[stream], to.emitted[stream]),
+		})
 	}
 	if isBolt {
 		// Storm never blocks inside execute, so this leaves out backpressure.
-		r.Useful = in.Known(min(max((to.executeMillis-from.executeMillis)/float64(window.Milliseconds()), 0), 1))
+		r.Useful = instrumentation.Known(
+			min(max((to.executeMillis-from.executeMillis)/float64(window.Milliseconds()), 0), 1),
+		)
 	}
 	return r
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 )
@@ -13,7 +13,10 @@ import (
 // beat is the bolt's heartbeat. Storm's ten-minute window always shows 6000 tuples.
 func (c *cluster) beat(after, uptime time.Duration, executed int64, executeMillis, ackMillis float64) {
 	c.clock = c.clock.Add(after)
-	counts := map[nimbus.Window]map[nimbus.Stream]int64{nimbus.AllTime: {words: executed, ticks: 20}, nimbus.TenMinutes: {words: 6000, ticks: 20}}
+	counts := map[nimbus.Window]map[nimbus.Stream]int64{
+		nimbus.AllTime:    {words: executed, ticks: 20},
+		nimbus.TenMinutes: {words: 6000, ticks: 20},
+	}
 	means := func(millis float64) map[nimbus.Window]map[nimbus.Stream]float64 {
 		both := map[nimbus.Stream]float64{words: millis, ticks: math.NaN()}
 		return map[nimbus.Window]map[nimbus.Stream]float64{nimbus.AllTime: both, nimbus.TenMinutes: both}
@@ -21,25 +24,32 @@ func (c *cluster) beat(after, uptime time.Duration, executed int64, executeMilli
 	c.change(func(top *nimbustest.Topology) {
 		bolt := &top.Info.Executors[1]
 		bolt.Uptime = uptime
-		bolt.Stats = &nimbus.Stats{Bolt: &nimbus.BoltStats{Executed: counts, Acked: counts, ExecuteMillis: means(executeMillis), ProcessMillis: means(ackMillis)}}
+		bolt.Stats = &nimbus.Stats{
+			Bolt: &nimbus.BoltStats{
+				Executed:      counts,
+				Acked:         counts,
+				ExecuteMillis: means(executeMillis),
+				ProcessMillis: means(ackMillis),
+			},
+		}
 	})
 }
 
-func (c *cluster) bolt() in.Executor {
+func (c *cluster) bolt() instrumentation.Executor {
 	c.t.Helper()
 	return c.look().Component("count").Executors[0]
 }
 
-func coarse(window, age time.Duration, rate, useful float64) *in.Reading {
-	return &in.Reading{
-		Origin: in.Coarse, Window: window, Age: age, Useful: in.Known(useful),
-		In: []in.Flow{{Component: "words", Stream: "default", Rate: rate}},
+func coarse(window, age time.Duration, rate, useful float64) *instrumentation.Reading {
+	return &instrumentation.Reading{
+		Origin: instrumentation.Coarse, Window: window, Age: age, Useful: instrumentation.Known(useful),
+		In: []instrumentation.Flow{{Component: "words", Stream: "default", Rate: rate}},
 	}
 }
 
 func TestCoarseReadingsOverAWorkersLife(t *testing.T) {
 	c := newCluster(t, nil)
-	silent := in.Executor{FirstTask: 2, LastTask: 5, Worker: "node-a:6701"}
+	silent := instrumentation.Executor{FirstTask: 2, LastTask: 5, Worker: "node-a:6701"}
 	same(t, "before any beat", c.bolt(), silent)
 
 	c.beat(0, time.Hour, 30_000, 2, 2)

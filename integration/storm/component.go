@@ -3,7 +3,7 @@ package storm
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -20,14 +20,14 @@ func fromProbe(e collector.Executor) measurement { return measurement{e, agent.W
 
 type componentFacts struct {
 	tasks   int
-	latency in.Histogram
+	latency instrumentation.Histogram
 	// untracked is set for a spout whose tuples nobody would replay.
 	untracked bool
 	positions []engine.Position
 }
 
 // aggregate fills in a component from its executors.
-func aggregate(c *in.Component, executors []*measurement) componentFacts {
+func aggregate(c *instrumentation.Component, executors []*measurement) componentFacts {
 	var facts componentFacts
 	var emitted, tracked int64
 	c.Executors = slices.Grow(c.Executors, len(executors))
@@ -37,14 +37,19 @@ func aggregate(c *in.Component, executors []*measurement) componentFacts {
 				m.Reading.Out[i].Component = c.Name
 			}
 			for _, p := range m.Positions {
-				facts.positions = append(facts.positions, engine.Position{Topic: p.Topic, Partition: p.Partition, Next: p.Next, Age: m.Reading.Age})
+				facts.positions = append(facts.positions, engine.Position{
+					Topic: p.Topic, Partition: p.Partition, Next: p.Next, Age: m.Reading.Age,
+				})
 			}
 		}
 		c.Executors = append(c.Executors, m.Executor.Executor)
 		if c.Unmeasurable == "" {
 			c.Unmeasurable = m.asynchronous
 		}
-		c.Intake = in.Intake{Rate: c.Intake.Rate + m.Intake.Rate, InFlight: c.Intake.InFlight + m.Intake.InFlight}
+		c.Intake = instrumentation.Intake{
+			Rate:     c.Intake.Rate + m.Intake.Rate,
+			InFlight: c.Intake.InFlight + m.Intake.InFlight,
+		}
 		facts.tasks += m.LastTask - m.FirstTask + 1
 		if len(m.Latency) > 0 {
 			facts.latency = facts.latency.Merge(m.Latency)
@@ -57,7 +62,7 @@ func aggregate(c *in.Component, executors []*measurement) componentFacts {
 			}
 		}
 	}
-	if c.Role == in.Spout {
+	if c.Role == instrumentation.Spout {
 		facts.untracked = emitted > 0 && tracked == 0
 		c.Source = source(c, executors)
 	}
@@ -66,20 +71,23 @@ func aggregate(c *in.Component, executors []*measurement) componentFacts {
 
 // source works out demand from the backlog gauges: whatever arrived was either
 // read or added to the backlog. It takes a gauge in every executor.
-func source(spout *in.Component, executors []*measurement) in.Source {
+func source(spout *instrumentation.Component, executors []*measurement) instrumentation.Source {
 	var backlog, growth float64
 	for _, m := range executors {
 		size, sizeKnown := m.Backlog.Get()
 		change, changeKnown := m.BacklogGrowth.Get()
 		if !sizeKnown || !changeKnown {
-			return in.Source{}
+			return instrumentation.Source{}
 		}
 		backlog, growth = backlog+size, growth+change
 	}
 	if len(executors) == 0 {
-		return in.Source{}
+		return instrumentation.Source{}
 	}
 	// A failed tuple is emitted again, and is not new input.
 	a := spout.Activity()
-	return in.Source{Backlog: in.Known(backlog), Offered: in.Known(max(0, a.Out-a.Failed+growth))}
+	return instrumentation.Source{
+		Backlog: instrumentation.Known(backlog),
+		Offered: instrumentation.Known(max(0, a.Out-a.Failed+growth)),
+	}
 }

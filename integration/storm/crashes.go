@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
@@ -23,7 +23,7 @@ const (
 
 // readCrashes returns the recent deaths of a topology's workers. They only add to what uptimes
 // show, so a failure to read them is no reason to call the topology unreadable.
-func readCrashes(ctx context.Context, client *nimbus.Client, info nimbus.Info) []in.Crash {
+func readCrashes(ctx context.Context, client *nimbus.Client, info nimbus.Info) []instrumentation.Crash {
 	if !slices.ContainsFunc(info.Executors, func(e nimbus.Executor) bool { return e.Uptime < youngWorker }) {
 		return nil
 	}
@@ -31,14 +31,14 @@ func readCrashes(ctx context.Context, client *nimbus.Client, info nimbus.Info) [
 	return crashesOf(failures)
 }
 
-func crashesOf(failures []nimbus.Failure) (crashes []in.Crash) {
+func crashesOf(failures []nimbus.Failure) (crashes []instrumentation.Crash) {
 	latest := map[string]time.Time{}
 	for _, f := range failures {
 		cause, fatal := fatalCause(f.Trace)
 		worker := slot{f.Host, f.Port}.String()
 		if fatal && f.At.Sub(latest[worker]) > oneCrash {
 			latest[worker] = f.At
-			crashes = append(crashes, in.Crash{At: f.At, Worker: worker, Cause: cause})
+			crashes = append(crashes, instrumentation.Crash{At: f.At, Worker: worker, Cause: cause})
 		}
 	}
 	return crashes

@@ -5,14 +5,16 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
 func TestOnlyErrorsThatEndedAWorkerAreCrashes(t *testing.T) {
 	const fatal = "java.lang.RuntimeException: java.lang.RuntimeException: wrapped\nover two lines\n" +
-		"\tat org.apache.storm.utils.Utils$1.run(Utils.java:413)\n\tat java.base/java.lang.Thread.run(Thread.java:840)\n" +
-		"Caused by: java.lang.RuntimeException: wrapped\n\tat org.apache.storm.executor.Executor.accept(Executor.java:305)\n" +
+		"\tat org.apache.storm.utils.Utils$1.run(Utils.java:413)\n\tat " +
+		"java.base/java.lang.Thread.run(Thread.java:840)\n" +
+		"Caused by: java.lang.RuntimeException: wrapped\n\tat " +
+		"org.apache.storm.executor.Executor.accept(Executor.java:305)\n" +
 		"Caused by: java.lang.OutOfMemoryError: Java heap space\n\tat com.example.Enrich.prepare(Enrich.java:9)\n"
 	const reported = "java.io.IOException: the database is slow\n\tat com.example.Enrich.execute(Enrich.java:20)\n" +
 		"\tat org.apache.storm.utils.Utils$1.run(Utils.java:398)\n"
@@ -24,7 +26,7 @@ func TestOnlyErrorsThatEndedAWorkerAreCrashes(t *testing.T) {
 		{At: at(15), Host: "a", Port: 1, Trace: fatal},
 	})
 	const cause = "java.lang.OutOfMemoryError: Java heap space"
-	want := []in.Crash{{At: at(0), Worker: "a:1", Cause: cause}, {At: at(15), Worker: "a:1", Cause: cause}}
+	want := []instrumentation.Crash{{At: at(0), Worker: "a:1", Cause: cause}, {At: at(15), Worker: "a:1", Cause: cause}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}

@@ -88,5 +88,6 @@ func (e *Engine) needsJar(ctx context.Context, id string) (bool, error) {
 
 // namesProbe looks only at what a worker loads. Nimbus's own settings are stored with each topology too.
 func namesProbe(s settings) bool {
-	return slices.Contains(s.texts(hooksKey), hookClass) || slices.ContainsFunc(wrappers, func(w wrapper) bool { return s.text(w.key) == w.class })
+	return slices.Contains(s.texts(hooksKey), hookClass) ||
+		slices.ContainsFunc(wrappers, func(w wrapper) bool { return s.text(w.key) == w.class })
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -90,13 +90,24 @@ var (
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
 	e := &Engine{
-		nimbus:      nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
-		probeSocket: o.ProbeSocket, workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, coordinator: o.Coordinator, now: time.Now,
-		probeJar: cmp.Or(o.ProbeJar, defaultProbeJar()),
+		nimbus: nimbus.New(nimbus.Options{
+			Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL,
+		}),
+		probeSocket: o.ProbeSocket,
+		workerUsers: o.WorkerUsers,
+		zooKeeper:   o.ZooKeeper,
+		coordinator: o.Coordinator,
+		now:         time.Now,
+		probeJar:    cmp.Or(o.ProbeJar, defaultProbeJar()),
 	}
 	e.localWorkers = &localWorkers{engine: e}
 	e.agent = agent.New(agent.Engine{
-		IsControl: isControl, Identify: identify, Socket: e.socket, MayRun: e.localWorkers.mayRun, NodeOf: e.localWorkers.hostOf, IsOf: isWorker,
+		IsControl: isControl,
+		Identify:  identify,
+		Socket:    e.socket,
+		MayRun:    e.localWorkers.mayRun,
+		NodeOf:    e.localWorkers.hostOf,
+		IsOf:      isWorker,
 	}, o.Log)
 	e.Base = agent.NewBase(e.agent, e.newClusterView, e.newLocalView)
 	e.own = e.newView(e.agent.Collector.All())
@@ -109,9 +120,21 @@ func (e *Engine) Capabilities() engine.Capabilities { return Capabilities() }
 // Capabilities are those of any Engine.
 func Capabilities() engine.Capabilities {
 	return engine.Capabilities{
-		Name:    "Storm",
-		Knobs:   []in.Knob{in.Executors, in.Workers, in.Restart, in.Setting, in.Priority, in.Placement, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight},
-		Reasons: map[in.Knob]string{in.Active: `use "storm activate" and "storm deactivate"`},
+		Name: "Storm",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+			instrumentation.Restart,
+			instrumentation.Setting,
+			instrumentation.Priority,
+			instrumentation.Placement,
+			instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Weight,
+		},
+		Reasons: map[instrumentation.Knob]string{instrumentation.Active: `use "storm activate" and "storm deactivate"`},
 	}
 }
 
@@ -134,7 +157,7 @@ func (e *Engine) Hold(all []engine.Holding) {
 }
 
 // Observe describes every topology.
-func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
+func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	return e.own.Observe(ctx)
 }
 

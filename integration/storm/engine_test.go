@@ -5,14 +5,18 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 )
 
 func TestPhases(t *testing.T) {
 	c := newCluster(t, nil)
-	for status, want := range map[nimbus.Status]in.Phase{nimbus.Active: in.Running, nimbus.Inactive: in.Inactive, nimbus.Rebalancing: in.Restarting} {
+	for status, want := range map[nimbus.Status]instrumentation.Phase{
+		nimbus.Active:      instrumentation.Running,
+		nimbus.Inactive:    instrumentation.Inactive,
+		nimbus.Rebalancing: instrumentation.Restarting,
+	} {
 		c.change(func(top *nimbustest.Topology) { top.Info.Status = status })
 		same(t, string(status), c.look().Phase, want)
 	}
@@ -22,7 +26,7 @@ func TestPhases(t *testing.T) {
 		top.Info.Executors = top.Info.Executors[:2]
 	})
 	got := c.look()
-	same(t, "partly placed", got.Phase, in.Restarting)
+	same(t, "partly placed", got.Phase, instrumentation.Restarting)
 	same(t, "notes", got.Notes, []string{"Not all executors have a place. The scheduler says: no slots"})
 }
 
@@ -43,17 +47,21 @@ func TestATopologyKilledInMidCycleIsForgotten(t *testing.T) {
 }
 
 func TestAnUnreadableTopologyIsKeptAndSparesTheOthers(t *testing.T) {
-	for _, method := range []nimbustest.Method{nimbustest.MethodInfo, nimbustest.MethodDefinition, nimbustest.MethodTopologySettings} {
+	for _, method := range []nimbustest.Method{
+		nimbustest.MethodInfo, nimbustest.MethodDefinition, nimbustest.MethodTopologySettings,
+	} {
 		c := newCluster(t, nil)
 		other := wordCount()
 		other.Info.ID, other.Info.Name = "zebra-2", "zebra"
 		c.server.Update(func(s *nimbustest.State) { s.Topologies = append(s.Topologies, other) })
 		c.server.FailNext(method, nimbustest.Deny)
 		got := c.snapshot().Topologies
-		if got[0].ID != topologyID || got[0].Phase != in.Unreadable || !strings.Contains(got[0].Notes[0], "not authorized") || got[1].Phase != in.Running {
+		if got[0].ID != topologyID || got[0].Phase != instrumentation.Unreadable ||
+			!strings.Contains(got[0].Notes[0], "not authorized") ||
+			got[1].Phase != instrumentation.Running {
 			t.Errorf("%s: got %+v", method, got)
 		}
-		same(t, "next cycle", c.look().Phase, in.Running)
+		same(t, "next cycle", c.look().Phase, instrumentation.Running)
 	}
 }
 
@@ -79,7 +87,9 @@ func TestNoSecretReachesASnapshot(t *testing.T) {
 	const secret = "hunter2"
 	c := newCluster(t, map[string]any{"ui.password": secret})
 	c.change(func(top *nimbustest.Topology) {
-		top.Settings["storm.zookeeper.topology.auth.payload"], top.Settings["weir.notes"] = secret, []string{"From submit."}
+		top.Settings["storm.zookeeper.topology.auth.payload"], top.Settings["weir.notes"] = secret, []string{
+			"From submit.",
+		}
 		top.Definition.Bolts["count"] = component(4, "jdbc:"+secret)
 		top.Definition.Bolts["count"].Settings["db.password"] = secret
 	})

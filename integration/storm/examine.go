@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -24,21 +24,38 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 		cluster, err = e.nimbus.Cluster(ctx)
 	}
 	if err != nil {
-		return []engine.Check{{Name: "nimbus", Grade: engine.Failed, Text: err.Error(), Remedy: "Check that Nimbus runs Storm 2, and the address and credentials that are given for it."}}
+		return []engine.Check{
+			{
+				Name:   "nimbus",
+				Grade:  engine.Failed,
+				Text:   err.Error(),
+				Remedy: "Check that Nimbus runs Storm 2, and the address and credentials that are given for it.",
+			},
+		}
 	}
 	checks := []engine.Check{
-		{Name: "nimbus", Grade: engine.Passed, Text: fmt.Sprintf("Nimbus answers. Topologies: %d.", len(snapshot.Topologies))},
-		examineVersions(cluster.Nimbuses), examineSupervisors(cluster.Supervisors), examineInstaller(v.cluster),
+		{
+			Name:  "nimbus",
+			Grade: engine.Passed,
+			Text:  fmt.Sprintf("Nimbus answers. Topologies: %d.", len(snapshot.Topologies)),
+		},
+		examineVersions(cluster.Nimbuses),
+		examineSupervisors(cluster.Supervisors),
+		examineInstaller(v.cluster),
 	}
 	if v.cluster.pins {
 		checks = append(checks, e.examineScheduler(ctx, v.cluster))
 	}
 	checks = append(checks, e.agent.Examine(ctx)...)
 	for _, t := range snapshot.Topologies {
-		if t.Phase == in.Unreadable {
+		if t.Phase == instrumentation.Unreadable {
 			checks = append(checks, engine.Check{
-				Name: "nimbus", Topology: t.Name, Grade: engine.Failed, Text: strings.Join(t.Notes, " "),
-				Remedy: "Let Weir's identity call getTopologyInfo, getTopology and getTopologyConf. For a slow Nimbus, raise engine.storm.timeout.",
+				Name:     "nimbus",
+				Topology: t.Name,
+				Grade:    engine.Failed,
+				Text:     strings.Join(t.Notes, " "),
+				Remedy: "Let Weir's identity call getTopologyInfo, getTopology and getTopologyConf. " +
+					"For a slow Nimbus, raise engine.storm.timeout.",
 			})
 			continue
 		}
@@ -57,7 +74,11 @@ func examineVersions(all []nimbus.Nimbus) engine.Check {
 	}
 	slices.Sort(versions)
 	versions = slices.Compact(versions)
-	check := engine.Check{Name: "version", Grade: engine.Warning, Text: fmt.Sprintf("Nimbus runs Storm %s.", strings.Join(versions, " and "))}
+	check := engine.Check{
+		Name:  "version",
+		Grade: engine.Warning,
+		Text:  fmt.Sprintf("Nimbus runs Storm %s.", strings.Join(versions, " and ")),
+	}
 	var minor int
 	switch _, err := fmt.Sscanf(strings.Join(versions, " "), "2.%d", &minor); {
 	case len(versions) > 1:
@@ -78,7 +99,11 @@ func examineSupervisors(all []nimbus.Supervisor) engine.Check {
 			free += s.Slots - s.UsedSlots
 		}
 	}
-	check := engine.Check{Name: "supervisors", Grade: engine.Passed, Text: fmt.Sprintf("Supervisors: %d. Free slots: %d.", len(all), free)}
+	check := engine.Check{
+		Name:  "supervisors",
+		Grade: engine.Passed,
+		Text:  fmt.Sprintf("Supervisors: %d. Free slots: %d.", len(all), free),
+	}
 	if len(all) == 0 {
 		check.Grade = engine.Failed
 		check.Remedy = "Start a supervisor, with the same ZooKeeper as Nimbus."
@@ -120,15 +145,27 @@ func (e *Engine) examineScheduler(ctx context.Context, cluster clusterSettings) 
 	defer client.Close()
 	if _, err := client.Read(ctx, cluster.placementPath); err != nil {
 		return engine.Check{
-			Name: "scheduler", Grade: engine.Warning, Text: fmt.Sprintf("Weir's scheduler could not be told of placements: %v.", err),
-			Remedy: "Let this host reach Storm's ZooKeeper, or give its address and Weir's identity under cluster.zookeeper.",
+			Name:  "scheduler",
+			Grade: engine.Warning,
+			Text:  fmt.Sprintf("Weir's scheduler could not be told of placements: %v.", err),
+			Remedy: "Let this host reach Storm's ZooKeeper, " +
+				"or give its address and Weir's identity under cluster.zookeeper.",
 		}
 	}
-	return engine.Check{Name: "scheduler", Grade: engine.Passed, Text: "Nimbus runs Weir's scheduler, and the ZooKeeper that it reads answers."}
+	return engine.Check{
+		Name:  "scheduler",
+		Grade: engine.Passed,
+		Text:  "Nimbus runs Weir's scheduler, and the ZooKeeper that it reads answers.",
+	}
 }
 
 func examineProbe(name string, a engine.Attachment, t *topology) engine.Check {
-	check := engine.Check{Name: "probe", Topology: name, Grade: engine.Warning, Text: "It has no probe, so its readings are coarse."}
+	check := engine.Check{
+		Name:     "probe",
+		Topology: name,
+		Grade:    engine.Warning,
+		Text:     "It has no probe, so its readings are coarse.",
+	}
 	switch {
 	case a.Attached && t.probeSource == "":
 		check.Text = "It loads the probe from each supervisor's extlib, and its workers crash where the jar is missing."
@@ -144,27 +181,30 @@ func examineProbe(name string, a engine.Attachment, t *topology) engine.Check {
 }
 
 // examineSpareTasks passes a topology in which any bolt can grow, since some are left without on purpose.
-func examineSpareTasks(t in.Topology) engine.Check {
+func examineSpareTasks(t instrumentation.Topology) engine.Check {
 	var roomy, full []string
 	for _, c := range t.Components {
-		if c.Role == in.Bolt && c.Tasks > len(c.Executors) {
+		if c.Role == instrumentation.Bolt && c.Tasks > len(c.Executors) {
 			roomy = append(roomy, fmt.Sprintf("%s to %d", c.Name, c.Tasks))
-		} else if c.Role == in.Bolt {
+		} else if c.Role == instrumentation.Bolt {
 			full = append(full, c.Name)
 		}
 	}
 	check := engine.Check{Name: "spare_tasks", Topology: t.Name, Grade: engine.Passed, Text: "It has no bolts."}
 	switch {
 	case len(roomy) > 0 && len(full) > 0:
-		check.Text = fmt.Sprintf("These can grow: %s. These cannot: %s.", strings.Join(roomy, ", "), strings.Join(full, ", "))
+		check.Text = fmt.Sprintf("These can grow: %s. These cannot: %s.",
+			strings.Join(roomy, ", "), strings.Join(full, ", "))
 	case len(roomy) > 0:
 		check.Text = fmt.Sprintf("All bolts can grow: %s.", strings.Join(roomy, ", "))
 	case len(full) > 0:
 		check.Grade = engine.Warning
 		check.Text = "No bolt can grow, as each has an executor for every task."
-		check.Remedy = "With the probe installed, submit it again with -c weir.spare.tasks=24. Each task is another instance of a bolt."
+		check.Remedy = "With the probe installed, submit it again with -c weir.spare.tasks=24. " +
+			"Each task is another instance of a bolt."
 		if t.StateByTask {
-			check.Remedy = "Leave its task counts as they are, unless its state can be rebuilt: Storm stores that by task number."
+			check.Remedy = "Leave its task counts as they are, " +
+				"unless its state can be rebuilt: Storm stores that by task number."
 		}
 	}
 	return check

@@ -28,7 +28,11 @@ func TestEachFindingComesWithItsRemedy(t *testing.T) {
 		{"passed spare_tasks", "count to 4", func(*nimbustest.State) {}},
 		{"warning probe", "weir attach", func(*nimbustest.State) {}},
 		{"warning probe", "weir setup storm", func(s *nimbustest.State) { s.Settings = nil }},
-		{"warning probe", "blob ACLs", func(s *nimbustest.State) { s.Settings["storm.blobstore.acl.validation.enabled"] = true }},
+		{
+			"warning probe",
+			"blob ACLs",
+			func(s *nimbustest.State) { s.Settings["storm.blobstore.acl.validation.enabled"] = true },
+		},
 		{"warning probe", "an older jar", func(s *nimbustest.State) { delete(s.Settings, "weir.probe.ships") }},
 		{"warning probe", "needs no symlinks", func(s *nimbustest.State) {
 			s.Settings["storm.disable.symlinks"] = true
@@ -58,7 +62,8 @@ func TestEachFindingComesWithItsRemedy(t *testing.T) {
 		cluster.server.Update(c.edit)
 		checks, found := cluster.Examine(t.Context()), false
 		for _, check := range checks {
-			found = found || fmt.Sprint(check.Grade, " ", check.Name) == c.check && strings.Contains(check.Text+check.Remedy, c.says)
+			found = found ||
+				fmt.Sprint(check.Grade, " ", check.Name) == c.check && strings.Contains(check.Text+check.Remedy, c.says)
 			same(t, "whether "+check.Name+" has a remedy", check.Remedy != "", check.Grade != engine.Passed)
 		}
 		if !found {

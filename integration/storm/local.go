@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -33,8 +33,8 @@ func (v *localView) Hold(all []engine.Holding) {
 
 func (v *localView) Cap(all []engine.Holding) { v.engine.agent.Cap(all) }
 
-func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
-	snapshot := in.Snapshot{TakenAt: v.engine.now()}
+func (v *localView) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
+	snapshot := instrumentation.Snapshot{TakenAt: v.engine.now()}
 	reports := v.take(snapshot.TakenAt)
 	for id := range reports {
 		if v.slots[id] == nil {
@@ -57,7 +57,8 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 			if len(described.Workers) > 0 {
 				snapshot.Topologies = append(snapshot.Topologies, described)
 			}
-			if described.Phase == in.Running && len(t.heard) == len(described.Workers) && len(t.heard) == len(reports[id]) {
+			if described.Phase == instrumentation.Running && len(t.heard) == len(described.Workers) &&
+				len(t.heard) == len(reports[id]) {
 				e.markProbed()
 			}
 		} else {
@@ -78,14 +79,16 @@ func (v *localView) Observe(ctx context.Context) (in.Snapshot, error) {
 }
 
 // narrow leaves a topology only the workers that are or lately were heard here.
-func (v *localView) narrow(described *in.Topology, t *topology, now time.Time) {
+func (v *localView) narrow(described *instrumentation.Topology, t *topology, now time.Time) {
 	slots, own := v.slots[described.ID], map[string]bool{}
 	v.hosts.learn(t.heard)
 	for s := range t.heard {
 		slots[s] = now
 	}
 	maps.DeleteFunc(slots, func(s slot, heard time.Time) bool {
-		assigned := slices.ContainsFunc(described.Workers, func(w in.Worker) bool { return w.ID == s.String() })
+		assigned := slices.ContainsFunc(described.Workers, func(w instrumentation.Worker) bool {
+			return w.ID == s.String()
+		})
 		own[s.String()] = assigned && now.Sub(heard) <= agent.SilenceTimeout
 		return !own[s.String()]
 	})

@@ -59,7 +59,8 @@ func (l *localWorkers) forget() {
 }
 
 func isWorker(process collector.LocalWorker, worker string, task int) bool {
-	return strings.HasSuffix(worker, ":"+strconv.Itoa(process.Port)) && slices.ContainsFunc(process.Threads, func(e collector.Thread) bool { return e.FirstTask == task })
+	return strings.HasSuffix(worker, ":"+strconv.Itoa(process.Port)) &&
+		slices.ContainsFunc(process.Threads, func(e collector.Thread) bool { return e.FirstTask == task })
 }
 
 // hostOf fails while Nimbus does not say. An answer holds for the life of the process, through an outage of Nimbus.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -30,8 +30,13 @@ func TestNoPriorityIsGrantedUntilNimbusNamesTheHost(t *testing.T) {
 			Slot: collector.Slot{Topology: topologyID, Port: e.Port}, Owner: collector.Owner{Privileged: true},
 			Folder: folder, Threads: []collector.Thread{{FirstTask: e.FirstTask}},
 		}
-		priority := in.Target{Knob: in.Priority, Subject: in.ExecutorName("x", e.FirstTask), To: 1, Node: e.Host}
-		c.Hold([]engine.Holding{{Topology: topologyID, Targets: []in.Target{priority}}})
+		priority := instrumentation.Target{
+			Knob:    instrumentation.Priority,
+			Subject: instrumentation.ExecutorName("x", e.FirstTask),
+			To:      1,
+			Node:    e.Host,
+		}
+		c.Hold([]engine.Holding{{Topology: topologyID, Targets: []instrumentation.Target{priority}}})
 
 		fault(c)
 		steering := c.agent.Steer(worker)

@@ -5,7 +5,7 @@ import (
 	"net"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
@@ -25,9 +25,12 @@ func (h reportingHosts) learn(heard map[slot]*collector.Worker) {
 
 // describeNodes makes one node of each host, as Nimbus says no more of where a worker is.
 func (h reportingHosts) describeNodes(
-	supervisors []nimbus.Supervisor, topologies []in.Topology, reader *collector.Reader, resourceAware bool,
-) []in.Node {
-	byHost := map[string]in.Node{}
+	supervisors []nimbus.Supervisor,
+	topologies []instrumentation.Topology,
+	reader *collector.Reader,
+	resourceAware bool,
+) []instrumentation.Node {
+	byHost := map[string]instrumentation.Node{}
 	for _, s := range supervisors {
 		node := byHost[s.Host]
 		node.ID, node.Host, node.Machine = s.Host, s.Host, s.Host
@@ -49,12 +52,12 @@ func (h reportingHosts) describeNodes(
 		for _, w := range t.Workers {
 			cpu, measured := w.CPU.Get()
 			if node, listed := byHost[w.Node]; listed && measured {
-				node.WorkerCPU = in.Known(node.WorkerCPU.Or(0) + cpu)
+				node.WorkerCPU = instrumentation.Known(node.WorkerCPU.Or(0) + cpu)
 				byHost[w.Node] = node
 			}
 		}
 	}
-	var nodes []in.Node
+	var nodes []instrumentation.Node
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
 		nodes = append(nodes, byHost[host])
 	}

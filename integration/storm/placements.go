@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -59,7 +59,8 @@ type placementStore struct {
 }
 
 func (s *placementStore) setDesired(all []engine.Holding) {
-	if before := s.desired.Swap(&all); before == nil || !slices.Equal(encodePlacements(*before), encodePlacements(all)) {
+	before := s.desired.Swap(&all)
+	if before == nil || !slices.Equal(encodePlacements(*before), encodePlacements(all)) {
 		select {
 		case s.changed <- struct{}{}:
 		default:
@@ -72,7 +73,8 @@ func encodePlacements(all []engine.Holding) []byte {
 	for _, h := range all {
 		own := topologyPlacement{Tasks: map[int]string{}}
 		for _, t := range h.Targets {
-			if _, task, _ := in.SplitExecutorName(t.Subject); t.Knob == in.Placement && t.To > 0 {
+			_, task, _ := instrumentation.SplitExecutorName(t.Subject)
+			if t.Knob == instrumentation.Placement && t.To > 0 {
 				own.Tasks[task], own.Fixed = t.Node, t.Fixed
 				document.Topologies[h.Topology] = own
 			}
@@ -163,7 +165,7 @@ func (s *placementStore) post(ctx context.Context, cluster clusterSettings, chan
 }
 
 // annotate adds the labels, and says if they or the placements do not get through.
-func (s *placementStore) annotate(snapshot *in.Snapshot) {
+func (s *placementStore) annotate(snapshot *instrumentation.Snapshot) {
 	labels, lastErr := cmp.Or(s.labels.Load(), &hostLabels{}), s.lastErr.Load()
 	for i := range snapshot.Nodes {
 		snapshot.Nodes[i].Labels = labels.ByHost[snapshot.Nodes[i].Host]
@@ -173,12 +175,21 @@ func (s *placementStore) annotate(snapshot *in.Snapshot) {
 		if lastErr != nil && *lastErr != nil && s.hasPlacementFor(t) {
 			t.Notes = append(t.Notes, fmt.Sprintf("The scheduler cannot be told its placement: %v.", *lastErr))
 		}
-		if labels.Version > placementVersion && slices.ContainsFunc(t.Components, func(c in.Component) bool { return c.Timing != nil && c.Timing.Label != "" }) {
-			t.Notes = append(t.Notes, fmt.Sprintf("The hosts' labels are unknown: Nimbus writes version %d of them, and this Weir reads version %d; upgrade Weir.", labels.Version, placementVersion))
+		if labels.Version > placementVersion &&
+			slices.ContainsFunc(t.Components, func(c instrumentation.Component) bool {
+				return c.Timing != nil && c.Timing.Label != ""
+			}) {
+			t.Notes = append(t.Notes,
+				fmt.Sprintf(
+					"The hosts' labels are unknown: Nimbus writes version %d of them, "+
+						"and this Weir reads version %d; upgrade Weir.",
+					labels.Version,
+					placementVersion,
+				))
 		}
 	}
 }
 
-func (s *placementStore) hasPlacementFor(t *in.Topology) bool {
+func (s *placementStore) hasPlacementFor(t *instrumentation.Topology) bool {
 	return slices.ContainsFunc(*s.desired.Load(), func(h engine.Holding) bool { return h.Topology == t.ID })
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -14,7 +14,10 @@ func TestAPlacementThatIsNotConfirmedIsNeitherPostedNorHeld(t *testing.T) {
 	c.Hold([]engine.Holding{})
 	deposed := errors.New("deposed")
 	err := c.Apply(t.Context(), engine.Change{
-		Topology: topologyID, Targets: []in.Target{{Knob: in.Placement, Subject: "count#2", To: 1, Node: "node-b"}},
+		Topology: topologyID,
+		Targets: []instrumentation.Target{
+			{Knob: instrumentation.Placement, Subject: "count#2", To: 1, Node: "node-b"},
+		},
 		Confirm: func(context.Context) error { return deposed },
 	})
 	if !errors.Is(err, deposed) || c.own.placements.client != nil || len(*c.own.placements.desired.Load()) > 0 {

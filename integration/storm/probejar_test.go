@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -101,7 +101,7 @@ func TestNothingNamesTheProbeUnlessItsClassesWereStored(t *testing.T) {
 		},
 	} {
 		c := newAttachable(t, nil)
-		change := engine.Change{Topology: topologyID, Targets: []in.Target{attach}}
+		change := engine.Change{Topology: topologyID, Targets: []instrumentation.Target{attach}}
 		spoil(c, &change)
 		if err := c.Apply(t.Context(), change); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)

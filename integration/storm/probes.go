@@ -24,7 +24,10 @@ func identify(args []string) (collector.Slot, bool) {
 }
 
 // withoutUntrusted leaves out what was reported by users who cannot be running the topology.
-func (spec *topologySpec) withoutUntrusted(reports []*collector.Worker, workerUsers []string) (_ []*collector.Worker, notes []string) {
+func (spec *topologySpec) withoutUntrusted(
+	reports []*collector.Worker,
+	workerUsers []string,
+) (_ []*collector.Worker, notes []string) {
 	return slices.DeleteFunc(reports, func(w *collector.Worker) bool {
 		untrusted := w.User != spec.submitter && !agent.Trusts(w.Owner, workerUsers)
 		if untrusted && notes == nil {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/integration/internal/synthetic"
@@ -65,7 +65,11 @@ func (c *cluster) probeWith(
 	})
 	c.t.Cleanup(worker.Close)
 	for _, seconds := range []int64{1, 3} {
-		report := message{}.Child(1, message(topology)).Number(2, int64(port)).Number(4, seconds*1e9).Number(5, 8).Number(6, seconds*1e9/2)
+		report := message{}.Child(1, message(topology)).
+			Number(2, int64(port)).
+			Number(4, seconds*1e9).
+			Number(5, 8).
+			Number(6, seconds*1e9/2)
 		for _, e := range executors(seconds) {
 			report = report.Child(8, e)
 		}
@@ -73,7 +77,7 @@ func (c *cluster) probeWith(
 	}
 	c.until("the reports", func() bool {
 		return slices.ContainsFunc(c.agent.Collector.All().Take(c.clock), func(w collector.Worker) bool {
-			return w.CPU.Or(0) > 0 && w.PID == in.Known(worker.PID)
+			return w.CPU.Or(0) > 0 && w.PID == instrumentation.Known(worker.PID)
 		})
 	})
 	return worker
@@ -95,22 +99,34 @@ func TestOnlyTheAssignedWorkersReportCounts(t *testing.T) {
 	c.probe(socket, "words-0", 6701, bolt)
 	c.probe(socket, topologyID, 6702, bolt)
 	c.probe(socket, topologyID, 6701, func(s int64) []message { return []message{executor(2, 3, s)} })
-	c.probe(socket, topologyID, 6701, func(s int64) []message { return []message{executor(2, 5, s), executor(6, 6, s)} })
-	same(t, "with only old workers heard", c.bolt().Reading.Origin, in.Coarse)
+	c.probe(socket, topologyID, 6701, func(s int64) []message {
+		return []message{executor(2, 5, s), executor(6, 6, s)}
+	})
+	same(t, "with only old workers heard", c.bolt().Reading.Origin, instrumentation.Coarse)
 
 	pid := c.probe(socket, topologyID, 6701, bolt)
 	got := c.snapshot()
 	a := got.Topologies[0].Component("count").Activity()
-	same(t, "origin", a.Origin, in.Exact)
-	same(t, "useful", a.Useful, in.Known(0.75))
-	same(t, "workers", got.Topologies[0].Workers, []in.Worker{
-		{ID: "node-a:6700", Node: host}, {ID: "node-a:6701", Node: host, PID: in.Known(pid), CPU: in.Known(0.5)},
-	})
-	got.Nodes[0].IdleCPU = in.Maybe[float64]{}
-	same(t, "nodes", got.Nodes, []in.Node{
+	same(t, "origin", a.Origin, instrumentation.Exact)
+	same(t, "useful", a.Useful, instrumentation.Known(0.75))
+	same(t, "workers", got.Topologies[0].Workers, []instrumentation.Worker{
 		{
-			ID: host, Host: host, Machine: collector.ThisMachine, Cores: in.Known(8.0), MachineCores: in.Known(8.0),
-			Slots: 4, FreeSlots: 2, WorkerCPU: in.Known(0.5),
+			ID:   "node-a:6700",
+			Node: host,
+		},
+		{ID: "node-a:6701", Node: host, PID: instrumentation.Known(pid), CPU: instrumentation.Known(0.5)},
+	})
+	got.Nodes[0].IdleCPU = instrumentation.Maybe[float64]{}
+	same(t, "nodes", got.Nodes, []instrumentation.Node{
+		{
+			ID:           host,
+			Host:         host,
+			Machine:      collector.ThisMachine,
+			Cores:        instrumentation.Known(8.0),
+			MachineCores: instrumentation.Known(8.0),
+			Slots:        4,
+			FreeSlots:    2,
+			WorkerCPU:    instrumentation.Known(0.5),
 		},
 		{ID: "node-b", Host: "node-b", Machine: "node-b", Slots: 2},
 	})
@@ -124,9 +140,13 @@ func TestOfferedIsWhatWasReadOrLeftWaitingLessReplays(t *testing.T) {
 	})
 	got := c.look()
 	spout := got.Component("words")
-	same(t, "source", spout.Source, in.Source{Offered: in.Known(590.0), Backlog: in.Known(1500.0)})
-	same(t, "output", spout.Executors[0].Reading.Out[0], in.Flow{Component: "words", Stream: "default", Rate: 100})
-	same(t, "latency", got.Latency, in.Histogram{{Latency: time.Millisecond, Count: 180}})
+	same(t, "source", spout.Source, instrumentation.Source{
+		Offered: instrumentation.Known(590.0), Backlog: instrumentation.Known(1500.0),
+	})
+	same(t, "output", spout.Executors[0].Reading.Out[0], instrumentation.Flow{
+		Component: "words", Stream: "default", Rate: 100,
+	})
+	same(t, "latency", got.Latency, instrumentation.Histogram{{Latency: time.Millisecond, Count: 180}})
 
 	c.change(func(top *nimbustest.Topology) {
 		notReporting := top.Info.Executors[2]
@@ -135,7 +155,7 @@ func TestOfferedIsWhatWasReadOrLeftWaitingLessReplays(t *testing.T) {
 		notReporting.Port = 6703
 		top.Info.Executors = append(top.Info.Executors, notReporting)
 	})
-	same(t, "source with a reader unheard", c.look().Component("words").Source, in.Source{})
+	same(t, "source with a reader unheard", c.look().Component("words").Source, instrumentation.Source{})
 }
 
 func TestABoltThatEmitsFromOtherThreadsIsUnmeasurable(t *testing.T) {
@@ -178,7 +198,9 @@ func TestAWorkerIsKnownByTheEndOfItsCommandLine(t *testing.T) {
 
 func TestOnlyUsersWhoMayRunATopologySpeakForIt(t *testing.T) {
 	var reports []*collector.Worker
-	for _, owner := range []collector.Owner{{User: "root", Privileged: true}, {User: "alice"}, {User: "storm"}, {User: "mallory"}} {
+	for _, owner := range []collector.Owner{
+		{User: "root", Privileged: true}, {User: "alice"}, {User: "storm"}, {User: "mallory"},
+	} {
 		reports = append(reports, &collector.Worker{Owner: owner})
 	}
 	kept, notes := (&topologySpec{submitter: "alice"}).withoutUntrusted(slices.Clone(reports), []string{"storm"})
@@ -199,8 +221,9 @@ func TestTheLocalViewHasThisHostsWorkersAndOutlastsNimbus(t *testing.T) {
 			return false
 		}
 		got := snapshot.Topologies[0]
-		same(t, "workers, and executors of the spout", []int{len(got.Workers), len(got.Component("words").Executors)}, []int{1, 0})
-		same(t, "useful", got.Component("count").Activity().Useful, in.Known(0.75))
+		same(t, "workers, and executors of the spout",
+			[]int{len(got.Workers), len(got.Component("words").Executors)}, []int{1, 0})
+		same(t, "useful", got.Component("count").Activity().Useful, instrumentation.Known(0.75))
 		return true
 	}
 	c.until("the topology", seen)
@@ -219,7 +242,11 @@ func TestALargeClusterIsReadBesideTheCycles(t *testing.T) {
 	})
 	c.until("the work to begin", c.own.cache.running.Load)
 	unread := func() int {
-		return len(slices.DeleteFunc(c.snapshot().Topologies, func(t in.Topology) bool { return t.Phase != in.Unreadable }))
+		return len(
+			slices.DeleteFunc(c.snapshot().Topologies, func(t instrumentation.Topology) bool {
+				return t.Phase != instrumentation.Unreadable
+			}),
+		)
 	}
 	same(t, "left for later", unread(), 2*maxFetchesPerCycle+1-maxFetchesPerCycle/2)
 	c.until("all to be read", func() bool { return unread() == 0 })

@@ -1,6 +1,6 @@
 package storm
 
-import in "github.com/weir-sidecar/weir/instrumentation"
+import "github.com/weir-sidecar/weir/instrumentation"
 
 // quota is Nimbus's limit on the size of one topology. Nimbus checks it at submit, and never in a
 // rebalance. Zero is for none.
@@ -16,13 +16,13 @@ func readQuota(s settings, resourceAware bool) quota {
 
 // executorsLeft returns the limit for a topology's spouts and bolts. Nimbus counts all components
 // that were submitted, such as "$checkpointspout", and none that it adds, such as "__acker".
-func (q quota) executorsLeft(components []in.Component) int {
+func (q quota) executorsLeft(components []instrumentation.Component) int {
 	if q.executors == 0 {
 		return 0
 	}
 	left := q.executors
 	for _, c := range components {
-		if c.Role == in.System && !isControl(c.Name) {
+		if c.Role == instrumentation.System && !isControl(c.Name) {
 			left -= len(c.Executors)
 		}
 	}

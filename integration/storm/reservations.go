@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
 
@@ -19,7 +19,7 @@ type resource struct {
 }
 
 // reservation returns what the resource-aware scheduler sets aside for one executor.
-func reservation(name string, own, conf settings) (reserves in.Resources, heapMB float64) {
+func reservation(name string, own, conf settings) (reserves instrumentation.Resources, heapMB float64) {
 	amount := func(r resource) float64 {
 		const listKey = "topology.component.resources.map"
 		setting, special := "topology.component."+r.suffix, ""
@@ -34,7 +34,15 @@ func reservation(name string, own, conf settings) (reserves in.Resources, heapMB
 		for _, place := range []struct {
 			in  settings
 			key string
-		}{{ownList, r.short}, {ownList, setting}, {own, setting}, {conf, special}, {list, r.short}, {list, setting}, {conf, setting}} {
+		}{
+			{ownList, r.short},
+			{ownList, setting},
+			{own, setting},
+			{conf, special},
+			{list, r.short},
+			{list, setting},
+			{conf, setting},
+		} {
 			if value, set := place.in.amount(place.key); set {
 				return value
 			}
@@ -42,7 +50,7 @@ func reservation(name string, own, conf settings) (reserves in.Resources, heapMB
 		return r.standard
 	}
 	heapMB = amount(resource{"onheap.memory.mb", "resources.onheap.memory.mb", 128})
-	return in.Resources{
+	return instrumentation.Resources{
 		Cores:    amount(resource{"cpu.pcore.percent", "cpu.pcore.percent", 10}) / pointsPerCore,
 		MemoryMB: heapMB + amount(resource{"offheap.memory.mb", "resources.offheap.memory.mb", 0}),
 	}, heapMB
@@ -53,9 +61,10 @@ func workerHeapMB(conf settings) float64 {
 	return cmp.Or(limit, 768)
 }
 
-func addUnreserved(sum *in.Resources, s nimbus.Supervisor) *in.Resources {
-	sum = cmp.Or(sum, &in.Resources{})
-	sum.Cores += (cmp.Or(s.Resources["cpu.pcore.percent"], s.Resources["supervisor.cpu.capacity"]) - s.ReservedCPU) / pointsPerCore
+func addUnreserved(sum *instrumentation.Resources, s nimbus.Supervisor) *instrumentation.Resources {
+	sum = cmp.Or(sum, &instrumentation.Resources{})
+	points := cmp.Or(s.Resources["cpu.pcore.percent"], s.Resources["supervisor.cpu.capacity"])
+	sum.Cores += (points - s.ReservedCPU) / pointsPerCore
 	sum.MemoryMB += cmp.Or(s.Resources["memory.mb"], s.Resources["supervisor.memory.capacity.mb"]) - s.ReservedMemoryMB
 	return sum
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 )
 
@@ -17,25 +17,26 @@ type serializationResult struct {
 	failure string
 }
 
-// serializationResults has the streams that have carried a tuple. It outlasts the workers, which forget when they restart.
+// serializationResults has the streams that have carried a tuple.
+// It outlasts the workers, which forget when they restart.
 type serializationResults map[streamID]serializationResult
 
 // learn keeps only streams that the topology has, so that no report makes it grow without bound.
-func (p serializationResults) learn(edges []in.Edge, reports []*collector.Worker) {
+func (p serializationResults) learn(edges []instrumentation.Edge, reports []*collector.Worker) {
 	for _, report := range reports {
 		for _, s := range report.Serialization {
 			id := streamID{s.Component, s.Stream}
 			was, known := p[id]
-			if known || slices.ContainsFunc(edges, func(e in.Edge) bool { return streamOf(e) == id }) {
+			if known || slices.ContainsFunc(edges, func(e instrumentation.Edge) bool { return streamOf(e) == id }) {
 				p[id] = serializationResult{passed: was.passed || s.Passed, failure: cmp.Or(was.failure, s.Failure)}
 			}
 		}
 	}
 }
 
-func streamOf(e in.Edge) streamID { return streamID{e.From, e.Stream} }
+func streamOf(e instrumentation.Edge) streamID { return streamID{e.From, e.Stream} }
 
-// localOnly returns a stream's [in.Edge.LocalOnly]. Unless needsProof is set, only a failure counts.
+// localOnly returns a stream's [instrumentation.Edge.LocalOnly]. Unless needsProof is set, only a failure counts.
 // unwatched, if not empty, says why no probe samples the stream now.
 func (p serializationResults) localOnly(id streamID, needsProof bool, unwatched string) string {
 	const unproven = "nothing proves that its tuples serialize, as "
@@ -55,7 +56,7 @@ func (p serializationResults) localOnly(id streamID, needsProof bool, unwatched 
 }
 
 // markLocalOnly returns the edges. They are shared between snapshots, so it changes only a copy.
-func (t *topology) markLocalOnly(workers []assignment) []in.Edge {
+func (t *topology) markLocalOnly(workers []assignment) []instrumentation.Edge {
 	// With several workers, Storm serializes the tuples already.
 	single, unwatched := len(workers) == 1, ""
 	if single {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 )
 
@@ -26,9 +26,9 @@ func sampled(passed int64, failure string) message {
 }
 
 // localOnly returns what is said of the stream of words, and checks that nothing is said of any other.
-func localOnly(t *testing.T, top *in.Topology) string {
+func localOnly(t *testing.T, top *instrumentation.Topology) string {
 	t.Helper()
-	i := slices.IndexFunc(top.Edges, func(e in.Edge) bool { return e.To == "count" })
+	i := slices.IndexFunc(top.Edges, func(e instrumentation.Edge) bool { return e.To == "count" })
 	same(t, "the ackers' stream", top.Edges[1-i].LocalOnly, "")
 	return top.Edges[i].LocalOnly
 }
@@ -89,6 +89,10 @@ func TestAWorkerHasItsProbesMemory(t *testing.T) {
 	c.change(inOneWorker)
 	heap := message{}.Number(1, 100<<20).Number(2, 256<<20).Number(3, 0)
 	c.probeWith(socket, topologyID, 6700, message{}.Child(15, heap), allExecutors)
-	want := in.Memory{LiveMB: in.Known(100.0), LimitMB: in.Known(256.0), GC: in.Known(0.0)}
+	want := instrumentation.Memory{
+		LiveMB:  instrumentation.Known(100.0),
+		LimitMB: instrumentation.Known(256.0),
+		GC:      instrumentation.Known(0.0),
+	}
 	same(t, "memory", c.look().Workers[0].Memory, want)
 }

@@ -23,7 +23,8 @@ const (
 type clusterSettings struct {
 	// probeSocket is empty if the probe is not installed.
 	probeSocket string
-	// installs is set if Nimbus adds the probe at submit, and otherVersions if workers may run on other class paths than its own.
+	// installs is set if Nimbus adds the probe at submit, and otherVersions if workers may run on
+	// other class paths than its own.
 	installs, otherVersions bool
 	resourceAware           bool
 	blobACLs                bool
@@ -45,7 +46,9 @@ func readClusterSettings(s settings) clusterSettings {
 	cluster := clusterSettings{
 		probeSocket:   s.text("weir.probe.socket"),
 		resourceAware: strings.HasSuffix(s.text("storm.scheduler"), "ResourceAwareScheduler"),
-		blobACLs:      strings.EqualFold(fmt.Sprint(s["storm.blobstore.acl.validation.enabled"]), "true"), inherited: plainValues(s),
+		blobACLs: strings.EqualFold(fmt.Sprint(s["storm.blobstore.acl.validation.enabled"]),
+			"true"),
+		inherited: plainValues(s),
 	}
 	classPaths, _ := s["supervisor.worker.version.classpath.map"].(map[string]any)
 	cluster.installs = s.text("nimbus.topology.validator") == installerClass
@@ -53,15 +56,19 @@ func readClusterSettings(s settings) clusterSettings {
 	cluster.ships = s["weir.probe.ships"] == true
 	cluster.quota = readQuota(s, cluster.resourceAware)
 	cluster.noSymlinks = s["storm.disable.symlinks"] == true
-	cluster.blobCheck = time.Duration(cmp.Or(s.number("supervisor.localizer.update.blob.interval.secs"), 30)) * time.Second
+	cluster.blobCheck = time.Duration(
+		cmp.Or(s.number("supervisor.localizer.update.blob.interval.secs"), 30),
+	) * time.Second
 	if cluster.probeSocket == "" && cluster.installs {
 		cluster.probeSocket = defaultSocket
 	}
 	cluster.pins = s.text("storm.scheduler") == schedulerClass
 	if cluster.pins {
-		cluster.placementPath = cmp.Or(s.text("weir.placement.path"), "/weir"+strings.TrimSuffix(s.text("storm.zookeeper.root"), "/")+"-placement")
+		cluster.placementPath = cmp.Or(s.text("weir.placement.path"),
+			"/weir"+strings.TrimSuffix(s.text("storm.zookeeper.root"), "/")+"-placement")
 		for _, host := range s.texts("storm.zookeeper.servers") {
-			cluster.zooKeeper = append(cluster.zooKeeper, net.JoinHostPort(host, strconv.Itoa(s.number("storm.zookeeper.port"))))
+			cluster.zooKeeper = append(cluster.zooKeeper,
+				net.JoinHostPort(host, strconv.Itoa(s.number("storm.zookeeper.port"))))
 		}
 	}
 	return cluster

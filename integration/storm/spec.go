@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -31,8 +31,8 @@ func isControl(stream string) bool {
 // topologySpec is what stays the same while a topology runs. Of the settings, which
 // hold secrets, it keeps only those that can be tuned.
 type topologySpec struct {
-	components  []in.Component
-	edges       []in.Edge
+	components  []instrumentation.Component
+	edges       []instrumentation.Edge
 	fingerprint string
 	// submitter is set by Nimbus, whatever a topology says.
 	submitter        string
@@ -47,7 +47,7 @@ type topologySpec struct {
 	windowed         bool
 	workerHeapMB     float64
 	subscriptions    map[string]engine.Subscription
-	tunables         []in.Tunable
+	tunables         []instrumentation.Tunable
 	revision         int64
 	spoutWithOwnWait string
 	submission       engine.Submission
@@ -78,8 +78,13 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 			continue
 		}
 		_, isSpout := definition.Spouts[name]
-		component := in.Component{Name: name, Role: role(name, isSpout), Tasks: tasks, Unmeasurable: unmeasurable(c, trident)}
-		if component.Role == in.Bolt {
+		component := instrumentation.Component{
+			Name:         name,
+			Role:         role(name, isSpout),
+			Tasks:        tasks,
+			Unmeasurable: unmeasurable(c, trident),
+		}
+		if component.Role == instrumentation.Bolt {
 			component.Stateful = whyStateful(c)
 		}
 		if cluster.resourceAware {
@@ -87,7 +92,8 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 			spec.workerHeapMB = workerHeapMB(conf)
 		}
 		if isSpout {
-			component.MaxPending = tasks * max(0, cmp.Or(settings(c.Settings).number(pendingKey), conf.number(pendingKey)))
+			component.MaxPending = tasks * max(0,
+				cmp.Or(settings(c.Settings).number(pendingKey), conf.number(pendingKey)))
 		} else if spec.probed && slices.Contains(conf.texts("weir.spare.started"), name) {
 			component.Spare = true
 			component.Narrowable = !trident && isNarrowable(c)
@@ -99,12 +105,12 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		}
 		spec.pinned = spec.pinned || component.Timing != nil && component.Timing.Node+component.Timing.Label != ""
 		spec.components = append(spec.components, component)
-		spec.acked = spec.acked || component.Role == in.Acker
+		spec.acked = spec.acked || component.Role == instrumentation.Acker
 		spec.windowed = spec.windowed || hasWindows(c)
 		spec.noteState(name, c, conf)
 		for _, input := range c.Inputs {
 			if !isSpout && input.Stream.Component != systemComponent {
-				spec.edges = append(spec.edges, in.Edge{
+				spec.edges = append(spec.edges, instrumentation.Edge{
 					From: input.Stream.Component, Stream: input.Stream.Name, To: name,
 					Grouping: grouping(input.Grouping), LoadAware: isLoadAware(input.Grouping, conf, cluster.inherited),
 				})
@@ -162,27 +168,27 @@ func isSystemComponent(component string) bool {
 	return strings.HasPrefix(component, "__") || strings.HasPrefix(component, "$")
 }
 
-func role(name string, isSpout bool) in.Role {
+func role(name string, isSpout bool) instrumentation.Role {
 	switch {
 	case name == ackerComponent:
-		return in.Acker
+		return instrumentation.Acker
 	case isSystemComponent(name):
-		return in.System
+		return instrumentation.System
 	case isSpout:
-		return in.Spout
+		return instrumentation.Spout
 	default:
-		return in.Bolt
+		return instrumentation.Bolt
 	}
 }
 
-func grouping(g nimbus.Grouping) in.Grouping {
+func grouping(g nimbus.Grouping) instrumentation.Grouping {
 	switch g {
 	case nimbus.GroupingNone:
-		return in.Shuffle
+		return instrumentation.Shuffle
 	case nimbus.GroupingPartialKey, nimbus.GroupingUnknown:
-		return in.Custom
+		return instrumentation.Custom
 	default:
-		return in.Grouping(g)
+		return instrumentation.Grouping(g)
 	}
 }
 
@@ -201,7 +207,7 @@ func isLoadAware(g nimbus.Grouping, own, cluster settings) bool {
 // watermarks need input.
 func isNarrowable(c nimbus.Component) bool {
 	for _, input := range c.Inputs {
-		if input.Stream.Component != systemComponent && grouping(input.Grouping) != in.Shuffle {
+		if input.Stream.Component != systemComponent && grouping(input.Grouping) != instrumentation.Shuffle {
 			return false
 		}
 	}
@@ -221,7 +227,8 @@ func unmeasurable(c nimbus.Component, trident bool) string {
 	switch {
 	case trident:
 		return "Trident works in coordinated batches, so busy time does not follow load"
-	case c.Code.Shell != nil || containsClass(c, "org.apache.storm.task.ShellBolt") || containsClass(c, "org.apache.storm.spout.ShellSpout"):
+	case c.Code.Shell != nil || containsClass(c, "org.apache.storm.task.ShellBolt") ||
+		containsClass(c, "org.apache.storm.spout.ShellSpout"):
 		return "it works in a subprocess"
 	case c.Settings["topology.bolts.window.sliding.interval.duration.ms"] != nil:
 		return "its windows are computed on a timer's thread"
@@ -238,7 +245,8 @@ func (spec *topologySpec) noteState(name string, c nimbus.Component, conf settin
 	if containsClass(c, "org.apache.storm.topology.StatefulBoltExecutor") {
 		spec.stateByTask = true
 		const key = "topology.state.provider"
-		if provider := cmp.Or(settings(c.Settings).text(key), conf.text(key)); provider == "" || strings.Contains(provider, "InMemory") {
+		provider := cmp.Or(settings(c.Settings).text(key), conf.text(key))
+		if provider == "" || strings.Contains(provider, "InMemory") {
 			spec.loses = append(spec.loses, "the in-memory state of "+name)
 		}
 	}

@@ -34,7 +34,10 @@ var kafkaLosses = []struct {
 	loss      string
 }{
 	{[]string{"AT_MOST_ONCE", "NO_GUARANTEE"}, "the records that %s has committed before they were processed (%s)"},
-	{[]string{"LATEST", "UNCOMMITTED_LATEST"}, "the unread records of any partition that %s has not committed yet (%s)"},
+	{
+		[]string{"LATEST", "UNCOMMITTED_LATEST"},
+		"the unread records of any partition that %s has not committed yet (%s)",
+	},
 }
 
 // kafkaSpoutLoses returns what a restart loses because of a KafkaSpout's configuration.

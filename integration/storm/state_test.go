@@ -27,7 +27,8 @@ func TestABoltFedByKeyIsStateful(t *testing.T) {
 	} {
 		cluster := newCluster(t, nil)
 		cluster.change(func(top *nimbustest.Topology) {
-			top.Definition.Bolts["count"] = component(4, "Count", input("words", "other", nimbus.GroupingShuffle), c.input)
+			top.Definition.Bolts["count"] = component(4,
+				"Count", input("words", "other", nimbus.GroupingShuffle), c.input)
 			top.Definition.Bolts["__acker"] = component(1, "Acker", keyed)
 		})
 		got := cluster.look()
@@ -66,9 +67,12 @@ func TestAKafkaSpoutThatCommitsEarlyOrSkipsAheadLosesRecords(t *testing.T) {
 		class + "t\x00\x0dLATEST_ORDERS":                            "",
 		"com.example.Spout t\x00\x06LATEST":                         "",
 
-		class + "t\x00\x0cAT_MOST_ONCE": "the records that words has committed before they were processed (AT_MOST_ONCE)",
-		class + "t\x00\x0cNO_GUARANTEE": "the records that words has committed before they were processed (NO_GUARANTEE)",
-		class + "t\x00\x06LATEST":       "the unread records of any partition that words has not committed yet (LATEST)",
+		class + "t\x00\x0cAT_MOST_ONCE": "the records that words has committed before they were processed " +
+			"(AT_MOST_ONCE)",
+		class + "t\x00\x0cNO_GUARANTEE": "the records that words has committed before they were processed " +
+			"(NO_GUARANTEE)",
+		class + "t\x00\x06LATEST": "the unread records of any partition that words has not committed " +
+			"yet (LATEST)",
 		class + "t\x00\x12UNCOMMITTED_LATEST": "the unread records of any partition that words has not committed yet " +
 			"(UNCOMMITTED_LATEST)",
 	} {

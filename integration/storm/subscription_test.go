@@ -3,7 +3,7 @@ package storm
 import (
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -17,7 +17,10 @@ func TestAKafkaSpoutSaysWhatItReads(t *testing.T) {
 		conf["config.isolation.level"] = "read_committed"
 	})
 	c.probe(socket, topologyID, 6700, func(s int64) []message {
-		return []message{executor(1, 1, s), executor(6, 6, s).Child(17, message{}.Child(1, message("a")).Number(2, 3).Number(3, 100*s))}
+		return []message{
+			executor(1, 1, s),
+			executor(6, 6, s).Child(17, message{}.Child(1, message("a")).Number(2, 3).Number(3, 100*s)),
+		}
 	})
 	c.look()
 	s, _ := c.Subscription(topologyID, "words")
@@ -28,14 +31,19 @@ func TestAKafkaSpoutSaysWhatItReads(t *testing.T) {
 	_, found := c.Subscription(topologyID, "count")
 	same(t, "a bolt has one", found, false)
 	// This probe has not said that it would obey.
-	c.wantRefused("no probe that would restart it", in.Target{Knob: in.Restart, Subject: host + ":6700", To: 1})
-	c.wantRefused("no worker at", in.Target{Knob: in.Restart, Subject: host + ":1", To: 1})
+	c.wantRefused("no probe that would restart it", instrumentation.Target{
+		Knob: instrumentation.Restart, Subject: host + ":6700", To: 1,
+	})
+	c.wantRefused("no worker at", instrumentation.Target{Knob: instrumentation.Restart, Subject: host + ":1", To: 1})
 }
 
 func TestAPatternIsReadFromTheSerializedSpout(t *testing.T) {
-	const class = "subscription.PatternTopicFilter...sr\x00\x17java.util.regex.PatternFg\xd5knI\x02\r\x02\x00\x02I\x00\x05flagsL\x00\x07patternq\x00~\x00\x05xp\x00\x00\x00"
+	const class = "subscription.PatternTopicFilter...sr\x00\x17java.util.regex.Pattern" +
+		"Fg\xd5knI\x02\r\x02\x00\x02I\x00\x05flagsL\x00\x07patternq\x00~\x00\x05xp\x00\x00\x00"
 	whole := class + "\x00t\x00\x04a-.*sr"
-	for serialized, pattern := range map[string]string{whole: "a-.*", class + "\x02t\x00\x01a": "(?i)a", class + "\x10t\x00\x01a": "", whole[31:]: ""} {
+	for serialized, pattern := range map[string]string{
+		whole: "a-.*", class + "\x02t\x00\x01a": "(?i)a", class + "\x10t\x00\x01a": "", whole[31:]: "",
+	} {
 		same(t, "the pattern", topicPattern([]byte(serialized)), pattern)
 	}
 	for cut := range len(whole) - 2 {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 )
 
@@ -15,9 +15,16 @@ const timingPrefix = "weir.rt."
 
 // readTiming returns what a component's own settings declare, or nil. A fault leaves only its pins,
 // which the scheduler applies whatever else is there.
-func readTiming(s settings) (timing *in.Timing, faults []string) {
-	var t in.Timing
-	times := map[string]*time.Duration{"period": &t.Period, "cost": &t.Cost, "deadline": &t.Deadline, "budget": &t.Budget, "blocking": &t.Blocking, "jitter": &t.Jitter}
+func readTiming(s settings) (timing *instrumentation.Timing, faults []string) {
+	var t instrumentation.Timing
+	times := map[string]*time.Duration{
+		"period":   &t.Period,
+		"cost":     &t.Cost,
+		"deadline": &t.Deadline,
+		"budget":   &t.Budget,
+		"blocking": &t.Blocking,
+		"jitter":   &t.Jitter,
+	}
 	texts := map[string]*string{"release": (*string)(&t.Release), "node": &t.Node, "label": &t.Label}
 	for _, full := range slices.Sorted(maps.Keys(s)) {
 		key, ours := strings.CutPrefix(full, timingPrefix)
@@ -40,7 +47,8 @@ func readTiming(s settings) (timing *in.Timing, faults []string) {
 				err = fmt.Errorf("%.100q is not a number", value)
 			}
 		default:
-			err = strictyaml.OneOf(key, slices.Concat(slices.Sorted(maps.Keys(times)), slices.Sorted(maps.Keys(texts)), []string{"priority"}))
+			err = strictyaml.OneOf(key,
+				slices.Concat(slices.Sorted(maps.Keys(times)), slices.Sorted(maps.Keys(texts)), []string{"priority"}))
 		}
 		if err != nil {
 			faults = append(faults, fmt.Sprintf("%.100s: %v", full, err))
@@ -50,9 +58,9 @@ func readTiming(s settings) (timing *in.Timing, faults []string) {
 		faults = append(faults, timingPrefix+key+": "+fault)
 	}
 	if len(faults) > 0 {
-		t = in.Timing{Node: t.Node, Label: t.Label}
+		t = instrumentation.Timing{Node: t.Node, Label: t.Label}
 	}
-	if t == (in.Timing{}) {
+	if t == (instrumentation.Timing{}) {
 		return nil, faults
 	}
 	return &t, faults

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -73,7 +73,9 @@ func assignmentsOf(info nimbus.Info) (workers []assignment) {
 }
 
 func (a assignment) holds(e collector.Executor) bool {
-	i, found := slices.BinarySearchFunc(a.executors, e.FirstTask, func(assigned *nimbus.Executor, first int) int { return assigned.FirstTask - first })
+	i, found := slices.BinarySearchFunc(a.executors, e.FirstTask, func(assigned *nimbus.Executor, first int) int {
+		return assigned.FirstTask - first
+	})
 	return found && a.executors[i].LastTask == e.LastTask
 }
 
@@ -82,7 +84,8 @@ func (a assignment) holds(e collector.Executor) bool {
 // moved to the same port of another host, the younger one is its successor.
 func (a assignment) report(reports []*collector.Worker) (found *collector.Worker) {
 	for _, r := range reports {
-		fits := r.Port == a.port && len(r.Executors) == len(a.executors) && !slices.ContainsFunc(r.Executors, func(e collector.Executor) bool { return !a.holds(e) })
+		fits := r.Port == a.port && len(r.Executors) == len(a.executors) &&
+			!slices.ContainsFunc(r.Executors, func(e collector.Executor) bool { return !a.holds(e) })
 		if fits && (found == nil || r.Executors[0].Uptime.Or(0) < found.Executors[0].Uptime.Or(0)) {
 			found = r
 		}
@@ -90,18 +93,31 @@ func (a assignment) report(reports []*collector.Worker) (found *collector.Worker
 	return found
 }
 
-func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
+func (t *topology) describe(
+	e *cacheEntry,
+	reports []*collector.Worker,
+	cluster clusterSettings,
+	now time.Time,
+) instrumentation.Topology {
 	info, assignments := e.info, e.assignments
 	t.heard = make(map[slot]*collector.Worker, len(assignments))
 	t.positions = map[string][]engine.Position{}
-	out := in.Topology{
-		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, StateByTask: t.stateByTask,
-		Components: slices.Clone(t.components),
-		Knobs:      []in.Knob{in.Executors, in.Workers}, Notes: slices.Clone(t.notes), WorkerHeapMB: t.workerHeapMB,
-		Restart: in.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
+	out := instrumentation.Topology{
+		ID:          info.ID,
+		Name:        info.Name,
+		Fingerprint: t.fingerprint,
+		StateByTask: t.stateByTask,
+		Components:  slices.Clone(t.components),
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+		},
+		Notes:        slices.Clone(t.notes),
+		WorkerHeapMB: t.workerHeapMB,
+		Restart:      instrumentation.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
 	}
 	for _, a := range assignments {
-		worker := in.Worker{ID: a.id, Node: a.host}
+		worker := instrumentation.Worker{ID: a.id, Node: a.host}
 		if r := a.report(reports); r != nil {
 			t.heard[a.slot] = r
 			worker.PID = r.PID
@@ -131,17 +147,18 @@ func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster 
 		}
 		placed = placed && facts.tasks == c.Tasks
 		if t.acked && facts.untracked {
-			out.Restart.Loses = append(out.Restart.Loses, "the tuples in flight from "+c.Name+", which emits without message ids")
+			out.Restart.Loses = append(out.Restart.Loses,
+				"the tuples in flight from "+c.Name+", which emits without message ids")
 		}
 	}
 
 	switch {
 	case info.Status == nimbus.Inactive:
-		out.Phase = in.Inactive
+		out.Phase = instrumentation.Inactive
 	case info.Status == nimbus.Active && placed && !t.awaitsSettings(len(assignments), now):
-		out.Phase = in.Running
+		out.Phase = instrumentation.Running
 	default:
-		out.Phase = in.Restarting
+		out.Phase = instrumentation.Restarting
 	}
 	out.MaxWorkers = cluster.quota.workers
 	out.MaxExecutors = cluster.quota.executorsLeft(out.Components)
@@ -150,32 +167,35 @@ func (t *topology) describe(e *cacheEntry, reports []*collector.Worker, cluster 
 		out.Notes = append(out.Notes, "Not all executors have a place. The scheduler says: "+info.SchedulerStatus)
 	}
 	if !t.probed && cluster.probeSocket != "" {
-		out.Notes = append(out.Notes, "It has no probe, so its readings are coarse. The probe is added when a topology is submitted, or by \"weir attach\".")
+		out.Notes = append(out.Notes,
+			"It has no probe, so its readings are coarse. "+
+				"The probe is added when a topology is submitted, or by \"weir attach\".")
 	}
 	if cluster.resourceAware || t.pinned && cluster.pins {
 		out.Knobs = out.Knobs[:1]
 	}
 	if t.probed {
-		out.Knobs = append(out.Knobs, in.Priority, in.Rate, in.Cap, in.Weight)
+		out.Knobs = append(out.Knobs, instrumentation.Priority, instrumentation.Rate, instrumentation.Cap,
+			instrumentation.Weight)
 	}
 	// A window acks only once it is full, which too few tuples in flight would prevent.
 	if t.probed && t.acked && !t.windowed {
-		out.Knobs = append(out.Knobs, in.InFlight)
+		out.Knobs = append(out.Knobs, instrumentation.InFlight)
 	}
-	if slices.ContainsFunc(t.components, func(c in.Component) bool { return c.Narrowable }) {
-		out.Knobs = append(out.Knobs, in.Width)
+	if slices.ContainsFunc(t.components, func(c instrumentation.Component) bool { return c.Narrowable }) {
+		out.Knobs = append(out.Knobs, instrumentation.Width)
 	}
 	out.Settings = t.tunables
 	if len(t.tunables) > 0 {
-		out.Knobs = append(out.Knobs, in.Setting)
+		out.Knobs = append(out.Knobs, instrumentation.Setting)
 	}
 	if cluster.pins {
-		out.Knobs = append(out.Knobs, in.Placement)
+		out.Knobs = append(out.Knobs, instrumentation.Placement)
 	} else if t.pinned {
 		out.Notes = append(out.Notes, "Its pins are not applied: Nimbus does not use Weir's scheduler.")
 	}
-	if slices.ContainsFunc(out.Workers, func(w in.Worker) bool { return w.Restartable }) {
-		out.Knobs = append(out.Knobs, in.Restart)
+	if slices.ContainsFunc(out.Workers, func(w instrumentation.Worker) bool { return w.Restartable }) {
+		out.Knobs = append(out.Knobs, instrumentation.Restart)
 	}
 	return out
 }
@@ -191,7 +211,9 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 			m := &all[n]
 			at, i := placeOf(*assigned), -1
 			if report != nil {
-				i = slices.IndexFunc(report.Executors, func(e collector.Executor) bool { return e.FirstTask == at.firstTask })
+				i = slices.IndexFunc(report.Executors, func(e collector.Executor) bool {
+					return e.FirstTask == at.firstTask
+				})
 			}
 			if i >= 0 {
 				*m = fromProbe(report.Executors[i])
@@ -212,7 +234,7 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 	return measured
 }
 
-func (t *topology) explainSilentWorkers(workers []in.Worker) string {
+func (t *topology) explainSilentWorkers(workers []instrumentation.Worker) string {
 	heard := map[string]bool{}
 	for s := range t.heard {
 		heard[s.String()] = true

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -29,12 +29,16 @@ const (
 var (
 	ofTopologies = regexp.MustCompile(`^(topology|storm\.messaging\.netty)\.`)
 	// These would renumber tasks, change results, placement or security, or give a secret away.
-	neverTuned = regexp.MustCompile(`(?i)^(weir|storm\.[^m]|topology\.(workers$|ras|component|priority|isolate|testing|scheduler|debug|enable\.message))|` +
-		`tasks|executors|parallelism|window|heap|replication|serializ|kryo|auth|tls|ssl|secret|passw|token|credential|(^|[._-])(key|pin)($|[._-])`)
+	neverTuned = regexp.MustCompile(
+		`(?i)^(weir|storm\.[^m]|` +
+			`topology\.(workers$|ras|component|priority|isolate|testing|scheduler|debug|enable\.message))|` +
+			`tasks|executors|parallelism|window|heap|replication|serializ|kryo|` +
+			`auth|tls|ssl|secret|passw|token|credential|(^|[._-])(key|pin)($|[._-])`,
+	)
 )
 
 // limits are for the settings of which more is known than their present value shows.
-var limits = map[string]in.Tunable{
+var limits = map[string]instrumentation.Tunable{
 	pendingKey:                              {Max: 1e6, Whole: true},
 	"topology.executor.receive.buffer.size": {Min: 2, Max: 1 << 22, Whole: true},
 	"topology.transfer.buffer.size":         {Min: 2, Max: 1 << 22, Whole: true},
@@ -43,7 +47,8 @@ var limits = map[string]in.Tunable{
 
 // bufferOf names the queue that a batch must fit twice, or the worker does not start.
 var bufferOf = map[string]string{
-	"topology.producer.batch.size": "topology.executor.receive.buffer.size", "topology.transfer.batch.size": "topology.transfer.buffer.size",
+	"topology.producer.batch.size": "topology.executor.receive.buffer.size",
+	"topology.transfer.batch.size": "topology.transfer.buffer.size",
 }
 
 // plainValues keeps those of the cluster's settings that a topology could tune. Of the rest only the keys are kept.
@@ -62,7 +67,7 @@ func plainValues(all settings) settings {
 }
 
 // readTunables returns the numbers and flags that an override would reach, and that are safe to change.
-func readTunables(definition nimbus.Definition, own, cluster settings, windowed bool) (list []in.Tunable) {
+func readTunables(definition nimbus.Definition, own, cluster settings, windowed bool) (list []instrumentation.Tunable) {
 	all := settings{}
 	maps.Copy(all, cluster)
 	maps.Copy(all, own)
@@ -78,17 +83,25 @@ func readTunables(definition nimbus.Definition, own, cluster settings, windowed 
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		_, ofDaemons := cluster[key]
-		if s, plain := readTunable(key, all[key]); plain && (!ofDaemons || ofTopologies.MatchString(key)) && !neverTuned.MatchString(key) && len(list) < maxTunables {
+		s, plain := readTunable(key, all[key])
+		if plain && (!ofDaemons || ofTopologies.MatchString(key)) && !neverTuned.MatchString(key) &&
+			len(list) < maxTunables {
 			list = append(list, s)
 		}
 	}
 	return list
 }
 
-func readTunable(key string, value any) (s in.Tunable, plain bool) {
+func readTunable(key string, value any) (s instrumentation.Tunable, plain bool) {
 	switch v := value.(type) {
 	case bool:
-		return in.Tunable{Key: key, Value: map[bool]float64{true: 1}[v], Max: 1, Whole: true, Flag: true}, true
+		return instrumentation.Tunable{
+			Key:   key,
+			Value: map[bool]float64{true: 1}[v],
+			Max:   1,
+			Whole: true,
+			Flag:  true,
+		}, true
 	case float64:
 		// A larger integer would come back rounded.
 		return numberTunable(key, v, true), math.Abs(v) < 1<<53
@@ -100,10 +113,10 @@ func readTunable(key string, value any) (s in.Tunable, plain bool) {
 	return s, false
 }
 
-func numberTunable(key string, value float64, whole bool) in.Tunable {
+func numberTunable(key string, value float64, whole bool) instrumentation.Tunable {
 	s, known := limits[key]
 	if !known {
-		s = in.Tunable{Max: math.MaxInt32, Whole: whole}
+		s = instrumentation.Tunable{Max: math.MaxInt32, Whole: whole}
 		// Zero is a valid wait, but not a valid size or period.
 		if ofTopologies.MatchString(key) && whole && !strings.Contains(key, ".wait.") {
 			s.Min = 1
@@ -124,8 +137,15 @@ func isDecimal(key string, own, cluster settings) bool {
 }
 
 // overrides checks targets for settings against those that Nimbus has now, since it would store anything.
-func (v *view) overrides(ctx context.Context, cluster clusterSettings, definition nimbus.Definition, change engine.Change) (map[string]any, error) {
-	targets := slices.DeleteFunc(slices.Clone(change.Targets), func(t in.Target) bool { return t.Knob != in.Setting })
+func (v *view) overrides(
+	ctx context.Context,
+	cluster clusterSettings,
+	definition nimbus.Definition,
+	change engine.Change,
+) (map[string]any, error) {
+	targets := slices.DeleteFunc(slices.Clone(change.Targets), func(t instrumentation.Target) bool {
+		return t.Knob != instrumentation.Setting
+	})
 	if len(targets) == 0 {
 		return nil, nil
 	} else if cluster.blobACLs {
@@ -136,7 +156,7 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 		return nil, err
 	}
 	spec := readSpec(definition, own, cluster)
-	after := in.Topology{Settings: spec.tunables}
+	after := instrumentation.Topology{Settings: spec.tunables}
 	overrides := map[string]any{revisionKey: max(v.engine.now().UnixMilli(), spec.revision+1)}
 	for _, t := range targets {
 		s := after.Setting(t.Subject)
@@ -157,7 +177,8 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 		s.Value = t.To
 	}
 	for batchKey, bufferKey := range bufferOf {
-		if batch, buffer := after.Setting(batchKey), after.Setting(bufferKey); batch != nil && buffer != nil && batch.Value > buffer.Value/2 {
+		batch, buffer := after.Setting(batchKey), after.Setting(bufferKey)
+		if batch != nil && buffer != nil && batch.Value > buffer.Value/2 {
 			return nil, fmt.Errorf("%s may be at most half of %s", batchKey, bufferKey)
 		}
 	}

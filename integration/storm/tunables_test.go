@@ -7,24 +7,37 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 const batchKey = "topology.producer.batch.size"
 
-func setting(key string, from, to float64) in.Target {
-	return in.Target{Knob: in.Setting, Subject: key, From: from, To: to}
+func setting(key string, from, to float64) instrumentation.Target {
+	return instrumentation.Target{Knob: instrumentation.Setting, Subject: key, From: from, To: to}
 }
 
 func tunableCluster(t *testing.T, blobACLs bool) *cluster {
 	c := newCluster(t, map[string]any{
-		batchKey: 1, "topology.executor.receive.buffer.size": 64, "topology.workers": 1, "topology.acker.executors": 1, "topology.eventlogger.executors": 0,
-		"nimbus.thrift.port": 6627, "storm.messaging.netty.authentication": false, "storm.blobstore.acl.validation.enabled": blobACLs,
+		batchKey:                                 1,
+		"topology.executor.receive.buffer.size":  64,
+		"topology.workers":                       1,
+		"topology.acker.executors":               1,
+		"topology.eventlogger.executors":         0,
+		"nimbus.thrift.port":                     6627,
+		"storm.messaging.netty.authentication":   false,
+		"storm.blobstore.acl.validation.enabled": blobACLs,
 	})
 	c.change(func(t *nimbustest.Topology) {
-		t.Settings = map[string]any{"topology.auto.task.hooks": []string{hookClass}, "app.cached": true, "app.pin": 1234, "app.name": "a", "app.own": 1, "topology.tasks": 4}
+		t.Settings = map[string]any{
+			"topology.auto.task.hooks": []string{hookClass},
+			"app.cached":               true,
+			"app.pin":                  1234,
+			"app.name":                 "a",
+			"app.own":                  1,
+			"topology.tasks":           4,
+		}
 		t.Definition.Bolts["count"].Settings["app.own"] = 2
 	})
 	return c
@@ -48,7 +61,9 @@ func TestSettingsAreCheckedBeforeNimbusStoresThem(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	must(t, c.apply(executors("count", 1, 2), setting(batchKey, 1, 32), setting("app.cached", 1, 0)))
-	same(t, "overrides", c.server.Rebalances()[0].Settings, map[string]any{batchKey: 32.0, "app.cached": false, revisionKey: float64(c.clock.UnixMilli())})
+	same(t, "overrides", c.server.Rebalances()[0].Settings, map[string]any{
+		batchKey: 32.0, "app.cached": false, revisionKey: float64(c.clock.UnixMilli()),
+	})
 }
 
 func TestADoubleIsTunedAsADouble(t *testing.T) {
@@ -61,7 +76,7 @@ func TestADoubleIsTunedAsADouble(t *testing.T) {
 	same(t, "whole", []bool{got.Setting("app.ratio").Whole, got.Setting("app.size").Whole}, []bool{false, true})
 	same(t, "an integer that would come back rounded", got.Setting("app.seed"), nil)
 
-	targets := []in.Target{setting("app.ratio", 2, 1), setting("app.size", 2, 1)}
+	targets := []instrumentation.Target{setting("app.ratio", 2, 1), setting("app.size", 2, 1)}
 	change := engine.Change{Topology: topologyID, Targets: targets}
 	overrides, err := c.own.overrides(t.Context(), c.own.cluster, wordCount().Definition, change)
 	must(t, err)
@@ -73,7 +88,7 @@ func TestADoubleIsTunedAsADouble(t *testing.T) {
 
 func TestNoSettingIsSentUnderBlobACLs(t *testing.T) {
 	c := tunableCluster(t, true)
-	same(t, "offered", slices.Contains(c.look().Knobs, in.Setting), false)
+	same(t, "offered", slices.Contains(c.look().Knobs, instrumentation.Setting), false)
 	c.wantRefused("blob ACLs", setting(batchKey, 1, 2))
 }
 
@@ -86,7 +101,7 @@ func TestItRestartsUntilTheWorkersHaveTheSettings(t *testing.T) {
 	c.change(func(t *nimbustest.Topology) { t.Settings[batchKey], t.Settings[revisionKey] = 2, c.clock.UnixMilli() })
 	after := c.look()
 	same(t, "after", after.Setting(batchKey).Value, 2)
-	same(t, "with no worker heard", after.Phase, in.Restarting)
+	same(t, "with no worker heard", after.Phase, instrumentation.Restarting)
 	c.clock = c.clock.Add(revisionTimeout + time.Second)
-	same(t, "in the end", c.look().Phase, in.Running)
+	same(t, "in the end", c.look().Phase, instrumentation.Running)
 }

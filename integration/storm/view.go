@@ -9,7 +9,7 @@ import (
 	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/iter"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -26,7 +26,13 @@ type view struct {
 }
 
 func (e *Engine) newView(reader *collector.Reader) *view {
-	return &view{engine: e, reader: reader, cache: newTopologyCache(e), placements: &placementStore{engine: e, changed: make(chan struct{}, 1)}, topologies: map[string]*topology{}}
+	return &view{
+		engine:     e,
+		reader:     reader,
+		cache:      newTopologyCache(e),
+		placements: &placementStore{engine: e, changed: make(chan struct{}, 1)},
+		topologies: map[string]*topology{},
+	}
 }
 
 func (e *Engine) newClusterView(reader *collector.Reader) engine.Engine { return e.newView(reader) }
@@ -41,19 +47,22 @@ func (v *view) Run(ctx context.Context) error {
 
 func (v *view) Hold(all []engine.Holding) { v.placements.setDesired(all) }
 
-func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
+func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	cluster, err := v.list(ctx)
 	if err != nil {
 		v.engine.invalidateSettings()
-		return in.Snapshot{}, err
+		return instrumentation.Snapshot{}, err
 	}
 	entries := v.cache.lookUp(ctx, cluster.Topologies)
 	if err := ctx.Err(); err != nil {
-		return in.Snapshot{}, err
+		return instrumentation.Snapshot{}, err
 	}
 
 	// The probes come last, so that a slow Nimbus does not age their readings.
-	snapshot := in.Snapshot{TakenAt: v.engine.now(), Topologies: make([]in.Topology, 0, len(entries))}
+	snapshot := instrumentation.Snapshot{
+		TakenAt:    v.engine.now(),
+		Topologies: make([]instrumentation.Topology, 0, len(entries)),
+	}
 	reports, before := v.take(snapshot.TakenAt), v.topologies
 	v.topologies = make(map[string]*topology, len(entries))
 	var read []*cacheEntry
@@ -61,10 +70,14 @@ func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
 		if e := entries[i]; !e.gone() {
 			read = append(read, e)
 			v.topologies[listed.ID] = before[listed.ID].withSpecOf(e)
-			snapshot.Topologies = append(snapshot.Topologies, in.Topology{ID: listed.ID, Name: listed.Name})
+			snapshot.Topologies = append(snapshot.Topologies, instrumentation.Topology{
+				ID: listed.ID, Name: listed.Name,
+			})
 		}
 	}
-	iter.ForEachIdx(snapshot.Topologies, func(i int, out *in.Topology) { v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt) })
+	iter.ForEachIdx(snapshot.Topologies, func(i int, out *instrumentation.Topology) {
+		v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt)
+	})
 	hosts := reportingHosts{}
 	for i, described := range snapshot.Topologies {
 		if read[i].err == nil {
@@ -83,7 +96,9 @@ func (v *view) list(ctx context.Context) (cluster nimbus.Cluster, err error) {
 	if v.cluster, err = v.engine.readSettings(ctx); err == nil {
 		cluster, err = v.engine.nimbus.Cluster(ctx)
 	}
-	cluster.Topologies = slices.DeleteFunc(cluster.Topologies, func(t nimbus.Topology) bool { return t.Status == nimbus.Killed })
+	cluster.Topologies = slices.DeleteFunc(cluster.Topologies, func(t nimbus.Topology) bool {
+		return t.Status == nimbus.Killed
+	})
 	slices.SortFunc(cluster.Topologies, func(a, b nimbus.Topology) int { return strings.Compare(a.Name, b.Name) })
 	return cluster, err
 }
@@ -98,21 +113,26 @@ func (v *view) take(now time.Time) map[string][]*collector.Worker {
 }
 
 // fillIn may be called for several topologies at once.
-func (v *view) fillIn(out *in.Topology, e *cacheEntry, reports []*collector.Worker, now time.Time) {
+func (v *view) fillIn(out *instrumentation.Topology, e *cacheEntry, reports []*collector.Worker, now time.Time) {
 	if e.err != nil {
-		out.Phase, out.Notes = in.Unreadable, []string{e.err.Error()}
+		out.Phase, out.Notes = instrumentation.Unreadable, []string{e.err.Error()}
 		return
 	}
 	t := v.topologies[out.ID]
 	*out = v.describe(t, e, reports, now)
-	if out.Phase != in.Restarting && len(t.heard) == len(out.Workers) {
+	if out.Phase != instrumentation.Restarting && len(t.heard) == len(out.Workers) {
 		e.markProbed()
-	} else if out.Phase == in.Running && t.probed && v.cache.running.Load() {
+	} else if out.Phase == instrumentation.Running && t.probed && v.cache.running.Load() {
 		out.Notes = append(out.Notes, t.explainSilentWorkers(out.Workers))
 	}
 }
 
-func (v *view) describe(t *topology, e *cacheEntry, reports []*collector.Worker, now time.Time) in.Topology {
+func (v *view) describe(
+	t *topology,
+	e *cacheEntry,
+	reports []*collector.Worker,
+	now time.Time,
+) instrumentation.Topology {
 	reports, notes := t.withoutUntrusted(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
 	described.Notes = append(described.Notes, notes...)

@@ -39,7 +39,8 @@ func TestNothingIsWrittenWithoutAnIdentity(t *testing.T) {
 	c := New(Options{Root: "/weir"})
 	defer c.Close()
 	_, err := c.Join(t.Context(), nil)
-	if posted := c.Post(t.Context(), "/node", nil); !errors.Is(err, errNoIdentity) || !errors.Is(posted, errNoIdentity) {
+	posted := c.Post(t.Context(), "/node", nil)
+	if !errors.Is(err, errNoIdentity) || !errors.Is(posted, errNoIdentity) {
 		t.Errorf("got %v and %v", err, posted)
 	}
 }

@@ -54,7 +54,8 @@ type session struct {
 	end  context.CancelCauseFunc
 	// node is this sidecar's. All that only a leader may do is done together with a check that it exists.
 	node string
-	// version is the node's since this session wrote it. The next may keep the node, and this one's late writes then fail.
+	// version is the node's since this session wrote it.
+	// The next may keep the node, and this one's late writes then fail.
 	version int32
 	began   time.Time
 
@@ -100,7 +101,8 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 	}
 	if errors.Is(err, zk.ErrNoAuth) {
 		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it; "+
-			"a new digest password is a new identity, and so is a new cluster.tls.key that it is derived from", err, s.root)
+			"a new digest password is a new identity, "+
+			"and so is a new cluster.tls.key that it is derived from", err, s.root)
 	} else if err.Error() == loginRequired {
 		err = errors.New("it demands a login; give Weir one under sasl")
 	}
@@ -127,7 +129,8 @@ func (s *session) joinElection(ctx context.Context, name string, member []byte, 
 		if i := slices.IndexFunc(nodes, func(node string) bool { return strings.HasPrefix(node, name) }); i >= 0 {
 			s.node = s.election() + "/" + nodes[i]
 		} else {
-			s.node, err = s.conn.Create(s.election()+"/"+name+"-", member, zk.FlagEphemeral|zk.FlagSequence, privateACL())
+			s.node, err = s.conn.Create(s.election()+"/"+name+"-", member, zk.FlagEphemeral|zk.FlagSequence,
+				privateACL())
 		}
 		if err != nil {
 			return err
@@ -168,7 +171,11 @@ func (s *session) createLayout() error {
 
 func checkLayout(version []byte) error {
 	if string(version) != layoutVersion {
-		return fmt.Errorf("it holds %.20q, and this Weir reads version %s of its layout; upgrade Weir, or choose another root", version, layoutVersion)
+		return fmt.Errorf(
+			"it holds %.20q, and this Weir reads version %s of its layout; upgrade Weir, or choose another root",
+			version,
+			layoutVersion,
+		)
 	}
 	return nil
 }
@@ -224,7 +231,12 @@ func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, 
 var errMembershipLost = errors.New("this sidecar has lost its place")
 
 // watched reads a node, and sets a watch on it unless one is waiting already.
-func watched[T any](s *session, node string, read func(string) (T, *zk.Stat, error), watch func(string) (T, *zk.Stat, <-chan zk.Event, error)) (T, error) {
+func watched[T any](
+	s *session,
+	node string,
+	read func(string) (T, *zk.Stat, error),
+	watch func(string) (T, *zk.Stat, <-chan zk.Event, error),
+) (T, error) {
 	if _, waiting := s.watching.LoadOrStore(node, true); waiting {
 		value, _, err := read(node)
 		return value, err
@@ -279,8 +291,10 @@ func (s *session) Confirm(ctx context.Context) error {
 // fenced carries out operations, all or none, if this sidecar still has its place. The ensemble's
 // own leader decides that, and nobody can come before a place that is kept.
 func (s *session) fenced(operations ...any) error {
-	results, err := s.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: s.node, Version: s.version}}, operations...)...)
-	if len(results) > 0 && (errors.Is(results[0].Error, zk.ErrNoNode) || errors.Is(results[0].Error, zk.ErrBadVersion)) {
+	results, err := s.conn.Multi(
+		append([]any{&zk.CheckVersionRequest{Path: s.node, Version: s.version}}, operations...)...)
+	if len(results) > 0 &&
+		(errors.Is(results[0].Error, zk.ErrNoNode) || errors.Is(results[0].Error, zk.ErrBadVersion)) {
 		s.end(errMembershipLost)
 		return errMembershipLost
 	}

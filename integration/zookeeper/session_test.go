@@ -56,7 +56,12 @@ func newSidecars() (first, second *testSidecar) {
 }
 
 func (c *testSidecar) tryJoin(t *testing.T, server *fakeServer) (*session, error) {
-	s := &session{conn: fakeClient{server, c.id}, root: testRoot, recovery: &c.recovery, changed: make(chan struct{}, 1)}
+	s := &session{
+		conn:     fakeClient{server, c.id},
+		root:     testRoot,
+		recovery: &c.recovery,
+		changed:  make(chan struct{}, 1),
+	}
 	s.life, s.end = context.WithCancelCause(t.Context())
 	return s, s.joinElection(t.Context(), c.name, []byte(c.name), leaderTimeout)
 }
@@ -241,7 +246,9 @@ func TestAnEditOfTheSharedValueIsRepeatedAfterAConflict(t *testing.T) {
 func TestJoiningClosesNodesThatWereOpenToAnyone(t *testing.T) {
 	server := newFakeServer()
 	anonymous := fakeClient{server, 9}
-	for _, node := range []string{"", "/weir", "/weir/line", "/weir/line/old-0000000000", "/weir/journal", "/weir/journal/part"} {
+	for _, node := range []string{
+		"", "/weir", "/weir/line", "/weir/line/old-0000000000", "/weir/journal", "/weir/journal/part",
+	} {
 		_, err := anonymous.Create("/clusters"+node, nil, 0, zk.WorldACL(zk.PermAll))
 		must(t, err)
 	}

@@ -122,7 +122,8 @@ func apply(values, changes map[string][]byte) {
 	}
 }
 
-// removeUnusedParts removes the parts that the head does not name: compacted ones, and those of a leader that died in mid-write.
+// removeUnusedParts removes the parts that the head does not name: compacted ones, and those of a
+// leader that died in mid-write.
 func (s *session) removeUnusedParts() error {
 	names, _, err := s.conn.Children(s.journal())
 	inUse := slices.Concat(s.store.Entries...)

@@ -84,7 +84,12 @@ type link struct {
 // New returns a coordinator. It connects on first use, and must be closed.
 func New(options Options) *Coordinator {
 	options.SessionTimeout = cmp.Or(options.SessionTimeout, 10*time.Second)
-	return &Coordinator{options: options, login: secure.NewLogin(options.SASL, saslServer), name: rand.Text(), linked: make(chan struct{})}
+	return &Coordinator{
+		options: options,
+		login:   secure.NewLogin(options.SASL, saslServer),
+		name:    rand.Text(),
+		linked:  make(chan struct{}),
+	}
 }
 
 // Close ends ZooKeeper's session, and with it this sidecar's place.

@@ -217,7 +217,8 @@ func mismatch(want string, n *yaml.Node) error {
 	case n.Kind == yaml.SequenceNode:
 		return fmt.Errorf("expected %s, found a list", want)
 	case n.Style == 0 && strings.ContainsAny(n.Value, ":="):
-		return fmt.Errorf(`expected %s, found %s; write "key: value", with a space after the colon`, want, quote(n.Value))
+		return fmt.Errorf(`expected %s, found %s; write "key: value", with a space after the colon`,
+			want, quote(n.Value))
 	}
 	return fmt.Errorf("expected %s, found %s", want, quote(n.Value))
 }

@@ -30,7 +30,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%s is not a duration; write %s", quote(text), repaired)
 		}
 	}
-	return 0, fmt.Errorf("%s is not a duration; write a number and a unit (ns, us, ms, s, m, h), as in 250ms or 1h30m", quote(text))
+	return 0, fmt.Errorf("%s is not a duration; write a number and a unit (ns, us, ms, s, m, h), as in 250ms or 1h30m",
+		quote(text))
 }
 
 // shortUnit gives the unit to write in place of a spelled-out one, and how many of it.

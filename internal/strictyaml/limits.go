@@ -28,7 +28,12 @@ func checkLimits(root *yaml.Node) *Fault {
 		case len(above) > maxDepth:
 			return refusal(line, "%s", tooDeep())
 		case nodes > maxNodes || size > maxExpandedSize:
-			return refusal(line, "with its aliases expanded, the file is over the limit of %d keys and values or %d MiB", maxNodes, maxExpandedSize>>20)
+			return refusal(
+				line,
+				"with its aliases expanded, the file is over the limit of %d keys and values or %d MiB",
+				maxNodes,
+				maxExpandedSize>>20,
+			)
 		}
 		above = append(above, n)
 		for i, child := range n.Content {

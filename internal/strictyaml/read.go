@@ -73,7 +73,9 @@ func decode(name string, data []byte, into any, foreign bool, defaults []any) (*
 	doc := &Document{file: name, places: map[string]*place{"": {node: root}}, reported: map[report]bool{}}
 	if extra != nil {
 		doc.faults = append(doc.faults, Fault{
-			File: name, Line: extra.Line, Message: `a second document starts here, and a file holds one; remove the "---" or what follows it`,
+			File:    name,
+			Line:    extra.Line,
+			Message: `a second document starts here, and a file holds one; remove the "---" or what follows it`,
 		})
 	}
 	d := decoder{Document: doc, root: target.Type().Elem(), defaults: map[reflect.Type]reflect.Value{}}

@@ -137,5 +137,8 @@ func parseWhole(v reflect.Value, text string) (any, error) {
 func outOfRange(text string) error { return fmt.Errorf("%s is out of range", quote(text)) }
 
 func commaFault(text string) error {
-	return fmt.Errorf("the comma in %s could mark decimals or thousands; write decimals with a point, and thousands without a mark", quote(text))
+	return fmt.Errorf(
+		"the comma in %s could mark decimals or thousands; write decimals with a point, and thousands without a mark",
+		quote(text),
+	)
 }

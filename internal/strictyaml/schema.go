@@ -68,7 +68,13 @@ func scalarSchema(t reflect.Type) Schema {
 		return Schema{"type": orEmpty("string", "number", "boolean")}
 	case t == reflect.TypeFor[time.Duration]():
 		// Only zero needs no unit.
-		return Schema{"description": scalarName(t), "type": orEmpty("string", "integer"), "pattern": durationPattern, "minimum": 0, "maximum": 0}
+		return Schema{
+			"description": scalarName(t),
+			"type":        orEmpty("string", "integer"),
+			"pattern":     durationPattern,
+			"minimum":     0,
+			"maximum":     0,
+		}
 	case t.Kind() == reflect.Bool:
 		return Schema{"type": orEmpty("boolean")}
 	case zero.CanFloat():

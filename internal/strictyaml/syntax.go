@@ -78,7 +78,8 @@ func syntaxCause(problem, line string) string {
 	case has("expected ':'"):
 		return `expected "key: value", with a space after the colon`
 	case has("mapping values are not allowed"):
-		return `a key is not expected here; check this line's indentation and the colon on the line above, and quote a value that holds ": "`
+		return `a key is not expected here; ` +
+			`check this line's indentation and the colon on the line above, and quote a value that holds ": "`
 	case has("expected key"), has("expected '-'"), has("sequence entries are not allowed"), has("<document start>"):
 		return "this line does not fit the ones above; check its indentation, and the quotes and brackets before it"
 	}

@@ -18,7 +18,9 @@ func resave(r *rand.Rand, text string) string {
 	lineEnd := pick("\n", "\r\n", "\r")
 	saved := pick("", "\ufeff")
 	for line := range strings.SplitSeq(text, "\n") {
-		saved += strings.ReplaceAll(line, " ", pick(" ", " ", "\u00a0", "\u202f")) + pick("", "  ", "\t", "\u00a0") + lineEnd
+		saved += strings.ReplaceAll(line, " ",
+			pick(" ", " ", "\u00a0", "\u202f")) + pick("",
+			"  ", "\t", "\u00a0") + lineEnd
 	}
 	order := []binary.AppendByteOrder{nil, binary.LittleEndian, binary.BigEndian}[r.IntN(3)]
 	if order == nil {
@@ -49,7 +51,26 @@ func TestSpaceInsideAValueIsKept(t *testing.T) {
 // FuzzDecode holds that any input gives a value or well-formed faults.
 func FuzzDecode(f *testing.F) {
 	r := rand.New(rand.NewPCG(3, 4))
-	pieces := []string{"\t", "\n", ": ", "- ", "{", "]", `"`, "&a ", "*a", "<<: ", "? ", "!", "---\n", ",", "\x00", "\xff", "|\n", ""}
+	pieces := []string{
+		"\t",
+		"\n",
+		": ",
+		"- ",
+		"{",
+		"]",
+		`"`,
+		"&a ",
+		"*a",
+		"<<: ",
+		"? ",
+		"!",
+		"---\n",
+		",",
+		"\x00",
+		"\xff",
+		"|\n",
+		"",
+	}
 	for range 300 {
 		text := sample
 		for range 1 + r.IntN(4) {

@@ -35,7 +35,8 @@ func (t *Table) readLines() ([]string, error) {
 	case err != nil:
 		return nil, t.Errorf(0, "%v", err)
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")), bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
-		return nil, t.Errorf(0, "this is a spreadsheet's own file (.xlsx, .xls, .ods) or a zip archive; save the sheet as CSV")
+		return nil, t.Errorf(0,
+			"this is a spreadsheet's own file (.xlsx, .xls, .ods) or a zip archive; save the sheet as CSV")
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return nil, t.Errorf(0, "this file is compressed with gzip; unpack it first")
 	case len(data) > maxFileSize:

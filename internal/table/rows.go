@@ -25,8 +25,11 @@ func (t *Table) fill(lines []string, isData func(string) bool) (*Table, error) {
 			return nil, t.Errorf(0, "the file has no data")
 		}
 		last := rows[len(rows)-1]
-		return nil, t.Errorf(last.Line, "no numbers in %s or above it; expected plain numbers, in columns parted by commas, semicolons or tabs",
-			text.Quote(strings.TrimSpace(lines[last.Line-1])))
+		return nil, t.Errorf(
+			last.Line,
+			"no numbers in %s or above it; expected plain numbers, in columns parted by commas, semicolons or tabs",
+			text.Quote(strings.TrimSpace(lines[last.Line-1])),
+		)
 	}
 	for _, row := range slices.Backward(rows[:start]) {
 		if n := used(row.Cells); n > 0 {
@@ -93,7 +96,8 @@ func firstData(rows []Row, isData func(string) bool) int {
 		case len(cells) > 1 && used(cells) == 0: // a spreadsheet's blank row
 		case some(rows[i]), !slices.ContainsFunc(cells, isText), damaged.MatchString(cells[0]):
 			start = i
-		case len(cells) == 1 && i > 0 && holdsNumber(rows[i]) && !holdsNumber(rows[i-1]) && rows[i+1].BlankLine == 0 && len(rows[start].Cells) == 1:
+		case len(cells) == 1 && i > 0 && holdsNumber(rows[i]) && !holdsNumber(rows[i-1]) && rows[i+1].BlankLine == 0 &&
+			len(rows[start].Cells) == 1:
 			start = i // "about 150" under the header of a single column
 		default:
 			return start
@@ -116,7 +120,12 @@ func (t *Table) square() error {
 			return t.Errorf(row.Line, "a quote is not closed on this line")
 		}
 		if t.Header != nil && n > len(t.Header) {
-			return t.Errorf(row.Line, "%d cells under a header of %d; name every column, and quote numbers that hold a comma", n, len(t.Header))
+			return t.Errorf(
+				row.Line,
+				"%d cells under a header of %d; name every column, and quote numbers that hold a comma",
+				n,
+				len(t.Header),
+			)
 		}
 		t.Rows[i].Cells = append(t.Rows[i].Cells[:n], make([]string, width-n)...)
 	}

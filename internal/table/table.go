@@ -69,7 +69,9 @@ func (t *Table) Rehead(isHeader func(cells []string) bool) (skipped []int, _ err
 		cells = cells[:used(cells)]
 		if below < 0 || len(cells) < used(t.Rows[below].Cells) || !isHeader(cells) {
 			continue
-		} else if slices.ContainsFunc(t.Rows[:below], func(row Row) bool { return len(row.Cells) >= len(cells) && IsNumber(row.Cells[len(cells)-1]) }) {
+		} else if slices.ContainsFunc(t.Rows[:below], func(row Row) bool {
+			return len(row.Cells) >= len(cells) && IsNumber(row.Cells[len(cells)-1])
+		}) {
 			// There is data above it.
 			break
 		}

@@ -54,7 +54,8 @@ func TestRead(t *testing.T) {
 		{"10\n2\x00\n", ":2: control character U+0000"},
 		{strings.Repeat("1\n", maxLines+1), ": the file has more than the limit of 2000000 lines"},
 		{strings.Repeat("1", maxLineSize+1), ":1: the line is longer"},
-		{strings.Repeat("1;", 9000) + strings.Repeat("\n1;1", 2000), ": the file has more than the limit of 16000000 cells"},
+		{strings.Repeat("1;", 9000) + strings.Repeat("\n1;1", 2000), ": the file has more than the limit of " +
+			"16000000 cells"},
 	} {
 		if got := lastColumn(t, c[0]); !strings.HasPrefix(got, c[1]) {
 			t.Errorf("%.80q: got %.200s, want %s", c[0], got, c[1])

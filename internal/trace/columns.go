@@ -35,7 +35,11 @@ func chooseReading(t *table.Table, step time.Duration) (*table.Table, error) {
 		return t.Split, nil
 	}
 	row := t.Rows[0]
-	return nil, t.Errorf(row.Line, `%s could be one number, or a time and a value; add a header, "value" or "seconds,value"`, text.Quote(row.Cells[0]))
+	return nil, t.Errorf(
+		row.Line,
+		`%s could be one number, or a time and a value; add a header, "value" or "seconds,value"`,
+		text.Quote(row.Cells[0]),
+	)
 }
 
 func findColumns(t *table.Table) (columns, error) {
@@ -72,7 +76,12 @@ func findColumns(t *table.Table) (columns, error) {
 	case len(numbers) > 1:
 		c.time, c.counted = findCountedTime(t, numbers), true
 		if c.time == none {
-			return c, t.Errorf(line, `cannot tell the time from the value among %s; keep one column of values, and head a column of times "seconds"`, names(t, numbers))
+			return c, t.Errorf(
+				line,
+				`cannot tell the time from the value among %s; `+
+					`keep one column of values, and head a column of times "seconds"`,
+				names(t, numbers),
+			)
 		}
 		numbers = slices.DeleteFunc(numbers, func(i int) bool { return i == c.time })
 	}
@@ -147,7 +156,8 @@ func unreadable(t *table.Table, column int) error {
 		cell := row.Cells[column]
 		return !table.IsMissing(cell) && !table.IsNumber(cell) && !isStamp(cell)
 	})]
-	return t.Errorf(row.Line, "%s is neither a plain number nor a time such as %s", text.Quote(row.Cells[column]), example)
+	return t.Errorf(row.Line, "%s is neither a plain number nor a time such as %s",
+		text.Quote(row.Cells[column]), example)
 }
 
 func names(t *table.Table, indexes []int) string {

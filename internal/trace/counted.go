@@ -32,7 +32,11 @@ func countedTimes(t *table.Table, column int) ([]time.Time, error) {
 	case low >= 1e11:
 		unit = time.Millisecond
 	case low > 30_000 && low < 60_000: // 1982 to 2064
-		return nil, t.Errorf(row.Line, `%s could be seconds or a spreadsheet's day number; head the column "seconds", or format it as a date`, text.Quote(row.Cells[column]))
+		return nil, t.Errorf(
+			row.Line,
+			`%s could be seconds or a spreadsheet's day number; head the column "seconds", or format it as a date`,
+			text.Quote(row.Cells[column]),
+		)
 	default:
 		unit = time.Second
 	}
@@ -71,7 +75,9 @@ func headerUnit(t *table.Table, column int) (unit time.Duration, isTime bool) {
 	if t.Header == nil || strings.Contains(t.Header[column], "/") {
 		return 0, false
 	}
-	for _, word := range strings.FieldsFunc(strings.ToLower(t.Header[column]), func(r rune) bool { return !unicode.IsLetter(r) }) {
+	for _, word := range strings.FieldsFunc(strings.ToLower(t.Header[column]), func(r rune) bool {
+		return !unicode.IsLetter(r)
+	}) {
 		switch word {
 		case "t", "ts", "time", "timestamp", "date", "datetime", "epoch", "unix", "unixtime", "elapsed", "offset", "at":
 		case "in", "since", "start", "utc":

@@ -34,8 +34,12 @@ func datedTimes(t *table.Table, column int) ([]time.Time, error) {
 	// Only the time between rows counts, so within one day the order does not matter.
 	for i, row := range t.Rows {
 		if dayFirst[i].Sub(dayFirst[0]) != monthFirst[i].Sub(monthFirst[0]) {
-			return nil, t.Errorf(row.Line, "%s could have the day or the month first, and no row settles it; write dates like %s",
-				text.Quote(row.Cells[column]), example)
+			return nil, t.Errorf(
+				row.Line,
+				"%s could have the day or the month first, and no row settles it; write dates like %s",
+				text.Quote(row.Cells[column]),
+				example,
+			)
 		}
 	}
 	return dayFirst, nil

@@ -35,7 +35,13 @@ func parseStamp(cell string) (stamp, bool) {
 		if at, err := time.Parse(layout, cell); err == nil {
 			year, month, day := at.UTC().Date()
 			clock := at.Sub(time.Date(year, month, day, 0, 0, 0, 0, time.UTC))
-			return stamp{year: year, month: int(month), day: day, clock: clock, zoned: strings.Contains(layout, "Z")}, true
+			return stamp{
+				year:  year,
+				month: int(month),
+				day:   day,
+				clock: clock,
+				zoned: strings.Contains(layout, "Z"),
+			}, true
 		}
 	}
 	var s stamp

@@ -16,11 +16,13 @@ func stepTimes(t *table.Table, step time.Duration) ([]time.Duration, error) {
 	if time.Duration(len(t.Rows)-1) > maxSpan/step {
 		return nil, tooLong(t, 0)
 	}
-	doubleSpaced := len(t.Rows) > 2 && !slices.ContainsFunc(t.Rows[1:], func(row table.Row) bool { return row.BlankLine == 0 })
+	doubleSpaced := len(t.Rows) > 2 &&
+		!slices.ContainsFunc(t.Rows[1:], func(row table.Row) bool { return row.BlankLine == 0 })
 	times := make([]time.Duration, len(t.Rows))
 	for i, row := range t.Rows {
 		if row.BlankLine != 0 && !doubleSpaced {
-			return nil, t.Errorf(row.BlankLine, "without timestamps, a blank line could be a stray or a missing value; remove it, or write NA")
+			return nil, t.Errorf(row.BlankLine,
+				"without timestamps, a blank line could be a stray or a missing value; remove it, or write NA")
 		}
 		times[i] = time.Duration(i) * step
 	}

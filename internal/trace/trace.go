@@ -66,7 +66,8 @@ func ReadDated(path string, step time.Duration) (_ []Point, start time.Time, _ e
 	points := make([]Point, 0, len(values))
 	for i, value := range values {
 		if row := t.Rows[i]; value < 0 {
-			return nil, start, t.Errorf(row.Line, "%s is negative, which a load cannot be; write NA for a gap", text.Quote(row.Cells[columns.value]))
+			return nil, start, t.Errorf(row.Line, "%s is negative, which a load cannot be; write NA for a gap",
+				text.Quote(row.Cells[columns.value]))
 		}
 		if !math.IsNaN(value) {
 			points = append(points, Point{At: times[i], Value: math.Abs(value)}) // no -0

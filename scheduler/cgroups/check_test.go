@@ -13,11 +13,15 @@ func TestCheckNamesWhatStandsInTheWayOfACap(t *testing.T) {
 	for group, controllers := range map[string]string{"delegated": "cpu memory", "plain": "memory"} {
 		if err := os.Mkdir(filepath.Join(h.folder, group), 0o755); err != nil {
 			t.Fatal(err)
-		} else if err := os.WriteFile(filepath.Join(h.folder, group, "cgroup.controllers"), []byte(controllers), 0o600); err != nil {
+		}
+		file := filepath.Join(h.folder, group, "cgroup.controllers")
+		if err := os.WriteFile(file, []byte(controllers), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for memberships, want := range map[string]string{"0::/delegated\n": "<nil>", "0::/plain\n": "plain has no cpu controller", "0::/../other\n": "outside"} {
+	for memberships, want := range map[string]string{
+		"0::/delegated\n": "<nil>", "0::/plain\n": "plain has no cpu controller", "0::/../other\n": "outside",
+	} {
 		if got := fmt.Sprint(h.check(memberships)); !strings.Contains(got, want) {
 			t.Errorf("%q: %s, want %s", memberships, got, want)
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // period is the kernel's default. A capped worker stalls for up to this long.
@@ -34,7 +34,8 @@ func mountedHierarchy() (hierarchy, error) {
 	}
 	for _, m := range mounts {
 		_, hasCPU := m.SuperOptions["cpu"]
-		if m.FSType == "cgroup" && hasCPU || m.FSType == "cgroup2" && slices.Contains(readFields(m.MountPoint, "cgroup.controllers"), "cpu") {
+		if m.FSType == "cgroup" && hasCPU ||
+			m.FSType == "cgroup2" && slices.Contains(readFields(m.MountPoint, "cgroup.controllers"), "cpu") {
 			return hierarchy{m.MountPoint, m.Root, m.FSType == "cgroup2"}, nil
 		}
 	}
@@ -45,7 +46,8 @@ func mountedHierarchy() (hierarchy, error) {
 func (h hierarchy) groupIn(memberships string) (string, error) {
 	for line := range strings.Lines(memberships) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
-		if len(fields) == 3 && (h.unified && fields[1] == "" || !h.unified && slices.Contains(strings.Split(fields[1], ","), "cpu")) {
+		if len(fields) == 3 &&
+			(h.unified && fields[1] == "" || !h.unified && slices.Contains(strings.Split(fields[1], ","), "cpu")) {
 			within, err := filepath.Rel(h.root, fields[2])
 			if err != nil || !filepath.IsLocal(within) || strings.HasPrefix(fields[2], "/..") {
 				return "", fmt.Errorf("its cgroup %s is outside those that the sidecar sees", fields[2])
@@ -113,7 +115,8 @@ func (h hierarchy) setCap(group string, cores float64) error {
 	case quota == 0:
 		quota = -1
 	}
-	return errors.Join(set(group, "cpu.cfs_period_us", fmt.Sprint(micros)), set(group, "cpu.cfs_quota_us", fmt.Sprint(quota)))
+	return errors.Join(set(group, "cpu.cfs_period_us", fmt.Sprint(micros)),
+		set(group, "cpu.cfs_quota_us", fmt.Sprint(quota)))
 }
 
 // setWeight takes 1 for that of an ordinary thread, and so 0 too.
@@ -121,7 +124,7 @@ func (h hierarchy) setWeight(group string, weight float64) error {
 	if weight == 0 {
 		weight = 1
 	}
-	weight = min(max(weight, in.LeastWeight), in.MostWeight)
+	weight = min(max(weight, instrumentation.LeastWeight), instrumentation.MostWeight)
 	if h.unified {
 		return set(group, "cpu.weight", fmt.Sprintf("%.0f", 100*weight))
 	}

@@ -22,7 +22,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
@@ -94,13 +94,13 @@ func New(startUp time.Duration) (*Manager, error) {
 // Apply puts limits in force, or back in force after drift. If that fails the process is as it
 // was before it was ever held. Processes that it started before that are not included.
 // It must be called again every few seconds: after 15 s without a call, the watchdog lifts everything.
-func (mgr *Manager) Apply(p threads.Process, limits Limits) in.Allotment {
+func (mgr *Manager) Apply(p threads.Process, limits Limits) instrumentation.Allotment {
 	mgr.mu.Lock()
 	defer mgr.mu.Unlock()
 	requested := limits
 	starting := mgr.isStarting(p.PID)
 	if starting && limits.Pool != "" {
-		return in.Allotment{Cause: errors.Join(errors.New(startsUncapped), mgr.release(p.PID)).Error()}
+		return instrumentation.Allotment{Cause: errors.Join(errors.New(startsUncapped), mgr.release(p.PID)).Error()}
 	} else if starting {
 		limits.Cores = 0
 		if limits.Weight < 1 {
@@ -109,9 +109,9 @@ func (mgr *Manager) Apply(p threads.Process, limits Limits) in.Allotment {
 	}
 	group, err := mgr.apply(p, limits)
 	if err != nil {
-		return in.Allotment{Cause: errors.Join(err, mgr.release(p.PID)).Error()}
+		return instrumentation.Allotment{Cause: errors.Join(err, mgr.release(p.PID)).Error()}
 	}
-	got := in.Allotment{Cap: mgr.capOf(group), Weight: limits.Weight}
+	got := instrumentation.Allotment{Cap: mgr.capOf(group), Weight: limits.Weight}
 	if limits.Cores != requested.Cores || limits.Weight != requested.Weight {
 		got.Cause = startsUncapped
 	} else if got.Cap < limits.Cores-1e-3 {
@@ -122,10 +122,10 @@ func (mgr *Manager) Apply(p threads.Process, limits Limits) in.Allotment {
 
 // Throttled returns for how long a process has been held back, added over all cores: by the
 // manager's cap, and by that of the group that it is in.
-func (mgr *Manager) Throttled(p threads.Process) in.Maybe[time.Duration] {
+func (mgr *Manager) Throttled(p threads.Process) instrumentation.Maybe[time.Duration] {
 	base, err := mgr.BaseGroup(p)
 	if err != nil {
-		return in.Maybe[time.Duration]{}
+		return instrumentation.Maybe[time.Duration]{}
 	}
 	mgr.mu.Lock()
 	defer mgr.mu.Unlock()
@@ -133,7 +133,7 @@ func (mgr *Manager) Throttled(p threads.Process) in.Maybe[time.Duration] {
 	if m, held := mgr.held[p.PID]; held {
 		total += mgr.throttled(m.group)
 	}
-	return in.Known(total)
+	return instrumentation.Known(total)
 }
 
 // Reclaim frees a process from another manager's group, locked or not.
@@ -165,7 +165,8 @@ func (mgr *Manager) apply(p threads.Process, limits Limits) (group string, _ err
 	if err != nil {
 		return "", err
 	} else if !(limits.Cores >= 0) || len(limits.Stages) > maxStages {
-		return "", fmt.Errorf("%v cores and %d stages cannot be set; the most stages are %d", limits.Cores, len(limits.Stages), maxStages)
+		return "", fmt.Errorf("%v cores and %d stages cannot be set; the most stages are %d",
+			limits.Cores, len(limits.Stages), maxStages)
 	}
 	base, err := mgr.BaseGroup(p)
 	if err != nil {
@@ -184,7 +185,7 @@ func (mgr *Manager) apply(p threads.Process, limits Limits) (group string, _ err
 	if err := mgr.watchdog.renew(mgr.lease()); err != nil {
 		return "", fmt.Errorf("the watchdog, which lifts caps if the sidecar dies, does not run: %w", err)
 	}
-	cores := min(max(limits.Cores, in.LeastCap), maxCap)
+	cores := min(max(limits.Cores, instrumentation.LeastCap), maxCap)
 	if limits.Cores == 0 {
 		cores = 0
 	}

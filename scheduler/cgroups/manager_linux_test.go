@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/scheduler/threads"
 )
 
@@ -66,7 +66,8 @@ func newWorker(t *testing.T) *worker {
 	}
 	memberships, _ := os.ReadFile("/proc/self/cgroup")
 	own, _ := mgr.groupIn(string(memberships))
-	if own == "" || unix.Access(own, unix.W_OK) != nil || mgr.unified && !slices.Contains(readFields(own, "cgroup.subtree_control"), "cpu") {
+	if own == "" || unix.Access(own, unix.W_OK) != nil ||
+		mgr.unified && !slices.Contains(readFields(own, "cgroup.subtree_control"), "cpu") {
 		t.Skip("it takes a cgroup with the cpu controller, in which it may make others")
 	}
 	w := &worker{T: t, Manager: mgr}
@@ -103,7 +104,7 @@ func (w *worker) start() {
 	check(t, write(w.base, "cgroup.procs", strconv.Itoa(w.PID)))
 }
 
-func (w *worker) must(want Limits) in.Allotment {
+func (w *worker) must(want Limits) instrumentation.Allotment {
 	w.Helper()
 	got := w.Apply(w.Process, want)
 	if len(children(w.base)) == 0 {
@@ -121,7 +122,8 @@ func (w *worker) groupOf(thread int) string {
 
 func (w *worker) expectUntouched() {
 	w.Helper()
-	if w.groupOf(w.busy[0]) != w.base || len(children(w.base)) > 0 || len(readFields(w.base, "cgroup.subtree_control")) > 0 {
+	if w.groupOf(w.busy[0]) != w.base || len(children(w.base)) > 0 ||
+		len(readFields(w.base, "cgroup.subtree_control")) > 0 {
 		w.Errorf("it is in %s, beside %v", w.groupOf(w.busy[0]), children(w.base))
 	}
 }
@@ -129,19 +131,20 @@ func (w *worker) expectUntouched() {
 func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 	w := newWorker(t)
 	check(t, w.setCap(w.base, 0.5))
-	for asked, want := range map[float64]float64{0.29: 0.29, 0.001: in.LeastCap, 3: 0.5, 0: 0} {
+	for asked, want := range map[float64]float64{0.29: 0.29, 0.001: instrumentation.LeastCap, 3: 0.5, 0: 0} {
 		if got := w.must(Limits{Cores: asked}); got.Cap != want || (got.Cause != "") != (asked == 3) {
 			t.Errorf("asked for %v, got %+v", asked, got)
 		}
 	}
-	w.must(Limits{Cores: in.LeastCap})
+	w.must(Limits{Cores: instrumentation.LeastCap})
 	before := w.Throttled(w.Process).Or(0)
 	for limit := time.Now().Add(timeout); w.Throttled(w.Process).Or(0) <= before; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatal("it is never throttled")
 		}
 	}
-	if filepath.Dir(w.groupOf(w.busy[0])) != w.base || !slices.Contains(readFields(w.base, "cgroup.procs"), strconv.Itoa(w.PID)) {
+	if filepath.Dir(w.groupOf(w.busy[0])) != w.base ||
+		!slices.Contains(readFields(w.base, "cgroup.procs"), strconv.Itoa(w.PID)) {
 		t.Errorf("it is in %s, and its supervisor sees %v", w.groupOf(w.busy[0]), readFields(w.base, "cgroup.procs"))
 	}
 	check(t, w.Close())
@@ -167,11 +170,18 @@ func TestACapLeavesAWorkerTheWeightOfItsBusyThreads(t *testing.T) {
 
 func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 	w := newWorker(t)
-	want := Limits{Cores: 0.2, Weight: 2, Stages: []Stage{{Threads: []int{w.busy[0], os.Getpid()}, Weight: 3}, {Threads: w.busy[1:], Weight: 1e9}}}
+	want := Limits{
+		Cores:  0.2,
+		Weight: 2,
+		Stages: []Stage{{Threads: []int{w.busy[0], os.Getpid()}, Weight: 3}, {Threads: w.busy[1:], Weight: 1e9}},
+	}
 	weights := func() string {
 		first, second := w.groupOf(w.busy[0]), w.groupOf(w.busy[1])
 		file := map[bool]string{true: "cpu.weight", false: "cpu.shares"}[w.unified]
-		return strings.Join(slices.Concat(readFields(filepath.Dir(first), file), readFields(first, file), readFields(second, file)), " ")
+		return strings.Join(
+			slices.Concat(readFields(filepath.Dir(first), file), readFields(first, file), readFields(second, file)),
+			" ",
+		)
 	}
 	for range 2 {
 		w.must(want)
@@ -212,7 +222,8 @@ func TestAProcessIsReclaimedFromAnotherKeeper(t *testing.T) {
 func TestStartUpRunsUncapped(t *testing.T) {
 	w := newWorker(t)
 	w.startUp = time.Hour
-	if got := w.must(Limits{Cores: 0.2, Weight: 0.5}); got.Cap != 0 || got.Weight != 0 || !strings.Contains(got.Cause, "starting") {
+	got := w.must(Limits{Cores: 0.2, Weight: 0.5})
+	if got.Cap != 0 || got.Weight != 0 || !strings.Contains(got.Cause, "starting") {
 		t.Errorf("%+v", got)
 	}
 }
@@ -221,10 +232,15 @@ func TestAWorkerWithRealtimeThreadsIsLeftAlone(t *testing.T) {
 	w := newWorker(t)
 	// Under real-time group scheduling, only the group above has a budget. The first thread is idle.
 	check(t, write(filepath.Dir(w.base), "cgroup.procs", strconv.Itoa(w.PID)))
-	if err := unix.SchedSetAttr(w.PID, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0); err != nil {
+	if err := unix.SchedSetAttr(
+		w.PID,
+		&unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK},
+		0,
+	); err != nil {
 		t.Skip(err)
 	}
-	if got := w.Apply(w.Process, Limits{Cores: 0.2}); !strings.Contains(got.Cause, "real-time") || w.groupOf(w.busy[0]) != filepath.Dir(w.base) {
+	got := w.Apply(w.Process, Limits{Cores: 0.2})
+	if !strings.Contains(got.Cause, "real-time") || w.groupOf(w.busy[0]) != filepath.Dir(w.base) {
 		t.Errorf("%v, in %s", got, w.groupOf(w.busy[0]))
 	}
 }
@@ -232,7 +248,10 @@ func TestAWorkerWithRealtimeThreadsIsLeftAlone(t *testing.T) {
 func TestAGroupIsFoundOnEitherVersion(t *testing.T) {
 	const memberships = "3:cpuset:/other\n2:cpu,cpuacct:/storm/a:b\n0::/system.slice/storm.service\n"
 	for h, want := range map[hierarchy]string{
-		{"/v1", "/", false}: "/v1/storm/a:b", {"/v1", "/storm", false}: "/v1/a:b", {"/v2", "/", true}: "/v2/system.slice/storm.service", {"/v2", "/box", true}: "",
+		{"/v1", "/", false}:      "/v1/storm/a:b",
+		{"/v1", "/storm", false}: "/v1/a:b",
+		{"/v2", "/", true}:       "/v2/system.slice/storm.service",
+		{"/v2", "/box", true}:    "",
 	} {
 		if got, err := h.groupIn(memberships); got != want || (err != nil) != (want == "") {
 			t.Errorf("%v: %q, %v", h, got, err)
@@ -247,16 +266,20 @@ func TestAPoolHasOneCapUntilItsLastProcessLeaves(t *testing.T) {
 	first := newWorker(t)
 	second := first.neighbour()
 	first.must(Limits{Cores: 0.2, Pool: "a/../b"})
-	if got := second.must(Limits{Cores: 0.2, Pool: "a/../b", Stages: []Stage{{Name: "count", Weight: 2}}}); got != (in.Allotment{Cap: 0.2}) {
+	got := second.must(Limits{Cores: 0.2, Pool: "a/../b", Stages: []Stage{{Name: "count", Weight: 2}}})
+	if got != (instrumentation.Allotment{Cap: 0.2}) {
 		t.Errorf("in force: %+v", got)
 	}
 	pool := first.groupOf(first.busy[0])
-	if len(children(first.base)) != 1 || first.capOf(pool) != 0.2 || filepath.Dir(second.groupOf(second.busy[1])) != pool {
+	if len(children(first.base)) != 1 || first.capOf(pool) != 0.2 ||
+		filepath.Dir(second.groupOf(second.busy[1])) != pool {
 		t.Fatalf("they are in %s and %s", pool, second.groupOf(second.busy[1]))
 	}
 	check(t, second.Release(second.PID))
-	if second.groupOf(second.busy[1]) != first.base || first.groupOf(first.busy[0]) != pool || first.capOf(pool) != 0.2 {
-		t.Errorf("after one has left, they are in %s and %s", first.groupOf(first.busy[0]), second.groupOf(second.busy[1]))
+	if second.groupOf(second.busy[1]) != first.base || first.groupOf(first.busy[0]) != pool ||
+		first.capOf(pool) != 0.2 {
+		t.Errorf("after one has left, they are in %s and %s",
+			first.groupOf(first.busy[0]), second.groupOf(second.busy[1]))
 	}
 	check(t, first.Release(first.PID))
 	first.expectUntouched()

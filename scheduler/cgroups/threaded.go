@@ -34,7 +34,8 @@ func createThreaded(group string) error {
 // restoreParent undoes what was done to a cgroup on version 2 for the sake of its children, once none is left.
 func (h hierarchy) restoreParent(parent string) {
 	control := filepath.Join(parent, controlGroup)
-	if slices.Equal(children(parent), []string{control}) && slices.Contains(readFields(control, "cgroup.type"), "threaded") {
+	if slices.Equal(children(parent), []string{control}) &&
+		slices.Contains(readFields(control, "cgroup.type"), "threaded") {
 		// A command that runs there goes on in the service's own cgroup.
 		_ = h.remove(control)
 	}

@@ -54,7 +54,9 @@ func (f fakeTree) weightAfter(pid int, states string, want Limits) string {
 	folder, err := os.OpenRoot(proc)
 	check(f.T, err)
 	defer folder.Close()
-	writeFiles(f.T, f.group, map[string]string{"cgroup.type": "", "cgroup.threads": "", "cpu.max": "", "cpu.weight": ""})
+	writeFiles(f.T, f.group, map[string]string{
+		"cgroup.type": "", "cgroup.threads": "", "cpu.max": "", "cpu.weight": "",
+	})
 	want.Pool = "pool"
 	got := f.Apply(threads.Process{PID: pid, Folder: folder}, want)
 	if got.Cause != "" || got.Cap != want.Cores || got.Weight != want.Weight {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // kernelTick is the unit of CPU times in /proc.
@@ -42,7 +42,7 @@ type group struct {
 	want    Request
 	renewed time.Time
 	meter   meter
-	inForce in.Scheduling
+	inForce instrumentation.Scheduling
 }
 
 func openGroup(p Process, ids []int) (*group, error) {
@@ -71,7 +71,8 @@ func (g *group) close() {
 
 func (g *group) holds(ids []int) bool {
 	_, alive := g.cpu()
-	return alive && len(ids) == len(g.threads) && !slices.ContainsFunc(g.threads, func(t thread) bool { return !slices.Contains(ids, t.id) })
+	return alive && len(ids) == len(g.threads) &&
+		!slices.ContainsFunc(g.threads, func(t thread) bool { return !slices.Contains(ids, t.id) })
 }
 
 func (g *group) cpu() (total time.Duration, alive bool) {
@@ -86,12 +87,12 @@ func (g *group) cpu() (total time.Duration, alive bool) {
 }
 
 // enforce returns what is in force for the first thread that falls short, or else for the last.
-func (g *group) enforce() in.Scheduling {
+func (g *group) enforce() instrumentation.Scheduling {
 	want := g.want
 	if g.meter.demoted != "" {
 		want.Priority = 0
 	}
-	g.inForce = in.Scheduling{}
+	g.inForce = instrumentation.Scheduling{}
 	for _, t := range g.threads {
 		if got := t.schedule(want); g.inForce.Cause == "" {
 			g.inForce = got

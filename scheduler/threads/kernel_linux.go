@@ -9,18 +9,18 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // bestNice is tried first, as a limit may allow only less.
 const bestNice = -15
 
 // schedule changes only what differs. A thread's usual settings are those of its process's first.
-func (t thread) schedule(want Request) in.Scheduling {
+func (t thread) schedule(want Request) instrumentation.Scheduling {
 	var usualCores unix.CPUSet
 	usual, err := unix.SchedGetAttr(t.pid, 0)
 	if err = errors.Join(err, unix.SchedGetaffinity(t.pid, &usualCores)); err != nil {
-		return in.Scheduling{Cause: errEnded.Error()}
+		return instrumentation.Scheduling{Cause: errEnded.Error()}
 	}
 	ordinary := unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: usual.Nice}
 	var cause string
@@ -49,7 +49,12 @@ func (t thread) raise(want Request, usualCores unix.CPUSet) error {
 		if err := t.setCores(usualCores); err != nil {
 			return err
 		}
-		return t.setClass(unix.SchedAttr{Policy: unix.SCHED_DEADLINE, Runtime: uint64(want.Reservation()), Deadline: uint64(want.Period), Period: uint64(want.Period)})
+		return t.setClass(unix.SchedAttr{
+			Policy:   unix.SCHED_DEADLINE,
+			Runtime:  uint64(want.Reservation()),
+			Deadline: uint64(want.Period),
+			Period:   uint64(want.Period),
+		})
 	}
 	cores := usualCores
 	if index, pinned := want.Core.Get(); pinned {
@@ -102,7 +107,7 @@ func (t thread) setCores(want unix.CPUSet) error {
 func (t thread) unpin(inherited []int) {
 	var usual unix.CPUSet
 	if unix.SchedGetaffinity(t.pid, &usual) == nil {
-		if got := t.read(0, usual); got.Class != in.FIFO && slices.Contains(inherited, got.CPU.Or(-1)) {
+		if got := t.read(0, usual); got.Class != instrumentation.FIFO && slices.Contains(inherited, got.CPU.Or(-1)) {
 			_ = t.setCores(usual)
 		}
 	}
@@ -117,23 +122,23 @@ func listOf(cores unix.CPUSet) (list []int) {
 	return list
 }
 
-func (t thread) read(usualNice int32, usualCores unix.CPUSet) (got in.Scheduling) {
+func (t thread) read(usualNice int32, usualCores unix.CPUSet) (got instrumentation.Scheduling) {
 	var cores unix.CPUSet
 	attr, err := unix.SchedGetAttr(t.id, 0)
 	if _, ended := t.cpu(); errors.Join(err, ended, unix.SchedGetaffinity(t.id, &cores)) != nil {
 		return got
 	}
-	got.Class = in.Normal
+	got.Class = instrumentation.Normal
 	switch {
 	case attr.Policy == unix.SCHED_DEADLINE:
-		got.Class = in.Deadline
+		got.Class = instrumentation.Deadline
 	case attr.Priority > 0:
-		got.Class, got.Priority = in.FIFO, int(attr.Priority)
+		got.Class, got.Priority = instrumentation.FIFO, int(attr.Priority)
 	case attr.Nice < usualNice:
-		got.Class, got.Priority = in.Nice, int(attr.Nice)
+		got.Class, got.Priority = instrumentation.Nice, int(attr.Nice)
 	}
-	if cores.Count() == 1 && (cores != usualCores || got.Class == in.FIFO) {
-		got.CPU = in.Known(listOf(cores)[0])
+	if cores.Count() == 1 && (cores != usualCores || got.Class == instrumentation.FIFO) {
+		got.CPU = instrumentation.Known(listOf(cores)[0])
 	}
 	return got
 }
@@ -155,7 +160,10 @@ func (t thread) explain(err error, want Request) string {
 	case want.Reserved:
 		return "the kernel refuses SCHED_DEADLINE, as it does if a worker may not use every core"
 	case group != nil:
-		return fmt.Sprintf("under real-time group scheduling, the worker's cgroup %s has no real-time budget (cpu.rt_runtime_us)", group[1])
+		return fmt.Sprintf(
+			"under real-time group scheduling, the worker's cgroup %s has no real-time budget (cpu.rt_runtime_us)",
+			group[1],
+		)
 	}
 	return "the kernel refuses, as it does in a container without a real-time budget, or in a user namespace"
 }

@@ -2,10 +2,10 @@
 
 package threads
 
-import in "github.com/weir-sidecar/weir/instrumentation"
+import "github.com/weir-sidecar/weir/instrumentation"
 
-func (thread) schedule(Request) in.Scheduling {
-	return in.Scheduling{Class: in.Normal, Cause: "priorities need Linux"}
+func (thread) schedule(Request) instrumentation.Scheduling {
+	return instrumentation.Scheduling{Class: instrumentation.Normal, Cause: "priorities need Linux"}
 }
 
 func (thread) unpin([]int) {}

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -35,7 +35,7 @@ type Request struct {
 	Name     string
 	Threads  []int
 	Priority int
-	in.Grant
+	instrumentation.Grant
 }
 
 // Manager holds threads to their grants. The zero value is ready, and safe for concurrent use.
@@ -51,11 +51,11 @@ type Manager struct {
 
 // Apply puts a grant in force, or back in force after drift, and returns what the kernel then says.
 // It must be called again every few seconds.
-func (mgr *Manager) Apply(p Process, want Request) in.Scheduling {
+func (mgr *Manager) Apply(p Process, want Request) instrumentation.Scheduling {
 	mgr.mu.Lock()
 	defer mgr.mu.Unlock()
 	if len(want.Threads) == 0 {
-		return in.Scheduling{}
+		return instrumentation.Scheduling{}
 	}
 	if mgr.groups == nil {
 		mgr.groups, mgr.idle = map[string]*group{}, map[string]meter{}
@@ -68,7 +68,7 @@ func (mgr *Manager) Apply(p Process, want Request) in.Scheduling {
 	if g == nil {
 		var err error
 		if g, err = openGroup(p, want.Threads); err != nil {
-			return in.Scheduling{Cause: err.Error()}
+			return instrumentation.Scheduling{Cause: err.Error()}
 		}
 		g.meter = mgr.idle[want.Name]
 		g.meter.total, _ = g.cpu()
@@ -81,11 +81,11 @@ func (mgr *Manager) Apply(p Process, want Request) in.Scheduling {
 	return g.enforce()
 }
 
-func (mgr *Manager) drop(name string) in.Scheduling {
+func (mgr *Manager) drop(name string) instrumentation.Scheduling {
 	g := mgr.groups[name]
 	defer g.close()
 	if used, alive := g.cpu(); alive {
-		g.meter.charge(used, time.Now(), g.want.Grant, g.inForce.Class == in.FIFO)
+		g.meter.charge(used, time.Now(), g.want.Grant, g.inForce.Class == instrumentation.FIFO)
 	}
 	delete(mgr.groups, name)
 	g.want.Priority, mgr.idle[name] = 0, g.meter
@@ -121,12 +121,12 @@ func (mgr *Manager) watch(now time.Time) {
 			mgr.drop(id)
 			continue
 		}
-		if g.meter.charge(used, now, g.want.Grant, g.inForce.Class == in.FIFO) {
+		if g.meter.charge(used, now, g.want.Grant, g.inForce.Class == instrumentation.FIFO) {
 			g.enforce()
 		}
-		if core, pinned := g.inForce.CPU.Get(); g.inForce.Class == in.FIFO && pinned {
+		if core, pinned := g.inForce.CPU.Get(); g.inForce.Class == instrumentation.FIFO && pinned {
 			byCore[core] = append(byCore[core], g)
-		} else if g.inForce.Class == in.FIFO {
+		} else if g.inForce.Class == instrumentation.FIFO {
 			unpinnedLoad += g.meter.recent / float64(runtime.NumCPU())
 		}
 	}
@@ -145,7 +145,13 @@ func demoteWorst(groups []*group, load float64, now time.Time) {
 		}
 	}
 	if load > maxCoreShare {
-		worst.meter.demote(now, fmt.Sprintf("it was demoted, as real-time threads took %.0f%% of its core and it was the furthest over its grant", 100*load))
+		worst.meter.demote(
+			now,
+			fmt.Sprintf(
+				"it was demoted, as real-time threads took %.0f%% of its core and it was the furthest over its grant",
+				100*load,
+			),
+		)
 		worst.enforce()
 	}
 }

@@ -14,13 +14,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // timeout also bounds how long a thread may spin.
 const timeout = 20 * time.Second
 
-var tenth = in.Grant{Core: in.Known(0), Cost: time.Millisecond, Period: 10 * time.Millisecond}
+var tenth = instrumentation.Grant{Core: instrumentation.Known(0), Cost: time.Millisecond, Period: 10 * time.Millisecond}
 
 func init() {
 	// The first thread has the usual settings, so no test may run on it.
@@ -104,15 +104,21 @@ func TestAGrantReturnsAfterDriftAndEndsWithTheWarden(t *testing.T) {
 	var all, now unix.CPUSet
 	_ = unix.SchedGetaffinity(p.PID, &all)
 	want := Request{"", []int{s.id}, 7, tenth}
-	granted := in.Scheduling{Class: in.FIFO, Priority: 7, CPU: in.Known(listOf(all)[0])}
+	granted := instrumentation.Scheduling{
+		Class:    instrumentation.FIFO,
+		Priority: 7,
+		CPU:      instrumentation.Known(listOf(all)[0]),
+	}
 	for range 2 {
 		if got := w.Apply(p, want); got != granted || s.policy() != unix.SCHED_FIFO {
 			t.Fatalf("got %+v", got)
 		}
-		_, _ = unix.SchedSetAttr(s.id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1}, 0), unix.SchedSetaffinity(s.id, &all)
+		_, _ = unix.SchedSetAttr(s.id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1},
+			0), unix.SchedSetaffinity(s.id,
+			&all)
 	}
 	want.Reserved = true
-	if w.Apply(p, want).Class != in.Deadline || s.policy() != unix.SCHED_DEADLINE {
+	if w.Apply(p, want).Class != instrumentation.Deadline || s.policy() != unix.SCHED_DEADLINE {
 		t.Errorf("reserved: %+v", w.Apply(p, want))
 	}
 	want.Reserved = false
@@ -121,7 +127,7 @@ func TestAGrantReturnsAfterDriftAndEndsWithTheWarden(t *testing.T) {
 	}
 	stop()
 	_ = unix.SchedGetaffinity(s.id, &now)
-	if s.policy() != unix.SCHED_NORMAL || now != all || w.Apply(p, want).Class != in.Normal {
+	if s.policy() != unix.SCHED_NORMAL || now != all || w.Apply(p, want).Class != instrumentation.Normal {
 		t.Errorf("policy %d on %v", s.policy(), listOf(now))
 	}
 }
@@ -130,17 +136,18 @@ func TestAThreadThatOverrunsIsDemoted(t *testing.T) {
 	w, _ := start(t)
 	s, p := newSubject(t), self(t)
 	want := Request{"", []int{s.id}, 1, tenth}
-	if got := w.Apply(p, want); got.Class != in.FIFO {
+	if got := w.Apply(p, want); got.Class != instrumentation.FIFO {
 		t.Fatalf("got %+v", got)
 	}
 	s.spins.Store(true)
 	until(t, "its demotion", func() bool { return s.policy() == unix.SCHED_NORMAL })
-	if got := w.Apply(p, want); got.Class != in.Normal || !strings.Contains(got.Cause, "where 10% was granted") {
+	got := w.Apply(p, want)
+	if got.Class != instrumentation.Normal || !strings.Contains(got.Cause, "where 10% was granted") {
 		t.Errorf("got %+v", got)
 	}
 	w.Apply(p, Request{Threads: want.Threads})
 	want.Threads = []int{newSubject(t).id}
-	if w.Apply(p, want).Class != in.Normal {
+	if w.Apply(p, want).Class != instrumentation.Normal {
 		t.Error("a withdrawal and a fresh thread end a demotion")
 	}
 }
@@ -149,7 +156,7 @@ func TestAGrantIsOnlyEverInOnePlaceAndItsCoreIsNotInherited(t *testing.T) {
 	w, _ := start(t)
 	first, second, p := newSubject(t), newSubject(t), self(t)
 	for _, id := range []int{p.PID, first.id, second.id} {
-		if got := w.Apply(p, Request{"", []int{id}, 1, tenth}); (got.Class == in.FIFO) == (id == p.PID) {
+		if got := w.Apply(p, Request{"", []int{id}, 1, tenth}); (got.Class == instrumentation.FIFO) == (id == p.PID) {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -164,7 +171,10 @@ func TestAGrantIsOnlyEverInOnePlaceAndItsCoreIsNotInherited(t *testing.T) {
 }
 
 func TestACoreIsRelievedOfItsWorstThread(t *testing.T) {
-	groups := []*group{{want: Request{Priority: 1, Grant: in.Grant{Cost: 5, Period: 10}}}, {want: Request{Priority: 1, Grant: in.Grant{Cost: 3, Period: 10}}}}
+	groups := []*group{
+		{want: Request{Priority: 1, Grant: instrumentation.Grant{Cost: 5, Period: 10}}},
+		{want: Request{Priority: 1, Grant: instrumentation.Grant{Cost: 3, Period: 10}}},
+	}
 	groups[0].meter.recent, groups[1].meter.recent = 0.5, 0.38
 	demoteWorst(groups, 0, time.Now())
 	if groups[1].meter.demoted != "" {
@@ -201,16 +211,20 @@ func TestWithoutThePrivilegeTheCauseIsNamed(t *testing.T) {
 	// Capabilities are a thread's own, and this one ends with the test.
 	runtime.LockOSThread()
 	var limit unix.Rlimit
-	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]); err != nil {
+	if err := unix.Capset(
+		&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3},
+		&new([2]unix.CapUserData)[0],
+	); err != nil {
 		t.Fatal(err)
 	}
 	_ = unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit)
-	if limit.Cur >= in.HighestPriority {
+	if limit.Cur >= instrumentation.HighestPriority {
 		t.Skip("this user's limits allow any priority")
 	}
 	w := &Manager{}
 	defer w.Apply(p, Request{Threads: []int{s.id}})
-	if got := w.Apply(p, Request{"", []int{s.id}, in.HighestPriority, tenth}); got.Class == in.FIFO || !strings.Contains(got.Cause, "CAP_SYS_NICE") {
+	got := w.Apply(p, Request{"", []int{s.id}, instrumentation.HighestPriority, tenth})
+	if got.Class == instrumentation.FIFO || !strings.Contains(got.Cause, "CAP_SYS_NICE") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -232,10 +246,13 @@ func TestUnderGroupSchedulingNiceStandsIn(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(group, "tasks"), fmt.Append(nil, s.id), 0); err != nil {
 		t.Fatal(err)
 	}
-	if got := w.Apply(p, Request{"", []int{s.id}, 1, tenth}); got.Class != in.Nice || got.Priority != bestNice || !strings.Contains(got.Cause, filepath.Base(group)+" has no real-time budget") {
+	got := w.Apply(p, Request{"", []int{s.id}, 1, tenth})
+	if got.Class != instrumentation.Nice || got.Priority != bestNice ||
+		!strings.Contains(got.Cause, filepath.Base(group)+" has no real-time budget") {
 		t.Errorf("got %+v", got)
 	}
-	if got := w.Apply(p, Request{Threads: []int{s.id}}); got != (in.Scheduling{Class: in.Normal}) {
+	got = w.Apply(p, Request{Threads: []int{s.id}})
+	if got != (instrumentation.Scheduling{Class: instrumentation.Normal}) {
 		t.Errorf("withdrawn: %+v", got)
 	}
 }

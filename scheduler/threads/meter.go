@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -33,7 +33,7 @@ type meter struct {
 
 // charge takes the CPU time used so far, and reports whether that demotes or restores the thread.
 // Only one that could starve others is demoted.
-func (m *meter) charge(total time.Duration, now time.Time, grant in.Grant, canStarve bool) (changed bool) {
+func (m *meter) charge(total time.Duration, now time.Time, grant instrumentation.Grant, canStarve bool) (changed bool) {
 	span, used := now.Sub(m.at), total-m.total
 	if span <= 0 {
 		return false
@@ -46,7 +46,11 @@ func (m *meter) charge(total time.Duration, now time.Time, grant in.Grant, canSt
 	m.debt = min(max(0, m.debt+used-time.Duration(allowed*float64(span))), depth)
 	switch {
 	case m.demoted == "" && m.debt == depth && canStarve:
-		m.demote(now, fmt.Sprintf("it was demoted for taking %.0f%% of a core, where %.2g%% was granted", 100*share, 100*grant.Share()))
+		m.demote(
+			now,
+			fmt.Sprintf("it was demoted for taking %.0f%% of a core, where %.2g%% was granted",
+				100*share, 100*grant.Share()),
+		)
 		return true
 	case m.demoted != "" && m.debt < depth/2 && now.Sub(m.demotedAt) >= m.penalty:
 		m.demoted = ""

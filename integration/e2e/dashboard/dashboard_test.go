@@ -30,7 +30,8 @@ warm_up: 1s
 topologies:
   - {match: clicks, mode: apply, shadow: [ds2, dhalion-reactive], goal: {latency: {p99: 250ms}}}
   - {match: billing, goal: {backlog_age: 2s}, class: gold}
-  - {match: search, mode: apply, drain: 1s, policy: tune-bayes, options: {budget: 4, min_throughput: 500, trial: 4s, warm_up: 1s}, limits: {trials_per_day: 20, settle: 1s}}
+  - {match: search, mode: apply, drain: 1s, policy: tune-bayes, options: {budget: 4, min_throughput: 500, ` +
+	`trial: 4s, warm_up: 1s}, limits: {trials_per_day: 20, settle: 1s}}
 `
 
 type visit struct {
@@ -110,7 +111,12 @@ func (v *visit) looksRight(page string) {
 	}{{390, "dark"}, {1280, "light"}} {
 		v.do(browser.Screen(screen.width, screen.scheme))
 		v.check(v.Await("document.documentElement.scrollWidth <= innerWidth"))
-		v.check(v.Await(fmt.Sprintf("(parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128) === %v", screen.scheme == "dark")))
+		v.check(
+			v.Await(
+				fmt.Sprintf("(parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128) === %v",
+					screen.scheme == "dark"),
+			),
+		)
 		v.check(v.Shoot(page + "-" + screen.scheme))
 	}
 }
@@ -127,15 +133,19 @@ func (v *visit) overviewIsATable() {
 	v.Helper()
 	for _, width := range []int64{390, 1280} {
 		v.do(browser.Screen(width, "light"))
-		v.check(v.Await(`[...document.querySelectorAll("tbody td")].filter((cell) => cell.checkVisibility()).every((cell) =>
-			cell.getBoundingClientRect().left === document.querySelectorAll("th")[cell.cellIndex].getBoundingClientRect().left &&
-			cell.getBoundingClientRect().top === cell.parentElement.getBoundingClientRect().top)`))
+		v.check(
+			v.Await(`[...document.querySelectorAll("tbody td")].filter((cell) => cell.checkVisibility()).every((cell) =>
+			cell.getBoundingClientRect().left ===
+				document.querySelectorAll("th")[cell.cellIndex].getBoundingClientRect().left &&
+			cell.getBoundingClientRect().top === cell.parentElement.getBoundingClientRect().top)`),
+		)
 	}
 	// Rows that were just replaced have no cells until the next frame.
 	ctx, cancel := context.WithTimeout(v.Context(), time.Minute)
 	defer cancel()
 	_, err := rig.Await(ctx, "a table for screen readers", v.Roles, func(roles map[string]int) bool {
-		return roles["table"] == 1 && roles["columnheader"] == 7 && roles["row"] > 1 && roles["cell"] == 7*(roles["row"]-1)
+		return roles["table"] == 1 && roles["columnheader"] == 7 && roles["row"] > 1 &&
+			roles["cell"] == 7*(roles["row"]-1)
 	})
 	v.check(err)
 }
@@ -143,10 +153,14 @@ func (v *visit) overviewIsATable() {
 // drawsACycle goes around the sidecar, since the simulator has no cycles.
 func (v *visit) drawsACycle() {
 	v.Helper()
-	columns, err := browser.Get(v.Tab, chromedp.Evaluate[string](`import("./static/layout.js").then(({ columnsOf }) => columnsOf(
+	columns, err := browser.Get(
+		v.Tab,
+		chromedp.Evaluate[string](`import("./static/layout.js").then(({ columnsOf }) => columnsOf(
 		["parse", "fetch", "store", "retry", "spout"].map((name) => ({ name, role: name === "spout" ? name : "bolt" })),
-		"spout>fetch fetch>parse parse>retry retry>fetch parse>store spout>store".split(" ").map((edge) => ({ from: edge.split(">")[0], to: edge.split(">")[1] })),
-	).map((column) => column.map((stage) => stage.name)).join(" | "))`, chromedp.EvalAwaitPromise))
+		"spout>fetch fetch>parse parse>retry retry>fetch parse>store spout>store".split(" ")
+			.map((edge) => ({ from: edge.split(">")[0], to: edge.split(">")[1] })),
+	).map((column) => column.map((stage) => stage.name)).join(" | "))`, chromedp.EvalAwaitPromise),
+	)
 	if v.check(err); columns != "spout | fetch | parse | store,retry" {
 		v.Errorf("a cycle's columns: %s", columns)
 	}
@@ -155,14 +169,18 @@ func (v *visit) drawsACycle() {
 // showsOtherVoices goes around the sidecar too, since a single one has no hosts.
 func (v *visit) showsOtherVoices() {
 	v.Helper()
-	cards, err := browser.Get(v.Tab, chromedp.Evaluate[string](`import("./static/decisions.js").then(({ policyCards }) => {
-		const decision = (knob, text) => ({ reason: "steady", text, targets: [{ knob, subject: "split", from: 2, to: 6 }] });
+	cards, err := browser.Get(
+		v.Tab,
+		chromedp.Evaluate[string](`import("./static/decisions.js").then(({ policyCards }) => {
+		const decision = (knob, text) =>
+			({ reason: "steady", text, targets: [{ knob, subject: "split", from: 2, to: 6 }] });
 		return policyCards("clicks", {
 			policy: "mpc", mode: "advise", decision: decision("cap", "Own."), shadows: [], restart_loses: [],
 			also: [{ policy: "ds2", knobs: ["executors"], decision: decision("executors", "Shared.") }],
 			hosts: [{ sidecar: "host-1", decision: decision("weight", "Local.") }],
 		}).map((card) => card.textContent.match(/Own|Shared|Local|host-1|pprove/g)).join(" | ");
-	})`, chromedp.EvalAwaitPromise))
+	})`, chromedp.EvalAwaitPromise),
+	)
 	if v.check(err); cards != "Own | Shared,pprove | host-1,Local" {
 		v.Errorf("the cards of policies: %s", cards)
 	}
@@ -172,7 +190,8 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v := begin(t)
 	scenario, err := filepath.Abs("testdata/scenario.yaml")
 	v.check(err)
-	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{simulator: {scenario: %q}}", scenario), configuration)
+	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{simulator: {scenario: %q}}", scenario),
+		configuration)
 	v.check(err)
 	stop := sync.OnceValue(func() error { return sidecar.Stop(syscall.SIGTERM) })
 	defer func() { v.check(stop()) }()
@@ -185,7 +204,13 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 
 	v.press("billing")
 	v.sees("advises", "invoice 2 →")
-	v.check(v.Await(`document.querySelector(".graph .limiting .name")?.textContent === "invoice" && !document.body.innerText.includes("Approve") && document.body.innerText.includes("Sign in to approve")`))
+	v.check(
+		v.Await(
+			`document.querySelector(".graph .limiting .name")?.textContent === "invoice" && ` +
+				`!document.body.innerText.includes("Approve") && document.body.innerText.includes("Sign in ` +
+				`to approve")`,
+		),
+	)
 	v.press("Sign in")
 	v.enter("token", "wrong")
 	v.sees("not one of this sidecar’s tokens")
@@ -219,15 +244,28 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.press("Pause")
 	v.sees("Resume")
 	status, err := sidecar.Status(t.Context())
-	if v.check(err); status.Topologies["billing"].Policy != "dhalion" || !slices.Equal(status.Paused.Topologies, []string{"billing"}) {
+	if v.check(
+		err,
+	); status.Topologies["billing"].Policy != "dhalion" ||
+		!slices.Equal(status.Paused.Topologies, []string{"billing"}) {
 		t.Errorf("got %s, and %+v", status.Topologies["billing"].Policy, status.Paused)
 	}
 
 	v.press("Topologies")
 	v.press("clicks")
 	v.sees("<img src=x onerror=alert(1)>", "shadow", "It has differed in", "The plan is", "Forecast")
-	v.check(v.Await(`!document.querySelector("main img") && document.querySelector(".chart .curve").getAttribute("d").split("L").length > 20`))
-	v.check(v.Await(`[".chart .curve", ".graph .edge"].every((line) => getComputedStyle(document.querySelector(line)).fill === "none")`))
+	v.check(
+		v.Await(
+			`!document.querySelector("main img") && document.querySelector(".chart ` +
+				`.curve").getAttribute("d").split("L").length > 20`,
+		),
+	)
+	v.check(
+		v.Await(
+			`[".chart .curve", ".graph .edge"].every((line) => getComputedStyle(document.querySelector(line)).fill ` +
+				`=== "none")`,
+		),
+	)
 	v.looksRight("topology")
 	v.do(chromedp.Focus(chromedp.CSS(".chart svg")), chromedp.KeyEvent(kb.Home))
 	v.check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))
@@ -239,7 +277,9 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	for poll := time.Tick(100 * time.Millisecond); ; <-poll {
 		status, err := sidecar.Status(t.Context())
 		v.check(err)
-		if !slices.ContainsFunc(status.Topologies["clicks"].Actions, func(a api.Action) bool { return a.Result == "pending" }) {
+		if !slices.ContainsFunc(status.Topologies["clicks"].Actions, func(a api.Action) bool {
+			return a.Result == "pending"
+		}) {
 			break
 		}
 	}
@@ -268,7 +308,8 @@ func TestAClusterThatWasNeverReadIsNotShownAsEmpty(t *testing.T) {
 	mute, err := net.Listen("tcp", "127.0.0.1:0")
 	v.check(err)
 	defer mute.Close()
-	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{storm: {nimbus: [%q], timeout: 1s}}", mute.Addr()), "")
+	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{storm: {nimbus: [%q], timeout: 1s}}", mute.Addr()),
+		"")
 	v.check(err)
 	defer func() { v.check(sidecar.Stop(syscall.SIGTERM)) }()
 	home := "http://" + sidecar.Client.Address + "/"
@@ -281,12 +322,18 @@ func TestAClusterThatWasNeverReadIsNotShownAsEmpty(t *testing.T) {
 
 func TestASimulationIsOneFileOfCharts(t *testing.T) {
 	v, page := begin(t), filepath.Join(t.TempDir(), "report.html")
-	if output, err := exec.Command(v.rig.Weir, "simulate", "testdata/scenario.yaml", "--policy", "auto,ds2", "--html", page).CombinedOutput(); err != nil {
+	simulate := exec.Command(v.rig.Weir, "simulate", "testdata/scenario.yaml", "--policy", "auto,ds2", "--html", page)
+	if output, err := simulate.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	v.do(chromedp.Navigate("file://" + page))
 	v.sees("simulated", "clicks under auto", "clicks under ds2", "Executor-hours")
-	v.check(v.Await(`document.querySelectorAll(".chart:has(.curve)").length === 4 * 2 * 5 && document.querySelector(".mark:not([d=''])")`))
+	v.check(
+		v.Await(
+			`document.querySelectorAll(".chart:has(.curve)").length === 4 * 2 * 5 && ` +
+				`document.querySelector(".mark:not([d=''])")`,
+		),
+	)
 	v.looksRight("report")
 	v.wantNoFaults("file://" + page)
 }

@@ -44,7 +44,11 @@ func main() {
 	}
 	stay := flag.Bool("stay", false, "stay up afterwards, and take loads from standard input")
 	flag.Parse()
-	os.Exit(rig.Main(24*time.Hour, devcluster.Options{Settings: stormYAML}, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *stay) }))
+	os.Exit(
+		rig.Main(24*time.Hour, devcluster.Options{Settings: stormYAML}, func(ctx context.Context, r *rig.Rig) error {
+			return run(ctx, r, *stay)
+		}),
+	)
 }
 
 func run(whole context.Context, r *rig.Rig, stay bool) (err error) {
@@ -60,23 +64,36 @@ func run(whole context.Context, r *rig.Rig, stay bool) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("The dashboard is at http://%s/#/topology?name=%s\nOr run: bin/weir status -c %s\n", sidecar.Client.Address, name, sidecar.Config)
+	fmt.Printf("The dashboard is at http://%s/#/topology?name=%s\nOr run: bin/weir status -c %s\n",
+		sidecar.Client.Address, name, sidecar.Config)
 	s := &show{out: os.Stdout, sidecar: sidecar, driver: driver, started: time.Now()}
 
 	quiet, err := s.play(ctx, quietRate, "The load is %d sentences a second.", func(api.Topology) bool { return true })
 	if err != nil {
 		return err
 	}
-	peak, err := s.play(ctx, peakRate, "The load rises sixfold, to %d a second.", func(t api.Topology) bool { return bolts(t) > bolts(quiet) })
+	peak, err := s.play(ctx, peakRate, "The load rises sixfold, to %d a second.", func(t api.Topology) bool {
+		return bolts(t) > bolts(quiet)
+	})
 	if err != nil {
 		return err
 	}
-	end, err := s.play(ctx, quietRate, "The load falls back to %d a second.", func(t api.Topology) bool { return bolts(t) < bolts(peak) })
+	end, err := s.play(ctx, quietRate, "The load falls back to %d a second.", func(t api.Topology) bool {
+		return bolts(t) < bolts(peak)
+	})
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nThe topology kept up. Its bolts went from %d executors to %d and back to %d, in %d rebalances; %d tuples were acked and %d failed.\n",
-		bolts(quiet), bolts(peak), bolts(end), len(end.Actions), s.figures.Acked, s.figures.Failed)
+	fmt.Printf(
+		"\nThe topology kept up. Its bolts went from %d executors to %d and back to %d, in %d rebalances; "+
+			"%d tuples were acked and %d failed.\n",
+		bolts(quiet),
+		bolts(peak),
+		bolts(end),
+		len(end.Actions),
+		s.figures.Acked,
+		s.figures.Failed,
+	)
 	if stay {
 		return s.host(whole, os.Stdin)
 	}

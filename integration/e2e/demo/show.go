@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/plugins"
@@ -34,7 +34,12 @@ type show struct {
 }
 
 // play sets a load, and prints until the topology is resized as expected and keeps up.
-func (s *show) play(ctx context.Context, rate int, headline string, resized func(api.Topology) bool) (api.Topology, error) {
+func (s *show) play(
+	ctx context.Context,
+	rate int,
+	headline string,
+	resized func(api.Topology) bool,
+) (api.Topology, error) {
 	fmt.Fprintf(s.out, "\n"+headline+"\n", rate)
 	fmt.Fprintf(s.out, rowFormat, "time", "offered/s", "processed/s", "backlog", "p99", "split", "count")
 	err := s.driver.SetRate(float64(rate))
@@ -83,7 +88,7 @@ func (s *show) row(ctx context.Context) (t api.Topology, keepsUp bool, err error
 
 // narrate prints each new decision and outcome.
 func (s *show) narrate(t api.Topology) {
-	for ; s.ended < len(t.Actions) && t.Actions[s.ended].Result != in.Pending; s.ended++ {
+	for ; s.ended < len(t.Actions) && t.Actions[s.ended].Result != instrumentation.Pending; s.ended++ {
 		s.say(string(t.Actions[s.ended].Result), t.Actions[s.ended].Outcome)
 	}
 	if reason := rig.Reason(t); reason != "" && reason != s.reason {

@@ -15,7 +15,8 @@ const highestRate = 5000
 
 // host lets a visitor set the load, until the input or ctx ends.
 func (s *show) host(ctx context.Context, input io.Reader) error {
-	fmt.Fprintf(s.out, "\nIt stays up. To change the policy or the goal, sign in at http://%s/ with the token %s\n", s.sidecar.Client.Address, s.sidecar.Client.Token)
+	fmt.Fprintf(s.out, "\nIt stays up. To change the policy or the goal, sign in at http://%s/ with the token %s\n",
+		s.sidecar.Client.Address, s.sidecar.Client.Token)
 	lines := make(chan string)
 	// A read of the terminal cannot be cancelled, so this ends with the process.
 	go func() {
@@ -33,9 +34,13 @@ func (s *show) host(ctx context.Context, input io.Reader) error {
 			if !open {
 				return nil
 			}
-			if rate, err := strconv.ParseFloat(strings.TrimSpace(line), 64); err != nil || math.IsNaN(rate) || rate < 0 || rate > highestRate {
+			if rate, err := strconv.ParseFloat(strings.TrimSpace(line),
+				64); err != nil || math.IsNaN(rate) || rate < 0 ||
+				rate > highestRate {
 				fmt.Fprintf(s.out, "%q is no such number.\n", line)
-			} else if err := s.driver.SetRate(rate); err != nil {
+			} else if err := s.driver.SetRate(
+				rate,
+			); err != nil {
 				return err
 			}
 		}

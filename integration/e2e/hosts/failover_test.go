@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -72,7 +72,9 @@ func awaitLeader(t *testing.T, asked, leader *rig.Member) {
 // audit waits until the size is reached and all are back, and checks that nothing was sent twice or forgotten.
 func (f *fleet) audit(t *testing.T, size int) {
 	t.Helper()
-	awaitJob(t, f.Members[0].Sidecar, "the size", func(j api.Topology) bool { return j.Executors["work"] == size && rig.Reason(j) == "steady" })
+	awaitJob(t, f.Members[0].Sidecar, "the size", func(j api.Topology) bool {
+		return j.Executors["work"] == size && rig.Reason(j) == "steady"
+	})
 	_, job := f.whole(t)
 	check(t, f.Audit(bounded(t), job.ID, f.resizes))
 }
@@ -115,7 +117,9 @@ func (f *fleet) stopped(t *testing.T, line []*rig.Member, job api.Topology) {
 	size := f.resize(t, line[2], job)
 	check(t, syscall.Kill(line[0].PID, syscall.SIGSTOP))
 	awaitLeader(t, line[2], line[1])
-	awaitJob(t, line[1].Sidecar, "the rebalance to end", func(j api.Topology) bool { return j.Executors["work"] == size })
+	awaitJob(t, line[1].Sidecar, "the rebalance to end", func(j api.Topology) bool {
+		return j.Executors["work"] == size
+	})
 	// It wakes believing that it leads.
 	check(t, syscall.Kill(line[0].PID, syscall.SIGCONT))
 	awaitLeader(t, line[0], line[1])
@@ -125,10 +129,14 @@ func (f *fleet) stopped(t *testing.T, line []*rig.Member, job api.Topology) {
 // It wakes to ZooKeeper's word that it leads, which is stale by then.
 func (f *fleet) stoppedBeforeSending(t *testing.T, line []*rig.Member, job api.Topology) {
 	// A leader reads the pauses, and then confirms its place.
-	f.Tap.Before(line[0].Address, []string{"/shared", "/line/"}, func() { _ = syscall.Kill(line[0].PID, syscall.SIGSTOP) })
+	f.Tap.Before(line[0].Address, []string{"/shared", "/line/"}, func() {
+		_ = syscall.Kill(line[0].PID, syscall.SIGSTOP)
+	})
 	size := 3 + job.Executors["work"]%2
 	// It may be stopped before it has answered.
-	_, _ = line[2].Client.SetPolicy(bounded(t), api.SetPolicy{Topology: rig.Job, Policy: "sizer", Options: map[string]any{"size": size}})
+	_, _ = line[2].Client.SetPolicy(bounded(t), api.SetPolicy{
+		Topology: rig.Job, Policy: "sizer", Options: map[string]any{"size": size},
+	})
 	awaitLeader(t, line[2], line[1])
 	check(t, syscall.Kill(line[0].PID, syscall.SIGCONT))
 	awaitJob(t, line[0].Sidecar, "the intent to be given up", func(j api.Topology) bool {
@@ -142,7 +150,9 @@ func (f *fleet) cutOff(t *testing.T, line []*rig.Member, job api.Topology) {
 	tap, _, _ := net.SplitHostPort(f.Tap.Address)
 	mend := must(line[0].Cut(tap))(t)
 	// It still reaches Nimbus, and does not know yet.
-	if answer, _ := line[0].Client.Scale(bounded(t), api.Scale{Topology: rig.Job, Executors: map[string]int{"work": 6}}); answer.Sent {
+	if answer, _ := line[0].Client.Scale(bounded(t), api.Scale{
+		Topology: rig.Job, Executors: map[string]int{"work": 6},
+	}); answer.Sent {
 		t.Errorf("it acted: %+v", answer)
 	}
 	awaitTrouble(t, line[0].Sidecar, "out of the line")
@@ -187,7 +197,7 @@ func (f *fleet) silentHost(t *testing.T, line []*rig.Member, _ api.Topology) {
 		t.Errorf("notes %q", job.Notes)
 	}
 	work := job.Components[slices.IndexFunc(job.Components, func(c api.Component) bool { return c.Name == "work" })]
-	if rate, known := work.In.Get(); work.Origin == in.Exact && work.Coverage == 1 || known && rate < 42 {
+	if rate, known := work.In.Get(); work.Origin == instrumentation.Exact && work.Coverage == 1 || known && rate < 42 {
 		t.Errorf("a silent host passes for an idle one: %+v", work)
 	}
 	check(t, mend())
@@ -196,7 +206,8 @@ func (f *fleet) silentHost(t *testing.T, line []*rig.Member, _ api.Topology) {
 func (f *fleet) missingPolicy(t *testing.T, line []*rig.Member, _ api.Topology) {
 	path := filepath.Join(line[1].Dir, "plugins", "sizer")
 	check(t, os.Rename(path, path+".away"))
-	awaitTrouble(t, line[2].Sidecar, "On "+line[1].Hostname+": It could not run the leader's policy sizer", "it is missing")
+	awaitTrouble(t, line[2].Sidecar, "On "+line[1].Hostname+": It could not run the leader's policy sizer",
+		"it is missing")
 	// When its turn comes, it makes way.
 	check(t, line[0].Stop(syscall.SIGTERM))
 	awaitLeader(t, line[1], line[2])
@@ -208,7 +219,10 @@ func (f *fleet) nodeScope(t *testing.T, line []*rig.Member, job api.Topology) {
 	marks := t.TempDir()
 	command(t, line[1].Sidecar, 0, "policy set job restarter --set marks="+marks)
 	job = awaitJob(t, line[2].Sidecar, "each host to decide", func(j api.Topology) bool {
-		return len(j.Hosts) == 3 && !slices.ContainsFunc(j.Hosts, func(h api.Host) bool { return h.Decision == nil || !holds(h.Decision.Text, "sees 1 workers") })
+		return len(j.Hosts) == 3 &&
+			!slices.ContainsFunc(j.Hosts, func(h api.Host) bool {
+				return h.Decision == nil || !holds(h.Decision.Text, "sees 1 workers")
+			})
 	})
 	tap, _, _ := net.SplitHostPort(f.Tap.Address)
 	var mends []func() error
@@ -220,12 +234,23 @@ func (f *fleet) nodeScope(t *testing.T, line []*rig.Member, job api.Topology) {
 	}
 	pid := job.Workers[0].PID.Or(0)
 	check(t, os.WriteFile(filepath.Join(marks, fmt.Sprint(pid)), nil, 0o600))
-	must(rig.Await(bounded(t), "the worker to end", func() (bool, error) { return syscall.Kill(pid, 0) != nil, nil }, func(gone bool) bool { return gone }))(t)
+	must(
+		rig.Await(
+			bounded(t),
+			"the worker to end",
+			func() (bool, error) { return syscall.Kill(pid, 0) != nil, nil },
+			func(gone bool) bool { return gone },
+		),
+	)(
+		t,
+	)
 	for _, mend := range mends {
 		check(t, mend())
 	}
 	awaitJob(t, line[0].Sidecar, "the restart to be seen", func(j api.Topology) bool {
-		return slices.ContainsFunc(j.Hosts, func(h api.Host) bool { return len(h.Actions) == 1 && h.Actions[0].Result == in.Done })
+		return slices.ContainsFunc(j.Hosts, func(h api.Host) bool {
+			return len(h.Actions) == 1 && h.Actions[0].Result == instrumentation.Done
+		})
 	})
 	command(t, line[1].Sidecar, 0, "history job", "by restarter on host-", "restart worker "+job.Workers[0].ID)
 }

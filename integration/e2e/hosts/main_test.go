@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -117,6 +117,6 @@ func scale(t *testing.T, s *rig.Sidecar, size int) {
 		return s.Client.Scale(ctx, api.Scale{Topology: rig.Job, Executors: map[string]int{"work": size}})
 	}, func(a api.Scaled) bool { return a.Sent }))(t)
 	awaitJob(t, s, "the resize", func(j api.Topology) bool {
-		return rig.Exact(j) && j.Executors["work"] == size && j.Actions[len(j.Actions)-1].Result == in.Done
+		return rig.Exact(j) && j.Executors["work"] == size && j.Actions[len(j.Actions)-1].Result == instrumentation.Done
 	})
 }

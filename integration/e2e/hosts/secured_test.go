@@ -20,8 +20,10 @@ import (
 
 const (
 	auth          = "org.apache.storm.security.auth."
-	zooKeeperSASL = "authProvider.1=org.apache.storm.shade.org.apache.zookeeper.server.auth.SASLAuthenticationProvider\n"
-	byHand        = "interval: 1s\nwarm_up: 1s\ntopologies: [{match: job, policy: ds2, mode: apply, drain: 1s, limits: {settle: 1s, hands_off: 1h}}]\n"
+	zooKeeperSASL = "authProvider.1=" +
+		"org.apache.storm.shade.org.apache.zookeeper.server.auth.SASLAuthenticationProvider\n"
+	byHand = "interval: 1s\nwarm_up: 1s\ntopologies: [{match: job, policy: ds2, mode: apply, drain: 1s, " +
+		"limits: {settle: 1s, hands_off: 1h}}]\n"
 )
 
 // secured is a cluster whose Nimbus checks who calls, with blob ACLs on. Its own user is "storm".
@@ -50,8 +52,13 @@ func (c secured) run(line string, more ...string) {
 // boot submits the job as "storm". weir may change it, and reader may look.
 func (c secured) boot(layout site.Site, own, weir string) {
 	settings := map[string]any{
-		"nimbus.authorizer": auth + "authorizer.SimpleACLAuthorizer", "supervisor.authorizer": auth + "authorizer.NoopAuthorizer",
-		"nimbus.admins": []string{own}, "nimbus.supervisor.users": []string{own}, "nimbus.users": []string{weir, "reader", "outsider"},
+		"nimbus.authorizer":     auth + "authorizer.SimpleACLAuthorizer",
+		"supervisor.authorizer": auth + "authorizer.NoopAuthorizer",
+		"nimbus.admins": []string{
+			own,
+		},
+		"nimbus.supervisor.users":                []string{own},
+		"nimbus.users":                           []string{weir, "reader", "outsider"},
 		"storm.blobstore.acl.validation.enabled": true,
 	}
 	maps.Copy(settings, layout.Settings)
@@ -91,13 +98,19 @@ func TestTLS(t *testing.T) {
 			check(t, c.MakeCerts())
 			const store = " -storepass secret -keystore "
 			// Without the extension, as in Storm's own recipe, only its common name says whose it is.
-			c.run("keytool -genkeypair -alias storm -keyalg RSA -dname CN=storm" + map[bool]string{true: " -ext san=dns:localhost"}[mutual] + store + "storm.p12")
+			c.run(
+				"keytool -genkeypair -alias storm -keyalg RSA " +
+					"-dname CN=storm" + map[bool]string{true: " -ext san=dns:localhost"}[mutual] + store + "storm.p12",
+			)
 			c.run("keytool -exportcert -rfc -alias storm -file storm.pem" + store + "storm.p12")
 			c.run("keytool -importcert -noprompt -alias storm -file storm.pem" + store + "trusted.p12")
 			c.run("keytool -importcert -noprompt -alias weir -file certs/ca.pem" + store + "trusted.p12")
 			settings := map[string]any{
-				"nimbus.thrift.tls.port": 6067, "nimbus.thrift.tls.server.only": true, "nimbus.thrift.tls.client.auth.required": mutual,
-				"nimbus.thrift.client.use.tls": true, "topology.worker.nimbus.thrift.client.use.tls": true,
+				"nimbus.thrift.tls.port":                       6067,
+				"nimbus.thrift.tls.server.only":                true,
+				"nimbus.thrift.tls.client.auth.required":       mutual,
+				"nimbus.thrift.client.use.tls":                 true,
+				"topology.worker.nimbus.thrift.client.use.tls": true,
 			}
 			for _, side := range []string{"server", "client"} {
 				key := "nimbus.thrift.tls." + side
@@ -112,11 +125,19 @@ func TestTLS(t *testing.T) {
 				settings["nimbus.authorizer"] = auth + "authorizer.NoopAuthorizer"
 			}
 			c.boot(site.Site{
-				Version: tlsVersion, JavaHome: os.Getenv(java11Variable), Settings: settings,
-				ZooKeeperSettings: fmt.Sprintf(zooKeeperTLS, c.path("storm.p12"), c.path("trusted.p12"), map[bool]string{true: "need", false: "none"}[mutual]),
+				Version:  tlsVersion,
+				JavaHome: os.Getenv(java11Variable),
+				Settings: settings,
+				ZooKeeperSettings: fmt.Sprintf(zooKeeperTLS, c.path("storm.p12"), c.path("trusted.p12"),
+					map[bool]string{true: "need", false: "none"}[mutual]),
 			}, "CN=storm", "CN=weir-sidecar")
 			scale(t, c.sidecar(good, "cluster: {zookeeper: {servers: localhost:2281, "+good+", "+rig.Digest+"}}"), 2)
-			awaitTrouble(t, c.sidecar(map[bool]string{false: "tls: {server_name: storm}"}[mutual], ""), "unknown authority", "tls.ca")
+			awaitTrouble(
+				t,
+				c.sidecar(map[bool]string{false: "tls: {server_name: storm}"}[mutual], ""),
+				"unknown authority",
+				"tls.ca",
+			)
 			awaitTrouble(t, c.sidecar(trust+", server_name: other}", ""), "not other", "tls.server_name")
 			awaitTrouble(t, startSidecar(t, c.Rig, "{nimbus: localhost:6067}", ""), "TLS")
 			if mutual {
@@ -129,13 +150,21 @@ func TestTLS(t *testing.T) {
 func TestDigest(t *testing.T) {
 	c := secured{prepare(t), t}
 	const module = "org.apache.storm.shade.org.apache.zookeeper.server.auth.DigestLoginModule required"
-	logins := c.write("jaas.conf", fmt.Sprintf(`StormServer { %s user_storm="s" user_weir="secret" user_reader="secret" user_outsider="secret" user_stranger="secret"; };
+	logins := c.write(
+		"jaas.conf",
+		fmt.Sprintf(
+			`StormServer { %s user_storm="s" user_weir="secret" user_reader="secret" `+
+				`user_outsider="secret" user_stranger="secret"; };
 StormClient { %[1]s username="storm" password="s"; };
-Server { %[1]s user_weir="secret"; };`, module))
+Server { %[1]s user_weir="secret"; };`,
+			module,
+		),
+	)
 	c.boot(site.Site{
 		ZooKeeperJVM: []string{"-Djava.security.auth.login.config=" + logins}, ZooKeeperSettings: zooKeeperSASL,
 		Settings: map[string]any{
-			"storm.thrift.transport": auth + "digest.DigestSaslTransportPlugin", "java.security.auth.login.config": logins,
+			"storm.thrift.transport":          auth + "digest.DigestSaslTransportPlugin",
+			"java.security.auth.login.config": logins,
 		},
 	}, "storm", "weir")
 	login := func(user, password string) string {
@@ -143,7 +172,12 @@ Server { %[1]s user_weir="secret"; };`, module))
 	}
 	as := func(user, password string) *rig.Sidecar { return c.sidecar(login(user, password), "") }
 	s := c.sidecar(login("weir", "secret"), "cluster: {zookeeper: {"+login("weir", "secret")+"}}")
-	awaitTrouble(t, c.sidecar(login("weir", "secret"), "cluster: {zookeeper: {"+login("weir", "wrong")+"}}"), "ZooKeeper", "log in as weir")
+	awaitTrouble(
+		t,
+		c.sidecar(login("weir", "secret"), "cluster: {zookeeper: {"+login("weir", "wrong")+"}}"),
+		"ZooKeeper",
+		"log in as weir",
+	)
 	scale(t, s, 2)
 	command(t, s, 0, "advise", "job: running")
 
@@ -158,17 +192,46 @@ Server { %[1]s user_weir="secret"; };`, module))
 func TestAnotherNimbusTakesOver(t *testing.T) {
 	c := secured{prepare(t), t}
 	check(t, c.Boot(bounded(t), devcluster.Options{Site: &site.Site{
-		Nimbuses: []site.Host{rig.Hub(), must(c.AddHost(1))(t).Host}, Supervisors: []site.Host{rig.Hub()}, ProbeSocket: c.path("probe.sock"),
-		Settings: map[string]any{"topology.min.replication.count": 2, "nimbus.code.sync.freq.secs": 1, "storm.zookeeper.session.timeout": 6000},
+		Nimbuses: []site.Host{
+			rig.Hub(),
+			must(c.AddHost(1))(t).Host,
+		},
+		Supervisors: []site.Host{rig.Hub()},
+		ProbeSocket: c.path("probe.sock"),
+		Settings: map[string]any{
+			"topology.min.replication.count":  2,
+			"nimbus.code.sync.freq.secs":      1,
+			"storm.zookeeper.session.timeout": 6000,
+		},
 	}}))
-	must(c.Submit(bounded(t), rig.Sample{Name: rig.Job, Class: samples.Pipeline, Rate: 50, Flags: []string{"--stage", "work:wait:1ms:1:6"}}))(t)
+	must(
+		c.Submit(bounded(t), rig.Sample{
+			Name:  rig.Job,
+			Class: samples.Pipeline,
+			Rate:  50,
+			Flags: []string{"--stage", "work:wait:1ms:1:6"},
+		}),
+	)(
+		t,
+	)
 	s := c.sidecar("", "")
 	scale(t, s, 2)
 	copies := filepath.Join(c.Cluster.Dir, "nimbus*", "data", "blobs", "*", "data_weir-storm-*.jar", "data")
-	must(rig.Await(bounded(t), "both Nimbuses to have the probe's blob",
-		func() ([]string, error) { return filepath.Glob(copies) }, func(found []string) bool { return len(found) == 2 }))(t)
+	must(rig.Await(
+		bounded(t),
+		"both Nimbuses to have the probe's blob",
+		func() ([]string, error) { return filepath.Glob(copies) },
+		func(found []string) bool { return len(found) == 2 },
+	))(t)
 	leader := "nimbus"
-	if log := must(os.ReadFile(filepath.Join(c.Cluster.Dir, leader, "daemon.log")))(t); !holds(string(log), "Accepting leadership") {
+	if log := must(
+		os.ReadFile(filepath.Join(c.Cluster.Dir, leader, "daemon.log")),
+	)(
+		t,
+	); !holds(
+		string(log),
+		"Accepting leadership",
+	) {
 		leader = "nimbus-2"
 	}
 	check(t, c.Cluster.KillDaemon(bounded(t), leader))

@@ -15,7 +15,8 @@ func TestTheRelease(t *testing.T) {
 	dist := t.TempDir()
 	run(t, repository, "make", "dist", "DIST="+dist)
 	archive, debian := only(t, dist+"/*.tar.gz"), only(t, dist+"/*.deb")
-	wantParts(t, "SHA256SUMS", run(t, dist, "sha256sum", "--check", "SHA256SUMS"), filepath.Base(archive)+": OK", filepath.Base(debian)+": OK")
+	wantParts(t, "SHA256SUMS",
+		run(t, dist, "sha256sum", "--check", "SHA256SUMS"), filepath.Base(archive)+": OK", filepath.Base(debian)+": OK")
 
 	t.Run("the Debian package", func(t *testing.T) {
 		root := t.TempDir()
@@ -49,7 +50,8 @@ func TestMakeInstallFromAClone(t *testing.T) {
 
 func TestAPrefixThatTheUnitCannotNameIsRefused(t *testing.T) {
 	for prefix, cause := range map[string]string{"~/weir": "absolute", "/a&b": "none of"} {
-		printed, err := exec.Command("make", "-C", repository, "install-built", "DESTDIR="+t.TempDir(), "PREFIX="+prefix).CombinedOutput()
+		command := exec.Command("make", "-C", repository, "install-built", "DESTDIR="+t.TempDir(), "PREFIX="+prefix)
+		printed, err := command.CombinedOutput()
 		if err == nil || !strings.Contains(string(printed), cause) {
 			t.Errorf("%s: %v\n%s", prefix, err, printed)
 		}
@@ -58,10 +60,12 @@ func TestAPrefixThatTheUnitCannotNameIsRefused(t *testing.T) {
 
 func checkInstallation(t *testing.T, prefix string) {
 	for path, parts := range map[string][]string{
-		"lib/weir/weir-storm.jar":                {"weir/storm/Installer.class"},
-		"lib/weir/weir-heron.jar":                {"weir/heron/ProbeHook.class"},
-		"share/doc/weir/LICENSE":                 {"Apache License"},
-		"share/doc/weir/THIRD-PARTY-LICENSES":    {"hashicorp/go-plugin@", "librdkafka_vendor/LICENSES.txt", "weir-samples.jar: META-INF/NOTICE"},
+		"lib/weir/weir-storm.jar": {"weir/storm/Installer.class"},
+		"lib/weir/weir-heron.jar": {"weir/heron/ProbeHook.class"},
+		"share/doc/weir/LICENSE":  {"Apache License"},
+		"share/doc/weir/THIRD-PARTY-LICENSES": {
+			"hashicorp/go-plugin@", "librdkafka_vendor/LICENSES.txt", "weir-samples.jar: META-INF/NOTICE",
+		},
 		"share/doc/weir/docs/packages.md":        {"make dist"},
 		"share/weir/config.schema.json":          {"state_dir"},
 		"share/bash-completion/completions/weir": {"__complete"},
@@ -77,7 +81,9 @@ func checkUnit(t *testing.T, prefix string) {
 	unit := filepath.Join(dir, "weir.service")
 	run(t, prefix, "cp", "lib/systemd/system/weir.service", unit)
 	analyse := func(maxExposure string) {
-		if printed, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput(); err != nil || strings.Contains(string(printed), "weir.service") {
+		if printed, err := exec.Command("systemd-analyze", "verify", unit).
+			CombinedOutput(); err != nil ||
+			strings.Contains(string(printed), "weir.service") {
 			t.Errorf("systemd-analyze verify: %v\n%s", err, printed)
 		}
 		run(t, dir, "systemd-analyze", "security", "--offline=true", "--threshold="+maxExposure, unit)

@@ -29,7 +29,8 @@ listen: 127.0.0.1:0
 interval: 2s
 warm_up: 3s
 topologies:
-  - {match: job, mode: apply, stateless: [count], policy: ds2, options: {catch_up: 30s, confirm: 6s}, drain: 1s, limits: {settle: 10s}}
+  - {match: job, mode: apply, stateless: [count], policy: ds2, options: {catch_up: 30s, confirm: 6s}, ` +
+		`drain: 1s, limits: {settle: 10s}}
 `
 )
 
@@ -80,7 +81,8 @@ func runMainJob(t *testing.T, prefix string) {
 	}
 	var cluster struct{ Nimbus string }
 	t.Cleanup(func() { output(t, o.weir("dev", "down")) })
-	up := o.weir("dev", "up", "--json", "--set", "weir.spare.tasks=24", "--set", `weir.spare.topologies=["job"]`, "--set", `weir.spare.components=["count"]`)
+	up := o.weir("dev", "up", "--json", "--set",
+		"weir.spare.tasks=24", "--set", `weir.spare.topologies=["job"]`, "--set", `weir.spare.components=["count"]`)
 	check(t, json.Unmarshal([]byte(output(t, up)), &cluster))
 	check(t, os.WriteFile(filepath.Join(o.home, "weir.yaml"), fmt.Appendf(nil, configuration, cluster.Nimbus), 0o644))
 
@@ -90,7 +92,13 @@ func runMainJob(t *testing.T, prefix string) {
 	sidecar.Stderr = log
 	check(t, sidecar.Start())
 	t.Cleanup(func() { _, _ = sidecar.Process.Kill(), sidecar.Wait() })
-	output(t, o.weir(append([]string{"dev", "submit", filepath.Join(prefix, "lib", "weir", samples.Jar), samples.WordCount}, driver.Args("job")...)...))
+	output(
+		t,
+		o.weir(
+			append(
+				[]string{"dev", "submit", filepath.Join(prefix, "lib", "weir", samples.Jar), samples.WordCount},
+				driver.Args("job")...)...),
+	)
 	// A load that began sooner would leave a backlog, for which the quiet size would be too large.
 	await(t, "its worker to start", driver.Read, func(now samples.Reading) bool { return now.Workers > 0 })
 
@@ -99,7 +107,8 @@ func runMainJob(t *testing.T, prefix string) {
 		check(t, driver.SetRate(float64(rate)))
 		return await(t, fmt.Sprintf("it to keep up with %d/s", rate), o.job, func(j api.Topology) bool {
 			own, _ := driver.Read()
-			return rig.Exact(j) && rig.Reason(j) == "steady" && bolts(j) > withMoreThan && own.Acked > 0 && own.Backlog() < rate/2
+			return rig.Exact(j) && rig.Reason(j) == "steady" && bolts(j) > withMoreThan && own.Acked > 0 &&
+				own.Backlog() < rate/2
 		})
 	}
 	// The first size carries about 100 a second, so one resize does.
@@ -110,7 +119,9 @@ func runMainJob(t *testing.T, prefix string) {
 	check(t, sidecar.Process.Signal(syscall.SIGTERM))
 	check(t, sidecar.Wait())
 	stopped := must(driver.Read())(t)
-	await(t, "tuples to flow without Weir", driver.Read, func(now samples.Reading) bool { return now.Acked > stopped.Acked+3*300 })
+	await(t, "tuples to flow without Weir", driver.Read, func(now samples.Reading) bool {
+		return now.Acked > stopped.Acked+3*300
+	})
 	for _, worker := range peak.Workers {
 		process, err := os.Stat(fmt.Sprint("/proc/", worker.PID.Or(0)))
 		if err != nil || process.Sys().(*syscall.Stat_t).Uid == 0 {

@@ -51,15 +51,19 @@ var helps = sync.OnceValues(func() (map[string]string, error) {
 	return all, nil
 })
 
-// askForHelp has weir parse a command's flags, and run nothing. The flag goes first, since what follows some arguments is not weir's.
+// askForHelp has weir parse a command's flags, and run nothing.
+// The flag goes first, since what follows some arguments is not weir's.
 func askForHelp(command string, args []string) (string, error) {
-	return output(exec.Command(filepath.Join(bin, "weir"), slices.Concat(strings.Fields(command), []string{"--help"}, args)...))
+	return output(
+		exec.Command(filepath.Join(bin, "weir"), slices.Concat(strings.Fields(command), []string{"--help"}, args)...),
+	)
 }
 
 func members(help string) []string {
 	var names []string
 	for _, section := range regexp.MustCompile(`(?m)^(\S.*):\n((?:  .*\n)+)`).FindAllStringSubmatch(help, -1) {
-		if !slices.Contains([]string{"Usage", "Examples", "Aliases"}, section[1]) && strings.Contains(help, "[command]") {
+		if !slices.Contains([]string{"Usage", "Examples", "Aliases"}, section[1]) &&
+			strings.Contains(help, "[command]") {
 			names = append(names, captures(regexp.MustCompile(`(?m)^  ([a-z]\S*) `), section[2])...)
 		}
 	}
@@ -91,13 +95,26 @@ const (
 // treat lets a line run only if it is known to stay on the reader's desk.
 func treat(line, command string, args []string) treatment {
 	has := func(flags ...string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(flags, strings.Split(arg, "=")[0]) })
+		return slices.ContainsFunc(args, func(arg string) bool {
+			return slices.Contains(flags, strings.Split(arg, "=")[0])
+		})
 	}
-	if !strings.HasPrefix(line, "weir ") || has("--nimbus", "--tracker", "--api") || regexp.MustCompile(`[ =][/~]|\.\./|[$;|]`).MatchString(line) {
+	if !strings.HasPrefix(line, "weir ") || has("--nimbus", "--tracker", "--api") ||
+		regexp.MustCompile(`[ =][/~]|\.\./|[$;|]`).MatchString(line) {
 		return parseOnly
 	}
 	switch command {
-	case "advise", "init", "doctor", "setup storm", "attach", "detach", "rt profile", "dev up", "dev submit", "dev load", "dev down":
+	case "advise",
+		"init",
+		"doctor",
+		"setup storm",
+		"attach",
+		"detach",
+		"rt profile",
+		"dev up",
+		"dev submit",
+		"dev load",
+		"dev down":
 		return parseOnly
 	case "check", "simulate", "rt analyze", "schema", "certs", "policy test", "version":
 		return runAlone
@@ -108,7 +125,20 @@ func treat(line, command string, args []string) treatment {
 		return parseOnly
 	case "replay":
 		return runWithSidecar
-	case "run", "status", "explain", "history", "scale", "reset", "goal", "pause", "resume", "reload", "policy list", "policy set", "policy shadow", "policy rollback":
+	case "run",
+		"status",
+		"explain",
+		"history",
+		"scale",
+		"reset",
+		"goal",
+		"pause",
+		"resume",
+		"reload",
+		"policy list",
+		"policy set",
+		"policy shadow",
+		"policy rollback":
 		// Without the file, it would ask the default address.
 		if strings.Contains(line+" ", " -c weir.yaml ") {
 			return runWithSidecar
@@ -182,8 +212,15 @@ func follow(d desk, p page) {
 func TestNoCommandThatCouldReachAnotherAddressIsRun(t *testing.T) {
 	t.Parallel()
 	for _, line := range []string{
-		"weir advise --nimbus localhost:6627", "weir doctor -c weir.yaml", "weir status", "weir pause -c weir.yaml --api=http://a", "weir dev up",
-		"sudo weir status -c weir.yaml", "weir status -c /etc/weir/weir.yaml", "weir certs /etc/weir", "weir tune -c weir.yaml a --jar a.jar",
+		"weir advise --nimbus localhost:6627",
+		"weir doctor -c weir.yaml",
+		"weir status",
+		"weir pause -c weir.yaml --api=http://a",
+		"weir dev up",
+		"sudo weir status -c weir.yaml",
+		"weir status -c /etc/weir/weir.yaml",
+		"weir certs /etc/weir",
+		"weir tune -c weir.yaml a --jar a.jar",
 	} {
 		args, _ := argumentsOf("weir", line)
 		if command, _, args := find(t, args); treat(line, command, args) != parseOnly {
@@ -235,9 +272,12 @@ func TestTheMakeTargetsExist(t *testing.T) {
 		for _, call := range calls {
 			args, _ := argumentsOf("make", call)
 			for _, arg := range args {
-				if variable, _, assigns := strings.Cut(arg, "="); assigns && !strings.Contains(makefile, "$("+variable+")") {
+				if variable, _, assigns := strings.Cut(arg,
+					"="); assigns &&
+					!strings.Contains(makefile, "$("+variable+")") {
 					t.Errorf("%s: %s: the Makefile does not read %s", p.name, call, variable)
-				} else if !assigns && arg != "bench-NAME" && !slices.Contains(targets, arg) {
+				} else if !assigns && arg != "bench-NAME" &&
+					!slices.Contains(targets, arg) {
 					t.Errorf("%s: %s: there is no target %s", p.name, call, arg)
 				}
 			}

@@ -49,7 +49,8 @@ func output(cmd *exec.Cmd) (string, error) {
 
 var build = sync.OnceValue(func() error {
 	programs := []string{"./sidecar/cmd/weir", "./plugins/examples/busy"}
-	folders, err := goTool(append([]string{"list", "-deps", "-f", "{{with .Module}}{{if .Main}}{{$.Dir}}{{end}}{{end}}"}, programs...)...)
+	folders, err := goTool(
+		append([]string{"list", "-deps", "-f", "{{with .Module}}{{if .Main}}{{$.Dir}}{{end}}{{end}}"}, programs...)...)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,9 @@ func complete(t *testing.T, example string) (format, file string) {
 	keys := decode(t, example)
 	indented := func(by int) string { return strings.ReplaceAll("\n"+example, "\n", "\n"+strings.Repeat(" ", by)) }
 	switch {
-	case slices.ContainsFunc(slices.Collect(maps.Keys(keys)), func(key string) bool { return strings.Contains(key, ".") }):
+	case slices.ContainsFunc(slices.Collect(maps.Keys(keys)), func(key string) bool {
+		return strings.Contains(key, ".")
+	}):
 		return enginesOwn, example
 	case keys["streams"] != nil:
 		return streams, example
@@ -94,8 +96,14 @@ func TestTheGoExamplesCompile(t *testing.T) {
 	const module = "github.com/weir-sidecar/weir/"
 	// The examples leave out their imports, and what is the reader's own.
 	imports := []string{
-		"context", "log", module + "integration/storm", module + "plugins", module + "policies/auto", module + "policies/dhalion",
-		module + "sidecar", module + "sidecar/config",
+		"context",
+		"log",
+		module + "integration/storm",
+		module + "plugins",
+		module + "policies/auto",
+		module + "policies/dhalion",
+		module + "sidecar",
+		module + "sidecar/config",
 	}
 	const readersOwn = "var myDetector dhalion.Detector\nvar myDiagnoser dhalion.Diagnoser\n"
 

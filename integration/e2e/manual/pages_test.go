@@ -60,14 +60,16 @@ func (p page) spans() []string { return captures(span, p.prose) }
 
 // mentions says whether a name is a whole word of one of its spans.
 func (p page) mentions(name string) bool {
-	return slices.ContainsFunc(p.spans(), regexp.MustCompile(`(^|[^\w-])`+regexp.QuoteMeta(name)+`($|[^\w-])`).MatchString)
+	return slices.ContainsFunc(p.spans(),
+		regexp.MustCompile(`(^|[^\w-])`+regexp.QuoteMeta(name)+`($|[^\w-])`).MatchString)
 }
 
 // anchors returns those of its headings, as GitHub spells them.
 func (p page) anchors() (anchors []string) {
 	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
 	for _, heading := range captures(regexp.MustCompile(`(?m)^#+ (.*)$`), p.prose) {
-		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
+		anchors = append(anchors,
+			strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
 	}
 	return anchors
 }

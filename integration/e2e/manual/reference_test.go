@@ -34,17 +34,22 @@ func (s *schema) keys(prefix string) (paths []string) {
 
 // homes has the page that documents the keys at or under a path. The longest path counts.
 var homes = map[string]string{
-	"config":                         "configuration",
-	"config.cluster.":                "cluster",
-	"config.cluster.zookeeper.sasl.": "security", "config.cluster.zookeeper.digest.": "security", "config.cluster.zookeeper.tls.": "security",
-	"config.engine.storm.sasl.": "security", "config.engine.storm.tls.": "security",
-	"config.engine.heron.":        "heron",
-	"config.kafka.":               "kafka",
-	"config.topologies.history.":  "auto",
-	"config.topologies.realtime.": "realtime",
-	"scenario":                    "simulator",
-	"scenario.classes.":           "configuration", "scenario.topologies.goal.": "configuration", "scenario.topologies.limits.": "configuration",
-	"streams": "rt-analysis",
+	"config":                           "configuration",
+	"config.cluster.":                  "cluster",
+	"config.cluster.zookeeper.sasl.":   "security",
+	"config.cluster.zookeeper.digest.": "security",
+	"config.cluster.zookeeper.tls.":    "security",
+	"config.engine.storm.sasl.":        "security",
+	"config.engine.storm.tls.":         "security",
+	"config.engine.heron.":             "heron",
+	"config.kafka.":                    "kafka",
+	"config.topologies.history.":       "auto",
+	"config.topologies.realtime.":      "realtime",
+	"scenario":                         "simulator",
+	"scenario.classes.":                "configuration",
+	"scenario.topologies.goal.":        "configuration",
+	"scenario.topologies.limits.":      "configuration",
+	"streams":                          "rt-analysis",
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
@@ -42,16 +42,27 @@ func TestAStockClusterGetsWeirAndIsRidOfIt(t *testing.T) {
 		t.Helper()
 		cmd := exec.CommandContext(ctx, r.Weir, strings.Fields(line)...)
 		output, _ := cmd.CombinedOutput()
-		if cmd.ProcessState.ExitCode() != status || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(string(output), part) }) {
+		if cmd.ProcessState.ExitCode() != status ||
+			slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(string(output), part) }) {
 			t.Fatalf("weir %s: %v, want %d and %q:\n%s", line, cmd.ProcessState, status, parts, output)
 		}
 		t.Logf("weir %s\n%s", line, output)
 	}
-	job, err := r.Submit(ctx, rig.Sample{Name: "elder", Class: samples.Pipeline, Rate: 100, Flags: strings.Fields("--stage work:wait:1ms:2 --workers 2 --own-hooks")})
+	job, err := r.Submit(ctx, rig.Sample{
+		Name:  "elder",
+		Class: samples.Pipeline,
+		Rate:  100,
+		Flags: strings.Fields("--stage work:wait:1ms:2 --workers 2 --own-hooks"),
+	})
 	check(t, err)
 	original, err := os.ReadFile(r.StormYAML())
 	check(t, err)
-	original = fmt.Appendf(original, "# The operator's own.\r\nnimbus.topology.validator: org.apache.storm.nimbus.StrictTopologyValidator\r\nweir.probe.socket: %s/run/probe.sock", r.Dir)
+	original = fmt.Appendf(
+		original,
+		"# The operator's own.\r\nnimbus.topology.validator: "+
+			"org.apache.storm.nimbus.StrictTopologyValidator\r\nweir.probe.socket: %s/run/probe.sock",
+		r.Dir,
+	)
 	original = append([]byte("\ufeff"), original...)
 	check(t, os.WriteFile(r.StormYAML(), original, 0o600))
 	home := filepath.Join(r.Cluster.Dir, "storm")
@@ -84,12 +95,18 @@ func TestAStockClusterGetsWeirAndIsRidOfIt(t *testing.T) {
 	check(t, err)
 	awaitAcks(newer)
 
-	sidecar, err := r.StartSidecar(ctx, "interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', mode: apply, policy: ds2, drain: 1s, limits: {settle: 1s}}]\n")
+	sidecar, err := r.StartSidecar(
+		ctx,
+		"interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', mode: apply, policy: ds2, drain: 1s, "+
+			"limits: {settle: 1s}}]\n",
+	)
 	check(t, err)
 	defer func() { check(t, sidecar.Stop(syscall.SIGTERM)) }()
 	await := func(name, what string, met func(api.Topology) bool) {
 		t.Helper()
-		_, err := sidecar.Await(ctx, name, what, func(t api.Topology) bool { return t.Phase == in.Running && met(t) })
+		_, err := sidecar.Await(ctx, name, what, func(t api.Topology) bool {
+			return t.Phase == instrumentation.Running && met(t)
+		})
 		check(t, err)
 	}
 	probed := func(t api.Topology) bool { return t.Acked.Or(0) > 0 && rig.Exact(t) }

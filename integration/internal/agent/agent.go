@@ -55,7 +55,9 @@ type Agent struct {
 // New returns an agent that collects nothing until it is run. The log may be nil.
 func New(e Engine, log *slog.Logger) *Agent {
 	a := &Agent{engine: e, log: cmp.Or(log, slog.New(slog.DiscardHandler))}
-	a.Collector = collector.New(collector.Options{Log: a.log, IsControl: e.IsControl, Identify: e.Identify, Steer: a.Steer})
+	a.Collector = collector.New(collector.Options{
+		Log: a.log, IsControl: e.IsControl, Identify: e.Identify, Steer: a.Steer,
+	})
 	return a
 }
 
@@ -101,7 +103,9 @@ func (a *Agent) listen(ctx context.Context) {
 		a.log.Warn("not all caps and weights were lifted", "cause", err)
 	}
 	if err != nil {
-		a.problem.Store(new(fmt.Sprintf("All readings are coarse, because probes cannot be heard at %s: %v.", path, err)))
+		a.problem.Store(
+			new(fmt.Sprintf("All readings are coarse, because probes cannot be heard at %s: %v.", path, err)),
+		)
 	}
 }
 

@@ -123,8 +123,8 @@ func TestAPriorityWaitsUntilTheThreadStopsPolling(t *testing.T) {
 
 func TestAPriorityIsGrantedOnlyOnTheHostThatAdmittedIt(t *testing.T) {
 	for cause, nodeOf := range map[string]func(collector.LocalWorker, int) (string, error){
-		"it was admitted on there, and runs on here": newAgent().engine.NodeOf,
-		"it was admitted on there, and its host is unknown: no answer": func(collector.LocalWorker, int) (string, error) {
+		"runs on here": newAgent().engine.NodeOf,
+		"its host is unknown: no answer": func(collector.LocalWorker, int) (string, error) {
 			return "", errors.New("no answer")
 		},
 	} {
@@ -135,7 +135,7 @@ func TestAPriorityIsGrantedOnlyOnTheHostThatAdmittedIt(t *testing.T) {
 		a.Hold(desired(priority))
 		s := a.Steer(newWorker(t, 1))
 		same(t, "grants", len(s.Grants), 0)
-		same(t, "cause", s.InForce[1].Cause, cause)
+		same(t, "cause", s.InForce[1].Cause, "it was admitted on there, and "+cause)
 	}
 }
 
@@ -159,12 +159,13 @@ func TestCPULimitsAreThoseOfTheWorkerAndItsOwnThreads(t *testing.T) {
 	_, wanted := a.cpuLimits.limitsOf(worker, a.engine)
 	same(t, "whether another worker's cap counts", wanted, false)
 
-	a.Cap(desired(
-		target(instrumentation.Cap, "1", 0.5),
-		target(instrumentation.Weight, "1", 2),
-		target(instrumentation.Weight, instrumentation.StageName("1", "bolt"), 4),
-	))
-	want := cgroups.Limits{Cores: 0.5, Weight: 2, Stages: []cgroups.Stage{{Name: "bolt", Weight: 4, Threads: []int{104, 108}}}}
+	a.Cap(desired(target(instrumentation.Cap, "1", 0.5), target(instrumentation.Weight, "1", 2),
+		target(instrumentation.Weight, instrumentation.StageName("1", "bolt"), 4)))
+	want := cgroups.Limits{
+		Cores:  0.5,
+		Weight: 2,
+		Stages: []cgroups.Stage{{Name: "bolt", Weight: 4, Threads: []int{104, 108}}},
+	}
 	got, _ := a.cpuLimits.limitsOf(worker, a.engine)
 	same(t, "limits", got, want)
 

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 )
 
@@ -24,7 +24,7 @@ func (h baseGroups) forgetSilent(now time.Time) {
 
 // checkWeight reports a worker's weight as not in force unless all workers share its cgroup, since
 // the kernel weighs only siblings against each other. Caps and the weights of stages hold anywhere.
-func (h baseGroups) checkWeight(worker collector.Slot, got in.Allotment) in.Allotment {
+func (h baseGroups) checkWeight(worker collector.Slot, got instrumentation.Allotment) instrumentation.Allotment {
 	own, known := h[worker]
 	if got.Weight == 0 || !known {
 		return got
@@ -32,7 +32,7 @@ func (h baseGroups) checkWeight(worker collector.Slot, got in.Allotment) in.Allo
 	for _, other := range h {
 		if other.cgroup != own.cgroup {
 			const cause = "a weight counts only within its cgroup %s, and other workers on its host are outside that"
-			return in.Allotment{Cap: got.Cap, Cause: cmp.Or(got.Cause, fmt.Sprintf(cause, own.cgroup))}
+			return instrumentation.Allotment{Cap: got.Cap, Cause: cmp.Or(got.Cause, fmt.Sprintf(cause, own.cgroup))}
 		}
 	}
 	return got

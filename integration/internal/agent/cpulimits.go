@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/scheduler/cgroups"
@@ -41,7 +41,7 @@ type cpuLimits struct {
 
 type limitedWorker struct {
 	limits  cgroups.Limits
-	inForce in.Allotment
+	inForce instrumentation.Allotment
 	at      time.Time
 }
 
@@ -100,14 +100,14 @@ func (c *cpuLimits) limitsOf(worker collector.LocalWorker, e Engine) (limits cgr
 	defer c.mu.Unlock()
 	h := c.desired[worker.Topology]
 	for _, t := range h.Targets {
-		id, component := in.SplitStageName(t.Subject)
+		id, component := instrumentation.SplitStageName(t.Subject)
 		task, known := h.Workers[id]
 		if !known || !e.IsOf(worker, id, task) {
 			continue
 		}
 		wanted = true
 		switch {
-		case t.Knob == in.Cap:
+		case t.Knob == instrumentation.Cap:
 			limits.Cores = t.To
 		case component == "":
 			limits.Weight = t.To
@@ -130,14 +130,17 @@ func (c *cpuLimits) limitsOf(worker collector.LocalWorker, e Engine) (limits cgr
 }
 
 // apply releases the process if limits is nil.
-func (c *cpuLimits) apply(worker collector.LocalWorker, limits *cgroups.Limits) (in.Allotment, in.Maybe[time.Duration]) {
+func (c *cpuLimits) apply(
+	worker collector.LocalWorker,
+	limits *cgroups.Limits,
+) (instrumentation.Allotment, instrumentation.Maybe[time.Duration]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.manager == nil {
 		if limits != nil && c.problem != nil {
-			return in.Allotment{Cause: c.problem.Error()}, in.Maybe[time.Duration]{}
+			return instrumentation.Allotment{Cause: c.problem.Error()}, instrumentation.Maybe[time.Duration]{}
 		}
-		return in.Allotment{}, in.Maybe[time.Duration]{}
+		return instrumentation.Allotment{}, instrumentation.Maybe[time.Duration]{}
 	}
 	p := threads.Process{PID: worker.PID, Folder: worker.Folder}
 	cgroup, err := c.manager.BaseGroup(p)

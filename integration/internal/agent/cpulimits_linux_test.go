@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/scheduler/cgroups"
@@ -32,7 +32,11 @@ func startWorker(t *testing.T, port int) collector.LocalWorker {
 	folder, err := os.OpenRoot(fmt.Sprint("/proc/", cmd.Process.Pid))
 	check(t, err)
 	t.Cleanup(func() { folder.Close() })
-	return collector.LocalWorker{Slot: collector.Slot{Topology: "job", Port: port}, PID: cmd.Process.Pid, Folder: folder}
+	return collector.LocalWorker{
+		Slot:   collector.Slot{Topology: "job", Port: port},
+		PID:    cmd.Process.Pid,
+		Folder: folder,
+	}
 }
 
 func TestAWeightIsInForceOnlyAmongWorkersOfOneCgroup(t *testing.T) {
@@ -49,16 +53,22 @@ func TestAWeightIsInForceOnlyAmongWorkersOfOneCgroup(t *testing.T) {
 	check(t, err)
 	a.cpuLimits.manager = manager
 	defer func() { check(t, a.cpuLimits.close()) }()
-	a.Cap([]engine.Holding{{
-		Topology: "job", Workers: map[string]int{"1": 1},
-		Targets: []in.Target{{Knob: in.Cap, Subject: "1", To: 0.1}, {Knob: in.Weight, Subject: "1", To: 4}},
-	}})
+	a.Cap([]engine.Holding{
+		{
+			Topology: "job",
+			Workers:  map[string]int{"1": 1},
+			Targets: []instrumentation.Target{
+				{Knob: instrumentation.Cap, Subject: "1", To: 0.1},
+				{Knob: instrumentation.Weight, Subject: "1", To: 4},
+			},
+		},
+	})
 
 	// It is removed after the process that is moved into it has ended.
 	var isolated string
 	t.Cleanup(func() { _ = os.Remove(isolated) })
 	weighted, other := startWorker(t, 1), startWorker(t, 2)
-	inForce := in.Allotment{Cap: 0.1, Weight: 4}
+	inForce := instrumentation.Allotment{Cap: 0.1, Weight: 4}
 	a.Steer(other)
 	if got := a.Steer(weighted).Allotment; got != inForce {
 		t.Fatalf("in one cgroup: %+v", got)

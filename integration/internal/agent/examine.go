@@ -41,7 +41,11 @@ func examineSocket(socket string) engine.Check {
 	} else if err == nil {
 		err = unix.Faccessat(unix.AT_FDCWD, nearest, unix.W_OK, unix.AT_EACCESS)
 	}
-	check := engine.Check{Name: "probe_socket", Grade: engine.Warning, Remedy: fmt.Sprintf("Make the folder the sidecar's alone: install -d -o USER -m 755 %s", folder)}
+	check := engine.Check{
+		Name:   "probe_socket",
+		Grade:  engine.Warning,
+		Remedy: fmt.Sprintf("Make the folder the sidecar's alone: install -d -o USER -m 755 %s", folder),
+	}
 	switch {
 	case err != nil:
 		check.Text = fmt.Sprintf("This user cannot listen at %s, and would hear no probe: %v.", socket, err)
@@ -64,8 +68,12 @@ func (a *Agent) examineCgroups() engine.Check {
 	for _, pid := range pids {
 		if err := cgroups.Check(pid); err != nil {
 			return engine.Check{
-				Name: "cgroups", Grade: engine.Warning, Text: fmt.Sprintf("CPU caps and weights would not work here: %v.", err),
-				Remedy: "If a policy is to share out CPU, let the sidecar's user write to the workers' cgroup. Under systemd, give the supervisor's unit Delegate=cpu, and Weir's the drop-in cgroups.conf. " + ownRights,
+				Name:  "cgroups",
+				Grade: engine.Warning,
+				Text:  fmt.Sprintf("CPU caps and weights would not work here: %v.", err),
+				Remedy: "If a policy is to share out CPU, let the sidecar's user write to the workers' cgroup. Under " +
+					"systemd, give the supervisor's unit Delegate=cpu, " +
+					"and Weir's the drop-in cgroups.conf. " + ownRights,
 			}
 		}
 	}
@@ -86,9 +94,17 @@ func (a *Agent) localWorkerPIDs() (pids []int) {
 func examinePriorities() engine.Check {
 	if err := threads.Check(); err != nil {
 		return engine.Check{
-			Name: "realtime", Grade: engine.Warning, Text: fmt.Sprintf("Real-time priorities would not work here: %v.", err),
-			Remedy: "For real-time streams, run the sidecar as root or with CAP_SYS_NICE, which the drop-in realtime.conf gives the service. Where cgroups have cpu.rt_runtime_us, give the workers' one a budget. " + ownRights,
+			Name:  "realtime",
+			Grade: engine.Warning,
+			Text:  fmt.Sprintf("Real-time priorities would not work here: %v.", err),
+			Remedy: "For real-time streams, run the sidecar as root or with CAP_SYS_NICE, which the drop-in " +
+				"realtime.conf gives the service. " +
+				"Where cgroups have cpu.rt_runtime_us, give the workers' one a budget. " + ownRights,
 		}
 	}
-	return engine.Check{Name: "realtime", Grade: engine.Passed, Text: "This user can give threads real-time priorities."}
+	return engine.Check{
+		Name:  "realtime",
+		Grade: engine.Passed,
+		Text:  "This user can give threads real-time priorities.",
+	}
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/scheduler/threads"
@@ -13,7 +13,7 @@ import (
 const notWoken = "its probe has not confirmed that it waits without polling"
 
 // helperGrant is what a process's transfer and network threads may take together.
-var helperGrant = in.Grant{Cost: 3 * time.Millisecond, Period: 10 * time.Millisecond}
+var helperGrant = instrumentation.Grant{Cost: 3 * time.Millisecond, Period: 10 * time.Millisecond}
 
 func (a *Agent) desiredFor(worker collector.LocalWorker) (_ engine.Holding, known bool) {
 	all := a.desired.Load()
@@ -29,7 +29,11 @@ func (a *Agent) desiredFor(worker collector.LocalWorker) (_ engine.Holding, know
 func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWorker, holding engine.Holding) {
 	s.Profile = holding.Profile
 	process := threads.Process{PID: worker.PID, Folder: worker.Folder}
-	helpers := threads.Request{Name: fmt.Sprint(worker.Topology, ":", worker.Port), Threads: worker.Helpers, Grant: helperGrant}
+	helpers := threads.Request{
+		Name:    fmt.Sprint(worker.Topology, ":", worker.Port),
+		Threads: worker.Helpers,
+		Grant:   helperGrant,
+	}
 	touched := false
 	if a.engine.Pooled {
 		helpers.Name = fmt.Sprint(helpers.Name, ":", worker.PID)
@@ -38,16 +42,20 @@ func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWor
 		target, timing := priorityOf(holding, thread.FirstTask)
 		refusal := a.checkHost(worker, thread.FirstTask, target)
 		if refusal != "" {
-			target, timing = in.Target{}, nil
+			target, timing = instrumentation.Target{}, nil
 		}
 		if target.To == 0 && !thread.Granted && refusal == "" {
 			continue
 		} else if !touched {
 			touched = true
 			s.Grants = map[int]collector.Grant{}
-			s.InForce = map[int]in.Scheduling{}
+			s.InForce = map[int]instrumentation.Scheduling{}
 		}
-		request := threads.Request{Name: in.ExecutorName(worker.Topology, thread.FirstTask), Threads: []int{thread.ID}, Grant: target.Grant}
+		request := threads.Request{
+			Name:    instrumentation.ExecutorName(worker.Topology, thread.FirstTask),
+			Threads: []int{thread.ID},
+			Grant:   target.Grant,
+		}
 		// With a priority, a thread that polls would shut its peers out.
 		confirmed := thread.Woken && thread.Granted
 		if confirmed {
@@ -60,7 +68,7 @@ func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWor
 			inForce.Cause = refusal
 		}
 		// The probe goes back to polling only once the priority is seen to be gone.
-		if target.To > 0 || inForce.Class == in.FIFO || inForce.Class == in.Deadline {
+		if target.To > 0 || inForce.Class == instrumentation.FIFO || inForce.Class == instrumentation.Deadline {
 			s.Grants[thread.FirstTask] = collector.Grant{Share: target.Grant.Share(), Timing: timing}
 		}
 		s.InForce[thread.FirstTask] = inForce
@@ -73,7 +81,7 @@ func (a *Agent) applyPriorities(s *collector.Steering, worker collector.LocalWor
 }
 
 // checkHost says why a priority must not be granted here, or returns "". An unknown host is never the right one.
-func (a *Agent) checkHost(worker collector.LocalWorker, firstTask int, target in.Target) string {
+func (a *Agent) checkHost(worker collector.LocalWorker, firstTask int, target instrumentation.Target) string {
 	if target.Node == "" {
 		return ""
 	}
@@ -87,18 +95,19 @@ func (a *Agent) checkHost(worker collector.LocalWorker, firstTask int, target in
 	return ""
 }
 
-func priorityOf(h engine.Holding, firstTask int) (in.Target, *in.Timing) {
+func priorityOf(h engine.Holding, firstTask int) (instrumentation.Target, *instrumentation.Timing) {
 	for _, t := range h.Targets {
-		if component, task, _ := in.SplitExecutorName(t.Subject); t.Knob == in.Priority && task == firstTask {
+		component, task, _ := instrumentation.SplitExecutorName(t.Subject)
+		if t.Knob == instrumentation.Priority && task == firstTask {
 			if timing, declared := h.Timing[component]; declared {
 				// The analysis may count on a longer gap than is declared.
-				if gap := timing.Gap(); gap > 0 && gap < t.Grant.Period && timing.Release != in.Periodic {
-					timing.Release, timing.Period = in.Sporadic, t.Grant.Period
+				if gap := timing.Gap(); gap > 0 && gap < t.Grant.Period && timing.Release != instrumentation.Periodic {
+					timing.Release, timing.Period = instrumentation.Sporadic, t.Grant.Period
 				}
 				return t, &timing
 			}
 			return t, nil
 		}
 	}
-	return in.Target{}, nil
+	return instrumentation.Target{}, nil
 }

@@ -3,7 +3,7 @@ package agent
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -40,9 +40,13 @@ func addFlowLimits(s *collector.Steering, worker collector.LocalWorker, h engine
 		executors := len(tasks) - 1
 		switch {
 		case executors < 1:
-		case t.Knob == in.Width:
-			s.ActiveTasks = append(s.ActiveTasks, collector.ActiveTasks{FirstTask: tasks[0], LastTask: tasks[executors] - 1, Active: tasks[:min(int(t.To), executors)]})
-		case t.Knob == in.Rate || t.Knob == in.InFlight:
+		case t.Knob == instrumentation.Width:
+			s.ActiveTasks = append(s.ActiveTasks, collector.ActiveTasks{
+				FirstTask: tasks[0],
+				LastTask:  tasks[executors] - 1,
+				Active:    tasks[:min(int(t.To), executors)],
+			})
+		case t.Knob == instrumentation.Rate || t.Knob == instrumentation.InFlight:
 			for _, thread := range worker.Threads {
 				if place := slices.Index(tasks[:executors], thread.FirstTask); place >= 0 {
 					addIntake(s, thread.FirstTask, t, place, executors)
@@ -52,12 +56,12 @@ func addFlowLimits(s *collector.Steering, worker collector.LocalWorker, h engine
 	}
 }
 
-func addIntake(s *collector.Steering, firstTask int, t in.Target, place, executors int) {
+func addIntake(s *collector.Steering, firstTask int, t instrumentation.Target, place, executors int) {
 	if s.Intakes == nil {
-		s.Intakes = map[int]in.Intake{}
+		s.Intakes = map[int]instrumentation.Intake{}
 	}
 	intake := s.Intakes[firstTask]
-	if t.Knob == in.Rate {
+	if t.Knob == instrumentation.Rate {
 		intake.Rate = t.To / float64(executors)
 	} else {
 		intake.InFlight = max(1, (int(t.To)+place)/executors)

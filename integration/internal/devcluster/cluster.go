@@ -1,4 +1,5 @@
-// Package devcluster runs the local cluster of the exported package of that name, and lets tests secure, spread and break it.
+// Package devcluster runs the local cluster of the exported package of that name, and lets tests
+// secure, spread and break it.
 package devcluster
 
 import (
@@ -213,7 +214,14 @@ func recorded(dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Nimbus: s.Nimbus, ProbeSocket: s.ProbeSocket, Kafka: s.Kafka, SecuredKafka: s.SecuredKafka, Dir: dir, state: s}, nil
+	return &Cluster{
+		Nimbus:       s.Nimbus,
+		ProbeSocket:  s.ProbeSocket,
+		Kafka:        s.Kafka,
+		SecuredKafka: s.SecuredKafka,
+		Dir:          dir,
+		state:        s,
+	}, nil
 }
 
 // Detach lets the cluster outlive this process. Attach and Down find it again by its folder.

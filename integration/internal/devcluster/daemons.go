@@ -93,13 +93,19 @@ func (c *Cluster) writeDaemons(p plan, opts Options) error {
 			own["nimbus.topology.validator"] = "weir.storm.Installer"
 			own["weir.probe.socket"] = c.ProbeSocket
 		}
-		if err := c.writeStormDaemon(n, "org.apache.storm.daemon.nimbus.Nimbus", merged(shared, own, extra)); err != nil {
+		const class = "org.apache.storm.daemon.nimbus.Nimbus"
+		if err := c.writeStormDaemon(n, class, merged(shared, own, extra)); err != nil {
 			return err
 		}
 	}
 	for i, s := range p.supervisors {
-		own := map[string]any{"supervisor.thrift.port": s.address.Port(), "supervisor.slots.ports": s.slots, "supervisor.scheduler.meta": map[string]string{"supervisor": fmt.Sprint(i + 1)}}
-		if err := c.writeStormDaemon(s, "org.apache.storm.daemon.supervisor.Supervisor", merged(shared, own, extra)); err != nil {
+		own := map[string]any{
+			"supervisor.thrift.port":    s.address.Port(),
+			"supervisor.slots.ports":    s.slots,
+			"supervisor.scheduler.meta": map[string]string{"supervisor": fmt.Sprint(i + 1)},
+		}
+		const class = "org.apache.storm.daemon.supervisor.Supervisor"
+		if err := c.writeStormDaemon(s, class, merged(shared, own, extra)); err != nil {
 			return err
 		}
 	}
@@ -114,8 +120,13 @@ func (c *Cluster) writeZooKeeper(d daemon) error {
 	if err != nil {
 		return err
 	}
-	cfg := fmt.Sprintf("dataDir=./data\nclientPortAddress=%s\nclientPort=%d\ntickTime=2000\nmaxClientCnxns=0\nadmin.enableServer=false\n%s",
-		d.address.Addr(), d.address.Port(), layout.ZooKeeperSettings)
+	cfg := fmt.Sprintf(
+		"dataDir=./data\nclientPortAddress=%s\nclientPort=%d\n"+
+			"tickTime=2000\nmaxClientCnxns=0\nadmin.enableServer=false\n%s",
+		d.address.Addr(),
+		d.address.Port(),
+		layout.ZooKeeperSettings,
+	)
 	return writeFiles(map[string][]byte{filepath.Join(c.Dir, d.name, "zoo.cfg"): []byte(cfg)})
 }
 
@@ -153,7 +164,11 @@ func (c *Cluster) javaCommand(d daemon, args ...string) string {
 		// A supervisor starts its workers with that one.
 		before = slices.Concat(before, []string{"env", "JAVA_HOME=" + c.site.JavaHome})
 	}
-	words := slices.Concat(before, []string{c.state.Java, "-Xmx512m", "-Djava.io.tmpdir=" + filepath.Join(c.Dir, d.name, "tmp")}, args)
+	words := slices.Concat(
+		before,
+		[]string{c.state.Java, "-Xmx512m", "-Djava.io.tmpdir=" + filepath.Join(c.Dir, d.name, "tmp")},
+		args,
+	)
 	for i, word := range words {
 		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}

@@ -99,9 +99,16 @@ func TestTheFirstFormatOfTheStateOpens(t *testing.T) {
 	got, err := loadState("testdata/version1")
 	must(t, err)
 	want := state{
-		Format: 1, ID: "ID", Ready: true, Nimbus: "127.0.0.1:12001", ProbeSocket: "/tmp/weir-probe-1/probe.sock",
-		Kafka: "127.0.0.1:12010", SecuredKafka: "127.0.0.1:12012", Java: "/usr/bin/java", Temporary: []string{"/tmp/weir-probe-1"},
-		Session: session{Leader: 4242, Started: 777, Boot: "an-earlier-boot", Mark: "WEIR_DEV_CLUSTER=ID"},
+		Format:       1,
+		ID:           "ID",
+		Ready:        true,
+		Nimbus:       "127.0.0.1:12001",
+		ProbeSocket:  "/tmp/weir-probe-1/probe.sock",
+		Kafka:        "127.0.0.1:12010",
+		SecuredKafka: "127.0.0.1:12012",
+		Java:         "/usr/bin/java",
+		Temporary:    []string{"/tmp/weir-probe-1"},
+		Session:      session{Leader: 4242, Started: 777, Boot: "an-earlier-boot", Mark: "WEIR_DEV_CLUSTER=ID"},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -118,7 +118,8 @@ func (r release) fetch(ctx context.Context, progress io.Writer) (string, error) 
 		return "", err
 	}
 	var out strings.Builder
-	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "-Djansi.mode=strip", "-D"+strings.ToLower(r.name)+".version="+r.version, "validate")
+	cmd := exec.CommandContext(ctx, mvn, "--batch-mode",
+		"--quiet", "-Djansi.mode=strip", "-D"+strings.ToLower(r.name)+".version="+r.version, "validate")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = staging, &out, &out
 	if err := runTied(cmd); ctx.Err() != nil {
 		return "", fmt.Errorf("fetch %s: %w", r.name, context.Cause(ctx))

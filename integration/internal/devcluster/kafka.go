@@ -24,14 +24,22 @@ func (c *Cluster) writeKafka(ctx context.Context, p plan, opts Options) error {
 	c.Kafka = d.address.String()
 	listeners := "PLAINTEXT://" + c.Kafka
 	settings := map[string]string{
-		"process.roles": "broker,controller", "node.id": "1", "log.dirs": "./data",
-		"controller.listener.names": "CONTROLLER", "controller.quorum.voters": "1@" + after(1),
+		"process.roles":                  "broker,controller",
+		"node.id":                        "1",
+		"log.dirs":                       "./data",
+		"controller.listener.names":      "CONTROLLER",
+		"controller.quorum.voters":       "1@" + after(1),
 		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURED:SASL_SSL",
 		// A spout that starts first would otherwise make its topic, with one partition.
-		"auto.create.topics.enable":        "false",
-		"offsets.topic.replication.factor": "1", "offsets.topic.num.partitions": "1",
-		"transaction.state.log.replication.factor": "1", "transaction.state.log.min.isr": "1", "transaction.state.log.num.partitions": "1",
-		"log.retention.hours": "6", "log.segment.bytes": "67108864", "log.cleaner.dedupe.buffer.size": "4194304",
+		"auto.create.topics.enable":                "false",
+		"offsets.topic.replication.factor":         "1",
+		"offsets.topic.num.partitions":             "1",
+		"transaction.state.log.replication.factor": "1",
+		"transaction.state.log.min.isr":            "1",
+		"transaction.state.log.num.partitions":     "1",
+		"log.retention.hours":                      "6",
+		"log.segment.bytes":                        "67108864",
+		"log.cleaner.dedupe.buffer.size":           "4194304",
 	}
 	if opts.SecuredKafka != nil {
 		c.SecuredKafka = after(2)
@@ -43,10 +51,13 @@ func (c *Cluster) writeKafka(ctx context.Context, p plan, opts Options) error {
 	settings["advertised.listeners"], settings["listeners"] = listeners, listeners+",CONTROLLER://"+after(1)
 
 	java := func(args ...string) string {
-		return c.javaCommand(d, slices.Concat(strings.Fields(jvmFlags), []string{"-cp", filepath.Join(jars, "lib", "*")}, args)...)
+		return c.javaCommand(
+			d,
+			slices.Concat(strings.Fields(jvmFlags), []string{"-cp", filepath.Join(jars, "lib", "*")}, args)...)
 	}
 	// A cluster's id is 16 bytes in Base64, whose last letter leaves no bits over.
-	format := java("kafka.tools.StorageTool", "format", "--cluster-id", rand.Text()[:21]+"A", "--config", "server.properties")
+	format := java("kafka.tools.StorageTool",
+		"format", "--cluster-id", rand.Text()[:21]+"A", "--config", "server.properties")
 	if err := c.writeScript(d, format+" &&\nexec "+java("kafka.Kafka", "server.properties")); err != nil {
 		return err
 	}

@@ -37,8 +37,12 @@ func (c *Cluster) launch(ctx context.Context, p plan, others []daemon) error {
 	err := c.await(ctx, started, func() (bool, error) {
 		if c.site != nil {
 			// Its Nimbus may not answer a stranger.
-			return slices.ContainsFunc(p.nimbuses, func(d daemon) bool { return c.logged(d, "Accepting leadership") }) &&
-				!slices.ContainsFunc(p.supervisors, func(d daemon) bool { return !c.logged(d, "Starting supervisor with id") }), nil
+			return slices.ContainsFunc(p.nimbuses, func(d daemon) bool {
+				return c.logged(d, "Accepting leadership")
+			}) &&
+				!slices.ContainsFunc(p.supervisors, func(d daemon) bool {
+					return !c.logged(d, "Starting supervisor with id")
+				}), nil
 		}
 		// Nimbus answers with errors until it is elected.
 		info, err := clusterInfo(ctx, c.Nimbus)
@@ -51,7 +55,9 @@ func (c *Cluster) launch(ctx context.Context, p plan, others []daemon) error {
 		return nil
 	}
 	// The broker listens before it answers.
-	if err := c.await(ctx, started, func() (bool, error) { return c.logged(p.kafka, "Kafka Server started"), nil }); err != nil {
+	if err := c.await(ctx, started, func() (bool, error) {
+		return c.logged(p.kafka, "Kafka Server started"), nil
+	}); err != nil {
 		return fmt.Errorf("wait for Kafka: %w", err)
 	}
 	return nil

@@ -46,7 +46,8 @@ func confined(listeners []Listener) error {
 	var errs []error
 	for _, l := range listeners {
 		if !l.Address.Addr().IsLoopback() {
-			errs = append(errs, fmt.Errorf("process %d of the cluster listens on %s %s, beyond loopback", l.PID, l.Protocol, l.Address))
+			errs = append(errs,
+				fmt.Errorf("process %d of the cluster listens on %s %s, beyond loopback", l.PID, l.Protocol, l.Address))
 		}
 	}
 	return errors.Join(errs...)

@@ -53,7 +53,8 @@ func call(ctx context.Context, address, method string, args record) (record, err
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
 	conf := &thrift.TConfiguration{}
-	protocol := thrift.NewTBinaryProtocolConf(thrift.NewTFramedTransportConf(thrift.NewStreamTransportRW(conn), conf), conf)
+	protocol := thrift.NewTBinaryProtocolConf(thrift.NewTFramedTransportConf(thrift.NewStreamTransportRW(conn), conf),
+		conf)
 	reply := record{}
 	if _, err := thrift.NewTStandardClient(protocol, protocol).Call(ctx, method, args, reply); err != nil {
 		return nil, fmt.Errorf("%s: %w", method, errors.Join(ctx.Err(), err))

@@ -25,7 +25,8 @@ func checkSettings(settings map[string]any) error {
 		if strings.TrimSpace(key) == "" {
 			errs = append(errs, invalidf("a setting has no name"))
 		} else if slices.Contains(reservedSettings, key) {
-			errs = append(errs, invalidf("%s cannot be set: the local cluster chooses its own addresses, folders and transports", key))
+			errs = append(errs,
+				invalidf("%s cannot be set: the local cluster chooses its own addresses, folders and transports", key))
 		}
 	}
 	return errors.Join(errs...)

@@ -43,7 +43,8 @@ func loadState(dir string) (state, error) {
 	err = json.Unmarshal(data, &s)
 	// Another format may not fit our fields, so its number is the better explanation.
 	if s.Format != 0 && s.Format != stateFormat {
-		return state{}, fmt.Errorf("%s has format %d and this weir reads format %d: use the weir that wrote it", path, s.Format, stateFormat)
+		return state{}, fmt.Errorf("%s has format %d and this weir reads format %d: use the weir that wrote it",
+			path, s.Format, stateFormat)
 	}
 	if err == nil && (s.Format == 0 || s.ID == "") {
 		err = errors.New("it has no format or id")

@@ -66,8 +66,13 @@ type Client struct {
 func New(o Options) *Client {
 	perSecond := cmp.Or(max(o.Rate, 0), defaultRate)
 	c := &Client{
-		seeds: slices.Clone(o.Seeds), timeout: cmp.Or(max(o.Timeout, 0), defaultTimeout), tls: o.TLS, login: secure.NewLogin(o.SASL, saslServer),
-		limit: rate.NewLimiter(rate.Limit(perSecond), max(int(perSecond), minBurst)),
+		seeds: slices.Clone(
+			o.Seeds,
+		),
+		timeout: cmp.Or(max(o.Timeout, 0), defaultTimeout),
+		tls:     o.TLS,
+		login:   secure.NewLogin(o.SASL, saslServer),
+		limit:   rate.NewLimiter(rate.Limit(perSecond), max(int(perSecond), minBurst)),
 	}
 	c.lifetime, c.end = context.WithCancel(context.Background())
 	return c
@@ -96,13 +101,18 @@ func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 
 // Settings returns Nimbus's own settings as encoding/json decodes them, secrets included.
 func (c *Client) Settings(ctx context.Context) (map[string]any, error) {
-	return read(ctx, c, "read the cluster's settings", func(ctx context.Context, api wire.Master) (map[string]any, error) {
-		text, err := api.GetNimbusConf(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return decodeSettings(text)
-	})
+	return read(
+		ctx,
+		c,
+		"read the cluster's settings",
+		func(ctx context.Context, api wire.Master) (map[string]any, error) {
+			text, err := api.GetNimbusConf(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return decodeSettings(text)
+		},
+	)
 }
 
 // SettingsOf is Settings for one daemon, which need not lead.
@@ -131,9 +141,14 @@ func (c *Client) SettingsOf(ctx context.Context, n Nimbus) (map[string]any, erro
 func (c *Client) Info(ctx context.Context, id string) (Info, error) {
 	// Each component's errors would cost Nimbus further reads of ZooKeeper.
 	const noErrors int32 = 1
-	w, err := read(ctx, c, "read the executors of "+id, func(ctx context.Context, api wire.Master) (*wire.Running, error) {
-		return api.GetTopologyInfoWithOpts(ctx, id, &wire.Detail{Errors: new(noErrors)})
-	})
+	w, err := read(
+		ctx,
+		c,
+		"read the executors of "+id,
+		func(ctx context.Context, api wire.Master) (*wire.Running, error) {
+			return api.GetTopologyInfoWithOpts(ctx, id, &wire.Detail{Errors: new(noErrors)})
+		},
+	)
 	if err != nil {
 		return Info{}, err
 	}
@@ -163,7 +178,12 @@ func (c *Client) TopologySettings(ctx context.Context, id string) (map[string]an
 }
 
 // read runs a request that is safe to repeat, and repeats it once on a new connection.
-func read[T any](ctx context.Context, c *Client, what string, request func(context.Context, wire.Master) (T, error)) (T, error) {
+func read[T any](
+	ctx context.Context,
+	c *Client,
+	what string,
+	request func(context.Context, wire.Master) (T, error),
+) (T, error) {
 	ctx, cancel := c.bind(ctx)
 	defer cancel()
 	var none T

@@ -38,14 +38,28 @@ func words() nimbustest.Topology {
 		Info: nimbus.Info{
 			ID: id, Name: name, Status: nimbus.Active, SchedulerStatus: "placed", Uptime: time.Minute,
 			Executors: []nimbus.Executor{
-				{Component: "count", FirstTask: 1, LastTask: 3, Host: "h", Port: 6700, Uptime: 9 * time.Second, Stats: &nimbus.Stats{
-					Emitted: counts(10), Transferred: counts(20), Rate: 20,
-					Bolt: &nimbus.BoltStats{
-						Acked: inputs(1), Failed: inputs(3), Executed: inputs(5),
-						ProcessMillis: map[nimbus.Window]map[nimbus.Stream]float64{nimbus.AllTime: {from("a"): 1.5}},
-						ExecuteMillis: map[nimbus.Window]map[nimbus.Stream]float64{nimbus.AllTime: {from("a"): 2.5}},
+				{
+					Component: "count",
+					FirstTask: 1,
+					LastTask:  3,
+					Host:      "h",
+					Port:      6700,
+					Uptime:    9 * time.Second,
+					Stats: &nimbus.Stats{
+						Emitted: counts(10), Transferred: counts(20), Rate: 20,
+						Bolt: &nimbus.BoltStats{
+							Acked:    inputs(1),
+							Failed:   inputs(3),
+							Executed: inputs(5),
+							ProcessMillis: map[nimbus.Window]map[nimbus.Stream]float64{
+								nimbus.AllTime: {from("a"): 1.5},
+							},
+							ExecuteMillis: map[nimbus.Window]map[nimbus.Stream]float64{
+								nimbus.AllTime: {from("a"): 2.5},
+							},
+						},
 					},
-				}},
+				},
 				{Component: "count", FirstTask: 4, LastTask: 5, Host: "h", Port: 6701},
 				{Component: "source", FirstTask: 6, LastTask: 6, Host: "h", Port: 6701, Stats: &nimbus.Stats{
 					Spout: &nimbus.SpoutStats{
@@ -137,7 +151,9 @@ func awaitCall(t *testing.T, s *nimbustest.Server, method nimbustest.Method) {
 
 func TestReads(t *testing.T) {
 	s, want := start(t), words()
-	supervisors := []nimbus.Supervisor{{ID: "s1", Host: "h", Slots: 4, UsedSlots: 2, Resources: map[string]float64{"cpu": 400}, Blacklisted: true}}
+	supervisors := []nimbus.Supervisor{
+		{ID: "s1", Host: "h", Slots: 4, UsedSlots: 2, Resources: map[string]float64{"cpu": 400}, Blacklisted: true},
+	}
 	var nimbuses []nimbus.Nimbus
 	s.Update(func(state *nimbustest.State) {
 		state.Supervisors, state.Settings = supervisors, map[string]any{"a.b": true}
@@ -150,9 +166,23 @@ func TestReads(t *testing.T) {
 
 	cluster, err := c.Cluster(t.Context())
 	must(t, err)
-	same(t, "cluster", cluster, nimbus.Cluster{Nimbuses: nimbuses, Supervisors: supervisors, Topologies: []nimbus.Topology{{
-		ID: id, Name: name, Status: nimbus.Active, SchedulerStatus: "placed", Tasks: 6, Executors: 3, Workers: 2, Uptime: time.Minute,
-	}}})
+	same(
+		t,
+		"cluster",
+		cluster,
+		nimbus.Cluster{Nimbuses: nimbuses, Supervisors: supervisors, Topologies: []nimbus.Topology{
+			{
+				ID:              id,
+				Name:            name,
+				Status:          nimbus.Active,
+				SchedulerStatus: "placed",
+				Tasks:           6,
+				Executors:       3,
+				Workers:         2,
+				Uptime:          time.Minute,
+			},
+		}},
+	)
 	settings, err := c.Settings(t.Context())
 	must(t, err)
 	same(t, "settings", settings, map[string]any{"a.b": true})
@@ -184,7 +214,9 @@ func TestMissingTopology(t *testing.T) {
 	_, info := c.Info(t.Context(), "other")
 	_, definition := c.Definition(t.Context(), "other")
 	_, settings := c.TopologySettings(t.Context(), "other")
-	for _, err := range []error{info, definition, settings, c.Rebalance(t.Context(), "other", nimbus.Rebalance{}, nil)} {
+	for _, err := range []error{
+		info, definition, settings, c.Rebalance(t.Context(), "other", nimbus.Rebalance{}, nil),
+	} {
 		if !errors.Is(err, nimbus.ErrNotAlive) {
 			t.Errorf("got %v, want ErrNotAlive", err)
 		}
@@ -194,7 +226,9 @@ func TestMissingTopology(t *testing.T) {
 func TestReadIsRetriedOnce(t *testing.T) {
 	t.Parallel()
 	for cause, fault := range map[string]nimbustest.Fault{
-		"closed the connection": nimbustest.LoseReply, "no answer within": nimbustest.Hang, "nimbus.log": nimbustest.Untyped,
+		"closed the connection": nimbustest.LoseReply,
+		"no answer within":      nimbustest.Hang,
+		"nimbus.log":            nimbustest.Untyped,
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()

@@ -204,7 +204,9 @@ func (c *conn) readFrame(into *bytes.Buffer) error {
 // readMessage reads a reply that has no frame, whose end only its fields can show.
 func (c *conn) readMessage(ctx context.Context, into *bytes.Buffer) error {
 	source := &watchedReader{Reader: io.TeeReader(io.LimitReader(c.socket, maxReply), into)}
-	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportR(source), &thrift.TConfiguration{MaxMessageSize: maxReply, TBinaryStrictRead: new(true)})
+	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportR(source), &thrift.TConfiguration{
+		MaxMessageSize: maxReply, TBinaryStrictRead: new(true),
+	})
 	_, _, _, err := protocol.ReadMessageBegin(ctx)
 	if err == nil {
 		err = protocol.Skip(ctx, thrift.STRUCT)
@@ -240,7 +242,9 @@ func (c *conn) lost(err error) error {
 	case c.greeted:
 		return errors.New("it closed the connection before answering")
 	case c.unframed:
-		return errors.New("it closed the connection without answering; it may expect a client's certificate, in tls.cert and tls.key")
+		return errors.New(
+			"it closed the connection without answering; it may expect a client's certificate, in tls.cert and tls.key",
+		)
 	}
 	return errors.New("it closed the connection without answering; it is not Nimbus, or it expects TLS or SASL")
 }
@@ -249,7 +253,9 @@ func (c *conn) lost(err error) error {
 func foreign(h [headerSize]byte) error {
 	switch {
 	case string(h[:]) == "HTTP":
-		return errors.New("it speaks HTTP, so it is not Nimbus; use nimbus.thrift.port (6627 by default), not the port of Storm's UI")
+		return errors.New(
+			"it speaks HTTP, so it is not Nimbus; use nimbus.thrift.port (6627 by default), not the port of Storm's UI",
+		)
 	case (h[0] == 0x15 || h[0] == 0x16) && h[1] == 0x03:
 		return errors.New("it speaks TLS; set engine.storm.tls")
 	case (h[0] == 0x03 || h[0] == 0x04) && h[1] == 0 && h[2] == 0:

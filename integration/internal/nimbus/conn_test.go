@@ -109,7 +109,8 @@ func TestEverySeedsCauseIsGiven(t *testing.T) {
 	stalled := serve(t, say("\x00\x00\x01\x00\x80"))
 	refused := closedPort(t)
 	_, err := connect(t, brief, silent, stalled, refused).Cluster(t.Context())
-	wantError(t, err, silent+": no answer within 500ms", stalled+": no answer within 500ms", refused+": connection refused")
+	wantError(t, err, silent+": no answer within 500ms", stalled+": no answer within 500ms",
+		refused+": connection refused")
 	_, err = connect(t, brief).Cluster(t.Context())
 	wantError(t, err, "no Nimbus address")
 }

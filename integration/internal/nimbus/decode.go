@@ -21,8 +21,14 @@ func decodeCluster(w *wire.Overview) Cluster {
 	}
 	for _, n := range w.Nodes {
 		c.Supervisors = append(c.Supervisors, Supervisor{
-			ID: n.ID, Host: n.Host, Slots: int(n.Slots), UsedSlots: int(n.UsedSlots),
-			Resources: n.Resources, Blacklisted: n.GetBlacklisted(), ReservedMemoryMB: n.GetReservedMemory(), ReservedCPU: n.GetReservedCPU(),
+			ID:               n.ID,
+			Host:             n.Host,
+			Slots:            int(n.Slots),
+			UsedSlots:        int(n.UsedSlots),
+			Resources:        n.Resources,
+			Blacklisted:      n.GetBlacklisted(),
+			ReservedMemoryMB: n.GetReservedMemory(),
+			ReservedCPU:      n.GetReservedCPU(),
 		})
 	}
 	for _, t := range w.Topologies {

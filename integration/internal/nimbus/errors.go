@@ -41,9 +41,11 @@ func (e *withheld) Unwrap() error { return e.error }
 func aclFor(refusal string) string {
 	switch call, _, _ := strings.Cut(refusal, " "); call {
 	case "getLeader", "getClusterInfo", "getNimbusConf":
-		return "; Weir's identity must be in nimbus.users by its local name, or in nimbus.groups or nimbus.admins, and not only in nimbus.supervisor.users"
+		return "; Weir's identity must be in nimbus.users by its local name, or in nimbus.groups or nimbus.admins, " +
+			"and not only in nimbus.supervisor.users"
 	case "getTopologyInfo", "getTopology", "getTopologyConf":
-		return "; Weir's identity must be in the topology's topology.readonly.users or topology.users, their groups, or nimbus.admins"
+		return "; Weir's identity must be in the topology's topology.readonly.users or topology.users, their groups, " +
+			"or nimbus.admins"
 	case "rebalance":
 		return "; Weir's identity must be in the topology's topology.users or topology.groups, or in nimbus.admins"
 	}
@@ -69,7 +71,10 @@ func plain(err error) error {
 	}
 	if e, ok := errors.AsType[thrift.TApplicationException](err); ok {
 		if e.TypeId() == thrift.UNKNOWN_METHOD {
-			return errors.New("it speaks Thrift but lacks Nimbus's methods; is this the port of a supervisor or another service, or a Storm before 1.1? Weir needs Storm 2")
+			return errors.New(
+				"it speaks Thrift but lacks Nimbus's methods; " +
+					"is this the port of a supervisor or another service, or a Storm before 1.1? Weir needs Storm 2",
+			)
 		}
 		return errUnexplained
 	}

@@ -17,7 +17,8 @@ type Failure struct {
 	Trace string
 }
 
-// Failures returns the last few errors of each component, oldest first. They cost Nimbus several reads of ZooKeeper each.
+// Failures returns the last few errors of each component, oldest first.
+// They cost Nimbus several reads of ZooKeeper each.
 func (c *Client) Failures(ctx context.Context, id string) ([]Failure, error) {
 	const allErrors int32 = 0
 	w, err := read(ctx, c, "read the errors of "+id, func(ctx context.Context, api wire.Master) (*wire.Running, error) {

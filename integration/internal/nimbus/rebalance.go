@@ -37,7 +37,13 @@ func (c *Client) Rebalance(ctx context.Context, name string, r Rebalance, lastWo
 	return nil
 }
 
-func (c *Client) rebalance(ctx context.Context, s *session, name string, resize *wire.Resize, lastWord func(context.Context) error) error {
+func (c *Client) rebalance(
+	ctx context.Context,
+	s *session,
+	name string,
+	resize *wire.Resize,
+	lastWord func(context.Context) error,
+) error {
 	// Nimbus refuses these two states without saying why, and afterwards someone
 	// else's rebalance could not be told from this one.
 	switch status, err := c.status(ctx, s, name); {
@@ -79,7 +85,8 @@ func (c *Client) explain(ctx context.Context, s *session, name string) error {
 		}
 		if s.presumed {
 			c.firstSeed.Store(int32(slices.Index(c.seeds, s.addr) + 1))
-			return fmt.Errorf("it refused and is probably not the leader; the leader %s cannot be reached from here", s.leader)
+			return fmt.Errorf("it refused and is probably not the leader; the leader %s cannot be reached from here",
+				s.leader)
 		}
 	}
 	return fmt.Errorf("%w: %w", ErrOutcomeUnknown, errUnexplained)

@@ -14,7 +14,15 @@ func TestRebalance(t *testing.T) {
 	s := start(t)
 	c := connect(t, patient, s.Addr())
 	executors := map[string]int{"count": 5, "__acker": 2}
-	must(t, c.Rebalance(t.Context(), name, nimbus.Rebalance{Wait: 1500 * time.Millisecond, Workers: 3, Executors: executors}, nil))
+	must(
+		t,
+		c.Rebalance(
+			t.Context(),
+			name,
+			nimbus.Rebalance{Wait: 1500 * time.Millisecond, Workers: 3, Executors: executors},
+			nil,
+		),
+	)
 	s.DropConnections() // a stale connection must not make the outcome unknown
 	must(t, c.Rebalance(t.Context(), name, nimbus.Rebalance{}, nil))
 	same(t, "rebalances", s.Rebalances(), []nimbustest.Rebalance{
@@ -33,17 +41,25 @@ func TestFailedRebalanceIsNeverRepeated(t *testing.T) {
 		unknown       bool
 		sent, applied int
 	}{
-		"reply lost":   {fault: nimbustest.LoseReply, cause: "closed the connection", unknown: true, sent: 1, applied: 1},
+		"reply lost": {
+			fault: nimbustest.LoseReply, cause: "closed the connection", unknown: true, sent: 1, applied: 1,
+		},
 		"request lost": {fault: nimbustest.LoseRequest, cause: "closed the connection", unknown: true, sent: 1},
 		"no answer":    {fault: nimbustest.Hang, cause: "no answer within", unknown: true, sent: 1},
 		"untyped":      {fault: nimbustest.Untyped, cause: "nimbus.log", unknown: true, sent: 1},
 		"denied":       {fault: nimbustest.Deny, cause: "rebalance is not authorized", sent: 1},
-		"invalid":      {request: nimbus.Rebalance{Executors: map[string]int{"co\nunt": 1}}, cause: "words has no component co unt", sent: 1},
-		"rebalancing":  {status: nimbus.Rebalancing, cause: "already rebalancing"},
-		"killed":       {status: nimbus.Killed, cause: nimbus.ErrNotAlive.Error()},
-		"no executors": {request: nimbus.Rebalance{Executors: map[string]int{"count": 0}}, cause: "0 executors of count"},
-		"bad workers":  {request: nimbus.Rebalance{Workers: -1}, cause: "-1 workers"},
-		"bad wait":     {request: nimbus.Rebalance{Wait: -time.Second}, cause: "-1s"},
+		"invalid": {
+			request: nimbus.Rebalance{Executors: map[string]int{"co\nunt": 1}},
+			cause:   "words has no component co unt",
+			sent:    1,
+		},
+		"rebalancing": {status: nimbus.Rebalancing, cause: "already rebalancing"},
+		"killed":      {status: nimbus.Killed, cause: nimbus.ErrNotAlive.Error()},
+		"no executors": {
+			request: nimbus.Rebalance{Executors: map[string]int{"count": 0}}, cause: "0 executors of count",
+		},
+		"bad workers": {request: nimbus.Rebalance{Workers: -1}, cause: "-1 workers"},
+		"bad wait":    {request: nimbus.Rebalance{Wait: -time.Second}, cause: "-1s"},
 	} {
 		t.Run(label, func(t *testing.T) {
 			t.Parallel()

@@ -47,7 +47,8 @@ func (c *conn) logIn(mechanism string, talk secure.Conversation) error {
 }
 
 func (c *conn) sendSASL(status byte, token []byte) error {
-	if _, err := c.socket.Write(append(binary.BigEndian.AppendUint32([]byte{status}, uint32(len(token))), token...)); err != nil {
+	frame := append(binary.BigEndian.AppendUint32([]byte{status}, uint32(len(token))), token...)
+	if _, err := c.socket.Write(frame); err != nil {
 		return errNoSASL
 	}
 	return nil

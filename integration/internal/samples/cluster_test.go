@@ -57,7 +57,8 @@ func TestSamplesOnARealCluster(t *testing.T) {
 	sample("words", func(t *testing.T, d *Driver) {
 		idle, err := cluster.Listeners()
 		must(t, err)
-		submit(t, WordCount, d.Args("words", "--sentences-executors", "2", "--split-executors", "3", "--contention", "0.5"))
+		submit(t, WordCount,
+			d.Args("words", "--sentences-executors", "2", "--split-executors", "3", "--contention", "0.5"))
 		must(t, d.SetRate(100))
 		r := d.await(t, "acks and ticks", func(r Reading) bool { return r.Acked > 500 && r.Bolts["count"].Ticks > 0 })
 		// A wait never ends early on average, so this holds on a machine of any speed.
@@ -83,8 +84,12 @@ func TestSamplesOnARealCluster(t *testing.T) {
 	})
 
 	sample("kinds", func(t *testing.T, d *Driver) {
-		submit(t, Pipeline, d.Args("kinds", "--stage", "a:wait:1ms", "--stage", "b:cpu:200us", "--stage", "c:noop:0:2:4",
-			"--stage", "d:async:1ms", "--stage", "e:shell:1ms", "--stage", "f:window:200ms", "--stage", "g:noop:0"))
+		submit(
+			t,
+			Pipeline,
+			d.Args("kinds", "--stage", "a:wait:1ms", "--stage", "b:cpu:200us", "--stage", "c:noop:0:2:4",
+				"--stage", "d:async:1ms", "--stage", "e:shell:1ms", "--stage", "f:window:200ms", "--stage", "g:noop:0"),
+		)
 		must(t, d.SetRate(50))
 		d.await(t, "acks", func(r Reading) bool { return r.Acked > 0 })
 		end := d.drain(t)
@@ -95,7 +100,8 @@ func TestSamplesOnARealCluster(t *testing.T) {
 	})
 
 	sample("state", func(t *testing.T, d *Driver) {
-		submit(t, Pipeline, d.Args("state", "--unlimited", "--max-pending", "50", "--stage", "a:state:0", "--stage", "b:noop:0"))
+		submit(t, Pipeline,
+			d.Args("state", "--unlimited", "--max-pending", "50", "--stage", "a:state:0", "--stage", "b:noop:0"))
 		d.await(t, "several checkpoints", func(r Reading) bool { return r.Acked > 200 && r.Bolts["b"].Executed > 200 })
 	})
 
@@ -123,7 +129,9 @@ func TestSamplesOnARealCluster(t *testing.T) {
 		must(t, d.SetRate(50))
 		d.await(t, "acks", func(r Reading) bool { return r.Acked > 0 })
 		end := d.drain(t)
-		d.await(t, "four words a sentence", func(r Reading) bool { return r.Bolts["count"].Executed == 4*r.Bolts["split"].Executed })
+		d.await(t, "four words a sentence", func(r Reading) bool {
+			return r.Bolts["count"].Executed == 4*r.Bolts["split"].Executed
+		})
 		if _, ok := end.Latency.Quantile(0.99); !ok {
 			t.Error("no latency was recorded")
 		}

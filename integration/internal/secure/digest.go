@@ -43,7 +43,9 @@ func (d *digest) Step(token []byte) ([]byte, bool, error) {
 		return nil, true, nil
 	case said["nonce"] == "":
 		return nil, false, errors.New("its challenge is not one of DIGEST-MD5")
-	case !slices.Contains(strings.FieldsFunc(cmp.Or(said["qop"], "auth"), func(r rune) bool { return r == ',' || r == ' ' }), "auth"):
+	case !slices.Contains(strings.FieldsFunc(cmp.Or(said["qop"], "auth"), func(r rune) bool {
+		return r == ',' || r == ' '
+	}), "auth"):
 		return nil, false, fmt.Errorf("it demands the protection %.40q, and Weir speaks only \"auth\"", said["qop"])
 	}
 
@@ -58,8 +60,17 @@ func (d *digest) Step(token []byte) ([]byte, bool, error) {
 	}
 	d.proof = sign("")
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
-	return fmt.Appendf(nil, `charset=utf-8,username="%s",realm="%s",nonce="%s",nc=%s,cnonce="%s",digest-uri="%s",response=%s,qop=auth`,
-		quote(d.user), quote(realm), quote(nonce), count, own, d.uri, sign("AUTHENTICATE")), false, nil
+	return fmt.Appendf(
+		nil,
+		`charset=utf-8,username="%s",realm="%s",nonce="%s",nc=%s,cnonce="%s",digest-uri="%s",response=%s,qop=auth`,
+		quote(d.user),
+		quote(realm),
+		quote(nonce),
+		count,
+		own,
+		d.uri,
+		sign("AUTHENTICATE"),
+	), false, nil
 }
 
 // latin1 is how the standard has text hashed, if that encoding holds all of it.

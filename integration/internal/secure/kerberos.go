@@ -96,7 +96,13 @@ func (l *Login) askKDC(server string) (ticket, error) {
 	if err != nil {
 		return ticket{}, err
 	}
-	_, reply, err := kdc.TGSREQGenerateAndExchange(types.NewPrincipalName(nametype.KRB_NT_PRINCIPAL, server), realm, granting.Ticket, granting.DecryptedEncPart.Key, false)
+	_, reply, err := kdc.TGSREQGenerateAndExchange(
+		types.NewPrincipalName(nametype.KRB_NT_PRINCIPAL, server),
+		realm,
+		granting.Ticket,
+		granting.DecryptedEncPart.Key,
+		false,
+	)
 	if err != nil {
 		return ticket{}, err
 	}
@@ -124,7 +130,13 @@ type kerberos struct {
 func (k *kerberos) Step(token []byte) ([]byte, bool, error) {
 	if !k.presented {
 		k.presented = true
-		request, err := spnego.NewKRB5TokenAPREQ(&client.Client{Credentials: k.holder}, k.Ticket, k.key, []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}, nil)
+		request, err := spnego.NewKRB5TokenAPREQ(
+			&client.Client{Credentials: k.holder},
+			k.Ticket,
+			k.key,
+			[]int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf},
+			nil,
+		)
 		if err != nil {
 			return nil, false, err
 		}

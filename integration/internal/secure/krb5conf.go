@@ -41,11 +41,17 @@ func readKrb5Conf(path string) (*config.Config, error) {
 	c := config.New()
 	d := &c.LibDefaults
 	d.DefaultRealm = found.first("libdefaults/default_realm")
-	d.DNSLookupKDC = !slices.Contains([]string{"false", "no", "n", "nil", "0", "off"}, strings.ToLower(found.first("libdefaults/dns_lookup_kdc")))
+	d.DNSLookupKDC = !slices.Contains([]string{"false", "no", "n", "nil", "0", "off"},
+		strings.ToLower(found.first("libdefaults/dns_lookup_kdc")))
 	if limit, err := strconv.Atoi(found.first("libdefaults/udp_preference_limit")); err == nil {
 		d.UDPPreferenceLimit = max(limit, 1)
 	}
-	aes := []int32{etypeID.AES256_CTS_HMAC_SHA1_96, etypeID.AES128_CTS_HMAC_SHA1_96, etypeID.AES256_CTS_HMAC_SHA384_192, etypeID.AES128_CTS_HMAC_SHA256_128}
+	aes := []int32{
+		etypeID.AES256_CTS_HMAC_SHA1_96,
+		etypeID.AES128_CTS_HMAC_SHA1_96,
+		etypeID.AES256_CTS_HMAC_SHA384_192,
+		etypeID.AES128_CTS_HMAC_SHA256_128,
+	}
 	d.DefaultTktEnctypeIDs = aes
 	d.DefaultTGSEnctypeIDs = aes
 	d.PermittedEnctypeIDs = aes
@@ -71,7 +77,8 @@ func (p profile) read(path string, filesLeft *int) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	} else if len(data) > maxKrb5Conf || *filesLeft < 0 {
-		return fmt.Errorf("%s: Kerberos's settings are over the limit of %d files of %d MiB", path, maxIncludes, maxKrb5Conf>>20)
+		return fmt.Errorf("%s: Kerberos's settings are over the limit of %d files of %d MiB",
+			path, maxIncludes, maxKrb5Conf>>20)
 	}
 	// within is the section and the open blocks, and lastKey names a block whose brace has a line of its own.
 	within, lastKey := []string{""}, ""

@@ -30,7 +30,9 @@ func Handshake(ctx context.Context, conn net.Conn, host string, files credential
 			return nil, fmt.Errorf("tls.cert and tls.key: %w", err)
 		}
 		// Sent whatever authorities the server lists, so that it fails for the true reason.
-		settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+		settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return &pair, nil
+		}
 	}
 	// The same checks, but for certificates that name their host only as keytool's do by default.
 	settings.InsecureSkipVerify = true
@@ -64,7 +66,8 @@ func verify(chain []*x509.Certificate, trusted *x509.CertPool, name string) erro
 	if len(leaf.DNSNames)+len(leaf.IPAddresses) == 0 {
 		options.DNSName = ""
 		if !strings.EqualFold(leaf.Subject.CommonName, name) {
-			return fmt.Errorf("its certificate is for %.100q, not %s; tls.server_name says which name to expect", leaf.Subject.CommonName, name)
+			return fmt.Errorf("its certificate is for %.100q, not %s; tls.server_name says which name to expect",
+				leaf.Subject.CommonName, name)
 		}
 	}
 	_, err := leaf.Verify(options)

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // command is carried out under the lock. Unless it returns a nil channel, the answer waits for that.
@@ -36,19 +36,29 @@ func (h *Heron) carryOut(r *http.Request, name string, run command) error {
 
 func (h *Heron) apiRoutes() http.Handler {
 	mux := http.NewServeMux()
-	for verb, run := range map[string]command{"update": h.resize, "restart": h.restart, "activate": h.switchTo("activate"), "deactivate": h.switchTo("deactivate")} {
-		mux.HandleFunc("POST /api/v1/topologies/"+Cluster+"/"+Role+"/"+Environ+"/{name}/"+verb, func(w http.ResponseWriter, r *http.Request) {
-			switch err := h.carryOut(r, r.PathValue("name"), run); {
-			case err != nil:
-				reply(w, http.StatusInternalServerError, object{"message": err.Error()})
-			case r.PostForm.Has("dry_run"):
-				reply(w, http.StatusOK, object{"response": "a table"})
-			default:
-				reply(w, http.StatusOK, object{"message": "done"})
-			}
-		})
+	for verb, run := range map[string]command{
+		"update":     h.resize,
+		"restart":    h.restart,
+		"activate":   h.switchTo("activate"),
+		"deactivate": h.switchTo("deactivate"),
+	} {
+		mux.HandleFunc(
+			"POST /api/v1/topologies/"+Cluster+"/"+Role+"/"+Environ+"/{name}/"+verb,
+			func(w http.ResponseWriter, r *http.Request) {
+				switch err := h.carryOut(r, r.PathValue("name"), run); {
+				case err != nil:
+					reply(w, http.StatusInternalServerError, object{"message": err.Error()})
+				case r.PostForm.Has("dry_run"):
+					reply(w, http.StatusOK, object{"response": "a table"})
+				default:
+					reply(w, http.StatusOK, object{"message": "done"})
+				}
+			},
+		)
 	}
-	mux.HandleFunc("GET /api/v1/version", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, object{"version": "stand-in"}) })
+	mux.HandleFunc("GET /api/v1/version", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, object{"version": "stand-in"})
+	})
 	return mux
 }
 
@@ -69,7 +79,7 @@ func (h *Heron) resize(j *job, form url.Values) (<-chan error, error) {
 			return nil, nil
 		}
 	}
-	var targets []in.Target
+	var targets []instrumentation.Target
 	total := len(j.instances)
 	for _, pair := range pairs {
 		name, number, _ := strings.Cut(pair, ":")
@@ -80,7 +90,12 @@ func (h *Heron) resize(j *job, form url.Values) (<-chan error, error) {
 		}
 		total += size - len(c.Executors)
 		if size != len(c.Executors) {
-			targets = append(targets, in.Target{Knob: in.Executors, Subject: name, From: float64(len(c.Executors)), To: float64(size)})
+			targets = append(targets, instrumentation.Target{
+				Knob:    instrumentation.Executors,
+				Subject: name,
+				From:    float64(len(c.Executors)),
+				To:      float64(size),
+			})
 		}
 	}
 	asked, _ := strconv.Atoi(containers)
@@ -92,7 +107,11 @@ func (h *Heron) resize(j *job, form url.Values) (<-chan error, error) {
 	case form.Has("dry_run"):
 		return nil, nil
 	}
-	workers := in.Target{Knob: in.Workers, From: float64(len(j.Workers)), To: cmp.Or(float64(asked), math.Ceil(float64(total)/j.perContainer))}
+	workers := instrumentation.Target{
+		Knob: instrumentation.Workers,
+		From: float64(len(j.Workers)),
+		To:   cmp.Or(float64(asked), math.Ceil(float64(total)/j.perContainer)),
+	}
 	return j.begin(h, "update", append(targets, workers), nil)
 }
 
@@ -105,9 +124,13 @@ func (h *Heron) restart(j *job, form url.Values) (<-chan error, error) {
 	}
 	h.changes = append(h.changes, "restart "+j.Name)
 	j.start(h, container)
-	return nil, j.apply(h, in.Target{Knob: in.Restart, Subject: j.Workers[container-1].ID, To: 1})
+	return nil, j.apply(h, instrumentation.Target{
+		Knob: instrumentation.Restart, Subject: j.Workers[container-1].ID, To: 1,
+	})
 }
 
-func (j *job) sameSize() []in.Target {
-	return []in.Target{{Knob: in.Workers, From: float64(len(j.Workers)), To: float64(len(j.Workers))}}
+func (j *job) sameSize() []instrumentation.Target {
+	return []instrumentation.Target{
+		{Knob: instrumentation.Workers, From: float64(len(j.Workers)), To: float64(len(j.Workers))},
+	}
 }

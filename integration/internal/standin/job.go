@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // job is a topology as Heron has it. It embeds what the simulator last showed.
 type job struct {
-	in.Topology
+	instrumentation.Topology
 	id         string
 	maxPending int
 	// perContainer is the ratio that it was submitted with, which repacking keeps.
@@ -49,7 +49,7 @@ type update struct {
 	done      chan error
 }
 
-func newJob(h *Heron, t in.Topology, maxPending int) *job {
+func newJob(h *Heron, t instrumentation.Topology, maxPending int) *job {
 	j := &job{Topology: t, id: t.ID, maxPending: maxPending}
 	j.pack(nil)
 	j.perContainer = float64(len(j.instances)) / float64(len(t.Workers))
@@ -65,8 +65,15 @@ func (j *job) pack(places map[int]int) {
 	j.instances = nil
 	for _, c := range j.Components {
 		for index, e := range c.Executors {
-			container := 1 + slices.IndexFunc(j.Workers, func(w in.Worker) bool { return w.ID == e.Worker })
-			j.instances = append(j.instances, &instance{component: c.Name, task: e.FirstTask, index: index, container: cmp.Or(places[e.FirstTask], container)})
+			container := 1 + slices.IndexFunc(j.Workers, func(w instrumentation.Worker) bool {
+				return w.ID == e.Worker
+			})
+			j.instances = append(j.instances, &instance{
+				component: c.Name,
+				task:      e.FirstTask,
+				index:     index,
+				container: cmp.Or(places[e.FirstTask], container),
+			})
 		}
 	}
 }
@@ -91,25 +98,25 @@ func (j *job) start(h *Heron, container int) {
 	}
 }
 
-func (j *job) apply(h *Heron, targets ...in.Target) error {
+func (j *job) apply(h *Heron, targets ...instrumentation.Target) error {
 	return h.sim.Apply(context.Background(), engine.Change{Topology: j.ID, Targets: targets})
 }
 
 func (j *job) setActive(h *Heron, active bool) error {
-	target, phase := in.Target{Knob: in.Active}, in.Inactive
+	target, phase := instrumentation.Target{Knob: instrumentation.Active}, instrumentation.Inactive
 	if active {
-		target.To, phase = 1, in.Running
+		target.To, phase = 1, instrumentation.Running
 	}
 	j.Phase = phase
 	return j.apply(h, target)
 }
 
 // begin starts an update, whose end the channel tells of.
-func (j *job) begin(h *Heron, verb string, targets []in.Target, places map[int]int) (<-chan error, error) {
+func (j *job) begin(h *Heron, verb string, targets []instrumentation.Target, places map[int]int) (<-chan error, error) {
 	if j.update != nil {
 		return nil, errors.New("another update holds the lock")
 	}
-	u := &update{j.Phase != in.Inactive, places, make(chan error, 1)}
+	u := &update{j.Phase != instrumentation.Inactive, places, make(chan error, 1)}
 	if err := errors.Join(j.setActive(h, false), j.apply(h, targets...)); err != nil {
 		return nil, err
 	}
@@ -125,7 +132,7 @@ func (j *job) step(h *Heron) {
 		return
 	}
 	j.pack(u.places)
-	if j.Phase == in.Restarting {
+	if j.Phase == instrumentation.Restarting {
 		return
 	}
 	j.update = nil

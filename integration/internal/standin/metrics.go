@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -21,7 +21,15 @@ const (
 )
 
 // shipped are the metrics that the sinks forward as they come.
-var shipped = []string{"__emit-count", "__execute-count", "__ack-count", "__fail-count", "__execute-latency", "__jvm-uptime-secs", "__time_spent_back_pressure_by_compid"}
+var shipped = []string{
+	"__emit-count",
+	"__execute-count",
+	"__ack-count",
+	"__fail-count",
+	"__execute-latency",
+	"__jvm-uptime-secs",
+	"__time_spent_back_pressure_by_compid",
+}
 
 type source struct{ component, instance, metric string }
 
@@ -82,11 +90,11 @@ func (j *job) count(h *Heron) {
 }
 
 // backpressure returns for how much of the time the spouts are held, and each culprit's part in that.
-func (j *job) backpressure() (held float64, culprits map[*in.Reading]float64) {
-	culprits = map[*in.Reading]float64{}
+func (j *job) backpressure() (held float64, culprits map[*instrumentation.Reading]float64) {
+	culprits = map[*instrumentation.Reading]float64{}
 	for _, c := range j.Components {
 		for _, e := range c.Executors {
-			if r := e.Reading; r != nil && c.Role == in.Spout {
+			if r := e.Reading; r != nil && c.Role == instrumentation.Spout {
 				held = max(held, r.Blocked.Or(0))
 			} else if r != nil && r.Queue.Or(0) > 100 {
 				culprits[r] = 1
@@ -99,7 +107,7 @@ func (j *job) backpressure() (held float64, culprits map[*in.Reading]float64) {
 	return held, culprits
 }
 
-func (i *instance) count(c *in.Component, r *in.Reading, blocking float64) {
+func (i *instance) count(c *instrumentation.Component, r *instrumentation.Reading, blocking float64) {
 	own := func(metric string, each float64) {
 		i.unsent[source{i.component, i.id(), metric}] += each * Step.Seconds()
 	}
@@ -107,7 +115,7 @@ func (i *instance) count(c *in.Component, r *in.Reading, blocking float64) {
 		i.unsent[source{managers, fmt.Sprint("stmgr-", i.container), metric}] += each * Step.Seconds()
 	}
 	own("__emit-count/default", r.Out[0].Rate)
-	if c.Role == in.Spout {
+	if c.Role == instrumentation.Spout {
 		own("__ack-count/default", r.Acked)
 		own("__fail-count/default", r.Failed)
 		return
@@ -133,7 +141,8 @@ func (i *instance) count(c *in.Component, r *in.Reading, blocking float64) {
 
 func (j *job) export(h *Heron, i *instance) {
 	send := func(of source, value float64) {
-		if h.options.AllMetrics || slices.ContainsFunc(shipped, func(name string) bool { return strings.HasPrefix(of.metric, name) }) {
+		if h.options.AllMetrics ||
+			slices.ContainsFunc(shipped, func(name string) bool { return strings.HasPrefix(of.metric, name) }) {
 			j.history.add(h.now, of, value)
 		}
 	}

@@ -65,7 +65,8 @@ func (h *Heron) schedulerRoutes() http.Handler {
 		h.mu.Unlock()
 		err := h.carryOut(r, name, func(j *job, _ url.Values) (<-chan error, error) {
 			claimed := places(present)
-			if len(proposed) != len(j.instances) || slices.ContainsFunc(j.instances, func(i *instance) bool { return claimed[i.task] != i.container }) {
+			if len(proposed) != len(j.instances) ||
+				slices.ContainsFunc(j.instances, func(i *instance) bool { return claimed[i.task] != i.container }) {
 				return nil, errors.New("the present plan is not the stored one")
 			}
 			return j.begin(h, "repack", j.sameSize(), proposed)

@@ -32,11 +32,12 @@ func Faults() map[string]Fault {
 		}
 	}
 	return map[string]Fault{
-		`502 with an HTML page, "Bad Gateway"`: answer(http.StatusBadGateway, "<html><head><title>Bad Gateway</title></head></html>"),
-		"an HTML page in place of":             answer(http.StatusOK, "<!DOCTYPE html><p>Please log in"),
-		`500 with "out of order"`:              answer(http.StatusInternalServerError, `{"message":"out of order"}`),
-		"an empty body":                        answer(http.StatusOK, ""),
-		"its JSON does not end":                answer(http.StatusOK, `{"local":{"oper`),
+		`502 with an HTML page, "Bad Gateway"`: answer(http.StatusBadGateway,
+			"<html><head><title>Bad Gateway</title></head></html>"),
+		"an HTML page in place of": answer(http.StatusOK, "<!DOCTYPE html><p>Please log in"),
+		`500 with "out of order"`:  answer(http.StatusInternalServerError, `{"message":"out of order"}`),
+		"an empty body":            answer(http.StatusOK, ""),
+		"its JSON does not end":    answer(http.StatusOK, `{"local":{"oper`),
 		"cut short: unexpected EOF": func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			w.Header().Set("Content-Length", "1000")
 			_, _ = io.WriteString(w, `{"local":`)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 )
 
@@ -62,7 +62,17 @@ type Heron struct {
 // New starts the services on loopback. It must be closed.
 func New(o Options) *Heron {
 	h := &Heron{options: o, now: o.Start}
-	h.sim = sim.New(sim.Cluster{Duration: math.MaxInt64, Interval: Step, Noise: o.Noise, Faults: o.Faults, RestartPause: restartPause}, o.Topologies, o.Start)
+	h.sim = sim.New(
+		sim.Cluster{
+			Duration:     math.MaxInt64,
+			Interval:     Step,
+			Noise:        o.Noise,
+			Faults:       o.Faults,
+			RestartPause: restartPause,
+		},
+		o.Topologies,
+		o.Start,
+	)
 	h.Advance(Step)
 	h.Tracker = serve(h.trackerRoutes())
 	h.API = serve(h.apiRoutes())
@@ -108,7 +118,7 @@ func (h *Heron) Redeploy(name string) {
 }
 
 // Truth returns a topology as the simulator has it.
-func (h *Heron) Truth(name string) in.Topology {
+func (h *Heron) Truth(name string) instrumentation.Topology {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.job(name).Topology

@@ -3,7 +3,7 @@ package standin
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 )
 
@@ -14,8 +14,23 @@ func WordCount(name string, rate float64) sim.Topology {
 		Name: name, Workers: 1, MaxPending: 1000, Load: sim.Load{Points: []sim.Point{{Rate: rate}}},
 		Components: []sim.Component{
 			{Name: "source", Executors: 1, Cost: 20 * time.Microsecond, CPU: 1, Selectivity: 1},
-			{Name: "split", Inputs: []string{"source"}, Grouping: sim.Grouping(in.Shuffle), Executors: 1, Cost: 598 * time.Microsecond, CPU: 1, Selectivity: 20},
-			{Name: "count", Inputs: []string{"split"}, Grouping: sim.Grouping(in.Fields), Executors: 1, Cost: 59800 * time.Nanosecond, CPU: 1},
+			{
+				Name:        "split",
+				Inputs:      []string{"source"},
+				Grouping:    sim.Grouping(instrumentation.Shuffle),
+				Executors:   1,
+				Cost:        598 * time.Microsecond,
+				CPU:         1,
+				Selectivity: 20,
+			},
+			{
+				Name:      "count",
+				Inputs:    []string{"split"},
+				Grouping:  sim.Grouping(instrumentation.Fields),
+				Executors: 1,
+				Cost:      59800 * time.Nanosecond,
+				CPU:       1,
+			},
 		},
 	}
 }

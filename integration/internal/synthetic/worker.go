@@ -55,7 +55,8 @@ func Connect(socket, topology string, port int) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	holder := exec.Command("/proc/self/exe", "org.apache.storm.daemon.worker.Worker", topology, "supervisor", "6628", strconv.Itoa(port), "worker")
+	holder := exec.Command("/proc/self/exe",
+		"org.apache.storm.daemon.worker.Worker", topology, "supervisor", "6628", strconv.Itoa(port), "worker")
 	w := &Worker{socket: os.NewFile(uintptr(fd), socket), holder: holder}
 	holder.Env = []string{socketVariable + "=" + socket}
 	holder.ExtraFiles = []*os.File{w.socket}

@@ -1699,7 +1699,8 @@ const file_report_proto_rawDesc = "" +
 	"\x05Count\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x16\n" +
-	"\x06tuples\x18\x03 \x01(\x03R\x06tuplesBKZIgithub.com/weir-sidecar/weir/instrumentation/collector/internal/probewireb\x06proto3"
+	"\x06tuples\x18\x03 " +
+	"\x01(\x03R\x06tuplesBKZIgithub.com/weir-sidecar/weir/instrumentation/collector/internal/probewireb\x06proto3"
 
 var (
 	file_report_proto_rawDescOnce sync.Once

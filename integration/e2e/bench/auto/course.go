@@ -8,7 +8,7 @@ import (
 
 	"github.com/sourcegraph/conc/iter"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/simulated"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/trace"
@@ -47,7 +47,8 @@ type score struct {
 }
 
 func (s score) String() string {
-	return fmt.Sprintf("%.*f h, %.0f restarts, %s missed", map[bool]int{true: 1}[s.Hours < 100], s.Hours, s.Restarts, s.Violation)
+	return fmt.Sprintf("%.*f h, %.0f restarts, %s missed",
+		map[bool]int{true: 1}[s.Hours < 100], s.Hours, s.Restarts, s.Violation)
 }
 
 func (b *bench) prepare(c course) (_ *course, err error) {
@@ -94,7 +95,7 @@ func (c *course) components() (list []sim.Component) {
 	for i, size := range c.sizes(c.load().Rate(0) / firstUtilization) {
 		list = append(list, sim.Component{
 			Name: fmt.Sprint("stage", i), Executors: size, Cost: time.Duration(float64(time.Second) / stages[i]),
-			CPU: 1, Selectivity: 1, Grouping: sim.Grouping(in.Shuffle), Contention: c.contention,
+			CPU: 1, Selectivity: 1, Grouping: sim.Grouping(instrumentation.Shuffle), Contention: c.contention,
 		})
 		if i > 0 {
 			list[i].Inputs = []string{list[i-1].Name}
@@ -105,8 +106,22 @@ func (c *course) components() (list []sim.Component) {
 
 // engine and scenario describe the same simulation.
 func (c *course) engine() *sim.Engine {
-	cluster := sim.Cluster{Duration: c.warmUp + c.length, WarmUp: c.warmUp, Interval: c.interval, Seed: 1, Noise: c.noise(), RestartPause: pause}
-	job := sim.Topology{Name: "job", Workers: 1, MaxPending: 1000, Load: c.load(), Goal: in.Goal{BacklogAge: maxBacklogAge}, Components: c.components()}
+	cluster := sim.Cluster{
+		Duration:     c.warmUp + c.length,
+		WarmUp:       c.warmUp,
+		Interval:     c.interval,
+		Seed:         1,
+		Noise:        c.noise(),
+		RestartPause: pause,
+	}
+	job := sim.Topology{
+		Name:       "job",
+		Workers:    1,
+		MaxPending: 1000,
+		Load:       c.load(),
+		Goal:       instrumentation.Goal{BacklogAge: maxBacklogAge},
+		Components: c.components(),
+	}
 	return sim.New(cluster, []sim.Topology{job}, time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC))
 }
 
@@ -122,13 +137,15 @@ topologies:
     goal: {backlog_age: %s}
     limits: {restarts_per_day: %d}
     components:
-`, c.warmUp+c.length, c.warmUp, c.interval, c.noise(), pause, c.file, c.scale, c.from-c.warmUp, c.step, c.history, maxBacklogAge, restartsPerDay)
+`, c.warmUp+c.length, c.warmUp, c.interval, c.noise(), pause, c.file,
+		c.scale, c.from-c.warmUp, c.step, c.history, maxBacklogAge, restartsPerDay)
 	for _, s := range components {
 		tasks := ""
 		if s.Tasks > 0 {
 			tasks = fmt.Sprint(", tasks: ", s.Tasks)
 		}
-		text += fmt.Sprintf("      - {name: %s, inputs: %v, executors: %d, cost: %s, contention: %v%s}\n", s.Name, s.Inputs, s.Executors, s.Cost, s.Contention, tasks)
+		text += fmt.Sprintf("      - {name: %s, inputs: %v, executors: %d, cost: %s, contention: %v%s}\n",
+			s.Name, s.Inputs, s.Executors, s.Cost, s.Contention, tasks)
 	}
 	return text
 }

@@ -41,9 +41,22 @@ func (e *entrant) String() string {
 // realDay gives the policies widths. In so short a day, one restart would take the whole 1% that may be missed.
 func (b *bench) realDay(ctx context.Context, r *rig.Rig) error {
 	entry := func(policy string) string {
-		return fmt.Sprintf("policy: %s, mode: apply, stateless: [count, rank], drain: 1s, goal: {latency: {p99: %s}}, limits: {shrink_delay: 10s, settle: 10s}", policy, bound)
+		return fmt.Sprintf(
+			"policy: %s, mode: apply, stateless: [count, rank], drain: 1s, goal: {latency: {p99: %s}}, "+
+				"limits: {shrink_delay: 10s, settle: 10s}",
+			policy,
+			bound,
+		)
 	}
-	own, other, fixed := &entrant{name: "auto", entry: entry("auto")}, &entrant{name: "ds2", entry: entry("ds2")}, &entrant{name: "fixed"}
+	own, other, fixed := &entrant{
+		name:  "auto",
+		entry: entry("auto"),
+	}, &entrant{
+		name:  "ds2",
+		entry: entry("ds2"),
+	}, &entrant{
+		name: "fixed",
+	}
 	if err := b.play(ctx, r, "day", own, other, fixed); err != nil {
 		return err
 	}
@@ -61,7 +74,9 @@ func (e *entrant) submit(ctx context.Context, r *rig.Rig, topic string) error {
 	} else {
 		flags += fmt.Sprintf(" --extract-executors %d --extract-tasks 120", fixedSize)
 	}
-	_, err := r.Submit(ctx, rig.Sample{Name: e.name, Class: samples.Hashtags, Flags: strings.Fields(flags), Settings: settings})
+	_, err := r.Submit(ctx, rig.Sample{
+		Name: e.name, Class: samples.Hashtags, Flags: strings.Fields(flags), Settings: settings,
+	})
 	return err
 }
 
@@ -82,7 +97,9 @@ func (b *bench) play(ctx context.Context, r *rig.Rig, topic string, entrants ...
 	if failure == nil {
 		defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
 		for _, e := range entrants {
-			_, unread := sidecar.Await(ctx, e.name, "its latency", func(t api.Topology) bool { return t.P99.Or(0) > 0 && t.BacklogAge.Or(9) < 1 })
+			_, unread := sidecar.Await(ctx, e.name, "its latency", func(t api.Topology) bool {
+				return t.P99.Or(0) > 0 && t.BacklogAge.Or(9) < 1
+			})
 			failure = errors.Join(failure, unread)
 		}
 	}
@@ -90,12 +107,16 @@ func (b *bench) play(ctx context.Context, r *rig.Rig, topic string, entrants ...
 	if err = errors.Join(err, failure, unstopped); err != nil {
 		return err
 	}
-	producer, err := r.Produce(fmt.Sprintf("--topic %s --trace %s --skip %s --scale %v --speed %d", topic, filepath.Join(b.traces, "nyc_taxi.csv"), 2*week, dayScale, day/dayLength))
+	producer, err := r.Produce(
+		fmt.Sprintf("--topic %s --trace %s --skip %s --scale %v --speed %d",
+			topic, filepath.Join(b.traces, "nyc_taxi.csv"), 2*week, dayScale, day/dayLength),
+	)
 	if err != nil {
 		return err
 	}
 	var last api.Status
-	for end := time.Now().Add(dayLength); time.Now().Before(end) && err == nil; err = errors.Join(err, rig.Pause(ctx, 200*time.Millisecond)) {
+	for end := time.Now().Add(dayLength); time.Now().Before(end) &&
+		err == nil; err = errors.Join(err, rig.Pause(ctx, 200*time.Millisecond)) {
 		var status api.Status
 		if status, err = sidecar.Status(ctx); err == nil && status.TakenAt != last.TakenAt {
 			last = status
@@ -121,7 +142,8 @@ func (e *entrant) see(t api.Topology) {
 	}
 	if e.cycles++; t.P99.Or(math.Inf(1)) > float64(bound.Milliseconds()) || t.BacklogAge.Or(0) > 2 {
 		if e.missed++; t.Decision != nil && e.missed <= 20 {
-			fmt.Printf("  %s, cycle %.0f: p99 %.0f ms, backlog %.0f; %s\n", e.name, e.cycles, t.P99.Or(math.NaN()), t.Backlog.Or(math.NaN()), t.Decision.Text)
+			fmt.Printf("  %s, cycle %.0f: p99 %.0f ms, backlog %.0f; %s\n",
+				e.name, e.cycles, t.P99.Or(math.NaN()), t.Backlog.Or(math.NaN()), t.Decision.Text)
 		}
 	}
 }

@@ -28,14 +28,30 @@ const (
 func draw(panels []panel) []byte {
 	var svg bytes.Buffer
 	height := panelHeight*math.Ceil(float64(len(panels))/columns) + 30
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %v %v" font-family="sans-serif" font-size="11"><rect width="100%%" height="100%%" fill="white"/>`+"\n", columns*panelWidth, height)
+	fmt.Fprintf(
+		&svg,
+		`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %v %v" font-family="sans-serif" font-size="11"><rect `+
+			`width="100%%" height="100%%" fill="white"/>`+"\n",
+		columns*panelWidth,
+		height,
+	)
 	for i, p := range panels {
-		fmt.Fprintf(&svg, `<g transform="translate(%v %v)">`, float64(i%columns)*panelWidth, float64(i/columns)*panelHeight)
+		fmt.Fprintf(&svg, `<g transform="translate(%v %v)">`,
+			float64(i%columns)*panelWidth, float64(i/columns)*panelHeight)
 		p.draw(&svg)
 		svg.WriteString("</g>\n")
 	}
-	fmt.Fprintf(&svg, `<text x="%v" y="%v" font-size="12">Simulated executor-hours. <tspan fill="%s">● auto</tspan>, <tspan fill="%s">● Flink’s settings</tspan>, `+
-		`— the plan that knows the future. Large: the defaults. Hollow: the goal was missed for over 1%% of the time.</text></svg>`+"\n", left, height-10, ownColour, rivalColour)
+	fmt.Fprintf(
+		&svg,
+		`<text x="%v" y="%v" font-size="12">Simulated executor-hours. `+
+			`<tspan fill="%s">● auto</tspan>, <tspan fill="%s">● Flink’s settings</tspan>, `+
+			`— the plan that knows the future. Large: the defaults. `+
+			`Hollow: the goal was missed for over 1%% of the time.</text></svg>`+"\n",
+		left,
+		height-10,
+		ownColour,
+		rivalColour,
+	)
 	return svg.Bytes()
 }
 
@@ -55,10 +71,12 @@ func (p panel) draw(svg *bytes.Buffer) {
 	fmt.Fprintf(svg, `<text x="%v" y="18" font-size="13" font-weight="bold">%s</text>`, left, p.name)
 	fmt.Fprintf(svg, `<text x="%v" y="%v" text-anchor="middle">restarts</text>`, x(maxRestarts/2), panelHeight-10)
 	for _, hours := range ticks(least, most) {
-		fmt.Fprintf(svg, `<path d="M%v %vH%v" stroke="#ddd"/><text x="%v" y="%v" text-anchor="end">%v</text>`, left, y(hours), panelWidth-right, left-5, y(hours)+4, hours)
+		fmt.Fprintf(svg, `<path d="M%v %vH%v" stroke="#ddd"/><text x="%v" y="%v" text-anchor="end">%v</text>`,
+			left, y(hours), panelWidth-right, left-5, y(hours)+4, hours)
 	}
 	for _, restarts := range ticks(0, maxRestarts) {
-		fmt.Fprintf(svg, `<text x="%v" y="%v" text-anchor="middle">%v</text>`, x(restarts), panelHeight-bottom+15, restarts)
+		fmt.Fprintf(svg, `<text x="%v" y="%v" text-anchor="middle">%v</text>`,
+			x(restarts), panelHeight-bottom+15, restarts)
 	}
 	svg.WriteString(`<polyline fill="none" stroke="#444" points="`)
 	for restarts, hours := range p.foresight {
@@ -79,7 +97,8 @@ func (p panel) draw(svg *bytes.Buffer) {
 		if s.Violation > p.length/100 {
 			fill = "none"
 		}
-		fmt.Fprintf(svg, `<circle cx="%v" cy="%v" r="%d" stroke="%s" fill="%s"/>`, x(s.Restarts), y(s.Hours), radius, colour, fill)
+		fmt.Fprintf(svg, `<circle cx="%v" cy="%v" r="%d" stroke="%s" fill="%s"/>`,
+			x(s.Restarts), y(s.Hours), radius, colour, fill)
 	}
 }
 

@@ -57,7 +57,13 @@ func (r *rival) run(c *course) ([]score, error) {
 			defer func() { err = errors.Join(err, autoscaler.Close()) }()
 			for i := range open {
 				engine := c.engine()
-				if err := flink.Run(context.Background(), autoscaler, engine, c.warmUp+c.length, grid[i].Keys); err != nil {
+				if err := flink.Run(
+					context.Background(),
+					autoscaler,
+					engine,
+					c.warmUp+c.length,
+					grid[i].Keys,
+				); err != nil {
 					return fmt.Errorf("%s with %s: %w", c.name, grid[i].Name, err)
 				}
 				s := engine.Scores()["job"]
@@ -86,7 +92,9 @@ func frontierOf(scores []score) (hull frontier) {
 		if n := len(hull); n > 0 && s.Hours >= hull[n-1].Hours {
 			continue
 		}
-		for n := len(hull); n >= 2 && hull[n-1].Hours >= between(hull[n-1].Restarts, hull[n-2].Restarts, s.Restarts, hull[n-2].Hours, s.Hours); n-- {
+		for n := len(hull); n >= 2 &&
+			hull[n-1].Hours >= between(hull[n-1].Restarts, hull[n-2].Restarts, s.Restarts,
+				hull[n-2].Hours, s.Hours); n-- {
 			hull = hull[:n-1]
 		}
 		hull = append(hull, s)

@@ -23,7 +23,8 @@ import (
 // All is at its default but the shrink delay. A short one makes the steady minutes
 // a real test: the default would forbid any shrinking in them.
 const configuration = `topologies:
-  - {match: "goal-*", mode: apply, stateless: [count], policy: ds2, limits: {shrink_delay: 30s}, goal: {throughput: 200}}
+  - {match: "goal-*", mode: apply, stateless: [count], policy: ds2, ` +
+	`limits: {shrink_delay: 30s}, goal: {throughput: 200}}
   - {match: "*", mode: apply, stateless: [count], policy: ds2, limits: {shrink_delay: 30s}}
 `
 
@@ -44,7 +45,11 @@ type job struct {
 func main() {
 	steady := flag.Duration("steady", 10*time.Minute, "how long to watch after all have settled")
 	flag.Parse()
-	os.Exit(rig.Main(*steady+12*time.Minute, devcluster.Options{}, func(ctx context.Context, r *rig.Rig) error { return run(ctx, r, *steady) }))
+	os.Exit(
+		rig.Main(*steady+12*time.Minute, devcluster.Options{}, func(ctx context.Context, r *rig.Rig) error {
+			return run(ctx, r, *steady)
+		}),
+	)
 }
 
 func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
@@ -60,7 +65,9 @@ func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 	// fill two cores. Then no stage scales linearly. These sleep 1 ms at once.
 	quietWaiting := map[string]any{"topology.bolt.wait.progressive.level2.count": 0}
 	for _, j := range jobs {
-		if j.driver, err = r.Submit(ctx, rig.Sample{Name: j.name, Class: samples.WordCount, Flags: strings.Fields(j.flags), Settings: quietWaiting}); err != nil {
+		if j.driver, err = r.Submit(ctx, rig.Sample{
+			Name: j.name, Class: samples.WordCount, Flags: strings.Fields(j.flags), Settings: quietWaiting,
+		}); err != nil {
 			return err
 		}
 	}
@@ -97,7 +104,8 @@ func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 		if err != nil {
 			return err
 		}
-		board.Judge(fmt.Sprintf("  then in %s", steady), fmt.Sprintf("%d, keeping up: %v", later, keepsUp), "-", "none", later == 0 && keepsUp)
+		board.Judge(fmt.Sprintf("  then in %s", steady), fmt.Sprintf("%d, keeping up: %v", later, keepsUp), "-",
+			"none", later == 0 && keepsUp)
 	}
 	use, err := usageOfFamily(sidecar.PID)
 	if err != nil {
@@ -105,7 +113,8 @@ func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 	}
 	cores := use.cpu.Seconds() / time.Since(started).Seconds()
 	board.Judge("Sidecar and policy, CPU", fmt.Sprintf("%.2f%% of a core", 100*cores), "-", "under 1%", cores < 0.01)
-	board.Judge("Sidecar and policy, peak memory", fmt.Sprintf("%.1f MB", use.peakMB), "-", "under 80 MB", use.peakMB < 80)
+	board.Judge("Sidecar and policy, peak memory",
+		fmt.Sprintf("%.1f MB", use.peakMB), "-", "under 80 MB", use.peakMB < 80)
 	return board.Print(os.Stdout)
 }
 
@@ -143,7 +152,8 @@ func (w *watcher) watch(ctx context.Context, done func(calm, elapsed time.Durati
 				w.first[j.name] = sizes(t)
 			}
 			for ; w.printed[j.name] < len(t.Actions); w.printed[j.name]++ {
-				fmt.Printf("%4.0fs  %s: %s\n", time.Since(w.started).Seconds(), j.name, t.Actions[w.printed[j.name]].Text)
+				fmt.Printf("%4.0fs  %s: %s\n",
+					time.Since(w.started).Seconds(), j.name, t.Actions[w.printed[j.name]].Text)
 			}
 			keepsUp, err := j.keepsUp()
 			if err != nil {

@@ -23,7 +23,10 @@ const (
 
 // By default an idle executor polls 14,000 times a second, and dozens of those fill two cores.
 // Queues are long here, and tuples must not time out in them.
-var stormSettings = map[string]any{"topology.bolt.wait.progressive.level2.count": 0, "topology.message.timeout.secs": 900}
+var stormSettings = map[string]any{
+	"topology.bolt.wait.progressive.level2.count": 0,
+	"topology.message.timeout.secs":               900,
+}
 
 // patient is a topology with one fault, which is left untreated so that it is diagnosed again and again.
 type patient struct {
@@ -33,23 +36,43 @@ type patient struct {
 
 func (r *results) injectFaults(ctx context.Context, cluster *rig.Rig) (err error) {
 	patients := []*patient{
-		{cause: "underprovisioned", stage: "count", topic: "even", flags: "--extract-wait 1ms --count-wait 16ms --count-executors 4"},
-		{cause: "slow_instance", stage: "extract", topic: "even", flags: "--extract-wait 12ms --extract-executors 4 --count-wait 0 --workers 2"},
-		{cause: "data_skew", stage: "count", topic: "hot", flags: "--extract-wait 1ms --count-wait 7ms --count-executors 4"},
+		{
+			cause: "underprovisioned",
+			stage: "count",
+			topic: "even",
+			flags: "--extract-wait 1ms --count-wait 16ms --count-executors 4",
+		},
+		{
+			cause: "slow_instance",
+			stage: "extract",
+			topic: "even",
+			flags: "--extract-wait 12ms --extract-executors 4 --count-wait 0 --workers 2",
+		},
+		{
+			cause: "data_skew",
+			stage: "count",
+			topic: "hot",
+			flags: "--extract-wait 1ms --count-wait 7ms --count-executors 4",
+		},
 	}
 	drivers := map[string]*samples.Driver{}
 	for _, p := range patients {
 		flags := strings.Fields(p.flags + " --count-tasks 24 --extract-tasks 24 --max-pending 200 --topic " + p.topic)
-		if drivers[p.cause], err = cluster.Submit(ctx, rig.Sample{Name: p.cause, Class: samples.Hashtags, Flags: flags, Settings: stormSettings}); err != nil {
+		if drivers[p.cause], err = cluster.Submit(ctx, rig.Sample{
+			Name: p.cause, Class: samples.Hashtags, Flags: flags, Settings: stormSettings,
+		}); err != nil {
 			return err
 		}
 	}
-	sidecar, err := cluster.StartSidecar(ctx, `topologies: [{match: "*", policy: dhalion-reactive, stateless: [count, rank]}]`)
+	sidecar, err := cluster.StartSidecar(ctx,
+		`topologies: [{match: "*", policy: dhalion-reactive, stateless: [count, rank]}]`)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
-	victim, err := sidecar.Await(ctx, "slow_instance", "its probes", func(t api.Topology) bool { return len(t.Workers) == 2 && t.Workers[1].PID.Or(0) > 0 })
+	victim, err := sidecar.Await(ctx, "slow_instance", "its probes", func(t api.Topology) bool {
+		return len(t.Workers) == 2 && t.Workers[1].PID.Or(0) > 0
+	})
 	if err == nil {
 		err = drivers["slow_instance"].Slow(victim.Workers[1].PID.Or(0), 3)
 	}
@@ -72,15 +95,21 @@ func (r *results) injectFaults(ctx context.Context, cluster *rig.Rig) (err error
 	}
 
 	for _, p := range patients {
-		r.Judge("Real, diagnosed as "+p.cause, fmt.Sprintf("%d of %d cycles of one run", p.correct, p.cycles), "-", "95%", float64(p.correct) >= minCorrect*float64(p.cycles))
+		r.Judge("Real, diagnosed as "+p.cause, fmt.Sprintf("%d of %d cycles of one run", p.correct, p.cycles), "-",
+			"95%", float64(p.correct) >= minCorrect*float64(p.cycles))
 		err = errors.Join(err, cluster.Cluster.Kill(ctx, p.cause))
 	}
 	var worst float64
 	for _, reading := range offered {
 		worst = max(worst, math.Abs(reading/produced-1))
 	}
-	r.Judge("Real, offered rate under backpressure", fmt.Sprintf("at worst %.2f%% off, in %d cycles", 100*worst, len(offered)),
-		fmt.Sprintf("the producer: %.1f/s", produced), "2%", len(offered) > 0 && worst <= 0.02)
+	r.Judge(
+		"Real, offered rate under backpressure",
+		fmt.Sprintf("at worst %.2f%% off, in %d cycles", 100*worst, len(offered)),
+		fmt.Sprintf("the producer: %.1f/s", produced),
+		"2%",
+		len(offered) > 0 && worst <= 0.02,
+	)
 	return err
 }
 
@@ -92,7 +121,9 @@ func watchPatients(ctx context.Context, sidecar *rig.Sidecar, patients []*patien
 		for i, p := range patients {
 			t := status.Topologies[p.cause]
 			// One that is never diagnosed begins to count after two minutes.
-			if diagnosed := len(t.Decision.Targets) > 0 || slices.Contains(causes, rig.Reason(t)); p.cycles < watchedCycles && (p.cycles > 0 || diagnosed || time.Since(began) > 2*time.Minute) {
+			if diagnosed := len(t.Decision.Targets) > 0 ||
+				slices.Contains(causes, rig.Reason(t)); p.cycles < watchedCycles &&
+				(p.cycles > 0 || diagnosed || time.Since(began) > 2*time.Minute) {
 				if p.cycles++; rig.Reason(t) == p.cause && strings.Contains(t.Decision.Text, p.stage) {
 					p.correct++
 				}

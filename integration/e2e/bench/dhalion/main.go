@@ -78,10 +78,13 @@ func (r *results) add(where string, courses map[string]course) {
 		}
 	}
 	reactive := courses["dhalion-reactive"]
-	r.Judge(where+": policies that meet the goal", fmt.Sprint(reached), "-", fmt.Sprint("all ", len(policies)), reached == len(policies))
-	r.Report("  first step of proactive", courses["dhalion-proactive"].first.String(), "reactive: "+reactive.first.String())
+	r.Judge(where+": policies that meet the goal", fmt.Sprint(reached), "-",
+		fmt.Sprint("all ", len(policies)), reached == len(policies))
+	r.Report("  first step of proactive",
+		courses["dhalion-proactive"].first.String(), "reactive: "+reactive.first.String())
 	r.Report("  steps of rapid", fmt.Sprint(courses["dhalion-rapid"].steps), fmt.Sprint("reactive: ", reactive.steps))
-	r.Report("  steps of ds2", fmt.Sprint(courses["ds2"].steps), fmt.Sprintf("reactive: %d; the DS2 paper: 1 and 6", reactive.steps))
+	r.Report("  steps of ds2",
+		fmt.Sprint(courses["ds2"].steps), fmt.Sprintf("reactive: %d; the DS2 paper: 1 and 6", reactive.steps))
 }
 
 func (r *results) print() error {

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -16,7 +16,8 @@ import (
 
 const (
 	// The load is 6 and 8 executors' worth, and fills the pending tuples in about 70 s, as in the simulator.
-	racerFlags = "--topic race --extract-wait 30ms --count-wait 20ms --extract-tasks 48 --count-tasks 48 --max-pending 12000"
+	racerFlags = "--topic race --extract-wait 30ms --count-wait 20ms --extract-tasks 48 --count-tasks 48 " +
+		"--max-pending 12000"
 	// The goal counts as met from the first of so many cycles in a row in which the one share of it is
 	// acked in each, and the other on average.
 	cyclesInARow, eachShare, meanShare = 6, 0.95, 0.995
@@ -34,10 +35,20 @@ type racer struct {
 func (r *results) race(ctx context.Context, cluster *rig.Rig) (err error) {
 	configuration, racers := fmt.Sprintf("restarts_at_once: %d\ntopologies:\n", len(policies)), map[string]*racer{}
 	for _, policy := range policies {
-		if _, err := cluster.Submit(ctx, rig.Sample{Name: policy, Class: samples.Hashtags, Flags: strings.Fields(racerFlags), Settings: stormSettings}); err != nil {
+		if _, err := cluster.Submit(ctx, rig.Sample{
+			Name:     policy,
+			Class:    samples.Hashtags,
+			Flags:    strings.Fields(racerFlags),
+			Settings: stormSettings,
+		}); err != nil {
 			return err
 		}
-		configuration += fmt.Sprintf("  - {match: %s, policy: %[1]s, mode: apply, stateless: [count, rank], drain: 5s, goal: {throughput: %d}, limits: {shrink_delay: 24h}}\n", policy, rate)
+		configuration += fmt.Sprintf(
+			"  - {match: %s, policy: %[1]s, mode: apply, stateless: [count, rank], drain: 5s, "+
+				"goal: {throughput: %d}, limits: {shrink_delay: 24h}}\n",
+			policy,
+			rate,
+		)
 		racers[policy] = &racer{}
 	}
 	empty, err := cluster.Produce("--topic race --rate 0")
@@ -54,7 +65,7 @@ func (r *results) race(ctx context.Context, cluster *rig.Rig) (err error) {
 	defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
 	for _, policy := range policies {
 		if _, err := sidecar.Await(ctx, policy, "its readings", func(t api.Topology) bool {
-			return t.Phase == in.Running && t.Emitted.Or(1) == 0 && t.Offered.Or(1) == 0
+			return t.Phase == instrumentation.Running && t.Emitted.Or(1) == 0 && t.Offered.Or(1) == 0
 		}); err != nil {
 			return err
 		}

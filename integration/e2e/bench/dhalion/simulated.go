@@ -83,7 +83,8 @@ func (r *results) simulateFaults() error {
 				fmt.Printf("Seed %d is %s in %s, and was told: %s\n", seed, cause, stage, told)
 			}
 		}
-		r.Judge("Simulated, diagnosed as "+cause, fmt.Sprintf("%d of %d", correct, scenarios), "-", "95%", correct >= minCorrect*scenarios)
+		r.Judge("Simulated, diagnosed as "+cause, fmt.Sprintf("%d of %d", correct, scenarios), "-",
+			"95%", correct >= minCorrect*scenarios)
 	}
 	return nil
 }
@@ -99,7 +100,12 @@ func faulty(cause string, random *rand.Rand) (scenario, stage string, onset time
 	switch cause {
 	case "underprovisioned":
 	case "slow_instance":
-		fault, surge = fmt.Sprintf("faults: [{at: %s, kind: slow_executor, component: %s, factor: %f, until_restart: true}]\n", onset, stage, max(1.7, surge)), 1
+		fault, surge = fmt.Sprintf(
+			"faults: [{at: %s, kind: slow_executor, component: %s, factor: %f, until_restart: true}]\n",
+			onset,
+			stage,
+			max(1.7, surge),
+		), 1
 	case "data_skew":
 		hotter = between(1.7, 6)
 	default:
@@ -118,7 +124,8 @@ func faulty(cause string, random *rand.Rand) (scenario, stage string, onset time
 		firstShare := float64((tasks+executors-1)/executors) / float64(tasks)
 		hotKey := (times - 1) * firstShare / (1 - firstShare + times*firstShare)
 		cost := time.Duration(busiest / (rate * (hotKey + (1-hotKey)*firstShare)) * float64(time.Second))
-		components += fmt.Sprintf("      - {name: %s, inputs: [%s], executors: %d, tasks: %d, cost: %s, hot_key: %f}\n", name, input, executors, tasks, cost, hotKey)
+		components += fmt.Sprintf("      - {name: %s, inputs: [%s], executors: %d, tasks: %d, cost: %s, hot_key: %f}\n",
+			name, input, executors, tasks, cost, hotKey)
 		input = name
 	}
 	return fmt.Sprintf(`duration: 10m
@@ -129,5 +136,6 @@ noise: %f
     workers: %d
     max_pending: %d
     components:
-%s`, between(0.02, 0.1), fault, rate, onset, rate*surge, 1+random.IntN(4), []int{200, 1000, 10_000}[random.IntN(3)], components), stage, onset
+%s`, between(0.02, 0.1), fault, rate, onset, rate*surge,
+		1+random.IntN(4), []int{200, 1000, 10_000}[random.IntN(3)], components), stage, onset
 }

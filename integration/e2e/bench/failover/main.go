@@ -62,9 +62,11 @@ func run(ctx context.Context, r *rig.Rig, kills int) error {
 	seconds := func(d time.Duration) string { return fmt.Sprintf("%.1fs", d.Seconds()) }
 	var board scoreboard.Board
 	timeout, worst, sent := "a session timeout of "+seconds(sessionTimeout), gaps[len(gaps)-1], fleet.Rebalances(job.ID)
-	board.Judge("longest from a kill to a decision", seconds(worst), timeout, "at most "+seconds(sessionTimeout+allowance), worst <= sessionTimeout+allowance)
+	board.Judge("longest from a kill to a decision",
+		seconds(worst), timeout, "at most "+seconds(sessionTimeout+allowance), worst <= sessionTimeout+allowance)
 	board.Report("median", seconds(gaps[len(gaps)/2]), timeout)
-	board.Judge("rebalances that reached Nimbus", fmt.Sprint(sent), fmt.Sprint(kills, " were asked for"), "no more", sent == kills)
+	board.Judge("rebalances that reached Nimbus",
+		fmt.Sprint(sent), fmt.Sprint(kills, " were asked for"), "no more", sent == kills)
 	audit := fleet.Audit(ctx, job.ID, kills)
 	board.Judge("journal and budget hold each once", fmt.Sprint(audit == nil), "-", "true", audit == nil)
 	return errors.Join(board.Print(os.Stdout), audit)
@@ -86,9 +88,14 @@ func killOnce(ctx context.Context, fleet *rig.Fleet, delay time.Duration) (time.
 	if err := line[0].Stop(syscall.SIGKILL); err != nil {
 		return 0, err
 	}
-	_, err = rig.Await(ctx, "the next leader to decide", func() (api.Status, error) { return line[2].Status(ctx) }, func(s api.Status) bool {
-		return s.Topologies[rig.Job].Decision != nil && s.Sidecars[0].Name == line[1].Hostname
-	})
+	_, err = rig.Await(
+		ctx,
+		"the next leader to decide",
+		func() (api.Status, error) { return line[2].Status(ctx) },
+		func(s api.Status) bool {
+			return s.Topologies[rig.Job].Decision != nil && s.Sidecars[0].Name == line[1].Hostname
+		},
+	)
 	gap := time.Since(killed)
 	return gap, errors.Join(err, line[0].Start(ctx))
 }

@@ -28,17 +28,21 @@ func compare(w io.Writer, measured, simulated, predicted series) error {
 	for i, p := range measured.points {
 		q := simulated.points[i]
 		if !q.known {
-			fmt.Fprintf(w, "%4.0fs %7.0f %7s %7.0f %7s %7.0f %7s\n", float64(i+1)*interval.Seconds(), p.throughput, "-", p.backlog, "-", p.p99, "-")
+			fmt.Fprintf(w, "%4.0fs %7.0f %7s %7.0f %7s %7.0f %7s\n",
+				float64(i+1)*interval.Seconds(), p.throughput, "-", p.backlog, "-", p.p99, "-")
 			continue
 		}
-		fmt.Fprintf(w, "%4.0fs %7.0f %7.0f %7.0f %7.0f %7.0f %7.0f\n", float64(i+1)*interval.Seconds(), p.throughput, q.throughput, p.backlog, q.backlog, p.p99, q.p99)
+		fmt.Fprintf(w, "%4.0fs %7.0f %7.0f %7.0f %7.0f %7.0f %7.0f\n",
+			float64(i+1)*interval.Seconds(), p.throughput, q.throughput, p.backlog, q.backlog, p.p99, q.p99)
 	}
 
 	var board scoreboard.Board
-	board.Judge("Decisions", "simulated: "+simulated.decisions(), "real: "+measured.decisions(), "the same", simulated.decisions() == measured.decisions())
+	board.Judge("Decisions", "simulated: "+simulated.decisions(), "real: "+measured.decisions(), "the same",
+		simulated.decisions() == measured.decisions())
 	board.Report("Their times", "simulated: "+simulated.times(), "real: "+measured.times())
 	near := func(what string, simulated, measured float64) {
-		board.Judge(what, fmt.Sprintf("simulated: %.0f", simulated), fmt.Sprintf("real: %.0f", measured), "within 10%", math.Abs(simulated-measured) <= measured/10)
+		board.Judge(what, fmt.Sprintf("simulated: %.0f", simulated), fmt.Sprintf("real: %.0f", measured), "within 10%",
+			math.Abs(simulated-measured) <= measured/10)
 	}
 	near("Backlog, peak", simulated.peakBacklog, measured.peakBacklog)
 	near("Backlog, mean", simulated.meanBacklog(simulated), measured.meanBacklog(simulated))
@@ -48,7 +52,13 @@ func compare(w io.Writer, measured, simulated, predicted series) error {
 	for _, phase := range phases {
 		p, q := measured.mean(phase.from, phase.to), simulated.mean(phase.from, phase.to)
 		near("Throughput/s, "+phase.name, q.throughput, p.throughput)
-		board.Judge("p99, "+phase.name, fmt.Sprintf("simulated: %.0f ms", q.p99), fmt.Sprintf("real: %.0f ms", p.p99), "within 2x", q.p99 <= 2*p.p99 && p.p99 <= 2*q.p99)
+		board.Judge(
+			"p99, "+phase.name,
+			fmt.Sprintf("simulated: %.0f ms", q.p99),
+			fmt.Sprintf("real: %.0f ms", p.p99),
+			"within 2x",
+			q.p99 <= 2*p.p99 && p.p99 <= 2*q.p99,
+		)
 	}
 	return board.Print(w)
 }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/plugins"
@@ -16,13 +16,21 @@ import (
 )
 
 // deployed runs the topology at the first step's load under a sidecar, for as long as use takes.
-func deployed(ctx context.Context, r *rig.Rig, configuration string, use func(*rig.Sidecar, *samples.Driver) error) error {
+func deployed(
+	ctx context.Context,
+	r *rig.Rig,
+	configuration string,
+	use func(*rig.Sidecar, *samples.Driver) error,
+) error {
 	sidecar, err := r.StartSidecar(ctx, configuration)
 	if err != nil {
 		return err
 	}
-	flags := fmt.Sprintf("--stage parse:wait:%s:1:%d --stage store:wait:%s:1:%[2]d --max-pending %[4]d", parseCost, tasks, storeCost, maxPending)
-	driver, err := r.Submit(ctx, rig.Sample{Name: name, Class: samples.Pipeline, Flags: strings.Fields(flags), Rate: steps[0].Rate})
+	flags := fmt.Sprintf("--stage parse:wait:%s:1:%d --stage store:wait:%s:1:%[2]d --max-pending %[4]d",
+		parseCost, tasks, storeCost, maxPending)
+	driver, err := r.Submit(ctx, rig.Sample{
+		Name: name, Class: samples.Pipeline, Flags: strings.Fields(flags), Rate: steps[0].Rate,
+	})
 	if err == nil {
 		err = errors.Join(use(sidecar, driver), r.Cluster.Kill(ctx, name))
 	}
@@ -31,7 +39,11 @@ func deployed(ctx context.Context, r *rig.Rig, configuration string, use func(*r
 
 // measurePause returns the mean pause of a restart up and one down, as Weir reports them.
 func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err error) {
-	configuration := fmt.Sprintf("interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', policy: ds2, mode: apply, drain: %s, options: {confirm: 1h}, limits: {settle: 0s}}]\n", drain)
+	configuration := fmt.Sprintf(
+		"interval: 1s\nwarm_up: 0s\ntopologies: [{match: '*', policy: ds2, mode: apply, drain: %s, "+
+			"options: {confirm: 1h}, limits: {settle: 0s}}]\n",
+		drain,
+	)
 	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, _ *samples.Driver) error {
 		for i, size := range []int{4, 1} {
 			if _, err := rig.Await(ctx, "the guard to pass a resize", func() (api.Scaled, error) {
@@ -39,7 +51,9 @@ func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err err
 			}, func(answer api.Scaled) bool { return answer.Sent }); err != nil {
 				return err
 			}
-			t, err := sidecar.Await(ctx, name, "the resize", func(t api.Topology) bool { return len(t.Actions) > i && t.Actions[i].Result == in.Done })
+			t, err := sidecar.Await(ctx, name, "the resize", func(t api.Topology) bool {
+				return len(t.Actions) > i && t.Actions[i].Result == instrumentation.Done
+			})
 			if err != nil {
 				return err
 			}
@@ -52,10 +66,16 @@ func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err err
 
 // measure takes its figures from the topology itself, and only the decisions from Weir.
 func measure(ctx context.Context, r *rig.Rig) (s series, err error) {
-	configuration := fmt.Sprintf("topologies: [{match: '*', policy: ds2, mode: apply, drain: %s, limits: {shrink_delay: %s}}]\n", drain, shrinkDelay)
+	configuration := fmt.Sprintf(
+		"topologies: [{match: '*', policy: ds2, mode: apply, drain: %s, limits: {shrink_delay: %s}}]\n",
+		drain,
+		shrinkDelay,
+	)
 	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, driver *samples.Driver) error {
 		// The clock starts with a cycle, as the simulator's does.
-		t, err := sidecar.Await(ctx, name, "a steady start", func(t api.Topology) bool { return rig.Reason(t) == string(plugins.Steady) })
+		t, err := sidecar.Await(ctx, name, "a steady start", func(t api.Topology) bool {
+			return rig.Reason(t) == string(plugins.Steady)
+		})
 		if err != nil {
 			return err
 		}

@@ -14,13 +14,30 @@ import (
 
 func simulate(ctx context.Context, pause time.Duration) (series, error) {
 	stage := func(name string, cost time.Duration, tasks int, inputs ...string) sim.Component {
-		return sim.Component{Name: name, Inputs: inputs, Grouping: "shuffle", Executors: 1, Tasks: tasks, Cost: cost, Selectivity: 1}
+		return sim.Component{
+			Name:        name,
+			Inputs:      inputs,
+			Grouping:    "shuffle",
+			Executors:   1,
+			Tasks:       tasks,
+			Cost:        cost,
+			Selectivity: 1,
+		}
 	}
 	s := series{start: time.Now()}
-	engine := sim.New(sim.Cluster{Duration: duration, Interval: interval, RestartPause: pause}, []sim.Topology{{
-		Name: name, Workers: 1, MaxPending: maxPending, Load: sim.Load{Points: steps},
-		Components: []sim.Component{stage("source", 20*time.Microsecond, 1), stage("parse", parseCost, tasks, "source"), stage("store", storeCost, tasks, "parse")},
-	}}, s.start)
+	engine := sim.New(sim.Cluster{Duration: duration, Interval: interval, RestartPause: pause}, []sim.Topology{
+		{
+			Name:       name,
+			Workers:    1,
+			MaxPending: maxPending,
+			Load:       sim.Load{Points: steps},
+			Components: []sim.Component{
+				stage("source", 20*time.Microsecond, 1),
+				stage("parse", parseCost, tasks, "source"),
+				stage("store", storeCost, tasks, "parse"),
+			},
+		},
+	}, s.start)
 	c, entry := config.Default(), config.DefaultTopology(name)
 	entry.Policy, entry.Mode, entry.Drain, entry.Limits.ShrinkDelay = "ds2", config.Apply, new(drain), shrinkDelay
 	c.Topologies = []config.Topology{entry}

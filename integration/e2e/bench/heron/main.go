@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
@@ -50,8 +50,15 @@ func run() error {
 			return err
 		}
 		label := "Stand-in, sinks " + sinks + ": "
-		board.Judge(label+"updates", strconv.Itoa(ours.updates), strconv.Itoa(theirs.updates), "1", ours.updates == 1 && ours.met > 0)
-		board.Judge(label+"first update, after the first whole window", since(ours.first, ours.window), since(theirs.first, theirs.window), "0s", ours.first == ours.window)
+		board.Judge(label+"updates", strconv.Itoa(ours.updates), strconv.Itoa(theirs.updates), "1",
+			ours.updates == 1 && ours.met > 0)
+		board.Judge(
+			label+"first update, after the first whole window",
+			since(ours.first, ours.window),
+			since(theirs.first, theirs.window),
+			"0s",
+			ours.first == ours.window,
+		)
 		board.Report(label+"first whole window", since(ours.window, 0), since(theirs.window, 0))
 		board.Report(label+"at the goal for good", since(ours.met, 0), since(theirs.met, 0))
 		board.Report(label+"instances", ours.sizes, theirs.sizes)
@@ -75,9 +82,16 @@ type course struct {
 }
 
 func race(policy string, allMetrics bool) (c course, _ error) {
-	cluster := standin.New(standin.Options{Topologies: []sim.Topology{standin.WordCount(name, goal)}, Noise: 0.02, AllMetrics: allMetrics, Start: time.Now().Truncate(time.Second)})
+	cluster := standin.New(standin.Options{
+		Topologies: []sim.Topology{standin.WordCount(name, goal)},
+		Noise:      0.02,
+		AllMetrics: allMetrics,
+		Start:      time.Now().Truncate(time.Second),
+	})
 	defer cluster.Close()
-	e := heron.New(heron.Options{Tracker: cluster.Tracker.URL, API: cluster.API.URL, Now: cluster.Now, CallsPerSecond: 1e6})
+	e := heron.New(heron.Options{
+		Tracker: cluster.Tracker.URL, API: cluster.API.URL, Now: cluster.Now, CallsPerSecond: 1e6,
+	})
 	defer e.Close()
 	settings, entry := config.Default(), config.DefaultTopology(name)
 	entry.Mode, entry.Policy, entry.Goal.Throughput = config.Apply, policy, goal
@@ -90,7 +104,8 @@ func race(policy string, allMetrics bool) (c course, _ error) {
 	began := cluster.Now()
 	err = s.Drive(context.Background(), func(status api.Status) bool {
 		now, shown := cluster.Now().Sub(began), status.Topologies[name]
-		if c.window == 0 && len(shown.Components) > 0 && !slices.ContainsFunc(shown.Components, func(c api.Component) bool { return c.Coverage < 1 }) {
+		if c.window == 0 && len(shown.Components) > 0 &&
+			!slices.ContainsFunc(shown.Components, func(c api.Component) bool { return c.Coverage < 1 }) {
 			c.window = now
 		}
 		if c.updates = len(cluster.Changes()); c.updates > 0 && c.first == 0 {
@@ -102,7 +117,8 @@ func race(policy string, allMetrics bool) (c course, _ error) {
 		} else if c.met == 0 {
 			c.met = now
 		}
-		c.sizes = fmt.Sprintf("split %d, count %d", len(truth.Component("split").Executors), len(truth.Component("count").Executors))
+		c.sizes = fmt.Sprintf("split %d, count %d",
+			len(truth.Component("split").Executors), len(truth.Component("count").Executors))
 		cluster.Advance(standin.Step)
 		return now < length
 	})
@@ -110,7 +126,7 @@ func race(policy string, allMetrics bool) (c course, _ error) {
 }
 
 // reachesGoal goes by what the simulator's instances can do, which has no noise.
-func reachesGoal(t *in.Topology) bool {
+func reachesGoal(t *instrumentation.Topology) bool {
 	perSentence := 1.0
 	for _, c := range standin.WordCount(name, goal).Components {
 		if float64(len(t.Component(c.Name).Executors)) < goal*perSentence*c.Cost.Seconds() {
@@ -118,5 +134,5 @@ func reachesGoal(t *in.Topology) bool {
 		}
 		perSentence *= c.Selectivity
 	}
-	return t.Phase == in.Running
+	return t.Phase == instrumentation.Running
 }

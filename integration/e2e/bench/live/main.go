@@ -59,9 +59,17 @@ func main() {
 }
 
 // start gives each of a pipeline's stages so many executors at submit, unless that is 0.
-func (b *bench) start(ctx context.Context, name string, rate float64, spares int, flags string) (*samples.Driver, error) {
+func (b *bench) start(
+	ctx context.Context,
+	name string,
+	rate float64,
+	spares int,
+	flags string,
+) (*samples.Driver, error) {
 	settings := map[string]any{"weir.spare.executors": spares, "weir.spare.components": []string{"work"}}
-	driver, err := b.Submit(ctx, rig.Sample{Name: name, Class: samples.Pipeline, Rate: rate, Flags: strings.Fields(flags), Settings: settings})
+	driver, err := b.Submit(ctx, rig.Sample{
+		Name: name, Class: samples.Pipeline, Rate: rate, Flags: strings.Fields(flags), Settings: settings,
+	})
 	if err == nil {
 		_, err = b.sidecar.Await(ctx, name, "its readings", rig.Exact)
 	}

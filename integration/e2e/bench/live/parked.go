@@ -20,7 +20,13 @@ func (b *bench) parked(ctx context.Context) error {
 	}{{"parked", 25, 1}, {"alone", 1, 1}, {"polling", 0, 25}}
 	pids := make([]int, len(kinds))
 	for i, kind := range kinds {
-		if _, err := b.start(ctx, kind.name, low, kind.spares, fmt.Sprint("--stage work:wait:1ms:", kind.stated)); err != nil {
+		if _, err := b.start(
+			ctx,
+			kind.name,
+			low,
+			kind.spares,
+			fmt.Sprint("--stage work:wait:1ms:", kind.stated),
+		); err != nil {
 			return err
 		}
 		t, err := b.sidecar.Await(ctx, kind.name, "its readings", rig.Exact)
@@ -43,7 +49,13 @@ func (b *bench) parked(ctx context.Context) error {
 			percent[i] += float64(2*sign-1) * 100 * stat.CPUTime() / window.Seconds()
 		}
 	}
-	b.Judge("24 parked executors", fmt.Sprintf("%.2f%% of a core", percent[0]-percent[1]), fmt.Sprintf("%.1f%% if they poll", percent[2]-percent[1]), "under 2%", percent[0]-percent[1] < 2)
+	b.Judge(
+		"24 parked executors",
+		fmt.Sprintf("%.2f%% of a core", percent[0]-percent[1]),
+		fmt.Sprintf("%.1f%% if they poll", percent[2]-percent[1]),
+		"under 2%",
+		percent[0]-percent[1] < 2,
+	)
 	b.Report("  their worker without them", fmt.Sprintf("%.2f%%", percent[1]), "")
 	return nil
 }

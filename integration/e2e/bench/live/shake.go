@@ -48,7 +48,14 @@ func (b *bench) shake(ctx context.Context) error {
 			exact++
 		}
 	}
-	b.Judge(fmt.Sprint("over ", seen, " changes of width"), fmt.Sprintf("%d emitted, %d acked, %d failed; %d of %d stages executed as many", r.Emitted, r.Acked, r.Failed, exact, stages),
-		fmt.Sprint(r.Offered, " offered"), "each exactly once", exact == stages && r.Emitted == r.Offered && r.Acked == r.Offered && restarts == 0)
+	b.Judge(
+		fmt.Sprint("over ", seen, " changes of width"),
+		fmt.Sprintf("%d emitted, %d acked, %d failed; %d of %d stages executed as many",
+			r.Emitted, r.Acked, r.Failed, exact, stages),
+		fmt.Sprint(r.Offered,
+			" offered"),
+		"each exactly once",
+		exact == stages && r.Emitted == r.Offered && r.Acked == r.Offered && restarts == 0,
+	)
 	return errors.Join(err, failure, unfinished)
 }

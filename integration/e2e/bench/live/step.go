@@ -73,9 +73,20 @@ func (b *bench) step(ctx context.Context) error {
 	theirs, err := respond(ctx, driver)
 	theirRestarts, failure := b.finish(ctx, "rebalance")
 	slices.Sort(times)
-	b.Judge("backlog stops growing after", fmt.Sprintf("median %.2fs, longest %.2fs", times[steps/2].Seconds(), times[steps-1].Seconds()),
-		fmt.Sprintf("%.1fs by a rebalance", theirs.after.Seconds()), "3s", times[steps-1] <= 3*time.Second)
+	b.Judge(
+		"backlog stops growing after",
+		fmt.Sprintf("median %.2fs, longest %.2fs", times[steps/2].Seconds(), times[steps-1].Seconds()),
+		fmt.Sprintf("%.1fs by a rebalance", theirs.after.Seconds()),
+		"3s",
+		times[steps-1] <= 3*time.Second,
+	)
 	b.Report("  at", fmt.Sprint(largest, " tuples"), fmt.Sprint(theirs.backlog))
-	b.Judge("  restarts; failed tuples", fmt.Sprint(restarts, "; ", figures.Failed), fmt.Sprint(theirRestarts, " restarts"), "none", restarts == 0 && figures.Failed == 0)
+	b.Judge(
+		"  restarts; failed tuples",
+		fmt.Sprint(restarts, "; ", figures.Failed),
+		fmt.Sprint(theirRestarts, " restarts"),
+		"none",
+		restarts == 0 && figures.Failed == 0,
+	)
 	return errors.Join(err, failure)
 }

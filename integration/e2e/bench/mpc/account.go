@@ -1,13 +1,13 @@
 package main
 
 import (
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 )
 
 // account is how one topology fares against its class.
 type account struct {
-	in.Class
+	instrumentation.Class
 	driver                           *samples.Driver
 	last                             samples.Reading
 	violation, tuples, late, seconds float64

@@ -49,12 +49,24 @@ func show(setting, policy string, run simulated.Run) {
 
 func (b *bench) compare(setting string, mpc, cbwfq simulated.Run) {
 	ours, theirs := mpc.Classes["gold"].MeanLatency, cbwfq.Classes["gold"].MeanLatency
-	b.Judge(setting+": gold's mean latency", fmt.Sprintf("%.2f ms (%+.0f%%)", ours, 100*(ours/theirs-1)), fmt.Sprintf("%.2f ms under cbwfq", theirs), "25% lower", ours <= 0.75*theirs)
+	b.Judge(
+		setting+": gold's mean latency",
+		fmt.Sprintf("%.2f ms (%+.0f%%)", ours, 100*(ours/theirs-1)),
+		fmt.Sprintf("%.2f ms under cbwfq", theirs),
+		"25% lower",
+		ours <= 0.75*theirs,
+	)
 	top := func(r simulated.Run) float64 { return r.Classes["gold"].Violation + r.Classes["silver"].Violation }
 	if top(cbwfq) == 0 {
 		b.Judge("  gold's and silver's violations", fmt.Sprintf("%.0f s", top(mpc)), "none", "none", top(mpc) == 0)
 	} else {
-		b.Judge("  gold's and silver's violations", fmt.Sprintf("%.0f s", top(mpc)), fmt.Sprintf("%.0f s", top(cbwfq)), "75% fewer", top(mpc) <= 0.25*top(cbwfq))
+		b.Judge(
+			"  gold's and silver's violations",
+			fmt.Sprintf("%.0f s", top(mpc)),
+			fmt.Sprintf("%.0f s", top(cbwfq)),
+			"75% fewer",
+			top(mpc) <= 0.25*top(cbwfq),
+		)
 	}
 	paid := func(r simulated.Run) string {
 		return fmt.Sprintf("%.0f ms, %.0f s missed", r.Classes["bronze"].MeanLatency, r.Classes["bronze"].Violation)

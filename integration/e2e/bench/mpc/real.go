@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	// As with the paper's 350 applications, a burst is this share of what the cores can do, and the rest three eighths of that.
+	// As with the paper's 350 applications, a burst is this share of what the cores can do, and the
+	// rest three eighths of that.
 	overload, quietShare = 350 * 400 * 0.0003 / 32, 150.0 / 400
 	before, burst, after = 15, 80, 65
 	topic                = "points"
@@ -46,7 +47,13 @@ func (b *bench) overload(ctx context.Context, r *rig.Rig) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 25*time.Minute)
 	defer cancel()
-	s, ready, producer := &stage{Rig: r, drivers: map[string]*samples.Driver{}}, make(chan struct{}), pool.New().WithErrors()
+	s, ready, producer := &stage{
+		Rig:     r,
+		drivers: map[string]*samples.Driver{},
+	}, make(
+		chan struct{},
+	), pool.New().
+		WithErrors()
 	defer func() {
 		cancel()
 		err = errors.Join(err, producer.Wait())
@@ -67,7 +74,9 @@ func (b *bench) overload(ctx context.Context, r *rig.Rig) (err error) {
 	}
 	for _, class := range classes {
 		if s.drivers[class], err = r.Submit(ctx, rig.Sample{
-			Name: class, Class: samples.Kabsch, Flags: []string{"--brokers", r.Cluster.Kafka, "--topic", topic, "--points", "20000"},
+			Name:     class,
+			Class:    samples.Kabsch,
+			Flags:    []string{"--brokers", r.Cluster.Kafka, "--topic", topic, "--points", "20000"},
 			Settings: map[string]any{"weir.spare.executors": 2, "weir.spare.components": []string{"rotate"}},
 		}); err != nil {
 			return err
@@ -104,11 +113,17 @@ func (s *stage) done() (n int64) {
 // drain stops the input until all of it is done.
 func (s *stage) drain(ctx context.Context) error {
 	s.offer(0)
-	_, err := rig.Await(ctx, "the backlog to drain", func() (int64, error) { return s.done(), nil }, func(n int64) bool { return n >= 3*s.sent.Load() })
+	_, err := rig.Await(
+		ctx,
+		"the backlog to drain",
+		func() (int64, error) { return s.done(), nil },
+		func(n int64) bool { return n >= 3*s.sent.Load() },
+	)
 	return err
 }
 
-// calibrate returns the tuples a second of all three together, with no policy. It raises the load until that has left them behind for some time.
+// calibrate returns the tuples a second of all three together, with no policy.
+// It raises the load until that has left them behind for some time.
 func (s *stage) calibrate(ctx context.Context) (capacity float64, err error) {
 	const round = 5
 	var saturated []float64
@@ -161,7 +176,11 @@ func (s *stage) run(ctx context.Context, policy string, peak float64) (run simul
 	err = errors.Join(err, s.sidecar.Rewrite(ctx, "[]"), s.drain(ctx))
 	for class, a := range accounts {
 		err = errors.Join(err, a.add(false))
-		run.Classes[class] = simulated.Class{Violation: a.violation, MeanLatency: 1000 * a.seconds / a.tuples, LateShare: a.late / a.tuples}
+		run.Classes[class] = simulated.Class{
+			Violation:   a.violation,
+			MeanLatency: 1000 * a.seconds / a.tuples,
+			LateShare:   a.late / a.tuples,
+		}
 	}
 	return run, err
 }

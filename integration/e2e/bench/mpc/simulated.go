@@ -10,7 +10,10 @@ import (
 // scenario has two bursts, and ends when the third would begin.
 func scenario(applications int) string {
 	var text strings.Builder
-	text.WriteString("duration: 11m\nwarm_up: 1m\ninterval: 2s\nnoise: 0.02\nlive_knobs: true\nnodes: {count: 4, cores: 8}\ntopologies:\n")
+	text.WriteString(
+		"duration: 11m\nwarm_up: 1m\ninterval: 2s\nnoise: 0.02\nlive_knobs: true\nnodes: {count: 4, " +
+			"cores: 8}\ntopologies:\n",
+	)
 	for i, class := range classes {
 		fmt.Fprintf(&text, `  - name: %s
     class: %[1]s

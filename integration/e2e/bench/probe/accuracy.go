@@ -11,7 +11,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
@@ -74,12 +74,18 @@ func measureAccuracy(ctx context.Context, r *rig.Rig, board *scoreboard.Board) e
 }
 
 func (t trial) run(ctx context.Context, r *rig.Rig, engine *storm.Engine, board *scoreboard.Board) error {
-	driver, err := r.Submit(ctx, rig.Sample{Name: accuracyName, Class: samples.Pipeline, Flags: strings.Fields(t.flags), Rate: t.rate, Settings: productionJVM()})
+	driver, err := r.Submit(ctx, rig.Sample{
+		Name:     accuracyName,
+		Class:    samples.Pipeline,
+		Flags:    strings.Fields(t.flags),
+		Rate:     t.rate,
+		Settings: productionJVM(),
+	})
 	if err != nil {
 		return err
 	}
 	var own []samples.Reading
-	var probed in.Snapshot
+	var probed instrumentation.Snapshot
 	for _, wait := range []time.Duration{warmUp, accuracyWindow} {
 		for due := time.Now().Add(wait); time.Now().Before(due); {
 			figures, err := driver.Read()
@@ -105,24 +111,34 @@ func (t trial) run(ctx context.Context, r *rig.Rig, engine *storm.Engine, board 
 	return r.Cluster.Kill(ctx, accuracyName)
 }
 
-func (t trial) judge(probed in.Snapshot, coarse *in.Topology, own []samples.Reading, board *scoreboard.Board) error {
+func (t trial) judge(
+	probed instrumentation.Snapshot,
+	coarse *instrumentation.Topology,
+	own []samples.Reading,
+	board *scoreboard.Board,
+) error {
 	topology := &probed.Topologies[0]
-	during := func(a in.Activity) samples.Interval {
+	during := func(a instrumentation.Activity) samples.Interval {
 		end := probed.TakenAt.Add(-a.Age)
 		return nearest(own, end).Since(nearest(own, end.Add(-a.Window)))
 	}
 	for _, bolt := range t.bolts {
 		a := topology.Component(bolt).Activity()
-		if a.Origin != in.Exact {
+		if a.Origin != instrumentation.Exact {
 			return fmt.Errorf("the probe did not report on %s", bolt)
 		}
 		if t.label == "backpressure" && a.Blocked.Or(0) < 0.3 {
 			return fmt.Errorf("%s was blocked only %.0f%% of the time", bolt, 100*a.Blocked.Or(0))
 		}
 		useful, stopwatch := a.Useful.Or(0), during(a).Bolts[bolt].Busy
-		board.Judge(fmt.Sprintf("Useful time, %s, %s", t.label, bolt), fmt.Sprintf("%.3f (%+.1f%%)", useful, 100*(useful/stopwatch-1)),
-			fmt.Sprintf("stopwatch %.3f, Nimbus's capacity %.3f", stopwatch, coarse.Component(bolt).Activity().Busiest.Or(math.NaN())),
-			"within 5%", math.Abs(useful/stopwatch-1) <= 0.05)
+		board.Judge(
+			fmt.Sprintf("Useful time, %s, %s", t.label, bolt),
+			fmt.Sprintf("%.3f (%+.1f%%)", useful, 100*(useful/stopwatch-1)),
+			fmt.Sprintf("stopwatch %.3f, Nimbus's capacity %.3f",
+				stopwatch, coarse.Component(bolt).Activity().Busiest.Or(math.NaN())),
+			"within 5%",
+			math.Abs(useful/stopwatch-1) <= 0.05,
+		)
 	}
 	ownLatency := during(topology.Component("source").Activity()).Latency
 	for _, q := range []float64{0.5, 0.99} {
@@ -135,7 +151,9 @@ func (t trial) judge(probed in.Snapshot, coarse *in.Topology, own []samples.Read
 }
 
 func nearest(readings []samples.Reading, at time.Time) samples.Reading {
-	return slices.MinFunc(readings, func(a, b samples.Reading) int { return int(a.At.Sub(at).Abs() - b.At.Sub(at).Abs()) })
+	return slices.MinFunc(readings, func(a, b samples.Reading) int {
+		return int(a.At.Sub(at).Abs() - b.At.Sub(at).Abs())
+	})
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }

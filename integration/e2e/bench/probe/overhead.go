@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
@@ -51,24 +51,33 @@ func measureOverhead(ctx context.Context, r *rig.Rig, pairs int, board *scoreboa
 				return err
 			}
 			ratios, baselines = append(ratios, with/without), append(baselines, without)
-			fmt.Printf("%s, pair %d of %d: %.0f/s with the probe, %.0f/s without\n", c.label, pair+1, c.pairs, with, without)
+			fmt.Printf("%s, pair %d of %d: %.0f/s with the probe, %.0f/s without\n",
+				c.label, pair+1, c.pairs, with, without)
 		}
 		if len(ratios) == 0 {
 			continue
 		}
 		what, baseline := "Throughput, "+c.label, fmt.Sprintf("%.0f/s without", median(baselines))
-		figure := fmt.Sprintf("%.1f%% (pairs: %.1f to %.1f)", 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios))
+		figure := fmt.Sprintf("%.1f%% (pairs: %.1f to %.1f)",
+			100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios))
 		if c.target == 0 {
 			board.Report(what, figure, baseline)
 		} else {
-			board.Judge(what, figure, baseline, fmt.Sprintf("at least %.0f%%", 100*c.target), median(ratios) >= c.target)
+			board.Judge(what, figure, baseline, fmt.Sprintf("at least %.0f%%", 100*c.target),
+				median(ratios) >= c.target)
 		}
 	}
 	return nil
 }
 
 // race returns each side's mean throughput over its turns.
-func race(ctx context.Context, r *rig.Rig, sidecar *rig.Sidecar, stage string, probedFirst bool) (with, without float64, err error) {
+func race(
+	ctx context.Context,
+	r *rig.Rig,
+	sidecar *rig.Sidecar,
+	stage string,
+	probedFirst bool,
+) (with, without float64, err error) {
 	var sides []*side
 	for _, probed := range []bool{probedFirst, !probedFirst} {
 		s, err := deploy(ctx, r, stage, probed)
@@ -148,7 +157,7 @@ func (s *side) finish(ctx context.Context, r *rig.Rig, sidecar *rig.Sidecar) err
 	if err := syscall.Kill(s.worker, syscall.SIGCONT); err != nil {
 		return err
 	}
-	origin := map[bool]in.Origin{true: in.Exact, false: in.Coarse}[s.probed]
+	origin := map[bool]instrumentation.Origin{true: instrumentation.Exact, false: instrumentation.Coarse}[s.probed]
 	checking, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if _, err := sidecar.Await(checking, s.name, string(origin)+" readings", func(t api.Topology) bool {

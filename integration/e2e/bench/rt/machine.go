@@ -41,7 +41,8 @@ type stalls struct {
 func (s stalls) percent() float64 { return 100 * float64(s.late) / float64(max(s.wakeUps, 1)) }
 
 func (s stalls) String() string {
-	return fmt.Sprintf("A bare thread woke over %s late %d times of %d, and the hypervisor took %.1f%% of the time.", deadline-work, s.late, s.wakeUps, 100*s.stolen)
+	return fmt.Sprintf("A bare thread woke over %s late %d times of %d, and the hypervisor took %.1f%% of the time.",
+		deadline-work, s.late, s.wakeUps, 100*s.stolen)
 }
 
 func withLoad(ctx context.Context, measure func() error) (s stalls, err error) {
@@ -52,7 +53,12 @@ func withLoad(ctx context.Context, measure func() error) (s stalls, err error) {
 	self, err := os.Executable()
 	for range busyProcesses {
 		busy := exec.CommandContext(ctx, self)
-		busy.Env, busy.SysProcAttr = append(os.Environ(), busyVariable+"=1"), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		busy.Env, busy.SysProcAttr = append(
+			os.Environ(),
+			busyVariable+"=1",
+		), &syscall.SysProcAttr{
+			Pdeathsig: syscall.SIGKILL,
+		}
 		if err = errors.Join(err, busy.Start()); err != nil {
 			return s, err
 		}
@@ -91,7 +97,11 @@ func countStalls(ctx context.Context) (s stalls) {
 	defer func() {
 		_, _ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0), unix.SchedSetaffinity(0, &cores)
 	}()
-	if errors.Join(unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 60, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0), unix.SchedSetaffinity(0, &own)) != nil {
+	if errors.Join(
+		unix.SchedSetAttr(0,
+			&unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 60, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0),
+		unix.SchedSetaffinity(0, &own),
+	) != nil {
 		return s
 	}
 	// The runtime interrupts a goroutine that has not yielded for 10 ms.

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
@@ -44,26 +44,40 @@ func main() {
 	demo := flag.Bool("demo", false, "show the first result briefly")
 	options := flag.String("jvm", jvm, "options for the streams' workers")
 	flag.Parse()
-	os.Exit(rig.Main(limit, devcluster.Options{Settings: map[string]any{"storm.scheduler": rig.Scheduler}}, func(ctx context.Context, r *rig.Rig) (err error) {
-		b := &bench{Rig: r, jvm: *options}
-		if b.sidecar, err = r.StartSidecar(ctx, "interval: 1s\nwarm_up: 2s\ntopologies: [{match: 'weir-*', mode: apply, policy: rt}]\n"); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, b.sidecar.Stop(syscall.SIGTERM)) }()
-		if *demo {
-			return b.demo(ctx)
-		}
-		parts := strings.Split(*only, ",")
-		for _, part := range []struct {
-			name string
-			run  func(context.Context) error
-		}{{"one", func(ctx context.Context) error { return b.oneWorker(ctx, *releases) }}, {"two", b.twoWorkers}, {"overhead", b.overhead}, {"trending", b.trending}} {
-			if err == nil && slices.Contains(parts, part.name) {
-				err = part.run(ctx)
-			}
-		}
-		return errors.Join(err, b.Print(os.Stdout))
-	}))
+	os.Exit(
+		rig.Main(
+			limit,
+			devcluster.Options{Settings: map[string]any{"storm.scheduler": rig.Scheduler}},
+			func(ctx context.Context, r *rig.Rig) (err error) {
+				b := &bench{Rig: r, jvm: *options}
+				if b.sidecar, err = r.StartSidecar(
+					ctx,
+					"interval: 1s\nwarm_up: 2s\ntopologies: [{match: 'weir-*', mode: apply, policy: rt}]\n",
+				); err != nil {
+					return err
+				}
+				defer func() { err = errors.Join(err, b.sidecar.Stop(syscall.SIGTERM)) }()
+				if *demo {
+					return b.demo(ctx)
+				}
+				parts := strings.Split(*only, ",")
+				for _, part := range []struct {
+					name string
+					run  func(context.Context) error
+				}{
+					{"one", func(ctx context.Context) error { return b.oneWorker(ctx, *releases) }},
+					{"two", b.twoWorkers},
+					{"overhead", b.overhead},
+					{"trending", b.trending},
+				} {
+					if err == nil && slices.Contains(parts, part.name) {
+						err = part.run(ctx)
+					}
+				}
+				return errors.Join(err, b.Print(os.Stdout))
+			},
+		),
+	)
 }
 
 // stream is a sample that runs, with or without Weir.
@@ -72,11 +86,15 @@ type stream struct {
 	name string
 }
 
-// start names a sample after its kind, which is stock or weir. One of the latter runs with its priorities when it returns.
+// start names a sample after its kind, which is stock or weir.
+// One of the latter runs with its priorities when it returns.
 func (b *bench) start(ctx context.Context, kind, name, class, flags string) (s stream, err error) {
 	s.name = kind + "-" + name
 	settings := map[string]any{"topology.worker.childopts": b.jvm, "weir.probe.enabled": kind != "stock"}
-	if s.Driver, err = b.Submit(ctx, rig.Sample{Name: s.name, Class: class, Flags: strings.Fields(flags), Settings: settings}); err != nil || kind != "weir" {
+	if s.Driver, err = b.Submit(ctx, rig.Sample{
+		Name: s.name, Class: class, Flags: strings.Fields(flags), Settings: settings,
+	}); err != nil ||
+		kind != "weir" {
 		return s, err
 	}
 	return s, b.awaitPriorities(ctx, s, 2*time.Minute)
@@ -86,13 +104,15 @@ func (b *bench) awaitPriorities(ctx context.Context, s stream, timeout time.Dura
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	refused := func(thread api.Thread) bool {
-		return strings.Contains(thread.Cause, "CAP_SYS_NICE") || thread.Class == in.Nice
+		return strings.Contains(thread.Cause, "CAP_SYS_NICE") || thread.Class == instrumentation.Nice
 	}
 	t, err := b.sidecar.Await(ctx, s.name, "the priorities of "+s.name, func(t api.Topology) bool {
-		return rig.Scheduled(in.FIFO)(t) || t.Realtime != nil && slices.ContainsFunc(t.Realtime.Threads, refused)
+		return rig.Scheduled(instrumentation.FIFO)(t) ||
+			t.Realtime != nil && slices.ContainsFunc(t.Realtime.Threads, refused)
 	})
-	if err == nil && !rig.Scheduled(in.FIFO)(t) {
-		return fmt.Errorf("real-time priorities cannot be had here: %s", t.Realtime.Threads[slices.IndexFunc(t.Realtime.Threads, refused)].Cause)
+	if err == nil && !rig.Scheduled(instrumentation.FIFO)(t) {
+		return fmt.Errorf("real-time priorities cannot be had here: %s",
+			t.Realtime.Threads[slices.IndexFunc(t.Realtime.Threads, refused)].Cause)
 	}
 	return err
 }

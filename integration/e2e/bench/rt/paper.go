@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -20,20 +20,31 @@ import (
 
 // overhead times one hop, from an emit until the next bolt has the tuple, as a share of the period.
 func (b *bench) overhead(ctx context.Context) error {
-	const entry = "[{match: 'weir-*', mode: apply, policy: rt, realtime: {beat: {release: sporadic, period: 100us, jitter: 1ms, cost: 25us, deadline: 1s}, step-1: {cost: 20us}}}]"
+	const entry = "[{match: 'weir-*', mode: apply, policy: rt, realtime: {beat: {release: sporadic, period: 100us, " +
+		"jitter: 1ms, cost: 25us, deadline: 1s}, step-1: {cost: 20us}}}]"
 	if err := b.sidecar.Rewrite(ctx, entry); err != nil {
 		return err
 	}
-	for _, layout := range []struct{ name, flags string }{{"within", ""}, {"between", "--workers 2 --pin " + first + " --pin " + second}} {
+	for _, layout := range []struct{ name, flags string }{
+		{"within", ""}, {"between", "--workers 2 --pin " + first + " --pin " + second},
+	} {
 		var pair [2]stream
 		for i, kind := range []string{"stock", "weir"} {
 			var err error
-			if pair[i], err = b.start(ctx, kind, layout.name, samples.Beat, "--from-emit --bolts 1 --work 0 --period 1ms "+layout.flags); err != nil {
+			if pair[i], err = b.start(
+				ctx,
+				kind,
+				layout.name,
+				samples.Beat,
+				"--from-emit --bolts 1 --work 0 --period 1ms "+layout.flags,
+			); err != nil {
 				return err
 			}
 		}
 		// From the highest frequency down, so that the code is compiled by the lowest.
-		for _, load := range []struct{ hertz, tuples, strings int }{{1000, 1, 1}, {500, 1, 1}, {100, 8, 100}, {100, 1, 1}, {10, 1, 1}, {1, 1, 1}} {
+		for _, load := range []struct{ hertz, tuples, strings int }{
+			{1000, 1, 1}, {500, 1, 1}, {100, 8, 100}, {100, 1, 1}, {10, 1, 1}, {1, 1, 1},
+		} {
 			period := time.Second / time.Duration(load.hertz)
 			hops, err := timeHops(ctx, pair, period, load.tuples, load.strings)
 			if err != nil {
@@ -42,7 +53,12 @@ func (b *bench) overhead(ctx context.Context) error {
 			show := func(hop time.Duration) string {
 				return fmt.Sprintf("%d µs, %.3g%%", hop.Microseconds(), 100*hop.Seconds()/period.Seconds())
 			}
-			b.Report(fmt.Sprintf("a hop %s workers at %d Hz, %d × %d strings", layout.name, load.hertz, load.tuples, load.strings), show(hops[1]), show(hops[0])+" on stock Storm")
+			b.Report(
+				fmt.Sprintf("a hop %s workers at %d Hz, %d × %d strings",
+					layout.name, load.hertz, load.tuples, load.strings),
+				show(hops[1]),
+				show(hops[0])+" on stock Storm",
+			)
 		}
 		if err := errors.Join(b.Cluster.Kill(ctx, pair[0].name), b.Cluster.Kill(ctx, pair[1].name)); err != nil {
 			return err
@@ -51,9 +67,15 @@ func (b *bench) overhead(ctx context.Context) error {
 	return nil
 }
 
-func timeHops(ctx context.Context, pair [2]stream, period time.Duration, tuples, strings int) (medians [2]time.Duration, err error) {
+func timeHops(
+	ctx context.Context,
+	pair [2]stream,
+	period time.Duration,
+	tuples, strings int,
+) (medians [2]time.Duration, err error) {
 	var before [2]samples.Reading
-	err = errors.Join(pair[0].SetBeat(period, tuples, strings), pair[1].SetBeat(period, tuples, strings), rig.Pause(ctx, time.Second))
+	err = errors.Join(pair[0].SetBeat(period, tuples, strings), pair[1].SetBeat(period, tuples, strings),
+		rig.Pause(ctx, time.Second))
 	for i := range pair {
 		reading, failure := pair[i].Read()
 		before[i], err = reading, errors.Join(err, failure)
@@ -84,7 +106,10 @@ func (t trend) components() (names []string, periods map[string]int, after map[s
 			}
 			periods[next], periods["aggregator"] = t.inputs/2, 2
 		}
-		periods[source], periods[counter], after[counter], after[next] = t.inputs, t.inputs, []string{source}, append(after[next], counter)
+		periods[source], periods[counter], after[counter], after[next] = t.inputs, t.inputs, []string{
+			source,
+		}, append(after[next],
+			counter)
 	}
 	return append(names, "aggregator"), periods, after
 }
@@ -96,11 +121,17 @@ func (t trend) entry(period time.Duration, costs map[string]time.Duration) strin
 	for _, name := range names {
 		paced := ""
 		if strings.HasPrefix(name, "source") {
-			paced = fmt.Sprintf(", period: %s, deadline: %s", period*time.Duration(t.inputs), period*time.Duration(t.periods))
+			paced = fmt.Sprintf(", period: %s, deadline: %s",
+				period*time.Duration(t.inputs), period*time.Duration(t.periods))
 		}
 		timing = append(timing, fmt.Sprintf("%s: {cost: %s%s}", name, costs[name], paced))
 	}
-	return fmt.Sprintf("[{match: 'weir-*', mode: apply, policy: rt, allow_lossy_restart: true, options: {max_utilization: 0.85, ack_cost: 2us, nodes: [%s]}, realtime: {%s}}]", first+", "+second, strings.Join(timing, ", "))
+	return fmt.Sprintf(
+		"[{match: 'weir-*', mode: apply, policy: rt, allow_lossy_restart: true, options: {max_utilization: 0.85, "+
+			"ack_cost: 2us, nodes: [%s]}, realtime: {%s}}]",
+		first+", "+second,
+		strings.Join(timing, ", "),
+	)
 }
 
 func (b *bench) trending(ctx context.Context) error {
@@ -115,7 +146,9 @@ func (b *bench) trending(ctx context.Context) error {
 func (b *bench) findHighest(ctx context.Context, t trend) error {
 	const startHertz, steps = 1000.0, 5
 	names, _, _ := t.components()
-	costs, flags, label := map[string]time.Duration{}, fmt.Sprint("--inputs ", t.inputs), fmt.Sprintf("trending topics, %d inputs", t.inputs)
+	costs, flags, label := map[string]time.Duration{}, fmt.Sprint("--inputs ",
+		t.inputs), fmt.Sprintf("trending topics, %d inputs",
+		t.inputs)
 	for _, name := range names {
 		costs[name] = 40 * time.Microsecond
 	}
@@ -177,7 +210,13 @@ func (b *bench) profile(ctx context.Context, s stream) (map[string]time.Duration
 }
 
 // tryFrequency returns what failed, if anything: the admission, the rate, or the deadline of over 1% of the tuples.
-func (b *bench) tryFrequency(ctx context.Context, s stream, t trend, hertz float64, costs map[string]time.Duration) (failure string, err error) {
+func (b *bench) tryFrequency(
+	ctx context.Context,
+	s stream,
+	t trend,
+	hertz float64,
+	costs map[string]time.Duration,
+) (failure string, err error) {
 	// The new terms reach the probes within three of their reports.
 	const settle, span = 3500 * time.Millisecond, 4 * time.Second
 	look := func(after time.Duration) api.Topology {
@@ -194,9 +233,10 @@ func (b *bench) tryFrequency(ctx context.Context, s stream, t trend, hertz float
 	}
 	before, after := look(0), look(span)
 	releases, misses := after.Realtime.Releases-before.Realtime.Releases, after.Realtime.Misses-before.Realtime.Misses
-	fmt.Printf("%s at %.0f Hz: %.0f a second, %d misses in %d releases\n", s.name, hertz, after.Emitted.Or(0), misses, releases)
+	fmt.Printf("%s at %.0f Hz: %.0f a second, %d misses in %d releases\n",
+		s.name, hertz, after.Emitted.Or(0), misses, releases)
 	switch {
-	case !rig.Scheduled(in.FIFO)(after):
+	case !rig.Scheduled(instrumentation.FIFO)(after):
 		return "demoted", err
 	case 100*misses > releases:
 		return "late", err
@@ -215,7 +255,8 @@ func (b *bench) analyse(ctx context.Context, t trend, costs map[string]time.Dura
 	file += fmt.Sprintf("streams:\n  - name: s\n    period: 1ms\n    deadline_periods: %d\n    stages:\n", t.periods)
 	names, periods, after := t.components()
 	for _, name := range names {
-		file += fmt.Sprintf("      - {name: %s, cost: %s, period: %dms, after: [%s]}\n", name, costs[name], periods[name], strings.Join(after[name], ", "))
+		file += fmt.Sprintf("      - {name: %s, cost: %s, period: %dms, after: [%s]}\n",
+			name, costs[name], periods[name], strings.Join(after[name], ", "))
 	}
 	path := filepath.Join(b.Dir, "streams.yaml")
 	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {

@@ -37,11 +37,18 @@ func describe(n int) nimbustest.Topology {
 		Settings:   map[string]any{"topology.message.timeout.secs": 30, "topology.acker.executors": 2},
 	}
 	for i, stage := range stages {
-		c := nimbus.Component{Code: nimbus.Code{Serialized: []byte(stage.name)}, Settings: map[string]any{"topology.tasks": 2 * stage.executors}}
+		c := nimbus.Component{
+			Code:     nimbus.Code{Serialized: []byte(stage.name)},
+			Settings: map[string]any{"topology.tasks": 2 * stage.executors},
+		}
 		if i == 0 {
-			c.Inputs = []nimbus.Input{{Stream: nimbus.Stream{Component: "source", Name: "__ack_init"}, Grouping: nimbus.GroupingShuffle}}
+			c.Inputs = []nimbus.Input{
+				{Stream: nimbus.Stream{Component: "source", Name: "__ack_init"}, Grouping: nimbus.GroupingShuffle},
+			}
 		} else if i > 1 {
-			c.Inputs = []nimbus.Input{{Stream: nimbus.Stream{Component: stages[i-1].name, Name: "default"}, Grouping: nimbus.GroupingShuffle}}
+			c.Inputs = []nimbus.Input{
+				{Stream: nimbus.Stream{Component: stages[i-1].name, Name: "default"}, Grouping: nimbus.GroupingShuffle},
+			}
 		}
 		if stage.name == "source" {
 			t.Definition.Spouts[stage.name] = c
@@ -52,7 +59,11 @@ func describe(n int) nimbustest.Topology {
 			index := len(t.Info.Executors)
 			slot := n*workersEach + index%workersEach
 			t.Info.Executors = append(t.Info.Executors, nimbus.Executor{
-				Component: stage.name, FirstTask: 2*index + 1, LastTask: 2*index + 2, Host: hostName(slot % hosts), Port: firstPort + slot/hosts,
+				Component: stage.name,
+				FirstTask: 2*index + 1,
+				LastTask:  2*index + 2,
+				Host:      hostName(slot % hosts),
+				Port:      firstPort + slot/hosts,
 			})
 		}
 	}
@@ -70,7 +81,13 @@ type probe struct {
 func (p probe) report(uptime time.Duration) synthetic.Message {
 	type message = synthetic.Message
 	clock := int64(uptime)
-	report := message{}.Child(1, message(p.topology)).Number(2, int64(p.executors[0].Port)).Number(4, clock).Number(5, 64).Number(6, clock/2).Number(7, clock/50).Number(9, 1)
+	report := message{}.Child(1, message(p.topology)).
+		Number(2, int64(p.executors[0].Port)).
+		Number(4, clock).
+		Number(5, 64).
+		Number(6, clock/2).
+		Number(7, clock/50).
+		Number(9, 1)
 	for _, e := range p.executors {
 		report = report.Child(8, executorReport(e, uptime))
 	}
@@ -93,7 +110,10 @@ func executorReport(e nimbus.Executor, uptime time.Duration) synthetic.Message {
 		for bucket := range int64(buckets) {
 			m = m.Number(15, (bucket+1)*1e6).Number(16, tuples/buckets)
 		}
-		return m.Executed("__acker", "__ack_ack", tuples).Emitted("default", tuples).Emitted("__ack_init", tuples).Number(14, 10)
+		return m.Executed("__acker", "__ack_ack", tuples).
+			Emitted("default", tuples).
+			Emitted("__ack_init", tuples).
+			Number(14, 10)
 	}
 	return m.Executed(stages[i-1].name, "default", tuples).Emitted("default", tuples).Emitted("__ack_ack", tuples)
 }

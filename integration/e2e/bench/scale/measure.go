@@ -48,7 +48,8 @@ func (r result) String() string {
 	if len(r.cycles) == 0 {
 		return "not measured"
 	}
-	return fmt.Sprintf("all read after %.0fs; median cycle %.0f ms, longest %.0f ms; %.3f cores; %.0f MB", r.untilRead.Seconds(), 1000*r.medianCycle(), 1000*slices.Max(r.cycles), r.cores, r.memoryMB)
+	return fmt.Sprintf("all read after %.0fs; median cycle %.0f ms, longest %.0f ms; %.3f cores; %.0f MB",
+		r.untilRead.Seconds(), 1000*r.medianCycle(), 1000*slices.Max(r.cycles), r.cores, r.memoryMB)
 }
 
 // estate is the sidecars of one run. The first leads.
@@ -91,12 +92,24 @@ func (e *estate) start(ctx context.Context, r *rig.Rig, topologies int) error {
 	var all []nimbustest.Topology
 	var supervisors []nimbus.Supervisor
 	for n := range hosts {
-		s, err := r.StartSidecarFor(ctx, fmt.Sprintf("{nimbus: %q, probe_socket: %q}", e.nimbus.Addr(), socket(hostName(n))), fmt.Sprintf(configuration, hostName(n), r.Cluster.ZooKeeper, topologies))
+		s, err := r.StartSidecarFor(
+			ctx,
+			fmt.Sprintf("{nimbus: %q, probe_socket: %q}", e.nimbus.Addr(), socket(hostName(n))),
+			fmt.Sprintf(configuration, hostName(n), r.Cluster.ZooKeeper, topologies),
+		)
 		if err != nil {
 			return err
 		}
-		e.sidecars, supervisors = append(e.sidecars, s), append(supervisors, nimbus.Supervisor{Host: hostName(n), Slots: 80, UsedSlots: topologies * workersEach / hosts})
-		if _, err := rig.Await(ctx, "its place", func() (api.Status, error) { return s.Status(ctx) }, func(s api.Status) bool { return len(s.Sidecars) > n }); err != nil {
+		e.sidecars, supervisors = append(e.sidecars,
+			s), append(supervisors, nimbus.Supervisor{
+			Host: hostName(n), Slots: 80, UsedSlots: topologies * workersEach / hosts,
+		})
+		if _, err := rig.Await(
+			ctx,
+			"its place",
+			func() (api.Status, error) { return s.Status(ctx) },
+			func(s api.Status) bool { return len(s.Sidecars) > n },
+		); err != nil {
 			return err
 		}
 	}
@@ -108,7 +121,13 @@ func (e *estate) start(ctx context.Context, r *rig.Rig, topologies int) error {
 			if err != nil {
 				return err
 			}
-			e.probes = append(e.probes, probe{worker, t.Info.ID, slices.DeleteFunc(slices.Clone(t.Info.Executors), func(e nimbus.Executor) bool { return e.Host != first.Host })})
+			e.probes = append(e.probes, probe{
+				worker,
+				t.Info.ID,
+				slices.DeleteFunc(slices.Clone(t.Info.Executors), func(e nimbus.Executor) bool {
+					return e.Host != first.Host
+				}),
+			})
 		}
 	}
 	e.nimbus.Update(func(s *nimbustest.State) { s.Topologies, s.Supervisors = all, supervisors })
@@ -129,8 +148,10 @@ func (e *estate) stop() (err error) {
 // whole makes sure that the leader is doing all of the work that is measured.
 func (e *estate) whole(ctx context.Context, topologies int) error {
 	status, err := e.sidecars[0].Status(ctx)
-	if err != nil || len(status.Topologies) != topologies || len(status.Warnings) > 0 || !status.Sidecars[0].Leader || status.Sidecars[0].Name != hostName(0) {
-		return errors.Join(err, fmt.Errorf("%d topologies are shown; %s %q", len(status.Topologies), status.EngineError, status.Warnings))
+	if err != nil || len(status.Topologies) != topologies || len(status.Warnings) > 0 || !status.Sidecars[0].Leader ||
+		status.Sidecars[0].Name != hostName(0) {
+		return errors.Join(err,
+			fmt.Errorf("%d topologies are shown; %s %q", len(status.Topologies), status.EngineError, status.Warnings))
 	}
 	for name, t := range status.Topologies {
 		if !rig.Exact(t) || rig.Reason(t) != "steady" {
@@ -166,7 +187,12 @@ func (e *estate) watch(ctx context.Context, res *result, topologies, cycles int)
 var cycleSeconds = regexp.MustCompile(`(?m)^weir_cycle_seconds (\S+)$`)
 
 func (e *estate) lastCycle(ctx context.Context) (float64, error) {
-	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+e.sidecars[0].Client.Address+api.MetricsPath, nil)
+	request, _ := http.NewRequestWithContext(
+		ctx,
+		http.MethodGet,
+		"http://"+e.sidecars[0].Client.Address+api.MetricsPath,
+		nil,
+	)
 	answer, err := new(http.Transport).RoundTrip(request)
 	if err != nil {
 		return 0, err
@@ -192,7 +218,10 @@ func (e *estate) usage(ctx context.Context) (seconds, memoryMB float64, _ error)
 		process, openErr := procfs.NewProc(pid)
 		stat, statErr := process.Stat()
 		status, statusErr := process.NewStatus()
-		seconds, memoryMB, err = seconds+stat.CPUTime(), memoryMB+float64(status.VmHWM)/1e6, errors.Join(err, openErr, statErr, statusErr)
+		seconds, memoryMB, err = seconds+stat.CPUTime(), memoryMB+float64(
+			status.VmHWM,
+		)/1e6, errors.Join(err, openErr, statErr,
+			statusErr)
 	}
 	return seconds, memoryMB, err
 }

@@ -16,7 +16,9 @@ import (
 
 func main() {
 	var board scoreboard.Board
-	for _, measure := range []func(*scoreboard.Board) error{speed, calm, convergence, func(b *scoreboard.Board) error { return b.Print(os.Stdout) }} {
+	for _, measure := range []func(*scoreboard.Board) error{
+		speed, calm, convergence, func(b *scoreboard.Board) error { return b.Print(os.Stdout) },
+	} {
 		if err := measure(&board); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
@@ -49,7 +51,9 @@ func speed(board *scoreboard.Board) error {
 	// The small run is made ten times, around the large ones: once is too short to compare with on a noisy machine.
 	small := slices.Repeat([]string{wordCount(week/10, 1, 0, noise)}, 5)
 	var runs []simulated.Run
-	for _, scenario := range slices.Concat(small, []string{wordCount(week, 1, 0, noise), wordCount(week/10, 10, 0, noise)}, small) {
+	for _, scenario := range slices.Concat(small, []string{
+		wordCount(week, 1, 0, noise), wordCount(week/10, 10, 0, noise),
+	}, small) {
 		r, err := simulated.Simulate(scenario, "ds2")
 		if err != nil {
 			return err
@@ -61,7 +65,8 @@ func speed(board *scoreboard.Board) error {
 		base.Took, base.PeakMB = base.Took+r.Took/10, base.PeakMB+r.PeakMB/10
 	}
 	runs = runs[5:7]
-	board.Judge("A week of one topology", fmt.Sprintf("%.1f s", runs[0].Took.Seconds()), "-", "under 30 s", runs[0].Took < 30*time.Second)
+	board.Judge("A week of one topology",
+		fmt.Sprintf("%.1f s", runs[0].Took.Seconds()), "-", "under 30 s", runs[0].Took < 30*time.Second)
 	for i, what := range []string{"duration", "topologies"} {
 		took, memory := runs[i].Took.Seconds()/base.Took.Seconds(), runs[i].PeakMB/base.PeakMB
 		board.Judge("Ten times the "+what, fmt.Sprintf("%.1fx the time, %.1fx the memory", took, memory),
@@ -78,7 +83,13 @@ func calm(board *scoreboard.Board) error {
 		if err != nil {
 			return err
 		}
-		board.Judge(fmt.Sprintf("Restarts in a day at %.0f/s with 5%% noise, %d topologies", rate, copies), fmt.Sprint(r.Restarts), "-", "none", r.Restarts == 0)
+		board.Judge(
+			fmt.Sprintf("Restarts in a day at %.0f/s with 5%% noise, %d topologies", rate, copies),
+			fmt.Sprint(r.Restarts),
+			"-",
+			"none",
+			r.Restarts == 0,
+		)
 	}
 	return nil
 }
@@ -92,8 +103,13 @@ func convergence(board *scoreboard.Board) error {
 		scenario := "duration: 6h\ntopologies:\n"
 		starts := []int{8, 12, 16, 20, 24, 28}
 		for _, start := range starts {
-			scenario += fmt.Sprintf("  - {name: from-%d, load: {steps: {0s: %f}}, components: [{name: source, cost: 1us}, {name: operator, inputs: source, cost: 1ms, contention: %v, executors: %[1]d}]}\n",
-				start, 1000*enough/(1+contention*(enough-1)), contention)
+			scenario += fmt.Sprintf(
+				"  - {name: from-%d, load: {steps: {0s: %f}}, components: [{name: source, cost: 1us}, "+
+					"{name: operator, inputs: source, cost: 1ms, contention: %v, executors: %[1]d}]}\n",
+				start,
+				1000*enough/(1+contention*(enough-1)),
+				contention,
+			)
 		}
 		r, err := simulated.Simulate(scenario, "ds2", "--set", "target_utilization=1", "--set", "catch_up=0s")
 		if err != nil {
@@ -106,7 +122,13 @@ func convergence(board *scoreboard.Board) error {
 			steps, ends = append(steps, fmt.Sprint(t.Restarts)), append(ends, fmt.Sprint(t.Executors["operator"]))
 			met = met && t.Restarts <= 3 && t.Executors["operator"] == best
 		}
-		board.Judge(fmt.Sprintf("Steps to %d, from 8, 12, 16, 20, 24, 28", best), strings.Join(steps, " ")+", ending at "+strings.Join(ends, " "), "the paper: at most 3", "at most 3, to the best size", met)
+		board.Judge(
+			fmt.Sprintf("Steps to %d, from 8, 12, 16, 20, 24, 28", best),
+			strings.Join(steps, " ")+", ending at "+strings.Join(ends, " "),
+			"the paper: at most 3",
+			"at most 3, to the best size",
+			met,
+		)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
@@ -38,16 +38,29 @@ func main() {
 		if err != nil {
 			return err
 		}
-		sidecar, err := r.StartSidecar(ctx, fmt.Sprintf("interval: %s\nplugin_dir: %q\ntopologies: [{match: '*', mode: apply, stateless: [count], policy: ds2}]\n", interval, plugins))
+		sidecar, err := r.StartSidecar(
+			ctx,
+			fmt.Sprintf(
+				"interval: %s\nplugin_dir: %q\ntopologies: [{match: '*', mode: apply, stateless: [count], "+
+					"policy: ds2}]\n",
+				interval,
+				plugins,
+			),
+		)
 		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
-		if _, err := r.Submit(ctx, rig.Sample{Name: name, Class: samples.WordCount, Flags: strings.Fields(flags), Rate: rate}); err != nil {
+		if _, err := r.Submit(ctx, rig.Sample{
+			Name: name, Class: samples.WordCount, Flags: strings.Fields(flags), Rate: rate,
+		}); err != nil {
 			return err
 		}
 		var board scoreboard.Board
-		if err := errors.Join(measureSwaps(ctx, sidecar, *swaps, &board), measureKill(ctx, sidecar, &board)); err != nil {
+		if err := errors.Join(
+			measureSwaps(ctx, sidecar, *swaps, &board),
+			measureKill(ctx, sidecar, &board),
+		); err != nil {
 			return err
 		}
 		return board.Print(os.Stdout)
@@ -58,7 +71,9 @@ func main() {
 func swap(ctx context.Context, sidecar *rig.Sidecar, n int) (took []time.Duration, _ error) {
 	for i := range n + n%2 {
 		began := time.Now()
-		if _, err := sidecar.Client.SetPolicy(ctx, api.SetPolicy{Topology: name, Policy: []string{"busy", "ds2"}[i%2]}); err != nil {
+		if _, err := sidecar.Client.SetPolicy(ctx, api.SetPolicy{
+			Topology: name, Policy: []string{"busy", "ds2"}[i%2],
+		}); err != nil {
 			return nil, err
 		}
 		took = append(took, time.Since(began))
@@ -67,7 +82,9 @@ func swap(ctx context.Context, sidecar *rig.Sidecar, n int) (took []time.Duratio
 }
 
 func measureSwaps(ctx context.Context, sidecar *rig.Sidecar, swaps int, board *scoreboard.Board) error {
-	first, err := sidecar.Await(ctx, name, "exact readings", func(t api.Topology) bool { return t.Phase == in.Running && t.Acked.Or(0) > rate/2 && t.P99.Or(0) > 0 })
+	first, err := sidecar.Await(ctx, name, "exact readings", func(t api.Topology) bool {
+		return t.Phase == instrumentation.Running && t.Acked.Or(0) > rate/2 && t.P99.Or(0) > 0
+	})
 	if err != nil {
 		return err
 	}
@@ -99,11 +116,20 @@ func measureSwaps(ctx context.Context, sidecar *rig.Sidecar, swaps int, board *s
 
 	took = slices.Sorted(slices.Values(append(took, rest...)))
 	at := func(share float64) int64 { return took[int(share*float64(len(took)-1))].Milliseconds() }
-	board.Judge(fmt.Sprintf("The slowest of %d swaps", len(took)), fmt.Sprintf("%d ms (median %d, p99 %d)", at(1), at(0.5), at(0.99)), "-", "under 300 ms", at(1) < 300)
+	board.Judge(
+		fmt.Sprintf("The slowest of %d swaps", len(took)),
+		fmt.Sprintf("%d ms (median %d, p99 %d)", at(1), at(0.5), at(0.99)),
+		"-",
+		"under 300 ms",
+		at(1) < 300,
+	)
 	due, decided := int(after.at.Sub(before.at).Round(interval)/interval), after.decisions-before.decisions
-	board.Judge("Cycles that a policy decided", fmt.Sprint(decided), fmt.Sprint(due, " were due"), "all", decided >= due)
+	board.Judge("Cycles that a policy decided",
+		fmt.Sprint(decided), fmt.Sprint(due, " were due"), "all", decided >= due)
 	last := status.Topologies[name]
-	same := slices.EqualFunc(first.Workers, last.Workers, func(a, b api.Worker) bool { return a.PID == b.PID && a.PID.Or(0) > 0 })
+	same := slices.EqualFunc(first.Workers, last.Workers, func(a, b api.Worker) bool {
+		return a.PID == b.PID && a.PID.Or(0) > 0
+	})
 	board.Judge("The workers are the same processes", fmt.Sprint(same), "-", "true", same && len(last.Actions) == 0)
 	for _, count := range []struct {
 		what          string
@@ -112,16 +138,24 @@ func measureSwaps(ctx context.Context, sidecar *rig.Sidecar, swaps int, board *s
 		{"Processes", before.processes, after.processes}, {"Descriptors", before.descriptors, after.descriptors},
 		{"Sockets", before.sockets, after.sockets}, {"Goroutines", before.goroutines, after.goroutines},
 	} {
-		board.Judge(count.what, fmt.Sprint(count.after), fmt.Sprint(count.before, " before"), "as before", count.after == count.before)
+		board.Judge(count.what, fmt.Sprint(count.after), fmt.Sprint(count.before, " before"), "as before",
+			count.after == count.before)
 	}
-	board.Judge("Resident memory", fmt.Sprintf("%.1f MB", after.residentMB), fmt.Sprintf("%.1f MB after a tenth, %.1f before", early.residentMB, before.residentMB),
-		"within 10% of that", after.residentMB <= 1.1*early.residentMB)
+	board.Judge(
+		"Resident memory",
+		fmt.Sprintf("%.1f MB", after.residentMB),
+		fmt.Sprintf("%.1f MB after a tenth, %.1f before", early.residentMB, before.residentMB),
+		"within 10% of that",
+		after.residentMB <= 1.1*early.residentMB,
+	)
 	board.Report("Live heap", fmt.Sprintf("%.1f MB", after.heapMB), fmt.Sprintf("%.1f MB after a tenth", early.heapMB))
 	return nil
 }
 
 func measureKill(ctx context.Context, sidecar *rig.Sidecar, board *scoreboard.Board) error {
-	if _, err := sidecar.Client.SetShadow(ctx, api.SetShadow{SetPolicy: api.SetPolicy{Topology: name, Policy: "busy"}}); err != nil {
+	if _, err := sidecar.Client.SetShadow(ctx, api.SetShadow{
+		SetPolicy: api.SetPolicy{Topology: name, Policy: "busy"},
+	}); err != nil {
 		return err
 	}
 	plugins, err := childrenOf(sidecar.PID)
@@ -134,6 +168,12 @@ func measureKill(ctx context.Context, sidecar *rig.Sidecar, board *scoreboard.Bo
 		err = rig.Pause(ctx, time.Millisecond)
 	}
 	took := time.Since(killed)
-	board.Judge(fmt.Sprintf("%d plugins are gone after a SIGKILL of the host", len(plugins)), fmt.Sprintf("%d ms", took.Milliseconds()), "-", "within 2 s", len(plugins) == 2 && took < 2*time.Second)
+	board.Judge(
+		fmt.Sprintf("%d plugins are gone after a SIGKILL of the host", len(plugins)),
+		fmt.Sprintf("%d ms", took.Milliseconds()),
+		"-",
+		"within 2 s",
+		len(plugins) == 2 && took < 2*time.Second,
+	)
 	return err
 }

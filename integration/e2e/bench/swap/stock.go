@@ -34,7 +34,11 @@ func takeStock(ctx context.Context, sidecar *rig.Sidecar) (stock, error) {
 		}
 		// Halfway between two cycles.
 		s.at = status.TakenAt.Or(time.Time{}).Add(interval)
-		if err := errors.Join(rig.Pause(ctx, time.Until(s.at.Add(interval/2))), s.readProcess(sidecar.PID), s.readMetrics(ctx, sidecar.Client.Address)); err != nil {
+		if err := errors.Join(
+			rig.Pause(ctx, time.Until(s.at.Add(interval/2))),
+			s.readProcess(sidecar.PID),
+			s.readMetrics(ctx, sidecar.Client.Address),
+		); err != nil {
 			return s, err
 		}
 	}
@@ -49,7 +53,9 @@ func (s *stock) readProcess(pid int) error {
 	stat, statErr := proc.Stat()
 	open, openErr := proc.FileDescriptorTargets()
 	children, err := childrenOf(pid)
-	s.descriptors, s.sockets = min(s.descriptors, len(open)), min(s.sockets, strings.Count(strings.Join(open, " "), "socket:"))
+	s.descriptors, s.sockets = min(s.descriptors,
+		len(open)), min(s.sockets,
+		strings.Count(strings.Join(open, " "), "socket:"))
 	s.processes, s.residentMB = 1+len(children), float64(stat.ResidentMemory())/1e6
 	return errors.Join(statErr, openErr, err)
 }
@@ -74,7 +80,8 @@ func (s *stock) readMetrics(ctx context.Context, address string) error {
 			s.goroutines = min(s.goroutines, int(value))
 		case series == "weir_heap_bytes":
 			s.heapMB = value / 1e6
-		case strings.HasPrefix(series, "weir_topology_decisions_total") && !strings.Contains(series, `"policy_`) && !strings.Contains(series, "no_proposal"):
+		case strings.HasPrefix(series, "weir_topology_decisions_total") && !strings.Contains(series, `"policy_`) &&
+			!strings.Contains(series, "no_proposal"):
 			s.decisions += int(value)
 		}
 	}

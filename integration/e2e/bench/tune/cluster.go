@@ -26,7 +26,8 @@ const (
 warm_up: 1s
 topologies: [{match: '*', policy: ds2, mode: apply, drain: 1s, limits: {trials_per_day: 1000, restarts_per_day: 0}}]
 `
-	space = "--range workers=1,2 --range executors.clean=1..3 --range executors.log=1..8 --range max_pending=5,10,20,50,100,500,2000"
+	space = "--range workers=1,2 --range executors.clean=1..3 --range executors.log=1..8 --range " +
+		"max_pending=5,10,20,50,100,500,2000"
 )
 
 type point struct {
@@ -75,7 +76,8 @@ func onCluster(ctx context.Context, board *scoreboard.Board, r *rig.Rig, budget 
 		flags    string
 		settings map[string]any
 	}{{"defaults", "", map[string]any{"topology.max.spout.pending": nil}}, {"practice", practice, nil}} {
-		measured, err := b.tune(ctx, baseline.name, baseline.flags, baseline.settings, "--budget 1 --range max_pending=auto")
+		measured, err := b.tune(ctx, baseline.name, baseline.flags, baseline.settings,
+			"--budget 1 --range max_pending=auto")
 		if err != nil {
 			return err
 		}
@@ -90,7 +92,9 @@ func onCluster(ctx context.Context, board *scoreboard.Board, r *rig.Rig, budget 
 	for i, found := range results {
 		used := fmt.Sprintf("%d trials", found.Trials)
 		if found.Best != nil {
-			first := slices.IndexFunc(found.History, func(p point) bool { return maps.Equal(p.Settings, found.Best.Settings) })
+			first := slices.IndexFunc(found.History, func(p point) bool {
+				return maps.Equal(p.Settings, found.Best.Settings)
+			})
 			used += fmt.Sprintf(", found in trial %d: %v", first+1, found.Best.Settings)
 		}
 		board.Report("real, "+methods[i], found.Best.String(), used)
@@ -98,8 +102,18 @@ func onCluster(ctx context.Context, board *scoreboard.Board, r *rig.Rig, budget 
 	return err
 }
 
-func (b bench) tune(ctx context.Context, name, flags string, settings map[string]any, runs ...string) (results []result, err error) {
-	if _, err := b.Submit(ctx, rig.Sample{Name: name, Class: samples.Sentiment, Flags: strings.Fields("--unlimited " + flags), Settings: settings}); err != nil {
+func (b bench) tune(
+	ctx context.Context,
+	name, flags string,
+	settings map[string]any,
+	runs ...string,
+) (results []result, err error) {
+	if _, err := b.Submit(ctx, rig.Sample{
+		Name:     name,
+		Class:    samples.Sentiment,
+		Flags:    strings.Fields("--unlimited " + flags),
+		Settings: settings,
+	}); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, b.Cluster.Kill(ctx, name)) }()

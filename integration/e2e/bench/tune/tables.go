@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/internal/table"
 	"github.com/weir-sidecar/weir/policies/tuning"
@@ -34,19 +34,30 @@ func onTables(ctx context.Context, board *scoreboard.Board, dir string) error {
 			if medians[method], err = compare(ctx, t, method, &longest); err != nil {
 				return err
 			}
-			fmt.Printf("%s, %s: %.3f after 25 trials, %.3f after 50\n", filepath.Base(path), method, medians[method][25], medians[method][50])
+			fmt.Printf("%s, %s: %.3f after 25 trials, %.3f after 50\n",
+				filepath.Base(path), method, medians[method][25], medians[method][50])
 		}
 		for _, mark := range []struct {
 			trials int
 			within float64
 		}{{25, 1.10}, {50, 1.03}} {
 			own := medians["bayes"][mark.trials]
-			rival := slices.MinFunc(tuning.Methods()[1:], func(a, b string) int { return cmp.Compare(medians[a][mark.trials], medians[b][mark.trials]) })
-			board.Judge(fmt.Sprintf("%s: over the optimum after %d trials", strings.TrimSuffix(filepath.Base(path), ".csv"), mark.trials), fmt.Sprintf("%.3f", own),
-				fmt.Sprintf("%.3f by %s", medians[rival][mark.trials], rival), fmt.Sprintf("%.2f, and none better", mark.within), own <= min(mark.within, medians[rival][mark.trials]))
+			rival := slices.MinFunc(tuning.Methods()[1:], func(a, b string) int {
+				return cmp.Compare(medians[a][mark.trials], medians[b][mark.trials])
+			})
+			board.Judge(
+				fmt.Sprintf("%s: over the optimum after %d trials",
+					strings.TrimSuffix(filepath.Base(path), ".csv"), mark.trials),
+				fmt.Sprintf("%.3f", own),
+				fmt.Sprintf("%.3f by %s",
+					medians[rival][mark.trials], rival),
+				fmt.Sprintf("%.2f, and none better", mark.within),
+				own <= min(mark.within, medians[rival][mark.trials]),
+			)
 		}
 	}
-	board.Judge("the slowest choice of a trial", longest.Round(time.Millisecond).String(), "", "under 200 ms", longest < 200*time.Millisecond)
+	board.Judge("the slowest choice of a trial",
+		longest.Round(time.Millisecond).String(), "", "under 200 ms", longest < 200*time.Millisecond)
 	return nil
 }
 
@@ -84,9 +95,14 @@ func compare(ctx context.Context, t tuning.Table, method string, longest *time.D
 	ratios := map[int][]float64{25: nil, 50: nil}
 	for seed := range seeds {
 		last := time.Now()
-		r, err := t.Search(ctx, method, in.Options{"seed": float64(seed + 1), "min_throughput": floor}, func(*tuning.Run) {
-			*longest, last = max(*longest, time.Since(last)), time.Now()
-		})
+		r, err := t.Search(
+			ctx,
+			method,
+			instrumentation.Options{"seed": float64(seed + 1), "min_throughput": floor},
+			func(*tuning.Run) {
+				*longest, last = max(*longest, time.Since(last)), time.Now()
+			},
+		)
 		if err != nil {
 			return nil, err
 		}

@@ -36,7 +36,9 @@ topologies:
 `
 	// drawn gives the milliseconds from the start of the navigation to the frame after the last row.
 	drawn = `new Promise((done) => {
-		const look = () => document.querySelectorAll("tbody tr").length < %d ? requestAnimationFrame(look) : requestAnimationFrame(() => setTimeout(() => done(performance.now())));
+		const look = () => document.querySelectorAll("tbody tr").length < %d
+			? requestAnimationFrame(look)
+			: requestAnimationFrame(() => setTimeout(() => done(performance.now())));
 		look();
 	})`
 )
@@ -52,7 +54,8 @@ func run(ctx context.Context, r *rig.Rig) (err error) {
 	if err := os.WriteFile(file, fmt.Appendf(nil, scenario, topologies), 0o600); err != nil {
 		return err
 	}
-	sidecar, err := r.StartSidecarOn(ctx, fmt.Sprintf("{simulator: {scenario: %q}}", file), "topologies: [{match: '*'}]")
+	sidecar, err := r.StartSidecarOn(ctx, fmt.Sprintf("{simulator: {scenario: %q}}", file),
+		"topologies: [{match: '*'}]")
 	if err != nil {
 		return err
 	}
@@ -63,7 +66,9 @@ func run(ctx context.Context, r *rig.Rig) (err error) {
 	}
 	defer tab.Close()
 	home := "http://" + sidecar.Client.Address + "/"
-	if _, err := sidecar.Await(ctx, "job-1", "a decision", func(t api.Topology) bool { return t.Decision != nil }); err != nil {
+	if _, err := sidecar.Await(ctx, "job-1", "a decision", func(t api.Topology) bool {
+		return t.Decision != nil
+	}); err != nil {
 		return err
 	}
 	if err := errors.Join(draw(&board, tab, home), load(ctx, &board, tab, home, sidecar.PID)); err != nil {
@@ -82,7 +87,8 @@ func help(board *scoreboard.Board, weir string) error {
 		times = append(times, time.Since(began).Round(time.Millisecond))
 	}
 	slices.Sort(times)
-	board.Judge("weir --help", fmt.Sprintf("median %s, longest %s", times[10], times[20]), "", "50ms", times[10] <= 50*time.Millisecond)
+	board.Judge("weir --help",
+		fmt.Sprintf("median %s, longest %s", times[10], times[20]), "", "50ms", times[10] <= 50*time.Millisecond)
 	return nil
 }
 
@@ -91,14 +97,16 @@ func draw(board *scoreboard.Board, tab *browser.Tab, home string) error {
 	for i := range times {
 		err := tab.Do(chromedp.Navigate("about:blank"), browser.Screen(1280, "light"), chromedp.Navigate(home))
 		if err == nil {
-			times[i], err = browser.Get(tab, chromedp.Evaluate[float64](fmt.Sprintf(drawn, topologies), chromedp.EvalAwaitPromise))
+			times[i], err = browser.Get(tab,
+				chromedp.Evaluate[float64](fmt.Sprintf(drawn, topologies), chromedp.EvalAwaitPromise))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	slices.Sort(times)
-	board.Judge("the overview is drawn after", fmt.Sprintf("median %.0f ms, longest %.0f", times[3], times[6]), "", "1s", times[3] <= 1000)
+	board.Judge("the overview is drawn after",
+		fmt.Sprintf("median %.0f ms, longest %.0f", times[3], times[6]), "", "1s", times[3] <= 1000)
 	return nil
 }
 
@@ -120,7 +128,13 @@ func load(ctx context.Context, board *scoreboard.Board, tab *browser.Tab, home s
 	}
 	for i, page := range []string{"the overview", "one topology"} {
 		more := cores[i+1] - cores[0]
-		board.Judge("the sidecar's CPU with "+page+" open", fmt.Sprintf("%+.2f%% of a core", 100*more), fmt.Sprintf("%.2f%% with none", 100*cores[0]), "+2%", more < 0.02)
+		board.Judge(
+			"the sidecar's CPU with "+page+" open",
+			fmt.Sprintf("%+.2f%% of a core", 100*more),
+			fmt.Sprintf("%.2f%% with none", 100*cores[0]),
+			"+2%",
+			more < 0.02,
+		)
 	}
 	return err
 }

@@ -40,9 +40,21 @@ func Open(ctx context.Context) (*Tab, error) {
 		return nil, ErrMissing
 	}
 	// Its sandbox does not start as root, and it only ever opens our own pages.
-	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU,
-		chromedp.StartTimeout(2*time.Minute), chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	ctx, stop := chromedp.NewExecAllocator(
+		ctx,
+		append(
+			chromedp.DefaultExecAllocatorOptions[:],
+			chromedp.ExecPath(path),
+			chromedp.NoSandbox,
+			chromedp.DisableGPU,
+			chromedp.StartTimeout(
+				2*time.Minute,
+			),
+			chromedp.Flag("no-proxy-server", true),
+			chromedp.Flag("disable-quic", true),
+			chromedp.Flag("disable-component-update", true),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		)...)
 	ctx, cancel := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
 	var listeners conc.WaitGroup
 	t := &Tab{ctx: ctx, Close: func() { cancel(); stop(); listeners.Wait() }}
@@ -54,7 +66,8 @@ func Open(ctx context.Context) (*Tab, error) {
 	listeners.Go(func() {
 		for m, err := range messages {
 			// A refusal of the sidecar's is the page's to show.
-			if err == nil && (m.Type == chromedp.ConsoleException || m.Type == "error" && !strings.Contains(m.URL, "/v1/")) {
+			if err == nil &&
+				(m.Type == chromedp.ConsoleException || m.Type == "error" && !strings.Contains(m.URL, "/v1/")) {
 				t.note(&t.faults, m.Text+" "+m.URL)
 			}
 		}
@@ -79,7 +92,8 @@ func (t *Tab) note(list *[]string, text string) {
 func (t *Tab) Faults(own string) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Concat(t.faults, slices.DeleteFunc(slices.Clone(t.requests), func(url string) bool { return strings.HasPrefix(url, own) }))
+	return slices.Concat(t.faults,
+		slices.DeleteFunc(slices.Clone(t.requests), func(url string) bool { return strings.HasPrefix(url, own) }))
 }
 
 // Step is an action without a result.
@@ -100,10 +114,15 @@ func Get[T any](t *Tab, action chromedp.Action[T]) (T, error) {
 
 // Screen sets the window's width and the colour scheme, which is "light" or "dark".
 func Screen(width int64, scheme string) Step {
-	return chromedp.Steps(chromedp.EmulateViewport(width, 900), func(ctx context.Context, _ *chromedp.Target) (chromedp.Void, error) {
-		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
-		return chromedp.Void{}, err
-	})
+	return chromedp.Steps(
+		chromedp.EmulateViewport(width, 900),
+		func(ctx context.Context, _ *chromedp.Target) (chromedp.Void, error) {
+			_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+			})
+			return chromedp.Void{}, err
+		},
+	)
 }
 
 // Shoot saves the whole page as a picture in the folder WEIR_TEST_SHOTS, if that is set.
@@ -145,6 +164,8 @@ func (t *Tab) Holds(condition string) (bool, error) {
 func (t *Tab) Await(condition string) error {
 	ctx, cancel := context.WithTimeout(t.ctx, 2*time.Minute)
 	defer cancel()
-	_, err := rig.Await(ctx, condition, func() (bool, error) { return t.Holds(condition) }, func(met bool) bool { return met })
+	_, err := rig.Await(ctx, condition, func() (bool, error) { return t.Holds(condition) }, func(met bool) bool {
+		return met
+	})
 	return err
 }

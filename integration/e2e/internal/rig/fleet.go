@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/integration/internal/site"
@@ -72,10 +72,16 @@ func (r *Rig) StartFleet(ctx context.Context, sessionTimeout, interval time.Dura
 		f.Tap, err = r.startTap()
 	}
 	if err == nil {
-		err = f.startSidecars(ctx, fmt.Sprintf(fleetConfiguration, r.StormYAML(), f.Tap.Address, sessionTimeout, interval, restartsPerDay))
+		err = f.startSidecars(ctx,
+			fmt.Sprintf(fleetConfiguration, r.StormYAML(), f.Tap.Address, sessionTimeout, interval, restartsPerDay))
 	}
 	if err == nil {
-		f.Driver, err = r.Submit(ctx, Sample{Name: Job, Class: samples.Pipeline, Rate: 50, Flags: []string{"--workers", "3", "--stage", "work:wait:1ms:3:6"}})
+		f.Driver, err = r.Submit(ctx, Sample{
+			Name:  Job,
+			Class: samples.Pipeline,
+			Rate:  50,
+			Flags: []string{"--workers", "3", "--stage", "work:wait:1ms:3:6"},
+		})
 	}
 	if err == nil {
 		_, err = f.Members[0].Await(ctx, Job, "exact readings", Exact)
@@ -98,11 +104,16 @@ func (f *Fleet) startSidecars(ctx context.Context, configuration string) error {
 	trust := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "weir-sidecar"}
 	trust.RootCAs.AppendCertsFromPEM(authority)
 	for _, m := range f.Members {
-		m.Sidecar = &Sidecar{Config: path, Log: filepath.Join(m.Dir, "weir.log"), command: append(slices.Clone(m.Enter), f.Weir), locate: func() (api.Client, error) {
-			client, err := api.Locate(m.Name+":7070", filepath.Join(m.Dir, "state"))
-			client.TLS = trust
-			return client, err
-		}}
+		m.Sidecar = &Sidecar{
+			Config:  path,
+			Log:     filepath.Join(m.Dir, "weir.log"),
+			command: append(slices.Clone(m.Enter), f.Weir),
+			locate: func() (api.Client, error) {
+				client, err := api.Locate(m.Name+":7070", filepath.Join(m.Dir, "state"))
+				client.TLS = trust
+				return client, err
+			},
+		}
 		if err == nil {
 			err = m.Start(ctx)
 			f.stops = slices.Insert(f.stops, 0, func() { _ = m.Stop(syscall.SIGKILL) })
@@ -113,17 +124,27 @@ func (f *Fleet) startSidecars(ctx context.Context, configuration string) error {
 
 // Exact reports whether a topology runs, and all of it is measured by probes.
 func Exact(t api.Topology) bool {
-	return t.Phase == in.Running && !slices.ContainsFunc(t.Components, func(c api.Component) bool { return c.Origin != in.Exact || c.Coverage < 1 })
+	return t.Phase == instrumentation.Running &&
+		!slices.ContainsFunc(t.Components, func(c api.Component) bool {
+			return c.Origin != instrumentation.Exact || c.Coverage < 1
+		})
 }
 
 // AwaitWhole waits until all three are heard and the job is at rest, and returns them in their line's order.
 func (f *Fleet) AwaitWhole(ctx context.Context) (line []*Member, job api.Topology, _ error) {
-	status, err := Await(ctx, "a whole cluster", func() (api.Status, error) { return f.Members[0].Status(ctx) }, func(s api.Status) bool {
-		job = s.Topologies[Job]
-		return len(s.Sidecars) == len(f.Members) && len(s.Warnings) == 0 && Exact(job) && (Reason(job) == "steady" || Reason(job) == "node_scope")
-	})
+	status, err := Await(
+		ctx,
+		"a whole cluster",
+		func() (api.Status, error) { return f.Members[0].Status(ctx) },
+		func(s api.Status) bool {
+			job = s.Topologies[Job]
+			return len(s.Sidecars) == len(f.Members) && len(s.Warnings) == 0 && Exact(job) &&
+				(Reason(job) == "steady" || Reason(job) == "node_scope")
+		},
+	)
 	for _, s := range status.Sidecars {
-		line = append(line, f.Members[slices.IndexFunc(f.Members, func(m *Member) bool { return m.Hostname == s.Name })])
+		line = append(line,
+			f.Members[slices.IndexFunc(f.Members, func(m *Member) bool { return m.Hostname == s.Name })])
 	}
 	return line, job, err
 }
@@ -131,8 +152,12 @@ func (f *Fleet) AwaitWhole(ctx context.Context) (line []*Member, job api.Topolog
 // Resize has the job's policy ask for another size, and returns that once Nimbus has begun the rebalance.
 func (f *Fleet) Resize(ctx context.Context, through *Member, job api.Topology) (size int, err error) {
 	size, before := 3+job.Executors["work"]%2, f.Rebalances(job.ID)
-	if _, err = through.Client.SetPolicy(ctx, api.SetPolicy{Topology: Job, Policy: "sizer", Options: map[string]any{"size": size}}); err == nil {
-		_, err = Await(ctx, "a rebalance", func() (int, error) { return f.Rebalances(job.ID), nil }, func(n int) bool { return n > before })
+	if _, err = through.Client.SetPolicy(ctx, api.SetPolicy{
+		Topology: Job, Policy: "sizer", Options: map[string]any{"size": size},
+	}); err == nil {
+		_, err = Await(ctx, "a rebalance", func() (int, error) { return f.Rebalances(job.ID), nil }, func(n int) bool {
+			return n > before
+		})
 	}
 	return size, err
 }
@@ -144,10 +169,13 @@ func (f *Fleet) Audit(ctx context.Context, id string, want int) error {
 	if err = errors.Join(err, failure); err != nil {
 		return err
 	}
-	done := slices.DeleteFunc(slices.Clone(history.Actions), func(a api.Action) bool { return a.Result != in.Done || a.By != "policy" })
+	done := slices.DeleteFunc(slices.Clone(history.Actions), func(a api.Action) bool {
+		return a.Result != instrumentation.Done || a.By != "policy"
+	})
 	used := fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", restartsPerDay, want)
 	if calls := f.Rebalances(id); calls != want || len(done) != want || !slices.Contains(explained.Limits, used) {
-		return fmt.Errorf("%d resizes were asked for, Nimbus got %d, and %d are done: %q, %+v", want, calls, len(done), explained.Limits, history.Actions)
+		return fmt.Errorf("%d resizes were asked for, Nimbus got %d, and %d are done: %q, %+v",
+			want, calls, len(done), explained.Limits, history.Actions)
 	}
 	return nil
 }

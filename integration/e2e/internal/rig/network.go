@@ -32,8 +32,14 @@ var ErrNoNamespaces = errors.New("network namespaces cannot be had here")
 // nil only in that copy. Nothing can be fetched there, so it first fetches some versions of Storm.
 func Isolate(versions ...string) error {
 	if os.Getenv(isolatedVariable) != "" {
-		return errors.Join(syscall.Sethostname([]byte("localhost")), ip(nil,
-			"link set lo up", "link add name hub type bridge", "addr add "+hubAddress+"/24 dev hub", "addr add "+tapAddress+"/24 dev hub", "link set hub up"))
+		return errors.Join(syscall.Sethostname([]byte("localhost")), ip(
+			nil,
+			"link set lo up",
+			"link add name hub type bridge",
+			"addr add "+hubAddress+"/24 dev hub",
+			"addr add "+tapAddress+"/24 dev hub",
+			"link set hub up",
+		))
 	}
 	unshare := []string{"unshare", "--net", "--uts", "--mount"}
 	if os.Geteuid() != 0 {
@@ -103,8 +109,10 @@ func (r *Rig) AddHost(n int) (*Host, error) {
 	names := filepath.Join(h.Dir, "hosts")
 	err := errors.Join(os.MkdirAll(h.Dir, 0o755), os.MkdirAll(r.Local(), 0o755),
 		os.WriteFile(names, fmt.Appendf(nil, "127.0.0.1 localhost\n%s %s\n", address, h.Hostname), 0o644))
-	const script = `mount --bind "$1" "$2" && mount --bind "$3" /etc/hosts && echo "$0" >/proc/sys/kernel/hostname && echo && read x`
-	holder := exec.Command("unshare", "--net", "--uts", "--mount", "sh", "-c", script, h.Hostname, h.Dir, r.Local(), names)
+	const script = `mount --bind "$1" "$2" && mount --bind "$3" /etc/hosts && echo "$0" >/proc/sys/kernel/hostname ` +
+		`&& echo && read x`
+	holder := exec.Command("unshare",
+		"--net", "--uts", "--mount", "sh", "-c", script, h.Hostname, h.Dir, r.Local(), names)
 	holder.Stderr = os.Stderr
 	ready, outErr := holder.StdoutPipe()
 	stay, inErr := holder.StdinPipe()
@@ -117,17 +125,26 @@ func (r *Rig) AddHost(n int) (*Host, error) {
 	}
 	pid := strconv.Itoa(holder.Process.Pid)
 	// Entering a mount namespace forgets the working folder.
-	h.Enter = []string{"sh", "-c", `exec nsenter --target "$0" --net --uts --mount sh -c 'cd "$0" && exec "$@"' "$PWD" "$@"`, pid}
+	h.Enter = []string{
+		"sh",
+		"-c",
+		`exec nsenter --target "$0" --net --uts --mount sh -c 'cd "$0" && exec "$@"' "$PWD" "$@"`,
+		pid,
+	}
 	return h, errors.Join(
-		ip(nil, "link add name "+h.Hostname+" type veth peer name eth0 netns "+pid, "link set "+h.Hostname+" master hub up"),
-		ip(h.Enter, "link set lo up", "addr add "+h.Name+"/24 dev eth0", "link set eth0 up"))
+		ip(nil, "link add name "+h.Hostname+" type veth peer name eth0 netns "+pid,
+			"link set "+h.Hostname+" master hub up"),
+		ip(h.Enter, "link set lo up", "addr add "+h.Name+"/24 dev eth0", "link set eth0 up"),
+	)
 }
 
 // Cut has all that the host sends to some addresses vanish, until mend is called.
 func (h *Host) Cut(addresses ...string) (mend func() error, _ error) {
 	var cuts, mends []string
 	for _, address := range addresses {
-		cuts, mends = append(cuts, "neigh replace "+address+" lladdr 02:00:00:00:00:01 dev eth0 nud permanent"), append(mends, "neigh del "+address+" dev eth0")
+		cuts, mends = append(cuts,
+			"neigh replace "+address+" lladdr 02:00:00:00:00:01 dev eth0 nud permanent"), append(mends,
+			"neigh del "+address+" dev eth0")
 	}
 	return func() error { return ip(h.Enter, mends...) }, ip(h.Enter, cuts...)
 }

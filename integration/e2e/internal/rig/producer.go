@@ -21,7 +21,11 @@ type Producer struct {
 
 // Produce starts a load with these flags, and returns once its topic is ready.
 func (r *Rig) Produce(flags string) (*Producer, error) {
-	p := &Producer{cmd: exec.Command(r.Weir, append([]string{"dev", "load", "--json", "--dir", r.Cluster.Dir}, strings.Fields(flags)...)...)}
+	p := &Producer{
+		cmd: exec.Command(
+			r.Weir,
+			append([]string{"dev", "load", "--json", "--dir", r.Cluster.Dir}, strings.Fields(flags)...)...),
+	}
 	p.cmd.Stdout, p.cmd.SysProcAttr = &p.output, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	var err error
 	if p.progress, err = p.cmd.StderrPipe(); err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -15,9 +15,10 @@ import (
 const Scheduler = "weir.scheduler.PinningScheduler"
 
 // Scheduled returns a condition: that the kernel has all of a topology's real-time threads in one class.
-func Scheduled(class in.SchedulingClass) func(api.Topology) bool {
+func Scheduled(class instrumentation.SchedulingClass) func(api.Topology) bool {
 	return func(t api.Topology) bool {
-		return t.Realtime != nil && t.Phase == in.Running && !slices.ContainsFunc(t.Realtime.Threads, func(thread api.Thread) bool { return thread.Class != class })
+		return t.Realtime != nil && t.Phase == instrumentation.Running &&
+			!slices.ContainsFunc(t.Realtime.Threads, func(thread api.Thread) bool { return thread.Class != class })
 	}
 }
 

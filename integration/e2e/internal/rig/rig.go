@@ -116,10 +116,14 @@ func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
 			return nil, err
 		}
 	}
-	if err := r.Cluster.Submit(ctx, devcluster.Submission{Jar: jar, Class: s.Class, Args: args, Settings: s.Settings}); err != nil {
+	if err := r.Cluster.Submit(ctx, devcluster.Submission{
+		Jar: jar, Class: s.Class, Args: args, Settings: s.Settings,
+	}); err != nil {
 		return nil, err
 	}
-	if _, err := AwaitFigures(ctx, driver, s.Name+" to start", func(now samples.Reading) bool { return now.Workers > 0 }); err != nil {
+	if _, err := AwaitFigures(ctx, driver, s.Name+" to start", func(now samples.Reading) bool {
+		return now.Workers > 0
+	}); err != nil {
 		return nil, err
 	}
 	return driver, driver.SetRate(s.Rate)
@@ -127,12 +131,21 @@ func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
 
 // SubmitEnrichment starts that sample, which reads the topic of its own name and keeps no figures.
 func (r *Rig) SubmitEnrichment(ctx context.Context, name, flags string) error {
-	args := append([]string{"--name", name, "--brokers", r.Cluster.Kafka, "--max-pending", "200"}, strings.Fields(flags)...)
-	return r.Cluster.Submit(ctx, devcluster.Submission{Jar: filepath.Join(r.jars, samples.Jar), Class: samples.Enrichment, Args: args})
+	args := append(
+		[]string{"--name", name, "--brokers", r.Cluster.Kafka, "--max-pending", "200"},
+		strings.Fields(flags)...)
+	return r.Cluster.Submit(ctx, devcluster.Submission{
+		Jar: filepath.Join(r.jars, samples.Jar), Class: samples.Enrichment, Args: args,
+	})
 }
 
 // AwaitFigures waits until a sample's own figures meet a condition.
-func AwaitFigures(ctx context.Context, driver *samples.Driver, what string, met func(samples.Reading) bool) (samples.Reading, error) {
+func AwaitFigures(
+	ctx context.Context,
+	driver *samples.Driver,
+	what string,
+	met func(samples.Reading) bool,
+) (samples.Reading, error) {
 	return Await(ctx, what, driver.Read, met)
 }
 

@@ -59,9 +59,17 @@ func (r *Rig) StartSidecarOn(ctx context.Context, engine, body string) (*Sidecar
 	if err := os.WriteFile(filepath.Join(dir, "state", zookeeper.PasswordFile), []byte(Password), 0o600); err != nil {
 		return nil, err
 	}
-	s := &Sidecar{Config: filepath.Join(dir, "weir.yaml"), Log: filepath.Join(dir, "weir.log"), command: []string{r.Weir}}
+	s := &Sidecar{
+		Config:  filepath.Join(dir, "weir.yaml"),
+		Log:     filepath.Join(dir, "weir.log"),
+		command: []string{r.Weir},
+	}
 	s.locate = func() (api.Client, error) { return api.Locate(listen, filepath.Join(dir, "state")) }
-	if err := os.WriteFile(s.Config, fmt.Appendf(nil, "engine: %s\nlisten: %s\n%s", engine, listen, body), 0o600); err != nil {
+	if err := os.WriteFile(
+		s.Config,
+		fmt.Appendf(nil, "engine: %s\nlisten: %s\n%s", engine, listen, body),
+		0o600,
+	); err != nil {
 		return nil, err
 	}
 	return s, s.Start(ctx)
@@ -105,7 +113,8 @@ func (s *Sidecar) Stop(signal syscall.Signal) error {
 	return nil
 }
 
-// Command runs weir where the sidecar does and with its configuration. It returns what that printed, and its exit status.
+// Command runs weir where the sidecar does and with its configuration.
+// It returns what that printed, and its exit status.
 func (s *Sidecar) Command(ctx context.Context, args ...string) (string, int) {
 	cmd := exec.CommandContext(ctx, s.command[0], slices.Concat(s.command[1:], args, []string{"-c", s.Config})...)
 	output, _ := cmd.CombinedOutput()

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -31,9 +31,15 @@ func InstallPolicies(dir string) error {
 	if err == nil {
 		err = os.MkdirAll(dir, 0o755)
 	}
-	for name, scope := range map[string]plugins.Scope{"sizer": plugins.TopologyScope, "restarter": plugins.NodeScope, "turner": "turner"} {
+	for name, scope := range map[string]plugins.Scope{
+		"sizer": plugins.TopologyScope, "restarter": plugins.NodeScope, "turner": "turner",
+	} {
 		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, "#!/bin/sh\n%s=%s exec '%s'\n", sizerVariable, scope, self), 0o755)
+			err = os.WriteFile(
+				filepath.Join(dir, name),
+				fmt.Appendf(nil, "#!/bin/sh\n%s=%s exec '%s'\n", sizerVariable, scope, self),
+				0o755,
+			)
 		}
 	}
 	return err
@@ -45,7 +51,9 @@ type sizer struct{ scope plugins.Scope }
 
 func (s sizer) Describe() plugins.Description {
 	return plugins.Description{
-		Name: "sizer", Scopes: []plugins.Scope{s.scope}, Knobs: []in.Knob{in.Executors, in.Workers, in.Restart},
+		Name:   "sizer",
+		Scopes: []plugins.Scope{s.scope},
+		Knobs:  []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers, instrumentation.Restart},
 		Options: []plugins.Option{
 			{Name: "stage", Kind: plugins.Text, Default: "work"}, {Name: "size", Kind: plugins.Integer},
 			{Name: "workers", Kind: plugins.Integer}, {Name: "marks", Kind: plugins.Text},
@@ -53,21 +61,36 @@ func (s sizer) Describe() plugins.Description {
 	}
 }
 
-func (sizer) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (sizer) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
-		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts are left, and it sees %d workers.", t.Limits.RestartsLeft, len(t.Workers))
-		if work, size := t.Component(t.Options.Text("stage")), t.Options.Number("size"); size > 0 && int(size) != len(work.Executors) {
+		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts are left, and it sees %d workers.",
+			t.Limits.RestartsLeft, len(t.Workers))
+		if work, size := t.Component(
+			t.Options.Text("stage"),
+		), t.Options.Number(
+			"size",
+		); size > 0 &&
+			int(size) != len(work.Executors) {
 			// Corrective growth would be undone, as it buys nothing.
 			p.Kind = plugins.Anticipatory
-			p.Reason, p.Targets = "asked", []in.Target{{Knob: in.Executors, Subject: work.Name, From: float64(len(work.Executors)), To: size}}
+			p.Reason, p.Targets = "asked", []instrumentation.Target{
+				{Knob: instrumentation.Executors, Subject: work.Name, From: float64(len(work.Executors)), To: size},
+			}
 		}
 		if workers := t.Options.Number("workers"); workers > 0 && int(workers) != len(t.Workers) {
 			p.Kind, p.Reason = plugins.Anticipatory, "asked"
-			p.Targets = append(p.Targets, in.Target{Knob: in.Workers, From: float64(len(t.Workers)), To: workers})
+			p.Targets = append(p.Targets, instrumentation.Target{
+				Knob: instrumentation.Workers, From: float64(len(t.Workers)), To: workers,
+			})
 		}
 		for _, w := range t.Workers {
-			if _, err := os.Stat(filepath.Join(t.Options.Text("marks"), fmt.Sprint(w.PID.Or(0)))); s.Local && err == nil {
-				p.Reason, p.Targets = "marked", []in.Target{{Knob: in.Restart, Subject: w.ID, To: 1}}
+			if _, err := os.Stat(
+				filepath.Join(t.Options.Text("marks"), fmt.Sprint(w.PID.Or(0))),
+			); s.Local &&
+				err == nil {
+				p.Reason, p.Targets = "marked", []instrumentation.Target{
+					{Knob: instrumentation.Restart, Subject: w.ID, To: 1},
+				}
 			}
 		}
 		proposals = append(proposals, p)

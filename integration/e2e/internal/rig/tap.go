@@ -111,7 +111,12 @@ func (t *Tap) Expire(ctx context.Context, host netip.Addr) error {
 		return errors.New("there is no session to end")
 	}
 	// Its owner may take it back in between.
-	_, err := Await(ctx, "the session to end", func() (bool, error) { return t.closeSession(greeting.([]byte)) }, func(ended bool) bool { return ended })
+	_, err := Await(
+		ctx,
+		"the session to end",
+		func() (bool, error) { return t.closeSession(greeting.([]byte)) },
+		func(ended bool) bool { return ended },
+	)
 	return err
 }
 

@@ -9,44 +9,57 @@ import (
 	"path/filepath"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
-// turner holds each live knob at the option of its name. With "shake", it gives each stage another width in every cycle.
+// turner holds each live knob at the option of its name.
+// With "shake", it gives each stage another width in every cycle.
 type turner struct{}
 
 func (turner) Describe() plugins.Description {
-	d := plugins.Description{Name: "turner", Knobs: []in.Knob{in.Width, in.Rate, in.InFlight, in.Cap, in.Weight}, Options: []plugins.Option{{Name: "shake", Kind: plugins.Flag}}}
+	d := plugins.Description{
+		Name: "turner",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Weight,
+		},
+		Options: []plugins.Option{{Name: "shake", Kind: plugins.Flag}},
+	}
 	for _, knob := range d.Knobs {
 		d.Options = append(d.Options, plugins.Option{Name: string(knob), Kind: plugins.Number})
 	}
 	return d
 }
 
-func (turner) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (turner) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
 		p := plugins.Hold(t.ID, "asked", "As its options say.")
-		turn := func(knob in.Knob, subject string, to float64) {
+		turn := func(knob instrumentation.Knob, subject string, to float64) {
 			if from := t.Stands(knob, subject); from != to {
-				p.Targets = append(p.Targets, in.Target{Knob: knob, Subject: subject, From: from, To: to})
+				p.Targets = append(p.Targets, instrumentation.Target{Knob: knob, Subject: subject, From: from, To: to})
 			}
 		}
 		for _, c := range t.Components {
 			switch n := len(c.Executors); {
 			case n == 0:
 			case c.Narrowable && t.Options.Flag("shake"):
-				turn(in.Width, c.Name, float64(1+(int(t.Stands(in.Width, c.Name))+rand.IntN(n-1))%n))
+				turn(instrumentation.Width, c.Name,
+					float64(1+(int(t.Stands(instrumentation.Width, c.Name))+rand.IntN(n-1))%n))
 			case c.Narrowable:
-				turn(in.Width, c.Name, t.Options.Number("width"))
-				turn(in.Weight, in.StageName(c.Executors[0].Worker, c.Name), t.Options.Number("weight"))
-			case c.Role == in.Spout:
-				turn(in.Rate, c.Name, t.Options.Number("rate"))
-				turn(in.InFlight, c.Name, t.Options.Number("in_flight"))
+				turn(instrumentation.Width, c.Name, t.Options.Number("width"))
+				turn(instrumentation.Weight, instrumentation.StageName(c.Executors[0].Worker, c.Name),
+					t.Options.Number("weight"))
+			case c.Role == instrumentation.Spout:
+				turn(instrumentation.Rate, c.Name, t.Options.Number("rate"))
+				turn(instrumentation.InFlight, c.Name, t.Options.Number("in_flight"))
 			}
 		}
 		for _, w := range t.Workers {
-			turn(in.Cap, w.ID, t.Options.Number("cap"))
+			turn(instrumentation.Cap, w.ID, t.Options.Number("cap"))
 		}
 		proposals = append(proposals, p)
 	}

@@ -37,7 +37,10 @@ func (u Update) form() (url.Values, error) {
 	form := url.Values{}
 	for _, name := range slices.Sorted(maps.Keys(u.Parallelism)) {
 		if strings.ContainsAny(name, ",:") {
-			return nil, fmt.Errorf("the API server cannot be told of the component %.100q, as it splits names at commas and colons", name)
+			return nil, fmt.Errorf(
+				"the API server cannot be told of the component %.100q, as it splits names at commas and colons",
+				name,
+			)
 		}
 		form.Add("component_parallelism", fmt.Sprint(name, ":", u.Parallelism[name]))
 	}
@@ -98,7 +101,14 @@ func (a *API) Version(ctx context.Context, timeout time.Duration) error {
 }
 
 // post takes only a reply with the given key for the server's own.
-func (a *API) post(ctx context.Context, topology Address, verb string, form url.Values, key string, timeout time.Duration) error {
+func (a *API) post(
+	ctx context.Context,
+	topology Address,
+	verb string,
+	form url.Values,
+	key string,
+	timeout time.Duration,
+) error {
 	path := "/api/v1/topologies/"
 	for _, part := range []string{topology.Cluster, topology.Role, topology.Environ, topology.Name} {
 		if strings.Trim(part, ".") == "" {
@@ -107,7 +117,12 @@ func (a *API) post(ctx context.Context, topology Address, verb string, form url.
 		path += url.PathEscape(part) + "/"
 	}
 	path += verb
-	body, err := a.do(ctx, request{path: path, mediaType: "application/x-www-form-urlencoded", body: []byte(form.Encode()), timeout: timeout})
+	body, err := a.do(ctx, request{
+		path:      path,
+		mediaType: "application/x-www-form-urlencoded",
+		body:      []byte(form.Encode()),
+		timeout:   timeout,
+	})
 	if err != nil {
 		return err
 	}

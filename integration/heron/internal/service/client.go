@@ -75,7 +75,10 @@ func (c client) do(ctx context.Context, r request) ([]byte, error) {
 	var sent atomic.Bool
 	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("no answer within %s", r.timeout))
 	defer cancel()
-	body, status, err := c.exchange(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}), r)
+	body, status, err := c.exchange(
+		httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}),
+		r,
+	)
 	if err == nil {
 		return body, nil
 	} else if ctx.Err() != nil {

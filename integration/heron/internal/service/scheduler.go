@@ -27,7 +27,12 @@ func Repack(ctx context.Context, endpoint string, present, proposed Packing, tim
 		return fmt.Errorf("%.100q is no scheduler's address", endpoint)
 	}
 	c := newClient("the scheduler", "http://"+endpoint, nil, false)
-	body, err := c.do(ctx, request{path: path, mediaType: "application/octet-stream", body: message{}.child(1, present.encode()).child(2, proposed.encode()), timeout: timeout})
+	body, err := c.do(ctx, request{
+		path:      path,
+		mediaType: "application/octet-stream",
+		body:      message{}.child(1, present.encode()).child(2, proposed.encode()),
+		timeout:   timeout,
+	})
 	if err != nil {
 		return err
 	}
@@ -68,7 +73,13 @@ func (p Packing) encode() message {
 	for _, c := range p.Containers {
 		container := message{}.whole(1, int64(c.ID))
 		for _, i := range c.Instances {
-			container = container.child(2, message{}.child(1, []byte(i.Component)).whole(2, int64(i.Task)).whole(3, int64(i.Index)).child(4, i.Resources.encode()))
+			container = container.child(
+				2,
+				message{}.child(1, []byte(i.Component)).
+					whole(2, int64(i.Task)).
+					whole(3, int64(i.Index)).
+					child(4, i.Resources.encode()),
+			)
 		}
 		container = container.child(3, c.Required.encode())
 		if c.Scheduled != (Resources{}) {

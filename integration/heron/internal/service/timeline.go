@@ -31,14 +31,22 @@ type figure float64
 
 func (f *figure) UnmarshalJSON(data []byte) error {
 	*f = figure(math.NaN())
-	if value, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64); err == nil && value >= 0 && !math.IsInf(value, 0) {
+	value, err := strconv.ParseFloat(strings.Trim(string(data), `"`),
+		64)
+	if err == nil && value >= 0 && !math.IsInf(value, 0) {
 		*f = figure(value)
 	}
 	return nil
 }
 
 // Timeline reads metrics of all instances of a component, in as few requests as their names fit in.
-func (t *Tracker) Timeline(ctx context.Context, a Address, component string, metrics []string, from, to time.Time) (Timeline, error) {
+func (t *Tracker) Timeline(
+	ctx context.Context,
+	a Address,
+	component string,
+	metrics []string,
+	from, to time.Time,
+) (Timeline, error) {
 	all := Timeline{}
 	for len(metrics) > 0 {
 		query := a.query()

@@ -24,7 +24,11 @@ type Tracker struct {
 
 // NewTracker connects on first use.
 func NewTracker(address string, trust *credentials.TLS, timeout time.Duration, callsPerSecond float64) *Tracker {
-	return &Tracker{newClient("the Tracker", address, trust, true), timeout, rate.NewLimiter(rate.Limit(callsPerSecond), max(1, int(callsPerSecond)))}
+	return &Tracker{
+		newClient("the Tracker", address, trust, true),
+		timeout,
+		rate.NewLimiter(rate.Limit(callsPerSecond), max(1, int(callsPerSecond))),
+	}
 }
 
 // Close drops the connections.
@@ -84,7 +88,8 @@ func (t *Tracker) List(ctx context.Context) (list []Address, _ error) {
 		}
 	}
 	slices.SortFunc(list, func(a, b Address) int {
-		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Role, b.Role), cmp.Compare(a.Environ, b.Environ))
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Role, b.Role),
+			cmp.Compare(a.Environ, b.Environ))
 	})
 	return list, nil
 }

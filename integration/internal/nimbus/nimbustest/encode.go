@@ -17,7 +17,13 @@ import (
 func seconds(d time.Duration) int32 { return int32(d / time.Second) }
 
 func encodeMember(n nimbus.Nimbus) *wire.Member {
-	return &wire.Member{Host: n.Host, Port: int32(n.Port), TLSPort: new(int32(n.TLSPort)), Leader: n.Leader, Version: n.Version}
+	return &wire.Member{
+		Host:    n.Host,
+		Port:    int32(n.Port),
+		TLSPort: new(int32(n.TLSPort)),
+		Leader:  n.Leader,
+		Version: n.Version,
+	}
 }
 
 func encodeCluster(state *State) *wire.Overview {
@@ -27,8 +33,16 @@ func encodeCluster(state *State) *wire.Overview {
 	}
 	for _, s := range state.Supervisors {
 		w.Nodes = append(w.Nodes, &wire.Node{
-			ID: s.ID, Host: s.Host, Slots: int32(s.Slots), UsedSlots: int32(s.UsedSlots),
-			Resources: maps.Clone(s.Resources), Blacklisted: new(s.Blacklisted), ReservedMemory: new(s.ReservedMemoryMB), ReservedCPU: new(s.ReservedCPU),
+			ID:        s.ID,
+			Host:      s.Host,
+			Slots:     int32(s.Slots),
+			UsedSlots: int32(s.UsedSlots),
+			Resources: maps.Clone(
+				s.Resources,
+			),
+			Blacklisted:    new(s.Blacklisted),
+			ReservedMemory: new(s.ReservedMemoryMB),
+			ReservedCPU:    new(s.ReservedCPU),
 		})
 	}
 	for _, t := range state.Topologies {

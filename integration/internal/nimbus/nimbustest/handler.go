@@ -92,11 +92,15 @@ func (h *handler) GetTopologyInfoWithOpts(_ context.Context, id string, _ *wire.
 }
 
 func (h *handler) GetTopology(_ context.Context, id string) (*wire.Graph, error) {
-	return answerFor(h, MethodDefinition, id, func(t Topology) (*wire.Graph, error) { return encodeDefinition(t.Definition) })
+	return answerFor(h, MethodDefinition, id, func(t Topology) (*wire.Graph, error) {
+		return encodeDefinition(t.Definition)
+	})
 }
 
 func (h *handler) GetTopologyConf(_ context.Context, id string) (string, error) {
-	return answerFor(h, MethodTopologySettings, id, func(t Topology) (string, error) { return encodeSettings(t.Settings) })
+	return answerFor(h, MethodTopologySettings, id, func(t Topology) (string, error) {
+		return encodeSettings(t.Settings)
+	})
 }
 
 func (h *handler) Rebalance(_ context.Context, name string, resize *wire.Resize) error {

@@ -16,7 +16,10 @@ type Setting struct {
 // was among the cheapest that a search found for some number of restarts, with no input waiting a
 // minute on the trace that it was tuned for. A name lists the values in the order of [tuning]'s fields.
 func Grid() []Setting {
-	grid := []Setting{{Name: "defaults"}, {Name: "defaults, by the mean", Keys: map[string]string{"metrics.busy-time.aggregator": "AVG"}}}
+	grid := []Setting{
+		{Name: "defaults"},
+		{Name: "defaults, by the mean", Keys: map[string]string{"metrics.busy-time.aggregator": "AVG"}},
+	}
 	for _, t := range []tuning{
 		// For days 15 to 21 of the taxi trace, from 33 restarts to 250.
 		{"0.72", "0.49", "10m", "1m", "125m", "1", "30m"},
@@ -64,7 +67,8 @@ type tuning struct {
 
 func (t tuning) setting() Setting {
 	return Setting{
-		Name: fmt.Sprintf("%s/%s/%s/%s/%s/%s/%s", t.utilization, t.boundary, t.window, t.stabilization, t.shrinkDelay, t.shrinkFactor, t.catchUp),
+		Name: fmt.Sprintf("%s/%s/%s/%s/%s/%s/%s",
+			t.utilization, t.boundary, t.window, t.stabilization, t.shrinkDelay, t.shrinkFactor, t.catchUp),
 		Keys: map[string]string{
 			"target.utilization":          t.utilization,
 			"target.utilization.boundary": t.boundary,

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -23,13 +23,13 @@ type job struct {
 }
 
 // continues is false for a changed job, and for another simulation that began at the same time.
-func (j *job) continues(t *in.Topology, settings map[string]string, now time.Time) bool {
+func (j *job) continues(t *instrumentation.Topology, settings map[string]string, now time.Time) bool {
 	return j.fingerprint == t.Fingerprint && maps.Equal(j.settings, settings) && now.After(j.reportedAt)
 }
 
-func (j *job) propose(autoscaler *jvm, t *in.Topology, now time.Time) (plugins.Proposal, error) {
+func (j *job) propose(autoscaler *jvm, t *instrumentation.Topology, now time.Time) (plugins.Proposal, error) {
 	uptime, measured := j.uptime(t)
-	if t.Phase != in.Running || !measured {
+	if t.Phase != instrumentation.Running || !measured {
 		return plugins.Hold(t.ID, plugins.NoData, "The Flink autoscaler needs a reading of every executor."), nil
 	}
 	if started := now.Add(-uptime); !started.Before(j.reportedAt) {
@@ -38,7 +38,8 @@ func (j *job) propose(autoscaler *jvm, t *in.Topology, now time.Time) (plugins.P
 			j.vertices[i].totals = totals{}
 		}
 	}
-	request := fmt.Appendf(make([]byte, 0, 512), "scale\t%s\t%d\t%d", j.name, now.UnixMilli(), j.runningSince.UnixMilli())
+	request := fmt.Appendf(make([]byte, 0, 512), "scale\t%s\t%d\t%d",
+		j.name, now.UnixMilli(), j.runningSince.UnixMilli())
 	for i := range j.vertices {
 		v := &j.vertices[i]
 		request = v.report(request, &t.Components[v.component], now.Sub(j.reportedAt))
@@ -52,7 +53,7 @@ func (j *job) propose(autoscaler *jvm, t *in.Topology, now time.Time) (plugins.P
 }
 
 // uptime is that of the youngest executor, since Flink restarts a job as a whole.
-func (j *job) uptime(t *in.Topology) (shortest time.Duration, measured bool) {
+func (j *job) uptime(t *instrumentation.Topology) (shortest time.Duration, measured bool) {
 	shortest = math.MaxInt64
 	for _, v := range j.vertices {
 		executors := t.Components[v.component].Executors
@@ -70,9 +71,14 @@ func (j *job) uptime(t *in.Topology) (shortest time.Duration, measured bool) {
 	return shortest, measured
 }
 
-func (j *job) resize(t *in.Topology, parallelisms []string) (plugins.Proposal, error) {
+func (j *job) resize(t *instrumentation.Topology, parallelisms []string) (plugins.Proposal, error) {
 	// A corrective change would be judged by rules that are not Flink's.
-	proposal := plugins.Proposal{Topology: t.ID, Kind: plugins.Anticipatory, Reason: plugins.Overprovisioned, Text: "The Flink autoscaler asks for other sizes."}
+	proposal := plugins.Proposal{
+		Topology: t.ID,
+		Kind:     plugins.Anticipatory,
+		Reason:   plugins.Overprovisioned,
+		Text:     "The Flink autoscaler asks for other sizes.",
+	}
 	for i, parallelism := range parallelisms {
 		wanted, err := strconv.Atoi(parallelism)
 		if err != nil {
@@ -80,7 +86,12 @@ func (j *job) resize(t *in.Topology, parallelisms []string) (plugins.Proposal, e
 		}
 		c := &t.Components[j.vertices[i].component]
 		if wanted != len(c.Executors) {
-			proposal.Targets = append(proposal.Targets, in.Target{Knob: in.Executors, Subject: c.Name, From: float64(len(c.Executors)), To: float64(wanted)})
+			proposal.Targets = append(proposal.Targets, instrumentation.Target{
+				Knob:    instrumentation.Executors,
+				Subject: c.Name,
+				From:    float64(len(c.Executors)),
+				To:      float64(wanted),
+			})
 		}
 		if wanted > len(c.Executors) {
 			proposal.Reason = plugins.Underprovisioned

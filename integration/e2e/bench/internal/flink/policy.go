@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -44,7 +44,7 @@ func (p *Policy) Close() error { return p.autoscaler.stop() }
 func (*Policy) Describe() plugins.Description {
 	return plugins.Description{
 		Name: "flink", Version: "1.10.0", Summary: "Apache Flink's autoscaler, for benchmarks.",
-		Knobs: []in.Knob{in.Executors},
+		Knobs: []instrumentation.Knob{instrumentation.Executors},
 		Options: []plugins.Option{{
 			Name: settingsOption, Kind: plugins.Any,
 			Summary: `Flink's keys, without the prefix "job.autoscaler.", and their values.`,
@@ -53,7 +53,7 @@ func (*Policy) Describe() plugins.Description {
 }
 
 // CheckOptions has Flink read the settings.
-func (p *Policy) CheckOptions(options in.Options) []plugins.OptionFault {
+func (p *Policy) CheckOptions(options instrumentation.Options) []plugins.OptionFault {
 	settings, err := settingsOf(options)
 	if err == nil {
 		err = p.checkSettings(settings)
@@ -69,7 +69,7 @@ func (p *Policy) checkSettings(settings map[string]string) error {
 }
 
 // Propose runs one of the autoscaler's cycles for each topology.
-func (p *Policy) Propose(ctx context.Context, snapshot in.Snapshot) ([]plugins.Proposal, error) {
+func (p *Policy) Propose(ctx context.Context, snapshot instrumentation.Snapshot) ([]plugins.Proposal, error) {
 	proposals := make([]plugins.Proposal, len(snapshot.Topologies))
 	for i := range snapshot.Topologies {
 		if err := ctx.Err(); err != nil {
@@ -90,7 +90,7 @@ func (p *Policy) Propose(ctx context.Context, snapshot in.Snapshot) ([]plugins.P
 	return proposals, nil
 }
 
-func (p *Policy) jobFor(t *in.Topology, now time.Time) (*job, error) {
+func (p *Policy) jobFor(t *instrumentation.Topology, now time.Time) (*job, error) {
 	settings, err := settingsOf(t.Options)
 	if err != nil {
 		return nil, fmt.Errorf("the option %s: %w", settingsOption, err)
@@ -104,7 +104,12 @@ func (p *Policy) jobFor(t *in.Topology, now time.Time) (*job, error) {
 		return nil, err
 	}
 	p.opened++
-	j := &job{name: strconv.Itoa(p.opened), fingerprint: t.Fingerprint, settings: maps.Clone(settings), vertices: vertices}
+	j := &job{
+		name:        strconv.Itoa(p.opened),
+		fingerprint: t.Fingerprint,
+		settings:    maps.Clone(settings),
+		vertices:    vertices,
+	}
 	if old != nil {
 		j.name = old.name
 	}
@@ -123,12 +128,12 @@ func (p *Policy) open(name string, settings map[string]string) error {
 	return err
 }
 
-func (p *Policy) forgetAllBut(topologies []in.Topology) error {
+func (p *Policy) forgetAllBut(topologies []instrumentation.Topology) error {
 	if len(p.jobs) == len(topologies) {
 		return nil
 	}
 	for id, j := range p.jobs {
-		if slices.ContainsFunc(topologies, func(t in.Topology) bool { return t.ID == id }) {
+		if slices.ContainsFunc(topologies, func(t instrumentation.Topology) bool { return t.ID == id }) {
 			continue
 		}
 		delete(p.jobs, id)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	contract "github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -17,7 +17,7 @@ func Run(ctx context.Context, p *Policy, engine *sim.Engine, duration time.Durat
 	if err := p.forgetAllBut(nil); err != nil {
 		return err
 	}
-	options := in.Options{settingsOption: settings}
+	options := instrumentation.Options{settingsOption: settings}
 	for engine.Elapsed() < duration {
 		snapshot, err := engine.Observe(ctx)
 		if err != nil {

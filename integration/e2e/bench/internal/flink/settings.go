@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const settingsOption = "settings"
 
 // settingsOf accepts the option as a Go caller gives it, and as JSON does.
-func settingsOf(options in.Options) (map[string]string, error) {
+func settingsOf(options instrumentation.Options) (map[string]string, error) {
 	switch given := options[settingsOption].(type) {
 	case nil:
 		return nil, nil

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -30,11 +30,11 @@ type vertex struct {
 type totals struct{ recordsIn, recordsOut, busyMillis float64 }
 
 // verticesOf lists the spouts and bolts, each after its inputs.
-func verticesOf(t *in.Topology) ([]vertex, error) {
+func verticesOf(t *instrumentation.Topology) ([]vertex, error) {
 	var vertices []vertex
 	var waiting []int
 	for i, c := range t.Components {
-		if c.Role == in.Spout || c.Role == in.Bolt {
+		if c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
 			waiting = append(waiting, i)
 		}
 	}
@@ -56,7 +56,11 @@ func verticesOf(t *in.Topology) ([]vertex, error) {
 	return vertices, nil
 }
 
-func inputsOf(c *in.Component, edges []in.Edge, positions map[string]int) (inputs string, ready bool) {
+func inputsOf(
+	c *instrumentation.Component,
+	edges []instrumentation.Edge,
+	positions map[string]int,
+) (inputs string, ready bool) {
 	for _, edge := range edges {
 		if edge.To != c.Name {
 			continue
@@ -68,7 +72,7 @@ func inputsOf(c *in.Component, edges []in.Edge, positions map[string]int) (input
 		// Flink rounds a hashed vertex up to a divisor of its key groups. A component without
 		// tasks splits evenly at any size, so there the rounding would only waste executors.
 		strategy := "REBALANCE"
-		if edge.Grouping == in.Fields && c.Tasks > 0 {
+		if edge.Grouping == instrumentation.Fields && c.Tasks > 0 {
 			strategy = "HASH"
 		}
 		inputs += fmt.Sprintf(" %d %s", sender, strategy)
@@ -78,10 +82,10 @@ func inputsOf(c *in.Component, edges []in.Edge, positions map[string]int) (input
 
 // report counts the time since the last report, and appends what Vertex.java reads.
 // Every executor must have a reading with a useful share.
-func (v *vertex) report(request []byte, c *in.Component, elapsed time.Duration) []byte {
+func (v *vertex) report(request []byte, c *instrumentation.Component, elapsed time.Duration) []byte {
 	activity := c.Activity()
 	rateIn, meanBusy, minBusy := activity.In, activity.Useful.Or(0), 1.0
-	if c.Role == in.Spout {
+	if c.Role == instrumentation.Spout {
 		// The backlog is counted in what the spout emits.
 		rateIn = activity.Out
 	}
@@ -92,8 +96,15 @@ func (v *vertex) report(request []byte, c *in.Component, elapsed time.Duration) 
 	v.totals.recordsOut += activity.Out * elapsed.Seconds()
 	v.totals.busyMillis += meanBusy * float64(len(c.Executors)) * elapsed.Seconds() * millisPerSecond
 
-	request = fmt.Appendf(request, "\t%d %d %d %d", len(c.Executors), cmp.Or(c.Tasks, maxKeyGroups), int64(v.totals.recordsIn), int64(v.totals.recordsOut))
-	request = appendNumbers(request, v.totals.busyMillis, minBusy*millisPerSecond, activity.Busiest.Or(0)*millisPerSecond, meanBusy*millisPerSecond)
+	request = fmt.Appendf(request, "\t%d %d %d %d",
+		len(c.Executors), cmp.Or(c.Tasks, maxKeyGroups), int64(v.totals.recordsIn), int64(v.totals.recordsOut))
+	request = appendNumbers(
+		request,
+		v.totals.busyMillis,
+		minBusy*millisPerSecond,
+		activity.Busiest.Or(0)*millisPerSecond,
+		meanBusy*millisPerSecond,
+	)
 	if v.inputs != "" {
 		return append(request, v.inputs...)
 	}

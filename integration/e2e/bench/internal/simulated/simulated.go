@@ -52,7 +52,9 @@ func Simulate(scenario, policy string, flags ...string) (Run, error) {
 		return Run{}, err
 	}
 	var output bytes.Buffer
-	cmd := exec.Command("bin/weir", append([]string{"simulate", file.Name(), "--policy", policy, "--json"}, flags...)...)
+	cmd := exec.Command(
+		"bin/weir",
+		append([]string{"simulate", file.Name(), "--policy", policy, "--json"}, flags...)...)
 	cmd.Stdout, cmd.Stderr = &output, os.Stderr
 	started := time.Now()
 	if err := errors.Join(file.Close(), cmd.Run()); err != nil {
