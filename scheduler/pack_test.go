@@ -151,7 +151,7 @@ func TestAllThatIsAdmittedKeepsItsDeadlines(t *testing.T) {
 				continue
 			}
 			kept = append(kept, r)
-			admitted += 1
+			admitted++
 			// The responses are worked out anew, from nothing but the seats and priorities.
 			cores := map[Seat][]rtstorm.Task{}
 			for _, r := range kept {

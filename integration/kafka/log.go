@@ -58,16 +58,16 @@ func (g *log) thin(now time.Time) {
 	gap := func(i int) float64 {
 		return float64(g.points[i+1].at.Sub(g.points[i-1].at)) / float64(now.Sub(g.points[i].at))
 	}
-	least := 1
+	densest := 1
 	for i := 2; i < len(g.points)-1; i++ {
-		if gap(i) < gap(least) {
-			least = i
+		if gap(i) < gap(densest) {
+			densest = i
 		}
 	}
 	if now.Sub(g.points[1].at) > 7*24*time.Hour {
-		least = 0
+		densest = 0
 	}
-	g.points = append(g.points[:least], g.points[least+1:]...)
+	g.points = append(g.points[:densest], g.points[densest+1:]...)
 }
 
 // commitHeldAt returns a time at which the spout cannot have read much beyond the commit. To hold

@@ -96,13 +96,13 @@ func (p *process) meet(crowding float64, mayBeShort bool) {
 // settle moves the crowding until what runs fits the cores, and reports whether it does. Threads
 // with time to spare lose only that, much as under the kernel's scheduler.
 func (n *node) settle(cores float64, round int) bool {
-	load, least := n.used/cores, 1.0
+	load, lowerBound := n.used/cores, 1.0
 	if n.weighted {
-		least = minCrowding
+		lowerBound = minCrowding
 	}
 	over := load > 1+sharingTolerance
 	switch {
-	case !over && (load >= 1-sharingTolerance || n.crowding <= least):
+	case !over && (load >= 1-sharingTolerance || n.crowding <= lowerBound):
 		return true
 	case !n.weighted:
 		n.crowding = max(1, n.crowding*load)
@@ -120,7 +120,7 @@ func (n *node) settle(cores float64, round int) bool {
 		n.crowding = math.Sqrt(n.tooLow * n.tooHigh)
 	} else {
 		// Only the lightest workers may answer, so the steps grow.
-		n.crowding = max(least, n.crowding*min(max(math.Pow(load, math.Exp2(float64(round))), 0.01), 100))
+		n.crowding = max(lowerBound, n.crowding*min(max(math.Pow(load, math.Exp2(float64(round))), 0.01), 100))
 	}
 	return false
 }
@@ -140,7 +140,7 @@ func (j *job) tally() {
 
 // largestConsumer returns the stage that takes the most of a worker for its weight, where the queue gathers.
 func (j *job) largestConsumer(worker int) (found *stage) {
-	most, weights := -1.0, instrumentation.Topology{Standing: j.processes[worker].stageWeights}
+	highest, weights := -1.0, instrumentation.Topology{Standing: j.processes[worker].stageWeights}
 	for _, s := range j.stages {
 		var used, threads float64
 		for _, x := range s.executors[:s.active()] {
@@ -148,8 +148,12 @@ func (j *job) largestConsumer(worker int) (found *stage) {
 				used, threads = used+s.rate*x.share*x.cpu, threads+1
 			}
 		}
-		if hunger := used / cmp.Or(weights.Stands(instrumentation.Weight, s.Name), threads, 1); hunger > most {
-			found, most = s, hunger
+		if usePerWeight := used / cmp.Or(
+			weights.Stands(instrumentation.Weight, s.Name),
+			threads,
+			1,
+		); usePerWeight > highest {
+			found, highest = s, usePerWeight
 		}
 	}
 	return found

@@ -200,13 +200,13 @@ func (e *Engine) restartWorker(j *job, id string) error {
 func (e *Engine) rebalance(j *job, targets []instrumentation.Target) error {
 	knobs := make([]*int, len(targets))
 	for i, target := range targets {
-		var most int
-		knobs[i], most = j.knob(target)
+		var upperBound int
+		knobs[i], upperBound = j.knob(target)
 		if knobs[i] == nil {
 			return fmt.Errorf("there is no knob %q of %q", target.Knob, target.Subject)
 		}
-		if target.To < 1 || target.To > float64(most) || target.To != math.Trunc(target.To) {
-			return fmt.Errorf("there can be 1 to %d %s, not %v", most, target.Knob, target.To)
+		if target.To < 1 || target.To > float64(upperBound) || target.To != math.Trunc(target.To) {
+			return fmt.Errorf("there can be 1 to %d %s, not %v", upperBound, target.Knob, target.To)
 		}
 		if float64(*knobs[i]) != target.From {
 			return engine.ErrOutdated
@@ -225,7 +225,7 @@ func (e *Engine) rebalance(j *job, targets []instrumentation.Target) error {
 // MaxExecutors bounds a component without tasks, and a topology's workers.
 const MaxExecutors = 1 << 16
 
-func (j *job) knob(target instrumentation.Target) (value *int, most int) {
+func (j *job) knob(target instrumentation.Target) (value *int, upperBound int) {
 	if target.Knob == instrumentation.Workers {
 		return &j.Workers, MaxExecutors
 	}

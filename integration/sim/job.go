@@ -216,10 +216,10 @@ func (j *job) flow(now, step time.Duration) {
 		if p.done > p.capacity {
 			p.done, p.bottleneck = p.capacity, p.stage
 		}
-		most := j.maxAdmitted(p)
-		p.gated = p.done > most
+		admitted := j.maxAdmitted(p)
+		p.gated = p.done > admitted
 		if p.gated {
-			p.done, p.bottleneck = most, nil
+			p.done, p.bottleneck = admitted, nil
 		}
 	}
 	for _, s := range j.stages {
@@ -307,9 +307,9 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 }
 
 // busiest returns the greatest useful share of an executor in the present step.
-func (s *stage) busiest() (most float64) {
+func (s *stage) busiest() (highest float64) {
 	for i := range s.executors {
-		most = max(most, s.rate*s.executors[i].share*s.executors[i].cost)
+		highest = max(highest, s.rate*s.executors[i].share*s.executors[i].cost)
 	}
-	return most
+	return highest
 }

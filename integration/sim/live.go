@@ -109,12 +109,12 @@ func (s *stage) divide() {
 
 // maxAdmitted returns the rate that a spout's intake allows. Tuples in flight bound it by Little's law.
 func (j *job) maxAdmitted(p *spout) float64 {
-	most := math.Inf(1)
+	upperBound := math.Inf(1)
 	if p.intake.Rate > 0 && p.Selectivity > 0 {
-		most = p.intake.Rate / p.Selectivity
+		upperBound = p.intake.Rate / p.Selectivity
 	}
 	if p.intake.InFlight == 0 {
-		return most
+		return upperBound
 	}
 	own, longest := slices.Index(j.spouts, p), hop
 	through := map[*stage]float64{p.stage: hop}
@@ -126,5 +126,5 @@ func (j *job) maxAdmitted(p *spout) float64 {
 		}
 		longest = max(longest, through[s])
 	}
-	return min(most, float64(p.intake.InFlight)/longest)
+	return min(upperBound, float64(p.intake.InFlight)/longest)
 }

@@ -14,7 +14,7 @@ func Nearest(word string, candidates []string) (string, bool) {
 	separators := strings.NewReplacer("_", "", "-", "", " ", "")
 	fold := func(s string) []rune { return []rune(separators.Replace(strings.ToLower(s))) }
 	w := fold(word)
-	best, least := -1, 0
+	best, minSlips := -1, 0
 	for i, candidate := range candidates {
 		c := fold(candidate)
 		short, long := min(len(w), len(c)), max(len(w), len(c))
@@ -29,8 +29,8 @@ func Nearest(word string, candidates []string) (string, bool) {
 			}
 			slips = long - short
 		}
-		if best < 0 || slips < least {
-			best, least = i, slips
+		if best < 0 || slips < minSlips {
+			best, minSlips = i, slips
 		}
 	}
 	if best < 0 {

@@ -41,14 +41,14 @@ func findSeparator(lines []string, isData func(string) bool) (separator rune, or
 			voters++
 		}
 	}
-	most := func(s rune) bool { return 2*votes[s] > voters }
+	hasMajority := func(s rune) bool { return 2*votes[s] > voters }
 	switch {
-	case most(';'):
+	case hasMajority(';'):
 		return ';', false
-	case most('\t') && votes['\t'] >= votes[',']:
+	case hasMajority('\t') && votes['\t'] >= votes[',']:
 		return '\t', false
-	case most(noSeparator):
-		return noSeparator, most(',')
+	case hasMajority(noSeparator):
+		return noSeparator, hasMajority(',')
 	}
 	return ',', false
 }

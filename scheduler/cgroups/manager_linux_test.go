@@ -205,7 +205,7 @@ func TestStagesHaveWeightsAndDriftIsMended(t *testing.T) {
 	}
 }
 
-func TestAProcessIsReclaimedFromAnotherKeeper(t *testing.T) {
+func TestAProcessIsReclaimedFromAnotherManager(t *testing.T) {
 	w, neighbour := newWorker(t), newWorker(t)
 	other, err := New(0)
 	check(t, err)

@@ -98,7 +98,7 @@ func until(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func TestAGrantReturnsAfterDriftAndEndsWithTheWarden(t *testing.T) {
+func TestAGrantReturnsAfterDriftAndEndsWithTheManager(t *testing.T) {
 	w, stop := start(t)
 	s, p := newSubject(t), self(t)
 	var all, now unix.CPUSet

@@ -17,7 +17,7 @@ import (
 const (
 	day  = 24 * time.Hour
 	week = 7 * day
-	// The goal is that no input waits longer than patience.
+	// The goal is that no input waits longer than maxBacklogAge.
 	pause, maxBacklogAge = 30 * time.Second, time.Minute
 	noise                = 0.02
 	// Both contenders begin at the sizes for this utilization, which is Flink's default target.

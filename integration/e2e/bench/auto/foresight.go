@@ -8,7 +8,7 @@ import (
 
 // foresight returns the least executor-hours for each number of restarts up to some, if the whole future is known.
 // Its sizes always carry the load with a margin of 2%, it begins at any, and its restarts take no time.
-func (c *course) foresight(most int) []float64 {
+func (c *course) foresight(maxRestarts int) []float64 {
 	const steps, margin = 2016, 1.02
 	load, step := c.load(), c.length/steps
 	needs := make([]float64, steps)
@@ -17,9 +17,9 @@ func (c *course) foresight(most int) []float64 {
 		needs[i] = float64(c.executors(margin * max(load.Rate(at), load.Rate(at+step))))
 	}
 	// upTo[j] is the least for the first j steps, with the restarts so far.
-	upTo, least := slices.Repeat([]float64{math.Inf(1)}, steps+1), make([]float64, most+1)
+	upTo, minHours := slices.Repeat([]float64{math.Inf(1)}, steps+1), make([]float64, maxRestarts+1)
 	upTo[0] = 0
-	for restarts := range least {
+	for restarts := range minHours {
 		for j := steps; j > 0; j-- {
 			var size float64
 			for i := j - 1; i >= 0; i-- {
@@ -31,9 +31,9 @@ func (c *course) foresight(most int) []float64 {
 				}
 			}
 		}
-		least[restarts] = upTo[steps]
+		minHours[restarts] = upTo[steps]
 	}
-	return least
+	return minHours
 }
 
 // work returns the executor-hours of the tuples themselves, on linear stages.

@@ -58,19 +58,21 @@ func draw(panels []panel) []byte {
 func (p panel) draw(svg *bytes.Buffer) {
 	maxRestarts := float64(len(p.foresight) - 1)
 	shown := slices.DeleteFunc(slices.Concat(p.rival, p.own), func(s score) bool { return s.Restarts > maxRestarts })
-	least, most := p.foresight[len(p.foresight)-1], 0.0
+	lowest, highest := p.foresight[len(p.foresight)-1], 0.0
 	for _, s := range shown {
-		least, most = min(least, s.Hours), max(most, s.Hours)
+		lowest, highest = min(lowest, s.Hours), max(highest, s.Hours)
 	}
-	least, most = least-(most-least)/20, most+(most-least)/20
+	lowest, highest = lowest-(highest-lowest)/20, highest+(highest-lowest)/20
 	x := func(restarts float64) float64 {
 		return math.Round(between(restarts, 0, maxRestarts, left, panelWidth-right))
 	}
-	y := func(hours float64) float64 { return math.Round(between(hours, least, most, panelHeight-bottom, top)) }
+	y := func(hours float64) float64 {
+		return math.Round(between(hours, lowest, highest, panelHeight-bottom, top))
+	}
 
 	fmt.Fprintf(svg, `<text x="%v" y="18" font-size="13" font-weight="bold">%s</text>`, left, p.name)
 	fmt.Fprintf(svg, `<text x="%v" y="%v" text-anchor="middle">restarts</text>`, x(maxRestarts/2), panelHeight-10)
-	for _, hours := range ticks(least, most) {
+	for _, hours := range ticks(lowest, highest) {
 		fmt.Fprintf(svg, `<path d="M%v %vH%v" stroke="#ddd"/><text x="%v" y="%v" text-anchor="end">%v</text>`,
 			left, y(hours), panelWidth-right, left-5, y(hours)+4, hours)
 	}
@@ -80,7 +82,7 @@ func (p panel) draw(svg *bytes.Buffer) {
 	}
 	svg.WriteString(`<polyline fill="none" stroke="#444" points="`)
 	for restarts, hours := range p.foresight {
-		if hours <= most {
+		if hours <= highest {
 			fmt.Fprintf(svg, "%v,%v ", x(float64(restarts)), y(hours))
 		}
 	}
@@ -102,14 +104,14 @@ func (p panel) draw(svg *bytes.Buffer) {
 	}
 }
 
-func ticks(least, most float64) (list []float64) {
-	step := math.Pow(10, math.Floor(math.Log10((most-least)/3)))
+func ticks(lowest, highest float64) (list []float64) {
+	step := math.Pow(10, math.Floor(math.Log10((highest-lowest)/3)))
 	for _, times := range []float64{2, 2.5, 2} {
-		if (most-least)/step > 6 {
+		if (highest-lowest)/step > 6 {
 			step *= times
 		}
 	}
-	for at := math.Ceil(least/step) * step; at <= most; at += step {
+	for at := math.Ceil(lowest/step) * step; at <= highest; at += step {
 		list = append(list, at)
 	}
 	return list
