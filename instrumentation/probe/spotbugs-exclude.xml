@@ -20,9 +20,14 @@
     <Class name="weir.storm.SpoutHold"/>
     <Bug pattern="AT_STALE_THREAD_WRITE_OF_PRIMITIVE"/>
   </Match>
-  <!-- A token bucket is made to be shared between threads. -->
+  <!-- An executor's controls and its token bucket are made to be shared between threads. -->
   <Match>
     <Class name="weir.probe.ExecutorMeter"/>
+    <Method name="controls"/>
+    <Bug pattern="EI_EXPOSE_REP"/>
+  </Match>
+  <Match>
+    <Class name="weir.probe.ExecutorControls"/>
     <Method name="tokenBucket"/>
     <Bug pattern="EI_EXPOSE_REP"/>
   </Match>

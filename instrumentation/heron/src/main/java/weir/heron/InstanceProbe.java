@@ -181,7 +181,7 @@ final class InstanceProbe {
       }
       boolean wasEmpty = meter.progress() == progress;
       meter.beginWait(open);
-      RealtimeState realtime = meter.realtimeStateIfAny();
+      RealtimeState realtime = meter.controls().realtimeStateIfAny();
       if (wasEmpty && realtime != null && realtime.isWoken()) {
         napInsteadOfSpinning();
       }

@@ -48,7 +48,7 @@ final class ControlLease {
     }
     boolean anyWoken = false;
     for (ExecutorMeter executor : executors) {
-      RealtimeState realtime = executor.realtimeStateIfAny();
+      RealtimeState realtime = executor.controls().realtimeStateIfAny();
       if (realtime != null) {
         boolean wakes = wakeSupport != null && realtime.wantsWaking() && executor.canBeWoken();
         realtime.wakeBy(wakes ? wakeSupport.signalOf(executor.firstTask()) : null);
@@ -66,8 +66,8 @@ final class ControlLease {
 
   static void expire(Collection<ExecutorMeter> executors) {
     for (ExecutorMeter executor : executors) {
-      if (executor.realtimeStateIfAny() != null) {
-        executor.realtimeState().expire();
+      if (executor.controls().realtimeStateIfAny() != null) {
+        executor.controls().realtimeState().expire();
       }
     }
   }
@@ -84,8 +84,11 @@ final class ControlLease {
     for (ExecutorMeter executor : executors) {
       int task = executor.firstTask();
       boolean granted = latest.shares.containsKey(task);
-      if (granted || latest.profile || executor.realtimeStateIfAny() != null) {
-        executor.realtimeState().steer(granted, latest.contracts.get(task), latest.profile);
+      if (granted || latest.profile || executor.controls().realtimeStateIfAny() != null) {
+        executor
+            .controls()
+            .realtimeState()
+            .steer(granted, latest.contracts.get(task), latest.profile);
       }
     }
   }
@@ -100,7 +103,7 @@ final class ControlLease {
       Double share = steering.shares.get(executor.firstTask());
       if (share != null && executor.kernelId() > 0) {
         shares.put(executor.kernelId(), share);
-        overruns |= executor.realtimeState().isPaced();
+        overruns |= executor.controls().realtimeState().isPaced();
       }
     }
     double granted = shares.values().stream().mapToDouble(Double::doubleValue).sum();

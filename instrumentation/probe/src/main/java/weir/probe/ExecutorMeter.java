@@ -5,7 +5,6 @@ import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 
 /** The totals of one executor. Methods are for the executor's thread unless they say otherwise. */
@@ -30,11 +29,8 @@ public final class ExecutorMeter {
   private volatile LongSupplier queue = () -> -1;
   private volatile LongSupplier backlog = () -> -1;
   private volatile Positions positions = sink -> {};
-  private volatile WakeSignal signal;
-  private volatile TokenBucket tokenBucket;
-  private volatile boolean parked;
-  private final AtomicReference<RealtimeState> realtime = new AtomicReference<>();
 
+  private final ExecutorControls controls = new ExecutorControls(this);
   private final Progress progress = new Progress();
 
   /** Returns the meter of the calling thread, or null if it is not an executor's. */
@@ -76,13 +72,9 @@ public final class ExecutorMeter {
     return owner != null;
   }
 
-  /** Returns null for an executor that has never had anything to do with real time. */
-  public RealtimeState realtimeStateIfAny() {
-    return realtime.get();
-  }
-
-  RealtimeState realtimeState() {
-    return realtime.updateAndGet(known -> known == null ? new RealtimeState(this) : known);
+  /** Returns what the sidecar has imposed on the executor. Any thread may ask. */
+  public ExecutorControls controls() {
+    return controls;
   }
 
   /** It is false for an executor with a wait strategy that the probe does not wrap. */
@@ -90,33 +82,8 @@ public final class ExecutorMeter {
     return seesAllWaits;
   }
 
-  /** Has a bolt wait by this wake signal from now on, unless it has one. */
-  void useIdleSignal(WakeSupport wakeSupport) {
-    if (signal == null && latency == null && seesAllWaits) {
-      signal = wakeSupport.signalOf(firstTask());
-    }
-  }
-
-  /** Parks until there is input, if it has a wake signal for that, and tells whether it has. */
-  public boolean parkIfIdle() throws InterruptedException {
-    WakeSignal own = signal;
-    if (own != null) {
-      own.await(RealtimeState.MAX_PARK_NANOS);
-    }
-    return own != null;
-  }
-
-  void park(boolean isParked) {
-    parked = isParked;
-  }
-
-  void setTokenBucket(TokenBucket bucket) {
-    tokenBucket = bucket;
-  }
-
-  /** Returns null for all but a spout that has been limited. Any thread may ask. */
-  public TokenBucket tokenBucket() {
-    return tokenBucket;
+  boolean isSpout() {
+    return latency != null;
   }
 
   int firstTask() {
@@ -163,7 +130,7 @@ public final class ExecutorMeter {
   public void rootEmitted(Long root) {
     boolean own = noteWork();
     roots.add(own);
-    RealtimeState timed = realtime.get();
+    RealtimeState timed = controls.realtimeStateIfAny();
     ReleaseSchedule schedule = own && timed != null ? timed.current() : null;
     if (schedule != null && schedule.contract().deadline > 0) {
       latency.start(root, schedule);
@@ -265,7 +232,12 @@ public final class ExecutorMeter {
     executor.ifKnown(Proto.Executor.BACKLOG, backlog.getAsLong());
     positions.list(
         (topic, partition, next) ->
-            executor.child(Proto.Executor.POSITIONS, position(topic, partition, next)));
+            executor.child(
+                Proto.Executor.POSITIONS,
+                new Message()
+                    .text(Proto.Position.TOPIC, topic)
+                    .number(Proto.Position.PARTITION, partition)
+                    .number(Proto.Position.NEXT, next)));
     long running = known.running();
     executor.number(Proto.Executor.RUNNING, running);
     if (seesAllWaits) {
@@ -286,25 +258,9 @@ public final class ExecutorMeter {
     if (latency != null) {
       latency.report(executor);
     }
-    RealtimeState timed = realtime.get();
-    if (timed != null) {
-      timed.report(executor);
-    }
-    if (tokenBucket != null) {
-      tokenBucket.report(executor);
-    }
-    if (signal != null) {
-      signal.arrivals().report(executor, Proto.Executor.ARRIVALS);
-    }
+    controls.report(executor);
     service.report(executor, Proto.Executor.SERVICE);
-    return executor.ifKnown(Proto.Executor.PARKED, parked ? 1 : -1);
-  }
-
-  private static Message position(String topic, int partition, long next) {
-    return new Message()
-        .text(Proto.Position.TOPIC, topic)
-        .number(Proto.Position.PARTITION, partition)
-        .number(Proto.Position.NEXT, next);
+    return executor;
   }
 
   private static final class Owner {

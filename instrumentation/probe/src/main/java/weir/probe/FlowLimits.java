@@ -25,17 +25,17 @@ final class FlowLimits {
     activeTasks = latest;
     for (ExecutorMeter executor : executors) {
       int task = executor.firstTask();
-      executor.park(Arrays.stream(latest).anyMatch(stage -> stage.parks(task)));
+      executor.controls().park(Arrays.stream(latest).anyMatch(stage -> stage.parks(task)));
       long rate = steering == null ? 0 : steering.rates.getOrDefault(task, 0L);
       long inFlight = steering == null ? 0 : steering.inFlight.getOrDefault(task, 0L);
-      TokenBucket tokenBucket = executor.tokenBucket();
+      TokenBucket tokenBucket = executor.controls().tokenBucket();
       if (tokenBucket == null && rate + inFlight > 0) {
         tokenBucket = new TokenBucket();
       }
       if (tokenBucket != null && spoutControl != null && executor.isRunning()) {
         if (spoutControl.applyLimits(task, tokenBucket, inFlight)) {
           tokenBucket.set(rate, inFlight);
-          executor.setTokenBucket(tokenBucket);
+          executor.controls().setTokenBucket(tokenBucket);
         }
       }
     }

@@ -94,7 +94,7 @@ public final class ReleaseSchedule {
   private void join() {
     ExecutorMeter meter = realtime.isAttached() ? null : ExecutorMeter.current();
     if (meter != null) {
-      realtime = meter.realtimeState().join(this);
+      realtime = meter.controls().realtimeState().join(this);
     }
   }
 

@@ -148,7 +148,7 @@ public final class WorkerMeter {
         helpers = lease.helpers();
         flowLimits.apply(lease.inForce(System.nanoTime()), spoutControl);
         if (hasSpares && wakeSupport != null) {
-          executors.forEach(executor -> executor.useIdleSignal(wakeSupport));
+          executors.forEach(executor -> executor.controls().useIdleSignal(wakeSupport));
         }
         if (!state.equals(logged)) {
           log.accept(state);

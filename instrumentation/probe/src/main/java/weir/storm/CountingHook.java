@@ -96,7 +96,7 @@ public final class CountingHook extends BaseTaskHook {
         } else {
           meter.worked();
         }
-        RealtimeState realtime = meter.realtimeStateIfAny();
+        RealtimeState realtime = meter.controls().realtimeStateIfAny();
         if (realtime != null) {
           realtime.executed(isInput);
         }
@@ -119,7 +119,7 @@ public final class CountingHook extends BaseTaskHook {
       meter.emitted(info.stream);
       serialization.offer(info);
       restrain(info);
-      RealtimeState realtime = isSpout ? meter.realtimeStateIfAny() : null;
+      RealtimeState realtime = isSpout ? meter.controls().realtimeStateIfAny() : null;
       if (realtime != null && !info.stream.startsWith("__") && ExecutorMeter.current() == meter) {
         realtime.emitting(info.taskId, info.stream);
       }
@@ -144,7 +144,7 @@ public final class CountingHook extends BaseTaskHook {
         stage.redirect((ArrayList<Integer>) receivers);
       }
     }
-    TokenBucket tokenBucket = meter.tokenBucket();
+    TokenBucket tokenBucket = meter.controls().tokenBucket();
     if (tokenBucket != null && !info.stream.startsWith("__")) {
       tokenBucket.emitted();
     }

@@ -53,7 +53,7 @@ public final class TimedWait implements IWaitStrategy {
     meter.claim();
     // Storm makes the same call for a spout with nothing to emit and one that may not emit.
     Wait kind = isSpout && isAtLimit(meter) ? Wait.PENDING_LIMIT : wait;
-    RealtimeState realtime = meter.realtimeStateIfAny();
+    RealtimeState realtime = meter.controls().realtimeStateIfAny();
     // A shared strategy may be called in the middle of a tuple.
     boolean betweenTuples = realtime != null && executor != null;
     if (betweenTuples) {
@@ -64,7 +64,7 @@ public final class TimedWait implements IWaitStrategy {
       if (realtime != null && realtime.isWoken()) {
         return awaitWaking(realtime, idleCounter);
       }
-      return wait == Wait.INPUT && meter.parkIfIdle() ? 1 : delegate.idle(idleCounter);
+      return wait == Wait.INPUT && meter.controls().parkIfIdle() ? 1 : delegate.idle(idleCounter);
     } finally {
       meter.endWait(kind);
       if (betweenTuples) {
@@ -74,7 +74,7 @@ public final class TimedWait implements IWaitStrategy {
   }
 
   private boolean isAtLimit(ExecutorMeter meter) {
-    TokenBucket tokenBucket = meter.tokenBucket();
+    TokenBucket tokenBucket = meter.controls().tokenBucket();
     boolean imposed = tokenBucket != null && tokenBucket.inFlight() > 0;
     long limit = imposed ? tokenBucket.inFlight() : pendingPerTask * executor.tasks.size();
     return limit > 0 && meter.inFlight() >= limit || tokenBucket != null && tokenBucket.isClosed();

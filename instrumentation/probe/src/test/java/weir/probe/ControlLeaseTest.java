@@ -45,18 +45,18 @@ class ControlLeaseTest implements WakeSupport {
     lease.update(grant(1), this, 0);
     lease.update(grant(2), this, 4 * SECOND);
     lease.update(grant(2), this, 8 * SECOND);
-    assertEquals(SECOND, executor.realtimeState().imposed().period);
+    assertEquals(SECOND, executor.controls().realtimeState().imposed().period);
     lease.update(grant(2), this, 10 * SECOND);
-    assertNull(executor.realtimeState().imposed());
-    assertTrue(executor.realtimeState().isWoken());
+    assertNull(executor.controls().realtimeState().imposed());
+    assertTrue(executor.controls().realtimeState().isWoken());
     lease.update(new Steering(3, false), this, 11 * SECOND);
-    assertFalse(executor.realtimeState().isWoken());
+    assertFalse(executor.controls().realtimeState().isWoken());
   }
 
   @Test
   void anExecutorThatMayPollIsNeverConfirmed() {
     lease.update(grant(1), this, 0);
-    assertFalse(executor.realtimeState().isWoken());
+    assertFalse(executor.controls().realtimeState().isWoken());
   }
 
   @Test
