@@ -5,12 +5,12 @@ import (
 	"math/big"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
-	// mostSteps bounds the work on one response time. Beyond it, a safe estimate is given.
-	mostSteps = 200_000
+	// maxSteps bounds the work on one response time. Beyond it, a safe estimate is given.
+	maxSteps = 200_000
 	// longest keeps sums of times from overflowing. It is about two years.
 	longest = 1 << 56
 )
@@ -27,21 +27,21 @@ type Task struct {
 
 // ResponseTime returns the longest time from when a job of core[i] is due until it ends, or
 // unknown if that has no bound. It is exact if ties between equal priorities go against the task.
-func ResponseTime(core []Task, i int) in.Maybe[time.Duration] {
+func ResponseTime(core []Task, i int) instrumentation.Maybe[time.Duration] {
 	own := core[i]
 	var rivals []Task
 	for j, t := range core {
 		if t.Period == 0 && t.Priority >= own.Priority {
-			return in.Maybe[time.Duration]{}
+			return instrumentation.Maybe[time.Duration]{}
 		} else if j != i && t.Priority >= own.Priority {
 			rivals = append(rivals, t)
 		}
 	}
 	if overloaded(append(rivals, own)) {
-		return in.Maybe[time.Duration]{}
+		return instrumentation.Maybe[time.Duration]{}
 	}
 	if worst, ended := worstOfBusyPeriod(own, rivals); ended {
-		return in.Known(worst)
+		return instrumentation.Known(worst)
 	}
 	return estimate(own, rivals)
 }
@@ -58,7 +58,8 @@ func worstOfBusyPeriod(own Task, rivals []Task) (worst time.Duration, ended bool
 			for _, r := range rivals {
 				demand += (end + r.Jitter + r.Period - 1) / r.Period * r.Cost
 			}
-			if steps += len(rivals) + 1; steps > mostSteps || demand > longest {
+			steps += len(rivals) + 1
+			if steps > maxSteps || demand > longest {
 				return 0, false
 			} else if demand <= end {
 				break
@@ -66,23 +67,25 @@ func worstOfBusyPeriod(own Task, rivals []Task) (worst time.Duration, ended bool
 			end = demand
 		}
 		response := end + own.Jitter - (jobs-1)*own.Period
-		if worst = max(worst, response); response <= own.Period || jobs*own.Period >= repeatsAfter {
+		worst = max(worst, response)
+		if response <= own.Period || jobs*own.Period >= repeatsAfter {
 			return worst, true
 		}
 	}
 }
 
 // estimate is never too short (Bini and others, 2009).
-func estimate(own Task, rivals []Task) in.Maybe[time.Duration] {
+func estimate(own Task, rivals []Task) instrumentation.Maybe[time.Duration] {
 	work, spare := float64(own.Blocking+own.Cost), 1.0
 	for _, r := range rivals {
 		share := r.share()
-		work, spare = work+float64(r.Cost)*(1-share)+float64(r.Jitter)*share, spare-share
+		work = work + float64(r.Cost)*(1-share) + float64(r.Jitter)*share
+		spare -= share
 	}
 	if bound := math.Ceil(work / spare); bound > 0 && bound < longest {
-		return in.Known(time.Duration(bound) + own.Jitter)
+		return instrumentation.Known(time.Duration(bound) + own.Jitter)
 	}
-	return in.Maybe[time.Duration]{}
+	return instrumentation.Maybe[time.Duration]{}
 }
 
 func hyperperiod(tasks []Task) time.Duration {
@@ -129,7 +132,8 @@ func exactShares(tasks []Task) (sum, largest *big.Rat) {
 	for _, t := range tasks {
 		if t.Period > 0 {
 			share := big.NewRat(int64(t.Cost), int64(t.Period))
-			if sum.Add(sum, share); share.Cmp(largest) > 0 {
+			sum.Add(sum, share)
+			if share.Cmp(largest) > 0 {
 				largest = share
 			}
 		}
@@ -140,16 +144,16 @@ func exactShares(tasks []Task) (sum, largest *big.Rat) {
 // NodesNeeded is the paper's bound: the least m for which the utilization is below m times what is
 // left of a node's capacity beside the largest task. Its nodes have one core each. It is unknown
 // if one task alone fills a node.
-func NodesNeeded(tasks []Task, capacity float64) in.Maybe[int] {
+func NodesNeeded(tasks []Task, capacity float64) instrumentation.Maybe[int] {
 	const parts = 1_000_000
 	sum, largest := exactShares(tasks)
 	left := big.NewRat(int64(math.Round(capacity*parts)), parts)
 	if left.Sub(left, largest).Sign() <= 0 {
-		return in.Maybe[int]{}
+		return instrumentation.Maybe[int]{}
 	}
 	sum.Quo(sum, left)
 	if whole := new(big.Int).Quo(sum.Num(), sum.Denom()); whole.BitLen() < 31 {
-		return in.Known(int(whole.Int64()) + 1)
+		return instrumentation.Known(int(whole.Int64()) + 1)
 	}
-	return in.Maybe[int]{}
+	return instrumentation.Maybe[int]{}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 )
 
@@ -50,7 +50,7 @@ type Request struct {
 	// Nodes, unless nil, are the only ones that it may use.
 	Nodes []string
 	// Spread bounds how many it uses. It takes the fewest that it can.
-	Spread in.Range
+	Spread instrumentation.Range
 	// Seats are where stages are now, by their names. They stay if they can, and on the nodes
 	// that Stay names they must, though perhaps on another core.
 	Seats map[string]Seat
@@ -83,7 +83,7 @@ type placement struct {
 	slots [][]*slot
 	// A search takes at most so many of these nodes.
 	candidates []*Node
-	most       int
+	maxNodes   int
 }
 
 // slot is one stage. Until it has a core, its response is the least that it could be.
@@ -96,7 +96,7 @@ type slot struct {
 	// cores are those of its machine.
 	cores    int
 	priority int
-	response in.Maybe[time.Duration]
+	response instrumentation.Maybe[time.Duration]
 }
 
 // NewCluster returns an empty one.
@@ -104,35 +104,36 @@ func NewCluster(nodes []Node) *Cluster {
 	c := &Cluster{nodes: slices.Clone(nodes), cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
 	for i := range c.nodes {
 		node := &c.nodes[i]
-		node.Machine, node.kind = cmp.Or(node.Machine, node.Name), fmt.Sprint(node.Cores, node.Labels)
+		node.Machine = cmp.Or(node.Machine, node.Name)
+		node.kind = fmt.Sprint(node.Cores, node.Labels)
 	}
 	return c
 }
 
 // With returns a copy that has one more node.
 func (c *Cluster) With(node Node) *Cluster {
-	twin := c.Clone()
-	twin.nodes = NewCluster(append(slices.Clone(c.nodes), node)).nodes
-	return twin
+	clone := c.Clone()
+	clone.nodes = NewCluster(append(slices.Clone(c.nodes), node)).nodes
+	return clone
 }
 
 // Clone returns a copy that can be changed apart.
 func (c *Cluster) Clone() *Cluster {
-	twin := &Cluster{nodes: c.nodes, cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
+	clone := &Cluster{nodes: c.nodes, cores: map[coreID][]*slot{}, placed: map[string]*placement{}}
 	for name, p := range c.placed {
 		own := newPlacement(p.Request)
 		for _, s := range slices.Concat(own.slots...) {
 			*s = *p.slots[s.stream][s.index]
 			s.owner = own
 		}
-		twin.placed[name] = own
+		clone.placed[name] = own
 	}
 	for id, core := range c.cores {
 		for _, s := range core {
-			twin.cores[id] = append(twin.cores[id], twin.placed[s.owner.Name].slots[s.stream][s.index])
+			clone.cores[id] = append(clone.cores[id], clone.placed[s.owner.Name].slots[s.stream][s.index])
 		}
 	}
-	return twin
+	return clone
 }
 
 func newPlacement(r Request) *placement {
@@ -148,21 +149,25 @@ func newPlacement(r Request) *placement {
 }
 
 func (s *slot) unseat() {
-	s.seat, s.core, s.response = Seat{}, coreID{}, in.Known(s.Cost+s.Blocking+s.Jitter)
+	s.seat = Seat{}
+	s.core = coreID{}
+	s.response = instrumentation.Known(s.Cost + s.Blocking + s.Jitter)
 }
 
 // Remove takes a request off its cores, if it is there.
 func (c *Cluster) Remove(name string) {
 	if p := c.placed[name]; p != nil {
 		for _, s := range slices.Concat(p.slots...) {
-			c.lift(s)
+			c.unplace(s)
 		}
 		delete(c.placed, name)
 	}
 }
 
-func (c *Cluster) put(s *slot, node *Node, core int) {
-	s.seat, s.core, s.cores = Seat{Node: node.Name, Core: core}, coreID{node.Machine, core}, node.Cores
+func (c *Cluster) assign(s *slot, node *Node, core int) {
+	s.seat = Seat{Node: node.Name, Core: core}
+	s.core = coreID{node.Machine, core}
+	s.cores = node.Cores
 	if was := s.owner.Seats[s.Name]; was.Node == node.Name && slices.Contains(s.owner.Stay, node.Name) {
 		s.seat.Worker = was.Worker
 	}
@@ -170,9 +175,10 @@ func (c *Cluster) put(s *slot, node *Node, core int) {
 	analyse(c.cores[s.core])
 }
 
-func (c *Cluster) lift(s *slot) {
+func (c *Cluster) unplace(s *slot) {
 	rest := slices.DeleteFunc(c.cores[s.core], func(other *slot) bool { return other == s })
-	if c.cores[s.core] = rest; len(rest) == 0 {
+	c.cores[s.core] = rest
+	if len(rest) == 0 {
 		delete(c.cores, s.core)
 	}
 	analyse(rest)
@@ -184,8 +190,9 @@ func analyse(core []*slot) {
 	prioritize(core)
 	tasks := tasksOf(core)
 	for i, s := range core {
-		if s.response = rtstorm.ResponseTime(tasks, i); s.owner.Reserved {
-			s.response = in.Known(s.Period + s.Blocking + s.Jitter)
+		s.response = rtstorm.ResponseTime(tasks, i)
+		if s.owner.Reserved {
+			s.response = instrumentation.Known(s.Period + s.Blocking + s.Jitter)
 		}
 	}
 }
@@ -208,7 +215,8 @@ func prioritize(core []*slot) {
 	// A chosen priority stays below those that more urgent stages are given, if there is room.
 	below, lowest := make([]int, len(core)), math.MaxInt
 	for i, s := range slices.Backward(core) {
-		if below[i] = lowest; s.given() > 0 {
+		below[i] = lowest
+		if s.given() > 0 {
 			lowest = min(lowest, s.given())
 		}
 	}
@@ -216,8 +224,10 @@ func prioritize(core []*slot) {
 	for i, s := range core {
 		if _, isGiven := s.Priority.Get(); isGiven {
 			s.priority, floor = s.given(), max(floor, s.given())
-		} else if s.priority = 0; s.Period > 0 {
+		} else if s.Period > 0 {
 			s.priority = min(level+1, max(below[i]-1, floor+1), s.owner.Ceiling)
+		} else {
+			s.priority = 0
 		}
 		level = max(level, s.priority)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 )
 
@@ -66,7 +66,9 @@ func TestANewcomerBreaksNoAdmittedDeadline(t *testing.T) {
 	c := NewCluster(hosts(1))
 	admit(t, c, chain("first", 5, 4), "a0/1 4ms")
 	fault := c.Admit(chain("second", 3, 2))
-	if fault == nil || fault.Request != "first" || fault.Text != "first0 takes up to 6ms on core 0 of a, and its stream up to 6ms, over the deadline of 5ms" || strings.Contains(fault.Anonymous, "first") {
+	if fault == nil || fault.Request != "first" ||
+		fault.Text != "first0 takes up to 6ms on core 0 of a, and its stream up to 6ms, over the deadline of 5ms" ||
+		strings.Contains(fault.Anonymous, "first") {
 		t.Errorf("got %+v", fault)
 	}
 	if seats(c, "first") != "a0/1 4ms" || c.Outcomes("second") != nil {
@@ -80,7 +82,7 @@ func TestPinsCeilingsAndSparedCores(t *testing.T) {
 	c, r := NewCluster(nodes), chain("s", 30, 1, 1, 1)
 	r.Spared = 1
 	stages := r.Streams[0].Stages
-	stages[0].Node, stages[1].Label, stages[2].Node, stages[0].Priority = "b", "zone=x", "b", in.Known(80)
+	stages[0].Node, stages[1].Label, stages[2].Node, stages[0].Priority = "b", "zone=x", "b", instrumentation.Known(80)
 	admit(t, c, r, "b0/49 c1/1 b0/1 6ms")
 	stages[1].Label = "zone=y"
 	if fault := c.Admit(r); fault == nil || fault.Text != "no node that s1 may use has the label zone=y" {
@@ -94,7 +96,8 @@ func TestNodesOfOneMachineShareItsCoresAndItsClass(t *testing.T) {
 	c := NewCluster(nodes)
 	admit(t, c, chain("first", 10, 6), "a0/1 6ms")
 	reserved := chain("reserved", 10, 1)
-	if reserved.Reserved = true; c.Admit(chain("second", 10, 6)) == nil || c.Admit(reserved) == nil {
+	reserved.Reserved = true
+	if c.Admit(chain("second", 10, 6)) == nil || c.Admit(reserved) == nil {
 		t.Error("it was admitted")
 	}
 	c.Remove("first")
@@ -110,7 +113,8 @@ func TestSpreadAndPresentSeats(t *testing.T) {
 	r.Stay, r.Spread.Min = nil, 3
 	admit(t, c, r, "c1/1 a0/1 b1/1 5ms")
 	heavy := chain("s", 50, 9, 9, 9)
-	if heavy.Spread.Max = 1; c.Admit(heavy) == nil {
+	heavy.Spread.Max = 1
+	if c.Admit(heavy) == nil {
 		t.Error("three full cores fit on two")
 	}
 }
@@ -141,11 +145,13 @@ func TestAllThatIsAdmittedKeepsItsDeadlines(t *testing.T) {
 				costs[i] = time.Duration(1 + random.IntN(3))
 			}
 			r := chain(fmt.Sprint("s", n, "-"), time.Duration(4+random.IntN(25)), costs...)
-			if r.Ceiling = 1 + random.IntN(5); c.Admit(r) != nil {
+			r.Ceiling = 1 + random.IntN(5)
+			if c.Admit(r) != nil {
 				refused++
 				continue
 			}
-			kept, admitted = append(kept, r), admitted+1
+			kept = append(kept, r)
+			admitted++
 			// The responses are worked out anew, from nothing but the seats and priorities.
 			cores := map[Seat][]rtstorm.Task{}
 			for _, r := range kept {
@@ -157,7 +163,8 @@ func TestAllThatIsAdmittedKeepsItsDeadlines(t *testing.T) {
 				var total time.Duration
 				stages := c.Outcomes(r.Name)[0].Stages
 				for i, s := range stages {
-					total += rtstorm.ResponseTime(cores[s.Seat], slices.Index(cores[s.Seat], r.Streams[0].Stages[i].Task(s.Priority))).Or(time.Hour)
+					task := slices.Index(cores[s.Seat], r.Streams[0].Stages[i].Task(s.Priority))
+					total += rtstorm.ResponseTime(cores[s.Seat], task).Or(time.Hour)
 					if i > 0 && stages[i-1].Node != s.Node {
 						total += r.NetworkDelay
 					}

@@ -21,7 +21,7 @@ import (
 const (
 	greeting = "WEIR\x01"
 	second   = int64(time.Second)
-	patience = 30 * time.Second
+	timeout  = 30 * time.Second
 )
 
 var words = Slot{"words-1", 6700}
@@ -40,7 +40,10 @@ type rig struct {
 // newCollector takes this program for a worker of words, unless its one argument names another topology.
 func newCollector() rig {
 	c := New(Options{
-		Log: slog.New(slog.DiscardHandler), IsControl: func(stream string) bool { return strings.HasPrefix(stream, "__") },
+		Log: slog.New(
+			slog.DiscardHandler,
+		),
+		IsControl: func(stream string) bool { return strings.HasPrefix(stream, "__") },
 		Identify: func(args []string) (Slot, bool) {
 			if len(args) == 2 && args[1] == "other-1" {
 				return Slot{args[1], 6700}, true
@@ -85,7 +88,7 @@ func connect(t *testing.T, path, first string) *net.UnixConn {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(patience)))
+	must(t, conn.SetDeadline(time.Now().Add(timeout)))
 	_, err = conn.Write([]byte(first))
 	must(t, err)
 	return conn
@@ -121,7 +124,7 @@ func send(t *testing.T, c rig, conn net.Conn, r *probewire.Report) (at time.Time
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

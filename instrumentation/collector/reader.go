@@ -12,8 +12,8 @@ const (
 	// staleAfter is how long a silent worker's last report is believed. Probes
 	// report every second.
 	staleAfter = 5 * time.Second
-	// shortestWindow keeps two reports that came together from making a reading.
-	shortestWindow = 500 * time.Millisecond
+	// minWindow keeps two reports that came together from making a reading.
+	minWindow = 500 * time.Millisecond
 )
 
 // Reader takes readings that span the time since its previous ones. It is for one goroutine.
@@ -48,14 +48,18 @@ func (r *Reader) Take(now time.Time) []Worker {
 		if !known {
 			s.to = f.baseline
 		}
-		if f.latest.clock-s.to.clock >= int64(shortestWindow) {
+		if f.latest.clock-s.to.clock >= int64(minWindow) {
 			s = span{s.to, f.latest}
 		}
-		if r.spans[f] = s; now.Sub(f.latest.at) <= staleAfter {
-			workers, spans = append(workers, Worker{Machine: f.via.machineID(), Owner: f.owner}), append(spans, s)
+		r.spans[f] = s
+		if now.Sub(f.latest.at) <= staleAfter {
+			workers = append(workers, Worker{Machine: f.via.machineID(), Owner: f.owner})
+			spans = append(spans, s)
 		}
 	}
 	c.mu.Unlock()
-	iter.ForEachIdx(spans, func(i int, s *span) { measure(&workers[i], s.from.totals, s.to.totals, max(0, now.Sub(s.to.at))) })
+	iter.ForEachIdx(spans, func(i int, s *span) {
+		measure(&workers[i], s.from.totals, s.to.totals, max(0, now.Sub(s.to.at)))
+	})
 	return workers
 }

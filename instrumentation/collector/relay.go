@@ -22,8 +22,8 @@ const (
 	// maxRelayed leaves room for what is said about a report.
 	maxRelayed = 2 * maxFrame
 	maxOrder   = 8 << 10
-	// linkPatience is how long either end waits for the other.
-	linkPatience = 2 * staleAfter
+	// linkTimeout is how long either end waits for the other.
+	linkTimeout = 2 * staleAfter
 )
 
 // host is another collector, which relays to this one.
@@ -41,7 +41,7 @@ func (h *host) machineID() string {
 func (c *Collector) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
 	r := &relay{collector: c, link: link, machine: c.kernelID(), sent: map[*feed]sentFeed{}}
 	tasks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
-	tasks.Go(func(context.Context) error { return r.obey() })
+	tasks.Go(func(context.Context) error { return r.forwardCommands() })
 	tasks.Go(func(ctx context.Context) error {
 		context.AfterFunc(ctx, func() { _ = link.Close() })
 		for tick := time.Tick(every); ; {
@@ -78,8 +78,8 @@ type update struct {
 	received
 }
 
-// news starts a feed with its baseline, so that a new leader has readings at once.
-func (r *relay) news() (updates []update) {
+// pendingUpdates starts a feed with its baseline, so that a new leader has readings at once.
+func (r *relay) pendingUpdates() (updates []update) {
 	c := r.collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -109,17 +109,19 @@ func (r *relay) news() (updates []update) {
 }
 
 func (r *relay) sendRound() (err error) {
-	_ = r.link.SetWriteDeadline(time.Now().Add(linkPatience))
+	_ = r.link.SetWriteDeadline(time.Now().Add(linkTimeout))
 	out := bufio.NewWriterSize(r.link, 16<<10)
 	send := func(message *probewire.Relayed) {
 		body, failure := proto.Marshal(message)
 		_, _ = out.Write(framed(body))
 		err = errors.Join(err, failure)
 	}
-	for _, u := range r.news() {
+	for _, u := range r.pendingUpdates() {
 		message := &probewire.Relayed{Feed: u.id}
 		if u.report != nil {
-			message.Age, message.User, message.Privileged = int64(time.Since(u.at)), u.owner.User, u.owner.Privileged
+			message.Age = int64(time.Since(u.at))
+			message.User = u.owner.User
+			message.Privileged = u.owner.Privileged
 			if message.Report, err = proto.Marshal(u.report); err != nil {
 				return err
 			}
@@ -130,7 +132,7 @@ func (r *relay) sendRound() (err error) {
 	return errors.Join(err, out.Flush())
 }
 
-func (r *relay) obey() error {
+func (r *relay) forwardCommands() error {
 	var buffer bytes.Buffer
 	for {
 		order := &probewire.Order{}
@@ -138,7 +140,7 @@ func (r *relay) obey() error {
 			return err
 		}
 		if f := r.feed(order.Feed); f != nil {
-			// The leader goes by what becomes of the worker.
+			// The leader sees a failure in the worker's later reports.
 			_ = f.command(order.Command)
 		}
 	}
@@ -168,7 +170,8 @@ func readMessage(r io.Reader, buffer *bytes.Buffer, limit uint32, into proto.Mes
 func (c *Collector) Receive(ctx context.Context, link net.Conn, heard func()) error {
 	defer link.Close()
 	defer context.AfterFunc(ctx, func() { _ = link.Close() })()
-	from, feeds := &host{machine: &probewire.Machine{Id: link.RemoteAddr().String()}}, map[uint64]*feed{}
+	from := &host{machine: &probewire.Machine{Id: link.RemoteAddr().String()}}
+	feeds := map[uint64]*feed{}
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -179,7 +182,7 @@ func (c *Collector) Receive(ctx context.Context, link net.Conn, heard func()) er
 	var ordering sync.Mutex
 	for reader, own := bufio.NewReaderSize(link, 16<<10), c.kernelID(); ; {
 		message := &probewire.Relayed{}
-		_ = link.SetReadDeadline(time.Now().Add(linkPatience))
+		_ = link.SetReadDeadline(time.Now().Add(linkTimeout))
 		if err := readMessage(reader, &buffer, maxRelayed, message); err != nil {
 			return err
 		}
@@ -194,17 +197,21 @@ func (c *Collector) Receive(ctx context.Context, link net.Conn, heard func()) er
 		default:
 			report, err := decodeReport(message.Report)
 			if err != nil {
-				// A newer collector may allow more, and its other workers are not to suffer.
+				// A newer collector may allow more, so skip this report and keep the link for its other workers.
 				c.refuse(fmt.Errorf("relayed from %s: %w", link.RemoteAddr(), err))
 				continue
 			}
 			if feeds[id] == nil {
-				feeds[id] = &feed{owner: Owner{message.User, message.Privileged}, via: from, command: func(command []byte) error {
-					ordering.Lock()
-					defer ordering.Unlock()
-					order, _ := proto.Marshal(&probewire.Order{Feed: id, Command: command})
-					return sendFrame(link, order)
-				}}
+				feeds[id] = &feed{
+					owner: Owner{message.User, message.Privileged},
+					via:   from,
+					command: func(command []byte) error {
+						ordering.Lock()
+						defer ordering.Unlock()
+						order, _ := proto.Marshal(&probewire.Order{Feed: id, Command: command})
+						return sendFrame(link, order)
+					},
+				}
 			}
 			c.record(feeds[id], report, time.Now().Add(-max(0, time.Duration(message.Age))))
 		}

@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector/internal/probewire"
 )
 
@@ -28,10 +28,12 @@ func link(t *testing.T, from, to rig) (cut func()) {
 func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 	path := socketPath(t)
 	host, _ := serve(t, path)
-	conn, leader, later := connect(t, path, greeting), newCollector(), steady(3)
+	conn := connect(t, path, greeting)
+	leader := newCollector()
+	later := steady(3)
 	// A field of a newer probe.
-	news := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1)
-	later.ProtoReflect().SetUnknown(news)
+	pendingUpdates := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1)
+	later.ProtoReflect().SetUnknown(pendingUpdates)
 	later.MayExit = true
 	later.Heap = &probewire.Heap{Live: new(int64(64 << 20))}
 	later.Serialization = []*probewire.Serialization{{Component: "words", Stream: "default", Passed: true}}
@@ -40,16 +42,18 @@ func TestANewLeaderHasReadingsAtOnceAndNoneOfASilentHost(t *testing.T) {
 
 	cut := link(t, host, leader)
 	w := leader.awaitReading(t)
-	if r := w.Executors[0].Reading; r.Window != 2*time.Second || r.Useful != in.Known(0.375) || w.User == "" {
+	r := w.Executors[0].Reading
+	if r.Window != 2*time.Second || r.Useful != instrumentation.Known(0.375) || w.User == "" {
 		t.Errorf("got %+v of %+v", r, w.Owner)
 	}
-	if w.Memory.LiveMB != in.Known(64.0) || len(w.Serialization) != 1 {
+	if w.Memory.LiveMB != instrumentation.Known(64.0) || len(w.Serialization) != 1 {
 		t.Errorf("the leader has the memory %+v and the streams %+v", w.Memory, w.Serialization)
 	}
 	if got := leader.Local().Take(time.Now()); len(got) > 0 {
 		t.Errorf("another host's worker passes for the leader's own: %+v", got)
 	}
-	if updates := (&relay{collector: host.Collector, sent: map[*feed]sentFeed{}}).news(); !bytes.Equal(updates[1].report.ProtoReflect().GetUnknown(), news) {
+	updates := (&relay{collector: host.Collector, sent: map[*feed]sentFeed{}}).pendingUpdates()
+	if !bytes.Equal(updates[1].report.ProtoReflect().GetUnknown(), pendingUpdates) {
 		t.Error("a field that this version does not know would be dropped on the way")
 	}
 	eventually(t, "the command to be sent", func() bool { return leader.Exit(leader.awaitReading(t)) == nil })

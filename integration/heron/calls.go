@@ -11,14 +11,14 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 const (
-	// answerPatience is how long the loop waits for an answer. An update takes at least 10 s.
-	answerPatience = time.Second
+	// answerTimeout is how long the loop waits for an answer. An update takes at least 10 s.
+	answerTimeout = time.Second
 	// failureShown is how long a note tells of a call that failed late.
 	failureShown = 15 * time.Minute
 )
@@ -37,7 +37,8 @@ type call struct {
 	done chan struct{}
 	err  error
 	sent time.Time
-	// before are the containers that an update began with. It is nil once the topology has run again, and for other changes.
+	// before are the containers that an update began with.
+	// It is nil once the topology has run again, and for other changes.
 	before []container
 }
 
@@ -64,7 +65,9 @@ func (c *calls) start(topology string, next *call, timeout time.Duration, send s
 		c.last = map[string]*call{}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	next.cancel, next.done, c.last[topology] = cancel, make(chan struct{}), next
+	next.cancel = cancel
+	next.done = make(chan struct{})
+	c.last[topology] = next
 	c.waiting.Go(func() {
 		defer close(next.done)
 		defer cancel()
@@ -81,14 +84,15 @@ func (c *calls) forget(topology string) {
 	}
 }
 
-// forgetEnded drops old calls. A topology's absence from one list would be no reason: the Tracker's is empty while it starts.
+// forgetEnded drops old calls. A topology's absence from one list would be no reason: the
+// Tracker's is empty while it starts.
 func (c *calls) forgetEnded(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	maps.DeleteFunc(c.last, func(_ string, last *call) bool { return !last.isOpen() && now.Sub(last.sent) > time.Hour })
 }
 
-func (c *calls) abandon() {
+func (c *calls) cancelAll() {
 	c.mu.Lock()
 	for _, last := range c.last {
 		last.cancel()
@@ -100,15 +104,17 @@ func (c *calls) abandon() {
 // send makes the request in the background, and waits a moment for it.
 func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool) error {
 	c := &call{sent: e.options.Now()}
+	timeout := answerTimeout
 	if isUpdate {
 		c.before = l.containers
+		timeout = e.options.updateAnswerTimeout
 	}
 	e.calls.mu.Lock()
 	e.calls.start(l.id, c, e.options.UpdateTimeout+l.drain, send)
 	e.calls.mu.Unlock()
 	select {
 	case <-ctx.Done():
-	case <-time.After(answerPatience):
+	case <-time.After(timeout):
 	case <-c.done:
 		if errors.Is(c.err, service.ErrUnanswered) {
 			return fmt.Errorf("%w: %w", engine.ErrOutcomeUnknown, c.err)
@@ -120,8 +126,8 @@ func (e *Engine) send(ctx context.Context, l *layout, send sender, isUpdate bool
 	return fmt.Errorf("%w, as Heron answers only when it is done", engine.ErrOutcomeUnknown)
 }
 
-// followCall has a topology count as restarting while the answer to its update is awaited.
-func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
+// annotateWithCall has a topology count as restarting while the answer to its update is awaited.
+func (e *Engine) annotateWithCall(t *instrumentation.Topology, l *layout, now time.Time) {
 	e.calls.mu.Lock()
 	defer e.calls.mu.Unlock()
 	c := e.calls.last[t.ID]
@@ -136,10 +142,10 @@ func (e *Engine) followCall(t *in.Topology, l *layout, now time.Time) {
 		return
 	}
 	// The Tracker is some seconds behind, and may not show yet what a call has begun.
-	if l.phase() == in.Running && !slices.Equal(c.before, l.containers) {
+	if l.phase() == instrumentation.Running && !slices.Equal(c.before, l.containers) {
 		c.before = nil
 	}
-	if c.before != nil && t.Phase != in.Unreadable {
-		t.Phase = in.Restarting
+	if c.before != nil && t.Phase != instrumentation.Unreadable {
+		t.Phase = instrumentation.Restarting
 	}
 }

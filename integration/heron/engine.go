@@ -6,16 +6,14 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -45,54 +43,78 @@ type Options struct {
 	// Log defaults to no logging, and Now to the machine's clock.
 	Log *slog.Logger
 	Now func() time.Time
+
+	// updateAnswerTimeout is how long Apply waits for the answer to an update. Tests shorten it.
+	updateAnswerTimeout time.Duration
 }
 
 // Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder], [engine.Capper] and
 // [engine.Examiner]. Unless Run is called it hears no probe, and each Observe asks about every topology.
 type Engine struct {
+	agent.Base
+
 	options Options
 	tracker *service.Tracker
 	// api is nil if there is none.
 	api     *service.API
-	steward *steward.Steward
+	agent   *agent.Agent
 	calls   calls
 	own     *view
 	running atomic.Bool
 	// owners holds an owner by the topology's ID.
 	owners sync.Map
-	// doubt holds a sentence if the cluster's name may be misspelt.
-	doubt atomic.Value
+	// clusterWarning holds a sentence if the cluster's name may be misspelt.
+	clusterWarning atomic.Value
 }
+
+// The sidecar looks for these at run time, so a missing method would otherwise go unnoticed.
+var (
+	_ interface {
+		engine.Spread
+		engine.Holder
+		engine.Capper
+		engine.Warner
+	} = (*Engine)(nil)
+	_ interface {
+		engine.Holder
+		engine.Capper
+	} = (*localView)(nil)
+)
 
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
-	o.Timeout, o.UpdateTimeout = cmp.Or(o.Timeout, 5*time.Second), cmp.Or(o.UpdateTimeout, 3*time.Minute)
-	if o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)); o.Now == nil {
+	o.Timeout = cmp.Or(o.Timeout, 5*time.Second)
+	o.UpdateTimeout = cmp.Or(o.UpdateTimeout, 3*time.Minute)
+	o.updateAnswerTimeout = cmp.Or(o.updateAnswerTimeout, answerTimeout)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Now == nil {
 		o.Now = time.Now
 	}
 	e := &Engine{options: o, tracker: service.NewTracker(o.Tracker, o.TLS, o.Timeout, cmp.Or(o.CallsPerSecond, 50))}
 	if o.API != "" {
 		e.api = service.NewAPI(o.API, o.TLS)
 	}
-	e.steward = steward.New(steward.Engine{
+	e.agent = agent.New(agent.Engine{
 		IsControl: isControl, Identify: identify, MayRun: e.mayRun, NodeOf: e.nodeOf, IsOf: isOf, Pooled: true,
-		Socket: func(context.Context) (path, trouble string) { return o.ProbeSocket, "" },
+		Socket: func(context.Context) (path, problem string) { return o.ProbeSocket, "" },
 	}, o.Log)
-	e.own = e.newView(e.steward.Collector.All())
+	e.Base = agent.NewBase(e.agent, e.newClusterView, e.newLocalView)
+	e.own = e.newView(e.agent.Collector.All())
 	return e
 }
 
 // Close stops waiting for the changes that are under way, which Heron goes on with.
 func (e *Engine) Close() error {
-	e.calls.abandon()
+	e.calls.cancelAll()
 	e.tracker.Close()
 	return nil
 }
 
 // Run listens for probes until ctx ends.
 func (e *Engine) Run(ctx context.Context) error {
-	if e.running.Store(true); e.options.ProbeSocket != "" {
-		e.steward.Run(ctx)
+	e.running.Store(true)
+	if e.options.ProbeSocket != "" {
+		e.agent.Run(ctx)
 	}
 	<-ctx.Done()
 	return nil
@@ -102,7 +124,9 @@ func (e *Engine) Run(ctx context.Context) error {
 func (e *Engine) Capabilities() engine.Capabilities { return Capabilities(e.options) }
 
 // Observe describes every topology.
-func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) { return e.own.Observe(ctx) }
+func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
+	return e.own.Observe(ctx)
+}
 
 // Apply starts a change. Heron answers only when it is done, so unless that is at once the
 // error is [engine.ErrOutcomeUnknown], and the plans show how it ends.
@@ -110,34 +134,10 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)
 }
 
-// Hold keeps the priorities and limits on tuples in flight of this host's instances.
-func (e *Engine) Hold(all []engine.Holding) { e.steward.Hold(all) }
-
-// Cap keeps the caps and weights of this host's containers.
-func (e *Engine) Cap(all []engine.Holding) { e.steward.Cap(all) }
-
 // Warnings says why probes cannot be heard, or no topology is found.
 func (e *Engine) Warnings() []string {
-	if doubt, _ := e.doubt.Load().(string); doubt != "" {
-		return append(e.steward.Warnings(), doubt)
+	if clusterWarning, _ := e.clusterWarning.Load().(string); clusterWarning != "" {
+		return append(e.agent.Warnings(), clusterWarning)
 	}
-	return e.steward.Warnings()
-}
-
-// Forward sends this host's reports to the leader.
-func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
-	return e.steward.Collector.Forward(ctx, link, every)
-}
-
-// Receive takes another host's reports.
-func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
-	return e.steward.Collector.Receive(ctx, link, heard)
-}
-
-// Whole returns an engine of all hosts.
-func (e *Engine) Whole() engine.Engine { return e.newView(e.steward.Collector.All()) }
-
-// Local returns an engine of this host's containers.
-func (e *Engine) Local() engine.Engine {
-	return &localView{view: e.newView(e.steward.Collector.Local()), heard: map[collector.Slot]time.Time{}}
+	return e.agent.Warnings()
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
 )
 
@@ -38,8 +38,8 @@ const (
 const (
 	// lookBack has room for a few buckets of a minute, and for clocks that differ.
 	lookBack = 6 * time.Minute
-	// leastGap is between two reads of a topology's metrics, and longestGap the most.
-	leastGap, longestGap = 5 * time.Second, time.Minute
+	// minGap is between two reads of a topology's metrics, and maxGap the most.
+	minGap, maxGap = 5 * time.Second, time.Minute
 )
 
 // ticks take a bolt's time, and are not its input.
@@ -67,7 +67,7 @@ func readMetrics(ctx context.Context, tracker *service.Tracker, l *layout, now t
 			return nil, err
 		}
 		for _, i := range s.instances {
-			if s.role == in.Bolt {
+			if s.role == instrumentation.Bolt {
 				ofManagers = append(ofManagers, i.backpressure(), i.queue())
 			}
 		}
@@ -84,13 +84,14 @@ func (i instance) manager() string { return managerPrefix + strconv.Itoa(i.conta
 func (s *stage) metrics() []string {
 	names := []string{uptimeMetric}
 	for _, output := range s.Outputs {
-		if names = append(names, emitCount+"/"+output.Name); s.role == in.Spout {
+		names = append(names, emitCount+"/"+output.Name)
+		if s.role == instrumentation.Spout {
 			names = append(names, ackCount+"/"+output.Name, failCount+"/"+output.Name)
 		}
 	}
 	for _, input := range append(slices.Clone(s.Inputs), ticks) {
 		for _, metric := range []string{executeCount, executeLatency, processLatency, executeTime, deserializeTime} {
-			if s.role == in.Bolt {
+			if s.role == instrumentation.Bolt {
 				names = append(names, metric+"/"+input.Component+"/"+input.Name, metric+"/"+input.Name)
 			}
 		}
@@ -100,13 +101,13 @@ func (s *stage) metrics() []string {
 
 // due reports whether reading them again may show another bucket. m may be nil.
 func (m *metrics) due(now time.Time) bool {
-	if m == nil || now.Sub(m.read) >= longestGap {
+	if m == nil || now.Sub(m.read) >= maxGap {
 		return true
 	}
 	for _, all := range m.series {
 		if closes, known := nextClose(all[uptimeMetric]); known {
-			return now.After(closes) && now.Sub(m.read) >= leastGap
+			return now.After(closes) && now.Sub(m.read) >= minGap
 		}
 	}
-	return now.Sub(m.read) >= leastGap
+	return now.Sub(m.read) >= minGap
 }

@@ -12,19 +12,21 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/heron/internal/service"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 const (
-	// atOnce is how many topologies are read at a time.
-	atOnce = 4
+	// maxConcurrentReads is how many topologies are read at a time.
+	maxConcurrentReads = 4
 	// planLifetime is how long plans are believed whose turn to be read has not come again.
 	planLifetime = 2 * time.Minute
-	// listPatience is how long a topology may be missing from the list, which is empty or short while the Tracker starts.
-	listPatience = time.Minute
+	// listTimeout is how long a topology may be missing from the list, which is empty or short while
+	// the Tracker starts.
+	listTimeout = time.Minute
 )
 
 // view is the cluster as one loop sees it.
@@ -37,6 +39,8 @@ type view struct {
 
 func (e *Engine) newView(reader *collector.Reader) *view { return &view{engine: e, reader: reader} }
 
+func (e *Engine) newClusterView(reader *collector.Reader) engine.Engine { return e.newView(reader) }
+
 // list returns the cluster's topologies.
 func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
 	all, err := e.tracker.List(ctx)
@@ -45,15 +49,18 @@ func (e *Engine) list(ctx context.Context) ([]service.Address, error) {
 		clusters = append(clusters, a.Cluster)
 	}
 	cluster := e.options.Cluster
-	switch clusters = slices.Compact(clusters); {
+	clusters = slices.Compact(clusters)
+	switch {
 	case err != nil:
 		return nil, err
 	case cluster == "" && len(clusters) > 1:
 		return nil, fmt.Errorf("the Tracker knows the clusters %.200q; name one", clusters)
 	case cluster != "" && len(clusters) > 0 && !slices.Contains(clusters, cluster):
-		e.doubt.Store(fmt.Sprintf("The Tracker has no topology in the cluster %.100q, only in %.200q.", cluster, clusters))
+		e.clusterWarning.Store(
+			fmt.Sprintf("The Tracker has no topology in the cluster %.100q, only in %.200q.", cluster, clusters),
+		)
 	default:
-		e.doubt.Store("")
+		e.clusterWarning.Store("")
 	}
 	all = slices.DeleteFunc(all, func(a service.Address) bool { return cluster != "" && a.Cluster != cluster })
 	return slices.CompactFunc(all, func(a, b service.Address) bool { return a.Name == b.Name }), nil
@@ -69,7 +76,10 @@ func (v *view) withMissing(list []service.Address) []service.Address {
 		j := v.jobs[name]
 		if listed[name] {
 			j.missing = time.Time{}
-		} else if j.missing = cmp.Or(j.missing, now); j.layout != nil && j.status != "Killed" && now.Sub(j.missing) < listPatience {
+			continue
+		}
+		j.missing = cmp.Or(j.missing, now)
+		if j.layout != nil && j.status != "Killed" && now.Sub(j.missing) < listTimeout {
 			list = append(list, j.Address)
 		}
 	}
@@ -83,8 +93,10 @@ func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics 
 	for _, a := range list {
 		v.jobs[a.Name] = cmp.Or(before[a.Name], &job{err: errors.New("its turn to be read has not come yet")})
 	}
-	turns := slices.SortedStableFunc(slices.Values(list), func(a, b service.Address) int { return v.jobs[a.Name].read.Compare(v.jobs[b.Name].read) })
-	readers, began := pool.New().WithMaxGoroutines(atOnce), time.Now()
+	turns := slices.SortedStableFunc(slices.Values(list), func(a, b service.Address) int {
+		return v.jobs[a.Name].read.Compare(v.jobs[b.Name].read)
+	})
+	readers, began := pool.New().WithMaxGoroutines(maxConcurrentReads), time.Now()
 	for _, a := range turns {
 		readers.Go(func() {
 			if j := v.jobs[a.Name]; !e.running.Load() || time.Since(began) < e.options.Timeout {
@@ -98,32 +110,34 @@ func (v *view) refresh(ctx context.Context, list []service.Address, withMetrics 
 	e.calls.forgetEnded(e.options.Now())
 }
 
-func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
+func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	list, err := v.engine.list(ctx)
 	if err != nil {
-		return in.Snapshot{}, err
+		return instrumentation.Snapshot{}, err
 	}
 	list = v.withMissing(list)
 	v.engine.forgetOwners(list)
-	if v.refresh(ctx, list, true); ctx.Err() != nil {
-		return in.Snapshot{}, ctx.Err()
+	v.refresh(ctx, list, true)
+	if ctx.Err() != nil {
+		return instrumentation.Snapshot{}, ctx.Err()
 	}
 	// The probes come last, so that a slow Tracker does not age their readings.
 	now := v.engine.options.Now()
 	snapshot := v.snapshot(list, v.reader.Take(now), now)
 	for i := range snapshot.Topologies {
 		if t := &snapshot.Topologies[i]; v.jobs[t.Name].err == nil {
-			v.engine.followCall(t, v.jobs[t.Name].layout, now)
+			v.engine.annotateWithCall(t, v.jobs[t.Name].layout, now)
 		}
 	}
 	return snapshot, nil
 }
 
-func (v *view) snapshot(list []service.Address, processes []collector.Worker, now time.Time) in.Snapshot {
-	snapshot, byNode := in.Snapshot{TakenAt: now}, map[string]*collector.Worker{}
-	heard, strangers := v.engine.sortReports(processes)
+func (v *view) snapshot(list []service.Address, processes []collector.Worker, now time.Time) instrumentation.Snapshot {
+	snapshot, byNode := instrumentation.Snapshot{TakenAt: now}, map[string]*collector.Worker{}
+	heard, untrusted := v.engine.sortReports(processes)
 	for _, a := range list {
-		j, t := v.jobs[a.Name], in.Topology{ID: a.Name, Name: a.Name, Phase: in.Unreadable}
+		j := v.jobs[a.Name]
+		t := instrumentation.Topology{ID: a.Name, Name: a.Name, Phase: instrumentation.Unreadable}
 		if j.layout != nil {
 			t.ID = cmp.Or(j.id, a.Name)
 		}
@@ -134,14 +148,14 @@ func (v *view) snapshot(list []service.Address, processes []collector.Worker, no
 			continue
 		case j.id == "":
 			t.Notes = []string{"Heron has no plan for it yet."}
-		case j.metricsErr != nil && j.unheard(heard[j.id]) > 0:
+		case j.metricsErr != nil && j.silentInstances(heard[j.id]) > 0:
 			t.Notes = []string{j.metricsErr.Error()}
 		default:
 			t = j.describe(v.engine.options, heard[j.id], now)
 			snapshot.Nodes = append(snapshot.Nodes, j.nodes(t.Workers, heard[j.id], byNode)...)
 		}
-		if user, reported := strangers[t.ID]; reported {
-			t.Notes = append(t.Notes, steward.StrangerNote(user, "engine.heron"))
+		if user, reported := untrusted[t.ID]; reported {
+			t.Notes = append(t.Notes, agent.UntrustedUserNote(user, "engine.heron"))
 		}
 		snapshot.Topologies = append(snapshot.Topologies, t)
 	}
@@ -151,13 +165,17 @@ func (v *view) snapshot(list []service.Address, processes []collector.Worker, no
 
 // nodes makes one of each container, as that is all that a packing plan can name.
 // It adds a process of each that is heard to byNode.
-func (j *job) nodes(workers []in.Worker, heard reports, byNode map[string]*collector.Worker) (list []in.Node) {
+func (j *job) nodes(
+	workers []instrumentation.Worker,
+	heard reports,
+	byNode map[string]*collector.Worker,
+) (list []instrumentation.Node) {
 	processes := map[int]*collector.Worker{}
 	for i, r := range heard {
 		processes[i.container] = r.process
 	}
 	for n, c := range j.containers {
-		node := in.Node{
+		node := instrumentation.Node{
 			ID: workers[n].Node, Host: c.host, Machine: c.host, Slots: 1, WorkerCPU: workers[n].CPU,
 			Labels: map[string]string{"container": strconv.Itoa(c.number), "host": c.host},
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/sourcegraph/conc"
 )
 
-const troubleLasts = time.Minute
+const errorLifetime = time.Minute
 
 // client is a producer, since an admin client by itself has nobody to hear its errors,
 // which then pile up. Only [Produce] ever sends with one.
@@ -24,12 +24,12 @@ type client struct {
 	*rdkafka.AdminClient
 	producer *rdkafka.Producer
 	events   conc.WaitGroup
-	latest   atomic.Pointer[mishap]
+	latest   atomic.Pointer[clientError]
 	// These count the records that the brokers took, and did not.
 	delivered, refused atomic.Int64
 }
 
-type mishap struct {
+type clientError struct {
 	error
 	at time.Time
 }
@@ -54,7 +54,9 @@ func newClient(s settings) (*client, error) {
 	}
 	producer, err := rdkafka.NewProducer(&conf)
 	if err != nil && s["sasl.mechanism"] == "GSSAPI" && strings.HasPrefix(rdkafka.LibrdkafkaLinkInfo, "static") {
-		return nil, errors.New(`the librdkafka that is built in has no Kerberos; "make build LIBRDKAFKA=system" uses the system's`)
+		return nil, errors.New(
+			`the librdkafka that is built in has no Kerberos; "make build LIBRDKAFKA=system" uses the system's`,
+		)
 	} else if err != nil {
 		return nil, err
 	}
@@ -74,12 +76,12 @@ func (c *client) listen() {
 			// That all brokers are down only sums up the errors that say why.
 			if e.Code() != rdkafka.ErrAllBrokersDown {
 				cause, _, _ := strings.Cut(e.Error(), " (after ")
-				c.latest.Store(&mishap{fmt.Errorf("%.400s", cause), time.Now()})
+				c.latest.Store(&clientError{fmt.Errorf("%.400s", cause), time.Now()})
 			}
 		case *rdkafka.Message:
 			if err := e.TopicPartition.Error; err != nil {
 				c.refused.Add(1)
-				c.latest.Store(&mishap{err, time.Now()})
+				c.latest.Store(&clientError{err, time.Now()})
 			} else {
 				c.delivered.Add(1)
 			}
@@ -87,8 +89,8 @@ func (c *client) listen() {
 	}
 }
 
-func (c *client) trouble() error {
-	if m := c.latest.Load(); m != nil && time.Since(m.at) < troubleLasts {
+func (c *client) recentError() error {
+	if m := c.latest.Load(); m != nil && time.Since(m.at) < errorLifetime {
 		return m.error
 	}
 	return nil
@@ -112,7 +114,12 @@ func within(ctx context.Context) rdkafka.AdminOptionRequestTimeout {
 
 // failed gives the client's many ways of running out of time one name.
 func failed(operation string, err error) error {
-	late := []rdkafka.ErrorCode{rdkafka.ErrTimedOut, rdkafka.ErrTimedOutQueue, rdkafka.ErrTransport, rdkafka.ErrAllBrokersDown}
+	late := []rdkafka.ErrorCode{
+		rdkafka.ErrTimedOut,
+		rdkafka.ErrTimedOutQueue,
+		rdkafka.ErrTransport,
+		rdkafka.ErrAllBrokersDown,
+	}
 	if cause, ok := errors.AsType[rdkafka.Error](err); ok && slices.Contains(late, cause.Code()) {
 		err = context.DeadlineExceeded
 	}

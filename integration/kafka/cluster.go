@@ -9,32 +9,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-const mostBrokers, longestAddress = 64, 300
+const maxBrokers, maxAddressLength = 64, 300
 
 // Cluster is a set of brokers that the operator trusts with credentials.
 type Cluster struct {
 	// Brokers are each host:port. Aliases are other addresses by which topologies know
 	// the cluster, and are never contacted.
 	Brokers, Aliases []string
-	TLS              *TLS
-	SASL             *SASL
-}
-
-// TLS holds the paths of PEM files. Without CA the system's authorities count.
-type TLS struct{ CA, Cert, Key string }
-
-// SASL says who Weir is to the brokers.
-type SASL struct {
-	// Mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or GSSAPI.
-	Mechanism string
-	// PasswordEnv names an environment variable, in place of the file.
-	Username, PasswordFile, PasswordEnv string
-	// These are for GSSAPI. Without a keytab, the ticket cache must be kept fresh by other means.
-	Principal, Keytab, Service string
+	// TLS can have no ServerName.
+	TLS *credentials.TLS
+	// SASL's mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or GSSAPI. It can have no Krb5Conf.
+	// Without a keytab, the ticket cache must be kept fresh by other means.
+	SASL *credentials.SASL
 }
 
 // route is the cluster to ask about a subscription.
@@ -52,13 +43,13 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 	if s.Refusal != "" {
 		return route{}, errors.New(s.Refusal)
 	}
-	if len(s.Brokers) > mostBrokers {
-		return route{}, fmt.Errorf("it names %d brokers, over the limit of %d", len(s.Brokers), mostBrokers)
+	if len(s.Brokers) > maxBrokers {
+		return route{}, fmt.Errorf("it names %d brokers, over the limit of %d", len(s.Brokers), maxBrokers)
 	}
 	var named []string
 	for _, broker := range s.Brokers {
 		match := brokerAddress.FindStringSubmatch(broker)
-		if match == nil || len(broker) > longestAddress {
+		if match == nil || len(broker) > maxAddressLength {
 			return route{}, fmt.Errorf("its broker %.80q is not HOST:PORT", broker)
 		}
 		named = append(named, strings.ToLower(match[1]))
@@ -75,12 +66,16 @@ func (o Options) routeFor(s engine.Subscription) (route, error) {
 	case len(named) == 0:
 		return r, errors.New("its brokers are not known; give them under sources in its entry")
 	case r.discovered && o.OnlyConfigured:
-		return r, fmt.Errorf("only the topology names %s, and discovery is off; to allow it, add under kafka.clusters %s",
-			named[0], clusterLine(named, s.Protocol))
+		return r, fmt.Errorf(
+			"only the topology names %s, and discovery is off; to allow it, add under kafka.clusters %s",
+			named[0],
+			clusterLine(named, s.Protocol),
+		)
 	case s.Protocol == "SSL":
-		r.TLS = &TLS{}
+		r.TLS = &credentials.TLS{}
 	case s.Protocol != "" && s.Protocol != "PLAINTEXT":
-		return r, fmt.Errorf("%s wants %.20s, and Weir has credentials only for the brokers in kafka.clusters", named[0], s.Protocol)
+		return r, fmt.Errorf("%s wants %.20s, and Weir has credentials only for the brokers in kafka.clusters",
+			named[0], s.Protocol)
 	}
 	return r, nil
 }
@@ -99,7 +94,8 @@ func clusterLine(brokers []string, protocol string) string {
 
 // identity changes with the files too, so that renewed credentials take no restart.
 func (c Cluster) identity() string {
-	tls, sasl := cmp.Or(c.TLS, &TLS{}), cmp.Or(c.SASL, &SASL{})
+	tls := cmp.Or(c.TLS, &credentials.TLS{})
+	sasl := cmp.Or(c.SASL, &credentials.SASL{})
 	id := fmt.Sprint(c.Brokers, c.TLS != nil, *tls, *sasl)
 	for _, path := range []string{tls.CA, tls.Cert, tls.Key, sasl.PasswordFile} {
 		if info, err := os.Stat(path); err == nil {
@@ -113,15 +109,29 @@ func (c Cluster) identity() string {
 type settings map[string]string
 
 func (c Cluster) settings() (settings, error) {
-	s, protocol := settings{"bootstrap.servers": strings.Join(c.Brokers, ",")}, "plaintext"
+	s := settings{"bootstrap.servers": strings.Join(c.Brokers, ",")}
+	protocol := "plaintext"
 	optional := settings{}
 	if tls := c.TLS; tls != nil {
-		protocol, optional = "ssl", settings{"ssl.ca.location": tls.CA, "ssl.certificate.location": tls.Cert, "ssl.key.location": tls.Key}
+		if tls.ServerName != "" {
+			return nil, errors.New("a broker's certificate must name its host, so TLS takes no server name")
+		}
+		protocol = "ssl"
+		optional = settings{
+			"ssl.ca.location":          tls.CA,
+			"ssl.certificate.location": tls.Cert,
+			"ssl.key.location":         tls.Key,
+		}
 	}
 	if sasl := c.SASL; sasl != nil {
+		if sasl.Krb5Conf != "" {
+			return nil, errors.New("SASL takes no path of a krb5.conf for Kafka; set KRB5_CONFIG instead")
+		}
 		protocol, s["sasl.mechanism"] = "sasl_"+protocol, sasl.Mechanism
-		optional["sasl.username"], optional["sasl.kerberos.service.name"] = sasl.Username, sasl.Service
-		optional["sasl.kerberos.principal"], optional["sasl.kerberos.keytab"] = sasl.Principal, sasl.Keytab
+		optional["sasl.username"] = sasl.Username
+		optional["sasl.kerberos.service.name"] = sasl.Service
+		optional["sasl.kerberos.principal"] = sasl.Principal
+		optional["sasl.kerberos.keytab"] = sasl.Keytab
 		if sasl.Mechanism == "GSSAPI" && sasl.Keytab == "" {
 			s["sasl.kerberos.min.time.before.relogin"] = "0"
 		}

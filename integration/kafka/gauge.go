@@ -20,7 +20,7 @@ type Options struct {
 	Clusters []Cluster
 	// OnlyConfigured keeps the gauge from brokers that none but a topology's owner has named.
 	OnlyConfigured bool
-	// Timeout bounds one look at a spout's offsets, which may outlast a cycle. The default is 5s.
+	// Timeout bounds one poll at a spout's offsets, which may outlast a cycle. The default is 5s.
 	Timeout time.Duration
 }
 
@@ -65,7 +65,8 @@ func (g *Gauge) Measure(ctx context.Context, readers []engine.Reader) {
 	for _, r := range readers {
 		q, l, err := g.prepare(r)
 		if err != nil {
-			r.Topology.Notes = append(r.Topology.Notes, fmt.Sprintf("Kafka is not asked about %s: %v.", r.Spout.Name, err))
+			r.Topology.Notes = append(r.Topology.Notes,
+				fmt.Sprintf("Kafka is not asked about %s: %v.", r.Spout.Name, err))
 			continue
 		}
 		id := spoutID{r.Topology.ID, r.Spout.Name}
@@ -74,7 +75,8 @@ func (g *Gauge) Measure(ctx context.Context, readers []engine.Reader) {
 			w = &watch{subject: q.subject}
 		}
 		watches[id], inUse[l] = w, true
-		if w.collect(); w.pending == nil {
+		w.collect()
+		if w.pending == nil {
 			g.begin(w, l, q)
 		}
 	}
@@ -112,22 +114,23 @@ func (g *Gauge) begin(w *watch, l *link, q query) {
 		a := answer{found: found}
 		client, err := l.connect()
 		if err == nil {
-			a.look, err = q.ask(ctx, client, &a.found, g.now)
+			a.observation, err = q.ask(ctx, client, &a.found, g.now)
 		}
-		if a.err = err; err != nil && client != nil {
-			a.err = explain(err, client.trouble(), g.options.Timeout)
+		a.err = err
+		if err != nil && client != nil {
+			a.err = explain(err, client.recentError(), g.options.Timeout)
 		}
 		pending <- a
 	})
 }
 
 // explain prefers what went wrong with the connection to the timeout that followed from it.
-func explain(err, trouble error, timeout time.Duration) error {
+func explain(err, recentError error, timeout time.Duration) error {
 	switch {
 	case !errors.Is(err, context.DeadlineExceeded):
 		return err
-	case trouble != nil:
-		return trouble
+	case recentError != nil:
+		return recentError
 	default:
 		return fmt.Errorf("no answer within %s", timeout)
 	}

@@ -3,12 +3,12 @@ package kafka
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-// shortestWindow keeps a late look and the next, which follows at once, from making a rate.
-const shortestWindow = 500 * time.Millisecond
+// minWindow keeps a late poll and the next, which follows at once, from making a rate.
+const minWindow = 500 * time.Millisecond
 
 // maxMarkers is the most offsets at a partition's end that may all be transactions' markers, which no spout emits.
 const maxMarkers = 16
@@ -18,17 +18,17 @@ type ledger struct {
 	logs      map[partition]*log
 	absent    []string
 	commitErr error
-	offered   in.Maybe[float64]
-	// at is the time of the latest look. interrupted is set if one has failed since.
+	offered   instrumentation.Maybe[float64]
+	// at is the time of the latest poll. interrupted is set if one has failed since.
 	at          time.Time
 	interrupted bool
 }
 
 func (l *ledger) interrupt() { l.interrupted = true }
 
-func (l *ledger) add(next look) {
+func (l *ledger) add(next observation) {
 	window := next.at.Sub(l.at)
-	if window < shortestWindow {
+	if window < minWindow {
 		return
 	}
 	knownTopics := map[string]bool{}
@@ -59,7 +59,7 @@ func (l *ledger) add(next look) {
 	}
 	*l = ledger{logs: logs, absent: next.absent, commitErr: next.commitErr, at: next.at}
 	if unbroken {
-		l.offered = in.Known(float64(grown) / window.Seconds())
+		l.offered = instrumentation.Known(float64(grown) / window.Seconds())
 	}
 }
 
@@ -67,7 +67,7 @@ func (l *ledger) add(next look) {
 type unread struct {
 	records float64
 	age     time.Duration
-	// undated is set if some of it came before the first look, and nothing since to judge its age by.
+	// undated is set if some of it came before the first poll, and nothing since to judge its age by.
 	undated bool
 	// lost were deleted before they were read. unplaced counts partitions in which its place is unknown.
 	lost     int64
@@ -86,7 +86,8 @@ func (l *ledger) unread(positions []engine.Position, unblocked bool, now time.Ti
 	for p, g := range l.logs {
 		next, asOf := g.committed, g.commitHeldAt(now)
 		position, probed := exact[p]
-		if u.probed = u.probed && probed; probed {
+		u.probed = u.probed && probed
+		if probed {
 			next, asOf = position.Next, now.Add(-position.Age)
 		}
 		if next < 0 || !probed && l.commitErr != nil {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -12,7 +12,7 @@ const (
 	sharingTolerance = 0.002
 	sharingRounds    = 40
 	// At this crowding, not even the least weight is held back.
-	leastCrowding = 1e-6
+	minCrowding = 1e-6
 )
 
 // node is one machine.
@@ -29,13 +29,13 @@ type node struct {
 
 // process is a worker.
 type process struct {
-	in.Allotment
-	stageWeights []in.Target
+	instrumentation.Allotment
+	stageWeights []instrumentation.Target
 	// limit is the cores that its cap and its weight leave it in the present round.
 	limit float64
 	// stretch is how much longer computing takes than on a core of its own, and toll how much more it costs.
-	stretch, toll float64
-	used, wasUsed float64
+	stretch, cpuOverhead float64
+	used, wasUsed        float64
 	// gc is the share of the time that collecting its heap takes.
 	liveMB, gc float64
 }
@@ -47,14 +47,19 @@ func (p *process) hasGroup() bool { return p.Cap > 0 || p.Weight > 0 || p.stageW
 func (e *Engine) shareCores(flow func(*job)) {
 	for i := range e.nodes {
 		n := &e.nodes[i]
-		n.wasUsed, n.weighted, n.tooLow, n.tooHigh = n.used, false, 0, 0
+		n.wasUsed = n.used
+		n.weighted = false
+		n.tooLow = 0
+		n.tooHigh = 0
 	}
 	for _, j := range e.jobs {
 		for w := range j.processes {
 			p, n := &j.processes[w], &e.nodes[j.nodes[w]]
-			p.wasUsed, p.toll, n.weighted = p.used, 1, n.weighted || p.hasGroup()
+			p.wasUsed = p.used
+			p.cpuOverhead = 1
+			n.weighted = n.weighted || p.hasGroup()
 			if nodes := e.cluster.Nodes; nodes != nil {
-				p.toll += nodes.Interference * max(0, n.wasUsed-p.wasUsed) / nodes.Cores
+				p.cpuOverhead += nodes.Interference * max(0, n.wasUsed-p.wasUsed) / nodes.Cores
 			}
 		}
 	}
@@ -91,13 +96,13 @@ func (p *process) meet(crowding float64, mayBeShort bool) {
 // settle moves the crowding until what runs fits the cores, and reports whether it does. Threads
 // with time to spare lose only that, much as under the kernel's scheduler.
 func (n *node) settle(cores float64, round int) bool {
-	load, least := n.used/cores, 1.0
+	load, lowerBound := n.used/cores, 1.0
 	if n.weighted {
-		least = leastCrowding
+		lowerBound = minCrowding
 	}
 	over := load > 1+sharingTolerance
 	switch {
-	case !over && (load >= 1-sharingTolerance || n.crowding <= least):
+	case !over && (load >= 1-sharingTolerance || n.crowding <= lowerBound):
 		return true
 	case !n.weighted:
 		n.crowding = max(1, n.crowding*load)
@@ -115,7 +120,7 @@ func (n *node) settle(cores float64, round int) bool {
 		n.crowding = math.Sqrt(n.tooLow * n.tooHigh)
 	} else {
 		// Only the lightest workers may answer, so the steps grow.
-		n.crowding = max(least, n.crowding*min(max(math.Pow(load, math.Exp2(float64(round))), 0.01), 100))
+		n.crowding = max(lowerBound, n.crowding*min(max(math.Pow(load, math.Exp2(float64(round))), 0.01), 100))
 	}
 	return false
 }
@@ -133,9 +138,9 @@ func (j *job) tally() {
 	}
 }
 
-// hungriest returns the stage that takes the most of a worker for its weight, where the queue gathers.
-func (j *job) hungriest(worker int) (found *stage) {
-	most, weights := -1.0, in.Topology{Standing: j.processes[worker].stageWeights}
+// largestConsumer returns the stage that takes the most of a worker for its weight, where the queue gathers.
+func (j *job) largestConsumer(worker int) (found *stage) {
+	highest, weights := -1.0, instrumentation.Topology{Standing: j.processes[worker].stageWeights}
 	for _, s := range j.stages {
 		var used, threads float64
 		for _, x := range s.executors[:s.active()] {
@@ -143,8 +148,12 @@ func (j *job) hungriest(worker int) (found *stage) {
 				used, threads = used+s.rate*x.share*x.cpu, threads+1
 			}
 		}
-		if hunger := used / cmp.Or(weights.Stands(in.Weight, s.Name), threads, 1); hunger > most {
-			found, most = s, hunger
+		if usePerWeight := used / cmp.Or(
+			weights.Stands(instrumentation.Weight, s.Name),
+			threads,
+			1,
+		); usePerWeight > highest {
+			found, highest = s, usePerWeight
 		}
 	}
 	return found

@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-const longestStep = time.Second
+const maxStep = time.Second
 
 // Engine implements the sidecar's engine contract, [engine.Holder] and [engine.Capper].
 type Engine struct {
@@ -35,14 +35,20 @@ func New(cluster Cluster, topologies []Topology, start time.Time) *Engine {
 	if cluster.Nodes != nil {
 		nodes = cluster.Nodes.Count
 	}
-	e := &Engine{cluster: cluster, start: start, byID: map[string]*job{}, nodes: slices.Repeat([]node{{crowding: 1}}, nodes)}
+	e := &Engine{
+		cluster: cluster,
+		start:   start,
+		byID:    map[string]*job{},
+		nodes:   slices.Repeat([]node{{crowding: 1}}, nodes),
+	}
 	for i, t := range topologies {
 		j := newJob(t, i, cluster)
 		j.faults = faultsOf(cluster, t.Name)
 		e.place(j)
 		// Each start is a new deployment to a journal that has seen an earlier one.
 		j.id = fmt.Sprintf("%s-%d", t.Name, start.Unix())
-		e.jobs, e.byID[j.id] = append(e.jobs, j), j
+		e.jobs = append(e.jobs, j)
+		e.byID[j.id] = j
 	}
 	return e
 }
@@ -64,7 +70,7 @@ func (e *Engine) place(j *job) {
 		e.nodes[emptiest].workers++
 	}
 	j.processes = make([]process, j.Workers)
-	j.deal()
+	j.assignTasks()
 	j.fillHeaps()
 }
 
@@ -75,8 +81,19 @@ func (e *Engine) Capabilities() engine.Capabilities { return Capabilities() }
 func Capabilities() engine.Capabilities {
 	const fluid = "it models no threads"
 	return engine.Capabilities{
-		Name: "the simulator", Knobs: []in.Knob{in.Executors, in.Workers, in.Restart, in.Active, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight},
-		Reasons: map[in.Knob]string{in.Priority: fluid, in.Placement: fluid},
+		Name: "the simulator",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+			instrumentation.Restart,
+			instrumentation.Active,
+			instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Weight,
+		},
+		Reasons: map[instrumentation.Knob]string{instrumentation.Priority: fluid, instrumentation.Placement: fluid},
 	}
 }
 
@@ -84,13 +101,13 @@ func Capabilities() engine.Capabilities {
 func (e *Engine) Elapsed() time.Duration { return e.now }
 
 // Observe moves the clock on by one interval, and describes what happened in it.
-func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
+func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	e.steer()
 	for end := e.now + e.cluster.Interval; e.now < end; {
 		if err := ctx.Err(); err != nil {
-			return in.Snapshot{}, err
+			return instrumentation.Snapshot{}, err
 		}
-		step := min(longestStep, end-e.now)
+		step := min(maxStep, end-e.now)
 		for _, j := range e.jobs {
 			// A pause need not be whole seconds.
 			if !j.running(e.now) {
@@ -115,7 +132,7 @@ func (e *Engine) step(step time.Duration) {
 		}
 	}
 	e.shareCores(func(j *job) {
-		j.price(e.now)
+		j.updateCosts(e.now)
 		j.flow(e.now, step)
 	})
 	for _, j := range e.jobs {
@@ -148,10 +165,10 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 		}
 	}
 	switch {
-	case len(change.Targets) == 1 && change.Targets[0].Knob == in.Active:
+	case len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Active:
 		j.inactive = change.Targets[0].To == 0
 		return nil
-	case len(change.Targets) == 1 && change.Targets[0].Knob == in.Restart:
+	case len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Restart:
 		err = e.restartWorker(j, change.Targets[0].Subject)
 	default:
 		err = e.rebalance(j, change.Targets)
@@ -162,7 +179,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 	if e.scoring() {
 		j.score.Restarts++
 	}
-	if j.losesReply(e.now) {
+	if j.faults.losesReply(e.now) {
 		return engine.ErrOutcomeUnknown
 	}
 	return nil
@@ -172,7 +189,7 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 func (e *Engine) restartWorker(j *job, id string) error {
 	for w := range j.nodes {
 		if j.workerID(w) == id {
-			j.cure(e.now, func(worker int) bool { return worker == w })
+			j.faults.endOnRestart(e.now, j.stages, func(worker int) bool { return worker == w })
 			j.stop(e.now+e.cluster.RestartPause, false)
 			return nil
 		}
@@ -180,15 +197,16 @@ func (e *Engine) restartWorker(j *job, id string) error {
 	return fmt.Errorf("%w: it has no worker %q", engine.ErrOutdated, id)
 }
 
-func (e *Engine) rebalance(j *job, targets []in.Target) error {
+func (e *Engine) rebalance(j *job, targets []instrumentation.Target) error {
 	knobs := make([]*int, len(targets))
 	for i, target := range targets {
-		var most int
-		if knobs[i], most = j.knob(target); knobs[i] == nil {
+		var upperBound int
+		knobs[i], upperBound = j.knob(target)
+		if knobs[i] == nil {
 			return fmt.Errorf("there is no knob %q of %q", target.Knob, target.Subject)
 		}
-		if target.To < 1 || target.To > float64(most) || target.To != math.Trunc(target.To) {
-			return fmt.Errorf("there can be 1 to %d %s, not %v", most, target.Knob, target.To)
+		if target.To < 1 || target.To > float64(upperBound) || target.To != math.Trunc(target.To) {
+			return fmt.Errorf("there can be 1 to %d %s, not %v", upperBound, target.Knob, target.To)
 		}
 		if float64(*knobs[i]) != target.From {
 			return engine.ErrOutdated
@@ -197,23 +215,23 @@ func (e *Engine) rebalance(j *job, targets []in.Target) error {
 	for i, target := range targets {
 		*knobs[i] = int(target.To)
 	}
-	j.cure(e.now, func(int) bool { return true })
+	j.faults.endOnRestart(e.now, j.stages, func(int) bool { return true })
 	e.place(j)
 	j.drain(e.cluster.RestartPause)
 	j.stop(e.now+e.cluster.RestartPause, true)
 	return nil
 }
 
-// MostExecutors bounds a component without tasks, and a topology's workers.
-const MostExecutors = 1 << 16
+// MaxExecutors bounds a component without tasks, and a topology's workers.
+const MaxExecutors = 1 << 16
 
-func (j *job) knob(target in.Target) (value *int, most int) {
-	if target.Knob == in.Workers {
-		return &j.Workers, MostExecutors
+func (j *job) knob(target instrumentation.Target) (value *int, upperBound int) {
+	if target.Knob == instrumentation.Workers {
+		return &j.Workers, MaxExecutors
 	}
 	for _, s := range j.stages {
-		if target.Knob == in.Executors && s.Name == target.Subject {
-			return &s.Executors, cmp.Or(s.Tasks, MostExecutors)
+		if target.Knob == instrumentation.Executors && s.Name == target.Subject {
+			return &s.Executors, cmp.Or(s.Tasks, MaxExecutors)
 		}
 	}
 	return nil, 0

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // job is a running topology.
@@ -16,8 +16,8 @@ type job struct {
 	id     string
 	stages []*stage
 	spouts []*spout
-	edges  []in.Edge
-	faults []*fault
+	edges  []instrumentation.Edge
+	faults faultSchedule
 	// nodes holds the node of each worker.
 	nodes     []int
 	processes []process
@@ -31,7 +31,7 @@ type job struct {
 	inactive    bool
 	// overfull is a worker whose tasks do not fit its heap, or -1.
 	overfull int
-	crashes  []crash
+	crashes  crashLog
 	// since is when the present window began.
 	since   time.Duration
 	latency latencySum
@@ -57,7 +57,7 @@ type stage struct {
 	// path is the slowest way from a spout through this stage.
 	path delay
 	// frozen is what was last shown of the stage, at shownAt.
-	frozen  in.Component
+	frozen  instrumentation.Component
 	shownAt time.Duration
 }
 
@@ -79,7 +79,7 @@ type spout struct {
 	// bottleneck is the stage that holds it back, if any does.
 	bottleneck *stage
 	// gated is set while its intake is what holds it back.
-	intake in.Intake
+	intake instrumentation.Intake
 	gated  bool
 	// The totals of the present window.
 	offered, emitted, acked, held float64
@@ -100,7 +100,8 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 	for _, c := range t.Components {
 		s := &stage{Component: c}
 		s.Executors = c.Started(j.live)
-		byName[c.Name], j.stages = s, append(j.stages, s)
+		byName[c.Name] = s
+		j.stages = append(j.stages, s)
 		if len(c.Inputs) == 0 {
 			j.spouts = append(j.spouts, &spout{stage: s})
 		}
@@ -113,7 +114,12 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 		for _, name := range s.Inputs {
 			from := byName[name]
 			s.inputs = append(s.inputs, from)
-			j.edges = append(j.edges, in.Edge{From: name, Stream: stream, To: s.Name, Grouping: in.Grouping(s.Grouping)})
+			j.edges = append(j.edges, instrumentation.Edge{
+				From:     name,
+				Stream:   stream,
+				To:       s.Name,
+				Grouping: instrumentation.Grouping(s.Grouping),
+			})
 			for i, factor := range from.perSpout {
 				s.perSpout[i] += factor * from.Selectivity
 			}
@@ -122,16 +128,18 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 	return j
 }
 
-// deal starts executors as Storm does: runs of whole tasks, the longer first,
+// assignTasks starts executors as Storm does: runs of whole tasks, the longer first,
 // handed to the workers in turn.
-func (j *job) deal() {
+func (j *job) assignTasks() {
 	task, turn := 1, 0
 	for _, s := range j.stages {
 		tasks := max(s.Tasks, s.Executors)
 		s.executors = make([]executor, s.Executors)
 		for i := range s.executors {
 			e := &s.executors[i]
-			e.firstTask, e.tasks, e.worker = task, tasks/s.Executors, turn%j.Workers
+			e.firstTask = task
+			e.tasks = tasks / s.Executors
+			e.worker = turn % j.Workers
 			if i < tasks%s.Executors {
 				e.tasks++
 			}
@@ -172,9 +180,9 @@ func (j *job) newWindow(since time.Duration) {
 	}
 }
 
-// price sets each executor's cost and each stage's capacity, given how much each
+// updateCosts sets each executor's cost and each stage's capacity, given how much each
 // node stretches the time spent computing.
-func (j *job) price(now time.Duration) {
+func (j *job) updateCosts(now time.Duration) {
 	for _, s := range j.stages {
 		cost := s.Cost.Seconds() * (1 + s.Contention*float64(s.active()-1))
 		var slowest float64
@@ -182,15 +190,16 @@ func (j *job) price(now time.Duration) {
 			e := &s.executors[i]
 			own := cost
 			if i == 0 {
-				own *= j.slowness(s, now)
+				own *= j.faults.slowness(s, now)
 			}
 			p := &j.processes[e.worker]
-			e.cpu = own * s.CPU * p.toll
-			e.cost = own + own*s.CPU*(p.toll*p.stretch-1)
+			e.cpu = own * s.CPU * p.cpuOverhead
+			e.cost = own + own*s.CPU*(p.cpuOverhead*p.stretch-1)
 			e.cost /= 1 - p.gc
 			slowest = max(slowest, e.share*e.cost)
 		}
-		if s.capacity = 1 / slowest; s.RateLimit > 0 {
+		s.capacity = 1 / slowest
+		if s.RateLimit > 0 {
 			s.capacity = min(s.capacity, s.RateLimit)
 		}
 	}
@@ -207,9 +216,10 @@ func (j *job) flow(now, step time.Duration) {
 		if p.done > p.capacity {
 			p.done, p.bottleneck = p.capacity, p.stage
 		}
-		most := j.mostAdmitted(p)
-		if p.gated = p.done > most; p.gated {
-			p.done, p.bottleneck = most, nil
+		admitted := j.maxAdmitted(p)
+		p.gated = p.done > admitted
+		if p.gated {
+			p.done, p.bottleneck = admitted, nil
 		}
 	}
 	for _, s := range j.stages {
@@ -235,7 +245,7 @@ func (j *job) flow(now, step time.Duration) {
 			}
 		}
 		if short >= 0 {
-			worst = j.hungriest(short)
+			worst = j.largestConsumer(short)
 			worst.starved = &j.processes[short]
 		} else if worst == nil {
 			return
@@ -255,7 +265,8 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 		s.limits, s.queue = false, 0
 	}
 	for i, p := range j.spouts {
-		before, limit := p.queue.inFlight, float64(cmp.Or(p.intake.InFlight, j.MaxPending))
+		before := p.queue.inFlight
+		limit := float64(cmp.Or(p.intake.InFlight, j.MaxPending))
 		p.queue.ack(p.done * seconds)
 		p.queue.inFlight = 0
 		if b := p.bottleneck; b != nil && b != p.stage {
@@ -286,7 +297,9 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 			e := &s.executors[i]
 			tuples := s.rate * e.share * seconds
 			e.throttled += tuples * e.cost * withheld
-			e.tuples, e.useful, e.cpuUsed = e.tuples+tuples, e.useful+tuples*e.cost*waiting, e.cpuUsed+tuples*e.cpu
+			e.tuples += tuples
+			e.useful += tuples * e.cost * waiting
+			e.cpuUsed += tuples * e.cpu
 			cpu += tuples * e.cpu
 		}
 	}
@@ -294,9 +307,9 @@ func (j *job) commit(now, step time.Duration) (cpu float64) {
 }
 
 // busiest returns the greatest useful share of an executor in the present step.
-func (s *stage) busiest() (most float64) {
+func (s *stage) busiest() (highest float64) {
 	for i := range s.executors {
-		most = max(most, s.rate*s.executors[i].share*s.executors[i].cost)
+		highest = max(highest, s.rate*s.executors[i].share*s.executors[i].cost)
 	}
-	return most
+	return highest
 }

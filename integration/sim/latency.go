@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 const (
@@ -13,9 +13,9 @@ const (
 	// evenSpread is the squared coefficient of variation of service times, and of
 	// arrivals that are neither Poisson nor keyed.
 	evenSpread = 0.1
-	// mostBusy caps the queueing formula, which holds only for a steady state.
+	// maxBusy caps the queueing formula, which holds only for a steady state.
 	// Beyond it, the tuples in flight set the latency.
-	mostBusy = 0.98
+	maxBusy = 0.98
 )
 
 // delay is a latency in seconds: a fixed part, and an exponential one of that mean.
@@ -35,7 +35,8 @@ func (j *job) delay() (slowest delay) {
 		return b
 	}
 	for _, s := range j.stages {
-		if s.path = (delay{fixed: hop}); len(s.inputs) == 0 {
+		s.path = delay{fixed: hop}
+		if len(s.inputs) == 0 {
 			continue
 		}
 		for _, from := range s.inputs {
@@ -47,7 +48,7 @@ func (j *job) delay() (slowest delay) {
 			s.path.fixed += s.queue / s.rate
 		} else {
 			p := &j.processes[s.executors[0].worker]
-			busy := min(max(s.rate/s.capacity, p.used/p.limit), mostBusy)
+			busy := min(max(s.rate/s.capacity, p.used/p.limit), maxBusy)
 			s.path.varying += busy / (1 - busy) * (j.arrivalSpread(s) + evenSpread) / 2 * cost
 		}
 		slowest = longer(slowest, s.path)
@@ -56,7 +57,7 @@ func (j *job) delay() (slowest delay) {
 }
 
 func (j *job) arrivalSpread(s *stage) float64 {
-	if j.Load.Poisson || in.Grouping(s.Grouping) == in.Fields {
+	if j.Load.Poisson || instrumentation.Grouping(s.Grouping) == instrumentation.Fields {
 		return 1
 	}
 	return evenSpread
@@ -74,13 +75,14 @@ func (l *latencySum) add(d delay, tuples float64) {
 		return
 	}
 	if d.fixed+d.varying > l.worst.fixed+l.worst.varying {
-		d, l.worst, tuples, l.worstTuples = l.worst, d, l.worstTuples, tuples
+		d, l.worst = l.worst, d
+		tuples, l.worstTuples = l.worstTuples, tuples
 	}
 	l.total = delay{l.total.fixed + d.fixed*tuples, l.total.varying + d.varying*tuples}
 	l.totalTuples += tuples
 }
 
-func (l *latencySum) histogram() in.Histogram {
+func (l *latencySum) histogram() instrumentation.Histogram {
 	h := l.worst.histogram(l.worstTuples)
 	if l.totalTuples > 0 {
 		h = h.Merge(delay{l.total.fixed / l.totalTuples, l.total.varying / l.totalTuples}.histogram(l.totalTuples))
@@ -88,7 +90,7 @@ func (l *latencySum) histogram() in.Histogram {
 	return h
 }
 
-func (d delay) histogram(tuples float64) (h in.Histogram) {
+func (d delay) histogram(tuples float64) (h instrumentation.Histogram) {
 	var counted int64
 	// Each bucket ends just past a percentile that people ask for, and has its latency.
 	for _, q := range [...]float64{0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 0.9999} {
@@ -96,7 +98,7 @@ func (d delay) histogram(tuples float64) (h in.Histogram) {
 		if latency := d.quantile(q); len(h) > 0 && h[len(h)-1].Latency == latency {
 			h[len(h)-1].Count += upTo - counted
 		} else if upTo > counted {
-			h = append(h, in.Bucket{Latency: latency, Count: upTo - counted})
+			h = append(h, instrumentation.Bucket{Latency: latency, Count: upTo - counted})
 		}
 		counted = upTo
 	}

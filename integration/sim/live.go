@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -20,14 +20,16 @@ func (c Component) Started(liveKnobs bool) int {
 	case c.Tasks > 0:
 		return c.Tasks
 	}
-	return min(max(usualSpares, 4*c.Executors), MostExecutors)
+	return min(max(usualSpares, 4*c.Executors), MaxExecutors)
 }
 
 func (c Component) hasSpares(liveKnobs bool) bool {
 	return liveKnobs && len(c.Inputs) > 0 && (c.Tasks > 0 || c.isShuffled())
 }
 
-func (c Component) isShuffled() bool { return in.Grouping(c.Grouping) == in.Shuffle && c.HotKey == 0 }
+func (c Component) isShuffled() bool {
+	return instrumentation.Grouping(c.Grouping) == instrumentation.Shuffle && c.HotKey == 0
+}
 
 // Hold takes the widths and intakes, which are in force from the next Observe.
 func (e *Engine) Hold(all []engine.Holding) { e.held.Store(&all) }
@@ -39,11 +41,11 @@ func (e *Engine) steer() {
 	if !e.cluster.LiveKnobs {
 		return
 	}
-	wanted := map[string][]in.Target{}
+	wanted := map[string][]instrumentation.Target{}
 	for source, all := range []*[]engine.Holding{e.held.Load(), e.capped.Load()} {
 		for _, h := range *cmp.Or(all, new([]engine.Holding)) {
 			for _, t := range h.Targets {
-				if ofCPU := t.Knob == in.Cap || t.Knob == in.Weight; ofCPU == (source == 1) {
+				if ofCPU := t.Knob == instrumentation.Cap || t.Knob == instrumentation.Weight; ofCPU == (source == 1) {
 					wanted[h.Topology] = append(wanted[h.Topology], t)
 				}
 			}
@@ -54,23 +56,34 @@ func (e *Engine) steer() {
 	}
 }
 
-func (j *job) steer(targets []in.Target) {
-	standing := in.Topology{Standing: targets}
+func (j *job) steer(targets []instrumentation.Target) {
+	standing := instrumentation.Topology{Standing: targets}
 	for _, s := range j.stages {
-		if s.width = 0; s.isShuffled() && len(s.inputs) > 0 {
-			s.width = int(standing.Stands(in.Width, s.Name))
+		s.width = 0
+		if s.isShuffled() && len(s.inputs) > 0 {
+			s.width = int(standing.Stands(instrumentation.Width, s.Name))
 		}
 		s.divide()
 	}
 	for _, p := range j.spouts {
-		p.intake = in.Intake{Rate: standing.Stands(in.Rate, p.Name), InFlight: int(standing.Stands(in.InFlight, p.Name))}
+		p.intake = instrumentation.Intake{
+			Rate:     standing.Stands(instrumentation.Rate, p.Name),
+			InFlight: int(standing.Stands(instrumentation.InFlight, p.Name)),
+		}
 	}
 	for w := range j.processes {
 		id, p := j.workerID(w), &j.processes[w]
-		p.Allotment, p.stageWeights = in.Allotment{Cap: standing.Stands(in.Cap, id), Weight: standing.Stands(in.Weight, id)}, nil
+		p.Allotment = instrumentation.Allotment{
+			Cap:    standing.Stands(instrumentation.Cap, id),
+			Weight: standing.Stands(instrumentation.Weight, id),
+		}
+		p.stageWeights = nil
 		for _, t := range targets {
-			if worker, component := in.SplitStageName(t.Subject); worker == id && component != "" && t.Knob == in.Weight {
-				p.stageWeights = append(p.stageWeights, in.Target{Knob: in.Weight, Subject: component, To: t.To})
+			worker, component := instrumentation.SplitStageName(t.Subject)
+			if worker == id && component != "" && t.Knob == instrumentation.Weight {
+				p.stageWeights = append(p.stageWeights, instrumentation.Target{
+					Knob: instrumentation.Weight, Subject: component, To: t.To,
+				})
 			}
 		}
 	}
@@ -94,14 +107,14 @@ func (s *stage) divide() {
 	s.executors[0].share += s.HotKey
 }
 
-// mostAdmitted returns the rate that a spout's intake allows. Tuples in flight bound it by Little's law.
-func (j *job) mostAdmitted(p *spout) float64 {
-	most := math.Inf(1)
+// maxAdmitted returns the rate that a spout's intake allows. Tuples in flight bound it by Little's law.
+func (j *job) maxAdmitted(p *spout) float64 {
+	upperBound := math.Inf(1)
 	if p.intake.Rate > 0 && p.Selectivity > 0 {
-		most = p.intake.Rate / p.Selectivity
+		upperBound = p.intake.Rate / p.Selectivity
 	}
 	if p.intake.InFlight == 0 {
-		return most
+		return upperBound
 	}
 	own, longest := slices.Index(j.spouts, p), hop
 	through := map[*stage]float64{p.stage: hop}
@@ -113,5 +126,5 @@ func (j *job) mostAdmitted(p *spout) float64 {
 		}
 		longest = max(longest, through[s])
 	}
-	return min(most, float64(p.intake.InFlight)/longest)
+	return min(upperBound, float64(p.intake.InFlight)/longest)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Score is what one topology cost and how it did, from the end of the warm-up
@@ -15,7 +15,7 @@ type Score struct {
 	// ExecutorHours counts pauses too. CoreHours is CPU used.
 	ExecutorHours, CoreHours float64
 	// Violation is the time for which some part of the goal, or the class, was missed. Without
-	// either, it is the time with a backlog, or with a bolt's executor over [in.MaxBusy].
+	// either, it is the time with a backlog, or with a bolt's executor over [instrumentation.MaxBusy].
 	Violation time.Duration
 	// PeakBacklog is the most unread tuples, over all spouts.
 	PeakBacklog float64
@@ -74,7 +74,9 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 	var offered, done, backlog float64
 	missed := j.Class.Name != "" && j.scoreClass(end, step, latency)
 	for _, p := range j.spouts {
-		offered, done, backlog = offered+p.fresh/step.Seconds(), done+p.done, backlog+p.queue.backlog()
+		offered += p.fresh / step.Seconds()
+		done += p.done
+		backlog += p.queue.backlog()
 		missed = missed || j.Goal.BacklogAge > 0 && p.queue.age(end) > j.Goal.BacklogAge
 	}
 	if j.Goal.IsZero() && j.Class.Name == "" {
@@ -94,7 +96,7 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 
 func (j *job) lacksHeadroom() bool {
 	return slices.ContainsFunc(j.stages, func(s *stage) bool {
-		return len(s.inputs) > 0 && s.busiest() > in.MaxBusy+1e-9
+		return len(s.inputs) > 0 && s.busiest() > instrumentation.MaxBusy+1e-9
 	})
 }
 

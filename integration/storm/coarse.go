@@ -6,15 +6,15 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
 )
 
 const (
-	// shortestCoarseWindow keeps the error of a clock in whole seconds near 3%.
-	shortestCoarseWindow = 30 * time.Second
+	// minCoarseWindow keeps the error of a clock in whole seconds near 3%.
+	minCoarseWindow = 30 * time.Second
 	// coarseStaleAfter allows for two missed beats at Storm's default of one a minute.
 	coarseStaleAfter = 3 * time.Minute
 	stormsWindow     = 10 * time.Minute
@@ -61,18 +61,19 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 		return m
 	}
 	first, last := h.beats[0], h.beats[len(h.beats)-1]
-	if last.span-first.span < shortestCoarseWindow {
+	if last.span-first.span < minCoarseWindow {
 		// Until there are two beats to subtract, Storm's shortest window must do.
-		first, last = totals{}, totalsOf(e.Stats, nimbus.TenMinutes, min(e.Uptime, stormsWindow))
+		first = totals{}
+		last = totalsOf(e.Stats, nimbus.TenMinutes, min(e.Uptime, stormsWindow))
 	}
-	m.Uptime = in.Known(e.Uptime + age)
+	m.Uptime = instrumentation.Known(e.Uptime + age)
 	m.Reading = coarseReading(first, last, e.Stats.Bolt != nil)
 	m.Reading.Age = age
 	for stream, tuples := range e.Stats.Emitted[nimbus.AllTime] {
 		m.Emits = append(m.Emits, collector.Emits{Stream: stream, Tuples: tuples})
 	}
 	if e.Stats.Bolt != nil && acksLate(e.Stats.Bolt) {
-		m.asynchronous = steward.AcksLate
+		m.asynchronous = agent.AcksLate
 	}
 	return m
 }
@@ -85,36 +86,49 @@ func (h *heartbeats) add(beat totals, now time.Time) {
 		// The worker restarted if its uptime or counts went back, or its uptime fell far behind the clock.
 		last := h.beats[n-1]
 		gained := beat.span - last.span
-		if gained < 0 || now.Sub(h.seen) > gained+coarseStaleAfter || sum(beat.emitted) < sum(last.emitted) || sum(beat.executed) < sum(last.executed) {
+		if gained < 0 || now.Sub(h.seen) > gained+coarseStaleAfter || sum(beat.emitted) < sum(last.emitted) ||
+			sum(beat.executed) < sum(last.executed) {
 			h.beats = nil
 		}
 	}
-	h.beats, h.seen = append(h.beats, beat), now
-	for len(h.beats) > 2 && beat.span-h.beats[1].span >= shortestCoarseWindow {
+	h.beats = append(h.beats, beat)
+	h.seen = now
+	for len(h.beats) > 2 && beat.span-h.beats[1].span >= minCoarseWindow {
 		h.beats = h.beats[1:]
 	}
 }
 
-func coarseReading(from, to totals, isBolt bool) *in.Reading {
+func coarseReading(from, to totals, isBolt bool) *instrumentation.Reading {
 	window := to.span - from.span
 	rate := func(before, after int64) float64 { return max(0, float64(after-before)) / window.Seconds() }
-	r := &in.Reading{Origin: in.Coarse, Window: window, Acked: rate(from.acked, to.acked), Failed: rate(from.failed, to.failed)}
+	r := &instrumentation.Reading{
+		Origin: instrumentation.Coarse,
+		Window: window,
+		Acked:  rate(from.acked, to.acked),
+		Failed: rate(from.failed, to.failed),
+	}
 	for _, input := range slices.SortedFunc(maps.Keys(to.executed), func(a, b nimbus.Stream) int {
 		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Name, b.Name))
 	}) {
 		if input.Component != systemComponent {
-			r.In = append(r.In, in.Flow{
+			r.In = append(r.In, instrumentation.Flow{
 				Component: input.Component, Stream: input.Name, Control: isControl(input.Name),
 				Rate: rate(from.executed[input], to.executed[input]),
 			})
 		}
 	}
 	for _, stream := range slices.Sorted(maps.Keys(to.emitted)) {
-		r.Out = append(r.Out, in.Flow{Stream: stream, Control: isControl(stream), Rate: rate(from.emitted[stream], to.emitted[stream])})
+		r.Out = append(r.Out, instrumentation.Flow{
+			Stream:  stream,
+			Control: isControl(stream),
+			Rate:    rate(from.emitted[stream], to.emitted[stream]),
+		})
 	}
 	if isBolt {
 		// Storm never blocks inside execute, so this leaves out backpressure.
-		r.Useful = in.Known(min(max((to.executeMillis-from.executeMillis)/float64(window.Milliseconds()), 0), 1))
+		r.Useful = instrumentation.Known(
+			min(max((to.executeMillis-from.executeMillis)/float64(window.Milliseconds()), 0), 1),
+		)
 	}
 	return r
 }
@@ -127,7 +141,7 @@ func acksLate(bolt *nimbus.BoltStats) bool {
 	}
 	untilAck := totalMillis(acked, bolt.ProcessMillis[nimbus.AllTime]) / float64(sum(acked))
 	inExecute := totalMillis(executed, bolt.ExecuteMillis[nimbus.AllTime]) / float64(sum(executed))
-	return steward.IsLateAck(untilAck, inExecute)
+	return agent.IsLateAck(untilAck, inExecute)
 }
 
 func totalMillis(counts map[nimbus.Stream]int64, means map[nimbus.Stream]float64) (total float64) {

@@ -79,7 +79,7 @@ func (e *Engine) needsJar(ctx context.Context, id string) (bool, error) {
 	}
 	definition, err := e.nimbus.Definition(ctx, id)
 	for _, c := range allComponents(definition) {
-		if namesProbe(c.Settings) || holds(c, "weir.rt.") || strings.HasPrefix(c.Code.Class, "weir.rt.") {
+		if namesProbe(c.Settings) || containsClass(c, "weir.rt.") || strings.HasPrefix(c.Code.Class, "weir.rt.") {
 			return true, nil
 		}
 	}
@@ -88,5 +88,6 @@ func (e *Engine) needsJar(ctx context.Context, id string) (bool, error) {
 
 // namesProbe looks only at what a worker loads. Nimbus's own settings are stored with each topology too.
 func namesProbe(s settings) bool {
-	return slices.Contains(s.texts(hooksKey), hookClass) || slices.ContainsFunc(wrappers, func(w wrapper) bool { return s.text(w.key) == w.class })
+	return slices.Contains(s.texts(hooksKey), hookClass) ||
+		slices.ContainsFunc(wrappers, func(w wrapper) bool { return s.text(w.key) == w.class })
 }

@@ -6,16 +6,15 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net"
 	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/credentials"
+	"github.com/weir-sidecar/weir/integration/internal/agent"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
-	"github.com/weir-sidecar/weir/integration/internal/steward"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -56,34 +55,62 @@ type Options struct {
 // Engine implements the sidecar's engine contract, [engine.Spread], [engine.Holder] and [engine.Capper].
 // Unless Run is called it hears no probe, all its readings are coarse, and each Observe asks about every topology.
 type Engine struct {
-	nimbus      *nimbus.Client
-	steward     *steward.Steward
-	neighbours  *neighbours
-	probeSocket string
-	probeJar    string
-	workerUsers []string
-	zooKeeper   zookeeper.Options
-	coordinator *zookeeper.Coordinator
-	now         func() time.Time
-	own         *view
+	agent.Base
+
+	nimbus       *nimbus.Client
+	agent        *agent.Agent
+	localWorkers *localWorkers
+	probeSocket  string
+	probeJar     string
+	workerUsers  []string
+	zooKeeper    zookeeper.Options
+	coordinator  *zookeeper.Coordinator
+	now          func() time.Time
+	own          *view
 
 	mu           sync.Mutex
 	settings     clusterSettings
 	settingsRead time.Time
 }
 
+// The sidecar looks for these at run time, so a missing method would otherwise go unnoticed.
+var (
+	_ interface {
+		engine.Spread
+		engine.Holder
+		engine.Capper
+		engine.Warner
+	} = (*Engine)(nil)
+	_ interface {
+		engine.Holder
+		engine.Capper
+	} = (*localView)(nil)
+)
+
 // New returns an engine. It connects on first use, and must be closed.
 func New(o Options) *Engine {
 	e := &Engine{
-		nimbus:      nimbus.New(nimbus.Options{Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL}),
-		probeSocket: o.ProbeSocket, workerUsers: o.WorkerUsers, zooKeeper: o.ZooKeeper, coordinator: o.Coordinator, now: time.Now,
-		probeJar: cmp.Or(o.ProbeJar, defaultProbeJar()),
+		nimbus: nimbus.New(nimbus.Options{
+			Seeds: o.Nimbus, Timeout: o.Timeout, Rate: o.CallsPerSecond, TLS: o.TLS, SASL: o.SASL,
+		}),
+		probeSocket: o.ProbeSocket,
+		workerUsers: o.WorkerUsers,
+		zooKeeper:   o.ZooKeeper,
+		coordinator: o.Coordinator,
+		now:         time.Now,
+		probeJar:    cmp.Or(o.ProbeJar, defaultProbeJar()),
 	}
-	e.neighbours = &neighbours{engine: e}
-	e.steward = steward.New(steward.Engine{
-		IsControl: isControl, Identify: identify, Socket: e.socket, MayRun: e.neighbours.mayRun, NodeOf: e.neighbours.hostOf, IsOf: isWorker,
+	e.localWorkers = &localWorkers{engine: e}
+	e.agent = agent.New(agent.Engine{
+		IsControl: isControl,
+		Identify:  identify,
+		Socket:    e.socket,
+		MayRun:    e.localWorkers.mayRun,
+		NodeOf:    e.localWorkers.hostOf,
+		IsOf:      isWorker,
 	}, o.Log)
-	e.own = e.newView(e.steward.Collector.All())
+	e.Base = agent.NewBase(e.agent, e.newClusterView, e.newLocalView)
+	e.own = e.newView(e.agent.Collector.All())
 	return e
 }
 
@@ -93,9 +120,21 @@ func (e *Engine) Capabilities() engine.Capabilities { return Capabilities() }
 // Capabilities are those of any Engine.
 func Capabilities() engine.Capabilities {
 	return engine.Capabilities{
-		Name:    "Storm",
-		Knobs:   []in.Knob{in.Executors, in.Workers, in.Restart, in.Setting, in.Priority, in.Placement, in.Width, in.Rate, in.InFlight, in.Cap, in.Weight},
-		Reasons: map[in.Knob]string{in.Active: `use "storm activate" and "storm deactivate"`},
+		Name: "Storm",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+			instrumentation.Restart,
+			instrumentation.Setting,
+			instrumentation.Priority,
+			instrumentation.Placement,
+			instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Weight,
+		},
+		Reasons: map[instrumentation.Knob]string{instrumentation.Active: `use "storm activate" and "storm deactivate"`},
 	}
 }
 
@@ -106,25 +145,19 @@ func (e *Engine) Close() error { return e.nimbus.Close() }
 func (e *Engine) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
-	tasks.Go(func() { e.steward.Run(ctx) })
+	tasks.Go(func() { e.agent.Run(ctx) })
 	return e.own.Run(ctx)
 }
 
 // Hold keeps the priorities, widths and intakes of this host's executors, and has the scheduler keep placements.
 func (e *Engine) Hold(all []engine.Holding) {
-	e.steward.Hold(all)
-	e.neighbours.forget()
+	e.agent.Hold(all)
+	e.localWorkers.forget()
 	e.own.Hold(all)
 }
 
-// Cap keeps the caps and weights of this host's workers.
-func (e *Engine) Cap(all []engine.Holding) { e.steward.Cap(all) }
-
-// Warnings says why probes cannot be heard, if they cannot.
-func (e *Engine) Warnings() []string { return e.steward.Warnings() }
-
 // Observe describes every topology.
-func (e *Engine) Observe(ctx context.Context) (in.Snapshot, error) {
+func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	return e.own.Observe(ctx)
 }
 
@@ -139,27 +172,10 @@ func (e *Engine) Subscription(topology, spout string) (engine.Subscription, bool
 	return e.own.Subscription(topology, spout)
 }
 
-// Forward sends this host's reports to the leader.
-func (e *Engine) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
-	return e.steward.Collector.Forward(ctx, link, every)
-}
-
-// Receive takes another host's reports.
-func (e *Engine) Receive(ctx context.Context, link net.Conn, heard func()) error {
-	return e.steward.Collector.Receive(ctx, link, heard)
-}
-
-// Whole returns an engine of all hosts.
-func (e *Engine) Whole() engine.Engine { return e.newView(e.steward.Collector.All()) }
-
-// Local returns an engine of this host's workers.
-func (e *Engine) Local() engine.Engine {
-	return &localView{view: e.newView(e.steward.Collector.Local()), slots: map[string]map[slot]time.Time{}}
-}
-
 func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {
 	e.mu.Lock()
-	known, fresh := e.settings, !e.settingsRead.IsZero() && time.Since(e.settingsRead) < settingsLifetime
+	known := e.settings
+	fresh := !e.settingsRead.IsZero() && time.Since(e.settingsRead) < settingsLifetime
 	e.mu.Unlock()
 	if fresh {
 		return known, nil
@@ -174,8 +190,8 @@ func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {
 	return e.settings, nil
 }
 
-// doubtSettings is for a Nimbus that may be restarting.
-func (e *Engine) doubtSettings() {
+// invalidateSettings is for a Nimbus that may be restarting.
+func (e *Engine) invalidateSettings() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.settingsRead = time.Time{}

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -30,9 +30,9 @@ func packJar(t *testing.T, entries map[string]string) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		entry, err := archive.Create(name)
+		cacheEntry, err := archive.Create(name)
 		must(t, err)
-		_, err = io.WriteString(entry, entries[name])
+		_, err = io.WriteString(cacheEntry, entries[name])
 		must(t, err)
 	}
 	must(t, archive.Close())
@@ -100,7 +100,8 @@ func TestNothingNamesTheProbeUnlessItsClassesWereStored(t *testing.T) {
 			change.Confirm = func(context.Context) error { return errors.New("it no longer leads") }
 		},
 	} {
-		c, change := newAttachable(t, nil), engine.Change{Topology: topologyID, Targets: []in.Target{attach}}
+		c := newAttachable(t, nil)
+		change := engine.Change{Topology: topologyID, Targets: []instrumentation.Target{attach}}
 		spoil(c, &change)
 		if err := c.Apply(t.Context(), change); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)

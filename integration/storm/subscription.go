@@ -25,9 +25,17 @@ func readSubscriptions(definition nimbus.Definition) map[string]engine.Subscript
 		conf := settings(spout.Settings)
 		if _, isKafka := conf["config.topics"]; isKafka {
 			found[name] = engine.Subscription{
-				Brokers: splitList(conf.text("config.bootstrap.servers")), Protocol: strings.ToUpper(conf.text("config.security.protocol")),
-				Topics: splitList(conf.text("config.topics")), Pattern: topicPattern(spout.Code.Serialized), Group: conf.text("config.groupid"),
-				ReadCommitted: strings.EqualFold(strings.TrimSpace(conf.text("config.isolation.level")), "read_committed"),
+				Brokers: splitList(
+					conf.text("config.bootstrap.servers"),
+				),
+				Protocol: strings.ToUpper(conf.text("config.security.protocol")),
+				Topics: splitList(
+					conf.text("config.topics"),
+				),
+				Pattern: topicPattern(spout.Code.Serialized),
+				Group:   conf.text("config.groupid"),
+				ReadCommitted: strings.EqualFold(strings.TrimSpace(conf.text("config.isolation.level")),
+					"read_committed"),
 			}
 		}
 	}
@@ -44,16 +52,18 @@ func splitList(list string) []string {
 func topicPattern(serialized []byte) string {
 	const (
 		caseInsensitive = 2
-		longestClass    = 64
+		maxClassLength  = 64
 	)
 	_, rest, _ := bytes.Cut(serialized, []byte("subscription.PatternTopicFilter"))
 	_, rest, _ = bytes.Cut(rest, []byte("java.util.regex.Pattern"))
 	_, rest, _ = bytes.Cut(rest, []byte("\x00\x07pattern"))
-	end := bytes.Index(rest[:min(len(rest), longestClass)], []byte("xp\x00\x00"))
+	end := bytes.Index(rest[:min(len(rest), maxClassLength)], []byte("xp\x00\x00"))
 	if end < 0 || len(rest) < end+9 || rest[end+6] != 't' {
 		return ""
 	}
-	flags, length, text := binary.BigEndian.Uint32(rest[end+2:]), int(binary.BigEndian.Uint16(rest[end+7:])), rest[end+9:]
+	flags := binary.BigEndian.Uint32(rest[end+2:])
+	length := int(binary.BigEndian.Uint16(rest[end+7:]))
+	text := rest[end+9:]
 	switch {
 	case length > len(text) || flags&^caseInsensitive != 0:
 		return ""

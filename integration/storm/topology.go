@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -16,24 +16,24 @@ import (
 
 // topology is what the engine remembers of one topology between cycles.
 type topology struct {
-	*blueprint
+	*topologySpec
 	beats map[place]*heartbeats
-	// heard and positions are of the latest look, the latter by spout.
+	// heard and positions are of the latest observation, the latter by spout.
 	heard     map[slot]*collector.Worker
 	positions map[string][]engine.Position
-	// proofs last as long as the deployment, though its blueprint may be read anew.
-	proofs proofs
+	// serializationResults last as long as the deployment, though its spec may be read anew.
+	serializationResults serializationResults
 }
 
-// following returns what is remembered, unless that is nothing or of another blueprint. It is nil for one never read.
-func (t *topology) following(e *entry) *topology {
-	if e.blueprint == nil || t != nil && t.blueprint == e.blueprint {
+// withSpecOf returns what is remembered, unless that is nothing or of another spec. It is nil for one never read.
+func (t *topology) withSpecOf(e *cacheEntry) *topology {
+	if e.topologySpec == nil || t != nil && t.topologySpec == e.topologySpec {
 		return t
 	}
 	if t == nil {
-		return &topology{blueprint: e.blueprint, proofs: proofs{}}
+		return &topology{topologySpec: e.topologySpec, serializationResults: serializationResults{}}
 	}
-	return &topology{blueprint: e.blueprint, proofs: t.proofs}
+	return &topology{topologySpec: e.topologySpec, serializationResults: t.serializationResults}
 }
 
 // slot is where a worker runs, and place where an executor does.
@@ -63,7 +63,8 @@ func assignmentsOf(info nimbus.Info) (workers []assignment) {
 	for i := range info.Executors {
 		s := placeOf(info.Executors[i]).slot
 		if _, known := index[s]; !known {
-			index[s], workers = len(workers), append(workers, assignment{slot: s, id: s.String()})
+			index[s] = len(workers)
+			workers = append(workers, assignment{slot: s, id: s.String()})
 		}
 		workers[index[s]].executors = append(workers[index[s]].executors, &info.Executors[i])
 	}
@@ -72,7 +73,9 @@ func assignmentsOf(info nimbus.Info) (workers []assignment) {
 }
 
 func (a assignment) holds(e collector.Executor) bool {
-	i, found := slices.BinarySearchFunc(a.executors, e.FirstTask, func(assigned *nimbus.Executor, first int) int { return assigned.FirstTask - first })
+	i, found := slices.BinarySearchFunc(a.executors, e.FirstTask, func(assigned *nimbus.Executor, first int) int {
+		return assigned.FirstTask - first
+	})
 	return found && a.executors[i].LastTask == e.LastTask
 }
 
@@ -81,7 +84,8 @@ func (a assignment) holds(e collector.Executor) bool {
 // moved to the same port of another host, the younger one is its successor.
 func (a assignment) report(reports []*collector.Worker) (found *collector.Worker) {
 	for _, r := range reports {
-		fits := r.Port == a.port && len(r.Executors) == len(a.executors) && !slices.ContainsFunc(r.Executors, func(e collector.Executor) bool { return !a.holds(e) })
+		fits := r.Port == a.port && len(r.Executors) == len(a.executors) &&
+			!slices.ContainsFunc(r.Executors, func(e collector.Executor) bool { return !a.holds(e) })
 		if fits && (found == nil || r.Executors[0].Uptime.Or(0) < found.Executors[0].Uptime.Or(0)) {
 			found = r
 		}
@@ -89,30 +93,50 @@ func (a assignment) report(reports []*collector.Worker) (found *collector.Worker
 	return found
 }
 
-func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clusterSettings, now time.Time) in.Topology {
+func (t *topology) describe(
+	e *cacheEntry,
+	reports []*collector.Worker,
+	cluster clusterSettings,
+	now time.Time,
+) instrumentation.Topology {
 	info, assignments := e.info, e.assignments
-	t.heard, t.positions = make(map[slot]*collector.Worker, len(assignments)), map[string][]engine.Position{}
-	out := in.Topology{
-		ID: info.ID, Name: info.Name, Fingerprint: t.fingerprint, StateByTask: t.stateByTask,
-		Components: slices.Clone(t.components),
-		Knobs:      []in.Knob{in.Executors, in.Workers}, Notes: slices.Clone(t.notes), WorkerHeapMB: t.workerHeapMB,
-		Restart: in.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
+	t.heard = make(map[slot]*collector.Worker, len(assignments))
+	t.positions = map[string][]engine.Position{}
+	out := instrumentation.Topology{
+		ID:          info.ID,
+		Name:        info.Name,
+		Fingerprint: t.fingerprint,
+		StateByTask: t.stateByTask,
+		Components:  slices.Clone(t.components),
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+		},
+		Notes:        slices.Clone(t.notes),
+		WorkerHeapMB: t.workerHeapMB,
+		Restart:      instrumentation.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
 	}
 	for _, a := range assignments {
-		worker := in.Worker{ID: a.id, Node: a.host}
+		worker := instrumentation.Worker{ID: a.id, Node: a.host}
 		if r := a.report(reports); r != nil {
-			t.heard[a.slot], worker.PID, worker.CPU, worker.Deserializing, worker.Restartable = r, r.PID, r.CPU, r.Deserializing, r.MayExit
-			worker.Helpers, worker.Allotment, worker.Memory = r.Helpers, r.Allotment, r.Memory
+			t.heard[a.slot] = r
+			worker.PID = r.PID
+			worker.CPU = r.CPU
+			worker.Deserializing = r.Deserializing
+			worker.Restartable = r.MayExit
+			worker.Helpers = r.Helpers
+			worker.Allotment = r.Allotment
+			worker.Memory = r.Memory
 		}
 		out.Workers = append(out.Workers, worker)
 	}
-	t.proofs.learn(t.edges, reports)
+	t.serializationResults.learn(t.edges, reports)
 	out.Edges = t.markLocalOnly(assignments)
 	measured := t.measure(assignments, e.at, now)
 	placed := true
 	for i := range out.Components {
 		c := &out.Components[i]
-		facts := gather(c, measured[c.Name])
+		facts := aggregate(c, measured[c.Name])
 		if out.Latency == nil {
 			out.Latency = facts.latency
 		} else if facts.latency != nil {
@@ -123,49 +147,55 @@ func (t *topology) describe(e *entry, reports []*collector.Worker, cluster clust
 		}
 		placed = placed && facts.tasks == c.Tasks
 		if t.acked && facts.untracked {
-			out.Restart.Loses = append(out.Restart.Loses, "the tuples in flight from "+c.Name+", which emits without message ids")
+			out.Restart.Loses = append(out.Restart.Loses,
+				"the tuples in flight from "+c.Name+", which emits without message ids")
 		}
 	}
 
 	switch {
 	case info.Status == nimbus.Inactive:
-		out.Phase = in.Inactive
+		out.Phase = instrumentation.Inactive
 	case info.Status == nimbus.Active && placed && !t.awaitsSettings(len(assignments), now):
-		out.Phase = in.Running
+		out.Phase = instrumentation.Running
 	default:
-		out.Phase = in.Restarting
+		out.Phase = instrumentation.Restarting
 	}
-	out.MaxWorkers, out.MaxExecutors = cluster.quota.workers, cluster.quota.executorsLeft(out.Components)
+	out.MaxWorkers = cluster.quota.workers
+	out.MaxExecutors = cluster.quota.executorsLeft(out.Components)
 	out.Unscheduled = !placed && info.Status != nimbus.Rebalancing
 	if !placed && info.SchedulerStatus != "" {
 		out.Notes = append(out.Notes, "Not all executors have a place. The scheduler says: "+info.SchedulerStatus)
 	}
 	if !t.probed && cluster.probeSocket != "" {
-		out.Notes = append(out.Notes, "It has no probe, so its readings are coarse. The probe is added when a topology is submitted, or by \"weir attach\".")
+		out.Notes = append(out.Notes,
+			"It has no probe, so its readings are coarse. "+
+				"The probe is added when a topology is submitted, or by \"weir attach\".")
 	}
 	if cluster.resourceAware || t.pinned && cluster.pins {
 		out.Knobs = out.Knobs[:1]
 	}
 	if t.probed {
-		out.Knobs = append(out.Knobs, in.Priority, in.Rate, in.Cap, in.Weight)
+		out.Knobs = append(out.Knobs, instrumentation.Priority, instrumentation.Rate, instrumentation.Cap,
+			instrumentation.Weight)
 	}
 	// A window acks only once it is full, which too few tuples in flight would prevent.
 	if t.probed && t.acked && !t.windowed {
-		out.Knobs = append(out.Knobs, in.InFlight)
+		out.Knobs = append(out.Knobs, instrumentation.InFlight)
 	}
-	if slices.ContainsFunc(t.components, func(c in.Component) bool { return c.Narrowable }) {
-		out.Knobs = append(out.Knobs, in.Width)
+	if slices.ContainsFunc(t.components, func(c instrumentation.Component) bool { return c.Narrowable }) {
+		out.Knobs = append(out.Knobs, instrumentation.Width)
 	}
-	if out.Settings = t.tunables; len(t.tunables) > 0 {
-		out.Knobs = append(out.Knobs, in.Setting)
+	out.Settings = t.tunables
+	if len(t.tunables) > 0 {
+		out.Knobs = append(out.Knobs, instrumentation.Setting)
 	}
 	if cluster.pins {
-		out.Knobs = append(out.Knobs, in.Placement)
+		out.Knobs = append(out.Knobs, instrumentation.Placement)
 	} else if t.pinned {
 		out.Notes = append(out.Notes, "Its pins are not applied: Nimbus does not use Weir's scheduler.")
 	}
-	if slices.ContainsFunc(out.Workers, func(w in.Worker) bool { return w.Restartable }) {
-		out.Knobs = append(out.Knobs, in.Restart)
+	if slices.ContainsFunc(out.Workers, func(w instrumentation.Worker) bool { return w.Restartable }) {
+		out.Knobs = append(out.Knobs, instrumentation.Restart)
 	}
 	return out
 }
@@ -181,7 +211,9 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 			m := &all[n]
 			at, i := placeOf(*assigned), -1
 			if report != nil {
-				i = slices.IndexFunc(report.Executors, func(e collector.Executor) bool { return e.FirstTask == at.firstTask })
+				i = slices.IndexFunc(report.Executors, func(e collector.Executor) bool {
+					return e.FirstTask == at.firstTask
+				})
 			}
 			if i >= 0 {
 				*m = fromProbe(report.Executors[i])
@@ -189,7 +221,9 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 				beats[at] = cmp.Or(t.beats[at], &heartbeats{})
 				*m = beats[at].measure(*assigned, asked, now)
 			}
-			m.FirstTask, m.LastTask, m.Worker = at.firstTask, at.lastTask, a.id
+			m.FirstTask = at.firstTask
+			m.LastTask = at.lastTask
+			m.Worker = a.id
 			measured[assigned.Component] = append(measured[assigned.Component], m)
 		}
 	}
@@ -200,7 +234,7 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 	return measured
 }
 
-func (t *topology) explainUnheard(workers []in.Worker) string {
+func (t *topology) explainSilentWorkers(workers []instrumentation.Worker) string {
 	heard := map[string]bool{}
 	for s := range t.heard {
 		heard[s.String()] = true

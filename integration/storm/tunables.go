@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -21,20 +21,24 @@ const (
 	pendingKey = "topology.max.spout.pending"
 	// revisionKey goes with each override, and has its time in ms. Probes report the one that their worker has.
 	revisionKey = "weir.settings.revision"
-	// revisionPatience is how long supervisors may take to restart the workers with new settings.
-	revisionPatience = 5 * time.Minute
-	mostTunables     = 200
+	// revisionTimeout is how long supervisors may take to restart the workers with new settings.
+	revisionTimeout = 5 * time.Minute
+	maxTunables     = 200
 )
 
 var (
 	ofTopologies = regexp.MustCompile(`^(topology|storm\.messaging\.netty)\.`)
 	// These would renumber tasks, change results, placement or security, or give a secret away.
-	neverTuned = regexp.MustCompile(`(?i)^(weir|storm\.[^m]|topology\.(workers$|ras|component|priority|isolate|testing|scheduler|debug|enable\.message))|` +
-		`tasks|executors|parallelism|window|heap|replication|serializ|kryo|auth|tls|ssl|secret|passw|token|credential|(^|[._-])(key|pin)($|[._-])`)
+	neverTuned = regexp.MustCompile(
+		`(?i)^(weir|storm\.[^m]|` +
+			`topology\.(workers$|ras|component|priority|isolate|testing|scheduler|debug|enable\.message))|` +
+			`tasks|executors|parallelism|window|heap|replication|serializ|kryo|` +
+			`auth|tls|ssl|secret|passw|token|credential|(^|[._-])(key|pin)($|[._-])`,
+	)
 )
 
 // limits are for the settings of which more is known than their present value shows.
-var limits = map[string]in.Tunable{
+var limits = map[string]instrumentation.Tunable{
 	pendingKey:                              {Max: 1e6, Whole: true},
 	"topology.executor.receive.buffer.size": {Min: 2, Max: 1 << 22, Whole: true},
 	"topology.transfer.buffer.size":         {Min: 2, Max: 1 << 22, Whole: true},
@@ -43,14 +47,16 @@ var limits = map[string]in.Tunable{
 
 // bufferOf names the queue that a batch must fit twice, or the worker does not start.
 var bufferOf = map[string]string{
-	"topology.producer.batch.size": "topology.executor.receive.buffer.size", "topology.transfer.batch.size": "topology.transfer.buffer.size",
+	"topology.producer.batch.size": "topology.executor.receive.buffer.size",
+	"topology.transfer.batch.size": "topology.transfer.buffer.size",
 }
 
 // plainValues keeps those of the cluster's settings that a topology could tune. Of the rest only the keys are kept.
 func plainValues(all settings) settings {
 	kept := settings{}
 	for key, value := range all {
-		if kept[key] = nil; ofTopologies.MatchString(key) && !neverTuned.MatchString(key) {
+		kept[key] = nil
+		if ofTopologies.MatchString(key) && !neverTuned.MatchString(key) {
 			switch value.(type) {
 			case float64, nimbus.Decimal, bool:
 				kept[key] = value
@@ -61,7 +67,7 @@ func plainValues(all settings) settings {
 }
 
 // readTunables returns the numbers and flags that an override would reach, and that are safe to change.
-func readTunables(definition nimbus.Definition, own, cluster settings, windowed bool) (list []in.Tunable) {
+func readTunables(definition nimbus.Definition, own, cluster settings, windowed bool) (list []instrumentation.Tunable) {
 	all := settings{}
 	maps.Copy(all, cluster)
 	maps.Copy(all, own)
@@ -77,17 +83,25 @@ func readTunables(definition nimbus.Definition, own, cluster settings, windowed 
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		_, ofDaemons := cluster[key]
-		if s, plain := readTunable(key, all[key]); plain && (!ofDaemons || ofTopologies.MatchString(key)) && !neverTuned.MatchString(key) && len(list) < mostTunables {
+		s, plain := readTunable(key, all[key])
+		if plain && (!ofDaemons || ofTopologies.MatchString(key)) && !neverTuned.MatchString(key) &&
+			len(list) < maxTunables {
 			list = append(list, s)
 		}
 	}
 	return list
 }
 
-func readTunable(key string, value any) (s in.Tunable, plain bool) {
+func readTunable(key string, value any) (s instrumentation.Tunable, plain bool) {
 	switch v := value.(type) {
 	case bool:
-		return in.Tunable{Key: key, Value: map[bool]float64{true: 1}[v], Max: 1, Whole: true, Flag: true}, true
+		return instrumentation.Tunable{
+			Key:   key,
+			Value: map[bool]float64{true: 1}[v],
+			Max:   1,
+			Whole: true,
+			Flag:  true,
+		}, true
 	case float64:
 		// A larger integer would come back rounded.
 		return numberTunable(key, v, true), math.Abs(v) < 1<<53
@@ -99,17 +113,20 @@ func readTunable(key string, value any) (s in.Tunable, plain bool) {
 	return s, false
 }
 
-func numberTunable(key string, value float64, whole bool) in.Tunable {
+func numberTunable(key string, value float64, whole bool) instrumentation.Tunable {
 	s, known := limits[key]
 	if !known {
-		s = in.Tunable{Max: math.MaxInt32, Whole: whole}
-		// No wait is a choice, where no size or period is a fault.
+		s = instrumentation.Tunable{Max: math.MaxInt32, Whole: whole}
+		// Zero is a valid wait, but not a valid size or period.
 		if ofTopologies.MatchString(key) && whole && !strings.Contains(key, ".wait.") {
 			s.Min = 1
 		}
 	}
-	// Whatever it has now must be possible again.
-	s.Key, s.Value, s.Min, s.Max = key, value, min(s.Min, value), max(s.Max, value)
+	// The range must include the present value, so that a change can be undone.
+	s.Key = key
+	s.Value = value
+	s.Min = min(s.Min, value)
+	s.Max = max(s.Max, value)
 	return s
 }
 
@@ -120,8 +137,15 @@ func isDecimal(key string, own, cluster settings) bool {
 }
 
 // overrides checks targets for settings against those that Nimbus has now, since it would store anything.
-func (v *view) overrides(ctx context.Context, cluster clusterSettings, definition nimbus.Definition, change engine.Change) (map[string]any, error) {
-	targets := slices.DeleteFunc(slices.Clone(change.Targets), func(t in.Target) bool { return t.Knob != in.Setting })
+func (v *view) overrides(
+	ctx context.Context,
+	cluster clusterSettings,
+	definition nimbus.Definition,
+	change engine.Change,
+) (map[string]any, error) {
+	targets := slices.DeleteFunc(slices.Clone(change.Targets), func(t instrumentation.Target) bool {
+		return t.Knob != instrumentation.Setting
+	})
 	if len(targets) == 0 {
 		return nil, nil
 	} else if cluster.blobACLs {
@@ -131,8 +155,9 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 	if err != nil {
 		return nil, err
 	}
-	b := readBlueprint(definition, own, cluster)
-	after, overrides := in.Topology{Settings: b.tunables}, map[string]any{revisionKey: max(v.engine.now().UnixMilli(), b.revision+1)}
+	spec := readSpec(definition, own, cluster)
+	after := instrumentation.Topology{Settings: spec.tunables}
+	overrides := map[string]any{revisionKey: max(v.engine.now().UnixMilli(), spec.revision+1)}
 	for _, t := range targets {
 		s := after.Setting(t.Subject)
 		switch {
@@ -152,17 +177,18 @@ func (v *view) overrides(ctx context.Context, cluster clusterSettings, definitio
 		s.Value = t.To
 	}
 	for batchKey, bufferKey := range bufferOf {
-		if batch, buffer := after.Setting(batchKey), after.Setting(bufferKey); batch != nil && buffer != nil && batch.Value > buffer.Value/2 {
+		batch, buffer := after.Setting(batchKey), after.Setting(bufferKey)
+		if batch != nil && buffer != nil && batch.Value > buffer.Value/2 {
 			return nil, fmt.Errorf("%s may be at most half of %s", batchKey, bufferKey)
 		}
 	}
-	v.catalogue.await(change.Topology, b.revision, change.Drain)
+	v.cache.awaitRevision(change.Topology, spec.revision, change.Drain)
 	return overrides, nil
 }
 
 // awaitsSettings reports whether some workers have yet to be restarted with the latest override.
 func (t *topology) awaitsSettings(workers int, now time.Time) bool {
-	if now.Sub(time.UnixMilli(t.revision)) > revisionPatience {
+	if now.Sub(time.UnixMilli(t.revision)) > revisionTimeout {
 		return false
 	} else if !t.probed {
 		// The probe was taken out, so whoever still reports has the old ones.

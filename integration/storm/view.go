@@ -9,7 +9,7 @@ import (
 	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/iter"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -19,60 +19,76 @@ import (
 type view struct {
 	engine     *Engine
 	reader     *collector.Reader
-	catalogue  *catalogue
-	board      *board
+	cache      *topologyCache
+	placements *placementStore
 	cluster    clusterSettings
 	topologies map[string]*topology
 }
 
 func (e *Engine) newView(reader *collector.Reader) *view {
-	return &view{engine: e, reader: reader, catalogue: newCatalogue(e), board: &board{engine: e, changed: make(chan struct{}, 1)}, topologies: map[string]*topology{}}
+	return &view{
+		engine:     e,
+		reader:     reader,
+		cache:      newTopologyCache(e),
+		placements: &placementStore{engine: e, changed: make(chan struct{}, 1)},
+		topologies: map[string]*topology{},
+	}
 }
+
+func (e *Engine) newClusterView(reader *collector.Reader) engine.Engine { return e.newView(reader) }
 
 func (v *view) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
-	tasks.Go(func() { v.board.run(ctx) })
-	v.catalogue.work(ctx)
+	tasks.Go(func() { v.placements.run(ctx) })
+	v.cache.run(ctx)
 	return nil
 }
 
-func (v *view) Hold(all []engine.Holding) { v.board.hold(all) }
+func (v *view) Hold(all []engine.Holding) { v.placements.setDesired(all) }
 
-func (v *view) Observe(ctx context.Context) (in.Snapshot, error) {
+func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	cluster, err := v.list(ctx)
 	if err != nil {
-		v.engine.doubtSettings()
-		return in.Snapshot{}, err
+		v.engine.invalidateSettings()
+		return instrumentation.Snapshot{}, err
 	}
-	entries := v.catalogue.lookUp(ctx, cluster.Topologies)
+	entries := v.cache.lookUp(ctx, cluster.Topologies)
 	if err := ctx.Err(); err != nil {
-		return in.Snapshot{}, err
+		return instrumentation.Snapshot{}, err
 	}
 
 	// The probes come last, so that a slow Nimbus does not age their readings.
-	snapshot := in.Snapshot{TakenAt: v.engine.now(), Topologies: make([]in.Topology, 0, len(entries))}
+	snapshot := instrumentation.Snapshot{
+		TakenAt:    v.engine.now(),
+		Topologies: make([]instrumentation.Topology, 0, len(entries)),
+	}
 	reports, before := v.take(snapshot.TakenAt), v.topologies
 	v.topologies = make(map[string]*topology, len(entries))
-	var read []*entry
+	var read []*cacheEntry
 	for i, listed := range cluster.Topologies {
 		if e := entries[i]; !e.gone() {
-			read, v.topologies[listed.ID] = append(read, e), before[listed.ID].following(e)
-			snapshot.Topologies = append(snapshot.Topologies, in.Topology{ID: listed.ID, Name: listed.Name})
+			read = append(read, e)
+			v.topologies[listed.ID] = before[listed.ID].withSpecOf(e)
+			snapshot.Topologies = append(snapshot.Topologies, instrumentation.Topology{
+				ID: listed.ID, Name: listed.Name,
+			})
 		}
 	}
-	iter.ForEachIdx(snapshot.Topologies, func(i int, out *in.Topology) { v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt) })
-	hosts := hostsHeard{}
+	iter.ForEachIdx(snapshot.Topologies, func(i int, out *instrumentation.Topology) {
+		v.fillIn(out, read[i], reports[out.ID], snapshot.TakenAt)
+	})
+	hosts := reportingHosts{}
 	for i, described := range snapshot.Topologies {
 		if read[i].err == nil {
 			hosts.learn(v.topologies[described.ID].heard)
 		}
 	}
-	if !v.catalogue.asksInCycle(cluster.Topologies) {
-		v.catalogue.postpone(cluster.Topologies, entries, snapshot.TakenAt)
+	if !v.cache.fetchesInCycle(cluster.Topologies) {
+		v.cache.enqueue(cluster.Topologies, entries, snapshot.TakenAt)
 	}
 	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader, v.cluster.resourceAware)
-	v.board.annotate(&snapshot)
+	v.placements.annotate(&snapshot)
 	return snapshot, nil
 }
 
@@ -80,7 +96,9 @@ func (v *view) list(ctx context.Context) (cluster nimbus.Cluster, err error) {
 	if v.cluster, err = v.engine.readSettings(ctx); err == nil {
 		cluster, err = v.engine.nimbus.Cluster(ctx)
 	}
-	cluster.Topologies = slices.DeleteFunc(cluster.Topologies, func(t nimbus.Topology) bool { return t.Status == nimbus.Killed })
+	cluster.Topologies = slices.DeleteFunc(cluster.Topologies, func(t nimbus.Topology) bool {
+		return t.Status == nimbus.Killed
+	})
 	slices.SortFunc(cluster.Topologies, func(a, b nimbus.Topology) int { return strings.Compare(a.Name, b.Name) })
 	return cluster, err
 }
@@ -95,23 +113,30 @@ func (v *view) take(now time.Time) map[string][]*collector.Worker {
 }
 
 // fillIn may be called for several topologies at once.
-func (v *view) fillIn(out *in.Topology, e *entry, reports []*collector.Worker, now time.Time) {
+func (v *view) fillIn(out *instrumentation.Topology, e *cacheEntry, reports []*collector.Worker, now time.Time) {
 	if e.err != nil {
-		out.Phase, out.Notes = in.Unreadable, []string{e.err.Error()}
+		out.Phase, out.Notes = instrumentation.Unreadable, []string{e.err.Error()}
 		return
 	}
 	t := v.topologies[out.ID]
-	if *out = v.describe(t, e, reports, now); out.Phase != in.Restarting && len(t.heard) == len(out.Workers) {
-		e.leaveToProbes()
-	} else if out.Phase == in.Running && t.probed && v.catalogue.working.Load() {
-		out.Notes = append(out.Notes, t.explainUnheard(out.Workers))
+	*out = v.describe(t, e, reports, now)
+	if out.Phase != instrumentation.Restarting && len(t.heard) == len(out.Workers) {
+		e.markProbed()
+	} else if out.Phase == instrumentation.Running && t.probed && v.cache.running.Load() {
+		out.Notes = append(out.Notes, t.explainSilentWorkers(out.Workers))
 	}
 }
 
-func (v *view) describe(t *topology, e *entry, reports []*collector.Worker, now time.Time) in.Topology {
-	reports, notes := t.withoutStrangers(reports, v.engine.workerUsers)
+func (v *view) describe(
+	t *topology,
+	e *cacheEntry,
+	reports []*collector.Worker,
+	now time.Time,
+) instrumentation.Topology {
+	reports, notes := t.withoutUntrusted(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
-	described.Notes, e.probed = append(described.Notes, notes...), false
+	described.Notes = append(described.Notes, notes...)
+	e.probed = false
 	described.Crashes = e.crashes
 	return described
 }

@@ -27,16 +27,35 @@ const (
 	loginRequired = "unknown error: -124"
 )
 
-// session is a place in the line, for as long as one connection lasts.
+// client is the part of [zk.Conn] that a session uses.
+type client interface {
+	SessionID() int64
+	AddAuth(scheme string, auth []byte) error
+	Sync(path string) (string, error)
+	Exists(path string) (bool, *zk.Stat, error)
+	Get(path string) ([]byte, *zk.Stat, error)
+	GetW(path string) ([]byte, *zk.Stat, <-chan zk.Event, error)
+	Children(path string) ([]string, *zk.Stat, error)
+	ChildrenW(path string) ([]string, *zk.Stat, <-chan zk.Event, error)
+	GetACL(path string) ([]zk.ACL, *zk.Stat, error)
+	SetACL(path string, acl []zk.ACL, version int32) (*zk.Stat, error)
+	Create(path string, data []byte, flags int32, acl []zk.ACL) (string, error)
+	Set(path string, data []byte, version int32) (*zk.Stat, error)
+	Delete(path string, version int32) error
+	Multi(operations ...any) ([]zk.MultiResponse, error)
+}
+
+// session is a membership of the election, for as long as one connection lasts.
 type session struct {
-	conn *zk.Conn
+	conn client
 	from netip.Addr
 	root string
 	life context.Context
 	end  context.CancelCauseFunc
 	// node is this sidecar's. All that only a leader may do is done together with a check that it exists.
 	node string
-	// version is the node's since this session wrote it. The next may keep the node, and this one's late writes then fail.
+	// version is the node's since this session wrote it.
+	// The next may keep the node, and this one's late writes then fail.
 	version int32
 	began   time.Time
 
@@ -44,16 +63,16 @@ type session struct {
 	watching sync.Map
 	store    store
 	recovery *recovery
-	// leads is set once it has read the journal, which only the first in line does.
+	// leads is set once it has read the journal, which only the leader does.
 	leads atomic.Bool
 }
 
 func (s *session) Over() <-chan struct{} { return s.life.Done() }
 func (s *session) Began() time.Time      { return s.began }
 
-func (s *session) line() string    { return s.root + "/line" }
-func (s *session) shared() string  { return s.root + "/shared" }
-func (s *session) journal() string { return s.root + "/journal" }
+func (s *session) election() string { return s.root + "/line" }
+func (s *session) shared() string   { return s.root + "/shared" }
+func (s *session) journal() string  { return s.root + "/journal" }
 
 // call stops waiting when ctx ends. The request itself ends with the connection at the latest.
 func call[T any](ctx context.Context, s *session, what string, request func() (T, error)) (none T, _ error) {
@@ -71,7 +90,8 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 	var err error
 	select {
 	case r := <-done:
-		if err = r.err; err == nil {
+		err = r.err
+		if err == nil {
 			return r.value, nil
 		}
 	case <-ctx.Done():
@@ -81,7 +101,8 @@ func call[T any](ctx context.Context, s *session, what string, request func() (T
 	}
 	if errors.Is(err, zk.ErrNoAuth) {
 		err = fmt.Errorf("%w: Weir's identity needs every permission on %s, or else to create it; "+
-			"a new digest password is a new identity, and so is a new cluster.tls.key that it is derived from", err, s.root)
+			"a new digest password is a new identity, "+
+			"and so is a new cluster.tls.key that it is derived from", err, s.root)
 	} else if err.Error() == loginRequired {
 		err = errors.New("it demands a login; give Weir one under sasl")
 	}
@@ -93,28 +114,29 @@ func do(ctx context.Context, s *session, what string, request func() error) erro
 	return err
 }
 
-func (s *session) enter(ctx context.Context, name string, card []byte, leaderTimeout time.Duration) error {
+func (s *session) joinElection(ctx context.Context, name string, member []byte, leaderTimeout time.Duration) error {
 	return do(ctx, s, "take a place under "+s.root, func() error {
 		if err := s.awaitLastLeader(leaderTimeout); err != nil {
 			return err
 		}
-		if err := s.layOut(); err != nil {
+		if err := s.createLayout(); err != nil {
 			return err
 		}
-		nodes, _, err := s.conn.Children(s.line())
+		nodes, _, err := s.conn.Children(s.election())
 		if err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(nodes, func(node string) bool { return strings.HasPrefix(node, name) }); i >= 0 {
-			s.node = s.line() + "/" + nodes[i]
+			s.node = s.election() + "/" + nodes[i]
 		} else {
-			s.node, err = s.conn.Create(s.line()+"/"+name+"-", card, zk.FlagEphemeral|zk.FlagSequence, privateACL())
+			s.node, err = s.conn.Create(s.election()+"/"+name+"-", member, zk.FlagEphemeral|zk.FlagSequence,
+				privateACL())
 		}
 		if err != nil {
 			return err
 		}
 		// A write tells the server's time. One that is of an earlier session is about to go, with the place.
-		written, err := s.conn.Set(s.node, card, -1)
+		written, err := s.conn.Set(s.node, member, -1)
 		if err == nil && written.EphemeralOwner != s.conn.SessionID() {
 			return cmp.Or(s.conn.Delete(s.node, -1), errors.New("the place was an earlier session's"))
 		} else if err == nil {
@@ -124,8 +146,8 @@ func (s *session) enter(ctx context.Context, name string, card []byte, leaderTim
 	})
 }
 
-// layOut makes the nodes that are missing.
-func (s *session) layOut() error {
+// createLayout makes the nodes that are missing.
+func (s *session) createLayout() error {
 	if err := s.ensure(s.root, []byte(layoutVersion), privateACL()); err != nil {
 		return err
 	}
@@ -136,7 +158,7 @@ func (s *session) layOut() error {
 	} else if err == nil {
 		err = checkLayout(version)
 	}
-	for _, node := range []string{s.line(), s.shared(), s.journal()} {
+	for _, node := range []string{s.election(), s.shared(), s.journal()} {
 		if err == nil {
 			err = s.ensure(node, nil, privateACL())
 		}
@@ -149,7 +171,11 @@ func (s *session) layOut() error {
 
 func checkLayout(version []byte) error {
 	if string(version) != layoutVersion {
-		return fmt.Errorf("it holds %.20q, and this Weir reads version %s of its layout; upgrade Weir, or choose another root", version, layoutVersion)
+		return fmt.Errorf(
+			"it holds %.20q, and this Weir reads version %s of its layout; upgrade Weir, or choose another root",
+			version,
+			layoutVersion,
+		)
 	}
 	return nil
 }
@@ -178,20 +204,20 @@ func (s *session) ensureParent(node string) error {
 
 func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, error) {
 	view, err := call(ctx, s, "read the line", func() (view coordinator.View, err error) {
-		nodes, err := watched(s, s.line(), s.conn.Children, s.conn.ChildrenW)
+		nodes, err := watched(s, s.election(), s.conn.Children, s.conn.ChildrenW)
 		if err != nil {
 			return view, err
 		} else if !slices.Contains(nodes, path.Base(s.node)) {
-			return view, errPlaceLost
+			return view, errMembershipLost
 		}
 		number := func(node string) string { return node[max(0, len(node)-sequenceDigits):] }
 		slices.SortFunc(nodes, func(a, b string) int { return strings.Compare(number(a), number(b)) })
 		if nodes[0] != path.Base(s.node) {
-			s.recovery.followed()
+			s.recovery.forgetJournal()
 		}
 		for _, node := range nodes {
-			if card, _, err := s.conn.Get(s.line() + "/" + node); err == nil {
-				view.Cards = append(view.Cards, card)
+			if member, _, err := s.conn.Get(s.election() + "/" + node); err == nil {
+				view.Cards = append(view.Cards, member)
 			} else if !errors.Is(err, zk.ErrNoNode) {
 				return view, err
 			}
@@ -202,10 +228,15 @@ func (s *session) Look(ctx context.Context) (coordinator.View, <-chan struct{}, 
 	return view, s.changed, err
 }
 
-var errPlaceLost = errors.New("this sidecar has lost its place")
+var errMembershipLost = errors.New("this sidecar has lost its place")
 
 // watched reads a node, and sets a watch on it unless one is waiting already.
-func watched[T any](s *session, node string, read func(string) (T, *zk.Stat, error), watch func(string) (T, *zk.Stat, <-chan zk.Event, error)) (T, error) {
+func watched[T any](
+	s *session,
+	node string,
+	read func(string) (T, *zk.Stat, error),
+	watch func(string) (T, *zk.Stat, <-chan zk.Event, error),
+) (T, error) {
 	if _, waiting := s.watching.LoadOrStore(node, true); waiting {
 		value, _, err := read(node)
 		return value, err
@@ -260,10 +291,12 @@ func (s *session) Confirm(ctx context.Context) error {
 // fenced carries out operations, all or none, if this sidecar still has its place. The ensemble's
 // own leader decides that, and nobody can come before a place that is kept.
 func (s *session) fenced(operations ...any) error {
-	results, err := s.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: s.node, Version: s.version}}, operations...)...)
-	if len(results) > 0 && (errors.Is(results[0].Error, zk.ErrNoNode) || errors.Is(results[0].Error, zk.ErrBadVersion)) {
-		s.end(errPlaceLost)
-		return errPlaceLost
+	results, err := s.conn.Multi(
+		append([]any{&zk.CheckVersionRequest{Path: s.node, Version: s.version}}, operations...)...)
+	if len(results) > 0 &&
+		(errors.Is(results[0].Error, zk.ErrNoNode) || errors.Is(results[0].Error, zk.ErrBadVersion)) {
+		s.end(errMembershipLost)
+		return errMembershipLost
 	}
 	return err
 }

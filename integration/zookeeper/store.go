@@ -21,11 +21,11 @@ import (
 // is a log. Each entry is a set of changes, gzipped, in one or more children of the journal's
 // node. It counts from the moment at which that node's own value, the head, names it.
 const (
-	largestPart  = 512 << 10
-	largestReply = 4 << 20
-	// The log is folded into one entry once it has so many, or they outweigh the first.
-	mostEntries = 128
-	leastToFold = 1 << 20
+	maxPart  = 512 << 10
+	maxReply = 4 << 20
+	// The log is compacted into one entry once it has so many, or they outweigh the first.
+	maxEntries         = 128
+	minCompactionBytes = 1 << 20
 )
 
 // head is JSON. Fields may be added.
@@ -59,14 +59,17 @@ func (s *session) Load(ctx context.Context) (map[string][]byte, error) {
 			st.values = nil
 			return nil, err
 		}
-		s.recovery.led(st.values, st.version)
+		s.recovery.rememberJournal(st.values, st.version)
 		s.leads.Store(true)
-		return maps.Clone(st.values), s.sweep()
+		return maps.Clone(st.values), s.removeUnusedParts()
 	})
 }
 
 func (st *store) reset() {
-	st.head, st.values, st.first, st.rest = head{}, map[string][]byte{}, 0, 0
+	st.head = head{}
+	st.values = map[string][]byte{}
+	st.first = 0
+	st.rest = 0
 }
 
 // read starts afresh from the log under a node.
@@ -112,18 +115,20 @@ func (st *store) take(changes map[string][]byte, size int) {
 
 func apply(values, changes map[string][]byte) {
 	for key, value := range changes {
-		if values[key] = value; value == nil {
+		values[key] = value
+		if value == nil {
 			delete(values, key)
 		}
 	}
 }
 
-// sweep removes the parts that the head does not name: folded ones, and those of a leader that died in mid-write.
-func (s *session) sweep() error {
+// removeUnusedParts removes the parts that the head does not name: compacted ones, and those of a
+// leader that died in mid-write.
+func (s *session) removeUnusedParts() error {
 	names, _, err := s.conn.Children(s.journal())
 	inUse := slices.Concat(s.store.Entries...)
 	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(inUse, name) })
-	for batch := range slices.Chunk(names, 2*mostEntries) {
+	for batch := range slices.Chunk(names, 2*maxEntries) {
 		var removals []any
 		for _, name := range batch {
 			removals = append(removals, &zk.DeleteRequest{Path: s.journal() + "/" + name, Version: -1})
@@ -140,7 +145,7 @@ func (s *session) Write(ctx context.Context, changes map[string][]byte) error {
 		if err := s.append(changes); err != nil {
 			return err
 		}
-		s.recovery.led(s.store.values, s.store.version)
+		s.recovery.rememberJournal(s.store.values, s.store.version)
 		return nil
 	})
 	if err != nil {
@@ -155,8 +160,9 @@ func (s *session) append(changes map[string][]byte) error {
 	if st.values == nil {
 		return errors.New("it has not been read")
 	}
-	earlier, folds := st.Entries, len(st.Entries) >= mostEntries || st.rest > max(st.first, leastToFold)
-	if folds {
+	earlier := st.Entries
+	compacts := len(st.Entries) >= maxEntries || st.rest > max(st.first, minCompactionBytes)
+	if compacts {
 		all := maps.Clone(st.values)
 		apply(all, changes)
 		earlier, changes = nil, all
@@ -164,7 +170,7 @@ func (s *session) append(changes map[string][]byte) error {
 	packed := st.pack(changes)
 	var names []string
 	var last []any
-	for part := range slices.Chunk(packed, largestPart) {
+	for part := range slices.Chunk(packed, maxPart) {
 		if last != nil {
 			if err := s.fenced(last...); err != nil {
 				return err
@@ -183,13 +189,13 @@ func (s *session) append(changes map[string][]byte) error {
 	}
 	st.head = next
 	st.version++
-	if !folds {
+	if !compacts {
 		st.take(changes, len(packed))
 		return nil
 	}
 	st.values, st.first, st.rest = changes, len(packed), 0
-	// The write stands, and the next sweep takes what this one leaves.
-	_ = s.sweep()
+	// The write stands, and the next cleanup takes what this one leaves.
+	_ = s.removeUnusedParts()
 	return nil
 }
 
@@ -226,7 +232,8 @@ func unpack(packed []byte) (map[string][]byte, error) {
 			err = errors.Join(err, errors.New("an entry is cut short"))
 			return nil
 		}
-		if rest = rest[used:]; size < offset {
+		rest = rest[used:]
+		if size < offset {
 			return nil
 		}
 		taken := bytes.Clone(rest[:size-offset])

@@ -1,7 +1,7 @@
 // Package zookeeper coordinates the sidecars of a cluster through ZooKeeper.
 //
 // All is under one root, whose value is the version of this layout. In "line", each sidecar has
-// an ephemeral, sequential node with its card, and the lowest leads. "shared" is the value that
+// an ephemeral, sequential node with its description, and the lowest leads. "shared" is the value that
 // any may edit. "journal" is the leader's store.
 package zookeeper
 
@@ -24,8 +24,8 @@ import (
 	"github.com/weir-sidecar/weir/plugins/coordinator"
 )
 
-// joinPatience is how long Join waits for a connection before it says why there is none.
-const joinPatience = 3 * time.Second
+// joinTimeout is how long Join waits for a connection before it says why there is none.
+const joinTimeout = 3 * time.Second
 
 // Options say how to reach an ensemble, and as whom.
 type Options struct {
@@ -43,7 +43,7 @@ type Options struct {
 	// SharedKey is the file of a private key that all sidecars have. See [DerivePassword].
 	SharedKey string
 	// OwnPasswordFile is for a sidecar on its own, and is made if it is missing. Beside another
-	// identity, it only serves to take over the notices that were posted with it.
+	// identity, it only serves to take over the public nodes that were posted with it.
 	OwnPasswordFile string
 }
 
@@ -54,11 +54,11 @@ type Coordinator struct {
 	// name starts that of this sidecar's node, so that it is found even if the reply to its creation was lost.
 	name string
 
-	// place is the session of the latest Join.
-	place    atomic.Pointer[session]
+	// joined is the session of the latest Join.
+	joined   atomic.Pointer[session]
 	recovery recovery
 	closing  sync.WaitGroup
-	// owned holds the notices that this coordinator has written.
+	// owned holds the public nodes that this coordinator has written.
 	owned sync.Map
 
 	mu     sync.Mutex
@@ -67,10 +67,10 @@ type Coordinator struct {
 	// generation counts the values of conn, and unlinkedAt is since when the present one has had no session.
 	generation int
 	unlinkedAt time.Time
-	// link is the present connection to a server, if that has a session, and trouble is why there is none.
+	// link is the present connection to a server, if that has a session, and lastErr is why there is none.
 	link    *link
 	dialed  netip.Addr
-	trouble error
+	lastErr error
 	linked  chan struct{}
 }
 
@@ -84,7 +84,12 @@ type link struct {
 // New returns a coordinator. It connects on first use, and must be closed.
 func New(options Options) *Coordinator {
 	options.SessionTimeout = cmp.Or(options.SessionTimeout, 10*time.Second)
-	return &Coordinator{options: options, login: secure.NewLogin(options.SASL, saslServer), name: rand.Text(), linked: make(chan struct{})}
+	return &Coordinator{
+		options: options,
+		login:   secure.NewLogin(options.SASL, saslServer),
+		name:    rand.Text(),
+		linked:  make(chan struct{}),
+	}
 }
 
 // Close ends ZooKeeper's session, and with it this sidecar's place.
@@ -100,8 +105,8 @@ func (c *Coordinator) Close() error {
 	return nil
 }
 
-// Join takes a place in the line.
-func (c *Coordinator) Join(ctx context.Context, card func(from netip.Addr) []byte) (coordinator.Session, error) {
+// Join takes part in the election.
+func (c *Coordinator) Join(ctx context.Context, member func(from netip.Addr) []byte) (coordinator.Session, error) {
 	if !c.options.hasSharedIdentity() {
 		return nil, errNoIdentity
 	}
@@ -110,11 +115,11 @@ func (c *Coordinator) Join(ctx context.Context, card func(from netip.Addr) []byt
 		return nil, err
 	}
 	// The last leader needs up to one session timeout to give up its connection.
-	if err := s.enter(ctx, c.name, card(s.from), c.options.SessionTimeout+joinPatience); err != nil {
+	if err := s.joinElection(ctx, c.name, member(s.from), c.options.SessionTimeout+joinTimeout); err != nil {
 		s.end(err)
 		return nil, err
 	}
-	c.place.Store(s)
+	c.joined.Store(s)
 	return s, nil
 }
 
@@ -140,12 +145,12 @@ func (c *Coordinator) connect(ctx context.Context) (*zk.Conn, *link, error) {
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	case <-linked:
-	case <-time.After(joinPatience):
+	case <-time.After(joinTimeout):
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.link == nil {
-		return nil, nil, cmp.Or(c.trouble, errors.New("no server answers"))
+		return nil, nil, cmp.Or(c.lastErr, errors.New("no server answers"))
 	}
 	return c.conn, c.link, nil
 }
@@ -169,58 +174,61 @@ func (c *Coordinator) ensureConn() (<-chan struct{}, error) {
 	c.generation++
 	generation := c.generation
 	conn, _, err := zk.Connect(c.options.Servers, c.options.SessionTimeout,
-		zk.WithDialer(c.dial), zk.WithHostProvider(&rotation{}), zk.WithLogger(silence{}),
-		zk.WithMaxBufferSize(largestReply),
-		zk.WithEventCallback(func(event zk.Event) { c.notice(generation, event) }))
+		zk.WithDialer(c.dial), zk.WithHostProvider(&hostProvider{}), zk.WithLogger(discardLogger{}),
+		zk.WithMaxBufferSize(maxReply),
+		zk.WithEventCallback(func(event zk.Event) { c.onEvent(generation, event) }))
 	c.conn, c.unlinkedAt = conn, time.Now()
 	return c.linked, err
 }
 
 var errDisconnected = errors.New("the connection to ZooKeeper was lost")
 
-func (c *Coordinator) notice(generation int, event zk.Event) {
+func (c *Coordinator) onEvent(generation int, event zk.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case event.Type != zk.EventSession || generation != c.generation:
 	case event.State == zk.StateHasSession && c.link == nil:
-		c.link, c.trouble = &link{from: c.dialed}, nil
+		c.link, c.lastErr = &link{from: c.dialed}, nil
 		c.link.Context, c.link.end = context.WithCancelCause(context.Background())
 		close(c.linked)
 	case event.State != zk.StateHasSession && c.link != nil:
 		c.link.end(errDisconnected)
-		c.link, c.linked, c.unlinkedAt = nil, make(chan struct{}), time.Now()
+		c.link = nil
+		c.linked = make(chan struct{})
+		c.unlinkedAt = time.Now()
 	}
 }
 
-// rotation looks a name up at each attempt. The library's own does so once, and gives up if that fails.
-type rotation struct {
+// hostProvider looks a name up at each attempt. The library's own does so once, and gives up if that fails.
+type hostProvider struct {
 	mu          sync.Mutex
 	servers     []string
 	next, tried int
 }
 
-func (r *rotation) Init(servers []string) error {
+func (r *hostProvider) Init(servers []string) error {
 	r.servers = servers
 	return nil
 }
 
-func (r *rotation) Len() int { return len(r.servers) }
+func (r *hostProvider) Len() int { return len(r.servers) }
 
-func (r *rotation) Next() (server string, allFailed bool) {
+func (r *hostProvider) Next() (server string, allFailed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	server, allFailed = r.servers[r.next], r.tried > 0 && r.tried%len(r.servers) == 0
+	server = r.servers[r.next]
+	allFailed = r.tried > 0 && r.tried%len(r.servers) == 0
 	r.next, r.tried = (r.next+1)%len(r.servers), r.tried+1
 	return server, allFailed
 }
 
-func (r *rotation) Connected() {
+func (r *hostProvider) Connected() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tried = 0
 }
 
-type silence struct{}
+type discardLogger struct{}
 
-func (silence) Printf(string, ...any) {}
+func (discardLogger) Printf(string, ...any) {}

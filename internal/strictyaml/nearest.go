@@ -14,7 +14,7 @@ func Nearest(word string, candidates []string) (string, bool) {
 	separators := strings.NewReplacer("_", "", "-", "", " ", "")
 	fold := func(s string) []rune { return []rune(separators.Replace(strings.ToLower(s))) }
 	w := fold(word)
-	best, least := -1, 0
+	best, minSlips := -1, 0
 	for i, candidate := range candidates {
 		c := fold(candidate)
 		short, long := min(len(w), len(c)), max(len(w), len(c))
@@ -29,8 +29,8 @@ func Nearest(word string, candidates []string) (string, bool) {
 			}
 			slips = long - short
 		}
-		if best < 0 || slips < least {
-			best, least = i, slips
+		if best < 0 || slips < minSlips {
+			best, minSlips = i, slips
 		}
 	}
 	if best < 0 {
@@ -41,7 +41,9 @@ func Nearest(word string, candidates []string) (string, bool) {
 
 // distance counts insertions, deletions, substitutions and swaps of neighbours.
 func distance(a, b []rune) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	old := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}

@@ -56,7 +56,8 @@ func setScalar(v reflect.Value, text string) error {
 		parsed, err = parseWhole(v, trimmed)
 	case v.CanFloat():
 		var f float64
-		if f, err = ParseNumber(trimmed); err == nil && v.OverflowFloat(f) {
+		f, err = ParseNumber(trimmed)
+		if err == nil && v.OverflowFloat(f) {
 			err = outOfRange(trimmed)
 		}
 		parsed = f
@@ -136,5 +137,8 @@ func parseWhole(v reflect.Value, text string) (any, error) {
 func outOfRange(text string) error { return fmt.Errorf("%s is out of range", quote(text)) }
 
 func commaFault(text string) error {
-	return fmt.Errorf("the comma in %s could mark decimals or thousands; write decimals with a point, and thousands without a mark", quote(text))
+	return fmt.Errorf(
+		"the comma in %s could mark decimals or thousands; write decimals with a point, and thousands without a mark",
+		quote(text),
+	)
 }

@@ -35,7 +35,8 @@ func (t *Table) readLines() ([]string, error) {
 	case err != nil:
 		return nil, t.Errorf(0, "%v", err)
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")), bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
-		return nil, t.Errorf(0, "this is a spreadsheet's own file (.xlsx, .xls, .ods) or a zip archive; save the sheet as CSV")
+		return nil, t.Errorf(0,
+			"this is a spreadsheet's own file (.xlsx, .xls, .ods) or a zip archive; save the sheet as CSV")
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return nil, t.Errorf(0, "this file is compressed with gzip; unpack it first")
 	case len(data) > maxFileSize:
@@ -56,7 +57,8 @@ func (t *Table) readLines() ([]string, error) {
 		if at := strings.IndexFunc(line, func(r rune) bool { return r < ' ' && r != '\t' }); at >= 0 {
 			return nil, t.Errorf(i+1, "control character %U; the file must be text, such as CSV", line[at])
 		}
-		if lines[i] = tidy(line); i < openingLines {
+		lines[i] = tidy(line)
+		if i < openingLines {
 			t.opening = append(t.opening, line)
 		}
 	}

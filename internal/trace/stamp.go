@@ -35,7 +35,13 @@ func parseStamp(cell string) (stamp, bool) {
 		if at, err := time.Parse(layout, cell); err == nil {
 			year, month, day := at.UTC().Date()
 			clock := at.Sub(time.Date(year, month, day, 0, 0, 0, 0, time.UTC))
-			return stamp{year: year, month: int(month), day: day, clock: clock, zoned: strings.Contains(layout, "Z")}, true
+			return stamp{
+				year:  year,
+				month: int(month),
+				day:   day,
+				clock: clock,
+				zoned: strings.Contains(layout, "Z"),
+			}, true
 		}
 	}
 	var s stamp
@@ -62,7 +68,8 @@ func (s *stamp) setClock(m []string) bool {
 		if hour > 12 {
 			return false
 		}
-		if hour %= 12; half == "p" {
+		hour %= 12
+		if half == "p" {
 			hour += 12
 		}
 	}
@@ -100,7 +107,9 @@ func (s *stamp) setDate(date string) bool {
 		slices.Reverse(parts)
 	}
 	year := parts[len(parts)-1]
-	s.day, s.year, s.shortYear = whole(parts[0]), whole(year), len(year) == 2
+	s.day = whole(parts[0])
+	s.year = whole(year)
+	s.shortYear = len(year) == 2
 	if !named {
 		s.month, s.eitherOrder = whole(parts[1]), !yearFirst
 	}

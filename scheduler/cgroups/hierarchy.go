@@ -12,7 +12,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // period is the kernel's default. A capped worker stalls for up to this long.
@@ -34,7 +34,8 @@ func mountedHierarchy() (hierarchy, error) {
 	}
 	for _, m := range mounts {
 		_, hasCPU := m.SuperOptions["cpu"]
-		if m.FSType == "cgroup" && hasCPU || m.FSType == "cgroup2" && slices.Contains(words(m.MountPoint, "cgroup.controllers"), "cpu") {
+		if m.FSType == "cgroup" && hasCPU ||
+			m.FSType == "cgroup2" && slices.Contains(readFields(m.MountPoint, "cgroup.controllers"), "cpu") {
 			return hierarchy{m.MountPoint, m.Root, m.FSType == "cgroup2"}, nil
 		}
 	}
@@ -45,7 +46,8 @@ func mountedHierarchy() (hierarchy, error) {
 func (h hierarchy) groupIn(memberships string) (string, error) {
 	for line := range strings.Lines(memberships) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
-		if len(fields) == 3 && (h.unified && fields[1] == "" || !h.unified && slices.Contains(strings.Split(fields[1], ","), "cpu")) {
+		if len(fields) == 3 &&
+			(h.unified && fields[1] == "" || !h.unified && slices.Contains(strings.Split(fields[1], ","), "cpu")) {
 			within, err := filepath.Rel(h.root, fields[2])
 			if err != nil || !filepath.IsLocal(within) || strings.HasPrefix(fields[2], "/..") {
 				return "", fmt.Errorf("its cgroup %s is outside those that the sidecar sees", fields[2])
@@ -69,14 +71,14 @@ func (h hierarchy) create(group string) error {
 		return mkdir(group)
 	}
 	parent := filepath.Dir(group)
-	if !slices.Contains(words(parent, "cgroup.controllers"), "cpu") {
+	if !slices.Contains(readFields(parent, "cgroup.controllers"), "cpu") {
 		const remedy = "under systemd, give the supervisor's unit Delegate=cpu"
 		return fmt.Errorf("its cgroup %s has no cpu controller; %s", parent, remedy)
 	}
 	if err := createThreaded(group); err != nil {
 		return err
 	}
-	if slices.Contains(words(parent, "cgroup.subtree_control"), "cpu") {
+	if slices.Contains(readFields(parent, "cgroup.subtree_control"), "cpu") {
 		return nil
 	}
 	return set(parent, "cgroup.subtree_control", "+cpu")
@@ -84,9 +86,9 @@ func (h hierarchy) create(group string) error {
 
 // capOf returns 0 for a group that has none of its own.
 func (h hierarchy) capOf(group string) (cores float64) {
-	limit := words(group, "cpu.max")
+	limit := readFields(group, "cpu.max")
 	if !h.unified {
-		limit = append(words(group, "cpu.cfs_quota_us"), words(group, "cpu.cfs_period_us")...)
+		limit = append(readFields(group, "cpu.cfs_quota_us"), readFields(group, "cpu.cfs_period_us")...)
 	}
 	if len(limit) != 2 {
 		return 0
@@ -113,7 +115,8 @@ func (h hierarchy) setCap(group string, cores float64) error {
 	case quota == 0:
 		quota = -1
 	}
-	return errors.Join(set(group, "cpu.cfs_period_us", fmt.Sprint(micros)), set(group, "cpu.cfs_quota_us", fmt.Sprint(quota)))
+	return errors.Join(set(group, "cpu.cfs_period_us", fmt.Sprint(micros)),
+		set(group, "cpu.cfs_quota_us", fmt.Sprint(quota)))
 }
 
 // setWeight takes 1 for that of an ordinary thread, and so 0 too.
@@ -121,14 +124,17 @@ func (h hierarchy) setWeight(group string, weight float64) error {
 	if weight == 0 {
 		weight = 1
 	}
-	if weight = min(max(weight, in.LeastWeight), in.MostWeight); h.unified {
+	weight = min(max(weight, instrumentation.LeastWeight), instrumentation.MostWeight)
+	if h.unified {
 		return set(group, "cpu.weight", fmt.Sprintf("%.0f", 100*weight))
 	}
 	return set(group, "cpu.shares", fmt.Sprintf("%.0f", 1024*weight))
 }
 
 func (h hierarchy) throttled(group string) time.Duration {
-	key, unit, stat := "throttled_time", time.Nanosecond, words(group, "cpu.stat")
+	key := "throttled_time"
+	unit := time.Nanosecond
+	stat := readFields(group, "cpu.stat")
 	if h.unified {
 		key, unit = "throttled_usec", time.Microsecond
 	}
@@ -161,7 +167,7 @@ func (h hierarchy) dissolve(group string) error {
 func (h hierarchy) remove(group string) (err error) {
 	// Threads start and end meanwhile.
 	for range 20 {
-		for _, id := range words(group, h.threadsFile()) {
+		for _, id := range readFields(group, h.threadsFile()) {
 			_ = write(filepath.Dir(group), h.threadsFile(), id)
 		}
 		err = os.Remove(group)
@@ -183,14 +189,14 @@ func children(group string) (list []string) {
 	return list
 }
 
-func words(group, file string) []string {
+func readFields(group, file string) []string {
 	text, _ := os.ReadFile(filepath.Join(group, file))
 	return strings.Fields(string(text))
 }
 
 // set skips a value that is there, since writing a cap anew refills it.
 func set(group, file, value string) error {
-	if strings.Join(words(group, file), " ") == value {
+	if strings.Join(readFields(group, file), " ") == value {
 		return nil
 	}
 	return write(group, file, value)

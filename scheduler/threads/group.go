@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // kernelTick is the unit of CPU times in /proc.
@@ -39,10 +39,10 @@ func (t thread) cpu() (time.Duration, error) {
 // group is the threads that share a grant.
 type group struct {
 	threads []thread
-	want    Want
+	want    Request
 	renewed time.Time
 	meter   meter
-	inForce in.Scheduling
+	inForce instrumentation.Scheduling
 }
 
 func openGroup(p Process, ids []int) (*group, error) {
@@ -54,7 +54,8 @@ func openGroup(p Process, ids []int) (*group, error) {
 			return nil, errEnded
 		}
 		// The first thread stands for the process's usual settings.
-		if g.threads = append(g.threads, thread{id, p.PID, stat}); id == p.PID {
+		g.threads = append(g.threads, thread{id, p.PID, stat})
+		if id == p.PID {
 			g.close()
 			return nil, errors.New("a process's first thread is never changed")
 		}
@@ -70,13 +71,15 @@ func (g *group) close() {
 
 func (g *group) holds(ids []int) bool {
 	_, alive := g.cpu()
-	return alive && len(ids) == len(g.threads) && !slices.ContainsFunc(g.threads, func(t thread) bool { return !slices.Contains(ids, t.id) })
+	return alive && len(ids) == len(g.threads) &&
+		!slices.ContainsFunc(g.threads, func(t thread) bool { return !slices.Contains(ids, t.id) })
 }
 
 func (g *group) cpu() (total time.Duration, alive bool) {
 	for _, t := range g.threads {
 		used, err := t.cpu()
-		if total += used; err != nil {
+		total += used
+		if err != nil {
 			return 0, false
 		}
 	}
@@ -84,12 +87,12 @@ func (g *group) cpu() (total time.Duration, alive bool) {
 }
 
 // enforce returns what is in force for the first thread that falls short, or else for the last.
-func (g *group) enforce() in.Scheduling {
+func (g *group) enforce() instrumentation.Scheduling {
 	want := g.want
 	if g.meter.demoted != "" {
 		want.Priority = 0
 	}
-	g.inForce = in.Scheduling{}
+	g.inForce = instrumentation.Scheduling{}
 	for _, t := range g.threads {
 		if got := t.schedule(want); g.inForce.Cause == "" {
 			g.inForce = got

@@ -9,18 +9,18 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // bestNice is tried first, as a limit may allow only less.
 const bestNice = -15
 
 // schedule changes only what differs. A thread's usual settings are those of its process's first.
-func (t thread) schedule(want Want) in.Scheduling {
+func (t thread) schedule(want Request) instrumentation.Scheduling {
 	var usualCores unix.CPUSet
 	usual, err := unix.SchedGetAttr(t.pid, 0)
 	if err = errors.Join(err, unix.SchedGetaffinity(t.pid, &usualCores)); err != nil {
-		return in.Scheduling{Cause: errEnded.Error()}
+		return instrumentation.Scheduling{Cause: errEnded.Error()}
 	}
 	ordinary := unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: usual.Nice}
 	var cause string
@@ -31,7 +31,8 @@ func (t thread) schedule(want Want) in.Scheduling {
 	} else if err := t.raise(want, usualCores); err != nil {
 		cause = t.explain(err, want)
 		for nice := int32(bestNice); nice <= usual.Nice; nice++ {
-			if ordinary.Nice = nice; t.setClass(ordinary) == nil {
+			ordinary.Nice = nice
+			if t.setClass(ordinary) == nil {
 				break
 			}
 		}
@@ -42,13 +43,18 @@ func (t thread) schedule(want Want) in.Scheduling {
 	return got
 }
 
-func (t thread) raise(want Want, usualCores unix.CPUSet) error {
+func (t thread) raise(want Request, usualCores unix.CPUSet) error {
 	if want.Reserved {
 		// The kernel reserves time only for a thread that may use every core.
 		if err := t.setCores(usualCores); err != nil {
 			return err
 		}
-		return t.setClass(unix.SchedAttr{Policy: unix.SCHED_DEADLINE, Runtime: uint64(want.Reservation()), Deadline: uint64(want.Period), Period: uint64(want.Period)})
+		return t.setClass(unix.SchedAttr{
+			Policy:   unix.SCHED_DEADLINE,
+			Runtime:  uint64(want.Reservation()),
+			Deadline: uint64(want.Period),
+			Period:   uint64(want.Period),
+		})
 	}
 	cores := usualCores
 	if index, pinned := want.Core.Get(); pinned {
@@ -71,7 +77,8 @@ func (t thread) setClass(want unix.SchedAttr) error {
 		return err
 	}
 	// What it starts must not inherit a priority. Without the privilege, the flag cannot be cleared.
-	if want.Flags = now.Flags & unix.SCHED_FLAG_RESET_ON_FORK; want.Policy != unix.SCHED_NORMAL || want.Nice < 0 {
+	want.Flags = now.Flags & unix.SCHED_FLAG_RESET_ON_FORK
+	if want.Policy != unix.SCHED_NORMAL || want.Nice < 0 {
 		want.Flags = unix.SCHED_FLAG_RESET_ON_FORK
 	}
 	sameTime := want.Policy != unix.SCHED_DEADLINE || now.Runtime == want.Runtime && now.Period == want.Period
@@ -96,11 +103,11 @@ func (t thread) setCores(want unix.CPUSet) error {
 	return unix.SchedSetaffinity(t.id, &want)
 }
 
-// free gives an ordinary thread all of its process's cores, if it has only one that is among those.
-func (t thread) free(inherited []int) {
+// unpin gives an ordinary thread all of its process's cores, if it has only one that is among those.
+func (t thread) unpin(inherited []int) {
 	var usual unix.CPUSet
 	if unix.SchedGetaffinity(t.pid, &usual) == nil {
-		if got := t.read(0, usual); got.Class != in.FIFO && slices.Contains(inherited, got.CPU.Or(-1)) {
+		if got := t.read(0, usual); got.Class != instrumentation.FIFO && slices.Contains(inherited, got.CPU.Or(-1)) {
 			_ = t.setCores(usual)
 		}
 	}
@@ -115,22 +122,23 @@ func listOf(cores unix.CPUSet) (list []int) {
 	return list
 }
 
-func (t thread) read(usualNice int32, usualCores unix.CPUSet) (got in.Scheduling) {
+func (t thread) read(usualNice int32, usualCores unix.CPUSet) (got instrumentation.Scheduling) {
 	var cores unix.CPUSet
 	attr, err := unix.SchedGetAttr(t.id, 0)
 	if _, ended := t.cpu(); errors.Join(err, ended, unix.SchedGetaffinity(t.id, &cores)) != nil {
 		return got
 	}
-	switch got.Class = in.Normal; {
+	got.Class = instrumentation.Normal
+	switch {
 	case attr.Policy == unix.SCHED_DEADLINE:
-		got.Class = in.Deadline
+		got.Class = instrumentation.Deadline
 	case attr.Priority > 0:
-		got.Class, got.Priority = in.FIFO, int(attr.Priority)
+		got.Class, got.Priority = instrumentation.FIFO, int(attr.Priority)
 	case attr.Nice < usualNice:
-		got.Class, got.Priority = in.Nice, int(attr.Nice)
+		got.Class, got.Priority = instrumentation.Nice, int(attr.Nice)
 	}
-	if cores.Count() == 1 && (cores != usualCores || got.Class == in.FIFO) {
-		got.CPU = in.Known(listOf(cores)[0])
+	if cores.Count() == 1 && (cores != usualCores || got.Class == instrumentation.FIFO) {
+		got.CPU = instrumentation.Known(listOf(cores)[0])
 	}
 	return got
 }
@@ -138,7 +146,7 @@ func (t thread) read(usualNice int32, usualCores unix.CPUSet) (got in.Scheduling
 // inCPUGroup matches a process's line for the cpu controller of either version of cgroups, unless that is the root.
 var inCPUGroup = regexp.MustCompile(`(?m)^(?:\d+:(?:[^:]*,)?cpu(?:,[^:]*)?|0:):(/.+)$`)
 
-func (t thread) explain(err error, want Want) string {
+func (t thread) explain(err error, want Request) string {
 	groups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/cgroup", t.pid, t.id))
 	switch group := inCPUGroup.FindSubmatch(groups); {
 	case want.Reserved && errors.Is(err, unix.EBUSY):
@@ -152,7 +160,10 @@ func (t thread) explain(err error, want Want) string {
 	case want.Reserved:
 		return "the kernel refuses SCHED_DEADLINE, as it does if a worker may not use every core"
 	case group != nil:
-		return fmt.Sprintf("under real-time group scheduling, the worker's cgroup %s has no real-time budget (cpu.rt_runtime_us)", group[1])
+		return fmt.Sprintf(
+			"under real-time group scheduling, the worker's cgroup %s has no real-time budget (cpu.rt_runtime_us)",
+			group[1],
+		)
 	}
 	return "the kernel refuses, as it does in a container without a real-time budget, or in a user namespace"
 }

@@ -12,13 +12,13 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-// patience bounds each wait. It is far more than a passing run needs.
-const patience = 3 * time.Minute
+// timeout bounds each wait. It is far more than a passing run needs.
+const timeout = 3 * time.Minute
 
 func TestMain(m *testing.M) {
 	rig.ServeSizer()
@@ -49,7 +49,7 @@ func check(t *testing.T, err error) {
 }
 
 func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -117,6 +117,6 @@ func scale(t *testing.T, s *rig.Sidecar, size int) {
 		return s.Client.Scale(ctx, api.Scale{Topology: rig.Job, Executors: map[string]int{"work": size}})
 	}, func(a api.Scaled) bool { return a.Sent }))(t)
 	awaitJob(t, s, "the resize", func(j api.Topology) bool {
-		return rig.Exact(j) && j.Executors["work"] == size && j.Actions[len(j.Actions)-1].Result == in.Done
+		return rig.Exact(j) && j.Executors["work"] == size && j.Actions[len(j.Actions)-1].Result == instrumentation.Done
 	})
 }

@@ -46,7 +46,7 @@ func TestZooKeeper(t *testing.T) {
 
 // connect logs in as Weir, or with no password as a stranger.
 func (e ensemble) connect(t *testing.T, password string) *zk.Conn {
-	conn, _, err := zk.Connect([]string{e.Cluster.ZooKeeper}, patience, zk.WithLogger(log.New(io.Discard, "", 0)))
+	conn, _, err := zk.Connect([]string{e.Cluster.ZooKeeper}, timeout, zk.WithLogger(log.New(io.Discard, "", 0)))
 	check(t, err)
 	t.Cleanup(conn.Close)
 	eventually(t, "ZooKeeper", func() error {
@@ -145,7 +145,12 @@ func (e ensemble) fencedNotice(t *testing.T) {
 	admin := e.connect(t, rig.Password)
 	check(t, admin.Delete(walk(t, admin, "/fenced/storm/line")[1], -1))
 	err := c.Post(t.Context(), node, []byte("late"))
-	if got := must(c.Read(t.Context(), node))(t); string(got) != "in time" || !holds(fmt.Sprint(err), "lost its place") {
+	if got := must(
+		c.Read(t.Context(), node),
+	)(
+		t,
+	); string(got) != "in time" ||
+		!holds(fmt.Sprint(err), "lost its place") {
 		t.Errorf("it holds %q after %v", got, err)
 	}
 }

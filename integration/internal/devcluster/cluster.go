@@ -1,4 +1,5 @@
-// Package devcluster runs the local cluster of the exported package of that name, and lets tests secure, spread and break it.
+// Package devcluster runs the local cluster of the exported package of that name, and lets tests
+// secure, spread and break it.
 package devcluster
 
 import (
@@ -66,7 +67,7 @@ type Cluster struct {
 
 	site   *site.Site
 	state  state
-	keeper *keeper // nil if another process started the cluster
+	reaper *reaper // nil if another process started the cluster
 }
 
 // Start boots a cluster and returns once it accepts topologies. ctx bounds the start alone: the
@@ -123,7 +124,8 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 		return err
 	}
 	p := newPlan(base, c.site)
-	c.Nimbus, c.ZooKeeper = p.nimbuses[0].address.String(), p.zookeeper.address.String()
+	c.Nimbus = p.nimbuses[0].address.String()
+	c.ZooKeeper = p.zookeeper.address.String()
 	if c.site != nil {
 		c.ProbeSocket = c.site.ProbeSocket
 	} else if !opts.NoProbe {
@@ -146,10 +148,12 @@ func (c *Cluster) boot(ctx context.Context, opts Options, jars []string) error {
 	}
 
 	fmt.Fprintf(opts.Progress, "Starting ZooKeeper, Nimbus and %d supervisors in %s\n", len(p.supervisors), c.Dir)
-	if c.keeper, err = startKeeper(c.Dir, c.state.ID); err != nil {
+	if c.reaper, err = startReaper(c.Dir, c.state.ID); err != nil {
 		return err
 	}
-	c.state.Session, c.state.Nimbus, c.state.ProbeSocket = c.keeper.session, c.Nimbus, c.ProbeSocket
+	c.state.Session = c.reaper.session
+	c.state.Nimbus = c.Nimbus
+	c.state.ProbeSocket = c.ProbeSocket
 	c.state.Kafka, c.state.SecuredKafka = c.Kafka, c.SecuredKafka
 	if err := c.state.save(c.Dir); err != nil {
 		return err
@@ -210,15 +214,22 @@ func recorded(dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Nimbus: s.Nimbus, ProbeSocket: s.ProbeSocket, Kafka: s.Kafka, SecuredKafka: s.SecuredKafka, Dir: dir, state: s}, nil
+	return &Cluster{
+		Nimbus:       s.Nimbus,
+		ProbeSocket:  s.ProbeSocket,
+		Kafka:        s.Kafka,
+		SecuredKafka: s.SecuredKafka,
+		Dir:          dir,
+		state:        s,
+	}, nil
 }
 
 // Detach lets the cluster outlive this process. Attach and Down find it again by its folder.
 func (c *Cluster) Detach() error {
-	if c.keeper == nil {
+	if c.reaper == nil {
 		return nil
 	}
-	return c.keeper.order("stay")
+	return c.reaper.send("stay")
 }
 
 // Stop ends every process of the cluster, workers included, and returns once they are gone. Logs
@@ -227,8 +238,8 @@ func (c *Cluster) Stop() error {
 	if err := c.state.Session.kill(); err != nil {
 		return err
 	}
-	if c.keeper != nil {
-		<-c.keeper.done
+	if c.reaper != nil {
+		<-c.reaper.done
 	}
 	return errors.Join(c.state.forget(c.Dir), c.state.removeTemporary())
 }

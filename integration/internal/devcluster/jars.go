@@ -46,7 +46,8 @@ func Fetch(ctx context.Context, version string, progress io.Writer) error {
 // findTools checks for the programs that Storm runs, and returns the java that supervisors will
 // pick for their workers.
 func findTools(home string) (string, error) {
-	java, hint := "java", "java is not on the PATH: install a JDK, version 17 or later"
+	java := "java"
+	hint := "java is not on the PATH: install a JDK, version 17 or later"
 	if home != "" {
 		java = filepath.Join(home, "bin", "java")
 		hint = fmt.Sprintf("JAVA_HOME is %s, which has no bin/java: point it at a JDK, version 17 or later", home)
@@ -117,7 +118,8 @@ func (r release) fetch(ctx context.Context, progress io.Writer) (string, error) 
 		return "", err
 	}
 	var out strings.Builder
-	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "-Djansi.mode=strip", "-D"+strings.ToLower(r.name)+".version="+r.version, "validate")
+	cmd := exec.CommandContext(ctx, mvn, "--batch-mode",
+		"--quiet", "-Djansi.mode=strip", "-D"+strings.ToLower(r.name)+".version="+r.version, "validate")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = staging, &out, &out
 	if err := runTied(cmd); ctx.Err() != nil {
 		return "", fmt.Errorf("fetch %s: %w", r.name, context.Cause(ctx))

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 const (
@@ -41,7 +43,8 @@ func loadState(dir string) (state, error) {
 	err = json.Unmarshal(data, &s)
 	// Another format may not fit our fields, so its number is the better explanation.
 	if s.Format != 0 && s.Format != stateFormat {
-		return state{}, fmt.Errorf("%s has format %d and this weir reads format %d: use the weir that wrote it", path, s.Format, stateFormat)
+		return state{}, fmt.Errorf("%s has format %d and this weir reads format %d: use the weir that wrote it",
+			path, s.Format, stateFormat)
 	}
 	if err == nil && (s.Format == 0 || s.ID == "") {
 		err = errors.New("it has no format or id")
@@ -57,11 +60,7 @@ func (s state) save(dir string) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, stateFile)
-	if err := os.WriteFile(path+".tmp", append(data, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".tmp", path)
+	return renameio.WriteFile(filepath.Join(dir, stateFile), append(data, '\n'), 0o600, renameio.WithTempDir(dir))
 }
 
 // forget removes the state file, unless a later cluster has taken the folder over.

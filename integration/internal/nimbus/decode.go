@@ -21,8 +21,14 @@ func decodeCluster(w *wire.Overview) Cluster {
 	}
 	for _, n := range w.Nodes {
 		c.Supervisors = append(c.Supervisors, Supervisor{
-			ID: n.ID, Host: n.Host, Slots: int(n.Slots), UsedSlots: int(n.UsedSlots),
-			Resources: n.Resources, Blacklisted: n.GetBlacklisted(), ReservedMemoryMB: n.GetReservedMemory(), ReservedCPU: n.GetReservedCPU(),
+			ID:               n.ID,
+			Host:             n.Host,
+			Slots:            int(n.Slots),
+			UsedSlots:        int(n.UsedSlots),
+			Resources:        n.Resources,
+			Blacklisted:      n.GetBlacklisted(),
+			ReservedMemoryMB: n.GetReservedMemory(),
+			ReservedCPU:      n.GetReservedCPU(),
 		})
 	}
 	for _, t := range w.Topologies {
@@ -119,7 +125,9 @@ func decodeComponents(stages map[string]*wire.Stage) (map[string]Component, erro
 	for name, stage := range stages {
 		c := Component{Code: decodeCode(stage.Program)}
 		if w := stage.Wiring; w != nil {
-			c.Inputs, c.Outputs, c.Hint = decodeInputs(w.Inputs), decodeOutputs(w.Outputs), int(w.GetHint())
+			c.Inputs = decodeInputs(w.Inputs)
+			c.Outputs = decodeOutputs(w.Outputs)
+			c.Hint = int(w.GetHint())
 			var err error
 			if c.Settings, err = decodeSettings(w.GetSettings()); err != nil {
 				return nil, fmt.Errorf("component %q: %w", name, err)

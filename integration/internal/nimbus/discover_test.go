@@ -65,6 +65,7 @@ func TestNoLeaderYet(t *testing.T) {
 }
 
 func TestLeaderBehindATunnel(t *testing.T) {
+	t.Parallel()
 	standby := member(closedPort(t), false)
 	for label, setUp := range map[string]func(*testing.T, *nimbustest.Server){
 		"alone": func(t *testing.T, s *nimbustest.Server) { advertise(s, nil, member(closedPort(t), true)) },
@@ -102,7 +103,8 @@ func TestStandbyOfAnUnreachableLeaderIsNotUsed(t *testing.T) {
 
 func TestRefusalMovesOnToTheNextTunnel(t *testing.T) {
 	standby, leader := start(t), start(t)
-	hiddenStandby, hiddenLeader := member(closedPort(t), false), member(closedPort(t), true)
+	hiddenStandby := member(closedPort(t), false)
+	hiddenLeader := member(closedPort(t), true)
 	advertise(standby, nil, hiddenStandby, hiddenLeader)
 	advertise(leader, nil, hiddenLeader, hiddenStandby)
 	c := connect(t, patient, standby.Addr(), leader.Addr())

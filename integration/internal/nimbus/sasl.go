@@ -37,7 +37,8 @@ func (c *conn) logIn(mechanism string, talk secure.Conversation) error {
 		if err := c.sendSASL(saslOK, answer); err != nil {
 			return err
 		}
-		if token, accepted, err = c.receiveSASL(); err != nil || done && accepted {
+		token, accepted, err = c.receiveSASL()
+		if err != nil || done && accepted {
 			return err
 		} else if done {
 			return errors.New("it does not end the login")
@@ -46,7 +47,8 @@ func (c *conn) logIn(mechanism string, talk secure.Conversation) error {
 }
 
 func (c *conn) sendSASL(status byte, token []byte) error {
-	if _, err := c.socket.Write(append(binary.BigEndian.AppendUint32([]byte{status}, uint32(len(token))), token...)); err != nil {
+	frame := append(binary.BigEndian.AppendUint32([]byte{status}, uint32(len(token))), token...)
+	if _, err := c.socket.Write(frame); err != nil {
 		return errNoSASL
 	}
 	return nil

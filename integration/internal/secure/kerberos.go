@@ -33,7 +33,8 @@ type ticket struct {
 
 func (l *Login) beginKerberos(host string) (Conversation, error) {
 	server, _, _ := strings.Cut(cmp.Or(l.who.Service, l.server.Service), "@")
-	if server = strings.TrimSuffix(server, "/_HOST"); !strings.Contains(server, "/") {
+	server = strings.TrimSuffix(server, "/_HOST")
+	if !strings.Contains(server, "/") {
 		server += "/" + fullName(host)
 	}
 	l.mu.Lock()
@@ -45,7 +46,8 @@ func (l *Login) beginKerberos(host string) (Conversation, error) {
 		l.tickets[server] = waiting
 		go l.renew(server) //nolint:errcheck // Once the ticket has expired, the next attempt's error is told.
 	}
-	if l.mu.Unlock(); time.Now().Before(held.expire) {
+	l.mu.Unlock()
+	if time.Now().Before(held.expire) {
 		return &kerberos{ticket: held}, nil
 	}
 	held, err := l.renew(server)
@@ -94,7 +96,13 @@ func (l *Login) askKDC(server string) (ticket, error) {
 	if err != nil {
 		return ticket{}, err
 	}
-	_, reply, err := kdc.TGSREQGenerateAndExchange(types.NewPrincipalName(nametype.KRB_NT_PRINCIPAL, server), realm, granting.Ticket, granting.DecryptedEncPart.Key, false)
+	_, reply, err := kdc.TGSREQGenerateAndExchange(
+		types.NewPrincipalName(nametype.KRB_NT_PRINCIPAL, server),
+		realm,
+		granting.Ticket,
+		granting.DecryptedEncPart.Key,
+		false,
+	)
 	if err != nil {
 		return ticket{}, err
 	}
@@ -122,7 +130,13 @@ type kerberos struct {
 func (k *kerberos) Step(token []byte) ([]byte, bool, error) {
 	if !k.presented {
 		k.presented = true
-		request, err := spnego.NewKRB5TokenAPREQ(&client.Client{Credentials: k.holder}, k.Ticket, k.key, []int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf}, nil)
+		request, err := spnego.NewKRB5TokenAPREQ(
+			&client.Client{Credentials: k.holder},
+			k.Ticket,
+			k.key,
+			[]int{gssapi.ContextFlagInteg, gssapi.ContextFlagConf},
+			nil,
+		)
 		if err != nil {
 			return nil, false, err
 		}

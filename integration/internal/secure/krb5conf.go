@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	largestKrb5Conf = 1 << 20
-	mostIncludes    = 256
+	maxKrb5Conf = 1 << 20
+	maxIncludes = 256
 )
 
 var (
@@ -34,19 +34,27 @@ func (p profile) first(path string) string { return cmp.Or(p[path]...) }
 // readKrb5Conf takes the few settings that a login from a keytab needs. The library's own reader
 // knows no includes, refuses or panics on blocks that distributions ship, and lets the last value count.
 func readKrb5Conf(path string) (*config.Config, error) {
-	found, filesLeft := profile{}, mostIncludes
+	found, filesLeft := profile{}, maxIncludes
 	if err := found.read(path, &filesLeft); err != nil {
 		return nil, err
 	}
 	c := config.New()
 	d := &c.LibDefaults
 	d.DefaultRealm = found.first("libdefaults/default_realm")
-	d.DNSLookupKDC = !slices.Contains([]string{"false", "no", "n", "nil", "0", "off"}, strings.ToLower(found.first("libdefaults/dns_lookup_kdc")))
+	d.DNSLookupKDC = !slices.Contains([]string{"false", "no", "n", "nil", "0", "off"},
+		strings.ToLower(found.first("libdefaults/dns_lookup_kdc")))
 	if limit, err := strconv.Atoi(found.first("libdefaults/udp_preference_limit")); err == nil {
 		d.UDPPreferenceLimit = max(limit, 1)
 	}
-	aes := []int32{etypeID.AES256_CTS_HMAC_SHA1_96, etypeID.AES128_CTS_HMAC_SHA1_96, etypeID.AES256_CTS_HMAC_SHA384_192, etypeID.AES128_CTS_HMAC_SHA256_128}
-	d.DefaultTktEnctypeIDs, d.DefaultTGSEnctypeIDs, d.PermittedEnctypeIDs = aes, aes, aes
+	aes := []int32{
+		etypeID.AES256_CTS_HMAC_SHA1_96,
+		etypeID.AES128_CTS_HMAC_SHA1_96,
+		etypeID.AES256_CTS_HMAC_SHA384_192,
+		etypeID.AES128_CTS_HMAC_SHA256_128,
+	}
+	d.DefaultTktEnctypeIDs = aes
+	d.DefaultTGSEnctypeIDs = aes
+	d.PermittedEnctypeIDs = aes
 	for key, values := range found {
 		if parts := strings.Split(key, "/"); len(parts) == 3 && parts[0] == "realms" && parts[2] == "kdc" {
 			realm := config.Realm{Realm: parts[1]}
@@ -64,11 +72,13 @@ func readKrb5Conf(path string) (*config.Config, error) {
 }
 
 func (p profile) read(path string, filesLeft *int) error {
-	data, err := text.ReadFile(path, largestKrb5Conf)
-	if *filesLeft--; err != nil {
+	data, err := text.ReadFile(path, maxKrb5Conf)
+	*filesLeft--
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
-	} else if len(data) > largestKrb5Conf || *filesLeft < 0 {
-		return fmt.Errorf("%s: Kerberos's settings are over the limit of %d files of %d MiB", path, mostIncludes, largestKrb5Conf>>20)
+	} else if len(data) > maxKrb5Conf || *filesLeft < 0 {
+		return fmt.Errorf("%s: Kerberos's settings are over the limit of %d files of %d MiB",
+			path, maxIncludes, maxKrb5Conf>>20)
 	}
 	// within is the section and the open blocks, and lastKey names a block whose brace has a line of its own.
 	within, lastKey := []string{""}, ""

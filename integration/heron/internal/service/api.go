@@ -14,9 +14,9 @@ import (
 	"github.com/weir-sidecar/weir/integration/credentials"
 )
 
-// bothAtOnce is the setting behind the field container_number. That field is ignored beside
+// containerCountSetting is the setting behind the field container_number. That field is ignored beside
 // component_parallelism, but the server passes unknown ones on as settings.
-const bothAtOnce = "RUNTIME_MANAGER_CONTAINER_NUMBER_KEY"
+const containerCountSetting = "RUNTIME_MANAGER_CONTAINER_NUMBER_KEY"
 
 // API changes topologies through the API server. Each call returns when Heron is done, and has a connection of its own.
 type API struct{ client }
@@ -37,12 +37,15 @@ func (u Update) form() (url.Values, error) {
 	form := url.Values{}
 	for _, name := range slices.Sorted(maps.Keys(u.Parallelism)) {
 		if strings.ContainsAny(name, ",:") {
-			return nil, fmt.Errorf("the API server cannot be told of the component %.100q, as it splits names at commas and colons", name)
+			return nil, fmt.Errorf(
+				"the API server cannot be told of the component %.100q, as it splits names at commas and colons",
+				name,
+			)
 		}
 		form.Add("component_parallelism", fmt.Sprint(name, ":", u.Parallelism[name]))
 	}
 	if u.Containers > 0 && len(form) > 0 {
-		form.Set(bothAtOnce, strconv.Itoa(u.Containers))
+		form.Set(containerCountSetting, strconv.Itoa(u.Containers))
 	} else if u.Containers > 0 {
 		form.Set("container_number", strconv.Itoa(u.Containers))
 	}
@@ -92,13 +95,20 @@ func (a *API) Version(ctx context.Context, timeout time.Duration) error {
 	if err != nil {
 		return err
 	} else if err := decode(body, new(map[string]any)); err != nil {
-		return a.fault(path, err)
+		return a.wrapError(path, err)
 	}
 	return nil
 }
 
 // post takes only a reply with the given key for the server's own.
-func (a *API) post(ctx context.Context, topology Address, verb string, form url.Values, key string, timeout time.Duration) error {
+func (a *API) post(
+	ctx context.Context,
+	topology Address,
+	verb string,
+	form url.Values,
+	key string,
+	timeout time.Duration,
+) error {
 	path := "/api/v1/topologies/"
 	for _, part := range []string{topology.Cluster, topology.Role, topology.Environ, topology.Name} {
 		if strings.Trim(part, ".") == "" {
@@ -107,16 +117,22 @@ func (a *API) post(ctx context.Context, topology Address, verb string, form url.
 		path += url.PathEscape(part) + "/"
 	}
 	path += verb
-	body, err := a.do(ctx, request{path: path, mediaType: "application/x-www-form-urlencoded", body: []byte(form.Encode()), timeout: timeout})
+	body, err := a.do(ctx, request{
+		path:      path,
+		mediaType: "application/x-www-form-urlencoded",
+		body:      []byte(form.Encode()),
+		timeout:   timeout,
+	})
 	if err != nil {
 		return err
 	}
 	var reply map[string]any
-	if err = decode(body, &reply); err == nil && reply[key] == nil {
-		err = errors.New("the reply has no " + key + ", but " + gist(body))
+	err = decode(body, &reply)
+	if err == nil && reply[key] == nil {
+		err = errors.New("the reply has no " + key + ", but " + summarize(body))
 	}
 	if err != nil {
-		return unanswered{a.fault(path, err)}
+		return unanswered{a.wrapError(path, err)}
 	}
 	return nil
 }

@@ -27,15 +27,20 @@ func Repack(ctx context.Context, endpoint string, present, proposed Packing, tim
 		return fmt.Errorf("%.100q is no scheduler's address", endpoint)
 	}
 	c := newClient("the scheduler", "http://"+endpoint, nil, false)
-	body, err := c.do(ctx, request{path: path, mediaType: "application/octet-stream", body: message{}.child(1, present.encode()).child(2, proposed.encode()), timeout: timeout})
+	body, err := c.do(ctx, request{
+		path:      path,
+		mediaType: "application/octet-stream",
+		body:      message{}.child(1, present.encode()).child(2, proposed.encode()),
+		timeout:   timeout,
+	})
 	if err != nil {
 		return err
 	}
 	switch code, n := protowire.ConsumeVarint(firstField(firstField(body))); {
 	case n < 0:
-		return unanswered{c.fault(path, errors.New("it answered with "+gist(body)))}
+		return unanswered{c.wrapError(path, errors.New("it answered with "+summarize(body)))}
 	case code != statusOK:
-		return unanswered{c.fault(path, errors.New("it refused the plan or failed on the way; its log says why"))}
+		return unanswered{c.wrapError(path, errors.New("it refused the plan or failed on the way; its log says why"))}
 	}
 	return nil
 }
@@ -68,9 +73,16 @@ func (p Packing) encode() message {
 	for _, c := range p.Containers {
 		container := message{}.whole(1, int64(c.ID))
 		for _, i := range c.Instances {
-			container = container.child(2, message{}.child(1, []byte(i.Component)).whole(2, int64(i.Task)).whole(3, int64(i.Index)).child(4, i.Resources.encode()))
+			container = container.child(
+				2,
+				message{}.child(1, []byte(i.Component)).
+					whole(2, int64(i.Task)).
+					whole(3, int64(i.Index)).
+					child(4, i.Resources.encode()),
+			)
 		}
-		if container = container.child(3, c.Required.encode()); c.Scheduled != (Resources{}) {
+		container = container.child(3, c.Required.encode())
+		if c.Scheduled != (Resources{}) {
 			container = container.child(4, c.Scheduled.encode())
 		}
 		plan = plan.child(2, container)

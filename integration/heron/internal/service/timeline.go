@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// longestNames keeps a request line under the 8 KiB at which proxies refuse it.
-const longestNames = 6000
+// maxNamesLength keeps a request line under the 8 KiB at which proxies refuse it.
+const maxNamesLength = 6000
 
 // Point is one bucket of a metric. Its value is NaN if it is unknown.
 type Point struct {
@@ -31,28 +31,36 @@ type figure float64
 
 func (f *figure) UnmarshalJSON(data []byte) error {
 	*f = figure(math.NaN())
-	if value, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64); err == nil && value >= 0 && !math.IsInf(value, 0) {
+	value, err := strconv.ParseFloat(strings.Trim(string(data), `"`),
+		64)
+	if err == nil && value >= 0 && !math.IsInf(value, 0) {
 		*f = figure(value)
 	}
 	return nil
 }
 
 // Timeline reads metrics of all instances of a component, in as few requests as their names fit in.
-func (t *Tracker) Timeline(ctx context.Context, a Address, component string, metrics []string, from, to time.Time) (Timeline, error) {
+func (t *Tracker) Timeline(
+	ctx context.Context,
+	a Address,
+	component string,
+	metrics []string,
+	from, to time.Time,
+) (Timeline, error) {
 	all := Timeline{}
 	for len(metrics) > 0 {
 		query := a.query()
 		query.Set("component", component)
 		query.Set("starttime", strconv.FormatInt(from.Unix(), 10))
 		query.Set("endtime", strconv.FormatInt(to.Unix(), 10))
-		for length := 0; len(metrics) > 0 && length < longestNames; metrics = metrics[1:] {
+		for length := 0; len(metrics) > 0 && length < maxNamesLength; metrics = metrics[1:] {
 			query.Add("metricname", metrics[0])
 			length += len("&metricname=" + url.QueryEscape(metrics[0]))
 		}
 		var reply struct {
 			Timeline map[string]map[string]map[int64]figure
 		}
-		// Its successor is only in the newer generation, and fails on a bucket without samples.
+		// The endpoint that replaces this one is only in newer Trackers, and fails on a bucket without samples.
 		if err := t.get(ctx, "/topologies/metricstimeline", query, &reply); err != nil {
 			return nil, err
 		}

@@ -24,7 +24,11 @@ type Tracker struct {
 
 // NewTracker connects on first use.
 func NewTracker(address string, trust *credentials.TLS, timeout time.Duration, callsPerSecond float64) *Tracker {
-	return &Tracker{newClient("the Tracker", address, trust, true), timeout, rate.NewLimiter(rate.Limit(callsPerSecond), max(1, int(callsPerSecond)))}
+	return &Tracker{
+		newClient("the Tracker", address, trust, true),
+		timeout,
+		rate.NewLimiter(rate.Limit(callsPerSecond), max(1, int(callsPerSecond))),
+	}
 }
 
 // Close drops the connections.
@@ -45,12 +49,12 @@ func (t *Tracker) get(ctx context.Context, path string, query url.Values, into a
 	if err != nil {
 		return err
 	} else if err := unwrap(body, into); err != nil {
-		return t.fault(path, err)
+		return t.wrapError(path, err)
 	}
 	return nil
 }
 
-// unwrap goes by each reply, since some versions of either generation have the envelope.
+// unwrap detects the envelope in each reply, since only some Tracker versions send one.
 func unwrap(body []byte, into any) error {
 	var envelope struct {
 		Status, Message any
@@ -84,7 +88,8 @@ func (t *Tracker) List(ctx context.Context) (list []Address, _ error) {
 		}
 	}
 	slices.SortFunc(list, func(a, b Address) int {
-		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Role, b.Role), cmp.Compare(a.Environ, b.Environ))
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Role, b.Role),
+			cmp.Compare(a.Environ, b.Environ))
 	})
 	return list, nil
 }
@@ -92,8 +97,9 @@ func (t *Tracker) List(ctx context.Context) (list []Address, _ error) {
 // Info returns all of a topology's plans in one request, so that they belong together.
 func (t *Tracker) Info(ctx context.Context, a Address) (info Info, err error) {
 	const path = "/topologies/info"
-	if err = t.get(ctx, path, a.query(), &info); err == nil && info.Name == "" {
-		err = t.fault(path, errors.New("the reply describes no topology"))
+	err = t.get(ctx, path, a.query(), &info)
+	if err == nil && info.Name == "" {
+		err = t.wrapError(path, errors.New("the reply describes no topology"))
 	}
 	return info, err
 }

@@ -92,16 +92,21 @@ func (h *handler) GetTopologyInfoWithOpts(_ context.Context, id string, _ *wire.
 }
 
 func (h *handler) GetTopology(_ context.Context, id string) (*wire.Graph, error) {
-	return answerFor(h, MethodDefinition, id, func(t Topology) (*wire.Graph, error) { return encodeDefinition(t.Definition) })
+	return answerFor(h, MethodDefinition, id, func(t Topology) (*wire.Graph, error) {
+		return encodeDefinition(t.Definition)
+	})
 }
 
 func (h *handler) GetTopologyConf(_ context.Context, id string) (string, error) {
-	return answerFor(h, MethodTopologySettings, id, func(t Topology) (string, error) { return encodeSettings(t.Settings) })
+	return answerFor(h, MethodTopologySettings, id, func(t Topology) (string, error) {
+		return encodeSettings(t.Settings)
+	})
 }
 
 func (h *handler) Rebalance(_ context.Context, name string, resize *wire.Resize) error {
 	r := Rebalance{Name: name}
-	r.Wait, r.Workers = time.Duration(resize.GetWaitSeconds())*time.Second, int(resize.GetWorkers())
+	r.Wait = time.Duration(resize.GetWaitSeconds()) * time.Second
+	r.Workers = int(resize.GetWorkers())
 	if resize.WaitSeconds == nil {
 		r.Wait = 30 * time.Second // Storm's default message timeout
 	}

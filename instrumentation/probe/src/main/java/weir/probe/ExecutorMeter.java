@@ -5,7 +5,6 @@ import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 
 /** The totals of one executor. Methods are for the executor's thread unless they say otherwise. */
@@ -22,7 +21,7 @@ public final class ExecutorMeter {
   private final Counter acked = new Counter();
   private final Counter failed = new Counter();
   private final WaitClock waits = new WaitClock();
-  private final Spread service = new Spread();
+  private final IntervalSample service = new IntervalSample();
 
   private volatile Owner owner;
   private volatile boolean seesAllWaits;
@@ -30,11 +29,8 @@ public final class ExecutorMeter {
   private volatile LongSupplier queue = () -> -1;
   private volatile LongSupplier backlog = () -> -1;
   private volatile Positions positions = sink -> {};
-  private volatile Bell bell;
-  private volatile Gate gate;
-  private volatile boolean parked;
-  private final AtomicReference<Timekeeper> keeper = new AtomicReference<>();
 
+  private final ExecutorControls controls = new ExecutorControls(this);
   private final Progress progress = new Progress();
 
   /** Returns the meter of the calling thread, or null if it is not an executor's. */
@@ -71,52 +67,23 @@ public final class ExecutorMeter {
     positions = source;
   }
 
-  /** Tells whether the executor's thread has shown itself. Any thread may ask. */
+  /** Tells whether the executor's thread has started. Any thread may ask. */
   public boolean isRunning() {
     return owner != null;
   }
 
-  /** Returns null for an executor that has never had anything to do with real time. */
-  public Timekeeper timekeeperIfAny() {
-    return keeper.get();
+  /** Returns what the sidecar has imposed on the executor. Any thread may ask. */
+  public ExecutorControls controls() {
+    return controls;
   }
 
-  Timekeeper timekeeper() {
-    return keeper.updateAndGet(known -> known == null ? new Timekeeper(this) : known);
-  }
-
-  /** Otherwise it has a way of waiting that the probe does not replace. */
+  /** It is false for an executor with a wait strategy that the probe does not wrap. */
   boolean canBeWoken() {
     return seesAllWaits;
   }
 
-  /** Has a bolt wait by this bell from now on, unless it has one. */
-  void restBy(Waking waking) {
-    if (bell == null && latency == null && seesAllWaits) {
-      bell = waking.bellOf(firstTask());
-    }
-  }
-
-  /** Parks until there is input, if it has a bell for that, and tells whether it has. */
-  public boolean rest() throws InterruptedException {
-    Bell own = bell;
-    if (own != null) {
-      own.await(Timekeeper.LONGEST_PARK);
-    }
-    return own != null;
-  }
-
-  void park(boolean isParked) {
-    parked = isParked;
-  }
-
-  void passThrough(Gate fitted) {
-    gate = fitted;
-  }
-
-  /** Returns null for all but a spout that has been limited. Any thread may ask. */
-  public Gate gate() {
-    return gate;
+  boolean isSpout() {
+    return latency != null;
   }
 
   int firstTask() {
@@ -163,10 +130,10 @@ public final class ExecutorMeter {
   public void rootEmitted(Long root) {
     boolean own = noteWork();
     roots.add(own);
-    Timekeeper timed = keeper.get();
-    Cadence cadence = own && timed != null ? timed.current() : null;
-    if (cadence != null && cadence.terms().deadline > 0) {
-      latency.start(root, cadence);
+    RealtimeState timed = controls.realtimeStateIfAny();
+    ReleaseSchedule schedule = own && timed != null ? timed.current() : null;
+    if (schedule != null && schedule.contract().deadline > 0) {
+      latency.start(root, schedule);
     } else {
       latency.start(root);
     }
@@ -246,49 +213,54 @@ public final class ExecutorMeter {
     return true;
   }
 
-  void tidy() {
+  void prune() {
     if (latency != null) {
-      latency.tidy(roots.total());
+      latency.prune(roots.total());
     }
   }
 
   Message report() {
-    Message executor = new Message().number(1, tasks.firstKey()).number(2, tasks.lastKey());
+    Message executor =
+        new Message()
+            .number(Proto.Executor.FIRST_TASK, tasks.firstKey())
+            .number(Proto.Executor.LAST_TASK, tasks.lastKey());
     Owner known = owner;
     if (known == null) {
       return executor;
     }
     // The backlog may be slow to come, and must be read together with the counts.
-    executor.ifKnown(14, backlog.getAsLong());
+    executor.ifKnown(Proto.Executor.BACKLOG, backlog.getAsLong());
     positions.list(
         (topic, partition, next) ->
-            executor.child(17, new Message().text(1, topic).number(2, partition).number(3, next)));
+            executor.child(
+                Proto.Executor.POSITIONS,
+                new Message()
+                    .text(Proto.Position.TOPIC, topic)
+                    .number(Proto.Position.PARTITION, partition)
+                    .number(Proto.Position.NEXT, next)));
     long running = known.running();
-    executor.number(3, running);
+    executor.number(Proto.Executor.RUNNING, running);
     if (seesAllWaits) {
-      executor.child(4, waits.report(running));
+      executor.child(Proto.Executor.WAITS, waits.report(running));
     }
-    in.forEach((component, streams) -> streams.report(executor, 6, component));
-    out.report(executor, 7, "");
-    tasks.values().forEach(task -> executor.number(8, task.total()));
-    executor.number(9, acked.total()).number(10, failed.total()).number(11, out.foreign());
-    executor.ifKnown(5, Host.threadCpu(known.thread));
-    executor.ifKnown(12, queue.getAsLong()).ifKnown(13, known.kernelId);
+    in.forEach(
+        (component, streams) -> streams.report(executor, Proto.Executor.TUPLES_IN, component));
+    out.report(executor, Proto.Executor.TUPLES_OUT, "");
+    tasks.values().forEach(task -> executor.number(Proto.Executor.TASK_IN, task.total()));
+    executor
+        .number(Proto.Executor.ACKED, acked.total())
+        .number(Proto.Executor.FAILED, failed.total())
+        .number(Proto.Executor.FOREIGN_EMITS, out.foreign());
+    executor.ifKnown(Proto.Executor.CPU, Host.threadCpu(known.thread));
+    executor
+        .ifKnown(Proto.Executor.QUEUE, queue.getAsLong())
+        .ifKnown(Proto.Executor.THREAD_ID, known.kernelId);
     if (latency != null) {
       latency.report(executor);
     }
-    Timekeeper timed = keeper.get();
-    if (timed != null) {
-      timed.report(executor);
-    }
-    if (gate != null) {
-      gate.report(executor);
-    }
-    if (bell != null) {
-      bell.arrivals().report(executor, 22);
-    }
-    service.report(executor, 21);
-    return executor.ifKnown(19, parked ? 1 : -1);
+    controls.report(executor);
+    service.report(executor, Proto.Executor.SERVICE);
+    return executor;
   }
 
   private static final class Owner {
@@ -301,7 +273,7 @@ public final class ExecutorMeter {
     }
   }
 
-  /** What only the executor's thread touches. */
+  /** State that only the executor's thread uses. */
   private static final class Progress {
     long work;
     long cpuAtWait;
