@@ -16,8 +16,10 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 )
 
 // learnerVariable has a copy of the test binary serve the learner, at the version that it holds.
@@ -138,7 +140,9 @@ func (l *live) configure(body string) {
 }
 
 func (l *live) options(edits ...func(*Options)) Options {
-	reread := func(context.Context) (*config.Config, error) { return config.Load(l.path("weir.yaml"), nil) }
+	reread := func(context.Context) (*config.Config, error) {
+		return config.Load(l.path("weir.yaml"), []engine.Driver{scenario.Driver{}}, nil)
+	}
 	c, err := reread(l.t.Context())
 	check(l.t, err)
 	options := Options{Config: *c, Engine: l.world, Builtins: append(testPolicies(), searcher{}), Reread: reread}

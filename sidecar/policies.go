@@ -18,16 +18,16 @@ import (
 )
 
 // LoadConfig is [config.Load] with each entry's policies and options checked too.
-// For that it runs the policies briefly; it connects to nothing. Unless offered is nil, it gives the
-// knobs of the engine that the file describes, and a policy that needs others is a fault.
-func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy, offered func(config.Engine) engine.Capabilities) (*config.Config, error) {
+// For that it runs the policies briefly; it connects to nothing. A policy that needs
+// knobs which the file's engine lacks is a fault.
+func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy, drivers []engine.Driver) (*config.Config, error) {
 	var check config.PolicyCheck
 	copies, stop := "", func() {}
 	defer func() {
 		stop()
 		_ = os.RemoveAll(copies)
 	}()
-	return config.Load(path, func(c *config.Config, use config.Delegate) []config.PolicyFault {
+	return config.Load(path, drivers, func(c *config.Config, use config.Delegate) []config.PolicyFault {
 		if check == nil {
 			// A pinned file is run from a copy, or it could change after it was checked.
 			if slices.ContainsFunc(slices.Collect(maps.Values(c.Plugins)), func(p config.Plugin) bool { return len(p.SHA256) > 0 }) {
@@ -36,10 +36,7 @@ func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy, off
 					return []config.PolicyFault{{Message: err.Error()}}
 				}
 			}
-			var knobs engine.Capabilities
-			if offered != nil {
-				knobs = offered(c.Engine)
-			}
+			knobs := c.Engine.Capabilities()
 			check, stop = roster.NewLibrary(builtins, knobs, copies, slog.New(slog.DiscardHandler)).Checker(ctx)
 		}
 		return check(c, use)

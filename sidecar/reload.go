@@ -97,7 +97,7 @@ func fixedKeys(was, now *config.Config) error {
 			changed = append(changed, key.name)
 		}
 	}
-	if was.Engine.Simulator != nil && was.Interval != now.Interval {
+	if was.Engine.Traits().Simulated && was.Interval != now.Interval {
 		changed = append(changed, "interval")
 	}
 	if len(changed) > 0 {

@@ -10,8 +10,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/recording"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 )
 
 const allMine = "topologies: [{match: '*', policy: mine}]"
@@ -111,7 +113,7 @@ func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
 	l.start(pinned()).awaitCalls("other", "v1")
 	l.install("mine", "v2")
 	l.await("the refusal", func() bool { return strings.Contains(l.mine().FileError, "not in plugins.mine.sha256") })
-	if _, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil, nil); err == nil || !strings.Contains(err.Error(), "checksum") {
+	if _, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil, []engine.Driver{scenario.Driver{}}); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("the check says %v", err)
 	}
 	l.configure(pinned())

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-sidecar/weir/integration/heron"
+	"github.com/weir-sidecar/weir/integration/storm"
+	"github.com/weir-sidecar/weir/internal/endpoint"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -19,7 +22,7 @@ func TestATenantsTopicsAreMeasuredOnlyOnceTheOperatorAllowsThem(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "weir.yaml")
 		text := "engine: {storm: {nimbus: a}}\n" + keys + "topologies:\n  - match: job\n    " + line
 		check(t, os.WriteFile(path, []byte(text), 0o600))
-		c := must(config.Load(path, nil))(t)
+		c := must(config.Load(path, []engine.Driver{storm.Driver{}}, nil))(t)
 		entry, _ := c.For("job")
 		return restrict(c, entry, "a: b", overlay(s, entry.Sources["a: b"]))
 	}
@@ -56,10 +59,10 @@ func TestATenantsTopicsAreMeasuredOnlyOnceTheOperatorAllowsThem(t *testing.T) {
 
 func TestReadsNeedATokenWhereTheEngineAsksWhoCalls(t *testing.T) {
 	for name, e := range map[string]config.Engine{
-		"SASL":  {Storm: &config.Storm{SASL: &config.SASL{}}},
-		"TLS":   {Storm: &config.Storm{TLS: &config.ClientTLS{Cert: "cert.pem"}}},
-		"Heron": {Heron: &config.Heron{TLS: &config.ClientTLS{Cert: "cert.pem"}}},
-		"open":  {Storm: &config.Storm{}},
+		"SASL":  {Config: &storm.Config{SASL: &endpoint.SASL{}}},
+		"TLS":   {Config: &storm.Config{TLS: &endpoint.TLS{Cert: "cert.pem"}}},
+		"Heron": {Config: &heron.Config{TLS: &endpoint.TLS{Cert: "cert.pem"}}},
+		"open":  {Config: &storm.Config{}},
 	} {
 		c := config.Default()
 		c.Engine, c.StateDir = e, t.TempDir()

@@ -14,7 +14,12 @@ const durationPattern = `^[-+]?(0|([0-9_]*\.?[0-9_]+(ns|us|µs|ms|s|m|h))+)$`
 // SchemaOf describes the files that decode into a struct: their keys, types and choices.
 // Numbers and booleans must have their usual spellings there, although [Decode] takes more.
 func SchemaOf[File any](title string, required ...string) Schema {
-	s := schemaOf(reflect.TypeFor[File]())
+	return SchemaOfType(reflect.TypeFor[File](), title, required...)
+}
+
+// SchemaOfType is [SchemaOf] for a struct type that is made at run time.
+func SchemaOfType(file reflect.Type, title string, required ...string) Schema {
+	s := schemaOf(file)
 	s["$schema"], s["title"], s["type"] = "http://json-schema.org/draft-07/schema#", title, "object"
 	s["patternProperties"] = Schema{"^x-": true}
 	if len(required) > 0 {

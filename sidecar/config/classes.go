@@ -71,7 +71,7 @@ func (c *Config) classNames() []string {
 	return names
 }
 
-func (v validator) classes(c *Config) {
+func validateClasses(v validator, c *Config) {
 	if len(c.Classes) > mostClasses {
 		v.Faultf("classes", "%d are over the limit of %d", len(c.Classes), mostClasses)
 		return

@@ -2,13 +2,13 @@ package config
 
 import (
 	"cmp"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/internal/endpoint"
 	"github.com/weir-sidecar/weir/sidecar/internal/loopback"
 )
 
@@ -37,14 +37,14 @@ type PeerTLS struct {
 type ZooKeeper struct {
 	// Servers are each host:port once validated.
 	Servers []string `yaml:"servers"`
-	// Root is Weir's own. The default is /weir, and then the path of Storm's root, or heron-CLUSTER.
+	// Root is Weir's own. The default depends on the engine, and lies under /weir.
 	Root string `yaml:"root"`
 	// SessionTimeout is how long a silent leader stays one. Zero means 10s.
 	SessionTimeout time.Duration `yaml:"session_timeout"`
-	TLS            *ClientTLS    `yaml:"tls"`
+	TLS            *endpoint.TLS `yaml:"tls"`
 	// At most one of these says who Weir is. With neither, that is derived from Cluster.TLS.Key.
-	SASL   *SASL   `yaml:"sasl"`
-	Digest *Digest `yaml:"digest"`
+	SASL   *endpoint.SASL `yaml:"sasl"`
+	Digest *Digest        `yaml:"digest"`
 }
 
 // Digest is an identity in ZooKeeper's own scheme, which its servers need no setting for.
@@ -55,11 +55,11 @@ type Digest struct {
 	PasswordEnv string `yaml:"password_env"`
 }
 
-const defaultStormRoot = "/storm"
+const defaultZooKeeperRoot, zooKeeperPort = "/weir/storm", "2181"
 
 var sidecarName = regexp.MustCompile(`^[\w.-]{1,253}$`)
 
-func (v validator) cluster(whole *Config) {
+func validateCluster(v validator, whole *Config) {
 	c := whole.Cluster
 	if c == nil {
 		return
@@ -74,37 +74,35 @@ func (v validator) cluster(whole *Config) {
 	}
 	v.report("cluster.listen", checkListen(c.Listen, c.TLS != nil))
 	if c.Advertise != "" {
-		if address, err := withPort(c.Advertise, "7071"); err != nil {
+		if address, err := endpoint.WithPort(c.Advertise, "7071"); err != nil {
 			v.report("cluster.advertise", err)
 		} else if c.TLS == nil && !loopback.Has(address) {
 			v.Faultf("cluster.advertise", "%q is not on loopback, which takes cluster.tls", c.Advertise)
 		}
 	}
-	if h := whole.Engine.Heron; h != nil && c.ZooKeeper.Root == "" {
-		c.ZooKeeper.Root = strings.TrimSuffix("/weir/heron-"+url.PathEscape(h.Cluster), "-")
-	}
-	v.zooKeeper(&c.ZooKeeper, whole.Engine != (Engine{}) && !v.Faulty("engine.storm.config"))
+	c.ZooKeeper.Root = cmp.Or(c.ZooKeeper.Root, whole.Engine.Traits().ZooKeeperRoot)
+	validateZooKeeper(v, &c.ZooKeeper, whole.Engine != (Engine{}) && !importFailed(v, whole.Engine))
 }
 
-func (v validator) zooKeeper(z *ZooKeeper, required bool) {
+func validateZooKeeper(v validator, z *ZooKeeper, required bool) {
 	const key = "cluster.zookeeper"
 	if len(z.Servers) == 0 && required {
 		v.Faultf(key+".servers", "at least one is required, such as servers: [zk1:2181], unless engine.storm.config names a storm.yaml")
 	}
-	v.addresses(key+".servers", z.Servers, zooKeeperPort)
-	z.Root = strings.TrimSuffix(cmp.Or(z.Root, "/weir"+defaultStormRoot), "/")
+	endpoint.CheckAddresses(v, key+".servers", z.Servers, zooKeeperPort)
+	z.Root = strings.TrimSuffix(cmp.Or(z.Root, defaultZooKeeperRoot), "/")
 	if !path.IsAbs(z.Root) || path.Clean(z.Root) != z.Root || within(z.Root, "/zookeeper") {
 		v.Faultf(key+".root", "must be a path of Weir's own, such as /weir/storm")
 	}
 	if z.SessionTimeout != 0 || v.Has(key+".session_timeout") {
 		v.atLeast(key+".session_timeout", z.SessionTimeout, 2*time.Second)
 	}
-	v.credentials(key, z.TLS, z.SASL)
+	endpoint.CheckCredentials(v, key, z.TLS, z.SASL)
 	switch d := z.Digest; {
 	case d == nil:
 	case z.SASL != nil:
 		v.Faultf(key+".digest", "Weir has one identity; keep one of sasl and digest")
-	case d.Username == "" || !v.password(key+".digest", d.PasswordFile, d.PasswordEnv) || strings.Contains(d.Username, ":"):
+	case d.Username == "" || !endpoint.CheckPassword(v, key+".digest", d.PasswordFile, d.PasswordEnv) || strings.Contains(d.Username, ":"):
 		v.Faultf(key+".digest", "a username without a colon and a password_file or password_env are required")
 	}
 }
@@ -113,7 +111,7 @@ func within(node, root string) bool {
 	return strings.HasPrefix(node+"/", strings.TrimSuffix(root, "/")+"/")
 }
 
-func (v validator) clusterWarnings(c *Cluster) (warnings []Fault) {
+func clusterWarnings(v validator, c *Cluster) (warnings []Fault) {
 	z := c.ZooKeeper
 	if c.TLS == nil && slices.ContainsFunc(z.Servers, func(server string) bool { return !loopback.Has(server) }) {
 		warnings = append(warnings, v.Notef("cluster", `without tls, sidecars on different hosts cannot reach each other; "weir certs" makes the files`))

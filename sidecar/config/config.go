@@ -47,18 +47,6 @@ type Config struct {
 	Warnings []Fault `yaml:"-"`
 }
 
-// Engine says which cluster to manage. A file sets exactly one field.
-type Engine struct {
-	Storm     *Storm     `yaml:"storm"`
-	Heron     *Heron     `yaml:"heron"`
-	Simulator *Simulator `yaml:"simulator"`
-}
-
-// Simulator runs a scenario in place of a cluster, in real time.
-type Simulator struct {
-	Scenario string `yaml:"scenario"`
-}
-
 // Topology says how to manage the topologies whose names it matches.
 type Topology struct {
 	// Match is a whole name, in which * stands for any text and ? for one character.

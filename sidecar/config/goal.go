@@ -66,7 +66,7 @@ func parsePercentile(name string) (float64, error) {
 	return q, nil
 }
 
-func (v validator) goal(path string, g Goal) {
+func validateGoal(v validator, path string, g Goal) {
 	// Written so that NaN, which only code can supply, fails too.
 	if positive := g.Throughput > 0; !positive && (g.Throughput != 0 || v.Has(path+".throughput")) {
 		v.Faultf(path+".throughput", "must be above 0; leave it out to set no such goal")

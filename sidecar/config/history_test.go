@@ -20,7 +20,7 @@ func TestAHistoryIsInMeansOfTheClocksTenMinutes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	c, err := config.Load(filepath.Join(dir, "weir.yaml"), nil)
+	c, err := config.Load(filepath.Join(dir, "weir.yaml"), drivers, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/internal/endpoint"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/internal/text"
 )
@@ -60,7 +61,7 @@ type Source struct {
 	Group   string `yaml:"group"`
 }
 
-func (v validator) kafka(k Kafka) {
+func validateKafka(v validator, k Kafka) {
 	if k.Timeout <= 0 {
 		v.Faultf("kafka.timeout", "must be above 0s")
 	}
@@ -74,8 +75,8 @@ func (v validator) kafka(k Kafka) {
 		if len(c.Brokers) == 0 {
 			v.Faultf(path+".brokers", "at least one is required, such as brokers: [kafka:9092]")
 		}
-		v.brokers(path+".brokers", c.Brokers)
-		v.brokers(path+".aliases", c.Aliases)
+		validateBrokers(v, path+".brokers", c.Brokers)
+		validateBrokers(v, path+".aliases", c.Aliases)
 		for _, address := range slices.Concat(c.Brokers, c.Aliases) {
 			if owner, taken := owners[strings.ToLower(address)]; taken && owner != i {
 				v.Faultf(path, "%s already belongs to kafka.clusters[%d]", address, owner)
@@ -86,21 +87,21 @@ func (v validator) kafka(k Kafka) {
 			v.Faultf(path+".tls", "cert and key go together")
 		}
 		if c.SASL != nil {
-			v.sasl(path+".sasl", c.SASL)
+			validateKafkaSASL(v, path+".sasl", c.SASL)
 		}
 	}
 }
 
-func (v validator) brokers(path string, addresses []string) {
+func validateBrokers(v validator, path string, addresses []string) {
 	for i, address := range addresses {
 		host, port, _ := net.SplitHostPort(address)
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || !validHost(host) {
+		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || !endpoint.ValidHost(host) {
 			v.Faultf(item(path, i), "%q is not one HOST:PORT; write several as a list, [a:9092, b:9092]", address)
 		}
 	}
 }
 
-func (v validator) sasl(path string, s *KafkaSASL) {
+func validateKafkaSASL(v validator, path string, s *KafkaSASL) {
 	s.Mechanism = strings.ToUpper(s.Mechanism)
 	v.report(path+".mechanism", strictyaml.OneOf(s.Mechanism, []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI"}))
 	switch kerberos := s.Mechanism == "GSSAPI"; {
@@ -110,15 +111,15 @@ func (v validator) sasl(path string, s *KafkaSASL) {
 	case kerberos && strings.ContainsAny(s.Principal+s.Keytab, "\"$`\\ ;&|<>()'"):
 		// librdkafka hands them to a shell, to run kinit.
 		v.Faultf(path, "the principal and the keytab's path may have no blanks, quotes or other characters that a shell reads")
-	case !kerberos && (s.Username == "" || !v.password(path, s.PasswordFile, s.PasswordEnv) || s.Principal+s.Keytab+s.Service != ""):
+	case !kerberos && (s.Username == "" || !endpoint.CheckPassword(v, path, s.PasswordFile, s.PasswordEnv) || s.Principal+s.Keytab+s.Service != ""):
 		v.Faultf(path, "%s takes a username and a password_file or password_env, and no principal, keytab or service", s.Mechanism)
 	}
 }
 
-func (v validator) sources(path string, sources map[string]Source) {
+func validateSources(v validator, path string, sources map[string]Source) {
 	for _, spout := range slices.Sorted(maps.Keys(sources)) {
 		s, path := sources[spout], path+"."+spout
-		v.brokers(path+".brokers", s.Brokers)
+		validateBrokers(v, path+".brokers", s.Brokers)
 		for i, topic := range s.Topics {
 			if !text.IsTopic(topic) {
 				v.Faultf(item(path+".topics", i), "%q is not a topic's name; write several as a list, and a regular expression as pattern", topic)

@@ -8,7 +8,7 @@ import (
 )
 
 func TestKafkaKeys(t *testing.T) {
-	c := mustLoad(t, engine+`kafka:
+	c := mustLoad(t, minimal+`kafka:
   clusters:
     - {brokers: k1:9093, aliases: [lb:9092], tls: {}, sasl: {mechanism: scram-sha-512, username: weir, password_file: secret}}
     - {brokers: [k2:9092], sasl: {mechanism: PLAIN, username: weir, password_env: SECRET}}
@@ -24,7 +24,7 @@ topologies: [{match: a, sources: {in: {topics: clicks, group: g}}}]
 }
 
 func TestKafkaFaults(t *testing.T) {
-	_, err := load(t, engine+`kafka:
+	_, err := load(t, minimal+`kafka:
   clusters:
     - {brokers: "a:1,b:1"}
     - {brokers: [c:1], tls: {cert: c.pem}}

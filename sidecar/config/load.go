@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // Error is every reason why a configuration cannot be used, a missing or unreadable file
@@ -15,56 +16,56 @@ type Error = strictyaml.Error
 type Fault = strictyaml.Fault
 
 // Load reads and validates a file, fills in the defaults and makes its paths absolute.
-// Every error is an [*Error]. If check is not nil, what it finds is reported with the
-// other faults.
-func Load(path string, check PolicyCheck) (*Config, error) {
+// The file must give the engine of one of the drivers. Every error is an [*Error].
+// If check is not nil, what it finds is reported with the other faults.
+func Load(path string, drivers []engine.Driver, check PolicyCheck) (*Config, error) {
 	c := Default()
-	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""), History{Scale: 1})
+	v, engines, err := readFile(path, drivers, &c)
 	if err != nil {
 		return nil, err
 	}
 	if c.Version > version {
 		// Other faults would only be this version's ignorance of the newer one.
 		return nil, &Error{Faults: []Fault{
-			doc.Notef("version", "this file is of version %d, and this Weir reads version %d; upgrade Weir", c.Version, version),
+			v.Notef("version", "this file is of version %d, and this Weir reads version %d; upgrade Weir", c.Version, version),
 		}}
 	}
 
-	v := validator{doc}
 	if c.Engine == (Engine{}) && !v.Faulty("engine") {
 		v.Faultf("engine", "an engine is required, such as engine: {storm: {nimbus: [localhost:6627]}}")
 	}
-	v.resolvePaths(&c, path)
-	stormFaults := v.takeStormYAML(&c)
-	v.config(&c)
+	resolver{v, path}.resolveAll(&c, engines)
+	var importedFaults []Fault
+	for _, e := range engines {
+		importedFaults = append(importedFaults, importEngineFile(v, &c, e)...)
+	}
+	engineWarnings := validateConfig(v, &c, engines)
 	for i, t := range c.Topologies {
 		entry := item("topologies", i)
 		if t.History != nil {
 			c.Topologies[i].Past = t.History.read(resolver{v, path}, entry+".history")
 		}
 		if check != nil {
-			v.checkPolicies(entry, &c, t, check)
+			checkPolicies(v, entry, &c, t, check)
 		}
 	}
 	if v.Mentions("cluster") && c.Cluster == nil {
 		v.Faultf("cluster", `it is empty, which could leave several sidecars each acting alone; write "cluster: {}", or remove it`)
 	}
 	if c.MultiTenant() {
-		c.DistrustSubmitters(v.Has)
+		c.RestrictDefaults(v.Has)
 	}
 	for i, cluster := range c.Kafka.Clusters {
 		if cluster.SASL != nil && cluster.SASL.Mechanism == "PLAIN" && cluster.TLS == nil {
 			c.Warnings = append(c.Warnings, v.Notef(item("kafka.clusters", i)+".sasl", `PLAIN without tls sends the password in the clear; "tls: {}" turns TLS on`))
 		}
 	}
-	if c.Engine.Heron != nil {
-		c.Warnings = append(c.Warnings, v.heronWarnings(&c)...)
-	}
+	c.Warnings = append(c.Warnings, engineWarnings...)
 	if c.Cluster != nil {
-		c.Warnings = append(c.Warnings, v.clusterWarnings(c.Cluster)...)
+		c.Warnings = append(c.Warnings, clusterWarnings(v, c.Cluster)...)
 	}
 	if invalid, ok := errors.AsType[*Error](v.Err()); ok {
-		return nil, &Error{Faults: append(invalid.Faults, stormFaults...)}
+		return nil, &Error{Faults: append(invalid.Faults, importedFaults...)}
 	}
 	return &c, nil
 }
@@ -72,14 +73,13 @@ func Load(path string, check PolicyCheck) (*Config, error) {
 // Peek reads only what is needed to reach a file's sidecar: Listen, TLS and StateDir.
 // Cluster is empty if there is one, and else nil.
 // Faults elsewhere are passed over, so that a slip in editing cannot block a pause.
-func Peek(path string) (*Config, error) {
+func Peek(path string, drivers []engine.Driver) (*Config, error) {
 	c := Default()
-	doc, err := strictyaml.Read(path, &c, *DefaultStorm(), *DefaultHeron(""), DefaultTopology(""), History{Scale: 1})
+	v, engines, err := readFile(path, drivers, &c)
 	if err != nil {
 		return nil, err
 	}
-	v := validator{doc}
-	v.resolvePaths(&c, path)
+	resolver{v, path}.resolveAll(&c, engines)
 	v.report("listen", checkListen(c.Listen, true))
 	if v.Faulty("listen") || v.Faulty("tls") || v.Faulty("state_dir") {
 		return nil, v.Err()

@@ -12,10 +12,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/heron"
+	"github.com/weir-sidecar/weir/integration/storm"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 )
 
-const engine = "engine: {storm: {nimbus: localhost}}\n"
+const minimal = "engine: {storm: {nimbus: localhost}}\n"
+
+var drivers = []engine.Driver{storm.Driver{}, heron.Driver{}, scenario.Driver{}}
+
+func stormOf(c *config.Config) *storm.Config { return c.Engine.Config.(*storm.Config) }
 
 // load reads text as conf/weir.yaml, from a working directory that is not the file's.
 func load(t *testing.T, text string, check config.PolicyCheck) (*config.Config, error) {
@@ -24,7 +32,7 @@ func load(t *testing.T, text string, check config.PolicyCheck) (*config.Config, 
 	if err := errors.Join(os.Mkdir("conf", 0o700), os.WriteFile("conf/weir.yaml", []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	return config.Load("conf/weir.yaml", check)
+	return config.Load("conf/weir.yaml", drivers, check)
 }
 
 func mustLoad(t *testing.T, text string) *config.Config {
@@ -75,10 +83,10 @@ func checkFaults(t *testing.T, faults []config.Fault, prefixes ...string) {
 }
 
 func TestDefaults(t *testing.T) {
-	c := mustLoad(t, engine+"topologies: [{match: a}]")
+	c := mustLoad(t, minimal+"topologies: [{match: a}]")
 	same(t, c, &config.Config{
 		Version:  1,
-		Engine:   config.Engine{Storm: &config.Storm{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second, WorkerUsers: []string{"storm"}}},
+		Engine:   config.Engine{Name: "storm", Config: &storm.Config{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second, WorkerUsers: []string{"storm"}}},
 		Interval: 10 * time.Second, WarmUp: 10 * time.Second, StateDir: absolute(t, "conf/state"), Listen: "127.0.0.1:7070",
 		Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
 		Topologies: []config.Topology{{Match: "a", Mode: config.Advise, Policy: "auto", Limits: config.Limits{
@@ -113,7 +121,7 @@ topologies:
 	checkFaults(t, c.Warnings)
 	same(t, c, &config.Config{
 		Version: 1,
-		Engine: config.Engine{Storm: &config.Storm{
+		Engine: config.Engine{Name: "storm", Config: &storm.Config{
 			Nimbus: []string{"a:6627", "b:1", "[::1]:6627", "[::1]:6627"}, Timeout: 2 * time.Second, ProbeSocket: "/run/weir.sock", WorkerUsers: []string{"storm"},
 		}},
 		Interval: time.Second, StateDir: "/var/lib/weir", Listen: "[::1]:0", PluginDir: absolute(t, "plugins"), Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
@@ -152,8 +160,8 @@ func TestDocumentedExample(t *testing.T) {
 }
 
 func TestOneMistakeIsOneFault(t *testing.T) {
-	entry := func(keys string) string { return engine + "topologies: [{match: a, " + keys + "}]" }
-	match := func(pattern string) string { return engine + "topologies: [{match: '" + pattern + "'}]" }
+	entry := func(keys string) string { return minimal + "topologies: [{match: a, " + keys + "}]" }
+	match := func(pattern string) string { return minimal + "topologies: [{match: '" + pattern + "'}]" }
 	storm := func(keys string) string { return "engine: {storm: {" + keys + "}}" }
 	const first = "2: topologies[0]."
 	for _, test := range [][2]string{
@@ -176,18 +184,18 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{storm("nimbus: a, sasl: {username: u, password_file: f, password_env: V}"), "1: engine.storm.sasl.password_env: keep one of"},
 		{storm("nimbus: a, sasl: {username: u, password_env: $V}"), "1: engine.storm.sasl.password_env: must be the name of an environment variable"},
 		{storm("nimbus: a, sasl: {principal: p, keytab: k, password_env: V}"), "1: engine.storm.sasl: GSSAPI takes"},
-		{engine + "cluster: {zookeeper: {servers: a, digest: {username: u, password_env: p@ss}}}", "2: cluster.zookeeper.digest.password_env: must be the name"},
+		{minimal + "cluster: {zookeeper: {servers: a, digest: {username: u, password_env: p@ss}}}", "2: cluster.zookeeper.digest.password_env: must be the name"},
 		{storm("nimbus: a, sasl: {mechanism: plain}"), `1: engine.storm.sasl.mechanism: "PLAIN" is not one of`},
 		{storm("nimbus: a, tls: {}, sasl: {principal: p, keytab: k}"), "1: engine.storm.sasl: Nimbus has no SASL on its port for TLS"},
-		{engine + "cluster:", "2: cluster: it is empty"},
-		{engine + "cluster: {}", "2: cluster.zookeeper.servers: at least one"},
-		{engine + "cluster: {zookeeper: {servers: 'a:2181,b:2181'}}", `2: cluster.zookeeper.servers[0]: "a:2181,b:2181" is not one address`},
-		{engine + "cluster: {zookeeper: {servers: a, root: /}}", "2: cluster.zookeeper.root: must be a path of Weir's own"},
-		{engine + "cluster: {zookeeper: {servers: a, session_timeout: 1s}}", "2: cluster.zookeeper.session_timeout: must be at least 2s"},
-		{engine + "cluster: {zookeeper: {servers: a, digest: {username: u}}}", "2: cluster.zookeeper.digest: a username"},
-		{engine + "cluster: {zookeeper: {servers: a}, listen: ':7071'}", `2: cluster.listen: ":7071" is not on loopback`},
-		{engine + "cluster: {zookeeper: {servers: a}, advertise: b}", `2: cluster.advertise: "b" is not on loopback`},
-		{engine + "cluster: {zookeeper: {servers: a}, tls: {cert: c, key: k}}", "2: cluster.tls: ca, cert and key are all required"},
+		{minimal + "cluster:", "2: cluster: it is empty"},
+		{minimal + "cluster: {}", "2: cluster.zookeeper.servers: at least one"},
+		{minimal + "cluster: {zookeeper: {servers: 'a:2181,b:2181'}}", `2: cluster.zookeeper.servers[0]: "a:2181,b:2181" is not one address`},
+		{minimal + "cluster: {zookeeper: {servers: a, root: /}}", "2: cluster.zookeeper.root: must be a path of Weir's own"},
+		{minimal + "cluster: {zookeeper: {servers: a, session_timeout: 1s}}", "2: cluster.zookeeper.session_timeout: must be at least 2s"},
+		{minimal + "cluster: {zookeeper: {servers: a, digest: {username: u}}}", "2: cluster.zookeeper.digest: a username"},
+		{minimal + "cluster: {zookeeper: {servers: a}, listen: ':7071'}", `2: cluster.listen: ":7071" is not on loopback`},
+		{minimal + "cluster: {zookeeper: {servers: a}, advertise: b}", `2: cluster.advertise: "b" is not on loopback`},
+		{minimal + "cluster: {zookeeper: {servers: a}, tls: {cert: c, key: k}}", "2: cluster.tls: ca, cert and key are all required"},
 		{storm(""), "1: engine.storm.nimbus: at least one"},
 		{storm("nimbus: []"), "1: engine.storm.nimbus: at least one"},
 		{storm("nimbus: {a: 1}"), "1: engine.storm.nimbus: expected a list"},
@@ -198,31 +206,31 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{storm("nimbus: a, timeout: 0s"), "1: engine.storm.timeout: must be above"},
 		{storm("nimbus: a, probe_socket: /" + strings.Repeat("a", 103)), "1: engine.storm.probe_socket: /aaa"},
 		{"new_key: 1\nversion: 2", "2: version: this file is of version 2"},
-		{engine + "version: 0", "2: version: this Weir reads version 1"},
-		{engine + "interval: 999ms", "2: interval: must be at least 1s"},
-		{engine + "interval: 10", `2: interval: "10" has no unit`},
-		{engine + "warm_up: -1s", "2: warm_up: must be at least 0s"},
-		{engine + "state_dir: ''", "2: state_dir: must not be empty"},
-		{engine + "state_dir: ~/weir", "2: state_dir: ~ and variables"},
-		{engine + "listen: 7070", `2: listen: "7070" is not HOST:PORT`},
-		{engine + "listen: :7070", `2: listen: ":7070" is not on loopback`},
-		{engine + "listen: 0.0.0.0:7070", `2: listen: "0.0.0.0:7070" is not on loopback`},
-		{engine + "listen: localhost:http", "2: listen: the port"},
-		{engine + "topologies: [{mode: apply}]", first + "match: is required"},
-		{engine + "topologies: [{mach: a}]", first + "mach: unknown key"},
-		{engine + "topologies: [a]", "2: topologies[0]: expected a mapping"},
-		{engine + "topologies: [" + strings.Repeat("{match: a},", 1001) + "]", "2: topologies: 1001 entries"},
-		{engine + "topologies:\n- match: a*\n- match: b\n- match: ab?", `5: topologies[2].match: can never apply, because "a*" of topologies[0]`},
+		{minimal + "version: 0", "2: version: this Weir reads version 1"},
+		{minimal + "interval: 999ms", "2: interval: must be at least 1s"},
+		{minimal + "interval: 10", `2: interval: "10" has no unit`},
+		{minimal + "warm_up: -1s", "2: warm_up: must be at least 0s"},
+		{minimal + "state_dir: ''", "2: state_dir: must not be empty"},
+		{minimal + "state_dir: ~/weir", "2: state_dir: ~ and variables"},
+		{minimal + "listen: 7070", `2: listen: "7070" is not HOST:PORT`},
+		{minimal + "listen: :7070", `2: listen: ":7070" is not on loopback`},
+		{minimal + "listen: 0.0.0.0:7070", `2: listen: "0.0.0.0:7070" is not on loopback`},
+		{minimal + "listen: localhost:http", "2: listen: the port"},
+		{minimal + "topologies: [{mode: apply}]", first + "match: is required"},
+		{minimal + "topologies: [{mach: a}]", first + "mach: unknown key"},
+		{minimal + "topologies: [a]", "2: topologies[0]: expected a mapping"},
+		{minimal + "topologies: [" + strings.Repeat("{match: a},", 1001) + "]", "2: topologies: 1001 entries"},
+		{minimal + "topologies:\n- match: a*\n- match: b\n- match: ab?", `5: topologies[2].match: can never apply, because "a*" of topologies[0]`},
 		{match("word.*"), first + `match: "word.*" can never match`},
 		{match("a[12]"), first + `match: "a[12]" is not a pattern`},
 		{match("a "), first + `match: "a " starts or ends`},
 		{match(strings.Repeat("a", 256)), first + "match: is longer"},
 		{entry("mode: aply"), first + `mode: "aply" is not one of advise, apply; did you mean "apply"?`},
 		{entry("class: platinum"), first + `class: "platinum" is not one of gold, silver, bronze`},
-		{engine + "classes: {tin: {delay: 9s, weight: 0.5}}", "2: classes.tin.share: must be above 0 and below 1"},
-		{engine + "classes: {gold: {share: 99}}", "2: classes.gold.share: must be above 0 and below 1"},
-		{engine + "classes: {gold: {delay: 0s}}", "2: classes.gold.delay: must be above 0s"},
-		{engine + "classes: {gold: {floor: 0.5}, silver: {floor: 0.5}}", "2: classes: their floors add up to 1.05"},
+		{minimal + "classes: {tin: {delay: 9s, weight: 0.5}}", "2: classes.tin.share: must be above 0 and below 1"},
+		{minimal + "classes: {gold: {share: 99}}", "2: classes.gold.share: must be above 0 and below 1"},
+		{minimal + "classes: {gold: {delay: 0s}}", "2: classes.gold.delay: must be above 0s"},
+		{minimal + "classes: {gold: {floor: 0.5}, silver: {floor: 0.5}}", "2: classes: their floors add up to 1.05"},
 		{entry("policy: ''"), first + "policy: a policy's name is required"},
 		{entry("shadow: auto"), first + "shadow[0]: auto is already the policy"},
 		{entry("shadow: [b, b]"), first + "shadow[1]: b is already a shadow"},
@@ -263,7 +271,7 @@ func TestTwoEngines(t *testing.T) {
 func TestUnreadableFile(t *testing.T) {
 	dir := t.TempDir()
 	for path, cause := range map[string]string{dir: "this is a directory", filepath.Join(dir, "a"): "no such file"} {
-		_, err := config.Load(path, nil)
+		_, err := config.Load(path, drivers, nil)
 		checkFaults(t, faultsOf(t, err), path+": "+cause)
 	}
 }
@@ -284,7 +292,7 @@ func checkDS2(_ *config.Config, use config.Delegate) []config.PolicyFault {
 }
 
 func TestPolicyFaultsJoinTheOthers(t *testing.T) {
-	_, err := load(t, engine+`topologies:
+	_, err := load(t, minimal+`topologies:
   - match: a
     options:
       eager: .nan
@@ -307,12 +315,12 @@ func TestValidateWithoutAFile(t *testing.T) {
 	if err := c.Validate(); err != nil {
 		t.Fatal(err)
 	}
-	c.Engine.Storm = config.DefaultStorm("a")
+	c.Engine = config.Engine{Name: "storm", Config: &storm.Config{Nimbus: []string{"a"}, Timeout: time.Second}}
 	c.Topologies = []config.Topology{config.DefaultTopology("*")}
 	if err := c.Validate(); err != nil {
 		t.Fatal(err)
 	}
-	same(t, c.Engine.Storm.Nimbus, []string{"a:6627"})
+	same(t, stormOf(&c).Nimbus, []string{"a:6627"})
 
 	c.Interval, c.Topologies[0].Mode, c.Topologies[0].Goal.Throughput = 0, "on", -1
 	checkFaults(t, faultsOf(t, c.Validate()), "interval: ", "topologies[0].mode: ", "topologies[0].goal.throughput: ")
@@ -321,7 +329,7 @@ func TestValidateWithoutAFile(t *testing.T) {
 // The files have the keys of the first release, and are never changed.
 func TestFilesOfVersion1AreStillValid(t *testing.T) {
 	for _, path := range []string{"testdata/version1-storm.yaml", "testdata/version1-heron.yaml"} {
-		if _, err := config.Load(path, nil); err != nil {
+		if _, err := config.Load(path, drivers, nil); err != nil {
 			t.Error(err)
 		}
 	}

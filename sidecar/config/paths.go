@@ -3,6 +3,9 @@ package config
 import (
 	"path/filepath"
 	"strings"
+
+	"github.com/weir-sidecar/weir/internal/endpoint"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // resolver starts relative paths at a file, so that the working directory never matters.
@@ -11,8 +14,7 @@ type resolver struct {
 	file string
 }
 
-func (v validator) resolvePaths(c *Config, file string) {
-	r := resolver{v, file}
+func (r resolver) resolveAll(c *Config, engines []Engine) {
 	r.resolve("state_dir", &c.StateDir)
 	r.resolve("plugin_dir", &c.PluginDir)
 	if c.TLS != nil {
@@ -29,41 +31,23 @@ func (v validator) resolvePaths(c *Config, file string) {
 			r.resolve(key+".sasl.keytab", &sasl.Keytab)
 		}
 	}
-	if simulator := c.Engine.Simulator; simulator != nil {
-		r.resolve("engine.simulator.scenario", &simulator.Scenario)
-	}
-	if s := c.Engine.Storm; s != nil {
-		r.resolve("engine.storm.probe_socket", &s.ProbeSocket)
-		r.resolve("engine.storm.config", &s.Config)
-		r.client("engine.storm", s.TLS, s.SASL)
-	}
-	if h := c.Engine.Heron; h != nil {
-		r.resolve("engine.heron.probe_socket", &h.ProbeSocket)
-		r.client("engine.heron", h.TLS, nil)
+	for _, e := range engines {
+		if paths, ok := e.Config.(engine.PathResolver); ok {
+			paths.ResolvePaths(r.resolve)
+		}
 	}
 	if c.Cluster != nil {
-		r.ofCluster(c.Cluster)
+		r.resolveCluster(c.Cluster)
 	}
 }
 
-func (r resolver) ofCluster(c *Cluster) {
+func (r resolver) resolveCluster(c *Cluster) {
 	if t := c.TLS; t != nil {
 		r.tls("cluster", &t.CA, &t.Cert, &t.Key)
 	}
-	r.client("cluster.zookeeper", c.ZooKeeper.TLS, c.ZooKeeper.SASL)
+	endpoint.ResolvePaths(r.resolve, "cluster.zookeeper", c.ZooKeeper.TLS, c.ZooKeeper.SASL)
 	if d := c.ZooKeeper.Digest; d != nil {
 		r.resolve("cluster.zookeeper.digest.password_file", &d.PasswordFile)
-	}
-}
-
-func (r resolver) client(key string, t *ClientTLS, s *SASL) {
-	if t != nil {
-		r.tls(key, &t.CA, &t.Cert, &t.Key)
-	}
-	if s != nil {
-		r.resolve(key+".sasl.password_file", &s.PasswordFile)
-		r.resolve(key+".sasl.keytab", &s.Keytab)
-		r.resolve(key+".sasl.krb5_conf", &s.Krb5Conf)
 	}
 }
 

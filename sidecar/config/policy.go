@@ -19,7 +19,7 @@ type Plugin struct {
 	Timeout time.Duration `yaml:"timeout"`
 }
 
-func (v validator) plugins(plugins map[string]Plugin) {
+func validatePlugins(v validator, plugins map[string]Plugin) {
 	for _, name := range slices.Sorted(maps.Keys(plugins)) {
 		path, p := "plugins."+name, plugins[name]
 		for i, sum := range p.SHA256 {
@@ -29,13 +29,6 @@ func (v validator) plugins(plugins map[string]Plugin) {
 		}
 		v.positive(path+".memory_mb", float64(p.MemoryMB))
 		v.positive(path+".timeout", p.Timeout.Seconds())
-	}
-}
-
-// positive is for a key whose zero means that it was left out.
-func (v validator) positive(path string, value float64) {
-	if above := value > 0; !above && (value != 0 || v.Has(path)) {
-		v.Faultf(path, "must be above 0, or left out")
 	}
 }
 
@@ -50,7 +43,7 @@ type PolicyFault struct {
 	Message string
 }
 
-func (v validator) checkPolicies(path string, c *Config, t Topology, check PolicyCheck) {
+func checkPolicies(v validator, path string, c *Config, t Topology, check PolicyCheck) {
 	if v.Faulty("plugins") {
 		return // nothing is run with a checksum or a user in doubt
 	}
@@ -61,13 +54,13 @@ func (v validator) checkPolicies(path string, c *Config, t Topology, check Polic
 			}
 		}
 	}
-	v.checkPolicy(path, c, Delegate{Policy: t.Policy, Options: t.Options}, check)
+	checkPolicy(v, path, c, Delegate{Policy: t.Policy, Options: t.Options}, check)
 	for i, d := range t.Also {
-		v.checkPolicy(item(path+".also", i), c, d, check)
+		checkPolicy(v, item(path+".also", i), c, d, check)
 	}
 }
 
-func (v validator) checkPolicy(path string, c *Config, use Delegate, check PolicyCheck) {
+func checkPolicy(v validator, path string, c *Config, use Delegate, check PolicyCheck) {
 	if v.Faulty(path + ".policy") {
 		return // the options would be judged by a policy that was not meant
 	}

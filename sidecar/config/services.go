@@ -4,6 +4,8 @@ import (
 	"net"
 	"regexp"
 	"time"
+
+	"github.com/weir-sidecar/weir/internal/endpoint"
 )
 
 // TLS holds the paths of the API's certificate and its key, as PEM. They are read at
@@ -30,7 +32,7 @@ type Graphite struct {
 
 var graphitePrefix = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 
-func (v validator) services(c *Config) {
+func validateServices(v validator, c *Config) {
 	if t := c.TLS; t != nil && (t.Cert == "" || t.Key == "") {
 		v.Faultf("tls", "cert and key are both required")
 	}
@@ -41,7 +43,7 @@ func (v validator) services(c *Config) {
 	if g == nil {
 		return
 	}
-	if host, port, err := net.SplitHostPort(g.Address); err != nil || !validHost(host) || port == "" {
+	if host, port, err := net.SplitHostPort(g.Address); err != nil || !endpoint.ValidHost(host) || port == "" {
 		v.Faultf("graphite.address", "%q is not HOST:PORT, such as localhost:2003", g.Address)
 	}
 	if g.Prefix != "" && !graphitePrefix.MatchString(g.Prefix) {

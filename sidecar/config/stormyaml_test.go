@@ -48,7 +48,7 @@ func TestStormYAMLAsPeopleWriteIt(t *testing.T) {
 		c, err := loadWithStormYAML(t, test.theirs, test.storm, test.cluster)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprintln(c.Engine.Storm.Nimbus, c.Engine.Storm.TLS != nil, c.Cluster.ZooKeeper.Servers, c.Cluster.ZooKeeper.Root)
+			got = fmt.Sprintln(stormOf(c).Nimbus, stormOf(c).TLS != nil, c.Cluster.ZooKeeper.Servers, c.Cluster.ZooKeeper.Root)
 		}
 		if !strings.Contains(got, test.want) {
 			t.Errorf("%q:\ngot  %s\nwant %s", test.theirs, got, test.want)
@@ -57,10 +57,10 @@ func TestStormYAMLAsPeopleWriteIt(t *testing.T) {
 }
 
 func TestAClusterThatIsOpenToOthersIsWarnedOf(t *testing.T) {
-	c := mustLoad(t, engine+"cluster: {zookeeper: {servers: zk1}}")
+	c := mustLoad(t, minimal+"cluster: {zookeeper: {servers: zk1}}")
 	checkFaults(t, c.Warnings, "2: cluster: without tls")
 	same(t, c.Cluster.Listen, "127.0.0.1:0")
-	c = mustLoad(t, engine+"cluster: {tls: {ca: a, cert: c, key: k}, zookeeper: {servers: zk1, sasl: {principal: p, keytab: k}}}")
+	c = mustLoad(t, minimal+"cluster: {tls: {ca: a, cert: c, key: k}, zookeeper: {servers: zk1, sasl: {principal: p, keytab: k}}}")
 	checkFaults(t, c.Warnings)
 	same(t, []string{c.Cluster.Listen, c.Cluster.TLS.CA, c.Cluster.ZooKeeper.SASL.Mechanism}, []string{":7071", absolute(t, "conf/a"), "GSSAPI"})
 }

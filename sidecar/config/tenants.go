@@ -33,7 +33,7 @@ func (c *Config) TenantOf(name string) *Tenant {
 // A tenant's name becomes part of a file's.
 var tenantName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-func (v validator) tenants(c *Config) {
+func validateTenants(v validator, c *Config) {
 	if len(c.Tenants) > maxEntries {
 		v.Faultf("tenants", "%d are over the limit of %d", len(c.Tenants), maxEntries)
 		return
@@ -49,7 +49,7 @@ func (v validator) tenants(c *Config) {
 			v.Faultf(path+".match", `at least one pattern is required, such as "acme-*"`)
 		}
 		for j, pattern := range t.Match {
-			v.pattern(item(path+".match", j), pattern, c.Engine.Storm != nil)
+			validatePattern(v, item(path+".match", j), pattern, c.Engine.Traits())
 		}
 		v.positive(path+".quota.executors", float64(t.Quota.Executors))
 		v.positive(path+".quota.cores", t.Quota.Cores)

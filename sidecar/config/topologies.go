@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/internal/endpoint"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 	maxWindows = 100
 )
 
-func (v validator) topologies(c *Config) {
+func validateTopologies(v validator, c *Config) {
 	if len(c.Topologies) > maxEntries {
 		v.Faultf("topologies", "%d entries are over the limit of %d; use * to match several topologies", len(c.Topologies), maxEntries)
 		return
@@ -26,7 +28,7 @@ func (v validator) topologies(c *Config) {
 	var sound []int // entries whose patterns may cover later ones
 	for i, t := range c.Topologies {
 		path := item("topologies", i)
-		v.pattern(path+".match", t.Match, c.Engine.Storm != nil)
+		validatePattern(v, path+".match", t.Match, c.Engine.Traits())
 		for _, j := range sound {
 			if earlier := c.Topologies[j].Match; !v.Faulty(path+".match") && covers(earlier, t.Match) {
 				v.Faultf(path+".match", "can never apply, because %q of topologies[%d] matches first; put the narrower entry first", earlier, j)
@@ -35,13 +37,13 @@ func (v validator) topologies(c *Config) {
 		if !v.Faulty(path + ".match") {
 			sound = append(sound, i)
 		}
-		if v.topology(path, t); t.Class != "" && !v.Faulty("classes") {
+		if validateTopology(v, path, t); t.Class != "" && !v.Faulty("classes") {
 			v.report(path+".class", strictyaml.OneOf(string(t.Class), c.classNames()))
 		}
 	}
 }
 
-func (v validator) pattern(path, pattern string, storm bool) {
+func validatePattern(v validator, path, pattern string, traits engine.Traits) {
 	switch {
 	case pattern == "":
 		v.Faultf(path, `is required: a topology's name, or a pattern such as "wordcount*"`)
@@ -49,22 +51,22 @@ func (v validator) pattern(path, pattern string, storm bool) {
 		v.Faultf(path, "is longer than the limit of %d bytes", maxPattern)
 	case strings.ContainsAny(pattern, "[{|^") || strings.HasSuffix(pattern, "$"):
 		v.Faultf(path, "%q is not a pattern; the only wildcards are * and ?", pattern)
-	case storm && strings.ContainsAny(pattern, `./:\`):
-		v.Faultf(path, `%q can never match, because Storm allows no . / : or \ in a name; the only wildcards are * and ?`, pattern)
+	case strings.ContainsAny(pattern, traits.ForbiddenInNames):
+		v.Faultf(path, `%q can never match, because %s; the only wildcards are * and ?`, pattern, traits.NameRule)
 	case pattern != strings.TrimSpace(pattern):
 		v.Faultf(path, "%q starts or ends with a blank", pattern)
 	}
 }
 
-func (v validator) topology(path string, t Topology) {
+func validateTopology(v validator, path string, t Topology) {
 	v.report(path+".mode", strictyaml.OneOf(string(t.Mode), t.Mode.Choices()))
-	v.policies(path, t)
-	v.goal(path+".goal", t.Goal)
-	v.limits(path+".limits", t.Limits)
-	v.sources(path+".sources", t.Sources)
-	v.wildcards(path+".allow_topics", t.AllowTopics, topicPattern, "the name of a topic")
-	v.components(path+".stateless", t.Stateless)
-	v.components(path+".resizable", t.Resizable)
+	validatePolicies(v, path, t)
+	validateGoal(v, path+".goal", t.Goal)
+	validateLimits(v, path+".limits", t.Limits)
+	validateSources(v, path+".sources", t.Sources)
+	endpoint.CheckWildcards(v, path+".allow_topics", t.AllowTopics, topicPattern, "the name of a topic")
+	validateComponents(v, path+".stateless", t.Stateless)
+	validateComponents(v, path+".resizable", t.Resizable)
 	for _, name := range slices.Sorted(maps.Keys(t.Realtime)) {
 		own, timing := path+".realtime."+name, t.Realtime[name]
 		for key, fault := range timing.Faults(func(key string) bool { return v.Has(own + "." + key) }) {
@@ -79,30 +81,30 @@ func (v validator) topology(path string, t Topology) {
 	}
 }
 
-func (v validator) limits(path string, l Limits) {
-	v.sizes(path+".executors", l.Executors)
-	v.sizes(path+".workers", l.Workers)
-	v.budget(path+".restarts_per_day", l.RestartsPerDay)
-	v.budget(path+".trials_per_day", l.TrialsPerDay)
+func validateLimits(v validator, path string, l Limits) {
+	validateSizes(v, path+".executors", l.Executors)
+	validateSizes(v, path+".workers", l.Workers)
+	validateBudget(v, path+".restarts_per_day", l.RestartsPerDay)
+	validateBudget(v, path+".trials_per_day", l.TrialsPerDay)
 	v.atLeast(path+".shrink_delay", l.ShrinkDelay, 0)
 	v.atLeast(path+".settle", l.Settle, 0)
 	v.atLeast(path+".hands_off", l.HandsOff, 0)
 	if p := l.Priority; p != nil && (*p < 0 || *p > instrumentation.HighestPriority) {
 		v.Faultf(path+".priority", "must be from 0 to %d, not %d", instrumentation.HighestPriority, *p)
 	}
-	v.factor(path+".step.grow", l.Step.Grow)
-	v.factor(path+".step.shrink", l.Step.Shrink)
-	v.components(path+".exclude", l.Exclude)
+	validateFactor(v, path+".step.grow", l.Step.Grow)
+	validateFactor(v, path+".step.shrink", l.Step.Shrink)
+	validateComponents(v, path+".exclude", l.Exclude)
 	if len(l.Freeze) > maxWindows {
 		v.Faultf(path+".freeze", "%d windows are over the limit of %d", len(l.Freeze), maxWindows)
 		return
 	}
 	for i, w := range l.Freeze {
-		v.window(item(path+".freeze", i), w)
+		validateWindow(v, item(path+".freeze", i), w)
 	}
 }
 
-func (v validator) components(path string, names []string) {
+func validateComponents(v validator, path string, names []string) {
 	for i, name := range names {
 		if name == "" {
 			v.Faultf(item(path, i), "a component's name is required")
@@ -110,19 +112,19 @@ func (v validator) components(path string, names []string) {
 	}
 }
 
-func (v validator) budget(path string, n int) {
+func validateBudget(v validator, path string, n int) {
 	if n < 0 {
 		v.Faultf(path, "must not be negative; 0 allows none")
 	}
 }
 
-func (v validator) factor(path string, f float64) {
+func validateFactor(v validator, path string, f float64) {
 	if above := f > 1; !above && (f != 0 || v.Has(path)) {
 		v.Faultf(path, "must be a factor above 1, such as 2, not %v; leave it out for no limit", f)
 	}
 }
 
-func (v validator) sizes(path string, r Range) {
+func validateSizes(v validator, path string, r Range) {
 	if r.Min < 1 {
 		v.Faultf(path+".min", "must be at least 1, not %d", r.Min)
 	}
@@ -134,8 +136,8 @@ func (v validator) sizes(path string, r Range) {
 	}
 }
 
-// policies gives each policy one role, and each knob one owner.
-func (v validator) policies(path string, t Topology) {
+// validatePolicies gives each policy one role, and each knob one owner.
+func validatePolicies(v validator, path string, t Topology) {
 	roles := map[string]string{}
 	assign := func(path, policy, role string) {
 		switch {

@@ -101,7 +101,7 @@ func (m moment) endOn(day time.Time, zone *time.Location) time.Time {
 	return m.on(day, zone)
 }
 
-func (v validator) window(path string, w Window) {
+func validateWindow(v validator, path string, w Window) {
 	var names []string
 	for day := range time.Weekday(7) {
 		names = append(names, strings.ToLower(day.String()[:3]), strings.ToLower(day.String()))

@@ -13,11 +13,12 @@ import (
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newAdviseCommand() *cobra.Command {
+func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "advise {--nimbus HOST:PORT | --tracker URL} [TOPOLOGY]",
+		Use:   "advise {" + clusterUsage(parts) + "} [TOPOLOGY]",
 		Short: "Take one read-only look at a cluster, and say what size each component should have",
 		Long: "Take one read-only look at a cluster, and say what size each component should have. It needs nothing\n" +
 			"installed. On Storm it works from Nimbus's sampled statistics of the last ten minutes, which are coarse,\n" +
@@ -27,7 +28,7 @@ func newAdviseCommand() *cobra.Command {
   weir advise --tracker http://localhost:8888`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	findCluster := addClusterFlags(cmd)
+	findCluster := addClusterFlags(parts, cmd)
 	throughput := cmd.Flags().Float64("throughput", 0, "the `TUPLES` a second for which to size a topology that cannot keep up")
 	noKafka := cmd.Flags().Bool("no-kafka", false, "do not ask the brokers that Kafka spouts name")
 	asJSON := addJSONFlag(cmd)
@@ -46,7 +47,7 @@ func newAdviseCommand() *cobra.Command {
 				c.Topologies[i].Sources = nil
 			}
 		}
-		return withSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
+		return parts.WithSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
 			done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
 			err := s.Drive(cmd.Context(), lookAgainForKafka(cmd.Context()))
 			if done(); err != nil {
@@ -60,7 +61,7 @@ func newAdviseCommand() *cobra.Command {
 			if *asJSON {
 				return printJSON(cmd.OutOrStdout(), status)
 			}
-			printAdvice(cmd.OutOrStdout(), status, c.Engine)
+			printAdvice(cmd.OutOrStdout(), status, c.Engine.Traits().AdviceNote)
 			return nil
 		})
 	}
@@ -107,7 +108,7 @@ func onlyAdvise(c *config.Config, throughput float64) error {
 		entry := &c.Topologies[i]
 		entry.Policy, entry.Options = "ds2", map[string]any{"confirm": "0s"}
 		entry.Goal.Throughput, entry.Limits.ShrinkDelay, entry.AllowLossyRestart = throughput, 0, true
-		if c.Engine.Heron != nil {
+		if c.Engine.Traits().GrowthNeedsOptIn {
 			entry.SizeEverything, entry.Limits.Workers.Max = true, cmp.Or(entry.Limits.Workers.Max, math.MaxInt32)
 		}
 	}

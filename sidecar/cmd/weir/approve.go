@@ -12,9 +12,10 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newApproveCommand() *cobra.Command {
+func newApproveCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve TOPOLOGY",
 		Short: "Show the change that is advised for a topology, ask, and carry it out",
@@ -25,7 +26,7 @@ or the guard refuses it.`,
 		Args:    cobra.ExactArgs(1),
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
-	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (api.Scaled, error) {
+	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (api.Scaled, error) {
 		detail, err := client.Detail(ctx, args[0])
 		if err != nil {
 			return api.Scaled{}, err

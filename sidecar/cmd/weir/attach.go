@@ -11,9 +11,10 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newAttachCommand(detach bool) *cobra.Command {
+func newAttachCommand(parts wiring.Parts, detach bool) *cobra.Command {
 	verb, short := "attach", "Give the probe to Storm topologies that already run"
 	if detach {
 		verb, short = "detach", "Take the probe out of running Storm topologies"
@@ -27,7 +28,7 @@ func newAttachCommand(detach bool) *cobra.Command {
 		Example: "  weir " + verb + " -c weir.yaml wordcount --dry-run\n  weir " + verb + " -c weir.yaml wordcount hashtags",
 		Args:    cobra.MinimumNArgs(1),
 	}
-	findSidecar, asJSON := addSidecarFlags(cmd), addJSONFlag(cmd)
+	findSidecar, asJSON := addSidecarFlags(parts, cmd), addJSONFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show what the guard would say")
 	force := cmd.Flags().Bool("force", false, forceUsage)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 func newCertsCommand() *cobra.Command {
@@ -47,8 +51,21 @@ func newCertsCommand() *cobra.Command {
 			line(w, "Keep %s off the hosts. Only a renewal needs it.", files.AuthorityKey)
 		}
 		line(w, "\nThe sidecars derive their identity in ZooKeeper from key.pem. If they do not use these certificates,")
-		line(w, "copy its password to each host, and add under cluster.zookeeper:\n\n%s", digestLine(password))
+		line(w, "copy its password to each host, and add under cluster.zookeeper:\n\n%s", wiring.DigestLine(password))
 		return nil
 	}
 	return cmd
+}
+
+// writePassword puts the password that is derived from a key beside it, unless the folder has one.
+func writePassword(keyFile string) (path string, _ error) {
+	path = filepath.Join(filepath.Dir(keyFile), zookeeper.PasswordFile)
+	if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) {
+		return path, err
+	}
+	password, err := zookeeper.DerivePassword(keyFile)
+	if err != nil {
+		return path, err
+	}
+	return path, os.WriteFile(path, []byte(password+"\n"), 0o600)
 }

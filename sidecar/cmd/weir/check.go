@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 type checkReport struct {
@@ -24,7 +24,7 @@ type checkFault struct {
 	Message string `json:"message"`
 }
 
-func newCheckCommand() *cobra.Command {
+func newCheckCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check {FILE | -c FILE}",
 		Short:   "Validate a configuration, without connecting to anything",
@@ -42,15 +42,12 @@ func newCheckCommand() *cobra.Command {
 		if len(args) == 1 {
 			*path = args[0]
 		}
-		c, err := sidecar.LoadConfig(cmd.Context(), *path, builtins(), capabilities)
+		c, err := parts.LoadAndCheckPolicies(cmd.Context(), *path)
 		if err == nil {
-			err = checkIdentity(c, *path)
+			err = wiring.CheckIdentity(c, *path)
 		}
-		if err == nil && c.Engine.Simulator != nil {
-			var simulated *scenario.Scenario
-			if simulated, err = scenario.Load(c.Engine.Simulator.Scenario); err == nil {
-				c.Warnings = append(c.Warnings, simulated.Warnings...)
-			}
+		if err == nil {
+			err = checkScenario(c)
 		}
 		var faults, warnings []config.Fault
 		if invalid, ok := errors.AsType[*config.Error](err); ok {
@@ -77,4 +74,18 @@ func listFaults(faults []config.Fault) []checkFault {
 		list[i] = checkFault(f)
 	}
 	return list
+}
+
+// checkScenario reads the simulator's scenario, if there is one, and adds its warnings to c.
+func checkScenario(c *config.Config) error {
+	simulator, ok := c.Engine.Config.(*scenario.Config)
+	if !ok {
+		return nil
+	}
+	s, err := scenario.Load(simulator.Scenario)
+	if err != nil {
+		return err
+	}
+	c.Warnings = append(c.Warnings, s.Warnings...)
+	return nil
 }

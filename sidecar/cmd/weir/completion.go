@@ -12,10 +12,11 @@ import (
 
 	"github.com/weir-sidecar/weir/policies/tuning"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // addCompletion comes after all other commands, whose flags it completes by their names.
-func addCompletion(root *cobra.Command) {
+func addCompletion(parts wiring.Parts, root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	examples := map[string]string{
@@ -28,7 +29,7 @@ func addCompletion(root *cobra.Command) {
 	}
 	folders := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	flagValues := map[string]cobra.CompletionFunc{
-		"policy": completePolicyList,
+		"policy": completePolicyList(parts),
 		"home":   folders,
 		"dir":    folders,
 		"method": cobra.FixedCompletions(tuning.Methods(), cobra.ShellCompDirectiveNoFileComp),
@@ -61,17 +62,19 @@ func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
 }
 
 // completePolicyList completes the last of A,B. A path is left to the shell.
-func completePolicyList(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	before := typed[:strings.LastIndex(typed, ",")+1]
-	names := offer(builtinNames(), typed[len(before):])
-	for i := range names {
-		names[i] = before + names[i]
+func completePolicyList(parts wiring.Parts) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		before := typed[:strings.LastIndex(typed, ",")+1]
+		names := offer(parts.PolicyNames(), typed[len(before):])
+		for i := range names {
+			names[i] = before + names[i]
+		}
+		return names, cobra.ShellCompDirectiveDefault
 	}
-	return names, cobra.ShellCompDirectiveDefault
 }
 
 // completeFromSidecar goes by the word that the command's usage has in the argument's place.
-func completeFromSidecar(find func() (api.Client, error)) cobra.CompletionFunc {
+func completeFromSidecar(parts wiring.Parts, find func() (api.Client, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		words := strings.Fields(cmd.Use)[1:]
 		if len(words) == 0 {
@@ -90,7 +93,7 @@ func completeFromSidecar(find func() (api.Client, error)) cobra.CompletionFunc {
 		case "TOPOLOGY":
 			names = slices.Collect(maps.Keys(topologies()))
 		case "POLICY":
-			names = builtinNames()
+			names = parts.PolicyNames()
 			for _, p := range askQuietly(ctx, find, api.Client.Policies).Policies {
 				names = append(names, p.Name)
 			}

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -18,13 +16,11 @@ import (
 	"github.com/weir-sidecar/weir/internal/text"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-// tokenVariable spares a file. There is no flag for the token itself, as any user can read a command line.
-const tokenVariable = "WEIR_TOKEN"
-
 // addSidecarFlags returns what finds the sidecar, once the flags are parsed.
-func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
+func addSidecarFlags(parts wiring.Parts, cmd *cobra.Command) func() (api.Client, error) {
 	flags := cmd.Flags()
 	path := flags.StringP("config", "c", "", "the sidecar's configuration `FILE`; without it or --api, "+config.Default().Listen+" is asked")
 	address := flags.String("api", "", "the sidecar's `URL`, such as https://weir.example:7070")
@@ -35,7 +31,7 @@ func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 		if *authority != "" && !strings.HasPrefix(strings.ToLower(*address), "https:") {
 			err = usageError{errors.New("--ca goes with an --api of https")}
 		} else if *address == "" {
-			client, err = localClient(*path)
+			client, err = parts.LocalClient(*path)
 		} else if client, err = distantClient(*address, *authority); err != nil {
 			err = usageError{err}
 		}
@@ -46,16 +42,16 @@ func addSidecarFlags(cmd *cobra.Command) func() (api.Client, error) {
 		client.Token = cmp.Or(token, client.Token)
 		return client, err
 	}
-	cmd.ValidArgsFunction = completeFromSidecar(find)
+	cmd.ValidArgsFunction = completeFromSidecar(parts, find)
 	return find
 }
 
 // addTokenFlag returns what finds the token that the user gives, if any, once the flags are parsed.
 func addTokenFlag(cmd *cobra.Command) func() (string, error) {
-	path := cmd.Flags().String("token-file", "", "the `FILE` with a token, in place of $"+tokenVariable+" or the one in the state directory")
+	path := cmd.Flags().String("token-file", "", "the `FILE` with a token, in place of $"+wiring.TokenVariable+" or the one in the state directory")
 	return func() (string, error) {
 		if *path == "" {
-			return strings.TrimSpace(os.Getenv(tokenVariable)), nil
+			return strings.TrimSpace(os.Getenv(wiring.TokenVariable)), nil
 		}
 		token, err := text.ReadToken(*path)
 		if err != nil {
@@ -63,38 +59,6 @@ func addTokenFlag(cmd *cobra.Command) func() (string, error) {
 		}
 		return token, nil
 	}
-}
-
-func localClient(path string) (client api.Client, err error) {
-	c := new(config.Default())
-	if path != "" {
-		if c, err = config.Peek(path); err != nil {
-			return client, err
-		}
-	}
-	if client, err = api.Locate(c.Listen, c.StateDir); err != nil || c.TLS == nil {
-		return client, err
-	}
-	if host, port, _ := net.SplitHostPort(client.Address); host == "" || net.ParseIP(host).IsUnspecified() {
-		client.Address = net.JoinHostPort("localhost", port)
-	}
-	client.TLS, err = trustOnly(c.TLS.Cert)
-	return client, err
-}
-
-// trustOnly accepts the sidecar's own certificate, which need not name the address that it is reached by.
-func trustOnly(path string) (*tls.Config, error) {
-	data, err := os.ReadFile(path)
-	own, _ := pem.Decode(data)
-	if own == nil {
-		return nil, errors.Join(fmt.Errorf("tls.cert: no certificate in %s", path), err)
-	}
-	return &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
-		if !bytes.Equal(state.PeerCertificates[0].Raw, own.Bytes) {
-			return fmt.Errorf("its certificate is not that in %s", path)
-		}
-		return nil
-	}}, nil
 }
 
 func distantClient(address, authority string) (api.Client, error) {

@@ -18,21 +18,23 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/host"
 	"github.com/weir-sidecar/weir/sidecar"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // contender is a policy named on the command line, with its share of the options.
 type contender struct {
-	label   string
-	program host.Program
-	options in.Options
+	label    string
+	program  host.Program
+	options  in.Options
+	builtins []plugins.Policy
 }
 
 // addContenderFlags returns what finds the contenders, once the flags are parsed.
-func addContenderFlags(cmd *cobra.Command) func() ([]contender, error) {
+func addContenderFlags(parts wiring.Parts, cmd *cobra.Command) func() ([]contender, error) {
 	names := cmd.Flags().StringSlice("policy", []string{"auto"}, "built-in policies' `NAMES`, or paths of executables")
 	settings := cmd.Flags().StringArray("set", nil, "an option, as `KEY=VALUE`, for each policy that has it")
 	return func() ([]contender, error) {
-		contenders, err := findContenders(cmd.Context(), *names, *settings)
+		contenders, err := findContenders(cmd.Context(), parts, *names, *settings)
 		if err != nil {
 			return nil, usageError{err}
 		}
@@ -43,7 +45,7 @@ func addContenderFlags(cmd *cobra.Command) func() ([]contender, error) {
 // enter makes it the policy of every topology.
 func (c contender) enter(options *sidecar.Options) {
 	if c.program.Path == "" {
-		options.Builtins = builtins()
+		options.Builtins = c.builtins
 	} else {
 		options.Config.PluginDir = filepath.Dir(c.program.Path)
 	}
@@ -86,7 +88,7 @@ func parseSettings(settings []string) (in.Options, error) {
 }
 
 // findContenders starts each policy briefly, so that a mistake shows before any long run.
-func findContenders(ctx context.Context, names, settings []string) ([]contender, error) {
+func findContenders(ctx context.Context, parts wiring.Parts, names, settings []string) ([]contender, error) {
 	given, err := parseSettings(settings)
 	if err != nil {
 		return nil, err
@@ -98,9 +100,9 @@ func findContenders(ctx context.Context, names, settings []string) ([]contender,
 	var contenders []contender
 	known := map[string]bool{}
 	for _, name := range names {
-		c := contender{label: name, options: in.Options{}}
+		c := contender{label: name, builtins: parts.Policies, options: in.Options{}}
 		var err error
-		if c.program, err = findProgram(name); err == nil {
+		if c.program, err = findProgram(parts, name); err == nil {
 			err = c.takeOptions(ctx, given, known)
 		}
 		if err != nil {
@@ -118,12 +120,12 @@ func findContenders(ctx context.Context, names, settings []string) ([]contender,
 	return contenders, nil
 }
 
-func findProgram(name string) (host.Program, error) {
+func findProgram(parts wiring.Parts, name string) (host.Program, error) {
 	if strings.ContainsRune(name, filepath.Separator) {
 		path, err := filepath.Abs(name)
 		return host.Program{Name: filepath.Base(path), Path: path}, err
 	}
-	if err := strictyaml.OneOf(name, builtinNames()); err != nil {
+	if err := strictyaml.OneOf(name, parts.PolicyNames()); err != nil {
 		return host.Program{}, fmt.Errorf("policy %w (for a file, write ./%s)", err, name)
 	}
 	return host.Program{Name: name}, nil

@@ -13,11 +13,12 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 const forceUsage = "pass pauses, freezes, budgets and waits; it needs the operator's token"
 
-func newScaleCommand() *cobra.Command {
+func newScaleCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scale TOPOLOGY [COMPONENT=EXECUTORS]...",
 		Short: "Resize a topology by hand, through the guard",
@@ -34,7 +35,7 @@ func newScaleCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&request.Restore, "restore", false, "go back to the size at which it kept up before it was redeployed")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show what the guard would pass")
 	cmd.Flags().BoolVar(&request.Force, "force", false, forceUsage)
-	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (_ api.Scaled, err error) {
+	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (_ api.Scaled, err error) {
 		if cmd.Flags().Changed("workers") && request.Workers < 1 {
 			return api.Scaled{}, usageError{fmt.Errorf("--workers: %d is not a number of workers", request.Workers)}
 		}
@@ -83,12 +84,12 @@ func isFailure(answer api.Scaled) bool {
 	return slices.Contains([]string{"apply_failed", "journal_failed", "not_leader"}, answer.Reason)
 }
 
-func newActivateCommand(deactivate bool) *cobra.Command {
+func newActivateCommand(parts wiring.Parts, deactivate bool) *cobra.Command {
 	verb, short := "activate", "Have the spouts of a Heron topology emit again"
 	if deactivate {
 		verb, short = "deactivate", `Stop the spouts of a Heron topology, until "weir activate"`
 	}
-	return remote(&cobra.Command{
+	return remote(parts, &cobra.Command{
 		Use: verb + " TOPOLOGY", Short: short, Example: "  weir " + verb + " -c weir.yaml wordcount", Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, client api.Client, args []string) (api.Scaled, error) {
 		return client.Activate(ctx, api.Activate{Topology: args[0], Deactivate: deactivate})

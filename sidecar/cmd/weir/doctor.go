@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 type diagnosis struct {
@@ -19,9 +20,9 @@ type diagnosis struct {
 	Checks  []engine.Check `json:"checks"`
 }
 
-func newDoctorCommand() *cobra.Command {
+func newDoctorCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "doctor {-c FILE | --nimbus HOST:PORT | --tracker URL}",
+		Use:   "doctor {-c FILE | " + clusterUsage(parts) + "}",
 		Short: "Check how a cluster is set up for Weir, and say what to mend",
 		Long: "Check how a cluster is set up for Weir, and say what to mend. It changes nothing, and exits 1 if a check fails.\n" +
 			"Run it on a sidecar's host and as its user. With -c it also checks the policies, ZooKeeper and the sidecar itself.",
@@ -30,7 +31,7 @@ func newDoctorCommand() *cobra.Command {
   weir doctor --tracker http://localhost:8888`,
 		Args: cobra.NoArgs,
 	}
-	findCluster, findToken, asJSON := addClusterFlags(cmd), addTokenFlag(cmd), addJSONFlag(cmd)
+	findCluster, findToken, asJSON := addClusterFlags(parts, cmd), addTokenFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := findCluster()
 		if err != nil {
@@ -41,7 +42,7 @@ func newDoctorCommand() *cobra.Command {
 			return err
 		}
 		done := showWait(cmd.ErrOrStderr(), "Checking")
-		checks, err := examine(cmd.Context(), c, cmd.Flag("config").Value.String(), token)
+		checks, err := examine(cmd.Context(), parts, c, cmd.Flag("config").Value.String(), token)
 		if done(); err != nil {
 			return err
 		}
@@ -59,24 +60,24 @@ func newDoctorCommand() *cobra.Command {
 }
 
 // examine returns the checks of the whole cluster, and then those of each topology. The path and the token may be empty.
-func examine(ctx context.Context, c config.Config, path, token string) (checks []engine.Check, _ error) {
+func examine(ctx context.Context, parts wiring.Parts, c config.Config, path, token string) (checks []engine.Check, _ error) {
 	if path != "" {
-		whole, err := config.Load(path, nil)
+		whole, err := parts.Load(path)
 		if err != nil {
 			return nil, err
 		}
 		c = *whole
 	}
-	err := withEngine(c, nil, func(e engine.Engine) error {
+	err := wiring.WithEngine(c, func(e engine.Engine) error {
 		// An engine's first check is of whether it can be read at all.
 		if checks = e.(engine.Examiner).Examine(ctx); checks[0].Grade != engine.Failed {
-			checks = slices.Concat(checks, examineKafka(ctx, c, e), examineEntries(ctx, c, e), examineWorkers(ctx, c, e, path, token))
+			checks = slices.Concat(checks, examineKafka(ctx, parts, c, e), examineEntries(ctx, c, e), examineWorkers(ctx, parts, c, e, path, token))
 		}
 		return nil
 	})
 	if path != "" {
-		checks = slices.Concat(checks, examineZooKeeper(ctx, c), examinePolicies(ctx, c, path), examineSidecar(ctx, path, token, checks))
-		failWhatPoliciesNeed(checks, c)
+		checks = slices.Concat(checks, examineZooKeeper(ctx, c), examinePolicies(ctx, parts, c, path), examineSidecar(ctx, parts, path, token, checks))
+		failWhatPoliciesNeed(parts, checks, c)
 	}
 	slices.SortStableFunc(checks, func(a, b engine.Check) int { return strings.Compare(a.Topology, b.Topology) })
 	return checks, errors.Join(err, ctx.Err())

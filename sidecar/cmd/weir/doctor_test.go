@@ -29,7 +29,7 @@ func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
 	} {
 		for _, entry := range []config.Topology{{Policy: c.policy, Mode: c.mode}, {Policy: "ds2", Mode: c.mode, Also: []config.Delegate{{Policy: c.policy}}}} {
 			checks := []engine.Check{{Name: "realtime", Grade: engine.Warning}, {Name: "cgroups", Grade: engine.Warning}}
-			failWhatPoliciesNeed(checks, config.Config{Topologies: []config.Topology{entry}})
+			failWhatPoliciesNeed(builtinParts(), checks, config.Config{Topologies: []config.Topology{entry}})
 			if got := [2]engine.Grade{checks[0].Grade, checks[1].Grade}; got != c.want {
 				t.Errorf("%s in mode %s, also %v: %v, want %v", entry.Policy, c.mode, entry.Also, got, c.want)
 			}
@@ -66,7 +66,7 @@ func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
 		ofEngine = append(ofEngine, engine.Check{Name: "probe", Topology: name, Grade: engine.Passed})
 	}
 	var got []string
-	for _, c := range examineSidecar(t.Context(), path, "secret", ofEngine) {
+	for _, c := range examineSidecar(t.Context(), builtinParts(), path, "secret", ofEngine) {
 		got = append(got, fmt.Sprintf("%s/%s %s", c.Topology, c.Name, c.Grade))
 	}
 	if want := []string{"/sidecar passed", "half/coverage warning"}; !slices.Equal(got, want) {
@@ -75,7 +75,7 @@ func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
 }
 
 func TestASidecarThatWantsATokenIsNotToBeStartedAgain(t *testing.T) {
-	checks := examineSidecar(t.Context(), sidecarWith(t, api.Status{}), "", nil)
+	checks := examineSidecar(t.Context(), builtinParts(), sidecarWith(t, api.Status{}), "", nil)
 	if len(checks) != 1 || checks[0].Grade != engine.Warning || !strings.Contains(checks[0].Remedy, "--token-file") {
 		t.Errorf("got %+v", checks)
 	}

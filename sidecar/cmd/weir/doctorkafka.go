@@ -10,16 +10,16 @@ import (
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // examineKafka takes one look through the loop, so that it asks just the brokers that a sidecar would.
-func examineKafka(ctx context.Context, c config.Config, e engine.Engine) []engine.Check {
-	look := config.Default()
-	takeAccess(&look, c)
-	brokers := kafka.New(kafkaOptions(c.Kafka))
+func examineKafka(ctx context.Context, parts wiring.Parts, c config.Config, e engine.Engine) []engine.Check {
+	look := wiring.AccessOnly(c)
+	brokers := kafka.New(wiring.KafkaOptions(c.Kafka))
 	defer brokers.Close()
 	gauge := &examiningGauge{Gauge: brokers}
-	s, err := sidecar.New(sidecar.Options{Config: look, Engine: e, Gauge: gauge, Builtins: builtins()})
+	s, err := sidecar.New(sidecar.Options{Config: look, Engine: e, Gauge: gauge, Builtins: parts.Policies})
 	if err == nil {
 		err = s.Drive(ctx, func(api.Status) bool { return false })
 	}

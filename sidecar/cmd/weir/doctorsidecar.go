@@ -14,9 +14,9 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
-	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 const zooKeeperPatience = 10 * time.Second
@@ -26,14 +26,14 @@ func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 	if c.Cluster == nil {
 		return []engine.Check{check}
 	}
-	if invalid, ok := errors.AsType[*config.Error](checkIdentity(&c, "")); ok {
+	if invalid, ok := errors.AsType[*config.Error](wiring.CheckIdentity(&c, "")); ok {
 		check.Grade, check.Text = engine.Failed, "No sidecar will start, as Weir has no identity in ZooKeeper."
 		check.Remedy = "Under cluster.zookeeper: " + invalid.Faults[0].Message
 		return []engine.Check{check}
 	}
 	ctx, cancel := context.WithTimeout(ctx, zooKeeperPatience)
 	defer cancel()
-	options := zooKeeperOptions(c)
+	options := wiring.ZooKeeperOptions(c)
 	client := zookeeper.New(options)
 	defer client.Close()
 	if _, err := client.Read(ctx, options.Root); err != nil {
@@ -46,8 +46,8 @@ func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 }
 
 // examinePolicies starts each that the configuration names, as a sidecar would.
-func examinePolicies(ctx context.Context, c config.Config, path string) (checks []engine.Check) {
-	_, err := sidecar.LoadConfig(ctx, path, builtins(), capabilities)
+func examinePolicies(ctx context.Context, parts wiring.Parts, c config.Config, path string) (checks []engine.Check) {
+	_, err := parts.LoadAndCheckPolicies(ctx, path)
 	if invalid, ok := errors.AsType[*config.Error](err); ok {
 		for _, fault := range invalid.Faults {
 			checks = append(checks, engine.Check{
@@ -68,8 +68,8 @@ func examinePolicies(ctx context.Context, c config.Config, path string) (checks 
 }
 
 // examineSidecar asks the one that runs, which alone knows whether the probes that the engine found are heard.
-func examineSidecar(ctx context.Context, path, token string, ofEngine []engine.Check) (checks []engine.Check) {
-	client, err := localClient(path)
+func examineSidecar(ctx context.Context, parts wiring.Parts, path, token string, ofEngine []engine.Check) (checks []engine.Check) {
+	client, err := parts.LocalClient(path)
 	var status api.Status
 	if client.Token = cmp.Or(token, client.Token); err == nil {
 		status, err = client.Status(ctx)
@@ -77,7 +77,7 @@ func examineSidecar(ctx context.Context, path, token string, ofEngine []engine.C
 	if err != nil {
 		remedy := fmt.Sprintf(`Start it with "weir run -c %s".`, path)
 		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusUnauthorized {
-			remedy = fmt.Sprintf("Run this as the sidecar's user, or give its token with --token-file or $%s.", tokenVariable)
+			remedy = fmt.Sprintf("Run this as the sidecar's user, or give its token with --token-file or $%s.", wiring.TokenVariable)
 		}
 		return []engine.Check{{Name: "sidecar", Grade: engine.Warning, Text: fmt.Sprintf("It cannot be asked whether it hears the probes: %v.", err), Remedy: remedy}}
 	}
@@ -102,14 +102,14 @@ func examineSidecar(ctx context.Context, path, token string, ofEngine []engine.C
 }
 
 // failWhatPoliciesNeed turns a warning about this host into a failure, if a policy in mode apply could do nothing without that.
-func failWhatPoliciesNeed(checks []engine.Check, c config.Config) {
+func failWhatPoliciesNeed(parts wiring.Parts, checks []engine.Check, c config.Config) {
 	served := map[string][]in.Knob{"realtime": {in.Priority}, "cgroups": {in.Cap, in.Weight}}
 	for i := range checks {
 		check := &checks[i]
 		lacking := func(knob in.Knob) bool {
 			return check.Grade == engine.Warning && slices.Contains(served[check.Name], knob)
 		}
-		for _, policy := range builtins() {
+		for _, policy := range parts.Policies {
 			d := policy.Describe()
 			helpless := slices.ContainsFunc(d.Needs, lacking) || len(d.Knobs) > 0 && len(slices.DeleteFunc(slices.Clone(d.Knobs), lacking)) == 0
 			if helpless && slices.ContainsFunc(c.Topologies, func(t config.Topology) bool { return t.Mode == config.Apply && decides(t, d.Name) }) {

@@ -5,15 +5,17 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newEventsCommand() *cobra.Command {
+func newEventsCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "events", Short: "Follow what a running sidecar decides and does, until interrupted", Args: cobra.NoArgs,
 		Example: `  weir events -c weir.yaml
   weir events -c weir.yaml --json`,
 	}
-	findSidecar := addSidecarFlags(cmd)
+	findSidecar := addSidecarFlags(parts, cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print one line of JSON for each event")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		client, err := findSidecar()

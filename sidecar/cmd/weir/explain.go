@@ -11,10 +11,11 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newExplainCommand() *cobra.Command {
-	return remote(&cobra.Command{
+func newExplainCommand(parts wiring.Parts) *cobra.Command {
+	return remote(parts, &cobra.Command{
 		Use:     "explain TOPOLOGY",
 		Short:   "Say why a topology has its size, and what would change it",
 		Example: "  weir explain -c weir.yaml wordcount",
@@ -70,8 +71,8 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 	return nil
 }
 
-func newHistoryCommand() *cobra.Command {
-	return remote(&cobra.Command{
+func newHistoryCommand(parts wiring.Parts) *cobra.Command {
+	return remote(parts, &cobra.Command{
 		Use:     "history TOPOLOGY",
 		Short:   "List what was done to a topology, and what it achieved",
 		Example: "  weir history -c weir.yaml wordcount --json",

@@ -12,9 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newGoalCommand() *cobra.Command {
+func newGoalCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "goal TOPOLOGY",
 		Short: "Show a topology's goal, or change it while the sidecar runs",
@@ -30,16 +31,16 @@ func newGoalCommand() *cobra.Command {
 	flags.StringToStringVar(&goal.Latency, "latency", nil, "a bound from emit to ack, as `PERCENTILE=DURATION`")
 	flags.StringVar(&goal.BacklogAge, "backlog-age", "", "the longest `DURATION` that input may wait at the source")
 	reset := flags.Bool("reset", false, "go back to the configuration's goal")
-	parts := []string{"throughput", "latency", "backlog-age"}
-	for _, part := range parts {
+	clauses := []string{"throughput", "latency", "backlog-age"}
+	for _, part := range clauses {
 		cmd.MarkFlagsMutuallyExclusive("reset", part)
 	}
-	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (api.Goal, error) {
+	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (api.Goal, error) {
 		if err := checkThroughput(goal.Throughput); err != nil {
 			return api.Goal{}, usageError{err}
 		} else if *reset {
 			return client.SetGoal(ctx, api.SetGoal{Topology: args[0]})
-		} else if slices.ContainsFunc(parts, flags.Changed) {
+		} else if slices.ContainsFunc(clauses, flags.Changed) {
 			return client.SetGoal(ctx, api.SetGoal{Topology: args[0], Goal: &goal})
 		}
 		detail, err := client.Detail(ctx, args[0])
@@ -55,16 +56,16 @@ func checkThroughput(rate float64) error {
 }
 
 func printGoal(w io.Writer, goal api.Goal) error {
-	var parts []string
+	var clauses []string
 	if goal.Throughput > 0 {
-		parts = append(parts, fmt.Sprintf("a throughput of %g/s", goal.Throughput))
+		clauses = append(clauses, fmt.Sprintf("a throughput of %g/s", goal.Throughput))
 	}
 	for _, percentile := range slices.Sorted(maps.Keys(goal.Latency)) {
-		parts = append(parts, fmt.Sprintf("a %s within %s", percentile, goal.Latency[percentile]))
+		clauses = append(clauses, fmt.Sprintf("a %s within %s", percentile, goal.Latency[percentile]))
 	}
 	if goal.BacklogAge != "" {
-		parts = append(parts, "a backlog no older than "+goal.BacklogAge)
+		clauses = append(clauses, "a backlog no older than "+goal.BacklogAge)
 	}
-	line(w, "The goal is %s.", cmp.Or(strings.Join(parts, ", and "), "to keep up, with 15% headroom"))
+	line(w, "The goal is %s.", cmp.Or(strings.Join(clauses, ", and "), "to keep up, with 15% headroom"))
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func newTree() *cobra.Command { return newRootCommand(new(bool)) }
+func newTree() *cobra.Command { return newRootCommand(builtinParts(), new(bool)) }
 
 // The examples are parsed as they would be, and not run.
 func TestEveryHelpHasExamplesThatParse(t *testing.T) {

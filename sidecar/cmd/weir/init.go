@@ -15,11 +15,12 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/atomicfile"
 	"github.com/weir-sidecar/weir/sidecar/internal/starter"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newInitCommand() *cobra.Command {
+func newInitCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "init {--nimbus HOST:PORT | --tracker URL | -c FILE} [NEW_FILE]",
+		Use:   "init {" + clusterUsage(parts) + " | -c FILE} [NEW_FILE]",
 		Short: "Write a starting configuration from a running cluster",
 		Long: "Write a starting configuration from a running cluster, to weir.yaml unless another file is named, or with \"-\" to\n" +
 			"standard output. Each topology gets an entry that only advises. It never writes over a file. For a secured\n" +
@@ -28,7 +29,7 @@ func newInitCommand() *cobra.Command {
   weir init --tracker http://localhost:8888 --state-dir /var/lib/weir service.yaml`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	findCluster, asJSON := addClusterFlags(cmd), addJSONFlag(cmd)
+	findCluster, asJSON := addClusterFlags(parts, cmd), addJSONFlag(cmd)
 	stateDir := cmd.Flags().String("state-dir", config.Default().StateDir, "the `DIR` for the journal; the systemd service can write only to /var/lib/weir")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path := cmp.Or(strings.Join(args, ""), "weir.yaml")
@@ -40,7 +41,7 @@ func newInitCommand() *cobra.Command {
 		}
 		var snapshot in.Snapshot
 		done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
-		err = withEngine(c, nil, func(e engine.Engine) (err error) {
+		err = wiring.WithEngine(c, func(e engine.Engine) (err error) {
 			snapshot, err = e.Observe(cmd.Context())
 			return err
 		})
@@ -48,9 +49,9 @@ func newInitCommand() *cobra.Command {
 			return err
 		}
 		c.StateDir = *stateDir
-		text, err := starter.Configuration(c, snapshot)
+		text, err := starter.Configuration(c, parts.Driver(c.Engine.Name), snapshot)
 		if err == nil && path != "-" {
-			err = createConfiguration(path, text)
+			err = createConfiguration(parts, path, text)
 		}
 		switch out := cmd.OutOrStdout(); {
 		case err != nil:
@@ -67,7 +68,7 @@ func newInitCommand() *cobra.Command {
 	return cmd
 }
 
-func createConfiguration(path, text string) error {
+func createConfiguration(parts wiring.Parts, path, text string) error {
 	draft, err := atomicfile.Prepare(path, []byte(text))
 	if errors.Is(err, fs.ErrNotExist) {
 		return usageError{err}
@@ -75,7 +76,7 @@ func createConfiguration(path, text string) error {
 		return err
 	}
 	defer draft.Discard()
-	if _, err := config.Load(draft.Name(), nil); err != nil {
+	if _, err := parts.Load(draft.Name()); err != nil {
 		return fmt.Errorf("nothing is written, as it would not be valid: %s", strings.ReplaceAll(err.Error(), draft.Name(), path))
 	}
 	return draft.Create()

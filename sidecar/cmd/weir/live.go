@@ -25,11 +25,11 @@ func printRestrictions(w io.Writer, t api.Topology) {
 	if c := t.Class; c != nil {
 		line(w, "  Class %s: %.4g%% within %gs; now %s; missed for %s in all.", c.Name, 100*c.Share, c.Delay, figure("%.2fs", c.Measured), wholeSeconds(c.Violation))
 	}
-	show := func(subject string, parts map[string]float64) {
+	show := func(subject string, clauses map[string]float64) {
 		var set []string
-		for _, format := range slices.Sorted(maps.Keys(parts)) {
-			if parts[format] > 0 {
-				set = append(set, fmt.Sprintf(format, parts[format]))
+		for _, format := range slices.Sorted(maps.Keys(clauses)) {
+			if clauses[format] > 0 {
+				set = append(set, fmt.Sprintf(format, clauses[format]))
 			}
 		}
 		if len(set) > 0 {
@@ -53,11 +53,11 @@ func printViolations(w io.Writer, status api.Status) {
 			missed[t.Class.Name] += t.Class.Violation
 		}
 	}
-	var parts []string
+	var clauses []string
 	for _, class := range slices.Sorted(maps.Keys(missed)) {
-		parts = append(parts, fmt.Sprint(class, " ", wholeSeconds(missed[class])))
+		clauses = append(clauses, fmt.Sprint(class, " ", wholeSeconds(missed[class])))
 	}
-	if len(parts) > 0 && len(status.Topologies) > 1 {
-		line(w, "\nDelays missed, by class: %s.", strings.Join(parts, ", "))
+	if len(clauses) > 0 && len(status.Topologies) > 1 {
+		line(w, "\nDelays missed, by class: %s.", strings.Join(clauses, ", "))
 	}
 }

@@ -15,7 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-sidecar/weir/integration/heron"
+	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/policies/auto"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
@@ -24,6 +27,8 @@ import (
 	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/policies/tuning"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 const (
@@ -40,19 +45,6 @@ func (e usageError) Unwrap() error { return e.error }
 // refusedError marks a valid question whose answer is no.
 type refusedError struct{ error }
 
-func builtins() []plugins.Policy {
-	return append([]plugins.Policy{
-		auto.New(), ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
-	}, tuning.Policies()...)
-}
-
-func builtinNames() (names []string) {
-	for _, p := range builtins() {
-		names = append(names, p.Describe().Name)
-	}
-	return names
-}
-
 // takeTurns suits a process that only ever waits for another, call by call. Waking an
 // idle core for each hand-over between goroutines costs more than the work does.
 func takeTurns(gcPercent int) {
@@ -65,17 +57,18 @@ func main() {
 		// Each 100 adds 4 MB to the least heap, and a policy runs for good.
 		takeTurns(150)
 	}
-	if plugins.ServeBuiltin(builtins()...) {
+	parts := builtinParts()
+	if plugins.ServeBuiltin(parts.Policies...) {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	status := execute(ctx)
+	status := execute(ctx, parts)
 	stop()
 	os.Exit(status)
 }
 
 // newRootCommand sets began once the command line is found sound.
-func newRootCommand(began *bool) *cobra.Command {
+func newRootCommand(parts wiring.Parts, began *bool) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weir",
 		Short: "Weir measures Apache Storm and Heron topologies and gives them the size that they need",
@@ -88,22 +81,22 @@ func newRootCommand(began *bool) *cobra.Command {
 		*began = err == nil
 		return err
 	}
-	addSection(root, "Set up and run:", newSetupCommand(), newInitCommand(), newCertsCommand(), newCheckCommand(), newSchemaCommand(), newDoctorCommand(), newAdviseCommand(), newRunCommand())
-	addSection(root, "Watch a running sidecar:", newStatusCommand(), newExplainCommand(), newHistoryCommand(), newEventsCommand())
-	addSection(root, "Steer it:", newScaleCommand(), newResetCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
-		newActivateCommand(false), newActivateCommand(true), newAttachCommand(false), newAttachCommand(true),
+	addSection(root, "Set up and run:", newSetupCommand(parts), newInitCommand(parts), newCertsCommand(), newCheckCommand(parts), newSchemaCommand(parts), newDoctorCommand(parts), newAdviseCommand(parts), newRunCommand(parts))
+	addSection(root, "Watch a running sidecar:", newStatusCommand(parts), newExplainCommand(parts), newHistoryCommand(parts), newEventsCommand(parts))
+	addSection(root, "Steer it:", newScaleCommand(parts), newResetCommand(parts), newApproveCommand(parts), newGoalCommand(parts), newPauseCommand(parts), newResumeCommand(parts), newPolicyCommand(parts), newReloadCommand(parts),
+		newActivateCommand(parts, false), newActivateCommand(parts, true), newAttachCommand(parts, false), newAttachCommand(parts, true),
 		newUncapCommand())
-	addSection(root, "Try and analyse:", newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newDevCommand())
+	addSection(root, "Try and analyse:", newSimulateCommand(parts), newReplayCommand(parts), newRealtimeCommand(parts), newTuneCommand(parts), newDevCommand())
 	addVersion(root)
-	addCompletion(root)
+	addCompletion(parts, root)
 	sharpenUsage(root)
 	return root
 }
 
-func execute(ctx context.Context) int {
+func execute(ctx context.Context, parts wiring.Parts) int {
 	// Whatever fails before a command begins to run is a fault in the command line.
 	began := false
-	cmd, err := newRootCommand(&began).ExecuteContextC(ctx)
+	cmd, err := newRootCommand(parts, &began).ExecuteContextC(ctx)
 	_, badConfig := errors.AsType[*config.Error](err)
 	_, badInput := errors.AsType[usageError](err)
 	switch {
@@ -132,4 +125,14 @@ func group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
 	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(members...)
 	return cmd
+}
+
+func builtins() []plugins.Policy {
+	return append([]plugins.Policy{
+		auto.New(), ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
+	}, tuning.Policies()...)
+}
+
+func builtinParts() wiring.Parts {
+	return wiring.Parts{Drivers: []engine.Driver{storm.Driver{}, heron.Driver{}, scenario.Driver{}}, Policies: builtins()}
 }

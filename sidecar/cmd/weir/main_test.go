@@ -19,7 +19,6 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 func TestMain(m *testing.M) {
@@ -104,7 +103,7 @@ func TestTenantsNamesCannotSteerTheTerminal(t *testing.T) {
 	}}
 	var out bytes.Buffer
 	printStatus(&out, status, time.Now())
-	printAdvice(&out, status, config.Engine{})
+	printAdvice(&out, status, "")
 	if text := out.String(); strings.Contains(text, "\x1b") || strings.Count(text, "a\uFFFD[2J\uFFFDb%d\uFFFD") != 8 {
 		t.Errorf("%q", text)
 	}

@@ -17,11 +17,12 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 const offlinePauseTimeout = 10 * time.Second
 
-func newPauseCommand() *cobra.Command {
+func newPauseCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pause [TOPOLOGY]",
 		Short: "Stop changing a topology, or all of them",
@@ -31,7 +32,7 @@ With -c it also works while the sidecar is down.`,
 		Example: "  weir pause -c weir.yaml",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	findSidecar, asJSON := addSidecarFlags(cmd), addJSONFlag(cmd)
+	findSidecar, asJSON := addSidecarFlags(parts, cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, topology := cmd.Context(), strings.Join(args, "")
 		ask := func() (api.PauseState, error) {
@@ -43,7 +44,7 @@ With -c it also works while the sidecar is down.`,
 		}
 		state, err := ask()
 		if path := cmd.Flag("config").Value.String(); path != "" && isUnanswered(err) && ctx.Err() == nil {
-			state, err = pauseOffline(ctx, path, topology, ask)
+			state, err = pauseOffline(ctx, parts, path, topology, ask)
 		}
 		if err != nil {
 			return explainRefusal(err)
@@ -65,16 +66,16 @@ func isUnanswered(err error) bool {
 
 // pauseOffline leaves the pause for the sidecar of a configuration, and tells the rest of its cluster.
 func pauseOffline(
-	ctx context.Context, path, topology string, ask func() (api.PauseState, error),
+	ctx context.Context, parts wiring.Parts, path, topology string, ask func() (api.PauseState, error),
 ) (api.PauseState, error) {
-	local, err := config.Peek(path)
+	local, err := config.Peek(path, parts.Drivers)
 	if err != nil {
 		return api.PauseState{}, err
 	}
 	var shared coordinator.SharedEditor
-	whole, loadErr := config.Load(path, nil)
+	whole, loadErr := parts.Load(path)
 	if loadErr == nil && whole.Cluster != nil {
-		ensemble := zookeeper.New(zooKeeperOptions(*whole))
+		ensemble := zookeeper.New(wiring.ZooKeeperOptions(*whole))
 		defer ensemble.Close()
 		shared = ensemble
 	}
@@ -113,8 +114,8 @@ func pauseOffline(
 	return state, nil
 }
 
-func newResumeCommand() *cobra.Command {
-	return remote(&cobra.Command{
+func newResumeCommand(parts wiring.Parts) *cobra.Command {
+	return remote(parts, &cobra.Command{
 		Use:     "resume [TOPOLOGY]",
 		Short:   "Lift the pause that was made with the same argument",
 		Example: "  weir resume -c weir.yaml",

@@ -14,18 +14,19 @@ import (
 
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/conformance"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newPolicyCommand() *cobra.Command {
+func newPolicyCommand(parts wiring.Parts) *cobra.Command {
 	return group(&cobra.Command{
 		Use: "policy", Short: "List, swap, shadow and test policies",
 		Example: `  weir policy list -c weir.yaml
   weir policy set -c weir.yaml wordcount ds2`,
-	}, newPolicyListCommand(), newPolicySetCommand(), newPolicyShadowCommand(), newPolicyRollbackCommand(), newPolicyTestCommand())
+	}, newPolicyListCommand(parts), newPolicySetCommand(parts), newPolicyShadowCommand(parts), newPolicyRollbackCommand(parts), newPolicyTestCommand(parts))
 }
 
-func newPolicyListCommand() *cobra.Command {
-	return remote(&cobra.Command{Use: "list", Short: "Show each policy's version, health and options", Example: "  weir policy list -c weir.yaml", Args: cobra.NoArgs},
+func newPolicyListCommand(parts wiring.Parts) *cobra.Command {
+	return remote(parts, &cobra.Command{Use: "list", Short: "Show each policy's version, health and options", Example: "  weir policy list -c weir.yaml", Args: cobra.NoArgs},
 		func(ctx context.Context, client api.Client, _ []string) (api.Policies, error) {
 			return client.Policies(ctx)
 		},
@@ -88,7 +89,7 @@ func addChoice(cmd *cobra.Command) func(args []string) (api.SetPolicy, error) {
 	}
 }
 
-func newPolicySetCommand() *cobra.Command {
+func newPolicySetCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set TOPOLOGY POLICY",
 		Short: "Swap a topology's policy, with no restart of anything",
@@ -97,7 +98,7 @@ func newPolicySetCommand() *cobra.Command {
 		Example: "  weir policy set -c weir.yaml wordcount ds2 --set target_utilization=0.7",
 	}
 	choice := addChoice(cmd)
-	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (api.Swapped, error) {
+	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (api.Swapped, error) {
 		request, err := choice(args)
 		if err != nil {
 			return api.Swapped{}, err
@@ -106,14 +107,14 @@ func newPolicySetCommand() *cobra.Command {
 	}, printSwapped)
 }
 
-func newPolicyShadowCommand() *cobra.Command {
+func newPolicyShadowCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "shadow TOPOLOGY POLICY",
 		Short:   "Have a policy see a topology's snapshots, and never apply what it proposes",
 		Example: "  weir policy shadow -c weir.yaml wordcount mine",
 	}
 	choice, remove := addChoice(cmd), cmd.Flags().Bool("remove", false, "take the shadow away")
-	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (api.Swapped, error) {
+	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (api.Swapped, error) {
 		request, err := choice(args)
 		if err != nil {
 			return api.Swapped{}, err
@@ -122,8 +123,8 @@ func newPolicyShadowCommand() *cobra.Command {
 	}, printSwapped)
 }
 
-func newPolicyRollbackCommand() *cobra.Command {
-	return remote(&cobra.Command{
+func newPolicyRollbackCommand(parts wiring.Parts) *cobra.Command {
+	return remote(parts, &cobra.Command{
 		Use:     "rollback TOPOLOGY",
 		Short:   "Go back to a topology's previous policy, file and options",
 		Example: "  weir policy rollback -c weir.yaml wordcount",
@@ -142,7 +143,7 @@ func printSwapped(w io.Writer, s api.Swapped) error {
 	return nil
 }
 
-func newPolicyTestCommand() *cobra.Command {
+func newPolicyTestCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "test PATH",
 		Short:   "Check that an executable keeps a policy's contract",
@@ -158,7 +159,7 @@ func newPolicyTestCommand() *cobra.Command {
 			return usageError{errors.New("--timeout must be above 0")}
 		}
 		options, err := parseSettings(*settings)
-		program, findErr := findProgram(args[0])
+		program, findErr := findProgram(parts, args[0])
 		if err = cmp.Or(err, findErr); err != nil {
 			return usageError{err}
 		}
@@ -183,8 +184,8 @@ func newPolicyTestCommand() *cobra.Command {
 	return cmd
 }
 
-func newReloadCommand() *cobra.Command {
-	return remote(&cobra.Command{
+func newReloadCommand(parts wiring.Parts) *cobra.Command {
+	return remote(parts, &cobra.Command{
 		Use:     "reload",
 		Short:   "Have the sidecar read its configuration again",
 		Long:    "Have the sidecar read its configuration again. All of it takes effect between two cycles, or none does.",

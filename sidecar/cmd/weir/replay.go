@@ -20,6 +20,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/recording"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 const replayCaveat = "A replay cannot show the consequences of its decisions: every snapshot is what followed from those that were taken. " +
@@ -47,7 +48,7 @@ type replayedDecision struct {
 	Differs  bool               `json:"differs"`
 }
 
-func newReplayCommand() *cobra.Command {
+func newReplayCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay RECORDING --policy A[,B]",
 		Short: "Run policies over recorded snapshots, and show their decisions beside the ones taken",
@@ -56,7 +57,7 @@ func newReplayCommand() *cobra.Command {
 		Example: "  weir replay ./state --policy ds2 --set target_utilization=0.6",
 		Args:    cobra.ExactArgs(1),
 	}
-	findContenders := addContenderFlags(cmd)
+	findContenders := addContenderFlags(parts, cmd)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		contenders, err := findContenders()

@@ -12,7 +12,6 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -100,7 +99,7 @@ func printSidecars(w io.Writer, sidecars []api.Sidecar) {
 	}
 }
 
-func printAdvice(w io.Writer, status api.Status, from config.Engine) {
+func printAdvice(w io.Writer, status api.Status, note string) {
 	eachTopology(w, status, func(name string, t api.Topology) {
 		line(w, "%s: %s, workers %d, emitting %s\n", name, t.Phase, len(t.Workers), figure("%.0f/s", t.Emitted))
 		table(w, t, "COMPONENT\tBUSY\tTASKS\tEXECUTORS\tADVISED\tWHY", func(c api.Component) []any {
@@ -114,12 +113,8 @@ func printAdvice(w io.Writer, status api.Status, from config.Engine) {
 		printDecision(w, t)
 		printNotes(w, t)
 	})
-	switch {
-	case len(status.Topologies) == 0:
-	case from.Heron != nil:
-		line(w, "\n"+`These figures are of Heron's last whole minute. "weir doctor" says which metrics would make them finer.`)
-	default:
-		line(w, "\nThese figures are coarse: Nimbus samples tuples, averages over up to ten minutes, and may be a minute behind.")
+	if len(status.Topologies) > 0 && note != "" {
+		line(w, "\n%s", note)
 	}
 }
 
@@ -223,22 +218,22 @@ func printNotes(w io.Writer, t api.Topology) {
 }
 
 func listTargets(list []api.Target) string {
-	var parts []string
+	var clauses []string
 	for _, t := range list {
 		switch t.Knob {
 		case in.Restart:
-			parts = append(parts, "restart worker "+t.Subject)
+			clauses = append(clauses, "restart worker "+t.Subject)
 		case in.Placement:
-			parts = append(parts, t.Subject+" -> "+cmp.Or(t.Node, "any host"))
+			clauses = append(clauses, t.Subject+" -> "+cmp.Or(t.Node, "any host"))
 		case in.Width, in.Rate, in.InFlight, in.Cap, in.Weight:
-			parts = append(parts, fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, targets.Setting(t.From), targets.Setting(t.To)))
+			clauses = append(clauses, fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, targets.Setting(t.From), targets.Setting(t.To)))
 		case in.Priority:
-			parts = append(parts, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
+			clauses = append(clauses, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
 		default:
-			parts = append(parts, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))
+			clauses = append(clauses, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))
 		}
 	}
-	return strings.Join(parts, ", ")
+	return strings.Join(clauses, ", ")
 }
 
 func quality(c api.Component) string {

@@ -18,12 +18,13 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // resetWaitTimeout bounds the wait for a topology's turn.
 const resetWaitTimeout = 10 * time.Minute
 
-func newResetCommand() *cobra.Command {
+func newResetCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reset {TOPOLOGY... | --all}",
 		Short: "Return topologies to their submitted sizes and settings, and pause them",
@@ -33,7 +34,7 @@ back before the next begins, and the first that fails ends the run. It exits 3 i
 		Example: "  weir reset -c weir.yaml --all --dry-run\n  weir reset -c weir.yaml wordcount",
 		Args:    cobra.ArbitraryArgs,
 	}
-	findSidecar, asJSON := addSidecarFlags(cmd), addJSONFlag(cmd)
+	findSidecar, asJSON := addSidecarFlags(parts, cmd), addJSONFlag(cmd)
 	var request api.Reset
 	all := cmd.Flags().Bool("all", false,
 		"pause all topologies, and reset those in mode apply or that Weir has changed")

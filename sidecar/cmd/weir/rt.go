@@ -14,14 +14,15 @@ import (
 
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/streams"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newRealtimeCommand() *cobra.Command {
+func newRealtimeCommand(parts wiring.Parts) *cobra.Command {
 	return group(&cobra.Command{
 		Use: "rt", Short: "Analyse real-time streams, and measure their costs",
 		Example: `  weir rt profile -c weir.yaml sensors -o streams.yaml
   weir rt analyze streams.yaml`,
-	}, newAnalyzeCommand(), newProfileCommand())
+	}, newAnalyzeCommand(), newProfileCommand(parts))
 }
 
 func newAnalyzeCommand() *cobra.Command {
@@ -102,7 +103,7 @@ type profiledFigures struct {
 	Longest float64 `json:"max_ms"`
 }
 
-func newProfileCommand() *cobra.Command {
+func newProfileCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "profile TOPOLOGY",
 		Short: "Measure what a topology's tuples cost, and write its streams file",
@@ -114,7 +115,7 @@ func newProfileCommand() *cobra.Command {
 	span := cmd.Flags().Duration("for", 30*time.Second, "the `DURATION` for which to measure")
 	percentile := cmd.Flags().Float64("percentile", 99, "the `PERCENTILE` of CPU time that counts as a stage's cost; 100 is the longest")
 	output := cmd.Flags().StringP("output", "o", "", "a new `FILE` to write, in place of standard output")
-	return remote(cmd, func(ctx context.Context, client api.Client, args []string) (report profileReport, err error) {
+	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (report profileReport, err error) {
 		if *span < time.Second || !(*percentile >= 50 && *percentile <= 100) {
 			return report, usageError{errors.New("--for must be at least 1s, and --percentile from 50 to 100")}
 		} else if _, err := os.Lstat(*output); *output != "" && !errors.Is(err, fs.ErrNotExist) {

@@ -12,9 +12,10 @@ import (
 
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newRunCommand() *cobra.Command {
+func newRunCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run -c FILE",
 		Short: "Run the sidecar",
@@ -28,9 +29,9 @@ func newRunCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
-		c, err := sidecar.LoadConfig(cmd.Context(), *path, builtins(), capabilities)
+		c, err := parts.LoadAndCheckPolicies(cmd.Context(), *path)
 		if err == nil {
-			err = checkIdentity(c, *path)
+			err = wiring.CheckIdentity(c, *path)
 		}
 		if err != nil {
 			return err
@@ -39,8 +40,8 @@ func newRunCommand() *cobra.Command {
 		for _, warning := range c.Warnings {
 			log.Warn(warning.String())
 		}
-		options := sidecar.Options{Config: *c, Log: log, Reread: func(context.Context) (*config.Config, error) { return config.Load(*path, nil) }}
-		return withSidecar(options, func(s *sidecar.Sidecar) error { return runAndReload(cmd.Context(), s, hangups) })
+		options := sidecar.Options{Config: *c, Log: log, Reread: func(context.Context) (*config.Config, error) { return parts.Load(*path) }}
+		return parts.WithSidecar(options, func(s *sidecar.Sidecar) error { return runAndReload(cmd.Context(), s, hangups) })
 	}
 	return cmd
 }

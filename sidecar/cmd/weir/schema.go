@@ -10,15 +10,15 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 	"github.com/weir-sidecar/weir/sidecar/internal/streams"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-var schemas = map[string]func() strictyaml.Schema{
-	"config":   func() strictyaml.Schema { return strictyaml.SchemaOf[config.Config]("Weir's configuration", "engine") },
-	"scenario": scenario.Schema,
-	"streams":  streams.Schema,
-}
-
-func newSchemaCommand() *cobra.Command {
+func newSchemaCommand(parts wiring.Parts) *cobra.Command {
+	schemas := map[string]func() strictyaml.Schema{
+		"config":   func() strictyaml.Schema { return config.Schema(parts.Drivers) },
+		"scenario": scenario.Schema,
+		"streams":  streams.Schema,
+	}
 	formats := slices.Sorted(maps.Keys(schemas))
 	return &cobra.Command{
 		Use:   "schema {config | scenario | streams}",

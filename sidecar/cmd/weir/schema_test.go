@@ -55,7 +55,8 @@ func TestTheManualsExamplesFitTheSchemas(t *testing.T) {
 	ofTopology := func(v any) any { return map[string]any{"topologies": []any{v}} }
 	ofLimits := func(v any) any { return ofTopology(map[string]any{"limits": v}) }
 	compiled, fitted := map[string]*jsonschema.Schema{}, map[string]int{}
-	for format := range schemas {
+	formats := []string{"config", "scenario", "streams"}
+	for _, format := range formats {
 		compiled[format] = compile(t, format, true)
 	}
 	fits := func(example map[string]any) (faults error) {
@@ -83,7 +84,7 @@ func TestTheManualsExamplesFitTheSchemas(t *testing.T) {
 			}
 		}
 	}
-	if len(fitted) != len(schemas) {
+	if len(fitted) != len(formats) {
 		t.Errorf("a format has no example: %v", fitted)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weir-sidecar/weir/sidecar/internal/stormhome"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // setupReport is what set-up does to a home, and what is then left to the operator.
@@ -31,6 +32,7 @@ type setupReport struct {
 }
 
 type setupFlags struct {
+	parts              wiring.Parts
 	home, conf, config string
 	nimbus             []string
 	wish               stormhome.Wish
@@ -38,11 +40,11 @@ type setupFlags struct {
 	asJSON             *bool
 }
 
-func newSetupCommand() *cobra.Command {
-	return group(&cobra.Command{Use: "setup", Short: "Install Weir's jar and settings into an engine", Example: "  weir setup storm --home /opt/storm"}, newSetupStormCommand())
+func newSetupCommand(parts wiring.Parts) *cobra.Command {
+	return group(&cobra.Command{Use: "setup", Short: "Install Weir's jar and settings into an engine", Example: "  weir setup storm --home /opt/storm"}, newSetupStormCommand(parts))
 }
 
-func newSetupStormCommand() *cobra.Command {
+func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "storm --home DIR",
 		Short: "Put the probe into a Storm home, or take it out",
@@ -56,7 +58,7 @@ func newSetupStormCommand() *cobra.Command {
   weir setup storm --home /opt/storm --undo --nimbus localhost:6627`,
 		Args: cobra.NoArgs,
 	}
-	f, flags := setupFlags{asJSON: addJSONFlag(cmd)}, cmd.Flags()
+	f, flags := setupFlags{parts: parts, asJSON: addJSONFlag(cmd)}, cmd.Flags()
 	flags.StringVar(&f.home, "home", "", "the `DIR` in which Storm is installed")
 	flags.StringVar(&f.conf, "conf", "", "the storm.yaml `FILE`, if it is not in $STORM_CONF_DIR or else the home's conf")
 	flags.StringVar(&f.wish.Jar, "jar", "", "Weir's jar `FILE`, if it is not in ../lib/weir beside this program")

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/stormhome"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // takeOut gives storm.yaml back in any case. The jar goes only on Nimbus's word, as a topology that
@@ -28,9 +29,9 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
 	var r setupReport
 	var needs storm.Dependents
 	var unfinished error
-	if plan.Jar == stormhome.JarKept && c.Engine.Storm != nil {
+	if plan.Jar == stormhome.JarKept && c.Engine.Config != nil {
 		done := showWait(cmd.ErrOrStderr(), "Asking what needs the jar")
-		unfinished = withEngine(c, nil, func(e engine.Engine) (err error) {
+		unfinished = wiring.WithEngine(c, func(e engine.Engine) (err error) {
 			needs, err = e.(*storm.Engine).Dependents(cmd.Context())
 			return err
 		})
@@ -43,7 +44,7 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
 	}
 	switch {
 	case plan.Jar == stormhome.JarAbsent:
-	case c.Engine.Storm == nil:
+	case c.Engine.Config == nil:
 		r.Steps = append(r.Steps,
 			"Run this again with --nimbus or -c. It then removes the jar, or lists the topologies that still need it.")
 	case unfinished != nil:
@@ -65,13 +66,16 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
 }
 
 // cluster has no engine if none is named.
-func (f setupFlags) cluster() (c config.Config, err error) {
-	if c = config.Default(); len(f.nimbus) > 0 {
-		c.Engine.Storm, err = stormAt(f.nimbus)
-	} else if f.config != "" {
-		if err = takeCluster(&c, f.config); err == nil && c.Engine.Storm == nil {
-			err = fmt.Errorf("%s has no engine.storm", f.config)
-		}
+func (f setupFlags) cluster() (config.Config, error) {
+	switch {
+	case len(f.nimbus) > 0:
+		return locateCluster(storm.Driver{}, map[string][]string{"nimbus": f.nimbus})
+	case f.config == "":
+		return config.Default(), nil
+	}
+	c, err := clusterFromFile(f.parts, f.config)
+	if _, isStorm := c.Engine.Config.(*storm.Config); err == nil && !isStorm {
+		err = fmt.Errorf("%s has no engine.storm", f.config)
 	}
 	return c, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // simulation is what "weir simulate --json" prints.
@@ -76,7 +77,7 @@ type simulatedDecision struct {
 	Targets  []api.Target `json:"targets"`
 }
 
-func newSimulateCommand() *cobra.Command {
+func newSimulateCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate SCENARIO --policy A[,B]",
 		Short: "Run policies against a simulated cluster, and compare them",
@@ -86,7 +87,7 @@ func newSimulateCommand() *cobra.Command {
   weir simulate scenario.yaml --policy ds2,./my-policy --set target_utilization=0.7 --json`,
 		Args: cobra.ExactArgs(1),
 	}
-	findContenders := addContenderFlags(cmd)
+	findContenders := addContenderFlags(parts, cmd)
 	asJSON := addJSONFlag(cmd)
 	page := cmd.Flags().String("html", "", "also write charts of the policies side by side to this `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -13,9 +13,10 @@ import (
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func newStatusCommand() *cobra.Command {
+func newStatusCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [TOPOLOGY]",
 		Short: "Show what a running sidecar measures and decides",
@@ -24,7 +25,7 @@ func newStatusCommand() *cobra.Command {
   weir status -c weir.yaml --watch`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	findSidecar, asJSON := addSidecarFlags(cmd), addJSONFlag(cmd)
+	findSidecar, asJSON := addSidecarFlags(parts, cmd), addJSONFlag(cmd)
 	watching := cmd.Flags().BoolP("watch", "w", false, "keep it up to date until interrupted; with --json, print a line for each reading")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		read := func(ctx context.Context) (api.Status, error) {

@@ -18,11 +18,13 @@ import (
 	"github.com/weir-sidecar/weir/policies/tuning"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/tune"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // tuner is the command line of "weir tune".
 type tuner struct {
 	*cobra.Command
+	parts                               wiring.Parts
 	table, scenario, jar, storm, devDir string
 	method                              string
 	ranges, rank, settings              []string
@@ -43,8 +45,8 @@ var optionFlags = []struct{ name, usage string }{
 	{"warm-up", "the `DURATION` that is discarded of each trial (default: half)"},
 }
 
-func newTuneCommand() *cobra.Command {
-	t := &tuner{Command: &cobra.Command{
+func newTuneCommand(parts wiring.Parts) *cobra.Command {
+	t := &tuner{parts: parts, Command: &cobra.Command{
 		Use:   "tune [TOPOLOGY] [flags] [-- CLASS [ARGS...]]",
 		Short: "Search by trials for the settings with the least latency at a given throughput",
 		Long: "Search by trials for the settings with the least latency at a given throughput: on a running topology, a jar that is\n" +
@@ -74,7 +76,7 @@ func newTuneCommand() *cobra.Command {
 	flags.BoolVar(&t.apply, "apply", false, "leave the topology with the best settings")
 	flags.BoolVar(&t.fresh, "fresh", false, "start anew, and not from the stored trials")
 	flags.BoolVar(&t.show, "show", false, "only report the trials of the topology's tuning policy")
-	t.findSidecar = addSidecarFlags(t.Command)
+	t.findSidecar = addSidecarFlags(parts, t.Command)
 	t.addOutputFlags(t.Command)
 	t.MarkFlagsMutuallyExclusive("table", "scenario", "jar", "show")
 	for _, offline := range []string{"table", "scenario", "show"} {

@@ -63,7 +63,7 @@ func (t *tuner) onScenario(ctx context.Context, args []string) (*tune.Result, er
 	entry.Match, entry.Limits.TrialsPerDay, entry.Limits.Freeze = name, trialsPerDay, nil
 	s.Entries = []config.Topology{entry}
 	peak := holdAtPeak(s.Topologies)[name]
-	engine, loop, err := newSimulation(s, contender{program: host.Program{Name: tune.PolicyPrefix + t.method}, options: t.options})
+	engine, loop, err := newSimulation(s, contender{program: host.Program{Name: tune.PolicyPrefix + t.method}, options: t.options, builtins: t.parts.Policies})
 	if err != nil {
 		return nil, err
 	}

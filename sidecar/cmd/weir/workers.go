@@ -12,6 +12,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // printWorkers shows the workers whose heaps are measured.
@@ -31,8 +32,8 @@ func printWorkers(w io.Writer, t api.Topology) {
 
 // examineWorkers asks the running sidecar, which hears the probes and has watched the uptimes. Without
 // one, a look at the engine shows the crashes that it has recorded.
-func examineWorkers(ctx context.Context, c config.Config, e engine.Engine, path, token string) []engine.Check {
-	if client, err := localClient(path); path != "" && err == nil {
+func examineWorkers(ctx context.Context, parts wiring.Parts, c config.Config, e engine.Engine, path, token string) []engine.Check {
+	if client, err := parts.LocalClient(path); path != "" && err == nil {
 		client.Token = cmp.Or(token, client.Token)
 		if status, err := client.Status(ctx); err == nil {
 			return checkWorkers(status)
@@ -40,7 +41,7 @@ func examineWorkers(ctx context.Context, c config.Config, e engine.Engine, path,
 	}
 	look := config.Default()
 	look.Engine = c.Engine
-	s, err := sidecar.New(sidecar.Options{Config: look, Engine: e, Builtins: builtins()})
+	s, err := sidecar.New(sidecar.Options{Config: look, Engine: e, Builtins: parts.Policies})
 	if err == nil {
 		err = s.Drive(ctx, func(api.Status) bool { return false })
 	}

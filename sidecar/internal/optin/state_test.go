@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/storm"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -27,7 +29,7 @@ func loadEntry(t *testing.T, line string) *config.Topology {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	c, err := config.Load(path, nil)
+	c, err := config.Load(path, []engine.Driver{storm.Driver{}}, nil)
 	if err != nil {
 		t.Fatalf("%s: %v", line, err)
 	}

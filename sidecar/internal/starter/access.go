@@ -7,25 +7,29 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-// writeAccess leaves out what is the default.
-func writeAccess(b *strings.Builder, c config.Config) error {
+// writeAccess writes the keys engine and kafka, without their defaults.
+func writeAccess(b *strings.Builder, c config.Config, driver engine.Driver) error {
 	type access struct {
-		Engine config.Engine `yaml:"engine"`
-		Kafka  config.Kafka  `yaml:"kafka"`
+		Engine map[string]engine.Config `yaml:"engine"`
+		Kafka  config.Kafka             `yaml:"kafka"`
+	}
+	accessOf := func(c config.Config) access {
+		return access{map[string]engine.Config{c.Engine.Name: c.Engine.Config}, c.Kafka}
 	}
 	defaults := config.Default()
-	defaults.Engine = config.Engine{Storm: config.DefaultStorm(), Heron: config.DefaultHeron("")}
-	// The new file has no tenants.
-	if written := (config.Config{Engine: c.Engine}); written.MultiTenant() {
-		defaults.DistrustSubmitters(func(string) bool { return false })
+	defaults.Engine = config.Engine{Name: driver.Name(), Config: driver.NewConfig()}
+	// The new file has no tenants, so only the engine can make its cluster multi-tenant.
+	if c.Engine.Traits().Authenticates {
+		defaults.RestrictDefaults(func(string) bool { return false })
 	}
 	var given, usual yaml.Node
-	if err := given.Encode(access{c.Engine, c.Kafka}); err != nil {
+	if err := given.Encode(accessOf(c)); err != nil {
 		return err
-	} else if err := usual.Encode(access{defaults.Engine, defaults.Kafka}); err != nil {
+	} else if err := usual.Encode(accessOf(defaults)); err != nil {
 		return err
 	}
 	prune(&given, &usual)

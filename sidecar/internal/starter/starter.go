@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 )
@@ -20,10 +21,11 @@ const (
 )
 
 // Configuration returns one that reaches the cluster as c does, has its StateDir, and only advises.
-func Configuration(c config.Config, snapshot in.Snapshot) (string, error) {
+// The driver is that of c.Engine.
+func Configuration(c config.Config, driver engine.Driver, snapshot in.Snapshot) (string, error) {
 	var b strings.Builder
 	b.WriteString("# Weir only advises, until an entry says \"mode: apply\". Check this file with \"weir check\".\n")
-	if err := writeAccess(&b, c); err != nil {
+	if err := writeAccess(&b, c, driver); err != nil {
 		return "", err
 	}
 	fmt.Fprintf(&b, "state_dir: %q\n", c.StateDir)

@@ -13,6 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/heron"
+	"github.com/weir-sidecar/weir/integration/storm"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -22,7 +25,7 @@ func load(t *testing.T, text string) *config.Config {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	c, err := config.Load(path, nil)
+	c, err := config.Load(path, []engine.Driver{storm.Driver{}, heron.Driver{}}, nil)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
@@ -30,7 +33,7 @@ func load(t *testing.T, text string) *config.Config {
 }
 
 func write(t *testing.T, snapshot in.Snapshot) string {
-	text, err := Configuration(*load(t, plain), snapshot)
+	text, err := Configuration(*load(t, plain), storm.Driver{}, snapshot)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +52,8 @@ func TestTheWayToTheClusterIsKept(t *testing.T) {
 		"engine: {heron: {tracker: 'http://a:1', cluster: local, kubernetes: false}}",
 	} {
 		given := load(t, access)
-		text, err := Configuration(*given, in.Snapshot{})
+		driver := map[string]engine.Driver{"storm": storm.Driver{}, "heron": heron.Driver{}}[given.Engine.Name]
+		text, err := Configuration(*given, driver, in.Snapshot{})
 		got := load(t, text)
 		if diff := cmp.Diff([]any{given.Engine, given.Kafka, given.StateDir}, []any{got.Engine, got.Kafka, got.StateDir}, cmpopts.EquateEmpty()); diff != "" || err != nil {
 			t.Errorf("%v\n%s\n%s", err, text, diff)

@@ -1,9 +1,7 @@
-package main
+package wiring
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/weir-sidecar/weir/integration/credentials"
@@ -12,7 +10,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
 )
 
-func zooKeeperOptions(c config.Config) zookeeper.Options {
+// ZooKeeperOptions says how the sidecar reaches ZooKeeper, and under which identity.
+func ZooKeeperOptions(c config.Config) zookeeper.Options {
 	options := zookeeper.Options{OwnPasswordFile: filepath.Join(c.StateDir, zookeeper.PasswordFile)}
 	if c.Cluster == nil {
 		return options
@@ -27,8 +26,8 @@ func zooKeeperOptions(c config.Config) zookeeper.Options {
 	return options
 }
 
-// checkIdentity refuses a cluster whose sidecars have no identity in ZooKeeper. path is the configuration's.
-func checkIdentity(c *config.Config, path string) error {
+// CheckIdentity refuses a cluster whose sidecars have no identity in ZooKeeper. path is the configuration's.
+func CheckIdentity(c *config.Config, path string) error {
 	if c.Cluster == nil || c.Cluster.ZooKeeper.SASL != nil || c.Cluster.ZooKeeper.Digest != nil {
 		return nil
 	}
@@ -40,23 +39,11 @@ func checkIdentity(c *config.Config, path string) error {
 		cause = `Weir derives its identity only from a key of "weir certs", as another may differ by host or be replaced`
 	}
 	step := fmt.Sprintf(`run "weir certs certs", copy certs/%s to each host, and add here: %s`,
-		zookeeper.PasswordFile, digestLine("certs/"+zookeeper.PasswordFile))
+		zookeeper.PasswordFile, DigestLine("certs/"+zookeeper.PasswordFile))
 	return &config.Error{Faults: []config.Fault{{File: path, Path: "cluster.zookeeper", Message: cause + "; " + step}}}
 }
 
-func digestLine(passwordFile string) string {
+// DigestLine is the line of configuration that names a password file.
+func DigestLine(passwordFile string) string {
 	return fmt.Sprintf("digest: {username: %s, password_file: %q}", zookeeper.DefaultUser, passwordFile)
-}
-
-// writePassword puts the password that is derived from a key beside it, unless the folder has one.
-func writePassword(keyFile string) (path string, _ error) {
-	path = filepath.Join(filepath.Dir(keyFile), zookeeper.PasswordFile)
-	if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) {
-		return path, err
-	}
-	password, err := zookeeper.DerivePassword(keyFile)
-	if err != nil {
-		return path, err
-	}
-	return path, os.WriteFile(path, []byte(password+"\n"), 0o600)
 }

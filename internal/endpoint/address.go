@@ -1,24 +1,18 @@
-package config
+package endpoint
 
 import (
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/weir-sidecar/weir/sidecar/internal/loopback"
 )
 
-const nimbusPort, zooKeeperPort = "6627", "2181"
-
-// NimbusAddress checks a Nimbus's address and returns it as host:port, with port 6627
-// if it has none.
-func NimbusAddress(address string) (string, error) { return withPort(address, nimbusPort) }
-
-func withPort(address, usual string) (string, error) {
+// WithPort checks an address, and returns it as host:port. One without a port gets the usual one.
+func WithPort(address, usual string) (string, error) {
 	address = strings.TrimSpace(address)
 	switch {
 	case strings.Contains(address, "/"):
@@ -33,7 +27,7 @@ func withPort(address, usual string) (string, error) {
 			host = strings.TrimSuffix(inner, "]")
 		}
 	}
-	if !validHost(host) {
+	if !ValidHost(host) {
 		return "", fmt.Errorf("%q is not an address; write HOST or HOST:PORT", address)
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
@@ -42,7 +36,8 @@ func withPort(address, usual string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-func validHost(host string) bool {
+// ValidHost reports whether host is an IP address, or could be a name.
+func ValidHost(host string) bool {
 	if _, err := netip.ParseAddr(host); err == nil {
 		return true
 	}
@@ -53,16 +48,21 @@ func validHost(host string) bool {
 	return strings.ContainsFunc(host, unicode.IsLetter) && !strings.ContainsFunc(host, foreign)
 }
 
-func checkListen(address string, secured bool) error {
-	_, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return fmt.Errorf("%q is not HOST:PORT, such as 127.0.0.1:7070", address)
+// ServiceURL checks the URL of a service. A bare HOST:PORT is taken to speak http.
+func ServiceURL(given string) (string, error) {
+	address := strings.TrimSpace(given)
+	if !strings.Contains(address, ":/") {
+		address = "http://" + address
 	}
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return errors.New("the port must be a number from 0 to 65535")
+	u, err := url.Parse(address)
+	if err == nil && u.Port() != "" {
+		_, err = strconv.ParseUint(u.Port(), 10, 16)
 	}
-	if !secured && !loopback.Has(address) {
-		return fmt.Errorf("%q is not on loopback, and has no TLS; add tls, or write 127.0.0.1:%s", address, port)
+	switch {
+	case strings.Contains(address, "@"):
+		return "", errors.New("a URL must not hold a user or a password; use tls with a certificate")
+	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(address, "?#"):
+		return "", fmt.Errorf("%.200q is not a URL such as http://HOST:PORT", given)
 	}
-	return nil
+	return strings.TrimRight(u.Scheme+address[len(u.Scheme):], "/"), nil
 }
