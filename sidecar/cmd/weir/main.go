@@ -2,18 +2,8 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"os"
-	"os/signal"
-	"runtime"
-	"runtime/debug"
-	"strings"
-	"syscall"
 	_ "time/tzdata" // Freeze windows name their zones, which a slim image may not have.
-
-	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/integration/storm"
@@ -26,113 +16,27 @@ import (
 	"github.com/weir-sidecar/weir/policies/mpc"
 	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/policies/tuning"
-	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/cli"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-const (
-	exitFailure = 1
-	exitUsage   = 2
-	exitRefused = 3
-)
+func main() { os.Exit(cli.Main(parts())) }
 
-// usageError marks bad input or usage.
-type usageError struct{ error }
-
-func (e usageError) Unwrap() error { return e.error }
-
-// refusedError marks a valid question whose answer is no.
-type refusedError struct{ error }
-
-// takeTurns suits a process that only ever waits for another, call by call. Waking an
-// idle core for each hand-over between goroutines costs more than the work does.
-func takeTurns(gcPercent int) {
-	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(gcPercent)
-}
-
-func main() {
-	if strings.HasPrefix(os.Args[0], "weir-policy-") {
-		// Each 100 adds 4 MB to the least heap, and a policy runs for good.
-		takeTurns(150)
+// parts lists all that is built in. A new engine or policy is added here, and nowhere else in the sidecar.
+func parts() wiring.Parts {
+	drivers := []engine.Driver{
+		storm.Driver{},
+		heron.Driver{},
+		scenario.Driver{},
 	}
-	parts := builtinParts()
-	if plugins.ServeBuiltin(parts.Policies...) {
-		return
+	policies := []plugins.Policy{
+		auto.New(),
+		ds2.New(),
+		dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(),
+		rt.New(),
+		mpc.New(),
+		fair.WRR(), fair.CBWFQ(),
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	status := execute(ctx, parts)
-	stop()
-	os.Exit(status)
-}
-
-// newRootCommand sets began once the command line is found sound.
-func newRootCommand(parts wiring.Parts, began *bool) *cobra.Command {
-	root := &cobra.Command{
-		Use:   "weir",
-		Short: "Weir measures Apache Storm and Heron topologies and gives them the size that they need",
-		Example: `  weir advise --nimbus localhost:6627
-  weir run -c weir.yaml`,
-		SilenceUsage: true, SilenceErrors: true,
-	}
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		*began = err == nil
-		return err
-	}
-	addSection(root, "Set up and run:", newSetupCommand(parts), newInitCommand(parts), newCertsCommand(), newCheckCommand(parts), newSchemaCommand(parts), newDoctorCommand(parts), newAdviseCommand(parts), newRunCommand(parts))
-	addSection(root, "Watch a running sidecar:", newStatusCommand(parts), newExplainCommand(parts), newHistoryCommand(parts), newEventsCommand(parts))
-	addSection(root, "Steer it:", newScaleCommand(parts), newResetCommand(parts), newApproveCommand(parts), newGoalCommand(parts), newPauseCommand(parts), newResumeCommand(parts), newPolicyCommand(parts), newReloadCommand(parts),
-		newActivateCommand(parts, false), newActivateCommand(parts, true), newAttachCommand(parts, false), newAttachCommand(parts, true),
-		newUncapCommand())
-	addSection(root, "Try and analyse:", newSimulateCommand(parts), newReplayCommand(parts), newRealtimeCommand(parts), newTuneCommand(parts), newDevCommand())
-	addVersion(root)
-	addCompletion(parts, root)
-	sharpenUsage(root)
-	return root
-}
-
-func execute(ctx context.Context, parts wiring.Parts) int {
-	// Whatever fails before a command begins to run is a fault in the command line.
-	began := false
-	cmd, err := newRootCommand(parts, &began).ExecuteContextC(ctx)
-	_, badConfig := errors.AsType[*config.Error](err)
-	_, badInput := errors.AsType[usageError](err)
-	switch {
-	case err == nil:
-		return 0
-	case badConfig:
-		// Each line starts with the file, as editors expect.
-		fmt.Fprintln(os.Stderr, err)
-		return exitUsage
-	case !began:
-		fmt.Fprintf(os.Stderr, "weir: %v\nSee \"%s --help\".\n", err, cmd.CommandPath())
-		return exitUsage
-	}
-	fmt.Fprintln(os.Stderr, "weir:", err)
-	if badInput {
-		return exitUsage
-	}
-	if _, refused := errors.AsType[refusedError](err); refused {
-		return exitRefused
-	}
-	return exitFailure
-}
-
-// group completes a command that only holds others.
-func group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
-	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	cmd.AddCommand(members...)
-	return cmd
-}
-
-func builtins() []plugins.Policy {
-	return append([]plugins.Policy{
-		auto.New(), ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
-	}, tuning.Policies()...)
-}
-
-func builtinParts() wiring.Parts {
-	return wiring.Parts{Drivers: []engine.Driver{storm.Driver{}, heron.Driver{}, scenario.Driver{}}, Policies: builtins()}
+	return wiring.Parts{Drivers: drivers, Policies: append(policies, tuning.Policies()...)}
 }

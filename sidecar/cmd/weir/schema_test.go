@@ -1,22 +1,42 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/cli"
 )
 
 const repository = "../../../"
+
+func TestMain(m *testing.M) {
+	if plugins.ServeBuiltin(parts().Policies...) {
+		// This skips the race detector's sleep at exit.
+		syscall.Exit(0)
+	}
+	m.Run()
+}
+
+// weir runs a command that must succeed, and returns all that it prints.
+func weir(t *testing.T, args ...string) string {
+	t.Helper()
+	var printed strings.Builder
+	if status := cli.Run(t.Context(), parts(), args, &printed, &printed); status != 0 {
+		t.Fatalf("exit status %d: %s", status, &printed)
+	}
+	return printed.String()
+}
 
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
@@ -30,12 +50,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 // compile takes what the command prints. For excerpts, nothing is required.
 func compile(t *testing.T, format string, excerpts bool) *jsonschema.Schema {
-	var printed bytes.Buffer
-	root := newTree()
-	root.SetOut(&printed)
-	root.SetArgs([]string{"schema", format})
-	must(root.ExecuteC())(t)
-	document := must(jsonschema.UnmarshalJSON(&printed))(t)
+	document := must(jsonschema.UnmarshalJSON(strings.NewReader(weir(t, "schema", format))))(t)
 	if excerpts {
 		delete(document.(map[string]any), "required")
 	}
@@ -120,8 +135,8 @@ func TestThePackagedConfigurationsAreValid(t *testing.T) {
 	schema := compile(t, "config", false)
 	for _, path := range []string{repository + "sidecar/packaging/weir.yaml", dir + "/weir.yaml"} {
 		must(0, schema.Validate(decodeYAML(t, string(must(os.ReadFile(path))(t)))))(t)
-		if printed, err := weir("check", path).CombinedOutput(); err != nil || string(printed) != path+" is valid.\n" {
-			t.Errorf("%v: %s", err, printed)
+		if printed := weir(t, "check", path); printed != path+" is valid.\n" {
+			t.Error(printed)
 		}
 	}
 }

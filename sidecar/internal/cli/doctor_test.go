@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+)
+
+func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
+	for _, c := range []struct {
+		policy string
+		mode   config.Mode
+		want   [2]engine.Grade
+	}{
+		{"rt", config.Apply, [2]engine.Grade{engine.Failed, engine.Warning}},
+		{"rt", config.Advise, [2]engine.Grade{engine.Warning, engine.Warning}},
+		{"wrr", config.Apply, [2]engine.Grade{engine.Warning, engine.Failed}},
+		{"auto", config.Apply, [2]engine.Grade{engine.Warning, engine.Warning}},
+	} {
+		for _, entry := range []config.Topology{{Policy: c.policy, Mode: c.mode}, {Policy: "ds2", Mode: c.mode, Also: []config.Delegate{{Policy: c.policy}}}} {
+			checks := []engine.Check{{Name: "realtime", Grade: engine.Warning}, {Name: "cgroups", Grade: engine.Warning}}
+			failWhatPoliciesNeed(testParts(), checks, config.Config{Topologies: []config.Topology{entry}})
+			if got := [2]engine.Grade{checks[0].Grade, checks[1].Grade}; got != c.want {
+				t.Errorf("%s in mode %s, also %v: %v, want %v", entry.Policy, c.mode, entry.Also, got, c.want)
+			}
+		}
+	}
+}
+
+// sidecarWith returns the configuration of a sidecar that tells its status to whoever has the token "secret".
+func sidecarWith(t *testing.T, status api.Status) (path string) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer secret" {
+			w.WriteHeader(http.StatusUnauthorized)
+			_ = printJSON(w, api.Error{Message: "a token is needed"})
+			return
+		}
+		_ = printJSON(w, status)
+	}))
+	t.Cleanup(server.Close)
+	path = filepath.Join(t.TempDir(), "weir.yaml")
+	if err := os.WriteFile(path, []byte("state_dir: state\nlisten: "+server.Listener.Addr().String()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
+	half := []api.Component{{Origin: in.Exact}, {Origin: in.Coarse}}
+	path := sidecarWith(t, api.Status{Topologies: map[string]api.Topology{
+		"heard": {Phase: in.Running, Components: half[:1]}, "half": {Phase: in.Running, Components: half},
+		"restarting": {Phase: in.Restarting, Components: half}, "unprobed": {Phase: in.Running, Components: half},
+	}})
+	ofEngine := []engine.Check{{Name: "probe", Topology: "unprobed", Grade: engine.Warning}}
+	for _, name := range []string{"", "heard", "half", "restarting", "new"} {
+		ofEngine = append(ofEngine, engine.Check{Name: "probe", Topology: name, Grade: engine.Passed})
+	}
+	var got []string
+	for _, c := range examineSidecar(t.Context(), testParts(), path, "secret", ofEngine) {
+		got = append(got, fmt.Sprintf("%s/%s %s", c.Topology, c.Name, c.Grade))
+	}
+	if want := []string{"/sidecar passed", "half/coverage warning"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestASidecarThatWantsATokenIsNotToBeStartedAgain(t *testing.T) {
+	checks := examineSidecar(t.Context(), testParts(), sidecarWith(t, api.Status{}), "", nil)
+	if len(checks) != 1 || checks[0].Grade != engine.Warning || !strings.Contains(checks[0].Remedy, "--token-file") {
+		t.Errorf("got %+v", checks)
+	}
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
+)
+
+func newGoalCommand(parts wiring.Parts) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "goal TOPOLOGY",
+		Short: "Show a topology's goal, or change it while the sidecar runs",
+		Long: "Show a topology's goal, or change it while the sidecar runs. The flags replace the whole goal, which then\n" +
+			"holds until the configuration's own changes.",
+		Example: `  weir goal -c weir.yaml wordcount --latency p99=250ms --backlog-age 60s
+  weir goal -c weir.yaml wordcount --reset`,
+		Args: cobra.ExactArgs(1),
+	}
+	var goal api.Goal
+	flags := cmd.Flags()
+	flags.Float64Var(&goal.Throughput, "throughput", 0, "the `RATE` in tuples a second, over all spouts")
+	flags.StringToStringVar(&goal.Latency, "latency", nil, "a bound from emit to ack, as `PERCENTILE=DURATION`")
+	flags.StringVar(&goal.BacklogAge, "backlog-age", "", "the longest `DURATION` that input may wait at the source")
+	reset := flags.Bool("reset", false, "go back to the configuration's goal")
+	clauses := []string{"throughput", "latency", "backlog-age"}
+	for _, part := range clauses {
+		cmd.MarkFlagsMutuallyExclusive("reset", part)
+	}
+	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (api.Goal, error) {
+		if err := checkThroughput(goal.Throughput); err != nil {
+			return api.Goal{}, usageError{err}
+		} else if *reset {
+			return client.SetGoal(ctx, api.SetGoal{Topology: args[0]})
+		} else if slices.ContainsFunc(clauses, flags.Changed) {
+			return client.SetGoal(ctx, api.SetGoal{Topology: args[0], Goal: &goal})
+		}
+		detail, err := client.Detail(ctx, args[0])
+		return detail.Goal, err
+	}, printGoal)
+}
+
+func checkThroughput(rate float64) error {
+	if !(rate >= 0 && rate < 1e12) {
+		return fmt.Errorf("--throughput: %v is not a rate", rate)
+	}
+	return nil
+}
+
+func printGoal(w io.Writer, goal api.Goal) error {
+	var clauses []string
+	if goal.Throughput > 0 {
+		clauses = append(clauses, fmt.Sprintf("a throughput of %g/s", goal.Throughput))
+	}
+	for _, percentile := range slices.Sorted(maps.Keys(goal.Latency)) {
+		clauses = append(clauses, fmt.Sprintf("a %s within %s", percentile, goal.Latency[percentile]))
+	}
+	if goal.BacklogAge != "" {
+		clauses = append(clauses, "a backlog no older than "+goal.BacklogAge)
+	}
+	line(w, "The goal is %s.", cmp.Or(strings.Join(clauses, ", and "), "to keep up, with 15% headroom"))
+	return nil
+}

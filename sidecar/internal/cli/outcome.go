@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+// outcome is how a change of one topology fared. Result and Outcome are empty unless it was sent.
+type outcome struct {
+	Topology string `json:"topology"`
+	api.Scaled
+	Result  in.Result `json:"result,omitempty"`
+	Outcome string    `json:"outcome,omitempty"`
+}
+
+// awaitDone shows how a change that was sent ends, and returns an error unless that is well.
+func (a *outcome) awaitDone(ctx context.Context, client api.Client, progress io.Writer) error {
+	if err := a.await(ctx, client); err != nil {
+		return fmt.Errorf(`the change of %s goes on, and "weir history" shows how it ends: %w`, a.Topology, err)
+	}
+	line(progress, "%s: [%s] %s", a.Topology, a.Result, a.Outcome)
+	if a.Result != in.Done {
+		return fmt.Errorf("stopped at %s, which failed", a.Topology)
+	}
+	return nil
+}
+
+// await outlasts a restart of the sidecar or a change of leader, after which the next settles the action.
+func (a *outcome) await(ctx context.Context, client api.Client) error {
+	const silenceBorne = time.Minute
+	a.Result = in.Pending
+	for answered, tick := time.Now(), time.Tick(time.Second); a.Result == in.Pending; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick:
+		}
+		history, err := client.History(ctx, a.Topology)
+		if err != nil && time.Since(answered) > silenceBorne {
+			return err
+		} else if err != nil {
+			continue
+		}
+		i := slices.IndexFunc(history.Actions, func(action api.Action) bool {
+			return action.At.Equal(a.At) && slices.Equal(action.Targets, a.Targets)
+		})
+		if i < 0 {
+			return errors.New("the sidecar has no record of it")
+		}
+		answered, a.Result, a.Outcome = time.Now(), history.Actions[i].Result, history.Actions[i].Outcome
+	}
+	return nil
+}

@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/weir-sidecar/weir/integration/devcluster"
+	"github.com/weir-sidecar/weir/integration/sim"
+	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins/host"
+	"github.com/weir-sidecar/weir/policies/tuning"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
+	"github.com/weir-sidecar/weir/sidecar/internal/tune"
+)
+
+func (t *tuner) onTable(ctx context.Context) (*tune.Result, error) {
+	measured, notes, err := tune.ReadTable(t.table)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	watch := newTrialWatcher(t.ErrOrStderr())
+	defer watch.clear()
+	run, err := measured.Search(ctx, t.method, t.options, watch.showBar)
+	if run == nil {
+		return nil, usageError{err}
+	}
+	run.Notes = append(notes, run.Notes...)
+	return tune.Summarize(run, tune.FromTable, filepath.Base(t.table), err == nil), err
+}
+
+func (t *tuner) onScenario(ctx context.Context, args []string) (*tune.Result, error) {
+	const longest, trialsPerDay = 30 * 24 * time.Hour, 10_000
+	s, err := scenario.Load(t.scenario)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, topology := range s.Topologies {
+		names = append(names, topology.Name)
+	}
+	if len(args) == 0 && len(names) > 1 {
+		return nil, usageError{fmt.Errorf("%s has %d topologies; name the one to tune", t.scenario, len(names))}
+	}
+	name := append(args, names[0])[0]
+	if err := strictyaml.OneOf(name, names); err != nil {
+		return nil, usageError{fmt.Errorf("%s: %w", t.scenario, err)}
+	}
+	// The others only run beside it.
+	entry, _ := (&config.Config{Topologies: s.Entries}).For(name)
+	entry.Match, entry.Limits.TrialsPerDay, entry.Limits.Freeze = name, trialsPerDay, nil
+	s.Entries = []config.Topology{entry}
+	peak := holdAtPeak(s.Topologies)[name]
+	engine, loop, err := newSimulation(s, contender{program: host.Program{Name: tune.PolicyPrefix + t.method}, options: t.options, builtins: t.parts.Policies})
+	if err != nil {
+		return nil, err
+	}
+	takeTurns(300)
+	watch := newTrialWatcher(t.ErrOrStderr())
+	defer watch.clear()
+	var progress tuning.Progress
+	var last string
+	err = loop.Drive(ctx, func(status api.Status) bool {
+		if p, told := tune.ProgressOf(status.Topologies[name]); told {
+			progress = p
+		}
+		watch.showBar(progress.Run)
+		last = status.Topologies[name].Decision.Text
+		return !tune.HasEnded(progress) && engine.Elapsed() < longest
+	})
+	if err == nil && !tune.HasEnded(progress) {
+		err = fmt.Errorf("it had not finished after 30 simulated days: %s", last)
+	}
+	if progress.Run != nil && peak > 0 {
+		progress.Run.Notes = append(progress.Run.Notes, fmt.Sprintf("So that trials compare, the load was held at its peak of %s/s.", tune.Figure(peak)))
+	}
+	return resultOf(progress, tune.FromSimulation, name, err)
+}
+
+// holdAtPeak makes each load constant, and returns the rates of those that were not.
+func holdAtPeak(topologies []sim.Topology) map[string]float64 {
+	held := map[string]float64{}
+	for i := range topologies {
+		if load := &topologies[i].Load; len(load.Points) > 1 {
+			peak := slices.MaxFunc(load.Points, func(a, b sim.Point) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
+			load.Points, held[topologies[i].Name] = []sim.Point{{Rate: peak}}, peak
+		}
+	}
+	return held
+}
+
+func resultOf(p tuning.Progress, source tune.Source, name string, err error) (*tune.Result, error) {
+	if p.Stage == tuning.Refused || p.Stage == tuning.Suspended && p.Run.Used() == 0 {
+		return nil, errors.Join(usageError{fmt.Errorf("%s cannot be tuned: %s", name, p.Problem)}, err)
+	} else if p.Problem != "" {
+		err = errors.Join(fmt.Errorf("tuning is %s: %s", p.Stage, p.Problem), err)
+	}
+	if p.Run == nil || len(p.Run.Trials) == 0 {
+		return nil, err
+	}
+	return tune.Summarize(p.Run, source, name, p.Stage == tuning.Finished), err
+}
+
+func (t *tuner) onCluster(ctx context.Context, name string, main []string) (*tune.Result, error) {
+	if !t.show && t.jar == "" && !t.disrupt {
+		return nil, usageError{fmt.Errorf("trials restart %s many times, and some will make it slower or fall behind; consent to that with --disrupt", name)}
+	}
+	client, err := t.findSidecar()
+	if err != nil {
+		return nil, err
+	} else if t.show {
+		return showTrials(ctx, client, name)
+	}
+	watch := newTrialWatcher(t.ErrOrStderr())
+	defer watch.clear()
+	search := tune.Search{Client: client, Topology: name, Policy: tune.PolicyPrefix + t.method, Options: t.options, Watch: watch.narrate}
+	if t.jar != "" {
+		if search.Jar, err = t.findJar(main); err != nil {
+			return nil, err
+		}
+	}
+	progress, err := search.Run(ctx)
+	// A second interrupt leaves the rest to the sidecar.
+	ending, stop := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if err == nil {
+		keep := false
+		if progress.Stage == tuning.Finished && t.apply {
+			_, keep = progress.Run.Winner()
+		}
+		result, err := resultOf(progress, tune.FromCluster, name, search.Close(ending, progress, keep))
+		if result != nil {
+			result.Applied = keep && err == nil
+		}
+		return result, err
+	}
+	if ctx.Err() != nil {
+		watch.say("Interrupted; putting things back. The same command resumes.")
+		err = errors.New("interrupted")
+	} else if errors.Is(err, tune.ErrLossy) {
+		err = usageError{err}
+	}
+	stopped, failure := search.Abandon(ending)
+	if failure != nil {
+		failure = fmt.Errorf(`not all is back as it was; "weir status" shows how far it got: %w`, failure)
+	}
+	progress.Problem = stopped.Problem
+	return resultOf(progress, tune.FromCluster, name, errors.Join(explainRefusal(err), failure))
+}
+
+func showTrials(ctx context.Context, client api.Client, name string) (*tune.Result, error) {
+	status, err := client.Status(ctx)
+	if err == nil {
+		status, err = narrow(status, []string{name})
+	}
+	if err != nil {
+		return nil, explainRefusal(err)
+	}
+	p, _ := tune.ProgressOf(status.Topologies[name])
+	if p.Run == nil || len(p.Run.Trials) == 0 {
+		return nil, fmt.Errorf("the policy of %s has made no trials; an earlier search shows its own when its command is repeated", name)
+	}
+	return tune.Summarize(p.Run, tune.FromCluster, name, p.Stage == tuning.Finished), nil
+}
+
+func (t *tuner) findJar(main []string) (*tune.Jar, error) {
+	hash := sha256.New()
+	file, err := os.Open(t.jar)
+	if err == nil {
+		defer file.Close()
+		_, err = io.Copy(hash, file)
+	}
+	if err != nil {
+		return nil, usageError{fmt.Errorf("--jar: %w", err)}
+	}
+	fmt.Fprintf(hash, "%q", main)
+	client := tune.StormClient{Path: t.storm, Jar: t.jar, Main: main}
+	jar := &tune.Jar{Submitter: client, Digest: fmt.Sprintf("%.8x", hash.Sum(nil))}
+	if !t.dev && t.devDir == "" {
+		if _, err := exec.LookPath(t.storm); err != nil {
+			return nil, usageError{fmt.Errorf("--jar needs Storm's command line, by --storm, or else --dev: %w", err)}
+		}
+		return jar, nil
+	}
+	dir, err := devDir(t.Command)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := devcluster.Attach(dir)
+	jar.Submitter = devSubmitter{cluster, client}
+	return jar, explainDevError(t.Command, err)
+}
+
+type devSubmitter struct {
+	*devcluster.Cluster
+	what tune.StormClient
+}
+
+func (d devSubmitter) Submit(ctx context.Context, settings []tune.Setting) error {
+	s := devcluster.Submission{Jar: d.what.Jar, Class: d.what.Main[0], Args: d.what.Main[1:], Settings: map[string]any{}}
+	for _, setting := range settings {
+		s.Settings[setting.Key] = setting.Value
+	}
+	return d.Cluster.Submit(ctx, s)
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+// watcher shows a status, or why there is none.
+type watcher func(status api.Status, trouble error) error
+
+// watch outlasts a sidecar that restarts, since that is when people look.
+func watch(ctx context.Context, first api.Status, read func(context.Context) (api.Status, error), show watcher) error {
+	err := show(first, nil)
+	for tick := time.Tick(time.Second); err == nil; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if status, trouble := read(ctx); ctx.Err() == nil {
+			err = show(status, trouble)
+		}
+	}
+	return err
+}
+
+func newWatcher(out, errs io.Writer, asJSON bool) watcher {
+	if !asJSON && isTerminal(out) {
+		return redrawing(out.(*os.File))
+	}
+	return appending(out, errs, asJSON)
+}
+
+// appending writes each reading once, and each trouble once.
+func appending(out, errs io.Writer, asJSON bool) watcher {
+	var last string
+	return func(status api.Status, trouble error) error {
+		takenAt := status.TakenAt.Or(time.Time{}).UnixNano()
+		news := fmt.Sprint(takenAt, status.EngineError, status.JournalError, status.Paused, trouble)
+		if news == last {
+			return nil
+		}
+		switch last = news; {
+		case trouble != nil:
+			line(errs, "weir: %s", trouble.Error())
+			return nil
+		case asJSON:
+			return json.NewEncoder(out).Encode(status)
+		}
+		printCurrentStatus(out, status)
+		_, err := fmt.Fprintln(out)
+		return err
+	}
+}
+
+// frame is what a terminal will show, gathered so that it is drawn in one write.
+type frame struct{ strings.Builder }
+
+func redrawing(terminal *os.File) watcher {
+	return func(status api.Status, trouble error) error {
+		var f frame
+		if trouble != nil {
+			line(&f, "Warning: %s. Still trying.", trouble.Error())
+		} else {
+			printCurrentStatus(&f, status)
+		}
+		text := f.String()
+		if width, height, err := term.GetSize(int(terminal.Fd())); err == nil && width > 0 && height > 0 {
+			if clip(text, width, height) != text && len(status.Topologies) > 1 {
+				f.Reset()
+				printBriefStatus(&f, status)
+				text = f.String()
+			}
+			text = clip(text, width, height)
+		}
+		_, err := io.WriteString(terminal, "\x1b[H\x1b[J"+text)
+		return err
+	}
+}
+
+// printBriefStatus has a line for each topology, and those that miss their goals first.
+func printBriefStatus(w io.Writer, status api.Status) {
+	if !printStatusHeader(w, status, cmp.Or(status.Now, time.Now())) {
+		return
+	}
+	goals := []in.Maybe[bool]{in.Known(false), {}, in.Known(true)}
+	goal := func(name string) int { return slices.Index(goals, status.Topologies[name].GoalMet) }
+	columns := newColumns(w)
+	for _, name := range slices.SortedFunc(maps.Keys(status.Topologies), func(a, b string) int { return cmp.Or(goal(a)-goal(b), cmp.Compare(a, b)) }) {
+		t := status.Topologies[name]
+		line(columns, "%s\t%s\t%s\t%s", name, []string{"goal missed", "-", "goal met"}[goal(name)], figure("%.0f/s", t.Emitted), cmp.Or(t.Decision, &api.Decision{}).Reason)
+	}
+	_ = columns.Flush()
+}
+
+// clip keeps the top from scrolling away, as it holds the warnings.
+func clip(text string, width, height int) string {
+	rows := func(text string) int {
+		return 1 + max(utf8.RuneCountInString(strings.TrimSuffix(text, "\n"))-1, 0)/width
+	}
+	const more = "There is more; name a topology, or leave out --watch.\n"
+	// The cursor takes a row too.
+	room, end := height-1-rows(more), 0
+	for l := range strings.Lines(text) {
+		if room -= rows(l); room < 0 {
+			return text[:end] + more
+		}
+		end += len(l)
+	}
+	return text
+}
