@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/atomicfile"
 	"github.com/weir-sidecar/weir/sidecar/internal/starter"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
@@ -68,16 +69,32 @@ func newInitCommand(parts wiring.Parts) *cobra.Command {
 	return cmd
 }
 
+// createConfiguration writes the file only if it is valid, and never over another.
 func createConfiguration(parts wiring.Parts, path, text string) error {
-	draft, err := atomicfile.Prepare(path, []byte(text))
-	if errors.Is(err, fs.ErrNotExist) {
-		return usageError{err}
-	} else if err != nil {
+	dir := filepath.Dir(path)
+	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o644))
+	if err != nil {
+		err = fmt.Errorf("cannot write in %s: %w", dir, withoutPath(err))
+		if errors.Is(err, fs.ErrNotExist) {
+			return usageError{err}
+		}
 		return err
 	}
-	defer draft.Discard()
-	if _, err := parts.Load(draft.Name()); err != nil {
-		return fmt.Errorf("nothing is written, as it would not be valid: %s", strings.ReplaceAll(err.Error(), draft.Name(), path))
+	defer func() { _ = draft.Cleanup() }()
+	_, err = draft.WriteString(text)
+	if err = cmp.Or(err, draft.Sync()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, withoutPath(err))
 	}
-	return draft.Create()
+	if _, err := parts.Load(draft.Name()); err != nil {
+		faults := strings.ReplaceAll(err.Error(), draft.Name(), path)
+		return fmt.Errorf("nothing is written, as it would not be valid: %s", faults)
+	}
+	// Unlike a rename, a link fails if the file has appeared meanwhile.
+	if err := os.Link(draft.Name(), path); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, withoutPath(err))
+	}
+	return nil
 }
+
+// withoutPath drops the temporary file's name from an error of package os.
+func withoutPath(err error) error { return cmp.Or(errors.Unwrap(err), err) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/conformance"
+	"github.com/weir-sidecar/weir/sidecar/internal/offline"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
@@ -159,7 +160,7 @@ func newPolicyTestCommand(parts wiring.Parts) *cobra.Command {
 			return usageError{errors.New("--timeout must be above 0")}
 		}
 		options, err := parseSettings(*settings)
-		program, findErr := findProgram(parts, args[0])
+		program, findErr := offline.FindProgram(parts, args[0])
 		if err = cmp.Or(err, findErr); err != nil {
 			return usageError{err}
 		}

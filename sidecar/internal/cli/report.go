@@ -248,3 +248,18 @@ func quality(c api.Component) string {
 		return string(c.Origin)
 	}
 }
+
+// printWorkers shows the workers whose heaps are measured.
+func printWorkers(w io.Writer, t api.Topology) {
+	if !slices.ContainsFunc(t.Workers, func(w api.Worker) bool { return w.HeapLimitMB.Or(0) > 0 }) {
+		return
+	}
+	columns := newColumns(w)
+	line(columns, "  WORKER\tCORES\tLIVE HEAP\tHEAP LIMIT\tGC")
+	for _, worker := range t.Workers {
+		line(columns, "  %s\t%s\t%s\t%s\t%s", worker.ID, figure("%.2f", worker.CPU),
+			figure("%.0f MB", worker.HeapLiveMB), figure("%.0f MB", worker.HeapLimitMB), percent(worker.GC))
+	}
+	_ = columns.Flush()
+	line(w, "")
+}

@@ -15,17 +15,17 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/weir-sidecar/weir/sidecar/internal/stormhome"
+	"github.com/weir-sidecar/weir/integration/storm/setup"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
 // setupReport is what set-up does to a home, and what is then left to the operator.
 type setupReport struct {
-	Jar      string            `json:"jar"`
-	JarFate  stormhome.JarFate `json:"jar_fate"`
-	Settings string            `json:"settings"`
-	Diff     string            `json:"diff"`
-	Changed  bool              `json:"changed"`
+	Jar      string        `json:"jar"`
+	JarFate  setup.JarFate `json:"jar_fate"`
+	Settings string        `json:"settings"`
+	Diff     string        `json:"diff"`
+	Changed  bool          `json:"changed"`
 	// NeededBy are the topologies for which an undo keeps the jar.
 	NeededBy []string `json:"needed_by"`
 	Steps    []string `json:"steps"`
@@ -35,7 +35,7 @@ type setupFlags struct {
 	parts              wiring.Parts
 	home, conf, config string
 	nimbus             []string
-	wish               stormhome.Wish
+	wish               setup.Wish
 	undo, dryRun, yes  bool
 	asJSON             *bool
 }
@@ -77,7 +77,7 @@ func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
 		if folder := os.Getenv("STORM_CONF_DIR"); f.conf == "" && folder != "" {
 			f.conf = filepath.Join(folder, "storm.yaml")
 		}
-		home, err := stormhome.Open(f.home, f.conf)
+		home, err := setup.Open(f.home, f.conf)
 		if err != nil {
 			return usageError{fmt.Errorf("--home: %w", err)}
 		} else if f.undo {
@@ -88,7 +88,7 @@ func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
 	return cmd
 }
 
-func (f setupFlags) putIn(cmd *cobra.Command, home stormhome.Home) error {
+func (f setupFlags) putIn(cmd *cobra.Command, home setup.Home) error {
 	if len(f.nimbus) > 0 || f.config != "" {
 		return usageError{errors.New("--nimbus and --config go with --undo")}
 	}
@@ -97,7 +97,7 @@ func (f setupFlags) putIn(cmd *cobra.Command, home stormhome.Home) error {
 		if err != nil {
 			return err
 		}
-		f.wish.Jar = filepath.Join(filepath.Dir(program), "..", "lib", "weir", stormhome.JarName)
+		f.wish.Jar = filepath.Join(filepath.Dir(program), "..", "lib", "weir", setup.JarName)
 	}
 	if home.Untried != "" {
 		line(cmd.ErrOrStderr(), "warning: this is Storm %s, and Weir has been run on 2.4 to 2.8 only", home.Untried)
@@ -106,30 +106,11 @@ func (f setupFlags) putIn(cmd *cobra.Command, home stormhome.Home) error {
 	if err != nil {
 		return usageError{err}
 	}
-	return f.carryOut(cmd, home, plan, setupReport{Steps: stepsAfterInstall(plan, f.wish.JarOnly)})
-}
-
-const restartNimbus = "Restart each Nimbus, the leader last. Supervisors need no restart, and topologies keep running."
-
-func stepsAfterInstall(plan stormhome.Plan, jarOnly bool) []string {
-	const otherNimbuses = "Run this on each other Nimbus host. Supervisors need nothing."
-	switch {
-	case plan.IsEmpty():
-		return nil
-	case plan.Jar == stormhome.JarReplaced && !plan.ChangesSettings():
-		return []string{otherNimbuses, restartNimbus, "Topologies get the new probe when they are next submitted."}
-	case jarOnly:
-		return []string{"Name the jar in each Nimbus's storm.yaml, or run this without --jar-only.", restartNimbus}
-	}
-	return []string{
-		otherNimbuses, restartNimbus,
-		`Start a sidecar beside each supervisor: "weir init" writes a configuration, and "weir doctor" checks it all.`,
-		`Topologies get the probe as they are submitted. "weir attach" gives it to those that already run.`,
-	}
+	return f.carryOut(cmd, home, plan, setupReport{Steps: setup.StepsAfterInstall(plan, f.wish.JarOnly)})
 }
 
 // carryOut shows the plan before anything is written.
-func (f setupFlags) carryOut(cmd *cobra.Command, home stormhome.Home, plan stormhome.Plan, r setupReport) error {
+func (f setupFlags) carryOut(cmd *cobra.Command, home setup.Home, plan setup.Plan, r setupReport) error {
 	r.Jar, r.JarFate, r.Settings, r.Diff = home.Jar, plan.Jar, home.Settings, plan.Diff()
 	r.NeededBy, r.Steps = append([]string{}, r.NeededBy...), append([]string{}, r.Steps...)
 	r.Changed = !f.dryRun && !plan.IsEmpty()
@@ -169,9 +150,9 @@ func (f setupFlags) carryOut(cmd *cobra.Command, home stormhome.Home, plan storm
 }
 
 func printPlan(w io.Writer, r setupReport) {
-	line(w, map[stormhome.JarFate]string{
-		stormhome.JarAdded: "Add %s", stormhome.JarReplaced: "Replace %s", stormhome.JarUnchanged: "%s is up to date.",
-		stormhome.JarKept: "Keep %s for now.", stormhome.JarRemoved: "Remove %s", stormhome.JarAbsent: "%s is not there.",
+	line(w, map[setup.JarFate]string{
+		setup.JarAdded: "Add %s", setup.JarReplaced: "Replace %s", setup.JarUnchanged: "%s is up to date.",
+		setup.JarKept: "Keep %s for now.", setup.JarRemoved: "Remove %s", setup.JarAbsent: "%s is not there.",
 	}[r.JarFate], r.Jar)
 	for text := range strings.Lines(r.Diff) {
 		line(w, "%s", strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", " "))

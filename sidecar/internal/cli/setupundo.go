@@ -3,66 +3,46 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/integration/storm"
+	"github.com/weir-sidecar/weir/integration/storm/setup"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/stormhome"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-// takeOut gives storm.yaml back in any case. The jar goes only on Nimbus's word, as a topology that
-// does not bring it along cannot start without it.
-func (f setupFlags) takeOut(cmd *cobra.Command, home stormhome.Home) error {
-	const again = "Run this again, to remove the jar."
+func (f setupFlags) takeOut(cmd *cobra.Command, home setup.Home) error {
 	c, err := f.cluster()
 	if err != nil {
 		return usageError{err}
 	}
-	plan, err := home.PlanUndo(f.wish.JarOnly)
+	var ask func() (storm.Dependents, error)
+	if c.Engine.Config != nil {
+		ask = func() (storm.Dependents, error) { return askDependents(cmd, c) }
+	}
+	u, err := home.PlanUninstall(f.wish.JarOnly, ask)
 	if err != nil {
 		return usageError{err}
 	}
-	var r setupReport
-	var needs storm.Dependents
-	var unfinished error
-	if plan.Jar == stormhome.JarKept && c.Engine.Config != nil {
-		done := showWait(cmd.ErrOrStderr(), "Asking what needs the jar")
-		unfinished = wiring.WithEngine(c, func(e engine.Engine) (err error) {
-			needs, err = e.(*storm.Engine).Dependents(cmd.Context())
-			return err
-		})
-		done()
-	}
-	// With --jar-only this storm.yaml names nothing of Weir's, so a Nimbus that ships the probe does not need this copy.
-	waitsForNimbus := needs.Supervisors || needs.Nimbus && !f.wish.JarOnly
-	if waitsForNimbus || plan.ChangesSettings() {
-		r.Steps = []string{"Run this on each other Nimbus host.", restartNimbus}
-	}
-	switch {
-	case plan.Jar == stormhome.JarAbsent:
-	case c.Engine.Config == nil:
-		r.Steps = append(r.Steps,
-			"Run this again with --nimbus or -c. It then removes the jar, or lists the topologies that still need it.")
-	case unfinished != nil:
-		r.Steps = append(r.Steps, again+" Nimbus must answer for that.")
-		unfinished = fmt.Errorf("the jar is kept, as it is not known what needs it: %w", unfinished)
-	case len(needs.Topologies) > 0:
-		r.NeededBy = needs.Topologies
-		r.Steps = append(r.Steps, fmt.Sprintf(`These topologies need the jar: %s. Use "weir detach" on each, or submit it again.`, strings.Join(r.NeededBy, ", ")), again)
-		unfinished = refusedError{errors.New("the jar is kept, as topologies still need it")}
-	case waitsForNimbus:
-		r.Steps, unfinished = append(r.Steps, again), refusedError{errors.New("the jar is kept, as Nimbus still gives each new topology the probe, or runs Weir's scheduler")}
-	default:
-		plan.Jar, r.Steps = stormhome.JarRemoved, nil
-	}
-	if err := f.carryOut(cmd, home, plan, r); err != nil {
+	if err := f.carryOut(cmd, home, u.Plan, setupReport{NeededBy: u.NeededBy, Steps: u.Steps}); err != nil {
 		return err
 	}
-	return unfinished
+	if errors.Is(u.Unfinished, setup.ErrJarNeeded) {
+		return refusedError{u.Unfinished}
+	}
+	return u.Unfinished
+}
+
+func askDependents(cmd *cobra.Command, c config.Config) (needs storm.Dependents, err error) {
+	done := showWait(cmd.ErrOrStderr(), "Asking what needs the jar")
+	defer done()
+	err = wiring.WithEngine(c, func(e engine.Engine) (err error) {
+		needs, err = e.(*storm.Engine).Dependents(cmd.Context())
+		return err
+	})
+	return needs, err
 }
 
 // cluster has no engine if none is named.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -11,17 +10,14 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"syscall"
-	"time"
 
 	"github.com/weir-sidecar/weir/integration/devcluster"
-	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins/host"
 	"github.com/weir-sidecar/weir/policies/tuning"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/offline"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 	"github.com/weir-sidecar/weir/sidecar/internal/tune"
 )
@@ -42,7 +38,6 @@ func (t *tuner) onTable(ctx context.Context) (*tune.Result, error) {
 }
 
 func (t *tuner) onScenario(ctx context.Context, args []string) (*tune.Result, error) {
-	const longest, trialsPerDay = 30 * 24 * time.Hour, 10_000
 	s, err := scenario.Load(t.scenario)
 	if err != nil {
 		return nil, err
@@ -58,47 +53,16 @@ func (t *tuner) onScenario(ctx context.Context, args []string) (*tune.Result, er
 	if err := strictyaml.OneOf(name, names); err != nil {
 		return nil, usageError{fmt.Errorf("%s: %w", t.scenario, err)}
 	}
-	// The others only run beside it.
-	entry, _ := (&config.Config{Topologies: s.Entries}).For(name)
-	entry.Match, entry.Limits.TrialsPerDay, entry.Limits.Freeze = name, trialsPerDay, nil
-	s.Entries = []config.Topology{entry}
-	peak := holdAtPeak(s.Topologies)[name]
-	engine, loop, err := newSimulation(s, contender{program: host.Program{Name: tune.PolicyPrefix + t.method}, options: t.options, builtins: t.parts.Policies})
-	if err != nil {
-		return nil, err
-	}
 	takeTurns(300)
 	watch := newTrialWatcher(t.ErrOrStderr())
 	defer watch.clear()
-	var progress tuning.Progress
-	var last string
-	err = loop.Drive(ctx, func(status api.Status) bool {
-		if p, told := tune.ProgressOf(status.Topologies[name]); told {
-			progress = p
-		}
-		watch.showBar(progress.Run)
-		last = status.Topologies[name].Decision.Text
-		return !tune.HasEnded(progress) && engine.Elapsed() < longest
-	})
-	if err == nil && !tune.HasEnded(progress) {
-		err = fmt.Errorf("it had not finished after 30 simulated days: %s", last)
+	policy := offline.Candidate{
+		Program:  host.Program{Name: tune.PolicyPrefix + t.method},
+		Options:  t.options,
+		Builtins: t.parts.Policies,
 	}
-	if progress.Run != nil && peak > 0 {
-		progress.Run.Notes = append(progress.Run.Notes, fmt.Sprintf("So that trials compare, the load was held at its peak of %s/s.", tune.Figure(peak)))
-	}
+	progress, err := offline.Tune(ctx, s, name, policy, watch.showBar)
 	return resultOf(progress, tune.FromSimulation, name, err)
-}
-
-// holdAtPeak makes each load constant, and returns the rates of those that were not.
-func holdAtPeak(topologies []sim.Topology) map[string]float64 {
-	held := map[string]float64{}
-	for i := range topologies {
-		if load := &topologies[i].Load; len(load.Points) > 1 {
-			peak := slices.MaxFunc(load.Points, func(a, b sim.Point) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
-			load.Points, held[topologies[i].Name] = []sim.Point{{Rate: peak}}, peak
-		}
-	}
-	return held
 }
 
 func resultOf(p tuning.Progress, source tune.Source, name string, err error) (*tune.Result, error) {

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/weir-sidecar/weir/sidecar/internal/atomicfile"
+	"github.com/google/renameio/v2"
 )
 
 const pauseFilePrefix = "pause-"
@@ -36,12 +36,17 @@ func WritePauseFile(dir string, edit PauseEdit) error {
 	if err != nil {
 		return err
 	}
-	draft, err := atomicfile.Prepare(PauseFilePath(dir, edit.Topology), data)
+	path := PauseFilePath(dir, edit.Topology)
+	err = renameio.WriteFile(path, data, 0o644, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o644))
 	if err != nil {
 		return err
 	}
-	defer draft.Discard()
-	return draft.Replace()
+	// renameio does not sync the folder. Not every file system can, and the file is in place either way.
+	if folder, err := os.Open(dir); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+	return nil
 }
 
 // ReadPauseFiles returns the pauses that wait in a folder. A file that cannot be read pauses all topologies.

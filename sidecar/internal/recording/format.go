@@ -5,6 +5,7 @@
 package recording
 
 import (
+	"encoding/json"
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -29,6 +30,15 @@ type Header struct {
 	Classes  map[string]config.ClassTerms `json:"classes,omitempty"`
 	// Chosen is what took the place of an entry's policy and options, by the topology's name.
 	Chosen map[string]Chosen `json:"chosen,omitempty"`
+	// Engine is nil if the program brought its own, and in older recordings.
+	Engine *Engine `json:"engine,omitempty"`
+}
+
+// Engine is the configured engine, whose capabilities a replay needs.
+type Engine struct {
+	// Name is its driver's, and Config that driver's configuration.
+	Name   string          `json:"name"`
+	Config json.RawMessage `json:"config"`
 }
 
 // Chosen is a policy that was chosen through the API.

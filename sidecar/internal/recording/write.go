@@ -39,7 +39,20 @@ func NewWriter(dir string, limit int64) *Writer { return &Writer{dir: dir, limit
 
 // Configure gives the settings for the frames to come.
 func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
-	if next := (Header{format, version, c.Interval, c.WarmUp, c.Topologies, c.Tenants, c.Classes, chosen}); !reflect.DeepEqual(next, w.header) {
+	next := Header{
+		Format:   format,
+		Version:  version,
+		Interval: c.Interval,
+		WarmUp:   c.WarmUp,
+		Entries:  c.Topologies,
+		Tenants:  c.Tenants,
+		Classes:  c.Classes,
+		Chosen:   chosen,
+	}
+	if settings, err := json.Marshal(c.Engine.Config); err == nil && c.Engine.Config != nil {
+		next.Engine = &Engine{Name: c.Engine.Name, Config: settings}
+	}
+	if !reflect.DeepEqual(next, w.header) {
 		_ = w.Close()
 		w.header = next
 	}

@@ -1,4 +1,4 @@
-package stormhome
+package setup
 
 import (
 	"errors"
@@ -12,7 +12,6 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/weir-sidecar/weir/internal/text"
-	"github.com/weir-sidecar/weir/sidecar/internal/atomicfile"
 )
 
 // JarFate is what a plan does with the jar.
@@ -62,25 +61,25 @@ func (p Plan) Diff() string {
 
 // Apply makes both files ready before it replaces either, and never leaves settings that name a jar which is not there.
 func (p Plan) Apply() error {
-	var drafts []atomicfile.Draft
+	var drafts []draft
 	if p.ChangesSettings() {
-		draft, err := p.prepareSettings()
+		d, err := p.prepareSettings()
 		if err != nil {
 			return err
 		}
-		defer draft.Discard()
-		drafts = append(drafts, draft)
+		defer d.discard()
+		drafts = append(drafts, d)
 	}
 	if p.writesJar() {
-		draft, err := p.prepareJar()
+		d, err := p.prepareJar()
 		if err != nil {
 			return err
 		}
-		defer draft.Discard()
-		drafts = append([]atomicfile.Draft{draft}, drafts...)
+		defer d.discard()
+		drafts = append([]draft{d}, drafts...)
 	}
-	for _, draft := range drafts {
-		if err := draft.Replace(); err != nil {
+	for _, d := range drafts {
+		if err := d.replace(); err != nil {
 			return err
 		}
 	}
@@ -90,22 +89,22 @@ func (p Plan) Apply() error {
 	return nil
 }
 
-func (p Plan) prepareSettings() (atomicfile.Draft, error) {
+func (p Plan) prepareSettings() (draft, error) {
 	// A link stays one.
 	path, err := filepath.EvalSymlinks(p.home.Settings)
 	if err != nil {
-		return atomicfile.Draft{}, err
+		return draft{}, err
 	}
 	if now, err := os.ReadFile(path); err != nil {
-		return atomicfile.Draft{}, err
+		return draft{}, err
 	} else if string(now) != p.before {
-		return atomicfile.Draft{}, fmt.Errorf("%s has changed since it was read; run this again", p.home.Settings)
+		return draft{}, fmt.Errorf("%s has changed since it was read; run this again", p.home.Settings)
 	}
-	return atomicfile.Prepare(path, []byte(p.after))
+	return newDraft(path, []byte(p.after))
 }
 
 // prepareJar never writes into the old jar, which running JVMs have open.
-func (p Plan) prepareJar() (atomicfile.Draft, error) {
+func (p Plan) prepareJar() (draft, error) {
 	folder := filepath.Dir(p.home.Jar)
 	err := os.Mkdir(folder, 0o755)
 	if err == nil {
@@ -113,7 +112,7 @@ func (p Plan) prepareJar() (atomicfile.Draft, error) {
 		err = os.Chmod(folder, 0o755)
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return atomicfile.Draft{}, err
+		return draft{}, err
 	}
-	return atomicfile.Prepare(p.home.Jar, p.jar)
+	return newDraft(p.home.Jar, p.jar)
 }

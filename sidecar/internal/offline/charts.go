@@ -1,4 +1,4 @@
-package cli
+package offline
 
 import (
 	"bytes"
@@ -17,16 +17,17 @@ import (
 // A report has charts of so many topologies, each of so many points.
 const chartedTopologies, chartedPoints = 12, 720
 
-// charts collects a simulation's figures for --html. A nil one collects nothing.
-type charts struct {
+// Charts collects the figures of simulations for a report. A nil one collects nothing.
+type Charts struct {
 	report web.Report
 	names  []string
 	step   time.Duration
 	lines  map[string]*timeline.Line
 }
 
-func newCharts(path string, s *scenario.Scenario) *charts {
-	c := &charts{step: max(s.Cluster.Duration/chartedPoints, s.Cluster.Interval), lines: map[string]*timeline.Line{}}
+// NewCharts returns an empty report on the scenario of a file.
+func NewCharts(path string, s *scenario.Scenario) *Charts {
+	c := &Charts{step: max(s.Cluster.Duration/chartedPoints, s.Cluster.Interval), lines: map[string]*timeline.Line{}}
 	c.report = web.Report{Title: filepath.Base(path), Start: float64(scenario.Start.Unix()), Omitted: max(0, len(s.Topologies)-chartedTopologies)}
 	for _, t := range s.Topologies[:len(s.Topologies)-c.report.Omitted] {
 		c.names = append(c.names, t.Name)
@@ -34,7 +35,8 @@ func newCharts(path string, s *scenario.Scenario) *charts {
 	return c
 }
 
-func (c *charts) add(status api.Status) {
+// Add takes one cycle of the present run.
+func (c *Charts) Add(status api.Status) {
 	if c == nil {
 		return
 	}
@@ -46,8 +48,8 @@ func (c *charts) add(status api.Status) {
 	}
 }
 
-// endRun keeps only the decisions that changed anything.
-func (c *charts) endRun(run simulatedRun) {
+// EndRun completes a run. It keeps only the decisions that changed anything.
+func (c *Charts) EndRun(run SimulatedRun) {
 	if c == nil {
 		return
 	}
@@ -72,7 +74,8 @@ func restartsAnything(t api.Target) bool {
 	return t.Knob == in.Executors || t.Knob == in.Workers || t.Knob == in.Restart
 }
 
-func (c *charts) write(path string) error {
+// Write saves the report as one HTML file.
+func (c *Charts) Write(path string) error {
 	var page bytes.Buffer
 	if err := web.WriteReport(&page, c.report); err != nil {
 		return err

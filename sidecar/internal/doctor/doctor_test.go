@@ -1,6 +1,7 @@
-package cli
+package doctor
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,12 +12,18 @@ import (
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/policies/auto"
+	"github.com/weir-sidecar/weir/policies/ds2"
+	"github.com/weir-sidecar/weir/policies/fair"
+	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
+	policies := []plugins.Policy{auto.New(), ds2.New(), rt.New(), fair.WRR()}
 	for _, c := range []struct {
 		policy string
 		mode   config.Mode
@@ -29,7 +36,7 @@ func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
 	} {
 		for _, entry := range []config.Topology{{Policy: c.policy, Mode: c.mode}, {Policy: "ds2", Mode: c.mode, Also: []config.Delegate{{Policy: c.policy}}}} {
 			checks := []engine.Check{{Name: "realtime", Grade: engine.Warning}, {Name: "cgroups", Grade: engine.Warning}}
-			failWhatPoliciesNeed(testParts(), checks, config.Config{Topologies: []config.Topology{entry}})
+			failWhatPoliciesNeed(checks, config.Config{Topologies: []config.Topology{entry}}, policies)
 			if got := [2]engine.Grade{checks[0].Grade, checks[1].Grade}; got != c.want {
 				t.Errorf("%s in mode %s, also %v: %v, want %v", entry.Policy, c.mode, entry.Also, got, c.want)
 			}
@@ -42,10 +49,10 @@ func sidecarWith(t *testing.T, status api.Status) (path string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer secret" {
 			w.WriteHeader(http.StatusUnauthorized)
-			_ = printJSON(w, api.Error{Message: "a token is needed"})
+			_ = json.NewEncoder(w).Encode(api.Error{Message: "a token is needed"})
 			return
 		}
-		_ = printJSON(w, status)
+		_ = json.NewEncoder(w).Encode(status)
 	}))
 	t.Cleanup(server.Close)
 	path = filepath.Join(t.TempDir(), "weir.yaml")
@@ -66,7 +73,7 @@ func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
 		ofEngine = append(ofEngine, engine.Check{Name: "probe", Topology: name, Grade: engine.Passed})
 	}
 	var got []string
-	for _, c := range examineSidecar(t.Context(), testParts(), path, "secret", ofEngine) {
+	for _, c := range examineSidecar(t.Context(), Options{Path: path, Token: "secret"}, ofEngine) {
 		got = append(got, fmt.Sprintf("%s/%s %s", c.Topology, c.Name, c.Grade))
 	}
 	if want := []string{"/sidecar passed", "half/coverage warning"}; !slices.Equal(got, want) {
@@ -75,7 +82,7 @@ func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
 }
 
 func TestASidecarThatWantsATokenIsNotToBeStartedAgain(t *testing.T) {
-	checks := examineSidecar(t.Context(), testParts(), sidecarWith(t, api.Status{}), "", nil)
+	checks := examineSidecar(t.Context(), Options{Path: sidecarWith(t, api.Status{})}, nil)
 	if len(checks) != 1 || checks[0].Grade != engine.Warning || !strings.Contains(checks[0].Remedy, "--token-file") {
 		t.Errorf("got %+v", checks)
 	}

@@ -1,4 +1,4 @@
-package cli
+package doctor
 
 import (
 	"context"
@@ -8,24 +8,19 @@ import (
 	"github.com/weir-sidecar/weir/integration/kafka"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar"
-	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-// examineKafka takes one look through the loop, so that it asks just the brokers that a sidecar would.
-func examineKafka(ctx context.Context, parts wiring.Parts, c config.Config, e engine.Engine) []engine.Check {
-	look := wiring.AccessOnly(c)
-	brokers := kafka.New(wiring.KafkaOptions(c.Kafka))
+// examineKafka runs one cycle of the loop, so that it asks just the brokers that a sidecar would.
+func examineKafka(ctx context.Context, o Options, e engine.Engine) []engine.Check {
+	brokers := kafka.New(wiring.KafkaOptions(o.Config.Kafka))
 	defer brokers.Close()
 	gauge := &examiningGauge{Gauge: brokers}
-	s, err := sidecar.New(sidecar.Options{Config: look, Engine: e, Gauge: gauge, Builtins: parts.Policies})
-	if err == nil {
-		err = s.Drive(ctx, func(api.Status) bool { return false })
+	options := sidecar.Options{Config: wiring.AccessOnly(o.Config), Engine: e, Gauge: gauge, Builtins: o.Parts.Policies}
+	if _, err := observeOnce(ctx, options); err != nil {
+		return notChecked("kafka", err)
 	}
-	if err != nil {
-		return []engine.Check{{Name: "kafka", Grade: engine.Warning, Text: fmt.Sprintf("It could not be checked: %v.", err), Remedy: "Mend that, and ask again."}}
-	} else if len(gauge.checks) == 0 {
+	if len(gauge.checks) == 0 {
 		return []engine.Check{{Name: "kafka", Grade: engine.Passed, Text: "No spout is known to read from Kafka."}}
 	}
 	return gauge.checks

@@ -1,12 +1,10 @@
-package cli
+package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -45,37 +43,11 @@ func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 	return []engine.Check{check}
 }
 
-// examinePolicies starts each that the configuration names, as a sidecar would.
-func examinePolicies(ctx context.Context, parts wiring.Parts, c config.Config, path string) (checks []engine.Check) {
-	_, err := parts.LoadAndCheckPolicies(ctx, path)
-	if invalid, ok := errors.AsType[*config.Error](err); ok {
-		for _, fault := range invalid.Faults {
-			checks = append(checks, engine.Check{
-				Name: "plugins", Grade: engine.Failed, Text: fault.String(),
-				Remedy: `Mend that line, or the policy's file in plugin_dir. "weir policy test PATH" checks a file by itself.`,
-			})
-		}
-	} else {
-		checks = append(checks, engine.Check{Name: "plugins", Grade: engine.Passed, Text: "Each policy that the configuration names starts, and takes its options."})
-	}
-	if _, err := os.ReadDir(c.PluginDir); c.PluginDir != "" && err != nil {
-		checks = append(checks, engine.Check{Name: "plugins", Grade: engine.Warning, Text: fmt.Sprintf("plugin_dir cannot be read: %v.", err), Remedy: "Make the folder, or take the key out."})
-	}
-	for _, warning := range c.Warnings {
-		checks = append(checks, engine.Check{Name: "configuration", Grade: engine.Warning, Text: warning.String(), Remedy: "Change that line, unless it is meant so."})
-	}
-	return checks
-}
-
 // examineSidecar asks the one that runs, which alone knows whether the probes that the engine found are heard.
-func examineSidecar(ctx context.Context, parts wiring.Parts, path, token string, ofEngine []engine.Check) (checks []engine.Check) {
-	client, err := parts.LocalClient(path)
-	var status api.Status
-	if client.Token = cmp.Or(token, client.Token); err == nil {
-		status, err = client.Status(ctx)
-	}
+func examineSidecar(ctx context.Context, o Options, ofEngine []engine.Check) (checks []engine.Check) {
+	status, err := askSidecar(ctx, o)
 	if err != nil {
-		remedy := fmt.Sprintf(`Start it with "weir run -c %s".`, path)
+		remedy := fmt.Sprintf(`Start it with "weir run -c %s".`, o.Path)
 		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusUnauthorized {
 			remedy = fmt.Sprintf("Run this as the sidecar's user, or give its token with --token-file or $%s.", wiring.TokenVariable)
 		}
@@ -99,26 +71,4 @@ func examineSidecar(ctx context.Context, parts wiring.Parts, path, token string,
 		}
 	}
 	return checks
-}
-
-// failWhatPoliciesNeed turns a warning about this host into a failure, if a policy in mode apply could do nothing without that.
-func failWhatPoliciesNeed(parts wiring.Parts, checks []engine.Check, c config.Config) {
-	served := map[string][]in.Knob{"realtime": {in.Priority}, "cgroups": {in.Cap, in.Weight}}
-	for i := range checks {
-		check := &checks[i]
-		lacking := func(knob in.Knob) bool {
-			return check.Grade == engine.Warning && slices.Contains(served[check.Name], knob)
-		}
-		for _, policy := range parts.Policies {
-			d := policy.Describe()
-			helpless := slices.ContainsFunc(d.Needs, lacking) || len(d.Knobs) > 0 && len(slices.DeleteFunc(slices.Clone(d.Knobs), lacking)) == 0
-			if helpless && slices.ContainsFunc(c.Topologies, func(t config.Topology) bool { return t.Mode == config.Apply && decides(t, d.Name) }) {
-				check.Grade, check.Text = engine.Failed, fmt.Sprintf("%s Policy %s needs them.", check.Text, d.Name)
-			}
-		}
-	}
-}
-
-func decides(t config.Topology, policy string) bool {
-	return t.Policy == policy || slices.ContainsFunc(t.Also, func(d config.Delegate) bool { return d.Policy == policy })
 }

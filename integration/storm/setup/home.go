@@ -1,5 +1,5 @@
-// Package stormhome puts Weir's jar and settings into an installation of Storm, and takes them out again.
-package stormhome
+// Package setup puts Weir's jar and settings into an installation of Storm, and takes them out again.
+package setup
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package stormhome
+package setup
 
 import (
 	"archive/zip"

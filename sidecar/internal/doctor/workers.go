@@ -1,10 +1,8 @@
-package cli
+package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
@@ -12,44 +10,23 @@ import (
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-// printWorkers shows the workers whose heaps are measured.
-func printWorkers(w io.Writer, t api.Topology) {
-	if !slices.ContainsFunc(t.Workers, func(w api.Worker) bool { return w.HeapLimitMB.Or(0) > 0 }) {
-		return
-	}
-	columns := newColumns(w)
-	line(columns, "  WORKER\tCORES\tLIVE HEAP\tHEAP LIMIT\tGC")
-	for _, worker := range t.Workers {
-		line(columns, "  %s\t%s\t%s\t%s\t%s", worker.ID, figure("%.2f", worker.CPU),
-			figure("%.0f MB", worker.HeapLiveMB), figure("%.0f MB", worker.HeapLimitMB), percent(worker.GC))
-	}
-	_ = columns.Flush()
-	line(w, "")
-}
-
 // examineWorkers asks the running sidecar, which hears the probes and has watched the uptimes. Without
-// one, a look at the engine shows the crashes that it has recorded.
-func examineWorkers(ctx context.Context, parts wiring.Parts, c config.Config, e engine.Engine, path, token string) []engine.Check {
-	if client, err := parts.LocalClient(path); path != "" && err == nil {
-		client.Token = cmp.Or(token, client.Token)
-		if status, err := client.Status(ctx); err == nil {
+// one, a single reading of the engine shows the crashes that it has recorded.
+func examineWorkers(ctx context.Context, o Options, e engine.Engine) []engine.Check {
+	if o.Path != "" {
+		if status, err := askSidecar(ctx, o); err == nil {
 			return checkWorkers(status)
 		}
 	}
-	look := config.Default()
-	look.Engine = c.Engine
-	s, err := sidecar.New(sidecar.Options{Config: look, Engine: e, Builtins: parts.Policies})
-	if err == nil {
-		err = s.Drive(ctx, func(api.Status) bool { return false })
-	}
+	c := config.Default()
+	c.Engine = o.Config.Engine
+	status, err := observeOnce(ctx, sidecar.Options{Config: c, Engine: e, Builtins: o.Parts.Policies})
 	if err != nil {
-		text := fmt.Sprintf("It could not be checked: %v.", err)
-		return []engine.Check{{Name: "crash_loop", Grade: engine.Warning, Text: text, Remedy: "Mend that, and ask again."}}
+		return notChecked("crash_loop", err)
 	}
-	return checkWorkers(s.Status())
+	return checkWorkers(status)
 }
 
 // checkWorkers checks each topology for a crash loop and for memory pressure.
@@ -81,8 +58,12 @@ func examineMemory(name string, t api.Topology) (_ engine.Check, measured bool) 
 		live, known := w.HeapLiveMB.Get()
 		if limit := w.HeapLimitMB.Or(0); known && limit > 0 && live/limit > fullest {
 			fullest = live / limit
+			gc := "-"
+			if share, known := w.GC.Get(); known {
+				gc = fmt.Sprintf("%.0f%%", 100*share)
+			}
 			check.Text = fmt.Sprintf("Its fullest worker has %.0f of %.0f MB live, and spends %s of its time in garbage collection.",
-				live, limit, percent(w.GC))
+				live, limit, gc)
 		}
 	}
 	return check, fullest >= 0
