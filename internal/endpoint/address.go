@@ -12,17 +12,17 @@ import (
 )
 
 // WithPort checks an address, and returns it as host:port. One without a port gets the usual one.
-func WithPort(address, usual string) (string, error) {
+func WithPort(address, defaultPort string) (string, error) {
 	address = strings.TrimSpace(address)
 	switch {
 	case strings.Contains(address, "/"):
 		return "", fmt.Errorf("%q is not an address; write HOST or HOST:PORT, without a scheme or path", address)
 	case strings.ContainsAny(address, ",; "):
-		return "", fmt.Errorf("%q is not one address; write several as a list, [a:%s, b:%[2]s]", address, usual)
+		return "", fmt.Errorf("%q is not one address; write several as a list, [a:%s, b:%[2]s]", address, defaultPort)
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		host, port = address, usual
+		host, port = address, defaultPort
 		if inner, ok := strings.CutPrefix(address, "["); ok {
 			host = strings.TrimSuffix(inner, "]")
 		}

@@ -17,5 +17,5 @@ type Attach struct {
 
 // Attach returns once the engine has accepted the change. The topology's history shows how it ends.
 func (c Client) Attach(ctx context.Context, request Attach) (Scaled, error) {
-	return call[Scaled](ctx, c, loopPatience, AttachPath, request)
+	return call[Scaled](ctx, c, loopTimeout, AttachPath, request)
 }

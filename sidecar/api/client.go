@@ -23,9 +23,9 @@ import (
 
 const (
 	patience = 5 * time.Second
-	// loopPatience allows for a cycle that is waiting for the cluster.
-	loopPatience = 90 * time.Second
-	maxReply     = 256 << 20
+	// loopTimeout allows for a cycle that is waiting for the cluster.
+	loopTimeout = 90 * time.Second
+	maxReply    = 256 << 20
 )
 
 // Client talks to a running sidecar. A request that the sidecar turns down gives an [*Error].
@@ -49,62 +49,62 @@ func (c Client) Status(ctx context.Context) (Status, error) {
 
 // Explain asks why a topology has its size.
 func (c Client) Explain(ctx context.Context, topology string) (Explanation, error) {
-	return call[Explanation](ctx, c, loopPatience, ExplainPath+"?topology="+url.QueryEscape(topology), nil)
+	return call[Explanation](ctx, c, loopTimeout, ExplainPath+"?topology="+url.QueryEscape(topology), nil)
 }
 
 // History fetches what was done to a topology.
 func (c Client) History(ctx context.Context, topology string) (History, error) {
-	return call[History](ctx, c, loopPatience, HistoryPath+"?topology="+url.QueryEscape(topology), nil)
+	return call[History](ctx, c, loopTimeout, HistoryPath+"?topology="+url.QueryEscape(topology), nil)
 }
 
 // Scale asks for sizes, through the guard. It returns once the engine has answered.
 func (c Client) Scale(ctx context.Context, request Scale) (Scaled, error) {
-	return call[Scaled](ctx, c, loopPatience, ScalePath, request)
+	return call[Scaled](ctx, c, loopTimeout, ScalePath, request)
 }
 
 // Reset returns a topology to its submitted sizes. It answers as Scale does.
 func (c Client) Reset(ctx context.Context, request Reset) (Scaled, error) {
-	return call[Scaled](ctx, c, loopPatience, ResetPath, request)
+	return call[Scaled](ctx, c, loopTimeout, ResetPath, request)
 }
 
 // Activate starts or stops a topology's spouts, on an engine that has the knob.
 func (c Client) Activate(ctx context.Context, request Activate) (Scaled, error) {
-	return call[Scaled](ctx, c, loopPatience, ActivatePath, request)
+	return call[Scaled](ctx, c, loopTimeout, ActivatePath, request)
 }
 
 // Pause stops all changes to a topology, or with no name to all. None begins after it returns.
 func (c Client) Pause(ctx context.Context, topology string) (PauseState, error) {
-	return call[PauseState](ctx, c, loopPatience, PausePath, Pause{topology})
+	return call[PauseState](ctx, c, loopTimeout, PausePath, Pause{topology})
 }
 
 // Resume lifts the pause that was made with the same argument.
 func (c Client) Resume(ctx context.Context, topology string) (PauseState, error) {
-	return call[PauseState](ctx, c, loopPatience, ResumePath, Pause{topology})
+	return call[PauseState](ctx, c, loopTimeout, ResumePath, Pause{topology})
 }
 
 // Policies lists the policies.
 func (c Client) Policies(ctx context.Context) (Policies, error) {
-	return call[Policies](ctx, c, loopPatience, PoliciesPath, nil)
+	return call[Policies](ctx, c, loopTimeout, PoliciesPath, nil)
 }
 
 // SetPolicy swaps a topology's policy. It returns once the old one is retired.
 func (c Client) SetPolicy(ctx context.Context, request SetPolicy) (Swapped, error) {
-	return call[Swapped](ctx, c, loopPatience, SetPolicyPath, request)
+	return call[Swapped](ctx, c, loopTimeout, SetPolicyPath, request)
 }
 
 // SetShadow adds or removes a shadow.
 func (c Client) SetShadow(ctx context.Context, request SetShadow) (Swapped, error) {
-	return call[Swapped](ctx, c, loopPatience, SetShadowPath, request)
+	return call[Swapped](ctx, c, loopTimeout, SetShadowPath, request)
 }
 
 // Rollback returns a topology to its previous policy.
 func (c Client) Rollback(ctx context.Context, topology string) (Swapped, error) {
-	return call[Swapped](ctx, c, loopPatience, RollbackPath, Rollback{topology})
+	return call[Swapped](ctx, c, loopTimeout, RollbackPath, Rollback{topology})
 }
 
 // Reload has the sidecar read its configuration again.
 func (c Client) Reload(ctx context.Context) (Reloaded, error) {
-	return call[Reloaded](ctx, c, loopPatience, ReloadPath, Reload{})
+	return call[Reloaded](ctx, c, loopTimeout, ReloadPath, Reload{})
 }
 
 // Events connects, and returns the events from then on. They end with an error, when ctx

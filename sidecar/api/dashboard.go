@@ -140,15 +140,15 @@ type Approve struct {
 
 // Detail describes one topology.
 func (c Client) Detail(ctx context.Context, topology string) (Detail, error) {
-	return call[Detail](ctx, c, loopPatience, DetailPath+"?topology="+url.QueryEscape(topology), nil)
+	return call[Detail](ctx, c, loopTimeout, DetailPath+"?topology="+url.QueryEscape(topology), nil)
 }
 
 // SetGoal returns the goal in force.
 func (c Client) SetGoal(ctx context.Context, request SetGoal) (Goal, error) {
-	return call[Goal](ctx, c, loopPatience, GoalPath, request)
+	return call[Goal](ctx, c, loopTimeout, GoalPath, request)
 }
 
 // Approve answers as Scale does.
 func (c Client) Approve(ctx context.Context, request Approve) (Scaled, error) {
-	return call[Scaled](ctx, c, loopPatience, ApprovePath, request)
+	return call[Scaled](ctx, c, loopTimeout, ApprovePath, request)
 }

@@ -78,5 +78,5 @@ type ProfiledNode struct {
 
 // Profile begins or prolongs profiling.
 func (c Client) Profile(ctx context.Context, request AskProfile) (Profile, error) {
-	return call[Profile](ctx, c, loopPatience, ProfilePath, request)
+	return call[Profile](ctx, c, loopTimeout, ProfilePath, request)
 }

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	usualFloor  = 0.05
-	mostClasses = 16
+	defaultFloor = 0.05
+	maxClasses   = 16
 )
 
 // Class ranks a topology against the others.
@@ -34,7 +34,7 @@ type ClassTerms struct {
 	Floor *float64 `yaml:"floor"`
 }
 
-func usualTerms(name Class) ClassTerms {
+func defaultTerms(name Class) ClassTerms {
 	switch name {
 	case Gold:
 		return ClassTerms{Delay: 3 * time.Second, Share: 0.99, Weight: 3}
@@ -51,9 +51,9 @@ func (c *Config) ClassOf(name Class) instrumentation.Class {
 	if name == "" {
 		return instrumentation.Class{}
 	}
-	own, usual := c.Classes[string(name)], usualTerms(name)
+	own, standard := c.Classes[string(name)], defaultTerms(name)
 	class := instrumentation.Class{
-		Name: string(name), Delay: cmp.Or(own.Delay, usual.Delay), Share: cmp.Or(own.Share, usual.Share), Weight: cmp.Or(own.Weight, usual.Weight), Floor: usualFloor,
+		Name: string(name), Delay: cmp.Or(own.Delay, standard.Delay), Share: cmp.Or(own.Share, standard.Share), Weight: cmp.Or(own.Weight, standard.Weight), Floor: defaultFloor,
 	}
 	if own.Floor != nil {
 		class.Floor = *own.Floor
@@ -72,22 +72,22 @@ func (c *Config) classNames() []string {
 }
 
 func validateClasses(v validator, c *Config) {
-	if len(c.Classes) > mostClasses {
-		v.Faultf("classes", "%d are over the limit of %d", len(c.Classes), mostClasses)
+	if len(c.Classes) > maxClasses {
+		v.Faultf("classes", "%d are over the limit of %d", len(c.Classes), maxClasses)
 		return
 	}
 	var floors float64
 	for _, name := range c.classNames() {
 		own, class := c.Classes[name], c.ClassOf(Class(name))
-		unless := func(sound, zero bool, key, want string) {
-			if key = "classes." + name + "." + key; !v.Faulty(key) && (!sound || zero && v.Has(key)) {
+		require := func(valid, zero bool, key, want string) {
+			if key = "classes." + name + "." + key; !v.Faulty(key) && (!valid || zero && v.Has(key)) {
 				v.Faultf(key, "must be %s", want)
 			}
 		}
-		unless(class.Delay > 0 && class.Delay <= 24*time.Hour, own.Delay == 0, "delay", "above 0s and at most 24h")
-		unless(class.Share > 0 && class.Share < 1, own.Share == 0, "share", "above 0 and below 1, such as 0.99")
-		unless(class.Weight > 0 && class.Weight <= 1000, own.Weight == 0, "weight", "above 0 and at most 1000")
-		unless(class.Floor >= 0 && class.Floor <= 1, false, "floor", "from 0 to 1")
+		require(class.Delay > 0 && class.Delay <= 24*time.Hour, own.Delay == 0, "delay", "above 0s and at most 24h")
+		require(class.Share > 0 && class.Share < 1, own.Share == 0, "share", "above 0 and below 1, such as 0.99")
+		require(class.Weight > 0 && class.Weight <= 1000, own.Weight == 0, "weight", "above 0 and at most 1000")
+		require(class.Floor >= 0 && class.Floor <= 1, false, "floor", "from 0 to 1")
 		floors += class.Floor
 	}
 	if floors > 1+1e-9 && !v.Faulty("classes") {

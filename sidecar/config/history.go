@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// A policy is given the last historyKept of a trace, as the means of steps.
-	historyKept, historyStep = 29 * 24 * time.Hour, 10 * time.Minute
-	highestRate              = 1e12
+	// A policy is given the last maxHistory of a trace, as the means of steps.
+	maxHistory, historyStep = 29 * 24 * time.Hour, 10 * time.Minute
+	maxRate                 = 1e12
 )
 
 // History names a trace of a topology's past load, over all spouts.
@@ -46,7 +46,7 @@ func (h *History) read(r resolver, path string) (past in.History) {
 		}
 	}
 	end := points[len(points)-1].At
-	from := max(points[0].At, end-historyKept)
+	from := max(points[0].At, end-maxHistory)
 	if start.Year() < 1980 || start.Add(end).Year() > 2200 {
 		r.Faultf(path+".start", "the time of the first row is needed, as the file's own or such as 2026-01-05T00:00:00+01:00")
 		return past
@@ -58,8 +58,8 @@ func (h *History) read(r resolver, path string) (past in.History) {
 	from += start.Add(from + historyStep - 1).Truncate(historyStep).Sub(start.Add(from))
 	past = in.History{Start: start.Add(from), Step: historyStep, Rates: trace.Means(points, from, end, historyStep)}
 	for i := range past.Rates {
-		if past.Rates[i] *= h.Scale; past.Rates[i] > highestRate {
-			r.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", past.Rates[i], highestRate)
+		if past.Rates[i] *= h.Scale; past.Rates[i] > maxRate {
+			r.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", past.Rates[i], maxRate)
 			return in.History{}
 		}
 	}

@@ -25,17 +25,17 @@ func validateTopologies(v validator, c *Config) {
 		v.Faultf("topologies", "%d entries are over the limit of %d; use * to match several topologies", len(c.Topologies), maxEntries)
 		return
 	}
-	var sound []int // entries whose patterns may cover later ones
+	var valid []int // entries whose patterns may cover later ones
 	for i, t := range c.Topologies {
 		path := item("topologies", i)
 		validatePattern(v, path+".match", t.Match, c.Engine.Traits())
-		for _, j := range sound {
+		for _, j := range valid {
 			if earlier := c.Topologies[j].Match; !v.Faulty(path+".match") && covers(earlier, t.Match) {
 				v.Faultf(path+".match", "can never apply, because %q of topologies[%d] matches first; put the narrower entry first", earlier, j)
 			}
 		}
 		if !v.Faulty(path + ".match") {
-			sound = append(sound, i)
+			valid = append(valid, i)
 		}
 		if validateTopology(v, path, t); t.Class != "" && !v.Faulty("classes") {
 			v.report(path+".class", strictyaml.OneOf(string(t.Class), c.classNames()))

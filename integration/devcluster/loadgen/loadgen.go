@@ -15,7 +15,7 @@ import (
 )
 
 // These are far beyond what one machine carries.
-const mostRecordsPerSecond, mostDevPartitions = 1e6, 1000
+const maxRecordsPerSecond, maxDevPartitions = 1e6, 1000
 
 // Options are the flags of "weir dev load", by which errors name them.
 type Options struct {
@@ -38,15 +38,15 @@ type Options struct {
 // Plan checks the options, and returns a load that lacks only its broker.
 func (o Options) Plan() (kafka.Load, error) {
 	load := kafka.Load{Topic: o.Topic, Partitions: o.Partitions, For: o.For}
-	within := func(flag string, value, least, most float64) error {
-		if value >= least && value <= most {
+	within := func(flag string, value, low, high float64) error {
+		if value >= low && value <= high {
 			return nil
 		}
-		return fmt.Errorf("--%s must be from %.10g to %.10g, not %.10g", flag, least, most, value)
+		return fmt.Errorf("--%s must be from %.10g to %.10g, not %.10g", flag, low, high, value)
 	}
 	err := errors.Join(
-		within("rate", o.Rate, 0, mostRecordsPerSecond), within("partitions", float64(o.Partitions), 1, mostDevPartitions),
-		within("scale", o.Scale, 0, mostRecordsPerSecond), within("speed", o.Speed, 0.1, 100_000), within("hot-key", o.HotKey, 0, 1))
+		within("rate", o.Rate, 0, maxRecordsPerSecond), within("partitions", float64(o.Partitions), 1, maxDevPartitions),
+		within("scale", o.Scale, 0, maxRecordsPerSecond), within("speed", o.Speed, 0.1, 100_000), within("hot-key", o.HotKey, 0, 1))
 	switch {
 	case err != nil:
 		return load, err
@@ -57,13 +57,13 @@ func (o Options) Plan() (kafka.Load, error) {
 	}
 	load.Record, load.Rate = tweets(o.HotKey), func(time.Duration) float64 { return o.Rate }
 	if o.Traced {
-		err = o.follow(&load)
+		err = o.followTrace(&load)
 	}
 	return load, err
 }
 
-// follow makes the load follow the trace, whose rows are joined by lines.
-func (o Options) follow(load *kafka.Load) error {
+// followTrace makes the load follow the trace, whose rows are joined by lines.
+func (o Options) followTrace(load *kafka.Load) error {
 	rows, err := trace.Read(o.Trace, o.Step)
 	if err != nil {
 		return err
@@ -74,8 +74,8 @@ func (o Options) follow(load *kafka.Load) error {
 	}
 	curve := sim.Load{Interpolate: true}
 	for _, row := range rows {
-		if row.Value*o.Scale > mostRecordsPerSecond {
-			return fmt.Errorf("%s reaches %g a second, over the limit of %g; lower --scale", o.Trace, row.Value*o.Scale, float64(mostRecordsPerSecond))
+		if row.Value*o.Scale > maxRecordsPerSecond {
+			return fmt.Errorf("%s reaches %g a second, over the limit of %g; lower --scale", o.Trace, row.Value*o.Scale, float64(maxRecordsPerSecond))
 		}
 		curve.Points = append(curve.Points, sim.Point{At: time.Duration(float64(row.At-o.Skip) / o.Speed), Rate: row.Value * o.Scale})
 	}

@@ -70,8 +70,8 @@ func copyMetadata(file *os.File, path string) error {
 // copyAttributes keeps ACLs and security labels, which a daemon may need to read the file.
 // It skips those that this user may not set.
 func copyAttributes(file *os.File, path string) {
-	const largest = 64 << 10
-	names, value := make([]byte, largest), make([]byte, largest)
+	const maxBytes = 64 << 10
+	names, value := make([]byte, maxBytes), make([]byte, maxBytes)
 	size, err := unix.Listxattr(path, names)
 	if err != nil {
 		return

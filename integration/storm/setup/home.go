@@ -15,20 +15,20 @@ import (
 	"github.com/weir-sidecar/weir/internal/text"
 )
 
-const largestSettings = 3 << 20 // SnakeYAML's own limit
+const maxSettingsBytes = 3 << 20 // SnakeYAML's own limit
 
 // Home is one host's installation of Storm.
 type Home struct {
 	// Jar is where Weir's belongs, and Settings is storm.yaml.
 	Jar, Settings string
-	// Untried is Storm's version, if Weir has not been run on that.
-	Untried string
+	// UntestedVersion is Storm's version, if Weir has not been run on that.
+	UntestedVersion string
 }
 
 var (
 	tooOld = regexp.MustCompile(`^storm-core-([01]\..*)\.jar$`)
 	client = regexp.MustCompile(`^storm-client-(\d.*)\.jar$`)
-	tried  = regexp.MustCompile(`^2\.[4-8]\.`)
+	tested = regexp.MustCompile(`^2\.[4-8]\.`)
 )
 
 // Open checks that a folder holds Storm. Without settings, they are in its conf.
@@ -47,15 +47,15 @@ func Open(folder, settings string) (Home, error) {
 	for _, jar := range jars {
 		if version := tooOld.FindStringSubmatch(jar.Name()); version != nil {
 			return h, fmt.Errorf("%s holds Storm %s, and Weir needs Storm 2", folder, version[1])
-		} else if version := client.FindStringSubmatch(jar.Name()); version != nil && !tried.MatchString(version[1]) {
-			h.Untried = version[1]
+		} else if version := client.FindStringSubmatch(jar.Name()); version != nil && !tested.MatchString(version[1]) {
+			h.UntestedVersion = version[1]
 		}
 	}
 	return h, nil
 }
 
-// Wish is what to install.
-type Wish struct {
+// InstallOptions is what to install.
+type InstallOptions struct {
 	// Jar is the path of Weir's own copy.
 	Jar string
 	// JarOnly leaves storm.yaml alone.
@@ -63,9 +63,9 @@ type Wish struct {
 }
 
 // PlanInstall changes nothing yet.
-func (h Home) PlanInstall(wish Wish) (p Plan, err error) {
+func (h Home) PlanInstall(options InstallOptions) (p Plan, err error) {
 	p = Plan{home: h, Jar: JarUnchanged}
-	if p.jar, err = readJar(wish.Jar); err != nil {
+	if p.jar, err = readJar(options.Jar); err != nil {
 		return p, err
 	} else if err := checkNoOtherCopy(filepath.Dir(h.Jar)); err != nil {
 		return p, err
@@ -78,9 +78,9 @@ func (h Home) PlanInstall(wish Wish) (p Plan, err error) {
 	case !bytes.Equal(present, p.jar):
 		p.Jar = JarReplaced
 	}
-	if wish.JarOnly {
+	if options.JarOnly {
 		return p, nil
-	} else if wish.Scheduler {
+	} else if options.Scheduler {
 		return p.editing(validator.byHand(), validator.install, scheduler.install)
 	}
 	return p.editing(validator.byHand(), validator.install)
@@ -103,16 +103,16 @@ func (h Home) PlanUndo(jarOnly bool) (Plan, error) {
 
 // mentionsWeir goes by the bytes, as the file may be one that cannot be edited.
 func (h Home) mentionsWeir() bool {
-	data, _ := text.ReadFile(h.Settings, largestSettings)
+	data, _ := text.ReadFile(h.Settings, maxSettingsBytes)
 	return bytes.Contains(data, []byte(validator.class)) || bytes.Contains(data, []byte(scheduler.class))
 }
 
 func (p Plan) editing(byHand string, edits ...func(document) (document, error)) (Plan, error) {
-	data, err := text.ReadFile(p.home.Settings, largestSettings)
+	data, err := text.ReadFile(p.home.Settings, maxSettingsBytes)
 	if err != nil {
 		return p, fmt.Errorf("%s: %w; name Nimbus's storm.yaml with --conf", p.home.Settings, err)
-	} else if len(data) > largestSettings {
-		return p, fmt.Errorf("%s: it is larger than the %d MiB that Storm reads", p.home.Settings, largestSettings>>20)
+	} else if len(data) > maxSettingsBytes {
+		return p, fmt.Errorf("%s: it is larger than the %d MiB that Storm reads", p.home.Settings, maxSettingsBytes>>20)
 	}
 	d, err := parse(string(data))
 	for _, edit := range edits {

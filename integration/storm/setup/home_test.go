@@ -35,20 +35,20 @@ func writeJar(t *testing.T, path, class string) {
 	check(t, os.WriteFile(path, b.Bytes(), 0o600))
 }
 
-func newHome(t *testing.T, settings string) (Home, Wish) {
+func newHome(t *testing.T, settings string) (Home, InstallOptions) {
 	dir := t.TempDir()
 	check(t, os.Mkdir(filepath.Join(dir, "conf"), 0o755))
 	check(t, os.WriteFile(filepath.Join(dir, "conf", "storm.yaml"), []byte(settings), 0o600))
 	h, err := Open(dir, "")
 	check(t, err)
-	wish := Wish{Jar: filepath.Join(dir, JarName), Scheduler: true}
-	writeJar(t, wish.Jar, "weir/storm/Installer.class")
-	return h, wish
+	options := InstallOptions{Jar: filepath.Join(dir, JarName), Scheduler: true}
+	writeJar(t, options.Jar, "weir/storm/Installer.class")
+	return h, options
 }
 
-func install(t *testing.T, h Home, wish Wish) Plan {
+func install(t *testing.T, h Home, options InstallOptions) Plan {
 	t.Helper()
-	plan, err := h.PlanInstall(wish)
+	plan, err := h.PlanInstall(options)
 	check(t, err)
 	check(t, plan.Apply())
 	return plan
@@ -80,21 +80,21 @@ func TestFilesAsPeopleSaveThemComeBackByteForByte(t *testing.T) {
 		"own hooks":         {"topology.auto.task.hooks: [a.B]\n", "topology.auto.task.hooks: [a.B]\n" + ours + "\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h, wish := newHome(t, c.before)
-			wish.Scheduler = false
-			if install(t, h, wish); read(t, h.Settings) != c.after {
+			h, options := newHome(t, c.before)
+			options.Scheduler = false
+			if install(t, h, options); read(t, h.Settings) != c.after {
 				t.Errorf("installed: %q\nwant:      %q", read(t, h.Settings), c.after)
 			}
-			if !install(t, h, wish).IsEmpty() {
+			if !install(t, h, options).IsEmpty() {
 				t.Error("a second run changes something")
 			}
-			wish.Scheduler = true
-			if install(t, h, wish); !strings.Contains(read(t, h.Settings), "storm.scheduler: "+scheduler.class) {
+			options.Scheduler = true
+			if install(t, h, options); !strings.Contains(read(t, h.Settings), "storm.scheduler: "+scheduler.class) {
 				t.Errorf("no scheduler in %q", read(t, h.Settings))
 			}
 			undo, err := h.PlanUndo(false)
 			check(t, err)
-			if check(t, undo.Apply()); read(t, h.Settings) != c.before || read(t, h.Jar) != read(t, wish.Jar) {
+			if check(t, undo.Apply()); read(t, h.Settings) != c.before || read(t, h.Jar) != read(t, options.Jar) {
 				t.Errorf("undone: %q", read(t, h.Settings))
 			}
 		})
@@ -129,15 +129,15 @@ func TestWhatCannotBeEditedSafelyIsRefusedWithItsCause(t *testing.T) {
 		"x: &x {nimbus.topology.validator: a.B}\n<<: *x\n":                              `line 1 sets nimbus.topology.validator through "<<"`,
 		"storm.scheduler: a.B\nweir.delegate.storm.scheduler: a.C\n":                    "line 2 names another",
 	} {
-		h, wish := newHome(t, settings)
-		if _, err := h.PlanInstall(wish); !strings.Contains(fmt.Sprint(err), cause) {
+		h, options := newHome(t, settings)
+		if _, err := h.PlanInstall(options); !strings.Contains(fmt.Sprint(err), cause) {
 			t.Errorf("%q: %v, want %s", settings, err, cause)
 		}
 	}
 }
 
 func TestALinkItsModeAndItsOwnerAreKept(t *testing.T) {
-	h, wish := newHome(t, "a: 1\n")
+	h, options := newHome(t, "a: 1\n")
 	target, owner := filepath.Join(t.TempDir(), "real.yaml"), os.Getuid()
 	if owner == 0 {
 		owner = 4321
@@ -146,7 +146,7 @@ func TestALinkItsModeAndItsOwnerAreKept(t *testing.T) {
 	check(t, os.Symlink(target, h.Settings))
 	check(t, os.Chown(target, owner, -1))
 	check(t, os.Chmod(target, 0o440))
-	install(t, h, wish)
+	install(t, h, options)
 	if to, err := os.Readlink(h.Settings); to != target || !strings.Contains(read(t, target), validator.class) {
 		t.Errorf("the link leads to %q (%v), and its file has %q", to, err, read(t, target))
 	}
@@ -161,8 +161,8 @@ func TestALinkItsModeAndItsOwnerAreKept(t *testing.T) {
 }
 
 func TestNeitherFileIsWrittenUnlessBothCanBe(t *testing.T) {
-	h, wish := newHome(t, "a: 1\n")
-	plan, err := h.PlanInstall(wish)
+	h, options := newHome(t, "a: 1\n")
+	plan, err := h.PlanInstall(options)
 	check(t, err)
 	check(t, os.WriteFile(h.Settings, []byte("a: 2\n"), 0o600))
 	err = plan.Apply()
@@ -170,7 +170,7 @@ func TestNeitherFileIsWrittenUnlessBothCanBe(t *testing.T) {
 		t.Errorf("after an edit meanwhile: %v, the jar: %v", err, missing)
 	}
 
-	plan, err = h.PlanInstall(wish)
+	plan, err = h.PlanInstall(options)
 	check(t, err)
 	check(t, os.WriteFile(filepath.Dir(h.Jar), nil, 0o600))
 	err = plan.Apply()
@@ -180,26 +180,26 @@ func TestNeitherFileIsWrittenUnlessBothCanBe(t *testing.T) {
 }
 
 func TestThereIsOnlyEverOneJarAndItIsWeirs(t *testing.T) {
-	h, wish := newHome(t, "")
-	install(t, h, wish)
+	h, options := newHome(t, "")
+	install(t, h, options)
 	other := filepath.Join(filepath.Dir(h.Jar), "other.jar")
 	writeJar(t, other, "a/B.class")
 	check(t, os.WriteFile(h.Jar, []byte("older"), 0o600))
-	if plan := install(t, h, wish); plan.Jar != JarReplaced || read(t, h.Jar) != read(t, wish.Jar) {
+	if plan := install(t, h, options); plan.Jar != JarReplaced || read(t, h.Jar) != read(t, options.Jar) {
 		t.Errorf("an older jar is %s", plan.Jar)
 	}
-	if _, err := h.PlanInstall(Wish{Jar: other}); !strings.Contains(fmt.Sprint(err), "is not Weir's jar") {
+	if _, err := h.PlanInstall(InstallOptions{Jar: other}); !strings.Contains(fmt.Sprint(err), "is not Weir's jar") {
 		t.Errorf("a stranger's jar: %v", err)
 	}
 	check(t, os.Rename(h.Jar, other))
-	if _, err := h.PlanInstall(wish); !strings.Contains(fmt.Sprint(err), "other.jar is a copy of Weir's jar") {
+	if _, err := h.PlanInstall(options); !strings.Contains(fmt.Sprint(err), "other.jar is a copy of Weir's jar") {
 		t.Errorf("a renamed copy: %v", err)
 	}
 }
 
 func TestTheDiffShowsNoSecretNearby(t *testing.T) {
-	h, wish := newHome(t, "storm.zookeeper.auth.payload:\r  \"a:hunter2\"\nurl: jdbc://u:hunter2@h\nworker.childopts: -Dx.keyStorePass=hunter2\n")
-	if diff := install(t, h, wish).Diff(); strings.Contains(diff, "hunter2") || !strings.Contains(diff, "\n+"+validator.key) || strings.Count(read(t, h.Settings), "hunter2") != 3 {
+	h, options := newHome(t, "storm.zookeeper.auth.payload:\r  \"a:hunter2\"\nurl: jdbc://u:hunter2@h\nworker.childopts: -Dx.keyStorePass=hunter2\n")
+	if diff := install(t, h, options).Diff(); strings.Contains(diff, "hunter2") || !strings.Contains(diff, "\n+"+validator.key) || strings.Count(read(t, h.Settings), "hunter2") != 3 {
 		t.Error(diff)
 	}
 }
@@ -208,7 +208,7 @@ func TestAVersionThatWasNeverTriedIsNamed(t *testing.T) {
 	for version, want := range map[string]string{"2.2.0": "2.2.0", "2.8.3": "", "2.40.0": "2.40.0", "3.0.0": "3.0.0"} {
 		dir := t.TempDir()
 		check(t, errors.Join(os.Mkdir(dir+"/extlib", 0o755), os.Mkdir(dir+"/lib", 0o755), os.WriteFile(dir+"/lib/storm-client-"+version+".jar", nil, 0o600)))
-		if h, err := Open(dir, ""); err != nil || h.Untried != want {
+		if h, err := Open(dir, ""); err != nil || h.UntestedVersion != want {
 			t.Errorf("%s: %+v, %v", version, h, err)
 		}
 	}

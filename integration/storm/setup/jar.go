@@ -15,10 +15,10 @@ import (
 // JarName is the same in Weir's folder and in Storm's.
 const JarName = "weir-storm.jar"
 
-const largestJar = 64 << 20
+const maxJarBytes = 64 << 20
 
 func readJar(path string) ([]byte, error) {
-	data, err := text.ReadFile(path, largestJar)
+	data, err := text.ReadFile(path, maxJarBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; name %s with --jar", path, err, JarName)
 	}

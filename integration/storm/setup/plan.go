@@ -14,22 +14,22 @@ import (
 	"github.com/weir-sidecar/weir/internal/text"
 )
 
-// JarFate is what a plan does with the jar.
-type JarFate string
+// JarChange is what a plan does with the jar.
+type JarChange string
 
 // The first three are of an installation, and the rest of an undo.
 const (
-	JarAdded     JarFate = "added"
-	JarReplaced  JarFate = "replaced"
-	JarUnchanged JarFate = "unchanged"
-	JarKept      JarFate = "kept"
-	JarRemoved   JarFate = "removed"
-	JarAbsent    JarFate = "absent"
+	JarAdded     JarChange = "added"
+	JarReplaced  JarChange = "replaced"
+	JarUnchanged JarChange = "unchanged"
+	JarKept      JarChange = "kept"
+	JarRemoved   JarChange = "removed"
+	JarAbsent    JarChange = "absent"
 )
 
 // Plan is a change of a home that can be shown before it is made.
 type Plan struct {
-	Jar JarFate
+	Jar JarChange
 
 	home          Home
 	jar           []byte

@@ -49,7 +49,7 @@ func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 		}
 		return parts.WithSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
 			done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
-			err := s.Drive(cmd.Context(), lookAgainForKafka(cmd.Context()))
+			err := s.Drive(cmd.Context(), observeTwiceForKafka(cmd.Context()))
 			if done(); err != nil {
 				return err
 			}
@@ -77,14 +77,14 @@ func markRefusedRestarts(status api.Status, c *config.Config) {
 	}
 }
 
-// lookAgainForKafka asks for a second look if a spout reads from Kafka, since a rate takes two.
-func lookAgainForKafka(ctx context.Context) func(api.Status) bool {
+// observeTwiceForKafka asks for a second look if a spout reads from Kafka, since a rate takes two.
+func observeTwiceForKafka(ctx context.Context) func(api.Status) bool {
 	const gap = 5 * time.Second
-	looks := 0
+	observations := 0
 	return func(status api.Status) bool {
-		looks++
+		observations++
 		for _, t := range status.Topologies {
-			if looks == 1 && slices.ContainsFunc(t.Components, func(c api.Component) bool { return c.Partitions.Or(0) > 0 }) {
+			if observations == 1 && slices.ContainsFunc(t.Components, func(c api.Component) bool { return c.Partitions.Or(0) > 0 }) {
 				select {
 				case <-ctx.Done():
 				case <-time.After(gap):

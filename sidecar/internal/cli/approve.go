@@ -38,7 +38,7 @@ or the guard refuses it.`,
 		// Without such a change the sidecar does nothing, and says why.
 		if slices.ContainsFunc(advice.Targets, isApprovable) {
 			printApproval(cmd.ErrOrStderr(), args[0], advice, detail.Topology.RestartLoses)
-			if !*yes && !agrees(ctx, cmd.InOrStdin(), cmd.ErrOrStderr()) {
+			if !*yes && !confirm(ctx, cmd.InOrStdin(), cmd.ErrOrStderr()) {
 				return api.Scaled{}, refusedError{errors.New("nothing was changed; in a script, give --yes")}
 			}
 		}
@@ -50,8 +50,8 @@ func isApprovable(t api.Target) bool { return targets.IsApprovable(t.Knob) }
 
 // advised returns the decision of the first policy that advises a size or a restart, and else the main one's.
 func advised(t api.Topology) api.Decision {
-	for _, voice := range append([]api.Delegate{{Decision: t.Decision}}, t.Also...) {
-		if d := voice.Decision; d != nil && slices.ContainsFunc(d.Targets, isApprovable) {
+	for _, delegate := range append([]api.Delegate{{Decision: t.Decision}}, t.Also...) {
+		if d := delegate.Decision; d != nil && slices.ContainsFunc(d.Targets, isApprovable) {
 			return *d
 		}
 	}

@@ -34,9 +34,9 @@ func (e usageError) Unwrap() error { return e.error }
 // refusedError marks a valid question whose answer is no.
 type refusedError struct{ error }
 
-// takeTurns suits a process that only ever waits for another, call by call. Waking an
+// useOneCore suits a process that only ever waits for another, call by call. Waking an
 // idle core for each hand-over between goroutines costs more than the work does.
-func takeTurns(gcPercent int) {
+func useOneCore(gcPercent int) {
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(gcPercent)
 }
@@ -63,7 +63,7 @@ func newRootCommand(parts wiring.Parts, began *bool) *cobra.Command {
 	addSection(root, "Try and analyse:", newSimulateCommand(parts), newReplayCommand(parts), newRealtimeCommand(parts), newTuneCommand(parts), newDevCommand())
 	addVersion(root)
 	addCompletion(parts, root)
-	sharpenUsage(root)
+	improveUsageErrors(root)
 	return root
 }
 
@@ -72,7 +72,7 @@ func newRootCommand(parts wiring.Parts, began *bool) *cobra.Command {
 func Main(parts wiring.Parts) int {
 	if strings.HasPrefix(os.Args[0], "weir-policy-") {
 		// Each 100 adds 4 MB to the minimum heap, and a policy runs for as long as the sidecar.
-		takeTurns(150)
+		useOneCore(150)
 	}
 	if plugins.ServeBuiltin(parts.Policies...) {
 		return 0

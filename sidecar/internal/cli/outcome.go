@@ -34,7 +34,7 @@ func (a *outcome) awaitDone(ctx context.Context, client api.Client, progress io.
 
 // await outlasts a restart of the sidecar or a change of leader, after which the next settles the action.
 func (a *outcome) await(ctx context.Context, client api.Client) error {
-	const silenceBorne = time.Minute
+	const silenceTimeout = time.Minute
 	a.Result = in.Pending
 	for answered, tick := time.Now(), time.Tick(time.Second); a.Result == in.Pending; {
 		select {
@@ -43,7 +43,7 @@ func (a *outcome) await(ctx context.Context, client api.Client) error {
 		case <-tick:
 		}
 		history, err := client.History(ctx, a.Topology)
-		if err != nil && time.Since(answered) > silenceBorne {
+		if err != nil && time.Since(answered) > silenceTimeout {
 			return err
 		} else if err != nil {
 			continue

@@ -47,7 +47,7 @@ func newReplayCommand(parts wiring.Parts) *cobra.Command {
 			}
 			options.Engine = c.Engine
 		}
-		takeTurns(300)
+		useOneCore(300)
 		result := replay{Caveat: replayCaveat}
 		for _, c := range candidates {
 			done := showWait(cmd.ErrOrStderr(), "Replaying with "+c.Label)

@@ -125,8 +125,8 @@ func newProfileCommand(parts wiring.Parts) *cobra.Command {
 		if err != nil {
 			return report, err
 		}
-		const usualHop = time.Millisecond
-		text, err := streams.Write(profile, *percentile/100, usualHop)
+		const defaultHop = time.Millisecond
+		text, err := streams.Write(profile, *percentile/100, defaultHop)
 		if err == nil && *output != "" {
 			if err = os.WriteFile(*output, text, 0o644); err != nil {
 				_, _ = cmd.ErrOrStderr().Write(text)
@@ -150,7 +150,7 @@ func newProfileCommand(parts wiring.Parts) *cobra.Command {
 
 func measureCosts(ctx context.Context, client api.Client, topology string, span time.Duration, bar *progressBar) (api.Profile, error) {
 	// The probes must hear of it, and the first readings are left out.
-	const patience = 2 * time.Minute
+	const silenceTimeout = 2 * time.Minute
 	defer bar.clear()
 	gained := time.Now()
 	profile, err := client.Profile(ctx, api.AskProfile{Topology: topology, Afresh: true})
@@ -163,8 +163,8 @@ func measureCosts(ctx context.Context, client api.Client, topology string, span 
 		before := profile.Seconds
 		if profile, err = client.Profile(ctx, api.AskProfile{Topology: topology}); profile.Seconds > before {
 			gained = time.Now()
-		} else if err == nil && time.Since(gained) > patience {
-			err = fmt.Errorf("not all executors of %s have been measured for %s; \"weir status\" shows their readings", topology, patience)
+		} else if err == nil && time.Since(gained) > silenceTimeout {
+			err = fmt.Errorf("not all executors of %s have been measured for %s; \"weir status\" shows their readings", topology, silenceTimeout)
 		}
 		bar.show(profile.Seconds / span.Seconds())
 	}

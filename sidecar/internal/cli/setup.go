@@ -21,11 +21,11 @@ import (
 
 // setupReport is what set-up does to a home, and what is then left to the operator.
 type setupReport struct {
-	Jar      string        `json:"jar"`
-	JarFate  setup.JarFate `json:"jar_fate"`
-	Settings string        `json:"settings"`
-	Diff     string        `json:"diff"`
-	Changed  bool          `json:"changed"`
+	Jar       string          `json:"jar"`
+	JarChange setup.JarChange `json:"jar_fate"`
+	Settings  string          `json:"settings"`
+	Diff      string          `json:"diff"`
+	Changed   bool            `json:"changed"`
 	// NeededBy are the topologies for which an undo keeps the jar.
 	NeededBy []string `json:"needed_by"`
 	Steps    []string `json:"steps"`
@@ -35,7 +35,7 @@ type setupFlags struct {
 	parts              wiring.Parts
 	home, conf, config string
 	nimbus             []string
-	wish               setup.Wish
+	options            setup.InstallOptions
 	undo, dryRun, yes  bool
 	asJSON             *bool
 }
@@ -61,9 +61,9 @@ func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
 	f, flags := setupFlags{parts: parts, asJSON: addJSONFlag(cmd)}, cmd.Flags()
 	flags.StringVar(&f.home, "home", "", "the `DIR` in which Storm is installed")
 	flags.StringVar(&f.conf, "conf", "", "the storm.yaml `FILE`, if it is not in $STORM_CONF_DIR or else the home's conf")
-	flags.StringVar(&f.wish.Jar, "jar", "", "Weir's jar `FILE`, if it is not in ../lib/weir beside this program")
-	flags.BoolVar(&f.wish.JarOnly, "jar-only", false, "only add or remove the jar, and leave storm.yaml alone")
-	flags.BoolVar(&f.wish.Scheduler, "scheduler", false, "also install the scheduler that places real-time streams")
+	flags.StringVar(&f.options.Jar, "jar", "", "Weir's jar `FILE`, if it is not in ../lib/weir beside this program")
+	flags.BoolVar(&f.options.JarOnly, "jar-only", false, "only add or remove the jar, and leave storm.yaml alone")
+	flags.BoolVar(&f.options.Scheduler, "scheduler", false, "also install the scheduler that places real-time streams")
 	flags.BoolVar(&f.undo, "undo", false, "take Weir out again")
 	flags.StringSliceVar(&f.nimbus, "nimbus", nil, "with --undo, the `HOST:PORT` at which to ask what still needs the jar")
 	flags.StringVarP(&f.config, "config", "c", "", "in place of --nimbus, a sidecar's configuration `FILE`")
@@ -81,37 +81,37 @@ func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
 		if err != nil {
 			return usageError{fmt.Errorf("--home: %w", err)}
 		} else if f.undo {
-			return f.takeOut(cmd, home)
+			return f.uninstall(cmd, home)
 		}
-		return f.putIn(cmd, home)
+		return f.install(cmd, home)
 	}
 	return cmd
 }
 
-func (f setupFlags) putIn(cmd *cobra.Command, home setup.Home) error {
+func (f setupFlags) install(cmd *cobra.Command, home setup.Home) error {
 	if len(f.nimbus) > 0 || f.config != "" {
 		return usageError{errors.New("--nimbus and --config go with --undo")}
 	}
-	if f.wish.Jar == "" {
+	if f.options.Jar == "" {
 		program, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		f.wish.Jar = filepath.Join(filepath.Dir(program), "..", "lib", "weir", setup.JarName)
+		f.options.Jar = filepath.Join(filepath.Dir(program), "..", "lib", "weir", setup.JarName)
 	}
-	if home.Untried != "" {
-		line(cmd.ErrOrStderr(), "warning: this is Storm %s, and Weir has been run on 2.4 to 2.8 only", home.Untried)
+	if home.UntestedVersion != "" {
+		line(cmd.ErrOrStderr(), "warning: this is Storm %s, and Weir has been run on 2.4 to 2.8 only", home.UntestedVersion)
 	}
-	plan, err := home.PlanInstall(f.wish)
+	plan, err := home.PlanInstall(f.options)
 	if err != nil {
 		return usageError{err}
 	}
-	return f.carryOut(cmd, home, plan, setupReport{Steps: setup.StepsAfterInstall(plan, f.wish.JarOnly)})
+	return f.applyPlan(cmd, home, plan, setupReport{Steps: setup.StepsAfterInstall(plan, f.options.JarOnly)})
 }
 
-// carryOut shows the plan before anything is written.
-func (f setupFlags) carryOut(cmd *cobra.Command, home setup.Home, plan setup.Plan, r setupReport) error {
-	r.Jar, r.JarFate, r.Settings, r.Diff = home.Jar, plan.Jar, home.Settings, plan.Diff()
+// applyPlan shows the plan before anything is written.
+func (f setupFlags) applyPlan(cmd *cobra.Command, home setup.Home, plan setup.Plan, r setupReport) error {
+	r.Jar, r.JarChange, r.Settings, r.Diff = home.Jar, plan.Jar, home.Settings, plan.Diff()
 	r.NeededBy, r.Steps = append([]string{}, r.NeededBy...), append([]string{}, r.Steps...)
 	r.Changed = !f.dryRun && !plan.IsEmpty()
 	asks, out := r.Changed && !f.yes && term.IsTerminal(int(os.Stdin.Fd())), cmd.OutOrStdout()
@@ -120,7 +120,7 @@ func (f setupFlags) carryOut(cmd *cobra.Command, home setup.Home, plan setup.Pla
 	} else if asks {
 		printPlan(cmd.ErrOrStderr(), r)
 	}
-	if asks && !agrees(cmd.Context(), cmd.InOrStdin(), cmd.ErrOrStderr()) {
+	if asks && !confirm(cmd.Context(), cmd.InOrStdin(), cmd.ErrOrStderr()) {
 		return refusedError{errors.New("nothing was changed")}
 	}
 	if r.Changed {
@@ -150,17 +150,17 @@ func (f setupFlags) carryOut(cmd *cobra.Command, home setup.Home, plan setup.Pla
 }
 
 func printPlan(w io.Writer, r setupReport) {
-	line(w, map[setup.JarFate]string{
+	line(w, map[setup.JarChange]string{
 		setup.JarAdded: "Add %s", setup.JarReplaced: "Replace %s", setup.JarUnchanged: "%s is up to date.",
 		setup.JarKept: "Keep %s for now.", setup.JarRemoved: "Remove %s", setup.JarAbsent: "%s is not there.",
-	}[r.JarFate], r.Jar)
+	}[r.JarChange], r.Jar)
 	for text := range strings.Lines(r.Diff) {
 		line(w, "%s", strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", " "))
 	}
 	line(w, "")
 }
 
-func agrees(ctx context.Context, in io.Reader, out io.Writer) bool {
+func confirm(ctx context.Context, in io.Reader, out io.Writer) bool {
 	fmt.Fprint(out, "Make this change? [y/N] ")
 	// A read of the terminal cannot be cancelled, and ends with the process.
 	answers := make(chan string, 1)

@@ -13,7 +13,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-func (f setupFlags) takeOut(cmd *cobra.Command, home setup.Home) error {
+func (f setupFlags) uninstall(cmd *cobra.Command, home setup.Home) error {
 	c, err := f.cluster()
 	if err != nil {
 		return usageError{err}
@@ -22,11 +22,11 @@ func (f setupFlags) takeOut(cmd *cobra.Command, home setup.Home) error {
 	if c.Engine.Config != nil {
 		ask = func() (storm.Dependents, error) { return askDependents(cmd, c) }
 	}
-	u, err := home.PlanUninstall(f.wish.JarOnly, ask)
+	u, err := home.PlanUninstall(f.options.JarOnly, ask)
 	if err != nil {
 		return usageError{err}
 	}
-	if err := f.carryOut(cmd, home, u.Plan, setupReport{NeededBy: u.NeededBy, Steps: u.Steps}); err != nil {
+	if err := f.applyPlan(cmd, home, u.Plan, setupReport{NeededBy: u.NeededBy, Steps: u.Steps}); err != nil {
 		return err
 	}
 	if errors.Is(u.Unfinished, setup.ErrJarNeeded) {

@@ -52,7 +52,7 @@ func newSimulateCommand(parts wiring.Parts) *cobra.Command {
 			}
 			drawn = offline.NewCharts(args[0], s)
 		}
-		takeTurns(300)
+		useOneCore(300)
 		result := simulation{Simulated: true}
 		for _, c := range candidates {
 			bar := newProgressBar(cmd.ErrOrStderr(), c.Label)

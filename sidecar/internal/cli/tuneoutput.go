@@ -42,10 +42,10 @@ func (o *tuneOutput) addOutputFlags(cmd *cobra.Command) {
 
 // checkOutputs finds out before hours of trials whether their result can be had.
 func (o *tuneOutput) checkOutputs(table string, otherInputs ...string) error {
-	const most = 1_000_000
+	const maxNodes = 1_000_000
 	p := o.prices
 	switch {
-	case min(o.extrapolate, p.Nodes, p.Untuned, p.Masters, int(p.Time)) < 0 || max(o.extrapolate, p.Nodes, p.Untuned, p.Masters) > most || !(p.PerHour >= 0 && p.PerHour < 1e12):
+	case min(o.extrapolate, p.Nodes, p.Untuned, p.Masters, int(p.Time)) < 0 || max(o.extrapolate, p.Nodes, p.Untuned, p.Masters) > maxNodes || !(p.PerHour >= 0 && p.PerHour < 1e12):
 		return errors.New("nodes, prices and times must not be negative or absurd")
 	case table != "" && p.Nodes == 0 && (o.extrapolate > 0 || p.PerHour > 0):
 		return errors.New("--nodes must say on how many nodes the table was measured")
@@ -117,8 +117,8 @@ func printTuned(w io.Writer, r *tune.Result) {
 // trialWatcher shows a search as it goes.
 type trialWatcher struct {
 	*progressBar
-	w    io.Writer
-	told int
+	w           io.Writer
+	trialsShown int
 	// text is the latest decision, which is told if it lasts.
 	text  string
 	since time.Time
@@ -146,21 +146,21 @@ func (t *trialWatcher) showBar(r *tuning.Run) {
 
 // narrate also gives a line to each trial, and to whatever holds them up.
 func (t *trialWatcher) narrate(p tuning.Progress, text string) {
-	const patience = 30 * time.Second
+	const stallTimeout = 30 * time.Second
 	if text != t.text {
 		t.text, t.since = text, time.Now()
-	} else if !t.since.IsZero() && time.Since(t.since) > patience {
+	} else if !t.since.IsZero() && time.Since(t.since) > stallTimeout {
 		t.say(text)
 		t.since = time.Time{}
 	}
-	for ; p.Run != nil && t.told < len(p.Run.Trials); t.told++ {
-		trial := tune.Describe(p.Run, p.Run.Trials[t.told])
+	for ; p.Run != nil && t.trialsShown < len(p.Run.Trials); t.trialsShown++ {
+		trial := tune.Describe(p.Run, p.Run.Trials[t.trialsShown])
 		var settings []string
 		for _, d := range p.Run.Space {
 			settings = append(settings, d.Name+"="+cmp.Or(tune.Cell(trial.Settings, d.Name), "-"))
 		}
 		outcome := cmp.Or(trial.Failure, fmt.Sprintf("%s ms at %s/s. %s", tune.Figure(trial.Latency), tune.Figure(trial.Throughput), trial.Remark))
-		t.say(strings.TrimSpace(fmt.Sprintf("%d. %s: %s: %s", t.told+1, trial.Purpose, strings.Join(settings, " "), outcome)))
+		t.say(strings.TrimSpace(fmt.Sprintf("%d. %s: %s: %s", t.trialsShown+1, trial.Purpose, strings.Join(settings, " "), outcome)))
 	}
 	t.showBar(p.Run)
 }

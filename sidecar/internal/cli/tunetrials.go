@@ -53,7 +53,7 @@ func (t *tuner) onScenario(ctx context.Context, args []string) (*tune.Result, er
 	if err := strictyaml.OneOf(name, names); err != nil {
 		return nil, usageError{fmt.Errorf("%s: %w", t.scenario, err)}
 	}
-	takeTurns(300)
+	useOneCore(300)
 	watch := newTrialWatcher(t.ErrOrStderr())
 	defer watch.clear()
 	policy := offline.Candidate{

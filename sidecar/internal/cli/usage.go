@@ -19,8 +19,8 @@ func addSection(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddCommand(commands...)
 }
 
-// sharpenUsage has a wrong count of arguments say which are meant, and help on no command fail.
-func sharpenUsage(root *cobra.Command) {
+// improveUsageErrors has a wrong count of arguments say which are meant, and help on no command fail.
+func improveUsageErrors(root *cobra.Command) {
 	eachCommand(root, func(cmd *cobra.Command) {
 		switch accepts := cmd.Args; {
 		case cmd.Name() == "help":

@@ -20,7 +20,7 @@ import (
 )
 
 // watcher shows a status, or why there is none.
-type watcher func(status api.Status, trouble error) error
+type watcher func(status api.Status, readErr error) error
 
 // watch outlasts a sidecar that restarts, since that is when people look.
 func watch(ctx context.Context, first api.Status, read func(context.Context) (api.Status, error), show watcher) error {
@@ -31,8 +31,8 @@ func watch(ctx context.Context, first api.Status, read func(context.Context) (ap
 			return nil
 		case <-tick:
 		}
-		if status, trouble := read(ctx); ctx.Err() == nil {
-			err = show(status, trouble)
+		if status, readErr := read(ctx); ctx.Err() == nil {
+			err = show(status, readErr)
 		}
 	}
 	return err
@@ -48,15 +48,15 @@ func newWatcher(out, errs io.Writer, asJSON bool) watcher {
 // appending writes each reading once, and each trouble once.
 func appending(out, errs io.Writer, asJSON bool) watcher {
 	var last string
-	return func(status api.Status, trouble error) error {
+	return func(status api.Status, readErr error) error {
 		takenAt := status.TakenAt.Or(time.Time{}).UnixNano()
-		news := fmt.Sprint(takenAt, status.EngineError, status.JournalError, status.Paused, trouble)
-		if news == last {
+		state := fmt.Sprint(takenAt, status.EngineError, status.JournalError, status.Paused, readErr)
+		if state == last {
 			return nil
 		}
-		switch last = news; {
-		case trouble != nil:
-			line(errs, "weir: %s", trouble.Error())
+		switch last = state; {
+		case readErr != nil:
+			line(errs, "weir: %s", readErr.Error())
 			return nil
 		case asJSON:
 			return json.NewEncoder(out).Encode(status)
@@ -71,10 +71,10 @@ func appending(out, errs io.Writer, asJSON bool) watcher {
 type frame struct{ strings.Builder }
 
 func redrawing(terminal *os.File) watcher {
-	return func(status api.Status, trouble error) error {
+	return func(status api.Status, readErr error) error {
 		var f frame
-		if trouble != nil {
-			line(&f, "Warning: %s. Still trying.", trouble.Error())
+		if readErr != nil {
+			line(&f, "Warning: %s. Still trying.", readErr.Error())
 		} else {
 			printCurrentStatus(&f, status)
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 // A policy that does not stop when asked is killed after two seconds, which every swap then waits for.
-const stopPatience = 1900 * time.Millisecond
+const stopTimeout = 1900 * time.Millisecond
 
 // Report is the outcome of all checks.
 type Report struct {
@@ -51,8 +51,8 @@ func Run(ctx context.Context, program host.Program, options in.Options, timeout 
 		{"answers an empty snapshot", (*candidate).answersNothing},
 		{"leaves alone a topology that is not running", (*candidate).waitsForReadings},
 		{"makes valid proposals and gives reasons, through a rise and a fall of load", (*candidate).proposesValidly},
-		{"does not take missing readings for an idle topology", (*candidate).holdsWhenBlind},
-		{"passes over knobs, roles and groupings that it does not know", (*candidate).toleratesNews},
+		{"does not take missing readings for an idle topology", (*candidate).holdsWithoutReadings},
+		{"passes over knobs, roles and groupings that it does not know", (*candidate).toleratesUnknownValues},
 		{"answers for a thousand topologies in time", (*candidate).copesWithSize},
 		{"takes back the state that it hands out", (*candidate).keepsState},
 		{"stops when it is asked to", (*candidate).stops},
@@ -110,7 +110,7 @@ func (c *candidate) describes(context.Context) error {
 }
 
 func (c *candidate) keepsState(ctx context.Context) error {
-	if err := c.live(ctx, scene{cycles: 12}); errors.Is(err, host.ErrUnresponsive) {
+	if err := c.play(ctx, scene{cycles: 12}); errors.Is(err, host.ErrUnresponsive) {
 		return err
 	}
 	next, err := start(ctx, c.program, c.options, c.timeout)
@@ -136,7 +136,7 @@ func (c *candidate) keepsState(ctx context.Context) error {
 
 func (c *candidate) stops(context.Context) error {
 	began := time.Now()
-	if c.Stop(); time.Since(began) > stopPatience {
+	if c.Stop(); time.Since(began) > stopTimeout {
 		return errors.New("it had to be killed; serve /plugin.GRPCController/Shutdown, and exit")
 	}
 	return nil

@@ -39,14 +39,14 @@ func (c *candidate) answersNothing(ctx context.Context) error {
 }
 
 func (c *candidate) proposesValidly(ctx context.Context) error {
-	return c.live(ctx, scene{cycles: 120})
+	return c.play(ctx, scene{cycles: 120})
 }
 
 func (c *candidate) copesWithSize(ctx context.Context) error {
-	return c.live(ctx, scene{cycles: 1, topologies: 1000})
+	return c.play(ctx, scene{cycles: 1, topologies: 1000})
 }
 
-func blind(t *in.Topology) {
+func removeReadings(t *in.Topology) {
 	t.Latency = nil
 	for i := range t.Components {
 		t.Components[i].Source = in.Source{}
@@ -58,16 +58,16 @@ func blind(t *in.Topology) {
 
 func (c *candidate) waitsForReadings(ctx context.Context) error {
 	phases, cycle := []in.Phase{in.Inactive, in.Restarting, in.WarmingUp, in.Unreadable}, 0
-	return c.live(ctx, scene{cycles: 3 * len(phases), edit: func(t *in.Topology) {
-		blind(t)
+	return c.play(ctx, scene{cycles: 3 * len(phases), edit: func(t *in.Topology) {
+		removeReadings(t)
 		if t.Phase, cycle = phases[cycle/3], cycle+1; t.Phase == in.Unreadable {
 			t.Components, t.Edges, t.Workers, t.Knobs = nil, nil, nil, nil
 		}
 	}, forbids: func(in.Target) string { return "only a topology in the phase running can be changed" }})
 }
 
-func (c *candidate) holdsWhenBlind(ctx context.Context) error {
-	return c.live(ctx, scene{cycles: 12, edit: blind, forbids: func(t in.Target) string {
+func (c *candidate) holdsWithoutReadings(ctx context.Context) error {
+	return c.play(ctx, scene{cycles: 12, edit: removeReadings, forbids: func(t in.Target) string {
 		if targets.Shrinks(t) {
 			return "unknown is not zero"
 		}
@@ -75,8 +75,8 @@ func (c *candidate) holdsWhenBlind(ctx context.Context) error {
 	}})
 }
 
-func (c *candidate) toleratesNews(ctx context.Context) error {
-	return c.live(ctx, scene{cycles: 12, edit: func(t *in.Topology) {
+func (c *candidate) toleratesUnknownValues(ctx context.Context) error {
+	return c.play(ctx, scene{cycles: 12, edit: func(t *in.Topology) {
 		t.Knobs, t.Edges = append(t.Knobs, "of_the_future"), slices.Clone(t.Edges)
 		t.Edges[0].Grouping = "of_the_future"
 		t.Components = append(t.Components, in.Component{Name: "of_the_future", Role: "of_the_future"})
@@ -98,8 +98,8 @@ func newCluster(topologies int) *sim.Engine {
 	return sim.New(sim.Cluster{Interval: 10 * time.Second, RestartPause: 10 * time.Second, Seed: 1, Noise: 0.02}, list, time.Now())
 }
 
-// live plays a scene, and carries out what the guard passes.
-func (c *candidate) live(ctx context.Context, s scene) error {
+// play plays a scene, and carries out what the guard passes.
+func (c *candidate) play(ctx context.Context, s scene) error {
 	cluster, entry := newCluster(max(s.topologies, 1)), config.DefaultTopology("*")
 	entry.Limits.ShrinkDelay, entry.Limits.Executors.Max = 0, 48
 	for range s.cycles {

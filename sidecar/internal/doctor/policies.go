@@ -46,8 +46,8 @@ func failWhatPoliciesNeed(checks []engine.Check, c config.Config, policies []plu
 		}
 		for _, policy := range policies {
 			d := policy.Describe()
-			helpless := slices.ContainsFunc(d.Needs, lacking) || len(d.Knobs) > 0 && len(slices.DeleteFunc(slices.Clone(d.Knobs), lacking)) == 0
-			if helpless && slices.ContainsFunc(c.Topologies, func(t config.Topology) bool { return t.Mode == config.Apply && decides(t, d.Name) }) {
+			unusable := slices.ContainsFunc(d.Needs, lacking) || len(d.Knobs) > 0 && len(slices.DeleteFunc(slices.Clone(d.Knobs), lacking)) == 0
+			if unusable && slices.ContainsFunc(c.Topologies, func(t config.Topology) bool { return t.Mode == config.Apply && decides(t, d.Name) }) {
 				check.Grade, check.Text = engine.Failed, fmt.Sprintf("%s Policy %s needs them.", check.Text, d.Name)
 			}
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-const zooKeeperPatience = 10 * time.Second
+const zooKeeperTimeout = 10 * time.Second
 
 func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 	check := engine.Check{Name: "zookeeper", Grade: engine.Passed, Text: "A sidecar on its own keeps its journal in a file, and needs none."}
@@ -29,7 +29,7 @@ func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 		check.Remedy = "Under cluster.zookeeper: " + invalid.Faults[0].Message
 		return []engine.Check{check}
 	}
-	ctx, cancel := context.WithTimeout(ctx, zooKeeperPatience)
+	ctx, cancel := context.WithTimeout(ctx, zooKeeperTimeout)
 	defer cancel()
 	options := wiring.ZooKeeperOptions(c)
 	client := zookeeper.New(options)

@@ -15,8 +15,8 @@ import (
 // Folder is the recording's name in a state directory.
 const Folder = "recording"
 
-// longestLine is well above a frame of a thousand large topologies.
-const longestLine = 256 << 20
+// maxLineLength is well above a frame of a thousand large topologies.
+const maxLineLength = 256 << 20
 
 // Entry is a frame, with the header that it came under.
 type Entry struct {
@@ -78,7 +78,7 @@ func readFile(path string, visit func(Entry) bool) error {
 		}
 	}
 	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, longestLine)
+	lines.Buffer(nil, maxLineLength)
 	var header *Header
 	for number := 1; lines.Scan(); number++ {
 		var e Entry

@@ -30,8 +30,8 @@ type Writer struct {
 	limit  int64
 	header Header
 
-	file   *os.File
-	packer *gzip.Writer
+	file       *os.File
+	compressor *gzip.Writer
 }
 
 // NewWriter returns a writer that keeps about so many bytes in a folder.
@@ -71,20 +71,20 @@ func (w *Writer) Write(frame Frame) (err error) {
 	}
 	// The topologies go into their list one by one, as a large cluster's would take tens of megabytes at once.
 	at := bytes.Index(line, []byte(emptyList)) + len(emptyList) - 1
-	// The packer's errors last, so the final write tells them. A topology that has no JSON is left out.
-	_, _ = w.packer.Write(line[:at])
+	// The compressor's errors last, so the final write tells them. A topology that has no JSON is left out.
+	_, _ = w.compressor.Write(line[:at])
 	var unwritable error
 	comma := ""
 	for i := range topologies {
 		data, failure := json.Marshal(&topologies[i])
 		if unwritable = cmp.Or(unwritable, failure); failure == nil {
-			_, _ = io.WriteString(w.packer, comma)
-			_, _ = w.packer.Write(data)
+			_, _ = io.WriteString(w.compressor, comma)
+			_, _ = w.compressor.Write(data)
 			comma = ","
 		}
 	}
-	_, err = w.packer.Write(append(line[at:], '\n'))
-	err = errors.Join(err, w.packer.Flush())
+	_, err = w.compressor.Write(append(line[at:], '\n'))
+	err = errors.Join(err, w.compressor.Flush())
 	if info, statErr := w.file.Stat(); err != nil || statErr != nil || info.Size() >= w.limit/parts {
 		return errors.Join(unwritable, err, statErr, w.Close())
 	}
@@ -115,8 +115,8 @@ func (w *Writer) begin() error {
 		return err
 	}
 	// The default level takes twice the time, for files that are a little smaller.
-	w.packer, _ = gzip.NewWriterLevel(w.file, 3)
-	if err = errors.Join(json.NewEncoder(w.packer).Encode(w.header), w.packer.Flush()); err != nil {
+	w.compressor, _ = gzip.NewWriterLevel(w.file, 3)
+	if err = errors.Join(json.NewEncoder(w.compressor).Encode(w.header), w.compressor.Flush()); err != nil {
 		// Or a full disk would collect an empty file in each cycle.
 		return errors.Join(err, os.Remove(w.file.Name()), w.Close())
 	}
@@ -128,8 +128,8 @@ func (w *Writer) Close() error {
 	if w.file == nil {
 		return nil
 	}
-	err := errors.Join(w.packer.Close(), w.file.Close())
-	w.file, w.packer = nil, nil
+	err := errors.Join(w.compressor.Close(), w.file.Close())
+	w.file, w.compressor = nil, nil
 	return err
 }
 

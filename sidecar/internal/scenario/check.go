@@ -16,16 +16,16 @@ import (
 
 // Limits, each far above real use.
 const (
-	longestRun     = 366 * 24 * time.Hour
-	longestPause   = 10 * time.Minute
-	highestRate    = 1e12
-	longestName    = 200
-	mostEntries    = 1000
-	mostComponents = 1000
-	mostFaults     = 1000
-	mostTopologies = 10_000
-	mostTasks      = 1_000_000
-	maxMemoryMB    = 1_000_000
+	maxDuration   = 366 * 24 * time.Hour
+	maxPause      = 10 * time.Minute
+	maxRate       = 1e12
+	maxNameLength = 200
+	maxEntries    = 1000
+	maxComponents = 1000
+	maxFaults     = 1000
+	maxTopologies = 10_000
+	maxTasks      = 1_000_000
+	maxMemoryMB   = 1_000_000
 )
 
 type checker struct {
@@ -44,42 +44,42 @@ func (c *checker) require(path string) {
 	}
 }
 
-func within[T cmp.Ordered](c *checker, path string, value, least, most T) {
-	if value < least || value > most {
-		c.Faultf(path, "must be from %v to %v, not %v", least, most, value)
+func within[T cmp.Ordered](c *checker, path string, value, low, high T) {
+	if value < low || value > high {
+		c.Faultf(path, "must be from %v to %v, not %v", low, high, value)
 	}
 }
 
-func (c *checker) count(path string, n, most int) bool {
+func (c *checker) count(path string, n, limit int) bool {
 	if n == 0 && !c.Faulty(path) {
 		c.Faultf(path, "at least one is required")
-	} else if n > most {
-		c.Faultf(path, "%d are over the limit of %d", n, most)
+	} else if n > limit {
+		c.Faultf(path, "%d are over the limit of %d", n, limit)
 	}
-	return n <= most
+	return n <= limit
 }
 
 // check validates the file, and completes each topology's load and order of components.
 func (c *checker) check(f *file) {
 	c.require("duration")
-	within(c, "duration", f.Duration, time.Second, longestRun)
+	within(c, "duration", f.Duration, time.Second, maxDuration)
 	within(c, "interval", f.Interval, time.Second, 24*time.Hour)
 	if !c.Faulty("duration") {
 		within(c, "warm_up", f.WarmUp, 0, f.Duration-time.Second)
 	}
 	within(c, "noise", f.Noise, 0, 1)
-	within(c, "restart_pause", f.RestartPause, 0, longestPause)
+	within(c, "restart_pause", f.RestartPause, 0, maxPause)
 	if c.Has("restarts_at_once") {
-		within(c, "restarts_at_once", f.RestartsAtOnce, 1, mostTopologies)
+		within(c, "restarts_at_once", f.RestartsAtOnce, 1, maxTopologies)
 	}
-	c.followRules("", "", f.Classes)
+	c.checkAsConfiguration("", "", f.Classes)
 	if n := f.Nodes; n != nil {
 		c.require("nodes.cores")
-		within(c, "nodes.count", n.Count, 1, mostTopologies)
-		within(c, "nodes.cores", n.Cores, 0.01, mostTasks)
+		within(c, "nodes.count", n.Count, 1, maxTopologies)
+		within(c, "nodes.cores", n.Cores, 0.01, maxTasks)
 		within(c, "nodes.interference", n.Interference, 0, 100)
 	}
-	if !c.count("topologies", len(f.Topologies), mostEntries) {
+	if !c.count("topologies", len(f.Topologies), maxEntries) {
 		return
 	}
 
@@ -93,8 +93,8 @@ func (c *checker) check(f *file) {
 		for _, component := range t.Components {
 			tasks += t.Copies * max(component.Tasks, component.Started(f.LiveKnobs))
 		}
-		if len(names)+t.Copies > mostTopologies || tasks > mostTasks {
-			c.Faultf(path, "a scenario may have %d topologies and %d tasks in all", mostTopologies, mostTasks)
+		if len(names)+t.Copies > maxTopologies || tasks > maxTasks {
+			c.Faultf(path, "a scenario may have %d topologies and %d tasks in all", maxTopologies, maxTasks)
 			return
 		}
 		for n := range t.Copies {
@@ -108,15 +108,15 @@ func (c *checker) check(f *file) {
 			names[name] = true
 		}
 	}
-	if len(f.Faults) > 0 && c.count("faults", len(f.Faults), mostFaults) {
+	if len(f.Faults) > 0 && c.count("faults", len(f.Faults), maxFaults) {
 		for i, fault := range f.Faults {
 			c.fault(item("faults", i), fault, f, names)
 		}
 	}
 }
 
-// followRules holds classes, goals and limits to the configuration's rules. It reports the faults under one path as under another.
-func (c *checker) followRules(theirs, ours string, classes map[string]config.ClassTerms, entries ...config.Topology) {
+// checkAsConfiguration holds classes, goals and limits to the configuration's rules. It reports the faults under one path as under another.
+func (c *checker) checkAsConfiguration(theirs, ours string, classes map[string]config.ClassTerms, entries ...config.Topology) {
 	rules := config.Default()
 	rules.Classes, rules.Topologies = classes, entries
 	if invalid, ok := errors.AsType[*config.Error](rules.Validate()); ok {
@@ -132,15 +132,15 @@ func (c *checker) name(path, name string) {
 	// A topology's name becomes a pattern of the configuration.
 	const reserved = "*?[{|^$"
 	c.require(path)
-	if name == "" || len(name) > longestName || name != strings.TrimSpace(name) || strings.ContainsAny(name, reserved) || strings.ContainsFunc(name, unicode.IsControl) {
-		c.Faultf(path, "%.40q is not a name: it may have 1 to %d bytes, with no blank at either end and none of %s", name, longestName, reserved)
+	if name == "" || len(name) > maxNameLength || name != strings.TrimSpace(name) || strings.ContainsAny(name, reserved) || strings.ContainsFunc(name, unicode.IsControl) {
+		c.Faultf(path, "%.40q is not a name: it may have 1 to %d bytes, with no blank at either end and none of %s", name, maxNameLength, reserved)
 	}
 }
 
 func (c *checker) topology(path string, t *topology, f *file) {
 	c.name(path+".name", t.Name)
-	within(c, path+".copies", t.Copies, 1, mostTopologies)
-	within(c, path+".workers", t.Workers, 1, mostEntries)
+	within(c, path+".copies", t.Copies, 1, maxTopologies)
+	within(c, path+".workers", t.Workers, 1, maxEntries)
 	within(c, path+".max_pending", t.MaxPending, 1, 1<<30)
 	if c.Has(path + ".worker_heap_mb") {
 		within(c, path+".worker_heap_mb", t.WorkerHeapMB, 1, maxMemoryMB)
@@ -149,9 +149,9 @@ func (c *checker) topology(path string, t *topology, f *file) {
 
 	entry := t.entry(f.Cluster)
 	entry.Match = "*"
-	c.followRules("topologies[0]", path, f.Classes, entry)
+	c.checkAsConfiguration("topologies[0]", path, f.Classes, entry)
 
-	if !c.count(path+".components", len(t.Components), mostComponents) {
+	if !c.count(path+".components", len(t.Components), maxComponents) {
 		return
 	}
 	var names []string
@@ -194,7 +194,7 @@ func (c *checker) component(path string, s *sim.Component, names []string, index
 	within(c, path+".memory_mb", s.MemoryMB, 0, maxMemoryMB)
 	within(c, path+".hot_key", s.HotKey, 0, 1)
 	if c.Has(path + ".rate_limit") {
-		within(c, path+".rate_limit", s.RateLimit, 1e-6, highestRate)
+		within(c, path+".rate_limit", s.RateLimit, 1e-6, maxRate)
 	}
 	if s.HotKey > 0 {
 		if len(s.Inputs) == 0 || c.Has(path+".grouping") && in.Grouping(s.Grouping) != in.Fields {
@@ -226,8 +226,8 @@ func (c *checker) upstreamFirst(path string, components []sim.Component) []sim.C
 		for _, input := range s.Inputs {
 			fanIn[s.Name] += out[input]
 		}
-		if fanIn[s.Name] > highestRate {
-			c.Faultf(item(path, next), "would get over %g tuples for each one offered", highestRate)
+		if fanIn[s.Name] > maxRate {
+			c.Faultf(item(path, next), "would get over %g tuples for each one offered", maxRate)
 			return nil
 		}
 		out[s.Name], ordered = fanIn[s.Name]*s.Selectivity, append(ordered, s)
@@ -238,8 +238,8 @@ func (c *checker) upstreamFirst(path string, components []sim.Component) []sim.C
 func (c *checker) fault(path string, f sim.Fault, file *file, names map[string]bool) {
 	c.require(path + ".at")
 	c.require(path + ".kind")
-	within(c, path+".at", f.At, 0, longestRun)
-	within(c, path+".for", f.For, 0, longestRun)
+	within(c, path+".at", f.At, 0, maxDuration)
+	within(c, path+".for", f.For, 0, maxDuration)
 	within(c, path+".factor", f.Factor, 1, 1e6)
 	if c.Has(path+".factor") && f.Kind != sim.SlowExecutor && !c.Faulty(path+".kind") {
 		c.Faultf(path+".factor", "only a slow_executor has a factor")

@@ -40,8 +40,8 @@ func (c *checker) load(path string, l load, duration time.Duration) sim.Load {
 		out.Points = c.trace(path+".trace", *l.Trace, duration)
 	default:
 		for _, at := range slices.Sorted(maps.Keys(l.Steps)) {
-			if rate := l.Steps[at]; at < 0 || rate < 0 || rate > highestRate {
-				c.Faultf(path+".steps", "%s: %v is not a step; times start at 0s, and rates run from 0 to %g", at, rate, highestRate)
+			if rate := l.Steps[at]; at < 0 || rate < 0 || rate > maxRate {
+				c.Faultf(path+".steps", "%s: %v is not a step; times start at 0s, and rates run from 0 to %g", at, rate, maxRate)
 			}
 			out.Points = append(out.Points, sim.Point{At: at, Rate: l.Steps[at]})
 		}
@@ -51,10 +51,10 @@ func (c *checker) load(path string, l load, duration time.Duration) sim.Load {
 
 func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.Point {
 	c.require(path + ".file")
-	within(c, path+".scale", t.Scale, 0, highestRate)
-	within(c, path+".skip", t.Skip, 0, 100*longestRun)
+	within(c, path+".scale", t.Scale, 0, maxRate)
+	within(c, path+".skip", t.Skip, 0, 100*maxDuration)
 	within(c, path+".history", t.History, 0, t.Skip)
-	within(c, path+".step", t.Step, 0, longestRun)
+	within(c, path+".step", t.Step, 0, maxDuration)
 	if c.Faulty(path) {
 		return nil
 	}
@@ -76,8 +76,8 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 	}
 	points := make([]sim.Point, len(rows))
 	for i, row := range rows {
-		if points[i] = (sim.Point{At: row.At - t.Skip, Rate: row.Value * t.Scale}); points[i].Rate > highestRate {
-			c.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", points[i].Rate, highestRate)
+		if points[i] = (sim.Point{At: row.At - t.Skip, Rate: row.Value * t.Scale}); points[i].Rate > maxRate {
+			c.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", points[i].Rate, maxRate)
 		}
 	}
 	return points
@@ -85,7 +85,7 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 
 // past returns the end of what a trace skips, as the time before a start.
 func (t topology) past(start time.Time) in.History {
-	const step, longest = 10 * time.Minute, 29 * 24 * time.Hour
+	const step, maxHistory = 10 * time.Minute, 29 * 24 * time.Hour
 	if t.Offered.Trace == nil || t.Offered.Trace.History < step {
 		return in.History{}
 	}
@@ -99,6 +99,6 @@ func (t topology) past(start time.Time) in.History {
 	for i, p := range t.Load.Points {
 		points[i] = trace.Point{At: p.At, Value: p.Rate * emitted}
 	}
-	length := min(t.Offered.Trace.History, -points[0].At, longest).Truncate(step)
+	length := min(t.Offered.Trace.History, -points[0].At, maxHistory).Truncate(step)
 	return in.History{Start: start.Add(-length), Step: step, Rates: trace.Means(points, -length, 0, step)}
 }

@@ -40,11 +40,11 @@ type file struct {
 
 type topology struct {
 	sim.Topology
-	Offered load          `yaml:"load"`
-	Copies  int           `yaml:"copies"`
-	Class   config.Class  `yaml:"class"`
-	Aims    config.Goal   `yaml:"goal"`
-	Limits  config.Limits `yaml:"limits"`
+	Offered    load          `yaml:"load"`
+	Copies     int           `yaml:"copies"`
+	Class      config.Class  `yaml:"class"`
+	ConfigGoal config.Goal   `yaml:"goal"`
+	Limits     config.Limits `yaml:"limits"`
 
 	Stateless         []string `yaml:"stateless"`
 	AllowLossyRestart bool     `yaml:"allow_lossy_restart"`
@@ -76,7 +76,7 @@ func Load(path string) (*Scenario, error) {
 
 	s := &Scenario{Cluster: f.Cluster, RestartsAtOnce: f.RestartsAtOnce, Classes: f.Classes, Warnings: c.warnings}
 	for i, t := range f.Topologies {
-		t.Goal, t.Topology.Class = t.Aims.ForPolicy(), (&config.Config{Classes: f.Classes}).ClassOf(t.Class)
+		t.Goal, t.Topology.Class = t.ConfigGoal.ForPolicy(), (&config.Config{Classes: f.Classes}).ClassOf(t.Class)
 		entry := t.entry(f.Cluster)
 		entry.Past = t.past(Start)
 		if !doc.Has(item("topologies", i) + ".copies") {
@@ -103,10 +103,10 @@ func copyName(name string, n int) string { return fmt.Sprintf("%s-%d", name, n+1
 
 func (t topology) entry(cluster sim.Cluster) config.Topology {
 	entry := config.DefaultTopology(t.Name)
-	entry.Mode, entry.Class, entry.Goal, entry.Limits = config.Apply, t.Class, t.Aims, t.Limits
+	entry.Mode, entry.Class, entry.Goal, entry.Limits = config.Apply, t.Class, t.ConfigGoal, t.Limits
 	entry.Stateless, entry.AllowLossyRestart = t.Stateless, t.AllowLossyRestart
 	// The pause is all that the loop can know of a restart before it has seen one.
-	entry.Drain = new(min(max(cluster.RestartPause, 0), longestPause))
+	entry.Drain = new(min(max(cluster.RestartPause, 0), maxPause))
 	return entry
 }
 

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// mostEntries keeps the file one that people read. The last entry covers the rest.
-	mostEntries = 100
+	// maxEntries keeps the file one that people read. The last entry covers the rest.
+	maxEntries = 100
 	// These keep within the bounds on a match and on the file, whatever a submitter has named things.
-	longestMatch, longestComment, longestLine = 255, 400, 4000
+	maxMatchLength, maxCommentLength, maxLineLength = 255, 400, 4000
 )
 
 // Configuration returns one that reaches the cluster as c does, has its StateDir, and only advises.
@@ -40,7 +40,7 @@ func Configuration(c config.Config, driver engine.Driver, snapshot in.Snapshot) 
 	var named []string
 	for _, t := range snapshot.Topologies {
 		// A match cannot spell a wildcard.
-		if len(named) < mostEntries && len(t.Name) <= longestMatch && !strings.ContainsAny(t.Name, "*?") && isPlain(t.Name) && !slices.Contains(named, t.Name) {
+		if len(named) < maxEntries && len(t.Name) <= maxMatchLength && !strings.ContainsAny(t.Name, "*?") && isPlain(t.Name) && !slices.Contains(named, t.Name) {
 			named = append(named, t.Name)
 			writeEntry(&b, t)
 		}
@@ -80,7 +80,7 @@ func writeEntry(b *strings.Builder, t in.Topology) {
 		b.WriteString("    # No worker is added until limits.workers.max says how many fit into the cluster.\n")
 	}
 	writeRestartOptIns(b, &t)
-	if line := optin.ResizableLine(&t, &config.Topology{Match: t.Name}); line != "" && len(line) <= longestLine {
+	if line := optin.ResizableLine(&t, &config.Topology{Match: t.Name}); line != "" && len(line) <= maxLineLength {
 		fmt.Fprintf(b, "    # %s   # keep those whose results further instances would not change\n", line)
 	}
 	b.WriteString("\n")
@@ -94,7 +94,7 @@ func writeRestartOptIns(b *strings.Builder, t *in.Topology) {
 	}
 	fmt.Fprintf(b, "    # %s\n", comment("It is not restarted, as that would lose %s.", strings.Join(losses, ", and ")))
 	// The line escapes all that is not printable, and would not paste if it were cut short.
-	if line := optin.StatelessLine(t, entry); line != "" && len(line) <= longestLine {
+	if line := optin.StatelessLine(t, entry); line != "" && len(line) <= maxLineLength {
 		fmt.Fprintf(b, "    # %s   # if these keep nothing that matters between tuples\n", line)
 	}
 	b.WriteString("    # allow_lossy_restart: true   # to accept the loss\n")
@@ -112,8 +112,8 @@ func comment(format string, args ...any) string {
 			runes[i] = '?'
 		}
 	}
-	if len(runes) > longestComment {
-		return string(runes[:longestComment]) + "..."
+	if len(runes) > maxCommentLength {
+		return string(runes[:maxCommentLength]) + "..."
 	}
 	return string(runes)
 }

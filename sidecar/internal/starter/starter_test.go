@@ -102,7 +102,7 @@ func TestWhatIsSuggestedWorksOnceUncommented(t *testing.T) {
 		snapshot.Topologies = append(snapshot.Topologies, in.Topology{Name: fmt.Sprint("job", i), Workers: make([]in.Worker, 3), Restart: in.RestartCost{Loses: []string{"state"}}})
 	}
 	c := load(t, regexp.MustCompile(`(?m)^( *)# ( *[a-z_]+:( |$))`).ReplaceAllString(write(t, snapshot), "$1$2"))
-	if first := c.Topologies[0]; len(c.Topologies) != mostEntries+1 || c.Cluster == nil || !first.AllowLossyRestart || first.Limits.Workers.Max != 6 || first.Goal.BacklogAge != time.Minute {
+	if first := c.Topologies[0]; len(c.Topologies) != maxEntries+1 || c.Cluster == nil || !first.AllowLossyRestart || first.Limits.Workers.Max != 6 || first.Goal.BacklogAge != time.Minute {
 		t.Errorf("%d entries, cluster %v, the first %+v", len(c.Topologies), c.Cluster, first)
 	}
 }

@@ -175,7 +175,7 @@ func TestFaultsNameTheirKeys(t *testing.T) {
 		stream("period: 1s", "{name: x, cost: 1ms, label: zone=b}"):    `has the label "zone=b"`,
 		stream("period: 1s", "{name: x, cost: 1ms, priority: 100}"):    "priority: must be at most 99",
 		stream("period: 1s", "{name: x, cost: 1ms, jitter: -1ms}"):     "jitter: must be from 0s",
-		stream("period: 1s", strings.Repeat(sound+",", mostStages+1)):  "over the limit of 2000",
+		stream("period: 1s", strings.Repeat(sound+",", maxStages+1)):   "over the limit of 2000",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200s: got %.500v, want %s", text, err, want)

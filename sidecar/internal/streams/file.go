@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	version                          = 1
-	mostNodes, mostCores, mostStages = 1000, 1024, 2000
-	mostInOneStream                  = 256
+	version                       = 1
+	maxNodes, maxCores, maxStages = 1000, 1024, 2000
+	maxStagesPerStream            = 256
 )
 
 type file struct {
@@ -128,15 +128,15 @@ func (c *checker) checkSize(f file) bool {
 	}
 	if len(f.Nodes) == 0 {
 		c.Faultf("nodes", "at least one is required, such as nodes: [{name: worker-1, cores: 4}]")
-	} else if len(f.Nodes) > mostNodes {
-		c.Faultf("nodes", "%d are over the limit of %d", len(f.Nodes), mostNodes)
+	} else if len(f.Nodes) > maxNodes {
+		c.Faultf("nodes", "%d are over the limit of %d", len(f.Nodes), maxNodes)
 	}
 	if stages == 0 {
 		c.Faultf("streams", "at least one is required")
-	} else if stages > mostStages {
-		c.Faultf("streams", "%d stages are over the limit of %d", stages, mostStages)
+	} else if stages > maxStages {
+		c.Faultf("streams", "%d stages are over the limit of %d", stages, maxStages)
 	}
-	return len(f.Nodes) <= mostNodes && stages <= mostStages
+	return len(f.Nodes) <= maxNodes && stages <= maxStages
 }
 
 func (c *checker) checkName(path, name string, taken map[string]bool) {
@@ -152,8 +152,8 @@ func (c *checker) checkNodes(nodes []node) {
 	names := map[string]bool{}
 	for i, n := range nodes {
 		path := fmt.Sprintf("nodes[%d]", i)
-		if c.checkName(path, n.Name, names); n.Cores < 1 || n.Cores > mostCores {
-			c.Faultf(path+".cores", "must be from 1 to %d, not %d", mostCores, n.Cores)
+		if c.checkName(path, n.Name, names); n.Cores < 1 || n.Cores > maxCores {
+			c.Faultf(path+".cores", "must be from 1 to %d, not %d", maxCores, n.Cores)
 		}
 		c.nodes = append(c.nodes, scheduler.Node{Name: n.Name, Cores: n.Cores, Labels: n.Labels})
 	}
@@ -185,8 +185,8 @@ func (c *checker) checkStream(path string, s stream) entry {
 	switch {
 	case len(s.Stages) == 0:
 		c.Faultf(path+".stages", "at least one is required")
-	case len(s.Stages) > mostInOneStream:
-		c.Faultf(path+".stages", "%d are over the limit of %d in one stream", len(s.Stages), mostInOneStream)
+	case len(s.Stages) > maxStagesPerStream:
+		c.Faultf(path+".stages", "%d are over the limit of %d in one stream", len(s.Stages), maxStagesPerStream)
 	default:
 		model.Stages = c.checkStages(path+".stages", s)
 	}

@@ -13,9 +13,9 @@ import (
 
 const (
 	// In a file of more stages, a stream's variants are tried only on the nodes that it has, and less finely.
-	thorough      = 100
-	longestTrial  = 24 * time.Hour
-	roughlyWithin = 1000
+	maxThoroughStages = 100
+	maxTrialTime      = 24 * time.Hour
+	roughPrecision    = 1000
 )
 
 // trial asks what else would fit in one stream's place, with all others where they are.
@@ -28,7 +28,7 @@ type trial struct {
 }
 
 func (m *Model) newTrial(ctx context.Context, placed *scheduler.Cluster, e entry, failing []string, stages int) *trial {
-	t := &trial{entry: e, done: ctx.Err, cluster: placed.Clone(), rough: stages > thorough}
+	t := &trial{entry: e, done: ctx.Err, cluster: placed.Clone(), rough: stages > maxThoroughStages}
 	if t.largest = slices.MaxFunc(m.nodes, func(a, b scheduler.Node) int { return a.Cores - b.Cores }); t.rough {
 		t.Nodes = placed.NodesOf(e.Name)
 	}
@@ -56,12 +56,12 @@ func (t *trial) fits(cluster *scheduler.Cluster, variant rtstorm.Stream) (cores 
 	return len(seats), true
 }
 
-// edge returns the value nearest to bad whose variant fits, given that of good does.
-func (t *trial) edge(good, bad time.Duration, variant func(time.Duration) rtstorm.Stream) (_ time.Duration, cores int, found bool) {
+// bisect returns the value nearest to bad whose variant fits, given that of good does.
+func (t *trial) bisect(good, bad time.Duration, variant func(time.Duration) rtstorm.Stream) (_ time.Duration, cores int, found bool) {
 	if cores, found = t.fits(t.cluster, variant(good)); !found {
 		return 0, 0, false
 	}
-	for (good-bad).Abs() > 1 && (!t.rough || (good-bad).Abs() > good/roughlyWithin) {
+	for (good-bad).Abs() > 1 && (!t.rough || (good-bad).Abs() > good/roughPrecision) {
 		middle := (good + bad) / 2
 		if needs, fits := t.fits(t.cluster, variant(middle)); fits {
 			good, cores = middle, needs
@@ -84,10 +84,10 @@ func (t *trial) shortestPeriod() (period time.Duration, cores int, found bool) {
 		}
 		return s
 	}
-	if period, cores, found = t.edge(t.period, 0, variant); found {
+	if period, cores, found = t.bisect(t.period, 0, variant); found {
 		return period, cores, true
 	}
-	return t.edge(longestTrial, t.period, variant)
+	return t.bisect(maxTrialTime, t.period, variant)
 }
 
 func (t *trial) edited(edit func(*rtstorm.Stream)) rtstorm.Stream {
@@ -108,12 +108,12 @@ func (t *trial) remedies(report StreamReport) (list []string) {
 	}
 	frequency, found := report.MaxFrequency.Get()
 	add(found, "a period of %s or more", roundUp(time.Duration(float64(time.Second)/max(frequency, 1e-6))))
-	deadline, _, found := t.edge(longestTrial, t.stream().Deadline, func(d time.Duration) rtstorm.Stream {
+	deadline, _, found := t.bisect(maxTrialTime, t.stream().Deadline, func(d time.Duration) rtstorm.Stream {
 		return t.edited(func(s *rtstorm.Stream) { s.Deadline = d })
 	})
 	add(found && !t.stream().Aperiodic, "a deadline of %s or more", roundUp(deadline))
 	culprit := slices.Index(report.Order, report.Stage)
-	cost, _, found := t.edge(1, t.stream().Stages[culprit].Cost, func(d time.Duration) rtstorm.Stream {
+	cost, _, found := t.bisect(1, t.stream().Stages[culprit].Cost, func(d time.Duration) rtstorm.Stream {
 		return t.edited(func(s *rtstorm.Stream) { s.Stages[culprit].Cost = d })
 	})
 	add(found, "a cost of %s or less for %s", cost.Truncate(digit(cost)), report.Stage)

@@ -30,10 +30,10 @@ type scale struct {
 
 // newScale is logarithmic where the figures span more than a factor of 20.
 func newScale(title string, values []float64, from, to float64, mayLog bool) scale {
-	least, most := slices.Min(values), slices.Max(values)
-	s := scale{Title: title, low: least, high: most, from: from, to: to, log: mayLog && least > 0 && most > 20*least}
+	lowest, highest := slices.Min(values), slices.Max(values)
+	s := scale{Title: title, low: lowest, high: highest, from: from, to: to, log: mayLog && lowest > 0 && highest > 20*lowest}
 	if s.log {
-		s.Title, s.low, s.high = title+" (log scale)", math.Log10(least), math.Log10(most)
+		s.Title, s.low, s.high = title+" (log scale)", math.Log10(lowest), math.Log10(highest)
 	}
 	margin := max((s.high-s.low)/20, math.Abs(s.high)/1000, 1e-9)
 	s.low, s.high = s.low-margin, s.high+margin
@@ -121,13 +121,13 @@ func (r *Result) convergence() chart {
 	x := newScale("trial", []float64{1, float64(max(len(r.History), 6))}, left, right, false)
 	c := r.plot("Convergence", x, func(n int, _ Point) (float64, bool) { return float64(n + 1), true })
 	var line []string
-	least := math.Inf(1)
+	lowest := math.Inf(1)
 	for n, t := range r.History {
-		if !math.IsInf(least, 1) {
-			line = append(line, fmt.Sprint(x.at(float64(n+1)), ",", c.Y.at(least)))
+		if !math.IsInf(lowest, 1) {
+			line = append(line, fmt.Sprint(x.at(float64(n+1)), ",", c.Y.at(lowest)))
 		}
-		if t.Feasible && t.Latency < least {
-			least, line = t.Latency, append(line, fmt.Sprint(x.at(float64(n+1)), ",", c.Y.at(t.Latency)))
+		if t.Feasible && t.Latency < lowest {
+			lowest, line = t.Latency, append(line, fmt.Sprint(x.at(float64(n+1)), ",", c.Y.at(t.Latency)))
 		}
 	}
 	c.Line, c.Caption = strings.Join(line, " "), "The line is the least latency so far at the floor."
@@ -143,7 +143,7 @@ func (r *Result) tradeOff() chart {
 
 // effect spaces a setting's tried values evenly, and joins their median latencies.
 func (r *Result) effect(d tuning.Dimension) chart {
-	const mostLabels, longestLabel = 8, 12
+	const maxLabels, maxLabelLength = 8, 12
 	latencies := map[float64][]float64{}
 	for _, t := range r.History {
 		if value, set := t.values[d.Name]; set && t.Failure == "" {
@@ -152,8 +152,8 @@ func (r *Result) effect(d tuning.Dimension) chart {
 	}
 	values := slices.Sorted(maps.Keys(latencies))
 	x := scale{low: -0.5, high: float64(len(values)) - 0.5, from: left, to: right}
-	for i := 0; i < len(values); i += (len(values) + mostLabels - 1) / mostLabels {
-		x.Ticks = append(x.Ticks, tick{x.at(float64(i)), fmt.Sprintf("%.*s", longestLabel, Cell(map[string]any{"": d.Show(values[i])}, ""))})
+	for i := 0; i < len(values); i += (len(values) + maxLabels - 1) / maxLabels {
+		x.Ticks = append(x.Ticks, tick{x.at(float64(i)), fmt.Sprintf("%.*s", maxLabelLength, Cell(map[string]any{"": d.Show(values[i])}, ""))})
 	}
 	c := r.plot(d.Name, x, func(_ int, t Point) (float64, bool) {
 		value, set := t.values[d.Name]

@@ -19,9 +19,9 @@ import (
 const (
 	// PolicyPrefix and a method's name make that of its policy.
 	PolicyPrefix = "tune-"
-	poll         = 500 * time.Millisecond
-	// silencePatience allows for a restart of the sidecar or of Nimbus.
-	silencePatience = 10 * time.Minute
+	pollInterval = 500 * time.Millisecond
+	// silenceTimeout allows for a restart of the sidecar or of Nimbus.
+	silenceTimeout = 10 * time.Minute
 )
 
 // Search is one that a sidecar's policy makes, so that it is stored and goes on without its caller.
@@ -35,8 +35,8 @@ type Search struct {
 	Watch func(progress tuning.Progress, text string)
 
 	caller tuning.Caller
-	// engaged is set once the topology has this policy.
-	engaged bool
+	// policySet is set once the topology has this policy.
+	policySet bool
 }
 
 // ProgressOf returns that of a topology's policy, if it is a tuner and has told any.
@@ -56,7 +56,7 @@ func (s *Search) Run(ctx context.Context) (tuning.Progress, error) {
 			return tuning.Progress{}, err
 		}
 	}
-	before, theirs, err := s.predecessor(ctx)
+	before, theirs, err := s.findFormerPolicy(ctx)
 	if err != nil {
 		return tuning.Progress{}, err
 	}
@@ -73,20 +73,20 @@ func (s *Search) Run(ctx context.Context) (tuning.Progress, error) {
 	return s.follow(ctx, false)
 }
 
-// incumbent is the policy that a topology has, and the request that would bring it back.
-type incumbent struct {
+// formerPolicy is the policy that a topology has, and the request that would bring it back.
+type formerPolicy struct {
 	api.SetPolicy
 	name    string
 	options map[string]any
 }
 
-func (s *Search) predecessor(ctx context.Context) (found incumbent, caller tuning.Caller, _ error) {
-	t, _, err := s.look(ctx)
+func (s *Search) findFormerPolicy(ctx context.Context) (found formerPolicy, caller tuning.Caller, _ error) {
+	t, _, err := s.observe(ctx)
 	if err != nil {
 		return found, caller, err
 	}
 	list, err := s.Client.Policies(ctx)
-	found = incumbent{SetPolicy: api.SetPolicy{Topology: s.Topology, Policy: t.Policy}, name: t.Policy}
+	found = formerPolicy{SetPolicy: api.SetPolicy{Topology: s.Topology, Policy: t.Policy}, name: t.Policy}
 	for _, p := range list.Policies {
 		for _, use := range p.Uses {
 			if p.Name != t.Policy || use.Topology != s.Topology || use.Shadow {
@@ -103,7 +103,7 @@ func (s *Search) predecessor(ctx context.Context) (found incumbent, caller tunin
 	return found, caller, err
 }
 
-func (s *Search) look(ctx context.Context) (t api.Topology, runs bool, _ error) {
+func (s *Search) observe(ctx context.Context) (t api.Topology, runs bool, _ error) {
 	status, err := s.Client.Status(ctx)
 	if _, read := status.TakenAt.Get(); err == nil && (!read || status.EngineError != "") {
 		err = fmt.Errorf("the sidecar cannot read the cluster. %s", status.EngineError)
@@ -112,7 +112,7 @@ func (s *Search) look(ctx context.Context) (t api.Topology, runs bool, _ error) 
 	return t, runs, err
 }
 
-func (s *Search) tell(ctx context.Context, stop bool) error {
+func (s *Search) setPolicy(ctx context.Context, stop bool) error {
 	s.caller.Request = rand.Text()
 	// A predecessor's are nil if it was swapped while it was asked about.
 	options := map[string]any{}
@@ -120,11 +120,11 @@ func (s *Search) tell(ctx context.Context, stop bool) error {
 	options["caller"], options["stop"] = s.caller, stop
 	// An interrupt must not leave it unknown whether the policy was set.
 	_, err := s.Client.SetPolicy(context.WithoutCancel(ctx), api.SetPolicy{Topology: s.Topology, Policy: s.Policy, Options: options})
-	s.engaged = s.engaged || err == nil
+	s.policySet = s.policySet || err == nil
 	return err
 }
 
-func pause(ctx context.Context, d time.Duration) error {
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -137,31 +137,31 @@ func pause(ctx context.Context, d time.Duration) error {
 var ErrLossy = errors.New("trials restart the topology")
 
 func (s *Search) follow(ctx context.Context, stop bool) (latest tuning.Progress, err error) {
-	err = s.tell(ctx, stop)
-	for heard := time.Now(); err == nil; err = pause(ctx, poll) {
-		t, runs, trouble := s.look(ctx)
-		if trouble != nil && (ctx.Err() != nil || time.Since(heard) > silencePatience) {
-			return latest, cmp.Or(ctx.Err(), trouble)
-		} else if trouble != nil {
-			s.Watch(latest, trouble.Error())
+	err = s.setPolicy(ctx, stop)
+	for lastAnswer := time.Now(); err == nil; err = sleep(ctx, pollInterval) {
+		t, runs, observeErr := s.observe(ctx)
+		if observeErr != nil && (ctx.Err() != nil || time.Since(lastAnswer) > silenceTimeout) {
+			return latest, cmp.Or(ctx.Err(), observeErr)
+		} else if observeErr != nil {
+			s.Watch(latest, observeErr.Error())
 			continue
 		}
-		heard = time.Now()
+		lastAnswer = time.Now()
 		if !runs {
 			return latest, fmt.Errorf("no topology named %q is running", s.Topology)
 		} else if t.Policy != s.Policy {
-			s.engaged = false
+			s.policySet = false
 			return latest, fmt.Errorf("someone gave %s the policy %q, so it keeps the settings of the last trial", s.Topology, t.Policy)
 		}
-		p, told := ProgressOf(t)
-		if told = told && p.Request == s.caller.Request; told {
+		p, reported := ProgressOf(t)
+		if reported = reported && p.Request == s.caller.Request; reported {
 			latest = p
 		}
 		if t.Decision == nil {
 			continue
 		}
 		switch s.Watch(latest, t.Decision.Text); {
-		case !told:
+		case !reported:
 		case HasEnded(p):
 			return p, nil
 		case t.Decision.Reason == "lossy_restart":
@@ -184,7 +184,7 @@ func (s *Search) Close(ctx context.Context, p tuning.Progress, keepWinner bool) 
 		}
 	}
 	var former api.SetPolicy
-	if s.engaged && !keepWinner && json.Unmarshal(s.caller.Memo, &former) == nil {
+	if s.policySet && !keepWinner && json.Unmarshal(s.caller.Memo, &former) == nil {
 		_, failure := s.Client.SetPolicy(ctx, former)
 		err = errors.Join(err, failure)
 	}
@@ -193,7 +193,7 @@ func (s *Search) Close(ctx context.Context, p tuning.Progress, keepWinner bool) 
 
 // Abandon restores the original settings and policy, or kills what was submitted. The trials are kept.
 func (s *Search) Abandon(ctx context.Context) (p tuning.Progress, err error) {
-	if _, runs, trouble := s.look(ctx); s.engaged && s.Jar == nil && (runs || trouble != nil) {
+	if _, runs, observeErr := s.observe(ctx); s.policySet && s.Jar == nil && (runs || observeErr != nil) {
 		if p, err = s.follow(ctx, true); err != nil {
 			return p, err
 		}

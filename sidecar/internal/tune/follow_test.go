@@ -19,7 +19,7 @@ func TestASearchWithoutOptionsCanBeStopped(t *testing.T) {
 	}))
 	defer server.Close()
 	s := Search{Client: api.Client{Address: server.Listener.Addr().String()}}
-	if err := s.tell(t.Context(), true); err != nil {
+	if err := s.setPolicy(t.Context(), true); err != nil {
 		t.Fatal(err)
 	}
 	if got := <-requests; got.Options["stop"] != true {

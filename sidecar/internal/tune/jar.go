@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	appearPatience = 2 * time.Minute
-	// startPatience is how long after a submit a kill waits for the workers.
-	startPatience = 30 * time.Second
+	appearTimeout = 2 * time.Minute
+	// startTimeout is how long after a submit a kill waits for the workers.
+	startTimeout = 30 * time.Second
 )
 
 // Submitter runs one topology's main class against a cluster.
@@ -50,7 +50,7 @@ func (s *Search) kill(ctx context.Context) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	s.awaitWorkers(ctx)
-	if t, runs, _ := s.look(ctx); runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" && t.ID != s.caller.Submitted.ID {
+	if t, runs, _ := s.observe(ctx); runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" && t.ID != s.caller.Submitted.ID {
 		s.Jar.ours = false
 		return fmt.Errorf("someone else has submitted %s, so it is left running", s.Topology)
 	}
@@ -62,9 +62,9 @@ func (s *Search) kill(ctx context.Context) error {
 // awaitWorkers spares the supervisors. One exits if it loses a topology that it is still fetching.
 func (s *Search) awaitWorkers(ctx context.Context) {
 	silent := func(c api.Component) bool { return c.Coverage < 1 }
-	for time.Since(s.Jar.submitted) < startPatience {
-		t, _, _ := s.look(ctx)
-		if len(t.Components) > 0 && !slices.ContainsFunc(t.Components, silent) || pause(ctx, poll) != nil {
+	for time.Since(s.Jar.submitted) < startTimeout {
+		t, _, _ := s.observe(ctx)
+		if len(t.Components) > 0 && !slices.ContainsFunc(t.Components, silent) || sleep(ctx, pollInterval) != nil {
 			return
 		}
 	}
@@ -73,12 +73,12 @@ func (s *Search) awaitWorkers(ctx context.Context) {
 // startJar gets the topology running, unless an earlier search left it so.
 func (s *Search) startJar(ctx context.Context) error {
 	s.caller.Jar = s.Jar.Digest
-	t, runs, err := s.look(ctx)
+	t, runs, err := s.observe(ctx)
 	if err != nil {
 		return err
 	}
 	if runs {
-		_, theirs, err := s.predecessor(ctx)
+		_, theirs, err := s.findFormerPolicy(ctx)
 		if err != nil {
 			return err
 		} else if theirs.Submitted == nil || theirs.Submitted.ID != t.ID {
@@ -98,11 +98,11 @@ func (s *Search) startJar(ctx context.Context) error {
 }
 
 func (s *Search) awaitSubmitted(ctx context.Context, former string) error {
-	for began := time.Now(); time.Since(began) < appearPatience; {
-		if t, runs, err := s.look(ctx); err == nil && runs && t.ID != former {
+	for began := time.Now(); time.Since(began) < appearTimeout; {
+		if t, runs, err := s.observe(ctx); err == nil && runs && t.ID != former {
 			s.caller.Submitted.ID = t.ID
 			return nil
-		} else if err := pause(ctx, poll); err != nil {
+		} else if err := sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
@@ -132,7 +132,7 @@ func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
 	if err := s.awaitSubmitted(ctx, former); err != nil {
 		return err
 	}
-	return s.tell(ctx, false)
+	return s.setPolicy(ctx, false)
 }
 
 // StormClient submits by Storm's own command line.
@@ -167,7 +167,7 @@ func (c StormClient) Submit(ctx context.Context, settings []Setting) (err error)
 		args = append(args, "-c", s.Argument())
 	}
 	for range 10 {
-		if err = c.run(ctx, slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) || pause(ctx, 3*time.Second) != nil {
+		if err = c.run(ctx, slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) || sleep(ctx, 3*time.Second) != nil {
 			break
 		}
 	}
