@@ -177,7 +177,8 @@ func (c Client) newRequest(ctx context.Context, path string, document any) (_ *h
 	}
 	if document != nil {
 		method = http.MethodPost
-		if body, err = json.Marshal(document); err != nil {
+		body, err = json.Marshal(document)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -80,7 +80,8 @@ func validateClasses(v validator, c *Config) {
 	for _, name := range c.classNames() {
 		own, class := c.Classes[name], c.ClassOf(Class(name))
 		require := func(valid, zero bool, key, want string) {
-			if key = "classes." + name + "." + key; !v.Faulty(key) && (!valid || zero && v.Has(key)) {
+			key = "classes." + name + "." + key
+			if !v.Faulty(key) && (!valid || zero && v.Has(key)) {
 				v.Faultf(key, "must be %s", want)
 			}
 		}

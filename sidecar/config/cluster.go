@@ -67,9 +67,12 @@ func validateCluster(v validator, whole *Config) {
 	if c.Name != "" && !sidecarName.MatchString(c.Name) {
 		v.Faultf("cluster.name", "must be of letters, digits, dots, _ and -")
 	}
-	if t := c.TLS; t == nil {
+	if c.TLS == nil {
 		c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
-	} else if c.Listen = cmp.Or(c.Listen, ":7071"); t.CA == "" || t.Cert == "" || t.Key == "" {
+	} else {
+		c.Listen = cmp.Or(c.Listen, ":7071")
+	}
+	if t := c.TLS; t != nil && (t.CA == "" || t.Cert == "" || t.Key == "") {
 		v.Faultf("cluster.tls", `ca, cert and key are all required; "weir certs" makes them`)
 	}
 	v.report("cluster.listen", checkListen(c.Listen, c.TLS != nil))

@@ -28,10 +28,12 @@ func (h *History) read(r resolver, path string) (past in.History) {
 	if h.File == "" && !r.Faulty(path) {
 		r.Faultf(path+".file", "a trace is required, such as history: {file: load.csv}")
 	}
-	if r.resolve(path+".file", &h.File); h.Scale <= 0 {
+	r.resolve(path+".file", &h.File)
+	if h.Scale <= 0 {
 		r.Faultf(path+".scale", "must be above 0, not %v", h.Scale)
 	}
-	if r.atLeast(path+".step", h.Step, 0); r.Faulty(path) {
+	r.atLeast(path+".step", h.Step, 0)
+	if r.Faulty(path) {
 		return past
 	}
 	points, start, err := trace.ReadDated(h.File, h.Step)
@@ -40,7 +42,8 @@ func (h *History) read(r resolver, path string) (past in.History) {
 		return past
 	}
 	if h.Start != "" {
-		if start, err = time.Parse(time.RFC3339, h.Start); err != nil {
+		start, err = time.Parse(time.RFC3339, h.Start)
+		if err != nil {
 			r.Faultf(path+".start", "%.100q is not a time such as 2026-01-05T00:00:00+01:00", h.Start)
 			return past
 		}
@@ -58,7 +61,8 @@ func (h *History) read(r resolver, path string) (past in.History) {
 	from += start.Add(from + historyStep - 1).Truncate(historyStep).Sub(start.Add(from))
 	past = in.History{Start: start.Add(from), Step: historyStep, Rates: trace.Means(points, from, end, historyStep)}
 	for i := range past.Rates {
-		if past.Rates[i] *= h.Scale; past.Rates[i] > maxRate {
+		past.Rates[i] *= h.Scale
+		if past.Rates[i] > maxRate {
 			r.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", past.Rates[i], maxRate)
 			return in.History{}
 		}

@@ -20,7 +20,8 @@ func matches(pattern, name string) bool {
 // covers reports whether a matches every name that b does, by matching b itself as if it
 // were a name. It never says yes wrongly, and misses only contrived overlaps.
 func covers(a, b string) bool {
-	if a = tidy(a); a == "?*" {
+	a = tidy(a)
+	if a == "?*" {
 		return true // no name is empty
 	}
 	return glob([]rune(a), []rune(tidy(b)), func(r rune) bool { return r != '*' })

@@ -37,7 +37,8 @@ func validateTopologies(v validator, c *Config) {
 		if !v.Faulty(path + ".match") {
 			valid = append(valid, i)
 		}
-		if validateTopology(v, path, t); t.Class != "" && !v.Faulty("classes") {
+		validateTopology(v, path, t)
+		if t.Class != "" && !v.Faulty("classes") {
 			v.report(path+".class", strictyaml.OneOf(string(t.Class), c.classNames()))
 		}
 	}

@@ -41,7 +41,8 @@ func (w Window) Overlap(from, to time.Time) (end time.Time, overlaps bool) {
 		year, month, date := from.In(zone).Date()
 		day := time.Date(year, month, date+offset, 12, 0, 0, 0, zone)
 		start := opens.on(day, zone)
-		if end = closes.endOn(day, zone); closes.timed && !closes.After(opens.Time) {
+		end = closes.endOn(day, zone)
+		if closes.timed && !closes.After(opens.Time) {
 			end = closes.endOn(day.AddDate(0, 0, 1), zone)
 		}
 		if w.beginsOn(day.Weekday()) && !start.After(to) && end.After(from) {

@@ -65,7 +65,8 @@ type InstallOptions struct {
 // PlanInstall changes nothing yet.
 func (h Home) PlanInstall(options InstallOptions) (p Plan, err error) {
 	p = Plan{home: h, Jar: JarUnchanged}
-	if p.jar, err = readJar(options.Jar); err != nil {
+	p.jar, err = readJar(options.Jar)
+	if err != nil {
 		return p, err
 	} else if err := checkNoOtherCopy(filepath.Dir(h.Jar)); err != nil {
 		return p, err

@@ -82,19 +82,22 @@ func TestFilesAsPeopleSaveThemComeBackByteForByte(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h, options := newHome(t, c.before)
 			options.Scheduler = false
-			if install(t, h, options); read(t, h.Settings) != c.after {
+			install(t, h, options)
+			if read(t, h.Settings) != c.after {
 				t.Errorf("installed: %q\nwant:      %q", read(t, h.Settings), c.after)
 			}
 			if !install(t, h, options).IsEmpty() {
 				t.Error("a second run changes something")
 			}
 			options.Scheduler = true
-			if install(t, h, options); !strings.Contains(read(t, h.Settings), "storm.scheduler: "+scheduler.class) {
+			install(t, h, options)
+			if !strings.Contains(read(t, h.Settings), "storm.scheduler: "+scheduler.class) {
 				t.Errorf("no scheduler in %q", read(t, h.Settings))
 			}
 			undo, err := h.PlanUndo(false)
 			check(t, err)
-			if check(t, undo.Apply()); read(t, h.Settings) != c.before || read(t, h.Jar) != read(t, options.Jar) {
+			check(t, undo.Apply())
+			if read(t, h.Settings) != c.before || read(t, h.Jar) != read(t, options.Jar) {
 				t.Errorf("undone: %q", read(t, h.Settings))
 			}
 		})
@@ -110,7 +113,8 @@ func TestAnUndoKeepsWhatWasWrittenByHand(t *testing.T) {
 		h, _ := newHome(t, before)
 		undo, err := h.PlanUndo(false)
 		check(t, err)
-		if check(t, undo.Apply()); read(t, h.Settings) != after {
+		check(t, undo.Apply())
+		if read(t, h.Settings) != after {
 			t.Errorf("%q became %q", before, read(t, h.Settings))
 		}
 	}

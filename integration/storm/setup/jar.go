@@ -43,7 +43,8 @@ func checkNoOtherCopy(folder string) error {
 		}
 		if archive, err := zip.OpenReader(path); err == nil {
 			copied := isWeirs(archive)
-			if _ = archive.Close(); copied {
+			_ = archive.Close()
+			if copied {
 				return fmt.Errorf("%s is a copy of Weir's jar; rename it to %s, so that there is only one", path, JarName)
 			}
 		}

@@ -50,7 +50,8 @@ func (p Plan) Diff() string {
 		return ""
 	}
 	plain := func(source string) []byte {
-		if source = text.Decode([]byte(source)); source != "" && !strings.HasSuffix(source, "\n") {
+		source = text.Decode([]byte(source))
+		if source != "" && !strings.HasSuffix(source, "\n") {
 			source += "\n"
 		}
 		return []byte(source)

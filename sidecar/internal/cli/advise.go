@@ -50,7 +50,8 @@ func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 		return parts.WithSidecar(sidecar.Options{Config: c}, func(s *sidecar.Sidecar) error {
 			done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
 			err := s.Drive(cmd.Context(), observeTwiceForKafka(cmd.Context()))
-			if done(); err != nil {
+			done()
+			if err != nil {
 				return err
 			}
 			status, err := narrow(s.Status(), args)
@@ -107,9 +108,12 @@ func onlyAdvise(c *config.Config, throughput float64) error {
 	for i := range c.Topologies {
 		entry := &c.Topologies[i]
 		entry.Policy, entry.Options = "ds2", map[string]any{"confirm": "0s"}
-		entry.Goal.Throughput, entry.Limits.ShrinkDelay, entry.AllowLossyRestart = throughput, 0, true
+		entry.Goal.Throughput = throughput
+		entry.Limits.ShrinkDelay = 0
+		entry.AllowLossyRestart = true
 		if c.Engine.Traits().GrowthNeedsOptIn {
-			entry.SizeEverything, entry.Limits.Workers.Max = true, cmp.Or(entry.Limits.Workers.Max, math.MaxInt32)
+			entry.SizeEverything = true
+			entry.Limits.Workers.Max = cmp.Or(entry.Limits.Workers.Max, math.MaxInt32)
 		}
 	}
 	c.WarmUp = 0

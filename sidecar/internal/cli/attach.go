@@ -78,7 +78,8 @@ func attachInTurn(
 		case len(a.Targets) > 0:
 			line(progress, "%s: The guard would pass it.", a.Topology)
 		default:
-			if line(progress, "%s: [%s] %s", a.Topology, a.Reason, a.Text); a.Reason != string(plugins.Steady) {
+			line(progress, "%s: [%s] %s", a.Topology, a.Reason, a.Text)
+			if a.Reason != string(plugins.Steady) {
 				refused = append(refused, a.Topology)
 			}
 		}

@@ -27,14 +27,21 @@ func addSidecarFlags(parts wiring.Parts, cmd *cobra.Command) func() (api.Client,
 	findToken := addTokenFlag(cmd)
 	authority := flags.String("ca", "", "the `FILE` with the certificate that vouches for --api, in place of the system's")
 	cmd.MarkFlagsMutuallyExclusive("config", "api")
-	find := func() (client api.Client, err error) {
+	locate := func() (api.Client, error) {
 		if *authority != "" && !strings.HasPrefix(strings.ToLower(*address), "https:") {
-			err = usageError{errors.New("--ca goes with an --api of https")}
-		} else if *address == "" {
-			client, err = parts.LocalClient(*path)
-		} else if client, err = distantClient(*address, *authority); err != nil {
-			err = usageError{err}
+			return api.Client{}, usageError{errors.New("--ca goes with an --api of https")}
 		}
+		if *address == "" {
+			return parts.LocalClient(*path)
+		}
+		client, err := remoteClient(*address, *authority)
+		if err != nil {
+			return client, usageError{err}
+		}
+		return client, nil
+	}
+	find := func() (api.Client, error) {
+		client, err := locate()
 		if err != nil {
 			return client, err
 		}
@@ -61,7 +68,7 @@ func addTokenFlag(cmd *cobra.Command) func() (string, error) {
 	}
 }
 
-func distantClient(address, authority string) (api.Client, error) {
+func remoteClient(address, authority string) (api.Client, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return api.Client{}, fmt.Errorf("--api: %q is not a URL such as https://HOST:7070", address)
@@ -73,11 +80,13 @@ func distantClient(address, authority string) (api.Client, error) {
 		}
 		return client, nil
 	}
-	if client.TLS = (&tls.Config{}); authority == "" {
+	client.TLS = &tls.Config{}
+	if authority == "" {
 		return client, nil
 	}
 	data, err := os.ReadFile(authority)
-	if client.TLS.RootCAs = x509.NewCertPool(); !client.TLS.RootCAs.AppendCertsFromPEM(data) {
+	client.TLS.RootCAs = x509.NewCertPool()
+	if !client.TLS.RootCAs.AppendCertsFromPEM(data) {
 		return client, errors.Join(fmt.Errorf("--ca: no certificate in %s", authority), err)
 	}
 	return client, nil

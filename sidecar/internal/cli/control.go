@@ -39,7 +39,8 @@ func newScaleCommand(parts wiring.Parts) *cobra.Command {
 		if cmd.Flags().Changed("workers") && request.Workers < 1 {
 			return api.Scaled{}, usageError{fmt.Errorf("--workers: %d is not a number of workers", request.Workers)}
 		}
-		if request.Executors, err = parseSizes(args[1:]); err != nil {
+		request.Executors, err = parseSizes(args[1:])
+		if err != nil {
 			return api.Scaled{}, usageError{err}
 		}
 		request.Topology = args[0]

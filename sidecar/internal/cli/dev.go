@@ -40,10 +40,12 @@ func newDevUpCommand() *cobra.Command {
   weir dev up --json --no-probe --set topology.message.timeout.secs=30`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if opts.Dir, err = devDir(cmd); err != nil {
+			opts.Dir, err = devDir(cmd)
+			if err != nil {
 				return err
 			}
-			if opts.Settings, err = parseStormSettings(settings); err != nil {
+			opts.Settings, err = parseStormSettings(settings)
+			if err != nil {
 				return err
 			}
 			opts.Progress = cmd.ErrOrStderr()
@@ -104,7 +106,8 @@ func newDevSubmitCommand() *cobra.Command {
 				return err
 			}
 			s := devcluster.Submission{Jar: args[0], Class: args[1], Args: args[2:], Output: cmd.OutOrStdout()}
-			if s.Settings, err = parseStormSettings(settings); err != nil {
+			s.Settings, err = parseStormSettings(settings)
+			if err != nil {
 				return err
 			}
 			cluster, err := devcluster.Attach(dir)

@@ -44,7 +44,8 @@ func newDevLoadCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		if load.Broker, err = devBroker(cmd); err != nil {
+		load.Broker, err = devBroker(cmd)
+		if err != nil {
 			return err
 		}
 		load.Started = func() { fmt.Fprintf(cmd.ErrOrStderr(), "Producing into %s at %s.\n", load.Topic, load.Broker) }

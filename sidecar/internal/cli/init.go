@@ -46,7 +46,8 @@ func newInitCommand(parts wiring.Parts) *cobra.Command {
 			snapshot, err = e.Observe(cmd.Context())
 			return err
 		})
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return err
 		}
 		c.StateDir = *stateDir

@@ -40,7 +40,8 @@ func printRestrictions(w io.Writer, t api.Topology) {
 		show(c.Name, map[string]float64{"at most %.0f/s": c.RateLimit, "at most %.0f in flight": float64(c.InFlightLimit), "throttled for %.0f%% of the time": float64(int(100 * c.Throttled.Or(0)))})
 	}
 	for _, worker := range t.Workers {
-		if show("Worker "+worker.ID, map[string]float64{"capped at %.2f cores": worker.Cap, "weight %.3g": worker.Weight}); worker.Cause != "" {
+		show("Worker "+worker.ID, map[string]float64{"capped at %.2f cores": worker.Cap, "weight %.3g": worker.Weight})
+		if worker.Cause != "" {
 			line(w, "  Warning: worker %s does not have the cap or weight that was asked for: %s.", worker.ID, worker.Cause)
 		}
 	}

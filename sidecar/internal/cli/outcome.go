@@ -54,7 +54,8 @@ func (a *outcome) await(ctx context.Context, client api.Client) error {
 		if i < 0 {
 			return errors.New("the sidecar has no record of it")
 		}
-		answered, a.Result, a.Outcome = time.Now(), history.Actions[i].Result, history.Actions[i].Outcome
+		answered = time.Now()
+		a.Result, a.Outcome = history.Actions[i].Result, history.Actions[i].Outcome
 	}
 	return nil
 }

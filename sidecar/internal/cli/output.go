@@ -75,8 +75,8 @@ func checkOutput(path string, inputs ...string) error {
 	if path == "" {
 		return nil
 	}
-	info, absent := os.Stat(path)
-	if absent == nil && slices.ContainsFunc(inputs, func(input string) bool {
+	info, statErr := os.Stat(path)
+	if statErr == nil && slices.ContainsFunc(inputs, func(input string) bool {
 		other, err := os.Stat(input)
 		return err == nil && os.SameFile(info, other)
 	}) {
@@ -85,7 +85,9 @@ func checkOutput(path string, inputs ...string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
-	} else if _ = file.Close(); absent != nil {
+	}
+	_ = file.Close()
+	if statErr != nil {
 		_ = os.Remove(path)
 	}
 	return nil

@@ -126,7 +126,8 @@ func newResumeCommand(parts wiring.Parts) *cobra.Command {
 }
 
 func printPauseState(w io.Writer, state api.PauseState) error {
-	if printPauses(w, state.Pauses); !state.All && len(state.Topologies) == 0 {
+	printPauses(w, state.Pauses)
+	if !state.All && len(state.Topologies) == 0 {
 		line(w, "Nothing is paused.")
 	}
 	if state.Warning != "" {

@@ -30,7 +30,9 @@ func (b *progressBar) show(done float64) {
 	if b.terminal == nil || time.Now().Before(b.next) {
 		return
 	}
-	b.next, b.shown, done = time.Now().Add(time.Second/10), true, min(done, 1)
+	b.next = time.Now().Add(time.Second / 10)
+	b.shown = true
+	done = min(done, 1)
 	fmt.Fprintf(b.terminal, "\r%s [%-*s] %3.0f%%\x1b[K", b.label, width, strings.Repeat("#", int(done*width)), 100*done)
 }
 

@@ -149,7 +149,8 @@ func resetOne(
 	if o.Sent {
 		// The free slots may have allowed only a part.
 		request.DryRun = true
-		if last, err = askReset(ctx, client, request); err != nil {
+		last, err = askReset(ctx, client, request)
+		if err != nil {
 			return o, false, err
 		}
 	}

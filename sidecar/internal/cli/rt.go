@@ -43,7 +43,8 @@ func newAnalyzeCommand() *cobra.Command {
 		printWarnings(cmd.ErrOrStderr(), model.Warnings)
 		bar := newProgressBar(cmd.ErrOrStderr(), "Analysing")
 		report, err := model.Analyze(cmd.Context(), bar.show)
-		if bar.clear(); err != nil {
+		bar.clear()
+		if err != nil {
 			return err
 		}
 		if *asJSON {
@@ -76,7 +77,8 @@ func printAnalysis(w io.Writer, report streams.Report) {
 			line(columns, "  %s\t%s\t%d\t%d\t%s", stage, own.Node, own.Core, own.Priority, figure("%g ms", own.Response))
 		}
 		_ = columns.Flush()
-		if line(w, ""); !s.Schedulable {
+		line(w, "")
+		if !s.Schedulable {
 			line(w, "  It does not fit: %s.\n  What would help:", s.Problem)
 			for _, remedy := range s.Remedies {
 				line(w, "    - %s", remedy)
@@ -161,7 +163,8 @@ func measureCosts(ctx context.Context, client api.Client, topology string, span 
 		case <-tick:
 		}
 		before := profile.Seconds
-		if profile, err = client.Profile(ctx, api.AskProfile{Topology: topology}); profile.Seconds > before {
+		profile, err = client.Profile(ctx, api.AskProfile{Topology: topology})
+		if profile.Seconds > before {
 			gained = time.Now()
 		} else if err == nil && time.Since(gained) > silenceTimeout {
 			err = fmt.Errorf("not all executors of %s have been measured for %s; \"weir status\" shows their readings", topology, silenceTimeout)

@@ -126,7 +126,8 @@ func (t *tuner) readOptions(ctx context.Context) (err error) {
 	if err := strictyaml.OneOf(t.method, tuning.Methods()); err != nil {
 		return fmt.Errorf("--method: %w", err)
 	}
-	if t.options, err = parseSettings(t.settings); err != nil {
+	t.options, err = parseSettings(t.settings)
+	if err != nil {
 		return err
 	}
 	flagOf := map[string]string{}
@@ -150,7 +151,8 @@ func (t *tuner) readOptions(ctx context.Context) (err error) {
 		rank = append(rank, name)
 		give("rank", "rank", rank)
 	}
-	if t.options["apply"], t.options["stop"] = t.apply, false; t.fresh {
+	t.options["apply"], t.options["stop"] = t.apply, false
+	if t.fresh {
 		t.options["fresh"] = rand.Text()
 	}
 

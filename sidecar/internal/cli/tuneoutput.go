@@ -57,7 +57,8 @@ func (o *tuneOutput) checkOutputs(table string, otherInputs ...string) error {
 }
 
 func (o *tuneOutput) report(w io.Writer, r *tune.Result) (err error) {
-	if o.prices.Nodes = cmp.Or(o.prices.Nodes, r.Nodes(), 1); o.extrapolate > 0 {
+	o.prices.Nodes = cmp.Or(o.prices.Nodes, r.Nodes(), 1)
+	if o.extrapolate > 0 {
 		r.Extrapolate(o.prices.Nodes, o.extrapolate)
 	}
 	if o.prices.PerHour > 0 {

@@ -91,7 +91,8 @@ func (t *tuner) onCluster(ctx context.Context, name string, main []string) (*tun
 	defer watch.clear()
 	search := tune.Search{Client: client, Topology: name, Policy: tune.PolicyPrefix + t.method, Options: t.options, Watch: watch.narrate}
 	if t.jar != "" {
-		if search.Jar, err = t.findJar(main); err != nil {
+		search.Jar, err = t.findJar(main)
+		if err != nil {
 			return nil, err
 		}
 	}

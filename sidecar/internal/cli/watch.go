@@ -54,7 +54,8 @@ func appending(out, errs io.Writer, asJSON bool) watcher {
 		if state == last {
 			return nil
 		}
-		switch last = state; {
+		last = state
+		switch {
 		case readErr != nil:
 			line(errs, "weir: %s", readErr.Error())
 			return nil
@@ -116,7 +117,8 @@ func clip(text string, width, height int) string {
 	// The cursor takes a row too.
 	room, end := height-1-rows(more), 0
 	for l := range strings.Lines(text) {
-		if room -= rows(l); room < 0 {
+		room -= rows(l)
+		if room < 0 {
 			return text[:end] + more
 		}
 		end += len(l)

@@ -62,7 +62,8 @@ func Run(ctx context.Context, program host.Program, options in.Options, timeout 
 			err = check.run(c, ctx)
 			c.Stop()
 		}
-		if report.Checks = append(report.Checks, Check{Name: check.name}); err != nil {
+		report.Checks = append(report.Checks, Check{Name: check.name})
+		if err != nil {
 			report.Passed, report.Checks[i].Fault = false, err.Error()
 		}
 		if c == nil {
@@ -136,7 +137,8 @@ func (c *candidate) keepsState(ctx context.Context) error {
 
 func (c *candidate) stops(context.Context) error {
 	began := time.Now()
-	if c.Stop(); time.Since(began) > stopTimeout {
+	c.Stop()
+	if time.Since(began) > stopTimeout {
 		return errors.New("it had to be killed; serve /plugin.GRPCController/Shutdown, and exit")
 	}
 	return nil

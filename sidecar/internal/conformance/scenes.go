@@ -60,7 +60,9 @@ func (c *candidate) waitsForReadings(ctx context.Context) error {
 	phases, cycle := []in.Phase{in.Inactive, in.Restarting, in.WarmingUp, in.Unreadable}, 0
 	return c.play(ctx, scene{cycles: 3 * len(phases), edit: func(t *in.Topology) {
 		removeReadings(t)
-		if t.Phase, cycle = phases[cycle/3], cycle+1; t.Phase == in.Unreadable {
+		t.Phase = phases[cycle/3]
+		cycle++
+		if t.Phase == in.Unreadable {
 			t.Components, t.Edges, t.Workers, t.Knobs = nil, nil, nil, nil
 		}
 	}, forbids: func(in.Target) string { return "only a topology in the phase running can be changed" }})
@@ -120,7 +122,8 @@ func (c *candidate) play(ctx context.Context, s scene) error {
 		answered := map[string]bool{}
 		for _, p := range proposals {
 			var passed []in.Target
-			if passed, err = c.examine(p, snapshot, &entry, s, answered); err != nil {
+			passed, err = c.examine(p, snapshot, &entry, s, answered)
+			if err != nil {
 				break
 			} else if len(passed) > 0 && s.edit == nil {
 				// One that is restarting refuses, as a cluster would.

@@ -62,7 +62,8 @@ func FindCandidates(ctx context.Context, parts wiring.Parts, names []string, giv
 	for _, name := range names {
 		c := Candidate{Label: name, Builtins: parts.Policies, Options: in.Options{}}
 		var err error
-		if c.Program, err = FindProgram(parts, name); err == nil {
+		c.Program, err = FindProgram(parts, name)
+		if err == nil {
 			err = c.takeOptions(ctx, given, known)
 		}
 		if err != nil {

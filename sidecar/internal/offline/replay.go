@@ -1,7 +1,6 @@
 package offline
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,7 +124,11 @@ func replayConfig(header *recording.Header) config.Config {
 	for _, name := range slices.Sorted(maps.Keys(header.Chosen)) {
 		entry, _ := c.For(name)
 		chosen := header.Chosen[name]
-		if entry.Match, entry.Goal = name, *cmp.Or(chosen.Goal, &entry.Goal); chosen.Policy != "" {
+		entry.Match = name
+		if chosen.Goal != nil {
+			entry.Goal = *chosen.Goal
+		}
+		if chosen.Policy != "" {
 			entry.Policy, entry.Options, entry.Shadow = chosen.Policy, chosen.Options, nil
 		}
 		own := c
@@ -152,11 +155,13 @@ func (run *ReplayedRun) compare(taken map[string]recording.Decision, status api.
 		d := ReplayedDecision{Topology: name, Taken: taken[name], Replayed: *replayed}
 		d.Differs = len(d.Taken.Targets) != len(replayed.Targets) ||
 			slices.ContainsFunc(replayed.Targets, func(t api.Target) bool { return !slices.Contains(d.Taken.Targets, t) })
-		if run.Compared++; d.Differs {
+		run.Compared++
+		if d.Differs {
 			run.Differing++
 		}
 		if last := latest[name]; !same(last.Taken.Decision, d.Taken.Decision) || !same(last.Replayed, d.Replayed) {
-			latest[name], run.Decisions = d, append(run.Decisions, d)
+			latest[name] = d
+			run.Decisions = append(run.Decisions, d)
 		}
 	}
 }

@@ -57,7 +57,8 @@ func holdAtPeak(topologies []sim.Topology) map[string]float64 {
 	for i := range topologies {
 		if load := &topologies[i].Load; len(load.Points) > 1 {
 			peak := slices.MaxFunc(load.Points, func(a, b sim.Point) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
-			load.Points, held[topologies[i].Name] = []sim.Point{{Rate: peak}}, peak
+			load.Points = []sim.Point{{Rate: peak}}
+			held[topologies[i].Name] = peak
 		}
 	}
 	return held

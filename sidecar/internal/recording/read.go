@@ -25,7 +25,7 @@ type Entry struct {
 }
 
 // Read goes through a recording, one of its files, or a state directory that holds one.
-// It ends at the first error. A file that is cut short, as by a crash, is none.
+// It ends at the first error. A file that is cut short, as by a crash, is not an error.
 func Read(path string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		paths, err := filesOf(path)
@@ -34,8 +34,12 @@ func Read(path string) iter.Seq2[Entry, error] {
 		}
 		for _, path := range paths {
 			goOn := true
+			err := readFile(path, func(e Entry) bool {
+				goOn = yield(e, nil)
+				return goOn
+			})
 			// A running sidecar may have dropped its oldest file since.
-			if err := readFile(path, func(e Entry) bool { goOn = yield(e, nil); return goOn }); err != nil && !errors.Is(err, os.ErrNotExist) {
+			if err != nil && !errors.Is(err, os.ErrNotExist) {
 				yield(Entry{}, fmt.Errorf("%s: %w", path, err))
 				return
 			}
@@ -73,7 +77,8 @@ func readFile(path string, visit func(Entry) bool) error {
 	var text io.Reader = bufio.NewReader(file)
 	// People unpack it to look inside.
 	if magic, _ := text.(*bufio.Reader).Peek(2); string(magic) == "\x1f\x8b" {
-		if text, err = gzip.NewReader(text); err != nil {
+		text, err = gzip.NewReader(text)
+		if err != nil {
 			return unlessCutShort(err)
 		}
 	}
@@ -81,13 +86,16 @@ func readFile(path string, visit func(Entry) bool) error {
 	lines.Buffer(nil, maxLineLength)
 	var header *Header
 	for number := 1; lines.Scan(); number++ {
-		var e Entry
 		if header == nil {
 			header, err = readHeader(lines.Bytes())
-		} else if err = json.Unmarshal(lines.Bytes(), &e.Frame); err != nil {
-			err = fmt.Errorf("line %d is damaged: %w", number, err)
-		} else if e.Header = header; !visit(e) {
-			return nil
+		} else {
+			e := Entry{Header: header}
+			err = json.Unmarshal(lines.Bytes(), &e.Frame)
+			if err != nil {
+				err = fmt.Errorf("line %d is damaged: %w", number, err)
+			} else if !visit(e) {
+				return nil
+			}
 		}
 		if err != nil && !errors.Is(lines.Err(), io.ErrUnexpectedEOF) {
 			return err

@@ -53,7 +53,8 @@ func TestTheLatestFramesAreKeptWithinTheLimit(t *testing.T) {
 	record(t, dir, limit, 0, 195)
 	record(t, dir, limit, 195, 200)
 	kept, err := seconds(dir)
-	if check(t, err); len(kept) < 50 || kept[0] == 0 || kept[0]+int64(len(kept)) != 200 {
+	check(t, err)
+	if len(kept) < 50 || kept[0] == 0 || kept[0]+int64(len(kept)) != 200 {
 		t.Errorf("kept %v", kept)
 	}
 	paths, _ := list(dir)

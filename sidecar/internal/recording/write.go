@@ -77,7 +77,8 @@ func (w *Writer) Write(frame Frame) (err error) {
 	comma := ""
 	for i := range topologies {
 		data, failure := json.Marshal(&topologies[i])
-		if unwritable = cmp.Or(unwritable, failure); failure == nil {
+		unwritable = cmp.Or(unwritable, failure)
+		if failure == nil {
 			_, _ = io.WriteString(w.compressor, comma)
 			_, _ = w.compressor.Write(data)
 			comma = ","
@@ -106,12 +107,14 @@ func (w *Writer) begin() error {
 		number = max(number, own)
 		if info, err := os.Stat(path); err == nil {
 			// Even an empty file takes a block.
-			if room -= max(info.Size(), 4096); room < 0 {
+			room -= max(info.Size(), 4096)
+			if room < 0 {
 				_ = os.Remove(path)
 			}
 		}
 	}
-	if w.file, err = os.OpenFile(filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err != nil {
+	w.file, err = os.OpenFile(filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
 		return err
 	}
 	// The default level takes twice the time, for files that are a little smaller.

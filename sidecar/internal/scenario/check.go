@@ -172,7 +172,8 @@ func (c *checker) topology(path string, t *topology, f *file) {
 }
 
 func (c *checker) component(path string, s *sim.Component, names []string, index int) {
-	if c.name(path+".name", s.Name); slices.Index(names, s.Name) != index {
+	c.name(path+".name", s.Name)
+	if slices.Index(names, s.Name) != index {
 		c.Faultf(path+".name", "there is already a component named %q", s.Name)
 	}
 	for i, input := range s.Inputs {
@@ -220,7 +221,8 @@ func (c *checker) upstreamFirst(path string, components []sim.Component) []sim.C
 			return nil
 		}
 		s := components[next]
-		if fanIn[s.Name] = 0; len(s.Inputs) == 0 {
+		fanIn[s.Name] = 0
+		if len(s.Inputs) == 0 {
 			fanIn[s.Name] = 1
 		}
 		for _, input := range s.Inputs {
@@ -230,7 +232,8 @@ func (c *checker) upstreamFirst(path string, components []sim.Component) []sim.C
 			c.Faultf(item(path, next), "would get over %g tuples for each one offered", maxRate)
 			return nil
 		}
-		out[s.Name], ordered = fanIn[s.Name]*s.Selectivity, append(ordered, s)
+		out[s.Name] = fanIn[s.Name] * s.Selectivity
+		ordered = append(ordered, s)
 	}
 	return ordered
 }

@@ -76,7 +76,8 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 	}
 	points := make([]sim.Point, len(rows))
 	for i, row := range rows {
-		if points[i] = (sim.Point{At: row.At - t.Skip, Rate: row.Value * t.Scale}); points[i].Rate > maxRate {
+		points[i] = sim.Point{At: row.At - t.Skip, Rate: row.Value * t.Scale}
+		if points[i].Rate > maxRate {
 			c.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", points[i].Rate, maxRate)
 		}
 	}

@@ -80,7 +80,8 @@ func Load(path string) (*Scenario, error) {
 		entry := t.entry(f.Cluster)
 		entry.Past = t.past(Start)
 		if !doc.Has(item("topologies", i) + ".copies") {
-			s.Topologies, s.Entries = append(s.Topologies, t.Topology), append(s.Entries, entry)
+			s.Topologies = append(s.Topologies, t.Topology)
+			s.Entries = append(s.Entries, entry)
 			continue
 		}
 		entry.Match += "-*"

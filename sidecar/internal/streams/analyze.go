@@ -63,7 +63,8 @@ func (m *Model) Analyze(ctx context.Context, progress func(float64)) (Report, er
 	var failing, used []string
 	for _, e := range m.entries {
 		s := e.describe(cluster.Outcomes(e.Name)[0])
-		if used = append(used, cluster.NodesOf(e.Name)...); !s.Schedulable {
+		used = append(used, cluster.NodesOf(e.Name)...)
+		if !s.Schedulable {
 			failing = append(failing, e.Name)
 		}
 		report.Streams[e.Name], report.Order = s, append(report.Order, e.Name)

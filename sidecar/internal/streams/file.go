@@ -112,7 +112,8 @@ func Load(path string) (*Model, error) {
 		path := fmt.Sprintf("streams[%d]", i)
 		c.checkName(path, s.Name, names)
 		e := c.checkStream(path, s)
-		if e.NetworkDelay = f.NetworkDelay; f.MaxUtilization < 1 {
+		e.NetworkDelay = f.NetworkDelay
+		if f.MaxUtilization < 1 {
 			e.Capacity = f.MaxUtilization
 		}
 		c.entries = append(c.entries, e)
@@ -152,7 +153,8 @@ func (c *checker) checkNodes(nodes []node) {
 	names := map[string]bool{}
 	for i, n := range nodes {
 		path := fmt.Sprintf("nodes[%d]", i)
-		if c.checkName(path, n.Name, names); n.Cores < 1 || n.Cores > maxCores {
+		c.checkName(path, n.Name, names)
+		if n.Cores < 1 || n.Cores > maxCores {
 			c.Faultf(path+".cores", "must be from 1 to %d, not %d", maxCores, n.Cores)
 		}
 		c.nodes = append(c.nodes, scheduler.Node{Name: n.Name, Cores: n.Cores, Labels: n.Labels})

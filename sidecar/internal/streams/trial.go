@@ -29,7 +29,8 @@ type trial struct {
 
 func (m *Model) newTrial(ctx context.Context, placed *scheduler.Cluster, e entry, failing []string, stages int) *trial {
 	t := &trial{entry: e, done: ctx.Err, cluster: placed.Clone(), rough: stages > maxThoroughStages}
-	if t.largest = slices.MaxFunc(m.nodes, func(a, b scheduler.Node) int { return a.Cores - b.Cores }); t.rough {
+	t.largest = slices.MaxFunc(m.nodes, func(a, b scheduler.Node) int { return a.Cores - b.Cores })
+	if t.rough {
 		t.Nodes = placed.NodesOf(e.Name)
 	}
 	t.cluster.Remove(e.Name)
@@ -45,7 +46,8 @@ func (m *Model) newTrial(ctx context.Context, placed *scheduler.Cluster, e entry
 // fits also returns how many cores the variant takes.
 func (t *trial) fits(cluster *scheduler.Cluster, variant rtstorm.Stream) (cores int, fits bool) {
 	request := t.Request
-	if request.Streams = []rtstorm.Stream{variant}; t.done() != nil || cluster.Admit(request) != nil {
+	request.Streams = []rtstorm.Stream{variant}
+	if t.done() != nil || cluster.Admit(request) != nil {
 		return 0, false
 	}
 	defer cluster.Remove(t.Name)
@@ -58,7 +60,8 @@ func (t *trial) fits(cluster *scheduler.Cluster, variant rtstorm.Stream) (cores 
 
 // bisect returns the value nearest to bad whose variant fits, given that of good does.
 func (t *trial) bisect(good, bad time.Duration, variant func(time.Duration) rtstorm.Stream) (_ time.Duration, cores int, found bool) {
-	if cores, found = t.fits(t.cluster, variant(good)); !found {
+	cores, found = t.fits(t.cluster, variant(good))
+	if !found {
 		return 0, 0, false
 	}
 	for (good-bad).Abs() > 1 && (!t.rough || (good-bad).Abs() > good/roughPrecision) {
@@ -84,7 +87,8 @@ func (t *trial) shortestPeriod() (period time.Duration, cores int, found bool) {
 		}
 		return s
 	}
-	if period, cores, found = t.bisect(t.period, 0, variant); found {
+	period, cores, found = t.bisect(t.period, 0, variant)
+	if found {
 		return period, cores, true
 	}
 	return t.bisect(maxTrialTime, t.period, variant)
@@ -130,7 +134,8 @@ func (t *trial) remedies(report StreamReport) (list []string) {
 	add(found, "a higher priority")
 	unpinned := freed(func(s *rtstorm.Stage) { s.Node, s.Label = "", "" })
 	_, found = t.fits(t.cluster, unpinned)
-	if add(found, "leaving its nodes to be chosen"); !found {
+	add(found, "leaving its nodes to be chosen")
+	if !found {
 		_, found = t.fits(t.cluster.With(scheduler.Node{Name: "\x00", Cores: t.largest.Cores}), unpinned)
 		add(found, "one more node, and stages that are free to use it")
 	}

@@ -31,7 +31,8 @@ func (r *Result) WriteCSV(w io.Writer) error {
 				row = append(row, cell)
 			}
 		}
-		if row = append(row, strconv.FormatBool(t.Feasible), asText(t.Failure+t.Remark)); t.Failure == "" {
+		row = append(row, strconv.FormatBool(t.Feasible), asText(t.Failure+t.Remark))
+		if t.Failure == "" {
 			row = append(row, literal(t.Throughput), literal(t.Latency))
 		} else {
 			row = append(row, "", "")

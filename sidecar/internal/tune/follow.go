@@ -60,7 +60,8 @@ func (s *Search) Run(ctx context.Context) (tuning.Progress, error) {
 	if err != nil {
 		return tuning.Progress{}, err
 	}
-	if s.caller.Memo = theirs.Memo; theirs.Memo == nil {
+	s.caller.Memo = theirs.Memo
+	if theirs.Memo == nil {
 		s.caller.Memo, _ = json.Marshal(before.SetPolicy)
 	}
 	if strings.HasPrefix(before.name, PolicyPrefix) && before.name != s.Policy && s.Jar == nil {
@@ -92,7 +93,8 @@ func (s *Search) findFormerPolicy(ctx context.Context) (found formerPolicy, call
 			if p.Name != t.Policy || use.Topology != s.Topology || use.Shadow {
 				continue
 			}
-			if found.options = use.Options; use.Chosen {
+			found.options = use.Options
+			if use.Chosen {
 				found.Options = use.Options
 			}
 		}
@@ -154,13 +156,15 @@ func (s *Search) follow(ctx context.Context, stop bool) (latest tuning.Progress,
 			return latest, fmt.Errorf("someone gave %s the policy %q, so it keeps the settings of the last trial", s.Topology, t.Policy)
 		}
 		p, reported := ProgressOf(t)
-		if reported = reported && p.Request == s.caller.Request; reported {
+		reported = reported && p.Request == s.caller.Request
+		if reported {
 			latest = p
 		}
 		if t.Decision == nil {
 			continue
 		}
-		switch s.Watch(latest, t.Decision.Text); {
+		s.Watch(latest, t.Decision.Text)
+		switch {
 		case !reported:
 		case HasEnded(p):
 			return p, nil
@@ -194,7 +198,8 @@ func (s *Search) Close(ctx context.Context, p tuning.Progress, keepWinner bool) 
 // Abandon restores the original settings and policy, or kills what was submitted. The trials are kept.
 func (s *Search) Abandon(ctx context.Context) (p tuning.Progress, err error) {
 	if _, runs, observeErr := s.observe(ctx); s.policySet && s.Jar == nil && (runs || observeErr != nil) {
-		if p, err = s.follow(ctx, true); err != nil {
+		p, err = s.follow(ctx, true)
+		if err != nil {
 			return p, err
 		}
 	}

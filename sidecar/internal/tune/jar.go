@@ -84,9 +84,12 @@ func (s *Search) startJar(ctx context.Context) error {
 		} else if theirs.Submitted == nil || theirs.Submitted.ID != t.ID {
 			return fmt.Errorf(`%s is running, and is no trial of "weir tune": kill it first, or tune it without --jar`, s.Topology)
 		}
-		if s.Jar.ours, s.caller.Submitted = true, theirs.Submitted; theirs.Jar == s.caller.Jar {
+		s.Jar.ours = true
+		s.caller.Submitted = theirs.Submitted
+		if theirs.Jar == s.caller.Jar {
 			return nil
-		} else if err := s.kill(ctx); err != nil {
+		}
+		if err := s.kill(ctx); err != nil {
 			return err
 		}
 	}

@@ -86,7 +86,8 @@ func Summarize(r *tuning.Run, source Source, subject string, finished bool) *Res
 		Finished: finished, Trials: r.Used(), Repeats: len(r.Trials) - r.Used(), Notes: append([]string{}, r.Notes...), History: []Point{}, run: r,
 	}
 	for _, t := range r.Trials {
-		if result.History = append(result.History, Describe(r, t)); t.Purpose == tuning.Baseline {
+		result.History = append(result.History, Describe(r, t))
+		if t.Purpose == tuning.Baseline {
 			result.Original = new(Describe(r, t))
 		}
 	}
@@ -172,7 +173,8 @@ func (r *Result) Weigh(p Prices) {
 	}
 	round := func(x float64) float64 { return math.Round(x*1e6) / 1e6 }
 	cost, saving := hours*float64(p.Nodes+p.Masters)*p.PerHour, float64(p.Untuned-p.Nodes)*p.PerHour
-	if r.BreakEven = (&BreakEven{TuningCost: round(cost), SavingPerHour: round(saving)}); saving > 0 && r.Best != nil {
+	r.BreakEven = &BreakEven{TuningCost: round(cost), SavingPerHour: round(saving)}
+	if saving > 0 && r.Best != nil {
 		r.BreakEven.Hours = new(round(cost / saving))
 	}
 }

@@ -29,7 +29,8 @@ func ReadTable(path string) (out tuning.Table, notes []string, _ error) {
 	for _, line := range skipped {
 		notes = append(notes, fmt.Sprintf("Line %d has no number, and is taken for units.", line))
 	}
-	if notes = append(notes, dropEmpty(t)...); len(t.Rows) == 0 || len(t.Rows[0].Cells) < 3 {
+	notes = append(notes, dropEmpty(t)...)
+	if len(t.Rows) == 0 || len(t.Rows[0].Cells) < 3 {
 		return out, nil, t.Errorf(0, "want rows with at least one setting, and then throughput and latency")
 	}
 	width := len(t.Rows[0].Cells)
@@ -107,7 +108,8 @@ func dropEmpty(t *table.Table) (notes []string) {
 // readColumn takes a setting that has no number at all for a flag, or one of words.
 func readColumn(t *table.Table, column int, d *tuning.Dimension, isFigure bool) (values []float64, err error) {
 	is := func(row table.Row, word string) bool { return strings.EqualFold(row.Cells[column], word) }
-	if d.Flag = !isFigure && !slices.ContainsFunc(t.Rows, func(row table.Row) bool { return !is(row, "true") && !is(row, "false") }); d.Flag {
+	d.Flag = !isFigure && !slices.ContainsFunc(t.Rows, func(row table.Row) bool { return !is(row, "true") && !is(row, "false") })
+	if d.Flag {
 		for _, row := range t.Rows {
 			values = append(values, map[bool]float64{true: 1}[is(row, "true")])
 		}
@@ -124,7 +126,8 @@ func readColumn(t *table.Table, column int, d *tuning.Dimension, isFigure bool) 
 		}
 		return values, nil
 	}
-	if values, err = t.Numbers(column); err != nil {
+	values, err = t.Numbers(column)
+	if err != nil {
 		return nil, err
 	}
 	for i, value := range values {

@@ -21,11 +21,13 @@ const TokenVariable = "WEIR_TOKEN"
 func (p Parts) LocalClient(path string) (client api.Client, err error) {
 	c := new(config.Default())
 	if path != "" {
-		if c, err = config.Peek(path, p.Drivers); err != nil {
+		c, err = config.Peek(path, p.Drivers)
+		if err != nil {
 			return client, err
 		}
 	}
-	if client, err = api.Locate(c.Listen, c.StateDir); err != nil || c.TLS == nil {
+	client, err = api.Locate(c.Listen, c.StateDir)
+	if err != nil || c.TLS == nil {
 		return client, err
 	}
 	if host, port, _ := net.SplitHostPort(client.Address); host == "" || net.ParseIP(host).IsUnspecified() {

@@ -110,7 +110,8 @@ func (t texts) addPackage(p goPackage) error {
 		}
 		for _, e := range entries {
 			if name := filepath.Join(dir, e.Name()); !e.IsDir() && legalName.MatchString(e.Name()) {
-				if t[owner+": "+name], err = os.ReadFile(filepath.Join(root, name)); err != nil {
+				t[owner+": "+name], err = os.ReadFile(filepath.Join(root, name))
+				if err != nil {
 					return err
 				}
 				licensed = true
@@ -132,7 +133,8 @@ func (t texts) addJar(name string) error {
 	defer jar.Close()
 	for _, file := range jar.File {
 		if !file.FileInfo().IsDir() && legalName.MatchString(path.Base(file.Name)) {
-			if t[filepath.Base(name)+": "+file.Name], err = fs.ReadFile(jar, file.Name); err != nil {
+			t[filepath.Base(name)+": "+file.Name], err = fs.ReadFile(jar, file.Name)
+			if err != nil {
 				return err
 			}
 		}
