@@ -31,6 +31,22 @@ const (
 	TuningFinished Reason = "tuning_finished"
 )
 
+// Why a policy proposes no change, or less than the load calls for.
+const (
+	// Confirming means that the readings have not lasted long enough to act on.
+	Confirming Reason = "confirming"
+	// CatchingUp means that a backlog drains.
+	CatchingUp Reason = "catching_up"
+	// FallingBehind means that a backlog does not drain.
+	FallingBehind Reason = "falling_behind"
+	// PendingLimit means that the limit on tuples in flight sets the pace.
+	PendingLimit Reason = "pending_limit"
+	// ExecutorLimit means that the operator's limits hold a stage back.
+	ExecutorLimit Reason = "executor_limit"
+	// UnsafeResize means that a topology needs to grow, and that no larger size is known to be safe.
+	UnsafeResize Reason = "unsafe_resize"
+)
+
 // Why the guard refuses or limits a change. A policy sees them in a topology's Refusal.
 const (
 	// InvalidProposal means that a target is malformed, or names no knob of the topology.
@@ -97,6 +113,14 @@ const (
 	JournalFailed Reason = "journal_failed"
 	// ApplyFailed means that the engine refused the change, or that it waits for a retry.
 	ApplyFailed Reason = "apply_failed"
+)
+
+// Why an action failed. A policy sees them in a topology's Outcomes.
+const (
+	// NotReceived means that the change never reached the engine.
+	NotReceived Reason = "not_received"
+	// NotCarriedOut means that the engine accepted the change, and did not make it.
+	NotCarriedOut Reason = "not_carried_out"
 )
 
 // Why a change is made that no policy asked for.

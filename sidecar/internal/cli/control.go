@@ -80,9 +80,10 @@ func printScaled(w io.Writer, answer api.Scaled) error {
 	return nil
 }
 
-// isFailure tells a fault from the guard's no.
+// isFailure reports whether a change failed, as opposed to being refused by the guard.
 func isFailure(answer api.Scaled) bool {
-	return slices.Contains([]string{"apply_failed", "journal_failed", "not_leader"}, answer.Reason)
+	failures := []plugins.Reason{plugins.ApplyFailed, plugins.JournalFailed, plugins.NotLeader}
+	return slices.Contains(failures, plugins.Reason(answer.Reason))
 }
 
 func newActivateCommand(parts wiring.Parts, deactivate bool) *cobra.Command {

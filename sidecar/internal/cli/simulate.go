@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/offline"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
@@ -83,10 +85,7 @@ func printSimulation(w io.Writer, result simulation) {
 	const changesShown = 20
 	for _, run := range result.Runs {
 		line(w, "%s:", run.Policy)
-		// What passes while a change is under way says little.
-		shown := slices.DeleteFunc(slices.Clone(run.Decisions), func(d offline.SimulatedDecision) bool {
-			return slices.Contains([]string{"steady", "confirming", "restarting", "warming_up", "catching_up", "shrink_delay", "settling", "pausing"}, d.Reason) && len(d.Targets) == 0
-		})
+		shown := slices.DeleteFunc(slices.Clone(run.Decisions), isRoutineHold)
 		for _, d := range shown[:min(len(shown), changesShown)] {
 			line(w, "  %9s  %s [%s] %s", time.Duration(d.At*float64(time.Second)), d.Topology, d.Reason, d.Text)
 		}
@@ -115,4 +114,16 @@ func printSimulation(w io.Writer, result simulation) {
 		}
 	}
 	_ = columns.Flush()
+}
+
+// dhalionPausing is that policy's own reason for waiting after an action.
+const dhalionPausing plugins.Reason = "pausing"
+
+// isRoutineHold reports whether a decision only says that all is well, or that a change is under way.
+func isRoutineHold(d offline.SimulatedDecision) bool {
+	routine := []plugins.Reason{
+		plugins.Steady, plugins.Confirming, plugins.CatchingUp, plugins.ShrinkDelay, plugins.Settling,
+		plugins.Reason(in.Restarting), plugins.Reason(in.WarmingUp), dhalionPausing,
+	}
+	return len(d.Targets) == 0 && slices.Contains(routine, plugins.Reason(d.Reason))
 }

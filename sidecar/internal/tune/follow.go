@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/tuning"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -168,7 +169,7 @@ func (s *Search) follow(ctx context.Context, stop bool) (latest tuning.Progress,
 		case !reported:
 		case HasEnded(p):
 			return p, nil
-		case t.Decision.Reason == "lossy_restart":
+		case t.Decision.Reason == string(plugins.LossyRestart):
 			return p, fmt.Errorf("%w. %s", ErrLossy, t.Decision.Text)
 		case p.Submit != nil && s.Jar != nil:
 			if err := s.resubmit(ctx, p); err != nil {
