@@ -23,7 +23,7 @@ import (
 
 const (
 	patience = 5 * time.Second
-	// loopTimeout allows for a cycle that is waiting for the cluster.
+	// loopTimeout is long enough for a request to wait out a cycle that is blocked on the cluster.
 	loopTimeout = 90 * time.Second
 	maxReply    = 256 << 20
 )

@@ -94,7 +94,7 @@ func (p *Pause) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Pauses are what is paused. The sidecar's own pause and each topology's are lifted apart.
+// Pauses are what is paused. The pause of all and each topology's own are lifted separately.
 type Pauses struct {
 	All        bool     `json:"all"`
 	Topologies []string `json:"topologies"`
@@ -125,7 +125,7 @@ type Explanation struct {
 	LastAction *Action `json:"last_action"`
 	// Chain is the policy's latest reasoning, if it shows any.
 	Chain []Step `json:"chain,omitempty"`
-	// Outlook is the policy's word on what would make it propose a change.
+	// Outlook is what, according to the policy, would make it propose a change.
 	Outlook string `json:"outlook,omitempty"`
 	// Obstacles are the rules that would hold some change back now.
 	Obstacles []Obstacle `json:"obstacles"`

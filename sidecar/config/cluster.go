@@ -33,13 +33,13 @@ type PeerTLS struct {
 	Key  string `yaml:"key"`
 }
 
-// ZooKeeper is where the sidecars meet.
+// ZooKeeper is where the sidecars elect their leader and share the journal.
 type ZooKeeper struct {
 	// Servers are each host:port once validated.
 	Servers []string `yaml:"servers"`
 	// Root is Weir's own. The default depends on the engine, and lies under /weir.
 	Root string `yaml:"root"`
-	// SessionTimeout is how long a silent leader stays one. Zero means 10s.
+	// SessionTimeout is how long a leader that is cut off keeps its lease. Zero means 10s.
 	SessionTimeout time.Duration `yaml:"session_timeout"`
 	TLS            *endpoint.TLS `yaml:"tls"`
 	// At most one of these says who Weir is. With neither, that is derived from Cluster.TLS.Key.

@@ -79,7 +79,7 @@ type Topology struct {
 	Stateless []string `yaml:"stateless" json:",omitempty"`
 	// Resizable names the components that policies may resize, though further instances could change the results.
 	Resizable []string `yaml:"resizable" json:",omitempty"`
-	// SizeEverything has policies size those all the same, for a look that changes nothing.
+	// SizeEverything has policies size those all the same, for advice that changes nothing.
 	SizeEverything bool `yaml:"-" json:",omitempty"`
 	// AllowSpoutGrowth is the same as listing every spout under Resizable.
 	AllowSpoutGrowth bool `yaml:"allow_spout_growth"`

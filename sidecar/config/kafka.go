@@ -18,7 +18,7 @@ import (
 type Kafka struct {
 	// Discover lets Weir ask brokers that only a topology names. They get no credentials.
 	Discover bool `yaml:"discover"`
-	// Timeout bounds one look at a spout's offsets. A cycle does not wait that long.
+	// Timeout bounds one query of a spout's offsets. A cycle does not wait that long.
 	Timeout  time.Duration  `yaml:"timeout"`
 	Clusters []KafkaCluster `yaml:"clusters"`
 }

@@ -25,7 +25,7 @@ func Load(path string, drivers []engine.Driver, check PolicyCheck) (*Config, err
 		return nil, err
 	}
 	if c.Version > version {
-		// Other faults would only be this version's ignorance of the newer one.
+		// Other faults would only be keys that this version does not know yet.
 		return nil, &Error{Faults: []Fault{
 			v.Notef("version", "this file is of version %d, and this Weir reads version %d; upgrade Weir", c.Version, version),
 		}}
@@ -72,7 +72,7 @@ func Load(path string, drivers []engine.Driver, check PolicyCheck) (*Config, err
 
 // Peek reads only what is needed to reach a file's sidecar: Listen, TLS and StateDir.
 // Cluster is empty if there is one, and else nil.
-// Faults elsewhere are passed over, so that a slip in editing cannot block a pause.
+// Faults elsewhere are passed over, so that a typo cannot block a pause.
 func Peek(path string, drivers []engine.Driver) (*Config, error) {
 	c := Default()
 	v, engines, err := readFile(path, drivers, &c)

@@ -58,7 +58,7 @@ func (w Window) beginsOn(day time.Weekday) bool {
 	})
 }
 
-// zones spares each cycle from reading the system's files. It holds only constants.
+// zones caches time zones, so that no cycle reads the system's files.
 var zones sync.Map
 
 func (w Window) location() (*time.Location, error) {

@@ -18,10 +18,10 @@ const byteOrderMark = "\ufeff"
 var lineBreak = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
 
 // document is a storm.yaml that is edited by its lines, since encoding it anew would lose its layout.
-// It is read as Storm reads it, and so without the forgiveness that Weir has for its own files.
+// It is read as Storm reads it, without the repairs that Weir makes to its own files.
 type document struct {
 	mark string
-	// lines have their ends.
+	// lines include their line breaks.
 	lines []string
 	// entries are the top-level ones, in order. Of a key that comes twice the last counts.
 	entries []entry
@@ -77,7 +77,7 @@ func parse(source string) (document, error) {
 func invalid(source string, err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.HasPrefix(cause, "found character") {
-		// The parser names every line but the first.
+		// The parser's errors have a line number, except on the first line.
 		cause = "line 1: " + cause
 	}
 	if before, _, pasted := strings.Cut(source, "\u00a0"); pasted {
@@ -95,7 +95,7 @@ func entriesOf(mapping *yaml.Node) (entries []entry) {
 
 func (d document) String() string { return d.mark + strings.Join(d.lines, "") }
 
-// text follows an alias.
+// text returns a node's value, or that of its anchor if it is an alias.
 func (e entry) text() string {
 	if e.value.Alias != nil {
 		return e.value.Alias.Value
@@ -107,7 +107,7 @@ func (d document) all(key string) []entry {
 	return slices.DeleteFunc(slices.Clone(d.entries), func(e entry) bool { return e.key.Value != key })
 }
 
-// value returns the one that counts, or "".
+// value returns a key's last value, or "".
 func (d document) value(key string) string {
 	if all := d.all(key); len(all) > 0 {
 		return all[len(all)-1].text()
@@ -200,7 +200,7 @@ func (d document) agrees(other document, except ...string) bool {
 	return bytes.Equal(rest(d), rest(other))
 }
 
-// spell leaves out places and comments.
+// spell writes a node in a canonical form, without positions and comments.
 func spell(w io.Writer, node *yaml.Node) {
 	fmt.Fprintf(w, "%d %q %q %d;", node.Kind, node.Tag, node.Value, len(node.Content))
 	for _, child := range node.Content {

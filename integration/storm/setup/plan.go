@@ -91,7 +91,7 @@ func (p Plan) Apply() error {
 }
 
 func (p Plan) prepareSettings() (draft, error) {
-	// A link stays one.
+	// Write to the target of a symbolic link, and keep the link.
 	path, err := filepath.EvalSymlinks(p.home.Settings)
 	if err != nil {
 		return draft{}, err

@@ -8,7 +8,7 @@ import (
 )
 
 // wrapper is a class of Weir's that takes a setting over, and calls the class that was there.
-// That one's key is only renamed, so the file itself is all the record that an undo needs.
+// The former class stays in the file under a renamed key, from which an undo restores it.
 type wrapper struct{ key, class string }
 
 var (
@@ -38,13 +38,13 @@ func (w wrapper) install(d document) (document, error) {
 		return d, errors.New("its scheduler is the resource-aware one, over which Weir's places nothing; leave out --scheduler")
 	}
 	moved := d.without(w.key, w.class).renamed(w.key, w.delegateKey())
-	// The end is no place for a key after "...".
+	// A key cannot be appended after the end marker "...".
 	places := []int{len(d.lines)}
 	if len(d.entries) > 0 {
 		places = append(places, d.entries[0].key.Line-1)
 	}
 	if last := len(d.lines) - 1; last >= 0 && !lineBreak.MatchString(d.lines[last]) {
-		// There, whatever someone appends later would become a part of Weir's remark.
+		// Without a final line break, text that is appended later would become part of Weir's comment.
 		places = slices.Concat(places[1:], []int{last, last + 1})
 	}
 	for _, index := range places {

@@ -69,7 +69,8 @@ func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 	return cmd
 }
 
-// markRefusedRestarts shows each topology as its entry, or a new one, would find it. The look itself allows lossy restarts.
+// markRefusedRestarts marks the topologies that their entry, or a default one, would not let Weir restart.
+// The status does not say so, since advice is worked out as if lossy restarts were allowed.
 func markRefusedRestarts(status api.Status, c *config.Config) {
 	for name, t := range status.Topologies {
 		entry, _ := c.For(name)
@@ -78,7 +79,7 @@ func markRefusedRestarts(status api.Status, c *config.Config) {
 	}
 }
 
-// observeTwiceForKafka asks for a second look if a spout reads from Kafka, since a rate takes two.
+// observeTwiceForKafka asks for a second cycle if a spout reads from Kafka, since a rate takes two.
 func observeTwiceForKafka(ctx context.Context) func(api.Status) bool {
 	const gap = 5 * time.Second
 	observations := 0
@@ -97,7 +98,7 @@ func observeTwiceForKafka(ctx context.Context) func(api.Status) bool {
 	}
 }
 
-// onlyAdvise lifts every rule that needs a second look, or that only matters when acting.
+// onlyAdvise lifts every rule that needs a second cycle, or that only matters when acting.
 func onlyAdvise(c *config.Config, throughput float64) error {
 	if err := checkThroughput(throughput); err != nil {
 		return err

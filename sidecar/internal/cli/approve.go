@@ -35,7 +35,7 @@ or the guard refuses it.`,
 		if detail.Topology.Mode == string(config.Advise) {
 			advice = advised(detail.Topology)
 		}
-		// Without such a change the sidecar does nothing, and says why.
+		// If nothing can be approved, there is no need to ask: the sidecar does nothing, and says why.
 		if slices.ContainsFunc(advice.Targets, isApprovable) {
 			printApproval(cmd.ErrOrStderr(), args[0], advice, detail.Topology.RestartLoses)
 			if !*yes && !confirm(ctx, cmd.InOrStdin(), cmd.ErrOrStderr()) {

@@ -53,7 +53,7 @@ func newAttachCommand(parts wiring.Parts, detach bool) *cobra.Command {
 func attachInTurn(
 	ctx context.Context, client api.Client, request api.Attach, names []string, progress io.Writer,
 ) (done []outcome, _ error) {
-	// A slip in the last name must not come to light after the others have restarted.
+	// Check all names first, so that a typo in the last is found before any topology restarts.
 	for _, name := range names {
 		if _, err := client.Attach(ctx, api.Attach{Topology: name, Detach: request.Detach, DryRun: true}); err != nil {
 			return nil, explainRefusal(err)

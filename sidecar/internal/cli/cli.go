@@ -34,14 +34,14 @@ func (e usageError) Unwrap() error { return e.error }
 // refusedError marks a valid question whose answer is no.
 type refusedError struct{ error }
 
-// useOneCore suits a process that only ever waits for another, call by call. Waking an
-// idle core for each hand-over between goroutines costs more than the work does.
+// useOneCore is for a process that alternates with another, call by call. Waking an
+// idle core for each switch between goroutines costs more than the work does.
 func useOneCore(gcPercent int) {
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(gcPercent)
 }
 
-// newRootCommand sets began once the command line is found sound.
+// newRootCommand sets began once the command line has been parsed and validated.
 func newRootCommand(parts wiring.Parts, began *bool) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weir",

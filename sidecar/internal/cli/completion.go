@@ -15,7 +15,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-// addCompletion comes after all other commands, whose flags it completes by their names.
+// addCompletion must be called after all other commands are added, as it finds their flags by name.
 func addCompletion(parts wiring.Parts, root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -73,7 +73,8 @@ func completePolicyList(parts wiring.Parts) cobra.CompletionFunc {
 	}
 }
 
-// completeFromSidecar goes by the word that the command's usage has in the argument's place.
+// completeFromSidecar asks the sidecar for names. The placeholder in the command's usage, such as
+// TOPOLOGY, says which kind an argument takes.
 func completeFromSidecar(parts wiring.Parts, find func() (api.Client, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		words := strings.Fields(cmd.Use)[1:]
@@ -84,7 +85,7 @@ func completeFromSidecar(parts wiring.Parts, find func() (api.Client, error)) co
 		if len(args) >= len(words) && !strings.HasSuffix(word, "...") {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		// The shell hangs meanwhile. Without an answer there is only less to offer.
+		// The shell is blocked meanwhile, so give up soon and offer fewer names.
 		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 		defer cancel()
 		topologies := func() map[string]api.Topology { return askQuietly(ctx, find, api.Client.Status).Topologies }

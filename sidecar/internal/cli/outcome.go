@@ -20,7 +20,7 @@ type outcome struct {
 	Outcome string    `json:"outcome,omitempty"`
 }
 
-// awaitDone shows how a change that was sent ends, and returns an error unless that is well.
+// awaitDone waits for a change that was sent, prints its outcome, and returns an error unless it succeeded.
 func (a *outcome) awaitDone(ctx context.Context, client api.Client, progress io.Writer) error {
 	if err := a.await(ctx, client); err != nil {
 		return fmt.Errorf(`the change of %s goes on, and "weir history" shows how it ends: %w`, a.Topology, err)
@@ -32,7 +32,7 @@ func (a *outcome) awaitDone(ctx context.Context, client api.Client, progress io.
 	return nil
 }
 
-// await outlasts a restart of the sidecar or a change of leader, after which the next settles the action.
+// await polls the history. It keeps trying through a restart of the sidecar or a change of leader.
 func (a *outcome) await(ctx context.Context, client api.Client) error {
 	const silenceTimeout = time.Minute
 	a.Result = in.Pending

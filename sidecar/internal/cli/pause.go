@@ -57,7 +57,7 @@ With -c it also works while the sidecar is down.`,
 	return cmd
 }
 
-// isUnanswered tells a sidecar that was not reached from one that said no, and from bad input.
+// isUnanswered reports whether the sidecar was not reached, as opposed to a refusal or bad input.
 func isUnanswered(err error) bool {
 	_, refused := errors.AsType[*api.Error](err)
 	_, badInput := errors.AsType[usageError](err)

@@ -102,7 +102,7 @@ func resetInTurn(
 	ctx context.Context, client api.Client, request api.Reset, names []string, progress io.Writer,
 ) ([]outcome, error) {
 	done := []outcome{}
-	// A slip in the last name must not come to light after the others have restarted.
+	// Check all names first, so that a typo in the last is found before any topology restarts.
 	for _, name := range names {
 		if _, err := askReset(ctx, client, api.Reset{Topology: name, DryRun: true}); err != nil {
 			return done, explainRefusal(err)
@@ -162,7 +162,7 @@ func resetOne(
 	return o, complete, nil
 }
 
-// resetInItsTurn asks again while the refusal is one that passes by itself.
+// resetInItsTurn retries for as long as the refusal is a temporary one.
 func resetInItsTurn(ctx context.Context, client api.Client, request api.Reset, progress io.Writer) (api.Scaled, error) {
 	passing := []plugins.Reason{plugins.Settling, plugins.RestartsAtOnce, plugins.Outdated, plugins.Reason(in.Restarting)}
 	shown := ""

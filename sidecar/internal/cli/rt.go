@@ -151,7 +151,7 @@ func newProfileCommand(parts wiring.Parts) *cobra.Command {
 }
 
 func measureCosts(ctx context.Context, client api.Client, topology string, span time.Duration, bar *progressBar) (api.Profile, error) {
-	// The probes must hear of it, and the first readings are left out.
+	// It takes a while until the probes get the request, and their first readings are discarded.
 	const silenceTimeout = 2 * time.Minute
 	defer bar.clear()
 	gained := time.Now()

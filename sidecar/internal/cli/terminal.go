@@ -17,7 +17,7 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// highlights colour the words that open a line and grade it. They add nothing that the words do not say.
+// highlights colour a line's opening words, such as "Warning:". The text is complete without them.
 var highlights = []struct {
 	opening *regexp.Regexp
 	colour  string

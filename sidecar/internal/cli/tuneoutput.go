@@ -120,7 +120,7 @@ type trialWatcher struct {
 	*progressBar
 	w           io.Writer
 	trialsShown int
-	// text is the latest decision, which is told if it lasts.
+	// text is the latest decision. It is printed if it stays the same for long.
 	text  string
 	since time.Time
 }

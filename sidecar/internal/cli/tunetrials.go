@@ -97,7 +97,7 @@ func (t *tuner) onCluster(ctx context.Context, name string, main []string) (*tun
 		}
 	}
 	progress, err := search.Run(ctx)
-	// A second interrupt leaves the rest to the sidecar.
+	// A second interrupt stops waiting, and the sidecar finishes the clean-up by itself.
 	ending, stop := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if err == nil {

@@ -19,7 +19,7 @@ func addSection(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddCommand(commands...)
 }
 
-// improveUsageErrors has a wrong count of arguments say which are meant, and help on no command fail.
+// improveUsageErrors adds the usage line to errors about arguments, and makes help on an unknown command fail.
 func improveUsageErrors(root *cobra.Command) {
 	eachCommand(root, func(cmd *cobra.Command) {
 		switch accepts := cmd.Args; {

@@ -22,7 +22,7 @@ import (
 // watcher shows a status, or why there is none.
 type watcher func(status api.Status, readErr error) error
 
-// watch outlasts a sidecar that restarts, since that is when people look.
+// watch keeps polling while the sidecar restarts, since that is when people watch it.
 func watch(ctx context.Context, first api.Status, read func(context.Context) (api.Status, error), show watcher) error {
 	err := show(first, nil)
 	for tick := time.Tick(time.Second); err == nil; {
@@ -45,7 +45,7 @@ func newWatcher(out, errs io.Writer, asJSON bool) watcher {
 	return appending(out, errs, asJSON)
 }
 
-// appending writes each reading once, and each trouble once.
+// appending writes each new reading or error once.
 func appending(out, errs io.Writer, asJSON bool) watcher {
 	var last string
 	return func(status api.Status, readErr error) error {

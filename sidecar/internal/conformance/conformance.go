@@ -128,7 +128,7 @@ func (c *candidate) keepsState(ctx context.Context) error {
 	if err := next.ImportState(limited, state); err != nil {
 		return err
 	}
-	// Refusing is right, and so is ignoring. Dying of it is not.
+	// The policy may refuse or ignore this, but must not crash.
 	if err := next.ImportState(limited, []byte("\xffof another version")); errors.Is(err, host.ErrUnresponsive) {
 		return fmt.Errorf("given state of another version: %w", err)
 	}

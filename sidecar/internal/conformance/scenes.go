@@ -100,7 +100,7 @@ func newCluster(topologies int) *sim.Engine {
 	return sim.New(sim.Cluster{Interval: 10 * time.Second, RestartPause: 10 * time.Second, Seed: 1, Noise: 0.02}, list, time.Now())
 }
 
-// play plays a scene, and carries out what the guard passes.
+// play runs a scene, and carries out what the guard passes.
 func (c *candidate) play(ctx context.Context, s scene) error {
 	cluster, entry := newCluster(max(s.topologies, 1)), config.DefaultTopology("*")
 	entry.Limits.ShrinkDelay, entry.Limits.Executors.Max = 0, 48

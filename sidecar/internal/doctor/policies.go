@@ -13,7 +13,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-// examinePolicies starts each that the configuration names, as a sidecar would.
+// examinePolicies starts each policy that the configuration names, as a sidecar would.
 func examinePolicies(ctx context.Context, o Options) (checks []engine.Check) {
 	c := o.Config
 	_, err := o.Parts.LoadAndCheckPolicies(ctx, o.Path)

@@ -43,7 +43,7 @@ func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 	return []engine.Check{check}
 }
 
-// examineSidecar asks the one that runs, which alone knows whether the probes that the engine found are heard.
+// examineSidecar asks the running sidecar. Only that knows whether the probes that the engine found report to it.
 func examineSidecar(ctx context.Context, o Options, ofEngine []engine.Check) (checks []engine.Check) {
 	status, err := askSidecar(ctx, o)
 	if err != nil {

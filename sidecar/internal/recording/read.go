@@ -113,7 +113,7 @@ func unlessCutShort(err error) error {
 
 func readHeader(line []byte) (*Header, error) {
 	var h Header
-	// Another version may differ in all but these two.
+	// Of another version, only Format and Version are sure to decode.
 	if err := json.Unmarshal(line, &h); h.Format != format || h.Version == version && err != nil {
 		return nil, errors.New("this is not a recording of Weir's")
 	}

@@ -71,7 +71,7 @@ func (w *Writer) Write(frame Frame) (err error) {
 	}
 	// The topologies go into their list one by one, as a large cluster's would take tens of megabytes at once.
 	at := bytes.Index(line, []byte(emptyList)) + len(emptyList) - 1
-	// The compressor's errors last, so the final write tells them. A topology that has no JSON is left out.
+	// The compressor's errors are sticky, so the final write returns them. A topology that has no JSON is left out.
 	_, _ = w.compressor.Write(line[:at])
 	var unwritable error
 	comma := ""

@@ -115,7 +115,8 @@ func (c *checker) check(f *file) {
 	}
 }
 
-// checkAsConfiguration holds classes, goals and limits to the configuration's rules. It reports the faults under one path as under another.
+// checkAsConfiguration checks classes, goals and limits by the configuration's rules.
+// It reports the faults under the path theirs as being under the path ours.
 func (c *checker) checkAsConfiguration(theirs, ours string, classes map[string]config.ClassTerms, entries ...config.Topology) {
 	rules := config.Default()
 	rules.Classes, rules.Topologies = classes, entries

@@ -106,7 +106,7 @@ func (t topology) entry(cluster sim.Cluster) config.Topology {
 	entry := config.DefaultTopology(t.Name)
 	entry.Mode, entry.Class, entry.Goal, entry.Limits = config.Apply, t.Class, t.ConfigGoal, t.Limits
 	entry.Stateless, entry.AllowLossyRestart = t.Stateless, t.AllowLossyRestart
-	// The pause is all that the loop can know of a restart before it has seen one.
+	// Until the loop has seen a restart, it takes the drain for the time that one costs.
 	entry.Drain = new(min(max(cluster.RestartPause, 0), maxPause))
 	return entry
 }

@@ -39,7 +39,7 @@ func Configuration(c config.Config, driver engine.Driver, snapshot in.Snapshot) 
 	b.WriteString("\n# The first match applies.\ntopologies:\n")
 	var named []string
 	for _, t := range snapshot.Topologies {
-		// A match cannot spell a wildcard.
+		// A match has no way to escape a wildcard.
 		if len(named) < maxEntries && len(t.Name) <= maxMatchLength && !strings.ContainsAny(t.Name, "*?") && isPlain(t.Name) && !slices.Contains(named, t.Name) {
 			named = append(named, t.Name)
 			writeEntry(&b, t)

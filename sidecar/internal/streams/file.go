@@ -62,7 +62,7 @@ func Schema() strictyaml.Schema {
 	return strictyaml.SchemaOf[file]("Real-time streams for Weir to analyse", "nodes", "streams")
 }
 
-// Model is a file that was found sound.
+// Model is a valid file.
 type Model struct {
 	nodes    []scheduler.Node
 	capacity float64

@@ -34,7 +34,7 @@ func (m *Model) newTrial(ctx context.Context, placed *scheduler.Cluster, e entry
 		t.Nodes = placed.NodesOf(e.Name)
 	}
 	t.cluster.Remove(e.Name)
-	// Nothing could be put beside one that misses its deadline even so.
+	// Leave out streams that miss their deadlines even without this one, or no variant would be admitted.
 	for _, name := range failing {
 		if o := t.cluster.Outcomes(name); o != nil && o[0].Fault != nil {
 			t.cluster.Remove(name)
@@ -58,7 +58,7 @@ func (t *trial) fits(cluster *scheduler.Cluster, variant rtstorm.Stream) (cores 
 	return len(seats), true
 }
 
-// bisect returns the value nearest to bad whose variant fits, given that of good does.
+// bisect returns the value nearest to bad whose variant fits. It finds none unless the variant of good fits.
 func (t *trial) bisect(good, bad time.Duration, variant func(time.Duration) rtstorm.Stream) (_ time.Duration, cores int, found bool) {
 	cores, found = t.fits(t.cluster, variant(good))
 	if !found {

@@ -25,14 +25,14 @@ const (
 	silenceTimeout = 10 * time.Minute
 )
 
-// Search is one that a sidecar's policy makes, so that it is stored and goes on without its caller.
+// Search follows a tuning policy on a sidecar. The sidecar stores the trials, and goes on without the caller.
 type Search struct {
 	Client           api.Client
 	Topology, Policy string
 	Options          map[string]any
 	// Jar is nil for a topology that runs.
 	Jar *Jar
-	// Watch is told of each look, with the latest decision or trouble.
+	// Watch is called after each poll, with the latest decision or error.
 	Watch func(progress tuning.Progress, text string)
 
 	caller tuning.Caller
@@ -40,12 +40,12 @@ type Search struct {
 	policySet bool
 }
 
-// ProgressOf returns that of a topology's policy, if it is a tuner and has told any.
+// ProgressOf returns that of a topology's policy, if it is a tuner and has reported any.
 func ProgressOf(t api.Topology) (p tuning.Progress, found bool) {
 	return p, strings.HasPrefix(t.Policy, PolicyPrefix) && json.Unmarshal(t.Details, &p) == nil
 }
 
-// HasEnded reports whether the policy is at rest.
+// HasEnded reports whether the policy makes no more trials.
 func HasEnded(p tuning.Progress) bool {
 	return slices.Contains([]tuning.Stage{tuning.Finished, tuning.Stopped, tuning.Suspended, tuning.Refused}, p.Stage)
 }
@@ -66,7 +66,7 @@ func (s *Search) Run(ctx context.Context) (tuning.Progress, error) {
 		s.caller.Memo, _ = json.Marshal(before.SetPolicy)
 	}
 	if strings.HasPrefix(before.name, PolicyPrefix) && before.name != s.Policy && s.Jar == nil {
-		// Only that one knows the way back from its trials.
+		// Stop the other tuner first, as only it can restore the settings from before its trials.
 		other := Search{Client: s.Client, Topology: s.Topology, Policy: before.name, Options: before.options, Watch: func(tuning.Progress, string) {}, caller: theirs}
 		if _, err := other.follow(ctx, true); err != nil {
 			return tuning.Progress{}, err
@@ -117,7 +117,7 @@ func (s *Search) observe(ctx context.Context) (t api.Topology, runs bool, _ erro
 
 func (s *Search) setPolicy(ctx context.Context, stop bool) error {
 	s.caller.Request = rand.Text()
-	// A predecessor's are nil if it was swapped while it was asked about.
+	// s.Options is nil for a former policy that was swapped while it was being read.
 	options := map[string]any{}
 	maps.Copy(options, s.Options)
 	options["caller"], options["stop"] = s.caller, stop
@@ -180,7 +180,7 @@ func (s *Search) follow(ctx context.Context, stop bool) (latest tuning.Progress,
 	return latest, err
 }
 
-// Close ends a search that is at rest. Unless its winner is kept, the former policy comes back.
+// Close cleans up after a search that has ended. Unless its winner is kept, the former policy comes back.
 func (s *Search) Close(ctx context.Context, p tuning.Progress, keepWinner bool) (err error) {
 	if s.Jar != nil {
 		if err = s.kill(ctx); keepWinner && err == nil {

@@ -37,7 +37,7 @@ type Jar struct {
 }
 
 func (j *Jar) submit(ctx context.Context, settings []Setting) error {
-	// One that was cut short may or may not have reached the cluster.
+	// Do not cancel a submit: it would be unknown whether it reached the cluster.
 	err := j.Submit(context.WithoutCancel(ctx), settings)
 	j.ours, j.submitted = err == nil, time.Now()
 	return err
@@ -59,7 +59,7 @@ func (s *Search) kill(ctx context.Context) error {
 	return err
 }
 
-// awaitWorkers spares the supervisors. One exits if it loses a topology that it is still fetching.
+// awaitWorkers delays a kill, because a supervisor exits if a topology goes while it is still fetching it.
 func (s *Search) awaitWorkers(ctx context.Context) {
 	silent := func(c api.Component) bool { return c.Coverage < 1 }
 	for time.Since(s.Jar.submitted) < startTimeout {
@@ -113,7 +113,8 @@ func (s *Search) awaitSubmitted(ctx context.Context, former string) error {
 	return fmt.Errorf("the sidecar sees no topology named %q; if the class gave it another name, kill that one, and tune by that name", s.Topology)
 }
 
-// resubmit carries out the policy's wish. If that fails, the topology must run all the same, or its policy would not be asked.
+// resubmit submits the jar with the settings that the policy asks for. If that fails it submits it
+// without them, because a policy is only asked about a running topology.
 func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
 	var settings []Setting
 	if p.Run != nil {

@@ -16,7 +16,7 @@ import (
 // Source is where the figures come from.
 type Source string
 
-// Only those of a Cluster are measured by Weir.
+// Only a cluster's figures are measured by Weir.
 const (
 	FromTable      Source = "table"
 	FromSimulation Source = "simulation"
