@@ -3,12 +3,14 @@ package cli
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -56,6 +58,9 @@ func TestMain(m *testing.M) {
 	for _, name := range testParts().PolicyNames() {
 		commands["weir-policy-"+name] = weirMain
 	}
+	// Several scripts mostly wait for a sidecar's clock, so more of them can run than there are cores.
+	// This only changes the default of -parallel.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2))
 	testscript.Main(m, commands)
 }
 
@@ -64,6 +69,7 @@ func TestMain(m *testing.M) {
 func weirMain() { syscall.Exit(Main(testParts())) }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	web := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(web.Close)
 	tracker := httptest.NewServer(http.HandlerFunc(recordedTracker))
@@ -109,12 +115,16 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // until runs "until TEXT COMMAND...", again and again until it prints the text.
+// Each try starts a process, so it backs off.
 func until(ts *testscript.TestScript, _ bool, args []string) {
-	deadline := time.Now().Add(time.Minute)
-	for poll := time.Tick(50 * time.Millisecond); ts.Exec(args[1], args[2:]...) != nil || !strings.Contains(ts.ReadFile("stdout"), args[0]); <-poll {
+	const maxDelay = 500 * time.Millisecond
+	deadline, delay := time.Now().Add(time.Minute), 50*time.Millisecond
+	for ts.Exec(args[1], args[2:]...) != nil || !strings.Contains(ts.ReadFile("stdout"), args[0]) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("it never printed %q", args[0])
 		}
+		time.Sleep(delay)
+		delay = min(delay*3/2, maxDelay)
 	}
 }
 
