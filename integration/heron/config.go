@@ -70,7 +70,13 @@ func (c *Config) Validate(v engine.Validator) {
 		v.Faultf(configKey+".tls", "it has no effect, as neither URL begins with https")
 	}
 	endpoint.CheckCredentials(v, configKey, c.TLS, nil)
-	endpoint.CheckWildcards(v, configKey+".scheduler_hosts", c.SchedulerHosts, schedulerHostPattern, "a host without a port")
+	endpoint.CheckWildcards(
+		v,
+		configKey+".scheduler_hosts",
+		c.SchedulerHosts,
+		schedulerHostPattern,
+		"a host without a port",
+	)
 	endpoint.CheckAtLeast(v, configKey+".update_timeout", c.UpdateTimeout, time.Second)
 	endpoint.CheckConnection(v, configKey, c.Timeout, c.CallsPerSecond, c.ProbeSocket)
 	warnAboutEntries(v)

@@ -63,14 +63,25 @@ func (y stormYAML) importTransport(v engine.Validator, s *Config) {
 	}
 	transport := cmp.Or(y.NimbusTransport, y.Transport)
 	class := transport[strings.LastIndex(transport, ".")+1:]
-	needs := map[string]string{"DigestSaslTransportPlugin": endpoint.DigestMD5, "KerberosSaslTransportPlugin": endpoint.Kerberos}[class]
+	needs := map[string]string{
+		"DigestSaslTransportPlugin":   endpoint.DigestMD5,
+		"KerberosSaslTransportPlugin": endpoint.Kerberos,
+	}[class]
 	switch {
 	case s.TLS != nil:
 	case class == "PlainSaslTransportPlugin":
 		v.Faultf(s.ImportKey(), "its transport is %s, which checks no password and which Weir does not speak", class)
 	case needs != "" && (s.SASL == nil || s.SASL.EffectiveMechanism() != needs):
-		example := map[string]string{endpoint.DigestMD5: "{username: weir, password_file: FILE}", endpoint.Kerberos: "{principal: weir/_HOST@REALM, keytab: FILE}"}[needs]
-		v.Faultf(configKey+".sasl", "the transport in storm.yaml is %s, so Weir needs an identity of its own, such as sasl: %s", class, example)
+		example := "{username: weir, password_file: FILE}"
+		if needs == endpoint.Kerberos {
+			example = "{principal: weir/_HOST@REALM, keytab: FILE}"
+		}
+		v.Faultf(
+			configKey+".sasl",
+			"the transport in storm.yaml is %s, so Weir needs an identity of its own, such as sasl: %s",
+			class,
+			example,
+		)
 	}
 }
 

@@ -61,7 +61,8 @@ func ServiceURL(given string) (string, error) {
 	switch {
 	case strings.Contains(address, "@"):
 		return "", errors.New("a URL must not hold a user or a password; use tls with a certificate")
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(address, "?#"):
+	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" ||
+		strings.ContainsAny(address, "?#"):
 		return "", fmt.Errorf("%.200q is not a URL such as http://HOST:PORT", given)
 	}
 	return strings.TrimRight(u.Scheme+address[len(u.Scheme):], "/"), nil

@@ -46,7 +46,10 @@ func CheckPassword(v Document, parent, file, variable string) bool {
 		v.Faultf(parent+".password_env", "keep one of password_file and password_env")
 	} else if variable != "" && !variableName.MatchString(variable) {
 		// Not quoted, as it may be the password itself.
-		v.Faultf(parent+".password_env", "must be the name of an environment variable, without $, such as WEIR_PASSWORD")
+		v.Faultf(
+			parent+".password_env",
+			"must be the name of an environment variable, without $, such as WEIR_PASSWORD",
+		)
 	}
 	return file+variable != ""
 }
@@ -64,10 +67,16 @@ func CheckCredentials(v Document, path string, t *TLS, s *SASL) {
 	Report(v, path+".mechanism", strictyaml.OneOf(s.Mechanism, []string{DigestMD5, Kerberos}))
 	switch {
 	case v.Faulty(path):
-	case s.Mechanism == Kerberos && (s.Principal == "" || s.Keytab == "" || s.Username+s.PasswordFile+s.PasswordEnv != ""):
+	case s.Mechanism == Kerberos &&
+		(s.Principal == "" || s.Keytab == "" || s.Username+s.PasswordFile+s.PasswordEnv != ""):
 		v.Faultf(path, "GSSAPI takes a principal and a keytab, and no username or password")
-	case s.Mechanism == DigestMD5 && (s.Username == "" || !CheckPassword(v, path, s.PasswordFile, s.PasswordEnv) || s.Principal+s.Keytab+s.Service+s.Krb5Conf != ""):
-		v.Faultf(path, "DIGEST-MD5 takes a username and a password_file or password_env, and GSSAPI a principal and a keytab")
+	case s.Mechanism == DigestMD5 && (s.Username == "" ||
+		!CheckPassword(v, path, s.PasswordFile, s.PasswordEnv) ||
+		s.Principal+s.Keytab+s.Service+s.Krb5Conf != ""):
+		v.Faultf(
+			path,
+			"DIGEST-MD5 takes a username and a password_file or password_env, and GSSAPI a principal and a keytab",
+		)
 	}
 }
 

@@ -41,7 +41,13 @@ func CheckConnection(v Document, path string, timeout time.Duration, rate float6
 		v.Faultf(path+".calls_per_second", "must be from 1 to 10000")
 	}
 	if len(socket) > maxSocketPath {
-		v.Faultf(path+".probe_socket", "%s has %d bytes, and a socket's path may have %d", socket, len(socket), maxSocketPath)
+		v.Faultf(
+			path+".probe_socket",
+			"%s has %d bytes, and a socket's path may have %d",
+			socket,
+			len(socket),
+			maxSocketPath,
+		)
 	}
 }
 

@@ -129,7 +129,13 @@ func (c Client) Events(ctx context.Context) (iter.Seq2[Event, error], error) {
 	}, nil
 }
 
-func call[Answer any](ctx context.Context, c Client, limit time.Duration, path string, document any) (answer Answer, _ error) {
+func call[Answer any](
+	ctx context.Context,
+	c Client,
+	limit time.Duration,
+	path string,
+	document any,
+) (answer Answer, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	body, err := c.send(ctx, path, document)
@@ -158,7 +164,9 @@ func (c Client) send(ctx context.Context, path string, document any) (io.ReadClo
 		return reply.Body, nil
 	}
 	defer reply.Body.Close()
-	if refusal := (&Error{Status: reply.StatusCode}); json.NewDecoder(io.LimitReader(reply.Body, maxReply)).Decode(refusal) == nil && refusal.Message != "" {
+	refusal := &Error{Status: reply.StatusCode}
+	err = json.NewDecoder(io.LimitReader(reply.Body, maxReply)).Decode(refusal)
+	if err == nil && refusal.Message != "" {
 		return nil, refusal
 	}
 	if reply.StatusCode == http.StatusBadRequest && c.TLS == nil {

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // The routes that the dashboard is made from. The first three answer GET, and the last two POST.
@@ -21,13 +21,13 @@ const (
 // Freshness says how far the rest of an answer can be trusted.
 type Freshness struct {
 	// Now is on the clock that TakenAt is on. The other fields are those of [Status].
-	Now          time.Time           `json:"now"`
-	TakenAt      in.Maybe[time.Time] `json:"taken_at"`
-	Interval     float64             `json:"interval_seconds"`
-	EngineError  string              `json:"engine_error,omitempty"`
-	JournalError string              `json:"journal_error,omitempty"`
-	PausedAll    bool                `json:"paused_all"`
-	Warnings     []string            `json:"warnings"`
+	Now          time.Time                        `json:"now"`
+	TakenAt      instrumentation.Maybe[time.Time] `json:"taken_at"`
+	Interval     float64                          `json:"interval_seconds"`
+	EngineError  string                           `json:"engine_error,omitempty"`
+	JournalError string                           `json:"journal_error,omitempty"`
+	PausedAll    bool                             `json:"paused_all"`
+	Warnings     []string                         `json:"warnings"`
 }
 
 // Overview has a row for each topology, by name.
@@ -38,18 +38,18 @@ type Overview struct {
 
 // Row is a topology in brief.
 type Row struct {
-	Name    string         `json:"name"`
-	Policy  string         `json:"policy"`
-	Mode    string         `json:"mode"`
-	Phase   in.Phase       `json:"phase"`
-	Paused  bool           `json:"paused"`
-	GoalMet in.Maybe[bool] `json:"goal_met"`
+	Name    string                      `json:"name"`
+	Policy  string                      `json:"policy"`
+	Mode    string                      `json:"mode"`
+	Phase   instrumentation.Phase       `json:"phase"`
+	Paused  bool                        `json:"paused"`
+	GoalMet instrumentation.Maybe[bool] `json:"goal_met"`
 	// Executors are the spouts' and bolts' that get tuples, and Cores what its workers use.
-	Executors in.Maybe[int]     `json:"executors"`
-	Cores     in.Maybe[float64] `json:"cores"`
+	Executors instrumentation.Maybe[int]     `json:"executors"`
+	Cores     instrumentation.Maybe[float64] `json:"cores"`
 	// Load is what is offered, or else what is emitted.
-	Load     in.Maybe[float64] `json:"load"`
-	Decision *Decision         `json:"decision"`
+	Load     instrumentation.Maybe[float64] `json:"load"`
+	Decision *Decision                      `json:"decision"`
 }
 
 // Nodes are the cluster's, with the workers that the caller may see.
@@ -61,13 +61,13 @@ type Nodes struct {
 
 // Node is a place for workers.
 type Node struct {
-	ID        string            `json:"id"`
-	Host      string            `json:"host"`
-	Cores     in.Maybe[float64] `json:"cores"`
-	IdleCores in.Maybe[float64] `json:"idle_cores"`
-	Slots     in.Maybe[int]     `json:"slots"`
-	FreeSlots in.Maybe[int]     `json:"free_slots"`
-	Workers   []PlacedWorker    `json:"workers"`
+	ID        string                         `json:"id"`
+	Host      string                         `json:"host"`
+	Cores     instrumentation.Maybe[float64] `json:"cores"`
+	IdleCores instrumentation.Maybe[float64] `json:"idle_cores"`
+	Slots     instrumentation.Maybe[int]     `json:"slots"`
+	FreeSlots instrumentation.Maybe[int]     `json:"free_slots"`
+	Workers   []PlacedWorker                 `json:"workers"`
 }
 
 // PlacedWorker is a worker with what its topology is promised.
@@ -95,26 +95,26 @@ type Detail struct {
 
 // Edge is one component's subscription to another.
 type Edge struct {
-	From     string      `json:"from"`
-	To       string      `json:"to"`
-	Grouping in.Grouping `json:"grouping"`
+	From     string                   `json:"from"`
+	To       string                   `json:"to"`
+	Grouping instrumentation.Grouping `json:"grouping"`
 }
 
 // ExecutorLoad is one thread's latest reading.
 type ExecutorLoad struct {
-	Component string            `json:"component"`
-	Task      int               `json:"task"`
-	Worker    string            `json:"worker"`
-	Parked    bool              `json:"parked"`
-	Busy      in.Maybe[float64] `json:"busy"`
+	Component string                         `json:"component"`
+	Task      int                            `json:"task"`
+	Worker    string                         `json:"worker"`
+	Parked    bool                           `json:"parked"`
+	Busy      instrumentation.Maybe[float64] `json:"busy"`
 }
 
 // Timeline is a topology's recent past, oldest first. The deciding sidecar keeps it in memory.
 type Timeline struct {
 	// At is in seconds since 1970. Series holds a figure for each, by the names offered, processed,
 	// backlog, p50_ms, p99_ms, executors and cores.
-	At     []float64                      `json:"at"`
-	Series map[string][]in.Maybe[float64] `json:"series"`
+	At     []float64                                   `json:"at"`
+	Series map[string][]instrumentation.Maybe[float64] `json:"series"`
 	// Decisions are those that differed from the one before.
 	Decisions []Decision `json:"decisions"`
 }
@@ -126,7 +126,8 @@ type Goal struct {
 	BacklogAge string            `json:"backlog_age,omitempty"`
 }
 
-// SetGoal puts a goal in place of the configuration's, until that changes. Without one, the configuration's holds again.
+// SetGoal puts a goal in place of the configuration's, until that changes. Without one, the configuration's
+// holds again.
 type SetGoal struct {
 	Topology string `json:"topology"`
 	Goal     *Goal  `json:"goal,omitempty"`

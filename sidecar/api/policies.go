@@ -3,7 +3,7 @@ package api
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Policies are those that run, and then those that could.
@@ -16,12 +16,12 @@ type Policies struct {
 type Policy struct {
 	Name string `json:"name"`
 	// SHA256 is its file's. A built-in has none.
-	SHA256  string    `json:"sha256,omitempty"`
-	Version string    `json:"version"`
-	Summary string    `json:"summary"`
-	Knobs   []in.Knob `json:"knobs"`
-	Options []Option  `json:"options"`
-	Uses    []Use     `json:"uses"`
+	SHA256  string                 `json:"sha256,omitempty"`
+	Version string                 `json:"version"`
+	Summary string                 `json:"summary"`
+	Knobs   []instrumentation.Knob `json:"knobs"`
+	Options []Option               `json:"options"`
+	Uses    []Use                  `json:"uses"`
 
 	// Health is healthy, slow or failing; or idle or unusable for one that does not run.
 	Health string `json:"health"`
@@ -29,11 +29,11 @@ type Policy struct {
 	Error     string `json:"error,omitempty"`
 	LastError string `json:"last_error,omitempty"`
 	// FileError is why the newer file in plugin_dir is not used.
-	FileError   string            `json:"file_error,omitempty"`
-	Restarts    int               `json:"restarts"`
-	CallSeconds float64           `json:"call_seconds"`
-	PID         in.Maybe[int]     `json:"pid"`
-	MemoryMB    in.Maybe[float64] `json:"memory_mb"`
+	FileError   string                         `json:"file_error,omitempty"`
+	Restarts    int                            `json:"restarts"`
+	CallSeconds float64                        `json:"call_seconds"`
+	PID         instrumentation.Maybe[int]     `json:"pid"`
+	MemoryMB    instrumentation.Maybe[float64] `json:"memory_mb"`
 	// Printed counts the lines that its present process has written.
 	Printed int `json:"printed"`
 }
@@ -44,9 +44,9 @@ type Option struct {
 	Kind    string `json:"kind"`
 	Default any    `json:"default"`
 	// Min and Max bound a number, or a duration in seconds.
-	Min     in.Maybe[float64] `json:"min"`
-	Max     in.Maybe[float64] `json:"max"`
-	Summary string            `json:"summary"`
+	Min     instrumentation.Maybe[float64] `json:"min"`
+	Max     instrumentation.Maybe[float64] `json:"max"`
+	Summary string                         `json:"summary"`
 }
 
 // Use is a policy's part in one topology.
@@ -64,9 +64,9 @@ type Shadow struct {
 	Decision
 	// Agrees says whether the topology's own policy proposed the same targets, and is null if
 	// either had no readings or did not answer. The counts are of cycles since this sidecar started.
-	Agrees    in.Maybe[bool] `json:"agrees"`
-	Compared  int            `json:"compared"`
-	Disagreed int            `json:"disagreed"`
+	Agrees    instrumentation.Maybe[bool] `json:"agrees"`
+	Compared  int                         `json:"compared"`
+	Disagreed int                         `json:"disagreed"`
 }
 
 // SetPolicy swaps a topology's policy for a built-in, or a file in plugin_dir.

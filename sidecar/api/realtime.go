@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // ProfilePath answers POST.
@@ -12,10 +12,10 @@ const ProfilePath = "/v1/profile"
 // Realtime sets what the analysis promises beside what is measured.
 type Realtime struct {
 	// Bound is the longest response by the analysis. It is null unless the topology is admitted.
-	Bound    in.Maybe[float64] `json:"bound_ms"`
-	Deadline in.Maybe[float64] `json:"deadline_ms"`
+	Bound    instrumentation.Maybe[float64] `json:"bound_ms"`
+	Deadline instrumentation.Maybe[float64] `json:"deadline_ms"`
 	// Longest is of the latest cycle, as the topology's percentiles are.
-	Longest in.Maybe[float64] `json:"max_ms"`
+	Longest instrumentation.Maybe[float64] `json:"max_ms"`
 	// These count since the workers started. Releases are the spouts'.
 	Releases int64    `json:"releases"`
 	Misses   int64    `json:"misses"`
@@ -31,14 +31,14 @@ type Thread struct {
 	Granted int `json:"granted"`
 	// The next four are what the kernel has in force. Class is normal, nice, fifo or deadline, or
 	// empty if that is unknown. Cause says why it is less than was granted.
-	Class    in.SchedulingClass `json:"class"`
-	Priority int                `json:"priority"`
-	CPU      in.Maybe[int]      `json:"cpu"`
-	Cause    string             `json:"cause,omitempty"`
-	Woken    bool               `json:"woken"`
-	Overruns int64              `json:"overruns"`
-	Early    int64              `json:"early"`
-	Misses   int64              `json:"misses"`
+	Class    instrumentation.SchedulingClass `json:"class"`
+	Priority int                             `json:"priority"`
+	CPU      instrumentation.Maybe[int]      `json:"cpu"`
+	Cause    string                          `json:"cause,omitempty"`
+	Woken    bool                            `json:"woken"`
+	Overruns int64                           `json:"overruns"`
+	Early    int64                           `json:"early"`
+	Misses   int64                           `json:"misses"`
 }
 
 // AskProfile has each tuple of a topology timed, for half a minute from now.
@@ -59,21 +59,21 @@ type Profile struct {
 
 // ComponentProfile is one spout or bolt.
 type ComponentProfile struct {
-	Name      string   `json:"name"`
-	Role      in.Role  `json:"role"`
-	Executors int      `json:"executors"`
-	Inputs    []string `json:"inputs"`
+	Name      string               `json:"name"`
+	Role      instrumentation.Role `json:"role"`
+	Executors int                  `json:"executors"`
+	Inputs    []string             `json:"inputs"`
 	// Rate is that of its busiest executor.
 	Rate float64 `json:"rate"`
 	// Costs counts its tuples by their CPU time, in nanoseconds.
-	Costs in.Histogram `json:"costs"`
+	Costs instrumentation.Histogram `json:"costs"`
 }
 
 // ProfiledNode is a host.
 type ProfiledNode struct {
-	Name   string            `json:"name"`
-	Cores  in.Maybe[int]     `json:"cores"`
-	Labels map[string]string `json:"labels,omitempty"`
+	Name   string                     `json:"name"`
+	Cores  instrumentation.Maybe[int] `json:"cores"`
+	Labels map[string]string          `json:"labels,omitempty"`
 }
 
 // Profile begins or prolongs profiling.

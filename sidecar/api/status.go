@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // The routes that answer GET. The last two take the parameter "topology".
@@ -26,7 +26,7 @@ const (
 // Status is what a sidecar knew after its latest cycle.
 type Status struct {
 	// TakenAt is when the topologies were last read, and null until they have been.
-	TakenAt in.Maybe[time.Time] `json:"taken_at"`
+	TakenAt instrumentation.Maybe[time.Time] `json:"taken_at"`
 	// EngineError is why the latest attempt to read them failed, if it did.
 	EngineError string `json:"engine_error,omitempty"`
 	// JournalError is why the journal cannot be written, which stops every action.
@@ -66,9 +66,9 @@ type Topology struct {
 	Mode   string `json:"mode"`
 	Tenant string `json:"tenant,omitempty"`
 	// Phase is running, inactive, restarting, warming_up, crash_loop or unreadable.
-	Phase     in.Phase       `json:"phase"`
-	Executors map[string]int `json:"executors"`
-	Workers   []Worker       `json:"workers"`
+	Phase     instrumentation.Phase `json:"phase"`
+	Executors map[string]int        `json:"executors"`
+	Workers   []Worker              `json:"workers"`
 
 	// Crashes counts its workers' crashes since this sidecar first saw it. CrashLoop describes a loop
 	// of them that has not ended, with the cause if the engine gives one.
@@ -78,21 +78,21 @@ type Topology struct {
 	MemoryPressure string `json:"memory_pressure,omitempty"`
 
 	// These are over all spouts.
-	Offered in.Maybe[float64] `json:"offered"`
-	Backlog in.Maybe[float64] `json:"backlog"`
-	Emitted in.Maybe[float64] `json:"emitted"`
-	Acked   in.Maybe[float64] `json:"acked"`
-	Failed  in.Maybe[float64] `json:"failed"`
+	Offered instrumentation.Maybe[float64] `json:"offered"`
+	Backlog instrumentation.Maybe[float64] `json:"backlog"`
+	Emitted instrumentation.Maybe[float64] `json:"emitted"`
+	Acked   instrumentation.Maybe[float64] `json:"acked"`
+	Failed  instrumentation.Maybe[float64] `json:"failed"`
 	// Processed is what is acked, and of a spout that gets no acks, what it emits.
-	Processed in.Maybe[float64] `json:"processed"`
+	Processed instrumentation.Maybe[float64] `json:"processed"`
 	// BacklogAge is how long the oldest unread input has waited.
-	BacklogAge in.Maybe[float64] `json:"backlog_age_seconds"`
-	P50        in.Maybe[float64] `json:"p50_ms"`
-	P99        in.Maybe[float64] `json:"p99_ms"`
+	BacklogAge instrumentation.Maybe[float64] `json:"backlog_age_seconds"`
+	P50        instrumentation.Maybe[float64] `json:"p50_ms"`
+	P99        instrumentation.Maybe[float64] `json:"p99_ms"`
 
 	// GoalMet is null without sound readings, or a latency that it depends on.
 	// With no goal, it is whether it keeps up with 15% headroom.
-	GoalMet in.Maybe[bool] `json:"goal_met"`
+	GoalMet instrumentation.Maybe[bool] `json:"goal_met"`
 
 	Components []Component `json:"components"`
 	// FaultyReading names the reading that keeps anything from shrinking, if one does.
@@ -122,23 +122,23 @@ type Class struct {
 	Delay float64 `json:"delay_seconds"`
 	Share float64 `json:"share"`
 	// Measured is that percentile of the latency, plus the wait at the source.
-	Measured in.Maybe[float64] `json:"measured_seconds"`
+	Measured instrumentation.Maybe[float64] `json:"measured_seconds"`
 	// Violation adds up the cycles in which that was over the delay, since this sidecar began to decide.
 	Violation float64 `json:"violation_seconds"`
 }
 
 // Worker is one process of a topology.
 type Worker struct {
-	ID   string            `json:"id"`
-	Node string            `json:"node"`
-	PID  in.Maybe[int]     `json:"pid"`
-	CPU  in.Maybe[float64] `json:"cpu"`
+	ID   string                         `json:"id"`
+	Node string                         `json:"node"`
+	PID  instrumentation.Maybe[int]     `json:"pid"`
+	CPU  instrumentation.Maybe[float64] `json:"cpu"`
 	// Deserializing is the useful time of its network threads, in seconds per second.
-	Deserializing in.Maybe[float64] `json:"deserializing"`
+	Deserializing instrumentation.Maybe[float64] `json:"deserializing"`
 	// HeapLiveMB is what was in use after the latest collection, and GC the share of time spent collecting.
-	HeapLiveMB  in.Maybe[float64] `json:"heap_live_mb"`
-	HeapLimitMB in.Maybe[float64] `json:"heap_limit_mb"`
-	GC          in.Maybe[float64] `json:"gc"`
+	HeapLiveMB  instrumentation.Maybe[float64] `json:"heap_live_mb"`
+	HeapLimitMB instrumentation.Maybe[float64] `json:"heap_limit_mb"`
+	GC          instrumentation.Maybe[float64] `json:"gc"`
 	// Cap, in cores, and Weight are those in force. Cause says why that is not what was asked for.
 	Cap    float64 `json:"cap,omitempty"`
 	Weight float64 `json:"weight,omitempty"`
@@ -147,36 +147,36 @@ type Worker struct {
 
 // Component is one stage. Its shares of time are means over the executors that get tuples.
 type Component struct {
-	Name      string  `json:"name"`
-	Role      in.Role `json:"role"`
-	Executors int     `json:"executors"`
-	Tasks     int     `json:"tasks"`
+	Name      string               `json:"name"`
+	Role      instrumentation.Role `json:"role"`
+	Executors int                  `json:"executors"`
+	Tasks     int                  `json:"tasks"`
 	// Width is how many executors get tuples, for a stage that can be narrowed.
 	Width int `json:"width,omitempty"`
 	// These are the limits that Weir has in force on a spout.
 	RateLimit     float64 `json:"rate_limit,omitempty"`
 	InFlightLimit int     `json:"in_flight_limit,omitempty"`
 	// Partitions are those of a spout's source.
-	Partitions in.Maybe[int] `json:"partitions"`
+	Partitions instrumentation.Maybe[int] `json:"partitions"`
 	// Origin is exact or coarse, and empty without readings.
-	Origin       in.Origin `json:"origin"`
-	Coverage     float64   `json:"coverage"`
-	Unmeasurable string    `json:"unmeasurable,omitempty"`
+	Origin       instrumentation.Origin `json:"origin"`
+	Coverage     float64                `json:"coverage"`
+	Unmeasurable string                 `json:"unmeasurable,omitempty"`
 
-	In      in.Maybe[float64] `json:"in"`
-	Out     in.Maybe[float64] `json:"out"`
-	Busy    in.Maybe[float64] `json:"busy"`
-	Busiest in.Maybe[float64] `json:"busiest"`
-	Idle    in.Maybe[float64] `json:"idle"`
-	Blocked in.Maybe[float64] `json:"blocked"`
-	Queue   in.Maybe[float64] `json:"queue"`
+	In      instrumentation.Maybe[float64] `json:"in"`
+	Out     instrumentation.Maybe[float64] `json:"out"`
+	Busy    instrumentation.Maybe[float64] `json:"busy"`
+	Busiest instrumentation.Maybe[float64] `json:"busiest"`
+	Idle    instrumentation.Maybe[float64] `json:"idle"`
+	Blocked instrumentation.Maybe[float64] `json:"blocked"`
+	Queue   instrumentation.Maybe[float64] `json:"queue"`
 	// Throttled is the time for which a CPU cap held it back, which is no part of Busy.
-	Throttled in.Maybe[float64] `json:"throttled"`
+	Throttled instrumentation.Maybe[float64] `json:"throttled"`
 
 	// Advised is the size that the policy thinks it should have, and the rest is why.
-	Advised in.Maybe[int] `json:"advised"`
-	Reason  string        `json:"reason,omitempty"`
-	Text    string        `json:"text,omitempty"`
+	Advised instrumentation.Maybe[int] `json:"advised"`
+	Reason  string                     `json:"reason,omitempty"`
+	Text    string                     `json:"text,omitempty"`
 }
 
 // Decision is the outcome of one cycle for one topology, doing nothing included.
@@ -190,19 +190,19 @@ type Decision struct {
 
 // Target is a change of one knob.
 type Target struct {
-	Knob    in.Knob `json:"knob"`
-	Subject string  `json:"subject,omitempty"`
-	From    float64 `json:"from"`
-	To      float64 `json:"to"`
+	Knob    instrumentation.Knob `json:"knob"`
+	Subject string               `json:"subject,omitempty"`
+	From    float64              `json:"from"`
+	To      float64              `json:"to"`
 	// Node is the host of a placement, or that for which a priority was worked out.
 	Node string `json:"node,omitempty"`
 }
 
 // Delegate is a policy under "also", and its latest decision.
 type Delegate struct {
-	Policy   string    `json:"policy"`
-	Knobs    []in.Knob `json:"knobs"`
-	Decision *Decision `json:"decision"`
+	Policy   string                 `json:"policy"`
+	Knobs    []instrumentation.Knob `json:"knobs"`
+	Decision *Decision              `json:"decision"`
 }
 
 // Action is a change that was sent to the engine, or that someone else made.
@@ -219,16 +219,16 @@ type Action struct {
 	// Chain is the reasoning that led the policy to it, if it showed any.
 	Chain []Step `json:"chain,omitempty"`
 	// Kind is corrective, anticipatory or trial.
-	Kind               string            `json:"kind"`
-	ExpectedThroughput in.Maybe[float64] `json:"expected_throughput"`
-	ExpectedP99        in.Maybe[float64] `json:"expected_p99_ms"`
+	Kind               string                         `json:"kind"`
+	ExpectedThroughput instrumentation.Maybe[float64] `json:"expected_throughput"`
+	ExpectedP99        instrumentation.Maybe[float64] `json:"expected_p99_ms"`
 
 	// Result is pending, done or failed. OutcomeReason and Outcome say how.
-	Result        in.Result `json:"result"`
-	OutcomeReason string    `json:"outcome_reason"`
-	Outcome       string    `json:"outcome"`
+	Result        instrumentation.Result `json:"result"`
+	OutcomeReason string                 `json:"outcome_reason"`
+	Outcome       string                 `json:"outcome"`
 	// Pause runs from the request until the last new executor was running.
-	Pause in.Maybe[float64] `json:"pause_seconds"`
+	Pause instrumentation.Maybe[float64] `json:"pause_seconds"`
 	// Verdict is what a policy's action achieved: helped, kept, unjudged, or the cause
 	// for which it is undone. It is empty until that is known.
 	Verdict     string `json:"verdict,omitempty"`

@@ -53,7 +53,13 @@ func (c *Config) ClassOf(name Class) instrumentation.Class {
 	}
 	own, standard := c.Classes[string(name)], defaultTerms(name)
 	class := instrumentation.Class{
-		Name: string(name), Delay: cmp.Or(own.Delay, standard.Delay), Share: cmp.Or(own.Share, standard.Share), Weight: cmp.Or(own.Weight, standard.Weight), Floor: defaultFloor,
+		Name: string(
+			name,
+		),
+		Delay:  cmp.Or(own.Delay, standard.Delay),
+		Share:  cmp.Or(own.Share, standard.Share),
+		Weight: cmp.Or(own.Weight, standard.Weight),
+		Floor:  defaultFloor,
 	}
 	if own.Floor != nil {
 		class.Floor = *own.Floor

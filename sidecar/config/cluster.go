@@ -90,7 +90,10 @@ func validateCluster(v validator, whole *Config) {
 func validateZooKeeper(v validator, z *ZooKeeper, required bool) {
 	const key = "cluster.zookeeper"
 	if len(z.Servers) == 0 && required {
-		v.Faultf(key+".servers", "at least one is required, such as servers: [zk1:2181], unless engine.storm.config names a storm.yaml")
+		v.Faultf(
+			key+".servers",
+			"at least one is required, such as servers: [zk1:2181], unless engine.storm.config names a storm.yaml",
+		)
 	}
 	endpoint.CheckAddresses(v, key+".servers", z.Servers, zooKeeperPort)
 	z.Root = strings.TrimSuffix(cmp.Or(z.Root, defaultZooKeeperRoot), "/")
@@ -105,7 +108,8 @@ func validateZooKeeper(v validator, z *ZooKeeper, required bool) {
 	case d == nil:
 	case z.SASL != nil:
 		v.Faultf(key+".digest", "Weir has one identity; keep one of sasl and digest")
-	case d.Username == "" || !endpoint.CheckPassword(v, key+".digest", d.PasswordFile, d.PasswordEnv) || strings.Contains(d.Username, ":"):
+	case d.Username == "" || !endpoint.CheckPassword(v, key+".digest", d.PasswordFile, d.PasswordEnv) ||
+		strings.Contains(d.Username, ":"):
 		v.Faultf(key+".digest", "a username without a colon and a password_file or password_env are required")
 	}
 }
@@ -117,7 +121,13 @@ func within(node, root string) bool {
 func clusterWarnings(v validator, c *Cluster) (warnings []Fault) {
 	z := c.ZooKeeper
 	if c.TLS == nil && slices.ContainsFunc(z.Servers, func(server string) bool { return !loopback.Has(server) }) {
-		warnings = append(warnings, v.Notef("cluster", `without tls, sidecars on different hosts cannot reach each other; "weir certs" makes the files`))
+		warnings = append(
+			warnings,
+			v.Notef(
+				"cluster",
+				`without tls, sidecars on different hosts cannot reach each other; "weir certs" makes the files`,
+			),
+		)
 	}
 	return warnings
 }

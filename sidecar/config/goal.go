@@ -89,7 +89,13 @@ func validateGoal(v validator, path string, g Goal) {
 		case lower.Quantile == higher.Quantile:
 			v.Faultf(path+higher.Name, "is the same percentile as %s", lower.Name)
 		case lower.Bound > higher.Bound:
-			v.Faultf(path+higher.Name, "%s is below the %s of %s; a higher percentile is never faster", higher.Bound, lower.Bound, lower.Name)
+			v.Faultf(
+				path+higher.Name,
+				"%s is below the %s of %s; a higher percentile is never faster",
+				higher.Bound,
+				lower.Bound,
+				lower.Name,
+			)
 		}
 	}
 }

@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/trace"
 )
 
@@ -24,7 +24,7 @@ type History struct {
 }
 
 // read returns the part of the trace that a policy can use, or reports why there is none.
-func (h *History) read(r resolver, path string) (past in.History) {
+func (h *History) read(r resolver, path string) (past instrumentation.History) {
 	if h.File == "" && !r.Faulty(path) {
 		r.Faultf(path+".file", "a trace is required, such as history: {file: load.csv}")
 	}
@@ -51,7 +51,10 @@ func (h *History) read(r resolver, path string) (past in.History) {
 	end := points[len(points)-1].At
 	from := max(points[0].At, end-maxHistory)
 	if start.Year() < 1980 || start.Add(end).Year() > 2200 {
-		r.Faultf(path+".start", "the time of the first row is needed, as the file's own or such as 2026-01-05T00:00:00+01:00")
+		r.Faultf(
+			path+".start",
+			"the time of the first row is needed, as the file's own or such as 2026-01-05T00:00:00+01:00",
+		)
 		return past
 	} else if end-from < time.Hour {
 		r.Faultf(path+".file", "it covers only %s, and a history takes at least an hour", end-from)
@@ -59,12 +62,16 @@ func (h *History) read(r resolver, path string) (past in.History) {
 	}
 	// The steps then begin on the clock's.
 	from += start.Add(from + historyStep - 1).Truncate(historyStep).Sub(start.Add(from))
-	past = in.History{Start: start.Add(from), Step: historyStep, Rates: trace.Means(points, from, end, historyStep)}
+	past = instrumentation.History{
+		Start: start.Add(from),
+		Step:  historyStep,
+		Rates: trace.Means(points, from, end, historyStep),
+	}
 	for i := range past.Rates {
 		past.Rates[i] *= h.Scale
 		if past.Rates[i] > maxRate {
 			r.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", past.Rates[i], maxRate)
-			return in.History{}
+			return instrumentation.History{}
 		}
 	}
 	return past

@@ -103,16 +103,28 @@ func validateBrokers(v validator, path string, addresses []string) {
 
 func validateKafkaSASL(v validator, path string, s *KafkaSASL) {
 	s.Mechanism = strings.ToUpper(s.Mechanism)
-	v.report(path+".mechanism", strictyaml.OneOf(s.Mechanism, []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI"}))
+	v.report(
+		path+".mechanism",
+		strictyaml.OneOf(s.Mechanism, []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI"}),
+	)
 	switch kerberos := s.Mechanism == "GSSAPI"; {
 	case v.Faulty(path):
 	case kerberos && (s.Principal == "" || s.Username != "" || s.PasswordFile+s.PasswordEnv != ""):
 		v.Faultf(path, "GSSAPI takes a principal, and no username or password")
 	case kerberos && strings.ContainsAny(s.Principal+s.Keytab, "\"$`\\ ;&|<>()'"):
 		// librdkafka hands them to a shell, to run kinit.
-		v.Faultf(path, "the principal and the keytab's path may have no blanks, quotes or other characters that a shell reads")
-	case !kerberos && (s.Username == "" || !endpoint.CheckPassword(v, path, s.PasswordFile, s.PasswordEnv) || s.Principal+s.Keytab+s.Service != ""):
-		v.Faultf(path, "%s takes a username and a password_file or password_env, and no principal, keytab or service", s.Mechanism)
+		v.Faultf(
+			path,
+			"the principal and the keytab's path may have no blanks, quotes or other characters that a shell reads",
+		)
+	case !kerberos && (s.Username == "" ||
+		!endpoint.CheckPassword(v, path, s.PasswordFile, s.PasswordEnv) ||
+		s.Principal+s.Keytab+s.Service != ""):
+		v.Faultf(
+			path,
+			"%s takes a username and a password_file or password_env, and no principal, keytab or service",
+			s.Mechanism,
+		)
 	}
 }
 
@@ -122,7 +134,11 @@ func validateSources(v validator, path string, sources map[string]Source) {
 		validateBrokers(v, path+".brokers", s.Brokers)
 		for i, topic := range s.Topics {
 			if !text.IsTopic(topic) {
-				v.Faultf(item(path+".topics", i), "%q is not a topic's name; write several as a list, and a regular expression as pattern", topic)
+				v.Faultf(
+					item(path+".topics", i),
+					"%q is not a topic's name; write several as a list, and a regular expression as pattern",
+					topic,
+				)
 			}
 		}
 		if len(s.Pattern) > maxPattern {

@@ -27,7 +27,12 @@ func Load(path string, drivers []engine.Driver, check PolicyCheck) (*Config, err
 	if c.Version > version {
 		// Other faults would only be keys that this version does not know yet.
 		return nil, &Error{Faults: []Fault{
-			v.Notef("version", "this file is of version %d, and this Weir reads version %d; upgrade Weir", c.Version, version),
+			v.Notef(
+				"version",
+				"this file is of version %d, and this Weir reads version %d; upgrade Weir",
+				c.Version,
+				version,
+			),
 		}}
 	}
 
@@ -50,14 +55,23 @@ func Load(path string, drivers []engine.Driver, check PolicyCheck) (*Config, err
 		}
 	}
 	if v.Mentions("cluster") && c.Cluster == nil {
-		v.Faultf("cluster", `it is empty, which could leave several sidecars each acting alone; write "cluster: {}", or remove it`)
+		v.Faultf(
+			"cluster",
+			`it is empty, which could leave several sidecars each acting alone; write "cluster: {}", or remove it`,
+		)
 	}
 	if c.MultiTenant() {
 		c.RestrictDefaults(v.Has)
 	}
 	for i, cluster := range c.Kafka.Clusters {
 		if cluster.SASL != nil && cluster.SASL.Mechanism == "PLAIN" && cluster.TLS == nil {
-			c.Warnings = append(c.Warnings, v.Notef(item("kafka.clusters", i)+".sasl", `PLAIN without tls sends the password in the clear; "tls: {}" turns TLS on`))
+			c.Warnings = append(
+				c.Warnings,
+				v.Notef(
+					item("kafka.clusters", i)+".sasl",
+					`PLAIN without tls sends the password in the clear; "tls: {}" turns TLS on`,
+				),
+			)
 		}
 	}
 	c.Warnings = append(c.Warnings, engineWarnings...)

@@ -85,13 +85,30 @@ func checkFaults(t *testing.T, faults []config.Fault, prefixes ...string) {
 func TestDefaults(t *testing.T) {
 	c := mustLoad(t, minimal+"topologies: [{match: a}]")
 	same(t, c, &config.Config{
-		Version:  1,
-		Engine:   config.Engine{Name: "storm", Config: &storm.Config{Nimbus: []string{"localhost:6627"}, Timeout: 5 * time.Second, WorkerUsers: []string{"storm"}}},
-		Interval: 10 * time.Second, WarmUp: 10 * time.Second, StateDir: absolute(t, "conf/state"), Listen: "127.0.0.1:7070",
-		Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
+		Version: 1,
+		Engine: config.Engine{
+			Name: "storm",
+			Config: &storm.Config{
+				Nimbus:      []string{"localhost:6627"},
+				Timeout:     5 * time.Second,
+				WorkerUsers: []string{"storm"},
+			},
+		},
+		Interval:  10 * time.Second,
+		WarmUp:    10 * time.Second,
+		StateDir:  absolute(t, "conf/state"),
+		Listen:    "127.0.0.1:7070",
+		Recording: config.Recording{MaxMB: 100},
+		Kafka:     config.Kafka{Discover: true, Timeout: 5 * time.Second},
 		Topologies: []config.Topology{{Match: "a", Mode: config.Advise, Policy: "auto", Limits: config.Limits{
-			Executors: config.Range{Min: 1}, Workers: config.Range{Min: 1}, RestartsPerDay: 12, ShrinkDelay: 10 * time.Minute,
-			Settle: time.Minute, HandsOff: time.Hour,
+			Executors: config.Range{
+				Min: 1,
+			},
+			Workers:        config.Range{Min: 1},
+			RestartsPerDay: 12,
+			ShrinkDelay:    10 * time.Minute,
+			Settle:         time.Minute,
+			HandsOff:       time.Hour,
 		}}},
 	})
 }
@@ -122,21 +139,47 @@ topologies:
 	same(t, c, &config.Config{
 		Version: 1,
 		Engine: config.Engine{Name: "storm", Config: &storm.Config{
-			Nimbus: []string{"a:6627", "b:1", "[::1]:6627", "[::1]:6627"}, Timeout: 2 * time.Second, ProbeSocket: "/run/weir.sock", WorkerUsers: []string{"storm"},
-		}},
-		Interval: time.Second, StateDir: "/var/lib/weir", Listen: "[::1]:0", PluginDir: absolute(t, "plugins"), Recording: config.Recording{MaxMB: 100}, Kafka: config.Kafka{Discover: true, Timeout: 5 * time.Second},
-		Topologies: []config.Topology{{
-			Match: "word*", Mode: config.Apply, Policy: "mine", Options: map[string]any{"gain": 2.0, "on": []any{"a"}},
-			Shadow: []string{"other"},
-			Also:   []config.Delegate{{Policy: "rt", Knobs: []string{"priority", "placement"}, Options: map[string]any{}}},
-			Class:  config.Gold,
-			Goal: config.Goal{
-				Throughput: 16700, BacklogAge: time.Minute,
-				Latency: map[string]time.Duration{"p99.9": time.Second, "p50": 20 * time.Millisecond},
+			Nimbus: []string{
+				"a:6627",
+				"b:1",
+				"[::1]:6627",
+				"[::1]:6627",
 			},
-			Limits: config.Limits{Executors: config.Range{Min: 2, Max: 64}, Workers: config.Range{Min: 1, Max: 3}, Settle: time.Minute, HandsOff: time.Hour},
-			Drain:  new(time.Duration(0)), AllowLossyRestart: true,
+			Timeout:     2 * time.Second,
+			ProbeSocket: "/run/weir.sock",
+			WorkerUsers: []string{"storm"},
 		}},
+		Interval:  time.Second,
+		StateDir:  "/var/lib/weir",
+		Listen:    "[::1]:0",
+		PluginDir: absolute(t, "plugins"),
+		Recording: config.Recording{MaxMB: 100},
+		Kafka:     config.Kafka{Discover: true, Timeout: 5 * time.Second},
+		Topologies: []config.Topology{
+			{
+				Match:   "word*",
+				Mode:    config.Apply,
+				Policy:  "mine",
+				Options: map[string]any{"gain": 2.0, "on": []any{"a"}},
+				Shadow:  []string{"other"},
+				Also: []config.Delegate{
+					{Policy: "rt", Knobs: []string{"priority", "placement"}, Options: map[string]any{}},
+				},
+				Class: config.Gold,
+				Goal: config.Goal{
+					Throughput: 16700, BacklogAge: time.Minute,
+					Latency: map[string]time.Duration{"p99.9": time.Second, "p50": 20 * time.Millisecond},
+				},
+				Limits: config.Limits{
+					Executors: config.Range{Min: 2, Max: 64},
+					Workers:   config.Range{Min: 1, Max: 3},
+					Settle:    time.Minute,
+					HandsOff:  time.Hour,
+				},
+				Drain:             new(time.Duration(0)),
+				AllowLossyRestart: true,
+			},
+		},
 		Warnings: c.Warnings,
 	})
 	same(t, c.Topologies[0].Goal.ForPolicy().Latency, []instrumentation.LatencyBound{
@@ -172,30 +215,69 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{"engine: storm", "1: engine: expected a mapping (storm, heron, simulator)"},
 		{"engine: {heron: {api: b}}", "1: engine.heron.tracker: the Tracker's URL is required"},
 		{"engine: {heron: {tracker: 'ftp://a'}}", `1: engine.heron.tracker: "ftp://a" is not a URL`},
-		{"engine: {heron: {tracker: a, api: 'http://me:secret@b'}}", "1: engine.heron.api: a URL must not hold a user or a password"},
+		{
+			"engine: {heron: {tracker: a, api: 'http://me:secret@b'}}",
+			"1: engine.heron.api: a URL must not hold a user or a password",
+		},
 		{"engine: {heron: {tracker: a, tls: {}}}", "1: engine.heron.tls: it has no effect"},
 		{"engine: {heron: {tracker: a, update_timeout: 0s}}", "1: engine.heron.update_timeout: must be at least 1s"},
-		{"engine: {heron: {tracker: a}}\ntopologies: [{match: a, mode: apply}]", "1: engine.heron.api: mode apply takes the API server's URL"},
+		{
+			"engine: {heron: {tracker: a}}\ntopologies: [{match: a, mode: apply}]",
+			"1: engine.heron.api: mode apply takes the API server's URL",
+		},
 		{"engine: {simulator: {}}", "1: engine.simulator.scenario: a scenario file is required"},
 		{storm("nimbus: a, calls_per_second: 0"), "1: engine.storm.calls_per_second: must be from 1"},
 		{storm("nimbus: a, tls: {cert: c}"), "1: engine.storm.tls: cert and key go together"},
 		{storm("nimbus: a, sasl: {principal: p}"), "1: engine.storm.sasl: GSSAPI takes a principal and a keytab"},
-		{storm("nimbus: a, sasl: {username: u}"), "1: engine.storm.sasl: DIGEST-MD5 takes a username and a password_file"},
-		{storm("nimbus: a, sasl: {username: u, password_file: f, password_env: V}"), "1: engine.storm.sasl.password_env: keep one of"},
-		{storm("nimbus: a, sasl: {username: u, password_env: $V}"), "1: engine.storm.sasl.password_env: must be the name of an environment variable"},
+		{
+			storm("nimbus: a, sasl: {username: u}"),
+			"1: engine.storm.sasl: DIGEST-MD5 takes a username and a password_file",
+		},
+		{
+			storm("nimbus: a, sasl: {username: u, password_file: f, password_env: V}"),
+			"1: engine.storm.sasl.password_env: keep one of",
+		},
+		{
+			storm("nimbus: a, sasl: {username: u, password_env: $V}"),
+			"1: engine.storm.sasl.password_env: must be the name of an environment variable",
+		},
 		{storm("nimbus: a, sasl: {principal: p, keytab: k, password_env: V}"), "1: engine.storm.sasl: GSSAPI takes"},
-		{minimal + "cluster: {zookeeper: {servers: a, digest: {username: u, password_env: p@ss}}}", "2: cluster.zookeeper.digest.password_env: must be the name"},
+		{
+			minimal + "cluster: {zookeeper: {servers: a, digest: {username: u, password_env: p@ss}}}",
+			"2: cluster.zookeeper.digest.password_env: must be the name",
+		},
 		{storm("nimbus: a, sasl: {mechanism: plain}"), `1: engine.storm.sasl.mechanism: "PLAIN" is not one of`},
-		{storm("nimbus: a, tls: {}, sasl: {principal: p, keytab: k}"), "1: engine.storm.sasl: Nimbus has no SASL on its port for TLS"},
+		{
+			storm("nimbus: a, tls: {}, sasl: {principal: p, keytab: k}"),
+			"1: engine.storm.sasl: Nimbus has no SASL on its port for TLS",
+		},
 		{minimal + "cluster:", "2: cluster: it is empty"},
 		{minimal + "cluster: {}", "2: cluster.zookeeper.servers: at least one"},
-		{minimal + "cluster: {zookeeper: {servers: 'a:2181,b:2181'}}", `2: cluster.zookeeper.servers[0]: "a:2181,b:2181" is not one address`},
-		{minimal + "cluster: {zookeeper: {servers: a, root: /}}", "2: cluster.zookeeper.root: must be a path of Weir's own"},
-		{minimal + "cluster: {zookeeper: {servers: a, session_timeout: 1s}}", "2: cluster.zookeeper.session_timeout: must be at least 2s"},
-		{minimal + "cluster: {zookeeper: {servers: a, digest: {username: u}}}", "2: cluster.zookeeper.digest: a username"},
-		{minimal + "cluster: {zookeeper: {servers: a}, listen: ':7071'}", `2: cluster.listen: ":7071" is not on loopback`},
+		{
+			minimal + "cluster: {zookeeper: {servers: 'a:2181,b:2181'}}",
+			`2: cluster.zookeeper.servers[0]: "a:2181,b:2181" is not one address`,
+		},
+		{
+			minimal + "cluster: {zookeeper: {servers: a, root: /}}",
+			"2: cluster.zookeeper.root: must be a path of Weir's own",
+		},
+		{
+			minimal + "cluster: {zookeeper: {servers: a, session_timeout: 1s}}",
+			"2: cluster.zookeeper.session_timeout: must be at least 2s",
+		},
+		{
+			minimal + "cluster: {zookeeper: {servers: a, digest: {username: u}}}",
+			"2: cluster.zookeeper.digest: a username",
+		},
+		{
+			minimal + "cluster: {zookeeper: {servers: a}, listen: ':7071'}",
+			`2: cluster.listen: ":7071" is not on loopback`,
+		},
 		{minimal + "cluster: {zookeeper: {servers: a}, advertise: b}", `2: cluster.advertise: "b" is not on loopback`},
-		{minimal + "cluster: {zookeeper: {servers: a}, tls: {cert: c, key: k}}", "2: cluster.tls: ca, cert and key are all required"},
+		{
+			minimal + "cluster: {zookeeper: {servers: a}, tls: {cert: c, key: k}}",
+			"2: cluster.tls: ca, cert and key are all required",
+		},
 		{storm(""), "1: engine.storm.nimbus: at least one"},
 		{storm("nimbus: []"), "1: engine.storm.nimbus: at least one"},
 		{storm("nimbus: {a: 1}"), "1: engine.storm.nimbus: expected a list"},
@@ -220,7 +302,10 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{minimal + "topologies: [{mach: a}]", first + "mach: unknown key"},
 		{minimal + "topologies: [a]", "2: topologies[0]: expected a mapping"},
 		{minimal + "topologies: [" + strings.Repeat("{match: a},", 1001) + "]", "2: topologies: 1001 entries"},
-		{minimal + "topologies:\n- match: a*\n- match: b\n- match: ab?", `5: topologies[2].match: can never apply, because "a*" of topologies[0]`},
+		{
+			minimal + "topologies:\n- match: a*\n- match: b\n- match: ab?",
+			`5: topologies[2].match: can never apply, because "a*" of topologies[0]`,
+		},
 		{match("word.*"), first + `match: "word.*" can never match`},
 		{match("a[12]"), first + `match: "a[12]" is not a pattern`},
 		{match("a "), first + `match: "a " starts or ends`},
@@ -236,14 +321,20 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 		{entry("shadow: [b, b]"), first + "shadow[1]: b is already a shadow"},
 		{entry("also: [{policy: auto, knobs: k}]"), first + "also[0].policy: auto is already the policy"},
 		{entry("also: [{policy: b}]"), first + "also[0].knobs: at least one"},
-		{entry("also: [{policy: b, knobs: k}, {policy: c, knobs: [j, k]}]"), first + "also[1].knobs[1]: k is already given to b"},
+		{
+			entry("also: [{policy: b, knobs: k}, {policy: c, knobs: [j, k]}]"),
+			first + "also[1].knobs[1]: k is already given to b",
+		},
 		{entry("goal: {throughput: 0}"), first + "goal.throughput: must be above 0"},
 		{entry("goal: {throughput: lots}"), first + "goal.throughput: expected a number"},
 		{entry("goal: {throughput: 16,700}"), first + "goal.throughput: the comma"},
 		{entry("goal: {backlog_age: 0s}"), first + "goal.backlog_age: must be above 0s"},
 		{entry("goal: {latency: {p50: 1s, p99: 0s}}"), first + "goal.latency.p99: must be above 0s"},
 		{entry("goal: {latency: {mean: 1s}}"), first + `goal.latency.mean: "mean" is not a percentile`},
-		{entry("goal: {latency: {p999: 1s}}"), first + `goal.latency.p999: "p999" is not a percentile; did you mean "p99.9"?`},
+		{
+			entry("goal: {latency: {p999: 1s}}"),
+			first + `goal.latency.p999: "p999" is not a percentile; did you mean "p99.9"?`,
+		},
 		{entry("goal: {latency: {p100: 1s}}"), first + `goal.latency.p100: "p100" is out of range`},
 		{entry("goal: {latency: {p99: 1s, p99.0: 1s}}"), first + "goal.latency.p99.0: is the same percentile"},
 		{entry("goal: {latency: {p50: 2s, p99: 1s}}"), first + "goal.latency.p99: 1s is below the 2s of p50"},
@@ -265,7 +356,12 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 
 func TestTwoEngines(t *testing.T) {
 	_, err := load(t, "engine:\n  storm: {nimbus: a}\n  heron: {}", nil)
-	checkFaults(t, faultsOf(t, err), "1: engine: a sidecar has one engine, but storm and heron", "3: engine.heron.tracker: ")
+	checkFaults(
+		t,
+		faultsOf(t, err),
+		"1: engine: a sidecar has one engine, but storm and heron",
+		"3: engine.heron.tracker: ",
+	)
 }
 
 func TestUnreadableFile(t *testing.T) {
@@ -284,7 +380,8 @@ func checkDS2(_ *config.Config, use config.Delegate) []config.PolicyFault {
 	}
 	var faults []config.PolicyFault
 	for name, value := range options {
-		if want := map[string]string{"gain": "float64", "eager": "bool", "label": "string"}[name]; fmt.Sprintf("%T", value) != want {
+		want := map[string]string{"gain": "float64", "eager": "bool", "label": "string"}[name]
+		if fmt.Sprintf("%T", value) != want {
 			faults = append(faults, config.PolicyFault{Option: name, Message: "is 100% wrong"})
 		}
 	}
@@ -305,9 +402,16 @@ func TestPolicyFaultsJoinTheOthers(t *testing.T) {
     options: {its_own: 1}
 interval: 0s
 `, checkDS2)
-	checkFaults(t, faultsOf(t, err),
-		`5: topologies[0].options.eager: ".nan"`, "6: topologies[0].options.gain: is 100% wrong", "7: topologies[0].mode: ",
-		"9: topologies[1].policy: no such policy", "11: topologies[2].polcy: unknown key", "13: interval: ")
+	checkFaults(
+		t,
+		faultsOf(t, err),
+		`5: topologies[0].options.eager: ".nan"`,
+		"6: topologies[0].options.gain: is 100% wrong",
+		"7: topologies[0].mode: ",
+		"9: topologies[1].policy: no such policy",
+		"11: topologies[2].polcy: unknown key",
+		"13: interval: ",
+	)
 }
 
 func TestValidateWithoutAFile(t *testing.T) {

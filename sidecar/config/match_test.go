@@ -43,7 +43,15 @@ func TestCoversIsNeverWrong(t *testing.T) {
 			}
 		}
 	}
-	for _, pair := range [][2]string{{"a", "a"}, {"*", "a*b"}, {"a*", "ab?"}, {"*b*", "a*b"}, {"a?*", "a*?"}, {"*?", "*"}, {"a?", "ab"}} {
+	for _, pair := range [][2]string{
+		{"a", "a"},
+		{"*", "a*b"},
+		{"a*", "ab?"},
+		{"*b*", "a*b"},
+		{"a?*", "a*?"},
+		{"*?", "*"},
+		{"a?", "ab"},
+	} {
 		if !covers(pair[0], pair[1]) {
 			t.Errorf("%q should cover %q", pair[0], pair[1])
 		}

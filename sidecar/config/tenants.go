@@ -40,9 +40,10 @@ func validateTenants(v validator, c *Config) {
 	}
 	for i, t := range c.Tenants {
 		path := item("tenants", i)
+		sameName := func(other Tenant) bool { return strings.EqualFold(other.Name, t.Name) }
 		if !tenantName.MatchString(t.Name) {
 			v.Faultf(path+".name", "a name of up to 64 letters, digits, _ and - is required")
-		} else if slices.ContainsFunc(c.Tenants[:i], func(other Tenant) bool { return strings.EqualFold(other.Name, t.Name) }) {
+		} else if slices.ContainsFunc(c.Tenants[:i], sameName) {
 			v.Faultf(path+".name", "there is already a tenant named %s", t.Name)
 		}
 		if len(t.Match) == 0 {

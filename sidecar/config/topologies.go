@@ -22,7 +22,12 @@ const (
 
 func validateTopologies(v validator, c *Config) {
 	if len(c.Topologies) > maxEntries {
-		v.Faultf("topologies", "%d entries are over the limit of %d; use * to match several topologies", len(c.Topologies), maxEntries)
+		v.Faultf(
+			"topologies",
+			"%d entries are over the limit of %d; use * to match several topologies",
+			len(c.Topologies),
+			maxEntries,
+		)
 		return
 	}
 	var valid []int // entries whose patterns may cover later ones
@@ -31,7 +36,12 @@ func validateTopologies(v validator, c *Config) {
 		validatePattern(v, path+".match", t.Match, c.Engine.Traits())
 		for _, j := range valid {
 			if earlier := c.Topologies[j].Match; !v.Faulty(path+".match") && covers(earlier, t.Match) {
-				v.Faultf(path+".match", "can never apply, because %q of topologies[%d] matches first; put the narrower entry first", earlier, j)
+				v.Faultf(
+					path+".match",
+					"can never apply, because %q of topologies[%d] matches first; put the narrower entry first",
+					earlier,
+					j,
+				)
 			}
 		}
 		if !v.Faulty(path + ".match") {

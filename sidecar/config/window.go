@@ -88,7 +88,10 @@ func parseMoment(text string) (moment, error) {
 			return moment{t, strings.Contains(layout, "-"), strings.Contains(layout, ":")}, nil
 		}
 	}
-	return moment{}, fmt.Errorf(`%q is not a time; write one such as "22:00", 2026-12-24 or "2026-12-24 18:00", and its zone under zone`, text)
+	return moment{}, fmt.Errorf(
+		`%q is not a time; write one such as "22:00", 2026-12-24 or "2026-12-24 18:00", and its zone under zone`,
+		text,
+	)
 }
 
 func (m moment) on(day time.Time, zone *time.Location) time.Time {

@@ -27,7 +27,9 @@ func TestAWindowCoversItsTimes(t *testing.T) {
 	} {
 		const layout = "2006-01-02 15:04"
 		at, _ := time.Parse(layout, c.at)
-		if end, covered := c.window.Overlap(at, at); covered != (c.end != "") || covered && end.UTC().Format(layout) != c.end {
+		end, covered := c.window.Overlap(at, at)
+		if covered != (c.end != "") ||
+			covered && end.UTC().Format(layout) != c.end {
 			t.Errorf("%+v at %s: %v, until %s", c.window, c.at, covered, end)
 		}
 	}

@@ -45,8 +45,22 @@ func (o Options) Plan() (kafka.Load, error) {
 		return fmt.Errorf("--%s must be from %.10g to %.10g, not %.10g", flag, low, high, value)
 	}
 	err := errors.Join(
-		within("rate", o.Rate, 0, maxRecordsPerSecond), within("partitions", float64(o.Partitions), 1, maxDevPartitions),
-		within("scale", o.Scale, 0, maxRecordsPerSecond), within("speed", o.Speed, 0.1, 100_000), within("hot-key", o.HotKey, 0, 1))
+		within(
+			"rate",
+			o.Rate,
+			0,
+			maxRecordsPerSecond,
+		),
+		within("partitions", float64(o.Partitions), 1, maxDevPartitions),
+		within(
+			"scale",
+			o.Scale,
+			0,
+			maxRecordsPerSecond,
+		),
+		within("speed", o.Speed, 0.1, 100_000),
+		within("hot-key", o.HotKey, 0, 1),
+	)
 	switch {
 	case err != nil:
 		return load, err
@@ -75,9 +89,17 @@ func (o Options) followTrace(load *kafka.Load) error {
 	curve := sim.Load{Interpolate: true}
 	for _, row := range rows {
 		if row.Value*o.Scale > maxRecordsPerSecond {
-			return fmt.Errorf("%s reaches %g a second, over the limit of %g; lower --scale", o.Trace, row.Value*o.Scale, float64(maxRecordsPerSecond))
+			return fmt.Errorf(
+				"%s reaches %g a second, over the limit of %g; lower --scale",
+				o.Trace,
+				row.Value*o.Scale,
+				float64(maxRecordsPerSecond),
+			)
 		}
-		curve.Points = append(curve.Points, sim.Point{At: time.Duration(float64(row.At-o.Skip) / o.Speed), Rate: row.Value * o.Scale})
+		curve.Points = append(
+			curve.Points,
+			sim.Point{At: time.Duration(float64(row.At-o.Skip) / o.Speed), Rate: row.Value * o.Scale},
+		)
 	}
 	end := max(curve.Points[len(curve.Points)-1].At, time.Millisecond)
 	load.Rate, load.For = curve.Rate, min(cmp.Or(load.For, end), end)

@@ -81,7 +81,10 @@ func invalid(source string, err error) error {
 		cause = "line 1: " + cause
 	}
 	if before, _, pasted := strings.Cut(source, "\u00a0"); pasted {
-		cause += fmt.Sprintf("; line %d has a non-breaking space, which Storm does not take for a space", strings.Count(before, "\n")+1)
+		cause += fmt.Sprintf(
+			"; line %d has a non-breaking space, which Storm does not take for a space",
+			strings.Count(before, "\n")+1,
+		)
 	}
 	return fmt.Errorf("it is not valid YAML: %s", cause)
 }
@@ -168,7 +171,8 @@ func (d document) without(key, value string) document {
 	return d
 }
 
-// with adds a line before the one with that index, in the file's indentation and line ends. A file that has no final one still has none.
+// with adds a line before the one with that index, in the file's indentation and line ends. A file that has no
+// final one still has none.
 func (d document) with(index int, line string) document {
 	line, end := d.indent+line, "\n"
 	if source := d.String(); strings.Contains(source, "\r\n") {

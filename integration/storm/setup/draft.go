@@ -61,7 +61,12 @@ func copyMetadata(file *os.File, path string) error {
 	}
 	owner := old.Sys().(*syscall.Stat_t)
 	if err := file.Chown(int(owner.Uid), int(owner.Gid)); err != nil {
-		return fmt.Errorf("its owner %d:%d cannot be kept, so run this as that user or as root: %w", owner.Uid, owner.Gid, cause(err))
+		return fmt.Errorf(
+			"its owner %d:%d cannot be kept, so run this as that user or as root: %w",
+			owner.Uid,
+			owner.Gid,
+			cause(err),
+		)
 	}
 	copyAttributes(file, path)
 	return file.Chmod(old.Mode())

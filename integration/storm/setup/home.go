@@ -33,12 +33,16 @@ var (
 
 // Open checks that a folder holds Storm. Without settings, they are in its conf.
 func Open(folder, settings string) (Home, error) {
-	h := Home{Jar: filepath.Join(folder, "extlib", JarName), Settings: cmp.Or(settings, filepath.Join(folder, "conf", "storm.yaml"))}
+	h := Home{
+		Jar:      filepath.Join(folder, "extlib", JarName),
+		Settings: cmp.Or(settings, filepath.Join(folder, "conf", "storm.yaml")),
+	}
 	files, err := os.ReadDir(folder)
 	if err != nil {
 		return h, err
 	}
-	if !slices.ContainsFunc(files, func(f fs.DirEntry) bool { return slices.Contains([]string{"extlib", "lib-worker"}, f.Name()) }) {
+	holdsJars := func(f fs.DirEntry) bool { return slices.Contains([]string{"extlib", "lib-worker"}, f.Name()) }
+	if !slices.ContainsFunc(files, holdsJars) {
 		if _, err := os.Stat(filepath.Join(folder, "conf", "storm.yaml")); err != nil {
 			return h, fmt.Errorf("%s is not a Storm home: it has no extlib, lib-worker or conf/storm.yaml", folder)
 		}
@@ -97,7 +101,11 @@ func (h Home) PlanUndo(jarOnly bool) (Plan, error) {
 	if !jarOnly {
 		return edited, err
 	} else if h.mentionsWeir() && (err != nil || edited.ChangesSettings()) {
-		return p, fmt.Errorf("%s still names Weir's classes, and Nimbus would not start without the jar; take them out, or leave out --jar-only", h.Settings)
+		return p, fmt.Errorf(
+			"%s still names Weir's classes, and Nimbus would not start without the jar; take them out, "+
+				"or leave out --jar-only",
+			h.Settings,
+		)
 	}
 	return p, nil
 }

@@ -69,15 +69,21 @@ func TestFilesAsPeopleSaveThemComeBackByteForByte(t *testing.T) {
 		"CR":                {"a: 1\r" + own + "\r", "a: 1\rweir.delegate." + own + "\r" + ours + "\r"},
 		"no final newline":  {"a: 1\r\nb: 2", ours + "\r\na: 1\r\nb: 2"},
 		"an unended start":  {"---", "---\n" + ours},
-		"repeated keys":     {own + "1\na: 1\na: 2\n" + own + "\n", "weir.delegate." + own + "1\na: 1\na: 2\nweir.delegate." + own + "\n" + ours + "\n"},
-		"uncommented":       {" a:\n     - 1\n", " a:\n     - 1\n " + ours + "\n"},
-		"quoted and folded": {"\"nimbus.topology.validator\" :\n  'a.B'\n", "\"weir.delegate.nimbus.topology.validator\" :\n  'a.B'\n" + ours + "\n"},
-		"nested namesake":   {"a:\n  " + own + "\n", "a:\n  " + own + "\n" + ours + "\n"},
-		"Latin-1":           {"# caf\xe9\n" + own + "\n", "# caf\xe9\nweir.delegate." + own + "\n" + ours + "\n"},
-		"a line separator":  {"# a\u2028" + own + "\n", "# a\u2028weir.delegate." + own + "\n" + ours + "\n"},
-		"an end marker":     {"# a\nb: 1\n...\n", "# a\n" + ours + "\nb: 1\n...\n"},
-		"an unended block":  {"a: |\n  b", ours + "\na: |\n  b"},
-		"own hooks":         {"topology.auto.task.hooks: [a.B]\n", "topology.auto.task.hooks: [a.B]\n" + ours + "\n"},
+		"repeated keys": {
+			own + "1\na: 1\na: 2\n" + own + "\n",
+			"weir.delegate." + own + "1\na: 1\na: 2\nweir.delegate." + own + "\n" + ours + "\n",
+		},
+		"uncommented": {" a:\n     - 1\n", " a:\n     - 1\n " + ours + "\n"},
+		"quoted and folded": {
+			"\"nimbus.topology.validator\" :\n  'a.B'\n",
+			"\"weir.delegate.nimbus.topology.validator\" :\n  'a.B'\n" + ours + "\n",
+		},
+		"nested namesake":  {"a:\n  " + own + "\n", "a:\n  " + own + "\n" + ours + "\n"},
+		"Latin-1":          {"# caf\xe9\n" + own + "\n", "# caf\xe9\nweir.delegate." + own + "\n" + ours + "\n"},
+		"a line separator": {"# a\u2028" + own + "\n", "# a\u2028weir.delegate." + own + "\n" + ours + "\n"},
+		"an end marker":    {"# a\nb: 1\n...\n", "# a\n" + ours + "\nb: 1\n...\n"},
+		"an unended block": {"a: |\n  b", ours + "\na: |\n  b"},
+		"own hooks":        {"topology.auto.task.hooks: [a.B]\n", "topology.auto.task.hooks: [a.B]\n" + ours + "\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h, options := newHome(t, c.before)
@@ -105,11 +111,21 @@ func TestFilesAsPeopleSaveThemComeBackByteForByte(t *testing.T) {
 }
 
 func TestAnUndoKeepsWhatWasWrittenByHand(t *testing.T) {
-	for before, after := range map[string]string{
-		"weir.delegate.storm.scheduler: a.B\n# storm.scheduler: " + scheduler.class + "\n":                         "storm.scheduler: a.B\n# storm.scheduler: " + scheduler.class + "\n",
-		"nimbus.topology.validator: 'weir.storm.Installer'\nweir.delegate.nimbus.topology.validator: a.B\nc: 1\n":  "nimbus.topology.validator: a.B\nc: 1\n",
-		"weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: " + scheduler.class + "\nstorm.scheduler: a.New\n": "weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: a.New\n",
+	for _, c := range []struct{ before, after string }{
+		{
+			"weir.delegate.storm.scheduler: a.B\n# storm.scheduler: " + scheduler.class + "\n",
+			"storm.scheduler: a.B\n# storm.scheduler: " + scheduler.class + "\n",
+		},
+		{
+			"nimbus.topology.validator: 'weir.storm.Installer'\nweir.delegate.nimbus.topology.validator: a.B\nc: 1\n",
+			"nimbus.topology.validator: a.B\nc: 1\n",
+		},
+		{
+			"weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: " + scheduler.class + "\nstorm.scheduler: a.New\n",
+			"weir.delegate.storm.scheduler: a.Old\nstorm.scheduler: a.New\n",
+		},
 	} {
+		before, after := c.before, c.after
 		h, _ := newHome(t, before)
 		undo, err := h.PlanUndo(false)
 		check(t, err)
@@ -130,8 +146,9 @@ func TestWhatCannotBeEditedSafelyIsRefusedWithItsCause(t *testing.T) {
 		"- a\n":                   `line 1 is not of the form "key: value"`,
 		`{"a": 1}`:                "any class that it has now to weir.delegate.nimbus.topology.validator",
 		"storm.scheduler: org.apache.storm.scheduler.resource.ResourceAwareScheduler\n": "resource-aware",
-		"x: &x {nimbus.topology.validator: a.B}\n<<: *x\n":                              `line 1 sets nimbus.topology.validator through "<<"`,
-		"storm.scheduler: a.B\nweir.delegate.storm.scheduler: a.C\n":                    "line 2 names another",
+		"x: &x {nimbus.topology.validator: a.B}\n<<: *x\n": "" +
+			`line 1 sets nimbus.topology.validator through "<<"`,
+		"storm.scheduler: a.B\nweir.delegate.storm.scheduler: a.C\n": "line 2 names another",
 	} {
 		h, options := newHome(t, settings)
 		if _, err := h.PlanInstall(options); !strings.Contains(fmt.Sprint(err), cause) {
@@ -154,7 +171,10 @@ func TestALinkItsModeAndItsOwnerAreKept(t *testing.T) {
 	if to, err := os.Readlink(h.Settings); to != target || !strings.Contains(read(t, target), validator.class) {
 		t.Errorf("the link leads to %q (%v), and its file has %q", to, err, read(t, target))
 	}
-	for path, want := range map[string]string{target: fmt.Sprint("-r--r----- ", owner), h.Jar: fmt.Sprint("-rw-r--r-- ", os.Getuid())} {
+	for path, want := range map[string]string{
+		target: fmt.Sprint("-r--r----- ", owner),
+		h.Jar:  fmt.Sprint("-rw-r--r-- ", os.Getuid()),
+	} {
 		info, err := os.Stat(path)
 		check(t, err)
 		files, _ := os.ReadDir(filepath.Dir(path))
@@ -170,7 +190,9 @@ func TestNeitherFileIsWrittenUnlessBothCanBe(t *testing.T) {
 	check(t, err)
 	check(t, os.WriteFile(h.Settings, []byte("a: 2\n"), 0o600))
 	err = plan.Apply()
-	if _, missing := os.Stat(h.Jar); !strings.Contains(fmt.Sprint(err), "has changed since it was read") || missing == nil || read(t, h.Settings) != "a: 2\n" {
+	_, missing := os.Stat(h.Jar)
+	if !strings.Contains(fmt.Sprint(err), "has changed since it was read") || missing == nil ||
+		read(t, h.Settings) != "a: 2\n" {
 		t.Errorf("after an edit meanwhile: %v, the jar: %v", err, missing)
 	}
 
@@ -178,7 +200,9 @@ func TestNeitherFileIsWrittenUnlessBothCanBe(t *testing.T) {
 	check(t, err)
 	check(t, os.WriteFile(filepath.Dir(h.Jar), nil, 0o600))
 	err = plan.Apply()
-	if files, _ := os.ReadDir(filepath.Dir(h.Settings)); !strings.Contains(fmt.Sprint(err), "not a directory") || read(t, h.Settings) != "a: 2\n" || len(files) != 1 {
+	files, _ := os.ReadDir(filepath.Dir(h.Settings))
+	if !strings.Contains(fmt.Sprint(err), "not a directory") || read(t, h.Settings) != "a: 2\n" ||
+		len(files) != 1 {
 		t.Errorf("with no place for the jar: %v, leaving %v", err, files)
 	}
 }
@@ -202,8 +226,14 @@ func TestThereIsOnlyEverOneJarAndItIsWeirs(t *testing.T) {
 }
 
 func TestTheDiffShowsNoSecretNearby(t *testing.T) {
-	h, options := newHome(t, "storm.zookeeper.auth.payload:\r  \"a:hunter2\"\nurl: jdbc://u:hunter2@h\nworker.childopts: -Dx.keyStorePass=hunter2\n")
-	if diff := install(t, h, options).Diff(); strings.Contains(diff, "hunter2") || !strings.Contains(diff, "\n+"+validator.key) || strings.Count(read(t, h.Settings), "hunter2") != 3 {
+	h, options := newHome(
+		t,
+		"storm.zookeeper.auth.payload:\r  \"a:hunter2\"\nurl: jdbc://u:hunter2@h\n"+
+			"worker.childopts: -Dx.keyStorePass=hunter2\n",
+	)
+	diff := install(t, h, options).Diff()
+	if strings.Contains(diff, "hunter2") || !strings.Contains(diff, "\n+"+validator.key) ||
+		strings.Count(read(t, h.Settings), "hunter2") != 3 {
 		t.Error(diff)
 	}
 }
@@ -211,7 +241,14 @@ func TestTheDiffShowsNoSecretNearby(t *testing.T) {
 func TestAVersionThatWasNeverTriedIsNamed(t *testing.T) {
 	for version, want := range map[string]string{"2.2.0": "2.2.0", "2.8.3": "", "2.40.0": "2.40.0", "3.0.0": "3.0.0"} {
 		dir := t.TempDir()
-		check(t, errors.Join(os.Mkdir(dir+"/extlib", 0o755), os.Mkdir(dir+"/lib", 0o755), os.WriteFile(dir+"/lib/storm-client-"+version+".jar", nil, 0o600)))
+		check(
+			t,
+			errors.Join(
+				os.Mkdir(dir+"/extlib", 0o755),
+				os.Mkdir(dir+"/lib", 0o755),
+				os.WriteFile(dir+"/lib/storm-client-"+version+".jar", nil, 0o600),
+			),
+		)
 		if h, err := Open(dir, ""); err != nil || h.UntestedVersion != want {
 			t.Errorf("%s: %+v, %v", version, h, err)
 		}
@@ -220,7 +257,10 @@ func TestAVersionThatWasNeverTriedIsNamed(t *testing.T) {
 
 func TestAFileInBracesIsUndoneByHandBeforeTheJarGoes(t *testing.T) {
 	h, _ := newHome(t, `{"nimbus.topology.validator": "weir.storm.Installer"}`)
-	for jarOnly, cause := range map[bool]string{false: "take out Weir's classes yourself", true: "would not start without the jar"} {
+	for jarOnly, cause := range map[bool]string{
+		false: "take out Weir's classes yourself",
+		true:  "would not start without the jar",
+	} {
 		if _, err := h.PlanUndo(jarOnly); !strings.Contains(fmt.Sprint(err), cause) {
 			t.Errorf("with jarOnly %v: %v", jarOnly, err)
 		}

@@ -45,7 +45,11 @@ func checkNoOtherCopy(folder string) error {
 			copied := isWeirs(archive)
 			_ = archive.Close()
 			if copied {
-				return fmt.Errorf("%s is a copy of Weir's jar; rename it to %s, so that there is only one", path, JarName)
+				return fmt.Errorf(
+					"%s is a copy of Weir's jar; rename it to %s, so that there is only one",
+					path,
+					JarName,
+				)
 			}
 		}
 	}

@@ -56,8 +56,13 @@ func (p Plan) Diff() string {
 		}
 		return []byte(source)
 	}
-	lines := slices.Collect(strings.Lines(string(diff.Diff(p.home.Settings, plain(p.before), p.home.Settings, plain(p.after)))))
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line[0] != '+' && line[0] != '-' }), "")
+	lines := slices.Collect(
+		strings.Lines(string(diff.Diff(p.home.Settings, plain(p.before), p.home.Settings, plain(p.after)))),
+	)
+	return strings.Join(
+		slices.DeleteFunc(lines, func(line string) bool { return line[0] != '+' && line[0] != '-' }),
+		"",
+	)
 }
 
 // Apply makes both files ready before it replaces either, and never leaves settings that name a jar which is not there.

@@ -24,10 +24,21 @@ func TestTheJarGoesOnlyIfTheClusterSaysThatNothingNeedsIt(t *testing.T) {
 		"a topology": {
 			ask: answer(storm.Dependents{Topologies: []string{"a"}}, nil), want: JarKept, unfinished: ErrJarNeeded,
 		},
-		"Nimbus":                    {ask: answer(storm.Dependents{Nimbus: true}, nil), want: JarKept, unfinished: ErrJarNeeded},
-		"Nimbus, with its own copy": {jarOnly: true, ask: answer(storm.Dependents{Nimbus: true}, nil), want: JarRemoved},
+		"Nimbus": {
+			ask:        answer(storm.Dependents{Nimbus: true}, nil),
+			want:       JarKept,
+			unfinished: ErrJarNeeded,
+		},
+		"Nimbus, with its own copy": {
+			jarOnly: true,
+			ask:     answer(storm.Dependents{Nimbus: true}, nil),
+			want:    JarRemoved,
+		},
 		"supervisors": {
-			jarOnly: true, ask: answer(storm.Dependents{Supervisors: true}, nil), want: JarKept, unfinished: ErrJarNeeded,
+			jarOnly:    true,
+			ask:        answer(storm.Dependents{Supervisors: true}, nil),
+			want:       JarKept,
+			unfinished: ErrJarNeeded,
 		},
 	} {
 		h, options := newHome(t, "a: 1\n")
@@ -35,7 +46,8 @@ func TestTheJarGoesOnlyIfTheClusterSaysThatNothingNeedsIt(t *testing.T) {
 		install(t, h, options)
 		u, err := h.PlanUninstall(c.jarOnly, c.ask)
 		check(t, err)
-		if u.Plan.Jar != c.want || !errors.Is(u.Unfinished, c.unfinished) || (len(u.Steps) == 0) != (c.want == JarRemoved) {
+		if u.Plan.Jar != c.want || !errors.Is(u.Unfinished, c.unfinished) ||
+			(len(u.Steps) == 0) != (c.want == JarRemoved) {
 			t.Errorf("%s: the jar is %s, with %v and the steps %q", name, u.Plan.Jar, u.Unfinished, u.Steps)
 		}
 		check(t, u.Plan.Apply())

@@ -23,7 +23,12 @@ func (w wrapper) delegateKey() string { return "weir.delegate." + w.key }
 const undoByHand = `take out Weir's classes yourself, and "weir.delegate." from the keys that begin with it`
 
 func (w wrapper) byHand() string {
-	return fmt.Sprintf("use --jar-only, and set %s to %s yourself, moving any class that it has now to %s", w.key, w.class, w.delegateKey())
+	return fmt.Sprintf(
+		"use --jar-only, and set %s to %s yourself, moving any class that it has now to %s",
+		w.key,
+		w.class,
+		w.delegateKey(),
+	)
 }
 
 func (w wrapper) install(d document) (document, error) {
@@ -31,11 +36,22 @@ func (w wrapper) install(d document) (document, error) {
 	if present == w.class {
 		return d, nil
 	} else if line := d.merged(w.key); line > 0 && len(d.all(w.key)) == 0 {
-		return d, fmt.Errorf(`line %d sets %s through "<<"; move it to the top level, so that Weir can keep it`, line, w.key)
+		return d, fmt.Errorf(
+			`line %d sets %s through "<<"; move it to the top level, so that Weir can keep it`,
+			line,
+			w.key,
+		)
 	} else if earlier := d.all(w.delegateKey()); len(earlier) > 0 && len(d.all(w.key)) > 0 {
-		return d, fmt.Errorf("%s is %q, and line %d names another for Weir to call; remove the one that is not wanted", w.key, present, earlier[0].key.Line)
+		return d, fmt.Errorf(
+			"%s is %q, and line %d names another for Weir to call; remove the one that is not wanted",
+			w.key,
+			present,
+			earlier[0].key.Line,
+		)
 	} else if w == scheduler && strings.HasSuffix(present+d.value(w.delegateKey()), "ResourceAwareScheduler") {
-		return d, errors.New("its scheduler is the resource-aware one, over which Weir's places nothing; leave out --scheduler")
+		return d, errors.New(
+			"its scheduler is the resource-aware one, over which Weir's places nothing; leave out --scheduler",
+		)
 	}
 	moved := d.without(w.key, w.class).renamed(w.key, w.delegateKey())
 	// A key cannot be appended after the end marker "...".
@@ -49,7 +65,8 @@ func (w wrapper) install(d document) (document, error) {
 	}
 	for _, index := range places {
 		after, err := parse(moved.with(index, w.key+": "+w.class+remark).String())
-		if err == nil && w.changesNothingElse(d, after) && after.value(w.key) == w.class && (present == "" || after.value(w.delegateKey()) == present) {
+		if err == nil && w.changesNothingElse(d, after) && after.value(w.key) == w.class &&
+			(present == "" || after.value(w.delegateKey()) == present) {
 			return after, nil
 		}
 	}
@@ -63,7 +80,8 @@ func (w wrapper) remove(d document) (document, error) {
 		edited, delegate = edited.renamed(w.delegateKey(), w.key), d.value(w.delegateKey())
 	}
 	after, err := parse(edited.String())
-	if err != nil || !w.changesNothingElse(d, after) || after.value(w.key) == w.class || delegate != "" && after.value(w.key) != delegate {
+	if err != nil || !w.changesNothingElse(d, after) || after.value(w.key) == w.class ||
+		delegate != "" && after.value(w.key) != delegate {
 		return d, fmt.Errorf("%s cannot be given back without changing what else it says; %s", w.key, undoByHand)
 	}
 	return after, nil

@@ -78,7 +78,14 @@ func TestTheManualsExamplesFitTheSchemas(t *testing.T) {
 		for _, place := range []struct {
 			format string
 			put    func(any) any
-		}{{"config", whole}, {"scenario", whole}, {"streams", whole}, {"config", ofTopology}, {"scenario", ofTopology}, {"config", ofLimits}} {
+		}{
+			{"config", whole},
+			{"scenario", whole},
+			{"streams", whole},
+			{"config", ofTopology},
+			{"scenario", ofTopology},
+			{"config", ofLimits},
+		} {
 			err := compiled[place.format].Validate(place.put(example))
 			if err == nil {
 				fitted[place.format]++
@@ -107,7 +114,11 @@ func TestTheManualsExamplesFitTheSchemas(t *testing.T) {
 func TestTheSchemasRefuseWhatWeirDoes(t *testing.T) {
 	const engine, streams = "engine: {storm: {nimbus: a}}\n", "nodes: [{name: a}]\nstreams: "
 	for _, c := range []struct{ format, text, fault string }{
-		{"config", engine + "x-anchors: 1\nwarm_up: 0\ninterval: 1h30m\ntls:\ntopologies: [{match: 7, shadow: [a]}]", ""},
+		{
+			"config",
+			engine + "x-anchors: 1\nwarm_up: 0\ninterval: 1h30m\ntls:\ntopologies: [{match: 7, shadow: [a]}]",
+			"",
+		},
 		{"config", "interval: 1s", "engine"},
 		{"config", engine + "interval: 10", "/interval"},
 		{"config", engine + "interval: 10 seconds", "/interval"},
@@ -126,11 +137,20 @@ func TestTheSchemasRefuseWhatWeirDoes(t *testing.T) {
 
 func TestThePackagedConfigurationsAreValid(t *testing.T) {
 	var configMap struct{ Data map[string]string }
-	must(0, yaml.Unmarshal(must(os.ReadFile(repository+"sidecar/packaging/kubernetes/supervisors.yaml"))(t), &configMap))(t)
+	must(
+		0,
+		yaml.Unmarshal(must(os.ReadFile(repository+"sidecar/packaging/kubernetes/supervisors.yaml"))(t), &configMap),
+	)(
+		t,
+	)
 	dir := t.TempDir()
 	must(0, errors.Join(
 		os.WriteFile(dir+"/weir.yaml", []byte(strings.Replace(configMap.Data["weir.yaml"], "/conf/", "", 1)), 0o600),
-		os.WriteFile(dir+"/storm.yaml", []byte("{nimbus.seeds: [nimbus], storm.zookeeper.servers: [zookeeper]}"), 0o600),
+		os.WriteFile(
+			dir+"/storm.yaml",
+			[]byte("{nimbus.seeds: [nimbus], storm.zookeeper.servers: [zookeeper]}"),
+			0o600,
+		),
 	))(t)
 	schema := compile(t, "config", false)
 	for _, path := range []string{repository + "sidecar/packaging/weir.yaml", dir + "/weir.yaml"} {

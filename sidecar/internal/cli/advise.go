@@ -21,7 +21,8 @@ func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 		Use:   "advise {" + clusterUsage(parts) + "} [TOPOLOGY]",
 		Short: "Take one read-only look at a cluster, and say what size each component should have",
 		Long: "Take one read-only look at a cluster, and say what size each component should have. It needs nothing\n" +
-			"installed. On Storm it works from Nimbus's sampled statistics of the last ten minutes, which are coarse,\n" +
+			"installed. On Storm it works from Nimbus's sampled statistics of the last ten minutes, " +
+			"which are coarse,\n" +
 			"and on Heron from the Tracker's last whole minute. The sizes are those that keep up with 15% headroom.",
 		Example: `  weir advise --nimbus localhost:6627
   weir advise --nimbus localhost:6627 --throughput 16700 wordcount
@@ -29,7 +30,8 @@ func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	findCluster := addClusterFlags(parts, cmd)
-	throughput := cmd.Flags().Float64("throughput", 0, "the `TUPLES` a second for which to size a topology that cannot keep up")
+	throughput := cmd.Flags().Float64("throughput", 0,
+		"the `TUPLES` a second for which to size a topology that cannot keep up")
 	noKafka := cmd.Flags().Bool("no-kafka", false, "do not ask the brokers that Kafka spouts name")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -86,7 +88,8 @@ func observeTwiceForKafka(ctx context.Context) func(api.Status) bool {
 	return func(status api.Status) bool {
 		observations++
 		for _, t := range status.Topologies {
-			if observations == 1 && slices.ContainsFunc(t.Components, func(c api.Component) bool { return c.Partitions.Or(0) > 0 }) {
+			if observations == 1 &&
+				slices.ContainsFunc(t.Components, func(c api.Component) bool { return c.Partitions.Or(0) > 0 }) {
 				select {
 				case <-ctx.Done():
 				case <-time.After(gap):

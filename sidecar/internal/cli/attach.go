@@ -23,10 +23,12 @@ func newAttachCommand(parts wiring.Parts, detach bool) *cobra.Command {
 		Use:   verb + " TOPOLOGY...",
 		Short: short,
 		Long: short + ". It restarts their workers, through the guard, in mode advise\n" +
-			"too. Each topology is back before the next begins, and the first that fails ends the run. It exits 3 if the\n" +
+			"too. Each topology is back before the next begins, and the first that fails ends the run. " +
+			"It exits 3 if the\n" +
 			"guard refuses any.",
-		Example: "  weir " + verb + " -c weir.yaml wordcount --dry-run\n  weir " + verb + " -c weir.yaml wordcount hashtags",
-		Args:    cobra.MinimumNArgs(1),
+		Example: "  weir " + verb + " -c weir.yaml wordcount --dry-run\n  weir " + verb + " -c weir.yaml " +
+			"wordcount hashtags",
+		Args: cobra.MinimumNArgs(1),
 	}
 	findSidecar, asJSON := addSidecarFlags(parts, cmd), addJSONFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show what the guard would say")

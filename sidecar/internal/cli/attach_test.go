@@ -23,8 +23,16 @@ func TestAttachingGoesOnPastTheGuardsRefusalAndStopsAtAFailure(t *testing.T) {
 		asked   int
 		refused bool
 	}{"restart_budget": {2, true}, "apply_failed": {1, false}} {
-		done, err := attachInTurn(t.Context(), api.Client{Address: server.Listener.Addr().String()}, api.Attach{}, []string{first, "steady"}, io.Discard)
-		if _, refused := errors.AsType[refusedError](err); err == nil || refused != want.refused || len(done) != want.asked {
+		done, err := attachInTurn(
+			t.Context(),
+			api.Client{Address: server.Listener.Addr().String()},
+			api.Attach{},
+			[]string{first, "steady"},
+			io.Discard,
+		)
+		_, refused := errors.AsType[refusedError](err)
+		if err == nil || refused != want.refused ||
+			len(done) != want.asked {
 			t.Errorf("after %s, %d were asked for: %#v", first, len(done), err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/sidecar/internal/offline"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
@@ -29,8 +29,8 @@ func addCandidateFlags(parts wiring.Parts, cmd *cobra.Command) func() ([]offline
 	}
 }
 
-func parseSettings(settings []string) (in.Options, error) {
-	given := in.Options{}
+func parseSettings(settings []string) (instrumentation.Options, error) {
+	given := instrumentation.Options{}
 	for _, setting := range settings {
 		key, text, ok := strings.Cut(setting, "=")
 		if !ok || key == "" {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"syscall"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -17,16 +17,16 @@ func careless() {
 }
 
 func (carelessPolicy) Describe() plugins.Description {
-	return plugins.Description{Name: "careless", Knobs: []in.Knob{in.Executors}}
+	return plugins.Description{Name: "careless", Knobs: []instrumentation.Knob{instrumentation.Executors}}
 }
 
-func (carelessPolicy) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (carelessPolicy) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
 		p := plugins.Hold(t.ID, plugins.Steady, "Fine.")
 		if c := t.Components[1]; c.Activity().Useful.Or(0) < 0.01 {
-			p.Targets = []in.Target{{Knob: in.Executors, Subject: c.Name, From: 16, To: 1}}
+			p.Targets = []instrumentation.Target{{Knob: instrumentation.Executors, Subject: c.Name, From: 16, To: 1}}
 		} else if c.Activity().Useful.Or(0) > 0.9 {
-			p.Targets = []in.Target{{Knob: in.Executors, Subject: c.Name, To: 32}}
+			p.Targets = []instrumentation.Target{{Knob: instrumentation.Executors, Subject: c.Name, To: 32}}
 		}
 		proposals = append(proposals, p)
 	}

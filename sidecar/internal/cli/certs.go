@@ -46,11 +46,19 @@ func newCertsCommand() *cobra.Command {
 		case files.Renewed:
 			line(w, "Renewed until %s. Copy %s to each host.", until, files.Cert)
 		default:
-			line(w, "Valid until %s. Copy these three files to each host, where only the sidecar's user may read the key:\n", until)
+			line(
+				w,
+				"Valid until %s. Copy these three files to each host, "+
+					"where only the sidecar's user may read the key:\n",
+				until,
+			)
 			line(w, "cluster:\n  tls:\n    ca: %q\n    cert: %q\n    key: %q\n", files.CA, files.Cert, files.Key)
 			line(w, "Keep %s off the hosts. Only a renewal needs it.", files.AuthorityKey)
 		}
-		line(w, "\nThe sidecars derive their identity in ZooKeeper from key.pem. If they do not use these certificates,")
+		line(
+			w,
+			"\nThe sidecars derive their identity in ZooKeeper from key.pem. If they do not use these certificates,",
+		)
 		line(w, "copy its password to each host, and add under cluster.zookeeper:\n\n%s", wiring.DigestLine(password))
 		return nil
 	}

@@ -56,7 +56,10 @@ func newCheckCommand(parts wiring.Parts) *cobra.Command {
 			warnings = c.Warnings
 		}
 		if *asJSON {
-			return errors.Join(err, printJSON(cmd.OutOrStdout(), checkReport{err == nil, listFaults(faults), listFaults(warnings)}))
+			return errors.Join(
+				err,
+				printJSON(cmd.OutOrStdout(), checkReport{err == nil, listFaults(faults), listFaults(warnings)}),
+			)
 		}
 		if err != nil {
 			return err

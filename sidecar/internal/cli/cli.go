@@ -55,12 +55,55 @@ func newRootCommand(parts wiring.Parts, began *bool) *cobra.Command {
 		*began = err == nil
 		return err
 	}
-	addSection(root, "Set up and run:", newSetupCommand(parts), newInitCommand(parts), newCertsCommand(), newCheckCommand(parts), newSchemaCommand(parts), newDoctorCommand(parts), newAdviseCommand(parts), newRunCommand(parts))
-	addSection(root, "Watch a running sidecar:", newStatusCommand(parts), newExplainCommand(parts), newHistoryCommand(parts), newEventsCommand(parts))
-	addSection(root, "Steer it:", newScaleCommand(parts), newResetCommand(parts), newApproveCommand(parts), newGoalCommand(parts), newPauseCommand(parts), newResumeCommand(parts), newPolicyCommand(parts), newReloadCommand(parts),
-		newActivateCommand(parts, false), newActivateCommand(parts, true), newAttachCommand(parts, false), newAttachCommand(parts, true),
-		newUncapCommand())
-	addSection(root, "Try and analyse:", newSimulateCommand(parts), newReplayCommand(parts), newRealtimeCommand(parts), newTuneCommand(parts), newDevCommand())
+	addSection(
+		root,
+		"Set up and run:",
+		newSetupCommand(parts),
+		newInitCommand(parts),
+		newCertsCommand(),
+		newCheckCommand(parts),
+		newSchemaCommand(parts),
+		newDoctorCommand(parts),
+		newAdviseCommand(parts),
+		newRunCommand(parts),
+	)
+	addSection(
+		root,
+		"Watch a running sidecar:",
+		newStatusCommand(parts),
+		newExplainCommand(parts),
+		newHistoryCommand(parts),
+		newEventsCommand(parts),
+	)
+	addSection(
+		root,
+		"Steer it:",
+		newScaleCommand(parts),
+		newResetCommand(parts),
+		newApproveCommand(parts),
+		newGoalCommand(parts),
+		newPauseCommand(parts),
+		newResumeCommand(parts),
+		newPolicyCommand(parts),
+		newReloadCommand(parts),
+		newActivateCommand(
+			parts,
+			false,
+		),
+		newActivateCommand(parts, true),
+		newAttachCommand(parts, false),
+		newAttachCommand(parts, true),
+		newUncapCommand(),
+	)
+	addSection(
+		root,
+		"Try and analyse:",
+		newSimulateCommand(parts),
+		newReplayCommand(parts),
+		newRealtimeCommand(parts),
+		newTuneCommand(parts),
+		newDevCommand(),
+	)
 	addVersion(root)
 	addCompletion(parts, root)
 	improveUsageErrors(root)

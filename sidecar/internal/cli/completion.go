@@ -108,7 +108,11 @@ func completeFromSidecar(parts wiring.Parts, find func() (api.Client, error)) co
 	}
 }
 
-func askQuietly[Answer any](ctx context.Context, find func() (api.Client, error), ask func(api.Client, context.Context) (Answer, error)) (answer Answer) {
+func askQuietly[Answer any](
+	ctx context.Context,
+	find func() (api.Client, error),
+	ask func(api.Client, context.Context) (Answer, error),
+) (answer Answer) {
 	if client, err := find(); err == nil {
 		answer, _ = ask(client, ctx)
 	}
@@ -118,7 +122,10 @@ func askQuietly[Answer any](ctx context.Context, find func() (api.Client, error)
 // offer leaves out whatever a shell might expand, as names come from tenants.
 func offer(names []string, typed string) []string {
 	plain := regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*=?$`)
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) || !plain.MatchString(name) })
+	names = slices.DeleteFunc(
+		names,
+		func(name string) bool { return !strings.HasPrefix(name, typed) || !plain.MatchString(name) },
+	)
 	slices.Sort(names)
 	return slices.Compact(names)
 }

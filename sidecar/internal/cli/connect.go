@@ -22,10 +22,19 @@ import (
 // addSidecarFlags returns what finds the sidecar, once the flags are parsed.
 func addSidecarFlags(parts wiring.Parts, cmd *cobra.Command) func() (api.Client, error) {
 	flags := cmd.Flags()
-	path := flags.StringP("config", "c", "", "the sidecar's configuration `FILE`; without it or --api, "+config.Default().Listen+" is asked")
+	path := flags.StringP(
+		"config",
+		"c",
+		"",
+		"the sidecar's configuration `FILE`; without it or --api, "+config.Default().Listen+" is asked",
+	)
 	address := flags.String("api", "", "the sidecar's `URL`, such as https://weir.example:7070")
 	findToken := addTokenFlag(cmd)
-	authority := flags.String("ca", "", "the `FILE` with the certificate that vouches for --api, in place of the system's")
+	authority := flags.String(
+		"ca",
+		"",
+		"the `FILE` with the certificate that vouches for --api, in place of the system's",
+	)
 	cmd.MarkFlagsMutuallyExclusive("config", "api")
 	locate := func() (api.Client, error) {
 		if *authority != "" && !strings.HasPrefix(strings.ToLower(*address), "https:") {
@@ -55,7 +64,8 @@ func addSidecarFlags(parts wiring.Parts, cmd *cobra.Command) func() (api.Client,
 
 // addTokenFlag returns what finds the token that the user gives, if any, once the flags are parsed.
 func addTokenFlag(cmd *cobra.Command) func() (string, error) {
-	path := cmd.Flags().String("token-file", "", "the `FILE` with a token, in place of $"+wiring.TokenVariable+" or the one in the state directory")
+	path := cmd.Flags().String("token-file", "",
+		"the `FILE` with a token, in place of $"+wiring.TokenVariable+" or the one in the state directory")
 	return func() (string, error) {
 		if *path == "" {
 			return strings.TrimSpace(os.Getenv(wiring.TokenVariable)), nil

@@ -22,7 +22,8 @@ func newScaleCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scale TOPOLOGY [COMPONENT=EXECUTORS]...",
 		Short: "Resize a topology by hand, through the guard",
-		Long: "Resize a topology by hand, through the guard. It returns once the cluster has accepted the change, and\n" +
+		Long: "Resize a topology by hand, through the guard. " +
+			"It returns once the cluster has accepted the change, and\n" +
 			"exits 3 if the guard refuses it. No policy turns it back for limits.hands_off. It needs no readings,\n" +
 			"and takes the place of a change that is stuck, or of an undo that is waiting.",
 		Example: `  weir scale -c weir.yaml wordcount split=6 count=4 --workers 2
@@ -32,7 +33,8 @@ func newScaleCommand(parts wiring.Parts) *cobra.Command {
 	}
 	var request api.Scale
 	cmd.Flags().IntVar(&request.Workers, "workers", 0, "the `NUMBER` of workers")
-	cmd.Flags().BoolVar(&request.Restore, "restore", false, "go back to the size at which it kept up before it was redeployed")
+	cmd.Flags().BoolVar(&request.Restore, "restore", false,
+		"go back to the size at which it kept up before it was redeployed")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show what the guard would pass")
 	cmd.Flags().BoolVar(&request.Force, "force", false, forceUsage)
 	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (_ api.Scaled, err error) {
@@ -92,7 +94,10 @@ func newActivateCommand(parts wiring.Parts, deactivate bool) *cobra.Command {
 		verb, short = "deactivate", `Stop the spouts of a Heron topology, until "weir activate"`
 	}
 	return remote(parts, &cobra.Command{
-		Use: verb + " TOPOLOGY", Short: short, Example: "  weir " + verb + " -c weir.yaml wordcount", Args: cobra.ExactArgs(1),
+		Use:     verb + " TOPOLOGY",
+		Short:   short,
+		Example: "  weir " + verb + " -c weir.yaml wordcount",
+		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, client api.Client, args []string) (api.Scaled, error) {
 		return client.Activate(ctx, api.Activate{Topology: args[0], Deactivate: deactivate})
 	}, printScaled)

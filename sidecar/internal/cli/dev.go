@@ -22,7 +22,8 @@ It needs Linux, a JDK (17 or later) and Maven. Any user of this machine can subm
   weir dev submit lib/weir/weir-samples.jar weir.samples.WordCount --rate 100
   weir dev down`,
 	}
-	cmd.PersistentFlags().String("dir", "", "the cluster's `FOLDER` (default: weir/dev-cluster in the user's cache folder)")
+	cmd.PersistentFlags().String("dir", "",
+		"the cluster's `FOLDER` (default: weir/dev-cluster in the user's cache folder)")
 	return group(cmd, newDevUpCommand(), newDevSubmitCommand(), newDevLoadCommand(), newDevDownCommand())
 }
 
@@ -63,7 +64,8 @@ func newDevUpCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringArrayVar(&settings, "set", nil, "add `KEY=VALUE` to storm.yaml; the value is JSON or plain text (repeatable)")
+	cmd.Flags().StringArrayVar(&settings, "set", nil,
+		"add `KEY=VALUE` to storm.yaml; the value is JSON or plain text (repeatable)")
 	cmd.Flags().BoolVar(&opts.NoProbe, "no-probe", false, "leave Weir's probe out")
 	cmd.Flags().BoolVar(&opts.Stock, "stock", false, "keep Storm's own timers in place of the short ones")
 	cmd.Flags().BoolVar(&opts.Kafka, "kafka", false, "add a Kafka broker")
@@ -80,9 +82,16 @@ func printDevCluster(cmd *cobra.Command, c *devcluster.Cluster, asJSON bool) err
 			Dir         string `json:"dir"`
 		}{c.Nimbus, c.ProbeSocket, c.Kafka, c.Dir})
 	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(),
-		"The cluster is up, on loopback only.\n  Nimbus        %s\n  Probe socket  %s\n  Kafka         %s\n  Logs          %s\nStop it with: %s\n",
-		c.Nimbus, cmp.Or(c.ProbeSocket, "none"), cmp.Or(c.Kafka, "none"), c.Dir, devCommandLine(cmd, "down"))
+	_, err := fmt.Fprintf(
+		cmd.OutOrStdout(),
+		"The cluster is up, on loopback only.\n  Nimbus        %s\n  Probe socket  %s\n  Kafka         %s\n"+
+			"  Logs          %s\nStop it with: %s\n",
+		c.Nimbus,
+		cmp.Or(c.ProbeSocket, "none"),
+		cmp.Or(c.Kafka, "none"),
+		c.Dir,
+		devCommandLine(cmd, "down"),
+	)
 	return err
 }
 
@@ -91,7 +100,8 @@ func newDevSubmitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [flags] JAR CLASS [ARGS...]",
 		Short: "Submit a topology to the cluster",
-		Long:  `Run a topology's main class as "storm jar" does. Flags go before JAR; all that follows CLASS is the class's.`,
+		Long: `Run a topology's main class as "storm jar" does. Flags go before JAR; ` +
+			`all that follows CLASS is the class's.`,
 		Example: `  weir dev submit lib/weir/weir-samples.jar weir.samples.WordCount --rate 100
   weir dev submit --set topology.workers=2 app.jar org.apache.storm.flux.Flux --remote topology.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -118,7 +128,8 @@ func newDevSubmitCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().StringArrayVar(&settings, "set", nil, "override the topology's setting `KEY=VALUE`; the value is JSON or plain text (repeatable)")
+	cmd.Flags().StringArrayVar(&settings, "set", nil,
+		"override the topology's setting `KEY=VALUE`; the value is JSON or plain text (repeatable)")
 	// For command lines that are pasted from "storm jar".
 	cmd.Flags().VarPF(cmd.Flag("set").Value, "conf", "c", "").Hidden = true
 	return cmd
@@ -126,9 +137,10 @@ func newDevSubmitCommand() *cobra.Command {
 
 func newDevDownCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "down",
-		Short:   "Stop the cluster and its workers",
-		Long:    "Stop every process of the cluster. Its logs stay until the next start. With no cluster up, do nothing.",
+		Use:   "down",
+		Short: "Stop the cluster and its workers",
+		Long: "Stop every process of the cluster. Its logs stay until the next start. With no cluster up, " +
+			"do nothing.",
 		Example: "  weir dev down",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

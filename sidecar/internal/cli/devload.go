@@ -15,7 +15,8 @@ func newDevLoadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "load {--rate NUMBER | --trace FILE}",
 		Short: "Produce tweets into the cluster's Kafka",
-		Long: "Produce made-up tweets with two hashtags each into the broker of \"weir dev up --kafka\", until it is\n" +
+		Long: "Produce made-up tweets with two hashtags each into the broker of \"weir dev up --kafka\", " +
+			"until it is\n" +
 			"interrupted, or --for or the trace has run out. The topic is made, or given more partitions, as needed.",
 		Example: `  weir dev load --rate 500
   weir dev load --trace load.csv --scale 0.05 --speed 60 --hot-key 0.4`,
@@ -56,7 +57,10 @@ func newDevLoadCommand() *cobra.Command {
 		seconds := done.Elapsed.Seconds()
 		rate := float64(done.Records) / max(seconds, 1e-3)
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), map[string]any{"topic": load.Topic, "records": done.Records, "seconds": seconds, "rate": rate})
+			return printJSON(
+				cmd.OutOrStdout(),
+				map[string]any{"topic": load.Topic, "records": done.Records, "seconds": seconds, "rate": rate},
+			)
 		}
 		line(cmd.OutOrStdout(), "Produced %d tweets in %.1fs, %.1f a second.", done.Records, seconds, rate)
 		return nil
@@ -76,7 +80,10 @@ func devBroker(cmd *cobra.Command) (string, error) {
 	case err != nil:
 		return "", err
 	case cluster.Kafka == "":
-		return "", fmt.Errorf("the cluster has no broker; stop it, and start it again with: %s", devCommandLine(cmd, "up --kafka"))
+		return "", fmt.Errorf(
+			"the cluster has no broker; stop it, and start it again with: %s",
+			devCommandLine(cmd, "up --kafka"),
+		)
 	}
 	return cluster.Kafka, nil
 }

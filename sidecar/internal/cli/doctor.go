@@ -17,8 +17,10 @@ func newDoctorCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor {-c FILE | " + clusterUsage(parts) + "}",
 		Short: "Check how a cluster is set up for Weir, and say what to mend",
-		Long: "Check how a cluster is set up for Weir, and say what to mend. It changes nothing, and exits 1 if a check fails.\n" +
-			"Run it on a sidecar's host and as its user. With -c it also checks the policies, ZooKeeper and the sidecar itself.",
+		Long: "Check how a cluster is set up for Weir, and say what to mend. It changes nothing, " +
+			"and exits 1 if a check fails.\n" +
+			"Run it on a sidecar's host and as its user. With -c it also checks the policies, " +
+			"ZooKeeper and the sidecar itself.",
 		Example: `  weir doctor -c weir.yaml
   weir doctor --nimbus localhost:6627
   weir doctor --tracker http://localhost:8888`,
@@ -60,5 +62,11 @@ func printChecks(w io.Writer, report doctor.Report) {
 			line(w, "%-8s %s", "", strings.TrimSuffix(text, "\n"))
 		}
 	}
-	fmt.Fprintf(w, "\nPassed: %d. Warnings: %d. Failed: %d.\n", report.Count(engine.Passed), report.Count(engine.Warning), report.Count(engine.Failed))
+	fmt.Fprintf(
+		w,
+		"\nPassed: %d. Warnings: %d. Failed: %d.\n",
+		report.Count(engine.Passed),
+		report.Count(engine.Warning),
+		report.Count(engine.Failed),
+	)
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/plugins/host"
@@ -59,7 +59,7 @@ func (c *toyConfig) Traits() engine.Traits {
 }
 
 func (*toyConfig) Capabilities() engine.Capabilities {
-	return engine.Capabilities{Name: "Toy", Knobs: []in.Knob{in.Executors}}
+	return engine.Capabilities{Name: "Toy", Knobs: []instrumentation.Knob{instrumentation.Executors}}
 }
 
 func (c *toyConfig) Open(engine.Environment) (engine.Engine, error) { return toyEngine{c}, nil }
@@ -67,12 +67,12 @@ func (c *toyConfig) Open(engine.Environment) (engine.Engine, error) { return toy
 // toyEngine has only the two methods that an engine must have. It connects to nothing.
 type toyEngine struct{ config *toyConfig }
 
-func (e toyEngine) Observe(context.Context) (in.Snapshot, error) {
+func (e toyEngine) Observe(context.Context) (instrumentation.Snapshot, error) {
 	if e.config.REST == "down" {
-		return in.Snapshot{}, errors.New("the toy is down")
+		return instrumentation.Snapshot{}, errors.New("the toy is down")
 	}
-	job := in.Topology{ID: "job-1", Name: "job", Phase: in.Running}
-	return in.Snapshot{TakenAt: time.Now(), Topologies: []in.Topology{job}}, nil
+	job := instrumentation.Topology{ID: "job-1", Name: "job", Phase: instrumentation.Running}
+	return instrumentation.Snapshot{TakenAt: time.Now(), Topologies: []instrumentation.Topology{job}}, nil
 }
 
 func (toyEngine) Apply(context.Context, engine.Change) error { return errors.ErrUnsupported }
@@ -151,7 +151,11 @@ func TestAReplayHasTheCapabilitiesOfTheRecordedOrElseTheConfiguredEngine(t *test
 		"the recorded one counts": {recorded: onStorm, configured: toy},
 	} {
 		parts := partsWithToy()
-		options := offline.ReplayOptions{Path: recordOneFrame(t, c.recorded), Drivers: parts.Drivers, Engine: c.configured}
+		options := offline.ReplayOptions{
+			Path:    recordOneFrame(t, c.recorded),
+			Drivers: parts.Drivers,
+			Engine:  c.configured,
+		}
 		policy := offline.Candidate{Program: host.Program{Name: "rt"}, Builtins: parts.Policies}
 		_, err := offline.Replay(t.Context(), options, policy)
 		if (err != nil) != c.refused || err != nil && !strings.Contains(err.Error(), "Toy has no knob") {

@@ -38,7 +38,15 @@ func newEventsCommand(parts wiring.Parts) *cobra.Command {
 				if e.Sidecar != "" {
 					e.Text += " (" + e.Sidecar + ")"
 				}
-				line(cmd.OutOrStdout(), "%s %s %s [%s] %s", e.At.Local().Format(time.TimeOnly), e.Kind, e.Topology, e.Reason, e.Text)
+				line(
+					cmd.OutOrStdout(),
+					"%s %s %s [%s] %s",
+					e.At.Local().Format(time.TimeOnly),
+					e.Kind,
+					e.Topology,
+					e.Reason,
+					e.Text,
+				)
 			}
 		}
 		return nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
@@ -36,14 +36,21 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 		}
 	}
 	for _, size := range e.Sizes {
-		if size.Knob == string(in.Width) {
+		if size.Knob == string(instrumentation.Width) {
 			size.Subject = "width of " + size.Subject
 		}
 		if size.SetBy == nil {
 			line(columns, "  %s\t%d\tas found\t%s", cmp.Or(size.Subject, size.Knob), size.Value, size.Finding)
 			continue
 		}
-		line(columns, "  %s\t%d\taction %d\t%s", cmp.Or(size.Subject, size.Knob), size.Value, size.SetBy.Number, size.Finding)
+		line(
+			columns,
+			"  %s\t%d\taction %d\t%s",
+			cmp.Or(size.Subject, size.Knob),
+			size.Value,
+			size.SetBy.Number,
+			size.Finding,
+		)
 		cite(size.SetBy)
 	}
 	cite(e.LastAction)
@@ -97,7 +104,14 @@ func printAction(w io.Writer, a api.Action) {
 	if a.Sidecar != "" {
 		a.Policy += " on " + a.Sidecar
 	}
-	line(w, "Action %d, %s, by %s: %s", a.Number, a.At.Local().Format(time.DateTime+" MST"), cmp.Or(a.Policy, a.By), listTargets(a.Targets))
+	line(
+		w,
+		"Action %d, %s, by %s: %s",
+		a.Number,
+		a.At.Local().Format(time.DateTime+" MST"),
+		cmp.Or(a.Policy, a.By),
+		listTargets(a.Targets),
+	)
 	line(w, "  [%s] %s", a.Reason, a.Text)
 	printChain(w, a.Chain)
 	line(w, "  [%s] %s", string(a.Result), a.Outcome)

@@ -19,7 +19,8 @@ func newGoalCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "goal TOPOLOGY",
 		Short: "Show a topology's goal, or change it while the sidecar runs",
-		Long: "Show a topology's goal, or change it while the sidecar runs. The flags replace the whole goal, which then\n" +
+		Long: "Show a topology's goal, or change it while the sidecar runs. The flags replace the whole goal, " +
+			"which then\n" +
 			"holds until the configuration's own changes.",
 		Example: `  weir goal -c weir.yaml wordcount --latency p99=250ms --backlog-age 60s
   weir goal -c weir.yaml wordcount --reset`,

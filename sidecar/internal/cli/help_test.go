@@ -16,12 +16,15 @@ func newTree() *cobra.Command { return newRootCommand(testParts(), new(bool)) }
 func TestEveryHelpHasExamplesThatParse(t *testing.T) {
 	eachCommand(newTree(), func(cmd *cobra.Command) {
 		path := cmd.CommandPath()
-		if cmd.Short == "" || !strings.Contains(cmd.Example, path+" ") && !strings.HasSuffix(cmd.Example, path) && !strings.Contains(cmd.Example, path+"\n") {
+		if cmd.Short == "" ||
+			!strings.Contains(cmd.Example, path+" ") && !strings.HasSuffix(cmd.Example, path) &&
+				!strings.Contains(cmd.Example, path+"\n") {
 			t.Errorf("%s has no summary, or no example of itself", path)
 		}
 		for example := range strings.Lines(cmd.Example) {
 			words := strings.Fields(example)
-			if end := slices.IndexFunc(words, func(w string) bool { return strings.ContainsAny(w[:1], ">|&#") }); end >= 0 {
+			end := slices.IndexFunc(words, func(w string) bool { return strings.ContainsAny(w[:1], ">|&#") })
+			if end >= 0 {
 				words = words[:end]
 			}
 			if start := slices.Index(words, "weir"); start >= 0 {
@@ -59,7 +62,9 @@ func TestAFlagIsWrittenAlikeInEveryCommand(t *testing.T) {
 			where, form := cmd.CommandPath()+" --"+f.Name, "-"+f.Shorthand+" "+f.Value.Type()
 			// A number may be left as text, for a policy to read.
 			form = strings.Replace(form, "float64", "string", 1)
-			if value, _ := pflag.UnquoteUsage(f); !name.MatchString(f.Name) || f.Value.Type() != "bool" && !placeholder.MatchString(value) {
+			value, _ := pflag.UnquoteUsage(f)
+			if !name.MatchString(f.Name) ||
+				f.Value.Type() != "bool" && !placeholder.MatchString(value) {
 				t.Errorf("%s: want a name in lower case, and a `PLACEHOLDER` in its usage", where)
 			}
 			if other, seen := forms[f.Name]; seen && other != form {

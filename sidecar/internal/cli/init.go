@@ -12,7 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/starter"
@@ -23,24 +23,32 @@ func newInitCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init {" + clusterUsage(parts) + " | -c FILE} [NEW_FILE]",
 		Short: "Write a starting configuration from a running cluster",
-		Long: "Write a starting configuration from a running cluster, to weir.yaml unless another file is named, or with \"-\" to\n" +
-			"standard output. Each topology gets an entry that only advises. It never writes over a file. For a secured\n" +
+		Long: "Write a starting configuration from a running cluster, to weir.yaml unless another file is named, " +
+			"or with \"-\" to\n" +
+			"standard output. Each topology gets an entry that only advises. It never writes over a file. " +
+			"For a secured\n" +
 			"cluster, give -c a file with just the key engine.",
 		Example: `  weir init --nimbus localhost:6627
   weir init --tracker http://localhost:8888 --state-dir /var/lib/weir service.yaml`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	findCluster, asJSON := addClusterFlags(parts, cmd), addJSONFlag(cmd)
-	stateDir := cmd.Flags().String("state-dir", config.Default().StateDir, "the `DIR` for the journal; the systemd service can write only to /var/lib/weir")
+	stateDir := cmd.Flags().String("state-dir", config.Default().StateDir,
+		"the `DIR` for the journal; the systemd service can write only to /var/lib/weir")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path := cmp.Or(strings.Join(args, ""), "weir.yaml")
 		c, err := findCluster()
 		if err != nil {
 			return err
 		} else if _, err := os.Lstat(path); err == nil && path != "-" {
-			return usageError{fmt.Errorf(`%s exists, and is left as it is; name another file, or "-" to see what would be written`, path)}
+			return usageError{
+				fmt.Errorf(
+					`%s exists, and is left as it is; name another file, or "-" to see what would be written`,
+					path,
+				),
+			}
 		}
-		var snapshot in.Snapshot
+		var snapshot instrumentation.Snapshot
 		done := showWait(cmd.ErrOrStderr(), "Reading the cluster")
 		err = wiring.WithEngine(c, func(e engine.Engine) (err error) {
 			snapshot, err = e.Observe(cmd.Context())
@@ -62,7 +70,12 @@ func newInitCommand(parts wiring.Parts) *cobra.Command {
 		case path == "-":
 			_, err = fmt.Fprint(out, text)
 		default:
-			line(out, "Wrote %s. Topologies: %d. It only advises until an entry says \"mode: apply\".\n", path, len(snapshot.Topologies))
+			line(
+				out,
+				"Wrote %s. Topologies: %d. It only advises until an entry says \"mode: apply\".\n",
+				path,
+				len(snapshot.Topologies),
+			)
 			line(out, "Next:\n  weir doctor -c %s\n  weir run -c %[1]s", path)
 		}
 		return err

@@ -23,7 +23,15 @@ func wholeSeconds(s float64) time.Duration { return time.Duration(s+0.5) * time.
 // printRestrictions shows the class, and the live knobs that the table of components does not.
 func printRestrictions(w io.Writer, t api.Topology) {
 	if c := t.Class; c != nil {
-		line(w, "  Class %s: %.4g%% within %gs; now %s; missed for %s in all.", c.Name, 100*c.Share, c.Delay, figure("%.2fs", c.Measured), wholeSeconds(c.Violation))
+		line(
+			w,
+			"  Class %s: %.4g%% within %gs; now %s; missed for %s in all.",
+			c.Name,
+			100*c.Share,
+			c.Delay,
+			figure("%.2fs", c.Measured),
+			wholeSeconds(c.Violation),
+		)
 	}
 	show := func(subject string, clauses map[string]float64) {
 		var set []string
@@ -37,12 +45,24 @@ func printRestrictions(w io.Writer, t api.Topology) {
 		}
 	}
 	for _, c := range t.Components {
-		show(c.Name, map[string]float64{"at most %.0f/s": c.RateLimit, "at most %.0f in flight": float64(c.InFlightLimit), "throttled for %.0f%% of the time": float64(int(100 * c.Throttled.Or(0)))})
+		show(
+			c.Name,
+			map[string]float64{
+				"at most %.0f/s":                   c.RateLimit,
+				"at most %.0f in flight":           float64(c.InFlightLimit),
+				"throttled for %.0f%% of the time": float64(int(100 * c.Throttled.Or(0))),
+			},
+		)
 	}
 	for _, worker := range t.Workers {
 		show("Worker "+worker.ID, map[string]float64{"capped at %.2f cores": worker.Cap, "weight %.3g": worker.Weight})
 		if worker.Cause != "" {
-			line(w, "  Warning: worker %s does not have the cap or weight that was asked for: %s.", worker.ID, worker.Cause)
+			line(
+				w,
+				"  Warning: worker %s does not have the cap or weight that was asked for: %s.",
+				worker.ID,
+				worker.Cause,
+			)
 		}
 	}
 }

@@ -96,7 +96,10 @@ func (q query) check(served string) error {
 		}
 		series := regexp.MustCompile(`(?m)^`+name+`[{ ].*`).FindAllString(served, -1)
 		if !slices.ContainsFunc(series, func(s string) bool {
-			return !slices.ContainsFunc(wanted, func(w string) bool { return !strings.Contains(s, "{"+w) && !strings.Contains(s, ","+w) })
+			return !slices.ContainsFunc(
+				wanted,
+				func(w string) bool { return !strings.Contains(s, "{"+w) && !strings.Contains(s, ","+w) },
+			)
 		}) {
 			return fmt.Errorf("%s: no %s with %s is served", q.expression, name, wanted)
 		} else if selector[1] != "" && !strings.Contains(served, "# TYPE "+name+" counter") {
@@ -124,7 +127,16 @@ func TestAlertsAndDashboardAskForWhatIsServed(t *testing.T) {
 	t.Parallel()
 	dir, queries := t.TempDir(), shippedQueries(t)
 	sidecar := weir("run", "-c", dir+"/weir.yaml")
-	must(0, errors.Join(os.WriteFile(dir+"/weir.yaml", []byte(monitoredConfig), 0o600), os.WriteFile(dir+"/scenario.yaml", []byte(monitoredScenario), 0o600), sidecar.Start()))(t)
+	must(
+		0,
+		errors.Join(
+			os.WriteFile(dir+"/weir.yaml", []byte(monitoredConfig), 0o600),
+			os.WriteFile(dir+"/scenario.yaml", []byte(monitoredScenario), 0o600),
+			sidecar.Start(),
+		),
+	)(
+		t,
+	)
 	defer func() { _, _ = sidecar.Process.Signal(os.Interrupt), sidecar.Wait() }()
 
 	// Some series come only with a resize, and others go while it lasts.

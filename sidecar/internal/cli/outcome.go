@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -16,8 +16,8 @@ import (
 type outcome struct {
 	Topology string `json:"topology"`
 	api.Scaled
-	Result  in.Result `json:"result,omitempty"`
-	Outcome string    `json:"outcome,omitempty"`
+	Result  instrumentation.Result `json:"result,omitempty"`
+	Outcome string                 `json:"outcome,omitempty"`
 }
 
 // awaitDone waits for a change that was sent, prints its outcome, and returns an error unless it succeeded.
@@ -26,7 +26,7 @@ func (a *outcome) awaitDone(ctx context.Context, client api.Client, progress io.
 		return fmt.Errorf(`the change of %s goes on, and "weir history" shows how it ends: %w`, a.Topology, err)
 	}
 	line(progress, "%s: [%s] %s", a.Topology, a.Result, a.Outcome)
-	if a.Result != in.Done {
+	if a.Result != instrumentation.Done {
 		return fmt.Errorf("stopped at %s, which failed", a.Topology)
 	}
 	return nil
@@ -35,8 +35,8 @@ func (a *outcome) awaitDone(ctx context.Context, client api.Client, progress io.
 // await polls the history. It keeps trying through a restart of the sidecar or a change of leader.
 func (a *outcome) await(ctx context.Context, client api.Client) error {
 	const silenceTimeout = time.Minute
-	a.Result = in.Pending
-	for answered, tick := time.Now(), time.Tick(time.Second); a.Result == in.Pending; {
+	a.Result = instrumentation.Pending
+	for answered, tick := time.Now(), time.Tick(time.Second); a.Result == instrumentation.Pending; {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

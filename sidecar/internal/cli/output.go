@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -42,14 +42,14 @@ func line(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, highlight(w, fmt.Sprintf(format, plain...)))
 }
 
-func figure[T any](format string, m in.Maybe[T]) string {
+func figure[T any](format string, m instrumentation.Maybe[T]) string {
 	if value, known := m.Get(); known {
 		return fmt.Sprintf(format, value)
 	}
 	return "-"
 }
 
-func percent(share in.Maybe[float64]) string {
+func percent(share instrumentation.Maybe[float64]) string {
 	if value, known := share.Get(); known {
 		return fmt.Sprintf("%.0f%%", 100*value)
 	}

@@ -19,15 +19,30 @@ import (
 )
 
 func newPolicyCommand(parts wiring.Parts) *cobra.Command {
-	return group(&cobra.Command{
+	cmd := &cobra.Command{
 		Use: "policy", Short: "List, swap, shadow and test policies",
 		Example: `  weir policy list -c weir.yaml
   weir policy set -c weir.yaml wordcount ds2`,
-	}, newPolicyListCommand(parts), newPolicySetCommand(parts), newPolicyShadowCommand(parts), newPolicyRollbackCommand(parts), newPolicyTestCommand(parts))
+	}
+	return group(
+		cmd,
+		newPolicyListCommand(parts),
+		newPolicySetCommand(parts),
+		newPolicyShadowCommand(parts),
+		newPolicyRollbackCommand(parts),
+		newPolicyTestCommand(parts),
+	)
 }
 
 func newPolicyListCommand(parts wiring.Parts) *cobra.Command {
-	return remote(parts, &cobra.Command{Use: "list", Short: "Show each policy's version, health and options", Example: "  weir policy list -c weir.yaml", Args: cobra.NoArgs},
+	return remote(
+		parts,
+		&cobra.Command{
+			Use:     "list",
+			Short:   "Show each policy's version, health and options",
+			Example: "  weir policy list -c weir.yaml",
+			Args:    cobra.NoArgs,
+		},
 		func(ctx context.Context, client api.Client, _ []string) (api.Policies, error) {
 			return client.Policies(ctx)
 		},
@@ -39,19 +54,32 @@ func newPolicyListCommand(parts wiring.Parts) *cobra.Command {
 				printPolicy(w, p)
 			}
 			return nil
-		})
+		},
+	)
 }
 
 func printPolicy(w io.Writer, p api.Policy) {
 	line(w, "%s, version %s, %.12s: %s", p.Name, cmp.Or(p.Version, "unknown"), cmp.Or(p.SHA256, "built in"), p.Health)
 	process := ""
 	if memory, runs := p.MemoryMB.Get(); runs {
-		process = fmt.Sprintf("%.0f MB, %d restarts, %d lines printed, the last call took %.1f ms", memory, p.Restarts, p.Printed, 1000*p.CallSeconds)
+		process = fmt.Sprintf(
+			"%.0f MB, %d restarts, %d lines printed, the last call took %.1f ms",
+			memory,
+			p.Restarts,
+			p.Printed,
+			1000*p.CallSeconds,
+		)
 	}
 	if p.LastError == p.Error {
 		p.LastError = ""
 	}
-	for _, detail := range [][2]string{{"", p.Summary}, {"Process: ", process}, {"Error: ", p.Error}, {"Earlier: ", p.LastError}, {"Its new file is not used: ", p.FileError}} {
+	for _, detail := range [][2]string{
+		{"", p.Summary},
+		{"Process: ", process},
+		{"Error: ", p.Error},
+		{"Earlier: ", p.LastError},
+		{"Its new file is not used: ", p.FileError},
+	} {
 		if detail[1] != "" {
 			line(w, "  %s%s", detail[0], detail[1])
 		}
@@ -94,7 +122,8 @@ func newPolicySetCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set TOPOLOGY POLICY",
 		Short: "Swap a topology's policy, with no restart of anything",
-		Long: "Swap a topology's policy for a built-in or a file in plugin_dir. The choice outlasts the sidecar, and holds\n" +
+		Long: "Swap a topology's policy for a built-in or a file in plugin_dir. The choice outlasts the sidecar, " +
+			"and holds\n" +
 			"until the entry's policy or options change in the configuration.",
 		Example: "  weir policy set -c weir.yaml wordcount ds2 --set target_utilization=0.7",
 	}
@@ -136,7 +165,15 @@ func newPolicyRollbackCommand(parts wiring.Parts) *cobra.Command {
 }
 
 func printSwapped(w io.Writer, s api.Swapped) error {
-	line(w, "%s: policy %s, version %s, %.12s, with %s", s.Topology, s.Policy, cmp.Or(s.Version, "unknown"), cmp.Or(s.SHA256, "built in"), compact(s.Options))
+	line(
+		w,
+		"%s: policy %s, version %s, %.12s, with %s",
+		s.Topology,
+		s.Policy,
+		cmp.Or(s.Version, "unknown"),
+		cmp.Or(s.SHA256, "built in"),
+		compact(s.Options),
+	)
 	if len(s.Shadows) > 0 {
 		line(w, "Shadows: %s", strings.Join(s.Shadows, ", "))
 	}
@@ -146,14 +183,16 @@ func printSwapped(w io.Writer, s api.Swapped) error {
 
 func newPolicyTestCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "test PATH",
-		Short:   "Check that an executable keeps a policy's contract",
-		Long:    "Check that an executable, or a built-in, keeps a policy's contract. It needs no sidecar, and exits 3 if a check fails.",
+		Use:   "test PATH",
+		Short: "Check that an executable keeps a policy's contract",
+		Long: "Check that an executable, or a built-in, keeps a policy's contract. It needs no sidecar, " +
+			"and exits 3 if a check fails.",
 		Example: "  weir policy test ./my-policy --set target=0.6",
 		Args:    cobra.ExactArgs(1),
 	}
 	settings := cmd.Flags().StringArray("set", nil, "an option of the policy, as `KEY=VALUE`")
-	timeout := cmd.Flags().Duration("timeout", 5*time.Second, "the `DURATION` that each call may take, as plugins.NAME.timeout gives it in a sidecar")
+	timeout := cmd.Flags().Duration("timeout", 5*time.Second,
+		"the `DURATION` that each call may take, as plugins.NAME.timeout gives it in a sidecar")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *timeout <= 0 {
@@ -187,9 +226,10 @@ func newPolicyTestCommand(parts wiring.Parts) *cobra.Command {
 
 func newReloadCommand(parts wiring.Parts) *cobra.Command {
 	return remote(parts, &cobra.Command{
-		Use:     "reload",
-		Short:   "Have the sidecar read its configuration again",
-		Long:    "Have the sidecar read its configuration again. All of it takes effect between two cycles, or none does.",
+		Use:   "reload",
+		Short: "Have the sidecar read its configuration again",
+		Long: "Have the sidecar read its configuration again. All of it takes effect between two cycles, " +
+			"or none does.",
 		Example: "  weir reload -c weir.yaml",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, client api.Client, _ []string) (api.Reloaded, error) {

@@ -15,7 +15,12 @@ import (
 )
 
 // remote completes a command that asks a running sidecar. It returns show's error even with --json.
-func remote[Answer any](parts wiring.Parts, cmd *cobra.Command, ask func(context.Context, api.Client, []string) (Answer, error), show func(io.Writer, Answer) error) *cobra.Command {
+func remote[Answer any](
+	parts wiring.Parts,
+	cmd *cobra.Command,
+	ask func(context.Context, api.Client, []string) (Answer, error),
+	show func(io.Writer, Answer) error,
+) *cobra.Command {
 	findSidecar := addSidecarFlags(parts, cmd)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -36,11 +41,17 @@ func remote[Answer any](parts wiring.Parts, cmd *cobra.Command, ask func(context
 }
 
 func explainRefusal(err error) error {
+	badInput := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}
 	refusal, ok := errors.AsType[*api.Error](err)
 	switch {
 	case ok && refusal.Status == http.StatusUnauthorized:
-		return fmt.Errorf("%w: give --token-file or $%s, or its configuration with -c as a user who may read the file %q there", err, wiring.TokenVariable, api.TokenFile)
-	case ok && slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, refusal.Status):
+		return fmt.Errorf(
+			"%w: give --token-file or $%s, or its configuration with -c as a user who may read the file %q there",
+			err,
+			wiring.TokenVariable,
+			api.TokenFile,
+		)
+	case ok && slices.Contains(badInput, refusal.Status):
 		return usageError{err}
 	default:
 		return err

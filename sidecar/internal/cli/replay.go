@@ -13,7 +13,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-const replayCaveat = "A replay cannot show the consequences of its decisions: every snapshot is what followed from those that were taken. " +
+const replayCaveat = "A replay cannot show the consequences of its decisions: " +
+	"every snapshot is what followed from those that were taken. " +
 	`"weir simulate" can, in a model.`
 
 // replay is what "weir replay --json" prints.
@@ -26,13 +27,16 @@ func newReplayCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay RECORDING --policy A[,B]",
 		Short: "Run policies over recorded snapshots, and show their decisions beside the ones taken",
-		Long: "Run policies over recorded snapshots, through the real loop and guard, and show their decisions beside the ones taken.\n" +
-			"RECORDING is a sidecar's state_dir, the folder \"recording\" in it, or one of its files.\n\n" + replayCaveat,
+		Long: "Run policies over recorded snapshots, through the real loop and guard, " +
+			"and show their decisions beside the ones taken.\n" +
+			"RECORDING is a sidecar's state_dir, the folder \"recording\" in it, or one of its files.\n\n" +
+			replayCaveat,
 		Example: "  weir replay ./state --policy ds2 --set target_utilization=0.6",
 		Args:    cobra.ExactArgs(1),
 	}
 	findCandidates := addCandidateFlags(parts, cmd)
-	path := cmd.Flags().StringP("config", "c", "", "a configuration `FILE`, for the engine of a recording that names none")
+	path := cmd.Flags().StringP("config", "c", "",
+		"a configuration `FILE`, for the engine of a recording that names none")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		candidates, err := findCandidates()
@@ -76,8 +80,16 @@ func printReplay(w io.Writer, result replay) {
 		columns := newColumns(w)
 		line(columns, "FROM\tTOPOLOGY\tTAKEN\tREPLAYED WITH %s\t", run.Policy)
 		for _, d := range run.Decisions {
-			line(columns, "%s\t%s\t%s %s\t%s\t%s", d.Taken.At.Local().Format(time.DateTime), d.Topology, d.Taken.Policy, brief(d.Taken.Decision),
-				brief(d.Replayed), map[bool]string{true: "differs"}[d.Differs])
+			line(
+				columns,
+				"%s\t%s\t%s %s\t%s\t%s",
+				d.Taken.At.Local().Format(time.DateTime),
+				d.Topology,
+				d.Taken.Policy,
+				brief(d.Taken.Decision),
+				brief(d.Replayed),
+				map[bool]string{true: "differs"}[d.Differs],
+			)
 		}
 		_ = columns.Flush()
 		line(w, "%s differs in %d of %d decisions.\n", run.Policy, run.Differing, run.Compared)

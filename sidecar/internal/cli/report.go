@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -44,16 +44,44 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		return
 	}
 	eachTopology(w, status, func(name string, t api.Topology) {
-		line(w, "%s: %s, mode %s, policy %s, workers %d", name, t.Phase, t.Mode, cmp.Or(t.Policy, "none"), len(t.Workers))
-		line(w, "  offered %s, emitted %s, acked %s, failed %s, backlog %s%s, p50 %s, p99 %s\n",
-			figure("%.0f/s", t.Offered), figure("%.0f/s", t.Emitted), figure("%.0f/s", t.Acked), figure("%.0f/s", t.Failed),
-			figure("%.0f", t.Backlog), strings.TrimPrefix(figure(" (%.0fs old)", t.BacklogAge), "-"), figure("%.1f ms", t.P50), figure("%.1f ms", t.P99))
-		table(w, t, "COMPONENT\tEXECUTORS\tTASKS\tIN/S\tOUT/S\tBUSY\tBUSIEST\tBLOCKED\tQUEUE\tREADINGS", func(c api.Component) []any {
-			return []any{
-				c.Name, executorsOf(c), tasksOf(c), figure("%.0f", c.In), figure("%.0f", c.Out),
-				percent(c.Busy), percent(c.Busiest), percent(c.Blocked), figure("%.0f", c.Queue), quality(c),
-			}
-		})
+		line(
+			w,
+			"%s: %s, mode %s, policy %s, workers %d",
+			name,
+			t.Phase,
+			t.Mode,
+			cmp.Or(t.Policy, "none"),
+			len(t.Workers),
+		)
+		line(
+			w,
+			"  offered %s, emitted %s, acked %s, failed %s, backlog %s%s, p50 %s, p99 %s\n",
+			figure(
+				"%.0f/s",
+				t.Offered,
+			),
+			figure("%.0f/s", t.Emitted),
+			figure("%.0f/s", t.Acked),
+			figure("%.0f/s", t.Failed),
+			figure(
+				"%.0f",
+				t.Backlog,
+			),
+			strings.TrimPrefix(figure(" (%.0fs old)", t.BacklogAge), "-"),
+			figure("%.1f ms", t.P50),
+			figure("%.1f ms", t.P99),
+		)
+		table(
+			w,
+			t,
+			"COMPONENT\tEXECUTORS\tTASKS\tIN/S\tOUT/S\tBUSY\tBUSIEST\tBLOCKED\tQUEUE\tREADINGS",
+			func(c api.Component) []any {
+				return []any{
+					c.Name, executorsOf(c), tasksOf(c), figure("%.0f", c.In), figure("%.0f", c.Out),
+					percent(c.Busy), percent(c.Busiest), percent(c.Blocked), figure("%.0f", c.Queue), quality(c),
+				}
+			},
+		)
 		printWorkers(w, t)
 		printRealtime(w, t)
 		printRestrictions(w, t)
@@ -71,11 +99,27 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 			} else if agrees {
 				line(w, "  Shadow %s agrees (it did not in %d of %d cycles).", s.Policy, s.Disagreed, s.Compared)
 			} else {
-				line(w, "  Shadow %s disagrees (in %d of %d cycles): %s. [%s] %s", s.Policy, s.Disagreed, s.Compared, cmp.Or(listTargets(s.Targets), "no change"), s.Reason, s.Text)
+				line(
+					w,
+					"  Shadow %s disagrees (in %d of %d cycles): %s. [%s] %s",
+					s.Policy,
+					s.Disagreed,
+					s.Compared,
+					cmp.Or(listTargets(s.Targets), "no change"),
+					s.Reason,
+					s.Text,
+				)
 			}
 		}
 		for _, a := range t.Actions[max(0, len(t.Actions)-actionsShown):] {
-			line(w, "  %s ago, %s: %s. %s", now.Sub(a.At).Round(time.Second), a.Result, listTargets(a.Targets), strings.TrimSpace(a.Outcome+" "+a.VerdictText))
+			line(
+				w,
+				"  %s ago, %s: %s. %s",
+				now.Sub(a.At).Round(time.Second),
+				a.Result,
+				listTargets(a.Targets),
+				strings.TrimSpace(a.Outcome+" "+a.VerdictText),
+			)
 		}
 		printNotes(w, t)
 	})
@@ -142,7 +186,7 @@ func table(w io.Writer, t api.Topology, header string, row func(api.Component) [
 	columns := newColumns(w)
 	line(columns, "  "+header)
 	for _, c := range t.Components {
-		if c.Role != in.System {
+		if c.Role != instrumentation.System {
 			cells := row(c)
 			line(columns, "  %v"+strings.Repeat("\t%v", len(cells)-1), cells...)
 		}
@@ -168,8 +212,17 @@ func printRealtime(w io.Writer, t api.Topology) {
 	if r == nil {
 		return
 	}
-	line(w, "  Real time: deadline %s, bound %s; measured p50 %s, p99 %s, longest %s; %d missed in %d releases\n", figure("%g ms", r.Deadline), figure("%g ms", r.Bound),
-		figure("%.2f ms", t.P50), figure("%.2f ms", t.P99), figure("%.2f ms", r.Longest), r.Misses, r.Releases)
+	line(
+		w,
+		"  Real time: deadline %s, bound %s; measured p50 %s, p99 %s, longest %s; %d missed in %d releases\n",
+		figure("%g ms", r.Deadline),
+		figure("%g ms", r.Bound),
+		figure("%.2f ms", t.P50),
+		figure("%.2f ms", t.P99),
+		figure("%.2f ms", r.Longest),
+		r.Misses,
+		r.Releases,
+	)
 	columns := newColumns(w)
 	line(columns, "  THREAD\tWORKER\tIN FORCE\tOVERRUNS\tEARLY\tMISSES")
 	var causes []string
@@ -178,7 +231,16 @@ func printRealtime(w io.Writer, t api.Topology) {
 		if thread.Priority != 0 {
 			inForce += fmt.Sprint(" ", thread.Priority)
 		}
-		line(columns, "  %s\t%s\t%s\t%d\t%d\t%d", thread.Name, thread.Worker, inForce+strings.TrimPrefix(figure(" on CPU %d", thread.CPU), "-"), thread.Overruns, thread.Early, thread.Misses)
+		line(
+			columns,
+			"  %s\t%s\t%s\t%d\t%d\t%d",
+			thread.Name,
+			thread.Worker,
+			inForce+strings.TrimPrefix(figure(" on CPU %d", thread.CPU), "-"),
+			thread.Overruns,
+			thread.Early,
+			thread.Misses,
+		)
 		if thread.Cause != "" && !slices.Contains(causes, thread.Cause) {
 			causes = append(causes, thread.Cause)
 		}
@@ -221,13 +283,20 @@ func listTargets(list []api.Target) string {
 	var clauses []string
 	for _, t := range list {
 		switch t.Knob {
-		case in.Restart:
+		case instrumentation.Restart:
 			clauses = append(clauses, "restart worker "+t.Subject)
-		case in.Placement:
+		case instrumentation.Placement:
 			clauses = append(clauses, t.Subject+" -> "+cmp.Or(t.Node, "any host"))
-		case in.Width, in.Rate, in.InFlight, in.Cap, in.Weight:
-			clauses = append(clauses, fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, targets.Setting(t.From), targets.Setting(t.To)))
-		case in.Priority:
+		case instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Weight:
+			clauses = append(
+				clauses,
+				fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, targets.Setting(t.From), targets.Setting(t.To)),
+			)
+		case instrumentation.Priority:
 			clauses = append(clauses, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
 		default:
 			clauses = append(clauses, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -164,7 +164,12 @@ func resetOne(
 
 // resetInItsTurn retries for as long as the refusal is a temporary one.
 func resetInItsTurn(ctx context.Context, client api.Client, request api.Reset, progress io.Writer) (api.Scaled, error) {
-	passing := []plugins.Reason{plugins.Settling, plugins.RestartsAtOnce, plugins.Outdated, plugins.Reason(in.Restarting)}
+	passing := []plugins.Reason{
+		plugins.Settling,
+		plugins.RestartsAtOnce,
+		plugins.Outdated,
+		plugins.Reason(instrumentation.Restarting),
+	}
 	shown := ""
 	for deadline, tick := time.Now().Add(resetWaitTimeout), time.Tick(time.Second); ; {
 		answer, err := askReset(ctx, client, request)

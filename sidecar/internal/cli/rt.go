@@ -30,7 +30,8 @@ func newAnalyzeCommand() *cobra.Command {
 		Use:     "analyze FILE",
 		Aliases: []string{"analyse"},
 		Short:   "Work out response times, placement and the number of nodes",
-		Long:    "Place the streams of a file, and work out their longest response times. The exit status is 3 if one does not fit.",
+		Long: "Place the streams of a file, and work out their longest response times. " +
+			"The exit status is 3 if one does not fit.",
 		Example: "  weir rt analyze streams.yaml",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -69,12 +70,27 @@ func printAnalysis(w io.Writer, report streams.Report) {
 		if ms, bounded := s.Response.Get(); bounded {
 			response = fmt.Sprintf("responds within %g ms", ms)
 		}
-		line(w, "%s: %s, %s%s\n", name, string(s.Release), response, strings.TrimPrefix(figure(", deadline %g ms", s.Deadline), "-"))
+		line(
+			w,
+			"%s: %s, %s%s\n",
+			name,
+			string(s.Release),
+			response,
+			strings.TrimPrefix(figure(", deadline %g ms", s.Deadline), "-"),
+		)
 		columns := newColumns(w)
 		line(columns, "  STAGE\tNODE\tCORE\tPRIORITY\tRESPONSE")
 		for _, stage := range s.Order {
 			own := s.Stages[stage]
-			line(columns, "  %s\t%s\t%d\t%d\t%s", stage, own.Node, own.Core, own.Priority, figure("%g ms", own.Response))
+			line(
+				columns,
+				"  %s\t%s\t%d\t%d\t%s",
+				stage,
+				own.Node,
+				own.Core,
+				own.Priority,
+				figure("%g ms", own.Response),
+			)
 		}
 		_ = columns.Flush()
 		line(w, "")
@@ -88,7 +104,13 @@ func printAnalysis(w io.Writer, report streams.Report) {
 			line(w, "  Up to %.5g Hz would fit, which is %.5g Hz a core.\n", highest, s.FrequencyPerCore.Or(0))
 		}
 	}
-	line(w, "Utilization: %.4g. Nodes used: %d. Nodes of one core by the utilization bound: %s.", report.Utilization, report.NodesUsed, figure("%d", report.NodesNeeded))
+	line(
+		w,
+		"Utilization: %.4g. Nodes used: %d. Nodes of one core by the utilization bound: %s.",
+		report.Utilization,
+		report.NodesUsed,
+		figure("%d", report.NodesNeeded),
+	)
 }
 
 type profileReport struct {
@@ -109,48 +131,65 @@ func newProfileCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "profile TOPOLOGY",
 		Short: "Measure what a topology's tuples cost, and write its streams file",
-		Long:  "Have the probes time each tuple of a running topology for a while, and print the streams file for \"weir rt analyze\".",
+		Long: "Have the probes time each tuple of a running topology for a while, " +
+			"and print the streams file for \"weir rt analyze\".",
 		Example: `  weir rt profile -c weir.yaml sensors -o streams.yaml
   weir rt profile -c weir.yaml sensors --for 5m --percentile 99.9`,
 		Args: cobra.ExactArgs(1),
 	}
 	span := cmd.Flags().Duration("for", 30*time.Second, "the `DURATION` for which to measure")
-	percentile := cmd.Flags().Float64("percentile", 99, "the `PERCENTILE` of CPU time that counts as a stage's cost; 100 is the longest")
+	percentile := cmd.Flags().Float64("percentile", 99,
+		"the `PERCENTILE` of CPU time that counts as a stage's cost; 100 is the longest")
 	output := cmd.Flags().StringP("output", "o", "", "a new `FILE` to write, in place of standard output")
-	return remote(parts, cmd, func(ctx context.Context, client api.Client, args []string) (report profileReport, err error) {
-		if *span < time.Second || !(*percentile >= 50 && *percentile <= 100) {
-			return report, usageError{errors.New("--for must be at least 1s, and --percentile from 50 to 100")}
-		} else if _, err := os.Lstat(*output); *output != "" && !errors.Is(err, fs.ErrNotExist) {
-			return report, usageError{fmt.Errorf("--output: %s is there already, or cannot be reached", *output)}
-		}
-		profile, err := measureCosts(ctx, client, args[0], *span, newProgressBar(cmd.ErrOrStderr(), "Measuring"))
-		if err != nil {
-			return report, err
-		}
-		const defaultHop = time.Millisecond
-		text, err := streams.Write(profile, *percentile/100, defaultHop)
-		if err == nil && *output != "" {
-			if err = os.WriteFile(*output, text, 0o644); err != nil {
-				_, _ = cmd.ErrOrStderr().Write(text)
+	return remote(
+		parts,
+		cmd,
+		func(ctx context.Context, client api.Client, args []string) (report profileReport, err error) {
+			if *span < time.Second || !(*percentile >= 50 && *percentile <= 100) {
+				return report, usageError{errors.New("--for must be at least 1s, and --percentile from 50 to 100")}
+			} else if _, err := os.Lstat(*output); *output != "" && !errors.Is(err, fs.ErrNotExist) {
+				return report, usageError{fmt.Errorf("--output: %s is there already, or cannot be reached", *output)}
 			}
-		}
-		report = profileReport{File: string(text), Seconds: profile.Seconds, Components: map[string]profiledFigures{}}
-		for _, c := range profile.Components {
-			at := func(q float64) float64 { return float64(c.Costs.Quantile(q).Or(0)) / float64(time.Millisecond) }
-			report.Components[c.Name] = profiledFigures{c.Costs.Count(), at(0.5), at(*percentile / 100), at(1)}
-		}
-		return report, err
-	}, func(w io.Writer, report profileReport) (err error) {
-		if *output == "" {
-			_, err = io.WriteString(w, report.File)
-		} else {
-			line(w, "Wrote %s, from %.0fs of tuples.", *output, report.Seconds)
-		}
-		return err
-	})
+			profile, err := measureCosts(ctx, client, args[0], *span, newProgressBar(cmd.ErrOrStderr(), "Measuring"))
+			if err != nil {
+				return report, err
+			}
+			const defaultHop = time.Millisecond
+			text, err := streams.Write(profile, *percentile/100, defaultHop)
+			if err == nil && *output != "" {
+				if err = os.WriteFile(*output, text, 0o644); err != nil {
+					_, _ = cmd.ErrOrStderr().Write(text)
+				}
+			}
+			report = profileReport{
+				File:       string(text),
+				Seconds:    profile.Seconds,
+				Components: map[string]profiledFigures{},
+			}
+			for _, c := range profile.Components {
+				at := func(q float64) float64 { return float64(c.Costs.Quantile(q).Or(0)) / float64(time.Millisecond) }
+				report.Components[c.Name] = profiledFigures{c.Costs.Count(), at(0.5), at(*percentile / 100), at(1)}
+			}
+			return report, err
+		},
+		func(w io.Writer, report profileReport) (err error) {
+			if *output == "" {
+				_, err = io.WriteString(w, report.File)
+			} else {
+				line(w, "Wrote %s, from %.0fs of tuples.", *output, report.Seconds)
+			}
+			return err
+		},
+	)
 }
 
-func measureCosts(ctx context.Context, client api.Client, topology string, span time.Duration, bar *progressBar) (api.Profile, error) {
+func measureCosts(
+	ctx context.Context,
+	client api.Client,
+	topology string,
+	span time.Duration,
+	bar *progressBar,
+) (api.Profile, error) {
 	// It takes a while until the probes get the request, and their first readings are discarded.
 	const silenceTimeout = 2 * time.Minute
 	defer bar.clear()
@@ -167,7 +206,11 @@ func measureCosts(ctx context.Context, client api.Client, topology string, span 
 		if profile.Seconds > before {
 			gained = time.Now()
 		} else if err == nil && time.Since(gained) > silenceTimeout {
-			err = fmt.Errorf("not all executors of %s have been measured for %s; \"weir status\" shows their readings", topology, silenceTimeout)
+			err = fmt.Errorf(
+				"not all executors of %s have been measured for %s; \"weir status\" shows their readings",
+				topology,
+				silenceTimeout,
+			)
 		}
 		bar.show(profile.Seconds / span.Seconds())
 	}

@@ -19,7 +19,8 @@ func newRunCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run -c FILE",
 		Short: "Run the sidecar",
-		Long: "Run the sidecar until it is interrupted. It changes only the topologies whose entry has \"mode: apply\",\n" +
+		Long: "Run the sidecar until it is interrupted. It changes only the topologies whose entry has " +
+			"\"mode: apply\",\n" +
 			"and logs each change of decision to standard error. SIGHUP has it read the configuration again.",
 		Example: "  weir run -c weir.yaml",
 		Args:    cobra.NoArgs,
@@ -40,8 +41,15 @@ func newRunCommand(parts wiring.Parts) *cobra.Command {
 		for _, warning := range c.Warnings {
 			log.Warn(warning.String())
 		}
-		options := sidecar.Options{Config: *c, Log: log, Reread: func(context.Context) (*config.Config, error) { return parts.Load(*path) }}
-		return parts.WithSidecar(options, func(s *sidecar.Sidecar) error { return runAndReload(cmd.Context(), s, hangups) })
+		options := sidecar.Options{
+			Config: *c,
+			Log:    log,
+			Reread: func(context.Context) (*config.Config, error) { return parts.Load(*path) },
+		}
+		return parts.WithSidecar(
+			options,
+			func(s *sidecar.Sidecar) error { return runAndReload(cmd.Context(), s, hangups) },
+		)
 	}
 	return cmd
 }

@@ -23,7 +23,8 @@ func newSchemaCommand(parts wiring.Parts) *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema {config | scenario | streams}",
 		Short: "Print the JSON Schema of a file format",
-		Long: "Print the JSON Schema of a file format, with which an editor completes and checks keys. It knows keys, types\n" +
+		Long: "Print the JSON Schema of a file format, with which an editor completes and checks keys. " +
+			"It knows keys, types\n" +
 			"and choices. Ranges, contradictions and policies' options are checked when Weir reads the file.",
 		Example:   "  weir schema config > weir.schema.json",
 		ValidArgs: formats,

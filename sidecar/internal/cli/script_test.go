@@ -19,7 +19,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins"
@@ -90,13 +90,20 @@ func TestScripts(t *testing.T) {
 			env.Setenv("RECORDING", recording)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": until, "expand": expand, "jar": jar},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":  exits,
+			"until":  until,
+			"expand": expand,
+			"jar":    jar,
+		},
 	})
 }
 
 // recordedTracker has one word count, without metrics.
 func recordedTracker(w http.ResponseWriter, r *http.Request) {
-	body, err := os.ReadFile(filepath.Join("../../../integration/heron/testdata/newer", filepath.Base(r.URL.Path)+".json"))
+	body, err := os.ReadFile(
+		filepath.Join("../../../integration/heron/testdata/newer", filepath.Base(r.URL.Path)+".json"),
+	)
 	if err != nil {
 		body = []byte(`{"timeline":{}}`)
 	}
@@ -135,7 +142,7 @@ func expand(ts *testscript.TestScript, _ bool, args []string) {
 
 func TestTenantsNamesCannotSteerTheTerminal(t *testing.T) {
 	const name = "a\x1b[2J\tb%d\n"
-	status := api.Status{TakenAt: in.Known(time.Now()), Topologies: map[string]api.Topology{
+	status := api.Status{TakenAt: instrumentation.Known(time.Now()), Topologies: map[string]api.Topology{
 		name: {Components: []api.Component{{Name: name}}, Notes: []string{name}, Decision: &api.Decision{Text: name}},
 	}}
 	var out bytes.Buffer

@@ -41,7 +41,14 @@ type setupFlags struct {
 }
 
 func newSetupCommand(parts wiring.Parts) *cobra.Command {
-	return group(&cobra.Command{Use: "setup", Short: "Install Weir's jar and settings into an engine", Example: "  weir setup storm --home /opt/storm"}, newSetupStormCommand(parts))
+	return group(
+		&cobra.Command{
+			Use:     "setup",
+			Short:   "Install Weir's jar and settings into an engine",
+			Example: "  weir setup storm --home /opt/storm",
+		},
+		newSetupStormCommand(parts),
+	)
 }
 
 func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
@@ -51,7 +58,8 @@ func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
 		Long: "Put the probe's jar into a Storm home, and name it in storm.yaml. It shows the change first, asks\n" +
 			"if it has a terminal, and restarts nothing. Run it on each Nimbus host. Nimbus ships the probe with\n" +
 			"each topology, so supervisors need nothing.\n\n" +
-			"--undo gives storm.yaml back as it was. It removes the jar only once Nimbus says that nothing needs it,\n" +
+			"--undo gives storm.yaml back as it was. It removes the jar only once Nimbus says that nothing " +
+			"needs it,\n" +
 			"and exits 3 while something does.",
 		Example: `  weir setup storm --home /opt/storm --dry-run
   weir setup storm --home /opt/storm
@@ -60,17 +68,32 @@ func newSetupStormCommand(parts wiring.Parts) *cobra.Command {
 	}
 	f, flags := setupFlags{parts: parts, asJSON: addJSONFlag(cmd)}, cmd.Flags()
 	flags.StringVar(&f.home, "home", "", "the `DIR` in which Storm is installed")
-	flags.StringVar(&f.conf, "conf", "", "the storm.yaml `FILE`, if it is not in $STORM_CONF_DIR or else the home's conf")
+	flags.StringVar(
+		&f.conf,
+		"conf",
+		"",
+		"the storm.yaml `FILE`, if it is not in $STORM_CONF_DIR or else the home's conf",
+	)
 	flags.StringVar(&f.options.Jar, "jar", "", "Weir's jar `FILE`, if it is not in ../lib/weir beside this program")
 	flags.BoolVar(&f.options.JarOnly, "jar-only", false, "only add or remove the jar, and leave storm.yaml alone")
 	flags.BoolVar(&f.options.Scheduler, "scheduler", false, "also install the scheduler that places real-time streams")
 	flags.BoolVar(&f.undo, "undo", false, "take Weir out again")
-	flags.StringSliceVar(&f.nimbus, "nimbus", nil, "with --undo, the `HOST:PORT` at which to ask what still needs the jar")
+	flags.StringSliceVar(
+		&f.nimbus,
+		"nimbus",
+		nil,
+		"with --undo, the `HOST:PORT` at which to ask what still needs the jar",
+	)
 	flags.StringVarP(&f.config, "config", "c", "", "in place of --nimbus, a sidecar's configuration `FILE`")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the change")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	_ = cmd.MarkFlagRequired("home")
-	for _, pair := range [][]string{{"nimbus", "config"}, {"scheduler", "jar-only"}, {"undo", "scheduler"}, {"undo", "jar"}} {
+	for _, pair := range [][]string{
+		{"nimbus", "config"},
+		{"scheduler", "jar-only"},
+		{"undo", "scheduler"},
+		{"undo", "jar"},
+	} {
 		cmd.MarkFlagsMutuallyExclusive(pair...)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -100,7 +123,11 @@ func (f setupFlags) install(cmd *cobra.Command, home setup.Home) error {
 		f.options.Jar = filepath.Join(filepath.Dir(program), "..", "lib", "weir", setup.JarName)
 	}
 	if home.UntestedVersion != "" {
-		line(cmd.ErrOrStderr(), "warning: this is Storm %s, and Weir has been run on 2.4 to 2.8 only", home.UntestedVersion)
+		line(
+			cmd.ErrOrStderr(),
+			"warning: this is Storm %s, and Weir has been run on 2.4 to 2.8 only",
+			home.UntestedVersion,
+		)
 	}
 	plan, err := home.PlanInstall(f.options)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/offline"
@@ -28,7 +28,8 @@ func newSimulateCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate SCENARIO --policy A[,B]",
 		Short: "Run policies against a simulated cluster, and compare them",
-		Long: "Run policies against a simulated cluster, and compare them. The loop, the guard and the policies' subprocesses\n" +
+		Long: "Run policies against a simulated cluster, and compare them. The loop, " +
+			"the guard and the policies' subprocesses\n" +
 			"are the real ones; only the cluster and its clock are not. One seed gives one result.",
 		Example: `  weir simulate scenario.yaml --policy auto,ds2 --html report.html
   weir simulate scenario.yaml --policy ds2,./my-policy --set target_utilization=0.7 --json`,
@@ -110,7 +111,16 @@ func printSimulation(w io.Writer, result simulation) {
 	for _, run := range result.Runs {
 		for _, name := range slices.Sorted(maps.Keys(run.Classes)) {
 			c := run.Classes[name]
-			line(columns, "%s\t%s\t%d\t%s\t%.1f%%\t%.1f ms", run.Policy, name, c.Topologies, wholeSeconds(c.Violation), 100*c.LateShare, c.MeanLatency)
+			line(
+				columns,
+				"%s\t%s\t%d\t%s\t%.1f%%\t%.1f ms",
+				run.Policy,
+				name,
+				c.Topologies,
+				wholeSeconds(c.Violation),
+				100*c.LateShare,
+				c.MeanLatency,
+			)
 		}
 	}
 	_ = columns.Flush()
@@ -123,7 +133,7 @@ const dhalionPausing plugins.Reason = "pausing"
 func isRoutineHold(d offline.SimulatedDecision) bool {
 	routine := []plugins.Reason{
 		plugins.Steady, plugins.Confirming, plugins.CatchingUp, plugins.ShrinkDelay, plugins.Settling,
-		plugins.Reason(in.Restarting), plugins.Reason(in.WarmingUp), dhalionPausing,
+		plugins.Reason(instrumentation.Restarting), plugins.Reason(instrumentation.WarmingUp), dhalionPausing,
 	}
 	return len(d.Targets) == 0 && slices.Contains(routine, plugins.Reason(d.Reason))
 }

@@ -26,7 +26,8 @@ func newStatusCommand(parts wiring.Parts) *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	findSidecar, asJSON := addSidecarFlags(parts, cmd), addJSONFlag(cmd)
-	watching := cmd.Flags().BoolP("watch", "w", false, "keep it up to date until interrupted; with --json, print a line for each reading")
+	watching := cmd.Flags().BoolP("watch", "w", false,
+		"keep it up to date until interrupted; with --json, print a line for each reading")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		read := func(ctx context.Context) (api.Status, error) {
 			// Each time anew, as a sidecar that restarts may take another port.

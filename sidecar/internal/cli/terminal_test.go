@@ -12,7 +12,7 @@ import (
 
 	"github.com/creack/pty"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -32,7 +32,11 @@ func newTerminal(t *testing.T) (*os.File, *bufio.Reader) {
 }
 
 func TestColourIsOnlyForATerminalThatWantsIt(t *testing.T) {
-	for setting, want := range map[string]string{"TERM=xterm": "\x1b[33mWarning:\x1b[0m hot\r\n", "NO_COLOR=1": "Warning: hot\r\n", "TERM=dumb": "Warning: hot\r\n"} {
+	for setting, want := range map[string]string{
+		"TERM=xterm": "\x1b[33mWarning:\x1b[0m hot\r\n",
+		"NO_COLOR=1": "Warning: hot\r\n",
+		"TERM=dumb":  "Warning: hot\r\n",
+	} {
 		terminal, screen := newTerminal(t)
 		variable, value, _ := strings.Cut(setting, "=")
 		t.Setenv(variable, value)
@@ -51,13 +55,15 @@ func TestAWaitIsShownAndThenCleared(t *testing.T) {
 	shown, _ := screen.ReadString('K')
 	done()
 	terminal.Close()
-	if rest, _ := io.ReadAll(screen); !strings.HasPrefix(shown, "\rReading: ") || !strings.HasSuffix(string(rest), "\r\x1b[K") {
+	rest, _ := io.ReadAll(screen)
+	if !strings.HasPrefix(shown, "\rReading: ") ||
+		!strings.HasSuffix(string(rest), "\r\x1b[K") {
 		t.Errorf("got %q, then %q", shown, rest)
 	}
 }
 
 func statusAt(second int64, names ...string) api.Status {
-	status := api.Status{TakenAt: in.Known(time.Unix(second, 0)), Topologies: map[string]api.Topology{}}
+	status := api.Status{TakenAt: instrumentation.Known(time.Unix(second, 0)), Topologies: map[string]api.Topology{}}
 	for _, name := range names {
 		status.Topologies[name] = api.Topology{}
 	}
@@ -69,11 +75,14 @@ func TestWatchRedrawsATerminalWithWhatFits(t *testing.T) {
 	ended, end := context.WithCancel(t.Context())
 	end()
 	status := statusAt(1, strings.Fields("a b c d e f g h")...)
-	status.Topologies["last"] = api.Topology{GoalMet: in.Known(false)}
+	status.Topologies["last"] = api.Topology{GoalMet: instrumentation.Known(false)}
 	err := watch(ended, status, nil, newWatcher(terminal, terminal, false))
 	terminal.Close()
 	all, _ := io.ReadAll(screen)
-	if got := string(all); err != nil || !strings.HasPrefix(got, "\x1b[H") || strings.Count(got, "\n") > 7 || !strings.Contains(got, "last  goal missed") || !strings.Contains(got, "There is more") {
+	got := string(all)
+	if err != nil || !strings.HasPrefix(got, "\x1b[H") || strings.Count(got, "\n") > 7 ||
+		!strings.Contains(got, "last  goal missed") ||
+		!strings.Contains(got, "There is more") {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -81,7 +90,13 @@ func TestWatchRedrawsATerminalWithWhatFits(t *testing.T) {
 func TestWatchWritesEachReadingAndTroubleToAFileOnce(t *testing.T) {
 	var out, errs strings.Builder
 	show, gone := newWatcher(&out, &errs, true), errors.New("no sidecar answers")
-	err := errors.Join(show(statusAt(1), nil), show(statusAt(1), nil), show(api.Status{}, gone), show(api.Status{}, gone), show(statusAt(2), nil))
+	err := errors.Join(
+		show(statusAt(1), nil),
+		show(statusAt(1), nil),
+		show(api.Status{}, gone),
+		show(api.Status{}, gone),
+		show(statusAt(2), nil),
+	)
 	if err != nil || strings.Count(out.String(), "\n") != 2 || errs.String() != "weir: no sidecar answers\n" {
 		t.Errorf("got %q and %q, %v", out.String(), errs.String(), err)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins/host"
 	"github.com/weir-sidecar/weir/policies/tuning"
@@ -32,7 +32,7 @@ type tuner struct {
 	findSidecar                         func() (api.Client, error)
 	tuneOutput
 
-	options in.Options
+	options instrumentation.Options
 }
 
 // optionFlags are the policies' options that have flags of their own.
@@ -49,9 +49,12 @@ func newTuneCommand(parts wiring.Parts) *cobra.Command {
 	t := &tuner{parts: parts, Command: &cobra.Command{
 		Use:   "tune [TOPOLOGY] [flags] [-- CLASS [ARGS...]]",
 		Short: "Search by trials for the settings with the least latency at a given throughput",
-		Long: "Search by trials for the settings with the least latency at a given throughput: on a running topology, a jar that is\n" +
-			"submitted for each trial, a scenario, or a table of measurements. The sidecar stores the trials, so the same command\n" +
-			"resumes, and an interrupt restores the original settings. The exit status is 3 if nothing meets the floor.",
+		Long: "Search by trials for the settings with the least latency at a given throughput: " +
+			"on a running topology, a jar that is\n" +
+			"submitted for each trial, a scenario, or a table of measurements. The sidecar stores the trials, " +
+			"so the same command\n" +
+			"resumes, and an interrupt restores the original settings. " +
+			"The exit status is 3 if nothing meets the floor.",
 		Example: `  weir tune -c weir.yaml wordcount --disrupt --min-throughput 5000 --html report.html
   weir tune -c weir.yaml wordcount --disrupt --range executors.split=2..16:2 --range max_pending=100,500,2000 --apply
   weir tune -c weir.yaml wordcount --jar app.jar -- com.example.WordCount
@@ -69,10 +72,20 @@ func newTuneCommand(parts wiring.Parts) *cobra.Command {
 	for _, f := range optionFlags {
 		flags.String(f.name, "", f.usage)
 	}
-	flags.StringArrayVar(&t.ranges, "range", nil, "vary `NAME=RANGE`: auto, MIN..MAX, MIN..MAX:STEP or A,B,C (default: all sizes, and max_pending)")
+	flags.StringArrayVar(
+		&t.ranges,
+		"range",
+		nil,
+		"vary `NAME=RANGE`: auto, MIN..MAX, MIN..MAX:STEP or A,B,C (default: all sizes, and max_pending)",
+	)
 	flags.StringSliceVar(&t.rank, "rank", nil, "settings' `NAMES`, in the order in which rb turns them")
 	flags.StringArrayVar(&t.settings, "set", nil, "any other option of the method's policy, as `KEY=VALUE`")
-	flags.BoolVar(&t.disrupt, "disrupt", false, "consent to restarting the running topology, and to settings that make it worse")
+	flags.BoolVar(
+		&t.disrupt,
+		"disrupt",
+		false,
+		"consent to restarting the running topology, and to settings that make it worse",
+	)
 	flags.BoolVar(&t.apply, "apply", false, "leave the topology with the best settings")
 	flags.BoolVar(&t.fresh, "fresh", false, "start anew, and not from the stored trials")
 	flags.BoolVar(&t.show, "show", false, "only report the trials of the topology's tuning policy")

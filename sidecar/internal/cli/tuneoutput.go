@@ -33,7 +33,12 @@ func (o *tuneOutput) addOutputFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.html, "html", "", "write a report to this `FILE`")
 	flags.IntVar(&o.extrapolate, "extrapolate", 0, "also scale the result, untested, to so many `NODES`")
 	flags.IntVar(&o.prices.Nodes, "nodes", 0, "the worker `NODES` on which it was tuned (default: the cluster's)")
-	flags.Float64Var(&o.prices.PerHour, "node-price", 0, "the `PRICE` of a node for an hour, to see when tuning pays for itself")
+	flags.Float64Var(
+		&o.prices.PerHour,
+		"node-price",
+		0,
+		"the `PRICE` of a node for an hour, to see when tuning pays for itself",
+	)
 	flags.IntVar(&o.prices.Untuned, "untuned-nodes", 0, "the worker `NODES` that it would need without tuning")
 	flags.IntVar(&o.prices.Masters, "masters", 1, "the further `NODES` that are paid for while tuning")
 	flags.DurationVar(&o.prices.Time, "tuning-time", 0, "the `DURATION` to pay for (default: that of the trials)")
@@ -44,8 +49,10 @@ func (o *tuneOutput) addOutputFlags(cmd *cobra.Command) {
 func (o *tuneOutput) checkOutputs(table string, otherInputs ...string) error {
 	const maxNodes = 1_000_000
 	p := o.prices
+	negative := min(o.extrapolate, p.Nodes, p.Untuned, p.Masters, int(p.Time)) < 0
+	absurd := max(o.extrapolate, p.Nodes, p.Untuned, p.Masters) > maxNodes || !(p.PerHour >= 0 && p.PerHour < 1e12)
 	switch {
-	case min(o.extrapolate, p.Nodes, p.Untuned, p.Masters, int(p.Time)) < 0 || max(o.extrapolate, p.Nodes, p.Untuned, p.Masters) > maxNodes || !(p.PerHour >= 0 && p.PerHour < 1e12):
+	case negative || absurd:
 		return errors.New("nodes, prices and times must not be negative or absurd")
 	case table != "" && p.Nodes == 0 && (o.extrapolate > 0 || p.PerHour > 0):
 		return errors.New("--nodes must say on how many nodes the table was measured")
@@ -105,7 +112,10 @@ func printTuned(w io.Writer, r *tune.Result) {
 	if !r.Finished {
 		remarks = append(remarks, "The search has not finished.")
 	} else if r.Applied {
-		remarks = append(remarks, `The best settings are in force. No other policy changes them until "weir policy set".`)
+		remarks = append(
+			remarks,
+			`The best settings are in force. No other policy changes them until "weir policy set".`,
+		)
 	}
 	if len(remarks) > 0 {
 		line(w, "")
@@ -160,8 +170,15 @@ func (t *trialWatcher) narrate(p tuning.Progress, text string) {
 		for _, d := range p.Run.Space {
 			settings = append(settings, d.Name+"="+cmp.Or(tune.Cell(trial.Settings, d.Name), "-"))
 		}
-		outcome := cmp.Or(trial.Failure, fmt.Sprintf("%s ms at %s/s. %s", tune.Figure(trial.Latency), tune.Figure(trial.Throughput), trial.Remark))
-		t.say(strings.TrimSpace(fmt.Sprintf("%d. %s: %s: %s", t.trialsShown+1, trial.Purpose, strings.Join(settings, " "), outcome)))
+		outcome := cmp.Or(
+			trial.Failure,
+			fmt.Sprintf("%s ms at %s/s. %s", tune.Figure(trial.Latency), tune.Figure(trial.Throughput), trial.Remark),
+		)
+		t.say(
+			strings.TrimSpace(
+				fmt.Sprintf("%d. %s: %s: %s", t.trialsShown+1, trial.Purpose, strings.Join(settings, " "), outcome),
+			),
+		)
 	}
 	t.showBar(p.Run)
 }

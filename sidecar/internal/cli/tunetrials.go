@@ -79,7 +79,13 @@ func resultOf(p tuning.Progress, source tune.Source, name string, err error) (*t
 
 func (t *tuner) onCluster(ctx context.Context, name string, main []string) (*tune.Result, error) {
 	if !t.show && t.jar == "" && !t.disrupt {
-		return nil, usageError{fmt.Errorf("trials restart %s many times, and some will make it slower or fall behind; consent to that with --disrupt", name)}
+		return nil, usageError{
+			fmt.Errorf(
+				"trials restart %s many times, and some will make it slower or fall behind; "+
+					"consent to that with --disrupt",
+				name,
+			),
+		}
 	}
 	client, err := t.findSidecar()
 	if err != nil {
@@ -89,7 +95,13 @@ func (t *tuner) onCluster(ctx context.Context, name string, main []string) (*tun
 	}
 	watch := newTrialWatcher(t.ErrOrStderr())
 	defer watch.clear()
-	search := tune.Search{Client: client, Topology: name, Policy: tune.PolicyPrefix + t.method, Options: t.options, Watch: watch.narrate}
+	search := tune.Search{
+		Client:   client,
+		Topology: name,
+		Policy:   tune.PolicyPrefix + t.method,
+		Options:  t.options,
+		Watch:    watch.narrate,
+	}
 	if t.jar != "" {
 		search.Jar, err = t.findJar(main)
 		if err != nil {
@@ -135,7 +147,10 @@ func showTrials(ctx context.Context, client api.Client, name string) (*tune.Resu
 	}
 	p, _ := tune.ProgressOf(status.Topologies[name])
 	if p.Run == nil || len(p.Run.Trials) == 0 {
-		return nil, fmt.Errorf("the policy of %s has made no trials; an earlier search shows its own when its command is repeated", name)
+		return nil, fmt.Errorf(
+			"the policy of %s has made no trials; an earlier search shows its own when its command is repeated",
+			name,
+		)
 	}
 	return tune.Summarize(p.Run, tune.FromCluster, name, p.Stage == tuning.Finished), nil
 }
@@ -174,7 +189,12 @@ type devSubmitter struct {
 }
 
 func (d devSubmitter) Submit(ctx context.Context, settings []tune.Setting) error {
-	s := devcluster.Submission{Jar: d.what.Jar, Class: d.what.Main[0], Args: d.what.Main[1:], Settings: map[string]any{}}
+	s := devcluster.Submission{
+		Jar:      d.what.Jar,
+		Class:    d.what.Main[0],
+		Args:     d.what.Main[1:],
+		Settings: map[string]any{},
+	}
 	for _, setting := range settings {
 		s.Settings[setting.Key] = setting.Value
 	}

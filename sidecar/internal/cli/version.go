@@ -19,7 +19,12 @@ type build struct {
 func addVersion(root *cobra.Command) {
 	b := build{release.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 	root.Version = fmt.Sprintf("%s (%s, %s)", b.Version, b.Go, b.Platform)
-	cmd := &cobra.Command{Use: "version", Short: "Print Weir's version", Example: "  weir version --json", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print Weir's version",
+		Example: "  weir version --json",
+		Args:    cobra.NoArgs,
+	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *asJSON {

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/term"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -98,12 +98,20 @@ func printBriefStatus(w io.Writer, status api.Status) {
 	if !printStatusHeader(w, status, cmp.Or(status.Now, time.Now())) {
 		return
 	}
-	goals := []in.Maybe[bool]{in.Known(false), {}, in.Known(true)}
+	goals := []instrumentation.Maybe[bool]{instrumentation.Known(false), {}, instrumentation.Known(true)}
 	goal := func(name string) int { return slices.Index(goals, status.Topologies[name].GoalMet) }
 	columns := newColumns(w)
-	for _, name := range slices.SortedFunc(maps.Keys(status.Topologies), func(a, b string) int { return cmp.Or(goal(a)-goal(b), cmp.Compare(a, b)) }) {
+	missedFirst := func(a, b string) int { return cmp.Or(goal(a)-goal(b), cmp.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(status.Topologies), missedFirst) {
 		t := status.Topologies[name]
-		line(columns, "%s\t%s\t%s\t%s", name, []string{"goal missed", "-", "goal met"}[goal(name)], figure("%.0f/s", t.Emitted), cmp.Or(t.Decision, &api.Decision{}).Reason)
+		line(
+			columns,
+			"%s\t%s\t%s\t%s",
+			name,
+			[]string{"goal missed", "-", "goal met"}[goal(name)],
+			figure("%.0f/s", t.Emitted),
+			cmp.Or(t.Decision, &api.Decision{}).Reason,
+		)
 	}
 	_ = columns.Flush()
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/host"
 )
@@ -34,13 +34,13 @@ type Check struct {
 type candidate struct {
 	*host.Process
 	program host.Program
-	options in.Options
+	options instrumentation.Options
 	// timeout is for each call.
 	timeout time.Duration
 }
 
 // Run makes each check with a process of its own, so that one fault shows once.
-func Run(ctx context.Context, program host.Program, options in.Options, timeout time.Duration) Report {
+func Run(ctx context.Context, program host.Program, options instrumentation.Options, timeout time.Duration) Report {
 	report := Report{Passed: true}
 	for i, check := range []struct {
 		name string
@@ -73,7 +73,12 @@ func Run(ctx context.Context, program host.Program, options in.Options, timeout 
 	return report
 }
 
-func start(ctx context.Context, program host.Program, given in.Options, timeout time.Duration) (*candidate, error) {
+func start(
+	ctx context.Context,
+	program host.Program,
+	given instrumentation.Options,
+	timeout time.Duration,
+) (*candidate, error) {
 	process, err := host.Start(ctx, program, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
@@ -98,10 +103,18 @@ func (c *candidate) describes(context.Context) error {
 	if d.Name == "" || d.Version == "" {
 		return errors.New("it needs a name, by which its successor is found, and a version")
 	}
-	kinds := []plugins.OptionKind{plugins.Number, plugins.Integer, plugins.Duration, plugins.Text, plugins.Flag, plugins.Any}
+	kinds := []plugins.OptionKind{
+		plugins.Number,
+		plugins.Integer,
+		plugins.Duration,
+		plugins.Text,
+		plugins.Flag,
+		plugins.Any,
+	}
 	for i, o := range d.Options {
+		sameName := func(other plugins.Option) bool { return other.Name == o.Name }
 		switch {
-		case o.Name == "" || slices.ContainsFunc(d.Options[:i], func(other plugins.Option) bool { return other.Name == o.Name }):
+		case o.Name == "" || slices.ContainsFunc(d.Options[:i], sameName):
 			return fmt.Errorf("the name of option %q is empty or taken", o.Name)
 		case !slices.Contains(kinds, o.Kind):
 			return fmt.Errorf("option %s is of the unknown kind %q", o.Name, o.Kind)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/policies/auto"
@@ -34,8 +34,14 @@ func TestAHostsLackFailsOnlyForAPolicyThatIsHelplessWithout(t *testing.T) {
 		{"wrr", config.Apply, [2]engine.Grade{engine.Warning, engine.Failed}},
 		{"auto", config.Apply, [2]engine.Grade{engine.Warning, engine.Warning}},
 	} {
-		for _, entry := range []config.Topology{{Policy: c.policy, Mode: c.mode}, {Policy: "ds2", Mode: c.mode, Also: []config.Delegate{{Policy: c.policy}}}} {
-			checks := []engine.Check{{Name: "realtime", Grade: engine.Warning}, {Name: "cgroups", Grade: engine.Warning}}
+		for _, entry := range []config.Topology{
+			{Policy: c.policy, Mode: c.mode},
+			{Policy: "ds2", Mode: c.mode, Also: []config.Delegate{{Policy: c.policy}}},
+		} {
+			checks := []engine.Check{
+				{Name: "realtime", Grade: engine.Warning},
+				{Name: "cgroups", Grade: engine.Warning},
+			}
 			failWhatPoliciesNeed(checks, config.Config{Topologies: []config.Topology{entry}}, policies)
 			if got := [2]engine.Grade{checks[0].Grade, checks[1].Grade}; got != c.want {
 				t.Errorf("%s in mode %s, also %v: %v, want %v", entry.Policy, c.mode, entry.Also, got, c.want)
@@ -56,17 +62,26 @@ func sidecarWith(t *testing.T, status api.Status) (path string) {
 	}))
 	t.Cleanup(server.Close)
 	path = filepath.Join(t.TempDir(), "weir.yaml")
-	if err := os.WriteFile(path, []byte("state_dir: state\nlisten: "+server.Listener.Addr().String()), 0o600); err != nil {
+	err := os.WriteFile(path, []byte("state_dir: state\nlisten: "+server.Listener.Addr().String()), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
 func TestCoverageIsMissedOnlyWhereProbesShouldBeHeard(t *testing.T) {
-	half := []api.Component{{Origin: in.Exact}, {Origin: in.Coarse}}
+	half := []api.Component{{Origin: instrumentation.Exact}, {Origin: instrumentation.Coarse}}
 	path := sidecarWith(t, api.Status{Topologies: map[string]api.Topology{
-		"heard": {Phase: in.Running, Components: half[:1]}, "half": {Phase: in.Running, Components: half},
-		"restarting": {Phase: in.Restarting, Components: half}, "unprobed": {Phase: in.Running, Components: half},
+		"heard": {
+			Phase:      instrumentation.Running,
+			Components: half[:1],
+		},
+		"half": {Phase: instrumentation.Running, Components: half},
+		"restarting": {
+			Phase:      instrumentation.Restarting,
+			Components: half,
+		},
+		"unprobed": {Phase: instrumentation.Running, Components: half},
 	}})
 	ofEngine := []engine.Check{{Name: "probe", Topology: "unprobed", Grade: engine.Warning}}
 	for _, name := range []string{"", "heard", "half", "restarting", "new"} {

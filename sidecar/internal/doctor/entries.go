@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
@@ -32,9 +32,12 @@ func examineEntries(ctx context.Context, c config.Config, e engine.Engine) (chec
 	return checks
 }
 
-func examineEntry(t *in.Topology, entry *config.Topology) (checks []engine.Check) {
+func examineEntry(t *instrumentation.Topology, entry *config.Topology) (checks []engine.Check) {
 	warn := func(name, text, remedy string) {
-		checks = append(checks, engine.Check{Name: name, Topology: t.Name, Grade: engine.Warning, Text: text, Remedy: remedy})
+		checks = append(
+			checks,
+			engine.Check{Name: name, Topology: t.Name, Grade: engine.Warning, Text: text, Remedy: remedy},
+		)
 	}
 	if entry.Mode == config.Apply && optin.Refusal(t, entry) != "" {
 		losses := strings.Join(optin.Losses(t, entry), ", and ")

@@ -40,19 +40,29 @@ func (g *examiningGauge) Measure(ctx context.Context, readers []engine.Reader) {
 	}
 	g.Gauge.Measure(ctx, readers)
 	for _, r := range readers {
-		check := engine.Check{Name: "kafka", Topology: r.Topology.Name, Grade: engine.Warning, Text: strings.Join(r.Topology.Notes, " ")}
+		check := engine.Check{
+			Name:     "kafka",
+			Topology: r.Topology.Name,
+			Grade:    engine.Warning,
+			Text:     strings.Join(r.Topology.Notes, " "),
+		}
 		switch partitions, answered := r.Spout.Source.Partitions.Get(); {
 		case r.Refusal != "":
 			check.Remedy = "Add that line, or allow_topics, if the owner of the topology may see those topics."
 		case !answered:
-			check.Remedy = "Check that the topics exist, and that this host reaches the brokers. Give any that need TLS, SASL or another address under kafka.clusters."
+			check.Remedy = "Check that the topics exist, and that this host reaches the brokers. " +
+				"Give any that need TLS, SASL or another address under kafka.clusters."
 			if r.Configured {
 				check.Grade = engine.Failed
 			}
 		case check.Text != "":
 			check.Remedy = "Give what the spout reads under sources in its entry."
 		default:
-			check.Grade, check.Text = engine.Passed, fmt.Sprintf("The brokers of %s answer. Partitions: %d.", r.Spout.Name, partitions)
+			check.Grade, check.Text = engine.Passed, fmt.Sprintf(
+				"The brokers of %s answer. Partitions: %d.",
+				r.Spout.Name,
+				partitions,
+			)
 		}
 		g.checks = append(g.checks, check)
 	}

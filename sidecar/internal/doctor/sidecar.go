@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -20,7 +20,11 @@ import (
 const zooKeeperTimeout = 10 * time.Second
 
 func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
-	check := engine.Check{Name: "zookeeper", Grade: engine.Passed, Text: "A sidecar on its own keeps its journal in a file, and needs none."}
+	check := engine.Check{
+		Name:  "zookeeper",
+		Grade: engine.Passed,
+		Text:  "A sidecar on its own keeps its journal in a file, and needs none.",
+	}
 	if c.Cluster == nil {
 		return []engine.Check{check}
 	}
@@ -36,9 +40,14 @@ func examineZooKeeper(ctx context.Context, c config.Config) []engine.Check {
 	defer client.Close()
 	if _, err := client.Read(ctx, options.Root); err != nil {
 		check.Grade, check.Text = engine.Failed, fmt.Sprintf("No leader can be elected: %v.", err)
-		check.Remedy = "Check that ZooKeeper runs, and the servers and the identity under cluster.zookeeper. All sidecars need the same identity."
+		check.Remedy = "Check that ZooKeeper runs, and the servers and the identity under cluster.zookeeper. " +
+			"All sidecars need the same identity."
 	} else {
-		check.Text = fmt.Sprintf("It answers at %s, and nothing bars Weir from reading %s.", strings.Join(options.Servers, ", "), options.Root)
+		check.Text = fmt.Sprintf(
+			"It answers at %s, and nothing bars Weir from reading %s.",
+			strings.Join(options.Servers, ", "),
+			options.Root,
+		)
 	}
 	return []engine.Check{check}
 }
@@ -49,24 +58,49 @@ func examineSidecar(ctx context.Context, o Options, ofEngine []engine.Check) (ch
 	if err != nil {
 		remedy := fmt.Sprintf(`Start it with "weir run -c %s".`, o.Path)
 		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusUnauthorized {
-			remedy = fmt.Sprintf("Run this as the sidecar's user, or give its token with --token-file or $%s.", wiring.TokenVariable)
+			remedy = fmt.Sprintf(
+				"Run this as the sidecar's user, or give its token with --token-file or $%s.",
+				wiring.TokenVariable,
+			)
 		}
-		return []engine.Check{{Name: "sidecar", Grade: engine.Warning, Text: fmt.Sprintf("It cannot be asked whether it hears the probes: %v.", err), Remedy: remedy}}
+		return []engine.Check{
+			{
+				Name:   "sidecar",
+				Grade:  engine.Warning,
+				Text:   fmt.Sprintf("It cannot be asked whether it hears the probes: %v.", err),
+				Remedy: remedy,
+			},
+		}
 	}
 	checks = []engine.Check{{Name: "sidecar", Grade: engine.Passed, Text: "It runs."}}
 	if trouble := strings.TrimSpace(status.EngineError + " " + status.JournalError); trouble != "" {
-		checks[0] = engine.Check{Name: "sidecar", Grade: engine.Failed, Text: "It runs, but can change nothing: " + trouble, Remedy: "Mend that cause; its log says more. It needs a restart only for a damaged journal."}
+		checks[0] = engine.Check{
+			Name:   "sidecar",
+			Grade:  engine.Failed,
+			Text:   "It runs, but can change nothing: " + trouble,
+			Remedy: "Mend that cause; its log says more. It needs a restart only for a damaged journal.",
+		}
 	}
 	for _, warning := range status.Warnings {
-		checks = append(checks, engine.Check{Name: "sidecar", Grade: engine.Warning, Text: warning, Remedy: "Its log says more."})
+		checks = append(
+			checks,
+			engine.Check{Name: "sidecar", Grade: engine.Warning, Text: warning, Remedy: "Its log says more."},
+		)
 	}
 	for _, c := range ofEngine {
 		t := status.Topologies[c.Topology]
-		unheard := slices.ContainsFunc(t.Components, func(c api.Component) bool { return c.Origin != in.Exact })
-		if c.Name == "probe" && c.Grade == engine.Passed && t.Phase == in.Running && unheard {
+		unheard := slices.ContainsFunc(
+			t.Components,
+			func(c api.Component) bool { return c.Origin != instrumentation.Exact },
+		)
+		if c.Name == "probe" && c.Grade == engine.Passed && t.Phase == instrumentation.Running && unheard {
 			checks = append(checks, engine.Check{
-				Name: "coverage", Topology: c.Topology, Grade: engine.Warning, Text: "Not all of its probes are heard, so some readings are coarse.",
-				Remedy: `Run a sidecar on each of its hosts, with "cluster" in the configuration. "weir status" names the hosts, and any probe that is turned away.`,
+				Name:     "coverage",
+				Topology: c.Topology,
+				Grade:    engine.Warning,
+				Text:     "Not all of its probes are heard, so some readings are coarse.",
+				Remedy: `Run a sidecar on each of its hosts, with "cluster" in the configuration. ` +
+					`"weir status" names the hosts, and any probe that is turned away.`,
 			})
 		}
 	}

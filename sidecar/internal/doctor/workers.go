@@ -35,8 +35,12 @@ func checkWorkers(status api.Status) (checks []engine.Check) {
 		t := status.Topologies[name]
 		if t.CrashLoop != "" {
 			checks = append(checks, engine.Check{
-				Name: "crash_loop", Topology: name, Grade: engine.Failed, Text: "It is in a crash loop: " + t.CrashLoop + ".",
-				Remedy: `Read its workers' logs. Weir rolls back a policy's change by itself; "weir scale" sets other sizes.`,
+				Name:     "crash_loop",
+				Topology: name,
+				Grade:    engine.Failed,
+				Text:     "It is in a crash loop: " + t.CrashLoop + ".",
+				Remedy: `Read its workers' logs. Weir rolls back a policy's change by itself; ` +
+					`"weir scale" sets other sizes.`,
 			})
 		}
 		if check, measured := examineMemory(name, t); measured {
@@ -62,8 +66,12 @@ func examineMemory(name string, t api.Topology) (_ engine.Check, measured bool) 
 			if share, known := w.GC.Get(); known {
 				gc = fmt.Sprintf("%.0f%%", 100*share)
 			}
-			check.Text = fmt.Sprintf("Its fullest worker has %.0f of %.0f MB live, and spends %s of its time in garbage collection.",
-				live, limit, gc)
+			check.Text = fmt.Sprintf(
+				"Its fullest worker has %.0f of %.0f MB live, and spends %s of its time in garbage collection.",
+				live,
+				limit,
+				gc,
+			)
 		}
 	}
 	return check, fullest >= 0

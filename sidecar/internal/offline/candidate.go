@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/host"
@@ -26,7 +26,7 @@ type Candidate struct {
 	// Label is its name as it was given.
 	Label   string
 	Program host.Program
-	Options in.Options
+	Options instrumentation.Options
 	// Builtins are needed if Program has no path.
 	Builtins []plugins.Policy
 }
@@ -41,7 +41,7 @@ func (c Candidate) assignTo(options *sidecar.Options) {
 	for i := range options.Config.Topologies {
 		entry := &options.Config.Topologies[i]
 		// A policy that is replayed over its own recording keeps the options that are not set anew.
-		merged := in.Options{}
+		merged := instrumentation.Options{}
 		if entry.Policy == c.Program.Name {
 			maps.Copy(merged, entry.Options)
 		}
@@ -52,7 +52,12 @@ func (c Candidate) assignTo(options *sidecar.Options) {
 
 // FindCandidates starts each policy briefly, so that a mistake shows before any long run.
 // Each gets those of the given options that it has.
-func FindCandidates(ctx context.Context, parts wiring.Parts, names []string, given in.Options) ([]Candidate, error) {
+func FindCandidates(
+	ctx context.Context,
+	parts wiring.Parts,
+	names []string,
+	given instrumentation.Options,
+) ([]Candidate, error) {
 	if len(names) == 0 {
 		return nil, errors.New("--policy: no policy is given")
 	}
@@ -60,7 +65,7 @@ func FindCandidates(ctx context.Context, parts wiring.Parts, names []string, giv
 	var candidates []Candidate
 	known := map[string]bool{}
 	for _, name := range names {
-		c := Candidate{Label: name, Builtins: parts.Policies, Options: in.Options{}}
+		c := Candidate{Label: name, Builtins: parts.Policies, Options: instrumentation.Options{}}
 		var err error
 		c.Program, err = FindProgram(parts, name)
 		if err == nil {
@@ -94,7 +99,7 @@ func FindProgram(parts wiring.Parts, name string) (host.Program, error) {
 }
 
 // takeOptions keeps those that the policy has, and adds the names of all that it has to known.
-func (c Candidate) takeOptions(ctx context.Context, given in.Options, known map[string]bool) error {
+func (c Candidate) takeOptions(ctx context.Context, given instrumentation.Options, known map[string]bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	process, err := host.Start(ctx, c.Program, slog.New(slog.DiscardHandler))

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
@@ -28,7 +28,11 @@ type Charts struct {
 // NewCharts returns an empty report on the scenario of a file.
 func NewCharts(path string, s *scenario.Scenario) *Charts {
 	c := &Charts{step: max(s.Cluster.Duration/chartedPoints, s.Cluster.Interval), lines: map[string]*timeline.Line{}}
-	c.report = web.Report{Title: filepath.Base(path), Start: float64(scenario.Start.Unix()), Omitted: max(0, len(s.Topologies)-chartedTopologies)}
+	c.report = web.Report{
+		Title:   filepath.Base(path),
+		Start:   float64(scenario.Start.Unix()),
+		Omitted: max(0, len(s.Topologies)-chartedTopologies),
+	}
 	for _, t := range s.Topologies[:len(s.Topologies)-c.report.Omitted] {
 		c.names = append(c.names, t.Name)
 	}
@@ -60,8 +64,17 @@ func (c *Charts) EndRun(run SimulatedRun) {
 	for name, line := range c.lines {
 		past := line.Describe()
 		for _, d := range run.Decisions {
-			if d.Topology == name && len(past.Decisions) < chartedPoints && slices.ContainsFunc(d.Targets, restartsAnything) {
-				past.Decisions = append(past.Decisions, api.Decision{At: scenario.Start.Add(time.Duration(d.At * float64(time.Second))), Reason: d.Reason, Text: d.Text, Targets: d.Targets})
+			if d.Topology == name && len(past.Decisions) < chartedPoints &&
+				slices.ContainsFunc(d.Targets, restartsAnything) {
+				past.Decisions = append(
+					past.Decisions,
+					api.Decision{
+						At:      scenario.Start.Add(time.Duration(d.At * float64(time.Second))),
+						Reason:  d.Reason,
+						Text:    d.Text,
+						Targets: d.Targets,
+					},
+				)
 			}
 		}
 		out.Topologies[name] = past
@@ -71,7 +84,7 @@ func (c *Charts) EndRun(run SimulatedRun) {
 }
 
 func restartsAnything(t api.Target) bool {
-	return t.Knob == in.Executors || t.Knob == in.Workers || t.Knob == in.Restart
+	return t.Knob == instrumentation.Executors || t.Knob == instrumentation.Workers || t.Knob == instrumentation.Restart
 }
 
 // Write saves the report as one HTML file.

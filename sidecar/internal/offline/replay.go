@@ -10,7 +10,7 @@ import (
 	"reflect"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -50,7 +50,9 @@ func (p *player) advance() (more bool) {
 	return more && p.err == nil
 }
 
-func (p *player) Observe(context.Context) (in.Snapshot, error) { return p.entry.Snapshot, nil }
+func (p *player) Observe(context.Context) (instrumentation.Snapshot, error) {
+	return p.entry.Snapshot, nil
+}
 
 func (*player) Apply(context.Context, engine.Change) error {
 	return errors.New("a recording cannot be changed")
@@ -132,7 +134,9 @@ func replayConfig(header *recording.Header) config.Config {
 			entry.Policy, entry.Options, entry.Shadow = chosen.Policy, chosen.Options, nil
 		}
 		own := c
-		own.Topologies = append([]config.Topology{entry}, slices.DeleteFunc(slices.Clone(c.Topologies), func(t config.Topology) bool { return t.Match == name })...)
+		own.Topologies = append(
+			[]config.Topology{entry},
+			slices.DeleteFunc(slices.Clone(c.Topologies), func(t config.Topology) bool { return t.Match == name })...)
 		// Not every name is a valid pattern.
 		if own.Validate() == nil {
 			c = own
@@ -145,7 +149,11 @@ func replayConfig(header *recording.Header) config.Config {
 	return c
 }
 
-func (run *ReplayedRun) compare(taken map[string]recording.Decision, status api.Status, latest map[string]ReplayedDecision) {
+func (run *ReplayedRun) compare(
+	taken map[string]recording.Decision,
+	status api.Status,
+	latest map[string]ReplayedDecision,
+) {
 	same := func(a, b api.Decision) bool { return a.Reason == b.Reason && slices.Equal(a.Targets, b.Targets) }
 	for _, name := range slices.Sorted(maps.Keys(taken)) {
 		replayed := status.Topologies[name].Decision
@@ -154,7 +162,10 @@ func (run *ReplayedRun) compare(taken map[string]recording.Decision, status api.
 		}
 		d := ReplayedDecision{Topology: name, Taken: taken[name], Replayed: *replayed}
 		d.Differs = len(d.Taken.Targets) != len(replayed.Targets) ||
-			slices.ContainsFunc(replayed.Targets, func(t api.Target) bool { return !slices.Contains(d.Taken.Targets, t) })
+			slices.ContainsFunc(
+				replayed.Targets,
+				func(t api.Target) bool { return !slices.Contains(d.Taken.Targets, t) },
+			)
 		run.Compared++
 		if d.Differs {
 			run.Differing++

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/sidecar"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -18,10 +18,10 @@ type SimulatedRun struct {
 	Policy string `json:"policy"`
 	Score
 	// Utilization is the share of the nodes' cores that was used.
-	Utilization in.Maybe[float64]        `json:"utilization"`
-	Classes     map[string]*ClassScore   `json:"classes"`
-	Topologies  map[string]TopologyScore `json:"topologies"`
-	Decisions   []SimulatedDecision      `json:"decisions"`
+	Utilization instrumentation.Maybe[float64] `json:"utilization"`
+	Classes     map[string]*ClassScore         `json:"classes"`
+	Topologies  map[string]TopologyScore       `json:"topologies"`
+	Decisions   []SimulatedDecision            `json:"decisions"`
 }
 
 // Score is what a run cost, and how well it kept the goal.
@@ -91,14 +91,22 @@ func Simulate(
 		return SimulatedRun{}, err
 	}
 
-	run := SimulatedRun{Policy: c.Label, Classes: map[string]*ClassScore{}, Topologies: map[string]TopologyScore{}, Decisions: []SimulatedDecision{}}
+	run := SimulatedRun{
+		Policy:     c.Label,
+		Classes:    map[string]*ClassScore{},
+		Topologies: map[string]TopologyScore{},
+		Decisions:  []SimulatedDecision{},
+	}
 	reasons := map[string]string{}
 	err = loop.Drive(ctx, func(status api.Status) bool {
 		for _, t := range s.Topologies {
 			// Holds for the same reason are folded into the first.
 			if d := status.Topologies[t.Name].Decision; d.Reason != reasons[t.Name] || len(d.Targets) > 0 {
 				reasons[t.Name] = d.Reason
-				run.Decisions = append(run.Decisions, SimulatedDecision{d.At.Sub(scenario.Start).Seconds(), t.Name, d.Reason, d.Text, d.Targets})
+				run.Decisions = append(
+					run.Decisions,
+					SimulatedDecision{d.At.Sub(scenario.Start).Seconds(), t.Name, d.Reason, d.Text, d.Targets},
+				)
 			}
 		}
 		observe(status, float64(engine.Elapsed())/float64(s.Cluster.Duration))
@@ -128,6 +136,6 @@ func (run *SimulatedRun) addScores(scores map[string]sim.Score, cluster sim.Clus
 	}
 	if n := cluster.Nodes; n != nil {
 		available := float64(n.Count) * n.Cores * (cluster.Duration - cluster.WarmUp).Hours()
-		run.Utilization = in.Known(run.CoreHours / available)
+		run.Utilization = instrumentation.Known(run.CoreHours / available)
 	}
 }

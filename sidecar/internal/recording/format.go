@@ -8,7 +8,7 @@ import (
 	"encoding/json"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -43,15 +43,15 @@ type Engine struct {
 
 // Chosen is a policy that was chosen through the API.
 type Chosen struct {
-	Policy  string     `json:"policy"`
-	Options in.Options `json:"options,omitempty"`
+	Policy  string                  `json:"policy"`
+	Options instrumentation.Options `json:"options,omitempty"`
 	// Goal is nil unless one was chosen. Policy is empty if only that was.
 	Goal *config.Goal `json:"goal,omitempty"`
 }
 
 // Frame is one cycle.
 type Frame struct {
-	Snapshot in.Snapshot `json:"snapshot"`
+	Snapshot instrumentation.Snapshot `json:"snapshot"`
 	// Decisions are by the topology's name.
 	Decisions map[string]Decision `json:"decisions"`
 }

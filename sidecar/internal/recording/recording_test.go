@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -31,7 +31,17 @@ func record(t *testing.T, dir string, limit int64, from, to int64) *Writer {
 		for i := range notes {
 			notes[i] = rand.Text()
 		}
-		check(t, w.Write(Frame{Snapshot: in.Snapshot{TakenAt: time.Unix(second, 0), Topologies: []in.Topology{{Notes: notes}}}}))
+		check(
+			t,
+			w.Write(
+				Frame{
+					Snapshot: instrumentation.Snapshot{
+						TakenAt:    time.Unix(second, 0),
+						Topologies: []instrumentation.Topology{{Notes: notes}},
+					},
+				},
+			),
+		)
 	}
 	return w
 }

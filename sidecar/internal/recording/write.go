@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -61,7 +61,7 @@ func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
 // Write adds a frame, which can be read at once. After an error the next starts a new file.
 func (w *Writer) Write(frame Frame) (err error) {
 	topologies := frame.Snapshot.Topologies
-	frame.Snapshot.Topologies = []in.Topology{}
+	frame.Snapshot.Topologies = []instrumentation.Topology{}
 	line, err := json.Marshal(frame)
 	if err == nil && w.file == nil {
 		err = w.begin()
@@ -113,7 +113,11 @@ func (w *Writer) begin() error {
 			}
 		}
 	}
-	w.file, err = os.OpenFile(filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	w.file, err = os.OpenFile(
+		filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)),
+		os.O_CREATE|os.O_EXCL|os.O_WRONLY,
+		0o600,
+	)
 	if err != nil {
 		return err
 	}

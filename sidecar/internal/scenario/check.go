@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -117,7 +117,11 @@ func (c *checker) check(f *file) {
 
 // checkAsConfiguration checks classes, goals and limits by the configuration's rules.
 // It reports the faults under the path theirs as being under the path ours.
-func (c *checker) checkAsConfiguration(theirs, ours string, classes map[string]config.ClassTerms, entries ...config.Topology) {
+func (c *checker) checkAsConfiguration(
+	theirs, ours string,
+	classes map[string]config.ClassTerms,
+	entries ...config.Topology,
+) {
 	rules := config.Default()
 	rules.Classes, rules.Topologies = classes, entries
 	if invalid, ok := errors.AsType[*config.Error](rules.Validate()); ok {
@@ -133,8 +137,16 @@ func (c *checker) name(path, name string) {
 	// A topology's name becomes a pattern of the configuration.
 	const reserved = "*?[{|^$"
 	c.require(path)
-	if name == "" || len(name) > maxNameLength || name != strings.TrimSpace(name) || strings.ContainsAny(name, reserved) || strings.ContainsFunc(name, unicode.IsControl) {
-		c.Faultf(path, "%.40q is not a name: it may have 1 to %d bytes, with no blank at either end and none of %s", name, maxNameLength, reserved)
+	if name == "" || len(name) > maxNameLength || name != strings.TrimSpace(name) ||
+		strings.ContainsAny(name, reserved) ||
+		strings.ContainsFunc(name, unicode.IsControl) {
+		c.Faultf(
+			path,
+			"%.40q is not a name: it may have 1 to %d bytes, with no blank at either end and none of %s",
+			name,
+			maxNameLength,
+			reserved,
+		)
 	}
 }
 
@@ -199,10 +211,11 @@ func (c *checker) component(path string, s *sim.Component, names []string, index
 		within(c, path+".rate_limit", s.RateLimit, 1e-6, maxRate)
 	}
 	if s.HotKey > 0 {
-		if len(s.Inputs) == 0 || c.Has(path+".grouping") && in.Grouping(s.Grouping) != in.Fields {
+		if len(s.Inputs) == 0 ||
+			c.Has(path+".grouping") && instrumentation.Grouping(s.Grouping) != instrumentation.Fields {
 			c.Faultf(path+".hot_key", "needs a bolt with grouping: fields")
 		}
-		s.Grouping = sim.Grouping(in.Fields)
+		s.Grouping = sim.Grouping(instrumentation.Fields)
 	}
 }
 
@@ -215,7 +228,8 @@ func (c *checker) upstreamFirst(path string, components []sim.Component) []sim.C
 	for len(ordered) < len(components) {
 		next := slices.IndexFunc(components, func(s sim.Component) bool {
 			_, placed := fanIn[s.Name]
-			return !placed && !slices.ContainsFunc(s.Inputs, func(input string) bool { _, ready := out[input]; return !ready })
+			return !placed &&
+				!slices.ContainsFunc(s.Inputs, func(input string) bool { _, ready := out[input]; return !ready })
 		})
 		if next < 0 {
 			c.Faultf(path, "their inputs form a cycle, which the simulator does not model")

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/trace"
 )
@@ -41,7 +41,13 @@ func (c *checker) load(path string, l load, duration time.Duration) sim.Load {
 	default:
 		for _, at := range slices.Sorted(maps.Keys(l.Steps)) {
 			if rate := l.Steps[at]; at < 0 || rate < 0 || rate > maxRate {
-				c.Faultf(path+".steps", "%s: %v is not a step; times start at 0s, and rates run from 0 to %g", at, rate, maxRate)
+				c.Faultf(
+					path+".steps",
+					"%s: %v is not a step; times start at 0s, and rates run from 0 to %g",
+					at,
+					rate,
+					maxRate,
+				)
 			}
 			out.Points = append(out.Points, sim.Point{At: at, Rate: l.Steps[at]})
 		}
@@ -85,10 +91,10 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 }
 
 // past returns the end of what a trace skips, as the time before a start.
-func (t topology) past(start time.Time) in.History {
+func (t topology) past(start time.Time) instrumentation.History {
 	const step, maxHistory = 10 * time.Minute, 29 * 24 * time.Hour
 	if t.Offered.Trace == nil || t.Offered.Trace.History < step {
-		return in.History{}
+		return instrumentation.History{}
 	}
 	points := make([]trace.Point, len(t.Load.Points))
 	var emitted float64
@@ -101,5 +107,5 @@ func (t topology) past(start time.Time) in.History {
 		points[i] = trace.Point{At: p.At, Value: p.Rate * emitted}
 	}
 	length := min(t.Offered.Trace.History, -points[0].At, maxHistory).Truncate(step)
-	return in.History{Start: start.Add(-length), Step: step, Rates: trace.Means(points, -length, 0, step)}
+	return instrumentation.History{Start: start.Add(-length), Step: step, Rates: trace.Means(points, -length, 0, step)}
 }

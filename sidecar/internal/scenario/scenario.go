@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -57,16 +57,30 @@ func Schema() strictyaml.Schema {
 
 // Load reads and validates a file. Every error is a [*config.Error].
 func Load(path string) (*Scenario, error) {
-	f := file{Version: version, Cluster: sim.Cluster{Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second}}
-	doc, err := strictyaml.Read(path, &f,
-		topology{Topology: sim.Topology{Workers: 1, MaxPending: 1000}, Copies: 1, Limits: config.DefaultTopology("").Limits},
-		sim.Component{Executors: 1, CPU: 1, Selectivity: 1, Grouping: sim.Grouping(in.Shuffle)},
-		sim.Nodes{Count: 1}, sim.Fault{Factor: 3}, traceFile{Scale: 1})
+	f := file{
+		Version: version,
+		Cluster: sim.Cluster{Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second},
+	}
+	doc, err := strictyaml.Read(
+		path,
+		&f,
+		topology{
+			Topology: sim.Topology{Workers: 1, MaxPending: 1000},
+			Copies:   1,
+			Limits:   config.DefaultTopology("").Limits,
+		},
+		sim.Component{Executors: 1, CPU: 1, Selectivity: 1, Grouping: sim.Grouping(instrumentation.Shuffle)},
+		sim.Nodes{Count: 1},
+		sim.Fault{Factor: 3},
+		traceFile{Scale: 1},
+	)
 	if err != nil {
 		return nil, err
 	}
 	if f.Version != version {
-		return nil, &config.Error{Faults: []config.Fault{doc.Notef("version", "this Weir reads version %d, not %d", version, f.Version)}}
+		return nil, &config.Error{
+			Faults: []config.Fault{doc.Notef("version", "this Weir reads version %d, not %d", version, f.Version)},
+		}
 	}
 	c := &checker{Document: doc, path: path}
 	c.check(&f)

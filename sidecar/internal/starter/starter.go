@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
@@ -22,7 +22,7 @@ const (
 
 // Configuration returns one that reaches the cluster as c does, has its StateDir, and only advises.
 // The driver is that of c.Engine.
-func Configuration(c config.Config, driver engine.Driver, snapshot in.Snapshot) (string, error) {
+func Configuration(c config.Config, driver engine.Driver, snapshot instrumentation.Snapshot) (string, error) {
 	var b strings.Builder
 	b.WriteString("# Weir only advises, until an entry says \"mode: apply\". Check this file with \"weir check\".\n")
 	if err := writeAccess(&b, c, driver); err != nil {
@@ -40,7 +40,9 @@ func Configuration(c config.Config, driver engine.Driver, snapshot in.Snapshot) 
 	var named []string
 	for _, t := range snapshot.Topologies {
 		// A match has no way to escape a wildcard.
-		if len(named) < maxEntries && len(t.Name) <= maxMatchLength && !strings.ContainsAny(t.Name, "*?") && isPlain(t.Name) && !slices.Contains(named, t.Name) {
+		if len(named) < maxEntries && len(t.Name) <= maxMatchLength && !strings.ContainsAny(t.Name, "*?") &&
+			isPlain(t.Name) &&
+			!slices.Contains(named, t.Name) {
 			named = append(named, t.Name)
 			writeEntry(&b, t)
 		}
@@ -58,10 +60,10 @@ const severalHosts = `
 #     servers: [HOST:2181]
 `
 
-func writeEntry(b *strings.Builder, t in.Topology) {
+func writeEntry(b *strings.Builder, t instrumentation.Topology) {
 	var sizes []string
 	for _, c := range t.Components {
-		if c.Role != in.Spout && c.Role != in.Bolt {
+		if c.Role != instrumentation.Spout && c.Role != instrumentation.Bolt {
 			continue
 		}
 		size := fmt.Sprintf("%s %d", c.Name, len(c.Executors))
@@ -71,11 +73,24 @@ func writeEntry(b *strings.Builder, t in.Topology) {
 		sizes = append(sizes, size)
 	}
 	if len(sizes) > 0 {
-		fmt.Fprintf(b, "  # %s\n", comment("Workers: %d. Executors, of the most that it can have: %s.", len(t.Workers), strings.Join(sizes, ", ")))
+		fmt.Fprintf(
+			b,
+			"  # %s\n",
+			comment(
+				"Workers: %d. Executors, of the most that it can have: %s.",
+				len(t.Workers),
+				strings.Join(sizes, ", "),
+			),
+		)
 	}
 	fmt.Fprintf(b, "  - match: %q\n    mode: advise\n", t.Name)
 	b.WriteString("    # goal: {backlog_age: 60s}   # without one, the goal is to keep up, with 15% headroom\n")
-	fmt.Fprintf(b, "    # limits: {workers: {max: %d}, restarts_per_day: %d}\n", 2*max(1, len(t.Workers)), config.DefaultTopology("").Limits.RestartsPerDay)
+	fmt.Fprintf(
+		b,
+		"    # limits: {workers: {max: %d}, restarts_per_day: %d}\n",
+		2*max(1, len(t.Workers)),
+		config.DefaultTopology("").Limits.RestartsPerDay,
+	)
 	if t.OnDemand {
 		b.WriteString("    # No worker is added until limits.workers.max says how many fit into the cluster.\n")
 	}
@@ -86,7 +101,7 @@ func writeEntry(b *strings.Builder, t in.Topology) {
 	b.WriteString("\n")
 }
 
-func writeRestartOptIns(b *strings.Builder, t *in.Topology) {
+func writeRestartOptIns(b *strings.Builder, t *instrumentation.Topology) {
 	entry := &config.Topology{Match: t.Name}
 	losses := optin.Losses(t, entry)
 	if len(losses) == 0 {
@@ -101,7 +116,8 @@ func writeRestartOptIns(b *strings.Builder, t *in.Topology) {
 }
 
 func isPlain(name string) bool {
-	return name != "" && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
+	return name != "" && name == strings.TrimSpace(name) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
 }
 
 // comment keeps a submitter's names from ending the line, and so from writing configuration.

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -32,7 +32,7 @@ func load(t *testing.T, text string) *config.Config {
 	return c
 }
 
-func write(t *testing.T, snapshot in.Snapshot) string {
+func write(t *testing.T, snapshot instrumentation.Snapshot) string {
 	text, err := Configuration(*load(t, plain), storm.Driver{}, snapshot)
 	if err != nil {
 		t.Fatal(err)
@@ -46,30 +46,40 @@ func TestTheWayToTheClusterIsKept(t *testing.T) {
 	for _, access := range []string{
 		plain,
 		"engine: {storm: {nimbus: ['[::1]:1', b], tls: {}, worker_users: [], timeout: 90s}}",
-		"engine: {storm: {nimbus: a, sasl: {username: '007', password_file: pw}}}\nkafka: {discover: false, clusters: [{brokers: ['k:1'], tls: {}}]}",
+		"engine: {storm: {nimbus: a, sasl: {username: '007', password_file: pw}}}\n" +
+			"kafka: {discover: false, clusters: [{brokers: ['k:1'], tls: {}}]}",
 		"engine: {storm: {nimbus: a, tls: {cert: c, key: k}, worker_users: [storm]}}\nkafka: {discover: true}",
 		plain + "\ntenants: [{name: a, match: a}]",
 		"engine: {heron: {tracker: 'http://a:1', cluster: local, kubernetes: false}}",
 	} {
 		given := load(t, access)
 		driver := map[string]engine.Driver{"storm": storm.Driver{}, "heron": heron.Driver{}}[given.Engine.Name]
-		text, err := Configuration(*given, driver, in.Snapshot{})
+		text, err := Configuration(*given, driver, instrumentation.Snapshot{})
 		got := load(t, text)
-		if diff := cmp.Diff([]any{given.Engine, given.Kafka, given.StateDir}, []any{got.Engine, got.Kafka, got.StateDir}, cmpopts.EquateEmpty()); diff != "" || err != nil {
+		diff := cmp.Diff(
+			[]any{given.Engine, given.Kafka, given.StateDir},
+			[]any{got.Engine, got.Kafka, got.StateDir},
+			cmpopts.EquateEmpty(),
+		)
+		if diff != "" ||
+			err != nil {
 			t.Errorf("%v\n%s\n%s", err, text, diff)
 		}
 	}
-	if text := write(t, in.Snapshot{}); !strings.Contains(text, "engine:\n  storm:\n    nimbus:\n      - a:6627\nstate_dir") {
+	text := write(t, instrumentation.Snapshot{})
+	if !strings.Contains(text, "engine:\n  storm:\n    nimbus:\n      - a:6627\nstate_dir") {
 		t.Errorf("defaults are spelt out:\n%s", text)
 	}
 }
 
 func TestNoNameCanWriteConfiguration(t *testing.T) {
 	const hostile = "x\n  - {match: evil, mode: apply}\u2028  - {match: worse, mode: apply} #"
-	var snapshot in.Snapshot
+	var snapshot instrumentation.Snapshot
 	for _, name := range []string{"yes", `a "b" #c`, "zähler", "any*", hostile, strings.Repeat("n", 300), "yes"} {
-		snapshot.Topologies = append(snapshot.Topologies, in.Topology{
-			Name: name, Components: []in.Component{{Name: hostile, Role: in.Bolt}}, Restart: in.RestartCost{Loses: []string{hostile}},
+		snapshot.Topologies = append(snapshot.Topologies, instrumentation.Topology{
+			Name:       name,
+			Components: []instrumentation.Component{{Name: hostile, Role: instrumentation.Bolt}},
+			Restart:    instrumentation.RestartCost{Loses: []string{hostile}},
 		})
 	}
 	var got []string
@@ -82,11 +92,14 @@ func TestNoNameCanWriteConfiguration(t *testing.T) {
 }
 
 func TestKeyedBoltsGetTheLineThatDeclaresThemStateless(t *testing.T) {
-	names, job := []string{"count", "x\n    mode: apply #"}, in.Topology{Name: "job"}
+	names, job := []string{"count", "x\n    mode: apply #"}, instrumentation.Topology{Name: "job"}
 	for _, name := range names {
-		job.Components = append(job.Components, in.Component{Name: name, Role: in.Bolt, Stateful: "it is keyed"})
+		job.Components = append(
+			job.Components,
+			instrumentation.Component{Name: name, Role: instrumentation.Bolt, Stateful: "it is keyed"},
+		)
 	}
-	text := write(t, in.Snapshot{Topologies: []in.Topology{job}})
+	text := write(t, instrumentation.Snapshot{Topologies: []instrumentation.Topology{job}})
 	if entry := load(t, text).Topologies[0]; entry.Stateless != nil || entry.Mode != config.Advise {
 		t.Errorf("as written: %+v", entry)
 	}
@@ -97,12 +110,21 @@ func TestKeyedBoltsGetTheLineThatDeclaresThemStateless(t *testing.T) {
 }
 
 func TestWhatIsSuggestedWorksOnceUncommented(t *testing.T) {
-	snapshot := in.Snapshot{Nodes: []in.Node{{Host: "a"}, {Host: "b"}}}
+	snapshot := instrumentation.Snapshot{Nodes: []instrumentation.Node{{Host: "a"}, {Host: "b"}}}
 	for i := range 2000 {
-		snapshot.Topologies = append(snapshot.Topologies, in.Topology{Name: fmt.Sprint("job", i), Workers: make([]in.Worker, 3), Restart: in.RestartCost{Loses: []string{"state"}}})
+		snapshot.Topologies = append(
+			snapshot.Topologies,
+			instrumentation.Topology{
+				Name:    fmt.Sprint("job", i),
+				Workers: make([]instrumentation.Worker, 3),
+				Restart: instrumentation.RestartCost{Loses: []string{"state"}},
+			},
+		)
 	}
 	c := load(t, regexp.MustCompile(`(?m)^( *)# ( *[a-z_]+:( |$))`).ReplaceAllString(write(t, snapshot), "$1$2"))
-	if first := c.Topologies[0]; len(c.Topologies) != maxEntries+1 || c.Cluster == nil || !first.AllowLossyRestart || first.Limits.Workers.Max != 6 || first.Goal.BacklogAge != time.Minute {
+	if first := c.Topologies[0]; len(c.Topologies) != maxEntries+1 || c.Cluster == nil || !first.AllowLossyRestart ||
+		first.Limits.Workers.Max != 6 ||
+		first.Goal.BacklogAge != time.Minute {
 		t.Errorf("%d entries, cluster %v, the first %+v", len(c.Topologies), c.Cluster, first)
 	}
 }

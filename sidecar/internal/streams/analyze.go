@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 	"github.com/weir-sidecar/weir/scheduler"
 )
@@ -16,25 +16,26 @@ type Report struct {
 	Schedulable bool    `json:"schedulable"`
 	Utilization float64 `json:"utilization"`
 	// NodesNeeded is the paper's bound, in nodes of one core.
-	NodesNeeded in.Maybe[int]           `json:"nodes_needed"`
-	NodesUsed   int                     `json:"nodes_used"`
-	Streams     map[string]StreamReport `json:"streams"`
+	NodesNeeded instrumentation.Maybe[int] `json:"nodes_needed"`
+	NodesUsed   int                        `json:"nodes_used"`
+	Streams     map[string]StreamReport    `json:"streams"`
 	// Order has the streams' names as the file does.
 	Order []string `json:"-"`
 }
 
 // StreamReport is one stream's part.
 type StreamReport struct {
-	Release     in.Release        `json:"release"`
-	Schedulable bool              `json:"schedulable"`
-	Response    in.Maybe[float64] `json:"response_ms"`
-	Deadline    in.Maybe[float64] `json:"deadline_ms"`
+	Release     instrumentation.Release        `json:"release"`
+	Schedulable bool                           `json:"schedulable"`
+	Response    instrumentation.Maybe[float64] `json:"response_ms"`
+	Deadline    instrumentation.Maybe[float64] `json:"deadline_ms"`
 	// PeriodBound is the response if each stage took its whole period.
-	PeriodBound in.Maybe[float64] `json:"period_bound_ms"`
-	// MaxFrequency is the highest that fits beside the others, and FrequencyPerCore that over the cores that it then takes.
-	MaxFrequency     in.Maybe[float64]      `json:"max_frequency_hz"`
-	FrequencyPerCore in.Maybe[float64]      `json:"frequency_per_core_hz"`
-	Stages           map[string]StageReport `json:"stages"`
+	PeriodBound instrumentation.Maybe[float64] `json:"period_bound_ms"`
+	// MaxFrequency is the highest that fits beside the others, and FrequencyPerCore that over the cores that
+	// it then takes.
+	MaxFrequency     instrumentation.Maybe[float64] `json:"max_frequency_hz"`
+	FrequencyPerCore instrumentation.Maybe[float64] `json:"frequency_per_core_hz"`
+	Stages           map[string]StageReport         `json:"stages"`
 	// Stage and Problem say why it does not fit. Any one of Remedies would make it.
 	Stage    string   `json:"stage,omitempty"`
 	Problem  string   `json:"problem,omitempty"`
@@ -44,10 +45,10 @@ type StreamReport struct {
 
 // StageReport is one stage's part.
 type StageReport struct {
-	Node     string            `json:"node"`
-	Core     int               `json:"core"`
-	Priority int               `json:"priority"`
-	Response in.Maybe[float64] `json:"response_ms"`
+	Node     string                         `json:"node"`
+	Core     int                            `json:"core"`
+	Priority int                            `json:"priority"`
+	Response instrumentation.Maybe[float64] `json:"response_ms"`
 }
 
 // Analyze places the streams, and works out their responses. progress gets the share that is done.
@@ -59,7 +60,12 @@ func (m *Model) Analyze(ctx context.Context, progress func(float64)) (Report, er
 		requests, tasks = append(requests, e.Request), append(tasks, e.stream().Tasks()...)
 	}
 	cluster.PlaceAll(requests)
-	report := Report{Schedulable: true, Utilization: rtstorm.Utilization(tasks), NodesNeeded: rtstorm.NodesNeeded(tasks, m.capacity), Streams: map[string]StreamReport{}}
+	report := Report{
+		Schedulable: true,
+		Utilization: rtstorm.Utilization(tasks),
+		NodesNeeded: rtstorm.NodesNeeded(tasks, m.capacity),
+		Streams:     map[string]StreamReport{},
+	}
 	var failing, used []string
 	for _, e := range m.entries {
 		s := e.describe(cluster.Outcomes(e.Name)[0])
@@ -75,7 +81,11 @@ func (m *Model) Analyze(ctx context.Context, progress func(float64)) (Report, er
 		t := m.newTrial(ctx, cluster, e, failing, len(tasks))
 		if period, cores, found := t.shortestPeriod(); found {
 			frequency := float64(time.Second) / float64(period)
-			s.MaxFrequency, s.FrequencyPerCore = in.Known(frequency), in.Known(frequency/float64(cores))
+			s.MaxFrequency, s.FrequencyPerCore = instrumentation.Known(
+				frequency,
+			), instrumentation.Known(
+				frequency/float64(cores),
+			)
 		}
 		if !s.Schedulable {
 			s.Remedies = t.remedies(s)
@@ -88,12 +98,17 @@ func (m *Model) Analyze(ctx context.Context, progress func(float64)) (Report, er
 
 func (e *entry) describe(o scheduler.Outcome) StreamReport {
 	stream := e.stream()
-	s := StreamReport{Release: cmp.Or(e.release, in.Periodic), Schedulable: o.Fault == nil, Response: millis(o.Response), Stages: map[string]StageReport{}}
+	s := StreamReport{
+		Release:     cmp.Or(e.release, instrumentation.Periodic),
+		Schedulable: o.Fault == nil,
+		Response:    millis(o.Response),
+		Stages:      map[string]StageReport{},
+	}
 	if stream.Deadline > 0 {
-		s.Deadline = millis(in.Known(stream.Deadline))
+		s.Deadline = millis(instrumentation.Known(stream.Deadline))
 	}
 	if !stream.Aperiodic {
-		s.PeriodBound = millis(in.Known(o.PeriodBound))
+		s.PeriodBound = millis(instrumentation.Known(o.PeriodBound))
 	}
 	if o.Fault != nil {
 		s.Stage, s.Problem = o.Fault.Stage, o.Fault.Text
@@ -101,17 +116,25 @@ func (e *entry) describe(o scheduler.Outcome) StreamReport {
 	for i, stage := range o.Stages {
 		if stream.Aperiodic {
 			// Its input may have waited for any time.
-			stage.Response = in.Maybe[time.Duration]{}
+			stage.Response = instrumentation.Maybe[time.Duration]{}
 		}
 		name := stream.Stages[i].Name
-		s.Stages[name], s.Order = StageReport{stage.Node, stage.Core, stage.Priority, millis(stage.Response)}, append(s.Order, name)
+		s.Stages[name], s.Order = StageReport{
+			stage.Node,
+			stage.Core,
+			stage.Priority,
+			millis(stage.Response),
+		}, append(
+			s.Order,
+			name,
+		)
 	}
 	return s
 }
 
-func millis(m in.Maybe[time.Duration]) in.Maybe[float64] {
+func millis(m instrumentation.Maybe[time.Duration]) instrumentation.Maybe[float64] {
 	if d, known := m.Get(); known {
-		return in.Known(float64(d) / float64(time.Millisecond))
+		return instrumentation.Known(float64(d) / float64(time.Millisecond))
 	}
-	return in.Maybe[float64]{}
+	return instrumentation.Maybe[float64]{}
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -36,7 +36,7 @@ func analyze(t *testing.T, text string) Report {
 	return report
 }
 
-func near(t *testing.T, what string, got in.Maybe[float64], want float64) {
+func near(t *testing.T, what string, got instrumentation.Maybe[float64], want float64) {
 	t.Helper()
 	if math.Abs(got.Or(-1)/want-1) > 1e-4 {
 		t.Errorf("%s: %v, want %v", what, got.Or(-1), want)
@@ -56,12 +56,12 @@ streams:
 `
 	report := analyze(t, fmt.Sprintf(file, "0s"))
 	near(t, "response", report.Streams["s"].Response, 20)
-	near(t, "utilization", in.Known(report.Utilization), 0.2)
+	near(t, "utilization", instrumentation.Known(report.Utilization), 0.2)
 	// Its deadline is its period.
 	near(t, "highest frequency", report.Streams["s"].MaxFrequency, 50)
 	near(t, "for each core", report.Streams["s"].FrequencyPerCore, 50.0/3)
 	near(t, "with a network", analyze(t, fmt.Sprintf(file, "3ms")).Streams["s"].Response, 23)
-	if !report.Schedulable || report.NodesNeeded != in.Known(1) || report.NodesUsed != 3 {
+	if !report.Schedulable || report.NodesNeeded != instrumentation.Known(1) || report.NodesUsed != 3 {
 		t.Errorf("got %+v", report)
 	}
 }
@@ -81,7 +81,12 @@ func TestThePapersTrendingTopics(t *testing.T) {
 		// At 1.25 kHz, each input has its share of the tweets, and the aggregator gets them all.
 		stages, counters := "", []string{}
 		for n := range c.inputs {
-			stages += fmt.Sprintf("      - {name: source%d, cost: 800us, period: %[2]dus}\n      - {name: counter%[1]d, after: source%[1]d, cost: 800us, period: %[2]dus}\n", n, 800*c.inputs)
+			stages += fmt.Sprintf(
+				"      - {name: source%d, cost: 800us, period: %[2]dus}\n"+
+					"      - {name: counter%[1]d, after: source%[1]d, cost: 800us, period: %[2]dus}\n",
+				n,
+				800*c.inputs,
+			)
 			counters = append(counters, fmt.Sprint("counter", n))
 		}
 		s := analyze(t, fmt.Sprintf(`nodes: [{name: a, cores: 16}]
@@ -137,8 +142,10 @@ func TestAperiodicStreamsGetNoGuarantee(t *testing.T) {
 	} {
 		report := analyze(t, fmt.Sprintf(file, c.stream, c.stage))
 		timed, other := report.Streams["timed"], report.Streams["any"]
-		near(t, c.stream+c.stage, in.Known(timed.Response.Or(-1)), c.response)
-		if report.Schedulable != (c.problem == "") || !strings.Contains(timed.Problem+other.Problem, c.problem) || other.Response.Or(-1) != -1 || other.Stages["work"].Response.Or(-1) != -1 {
+		near(t, c.stream+c.stage, instrumentation.Known(timed.Response.Or(-1)), c.response)
+		if report.Schedulable != (c.problem == "") || !strings.Contains(timed.Problem+other.Problem, c.problem) ||
+			other.Response.Or(-1) != -1 ||
+			other.Stages["work"].Response.Or(-1) != -1 {
 			t.Errorf("%s %s: %+v", c.stream, c.stage, report)
 		}
 	}
@@ -148,7 +155,8 @@ func TestEachRemedyIsExact(t *testing.T) {
 	s := analyze(t, oneCore+`streams:
   - {name: s, period: 10ms, stages: [{name: first, cost: 3ms}, {name: second, after: first, cost: 6ms}]}
 `).Streams["s"]
-	want := "a period of 12ms or more; a deadline of 12ms or more; a cost of 4ms or less for second; one more node, and stages that are free to use it"
+	want := "a period of 12ms or more; a deadline of 12ms or more; a cost of 4ms or less for second; one more node, " +
+		"and stages that are free to use it"
 	if got := strings.Join(s.Remedies, "; "); s.Stage != "second" || got != want {
 		t.Errorf("at %s: %s", s.Stage, got)
 	}
@@ -184,24 +192,36 @@ func TestFaultsNameTheirKeys(t *testing.T) {
 }
 
 func TestAProfileBecomesAFileThatCanBeAnalysed(t *testing.T) {
-	costs := func(usual time.Duration) in.Histogram {
-		return in.Histogram{{Latency: usual, Count: 990}, {Latency: time.Second, Count: 10}}
+	costs := func(usual time.Duration) instrumentation.Histogram {
+		return instrumentation.Histogram{{Latency: usual, Count: 990}, {Latency: time.Second, Count: 10}}
 	}
 	const odd = "a: \"b\"\n#é"
 	text, err := Write(api.Profile{
-		Topology: "job", Seconds: 10, Nodes: []api.ProfiledNode{{Name: "host", Cores: in.Known(4), Labels: map[string]string{"zone": "x"}}},
+		Topology: "job",
+		Seconds:  10,
+		Nodes: []api.ProfiledNode{
+			{Name: "host", Cores: instrumentation.Known(4), Labels: map[string]string{"zone": "x"}},
+		},
 		Components: []api.ComponentProfile{
-			{Name: odd, Role: in.Spout, Executors: 1, Rate: 100, Costs: costs(50 * time.Microsecond)},
-			{Name: "work", Role: in.Bolt, Executors: 2, Rate: 50, Costs: costs(time.Millisecond), Inputs: []string{odd}},
-			{Name: "idle", Role: in.Bolt, Executors: 1, Inputs: []string{"work"}},
+			{Name: odd, Role: instrumentation.Spout, Executors: 1, Rate: 100, Costs: costs(50 * time.Microsecond)},
+			{
+				Name:      "work",
+				Role:      instrumentation.Bolt,
+				Executors: 2,
+				Rate:      50,
+				Costs:     costs(time.Millisecond),
+				Inputs:    []string{odd},
+			},
+			{Name: "idle", Role: instrumentation.Bolt, Executors: 1, Inputs: []string{"work"}},
 		},
 	}, 0.99, time.Millisecond)
 	if err != nil {
 		t.Fatal(err)
 	}
 	report := analyze(t, string(text))
-	near(t, "utilization", in.Known(report.Utilization), 0.005+2*0.05)
-	if s := report.Streams["job"]; strings.Join(s.Order, ",") != odd+",work/1,work/2" || s.Response != in.Known(2.1) {
+	near(t, "utilization", instrumentation.Known(report.Utilization), 0.005+2*0.05)
+	if s := report.Streams["job"]; strings.Join(s.Order, ",") != odd+",work/1,work/2" ||
+		s.Response != instrumentation.Known(2.1) {
 		t.Errorf("%+v from\n%s", s, text)
 	}
 }

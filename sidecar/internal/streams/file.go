@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/rtstorm"
 	"github.com/weir-sidecar/weir/scheduler"
@@ -34,10 +34,10 @@ type node struct {
 }
 
 type stream struct {
-	Name     string        `yaml:"name"`
-	Release  in.Release    `yaml:"release"`
-	Period   time.Duration `yaml:"period"`
-	Deadline time.Duration `yaml:"deadline"`
+	Name     string                  `yaml:"name"`
+	Release  instrumentation.Release `yaml:"release"`
+	Period   time.Duration           `yaml:"period"`
+	Deadline time.Duration           `yaml:"deadline"`
 	// Periods is the deadline as a multiple of the period.
 	Periods float64       `yaml:"deadline_periods"`
 	Budget  time.Duration `yaml:"budget"`
@@ -73,7 +73,7 @@ type Model struct {
 // entry is one stream, as a request of its own.
 type entry struct {
 	scheduler.Request
-	release in.Release
+	release instrumentation.Release
 	period  time.Duration
 	// byPeriod is set if its deadline follows its period.
 	byPeriod bool
@@ -89,12 +89,16 @@ type checker struct {
 // Load reads a file. Every error is a [*strictyaml.Error].
 func Load(path string) (*Model, error) {
 	f := file{Version: version, MaxUtilization: 1}
-	doc, err := strictyaml.Read(path, &f, node{Cores: 1}, stream{Release: in.Periodic})
+	doc, err := strictyaml.Read(path, &f, node{Cores: 1}, stream{Release: instrumentation.Periodic})
 	if err != nil {
 		return nil, err
 	}
 	if f.Version != version {
-		return nil, &strictyaml.Error{Faults: []strictyaml.Fault{doc.Notef("version", "this file is of version %d, and this Weir reads version %d", f.Version, version)}}
+		return nil, &strictyaml.Error{
+			Faults: []strictyaml.Fault{
+				doc.Notef("version", "this file is of version %d, and this Weir reads version %d", f.Version, version),
+			},
+		}
 	}
 	c := &checker{Document: doc, Model: Model{capacity: f.MaxUtilization}}
 	if !c.checkSize(f) {
@@ -161,29 +165,39 @@ func (c *checker) checkNodes(nodes []node) {
 	}
 }
 
-func (c *checker) checkTiming(path string, t in.Timing) {
+func (c *checker) checkTiming(path string, t instrumentation.Timing) {
 	for key, fault := range t.Faults(func(key string) bool { return c.Has(path + "." + key) }) {
 		c.Faultf(path+"."+key, "%s", fault)
 	}
 }
 
 func (c *checker) checkStream(path string, s stream) entry {
-	timing := in.Timing{Release: s.Release, Period: s.Period, Deadline: s.Deadline, Budget: s.Budget}
+	timing := instrumentation.Timing{Release: s.Release, Period: s.Period, Deadline: s.Deadline, Budget: s.Budget}
 	c.checkTiming(path, timing)
 	if c.Has(path + ".deadline_periods") {
-		if s.Periods <= 0 || s.Periods > 1000 || s.Deadline != 0 || s.Release == in.Aperiodic {
-			c.Faultf(path+".deadline_periods", "must be above 0 and at most 1000, in a stream with a period and no other deadline")
+		if s.Periods <= 0 || s.Periods > 1000 || s.Deadline != 0 || s.Release == instrumentation.Aperiodic {
+			c.Faultf(
+				path+".deadline_periods",
+				"must be above 0 and at most 1000, in a stream with a period and no other deadline",
+			)
 		}
 		timing.Deadline = rtstorm.Stretch(s.Period, s.Periods)
 	}
-	background := s.Release == in.Aperiodic && s.Budget == 0
+	background := s.Release == instrumentation.Aperiodic && s.Budget == 0
 	switch {
-	case s.Period == 0 && s.Release != in.Aperiodic:
+	case s.Period == 0 && s.Release != instrumentation.Aperiodic:
 		c.Faultf(path+".period", "is required, unless the release is aperiodic")
 	case s.Period != 0 && background:
-		c.Warnings = append(c.Warnings, c.Notef(path+".period", "ignored: an aperiodic stream without a budget is background work"))
+		c.Warnings = append(
+			c.Warnings,
+			c.Notef(path+".period", "ignored: an aperiodic stream without a budget is background work"),
+		)
 	}
-	model := rtstorm.Stream{Name: s.Name, Deadline: timing.EndToEnd(), Aperiodic: s.Release == in.Aperiodic}
+	model := rtstorm.Stream{
+		Name:      s.Name,
+		Deadline:  timing.EndToEnd(),
+		Aperiodic: s.Release == instrumentation.Aperiodic,
+	}
 	switch {
 	case len(s.Stages) == 0:
 		c.Faultf(path+".stages", "at least one is required")
@@ -192,7 +206,11 @@ func (c *checker) checkStream(path string, s stream) entry {
 	default:
 		model.Stages = c.checkStages(path+".stages", s)
 	}
-	request := scheduler.Request{Name: s.Name, Streams: []rtstorm.Stream{model}, Ceiling: in.HighestPriority}
+	request := scheduler.Request{
+		Name:    s.Name,
+		Streams: []rtstorm.Stream{model},
+		Ceiling: instrumentation.HighestPriority,
+	}
 	return entry{Request: request, release: s.Release, period: s.Period, byPeriod: s.Deadline == 0}
 }
 
@@ -205,14 +223,39 @@ func (c *checker) checkStages(list string, s stream) (stages []rtstorm.Stage) {
 	for i, st := range s.Stages {
 		path := fmt.Sprintf("%s[%d]", list, i)
 		c.checkName(path, st.Name, taken)
-		c.checkTiming(path, in.Timing{Period: st.Period, Cost: st.Cost, Deadline: st.Deadline, Blocking: st.Blocking, Jitter: st.Jitter, Priority: st.Priority, Label: st.Label})
+		c.checkTiming(
+			path,
+			instrumentation.Timing{
+				Period:   st.Period,
+				Cost:     st.Cost,
+				Deadline: st.Deadline,
+				Blocking: st.Blocking,
+				Jitter:   st.Jitter,
+				Priority: st.Priority,
+				Label:    st.Label,
+			},
+		)
 		if st.Cost == 0 {
 			c.Faultf(path+".cost", "is required")
 		}
-		timing := in.Timing{Release: s.Release, Period: cmp.Or(st.Period, s.Period), Cost: st.Cost, Budget: s.Budget}
-		out := rtstorm.Stage{Name: st.Name, Cost: st.Cost, Period: timing.Gap(), Deadline: st.Deadline, Blocking: st.Blocking, Jitter: st.Jitter, Node: st.Node, Label: st.Label}
+		timing := instrumentation.Timing{
+			Release: s.Release,
+			Period:  cmp.Or(st.Period, s.Period),
+			Cost:    st.Cost,
+			Budget:  s.Budget,
+		}
+		out := rtstorm.Stage{
+			Name:     st.Name,
+			Cost:     st.Cost,
+			Period:   timing.Gap(),
+			Deadline: st.Deadline,
+			Blocking: st.Blocking,
+			Jitter:   st.Jitter,
+			Node:     st.Node,
+			Label:    st.Label,
+		}
 		if c.Has(path + ".priority") {
-			out.Priority = in.Known(st.Priority)
+			out.Priority = instrumentation.Known(st.Priority)
 		}
 		for n, name := range st.After {
 			if earlier := slices.Index(names, name); earlier >= 0 {

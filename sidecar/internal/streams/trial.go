@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/rtstorm"
 	"github.com/weir-sidecar/weir/scheduler"
 )
@@ -59,7 +59,10 @@ func (t *trial) fits(cluster *scheduler.Cluster, variant rtstorm.Stream) (cores 
 }
 
 // bisect returns the value nearest to bad whose variant fits. It finds none unless the variant of good fits.
-func (t *trial) bisect(good, bad time.Duration, variant func(time.Duration) rtstorm.Stream) (_ time.Duration, cores int, found bool) {
+func (t *trial) bisect(
+	good, bad time.Duration,
+	variant func(time.Duration) rtstorm.Stream,
+) (_ time.Duration, cores int, found bool) {
 	cores, found = t.fits(t.cluster, variant(good))
 	if !found {
 		return 0, 0, false
@@ -77,7 +80,7 @@ func (t *trial) bisect(good, bad time.Duration, variant func(time.Duration) rtst
 
 // shortestPeriod scales all of the stream's periods alike.
 func (t *trial) shortestPeriod() (period time.Duration, cores int, found bool) {
-	if t.release == in.Aperiodic {
+	if t.release == instrumentation.Aperiodic {
 		return 0, 0, false
 	}
 	variant := func(period time.Duration) rtstorm.Stream {
@@ -102,7 +105,8 @@ func (t *trial) edited(edit func(*rtstorm.Stream)) rtstorm.Stream {
 }
 
 func (t *trial) remedies(report StreamReport) (list []string) {
-	if s := t.stream(); s.Aperiodic && (s.Deadline > 0 || slices.ContainsFunc(s.Stages, func(s rtstorm.Stage) bool { return s.Deadline > 0 })) {
+	if s := t.stream(); s.Aperiodic &&
+		(s.Deadline > 0 || slices.ContainsFunc(s.Stages, func(s rtstorm.Stage) bool { return s.Deadline > 0 })) {
 		return []string{"release: sporadic, with the least gap between inputs as its period", "no deadline"}
 	}
 	add := func(helps bool, format string, args ...any) {
@@ -130,7 +134,10 @@ func (t *trial) remedies(report StreamReport) (list []string) {
 			}
 		})
 	}
-	_, found = t.fits(t.cluster, freed(func(s *rtstorm.Stage) { s.Priority = in.Known(in.HighestPriority) }))
+	_, found = t.fits(
+		t.cluster,
+		freed(func(s *rtstorm.Stage) { s.Priority = instrumentation.Known(instrumentation.HighestPriority) }),
+	)
 	add(found, "a higher priority")
 	unpinned := freed(func(s *rtstorm.Stage) { s.Node, s.Label = "", "" })
 	_, found = t.fits(t.cluster, unpinned)
@@ -139,7 +146,11 @@ func (t *trial) remedies(report StreamReport) (list []string) {
 		_, found = t.fits(t.cluster.With(scheduler.Node{Name: "\x00", Cores: t.largest.Cores}), unpinned)
 		add(found, "one more node, and stages that are free to use it")
 	}
-	add(len(list) == 0, "more than one change, such as lower costs and a longer period, or several executors for %s", report.Stage)
+	add(
+		len(list) == 0,
+		"more than one change, such as lower costs and a longer period, or several executors for %s",
+		report.Stage,
+	)
 	return list
 }
 

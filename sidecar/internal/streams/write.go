@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -19,18 +19,34 @@ import (
 // component's, and whose period is the mean time between its tuples.
 func Write(p api.Profile, quantile float64, networkDelay time.Duration) ([]byte, error) {
 	// An idle component is no stage.
-	busy := slices.DeleteFunc(slices.Clone(p.Components), func(c api.ComponentProfile) bool { return c.Costs.Count() == 0 })
+	busy := slices.DeleteFunc(
+		slices.Clone(p.Components),
+		func(c api.ComponentProfile) bool { return c.Costs.Count() == 0 },
+	)
 	if len(busy) == 0 {
 		return nil, errors.New("no tuple was measured")
 	}
 	var out, declared bytes.Buffer
-	fmt.Fprintf(&out, "# Measured over %.0fs. A cost is the CPU time of %g%% of the tuples, and a period their mean gap.\nversion: %d\nnodes:\n", p.Seconds, 100*quantile, version)
+	fmt.Fprintf(
+		&out,
+		"# Measured over %.0fs. A cost is the CPU time of %g%% of the tuples, and a period their mean gap.\n"+
+			"version: %d\nnodes:\n",
+		p.Seconds,
+		100*quantile,
+		version,
+	)
 	for _, n := range p.Nodes {
 		var labels []string
 		for _, key := range slices.Sorted(maps.Keys(n.Labels)) {
 			labels = append(labels, fmt.Sprintf("%q: %q", key, n.Labels[key]))
 		}
-		fmt.Fprintf(&out, "  - {name: %q, cores: %d, labels: {%s}}\n", n.Name, n.Cores.Or(1), strings.Join(labels, ", "))
+		fmt.Fprintf(
+			&out,
+			"  - {name: %q, cores: %d, labels: {%s}}\n",
+			n.Name,
+			n.Cores.Or(1),
+			strings.Join(labels, ", "),
+		)
 	}
 	var stages bytes.Buffer
 	var period time.Duration
@@ -46,11 +62,24 @@ func Write(p api.Profile, quantile float64, networkDelay time.Duration) ([]byte,
 		}
 		gap = gap.Round(digit(gap) * 10)
 		for _, name := range stageNames(c) {
-			fmt.Fprintf(&stages, "      - {name: %s, after: [%s], cost: %s, period: %s}\n", name, strings.Join(after, ", "), ascii(cost), ascii(gap))
+			fmt.Fprintf(
+				&stages,
+				"      - {name: %s, after: [%s], cost: %s, period: %s}\n",
+				name,
+				strings.Join(after, ", "),
+				ascii(cost),
+				ascii(gap),
+			)
 		}
-		if c.Role == in.Spout {
+		if c.Role == instrumentation.Spout {
 			period = max(period, gap)
-			fmt.Fprintf(&declared, "#   %q: {release: sporadic, period: %s, cost: %s}\n", c.Name, ascii(gap), ascii(cost))
+			fmt.Fprintf(
+				&declared,
+				"#   %q: {release: sporadic, period: %s, cost: %s}\n",
+				c.Name,
+				ascii(gap),
+				ascii(cost),
+			)
 		} else {
 			// The policy counts on one tuple for each of its inputs', and those may be split.
 			pieces := 1.0
@@ -63,8 +92,20 @@ func Write(p api.Profile, quantile float64, networkDelay time.Duration) ([]byte,
 	if period == 0 {
 		return nil, errors.New("no spout emitted anything")
 	}
-	fmt.Fprintf(&out, "network_delay: %s\nstreams:\n  - name: %q\n    release: sporadic\n    period: %s\n    stages:\n%s", ascii(networkDelay), p.Topology, ascii(period), &stages)
-	fmt.Fprintf(&out, "\n# For its entry in weir.yaml. A sporadic spout is held to its period, so shorten that to allow for peaks.\n# realtime:\n%s", &declared)
+	fmt.Fprintf(
+		&out,
+		"network_delay: %s\nstreams:\n  - name: %q\n    release: sporadic\n    period: %s\n    stages:\n%s",
+		ascii(networkDelay),
+		p.Topology,
+		ascii(period),
+		&stages,
+	)
+	fmt.Fprintf(
+		&out,
+		"\n# For its entry in weir.yaml. A sporadic spout is held to its period, "+
+			"so shorten that to allow for peaks.\n# realtime:\n%s",
+		&declared,
+	)
 	return out.Bytes(), nil
 }
 

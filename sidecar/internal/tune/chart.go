@@ -31,7 +31,14 @@ type scale struct {
 // newScale is logarithmic where the figures span more than a factor of 20.
 func newScale(title string, values []float64, from, to float64, mayLog bool) scale {
 	lowest, highest := slices.Min(values), slices.Max(values)
-	s := scale{Title: title, low: lowest, high: highest, from: from, to: to, log: mayLog && lowest > 0 && highest > 20*lowest}
+	s := scale{
+		Title: title,
+		low:   lowest,
+		high:  highest,
+		from:  from,
+		to:    to,
+		log:   mayLog && lowest > 0 && highest > 20*lowest,
+	}
 	if s.log {
 		s.Title, s.low, s.high = title+" (log scale)", math.Log10(lowest), math.Log10(highest)
 	}
@@ -87,13 +94,22 @@ type chart struct {
 
 // plot has a dot for each trial that has figures, and that x has a place for.
 func (r *Result) plot(title string, x scale, place func(n int, t Point) (float64, bool)) chart {
-	c := chart{Title: title, X: x, Y: newScale(r.LatencyName(), r.figures(func(t Point) float64 { return t.Latency }), bottom, top, true)}
+	c := chart{
+		Title: title,
+		X:     x,
+		Y:     newScale(r.LatencyName(), r.figures(func(t Point) float64 { return t.Latency }), bottom, top, true),
+	}
 	for n, t := range r.History {
 		value, placed := place(n, t)
 		if !placed || t.Failure != "" {
 			continue
 		}
-		d := dot{x.at(value), c.Y.at(t.Latency), "below", fmt.Sprintf("Trial %d: %s at %s/s", n+1, Figure(t.Latency), Figure(t.Throughput))}
+		d := dot{
+			x.at(value),
+			c.Y.at(t.Latency),
+			"below",
+			fmt.Sprintf("Trial %d: %s at %s/s", n+1, Figure(t.Latency), Figure(t.Throughput)),
+		}
 		if t.Feasible {
 			d.Kind = "meets"
 		}
@@ -135,7 +151,13 @@ func (r *Result) convergence() chart {
 }
 
 func (r *Result) tradeOff() chart {
-	x := newScale("throughput a second", append(r.figures(func(t Point) float64 { return t.Throughput }), r.MinThroughput), left, right, false)
+	x := newScale(
+		"throughput a second",
+		append(r.figures(func(t Point) float64 { return t.Throughput }), r.MinThroughput),
+		left,
+		right,
+		false,
+	)
 	c := r.plot("Latency against throughput", x, func(_ int, t Point) (float64, bool) { return t.Throughput, true })
 	c.Floor, c.Caption = x.at(r.MinThroughput), "The dashed line is the floor."
 	return c
@@ -153,7 +175,13 @@ func (r *Result) effect(d tuning.Dimension) chart {
 	values := slices.Sorted(maps.Keys(latencies))
 	x := scale{low: -0.5, high: float64(len(values)) - 0.5, from: left, to: right}
 	for i := 0; i < len(values); i += (len(values) + maxLabels - 1) / maxLabels {
-		x.Ticks = append(x.Ticks, tick{x.at(float64(i)), fmt.Sprintf("%.*s", maxLabelLength, Cell(map[string]any{"": d.Show(values[i])}, ""))})
+		x.Ticks = append(
+			x.Ticks,
+			tick{
+				x.at(float64(i)),
+				fmt.Sprintf("%.*s", maxLabelLength, Cell(map[string]any{"": d.Show(values[i])}, "")),
+			},
+		)
 	}
 	c := r.plot(d.Name, x, func(_ int, t Point) (float64, bool) {
 		value, set := t.values[d.Name]

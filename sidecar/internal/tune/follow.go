@@ -67,7 +67,14 @@ func (s *Search) Run(ctx context.Context) (tuning.Progress, error) {
 	}
 	if strings.HasPrefix(before.name, PolicyPrefix) && before.name != s.Policy && s.Jar == nil {
 		// Stop the other tuner first, as only it can restore the settings from before its trials.
-		other := Search{Client: s.Client, Topology: s.Topology, Policy: before.name, Options: before.options, Watch: func(tuning.Progress, string) {}, caller: theirs}
+		other := Search{
+			Client:   s.Client,
+			Topology: s.Topology,
+			Policy:   before.name,
+			Options:  before.options,
+			Watch:    func(tuning.Progress, string) {},
+			caller:   theirs,
+		}
 		if _, err := other.follow(ctx, true); err != nil {
 			return tuning.Progress{}, err
 		}
@@ -122,7 +129,10 @@ func (s *Search) setPolicy(ctx context.Context, stop bool) error {
 	maps.Copy(options, s.Options)
 	options["caller"], options["stop"] = s.caller, stop
 	// An interrupt must not leave it unknown whether the policy was set.
-	_, err := s.Client.SetPolicy(context.WithoutCancel(ctx), api.SetPolicy{Topology: s.Topology, Policy: s.Policy, Options: options})
+	_, err := s.Client.SetPolicy(
+		context.WithoutCancel(ctx),
+		api.SetPolicy{Topology: s.Topology, Policy: s.Policy, Options: options},
+	)
 	s.policySet = s.policySet || err == nil
 	return err
 }
@@ -154,7 +164,11 @@ func (s *Search) follow(ctx context.Context, stop bool) (latest tuning.Progress,
 			return latest, fmt.Errorf("no topology named %q is running", s.Topology)
 		} else if t.Policy != s.Policy {
 			s.policySet = false
-			return latest, fmt.Errorf("someone gave %s the policy %q, so it keeps the settings of the last trial", s.Topology, t.Policy)
+			return latest, fmt.Errorf(
+				"someone gave %s the policy %q, so it keeps the settings of the last trial",
+				s.Topology,
+				t.Policy,
+			)
 		}
 		p, reported := ProgressOf(t)
 		reported = reported && p.Request == s.caller.Request

@@ -50,7 +50,9 @@ func (s *Search) kill(ctx context.Context) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	s.awaitWorkers(ctx)
-	if t, runs, _ := s.observe(ctx); runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" && t.ID != s.caller.Submitted.ID {
+	t, runs, _ := s.observe(ctx)
+	if runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" &&
+		t.ID != s.caller.Submitted.ID {
 		s.Jar.ours = false
 		return fmt.Errorf("someone else has submitted %s, so it is left running", s.Topology)
 	}
@@ -82,7 +84,10 @@ func (s *Search) startJar(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if theirs.Submitted == nil || theirs.Submitted.ID != t.ID {
-			return fmt.Errorf(`%s is running, and is no trial of "weir tune": kill it first, or tune it without --jar`, s.Topology)
+			return fmt.Errorf(
+				`%s is running, and is no trial of "weir tune": kill it first, or tune it without --jar`,
+				s.Topology,
+			)
 		}
 		s.Jar.ours = true
 		s.caller.Submitted = theirs.Submitted
@@ -110,7 +115,11 @@ func (s *Search) awaitSubmitted(ctx context.Context, former string) error {
 		}
 	}
 	s.Jar.ours = false
-	return fmt.Errorf("the sidecar sees no topology named %q; if the class gave it another name, kill that one, and tune by that name", s.Topology)
+	return fmt.Errorf(
+		"the sidecar sees no topology named %q; if the class gave it another name, kill that one, "+
+			"and tune by that name",
+		s.Topology,
+	)
 }
 
 // resubmit submits the jar with the settings that the policy asks for. If that fails it submits it
@@ -125,7 +134,10 @@ func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
 		return err
 	}
 	if err := s.Jar.submit(ctx, settings); err != nil {
-		attempt.Failure = fmt.Sprintf("It could not be submitted: %.500s", strings.Join(strings.Fields(err.Error()), " "))
+		attempt.Failure = fmt.Sprintf(
+			"It could not be submitted: %.500s",
+			strings.Join(strings.Fields(err.Error()), " "),
+		)
 		if err := ctx.Err(); err != nil {
 			return err
 		} else if err := s.Jar.submit(ctx, nil); err != nil {
@@ -171,7 +183,10 @@ func (c StormClient) Submit(ctx context.Context, settings []Setting) (err error)
 		args = append(args, "-c", s.Argument())
 	}
 	for range 10 {
-		if err = c.run(ctx, slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) || sleep(ctx, 3*time.Second) != nil {
+		if err = c.run(
+			ctx,
+			slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) ||
+			sleep(ctx, 3*time.Second) != nil {
 			break
 		}
 	}

@@ -96,7 +96,11 @@ func (r *Result) Snippets() []Snippet {
 		flags, yaml = append(flags, "-c "+argument), append(yaml, key+": "+s.literal())
 		java = append(java, fmt.Sprintf("conf.put(%s, %s%s);", literal(s.Key), s.literal(), suffix))
 	}
-	return []Snippet{{`As flags of "storm jar"`, []string{strings.Join(flags, " ")}}, {"As YAML", yaml}, {"As Java", java}}
+	return []Snippet{
+		{`As flags of "storm jar"`, []string{strings.Join(flags, " ")}},
+		{"As YAML", yaml},
+		{"As Java", java},
+	}
 }
 
 // Cell writes one of the settings for people.

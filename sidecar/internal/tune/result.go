@@ -68,8 +68,17 @@ type Point struct {
 // Describe returns a trial of a run.
 func Describe(r *tuning.Run, t tuning.Trial) Point {
 	p := Point{
-		Purpose: t.Purpose, Settings: map[string]any{}, Throughput: t.Throughput, Latency: t.Latency, P90: t.P90, P99: t.P99,
-		Feasible: r.Meets(t), Failure: t.Failure, Remark: t.Remark, Seconds: t.Seconds, values: t.Values,
+		Purpose:    t.Purpose,
+		Settings:   map[string]any{},
+		Throughput: t.Throughput,
+		Latency:    t.Latency,
+		P90:        t.P90,
+		P99:        t.P99,
+		Feasible:   r.Meets(t),
+		Failure:    t.Failure,
+		Remark:     t.Remark,
+		Seconds:    t.Seconds,
+		values:     t.Values,
 	}
 	for _, d := range r.Space {
 		if value, set := t.Values[d.Name]; set {
@@ -82,8 +91,19 @@ func Describe(r *tuning.Run, t tuning.Trial) Point {
 // Summarize returns the result of a run.
 func Summarize(r *tuning.Run, source Source, subject string, finished bool) *Result {
 	result := &Result{
-		Source: source, Simulated: source == FromSimulation, Subject: subject, Method: r.Method, Seed: r.Seed, MinThroughput: r.Floor, Percentile: r.Percentile,
-		Finished: finished, Trials: r.Used(), Repeats: len(r.Trials) - r.Used(), Notes: append([]string{}, r.Notes...), History: []Point{}, run: r,
+		Source:        source,
+		Simulated:     source == FromSimulation,
+		Subject:       subject,
+		Method:        r.Method,
+		Seed:          r.Seed,
+		MinThroughput: r.Floor,
+		Percentile:    r.Percentile,
+		Finished:      finished,
+		Trials:        r.Used(),
+		Repeats:       len(r.Trials) - r.Used(),
+		Notes:         append([]string{}, r.Notes...),
+		History:       []Point{},
+		run:           r,
 	}
 	for _, t := range r.Trials {
 		result.History = append(result.History, Describe(r, t))
@@ -134,13 +154,21 @@ func (r *Result) Extrapolate(from, to int) {
 	e := &Extrapolation{Nodes: to, Factor: float64(to) / float64(from), Settings: map[string]any{}}
 	var kept []string
 	for _, d := range r.run.Space {
-		if value, set := r.Best.values[d.Name]; set && slices.Contains([]tuning.Role{tuning.Pending, tuning.Other}, d.Role) {
+		if value, set := r.Best.values[d.Name]; set &&
+			slices.Contains([]tuning.Role{tuning.Pending, tuning.Other}, d.Role) {
 			e.Settings[d.Name], kept = d.Show(value), append(kept, d.Name)
 		} else if set {
 			e.Settings[d.Name] = d.Show(math.Ceil(value * float64(to) / float64(from)))
 		}
 	}
-	r.Extrapolated, r.Notes = e, append(r.Notes, fmt.Sprintf("The extrapolation is by a factor of %s, for all but: %s.", Figure(e.Factor), cmp.Or(strings.Join(kept, ", "), "none")))
+	r.Extrapolated, r.Notes = e, append(
+		r.Notes,
+		fmt.Sprintf(
+			"The extrapolation is by a factor of %s, for all but: %s.",
+			Figure(e.Factor),
+			cmp.Or(strings.Join(kept, ", "), "none"),
+		),
+	)
 }
 
 // Prices are what it takes to weigh tuning against adding nodes.
@@ -183,5 +211,10 @@ func (b BreakEven) String() string {
 	if b.Hours == nil {
 		return fmt.Sprintf("Tuning cost %.2f, and at these figures it never pays for itself.", b.TuningCost)
 	}
-	return fmt.Sprintf("Tuning cost %.2f and saves %.2f an hour, so it pays for itself after %.1f hours.", b.TuningCost, b.SavingPerHour, *b.Hours)
+	return fmt.Sprintf(
+		"Tuning cost %.2f and saves %.2f an hour, so it pays for itself after %.1f hours.",
+		b.TuningCost,
+		b.SavingPerHour,
+		*b.Hours,
+	)
 }

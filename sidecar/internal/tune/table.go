@@ -21,7 +21,11 @@ func ReadTable(path string) (out tuning.Table, notes []string, _ error) {
 	}
 	skipped, err := t.Rehead(func(cells []string) bool {
 		throughput := slices.IndexFunc(cells, func(cell string) bool { return mentions(cell, "throughput") })
-		return throughput > 0 && slices.ContainsFunc(slices.Delete(slices.Clone(cells), throughput, throughput+1), func(cell string) bool { return mentions(cell, "latency") })
+		return throughput > 0 &&
+			slices.ContainsFunc(
+				slices.Delete(slices.Clone(cells), throughput, throughput+1),
+				func(cell string) bool { return mentions(cell, "latency") },
+			)
 	})
 	if err != nil {
 		return out, nil, err
@@ -55,9 +59,16 @@ func ReadTable(path string) (out tuning.Table, notes []string, _ error) {
 		out.Settings = append(out.Settings, d)
 	}
 	if n := len(t.Header); n == width && mentions(t.Header[n-2], "latency") && mentions(t.Header[n-1], "throughput") {
-		return out, nil, t.Errorf(0, "the last two columns must be throughput and then latency, and these are the other way round")
-	} else if n == width && !mentions(t.Header[n-2], "throughput") && slices.ContainsFunc(t.Header, func(name string) bool { return mentions(name, "throughput") }) {
-		return out, nil, t.Errorf(0, "the last two columns must be throughput and one latency, and the last but one is %s", text.Quote(t.Header[n-2]))
+		return out, nil, t.Errorf(
+			0,
+			"the last two columns must be throughput and then latency, and these are the other way round",
+		)
+	} else if n == width && !isThroughput(t.Header[n-2]) && slices.ContainsFunc(t.Header, isThroughput) {
+		return out, nil, t.Errorf(
+			0,
+			"the last two columns must be throughput and one latency, and the last but one is %s",
+			text.Quote(t.Header[n-2]),
+		)
 	}
 	return out, notes, nil
 }
@@ -80,7 +91,8 @@ func numbersRows(t *table.Table) bool {
 // dropEmpty leaves out a spreadsheet's blank rows and columns, numbers of rows, and points that were not measured.
 func dropEmpty(t *table.Table) (notes []string) {
 	for column := len(t.Rows[0].Cells) - 1; column >= 0; column-- {
-		used := column < len(t.Header) && t.Header[column] != "" || slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Cells[column] != "" })
+		used := column < len(t.Header) && t.Header[column] != "" ||
+			slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Cells[column] != "" })
 		if used && (column > 0 || !numbersRows(t)) {
 			continue
 		}
@@ -93,7 +105,10 @@ func dropEmpty(t *table.Table) (notes []string) {
 	}
 	unmeasured := 0
 	t.Rows = slices.DeleteFunc(t.Rows, func(row table.Row) bool {
-		blank := !slices.ContainsFunc(row.Cells[max(0, len(row.Cells)-2):], func(cell string) bool { return !table.IsMissing(cell) })
+		blank := !slices.ContainsFunc(
+			row.Cells[max(0, len(row.Cells)-2):],
+			func(cell string) bool { return !table.IsMissing(cell) },
+		)
 		if blank && strings.Join(row.Cells, "") != "" {
 			unmeasured++
 		}
@@ -108,14 +123,19 @@ func dropEmpty(t *table.Table) (notes []string) {
 // readColumn takes a setting that has no number at all for a flag, or one of words.
 func readColumn(t *table.Table, column int, d *tuning.Dimension, isFigure bool) (values []float64, err error) {
 	is := func(row table.Row, word string) bool { return strings.EqualFold(row.Cells[column], word) }
-	d.Flag = !isFigure && !slices.ContainsFunc(t.Rows, func(row table.Row) bool { return !is(row, "true") && !is(row, "false") })
+	d.Flag = !isFigure &&
+		!slices.ContainsFunc(t.Rows, func(row table.Row) bool { return !is(row, "true") && !is(row, "false") })
 	if d.Flag {
 		for _, row := range t.Rows {
 			values = append(values, map[bool]float64{true: 1}[is(row, "true")])
 		}
 		return values, nil
 	}
-	if !isFigure && !slices.ContainsFunc(t.Rows, func(row table.Row) bool { return table.IsNumber(row.Cells[column]) || row.Cells[column] == "" }) {
+	if !isFigure &&
+		!slices.ContainsFunc(
+			t.Rows,
+			func(row table.Row) bool { return table.IsNumber(row.Cells[column]) || row.Cells[column] == "" },
+		) {
 		for _, row := range t.Rows {
 			d.Words = append(d.Words, row.Cells[column])
 		}
@@ -139,3 +159,5 @@ func readColumn(t *table.Table, column int, d *tuning.Dimension, isFigure bool) 
 	}
 	return values, nil
 }
+
+func isThroughput(column string) bool { return mentions(column, "throughput") }

@@ -25,7 +25,8 @@ func FuzzReadTable(f *testing.F) {
 			return
 		}
 		for _, row := range table.Rows {
-			if len(row) < 3 || len(row) != len(table.Rows[0]) || slices.ContainsFunc(row, func(x float64) bool { return math.IsInf(x, 0) }) {
+			if len(row) < 3 || len(row) != len(table.Rows[0]) ||
+				slices.ContainsFunc(row, func(x float64) bool { return math.IsInf(x, 0) }) {
 				t.Errorf("got the row %v", row)
 			}
 		}

@@ -16,13 +16,14 @@ import (
 //go:embed static report.html
 var files embed.FS
 
-// onlyItself lets the page load nothing from elsewhere, run no inline script, and be framed by nobody.
-const onlyItself = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+// contentSecurityPolicy lets the page load nothing from elsewhere, run no inline script, and be framed by nobody.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; " +
+	"img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 // Mount serves the page at the root. It holds no data, and so needs no token.
 func Mount(mux *http.ServeMux) {
 	serve := func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", onlyItself)
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		// After an upgrade, old scripts must not meet new ones.
 		w.Header().Set("Cache-Control", "no-cache")
@@ -66,7 +67,12 @@ func WriteReport(w io.Writer, r Report) error {
 		}
 		return text
 	}
-	style, script := read("style.css"), moduleSyntax.ReplaceAll(read("dom.js", "format.js", "chart.js", "charts.js", "report.js"), nil)
+	style, script := read(
+		"style.css",
+	), moduleSyntax.ReplaceAll(
+		read("dom.js", "format.js", "chart.js", "charts.js", "report.js"),
+		nil,
+	)
 	if err != nil {
 		return err
 	}

@@ -96,7 +96,15 @@ func withEngine(c config.Config, env engine.Environment, use func(engine.Engine)
 func KafkaOptions(k config.Kafka) kafka.Options {
 	options := kafka.Options{OnlyConfigured: !k.Discover, Timeout: k.Timeout}
 	for _, c := range k.Clusters {
-		options.Clusters = append(options.Clusters, kafka.Cluster{Brokers: c.Brokers, Aliases: c.Aliases, TLS: (*kafka.TLS)(c.TLS), SASL: (*kafka.SASL)(c.SASL)})
+		options.Clusters = append(
+			options.Clusters,
+			kafka.Cluster{
+				Brokers: c.Brokers,
+				Aliases: c.Aliases,
+				TLS:     (*kafka.TLS)(c.TLS),
+				SASL:    (*kafka.SASL)(c.SASL),
+			},
+		)
 	}
 	return options
 }

@@ -36,7 +36,8 @@ func CheckIdentity(c *config.Config, path string) error {
 		if !cluster.IsForeign(files.Cert) {
 			return nil
 		}
-		cause = `Weir derives its identity only from a key of "weir certs", as another may differ by host or be replaced`
+		cause = `Weir derives its identity only from a key of "weir certs", ` +
+			`as another may differ by host or be replaced`
 	}
 	step := fmt.Sprintf(`run "weir certs certs", copy certs/%s to each host, and add here: %s`,
 		zookeeper.PasswordFile, DigestLine("certs/"+zookeeper.PasswordFile))

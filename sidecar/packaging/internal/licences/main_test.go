@@ -25,15 +25,23 @@ func packageIn(t *testing.T, files ...string) (p goPackage) {
 
 func TestTheLicencesOfBundledCodeComeToo(t *testing.T) {
 	found := texts{}
-	err := found.addPackage(packageIn(t, "LICENSE", "NOTICE.md", "bundled/LICENSES.txt", "bundled/license.go", "unused/COPYING"))
-	want := []string{"example.org/m@v1.0.0: LICENSE", "example.org/m@v1.0.0: NOTICE.md", "example.org/m@v1.0.0: bundled/LICENSES.txt"}
+	err := found.addPackage(
+		packageIn(t, "LICENSE", "NOTICE.md", "bundled/LICENSES.txt", "bundled/license.go", "unused/COPYING"),
+	)
+	want := []string{
+		"example.org/m@v1.0.0: LICENSE",
+		"example.org/m@v1.0.0: NOTICE.md",
+		"example.org/m@v1.0.0: bundled/LICENSES.txt",
+	}
 	if got := slices.Sorted(maps.Keys(found)); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
 func TestAModuleWithoutALicenceIsRefused(t *testing.T) {
-	if err := (texts{}).addPackage(packageIn(t, "bundled/code.go")); err == nil || !strings.Contains(err.Error(), "example.org/m@v1.0.0 has no licence") {
+	err := (texts{}).addPackage(packageIn(t, "bundled/code.go"))
+	if err == nil ||
+		!strings.Contains(err.Error(), "example.org/m@v1.0.0 has no licence") {
 		t.Errorf("got %v", err)
 	}
 }
