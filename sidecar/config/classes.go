@@ -19,9 +19,9 @@ type Class string
 
 // The classes that need not be defined, from the most important.
 const (
-	Gold   Class = "gold"
-	Silver Class = "silver"
-	Bronze Class = "bronze"
+	gold   Class = "gold"
+	silver Class = "silver"
+	bronze Class = "bronze"
 )
 
 // ClassTerms define a class. Where they change one of the usual three, a zero field keeps its value.
@@ -36,11 +36,11 @@ type ClassTerms struct {
 
 func defaultTerms(name Class) ClassTerms {
 	switch name {
-	case Gold:
+	case gold:
 		return ClassTerms{Delay: 3 * time.Second, Share: 0.99, Weight: 3}
-	case Silver:
+	case silver:
 		return ClassTerms{Delay: 4 * time.Second, Share: 0.9, Weight: 2}
-	case Bronze:
+	case bronze:
 		return ClassTerms{Delay: 7 * time.Second, Share: 0.8, Weight: 1}
 	}
 	return ClassTerms{}
@@ -68,7 +68,7 @@ func (c *Config) ClassOf(name Class) instrumentation.Class {
 }
 
 func (c *Config) classNames() []string {
-	names := []string{string(Gold), string(Silver), string(Bronze)}
+	names := []string{string(gold), string(silver), string(bronze)}
 	for _, name := range slices.Sorted(maps.Keys(c.Classes)) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)

@@ -165,7 +165,7 @@ topologies:
 				Also: []config.Delegate{
 					{Policy: "rt", Knobs: []string{"priority", "placement"}, Options: map[string]any{}},
 				},
-				Class: config.Gold,
+				Class: "gold",
 				Goal: config.Goal{
 					Throughput: 16700, BacklogAge: time.Minute,
 					Latency: map[string]time.Duration{"p99.9": time.Second, "p50": 20 * time.Millisecond},
