@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	usualFloor  = 0.05
-	mostClasses = 16
+	defaultFloor = 0.05
+	maxClasses   = 16
 )
 
 // Class ranks a topology against the others.
@@ -19,9 +19,9 @@ type Class string
 
 // The classes that need not be defined, from the most important.
 const (
-	Gold   Class = "gold"
-	Silver Class = "silver"
-	Bronze Class = "bronze"
+	gold   Class = "gold"
+	silver Class = "silver"
+	bronze Class = "bronze"
 )
 
 // ClassTerms define a class. Where they change one of the usual three, a zero field keeps its value.
@@ -34,13 +34,13 @@ type ClassTerms struct {
 	Floor *float64 `yaml:"floor"`
 }
 
-func usualTerms(name Class) ClassTerms {
+func defaultTerms(name Class) ClassTerms {
 	switch name {
-	case Gold:
+	case gold:
 		return ClassTerms{Delay: 3 * time.Second, Share: 0.99, Weight: 3}
-	case Silver:
+	case silver:
 		return ClassTerms{Delay: 4 * time.Second, Share: 0.9, Weight: 2}
-	case Bronze:
+	case bronze:
 		return ClassTerms{Delay: 7 * time.Second, Share: 0.8, Weight: 1}
 	}
 	return ClassTerms{}
@@ -51,9 +51,15 @@ func (c *Config) ClassOf(name Class) instrumentation.Class {
 	if name == "" {
 		return instrumentation.Class{}
 	}
-	own, usual := c.Classes[string(name)], usualTerms(name)
+	own, standard := c.Classes[string(name)], defaultTerms(name)
 	class := instrumentation.Class{
-		Name: string(name), Delay: cmp.Or(own.Delay, usual.Delay), Share: cmp.Or(own.Share, usual.Share), Weight: cmp.Or(own.Weight, usual.Weight), Floor: usualFloor,
+		Name: string(
+			name,
+		),
+		Delay:  cmp.Or(own.Delay, standard.Delay),
+		Share:  cmp.Or(own.Share, standard.Share),
+		Weight: cmp.Or(own.Weight, standard.Weight),
+		Floor:  defaultFloor,
 	}
 	if own.Floor != nil {
 		class.Floor = *own.Floor
@@ -62,7 +68,7 @@ func (c *Config) ClassOf(name Class) instrumentation.Class {
 }
 
 func (c *Config) classNames() []string {
-	names := []string{string(Gold), string(Silver), string(Bronze)}
+	names := []string{string(gold), string(silver), string(bronze)}
 	for _, name := range slices.Sorted(maps.Keys(c.Classes)) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
@@ -71,23 +77,24 @@ func (c *Config) classNames() []string {
 	return names
 }
 
-func (v validator) classes(c *Config) {
-	if len(c.Classes) > mostClasses {
-		v.Faultf("classes", "%d are over the limit of %d", len(c.Classes), mostClasses)
+func validateClasses(v validator, c *Config) {
+	if len(c.Classes) > maxClasses {
+		v.Faultf("classes", "%d are over the limit of %d", len(c.Classes), maxClasses)
 		return
 	}
 	var floors float64
 	for _, name := range c.classNames() {
 		own, class := c.Classes[name], c.ClassOf(Class(name))
-		unless := func(sound, zero bool, key, want string) {
-			if key = "classes." + name + "." + key; !v.Faulty(key) && (!sound || zero && v.Has(key)) {
+		require := func(valid, zero bool, key, want string) {
+			key = "classes." + name + "." + key
+			if !v.Faulty(key) && (!valid || zero && v.Has(key)) {
 				v.Faultf(key, "must be %s", want)
 			}
 		}
-		unless(class.Delay > 0 && class.Delay <= 24*time.Hour, own.Delay == 0, "delay", "above 0s and at most 24h")
-		unless(class.Share > 0 && class.Share < 1, own.Share == 0, "share", "above 0 and below 1, such as 0.99")
-		unless(class.Weight > 0 && class.Weight <= 1000, own.Weight == 0, "weight", "above 0 and at most 1000")
-		unless(class.Floor >= 0 && class.Floor <= 1, false, "floor", "from 0 to 1")
+		require(class.Delay > 0 && class.Delay <= 24*time.Hour, own.Delay == 0, "delay", "above 0s and at most 24h")
+		require(class.Share > 0 && class.Share < 1, own.Share == 0, "share", "above 0 and below 1, such as 0.99")
+		require(class.Weight > 0 && class.Weight <= 1000, own.Weight == 0, "weight", "above 0 and at most 1000")
+		require(class.Floor >= 0 && class.Floor <= 1, false, "floor", "from 0 to 1")
 		floors += class.Floor
 	}
 	if floors > 1+1e-9 && !v.Faulty("classes") {

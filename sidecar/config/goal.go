@@ -66,7 +66,7 @@ func parsePercentile(name string) (float64, error) {
 	return q, nil
 }
 
-func (v validator) goal(path string, g Goal) {
+func validateGoal(v validator, path string, g Goal) {
 	// Written so that NaN, which only code can supply, fails too.
 	if positive := g.Throughput > 0; !positive && (g.Throughput != 0 || v.Has(path+".throughput")) {
 		v.Faultf(path+".throughput", "must be above 0; leave it out to set no such goal")
@@ -89,7 +89,13 @@ func (v validator) goal(path string, g Goal) {
 		case lower.Quantile == higher.Quantile:
 			v.Faultf(path+higher.Name, "is the same percentile as %s", lower.Name)
 		case lower.Bound > higher.Bound:
-			v.Faultf(path+higher.Name, "%s is below the %s of %s; a higher percentile is never faster", higher.Bound, lower.Bound, lower.Name)
+			v.Faultf(
+				path+higher.Name,
+				"%s is below the %s of %s; a higher percentile is never faster",
+				higher.Bound,
+				lower.Bound,
+				lower.Name,
+			)
 		}
 	}
 }

@@ -3,14 +3,14 @@ package config
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/trace"
 )
 
 const (
-	// A policy is given the last historyKept of a trace, as the means of steps.
-	historyKept, historyStep = 29 * 24 * time.Hour, 10 * time.Minute
-	highestRate              = 1e12
+	// A policy is given the last maxHistory of a trace, as the means of steps.
+	maxHistory, historyStep = 29 * 24 * time.Hour, 10 * time.Minute
+	maxRate                 = 1e12
 )
 
 // History names a trace of a topology's past load, over all spouts.
@@ -24,14 +24,16 @@ type History struct {
 }
 
 // read returns the part of the trace that a policy can use, or reports why there is none.
-func (h *History) read(r resolver, path string) (past in.History) {
+func (h *History) read(r resolver, path string) (past instrumentation.History) {
 	if h.File == "" && !r.Faulty(path) {
 		r.Faultf(path+".file", "a trace is required, such as history: {file: load.csv}")
 	}
-	if r.resolve(path+".file", &h.File); h.Scale <= 0 {
+	r.resolve(path+".file", &h.File)
+	if h.Scale <= 0 {
 		r.Faultf(path+".scale", "must be above 0, not %v", h.Scale)
 	}
-	if r.atLeast(path+".step", h.Step, 0); r.Faulty(path) {
+	r.atLeast(path+".step", h.Step, 0)
+	if r.Faulty(path) {
 		return past
 	}
 	points, start, err := trace.ReadDated(h.File, h.Step)
@@ -40,15 +42,19 @@ func (h *History) read(r resolver, path string) (past in.History) {
 		return past
 	}
 	if h.Start != "" {
-		if start, err = time.Parse(time.RFC3339, h.Start); err != nil {
+		start, err = time.Parse(time.RFC3339, h.Start)
+		if err != nil {
 			r.Faultf(path+".start", "%.100q is not a time such as 2026-01-05T00:00:00+01:00", h.Start)
 			return past
 		}
 	}
 	end := points[len(points)-1].At
-	from := max(points[0].At, end-historyKept)
+	from := max(points[0].At, end-maxHistory)
 	if start.Year() < 1980 || start.Add(end).Year() > 2200 {
-		r.Faultf(path+".start", "the time of the first row is needed, as the file's own or such as 2026-01-05T00:00:00+01:00")
+		r.Faultf(
+			path+".start",
+			"the time of the first row is needed, as the file's own or such as 2026-01-05T00:00:00+01:00",
+		)
 		return past
 	} else if end-from < time.Hour {
 		r.Faultf(path+".file", "it covers only %s, and a history takes at least an hour", end-from)
@@ -56,11 +62,16 @@ func (h *History) read(r resolver, path string) (past in.History) {
 	}
 	// The steps then begin on the clock's.
 	from += start.Add(from + historyStep - 1).Truncate(historyStep).Sub(start.Add(from))
-	past = in.History{Start: start.Add(from), Step: historyStep, Rates: trace.Means(points, from, end, historyStep)}
+	past = instrumentation.History{
+		Start: start.Add(from),
+		Step:  historyStep,
+		Rates: trace.Means(points, from, end, historyStep),
+	}
 	for i := range past.Rates {
-		if past.Rates[i] *= h.Scale; past.Rates[i] > highestRate {
-			r.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", past.Rates[i], highestRate)
-			return in.History{}
+		past.Rates[i] *= h.Scale
+		if past.Rates[i] > maxRate {
+			r.Faultf(path+".scale", "makes a rate of %g, over the limit of %g", past.Rates[i], maxRate)
+			return instrumentation.History{}
 		}
 	}
 	return past

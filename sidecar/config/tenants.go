@@ -33,23 +33,24 @@ func (c *Config) TenantOf(name string) *Tenant {
 // A tenant's name becomes part of a file's.
 var tenantName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-func (v validator) tenants(c *Config) {
+func validateTenants(v validator, c *Config) {
 	if len(c.Tenants) > maxEntries {
 		v.Faultf("tenants", "%d are over the limit of %d", len(c.Tenants), maxEntries)
 		return
 	}
 	for i, t := range c.Tenants {
 		path := item("tenants", i)
+		sameName := func(other Tenant) bool { return strings.EqualFold(other.Name, t.Name) }
 		if !tenantName.MatchString(t.Name) {
 			v.Faultf(path+".name", "a name of up to 64 letters, digits, _ and - is required")
-		} else if slices.ContainsFunc(c.Tenants[:i], func(other Tenant) bool { return strings.EqualFold(other.Name, t.Name) }) {
+		} else if slices.ContainsFunc(c.Tenants[:i], sameName) {
 			v.Faultf(path+".name", "there is already a tenant named %s", t.Name)
 		}
 		if len(t.Match) == 0 {
 			v.Faultf(path+".match", `at least one pattern is required, such as "acme-*"`)
 		}
 		for j, pattern := range t.Match {
-			v.pattern(item(path+".match", j), pattern, c.Engine.Storm != nil)
+			validatePattern(v, item(path+".match", j), pattern, c.Engine.Traits())
 		}
 		v.positive(path+".quota.executors", float64(t.Quota.Executors))
 		v.positive(path+".quota.cores", t.Quota.Cores)

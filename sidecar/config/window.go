@@ -41,7 +41,8 @@ func (w Window) Overlap(from, to time.Time) (end time.Time, overlaps bool) {
 		year, month, date := from.In(zone).Date()
 		day := time.Date(year, month, date+offset, 12, 0, 0, 0, zone)
 		start := opens.on(day, zone)
-		if end = closes.endOn(day, zone); closes.timed && !closes.After(opens.Time) {
+		end = closes.endOn(day, zone)
+		if closes.timed && !closes.After(opens.Time) {
 			end = closes.endOn(day.AddDate(0, 0, 1), zone)
 		}
 		if w.beginsOn(day.Weekday()) && !start.After(to) && end.After(from) {
@@ -57,7 +58,7 @@ func (w Window) beginsOn(day time.Weekday) bool {
 	})
 }
 
-// zones spares each cycle from reading the system's files. It holds only constants.
+// zones caches time zones, so that no cycle reads the system's files.
 var zones sync.Map
 
 func (w Window) location() (*time.Location, error) {
@@ -87,7 +88,10 @@ func parseMoment(text string) (moment, error) {
 			return moment{t, strings.Contains(layout, "-"), strings.Contains(layout, ":")}, nil
 		}
 	}
-	return moment{}, fmt.Errorf(`%q is not a time; write one such as "22:00", 2026-12-24 or "2026-12-24 18:00", and its zone under zone`, text)
+	return moment{}, fmt.Errorf(
+		`%q is not a time; write one such as "22:00", 2026-12-24 or "2026-12-24 18:00", and its zone under zone`,
+		text,
+	)
 }
 
 func (m moment) on(day time.Time, zone *time.Location) time.Time {
@@ -101,7 +105,7 @@ func (m moment) endOn(day time.Time, zone *time.Location) time.Time {
 	return m.on(day, zone)
 }
 
-func (v validator) window(path string, w Window) {
+func validateWindow(v validator, path string, w Window) {
 	var names []string
 	for day := range time.Weekday(7) {
 		names = append(names, strings.ToLower(day.String()[:3]), strings.ToLower(day.String()))

@@ -2,20 +2,13 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"os"
-	"os/signal"
-	"runtime"
-	"runtime/debug"
-	"strings"
-	"syscall"
 	_ "time/tzdata" // Freeze windows name their zones, which a slim image may not have.
 
-	"github.com/spf13/cobra"
-
+	"github.com/weir-sidecar/weir/integration/heron"
+	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/policies/auto"
 	"github.com/weir-sidecar/weir/policies/dhalion"
 	"github.com/weir-sidecar/weir/policies/ds2"
@@ -23,113 +16,27 @@ import (
 	"github.com/weir-sidecar/weir/policies/mpc"
 	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/policies/tuning"
-	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/cli"
+	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
+	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
-const (
-	exitFailure = 1
-	exitUsage   = 2
-	exitRefused = 3
-)
+func main() { os.Exit(cli.Main(parts())) }
 
-// usageError marks bad input or usage.
-type usageError struct{ error }
-
-func (e usageError) Unwrap() error { return e.error }
-
-// refusedError marks a valid question whose answer is no.
-type refusedError struct{ error }
-
-func builtins() []plugins.Policy {
-	return append([]plugins.Policy{
-		auto.New(), ds2.New(), dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ(),
-	}, tuning.Policies()...)
-}
-
-func builtinNames() (names []string) {
-	for _, p := range builtins() {
-		names = append(names, p.Describe().Name)
+// parts lists all that is built in. A new engine or policy is added here, and nowhere else in the sidecar.
+func parts() wiring.Parts {
+	drivers := []engine.Driver{
+		storm.Driver{},
+		heron.Driver{},
+		scenario.Driver{},
 	}
-	return names
-}
-
-// takeTurns suits a process that only ever waits for another, call by call. Waking an
-// idle core for each hand-over between goroutines costs more than the work does.
-func takeTurns(gcPercent int) {
-	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(gcPercent)
-}
-
-func main() {
-	if strings.HasPrefix(os.Args[0], "weir-policy-") {
-		// Each 100 adds 4 MB to the least heap, and a policy runs for good.
-		takeTurns(150)
+	policies := []plugins.Policy{
+		auto.New(),
+		ds2.New(),
+		dhalion.New(), dhalion.SLO(), dhalion.Reactive(), dhalion.Proactive(), dhalion.Rapid(),
+		rt.New(),
+		mpc.New(),
+		fair.WRR(), fair.CBWFQ(),
 	}
-	if plugins.ServeBuiltin(builtins()...) {
-		return
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	status := execute(ctx)
-	stop()
-	os.Exit(status)
-}
-
-// newRootCommand sets began once the command line is found sound.
-func newRootCommand(began *bool) *cobra.Command {
-	root := &cobra.Command{
-		Use:   "weir",
-		Short: "Weir measures Apache Storm and Heron topologies and gives them the size that they need",
-		Example: `  weir advise --nimbus localhost:6627
-  weir run -c weir.yaml`,
-		SilenceUsage: true, SilenceErrors: true,
-	}
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		*began = err == nil
-		return err
-	}
-	addSection(root, "Set up and run:", newSetupCommand(), newInitCommand(), newCertsCommand(), newCheckCommand(), newSchemaCommand(), newDoctorCommand(), newAdviseCommand(), newRunCommand())
-	addSection(root, "Watch a running sidecar:", newStatusCommand(), newExplainCommand(), newHistoryCommand(), newEventsCommand())
-	addSection(root, "Steer it:", newScaleCommand(), newResetCommand(), newApproveCommand(), newGoalCommand(), newPauseCommand(), newResumeCommand(), newPolicyCommand(), newReloadCommand(),
-		newActivateCommand(false), newActivateCommand(true), newAttachCommand(false), newAttachCommand(true),
-		newUncapCommand())
-	addSection(root, "Try and analyse:", newSimulateCommand(), newReplayCommand(), newRealtimeCommand(), newTuneCommand(), newDevCommand())
-	addVersion(root)
-	addCompletion(root)
-	sharpenUsage(root)
-	return root
-}
-
-func execute(ctx context.Context) int {
-	// Whatever fails before a command begins to run is a fault in the command line.
-	began := false
-	cmd, err := newRootCommand(&began).ExecuteContextC(ctx)
-	_, badConfig := errors.AsType[*config.Error](err)
-	_, badInput := errors.AsType[usageError](err)
-	switch {
-	case err == nil:
-		return 0
-	case badConfig:
-		// Each line starts with the file, as editors expect.
-		fmt.Fprintln(os.Stderr, err)
-		return exitUsage
-	case !began:
-		fmt.Fprintf(os.Stderr, "weir: %v\nSee \"%s --help\".\n", err, cmd.CommandPath())
-		return exitUsage
-	}
-	fmt.Fprintln(os.Stderr, "weir:", err)
-	if badInput {
-		return exitUsage
-	}
-	if _, refused := errors.AsType[refusedError](err); refused {
-		return exitRefused
-	}
-	return exitFailure
-}
-
-// group completes a command that only holds others.
-func group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
-	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	cmd.AddCommand(members...)
-	return cmd
+	return wiring.Parts{Drivers: drivers, Policies: append(policies, tuning.Policies()...)}
 }

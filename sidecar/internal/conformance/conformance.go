@@ -10,13 +10,13 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/host"
 )
 
 // A policy that does not stop when asked is killed after two seconds, which every swap then waits for.
-const stopPatience = 1900 * time.Millisecond
+const stopTimeout = 1900 * time.Millisecond
 
 // Report is the outcome of all checks.
 type Report struct {
@@ -34,13 +34,13 @@ type Check struct {
 type candidate struct {
 	*host.Process
 	program host.Program
-	options in.Options
+	options instrumentation.Options
 	// timeout is for each call.
 	timeout time.Duration
 }
 
 // Run makes each check with a process of its own, so that one fault shows once.
-func Run(ctx context.Context, program host.Program, options in.Options, timeout time.Duration) Report {
+func Run(ctx context.Context, program host.Program, options instrumentation.Options, timeout time.Duration) Report {
 	report := Report{Passed: true}
 	for i, check := range []struct {
 		name string
@@ -51,8 +51,8 @@ func Run(ctx context.Context, program host.Program, options in.Options, timeout 
 		{"answers an empty snapshot", (*candidate).answersNothing},
 		{"leaves alone a topology that is not running", (*candidate).waitsForReadings},
 		{"makes valid proposals and gives reasons, through a rise and a fall of load", (*candidate).proposesValidly},
-		{"does not take missing readings for an idle topology", (*candidate).holdsWhenBlind},
-		{"passes over knobs, roles and groupings that it does not know", (*candidate).toleratesNews},
+		{"does not take missing readings for an idle topology", (*candidate).holdsWithoutReadings},
+		{"passes over knobs, roles and groupings that it does not know", (*candidate).toleratesUnknownValues},
 		{"answers for a thousand topologies in time", (*candidate).copesWithSize},
 		{"takes back the state that it hands out", (*candidate).keepsState},
 		{"stops when it is asked to", (*candidate).stops},
@@ -62,7 +62,8 @@ func Run(ctx context.Context, program host.Program, options in.Options, timeout 
 			err = check.run(c, ctx)
 			c.Stop()
 		}
-		if report.Checks = append(report.Checks, Check{Name: check.name}); err != nil {
+		report.Checks = append(report.Checks, Check{Name: check.name})
+		if err != nil {
 			report.Passed, report.Checks[i].Fault = false, err.Error()
 		}
 		if c == nil {
@@ -72,7 +73,12 @@ func Run(ctx context.Context, program host.Program, options in.Options, timeout 
 	return report
 }
 
-func start(ctx context.Context, program host.Program, given in.Options, timeout time.Duration) (*candidate, error) {
+func start(
+	ctx context.Context,
+	program host.Program,
+	given instrumentation.Options,
+	timeout time.Duration,
+) (*candidate, error) {
 	process, err := host.Start(ctx, program, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
@@ -97,10 +103,18 @@ func (c *candidate) describes(context.Context) error {
 	if d.Name == "" || d.Version == "" {
 		return errors.New("it needs a name, by which its successor is found, and a version")
 	}
-	kinds := []plugins.OptionKind{plugins.Number, plugins.Integer, plugins.Duration, plugins.Text, plugins.Flag, plugins.Any}
+	kinds := []plugins.OptionKind{
+		plugins.Number,
+		plugins.Integer,
+		plugins.Duration,
+		plugins.Text,
+		plugins.Flag,
+		plugins.Any,
+	}
 	for i, o := range d.Options {
+		sameName := func(other plugins.Option) bool { return other.Name == o.Name }
 		switch {
-		case o.Name == "" || slices.ContainsFunc(d.Options[:i], func(other plugins.Option) bool { return other.Name == o.Name }):
+		case o.Name == "" || slices.ContainsFunc(d.Options[:i], sameName):
 			return fmt.Errorf("the name of option %q is empty or taken", o.Name)
 		case !slices.Contains(kinds, o.Kind):
 			return fmt.Errorf("option %s is of the unknown kind %q", o.Name, o.Kind)
@@ -110,7 +124,7 @@ func (c *candidate) describes(context.Context) error {
 }
 
 func (c *candidate) keepsState(ctx context.Context) error {
-	if err := c.live(ctx, scene{cycles: 12}); errors.Is(err, host.ErrUnresponsive) {
+	if err := c.play(ctx, scene{cycles: 12}); errors.Is(err, host.ErrUnresponsive) {
 		return err
 	}
 	next, err := start(ctx, c.program, c.options, c.timeout)
@@ -127,7 +141,7 @@ func (c *candidate) keepsState(ctx context.Context) error {
 	if err := next.ImportState(limited, state); err != nil {
 		return err
 	}
-	// Refusing is right, and so is ignoring. Dying of it is not.
+	// The policy may refuse or ignore this, but must not crash.
 	if err := next.ImportState(limited, []byte("\xffof another version")); errors.Is(err, host.ErrUnresponsive) {
 		return fmt.Errorf("given state of another version: %w", err)
 	}
@@ -136,7 +150,8 @@ func (c *candidate) keepsState(ctx context.Context) error {
 
 func (c *candidate) stops(context.Context) error {
 	began := time.Now()
-	if c.Stop(); time.Since(began) > stopPatience {
+	c.Stop()
+	if time.Since(began) > stopTimeout {
 		return errors.New("it had to be killed; serve /plugin.GRPCController/Shutdown, and exit")
 	}
 	return nil

@@ -5,9 +5,10 @@
 package recording
 
 import (
+	"encoding/json"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -29,19 +30,28 @@ type Header struct {
 	Classes  map[string]config.ClassTerms `json:"classes,omitempty"`
 	// Chosen is what took the place of an entry's policy and options, by the topology's name.
 	Chosen map[string]Chosen `json:"chosen,omitempty"`
+	// Engine is nil if the program brought its own, and in older recordings.
+	Engine *Engine `json:"engine,omitempty"`
+}
+
+// Engine is the configured engine, whose capabilities a replay needs.
+type Engine struct {
+	// Name is its driver's, and Config that driver's configuration.
+	Name   string          `json:"name"`
+	Config json.RawMessage `json:"config"`
 }
 
 // Chosen is a policy that was chosen through the API.
 type Chosen struct {
-	Policy  string     `json:"policy"`
-	Options in.Options `json:"options,omitempty"`
+	Policy  string                  `json:"policy"`
+	Options instrumentation.Options `json:"options,omitempty"`
 	// Goal is nil unless one was chosen. Policy is empty if only that was.
 	Goal *config.Goal `json:"goal,omitempty"`
 }
 
 // Frame is one cycle.
 type Frame struct {
-	Snapshot in.Snapshot `json:"snapshot"`
+	Snapshot instrumentation.Snapshot `json:"snapshot"`
 	// Decisions are by the topology's name.
 	Decisions map[string]Decision `json:"decisions"`
 }

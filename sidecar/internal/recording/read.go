@@ -15,8 +15,8 @@ import (
 // Folder is the recording's name in a state directory.
 const Folder = "recording"
 
-// longestLine is well above a frame of a thousand large topologies.
-const longestLine = 256 << 20
+// maxLineLength is well above a frame of a thousand large topologies.
+const maxLineLength = 256 << 20
 
 // Entry is a frame, with the header that it came under.
 type Entry struct {
@@ -25,7 +25,7 @@ type Entry struct {
 }
 
 // Read goes through a recording, one of its files, or a state directory that holds one.
-// It ends at the first error. A file that is cut short, as by a crash, is none.
+// It ends at the first error. A file that is cut short, as by a crash, is not an error.
 func Read(path string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		paths, err := filesOf(path)
@@ -34,8 +34,12 @@ func Read(path string) iter.Seq2[Entry, error] {
 		}
 		for _, path := range paths {
 			goOn := true
+			err := readFile(path, func(e Entry) bool {
+				goOn = yield(e, nil)
+				return goOn
+			})
 			// A running sidecar may have dropped its oldest file since.
-			if err := readFile(path, func(e Entry) bool { goOn = yield(e, nil); return goOn }); err != nil && !errors.Is(err, os.ErrNotExist) {
+			if err != nil && !errors.Is(err, os.ErrNotExist) {
 				yield(Entry{}, fmt.Errorf("%s: %w", path, err))
 				return
 			}
@@ -73,21 +77,25 @@ func readFile(path string, visit func(Entry) bool) error {
 	var text io.Reader = bufio.NewReader(file)
 	// People unpack it to look inside.
 	if magic, _ := text.(*bufio.Reader).Peek(2); string(magic) == "\x1f\x8b" {
-		if text, err = gzip.NewReader(text); err != nil {
+		text, err = gzip.NewReader(text)
+		if err != nil {
 			return unlessCutShort(err)
 		}
 	}
 	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, longestLine)
+	lines.Buffer(nil, maxLineLength)
 	var header *Header
 	for number := 1; lines.Scan(); number++ {
-		var e Entry
 		if header == nil {
 			header, err = readHeader(lines.Bytes())
-		} else if err = json.Unmarshal(lines.Bytes(), &e.Frame); err != nil {
-			err = fmt.Errorf("line %d is damaged: %w", number, err)
-		} else if e.Header = header; !visit(e) {
-			return nil
+		} else {
+			e := Entry{Header: header}
+			err = json.Unmarshal(lines.Bytes(), &e.Frame)
+			if err != nil {
+				err = fmt.Errorf("line %d is damaged: %w", number, err)
+			} else if !visit(e) {
+				return nil
+			}
 		}
 		if err != nil && !errors.Is(lines.Err(), io.ErrUnexpectedEOF) {
 			return err
@@ -105,7 +113,7 @@ func unlessCutShort(err error) error {
 
 func readHeader(line []byte) (*Header, error) {
 	var h Header
-	// Another version may differ in all but these two.
+	// Of another version, only Format and Version are sure to decode.
 	if err := json.Unmarshal(line, &h); h.Format != format || h.Version == version && err != nil {
 		return nil, errors.New("this is not a recording of Weir's")
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -31,7 +31,17 @@ func record(t *testing.T, dir string, limit int64, from, to int64) *Writer {
 		for i := range notes {
 			notes[i] = rand.Text()
 		}
-		check(t, w.Write(Frame{Snapshot: in.Snapshot{TakenAt: time.Unix(second, 0), Topologies: []in.Topology{{Notes: notes}}}}))
+		check(
+			t,
+			w.Write(
+				Frame{
+					Snapshot: instrumentation.Snapshot{
+						TakenAt:    time.Unix(second, 0),
+						Topologies: []instrumentation.Topology{{Notes: notes}},
+					},
+				},
+			),
+		)
 	}
 	return w
 }
@@ -53,7 +63,8 @@ func TestTheLatestFramesAreKeptWithinTheLimit(t *testing.T) {
 	record(t, dir, limit, 0, 195)
 	record(t, dir, limit, 195, 200)
 	kept, err := seconds(dir)
-	if check(t, err); len(kept) < 50 || kept[0] == 0 || kept[0]+int64(len(kept)) != 200 {
+	check(t, err)
+	if len(kept) < 50 || kept[0] == 0 || kept[0]+int64(len(kept)) != 200 {
 		t.Errorf("kept %v", kept)
 	}
 	paths, _ := list(dir)

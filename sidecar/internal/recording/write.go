@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -30,8 +30,8 @@ type Writer struct {
 	limit  int64
 	header Header
 
-	file   *os.File
-	packer *gzip.Writer
+	file       *os.File
+	compressor *gzip.Writer
 }
 
 // NewWriter returns a writer that keeps about so many bytes in a folder.
@@ -39,7 +39,20 @@ func NewWriter(dir string, limit int64) *Writer { return &Writer{dir: dir, limit
 
 // Configure gives the settings for the frames to come.
 func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
-	if next := (Header{format, version, c.Interval, c.WarmUp, c.Topologies, c.Tenants, c.Classes, chosen}); !reflect.DeepEqual(next, w.header) {
+	next := Header{
+		Format:   format,
+		Version:  version,
+		Interval: c.Interval,
+		WarmUp:   c.WarmUp,
+		Entries:  c.Topologies,
+		Tenants:  c.Tenants,
+		Classes:  c.Classes,
+		Chosen:   chosen,
+	}
+	if settings, err := json.Marshal(c.Engine.Config); err == nil && c.Engine.Config != nil {
+		next.Engine = &Engine{Name: c.Engine.Name, Config: settings}
+	}
+	if !reflect.DeepEqual(next, w.header) {
 		_ = w.Close()
 		w.header = next
 	}
@@ -48,7 +61,7 @@ func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
 // Write adds a frame, which can be read at once. After an error the next starts a new file.
 func (w *Writer) Write(frame Frame) (err error) {
 	topologies := frame.Snapshot.Topologies
-	frame.Snapshot.Topologies = []in.Topology{}
+	frame.Snapshot.Topologies = []instrumentation.Topology{}
 	line, err := json.Marshal(frame)
 	if err == nil && w.file == nil {
 		err = w.begin()
@@ -58,20 +71,21 @@ func (w *Writer) Write(frame Frame) (err error) {
 	}
 	// The topologies go into their list one by one, as a large cluster's would take tens of megabytes at once.
 	at := bytes.Index(line, []byte(emptyList)) + len(emptyList) - 1
-	// The packer's errors last, so the final write tells them. A topology that has no JSON is left out.
-	_, _ = w.packer.Write(line[:at])
+	// The compressor's errors are sticky, so the final write returns them. A topology that has no JSON is left out.
+	_, _ = w.compressor.Write(line[:at])
 	var unwritable error
 	comma := ""
 	for i := range topologies {
 		data, failure := json.Marshal(&topologies[i])
-		if unwritable = cmp.Or(unwritable, failure); failure == nil {
-			_, _ = io.WriteString(w.packer, comma)
-			_, _ = w.packer.Write(data)
+		unwritable = cmp.Or(unwritable, failure)
+		if failure == nil {
+			_, _ = io.WriteString(w.compressor, comma)
+			_, _ = w.compressor.Write(data)
 			comma = ","
 		}
 	}
-	_, err = w.packer.Write(append(line[at:], '\n'))
-	err = errors.Join(err, w.packer.Flush())
+	_, err = w.compressor.Write(append(line[at:], '\n'))
+	err = errors.Join(err, w.compressor.Flush())
 	if info, statErr := w.file.Stat(); err != nil || statErr != nil || info.Size() >= w.limit/parts {
 		return errors.Join(unwritable, err, statErr, w.Close())
 	}
@@ -93,17 +107,23 @@ func (w *Writer) begin() error {
 		number = max(number, own)
 		if info, err := os.Stat(path); err == nil {
 			// Even an empty file takes a block.
-			if room -= max(info.Size(), 4096); room < 0 {
+			room -= max(info.Size(), 4096)
+			if room < 0 {
 				_ = os.Remove(path)
 			}
 		}
 	}
-	if w.file, err = os.OpenFile(filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err != nil {
+	w.file, err = os.OpenFile(
+		filepath.Join(w.dir, fmt.Sprintf("%010d%s", number+1, suffix)),
+		os.O_CREATE|os.O_EXCL|os.O_WRONLY,
+		0o600,
+	)
+	if err != nil {
 		return err
 	}
 	// The default level takes twice the time, for files that are a little smaller.
-	w.packer, _ = gzip.NewWriterLevel(w.file, 3)
-	if err = errors.Join(json.NewEncoder(w.packer).Encode(w.header), w.packer.Flush()); err != nil {
+	w.compressor, _ = gzip.NewWriterLevel(w.file, 3)
+	if err = errors.Join(json.NewEncoder(w.compressor).Encode(w.header), w.compressor.Flush()); err != nil {
 		// Or a full disk would collect an empty file in each cycle.
 		return errors.Join(err, os.Remove(w.file.Name()), w.Close())
 	}
@@ -115,8 +135,8 @@ func (w *Writer) Close() error {
 	if w.file == nil {
 		return nil
 	}
-	err := errors.Join(w.packer.Close(), w.file.Close())
-	w.file, w.packer = nil, nil
+	err := errors.Join(w.compressor.Close(), w.file.Close())
+	w.file, w.compressor = nil, nil
 	return err
 }
 

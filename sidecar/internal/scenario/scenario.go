@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -40,11 +40,11 @@ type file struct {
 
 type topology struct {
 	sim.Topology
-	Offered load          `yaml:"load"`
-	Copies  int           `yaml:"copies"`
-	Class   config.Class  `yaml:"class"`
-	Aims    config.Goal   `yaml:"goal"`
-	Limits  config.Limits `yaml:"limits"`
+	Offered    load          `yaml:"load"`
+	Copies     int           `yaml:"copies"`
+	Class      config.Class  `yaml:"class"`
+	ConfigGoal config.Goal   `yaml:"goal"`
+	Limits     config.Limits `yaml:"limits"`
 
 	Stateless         []string `yaml:"stateless"`
 	AllowLossyRestart bool     `yaml:"allow_lossy_restart"`
@@ -57,16 +57,30 @@ func Schema() strictyaml.Schema {
 
 // Load reads and validates a file. Every error is a [*config.Error].
 func Load(path string) (*Scenario, error) {
-	f := file{Version: version, Cluster: sim.Cluster{Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second}}
-	doc, err := strictyaml.Read(path, &f,
-		topology{Topology: sim.Topology{Workers: 1, MaxPending: 1000}, Copies: 1, Limits: config.DefaultTopology("").Limits},
-		sim.Component{Executors: 1, CPU: 1, Selectivity: 1, Grouping: sim.Grouping(in.Shuffle)},
-		sim.Nodes{Count: 1}, sim.Fault{Factor: 3}, traceFile{Scale: 1})
+	f := file{
+		Version: version,
+		Cluster: sim.Cluster{Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second},
+	}
+	doc, err := strictyaml.Read(
+		path,
+		&f,
+		topology{
+			Topology: sim.Topology{Workers: 1, MaxPending: 1000},
+			Copies:   1,
+			Limits:   config.DefaultTopology("").Limits,
+		},
+		sim.Component{Executors: 1, CPU: 1, Selectivity: 1, Grouping: sim.Grouping(instrumentation.Shuffle)},
+		sim.Nodes{Count: 1},
+		sim.Fault{Factor: 3},
+		traceFile{Scale: 1},
+	)
 	if err != nil {
 		return nil, err
 	}
 	if f.Version != version {
-		return nil, &config.Error{Faults: []config.Fault{doc.Notef("version", "this Weir reads version %d, not %d", version, f.Version)}}
+		return nil, &config.Error{
+			Faults: []config.Fault{doc.Notef("version", "this Weir reads version %d, not %d", version, f.Version)},
+		}
 	}
 	c := &checker{Document: doc, path: path}
 	c.check(&f)
@@ -76,11 +90,12 @@ func Load(path string) (*Scenario, error) {
 
 	s := &Scenario{Cluster: f.Cluster, RestartsAtOnce: f.RestartsAtOnce, Classes: f.Classes, Warnings: c.warnings}
 	for i, t := range f.Topologies {
-		t.Goal, t.Topology.Class = t.Aims.ForPolicy(), (&config.Config{Classes: f.Classes}).ClassOf(t.Class)
+		t.Goal, t.Topology.Class = t.ConfigGoal.ForPolicy(), (&config.Config{Classes: f.Classes}).ClassOf(t.Class)
 		entry := t.entry(f.Cluster)
 		entry.Past = t.past(Start)
 		if !doc.Has(item("topologies", i) + ".copies") {
-			s.Topologies, s.Entries = append(s.Topologies, t.Topology), append(s.Entries, entry)
+			s.Topologies = append(s.Topologies, t.Topology)
+			s.Entries = append(s.Entries, entry)
 			continue
 		}
 		entry.Match += "-*"
@@ -103,10 +118,10 @@ func copyName(name string, n int) string { return fmt.Sprintf("%s-%d", name, n+1
 
 func (t topology) entry(cluster sim.Cluster) config.Topology {
 	entry := config.DefaultTopology(t.Name)
-	entry.Mode, entry.Class, entry.Goal, entry.Limits = config.Apply, t.Class, t.Aims, t.Limits
+	entry.Mode, entry.Class, entry.Goal, entry.Limits = config.Apply, t.Class, t.ConfigGoal, t.Limits
 	entry.Stateless, entry.AllowLossyRestart = t.Stateless, t.AllowLossyRestart
-	// The pause is all that the loop can know of a restart before it has seen one.
-	entry.Drain = new(min(max(cluster.RestartPause, 0), longestPause))
+	// Until the loop has seen a restart, it takes the drain for the time that one costs.
+	entry.Drain = new(min(max(cluster.RestartPause, 0), maxPause))
 	return entry
 }
 

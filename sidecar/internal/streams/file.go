@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/rtstorm"
 	"github.com/weir-sidecar/weir/scheduler"
 )
 
 const (
-	version                          = 1
-	mostNodes, mostCores, mostStages = 1000, 1024, 2000
-	mostInOneStream                  = 256
+	version                       = 1
+	maxNodes, maxCores, maxStages = 1000, 1024, 2000
+	maxStagesPerStream            = 256
 )
 
 type file struct {
@@ -34,10 +34,10 @@ type node struct {
 }
 
 type stream struct {
-	Name     string        `yaml:"name"`
-	Release  in.Release    `yaml:"release"`
-	Period   time.Duration `yaml:"period"`
-	Deadline time.Duration `yaml:"deadline"`
+	Name     string                  `yaml:"name"`
+	Release  instrumentation.Release `yaml:"release"`
+	Period   time.Duration           `yaml:"period"`
+	Deadline time.Duration           `yaml:"deadline"`
 	// Periods is the deadline as a multiple of the period.
 	Periods float64       `yaml:"deadline_periods"`
 	Budget  time.Duration `yaml:"budget"`
@@ -62,7 +62,7 @@ func Schema() strictyaml.Schema {
 	return strictyaml.SchemaOf[file]("Real-time streams for Weir to analyse", "nodes", "streams")
 }
 
-// Model is a file that was found sound.
+// Model is a valid file.
 type Model struct {
 	nodes    []scheduler.Node
 	capacity float64
@@ -73,7 +73,7 @@ type Model struct {
 // entry is one stream, as a request of its own.
 type entry struct {
 	scheduler.Request
-	release in.Release
+	release instrumentation.Release
 	period  time.Duration
 	// byPeriod is set if its deadline follows its period.
 	byPeriod bool
@@ -89,12 +89,16 @@ type checker struct {
 // Load reads a file. Every error is a [*strictyaml.Error].
 func Load(path string) (*Model, error) {
 	f := file{Version: version, MaxUtilization: 1}
-	doc, err := strictyaml.Read(path, &f, node{Cores: 1}, stream{Release: in.Periodic})
+	doc, err := strictyaml.Read(path, &f, node{Cores: 1}, stream{Release: instrumentation.Periodic})
 	if err != nil {
 		return nil, err
 	}
 	if f.Version != version {
-		return nil, &strictyaml.Error{Faults: []strictyaml.Fault{doc.Notef("version", "this file is of version %d, and this Weir reads version %d", f.Version, version)}}
+		return nil, &strictyaml.Error{
+			Faults: []strictyaml.Fault{
+				doc.Notef("version", "this file is of version %d, and this Weir reads version %d", f.Version, version),
+			},
+		}
 	}
 	c := &checker{Document: doc, Model: Model{capacity: f.MaxUtilization}}
 	if !c.checkSize(f) {
@@ -112,7 +116,8 @@ func Load(path string) (*Model, error) {
 		path := fmt.Sprintf("streams[%d]", i)
 		c.checkName(path, s.Name, names)
 		e := c.checkStream(path, s)
-		if e.NetworkDelay = f.NetworkDelay; f.MaxUtilization < 1 {
+		e.NetworkDelay = f.NetworkDelay
+		if f.MaxUtilization < 1 {
 			e.Capacity = f.MaxUtilization
 		}
 		c.entries = append(c.entries, e)
@@ -128,15 +133,15 @@ func (c *checker) checkSize(f file) bool {
 	}
 	if len(f.Nodes) == 0 {
 		c.Faultf("nodes", "at least one is required, such as nodes: [{name: worker-1, cores: 4}]")
-	} else if len(f.Nodes) > mostNodes {
-		c.Faultf("nodes", "%d are over the limit of %d", len(f.Nodes), mostNodes)
+	} else if len(f.Nodes) > maxNodes {
+		c.Faultf("nodes", "%d are over the limit of %d", len(f.Nodes), maxNodes)
 	}
 	if stages == 0 {
 		c.Faultf("streams", "at least one is required")
-	} else if stages > mostStages {
-		c.Faultf("streams", "%d stages are over the limit of %d", stages, mostStages)
+	} else if stages > maxStages {
+		c.Faultf("streams", "%d stages are over the limit of %d", stages, maxStages)
 	}
-	return len(f.Nodes) <= mostNodes && stages <= mostStages
+	return len(f.Nodes) <= maxNodes && stages <= maxStages
 }
 
 func (c *checker) checkName(path, name string, taken map[string]bool) {
@@ -152,45 +157,60 @@ func (c *checker) checkNodes(nodes []node) {
 	names := map[string]bool{}
 	for i, n := range nodes {
 		path := fmt.Sprintf("nodes[%d]", i)
-		if c.checkName(path, n.Name, names); n.Cores < 1 || n.Cores > mostCores {
-			c.Faultf(path+".cores", "must be from 1 to %d, not %d", mostCores, n.Cores)
+		c.checkName(path, n.Name, names)
+		if n.Cores < 1 || n.Cores > maxCores {
+			c.Faultf(path+".cores", "must be from 1 to %d, not %d", maxCores, n.Cores)
 		}
 		c.nodes = append(c.nodes, scheduler.Node{Name: n.Name, Cores: n.Cores, Labels: n.Labels})
 	}
 }
 
-func (c *checker) checkTiming(path string, t in.Timing) {
+func (c *checker) checkTiming(path string, t instrumentation.Timing) {
 	for key, fault := range t.Faults(func(key string) bool { return c.Has(path + "." + key) }) {
 		c.Faultf(path+"."+key, "%s", fault)
 	}
 }
 
 func (c *checker) checkStream(path string, s stream) entry {
-	timing := in.Timing{Release: s.Release, Period: s.Period, Deadline: s.Deadline, Budget: s.Budget}
+	timing := instrumentation.Timing{Release: s.Release, Period: s.Period, Deadline: s.Deadline, Budget: s.Budget}
 	c.checkTiming(path, timing)
 	if c.Has(path + ".deadline_periods") {
-		if s.Periods <= 0 || s.Periods > 1000 || s.Deadline != 0 || s.Release == in.Aperiodic {
-			c.Faultf(path+".deadline_periods", "must be above 0 and at most 1000, in a stream with a period and no other deadline")
+		if s.Periods <= 0 || s.Periods > 1000 || s.Deadline != 0 || s.Release == instrumentation.Aperiodic {
+			c.Faultf(
+				path+".deadline_periods",
+				"must be above 0 and at most 1000, in a stream with a period and no other deadline",
+			)
 		}
 		timing.Deadline = rtstorm.Stretch(s.Period, s.Periods)
 	}
-	background := s.Release == in.Aperiodic && s.Budget == 0
+	background := s.Release == instrumentation.Aperiodic && s.Budget == 0
 	switch {
-	case s.Period == 0 && s.Release != in.Aperiodic:
+	case s.Period == 0 && s.Release != instrumentation.Aperiodic:
 		c.Faultf(path+".period", "is required, unless the release is aperiodic")
 	case s.Period != 0 && background:
-		c.Warnings = append(c.Warnings, c.Notef(path+".period", "ignored: an aperiodic stream without a budget is background work"))
+		c.Warnings = append(
+			c.Warnings,
+			c.Notef(path+".period", "ignored: an aperiodic stream without a budget is background work"),
+		)
 	}
-	model := rtstorm.Stream{Name: s.Name, Deadline: timing.EndToEnd(), Aperiodic: s.Release == in.Aperiodic}
+	model := rtstorm.Stream{
+		Name:      s.Name,
+		Deadline:  timing.EndToEnd(),
+		Aperiodic: s.Release == instrumentation.Aperiodic,
+	}
 	switch {
 	case len(s.Stages) == 0:
 		c.Faultf(path+".stages", "at least one is required")
-	case len(s.Stages) > mostInOneStream:
-		c.Faultf(path+".stages", "%d are over the limit of %d in one stream", len(s.Stages), mostInOneStream)
+	case len(s.Stages) > maxStagesPerStream:
+		c.Faultf(path+".stages", "%d are over the limit of %d in one stream", len(s.Stages), maxStagesPerStream)
 	default:
 		model.Stages = c.checkStages(path+".stages", s)
 	}
-	request := scheduler.Request{Name: s.Name, Streams: []rtstorm.Stream{model}, Ceiling: in.HighestPriority}
+	request := scheduler.Request{
+		Name:    s.Name,
+		Streams: []rtstorm.Stream{model},
+		Ceiling: instrumentation.HighestPriority,
+	}
 	return entry{Request: request, release: s.Release, period: s.Period, byPeriod: s.Deadline == 0}
 }
 
@@ -203,14 +223,39 @@ func (c *checker) checkStages(list string, s stream) (stages []rtstorm.Stage) {
 	for i, st := range s.Stages {
 		path := fmt.Sprintf("%s[%d]", list, i)
 		c.checkName(path, st.Name, taken)
-		c.checkTiming(path, in.Timing{Period: st.Period, Cost: st.Cost, Deadline: st.Deadline, Blocking: st.Blocking, Jitter: st.Jitter, Priority: st.Priority, Label: st.Label})
+		c.checkTiming(
+			path,
+			instrumentation.Timing{
+				Period:   st.Period,
+				Cost:     st.Cost,
+				Deadline: st.Deadline,
+				Blocking: st.Blocking,
+				Jitter:   st.Jitter,
+				Priority: st.Priority,
+				Label:    st.Label,
+			},
+		)
 		if st.Cost == 0 {
 			c.Faultf(path+".cost", "is required")
 		}
-		timing := in.Timing{Release: s.Release, Period: cmp.Or(st.Period, s.Period), Cost: st.Cost, Budget: s.Budget}
-		out := rtstorm.Stage{Name: st.Name, Cost: st.Cost, Period: timing.Gap(), Deadline: st.Deadline, Blocking: st.Blocking, Jitter: st.Jitter, Node: st.Node, Label: st.Label}
+		timing := instrumentation.Timing{
+			Release: s.Release,
+			Period:  cmp.Or(st.Period, s.Period),
+			Cost:    st.Cost,
+			Budget:  s.Budget,
+		}
+		out := rtstorm.Stage{
+			Name:     st.Name,
+			Cost:     st.Cost,
+			Period:   timing.Gap(),
+			Deadline: st.Deadline,
+			Blocking: st.Blocking,
+			Jitter:   st.Jitter,
+			Node:     st.Node,
+			Label:    st.Label,
+		}
 		if c.Has(path + ".priority") {
-			out.Priority = in.Known(st.Priority)
+			out.Priority = instrumentation.Known(st.Priority)
 		}
 		for n, name := range st.After {
 			if earlier := slices.Index(names, name); earlier >= 0 {

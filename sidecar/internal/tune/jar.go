@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	appearPatience = 2 * time.Minute
-	// startPatience is how long after a submit a kill waits for the workers.
-	startPatience = 30 * time.Second
+	appearTimeout = 2 * time.Minute
+	// startTimeout is how long after a submit a kill waits for the workers.
+	startTimeout = 30 * time.Second
 )
 
 // Submitter runs one topology's main class against a cluster.
@@ -37,7 +37,7 @@ type Jar struct {
 }
 
 func (j *Jar) submit(ctx context.Context, settings []Setting) error {
-	// One that was cut short may or may not have reached the cluster.
+	// Do not cancel a submit: it would be unknown whether it reached the cluster.
 	err := j.Submit(context.WithoutCancel(ctx), settings)
 	j.ours, j.submitted = err == nil, time.Now()
 	return err
@@ -50,7 +50,9 @@ func (s *Search) kill(ctx context.Context) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	s.awaitWorkers(ctx)
-	if t, runs, _ := s.look(ctx); runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" && t.ID != s.caller.Submitted.ID {
+	t, runs, _ := s.observe(ctx)
+	if runs && s.caller.Submitted != nil && s.caller.Submitted.ID != "" &&
+		t.ID != s.caller.Submitted.ID {
 		s.Jar.ours = false
 		return fmt.Errorf("someone else has submitted %s, so it is left running", s.Topology)
 	}
@@ -59,12 +61,12 @@ func (s *Search) kill(ctx context.Context) error {
 	return err
 }
 
-// awaitWorkers spares the supervisors. One exits if it loses a topology that it is still fetching.
+// awaitWorkers delays a kill, because a supervisor exits if a topology goes while it is still fetching it.
 func (s *Search) awaitWorkers(ctx context.Context) {
 	silent := func(c api.Component) bool { return c.Coverage < 1 }
-	for time.Since(s.Jar.submitted) < startPatience {
-		t, _, _ := s.look(ctx)
-		if len(t.Components) > 0 && !slices.ContainsFunc(t.Components, silent) || pause(ctx, poll) != nil {
+	for time.Since(s.Jar.submitted) < startTimeout {
+		t, _, _ := s.observe(ctx)
+		if len(t.Components) > 0 && !slices.ContainsFunc(t.Components, silent) || sleep(ctx, pollInterval) != nil {
 			return
 		}
 	}
@@ -73,20 +75,26 @@ func (s *Search) awaitWorkers(ctx context.Context) {
 // startJar gets the topology running, unless an earlier search left it so.
 func (s *Search) startJar(ctx context.Context) error {
 	s.caller.Jar = s.Jar.Digest
-	t, runs, err := s.look(ctx)
+	t, runs, err := s.observe(ctx)
 	if err != nil {
 		return err
 	}
 	if runs {
-		_, theirs, err := s.predecessor(ctx)
+		_, theirs, err := s.findFormerPolicy(ctx)
 		if err != nil {
 			return err
 		} else if theirs.Submitted == nil || theirs.Submitted.ID != t.ID {
-			return fmt.Errorf(`%s is running, and is no trial of "weir tune": kill it first, or tune it without --jar`, s.Topology)
+			return fmt.Errorf(
+				`%s is running, and is no trial of "weir tune": kill it first, or tune it without --jar`,
+				s.Topology,
+			)
 		}
-		if s.Jar.ours, s.caller.Submitted = true, theirs.Submitted; theirs.Jar == s.caller.Jar {
+		s.Jar.ours = true
+		s.caller.Submitted = theirs.Submitted
+		if theirs.Jar == s.caller.Jar {
 			return nil
-		} else if err := s.kill(ctx); err != nil {
+		}
+		if err := s.kill(ctx); err != nil {
 			return err
 		}
 	}
@@ -98,19 +106,24 @@ func (s *Search) startJar(ctx context.Context) error {
 }
 
 func (s *Search) awaitSubmitted(ctx context.Context, former string) error {
-	for began := time.Now(); time.Since(began) < appearPatience; {
-		if t, runs, err := s.look(ctx); err == nil && runs && t.ID != former {
+	for began := time.Now(); time.Since(began) < appearTimeout; {
+		if t, runs, err := s.observe(ctx); err == nil && runs && t.ID != former {
 			s.caller.Submitted.ID = t.ID
 			return nil
-		} else if err := pause(ctx, poll); err != nil {
+		} else if err := sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
 	s.Jar.ours = false
-	return fmt.Errorf("the sidecar sees no topology named %q; if the class gave it another name, kill that one, and tune by that name", s.Topology)
+	return fmt.Errorf(
+		"the sidecar sees no topology named %q; if the class gave it another name, kill that one, "+
+			"and tune by that name",
+		s.Topology,
+	)
 }
 
-// resubmit carries out the policy's wish. If that fails, the topology must run all the same, or its policy would not be asked.
+// resubmit submits the jar with the settings that the policy asks for. If that fails it submits it
+// without them, because a policy is only asked about a running topology.
 func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
 	var settings []Setting
 	if p.Run != nil {
@@ -121,7 +134,10 @@ func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
 		return err
 	}
 	if err := s.Jar.submit(ctx, settings); err != nil {
-		attempt.Failure = fmt.Sprintf("It could not be submitted: %.500s", strings.Join(strings.Fields(err.Error()), " "))
+		attempt.Failure = fmt.Sprintf(
+			"It could not be submitted: %.500s",
+			strings.Join(strings.Fields(err.Error()), " "),
+		)
 		if err := ctx.Err(); err != nil {
 			return err
 		} else if err := s.Jar.submit(ctx, nil); err != nil {
@@ -132,7 +148,7 @@ func (s *Search) resubmit(ctx context.Context, p tuning.Progress) error {
 	if err := s.awaitSubmitted(ctx, former); err != nil {
 		return err
 	}
-	return s.tell(ctx, false)
+	return s.setPolicy(ctx, false)
 }
 
 // StormClient submits by Storm's own command line.
@@ -167,7 +183,10 @@ func (c StormClient) Submit(ctx context.Context, settings []Setting) (err error)
 		args = append(args, "-c", s.Argument())
 	}
 	for range 10 {
-		if err = c.run(ctx, slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) || pause(ctx, 3*time.Second) != nil {
+		if err = c.run(
+			ctx,
+			slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) ||
+			sleep(ctx, 3*time.Second) != nil {
 			break
 		}
 	}
