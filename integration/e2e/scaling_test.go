@@ -94,7 +94,7 @@ func TestAFluxTopologyIsScaledLikeAnyOther(t *testing.T) {
 }
 
 func TestWithoutAProbeAdviceComesFromNimbus(t *testing.T) {
-	sidecar := startSidecar(t, quick("mode: advise"))
+	sidecar := startSidecar(t, quick("mode: advise, stateless: [count]"))
 	j := submit(t, sidecar, rig.Sample{Name: "stock", Class: samples.WordCount, Rate: 1000, Settings: map[string]any{"weir.probe.enabled": false}},
 		"--split-tasks 12 --count-tasks 12 --max-pending 50")
 
