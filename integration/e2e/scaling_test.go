@@ -100,7 +100,7 @@ func TestAFluxTopologyIsScaledLikeAnyOther(t *testing.T) {
 }
 
 func TestWithoutAProbeAdviceComesFromNimbus(t *testing.T) {
-	sidecar := startSidecar(t, quick("mode: advise"))
+	sidecar := startSidecar(t, quick("mode: advise, stateless: [count]"))
 	j := submit(
 		t,
 		sidecar,
