@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/policies/internal/queueing"
+	"github.com/weir-sidecar/weir/policies/queueing"
 )
 
 // These bound the useful share of a stage's busiest executor.

@@ -7,7 +7,7 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
-	"github.com/weir-sidecar/weir/policies/internal/forecast"
+	"github.com/weir-sidecar/weir/policies/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
-	"github.com/weir-sidecar/weir/policies/internal/forecast"
-	"github.com/weir-sidecar/weir/policies/internal/queueing"
+	"github.com/weir-sidecar/weir/policies/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sizing"
+	"github.com/weir-sidecar/weir/policies/queueing"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/policies/internal/forecast"
+	"github.com/weir-sidecar/weir/policies/forecast"
 	"github.com/weir-sidecar/weir/policies/internal/sharing"
 )
 
