@@ -141,6 +141,26 @@ func (t *Topology) Component(name string) *Component {
 	return nil
 }
 
+// ReservesResources reports whether the scheduler places executors by what they reserve. A
+// restart may then find no place for them, or take that of another topology.
+func (t *Topology) ReservesResources() bool { return t.WorkerHeapMB > 0 }
+
+// YoungestUptime returns the least uptime of the executors, if all of them report.
+func (t *Topology) YoungestUptime() (uptime time.Duration, allReport bool) {
+	for i := range t.Components {
+		for _, e := range t.Components[i].Executors {
+			own, reports := e.Uptime.Get()
+			if !reports {
+				return 0, false
+			}
+			if !allReport || own < uptime {
+				uptime, allReport = own, true
+			}
+		}
+	}
+	return uptime, allReport
+}
+
 // Role is the part that a component plays.
 type Role string
 
@@ -278,6 +298,10 @@ const Restart Knob = "restart"
 
 // Active is 1 while the spouts emit, and 0 while the topology is [Inactive]. Only an operator turns it.
 const Active Knob = "active"
+
+// Probe is 1 for a topology whose workers are to run the probe, and else 0. It restarts them.
+// Only an operator turns it, so no topology lists it among its knobs.
+const Probe Knob = "probe"
 
 // These two have an executor as their subject, by its [ExecutorName]. Their targets stand until
 // one with a To of 0 withdraws them.

@@ -22,7 +22,7 @@ func TestAnApprovedChangeThatFindsNoPlaceIsReverted(t *testing.T) {
 	}
 	b.wanted = 4
 	advice := b.expect("asked").Decision
-	if answer := must(b.sidecar.approveAdvice(t.Context(), caller{}, api.Approve{Topology: "job", Targets: advice.Targets}))(t); !answer.Sent {
+	if answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t); !answer.Sent {
 		t.Fatalf("%+v", answer)
 	}
 	b.phase, b.executors = in.Restarting, 0
@@ -36,13 +36,19 @@ func TestAnApprovedChangeThatFindsNoPlaceIsReverted(t *testing.T) {
 }
 
 func TestTheAdviceOfAPolicyUnderAlsoCanBeApproved(t *testing.T) {
-	b := newBench(t, config.Advise)
+	b := newBench(t, config.Advise, func(o *Options) {
+		entry := &o.Config.Topologies[0]
+		entry.Policy, entry.Options = "puppet", map[string]any{"file": puppetFile(o.Config.StateDir)}
+		entry.Also = []config.Delegate{{Policy: "obedient", Knobs: []string{"executors"}}}
+	})
+	b.edit = func(s *in.Snapshot) {
+		job := &s.Topologies[0]
+		job.Knobs, job.Workers = []in.Knob{in.Executors, in.Cap}, []in.Worker{{ID: "a"}}
+	}
 	b.wanted = 4
-	advice := b.expect("asked").Decision
-	job := b.sidecar.look.subjects[0]
-	job.also = []api.Delegate{{Policy: "sizer", Decision: advice}, {Policy: "other", Decision: &api.Decision{Targets: []api.Target{{Knob: in.Rate, To: 1}}}}}
-	job.decision = &api.Decision{Targets: []api.Target{{Knob: in.Cap, To: 1}}}
-	if answer := must(b.sidecar.approveAdvice(t.Context(), caller{}, api.Approve{Topology: "job", Targets: advice.Targets}))(t); !answer.Sent || !strings.Contains(answer.Text, "sizer") {
+	tellPuppet(t, b.sidecar.config, "cap:a=1")
+	advice := b.expect("asked").Also[0].Decision
+	if answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t); !answer.Sent || !strings.Contains(answer.Text, "obedient") {
 		t.Errorf("%+v", answer)
 	}
 }

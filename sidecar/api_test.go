@@ -12,7 +12,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -22,6 +21,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/ha"
 )
 
 func (l *live) request(client api.Client, method, path, body string) (status int, answer []byte) {
@@ -89,28 +89,18 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 
 func TestBodiesAndRatesAreBounded(t *testing.T) {
 	l := newLive(t).start(allMine)
-	for body, want := range map[string]int{`{"topology": "` + strings.Repeat("x", largestRequest) + `"}`: 413, `{"topolgy": "other"}`: 400, strings.Repeat("[", 100_000): 400} {
+	for body, want := range map[string]int{`{"topology": "` + strings.Repeat("x", ha.MaxRequestBytes) + `"}`: 413, `{"topolgy": "other"}`: 400, strings.Repeat("[", 100_000): 400} {
 		if status, _ := l.request(l.Client, http.MethodPost, api.PausePath, body); status != want {
 			t.Errorf("%.20s: %d", body, status)
 		}
 	}
-	// As if every caller had used up the next hour's requests.
-	gate := l.sidecar.gate.Load()
-	for range 3600 {
-		gate.strangers.ReserveN(time.Now(), requestsPerSecond)
-		for _, p := range gate.passes {
-			p.limit.ReserveN(time.Now(), requestsPerSecond)
+	l.await("a flood to be refused", func() bool {
+		status := http.StatusOK
+		for i := 0; i < 100 && status == http.StatusOK; i++ {
+			status, _ = l.request(l.Client, http.MethodGet, api.StatusPath, "")
 		}
-	}
-	for _, client := range []api.Client{l.Client, l.as("")} {
-		_, err := client.Status(t.Context())
-		wantRefusal(t, err, http.StatusTooManyRequests, "a second")
-		for _, path := range []string{api.HealthPath, api.ReadyPath} {
-			if status, _ := l.request(client, http.MethodGet, path, ""); status != http.StatusOK {
-				t.Errorf("%s in a flood: %d", path, status)
-			}
-		}
-	}
+		return status == http.StatusTooManyRequests
+	})
 	must(l.Pause(t.Context(), ""))(t)
 }
 
@@ -192,17 +182,6 @@ func TestTheAPISpeaksTLS(t *testing.T) {
 	l.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
 	l.TLS.RootCAs.AppendCertsFromPEM(certificate)
 	must(l.Status(t.Context()))(t)
-
-	// The same sidecar's gate, as it would be on any other address.
-	open := l.options().Config
-	open.Listen = ":7070"
-	check(t, open.Validate())
-	l.sidecar.gate.Store(must(l.sidecar.gate.Load().next(&open))(t))
-	for path, want := range map[string]int{api.StatusPath: 401, api.MetricsPath: 401, api.EventsPath: 401, api.HealthPath: 200} {
-		if status, _ := l.request(l.as(""), http.MethodGet, path, ""); status != want {
-			t.Errorf("%s without a token: %d", path, status)
-		}
-	}
 }
 
 func TestMetricsAreServedAndPushed(t *testing.T) {
@@ -227,14 +206,4 @@ func TestMetricsAreServedAndPushed(t *testing.T) {
 		}
 		return false
 	})
-}
-
-func TestLocalhostMayBeSpeltAsTheConfigurationAllows(t *testing.T) {
-	for host, want := range map[string]int{"LocalHost:7070": http.StatusNotFound, "[::1]:7070": http.StatusNotFound, "localhost": http.StatusNotFound, "elsewhere.invalid": http.StatusMisdirectedRequest} {
-		answer := httptest.NewRecorder()
-		loopbackOnly(http.NotFoundHandler()).ServeHTTP(answer, &http.Request{Host: host})
-		if answer.Code != want {
-			t.Errorf("%s: %d", host, answer.Code)
-		}
-	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -49,20 +48,14 @@ func newAttachable(t *testing.T, mode config.Mode, edits ...func(*Options)) *att
 	a := &attachable{bench: &bench{fakeEngine: newFakeEngine(), t: t}}
 	options := testOptions(t, a, mode)
 	options.Config.Topologies[0].Match = "*"
-	for _, edit := range edits {
-		edit(&options)
-	}
-	a.sidecar = must(New(options))(t)
-	t.Cleanup(a.sidecar.stop)
-	check(t, a.sidecar.openState())
-	check(t, a.sidecar.startPolicies(t.Context()))
+	a.start(options, edits...)
 	a.expect("steady")
 	return a
 }
 
 func (a *attachable) ask(request api.Attach, reason string) {
 	a.t.Helper()
-	if answer := must(a.sidecar.attach(a.t.Context(), caller{}, request))(a.t); answer.Reason != reason || answer.Sent != (reason == "manual" && !request.DryRun) {
+	if answer := must(a.sidecar.Attach(a.t.Context(), request))(a.t); answer.Reason != reason || answer.Sent != (reason == "manual" && !request.DryRun) {
 		a.t.Fatalf("%+v: %+v, want %s", request, answer, reason)
 	}
 }
@@ -89,7 +82,7 @@ func TestAnAttachmentIsDoneOnceTheWorkersHaveRestarted(t *testing.T) {
 	a.ask(attachJob, "steady")
 	a.ask(detachJob, "settling")
 	a.ask(api.Attach{Topology: "twin", DryRun: true}, "manual")
-	if a.wantChanges(1); a.changes[0].Drain != 5*time.Second || len(a.sidecar.journal.Record("job").Restarts) != 1 {
+	if a.wantChanges(1); a.changes[0].Drain != 5*time.Second || len(a.sidecar.record("job").Restarts) != 1 {
 		t.Errorf("it was not drained and charged as a restart: %+v", a.changes)
 	}
 }
@@ -101,7 +94,7 @@ func TestTheGuardHoldsAnAttachmentBack(t *testing.T) {
 	a.loses = []string{"the open windows"}
 	a.run(interval)
 	a.ask(attachJob, "lossy_restart")
-	must(a.sidecar.setPaused(t.Context(), caller{}, "", true))(t)
+	a.sidecar.setPaused("", true)
 	a.ask(attachJob, "paused")
 	a.attachment.Obstacle = "blob ACLs are on"
 	a.ask(attachJob, "not_possible")
@@ -138,8 +131,8 @@ func TestTheNextLeaderKnowsThatAnAttachmentWasWithdrawn(t *testing.T) {
 		t.Helper()
 		stored := must(journal.OpenShared(t.TempDir(), store))(t)
 		var outcomes []string
-		for _, action := range stored.Record("job").Actions {
-			outcomes = append(outcomes, string(action.Result)+":"+action.Outcome)
+		for _, action := range stored.Records.Of("job").Actions {
+			outcomes = append(outcomes, string(action.Result)+":"+string(action.Outcome))
 		}
 		if got := strings.Join(outcomes, " "); got != want {
 			t.Errorf("the store has %s, want %s", got, want)
@@ -159,7 +152,7 @@ func TestTheNextLeaderKnowsThatAnAttachmentWasWithdrawn(t *testing.T) {
 func TestAnAttachmentThatWasNeverStoredCostsNoBudget(t *testing.T) {
 	a := newAttachable(t, config.Apply)
 	a.ask(attachJob, "manual")
-	if job := a.run(time.Minute); results(job) != "[failed]" || len(a.sidecar.journal.Record("job").Restarts) != 0 {
+	if job := a.run(time.Minute); results(job) != "[failed]" || len(a.sidecar.record("job").Restarts) != 0 {
 		t.Errorf("%+v", job.Actions)
 	}
 }
@@ -182,8 +175,8 @@ func TestNoProbeIsAttachedJustBeforeAFreeze(t *testing.T) {
 func TestAnEngineThatCannotDetachSaysSo(t *testing.T) {
 	b := newBench(t, config.Apply)
 	b.expect("steady")
-	if v := b.sidecar.reviewAttachment(b.sidecar.look.subjects[0], in.Target{From: 1}, false, b.now); v.Reason != plugins.NotPossible {
-		t.Errorf("got %+v", v)
+	if answer := must(b.sidecar.Attach(t.Context(), detachJob))(t); answer.Reason != "not_possible" {
+		t.Errorf("got %+v", answer)
 	}
 }
 

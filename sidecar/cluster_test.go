@@ -15,7 +15,6 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 const inCluster = "cluster: {zookeeper: {servers: localhost}}\n"
@@ -26,7 +25,7 @@ type sharedEngine struct {
 	executors int
 	started   time.Time
 	sent      int
-	// meanwhile happens once, between an intent and the last word.
+	// meanwhile happens once, between an intent and the check of leadership.
 	meanwhile atomic.Pointer[func()]
 }
 
@@ -217,20 +216,8 @@ func TestAChoiceOutlastsALeaderWithAnotherFile(t *testing.T) {
 	other := g.start(g.host(), inCluster+strings.Replace(managed, "policy: mine", "policy: mine, options: {size: 2}", 1))
 	other.awaitCalls("acme", "v1")
 	other.stop()
-	if uses := g.start(g.host(), inCluster+managed).sidecar.peers.leader.Load().lineup.Load().Choices; uses["acme"].Policy == nil {
+	if uses := g.start(g.host(), inCluster+managed).sidecar.role.Leader().Policies().Current().Choices; uses["acme"].Policy == nil {
 		t.Errorf("the choices are %+v", uses)
-	}
-}
-
-func TestHostsAgreeOnAHistoryWhereverTheirFilesAre(t *testing.T) {
-	fingerprint := func(path string, rates ...float64) string {
-		entry := config.DefaultTopology("*")
-		entry.History, entry.Past = &config.History{File: path}, in.History{Start: epoch, Step: time.Minute, Rates: rates}
-		return fingerprintOf(&config.Config{Topologies: []config.Topology{entry}})
-	}
-	own := fingerprint("/etc/weir/load.csv", 1, 2)
-	if own != fingerprint("/opt/weir/load.csv", 1, 2) || own == fingerprint("/etc/weir/load.csv", 1, 3) {
-		t.Error("a history does not count by its rates alone")
 	}
 }
 

@@ -36,12 +36,12 @@ type (
 )
 
 type remoteEngine struct {
-	sidecar *Sidecar
+	sidecar *stepped
 	answers *json.Decoder
 }
 
 func (e *remoteEngine) ask(change *engine.Change) (a answer, err error) {
-	if err = json.NewEncoder(os.Stdout).Encode(engineCall{change, e.sidecar.Status()}); err == nil {
+	if err = json.NewEncoder(os.Stdout).Encode(engineCall{change, e.sidecar.status()}); err == nil {
 		err = e.answers.Decode(&a)
 	}
 	var limit syscall.Rlimit
@@ -72,8 +72,9 @@ func playHost(configuration string) {
 	var c config.Config
 	check(exiting{}, json.Unmarshal([]byte(configuration), &c))
 	e := &remoteEngine{answers: json.NewDecoder(os.Stdin)}
-	for e.sidecar, _ = start(exiting{}, c, e); ; {
-		check(exiting{}, e.sidecar.cycle(context.Background()))
+	e.sidecar = start(exiting{}, c, e)
+	for {
+		check(exiting{}, e.sidecar.cycle())
 	}
 }
 

@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -103,11 +102,11 @@ func TestAKilledTopologyIsForgotten(t *testing.T) {
 	b.wanted, b.applyErr = 6, engine.ErrGone
 	b.expect("outdated")
 	b.id, b.now = "", b.now.Add(31*24*time.Hour)
-	if err := b.sidecar.cycle(t.Context()); err != nil {
+	if err := b.sidecar.cycle(); err != nil {
 		t.Fatal(err)
 	}
-	if s := b.sidecar; len(s.Status().Topologies)+len(s.look.subjects)+len(s.journal.Records) > 0 {
-		t.Errorf("left: %v, %v, %v", s.Status().Topologies, s.look.subjects, s.journal.Records)
+	if shown, stored := b.sidecar.status().Topologies, b.sidecar.record("job"); len(shown) > 0 || stored != nil {
+		t.Errorf("left: %v, %v", shown, stored)
 	}
 }
 
@@ -124,20 +123,22 @@ func TestAnOutageIsShownAndDoesNotCountTowardsShrinking(t *testing.T) {
 	b.wanted = 1
 	b.expect("shrink_delay")
 	b.observeErr, b.now = errors.New("no route"), b.now.Add(time.Hour)
-	if err := b.sidecar.cycle(t.Context()); err == nil {
+	if err := b.sidecar.cycle(); err == nil {
 		t.Fatal("no error")
 	}
-	if s := b.sidecar.Status(); s.EngineError != "no route" || len(s.Topologies) != 1 {
+	if s := b.sidecar.status(); s.EngineError != "no route" || len(s.Topologies) != 1 {
 		t.Errorf("status %+v", s)
 	}
 	b.observeErr = nil
-	if b.expect("shrink_delay"); b.sidecar.Status().EngineError != "" {
+	if b.expect("shrink_delay"); b.sidecar.status().EngineError != "" {
 		t.Error("the error stays")
 	}
 }
 
 func TestAPolicyThatDiesIsStartedAgain(t *testing.T) {
-	b := newBench(t, config.Apply)
+	b := &bench{fakeEngine: newFakeEngine(), t: t}
+	b.sidecar = startStepped(t, testOptions(t, b.fakeEngine, config.Apply), nil)
+	defer b.sidecar.stop()
 	b.wanted = crash
 	b.expect("policy_failed")
 	b.wanted = 2
@@ -146,8 +147,15 @@ func TestAPolicyThatDiesIsStartedAgain(t *testing.T) {
 }
 
 func TestTheDrainIsTheEntrysOrABoundedMessageTimeout(t *testing.T) {
-	usual, none := &config.Topology{}, &config.Topology{Drain: new(time.Duration(0))}
-	if got := fmt.Sprint(drainFor(usual, 5*time.Second), drainFor(usual, time.Hour), drainFor(none, time.Minute)); got != "5s 30s 0s" {
-		t.Error(got)
+	for _, c := range []struct {
+		entry         *time.Duration
+		timeout, want time.Duration
+	}{{nil, 5 * time.Second, 5 * time.Second}, {nil, time.Hour, 30 * time.Second}, {new(time.Duration(0)), time.Minute, 0}} {
+		b := newBench(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Drain = c.entry })
+		b.wanted, b.edit = 4, func(s *in.Snapshot) { s.Topologies[0].Restart.Drain = c.timeout }
+		b.expect("asked")
+		if got := b.changes[0].Drain; got != c.want {
+			t.Errorf("with a message timeout of %s: %s, want %s", c.timeout, got, c.want)
+		}
 	}
 }

@@ -66,22 +66,21 @@ func TestTheDashboardsRoutesKeepTenantsApart(t *testing.T) {
 
 func TestAChartHasAGapWhereTheClusterWasNotRead(t *testing.T) {
 	b := newBench(t, config.Advise)
-	b.sidecar.realTime = true
 	b.expect("steady")
 	b.observeErr = errors.New("down")
-	if b.sidecar.cycle(t.Context()) == nil {
+	if b.sidecar.cycle() == nil {
 		t.Fatal("the cluster was read")
 	}
 	b.observeErr = nil
 	b.expect("steady")
-	if got := asJSON(t, must(b.sidecar.detail(caller{}, "job"))(t).Past.Series["executors"]); string(got) != "[2,null,2]" {
+	if got := asJSON(t, must(b.sidecar.Detail(t.Context(), "job"))(t).Past.Series["executors"]); string(got) != "[2,null,2]" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestSpoutsWithoutAcksCountAsProcessedAndLeaveALatencyGoalUnknown(t *testing.T) {
 	b := newBench(t, config.Advise)
-	b.sidecar.config.Topologies[0].Goal.Latency = map[string]time.Duration{"p99": time.Second}
+	b.editEntry(func(e *config.Topology) { e.Goal.Latency = map[string]time.Duration{"p99": time.Second} })
 	var latency in.Histogram
 	b.edit = func(s *in.Snapshot) {
 		spout := func(name string, emitted, acked float64) in.Component {

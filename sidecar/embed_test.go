@@ -82,10 +82,10 @@ func TestATenantsTopologiesShareOneQuota(t *testing.T) {
 			l := newLive(t)
 			l.configure("tenants: [{name: acme, match: acme-*, quota: {" + quota + "}}]\nrestarts_at_once: 3\n" +
 				"topologies: [{match: '*', mode: apply, policy: mine, options: {size: 7}}]")
-			s, stop := start(t, l.options().Config, l.world)
-			defer stop()
-			check(t, errors.Join(s.cycle(t.Context()), s.cycle(t.Context())))
-			all := s.Status().Topologies
+			s := startStepped(t, l.options(), nil)
+			defer s.stop()
+			check(t, errors.Join(s.cycle(), s.cycle()))
+			all := s.status().Topologies
 			if got := all["acme-a"].Executors["work"] + all["acme-b"].Executors["work"]; got != want || all["other"].Executors["work"] != 7 || all["acme-b"].Decision.Reason != "quota" {
 				t.Errorf("%d executors; %+v", got, all["acme-b"].Decision)
 			}

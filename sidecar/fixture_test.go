@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 }
 
 // obedient asks for as many executors as a stage's queue is long, so that a test
-// steers it through the readings. It runs in a real subprocess.
+// steers it through the readings.
 type obedient struct{}
 
 const crash = -1
@@ -61,6 +61,15 @@ func (obedient) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.P
 
 const interval = 10 * time.Second
 
+// The waits that the manual states.
+const (
+	retryDelay          = time.Minute
+	budgetPeriod        = 24 * time.Hour
+	activationGrace     = 45 * time.Second
+	quickActivations    = 3
+	slowActivationDelay = 5 * time.Minute
+)
+
 // fakeEngine is one topology of one stage, on virtual time. It carries nothing out by itself.
 type fakeEngine struct {
 	mu        sync.Mutex
@@ -74,7 +83,8 @@ type fakeEngine struct {
 
 	observeErr, applyErr error
 	changes              []engine.Change
-	// edit, unless nil, has the last word on a snapshot with the topology.
+	capabilities         engine.Capabilities
+	// edit, unless nil, changes each snapshot that has the topology.
 	edit func(*in.Snapshot)
 }
 
@@ -105,6 +115,8 @@ func (e *fakeEngine) Observe(context.Context) (in.Snapshot, error) {
 	return snapshot, nil
 }
 
+func (e *fakeEngine) Capabilities() engine.Capabilities { return e.capabilities }
+
 func (e *fakeEngine) Apply(_ context.Context, change engine.Change) error {
 	e.changes = append(e.changes, change)
 	return e.applyErr
@@ -114,38 +126,51 @@ func testOptions(t *testing.T, e engine.Engine, mode config.Mode) Options {
 	entry := config.DefaultTopology("job")
 	entry.Mode, entry.Policy, entry.Limits.RestartsPerDay = mode, "obedient", 3
 	c := config.Default()
+	c.Recording.MaxMB = 0
 	c.Topologies, c.StateDir, c.Listen = []config.Topology{entry}, t.TempDir(), "127.0.0.1:0"
-	return Options{Config: c, Engine: e, Builtins: []plugins.Policy{obedient{}}}
+	return Options{Config: c, Engine: e, Builtins: testPolicies()}
 }
 
 // bench steps a sidecar by hand.
 type bench struct {
 	*fakeEngine
 	t       *testing.T
-	sidecar *Sidecar
+	sidecar *stepped
 }
 
-func newBench(t *testing.T, mode config.Mode) *bench {
+func newBench(t *testing.T, mode config.Mode, edits ...func(*Options)) *bench {
 	b := &bench{fakeEngine: newFakeEngine(), t: t}
-	var err error
-	if b.sidecar, err = New(testOptions(t, b.fakeEngine, mode)); err == nil {
-		t.Cleanup(b.sidecar.stop)
-		err = b.sidecar.startPolicies(t.Context())
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	b.start(testOptions(t, b.fakeEngine, mode), edits...)
 	return b
+}
+
+func (b *bench) start(options Options, edits ...func(*Options)) {
+	for _, edit := range edits {
+		edit(&options)
+	}
+	b.sidecar = startStepped(b.t, options, launchInProcess)
+	b.t.Cleanup(b.sidecar.stop)
+}
+
+// restartSidecar has a new one go on from the journal.
+func (b *bench) restartSidecar() {
+	b.sidecar.stop()
+	b.start(b.sidecar.sidecar.options)
+}
+
+// editEntry reloads the configuration with another entry for the topology.
+func (b *bench) editEntry(edit func(*config.Topology)) {
+	b.sidecar.reconfigure(func(c *config.Config) { edit(&c.Topologies[0]) })
 }
 
 // expect runs a cycle for each reason, and returns the topology after the last.
 func (b *bench) expect(reasons ...string) (job api.Topology) {
 	b.t.Helper()
 	for i, reason := range reasons {
-		if err := b.sidecar.cycle(b.t.Context()); err != nil {
+		if err := b.sidecar.cycle(); err != nil {
 			b.t.Fatal(err)
 		}
-		if job = b.sidecar.Status().Topologies["job"]; job.Decision.Reason != reason {
+		if job = b.sidecar.status().Topologies["job"]; job.Decision.Reason != reason {
 			b.t.Fatalf("cycle %d: %+v, want %s", i+1, job.Decision, reason)
 		}
 	}
@@ -155,9 +180,9 @@ func (b *bench) expect(reasons ...string) (job api.Topology) {
 // run returns the topology after so long.
 func (b *bench) run(span time.Duration) api.Topology {
 	for range span / interval {
-		check(b.t, b.sidecar.cycle(b.t.Context()))
+		check(b.t, b.sidecar.cycle())
 	}
-	return b.sidecar.Status().Topologies["job"]
+	return b.sidecar.status().Topologies["job"]
 }
 
 // restart has the executors come back at a new size, so long after the present.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -21,9 +22,14 @@ func TestATopologyKnownOnlyByItsNameKeepsItsPendingAction(t *testing.T) {
 	}
 }
 
+// likeHeron has the fake engine start workers by Heron's rule.
+func likeHeron(o *Options) {
+	o.Engine.(*fakeEngine).capabilities.Fit = heron.Capabilities(heron.Options{}).Fit
+}
+
 func TestWorkersThatTheEngineAddsGoByTheFirstRatio(t *testing.T) {
-	b := newBench(t, config.Apply)
-	b.sidecar.config.Topologies[0].Limits.Workers.Max = 2
+	b := newBench(t, config.Apply, likeHeron)
+	b.editEntry(func(e *config.Topology) { e.Limits.Workers.Max = 2 })
 	b.executors, b.wanted = 5, 6
 	b.edit = func(s *in.Snapshot) { s.Topologies[0].PerWorker = float64(b.executors) / float64((b.executors+4)/5) }
 	b.expect("asked")
@@ -39,8 +45,9 @@ func TestANewLoopDoubtsAnEmptyClusterForAMinute(t *testing.T) {
 	b := newBench(t, config.Apply)
 	b.wanted = 4
 	b.expect("asked")
-	b.id, b.sidecar.look, b.sidecar.firstLook = "", look{}, time.Time{}
-	action := lastAction(b.sidecar.journal.Record("job"))
+	b.id = ""
+	b.restartSidecar()
+	action := b.sidecar.record("job").LastAction()
 	if b.run(time.Minute); action.Result != in.Pending {
 		t.Errorf("within the minute: %+v", action)
 	}

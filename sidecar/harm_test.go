@@ -12,7 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/status"
 )
 
 // A run has an hour of trouble, and then calm at its first load, in which it is measured last.
@@ -80,15 +81,15 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 		r.Log(text)
 		w, c := newWorld(r, dir, []byte(text), policy)
 		before := carriedAtTheStart(r, dir, text)
-		s, stop := start(r, c, w)
-		defer func() { stop() }()
+		s := start(r, c, w)
+		defer func() { s.stop() }()
 
 		restartAt, asks := rapid.IntRange(1, 2*troubledCycles).Draw(r, "sidecar restart"), ""
 		after := make([][]float64, len(before))
 		for cycle := range troubledCycles + calmCycles {
 			if cycle == restartAt {
-				stop()
-				s, stop = start(r, c, w)
+				s.stop()
+				s = start(r, c, w)
 			}
 			if policy == "puppet" {
 				if cycle%20 == 2 && cycle < troubledCycles {
@@ -96,7 +97,7 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 				}
 				tellPuppet(r, c, asks)
 			}
-			check(r, s.cycle(context.Background()))
+			check(r, s.cycle())
 			for i := range w.latest.Topologies {
 				if job := &w.latest.Topologies[i]; job.Phase == in.Running {
 					after[i] = append(after[i], acked(job))
@@ -109,10 +110,10 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 				continue
 			}
 			worked++
-			actions := s.journal.Records[job.Name].Actions
-			for _, a := range slices.Concat(actions, s.journal.Records[job.Name].Adjustments) {
-				r.Logf("%s at %s: %s %v %s %s %s", job.Name, a.At.Sub(epoch), a.By, briefly(describeTargets(a.Targets)), a.Outcome, a.Verdict, a.VerdictText)
-				if a.By == guard.Revert {
+			actions := s.record(job.Name).Actions
+			for _, a := range slices.Concat(actions, s.record(job.Name).Adjustments) {
+				r.Logf("%s at %s: %s %v %s %s %s", job.Name, a.At.Sub(epoch), a.By, briefly(status.Targets(a.Targets)), a.Outcome, a.Verdict, a.VerdictText)
+				if a.By == state.Revert {
 					rolledBack++
 				}
 			}
@@ -125,7 +126,7 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			// The median leaves out a restart that happens to fall into the measurement.
 			last := slices.Sorted(slices.Values(after[i][max(0, len(after[i])-measuredCycles):]))
 			if carried := last[len(last)/2]; carried < 0.8*before[i] {
-				r.Fatalf("%s carried %.0f/s, and is left with %.0f/s: %+v", job.Name, before[i], carried, s.Status().Topologies[job.Name].Decision)
+				r.Fatalf("%s carried %.0f/s, and is left with %.0f/s: %+v", job.Name, before[i], carried, s.status().Topologies[job.Name].Decision)
 			}
 		}
 	})

@@ -18,8 +18,7 @@ type yard struct {
 	*sim.Engine
 	t       *testing.T
 	config  config.Config
-	sidecar *Sidecar
-	stop    func()
+	sidecar *stepped
 	edit    func(*in.Snapshot) error
 }
 
@@ -52,17 +51,27 @@ func newYard(t *testing.T, policy string, options in.Options, nodes *sim.Nodes, 
 		entry.Mode, entry.Policy, entry.Options, entry.Class = config.Apply, policy, options, config.Class(topology.Class.Name)
 		y.config.Topologies = append(y.config.Topologies, entry)
 	}
-	y.sidecar, y.stop = start(t, y.config, y)
-	t.Cleanup(func() { y.stop() })
+	y.start(func(*Options) {})
 	return y
+}
+
+// start replaces the sidecar, if there is one.
+func (y *yard) start(edit func(*Options)) {
+	if y.sidecar != nil {
+		y.sidecar.stop()
+	}
+	options := Options{Config: y.config, Engine: y, Builtins: testPolicies()}
+	edit(&options)
+	y.sidecar = startStepped(y.t, options, launchInProcess)
+	y.t.Cleanup(y.sidecar.stop)
 }
 
 func (y *yard) until(second time.Duration) map[string]api.Topology {
 	y.t.Helper()
 	for y.Elapsed() < second*time.Second {
-		check(y.t, y.sidecar.cycle(y.t.Context()))
+		check(y.t, y.sidecar.cycle())
 	}
-	return y.sidecar.Status().Topologies
+	return y.sidecar.status().Topologies
 }
 
 func (y *yard) wantWidth(second time.Duration, want int) {
@@ -123,8 +132,7 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	}
 	y := narrowed()
 	for i, want := range []int{8, 1} {
-		_, err := y.sidecar.setPaused(t.Context(), caller{}, "", i == 0)
-		check(t, err)
+		y.sidecar.setPaused("", i == 0)
 		y.wantWidth(time.Duration(6+i), want)
 	}
 
@@ -138,13 +146,16 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 
 	y = narrowed()
 	y.edit = func(*in.Snapshot) error { return errors.New("no Nimbus") }
-	y.sidecar.look.began = time.Now().Add(-time.Minute)
-	_ = y.sidecar.cycle(t.Context())
+	y.sidecar.ahead.Add(int64(time.Minute))
+	_ = y.sidecar.cycle()
 	y.edit = nil
 	y.wantWidth(7, 8)
 
-	y = narrowed()
-	y.sidecar.options.Approve = func(context.Context, api.Intent) error { return errors.New("no") }
+	var refusal error
+	y = newYard(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
+	y.start(func(o *Options) { o.Approve = func(context.Context, api.Intent) error { return refusal } })
+	y.wantWidth(5, 1)
+	refusal = errors.New("no")
 	y.edit = func(s *in.Snapshot) error {
 		for _, e := range s.Topologies[0].Components[1].Executors {
 			e.Reading.Useful, e.Reading.CPU = in.Known(1.0), in.Known(1.0)
@@ -155,18 +166,16 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	y.wantWidth(45, 8)
 
 	y = narrowed()
-	y.stop()
-	y.config.Topologies[0].Policy = "ds2"
-	y.sidecar, y.stop = start(t, y.config, y)
+	y.start(func(o *Options) { o.Config.Topologies[0].Policy = "ds2" })
 	y.wantWidth(7, 8)
-	if history, _ := y.sidecar.history(caller{}, "gold"); len(history.Actions) != 2 || history.Actions[0].Result != in.Done || history.Actions[1].Reason != "lapsed" {
+	if history, _ := y.sidecar.History(context.Background(), "gold"); len(history.Actions) != 2 || history.Actions[0].Result != in.Done || history.Actions[1].Reason != "lapsed" {
 		t.Errorf("%+v", history)
 	}
 }
 
 func TestNoKnobIsHeldBeforeItIsInTheJournal(t *testing.T) {
 	y := newYard(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
-	check(t, y.sidecar.journal.Close())
+	check(t, y.sidecar.sidecar.process.HostJournal.Load().Close())
 	if job := y.until(1)["gold"]; job.Decision.Reason != "journal_failed" {
 		t.Errorf("%+v", job.Decision)
 	}
@@ -233,9 +242,8 @@ func TestAHigherClassIsProtectedFromInterference(t *testing.T) {
 
 func TestACappedTopologyIsNotScaledOut(t *testing.T) {
 	y := newYard(t, "wrr", nil, &sim.Nodes{Count: 1, Cores: 4}, computing("gold", 8, time.Millisecond, 0, 100), computing("bronze", 0, time.Millisecond, 0, 3000))
-	y.stop()
 	y.config.Topologies[1].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "width"}}}
-	y.sidecar, y.stop = start(t, y.config, y)
+	y.start(func(*Options) {})
 	if bronze := y.until(60)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || len(bronze.Actions) > 0 {
 		t.Errorf("%+v", bronze.Also[0].Decision)
 	}
@@ -253,9 +261,8 @@ func TestAHogDoesNotMakeItsClassLate(t *testing.T) {
 
 func TestWhatIsHeldBackOnPurposeIsNotScaledOut(t *testing.T) {
 	y := overloaded(t, "mpc", 1600)
-	y.stop()
 	y.config.Topologies[2].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "workers"}}}
-	y.sidecar, y.stop = start(t, y.config, y)
+	y.start(func(*Options) {})
 	if bronze := y.until(70)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || bronze.Components[1].Width > 2 {
 		t.Errorf("%+v, at a width of %d", bronze.Also[0].Decision, bronze.Components[1].Width)
 	}

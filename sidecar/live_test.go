@@ -195,7 +195,7 @@ func (l *live) awaitCalls(name, version string) int {
 }
 
 func (l *live) mine() api.Policy {
-	list, err := l.sidecar.policies(l.t.Context(), caller{})
+	list, err := l.Policies(l.t.Context())
 	check(l.t, err)
 	return list.Policies[slices.IndexFunc(list.Policies, func(p api.Policy) bool { return p.Name == "mine" })]
 }

@@ -1,6 +1,8 @@
 package sidecar
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
@@ -16,12 +18,13 @@ func TestAProfileShowsATenantOnlyTheNodesOfItsWorkers(t *testing.T) {
 	}
 	c := testOptions(t, e, config.Advise).Config
 	c.Tenants = []config.Tenant{{Name: "acme", Match: []string{"job"}}}
-	s, stop := start(t, c, e)
-	defer stop()
-	check(t, s.cycle(t.Context()))
-	for tenant, want := range map[string]int{"": 2, "acme": 1} {
-		if nodes := must(s.askProfile(t.Context(), caller{tenant}, api.AskProfile{Topology: "job"}))(t).Nodes; len(nodes) != want || nodes[0].Name != "own" {
-			t.Errorf("tenant %q is shown %+v", tenant, nodes)
+	s := start(t, c, e)
+	defer s.stop()
+	check(t, s.cycle())
+	for token, want := range map[string]int{api.TokenFile: 2, api.TokenFile + "-acme": 1} {
+		s.Token = string(must(os.ReadFile(filepath.Join(c.StateDir, token)))(t))
+		if nodes := must(s.Profile(t.Context(), api.AskProfile{Topology: "job"}))(t).Nodes; len(nodes) != want || nodes[0].Name != "own" {
+			t.Errorf("%s is shown %+v", token, nodes)
 		}
 	}
 }

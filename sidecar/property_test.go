@@ -1,7 +1,6 @@
 package sidecar
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"math"
@@ -16,7 +15,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // seeded makes a property quick and repeatable, unless the command line asks otherwise.
@@ -81,18 +80,17 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 		policy, text := pick(r, "policy", "puppet", "puppet", "auto", "ds2", "dhalion"), anyScenario(r)
 		r.Log(text)
 		w, c := newWorld(r, dir, []byte(text), policy)
-		s, stop := start(r, c, w)
-		defer func() { stop() }()
+		s := start(r, c, w)
+		defer func() { s.stop() }()
 		crashAt, pauseAt := rapid.IntRange(1, propertyCycles).Draw(r, "crash"), rapid.IntRange(1, 2*propertyCycles).Draw(r, "pause")
 		audit, asks := auditor{T: r, config: c}, ""
 		for cycle := range propertyCycles {
 			if cycle == crashAt {
-				stop()
-				s, stop = start(r, c, w)
+				s.stop()
+				s = start(r, c, w)
 			}
 			if cycle == pauseAt || cycle == pauseAt+20 {
-				_, err := s.setPaused(context.Background(), caller{}, "", cycle == pauseAt)
-				check(r, err)
+				s.setPaused("", cycle == pauseAt)
 			}
 			if policy == "puppet" {
 				if cycle%15 == 0 {
@@ -101,7 +99,7 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 				tellPuppet(r, c, asks)
 			}
 			before := len(w.applied)
-			check(r, s.cycle(context.Background()))
+			check(r, s.cycle())
 			if fresh := w.applied[before:]; len(fresh) > 0 && cycle >= pauseAt && cycle < pauseAt+20 {
 				r.Fatalf("sent while paused: %+v", fresh[0].Change)
 			}
@@ -129,10 +127,10 @@ type audited struct {
 	amidTrials bool
 }
 
-func (a *auditor) cycle(s *Sidecar, w *world, fresh []applied) {
+func (a *auditor) cycle(s *stepped, w *world, fresh []applied) {
 	restarting := 0
 	for _, change := range fresh {
-		if lastAction(s.journal.Records[change.seen.Name]).By != guard.Revert {
+		if s.record(change.seen.Name).LastAction().By != state.Revert {
 			restarting++
 		}
 	}
@@ -146,7 +144,7 @@ func (a *auditor) cycle(s *Sidecar, w *world, fresh []applied) {
 		a.Fatalf("%d restart at once", restarting)
 	}
 	for _, change := range fresh {
-		noted := lastAction(s.journal.Records[change.seen.Name])
+		noted := s.record(change.seen.Name).LastAction()
 		if noted == nil || !noted.At.Equal(change.at) || !slices.Equal(noted.Targets, change.Targets) {
 			a.Fatalf("%+v is not in the journal", change.Change)
 		}

@@ -15,16 +15,12 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-type deactivating struct{ *fakeEngine }
-
-func (deactivating) Capabilities() engine.Capabilities {
-	return engine.Capabilities{UpdatesDeactivate: true}
-}
+var deactivating = engine.Capabilities{UpdatesDeactivate: true}
 
 // leftDeactivated has sent an update, which the engine carried out but for the last step.
-func leftDeactivated(t *testing.T) *bench {
-	b := newBench(t, config.Apply)
-	b.sidecar.options.Engine, b.wanted = deactivating{b.fakeEngine}, 4
+func leftDeactivated(t *testing.T, capabilities engine.Capabilities) *bench {
+	b := newBench(t, config.Apply, func(o *Options) { o.Engine.(*fakeEngine).capabilities = capabilities })
+	b.wanted = 4
 	b.expect("asked")
 	b.restart(4, 0)
 	b.phase = in.Inactive
@@ -32,7 +28,7 @@ func leftDeactivated(t *testing.T) *bench {
 }
 
 func TestAReactivationIsTriedUntilTheTopologyRuns(t *testing.T) {
-	b := leftDeactivated(t)
+	b := leftDeactivated(t, deactivating)
 	b.applyErr = errors.New("the API server is down")
 	b.expect("restarting", "restarting", "restarting", "restarting")
 	b.wantChanges(1)
@@ -43,7 +39,7 @@ func TestAReactivationIsTriedUntilTheTopologyRuns(t *testing.T) {
 	}
 	b.run(slowActivationDelay)
 	b.wantChanges(2 + quickActivations)
-	if last := b.changes[len(b.changes)-1].Targets; len(last) != 1 || last[0] != switched(in.Active, true) {
+	if last := b.changes[len(b.changes)-1].Targets; len(last) != 1 || last[0] != (in.Target{Knob: in.Active, To: 1}) {
 		t.Errorf("it sent %+v", last)
 	}
 
@@ -55,45 +51,26 @@ func TestAReactivationIsTriedUntilTheTopologyRuns(t *testing.T) {
 }
 
 func TestAReactivationOutlivesTheSidecar(t *testing.T) {
-	b := &bench{fakeEngine: newFakeEngine(), t: t}
-	options := testOptions(t, deactivating{b.fakeEngine}, config.Apply)
-	startSidecar := func() (stop func()) {
-		s, err := New(options)
-		check(t, err)
-		check(t, s.openState())
-		check(t, s.startPolicies(t.Context()))
-		b.sidecar = s
-		return s.stop
-	}
-	b.wanted = 4
-	stop := startSidecar()
-	b.expect("asked")
-	stop()
-
-	b.restart(4, 0)
-	b.phase = in.Inactive
-	defer startSidecar()()
+	b := leftDeactivated(t, deactivating)
+	b.restartSidecar()
 	b.run(time.Minute)
 	b.wantChanges(2)
 }
 
 func TestAPauseHoldsAReactivationBack(t *testing.T) {
-	b := leftDeactivated(t)
-	_, err := b.sidecar.setPaused(t.Context(), caller{}, "", true)
-	check(t, err)
+	b := leftDeactivated(t, deactivating)
+	b.sidecar.setPaused("", true)
 	if job := b.run(time.Hour); !strings.Contains(strings.Join(job.Notes, " "), "weir resume") {
 		t.Errorf("notes %q", job.Notes)
 	}
 	b.wantChanges(1)
-	_, err = b.sidecar.setPaused(t.Context(), caller{}, "", false)
-	check(t, err)
+	b.sidecar.setPaused("", false)
 	b.run(interval)
 	b.wantChanges(2)
 }
 
 func TestOnOtherEnginesADeactivationDuringARestartIsAPersons(t *testing.T) {
-	b := leftDeactivated(t)
-	b.sidecar.options.Engine = b.fakeEngine
+	b := leftDeactivated(t, engine.Capabilities{})
 	b.run(time.Hour)
 	b.wantChanges(1)
 }
@@ -107,7 +84,7 @@ type stuckEngine struct {
 	withheld, activated atomic.Int64
 }
 
-func (*stuckEngine) Capabilities() engine.Capabilities { return deactivating{}.Capabilities() }
+func (*stuckEngine) Capabilities() engine.Capabilities { return deactivating }
 
 func (e *stuckEngine) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot, err := e.sharedEngine.Observe(ctx)

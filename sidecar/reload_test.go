@@ -14,6 +14,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/loop"
 )
 
 func TestOtherTopologiesCommandsDoNotWaitForAPolicyToStart(t *testing.T) {
@@ -78,9 +79,9 @@ func TestAReloadChangesBothLoopsOfALeaderOrNeither(t *testing.T) {
 	if _, err := l.Reload(t.Context()); err == nil {
 		t.Fatal("a policy that starts only once was started in both loops")
 	}
-	for _, loop := range []*Sidecar{l.sidecar, l.sidecar.peers.leader.Load()} {
-		if policy := loop.lineup.Load().Config.Topologies[0].Policy; policy != "mine" {
-			t.Errorf("the loop of scope %s runs %s", loop.scope, policy)
+	for name, running := range map[string]*loop.Loop{"host": l.sidecar.role.Host(), "leader": l.sidecar.role.Leader()} {
+		if policy := running.Config().Topologies[0].Policy; policy != "mine" {
+			t.Errorf("the %s's loop runs %s", name, policy)
 		}
 	}
 }

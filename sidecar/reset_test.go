@@ -13,7 +13,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // searcher tries 4 executors and a batch of 8, and then limits the tuples in flight. With "finish" it keeps them.
@@ -120,7 +120,7 @@ func TestAResetBringsBackSizesSettingsAndLiveKnobsWhateverTheEntrySaysNow(t *tes
 	l.stop()
 	l.start(fmt.Sprintf(searching, ", executors: {min: 3}, exclude: [work]"), useEngine)
 	answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme", DryRun: true}))(t)
-	if len(answer.Targets) != 2 || l.sidecar.pauses().Covers("acme") {
+	if len(answer.Targets) != 2 || l.sidecar.process.Pauses().Covers("acme") {
 		t.Errorf("a dry run: %+v", answer)
 	}
 	if answer := must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t); !answer.Sent {
@@ -128,7 +128,7 @@ func TestAResetBringsBackSizesSettingsAndLiveKnobsWhateverTheEntrySaysNow(t *tes
 	}
 	l.awaitDecision("acme", "hands_off")
 	answer = must(l.Reset(t.Context(), api.Reset{Topology: "acme"}))(t)
-	if e.String() != submitted || answer.Reason != "steady" || !l.sidecar.pauses().Covers("acme") {
+	if e.String() != submitted || answer.Reason != "steady" || !l.sidecar.process.Pauses().Covers("acme") {
 		t.Errorf("it has %s: %+v", e, answer)
 	}
 }
@@ -178,10 +178,11 @@ func TestTheSubmittedSizesFollowTheDeployment(t *testing.T) {
 	want("at first sight", 2)
 	b.restart(6, 0)
 	want("after a resize", 2)
-	b.record().Deployment.Submitted = journal.Sizes{}
+	b.record().Deployment.Submitted = state.Sizes{}
 	want("in a journal that has only the actions", 2)
 	b.id = "job-2"
 	want("after a redeploy", 6)
-	b.id, b.sidecar.engine = "job-3", submittedWithThree{b.fakeEngine}
+	b.id = "job-3"
+	b.start(testOptions(t, submittedWithThree{b.fakeEngine}, config.Apply))
 	want("where the engine knows", 3)
 }

@@ -10,21 +10,17 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/guard"
-	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // scale asks for a size at the time of the last cycle.
 func (b *bench) scale(work int, force bool) api.Scaled {
 	b.t.Helper()
-	b.sidecar.look.began = time.Now().Add(time.Second / 2)
 	request := api.Scale{Topology: "job", Executors: map[string]int{"work": work}, Force: force}
-	return must(b.sidecar.scale(b.t.Context(), caller{}, request))(b.t)
+	return must(b.sidecar.Scale(b.t.Context(), request))(b.t)
 }
 
-func (b *bench) record() *journal.Record { return b.sidecar.journal.Record("job") }
-
-func (b *bench) limits() *config.Limits { return &b.sidecar.config.Topologies[0].Limits }
+func (b *bench) record() *state.Record { return b.sidecar.record("job") }
 
 func TestAnOperatorNeedsNoReadingsToGrowOrShrink(t *testing.T) {
 	for name, trouble := range map[string]func(*bench){
@@ -48,12 +44,12 @@ func TestForcePassesEachRuleThatSaysSo(t *testing.T) {
 	now := newFakeEngine().now.UTC()
 	freeze := config.Window{From: now.Format("15:04"), To: now.Add(time.Hour).Format("15:04")}
 	for reason, obstruct := range map[string]func(*bench){
-		"paused":         func(b *bench) { must(b.sidecar.setPaused(t.Context(), caller{}, "", true))(t) },
-		"frozen":         func(b *bench) { b.limits().Freeze = []config.Window{freeze} },
-		"restart_budget": func(b *bench) { b.limits().RestartsPerDay = 0 },
+		"paused":         func(b *bench) { b.sidecar.setPaused("", true) },
+		"frozen":         func(b *bench) { b.editEntry(func(e *config.Topology) { e.Limits.Freeze = []config.Window{freeze} }) },
+		"restart_budget": func(b *bench) { b.editEntry(func(e *config.Topology) { e.Limits.RestartsPerDay = 0 }) },
 		"settling":       func(b *bench) { b.restart(3, 0); b.wanted = 3 },
 		"restarts_at_once": func(b *bench) {
-			b.sidecar.config.RestartsAtOnce = 1
+			b.sidecar.reconfigure(func(c *config.Config) { c.RestartsAtOnce = 1 })
 			b.edit = func(s *in.Snapshot) {
 				s.Topologies = append(s.Topologies, in.Topology{ID: "other-1", Name: "other", Phase: in.Restarting})
 			}
@@ -68,7 +64,7 @@ func TestForcePassesEachRuleThatSaysSo(t *testing.T) {
 			t.Errorf("%s without force: %+v", reason, answer)
 		}
 		b.wantChanges(0)
-		if answer := b.scale(5, true); !answer.Sent || !strings.Contains(lastAction(b.record()).Text, "forced") {
+		if answer := b.scale(5, true); !answer.Sent || !strings.Contains(b.record().LastAction().Text, "forced") {
 			t.Errorf("%s with force: %+v", reason, answer)
 		}
 		b.wantChanges(1)
@@ -87,7 +83,7 @@ func TestForceLosesNoDataWithoutConsent(t *testing.T) {
 // stuckAtSix has the policy's growth leave executors that never report.
 func stuckAtSix(t *testing.T) *bench {
 	b := newBench(t, config.Apply)
-	b.sidecar.config.RestartsAtOnce = 1
+	b.sidecar.reconfigure(func(c *config.Config) { c.RestartsAtOnce = 1 })
 	b.wanted = 6
 	b.expect("asked")
 	if answer := b.scale(2, true); answer.Reason != "restarting" {
@@ -132,7 +128,7 @@ func TestAnOperatorsChangeTakesThePlaceOfARollback(t *testing.T) {
 		b := newBench(t, config.Apply)
 		b.run(interval)
 		back := []in.Target{{Knob: in.Executors, Subject: "work", To: 1}}
-		b.record().Deployment.Owed = &journal.Owed{By: guard.Revert, Targets: back}
+		b.record().Deployment.PendingUndo = &state.PendingUndo{By: state.Revert, Targets: back}
 		b.scale(size, false)
 		// The engine never carries it out, and the rollback is not taken up again.
 		b.run(time.Hour)

@@ -63,7 +63,7 @@ type player struct {
 }
 
 func (p *player) start() {
-	p.stepped = startStepped(p.t, Options{Config: p.config, Engine: p.world, Builtins: testPolicies()})
+	p.stepped = start(p.t, p.config, p.world)
 }
 
 func (p *player) say(format string, args ...any) { fmt.Fprintf(&p.out, "    "+format+"\n", args...) }
@@ -116,7 +116,7 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "explain":
 		p.explain()
 	case "status":
-		status := p.sidecar.Status()
+		status := p.status()
 		job := status.Topologies["job"]
 		p.say("executors %v, faulty reading %q, notes %q, journal %q", job.Executors, job.FaultyReading, job.Notes, p.tidy(status.JournalError))
 	case "rebalance", "redeploy":
@@ -153,7 +153,7 @@ func (p *player) run(span string) {
 		if err := p.cycle(); err != nil {
 			continue
 		}
-		status := p.sidecar.Status()
+		status := p.status()
 		for _, t := range p.world.latest.Topologies {
 			d := status.Topologies[t.Name].Decision
 			passing := slices.Contains([]string{"restarting", "warming_up", "confirming"}, d.Reason)

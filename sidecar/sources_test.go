@@ -33,11 +33,10 @@ func (g stalled) Measure(ctx context.Context, readers []engine.Reader) {
 func TestTheGaugeIsAskedWhatTheOperatorAndTheSpoutsSay(t *testing.T) {
 	w, c := newWorld(t, t.TempDir(), []byte(`{duration: 1h, interval: 1s, topologies: [{name: job, load: {steps: {0s: 1}}, components: [{name: a, cost: 1us}, {name: b, cost: 1us}, {name: c, cost: 1us}, {name: work, inputs: [a, b, c], cost: 1us}]}]}`), "ds2")
 	c.Topologies[0].Sources = map[string]config.Source{"b": {Brokers: []string{"given:1"}, Topics: []string{"given"}}, "work": {}}
-	s, stop := start(t, c, subscribed{w})
-	defer stop()
 	g := stalled{map[string]engine.Subscription{}}
-	s.options.Gauge, s.realTime = g, true
-	check(t, s.cycle(t.Context()))
+	s := startStepped(t, Options{Config: c, Engine: subscribed{w}, Gauge: g, Builtins: testPolicies()}, launchInProcess)
+	defer s.stop()
+	check(t, s.cycle())
 
 	if diff := cmp.Diff(map[string]engine.Subscription{
 		"a": {Brokers: []string{"own:1"}, Protocol: "SSL", Pattern: "own", Group: "own"},
@@ -45,7 +44,7 @@ func TestTheGaugeIsAskedWhatTheOperatorAndTheSpoutsSay(t *testing.T) {
 	}, g.asked); diff != "" {
 		t.Error(diff)
 	}
-	job := s.Status().Topologies["job"]
+	job := s.status().Topologies["job"]
 	if _, known := job.Backlog.Get(); known || !strings.Contains(job.FaultyReading, "no answer") || !strings.Contains(strings.Join(job.Notes, ""), `sources names "work"`) {
 		t.Errorf("%+v", job)
 	}

@@ -80,35 +80,37 @@ type holding struct {
 	*holder
 	t       *testing.T
 	config  config.Config
-	sidecar *Sidecar
-	stop    func()
+	sidecar *stepped
 }
 
 func newHolding(t *testing.T, hosts [2]string, edit func(*config.Topology)) *holding {
-	h := &holding{holder: &holder{now: epoch, hosts: hosts, started: epoch.Add(-time.Hour)}, t: t, config: config.Default(), stop: func() {}}
+	h := &holding{holder: &holder{now: epoch, hosts: hosts, started: epoch.Add(-time.Hour)}, t: t, config: config.Default()}
 	entry := config.DefaultTopology("job")
 	entry.Mode, entry.Policy, entry.Realtime = config.Apply, "rt", map[string]in.Timing{"in": {Period: 10 * time.Millisecond}, "work": {Cost: 2 * time.Millisecond}}
 	h.config.Topologies, h.config.StateDir, h.config.Recording.MaxMB = []config.Topology{entry}, t.TempDir(), 0
 	h.restart(edit)
-	t.Cleanup(func() { h.stop() })
 	return h
 }
 
 func (h *holding) restart(edit func(*config.Topology)) {
-	h.stop()
-	if h.config.Topologies = slices.Clone(h.config.Topologies); edit != nil {
+	if h.sidecar != nil {
+		h.sidecar.stop()
+	}
+	h.config.Topologies = slices.Clone(h.config.Topologies)
+	if edit != nil {
 		edit(&h.config.Topologies[0])
 	}
 	if entry := &h.config.Topologies[0]; entry.Policy == "puppet" {
 		entry.Options = map[string]any{"file": puppetFile(h.config.StateDir)}
 	}
-	h.sidecar, h.stop = start(h.t, h.config, h.holder)
+	h.sidecar = start(h.t, h.config, h.holder)
+	h.t.Cleanup(h.sidecar.stop)
 }
 
 func (h *holding) expect(reason, held string) api.Topology {
 	h.t.Helper()
-	check(h.t, h.sidecar.cycle(h.t.Context()))
-	job := h.sidecar.Status().Topologies["job"]
+	check(h.t, h.sidecar.cycle())
+	job := h.sidecar.status().Topologies["job"]
 	got := job.Decision.Reason
 	for _, d := range job.Also {
 		got += "+" + d.Decision.Reason
@@ -121,7 +123,7 @@ func (h *holding) expect(reason, held string) api.Topology {
 
 func (h *holding) history(want string) []api.Action {
 	h.t.Helper()
-	history, err := h.sidecar.history(caller{}, "job")
+	history, err := h.sidecar.History(context.Background(), "job")
 	check(h.t, err)
 	var got []string
 	for _, a := range history.Actions {
@@ -163,8 +165,9 @@ func TestAPauseLiftsPrioritiesAtOnce(t *testing.T) {
 	h := newHolding(t, together, nil)
 	h.expect("admitted", "aa21")
 	for paused, want := range []string{"aa", "aa21"} {
-		if _, err := h.sidecar.setPaused(t.Context(), caller{}, "job", paused == 0); err != nil || h.holds() != want {
-			t.Fatalf("it holds %s, want %s: %v", h.holds(), want, err)
+		h.sidecar.setPaused("job", paused == 0)
+		if h.holds() != want {
+			t.Fatalf("it holds %s, want %s", h.holds(), want)
 		}
 		h.expect("admitted", want)
 	}
@@ -174,13 +177,7 @@ func TestAPolicyOrOptionsChosenThroughTheAPIAreGrantedNoPriority(t *testing.T) {
 	for written, options := range map[string]in.Options{"puppet": nil, "rt": {"max_utilization": 0.85}} {
 		h := newHolding(t, together, func(e *config.Topology) { e.Policy, e.Mode = written, config.Advise })
 		h.expect(map[string]string{"puppet": "steady", "rt": "admitted"}[written], "")
-		done := make(chan error)
-		go func() {
-			_, err := h.sidecar.setPolicy(t.Context(), caller{}, api.SetPolicy{Topology: "job", Policy: "rt", Options: options})
-			done <- err
-		}()
-		(<-h.sidecar.commands)(t.Context())
-		check(t, <-done)
+		must(h.sidecar.SetPolicy(t.Context(), api.SetPolicy{Topology: "job", Policy: "rt", Options: options}))(t)
 		h.expect("not_granted", "")
 		h.restart(func(e *config.Topology) { e.Mode, e.Limits.Priority = config.Apply, new(5) })
 		h.expect("admitted", "aa21")
@@ -219,10 +216,8 @@ func TestAPolicyWithdrawsOnlyItsOwn(t *testing.T) {
 		e.Policy, e.Also = "puppet", []config.Delegate{{Policy: "rt", Knobs: []string{"priority"}}}
 	})
 	h.expect("steady+admitted", "21")
-	job, withdrawal := h.sidecar.look.subjects[0], []in.Target{{Knob: in.Priority, Subject: "in#1"}}
-	if voices := job.voices(); len(job.withoutOthers(voices[0], withdrawal)) != 0 || len(job.withoutOthers(voices[1], withdrawal)) != 1 {
-		t.Error("the owner and the other are not told apart")
-	}
+	tellPuppet(t, h.config, "priority:in#1=0")
+	h.expect("asked+admitted", "21")
 }
 
 func TestEachKnobHasOneOwner(t *testing.T) {

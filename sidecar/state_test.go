@@ -19,17 +19,9 @@ func TestAKeyedBoltIsNotRestartedUntilItsEntryOptsIn(t *testing.T) {
 		"lossy":      {func(entry *config.Topology) { entry.AllowLossyRestart = true }, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := &bench{fakeEngine: newFakeEngine(), t: t}
+			b := newBench(t, config.Apply, func(o *Options) { c.edit(&o.Config.Topologies[0]) })
 			b.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Stateful = "it is fed by a fields grouping" }
 			b.wanted = 4
-			options := testOptions(t, b.fakeEngine, config.Apply)
-			c.edit(&options.Config.Topologies[0])
-			var err error
-			b.sidecar, err = New(options)
-			check(t, err)
-			t.Cleanup(b.sidecar.stop)
-			check(t, b.sidecar.startPolicies(t.Context()))
-
 			job := b.run(interval)
 			b.wantChanges(c.changes)
 			if job.RestartRefused != (c.changes == 0) || (len(job.RestartLoses) == 0) != (name == "stateless") {

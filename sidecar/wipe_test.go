@@ -19,7 +19,7 @@ func TestPausesOutlastTheCoordinatorsData(t *testing.T) {
 			}
 			must(first.Pause(t.Context(), "acme"))(t)
 			late.await("the pause to be shared", func() bool {
-				pauses := late.sidecar.journal.Pauses()
+				pauses := late.sidecar.process.Pauses()
 				return len(pauses.Topologies) == 1 && len(pauses.Unshared) == 0
 			})
 			late.stop()

@@ -10,8 +10,8 @@ import (
 )
 
 func TestWithoutALimitWorkersOnDemandStopAtTheMostThatItHasHad(t *testing.T) {
-	b := newBench(t, config.Apply)
-	b.sidecar.config.Topologies[0].Limits.HandsOff = 0
+	b := newBench(t, config.Apply, likeHeron)
+	b.editEntry(func(e *config.Topology) { e.Limits.HandsOff = 0 })
 	b.edit = func(s *in.Snapshot) {
 		job := &s.Topologies[0]
 		job.OnDemand, job.PerWorker, job.Workers = true, 2, make([]in.Worker, (b.executors+1)/2)

@@ -25,7 +25,6 @@ import (
 	"github.com/weir-sidecar/weir/policies/rt"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
-	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // epoch is a Monday.
@@ -96,7 +95,7 @@ func parseTarget(t *in.Topology, word string) (target in.Target, ok bool) {
 	if target = (in.Target{Knob: in.Executors, Subject: name}); name == "workers" {
 		target = in.Target{Knob: in.Workers}
 	}
-	present, _ := targets.Present(t, target)
+	present, _ := t.Current(target)
 	if knob, subject, isLive := strings.Cut(name, ":"); isLive {
 		target, present = in.Target{Knob: in.Knob(knob), Subject: subject}, t.Stands(in.Knob(knob), subject)
 	}
@@ -166,7 +165,7 @@ func (w *world) Apply(ctx context.Context, change engine.Change) error {
 	change.Topology = simulatedID(w.latest.Topologies[i].Name)
 	workers := float64(len(w.latest.Topologies[i].Workers))
 	switch first := change.Targets[0]; first.Knob {
-	case engine.Probe:
+	case in.Probe:
 		w.attached, change.Targets = first.To == 1, []in.Target{{Knob: in.Workers, From: workers, To: workers}}
 	case in.Placement:
 		change.Targets = []in.Target{{Knob: in.Workers, From: workers, To: 1}}
@@ -242,18 +241,6 @@ func newWorld(t fatal, dir string, text []byte, policy string) (*world, config.C
 		}
 	}
 	return &world{Engine: sim.New(s.Cluster, s.Topologies, epoch)}, c
-}
-
-// start returns a sidecar with its journal and policies, whose cycles the caller runs.
-func start(t fatal, c config.Config, e engine.Engine) (s *Sidecar, stop func()) {
-	s, err := New(Options{Config: c, Engine: e, Builtins: testPolicies()})
-	check(t, err)
-	check(t, s.openState())
-	access, err := (&gate{}).next(&c)
-	check(t, err)
-	s.gate.Store(access)
-	check(t, s.startPolicies(context.Background()))
-	return s, sync.OnceFunc(s.stop)
 }
 
 func asJSON(t *testing.T, value any) []byte {

@@ -45,7 +45,7 @@ func (c *Crashes) Observe(t *instrumentation.Topology, now time.Time, restart Re
 	if t.Phase == instrumentation.Unreadable {
 		return
 	}
-	youngest, allReport := Youngest(t)
+	youngest, allReport := t.YoungestUptime()
 	c.stable = allReport && youngest >= stableUptime
 	c.down = !allReport
 	for _, worker := range c.uptimes.observe(t, now, restart) {

@@ -74,19 +74,3 @@ func (u *uptimes) observe(t *instrumentation.Topology, now time.Time, restart Re
 func (s uptimeReading) startedSince(before uptimeReading) bool {
 	return s.uptime < s.at.Sub(before.at)-time.Second || s.uptime < before.uptime-uptimeJitter
 }
-
-// Youngest returns the least uptime of the executors, if all of them report.
-func Youngest(t *instrumentation.Topology) (uptime time.Duration, allReport bool) {
-	for _, c := range t.Components {
-		for _, e := range c.Executors {
-			own, reports := e.Uptime.Get()
-			if !reports {
-				return 0, false
-			}
-			if !allReport || own < uptime {
-				uptime, allReport = own, true
-			}
-		}
-	}
-	return uptime, allReport
-}

@@ -21,7 +21,7 @@ func Capabilities(o Options) engine.Capabilities {
 			instrumentation.Rate:    "a task hook cannot keep a spout from being called",
 		},
 	}
-	c.UpdatesDeactivate = true
+	c.UpdatesDeactivate, c.Fit = true, fit
 	offer := func(has bool, reason string, knobs ...instrumentation.Knob) {
 		for _, knob := range knobs {
 			if has {

@@ -53,7 +53,7 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	request := nimbus.Rebalance{Wait: max(change.Drain, minMoveDrain)}
 	if change.Targets[0].Knob == instrumentation.Placement {
 		err = v.placements.post(ctx, cluster, change)
-	} else if change.Targets[0].Knob == engine.Probe {
+	} else if change.Targets[0].Knob == instrumentation.Probe {
 		request, err = v.planAttachment(ctx, cluster, definition, change)
 	} else if request, err = plan(info, definition, change); err == nil {
 		request.Settings, err = v.overrides(ctx, cluster, definition, change)

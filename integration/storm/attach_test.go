@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	attach = instrumentation.Target{Knob: engine.Probe, To: 1}
-	detach = instrumentation.Target{Knob: engine.Probe, From: 1}
+	attach = instrumentation.Target{Knob: instrumentation.Probe, To: 1}
+	detach = instrumentation.Target{Knob: instrumentation.Probe, From: 1}
 )
 
 func installed(more map[string]any) map[string]any {

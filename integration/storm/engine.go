@@ -135,6 +135,10 @@ func Capabilities() engine.Capabilities {
 			instrumentation.Weight,
 		},
 		Reasons: map[instrumentation.Knob]string{instrumentation.Active: `use "storm activate" and "storm deactivate"`},
+		// A supervisor exits if it loses a worker that it is still fetching. It cannot kill one
+		// that has yet to write its pid, which then keeps the port.
+		Timeouts: engine.Timeouts{WorkerStart: 30 * time.Second},
+		Fit:      fit,
 	}
 }
 

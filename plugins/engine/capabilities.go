@@ -24,6 +24,26 @@ type Capabilities struct {
 	// UpdatesDeactivate is set if a resize deactivates the topology, and may leave it so.
 	// The sidecar then activates it again, by the knob [instrumentation.Active].
 	UpdatesDeactivate bool
+	Timeouts          Timeouts
+
+	// The sidecar decides by these two, and so does a replay. They must depend on nothing but their arguments.
+
+	// Fit says what a topology would take once some targets are in force. Nil stands for no limit and no rule.
+	Fit func(*instrumentation.Topology, []instrumentation.Node, []instrumentation.Target) Fit
+	// Progress says how far a change has got. Nil stands for [ProgressByUptime].
+	Progress func(*instrumentation.Topology, PendingChange) Progress
+}
+
+// WithDefaults fills in the timeouts and the functions that are not set.
+func (c Capabilities) WithDefaults() Capabilities {
+	c.Timeouts = c.Timeouts.withDefaults()
+	if c.Fit == nil {
+		c.Fit = func(*instrumentation.Topology, []instrumentation.Node, []instrumentation.Target) Fit { return Fit{} }
+	}
+	if c.Progress == nil {
+		c.Progress = ProgressByUptime
+	}
+	return c
 }
 
 // Require returns nil if the engine has the knob, and else why not.

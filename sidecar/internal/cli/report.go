@@ -12,7 +12,6 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 const actionsShown = 3
@@ -294,7 +293,7 @@ func listTargets(list []api.Target) string {
 			instrumentation.Weight:
 			clauses = append(
 				clauses,
-				fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, targets.Setting(t.From), targets.Setting(t.To)),
+				fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, instrumentation.FormatLive(t.From), instrumentation.FormatLive(t.To)),
 			)
 		case instrumentation.Priority:
 			clauses = append(clauses, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))

@@ -17,7 +17,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
 
@@ -87,7 +87,7 @@ func prepareResetOfAll(
 	}
 	for _, name := range slices.Sorted(maps.Keys(status.Topologies)) {
 		t := status.Topologies[name]
-		byWeir := func(a api.Action) bool { return a.TopologyID == t.ID && a.By != string(guard.Outsider) }
+		byWeir := func(a api.Action) bool { return a.TopologyID == t.ID && a.By != string(state.Outsider) }
 		if t.Mode == string(config.Apply) || slices.ContainsFunc(t.Actions, byWeir) {
 			names = append(names, name)
 		}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/sidecar/config"
-	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 func TestTheClockNeitherJumpsNorGoesBack(t *testing.T) {
@@ -100,7 +100,7 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 
 func TestWhatTheFirstReleaseLeavesWithTheCoordinatorIsRead(t *testing.T) {
 	_, shared, err := decodeShared([]byte(`{"pauses":{"all":true,"topologies":["a"],"by_tenants":["b"],"revision":3,"counted":["edit"]}}`))
-	want := sharedPauses{journal.Pauses{All: true, Topologies: []string{"a"}, ByTenants: []string{"b"}}, 3, []string{"edit"}}
+	want := sharedPauses{state.Pauses{All: true, Topologies: []string{"a"}, ByTenants: []string{"b"}}, 3, []string{"edit"}}
 	if err != nil || !reflect.DeepEqual(shared, want) {
 		t.Errorf("got %+v, %v", shared, err)
 	}

@@ -5,19 +5,19 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // mark says how far the edits have got.
-func (s sharedPauses) mark() journal.PauseMark {
+func (s sharedPauses) mark() state.PauseMark {
 	if len(s.Counted) == 0 {
-		return journal.PauseMark{}
+		return state.PauseMark{}
 	}
-	return journal.PauseMark{Revision: s.Revision, Edit: s.Counted[len(s.Counted)-1]}
+	return state.PauseMark{Revision: s.Revision, Edit: s.Counted[len(s.Counted)-1]}
 }
 
 // hasLost reports whether the coordinator once had edits up to a mark, and was wiped or restored since.
-func (s sharedPauses) hasLost(seen journal.PauseMark) bool {
+func (s sharedPauses) hasLost(seen state.PauseMark) bool {
 	if seen.Edit == "" || slices.Contains(s.Counted, seen.Edit) {
 		return false
 	}
@@ -27,14 +27,14 @@ func (s sharedPauses) hasLost(seen journal.PauseMark) bool {
 
 // lostEdits returns the edits that bring back a host's pauses, if the coordinator has lost them.
 // All hosts give them the same IDs, so one that comes late does not undo a resume.
-func (s sharedPauses) lostEdits(own journal.Pauses) (edits []journal.PauseEdit) {
+func (s sharedPauses) lostEdits(own state.Pauses) (edits []state.PauseEdit) {
 	if !s.hasLost(own.Seen) {
 		return nil
 	}
 	add := func(names []string, byTenant bool) {
 		for _, name := range names {
 			id := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %t", own.Seen.Edit, name, byTenant)))
-			edits = append(edits, journal.PauseEdit{ID: id, Topology: name, ByTenant: byTenant})
+			edits = append(edits, state.PauseEdit{ID: id, Topology: name, ByTenant: byTenant})
 		}
 	}
 	if own.All {

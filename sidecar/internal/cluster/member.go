@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins/coordinator"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/events"
 	"github.com/weir-sidecar/weir/sidecar/internal/release"
 )
 
@@ -82,7 +82,7 @@ type Member struct {
 	*Link
 	settings    config.Cluster
 	coordinator coordinator.Coordinator
-	log         *slog.Logger
+	events      *events.Publisher
 
 	mu      sync.Mutex
 	line    Line
@@ -90,9 +90,9 @@ type Member struct {
 }
 
 // New returns a member that has not joined.
-func New(settings config.Cluster, c coordinator.Coordinator, log *slog.Logger) *Member {
+func New(settings config.Cluster, c coordinator.Coordinator, publisher *events.Publisher) *Member {
 	host, _ := os.Hostname()
-	m := &Member{Card: Card{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()}, settings: settings, coordinator: c, log: log}
+	m := &Member{Card: Card{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()}, settings: settings, coordinator: c, events: publisher}
 	m.Version = release.Version()
 	m.Link, m.line.Trouble = newLink(settings.TLS, m.Key), errors.New("it has only just started")
 	m.line.Lasts, m.replace = context.WithCancel(context.Background())
@@ -121,14 +121,17 @@ func (m *Member) update(edit func(*Line)) {
 	}
 	leader, trouble := line.Leader, line.Trouble
 	m.mu.Unlock()
-	if trouble != nil && (before.Trouble == nil || before.Trouble.Error() != trouble.Error()) {
-		m.log.Error("This sidecar is out of the line: "+trouble.Error(), "event", "health", "reason", "failing")
-	} else if trouble == nil && before.Trouble != nil {
-		m.log.Info("This sidecar is in the line.", "event", "health", "reason", "mended")
-	}
+	m.events.Health(causeOf(before.Trouble), causeOf(trouble), "This sidecar is out of the line", "This sidecar is in the line.")
 	if changed && leader != nil && leader.ID != m.ID {
-		m.log.Info("following", "leader", leader.Name, "address", leader.Address)
+		m.events.Log.Info("following", "leader", leader.Name, "address", leader.Address)
 	}
+}
+
+func causeOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
 }
 
 // Duties are what a sidecar does with its place.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins/coordinator"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // editsKept is how many edits are known to have counted. An older one that comes again can only pause.
@@ -18,7 +19,7 @@ const editsKept = 256
 // The coordinator's shared value is a JSON object, of which this is the part under "pauses".
 // Other keys are kept as they are.
 type sharedPauses struct {
-	journal.Pauses
+	state.Pauses
 	// Revision rises with each change.
 	Revision uint64   `json:"revision"`
 	Counted  []string `json:"counted"`
@@ -43,15 +44,15 @@ func NewPauses(j *journal.Journal) *Pauses {
 }
 
 // Add pauses at once on this host, and has the coordinator told when it can be.
-func (p *Pauses) Add(edit journal.PauseEdit) *journal.PauseWrite {
+func (p *Pauses) Add(edit state.PauseEdit) *journal.PauseWrite {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	write := p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
+	write := p.journal.EditPauses(func(own state.Pauses) state.Pauses {
 		if edit.Resume || slices.Contains(p.latest.Counted, edit.ID) {
 			return own
 		}
 		// Pausing again and again while the coordinator is away must not fill the journal.
-		own.Unshared = slices.DeleteFunc(slices.Clone(own.Unshared), func(other journal.PauseEdit) bool {
+		own.Unshared = slices.DeleteFunc(slices.Clone(own.Unshared), func(other state.PauseEdit) bool {
 			return other.Topology == edit.Topology && other.ByTenant == edit.ByTenant
 		})
 		own.Unshared = append(own.Unshared, edit)
@@ -65,7 +66,7 @@ func (p *Pauses) Add(edit journal.PauseEdit) *journal.PauseWrite {
 }
 
 // Share tells the coordinator of all that it has not heard and then of more edits, and takes what it has.
-func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ...journal.PauseEdit) error {
+func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ...state.PauseEdit) error {
 	value, err := SharePauses(ctx, session, p.journal.Pauses(), more...)
 	if err != nil {
 		return err
@@ -76,7 +77,7 @@ func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ..
 // SharePauses adds to the coordinator's shared value what it lacks of a host's pauses, and more edits.
 // It returns that value.
 func SharePauses(
-	ctx context.Context, editor coordinator.SharedEditor, own journal.Pauses, more ...journal.PauseEdit,
+	ctx context.Context, editor coordinator.SharedEditor, own state.Pauses, more ...state.PauseEdit,
 ) ([]byte, error) {
 	return editor.EditShared(ctx, func(was []byte) ([]byte, error) {
 		whole, shared, err := decodeShared(was)
@@ -129,7 +130,7 @@ func (p *Pauses) take(session coordinator.Session, value []byte) error {
 	}
 	p.latest, p.value, p.session = shared, value, cmp.Or(session, p.session)
 	// They are in force even if they cannot be stored, and the status says so.
-	p.journal.EditPauses(func(own journal.Pauses) journal.Pauses {
+	p.journal.EditPauses(func(own state.Pauses) state.Pauses {
 		next := shared.Pauses
 		next.Seen = shared.mark()
 		for _, edit := range own.Unshared {

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -203,18 +204,20 @@ func (c *candidate) examine(
 			Now:       snapshot.TakenAt,
 			Topology:  &snapshot.Topologies[i],
 			Nodes:     snapshot.Nodes,
+			Engine:    engine.Capabilities{}.WithDefaults(),
 			Entry:     entry,
+			Record:    &state.Record{},
 			Trend:     &health.Trend{},
 			Allowance: func() *guard.Allowance { return nil },
 		},
 		guard.Request{
-			By:      guard.Policy,
+			By:      state.Policy,
 			Targets: p.Targets,
 			Kind:    cmp.Or(p.Kind, plugins.Corrective),
 			Expect:  p.Expect,
 			Knobs:   c.Description().Knobs,
 		},
-		guard.Wishes{},
+		state.ShrinkWindow{},
 	)
 	if v.Reason == plugins.InvalidProposal || v.Reason == plugins.Outdated {
 		return nil, errors.New(v.Text)

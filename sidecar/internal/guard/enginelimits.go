@@ -6,13 +6,14 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // holdToEngineLimits keeps growth within the engine's own limits for a topology. It shrinks nothing, and
 // lets an undo return to sizes that ran before.
-func (r *review) holdToEngineLimits(b *bounded, earlier []in.Target) {
-	if b.To <= b.From || r.By == Undo {
+func holdToEngineLimits(r *review, b *bounded) {
+	if b.To <= b.From || r.By == state.Undo {
 		return
 	}
 	switch {
@@ -20,7 +21,7 @@ func (r *review) holdToEngineLimits(b *bounded, earlier []in.Target) {
 		limit := max(b.From, float64(r.Topology.MaxWorkers))
 		b.holdTo(min(b.To, limit), plugins.AtLimit, "the engine's limit on a topology's workers")
 	case r.Topology.MaxExecutors > 0 && r.countsForEngine(b.Target):
-		limit := b.From + r.shareOfExecutors(b.Target, earlier)
+		limit := b.From + shareOfExecutors(r, b.Target, b.earlier)
 		b.holdTo(min(b.To, limit), plugins.AtLimit, "the engine's limit on a topology's executors")
 	}
 }
@@ -33,11 +34,11 @@ func isSpoutOrBolt(c *in.Component) bool { return c.Role == in.Spout || c.Role =
 
 // shareOfExecutors returns how many executors a target may add. It shares the room in proportion with
 // the growing targets that come after it, since one stage alone would only move the bottleneck.
-func (r *review) shareOfExecutors(t in.Target, earlier []in.Target) float64 {
+func shareOfExecutors(r *review, t in.Target, earlier []in.Target) float64 {
 	room := float64(r.Topology.MaxExecutors)
 	for i := range r.Topology.Components {
 		if c := &r.Topology.Components[i]; isSpoutOrBolt(c) {
-			room -= float64(targets.SizeAfter(earlier, c))
+			room -= float64(c.ExecutorsAfter(earlier))
 		}
 	}
 	asked := targets.Only(r.Targets, r.countsForEngine)
@@ -47,7 +48,7 @@ func (r *review) shareOfExecutors(t in.Target, earlier []in.Target) float64 {
 		if later.To > later.From {
 			wanted += later.To - later.From
 		} else {
-			room += later.From - r.bound(later, nil).To
+			room += later.From - bound(r, later, nil).To
 		}
 	}
 	return max(0, math.Ceil(room*(t.To-t.From)/wanted))

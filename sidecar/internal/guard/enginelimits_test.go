@@ -7,6 +7,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 func TestGrowthStaysWithinTheEnginesLimits(t *testing.T) {
@@ -31,7 +32,7 @@ func TestGrowthStaysWithinTheEnginesLimits(t *testing.T) {
 		trial := newCase(c.asked...)
 		trial.Topology.MaxWorkers, trial.Topology.MaxExecutors = c.workers, c.executors
 		trial.Entry.Limits.ShrinkDelay = 0
-		v, _ := trial.review(Wishes{})
+		v, _ := trial.review(state.ShrinkWindow{})
 		if !slices.Equal(v.Targets, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, v, c.want)
 		}

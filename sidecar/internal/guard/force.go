@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // forceable are the rules that an operator may pass.
@@ -18,7 +19,7 @@ func Forceable(reason plugins.Reason) bool { return slices.Contains(forceable, r
 
 // Passes reports whether a request is exempt from a rule.
 func (r Request) Passes(rule plugins.Reason) bool {
-	return r.By == Operator && (r.Force && Forceable(rule) || r.Reset && rule == plugins.Paused)
+	return r.By == state.Operator && (r.Force && Forceable(rule) || r.Reset && rule == plugins.Paused)
 }
 
 // withoutBounds lifts the bounds on sizes that are Weir's own. A topology's submitted sizes need not lie within them.

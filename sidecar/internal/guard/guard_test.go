@@ -12,8 +12,11 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
+	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 func stage(name string, role in.Role, executors, tasks int) in.Component {
@@ -32,22 +35,23 @@ type trial struct {
 
 func newCase(targets ...in.Target) trial {
 	knobs, entry := []in.Knob{in.Executors, in.Workers}, config.DefaultTopology("*")
-	entry.Limits.ShrinkDelay = time.Minute
+	entry.Mode, entry.Limits.ShrinkDelay = config.Apply, time.Minute
 	return trial{
 		Situation{
 			Now: time.Unix(0, 0), Nodes: []in.Node{{FreeSlots: 2}}, Entry: &entry, Trend: &health.Trend{}, Allowance: func() *Allowance { return nil },
+			Engine: engine.Capabilities{}.WithDefaults(), Record: &state.Record{},
 			Topology: &in.Topology{
 				Components: []in.Component{stage("split", in.Bolt, 4, 12), stage("count", in.Bolt, 4, 12), stage("$own", in.System, 1, 2)},
 				Workers:    make([]in.Worker, 2), Knobs: knobs, Phase: in.Running,
 			},
 		},
-		Request{By: Policy, Kind: plugins.Corrective, Targets: targets, Knobs: knobs},
+		Request{By: state.Policy, Kind: plugins.Corrective, Targets: targets, Knobs: knobs},
 	}
 }
 
-func (c trial) review(wishes Wishes) (Verdict, Wishes) {
+func (c trial) review(window state.ShrinkWindow) (Verdict, state.ShrinkWindow) {
 	c.Trend.Observe(c.Topology, c.Now)
-	return Review(c.Situation, c.Request, wishes)
+	return Review(c.Situation, c.Request, window)
 }
 
 func resize(name string, to float64) in.Target {
@@ -61,20 +65,20 @@ func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
 	c := newCase(resize("split", 2), batch)
 	c.Knobs, c.Topology.Knobs = append(c.Knobs, in.Setting), append(c.Topology.Knobs, in.Setting)
 	c.Topology.Settings, c.Entry.Limits.TrialsPerDay = []in.Tunable{{Key: "batch", Value: 4, Max: 8}}, 5
-	c.Resized, c.Topology.Components[0].Executors[1].Reading = c.Now, nil
+	c.Record.Deployment.Resized, c.Topology.Components[0].Executors[1].Reading = c.Now, nil
 	c.Kind = plugins.Trial
-	if v, _ := c.review(Wishes{}); v.Reason != plugins.Settling {
+	if v, _ := c.review(state.ShrinkWindow{}); v.Reason != plugins.Settling {
 		t.Errorf("the first: got %+v", v)
 	}
-	c.Trials = 1
+	c.Record.Trials = make([]time.Time, 1)
 	for kind, want := range map[plugins.Kind]plugins.Reason{plugins.Trial: "", plugins.Corrective: plugins.InvalidProposal} {
 		c.Kind = kind
-		if v, _ := c.review(Wishes{}); v.Reason != want || want == "" && len(v.Targets) != 2 {
+		if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want || want == "" && len(v.Targets) != 2 {
 			t.Errorf("%s: got %+v", kind, v)
 		}
 	}
 	c.Kind, c.Targets[1].To = plugins.Trial, 9
-	if v, _ := c.review(Wishes{}); v.Reason != plugins.InvalidProposal {
+	if v, _ := c.review(state.ShrinkWindow{}); v.Reason != plugins.InvalidProposal {
 		t.Errorf("beyond its range: got %+v", v)
 	}
 }
@@ -111,8 +115,8 @@ func TestRefusals(t *testing.T) {
 		"a restart without a probe": {restart, func(c *trial) { restartable(c); c.Topology.Workers[0].Restartable = false }, plugins.InvalidProposal, "no such knob"},
 		"a restart and more":        {restart, func(c *trial) { restartable(c); c.Targets = append(c.Targets, grow) }, plugins.InvalidProposal, "no other target"},
 		"a lossy restart":           {restart, func(c *trial) { restartable(c); c.Topology.Restart.Loses = []string{"windows"} }, plugins.LossyRestart, "windows"},
-		"a restart too many":        {restart, func(c *trial) { restartable(c); c.Restarts = 11 }, plugins.RestartBudget, "12"},
-		"no budget":                 {grow, func(c *trial) { c.Restarts = 12 }, plugins.RestartBudget, "12"},
+		"a restart too many":        {restart, func(c *trial) { restartable(c); c.Record.Restarts = make([]time.Time, 11) }, plugins.RestartBudget, "12"},
+		"no budget":                 {grow, func(c *trial) { c.Record.Restarts = make([]time.Time, 12) }, plugins.RestartBudget, "12"},
 		"shrinking at once":         {resize("split", 2), nil, plugins.ShrinkDelay, "1m0s"},
 		"shrinking on frozen readings": {resize("split", 2), func(c *trial) {
 			*c.Topology.Components[1].Executors[0].Reading = in.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
@@ -122,7 +126,7 @@ func TestRefusals(t *testing.T) {
 			c.Topology.Components[0].Executors[1].Reading.In = []in.Flow{{Rate: -50}}
 		}, plugins.NoData, "split has the impossible reading -50"},
 		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Entry.Limits.ShrinkDelay, c.Entry.Limits.RestartsPerDay = 0, 1 }, plugins.RestartBudget, "undo"},
-		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) { c.Restarts, c.Entry.Limits.ShrinkDelay = 6, 0 }, plugins.RestartBudget, "kept for growth"},
+		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) { c.Record.Restarts, c.Entry.Limits.ShrinkDelay = make([]time.Time, 6), 0 }, plugins.RestartBudget, "kept for growth"},
 		"room that another may take":          {grow, func(c *trial) { c.Topology.WorkerHeapMB, c.Cluster.Restarting = 768, 1 }, plugins.RestartsAtOnce, "free room"},
 		"slots that another will take":        {workers(4), func(c *trial) { c.Cluster.SlotsPromised = 2 }, plugins.AtLimit, "free slots"},
 	} {
@@ -131,7 +135,7 @@ func TestRefusals(t *testing.T) {
 			if c.edit != nil {
 				c.edit(&given)
 			}
-			if v, _ := given.review(Wishes{}); v.Reason != c.reason || len(v.Targets) > 0 || !strings.Contains(v.Text, c.text) {
+			if v, _ := given.review(state.ShrinkWindow{}); v.Reason != c.reason || len(v.Targets) > 0 || !strings.Contains(v.Text, c.text) {
 				t.Errorf("got %+v", v)
 			}
 		})
@@ -142,7 +146,7 @@ func TestClampsSayWhichRuleDidIt(t *testing.T) {
 	c := newCase(resize("split", 99), resize("count", 0), workers(9))
 	c.Entry.Limits.Executors.Min, c.Entry.Limits.ShrinkDelay = 2, 0
 	c.Topology.Restart.Loses, c.Entry.AllowLossyRestart = []string{"windows"}, true
-	v, _ := c.review(Wishes{})
+	v, _ := c.review(state.ShrinkWindow{})
 	want := Verdict{
 		Targets: []in.Target{resize("split", 12), resize("count", 2), workers(4)},
 		Text: "The executors of split are held to 12 by its tasks. The executors of count are held to 2 by limits.executors. " +
@@ -154,7 +158,7 @@ func TestClampsSayWhichRuleDidIt(t *testing.T) {
 }
 
 func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
-	var wishes Wishes
+	var window state.ShrinkWindow
 	for _, step := range []struct {
 		second      int64
 		asks, given []in.Target
@@ -171,19 +175,19 @@ func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
 		c := newCase(step.asks...)
 		c.Now = time.Unix(step.second, 0)
 		var v Verdict
-		if v, wishes = c.review(wishes); !slices.Equal(v.Targets, step.given) {
+		if v, window = c.review(window); !slices.Equal(v.Targets, step.given) {
 			t.Fatalf("at %ds: %+v", step.second, v)
 		}
 	}
 }
 
 func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
-	var wishes Wishes
+	var window state.ShrinkWindow
 	for i, name := range []string{"split", "count"} {
 		c := newCase(resize(name, 1), resize("acker", 1))
 		c.Now, c.Topology.Components = time.Unix(int64(60*i), 0), append(c.Topology.Components, stage("acker", in.Acker, 4, 4))
 		var v Verdict
-		if v, wishes = c.review(wishes); v.Reason != plugins.ShrinkDelay {
+		if v, window = c.review(window); v.Reason != plugins.ShrinkDelay {
 			t.Fatalf("%s: %+v", name, v)
 		}
 	}
@@ -192,54 +196,37 @@ func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
 func TestEachAuthorIsBoundByItsOwnRules(t *testing.T) {
 	for reason, rule := range map[plugins.Reason]struct {
 		edit  func(*trial)
-		binds []Author
+		binds []state.Author
 	}{
-		plugins.Paused:         {func(c *trial) { c.Paused = true }, []Author{Policy, Operator, Undo, Revert}},
-		plugins.Frozen:         {func(c *trial) { c.Entry.Limits.Freeze = []config.Window{{Days: []string{"thu"}}} }, []Author{Policy, Operator, Undo}},
-		plugins.RestartBudget:  {func(c *trial) { c.Restarts = 12 }, []Author{Policy, Operator, Undo}},
-		plugins.RestartsAtOnce: {func(c *trial) { c.Cluster = Cluster{Topologies: 50, Restarting: 5} }, []Author{Policy, Operator, Undo}},
-		plugins.Excluded:       {func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, []Author{Policy, Operator, Undo}},
-		plugins.Settling:       {func(c *trial) { c.Resized = c.Now }, []Author{Policy, Operator}},
-		plugins.Outage:         {func(c *trial) { c.Cluster = Cluster{Topologies: 12, Degraded: 3} }, []Author{Policy}},
-		plugins.HandsOff:       {func(c *trial) { c.Adopted = []Adoption{{At: c.Now, Target: resize("split", 1)}} }, []Author{Policy}},
+		plugins.Paused:         {func(c *trial) { c.Paused = true }, []state.Author{state.Policy, state.Operator, state.Undo, state.Revert}},
+		plugins.Frozen:         {func(c *trial) { c.Entry.Limits.Freeze = []config.Window{{Days: []string{"thu"}}} }, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.RestartBudget:  {func(c *trial) { c.Record.Restarts = make([]time.Time, 12) }, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.RestartsAtOnce: {func(c *trial) { c.Cluster = Cluster{Topologies: 50, Restarting: 5} }, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.Excluded:       {func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.Settling:       {func(c *trial) { c.Record.Deployment.Resized = c.Now }, []state.Author{state.Policy, state.Operator}},
+		plugins.Outage:         {func(c *trial) { c.Cluster = Cluster{Topologies: 12, Degraded: 3} }, []state.Author{state.Policy}},
+		plugins.HandsOff: {func(c *trial) {
+			c.Record.Deployment.Adopted = []state.Adoption{{At: c.Now, Target: resize("split", 1)}}
+		}, []state.Author{state.Policy}},
 	} {
-		for _, by := range []Author{Policy, Operator, Undo, Revert} {
+		for _, by := range []state.Author{state.Policy, state.Operator, state.Undo, state.Revert} {
 			c := newCase(resize("split", 6))
 			c.By = by
 			rule.edit(&c)
-			if v, _ := c.review(Wishes{}); (v.Reason == reason) != slices.Contains(rule.binds, by) || (v.Reason == "") != (len(v.Targets) == 1) {
+			if v, _ := c.review(state.ShrinkWindow{}); (v.Reason == reason) != slices.Contains(rule.binds, by) || (v.Reason == "") != (len(v.Targets) == 1) {
 				t.Errorf("%s, by %s: %+v", reason, by, v)
 			}
 		}
 	}
 }
 
-func TestGrowthMustFitEachNodeWhereExecutorsReserve(t *testing.T) {
-	// Each node is given back the four executors and the worker that it holds now.
-	for name, test := range map[string]struct {
-		free  in.Resources
-		slots int
-		most  float64
-	}{
-		"CPU, which adds up to one more":    {in.Resources{Cores: 0.75, MemoryMB: 9999}, 9, 6},
-		"memory, which adds up to one more": {in.Resources{Cores: 99, MemoryMB: 500}, 9, 8},
-		"heap, with no slot for a worker":   {in.Resources{Cores: 99, MemoryMB: 9999}, 0, 6},
-	} {
-		for size, want := range map[float64]plugins.Reason{test.most: "", test.most + 1: plugins.NoRoom} {
-			c := newCase(resize("split", size))
-			c.Nodes = []in.Node{{ID: "a", Unreserved: &test.free, FreeSlots: test.slots}, {ID: "b", Unreserved: &test.free, FreeSlots: test.slots}, {ID: "blacklisted"}}
-			c.Topology.WorkerHeapMB, c.Topology.Workers = 500, []in.Worker{{ID: "split", Node: "a"}, {ID: "count", Node: "b"}}
-			c.Topology.Components = c.Topology.Components[:2]
-			for i := range c.Topology.Components {
-				s := &c.Topology.Components[i]
-				s.Reserves, s.HeapMB = in.Resources{Cores: 0.5, MemoryMB: 200}, 100
-				for j := range s.Executors {
-					s.Executors[j].Worker = s.Name
-				}
-			}
-			if v, _ := c.review(Wishes{}); v.Reason != want {
-				t.Errorf("%s, to %v: %+v", name, size, v)
-			}
+func TestOnlyWhatTakesMoreRoomMustFitTheCluster(t *testing.T) {
+	for size, want := range map[float64]plugins.Reason{6: plugins.NoRoom, 2: ""} {
+		c := newCase(resize("split", size))
+		c.Entry.Limits.ShrinkDelay = 0
+		c.Engine.Fit = func(*in.Topology, []in.Node, []in.Target) engine.Fit { return engine.Fit{Shortage: "It is full."} }
+		if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want {
+			t.Errorf("to %v: %+v", size, v)
 		}
 	}
 }
@@ -248,7 +235,7 @@ func TestAStepIsOneAtWhichWholeTasksGain(t *testing.T) {
 	for factor, want := range map[float64]float64{1.1: 6, 1.5: 6, 2.9: 6, 3: 12} {
 		c := newCase(resize("split", 12))
 		c.Entry.Limits.Step.Grow = factor
-		if v, _ := c.review(Wishes{}); len(v.Targets) != 1 || v.Targets[0].To != want {
+		if v, _ := c.review(state.ShrinkWindow{}); len(v.Targets) != 1 || v.Targets[0].To != want {
 			t.Errorf("by %v: %+v", factor, v)
 		}
 	}
@@ -268,7 +255,7 @@ func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 		c.Allowance = func() *Allowance {
 			return &Allowance{Quota: test.quota, Executors: 20, Cores: 4, CoresEach: map[string]float64{"split": 0.9, "count": 0.5}}
 		}
-		if v, _ := c.review(Wishes{}); !slices.Equal(v.Targets, test.want) || (v.Reason == plugins.Quota) != (test.want == nil) {
+		if v, _ := c.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, test.want) || (v.Reason == plugins.Quota) != (test.want == nil) {
 			t.Errorf("%+v: %+v", test.quota, v)
 		}
 	}
@@ -276,8 +263,9 @@ func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 
 func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
 	c := newCase(resize("split", 12), resize("count", 8))
+	c.Engine.Fit = heron.Capabilities(heron.Options{}).Fit
 	c.Topology.PerWorker, c.Entry.Limits.Workers.Max = 5, 3
-	if v, _ := c.review(Wishes{}); !slices.Equal(v.Targets, []in.Target{resize("split", 8), resize("count", 6)}) {
+	if v, _ := c.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, []in.Target{resize("split", 8), resize("count", 6)}) {
 		t.Errorf("within three workers: got %+v", v)
 	}
 	c.Topology.Components[0].Role, c.Entry.Limits.ShrinkDelay = in.Spout, 0
@@ -285,7 +273,7 @@ func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
 	for _, size := range []float64{5, 2} {
 		for allowed, want := range map[bool]plugins.Reason{false: plugins.Excluded, true: ""} {
 			c.Targets, c.Entry.AllowSpoutGrowth = []in.Target{resize("split", size)}, allowed
-			if v, _ := c.review(Wishes{}); v.Reason != want {
+			if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want {
 				t.Errorf("a spout to %v, allowed %v: got %+v", size, allowed, v)
 			}
 		}

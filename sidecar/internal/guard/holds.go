@@ -6,77 +6,95 @@ import (
 	"slices"
 	"time"
 
+	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 const (
-	// drainPatience is how soon a draining backlog must be within the goal.
-	drainPatience = 5 * time.Minute
+	// maxRecovery is how soon a draining backlog must be within the goal, for a restart to wait for it.
+	maxRecovery = 5 * time.Minute
 	// undoTime is what a shrink needs to be judged, and reversed if it must be.
 	undoTime = 10 * time.Minute
 )
 
-// hold is a rule that makes a whole restart wait. check returns why, or "".
+// hold is a rule that makes a whole change wait. It binds some authors, in changes that restart at least so much.
 type hold struct {
 	reason plugins.Reason
-	binds  []Author
-	check  func(*review) string
+	binds  []state.Author
+	from   in.Disruption
+	// check returns why the change waits, or "".
+	check func(*review) string
 }
+
+var (
+	everyone          = []state.Author{state.Policy, state.Operator, state.Undo, state.Revert}
+	allButRollbacks   = []state.Author{state.Policy, state.Operator, state.Undo}
+	policyAndOperator = []state.Author{state.Policy, state.Operator}
+	policyOnly        = []state.Author{state.Policy}
+	operatorOnly      = []state.Author{state.Operator}
+)
 
 // holds are in the order in which an operator would want to hear of them.
 var holds = []hold{
-	{plugins.Paused, []Author{Policy, Operator, Undo, Revert}, (*review).paused},
-	{plugins.Frozen, []Author{Policy, Operator, Undo}, (*review).frozen},
-	{plugins.ShrinkDelay, []Author{Policy}, (*review).delayed},
-	{plugins.LossyRestart, []Author{Policy, Operator, Undo}, (*review).lossy},
-	{plugins.Outage, []Author{Policy}, (*review).outage},
-	{plugins.Throttled, []Author{Policy}, (*review).throttled},
-	{plugins.Draining, []Author{Policy}, (*review).draining},
-	{plugins.Settling, []Author{Policy, Operator}, (*review).settling},
-	{plugins.RestartBudget, []Author{Policy, Operator, Undo}, (*review).overBudget},
-	{plugins.TrialBudget, []Author{Policy}, (*review).overTrialBudget},
-	{plugins.RestartsAtOnce, []Author{Policy, Operator, Undo}, (*review).crowded},
+	{plugins.Paused, everyone, in.RestartsNothing, paused},
+	{plugins.Frozen, allButRollbacks, in.RestartsWorker, frozen},
+	{plugins.ShrinkDelay, policyOnly, in.RestartsWorker, shrinkDelayed},
+	{plugins.LossyRestart, allButRollbacks, in.RestartsWorker, lossy},
+	{plugins.Outage, policyOnly, in.RestartsWorker, inOutage},
+	{plugins.Throttled, policyOnly, in.RestartsWorker, throttled},
+	{plugins.Draining, policyOnly, in.RestartsWorker, draining},
+	{plugins.Settling, policyAndOperator, in.RestartsWorker, settling},
+	{plugins.RestartBudget, allButRollbacks, in.RestartsWorker, overBudget},
+	{plugins.TrialBudget, policyOnly, in.RestartsWorker, overTrialBudget},
+	{plugins.RestartsAtOnce, allButRollbacks, in.RestartsWorker, othersRestarting},
+	{plugins.Settling, operatorOnly, in.RestartsWorker, stillStarting},
+	{plugins.AdviseOnly, operatorOnly, in.RestartsNothing, notInModeApply},
 }
 
-// hold returns the first rule that makes the restart wait, if one does.
-func (r *review) hold() Verdict {
+// applyHolds refuses with the first rule that makes the change wait.
+func applyHolds(r *review, v Verdict) Verdict {
 	for _, h := range holds {
-		if text := r.meet(h); text != "" {
+		if text := h.obstacle(r); text != "" {
 			return Verdict{Reason: h.reason, Text: text}
 		}
 	}
-	return Verdict{}
+	return v
 }
 
-// amidTrials is true of a trial that follows another, whose settings it must be able to leave if they do harm.
-func (r *review) amidTrials() bool { return r.Kind == plugins.Trial && r.Trials > 0 }
-
-func (r *review) meet(h hold) string {
-	if !slices.Contains(h.binds, r.By) || r.Passes(h.reason) || r.amidTrials() && (h.reason == plugins.Draining || h.reason == plugins.Settling) {
+func (h hold) obstacle(r *review) string {
+	sparesTrial := r.amidTrials() && (h.reason == plugins.Draining || h.reason == plugins.Settling)
+	if r.disruption < h.from || !slices.Contains(h.binds, r.By) || r.Passes(h.reason) || sparesTrial {
 		return ""
 	}
 	return h.check(r)
 }
 
-func (r *review) paused() string {
+func paused(r *review) string {
 	if !r.Paused {
 		return ""
 	}
 	return `Weir is paused, and changes nothing until "weir resume".`
 }
 
-func (r *review) frozen() string {
+// attachesProbe is true of a change that needs a way back, as workers may not start with the probe.
+func (r *review) attachesProbe() bool {
+	return slices.ContainsFunc(r.Targets, func(t in.Target) bool { return t.Knob == in.Probe && t.To == 1 })
+}
+
+func frozen(r *review) string {
 	for _, w := range r.Entry.Limits.Freeze {
 		if end, frozen := w.Overlap(r.Now, r.Now); frozen {
 			return fmt.Sprintf("Nothing restarts until %s (limits.freeze).", end.Format("2006-01-02 15:04 MST"))
 		}
 	}
-	switch soon := r.freezeBeforeUndo(); {
-	case r.By == Policy && !r.grows:
+	switch soon := freezeBeforeUndo(r); {
+	case r.By == state.Policy && !r.takesNothingAway():
 		return soon
-	case soon != "" && slices.ContainsFunc(r.Targets, attaches):
+	case soon != "" && r.attachesProbe():
 		return "A freeze begins before the probe could be taken out again (limits.freeze)."
 	}
 	return ""
@@ -92,16 +110,17 @@ func FreezeNear(limits *config.Limits, now time.Time) bool {
 	return false
 }
 
-func (r *review) lossy() string { return optin.Refusal(r.Topology, r.Entry) }
+func lossy(r *review) string { return optin.Refusal(r.Topology, r.Entry) }
 
-// outage holds shrinking too: input that an outage keeps away is not gone. Trials may cause their own.
-func (r *review) outage() string {
-	why := r.Trend.Outage()
-	if r.amidTrials() {
-		why = ""
-	}
-	if c := r.Cluster; c.InOutage() {
+// inOutage holds shrinking too, as the input that an outage keeps away will come back.
+func inOutage(r *review) string {
+	var why string
+	switch c := r.Cluster; {
+	case c.InOutage():
 		why = fmt.Sprintf("%d of the %d topologies have just slowed down or crashed", c.Degraded, c.Topologies)
+	case !r.amidTrials():
+		// Trials may cause failures themselves.
+		why = r.Trend.Outage()
 	}
 	if why == "" {
 		return ""
@@ -109,23 +128,48 @@ func (r *review) outage() string {
 	return "This looks like an outage, which no size would mend: " + why + "."
 }
 
-// InOutage reports whether so many topologies suffer together that they must share a cause.
-func (c Cluster) InOutage() bool { return c.Degraded >= 3 && 4*c.Degraded >= c.Topologies }
+func throttled(r *review) string {
+	if !r.grows || r.Kind == plugins.Trial {
+		return ""
+	}
+	// A cap that is not Weir's is for each worker or host, so more workers do get more CPU.
+	if why := r.Topology.HeldBack(); why != "" || slices.ContainsFunc(r.Targets, addsWorkers) {
+		return why
+	}
+	for i := range r.Topology.Components {
+		c := &r.Topology.Components[i]
+		if share := c.Activity().Throttled.Or(0); share > in.MuchThrottled {
+			const text = "A CPU cap holds %s back for %.0f%% of the time, which more executors would not mend."
+			return fmt.Sprintf(text, c.Name, 100*share)
+		}
+	}
+	return ""
+}
 
-func (r *review) draining() string {
+func draining(r *review) string {
 	s, _ := r.Trend.Recent()
-	if recovery, draining := s.RecoversIn(r.Topology.Goal); !draining || recovery > drainPatience {
+	if recovery, draining := s.RecoversIn(r.Topology.Goal); !draining || recovery > maxRecovery {
 		return ""
 	}
 	clearsIn, _ := s.DrainTime()
-	return fmt.Sprintf("The backlog of %.0f will be gone in about %s, which is soon enough for the goal, and a restart would only add to it.", s.Backlog, clearsIn.Round(time.Second))
+	return fmt.Sprintf("The backlog of %.0f will be gone in about %s, which is soon enough for the goal, "+
+		"and a restart would only add to it.", s.Backlog, clearsIn.Round(time.Second))
 }
 
-func (r *review) settling() string {
-	if left := r.Resized.Add(r.Entry.Limits.Settle).Sub(r.Now); left > 0 {
+func settling(r *review) string {
+	if r.By == state.Operator && r.Topology.Phase == in.CrashLoop {
+		// There is nothing to settle.
+		return ""
+	}
+	if left := r.Record.Deployment.Resized.Add(r.Entry.Limits.Settle).Sub(r.Now); left > 0 {
 		return fmt.Sprintf("The last resize settles for another %s (limits.settle).", left.Round(time.Second))
 	}
-	if r.OnProbation && r.By == Policy {
+	// A shrink's verdict can take long, and growth must not wait for it.
+	a := r.Record.AwaitingVerdict()
+	if a == nil || r.By != state.Policy {
+		return ""
+	}
+	if slices.ContainsFunc(a.Targets, targets.Grows) || !slices.ContainsFunc(a.Targets, targets.IsReversible) {
 		return "The last resize has not been judged yet."
 	}
 	return ""
@@ -139,34 +183,38 @@ func RestartsLeft(perDay, used int) int {
 	return max(0, perDay-used)
 }
 
-func (r *review) overBudget() string {
-	perDay := r.Entry.Limits.RestartsPerDay
-	switch left := perDay - r.Restarts; {
+func overBudget(r *review) string {
+	perDay, used := r.Entry.Limits.RestartsPerDay, len(r.Record.Restarts)
+	byPolicy := r.By == state.Policy
+	needsWayBack := byPolicy && !r.takesNothingAway() || r.attachesProbe()
+	switch left := perDay - used; {
 	case r.Kind == plugins.Trial:
 	case left <= 0:
 		return fmt.Sprintf("No restart is left of the %d allowed in 24 hours (limits.restarts_per_day).", perDay)
-	case r.By == Policy && (RestartsLeft(perDay, r.Restarts) == 0 || left == 1 && !r.grows), left == 1 && slices.ContainsFunc(r.Targets, attaches):
-		return fmt.Sprintf("One restart is left of the %d allowed in 24 hours (limits.restarts_per_day), and that leaves none for an undo.", perDay)
-	case r.followsShrinkRules() && !r.grows:
-		return r.budgetKeptForGrowth()
+	case byPolicy && RestartsLeft(perDay, used) == 0, left == 1 && needsWayBack:
+		return fmt.Sprintf("One restart is left of the %d allowed in 24 hours (limits.restarts_per_day), "+
+			"and that leaves none for an undo.", perDay)
+	case r.followsShrinkRules() && !r.takesNothingAway():
+		return budgetKeptForGrowth(r)
 	}
 	return ""
 }
 
-func (r *review) overTrialBudget() string {
-	if perDay := r.Entry.Limits.TrialsPerDay; r.Kind == plugins.Trial && r.Trials >= perDay {
+func overTrialBudget(r *review) string {
+	if perDay := r.Entry.Limits.TrialsPerDay; r.Kind == plugins.Trial && len(r.Record.Trials) >= perDay {
 		return fmt.Sprintf("No trial is left of the %d allowed in 24 hours (limits.trials_per_day).", perDay)
 	}
 	return ""
 }
 
-func (r *review) crowded() string {
+func othersRestarting(r *review) string {
 	c := r.Cluster
-	if r.grows && !r.ofOneWorker() && r.Topology.WorkerHeapMB > 0 && c.Restarting > 0 {
+	needsRoom := r.takesNothingAway() && r.disruption == in.RestartsTopology && r.Topology.ReservesResources()
+	if needsRoom && c.Restarting > 0 {
 		return "It waits its turn: the free room is not known while another topology is being placed."
 	}
-	if most := cmp.Or(c.MostRestarting, max(2, c.Topologies/10)); c.Restarting >= most {
-		return fmt.Sprintf("It waits its turn: only %d may restart at one time (restarts_at_once).", most)
+	if limit := cmp.Or(c.MaxRestarting, max(2, c.Topologies/10)); c.Restarting >= limit {
+		return fmt.Sprintf("It waits its turn: only %d may restart at one time (restarts_at_once).", limit)
 	}
 	return ""
 }

@@ -6,6 +6,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 func liveCase(target in.Target) trial {
@@ -54,7 +55,7 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 			c.edit(&trial)
 		}
 		trial.Trend.Observe(trial.Topology, trial.Now)
-		if v := ReviewLive(trial.Situation, trial.Request); v.Reason != c.reason || c.reason == "" && v.Targets[0].To != c.want {
+		if v, _ := Review(trial.Situation, trial.Request, state.ShrinkWindow{}); v.Reason != c.reason || c.reason == "" && v.Targets[0].To != c.want {
 			t.Errorf("%s of %s to %v: %+v", c.knob, c.subject, c.to, v)
 		}
 	}
@@ -68,20 +69,20 @@ func TestMoreWorkersMendOnlyAnothersCap(t *testing.T) {
 		}
 		workers := float64(len(c.Topology.Workers))
 		c.Targets, c.Topology.Workers[0].Allotment.Cap = []in.Target{{Knob: in.Workers, From: workers, To: workers + 1}}, own
-		if v, _ := c.review(Wishes{}); (v.Reason == plugins.Throttled) != want {
+		if v, _ := c.review(state.ShrinkWindow{}); (v.Reason == plugins.Throttled) != want {
 			t.Errorf("%v: %+v", own, v)
 		}
 	}
 }
 
 func TestNoPolicyScalesOutWhatIsCapped(t *testing.T) {
-	for by, want := range map[Author]plugins.Reason{Policy: plugins.Throttled, Operator: ""} {
+	for by, want := range map[state.Author]plugins.Reason{state.Policy: plugins.Throttled, state.Operator: ""} {
 		c := newCase(resize("count", 8))
 		for _, e := range c.Topology.Components[0].Executors {
 			e.Reading.Throttled = in.Known(0.4)
 		}
 		c.By = by
-		if v, _ := c.review(Wishes{}); v.Reason != want {
+		if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want {
 			t.Errorf("%s: %+v", by, v)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -19,24 +20,25 @@ func Obstacles(s Situation) (found []Verdict) {
 			found = append(found, Verdict{Reason: reason, Text: text})
 		}
 	}
-	r := review{Situation: s, Request: Request{By: Policy, Kind: plugins.Corrective}}
-	for _, r.grows = range []bool{true, false} {
+	r := &review{Situation: s, Request: Request{By: state.Policy, Kind: plugins.Corrective}, disruption: in.RestartsTopology}
+	for _, grows := range []bool{true, false} {
+		r.grows = grows
 		for _, h := range holds {
-			add(h.reason, r.meet(h))
+			add(h.reason, h.obstacle(r))
 		}
 	}
-	for _, lesson := range r.bindingLessons() {
-		story := lesson.Text + " " + lesson.Until()
-		if _, restarted := targets.OneWorker(lesson.Tried); !restarted {
-			story = fmt.Sprintf("Weir took %s, and back. %s", targets.Describe(lesson.Tried), story)
+	for _, block := range r.applicableBlocks() {
+		story := block.Text + " " + block.Until()
+		if targets.Disruption(block.Tried) != in.RestartsWorker {
+			story = fmt.Sprintf("Weir took %s, and back. %s", targets.Describe(block.Tried), story)
 		}
-		add(lesson.Reason, story)
+		add(block.Reason, story)
 	}
-	for _, adopted := range s.Adopted {
-		theirs := adopted.Target
-		if left := r.handsOff(in.Target{Knob: theirs.Knob, Subject: theirs.Subject, From: theirs.To, To: theirs.From}); left > 0 {
-			add(plugins.HandsOff, fmt.Sprintf("Someone took %s, which is not turned back for another %s (limits.hands_off).",
-				targets.Describe([]in.Target{theirs}), left.Round(time.Second)))
+	for _, adopted := range s.Record.Deployment.Adopted {
+		theirs := []in.Target{adopted.Target}
+		if left := handsOffLeft(r, targets.Reversed(theirs)[0]); left > 0 {
+			const text = "Someone took %s, which is not turned back for another %s (limits.hands_off)."
+			add(plugins.HandsOff, fmt.Sprintf(text, targets.Describe(theirs), left.Round(time.Second)))
 		}
 	}
 	if a := s.Allowance(); a != nil && (a.Quota.Executors > 0 || a.Quota.Cores > 0) {
@@ -50,7 +52,7 @@ func Obstacles(s Situation) (found []Verdict) {
 	}
 	add(plugins.Excluded, optin.FixedNote(s.Topology, s.Entry))
 	if t := s.Topology; t.OnDemand && s.Entry.Limits.Workers.Max == 0 {
-		add(plugins.AtLimit, "Growth is bounded: "+r.workerLimit()+".")
+		add(plugins.AtLimit, "Growth is bounded: "+s.describeWorkerLimit()+".")
 	}
 	return found
 }

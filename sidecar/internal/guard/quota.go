@@ -9,8 +9,12 @@ import (
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
+
+// coreTolerance keeps rounding from refusing an exact fit.
+const coreTolerance = 1e-6
 
 // Allowance is a tenant's quota, and how much of it all of its topologies use.
 type Allowance struct {
@@ -42,18 +46,18 @@ func (a *Allowance) admits(list []in.Target) bool {
 		}
 	}
 	return executors == 0 ||
-		(a.Quota.Executors == 0 || a.Executors+int(executors) <= a.Quota.Executors) && (a.Quota.Cores == 0 || a.Cores+cores <= a.Quota.Cores+slack)
+		(a.Quota.Executors == 0 || a.Executors+int(executors) <= a.Quota.Executors) && (a.Quota.Cores == 0 || a.Cores+cores <= a.Quota.Cores+coreTolerance)
 }
 
-// fitQuota spares an undo: its place was kept for it.
-func (r *review) fitQuota(v Verdict) Verdict {
+// fitQuota spares an undo, for which the allowance has kept room.
+func fitQuota(r *review, v Verdict) Verdict {
 	a := r.Allowance()
-	if a == nil || r.By == Undo || r.By == Revert || a.admits(v.Targets) {
+	if a == nil || r.By == state.Undo || r.By == state.Revert || a.admits(v.Targets) {
 		return v
 	}
 	fitting, grows := cutGrowth(v.Targets, a.admits)
 	if !grows {
-		return refuse(plugins.Quota, "The quota leaves no room to grow. %s", a.describe())
+		return Refuse(plugins.Quota, "The quota leaves no room to grow. %s", a.describe())
 	}
 	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()))}
 }

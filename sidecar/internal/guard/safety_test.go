@@ -8,6 +8,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
@@ -17,18 +18,18 @@ func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
 		reason plugins.Reason
 	}{
 		"the delay":           {func(c *trial) { c.Entry.Limits.ShrinkDelay = time.Minute }, plugins.ShrinkDelay},
-		"half of the budget":  {func(c *trial) { c.Restarts = 6 }, plugins.RestartBudget},
+		"half of the budget":  {func(c *trial) { c.Record.Restarts = make([]time.Time, 6) }, plugins.RestartBudget},
 		"a restart to regrow": {func(c *trial) { c.Entry.Limits.RestartsPerDay = 2 }, plugins.RestartBudget},
 	} {
 		for _, kind := range []plugins.Kind{plugins.Corrective, plugins.Anticipatory} {
 			given := newCase(shrink)
 			given.Kind, given.Entry.Limits.ShrinkDelay = kind, 0
 			c.edit(&given)
-			if v, _ := given.review(Wishes{}); v.Reason != c.reason {
+			if v, _ := given.review(state.ShrinkWindow{}); v.Reason != c.reason {
 				t.Errorf("%s, %s, alone: got %+v", name, kind, v)
 			}
 			given.Targets = []in.Target{grow, shrink}
-			if v, _ := given.review(Wishes{}); !slices.Equal(v.Targets, []in.Target{grow}) {
+			if v, _ := given.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, []in.Target{grow}) {
 				t.Errorf("%s, %s, beside growth: got %+v", name, kind, v)
 			}
 		}
@@ -37,9 +38,9 @@ func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
 
 func TestAShrinkThatHasWaitedGoesAlongWithGrowth(t *testing.T) {
 	c := newCase(resize("count", 2))
-	_, wishes := c.review(Wishes{})
+	_, window := c.review(state.ShrinkWindow{})
 	c.Now, c.Targets = c.Now.Add(time.Minute), []in.Target{resize("split", 6), resize("count", 2)}
-	if v, _ := c.review(wishes); !slices.Equal(v.Targets, c.Targets) {
+	if v, _ := c.review(window); !slices.Equal(v.Targets, c.Targets) {
 		t.Errorf("got %+v", v)
 	}
 }
@@ -61,31 +62,31 @@ func TestWhatCouldCrashTheWorkersIsLeftOut(t *testing.T) {
 		c.Topology.Edges = []in.Edge{{From: "split", Stream: "words", To: "count", LocalOnly: "its tuples do not serialize"}}
 	}
 	for name, c := range map[string]struct {
-		by          Author
+		by          state.Author
 		edit        func(*trial)
 		asks, given []in.Target
 		reason      plugins.Reason
 		text        string
 	}{
-		"heaps that fit":         {Policy, withHeaps(50), []in.Target{merge}, []in.Target{merge}, "", ""},
-		"heaps that do not":      {Policy, withHeaps(150), []in.Target{merge}, nil, plugins.NoMemory, "300 MB"},
-		"unknown heaps":          {Policy, unmeasured, []in.Target{merge}, nil, plugins.NoMemory, "not measured"},
-		"a merge beside growth":  {Policy, withHeaps(150), []in.Target{grow, merge}, []in.Target{grow}, "", "not take workers from 2 to 1"},
-		"a stage in one worker":  {Policy, withHeaps(150), []in.Target{resize("count", 1)}, nil, plugins.NoMemory, "300 MB"},
-		"an operator's merge":    {Operator, withHeaps(150), []in.Target{grow, merge}, nil, plugins.NoMemory, "300 MB"},
-		"the same, unmeasured":   {Operator, unmeasured, []in.Target{merge}, []in.Target{merge}, "", ""},
-		"going back":             {Undo, withHeaps(150), []in.Target{merge}, []in.Target{merge}, "", ""},
-		"a second worker":        {Policy, localOnly, []in.Target{second}, nil, plugins.Unserializable, "words from split to count"},
-		"the same beside growth": {Policy, localOnly, []in.Target{grow, second}, []in.Target{grow}, "", "do not serialize"},
+		"heaps that fit":         {state.Policy, withHeaps(50), []in.Target{merge}, []in.Target{merge}, "", ""},
+		"heaps that do not":      {state.Policy, withHeaps(150), []in.Target{merge}, nil, plugins.NoMemory, "300 MB"},
+		"unknown heaps":          {state.Policy, unmeasured, []in.Target{merge}, nil, plugins.NoMemory, "not measured"},
+		"a merge beside growth":  {state.Policy, withHeaps(150), []in.Target{grow, merge}, []in.Target{grow}, "", "not take workers from 2 to 1"},
+		"a stage in one worker":  {state.Policy, withHeaps(150), []in.Target{resize("count", 1)}, nil, plugins.NoMemory, "300 MB"},
+		"an operator's merge":    {state.Operator, withHeaps(150), []in.Target{grow, merge}, nil, plugins.NoMemory, "300 MB"},
+		"the same, unmeasured":   {state.Operator, unmeasured, []in.Target{merge}, []in.Target{merge}, "", ""},
+		"going back":             {state.Undo, withHeaps(150), []in.Target{merge}, []in.Target{merge}, "", ""},
+		"a second worker":        {state.Policy, localOnly, []in.Target{second}, nil, plugins.Unserializable, "words from split to count"},
+		"the same beside growth": {state.Policy, localOnly, []in.Target{grow, second}, []in.Target{grow}, "", "do not serialize"},
 	} {
 		for _, kind := range []plugins.Kind{plugins.Corrective, plugins.Anticipatory, plugins.Trial} {
-			if kind == plugins.Trial && c.by != Policy {
+			if kind == plugins.Trial && c.by != state.Policy {
 				continue
 			}
 			given := newCase(c.asks...)
 			given.By, given.Kind, given.Entry.Limits.ShrinkDelay, given.Entry.Limits.TrialsPerDay = c.by, kind, 0, 5
 			c.edit(&given)
-			v, _ := given.review(Wishes{})
+			v, _ := given.review(state.ShrinkWindow{})
 			if !slices.Equal(v.Targets, c.given) || v.Reason != c.reason || !strings.Contains(v.Text, c.text) {
 				t.Errorf("%s, %s: got %+v", name, kind, v)
 			}

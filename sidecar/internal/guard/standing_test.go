@@ -7,6 +7,8 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 func TestAPriorityIsHeldToTheCeilingAndASoundGrant(t *testing.T) {
@@ -26,10 +28,10 @@ func TestAPriorityIsHeldToTheCeilingAndASoundGrant(t *testing.T) {
 		"no executor":      {func(_ *Situation, t *in.Target) { t.Subject = "work" }, plugins.InvalidProposal, 0},
 		"not its knob":     {func(s *Situation, _ *in.Target) { s.Topology.Knobs = nil }, plugins.InvalidProposal, 0},
 	} {
-		s := Situation{Topology: &in.Topology{Knobs: []in.Knob{in.Priority}, Components: []in.Component{{Name: "work"}}, Limits: in.Limits{Priority: 20}}}
+		s := Situation{Entry: &config.Topology{}, Record: &state.Record{}, Topology: &in.Topology{Knobs: []in.Knob{in.Priority}, Components: []in.Component{{Name: "work"}}, Limits: in.Limits{Priority: 20}}}
 		target := in.Target{Knob: in.Priority, Subject: "work#1", To: 5, Grant: in.Grant{Cost: time.Millisecond, Period: time.Second}}
 		c.spoil(&s, &target)
-		v := ReviewLive(s, Request{By: Policy, Kind: plugins.Corrective, Knobs: []in.Knob{in.Priority}, Targets: []in.Target{target}})
+		v, _ := Review(s, Request{By: state.Policy, Kind: plugins.Corrective, Knobs: []in.Knob{in.Priority}, Targets: []in.Target{target}}, state.ShrinkWindow{})
 		if v.Reason != c.reason || c.reason == "" && v.Targets[0].To != c.to {
 			t.Errorf("%s: %+v", name, v)
 		}

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // A sidecar of a cluster keeps what it does in node scope in a file of its own. The file that
@@ -24,13 +25,14 @@ func OpenNode(dir string) (*Journal, error) {
 		return j, err
 	}
 	former := InMemory()
-	if former.take(openStore(filepath.Join(dir, ownFile))); former.unusable != nil {
+	former.read(openStore(filepath.Join(dir, ownFile)))
+	if former.unusable != nil {
 		return nil, errors.Join(former.unusable, j.Close())
 	}
 	j.pauses = former.pauses
 	add := func(names []string, byTenant bool) {
 		for _, name := range names {
-			j.pauses.Unshared = append(j.pauses.Unshared, PauseEdit{ID: rand.Text(), Topology: name, ByTenant: byTenant})
+			j.pauses.Unshared = append(j.pauses.Unshared, state.PauseEdit{ID: rand.Text(), Topology: name, ByTenant: byTenant})
 		}
 	}
 	if j.pauses.All {
@@ -60,7 +62,7 @@ func OpenShared(dir string, shared Store) (*Journal, error) {
 		}
 	}
 	j := InMemory()
-	j.take(s, nil)
+	j.read(s, nil)
 	return j, nil
 }
 
@@ -71,20 +73,4 @@ func Unadopted(dir string) string {
 		return ""
 	}
 	return path
-}
-
-// Latest is the last time of day that the journal knows to have passed.
-func (j *Journal) Latest() (latest time.Time) {
-	for _, r := range j.Records {
-		times := []time.Time{r.Deployment.Resized, r.Deployment.Wishes.Last}
-		if n := len(r.Actions); n > 0 {
-			times = append(times, r.Actions[n-1].At)
-		}
-		for _, t := range times {
-			if t.After(latest) {
-				latest = t
-			}
-		}
-	}
-	return latest
 }

@@ -1,5 +1,5 @@
-// Package journal is what the sidecar must not forget: each action from intent to
-// verdict, the budgets, the lessons and the pauses.
+// Package journal stores what the sidecar must not forget: each action from intent to
+// verdict, the budgets, the blocked actions and the pauses.
 package journal
 
 import (
@@ -16,15 +16,13 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
-// The bounds on its size.
-const (
-	actionsKept     = 100
-	adjustmentsKept = 10
-	actionBytes     = 8 << 20
-	namesKept       = 30 * 24 * time.Hour
-)
+// version is that of the types of package state, as JSON. In a cluster an older leader drops the fields
+// that it does not know. What must outlast that goes under a new key of the store, which it keeps.
+const version = "1"
 
 // The keys of the store. A name follows each prefix, after a number for an action.
 const (
@@ -33,24 +31,34 @@ const (
 	statePrefix  = "state/"
 	recordPrefix = "topology/"
 	actionPrefix = "action/"
+	nodePrefix   = "node/"
 )
 
-// Journal is changed in memory, and made durable by Save. Only Pauses and EditPauses
-// may be called from more than one goroutine.
-type Journal struct {
-	Records map[string]*Record
-	// States are what policies have learned.
-	States map[string][]byte
+// Contents are all that a journal holds, but for the pauses.
+type Contents struct {
+	Records state.Records
+	// PolicyStates are what policies have learned.
+	PolicyStates map[string][]byte
 	// ClockAhead is how far a cluster's time was last ahead of this host's.
 	ClockAhead time.Duration
+}
+
+func emptyContents() Contents {
+	return Contents{Records: state.NewRecords(), PolicyStates: map[string][]byte{}}
+}
+
+// Journal stores the records, the pauses and the policies' state. Only Pauses and EditPauses
+// may be called from more than one goroutine.
+type Journal struct {
+	// Contents are what was stored when the journal was opened.
+	Contents
 	// foreign are the entries of a newer Weir, which may lead again after this one.
 	foreign map[string][]byte
-	last    uint64
 	lock    *flock.Flock
 
 	// pausesMu is never held during a write.
 	pausesMu sync.Mutex
-	pauses   Pauses
+	pauses   state.Pauses
 	// queuedWrite will store the latest pauses, and has not begun.
 	queuedWrite *PauseWrite
 
@@ -63,7 +71,7 @@ type Journal struct {
 
 // InMemory returns a journal that stores nothing.
 func InMemory() *Journal {
-	return &Journal{Records: map[string]*Record{}, States: map[string][]byte{}, foreign: map[string][]byte{}}
+	return &Journal{Contents: emptyContents(), foreign: map[string][]byte{}}
 }
 
 // Open takes a folder for this process alone, and reads the journal in it, or in a store outside.
@@ -82,7 +90,7 @@ func open(dir, file string, outside Store) (*Journal, error) {
 		return nil, fmt.Errorf("another sidecar is using the state directory %s; stop it, or give this one its own state_dir", dir)
 	}
 	if outside == nil {
-		j.take(openStore(filepath.Join(dir, file)))
+		j.read(openStore(filepath.Join(dir, file)))
 		return j, nil
 	}
 	s, err := openOutside(outside)
@@ -90,45 +98,47 @@ func open(dir, file string, outside Store) (*Journal, error) {
 		// Unlike damage, this may pass by itself.
 		return nil, errors.Join(err, j.Close())
 	}
-	j.take(s, nil)
+	j.read(s, nil)
 	return j, nil
 }
 
-func (j *Journal) take(s *store, err error) {
-	if j.store, j.unusable = s, err; err == nil {
-		if err := j.load(); err != nil {
-			j.unusable, j.store, j.Records = damaged(s.path, err), nil, map[string]*Record{}
+// read loads a store, unless it could not be opened.
+func (j *Journal) read(s *store, openErr error) {
+	j.store, j.unusable = s, openErr
+	if openErr != nil {
+		return
+	}
+	// In the order of their keys, actions are in the order of their numbers.
+	for _, key := range slices.Sorted(maps.Keys(s.values)) {
+		if err := j.decode(key, s.values[key]); err != nil {
+			j.unusable = damaged(s.path, fmt.Errorf("entry %.60q: %w", key, err))
+			j.store, j.Records = nil, state.NewRecords()
+			return
 		}
 	}
 }
 
-func (j *Journal) load() error {
-	// In the order of their keys, actions are in the order of their numbers.
-	for _, key := range slices.Sorted(maps.Keys(j.store.values)) {
-		var into any = &j.pauses
-		if name, ok := strings.CutPrefix(key, statePrefix); ok {
-			j.States[name] = j.store.values[key]
-			continue
-		} else if name, ok := strings.CutPrefix(key, recordPrefix); ok {
-			into = j.Record(name)
-		} else if rest, ok := strings.CutPrefix(key, actionPrefix); ok {
-			_, name, _ := strings.Cut(rest, "/")
-			record, action := j.Record(name), &Action{}
-			record.Actions, into = append(record.Actions, action), action
-		} else if key == aheadKey {
-			into = &j.ClockAhead
-		} else if key != pausesKey {
-			j.foreign[key] = j.store.values[key]
-			continue
-		}
-		if err := json.Unmarshal(j.store.values[key], into); err != nil {
-			return fmt.Errorf("entry %.60q: %w", key, err)
-		}
-		if action, ok := into.(*Action); ok {
-			j.last = max(j.last, action.Number)
-		} else if record, ok := into.(*Record); ok && len(record.Adjustments) > 0 {
-			j.last = max(j.last, record.Adjustments[len(record.Adjustments)-1].Number)
-		}
+func (j *Journal) decode(key string, value []byte) error {
+	kind, name, _ := strings.Cut(key, "/")
+	switch {
+	case key == pausesKey:
+		return json.Unmarshal(value, &j.pauses)
+	case key == aheadKey:
+		return json.Unmarshal(value, &j.ClockAhead)
+	case kind+"/" == statePrefix:
+		j.PolicyStates[name] = value
+	case kind+"/" == recordPrefix:
+		return json.Unmarshal(value, j.Records.Of(name))
+	case kind+"/" == actionPrefix:
+		_, topology, _ := strings.Cut(name, "/")
+		record, action := j.Records.Of(topology), &state.Action{}
+		record.Actions = append(record.Actions, action)
+		return json.Unmarshal(value, action)
+	case kind+"/" == nodePrefix:
+		j.Records.Nodes[name] = &state.Action{}
+		return json.Unmarshal(value, j.Records.Nodes[name])
+	default:
+		j.foreign[key] = value
 	}
 	return nil
 }
@@ -153,82 +163,35 @@ func (j *Journal) Unusable() bool {
 	return j.unusable != nil
 }
 
-// Record returns the record of a name, which may be a new one.
-func (j *Journal) Record(name string) *Record {
-	if j.Records[name] == nil {
-		j.Records[name] = &Record{}
-	}
-	return j.Records[name]
-}
-
-// Add makes an action a record's last.
-func (j *Journal) Add(r *Record, a *Action) {
-	j.last++
-	a.Number, r.Actions = j.last, append(r.Actions, a)
-}
-
-// Adjust is Add for a change that restarts nothing. It leaves the record's former list as it was.
-func (j *Journal) Adjust(r *Record, a *Action) {
-	j.last++
-	a.Number, r.Adjustments = j.last, slices.Concat(r.Adjustments[max(0, len(r.Adjustments)-adjustmentsKept+1):], []*Action{a})
-}
-
-// Prune forgets the oldest actions, and the names that have long been gone.
-func (j *Journal) Prune(now time.Time) {
-	maps.DeleteFunc(j.Records, func(_ string, r *Record) bool { return now.Sub(r.Seen) > namesKept })
-	total := 0
-	for _, r := range j.Records {
-		r.Actions = slices.Delete(r.Actions, 0, max(0, len(r.Actions)-actionsKept))
-		for _, a := range r.Actions {
-			total += len(a.sealed)
-		}
-	}
-	for total > actionBytes {
-		var oldest *Record
-		for _, r := range j.Records {
-			if len(r.Actions) > 1 && (oldest == nil || r.Actions[0].Number < oldest.Actions[0].Number) {
-				oldest = r
-			}
-		}
-		total -= len(oldest.Actions[0].sealed)
-		oldest.Actions = slices.Delete(oldest.Actions, 0, 1)
-	}
-}
-
 // Save writes what has changed, all or nothing, and returns once it is on the disk.
-func (j *Journal) Save() error {
+func (j *Journal) Save(contents Contents) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.store == nil {
 		return j.unusable
 	}
 	var failure error
-	encode := func(value any) []byte {
-		data, err := json.Marshal(value)
+	checked := func(data []byte, err error) []byte {
 		failure = cmp.Or(failure, err)
 		return data
 	}
 	values := make(map[string][]byte, len(j.store.values))
 	maps.Copy(values, j.foreign)
-	if values[pausesKey] = encode(j.Pauses()); j.ClockAhead != 0 {
-		values[aheadKey] = encode(j.ClockAhead)
+	values[pausesKey] = checked(json.Marshal(j.Pauses()))
+	if contents.ClockAhead != 0 {
+		values[aheadKey] = checked(json.Marshal(contents.ClockAhead))
 	}
-	for name, state := range j.States {
-		values[statePrefix+name] = state
+	for name, learned := range contents.PolicyStates {
+		values[statePrefix+name] = learned
 	}
-	for name, r := range j.Records {
-		values[recordPrefix+name] = encode(r)
-		for i, a := range r.Actions {
-			data := a.sealed
-			if i == len(r.Actions)-1 {
-				// An intent that could not be saved is taken back, which makes this the last again.
-				data, a.sealed = encode(a), nil
-			} else if data == nil {
-				data = encode(a)
-				a.sealed = data
-			}
-			values[fmt.Sprintf("%s%020d/%s", actionPrefix, a.Number, name)] = data
+	for name, r := range contents.Records.Topologies {
+		values[recordPrefix+name] = checked(json.Marshal(r))
+		for _, a := range r.Actions {
+			values[fmt.Sprintf("%s%020d/%s", actionPrefix, a.Number, name)] = checked(a.Encode())
 		}
+	}
+	for id, a := range contents.Records.Nodes {
+		values[nodePrefix+id] = checked(a.Encode())
 	}
 	if failure != nil {
 		return fmt.Errorf("write the journal: %w", failure)

@@ -19,9 +19,7 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
-	"github.com/weir-sidecar/weir/sidecar/internal/guard"
-	"github.com/weir-sidecar/weir/sidecar/internal/judge"
-	"github.com/weir-sidecar/weir/sidecar/internal/roster"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 var noon = time.Date(2024, time.January, 1, 12, 0, 0, 0, time.UTC)
@@ -44,22 +42,22 @@ func mustOpen(t *testing.T, dir string) *Journal {
 // fill sets every field of the first version of the format.
 func fill(t *testing.T, j *Journal) {
 	grow := []in.Target{{Knob: in.Executors, Subject: "split", From: 2, To: 6}}
-	sizes := Sizes{map[string]int{"split": 6}, 2}
-	mine := roster.Selection{Program: roster.Program{Name: "mine", Digest: "ab"}, Options: in.Options{"gain": 2.0}}
-	j.States["mine"] = []byte("learned\xff")
-	r := j.Record("wörter/1")
-	*r = Record{
+	sizes := state.Sizes{Executors: map[string]int{"split": 6}, Workers: 2}
+	mine := state.Selection{Program: state.Program{Name: "mine", Digest: "ab"}, Options: in.Options{"gain": 2.0}}
+	j.PolicyStates["mine"] = []byte("learned\xff")
+	r := j.Records.Of("wörter/1")
+	*r = state.Record{
 		Seen: noon, Restarts: []time.Time{noon}, Trials: []time.Time{noon.Add(time.Second)}, LastGood: sizes, Policy: mine, Previous: mine,
-		Choice:  roster.Choice{Policy: &mine, Displaced: "d", PolicyOver: "p", Shadows: []roster.Selection{mine}, ShadowsOver: "s"},
-		Lessons: []judge.Lesson{{At: noon, Reason: "data_skew", Text: "why", Fingerprint: "f", Tried: grow, LargerMayHelp: true, OfRoom: true, Load: 1, Stage: "split", Throughput: 2, Behind: true}},
-		Deployment: Deployment{
-			ID: "id", Sizes: sizes, Resized: noon, Restorable: sizes, Failures: 1, RetryAt: noon, Owed: &Owed{guard.Undo, "data_skew", "why", grow},
-			Adopted: []guard.Adoption{{At: noon, Target: grow[0], Load: 3}}, Wishes: guard.Wishes{Run: []guard.Wish{{At: noon, Targets: grow}}, Last: noon},
+		Choice:  state.Choice{Policy: &mine, Displaced: "d", PolicyOver: "p", Shadows: []state.Selection{mine}, ShadowsOver: "s"},
+		Blocked: []state.BlockedAction{{At: noon, Reason: "data_skew", Text: "why", Fingerprint: "f", Tried: grow, LargerMayHelp: true, FoundNoPlace: true, Load: 1, Stage: "split", Throughput: 2, Behind: true}},
+		Deployment: state.Deployment{
+			ID: "id", Sizes: sizes, Resized: noon, Restorable: sizes, Failures: 1, RetryAt: noon, PendingUndo: &state.PendingUndo{By: state.Undo, Reason: "data_skew", Text: "why", Targets: grow},
+			Adopted: []state.Adoption{{At: noon, Target: grow[0], Load: 3}}, ShrinkWindow: state.ShrinkWindow{Proposals: []state.ShrinkProposal{{At: noon, Targets: grow}}, LastSeen: noon},
 		},
 	}
 	for range 11 {
-		j.Add(r, &Action{
-			Deployment: "id", At: noon, By: guard.Policy, Policy: "ds2", Kind: "trial", Reason: "asked", Text: "text", Targets: grow, Drain: time.Second,
+		add(j, r, &state.Action{
+			Deployment: "id", At: noon, By: state.Policy, Policy: "ds2", Kind: "trial", Reason: "asked", Text: "text", Targets: grow, Drain: time.Second,
 			ExpectedThroughput: in.Known(4.0), ExpectedLatency: in.Known(time.Minute), Accepted: true, Result: in.Done, Outcome: "observed", OutcomeText: "seen",
 			Pause: in.Known(time.Hour), Verdict: "helped", VerdictText: "much",
 			Before: &health.Sample{End: noon, Throughput: 5, Load: 6, Gauged: true, Backlog: 7, Growth: 8, Wait: 9, Behind: true, Failing: 0.5, TooSlow: true, Busiest: []float64{1}, Rates: []float64{10}},
@@ -68,14 +66,14 @@ func fill(t *testing.T, j *Journal) {
 	check(t, pause(j, "", false))
 	check(t, pause(j, "other", false))
 	check(t, pause(j, "third", true))
-	check(t, j.Save())
+	check(t, j.Save(j.Contents))
 }
 
 func differenceFromFilled(t *testing.T, j *Journal) string {
 	want := InMemory()
 	fill(t, want)
-	return cmp.Diff([]any{want.Records, want.States, want.Pauses(), want.last}, []any{j.Records, j.States, j.Pauses(), j.last},
-		cmpopts.IgnoreFields(Action{}, "sealed"), cmp.Exporter(func(reflect.Type) bool { return true }))
+	return cmp.Diff([]any{want.Records, want.PolicyStates, want.Pauses(), want.Records.LastNumber()}, []any{j.Records, j.PolicyStates, j.Pauses(), j.Records.LastNumber()},
+		cmpopts.IgnoreFields(state.Action{}, "encoded", "encodedAt"), cmp.Exporter(func(reflect.Type) bool { return true }))
 }
 
 func filledFile(t *testing.T) []byte {
@@ -111,15 +109,15 @@ func TestAJournalOfVersion1OpensWhole(t *testing.T) {
 	data, err := io.ReadAll(file)
 	check(t, err)
 	j, _ := openCopy(t, data)
-	if check(t, j.Save()); differenceFromFilled(t, j) != "" {
+	if check(t, j.Save(j.Contents)); differenceFromFilled(t, j) != "" {
 		t.Error(differenceFromFilled(t, j))
 	}
 }
 
 func wantRefusedAndUntouched(t *testing.T, j *Journal, path string, data []byte, cause string) {
 	t.Helper()
-	j.Record("new")
-	if err := j.Save(); err == nil || !strings.Contains(err.Error(), cause) || pause(j, "", false) == nil || !j.Pauses().All {
+	j.Records.Of("new")
+	if err := j.Save(j.Contents); err == nil || !strings.Contains(err.Error(), cause) || pause(j, "", false) == nil || !j.Pauses().All {
 		t.Errorf("got %v, want %q", err, cause)
 	}
 	if after, _ := os.ReadFile(path); !bytes.Equal(after, data) {
@@ -154,7 +152,7 @@ func TestDamageIsNoticedOrHarmlessAndNothingIsDestroyed(t *testing.T) {
 
 func TestANewerFormatIsLeftAlone(t *testing.T) {
 	j, path := openCopy(t, filledFile(t))
-	check(t, j.Save())
+	check(t, j.Save(j.Contents))
 	check(t, j.store.db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte(aboutBucket)).Put([]byte(versionKey), []byte("2")) }))
 	data, err := os.ReadFile(path)
 	check(t, err)
@@ -164,7 +162,7 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 
 func TestARemovedFileIsNotWrittenInVain(t *testing.T) {
 	j, path := openCopy(t, filledFile(t))
-	check(t, j.Save())
+	check(t, j.Save(j.Contents))
 	check(t, os.Remove(path))
 	wantRefusedAndUntouched(t, j, path, nil, "removed")
 }
@@ -176,7 +174,7 @@ func TestOneProcessAtATimeHasTheFolder(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	check(t, first.Close())
-	check(t, mustOpen(t, dir).Save())
+	check(t, mustOpen(t, dir).Save(emptyContents()))
 }
 
 func TestItsSizeIsBounded(t *testing.T) {
@@ -184,32 +182,37 @@ func TestItsSizeIsBounded(t *testing.T) {
 	j, text := mustOpen(t, dir), strings.Repeat("x", 40_000)
 	for round := range 6 {
 		for i := range 150 {
-			for name, a := range map[string]*Action{"terse": {}, fmt.Sprint("wordy", i%5): {Text: text}} {
-				j.Record(name).Seen = noon
-				j.Add(j.Record(name), a)
+			for name, a := range map[string]*state.Action{"terse": {}, fmt.Sprint("wordy", i%5): {Text: text}} {
+				j.Records.Of(name).Seen = noon
+				add(j, j.Records.Of(name), a)
 			}
 		}
-		check(t, j.Save())
-		j.Prune(noon)
-		if check(t, j.Save()); round == 0 && len(j.Record("terse").Actions) != actionsKept {
-			t.Errorf("%d actions are kept", len(j.Record("terse").Actions))
+		check(t, j.Save(j.Contents))
+		j.Records.Prune(noon)
+		if check(t, j.Save(j.Contents)); round == 0 && len(j.Records.Of("terse").Actions) != state.MaxActions {
+			t.Errorf("%d actions are kept", len(j.Records.Of("terse").Actions))
 		}
 	}
 	stored := 0
 	for _, value := range j.store.values {
 		stored += len(value)
 	}
-	if stored < actionBytes/2 || stored > actionBytes+6*len(text) {
+	if stored < state.MaxActionBytes/2 || stored > state.MaxActionBytes+6*len(text) {
 		t.Errorf("%d bytes are stored", stored)
 	}
-	j.Prune(noon.Add(namesKept + time.Hour))
-	if check(t, j.Save()); len(j.store.values) != 1 {
+	j.Records.Prune(noon.Add(state.Retention + time.Hour))
+	if check(t, j.Save(j.Contents)); len(j.store.values) != 1 {
 		t.Errorf("%d entries are left", len(j.store.values))
 	}
 }
 
 func pause(j *Journal, name string, byTenant bool) error {
-	write := j.EditPauses(func(p Pauses) Pauses { return p.With(PauseEdit{Topology: name, ByTenant: byTenant}) })
+	write := j.EditPauses(func(p state.Pauses) state.Pauses { return p.With(state.PauseEdit{Topology: name, ByTenant: byTenant}) })
 	<-write.done
 	return write.err
+}
+
+func add(j *Journal, r *state.Record, a *state.Action) {
+	a.Number = j.Records.LastNumber() + 1
+	r.Actions = append(r.Actions, a)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-const outsidePatience = 10 * time.Second
+const outsideTimeout = 10 * time.Second
 
 // Store is an embedder's own place for the journal.
 type Store interface {
@@ -16,7 +16,7 @@ type Store interface {
 }
 
 func openOutside(outside Store) (*store, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), outsidePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), outsideTimeout)
 	defer cancel()
 	values, err := outside.Load(ctx)
 	if err != nil {
@@ -31,12 +31,12 @@ func openOutside(outside Store) (*store, error) {
 	return s, nil
 }
 
-// writeOutside goes on while the sidecar stops, as its last words are worth waiting for.
+// writeOutside goes on while the sidecar stops, since the last write holds what the policies have learned.
 func (s *store) writeOutside(changes map[string][]byte) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), outsidePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), outsideTimeout)
 	defer cancel()
 	changes = maps.Clone(changes)
 	changes[versionKey] = []byte(version)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 type mapStore map[string][]byte
@@ -35,17 +37,17 @@ func releasedStore(t *testing.T) mapStore {
 
 func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	store := releasedStore(t)
-	for key, into := range map[string]any{"pauses": &Pauses{}, "topology/job": &Record{}, "action/00000000000000000001/job": &Action{}} {
+	for key, into := range map[string]any{"pauses": &state.Pauses{}, "topology/job": &state.Record{}, "action/00000000000000000001/job": &state.Action{}} {
 		decoder := json.NewDecoder(bytes.NewReader(store[key]))
 		decoder.DisallowUnknownFields()
 		check(t, decoder.Decode(into))
 	}
 	j, err := OpenShared(t.TempDir(), store)
 	check(t, err)
-	check(t, j.Save())
-	r := j.Record("job")
-	if len(j.foreign) > 0 || j.ClockAhead != time.Minute || string(j.States["mine"]) != "7" || len(j.Pauses().Unshared) != 1 ||
-		len(r.Actions) != 1 || len(r.Adjustments) != 1 || r.Choice.Goal.Throughput != 0.5 || !r.Deployment.Standing[0].Grant.Reserved {
+	check(t, j.Save(j.Contents))
+	r := j.Records.Of("job")
+	if len(j.foreign) > 0 || j.ClockAhead != time.Minute || string(j.PolicyStates["mine"]) != "7" || len(j.Pauses().Unshared) != 1 ||
+		len(r.Actions) != 1 || len(r.Adjustments) != 1 || r.Choice.Goal.Throughput != 0.5 || !r.Deployment.Desired[0].Grant.Reserved {
 		t.Errorf("got %+v, with %+v", j, r)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 const pauseFilePrefix = "pause-"
@@ -19,7 +21,7 @@ const pauseFilePrefix = "pause-"
 // Unlike the journal it needs no lock, and any kind of sidecar can read it.
 type PauseFile struct {
 	Path string
-	Edit PauseEdit
+	Edit state.PauseEdit
 }
 
 // PauseFilePath returns where the pause of a topology, or with no name of all, waits.
@@ -28,7 +30,7 @@ func PauseFilePath(dir, topology string) string {
 }
 
 // WritePauseFile returns once the pause is on the disk. Anyone may read the file, as root may be writing it.
-func WritePauseFile(dir string, edit PauseEdit) error {
+func WritePauseFile(dir string, edit state.PauseEdit) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return fmt.Errorf("use the state directory: %w", err)
 	}
@@ -62,7 +64,7 @@ func ReadPauseFiles(dir string) (files []PauseFile) {
 			continue
 		}
 		if err != nil || json.Unmarshal(data, &file.Edit) != nil || file.Edit.ID == "" || file.Edit.Resume {
-			file.Edit = PauseEdit{ID: rand.Text()}
+			file.Edit = state.PauseEdit{ID: rand.Text()}
 		}
 		files = append(files, file)
 	}

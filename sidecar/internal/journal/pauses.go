@@ -4,62 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"time"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
-// Pauses are what an operator has stopped.
-type Pauses struct {
-	All        bool     `json:"all"`
-	Topologies []string `json:"topologies,omitempty"`
-	ByTenants  []string `json:"by_tenants,omitempty"`
-	// Unshared are those of them that a cluster's coordinator has yet to hear of.
-	Unshared []PauseEdit `json:"unshared,omitempty"`
-	// Seen is the last edit that the coordinator was seen to have. It shows when that has lost data.
-	Seen PauseMark `json:"seen,omitzero"`
-}
-
-// PauseMark is a place in a cluster's edits of its pauses.
-type PauseMark struct {
-	Revision uint64 `json:"revision"`
-	Edit     string `json:"edit"`
-}
-
-// PauseEdit pauses or resumes a topology, or with no name all. A tenant lifts only its own pause.
-type PauseEdit struct {
-	// ID lets several sidecars pass on one edit, which counts once.
-	ID       string `json:"id"`
-	Topology string `json:"topology,omitempty"`
-	Resume   bool   `json:"resume,omitempty"`
-	ByTenant bool   `json:"by_tenant,omitempty"`
-}
-
-// Covers reports whether a topology is paused.
-func (p Pauses) Covers(name string) bool {
-	return p.All || slices.Contains(p.Topologies, name) || slices.Contains(p.ByTenants, name)
-}
-
-// With returns the pauses after an edit.
-func (p Pauses) With(e PauseEdit) Pauses {
-	edited := func(names []string, add bool) []string {
-		if names = slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == e.Topology }); add {
-			return append(names, e.Topology)
-		}
-		return names
-	}
-	switch {
-	case e.Topology == "":
-		p.All = !e.Resume
-	case e.ByTenant:
-		p.ByTenants = edited(p.ByTenants, !e.Resume)
-	default:
-		p.Topologies, p.ByTenants = edited(p.Topologies, !e.Resume), edited(p.ByTenants, false)
-	}
-	return p
-}
-
 // Pauses returns what is paused. It never waits for storage.
-func (j *Journal) Pauses() Pauses {
+func (j *Journal) Pauses() state.Pauses {
 	j.pausesMu.Lock()
 	defer j.pausesMu.Unlock()
 	return j.pauses
@@ -67,7 +18,7 @@ func (j *Journal) Pauses() Pauses {
 
 // EditPauses takes effect at once, and stores the result in the background.
 // Edits that wait for the store share a write.
-func (j *Journal) EditPauses(edit func(Pauses) Pauses) *PauseWrite {
+func (j *Journal) EditPauses(edit func(state.Pauses) state.Pauses) *PauseWrite {
 	j.pausesMu.Lock()
 	defer j.pausesMu.Unlock()
 	j.pauses = edit(j.pauses)

@@ -26,7 +26,7 @@ const (
 	checksumKey   = "checksum"
 )
 
-const lockPatience = 5 * time.Second
+const lockTimeout = 5 * time.Second
 
 // store is a map on the disk, which it mirrors in memory. The file that it finds is only
 // read. Its first write puts a new one in its place, so that no damage in the parts that
@@ -73,7 +73,7 @@ func (s *store) read() (found string, err error) {
 	if s.file.Size() == 0 {
 		return "", errors.New("it is empty")
 	}
-	db, err := bolt.Open(s.path, 0, &bolt.Options{ReadOnly: true, Timeout: lockPatience})
+	db, err := bolt.Open(s.path, 0, &bolt.Options{ReadOnly: true, Timeout: lockTimeout})
 	if err != nil {
 		return "", err
 	}
@@ -171,7 +171,7 @@ func (s *store) create(values map[string][]byte, sum uint64) error {
 	draft := s.path + ".new"
 	_ = os.Remove(draft)
 	defer os.Remove(draft)
-	db, err := bolt.Open(draft, 0o600, &bolt.Options{Timeout: lockPatience})
+	db, err := bolt.Open(draft, 0o600, &bolt.Options{Timeout: lockTimeout})
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (s *store) create(values map[string][]byte, sum uint64) error {
 		s.file, err = os.Stat(s.path)
 	}
 	if err == nil {
-		s.db, err = bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockPatience})
+		s.db, err = bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockTimeout})
 	}
 	return err
 }

@@ -1,44 +1,74 @@
-// Package targets holds what the guard, the judge and the loop all ask of a target.
+// Package targets has operations on lists of targets. What each knob is like is in the table of knobs.
 package targets
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	in "github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // Grows reports whether a target raises a size.
-func Grows(t in.Target) bool { return t.To > t.From && ofSize(t) }
+func Grows(t in.Target) bool { return t.To > t.From && changesSize(t) }
 
 // Shrinks reports whether a target lowers a size.
-func Shrinks(t in.Target) bool { return t.To < t.From && ofSize(t) }
+func Shrinks(t in.Target) bool { return t.To < t.From && changesSize(t) }
 
-func ofSize(t in.Target) bool { return t.Knob != in.Setting && !OfActivity(t) && !OfProbe(t) }
+// changesSize is false where a restriction is set or lifted, since 0 then stands for none.
+func changesSize(t in.Target) bool {
+	spec := t.Knob.Spec()
+	return spec.IsSize && (!spec.Restricts || t.From > 0 && t.To > 0)
+}
 
-// OfWorkers reports whether a target changes the number of workers.
-func OfWorkers(t in.Target) bool { return t.Knob == in.Workers }
+// Of returns a test for the targets of one knob.
+func Of(knob in.Knob) func(in.Target) bool {
+	return func(t in.Target) bool { return t.Knob == knob }
+}
 
-// OfActivity reports whether a target starts or stops the spouts.
-func OfActivity(t in.Target) bool { return t.Knob == in.Active }
+// Has reports whether any target turns a knob.
+func Has(list []in.Target, knob in.Knob) bool { return slices.ContainsFunc(list, Of(knob)) }
 
-// OfProbe reports whether a target puts the probe in or takes it out.
-func OfProbe(t in.Target) bool { return t.Knob == engine.Probe }
+// IsLeased reports whether a target expires when its policy stops answering.
+func IsLeased(t in.Target) bool { return t.Knob.Spec().Lifetime == in.Leased }
 
-// OneWorker returns the worker that the targets restart, if that is what they do.
-func OneWorker(list []in.Target) (id string, restarts bool) {
-	if len(list) != 1 || list[0].Knob != in.Restart {
-		return "", false
+// IsHeld reports whether a target stands until it is withdrawn, with no lease.
+func IsHeld(t in.Target) bool { return t.Knob.Spec().Lifetime == in.Held }
+
+// Stands reports whether the sidecar maintains a target's value, with or without a lease.
+func Stands(t in.Target) bool { return t.Knob.Spec().Lifetime != in.Once }
+
+// Withdraws reports whether a target lifts a value that the sidecar maintains.
+func Withdraws(t in.Target) bool { return t.To == 0 && Stands(t) }
+
+// IsReversible reports whether a rollback can take a target back.
+func IsReversible(t in.Target) bool { return t.Knob.Spec().Reversible }
+
+// IsRoutine reports whether a target's knob may move in every cycle.
+func IsRoutine(t in.Target) bool { return t.Knob.Spec().Routine }
+
+// IsApprovable reports whether an operator can carry out advice for a knob, which then needs no upkeep.
+func IsApprovable(knob in.Knob) bool {
+	spec := knob.Spec()
+	return spec.Lifetime == in.Once && (spec.IsSize || spec.Disruption == in.RestartsWorker)
+}
+
+// Disruption returns the most that any of the targets restarts.
+func Disruption(list []in.Target) (most in.Disruption) {
+	for _, t := range list {
+		most = max(most, t.Knob.Spec().Disruption)
 	}
-	return list[0].Subject, true
+	return most
 }
 
 // Only returns a copy with the targets that keep accepts.
 func Only(list []in.Target, keep func(in.Target) bool) []in.Target {
 	return slices.DeleteFunc(slices.Clone(list), func(t in.Target) bool { return !keep(t) })
+}
+
+// Without returns a copy with the targets that drop does not accept.
+func Without(list []in.Target, drop func(in.Target) bool) []in.Target {
+	return slices.DeleteFunc(slices.Clone(list), drop)
 }
 
 // SameKnob reports whether two targets turn the same knob of the same subject.
@@ -54,66 +84,21 @@ func Find(list []in.Target, other in.Target) (t in.Target, found bool) {
 	return in.Target{}, false
 }
 
-// Present returns the value that a target's knob has now.
-func Present(t *in.Topology, target in.Target) (value float64, exists bool) {
-	switch component := t.Component(target.Subject); {
-	case target.Knob == in.Workers && target.Subject == "":
-		return float64(len(t.Workers)), true
-	case target.Knob == in.Executors && component != nil:
-		return float64(len(component.Executors)), true
-	case target.Knob == in.Setting && t.Setting(target.Subject) != nil:
-		return t.Setting(target.Subject).Value, true
-	case target.Knob == in.Restart:
-		return 0, slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.ID == target.Subject && w.Restartable })
-	case OfActivity(target) && t.Phase != in.Inactive:
-		return 1, false
-	case target.Knob == in.Placement && t.WorkerOf(target.Subject).Node == target.Node:
-		return 1, true
-	default:
-		return 0, false
+// In returns a test for the targets whose knob and subject a list turns too.
+func In(list []in.Target) func(in.Target) bool {
+	return func(t in.Target) bool {
+		_, found := Find(list, t)
+		return found
 	}
 }
 
-// SizeAfter returns the executors that a component has once the targets are in force.
-func SizeAfter(list []in.Target, c *in.Component) int {
-	if t, found := Find(list, in.Target{Knob: in.Executors, Subject: c.Name}); found {
-		return int(t.To)
-	}
-	return len(c.Executors)
-}
-
-// MostTasks returns how many tasks the busiest of so many executors has.
-func MostTasks(tasks, executors int) int { return (tasks + executors - 1) / executors }
-
-// Label names a target's knob in a sentence.
-func Label(t in.Target) string {
-	if t.Subject == "" {
-		return string(t.Knob)
-	}
-	return fmt.Sprintf("%s of %s", t.Knob, t.Subject)
-}
-
-// Describe lists targets in a sentence.
-func Describe(list []in.Target) string {
-	parts := make([]string, len(list))
+// Reversed returns the targets that lead back.
+func Reversed(list []in.Target) []in.Target {
+	list = slices.Clone(list)
 	for i, t := range list {
-		parts[i] = fmt.Sprintf("%s from %v to %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To)
-		switch t.Knob {
-		case in.Restart:
-			parts[i] = "worker " + t.Subject + " through a restart"
-		case in.Active:
-			parts[i] = "its spouts " + map[bool]string{true: "back into service", false: "out of service"}[t.To == 1]
-		case engine.Probe:
-			parts[i] = "the probe " + map[bool]string{true: "into", false: "out of"}[t.To == 1] + " its workers"
-		case in.Priority:
-			parts[i] = "the priority of " + parts[i]
-		case in.Placement:
-			parts[i] = t.Subject + " to " + cmp.Or(t.Node, "any host")
-		case in.Width, in.Rate, in.InFlight, in.Cap, in.Weight:
-			parts[i] = fmt.Sprintf("the %s from %s to %s", Label(t), Setting(t.From), Setting(t.To))
-		}
+		list[i].From, list[i].To = t.To, t.From
 	}
-	return strings.Join(parts, ", ")
+	return list
 }
 
 // Same reports whether two lists ask for the same values, in any order.
@@ -122,4 +107,47 @@ func Same(a, b []in.Target) bool {
 		other, found := Find(b, t)
 		return !found || other.To != t.To || other.Node != t.Node || other.Grant != t.Grant
 	})
+}
+
+// Merge returns the targets that stand after some changes, in a fixed order.
+func Merge(standing, changes []in.Target) []in.Target {
+	type key struct {
+		knob    in.Knob
+		subject string
+	}
+	var merged []in.Target
+	seen := map[key]bool{}
+	for _, t := range slices.Concat(changes, standing) {
+		t.From = 0
+		if !seen[key{t.Knob, t.Subject}] && t.To > 0 {
+			merged = append(merged, t)
+		}
+		seen[key{t.Knob, t.Subject}] = true
+	}
+	slices.SortFunc(merged, func(a, b in.Target) int {
+		return cmp.Or(cmp.Compare(a.Knob, b.Knob), cmp.Compare(a.Subject, b.Subject))
+	})
+	return merged
+}
+
+// Replace returns the targets that stand once some have taken the place of all others of their knobs.
+func Replace(standing, whole []in.Target) []in.Target {
+	return Merge(Without(standing, func(t in.Target) bool { return Has(whole, t.Knob) }), whole)
+}
+
+// Describe lists targets in a sentence.
+func Describe(list []in.Target) string {
+	parts := make([]string, len(list))
+	for i, t := range list {
+		parts[i] = t.Knob.Spec().Describe(t)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// TasksOfBusiest returns how many tasks the busiest of so many executors has.
+func TasksOfBusiest(tasks, executors int) int { return (tasks + executors - 1) / executors }
+
+// Overlay returns two lists of changes as one, in which the later prevail. Unlike Merge, it keeps withdrawals.
+func Overlay(earlier, later []in.Target) []in.Target {
+	return slices.Concat(later, Without(earlier, In(later)))
 }

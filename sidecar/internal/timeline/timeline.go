@@ -9,7 +9,6 @@ import (
 
 	in "github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 const (
@@ -81,15 +80,15 @@ func (l *Line) Add(at time.Time, t *api.Topology) {
 	}
 	l.latest = last(append(l.latest, p), l.Cycles)
 	l.fold(p)
-	if d, n := t.Decision, len(l.decisions); d != nil && (n == 0 || Differ(&l.decisions[n-1], d)) {
+	if d, n := t.Decision, len(l.decisions); d != nil && (n == 0 || differ(&l.decisions[n-1], d)) {
 		l.decisions = last(append(l.decisions, *d), l.Decisions)
 	}
 }
 
-// Differ reports whether a decision is news after another. The knobs that may move in every cycle are none.
-func Differ(before, after *api.Decision) bool {
+// differ reports whether a decision is news after another. The knobs that may move in every cycle are none.
+func differ(before, after *api.Decision) bool {
 	notable := func(d *api.Decision) []api.Target {
-		return slices.DeleteFunc(slices.Clone(d.Targets), func(t api.Target) bool { return targets.IsRoutine(t.Knob) })
+		return slices.DeleteFunc(slices.Clone(d.Targets), func(t api.Target) bool { return t.Knob.Spec().Routine })
 	}
 	return before.Reason != after.Reason || !slices.Equal(notable(before), notable(after))
 }

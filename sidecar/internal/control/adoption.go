@@ -1,0 +1,97 @@
+package control
+
+import (
+	"maps"
+	"slices"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// adoptOutsideChange takes sizes that someone else gave the topology as the new starting point.
+func adoptOutsideChange(t *Topology) {
+	c, stored := t.cluster, &t.Record.Deployment
+	if t.Record.Pending() != nil || t.Phase != in.Running && t.Phase != in.Inactive {
+		return
+	}
+	if !stored.Sizes.Known() {
+		stored.Sizes = t.sizes()
+	}
+	theirs := targets.Reversed(t.targetsFor(stored.Sizes))
+	if len(theirs) == 0 {
+		return
+	}
+	a := &state.Action{
+		Number: c.nextNumber(), Deployment: t.ID, At: c.now, By: state.Outsider, Kind: plugins.Corrective,
+		Targets: theirs, Reason: plugins.Adopted, Text: "Someone else took " + targets.Describe(theirs) + ".",
+		Result: in.Done, Outcome: state.Adopted, OutcomeText: "Weir goes on from these sizes.",
+	}
+	t.Record.Begin(a)
+	t.announce(Event{Kind: ActionEvent, Reason: string(a.Reason), Text: a.Text})
+	// A scheduler that has lost a node takes workers away with no rebalance, and nobody chose that.
+	chosen := len(theirs) > 1 || theirs[0].Knob != in.Workers || t.rebalancing.After(stored.Resized)
+	youngest, _ := t.YoungestUptime()
+	noteRestart(t, c.now.Add(-youngest))
+	stored.Sizes = t.sizes()
+	if chosen {
+		deferToPerson(t, theirs)
+	}
+}
+
+// deferToPerson gives up what Weir thought of the knobs that a person has turned, who may know what no reading shows.
+func deferToPerson(t *Topology, theirs []in.Target) {
+	r, stored, isTheirs := t.Record, &t.Record.Deployment, targets.In(theirs)
+	r.Blocked = slices.DeleteFunc(r.Blocked, func(b state.BlockedAction) bool { return slices.ContainsFunc(b.Tried, isTheirs) })
+	if stored.PendingUndo != nil && slices.ContainsFunc(stored.PendingUndo.Targets, isTheirs) {
+		stored.PendingUndo = nil
+	}
+	stored.Adopted = slices.DeleteFunc(stored.Adopted, func(a state.Adoption) bool { return isTheirs(a.Target) })
+	for _, target := range theirs {
+		stored.Adopted = append(stored.Adopted, state.Adoption{At: stored.Resized, Target: target, Load: t.Trend.LastLoad()})
+	}
+}
+
+// recordSubmitted notes the sizes and settings with which a deployment began.
+func recordSubmitted(t *Topology) {
+	stored := &t.Record.Deployment
+	if !stored.Submitted.Known() {
+		stored.Submitted = submittedSizes(t)
+	}
+	for _, a := range t.Record.Actions {
+		if a.Deployment == t.ID && targets.Has(a.Targets, in.Setting) {
+			settings := targets.Only(a.Targets, targets.Of(in.Setting))
+			stored.SubmittedSettings = state.AddOriginals(stored.SubmittedSettings, settings)
+		}
+	}
+}
+
+// submittedSizes asks the engine. If that does not know, it goes back from the present sizes through the journal.
+// It returns none while those are not known either.
+func submittedSizes(t *Topology) state.Sizes {
+	if submissions := t.cluster.observation.Submissions; submissions != nil {
+		if submission, known := submissions.Submission(t.ID); known {
+			return state.Sizes{Executors: maps.Clone(submission.Executors), Workers: submission.Workers}
+		}
+	}
+	if t.Phase == in.Unreadable || t.Unscheduled {
+		return state.Sizes{}
+	}
+	sizes := t.sizes()
+	for _, a := range slices.Backward(t.Record.Actions) {
+		for _, target := range a.Targets {
+			switch {
+			case a.Deployment != t.ID || target.From < 1:
+			case target.Knob == in.Workers:
+				sizes.Workers = int(target.From)
+			case target.Knob == in.Executors:
+				sizes.Executors[target.Subject] = int(target.From)
+			}
+		}
+	}
+	if slices.Contains(slices.Collect(maps.Values(sizes.Executors)), 0) {
+		return state.Sizes{}
+	}
+	return sizes
+}

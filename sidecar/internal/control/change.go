@@ -1,0 +1,224 @@
+package control
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// crashLoopDrain is short, as workers that keep crashing finish nothing.
+const crashLoopDrain = 5 * time.Second
+
+// change is a request to the guard, and why it is made.
+type change struct {
+	guard.Request
+	reason plugins.Reason
+	text   string
+	// policy and chain are set if a policy wants it, and parent if an action on a node does.
+	policy string
+	chain  []plugins.Step
+	parent uint64
+	// unchanged is the answer to a command that turns out to have no targets.
+	unchanged string
+}
+
+// corrective returns a change that is no policy's.
+func corrective(by state.Author, reason plugins.Reason, text string, list []in.Target) change {
+	return change{Request: guard.Request{By: by, Kind: plugins.Corrective, Targets: list}, reason: reason, text: text}
+}
+
+// decision puts a reason for doing nothing before the reason for acting.
+func (c change) decision(v guard.Verdict, now time.Time) *Decision {
+	d := &Decision{At: now, Reason: cmp.Or(v.Reason, c.reason), Targets: v.Targets}
+	switch {
+	case !v.Refused():
+		d.Text = strings.TrimSpace(c.text + " " + v.Text)
+	case c.By == state.Policy:
+		d.Text = v.Text + " The policy says: " + c.text
+	case c.By == state.Operator:
+		d.Text = v.Text
+	default:
+		d.Text = v.Text + " An undo is waiting: " + c.text
+	}
+	return d
+}
+
+// newAction returns the journal's entry for the targets that the guard has passed.
+func (c change) newAction(t *Topology, v guard.Verdict) *state.Action {
+	now := t.cluster.now
+	return &state.Action{
+		Number: t.cluster.nextNumber(), Deployment: t.ID, Parent: c.parent, At: now, By: c.By, Policy: c.policy,
+		Kind: c.Kind, Targets: v.Targets, Result: in.Pending,
+		Reason: plugins.Reason(state.Shorten(string(c.reason))), Text: state.Shorten(c.decision(v, now).Text),
+		ExpectedThroughput: c.Expect.Throughput, ExpectedLatency: c.Expect.Latency,
+	}
+}
+
+func (c change) newOperation(t *Topology, v guard.Verdict) *operation {
+	return &operation{verdict: v, intent: &Intent{t, c.By, *c.decision(v, t.cluster.now)}}
+}
+
+// sendOperation returns the operation for a change that the engine carries out.
+func (c change) sendOperation(t *Topology, v guard.Verdict) *operation {
+	var intent state.Action
+	op := c.newOperation(t, v)
+	op.send = &Send{
+		Change: engine.Change{Topology: t.ID, Targets: v.Targets, Drain: drainBefore(t, c, v.Targets)},
+		Name:   t.Name, IgnoresPause: c.Passes(plugins.Paused),
+	}
+	op.prepare = func() edit {
+		intent = *c.newAction(t, v)
+		intent.Outcome, intent.OutcomeText = state.Intended, "It may have been sent; watching for the effect."
+		intent.Drain, intent.Chain = op.send.Drain, state.StepsOf(c.chain)
+		if sample, known := t.Trend.Last(); known {
+			intent.Before = &sample
+		}
+		return edit{topology: t.Name, apply: func(rs state.Records) { rs.Of(t.Name).Begin(new(intent)) }}
+	}
+	op.sent = func(err error) guard.Verdict { return recordSent(t, &intent, v, err) }
+	return op
+}
+
+// drainBefore returns how long the spouts pause before a change.
+func drainBefore(t *Topology, c change, list []in.Target) time.Duration {
+	drain := t.Restart.Drain
+	switch {
+	case targets.Disruption(list) != in.RestartsTopology || t.Unscheduled:
+		drain = 0
+	case t.Phase == in.CrashLoop:
+		drain = min(drain, crashLoopDrain)
+	case c.reason == plugins.Unscheduled:
+		drain = max(drain, t.cluster.Engine.Timeouts.WorkerStart)
+	}
+	// The workers of a change that this one replaces must finish starting.
+	situation := t.situation()
+	return max(drain, situation.StartupLeft())
+}
+
+// recordSent begins an action as the engine's answer has it, and returns the final verdict.
+func recordSent(t *Topology, a *state.Action, passed guard.Verdict, err error) guard.Verdict {
+	switch {
+	case err == nil:
+		a.Accepted, a.Outcome, a.OutcomeText = true, state.Accepted, "The engine accepted it."
+	case errors.Is(err, engine.ErrOutcomeUnknown):
+		// Sending it again could restart the topology twice. The next snapshots show what happened.
+		a.Outcome, a.OutcomeText = state.OutcomeUnknown, fmt.Sprintf("Watching for the effect: %v.", err)
+	case errors.Is(err, engine.ErrGone) || errors.Is(err, engine.ErrOutdated):
+		return guard.Refuse(plugins.Outdated, "Nothing was changed: %v.", err)
+	default:
+		a.Outcome = state.Refused
+	}
+	replaced := t.Record.Pending()
+	t.Record.Begin(a)
+	if replaced != nil {
+		announceEnd(t, replaced)
+		keepPartialSizes(t, replaced)
+	}
+	if a.Outcome == state.Refused {
+		fail(t, a, retryDelay, state.Refused, fmt.Sprintf("The engine refused it: %v.", err))
+		return guard.Verdict{Reason: plugins.ApplyFailed, Text: a.OutcomeText}
+	}
+	announceStart(t, a, "Sent: ")
+	countRestart(&t.cluster.activity, t)
+	t.Phase = in.Restarting
+	clear(t.announced)
+	return passed
+}
+
+// adjustOperation returns the operation for a change of live knobs.
+func (c change) adjustOperation(t *Topology, v guard.Verdict) *operation {
+	op := c.newOperation(t, v)
+	op.sharesWrite = !slices.ContainsFunc(v.Targets, targets.IsHeld)
+	op.prepare = func() edit {
+		a := c.newAdjustment(t, v)
+		t.staged = targets.Overlay(t.staged, v.Targets)
+		t.Standing = t.desired()
+		return edit{
+			topology: t.Name,
+			apply:    func(rs state.Records) { rs.Of(t.Name).BeginAdjustment(new(*a)) },
+			settled: func(stored bool) {
+				t.staged = nil
+				t.Standing = t.desired()
+				if stored {
+					announceStart(t, a, "Held: ")
+				} else {
+					t.Decision = c.decision(t.cluster.journalFailure(), t.cluster.now)
+				}
+			},
+		}
+	}
+	return op
+}
+
+func (c change) newAdjustment(t *Topology, v guard.Verdict) *state.Action {
+	a := c.newAction(t, v)
+	a.Outcome, a.OutcomeText = state.Held, "Watching for the effect."
+	isSize := func(target in.Target) bool { return target.Knob.Spec().IsSize }
+	if !slices.ContainsFunc(a.Targets, isSize) {
+		return a
+	}
+	if sample, known := t.Trend.Recent(); known {
+		a.Before = &sample
+	}
+	return a
+}
+
+// loosen changes live knobs in a way that restricts the topology less. That is
+// always safe, so it needs no guard, no approval and no write before it.
+func loosen(t *Topology, c change) {
+	if len(c.Targets) == 0 {
+		return
+	}
+	a := c.newAdjustment(t, guard.Verdict{Targets: c.Targets})
+	t.Record.BeginAdjustment(a)
+	t.Standing = t.desired()
+	announceStart(t, a, "Held: ")
+}
+
+// withdrawals returns the targets that lift some of those that are maintained for a topology.
+func withdrawals(t *Topology, include func(in.Target) bool) (list []in.Target) {
+	for _, held := range t.Record.Deployment.Desired {
+		if include(held) {
+			list = append(list, in.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
+		}
+	}
+	return list
+}
+
+func severityOf(a *state.Action) Severity {
+	switch {
+	case a.Result == in.Failed:
+		return Warning
+	case a.By == state.Policy && len(targets.Without(a.Targets, targets.IsRoutine)) == 0:
+		return Routine
+	}
+	return Info
+}
+
+func announceStart(t *Topology, a *state.Action, verb string) {
+	e := Event{Kind: ActionEvent, Severity: severityOf(a), Reason: string(a.Outcome), Action: a.Number, BegunBy: a.By}
+	if e.Severity != Routine {
+		e.Text = verb + targets.Describe(a.Targets[:min(len(a.Targets), state.MaxShownTargets)]) + "."
+	}
+	t.announce(e)
+}
+
+func announceEnd(t *Topology, a *state.Action) { t.announce(endEvent(a)) }
+
+func endEvent(a *state.Action) Event {
+	text := "done. " + a.OutcomeText
+	if a.Result != in.Done {
+		text = "not " + text
+	}
+	return Event{Kind: ActionEvent, Severity: severityOf(a), Reason: string(a.Outcome), Text: text, Action: a.Number}
+}

@@ -1,0 +1,99 @@
+package ha
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
+)
+
+const (
+	shareTimeout = 2 * time.Second
+	// peerPauseTimeout allows for a change that is on its way to the engine.
+	peerPauseTimeout = 6 * time.Second
+)
+
+// SetPaused implements Role. It tells the coordinator, and each sidecar too, as one may be cut off from that
+// or about to act. A pause is in force here at once, and a resume only once the coordinator has it.
+func (c *Cluster) SetPaused(ctx context.Context, edit state.PauseEdit) (warnings []string, _ error) {
+	forgetPauseFile(c.options.Config.StateDir, edit)
+	write := c.pauses.Add(edit)
+	c.host.ShowPauses()
+	defer c.enforcePauses()
+	if !edit.Resume {
+		return c.spreadPause(ctx, edit, write), nil
+	}
+	if err := c.sharePauses(ctx, edit); err != nil {
+		return nil, fmt.Errorf("a pause can be lifted only through the coordinator: %w", err)
+	}
+	c.tellOthers(ctx, edit, c.member.Line().Cards)
+	return nil, nil
+}
+
+func (c *Cluster) spreadPause(ctx context.Context, edit state.PauseEdit, write *journal.PauseWrite) (warnings []string) {
+	line := c.member.Line()
+	cards := slices.Clone(line.Cards)
+	for _, departed := range line.Departed {
+		cards = append(cards, departed.Card)
+	}
+	// The sidecars are told meanwhile, so that none goes on acting while the coordinator is slow.
+	var sharing conc.WaitGroup
+	var shareErr error
+	sharing.Go(func() { shareErr = c.sharePauses(ctx, edit) })
+	warnings = c.tellOthers(ctx, edit, cards)
+	sharing.Wait()
+	if shareErr == nil {
+		return warnings
+	}
+	warning := fmt.Sprintf("The coordinator will be told once it can be: %v.", shareErr)
+	if err := write.Wait(); err != nil {
+		warning = fmt.Sprintf("The coordinator has not been told (%v), nor has this host stored it: %v.", shareErr, err)
+	}
+	return append([]string{warning}, warnings...)
+}
+
+// tellOthers returns a warning for each sidecar that did not answer.
+func (c *Cluster) tellOthers(ctx context.Context, edit state.PauseEdit, cards []cluster.Card) (warnings []string) {
+	ctx, cancel := context.WithTimeout(ctx, peerPauseTimeout)
+	defer cancel()
+	for _, a := range callOthers[struct{}](ctx, c.member, cards, pausePath, edit) {
+		if a.err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s may not know yet: %v.", a.from.Name, a.err))
+		}
+	}
+	return warnings
+}
+
+func (c *Cluster) sharePauses(ctx context.Context, edits ...state.PauseEdit) error {
+	line := c.member.Line()
+	if line.Session == nil {
+		return line.Trouble
+	}
+	ctx, cancel := context.WithTimeout(ctx, shareTimeout)
+	defer cancel()
+	return c.pauses.Share(ctx, line.Session, edits...)
+}
+
+// receivePause is the other end of tellOthers.
+func (c *Cluster) receivePause(ctx context.Context, edit state.PauseEdit) (struct{}, error) {
+	if edit.Resume {
+		return struct{}{}, c.sharePauses(ctx)
+	}
+	// It is in force here even if it cannot be stored.
+	c.pauses.Add(edit)
+	c.enforcePauses()
+	return struct{}{}, nil
+}
+
+func (c *Cluster) enforcePauses() {
+	c.host.EnforcePauses()
+	if leader := c.Leader(); leader != nil {
+		leader.EnforcePauses()
+	}
+}

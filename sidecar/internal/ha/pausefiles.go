@@ -1,0 +1,64 @@
+package ha
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/control"
+	"github.com/weir-sidecar/weir/sidecar/internal/journal"
+	"github.com/weir-sidecar/weir/sidecar/internal/loop"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
+)
+
+const pauseFilePoll = time.Second
+
+// pauseFiles puts in force the pauses that were left in the state directory, with no sidecar to take them.
+type pauseFiles struct {
+	options Options
+	host    *loop.Loop
+	store   func(state.PauseEdit) *journal.PauseWrite
+}
+
+// take leaves each file until the journal has its pause.
+func (p pauseFiles) take() {
+	process := p.options.Process
+	for _, file := range journal.ReadPauseFiles(p.options.Config.StateDir) {
+		if !process.Pauses().Covers(file.Edit.Topology) {
+			process.Events.Publish(PauseEvent(file.Edit))
+		}
+		write := p.store(file.Edit)
+		p.host.EnforcePauses()
+		if write.Wait() == nil {
+			_ = os.Remove(file.Path)
+		}
+	}
+}
+
+// watch is for a pause that was set while this sidecar ran, but could not be reached.
+func (p pauseFiles) watch(ctx context.Context) {
+	for tick := time.Tick(pauseFilePoll); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			p.take()
+		}
+	}
+}
+
+// forgetPauseFile keeps a file from bringing back a pause that the operator lifts.
+func forgetPauseFile(stateDir string, edit state.PauseEdit) {
+	if edit.Resume && !edit.ByTenant {
+		_ = os.Remove(journal.PauseFilePath(stateDir, edit.Topology))
+	}
+}
+
+// PauseEvent announces an edit of the pauses.
+func PauseEvent(edit state.PauseEdit) control.Event {
+	word := "paused"
+	if edit.Resume {
+		word = "resumed"
+	}
+	return control.Event{Kind: control.PauseEvent, Severity: control.Warning, Reason: word, Text: word, Topology: edit.Topology}
+}

@@ -1,0 +1,100 @@
+package ha
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/internal/cluster"
+	"github.com/weir-sidecar/weir/sidecar/internal/httpserver"
+)
+
+const (
+	// firstReadingsTimeout is how long a new leader waits for the hosts' readings before it decides without some.
+	firstReadingsTimeout = 1500 * time.Millisecond
+	reconnectDelay       = 200 * time.Millisecond
+)
+
+// readings carries what each host measures to the leader.
+type readings struct {
+	cluster *Cluster
+	// spread is nil for an engine that measures nothing on the hosts.
+	spread engine.Spread
+	// received holds when each host's readings last came, by its sidecar's ID.
+	received sync.Map
+	// A link that fails is opened again at once. These keep its errors from flooding the log.
+	sendErrors, receiveErrors rate.Sometimes
+}
+
+func newReadings(c *Cluster) *readings {
+	r := &readings{cluster: c}
+	r.spread, _ = c.options.Engine.(engine.Spread)
+	r.sendErrors.Interval, r.receiveErrors.Interval = time.Minute, time.Minute
+	return r
+}
+
+func (r *readings) keepForwarding(ctx context.Context) {
+	c := r.cluster
+	c.withLeader(ctx, func(ctx context.Context, leader *cluster.Card) time.Duration {
+		if r.spread == nil || leader == nil || leader.ID == c.member.ID {
+			return time.Hour
+		}
+		delay := time.Second
+		link, err := c.member.Open(ctx, *leader, readingsPath+"?from="+url.QueryEscape(c.member.ID))
+		if err == nil {
+			delay, err = reconnectDelay, r.spread.Forward(ctx, link, c.heartbeatInterval())
+		}
+		if err != nil && ctx.Err() == nil {
+			r.sendErrors.Do(func() {
+				c.options.Process.Log.Warn("this host's readings do not reach the leader", "leader", leader.Name, "cause", err)
+			})
+		}
+		return delay
+	})
+}
+
+// receive does not ask whether this sidecar leads, as the other may have learned that first.
+func (r *readings) receive(w http.ResponseWriter, request *http.Request) {
+	if r.spread == nil {
+		httpserver.Reply(w, nil, httpserver.BadRequest("this sidecar's engine takes no readings"))
+		return
+	}
+	link, err := cluster.Accept(w)
+	if err == nil {
+		from := request.URL.Query().Get("from")
+		defer r.received.Delete(from)
+		err = r.spread.Receive(request.Context(), link, func() { r.received.Store(from, time.Now()) })
+	}
+	// A sidecar that stops, or follows another, closes its link.
+	if err != nil && request.Context().Err() == nil && !errors.Is(err, io.EOF) {
+		r.receiveErrors.Do(func() {
+			r.cluster.options.Process.Log.Warn("another host's readings are not received", "from", request.RemoteAddr, "cause", err)
+		})
+	}
+}
+
+func (r *readings) arriveFrom(card cluster.Card) bool {
+	at, received := r.received.Load(card.ID)
+	return r.spread == nil || card.ID == r.cluster.member.ID || received && time.Since(at.(time.Time)) < silentAfter
+}
+
+func (r *readings) awaitHosts(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, firstReadingsTimeout)
+	defer cancel()
+	isMissing := func(card cluster.Card) bool { return !r.arriveFrom(card) }
+	for tick := time.Tick(20 * time.Millisecond); slices.ContainsFunc(r.cluster.member.Line().Cards, isMissing); {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package loop
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/internal/status"
+	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
+)
+
+// statusBoard holds the latest status, for any goroutine to read.
+type statusBoard struct {
+	process *Process
+	current atomic.Pointer[api.Status]
+	// replacing is held to replace it, which a pause does from outside the loop.
+	replacing sync.Mutex
+	// describer is the loop's own.
+	describer status.Describer
+}
+
+func newStatusBoard(process *Process) *statusBoard {
+	b := &statusBoard{process: process}
+	b.current.Store(new(status.Empty()))
+	return b
+}
+
+func (b *statusBoard) latest() api.Status { return *b.current.Load() }
+
+func (b *statusBoard) showPauses() {
+	b.replacing.Lock()
+	defer b.replacing.Unlock()
+	next := b.latest()
+	next.Paused = status.Pauses(b.process.Pauses())
+	b.current.Store(&next)
+}
+
+// replace announces only what has changed, so that a quiet cycle logs nothing.
+func (b *statusBoard) replace(next api.Status) {
+	b.replacing.Lock()
+	next.Paused = status.Pauses(b.process.Pauses())
+	before := b.current.Swap(&next)
+	b.replacing.Unlock()
+	for _, warning := range next.Warnings {
+		if !slices.Contains(before.Warnings, warning) {
+			b.process.Log.Warn(warning)
+		}
+	}
+	events := b.process.Events
+	events.Health(before.EngineError, next.EngineError, "cannot read the cluster; will keep trying", "the cluster answers again")
+	events.Health(before.JournalError, next.JournalError, "nothing will be changed", "the journal can be written again")
+}
+
+// publishTopologies shows the topologies as the core has them now.
+func (l *Loop) publishTopologies() {
+	next := l.Status()
+	if l.core.IsObserving() {
+		next.TakenAt, next.EngineError = in.Known(l.takenAt), ""
+	}
+	next.Topologies = l.status.describer.Topologies(l.core.Topologies())
+	l.publish(next)
+}
+
+func (l *Loop) publish(next api.Status) {
+	next.Warnings, next.JournalError = l.Warnings(), ""
+	if err := l.core.JournalError(); err != nil {
+		next.JournalError = err.Error()
+	}
+	l.status.replace(next)
+	if l.options.Published != nil {
+		l.options.Published(Access{loop: l})
+	}
+}
+
+// Warnings says what is wrong at present. It may be called from any goroutine.
+func (l *Loop) Warnings() []string {
+	warnings := []string{}
+	if l.options.Warnings != nil {
+		warnings = append(warnings, l.options.Warnings()...)
+	}
+	if err := l.recorder.failure(); err != nil {
+		warnings = append(warnings, fmt.Sprint("Nothing is being recorded: ", err))
+	}
+	refused := l.Policies().RefusedFiles()
+	for _, name := range slices.Sorted(maps.Keys(refused)) {
+		warnings = append(warnings, fmt.Sprintf("The new file of %s is not used: %s", name, refused[name]))
+	}
+	return warnings
+}
+
+// charts hold the recent past of each deployment, by its ID.
+type charts map[string]*timeline.Line
+
+// of returns an empty timeline for a new deployment. That keeps an hour at the default
+// interval, and a day in steps, in about 20 KB.
+func (c charts) of(id string) *timeline.Line {
+	if line := c[id]; line != nil {
+		return line
+	}
+	return &timeline.Line{Step: 10 * time.Minute, Steps: 144, Cycles: 360, Decisions: 30}
+}
+
+// add takes a cycle, and forgets the deployments that are gone.
+func (c *charts) add(at time.Time, topologies map[string]api.Topology) {
+	next := make(charts, len(topologies))
+	for _, t := range topologies {
+		next[t.ID] = c.of(t.ID)
+		next[t.ID].Add(at, &t)
+	}
+	*c = next
+}
+
+// addGap keeps the charts from drawing a line across a time in which the cluster was not read.
+func (c charts) addGap(at time.Time) {
+	for _, line := range c {
+		line.Add(at, &api.Topology{})
+	}
+}

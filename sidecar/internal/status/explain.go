@@ -1,0 +1,78 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/sidecar/api"
+	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/control"
+	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
+)
+
+// Explain says why a topology has its size, and what would change it.
+func Explain(t *control.Topology, now time.Time) api.Explanation {
+	shown := topology(t)
+	e := api.Explanation{
+		Topology: t.Name, Mode: shown.Mode, Policy: shown.Policy, Decision: shown.Decision, Also: shown.Also,
+		Chain: steps(state.StepsOf(t.Proposal.Chain)), Outlook: t.Proposal.Outlook,
+		Sizes: []api.Size{}, Obstacles: []api.Obstacle{}, Limits: []string{},
+	}
+	for _, p := range t.Delegated {
+		e.Chain = append(e.Chain, steps(state.StepsOf(p.Chain))...)
+	}
+	for _, c := range shown.Components {
+		if c.Role != in.System {
+			e.Sizes = append(e.Sizes, explainSize(t, in.Target{Knob: in.Executors, Subject: c.Name, To: float64(c.Executors)}, c.Text))
+		}
+	}
+	for _, c := range shown.Components {
+		if c.Width > 0 {
+			e.Sizes = append(e.Sizes, explainSize(t, in.Target{Knob: in.Width, Subject: c.Name, To: float64(c.Width)}, ""))
+		}
+	}
+	e.Sizes = append(e.Sizes, explainSize(t, in.Target{Knob: in.Workers, To: float64(len(t.Workers))}, ""))
+
+	if last := t.Record.LastAction(); last != nil && last.Deployment == t.ID {
+		e.LastAction = new(action(last))
+	}
+
+	if t.Managed {
+		e.Limits = explainLimits(t)
+	}
+	for _, o := range t.Obstacles(now) {
+		e.Obstacles = append(e.Obstacles, api.Obstacle{Reason: string(o.Reason), Text: o.Text})
+	}
+	return e
+}
+
+func explainSize(t *control.Topology, present in.Target, finding string) api.Size {
+	size := api.Size{Knob: string(present.Knob), Subject: present.Subject, Value: int(present.To), Finding: finding}
+	for _, a := range slices.Backward(slices.Concat(t.Record.Actions, t.Record.Adjustments)) {
+		if set, found := targets.Find(a.Targets, present); found && a.Deployment == t.ID && a.Result == in.Done {
+			if set.To == present.To {
+				size.SetBy = new(action(a))
+			}
+			break
+		}
+	}
+	return size
+}
+
+func explainLimits(t *control.Topology) []string {
+	span := func(r config.Range) string {
+		if r.Max == 0 {
+			return fmt.Sprintf("%d or more", r.Min)
+		}
+		return fmt.Sprintf("%d to %d", r.Min, r.Max)
+	}
+	l := t.Entry.Limits
+	return []string{
+		fmt.Sprintf("Each component may have %s executors, up to its tasks, on %s workers.", span(l.Executors), span(l.Workers)),
+		fmt.Sprintf("Shrinking waits %s, and a resize settles for %s.", l.ShrinkDelay, l.Settle),
+		fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", l.RestartsPerDay, len(t.Record.Restarts)),
+	}
+}
