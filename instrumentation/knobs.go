@@ -84,8 +84,15 @@ const MaxSize = 1_000_000
 
 var knobTable = map[Knob]*KnobSpec{
 	Executors: {
-		Subject: OfComponent, Disruption: RestartsTopology, IsSize: true, Reversible: true, Whole: true,
-		Current: currentExecutors, Bounds: boundedByTasks, Missing: missingSize(currentExecutors), Describe: describeSize,
+		Subject:    OfComponent,
+		Disruption: RestartsTopology,
+		IsSize:     true,
+		Reversible: true,
+		Whole:      true,
+		Current:    currentExecutors,
+		Bounds:     boundedByTasks,
+		Missing:    missingSize(currentExecutors),
+		Describe:   describeSize,
 	},
 	Workers: {
 		Subject: OfTopology, Disruption: RestartsTopology, IsSize: true, Reversible: true, Whole: true,
@@ -119,8 +126,11 @@ var knobTable = map[Knob]*KnobSpec{
 		Describe: func(t Target) string { return t.Subject + " to " + cmp.Or(t.Node, "any host") },
 	},
 	Priority: {
-		Subject: OfExecutor, Lifetime: Held, Whole: true,
-		Current: standing(namesExecutor), Missing: missingPriority,
+		Subject:  OfExecutor,
+		Lifetime: Held,
+		Whole:    true,
+		Current:  standing(namesExecutor),
+		Missing:  missingPriority,
 		Bounds:   func(t *Topology, _ Target) Bounds { return Bounds{0, float64(t.Limits.Priority), "limits.priority"} },
 		Describe: func(t Target) string { return "the priority of " + describeSize(t) },
 	},
@@ -139,9 +149,17 @@ var knobTable = map[Knob]*KnobSpec{
 		Current: standing(namesSpout), Bounds: boundedByExecutors, Missing: missingInFlight, Describe: describeLive,
 	},
 	Cap: {
-		Subject: OfWorker, Lifetime: Leased, Restricts: true, NodeLocal: true, Routine: true,
-		Current: standing(namesWorker), Bounds: fixedBounds(LeastCap, math.Inf(1), "the floor that keeps heartbeats alive"),
-		Missing: missingCap, Describe: describeLive,
+		Subject:   OfWorker,
+		Lifetime:  Leased,
+		Restricts: true,
+		NodeLocal: true,
+		Routine:   true,
+		Current: standing(
+			namesWorker,
+		),
+		Bounds:   fixedBounds(LeastCap, math.Inf(1), "the floor that keeps heartbeats alive"),
+		Missing:  missingCap,
+		Describe: describeLive,
 	},
 	Weight: {
 		Subject: OfWorker, Lifetime: Leased, NodeLocal: true, Routine: true,

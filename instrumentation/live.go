@@ -76,9 +76,17 @@ func (t *Topology) HeldBack() string {
 		}
 		a := c.Activity()
 		if share := a.Throttled.Or(0); capped && share > MuchThrottled {
-			return fmt.Sprintf("A CPU cap holds %s back for %.0f%% of the time, so no size is what sets the pace.", c.Name, 100*share)
+			return fmt.Sprintf(
+				"A CPU cap holds %s back for %.0f%% of the time, so no size is what sets the pace.",
+				c.Name,
+				100*share,
+			)
 		} else if c.Intake.Rate > 0 && a.Out > 0.9*c.Intake.Rate {
-			return fmt.Sprintf("%s is held to %.0f tuples a second, so no size is what sets the pace.", c.Name, c.Intake.Rate)
+			return fmt.Sprintf(
+				"%s is held to %.0f tuples a second, so no size is what sets the pace.",
+				c.Name,
+				c.Intake.Rate,
+			)
 		}
 	}
 	return ""
@@ -104,7 +112,9 @@ func (t *Topology) Delay(quantile float64) Maybe[time.Duration] {
 		wait, aged := c.Source.BacklogAge.Get()
 		if backlog, counted := c.Source.Backlog.Get(); counted && !aged && c.Source.Offered.Or(0) > 0 {
 			// It took so long to arrive.
-			wait, aged = time.Duration(min(backlog/c.Source.Offered.Or(0), longestTime.Seconds())*float64(time.Second)), true
+			wait, aged = time.Duration(
+				min(backlog/c.Source.Offered.Or(0), longestTime.Seconds())*float64(time.Second),
+			), true
 		}
 		longest, known = max(longest, wait), known || aged
 	}

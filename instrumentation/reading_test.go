@@ -13,8 +13,15 @@ func TestActivityCoversTheExecutorsWithReadings(t *testing.T) {
 		}},
 		{}, {},
 		{Reading: &Reading{
-			Origin: Exact, Window: time.Second, Useful: Known(0.75), Idle: Known(0.25), Queue: Known(4.0), Acked: 2, Failed: 1,
-			In: []Flow{{Rate: 1}}, Out: []Flow{{Rate: 2}},
+			Origin: Exact,
+			Window: time.Second,
+			Useful: Known(0.75),
+			Idle:   Known(0.25),
+			Queue:  Known(4.0),
+			Acked:  2,
+			Failed: 1,
+			In:     []Flow{{Rate: 1}},
+			Out:    []Flow{{Rate: 2}},
 		}},
 	}}
 	// Idle stays unknown, as one reading lacks it.

@@ -5,27 +5,31 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 func TestAnApprovedChangeThatFindsNoPlaceIsReverted(t *testing.T) {
 	b := newBench(t, config.Advise)
-	b.edit = func(s *in.Snapshot) {
-		s.Nodes = []in.Node{{ID: "host", FreeSlots: 1, Unreserved: &in.Resources{}}}
+	b.edit = func(s *instrumentation.Snapshot) {
+		s.Nodes = []instrumentation.Node{{ID: "host", FreeSlots: 1, Unreserved: &instrumentation.Resources{}}}
 		s.Topologies[0].WorkerHeapMB, s.Topologies[0].Unscheduled = 768, b.executors == 0
 		if b.executors == 0 {
 			// The policy looks at the first executor.
-			s.Topologies[0].Components[0].Executors = make([]in.Executor, 1)
+			s.Topologies[0].Components[0].Executors = make([]instrumentation.Executor, 1)
 		}
 	}
 	b.wanted = 4
 	advice := b.expect("asked").Decision
-	if answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t); !answer.Sent {
+	if answer := must(
+		b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}),
+	)(
+		t,
+	); !answer.Sent {
 		t.Fatalf("%+v", answer)
 	}
-	b.phase, b.executors = in.Restarting, 0
+	b.phase, b.executors = instrumentation.Restarting, 0
 	b.expect("unscheduled")
 	if b.wantChanges(2); b.changes[1].Targets[0].To != 2 {
 		t.Errorf("it was not given its former size: %+v", b.changes[1])
@@ -41,14 +45,24 @@ func TestTheAdviceOfAPolicyUnderAlsoCanBeApproved(t *testing.T) {
 		entry.Policy, entry.Options = "puppet", map[string]any{"file": puppetFile(o.Config.StateDir)}
 		entry.Also = []config.Delegate{{Policy: "obedient", Knobs: []string{"executors"}}}
 	})
-	b.edit = func(s *in.Snapshot) {
+	b.edit = func(s *instrumentation.Snapshot) {
 		job := &s.Topologies[0]
-		job.Knobs, job.Workers = []in.Knob{in.Executors, in.Cap}, []in.Worker{{ID: "a"}}
+		job.Knobs, job.Workers = []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Cap,
+		}, []instrumentation.Worker{
+			{ID: "a"},
+		}
 	}
 	b.wanted = 4
 	tellPuppet(t, b.sidecar.config, "cap:a=1")
 	advice := b.expect("asked").Also[0].Decision
-	if answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t); !answer.Sent || !strings.Contains(answer.Text, "obedient") {
+	if answer := must(
+		b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}),
+	)(
+		t,
+	); !answer.Sent ||
+		!strings.Contains(answer.Text, "obedient") {
 		t.Errorf("%+v", answer)
 	}
 }

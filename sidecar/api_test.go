@@ -27,7 +27,11 @@ import (
 func (l *live) request(client api.Client, method, path, body string) (status int, answer []byte) {
 	l.t.Helper()
 	scheme := map[bool]string{false: "http://", true: "https://"}[client.TLS != nil]
-	request := must(http.NewRequestWithContext(l.t.Context(), method, scheme+client.Address+path, strings.NewReader(body)))(l.t)
+	request := must(
+		http.NewRequestWithContext(l.t.Context(), method, scheme+client.Address+path, strings.NewReader(body)),
+	)(
+		l.t,
+	)
 	request.Header.Set("Authorization", "Bearer "+client.Token)
 	reply, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: client.TLS}).RoundTrip(request)
 	check(l.t, err)
@@ -44,18 +48,48 @@ func (l *live) as(tenant string) api.Client {
 }
 
 func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
-	l := newLive(t).start("topologies: [{match: acme-a, policy: ds2}, {match: '*', policy: ds2, mode: apply, shadow: mine}]")
+	l := newLive(
+		t,
+	).start("topologies: [{match: acme-a, policy: ds2}, {match: '*', policy: ds2, mode: apply, shadow: mine}]")
 	l.awaitDecision("other", "steady")
 	_, text := l.request(l.Client, http.MethodGet, api.OpenAPIPath, "")
 	description := must(openapi3.NewLoader().LoadFromData(text))(t)
 	check(t, description.Validate(t.Context()))
 	const other = `{"topology": "other"}`
 	calls := [][2]string{
-		{api.ActivatePath, other}, {api.ScalePath, `{"topology": "other", "executors": {"work": 3}}`}, {api.PausePath, other}, {api.ResumePath, other},
-		{api.SetShadowPath, `{"topology": "other", "policy": "puppet"}`}, {api.SetPolicyPath, `{"topology": "other", "policy": "mine"}`}, {api.RollbackPath, other}, {api.ReloadPath, "{}"},
-		{api.AttachPath, other}, {api.ResetPath, `{"topology": "other", "dry_run": true, "force": true}`},
-		{api.HealthPath}, {api.ReadyPath}, {api.StatusPath}, {api.PoliciesPath}, {api.ExplainPath}, {api.HistoryPath}, {api.OpenAPIPath},
-		{api.GoalPath, `{"topology": "other", "goal": {"backlog_age": "1m"}}`}, {api.ApprovePath, `{"topology": "acme-a", "targets": []}`}, {api.OverviewPath}, {api.NodesPath}, {api.DetailPath},
+		{
+			api.ActivatePath,
+			other,
+		},
+		{api.ScalePath, `{"topology": "other", "executors": {"work": 3}}`},
+		{api.PausePath, other},
+		{api.ResumePath, other},
+		{
+			api.SetShadowPath,
+			`{"topology": "other", "policy": "puppet"}`,
+		},
+		{api.SetPolicyPath, `{"topology": "other", "policy": "mine"}`},
+		{api.RollbackPath, other},
+		{api.ReloadPath, "{}"},
+		{api.AttachPath, other},
+		{api.ResetPath, `{"topology": "other", "dry_run": true, "force": true}`},
+		{
+			api.HealthPath,
+		},
+		{api.ReadyPath},
+		{api.StatusPath},
+		{api.PoliciesPath},
+		{api.ExplainPath},
+		{api.HistoryPath},
+		{api.OpenAPIPath},
+		{
+			api.GoalPath,
+			`{"topology": "other", "goal": {"backlog_age": "1m"}}`,
+		},
+		{api.ApprovePath, `{"topology": "acme-a", "targets": []}`},
+		{api.OverviewPath},
+		{api.NodesPath},
+		{api.DetailPath},
 	}
 	for _, call := range calls {
 		method, operation := http.MethodGet, description.Paths.Find(call[0]).Get
@@ -79,7 +113,11 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 		}
 		fits(operation.Responses.Status(status).Value.Content, answer)
 	}
-	if described := description.Paths.Len(); described != len(calls)+len([]string{api.EventsPath, api.MetricsPath, api.ProfilePath}) {
+	if described := description.Paths.Len(); described != len(
+		calls,
+	)+len(
+		[]string{api.EventsPath, api.MetricsPath, api.ProfilePath},
+	) {
 		t.Errorf("%d routes are described", described)
 	}
 	if mode := must(os.Stat(l.path("state/token")))(t).Mode(); mode != 0o600 {
@@ -122,7 +160,9 @@ func TestATokenThatCannotBeSentIsRefusedWithTheCause(t *testing.T) {
 }
 
 func TestATenantSeesAndSteersOnlyItsOwn(t *testing.T) {
-	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]")
+	l := newLive(
+		t,
+	).start("tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]")
 	acme, ctx := l.as("acme"), t.Context()
 	events := must(acme.Events(ctx))(t)
 	_, err := l.as("").Status(ctx)
@@ -144,14 +184,26 @@ func TestATenantSeesAndSteersOnlyItsOwn(t *testing.T) {
 	must(acme.SetPolicy(ctx, api.SetPolicy{Topology: "acme-b", Policy: "mine"}))(t)
 	l.awaitCalls("acme-b", "v1")
 	for _, path := range []string{api.StatusPath, api.PoliciesPath, api.MetricsPath} {
-		if status, answer := l.request(acme, http.MethodGet, path, ""); status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) || !bytes.Contains(answer, []byte(`"acme-b"`)) {
+		if status, answer := l.request(
+			acme,
+			http.MethodGet,
+			path,
+			"",
+		); status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) ||
+			!bytes.Contains(answer, []byte(`"acme-b"`)) {
 			t.Errorf("%s: %d %s", path, status, answer)
 		}
 	}
 	for _, path := range []string{api.ExplainPath, api.HistoryPath, api.ScalePath, api.PausePath, api.ResumePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath} {
 		for _, name := range []string{"other", "othr"} {
 			method := map[bool]string{true: http.MethodGet, false: http.MethodPost}[path == api.ExplainPath || path == api.HistoryPath]
-			if status, answer := l.request(acme, method, path+"?topology="+name, `{"topology": "`+name+`"}`); status != http.StatusNotFound || bytes.Contains(answer, []byte("did you mean")) {
+			if status, answer := l.request(
+				acme,
+				method,
+				path+"?topology="+name,
+				`{"topology": "`+name+`"}`,
+			); status != http.StatusNotFound ||
+				bytes.Contains(answer, []byte("did you mean")) {
 				t.Errorf("%s of %s: %d %s", path, name, status, answer)
 			}
 		}
@@ -172,9 +224,19 @@ func TestTheAPISpeaksTLS(t *testing.T) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	check(t, err)
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, private))(t)})
+	certificate := pem.EncodeToMemory(
+		&pem.Block{
+			Type:  "CERTIFICATE",
+			Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, private))(t),
+		},
+	)
 	l.write("cert.pem", string(certificate))
-	l.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))(t)})))
+	l.write(
+		"key.pem",
+		string(
+			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))(t)}),
+		),
+	)
 	l.start("tls: {cert: cert.pem, key: key.pem}")
 	if _, err := l.Status(t.Context()); err == nil {
 		t.Error("it answers in the clear")
@@ -187,12 +249,17 @@ func TestTheAPISpeaksTLS(t *testing.T) {
 func TestMetricsAreServedAndPushed(t *testing.T) {
 	carbon := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer carbon.Close()
-	l := newLive(t).start("graphite: {address: '" + carbon.Addr().String() + "', prefix: site.a}\ntopologies: [{match: '*', policy: ds2}]")
+	l := newLive(
+		t,
+	).start("graphite: {address: '" + carbon.Addr().String() + "', prefix: site.a}\ntopologies: [{match: '*', policy: ds2}]")
 	l.await("the metrics", func() bool {
 		_, text := l.request(l.Client, http.MethodGet, api.MetricsPath, "")
 		return !slices.ContainsFunc([]string{
-			"# TYPE weir_cycles_total counter\n", `weir_policy_up{policy="ds2",sha256="builtin"} 1`, `weir_component_executors{topology="other",component="work"} 2`,
-			`weir_topology_tuples_per_second{topology="other",state="offered"} 1200`, `weir_topology_latency_seconds{topology="other",percentile="p99"} 0.00`,
+			"# TYPE weir_cycles_total counter\n",
+			`weir_policy_up{policy="ds2",sha256="builtin"} 1`,
+			`weir_component_executors{topology="other",component="work"} 2`,
+			`weir_topology_tuples_per_second{topology="other",state="offered"} 1200`,
+			`weir_topology_latency_seconds{topology="other",percentile="p99"} 0.00`,
 			`weir_topology_decisions_total{topology="other",reason="steady"}`,
 		}, func(want string) bool { return !bytes.Contains(text, []byte(want)) })
 	})

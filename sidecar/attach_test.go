@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -30,7 +30,7 @@ func (a *attachable) Attachment(id string) engine.Attachment {
 	return a.attachment
 }
 
-func (a *attachable) Observe(ctx context.Context) (in.Snapshot, error) {
+func (a *attachable) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	snapshot, err := a.fakeEngine.Observe(ctx)
 	snapshot.Topologies[0].Restart.Loses = a.loses
 	twin := snapshot.Topologies[0]
@@ -38,7 +38,7 @@ func (a *attachable) Observe(ctx context.Context) (in.Snapshot, error) {
 	snapshot.Topologies = append(snapshot.Topologies, twin)
 	for i := range snapshot.Topologies {
 		if t := &snapshot.Topologies[i]; t.Name == a.placeless {
-			t.Unscheduled, t.Phase, snapshot.Topologies[0].WorkerHeapMB = true, in.Restarting, 768
+			t.Unscheduled, t.Phase, snapshot.Topologies[0].WorkerHeapMB = true, instrumentation.Restarting, 768
 		}
 	}
 	return snapshot, err
@@ -55,7 +55,12 @@ func newAttachable(t *testing.T, mode config.Mode, edits ...func(*Options)) *att
 
 func (a *attachable) ask(request api.Attach, reason string) {
 	a.t.Helper()
-	if answer := must(a.sidecar.Attach(a.t.Context(), request))(a.t); answer.Reason != reason || answer.Sent != (reason == "manual" && !request.DryRun) {
+	if answer := must(
+		a.sidecar.Attach(a.t.Context(), request),
+	)(
+		a.t,
+	); answer.Reason != reason ||
+		answer.Sent != (reason == "manual" && !request.DryRun) {
 		a.t.Fatalf("%+v: %+v, want %s", request, answer, reason)
 	}
 }
@@ -88,8 +93,16 @@ func TestAnAttachmentIsDoneOnceTheWorkersHaveRestarted(t *testing.T) {
 }
 
 func TestTheGuardHoldsAnAttachmentBack(t *testing.T) {
-	newAttachable(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Match = "job" }).ask(api.Attach{Topology: "twin"}, "advise_only")
-	newAttachable(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Limits.RestartsPerDay = 1 }).ask(attachJob, "restart_budget")
+	newAttachable(
+		t,
+		config.Apply,
+		func(o *Options) { o.Config.Topologies[0].Match = "job" },
+	).ask(api.Attach{Topology: "twin"}, "advise_only")
+	newAttachable(
+		t,
+		config.Apply,
+		func(o *Options) { o.Config.Topologies[0].Limits.RestartsPerDay = 1 },
+	).ask(attachJob, "restart_budget")
 	a := newAttachable(t, config.Apply)
 	a.loses = []string{"the open windows"}
 	a.run(interval)
@@ -110,7 +123,10 @@ func TestWorkersThatCannotStartWithTheProbeHaveAWayBack(t *testing.T) {
 		a.ask(detachJob, "manual")
 		a.attachment.Attached = false
 		a.restart(2, time.Second)
-		if job := a.run(interval); results(job) != "[failed done]" || !strings.Contains(job.Actions[0].Outcome, outcome) {
+		if job := a.run(
+			interval,
+		); results(job) != "[failed done]" ||
+			!strings.Contains(job.Actions[0].Outcome, outcome) {
 			t.Errorf("after %s: %+v", wait, job.Actions)
 		}
 	}
@@ -160,7 +176,12 @@ func TestAnAttachmentThatWasNeverStoredCostsNoBudget(t *testing.T) {
 func TestATenantCannotShedTheProbeThatCapsIt(t *testing.T) {
 	l := newLive(t).start("tenants: [{name: blue, match: other}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]")
 	l.awaitDecision("other", "steady")
-	if status, answer := l.request(l.as("blue"), http.MethodPost, api.AttachPath, `{"topology": "other", "detach": true}`); status != http.StatusForbidden {
+	if status, answer := l.request(
+		l.as("blue"),
+		http.MethodPost,
+		api.AttachPath,
+		`{"topology": "other", "detach": true}`,
+	); status != http.StatusForbidden {
 		t.Errorf("%d %s", status, answer)
 	}
 }
@@ -168,7 +189,9 @@ func TestATenantCannotShedTheProbeThatCapsIt(t *testing.T) {
 func TestNoProbeIsAttachedJustBeforeAFreeze(t *testing.T) {
 	from := newFakeEngine().now.UTC().Add(8 * time.Minute)
 	newAttachable(t, config.Apply, func(o *Options) {
-		o.Config.Topologies[0].Limits.Freeze = []config.Window{{From: from.Format("15:04"), To: from.Add(time.Hour).Format("15:04")}}
+		o.Config.Topologies[0].Limits.Freeze = []config.Window{
+			{From: from.Format("15:04"), To: from.Add(time.Hour).Format("15:04")},
+		}
 	}).ask(attachJob, "frozen")
 }
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -29,14 +29,29 @@ type sharedEngine struct {
 	meanwhile atomic.Pointer[func()]
 }
 
-func (e *sharedEngine) Observe(context.Context) (in.Snapshot, error) {
+func (e *sharedEngine) Observe(context.Context) (instrumentation.Snapshot, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	executor := in.Executor{Uptime: in.Known(time.Since(e.started)), Reading: &in.Reading{Origin: in.Exact, Window: time.Millisecond}}
-	return in.Snapshot{TakenAt: time.Now(), Topologies: []in.Topology{{
-		ID: "acme-1", Name: "acme", Phase: in.Running, Knobs: []in.Knob{in.Executors},
-		Components: []in.Component{{Name: "work", Role: in.Bolt, Tasks: 12, Executors: slices.Repeat([]in.Executor{executor}, e.executors)}},
-	}}}, nil
+	executor := instrumentation.Executor{
+		Uptime:  instrumentation.Known(time.Since(e.started)),
+		Reading: &instrumentation.Reading{Origin: instrumentation.Exact, Window: time.Millisecond},
+	}
+	return instrumentation.Snapshot{TakenAt: time.Now(), Topologies: []instrumentation.Topology{
+		{
+			ID:    "acme-1",
+			Name:  "acme",
+			Phase: instrumentation.Running,
+			Knobs: []instrumentation.Knob{instrumentation.Executors},
+			Components: []instrumentation.Component{
+				{
+					Name:      "work",
+					Role:      instrumentation.Bolt,
+					Tasks:     12,
+					Executors: slices.Repeat([]instrumentation.Executor{executor}, e.executors),
+				},
+			},
+		},
+	}}, nil
 }
 
 func (e *sharedEngine) Apply(ctx context.Context, change engine.Change) error {
@@ -104,7 +119,7 @@ func (l *live) awaitWarning(text string) {
 
 func isDone(s api.Status) bool {
 	actions := s.Topologies["acme"].Actions
-	return len(actions) > 0 && actions[len(actions)-1].Result == in.Done
+	return len(actions) > 0 && actions[len(actions)-1].Result == instrumentation.Done
 }
 
 func TestALeaderThatIsDeposedAfterItsIntentSendsNothing(t *testing.T) {
@@ -113,7 +128,10 @@ func TestALeaderThatIsDeposedAfterItsIntentSendsNothing(t *testing.T) {
 	g.engine.meanwhile.Store(new(g.depose))
 	answer, _ := second.Scale(t.Context(), api.Scale{Topology: "acme", Executors: map[string]int{"work": 3}})
 	second.awaitDecision("acme", "restarting")
-	first.awaitStatus("the old leader to follow", func(s api.Status) bool { return len(s.Topologies["acme"].Actions) == 1 && len(s.Sidecars) == 2 })
+	first.awaitStatus(
+		"the old leader to follow",
+		func(s api.Status) bool { return len(s.Topologies["acme"].Actions) == 1 && len(s.Sidecars) == 2 },
+	)
 	if a := second.topology("acme").Actions[0]; answer.Sent || g.engine.changes() > 0 || a.OutcomeReason != "intended" {
 		t.Errorf("%d changes; the next leader has %+v", g.engine.changes(), a)
 	}
@@ -127,7 +145,12 @@ func TestAPauseThatOnlyTheCoordinatorKnowsStopsAChange(t *testing.T) {
 		defer g.mu.Unlock()
 		g.shared = []byte(`{"of_a_newer_weir": 1, "pauses": {"all": true, "revision": 1, "new": 1}}`)
 	}))
-	if answer := must(l.Scale(t.Context(), api.Scale{Topology: "acme", Executors: map[string]int{"work": 3}}))(t); answer.Reason != "paused" || g.engine.changes() > 0 {
+	if answer := must(
+		l.Scale(t.Context(), api.Scale{Topology: "acme", Executors: map[string]int{"work": 3}}),
+	)(
+		t,
+	); answer.Reason != "paused" ||
+		g.engine.changes() > 0 {
 		t.Errorf("got %+v", answer)
 	}
 	must(l.Resume(t.Context(), ""))(t)
@@ -153,7 +176,9 @@ func TestAllPassesToTheNextLeaderWhateverTheClocksSay(t *testing.T) {
 
 	learned, after := second.awaitCalls("acme", "v1"), second.sidecar.Status()
 	limits := must(second.Explain(t.Context(), "acme"))(t).Limits
-	if learned <= calls || !isDone(after) || len(after.Paused.Topologies) != 1 || second.mine().Uses[0].Options["size"] != 4.0 || !strings.Contains(limits[2], "1 are used") {
+	if learned <= calls || !isDone(after) || len(after.Paused.Topologies) != 1 ||
+		second.mine().Uses[0].Options["size"] != 4.0 ||
+		!strings.Contains(limits[2], "1 are used") {
 		t.Errorf("%d calls after %d, %q, %+v", learned, calls, limits, after)
 	}
 	second.stop()
@@ -172,7 +197,8 @@ func TestASidecarThatWasAloneBringsItsJournal(t *testing.T) {
 	other := g.host()
 	check(t, os.CopyFS(other.path("state"), os.DirFS(l.path("state"))))
 
-	g.start(l, inCluster+managed).awaitStatus("the action and the pause", func(s api.Status) bool { return isDone(s) && len(s.Paused.Topologies) == 1 })
+	g.start(l, inCluster+managed).
+		awaitStatus("the action and the pause", func(s api.Status) bool { return isDone(s) && len(s.Paused.Topologies) == 1 })
 	g.start(other, inCluster+managed).awaitWarning("the cluster had a journal already")
 }
 
@@ -199,7 +225,12 @@ func TestATenantIsOneAtTheLeaderToo(t *testing.T) {
 	l := g.start(g.host(), body)
 	must(l.as("acme").History(t.Context(), "acme"))(t)
 	for _, query := range []string{"", "&for=", "&for=acme"} {
-		if status, answer := l.request(l.as("rival"), http.MethodGet, api.HistoryPath+"?topology=acme"+query, ""); status != http.StatusNotFound {
+		if status, answer := l.request(
+			l.as("rival"),
+			http.MethodGet,
+			api.HistoryPath+"?topology=acme"+query,
+			"",
+		); status != http.StatusNotFound {
 			t.Errorf("with %q: %d %s", query, status, answer)
 		}
 	}
@@ -213,10 +244,17 @@ func TestAChoiceOutlastsALeaderWithAnotherFile(t *testing.T) {
 	first := g.start(g.host(), inCluster+managed)
 	must(first.set("acme", "mine", map[string]any{"mood": "calm"}))(t)
 	first.stop()
-	other := g.start(g.host(), inCluster+strings.Replace(managed, "policy: mine", "policy: mine, options: {size: 2}", 1))
+	other := g.start(
+		g.host(),
+		inCluster+strings.Replace(managed, "policy: mine", "policy: mine, options: {size: 2}", 1),
+	)
 	other.awaitCalls("acme", "v1")
 	other.stop()
-	if uses := g.start(g.host(), inCluster+managed).sidecar.role.Leader().Policies().Current().Choices; uses["acme"].Policy == nil {
+	if uses := g.start(g.host(), inCluster+managed).
+		sidecar.role.Leader().
+		Policies().
+		Current().
+		Choices; uses["acme"].Policy == nil {
 		t.Errorf("the choices are %+v", uses)
 	}
 }
@@ -231,7 +269,13 @@ func TestAFollowerServesTheDashboardAndAGoalPassesToTheNextLeader(t *testing.T) 
 	wantRefusal(t, err, http.StatusNotFound, "no topology")
 	must(second.as("acme").SetGoal(t.Context(), request))(t)
 	for tenant, sees := range map[string]bool{"acme": true, "rival": false} {
-		if status, answer := second.request(second.as(tenant), http.MethodGet, api.OverviewPath, ""); status != http.StatusOK || strings.Contains(string(answer), `"acme"`) != sees {
+		if status, answer := second.request(
+			second.as(tenant),
+			http.MethodGet,
+			api.OverviewPath,
+			"",
+		); status != http.StatusOK ||
+			strings.Contains(string(answer), `"acme"`) != sees {
 			t.Errorf("for %s: %d %s", tenant, status, answer)
 		}
 	}

@@ -22,7 +22,11 @@ type registry struct {
 }
 
 func newRegistry() *registry {
-	return &registry{store: memoryStore{values: map[string][]byte{}}, changed: make(chan struct{}), skew: -1000 * time.Hour}
+	return &registry{
+		store:   memoryStore{values: map[string][]byte{}},
+		changed: make(chan struct{}),
+		skew:    -1000 * time.Hour,
+	}
 }
 
 func (r *registry) edit(change func()) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -29,7 +29,7 @@ type (
 		Status api.Status
 	}
 	answer struct {
-		Snapshot in.Snapshot
+		Snapshot instrumentation.Snapshot
 		// DiskFull has the host's writes to files fail from now on.
 		DiskFull bool
 	}
@@ -52,7 +52,7 @@ func (e *remoteEngine) ask(change *engine.Change) (a answer, err error) {
 	return a, errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 }
 
-func (e *remoteEngine) Observe(context.Context) (in.Snapshot, error) {
+func (e *remoteEngine) Observe(context.Context) (instrumentation.Snapshot, error) {
 	a, err := e.ask(nil)
 	return a.Snapshot, err
 }
@@ -138,7 +138,7 @@ func TestAHostKilledAtAnyStepActsExactlyOnce(t *testing.T) {
 		serveHost(t, w, c, func(q engineCall, _ *answer) bool {
 			left--
 			actions := q.Status.Topologies["job"].Actions
-			reached = len(actions) < 2 || actions[1].Result == in.Pending
+			reached = len(actions) < 2 || actions[1].Result == instrumentation.Pending
 			return left > 0
 		})
 		var job api.Topology
@@ -159,7 +159,8 @@ func TestAFullDiskStopsActionsUntilThereIsRoom(t *testing.T) {
 		status, a.DiskFull = q.Status, w.Elapsed() < 5*time.Minute
 		if w.Elapsed() == 4*time.Minute {
 			d := status.Topologies["job"].Decision
-			if len(w.applied) > 0 || d.Reason != "journal_failed" || !strings.Contains(status.JournalError, "file too large") {
+			if len(w.applied) > 0 || d.Reason != "journal_failed" ||
+				!strings.Contains(status.JournalError, "file too large") {
 				t.Errorf("%d changes; %+v; %s", len(w.applied), d, status.JournalError)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -43,7 +43,8 @@ func TestAdviseDiffersOnlyInTheLastWrite(t *testing.T) {
 	b := newBench(t, config.Advise)
 	b.wanted = 99
 	job := b.expect("asked", "asked", "asked")
-	if d := job.Decision; d.Targets[0].To != 12 || !strings.Contains(d.Text, "held to 12 by its tasks") || len(job.Actions) > 0 {
+	if d := job.Decision; d.Targets[0].To != 12 || !strings.Contains(d.Text, "held to 12 by its tasks") ||
+		len(job.Actions) > 0 {
 		t.Errorf("decision %+v, actions %+v", d, job.Actions)
 	}
 	b.wantChanges(0)
@@ -112,9 +113,9 @@ func TestAKilledTopologyIsForgotten(t *testing.T) {
 
 func TestReadingsThatCoverADeactivationAreDiscarded(t *testing.T) {
 	b := newBench(t, config.Apply)
-	b.phase, b.wanted = in.Inactive, 6
+	b.phase, b.wanted = instrumentation.Inactive, 6
 	b.expect("inactive")
-	b.phase = in.Running
+	b.phase = instrumentation.Running
 	b.expect("warming_up", "asked")
 }
 
@@ -152,7 +153,7 @@ func TestTheDrainIsTheEntrysOrABoundedMessageTimeout(t *testing.T) {
 		timeout, want time.Duration
 	}{{nil, 5 * time.Second, 5 * time.Second}, {nil, time.Hour, 30 * time.Second}, {new(time.Duration(0)), time.Minute, 0}} {
 		b := newBench(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Drain = c.entry })
-		b.wanted, b.edit = 4, func(s *in.Snapshot) { s.Topologies[0].Restart.Drain = c.timeout }
+		b.wanted, b.edit = 4, func(s *instrumentation.Snapshot) { s.Topologies[0].Restart.Drain = c.timeout }
 		b.expect("asked")
 		if got := b.changes[0].Drain; got != c.want {
 			t.Errorf("with a message timeout of %s: %s, want %s", c.timeout, got, c.want)

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -28,15 +28,30 @@ func TestAChosenGoalOutlastsTheSidecarUntilTheFileHasAnother(t *testing.T) {
 		_, err := l.SetGoal(t.Context(), api.SetGoal{Topology: "other", Goal: &bad.Goal})
 		wantRefusal(t, err, http.StatusBadRequest, bad.cause)
 	}
-	must(l.SetGoal(t.Context(), api.SetGoal{Topology: "other", Goal: &api.Goal{Latency: map[string]string{"p99": "1us"}}}))(t)
+	must(
+		l.SetGoal(
+			t.Context(),
+			api.SetGoal{Topology: "other", Goal: &api.Goal{Latency: map[string]string{"p99": "1us"}}},
+		),
+	)(
+		t,
+	)
 	for _, step := range []struct {
 		age, want string
 		chosen    bool
 	}{{"1m", "{0 map[p99:1µs] }", true}, {"2h", "{0 map[] 2h0m0s}", false}} {
 		l.stop()
 		l.start(fmt.Sprintf(entry, step.age))
-		l.await("the goal to be judged", func() bool { return l.topology("other").GoalMet == in.Known(!step.chosen) })
-		if detail := must(l.Detail(t.Context(), "other"))(t); fmt.Sprint(detail.Goal) != step.want || detail.GoalChosen != step.chosen {
+		l.await(
+			"the goal to be judged",
+			func() bool { return l.topology("other").GoalMet == instrumentation.Known(!step.chosen) },
+		)
+		if detail := must(
+			l.Detail(t.Context(), "other"),
+		)(
+			t,
+		); fmt.Sprint(detail.Goal) != step.want ||
+			detail.GoalChosen != step.chosen {
 			t.Errorf("with %s in the file: got %v, chosen %v", step.age, detail.Goal, detail.GoalChosen)
 		}
 	}
@@ -47,7 +62,13 @@ func TestTheDashboardsRoutesKeepTenantsApart(t *testing.T) {
 	l.awaitDecision("other", "")
 	acme := l.as("acme")
 	for _, path := range []string{api.OverviewPath, api.NodesPath} {
-		if status, answer := l.request(acme, http.MethodGet, path, ""); status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) || !bytes.Contains(answer, []byte(`"acme-b"`)) {
+		if status, answer := l.request(
+			acme,
+			http.MethodGet,
+			path,
+			"",
+		); status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) ||
+			!bytes.Contains(answer, []byte(`"acme-b"`)) {
 			t.Errorf("%s: %d %s", path, status, answer)
 		}
 	}
@@ -58,7 +79,7 @@ func TestTheDashboardsRoutesKeepTenantsApart(t *testing.T) {
 	_, err = acme.Approve(t.Context(), api.Approve{Topology: "acme-a"})
 	wantRefusal(t, err, http.StatusForbidden, "operator")
 
-	invented := api.Approve{Topology: "other", Targets: []api.Target{{Knob: in.Workers, From: 1, To: 2}}}
+	invented := api.Approve{Topology: "other", Targets: []api.Target{{Knob: instrumentation.Workers, From: 1, To: 2}}}
 	if answer := must(l.Approve(t.Context(), invented))(t); answer.Sent || answer.Reason != "outdated" {
 		t.Errorf("what was never advised: %+v", answer)
 	}
@@ -73,7 +94,12 @@ func TestAChartHasAGapWhereTheClusterWasNotRead(t *testing.T) {
 	}
 	b.observeErr = nil
 	b.expect("steady")
-	if got := asJSON(t, must(b.sidecar.Detail(t.Context(), "job"))(t).Past.Series["executors"]); string(got) != "[2,null,2]" {
+	if got := asJSON(
+		t,
+		must(b.sidecar.Detail(t.Context(), "job"))(t).Past.Series["executors"],
+	); string(
+		got,
+	) != "[2,null,2]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -81,20 +107,36 @@ func TestAChartHasAGapWhereTheClusterWasNotRead(t *testing.T) {
 func TestSpoutsWithoutAcksCountAsProcessedAndLeaveALatencyGoalUnknown(t *testing.T) {
 	b := newBench(t, config.Advise)
 	b.editEntry(func(e *config.Topology) { e.Goal.Latency = map[string]time.Duration{"p99": time.Second} })
-	var latency in.Histogram
-	b.edit = func(s *in.Snapshot) {
-		spout := func(name string, emitted, acked float64) in.Component {
-			reading := &in.Reading{Origin: in.Exact, Window: interval, Out: []in.Flow{{Component: name, Rate: emitted}}, Acked: acked}
-			return in.Component{Name: name, Role: in.Spout, Executors: []in.Executor{{Uptime: in.Known(time.Hour), Reading: reading}}}
+	var latency instrumentation.Histogram
+	b.edit = func(s *instrumentation.Snapshot) {
+		spout := func(name string, emitted, acked float64) instrumentation.Component {
+			reading := &instrumentation.Reading{
+				Origin: instrumentation.Exact,
+				Window: interval,
+				Out:    []instrumentation.Flow{{Component: name, Rate: emitted}},
+				Acked:  acked,
+			}
+			return instrumentation.Component{
+				Name:      name,
+				Role:      instrumentation.Spout,
+				Executors: []instrumentation.Executor{{Uptime: instrumentation.Known(time.Hour), Reading: reading}},
+			}
 		}
 		job := &s.Topologies[0]
-		job.Latency, job.Components = latency, append(job.Components, spout("untracked", 10_000, 0), spout("tracked", 12, 10))
+		job.Latency, job.Components = latency, append(
+			job.Components,
+			spout("untracked", 10_000, 0),
+			spout("tracked", 12, 10),
+		)
 	}
-	if job := b.run(time.Minute); job.Processed != in.Known(10_010.0) || job.GoalMet != (in.Maybe[bool]{}) {
+	if job := b.run(
+		time.Minute,
+	); job.Processed != instrumentation.Known(10_010.0) ||
+		job.GoalMet != (instrumentation.Maybe[bool]{}) {
 		t.Errorf("processed %v, goal met %v", job.Processed, job.GoalMet)
 	}
-	latency = in.Histogram{{Latency: time.Millisecond, Count: 100}}
-	if job := b.run(time.Minute); job.GoalMet != in.Known(true) {
+	latency = instrumentation.Histogram{{Latency: time.Millisecond, Count: 100}}
+	if job := b.run(time.Minute); job.GoalMet != instrumentation.Known(true) {
 		t.Errorf("with a latency, goal met %v", job.GoalMet)
 	}
 }

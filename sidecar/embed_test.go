@@ -86,7 +86,9 @@ func TestATenantsTopologiesShareOneQuota(t *testing.T) {
 			defer s.stop()
 			check(t, errors.Join(s.cycle(), s.cycle()))
 			all := s.status().Topologies
-			if got := all["acme-a"].Executors["work"] + all["acme-b"].Executors["work"]; got != want || all["other"].Executors["work"] != 7 || all["acme-b"].Decision.Reason != "quota" {
+			if got := all["acme-a"].Executors["work"] + all["acme-b"].Executors["work"]; got != want ||
+				all["other"].Executors["work"] != 7 ||
+				all["acme-b"].Decision.Reason != "quota" {
 				t.Errorf("%d executors; %+v", got, all["acme-b"].Decision)
 			}
 		})

@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -40,18 +40,26 @@ type obedient struct{}
 const crash = -1
 
 func (obedient) Describe() plugins.Description {
-	return plugins.Description{Name: "obedient", Knobs: []in.Knob{in.Executors}}
+	return plugins.Description{Name: "obedient", Knobs: []instrumentation.Knob{instrumentation.Executors}}
 }
 
-func (obedient) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (obedient) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
-		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts left, pause %v.", t.Limits.RestartsLeft, t.Restart.Pause.Or(0))
+		p := plugins.Hold(
+			t.ID,
+			plugins.Steady,
+			"%d restarts left, pause %v.",
+			t.Limits.RestartsLeft,
+			t.Restart.Pause.Or(0),
+		)
 		for _, c := range t.Components {
 			size := float64(len(c.Executors))
 			if r := c.Executors[0].Reading; r != nil && r.Queue.Or(0) == crash {
 				os.Exit(3)
 			} else if r != nil && r.Queue.Or(size) != size {
-				p.Reason, p.Targets = "asked", []in.Target{{Knob: in.Executors, Subject: c.Name, From: size, To: r.Queue.Or(0)}}
+				p.Reason, p.Targets = "asked", []instrumentation.Target{
+					{Knob: instrumentation.Executors, Subject: c.Name, From: size, To: r.Queue.Or(0)},
+				}
 			}
 		}
 		proposals = append(proposals, p)
@@ -75,7 +83,7 @@ type fakeEngine struct {
 	mu        sync.Mutex
 	now       time.Time
 	id        string
-	phase     in.Phase
+	phase     instrumentation.Phase
 	executors int
 	// started is when the executors did, or zero while they are silent.
 	started time.Time
@@ -85,30 +93,57 @@ type fakeEngine struct {
 	changes              []engine.Change
 	capabilities         engine.Capabilities
 	// edit, unless nil, changes each snapshot that has the topology.
-	edit func(*in.Snapshot)
+	edit func(*instrumentation.Snapshot)
 }
 
 func newFakeEngine() *fakeEngine {
-	return &fakeEngine{now: time.Unix(1e6, 0), id: "job-1", phase: in.Running, executors: 2, wanted: 2, started: time.Unix(0, 0)}
+	return &fakeEngine{
+		now:       time.Unix(1e6, 0),
+		id:        "job-1",
+		phase:     instrumentation.Running,
+		executors: 2,
+		wanted:    2,
+		started:   time.Unix(0, 0),
+	}
 }
 
-func (e *fakeEngine) Observe(context.Context) (in.Snapshot, error) {
+func (e *fakeEngine) Observe(context.Context) (instrumentation.Snapshot, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.now = e.now.Add(interval)
-	snapshot := in.Snapshot{TakenAt: e.now}
+	snapshot := instrumentation.Snapshot{TakenAt: e.now}
 	if e.id == "" || e.observeErr != nil {
 		return snapshot, e.observeErr
 	}
-	var executor in.Executor
+	var executor instrumentation.Executor
 	if !e.started.IsZero() {
 		uptime := e.now.Sub(e.started)
-		executor = in.Executor{Uptime: in.Known(uptime), Reading: &in.Reading{Origin: in.Exact, Window: min(interval, uptime), Queue: in.Known(e.wanted)}}
+		executor = instrumentation.Executor{
+			Uptime: instrumentation.Known(uptime),
+			Reading: &instrumentation.Reading{
+				Origin: instrumentation.Exact,
+				Window: min(interval, uptime),
+				Queue:  instrumentation.Known(e.wanted),
+			},
+		}
 	}
-	snapshot.Topologies = []in.Topology{{
-		ID: e.id, Name: "job", Phase: e.phase, Knobs: []in.Knob{in.Executors}, Restart: in.RestartCost{Drain: 5 * time.Second},
-		Components: []in.Component{{Name: "work", Role: in.Bolt, Tasks: 12, Executors: slices.Repeat([]in.Executor{executor}, e.executors)}},
-	}}
+	snapshot.Topologies = []instrumentation.Topology{
+		{
+			ID:      e.id,
+			Name:    "job",
+			Phase:   e.phase,
+			Knobs:   []instrumentation.Knob{instrumentation.Executors},
+			Restart: instrumentation.RestartCost{Drain: 5 * time.Second},
+			Components: []instrumentation.Component{
+				{
+					Name:      "work",
+					Role:      instrumentation.Bolt,
+					Tasks:     12,
+					Executors: slices.Repeat([]instrumentation.Executor{executor}, e.executors),
+				},
+			},
+		},
+	}
 	if e.edit != nil {
 		e.edit(&snapshot)
 	}
@@ -187,7 +222,7 @@ func (b *bench) run(span time.Duration) api.Topology {
 
 // restart has the executors come back at a new size, so long after the present.
 func (b *bench) restart(executors int, after time.Duration) {
-	b.phase, b.executors, b.started = in.Running, executors, b.now.Add(after)
+	b.phase, b.executors, b.started = instrumentation.Running, executors, b.now.Add(after)
 }
 
 func (b *bench) wantChanges(n int) {
@@ -198,7 +233,7 @@ func (b *bench) wantChanges(n int) {
 }
 
 func results(job api.Topology) string {
-	var list []in.Result
+	var list []instrumentation.Result
 	for _, a := range job.Actions {
 		list = append(list, a.Result)
 	}

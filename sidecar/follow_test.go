@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -13,7 +13,9 @@ func TestATopologyKnownOnlyByItsNameKeepsItsPendingAction(t *testing.T) {
 	b := newBench(t, config.Apply)
 	b.wanted = 4
 	b.expect("asked")
-	b.edit = func(s *in.Snapshot) { s.Topologies[0] = in.Topology{ID: "job", Name: "job", Phase: in.Unreadable} }
+	b.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0] = instrumentation.Topology{ID: "job", Name: "job", Phase: instrumentation.Unreadable}
+	}
 	b.expect("unreadable")
 	b.edit = nil
 	b.restart(4, 0)
@@ -31,7 +33,9 @@ func TestWorkersThatTheEngineAddsGoByTheFirstRatio(t *testing.T) {
 	b := newBench(t, config.Apply, likeHeron)
 	b.editEntry(func(e *config.Topology) { e.Limits.Workers.Max = 2 })
 	b.executors, b.wanted = 5, 6
-	b.edit = func(s *in.Snapshot) { s.Topologies[0].PerWorker = float64(b.executors) / float64((b.executors+4)/5) }
+	b.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].PerWorker = float64(b.executors) / float64((b.executors+4)/5)
+	}
 	b.expect("asked")
 	b.restart(6, 0)
 	b.wanted = 12
@@ -48,7 +52,7 @@ func TestANewLoopDoubtsAnEmptyClusterForAMinute(t *testing.T) {
 	b.id = ""
 	b.restartSidecar()
 	action := b.sidecar.record("job").LastAction()
-	if b.run(time.Minute); action.Result != in.Pending {
+	if b.run(time.Minute); action.Result != instrumentation.Pending {
 		t.Errorf("within the minute: %+v", action)
 	}
 	if b.run(interval); action.Outcome != "topology_gone" {

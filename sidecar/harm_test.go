@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/status"
 )
@@ -44,14 +44,42 @@ func anyFragileJob(r *rapid.T, varies bool) string {
 		pick(r, "more", "hands_off: 1h", "exclude: c1", `freeze: [{from: "00:30", to: "00:50"}]`))
 	b.WriteString("    components:\n      - {name: c0, cost: 10us}\n")
 	for i := range rapid.IntRange(1, 3).Draw(r, "bolts") {
-		fmt.Fprintf(&b, "      - {name: c%d, inputs: c%d, executors: %d, cost: %s, memory_mb: %d, %s}\n", i+1, i,
-			pick(r, "executors", 6, 2, 4), pick(r, "cost", "1ms", "200us"), pick(r, "memory", 30, 100, 1),
-			pick(r, "trait", "tasks: 12", "contention: 0.05", "rate_limit: 2500", "tasks: 6, grouping: fields, hot_key: 0.3"))
+		fmt.Fprintf(
+			&b,
+			"      - {name: c%d, inputs: c%d, executors: %d, cost: %s, memory_mb: %d, %s}\n",
+			i+1,
+			i,
+			pick(r, "executors", 6, 2, 4),
+			pick(r, "cost", "1ms", "200us"),
+			pick(r, "memory", 30, 100, 1),
+			pick(
+				r,
+				"trait",
+				"tasks: 12",
+				"contention: 0.05",
+				"rate_limit: 2500",
+				"tasks: 6, grouping: fields, hot_key: 0.3",
+			),
+		)
 	}
 	b.WriteString("faults:\n")
 	for range rapid.IntRange(0, 4).Draw(r, "faults") {
-		fmt.Fprintf(&b, "  - {at: %dm, for: %s, kind: %s}\n", minute(), pick(r, "for", "1m", "10m"),
-			pick(r, "kind", "worker_killed", "metrics_lost", "metrics_frozen", "counters_reset", "reply_lost", "slow_executor"))
+		fmt.Fprintf(
+			&b,
+			"  - {at: %dm, for: %s, kind: %s}\n",
+			minute(),
+			pick(r, "for", "1m", "10m"),
+			pick(
+				r,
+				"kind",
+				"worker_killed",
+				"metrics_lost",
+				"metrics_frozen",
+				"counters_reset",
+				"reply_lost",
+				"slow_executor",
+			),
+		)
 	}
 	return b.String()
 }
@@ -66,7 +94,7 @@ func anyHarmfulProposal(r *rapid.T) string {
 }
 
 // acked is what a topology gets through in one snapshot.
-func acked(t *in.Topology) float64 { return t.Components[0].Activity().Acked }
+func acked(t *instrumentation.Topology) float64 { return t.Components[0].Activity().Acked }
 
 func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 	seeded(t, "25")
@@ -99,7 +127,7 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			}
 			check(r, s.cycle())
 			for i := range w.latest.Topologies {
-				if job := &w.latest.Topologies[i]; job.Phase == in.Running {
+				if job := &w.latest.Topologies[i]; job.Phase == instrumentation.Running {
 					after[i] = append(after[i], acked(job))
 				}
 			}
@@ -112,7 +140,16 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			worked++
 			actions := s.record(job.Name).Actions
 			for _, a := range slices.Concat(actions, s.record(job.Name).Adjustments) {
-				r.Logf("%s at %s: %s %v %s %s %s", job.Name, a.At.Sub(epoch), a.By, briefly(status.Targets(a.Targets)), a.Outcome, a.Verdict, a.VerdictText)
+				r.Logf(
+					"%s at %s: %s %v %s %s %s",
+					job.Name,
+					a.At.Sub(epoch),
+					a.By,
+					briefly(status.Targets(a.Targets)),
+					a.Outcome,
+					a.Verdict,
+					a.VerdictText,
+				)
 				if a.By == state.Revert {
 					rolledBack++
 				}
@@ -126,11 +163,22 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			// The median leaves out a restart that happens to fall into the measurement.
 			last := slices.Sorted(slices.Values(after[i][max(0, len(after[i])-measuredCycles):]))
 			if carried := last[len(last)/2]; carried < 0.8*before[i] {
-				r.Fatalf("%s carried %.0f/s, and is left with %.0f/s: %+v", job.Name, before[i], carried, s.status().Topologies[job.Name].Decision)
+				r.Fatalf(
+					"%s carried %.0f/s, and is left with %.0f/s: %+v",
+					job.Name,
+					before[i],
+					carried,
+					s.status().Topologies[job.Name].Decision,
+				)
 			}
 		}
 	})
-	t.Logf("%d jobs worked at the start; %d of them crashed on the way, and %d changes were rolled back", worked, crashed, rolledBack)
+	t.Logf(
+		"%d jobs worked at the start; %d of them crashed on the way, and %d changes were rolled back",
+		worked,
+		crashed,
+		rolledBack,
+	)
 	if crashed == 0 || rolledBack == 0 {
 		t.Error("the runs provoke too little to prove anything")
 	}
@@ -145,7 +193,12 @@ func withHeaps(r *rapid.T, dir, scenario string, share float64) string {
 	for _, w := range alone.latest.Topologies[0].Workers {
 		fullest = max(fullest, w.Memory.LiveMB.Or(0))
 	}
-	return strings.Replace(scenario, "    goal:", fmt.Sprintf("    worker_heap_mb: %.0f\n    goal:", 1+fullest/share), 1)
+	return strings.Replace(
+		scenario,
+		"    goal:",
+		fmt.Sprintf("    worker_heap_mb: %.0f\n    goal:", 1+fullest/share),
+		1,
+	)
 }
 
 // carriedAtTheStart returns what each topology gets through in its first minute with no sidecar, and no noise.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -19,10 +19,10 @@ type yard struct {
 	t       *testing.T
 	config  config.Config
 	sidecar *stepped
-	edit    func(*in.Snapshot) error
+	edit    func(*instrumentation.Snapshot) error
 }
 
-func (y *yard) Observe(ctx context.Context) (in.Snapshot, error) {
+func (y *yard) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	snapshot, err := y.Engine.Observe(ctx)
 	if y.edit != nil {
 		err = y.edit(&snapshot)
@@ -32,23 +32,57 @@ func (y *yard) Observe(ctx context.Context) (in.Snapshot, error) {
 
 // computing is named after its class. Its load is given as seconds and rates in turn.
 func computing(class string, tasks int, cost time.Duration, load ...float64) sim.Topology {
-	t := sim.Topology{Name: class, Workers: 1, MaxPending: 1000, Class: new(config.Config).ClassOf(config.Class(class)), Components: []sim.Component{
-		{Name: "source", Executors: 1, Cost: time.Microsecond, Selectivity: 1},
-		{Name: "work", Inputs: []string{"source"}, Grouping: "shuffle", Executors: 1, Tasks: tasks, Cost: cost, CPU: 1, Selectivity: 1},
-	}}
+	t := sim.Topology{
+		Name:       class,
+		Workers:    1,
+		MaxPending: 1000,
+		Class:      new(config.Config).ClassOf(config.Class(class)),
+		Components: []sim.Component{
+			{Name: "source", Executors: 1, Cost: time.Microsecond, Selectivity: 1},
+			{
+				Name:        "work",
+				Inputs:      []string{"source"},
+				Grouping:    "shuffle",
+				Executors:   1,
+				Tasks:       tasks,
+				Cost:        cost,
+				CPU:         1,
+				Selectivity: 1,
+			},
+		},
+	}
 	for step := range slices.Chunk(load, 2) {
 		t.Load.Points = append(t.Load.Points, sim.Point{At: time.Duration(step[0]) * time.Second, Rate: step[1]})
 	}
 	return t
 }
 
-func newYard(t *testing.T, policy string, options in.Options, nodes *sim.Nodes, topologies ...sim.Topology) *yard {
+func newYard(
+	t *testing.T,
+	policy string,
+	options instrumentation.Options,
+	nodes *sim.Nodes,
+	topologies ...sim.Topology,
+) *yard {
 	y := &yard{t: t, config: config.Default()}
-	y.Engine = sim.New(sim.Cluster{Duration: time.Hour, Interval: time.Second, RestartPause: 5 * time.Second, LiveKnobs: true, Nodes: nodes, Seed: 1}, topologies, epoch)
+	y.Engine = sim.New(
+		sim.Cluster{
+			Duration:     time.Hour,
+			Interval:     time.Second,
+			RestartPause: 5 * time.Second,
+			LiveKnobs:    true,
+			Nodes:        nodes,
+			Seed:         1,
+		},
+		topologies,
+		epoch,
+	)
 	y.config.Interval, y.config.WarmUp, y.config.StateDir, y.config.Recording.MaxMB = time.Second, 0, t.TempDir(), 0
 	for _, topology := range topologies {
 		entry := config.DefaultTopology(topology.Name)
-		entry.Mode, entry.Policy, entry.Options, entry.Class = config.Apply, policy, options, config.Class(topology.Class.Name)
+		entry.Mode, entry.Policy, entry.Options, entry.Class = config.Apply, policy, options, config.Class(
+			topology.Class.Name,
+		)
 		y.config.Topologies = append(y.config.Topologies, entry)
 	}
 	y.start(func(*Options) {})
@@ -92,12 +126,12 @@ func (y *yard) within(what string, got, least, most float64) {
 func TestPoliciesFollowALoadStepByWidth(t *testing.T) {
 	for _, c := range []struct {
 		policy       string
-		options      in.Options
+		options      instrumentation.Options
 		narrow, wide int
 	}{
 		{"ds2", nil, 2, 8},
 		{"mpc", nil, 2, 7},
-		{"mpc", in.Options{"rule": "proportional"}, 2, 7},
+		{"mpc", instrumentation.Options{"rule": "proportional"}, 2, 7},
 	} {
 		y := newYard(t, c.policy, c.options, nil, computing("gold", 24, 10*time.Millisecond, 0, 100, 30, 600))
 		y.wantWidth(30, c.narrow)
@@ -110,7 +144,13 @@ func TestPoliciesFollowALoadStepByWidth(t *testing.T) {
 }
 
 func TestDhalionWidensWithoutItsPause(t *testing.T) {
-	y := newYard(t, "dhalion-reactive", in.Options{"confirm": "3s"}, nil, computing("gold", 8, 10*time.Millisecond, 0, 100, 60, 600))
+	y := newYard(
+		t,
+		"dhalion-reactive",
+		instrumentation.Options{"confirm": "3s"},
+		nil,
+		computing("gold", 8, 10*time.Millisecond, 0, 100, 60, 600),
+	)
 	y.wantWidth(60, 2)
 	y.within("the rate", y.until(90)["gold"].Acked.Or(0), 600, 800)
 	y.within("the restarts", float64(y.Scores()["gold"].Restarts), 0, 0)
@@ -137,7 +177,7 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	}
 
 	y = narrowed()
-	y.edit = func(s *in.Snapshot) error {
+	y.edit = func(s *instrumentation.Snapshot) error {
 		s.Topologies[0].Components[0].Executors[0].Reading = nil
 		return nil
 	}
@@ -145,7 +185,7 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	y.wantWidth(40, 8)
 
 	y = narrowed()
-	y.edit = func(*in.Snapshot) error { return errors.New("no Nimbus") }
+	y.edit = func(*instrumentation.Snapshot) error { return errors.New("no Nimbus") }
 	y.sidecar.ahead.Add(int64(time.Minute))
 	_ = y.sidecar.cycle()
 	y.edit = nil
@@ -156,9 +196,9 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	y.start(func(o *Options) { o.Approve = func(context.Context, api.Intent) error { return refusal } })
 	y.wantWidth(5, 1)
 	refusal = errors.New("no")
-	y.edit = func(s *in.Snapshot) error {
+	y.edit = func(s *instrumentation.Snapshot) error {
 		for _, e := range s.Topologies[0].Components[1].Executors {
-			e.Reading.Useful, e.Reading.CPU = in.Known(1.0), in.Known(1.0)
+			e.Reading.Useful, e.Reading.CPU = instrumentation.Known(1.0), instrumentation.Known(1.0)
 		}
 		return nil
 	}
@@ -168,7 +208,11 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	y = narrowed()
 	y.start(func(o *Options) { o.Config.Topologies[0].Policy = "ds2" })
 	y.wantWidth(7, 8)
-	if history, _ := y.sidecar.History(context.Background(), "gold"); len(history.Actions) != 2 || history.Actions[0].Result != in.Done || history.Actions[1].Reason != "lapsed" {
+	if history, _ := y.sidecar.History(
+		context.Background(),
+		"gold",
+	); len(history.Actions) != 2 || history.Actions[0].Result != instrumentation.Done ||
+		history.Actions[1].Reason != "lapsed" {
 		t.Errorf("%+v", history)
 	}
 }
@@ -205,7 +249,12 @@ func TestMPCHasTheLowestClassPay(t *testing.T) {
 	}
 	scores := y.Scores()
 	y.within("the top classes' violations", (scores["gold"].Violation + scores["silver"].Violation).Seconds(), 0, 0)
-	y.within("what the sidecar counted of bronze's", bronze.Class.Violation/scores["bronze"].Violation.Seconds(), 0.9, 1.1)
+	y.within(
+		"what the sidecar counted of bronze's",
+		bronze.Class.Violation/scores["bronze"].Violation.Seconds(),
+		0.9,
+		1.1,
+	)
 }
 
 func TestTheLowestClassKeepsItsFloor(t *testing.T) {
@@ -236,12 +285,24 @@ func TestAHigherClassIsProtectedFromInterference(t *testing.T) {
 		if (all["bronze"].Decision.Reason == "interference") != protects || all["gold"].Backlog.Or(1e9) > 700 {
 			t.Errorf("%v: %+v; gold's backlog is %v", interference, all["bronze"].Decision, all["gold"].Backlog)
 		}
-		y.within("bronze's rate", all["bronze"].Acked.Or(0), map[bool]float64{true: 1900, false: 5400}[protects], map[bool]float64{true: 2400, false: 6500}[protects])
+		y.within(
+			"bronze's rate",
+			all["bronze"].Acked.Or(0),
+			map[bool]float64{true: 1900, false: 5400}[protects],
+			map[bool]float64{true: 2400, false: 6500}[protects],
+		)
 	}
 }
 
 func TestACappedTopologyIsNotScaledOut(t *testing.T) {
-	y := newYard(t, "wrr", nil, &sim.Nodes{Count: 1, Cores: 4}, computing("gold", 8, time.Millisecond, 0, 100), computing("bronze", 0, time.Millisecond, 0, 3000))
+	y := newYard(
+		t,
+		"wrr",
+		nil,
+		&sim.Nodes{Count: 1, Cores: 4},
+		computing("gold", 8, time.Millisecond, 0, 100),
+		computing("bronze", 0, time.Millisecond, 0, 3000),
+	)
 	y.config.Topologies[1].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "width"}}}
 	y.start(func(*Options) {})
 	if bronze := y.until(60)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || len(bronze.Actions) > 0 {
@@ -250,7 +311,21 @@ func TestACappedTopologyIsNotScaledOut(t *testing.T) {
 }
 
 func TestAHogDoesNotMakeItsClassLate(t *testing.T) {
-	hog, small := computing("gold", 24, time.Millisecond, 0, 1000, 20, 4500), computing("gold", 24, time.Millisecond, 0, 100)
+	hog, small := computing(
+		"gold",
+		24,
+		time.Millisecond,
+		0,
+		1000,
+		20,
+		4500,
+	), computing(
+		"gold",
+		24,
+		time.Millisecond,
+		0,
+		100,
+	)
 	small.Name = "small"
 	y := newYard(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 4}, hog, small)
 	all := y.until(80)
@@ -263,17 +338,18 @@ func TestWhatIsHeldBackOnPurposeIsNotScaledOut(t *testing.T) {
 	y := overloaded(t, "mpc", 1600)
 	y.config.Topologies[2].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "workers"}}}
 	y.start(func(*Options) {})
-	if bronze := y.until(70)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || bronze.Components[1].Width > 2 {
+	if bronze := y.until(70)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" ||
+		bronze.Components[1].Width > 2 {
 		t.Errorf("%+v, at a width of %d", bronze.Also[0].Decision, bronze.Components[1].Width)
 	}
 }
 
 func TestACapGivesWayBeforeQueuedTuplesTimeOut(t *testing.T) {
 	y := overloaded(t, "mpc", 5000)
-	y.edit = func(s *in.Snapshot) error {
+	y.edit = func(s *instrumentation.Snapshot) error {
 		for _, topology := range s.Topologies {
 			if r := topology.Components[1].Executors[0].Reading; topology.Name == "bronze" && r != nil {
-				r.Queue = in.Known(20_000.0)
+				r.Queue = instrumentation.Known(20_000.0)
 			}
 		}
 		return nil
@@ -286,10 +362,14 @@ func TestALimitInFlightMakesRoomForABatch(t *testing.T) {
 	if y.until(50)["bronze"].Components[0].InFlightLimit == 0 {
 		t.Fatal("there is no limit")
 	}
-	y.edit = func(s *in.Snapshot) error {
-		for _, c := range s.Topologies[slices.IndexFunc(s.Topologies, func(t in.Topology) bool { return t.Name == "bronze" })].Components {
+	y.edit = func(s *instrumentation.Snapshot) error {
+		for _, c := range s.Topologies[slices.IndexFunc(s.Topologies, func(t instrumentation.Topology) bool { return t.Name == "bronze" })].Components {
 			for _, e := range c.Executors {
-				e.Reading.Acked, e.Reading.AtPendingLimit, e.Reading.Queue = 0, in.Known(1.0), in.Known(0.0)
+				e.Reading.Acked, e.Reading.AtPendingLimit, e.Reading.Queue = 0, instrumentation.Known(
+					1.0,
+				), instrumentation.Known(
+					0.0,
+				)
 			}
 		}
 		return nil

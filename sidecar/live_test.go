@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -33,16 +33,21 @@ type learner struct {
 }
 
 func (l *learner) Describe() plugins.Description {
-	d := plugins.Description{Name: "learner", Version: l.version, Knobs: []in.Knob{in.Executors}, Options: []plugins.Option{
-		{Name: "mood", Kind: plugins.Text}, {Name: "size", Kind: plugins.Integer, Max: in.Known(50.0)},
-	}}
+	d := plugins.Description{
+		Name:    "learner",
+		Version: l.version,
+		Knobs:   []instrumentation.Knob{instrumentation.Executors},
+		Options: []plugins.Option{
+			{Name: "mood", Kind: plugins.Text}, {Name: "size", Kind: plugins.Integer, Max: instrumentation.Known(50.0)},
+		},
+	}
 	if l.version == "renamed" {
 		d.Options[0].Name = "temper"
 	}
 	return d
 }
 
-func (l *learner) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (l *learner) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	l.calls++
 	for _, t := range s.Topologies {
 		switch t.Options.Text("mood") {
@@ -65,8 +70,18 @@ func (l *learner) Propose(_ context.Context, s in.Snapshot) (proposals []plugins
 			l.hoard = append(l.hoard, slices.Repeat([]byte{1}, 100<<20))
 		}
 		p := plugins.Hold(t.ID, plugins.Steady, "%s %d", l.version, l.calls)
-		if size := t.Options.Number("size"); size > 0 && t.Phase == in.Running && int(size) != len(t.Component("work").Executors) {
-			p.Reason, p.Targets = "asked", []in.Target{{Knob: in.Executors, Subject: "work", From: float64(len(t.Component("work").Executors)), To: size}}
+		if size := t.Options.Number(
+			"size",
+		); size > 0 && t.Phase == instrumentation.Running &&
+			int(size) != len(t.Component("work").Executors) {
+			p.Reason, p.Targets = "asked", []instrumentation.Target{
+				{
+					Knob:    instrumentation.Executors,
+					Subject: "work",
+					From:    float64(len(t.Component("work").Executors)),
+					To:      size,
+				},
+			}
 		}
 		proposals = append(proposals, p)
 	}
@@ -214,7 +229,10 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 func wantRefusal(t *testing.T, err error, status int, text string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[*api.Error](err); !ok || refusal.Status != status || !strings.Contains(refusal.Message, text) {
+	if refusal, ok := errors.AsType[*api.Error](
+		err,
+	); !ok || refusal.Status != status ||
+		!strings.Contains(refusal.Message, text) {
 		t.Errorf("got %#v, want %d with %q", err, status, text)
 	}
 }

@@ -15,7 +15,12 @@ import (
 // LoadConfig is [config.Load] with each entry's policies and options checked too.
 // For that it runs the policies briefly; it connects to nothing. A policy that needs
 // knobs which the file's engine lacks is a fault.
-func LoadConfig(ctx context.Context, path string, builtins []plugins.Policy, drivers []engine.Driver) (*config.Config, error) {
+func LoadConfig(
+	ctx context.Context,
+	path string,
+	builtins []plugins.Policy,
+	drivers []engine.Driver,
+) (*config.Config, error) {
 	var check config.PolicyCheck
 	copies, stop := "", func() {}
 	defer func() {

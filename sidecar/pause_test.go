@@ -145,7 +145,8 @@ func TestAPauseOnAHostWhoseSidecarIsDownReachesTheLeader(t *testing.T) {
 
 	// It counts once, so it does not come back with its host.
 	must(leader.Resume(t.Context(), ""))(t)
-	g.start(down, inCluster+managed).await("the host to resume", func() bool { return !down.sidecar.process.Pauses().All })
+	g.start(down, inCluster+managed).
+		await("the host to resume", func() bool { return !down.sidecar.process.Pauses().All })
 	if must(leader.Status(t.Context()))(t).Paused.All {
 		t.Error("the pause came back")
 	}

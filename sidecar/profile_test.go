@@ -5,16 +5,20 @@ import (
 	"path/filepath"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 func TestAProfileShowsATenantOnlyTheNodesOfItsWorkers(t *testing.T) {
 	e := newFakeEngine()
-	e.edit = func(s *in.Snapshot) {
-		s.Nodes = []in.Node{{ID: "own"}, {ID: "foreign"}}
-		s.Topologies[0].Workers, s.Topologies[0].Knobs = []in.Worker{{ID: "own:1", Node: "own"}}, []in.Knob{in.Priority}
+	e.edit = func(s *instrumentation.Snapshot) {
+		s.Nodes = []instrumentation.Node{{ID: "own"}, {ID: "foreign"}}
+		s.Topologies[0].Workers, s.Topologies[0].Knobs = []instrumentation.Worker{
+			{ID: "own:1", Node: "own"},
+		}, []instrumentation.Knob{
+			instrumentation.Priority,
+		}
 	}
 	c := testOptions(t, e, config.Advise).Config
 	c.Tenants = []config.Tenant{{Name: "acme", Match: []string{"job"}}}
@@ -23,7 +27,12 @@ func TestAProfileShowsATenantOnlyTheNodesOfItsWorkers(t *testing.T) {
 	check(t, s.cycle())
 	for token, want := range map[string]int{api.TokenFile: 2, api.TokenFile + "-acme": 1} {
 		s.Token = string(must(os.ReadFile(filepath.Join(c.StateDir, token)))(t))
-		if nodes := must(s.Profile(t.Context(), api.AskProfile{Topology: "job"}))(t).Nodes; len(nodes) != want || nodes[0].Name != "own" {
+		if nodes := must(
+			s.Profile(t.Context(), api.AskProfile{Topology: "job"}),
+		)(
+			t,
+		).Nodes; len(nodes) != want ||
+			nodes[0].Name != "own" {
 			t.Errorf("%s is shown %+v", token, nodes)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -23,7 +23,7 @@ func leftDeactivated(t *testing.T, capabilities engine.Capabilities) *bench {
 	b.wanted = 4
 	b.expect("asked")
 	b.restart(4, 0)
-	b.phase = in.Inactive
+	b.phase = instrumentation.Inactive
 	return b
 }
 
@@ -34,18 +34,23 @@ func TestAReactivationIsTriedUntilTheTopologyRuns(t *testing.T) {
 	b.wantChanges(1)
 	job := b.run(4 * time.Minute)
 	b.wantChanges(1 + quickActivations)
-	if notes := strings.Join(job.Notes, " "); job.Phase != in.Inactive || !strings.Contains(notes, "have failed") {
+	if notes := strings.Join(
+		job.Notes,
+		" ",
+	); job.Phase != instrumentation.Inactive ||
+		!strings.Contains(notes, "have failed") {
 		t.Errorf("phase %s, notes %q", job.Phase, notes)
 	}
 	b.run(slowActivationDelay)
 	b.wantChanges(2 + quickActivations)
-	if last := b.changes[len(b.changes)-1].Targets; len(last) != 1 || last[0] != (in.Target{Knob: in.Active, To: 1}) {
+	if last := b.changes[len(b.changes)-1].Targets; len(last) != 1 ||
+		last[0] != (instrumentation.Target{Knob: instrumentation.Active, To: 1}) {
 		t.Errorf("it sent %+v", last)
 	}
 
-	b.phase = in.Running
+	b.phase = instrumentation.Running
 	b.run(interval)
-	b.phase = in.Inactive
+	b.phase = instrumentation.Inactive
 	b.run(time.Hour)
 	b.wantChanges(2 + quickActivations)
 }
@@ -86,10 +91,10 @@ type stuckEngine struct {
 
 func (*stuckEngine) Capabilities() engine.Capabilities { return deactivating }
 
-func (e *stuckEngine) Observe(ctx context.Context) (in.Snapshot, error) {
+func (e *stuckEngine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	snapshot, err := e.sharedEngine.Observe(ctx)
 	if e.changes() > 0 && e.activated.Load() == 0 {
-		snapshot.Topologies[0].Phase = in.Inactive
+		snapshot.Topologies[0].Phase = instrumentation.Inactive
 		e.ahead.Add(int64(activationGrace))
 	}
 	snapshot.TakenAt = snapshot.TakenAt.Add(time.Duration(e.ahead.Load()))
@@ -97,7 +102,7 @@ func (e *stuckEngine) Observe(ctx context.Context) (in.Snapshot, error) {
 }
 
 func (e *stuckEngine) Apply(ctx context.Context, change engine.Change) error {
-	if change.Targets[0].Knob != in.Active {
+	if change.Targets[0].Knob != instrumentation.Active {
 		return e.sharedEngine.Apply(ctx, change)
 	}
 	e.depose()

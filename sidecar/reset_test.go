@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -21,22 +21,23 @@ type searcher struct{}
 
 func (searcher) Describe() plugins.Description {
 	return plugins.Description{
-		Name: "searcher", Knobs: []in.Knob{in.Executors, in.Setting, in.InFlight},
+		Name:    "searcher",
+		Knobs:   []instrumentation.Knob{instrumentation.Executors, instrumentation.Setting, instrumentation.InFlight},
 		Options: []plugins.Option{{Name: "finish", Kind: plugins.Text}},
 	}
 }
 
-func (searcher) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (searcher) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
 		p := plugins.Proposal{Topology: t.ID, Kind: plugins.Trial, Reason: "trial"}
 		switch {
 		case t.Setting("batch").Value == 1:
-			p.Targets = []in.Target{
-				{Knob: in.Executors, Subject: "work", From: 2, To: 4},
-				{Knob: in.Setting, Subject: "batch", From: 1, To: 8},
+			p.Targets = []instrumentation.Target{
+				{Knob: instrumentation.Executors, Subject: "work", From: 2, To: 4},
+				{Knob: instrumentation.Setting, Subject: "batch", From: 1, To: 8},
 			}
 		case len(t.Standing) == 0:
-			p.Targets = []in.Target{{Knob: in.InFlight, Subject: "source", To: 50}}
+			p.Targets = []instrumentation.Target{{Knob: instrumentation.InFlight, Subject: "source", To: 50}}
 		case t.Options.Text("finish") != "":
 			p.Reason = plugins.TuningFinished
 		}
@@ -51,31 +52,43 @@ type tunableEngine struct {
 	work    int
 	batch   float64
 	started time.Time
-	held    []in.Target
+	held    []instrumentation.Target
 }
 
-func (e *tunableEngine) Observe(context.Context) (in.Snapshot, error) {
+func (e *tunableEngine) Observe(context.Context) (instrumentation.Snapshot, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	executors := func(n int) []in.Executor {
-		reading := &in.Reading{Origin: in.Exact, Window: time.Millisecond}
-		return slices.Repeat([]in.Executor{{Uptime: in.Known(time.Since(e.started)), Reading: reading}}, n)
+	executors := func(n int) []instrumentation.Executor {
+		reading := &instrumentation.Reading{Origin: instrumentation.Exact, Window: time.Millisecond}
+		return slices.Repeat(
+			[]instrumentation.Executor{{Uptime: instrumentation.Known(time.Since(e.started)), Reading: reading}},
+			n,
+		)
 	}
-	return in.Snapshot{TakenAt: time.Now(), Topologies: []in.Topology{{
-		ID: "acme-1", Name: "acme", Phase: in.Running, Knobs: []in.Knob{in.Executors, in.Setting, in.InFlight},
-		Settings: []in.Tunable{{Key: "batch", Value: e.batch, Min: 1, Max: 100, Whole: true}},
-		Components: []in.Component{
-			{Name: "source", Role: in.Spout, Tasks: 1, Executors: executors(1)},
-			{Name: "work", Role: in.Bolt, Tasks: 12, Executors: executors(e.work)},
+	return instrumentation.Snapshot{TakenAt: time.Now(), Topologies: []instrumentation.Topology{
+		{
+			ID:    "acme-1",
+			Name:  "acme",
+			Phase: instrumentation.Running,
+			Knobs: []instrumentation.Knob{
+				instrumentation.Executors,
+				instrumentation.Setting,
+				instrumentation.InFlight,
+			},
+			Settings: []instrumentation.Tunable{{Key: "batch", Value: e.batch, Min: 1, Max: 100, Whole: true}},
+			Components: []instrumentation.Component{
+				{Name: "source", Role: instrumentation.Spout, Tasks: 1, Executors: executors(1)},
+				{Name: "work", Role: instrumentation.Bolt, Tasks: 12, Executors: executors(e.work)},
+			},
 		},
-	}}}, nil
+	}}, nil
 }
 
 func (e *tunableEngine) Apply(_ context.Context, change engine.Change) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, target := range change.Targets {
-		if target.Knob == in.Setting {
+		if target.Knob == instrumentation.Setting {
 			e.batch = target.To
 		} else {
 			e.work = int(target.To)

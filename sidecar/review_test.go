@@ -5,22 +5,33 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 func TestAnEvictionIsRevertedAtOnceButLetsTheNewWorkersStart(t *testing.T) {
 	b := newBench(t, config.Apply)
-	b.edit = func(s *in.Snapshot) {
-		s.Nodes = []in.Node{{ID: "host", FreeSlots: 1, Unreserved: &in.Resources{}}}
+	b.edit = func(s *instrumentation.Snapshot) {
+		s.Nodes = []instrumentation.Node{{ID: "host", FreeSlots: 1, Unreserved: &instrumentation.Resources{}}}
 		s.Topologies[0].WorkerHeapMB = 768
-		idle := in.Executor{Uptime: in.Known(time.Hour), Reading: &in.Reading{Origin: in.Exact, Window: interval}}
-		other := in.Topology{
-			ID: "other-1", Name: "other", Phase: in.Running, WorkerHeapMB: 768,
-			Components: []in.Component{{Name: "work", Role: in.Bolt, Tasks: 1, Executors: []in.Executor{idle}}},
+		idle := instrumentation.Executor{
+			Uptime:  instrumentation.Known(time.Hour),
+			Reading: &instrumentation.Reading{Origin: instrumentation.Exact, Window: interval},
+		}
+		other := instrumentation.Topology{
+			ID:           "other-1",
+			Name:         "other",
+			Phase:        instrumentation.Running,
+			WorkerHeapMB: 768,
+			Components: []instrumentation.Component{
+				{Name: "work", Role: instrumentation.Bolt, Tasks: 1, Executors: []instrumentation.Executor{idle}},
+			},
 		}
 		if b.executors > 2 {
-			other.Phase, other.Unscheduled, other.Components[0].Executors = in.Restarting, true, make([]in.Executor, 1)
+			other.Phase, other.Unscheduled, other.Components[0].Executors = instrumentation.Restarting, true, make(
+				[]instrumentation.Executor,
+				1,
+			)
 		}
 		s.Topologies = slices.Insert(s.Topologies, 1, other)
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -26,8 +26,8 @@ func TestAnOperatorNeedsNoReadingsToGrowOrShrink(t *testing.T) {
 	for name, trouble := range map[string]func(*bench){
 		"warming up":       func(b *bench) { b.started = b.now.Add(interval - time.Second) },
 		"silent executors": func(b *bench) { b.started = time.Time{} },
-		"never up":         func(b *bench) { b.phase, b.started = in.Restarting, time.Time{} },
-		"crash loop":       func(b *bench) { b.phase, b.started = in.CrashLoop, time.Time{} },
+		"never up":         func(b *bench) { b.phase, b.started = instrumentation.Restarting, time.Time{} },
+		"crash loop":       func(b *bench) { b.phase, b.started = instrumentation.CrashLoop, time.Time{} },
 	} {
 		for _, size := range []int{1, 4} {
 			b := newBench(t, config.Apply)
@@ -50,8 +50,8 @@ func TestForcePassesEachRuleThatSaysSo(t *testing.T) {
 		"settling":       func(b *bench) { b.restart(3, 0); b.wanted = 3 },
 		"restarts_at_once": func(b *bench) {
 			b.sidecar.reconfigure(func(c *config.Config) { c.RestartsAtOnce = 1 })
-			b.edit = func(s *in.Snapshot) {
-				s.Topologies = append(s.Topologies, in.Topology{ID: "other-1", Name: "other", Phase: in.Restarting})
+			b.edit = func(s *instrumentation.Snapshot) {
+				s.Topologies = append(s.Topologies, instrumentation.Topology{ID: "other-1", Name: "other", Phase: instrumentation.Restarting})
 			}
 		},
 	} {
@@ -73,7 +73,9 @@ func TestForcePassesEachRuleThatSaysSo(t *testing.T) {
 
 func TestForceLosesNoDataWithoutConsent(t *testing.T) {
 	b := newBench(t, config.Apply)
-	b.edit = func(s *in.Snapshot) { s.Topologies[0].Restart.Loses = []string{"the open windows of work"} }
+	b.edit = func(s *instrumentation.Snapshot) {
+		s.Topologies[0].Restart.Loses = []string{"the open windows of work"}
+	}
 	b.run(interval)
 	if answer := b.scale(5, true); answer.Reason != "lossy_restart" || answer.Forceable {
 		t.Errorf("got %+v", answer)
@@ -127,7 +129,7 @@ func TestAnOperatorsChangeTakesThePlaceOfARollback(t *testing.T) {
 	for _, size := range []int{2, 3} {
 		b := newBench(t, config.Apply)
 		b.run(interval)
-		back := []in.Target{{Knob: in.Executors, Subject: "work", To: 1}}
+		back := []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", To: 1}}
 		b.record().Deployment.PendingUndo = &state.PendingUndo{By: state.Revert, Targets: back}
 		b.scale(size, false)
 		// The engine never carries it out, and the rollback is not taken up again.

@@ -16,7 +16,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -118,7 +118,13 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "status":
 		status := p.status()
 		job := status.Topologies["job"]
-		p.say("executors %v, faulty reading %q, notes %q, journal %q", job.Executors, job.FaultyReading, job.Notes, p.tidy(status.JournalError))
+		p.say(
+			"executors %v, faulty reading %q, notes %q, journal %q",
+			job.Executors,
+			job.FaultyReading,
+			job.Notes,
+			p.tidy(status.JournalError),
+		)
 	case "rebalance", "redeploy":
 		return p.interfere(verb == "redeploy", args)
 	case "deactivate", "activate":
@@ -176,7 +182,12 @@ func briefly(list []api.Target) (parts []string) {
 }
 
 func (p *player) scale(args []string) error {
-	request := api.Scale{Topology: "job", Executors: map[string]int{}, Restore: slices.Contains(args, "restore"), DryRun: slices.Contains(args, "dry")}
+	request := api.Scale{
+		Topology:  "job",
+		Executors: map[string]int{},
+		Restore:   slices.Contains(args, "restore"),
+		DryRun:    slices.Contains(args, "dry"),
+	}
 	request.Force = slices.Contains(args, "force")
 	for _, arg := range args {
 		target, ok := parseTarget(&p.world.latest.Topologies[0], arg)
@@ -213,8 +224,22 @@ func (p *player) history(withCauses bool) {
 	history, err := p.History(p.t.Context(), "job")
 	check(p.t, err)
 	for _, a := range history.Actions {
-		p.say("%s", strings.TrimSpace(fmt.Sprintf("%s %s %v %s (%s) %s %s", a.At.Sub(epoch), a.By, briefly(a.Targets), a.Result, a.OutcomeReason, a.Verdict, a.VerdictText)))
-		if a.Result == in.Failed && withCauses {
+		p.say(
+			"%s",
+			strings.TrimSpace(
+				fmt.Sprintf(
+					"%s %s %v %s (%s) %s %s",
+					a.At.Sub(epoch),
+					a.By,
+					briefly(a.Targets),
+					a.Result,
+					a.OutcomeReason,
+					a.Verdict,
+					a.VerdictText,
+				),
+			),
+		)
+		if a.Result == instrumentation.Failed && withCauses {
 			p.say("  %s", a.Outcome)
 		}
 		for _, step := range a.Chain {
@@ -228,7 +253,13 @@ func (p *player) explain() {
 	check(p.t, err)
 	for _, size := range e.Sizes {
 		if size.SetBy != nil {
-			p.say("%s is %d since action %d [%s]", cmp.Or(size.Subject, size.Knob), size.Value, size.SetBy.Number, size.SetBy.Reason)
+			p.say(
+				"%s is %d since action %d [%s]",
+				cmp.Or(size.Subject, size.Knob),
+				size.Value,
+				size.SetBy.Number,
+				size.SetBy.Reason,
+			)
 		}
 	}
 	for _, step := range e.Chain {

@@ -17,7 +17,8 @@ func clientOf(t *testing.T, options Options) api.Client {
 func TestTwoSidecarsServeTheirOwnStatus(t *testing.T) {
 	for _, mode := range []config.Mode{config.Advise, config.Apply} {
 		status, err := clientOf(t, testOptions(t, newFakeEngine(), mode)).Status(t.Context())
-		if job := status.Topologies["job"]; err != nil || job.Mode != string(mode) || job.Policy != "obedient" || job.Executors["work"] != 2 {
+		if job := status.Topologies["job"]; err != nil || job.Mode != string(mode) || job.Policy != "obedient" ||
+			job.Executors["work"] != 2 {
 			t.Errorf("status %+v, error %v", status, err)
 		}
 	}
@@ -42,7 +43,12 @@ func TestATopologyWithoutAnEntryIsOnlyWatched(t *testing.T) {
 func TestTheAPIAnswersOnlyToLoopbackNames(t *testing.T) {
 	client := clientOf(t, testOptions(t, newFakeEngine(), config.Advise))
 	for host, want := range map[string]int{"localhost:7070": 200, "[::1]:7070": 200, "page.example": 421} {
-		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+client.Address+api.HealthPath, nil)
+		request, _ := http.NewRequestWithContext(
+			t.Context(),
+			http.MethodGet,
+			"http://"+client.Address+api.HealthPath,
+			nil,
+		)
 		request.Host, request.Close = host, true
 		reply, err := http.DefaultClient.Do(request)
 		if err != nil {

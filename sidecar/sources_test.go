@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -26,13 +26,23 @@ type stalled struct {
 func (g stalled) Measure(ctx context.Context, readers []engine.Reader) {
 	<-ctx.Done()
 	for _, r := range readers {
-		g.asked[r.Spout.Name], r.Spout.Source = r.Subscription, in.Source{Fault: "no answer"}
+		g.asked[r.Spout.Name], r.Spout.Source = r.Subscription, instrumentation.Source{Fault: "no answer"}
 	}
 }
 
 func TestTheGaugeIsAskedWhatTheOperatorAndTheSpoutsSay(t *testing.T) {
-	w, c := newWorld(t, t.TempDir(), []byte(`{duration: 1h, interval: 1s, topologies: [{name: job, load: {steps: {0s: 1}}, components: [{name: a, cost: 1us}, {name: b, cost: 1us}, {name: c, cost: 1us}, {name: work, inputs: [a, b, c], cost: 1us}]}]}`), "ds2")
-	c.Topologies[0].Sources = map[string]config.Source{"b": {Brokers: []string{"given:1"}, Topics: []string{"given"}}, "work": {}}
+	w, c := newWorld(
+		t,
+		t.TempDir(),
+		[]byte(
+			`{duration: 1h, interval: 1s, topologies: [{name: job, load: {steps: {0s: 1}}, components: [{name: a, cost: 1us}, {name: b, cost: 1us}, {name: c, cost: 1us}, {name: work, inputs: [a, b, c], cost: 1us}]}]}`,
+		),
+		"ds2",
+	)
+	c.Topologies[0].Sources = map[string]config.Source{
+		"b":    {Brokers: []string{"given:1"}, Topics: []string{"given"}},
+		"work": {},
+	}
 	g := stalled{map[string]engine.Subscription{}}
 	s := startStepped(t, Options{Config: c, Engine: subscribed{w}, Gauge: g, Builtins: testPolicies()}, launchInProcess)
 	defer s.stop()
@@ -45,7 +55,8 @@ func TestTheGaugeIsAskedWhatTheOperatorAndTheSpoutsSay(t *testing.T) {
 		t.Error(diff)
 	}
 	job := s.status().Topologies["job"]
-	if _, known := job.Backlog.Get(); known || !strings.Contains(job.FaultyReading, "no answer") || !strings.Contains(strings.Join(job.Notes, ""), `sources names "work"`) {
+	if _, known := job.Backlog.Get(); known || !strings.Contains(job.FaultyReading, "no answer") ||
+		!strings.Contains(strings.Join(job.Notes, ""), `sources names "work"`) {
 		t.Errorf("%+v", job)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -37,32 +37,65 @@ func (e *holder) Apply(_ context.Context, change engine.Change) error {
 	return nil
 }
 
-func (e *holder) Observe(context.Context) (in.Snapshot, error) {
+func (e *holder) Observe(context.Context) (instrumentation.Snapshot, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.now = e.now.Add(interval)
-	t := in.Topology{
-		ID: "job-1", Name: "job", Phase: in.Running, Knobs: []in.Knob{in.Executors, in.Workers, in.Priority, in.Placement}, Edges: []in.Edge{{From: "in", To: "work"}},
-		Components: []in.Component{{Name: "in", Role: in.Spout, Tasks: 1, Timing: &in.Timing{Period: time.Second, Cost: time.Millisecond}}, {Name: "work", Role: in.Bolt, Tasks: 4}},
+	t := instrumentation.Topology{
+		ID:    "job-1",
+		Name:  "job",
+		Phase: instrumentation.Running,
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+			instrumentation.Priority,
+			instrumentation.Placement,
+		},
+		Edges: []instrumentation.Edge{{From: "in", To: "work"}},
+		Components: []instrumentation.Component{
+			{
+				Name:   "in",
+				Role:   instrumentation.Spout,
+				Tasks:  1,
+				Timing: &instrumentation.Timing{Period: time.Second, Cost: time.Millisecond},
+			},
+			{Name: "work", Role: instrumentation.Bolt, Tasks: 4},
+		},
 	}
 	for i, host := range e.hosts {
-		got := in.Scheduling{Class: in.Normal, Cause: e.refuses}
+		got := instrumentation.Scheduling{Class: instrumentation.Normal, Cause: e.refuses}
 		for _, h := range e.held {
 			for _, target := range h.Targets {
-				if target.Knob == in.Priority && target.Subject == in.ExecutorName(t.Components[i].Name, i+1) && e.refuses == "" {
-					got = in.Scheduling{Class: in.FIFO, Priority: int(target.To)}
+				if target.Knob == instrumentation.Priority &&
+					target.Subject == instrumentation.ExecutorName(t.Components[i].Name, i+1) &&
+					e.refuses == "" {
+					got = instrumentation.Scheduling{Class: instrumentation.FIFO, Priority: int(target.To)}
 				}
 			}
 		}
-		t.Components[i].Executors = []in.Executor{{
-			FirstTask: i + 1, LastTask: i + 1, Worker: host + ":1", Uptime: in.Known(e.now.Sub(e.started)), Reading: &in.Reading{Origin: in.Exact, Window: time.Second}, Realtime: &in.Realtime{InForce: got},
-		}}
-		memory := in.Memory{LiveMB: in.Known(40.0), LimitMB: in.Known(768.0)}
-		if worker := (in.Worker{ID: host + ":1", Node: host, PID: in.Known(1), Memory: memory}); !slices.Contains(t.Workers, worker) {
+		t.Components[i].Executors = []instrumentation.Executor{
+			{
+				FirstTask: i + 1,
+				LastTask:  i + 1,
+				Worker:    host + ":1",
+				Uptime:    instrumentation.Known(e.now.Sub(e.started)),
+				Reading:   &instrumentation.Reading{Origin: instrumentation.Exact, Window: time.Second},
+				Realtime:  &instrumentation.Realtime{InForce: got},
+			},
+		}
+		memory := instrumentation.Memory{LiveMB: instrumentation.Known(40.0), LimitMB: instrumentation.Known(768.0)}
+		if worker := (instrumentation.Worker{ID: host + ":1", Node: host, PID: instrumentation.Known(1), Memory: memory}); !slices.Contains(
+			t.Workers,
+			worker,
+		) {
 			t.Workers = append(t.Workers, worker)
 		}
 	}
-	return in.Snapshot{TakenAt: e.now, Topologies: []in.Topology{t}, Nodes: []in.Node{{ID: "a", FreeSlots: 1}, {ID: "b", FreeSlots: 1}}}, nil
+	return instrumentation.Snapshot{
+		TakenAt:    e.now,
+		Topologies: []instrumentation.Topology{t},
+		Nodes:      []instrumentation.Node{{ID: "a", FreeSlots: 1}, {ID: "b", FreeSlots: 1}},
+	}, nil
 }
 
 func (e *holder) holds() (text string) {
@@ -70,7 +103,7 @@ func (e *holder) holds() (text string) {
 	defer e.mu.Unlock()
 	for _, h := range e.held {
 		for _, t := range h.Targets {
-			text += map[in.Knob]string{in.Placement: t.Node, in.Priority: fmt.Sprint(t.To)}[t.Knob]
+			text += map[instrumentation.Knob]string{instrumentation.Placement: t.Node, instrumentation.Priority: fmt.Sprint(t.To)}[t.Knob]
 		}
 	}
 	return text
@@ -84,9 +117,16 @@ type holding struct {
 }
 
 func newHolding(t *testing.T, hosts [2]string, edit func(*config.Topology)) *holding {
-	h := &holding{holder: &holder{now: epoch, hosts: hosts, started: epoch.Add(-time.Hour)}, t: t, config: config.Default()}
+	h := &holding{
+		holder: &holder{now: epoch, hosts: hosts, started: epoch.Add(-time.Hour)},
+		t:      t,
+		config: config.Default(),
+	}
 	entry := config.DefaultTopology("job")
-	entry.Mode, entry.Policy, entry.Realtime = config.Apply, "rt", map[string]in.Timing{"in": {Period: 10 * time.Millisecond}, "work": {Cost: 2 * time.Millisecond}}
+	entry.Mode, entry.Policy, entry.Realtime = config.Apply, "rt", map[string]instrumentation.Timing{
+		"in":   {Period: 10 * time.Millisecond},
+		"work": {Cost: 2 * time.Millisecond},
+	}
 	h.config.Topologies, h.config.StateDir, h.config.Recording.MaxMB = []config.Topology{entry}, t.TempDir(), 0
 	h.restart(edit)
 	return h
@@ -116,7 +156,15 @@ func (h *holding) expect(reason, held string) api.Topology {
 		got += "+" + d.Decision.Reason
 	}
 	if got != reason || h.holds() != held {
-		h.t.Fatalf("%s holding %q, want %s holding %q: %+v %s", got, h.holds(), reason, held, job.Decision, asJSON(h.t, job.Also))
+		h.t.Fatalf(
+			"%s holding %q, want %s holding %q: %+v %s",
+			got,
+			h.holds(),
+			reason,
+			held,
+			job.Decision,
+			asJSON(h.t, job.Also),
+		)
 	}
 	return job
 }
@@ -141,10 +189,16 @@ func TestPrioritiesStandThroughARestartUntilTheyAreNoLongerGranted(t *testing.T)
 	h := newHolding(t, together, nil)
 	h.expect("admitted", "aa21")
 	h.history("1 held")
-	if r := h.expect("admitted", "aa21").Realtime; r.Bound != in.Known(4.0) || r.Deadline != in.Known(10.0) || r.Threads[0].Class != in.FIFO || r.Threads[0].Granted != 2 {
+	if r := h.expect(
+		"admitted",
+		"aa21",
+	).Realtime; r.Bound != instrumentation.Known(4.0) || r.Deadline != instrumentation.Known(10.0) || r.Threads[0].Class != instrumentation.FIFO ||
+		r.Threads[0].Granted != 2 {
 		t.Errorf("%+v", r)
 	}
-	if timing := h.held[0].Timing; timing["in"].Deadline != 10*time.Millisecond || timing["in"].Cost != time.Millisecond || timing["work"].Release != in.Sporadic {
+	if timing := h.held[0].Timing; timing["in"].Deadline != 10*time.Millisecond ||
+		timing["in"].Cost != time.Millisecond ||
+		timing["work"].Release != instrumentation.Sporadic {
 		t.Errorf("the probes are told %+v", timing)
 	}
 	h.restart(nil)
@@ -174,7 +228,7 @@ func TestAPauseLiftsPrioritiesAtOnce(t *testing.T) {
 }
 
 func TestAPolicyOrOptionsChosenThroughTheAPIAreGrantedNoPriority(t *testing.T) {
-	for written, options := range map[string]in.Options{"puppet": nil, "rt": {"max_utilization": 0.85}} {
+	for written, options := range map[string]instrumentation.Options{"puppet": nil, "rt": {"max_utilization": 0.85}} {
 		h := newHolding(t, together, func(e *config.Topology) { e.Policy, e.Mode = written, config.Advise })
 		h.expect(map[string]string{"puppet": "steady", "rt": "admitted"}[written], "")
 		must(h.sidecar.SetPolicy(t.Context(), api.SetPolicy{Topology: "job", Policy: "rt", Options: options}))(t)
@@ -191,7 +245,8 @@ func TestAGrantThatTheKernelRefusesIsShownAsSuch(t *testing.T) {
 		h.expect("admitted", "aa21")
 	}
 	thread := h.expect("admitted", "aa21").Realtime.Threads[0]
-	if a := h.history("1 not_in_force")[0]; thread.Class != in.Normal || thread.Cause != h.refuses || !strings.Contains(a.Outcome, h.refuses) {
+	if a := h.history("1 not_in_force")[0]; thread.Class != instrumentation.Normal || thread.Cause != h.refuses ||
+		!strings.Contains(a.Outcome, h.refuses) {
 		t.Errorf("%+v, %+v", thread, a)
 	}
 }
@@ -206,7 +261,8 @@ func TestAMoveIsARestartLikeAnyOther(t *testing.T) {
 	h.expect("admitted", "aa21")
 	h.hosts, h.started = together, h.now
 	job := h.expect("admitted", "aa21")
-	if len(h.changes) != 1 || len(h.changes[0].Targets) != 2 || job.Actions[0].Result != in.Done || job.Actions[0].Verdict != "unjudged" {
+	if len(h.changes) != 1 || len(h.changes[0].Targets) != 2 || job.Actions[0].Result != instrumentation.Done ||
+		job.Actions[0].Verdict != "unjudged" {
 		t.Errorf("%+v, %+v", h.changes, job.Actions)
 	}
 }
@@ -226,7 +282,11 @@ func TestEachKnobHasOneOwner(t *testing.T) {
 	})
 	tellPuppet(t, h.config, "work=2")
 	// Without the knob, rt does not ask for a move.
-	if h.expect("asked+admitted", "11"); len(h.changes) != 1 || h.changes[0].Targets[0].Knob != in.Executors {
+	if h.expect(
+		"asked+admitted",
+		"11",
+	); len(h.changes) != 1 ||
+		h.changes[0].Targets[0].Knob != instrumentation.Executors {
 		t.Errorf("%+v", h.changes)
 	}
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -20,7 +20,9 @@ func TestAKeyedBoltIsNotRestartedUntilItsEntryOptsIn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, config.Apply, func(o *Options) { c.edit(&o.Config.Topologies[0]) })
-			b.edit = func(s *in.Snapshot) { s.Topologies[0].Components[0].Stateful = "it is fed by a fields grouping" }
+			b.edit = func(s *instrumentation.Snapshot) {
+				s.Topologies[0].Components[0].Stateful = "it is fed by a fields grouping"
+			}
 			b.wanted = 4
 			job := b.run(interval)
 			b.wantChanges(c.changes)
@@ -32,7 +34,10 @@ func TestAKeyedBoltIsNotRestartedUntilItsEntryOptsIn(t *testing.T) {
 				(d.Reason != "lossy_restart" || !strings.Contains(d.Text, line) || !strings.Contains(job.RestartRemedy, line)) {
 				t.Errorf("decision %+v, remedy %q", d, job.RestartRemedy)
 			}
-			if noted := strings.Contains(strings.Join(job.Notes, " "), `stateless names "wark"`); noted != (name == "misspelt") {
+			if noted := strings.Contains(
+				strings.Join(job.Notes, " "),
+				`stateless names "wark"`,
+			); noted != (name == "misspelt") {
 				t.Errorf("notes %q", job.Notes)
 			}
 		})

@@ -100,7 +100,12 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 		t.Error("the old process was restarted")
 	}
 	l.install("forgetful", "forgetful")
-	if notes := must(l.set("other", "forgetful", nil))(t).Notes; len(notes) != 1 || !strings.Contains(notes[0], "starts afresh") {
+	if notes := must(
+		l.set("other", "forgetful", nil),
+	)(
+		t,
+	).Notes; len(notes) != 1 ||
+		!strings.Contains(notes[0], "starts afresh") {
 		t.Errorf("notes %q", notes)
 	}
 }
@@ -108,12 +113,22 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
 	l := newLive(t)
 	pinned := func() string {
-		return fmt.Sprintf("%s\nplugins: {mine: {sha256: '%x'}}", allMine, sha256.Sum256(must(os.ReadFile(l.path("plugins/mine")))(t)))
+		return fmt.Sprintf(
+			"%s\nplugins: {mine: {sha256: '%x'}}",
+			allMine,
+			sha256.Sum256(must(os.ReadFile(l.path("plugins/mine")))(t)),
+		)
 	}
 	l.start(pinned()).awaitCalls("other", "v1")
 	l.install("mine", "v2")
 	l.await("the refusal", func() bool { return strings.Contains(l.mine().FileError, "not in plugins.mine.sha256") })
-	if _, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil, []engine.Driver{scenario.Driver{}}); err == nil || !strings.Contains(err.Error(), "checksum") {
+	if _, err := LoadConfig(
+		t.Context(),
+		l.path("weir.yaml"),
+		nil,
+		[]engine.Driver{scenario.Driver{}},
+	); err == nil ||
+		!strings.Contains(err.Error(), "checksum") {
 		t.Errorf("the check says %v", err)
 	}
 	l.configure(pinned())
@@ -127,7 +142,9 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 		s := l.topology("other").Shadows
 		return len(s) == 1 && s[0].Agrees.Or(false) && s[0].Compared > 0
 	})
-	request := api.SetShadow{SetPolicy: api.SetPolicy{Topology: "other", Policy: "mine", Options: map[string]any{"size": 7}}}
+	request := api.SetShadow{
+		SetPolicy: api.SetPolicy{Topology: "other", Policy: "mine", Options: map[string]any{"size": 7}},
+	}
 	must(l.SetShadow(t.Context(), request))(t)
 	l.await("disagreement", func() bool { return l.topology("other").Shadows[0].Disagreed >= 2 })
 	if other := l.topology("other"); other.Shadows[0].Targets[0].To != 7 || len(other.Actions) > 0 {
@@ -136,7 +153,8 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 	recorded := false
 	for e, err := range recording.Read(l.path("state")) {
 		check(t, err)
-		recorded = recorded || slices.ContainsFunc(e.Decisions["other"].Shadows, func(s api.Shadow) bool { return !s.Agrees.Or(true) })
+		recorded = recorded ||
+			slices.ContainsFunc(e.Decisions["other"].Shadows, func(s api.Shadow) bool { return !s.Agrees.Or(true) })
 	}
 	if !recorded {
 		t.Error("its proposal is not in the recording")
@@ -159,7 +177,9 @@ func TestAPolicyInTroubleShowsInHealthAndIsRestarted(t *testing.T) {
 		"flood1": "floods its output", "flood2": "floods its output", "leak": "over its limit of 150",
 	} {
 		t.Run(mood, func(t *testing.T) {
-			l := newLive(t).start("topologies: [{match: other, policy: mine, options: {mood: " + mood + "}}, {match: '*'}]\n" +
+			l := newLive(
+				t,
+			).start("topologies: [{match: other, policy: mine, options: {mood: " + mood + "}}, {match: '*'}]\n" +
 				map[string]string{"leak": "plugins: {mine: {memory_mb: 150}}", "flood1": patient, "flood2": patient}[mood])
 			l.await("its health to show it", func() bool { return strings.Contains(l.mine().LastError, cause) })
 			l.await("its restart", func() bool { return l.mine().Restarts > 0 })
@@ -184,7 +204,9 @@ func TestAPolicyThatPrintsGoesOn(t *testing.T) {
 func TestAHungPolicyDelaysNoOtherAndCanBeSwappedOut(t *testing.T) {
 	l := newLive(t)
 	l.install("also", "v1")
-	l.start("topologies: [{match: other, policy: mine, options: {mood: hang}}, {match: '*', mode: apply, policy: also}]\nplugins: {mine: {timeout: 1h}}")
+	l.start(
+		"topologies: [{match: other, policy: mine, options: {mood: hang}}, {match: '*', mode: apply, policy: also}]\nplugins: {mine: {timeout: 1h}}",
+	)
 	l.awaitDecision("other", "policy_slow")
 	must(l.set("acme-a", "also", map[string]any{"size": 5}))(t)
 	l.await("the other policy's action", func() bool { return l.topology("acme-a").Executors["work"] == 5 })
@@ -252,7 +274,11 @@ func TestAChoiceOutlastsASpoiltFile(t *testing.T) {
 func TestASharedPolicysFailureTellsATenantNothing(t *testing.T) {
 	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\n" +
 		"topologies: [{match: other, policy: mine, options: {mood: gossip}}, {match: acme-a, policy: mine}, {match: acme-b, shadow: mine}]")
-	if text := l.awaitDecision("acme-a", "policy_failed"); strings.Contains(text, "other") || !strings.Contains(l.mine().Error, "cannot model other") {
+	if text := l.awaitDecision(
+		"acme-a",
+		"policy_failed",
+	); strings.Contains(text, "other") ||
+		!strings.Contains(l.mine().Error, "cannot model other") {
 		t.Error(text)
 	}
 	l.await("the shadow", func() bool { return len(l.topology("acme-b").Shadows) > 0 })

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -31,7 +31,19 @@ import (
 var epoch = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func testPolicies() []plugins.Policy {
-	return []plugins.Policy{obedient{}, puppet{}, auto.New(), ds2.New(), dhalion.New(), dhalion.Reactive(), dhalion.SLO(), rt.New(), mpc.New(), fair.WRR(), fair.CBWFQ()}
+	return []plugins.Policy{
+		obedient{},
+		puppet{},
+		auto.New(),
+		ds2.New(),
+		dhalion.New(),
+		dhalion.Reactive(),
+		dhalion.SLO(),
+		rt.New(),
+		mpc.New(),
+		fair.WRR(),
+		fair.CBWFQ(),
+	}
 }
 
 // puppet proposes what a file says, such as "work=8 workers=2 width:store=3 place:node-1 trial".
@@ -39,8 +51,16 @@ type puppet struct{}
 
 func (puppet) Describe() plugins.Description {
 	return plugins.Description{
-		Name:    "puppet",
-		Knobs:   []in.Knob{in.Executors, in.Workers, in.Width, in.Rate, in.InFlight, in.Cap, in.Placement},
+		Name: "puppet",
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors,
+			instrumentation.Workers,
+			instrumentation.Width,
+			instrumentation.Rate,
+			instrumentation.InFlight,
+			instrumentation.Cap,
+			instrumentation.Placement,
+		},
 		Options: []plugins.Option{{Name: "file", Kind: plugins.Text}},
 	}
 }
@@ -51,7 +71,7 @@ func tellPuppet(t fatal, c config.Config, words string) {
 	check(t, os.WriteFile(puppetFile(c.StateDir), []byte(words), 0o600))
 }
 
-func (puppet) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Proposal, _ error) {
+func (puppet) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
 		p := plugins.Hold(t.ID, plugins.Steady, "Nothing.")
 		words, _ := os.ReadFile(t.Options.Text("file"))
@@ -64,7 +84,7 @@ func (puppet) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Pro
 			case !isTarget:
 				p.Kind = plugins.Kind(word)
 			case target.Subject == "expect":
-				p.Expect.Throughput = in.Known(target.To)
+				p.Expect.Throughput = instrumentation.Known(target.To)
 			case target.To != target.From:
 				p.Targets = append(p.Targets, target)
 			}
@@ -78,10 +98,15 @@ func (puppet) Propose(_ context.Context, s in.Snapshot) (proposals []plugins.Pro
 }
 
 // placeAll returns the placements that are not held yet.
-func placeAll(t *in.Topology, node string) (list []in.Target) {
+func placeAll(t *instrumentation.Topology, node string) (list []instrumentation.Target) {
 	for _, c := range t.Components {
 		for _, e := range c.Executors {
-			target := in.Target{Knob: in.Placement, Subject: in.ExecutorName(c.Name, e.FirstTask), To: 1, Node: node}
+			target := instrumentation.Target{
+				Knob:    instrumentation.Placement,
+				Subject: instrumentation.ExecutorName(c.Name, e.FirstTask),
+				To:      1,
+				Node:    node,
+			}
 			if !slices.Contains(t.Standing, target) {
 				list = append(list, target)
 			}
@@ -90,14 +115,20 @@ func placeAll(t *in.Topology, node string) (list []in.Target) {
 	return list
 }
 
-func parseTarget(t *in.Topology, word string) (target in.Target, ok bool) {
+func parseTarget(t *instrumentation.Topology, word string) (target instrumentation.Target, ok bool) {
 	name, value, ok := strings.Cut(word, "=")
-	if target = (in.Target{Knob: in.Executors, Subject: name}); name == "workers" {
-		target = in.Target{Knob: in.Workers}
+	if target = (instrumentation.Target{Knob: instrumentation.Executors, Subject: name}); name == "workers" {
+		target = instrumentation.Target{Knob: instrumentation.Workers}
 	}
 	present, _ := t.Current(target)
 	if knob, subject, isLive := strings.Cut(name, ":"); isLive {
-		target, present = in.Target{Knob: in.Knob(knob), Subject: subject}, t.Stands(in.Knob(knob), subject)
+		target, present = instrumentation.Target{
+			Knob:    instrumentation.Knob(knob),
+			Subject: subject,
+		}, t.Stands(
+			instrumentation.Knob(knob),
+			subject,
+		)
 	}
 	target.To, _ = strconv.ParseFloat(value, 64)
 	target.From = present
@@ -121,7 +152,7 @@ type world struct {
 
 	mu       sync.Mutex
 	holdings []engine.Holding
-	latest   in.Snapshot
+	latest   instrumentation.Snapshot
 	applied  []applied
 }
 
@@ -129,19 +160,19 @@ type applied struct {
 	engine.Change
 	at time.Time
 	// seen is the topology in the snapshot before.
-	seen in.Topology
+	seen instrumentation.Topology
 }
 
-func (w *world) Observe(ctx context.Context) (in.Snapshot, error) {
+func (w *world) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	snapshot, err := w.Engine.Observe(ctx)
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
 		t.ID, t.Restart.Loses = t.Name+"#"+strconv.Itoa(w.deployment), w.loses
 		if w.placeable {
-			t.Knobs = append(slices.Clone(t.Knobs), in.Placement)
+			t.Knobs = append(slices.Clone(t.Knobs), instrumentation.Placement)
 		}
 		if w.inactive {
-			t.Phase = in.Inactive
+			t.Phase = instrumentation.Inactive
 		}
 		for _, e := range t.Components[0].Executors {
 			if r := e.Reading; r != nil && w.failing > 0 {
@@ -157,7 +188,7 @@ func (w *world) Observe(ctx context.Context) (in.Snapshot, error) {
 }
 
 func (w *world) Apply(ctx context.Context, change engine.Change) error {
-	i := slices.IndexFunc(w.latest.Topologies, func(t in.Topology) bool { return t.ID == change.Topology })
+	i := slices.IndexFunc(w.latest.Topologies, func(t instrumentation.Topology) bool { return t.ID == change.Topology })
 	w.applied = append(w.applied, applied{change, w.latest.TakenAt, w.latest.Topologies[i]})
 	if w.deaf {
 		return nil
@@ -165,10 +196,12 @@ func (w *world) Apply(ctx context.Context, change engine.Change) error {
 	change.Topology = simulatedID(w.latest.Topologies[i].Name)
 	workers := float64(len(w.latest.Topologies[i].Workers))
 	switch first := change.Targets[0]; first.Knob {
-	case in.Probe:
-		w.attached, change.Targets = first.To == 1, []in.Target{{Knob: in.Workers, From: workers, To: workers}}
-	case in.Placement:
-		change.Targets = []in.Target{{Knob: in.Workers, From: workers, To: 1}}
+	case instrumentation.Probe:
+		w.attached, change.Targets = first.To == 1, []instrumentation.Target{
+			{Knob: instrumentation.Workers, From: workers, To: workers},
+		}
+	case instrumentation.Placement:
+		change.Targets = []instrumentation.Target{{Knob: instrumentation.Workers, From: workers, To: 1}}
 	}
 	return w.Engine.Apply(ctx, change)
 }
@@ -177,7 +210,7 @@ func (w *world) Attachment(string) engine.Attachment { return engine.Attachment{
 
 func (w *world) Capabilities() engine.Capabilities {
 	capabilities := w.Engine.Capabilities()
-	capabilities.Knobs = append(capabilities.Knobs, in.Placement)
+	capabilities.Knobs = append(capabilities.Knobs, instrumentation.Placement)
 	return capabilities
 }
 

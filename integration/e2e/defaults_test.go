@@ -31,8 +31,15 @@ func TestWithDefaultsAJobWithLargeCachesIsGrownAndNeverMerged(t *testing.T) {
 	j.awaitNoBacklog()
 	end := j.await("the verdict", func(t api.Topology) bool { return t.Actions[0].Verdict != "" })
 	rolledBack := slices.ContainsFunc(end.Actions, func(a api.Action) bool { return a.By != "policy" })
-	if end.Executors["enrich"] != 4 || len(end.Workers) != 2 || end.Crashes > 0 || rolledBack || end.Actions[0].Verdict != "helped" {
-		t.Errorf("it ends with %v on %d workers, after %d crashes and %+v", end.Executors, len(end.Workers), end.Crashes, end.Actions)
+	if end.Executors["enrich"] != 4 || len(end.Workers) != 2 || end.Crashes > 0 || rolledBack ||
+		end.Actions[0].Verdict != "helped" {
+		t.Errorf(
+			"it ends with %v on %d workers, after %d crashes and %+v",
+			end.Executors,
+			len(end.Workers),
+			end.Crashes,
+			end.Actions,
+		)
 	}
 	if n := shared.WorkerLogsWith(end.ID, "OutOfMemoryError"); n != 0 {
 		t.Errorf("%d of its workers ran out of memory", n)

@@ -11,7 +11,16 @@ import (
 const module = "github.com/weir-sidecar/weir/"
 
 // layers lists the top folders. Each may import only from those after it.
-var layers = []string{"sidecar", "integration", "policies", "plugins", "scheduler", "rtstorm", "instrumentation", "internal"}
+var layers = []string{
+	"sidecar",
+	"integration",
+	"policies",
+	"plugins",
+	"scheduler",
+	"rtstorm",
+	"instrumentation",
+	"internal",
+}
 
 // goList returns one line for each package, without cgo.
 func goList(t *testing.T, args ...string) []string {
@@ -37,10 +46,12 @@ func TestFoldersImportOnlyFromThoseBelow(t *testing.T) {
 			t.Errorf("%s is in no known folder", importer)
 		}
 		for _, imported := range imports[1:] {
-			if strings.HasPrefix(imported, module) && layerOf(imported) < layerOf(importer) && !strings.HasPrefix(importer, module+"integration/e2e") {
+			if strings.HasPrefix(imported, module) && layerOf(imported) < layerOf(importer) &&
+				!strings.HasPrefix(importer, module+"integration/e2e") {
 				t.Errorf("%s imports %s", importer, imported)
 			}
-			if strings.HasPrefix(importer, module+"policies/") && slices.Contains([]string{"os", "net", "net/http", "os/exec", "syscall"}, imported) {
+			if strings.HasPrefix(importer, module+"policies/") &&
+				slices.Contains([]string{"os", "net", "net/http", "os/exec", "syscall"}, imported) {
 				t.Errorf("%s does I/O through %s", importer, imported)
 			}
 		}

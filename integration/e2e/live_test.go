@@ -33,8 +33,12 @@ func (j *job) awaitWidth(stage string, met func(int) bool) api.Topology {
 
 func TestDS2FollowsTheLoadByWidth(t *testing.T) {
 	sidecar := startSidecar(t, realtime("policy: ds2, options: {confirm: 2s}"))
-	j := submit(t, sidecar, rig.Sample{Name: "panes", Class: samples.Panes, Rate: 50, Settings: spares(12, "panes", "windows")},
-		"--pane-wait 10ms --slide-seconds 2")
+	j := submit(
+		t,
+		sidecar,
+		rig.Sample{Name: "panes", Class: samples.Panes, Rate: 50, Settings: spares(12, "panes", "windows")},
+		"--pane-wait 10ms --slide-seconds 2",
+	)
 	before := j.awaitWidth("panes", func(n int) bool { return n == 1 })
 	if keyed := component(before, "windows"); keyed.Executors != 12 || keyed.Width != 0 {
 		t.Errorf("%+v", keyed)

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"math"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
 // fit follows Heron's repacking, which keeps the instances to a container that the topology was submitted with.
-func fit(t *in.Topology, _ []in.Node, targets []in.Target) engine.Fit {
+func fit(t *instrumentation.Topology, _ []instrumentation.Node, targets []instrumentation.Target) engine.Fit {
 	if t.PerWorker == 0 {
 		return engine.Fit{}
 	}

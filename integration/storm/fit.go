@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -14,7 +14,7 @@ const fitTolerance = 1e-6
 
 // bin is what one node has for a topology that is placed afresh.
 type bin struct {
-	in.Resources
+	instrumentation.Resources
 	slots int
 	// heaps is the heap left in each worker that has been opened.
 	heaps []float64
@@ -22,14 +22,17 @@ type bin struct {
 
 // fit imitates the resource-aware scheduler, which places executors by what they reserve.
 // Where they do not fit, it evicts other topologies, or leaves this one without a place.
-func fit(t *in.Topology, nodes []in.Node, targets []in.Target) engine.Fit {
+func fit(t *instrumentation.Topology, nodes []instrumentation.Node, targets []instrumentation.Target) engine.Fit {
 	if t.WorkerHeapMB == 0 {
 		return engine.Fit{}
 	}
 	bins := emptiedBins(t, nodes)
 	largestFirst := slices.Clone(t.Components)
-	slices.SortStableFunc(largestFirst, func(a, b in.Component) int {
-		return cmp.Or(cmp.Compare(b.Reserves.MemoryMB, a.Reserves.MemoryMB), cmp.Compare(b.Reserves.Cores, a.Reserves.Cores))
+	slices.SortStableFunc(largestFirst, func(a, b instrumentation.Component) int {
+		return cmp.Or(
+			cmp.Compare(b.Reserves.MemoryMB, a.Reserves.MemoryMB),
+			cmp.Compare(b.Reserves.Cores, a.Reserves.Cores),
+		)
 	})
 	var held, wanted int
 	for i := range largestFirst {
@@ -50,7 +53,7 @@ func fit(t *in.Topology, nodes []in.Node, targets []in.Target) engine.Fit {
 }
 
 // emptiedBins gives back to each node what the topology holds there now.
-func emptiedBins(t *in.Topology, nodes []in.Node) (bins []*bin) {
+func emptiedBins(t *instrumentation.Topology, nodes []instrumentation.Node) (bins []*bin) {
 	byNode, byWorker := map[string]*bin{}, map[string]*bin{}
 	for _, node := range nodes {
 		if node.Unreserved != nil {
@@ -73,8 +76,9 @@ func emptiedBins(t *in.Topology, nodes []in.Node) (bins []*bin) {
 	return bins
 }
 
-func (b *bin) take(c *in.Component, workerHeap float64) bool {
-	if c.Reserves.Cores > b.Cores+fitTolerance || c.Reserves.MemoryMB > b.MemoryMB+fitTolerance || c.HeapMB > workerHeap {
+func (b *bin) take(c *instrumentation.Component, workerHeap float64) bool {
+	if c.Reserves.Cores > b.Cores+fitTolerance || c.Reserves.MemoryMB > b.MemoryMB+fitTolerance ||
+		c.HeapMB > workerHeap {
 		return false
 	}
 	worker := slices.IndexFunc(b.heaps, func(left float64) bool { return c.HeapMB <= left+fitTolerance })

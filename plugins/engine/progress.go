@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 )
 
@@ -29,9 +29,9 @@ func (t Timeouts) withDefaults() Timeouts {
 
 // PendingChange is a change whose effect has not been seen yet. Another sidecar may have sent it.
 type PendingChange struct {
-	Targets []in.Target
+	Targets []instrumentation.Target
 	// Disruption is what it restarts. A placement that moves nothing restarts nothing.
-	Disruption in.Disruption
+	Disruption instrumentation.Disruption
 	// Accepted is set if Apply returned nil.
 	Accepted bool
 	// Elapsed is the time since it was sent.
@@ -68,27 +68,29 @@ const (
 
 // ProgressByUptime is the default for [Capabilities.Progress]. A change is done
 // once its values show, and the executors that it restarts report again.
-func ProgressByUptime(t *in.Topology, change PendingChange) Progress {
+func ProgressByUptime(t *instrumentation.Topology, change PendingChange) Progress {
 	switch first := change.Targets[0]; {
-	case change.Disruption == in.RestartsNothing:
+	case change.Disruption == instrumentation.RestartsNothing:
 		return progressWithoutRestart(t, change)
-	case change.Disruption == in.RestartsWorker:
+	case change.Disruption == instrumentation.RestartsWorker:
 		return progressOfWorker(t, change)
-	case first.Knob == in.Probe:
+	case first.Knob == instrumentation.Probe:
 		return progressOfProbe(t, change)
 	default:
 		return progressOfTopology(t, change)
 	}
 }
 
-func isSteady(t *in.Topology) bool { return t.Phase == in.Running || t.Phase == in.Inactive }
+func isSteady(t *instrumentation.Topology) bool {
+	return t.Phase == instrumentation.Running || t.Phase == instrumentation.Inactive
+}
 
 func awaitingReports(timeout time.Duration) Progress {
 	text := fmt.Sprintf("Not all executors reported within %s.", timeout)
 	return Progress{Outcome: NoReport, Text: text, Timeout: timeout}
 }
 
-func progressOfTopology(t *in.Topology, change PendingChange) Progress {
+func progressOfTopology(t *instrumentation.Topology, change PendingChange) Progress {
 	_, missing := t.FirstMissing(change.Targets)
 	youngest, allReport := t.YoungestUptime()
 	switch {
@@ -108,16 +110,20 @@ func progressOfTopology(t *in.Topology, change PendingChange) Progress {
 }
 
 // progressOfWorker waits long before it calls a worker alive, as an engine may repeat a dead one's last heartbeat.
-func progressOfWorker(t *in.Topology, change PendingChange) Progress {
+func progressOfWorker(t *instrumentation.Topology, change PendingChange) Progress {
 	for _, c := range t.Components {
 		for _, e := range c.Executors {
 			if e.Worker == change.Targets[0].Subject && e.Uptime.Or(0) > change.Elapsed {
-				return Progress{Outcome: NotCarriedOut, Text: "The worker did not end.", Timeout: change.Timeouts.Report}
+				return Progress{
+					Outcome: NotCarriedOut,
+					Text:    "The worker did not end.",
+					Timeout: change.Timeouts.Report,
+				}
 			}
 		}
 	}
 	youngest, allReport := t.YoungestUptime()
-	if !allReport || t.Phase == in.Restarting {
+	if !allReport || t.Phase == instrumentation.Restarting {
 		return awaitingReports(change.Timeouts.Report)
 	}
 	uptime := min(youngest, change.Elapsed)
@@ -126,7 +132,7 @@ func progressOfWorker(t *in.Topology, change PendingChange) Progress {
 }
 
 // progressOfProbe waits for every executor to start anew, which may be long after the settings are stored.
-func progressOfProbe(t *in.Topology, change PendingChange) Progress {
+func progressOfProbe(t *instrumentation.Topology, change PendingChange) Progress {
 	attaching := change.Targets[0].To == 1
 	youngest, allNew := change.Elapsed, true
 	for _, c := range t.Components {
@@ -153,9 +159,9 @@ func progressOfProbe(t *in.Topology, change PendingChange) Progress {
 	return Progress{Outcome: NoReport, Text: text, Timeout: change.Timeouts.Report + change.Timeouts.Apply}
 }
 
-func progressWithoutRestart(t *in.Topology, change PendingChange) Progress {
+func progressWithoutRestart(t *instrumentation.Topology, change PendingChange) Progress {
 	target, missing := t.FirstMissing(change.Targets)
-	isHeld := change.Targets[0].Knob.Spec().Lifetime != in.Once
+	isHeld := change.Targets[0].Knob.Spec().Lifetime != instrumentation.Once
 	switch {
 	case isHeld && missing == "":
 		return Progress{Outcome: Observed, Text: "It is in force."}

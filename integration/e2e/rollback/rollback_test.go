@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -24,7 +24,11 @@ var shared *rig.Rig
 func TestMain(m *testing.M) {
 	rig.ServeSizer()
 	var err error
-	shared, err = rig.Start(context.Background(), "../../..", devcluster.Options{Stock: true, Kafka: true, Progress: os.Stderr})
+	shared, err = rig.Start(
+		context.Background(),
+		"../../..",
+		devcluster.Options{Stock: true, Kafka: true, Progress: os.Stderr},
+	)
 	if err == nil {
 		if m.Run() != 0 {
 			err = errors.New("tests failed")
@@ -59,7 +63,10 @@ func start(t *testing.T, name, flags string) *job {
 	check(t, err)
 	policies := filepath.Join(t.TempDir(), "plugins")
 	check(t, rig.InstallPolicies(policies))
-	sidecar, err := shared.StartSidecar(ctx, fmt.Sprintf("plugin_dir: %q\ntopologies: [{match: '*', policy: sizer}]\n", policies))
+	sidecar, err := shared.StartSidecar(
+		ctx,
+		fmt.Sprintf("plugin_dir: %q\ntopologies: [{match: '*', policy: sizer}]\n", policies),
+	)
 	check(t, err)
 	t.Cleanup(func() {
 		_, err := producer.Stop()
@@ -86,7 +93,7 @@ func (j *job) await(what string, met func(api.Topology) bool) api.Topology {
 func (j *job) awaitFlow() {
 	j.t.Helper()
 	j.await("tuples to flow", func(t api.Topology) bool {
-		return t.Phase == in.Running && t.Acked.Or(0) > 25 && t.Workers[0].HeapLiveMB.Or(0) > 0
+		return t.Phase == instrumentation.Running && t.Acked.Or(0) > 25 && t.Workers[0].HeapLiveMB.Or(0) > 0
 	})
 }
 
@@ -125,7 +132,7 @@ func TestABadMergeIsRefusedAndAnOperatorCanRepairAForcedOne(t *testing.T) {
 
 	_, err := j.sidecar.Client.Scale(j.ctx, api.Scale{Topology: j.name, Workers: 1, Force: true})
 	check(t, err)
-	j.await("the crash loop", func(t api.Topology) bool { return t.Phase == in.CrashLoop })
+	j.await("the crash loop", func(t api.Topology) bool { return t.Phase == instrumentation.CrashLoop })
 	j.command(0, "status merged", "crash_loop", "OutOfMemoryError")
 	j.command(1, "doctor", "merged crash_loop", "OutOfMemoryError")
 	j.command(0, "scale merged --workers 2", "workers")
@@ -142,9 +149,13 @@ func TestASecondWorkerIsRefusedForTuplesThatDoNotSerialize(t *testing.T) {
 func TestGrowthThatRunsOutOfMemoryIsRolledBack(t *testing.T) {
 	j := start(t, "uneven", "--workers 2 --heap-mb 384 --cache-mb 125")
 	j.ask("stage: enrich, size: 3")
-	back := j.await("the rollback", func(t api.Topology) bool { return len(t.Actions) == 2 && t.Actions[1].Result == in.Done })
+	back := j.await(
+		"the rollback",
+		func(t api.Topology) bool { return len(t.Actions) == 2 && t.Actions[1].Result == instrumentation.Done },
+	)
 	growth, rollback := back.Actions[0], back.Actions[1]
-	if growth.Verdict != "rolled_back" || !strings.Contains(growth.VerdictText, "OutOfMemoryError") || back.Executors["enrich"] != 2 {
+	if growth.Verdict != "rolled_back" || !strings.Contains(growth.VerdictText, "OutOfMemoryError") ||
+		back.Executors["enrich"] != 2 {
 		t.Fatalf("%v after %+v", back.Executors, back.Actions)
 	}
 	crashes := shared.WorkerCrashes(back.ID)
@@ -153,12 +164,19 @@ func TestGrowthThatRunsOutOfMemoryIsRolledBack(t *testing.T) {
 	}
 	sent := rollback.At.Sub(crashes[1])
 	running := sent + time.Duration(rollback.Pause.Or(0)*float64(time.Second))
-	t.Logf("the rollback was sent %.0f s after the second crash, and all executors ran after %.0f s", sent.Seconds(), running.Seconds())
+	t.Logf(
+		"the rollback was sent %.0f s after the second crash, and all executors ran after %.0f s",
+		sent.Seconds(),
+		running.Seconds(),
+	)
 	if sent > time.Minute {
 		t.Error("that is over a minute")
 	}
 	j.awaitFlow()
-	j.await("the bar", func(t api.Topology) bool { return rig.Reason(t) == "rolled_back" && len(t.Decision.Targets) == 0 })
+	j.await(
+		"the bar",
+		func(t api.Topology) bool { return rig.Reason(t) == "rolled_back" && len(t.Decision.Targets) == 0 },
+	)
 	if n := shared.Rebalances(back.ID); n != 2 {
 		t.Errorf("%d rebalances", n)
 	}

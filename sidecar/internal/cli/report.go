@@ -293,7 +293,13 @@ func listTargets(list []api.Target) string {
 			instrumentation.Weight:
 			clauses = append(
 				clauses,
-				fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, instrumentation.FormatLive(t.From), instrumentation.FormatLive(t.To)),
+				fmt.Sprintf(
+					"%s of %s %s -> %s",
+					t.Knob,
+					t.Subject,
+					instrumentation.FormatLive(t.From),
+					instrumentation.FormatLive(t.To),
+				),
 			)
 		case instrumentation.Priority:
 			clauses = append(clauses, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))

@@ -40,12 +40,20 @@ func loadTLS(files *config.PeerTLS) (*tls.Config, error) {
 	data, err := os.ReadFile(files.CA)
 	trusted := x509.NewCertPool()
 	if !trusted.AppendCertsFromPEM(data) {
-		return nil, fmt.Errorf("cluster.tls.ca: %w", cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", files.CA)))
+		return nil, fmt.Errorf(
+			"cluster.tls.ca: %w",
+			cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", files.CA)),
+		)
 	}
 	return &tls.Config{
-		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{pair}, ServerName: PeerName, SessionTicketsDisabled: true,
-		RootCAs: trusted, ClientCAs: trusted, ClientAuth: tls.RequireAndVerifyClientCert,
-		VerifyConnection: func(state tls.ConnectionState) error { return state.PeerCertificates[0].VerifyHostname(PeerName) },
+		MinVersion:             tls.VersionTLS13,
+		Certificates:           []tls.Certificate{pair},
+		ServerName:             PeerName,
+		SessionTicketsDisabled: true,
+		RootCAs:                trusted,
+		ClientCAs:              trusted,
+		ClientAuth:             tls.RequireAndVerifyClientCert,
+		VerifyConnection:       func(state tls.ConnectionState) error { return state.PeerCertificates[0].VerifyHostname(PeerName) },
 	}, nil
 }
 
@@ -88,7 +96,11 @@ type Issued struct {
 // It never replaces a key: each host can then take the new certificate in its own time.
 func Issue(dir string, now time.Time) (Issued, error) {
 	in := func(name string) string { return filepath.Join(dir, name) }
-	out := Issued{PeerTLS: config.PeerTLS{CA: in("ca.pem"), Cert: in("cert.pem"), Key: in("key.pem")}, AuthorityKey: in("ca-key.pem"), Until: now.Add(sidecarLife)}
+	out := Issued{
+		PeerTLS:      config.PeerTLS{CA: in("ca.pem"), Cert: in("cert.pem"), Key: in("key.pem")},
+		AuthorityKey: in("ca-key.pem"),
+		Until:        now.Add(sidecarLife),
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return out, err
 	}
@@ -109,8 +121,14 @@ func Issue(dir string, now time.Time) (Issued, error) {
 		return out, fmt.Errorf("a renewal needs the authority and its key: %w", err)
 	}
 	return out, certify(out.Cert, out.Key, &x509.Certificate{
-		Subject: pkix.Name{CommonName: PeerName}, DNSNames: []string{PeerName}, NotBefore: template.NotBefore, NotAfter: out.Until,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		Subject: pkix.Name{
+			CommonName: PeerName,
+		},
+		DNSNames:    []string{PeerName},
+		NotBefore:   template.NotBefore,
+		NotAfter:    out.Until,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, &authority)
 }
 

@@ -54,12 +54,15 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	web := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !server.Admits(r) {
-			w.WriteHeader(http.StatusMisdirectedRequest)
-		}
-		_, _ = io.WriteString(w, "{}")
-	})}
+	web := &http.Server{
+		ErrorLog: log.New(io.Discard, "", 0),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !server.Admits(r) {
+				w.WriteHeader(http.StatusMisdirectedRequest)
+			}
+			_, _ = io.WriteString(w, "{}")
+		}),
+	}
 	go func() { _ = web.Serve(listener) }()
 	defer web.Close()
 	card := Card{Address: listener.Addr().String(), Key: "key"}
@@ -71,7 +74,11 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 
 	// A host that has the renewed certificate works with one that has not.
 	before := &config.PeerTLS{CA: own.CA, Cert: own.Cert + ".old", Key: own.Key}
-	if err := errors.Join(os.Rename(own.Cert, before.Cert), call(issue(t, dir, time.Now().Add(time.Hour)), card), call(before, card)); err != nil {
+	if err := errors.Join(
+		os.Rename(own.Cert, before.Cert),
+		call(issue(t, dir, time.Now().Add(time.Hour)), card),
+		call(before, card),
+	); err != nil {
 		t.Fatal(err)
 	}
 	anonymous, _ := loadTLS(own)
@@ -93,14 +100,21 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
-	if server.CertificateTrouble(time.Now()) != nil || server.CertificateTrouble(time.Now().Add(sidecarLife-expiryNotice/2)) == nil {
+	if server.CertificateTrouble(time.Now()) != nil ||
+		server.CertificateTrouble(time.Now().Add(sidecarLife-expiryNotice/2)) == nil {
 		t.Error("the certificate's end is not told in its last month alone")
 	}
 }
 
 func TestWhatTheFirstReleaseLeavesWithTheCoordinatorIsRead(t *testing.T) {
-	_, shared, err := decodeShared([]byte(`{"pauses":{"all":true,"topologies":["a"],"by_tenants":["b"],"revision":3,"counted":["edit"]}}`))
-	want := sharedPauses{state.Pauses{All: true, Topologies: []string{"a"}, ByTenants: []string{"b"}}, 3, []string{"edit"}}
+	_, shared, err := decodeShared(
+		[]byte(`{"pauses":{"all":true,"topologies":["a"],"by_tenants":["b"],"revision":3,"counted":["edit"]}}`),
+	)
+	want := sharedPauses{
+		state.Pauses{All: true, Topologies: []string{"a"}, ByTenants: []string{"b"}},
+		3,
+		[]string{"edit"},
+	}
 	if err != nil || !reflect.DeepEqual(shared, want) {
 		t.Errorf("got %+v, %v", shared, err)
 	}

@@ -54,7 +54,10 @@ func (l *Link) Listen(address string) (net.Listener, error) {
 	} else if l.files == nil {
 		return listener, nil
 	}
-	return tls.NewListener(listener, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(l.files) }}), nil
+	return tls.NewListener(
+		listener,
+		&tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(l.files) }},
+	), nil
 }
 
 // Admits reports whether a request is meant for this sidecar, by one that may read the line.
@@ -177,7 +180,10 @@ func Accept(w http.ResponseWriter) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+streamProtocol+"\r\n\r\n"); err != nil {
+	if _, err := io.WriteString(
+		conn,
+		"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+streamProtocol+"\r\n\r\n",
+	); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

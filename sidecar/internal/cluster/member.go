@@ -70,7 +70,8 @@ func (l *Line) take(cards []Card) {
 		departed = append(departed, Departure{card, time.Now()})
 	}
 	l.Cards, l.Departed = cards, slices.DeleteFunc(departed, func(d Departure) bool {
-		return time.Since(d.at) > departureMemory || slices.ContainsFunc(cards, func(c Card) bool { return c.Name == d.Name })
+		return time.Since(d.at) > departureMemory ||
+			slices.ContainsFunc(cards, func(c Card) bool { return c.Name == d.Name })
 	})
 }
 
@@ -92,7 +93,12 @@ type Member struct {
 // New returns a member that has not joined.
 func New(settings config.Cluster, c coordinator.Coordinator, publisher *events.Publisher) *Member {
 	host, _ := os.Hostname()
-	m := &Member{Card: Card{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()}, settings: settings, coordinator: c, events: publisher}
+	m := &Member{
+		Card:        Card{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()},
+		settings:    settings,
+		coordinator: c,
+		events:      publisher,
+	}
 	m.Version = release.Version()
 	m.Link, m.line.Trouble = newLink(settings.TLS, m.Key), errors.New("it has only just started")
 	m.line.Lasts, m.replace = context.WithCancel(context.Background())
@@ -121,7 +127,12 @@ func (m *Member) update(edit func(*Line)) {
 	}
 	leader, trouble := line.Leader, line.Trouble
 	m.mu.Unlock()
-	m.events.Health(causeOf(before.Trouble), causeOf(trouble), "This sidecar is out of the line", "This sidecar is in the line.")
+	m.events.Health(
+		causeOf(before.Trouble),
+		causeOf(trouble),
+		"This sidecar is out of the line",
+		"This sidecar is in the line.",
+	)
 	if changed && leader != nil && leader.ID != m.ID {
 		m.events.Log.Info("following", "leader", leader.Name, "address", leader.Address)
 	}

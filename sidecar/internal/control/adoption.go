@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -13,7 +13,7 @@ import (
 // adoptOutsideChange takes sizes that someone else gave the topology as the new starting point.
 func adoptOutsideChange(t *Topology) {
 	c, stored := t.cluster, &t.Record.Deployment
-	if t.Record.Pending() != nil || t.Phase != in.Running && t.Phase != in.Inactive {
+	if t.Record.Pending() != nil || t.Phase != instrumentation.Running && t.Phase != instrumentation.Inactive {
 		return
 	}
 	if !stored.Sizes.Known() {
@@ -26,12 +26,12 @@ func adoptOutsideChange(t *Topology) {
 	a := &state.Action{
 		Number: c.nextNumber(), Deployment: t.ID, At: c.now, By: state.Outsider, Kind: plugins.Corrective,
 		Targets: theirs, Reason: plugins.Adopted, Text: "Someone else took " + targets.Describe(theirs) + ".",
-		Result: in.Done, Outcome: state.Adopted, OutcomeText: "Weir goes on from these sizes.",
+		Result: instrumentation.Done, Outcome: state.Adopted, OutcomeText: "Weir goes on from these sizes.",
 	}
 	t.Record.Begin(a)
 	t.announce(Event{Kind: ActionEvent, Reason: string(a.Reason), Text: a.Text})
 	// A scheduler that has lost a node takes workers away with no rebalance, and nobody chose that.
-	chosen := len(theirs) > 1 || theirs[0].Knob != in.Workers || t.rebalancing.After(stored.Resized)
+	chosen := len(theirs) > 1 || theirs[0].Knob != instrumentation.Workers || t.rebalancing.After(stored.Resized)
 	youngest, _ := t.YoungestUptime()
 	noteRestart(t, c.now.Add(-youngest))
 	stored.Sizes = t.sizes()
@@ -41,15 +41,21 @@ func adoptOutsideChange(t *Topology) {
 }
 
 // deferToPerson gives up what Weir thought of the knobs that a person has turned, who may know what no reading shows.
-func deferToPerson(t *Topology, theirs []in.Target) {
+func deferToPerson(t *Topology, theirs []instrumentation.Target) {
 	r, stored, isTheirs := t.Record, &t.Record.Deployment, targets.In(theirs)
-	r.Blocked = slices.DeleteFunc(r.Blocked, func(b state.BlockedAction) bool { return slices.ContainsFunc(b.Tried, isTheirs) })
+	r.Blocked = slices.DeleteFunc(
+		r.Blocked,
+		func(b state.BlockedAction) bool { return slices.ContainsFunc(b.Tried, isTheirs) },
+	)
 	if stored.PendingUndo != nil && slices.ContainsFunc(stored.PendingUndo.Targets, isTheirs) {
 		stored.PendingUndo = nil
 	}
 	stored.Adopted = slices.DeleteFunc(stored.Adopted, func(a state.Adoption) bool { return isTheirs(a.Target) })
 	for _, target := range theirs {
-		stored.Adopted = append(stored.Adopted, state.Adoption{At: stored.Resized, Target: target, Load: t.Trend.LastLoad()})
+		stored.Adopted = append(
+			stored.Adopted,
+			state.Adoption{At: stored.Resized, Target: target, Load: t.Trend.LastLoad()},
+		)
 	}
 }
 
@@ -60,8 +66,8 @@ func recordSubmitted(t *Topology) {
 		stored.Submitted = submittedSizes(t)
 	}
 	for _, a := range t.Record.Actions {
-		if a.Deployment == t.ID && targets.Has(a.Targets, in.Setting) {
-			settings := targets.Only(a.Targets, targets.Of(in.Setting))
+		if a.Deployment == t.ID && targets.Has(a.Targets, instrumentation.Setting) {
+			settings := targets.Only(a.Targets, targets.Of(instrumentation.Setting))
 			stored.SubmittedSettings = state.AddOriginals(stored.SubmittedSettings, settings)
 		}
 	}
@@ -75,7 +81,7 @@ func submittedSizes(t *Topology) state.Sizes {
 			return state.Sizes{Executors: maps.Clone(submission.Executors), Workers: submission.Workers}
 		}
 	}
-	if t.Phase == in.Unreadable || t.Unscheduled {
+	if t.Phase == instrumentation.Unreadable || t.Unscheduled {
 		return state.Sizes{}
 	}
 	sizes := t.sizes()
@@ -83,9 +89,9 @@ func submittedSizes(t *Topology) state.Sizes {
 		for _, target := range a.Targets {
 			switch {
 			case a.Deployment != t.ID || target.From < 1:
-			case target.Knob == in.Workers:
+			case target.Knob == instrumentation.Workers:
 				sizes.Workers = int(target.From)
-			case target.Knob == in.Executors:
+			case target.Knob == instrumentation.Executors:
 				sizes.Executors[target.Subject] = int(target.From)
 			}
 		}

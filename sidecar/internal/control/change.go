@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -33,7 +33,7 @@ type change struct {
 }
 
 // corrective returns a change that is no policy's.
-func corrective(by state.Author, reason plugins.Reason, text string, list []in.Target) change {
+func corrective(by state.Author, reason plugins.Reason, text string, list []instrumentation.Target) change {
 	return change{Request: guard.Request{By: by, Kind: plugins.Corrective, Targets: list}, reason: reason, text: text}
 }
 
@@ -58,7 +58,7 @@ func (c change) newAction(t *Topology, v guard.Verdict) *state.Action {
 	now := t.cluster.now
 	return &state.Action{
 		Number: t.cluster.nextNumber(), Deployment: t.ID, Parent: c.parent, At: now, By: c.By, Policy: c.policy,
-		Kind: c.Kind, Targets: v.Targets, Result: in.Pending,
+		Kind: c.Kind, Targets: v.Targets, Result: instrumentation.Pending,
 		Reason: plugins.Reason(state.Shorten(string(c.reason))), Text: state.Shorten(c.decision(v, now).Text),
 		ExpectedThroughput: c.Expect.Throughput, ExpectedLatency: c.Expect.Latency,
 	}
@@ -90,12 +90,12 @@ func (c change) sendOperation(t *Topology, v guard.Verdict) *operation {
 }
 
 // drainBefore returns how long the spouts pause before a change.
-func drainBefore(t *Topology, c change, list []in.Target) time.Duration {
+func drainBefore(t *Topology, c change, list []instrumentation.Target) time.Duration {
 	drain := t.Restart.Drain
 	switch {
-	case targets.Disruption(list) != in.RestartsTopology || t.Unscheduled:
+	case targets.Disruption(list) != instrumentation.RestartsTopology || t.Unscheduled:
 		drain = 0
-	case t.Phase == in.CrashLoop:
+	case t.Phase == instrumentation.CrashLoop:
 		drain = min(drain, crashLoopDrain)
 	case c.reason == plugins.Unscheduled:
 		drain = max(drain, t.cluster.Engine.Timeouts.WorkerStart)
@@ -130,7 +130,7 @@ func recordSent(t *Topology, a *state.Action, passed guard.Verdict, err error) g
 	}
 	announceStart(t, a, "Sent: ")
 	countRestart(&t.cluster.activity, t)
-	t.Phase = in.Restarting
+	t.Phase = instrumentation.Restarting
 	clear(t.announced)
 	return passed
 }
@@ -163,7 +163,7 @@ func (c change) adjustOperation(t *Topology, v guard.Verdict) *operation {
 func (c change) newAdjustment(t *Topology, v guard.Verdict) *state.Action {
 	a := c.newAction(t, v)
 	a.Outcome, a.OutcomeText = state.Held, "Watching for the effect."
-	isSize := func(target in.Target) bool { return target.Knob.Spec().IsSize }
+	isSize := func(target instrumentation.Target) bool { return target.Knob.Spec().IsSize }
 	if !slices.ContainsFunc(a.Targets, isSize) {
 		return a
 	}
@@ -186,10 +186,10 @@ func loosen(t *Topology, c change) {
 }
 
 // withdrawals returns the targets that lift some of those that are maintained for a topology.
-func withdrawals(t *Topology, include func(in.Target) bool) (list []in.Target) {
+func withdrawals(t *Topology, include func(instrumentation.Target) bool) (list []instrumentation.Target) {
 	for _, held := range t.Record.Deployment.Desired {
 		if include(held) {
-			list = append(list, in.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
+			list = append(list, instrumentation.Target{Knob: held.Knob, Subject: held.Subject, From: held.To})
 		}
 	}
 	return list
@@ -197,7 +197,7 @@ func withdrawals(t *Topology, include func(in.Target) bool) (list []in.Target) {
 
 func severityOf(a *state.Action) Severity {
 	switch {
-	case a.Result == in.Failed:
+	case a.Result == instrumentation.Failed:
 		return Warning
 	case a.By == state.Policy && len(targets.Without(a.Targets, targets.IsRoutine)) == 0:
 		return Routine
@@ -217,7 +217,7 @@ func announceEnd(t *Topology, a *state.Action) { t.announce(endEvent(a)) }
 
 func endEvent(a *state.Action) Event {
 	text := "done. " + a.OutcomeText
-	if a.Result != in.Done {
+	if a.Result != instrumentation.Done {
 		text = "not " + text
 	}
 	return Event{Kind: ActionEvent, Severity: severityOf(a), Reason: string(a.Outcome), Text: text, Action: a.Number}

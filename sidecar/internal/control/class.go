@@ -3,19 +3,19 @@ package control
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // ClassRecord is how a topology has fared against its class, since this core first saw it.
 type ClassRecord struct {
 	name string
 	// Delay is the latest that was measured, and Violated is for how long that has been over the class's.
-	Delay    in.Maybe[time.Duration]
+	Delay    instrumentation.Maybe[time.Duration]
 	Violated time.Duration
 	last     time.Time
 }
 
-func (a *ClassRecord) add(t *in.Topology, now time.Time, interval time.Duration) {
+func (a *ClassRecord) add(t *instrumentation.Topology, now time.Time, interval time.Duration) {
 	if a.name != t.Class.Name {
 		*a = ClassRecord{name: t.Class.Name}
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -43,16 +43,16 @@ func refuse(reason plugins.Reason, format string, args ...any) error {
 }
 
 // byOperator returns the change for some targets, as an operator asks for it.
-func byOperator(list ...in.Target) change {
+func byOperator(list ...instrumentation.Target) change {
 	return corrective(state.Operator, plugins.Manual, "An operator asked to take "+targets.Describe(list)+".", list)
 }
 
 // switchTo returns the target for a knob that is either on or off.
-func switchTo(knob in.Knob, on bool) in.Target {
+func switchTo(knob instrumentation.Knob, on bool) instrumentation.Target {
 	if on {
-		return in.Target{Knob: knob, To: 1}
+		return instrumentation.Target{Knob: knob, To: 1}
 	}
-	return in.Target{Knob: knob, From: 1}
+	return instrumentation.Target{Knob: knob, From: 1}
 }
 
 // commandTurn takes any command through the same guard and the same lifecycle as a policy's change.
@@ -93,7 +93,7 @@ func (c *commandTurn) review() {
 	t := c.topology
 	situation := situationForOperator(t)
 	c.change = byOperator()
-	if t.Phase == in.Unreadable {
+	if t.Phase == instrumentation.Unreadable {
 		// Not even the names of its components are known.
 		c.guarded = situation.WrongPhase()
 		return
@@ -137,7 +137,7 @@ func (c *commandTurn) end() {
 	}
 	v := c.verdict()
 	sent := c.operation != nil && !v.Refused()
-	if sent && targets.Disruption(v.Targets) != in.RestartsNothing {
+	if sent && targets.Disruption(v.Targets) != instrumentation.RestartsNothing {
 		dropPendingUndo(c.topology)
 	}
 	c.work.reply = &Reply{Decision: *c.decision(v, c.request.Now), Sent: sent}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -28,9 +28,12 @@ func (s Scale) translate(t *Topology, _ bool) (change, error) {
 }
 
 // resizeByOperator may take the place of a pending action, since it may be the repair of that.
-func resizeByOperator(list []in.Target, unchanged string) change {
+func resizeByOperator(list []instrumentation.Target, unchanged string) change {
 	c := byOperator(list...)
-	c.Knobs, c.Replaces, c.unchanged = []in.Knob{in.Executors, in.Workers}, true, unchanged
+	c.Knobs, c.Replaces, c.unchanged = []instrumentation.Knob{
+		instrumentation.Executors,
+		instrumentation.Workers,
+	}, true, unchanged
 	return c
 }
 
@@ -46,7 +49,7 @@ func (s Scale) sizes(t *Topology) (none state.Sizes, _ error) {
 		return restorable, nil
 	case s.Workers < 0:
 		return none, fmt.Errorf("%d is not a number of workers", s.Workers)
-	case s.Workers > 0 && !slices.Contains(t.Knobs, in.Workers):
+	case s.Workers > 0 && !slices.Contains(t.Knobs, instrumentation.Workers):
 		return none, fmt.Errorf("the scheduler of %s chooses the number of workers itself", t.Name)
 	}
 	components := slices.Sorted(maps.Keys(t.sizes().Executors))
@@ -64,8 +67,9 @@ func (s Scale) sizes(t *Topology) (none state.Sizes, _ error) {
 // carryOut lets an operator keep the present sizes, by asking for them while an undo is waiting.
 func (s Scale) carryOut(t *Topology, _ change, v guard.Verdict) guard.Verdict {
 	sizes, _ := s.sizes(t)
-	isAsked := func(undone in.Target) bool {
-		return undone.Knob == in.Workers && sizes.Workers > 0 || undone.Knob == in.Executors && sizes.Executors[undone.Subject] > 0
+	isAsked := func(undone instrumentation.Target) bool {
+		return undone.Knob == instrumentation.Workers && sizes.Workers > 0 ||
+			undone.Knob == instrumentation.Executors && sizes.Executors[undone.Subject] > 0
 	}
 	undo := t.Record.Deployment.PendingUndo
 	if v.Reason == plugins.Steady && undo != nil && slices.ContainsFunc(undo.Targets, isAsked) {
@@ -98,14 +102,17 @@ func (Reset) translate(t *Topology, _ bool) (change, error) {
 
 func (Reset) carryOut(t *Topology, c change, v guard.Verdict) guard.Verdict {
 	stored := &t.Record.Deployment
-	wasPlaced := targets.Has(stored.Desired, in.Placement)
-	c.Targets = withdrawals(t, func(in.Target) bool { return true })
+	wasPlaced := targets.Has(stored.Desired, instrumentation.Placement)
+	c.Targets = withdrawals(t, func(instrumentation.Target) bool { return true })
 	loosen(t, c)
 	stored.Search = nil
 	dropPendingUndo(t)
 	if wasPlaced {
 		// The number of workers is a knob again only in the next cycle.
-		return guard.Refuse(plugins.Reason(in.Restarting), "Its placement is being withdrawn. Ask again after the next cycle.")
+		return guard.Refuse(
+			plugins.Reason(instrumentation.Restarting),
+			"Its placement is being withdrawn. Ask again after the next cycle.",
+		)
 	}
 	return v
 }
@@ -114,14 +121,14 @@ func (Reset) carryOut(t *Topology, c change, v guard.Verdict) guard.Verdict {
 type Activate struct{ On bool }
 
 func (a Activate) translate(t *Topology, _ bool) (change, error) {
-	if err := t.cluster.Engine.Require(in.Active); err != nil {
+	if err := t.cluster.Engine.Require(instrumentation.Active); err != nil {
 		return change{}, err
 	}
-	if !slices.Contains(t.Knobs, in.Active) {
-		return change{}, fmt.Errorf("%s has no knob %q", t.Name, in.Active)
+	if !slices.Contains(t.Knobs, instrumentation.Active) {
+		return change{}, fmt.Errorf("%s has no knob %q", t.Name, instrumentation.Active)
 	}
-	c := byOperator(t.fromCurrent([]in.Target{switchTo(in.Active, a.On)})...)
-	c.Knobs = []in.Knob{in.Active}
+	c := byOperator(t.fromCurrent([]instrumentation.Target{switchTo(instrumentation.Active, a.On)})...)
+	c.Knobs = []instrumentation.Knob{instrumentation.Active}
 	return c, nil
 }
 
@@ -130,7 +137,7 @@ type Attach struct{ On bool }
 
 func (a Attach) translate(t *Topology, force bool) (change, error) {
 	present := t.attachment()
-	c := byOperator(switchTo(in.Probe, a.On))
+	c := byOperator(switchTo(instrumentation.Probe, a.On))
 	// Nobody should have to let a policy act in order to get readings.
 	c.InAnyMode = true
 	// The way back must not wait for workers that do not start with the probe.
@@ -153,17 +160,21 @@ func (a Attach) translate(t *Topology, force bool) (change, error) {
 
 func isChangingProbe(t *Topology) bool {
 	a := t.Record.Pending()
-	return a != nil && targets.Has(a.Targets, in.Probe)
+	return a != nil && targets.Has(a.Targets, instrumentation.Probe)
 }
 
 // Approve carries out what was advised for a topology in mode advise. Targets are the advice as the operator saw it.
-type Approve struct{ Targets []in.Target }
+type Approve struct{ Targets []instrumentation.Target }
 
 func (a Approve) translate(t *Topology, _ bool) (change, error) {
 	if !t.Managed || t.Entry.Mode != config.Advise {
 		return change{}, errors.New("only a topology in mode advise has anything to approve")
 	}
-	c := byOperator(targets.Only(a.Targets, func(target in.Target) bool { return targets.IsApprovable(target.Knob) })...)
+	c := byOperator(
+		targets.Only(
+			a.Targets,
+			func(target instrumentation.Target) bool { return targets.IsApprovable(target.Knob) },
+		)...)
 	policy, advice := a.findAdvice(t)
 	switch situation := t.situation(); {
 	case advice == nil:
@@ -173,7 +184,7 @@ func (a Approve) translate(t *Topology, _ bool) (change, error) {
 	case len(c.Targets) == 0:
 		const text = `Only sizes and restarts can be approved. The other knobs need tending, and so "mode: apply".`
 		return c, refuse(plugins.AdviseOnly, text)
-	case t.Phase != in.Running:
+	case t.Phase != instrumentation.Running:
 		return c, refusal(situation.WrongPhase())
 	}
 	c.InAnyMode = true

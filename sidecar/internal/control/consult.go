@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -18,7 +18,7 @@ const historyInterval = 10 * time.Minute
 // Query is one call to a policy, about all of its topologies.
 type Query struct {
 	Program  state.Program
-	Snapshot in.Snapshot
+	Snapshot instrumentation.Snapshot
 }
 
 // Answer is what came of a query.
@@ -49,10 +49,10 @@ type slot struct {
 
 func (c *cluster) buildQueries() map[state.Program]*query {
 	queries := map[state.Program]*query{}
-	add := func(policy *Binding, knobs []in.Knob, s slot) {
+	add := func(policy *Binding, knobs []instrumentation.Knob, s slot) {
 		q := queries[policy.Program]
 		if q == nil {
-			snapshot := in.Snapshot{TakenAt: c.now, Nodes: c.observation.Nodes, Local: c.isLocal()}
+			snapshot := instrumentation.Snapshot{TakenAt: c.now, Nodes: c.observation.Nodes, Local: c.isLocal()}
 			q = &query{Query: Query{policy.Program, snapshot}}
 			queries[policy.Program] = q
 		}
@@ -60,7 +60,7 @@ func (c *cluster) buildQueries() map[state.Program]*query {
 		q.slots = append(q.slots, s)
 	}
 	for _, t := range c.topologies {
-		t.hadReadings = t.Phase == in.Running
+		t.hadReadings = t.Phase == instrumentation.Running
 		if !t.Managed {
 			continue
 		}
@@ -99,34 +99,34 @@ func whyNotAsked(t *Topology, policy *Binding) (_ plugins.Proposal, skipped bool
 }
 
 // viewFor returns a topology as one policy sees it.
-func viewFor(t *Topology, policy *Binding, knobs []in.Knob) in.Topology {
+func viewFor(t *Topology, policy *Binding, knobs []instrumentation.Knob) instrumentation.Topology {
 	view := *t.Topology
 	view.Options, view.Knobs, view.Refusal = policy.AllOptions, knobs, t.refusals[policy.Name]
 	if t.historySent.Equal(t.cluster.now) {
 		view.History = t.Entry.Past
 	}
-	if !t.Policies.Turns(in.Setting) {
+	if !t.Policies.Turns(instrumentation.Setting) {
 		view.Settings = nil
 	}
-	if view.Phase != in.Running {
+	if view.Phase != instrumentation.Running {
 		dropReadings(&view)
 	}
 	return view
 }
 
 // dropReadings copies what it changes, as a view shares its lists with the topology.
-func dropReadings(view *in.Topology) {
+func dropReadings(view *instrumentation.Topology) {
 	view.Latency, view.Components, view.Workers = nil, slices.Clone(view.Components), slices.Clone(view.Workers)
 	for i := range view.Components {
 		c := &view.Components[i]
-		c.Source = in.Source{Partitions: c.Source.Partitions, Fault: c.Source.Fault}
+		c.Source = instrumentation.Source{Partitions: c.Source.Partitions, Fault: c.Source.Fault}
 		c.Executors = slices.Clone(c.Executors)
 		for j := range c.Executors {
 			c.Executors[j].Reading = nil
 		}
 	}
 	for i, w := range view.Workers {
-		view.Workers[i] = in.Worker{
+		view.Workers[i] = instrumentation.Worker{
 			ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable, Helpers: w.Helpers, Allotment: w.Allotment,
 		}
 	}
@@ -191,9 +191,9 @@ func (c *cluster) takeDecidable() (queue []*Topology) {
 
 // urgency puts an undo first, and then growth and repairs.
 func urgency(t *Topology) int {
-	helps := func(target in.Target) bool {
+	helps := func(target instrumentation.Target) bool {
 		spec := target.Knob.Spec()
-		return spec.Disruption != in.RestartsNothing && (targets.Grows(target) || !spec.Reversible)
+		return spec.Disruption != instrumentation.RestartsNothing && (targets.Grows(target) || !spec.Reversible)
 	}
 	switch {
 	case t.Record.Deployment.PendingUndo != nil:

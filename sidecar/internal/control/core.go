@@ -9,7 +9,7 @@ package control
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -69,7 +69,7 @@ func New(settings Settings, records state.Records) *Core {
 
 // Observation is one look at the cluster.
 type Observation struct {
-	in.Snapshot
+	instrumentation.Snapshot
 	// These are nil unless the engine has them. They answer from the same look, with no I/O.
 	Attachments engine.Attacher
 	Submissions engine.SubmissionReader
@@ -183,7 +183,7 @@ func (c *Core) Topologies() []*Topology { return c.cluster.topologies }
 func (c *Core) Topology(name string) *Topology { return c.cluster.find(name) }
 
 // Nodes returns those of the latest snapshot.
-func (c *Core) Nodes() []in.Node { return c.cluster.observation.Nodes }
+func (c *Core) Nodes() []instrumentation.Node { return c.cluster.observation.Nodes }
 
 // Records returns all that is stored.
 func (c *Core) Records() state.Records { return c.cluster.records }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -27,7 +27,7 @@ type driver struct {
 	// started is when each topology's executors did, by its name.
 	started map[string]time.Time
 	// propose is the policy's answer for each topology.
-	propose []in.Target
+	propose []instrumentation.Target
 
 	writeErr, applyErr, approveErr error
 	// effects lists what the core has asked for, and disk holds the last records that were written.
@@ -50,7 +50,11 @@ func (d *driver) start(settings Settings, records state.Records) {
 	c, entry := config.Default(), config.DefaultTopology("*")
 	entry.Mode = config.Apply
 	c.Topologies = []config.Topology{entry}
-	policy := Binding{Description: &plugins.Description{Knobs: []in.Knob{in.Executors, in.Rate}}}
+	policy := Binding{
+		Description: &plugins.Description{
+			Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Rate},
+		},
+	}
 	d.core = New(settings, records)
 	d.carryOut(d.core.Configure(c, Policies{ByEntry: map[string]Assignment{"*": {Main: policy}}}))
 }
@@ -101,14 +105,28 @@ func (d *driver) copyOf(records state.Records) (stored state.Records) {
 	return stored
 }
 
-func (d *driver) snapshot() in.Snapshot {
-	s := in.Snapshot{TakenAt: d.now, Nodes: []in.Node{{ID: "host"}}}
+func (d *driver) snapshot() instrumentation.Snapshot {
+	s := instrumentation.Snapshot{TakenAt: d.now, Nodes: []instrumentation.Node{{ID: "host"}}}
 	for _, name := range slices.Sorted(maps.Keys(d.started)) {
-		executor := in.Executor{Worker: name, Uptime: in.Known(d.now.Sub(d.started[name])), Reading: &in.Reading{Window: time.Second}}
-		s.Topologies = append(s.Topologies, in.Topology{
-			ID: name + "-1", Name: name, Phase: in.Running, Knobs: []in.Knob{in.Executors, in.Rate, in.Restart},
-			Workers:    []in.Worker{{ID: name, Node: "host", Restartable: true}},
-			Components: []in.Component{{Name: "source", Role: in.Spout, Tasks: 4, Executors: []in.Executor{executor}}},
+		executor := instrumentation.Executor{
+			Worker:  name,
+			Uptime:  instrumentation.Known(d.now.Sub(d.started[name])),
+			Reading: &instrumentation.Reading{Window: time.Second},
+		}
+		s.Topologies = append(s.Topologies, instrumentation.Topology{
+			ID:      name + "-1",
+			Name:    name,
+			Phase:   instrumentation.Running,
+			Knobs:   []instrumentation.Knob{instrumentation.Executors, instrumentation.Rate, instrumentation.Restart},
+			Workers: []instrumentation.Worker{{ID: name, Node: "host", Restartable: true}},
+			Components: []instrumentation.Component{
+				{
+					Name:      "source",
+					Role:      instrumentation.Spout,
+					Tasks:     4,
+					Executors: []instrumentation.Executor{executor},
+				},
+			},
 		})
 	}
 	return s
@@ -139,8 +157,8 @@ func (d *driver) want(what string, got, want any) {
 }
 
 var (
-	grow      = []in.Target{{Knob: in.Executors, Subject: "source", From: 1, To: 2}}
-	limitRate = []in.Target{{Knob: in.Rate, Subject: "source", To: 50}}
+	grow      = []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "source", From: 1, To: 2}}
+	limitRate = []instrumentation.Target{{Knob: instrumentation.Rate, Subject: "source", To: 50}}
 )
 
 func TestAChangeIsApprovedThenWrittenThenSent(t *testing.T) {
@@ -199,7 +217,7 @@ func TestNothingIsDesiredWhileTheClusterIsNotSeen(t *testing.T) {
 func restartWorkersOf(d *driver, names ...string) *Reply {
 	request := NodeRequest{Node: "host", Now: d.now, Text: "Restart all on the host."}
 	for _, name := range names {
-		restart := []in.Target{{Knob: in.Restart, Subject: name, To: 1}}
+		restart := []instrumentation.Target{{Knob: instrumentation.Restart, Subject: name, To: 1}}
 		request.Children = append(request.Children, state.Child{Topology: name, Targets: restart})
 	}
 	return d.carryOut(d.core.ActOnNode(request))
@@ -234,7 +252,7 @@ func TestAnActionOnANodeTakesItsChildrenInTurnThroughAFailover(t *testing.T) {
 	d.started["b"] = d.now.Add(time.Second)
 	d.cycle()
 	parent := d.disk.Nodes["host"]
-	d.want("the result", parent.Result, in.Done)
+	d.want("the result", parent.Result, instrumentation.Done)
 	d.want("the child's parent", d.disk.Topologies["b"].LastAction().Parent, parent.Number)
 }
 
@@ -249,15 +267,15 @@ func TestAnActionOnANodeEndsWithAChildThatFails(t *testing.T) {
 
 func TestAnEngineSaysWhenItsChangeIsDone(t *testing.T) {
 	progress := engine.Progress{Outcome: engine.NotCarriedOut, Timeout: time.Hour}
-	own := func(*in.Topology, engine.PendingChange) engine.Progress { return progress }
+	own := func(*instrumentation.Topology, engine.PendingChange) engine.Progress { return progress }
 	d := newDriver(t, Settings{Engine: engine.Capabilities{Progress: own}}, "a")
 	d.propose = grow
 	for range 60 {
 		d.cycle()
 	}
 	a := d.core.Topology("a").Record.LastAction()
-	d.want("long after the default timeouts", a.Result, in.Pending)
+	d.want("long after the default timeouts", a.Result, instrumentation.Pending)
 	progress.Outcome = engine.Observed
 	d.cycle()
-	d.want("once the engine says so", a.Result, in.Done)
+	d.want("once the engine says so", a.Result, instrumentation.Done)
 }

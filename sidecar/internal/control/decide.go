@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -45,9 +45,9 @@ func (r *reviewed) verdict() guard.Verdict {
 func (p *policyTurn) begin() (operations []*operation) {
 	t := p.topology
 	if !p.delegated {
-		t.Also, t.ResponseBound, t.Details = nil, in.Maybe[time.Duration]{}, t.Proposal.Details
+		t.Also, t.ResponseBound, t.Details = nil, instrumentation.Maybe[time.Duration]{}, t.Proposal.Details
 	}
-	if p.Binding == t.Policies.Owner(in.Priority) {
+	if p.Binding == t.Policies.Owner(instrumentation.Priority) {
 		t.ResponseBound = p.proposal.Expect.Latency
 	}
 	noteSearchFinished(t, p.participant)
@@ -70,14 +70,14 @@ func (p *policyTurn) begin() (operations []*operation) {
 }
 
 // ownTargets keeps a policy from withdrawing what is maintained for another.
-func (p *policyTurn) ownTargets() []in.Target {
-	return targets.Without(p.proposal.Targets, func(target in.Target) bool {
+func (p *policyTurn) ownTargets() []instrumentation.Target {
+	return targets.Without(p.proposal.Targets, func(target instrumentation.Target) bool {
 		return targets.Withdraws(target) && p.topology.Policies.Owner(target.Knob) != p.Binding
 	})
 }
 
 // proposed returns the policy's proposal as a change of some of its targets.
-func (p *policyTurn) proposed(list []in.Target) change {
+func (p *policyTurn) proposed(list []instrumentation.Target) change {
 	proposal := p.proposal
 	c := change{reason: proposal.Reason, text: proposal.Text, policy: p.Name, chain: proposal.Chain}
 	c.By, c.Targets, c.Kind, c.Expect = state.Policy, list, cmp.Or(proposal.Kind, plugins.Corrective), proposal.Expect
@@ -105,20 +105,23 @@ func (p *policyTurn) nextRestart(situation guard.Situation, wanted change) chang
 	t := p.topology
 	stored := &t.Record.Deployment
 	// A rollback needs no readings, only an engine that will take it.
-	engineIsFree := t.Record.Pending() == nil && t.Phase != in.Inactive && t.Phase != in.Unreadable &&
+	engineIsFree := t.Record.Pending() == nil && t.Phase != instrumentation.Inactive &&
+		t.Phase != instrumentation.Unreadable &&
 		!t.rebalancing.Equal(t.cluster.now)
-	if undo := stored.PendingUndo; undo != nil && !p.delegated && engineIsFree && (t.Phase == in.Running || undo.By == state.Revert) {
+	if undo := stored.PendingUndo; undo != nil && !p.delegated && engineIsFree &&
+		(t.Phase == instrumentation.Running || undo.By == state.Revert) {
 		if back := t.fromCurrent(undo.Targets); len(back) > 0 {
 			return corrective(undo.By, undo.Reason, fmt.Sprintf("%s Take %s.", undo.Text, targets.Describe(back)), back)
 		}
 		stored.PendingUndo = nil
 	}
-	if t.Phase == in.Running || leavesTrial(t, wanted) && len(wanted.Targets) > 0 && engineIsFree {
+	if t.Phase == instrumentation.Running || leavesTrial(t, wanted) && len(wanted.Targets) > 0 && engineIsFree {
 		return wanted
 	}
 	// What the owner of the priorities says of them still holds while there are no readings.
-	holdsPriorities := p.Binding == t.Policies.Owner(in.Priority) && slices.ContainsFunc(t.Standing, targets.IsHeld)
-	if holdsPriorities && len(wanted.Targets) == 0 && t.Phase != in.Unreadable {
+	holdsPriorities := p.Binding == t.Policies.Owner(instrumentation.Priority) &&
+		slices.ContainsFunc(t.Standing, targets.IsHeld)
+	if holdsPriorities && len(wanted.Targets) == 0 && t.Phase != instrumentation.Unreadable {
 		return wanted
 	}
 	phase := situation.WrongPhase()
@@ -198,9 +201,9 @@ func (p *policyTurn) end() {
 	}
 	switch {
 	case p.restart.By == state.Policy && restart.Refused():
-		t.refusals[p.Name] = in.Refusal{Reason: string(restart.Reason), Text: restart.Text}
+		t.refusals[p.Name] = instrumentation.Refusal{Reason: string(restart.Reason), Text: restart.Text}
 	case live.Refused():
-		t.refusals[p.Name] = in.Refusal{Reason: string(live.Reason), Text: live.Text}
+		t.refusals[p.Name] = instrumentation.Refusal{Reason: string(live.Reason), Text: live.Text}
 	default:
 		delete(t.refusals, p.Name)
 	}
@@ -237,11 +240,11 @@ func (p *policyTurn) decision(live, restart guard.Verdict) *Decision {
 
 // DiffersFrom reports whether a decision is news after another. The moves of routine knobs are none.
 func (d *Decision) DiffersFrom(other *Decision) bool {
-	notable := func(d *Decision) []in.Target { return targets.Without(d.Targets, targets.IsRoutine) }
+	notable := func(d *Decision) []instrumentation.Target { return targets.Without(d.Targets, targets.IsRoutine) }
 	return d.Reason != other.Reason || !slices.EqualFunc(notable(d), notable(other), showsAlike)
 }
 
 // showsAlike compares the parts of two targets that an operator is shown.
-func showsAlike(a, b in.Target) bool {
+func showsAlike(a, b instrumentation.Target) bool {
 	return targets.SameKnob(a, b) && a.From == b.From && a.To == b.To && a.Node == b.Node
 }

@@ -3,7 +3,7 @@ package control
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -19,7 +19,7 @@ func (c *cluster) desiredState() []engine.Holding {
 		if len(h.Targets) == 0 && !h.Profile {
 			continue
 		}
-		if t.Phase == in.Unreadable {
+		if t.Phase == instrumentation.Unreadable {
 			h.Timing, h.Tasks, h.Workers = t.lastDesired.Timing, t.lastDesired.Tasks, t.lastDesired.Workers
 		} else {
 			h.Timing = timingOf(t.Topology)
@@ -31,15 +31,15 @@ func (c *cluster) desiredState() []engine.Holding {
 	return all
 }
 
-func timingOf(t *in.Topology) map[string]in.Timing {
-	timing := map[string]in.Timing{}
+func timingOf(t *instrumentation.Topology) map[string]instrumentation.Timing {
+	timing := map[string]instrumentation.Timing{}
 	for i := range t.Components {
 		c := &t.Components[i]
 		if !c.Timing.IsRealtime() {
 			continue
 		}
 		own := *c.Timing
-		if c.Role == in.Spout {
+		if c.Role == instrumentation.Spout {
 			own.Deadline = own.EndToEnd()
 		}
 		timing[c.Name] = own
@@ -48,7 +48,7 @@ func timingOf(t *in.Topology) map[string]in.Timing {
 }
 
 // locateSubjects adds the task numbers by which a host tells its own threads and workers.
-func locateSubjects(t *in.Topology, h *engine.Holding) {
+func locateSubjects(t *instrumentation.Topology, h *engine.Holding) {
 	for _, target := range h.Targets {
 		if _, exists := t.Current(target); !exists || !targets.IsLeased(target) {
 			continue
@@ -70,17 +70,20 @@ func locateSubjects(t *in.Topology, h *engine.Holding) {
 }
 
 // taskBoundaries returns the first task of each executor, and then the one after the last.
-func taskBoundaries(c *in.Component) (tasks []int) {
+func taskBoundaries(c *instrumentation.Component) (tasks []int) {
 	for _, e := range c.Executors {
 		tasks = append(tasks, e.FirstTask)
 	}
 	return append(tasks, c.Executors[len(c.Executors)-1].LastTask+1)
 }
 
-func firstTaskIn(t *in.Topology, worker string) (task int, found bool) {
+func firstTaskIn(t *instrumentation.Topology, worker string) (task int, found bool) {
 	for i := range t.Components {
 		executors := t.Components[i].Executors
-		if n := slices.IndexFunc(executors, func(e in.Executor) bool { return e.Worker == worker }); n >= 0 {
+		if n := slices.IndexFunc(
+			executors,
+			func(e instrumentation.Executor) bool { return e.Worker == worker },
+		); n >= 0 {
 			return executors[n].FirstTask, true
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
@@ -23,14 +23,14 @@ func addEntry(t *Topology) {
 	limits, r := t.Entry.Limits, t.Record
 	limits.Workers.Max, limits.Exclude = maxWorkers(t), optin.Excluded(t.Topology, &t.Entry)
 	t.Class, t.Goal = t.cluster.config.ClassOf(t.Entry.Class), t.Entry.Goal.ForPolicy()
-	if !t.Policies.Turns(in.Setting) {
+	if !t.Policies.Turns(instrumentation.Setting) {
 		t.Settings = tunedSettings(t)
 	}
 	t.Restart.Drain, t.Restart.Loses = drainFor(&t.Entry, t.engineRestart.Drain), t.engineRestart.Loses
 	t.Restart.Loses = optin.Losses(t.Topology, &t.Entry)
-	t.Limits = in.Limits{
-		Executors:      in.Range(limits.Executors),
-		Workers:        in.Range(limits.Workers),
+	t.Limits = instrumentation.Limits{
+		Executors:      instrumentation.Range(limits.Executors),
+		Workers:        instrumentation.Range(limits.Workers),
 		Excluded:       limits.Exclude,
 		ShrinkDelay:    limits.ShrinkDelay,
 		RestartsPerDay: limits.RestartsPerDay,
@@ -61,7 +61,7 @@ func maxWorkers(t *Topology) int {
 	if !t.OnDemand {
 		return limits.Max
 	}
-	if t.Phase != in.Restarting {
+	if t.Phase != instrumentation.Restarting {
 		stored.PeakWorkers = max(stored.PeakWorkers, len(t.Workers))
 	}
 	if limits.Max > 0 {
@@ -75,11 +75,11 @@ func maxPriority(t *Topology) int {
 	if limit := t.Entry.Limits.Priority; limit != nil {
 		return *limit
 	}
-	if !t.Policies.Turns(in.Priority) {
+	if !t.Policies.Turns(instrumentation.Priority) {
 		return 0
 	}
 	written := t.cluster.policies.OfEntry(t.Entry)
-	inForce, inFile := t.Policies.Owner(in.Priority), written.Owner(in.Priority)
+	inForce, inFile := t.Policies.Owner(instrumentation.Priority), written.Owner(instrumentation.Priority)
 	if inForce.Name == inFile.Name && reflect.DeepEqual(inForce.AllOptions, inFile.AllOptions) {
 		return defaultMaxPriority
 	}
@@ -94,9 +94,9 @@ func addTiming(t *Topology) {
 		if !configured && c.Timing == nil {
 			continue
 		}
-		code := cmp.Or(c.Timing, &in.Timing{})
-		c.Timing = &in.Timing{
-			Release:  cmp.Or(entry.Release, code.Release, in.Periodic),
+		code := cmp.Or(c.Timing, &instrumentation.Timing{})
+		c.Timing = &instrumentation.Timing{
+			Release:  cmp.Or(entry.Release, code.Release, instrumentation.Periodic),
 			Period:   cmp.Or(entry.Period, code.Period),
 			Cost:     cmp.Or(entry.Cost, code.Cost),
 			Deadline: cmp.Or(entry.Deadline, code.Deadline),
@@ -107,8 +107,8 @@ func addTiming(t *Topology) {
 			Node:     cmp.Or(entry.Node, code.Node),
 			Label:    cmp.Or(entry.Label, code.Label),
 		}
-		if c.Role != in.Spout && c.Timing.Release == in.Periodic {
-			c.Timing.Release = in.Sporadic
+		if c.Role != instrumentation.Spout && c.Timing.Release == instrumentation.Periodic {
+			c.Timing.Release = instrumentation.Sporadic
 		}
 	}
 }

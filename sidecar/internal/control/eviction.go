@@ -3,7 +3,7 @@ package control
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -32,15 +32,16 @@ func watchForEviction(t *Topology) {
 
 func mayEvict(t *Topology, a *state.Action) bool {
 	if a.Deployment != t.ID || a.By == state.Revert || a.By == state.Outsider ||
-		a.Result == in.Failed || a.Verdict == plugins.Unscheduled {
+		a.Result == instrumentation.Failed || a.Verdict == plugins.Unscheduled {
 		return false
 	}
-	if targets.Has(a.Targets, in.Probe) {
-		return a.Result == in.Pending
+	if targets.Has(a.Targets, instrumentation.Probe) {
+		return a.Result == instrumentation.Pending
 	}
 	// The scheduler evicts in the very round in which it places the new executors.
 	c := t.cluster
-	recent := a.Result == in.Pending || c.now.Sub(t.Record.Deployment.Resized) < c.Engine.Timeouts.Apply+c.config.Interval
+	recent := a.Result == instrumentation.Pending ||
+		c.now.Sub(t.Record.Deployment.Resized) < c.Engine.Timeouts.Apply+c.config.Interval
 	_, missing := t.FirstMissing(a.Targets)
 	return recent && missing == "" && slices.ContainsFunc(a.Targets, targets.Grows)
 }
@@ -52,8 +53,8 @@ func foundNoPlace(t *Topology, a *state.Action, ifResized, otherwise string) {
 		fail(t, a, costlyRetryDelay, state.Unscheduled, otherwise)
 		return
 	}
-	if a.Result == in.Pending {
-		a.Finish(in.Failed, state.Unscheduled, ifResized)
+	if a.Result == instrumentation.Pending {
+		a.Finish(instrumentation.Failed, state.Unscheduled, ifResized)
 		announceEnd(t, a)
 	}
 	setVerdict(t, a, plugins.Unscheduled, ifResized)

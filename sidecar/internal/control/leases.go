@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -20,9 +20,12 @@ func reconcileLiveKnobs(t *Topology) {
 	revoke(t)
 	followAdjustment(t)
 	t.Standing = t.desired()
-	if targets.Has(t.Standing, in.Placement) {
+	if targets.Has(t.Standing, instrumentation.Placement) {
 		// The placement decides the workers.
-		t.Knobs = slices.DeleteFunc(slices.Clone(t.Knobs), func(k in.Knob) bool { return k == in.Workers })
+		t.Knobs = slices.DeleteFunc(
+			slices.Clone(t.Knobs),
+			func(k instrumentation.Knob) bool { return k == instrumentation.Workers },
+		)
 	}
 }
 
@@ -33,16 +36,22 @@ func revoke(t *Topology) {
 		return
 	}
 	// Priorities are worked out together, so one that is too high takes the others with it.
-	tooHigh := slices.ContainsFunc(desired, func(held in.Target) bool {
-		return held.Knob == in.Priority && held.To > float64(t.Limits.Priority)
+	tooHigh := slices.ContainsFunc(desired, func(held instrumentation.Target) bool {
+		return held.Knob == instrumentation.Priority && held.To > float64(t.Limits.Priority)
 	})
-	isForbidden := func(held in.Target) bool {
+	isForbidden := func(held instrumentation.Target) bool {
 		return t.Entry.Mode != config.Apply ||
-			t.Policies.Err == nil && (!t.Policies.Turns(held.Knob) || tooHigh && held.Knob == in.Priority)
+			t.Policies.Err == nil && (!t.Policies.Turns(held.Knob) || tooHigh && held.Knob == instrumentation.Priority)
 	}
-	lifted := withdrawals(t, func(held in.Target) bool { return isForbidden(held) || leaseExpired(t, held) })
+	lifted := withdrawals(
+		t,
+		func(held instrumentation.Target) bool { return isForbidden(held) || leaseExpired(t, held) },
+	)
 	if slices.ContainsFunc(desired, isForbidden) {
-		loosen(t, corrective(state.Operator, plugins.NotGranted, "Its mode, policy or limits.priority has changed.", lifted))
+		loosen(
+			t,
+			corrective(state.Operator, plugins.NotGranted, "Its mode, policy or limits.priority has changed.", lifted),
+		)
 	} else {
 		loosen(t, corrective(state.Undo, plugins.Lapsed, "No policy has been looking after it.", lifted))
 	}
@@ -66,7 +75,7 @@ func renewLease(t *Topology, policy string, live guard.Verdict) {
 }
 
 // leaseExpired is also true of a target whose subject has gone, or whose knob has passed to another.
-func leaseExpired(t *Topology, held in.Target) bool {
+func leaseExpired(t *Topology, held instrumentation.Target) bool {
 	if !targets.IsLeased(held) {
 		return false
 	}
@@ -80,5 +89,5 @@ func leaseExpired(t *Topology, held in.Target) bool {
 		return true
 	}
 	_, exists := t.Current(held)
-	return t.Phase == in.Running && (!exists || !slices.Contains(t.knobsOf(owner), held.Knob))
+	return t.Phase == instrumentation.Running && (!exists || !slices.Contains(t.knobsOf(owner), held.Knob))
 }

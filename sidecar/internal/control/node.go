@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -33,11 +33,14 @@ type nodeCommand struct {
 func (n *nodeCommand) begin() []*operation {
 	c, request := n.cluster, n.request
 	n.change = corrective(state.Operator, plugins.Manual, request.Text, nil)
-	if !slices.ContainsFunc(c.observation.Nodes, func(node in.Node) bool { return node.ID == request.Node }) {
+	if !slices.ContainsFunc(
+		c.observation.Nodes,
+		func(node instrumentation.Node) bool { return node.ID == request.Node },
+	) {
 		n.guarded = guard.Refuse(plugins.Outdated, "There is no node %.200q.", request.Node)
 		return nil
 	}
-	if last := c.records.Nodes[request.Node]; last != nil && last.Result == in.Pending {
+	if last := c.records.Nodes[request.Node]; last != nil && last.Result == instrumentation.Pending {
 		n.guarded = guard.Refuse(plugins.Settling, "The last action on that node has not ended yet.")
 		return nil
 	}
@@ -46,7 +49,7 @@ func (n *nodeCommand) begin() []*operation {
 		parent := state.Action{
 			Number: c.nextNumber(), At: request.Now, By: state.Operator, Kind: plugins.Corrective,
 			Reason: plugins.Manual, Text: state.Shorten(request.Text), Children: request.Children,
-			Result: in.Pending, Outcome: state.Accepted, OutcomeText: "It begins with the next cycle.",
+			Result: instrumentation.Pending, Outcome: state.Accepted, OutcomeText: "It begins with the next cycle.",
 		}
 		return edit{apply: func(rs state.Records) { rs.Nodes[request.Node] = new(parent) }}
 	}}
@@ -60,7 +63,7 @@ func (n *nodeCommand) end() {
 
 func (c *cluster) pendingNodeActions() (pending []*state.Action) {
 	for _, a := range c.records.Nodes {
-		if a.Result == in.Pending {
+		if a.Result == instrumentation.Pending {
 			pending = append(pending, a)
 		}
 	}
@@ -90,16 +93,20 @@ func (n *nodeTurn) begin() []*operation {
 			return n.beginChild(t, child)
 		}
 		switch a := t.Record.Actions[i]; a.Result {
-		case in.Pending:
+		case instrumentation.Pending:
 			n.parent.OutcomeText = "Waiting for the change of " + t.Name + "."
 			return nil
-		case in.Failed:
-			n.finish(in.Failed, state.ChildFailed, fmt.Sprintf("The change of %s failed: %s", t.Name, a.OutcomeText))
+		case instrumentation.Failed:
+			n.finish(
+				instrumentation.Failed,
+				state.ChildFailed,
+				fmt.Sprintf("The change of %s failed: %s", t.Name, a.OutcomeText),
+			)
 			return nil
 		default:
 		}
 	}
-	n.finish(in.Done, engine.Observed, "Each topology's change is done.")
+	n.finish(instrumentation.Done, engine.Observed, "Each topology's change is done.")
 	return nil
 }
 
@@ -123,7 +130,11 @@ func (n *nodeTurn) end() {
 	}
 	switch v := n.verdict(); {
 	case slices.Contains(hopeless, v.Reason):
-		n.finish(in.Failed, state.ChildFailed, fmt.Sprintf("The change of %s cannot be made: %s", n.child.Name, v.Text))
+		n.finish(
+			instrumentation.Failed,
+			state.ChildFailed,
+			fmt.Sprintf("The change of %s cannot be made: %s", n.child.Name, v.Text),
+		)
 	case v.Refused():
 		n.parent.OutcomeText = state.Shorten(fmt.Sprintf("The change of %s waits: %s", n.child.Name, v.Text))
 	default:
@@ -131,7 +142,7 @@ func (n *nodeTurn) end() {
 	}
 }
 
-func (n *nodeTurn) finish(result in.Result, outcome engine.Outcome, text string) {
+func (n *nodeTurn) finish(result instrumentation.Result, outcome engine.Outcome, text string) {
 	n.parent.Finish(result, outcome, text)
 	n.cluster.events = append(n.cluster.events, endEvent(n.parent))
 }

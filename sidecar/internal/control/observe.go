@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -82,7 +82,7 @@ func reconcile(t *Topology) {
 }
 
 // lookUp joins a topology of the snapshot with what is known of it. previous is nil for a new deployment.
-func (c *cluster) lookUp(seen *in.Topology, previous *Topology) *Topology {
+func (c *cluster) lookUp(seen *instrumentation.Topology, previous *Topology) *Topology {
 	r := c.records.Of(seen.Name)
 	t := &Topology{Topology: seen, Record: r, cluster: c, engineRestart: seen.Restart}
 	if r.Deployment.ID != t.ID {
@@ -107,17 +107,17 @@ func (c *cluster) lookUp(seen *in.Topology, previous *Topology) *Topology {
 }
 
 // recallIDs keeps a topology that the engine knows only by its name from passing for a new deployment.
-func (c *cluster) recallIDs(all []in.Topology) {
+func (c *cluster) recallIDs(all []instrumentation.Topology) {
 	for i := range all {
 		t := &all[i]
-		if r := c.records.Topologies[t.Name]; r != nil && t.Phase == in.Unreadable && t.ID == t.Name {
+		if r := c.records.Topologies[t.Name]; r != nil && t.Phase == instrumentation.Unreadable && t.ID == t.Name {
 			t.ID = cmp.Or(r.Deployment.ID, t.ID)
 		}
 	}
 }
 
 // closeOrphans ends what was under way on topologies that are gone, perhaps since before this sidecar started.
-func (c *cluster) closeOrphans(alive []in.Topology) {
+func (c *cluster) closeOrphans(alive []instrumentation.Topology) {
 	const why = "The topology was killed first."
 	ids := make(map[string]bool, len(alive))
 	for i := range alive {
@@ -132,8 +132,8 @@ func (c *cluster) closeOrphans(alive []in.Topology) {
 		case a == nil || ids[a.Deployment]:
 		case c.isLocal() && min(c.now.Sub(a.At), c.now.Sub(c.firstSeen)) < c.Engine.Timeouts.Report:
 			// A host does not see a topology until its own worker is back.
-		case a.Result == in.Pending:
-			a.Finish(in.Failed, state.TopologyGone, why)
+		case a.Result == instrumentation.Pending:
+			a.Finish(instrumentation.Failed, state.TopologyGone, why)
 			event := endEvent(a)
 			event.Topology = name
 			c.events = append(c.events, event)
@@ -147,14 +147,14 @@ func (c *cluster) closeOrphans(alive []in.Topology) {
 // out, as it may wait for one for ever.
 func countRestart(activity *guard.Cluster, t *Topology) {
 	a := t.Record.Pending()
-	if t.Unscheduled || a == nil && t.Phase != in.Restarting {
+	if t.Unscheduled || a == nil && t.Phase != instrumentation.Restarting {
 		return
 	}
 	activity.Restarting++
 	if a == nil {
 		return
 	}
-	if workers, found := targets.Find(a.Targets, in.Target{Knob: in.Workers}); found {
+	if workers, found := targets.Find(a.Targets, instrumentation.Target{Knob: instrumentation.Workers}); found {
 		activity.SlotsPromised += max(0, int(workers.To)-len(t.Workers))
 	}
 }

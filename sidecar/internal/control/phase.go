@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -13,10 +13,10 @@ import (
 // noteTimes keeps the times from which timeouts count.
 func noteTimes(t *Topology) {
 	now := t.cluster.now
-	if t.watchedSince.IsZero() || t.Phase == in.Unreadable {
+	if t.watchedSince.IsZero() || t.Phase == instrumentation.Unreadable {
 		t.watchedSince = now
 	}
-	if t.Phase == in.Restarting && !t.Unscheduled {
+	if t.Phase == instrumentation.Restarting && !t.Unscheduled {
 		t.rebalancing = now
 	}
 	if !t.Unscheduled {
@@ -29,14 +29,14 @@ func noteTimes(t *Topology) {
 // findPhase holds back readings that cover a restart, a pause of the spouts or
 // a JVM's first moments: they show neither the load nor the cost of a tuple.
 func findPhase(t *Topology) {
-	if t.Record.Pending() != nil && t.Phase == in.Running {
-		t.Phase = in.Restarting
+	if t.Record.Pending() != nil && t.Phase == instrumentation.Running {
+		t.Phase = instrumentation.Restarting
 	}
-	if t.Phase == in.Inactive || t.Phase == in.Restarting {
+	if t.Phase == instrumentation.Inactive || t.Phase == instrumentation.Restarting {
 		t.disturbed = t.cluster.now
 	}
-	if t.Phase == in.Running && isWarmingUp(t) {
-		t.Phase = in.WarmingUp
+	if t.Phase == instrumentation.Running && isWarmingUp(t) {
+		t.Phase = instrumentation.WarmingUp
 	}
 }
 
@@ -63,7 +63,7 @@ func isWarmingUp(t *Topology) bool {
 func watchCrashes(t *Topology) {
 	var restart health.Restart
 	if a := t.Record.LastAction(); a != nil && a.Deployment == t.ID && restartedWorkers(a) {
-		restart = health.Restart{At: a.At, Drained: a.At.Add(a.Drain), Pending: a.Result == in.Pending}
+		restart = health.Restart{At: a.At, Drained: a.At.Add(a.Drain), Pending: a.Result == instrumentation.Pending}
 	}
 	crashes := &t.Trend.Crashes
 	before := crashes.Total()
@@ -83,13 +83,13 @@ func restartedWorkers(a *state.Action) bool {
 func markCrashLoop(t *Topology) {
 	before := t.CrashLoop
 	t.CrashLoop = t.Trend.Crashes.Loop(t.cluster.now)
-	if t.CrashLoop != "" && (t.Phase == in.Running || t.Phase == in.WarmingUp) {
-		t.Phase, t.disturbed = in.CrashLoop, t.cluster.now
+	if t.CrashLoop != "" && (t.Phase == instrumentation.Running || t.Phase == instrumentation.WarmingUp) {
+		t.Phase, t.disturbed = instrumentation.CrashLoop, t.cluster.now
 	}
 	switch {
 	case before == "" && t.CrashLoop != "":
 		text := "It is in a crash loop: " + t.CrashLoop + "."
-		t.announce(Event{Kind: TopologyEvent, Severity: Error, Reason: string(in.CrashLoop), Text: text})
+		t.announce(Event{Kind: TopologyEvent, Severity: Error, Reason: string(instrumentation.CrashLoop), Text: text})
 	case before != "" && t.CrashLoop == "":
 		t.announce(Event{Kind: TopologyEvent, Reason: "crash_loop_ended", Text: "The crash loop has ended."})
 	}

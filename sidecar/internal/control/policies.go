@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -17,9 +17,9 @@ type Binding struct {
 	// Description is nil if the policy cannot be used.
 	Description *plugins.Description
 	// AllOptions are the options with their defaults.
-	AllOptions in.Options
+	AllOptions instrumentation.Options
 	// Knobs are those that it owns, if it is under "also".
-	Knobs []in.Knob
+	Knobs []instrumentation.Knob
 }
 
 // HasScope reports whether the policy decides in a scope.
@@ -48,7 +48,7 @@ func (a *Assignment) HasScope(scope plugins.Scope) bool {
 }
 
 // Owner returns the policy to which a knob belongs, whether or not it turns it.
-func (a *Assignment) Owner(knob in.Knob) *Binding {
+func (a *Assignment) Owner(knob instrumentation.Knob) *Binding {
 	for i := range a.Also {
 		if slices.Contains(a.Also[i].Knobs, knob) {
 			return &a.Also[i]
@@ -58,7 +58,7 @@ func (a *Assignment) Owner(knob in.Knob) *Binding {
 }
 
 // Turns reports whether a knob's owner has declared it.
-func (a *Assignment) Turns(knob in.Knob) bool {
+func (a *Assignment) Turns(knob instrumentation.Knob) bool {
 	d := a.Owner(knob).Description
 	return d != nil && slices.Contains(d.Knobs, knob)
 }
@@ -143,13 +143,13 @@ func (t *Topology) participants() []participant {
 }
 
 // knobsOf gives each knob one owner, in one scope. A policy of node scope turns a host's knobs there, and only there.
-func (t *Topology) knobsOf(policy *Binding) []in.Knob {
+func (t *Topology) knobsOf(policy *Binding) []instrumentation.Knob {
 	c := t.cluster
 	divided := c.Scope != "" && policy.HasScope(plugins.NodeScope)
 	if !divided && len(t.Policies.Also) == 0 {
 		return t.Knobs
 	}
-	return slices.DeleteFunc(slices.Clone(t.Knobs), func(k in.Knob) bool {
+	return slices.DeleteFunc(slices.Clone(t.Knobs), func(k instrumentation.Knob) bool {
 		return t.Policies.Owner(k) != policy || divided && k.Spec().NodeLocal != c.isLocal()
 	})
 }

@@ -3,7 +3,7 @@ package control
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // profileLease is how long profiling goes on after it was last asked for.
@@ -12,13 +12,13 @@ const profileLease = 30 * time.Second
 // Profile adds up what each tuple of a topology costs.
 type Profile struct {
 	until time.Time
-	// Executors are by [in.ExecutorName].
+	// Executors are by [instrumentation.ExecutorName].
 	Executors map[string]ExecutorProfile
 }
 
 // ExecutorProfile is the costs of one executor's tuples over a span of time.
 type ExecutorProfile struct {
-	Costs in.Histogram
+	Costs instrumentation.Histogram
 	Span  time.Duration
 	// ended is its uptime at the end of the last reading, which the engine may repeat.
 	ended time.Duration
@@ -41,8 +41,8 @@ func (c *Core) Profile(topology string, now time.Time, afresh bool) Ready {
 
 func (p *Profile) isActive(now time.Time) bool { return p != nil && now.Before(p.until) }
 
-func (p *Profile) add(t *in.Topology, now time.Time) {
-	if !p.isActive(now) || t.Phase != in.Running {
+func (p *Profile) add(t *instrumentation.Topology, now time.Time) {
+	if !p.isActive(now) || t.Phase != instrumentation.Running {
 		return
 	}
 	for _, c := range t.Components {
@@ -50,9 +50,13 @@ func (p *Profile) add(t *in.Topology, now time.Time) {
 			if e.Realtime == nil || !e.Realtime.Profiled || e.Reading == nil {
 				continue
 			}
-			name, ended := in.ExecutorName(c.Name, e.FirstTask), e.Uptime.Or(0)-e.Reading.Age
+			name, ended := instrumentation.ExecutorName(c.Name, e.FirstTask), e.Uptime.Or(0)-e.Reading.Age
 			if before := p.Executors[name]; ended != before.ended {
-				p.Executors[name] = ExecutorProfile{before.Costs.Merge(e.Realtime.Costs), before.Span + e.Reading.Window, ended}
+				p.Executors[name] = ExecutorProfile{
+					before.Costs.Merge(e.Realtime.Costs),
+					before.Span + e.Reading.Window,
+					ended,
+				}
 			}
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -28,17 +28,17 @@ func followAction(t *Topology) {
 // followAdjustment follows the pending change of live knobs, while they are meant to be in force.
 func followAdjustment(t *Topology) {
 	a := t.Record.PendingAdjustment()
-	if a != nil && !t.isPaused() && t.Phase != in.Unreadable && t.Phase != in.Restarting {
+	if a != nil && !t.isPaused() && t.Phase != instrumentation.Unreadable && t.Phase != instrumentation.Restarting {
 		// A placement among them moved nothing.
-		follow(t, a, in.RestartsNothing)
+		follow(t, a, instrumentation.RestartsNothing)
 	}
 }
 
 // follow ends an action of any knob once its effect is seen, or clearly will not be.
 // It makes no difference whether this process began it.
-func follow(t *Topology, a *state.Action, disruption in.Disruption) {
+func follow(t *Topology, a *state.Action, disruption instrumentation.Disruption) {
 	c := t.cluster
-	if loop := t.Trend.Crashes.Loop(c.now); loop != "" && disruption != in.RestartsNothing {
+	if loop := t.Trend.Crashes.Loop(c.now); loop != "" && disruption != instrumentation.RestartsNothing {
 		fail(t, a, 0, state.CrashLoop, "It did not come up: "+loop+".")
 		t.Record.Deployment.Sizes = state.Sizes{}
 		return
@@ -47,14 +47,14 @@ func follow(t *Topology, a *state.Action, disruption in.Disruption) {
 		Targets: a.Targets, Disruption: disruption, Accepted: a.Accepted,
 		Elapsed: c.now.Sub(a.At), Timeouts: c.Engine.Timeouts,
 	}
-	if targets.Has(a.Targets, in.Probe) {
+	if targets.Has(a.Targets, instrumentation.Probe) {
 		change.Attached = t.attachment().Attached
 	}
 	progress := c.Engine.Progress(t.Topology, change)
 	switch {
 	case progress.Outcome == engine.Observed:
 		complete(t, a, disruption, progress)
-	case t.Unscheduled && t.ReservesResources() && disruption == in.RestartsTopology && a.By != state.Revert:
+	case t.Unscheduled && t.ReservesResources() && disruption == instrumentation.RestartsTopology && a.By != state.Revert:
 		foundNoPlace(t, a,
 			"The scheduler found no place for it at that size.",
 			"The scheduler found no place for it afresh. Make room in the cluster.")
@@ -76,16 +76,16 @@ func timeWaited(t *Topology, a *state.Action, awaited engine.Outcome) time.Durat
 	return t.cluster.now.Sub(slices.MaxFunc(since, time.Time.Compare))
 }
 
-func complete(t *Topology, a *state.Action, disruption in.Disruption, progress engine.Progress) {
-	a.Finish(in.Done, engine.Observed, progress.Text)
+func complete(t *Topology, a *state.Action, disruption instrumentation.Disruption, progress engine.Progress) {
+	a.Finish(instrumentation.Done, engine.Observed, progress.Text)
 	announceEnd(t, a)
-	if disruption == in.RestartsNothing {
+	if disruption == instrumentation.RestartsNothing {
 		return
 	}
 	stored, started := &t.Record.Deployment, t.cluster.now.Add(-progress.Uptime)
-	a.Pause = in.Known(max(0, started.Sub(a.At)))
+	a.Pause = instrumentation.Known(max(0, started.Sub(a.At)))
 	noteRestart(t, started)
-	if disruption == in.RestartsTopology {
+	if disruption == instrumentation.RestartsTopology {
 		// After one worker's restart, any other sizes are someone else's doing.
 		stored.Sizes = t.sizes()
 	}
@@ -101,19 +101,22 @@ func complete(t *Topology, a *state.Action, disruption in.Disruption, progress e
 	}
 }
 
-func timeOut(t *Topology, a *state.Action, disruption in.Disruption, progress engine.Progress) {
+func timeOut(t *Topology, a *state.Action, disruption instrumentation.Disruption, progress engine.Progress) {
 	switch {
 	case progress.Outcome == engine.NotInForce:
 		// The targets stay desired, so there is nothing to retry.
-		a.Finish(in.Failed, progress.Outcome, progress.Text)
+		a.Finish(instrumentation.Failed, progress.Outcome, progress.Text)
 		announceEnd(t, a)
 	case progress.Harmless:
 		t.Record.Refund(a)
 		fail(t, a, 0, progress.Outcome, progress.Text)
-	case progress.Outcome == engine.NoReport && disruption == in.RestartsTopology:
+	case progress.Outcome == engine.NoReport && disruption == instrumentation.RestartsTopology:
 		fail(t, a, costlyRetryDelay, progress.Outcome, progress.Text)
 		t.Record.Deployment.Sizes = state.Sizes{}
-		if _, missing := t.FirstMissing(a.Targets); missing == "" && slices.ContainsFunc(a.Targets, targets.IsReversible) {
+		if _, missing := t.FirstMissing(
+			a.Targets,
+		); missing == "" &&
+			slices.ContainsFunc(a.Targets, targets.IsReversible) {
 			rollBackFailedStart(t)
 		}
 	default:
@@ -130,7 +133,7 @@ func fail(t *Topology, a *state.Action, firstDelay time.Duration, outcome engine
 	}
 	stored.RetryAt = t.cluster.now.Add(min(firstDelay<<min(stored.Failures, 16), maxRetryDelay))
 	stored.Failures++
-	a.Finish(in.Failed, outcome, text)
+	a.Finish(instrumentation.Failed, outcome, text)
 	announceEnd(t, a)
 }
 
@@ -144,9 +147,9 @@ func keepPartialSizes(t *Topology, a *state.Action) {
 	sizes.Executors = maps.Clone(sizes.Executors)
 	for _, target := range a.Targets {
 		switch current, _ := t.Current(target); {
-		case target.Knob == in.Workers:
+		case target.Knob == instrumentation.Workers:
 			sizes.Workers = int(current)
-		case target.Knob == in.Executors && current == target.To:
+		case target.Knob == instrumentation.Executors && current == target.To:
 			sizes.Executors[target.Subject] = int(current)
 		}
 	}

@@ -3,7 +3,7 @@ package control
 import (
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -11,7 +11,7 @@ import (
 // weighExecutors notes what one executor of each component counts for against a quota of cores.
 // That outlasts a restart, in which there are no readings.
 func weighExecutors(t *Topology) {
-	if t.Tenant == nil || t.Phase == in.Unreadable {
+	if t.Tenant == nil || t.Phase == instrumentation.Unreadable {
 		return
 	}
 	if t.coresEach == nil {
@@ -21,7 +21,7 @@ func weighExecutors(t *Topology) {
 		var used, measured float64
 		for _, e := range c.Executors {
 			// A thread uses no more than its useful time, and no more than a core.
-			if r := e.Reading; r != nil && t.Phase == in.Running {
+			if r := e.Reading; r != nil && t.Phase == instrumentation.Running {
 				used, measured = used+r.CPU.Or(r.Useful.Or(1)), measured+1
 			}
 		}
@@ -44,8 +44,9 @@ func allowanceOf(t *Topology) *guard.Allowance {
 		if other.Tenant != t.Tenant {
 			continue
 		}
-		var claims []in.Target
-		if last := other.Record.LastAction(); last != nil && (other.Record.Pending() != nil || other.Record.AwaitingVerdict() != nil) {
+		var claims []instrumentation.Target
+		if last := other.Record.LastAction(); last != nil &&
+			(other.Record.Pending() != nil || other.Record.AwaitingVerdict() != nil) {
 			claims = slices.Concat(last.Targets, targets.Reversed(last.Targets))
 		} else if undo := other.Record.Deployment.PendingUndo; undo != nil {
 			claims = undo.Targets
@@ -57,7 +58,10 @@ func allowanceOf(t *Topology) *guard.Allowance {
 			sizes[name] = max(sizes[name], size)
 		}
 		for name, size := range sizes {
-			if claim, found := targets.Find(claims, in.Target{Knob: in.Executors, Subject: name}); found {
+			if claim, found := targets.Find(
+				claims,
+				instrumentation.Target{Knob: instrumentation.Executors, Subject: name},
+			); found {
 				size = max(size, int(claim.To))
 			}
 			each, weighed := other.coresEach[name]

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -26,15 +26,16 @@ const (
 func watchDeactivation(t *Topology) {
 	stored, now := &t.Record.Deployment, t.cluster.now
 	a := t.Record.Pending()
-	isUpdate := a != nil && t.cluster.Engine.UpdatesDeactivate && targets.Disruption(a.Targets) == in.RestartsTopology
+	isUpdate := a != nil && t.cluster.Engine.UpdatesDeactivate &&
+		targets.Disruption(a.Targets) == instrumentation.RestartsTopology
 	if isUpdate && (stored.Reactivation == nil || !stored.Reactivation.Update.Equal(a.At)) {
 		stored.Reactivation = &state.Reactivation{Update: a.At}
 	}
 	r := stored.Reactivation
-	if r == nil || t.Phase == in.Unreadable {
+	if r == nil || t.Phase == instrumentation.Unreadable {
 		return
 	}
-	if t.Phase != in.Inactive {
+	if t.Phase != instrumentation.Inactive {
 		r.Due = time.Time{}
 		return
 	}
@@ -46,9 +47,12 @@ func watchDeactivation(t *Topology) {
 	case t.isPaused():
 		t.Notes = append(t.Notes, `An update has left it deactivated. Weir activates it after "weir resume".`)
 	case r.Attempts >= quickActivations:
-		t.Notes = append(t.Notes, "An update has left it deactivated, and Weir's attempts to activate it have failed so far.")
+		t.Notes = append(
+			t.Notes,
+			"An update has left it deactivated, and Weir's attempts to activate it have failed so far.",
+		)
 	default:
-		t.Phase = in.Restarting
+		t.Phase = instrumentation.Restarting
 	}
 }
 
@@ -61,8 +65,8 @@ func (r reactivation) begin() []*operation {
 	stored := &t.Record.Deployment
 	due := stored.Reactivation.Due
 	switch {
-	case t.Phase == in.Unreadable:
-	case t.Phase != in.Inactive && t.Phase != in.Restarting && t.Record.Pending() == nil:
+	case t.Phase == instrumentation.Unreadable:
+	case t.Phase != instrumentation.Inactive && t.Phase != instrumentation.Restarting && t.Record.Pending() == nil:
 		stored.Reactivation = nil
 	case !due.IsZero() && !t.cluster.now.Before(due) && !t.isPaused():
 		return []*operation{r.activate()}
@@ -78,10 +82,19 @@ func (r reactivation) activate() *operation {
 	if next.Attempts >= quickActivations {
 		next.Due = t.cluster.now.Add(slowActivationDelay)
 	}
-	attempt := edit{topology: t.Name, apply: func(rs state.Records) { rs.Of(t.Name).Deployment.Reactivation = new(next) }}
+	attempt := edit{
+		topology: t.Name,
+		apply:    func(rs state.Records) { rs.Of(t.Name).Deployment.Reactivation = new(next) },
+	}
 	return &operation{
 		prepare: func() edit { return attempt },
-		send:    &Send{Name: t.Name, Change: engine.Change{Topology: t.ID, Targets: []in.Target{switchTo(in.Active, true)}}},
+		send: &Send{
+			Name: t.Name,
+			Change: engine.Change{
+				Topology: t.ID,
+				Targets:  []instrumentation.Target{switchTo(instrumentation.Active, true)},
+			},
+		},
 		sent: func(err error) guard.Verdict {
 			attempt.apply(t.cluster.records)
 			event := Event{Kind: ActionEvent, Severity: Warning}

@@ -3,7 +3,7 @@ package control
 import (
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -57,7 +57,7 @@ type Decision struct {
 	At      time.Time
 	Reason  plugins.Reason
 	Text    string
-	Targets []in.Target
+	Targets []instrumentation.Target
 }
 
 // Reply is the answer to a command.

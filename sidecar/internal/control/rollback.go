@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/outcome"
@@ -17,12 +17,12 @@ type rollback struct {
 	// actions are the policy's actions that are taken back, newest first.
 	actions []*state.Action
 	// changes is what they did together, each from its value in that configuration to the present one.
-	changes []in.Target
+	changes []instrumentation.Target
 }
 
 // planRollback goes back through the policy's actions until it meets one that has proved to work, or a person's.
 // It is empty if no policy's change can be to blame.
-func planRollback(t *in.Topology, history []*state.Action, now time.Time) rollback {
+func planRollback(t *instrumentation.Topology, history []*state.Action, now time.Time) rollback {
 	var plan rollback
 	// next is when the configuration that an action led to was left.
 	next, rolledBackBefore := now, false
@@ -55,8 +55,8 @@ func planRollback(t *in.Topology, history []*state.Action, now time.Time) rollba
 }
 
 // inForce returns the sizes and settings of an action that would still be in force after the rollback so far.
-func (r *rollback) inForce(t *in.Topology, done []in.Target) []in.Target {
-	return targets.Only(done, func(target in.Target) bool {
+func (r *rollback) inForce(t *instrumentation.Topology, done []instrumentation.Target) []instrumentation.Target {
+	return targets.Only(done, func(target instrumentation.Target) bool {
 		value, exists := t.Current(target)
 		if later, found := targets.Find(r.changes, target); found {
 			value = later.From
@@ -65,13 +65,16 @@ func (r *rollback) inForce(t *in.Topology, done []in.Target) []in.Target {
 	})
 }
 
-func (r *rollback) add(a *state.Action, done []in.Target) {
+func (r *rollback) add(a *state.Action, done []instrumentation.Target) {
 	if len(done) == 0 {
 		return
 	}
 	r.actions = append(r.actions, a)
 	for _, target := range done {
-		i := slices.IndexFunc(r.changes, func(later in.Target) bool { return targets.SameKnob(later, target) })
+		i := slices.IndexFunc(
+			r.changes,
+			func(later instrumentation.Target) bool { return targets.SameKnob(later, target) },
+		)
 		if i < 0 {
 			r.changes = append(r.changes, target)
 		} else {
@@ -97,11 +100,13 @@ func (r *rollback) start(t *Topology, block state.BlockedAction) {
 func rollBackCrashes(t *Topology) {
 	now := t.cluster.now
 	crashes := &t.Trend.Crashes
-	looping := t.Phase == in.CrashLoop
-	if t.Record.Pending() != nil || t.Phase == in.Unreadable || !looping && crashes.Since(time.Time{}) < health.CrashLoop {
+	looping := t.Phase == instrumentation.CrashLoop
+	if t.Record.Pending() != nil || t.Phase == instrumentation.Unreadable ||
+		!looping && crashes.Since(time.Time{}) < health.CrashLoop {
 		return
 	}
-	if undo := t.Record.Deployment.PendingUndo; undo != nil && undo.By == state.Revert && len(t.fromCurrent(undo.Targets)) > 0 {
+	if undo := t.Record.Deployment.PendingUndo; undo != nil && undo.By == state.Revert &&
+		len(t.fromCurrent(undo.Targets)) > 0 {
 		return
 	}
 	if looping {
@@ -130,7 +135,14 @@ func rollBackFailedStart(t *Topology) {
 	unblockIfNotTheCause(t.Record)
 	if plan := planRollback(t.Topology, t.Record.Actions, now); len(plan.changes) > 0 {
 		// The silence may have been the readings' alone, so the block is a short one.
-		plan.start(t, state.BlockedAction{At: now, Text: "Its executors did not come up after the last change.", FoundNoPlace: true})
+		plan.start(
+			t,
+			state.BlockedAction{
+				At:           now,
+				Text:         "Its executors did not come up after the last change.",
+				FoundNoPlace: true,
+			},
+		)
 	}
 }
 
@@ -141,8 +153,9 @@ func unblockIfNotTheCause(r *state.Record) {
 		return
 	}
 	r.Blocked = slices.DeleteFunc(r.Blocked, func(b state.BlockedAction) bool {
-		return b.Reason == plugins.RolledBack && !b.At.After(last.At) && !slices.ContainsFunc(b.Tried, func(tried in.Target) bool {
-			return !slices.Contains(targets.Reversed(last.Targets), tried)
-		})
+		return b.Reason == plugins.RolledBack && !b.At.After(last.At) &&
+			!slices.ContainsFunc(b.Tried, func(tried instrumentation.Target) bool {
+				return !slices.Contains(targets.Reversed(last.Targets), tried)
+			})
 	})
 }

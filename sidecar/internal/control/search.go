@@ -1,7 +1,7 @@
 package control
 
 import (
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -19,7 +19,7 @@ func noteSearchFinished(t *Topology, p participant) {
 // That counts as a rollback, and so comes before anything that the next policy wants.
 func restoreAfterSearch(t *Topology) {
 	search := t.Record.Deployment.Search
-	if search == nil || t.Record.Pending() != nil || t.Phase == in.Unreadable {
+	if search == nil || t.Record.Pending() != nil || t.Phase == instrumentation.Unreadable {
 		return
 	}
 	if last := t.Record.LastAction(); last != nil && (last.By == state.Operator || last.By == state.Outsider) {
@@ -30,7 +30,9 @@ func restoreAfterSearch(t *Topology) {
 		return
 	}
 	text := "The trials of " + search.Policy + " were broken off, so it gets its former settings back."
-	isTunable := func(held in.Target) bool { return held.Knob == in.Width || held.Knob == in.InFlight }
+	isTunable := func(held instrumentation.Target) bool {
+		return held.Knob == instrumentation.Width || held.Knob == instrumentation.InFlight
+	}
 	loosen(t, corrective(state.Undo, plugins.TrialsAbandoned, text, withdrawals(t, isTunable)))
 	if back := t.fromCurrent(search.Originals); len(back) > 0 {
 		scheduleUndo(t, state.Revert, plugins.TrialsAbandoned, text, targets.Reversed(back))
@@ -39,7 +41,7 @@ func restoreAfterSearch(t *Topology) {
 }
 
 // tunedSettings returns those of a topology's settings that trials have changed, which Weir must be able to restore.
-func tunedSettings(t *Topology) (tuned []in.Tunable) {
+func tunedSettings(t *Topology) (tuned []instrumentation.Tunable) {
 	for _, original := range t.Record.Deployment.SubmittedSettings {
 		if setting := t.Setting(original.Subject); setting != nil {
 			tuned = append(tuned, *setting)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -15,7 +15,7 @@ type Shadow struct {
 	Policy   string
 	Decision Decision
 	// Agrees is unknown if either policy had no readings or did not answer.
-	Agrees              in.Maybe[bool]
+	Agrees              instrumentation.Maybe[bool]
 	Compared, Disagreed int
 }
 
@@ -38,7 +38,7 @@ func compareShadows(t *Topology) {
 
 func (s *Shadow) compare(t *Topology, p plugins.Proposal) {
 	// A shadow passes no guard, and JSON has no NaN.
-	isFinite := func(t in.Target) bool { return math.Abs(t.To)+math.Abs(t.From) < math.Inf(1) }
+	isFinite := func(t instrumentation.Target) bool { return math.Abs(t.To)+math.Abs(t.From) < math.Inf(1) }
 	shown := min(len(p.Targets), max(len(t.Components)+1, state.MaxShownTargets))
 	s.Decision.Reason, s.Decision.Text, s.Decision.Targets = p.Reason, p.Text, targets.Only(p.Targets[:shown], isFinite)
 	unanswered := []plugins.Reason{plugins.PolicyFailed, plugins.PolicySlow}
@@ -46,7 +46,7 @@ func (s *Shadow) compare(t *Topology, p plugins.Proposal) {
 		return
 	}
 	agrees := targets.Same(p.Targets, t.Proposal.Targets)
-	s.Agrees = in.Known(agrees)
+	s.Agrees = instrumentation.Known(agrees)
 	s.Compared++
 	if !agrees {
 		s.Disagreed++

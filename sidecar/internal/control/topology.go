@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -18,7 +18,7 @@ import (
 // Topology is all that the core knows of one topology, as of the latest snapshot.
 type Topology struct {
 	// Topology is what the engine said, with what the sidecar adds for the policies.
-	*in.Topology
+	*instrumentation.Topology
 	*Memory
 	Record *state.Record
 
@@ -35,12 +35,12 @@ type Topology struct {
 
 	cluster *cluster
 	// engineRestart is the cost of a restart before the entry is laid over it.
-	engineRestart in.RestartCost
+	engineRestart instrumentation.RestartCost
 	// hadReadings is set if the policies were shown any, and awaited is how many of them have yet to answer.
 	hadReadings, decided bool
 	awaited              int
 	// staged are the changes of live knobs that wait for a write.
-	staged []in.Target
+	staged []instrumentation.Target
 }
 
 // Memory is what is remembered of a deployment between cycles, and is not worth storing.
@@ -51,7 +51,7 @@ type Memory struct {
 	Details  json.RawMessage
 	Shadows  []Shadow
 	// ResponseBound is the latency that the owner of its priorities expects.
-	ResponseBound in.Maybe[time.Duration]
+	ResponseBound instrumentation.Maybe[time.Duration]
 	Trend         health.Trend
 	// CrashLoop describes, in a clause, the crash loop that it is in.
 	CrashLoop   string
@@ -61,7 +61,7 @@ type Memory struct {
 	// The next four are by the policy's name.
 
 	// refusals are why its latest targets were not carried out.
-	refusals map[string]in.Refusal
+	refusals map[string]instrumentation.Refusal
 	// announced is its last decision that differed from the one before.
 	announced map[string]*Decision
 	// delegatedWindows are the shrink windows of the policies under "also". After a restart they begin anew.
@@ -89,14 +89,14 @@ type Memory struct {
 // DelegatedDecision is the decision of a policy under "also".
 type DelegatedDecision struct {
 	Policy   string
-	Knobs    []in.Knob
+	Knobs    []instrumentation.Knob
 	Decision *Decision
 }
 
 func newMemory(now time.Time, stored *state.Deployment) *Memory {
 	return &Memory{
 		found: now, resumableWindow: stored.ShrinkWindow,
-		refusals: map[string]in.Refusal{}, announced: map[string]*Decision{},
+		refusals: map[string]instrumentation.Refusal{}, announced: map[string]*Decision{},
 		delegatedWindows: map[string]state.ShrinkWindow{}, leaseRenewed: map[string]time.Time{},
 	}
 }
@@ -139,11 +139,13 @@ func (t *Topology) attachment() engine.Attachment {
 	if attachments := t.cluster.observation.Attachments; attachments != nil {
 		return attachments.Attachment(t.ID)
 	}
-	return engine.Attachment{Obstacle: "on this engine, a running topology keeps the settings that it was submitted with"}
+	return engine.Attachment{
+		Obstacle: "on this engine, a running topology keeps the settings that it was submitted with",
+	}
 }
 
 // desired returns the targets to maintain, with those that wait for a write and a move that is under way.
-func (t *Topology) desired() []in.Target {
+func (t *Topology) desired() []instrumentation.Target {
 	desired := t.Record.Deployment.Desired
 	if len(t.staged) > 0 {
 		desired = targets.Merge(desired, t.staged)
@@ -157,7 +159,7 @@ func (t *Topology) desired() []in.Target {
 func (t *Topology) sizes() state.Sizes {
 	sizes := state.Sizes{Executors: make(map[string]int, len(t.Components)), Workers: len(t.Workers)}
 	for i := range t.Components {
-		if c := &t.Components[i]; c.Role != in.System {
+		if c := &t.Components[i]; c.Role != instrumentation.System {
 			sizes.Executors[c.Name] = len(c.Executors)
 		}
 	}
@@ -165,22 +167,25 @@ func (t *Topology) sizes() state.Sizes {
 }
 
 // targetsFor returns the targets that lead from the present sizes to others.
-func (t *Topology) targetsFor(sizes state.Sizes) []in.Target {
-	var list []in.Target
+func (t *Topology) targetsFor(sizes state.Sizes) []instrumentation.Target {
+	var list []instrumentation.Target
 	for i := range t.Components {
 		name := t.Components[i].Name
 		if size := sizes.Executors[name]; size > 0 {
-			list = append(list, in.Target{Knob: in.Executors, Subject: name, To: float64(size)})
+			list = append(
+				list,
+				instrumentation.Target{Knob: instrumentation.Executors, Subject: name, To: float64(size)},
+			)
 		}
 	}
 	if sizes.Workers > 0 {
-		list = append(list, in.Target{Knob: in.Workers, To: float64(sizes.Workers)})
+		list = append(list, instrumentation.Target{Knob: instrumentation.Workers, To: float64(sizes.Workers)})
 	}
 	return t.fromCurrent(list)
 }
 
 // fromCurrent gives targets the present values as their From, and leaves out those that would change nothing.
-func (t *Topology) fromCurrent(wanted []in.Target) (list []in.Target) {
+func (t *Topology) fromCurrent(wanted []instrumentation.Target) (list []instrumentation.Target) {
 	for _, target := range wanted {
 		var exists bool
 		target.From, exists = t.Current(target)
@@ -192,8 +197,8 @@ func (t *Topology) fromCurrent(wanted []in.Target) (list []in.Target) {
 }
 
 // Restoration returns the way back to the last good size of an earlier deployment.
-func (t *Topology) Restoration() []in.Target {
-	if t.Phase != in.Running && t.Phase != in.WarmingUp {
+func (t *Topology) Restoration() []instrumentation.Target {
+	if t.Phase != instrumentation.Running && t.Phase != instrumentation.WarmingUp {
 		return nil
 	}
 	return t.targetsFor(t.Record.Deployment.Restorable)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/outcome"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -15,7 +15,10 @@ import (
 // reviewLastAction judges a topology's last action, and notes what is to be blocked and undone.
 func reviewLastAction(t *Topology) {
 	now, r := t.cluster.now, t.Record
-	r.Blocked = slices.DeleteFunc(r.Blocked, func(b state.BlockedAction) bool { return b.Expired(now, t.Topology, &t.Trend) })
+	r.Blocked = slices.DeleteFunc(
+		r.Blocked,
+		func(b state.BlockedAction) bool { return b.Expired(now, t.Topology, &t.Trend) },
+	)
 	dropStaleUndo(t)
 	watchForEviction(t)
 	if t.cluster.isLocal() {
@@ -41,16 +44,25 @@ func reviewLastAction(t *Topology) {
 func caseOf(t *Topology, a *state.Action) outcome.Case {
 	c, resized := t.cluster, t.Record.Deployment.Resized
 	return outcome.Case{
-		Now: c.now, Topology: t.Topology, Nodes: c.observation.Nodes, Trend: &t.Trend, SharedOutage: c.activity.InOutage(),
-		Targets: a.Targets, Kind: a.Kind, Expected: a.ExpectedThroughput, Before: a.Before,
-		Resized: resized, Settled: resized.Add(t.Entry.Limits.Settle),
+		Now:          c.now,
+		Topology:     t.Topology,
+		Nodes:        c.observation.Nodes,
+		Trend:        &t.Trend,
+		SharedOutage: c.activity.InOutage(),
+		Targets:      a.Targets,
+		Kind:         a.Kind,
+		Expected:     a.ExpectedThroughput,
+		Before:       a.Before,
+		Resized:      resized,
+		Settled:      resized.Add(t.Entry.Limits.Settle),
 	}
 }
 
 // reviewUnjudged goes on looking for harm where readings were missing for a verdict.
 func reviewUnjudged(t *Topology) {
 	a := t.Record.LastAction()
-	if a == nil || a.Deployment != t.ID || a.Verdict != plugins.Unjudged || t.cluster.now.Sub(a.At) > outcome.Probation {
+	if a == nil || a.Deployment != t.ID || a.Verdict != plugins.Unjudged ||
+		t.cluster.now.Sub(a.At) > outcome.Probation {
 		return
 	}
 	if v, found := caseOf(t, a).Slowdown(); found {
@@ -79,7 +91,7 @@ func setVerdict(t *Topology, a *state.Action, verdict plugins.Reason, text strin
 }
 
 // scheduleUndo makes turning some targets back the topology's next change.
-func scheduleUndo(t *Topology, by state.Author, reason plugins.Reason, text string, done []in.Target) {
+func scheduleUndo(t *Topology, by state.Author, reason plugins.Reason, text string, done []instrumentation.Target) {
 	stored := &t.Record.Deployment
 	stored.PendingUndo = &state.PendingUndo{By: by, Reason: reason, Text: text, Targets: targets.Reversed(done)}
 	// The wait after a failure is for trying the same again.
@@ -118,18 +130,18 @@ func reviewNarrowing(t *Topology) {
 
 // lastNarrowing returns the latest change of width if it was a policy's, and what it narrowed that is still so.
 // A width that was not restricted before counts as all executors.
-func lastNarrowing(t *Topology) (_ *state.Action, narrowed []in.Target) {
+func lastNarrowing(t *Topology) (_ *state.Action, narrowed []instrumentation.Target) {
 	for _, a := range slices.Backward(t.Record.Adjustments) {
-		if !targets.Has(a.Targets, in.Width) {
+		if !targets.Has(a.Targets, instrumentation.Width) {
 			continue
 		}
 		if a.Deployment != t.ID || a.By != state.Policy || a.Kind == plugins.Trial || a.Before == nil ||
 			a.At.Before(t.Record.Deployment.Resized) {
 			return nil, nil
 		}
-		for _, target := range targets.Only(a.Targets, targets.Of(in.Width)) {
+		for _, target := range targets.Only(a.Targets, targets.Of(instrumentation.Width)) {
 			c := t.Component(target.Subject)
-			if c == nil || t.Stands(in.Width, c.Name) != target.To {
+			if c == nil || t.Stands(instrumentation.Width, c.Name) != target.To {
 				continue
 			}
 			target.From = cmp.Or(target.From, float64(len(c.Executors)))
@@ -150,11 +162,12 @@ func addOutcomes(t *Topology) {
 	for i, a := range latest {
 		// The pause of one worker, or of a change of the probe, says nothing of a resize's.
 		_, measured := a.Pause.Get()
-		if measured && targets.Disruption(a.Targets) == in.RestartsTopology && !targets.Has(a.Targets, in.Probe) {
+		if measured && targets.Disruption(a.Targets) == instrumentation.RestartsTopology &&
+			!targets.Has(a.Targets, instrumentation.Probe) {
 			t.Restart.Pause = a.Pause
 		}
 		if a.Deployment == t.ID && len(latest)-i <= outcomesShown {
-			t.Outcomes = append(t.Outcomes, in.Outcome{
+			t.Outcomes = append(t.Outcomes, instrumentation.Outcome{
 				At: a.At, Targets: a.Targets, Result: a.Result, Reason: string(a.Outcome), Text: a.OutcomeText,
 				Pause: a.Pause, Verdict: string(a.Verdict),
 			})

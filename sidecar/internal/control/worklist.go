@@ -144,7 +144,8 @@ func (w *worklist) persist() Ready {
 		records = state.Records{Topologies: maps.Clone(records.Topologies), Nodes: maps.Clone(records.Nodes)}
 	}
 	for _, e := range edits {
-		if original := w.cluster.records.Topologies[e.topology]; original != nil && original == records.Topologies[e.topology] {
+		if original := w.cluster.records.Topologies[e.topology]; original != nil &&
+			original == records.Topologies[e.topology] {
 			records.Topologies[e.topology] = original.Clone()
 		}
 		e.apply(records)
@@ -155,7 +156,12 @@ func (w *worklist) persist() Ready {
 func (w *worklist) approved(err error) Ready {
 	w.operations[0].intent, w.step = nil, notStarted
 	if err != nil {
-		w.finishOperation(guard.Verdict{Reason: plugins.NotApproved, Text: state.Shorten("It was not approved: " + err.Error() + ".")})
+		w.finishOperation(
+			guard.Verdict{
+				Reason: plugins.NotApproved,
+				Text:   state.Shorten("It was not approved: " + err.Error() + "."),
+			},
+		)
 	}
 	return w.advance()
 }

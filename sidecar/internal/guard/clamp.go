@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -17,9 +17,9 @@ const maxRemarks = 1000
 
 // bounded is a target on its way through the limits.
 type bounded struct {
-	in.Target
+	instrumentation.Target
 	// earlier are the targets of the same change that have been through them.
-	earlier []in.Target
+	earlier []instrumentation.Target
 	// reason and remark are of the last limit that moved it.
 	reason plugins.Reason
 	remark string
@@ -32,12 +32,12 @@ func (b *bounded) holdTo(value float64, reason plugins.Reason, rule string) {
 	}
 	b.To, b.reason = value, reason
 	switch spec := b.Knob.Spec(); {
-	case spec.Disruption == in.RestartsWorker:
+	case spec.Disruption == instrumentation.RestartsWorker:
 		b.remark = fmt.Sprintf("Worker %s is not restarted, because of %s.", b.Subject, rule)
-	case spec.Lifetime == in.Once:
+	case spec.Lifetime == instrumentation.Once:
 		b.remark = fmt.Sprintf("The %s are held to %v by %s.", b.Label(), value, rule)
 	default:
-		b.remark = fmt.Sprintf("The %s is held to %s by %s.", b.Label(), in.FormatLive(value), rule)
+		b.remark = fmt.Sprintf("The %s is held to %s by %s.", b.Label(), instrumentation.FormatLive(value), rule)
 	}
 }
 
@@ -54,7 +54,7 @@ func clamp(r *review, asked Verdict) Verdict {
 	var refusal plugins.Reason
 	var growthBlocked bool
 	// Workers come last, as they are bounded by the executors.
-	isWorkers := targets.Of(in.Workers)
+	isWorkers := targets.Of(instrumentation.Workers)
 	for _, t := range slices.Concat(targets.Without(asked.Targets, isWorkers), targets.Only(asked.Targets, isWorkers)) {
 		b := bound(r, t, v.Targets)
 		if b.remark != "" && len(v.Text) < maxRemarks && !strings.Contains(v.Text, b.remark) {
@@ -69,7 +69,7 @@ func clamp(r *review, asked Verdict) Verdict {
 		}
 		growthBlocked = growthBlocked || targets.Grows(t) && b.reason != plugins.AtLimit && b.reason != plugins.Excluded
 	}
-	if r.disruption == in.RestartsNothing {
+	if r.disruption == instrumentation.RestartsNothing {
 		if len(v.Targets) == 0 {
 			v.Reason = refusal
 		}
@@ -83,7 +83,7 @@ func clamp(r *review, asked Verdict) Verdict {
 		return Refuse(block.Reason, "%s %s", block.Text, block.Until())
 	}
 	for _, block := range r.applicableBlocks() {
-		if slices.ContainsFunc(r.Targets, func(t in.Target) bool { return block.Bound(t) != t.To }) {
+		if slices.ContainsFunc(r.Targets, func(t instrumentation.Target) bool { return block.Bound(t) != t.To }) {
 			v.Text = sentences(v.Text, block.Text+" "+block.Until())
 		}
 	}
@@ -92,12 +92,13 @@ func clamp(r *review, asked Verdict) Verdict {
 
 // repeatedRollback returns the block on a change that was rolled back, if these targets would bring all of it back.
 // That binds trials too, which no other block does.
-func repeatedRollback(r *review, list []in.Target) *state.BlockedAction {
+func repeatedRollback(r *review, list []instrumentation.Target) *state.BlockedAction {
 	if r.By != state.Policy || len(list) == 0 {
 		return nil
 	}
 	for i, block := range r.Record.Blocked {
-		if block.Reason == plugins.RolledBack && (block.Exact || r.Kind == plugins.Trial) && block.Repeats(r.Topology, list) {
+		if block.Reason == plugins.RolledBack && (block.Exact || r.Kind == plugins.Trial) &&
+			block.Repeats(r.Topology, list) {
 			return &r.Record.Blocked[i]
 		}
 	}

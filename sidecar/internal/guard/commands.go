@@ -5,14 +5,17 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 // OnlyWatched is the verdict on a command for a topology that has no entry.
-var OnlyWatched = Refuse(plugins.AdviseOnly, "No entry of the configuration matches it, so it is only watched. Give it one, and reload.")
+var OnlyWatched = Refuse(
+	plugins.AdviseOnly,
+	"No entry of the configuration matches it, so it is only watched. Give it one, and reload.",
+)
 
 // admitCommand refuses an operator's change that the engine would not take now.
 // It asks for no readings, so that a person can always repair a topology.
@@ -21,20 +24,20 @@ func admitCommand(r *review, v Verdict) Verdict {
 		return v
 	}
 	phase, pending := r.Topology.Phase, r.Record.Pending()
-	restarts := r.disruption != in.RestartsNothing
+	restarts := r.disruption != instrumentation.RestartsNothing
 	switch {
-	case phase == in.Unreadable:
+	case phase == instrumentation.Unreadable:
 		return r.WrongPhase()
 	case r.Unmanaged && !r.Reset:
 		return OnlyWatched
-	case phase == in.Inactive && restarts:
+	case phase == instrumentation.Inactive && restarts:
 		return r.WrongPhase()
 	case r.Replaces && r.drainLeft() > 0:
 		const text = "The last change drains it for another %s, and until then the engine takes no other."
-		return Refuse(plugins.Reason(in.Restarting), text, r.drainLeft().Round(time.Second))
-	case !r.Replaces && pending != nil && (restarts || phase != in.Restarting):
+		return Refuse(plugins.Reason(instrumentation.Restarting), text, r.drainLeft().Round(time.Second))
+	case !r.Replaces && pending != nil && (restarts || phase != instrumentation.Restarting):
 		return Refuse(plugins.Settling, "The effect of the last action has not been seen yet.")
-	case !r.Replaces && phase == in.Restarting:
+	case !r.Replaces && phase == instrumentation.Restarting:
 		return r.WrongPhase()
 	case len(v.Targets) == 0:
 		return Refuse(plugins.Steady, "It is so already.")
@@ -51,7 +54,7 @@ func (s *Situation) drainLeft() time.Duration {
 
 // StartupLeft returns how long the workers of the pending action may still be starting. After that it counts as stuck.
 func (s *Situation) StartupLeft() time.Duration {
-	if s.Record.Pending() == nil || s.Topology.Unscheduled || s.Topology.Phase == in.CrashLoop {
+	if s.Record.Pending() == nil || s.Topology.Unscheduled || s.Topology.Phase == instrumentation.CrashLoop {
 		return 0
 	}
 	return max(0, s.drainLeft()+s.Engine.Timeouts.WorkerStart)
@@ -78,15 +81,15 @@ func (s *Situation) WrongPhase() Verdict {
 
 func (s *Situation) describePhase() string {
 	switch t := s.Topology; {
-	case t.Phase == in.Inactive:
+	case t.Phase == instrumentation.Inactive:
 		return "The topology is deactivated, and is left as it is."
-	case t.Phase == in.Restarting && t.Unscheduled:
+	case t.Phase == instrumentation.Restarting && t.Unscheduled:
 		return "The scheduler has found no place for some of its executors."
-	case t.Phase == in.Restarting:
+	case t.Phase == instrumentation.Restarting:
 		return "The topology is restarting; waiting for every executor to report."
-	case t.Phase == in.CrashLoop:
+	case t.Phase == instrumentation.CrashLoop:
 		return "The topology is in a crash loop: " + s.CrashLoop + "."
-	case t.Phase == in.WarmingUp:
+	case t.Phase == instrumentation.WarmingUp:
 		return fmt.Sprintf("Waiting for readings that start %s after the executors did (warm_up).", s.WarmUp)
 	default:
 		return "The topology cannot be read: " + strings.Join(t.Notes, " ")

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -14,24 +14,36 @@ import (
 type crashHazard struct {
 	reason plugins.Reason
 	// risk says in a clause why the targets are unsafe, or returns "".
-	risk func(*in.Topology, []in.Target) string
+	risk func(*instrumentation.Topology, []instrumentation.Target) string
 	// suspects pick the targets to leave out, one kind after another, until the rest is safe.
-	suspects []func(in.Target) bool
+	suspects []func(instrumentation.Target) bool
 }
 
-func mergesWorkers(t in.Target) bool { return t.Knob == in.Workers && targets.Shrinks(t) }
-func addsWorkers(t in.Target) bool   { return t.Knob == in.Workers && targets.Grows(t) }
+func mergesWorkers(t instrumentation.Target) bool {
+	return t.Knob == instrumentation.Workers && targets.Shrinks(t)
+}
+func addsWorkers(t instrumentation.Target) bool {
+	return t.Knob == instrumentation.Workers && targets.Grows(t)
+}
 
 // crashHazards has the heaps first, since a merge that is left out may have been what kept a stream in one worker.
 var crashHazards = []crashHazard{
-	{plugins.NoMemory, (*in.Topology).HeapShortage, []func(in.Target) bool{mergesWorkers, targets.Shrinks}},
-	{plugins.Unserializable, (*in.Topology).UnsafeCrossing, []func(in.Target) bool{addsWorkers}},
+	{
+		plugins.NoMemory,
+		(*instrumentation.Topology).HeapShortage,
+		[]func(instrumentation.Target) bool{mergesWorkers, targets.Shrinks},
+	},
+	{
+		plugins.Unserializable,
+		(*instrumentation.Topology).UnsafeCrossing,
+		[]func(instrumentation.Target) bool{addsWorkers},
+	},
 }
 
 // preventCrashes leaves out of a policy's change what could crash the workers. An operator's change is refused
 // whole, and only on evidence: missing readings never stand in a person's way. Going back is always allowed.
 func preventCrashes(r *review, v Verdict) Verdict {
-	measured := !slices.ContainsFunc(r.Topology.Workers, func(w in.Worker) bool {
+	measured := !slices.ContainsFunc(r.Topology.Workers, func(w instrumentation.Worker) bool {
 		_, known := w.Memory.LiveMB.Get()
 		return !known
 	})
@@ -54,7 +66,10 @@ func preventCrashes(r *review, v Verdict) Verdict {
 }
 
 // safePart divides the targets into those that are safe together, which may be none, and the others.
-func (h crashHazard) safePart(t *in.Topology, asked []in.Target) (kept, dropped []in.Target) {
+func (h crashHazard) safePart(
+	t *instrumentation.Topology,
+	asked []instrumentation.Target,
+) (kept, dropped []instrumentation.Target) {
 	kept = slices.Clone(asked)
 	for _, suspect := range h.suspects {
 		dropped = append(dropped, targets.Only(kept, suspect)...)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -17,7 +17,7 @@ func holdToEngineLimits(r *review, b *bounded) {
 		return
 	}
 	switch {
-	case b.Knob == in.Workers && r.Topology.MaxWorkers > 0:
+	case b.Knob == instrumentation.Workers && r.Topology.MaxWorkers > 0:
 		limit := max(b.From, float64(r.Topology.MaxWorkers))
 		b.holdTo(min(b.To, limit), plugins.AtLimit, "the engine's limit on a topology's workers")
 	case r.Topology.MaxExecutors > 0 && r.countsForEngine(b.Target):
@@ -26,15 +26,17 @@ func holdToEngineLimits(r *review, b *bounded) {
 	}
 }
 
-func (r *review) countsForEngine(t in.Target) bool {
-	return t.Knob == in.Executors && isSpoutOrBolt(r.Topology.Component(t.Subject))
+func (r *review) countsForEngine(t instrumentation.Target) bool {
+	return t.Knob == instrumentation.Executors && isSpoutOrBolt(r.Topology.Component(t.Subject))
 }
 
-func isSpoutOrBolt(c *in.Component) bool { return c.Role == in.Spout || c.Role == in.Bolt }
+func isSpoutOrBolt(c *instrumentation.Component) bool {
+	return c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt
+}
 
 // shareOfExecutors returns how many executors a target may add. It shares the room in proportion with
 // the growing targets that come after it, since one stage alone would only move the bottleneck.
-func shareOfExecutors(r *review, t in.Target, earlier []in.Target) float64 {
+func shareOfExecutors(r *review, t instrumentation.Target, earlier []instrumentation.Target) float64 {
 	room := float64(r.Topology.MaxExecutors)
 	for i := range r.Topology.Components {
 		if c := &r.Topology.Components[i]; isSpoutOrBolt(c) {
@@ -42,7 +44,7 @@ func shareOfExecutors(r *review, t in.Target, earlier []in.Target) float64 {
 		}
 	}
 	asked := targets.Only(r.Targets, r.countsForEngine)
-	position := slices.IndexFunc(asked, func(other in.Target) bool { return other.Subject == t.Subject })
+	position := slices.IndexFunc(asked, func(other instrumentation.Target) bool { return other.Subject == t.Subject })
 	wanted := t.To - t.From
 	for _, later := range asked[position+1:] {
 		if later.To > later.From {

@@ -5,17 +5,17 @@ import (
 	"strings"
 	"testing"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
 func TestGrowthStaysWithinTheEnginesLimits(t *testing.T) {
-	list := func(targets ...in.Target) []in.Target { return targets }
+	list := func(targets ...instrumentation.Target) []instrumentation.Target { return targets }
 	// There are two workers, and 8 executors besides the engine's own.
 	for name, c := range map[string]struct {
 		workers, executors int
-		asked, want        []in.Target
+		asked, want        []instrumentation.Target
 	}{
 		"workers":           {3, 0, list(workers(4)), list(workers(3))},
 		"workers over it":   {1, 0, list(workers(3)), nil},

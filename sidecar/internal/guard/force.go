@@ -11,7 +11,13 @@ import (
 // forceable are the rules that an operator may pass.
 // What is left protects data, other tenants, or the operator's own bounds.
 var forceable = []plugins.Reason{
-	plugins.Paused, plugins.Frozen, plugins.Settling, plugins.RestartBudget, plugins.RestartsAtOnce, plugins.NoMemory, plugins.Unserializable,
+	plugins.Paused,
+	plugins.Frozen,
+	plugins.Settling,
+	plugins.RestartBudget,
+	plugins.RestartsAtOnce,
+	plugins.NoMemory,
+	plugins.Unserializable,
 }
 
 // Forceable reports whether a request with Force would pass the rule that gave a refusal.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -19,11 +19,11 @@ import (
 // Request is a change that someone wants.
 type Request struct {
 	By      state.Author
-	Targets []in.Target
+	Targets []instrumentation.Target
 	Kind    plugins.Kind
 	Expect  plugins.Effect
 	// Knobs are those that the author said it would turn.
-	Knobs []in.Knob
+	Knobs []instrumentation.Knob
 
 	// The rest counts only for an operator.
 
@@ -40,8 +40,8 @@ type Request struct {
 // Situation is all that a request is judged by.
 type Situation struct {
 	Now      time.Time
-	Topology *in.Topology
-	Nodes    []in.Node
+	Topology *instrumentation.Topology
+	Nodes    []instrumentation.Node
 	// Engine must have its defaults filled in.
 	Engine engine.Capabilities
 	// Entry is the topology's entry in the configuration, unless it is Unmanaged.
@@ -76,7 +76,7 @@ func (c Cluster) InOutage() bool { return c.Degraded >= 3 && 4*c.Degraded >= c.T
 // Verdict is what may be done. With no targets, Reason says which rule refused
 // them; otherwise Text, if any, says which were clamped.
 type Verdict struct {
-	Targets []in.Target
+	Targets []instrumentation.Target
 	Reason  plugins.Reason
 	Text    string
 }
@@ -93,7 +93,7 @@ func Refuse(reason plugins.Reason, format string, args ...any) Verdict {
 type review struct {
 	Situation
 	Request
-	disruption in.Disruption
+	disruption instrumentation.Disruption
 	// grows is set if any size that has passed so far rises. repairs is set for a
 	// change that has no sizes to go back to, such as a move or a worker's restart.
 	grows, repairs bool
@@ -107,19 +107,19 @@ type rule func(*review, Verdict) Verdict
 
 // rules are in the order in which they apply. Each is for changes that restart at least so much.
 var rules = []struct {
-	from  in.Disruption
+	from  instrumentation.Disruption
 	apply rule
 }{
-	{in.RestartsNothing, admitCommand},
-	{in.RestartsNothing, validate},
-	{in.RestartsNothing, clamp},
-	{in.RestartsTopology, stabilizeShrinks},
-	{in.RestartsTopology, checkPlacement},
-	{in.RestartsTopology, preventCrashes},
-	{in.RestartsTopology, limitEngineWorkers},
-	{in.RestartsTopology, fitQuota},
-	{in.RestartsNothing, applyHolds},
-	{in.RestartsTopology, checkRoom},
+	{instrumentation.RestartsNothing, admitCommand},
+	{instrumentation.RestartsNothing, validate},
+	{instrumentation.RestartsNothing, clamp},
+	{instrumentation.RestartsTopology, stabilizeShrinks},
+	{instrumentation.RestartsTopology, checkPlacement},
+	{instrumentation.RestartsTopology, preventCrashes},
+	{instrumentation.RestartsTopology, limitEngineWorkers},
+	{instrumentation.RestartsTopology, fitQuota},
+	{instrumentation.RestartsNothing, applyHolds},
+	{instrumentation.RestartsTopology, checkRoom},
 }
 
 // Review judges a request, and returns the shrink window after it. The window must pass through the
@@ -149,7 +149,7 @@ func Review(s Situation, request Request, window state.ShrinkWindow) (Verdict, s
 }
 
 // findDisruption goes by the knobs for a command that has no targets.
-func (r *review) findDisruption() (most in.Disruption) {
+func (r *review) findDisruption() (most instrumentation.Disruption) {
 	if len(r.Targets) > 0 {
 		return r.DisruptionOf(r.Targets)
 	}
@@ -160,18 +160,19 @@ func (r *review) findDisruption() (most in.Disruption) {
 }
 
 // DisruptionOf returns the most that some targets restart. A placement that moves nothing restarts nothing.
-func (s *Situation) DisruptionOf(list []in.Target) in.Disruption {
+func (s *Situation) DisruptionOf(list []instrumentation.Target) instrumentation.Disruption {
 	if s.isInPlace(list) {
-		list = targets.Without(list, targets.Of(in.Placement))
+		list = targets.Without(list, targets.Of(instrumentation.Placement))
 	}
 	return targets.Disruption(list)
 }
 
 // SplitLive parts the targets that take effect with no restart from the rest. Each part is reviewed by itself.
-func (s *Situation) SplitLive(all []in.Target) (live, rest []in.Target) {
+func (s *Situation) SplitLive(all []instrumentation.Target) (live, rest []instrumentation.Target) {
 	inPlace := s.isInPlace(all)
 	for _, t := range all {
-		restartsNothing := t.Knob.Spec().Disruption == in.RestartsNothing || inPlace && t.Knob == in.Placement
+		restartsNothing := t.Knob.Spec().Disruption == instrumentation.RestartsNothing ||
+			inPlace && t.Knob == instrumentation.Placement
 		if restartsNothing && targets.Stands(t) {
 			live = append(live, t)
 		} else {

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/integration/heron"
 	"github.com/weir-sidecar/weir/plugins"
@@ -19,10 +19,10 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
-func stage(name string, role in.Role, executors, tasks int) in.Component {
-	c := in.Component{Name: name, Role: role, Tasks: tasks}
+func stage(name string, role instrumentation.Role, executors, tasks int) instrumentation.Component {
+	c := instrumentation.Component{Name: name, Role: role, Tasks: tasks}
 	for range executors {
-		c.Executors = append(c.Executors, in.Executor{Reading: &in.Reading{}})
+		c.Executors = append(c.Executors, instrumentation.Executor{Reading: &instrumentation.Reading{}})
 	}
 	return c
 }
@@ -33,16 +33,35 @@ type trial struct {
 	Request
 }
 
-func newCase(targets ...in.Target) trial {
-	knobs, entry := []in.Knob{in.Executors, in.Workers}, config.DefaultTopology("*")
+func newCase(targets ...instrumentation.Target) trial {
+	knobs, entry := []instrumentation.Knob{
+		instrumentation.Executors,
+		instrumentation.Workers,
+	}, config.DefaultTopology(
+		"*",
+	)
 	entry.Mode, entry.Limits.ShrinkDelay = config.Apply, time.Minute
 	return trial{
 		Situation{
-			Now: time.Unix(0, 0), Nodes: []in.Node{{FreeSlots: 2}}, Entry: &entry, Trend: &health.Trend{}, Allowance: func() *Allowance { return nil },
-			Engine: engine.Capabilities{}.WithDefaults(), Record: &state.Record{},
-			Topology: &in.Topology{
-				Components: []in.Component{stage("split", in.Bolt, 4, 12), stage("count", in.Bolt, 4, 12), stage("$own", in.System, 1, 2)},
-				Workers:    make([]in.Worker, 2), Knobs: knobs, Phase: in.Running,
+			Now: time.Unix(
+				0,
+				0,
+			),
+			Nodes:     []instrumentation.Node{{FreeSlots: 2}},
+			Entry:     &entry,
+			Trend:     &health.Trend{},
+			Allowance: func() *Allowance { return nil },
+			Engine:    engine.Capabilities{}.WithDefaults(),
+			Record:    &state.Record{},
+			Topology: &instrumentation.Topology{
+				Components: []instrumentation.Component{
+					stage("split", instrumentation.Bolt, 4, 12),
+					stage("count", instrumentation.Bolt, 4, 12),
+					stage("$own", instrumentation.System, 1, 2),
+				},
+				Workers: make([]instrumentation.Worker, 2),
+				Knobs:   knobs,
+				Phase:   instrumentation.Running,
 			},
 		},
 		Request{By: state.Policy, Kind: plugins.Corrective, Targets: targets, Knobs: knobs},
@@ -54,17 +73,25 @@ func (c trial) review(window state.ShrinkWindow) (Verdict, state.ShrinkWindow) {
 	return Review(c.Situation, c.Request, window)
 }
 
-func resize(name string, to float64) in.Target {
-	return in.Target{Knob: in.Executors, Subject: name, From: 4, To: to}
+func resize(name string, to float64) instrumentation.Target {
+	return instrumentation.Target{Knob: instrumentation.Executors, Subject: name, From: 4, To: to}
 }
 
-func workers(to float64) in.Target { return in.Target{Knob: in.Workers, From: 2, To: to} }
+func workers(to float64) instrumentation.Target {
+	return instrumentation.Target{Knob: instrumentation.Workers, From: 2, To: to}
+}
 
 func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
-	batch := in.Target{Knob: in.Setting, Subject: "batch", From: 4, To: 0.5}
+	batch := instrumentation.Target{Knob: instrumentation.Setting, Subject: "batch", From: 4, To: 0.5}
 	c := newCase(resize("split", 2), batch)
-	c.Knobs, c.Topology.Knobs = append(c.Knobs, in.Setting), append(c.Topology.Knobs, in.Setting)
-	c.Topology.Settings, c.Entry.Limits.TrialsPerDay = []in.Tunable{{Key: "batch", Value: 4, Max: 8}}, 5
+	c.Knobs, c.Topology.Knobs = append(
+		c.Knobs,
+		instrumentation.Setting,
+	), append(
+		c.Topology.Knobs,
+		instrumentation.Setting,
+	)
+	c.Topology.Settings, c.Entry.Limits.TrialsPerDay = []instrumentation.Tunable{{Key: "batch", Value: 4, Max: 8}}, 5
 	c.Record.Deployment.Resized, c.Topology.Components[0].Executors[1].Reading = c.Now, nil
 	c.Kind = plugins.Trial
 	if v, _ := c.review(state.ShrinkWindow{}); v.Reason != plugins.Settling {
@@ -84,14 +111,14 @@ func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
 }
 
 func restartable(c *trial) {
-	c.Knobs = append(c.Knobs, in.Restart)
-	c.Topology.Knobs, c.Topology.Workers[0] = c.Knobs, in.Worker{ID: "a:1", Restartable: true}
+	c.Knobs = append(c.Knobs, instrumentation.Restart)
+	c.Topology.Knobs, c.Topology.Workers[0] = c.Knobs, instrumentation.Worker{ID: "a:1", Restartable: true}
 }
 
 func TestRefusals(t *testing.T) {
-	grow, restart := resize("split", 6), in.Target{Knob: in.Restart, Subject: "a:1", To: 1}
+	grow, restart := resize("split", 6), instrumentation.Target{Knob: instrumentation.Restart, Subject: "a:1", To: 1}
 	for name, c := range map[string]struct {
-		target in.Target
+		target instrumentation.Target
 		edit   func(*trial)
 		reason plugins.Reason
 		text   string
@@ -101,15 +128,15 @@ func TestRefusals(t *testing.T) {
 		"a fraction":                {resize("split", 4.5), nil, plugins.InvalidProposal, "4.5"},
 		"negative":                  {resize("split", -1), nil, plugins.InvalidProposal, "-1"},
 		"unknown component":         {resize("spilt", 6), nil, plugins.InvalidProposal, "spilt"},
-		"the engine's own":          {in.Target{Knob: in.Executors, Subject: "$own", From: 1, To: 2}, nil, plugins.InvalidProposal, "engine's own"},
+		"the engine's own":          {instrumentation.Target{Knob: instrumentation.Executors, Subject: "$own", From: 1, To: 2}, nil, plugins.InvalidProposal, "engine's own"},
 		"undeclared knob":           {workers(3), func(c *trial) { c.Knobs = c.Knobs[:1] }, plugins.InvalidProposal, "did not declare"},
 		"absent knob":               {workers(3), func(c *trial) { c.Topology.Knobs = c.Topology.Knobs[:1] }, plugins.InvalidProposal, "no such knob"},
 		"twice":                     {grow, func(c *trial) { c.Targets = append(c.Targets, grow) }, plugins.InvalidProposal, "two targets"},
-		"outdated":                  {in.Target{Knob: in.Executors, Subject: "split", From: 3, To: 6}, nil, plugins.Outdated, "there are 4"},
+		"outdated":                  {instrumentation.Target{Knob: instrumentation.Executors, Subject: "split", From: 3, To: 6}, nil, plugins.Outdated, "there are 4"},
 		"unmeasurable":              {grow, func(c *trial) { c.Topology.Components[0].Unmeasurable = "why" }, plugins.Unmeasurable, "why"},
 		"at the limit":              {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, plugins.AtLimit, "limits.executors"},
 		"lossy":                     {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, plugins.LossyRestart, "windows"},
-		"past its partitions":       {grow, func(c *trial) { c.Topology.Components[0].Source.Partitions = in.Known(3) }, plugins.AtLimit, "partitions"},
+		"past its partitions":       {grow, func(c *trial) { c.Topology.Components[0].Source.Partitions = instrumentation.Known(3) }, plugins.AtLimit, "partitions"},
 		"unknown partitions":        {grow, func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "partitions"},
 		"a silent source":           {resize("split", 2), func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "it is down"},
 		"a restart without a probe": {restart, func(c *trial) { restartable(c); c.Topology.Workers[0].Restartable = false }, plugins.InvalidProposal, "no such knob"},
@@ -119,11 +146,11 @@ func TestRefusals(t *testing.T) {
 		"no budget":                 {grow, func(c *trial) { c.Record.Restarts = make([]time.Time, 12) }, plugins.RestartBudget, "12"},
 		"shrinking at once":         {resize("split", 2), nil, plugins.ShrinkDelay, "1m0s"},
 		"shrinking on frozen readings": {resize("split", 2), func(c *trial) {
-			*c.Topology.Components[1].Executors[0].Reading = in.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
+			*c.Topology.Components[1].Executors[0].Reading = instrumentation.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
 		}, plugins.NoData, "readings of count are 20s old"},
 		"shrinking blind": {resize("count", 2), func(c *trial) { c.Topology.Components[0].Executors[1].Reading = nil }, plugins.NoData, "split has readings for only 3 of 4"},
 		"shrinking on a reset counter": {resize("count", 2), func(c *trial) {
-			c.Topology.Components[0].Executors[1].Reading.In = []in.Flow{{Rate: -50}}
+			c.Topology.Components[0].Executors[1].Reading.In = []instrumentation.Flow{{Rate: -50}}
 		}, plugins.NoData, "split has the impossible reading -50"},
 		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Entry.Limits.ShrinkDelay, c.Entry.Limits.RestartsPerDay = 0, 1 }, plugins.RestartBudget, "undo"},
 		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) { c.Record.Restarts, c.Entry.Limits.ShrinkDelay = make([]time.Time, 6), 0 }, plugins.RestartBudget, "kept for growth"},
@@ -135,7 +162,10 @@ func TestRefusals(t *testing.T) {
 			if c.edit != nil {
 				c.edit(&given)
 			}
-			if v, _ := given.review(state.ShrinkWindow{}); v.Reason != c.reason || len(v.Targets) > 0 || !strings.Contains(v.Text, c.text) {
+			if v, _ := given.review(
+				state.ShrinkWindow{},
+			); v.Reason != c.reason || len(v.Targets) > 0 ||
+				!strings.Contains(v.Text, c.text) {
 				t.Errorf("got %+v", v)
 			}
 		})
@@ -148,11 +178,11 @@ func TestClampsSayWhichRuleDidIt(t *testing.T) {
 	c.Topology.Restart.Loses, c.Entry.AllowLossyRestart = []string{"windows"}, true
 	v, _ := c.review(state.ShrinkWindow{})
 	want := Verdict{
-		Targets: []in.Target{resize("split", 12), resize("count", 2), workers(4)},
+		Targets: []instrumentation.Target{resize("split", 12), resize("count", 2), workers(4)},
 		Text: "The executors of split are held to 12 by its tasks. The executors of count are held to 2 by limits.executors. " +
 			"The workers are held to 4 by the free slots and executors.",
 	}
-	if diff := cmp.Diff(want, v, cmpopts.EquateComparable(in.Grant{})); diff != "" {
+	if diff := cmp.Diff(want, v, cmpopts.EquateComparable(instrumentation.Grant{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -161,16 +191,16 @@ func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
 	var window state.ShrinkWindow
 	for _, step := range []struct {
 		second      int64
-		asks, given []in.Target
+		asks, given []instrumentation.Target
 	}{
-		{0, []in.Target{resize("split", 1)}, nil},
+		{0, []instrumentation.Target{resize("split", 1)}, nil},
 		{30, nil, nil}, // the run is broken
-		{40, []in.Target{resize("count", 1)}, nil},
-		{50, []in.Target{resize("split", 3)}, nil}, // and again, as nothing is agreed
-		{80, []in.Target{resize("split", 2), resize("count", 2)}, nil},
-		{100, []in.Target{resize("split", 1), resize("count", 1)}, nil},
-		{110, []in.Target{resize("split", 1), resize("count", 1)}, []in.Target{resize("split", 3)}},
-		{140, []in.Target{resize("split", 1), resize("count", 1)}, []in.Target{resize("split", 2), resize("count", 2)}},
+		{40, []instrumentation.Target{resize("count", 1)}, nil},
+		{50, []instrumentation.Target{resize("split", 3)}, nil}, // and again, as nothing is agreed
+		{80, []instrumentation.Target{resize("split", 2), resize("count", 2)}, nil},
+		{100, []instrumentation.Target{resize("split", 1), resize("count", 1)}, nil},
+		{110, []instrumentation.Target{resize("split", 1), resize("count", 1)}, []instrumentation.Target{resize("split", 3)}},
+		{140, []instrumentation.Target{resize("split", 1), resize("count", 1)}, []instrumentation.Target{resize("split", 2), resize("count", 2)}},
 	} {
 		c := newCase(step.asks...)
 		c.Now = time.Unix(step.second, 0)
@@ -185,7 +215,13 @@ func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
 	var window state.ShrinkWindow
 	for i, name := range []string{"split", "count"} {
 		c := newCase(resize(name, 1), resize("acker", 1))
-		c.Now, c.Topology.Components = time.Unix(int64(60*i), 0), append(c.Topology.Components, stage("acker", in.Acker, 4, 4))
+		c.Now, c.Topology.Components = time.Unix(
+			int64(60*i),
+			0,
+		), append(
+			c.Topology.Components,
+			stage("acker", instrumentation.Acker, 4, 4),
+		)
 		var v Verdict
 		if v, window = c.review(window); v.Reason != plugins.ShrinkDelay {
 			t.Fatalf("%s: %+v", name, v)
@@ -213,7 +249,10 @@ func TestEachAuthorIsBoundByItsOwnRules(t *testing.T) {
 			c := newCase(resize("split", 6))
 			c.By = by
 			rule.edit(&c)
-			if v, _ := c.review(state.ShrinkWindow{}); (v.Reason == reason) != slices.Contains(rule.binds, by) || (v.Reason == "") != (len(v.Targets) == 1) {
+			if v, _ := c.review(
+				state.ShrinkWindow{},
+			); (v.Reason == reason) != slices.Contains(rule.binds, by) ||
+				(v.Reason == "") != (len(v.Targets) == 1) {
 				t.Errorf("%s, by %s: %+v", reason, by, v)
 			}
 		}
@@ -224,7 +263,9 @@ func TestOnlyWhatTakesMoreRoomMustFitTheCluster(t *testing.T) {
 	for size, want := range map[float64]plugins.Reason{6: plugins.NoRoom, 2: ""} {
 		c := newCase(resize("split", size))
 		c.Entry.Limits.ShrinkDelay = 0
-		c.Engine.Fit = func(*in.Topology, []in.Node, []in.Target) engine.Fit { return engine.Fit{Shortage: "It is full."} }
+		c.Engine.Fit = func(*instrumentation.Topology, []instrumentation.Node, []instrumentation.Target) engine.Fit {
+			return engine.Fit{Shortage: "It is full."}
+		}
 		if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want {
 			t.Errorf("to %v: %+v", size, v)
 		}
@@ -244,18 +285,26 @@ func TestAStepIsOneAtWhichWholeTasksGain(t *testing.T) {
 func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 	for _, test := range []struct {
 		quota config.Quota
-		want  []in.Target
+		want  []instrumentation.Target
 	}{
-		{config.Quota{}, []in.Target{resize("split", 12), resize("count", 8)}},
-		{config.Quota{Executors: 26}, []in.Target{resize("split", 8), resize("count", 6)}},
-		{config.Quota{Executors: 26, Cores: 5}, []in.Target{resize("split", 5)}},
+		{config.Quota{}, []instrumentation.Target{resize("split", 12), resize("count", 8)}},
+		{config.Quota{Executors: 26}, []instrumentation.Target{resize("split", 8), resize("count", 6)}},
+		{config.Quota{Executors: 26, Cores: 5}, []instrumentation.Target{resize("split", 5)}},
 		{config.Quota{Executors: 10}, nil},
 	} {
 		c := newCase(resize("split", 12), resize("count", 8))
 		c.Allowance = func() *Allowance {
-			return &Allowance{Quota: test.quota, Executors: 20, Cores: 4, CoresEach: map[string]float64{"split": 0.9, "count": 0.5}}
+			return &Allowance{
+				Quota:     test.quota,
+				Executors: 20,
+				Cores:     4,
+				CoresEach: map[string]float64{"split": 0.9, "count": 0.5},
+			}
 		}
-		if v, _ := c.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, test.want) || (v.Reason == plugins.Quota) != (test.want == nil) {
+		if v, _ := c.review(
+			state.ShrinkWindow{},
+		); !slices.Equal(v.Targets, test.want) ||
+			(v.Reason == plugins.Quota) != (test.want == nil) {
 			t.Errorf("%+v: %+v", test.quota, v)
 		}
 	}
@@ -265,14 +314,19 @@ func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
 	c := newCase(resize("split", 12), resize("count", 8))
 	c.Engine.Fit = heron.Capabilities(heron.Options{}).Fit
 	c.Topology.PerWorker, c.Entry.Limits.Workers.Max = 5, 3
-	if v, _ := c.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, []in.Target{resize("split", 8), resize("count", 6)}) {
+	if v, _ := c.review(
+		state.ShrinkWindow{},
+	); !slices.Equal(
+		v.Targets,
+		[]instrumentation.Target{resize("split", 8), resize("count", 6)},
+	) {
 		t.Errorf("within three workers: got %+v", v)
 	}
-	c.Topology.Components[0].Role, c.Entry.Limits.ShrinkDelay = in.Spout, 0
+	c.Topology.Components[0].Role, c.Entry.Limits.ShrinkDelay = instrumentation.Spout, 0
 	c.Topology.Components[0].Single = "it may repeat its input"
 	for _, size := range []float64{5, 2} {
 		for allowed, want := range map[bool]plugins.Reason{false: plugins.Excluded, true: ""} {
-			c.Targets, c.Entry.AllowSpoutGrowth = []in.Target{resize("split", size)}, allowed
+			c.Targets, c.Entry.AllowSpoutGrowth = []instrumentation.Target{resize("split", size)}, allowed
 			if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want {
 				t.Errorf("a spout to %v, allowed %v: got %+v", size, allowed, v)
 			}

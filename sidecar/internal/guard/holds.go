@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
@@ -25,7 +25,7 @@ const (
 type hold struct {
 	reason plugins.Reason
 	binds  []state.Author
-	from   in.Disruption
+	from   instrumentation.Disruption
 	// check returns why the change waits, or "".
 	check func(*review) string
 }
@@ -40,19 +40,19 @@ var (
 
 // holds are in the order in which an operator would want to hear of them.
 var holds = []hold{
-	{plugins.Paused, everyone, in.RestartsNothing, paused},
-	{plugins.Frozen, allButRollbacks, in.RestartsWorker, frozen},
-	{plugins.ShrinkDelay, policyOnly, in.RestartsWorker, shrinkDelayed},
-	{plugins.LossyRestart, allButRollbacks, in.RestartsWorker, lossy},
-	{plugins.Outage, policyOnly, in.RestartsWorker, inOutage},
-	{plugins.Throttled, policyOnly, in.RestartsWorker, throttled},
-	{plugins.Draining, policyOnly, in.RestartsWorker, draining},
-	{plugins.Settling, policyAndOperator, in.RestartsWorker, settling},
-	{plugins.RestartBudget, allButRollbacks, in.RestartsWorker, overBudget},
-	{plugins.TrialBudget, policyOnly, in.RestartsWorker, overTrialBudget},
-	{plugins.RestartsAtOnce, allButRollbacks, in.RestartsWorker, othersRestarting},
-	{plugins.Settling, operatorOnly, in.RestartsWorker, stillStarting},
-	{plugins.AdviseOnly, operatorOnly, in.RestartsNothing, notInModeApply},
+	{plugins.Paused, everyone, instrumentation.RestartsNothing, paused},
+	{plugins.Frozen, allButRollbacks, instrumentation.RestartsWorker, frozen},
+	{plugins.ShrinkDelay, policyOnly, instrumentation.RestartsWorker, shrinkDelayed},
+	{plugins.LossyRestart, allButRollbacks, instrumentation.RestartsWorker, lossy},
+	{plugins.Outage, policyOnly, instrumentation.RestartsWorker, inOutage},
+	{plugins.Throttled, policyOnly, instrumentation.RestartsWorker, throttled},
+	{plugins.Draining, policyOnly, instrumentation.RestartsWorker, draining},
+	{plugins.Settling, policyAndOperator, instrumentation.RestartsWorker, settling},
+	{plugins.RestartBudget, allButRollbacks, instrumentation.RestartsWorker, overBudget},
+	{plugins.TrialBudget, policyOnly, instrumentation.RestartsWorker, overTrialBudget},
+	{plugins.RestartsAtOnce, allButRollbacks, instrumentation.RestartsWorker, othersRestarting},
+	{plugins.Settling, operatorOnly, instrumentation.RestartsWorker, stillStarting},
+	{plugins.AdviseOnly, operatorOnly, instrumentation.RestartsNothing, notInModeApply},
 }
 
 // applyHolds refuses with the first rule that makes the change wait.
@@ -82,7 +82,10 @@ func paused(r *review) string {
 
 // attachesProbe is true of a change that needs a way back, as workers may not start with the probe.
 func (r *review) attachesProbe() bool {
-	return slices.ContainsFunc(r.Targets, func(t in.Target) bool { return t.Knob == in.Probe && t.To == 1 })
+	return slices.ContainsFunc(
+		r.Targets,
+		func(t instrumentation.Target) bool { return t.Knob == instrumentation.Probe && t.To == 1 },
+	)
 }
 
 func frozen(r *review) string {
@@ -138,7 +141,7 @@ func throttled(r *review) string {
 	}
 	for i := range r.Topology.Components {
 		c := &r.Topology.Components[i]
-		if share := c.Activity().Throttled.Or(0); share > in.MuchThrottled {
+		if share := c.Activity().Throttled.Or(0); share > instrumentation.MuchThrottled {
 			const text = "A CPU cap holds %s back for %.0f%% of the time, which more executors would not mend."
 			return fmt.Sprintf(text, c.Name, 100*share)
 		}
@@ -157,7 +160,7 @@ func draining(r *review) string {
 }
 
 func settling(r *review) string {
-	if r.By == state.Operator && r.Topology.Phase == in.CrashLoop {
+	if r.By == state.Operator && r.Topology.Phase == instrumentation.CrashLoop {
 		// There is nothing to settle.
 		return ""
 	}
@@ -209,7 +212,8 @@ func overTrialBudget(r *review) string {
 
 func othersRestarting(r *review) string {
 	c := r.Cluster
-	needsRoom := r.takesNothingAway() && r.disruption == in.RestartsTopology && r.Topology.ReservesResources()
+	needsRoom := r.takesNothingAway() && r.disruption == instrumentation.RestartsTopology &&
+		r.Topology.ReservesResources()
 	if needsRoom && c.Restarting > 0 {
 		return "It waits its turn: the free room is not known while another topology is being placed."
 	}

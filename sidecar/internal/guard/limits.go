@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -18,9 +18,9 @@ import (
 const otherLoad = 1.25
 
 // bound applies the limits to one target, from the weakest to the strongest. A withdrawal always passes.
-func bound(r *review, t in.Target, earlier []in.Target) *bounded {
+func bound(r *review, t instrumentation.Target, earlier []instrumentation.Target) *bounded {
 	b := &bounded{Target: t, earlier: earlier}
-	if targets.Withdraws(t) || t.Knob.Spec().Subject == in.OfSetting {
+	if targets.Withdraws(t) || t.Knob.Spec().Subject == instrumentation.OfSetting {
 		return b
 	}
 	holdToStep(r, b)
@@ -38,7 +38,7 @@ func bound(r *review, t in.Target, earlier []in.Target) *bounded {
 }
 
 // effectiveFrom returns the value that a knob has in effect. For a restriction that is not set, that is no limit.
-func effectiveFrom(r *review, t in.Target) float64 {
+func effectiveFrom(r *review, t instrumentation.Target) float64 {
 	spec := t.Knob.Spec()
 	if t.From != 0 || !spec.Restricts {
 		return t.From
@@ -51,13 +51,13 @@ func effectiveFrom(r *review, t in.Target) float64 {
 
 func holdToStep(r *review, b *bounded) {
 	spec := b.Knob.Spec()
-	if spec.IsSize && spec.Lifetime == in.Once && r.By != state.Undo && !r.Force && !r.amidTrials() {
+	if spec.IsSize && spec.Lifetime == instrumentation.Once && r.By != state.Undo && !r.Force && !r.amidTrials() {
 		b.holdTo(withinStep(r, b.Target), plugins.AtLimit, "limits.step")
 	}
 }
 
 // withinStep always allows the least change that has an effect, or a stage could be stuck for good.
-func withinStep(r *review, t in.Target) float64 {
+func withinStep(r *review, t instrumentation.Target) float64 {
 	step := r.Entry.Limits.Step
 	if step.Shrink > 0 && t.To < t.From/step.Shrink {
 		return max(t.To, min(t.From-1, math.Ceil(t.From/step.Shrink)))
@@ -90,10 +90,10 @@ func holdToEntry(r *review, b *bounded) {
 		return
 	}
 	allowed, key := r.Entry.Limits.Executors, "limits.executors"
-	if spec.Subject == in.OfTopology {
+	if spec.Subject == instrumentation.OfTopology {
 		allowed, key = r.Entry.Limits.Workers, "limits.workers"
 	}
-	b.holdTo(float64(in.Range(allowed).Clamp(int(b.To))), plugins.AtLimit, key)
+	b.holdTo(float64(instrumentation.Range(allowed).Clamp(int(b.To))), plugins.AtLimit, key)
 }
 
 func holdToKnobBounds(r *review, b *bounded) {
@@ -104,7 +104,7 @@ func holdToKnobBounds(r *review, b *bounded) {
 }
 
 func holdToFreeSlots(r *review, b *bounded) {
-	if b.Knob != in.Workers {
+	if b.Knob != instrumentation.Workers {
 		return
 	}
 	free, executors := -r.Cluster.SlotsPromised, 0
@@ -122,7 +122,7 @@ func holdToFreeSlots(r *review, b *bounded) {
 }
 
 func holdToPartitions(r *review, b *bounded) {
-	if b.Knob != in.Executors {
+	if b.Knob != instrumentation.Executors {
 		return
 	}
 	source := r.Topology.Component(b.Subject).Source
@@ -134,7 +134,7 @@ func holdToPartitions(r *review, b *bounded) {
 }
 
 func holdSingleComponents(r *review, b *bounded) {
-	if b.Knob != in.Executors || r.By != state.Policy {
+	if b.Knob != instrumentation.Executors || r.By != state.Policy {
 		return
 	}
 	if c := r.Topology.Component(b.Subject); optin.IsFixed(c, r.Entry) {
@@ -150,7 +150,7 @@ func holdAdopted(r *review, b *bounded) {
 }
 
 // handsOffLeft returns how long a target must wait before it may turn back what someone else did.
-func handsOffLeft(r *review, t in.Target) time.Duration {
+func handsOffLeft(r *review, t instrumentation.Target) time.Duration {
 	adopted := r.Record.Deployment.Adopted
 	i := slices.IndexFunc(adopted, func(a state.Adoption) bool { return targets.SameKnob(a.Target, t) })
 	if r.By != state.Policy || i < 0 || targets.Grows(adopted[i].Target) == targets.Grows(t) {
@@ -180,7 +180,7 @@ func holdOnFaultyReadings(r *review, b *bounded) {
 
 func doubtForRestriction(r *review) string {
 	switch {
-	case r.Topology.Phase != in.Running:
+	case r.Topology.Phase != instrumentation.Running:
 		return "the topology is not running"
 	case r.Local:
 		// One host's part of a topology always lacks the readings of the rest.
@@ -191,7 +191,8 @@ func doubtForRestriction(r *review) string {
 
 func holdExcluded(r *review, b *bounded) {
 	spec := b.Knob.Spec()
-	if !spec.IsSize || spec.Subject != in.OfComponent || !slices.Contains(r.Entry.Limits.Exclude, b.Subject) {
+	if !spec.IsSize || spec.Subject != instrumentation.OfComponent ||
+		!slices.Contains(r.Entry.Limits.Exclude, b.Subject) {
 		return
 	}
 	if spec.Restricts {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/optin"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -20,7 +20,11 @@ func Obstacles(s Situation) (found []Verdict) {
 			found = append(found, Verdict{Reason: reason, Text: text})
 		}
 	}
-	r := &review{Situation: s, Request: Request{By: state.Policy, Kind: plugins.Corrective}, disruption: in.RestartsTopology}
+	r := &review{
+		Situation:  s,
+		Request:    Request{By: state.Policy, Kind: plugins.Corrective},
+		disruption: instrumentation.RestartsTopology,
+	}
 	for _, grows := range []bool{true, false} {
 		r.grows = grows
 		for _, h := range holds {
@@ -29,13 +33,13 @@ func Obstacles(s Situation) (found []Verdict) {
 	}
 	for _, block := range r.applicableBlocks() {
 		story := block.Text + " " + block.Until()
-		if targets.Disruption(block.Tried) != in.RestartsWorker {
+		if targets.Disruption(block.Tried) != instrumentation.RestartsWorker {
 			story = fmt.Sprintf("Weir took %s, and back. %s", targets.Describe(block.Tried), story)
 		}
 		add(block.Reason, story)
 	}
 	for _, adopted := range s.Record.Deployment.Adopted {
-		theirs := []in.Target{adopted.Target}
+		theirs := []instrumentation.Target{adopted.Target}
 		if left := handsOffLeft(r, targets.Reversed(theirs)[0]); left > 0 {
 			const text = "Someone took %s, which is not turned back for another %s (limits.hands_off)."
 			add(plugins.HandsOff, fmt.Sprintf(text, targets.Describe(theirs), left.Round(time.Second)))

@@ -6,7 +6,7 @@ import (
 	"sort"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -38,7 +38,7 @@ func (a *Allowance) describe() string {
 }
 
 // admits gives no credit for what shrinks in the same restart, since that may be reversed.
-func (a *Allowance) admits(list []in.Target) bool {
+func (a *Allowance) admits(list []instrumentation.Target) bool {
 	var executors, cores float64
 	for _, t := range list {
 		if addsExecutors(t) {
@@ -46,7 +46,8 @@ func (a *Allowance) admits(list []in.Target) bool {
 		}
 	}
 	return executors == 0 ||
-		(a.Quota.Executors == 0 || a.Executors+int(executors) <= a.Quota.Executors) && (a.Quota.Cores == 0 || a.Cores+cores <= a.Quota.Cores+coreTolerance)
+		(a.Quota.Executors == 0 || a.Executors+int(executors) <= a.Quota.Executors) &&
+			(a.Quota.Cores == 0 || a.Cores+cores <= a.Quota.Cores+coreTolerance)
 }
 
 // fitQuota spares an undo, for which the allowance has kept room.
@@ -59,22 +60,33 @@ func fitQuota(r *review, v Verdict) Verdict {
 	if !grows {
 		return Refuse(plugins.Quota, "The quota leaves no room to grow. %s", a.describe())
 	}
-	return Verdict{Targets: fitting, Text: sentences(v.Text, fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()))}
+	return Verdict{
+		Targets: fitting,
+		Text: sentences(
+			v.Text,
+			fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()),
+		),
+	}
 }
 
-func addsExecutors(t in.Target) bool { return t.Knob == in.Executors && targets.Grows(t) }
+func addsExecutors(t instrumentation.Target) bool {
+	return t.Knob == instrumentation.Executors && targets.Grows(t)
+}
 
 // cutGrowth cuts all growth by the least share that makes it admissible.
-func cutGrowth(asked []in.Target, admits func([]in.Target) bool) (fitting []in.Target, grows bool) {
+func cutGrowth(
+	asked []instrumentation.Target,
+	admits func([]instrumentation.Target) bool,
+) (fitting []instrumentation.Target, grows bool) {
 	const steps = 1 << 20
-	cut := func(by int) []in.Target {
+	cut := func(by int) []instrumentation.Target {
 		list := slices.Clone(asked)
 		for i, t := range list {
 			if addsExecutors(t) {
 				list[i].To = t.From + float64(int(t.To-t.From)*(steps-by)/steps)
 			}
 		}
-		return targets.Only(list, func(t in.Target) bool { return t.To != t.From })
+		return targets.Only(list, func(t instrumentation.Target) bool { return t.To != t.From })
 	}
 	fitting = cut(sort.Search(steps, func(by int) bool { return admits(cut(by)) }))
 	return fitting, slices.ContainsFunc(fitting, addsExecutors)

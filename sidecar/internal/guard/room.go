@@ -3,7 +3,7 @@ package guard
 import (
 	"fmt"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -11,7 +11,7 @@ import (
 
 // checkRoom asks the engine whether the cluster has room. A shrink needs none, and a placement names its own.
 func checkRoom(r *review, v Verdict) Verdict {
-	if !r.takesNothingAway() || r.By == state.Revert || targets.Has(v.Targets, in.Placement) {
+	if !r.takesNothingAway() || r.By == state.Revert || targets.Has(v.Targets, instrumentation.Placement) {
 		return v
 	}
 	if shortage := r.Engine.Fit(r.Topology, r.Nodes, v.Targets).Shortage; shortage != "" {
@@ -39,17 +39,18 @@ func limitEngineWorkers(r *review, v Verdict) Verdict {
 	if fit.Workers == 0 {
 		return v
 	}
-	asked, workersGiven := targets.Find(v.Targets, in.Target{Knob: in.Workers})
+	asked, workersGiven := targets.Find(v.Targets, instrumentation.Target{Knob: instrumentation.Workers})
 	if workersGiven && targets.Grows(asked) && int(asked.To) > limit {
 		return Refuse(plugins.AtLimit, "It cannot have %v workers, as %s.", asked.To, r.describeWorkerLimit())
 	}
-	admits := func(list []in.Target) bool {
+	admits := func(list []instrumentation.Target) bool {
 		workers := r.Engine.Fit(r.Topology, r.Nodes, list).Workers
 		if len(targets.Only(list, addsExecutors)) > 0 {
 			return workers <= limit
 		}
 		// Even a shrink returns to the engine's rule, which may take more workers than someone has chosen.
-		return workersGiven || !targets.Has(list, in.Executors) || workers <= max(limit, len(r.Topology.Workers))
+		return workersGiven || !targets.Has(list, instrumentation.Executors) ||
+			workers <= max(limit, len(r.Topology.Workers))
 	}
 	if admits(v.Targets) {
 		return v

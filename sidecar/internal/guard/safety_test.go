@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
@@ -28,8 +28,8 @@ func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
 			if v, _ := given.review(state.ShrinkWindow{}); v.Reason != c.reason {
 				t.Errorf("%s, %s, alone: got %+v", name, kind, v)
 			}
-			given.Targets = []in.Target{grow, shrink}
-			if v, _ := given.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, []in.Target{grow}) {
+			given.Targets = []instrumentation.Target{grow, shrink}
+			if v, _ := given.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, []instrumentation.Target{grow}) {
 				t.Errorf("%s, %s, beside growth: got %+v", name, kind, v)
 			}
 		}
@@ -39,7 +39,7 @@ func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
 func TestAShrinkThatHasWaitedGoesAlongWithGrowth(t *testing.T) {
 	c := newCase(resize("count", 2))
 	_, window := c.review(state.ShrinkWindow{})
-	c.Now, c.Targets = c.Now.Add(time.Minute), []in.Target{resize("split", 6), resize("count", 2)}
+	c.Now, c.Targets = c.Now.Add(time.Minute), []instrumentation.Target{resize("split", 6), resize("count", 2)}
 	if v, _ := c.review(window); !slices.Equal(v.Targets, c.Targets) {
 		t.Errorf("got %+v", v)
 	}
@@ -48,36 +48,41 @@ func TestAShrinkThatHasWaitedGoesAlongWithGrowth(t *testing.T) {
 func withHeaps(liveMB float64) func(*trial) {
 	return func(c *trial) {
 		for i := range c.Topology.Workers {
-			c.Topology.Workers[i].Memory = in.Memory{LiveMB: in.Known(liveMB), LimitMB: in.Known(256.0)}
+			c.Topology.Workers[i].Memory = instrumentation.Memory{
+				LiveMB:  instrumentation.Known(liveMB),
+				LimitMB: instrumentation.Known(256.0),
+			}
 		}
 	}
 }
 
 func TestWhatCouldCrashTheWorkersIsLeftOut(t *testing.T) {
 	grow, merge := resize("split", 6), workers(1)
-	second := in.Target{Knob: in.Workers, From: 1, To: 2}
+	second := instrumentation.Target{Knob: instrumentation.Workers, From: 1, To: 2}
 	unmeasured := func(*trial) {}
 	localOnly := func(c *trial) {
 		c.Topology.Workers = c.Topology.Workers[:1]
-		c.Topology.Edges = []in.Edge{{From: "split", Stream: "words", To: "count", LocalOnly: "its tuples do not serialize"}}
+		c.Topology.Edges = []instrumentation.Edge{
+			{From: "split", Stream: "words", To: "count", LocalOnly: "its tuples do not serialize"},
+		}
 	}
 	for name, c := range map[string]struct {
 		by          state.Author
 		edit        func(*trial)
-		asks, given []in.Target
+		asks, given []instrumentation.Target
 		reason      plugins.Reason
 		text        string
 	}{
-		"heaps that fit":         {state.Policy, withHeaps(50), []in.Target{merge}, []in.Target{merge}, "", ""},
-		"heaps that do not":      {state.Policy, withHeaps(150), []in.Target{merge}, nil, plugins.NoMemory, "300 MB"},
-		"unknown heaps":          {state.Policy, unmeasured, []in.Target{merge}, nil, plugins.NoMemory, "not measured"},
-		"a merge beside growth":  {state.Policy, withHeaps(150), []in.Target{grow, merge}, []in.Target{grow}, "", "not take workers from 2 to 1"},
-		"a stage in one worker":  {state.Policy, withHeaps(150), []in.Target{resize("count", 1)}, nil, plugins.NoMemory, "300 MB"},
-		"an operator's merge":    {state.Operator, withHeaps(150), []in.Target{grow, merge}, nil, plugins.NoMemory, "300 MB"},
-		"the same, unmeasured":   {state.Operator, unmeasured, []in.Target{merge}, []in.Target{merge}, "", ""},
-		"going back":             {state.Undo, withHeaps(150), []in.Target{merge}, []in.Target{merge}, "", ""},
-		"a second worker":        {state.Policy, localOnly, []in.Target{second}, nil, plugins.Unserializable, "words from split to count"},
-		"the same beside growth": {state.Policy, localOnly, []in.Target{grow, second}, []in.Target{grow}, "", "do not serialize"},
+		"heaps that fit":         {state.Policy, withHeaps(50), []instrumentation.Target{merge}, []instrumentation.Target{merge}, "", ""},
+		"heaps that do not":      {state.Policy, withHeaps(150), []instrumentation.Target{merge}, nil, plugins.NoMemory, "300 MB"},
+		"unknown heaps":          {state.Policy, unmeasured, []instrumentation.Target{merge}, nil, plugins.NoMemory, "not measured"},
+		"a merge beside growth":  {state.Policy, withHeaps(150), []instrumentation.Target{grow, merge}, []instrumentation.Target{grow}, "", "not take workers from 2 to 1"},
+		"a stage in one worker":  {state.Policy, withHeaps(150), []instrumentation.Target{resize("count", 1)}, nil, plugins.NoMemory, "300 MB"},
+		"an operator's merge":    {state.Operator, withHeaps(150), []instrumentation.Target{grow, merge}, nil, plugins.NoMemory, "300 MB"},
+		"the same, unmeasured":   {state.Operator, unmeasured, []instrumentation.Target{merge}, []instrumentation.Target{merge}, "", ""},
+		"going back":             {state.Undo, withHeaps(150), []instrumentation.Target{merge}, []instrumentation.Target{merge}, "", ""},
+		"a second worker":        {state.Policy, localOnly, []instrumentation.Target{second}, nil, plugins.Unserializable, "words from split to count"},
+		"the same beside growth": {state.Policy, localOnly, []instrumentation.Target{grow, second}, []instrumentation.Target{grow}, "", "do not serialize"},
 	} {
 		for _, kind := range []plugins.Kind{plugins.Corrective, plugins.Anticipatory, plugins.Trial} {
 			if kind == plugins.Trial && c.by != state.Policy {

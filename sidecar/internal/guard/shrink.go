@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -22,7 +22,7 @@ func stabilizeShrinks(r *review, v Verdict) Verdict {
 	if len(asked) == 0 || !r.followsShrinkRules() {
 		return v
 	}
-	var allowed []in.Target
+	var allowed []instrumentation.Target
 	r.next, allowed, r.delayLeft = r.previous.Add(r.Now, asked, r.Entry.Limits.ShrinkDelay, r.isAcker)
 	rest := targets.Without(v.Targets, targets.Shrinks)
 	if obstacle := shrinkObstacle(r); obstacle != "" && slices.ContainsFunc(rest, targets.Grows) {
@@ -37,9 +37,9 @@ func stabilizeShrinks(r *review, v Verdict) Verdict {
 	return v
 }
 
-func (r *review) isAcker(t in.Target) bool {
+func (r *review) isAcker(t instrumentation.Target) bool {
 	c := r.Topology.Component(t.Subject)
-	return c != nil && c.Role == in.Acker
+	return c != nil && c.Role == instrumentation.Acker
 }
 
 // shrinkObstacle returns the first rule that holds back a shrink and no growth, or "".

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -21,12 +21,12 @@ const (
 )
 
 // knobChecks are the rules of single knobs that the table of knobs cannot express. Most knobs need none.
-var knobChecks = map[in.Knob]func(*review, in.Target) Verdict{
-	in.Executors: checkComponent,
-	in.Setting:   checkSetting,
-	in.Restart:   checkRestart,
-	in.Placement: checkNode,
-	in.Priority:  checkGrant,
+var knobChecks = map[instrumentation.Knob]func(*review, instrumentation.Target) Verdict{
+	instrumentation.Executors: checkComponent,
+	instrumentation.Setting:   checkSetting,
+	instrumentation.Restart:   checkRestart,
+	instrumentation.Placement: checkNode,
+	instrumentation.Priority:  checkGrant,
 }
 
 // validate refuses a request that is malformed, or that was computed from values which have changed since.
@@ -54,29 +54,30 @@ func validate(r *review, v Verdict) Verdict {
 func hasTooManyStanding(r *review) bool {
 	asked, standing := targets.Only(r.Targets, targets.Stands), r.Topology.Standing
 	total := len(asked) + len(standing)
-	return len(asked) > 0 && total > maxStanding && (total > 2*maxStanding || len(targets.Merge(standing, asked)) > maxStanding)
+	return len(asked) > 0 && total > maxStanding &&
+		(total > 2*maxStanding || len(targets.Merge(standing, asked)) > maxStanding)
 }
 
-func validateTarget(r *review, t in.Target) Verdict {
+func validateTarget(r *review, t instrumentation.Target) Verdict {
 	spec := t.Knob.Spec()
 	current, exists := r.Topology.Current(t)
 	offered := slices.Contains(r.Topology.Knobs, t.Knob)
 	if spec.OperatorOnly {
 		offered = r.By == state.Operator
 	}
-	mixed := slices.ContainsFunc(r.Targets, func(other in.Target) bool { return other.Knob != t.Knob })
+	mixed := slices.ContainsFunc(r.Targets, func(other instrumentation.Target) bool { return other.Knob != t.Knob })
 	switch {
 	case r.By == state.Policy && !slices.Contains(r.Knobs, t.Knob):
 		return Refuse(plugins.InvalidProposal, "The policy did not declare the knob %.40q.", t.Knob)
 	case !targets.Withdraws(t) && (!exists || !offered):
 		return Refuse(plugins.InvalidProposal, "The topology has no such knob as %.200s.", t.Label())
-	case spec.Exclusive && mixed && r.disruption != in.RestartsNothing:
+	case spec.Exclusive && mixed && r.disruption != instrumentation.RestartsNothing:
 		return Refuse(plugins.InvalidProposal, "A %s goes with no other target that restarts anything.", t.Knob)
-	case !isPossibleValue(t) && spec.Lifetime == in.Once:
+	case !isPossibleValue(t) && spec.Lifetime == instrumentation.Once:
 		return Refuse(plugins.InvalidProposal, "%v is not a number of %.200s.", t.To, t.Label())
 	case !isPossibleValue(t):
 		return Refuse(plugins.InvalidProposal, "%v is no value for the %.200s.", t.To, t.Label())
-	case t.From != current && spec.IsSize && spec.Lifetime == in.Once:
+	case t.From != current && spec.IsSize && spec.Lifetime == instrumentation.Once:
 		return Refuse(plugins.Outdated, "It counts on %v %.200s, and there are %v.", t.From, t.Label(), current)
 	case t.From != current:
 		return Refuse(plugins.Outdated, "It counts on a %.200s of %v, and that is %v.", t.Label(), t.From, current)
@@ -88,17 +89,18 @@ func validateTarget(r *review, t in.Target) Verdict {
 }
 
 // isPossibleValue is false of what no bound should mend, such as NaN. A setting has a range of its own.
-func isPossibleValue(t in.Target) bool {
-	spec, highest := t.Knob.Spec(), float64(in.MaxSize)
-	if spec.Lifetime == in.Leased {
+func isPossibleValue(t instrumentation.Target) bool {
+	spec, highest := t.Knob.Spec(), float64(instrumentation.MaxSize)
+	if spec.Lifetime == instrumentation.Leased {
 		highest = maxLiveValue
 	}
-	return spec.Subject == in.OfSetting || t.To >= 0 && t.To <= highest && (!spec.Whole || t.To == math.Trunc(t.To))
+	return spec.Subject == instrumentation.OfSetting ||
+		t.To >= 0 && t.To <= highest && (!spec.Whole || t.To == math.Trunc(t.To))
 }
 
-func checkComponent(r *review, t in.Target) Verdict {
+func checkComponent(r *review, t instrumentation.Target) Verdict {
 	switch c := r.Topology.Component(t.Subject); {
-	case c.Role == in.System:
+	case c.Role == instrumentation.System:
 		return Refuse(plugins.InvalidProposal, "%s is the engine's own, and is never resized.", t.Subject)
 	case c.Unmeasurable != "" && r.By == state.Policy && r.Kind != plugins.Trial:
 		return Refuse(plugins.Unmeasurable, "%s is left alone: %s.", t.Subject, c.Unmeasurable)
@@ -106,17 +108,24 @@ func checkComponent(r *review, t in.Target) Verdict {
 	return Verdict{}
 }
 
-func checkSetting(r *review, t in.Target) Verdict {
+func checkSetting(r *review, t instrumentation.Target) Verdict {
 	switch s := r.Topology.Setting(t.Subject); {
 	case r.By == state.Policy && r.Kind != plugins.Trial:
 		return Refuse(plugins.InvalidProposal, "A setting is only changed in a trial.")
 	case !s.Takes(t.To):
-		return Refuse(plugins.InvalidProposal, "%v is no value for %s, which goes from %v to %v.", t.To, s.Key, s.Min, s.Max)
+		return Refuse(
+			plugins.InvalidProposal,
+			"%v is no value for %s, which goes from %v to %v.",
+			t.To,
+			s.Key,
+			s.Min,
+			s.Max,
+		)
 	}
 	return Verdict{}
 }
 
-func checkRestart(r *review, t in.Target) Verdict {
+func checkRestart(r *review, t instrumentation.Target) Verdict {
 	if len(r.Targets) > 1 || t.To != 1 {
 		return Refuse(plugins.InvalidProposal, "A worker's restart goes from 0 to 1, and with no other target.")
 	}
@@ -126,14 +135,14 @@ func checkRestart(r *review, t in.Target) Verdict {
 // maxNodeName is that of a host in DNS.
 const maxNodeName = 255
 
-func checkNode(_ *review, t in.Target) Verdict {
+func checkNode(_ *review, t instrumentation.Target) Verdict {
 	if t.To != 1 || t.Node == "" || len(t.Node) > maxNodeName {
 		return Refuse(plugins.InvalidProposal, "A placement goes to 1, and names a node.")
 	}
 	return Verdict{}
 }
 
-func checkGrant(r *review, t in.Target) Verdict {
+func checkGrant(r *review, t instrumentation.Target) Verdict {
 	switch g := t.Grant; {
 	case g.Core.Or(0) < 0 || len(t.Node) > maxNodeName:
 		return Refuse(plugins.InvalidProposal, "%v on core %d is not a %.200s.", t.To, g.Core.Or(0), t.Label())

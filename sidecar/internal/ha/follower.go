@@ -201,7 +201,10 @@ func (f *follower) differences(leader leaderState) (warnings []string) {
 	c := f.cluster
 	settings, library := c.host.Config(), c.host.Policies().Library
 	if leader.Tag != "" && leader.Config != fingerprintOf(settings) {
-		warnings = append(warnings, "Its configuration is not the leader's, so it would decide otherwise as the leader.")
+		warnings = append(
+			warnings,
+			"Its configuration is not the leader's, so it would decide otherwise as the leader.",
+		)
 	}
 	lacks := func(program state.Program, cause any) {
 		warnings = append(warnings, fmt.Sprintf("It could not run the leader's policy %s: %v.", program, cause))

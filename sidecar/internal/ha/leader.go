@@ -78,7 +78,12 @@ func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, who
 	c.reloader.reloading.Lock()
 	defer c.reloader.reloading.Unlock()
 	process := c.options.Process
-	t := &term{cluster: c, id: rand.Text(), firstEvent: process.Events.Hub.Count(), heartbeats: map[string]receivedHeartbeat{}}
+	t := &term{
+		cluster:    c,
+		id:         rand.Text(),
+		firstEvent: process.Events.Hub.Count(),
+		heartbeats: map[string]receivedHeartbeat{},
+	}
 	t.loop = loop.New(process, loop.Options{
 		Engine: whole, Config: *c.host.Config(), Scope: plugins.TopologyScope, SharedTime: c.member.Clock.At,
 		Published: t.updateState,
@@ -149,7 +154,11 @@ func (t *term) answer(beat heartbeat) heartbeatResponse {
 		case t.id:
 			since = beat.Cursor
 		}
-		response.Events, response.Cursor = hub.Since(since, c.member.Name, func(origin string) bool { return origin != beat.ID })
+		response.Events, response.Cursor = hub.Since(
+			since,
+			c.member.Name,
+			func(origin string) bool { return origin != beat.ID },
+		)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -168,14 +177,21 @@ func (t *term) hears(card cluster.Card) bool {
 func (t *term) freshHeartbeats() []receivedHeartbeat {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	all := slices.SortedFunc(maps.Values(t.heartbeats), func(a, b receivedHeartbeat) int { return cmp.Compare(a.Name, b.Name) })
+	all := slices.SortedFunc(
+		maps.Values(t.heartbeats),
+		func(a, b receivedHeartbeat) int { return cmp.Compare(a.Name, b.Name) },
+	)
 	return slices.DeleteFunc(all, receivedHeartbeat.isStale)
 }
 
 // statusWithHosts adds to the leader's status what each sidecar has reported.
 func (t *term) statusWithHosts(sidecars []api.Sidecar) api.Status {
 	status := t.loop.Status()
-	status.Sidecars, status.Warnings, status.Topologies = sidecars, slices.Clone(status.Warnings), maps.Clone(status.Topologies)
+	status.Sidecars, status.Warnings, status.Topologies = sidecars, slices.Clone(
+		status.Warnings,
+	), maps.Clone(
+		status.Topologies,
+	)
 	for _, s := range sidecars {
 		if !s.Heard {
 			const text = "%s at %s is not heard, so its workers' readings are coarse or unknown. Its own log says why."

@@ -36,7 +36,11 @@ func (c *Cluster) SetPaused(ctx context.Context, edit state.PauseEdit) (warnings
 	return nil, nil
 }
 
-func (c *Cluster) spreadPause(ctx context.Context, edit state.PauseEdit, write *journal.PauseWrite) (warnings []string) {
+func (c *Cluster) spreadPause(
+	ctx context.Context,
+	edit state.PauseEdit,
+	write *journal.PauseWrite,
+) (warnings []string) {
 	line := c.member.Line()
 	cards := slices.Clone(line.Cards)
 	for _, departed := range line.Departed {

@@ -60,5 +60,11 @@ func PauseEvent(edit state.PauseEdit) control.Event {
 	if edit.Resume {
 		word = "resumed"
 	}
-	return control.Event{Kind: control.PauseEvent, Severity: control.Warning, Reason: word, Text: word, Topology: edit.Topology}
+	return control.Event{
+		Kind:     control.PauseEvent,
+		Severity: control.Warning,
+		Reason:   word,
+		Text:     word,
+		Topology: edit.Topology,
+	}
 }

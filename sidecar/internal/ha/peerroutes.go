@@ -48,7 +48,11 @@ func peerHandler(c *Cluster, leaderAPI http.Handler) http.Handler {
 		if c.member.Admits(r) {
 			mux.ServeHTTP(w, r)
 		} else {
-			httpserver.Reply(w, nil, httpserver.Refusal(http.StatusMisdirectedRequest, "another sidecar has this address"))
+			httpserver.Reply(
+				w,
+				nil,
+				httpserver.Refusal(http.StatusMisdirectedRequest, "another sidecar has this address"),
+			)
 		}
 	})
 }
@@ -91,7 +95,8 @@ func (c *Cluster) Forward(w http.ResponseWriter, r *http.Request) error {
 		return fmt.Errorf("the leader did not answer, and may or may not have done it: %w", err)
 	case err != nil:
 		return fmt.Errorf("the leader is not heard: %w", err)
-	case answer.StatusCode == http.StatusMisdirectedRequest, answer.StatusCode != http.StatusOK && r.URL.Path == api.StatusPath:
+	case answer.StatusCode == http.StatusMisdirectedRequest,
+		answer.StatusCode != http.StatusOK && r.URL.Path == api.StatusPath:
 		return ErrNoLeader
 	}
 	w.Header().Set("Content-Type", "application/json")

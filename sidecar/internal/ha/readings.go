@@ -54,7 +54,13 @@ func (r *readings) keepForwarding(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			r.sendErrors.Do(func() {
-				c.options.Process.Log.Warn("this host's readings do not reach the leader", "leader", leader.Name, "cause", err)
+				c.options.Process.Log.Warn(
+					"this host's readings do not reach the leader",
+					"leader",
+					leader.Name,
+					"cause",
+					err,
+				)
 			})
 		}
 		return delay
@@ -76,7 +82,13 @@ func (r *readings) receive(w http.ResponseWriter, request *http.Request) {
 	// A sidecar that stops, or follows another, closes its link.
 	if err != nil && request.Context().Err() == nil && !errors.Is(err, io.EOF) {
 		r.receiveErrors.Do(func() {
-			r.cluster.options.Process.Log.Warn("another host's readings are not received", "from", request.RemoteAddr, "cause", err)
+			r.cluster.options.Process.Log.Warn(
+				"another host's readings are not received",
+				"from",
+				request.RemoteAddr,
+				"cause",
+				err,
+			)
 		})
 	}
 }

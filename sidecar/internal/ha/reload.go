@@ -36,7 +36,9 @@ func (r *reloader) reload(ctx context.Context, loops func() []*loop.Loop) ([]str
 	if err != nil {
 		event.Severity, event.Reason, event.Text = control.Error, "refused", "The configuration stays as it was: "+err.Error()
 	} else {
-		event.Reason, event.Text = "reloaded", strings.TrimSpace("The configuration was read again. "+strings.Join(notes, " "))
+		event.Reason, event.Text = "reloaded", strings.TrimSpace(
+			"The configuration was read again. "+strings.Join(notes, " "),
+		)
 	}
 	r.Process.Events.Publish(event)
 	return notes, err

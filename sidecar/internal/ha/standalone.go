@@ -25,9 +25,16 @@ type Standalone struct {
 // NewStandalone returns a sidecar that has started nothing.
 func NewStandalone(options Options, store journal.Store) *Standalone {
 	options.Process.Policies.Scopes = []plugins.Scope{""}
-	return &Standalone{options: options, store: store, reloader: reloader{Options: options}, loop: loop.New(options.Process, loop.Options{
-		Engine: options.Engine, Config: options.Config, Warnings: func() []string { return warningsOf(options.Engine) },
-	})}
+	return &Standalone{
+		options:  options,
+		store:    store,
+		reloader: reloader{Options: options},
+		loop: loop.New(options.Process, loop.Options{
+			Engine:   options.Engine,
+			Config:   options.Config,
+			Warnings: func() []string { return warningsOf(options.Engine) },
+		}),
+	}
 }
 
 // Open implements Role.

@@ -97,7 +97,11 @@ func notReadYet(status api.Status) error {
 }
 
 // inLoop has the loop answer between two cycles.
-func inLoop[Answer any](ctx context.Context, c *call, work func(loop.Access) (Answer, error)) (answer Answer, err error) {
+func inLoop[Answer any](
+	ctx context.Context,
+	c *call,
+	work func(loop.Access) (Answer, error),
+) (answer Answer, err error) {
 	err = c.loop.Do(ctx, func(access loop.Access) (err error) {
 		answer, err = work(access)
 		return err

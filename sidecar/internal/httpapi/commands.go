@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -46,18 +46,28 @@ func scale(ctx context.Context, c *call, request api.Scale) (api.Scaled, error) 
 
 func attach(ctx context.Context, c *call, request api.Attach) (api.Scaled, error) {
 	return forceableCommand(ctx, c, control.Request{
-		Topology: request.Topology, DryRun: request.DryRun, Force: request.Force, Command: control.Attach{On: !request.Detach},
+		Topology: request.Topology,
+		DryRun:   request.DryRun,
+		Force:    request.Force,
+		Command:  control.Attach{On: !request.Detach},
 	})
 }
 
 func activate(ctx context.Context, c *call, request api.Activate) (api.Scaled, error) {
-	return command(ctx, c, control.Request{Topology: request.Topology, Command: control.Activate{On: !request.Deactivate}})
+	return command(
+		ctx,
+		c,
+		control.Request{Topology: request.Topology, Command: control.Activate{On: !request.Deactivate}},
+	)
 }
 
 func approve(ctx context.Context, c *call, request api.Approve) (api.Scaled, error) {
-	var seen []in.Target
+	var seen []instrumentation.Target
 	for _, t := range request.Targets {
-		seen = append(seen, in.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node})
+		seen = append(
+			seen,
+			instrumentation.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node},
+		)
 	}
 	return command(ctx, c, control.Request{Topology: request.Topology, Command: control.Approve{Targets: seen}})
 }
@@ -83,12 +93,13 @@ func reset(ctx context.Context, c *call, request api.Reset) (api.Scaled, error) 
 // profile shows a tenant only the nodes of its workers.
 func profile(ctx context.Context, c *call, request api.AskProfile) (api.Profile, error) {
 	return withTopology(ctx, c, request.Topology, func(access loop.Access, t *control.Topology) (api.Profile, error) {
-		if !slices.Contains(t.Knobs, in.Priority) && t.Phase != in.Unreadable {
+		if !slices.Contains(t.Knobs, instrumentation.Priority) && t.Phase != instrumentation.Unreadable {
 			return api.Profile{}, httpserver.BadRequest("%s has no probe, which it takes to time tuples", t.Name)
 		}
 		access.Profile(t, request.Afresh)
-		return status.Profile(t, slices.DeleteFunc(slices.Clone(access.Nodes()), func(n in.Node) bool {
-			return c.isTenant() && !slices.ContainsFunc(t.Workers, func(w in.Worker) bool { return w.Node == n.ID })
+		return status.Profile(t, slices.DeleteFunc(slices.Clone(access.Nodes()), func(n instrumentation.Node) bool {
+			return c.isTenant() &&
+				!slices.ContainsFunc(t.Workers, func(w instrumentation.Worker) bool { return w.Node == n.ID })
 		})), nil
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/loop"
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
@@ -15,8 +15,13 @@ import (
 
 func freshness(c *call, status api.Status) api.Freshness {
 	return api.Freshness{
-		Now: cmp.Or(status.Now, time.Now()), TakenAt: status.TakenAt, Interval: c.loop.Config().Interval.Seconds(),
-		EngineError: status.EngineError, JournalError: status.JournalError, PausedAll: status.Paused.All, Warnings: status.Warnings,
+		Now:          cmp.Or(status.Now, time.Now()),
+		TakenAt:      status.TakenAt,
+		Interval:     c.loop.Config().Interval.Seconds(),
+		EngineError:  status.EngineError,
+		JournalError: status.JournalError,
+		PausedAll:    status.Paused.All,
+		Warnings:     status.Warnings,
 	}
 }
 
@@ -27,8 +32,18 @@ func overview(_ context.Context, c *call) (api.Overview, error) {
 	for _, name := range slices.Sorted(maps.Keys(status.Topologies)) {
 		t := status.Topologies[name]
 		out.Topologies = append(out.Topologies, api.Row{
-			Name: name, Policy: t.Policy, Mode: t.Mode, Phase: t.Phase, Paused: slices.Contains(status.Paused.Topologies, name), GoalMet: t.GoalMet,
-			Executors: timeline.Executors(&t), Cores: timeline.Cores(&t), Load: cmp.Or(t.Offered, t.Emitted), Decision: t.Decision,
+			Name:    name,
+			Policy:  t.Policy,
+			Mode:    t.Mode,
+			Phase:   t.Phase,
+			Paused:  slices.Contains(status.Paused.Topologies, name),
+			GoalMet: t.GoalMet,
+			Executors: timeline.Executors(
+				&t,
+			),
+			Cores:    timeline.Cores(&t),
+			Load:     cmp.Or(t.Offered, t.Emitted),
+			Decision: t.Decision,
 		})
 	}
 	return out, nil
@@ -39,7 +54,7 @@ func listNodes(ctx context.Context, c *call) (api.Nodes, error) {
 }
 
 // describeNodes shows a tenant only where its own workers are, and nothing of how full that is.
-func describeNodes(c *call, nodes []in.Node) api.Nodes {
+func describeNodes(c *call, nodes []instrumentation.Node) api.Nodes {
 	status, placed := c.status(), map[string][]api.PlacedWorker{}
 	for _, name := range slices.Sorted(maps.Keys(status.Topologies)) {
 		t := status.Topologies[name]
@@ -47,7 +62,10 @@ func describeNodes(c *call, nodes []in.Node) api.Nodes {
 			worker := api.PlacedWorker{Worker: w, Topology: name, Class: t.Class}
 			if t.Realtime != nil {
 				worker.Realtime = new(*t.Realtime)
-				worker.Realtime.Threads = slices.DeleteFunc(slices.Clone(t.Realtime.Threads), func(thread api.Thread) bool { return thread.Worker != w.ID })
+				worker.Realtime.Threads = slices.DeleteFunc(
+					slices.Clone(t.Realtime.Threads),
+					func(thread api.Thread) bool { return thread.Worker != w.ID },
+				)
 			}
 			placed[w.Node] = append(placed[w.Node], worker)
 		}
@@ -56,7 +74,11 @@ func describeNodes(c *call, nodes []in.Node) api.Nodes {
 	for _, n := range nodes {
 		node := api.Node{ID: n.ID, Host: n.Host, Workers: append([]api.PlacedWorker{}, placed[n.ID]...)}
 		if !c.isTenant() {
-			node.Cores, node.IdleCores, node.Slots, node.FreeSlots = n.Cores, n.IdleCPU, in.Known(n.Slots), in.Known(n.FreeSlots)
+			node.Cores, node.IdleCores, node.Slots, node.FreeSlots = n.Cores, n.IdleCPU, instrumentation.Known(
+				n.Slots,
+			), instrumentation.Known(
+				n.FreeSlots,
+			)
 		} else if len(node.Workers) == 0 {
 			continue
 		}
@@ -81,9 +103,18 @@ func describeDetail(c *call, access loop.Access, name string) (api.Detail, error
 		return api.Detail{}, unknownTopology(name, slices.Sorted(maps.Keys(status.Topologies)))
 	}
 	out := api.Detail{
-		Freshness: freshness(c, status), Topology: shown, Paused: slices.Contains(status.Paused.Topologies, name), Outlook: t.Proposal.Outlook,
-		Goal: describeGoal(t.Entry.Goal), GoalChosen: c.loop.Policies().Current().Choices[name].Goal != nil,
-		Edges: []api.Edge{}, Executors: []api.ExecutorLoad{}, Past: access.Timeline(t),
+		Freshness: freshness(
+			c,
+			status,
+		),
+		Topology:   shown,
+		Paused:     slices.Contains(status.Paused.Topologies, name),
+		Outlook:    t.Proposal.Outlook,
+		Goal:       describeGoal(t.Entry.Goal),
+		GoalChosen: c.loop.Policies().Current().Choices[name].Goal != nil,
+		Edges:      []api.Edge{},
+		Executors:  []api.ExecutorLoad{},
+		Past:       access.Timeline(t),
 	}
 	for _, e := range t.Edges {
 		if edge := (api.Edge{From: e.From, To: e.To, Grouping: e.Grouping}); !slices.Contains(out.Edges, edge) {

@@ -80,7 +80,10 @@ func setGoal(ctx context.Context, c *call, request api.SetGoal) (api.Goal, error
 	inForce := describeGoal(*cmp.Or(goal, &entry.Goal))
 	text, _ := json.Marshal(inForce)
 	c.server.process.Events.Publish(control.Event{
-		Kind: control.PolicyEvent, Reason: "goal_set", Topology: request.Topology, Text: "Its goal is now " + string(text) + ".",
+		Kind:     control.PolicyEvent,
+		Reason:   "goal_set",
+		Topology: request.Topology,
+		Text:     "Its goal is now " + string(text) + ".",
 	})
 	return inForce, nil
 }

@@ -24,7 +24,12 @@ type route struct {
 func (r route) pattern() string { return r.Method + " " + r.Path }
 
 func get[Answer any](path, summary string, needs level, answer func(context.Context, *call) (Answer, error)) route {
-	operation := openapi.Operation{Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Answer]()}
+	operation := openapi.Operation{
+		Method:  http.MethodGet,
+		Path:    path,
+		Summary: summary,
+		Answer:  reflect.TypeFor[Answer](),
+	}
 	return route{Operation: operation, needs: needs, handle: func(c *call, w http.ResponseWriter, r *http.Request) {
 		document, err := answer(r.Context(), c)
 		reply(w, document, err)
@@ -32,7 +37,10 @@ func get[Answer any](path, summary string, needs level, answer func(context.Cont
 }
 
 // getByTopology is for a question about the topology that the query names.
-func getByTopology[Answer any](path, summary string, answer func(context.Context, *call, string) (Answer, error)) route {
+func getByTopology[Answer any](
+	path, summary string,
+	answer func(context.Context, *call, string) (Answer, error),
+) route {
 	operation := openapi.Operation{
 		Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Answer](), ByTopology: true,
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/loop"
@@ -60,7 +60,9 @@ func hideOthersFailure(c *call, name string, err error) error {
 		return err
 	}
 	c.server.process.Log.Warn("a tenant's choice of policy failed", "tenant", c.tenant, "cause", err)
-	return policyset.Unworkable{Cause: errors.New("that policy cannot be started just now; the operator's log says why")}
+	return policyset.Unworkable{
+		Cause: errors.New("that policy cannot be started just now; the operator's log says why"),
+	}
 }
 
 // listPolicies describes those that run, and then those that could.
@@ -91,7 +93,7 @@ func listPolicies(ctx context.Context, c *call) (api.Policies, error) {
 		// The errors of a shared process may be about anyone's topology.
 		for i := range list {
 			p := &list[i]
-			p.Error, p.LastError, p.FileError, p.PID = "", "", "", in.Maybe[int]{}
+			p.Error, p.LastError, p.FileError, p.PID = "", "", "", instrumentation.Maybe[int]{}
 		}
 	}
 	return api.Policies{Policies: list}, err
@@ -122,7 +124,7 @@ func usesOf(program state.Program, set *policyset.Set, topologies []string) []ap
 func describePolicy(program state.Program, d plugins.Description) api.Policy {
 	p := api.Policy{
 		Name: program.Name, SHA256: program.Digest, Version: d.Version, Summary: d.Summary,
-		Knobs: append([]in.Knob{}, d.Knobs...), Options: []api.Option{}, Uses: []api.Use{},
+		Knobs: append([]instrumentation.Knob{}, d.Knobs...), Options: []api.Option{}, Uses: []api.Use{},
 	}
 	for _, o := range d.Options {
 		p.Options = append(p.Options, api.Option{
@@ -144,9 +146,9 @@ func describeHealth(p *api.Policy, h policyset.Health, interval time.Duration) {
 		p.LastError = h.LastFailure.Error()
 	}
 	if h.PID != 0 {
-		p.PID = in.Known(h.PID)
+		p.PID = instrumentation.Known(h.PID)
 	}
 	if bytes, known := h.Memory.Get(); known {
-		p.MemoryMB = in.Known(float64(bytes) / (1 << 20))
+		p.MemoryMB = instrumentation.Known(float64(bytes) / (1 << 20))
 	}
 }

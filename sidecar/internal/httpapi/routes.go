@@ -23,7 +23,12 @@ func hostRoutes() []route {
 		get(api.HealthPath, "Answers while the sidecar runs", anyone, health),
 		get(api.ReadyPath, "Answers 200 if the sidecar reads the cluster and can act, and else 503", anyone, ready),
 		get(api.OpenAPIPath, "This description", reader, describeAPI),
-		stream[api.Event](api.EventsPath, "Server-sent events, each with one Event as its data", "text/event-stream", streamEvents),
+		stream[api.Event](
+			api.EventsPath,
+			"Server-sent events, each with one Event as its data",
+			"text/event-stream",
+			streamEvents,
+		),
 		stream[string](api.MetricsPath, "Metrics for Prometheus", "text/plain", writeMetrics),
 		post(api.PausePath, "Stop changing a topology, or all", tokenHolder, pause),
 		post(api.ResumePath, "Lift a pause", tokenHolder, resume),
@@ -42,15 +47,40 @@ func leaderRoutes() []route {
 		getByTopology(api.DetailPath, "One topology with its graph, its executors and its recent past", detail),
 
 		post(api.ScalePath, "Resize a topology, through the guard", tokenHolder, scale),
-		post(api.ResetPath, "Return a topology to its submitted sizes and pause it; for the operator only", operator, reset),
+		post(
+			api.ResetPath,
+			"Return a topology to its submitted sizes and pause it; for the operator only",
+			operator,
+			reset,
+		),
 		post(api.ActivatePath, "Start or stop a topology's spouts, through the guard", tokenHolder, activate),
-		post(api.AttachPath, "Give a running topology the probe or take it away, through the guard; for the operator only", operator, attach),
-		post(api.ApprovePath, "Carry out an advised change, through the guard; for the operator only", operator, approve),
-		post(api.ProfilePath, "Time each tuple of a topology for a while, and get the costs so far", tokenHolder, profile),
+		post(
+			api.AttachPath,
+			"Give a running topology the probe or take it away, through the guard; for the operator only",
+			operator,
+			attach,
+		),
+		post(
+			api.ApprovePath,
+			"Carry out an advised change, through the guard; for the operator only",
+			operator,
+			approve,
+		),
+		post(
+			api.ProfilePath,
+			"Time each tuple of a topology for a while, and get the costs so far",
+			tokenHolder,
+			profile,
+		),
 		post(api.GoalPath, "Change a topology's goal", tokenHolder, setGoal),
 		post(api.SetPolicyPath, "Swap a topology's policy", tokenHolder, setPolicy),
 		post(api.SetShadowPath, "Add or remove a shadow policy", tokenHolder, setShadow),
-		post(api.RollbackPath, "Go back to a topology's previous policy, file and options", tokenHolder, rollBackPolicy),
+		post(
+			api.RollbackPath,
+			"Go back to a topology's previous policy, file and options",
+			tokenHolder,
+			rollBackPolicy,
+		),
 	}
 }
 

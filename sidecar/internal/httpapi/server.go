@@ -41,7 +41,12 @@ type Server struct {
 
 // Listen reads the tokens, and opens the port. The tokens are read again with each change of the configuration.
 func Listen(process *loop.Process, role ha.Role, c *config.Config) (*Server, error) {
-	s := &Server{process: process, role: role, addressFile: filepath.Join(c.StateDir, api.AddressFile), started: make(chan struct{})}
+	s := &Server{
+		process:     process,
+		role:        role,
+		addressFile: filepath.Join(c.StateDir, api.AddressFile),
+		started:     make(chan struct{}),
+	}
 	s.tokens.Store(&tokens{strangers: newLimit()})
 	useTokens, err := s.prepareTokens(c)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	bolt "go.etcd.io/bbolt"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
@@ -41,26 +41,96 @@ func mustOpen(t *testing.T, dir string) *Journal {
 
 // fill sets every field of the first version of the format.
 func fill(t *testing.T, j *Journal) {
-	grow := []in.Target{{Knob: in.Executors, Subject: "split", From: 2, To: 6}}
+	grow := []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "split", From: 2, To: 6}}
 	sizes := state.Sizes{Executors: map[string]int{"split": 6}, Workers: 2}
-	mine := state.Selection{Program: state.Program{Name: "mine", Digest: "ab"}, Options: in.Options{"gain": 2.0}}
+	mine := state.Selection{
+		Program: state.Program{Name: "mine", Digest: "ab"},
+		Options: instrumentation.Options{"gain": 2.0},
+	}
 	j.PolicyStates["mine"] = []byte("learned\xff")
 	r := j.Records.Of("wörter/1")
 	*r = state.Record{
-		Seen: noon, Restarts: []time.Time{noon}, Trials: []time.Time{noon.Add(time.Second)}, LastGood: sizes, Policy: mine, Previous: mine,
-		Choice:  state.Choice{Policy: &mine, Displaced: "d", PolicyOver: "p", Shadows: []state.Selection{mine}, ShadowsOver: "s"},
-		Blocked: []state.BlockedAction{{At: noon, Reason: "data_skew", Text: "why", Fingerprint: "f", Tried: grow, LargerMayHelp: true, FoundNoPlace: true, Load: 1, Stage: "split", Throughput: 2, Behind: true}},
+		Seen:     noon,
+		Restarts: []time.Time{noon},
+		Trials:   []time.Time{noon.Add(time.Second)},
+		LastGood: sizes,
+		Policy:   mine,
+		Previous: mine,
+		Choice: state.Choice{
+			Policy:      &mine,
+			Displaced:   "d",
+			PolicyOver:  "p",
+			Shadows:     []state.Selection{mine},
+			ShadowsOver: "s",
+		},
+		Blocked: []state.BlockedAction{
+			{
+				At:            noon,
+				Reason:        "data_skew",
+				Text:          "why",
+				Fingerprint:   "f",
+				Tried:         grow,
+				LargerMayHelp: true,
+				FoundNoPlace:  true,
+				Load:          1,
+				Stage:         "split",
+				Throughput:    2,
+				Behind:        true,
+			},
+		},
 		Deployment: state.Deployment{
-			ID: "id", Sizes: sizes, Resized: noon, Restorable: sizes, Failures: 1, RetryAt: noon, PendingUndo: &state.PendingUndo{By: state.Undo, Reason: "data_skew", Text: "why", Targets: grow},
-			Adopted: []state.Adoption{{At: noon, Target: grow[0], Load: 3}}, ShrinkWindow: state.ShrinkWindow{Proposals: []state.ShrinkProposal{{At: noon, Targets: grow}}, LastSeen: noon},
+			ID:          "id",
+			Sizes:       sizes,
+			Resized:     noon,
+			Restorable:  sizes,
+			Failures:    1,
+			RetryAt:     noon,
+			PendingUndo: &state.PendingUndo{By: state.Undo, Reason: "data_skew", Text: "why", Targets: grow},
+			Adopted: []state.Adoption{
+				{At: noon, Target: grow[0], Load: 3},
+			},
+			ShrinkWindow: state.ShrinkWindow{
+				Proposals: []state.ShrinkProposal{{At: noon, Targets: grow}},
+				LastSeen:  noon,
+			},
 		},
 	}
 	for range 11 {
 		add(j, r, &state.Action{
-			Deployment: "id", At: noon, By: state.Policy, Policy: "ds2", Kind: "trial", Reason: "asked", Text: "text", Targets: grow, Drain: time.Second,
-			ExpectedThroughput: in.Known(4.0), ExpectedLatency: in.Known(time.Minute), Accepted: true, Result: in.Done, Outcome: "observed", OutcomeText: "seen",
-			Pause: in.Known(time.Hour), Verdict: "helped", VerdictText: "much",
-			Before: &health.Sample{End: noon, Throughput: 5, Load: 6, Gauged: true, Backlog: 7, Growth: 8, Wait: 9, Behind: true, Failing: 0.5, TooSlow: true, Busiest: []float64{1}, Rates: []float64{10}},
+			Deployment: "id",
+			At:         noon,
+			By:         state.Policy,
+			Policy:     "ds2",
+			Kind:       "trial",
+			Reason:     "asked",
+			Text:       "text",
+			Targets:    grow,
+			Drain:      time.Second,
+			ExpectedThroughput: instrumentation.Known(
+				4.0,
+			),
+			ExpectedLatency: instrumentation.Known(time.Minute),
+			Accepted:        true,
+			Result:          instrumentation.Done,
+			Outcome:         "observed",
+			OutcomeText:     "seen",
+			Pause:           instrumentation.Known(time.Hour),
+			Verdict:         "helped",
+			VerdictText:     "much",
+			Before: &health.Sample{
+				End:        noon,
+				Throughput: 5,
+				Load:       6,
+				Gauged:     true,
+				Backlog:    7,
+				Growth:     8,
+				Wait:       9,
+				Behind:     true,
+				Failing:    0.5,
+				TooSlow:    true,
+				Busiest:    []float64{1},
+				Rates:      []float64{10},
+			},
 		})
 	}
 	check(t, pause(j, "", false))
@@ -72,8 +142,16 @@ func fill(t *testing.T, j *Journal) {
 func differenceFromFilled(t *testing.T, j *Journal) string {
 	want := InMemory()
 	fill(t, want)
-	return cmp.Diff([]any{want.Records, want.PolicyStates, want.Pauses(), want.Records.LastNumber()}, []any{j.Records, j.PolicyStates, j.Pauses(), j.Records.LastNumber()},
-		cmpopts.IgnoreFields(state.Action{}, "encoded", "encodedAt"), cmp.Exporter(func(reflect.Type) bool { return true }))
+	return cmp.Diff(
+		[]any{want.Records, want.PolicyStates, want.Pauses(), want.Records.LastNumber()},
+		[]any{j.Records, j.PolicyStates, j.Pauses(), j.Records.LastNumber()},
+		cmpopts.IgnoreFields(
+			state.Action{},
+			"encoded",
+			"encodedAt",
+		),
+		cmp.Exporter(func(reflect.Type) bool { return true }),
+	)
 }
 
 func filledFile(t *testing.T) []byte {
@@ -117,7 +195,10 @@ func TestAJournalOfVersion1OpensWhole(t *testing.T) {
 func wantRefusedAndUntouched(t *testing.T, j *Journal, path string, data []byte, cause string) {
 	t.Helper()
 	j.Records.Of("new")
-	if err := j.Save(j.Contents); err == nil || !strings.Contains(err.Error(), cause) || pause(j, "", false) == nil || !j.Pauses().All {
+	if err := j.Save(
+		j.Contents,
+	); err == nil || !strings.Contains(err.Error(), cause) || pause(j, "", false) == nil ||
+		!j.Pauses().All {
 		t.Errorf("got %v, want %q", err, cause)
 	}
 	if after, _ := os.ReadFile(path); !bytes.Equal(after, data) {
@@ -127,7 +208,13 @@ func wantRefusedAndUntouched(t *testing.T, j *Journal, path string, data []byte,
 
 func TestDamageIsNoticedOrHarmlessAndNothingIsDestroyed(t *testing.T) {
 	whole, random := filledFile(t), rand.New(rand.NewPCG(1, 2))
-	cases := [][]byte{{}, []byte("not a database"), whole[:4096], whole[:5*4096], bytes.ReplaceAll(whole, []byte("helped"), []byte("kelped"))}
+	cases := [][]byte{
+		{},
+		[]byte("not a database"),
+		whole[:4096],
+		whole[:5*4096],
+		bytes.ReplaceAll(whole, []byte("helped"), []byte("kelped")),
+	}
 	certain := len(cases)
 	for page := 0; page < len(whole); page += 4096 {
 		zeroed := bytes.Clone(whole)
@@ -153,7 +240,12 @@ func TestDamageIsNoticedOrHarmlessAndNothingIsDestroyed(t *testing.T) {
 func TestANewerFormatIsLeftAlone(t *testing.T) {
 	j, path := openCopy(t, filledFile(t))
 	check(t, j.Save(j.Contents))
-	check(t, j.store.db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte(aboutBucket)).Put([]byte(versionKey), []byte("2")) }))
+	check(
+		t,
+		j.store.db.Update(
+			func(tx *bolt.Tx) error { return tx.Bucket([]byte(aboutBucket)).Put([]byte(versionKey), []byte("2")) },
+		),
+	)
 	data, err := os.ReadFile(path)
 	check(t, err)
 	j, path = openCopy(t, data)
@@ -207,7 +299,9 @@ func TestItsSizeIsBounded(t *testing.T) {
 }
 
 func pause(j *Journal, name string, byTenant bool) error {
-	write := j.EditPauses(func(p state.Pauses) state.Pauses { return p.With(state.PauseEdit{Topology: name, ByTenant: byTenant}) })
+	write := j.EditPauses(
+		func(p state.Pauses) state.Pauses { return p.With(state.PauseEdit{Topology: name, ByTenant: byTenant}) },
+	)
 	<-write.done
 	return write.err
 }

@@ -23,7 +23,11 @@ func openOutside(outside Store) (*store, error) {
 		return nil, fmt.Errorf("read the journal from its store: %w", err)
 	}
 	if found := string(values[versionKey]); len(values) > 0 && found != version {
-		return nil, fmt.Errorf("the journal in the store is of version %q, and this Weir reads version %s", found, version)
+		return nil, fmt.Errorf(
+			"the journal in the store is of version %q, and this Weir reads version %s",
+			found,
+			version,
+		)
 	}
 	s := &store{path: "in the store", outside: outside, values: map[string][]byte{}}
 	maps.Copy(s.values, values)

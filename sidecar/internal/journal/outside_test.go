@@ -47,7 +47,9 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	check(t, j.Save(j.Contents))
 	r := j.Records.Of("job")
 	if len(j.foreign) > 0 || j.ClockAhead != time.Minute || string(j.PolicyStates["mine"]) != "7" || len(j.Pauses().Unshared) != 1 ||
-		len(r.Actions) != 1 || len(r.Adjustments) != 1 || r.Choice.Goal.Throughput != 0.5 || !r.Deployment.Desired[0].Grant.Reserved {
+		len(r.Actions) != 1 || len(r.Adjustments) != 1 ||
+		r.Choice.Goal.Throughput != 0.5 ||
+		!r.Deployment.Desired[0].Grant.Reserved {
 		t.Errorf("got %+v, with %+v", j, r)
 	}
 }
@@ -55,7 +57,11 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 func TestAStoreOfANewerVersionIsRefused(t *testing.T) {
 	store := releasedStore(t)
 	store[versionKey] = []byte("2")
-	if _, err := OpenShared(t.TempDir(), store); err == nil || !strings.Contains(err.Error(), `of version "2", and this Weir reads version 1`) {
+	if _, err := OpenShared(
+		t.TempDir(),
+		store,
+	); err == nil ||
+		!strings.Contains(err.Error(), `of version "2", and this Weir reads version 1`) {
 		t.Errorf("got %v", err)
 	}
 }

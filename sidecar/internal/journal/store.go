@@ -47,7 +47,11 @@ type store struct {
 }
 
 func damaged(path string, cause error) error {
-	return fmt.Errorf("the journal %s is damaged (%w). It is left as it is: put back a copy, or move it aside to start a new one, and restart Weir", path, cause)
+	return fmt.Errorf(
+		"the journal %s is damaged (%w). It is left as it is: put back a copy, or move it aside to start a new one, and restart Weir",
+		path,
+		cause,
+	)
 }
 
 func openStore(path string) (*store, error) {
@@ -60,7 +64,12 @@ func openStore(path string) (*store, error) {
 	case err != nil:
 		return nil, damaged(path, err)
 	case found != version:
-		return nil, fmt.Errorf("the journal %s is of version %s, and this Weir reads version %s. It is left as it is: upgrade Weir", path, found, version)
+		return nil, fmt.Errorf(
+			"the journal %s is of version %s, and this Weir reads version %s. It is left as it is: upgrade Weir",
+			path,
+			found,
+			version,
+		)
 	}
 	return s, nil
 }
@@ -209,7 +218,10 @@ func write(db *bolt.DB, changes map[string][]byte, sum uint64) error {
 		if err = errors.Join(aboutErr, err); err != nil {
 			return err
 		}
-		err = errors.Join(about.Put([]byte(versionKey), []byte(version)), about.Put([]byte(checksumKey), formatSum(sum)))
+		err = errors.Join(
+			about.Put([]byte(versionKey), []byte(version)),
+			about.Put([]byte(checksumKey), formatSum(sum)),
+		)
 		for key, value := range changes {
 			if value == nil {
 				err = errors.Join(err, entries.Delete([]byte(key)))

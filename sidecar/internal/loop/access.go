@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -29,7 +29,7 @@ func (a Access) Now() time.Time {
 func (a Access) Topology(name string) *control.Topology { return a.loop.core.Topology(name) }
 
 // Nodes returns those of the latest snapshot.
-func (a Access) Nodes() []in.Node { return a.loop.core.Nodes() }
+func (a Access) Nodes() []instrumentation.Node { return a.loop.core.Nodes() }
 
 // Records returns all that the journal has of topologies and nodes.
 func (a Access) Records() state.Records { return a.loop.core.Records() }

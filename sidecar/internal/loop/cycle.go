@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -47,7 +47,7 @@ func (l *Loop) cycle(ctx context.Context) error {
 }
 
 // observe takes a snapshot, on a cluster's shared clock.
-func (l *Loop) observe(ctx context.Context) (in.Snapshot, error) {
+func (l *Loop) observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	if l.options.Scope == plugins.NodeScope {
 		return l.observeHost(ctx)
 	}
@@ -59,18 +59,18 @@ func (l *Loop) observe(ctx context.Context) (in.Snapshot, error) {
 }
 
 // observeHost has only the topologies with a policy of node scope. Without any such policy it spares the engine.
-func (l *Loop) observeHost(ctx context.Context) (in.Snapshot, error) {
+func (l *Loop) observeHost(ctx context.Context) (instrumentation.Snapshot, error) {
 	now, set := l.process.Now(), l.policies
 	// The difference is stored for a start with no coordinator, and only once it matters.
 	if ahead := l.options.SharedTime(now).Sub(now); (ahead - l.clockAhead).Abs() > time.Second {
 		l.clockAhead = ahead
 	}
 	if l.options.Engine == nil || len(l.askedRunners()) == 0 {
-		return in.Snapshot{TakenAt: l.options.SharedTime(now)}, nil
+		return instrumentation.Snapshot{TakenAt: l.options.SharedTime(now)}, nil
 	}
 	snapshot, err := l.options.Engine.Observe(ctx)
 	snapshot.TakenAt = l.options.SharedTime(snapshot.TakenAt)
-	snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t in.Topology) bool {
+	snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t instrumentation.Topology) bool {
 		entry, managed := set.Config.For(t.Name)
 		assignment := set.For(t.Name, entry)
 		return !managed || !assignment.HasScope(plugins.NodeScope)
@@ -109,7 +109,12 @@ func (l *Loop) setGauges(began time.Time) {
 		return
 	}
 	l.process.Metrics.SetGauges(telemetry.Cycle{
-		Took: time.Since(began), Leads: l.options.Scope != plugins.NodeScope, Status: l.Status(), Runners: l.askedRunners(),
+		Took: time.Since(
+			began,
+		),
+		Leads:   l.options.Scope != plugins.NodeScope,
+		Status:  l.Status(),
+		Runners: l.askedRunners(),
 	})
 }
 

@@ -55,7 +55,12 @@ func approve(ctx context.Context, ask func(context.Context, api.Intent) error, i
 	ctx, cancel := context.WithTimeout(ctx, approvalTimeout)
 	defer cancel()
 	t := intent.Topology
-	asked := api.Intent{Topology: t.Name, TopologyID: t.ID, By: string(intent.By), Decision: *status.Decision(&intent.Decision)}
+	asked := api.Intent{
+		Topology:   t.Name,
+		TopologyID: t.ID,
+		By:         string(intent.By),
+		Decision:   *status.Decision(&intent.Decision),
+	}
 	if t.Tenant != nil {
 		asked.Tenant = t.Tenant.Name
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -82,7 +82,9 @@ func (e *Enforcer) update(change func()) {
 
 // unpaused leaves a paused topology only the targets whose withdrawal would restart workers.
 func unpaused(desired []engine.Holding, pauses state.Pauses) []engine.Holding {
-	restarts := func(t in.Target) bool { return t.Knob.Spec().Disruption != in.RestartsNothing }
+	restarts := func(t instrumentation.Target) bool {
+		return t.Knob.Spec().Disruption != instrumentation.RestartsNothing
+	}
 	desired = slices.Clone(desired)
 	for i, h := range desired {
 		if pauses.Covers(h.Name) {
@@ -94,7 +96,7 @@ func unpaused(desired []engine.Holding, pauses state.Pauses) []engine.Holding {
 
 // nodeLocalPart joins, for each topology, the targets that a host applies by itself.
 func nodeLocalPart(desired []engine.Holding, pauses state.Pauses) (list []engine.Holding) {
-	isNodeLocal := func(t in.Target) bool { return t.Knob.Spec().NodeLocal }
+	isNodeLocal := func(t instrumentation.Target) bool { return t.Knob.Spec().NodeLocal }
 	index := map[string]int{}
 	for _, h := range desired {
 		if pauses.Covers(h.Name) || !slices.ContainsFunc(h.Targets, isNodeLocal) {
@@ -102,7 +104,15 @@ func nodeLocalPart(desired []engine.Holding, pauses state.Pauses) (list []engine
 		}
 		if _, listed := index[h.Topology]; !listed {
 			index[h.Topology] = len(list)
-			list = append(list, engine.Holding{Topology: h.Topology, Name: h.Name, Tasks: map[string][]int{}, Workers: map[string]int{}})
+			list = append(
+				list,
+				engine.Holding{
+					Topology: h.Topology,
+					Name:     h.Name,
+					Tasks:    map[string][]int{},
+					Workers:  map[string]int{},
+				},
+			)
 		}
 		joined := &list[index[h.Topology]]
 		joined.Targets = append(joined.Targets, targets.Only(h.Targets, isNodeLocal)...)

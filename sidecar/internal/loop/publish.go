@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/status"
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
@@ -52,7 +52,12 @@ func (b *statusBoard) replace(next api.Status) {
 		}
 	}
 	events := b.process.Events
-	events.Health(before.EngineError, next.EngineError, "cannot read the cluster; will keep trying", "the cluster answers again")
+	events.Health(
+		before.EngineError,
+		next.EngineError,
+		"cannot read the cluster; will keep trying",
+		"the cluster answers again",
+	)
 	events.Health(before.JournalError, next.JournalError, "nothing will be changed", "the journal can be written again")
 }
 
@@ -60,7 +65,7 @@ func (b *statusBoard) replace(next api.Status) {
 func (l *Loop) publishTopologies() {
 	next := l.Status()
 	if l.core.IsObserving() {
-		next.TakenAt, next.EngineError = in.Known(l.takenAt), ""
+		next.TakenAt, next.EngineError = instrumentation.Known(l.takenAt), ""
 	}
 	next.Topologies = l.status.describer.Topologies(l.core.Topologies())
 	l.publish(next)

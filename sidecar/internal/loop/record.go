@@ -6,7 +6,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -63,11 +63,14 @@ func (r *recorder) configure(set *policyset.Set) {
 }
 
 // beginFrame keeps the topologies as they are before anything is decided.
-func (r *recorder) beginFrame(snapshot in.Snapshot, topologies []*control.Topology) (frame recording.Frame) {
+func (r *recorder) beginFrame(
+	snapshot instrumentation.Snapshot,
+	topologies []*control.Topology,
+) (frame recording.Frame) {
 	if r.writer == nil {
 		return frame
 	}
-	frame.Snapshot = in.Snapshot{TakenAt: snapshot.TakenAt, Nodes: snapshot.Nodes}
+	frame.Snapshot = instrumentation.Snapshot{TakenAt: snapshot.TakenAt, Nodes: snapshot.Nodes}
 	for _, t := range topologies {
 		// A replay has outcomes of its own.
 		seen := *t.Topology

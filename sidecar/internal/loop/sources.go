@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -18,7 +18,7 @@ import (
 func gaugeTimeout(interval time.Duration) time.Duration { return min(interval/6, 2*time.Second) }
 
 // measureSources adds to a snapshot what waits outside of its spouts.
-func (l *Loop) measureSources(ctx context.Context, snapshot in.Snapshot) {
+func (l *Loop) measureSources(ctx context.Context, snapshot instrumentation.Snapshot) {
 	if l.process.Gauge == nil || l.options.Scope == plugins.NodeScope {
 		return
 	}
@@ -35,11 +35,11 @@ func (l *Loop) measureSources(ctx context.Context, snapshot in.Snapshot) {
 	l.process.Gauge.Measure(ctx, readers)
 }
 
-func readersOf(e engine.Engine, settings *config.Config, t *in.Topology) (readers []engine.Reader) {
+func readersOf(e engine.Engine, settings *config.Config, t *instrumentation.Topology) (readers []engine.Reader) {
 	entry, _ := settings.For(t.Name)
 	for i := range t.Components {
 		r := engine.Reader{Topology: t, Spout: &t.Components[i]}
-		if r.Spout.Role != in.Spout {
+		if r.Spout.Role != instrumentation.Spout {
 			continue
 		}
 		var found bool
@@ -52,7 +52,10 @@ func readersOf(e engine.Engine, settings *config.Config, t *in.Topology) (reader
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(entry.Sources)) {
-		if c := t.Component(name); t.Phase != in.Unreadable && (c == nil || c.Role != in.Spout) {
+		if c := t.Component(
+			name,
+		); t.Phase != instrumentation.Unreadable &&
+			(c == nil || c.Role != instrumentation.Spout) {
 			t.Notes = append(t.Notes, fmt.Sprintf("sources names %q, and it has no such spout.", name))
 		}
 	}

@@ -39,7 +39,9 @@ func Describe(operations []Operation) map[string]any {
 			described["requestBody"] = object{"required": true, "content": content("", o.Request)}
 		}
 		if o.ByTopology {
-			described["parameters"] = []object{{"name": "topology", "in": "query", "required": true, "schema": object{"type": "string"}}}
+			described["parameters"] = []object{
+				{"name": "topology", "in": "query", "required": true, "schema": object{"type": "string"}},
+			}
 		}
 		if o.Open {
 			described["security"] = []object{}
@@ -47,10 +49,19 @@ func Describe(operations []Operation) map[string]any {
 		paths[o.Path] = object{strings.ToLower(o.Method): described}
 	}
 	return object{
-		"openapi": "3.0.3", "paths": paths, "security": []object{{"token": []string{}}},
-		"info": object{"title": "Weir", "version": "1", "description": "Keys are only ever added. An unknown figure is null. " +
-			"On loopback and without tenants, reads need no token."},
-		"components": object{"schemas": s, "securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}}},
+		"openapi":  "3.0.3",
+		"paths":    paths,
+		"security": []object{{"token": []string{}}},
+		"info": object{
+			"title":   "Weir",
+			"version": "1",
+			"description": "Keys are only ever added. An unknown figure is null. " +
+				"On loopback and without tenants, reads need no token.",
+		},
+		"components": object{
+			"schemas":         s,
+			"securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}},
+		},
 	}
 }
 

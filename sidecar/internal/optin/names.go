@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -31,12 +31,18 @@ func listLine(key string, names []string) string {
 }
 
 // isUnknown reports whether a name in the entry can only be a mistake. Under a pattern, it may be another topology's.
-func isUnknown(t *in.Topology, entry *config.Topology, name string) bool {
+func isUnknown(t *instrumentation.Topology, entry *config.Topology, name string) bool {
 	return len(t.Components) > 0 && !strings.ContainsAny(entry.Match, "*?") && t.Component(name) == nil
 }
 
 // extendedLine returns the line that adds components to one of the entry's lists, or "" if there are none to add.
-func extendedLine(t *in.Topology, entry *config.Topology, key string, listed []string, added []*in.Component) string {
+func extendedLine(
+	t *instrumentation.Topology,
+	entry *config.Topology,
+	key string,
+	listed []string,
+	added []*instrumentation.Component,
+) string {
 	if len(added) == 0 {
 		return ""
 	}
@@ -48,7 +54,7 @@ func extendedLine(t *in.Topology, entry *config.Topology, key string, listed []s
 }
 
 // UnknownNames returns a sentence for each component that the entry opts in and the topology lacks.
-func UnknownNames(t *in.Topology, entry *config.Topology) (notes []string) {
+func UnknownNames(t *instrumentation.Topology, entry *config.Topology) (notes []string) {
 	report := func(key string, names []string) {
 		for _, name := range names {
 			if isUnknown(t, entry, name) {

@@ -5,25 +5,25 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 // needsNaming reports whether further instances of a component could change the results, for all that the entry says.
 // The instances of a spout with known partitions share those among them.
-func needsNaming(c *in.Component, entry *config.Topology) bool {
+func needsNaming(c *instrumentation.Component, entry *config.Topology) bool {
 	_, partitioned := c.Source.Partitions.Get()
-	allowedSpout := c.Role == in.Spout && (partitioned || entry.AllowSpoutGrowth)
+	allowedSpout := c.Role == instrumentation.Spout && (partitioned || entry.AllowSpoutGrowth)
 	return c.Single != "" && !allowedSpout && !slices.Contains(entry.Resizable, c.Name)
 }
 
 // IsFixed reports whether no policy may change a component's number of instances.
-func IsFixed(c *in.Component, entry *config.Topology) bool {
+func IsFixed(c *instrumentation.Component, entry *config.Topology) bool {
 	return needsNaming(c, entry) && !entry.SizeEverything
 }
 
 // Excluded returns the components that policies must leave at their size.
-func Excluded(t *in.Topology, entry *config.Topology) []string {
+func Excluded(t *instrumentation.Topology, entry *config.Topology) []string {
 	names := slices.Clip(entry.Limits.Exclude)
 	for i := range t.Components {
 		if c := &t.Components[i]; IsFixed(c, entry) && !slices.Contains(names, c.Name) {
@@ -34,7 +34,7 @@ func Excluded(t *in.Topology, entry *config.Topology) []string {
 }
 
 // unnamed returns the components that are waiting to be listed under resizable.
-func unnamed(t *in.Topology, entry *config.Topology) (list []*in.Component) {
+func unnamed(t *instrumentation.Topology, entry *config.Topology) (list []*instrumentation.Component) {
 	for i := range t.Components {
 		if c := &t.Components[i]; needsNaming(c, entry) && !slices.Contains(entry.Limits.Exclude, c.Name) {
 			list = append(list, c)
@@ -44,12 +44,12 @@ func unnamed(t *in.Topology, entry *config.Topology) (list []*in.Component) {
 }
 
 // ResizableLine returns the line of the entry that lets policies resize those components, or "" if there are none.
-func ResizableLine(t *in.Topology, entry *config.Topology) string {
+func ResizableLine(t *instrumentation.Topology, entry *config.Topology) string {
 	return extendedLine(t, entry, "resizable", entry.Resizable, unnamed(t, entry))
 }
 
 // FixedNote says which components no policy resizes, why, and how to allow it. It is "" if there are none.
-func FixedNote(t *in.Topology, entry *config.Topology) string {
+func FixedNote(t *instrumentation.Topology, entry *config.Topology) string {
 	var reasons []string
 	for _, c := range unnamed(t, entry) {
 		reasons = append(reasons, c.Name+", as "+c.Single)

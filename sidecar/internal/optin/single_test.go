@@ -6,15 +6,20 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 func TestPoliciesLeaveAloneWhatMustStaySingleUntilItIsNamed(t *testing.T) {
-	topology := &in.Topology{Components: []in.Component{
-		{Name: "source", Role: in.Spout, Single: "it may repeat its input"},
-		{Name: "kafka", Role: in.Spout, Single: "it may repeat its input", Source: in.Source{Partitions: in.Known(4)}},
-		{Name: "split", Role: in.Bolt},
-		{Name: "rank", Role: in.Bolt, Single: "it is fed by a global grouping"},
+	topology := &instrumentation.Topology{Components: []instrumentation.Component{
+		{Name: "source", Role: instrumentation.Spout, Single: "it may repeat its input"},
+		{
+			Name:   "kafka",
+			Role:   instrumentation.Spout,
+			Single: "it may repeat its input",
+			Source: instrumentation.Source{Partitions: instrumentation.Known(4)},
+		},
+		{Name: "split", Role: instrumentation.Bolt},
+		{Name: "rank", Role: instrumentation.Bolt, Single: "it is fed by a global grouping"},
 	}}
 	for line, want := range map[string]struct {
 		excluded []string

@@ -8,16 +8,19 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-func keyedBy(names ...string) *in.Topology {
-	t := &in.Topology{Name: "job", Components: []in.Component{{Name: "source"}}}
+func keyedBy(names ...string) *instrumentation.Topology {
+	t := &instrumentation.Topology{Name: "job", Components: []instrumentation.Component{{Name: "source"}}}
 	for _, name := range names {
-		t.Components = append(t.Components, in.Component{Name: name, Stateful: "it is fed by a fields grouping"})
+		t.Components = append(
+			t.Components,
+			instrumentation.Component{Name: name, Stateful: "it is fed by a fields grouping"},
+		)
 	}
 	return t
 }

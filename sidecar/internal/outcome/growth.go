@@ -3,7 +3,7 @@ package outcome
 import (
 	"fmt"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -28,10 +28,10 @@ func (e *evidence) weigh(before, after, factor float64) {
 	e.crept = e.crept || after > before*(1+realGain)/2
 }
 
-func (c Case) gather(after health.Sample, grown []in.Target) (e evidence) {
+func (c Case) gather(after health.Sample, grown []instrumentation.Target) (e evidence) {
 	before := c.Before
 	for i, stage := range c.Topology.Components {
-		t, grew := targets.Find(grown, in.Target{Knob: in.Executors, Subject: stage.Name})
+		t, grew := targets.Find(grown, instrumentation.Target{Knob: instrumentation.Executors, Subject: stage.Name})
 		if !grew {
 			continue
 		}
@@ -41,20 +41,21 @@ func (c Case) gather(after health.Sample, grown []in.Target) (e evidence) {
 		}
 		// Where a bolt's useful time is unknown, there is no evidence against it. A spout that is
 		// not behind may only be waiting for input.
-		if was := before.Busiest[i]; was == 0 && stage.Role != in.Spout || after.Busiest[i]*before.Rates[i]*realGain < was*after.Rates[i] {
+		if was := before.Busiest[i]; was == 0 && stage.Role != instrumentation.Spout ||
+			after.Busiest[i]*before.Rates[i]*realGain < was*after.Rates[i] {
 			e.relieved, e.unblocked = true, e.unblocked || saturated
 		}
 	}
 	noneWasSaturated := e.factor == 0
 	for _, t := range grown {
-		if noneWasSaturated || t.Knob == in.Workers {
+		if noneWasSaturated || t.Knob == instrumentation.Workers {
 			e.weigh(before.Throughput, after.Throughput, t.To/t.From)
 		}
 	}
 	return e
 }
 
-func (c Case) judgeGrowth(after health.Sample, grown []in.Target) Verdict {
+func (c Case) judgeGrowth(after health.Sample, grown []instrumentation.Target) Verdict {
 	before, e := c.Before, c.gather(after, grown)
 	change := fmt.Sprintf("Throughput went from %.0f/s to %.0f/s", before.Throughput, after.Throughput)
 	if expected, given := c.Expected.Get(); given {
@@ -69,19 +70,28 @@ func (c Case) judgeGrowth(after health.Sample, grown []in.Target) Verdict {
 		return Verdict{Reason: plugins.Helped, Text: change + "."}
 	case e.relieved && !before.Behind:
 		return Verdict{Reason: plugins.Helped, Text: "It has more headroom. " + change + "."}
-	case e.factor < measurable || !before.Behind && (after.Behind || after.Throughput == 0 || targets.Has(grown, in.Workers)):
+	case e.factor < measurable || !before.Behind && (after.Behind || after.Throughput == 0 || targets.Has(grown, instrumentation.Workers)):
 		return Verdict{Reason: plugins.Kept, Text: change + ", from which nothing can be concluded."}
 	}
 	stage, saturated := c.bottleneck(after)
 	if e.unblocked && saturated && !touches(grown, stage) && len(stage.Executors) != stage.Tasks {
 		// Undoing this would leave no way past two bottlenecks of the same width.
-		return Verdict{Reason: plugins.Kept, Text: fmt.Sprintf("%s. The bottleneck has moved to %s.", change, stage.Name)}
+		return Verdict{
+			Reason: plugins.Kept,
+			Text:   fmt.Sprintf("%s. The bottleneck has moved to %s.", change, stage.Name),
+		}
 	}
 
 	cause := c.findCause(after, grown)
 	block := &state.BlockedAction{
-		At: c.Now, Reason: cause.reason, Text: fmt.Sprintf("Growing bought nothing: %s. %s.", cause.text, change), Fingerprint: c.Topology.Fingerprint,
-		Tried: grown, LargerMayHelp: cause.largerMayHelp, Load: max(after.Load, before.Load), Behind: after.Behind,
+		At:            c.Now,
+		Reason:        cause.reason,
+		Text:          fmt.Sprintf("Growing bought nothing: %s. %s.", cause.text, change),
+		Fingerprint:   c.Topology.Fingerprint,
+		Tried:         grown,
+		LargerMayHelp: cause.largerMayHelp,
+		Load:          max(after.Load, before.Load),
+		Behind:        after.Behind,
 	}
 	if saturated {
 		block.Stage = stage.Name

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -25,12 +25,12 @@ const (
 // Case is an action whose sizes are in force, and how the topology has done since.
 type Case struct {
 	Now      time.Time
-	Topology *in.Topology
-	Nodes    []in.Node
-	Targets  []in.Target
+	Topology *instrumentation.Topology
+	Nodes    []instrumentation.Node
+	Targets  []instrumentation.Target
 	Kind     plugins.Kind
 	// Expected is the throughput that the policy expected.
-	Expected in.Maybe[float64]
+	Expected instrumentation.Maybe[float64]
 	// Before is nil if there were no sound readings then.
 	Before *health.Sample
 	Trend  *health.Trend
@@ -45,7 +45,7 @@ type Verdict struct {
 	Reason plugins.Reason
 	Text   string
 	// Undo holds those of the action's targets that are to be turned back.
-	Undo  []in.Target
+	Undo  []instrumentation.Target
 	Block *state.BlockedAction
 	// CarriesLess is set if the topology gets through clearly less than before.
 	CarriesLess bool
@@ -77,7 +77,7 @@ func Evaluate(c Case) (v Verdict, reached bool) {
 		return unjudged, late
 	case c.Now.Before(c.Settled):
 		return Verdict{}, false
-	case targets.Disruption(c.Targets) == in.RestartsWorker:
+	case targets.Disruption(c.Targets) == instrumentation.RestartsWorker:
 		return c.judgeRestart(after, c.Targets[0].Subject), true
 	case len(shrunk) > 0 && (!after.Behind && len(run) < 3 || catchingUp && len(grown) > 0 && !c.Before.Behind):
 		// Latency shows only once the restart's own backlog is gone.
@@ -87,20 +87,36 @@ func Evaluate(c Case) (v Verdict, reached bool) {
 	case len(shrunk) == 0:
 		return Verdict{Reason: plugins.Kept, Text: "It prepares for load to come, so no gain is asked of it."}, true
 	default:
-		return Verdict{Reason: plugins.Kept, Text: fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)}, late || !after.Behind
+		return Verdict{
+				Reason: plugins.Kept,
+				Text:   fmt.Sprintf("It still carries its load of %.0f/s.", after.Load),
+			}, late ||
+				!after.Behind
 	}
 }
 
 // reversal is the verdict on an action whose shrinking did some harm, which a clause names.
 func (c Case) reversal(harm string, run []health.Sample) Verdict {
 	shrunk, text := targets.Only(c.Targets, targets.Shrinks), "Shrinking broke the goal: "+harm+"."
-	block := &state.BlockedAction{At: c.Now, Reason: plugins.ShrinkReversed, Text: text, Fingerprint: c.Topology.Fingerprint, Tried: shrunk}
+	block := &state.BlockedAction{
+		At:          c.Now,
+		Reason:      plugins.ShrinkReversed,
+		Text:        text,
+		Fingerprint: c.Topology.Fingerprint,
+		Tried:       shrunk,
+	}
 	if now, known := c.Trend.Recent(); known && now.Gauged {
 		block.Load = now.Load
 	} else {
 		block.Load = max(now.Load, c.Before.Load)
 	}
-	return Verdict{Reason: plugins.ShrinkReversed, Text: text, Undo: shrunk, Block: block, CarriesLess: CarriesLess(*c.Before, run) != ""}
+	return Verdict{
+		Reason:      plugins.ShrinkReversed,
+		Text:        text,
+		Undo:        shrunk,
+		Block:       block,
+		CarriesLess: CarriesLess(*c.Before, run) != "",
+	}
 }
 
 // harm says how the goal is missed, unless a restart's own backlog explains that.
@@ -123,7 +139,8 @@ func (c Case) harm(run []health.Sample, after health.Sample) string {
 	if !after.Gauged {
 		needed = c.Before.Throughput / realGain
 	}
-	enough := goal.Throughput > 0 && after.Throughput >= goal.Throughput && goal.BacklogAge == 0 && len(goal.Latency) == 0
+	enough := goal.Throughput > 0 && after.Throughput >= goal.Throughput && goal.BacklogAge == 0 &&
+		len(goal.Latency) == 0
 	recovery, draining := after.RecoversIn(goal)
 	if recovery > verdictTimeout && (goal.BacklogAge > 0 || len(goal.Latency) > 0) {
 		return fmt.Sprintf("its backlog would keep it from the goal for another %s", recovery.Round(time.Minute))
@@ -134,7 +151,7 @@ func (c Case) harm(run []health.Sample, after health.Sample) string {
 	return fmt.Sprintf("it gets through %.0f/s of %.0f/s", after.Throughput, max(after.Load, needed))
 }
 
-func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []in.Target) bool {
+func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentation.Target) bool {
 	if len(shrunk) == 0 {
 		return false
 	}
@@ -144,14 +161,16 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []in.Target) bo
 	}
 	// Beside growth, a shrink answers only for harm that is new. Fewer workers may be what saturates another stage.
 	isNew := len(grown) == 0 || !c.Before.Behind || !after.Behind
-	return isNew && (!saturated || targets.Has(shrunk, in.Workers))
+	return isNew && (!saturated || targets.Has(shrunk, instrumentation.Workers))
 }
 
-func (c Case) bottleneck(s health.Sample) (stage *in.Component, saturated bool) {
+func (c Case) bottleneck(s health.Sample) (stage *instrumentation.Component, saturated bool) {
 	most := slices.Max(s.Busiest)
 	return &c.Topology.Components[slices.Index(s.Busiest, most)], most >= health.Saturated
 }
 
-func touches(list []in.Target, stage *in.Component) bool {
-	return slices.ContainsFunc(list, func(t in.Target) bool { return t.Knob == in.Executors && t.Subject == stage.Name })
+func touches(list []instrumentation.Target, stage *instrumentation.Component) bool {
+	return slices.ContainsFunc(list, func(t instrumentation.Target) bool {
+		return t.Knob == instrumentation.Executors && t.Subject == stage.Name
+	})
 }

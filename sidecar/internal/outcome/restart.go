@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -20,14 +20,15 @@ func (c Case) judgeRestart(after health.Sample, worker string) Verdict {
 	// Throughput rises with the load too, and a cure shows as less time for each tuple.
 	saturated, stillThere := false, false
 	for i, stage := range c.Topology.Components {
-		if before.Busiest[i] < health.Saturated || !slices.ContainsFunc(stage.Executors, func(e in.Executor) bool { return e.Worker == worker }) {
+		if before.Busiest[i] < health.Saturated ||
+			!slices.ContainsFunc(stage.Executors, func(e instrumentation.Executor) bool { return e.Worker == worker }) {
 			continue
 		}
 		saturated = true
 		if after.Busiest[i]*before.Rates[i]*measurable < before.Busiest[i]*after.Rates[i] {
 			return Verdict{Reason: plugins.Helped, Text: fmt.Sprintf("%s is quicker. %s.", stage.Name, change)}
 		}
-		stillThere = stillThere || slices.ContainsFunc(stage.Executors, func(e in.Executor) bool {
+		stillThere = stillThere || slices.ContainsFunc(stage.Executors, func(e instrumentation.Executor) bool {
 			return e.Worker == worker && e.Reading.Useful.Or(1)*measurable >= health.Saturated
 		})
 	}
@@ -38,8 +39,15 @@ func (c Case) judgeRestart(after health.Sample, worker string) Verdict {
 		return Verdict{Reason: plugins.Helped, Text: change + "."}
 	}
 	block := &state.BlockedAction{
-		At: c.Now, Reason: plugins.SlowInstance, Fingerprint: c.Topology.Fingerprint, Tried: c.Targets,
-		Text: fmt.Sprintf("Restarting worker %s bought nothing, so the cause is not in its process. %s.", worker, change),
+		At:          c.Now,
+		Reason:      plugins.SlowInstance,
+		Fingerprint: c.Topology.Fingerprint,
+		Tried:       c.Targets,
+		Text: fmt.Sprintf(
+			"Restarting worker %s bought nothing, so the cause is not in its process. %s.",
+			worker,
+			change,
+		),
 	}
 	return Verdict{Reason: block.Reason, Text: block.Text, Block: block}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -26,8 +26,8 @@ const (
 
 // Suspects returns the part of a harmful change that is barred afterwards, so that the rest can be tried
 // without it: a change of workers, or else what shrank, or else all.
-func Suspects(tried []in.Target) []in.Target {
-	for _, kind := range []func(in.Target) bool{targets.Of(in.Workers), targets.Shrinks} {
+func Suspects(tried []instrumentation.Target) []instrumentation.Target {
+	for _, kind := range []func(instrumentation.Target) bool{targets.Of(instrumentation.Workers), targets.Shrinks} {
 		if slices.ContainsFunc(tried, kind) {
 			return targets.Only(tried, kind)
 		}
@@ -66,13 +66,18 @@ func multipliesLatency(before health.Sample, run []health.Sample) string {
 	if loadRose || before.P99 == 0 || p99 <= max(maxLatencyFactor*before.P99, before.P99+minLatencyRise) {
 		return ""
 	}
-	return fmt.Sprintf("p99 went from %s to %s", before.P99.Round(100*time.Microsecond), p99.Round(100*time.Microsecond))
+	return fmt.Sprintf(
+		"p99 went from %s to %s",
+		before.P99.Round(100*time.Microsecond),
+		p99.Round(100*time.Microsecond),
+	)
 }
 
 // Slowdown is the verdict on an action after which the topology carries clearly less, once it has settled.
 func (c Case) Slowdown() (v Verdict, found bool) {
 	run := c.Trend.Run(5)
-	if !slices.ContainsFunc(c.Targets, targets.IsReversible) || c.Before == nil || c.SharedOutage || c.Now.Before(c.Settled) {
+	if !slices.ContainsFunc(c.Targets, targets.IsReversible) || c.Before == nil || c.SharedOutage ||
+		c.Now.Before(c.Settled) {
 		return Verdict{}, false
 	}
 	harm := CarriesLess(*c.Before, run)
@@ -81,8 +86,16 @@ func (c Case) Slowdown() (v Verdict, found bool) {
 	}
 	after := health.Typical(run)
 	block := &state.BlockedAction{
-		At: c.Now, Reason: plugins.RolledBack, Text: "The last change made it worse: " + harm + ".", Fingerprint: c.Topology.Fingerprint,
-		Tried: Suspects(c.Targets), Load: max(after.Load, c.Before.Load), Throughput: max(c.Before.Throughput, after.Load), Behind: true,
+		At:          c.Now,
+		Reason:      plugins.RolledBack,
+		Text:        "The last change made it worse: " + harm + ".",
+		Fingerprint: c.Topology.Fingerprint,
+		Tried: Suspects(
+			c.Targets,
+		),
+		Load:       max(after.Load, c.Before.Load),
+		Throughput: max(c.Before.Throughput, after.Load),
+		Behind:     true,
 	}
 	return Verdict{Reason: plugins.RolledBack, Text: block.Text, Undo: c.Targets, Block: block, CarriesLess: true}, true
 }
@@ -90,7 +103,10 @@ func (c Case) Slowdown() (v Verdict, found bool) {
 // Narrowing is the verdict on smaller widths, in force since Resized, if they have done harm.
 func (c Case) Narrowing() (v Verdict, harmed bool) {
 	// The first reading covers the old widths too.
-	run := slices.DeleteFunc(slices.Clone(c.Trend.Run(5)), func(s health.Sample) bool { return !s.End.After(c.Resized) })
+	run := slices.DeleteFunc(
+		slices.Clone(c.Trend.Run(5)),
+		func(s health.Sample) bool { return !s.End.After(c.Resized) },
+	)
 	if len(run) < 3 || c.SharedOutage || c.Now.Sub(c.Resized) > verdictTimeout {
 		return Verdict{}, false
 	}
@@ -99,7 +115,7 @@ func (c Case) Narrowing() (v Verdict, harmed bool) {
 	stage, saturated := c.bottleneck(after)
 	harm := ""
 	switch {
-	case saturated && after.Behind && slices.ContainsFunc(c.Targets, func(t in.Target) bool { return t.Subject == stage.Name }):
+	case saturated && after.Behind && slices.ContainsFunc(c.Targets, func(t instrumentation.Target) bool { return t.Subject == stage.Name }):
 		harm = CarriesLess(*c.Before, run)
 	case !after.Behind && c.Topology.Goal.IsZero():
 		harm = multipliesLatency(*c.Before, run)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/host"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -54,7 +54,10 @@ type builder struct {
 
 func (l *Library) newBuilder(old *Set, plan Plan) *builder {
 	next := &Set{
-		Config: plan.Config, Installed: map[string]state.Program{}, stamps: map[string]string{}, runners: map[runnerKey]*Runner{},
+		Config:    plan.Config,
+		Installed: map[string]state.Program{},
+		stamps:    map[string]string{},
+		runners:   map[runnerKey]*Runner{},
 		Policies: control.Policies{
 			Choices:    map[string]state.Choice{},
 			ByTopology: map[string]control.Assignment{},
@@ -96,7 +99,7 @@ func selectionFor(entry config.Topology, choice state.Choice) state.Selection {
 }
 
 // ByName returns a selection of whatever file has the name.
-func ByName(policy string, options in.Options) state.Selection {
+func ByName(policy string, options instrumentation.Options) state.Selection {
 	return state.Selection{Program: state.Program{Name: policy}, Options: options}
 }
 
@@ -108,7 +111,8 @@ func (b *builder) assignChoices(ctx context.Context) error {
 			continue
 		}
 		assignment, err := b.assign(ctx, entry, choice)
-		if last := b.plan.Last[name]; err != nil && choice.Policy != nil && last.Name == choice.Policy.Name && last.Digest != "" {
+		if last := b.plan.Last[name]; err != nil && choice.Policy != nil && last.Name == choice.Policy.Name &&
+			last.Digest != "" {
 			// The file was spoilt while the last good copy went on deciding.
 			choice = choice.WithPolicy(entry, last, b.next.Installed[last.Name].Digest)
 			assignment, err = b.assign(ctx, entry, choice)
@@ -138,7 +142,11 @@ func (b *builder) unpinIfSuperseded(c state.Choice) state.Choice {
 	return c
 }
 
-func (b *builder) assign(ctx context.Context, entry config.Topology, choice state.Choice) (a control.Assignment, err error) {
+func (b *builder) assign(
+	ctx context.Context,
+	entry config.Topology,
+	choice state.Choice,
+) (a control.Assignment, err error) {
 	a.Main, err = b.bind(ctx, selectionFor(entry, choice))
 	if err != nil {
 		return a, err
@@ -175,7 +183,9 @@ func (b *builder) assign(ctx context.Context, entry config.Topology, choice stat
 }
 
 // disturbs tells the knobs that another policy must not turn beside an exclusive one.
-func disturbs(knob string) bool { return in.Knob(knob).Spec().Lifetime != in.Held }
+func disturbs(knob string) bool {
+	return instrumentation.Knob(knob).Spec().Lifetime != instrumentation.Held
+}
 
 func (b *builder) bindDelegate(ctx context.Context, use config.Delegate) (control.Binding, error) {
 	binding, err := b.bind(ctx, ByName(use.Policy, use.Options))
@@ -183,9 +193,14 @@ func (b *builder) bindDelegate(ctx context.Context, use config.Delegate) (contro
 		return binding, err
 	}
 	for _, name := range use.Knobs {
-		knob, declared := in.Knob(name), binding.Description.Knobs
+		knob, declared := instrumentation.Knob(name), binding.Description.Knobs
 		if !slices.Contains(declared, knob) {
-			return binding, fmt.Errorf("policy %s does not turn the knob %.40q; it turns %v", use.Policy, knob, declared)
+			return binding, fmt.Errorf(
+				"policy %s does not turn the knob %.40q; it turns %v",
+				use.Policy,
+				knob,
+				declared,
+			)
 		}
 		if err := b.env.Engine.Require(knob); err != nil {
 			return binding, err
@@ -219,7 +234,8 @@ func (b *builder) installed(name string) (state.Program, error) {
 	}
 	was, now := &b.old.Config, &b.plan.Config
 	program, ok := b.old.Installed[name]
-	if ok && !slices.Contains(b.plan.Refresh, name) && was.PluginDir == now.PluginDir && reflect.DeepEqual(was.Plugins[name], now.Plugins[name]) {
+	if ok && !slices.Contains(b.plan.Refresh, name) && was.PluginDir == now.PluginDir &&
+		reflect.DeepEqual(was.Plugins[name], now.Plugins[name]) {
 		b.next.Installed[name], b.next.stamps[name] = program, b.old.stamps[name]
 		return program, nil
 	}
@@ -240,12 +256,23 @@ func (b *builder) runner(ctx context.Context, program state.Program) (_ *Runner,
 	if len(settings.SHA256) > 0 && program.Digest == "" {
 		return nil, fmt.Errorf("policy %s is built in, and has no file to pin by checksum", program.Name)
 	} else if len(settings.SHA256) > 0 && !slices.ContainsFunc(settings.SHA256, isPinned) {
-		return nil, fmt.Errorf("policy %s has the checksum %s, which is not in plugins.%[1]s.sha256", program.Name, program.Digest)
+		return nil, fmt.Errorf(
+			"policy %s has the checksum %s, which is not in plugins.%[1]s.sha256",
+			program.Name,
+			program.Digest,
+		)
 	}
 	timeout := cmp.Or(settings.Timeout, defaultTimeout)
-	key := runnerKey{program, host.Program{
-		Name: program.Name, Path: b.path(b.plan.Config.PluginDir, program), User: settings.User, MemoryLimit: int64(cmp.Or(settings.MemoryMB, defaultMemoryMB)) << 20,
-	}, int64(timeout)}
+	key := runnerKey{
+		program,
+		host.Program{
+			Name:        program.Name,
+			Path:        b.path(b.plan.Config.PluginDir, program),
+			User:        settings.User,
+			MemoryLimit: int64(cmp.Or(settings.MemoryMB, defaultMemoryMB)) << 20,
+		},
+		int64(timeout),
+	}
 	r := cmp.Or(b.next.runners[key], b.old.runners[key])
 	if r == nil && b.plan.Spare != nil {
 		r = b.plan.Spare.runners[key]

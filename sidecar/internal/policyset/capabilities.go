@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -17,7 +17,8 @@ func checkEngine(name string, d plugins.Description, offered engine.Capabilities
 			return fmt.Errorf("policy %s cannot work here, as %w", name, err)
 		}
 	}
-	if len(d.Knobs) == 0 || slices.ContainsFunc(d.Knobs, func(knob in.Knob) bool { return offered.Require(knob) == nil }) {
+	if len(d.Knobs) == 0 ||
+		slices.ContainsFunc(d.Knobs, func(knob instrumentation.Knob) bool { return offered.Require(knob) == nil }) {
 		return nil
 	}
 	// Any one would do, and only some of the causes can be mended.

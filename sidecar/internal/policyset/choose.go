@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -43,7 +43,10 @@ func (s *Slot) Choose(ctx context.Context, topology string, choose Chooser) (not
 			return invalidChoice("no entry of the configuration matches %s, so it is only watched", topology)
 		}
 		plan.Subject = topology
-		plan.Choices[topology], err = choose(ctx, &Present{s, plan, set, entry, set.For(topology, entry), plan.Choices[topology]})
+		plan.Choices[topology], err = choose(
+			ctx,
+			&Present{s, plan, set, entry, set.For(topology, entry), plan.Choices[topology]},
+		)
 		return err
 	})
 }
@@ -56,7 +59,7 @@ func (p *Present) shadow(policy string) *control.Binding {
 }
 
 // SetPolicy chooses the main policy. Without options, it goes on as it ran in the shadow, or as the file has it.
-func SetPolicy(policy string, options in.Options) Chooser {
+func SetPolicy(policy string, options instrumentation.Options) Chooser {
 	return func(_ context.Context, p *Present) (state.Choice, error) {
 		selection, pinned := ByName(policy, options), p.choice.Policy
 		if pinned != nil && pinned.Digest != "" && pinned.Name == policy && len(options) > 0 {
@@ -78,7 +81,7 @@ func SetPolicy(policy string, options in.Options) Chooser {
 }
 
 // SetShadow adds a shadow, or gives it other options, or removes it.
-func SetShadow(policy string, options in.Options, remove bool) Chooser {
+func SetShadow(policy string, options instrumentation.Options, remove bool) Chooser {
 	return func(_ context.Context, p *Present) (state.Choice, error) {
 		var shadows []state.Selection
 		for _, other := range p.assignment.Shadows {

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -30,8 +30,8 @@ import (
 // Process is a policy that runs. It is a [host.Process].
 type Process interface {
 	Description() plugins.Description
-	Propose(context.Context, in.Snapshot) ([]plugins.Proposal, error)
-	CheckOptions(context.Context, in.Options) (in.Options, []plugins.OptionFault, error)
+	Propose(context.Context, instrumentation.Snapshot) ([]plugins.Proposal, error)
+	CheckOptions(context.Context, instrumentation.Options) (instrumentation.Options, []plugins.OptionFault, error)
 	ExportState(context.Context) ([]byte, error)
 	ImportState(context.Context, []byte) error
 	PID() int

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/host"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -50,7 +50,7 @@ type Runner struct {
 	process Process
 	health  Health
 	state   []byte
-	checked map[string]in.Options
+	checked map[string]instrumentation.Options
 }
 
 // Health is how a runner is doing.
@@ -63,15 +63,29 @@ type Health struct {
 	Took    time.Duration
 	// These are of the present process, if there is one.
 	PID, Printed int
-	Memory       in.Maybe[int64]
+	Memory       instrumentation.Maybe[int64]
 }
 
-func startRunner(ctx context.Context, env Environment, program state.Program, launch host.Program, timeout time.Duration) (*Runner, error) {
+func startRunner(
+	ctx context.Context,
+	env Environment,
+	program state.Program,
+	launch host.Program,
+	timeout time.Duration,
+) (*Runner, error) {
 	process, err := env.Launch(ctx, launch)
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{Program: program, Description: process.Description(), launch: launch, timeout: timeout, env: env, process: process, checked: map[string]in.Options{}}
+	r := &Runner{
+		Program:     program,
+		Description: process.Description(),
+		launch:      launch,
+		timeout:     timeout,
+		env:         env,
+		process:     process,
+		checked:     map[string]instrumentation.Options{},
+	}
 	r.retired, r.retire = context.WithCancel(context.Background())
 	r.exportedAt = time.Now()
 	return r, nil
@@ -105,14 +119,17 @@ func (r *Runner) Health() Health {
 	}
 	health.PID, health.Printed = process.PID(), process.Printed()
 	if bytes, known := process.Memory(); known {
-		health.Memory = in.Known(bytes)
+		health.Memory = instrumentation.Known(bytes)
 	}
 	return health
 }
 
 // Propose asks the policy, after starting it again if it has failed and its time has come.
 // Now and then it also fetches what the policy has learned.
-func (r *Runner) Propose(ctx context.Context, snapshot in.Snapshot) (proposals []plugins.Proposal, err error) {
+func (r *Runner) Propose(
+	ctx context.Context,
+	snapshot instrumentation.Snapshot,
+) (proposals []plugins.Proposal, err error) {
 	r.turn.Lock()
 	defer r.turn.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
@@ -167,7 +184,9 @@ func (r *Runner) restart(ctx context.Context, now time.Time) (Process, error) {
 }
 
 func (r *Runner) announce(severity control.Severity, reason, text string) {
-	r.env.Events.Publish(control.Event{Kind: control.PolicyEvent, Severity: severity, Reason: reason, Text: text, Policy: r.Name})
+	r.env.Events.Publish(
+		control.Event{Kind: control.PolicyEvent, Severity: severity, Reason: reason, Text: text, Policy: r.Name},
+	)
 }
 
 // note announces only a change of health.
@@ -265,14 +284,18 @@ func (e OptionsError) Error() string {
 
 // complete returns options with their defaults. It remembers its answers, so that a policy
 // in trouble does not stand in the way of a change that leaves it as it is.
-func (r *Runner) complete(ctx context.Context, given in.Options) (options in.Options, err error) {
+func (r *Runner) complete(
+	ctx context.Context,
+	given instrumentation.Options,
+) (options instrumentation.Options, err error) {
 	key, err := json.Marshal(given)
 	r.locked(func() { options = r.checked[string(key)] })
 	if err != nil || options != nil {
 		return options, err
 	}
 	process, health := r.current()
-	if process == nil || process.Exited() || health.Failure != nil || !health.Calling.IsZero() && time.Since(health.Calling) > time.Second {
+	if process == nil || process.Exited() || health.Failure != nil ||
+		!health.Calling.IsZero() && time.Since(health.Calling) > time.Second {
 		// These may be the very options that would mend it.
 		process, err = r.env.Launch(ctx, r.launch)
 		if err != nil {

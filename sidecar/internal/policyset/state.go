@@ -90,8 +90,16 @@ func (l *Library) HandOver(ctx context.Context, old, next *Set) (notes []string,
 }
 
 func (l *Set) predecessorOf(next *Runner) *Runner {
-	sameName := slices.DeleteFunc(l.Runners(), func(r *Runner) bool { return r.Description.Name != next.Description.Name })
-	if i := slices.IndexFunc(sameName, func(r *Runner) bool { return r.Program == l.Installed[next.Name] }); len(sameName) > 0 {
+	sameName := slices.DeleteFunc(
+		l.Runners(),
+		func(r *Runner) bool { return r.Description.Name != next.Description.Name },
+	)
+	if i := slices.IndexFunc(
+		sameName,
+		func(r *Runner) bool { return r.Program == l.Installed[next.Name] },
+	); len(
+		sameName,
+	) > 0 {
 		return sameName[max(i, 0)]
 	}
 	return nil

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -58,28 +58,28 @@ type Action struct {
 	// Parent is the number of the action of which this one is a child.
 	Parent uint64 `json:"parent,omitempty"`
 
-	At      time.Time      `json:"at"`
-	By      Author         `json:"by"`
-	Policy  string         `json:"policy,omitempty"`
-	Kind    plugins.Kind   `json:"kind"`
-	Reason  plugins.Reason `json:"reason"`
-	Text    string         `json:"text"`
-	Targets []in.Target    `json:"targets"`
-	Drain   time.Duration  `json:"drain"`
-	Chain   []Step         `json:"chain,omitempty"`
+	At      time.Time                `json:"at"`
+	By      Author                   `json:"by"`
+	Policy  string                   `json:"policy,omitempty"`
+	Kind    plugins.Kind             `json:"kind"`
+	Reason  plugins.Reason           `json:"reason"`
+	Text    string                   `json:"text"`
+	Targets []instrumentation.Target `json:"targets"`
+	Drain   time.Duration            `json:"drain"`
+	Chain   []Step                   `json:"chain,omitempty"`
 
-	ExpectedThroughput in.Maybe[float64]       `json:"expected_throughput"`
-	ExpectedLatency    in.Maybe[time.Duration] `json:"expected_latency"`
-	Before             *health.Sample          `json:"before,omitempty"`
+	ExpectedThroughput instrumentation.Maybe[float64]       `json:"expected_throughput"`
+	ExpectedLatency    instrumentation.Maybe[time.Duration] `json:"expected_latency"`
+	Before             *health.Sample                       `json:"before,omitempty"`
 
 	// Accepted is set once the engine has said so. Until then it may never have been sent.
-	Accepted    bool                    `json:"accepted"`
-	Result      in.Result               `json:"result"`
-	Outcome     engine.Outcome          `json:"outcome"`
-	OutcomeText string                  `json:"outcome_text"`
-	Pause       in.Maybe[time.Duration] `json:"pause"`
-	Verdict     plugins.Reason          `json:"verdict,omitempty"`
-	VerdictText string                  `json:"verdict_text,omitempty"`
+	Accepted    bool                                 `json:"accepted"`
+	Result      instrumentation.Result               `json:"result"`
+	Outcome     engine.Outcome                       `json:"outcome"`
+	OutcomeText string                               `json:"outcome_text"`
+	Pause       instrumentation.Maybe[time.Duration] `json:"pause"`
+	Verdict     plugins.Reason                       `json:"verdict,omitempty"`
+	VerdictText string                               `json:"verdict_text,omitempty"`
 
 	// encoded is its JSON as of encodedAt.
 	encoded   []byte
@@ -88,8 +88,8 @@ type Action struct {
 
 // Child is the part of an action on a node that falls to one topology.
 type Child struct {
-	Topology string      `json:"topology"`
-	Targets  []in.Target `json:"targets"`
+	Topology string                   `json:"topology"`
+	Targets  []instrumentation.Target `json:"targets"`
 }
 
 // Step is one link of a policy's reasoning.
@@ -122,10 +122,12 @@ func (a *Action) Encode() ([]byte, error) {
 }
 
 // Restarts reports whether its targets are of a kind that restarts workers.
-func (a *Action) Restarts() bool { return targets.Disruption(a.Targets) != in.RestartsNothing }
+func (a *Action) Restarts() bool {
+	return targets.Disruption(a.Targets) != instrumentation.RestartsNothing
+}
 
 // Finish ends the action.
-func (a *Action) Finish(result in.Result, outcome engine.Outcome, text string) {
+func (a *Action) Finish(result instrumentation.Result, outcome engine.Outcome, text string) {
 	a.Result, a.Outcome, a.OutcomeText = result, outcome, Shorten(text)
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -33,7 +33,7 @@ type BlockedAction struct {
 	Text        string         `json:"text"`
 	Fingerprint string         `json:"fingerprint"`
 	// Tried is what was undone. Its From is as far as each knob may go.
-	Tried []in.Target `json:"tried"`
+	Tried []instrumentation.Target `json:"tried"`
 	// LargerMayHelp leaves sizes beyond those tried open.
 	LargerMayHelp bool `json:"larger_may_help"`
 	// Crashed is set if workers crashed after it. Neither load nor time ends that block.
@@ -53,13 +53,13 @@ func (b BlockedAction) isOfGrowth() bool { return slices.ContainsFunc(b.Tried, t
 
 // ignoresLoad is set for a block that only time ends. No load would give it a place, or make a restart help.
 func (b BlockedAction) ignoresLoad() bool {
-	return b.FoundNoPlace || b.Crashed || targets.Disruption(b.Tried) == in.RestartsWorker
+	return b.FoundNoPlace || b.Crashed || targets.Disruption(b.Tried) == instrumentation.RestartsWorker
 }
 
 // Expired reports whether conditions have changed for good.
-func (b BlockedAction) Expired(now time.Time, t *in.Topology, trend *health.Trend) bool {
+func (b BlockedAction) Expired(now time.Time, t *instrumentation.Topology, trend *health.Trend) bool {
 	switch {
-	case t.Phase == in.Running && t.Fingerprint != b.Fingerprint:
+	case t.Phase == instrumentation.Running && t.Fingerprint != b.Fingerprint:
 		return true
 	case b.Crashed:
 		return false
@@ -73,7 +73,7 @@ func (b BlockedAction) Expired(now time.Time, t *in.Topology, trend *health.Tren
 		return false
 	}
 	s := health.Typical(run)
-	atBounds := !slices.ContainsFunc(b.Tried, func(tried in.Target) bool {
+	atBounds := !slices.ContainsFunc(b.Tried, func(tried instrumentation.Target) bool {
 		size, _ := t.Current(tried)
 		return size < tried.From
 	})
@@ -85,8 +85,11 @@ func (b BlockedAction) Expired(now time.Time, t *in.Topology, trend *health.Tren
 }
 
 // RateIn returns the rate of the stage that set the pace, or without one the topology's throughput.
-func (b BlockedAction) RateIn(t *in.Topology, s health.Sample) float64 {
-	if i := slices.IndexFunc(t.Components, func(c in.Component) bool { return c.Name == b.Stage }); i >= 0 {
+func (b BlockedAction) RateIn(t *instrumentation.Topology, s health.Sample) float64 {
+	if i := slices.IndexFunc(
+		t.Components,
+		func(c instrumentation.Component) bool { return c.Name == b.Stage },
+	); i >= 0 {
 		return s.Rates[i]
 	}
 	return s.Throughput
@@ -107,16 +110,16 @@ func (b BlockedAction) Applies(now time.Time, s health.Sample, known bool) bool 
 }
 
 // Bound returns how far a target may go.
-func (b BlockedAction) Bound(t in.Target) float64 {
+func (b BlockedAction) Bound(t instrumentation.Target) float64 {
 	if b.Exact {
 		return t.To
 	}
-	return in.Bar{Tried: b.Tried, LargerMayHelp: b.LargerMayHelp}.Bound(t)
+	return instrumentation.Bar{Tried: b.Tried, LargerMayHelp: b.LargerMayHelp}.Bound(t)
 }
 
 // Repeats reports whether some targets would bring back all that was tried.
-func (b BlockedAction) Repeats(t *in.Topology, list []in.Target) bool {
-	return !slices.ContainsFunc(b.Tried, func(tried in.Target) bool {
+func (b BlockedAction) Repeats(t *instrumentation.Topology, list []instrumentation.Target) bool {
+	return !slices.ContainsFunc(b.Tried, func(tried instrumentation.Target) bool {
 		value, _ := t.Current(tried)
 		if next, found := targets.Find(list, tried); found {
 			value = next.To
@@ -126,8 +129,13 @@ func (b BlockedAction) Repeats(t *in.Topology, list []in.Target) bool {
 }
 
 // Bar returns the block as policies are shown it.
-func (b BlockedAction) Bar() in.Bar {
-	return in.Bar{Tried: b.Tried, LargerMayHelp: b.LargerMayHelp, Reason: string(b.Reason), Text: b.Text + " " + b.Until()}
+func (b BlockedAction) Bar() instrumentation.Bar {
+	return instrumentation.Bar{
+		Tried:         b.Tried,
+		LargerMayHelp: b.LargerMayHelp,
+		Reason:        string(b.Reason),
+		Text:          b.Text + " " + b.Until(),
+	}
 }
 
 // Until says what would end the block.
@@ -144,5 +152,10 @@ func (b BlockedAction) Until() string {
 	if !b.isOfGrowth() {
 		return fmt.Sprintf("It is not tried again until the load is below %.0f/s.", lessLoad*b.Load)
 	}
-	return fmt.Sprintf("It is not tried again until %s gets through %.0f/s, or the load passes %.0f/s.", cmp.Or(b.Stage, "it"), moreThroughput*b.Throughput, muchMoreLoad*b.Load)
+	return fmt.Sprintf(
+		"It is not tried again until %s gets through %.0f/s, or the load passes %.0f/s.",
+		cmp.Or(b.Stage, "it"),
+		moreThroughput*b.Throughput,
+		muchMoreLoad*b.Load,
+	)
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -27,7 +27,7 @@ func (p Program) String() string {
 // Selection is a policy and its options as they were given.
 type Selection struct {
 	Program
-	Options in.Options `json:"options,omitempty"`
+	Options instrumentation.Options `json:"options,omitempty"`
 }
 
 // Choice is what was chosen for a topology through the API. Each part holds until the
@@ -85,7 +85,8 @@ func (c Choice) Against(entry config.Topology) Choice {
 
 // Equal reports whether two selections are the same code with the same options.
 func (s Selection) Equal(other Selection) bool {
-	return s.Program == other.Program && (len(s.Options)+len(other.Options) == 0 || fingerprint(s.Options) == fingerprint(other.Options))
+	return s.Program == other.Program &&
+		(len(s.Options)+len(other.Options) == 0 || fingerprint(s.Options) == fingerprint(other.Options))
 }
 
 func fingerprint(parts ...any) string {

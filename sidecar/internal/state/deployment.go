@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -18,13 +18,13 @@ type Deployment struct {
 	Adopted      []Adoption   `json:"adopted,omitempty"`
 	ShrinkWindow ShrinkWindow `json:"wishes,omitzero"`
 	// Desired are the targets that the sidecar maintains until they are withdrawn.
-	Desired     []in.Target  `json:"standing,omitempty"`
-	PendingUndo *PendingUndo `json:"owed,omitempty"`
+	Desired     []instrumentation.Target `json:"standing,omitempty"`
+	PendingUndo *PendingUndo             `json:"owed,omitempty"`
 	// Restorable is the previous deployment's last good size, until this one is resized.
 	Restorable Sizes `json:"restorable,omitzero"`
 	// Submitted are the sizes with which it began. SubmittedSettings lead back to each setting that Weir has changed.
-	Submitted         Sizes       `json:"submitted,omitzero"`
-	SubmittedSettings []in.Target `json:"submitted_settings,omitempty"`
+	Submitted         Sizes                    `json:"submitted,omitzero"`
+	SubmittedSettings []instrumentation.Target `json:"submitted_settings,omitempty"`
 	// Search is set while a policy's trials have not finished.
 	Search *Search `json:"trials,omitempty"`
 	// PerWorker is the topology's when it was first seen.
@@ -49,18 +49,18 @@ func (s Sizes) Known() bool { return s.Executors != nil }
 
 // Adoption is the latest change of one knob that no policy asked for.
 type Adoption struct {
-	At     time.Time `json:"at"`
-	Target in.Target `json:"target"`
+	At     time.Time              `json:"at"`
+	Target instrumentation.Target `json:"target"`
 	// Load is what it was before, or 0 if that is unknown.
 	Load float64 `json:"load"`
 }
 
 // PendingUndo is the part of an action that must be turned back.
 type PendingUndo struct {
-	By      Author         `json:"by"`
-	Reason  plugins.Reason `json:"reason"`
-	Text    string         `json:"text"`
-	Targets []in.Target    `json:"targets"`
+	By      Author                   `json:"by"`
+	Reason  plugins.Reason           `json:"reason"`
+	Text    string                   `json:"text"`
+	Targets []instrumentation.Target `json:"targets"`
 }
 
 // Reactivation is the duty to activate a topology, should an update leave it deactivated.
@@ -76,12 +76,12 @@ type Reactivation struct {
 type Search struct {
 	Policy string `json:"policy"`
 	// Originals lead back to the values from before the first trial.
-	Originals []in.Target `json:"originals"`
+	Originals []instrumentation.Target `json:"originals"`
 }
 
 // with returns the search after one more trial. It leaves the receiver, which may be nil, as it is.
 func (s *Search) with(trial *Action) *Search {
-	var originals []in.Target
+	var originals []instrumentation.Target
 	if s != nil {
 		originals = slices.Clone(s.Originals)
 	}
@@ -89,10 +89,10 @@ func (s *Search) with(trial *Action) *Search {
 }
 
 // AddOriginals adds a target that leads back, for each knob that is changed for the first time.
-func AddOriginals(originals, changes []in.Target) []in.Target {
+func AddOriginals(originals, changes []instrumentation.Target) []instrumentation.Target {
 	for _, t := range changes {
 		if _, known := targets.Find(originals, t); !known {
-			originals = append(originals, in.Target{Knob: t.Knob, Subject: t.Subject, To: t.From})
+			originals = append(originals, instrumentation.Target{Knob: t.Knob, Subject: t.Subject, To: t.From})
 		}
 	}
 	return originals

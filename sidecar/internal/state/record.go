@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -66,7 +66,7 @@ func last(actions []*Action) *Action {
 }
 
 func ifPending(a *Action) *Action {
-	if a == nil || a.Result != in.Pending {
+	if a == nil || a.Result != instrumentation.Pending {
 		return nil
 	}
 	return a
@@ -84,7 +84,7 @@ func (r *Record) PendingAdjustment() *Action { return ifPending(last(r.Adjustmen
 // AwaitingVerdict returns the last action if it is done and yet to be judged, or nil.
 func (r *Record) AwaitingVerdict() *Action {
 	a := r.LastAction()
-	if a == nil || a.Result != in.Done || a.By != Policy || a.Kind == plugins.Trial || a.Verdict != "" {
+	if a == nil || a.Result != instrumentation.Done || a.By != Policy || a.Kind == plugins.Trial || a.Verdict != "" {
 		return nil
 	}
 	return a
@@ -100,7 +100,7 @@ func (r *Record) LeaveUnjudged(why string) {
 // Begin makes an action the last one, in place of any that is pending, and charges its budget.
 func (r *Record) Begin(a *Action) {
 	if replaced := r.Pending(); replaced != nil {
-		replaced.Finish(in.Failed, Withdrawn, "An operator took "+targets.Describe(a.Targets)+" instead.")
+		replaced.Finish(instrumentation.Failed, Withdrawn, "An operator took "+targets.Describe(a.Targets)+" instead.")
 	}
 	r.LeaveUnjudged("Another resize came first.")
 	if budget := r.budgetOf(a); budget != nil {
@@ -123,7 +123,7 @@ func (r *Record) BeginAdjustment(a *Action) {
 // SupersedeAdjustment ends the pending change of live knobs, if there is one.
 func (r *Record) SupersedeAdjustment(why string) {
 	if a := r.PendingAdjustment(); a != nil {
-		a.Finish(in.Failed, Superseded, why)
+		a.Finish(instrumentation.Failed, Superseded, why)
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
@@ -18,8 +18,8 @@ type ShrinkWindow struct {
 
 // ShrinkProposal is in force from its time until the next one's.
 type ShrinkProposal struct {
-	At      time.Time   `json:"at"`
-	Targets []in.Target `json:"targets"`
+	At      time.Time                `json:"at"`
+	Targets []instrumentation.Target `json:"targets"`
 }
 
 // IsOpen reports whether a shrink is being proposed.
@@ -40,8 +40,8 @@ func (w ShrinkWindow) Resumed(now time.Time) ShrinkWindow {
 // Add returns the window with one more proposal, the sizes that all of it allows, and how much of the delay is left.
 // Minor targets only come along with others, so agreeing on them keeps no window open, unless nothing else is asked.
 func (w ShrinkWindow) Add(
-	now time.Time, asked []in.Target, delay time.Duration, isMinor func(in.Target) bool,
-) (_ ShrinkWindow, allowed []in.Target, left time.Duration) {
+	now time.Time, asked []instrumentation.Target, delay time.Duration, isMinor func(instrumentation.Target) bool,
+) (_ ShrinkWindow, allowed []instrumentation.Target, left time.Duration) {
 	run := slices.Clone(w.Proposals)
 	if len(run) == 0 || !slices.Equal(run[len(run)-1].Targets, asked) {
 		run = append(run, ShrinkProposal{now, asked})
@@ -49,7 +49,7 @@ func (w ShrinkWindow) Add(
 	for len(run) > 1 && now.Sub(run[1].At) >= delay {
 		run = run[1:]
 	}
-	hasMajor := func(list []in.Target) bool { return len(targets.Without(list, isMinor)) > 0 }
+	hasMajor := func(list []instrumentation.Target) bool { return len(targets.Without(list, isMinor)) > 0 }
 	// Going back, stop at the proposal that agrees with the later ones on nothing.
 	first, allowed := len(run)-1, asked
 	for ; first > 0; first-- {
@@ -63,7 +63,7 @@ func (w ShrinkWindow) Add(
 }
 
 // largestCommon keeps the knobs that both lists shrink, each at the larger target.
-func largestCommon(later, earlier []in.Target) (common []in.Target) {
+func largestCommon(later, earlier []instrumentation.Target) (common []instrumentation.Target) {
 	for _, t := range later {
 		if before, found := targets.Find(earlier, t); found && before.From == t.From {
 			t.To = max(t.To, before.To)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -49,12 +49,21 @@ func History(r *state.Record) []api.Action {
 
 func action(a *state.Action) api.Action {
 	return api.Action{
-		Decision: api.Decision{At: a.At, Reason: string(a.Reason), Text: a.Text, Targets: Targets(a.Targets)},
-		Number:   a.Number, TopologyID: a.Deployment, By: string(a.By), Policy: a.Policy, Kind: string(a.Kind),
+		Decision:           api.Decision{At: a.At, Reason: string(a.Reason), Text: a.Text, Targets: Targets(a.Targets)},
+		Number:             a.Number,
+		TopologyID:         a.Deployment,
+		By:                 string(a.By),
+		Policy:             a.Policy,
+		Kind:               string(a.Kind),
 		Chain:              steps(a.Chain),
-		ExpectedThroughput: a.ExpectedThroughput, ExpectedP99: inUnits(a.ExpectedLatency, time.Millisecond),
-		Result: a.Result, OutcomeReason: string(a.Outcome), Outcome: a.OutcomeText, Pause: inUnits(a.Pause, time.Second),
-		Verdict: string(a.Verdict), VerdictText: a.VerdictText,
+		ExpectedThroughput: a.ExpectedThroughput,
+		ExpectedP99:        inUnits(a.ExpectedLatency, time.Millisecond),
+		Result:             a.Result,
+		OutcomeReason:      string(a.Outcome),
+		Outcome:            a.OutcomeText,
+		Pause:              inUnits(a.Pause, time.Second),
+		Verdict:            string(a.Verdict),
+		VerdictText:        a.VerdictText,
 	}
 }
 
@@ -66,7 +75,7 @@ func steps(chain []state.Step) (list []api.Step) {
 }
 
 // Targets never returns nil.
-func Targets(list []in.Target) []api.Target {
+func Targets(list []instrumentation.Target) []api.Target {
 	out := make([]api.Target, len(list))
 	for i, t := range list {
 		out[i] = api.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node}
@@ -93,7 +102,11 @@ func shadows(t *control.Topology) []api.Shadow {
 	list := make([]api.Shadow, len(t.Shadows))
 	for i, s := range t.Shadows {
 		list[i] = api.Shadow{
-			Policy: s.Policy, Decision: *Decision(&s.Decision), Agrees: s.Agrees, Compared: s.Compared, Disagreed: s.Disagreed,
+			Policy:    s.Policy,
+			Decision:  *Decision(&s.Decision),
+			Agrees:    s.Agrees,
+			Compared:  s.Compared,
+			Disagreed: s.Disagreed,
 		}
 	}
 	return list

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -25,16 +25,33 @@ func Explain(t *control.Topology, now time.Time) api.Explanation {
 		e.Chain = append(e.Chain, steps(state.StepsOf(p.Chain))...)
 	}
 	for _, c := range shown.Components {
-		if c.Role != in.System {
-			e.Sizes = append(e.Sizes, explainSize(t, in.Target{Knob: in.Executors, Subject: c.Name, To: float64(c.Executors)}, c.Text))
+		if c.Role != instrumentation.System {
+			e.Sizes = append(
+				e.Sizes,
+				explainSize(
+					t,
+					instrumentation.Target{Knob: instrumentation.Executors, Subject: c.Name, To: float64(c.Executors)},
+					c.Text,
+				),
+			)
 		}
 	}
 	for _, c := range shown.Components {
 		if c.Width > 0 {
-			e.Sizes = append(e.Sizes, explainSize(t, in.Target{Knob: in.Width, Subject: c.Name, To: float64(c.Width)}, ""))
+			e.Sizes = append(
+				e.Sizes,
+				explainSize(
+					t,
+					instrumentation.Target{Knob: instrumentation.Width, Subject: c.Name, To: float64(c.Width)},
+					"",
+				),
+			)
 		}
 	}
-	e.Sizes = append(e.Sizes, explainSize(t, in.Target{Knob: in.Workers, To: float64(len(t.Workers))}, ""))
+	e.Sizes = append(
+		e.Sizes,
+		explainSize(t, instrumentation.Target{Knob: instrumentation.Workers, To: float64(len(t.Workers))}, ""),
+	)
 
 	if last := t.Record.LastAction(); last != nil && last.Deployment == t.ID {
 		e.LastAction = new(action(last))
@@ -49,10 +66,14 @@ func Explain(t *control.Topology, now time.Time) api.Explanation {
 	return e
 }
 
-func explainSize(t *control.Topology, present in.Target, finding string) api.Size {
+func explainSize(t *control.Topology, present instrumentation.Target, finding string) api.Size {
 	size := api.Size{Knob: string(present.Knob), Subject: present.Subject, Value: int(present.To), Finding: finding}
 	for _, a := range slices.Backward(slices.Concat(t.Record.Actions, t.Record.Adjustments)) {
-		if set, found := targets.Find(a.Targets, present); found && a.Deployment == t.ID && a.Result == in.Done {
+		if set, found := targets.Find(
+			a.Targets,
+			present,
+		); found && a.Deployment == t.ID &&
+			a.Result == instrumentation.Done {
 			if set.To == present.To {
 				size.SetBy = new(action(a))
 			}
@@ -71,7 +92,11 @@ func explainLimits(t *control.Topology) []string {
 	}
 	l := t.Entry.Limits
 	return []string{
-		fmt.Sprintf("Each component may have %s executors, up to its tasks, on %s workers.", span(l.Executors), span(l.Workers)),
+		fmt.Sprintf(
+			"Each component may have %s executors, up to its tasks, on %s workers.",
+			span(l.Executors),
+			span(l.Workers),
+		),
 		fmt.Sprintf("Shrinking waits %s, and a resize settles for %s.", l.ShrinkDelay, l.Settle),
 		fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", l.RestartsPerDay, len(t.Record.Restarts)),
 	}

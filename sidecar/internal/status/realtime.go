@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
@@ -14,18 +14,21 @@ import (
 func realtime(t *control.Topology) *api.Realtime {
 	var out api.Realtime
 	var deadline time.Duration
-	prioritized := targets.Has(t.Standing, in.Priority)
+	prioritized := targets.Has(t.Standing, instrumentation.Priority)
 	for _, c := range t.Components {
-		if c.Role == in.Spout && c.Timing.IsRealtime() {
+		if c.Role == instrumentation.Spout && c.Timing.IsRealtime() {
 			deadline = max(deadline, c.Timing.EndToEnd())
 		}
 		for _, e := range c.Executors {
 			if !c.Timing.IsRealtime() && !prioritized && e.Realtime == nil {
 				continue
 			}
-			name := in.ExecutorName(c.Name, e.FirstTask)
-			grant, granted := targets.Find(t.Standing, in.Target{Knob: in.Priority, Subject: name})
-			r := cmp.Or(e.Realtime, &in.Realtime{})
+			name := instrumentation.ExecutorName(c.Name, e.FirstTask)
+			grant, granted := targets.Find(
+				t.Standing,
+				instrumentation.Target{Knob: instrumentation.Priority, Subject: name},
+			)
+			r := cmp.Or(e.Realtime, &instrumentation.Realtime{})
 			if !granted && !c.Timing.IsRealtime() && !r.Woken {
 				continue
 			}
@@ -34,7 +37,7 @@ func realtime(t *control.Topology) *api.Realtime {
 			thread.Overruns, thread.Early, thread.Misses = r.Overruns, r.Early, r.Misses
 			out.Threads = append(out.Threads, thread)
 			out.Misses += r.Misses
-			if c.Role == in.Spout {
+			if c.Role == instrumentation.Spout {
 				out.Releases += r.Releases
 			}
 		}
@@ -43,17 +46,23 @@ func realtime(t *control.Topology) *api.Realtime {
 		return nil
 	}
 	for _, w := range t.Workers {
-		if w.Helpers != (in.Scheduling{}) && len(t.Workers) > 1 {
+		if w.Helpers != (instrumentation.Scheduling{}) && len(t.Workers) > 1 {
 			thread := describeThread("network", w.ID, w.Helpers)
 			thread.Woken = true
 			out.Threads = append(out.Threads, thread)
 		}
 	}
-	out.Bound, out.Longest = inUnits(t.ResponseBound, time.Millisecond), inUnits(t.Latency.Quantile(1), time.Millisecond)
+	out.Bound, out.Longest = inUnits(
+		t.ResponseBound,
+		time.Millisecond,
+	), inUnits(
+		t.Latency.Quantile(1),
+		time.Millisecond,
+	)
 	out.Deadline = knownIf(float64(deadline)/float64(time.Millisecond), deadline > 0)
 	return new(out)
 }
 
-func describeThread(name, worker string, s in.Scheduling) api.Thread {
+func describeThread(name, worker string, s instrumentation.Scheduling) api.Thread {
 	return api.Thread{Name: name, Worker: worker, Class: s.Class, Priority: s.Priority, CPU: s.CPU, Cause: s.Cause}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -43,16 +43,31 @@ func (d *Describer) Topologies(all []*control.Topology) map[string]api.Topology 
 // topology has all but the actions.
 func topology(t *control.Topology) api.Topology {
 	out := api.Topology{
-		ID: t.ID, Mode: "watch", Phase: t.Phase, FaultyReading: t.Trend.Doubt(), Notes: notes(t),
-		Decision: Decision(t.Decision), Also: delegates(t), Shadows: shadows(t),
-		P50: inUnits(t.Latency.Quantile(0.5), time.Millisecond), P99: inUnits(t.Latency.Quantile(0.99), time.Millisecond),
-		Crashes: t.Trend.Crashes.Total(), CrashLoop: t.CrashLoop, MemoryPressure: t.MemoryPressure(),
+		ID:            t.ID,
+		Mode:          "watch",
+		Phase:         t.Phase,
+		FaultyReading: t.Trend.Doubt(),
+		Notes:         notes(t),
+		Decision:      Decision(t.Decision),
+		Also:          delegates(t),
+		Shadows:       shadows(t),
+		P50: inUnits(
+			t.Latency.Quantile(0.5),
+			time.Millisecond,
+		),
+		P99:            inUnits(t.Latency.Quantile(0.99), time.Millisecond),
+		Crashes:        t.Trend.Crashes.Total(),
+		CrashLoop:      t.CrashLoop,
+		MemoryPressure: t.MemoryPressure(),
 		RestartLoses:   append([]string{}, t.Restart.Loses...),
 		RestartRemedy:  optin.RestartRemedy(t.Topology, &t.Entry),
 		RestartRefused: len(t.Restart.Loses) > 0 && !t.Entry.AllowLossyRestart,
-		Realtime:       realtime(t), Class: class(t), GoalMet: goalMet(t), Workers: workers(t),
-		Executors:  make(map[string]int, len(t.Components)),
-		Components: make([]api.Component, 0, len(t.Components)),
+		Realtime:       realtime(t),
+		Class:          class(t),
+		GoalMet:        goalMet(t),
+		Workers:        workers(t),
+		Executors:      make(map[string]int, len(t.Components)),
+		Components:     make([]api.Component, 0, len(t.Components)),
 	}
 	if t.Managed {
 		out.Policy, out.Mode, out.Details = t.Policies.Main.Name, string(t.Entry.Mode), t.Details
@@ -66,7 +81,7 @@ func topology(t *control.Topology) api.Topology {
 		activity := c.Activity()
 		out.Executors[c.Name] = len(c.Executors)
 		out.Components = append(out.Components, component(t, c, activity))
-		if c.Role == in.Spout {
+		if c.Role == instrumentation.Spout {
 			addSpout(&out, c, activity, spouts == 0)
 			spouts++
 		}
@@ -75,8 +90,8 @@ func topology(t *control.Topology) api.Topology {
 }
 
 // addSpout adds a spout's figures to the totals, each of which is known only if it is for every spout.
-func addSpout(out *api.Topology, c *in.Component, a in.Activity, isFirst bool) {
-	add := func(total *in.Maybe[float64], part in.Maybe[float64]) {
+func addSpout(out *api.Topology, c *instrumentation.Component, a instrumentation.Activity, isFirst bool) {
+	add := func(total *instrumentation.Maybe[float64], part instrumentation.Maybe[float64]) {
 		sum, sumKnown := total.Get()
 		value, known := part.Get()
 		*total = knownIf(sum+value, known && (sumKnown || isFirst))
@@ -92,12 +107,12 @@ func addSpout(out *api.Topology, c *in.Component, a in.Activity, isFirst bool) {
 	out.BacklogAge = knownIf(max(age, oldest), known && (oldestKnown || isFirst))
 }
 
-func goalMet(t *control.Topology) (unknown in.Maybe[bool]) {
-	if t.Phase == in.CrashLoop {
-		return in.Known(false)
+func goalMet(t *control.Topology) (unknown instrumentation.Maybe[bool]) {
+	if t.Phase == instrumentation.CrashLoop {
+		return instrumentation.Known(false)
 	}
 	sample, known := t.Trend.Recent()
-	if !known || t.Phase != in.Running || t.Trend.Doubt() != "" {
+	if !known || t.Phase != instrumentation.Running || t.Trend.Doubt() != "" {
 		return unknown
 	}
 	hasClass := t.Class.Name != ""
@@ -105,11 +120,12 @@ func goalMet(t *control.Topology) (unknown in.Maybe[bool]) {
 	if !t.HasGoal() {
 		met = sample.KeepsUpWithHeadroom()
 	}
-	lacksLatency := (len(t.Goal.Latency) > 0 || hasClass) && t.Latency.Count() == 0 && (sample.Throughput > 0 || sample.Behind)
+	lacksLatency := (len(t.Goal.Latency) > 0 || hasClass) && t.Latency.Count() == 0 &&
+		(sample.Throughput > 0 || sample.Behind)
 	if met && lacksLatency {
 		return unknown
 	}
-	return in.Known(met)
+	return instrumentation.Known(met)
 }
 
 func notes(t *control.Topology) []string {
@@ -124,7 +140,7 @@ func notes(t *control.Topology) []string {
 	}
 	checkNames := func(key string, names []string) {
 		for _, name := range names {
-			if t.Phase != in.Unreadable && t.Component(name) == nil {
+			if t.Phase != instrumentation.Unreadable && t.Component(name) == nil {
 				list = append(list, fmt.Sprintf("%s names %q, and it has no such component.", key, name))
 			}
 		}
@@ -146,12 +162,25 @@ func workers(t *control.Topology) []api.Worker {
 	return list
 }
 
-func component(t *control.Topology, c *in.Component, a in.Activity) api.Component {
+func component(t *control.Topology, c *instrumentation.Component, a instrumentation.Activity) api.Component {
 	out := api.Component{
-		Name: c.Name, Role: c.Role, Executors: len(c.Executors), Tasks: c.Tasks, Partitions: c.Source.Partitions,
-		Origin: a.Origin, Coverage: a.Coverage, Unmeasurable: c.Unmeasurable,
-		In: knownIf(a.In, a.Coverage == 1 && c.Role != in.Spout), Out: knownIf(a.Out, a.Coverage == 1), Queue: a.Queue,
-		Throttled: a.Throttled, RateLimit: c.Intake.Rate, InFlightLimit: c.Intake.InFlight,
+		Name:         c.Name,
+		Role:         c.Role,
+		Executors:    len(c.Executors),
+		Tasks:        c.Tasks,
+		Partitions:   c.Source.Partitions,
+		Origin:       a.Origin,
+		Coverage:     a.Coverage,
+		Unmeasurable: c.Unmeasurable,
+		In: knownIf(
+			a.In,
+			a.Coverage == 1 && c.Role != instrumentation.Spout,
+		),
+		Out:           knownIf(a.Out, a.Coverage == 1),
+		Queue:         a.Queue,
+		Throttled:     a.Throttled,
+		RateLimit:     c.Intake.Rate,
+		InFlightLimit: c.Intake.InFlight,
 	}
 	if c.Narrowable {
 		out.Width = c.Active()
@@ -161,7 +190,7 @@ func component(t *control.Topology, c *in.Component, a in.Activity) api.Componen
 	}
 	for _, f := range t.Proposal.Findings {
 		if f.Component == c.Name {
-			out.Advised, out.Reason, out.Text = in.Known(f.Executors), string(f.Reason), f.Text
+			out.Advised, out.Reason, out.Text = instrumentation.Known(f.Executors), string(f.Reason), f.Text
 		}
 	}
 	return out
@@ -177,14 +206,14 @@ func class(t *control.Topology) *api.Class {
 	}
 }
 
-func knownIf(value float64, known bool) in.Maybe[float64] {
+func knownIf(value float64, known bool) instrumentation.Maybe[float64] {
 	if !known {
-		return in.Maybe[float64]{}
+		return instrumentation.Maybe[float64]{}
 	}
-	return in.Known(value)
+	return instrumentation.Known(value)
 }
 
-func inUnits(m in.Maybe[time.Duration], unit time.Duration) in.Maybe[float64] {
+func inUnits(m instrumentation.Maybe[time.Duration], unit time.Duration) instrumentation.Maybe[float64] {
 	d, known := m.Get()
 	return knownIf(float64(d)/float64(unit), known)
 }

@@ -12,7 +12,7 @@ import (
 
 	gometrics "github.com/rcrowley/go-metrics"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -25,8 +25,11 @@ func family(name, help string, labels ...string) *Family {
 }
 
 var (
-	cyclesFamily    = family("cycles_total", "Cycles, by whether the cluster was read.", "result")
-	cycleFamily     = family("cycle_seconds", "How long the latest cycle took, until its decisions were stored and shown.")
+	cyclesFamily = family("cycles_total", "Cycles, by whether the cluster was read.", "result")
+	cycleFamily  = family(
+		"cycle_seconds",
+		"How long the latest cycle took, until its decisions were stored and shown.",
+	)
 	engineFamily    = family("engine_up", "1 if the cluster was read in the latest cycle.")
 	journalFamily   = family("journal_up", "1 if the journal can be written.")
 	leaderFamily    = family("leader", "1 if this sidecar decides for whole topologies.")
@@ -39,7 +42,12 @@ var (
 	policyRestartFamily = family("policy_restarts_total", "Restarts of the policy's process.", "policy", "sha256")
 	policyMemoryFamily  = family("policy_memory_bytes", "Resident size of that process.", "policy", "sha256")
 
-	rateFamily       = family("topology_tuples_per_second", "Tuples offered, emitted, acked or failed, over all spouts.", "topology", "state")
+	rateFamily = family(
+		"topology_tuples_per_second",
+		"Tuples offered, emitted, acked or failed, over all spouts.",
+		"topology",
+		"state",
+	)
 	backlogFamily    = family("topology_backlog", "Tuples that wait at the source.", "topology")
 	backlogAgeFamily = family("topology_backlog_age_seconds", "How long the oldest of them has waited.", "topology")
 	latencyFamily    = family("topology_latency_seconds", "From emit to ack.", "topology", "percentile")
@@ -47,14 +55,36 @@ var (
 	pausedFamily     = family("topology_paused", "1 if Weir is paused for it.", "topology")
 	decisionsFamily  = family("topology_decisions_total", "Decisions, holds included.", "topology", "reason")
 	actionsFamily    = family("topology_actions_total", "Changes sent to the cluster.", "topology", "by")
-	boundFamily      = family("topology_response_bound_seconds", "The longest response of an admitted real-time topology, by the analysis.", "topology")
-	missesFamily     = family("topology_deadline_misses_total", "Deadlines missed since its workers started.", "topology")
-	violationFamily  = family("topology_class_violation_seconds_total", "Time in which it missed its class's delay.", "topology", "class")
-	disagreeFamily   = family("topology_shadow_disagreements_total", "Cycles in which a shadow proposed something else.", "topology", "policy")
+	boundFamily      = family(
+		"topology_response_bound_seconds",
+		"The longest response of an admitted real-time topology, by the analysis.",
+		"topology",
+	)
+	missesFamily = family(
+		"topology_deadline_misses_total",
+		"Deadlines missed since its workers started.",
+		"topology",
+	)
+	violationFamily = family(
+		"topology_class_violation_seconds_total",
+		"Time in which it missed its class's delay.",
+		"topology",
+		"class",
+	)
+	disagreeFamily = family(
+		"topology_shadow_disagreements_total",
+		"Cycles in which a shadow proposed something else.",
+		"topology",
+		"policy",
+	)
 
 	crashesFamily   = family("topology_worker_crashes_total", "Crashes of its workers.", "topology")
 	crashLoopFamily = family("topology_crash_loop", "1 while its workers keep crashing.", "topology")
-	pressureFamily  = family("topology_memory_pressure", "1 while a worker loses much time to garbage collection.", "topology")
+	pressureFamily  = family(
+		"topology_memory_pressure",
+		"1 while a worker loses much time to garbage collection.",
+		"topology",
+	)
 
 	heapLiveFamily  = family("worker_heap_live_bytes", "Heap in use after the latest collection.", "topology", "worker")
 	heapLimitFamily = family("worker_heap_limit_bytes", "The most that the heap may grow to.", "topology", "worker")
@@ -62,9 +92,19 @@ var (
 
 	executorsFamily = family("component_executors", "Executors.", "topology", "component")
 	busyFamily      = family("component_busy_ratio", "Mean share of useful time.", "topology", "component")
-	widthFamily     = family("component_width", "Executors that get tuples, of a stage that can be narrowed.", "topology", "component")
-	throttledFamily = family("component_throttled_ratio", "Mean share of time withheld by a CPU cap.", "topology", "component")
-	inputFamily     = family("component_tuples_per_second", "Tuples executed.", "topology", "component")
+	widthFamily     = family(
+		"component_width",
+		"Executors that get tuples, of a stage that can be narrowed.",
+		"topology",
+		"component",
+	)
+	throttledFamily = family(
+		"component_throttled_ratio",
+		"Mean share of time withheld by a CPU cap.",
+		"topology",
+		"component",
+	)
+	inputFamily = family("component_tuples_per_second", "Tuples executed.", "topology", "component")
 )
 
 type setGauge = func(f *Family, value float64, labels ...string)
@@ -189,19 +229,19 @@ func reportPolicy(set setGauge, r *policyset.Runner) {
 }
 
 func reportTopology(set setGauge, name string, t api.Topology) {
-	ifKnown := func(f *Family, figure in.Maybe[float64], unit float64, labels ...string) {
+	ifKnown := func(f *Family, figure instrumentation.Maybe[float64], unit float64, labels ...string) {
 		if value, known := figure.Get(); known {
 			set(f, value*unit, append([]string{name}, labels...)...)
 		}
 	}
-	for state, figure := range map[string]in.Maybe[float64]{"offered": t.Offered, "emitted": t.Emitted, "acked": t.Acked, "failed": t.Failed} {
+	for state, figure := range map[string]instrumentation.Maybe[float64]{"offered": t.Offered, "emitted": t.Emitted, "acked": t.Acked, "failed": t.Failed} {
 		ifKnown(rateFamily, figure, 1, state)
 	}
 	ifKnown(backlogFamily, t.Backlog, 1)
 	ifKnown(backlogAgeFamily, t.BacklogAge, 1)
 	ifKnown(latencyFamily, t.P50, 1e-3, "p50")
 	ifKnown(latencyFamily, t.P99, 1e-3, "p99")
-	if t.Phase != in.Unreadable {
+	if t.Phase != instrumentation.Unreadable {
 		set(workersFamily, float64(len(t.Workers)), name)
 	}
 	set(crashesFamily, float64(t.Crashes), name)

@@ -97,7 +97,10 @@ func (r *Registry) Count(f *Family, labels ...string) {
 
 // Update has report set all the gauges that are known now. The others go, as an unknown
 // figure is not zero, and so do the counters of topologies for which exists is false.
-func (r *Registry) Update(report func(set func(f *Family, value float64, labels ...string)), exists func(topology string) bool) {
+func (r *Registry) Update(
+	report func(set func(f *Family, value float64, labels ...string)),
+	exists func(topology string) bool,
+) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report(func(f *Family, value float64, labels ...string) {

@@ -8,7 +8,15 @@ import (
 )
 
 func TestNamesStayTextAndWhatIsGoneIsDropped(t *testing.T) {
-	inner, size, count := metrics.NewRegistry(), &Family{"size", "Size.", []string{"topology"}}, &Family{"seen_total", "Seen.", []string{"topology"}}
+	inner, size, count := metrics.NewRegistry(), &Family{
+		"size",
+		"Size.",
+		[]string{"topology"},
+	}, &Family{
+		"seen_total",
+		"Seen.",
+		[]string{"topology"},
+	}
 	r, odd := New(inner), "a.b \"c\"\n\\"
 	show := func(names ...string) string {
 		r.Update(func(set func(*Family, float64, ...string)) {

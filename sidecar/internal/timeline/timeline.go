@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	in "github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -44,35 +44,35 @@ type Line struct {
 }
 
 // Executors counts the spouts' and bolts' that get tuples.
-func Executors(t *api.Topology) in.Maybe[int] {
+func Executors(t *api.Topology) instrumentation.Maybe[int] {
 	if len(t.Components) == 0 {
-		return in.Maybe[int]{}
+		return instrumentation.Maybe[int]{}
 	}
 	n := 0
 	for i := range t.Components {
-		if c := &t.Components[i]; c.Role == in.Spout || c.Role == in.Bolt {
+		if c := &t.Components[i]; c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
 			n += cmp.Or(c.Width, c.Executors)
 		}
 	}
-	return in.Known(n)
+	return instrumentation.Known(n)
 }
 
 // Cores returns what the workers use, if that is known of all.
-func Cores(t *api.Topology) in.Maybe[float64] {
+func Cores(t *api.Topology) instrumentation.Maybe[float64] {
 	var sum float64
 	for _, w := range t.Workers {
 		sum += w.CPU.Or(math.NaN())
 	}
 	if math.IsNaN(sum) || len(t.Workers) == 0 {
-		return in.Maybe[float64]{}
+		return instrumentation.Maybe[float64]{}
 	}
-	return in.Known(sum)
+	return instrumentation.Known(sum)
 }
 
 // Add takes a cycle.
 func (l *Line) Add(at time.Time, t *api.Topology) {
 	p := point{at: at.UnixMilli()}
-	for i, figure := range [figures]in.Maybe[float64]{t.Offered, t.Processed, t.Backlog, t.P50, t.P99, in.Known(float64(Executors(t).Or(0))), Cores(t)} {
+	for i, figure := range [figures]instrumentation.Maybe[float64]{t.Offered, t.Processed, t.Backlog, t.P50, t.P99, instrumentation.Known(float64(Executors(t).Or(0))), Cores(t)} {
 		p.values[i] = float32(figure.Or(math.NaN()))
 	}
 	if len(t.Components) == 0 {
@@ -120,14 +120,21 @@ func (l *Line) fold(p point) {
 
 // Describe returns a copy of all that is kept.
 func (l *Line) Describe() api.Timeline {
-	older := slices.DeleteFunc(append(slices.Clone(l.older), l.open), func(p point) bool { return p.at == 0 || len(l.latest) > 0 && p.at >= l.latest[0].at })
-	out := api.Timeline{At: []float64{}, Series: map[string][]in.Maybe[float64]{}, Decisions: append([]api.Decision{}, l.decisions...)}
+	older := slices.DeleteFunc(
+		append(slices.Clone(l.older), l.open),
+		func(p point) bool { return p.at == 0 || len(l.latest) > 0 && p.at >= l.latest[0].at },
+	)
+	out := api.Timeline{
+		At:        []float64{},
+		Series:    map[string][]instrumentation.Maybe[float64]{},
+		Decisions: append([]api.Decision{}, l.decisions...),
+	}
 	for _, p := range slices.Concat(older, l.latest) {
 		out.At = append(out.At, float64(p.at)/1000)
 		for i, value := range p.values {
-			var figure in.Maybe[float64]
+			var figure instrumentation.Maybe[float64]
 			if v := float64(value); !math.IsNaN(v) && !math.IsInf(v, 0) {
-				figure = in.Known(math.Round(v*1000) / 1000)
+				figure = instrumentation.Known(math.Round(v*1000) / 1000)
 			}
 			out.Series[names[i]] = append(out.Series[names[i]], figure)
 		}
