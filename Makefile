@@ -20,7 +20,7 @@ JAVA_SOURCES := pom.xml $(shell find instrumentation rtstorm scheduler integrati
 CLUSTER_TESTS := go test -p 1 -count 1 -timeout 90m
 CLUSTER_PACKAGES := ./integration/e2e ./integration/e2e/dashboard ./integration/e2e/hosts ./integration/e2e/rollback ./integration/e2e/stock ./integration/e2e/install ./integration/internal/devcluster ./integration/internal/samples ./$(RIVAL)
 
-.PHONY: build demo demo-rt test test-full test-versions lint lint-web examples test-unit test-java generate clean prerequisites rival
+.PHONY: build demo demo-rt test test-full test-versions lint lint-web examples test-unit test-race test-java generate clean prerequisites rival
 .NOTPARALLEL:
 
 # The librdkafka that comes with the Go client has no Kerberos. LIBRDKAFKA=system links the system's.
@@ -41,7 +41,9 @@ demo-rt:
 test: build lint test-java test-unit examples
 	$(CLUSTER_TESTS) -tags cluster $(CLUSTER_PACKAGES)
 
-test-full: build lint test-java test-unit examples $(JAVA11_HOME)
+test-full: build lint test-java test-race examples $(JAVA11_HOME)
+	$(MVN) verify -Prival -pl $(RIVAL)/java
+	go test -tags slow ./policies/auto
 	WEIR_TEST_JAVA11=$(JAVA11_HOME) $(CLUSTER_TESTS) -tags cluster,slow $(CLUSTER_PACKAGES)
 
 # Each version of Storm on the oldest Java that it supports.
@@ -54,7 +56,6 @@ $(TOOLS)/jdk%:
 	micromamba create --yes --quiet --prefix $@ --channel conda-forge openjdk=$*
 
 lint: $(LINT)
-	go vet -tags cluster,slow ./...
 	$(LINT) run
 	cd $(EMBEDDER) && $(LINT) run
 	@if command -v npm >/dev/null || [ -n "$$CI" ]; then $(MAKE) --no-print-directory lint-web; \
@@ -93,7 +94,7 @@ $(TOOLS)/examples/backlog: $(PYTHON)/.installed $(wildcard $(PYTHON_EXAMPLE)/*.p
 
 # Formatting and static checks come with the tests.
 test-java:
-	$(MVN) verify -Prival
+	$(MVN) verify
 
 # Only this benchmark needs Flink.
 bench-auto: rival
@@ -101,9 +102,17 @@ rival:
 	$(MVN) --quiet package -Prival -pl $(RIVAL)/java
 
 # The race detector's sleep at exit would come with each of hundreds of subprocesses.
-# auto starts no goroutine, and its weeks of simulated time take six times as long under the detector.
+RACE_TESTS := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -timeout 30m
+# These are the packages whose tests have goroutines share data.
+CONCURRENT := /(sidecar|collector|plugins/host|storm|nimbus|kafka|agent|journal|policyset|cluster|ha|loop|httpapi)$$
+
 test-unit:
-	GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -timeout 30m $$(go list ./... | grep -v /policies/auto)
+	$(RACE_TESTS) $$(go list ./... | grep -E '$(CONCURRENT)')
+	go test $$(go list ./... | grep -vE '$(CONCURRENT)')
+
+# auto starts no goroutine, and its weeks of simulated time take six times as long under the detector.
+test-race:
+	$(RACE_TESTS) $$(go list ./... | grep -v /policies/auto)
 	go test ./policies/auto/...
 
 bench-%: build

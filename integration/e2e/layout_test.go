@@ -1,8 +1,13 @@
 package e2e
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -62,6 +67,77 @@ func TestEmbeddersInheritNoEngine(t *testing.T) {
 	for _, dependency := range goList(t, "-deps", "./sidecar", "./plugins/...", "./policies/...") {
 		if strings.HasPrefix(dependency, module+"integration") || strings.Contains(dependency, "thrift") {
 			t.Errorf("depends on %s", dependency)
+		}
+	}
+}
+
+// centre lists the main packages of sidecar/internal. Each may import only from those after it.
+var centre = []string{
+	"cli", "doctor", "offline", "httpapi", "ha", "loop", "status", "policyset", "journal",
+	"control", "guard", "outcome", "state",
+}
+
+const insideSidecar = module + "sidecar/internal/"
+
+func TestTheCentreImportsOnlyFromBelowAndItsCoreIsPure(t *testing.T) {
+	impure := []string{"os", "net", "net/http", "log", "log/slog", "sync", "context", module + "sidecar/api"}
+	for rank, name := range centre {
+		for _, imported := range goList(t, "-f", `{{join .Imports "\n"}}`, insideSidecar+name) {
+			other, isInside := strings.CutPrefix(imported, insideSidecar)
+			if isInside && slices.Contains(centre[:rank], other) {
+				t.Errorf("%s imports %s", name, other)
+			}
+			if rank >= slices.Index(centre, "control") && slices.Contains(impure, imported) {
+				t.Errorf("%s is not pure: it imports %s", name, imported)
+			}
+		}
+	}
+}
+
+// sources parses the files of some packages that are neither tests nor generated.
+func sources(t *testing.T, pattern string) map[string]*ast.File {
+	files := map[string]*ast.File{}
+	for _, path := range goList(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, pattern) {
+		if path == "" {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !ast.IsGenerated(file) {
+			files[path] = file
+		}
+	}
+	return files
+}
+
+func TestTheCoreReadsNoClock(t *testing.T) {
+	for _, name := range centre[slices.Index(centre, "control"):] {
+		for path, file := range sources(t, insideSidecar+name) {
+			for node := range ast.Preorder(file) {
+				selector, ok := node.(*ast.SelectorExpr)
+				if ok && slices.Contains([]string{"time.Now", "time.Since", "time.Until"}, types.ExprString(selector)) {
+					t.Errorf("%s calls %s", path, types.ExprString(selector))
+				}
+			}
+		}
+	}
+}
+
+func TestNoTypeHasMoreThan30Methods(t *testing.T) {
+	methods := map[string]int{}
+	for path, file := range sources(t, "./...") {
+		for _, declaration := range file.Decls {
+			if function, ok := declaration.(*ast.FuncDecl); ok && function.Recv != nil {
+				receiver := strings.TrimPrefix(types.ExprString(function.Recv.List[0].Type), "*")
+				methods[filepath.Dir(path)+"."+receiver]++
+			}
+		}
+	}
+	for name, count := range methods {
+		if count > 30 {
+			t.Errorf("%s has %d", name, count)
 		}
 	}
 }
