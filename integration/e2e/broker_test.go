@@ -28,7 +28,8 @@ var kafkaKeys string
 
 // makeKafkaKeys returns the settings of a listener that wants both a certificate and a password.
 func makeKafkaKeys() (_ map[string]string, err error) {
-	if kafkaKeys, err = os.MkdirTemp("", "weir-keys-"); err != nil {
+	kafkaKeys, err = os.MkdirTemp("", "weir-keys-")
+	if err != nil {
 		return nil, err
 	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

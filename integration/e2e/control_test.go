@@ -36,7 +36,8 @@ func (j *job) endsWithOneRebalance() {
 func (j *job) command(status int, line string, parts ...string) {
 	j.t.Helper()
 	output, got := weir(j.t, append(strings.Fields(line), "-c", j.sidecar.Config)...)
-	if wantText(j.t, output, parts...); got != status {
+	wantText(j.t, output, parts...)
+	if got != status {
 		j.t.Errorf("weir %s exits %d:\n%s", line, got, output)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-// The job has two workers of 256 MB, each with two caches of 70 MB, and two executors that carry 50 of its 65 tuples a second.
+// The job has two workers of 256 MB, each with two caches of 70 MB, and two executors that carry
+// 50 of its 65 tuples a second.
 func TestWithDefaultsAJobWithLargeCachesIsGrownAndNeverMerged(t *testing.T) {
 	produce(t, "--topic enrichment --rate 65")
 	sidecar := startSidecar(t, "topologies: [{match: '*', mode: apply}]\n")

@@ -42,7 +42,8 @@ func TestAHotKeyIsSeparatedAndThenReported(t *testing.T) {
 	stuck := j.await("the report", func(t api.Topology) bool {
 		return rig.Reason(t) == "data_skew" && len(t.Decision.Targets) == 0 && t.Actions[0].Verdict != ""
 	})
-	if wantText(t, stuck.Decision.Text, "In count, task ", "a task cannot be divided"); len(stuck.Actions) != 1 {
+	wantText(t, stuck.Decision.Text, "In count, task ", "a task cannot be divided")
+	if len(stuck.Actions) != 1 {
 		t.Errorf("%+v", stuck.Actions)
 	}
 }

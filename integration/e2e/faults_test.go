@@ -54,7 +54,8 @@ func TestTheReplyToARebalanceIsLost(t *testing.T) {
 	j.await("the lost reply", func(t api.Topology) bool {
 		return len(t.Actions) > 0 && t.Actions[0].OutcomeReason == "outcome_unknown"
 	})
-	if j.endsWithOneRebalance(); lost.Load() != 1 {
+	j.endsWithOneRebalance()
+	if lost.Load() != 1 {
 		t.Errorf("%d requests", lost.Load())
 	}
 }
@@ -151,8 +152,9 @@ func TestUnderTheResourceAwareSchedulerNothingIsLeftWithoutAPlace(t *testing.T) 
 		running(picky)
 		settled(picky, attempt.size)
 		back := picky.awaitDone(2*round + 2)
-		if wantText(t, back.Actions[2*round].VerdictText,
-			attempt.story); back.Actions[2*round+1].By != "revert" ||
+		wantText(t, back.Actions[2*round].VerdictText,
+			attempt.story)
+		if back.Actions[2*round+1].By != "revert" ||
 			back.Executors["work"] != 1 {
 			t.Errorf("executors %v after %+v", back.Executors, back.Actions)
 		}

@@ -70,7 +70,8 @@ func TestAPauseReachesTheLeaderThroughZooKeeperFromAHostWithoutASidecar(t *testi
 	}
 	check(t, hosts[1].Stop(syscall.SIGKILL))
 	output, status := hosts[1].Command(bounded(t), "pause")
-	if wantText(t, output, "The other sidecars have it from ZooKeeper"); status != 0 {
+	wantText(t, output, "The other sidecars have it from ZooKeeper")
+	if status != 0 {
 		t.Errorf("it exits %d", status)
 	}
 	awaitStatus(t, hosts[0], "the pause", func(s api.Status) bool { return s.Paused.All })

@@ -88,7 +88,8 @@ func TestWhatCannotBeMeasuredIsLeftAlone(t *testing.T) {
 	trident := submit(t, sidecar, rig.Sample{Name: "spare-trident", Class: samples.Trident}, "")
 	held := trident.awaitReason("unmeasurable")
 	wantText(t, held.Decision.Text, "Trident")
-	if wantText(t, strings.Join(held.Notes, "\n"), "no spare tasks: it is part of Trident"); len(held.Actions) > 0 {
+	wantText(t, strings.Join(held.Notes, "\n"), "no spare tasks: it is part of Trident")
+	if len(held.Actions) > 0 {
 		t.Errorf("actions %+v", held.Actions)
 	}
 }

@@ -106,7 +106,8 @@ func TestPinsHoldWithNoSidecar(t *testing.T) {
 
 	check(t, client.Rebalance(bounded(t), "pinned", nimbus.Rebalance{Wait: 1e9}, nil))
 	after := look("pinned", "the rebalance", func(info nimbus.Info) bool { return info.Status == nimbus.Active })
-	if j.awaitBeats(); !slices.Equal(places(after), places(before)) {
+	j.awaitBeats()
+	if !slices.Equal(places(after), places(before)) {
 		t.Errorf("from %q to %q", places(before), places(after))
 	}
 

@@ -124,7 +124,7 @@ func TestWithoutAProbeAdviceComesFromNimbus(t *testing.T) {
 		t.Errorf("split: %+v", split)
 	}
 	text, status := weir(t, "advise", "--nimbus", shared.Cluster.Nimbus)
-	if wantText(
+	wantText(
 		t,
 		text,
 		"ADVISED",
@@ -132,7 +132,8 @@ func TestWithoutAProbeAdviceComesFromNimbus(t *testing.T) {
 		"coarse",
 		"It has no probe",
 		"Preview: split would get no spare tasks",
-	); status != 0 {
+	)
+	if status != 0 {
 		t.Errorf("exit status %d", status)
 	}
 

@@ -70,7 +70,8 @@ func TestALossyRestartNeedsConsent(t *testing.T) {
 			)
 			held := j.awaitReason("lossy_restart")
 			wantText(t, held.Decision.Text, c.loses, "allow_lossy_restart")
-			if wantText(t, strings.Join(held.Notes, "\n"), c.note); len(held.Actions) > 0 {
+			wantText(t, strings.Join(held.Notes, "\n"), c.note)
+			if len(held.Actions) > 0 {
 				t.Errorf("actions %+v", held.Actions)
 			}
 		})

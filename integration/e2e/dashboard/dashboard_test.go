@@ -87,7 +87,8 @@ func (v *visit) press(label string) {
 	v.Helper()
 	v.sees(label)
 	for range 200 {
-		if v.do(chromedp.KeyEvent(kb.Tab)); v.holds(fmt.Sprintf("document.activeElement.textContent === %q", label)) {
+		v.do(chromedp.KeyEvent(kb.Tab))
+		if v.holds(fmt.Sprintf("document.activeElement.textContent === %q", label)) {
 			v.do(chromedp.KeyEvent(kb.Enter))
 			return
 		}
@@ -161,7 +162,8 @@ func (v *visit) drawsACycle() {
 			.map((edge) => ({ from: edge.split(">")[0], to: edge.split(">")[1] })),
 	).map((column) => column.map((stage) => stage.name)).join(" | "))`, chromedp.EvalAwaitPromise),
 	)
-	if v.check(err); columns != "spout | fetch | parse | store,retry" {
+	v.check(err)
+	if columns != "spout | fetch | parse | store,retry" {
 		v.Errorf("a cycle's columns: %s", columns)
 	}
 }
@@ -181,7 +183,8 @@ func (v *visit) showsOtherVoices() {
 		}).map((card) => card.textContent.match(/Own|Shared|Local|host-1|pprove/g)).join(" | ");
 	})`, chromedp.EvalAwaitPromise),
 	)
-	if v.check(err); cards != "Own | Shared,pprove | host-1,Local" {
+	v.check(err)
+	if cards != "Own | Shared,pprove | host-1,Local" {
 		v.Errorf("the cards of policies: %s", cards)
 	}
 }
@@ -244,9 +247,10 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.press("Pause")
 	v.sees("Resume")
 	status, err := sidecar.Status(t.Context())
-	if v.check(
+	v.check(
 		err,
-	); status.Topologies["billing"].Policy != "dhalion" ||
+	)
+	if status.Topologies["billing"].Policy != "dhalion" ||
 		!slices.Equal(status.Paused.Topologies, []string{"billing"}) {
 		t.Errorf("got %s, and %+v", status.Topologies["billing"].Policy, status.Paused)
 	}

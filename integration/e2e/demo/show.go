@@ -49,7 +49,8 @@ func (s *show) play(
 	var t api.Topology
 	for behindAt := time.Now(); err == nil; {
 		var keepsUp bool
-		if t, keepsUp, err = s.row(ctx); !keepsUp || !resized(t) || rig.Reason(t) != string(plugins.Steady) {
+		t, keepsUp, err = s.row(ctx)
+		if !keepsUp || !resized(t) || rig.Reason(t) != string(plugins.Steady) {
 			behindAt = time.Now()
 		} else if time.Since(behindAt) >= keptUpFor {
 			return t, nil

@@ -96,7 +96,8 @@ func (f *fleet) anyAnswers(t *testing.T, line []*rig.Member, job api.Topology) {
 	command(t, line[1].Sidecar, 2, "pause jbo", `did you mean "job"`)
 	command(t, line[1].Sidecar, 0, "reload")
 	for e, err := range events {
-		if check(t, err); e.Kind == "reload" && e.Sidecar == line[1].Hostname {
+		check(t, err)
+		if e.Kind == "reload" && e.Sidecar == line[1].Hostname {
 			break
 		}
 	}

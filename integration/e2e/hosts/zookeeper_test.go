@@ -83,7 +83,8 @@ func card(name string) func(netip.Addr) []byte {
 func lead(t *testing.T, c *zookeeper.Coordinator) (s coordinator.Session, journal map[string][]byte) {
 	t.Helper()
 	eventually(t, "the journal", func() (err error) {
-		if s, err = c.Join(t.Context(), card("leader")); err == nil {
+		s, err = c.Join(t.Context(), card("leader"))
+		if err == nil {
 			journal, err = s.Load(t.Context())
 		}
 		return err

@@ -16,7 +16,8 @@ import (
 func (p page) lines() (lines []string) {
 	script := strings.ReplaceAll(strings.Join(p.blocks["sh"], ""), "\\\n", "")
 	for _, line := range regexp.MustCompile(`(?m)(^| )#.*$|\n|&&|&$`).Split(script, -1) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -197,7 +198,8 @@ func follow(d desk, p page) {
 		case parseOnly:
 			d.Log("parsed:", line)
 		case runWithSidecar:
-			if needSidecar(); command == "run" {
+			needSidecar()
+			if command == "run" {
 				d.Log("ran, on the simulator:", line)
 				break
 			}

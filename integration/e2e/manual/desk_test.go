@@ -24,7 +24,8 @@ var bin string
 
 func TestMain(m *testing.M) {
 	var err error
-	if bin, err = os.MkdirTemp("", "weir-manual"); err != nil {
+	bin, err = os.MkdirTemp("", "weir-manual")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(bin)
@@ -146,7 +147,8 @@ func (d desk) startSidecar(topologies any) {
 		_ = cmd.Wait()
 	}()
 	d.Cleanup(func() {
-		if <-ended; !cmd.ProcessState.Success() {
+		<-ended
+		if !cmd.ProcessState.Success() {
 			d.Errorf("the sidecar ended with %v:\n%s", cmd.ProcessState, &log)
 		}
 	})

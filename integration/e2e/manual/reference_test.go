@@ -105,7 +105,8 @@ func TestEveryPolicyAndOptionIsDocumented(t *testing.T) {
 		family, _, _ := strings.Cut(policy.Name, "-")
 		p := readPage(t, "docs/"+cmp.Or(pages[family], family)+".md")
 		for _, option := range policy.Options {
-			if options++; !p.mentions(option.Name) {
+			options++
+			if !p.mentions(option.Name) {
 				t.Errorf("%s lacks the option %s of %s", p.name, option.Name, policy.Name)
 			}
 		}

@@ -100,7 +100,8 @@ func (j *job) awaitFlow() {
 // ask has the policy ask for some sizes, with no delay before a shrink.
 func (j *job) ask(options string) {
 	j.t.Helper()
-	const entry = "[{match: '*', mode: apply, policy: sizer, stateless: [enrich], limits: {shrink_delay: 0s}, options: {%s}}]"
+	const entry = "[{match: '*', mode: apply, policy: sizer, stateless: [enrich], " +
+		"limits: {shrink_delay: 0s}, options: {%s}}]"
 	check(j.t, j.sidecar.Rewrite(j.ctx, fmt.Sprintf(entry, options)))
 }
 

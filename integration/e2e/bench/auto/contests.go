@@ -29,7 +29,8 @@ func (b *bench) contest(given course, budgets ...int) (p panel, err error) {
 		return p, err
 	}
 	p.name, p.length = c.name, c.length
-	if p.rival, err = b.rival.run(c); err != nil {
+	p.rival, err = b.rival.run(c)
+	if err != nil {
 		return p, err
 	} else if p.own, err = c.runAuto(append([]int{defaultBudget}, budgets...)); err != nil {
 		return p, err

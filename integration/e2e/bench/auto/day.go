@@ -118,7 +118,8 @@ func (b *bench) play(ctx context.Context, r *rig.Rig, topic string, entrants ...
 	for end := time.Now().Add(dayLength); time.Now().Before(end) &&
 		err == nil; err = errors.Join(err, rig.Pause(ctx, 200*time.Millisecond)) {
 		var status api.Status
-		if status, err = sidecar.Status(ctx); err == nil && status.TakenAt != last.TakenAt {
+		status, err = sidecar.Status(ctx)
+		if err == nil && status.TakenAt != last.TakenAt {
 			last = status
 			for _, e := range entrants {
 				e.see(status.Topologies[e.name])
@@ -140,8 +141,10 @@ func (e *entrant) see(t api.Topology) {
 			e.executors += float64(cmp.Or(c.Width, c.Executors))
 		}
 	}
-	if e.cycles++; t.P99.Or(math.Inf(1)) > float64(bound.Milliseconds()) || t.BacklogAge.Or(0) > 2 {
-		if e.missed++; t.Decision != nil && e.missed <= 20 {
+	e.cycles++
+	if t.P99.Or(math.Inf(1)) > float64(bound.Milliseconds()) || t.BacklogAge.Or(0) > 2 {
+		e.missed++
+		if t.Decision != nil && e.missed <= 20 {
 			fmt.Printf("  %s, cycle %.0f: p99 %.0f ms, backlog %.0f; %s\n",
 				e.name, e.cycles, t.P99.Or(math.NaN()), t.Backlog.Or(math.NaN()), t.Decision.Text)
 		}

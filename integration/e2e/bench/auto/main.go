@@ -42,7 +42,8 @@ func main() {
 	debug.SetGCPercent(800)
 
 	var err error
-	if b.traces, err = filepath.Abs(b.traces); err == nil {
+	b.traces, err = filepath.Abs(b.traces)
+	if err == nil {
 		b.rival, err = newRival(*kept)
 	}
 	parts := map[string]func() error{"taxi": b.taxi, "bursty": b.bursty, "live": b.live, "burst": b.burst}

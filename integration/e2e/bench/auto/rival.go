@@ -42,7 +42,8 @@ func (r *rival) run(c *course) ([]score, error) {
 	}
 	open := make(chan int, len(grid))
 	for i := range grid {
-		if scores[i] = r.results[key(i)]; scores[i].Name == "" {
+		scores[i] = r.results[key(i)]
+		if scores[i].Name == "" {
 			open <- i
 		}
 	}

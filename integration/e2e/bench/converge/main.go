@@ -65,9 +65,10 @@ func run(ctx context.Context, r *rig.Rig, steady time.Duration) (err error) {
 	// fill two cores. Then no stage scales linearly. These sleep 1 ms at once.
 	quietWaiting := map[string]any{"topology.bolt.wait.progressive.level2.count": 0}
 	for _, j := range jobs {
-		if j.driver, err = r.Submit(ctx, rig.Sample{
+		j.driver, err = r.Submit(ctx, rig.Sample{
 			Name: j.name, Class: samples.WordCount, Flags: strings.Fields(j.flags), Settings: quietWaiting,
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -58,9 +58,10 @@ func (r *results) injectFaults(ctx context.Context, cluster *rig.Rig) (err error
 	drivers := map[string]*samples.Driver{}
 	for _, p := range patients {
 		flags := strings.Fields(p.flags + " --count-tasks 24 --extract-tasks 24 --max-pending 200 --topic " + p.topic)
-		if drivers[p.cause], err = cluster.Submit(ctx, rig.Sample{
+		drivers[p.cause], err = cluster.Submit(ctx, rig.Sample{
 			Name: p.cause, Class: samples.Hashtags, Flags: flags, Settings: stormSettings,
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -124,7 +125,8 @@ func watchPatients(ctx context.Context, sidecar *rig.Sidecar, patients []*patien
 			if diagnosed := len(t.Decision.Targets) > 0 ||
 				slices.Contains(causes, rig.Reason(t)); p.cycles < watchedCycles &&
 				(p.cycles > 0 || diagnosed || time.Since(began) > 2*time.Minute) {
-				if p.cycles++; rig.Reason(t) == p.cause && strings.Contains(t.Decision.Text, p.stage) {
+				p.cycles++
+				if rig.Reason(t) == p.cause && strings.Contains(t.Decision.Text, p.stage) {
 					p.correct++
 				}
 				if p.cycles == 1 || rig.Reason(t) != p.cause {
@@ -157,7 +159,8 @@ func eachCycle(ctx context.Context, sidecar *rig.Sidecar, see func(api.Status) (
 			decided = decided && t.Decision != nil && t.Decision.At.Equal(status.TakenAt.Or(time.Time{}))
 		}
 		if decided {
-			if last = status; see(status) {
+			last = status
+			if see(status) {
 				return nil
 			}
 		}

@@ -95,13 +95,15 @@ func (r *results) race(ctx context.Context, cluster *rig.Rig) (err error) {
 func (r *racer) see(policy string, t api.Topology, began time.Time) (arrived bool) {
 	for ; r.steps < len(t.Actions); r.steps++ {
 		at := t.Actions[r.steps].At.Sub(began).Round(time.Second)
-		if fmt.Printf("%6s  %s: %s\n", at, policy, t.Actions[r.steps].Text); r.steps == 0 {
+		fmt.Printf("%6s  %s: %s\n", at, policy, t.Actions[r.steps].Text)
+		if r.steps == 0 {
 			r.first = at
 		}
 		r.run, r.met = nil, 0
 	}
 	r.sizes = fmt.Sprintf("extract %d, count %d", t.Executors["extract"], t.Executors["count"])
-	if r.run = append(r.run, t); t.Acked.Or(0) < eachShare*rate {
+	r.run = append(r.run, t)
+	if t.Acked.Or(0) < eachShare*rate {
 		r.run = nil
 	}
 	if r.met == 0 && len(r.run) >= cyclesInARow {

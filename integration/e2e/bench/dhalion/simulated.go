@@ -45,7 +45,8 @@ func (r *results) simulateRaces() error {
 			// The seconds missed are the time to meet the goal only if none of them comes later.
 			missed := time.Duration(run.Violation) * time.Second
 			if missed < 59*time.Minute {
-				if run, err = simulated.Simulate(fmt.Sprintf(wordCount, missed, pending), policy); err != nil {
+				run, err = simulated.Simulate(fmt.Sprintf(wordCount, missed, pending), policy)
+				if err != nil {
 					return err
 				} else if run.Violation == 0 {
 					c.met = missed

@@ -104,7 +104,8 @@ func (s *series) follow(ctx context.Context, driver *samples.Driver) error {
 			return err
 		}
 		unread := float64(max(0, now.Offered-now.Emitted+now.Failed))
-		if s.peakBacklog = max(s.peakBacklog, unread); at%interval != 0 {
+		s.peakBacklog = max(s.peakBacklog, unread)
+		if at%interval != 0 {
 			continue
 		}
 		if span := now.Since(last); at > 0 {

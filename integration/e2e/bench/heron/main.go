@@ -108,7 +108,8 @@ func race(policy string, allMetrics bool) (c course, _ error) {
 			!slices.ContainsFunc(shown.Components, func(c api.Component) bool { return c.Coverage < 1 }) {
 			c.window = now
 		}
-		if c.updates = len(cluster.Changes()); c.updates > 0 && c.first == 0 {
+		c.updates = len(cluster.Changes())
+		if c.updates > 0 && c.first == 0 {
 			c.first = now
 		}
 		truth := cluster.Truth(name)

@@ -67,7 +67,8 @@ func (b *bench) step(ctx context.Context) error {
 		return err
 	}
 
-	if driver, err = b.start(ctx, "rebalance", low, 0, "--workers 2 --stage work:wait:10ms:2:24"); err != nil {
+	driver, err = b.start(ctx, "rebalance", low, 0, "--workers 2 --stage work:wait:10ms:2:24")
+	if err != nil {
 		return err
 	}
 	theirs, err := respond(ctx, driver)

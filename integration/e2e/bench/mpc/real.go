@@ -73,16 +73,18 @@ func (b *bench) overload(ctx context.Context, r *rig.Rig) (err error) {
 		return ctx.Err()
 	}
 	for _, class := range classes {
-		if s.drivers[class], err = r.Submit(ctx, rig.Sample{
+		s.drivers[class], err = r.Submit(ctx, rig.Sample{
 			Name:     class,
 			Class:    samples.Kabsch,
 			Flags:    []string{"--brokers", r.Cluster.Kafka, "--topic", topic, "--points", "20000"},
 			Settings: map[string]any{"weir.spare.executors": 2, "weir.spare.components": []string{"rotate"}},
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
-	if s.sidecar, err = r.StartSidecar(ctx, "interval: 1s\nwarm_up: 1s\ntopologies: []\n"); err != nil {
+	s.sidecar, err = r.StartSidecar(ctx, "interval: 1s\nwarm_up: 1s\ntopologies: []\n")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.sidecar.Stop(syscall.SIGTERM)) }()
@@ -131,7 +133,8 @@ func (s *stage) calibrate(ctx context.Context) (capacity float64, err error) {
 		s.offer(rate)
 		done := s.done()
 		err = rig.Pause(ctx, round*time.Second)
-		if capacity = float64(s.done()-done) / round; float64(3*s.sent.Load()-s.done()) > 3*rate {
+		capacity = float64(s.done()-done) / round
+		if float64(3*s.sent.Load()-s.done()) > 3*rate {
 			saturated, rate = append(saturated, capacity), max(1.2*capacity/3, 1)
 		} else {
 			rate *= 1.5
@@ -158,7 +161,8 @@ func (s *stage) run(ctx context.Context, policy string, peak float64) (run simul
 	err := errors.Join(s.sidecar.Rewrite(ctx, "["+strings.Join(entries, ", ")+"]"), rig.Pause(ctx, 5*time.Second))
 	idle, all := cpuSeconds()
 	for second := 0; second <= before+burst+after && err == nil; second++ {
-		if s.offer(quietShare * peak); second >= before && second < before+burst {
+		s.offer(quietShare * peak)
+		if second >= before && second < before+burst {
 			s.offer(peak)
 		}
 		if second == before+burst-10 && policy == "mpc" {

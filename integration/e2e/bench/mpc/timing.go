@@ -65,7 +65,8 @@ func (b *bench) timing(ctx context.Context) error {
 		runtime.GC()
 		began := time.Now()
 		proposals, err := policy.Propose(ctx, snapshot)
-		if times = append(times, time.Since(began)); err != nil {
+		times = append(times, time.Since(began))
+		if err != nil {
 			return err
 		}
 		for i, p := range proposals {

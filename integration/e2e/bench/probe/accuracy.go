@@ -94,7 +94,8 @@ func (t trial) run(ctx context.Context, r *rig.Rig, engine *storm.Engine, board 
 			}
 			own = append(own, figures)
 		}
-		if probed, err = engine.Observe(ctx); err != nil {
+		probed, err = engine.Observe(ctx)
+		if err != nil {
 			return err
 		}
 	}

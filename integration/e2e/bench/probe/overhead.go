@@ -122,10 +122,11 @@ func deploy(ctx context.Context, r *rig.Rig, stage string, probed bool) (*side, 
 	s := &side{name: fmt.Sprint("probed-", probed), probed: probed}
 	settings := productionJVM()
 	settings["weir.probe.enabled"] = probed
-	if s.driver, err = r.Submit(ctx, rig.Sample{
+	s.driver, err = r.Submit(ctx, rig.Sample{
 		Name: s.name, Class: samples.Pipeline, Settings: settings,
 		Flags: []string{"--stage", stage, "--unlimited", "--no-timing", "--max-pending", "5000"},
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	after, err := r.Cluster.Listeners()

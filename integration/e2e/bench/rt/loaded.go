@@ -39,14 +39,15 @@ func (b *bench) compare(
 	if err != nil {
 		return stock, weir, err
 	}
-	if stock, err = b.underLoad(
+	stock, err = b.underLoad(
 		ctx,
 		"stock",
 		name,
 		strings.Replace(flags, inOneWorker, "", 1),
 		skip,
 		ofStock,
-	); err == nil {
+	)
+	if err == nil {
 		weir, err = b.underLoad(ctx, "weir", name, flags+" --realtime", skip, ofWeir)
 	}
 	if err != nil {

@@ -108,7 +108,8 @@ func countStalls(ctx context.Context) (s stalls) {
 	const beat = 3 * time.Millisecond
 	for clock := new(unix.Timespec); ctx.Err() == nil; runtime.Gosched() {
 		if lateness, slept := sleepFor(beat, clock); slept {
-			if s.wakeUps++; lateness > deadline-work {
+			s.wakeUps++
+			if lateness > deadline-work {
 				s.late++
 			}
 		}

@@ -50,10 +50,11 @@ func main() {
 			devcluster.Options{Settings: map[string]any{"storm.scheduler": rig.Scheduler}},
 			func(ctx context.Context, r *rig.Rig) (err error) {
 				b := &bench{Rig: r, jvm: *options}
-				if b.sidecar, err = r.StartSidecar(
+				b.sidecar, err = r.StartSidecar(
 					ctx,
 					"interval: 1s\nwarm_up: 2s\ntopologies: [{match: 'weir-*', mode: apply, policy: rt}]\n",
-				); err != nil {
+				)
+				if err != nil {
 					return err
 				}
 				defer func() { err = errors.Join(err, b.sidecar.Stop(syscall.SIGTERM)) }()
@@ -91,9 +92,10 @@ type stream struct {
 func (b *bench) start(ctx context.Context, kind, name, class, flags string) (s stream, err error) {
 	s.name = kind + "-" + name
 	settings := map[string]any{"topology.worker.childopts": b.jvm, "weir.probe.enabled": kind != "stock"}
-	if s.Driver, err = b.Submit(ctx, rig.Sample{
+	s.Driver, err = b.Submit(ctx, rig.Sample{
 		Name: s.name, Class: class, Flags: strings.Fields(flags), Settings: settings,
-	}); err != nil ||
+	})
+	if err != nil ||
 		kind != "weir" {
 		return s, err
 	}
@@ -122,7 +124,8 @@ func (s stream) latencies(ctx context.Context, tuples int64) (samples.Histogram,
 	before, err := s.Read()
 	for err == nil {
 		var now samples.Reading
-		if now, err = s.Read(); now.Latency.Count()-before.Latency.Count() >= tuples {
+		now, err = s.Read()
+		if now.Latency.Count()-before.Latency.Count() >= tuples {
 			return now.Since(before).Latency, err
 		}
 		err = errors.Join(err, rig.Pause(ctx, time.Second))

@@ -31,13 +31,14 @@ func (b *bench) overhead(ctx context.Context) error {
 		var pair [2]stream
 		for i, kind := range []string{"stock", "weir"} {
 			var err error
-			if pair[i], err = b.start(
+			pair[i], err = b.start(
 				ctx,
 				kind,
 				layout.name,
 				samples.Beat,
 				"--from-emit --bolts 1 --work 0 --period 1ms "+layout.flags,
-			); err != nil {
+			)
+			if err != nil {
 				return err
 			}
 		}
@@ -100,8 +101,10 @@ func (t trend) components() (names []string, periods map[string]int, after map[s
 	periods, after = map[string]int{"aggregator": 1}, map[string][]string{}
 	for n := 1; n <= t.inputs; n++ {
 		source, counter, next := fmt.Sprint("source-", n), fmt.Sprint("counter-", n), "aggregator"
-		if names = append(names, source, counter); t.twoSteps {
-			if next = fmt.Sprint("partial-", (n+1)/2); n%2 == 1 {
+		names = append(names, source, counter)
+		if t.twoSteps {
+			next = fmt.Sprint("partial-", (n+1)/2)
+			if n%2 == 1 {
 				names, after["aggregator"] = append(names, next), append(after["aggregator"], next)
 			}
 			periods[next], periods["aggregator"] = t.inputs/2, 2
@@ -166,7 +169,8 @@ func (b *bench) findHighest(ctx context.Context, t trend) error {
 	low, high, stoppedBy := 500.0, 32_000.0, "the end of the search"
 	for step := 0; err == nil && step < steps; step++ {
 		hertz, failure := math.Sqrt(low*high), ""
-		if failure, err = b.tryFrequency(ctx, s, t, hertz, costs); failure == "" {
+		failure, err = b.tryFrequency(ctx, s, t, hertz, costs)
+		if failure == "" {
 			low = hertz
 		} else {
 			high, stoppedBy = hertz, failure

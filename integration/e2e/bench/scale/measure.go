@@ -61,7 +61,8 @@ type estate struct {
 
 func measure(ctx context.Context, r *rig.Rig, topologies, cycles int) (res result, err error) {
 	e := &estate{}
-	if e.nimbus, err = nimbustest.Listen(); err != nil {
+	e.nimbus, err = nimbustest.Listen()
+	if err != nil {
 		return res, err
 	}
 	defer func() { err = errors.Join(err, e.stop()) }()

@@ -61,7 +61,8 @@ func onCluster(ctx context.Context, board *scoreboard.Board, r *rig.Rig, budget 
 		return err
 	}
 	b := bench{Rig: r}
-	if b.sidecar, err = r.StartSidecar(ctx, configuration); err != nil {
+	b.sidecar, err = r.StartSidecar(ctx, configuration)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.sidecar.Stop(syscall.SIGTERM)) }()

@@ -31,7 +31,8 @@ func onTables(ctx context.Context, board *scoreboard.Board, dir string) error {
 		}
 		medians := map[string]map[int]float64{}
 		for _, method := range tuning.Methods() {
-			if medians[method], err = compare(ctx, t, method, &longest); err != nil {
+			medians[method], err = compare(ctx, t, method, &longest)
+			if err != nil {
 				return err
 			}
 			fmt.Printf("%s, %s: %.3f after 25 trials, %.3f after 50\n",

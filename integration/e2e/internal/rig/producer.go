@@ -28,7 +28,8 @@ func (r *Rig) Produce(flags string) (*Producer, error) {
 	}
 	p.cmd.Stdout, p.cmd.SysProcAttr = &p.output, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	var err error
-	if p.progress, err = p.cmd.StderrPipe(); err != nil {
+	p.progress, err = p.cmd.StderrPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := p.cmd.Start(); err != nil {

@@ -112,7 +112,8 @@ func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
 	case samples.Hashtags:
 		args = append(args, "--brokers", r.Cluster.Kafka)
 	case samples.Flux:
-		if args, err = driver.FluxArgs(jar, s.Name); err != nil {
+		args, err = driver.FluxArgs(jar, s.Name)
+		if err != nil {
 			return nil, err
 		}
 	}

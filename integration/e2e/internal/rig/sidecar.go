@@ -90,7 +90,8 @@ func (s *Sidecar) Start(ctx context.Context) error {
 	}
 	s.PID = s.cmd.Process.Pid
 	_, err = Await(ctx, "the sidecar to answer", func() (status api.Status, err error) {
-		if s.Client, err = s.locate(); err != nil {
+		s.Client, err = s.locate()
+		if err != nil {
 			return status, err
 		}
 		return s.Status(ctx)

@@ -84,7 +84,8 @@ func (t *Tap) Before(host netip.Addr, paths []string, strike func()) {
 func (t *Tap) spring(host netip.Addr, request []byte) {
 	stored, _ := t.traps.Load(host)
 	if set, _ := stored.(trap); len(set.paths) > 0 && bytes.Contains(request, []byte(set.paths[0])) {
-		if t.Before(host, set.paths[1:], set.strike); len(set.paths) == 1 {
+		t.Before(host, set.paths[1:], set.strike)
+		if len(set.paths) == 1 {
 			set.strike()
 		}
 	}
