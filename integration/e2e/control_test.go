@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
@@ -40,31 +39,4 @@ func (j *job) command(status int, line string, parts ...string) {
 	if got != status {
 		j.t.Errorf("weir %s exits %d:\n%s", line, got, output)
 	}
-}
-
-func TestAPauseAndAnIntentOutliveAKilledSidecar(t *testing.T) {
-	sidecar := startSidecar(t, slowDrain(quick("mode: apply")))
-	crash := func() {
-		check(t, sidecar.Stop(syscall.SIGKILL))
-		check(t, sidecar.Start(bounded(t)))
-	}
-	must(sidecar.Client.Pause(bounded(t), ""))(t)
-	crash()
-	j := submitOverloaded(t, sidecar, "orphan")
-	j.awaitReason("paused")
-	j.command(3, "scale orphan work=2", "[paused]")
-	j.command(1, "run", "another sidecar is using the state directory")
-	j.command(0, "resume", "Nothing is paused")
-
-	j.awaitReason("restarting")
-	crash()
-	j.endsWithOneRebalance()
-	j.command(0, "history orphan", "by ds2: work 1 -> ", "[done]", "[helped]")
-	j.command(0, "explain orphan", "action 1", "Of 12 restarts in 24 hours, 1 are used")
-
-	j.command(0, "scale orphan work=99", "held to 12 by its tasks", "Sent")
-	if manual := j.awaitDone(2); manual.Executors["work"] != 12 {
-		t.Errorf("executors %v", manual.Executors)
-	}
-	j.awaitReason("hands_off")
 }

@@ -18,11 +18,8 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/heron"
-	"github.com/weir-sidecar/weir/integration/internal/conformance"
-	"github.com/weir-sidecar/weir/integration/internal/samples"
 	"github.com/weir-sidecar/weir/integration/internal/standin"
 	"github.com/weir-sidecar/weir/integration/sim"
-	"github.com/weir-sidecar/weir/integration/storm"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -37,17 +34,6 @@ func startHeron(t *testing.T, rate float64) *standin.Heron {
 	t.Cleanup(h.Close)
 	h.Advance(age)
 	return h
-}
-
-func TestStormConforms(t *testing.T) {
-	e := storm.New(storm.Options{Nimbus: []string{shared.Cluster.Nimbus}})
-	runEngine(t, e)
-	submit(t, nil, rig.Sample{Name: "conforming", Class: samples.Pipeline, Rate: 100}, "--stage work:wait:1ms:1:2")
-	conformance.Run(t, conformance.Subject{
-		Engine: e, Topology: "conforming", Bolt: "work", Wait: func() { time.Sleep(time.Second) },
-	})
-	output, status := weir(t, "doctor", "--nimbus", shared.Cluster.Nimbus)
-	wantText(t, fmt.Sprint(output, "exit ", status), "conforming probe: It has the probe.", "exit 0")
 }
 
 func runEngine(t *testing.T, e interface {

@@ -10,9 +10,14 @@ import (
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
+	"os"
+	"path/filepath"
+
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/integration/kafka"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -99,4 +104,31 @@ func freezeBroker(t *testing.T) (thaw func()) {
 	}
 	t.Fatal("the broker is not listening")
 	return nil
+}
+
+func TestASecuredBrokerGetsCredentialsOnlyIfItIsConfigured(t *testing.T) {
+	produceAll(t, "--topic", "secret", "--rate", "0", "--for", "1ms")
+	must(kafkaAdmin(t).AlterUserScramCredentials(bounded(t), []rdkafka.UserScramCredentialUpsertion{
+		{
+			User:                "weir",
+			Password:            []byte(kafkaPassword),
+			ScramCredentialInfo: rdkafka.ScramCredentialInfo{Mechanism: rdkafka.ScramMechanismSHA512, Iterations: 4096},
+		},
+	}, nil))(t)
+	secured := []string{shared.Cluster.SecuredKafka}
+	spout := engine.Subscription{Brokers: secured, Protocol: "SASL_SSL", Topics: []string{"secret"}, Group: "g"}
+	newGauged(t, spout).awaitNote("has credentials only for the brokers in kafka.clusters")
+
+	cert, password := filepath.Join(kafkaKeys, "cert.pem"), filepath.Join(t.TempDir(), "password")
+	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-512"} {
+		check(t, os.WriteFile(password, []byte("wrong"), 0o600))
+		g := newGauged(t, spout, kafka.Cluster{
+			Brokers: secured, TLS: &credentials.TLS{CA: cert, Cert: cert, Key: filepath.Join(kafkaKeys, "key.pem")},
+			SASL: &credentials.SASL{Mechanism: mechanism, Username: "weir", PasswordFile: password},
+		})
+		g.awaitNote("Authentication failed")
+		check(t, os.WriteFile(password, []byte(kafkaPassword+"\r\n"), 0o600))
+		g.awaitBacklog(0)
+	}
+	newGauged(t, spout, kafka.Cluster{Brokers: secured, TLS: &credentials.TLS{}}).awaitNote("certificate")
 }

@@ -81,3 +81,30 @@ func awaitStatus(t *testing.T, s *rig.Sidecar, what string, met func(api.Status)
 	t.Helper()
 	must(rig.Await(bounded(t), what, func() (api.Status, error) { return s.Status(t.Context()) }, met))(t)
 }
+
+func TestAPauseAndAnIntentOutliveAKilledSidecar(t *testing.T) {
+	sidecar := startSidecar(t, slowDrain(quick("mode: apply")))
+	crash := func() {
+		check(t, sidecar.Stop(syscall.SIGKILL))
+		check(t, sidecar.Start(bounded(t)))
+	}
+	must(sidecar.Client.Pause(bounded(t), ""))(t)
+	crash()
+	j := submitOverloaded(t, sidecar, "orphan")
+	j.awaitReason("paused")
+	j.command(3, "scale orphan work=2", "[paused]")
+	j.command(1, "run", "another sidecar is using the state directory")
+	j.command(0, "resume", "Nothing is paused")
+
+	j.awaitReason("restarting")
+	crash()
+	j.endsWithOneRebalance()
+	j.command(0, "history orphan", "by ds2: work 1 -> ", "[done]", "[helped]")
+	j.command(0, "explain orphan", "action 1", "Of 12 restarts in 24 hours, 1 are used")
+
+	j.command(0, "scale orphan work=99", "held to 12 by its tasks", "Sent")
+	if manual := j.awaitDone(2); manual.Executors["work"] != 12 {
+		t.Errorf("executors %v", manual.Executors)
+	}
+	j.awaitReason("hands_off")
+}

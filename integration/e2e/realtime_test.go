@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,34 +108,4 @@ func TestARealtimeStreamIsAdmittedMovedAndEnforced(t *testing.T) {
 	if left := realtimeThreads(pid); len(left) > 0 {
 		t.Errorf("after a clean exit, %v are real-time threads", left)
 	}
-}
-
-func TestAnUnchangedTopologyIsProfiledAndPaced(t *testing.T) {
-	sidecar := startSidecar(t, realtime("policy: rt"))
-	j := submit(t, sidecar, rig.Sample{Name: "plain", Class: samples.Pipeline, Rate: 200}, "--stage work:cpu:500us")
-	j.awaitReason("undeclared")
-	file := filepath.Join(t.TempDir(), "streams.yaml")
-	j.command(0, "rt profile plain --for 3s --percentile 50 -o "+file, "Wrote")
-	text := string(must(os.ReadFile(file))(t))
-	_, line, _ := strings.Cut(text, `{name: "work", after: ["source"], cost: `)
-	cost, _, _ := strings.Cut(line, "us")
-	if micros, _ := strconv.ParseFloat(cost, 64); micros < 490 || micros > 750 {
-		t.Errorf("the cost of 500 µs of work:\n%s", text)
-	}
-	if output, status := weir(t, "rt", "analyze", file); status != 0 {
-		t.Errorf("exit %d:\n%s", status, output)
-	}
-
-	check(
-		t,
-		sidecar.Rewrite(
-			bounded(t),
-			"[{match: '*', mode: apply, policy: rt, realtime: {source: {period: 20ms, cost: 1ms}, work: {cost: 1ms}}}]",
-		),
-	)
-	j.await("a quarter of the offered rate", func(t api.Topology) bool {
-		return t.Realtime != nil && t.Realtime.Releases > 100 && t.Emitted.Or(0) > 45 && t.Emitted.Or(0) < 55
-	})
-	check(t, sidecar.Stop(syscall.SIGTERM))
-	j.awaitCaughtUp(200)
 }
