@@ -57,8 +57,8 @@ func loadTLS(files *config.PeerTLS) (*tls.Config, error) {
 	}, nil
 }
 
-// CertificateTrouble says why this sidecar's certificate does not serve, or soon will not.
-func (l *Link) CertificateTrouble(now time.Time) error {
+// CheckCertificate says why this sidecar's certificate does not serve, or soon will not.
+func (l *Link) CheckCertificate(now time.Time) error {
 	if l.files == nil {
 		return nil
 	}
@@ -112,7 +112,7 @@ func Issue(dir string, now time.Time) (Issued, error) {
 	if out.Renewed = exists(out.CA); !out.Renewed && exists(out.Cert) {
 		return out, fmt.Errorf("%s is there without its authority, %s; choose an empty folder", out.Cert, out.CA)
 	} else if !out.Renewed {
-		if err := certify(out.CA, out.AuthorityKey, template, nil); err != nil {
+		if err := writeCertificate(out.CA, out.AuthorityKey, template, nil); err != nil {
 			return out, err
 		}
 	}
@@ -120,7 +120,7 @@ func Issue(dir string, now time.Time) (Issued, error) {
 	if err != nil {
 		return out, fmt.Errorf("a renewal needs the authority and its key: %w", err)
 	}
-	return out, certify(out.Cert, out.Key, &x509.Certificate{
+	return out, writeCertificate(out.Cert, out.Key, &x509.Certificate{
 		Subject: pkix.Name{
 			CommonName: PeerName,
 		},
@@ -137,8 +137,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// certify has a certificate sign itself if there is no authority.
-func certify(path, keyPath string, template *x509.Certificate, authority *tls.Certificate) error {
+// writeCertificate has a certificate sign itself if there is no authority.
+func writeCertificate(path, keyPath string, template *x509.Certificate, authority *tls.Certificate) error {
 	key, err := ensureKey(keyPath)
 	if err != nil {
 		return err

@@ -5,25 +5,25 @@ import (
 	"time"
 )
 
-// slew is the share by which the clock runs fast or slow to meet the coordinator's.
-const slew = 100
+// slewDivisor is the share by which the clock runs fast or slow to meet the coordinator's.
+const slewDivisor = 100
 
 // Clock is the time of day that a cluster's sidecars share. It counts on no host's own: followers
 // take it from the leader, and the leader steers it to the coordinator's without a jump.
 type Clock struct {
 	mu sync.Mutex
 	// reading was true at the moment at, of which only the monotonic part is used. It has yet to gain owed.
-	reading, at   time.Time
-	owed, assumed time.Duration
+	reading, at               time.Time
+	correction, initialOffset time.Duration
 	// coordinator was the coordinator's time at the moment anchored.
-	coordinator, anchored time.Time
+	coordinator, coordinatorAt time.Time
 }
 
-// Assume sets how far the shared time is taken to be ahead of this host's, until it is known.
-func (c *Clock) Assume(ahead time.Duration) {
+// SetInitialOffset sets how far the shared time is taken to be ahead of this host's, until it is known.
+func (c *Clock) SetInitialOffset(ahead time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.assumed = ahead
+	c.initialOffset = ahead
 }
 
 // At returns the shared time for a moment on this host's clock.
@@ -35,25 +35,25 @@ func (c *Clock) At(local time.Time) time.Time {
 
 func (c *Clock) read(local time.Time) time.Time {
 	if c.at.IsZero() {
-		return local.Round(0).Add(c.assumed)
+		return local.Round(0).Add(c.initialOffset)
 	}
 	passed := local.Sub(c.at)
-	most := max(0, passed/slew)
-	return c.reading.Add(passed + min(max(c.owed, -most), most))
+	maxCorrection := max(0, passed/slewDivisor)
+	return c.reading.Add(passed + min(max(c.correction, -maxCorrection), maxCorrection))
 }
 
 // Follow takes the leader's time.
 func (c *Clock) Follow(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.reading, c.at, c.owed = now.Round(0), time.Now(), 0
+	c.reading, c.at, c.correction = now.Round(0), time.Now(), 0
 }
 
-func (c *Clock) anchor(coordinator time.Time) {
+func (c *Clock) setCoordinatorTime(coordinator time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.coordinator, c.anchored = coordinator.Round(0), time.Now(); c.at.IsZero() {
-		c.reading, c.at = c.coordinator, c.anchored
+	if c.coordinator, c.coordinatorAt = coordinator.Round(0), time.Now(); c.at.IsZero() {
+		c.reading, c.at = c.coordinator, c.coordinatorAt
 	}
 }
 
@@ -65,5 +65,5 @@ func (c *Clock) Lead(passed time.Time) {
 	if c.reading, c.at = c.read(now), now; c.reading.Before(passed) {
 		c.reading = passed
 	}
-	c.owed = c.coordinator.Add(now.Sub(c.anchored)).Sub(c.reading)
+	c.correction = c.coordinator.Add(now.Sub(c.coordinatorAt)).Sub(c.reading)
 }

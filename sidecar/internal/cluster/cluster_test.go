@@ -26,7 +26,7 @@ func TestTheClockNeitherJumpsNorGoesBack(t *testing.T) {
 			t.Errorf("after %s it is %s, want %s", after, got, want)
 		}
 	}
-	c.anchor(noon)
+	c.setCoordinatorTime(noon)
 	want(0, noon)
 	// The last leader was an hour ahead of the coordinator.
 	c.Follow(noon.Add(time.Hour))
@@ -57,7 +57,7 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 	web := &http.Server{
 		ErrorLog: log.New(io.Discard, "", 0),
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !server.Admits(r) {
+			if !server.HasKey(r) {
 				w.WriteHeader(http.StatusMisdirectedRequest)
 			}
 			_, _ = io.WriteString(w, "{}")
@@ -65,8 +65,8 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 	}
 	go func() { _ = web.Serve(listener) }()
 	defer web.Close()
-	card := Card{Address: listener.Addr().String(), Key: "key"}
-	call := func(files *config.PeerTLS, to Card) error {
+	info := MemberInfo{Address: listener.Addr().String(), Key: "key"}
+	call := func(files *config.PeerTLS, to MemberInfo) error {
 		link := newLink(files, "")
 		defer link.Close()
 		return link.Call(t.Context(), to, "/", nil, &struct{}{})
@@ -76,32 +76,32 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 	before := &config.PeerTLS{CA: own.CA, Cert: own.Cert + ".old", Key: own.Key}
 	if err := errors.Join(
 		os.Rename(own.Cert, before.Cert),
-		call(issue(t, dir, time.Now().Add(time.Hour)), card),
-		call(before, card),
+		call(issue(t, dir, time.Now().Add(time.Hour)), info),
+		call(before, info),
 	); err != nil {
 		t.Fatal(err)
 	}
 	anonymous, _ := loadTLS(own)
 	anonymous.Certificates = nil
-	conn, err := tls.Dial("tcp", card.Address, anonymous)
+	conn, err := tls.Dial("tcp", info.Address, anonymous)
 	if err == nil {
 		defer conn.Close()
 		_, err = conn.Read(make([]byte, 1))
 	}
 	for cause, err := range map[string]error{
 		"certificate required":      err,
-		"unknown authority":         call(foreign, card),
-		"tls: unknown certificate":  call(&config.PeerTLS{CA: own.CA, Cert: foreign.Cert, Key: foreign.Key}, card),
-		"do both have cluster.tls?": call(nil, card),
-		"421":                       call(own, Card{Address: card.Address}),
-		"not on loopback":           call(nil, Card{Address: "elsewhere.invalid:7071"}),
+		"unknown authority":         call(foreign, info),
+		"tls: unknown certificate":  call(&config.PeerTLS{CA: own.CA, Cert: foreign.Cert, Key: foreign.Key}, info),
+		"do both have cluster.tls?": call(nil, info),
+		"421":                       call(own, MemberInfo{Address: info.Address}),
+		"not on loopback":           call(nil, MemberInfo{Address: "elsewhere.invalid:7071"}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
-	if server.CertificateTrouble(time.Now()) != nil ||
-		server.CertificateTrouble(time.Now().Add(sidecarLife-expiryNotice/2)) == nil {
+	if server.CheckCertificate(time.Now()) != nil ||
+		server.CheckCertificate(time.Now().Add(sidecarLife-expiryNotice/2)) == nil {
 		t.Error("the certificate's end is not told in its last month alone")
 	}
 }
@@ -118,9 +118,9 @@ func TestWhatTheFirstReleaseLeavesWithTheCoordinatorIsRead(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(shared, want) {
 		t.Errorf("got %+v, %v", shared, err)
 	}
-	var card Card
-	err = json.Unmarshal([]byte(`{"id":"i","name":"n","address":"a:1","version":"v","key":"k"}`), &card)
-	if err != nil || card != (Card{ID: "i", Name: "n", Address: "a:1", Version: "v", Key: "k"}) {
-		t.Errorf("got %+v, %v", card, err)
+	var info MemberInfo
+	err = json.Unmarshal([]byte(`{"id":"i","name":"n","address":"a:1","version":"v","key":"k"}`), &info)
+	if err != nil || info != (MemberInfo{ID: "i", Name: "n", Address: "a:1", Version: "v", Key: "k"}) {
+		t.Errorf("got %+v, %v", info, err)
 	}
 }

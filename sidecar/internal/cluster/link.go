@@ -23,9 +23,9 @@ import (
 const (
 	keyHeader      = "Weir-Key"
 	streamProtocol = "weir"
-	dialPatience   = 3 * time.Second
-	// LargestMessage bounds a request or an answer, other than those of the API.
-	LargestMessage = 32 << 20
+	dialTimeout    = 3 * time.Second
+	// MaxMessageBytes bounds a request or an answer, other than those of the API.
+	MaxMessageBytes = 32 << 20
 )
 
 // Link is HTTP between sidecars, under mutual TLS or else on loopback.
@@ -60,8 +60,8 @@ func (l *Link) Listen(address string) (net.Listener, error) {
 	), nil
 }
 
-// Admits reports whether a request is meant for this sidecar, by one that may read the line.
-func (l *Link) Admits(r *http.Request) bool {
+// HasKey reports whether a request is meant for this sidecar, by one that may read the line.
+func (l *Link) HasKey(r *http.Request) bool {
 	return subtle.ConstantTimeCompare([]byte(r.Header.Get(keyHeader)), []byte(l.key)) == 1
 }
 
@@ -69,7 +69,7 @@ func (l *Link) Admits(r *http.Request) bool {
 func (l *Link) Close() { l.transport.CloseIdleConnections() }
 
 func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if l.files != nil {
 		settings, err := loadTLS(l.files)
@@ -84,7 +84,7 @@ func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, err
 	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
-func newRequest(ctx context.Context, to Card, method, path string, body io.Reader) (*http.Request, error) {
+func newRequest(ctx context.Context, to MemberInfo, method, path string, body io.Reader) (*http.Request, error) {
 	// The dialer adds TLS.
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+to.Address+path, body)
 	if err == nil {
@@ -93,7 +93,7 @@ func newRequest(ctx context.Context, to Card, method, path string, body io.Reade
 	return request, err
 }
 
-func (l *Link) unreachable(to Card, err error) error {
+func (l *Link) unreachable(to MemberInfo, err error) error {
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
 		// Its text has a local port, which would make each failure news.
 		err = failed.Err
@@ -105,7 +105,7 @@ func (l *Link) unreachable(to Card, err error) error {
 }
 
 // Send makes a request of another sidecar, and returns its answer whatever the status.
-func (l *Link) Send(ctx context.Context, to Card, method, path string, body io.Reader) (*http.Response, error) {
+func (l *Link) Send(ctx context.Context, to MemberInfo, method, path string, body io.Reader) (*http.Response, error) {
 	request, err := newRequest(ctx, to, method, path, body)
 	if err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func (l *Link) Send(ctx context.Context, to Card, method, path string, body io.R
 }
 
 // Call posts a JSON document, and reads another.
-func (l *Link) Call(ctx context.Context, to Card, path string, request, into any) error {
+func (l *Link) Call(ctx context.Context, to MemberInfo, path string, request, into any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return err
@@ -129,22 +129,22 @@ func (l *Link) Call(ctx context.Context, to Card, path string, request, into any
 	}
 	defer answer.Body.Close()
 	if answer.StatusCode != http.StatusOK {
-		return refusalIn(answer, to)
+		return readRefusal(answer, to)
 	}
-	if body, err = io.ReadAll(io.LimitReader(answer.Body, LargestMessage)); err != nil {
+	if body, err = io.ReadAll(io.LimitReader(answer.Body, MaxMessageBytes)); err != nil {
 		return l.unreachable(to, err)
 	}
 	return json.Unmarshal(body, into)
 }
 
-func refusalIn(answer *http.Response, from Card) error {
+func readRefusal(answer *http.Response, from MemberInfo) error {
 	var refusal api.Error
-	_ = json.NewDecoder(io.LimitReader(answer.Body, LargestMessage)).Decode(&refusal)
+	_ = json.NewDecoder(io.LimitReader(answer.Body, MaxMessageBytes)).Decode(&refusal)
 	return fmt.Errorf("%s says: %s", from.Name, cmp.Or(refusal.Message, answer.Status+"; do both have cluster.tls?"))
 }
 
 // Open returns a stream of bytes to a sidecar that calls [Accept] at the path.
-func (l *Link) Open(ctx context.Context, to Card, path string) (_ net.Conn, err error) {
+func (l *Link) Open(ctx context.Context, to MemberInfo, path string) (_ net.Conn, err error) {
 	request, err := newRequest(ctx, to, http.MethodGet, path, nil)
 	if err != nil {
 		return nil, err
@@ -154,7 +154,7 @@ func (l *Link) Open(ctx context.Context, to Card, path string) (_ net.Conn, err 
 		return nil, l.unreachable(to, err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(dialPatience))
+	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
 	request.Header.Set("Connection", "Upgrade")
 	request.Header.Set("Upgrade", streamProtocol)
 	var answer *http.Response
@@ -165,7 +165,7 @@ func (l *Link) Open(ctx context.Context, to Card, path string) (_ net.Conn, err 
 	if err != nil {
 		err = l.unreachable(to, err)
 	} else if answer.StatusCode != http.StatusSwitchingProtocols {
-		err = refusalIn(answer, to)
+		err = readRefusal(answer, to)
 	}
 	if err != nil {
 		_ = conn.Close()

@@ -10,19 +10,19 @@ import (
 
 // mark says how far the edits have got.
 func (s sharedPauses) mark() state.PauseMark {
-	if len(s.Counted) == 0 {
+	if len(s.AppliedIDs) == 0 {
 		return state.PauseMark{}
 	}
-	return state.PauseMark{Revision: s.Revision, Edit: s.Counted[len(s.Counted)-1]}
+	return state.PauseMark{Revision: s.Revision, Edit: s.AppliedIDs[len(s.AppliedIDs)-1]}
 }
 
 // hasLost reports whether the coordinator once had edits up to a mark, and was wiped or restored since.
 func (s sharedPauses) hasLost(seen state.PauseMark) bool {
-	if seen.Edit == "" || slices.Contains(s.Counted, seen.Edit) {
+	if seen.Edit == "" || slices.Contains(s.AppliedIDs, seen.Edit) {
 		return false
 	}
 	// A full list may just have dropped it.
-	return len(s.Counted) < editsKept || s.Revision <= seen.Revision
+	return len(s.AppliedIDs) < maxAppliedIDs || s.Revision <= seen.Revision
 }
 
 // lostEdits returns the edits that bring back a host's pauses, if the coordinator has lost them.

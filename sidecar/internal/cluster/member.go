@@ -28,13 +28,13 @@ import (
 const (
 	rejoinDelay = 250 * time.Millisecond
 	// resignDelay lets the next in line try, after this sidecar could not lead.
-	resignDelay     = 3 * time.Second
-	departureMemory = 24 * time.Hour
-	leavePatience   = 2 * time.Second
+	resignDelay       = 3 * time.Second
+	departedRetention = 24 * time.Hour
+	leaveTimeout      = 2 * time.Second
 )
 
-// Card is what the others know of a sidecar. It is stored as JSON, and fields may be added.
-type Card struct {
+// MemberInfo is what the others know of a sidecar. It is stored as JSON, and fields may be added.
+type MemberInfo struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Address string `json:"address"`
@@ -43,93 +43,93 @@ type Card struct {
 	Key string `json:"key"`
 }
 
-// Line is the cluster as a member last saw it.
-type Line struct {
-	Cards []Card
+// Membership is the cluster as a member last saw it.
+type Membership struct {
+	Members []MemberInfo
 	// Departed are those that were in it lately. One may be cut off, and at work in node scope.
 	Departed []Departure
 	// Leader is the first of them, unless that is this sidecar and it is in doubt. It is nil if there is none.
-	Leader *Card
-	// Lasts ends when Leader is no longer the same.
-	Lasts context.Context
-	// Trouble is why this member has no place just now.
-	Trouble error
+	Leader *MemberInfo
+	// LeaderContext ends when Leader is no longer the same.
+	LeaderContext context.Context
+	// Err is why this member has no place just now.
+	Err error
 	// Session is nil while it has none.
 	Session coordinator.Session
 }
 
 // Departure is a sidecar that has left the line, and whose name has not come back.
 type Departure struct {
-	Card
+	MemberInfo
 	at time.Time
 }
 
-func (l *Line) take(cards []Card) {
+func (l *Membership) setMembers(members []MemberInfo) {
 	departed := slices.Clone(l.Departed)
-	for _, card := range l.Cards {
-		departed = append(departed, Departure{card, time.Now()})
+	for _, info := range l.Members {
+		departed = append(departed, Departure{info, time.Now()})
 	}
-	l.Cards, l.Departed = cards, slices.DeleteFunc(departed, func(d Departure) bool {
-		return time.Since(d.at) > departureMemory ||
-			slices.ContainsFunc(cards, func(c Card) bool { return c.Name == d.Name })
+	l.Members, l.Departed = members, slices.DeleteFunc(departed, func(d Departure) bool {
+		return time.Since(d.at) > departedRetention ||
+			slices.ContainsFunc(members, func(c MemberInfo) bool { return c.Name == d.Name })
 	})
 }
 
 // Member is one sidecar's part in a cluster.
 type Member struct {
-	// Card has no address: that depends on the session.
-	Card
+	// MemberInfo has no address: that depends on the session.
+	MemberInfo
 	Clock Clock
 	*Link
 	settings    config.Cluster
 	coordinator coordinator.Coordinator
 	events      *events.Publisher
 
-	mu      sync.Mutex
-	line    Line
-	replace context.CancelFunc
+	mu                  sync.Mutex
+	membership          Membership
+	cancelLeaderContext context.CancelFunc
 }
 
 // New returns a member that has not joined.
 func New(settings config.Cluster, c coordinator.Coordinator, publisher *events.Publisher) *Member {
 	host, _ := os.Hostname()
 	m := &Member{
-		Card:        Card{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()},
+		MemberInfo:  MemberInfo{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()},
 		settings:    settings,
 		coordinator: c,
 		events:      publisher,
 	}
 	m.Version = release.Version()
-	m.Link, m.line.Trouble = newLink(settings.TLS, m.Key), errors.New("it has only just started")
-	m.line.Lasts, m.replace = context.WithCancel(context.Background())
+	m.Link, m.membership.Err = newLink(settings.TLS, m.Key), errors.New("it has only just started")
+	m.membership.LeaderContext, m.cancelLeaderContext = context.WithCancel(context.Background())
 	return m
 }
 
-// Line returns the latest. The caller must not change it.
-func (m *Member) Line() Line {
+// Membership returns the latest. The caller must not change it.
+func (m *Member) Membership() Membership {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.line
+	return m.membership
 }
 
-func (m *Member) update(edit func(*Line)) {
+func (m *Member) update(edit func(*Membership)) {
 	m.mu.Lock()
-	before := m.line
-	edit(&m.line)
-	line := &m.line
-	if line.Leader = nil; len(line.Cards) > 0 && (line.Session != nil || line.Cards[0].ID != m.ID) {
-		line.Leader = &line.Cards[0]
+	before := m.membership
+	edit(&m.membership)
+	membership := &m.membership
+	if membership.Leader = nil; len(membership.Members) > 0 && (membership.Session != nil || membership.Members[0].ID != m.ID) {
+		membership.Leader = &membership.Members[0]
 	}
-	changed := *cmp.Or(before.Leader, &Card{}) != *cmp.Or(line.Leader, &Card{})
+	changed := *cmp.Or(before.Leader, &MemberInfo{}) != *cmp.Or(membership.Leader, &MemberInfo{})
 	if changed {
-		m.replace()
-		line.Lasts, m.replace = context.WithCancel(context.Background())
+		m.cancelLeaderContext()
+		membership.LeaderContext, m.cancelLeaderContext = context.WithCancel(context.Background())
 	}
-	leader, trouble := line.Leader, line.Trouble
+	leader, cause := membership.Leader, membership.Err
 	m.mu.Unlock()
 	m.events.Health(
-		causeOf(before.Trouble),
-		causeOf(trouble),
+		causeOf(before.Err),
+		causeOf(cause),
 		"This sidecar is out of the line",
 		"This sidecar is in the line.",
 	)
@@ -145,15 +145,15 @@ func causeOf(err error) string {
 	return err.Error()
 }
 
-// Duties are what a sidecar does with its place.
-type Duties struct {
+// RunOptions are what a sidecar does with its place.
+type RunOptions struct {
 	Pauses *Pauses
 	// Lead runs while the sidecar is first in line. If it returns sooner, the next in line has a turn.
 	Lead func(context.Context, coordinator.Session) error
 }
 
 // Run keeps a place until ctx ends, and then gives it up. bound is where the member listens.
-func (m *Member) Run(ctx context.Context, bound net.Addr, duties Duties) {
+func (m *Member) Run(ctx context.Context, bound net.Addr, options RunOptions) {
 	for delay := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
@@ -162,34 +162,34 @@ func (m *Member) Run(ctx context.Context, bound net.Addr, duties Duties) {
 		}
 		delay = rejoinDelay
 		session, err := m.coordinator.Join(ctx, func(from netip.Addr) []byte {
-			card := m.Card
-			card.Address = m.advertised(bound, from)
-			data, _ := json.Marshal(card)
+			info := m.MemberInfo
+			info.Address = m.advertisedAddress(bound, from)
+			data, _ := json.Marshal(info)
 			return data
 		})
 		if err == nil {
-			m.Clock.anchor(session.Began())
-			err = m.attend(ctx, session, duties)
+			m.Clock.setCoordinatorTime(session.Began())
+			err = m.runSession(ctx, session, options)
 			_, resigns := errors.AsType[resignation](err)
 			if resigns {
 				delay = resignDelay
 			}
 			if resigns || ctx.Err() != nil {
-				leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leavePatience)
+				leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 				session.Leave(leaving)
 				cancel()
 			}
 		}
 		if ctx.Err() == nil {
-			m.update(func(l *Line) { l.Session, l.Trouble = nil, err })
+			m.update(func(l *Membership) { l.Session, l.Err = nil, err })
 		}
 	}
 }
 
 type resignation struct{ error }
 
-// attend returns once the sidecar has stopped leading, if it did.
-func (m *Member) attend(ctx context.Context, session coordinator.Session, duties Duties) error {
+// runSession returns once the sidecar has stopped leading, if it did.
+func (m *Member) runSession(ctx context.Context, session coordinator.Session, options RunOptions) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
 	ctx, end := context.WithCancelCause(ctx)
@@ -204,24 +204,24 @@ func (m *Member) attend(ctx context.Context, session coordinator.Session, duties
 	for leading := false; ; {
 		view, changed, err := session.Look(ctx)
 		if err == nil {
-			err = duties.Pauses.follow(ctx, session, view.Shared)
+			err = options.Pauses.syncWith(ctx, session, view.Shared)
 		}
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		cards := make([]Card, len(view.Cards))
+		members := make([]MemberInfo, len(view.Cards))
 		for i, data := range view.Cards {
 			// One that cannot be read has its place all the same.
-			_ = json.Unmarshal(data, &cards[i])
+			_ = json.Unmarshal(data, &members[i])
 		}
-		m.update(func(l *Line) {
-			l.take(cards)
-			l.Session, l.Trouble = session, nil
+		m.update(func(l *Membership) {
+			l.setMembers(members)
+			l.Session, l.Err = session, nil
 		})
-		if !leading && len(cards) > 0 && cards[0].ID == m.ID {
+		if !leading && len(members) > 0 && members[0].ID == m.ID {
 			leading = true
 			tasks.Go(func() {
-				err := duties.Lead(ctx, session)
+				err := options.Lead(ctx, session)
 				select {
 				case <-session.Over():
 				default:
@@ -233,12 +233,12 @@ func (m *Member) attend(ctx context.Context, session coordinator.Session, duties
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-changed:
-		case <-duties.Pauses.unshared:
+		case <-options.Pauses.unshared:
 		}
 	}
 }
 
-func (m *Member) advertised(bound net.Addr, from netip.Addr) string {
+func (m *Member) advertisedAddress(bound net.Addr, from netip.Addr) string {
 	host, port, _ := net.SplitHostPort(bound.String())
 	switch given := m.settings.Advertise; {
 	case given != "":

@@ -13,16 +13,16 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
-// editsKept is how many edits are known to have counted. An older one that comes again can only pause.
-const editsKept = 256
+// maxAppliedIDs is how many edits are known to have counted. An older one that comes again can only pause.
+const maxAppliedIDs = 256
 
 // The coordinator's shared value is a JSON object, of which this is the part under "pauses".
 // Other keys are kept as they are.
 type sharedPauses struct {
 	state.Pauses
 	// Revision rises with each change.
-	Revision uint64   `json:"revision"`
-	Counted  []string `json:"counted"`
+	Revision   uint64   `json:"revision"`
+	AppliedIDs []string `json:"counted"`
 }
 
 // Pauses keeps those in a sidecar's own journal equal to the cluster's, plus any that the
@@ -48,7 +48,7 @@ func (p *Pauses) Add(edit state.PauseEdit) *journal.PauseWrite {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	write := p.journal.EditPauses(func(own state.Pauses) state.Pauses {
-		if edit.Resume || slices.Contains(p.latest.Counted, edit.ID) {
+		if edit.Resume || slices.Contains(p.latest.AppliedIDs, edit.ID) {
 			return own
 		}
 		// Pausing again and again while the coordinator is away must not fill the journal.
@@ -71,7 +71,7 @@ func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ..
 	if err != nil {
 		return err
 	}
-	return p.take(session, value)
+	return p.apply(session, value)
 }
 
 // SharePauses adds to the coordinator's shared value what it lacks of a host's pauses, and more edits.
@@ -83,40 +83,40 @@ func SharePauses(
 		whole, shared, err := decodeShared(was)
 		revision, edits := shared.Revision, slices.Concat(shared.lostEdits(own), own.Unshared, more)
 		for _, edit := range edits {
-			if !slices.Contains(shared.Counted, edit.ID) {
-				shared = sharedPauses{shared.With(edit), revision + 1, append(shared.Counted, edit.ID)}
+			if !slices.Contains(shared.AppliedIDs, edit.ID) {
+				shared = sharedPauses{shared.With(edit), revision + 1, append(shared.AppliedIDs, edit.ID)}
 			}
 		}
 		if err != nil || shared.Revision == revision {
 			return was, err
 		}
-		shared.Counted = shared.Counted[max(0, len(shared.Counted)-max(editsKept, len(edits))):]
+		shared.AppliedIDs = shared.AppliedIDs[max(0, len(shared.AppliedIDs)-max(maxAppliedIDs, len(edits))):]
 		whole["pauses"], _ = json.Marshal(shared)
 		return json.Marshal(whole)
 	})
 }
 
-func (p *Pauses) follow(ctx context.Context, session coordinator.Session, value []byte) error {
-	// A damaged value is reported by take.
+func (p *Pauses) syncWith(ctx context.Context, session coordinator.Session, value []byte) error {
+	// A damaged value is reported by apply.
 	_, shared, _ := decodeShared(value)
 	if own := p.journal.Pauses(); len(own.Unshared) > 0 || shared.hasLost(own.Seen) {
 		return p.Share(ctx, session)
 	}
-	return p.take(session, value)
+	return p.apply(session, value)
 }
 
-// Latest returns the cluster's pauses as they were last seen, for [Pauses.Hear].
+// Latest returns the cluster's pauses as they were last seen, for [Pauses.ApplyFromLeader].
 func (p *Pauses) Latest() json.RawMessage {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.value
 }
 
-// Hear takes them from the leader, which a sidecar may reach when it cannot reach the coordinator.
-func (p *Pauses) Hear(value json.RawMessage) { _ = p.take(nil, value) }
+// ApplyFromLeader takes them from the leader, which a sidecar may reach when it cannot reach the coordinator.
+func (p *Pauses) ApplyFromLeader(value json.RawMessage) { _ = p.apply(nil, value) }
 
-// take counts revisions afresh with each session, in case the coordinator was wiped.
-func (p *Pauses) take(session coordinator.Session, value []byte) error {
+// apply counts revisions afresh with each session, in case the coordinator was wiped.
+func (p *Pauses) apply(session coordinator.Session, value []byte) error {
 	_, shared, err := decodeShared(value)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -134,7 +134,7 @@ func (p *Pauses) take(session coordinator.Session, value []byte) error {
 		next := shared.Pauses
 		next.Seen = shared.mark()
 		for _, edit := range own.Unshared {
-			if !slices.Contains(shared.Counted, edit.ID) {
+			if !slices.Contains(shared.AppliedIDs, edit.ID) {
 				next = next.With(edit)
 				next.Unshared = append(next.Unshared, edit)
 			}

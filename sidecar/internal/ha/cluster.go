@@ -70,7 +70,7 @@ func (c *Cluster) Open(ctx context.Context) error {
 	}
 	c.options.Process.HostJournal.Store(j)
 	c.pauses = cluster.NewPauses(j)
-	c.member.Clock.Assume(j.ClockAhead)
+	c.member.Clock.SetInitialOffset(j.ClockAhead)
 	c.host.Open(ctx, j)
 	c.listener, err = c.member.Listen(c.options.Config.Cluster.Listen)
 	return err
@@ -79,7 +79,7 @@ func (c *Cluster) Open(ctx context.Context) error {
 // Run implements Role.
 func (c *Cluster) Run(ctx context.Context, leaderAPI http.Handler, started func()) error {
 	files := pauseFiles{c.options, c.host, c.pauses.Add}
-	files.take()
+	files.apply()
 	if err := c.host.Start(ctx); err != nil {
 		return err
 	}
@@ -87,13 +87,13 @@ func (c *Cluster) Run(ctx context.Context, leaderAPI http.Handler, started func(
 	servePeers := func(ctx context.Context) error {
 		return httpserver.Serve(ctx, c.listener, peerHandler(c, leaderAPI), c.options.Process.Log)
 	}
-	takePart := func(ctx context.Context) {
-		c.member.Run(ctx, c.listener.Addr(), cluster.Duties{Pauses: c.pauses, Lead: c.lead})
+	runMember := func(ctx context.Context) {
+		c.member.Run(ctx, c.listener.Addr(), cluster.RunOptions{Pauses: c.pauses, Lead: c.lead})
 	}
 	return RunAll(ctx,
 		backgroundWork(c.options.Engine), backgroundWork(c.hostEngine),
-		endless(c.host.Run), endless(c.host.Policies().WatchFiles), endless(files.watch),
-		servePeers, endless(takePart), endless(c.readings.keepForwarding), endless(c.follower.keepReporting),
+		asTask(c.host.Run), asTask(c.host.Policies().WatchFiles), asTask(files.watch),
+		servePeers, asTask(runMember), asTask(c.readings.runForwarding), asTask(c.follower.runHeartbeats),
 	)
 }
 
@@ -116,12 +116,12 @@ func (c *Cluster) Leader() *loop.Loop {
 	return nil
 }
 
-// Following implements Role.
-func (c *Cluster) Following() error {
-	switch line := c.member.Line(); {
-	case line.Trouble != nil:
-		return fmt.Errorf("this sidecar is out of the line: %w", line.Trouble)
-	case line.Leader == nil || line.Leader.ID == c.member.ID:
+// FollowerError implements Role.
+func (c *Cluster) FollowerError() error {
+	switch membership := c.member.Membership(); {
+	case membership.Err != nil:
+		return fmt.Errorf("this sidecar is out of the line: %w", membership.Err)
+	case membership.Leader == nil || membership.Leader.ID == c.member.ID:
 		return ErrNoLeader
 	}
 	return c.follower.known.Load().err
@@ -129,18 +129,18 @@ func (c *Cluster) Following() error {
 
 // Status implements Role. On a follower it says why the leader's cannot be had.
 func (c *Cluster) Status() api.Status {
-	out, line, t := status.Empty(), c.member.Line(), c.term.Load()
-	for _, card := range line.Cards {
+	out, membership, t := status.Empty(), c.member.Membership(), c.term.Load()
+	for _, info := range membership.Members {
 		out.Sidecars = append(out.Sidecars, api.Sidecar{
-			Name: card.Name, Address: card.Address, Version: card.Version,
-			Leader: line.Leader != nil && card.ID == line.Leader.ID, Heard: t != nil && t.hears(card),
+			Name: info.Name, Address: info.Address, Version: info.Version,
+			Leader: membership.Leader != nil && info.ID == membership.Leader.ID, Heard: t != nil && t.isHeard(info),
 		})
 	}
 	if t != nil {
 		out = t.statusWithHosts(out.Sidecars)
 	} else {
 		out.Warnings, out.EngineError = c.host.Status().Warnings, "this sidecar does not lead"
-		if err := c.Following(); err != nil {
+		if err := c.FollowerError(); err != nil {
 			out.EngineError = err.Error()
 		}
 	}
@@ -181,7 +181,7 @@ func (c *Cluster) ReloadOthers(ctx context.Context) (notes []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, reloadOthersTimeout)
 	defer cancel()
 	var failures []string
-	for _, a := range callOthers[api.Reloaded](ctx, c.member, c.member.Line().Cards, reloadPath, api.Reload{}) {
+	for _, a := range callPeers[api.Reloaded](ctx, c.member, c.member.Membership().Members, reloadPath, api.Reload{}) {
 		if a.err != nil {
 			failures = append(failures, a.err.Error())
 		}
@@ -202,15 +202,15 @@ func (c *Cluster) heartbeatInterval() time.Duration {
 	return min(max(c.host.Config().Interval/5, time.Second), 2*time.Second)
 }
 
-// withLeader calls work again and again until ctx ends. Each call's context ends when the leader that
+// repeatWithLeader calls work again and again until ctx ends. Each call's context ends when the leader that
 // it is given does. It returns how long to wait before the next call, unless the leader changes first.
-func (c *Cluster) withLeader(ctx context.Context, work func(context.Context, *cluster.Card) time.Duration) {
+func (c *Cluster) repeatWithLeader(ctx context.Context, work func(context.Context, *cluster.MemberInfo) time.Duration) {
 	for ctx.Err() == nil {
-		line := c.member.Line()
+		membership := c.member.Membership()
 		call, cancel := context.WithCancel(ctx)
-		stop := context.AfterFunc(line.Lasts, cancel)
+		stop := context.AfterFunc(membership.LeaderContext, cancel)
 		select {
-		case <-time.After(work(call, line.Leader)):
+		case <-time.After(work(call, membership.Leader)):
 		case <-call.Done():
 		}
 		stop()

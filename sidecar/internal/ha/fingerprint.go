@@ -19,7 +19,7 @@ func digestOf(value any) string {
 // fingerprintOf covers what decides. It leaves out what is unset, so that a new key changes nothing.
 func fingerprintOf(c *config.Config) string {
 	var plain any
-	deciding := []any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, withBriefHistories(c.Topologies)}
+	deciding := []any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, withHistoryChecksums(c.Topologies)}
 	if len(c.Classes) > 0 {
 		deciding = append(deciding, c.Classes)
 	}
@@ -28,9 +28,9 @@ func fingerprintOf(c *config.Config) string {
 	return digestOf(withoutZeros(plain))
 }
 
-// withBriefHistories has a checksum stand for the rates, which are too many to encode for each heartbeat.
+// withHistoryChecksums has a checksum stand for the rates, which are too many to encode for each heartbeat.
 // It leaves out where they were read from, which may differ by host.
-func withBriefHistories(entries []config.Topology) []config.Topology {
+func withHistoryChecksums(entries []config.Topology) []config.Topology {
 	entries = slices.Clone(entries)
 	for i := range entries {
 		entry := &entries[i]

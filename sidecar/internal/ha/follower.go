@@ -23,7 +23,7 @@ const heartbeatTimeout = 3 * time.Second
 // follower sends this host's heartbeats, and has its loop follow the leader's state. A leader follows itself.
 type follower struct {
 	cluster *Cluster
-	// known may be read from any goroutine. The rest is keepReporting's own.
+	// known may be read from any goroutine. The rest is runHeartbeats's own.
 	known atomic.Pointer[followerState]
 
 	last heartbeatResponse
@@ -59,17 +59,17 @@ func newFollower(c *Cluster) *follower {
 	return f
 }
 
-func (f *follower) keepReporting(ctx context.Context) {
+func (f *follower) runHeartbeats(ctx context.Context) {
 	c := f.cluster
 	defer c.member.Close()
-	c.withLeader(ctx, func(call context.Context, leader *cluster.Card) time.Duration {
+	c.repeatWithLeader(ctx, func(call context.Context, leader *cluster.MemberInfo) time.Duration {
 		known := *f.known.Load()
 		known.err = f.sendHeartbeat(call, leader, &known.leaderState)
 		if known.Tag != "" {
 			f.applyChoices(ctx, known.leaderState)
 		}
 		f.applyDesired(known)
-		known.warnings = append(f.differences(known.leaderState), f.choiceWarnings()...)
+		known.warnings = append(f.takeoverWarnings(known.leaderState), f.choiceWarnings()...)
 		f.known.Store(&known)
 		if known.err != nil {
 			return c.heartbeatInterval() / 4
@@ -95,7 +95,7 @@ func (f *follower) nextHeartbeat(tag string) heartbeat {
 	c, own := f.cluster, f.cluster.host.Status()
 	beat := heartbeat{
 		ID: c.member.ID, Name: c.member.Name, Warnings: c.host.Warnings(), Topologies: map[string]api.Host{},
-		Disconnected: c.member.Line().Session == nil, Term: f.last.Term, Cursor: f.last.Cursor, Tag: tag,
+		Disconnected: c.member.Membership().Session == nil, Term: f.last.Term, Cursor: f.last.Cursor, Tag: tag,
 	}
 	if own.JournalError != "" {
 		beat.Warnings = append(beat.Warnings, "Nothing is changed in node scope: "+own.JournalError)
@@ -111,7 +111,7 @@ func (f *follower) nextHeartbeat(tag string) heartbeat {
 }
 
 // sendHeartbeat brings known up to date, if the leader answers.
-func (f *follower) sendHeartbeat(ctx context.Context, leader *cluster.Card, known *leaderState) (err error) {
+func (f *follower) sendHeartbeat(ctx context.Context, leader *cluster.MemberInfo, known *leaderState) (err error) {
 	if leader == nil {
 		return ErrNoLeader
 	}
@@ -135,7 +135,7 @@ func (f *follower) sendHeartbeat(ctx context.Context, leader *cluster.Card, know
 
 // callLeader also exchanges events, the time and the pauses. It returns the number of the last event that it sent.
 func (f *follower) callLeader(
-	ctx context.Context, leader cluster.Card, beat heartbeat,
+	ctx context.Context, leader cluster.MemberInfo, beat heartbeat,
 ) (response heartbeatResponse, sent uint64, _ error) {
 	c, hub := f.cluster, &f.cluster.options.Process.Events.Hub
 	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
@@ -145,7 +145,7 @@ func (f *follower) callLeader(
 		return response, sent, fmt.Errorf("the leader is not heard: %w", err)
 	}
 	c.member.Clock.Follow(response.Now)
-	c.pauses.Hear(response.Pauses)
+	c.pauses.ApplyFromLeader(response.Pauses)
 	hub.Relay(response.Events, leader.ID)
 	return response, sent, nil
 }
@@ -196,8 +196,8 @@ func (f *follower) choiceWarnings() (warnings []string) {
 	return warnings
 }
 
-// differences say where this host could not take the leader's place.
-func (f *follower) differences(leader leaderState) (warnings []string) {
+// takeoverWarnings say where this host could not take the leader's place.
+func (f *follower) takeoverWarnings(leader leaderState) (warnings []string) {
 	c := f.cluster
 	settings, library := c.host.Config(), c.host.Policies().Library
 	if leader.Tag != "" && leader.Config != fingerprintOf(settings) {
@@ -219,7 +219,7 @@ func (f *follower) differences(leader leaderState) (warnings []string) {
 			lacks(program, "it never had the file that was rolled back to")
 		}
 	}
-	if err := c.member.CertificateTrouble(c.now()); err != nil {
+	if err := c.member.CheckCertificate(c.now()); err != nil {
 		warnings = append(warnings, fmt.Sprintf("Other sidecars may not trust it: %v.", err))
 	}
 	if path := journal.Unadopted(settings.StateDir); path != "" && leader.Tag != "" {
@@ -233,12 +233,12 @@ func (f *follower) differences(leader leaderState) (warnings []string) {
 func (f *follower) warnings() []string {
 	known, member := f.known.Load(), f.cluster.member
 	warnings := slices.Clone(known.warnings)
-	switch line := member.Line(); {
-	case line.Leader == nil:
-	case line.Trouble != nil:
-		warnings = append(warnings, fmt.Sprintf("It could not take over: %v.", line.Trouble))
-	case line.Leader.ID != member.ID && known.err != nil:
-		warnings = append(warnings, fmt.Sprintf("It follows %s, but %v.", line.Leader.Name, known.err))
+	switch membership := member.Membership(); {
+	case membership.Leader == nil:
+	case membership.Err != nil:
+		warnings = append(warnings, fmt.Sprintf("It could not take over: %v.", membership.Err))
+	case membership.Leader.ID != member.ID && known.err != nil:
+		warnings = append(warnings, fmt.Sprintf("It follows %s, but %v.", membership.Leader.Name, known.err))
 	}
 	return warnings
 }

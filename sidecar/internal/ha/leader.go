@@ -21,8 +21,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/loop"
 )
 
-// silentAfter is how long after its last message a sidecar counts as not heard.
-const silentAfter = 7 * time.Second
+// staleAfter is how long after its last message a sidecar counts as not heard.
+const staleAfter = 7 * time.Second
 
 // term is one spell as the leader.
 type term struct {
@@ -43,17 +43,17 @@ type receivedHeartbeat struct {
 	at time.Time
 }
 
-func (h receivedHeartbeat) isStale() bool { return time.Since(h.at) >= silentAfter }
+func (h receivedHeartbeat) isStale() bool { return time.Since(h.at) >= staleAfter }
 
 // lead starts from the journal alone, as after a restart, and ends with the session.
 func (c *Cluster) lead(ctx context.Context, session coordinator.Session) error {
-	process, whole := c.options.Process, c.options.Engine
+	process, clusterEngine := c.options.Process, c.options.Engine
 	var tasks []task
 	if spread := c.readings.spread; spread != nil {
-		whole = spread.Whole()
-		tasks = append(tasks, backgroundWork(whole))
+		clusterEngine = spread.Whole()
+		tasks = append(tasks, backgroundWork(clusterEngine))
 	}
-	t, err := beginTerm(ctx, c, session, whole)
+	t, err := beginTerm(ctx, c, session, clusterEngine)
 	defer t.loop.Close()
 	if err != nil {
 		return err
@@ -68,12 +68,12 @@ func (c *Cluster) lead(ctx context.Context, session coordinator.Session) error {
 		c.readings.awaitHosts(ctx)
 		t.loop.Run(ctx)
 	}
-	tasks = append(tasks, endless(decide), endless(t.loop.Policies().WatchFiles), pushMetrics(process, t.loop))
+	tasks = append(tasks, asTask(decide), asTask(t.loop.Policies().WatchFiles), pushMetrics(process, t.loop))
 	return RunAll(ctx, tasks...)
 }
 
 // beginTerm returns a term whose loop must be closed, even with an error.
-func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, whole engine.Engine) (*term, error) {
+func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, clusterEngine engine.Engine) (*term, error) {
 	// The new loop must not miss a reload.
 	c.reloader.reloading.Lock()
 	defer c.reloader.reloading.Unlock()
@@ -85,7 +85,7 @@ func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, who
 		heartbeats: map[string]receivedHeartbeat{},
 	}
 	t.loop = loop.New(process, loop.Options{
-		Engine: whole, Config: *c.host.Config(), Scope: plugins.TopologyScope, SharedTime: c.member.Clock.At,
+		Engine: clusterEngine, Config: *c.host.Config(), Scope: plugins.TopologyScope, SharedTime: c.member.Clock.At,
 		Published: t.updateState,
 		CheckLeadership: func(ctx context.Context) error {
 			if err := c.pauses.Share(ctx, session); err != nil {
@@ -98,12 +98,12 @@ func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, who
 	if err != nil {
 		return t, err
 	}
-	passed := j.Records.LatestTime()
+	latestRecorded := j.Records.LatestTime()
 	t.loop.Open(ctx, j)
 	if err := t.loop.Start(ctx); err != nil {
 		return t, err
 	}
-	c.member.Clock.Lead(passed)
+	c.member.Clock.Lead(latestRecorded)
 	c.term.Store(t)
 	return t, nil
 }
@@ -168,10 +168,10 @@ func (t *term) answer(beat heartbeat) heartbeatResponse {
 	return response
 }
 
-func (t *term) hears(card cluster.Card) bool {
+func (t *term) isHeard(info cluster.MemberInfo) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return card.ID == t.cluster.member.ID || !t.heartbeats[card.ID].isStale() && t.cluster.readings.arriveFrom(card)
+	return info.ID == t.cluster.member.ID || !t.heartbeats[info.ID].isStale() && t.cluster.readings.areFresh(info)
 }
 
 func (t *term) freshHeartbeats() []receivedHeartbeat {
@@ -203,9 +203,9 @@ func (t *term) statusWithHosts(sidecars []api.Sidecar) api.Status {
 			status.Warnings = append(status.Warnings, "On "+beat.Name+": "+warning)
 		}
 		for name, host := range beat.Topologies {
-			if whole, known := status.Topologies[name]; known {
-				whole.Hosts = append(whole.Hosts, host)
-				status.Topologies[name] = whole
+			if topology, known := status.Topologies[name]; known {
+				topology.Hosts = append(topology.Hosts, host)
+				status.Topologies[name] = topology
 			}
 		}
 	}

@@ -27,30 +27,30 @@ func (c *Cluster) SetPaused(ctx context.Context, edit state.PauseEdit) (warnings
 	c.host.ShowPauses()
 	defer c.enforcePauses()
 	if !edit.Resume {
-		return c.spreadPause(ctx, edit, write), nil
+		return c.broadcastPause(ctx, edit, write), nil
 	}
 	if err := c.sharePauses(ctx, edit); err != nil {
 		return nil, fmt.Errorf("a pause can be lifted only through the coordinator: %w", err)
 	}
-	c.tellOthers(ctx, edit, c.member.Line().Cards)
+	c.notifyPeers(ctx, edit, c.member.Membership().Members)
 	return nil, nil
 }
 
-func (c *Cluster) spreadPause(
+func (c *Cluster) broadcastPause(
 	ctx context.Context,
 	edit state.PauseEdit,
 	write *journal.PauseWrite,
 ) (warnings []string) {
-	line := c.member.Line()
-	cards := slices.Clone(line.Cards)
-	for _, departed := range line.Departed {
-		cards = append(cards, departed.Card)
+	membership := c.member.Membership()
+	members := slices.Clone(membership.Members)
+	for _, departed := range membership.Departed {
+		members = append(members, departed.MemberInfo)
 	}
 	// The sidecars are told meanwhile, so that none goes on acting while the coordinator is slow.
 	var sharing conc.WaitGroup
 	var shareErr error
 	sharing.Go(func() { shareErr = c.sharePauses(ctx, edit) })
-	warnings = c.tellOthers(ctx, edit, cards)
+	warnings = c.notifyPeers(ctx, edit, members)
 	sharing.Wait()
 	if shareErr == nil {
 		return warnings
@@ -62,11 +62,11 @@ func (c *Cluster) spreadPause(
 	return append([]string{warning}, warnings...)
 }
 
-// tellOthers returns a warning for each sidecar that did not answer.
-func (c *Cluster) tellOthers(ctx context.Context, edit state.PauseEdit, cards []cluster.Card) (warnings []string) {
+// notifyPeers returns a warning for each sidecar that did not answer.
+func (c *Cluster) notifyPeers(ctx context.Context, edit state.PauseEdit, members []cluster.MemberInfo) (warnings []string) {
 	ctx, cancel := context.WithTimeout(ctx, peerPauseTimeout)
 	defer cancel()
-	for _, a := range callOthers[struct{}](ctx, c.member, cards, pausePath, edit) {
+	for _, a := range callPeers[struct{}](ctx, c.member, members, pausePath, edit) {
 		if a.err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s may not know yet: %v.", a.from.Name, a.err))
 		}
@@ -75,16 +75,16 @@ func (c *Cluster) tellOthers(ctx context.Context, edit state.PauseEdit, cards []
 }
 
 func (c *Cluster) sharePauses(ctx context.Context, edits ...state.PauseEdit) error {
-	line := c.member.Line()
-	if line.Session == nil {
-		return line.Trouble
+	membership := c.member.Membership()
+	if membership.Session == nil {
+		return membership.Err
 	}
 	ctx, cancel := context.WithTimeout(ctx, shareTimeout)
 	defer cancel()
-	return c.pauses.Share(ctx, line.Session, edits...)
+	return c.pauses.Share(ctx, membership.Session, edits...)
 }
 
-// receivePause is the other end of tellOthers.
+// receivePause is the other end of notifyPeers.
 func (c *Cluster) receivePause(ctx context.Context, edit state.PauseEdit) (struct{}, error) {
 	if edit.Resume {
 		return struct{}{}, c.sharePauses(ctx)

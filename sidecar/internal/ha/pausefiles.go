@@ -20,8 +20,8 @@ type pauseFiles struct {
 	store   func(state.PauseEdit) *journal.PauseWrite
 }
 
-// take leaves each file until the journal has its pause.
-func (p pauseFiles) take() {
+// apply leaves each file until the journal has its pause.
+func (p pauseFiles) apply() {
 	process := p.options.Process
 	for _, file := range journal.ReadPauseFiles(p.options.Config.StateDir) {
 		if !process.Pauses().Covers(file.Edit.Topology) {
@@ -42,7 +42,7 @@ func (p pauseFiles) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			p.take()
+			p.apply()
 		}
 	}
 }

@@ -37,15 +37,15 @@ const (
 func peerHandler(c *Cluster, leaderAPI http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+readingsPath, c.readings.receive)
-	mux.Handle("POST "+heartbeatPath, fromPeer(c.receiveHeartbeat))
-	mux.Handle("POST "+pausePath, fromPeer(c.receivePause))
-	mux.Handle("POST "+reloadPath, fromPeer(func(ctx context.Context, _ api.Reload) (api.Reloaded, error) {
+	mux.Handle("POST "+heartbeatPath, peerRoute(c.receiveHeartbeat))
+	mux.Handle("POST "+pausePath, peerRoute(c.receivePause))
+	mux.Handle("POST "+reloadPath, peerRoute(func(ctx context.Context, _ api.Reload) (api.Reloaded, error) {
 		notes, err := c.Reload(ctx)
 		return api.Reloaded{Notes: notes}, err
 	}))
 	mux.Handle(apiPrefix+"/", http.StripPrefix(apiPrefix, leaderAPI))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.member.Admits(r) {
+		if c.member.HasKey(r) {
 			mux.ServeHTTP(w, r)
 		} else {
 			httpserver.Reply(
@@ -57,11 +57,11 @@ func peerHandler(c *Cluster, leaderAPI http.Handler) http.Handler {
 	})
 }
 
-// fromPeer passes over keys that it does not know, unlike the API.
-func fromPeer[Request, Answer any](run func(context.Context, Request) (Answer, error)) http.HandlerFunc {
+// peerRoute passes over keys that it does not know, unlike the API.
+func peerRoute[Request, Answer any](run func(context.Context, Request) (Answer, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var request Request
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, cluster.LargestMessage)).Decode(&request); err != nil {
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, cluster.MaxMessageBytes)).Decode(&request); err != nil {
 			httpserver.Reply(w, nil, httpserver.BadRequest("the request is not understood: %.200v", err))
 			return
 		}
@@ -72,20 +72,20 @@ func fromPeer[Request, Answer any](run func(context.Context, Request) (Answer, e
 
 // Forward implements Role.
 func (c *Cluster) Forward(w http.ResponseWriter, r *http.Request) error {
-	line := c.member.Line()
-	if line.Leader == nil || line.Leader.ID == c.member.ID {
-		return cmp.Or(c.Following(), ErrNoLeader)
+	membership := c.member.Membership()
+	if membership.Leader == nil || membership.Leader.ID == c.member.ID {
+		return cmp.Or(c.FollowerError(), ErrNoLeader)
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(line.Lasts, cancel)()
+	defer context.AfterFunc(membership.LeaderContext, cancel)()
 	if r.URL.Path == api.StatusPath {
 		ctx, cancel = context.WithTimeout(ctx, statusTimeout)
 		defer cancel()
 	}
 	// One byte more than is allowed lets the leader refuse it.
 	body, _ := io.ReadAll(io.LimitReader(r.Body, MaxRequestBytes+1))
-	answer, err := c.member.Send(ctx, *line.Leader, r.Method, apiPrefix+r.URL.RequestURI(), bytes.NewReader(body))
+	answer, err := c.member.Send(ctx, *membership.Leader, r.Method, apiPrefix+r.URL.RequestURI(), bytes.NewReader(body))
 	if err == nil {
 		defer answer.Body.Close()
 		body, err = io.ReadAll(answer.Body)
@@ -106,17 +106,17 @@ func (c *Cluster) Forward(w http.ResponseWriter, r *http.Request) error {
 }
 
 type peerAnswer[Answer any] struct {
-	from   cluster.Card
+	from   cluster.MemberInfo
 	answer Answer
 	err    error
 }
 
-func callOthers[Answer any](
-	ctx context.Context, member *cluster.Member, cards []cluster.Card, path string, request any,
+func callPeers[Answer any](
+	ctx context.Context, member *cluster.Member, members []cluster.MemberInfo, path string, request any,
 ) []peerAnswer[Answer] {
-	others := slices.DeleteFunc(slices.Clone(cards), func(c cluster.Card) bool { return c.ID == member.ID })
-	allAtOnce := iter.Mapper[cluster.Card, peerAnswer[Answer]]{MaxGoroutines: len(others)}
-	return allAtOnce.Map(others, func(to *cluster.Card) peerAnswer[Answer] {
+	others := slices.DeleteFunc(slices.Clone(members), func(c cluster.MemberInfo) bool { return c.ID == member.ID })
+	allAtOnce := iter.Mapper[cluster.MemberInfo, peerAnswer[Answer]]{MaxGoroutines: len(others)}
+	return allAtOnce.Map(others, func(to *cluster.MemberInfo) peerAnswer[Answer] {
 		a := peerAnswer[Answer]{from: *to}
 		a.err = member.Call(ctx, *to, path, request, &a.answer)
 		return a

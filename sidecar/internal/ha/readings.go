@@ -41,9 +41,9 @@ func newReadings(c *Cluster) *readings {
 	return r
 }
 
-func (r *readings) keepForwarding(ctx context.Context) {
+func (r *readings) runForwarding(ctx context.Context) {
 	c := r.cluster
-	c.withLeader(ctx, func(ctx context.Context, leader *cluster.Card) time.Duration {
+	c.repeatWithLeader(ctx, func(ctx context.Context, leader *cluster.MemberInfo) time.Duration {
 		if r.spread == nil || leader == nil || leader.ID == c.member.ID {
 			return time.Hour
 		}
@@ -93,16 +93,16 @@ func (r *readings) receive(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-func (r *readings) arriveFrom(card cluster.Card) bool {
-	at, received := r.received.Load(card.ID)
-	return r.spread == nil || card.ID == r.cluster.member.ID || received && time.Since(at.(time.Time)) < silentAfter
+func (r *readings) areFresh(info cluster.MemberInfo) bool {
+	at, received := r.received.Load(info.ID)
+	return r.spread == nil || info.ID == r.cluster.member.ID || received && time.Since(at.(time.Time)) < staleAfter
 }
 
 func (r *readings) awaitHosts(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, firstReadingsTimeout)
 	defer cancel()
-	isMissing := func(card cluster.Card) bool { return !r.arriveFrom(card) }
-	for tick := time.Tick(20 * time.Millisecond); slices.ContainsFunc(r.cluster.member.Line().Cards, isMissing); {
+	isMissing := func(info cluster.MemberInfo) bool { return !r.areFresh(info) }
+	for tick := time.Tick(20 * time.Millisecond); slices.ContainsFunc(r.cluster.member.Membership().Members, isMissing); {
 		select {
 		case <-ctx.Done():
 			return

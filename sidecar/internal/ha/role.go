@@ -29,8 +29,8 @@ type Role interface {
 	Host() *loop.Loop
 	// Leader returns the loop that decides for whole topologies, or nil if that is another sidecar's.
 	Leader() *loop.Loop
-	// Following returns why a sidecar that does not lead hears no leader, or nil.
-	Following() error
+	// FollowerError returns why a sidecar that does not lead hears no leader, or nil.
+	FollowerError() error
 	// Forward answers a request with the leader's answer. It returns an error only if it has written nothing.
 	Forward(w http.ResponseWriter, r *http.Request) error
 
@@ -63,7 +63,7 @@ var ErrNoLeader = errors.New("no sidecar leads just now")
 // task runs until its context ends. An error ends the others.
 type task = func(context.Context) error
 
-func endless(work func(context.Context)) task {
+func asTask(work func(context.Context)) task {
 	return func(ctx context.Context) error {
 		work(ctx)
 		return nil
@@ -101,5 +101,5 @@ func warningsOf(e engine.Engine) []string {
 }
 
 func pushMetrics(process *loop.Process, l *loop.Loop) task {
-	return endless(func(ctx context.Context) { process.Metrics.KeepPushing(ctx, *l.Config(), process.Events) })
+	return asTask(func(ctx context.Context) { process.Metrics.KeepPushing(ctx, *l.Config(), process.Events) })
 }

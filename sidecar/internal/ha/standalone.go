@@ -51,14 +51,14 @@ func (s *Standalone) Open(ctx context.Context) error {
 // Run implements Role.
 func (s *Standalone) Run(ctx context.Context, _ http.Handler, started func()) error {
 	files := pauseFiles{s.options, s.loop, s.storePause}
-	files.take()
+	files.apply()
 	if err := s.loop.Start(ctx); err != nil {
 		return err
 	}
 	started()
 	return RunAll(ctx,
-		backgroundWork(s.options.Engine), endless(s.loop.Run), endless(s.loop.Policies().WatchFiles),
-		endless(files.watch), pushMetrics(s.options.Process, s.loop),
+		backgroundWork(s.options.Engine), asTask(s.loop.Run), asTask(s.loop.Policies().WatchFiles),
+		asTask(files.watch), pushMetrics(s.options.Process, s.loop),
 	)
 }
 
@@ -71,8 +71,8 @@ func (s *Standalone) Host() *loop.Loop { return s.loop }
 // Leader implements Role.
 func (s *Standalone) Leader() *loop.Loop { return s.loop }
 
-// Following implements Role.
-func (*Standalone) Following() error { return nil }
+// FollowerError implements Role.
+func (*Standalone) FollowerError() error { return nil }
 
 // Forward implements Role.
 func (*Standalone) Forward(http.ResponseWriter, *http.Request) error { return ErrNoLeader }

@@ -98,7 +98,7 @@ func health(context.Context, *call) (api.Health, error) { return api.Health{OK: 
 func ready(_ context.Context, c *call) (api.Health, error) {
 	role := c.server.role
 	if role.Leader() == nil {
-		return api.Health{OK: true}, role.Following()
+		return api.Health{OK: true}, role.FollowerError()
 	}
 	status := role.Status()
 	switch _, read := status.TakenAt.Get(); {
