@@ -90,7 +90,7 @@ func describeAPI(context.Context, *call) (map[string]any, error) {
 		route.Open = route.needs == anyone
 		operations = append(operations, route.Operation)
 	}
-	return openapi.Describe(operations), nil
+	return openapi.Describe(operations)
 }
 
 func health(context.Context, *call) (api.Health, error) { return api.Health{OK: true}, nil }

@@ -4,9 +4,13 @@ package openapi
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3gen"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
@@ -25,12 +29,14 @@ type Operation struct {
 type object = map[string]any
 
 // Describe returns an OpenAPI document.
-func Describe(operations []Operation) map[string]any {
-	s, paths := schemas{}, object{}
+func Describe(operations []Operation) (_ map[string]any, err error) {
+	schemas, paths := openapi3.Schemas{}, object{}
+	content := func(mediaType string, t reflect.Type) object {
+		schema, failure := schemaOf(t, schemas)
+		err = errors.Join(err, failure)
+		return object{cmp.Or(mediaType, "application/json"): object{"schema": schema}}
+	}
 	for _, o := range operations {
-		content := func(mediaType string, t reflect.Type) object {
-			return object{cmp.Or(mediaType, "application/json"): object{"schema": s.of(t)}}
-		}
 		described := object{"summary": o.Summary, "responses": object{
 			"200":     object{"description": "Done.", "content": content(o.MediaType, o.Answer)},
 			"default": object{"description": "Not done.", "content": content("", reflect.TypeFor[api.Error]())},
@@ -59,69 +65,56 @@ func Describe(operations []Operation) map[string]any {
 				"On loopback and without tenants, reads need no token.",
 		},
 		"components": object{
-			"schemas":         s,
+			"schemas":         schemas,
 			"securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}},
 		},
-	}
+	}, err
 }
 
-// schemas collects those that have names.
-type schemas map[string]any
+// schemaOf adds each struct that it meets to schemas, under its Go name.
+func schemaOf(t reflect.Type, schemas openapi3.Schemas) (*openapi3.SchemaRef, error) {
+	byName := openapi3gen.ExportComponentSchemasOptions{ExportComponentSchemas: true, ExportTopLevelSchema: true}
+	return openapi3gen.NewSchemaRefForValue(reflect.Zero(t).Interface(), schemas,
+		openapi3gen.CreateComponentSchemas(byName), openapi3gen.SchemaCustomizer(customize))
+}
 
-func (s schemas) of(t reflect.Type) object {
-	if get, isMaybe := t.MethodByName("Get"); isMaybe && strings.HasPrefix(t.Name(), "Maybe[") {
-		return s.orNull(get.Type.Out(0))
-	}
-	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[time.Time]():
-		return object{"type": "string", "format": "date-time"}
+// customize adds what the generator leaves out: where null is allowed, and which keys are required.
+func customize(_ string, t reflect.Type, _ reflect.StructTag, schema *openapi3.Schema) error {
+	switch {
+	case strings.HasPrefix(t.Name(), "Maybe["):
+		get, _ := t.MethodByName("Get")
+		value, err := openapi3gen.NewSchemaRefForValue(reflect.Zero(get.Type.Out(0)).Interface(), nil)
+		if err != nil {
+			return err
+		}
+		*schema = *value.Value.WithNullable()
+	case t.Kind() == reflect.Interface:
+		schema.Nullable = true
 	case t == reflect.TypeFor[json.RawMessage]():
-		return object{"type": "object"}
-	case kind == reflect.Pointer:
-		return s.orNull(t.Elem())
-	case kind == reflect.Slice:
-		return object{"type": "array", "items": s.of(t.Elem())}
-	case kind == reflect.Map:
-		return object{"type": "object", "additionalProperties": s.of(t.Elem())}
-	case kind == reflect.Struct:
-		s[t.Name()] = s.ofStruct(t)
-		return object{"$ref": "#/components/schemas/" + t.Name()}
-	case kind == reflect.String:
-		return object{"type": "string"}
-	case kind == reflect.Bool:
-		return object{"type": "boolean"}
-	case kind == reflect.Float64:
-		return object{"type": "number"}
-	case kind == reflect.Interface:
-		return object{"nullable": true}
-	default:
-		return object{"type": "integer"}
+		*schema = *openapi3.NewObjectSchema()
+	case t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]():
+		customizeStruct(t, schema)
 	}
+	return nil
 }
 
-func (s schemas) orNull(t reflect.Type) object {
-	schema := s.of(t)
-	if schema["$ref"] != nil {
-		schema = object{"allOf": []object{schema}}
+func customizeStruct(t reflect.Type, schema *openapi3.Schema) {
+	if schema.Properties == nil {
+		// The generator would refer to an empty struct without defining it.
+		*schema = *openapi3.NewObjectSchema()
 	}
-	schema["nullable"] = true
-	return schema
-}
-
-func (s schemas) ofStruct(t reflect.Type) object {
-	properties, required := object{}, []string{}
 	for _, field := range reflect.VisibleFields(t) {
-		name, optional, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" || name == "-" {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		property := schema.Properties[name]
+		if property == nil {
 			continue
 		}
-		if properties[name] = s.of(field.Type); optional == "" {
-			required = append(required, name)
+		if options == "" {
+			schema.Required = append(schema.Required, name)
+		}
+		// OpenAPI 3.0 ignores "nullable" beside a reference.
+		if field.Type.Kind() == reflect.Pointer && strings.HasPrefix(property.Ref, "#") {
+			schema.WithProperty(name, &openapi3.Schema{Nullable: true, AllOf: openapi3.SchemaRefs{property}})
 		}
 	}
-	schema := object{"type": "object", "properties": properties}
-	if len(required) > 0 {
-		schema["required"] = required
-	}
-	return schema
 }
