@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -168,10 +170,6 @@ func ensureKey(path string) (*ecdsa.PrivateKey, error) {
 }
 
 func writePEM(path, kind string, der []byte, mode os.FileMode) error {
-	draft := path + ".new"
-	_ = os.Remove(draft)
-	if err := os.WriteFile(draft, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), mode); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
+	data := pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
+	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)))
 }
