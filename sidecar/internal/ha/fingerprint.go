@@ -16,16 +16,10 @@ func digestOf(value any) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256(text))
 }
 
-// fingerprintOf covers what decides. It leaves out what is unset, so that a new key changes nothing.
+// fingerprintOf hashes the settings that affect decisions, so that hosts can compare them.
 func fingerprintOf(c *config.Config) string {
-	var plain any
-	deciding := []any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, withHistoryChecksums(c.Topologies)}
-	if len(c.Classes) > 0 {
-		deciding = append(deciding, c.Classes)
-	}
-	text, _ := json.Marshal(deciding)
-	_ = json.Unmarshal(text, &plain)
-	return digestOf(withoutZeros(plain))
+	topologies := withHistoryChecksums(c.Topologies)
+	return digestOf([]any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, c.Classes, topologies})
 }
 
 // withHistoryChecksums has a checksum stand for the rates, which are too many to encode for each heartbeat.
@@ -41,28 +35,4 @@ func withHistoryChecksums(entries []config.Topology) []config.Topology {
 		}
 	}
 	return entries
-}
-
-func withoutZeros(value any) any {
-	switch v := value.(type) {
-	case []any:
-		for i := range v {
-			v[i] = withoutZeros(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = withoutZeros(v[key])
-			if v[key] == nil {
-				delete(v, key)
-			}
-		}
-		if len(v) == 0 {
-			return nil
-		}
-	default:
-		if v == "" || v == 0.0 || v == false {
-			return nil
-		}
-	}
-	return value
 }
