@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// PeerName is in every sidecar's certificate, so that one file serves all hosts, and the
-	// other certificates of a company's authority serve none.
+	// PeerName is the DNS name that every sidecar's certificate must have. One certificate thus serves
+	// all hosts, and other certificates from a company's authority are refused.
 	PeerName      = "weir-sidecar"
 	authorityName = "Weir authority"
 
@@ -42,10 +42,8 @@ func loadTLS(files *config.PeerTLS) (*tls.Config, error) {
 	data, err := os.ReadFile(files.CA)
 	trusted := x509.NewCertPool()
 	if !trusted.AppendCertsFromPEM(data) {
-		return nil, fmt.Errorf(
-			"cluster.tls.ca: %w",
-			cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", files.CA)),
-		)
+		err = cmp.Or(err, fmt.Errorf("%s holds no certificate in PEM", files.CA))
+		return nil, fmt.Errorf("cluster.tls.ca: %w", err)
 	}
 	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,
@@ -55,11 +53,13 @@ func loadTLS(files *config.PeerTLS) (*tls.Config, error) {
 		RootCAs:                trusted,
 		ClientCAs:              trusted,
 		ClientAuth:             tls.RequireAndVerifyClientCert,
-		VerifyConnection:       func(state tls.ConnectionState) error { return state.PeerCertificates[0].VerifyHostname(PeerName) },
+		VerifyConnection: func(state tls.ConnectionState) error {
+			return state.PeerCertificates[0].VerifyHostname(PeerName)
+		},
 	}, nil
 }
 
-// CheckCertificate says why this sidecar's certificate does not serve, or soon will not.
+// CheckCertificate returns an error if this sidecar's certificate cannot be loaded, or expires within 30 days.
 func (l *Link) CheckCertificate(now time.Time) error {
 	if l.files == nil {
 		return nil
@@ -94,26 +94,28 @@ type Issued struct {
 	Renewed bool
 }
 
-// Issue makes the sidecars' certificate in a folder, and first an authority unless that has one.
-// It never replaces a key: each host can then take the new certificate in its own time.
+// Issue makes the sidecars' certificate in a folder, and a certificate authority if the folder has none.
+// It never replaces a key, so hosts can switch to a renewed certificate one at a time.
 func Issue(dir string, now time.Time) (Issued, error) {
-	in := func(name string) string { return filepath.Join(dir, name) }
+	inDir := func(name string) string { return filepath.Join(dir, name) }
 	out := Issued{
-		PeerTLS:      config.PeerTLS{CA: in("ca.pem"), Cert: in("cert.pem"), Key: in("key.pem")},
-		AuthorityKey: in("ca-key.pem"),
+		PeerTLS:      config.PeerTLS{CA: inDir("ca.pem"), Cert: inDir("cert.pem"), Key: inDir("key.pem")},
+		AuthorityKey: inDir("ca-key.pem"),
 		Until:        now.Add(sidecarLife),
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return out, err
 	}
-	// They start a year ago, for hosts whose clocks are behind.
+	// Both certificates are valid from a year ago, for hosts whose clocks are behind.
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: authorityName}, NotBefore: now.Add(-year), NotAfter: now.Add(authorityLife),
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
 	}
-	if out.Renewed = exists(out.CA); !out.Renewed && exists(out.Cert) {
-		return out, fmt.Errorf("%s is there without its authority, %s; choose an empty folder", out.Cert, out.CA)
-	} else if !out.Renewed {
+	out.Renewed = exists(out.CA)
+	if !out.Renewed {
+		if exists(out.Cert) {
+			return out, fmt.Errorf("%s is there without its authority, %s; choose an empty folder", out.Cert, out.CA)
+		}
 		if err := writeCertificate(out.CA, out.AuthorityKey, template, nil); err != nil {
 			return out, err
 		}
@@ -123,9 +125,7 @@ func Issue(dir string, now time.Time) (Issued, error) {
 		return out, fmt.Errorf("a renewal needs the authority and its key: %w", err)
 	}
 	return out, writeCertificate(out.Cert, out.Key, &x509.Certificate{
-		Subject: pkix.Name{
-			CommonName: PeerName,
-		},
+		Subject:     pkix.Name{CommonName: PeerName},
 		DNSNames:    []string{PeerName},
 		NotBefore:   template.NotBefore,
 		NotAfter:    out.Until,
@@ -139,7 +139,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// writeCertificate has a certificate sign itself if there is no authority.
+// writeCertificate writes a self-signed certificate if authority is nil.
 func writeCertificate(path, keyPath string, template *x509.Certificate, authority *tls.Certificate) error {
 	key, err := ensureKey(keyPath)
 	if err != nil {

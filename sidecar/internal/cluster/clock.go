@@ -5,17 +5,20 @@ import (
 	"time"
 )
 
-// slewDivisor is the share by which the clock runs fast or slow to meet the coordinator's.
+// slewDivisor limits the clock to running 1% fast or slow while it converges on the coordinator's.
 const slewDivisor = 100
 
-// Clock is the time of day that a cluster's sidecars share. It counts on no host's own: followers
-// take it from the leader, and the leader steers it to the coordinator's without a jump.
+// Clock is the wall time that a cluster's sidecars share, whatever their hosts' clocks say. Followers
+// copy the leader's, and the leader slews it towards the coordinator's, so it never jumps.
 type Clock struct {
 	mu sync.Mutex
-	// reading was true at the moment at, of which only the monotonic part is used. It has yet to gain owed.
-	reading, at               time.Time
-	correction, initialOffset time.Duration
-	// coordinator was the coordinator's time at the moment anchored.
+	// reading is the shared time as of the local time at. Only the monotonic part of at is used.
+	reading, at time.Time
+	// correction is the offset that slewing adds over time, counted from at.
+	correction time.Duration
+	// initialOffset is added to the local time until there is a reading.
+	initialOffset time.Duration
+	// coordinator is the coordinator's time as of the local time coordinatorAt.
 	coordinator, coordinatorAt time.Time
 }
 
@@ -42,7 +45,7 @@ func (c *Clock) read(local time.Time) time.Time {
 	return c.reading.Add(passed + min(max(c.correction, -maxCorrection), maxCorrection))
 }
 
-// Follow takes the leader's time.
+// Follow sets the clock to the leader's time.
 func (c *Clock) Follow(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -52,18 +55,20 @@ func (c *Clock) Follow(now time.Time) {
 func (c *Clock) setCoordinatorTime(coordinator time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.coordinator, c.coordinatorAt = coordinator.Round(0), time.Now(); c.at.IsZero() {
+	c.coordinator, c.coordinatorAt = coordinator.Round(0), time.Now()
+	if c.at.IsZero() {
 		c.reading, c.at = c.coordinator, c.coordinatorAt
 	}
 }
 
-// Lead goes on from the last leader's time, and from no earlier than one that is known to have passed.
-func (c *Clock) Lead(passed time.Time) {
+// Lead continues from the last leader's time, or from notBefore if that is later, and starts to slew.
+func (c *Clock) Lead(notBefore time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
-	if c.reading, c.at = c.read(now), now; c.reading.Before(passed) {
-		c.reading = passed
+	c.reading, c.at = c.read(now), now
+	if c.reading.Before(notBefore) {
+		c.reading = notBefore
 	}
 	c.correction = c.coordinator.Add(now.Sub(c.coordinatorAt)).Sub(c.reading)
 }

@@ -74,11 +74,12 @@ func TestOnlyHoldersOfTheCertificateAndTheKeyAreHeard(t *testing.T) {
 
 	// A host that has the renewed certificate works with one that has not.
 	before := &config.PeerTLS{CA: own.CA, Cert: own.Cert + ".old", Key: own.Key}
-	if err := errors.Join(
+	err = errors.Join(
 		os.Rename(own.Cert, before.Cert),
 		call(issue(t, dir, time.Now().Add(time.Hour)), info),
 		call(before, info),
-	); err != nil {
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	anonymous, _ := loadTLS(own)

@@ -28,7 +28,8 @@ const (
 	MaxMessageBytes = 32 << 20
 )
 
-// Link is HTTP between sidecars, under mutual TLS or else on loopback.
+// Link is HTTP between sidecars, under mutual TLS or else on loopback. The certificates are read for each
+// connection. A request that fails closes its connection, so the next one dials again at once.
 type Link struct {
 	files     *config.PeerTLS
 	key       string
@@ -51,16 +52,16 @@ func (l *Link) Listen(address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("listen for other sidecars (cluster.listen): %w", err)
-	} else if l.files == nil {
+	}
+	if l.files == nil {
 		return listener, nil
 	}
-	return tls.NewListener(
-		listener,
-		&tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(l.files) }},
-	), nil
+	reload := func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(l.files) }
+	return tls.NewListener(listener, &tls.Config{GetConfigForClient: reload}), nil
 }
 
-// HasKey reports whether a request is meant for this sidecar, by one that may read the line.
+// HasKey reports whether a request carries this sidecar's key. That shows that the caller can read
+// the coordinator, and does not mean an earlier sidecar at the same address.
 func (l *Link) HasKey(r *http.Request) bool {
 	return subtle.ConstantTimeCompare([]byte(r.Header.Get(keyHeader)), []byte(l.key)) == 1
 }
@@ -95,7 +96,7 @@ func newRequest(ctx context.Context, to MemberInfo, method, path string, body io
 
 func (l *Link) unreachable(to MemberInfo, err error) error {
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
-		// Its text has a local port, which would make each failure news.
+		// The full text has the local port, so each retry would be logged as a new failure.
 		err = failed.Err
 	}
 	if loopback.Has(to.Address) && l.files == nil {
@@ -131,7 +132,8 @@ func (l *Link) Call(ctx context.Context, to MemberInfo, path string, request, in
 	if answer.StatusCode != http.StatusOK {
 		return readRefusal(answer, to)
 	}
-	if body, err = io.ReadAll(io.LimitReader(answer.Body, MaxMessageBytes)); err != nil {
+	body, err = io.ReadAll(io.LimitReader(answer.Body, MaxMessageBytes))
+	if err != nil {
 		return l.unreachable(to, err)
 	}
 	return json.Unmarshal(body, into)
@@ -144,7 +146,7 @@ func readRefusal(answer *http.Response, from MemberInfo) error {
 }
 
 // Open returns a stream of bytes to a sidecar that calls [Accept] at the path.
-func (l *Link) Open(ctx context.Context, to MemberInfo, path string) (_ net.Conn, err error) {
+func (l *Link) Open(ctx context.Context, to MemberInfo, path string) (net.Conn, error) {
 	request, err := newRequest(ctx, to, http.MethodGet, path, nil)
 	if err != nil {
 		return nil, err
@@ -154,24 +156,30 @@ func (l *Link) Open(ctx context.Context, to MemberInfo, path string) (_ net.Conn
 		return nil, l.unreachable(to, err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
-	request.Header.Set("Connection", "Upgrade")
-	request.Header.Set("Upgrade", streamProtocol)
-	var answer *http.Response
-	// The other end says nothing more until this one has, so the buffer keeps nothing back.
-	if err = request.Write(conn); err == nil {
-		answer, err = http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // It is the connection.
-	}
-	if err != nil {
-		err = l.unreachable(to, err)
-	} else if answer.StatusCode != http.StatusSwitchingProtocols {
-		err = readRefusal(answer, to)
-	}
-	if err != nil {
+	if err := l.upgrade(conn, to, request); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return conn, conn.SetDeadline(time.Time{})
+	return conn, nil
+}
+
+// upgrade switches a new connection from HTTP to a plain stream of bytes.
+func (l *Link) upgrade(conn net.Conn, to MemberInfo, request *http.Request) error {
+	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
+	request.Header.Set("Connection", "Upgrade")
+	request.Header.Set("Upgrade", streamProtocol)
+	if err := request.Write(conn); err != nil {
+		return l.unreachable(to, err)
+	}
+	// The caller writes first on the stream, so this reader cannot buffer any of the stream's bytes.
+	answer, err := http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // It is the connection.
+	if err != nil {
+		return l.unreachable(to, err)
+	}
+	if answer.StatusCode != http.StatusSwitchingProtocols {
+		return readRefusal(answer, to)
+	}
+	return conn.SetDeadline(time.Time{})
 }
 
 // Accept is the other end of [Link.Open].
@@ -180,10 +188,8 @@ func Accept(w http.ResponseWriter) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := io.WriteString(
-		conn,
-		"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+streamProtocol+"\r\n\r\n",
-	); err != nil {
+	const accepted = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: " + streamProtocol + "\r\n\r\n"
+	if _, err := io.WriteString(conn, accepted); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

@@ -8,7 +8,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
-// mark says how far the edits have got.
+// mark identifies the latest applied edit.
 func (s sharedPauses) mark() state.PauseMark {
 	if len(s.AppliedIDs) == 0 {
 		return state.PauseMark{}
@@ -21,12 +21,12 @@ func (s sharedPauses) hasLost(seen state.PauseMark) bool {
 	if seen.Edit == "" || slices.Contains(s.AppliedIDs, seen.Edit) {
 		return false
 	}
-	// A full list may just have dropped it.
+	// A full list drops its oldest IDs, so then only a revision that has not risen proves a loss.
 	return len(s.AppliedIDs) < maxAppliedIDs || s.Revision <= seen.Revision
 }
 
 // lostEdits returns the edits that bring back a host's pauses, if the coordinator has lost them.
-// All hosts give them the same IDs, so one that comes late does not undo a resume.
+// All hosts give them the same IDs, so a host that sends them late does not undo a resume.
 func (s sharedPauses) lostEdits(own state.Pauses) (edits []state.PauseEdit) {
 	if !s.hasLost(own.Seen) {
 		return nil

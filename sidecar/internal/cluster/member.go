@@ -1,5 +1,5 @@
-// Package cluster makes a sidecar one of several: it keeps its place in the line, says who leads,
-// carries calls between them, and keeps the clock and the pauses that they share.
+// Package cluster makes a sidecar a member of a cluster: it keeps a session with the coordinator, tracks
+// the members and the leader, carries calls between sidecars, and keeps their shared clock and pauses.
 package cluster
 
 import (
@@ -27,7 +27,7 @@ import (
 
 const (
 	rejoinDelay = 250 * time.Millisecond
-	// resignDelay lets the next in line try, after this sidecar could not lead.
+	// resignDelay lets the next member try, after this sidecar could not lead.
 	resignDelay       = 3 * time.Second
 	departedRetention = 24 * time.Hour
 	leaveTimeout      = 2 * time.Second
@@ -39,45 +39,54 @@ type MemberInfo struct {
 	Name    string `json:"name"`
 	Address string `json:"address"`
 	Version string `json:"version"`
-	// Key must come with each call to it. Only who may read the line has that.
+	// Key must come with each call to this sidecar. Only those who can read the coordinator know it.
 	Key string `json:"key"`
 }
 
 // Membership is the cluster as a member last saw it.
 type Membership struct {
+	// Members are in the order of succession.
 	Members []MemberInfo
-	// Departed are those that were in it lately. One may be cut off, and at work in node scope.
+	// Departed are recent members. One may only be cut off from the coordinator, and still act in node scope.
 	Departed []Departure
-	// Leader is the first of them, unless that is this sidecar and it is in doubt. It is nil if there is none.
+	// Leader is the first member. It is nil if there is none, or if that is this sidecar and it has no session.
 	Leader *MemberInfo
-	// LeaderContext ends when Leader is no longer the same.
+	// LeaderContext is cancelled when Leader changes.
 	LeaderContext context.Context
-	// Err is why this member has no place just now.
+	// Err is why this sidecar is not a member just now.
 	Err error
-	// Session is nil while it has none.
+	// Session is nil while it is not.
 	Session coordinator.Session
 }
 
-// Departure is a sidecar that has left the line, and whose name has not come back.
+// Departure is a sidecar that has left, and whose name no present member has.
 type Departure struct {
 	MemberInfo
 	at time.Time
 }
 
-func (l *Membership) setMembers(members []MemberInfo) {
-	departed := slices.Clone(l.Departed)
-	for _, info := range l.Members {
+func (m *Membership) setMembers(members []MemberInfo) {
+	departed := slices.Clone(m.Departed)
+	for _, info := range m.Members {
 		departed = append(departed, Departure{info, time.Now()})
 	}
-	l.Members, l.Departed = members, slices.DeleteFunc(departed, func(d Departure) bool {
-		return time.Since(d.at) > departedRetention ||
-			slices.ContainsFunc(members, func(c MemberInfo) bool { return c.Name == d.Name })
+	m.Members = members
+	m.Departed = slices.DeleteFunc(departed, func(d Departure) bool {
+		isMember := slices.ContainsFunc(members, func(info MemberInfo) bool { return info.Name == d.Name })
+		return isMember || time.Since(d.at) > departedRetention
 	})
+}
+
+func (m *Membership) leaderFor(ownID string) *MemberInfo {
+	if len(m.Members) == 0 || m.Members[0].ID == ownID && m.Session == nil {
+		return nil
+	}
+	return &m.Members[0]
 }
 
 // Member is one sidecar's part in a cluster.
 type Member struct {
-	// MemberInfo has no address: that depends on the session.
+	// MemberInfo has no Address here, as each session works that out anew.
 	MemberInfo
 	Clock Clock
 	*Link
@@ -100,7 +109,8 @@ func New(settings config.Cluster, c coordinator.Coordinator, publisher *events.P
 		events:      publisher,
 	}
 	m.Version = release.Version()
-	m.Link, m.membership.Err = newLink(settings.TLS, m.Key), errors.New("it has only just started")
+	m.Link = newLink(settings.TLS, m.Key)
+	m.membership.Err = errors.New("it has only just started")
 	m.membership.LeaderContext, m.cancelLeaderContext = context.WithCancel(context.Background())
 	return m
 }
@@ -117,22 +127,16 @@ func (m *Member) update(edit func(*Membership)) {
 	before := m.membership
 	edit(&m.membership)
 	membership := &m.membership
-	if membership.Leader = nil; len(membership.Members) > 0 && (membership.Session != nil || membership.Members[0].ID != m.ID) {
-		membership.Leader = &membership.Members[0]
-	}
+	membership.Leader = membership.leaderFor(m.ID)
 	changed := *cmp.Or(before.Leader, &MemberInfo{}) != *cmp.Or(membership.Leader, &MemberInfo{})
 	if changed {
 		m.cancelLeaderContext()
 		membership.LeaderContext, m.cancelLeaderContext = context.WithCancel(context.Background())
 	}
-	leader, cause := membership.Leader, membership.Err
+	leader := membership.Leader
+	was, now := causeOf(before.Err), causeOf(membership.Err)
 	m.mu.Unlock()
-	m.events.Health(
-		causeOf(before.Err),
-		causeOf(cause),
-		"This sidecar is out of the line",
-		"This sidecar is in the line.",
-	)
+	m.events.Health(was, now, "This sidecar is out of the line", "This sidecar is in the line.")
 	if changed && leader != nil && leader.ID != m.ID {
 		m.events.Log.Info("following", "leader", leader.Name, "address", leader.Address)
 	}
@@ -145,16 +149,18 @@ func causeOf(err error) string {
 	return err.Error()
 }
 
-// RunOptions are what a sidecar does with its place.
+// RunOptions are what [Member.Run] needs in each session.
 type RunOptions struct {
 	Pauses *Pauses
-	// Lead runs while the sidecar is first in line. If it returns sooner, the next in line has a turn.
+	// Lead runs while the sidecar is the leader. If it returns early, the sidecar resigns and the next leads.
 	Lead func(context.Context, coordinator.Session) error
 }
 
-// Run keeps a place until ctx ends, and then gives it up. bound is where the member listens.
+// Run joins, rejoins whenever the session ends, and leaves when ctx ends.
+// bound is where the member listens.
 func (m *Member) Run(ctx context.Context, bound net.Addr, options RunOptions) {
-	for delay := time.Duration(0); ; {
+	var delay time.Duration
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -181,14 +187,16 @@ func (m *Member) Run(ctx context.Context, bound net.Addr, options RunOptions) {
 			}
 		}
 		if ctx.Err() == nil {
-			m.update(func(l *Membership) { l.Session, l.Err = nil, err })
+			m.update(func(next *Membership) { next.Session, next.Err = nil, err })
 		}
 	}
 }
 
+// resignation ends the session of a member that was elected and could not lead.
 type resignation struct{ error }
 
-// runSession returns once the sidecar has stopped leading, if it did.
+// runSession tracks the members and the pauses until the session ends, and leads when this member is first.
+// It waits for Lead to return.
 func (m *Member) runSession(ctx context.Context, session coordinator.Session, options RunOptions) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
@@ -201,7 +209,8 @@ func (m *Member) runSession(ctx context.Context, session coordinator.Session, op
 			end(errors.New("its session with the coordinator is in doubt"))
 		}
 	})
-	for leading := false; ; {
+	leading := false
+	for {
 		view, changed, err := session.Look(ctx)
 		if err == nil {
 			err = options.Pauses.syncWith(ctx, session, view.Shared)
@@ -211,12 +220,12 @@ func (m *Member) runSession(ctx context.Context, session coordinator.Session, op
 		}
 		members := make([]MemberInfo, len(view.Cards))
 		for i, data := range view.Cards {
-			// One that cannot be read has its place all the same.
+			// A member whose entry cannot be decoded still counts in the order of succession.
 			_ = json.Unmarshal(data, &members[i])
 		}
-		m.update(func(l *Membership) {
-			l.setMembers(members)
-			l.Session, l.Err = session, nil
+		m.update(func(next *Membership) {
+			next.setMembers(members)
+			next.Session, next.Err = session, nil
 		})
 		if !leading && len(members) > 0 && members[0].ID == m.ID {
 			leading = true

@@ -13,10 +13,11 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
-// maxAppliedIDs is how many edits are known to have counted. An older one that comes again can only pause.
+// maxAppliedIDs bounds the IDs that are kept to detect repeated edits. Only pauses are ever sent again,
+// so an older edit that is applied twice cannot resume anything.
 const maxAppliedIDs = 256
 
-// The coordinator's shared value is a JSON object, of which this is the part under "pauses".
+// sharedPauses is the key "pauses" of the JSON object that the coordinator holds as its shared value.
 // Other keys are kept as they are.
 type sharedPauses struct {
 	state.Pauses
@@ -25,20 +26,20 @@ type sharedPauses struct {
 	AppliedIDs []string `json:"counted"`
 }
 
-// Pauses keeps those in a sidecar's own journal equal to the cluster's, plus any that the
-// coordinator has yet to hear of. So they hold with no leader, and with no coordinator.
+// Pauses mirrors the cluster's pauses in this host's journal, along with local ones that the coordinator
+// does not have yet. They thus stay in force without a leader or a coordinator.
 type Pauses struct {
 	journal  *journal.Journal
 	unshared chan struct{}
 
 	mu sync.Mutex
-	// latest is the newest that was seen in a session.
+	// latest is the newest revision seen, value its encoding, and session the last that gave one.
 	latest  sharedPauses
 	value   []byte
 	session coordinator.Session
 }
 
-// NewPauses returns those of a journal.
+// NewPauses returns a mirror that is stored in j.
 func NewPauses(j *journal.Journal) *Pauses {
 	return &Pauses{journal: j, unshared: make(chan struct{}, 1)}
 }
@@ -65,7 +66,7 @@ func (p *Pauses) Add(edit state.PauseEdit) *journal.PauseWrite {
 	return write
 }
 
-// Share tells the coordinator of all that it has not heard and then of more edits, and takes what it has.
+// Share sends the coordinator this host's unshared edits and then more, and applies the result here.
 func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ...state.PauseEdit) error {
 	value, err := SharePauses(ctx, session, p.journal.Pauses(), more...)
 	if err != nil {
@@ -81,7 +82,8 @@ func SharePauses(
 ) ([]byte, error) {
 	return editor.EditShared(ctx, func(was []byte) ([]byte, error) {
 		whole, shared, err := decodeShared(was)
-		revision, edits := shared.Revision, slices.Concat(shared.lostEdits(own), own.Unshared, more)
+		revision := shared.Revision
+		edits := slices.Concat(shared.lostEdits(own), own.Unshared, more)
 		for _, edit := range edits {
 			if !slices.Contains(shared.AppliedIDs, edit.ID) {
 				shared = sharedPauses{shared.With(edit), revision + 1, append(shared.AppliedIDs, edit.ID)}
@@ -112,19 +114,20 @@ func (p *Pauses) Latest() json.RawMessage {
 	return p.value
 }
 
-// ApplyFromLeader takes them from the leader, which a sidecar may reach when it cannot reach the coordinator.
+// ApplyFromLeader is for a sidecar that reaches the leader but not the coordinator.
 func (p *Pauses) ApplyFromLeader(value json.RawMessage) { _ = p.apply(nil, value) }
 
-// apply counts revisions afresh with each session, in case the coordinator was wiped.
+// apply stores a shared value in the journal, unless a newer one is there. session is nil if the value came from
+// the leader. A new session's first value always counts, since a wiped coordinator starts its revisions again.
 func (p *Pauses) apply(session coordinator.Session, value []byte) error {
 	_, shared, err := decodeShared(value)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// The leader may tell of a coordinator that has lost data, before this host could mend that.
+	// The coordinator has lost pauses that this host has yet to restore. Keep them.
 	if session == nil && shared.hasLost(p.journal.Pauses().Seen) {
 		return err
 	}
-	// Answers may overtake each other.
+	// Answers may arrive out of order.
 	if err != nil || (session == nil || session == p.session) && shared.Revision <= p.latest.Revision {
 		return err
 	}
@@ -145,7 +148,8 @@ func (p *Pauses) apply(session coordinator.Session, value []byte) error {
 }
 
 func decodeShared(value []byte) (whole map[string]json.RawMessage, shared sharedPauses, err error) {
-	if whole = (map[string]json.RawMessage{}); len(value) > 0 {
+	whole = map[string]json.RawMessage{}
+	if len(value) > 0 {
 		err = json.Unmarshal(value, &whole)
 	}
 	if part := whole["pauses"]; err == nil && part != nil {

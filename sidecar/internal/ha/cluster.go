@@ -50,7 +50,8 @@ func NewCluster(options Options, shared coordinator.Coordinator) *Cluster {
 		options: options, reloader: reloader{Options: options},
 		member: cluster.New(*options.Config.Cluster, shared, process.Events),
 	}
-	c.readings, c.follower = newReadings(c), newFollower(c)
+	c.readings = newReadings(c)
+	c.follower = newFollower(c)
 	if c.readings.spread != nil {
 		c.hostEngine = c.readings.spread.Local()
 	}
@@ -118,7 +119,8 @@ func (c *Cluster) Leader() *loop.Loop {
 
 // FollowerError implements Role.
 func (c *Cluster) FollowerError() error {
-	switch membership := c.member.Membership(); {
+	membership := c.member.Membership()
+	switch {
 	case membership.Err != nil:
 		return fmt.Errorf("this sidecar is out of the line: %w", membership.Err)
 	case membership.Leader == nil || membership.Leader.ID == c.member.ID:
@@ -129,7 +131,9 @@ func (c *Cluster) FollowerError() error {
 
 // Status implements Role. On a follower it says why the leader's cannot be had.
 func (c *Cluster) Status() api.Status {
-	out, membership, t := status.Empty(), c.member.Membership(), c.term.Load()
+	out := status.Empty()
+	membership := c.member.Membership()
+	t := c.term.Load()
 	for _, info := range membership.Members {
 		out.Sidecars = append(out.Sidecars, api.Sidecar{
 			Name: info.Name, Address: info.Address, Version: info.Version,
@@ -176,7 +180,7 @@ func (c *Cluster) Reload(ctx context.Context) ([]string, error) {
 	})
 }
 
-// ReloadOthers implements Role. Each reads its own file.
+// ReloadOthers implements Role. Each sidecar reads its own file.
 func (c *Cluster) ReloadOthers(ctx context.Context) (notes []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, reloadOthersTimeout)
 	defer cancel()
@@ -202,8 +206,8 @@ func (c *Cluster) heartbeatInterval() time.Duration {
 	return min(max(c.host.Config().Interval/5, time.Second), 2*time.Second)
 }
 
-// repeatWithLeader calls work again and again until ctx ends. Each call's context ends when the leader that
-// it is given does. It returns how long to wait before the next call, unless the leader changes first.
+// repeatWithLeader calls work with the present leader, or nil, until ctx ends. work returns the delay before
+// the next call. A change of leader cancels work's context, and cuts the delay short.
 func (c *Cluster) repeatWithLeader(ctx context.Context, work func(context.Context, *cluster.MemberInfo) time.Duration) {
 	for ctx.Err() == nil {
 		membership := c.member.Membership()

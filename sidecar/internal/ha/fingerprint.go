@@ -22,7 +22,7 @@ func fingerprintOf(c *config.Config) string {
 	return digestOf([]any{c.Interval, c.WarmUp, c.RestartsAtOnce, c.Plugins, c.Tenants, c.Classes, topologies})
 }
 
-// withHistoryChecksums has a checksum stand for the rates, which are too many to encode for each heartbeat.
+// withHistoryChecksums replaces each history's rates with a checksum: they are too many to encode for each heartbeat.
 // It leaves out where they were read from, which may differ by host.
 func withHistoryChecksums(entries []config.Topology) []config.Topology {
 	entries = slices.Clone(entries)
@@ -31,7 +31,8 @@ func withHistoryChecksums(entries []config.Topology) []config.Topology {
 		entry.History = nil
 		if len(entry.Past.Rates) > 0 {
 			rates, _ := binary.Append(nil, binary.LittleEndian, entry.Past.Rates)
-			entry.Past.Start, entry.Past.Rates = entry.Past.Start.UTC(), []float64{float64(crc32.ChecksumIEEE(rates))}
+			entry.Past.Start = entry.Past.Start.UTC()
+			entry.Past.Rates = []float64{float64(crc32.ChecksumIEEE(rates))}
 		}
 	}
 	return entries

@@ -11,13 +11,8 @@ import (
 func TestHostsAgreeOnAHistoryWhereverTheirFilesAre(t *testing.T) {
 	fingerprint := func(path string, rates ...float64) string {
 		entry := config.DefaultTopology("*")
-		entry.History, entry.Past = &config.History{
-			File: path,
-		}, instrumentation.History{
-			Start: time.Unix(0, 0),
-			Step:  time.Minute,
-			Rates: rates,
-		}
+		entry.History = &config.History{File: path}
+		entry.Past = instrumentation.History{Start: time.Unix(0, 0), Step: time.Minute, Rates: rates}
 		return fingerprintOf(&config.Config{Topologies: []config.Topology{entry}})
 	}
 	own := fingerprint("/etc/weir/load.csv", 1, 2)

@@ -23,13 +23,13 @@ const heartbeatTimeout = 3 * time.Second
 // follower sends this host's heartbeats, and has its loop follow the leader's state. A leader follows itself.
 type follower struct {
 	cluster *Cluster
-	// known may be read from any goroutine. The rest is runHeartbeats's own.
+	// known may be read from any goroutine. Only runHeartbeats uses the other fields.
 	known atomic.Pointer[followerState]
 
 	last heartbeatResponse
 	// sentEvent is the number of the last event that the leader has.
 	sentEvent uint64
-	// applied stands for the choices and the configuration that the host's loop was last given.
+	// applied is a digest of the choices and the configuration that the host's loop was last given.
 	applied string
 	// failed is the latest swap, if it failed.
 	failed *failedSwap
@@ -40,12 +40,12 @@ type follower struct {
 // followerState is what a sidecar knows from its last heartbeat. It never changes.
 type followerState struct {
 	leaderState
-	// err is why the leader was not heard, and warnings are where this host falls short of the leader's state.
+	// err is why the last heartbeat failed. warnings say how this host differs from the leader.
 	err      error
 	warnings []string
 }
 
-// failedSwap is an attempt to run the leader's choices.
+// failedSwap is a failed attempt to run the leader's choices of policy, with its backoff.
 type failedSwap struct {
 	wanted  string
 	err     error
@@ -196,15 +196,13 @@ func (f *follower) choiceWarnings() (warnings []string) {
 	return warnings
 }
 
-// takeoverWarnings say where this host could not take the leader's place.
+// takeoverWarnings say what would go wrong if this host became the leader.
 func (f *follower) takeoverWarnings(leader leaderState) (warnings []string) {
 	c := f.cluster
 	settings, library := c.host.Config(), c.host.Policies().Library
 	if leader.Tag != "" && leader.Config != fingerprintOf(settings) {
-		warnings = append(
-			warnings,
-			"Its configuration is not the leader's, so it would decide otherwise as the leader.",
-		)
+		const text = "Its configuration is not the leader's, so it would decide otherwise as the leader."
+		warnings = append(warnings, text)
 	}
 	lacks := func(program state.Program, cause any) {
 		warnings = append(warnings, fmt.Sprintf("It could not run the leader's policy %s: %v.", program, cause))
@@ -233,7 +231,8 @@ func (f *follower) takeoverWarnings(leader leaderState) (warnings []string) {
 func (f *follower) warnings() []string {
 	known, member := f.known.Load(), f.cluster.member
 	warnings := slices.Clone(known.warnings)
-	switch membership := member.Membership(); {
+	membership := member.Membership()
+	switch {
 	case membership.Leader == nil:
 	case membership.Err != nil:
 		warnings = append(warnings, fmt.Sprintf("It could not take over: %v.", membership.Err))

@@ -24,12 +24,12 @@ import (
 // staleAfter is how long after its last message a sidecar counts as not heard.
 const staleAfter = 7 * time.Second
 
-// term is one spell as the leader.
+// term is one period of this sidecar's leadership.
 type term struct {
 	cluster *Cluster
 	id      string
 	loop    *loop.Loop
-	// firstEvent is the number of the last event before it.
+	// firstEvent is the number of the last event before the term began.
 	firstEvent uint64
 	state      atomic.Pointer[leaderState]
 
@@ -45,7 +45,7 @@ type receivedHeartbeat struct {
 
 func (h receivedHeartbeat) isStale() bool { return time.Since(h.at) >= staleAfter }
 
-// lead starts from the journal alone, as after a restart, and ends with the session.
+// lead runs the leader's loop until the session ends. It starts from the journal alone, as after a restart.
 func (c *Cluster) lead(ctx context.Context, session coordinator.Session) error {
 	process, clusterEngine := c.options.Process, c.options.Engine
 	var tasks []task
@@ -154,11 +154,8 @@ func (t *term) answer(beat heartbeat) heartbeatResponse {
 		case t.id:
 			since = beat.Cursor
 		}
-		response.Events, response.Cursor = hub.Since(
-			since,
-			c.member.Name,
-			func(origin string) bool { return origin != beat.ID },
-		)
+		fromOthers := func(origin string) bool { return origin != beat.ID }
+		response.Events, response.Cursor = hub.Since(since, c.member.Name, fromOthers)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -171,27 +168,26 @@ func (t *term) answer(beat heartbeat) heartbeatResponse {
 func (t *term) isHeard(info cluster.MemberInfo) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return info.ID == t.cluster.member.ID || !t.heartbeats[info.ID].isStale() && t.cluster.readings.areFresh(info)
+	if info.ID == t.cluster.member.ID {
+		return true
+	}
+	return !t.heartbeats[info.ID].isStale() && t.cluster.readings.areFresh(info)
 }
 
 func (t *term) freshHeartbeats() []receivedHeartbeat {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	all := slices.SortedFunc(
-		maps.Values(t.heartbeats),
-		func(a, b receivedHeartbeat) int { return cmp.Compare(a.Name, b.Name) },
-	)
+	byName := func(a, b receivedHeartbeat) int { return cmp.Compare(a.Name, b.Name) }
+	all := slices.SortedFunc(maps.Values(t.heartbeats), byName)
 	return slices.DeleteFunc(all, receivedHeartbeat.isStale)
 }
 
 // statusWithHosts adds to the leader's status what each sidecar has reported.
 func (t *term) statusWithHosts(sidecars []api.Sidecar) api.Status {
 	status := t.loop.Status()
-	status.Sidecars, status.Warnings, status.Topologies = sidecars, slices.Clone(
-		status.Warnings,
-	), maps.Clone(
-		status.Topologies,
-	)
+	status.Sidecars = sidecars
+	status.Warnings = slices.Clone(status.Warnings)
+	status.Topologies = maps.Clone(status.Topologies)
 	for _, s := range sidecars {
 		if !s.Heard {
 			const text = "%s at %s is not heard, so its workers' readings are coarse or unknown. Its own log says why."

@@ -15,12 +15,12 @@ import (
 
 const (
 	shareTimeout = 2 * time.Second
-	// peerPauseTimeout allows for a change that is on its way to the engine.
+	// peerPauseTimeout lets a sidecar wait for a change that it is sending to the engine.
 	peerPauseTimeout = 6 * time.Second
 )
 
-// SetPaused implements Role. It tells the coordinator, and each sidecar too, as one may be cut off from that
-// or about to act. A pause is in force here at once, and a resume only once the coordinator has it.
+// SetPaused implements Role. It writes to the coordinator and also calls each sidecar, which may be cut off from
+// the coordinator or about to act. A pause takes effect here at once; a resume only once the coordinator has it.
 func (c *Cluster) SetPaused(ctx context.Context, edit state.PauseEdit) (warnings []string, _ error) {
 	forgetPauseFile(c.options.Config.StateDir, edit)
 	write := c.pauses.Add(edit)
@@ -46,7 +46,7 @@ func (c *Cluster) broadcastPause(
 	for _, departed := range membership.Departed {
 		members = append(members, departed.MemberInfo)
 	}
-	// The sidecars are told meanwhile, so that none goes on acting while the coordinator is slow.
+	// The sidecars are called at the same time, so that none goes on acting while the coordinator is slow.
 	var sharing conc.WaitGroup
 	var shareErr error
 	sharing.Go(func() { shareErr = c.sharePauses(ctx, edit) })

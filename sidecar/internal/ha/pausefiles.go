@@ -13,14 +13,14 @@ import (
 
 const pauseFilePoll = time.Second
 
-// pauseFiles puts in force the pauses that were left in the state directory, with no sidecar to take them.
+// pauseFiles applies the pauses that "weir pause" leaves in the state directory when it reaches no sidecar.
 type pauseFiles struct {
 	options Options
 	host    *loop.Loop
 	store   func(state.PauseEdit) *journal.PauseWrite
 }
 
-// apply leaves each file until the journal has its pause.
+// apply removes a file only once its pause is stored in the journal.
 func (p pauseFiles) apply() {
 	process := p.options.Process
 	for _, file := range journal.ReadPauseFiles(p.options.Config.StateDir) {
@@ -35,9 +35,10 @@ func (p pauseFiles) apply() {
 	}
 }
 
-// watch is for a pause that was set while this sidecar ran, but could not be reached.
+// watch picks up files that are written while this sidecar runs but does not answer.
 func (p pauseFiles) watch(ctx context.Context) {
-	for tick := time.Tick(pauseFilePoll); ; {
+	tick := time.Tick(pauseFilePoll)
+	for {
 		select {
 		case <-ctx.Done():
 			return

@@ -45,23 +45,21 @@ func peerHandler(c *Cluster, leaderAPI http.Handler) http.Handler {
 	}))
 	mux.Handle(apiPrefix+"/", http.StripPrefix(apiPrefix, leaderAPI))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.member.HasKey(r) {
-			mux.ServeHTTP(w, r)
-		} else {
-			httpserver.Reply(
-				w,
-				nil,
-				httpserver.Refusal(http.StatusMisdirectedRequest, "another sidecar has this address"),
-			)
+		if !c.member.HasKey(r) {
+			refusal := httpserver.Refusal(http.StatusMisdirectedRequest, "another sidecar has this address")
+			httpserver.Reply(w, nil, refusal)
+			return
 		}
+		mux.ServeHTTP(w, r)
 	})
 }
 
-// peerRoute passes over keys that it does not know, unlike the API.
+// peerRoute returns the handler at the other end of [cluster.Link.Call].
 func peerRoute[Request, Answer any](run func(context.Context, Request) (Answer, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var request Request
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, cluster.MaxMessageBytes)).Decode(&request); err != nil {
+		body := http.MaxBytesReader(w, r.Body, cluster.MaxMessageBytes)
+		if err := json.NewDecoder(body).Decode(&request); err != nil {
 			httpserver.Reply(w, nil, httpserver.BadRequest("the request is not understood: %.200v", err))
 			return
 		}
@@ -70,7 +68,8 @@ func peerRoute[Request, Answer any](run func(context.Context, Request) (Answer, 
 	}
 }
 
-// Forward implements Role.
+// Forward implements Role. It reads the whole answer first, so that a leader that freezes halfway
+// gives an error and not half a document. No header is passed on, so the caller's token stays here.
 func (c *Cluster) Forward(w http.ResponseWriter, r *http.Request) error {
 	membership := c.member.Membership()
 	if membership.Leader == nil || membership.Leader.ID == c.member.ID {
@@ -85,7 +84,8 @@ func (c *Cluster) Forward(w http.ResponseWriter, r *http.Request) error {
 	}
 	// One byte more than is allowed lets the leader refuse it.
 	body, _ := io.ReadAll(io.LimitReader(r.Body, MaxRequestBytes+1))
-	answer, err := c.member.Send(ctx, *membership.Leader, r.Method, apiPrefix+r.URL.RequestURI(), bytes.NewReader(body))
+	path := apiPrefix + r.URL.RequestURI()
+	answer, err := c.member.Send(ctx, *membership.Leader, r.Method, path, bytes.NewReader(body))
 	if err == nil {
 		defer answer.Body.Close()
 		body, err = io.ReadAll(answer.Body)
@@ -111,10 +111,12 @@ type peerAnswer[Answer any] struct {
 	err    error
 }
 
+// callPeers calls all members but this one at once, and waits for each.
 func callPeers[Answer any](
 	ctx context.Context, member *cluster.Member, members []cluster.MemberInfo, path string, request any,
 ) []peerAnswer[Answer] {
-	others := slices.DeleteFunc(slices.Clone(members), func(c cluster.MemberInfo) bool { return c.ID == member.ID })
+	isSelf := func(info cluster.MemberInfo) bool { return info.ID == member.ID }
+	others := slices.DeleteFunc(slices.Clone(members), isSelf)
 	allAtOnce := iter.Mapper[cluster.MemberInfo, peerAnswer[Answer]]{MaxGoroutines: len(others)}
 	return allAtOnce.Map(others, func(to *cluster.MemberInfo) peerAnswer[Answer] {
 		a := peerAnswer[Answer]{from: *to}

@@ -19,7 +19,7 @@ type heartbeat struct {
 	Events     []api.Event         `json:"events"`
 	// Disconnected is set by a sidecar that has no session with the coordinator.
 	Disconnected bool `json:"stray"`
-	// These are of the last response.
+	// These repeat the last response, so that the leader sends only what is new.
 	Term   string `json:"term"`
 	Cursor uint64 `json:"cursor"`
 	Tag    string `json:"tag"`
@@ -33,13 +33,13 @@ type heartbeatResponse struct {
 	Events []api.Event `json:"events"`
 	// Pauses are for a sidecar that is disconnected.
 	Pauses json.RawMessage `json:"pauses,omitempty"`
-	// State is nil if it is as the heartbeat's tag says.
+	// State is nil if the heartbeat's Tag shows that the sidecar has it.
 	State *leaderState `json:"orders"`
 }
 
 // leaderState is what a sidecar needs in order to run in node scope, and to be ready to lead.
 type leaderState struct {
-	// Tag changes with the rest.
+	// Tag is a digest of the other fields.
 	Tag        string                  `json:"tag"`
 	Config     string                  `json:"config"`
 	Choices    map[string]state.Choice `json:"choices"`

@@ -50,24 +50,20 @@ func (r *readings) runForwarding(ctx context.Context) {
 		delay := time.Second
 		link, err := c.member.Open(ctx, *leader, readingsPath+"?from="+url.QueryEscape(c.member.ID))
 		if err == nil {
-			delay, err = reconnectDelay, r.spread.Forward(ctx, link, c.heartbeatInterval())
+			delay = reconnectDelay
+			err = r.spread.Forward(ctx, link, c.heartbeatInterval())
 		}
 		if err != nil && ctx.Err() == nil {
 			r.sendErrors.Do(func() {
-				c.options.Process.Log.Warn(
-					"this host's readings do not reach the leader",
-					"leader",
-					leader.Name,
-					"cause",
-					err,
-				)
+				log := c.options.Process.Log
+				log.Warn("this host's readings do not reach the leader", "leader", leader.Name, "cause", err)
 			})
 		}
 		return delay
 	})
 }
 
-// receive does not ask whether this sidecar leads, as the other may have learned that first.
+// receive accepts readings even if this sidecar does not lead: the sender may have seen the election first.
 func (r *readings) receive(w http.ResponseWriter, request *http.Request) {
 	if r.spread == nil {
 		httpserver.Reply(w, nil, httpserver.BadRequest("this sidecar's engine takes no readings"))
@@ -82,27 +78,26 @@ func (r *readings) receive(w http.ResponseWriter, request *http.Request) {
 	// A sidecar that stops, or follows another, closes its link.
 	if err != nil && request.Context().Err() == nil && !errors.Is(err, io.EOF) {
 		r.receiveErrors.Do(func() {
-			r.cluster.options.Process.Log.Warn(
-				"another host's readings are not received",
-				"from",
-				request.RemoteAddr,
-				"cause",
-				err,
-			)
+			log := r.cluster.options.Process.Log
+			log.Warn("another host's readings are not received", "from", request.RemoteAddr, "cause", err)
 		})
 	}
 }
 
 func (r *readings) areFresh(info cluster.MemberInfo) bool {
+	if r.spread == nil || info.ID == r.cluster.member.ID {
+		return true
+	}
 	at, received := r.received.Load(info.ID)
-	return r.spread == nil || info.ID == r.cluster.member.ID || received && time.Since(at.(time.Time)) < staleAfter
+	return received && time.Since(at.(time.Time)) < staleAfter
 }
 
 func (r *readings) awaitHosts(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, firstReadingsTimeout)
 	defer cancel()
 	isMissing := func(info cluster.MemberInfo) bool { return !r.areFresh(info) }
-	for tick := time.Tick(20 * time.Millisecond); slices.ContainsFunc(r.cluster.member.Membership().Members, isMissing); {
+	tick := time.Tick(20 * time.Millisecond)
+	for slices.ContainsFunc(r.cluster.member.Membership().Members, isMissing) {
 		select {
 		case <-ctx.Done():
 			return

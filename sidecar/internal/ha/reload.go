@@ -23,7 +23,7 @@ type reloader struct {
 	reloading sync.Mutex
 }
 
-// reload announces how it ended. loops returns those that run, with the host's last.
+// reload publishes its outcome as an event. loops returns the running loops, with the host's last.
 func (r *reloader) reload(ctx context.Context, loops func() []*loop.Loop) ([]string, error) {
 	r.reloading.Lock()
 	defer r.reloading.Unlock()
@@ -34,11 +34,11 @@ func (r *reloader) reload(ctx context.Context, loops func() []*loop.Loop) ([]str
 	notes, err := r.reloadSlots(ctx, slots)
 	event := control.Event{Kind: control.ReloadEvent}
 	if err != nil {
-		event.Severity, event.Reason, event.Text = control.Error, "refused", "The configuration stays as it was: "+err.Error()
+		event.Severity, event.Reason = control.Error, "refused"
+		event.Text = "The configuration stays as it was: " + err.Error()
 	} else {
-		event.Reason, event.Text = "reloaded", strings.TrimSpace(
-			"The configuration was read again. "+strings.Join(notes, " "),
-		)
+		event.Reason = "reloaded"
+		event.Text = strings.TrimSpace("The configuration was read again. " + strings.Join(notes, " "))
 	}
 	r.Process.Events.Publish(event)
 	return notes, err
@@ -48,7 +48,7 @@ func (r *reloader) reloadSlots(ctx context.Context, slots []*policyset.Slot) ([]
 	if r.Reread == nil {
 		return nil, httpserver.BadRequest("this sidecar has no configuration to read again")
 	}
-	// This takes changed tokens whatever becomes of the rest, or the operator would be locked out.
+	// Refresh reads changed tokens even if the reload then fails, or the operator would be locked out.
 	manager := r.Process.Policies
 	present, err := manager.Refresh(slots[len(slots)-1])
 	if err != nil {
@@ -70,7 +70,8 @@ func (r *reloader) reloadSlots(ctx context.Context, slots []*policyset.Slot) ([]
 	if err == nil || !hasNewFiles {
 		return notes, err
 	}
-	// A new file and its new options work only together, but a bad file must not block the rest.
+	// New policy files were tried together with the new options, which may need them. Try again without
+	// the files, so that a bad one does not block the rest of the configuration.
 	notes, retryErr := manager.Swap(ctx, slots, func(plan *policyset.Plan, _ *policyset.Set) error {
 		plan.Config = *next
 		return nil

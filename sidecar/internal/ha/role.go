@@ -36,12 +36,12 @@ type Role interface {
 
 	// Status is that of the whole cluster, as far as this sidecar has it.
 	Status() api.Status
-	// TopologyNames returns those that the last leader knew, in a cluster.
+	// TopologyNames returns the topologies that the last leader knew. It is nil outside a cluster.
 	TopologyNames() []string
 	// HostActions returns what each host has done to a topology by itself.
 	HostActions(topology string) []api.Action
 
-	// SetPaused returns once no change is on its way that the edit would have stopped.
+	// SetPaused returns once no change that the pause forbids is still being sent.
 	SetPaused(ctx context.Context, edit state.PauseEdit) (warnings []string, _ error)
 	// Reload has this sidecar read its configuration again, and ReloadOthers all the others.
 	Reload(ctx context.Context) (notes []string, _ error)

@@ -99,7 +99,8 @@ func (s *Standalone) SetPaused(_ context.Context, edit state.PauseEdit) (warning
 	forgetPauseFile(s.options.Config.StateDir, edit)
 	write := s.storePause(edit)
 	s.loop.ShowPauses()
-	switch err := write.Wait(); {
+	err := write.Wait()
+	switch {
 	case errors.Is(err, journal.ErrStillWriting):
 		warnings = append(warnings, fmt.Sprintf("It is in force, but not stored yet: %v.", err))
 	case err != nil:

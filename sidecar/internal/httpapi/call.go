@@ -21,7 +21,7 @@ import (
 // call is one request that has been admitted. It shows a tenant only what is its own.
 type call struct {
 	server *Server
-	// tenant is empty for a caller who sees all, and is the operator wherever a token is required.
+	// tenant is empty for the operator, and for an anonymous caller on a route that needs no token.
 	tenant string
 	// loop is the leader's for a route that the leader answers, and else this host's.
 	loop *loop.Loop

@@ -54,20 +54,15 @@ func attach(ctx context.Context, c *call, request api.Attach) (api.Scaled, error
 }
 
 func activate(ctx context.Context, c *call, request api.Activate) (api.Scaled, error) {
-	return command(
-		ctx,
-		c,
-		control.Request{Topology: request.Topology, Command: control.Activate{On: !request.Deactivate}},
-	)
+	toggle := control.Activate{On: !request.Deactivate}
+	return command(ctx, c, control.Request{Topology: request.Topology, Command: toggle})
 }
 
 func approve(ctx context.Context, c *call, request api.Approve) (api.Scaled, error) {
 	var seen []instrumentation.Target
 	for _, t := range request.Targets {
-		seen = append(
-			seen,
-			instrumentation.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node},
-		)
+		target := instrumentation.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node}
+		seen = append(seen, target)
 	}
 	return command(ctx, c, control.Request{Topology: request.Topology, Command: control.Approve{Targets: seen}})
 }

@@ -32,18 +32,16 @@ func overview(_ context.Context, c *call) (api.Overview, error) {
 	for _, name := range slices.Sorted(maps.Keys(status.Topologies)) {
 		t := status.Topologies[name]
 		out.Topologies = append(out.Topologies, api.Row{
-			Name:    name,
-			Policy:  t.Policy,
-			Mode:    t.Mode,
-			Phase:   t.Phase,
-			Paused:  slices.Contains(status.Paused.Topologies, name),
-			GoalMet: t.GoalMet,
-			Executors: timeline.Executors(
-				&t,
-			),
-			Cores:    timeline.Cores(&t),
-			Load:     cmp.Or(t.Offered, t.Emitted),
-			Decision: t.Decision,
+			Name:      name,
+			Policy:    t.Policy,
+			Mode:      t.Mode,
+			Phase:     t.Phase,
+			Paused:    slices.Contains(status.Paused.Topologies, name),
+			GoalMet:   t.GoalMet,
+			Executors: timeline.Executors(&t),
+			Cores:     timeline.Cores(&t),
+			Load:      cmp.Or(t.Offered, t.Emitted),
+			Decision:  t.Decision,
 		})
 	}
 	return out, nil
@@ -74,11 +72,8 @@ func describeNodes(c *call, nodes []instrumentation.Node) api.Nodes {
 	for _, n := range nodes {
 		node := api.Node{ID: n.ID, Host: n.Host, Workers: append([]api.PlacedWorker{}, placed[n.ID]...)}
 		if !c.isTenant() {
-			node.Cores, node.IdleCores, node.Slots, node.FreeSlots = n.Cores, n.IdleCPU, instrumentation.Known(
-				n.Slots,
-			), instrumentation.Known(
-				n.FreeSlots,
-			)
+			node.Cores, node.IdleCores = n.Cores, n.IdleCPU
+			node.Slots, node.FreeSlots = instrumentation.Known(n.Slots), instrumentation.Known(n.FreeSlots)
 		} else if len(node.Workers) == 0 {
 			continue
 		}
@@ -103,10 +98,7 @@ func describeDetail(c *call, access loop.Access, name string) (api.Detail, error
 		return api.Detail{}, unknownTopology(name, slices.Sorted(maps.Keys(status.Topologies)))
 	}
 	out := api.Detail{
-		Freshness: freshness(
-			c,
-			status,
-		),
+		Freshness:  freshness(c, status),
 		Topology:   shown,
 		Paused:     slices.Contains(status.Paused.Topologies, name),
 		Outlook:    t.Proposal.Outlook,
@@ -117,7 +109,8 @@ func describeDetail(c *call, access loop.Access, name string) (api.Detail, error
 		Past:       access.Timeline(t),
 	}
 	for _, e := range t.Edges {
-		if edge := (api.Edge{From: e.From, To: e.To, Grouping: e.Grouping}); !slices.Contains(out.Edges, edge) {
+		edge := api.Edge{From: e.From, To: e.To, Grouping: e.Grouping}
+		if !slices.Contains(out.Edges, edge) {
 			out.Edges = append(out.Edges, edge)
 		}
 	}

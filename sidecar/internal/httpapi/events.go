@@ -10,7 +10,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/httpserver"
 )
 
-// keepAlive shows a listener that a quiet stream is alive, and shows the sidecar that the listener is.
+// keepAlive is the time between comments on a quiet stream, by which each end notices that the other is gone.
 const keepAlive = 15 * time.Second
 
 func streamEvents(c *call, w http.ResponseWriter, r *http.Request) {
@@ -26,7 +26,8 @@ func streamEvents(c *call, w http.ResponseWriter, r *http.Request) {
 		return errors.Join(response.SetWriteDeadline(time.Now().Add(2*keepAlive)), response.Flush())
 	}
 	_, hadToken := c.server.tokens.Load().identify(r)
-	for tick := time.Tick(keepAlive); flush() == nil; {
+	tick := time.Tick(keepAlive)
+	for flush() == nil {
 		select {
 		case <-r.Context().Done():
 			return
@@ -35,7 +36,8 @@ func streamEvents(c *call, w http.ResponseWriter, r *http.Request) {
 		case e, open := <-events:
 			// A reload may have withdrawn the token, or begun to ask for one.
 			tokens := c.server.tokens.Load()
-			if _, known := tokens.identify(r); !open || !known && (hadToken || tokens.readsNeedToken) {
+			_, known := tokens.identify(r)
+			if !open || !known && (hadToken || tokens.readsNeedToken) {
 				return
 			}
 			if data, err := json.Marshal(e); err == nil && c.sees(e.Topology) {

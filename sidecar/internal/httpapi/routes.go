@@ -101,7 +101,8 @@ func ready(_ context.Context, c *call) (api.Health, error) {
 		return api.Health{OK: true}, role.FollowerError()
 	}
 	status := role.Status()
-	switch _, read := status.TakenAt.Get(); {
+	_, read := status.TakenAt.Get()
+	switch {
 	case !read || status.EngineError != "":
 		return api.Health{}, errors.New("the cluster is not being read")
 	case status.JournalError != "":

@@ -134,7 +134,7 @@ func newMux() *http.ServeMux {
 
 func (s *Server) guardHostAndStart(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// This keeps out web pages whose own name was made to resolve to loopback. Under TLS the certificate does that.
+		// This stops DNS rebinding. Under TLS the certificate does that.
 		if !s.hasTLS && !loopback.Has(r.Host) {
 			const text = "address the sidecar as localhost or by a loopback address"
 			reply(w, nil, httpserver.Refusal(http.StatusMisdirectedRequest, text))

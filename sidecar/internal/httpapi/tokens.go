@@ -22,7 +22,7 @@ import (
 // Each caller has a rate of its own, so that no flood keeps the operator out.
 const requestsPerSecond, requestsAtOnce = 100, 200
 
-// holder is who has a token.
+// holder is the owner of a token.
 type holder struct {
 	// tenant is empty for the operator.
 	tenant string
@@ -31,7 +31,7 @@ type holder struct {
 
 // tokens are those that are valid. A value never changes: a reload makes the next.
 type tokens struct {
-	// holders go by the token's hash, so that looking one up betrays nothing.
+	// holders are keyed by the token's hash, so that the time of a lookup leaks nothing about a token.
 	holders        map[[sha256.Size]byte]holder
 	strangers      *rate.Limiter
 	readsNeedToken bool
@@ -41,7 +41,7 @@ func newLimit() *rate.Limiter { return rate.NewLimiter(requestsPerSecond, reques
 
 // next reads the tokens that a configuration calls for, and makes those that are missing.
 func (t *tokens) next(c *config.Config) (*tokens, error) {
-	// Strangers could otherwise see what is not theirs, or what the engine would not show them.
+	// Without this, anonymous callers could read tenants' data, or data that the engine would refuse them.
 	readsNeedToken := c.MultiTenant() || !loopback.Has(c.Listen)
 	next := &tokens{holders: map[[sha256.Size]byte]holder{}, strangers: t.strangers, readsNeedToken: readsNeedToken}
 	names := []string{""}
@@ -72,12 +72,13 @@ func (t *tokens) next(c *config.Config) (*tokens, error) {
 
 // ensureToken keeps a token that is there, as scripts may hold it.
 func ensureToken(path string) (string, error) {
-	if token, err := text.ReadToken(path); token != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
+	token, err := text.ReadToken(path)
+	if token != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
 		return token, err
 	}
-	// An empty file that is there may be open to others.
+	// An existing empty file may have looser permissions, which WriteFile would keep.
 	_ = os.Remove(path)
-	token := rand.Text()
+	token = rand.Text()
 	return token, os.WriteFile(path, []byte(token), 0o600)
 }
 
@@ -96,7 +97,8 @@ func (t *tokens) identify(r *http.Request) (h holder, known bool) {
 	return h, known
 }
 
-// urgentPaths have no rate limit, and wait for no policy. A flood must not block an emergency stop, or fail a liveness probe.
+// urgentPaths have no rate limit, and do not wait for the policies to start.
+// A flood must not block an emergency stop, or fail a liveness probe.
 var urgentPaths = []string{api.PausePath, api.HealthPath, api.ReadyPath}
 
 func (t *tokens) admit(r *http.Request, needs level) (tenant string, _ error) {

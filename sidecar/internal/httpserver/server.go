@@ -20,7 +20,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 	var connections sync.WaitGroup
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			// A handler that takes its connection over outlasts it here.
+			// A hijacked connection no longer counts below, so its handler must.
 			connections.Add(1)
 			defer connections.Done()
 			handler.ServeHTTP(w, r)
