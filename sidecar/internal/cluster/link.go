@@ -188,7 +188,8 @@ func Accept(w http.ResponseWriter) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	const accepted = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: " + streamProtocol + "\r\n\r\n"
+	const accepted = "HTTP/1.1 101 Switching Protocols\r\n" +
+		"Connection: Upgrade\r\nUpgrade: " + streamProtocol + "\r\n\r\n"
 	if _, err := io.WriteString(conn, accepted); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

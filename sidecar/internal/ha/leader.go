@@ -73,7 +73,12 @@ func (c *Cluster) lead(ctx context.Context, session coordinator.Session) error {
 }
 
 // beginTerm returns a term whose loop must be closed, even with an error.
-func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, clusterEngine engine.Engine) (*term, error) {
+func beginTerm(
+	ctx context.Context,
+	c *Cluster,
+	session coordinator.Session,
+	clusterEngine engine.Engine,
+) (*term, error) {
 	// The new loop must not miss a reload.
 	c.reloader.reloading.Lock()
 	defer c.reloader.reloading.Unlock()

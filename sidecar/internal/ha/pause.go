@@ -63,7 +63,11 @@ func (c *Cluster) broadcastPause(
 }
 
 // notifyPeers returns a warning for each sidecar that did not answer.
-func (c *Cluster) notifyPeers(ctx context.Context, edit state.PauseEdit, members []cluster.MemberInfo) (warnings []string) {
+func (c *Cluster) notifyPeers(
+	ctx context.Context,
+	edit state.PauseEdit,
+	members []cluster.MemberInfo,
+) (warnings []string) {
 	ctx, cancel := context.WithTimeout(ctx, peerPauseTimeout)
 	defer cancel()
 	for _, a := range callPeers[struct{}](ctx, c.member, members, pausePath, edit) {
