@@ -54,10 +54,11 @@ func (c *Cluster) lead(ctx context.Context, session coordinator.Session) error {
 		tasks = append(tasks, backgroundWork(clusterEngine))
 	}
 	t, err := beginTerm(ctx, c, session, clusterEngine)
-	defer t.loop.Close()
 	if err != nil {
+		t.loop.Close()
 		return err
 	}
+	defer t.loop.Close()
 	announce := func(reason, text string) {
 		process.Events.Publish(control.Event{Kind: control.LeaderEvent, Reason: reason, Text: c.member.Name + text})
 	}
