@@ -5,25 +5,28 @@ import (
 	"time"
 )
 
-// slew is the share by which the clock runs fast or slow to meet the coordinator's.
-const slew = 100
+// slewDivisor limits the clock to running 1% fast or slow while it converges on the coordinator's.
+const slewDivisor = 100
 
-// Clock is the time of day that a cluster's sidecars share. It counts on no host's own: followers
-// take it from the leader, and the leader steers it to the coordinator's without a jump.
+// Clock is the wall time that a cluster's sidecars share, whatever their hosts' clocks say. Followers
+// copy the leader's, and the leader slews it towards the coordinator's, so it never jumps.
 type Clock struct {
 	mu sync.Mutex
-	// reading was true at the moment at, of which only the monotonic part is used. It has yet to gain owed.
-	reading, at   time.Time
-	owed, assumed time.Duration
-	// coordinator was the coordinator's time at the moment anchored.
-	coordinator, anchored time.Time
+	// reading is the shared time as of the local time at. Only the monotonic part of at is used.
+	reading, at time.Time
+	// correction is the offset that slewing adds over time, counted from at.
+	correction time.Duration
+	// initialOffset is added to the local time until there is a reading.
+	initialOffset time.Duration
+	// coordinator is the coordinator's time as of the local time coordinatorAt.
+	coordinator, coordinatorAt time.Time
 }
 
-// Assume sets how far the shared time is taken to be ahead of this host's, until it is known.
-func (c *Clock) Assume(ahead time.Duration) {
+// SetInitialOffset sets how far the shared time is taken to be ahead of this host's, until it is known.
+func (c *Clock) SetInitialOffset(ahead time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.assumed = ahead
+	c.initialOffset = ahead
 }
 
 // At returns the shared time for a moment on this host's clock.
@@ -35,35 +38,37 @@ func (c *Clock) At(local time.Time) time.Time {
 
 func (c *Clock) read(local time.Time) time.Time {
 	if c.at.IsZero() {
-		return local.Round(0).Add(c.assumed)
+		return local.Round(0).Add(c.initialOffset)
 	}
 	passed := local.Sub(c.at)
-	most := max(0, passed/slew)
-	return c.reading.Add(passed + min(max(c.owed, -most), most))
+	maxCorrection := max(0, passed/slewDivisor)
+	return c.reading.Add(passed + min(max(c.correction, -maxCorrection), maxCorrection))
 }
 
-// Follow takes the leader's time.
+// Follow sets the clock to the leader's time.
 func (c *Clock) Follow(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.reading, c.at, c.owed = now.Round(0), time.Now(), 0
+	c.reading, c.at, c.correction = now.Round(0), time.Now(), 0
 }
 
-func (c *Clock) anchor(coordinator time.Time) {
+func (c *Clock) setCoordinatorTime(coordinator time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.coordinator, c.anchored = coordinator.Round(0), time.Now(); c.at.IsZero() {
-		c.reading, c.at = c.coordinator, c.anchored
+	c.coordinator, c.coordinatorAt = coordinator.Round(0), time.Now()
+	if c.at.IsZero() {
+		c.reading, c.at = c.coordinator, c.coordinatorAt
 	}
 }
 
-// Lead goes on from the last leader's time, and from no earlier than one that is known to have passed.
-func (c *Clock) Lead(passed time.Time) {
+// Lead continues from the last leader's time, or from notBefore if that is later, and starts to slew.
+func (c *Clock) Lead(notBefore time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
-	if c.reading, c.at = c.read(now), now; c.reading.Before(passed) {
-		c.reading = passed
+	c.reading, c.at = c.read(now), now
+	if c.reading.Before(notBefore) {
+		c.reading = notBefore
 	}
-	c.owed = c.coordinator.Add(now.Sub(c.anchored)).Sub(c.reading)
+	c.correction = c.coordinator.Add(now.Sub(c.coordinatorAt)).Sub(c.reading)
 }

@@ -23,12 +23,13 @@ import (
 const (
 	keyHeader      = "Weir-Key"
 	streamProtocol = "weir"
-	dialPatience   = 3 * time.Second
-	// LargestMessage bounds a request or an answer, other than those of the API.
-	LargestMessage = 32 << 20
+	dialTimeout    = 3 * time.Second
+	// MaxMessageBytes bounds a request or an answer, other than those of the API.
+	MaxMessageBytes = 32 << 20
 )
 
-// Link is HTTP between sidecars, under mutual TLS or else on loopback.
+// Link is HTTP between sidecars, under mutual TLS or else on loopback. The certificates are read for each
+// connection. A request that fails closes its connection, so the next one dials again at once.
 type Link struct {
 	files     *config.PeerTLS
 	key       string
@@ -51,17 +52,17 @@ func (l *Link) Listen(address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("listen for other sidecars (cluster.listen): %w", err)
-	} else if l.files == nil {
+	}
+	if l.files == nil {
 		return listener, nil
 	}
-	return tls.NewListener(
-		listener,
-		&tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(l.files) }},
-	), nil
+	reload := func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(l.files) }
+	return tls.NewListener(listener, &tls.Config{GetConfigForClient: reload}), nil
 }
 
-// Admits reports whether a request is meant for this sidecar, by one that may read the line.
-func (l *Link) Admits(r *http.Request) bool {
+// HasKey reports whether a request carries this sidecar's key. That shows that the caller can read
+// the coordinator, and does not mean an earlier sidecar at the same address.
+func (l *Link) HasKey(r *http.Request) bool {
 	return subtle.ConstantTimeCompare([]byte(r.Header.Get(keyHeader)), []byte(l.key)) == 1
 }
 
@@ -69,7 +70,7 @@ func (l *Link) Admits(r *http.Request) bool {
 func (l *Link) Close() { l.transport.CloseIdleConnections() }
 
 func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if l.files != nil {
 		settings, err := loadTLS(l.files)
@@ -84,7 +85,7 @@ func (l *Link) dial(ctx context.Context, network, address string) (net.Conn, err
 	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
-func newRequest(ctx context.Context, to Card, method, path string, body io.Reader) (*http.Request, error) {
+func newRequest(ctx context.Context, to MemberInfo, method, path string, body io.Reader) (*http.Request, error) {
 	// The dialer adds TLS.
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+to.Address+path, body)
 	if err == nil {
@@ -93,9 +94,9 @@ func newRequest(ctx context.Context, to Card, method, path string, body io.Reade
 	return request, err
 }
 
-func (l *Link) unreachable(to Card, err error) error {
+func (l *Link) unreachable(to MemberInfo, err error) error {
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
-		// Its text has a local port, which would make each failure news.
+		// The full text has the local port, so each retry would be logged as a new failure.
 		err = failed.Err
 	}
 	if loopback.Has(to.Address) && l.files == nil {
@@ -105,7 +106,7 @@ func (l *Link) unreachable(to Card, err error) error {
 }
 
 // Send makes a request of another sidecar, and returns its answer whatever the status.
-func (l *Link) Send(ctx context.Context, to Card, method, path string, body io.Reader) (*http.Response, error) {
+func (l *Link) Send(ctx context.Context, to MemberInfo, method, path string, body io.Reader) (*http.Response, error) {
 	request, err := newRequest(ctx, to, method, path, body)
 	if err != nil {
 		return nil, err
@@ -118,7 +119,7 @@ func (l *Link) Send(ctx context.Context, to Card, method, path string, body io.R
 }
 
 // Call posts a JSON document, and reads another.
-func (l *Link) Call(ctx context.Context, to Card, path string, request, into any) error {
+func (l *Link) Call(ctx context.Context, to MemberInfo, path string, request, into any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return err
@@ -129,22 +130,23 @@ func (l *Link) Call(ctx context.Context, to Card, path string, request, into any
 	}
 	defer answer.Body.Close()
 	if answer.StatusCode != http.StatusOK {
-		return refusalIn(answer, to)
+		return readRefusal(answer, to)
 	}
-	if body, err = io.ReadAll(io.LimitReader(answer.Body, LargestMessage)); err != nil {
+	body, err = io.ReadAll(io.LimitReader(answer.Body, MaxMessageBytes))
+	if err != nil {
 		return l.unreachable(to, err)
 	}
 	return json.Unmarshal(body, into)
 }
 
-func refusalIn(answer *http.Response, from Card) error {
+func readRefusal(answer *http.Response, from MemberInfo) error {
 	var refusal api.Error
-	_ = json.NewDecoder(io.LimitReader(answer.Body, LargestMessage)).Decode(&refusal)
+	_ = json.NewDecoder(io.LimitReader(answer.Body, MaxMessageBytes)).Decode(&refusal)
 	return fmt.Errorf("%s says: %s", from.Name, cmp.Or(refusal.Message, answer.Status+"; do both have cluster.tls?"))
 }
 
 // Open returns a stream of bytes to a sidecar that calls [Accept] at the path.
-func (l *Link) Open(ctx context.Context, to Card, path string) (_ net.Conn, err error) {
+func (l *Link) Open(ctx context.Context, to MemberInfo, path string) (net.Conn, error) {
 	request, err := newRequest(ctx, to, http.MethodGet, path, nil)
 	if err != nil {
 		return nil, err
@@ -154,24 +156,30 @@ func (l *Link) Open(ctx context.Context, to Card, path string) (_ net.Conn, err 
 		return nil, l.unreachable(to, err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(dialPatience))
-	request.Header.Set("Connection", "Upgrade")
-	request.Header.Set("Upgrade", streamProtocol)
-	var answer *http.Response
-	// The other end says nothing more until this one has, so the buffer keeps nothing back.
-	if err = request.Write(conn); err == nil {
-		answer, err = http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // It is the connection.
-	}
-	if err != nil {
-		err = l.unreachable(to, err)
-	} else if answer.StatusCode != http.StatusSwitchingProtocols {
-		err = refusalIn(answer, to)
-	}
-	if err != nil {
+	if err := l.upgrade(conn, to, request); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return conn, conn.SetDeadline(time.Time{})
+	return conn, nil
+}
+
+// upgrade switches a new connection from HTTP to a plain stream of bytes.
+func (l *Link) upgrade(conn net.Conn, to MemberInfo, request *http.Request) error {
+	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
+	request.Header.Set("Connection", "Upgrade")
+	request.Header.Set("Upgrade", streamProtocol)
+	if err := request.Write(conn); err != nil {
+		return l.unreachable(to, err)
+	}
+	// The caller writes first on the stream, so this reader cannot buffer any of the stream's bytes.
+	answer, err := http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // It is the connection.
+	if err != nil {
+		return l.unreachable(to, err)
+	}
+	if answer.StatusCode != http.StatusSwitchingProtocols {
+		return readRefusal(answer, to)
+	}
+	return conn.SetDeadline(time.Time{})
 }
 
 // Accept is the other end of [Link.Open].
@@ -180,10 +188,9 @@ func Accept(w http.ResponseWriter) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := io.WriteString(
-		conn,
-		"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+streamProtocol+"\r\n\r\n",
-	); err != nil {
+	const accepted = "HTTP/1.1 101 Switching Protocols\r\n" +
+		"Connection: Upgrade\r\nUpgrade: " + streamProtocol + "\r\n\r\n"
+	if _, err := io.WriteString(conn, accepted); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

@@ -1,5 +1,5 @@
-// Package cluster makes a sidecar one of several: it keeps its place in the line, says who leads,
-// carries calls between them, and keeps the clock and the pauses that they share.
+// Package cluster makes a sidecar a member of a cluster: it keeps a session with the coordinator, tracks
+// the members and the leader, carries calls between sidecars, and keeps their shared clock and pauses.
 package cluster
 
 import (
@@ -27,112 +27,116 @@ import (
 
 const (
 	rejoinDelay = 250 * time.Millisecond
-	// resignDelay lets the next in line try, after this sidecar could not lead.
-	resignDelay     = 3 * time.Second
-	departureMemory = 24 * time.Hour
-	leavePatience   = 2 * time.Second
+	// resignDelay lets the next member try, after this sidecar could not lead.
+	resignDelay       = 3 * time.Second
+	departedRetention = 24 * time.Hour
+	leaveTimeout      = 2 * time.Second
 )
 
-// Card is what the others know of a sidecar. It is stored as JSON, and fields may be added.
-type Card struct {
+// MemberInfo is what the others know of a sidecar. It is stored as JSON, and fields may be added.
+type MemberInfo struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Address string `json:"address"`
 	Version string `json:"version"`
-	// Key must come with each call to it. Only who may read the line has that.
+	// Key must come with each call to this sidecar. Only those who can read the coordinator know it.
 	Key string `json:"key"`
 }
 
-// Line is the cluster as a member last saw it.
-type Line struct {
-	Cards []Card
-	// Departed are those that were in it lately. One may be cut off, and at work in node scope.
+// Membership is the cluster as a member last saw it.
+type Membership struct {
+	// Members are in the order of succession.
+	Members []MemberInfo
+	// Departed are recent members. One may only be cut off from the coordinator, and still act in node scope.
 	Departed []Departure
-	// Leader is the first of them, unless that is this sidecar and it is in doubt. It is nil if there is none.
-	Leader *Card
-	// Lasts ends when Leader is no longer the same.
-	Lasts context.Context
-	// Trouble is why this member has no place just now.
-	Trouble error
-	// Session is nil while it has none.
+	// Leader is the first member. It is nil if there is none, or if that is this sidecar and it has no session.
+	Leader *MemberInfo
+	// LeaderContext is cancelled when Leader changes.
+	LeaderContext context.Context
+	// Err is why this sidecar is not a member just now.
+	Err error
+	// Session is nil while it is not.
 	Session coordinator.Session
 }
 
-// Departure is a sidecar that has left the line, and whose name has not come back.
+// Departure is a sidecar that has left, and whose name no present member has.
 type Departure struct {
-	Card
+	MemberInfo
 	at time.Time
 }
 
-func (l *Line) take(cards []Card) {
-	departed := slices.Clone(l.Departed)
-	for _, card := range l.Cards {
-		departed = append(departed, Departure{card, time.Now()})
+func (m *Membership) setMembers(members []MemberInfo) {
+	departed := slices.Clone(m.Departed)
+	for _, info := range m.Members {
+		departed = append(departed, Departure{info, time.Now()})
 	}
-	l.Cards, l.Departed = cards, slices.DeleteFunc(departed, func(d Departure) bool {
-		return time.Since(d.at) > departureMemory ||
-			slices.ContainsFunc(cards, func(c Card) bool { return c.Name == d.Name })
+	m.Members = members
+	m.Departed = slices.DeleteFunc(departed, func(d Departure) bool {
+		isMember := slices.ContainsFunc(members, func(info MemberInfo) bool { return info.Name == d.Name })
+		return isMember || time.Since(d.at) > departedRetention
 	})
+}
+
+func (m *Membership) leaderFor(ownID string) *MemberInfo {
+	if len(m.Members) == 0 || m.Members[0].ID == ownID && m.Session == nil {
+		return nil
+	}
+	return &m.Members[0]
 }
 
 // Member is one sidecar's part in a cluster.
 type Member struct {
-	// Card has no address: that depends on the session.
-	Card
+	// MemberInfo has no Address here, as each session works that out anew.
+	MemberInfo
 	Clock Clock
 	*Link
 	settings    config.Cluster
 	coordinator coordinator.Coordinator
 	events      *events.Publisher
 
-	mu      sync.Mutex
-	line    Line
-	replace context.CancelFunc
+	mu                  sync.Mutex
+	membership          Membership
+	cancelLeaderContext context.CancelFunc
 }
 
 // New returns a member that has not joined.
 func New(settings config.Cluster, c coordinator.Coordinator, publisher *events.Publisher) *Member {
 	host, _ := os.Hostname()
 	m := &Member{
-		Card:        Card{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()},
+		MemberInfo:  MemberInfo{ID: rand.Text(), Name: cmp.Or(settings.Name, host), Key: rand.Text()},
 		settings:    settings,
 		coordinator: c,
 		events:      publisher,
 	}
 	m.Version = release.Version()
-	m.Link, m.line.Trouble = newLink(settings.TLS, m.Key), errors.New("it has only just started")
-	m.line.Lasts, m.replace = context.WithCancel(context.Background())
+	m.Link = newLink(settings.TLS, m.Key)
+	m.membership.Err = errors.New("it has only just started")
+	m.membership.LeaderContext, m.cancelLeaderContext = context.WithCancel(context.Background())
 	return m
 }
 
-// Line returns the latest. The caller must not change it.
-func (m *Member) Line() Line {
+// Membership returns the latest. The caller must not change it.
+func (m *Member) Membership() Membership {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.line
+	return m.membership
 }
 
-func (m *Member) update(edit func(*Line)) {
+func (m *Member) update(edit func(*Membership)) {
 	m.mu.Lock()
-	before := m.line
-	edit(&m.line)
-	line := &m.line
-	if line.Leader = nil; len(line.Cards) > 0 && (line.Session != nil || line.Cards[0].ID != m.ID) {
-		line.Leader = &line.Cards[0]
-	}
-	changed := *cmp.Or(before.Leader, &Card{}) != *cmp.Or(line.Leader, &Card{})
+	before := m.membership
+	edit(&m.membership)
+	membership := &m.membership
+	membership.Leader = membership.leaderFor(m.ID)
+	changed := *cmp.Or(before.Leader, &MemberInfo{}) != *cmp.Or(membership.Leader, &MemberInfo{})
 	if changed {
-		m.replace()
-		line.Lasts, m.replace = context.WithCancel(context.Background())
+		m.cancelLeaderContext()
+		membership.LeaderContext, m.cancelLeaderContext = context.WithCancel(context.Background())
 	}
-	leader, trouble := line.Leader, line.Trouble
+	leader := membership.Leader
+	was, now := causeOf(before.Err), causeOf(membership.Err)
 	m.mu.Unlock()
-	m.events.Health(
-		causeOf(before.Trouble),
-		causeOf(trouble),
-		"This sidecar is out of the line",
-		"This sidecar is in the line.",
-	)
+	m.events.Health(was, now, "This sidecar is out of the line", "This sidecar is in the line.")
 	if changed && leader != nil && leader.ID != m.ID {
 		m.events.Log.Info("following", "leader", leader.Name, "address", leader.Address)
 	}
@@ -145,16 +149,18 @@ func causeOf(err error) string {
 	return err.Error()
 }
 
-// Duties are what a sidecar does with its place.
-type Duties struct {
+// RunOptions are what [Member.Run] needs in each session.
+type RunOptions struct {
 	Pauses *Pauses
-	// Lead runs while the sidecar is first in line. If it returns sooner, the next in line has a turn.
+	// Lead runs while the sidecar is the leader. If it returns early, the sidecar resigns and the next leads.
 	Lead func(context.Context, coordinator.Session) error
 }
 
-// Run keeps a place until ctx ends, and then gives it up. bound is where the member listens.
-func (m *Member) Run(ctx context.Context, bound net.Addr, duties Duties) {
-	for delay := time.Duration(0); ; {
+// Run joins, rejoins whenever the session ends, and leaves when ctx ends.
+// bound is where the member listens.
+func (m *Member) Run(ctx context.Context, bound net.Addr, options RunOptions) {
+	var delay time.Duration
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -162,34 +168,36 @@ func (m *Member) Run(ctx context.Context, bound net.Addr, duties Duties) {
 		}
 		delay = rejoinDelay
 		session, err := m.coordinator.Join(ctx, func(from netip.Addr) []byte {
-			card := m.Card
-			card.Address = m.advertised(bound, from)
-			data, _ := json.Marshal(card)
+			info := m.MemberInfo
+			info.Address = m.advertisedAddress(bound, from)
+			data, _ := json.Marshal(info)
 			return data
 		})
 		if err == nil {
-			m.Clock.anchor(session.Began())
-			err = m.attend(ctx, session, duties)
+			m.Clock.setCoordinatorTime(session.Began())
+			err = m.runSession(ctx, session, options)
 			_, resigns := errors.AsType[resignation](err)
 			if resigns {
 				delay = resignDelay
 			}
 			if resigns || ctx.Err() != nil {
-				leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leavePatience)
+				leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 				session.Leave(leaving)
 				cancel()
 			}
 		}
 		if ctx.Err() == nil {
-			m.update(func(l *Line) { l.Session, l.Trouble = nil, err })
+			m.update(func(next *Membership) { next.Session, next.Err = nil, err })
 		}
 	}
 }
 
+// resignation ends the session of a member that was elected and could not lead.
 type resignation struct{ error }
 
-// attend returns once the sidecar has stopped leading, if it did.
-func (m *Member) attend(ctx context.Context, session coordinator.Session, duties Duties) error {
+// runSession tracks the members and the pauses until the session ends, and leads when this member is first.
+// It waits for Lead to return.
+func (m *Member) runSession(ctx context.Context, session coordinator.Session, options RunOptions) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
 	ctx, end := context.WithCancelCause(ctx)
@@ -201,27 +209,28 @@ func (m *Member) attend(ctx context.Context, session coordinator.Session, duties
 			end(errors.New("its session with the coordinator is in doubt"))
 		}
 	})
-	for leading := false; ; {
+	leading := false
+	for {
 		view, changed, err := session.Look(ctx)
 		if err == nil {
-			err = duties.Pauses.follow(ctx, session, view.Shared)
+			err = options.Pauses.syncWith(ctx, session, view.Shared)
 		}
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		cards := make([]Card, len(view.Cards))
+		members := make([]MemberInfo, len(view.Cards))
 		for i, data := range view.Cards {
-			// One that cannot be read has its place all the same.
-			_ = json.Unmarshal(data, &cards[i])
+			// A member whose entry cannot be decoded still counts in the order of succession.
+			_ = json.Unmarshal(data, &members[i])
 		}
-		m.update(func(l *Line) {
-			l.take(cards)
-			l.Session, l.Trouble = session, nil
+		m.update(func(next *Membership) {
+			next.setMembers(members)
+			next.Session, next.Err = session, nil
 		})
-		if !leading && len(cards) > 0 && cards[0].ID == m.ID {
+		if !leading && len(members) > 0 && members[0].ID == m.ID {
 			leading = true
 			tasks.Go(func() {
-				err := duties.Lead(ctx, session)
+				err := options.Lead(ctx, session)
 				select {
 				case <-session.Over():
 				default:
@@ -233,12 +242,12 @@ func (m *Member) attend(ctx context.Context, session coordinator.Session, duties
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-changed:
-		case <-duties.Pauses.unshared:
+		case <-options.Pauses.unshared:
 		}
 	}
 }
 
-func (m *Member) advertised(bound net.Addr, from netip.Addr) string {
+func (m *Member) advertisedAddress(bound net.Addr, from netip.Addr) string {
 	host, port, _ := net.SplitHostPort(bound.String())
 	switch given := m.settings.Advertise; {
 	case given != "":

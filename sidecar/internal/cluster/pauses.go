@@ -13,32 +13,33 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
-// editsKept is how many edits are known to have counted. An older one that comes again can only pause.
-const editsKept = 256
+// maxAppliedIDs bounds the IDs that are kept to detect repeated edits. Only pauses are ever sent again,
+// so an older edit that is applied twice cannot resume anything.
+const maxAppliedIDs = 256
 
-// The coordinator's shared value is a JSON object, of which this is the part under "pauses".
+// sharedPauses is the key "pauses" of the JSON object that the coordinator holds as its shared value.
 // Other keys are kept as they are.
 type sharedPauses struct {
 	state.Pauses
 	// Revision rises with each change.
-	Revision uint64   `json:"revision"`
-	Counted  []string `json:"counted"`
+	Revision   uint64   `json:"revision"`
+	AppliedIDs []string `json:"counted"`
 }
 
-// Pauses keeps those in a sidecar's own journal equal to the cluster's, plus any that the
-// coordinator has yet to hear of. So they hold with no leader, and with no coordinator.
+// Pauses mirrors the cluster's pauses in this host's journal, along with local ones that the coordinator
+// does not have yet. They thus stay in force without a leader or a coordinator.
 type Pauses struct {
 	journal  *journal.Journal
 	unshared chan struct{}
 
 	mu sync.Mutex
-	// latest is the newest that was seen in a session.
+	// latest is the newest revision seen, value its encoding, and session the last that gave one.
 	latest  sharedPauses
 	value   []byte
 	session coordinator.Session
 }
 
-// NewPauses returns those of a journal.
+// NewPauses returns a mirror that is stored in j.
 func NewPauses(j *journal.Journal) *Pauses {
 	return &Pauses{journal: j, unshared: make(chan struct{}, 1)}
 }
@@ -48,7 +49,7 @@ func (p *Pauses) Add(edit state.PauseEdit) *journal.PauseWrite {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	write := p.journal.EditPauses(func(own state.Pauses) state.Pauses {
-		if edit.Resume || slices.Contains(p.latest.Counted, edit.ID) {
+		if edit.Resume || slices.Contains(p.latest.AppliedIDs, edit.ID) {
 			return own
 		}
 		// Pausing again and again while the coordinator is away must not fill the journal.
@@ -65,13 +66,13 @@ func (p *Pauses) Add(edit state.PauseEdit) *journal.PauseWrite {
 	return write
 }
 
-// Share tells the coordinator of all that it has not heard and then of more edits, and takes what it has.
+// Share sends the coordinator this host's unshared edits and then more, and applies the result here.
 func (p *Pauses) Share(ctx context.Context, session coordinator.Session, more ...state.PauseEdit) error {
 	value, err := SharePauses(ctx, session, p.journal.Pauses(), more...)
 	if err != nil {
 		return err
 	}
-	return p.take(session, value)
+	return p.apply(session, value)
 }
 
 // SharePauses adds to the coordinator's shared value what it lacks of a host's pauses, and more edits.
@@ -81,50 +82,52 @@ func SharePauses(
 ) ([]byte, error) {
 	return editor.EditShared(ctx, func(was []byte) ([]byte, error) {
 		whole, shared, err := decodeShared(was)
-		revision, edits := shared.Revision, slices.Concat(shared.lostEdits(own), own.Unshared, more)
+		revision := shared.Revision
+		edits := slices.Concat(shared.lostEdits(own), own.Unshared, more)
 		for _, edit := range edits {
-			if !slices.Contains(shared.Counted, edit.ID) {
-				shared = sharedPauses{shared.With(edit), revision + 1, append(shared.Counted, edit.ID)}
+			if !slices.Contains(shared.AppliedIDs, edit.ID) {
+				shared = sharedPauses{shared.With(edit), revision + 1, append(shared.AppliedIDs, edit.ID)}
 			}
 		}
 		if err != nil || shared.Revision == revision {
 			return was, err
 		}
-		shared.Counted = shared.Counted[max(0, len(shared.Counted)-max(editsKept, len(edits))):]
+		shared.AppliedIDs = shared.AppliedIDs[max(0, len(shared.AppliedIDs)-max(maxAppliedIDs, len(edits))):]
 		whole["pauses"], _ = json.Marshal(shared)
 		return json.Marshal(whole)
 	})
 }
 
-func (p *Pauses) follow(ctx context.Context, session coordinator.Session, value []byte) error {
-	// A damaged value is reported by take.
+func (p *Pauses) syncWith(ctx context.Context, session coordinator.Session, value []byte) error {
+	// A damaged value is reported by apply.
 	_, shared, _ := decodeShared(value)
 	if own := p.journal.Pauses(); len(own.Unshared) > 0 || shared.hasLost(own.Seen) {
 		return p.Share(ctx, session)
 	}
-	return p.take(session, value)
+	return p.apply(session, value)
 }
 
-// Latest returns the cluster's pauses as they were last seen, for [Pauses.Hear].
+// Latest returns the cluster's pauses as they were last seen, for [Pauses.ApplyFromLeader].
 func (p *Pauses) Latest() json.RawMessage {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.value
 }
 
-// Hear takes them from the leader, which a sidecar may reach when it cannot reach the coordinator.
-func (p *Pauses) Hear(value json.RawMessage) { _ = p.take(nil, value) }
+// ApplyFromLeader is for a sidecar that reaches the leader but not the coordinator.
+func (p *Pauses) ApplyFromLeader(value json.RawMessage) { _ = p.apply(nil, value) }
 
-// take counts revisions afresh with each session, in case the coordinator was wiped.
-func (p *Pauses) take(session coordinator.Session, value []byte) error {
+// apply stores a shared value in the journal, unless a newer one is there. session is nil if the value came from
+// the leader. A new session's first value always counts, since a wiped coordinator starts its revisions again.
+func (p *Pauses) apply(session coordinator.Session, value []byte) error {
 	_, shared, err := decodeShared(value)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// The leader may tell of a coordinator that has lost data, before this host could mend that.
+	// The coordinator has lost pauses that this host has yet to restore. Keep them.
 	if session == nil && shared.hasLost(p.journal.Pauses().Seen) {
 		return err
 	}
-	// Answers may overtake each other.
+	// Answers may arrive out of order.
 	if err != nil || (session == nil || session == p.session) && shared.Revision <= p.latest.Revision {
 		return err
 	}
@@ -134,7 +137,7 @@ func (p *Pauses) take(session coordinator.Session, value []byte) error {
 		next := shared.Pauses
 		next.Seen = shared.mark()
 		for _, edit := range own.Unshared {
-			if !slices.Contains(shared.Counted, edit.ID) {
+			if !slices.Contains(shared.AppliedIDs, edit.ID) {
 				next = next.With(edit)
 				next.Unshared = append(next.Unshared, edit)
 			}
@@ -145,7 +148,8 @@ func (p *Pauses) take(session coordinator.Session, value []byte) error {
 }
 
 func decodeShared(value []byte) (whole map[string]json.RawMessage, shared sharedPauses, err error) {
-	if whole = (map[string]json.RawMessage{}); len(value) > 0 {
+	whole = map[string]json.RawMessage{}
+	if len(value) > 0 {
 		err = json.Unmarshal(value, &whole)
 	}
 	if part := whole["pauses"]; err == nil && part != nil {

@@ -21,15 +21,15 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/loop"
 )
 
-// silentAfter is how long after its last message a sidecar counts as not heard.
-const silentAfter = 7 * time.Second
+// staleAfter is how long after its last message a sidecar counts as not heard.
+const staleAfter = 7 * time.Second
 
-// term is one spell as the leader.
+// term is one period of this sidecar's leadership.
 type term struct {
 	cluster *Cluster
 	id      string
 	loop    *loop.Loop
-	// firstEvent is the number of the last event before it.
+	// firstEvent is the number of the last event before the term began.
 	firstEvent uint64
 	state      atomic.Pointer[leaderState]
 
@@ -43,21 +43,22 @@ type receivedHeartbeat struct {
 	at time.Time
 }
 
-func (h receivedHeartbeat) isStale() bool { return time.Since(h.at) >= silentAfter }
+func (h receivedHeartbeat) isStale() bool { return time.Since(h.at) >= staleAfter }
 
-// lead starts from the journal alone, as after a restart, and ends with the session.
+// lead runs the leader's loop until the session ends. It starts from the journal alone, as after a restart.
 func (c *Cluster) lead(ctx context.Context, session coordinator.Session) error {
-	process, whole := c.options.Process, c.options.Engine
+	process, clusterEngine := c.options.Process, c.options.Engine
 	var tasks []task
 	if spread := c.readings.spread; spread != nil {
-		whole = spread.Whole()
-		tasks = append(tasks, backgroundWork(whole))
+		clusterEngine = spread.Whole()
+		tasks = append(tasks, backgroundWork(clusterEngine))
 	}
-	t, err := beginTerm(ctx, c, session, whole)
-	defer t.loop.Close()
+	t, err := beginTerm(ctx, c, session, clusterEngine)
 	if err != nil {
+		t.loop.Close()
 		return err
 	}
+	defer t.loop.Close()
 	announce := func(reason, text string) {
 		process.Events.Publish(control.Event{Kind: control.LeaderEvent, Reason: reason, Text: c.member.Name + text})
 	}
@@ -68,12 +69,17 @@ func (c *Cluster) lead(ctx context.Context, session coordinator.Session) error {
 		c.readings.awaitHosts(ctx)
 		t.loop.Run(ctx)
 	}
-	tasks = append(tasks, endless(decide), endless(t.loop.Policies().WatchFiles), pushMetrics(process, t.loop))
+	tasks = append(tasks, asTask(decide), asTask(t.loop.Policies().WatchFiles), pushMetrics(process, t.loop))
 	return RunAll(ctx, tasks...)
 }
 
 // beginTerm returns a term whose loop must be closed, even with an error.
-func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, whole engine.Engine) (*term, error) {
+func beginTerm(
+	ctx context.Context,
+	c *Cluster,
+	session coordinator.Session,
+	clusterEngine engine.Engine,
+) (*term, error) {
 	// The new loop must not miss a reload.
 	c.reloader.reloading.Lock()
 	defer c.reloader.reloading.Unlock()
@@ -85,7 +91,7 @@ func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, who
 		heartbeats: map[string]receivedHeartbeat{},
 	}
 	t.loop = loop.New(process, loop.Options{
-		Engine: whole, Config: *c.host.Config(), Scope: plugins.TopologyScope, SharedTime: c.member.Clock.At,
+		Engine: clusterEngine, Config: *c.host.Config(), Scope: plugins.TopologyScope, SharedTime: c.member.Clock.At,
 		Published: t.updateState,
 		CheckLeadership: func(ctx context.Context) error {
 			if err := c.pauses.Share(ctx, session); err != nil {
@@ -98,12 +104,12 @@ func beginTerm(ctx context.Context, c *Cluster, session coordinator.Session, who
 	if err != nil {
 		return t, err
 	}
-	passed := j.Records.LatestTime()
+	latestRecorded := j.Records.LatestTime()
 	t.loop.Open(ctx, j)
 	if err := t.loop.Start(ctx); err != nil {
 		return t, err
 	}
-	c.member.Clock.Lead(passed)
+	c.member.Clock.Lead(latestRecorded)
 	c.term.Store(t)
 	return t, nil
 }
@@ -154,11 +160,8 @@ func (t *term) answer(beat heartbeat) heartbeatResponse {
 		case t.id:
 			since = beat.Cursor
 		}
-		response.Events, response.Cursor = hub.Since(
-			since,
-			c.member.Name,
-			func(origin string) bool { return origin != beat.ID },
-		)
+		fromOthers := func(origin string) bool { return origin != beat.ID }
+		response.Events, response.Cursor = hub.Since(since, c.member.Name, fromOthers)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -168,30 +171,29 @@ func (t *term) answer(beat heartbeat) heartbeatResponse {
 	return response
 }
 
-func (t *term) hears(card cluster.Card) bool {
+func (t *term) isHeard(info cluster.MemberInfo) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return card.ID == t.cluster.member.ID || !t.heartbeats[card.ID].isStale() && t.cluster.readings.arriveFrom(card)
+	if info.ID == t.cluster.member.ID {
+		return true
+	}
+	return !t.heartbeats[info.ID].isStale() && t.cluster.readings.areFresh(info)
 }
 
 func (t *term) freshHeartbeats() []receivedHeartbeat {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	all := slices.SortedFunc(
-		maps.Values(t.heartbeats),
-		func(a, b receivedHeartbeat) int { return cmp.Compare(a.Name, b.Name) },
-	)
+	byName := func(a, b receivedHeartbeat) int { return cmp.Compare(a.Name, b.Name) }
+	all := slices.SortedFunc(maps.Values(t.heartbeats), byName)
 	return slices.DeleteFunc(all, receivedHeartbeat.isStale)
 }
 
 // statusWithHosts adds to the leader's status what each sidecar has reported.
 func (t *term) statusWithHosts(sidecars []api.Sidecar) api.Status {
 	status := t.loop.Status()
-	status.Sidecars, status.Warnings, status.Topologies = sidecars, slices.Clone(
-		status.Warnings,
-	), maps.Clone(
-		status.Topologies,
-	)
+	status.Sidecars = sidecars
+	status.Warnings = slices.Clone(status.Warnings)
+	status.Topologies = maps.Clone(status.Topologies)
 	for _, s := range sidecars {
 		if !s.Heard {
 			const text = "%s at %s is not heard, so its workers' readings are coarse or unknown. Its own log says why."
@@ -203,9 +205,9 @@ func (t *term) statusWithHosts(sidecars []api.Sidecar) api.Status {
 			status.Warnings = append(status.Warnings, "On "+beat.Name+": "+warning)
 		}
 		for name, host := range beat.Topologies {
-			if whole, known := status.Topologies[name]; known {
-				whole.Hosts = append(whole.Hosts, host)
-				status.Topologies[name] = whole
+			if topology, known := status.Topologies[name]; known {
+				topology.Hosts = append(topology.Hosts, host)
+				status.Topologies[name] = topology
 			}
 		}
 	}

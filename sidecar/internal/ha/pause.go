@@ -15,42 +15,42 @@ import (
 
 const (
 	shareTimeout = 2 * time.Second
-	// peerPauseTimeout allows for a change that is on its way to the engine.
+	// peerPauseTimeout lets a sidecar wait for a change that it is sending to the engine.
 	peerPauseTimeout = 6 * time.Second
 )
 
-// SetPaused implements Role. It tells the coordinator, and each sidecar too, as one may be cut off from that
-// or about to act. A pause is in force here at once, and a resume only once the coordinator has it.
+// SetPaused implements Role. It writes to the coordinator and also calls each sidecar, which may be cut off from
+// the coordinator or about to act. A pause takes effect here at once; a resume only once the coordinator has it.
 func (c *Cluster) SetPaused(ctx context.Context, edit state.PauseEdit) (warnings []string, _ error) {
 	forgetPauseFile(c.options.Config.StateDir, edit)
 	write := c.pauses.Add(edit)
 	c.host.ShowPauses()
 	defer c.enforcePauses()
 	if !edit.Resume {
-		return c.spreadPause(ctx, edit, write), nil
+		return c.broadcastPause(ctx, edit, write), nil
 	}
 	if err := c.sharePauses(ctx, edit); err != nil {
 		return nil, fmt.Errorf("a pause can be lifted only through the coordinator: %w", err)
 	}
-	c.tellOthers(ctx, edit, c.member.Line().Cards)
+	c.notifyPeers(ctx, edit, c.member.Membership().Members)
 	return nil, nil
 }
 
-func (c *Cluster) spreadPause(
+func (c *Cluster) broadcastPause(
 	ctx context.Context,
 	edit state.PauseEdit,
 	write *journal.PauseWrite,
 ) (warnings []string) {
-	line := c.member.Line()
-	cards := slices.Clone(line.Cards)
-	for _, departed := range line.Departed {
-		cards = append(cards, departed.Card)
+	membership := c.member.Membership()
+	members := slices.Clone(membership.Members)
+	for _, departed := range membership.Departed {
+		members = append(members, departed.MemberInfo)
 	}
-	// The sidecars are told meanwhile, so that none goes on acting while the coordinator is slow.
+	// The sidecars are called at the same time, so that none goes on acting while the coordinator is slow.
 	var sharing conc.WaitGroup
 	var shareErr error
 	sharing.Go(func() { shareErr = c.sharePauses(ctx, edit) })
-	warnings = c.tellOthers(ctx, edit, cards)
+	warnings = c.notifyPeers(ctx, edit, members)
 	sharing.Wait()
 	if shareErr == nil {
 		return warnings
@@ -62,11 +62,15 @@ func (c *Cluster) spreadPause(
 	return append([]string{warning}, warnings...)
 }
 
-// tellOthers returns a warning for each sidecar that did not answer.
-func (c *Cluster) tellOthers(ctx context.Context, edit state.PauseEdit, cards []cluster.Card) (warnings []string) {
+// notifyPeers returns a warning for each sidecar that did not answer.
+func (c *Cluster) notifyPeers(
+	ctx context.Context,
+	edit state.PauseEdit,
+	members []cluster.MemberInfo,
+) (warnings []string) {
 	ctx, cancel := context.WithTimeout(ctx, peerPauseTimeout)
 	defer cancel()
-	for _, a := range callOthers[struct{}](ctx, c.member, cards, pausePath, edit) {
+	for _, a := range callPeers[struct{}](ctx, c.member, members, pausePath, edit) {
 		if a.err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s may not know yet: %v.", a.from.Name, a.err))
 		}
@@ -75,16 +79,16 @@ func (c *Cluster) tellOthers(ctx context.Context, edit state.PauseEdit, cards []
 }
 
 func (c *Cluster) sharePauses(ctx context.Context, edits ...state.PauseEdit) error {
-	line := c.member.Line()
-	if line.Session == nil {
-		return line.Trouble
+	membership := c.member.Membership()
+	if membership.Session == nil {
+		return membership.Err
 	}
 	ctx, cancel := context.WithTimeout(ctx, shareTimeout)
 	defer cancel()
-	return c.pauses.Share(ctx, line.Session, edits...)
+	return c.pauses.Share(ctx, membership.Session, edits...)
 }
 
-// receivePause is the other end of tellOthers.
+// receivePause is the other end of notifyPeers.
 func (c *Cluster) receivePause(ctx context.Context, edit state.PauseEdit) (struct{}, error) {
 	if edit.Resume {
 		return struct{}{}, c.sharePauses(ctx)

@@ -37,31 +37,29 @@ const (
 func peerHandler(c *Cluster, leaderAPI http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+readingsPath, c.readings.receive)
-	mux.Handle("POST "+heartbeatPath, fromPeer(c.receiveHeartbeat))
-	mux.Handle("POST "+pausePath, fromPeer(c.receivePause))
-	mux.Handle("POST "+reloadPath, fromPeer(func(ctx context.Context, _ api.Reload) (api.Reloaded, error) {
+	mux.Handle("POST "+heartbeatPath, peerRoute(c.receiveHeartbeat))
+	mux.Handle("POST "+pausePath, peerRoute(c.receivePause))
+	mux.Handle("POST "+reloadPath, peerRoute(func(ctx context.Context, _ api.Reload) (api.Reloaded, error) {
 		notes, err := c.Reload(ctx)
 		return api.Reloaded{Notes: notes}, err
 	}))
 	mux.Handle(apiPrefix+"/", http.StripPrefix(apiPrefix, leaderAPI))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.member.Admits(r) {
-			mux.ServeHTTP(w, r)
-		} else {
-			httpserver.Reply(
-				w,
-				nil,
-				httpserver.Refusal(http.StatusMisdirectedRequest, "another sidecar has this address"),
-			)
+		if !c.member.HasKey(r) {
+			refusal := httpserver.Refusal(http.StatusMisdirectedRequest, "another sidecar has this address")
+			httpserver.Reply(w, nil, refusal)
+			return
 		}
+		mux.ServeHTTP(w, r)
 	})
 }
 
-// fromPeer passes over keys that it does not know, unlike the API.
-func fromPeer[Request, Answer any](run func(context.Context, Request) (Answer, error)) http.HandlerFunc {
+// peerRoute returns the handler at the other end of [cluster.Link.Call].
+func peerRoute[Request, Answer any](run func(context.Context, Request) (Answer, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var request Request
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, cluster.LargestMessage)).Decode(&request); err != nil {
+		body := http.MaxBytesReader(w, r.Body, cluster.MaxMessageBytes)
+		if err := json.NewDecoder(body).Decode(&request); err != nil {
 			httpserver.Reply(w, nil, httpserver.BadRequest("the request is not understood: %.200v", err))
 			return
 		}
@@ -70,22 +68,24 @@ func fromPeer[Request, Answer any](run func(context.Context, Request) (Answer, e
 	}
 }
 
-// Forward implements Role.
+// Forward implements Role. It reads the whole answer first, so that a leader that freezes halfway
+// gives an error and not half a document. No header is passed on, so the caller's token stays here.
 func (c *Cluster) Forward(w http.ResponseWriter, r *http.Request) error {
-	line := c.member.Line()
-	if line.Leader == nil || line.Leader.ID == c.member.ID {
-		return cmp.Or(c.Following(), ErrNoLeader)
+	membership := c.member.Membership()
+	if membership.Leader == nil || membership.Leader.ID == c.member.ID {
+		return cmp.Or(c.FollowerError(), ErrNoLeader)
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(line.Lasts, cancel)()
+	defer context.AfterFunc(membership.LeaderContext, cancel)()
 	if r.URL.Path == api.StatusPath {
 		ctx, cancel = context.WithTimeout(ctx, statusTimeout)
 		defer cancel()
 	}
 	// One byte more than is allowed lets the leader refuse it.
 	body, _ := io.ReadAll(io.LimitReader(r.Body, MaxRequestBytes+1))
-	answer, err := c.member.Send(ctx, *line.Leader, r.Method, apiPrefix+r.URL.RequestURI(), bytes.NewReader(body))
+	path := apiPrefix + r.URL.RequestURI()
+	answer, err := c.member.Send(ctx, *membership.Leader, r.Method, path, bytes.NewReader(body))
 	if err == nil {
 		defer answer.Body.Close()
 		body, err = io.ReadAll(answer.Body)
@@ -106,17 +106,19 @@ func (c *Cluster) Forward(w http.ResponseWriter, r *http.Request) error {
 }
 
 type peerAnswer[Answer any] struct {
-	from   cluster.Card
+	from   cluster.MemberInfo
 	answer Answer
 	err    error
 }
 
-func callOthers[Answer any](
-	ctx context.Context, member *cluster.Member, cards []cluster.Card, path string, request any,
+// callPeers calls all members but this one at once, and waits for each.
+func callPeers[Answer any](
+	ctx context.Context, member *cluster.Member, members []cluster.MemberInfo, path string, request any,
 ) []peerAnswer[Answer] {
-	others := slices.DeleteFunc(slices.Clone(cards), func(c cluster.Card) bool { return c.ID == member.ID })
-	allAtOnce := iter.Mapper[cluster.Card, peerAnswer[Answer]]{MaxGoroutines: len(others)}
-	return allAtOnce.Map(others, func(to *cluster.Card) peerAnswer[Answer] {
+	isSelf := func(info cluster.MemberInfo) bool { return info.ID == member.ID }
+	others := slices.DeleteFunc(slices.Clone(members), isSelf)
+	allAtOnce := iter.Mapper[cluster.MemberInfo, peerAnswer[Answer]]{MaxGoroutines: len(others)}
+	return allAtOnce.Map(others, func(to *cluster.MemberInfo) peerAnswer[Answer] {
 		a := peerAnswer[Answer]{from: *to}
 		a.err = member.Call(ctx, *to, path, request, &a.answer)
 		return a

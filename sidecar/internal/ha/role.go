@@ -29,19 +29,19 @@ type Role interface {
 	Host() *loop.Loop
 	// Leader returns the loop that decides for whole topologies, or nil if that is another sidecar's.
 	Leader() *loop.Loop
-	// Following returns why a sidecar that does not lead hears no leader, or nil.
-	Following() error
+	// FollowerError returns why a sidecar that does not lead hears no leader, or nil.
+	FollowerError() error
 	// Forward answers a request with the leader's answer. It returns an error only if it has written nothing.
 	Forward(w http.ResponseWriter, r *http.Request) error
 
 	// Status is that of the whole cluster, as far as this sidecar has it.
 	Status() api.Status
-	// TopologyNames returns those that the last leader knew, in a cluster.
+	// TopologyNames returns the topologies that the last leader knew. It is nil outside a cluster.
 	TopologyNames() []string
 	// HostActions returns what each host has done to a topology by itself.
 	HostActions(topology string) []api.Action
 
-	// SetPaused returns once no change is on its way that the edit would have stopped.
+	// SetPaused returns once no change that the pause forbids is still being sent.
 	SetPaused(ctx context.Context, edit state.PauseEdit) (warnings []string, _ error)
 	// Reload has this sidecar read its configuration again, and ReloadOthers all the others.
 	Reload(ctx context.Context) (notes []string, _ error)
@@ -63,7 +63,7 @@ var ErrNoLeader = errors.New("no sidecar leads just now")
 // task runs until its context ends. An error ends the others.
 type task = func(context.Context) error
 
-func endless(work func(context.Context)) task {
+func asTask(work func(context.Context)) task {
 	return func(ctx context.Context) error {
 		work(ctx)
 		return nil
@@ -101,5 +101,5 @@ func warningsOf(e engine.Engine) []string {
 }
 
 func pushMetrics(process *loop.Process, l *loop.Loop) task {
-	return endless(func(ctx context.Context) { process.Metrics.KeepPushing(ctx, *l.Config(), process.Events) })
+	return asTask(func(ctx context.Context) { process.Metrics.KeepPushing(ctx, *l.Config(), process.Events) })
 }

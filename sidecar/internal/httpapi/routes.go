@@ -90,7 +90,7 @@ func describeAPI(context.Context, *call) (map[string]any, error) {
 		route.Open = route.needs == anyone
 		operations = append(operations, route.Operation)
 	}
-	return openapi.Describe(operations), nil
+	return openapi.Describe(operations)
 }
 
 func health(context.Context, *call) (api.Health, error) { return api.Health{OK: true}, nil }
@@ -98,10 +98,11 @@ func health(context.Context, *call) (api.Health, error) { return api.Health{OK: 
 func ready(_ context.Context, c *call) (api.Health, error) {
 	role := c.server.role
 	if role.Leader() == nil {
-		return api.Health{OK: true}, role.Following()
+		return api.Health{OK: true}, role.FollowerError()
 	}
 	status := role.Status()
-	switch _, read := status.TakenAt.Get(); {
+	_, read := status.TakenAt.Get()
+	switch {
 	case !read || status.EngineError != "":
 		return api.Health{}, errors.New("the cluster is not being read")
 	case status.JournalError != "":
