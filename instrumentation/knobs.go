@@ -168,11 +168,12 @@ var knobTable = map[Knob]*KnobSpec{
 	},
 }
 
-// unknownKnob is a knob that no topology has.
+// unknownKnob is a knob that no topology has. A newer version of Weir may have stored an action with one.
 var unknownKnob = &KnobSpec{
 	Disruption: RestartsTopology,
 	Current:    func(*Topology, Target) (float64, bool) { return 0, false },
-	Missing:    neverMissing, Describe: describeSize,
+	Missing:    missingUnknown,
+	Describe:   describeSize,
 }
 
 // Spec returns the knob's row of the table. The caller must not change it.

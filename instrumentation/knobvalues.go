@@ -84,6 +84,10 @@ func boundedByExecutors(t *Topology, target Target) Bounds {
 
 func neverMissing(*Topology, Target) string { return "" }
 
+func missingUnknown(_ *Topology, target Target) string {
+	return fmt.Sprintf("this version of Weir does not know the knob %.40q", target.Knob)
+}
+
 func missingSize(current func(*Topology, Target) (float64, bool)) func(*Topology, Target) string {
 	return func(t *Topology, target Target) string {
 		if size, _ := current(t, target); size != target.To {

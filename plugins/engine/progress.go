@@ -69,12 +69,14 @@ const (
 // ProgressByUptime is the default for [Capabilities.Progress]. A change is done
 // once its values show, and the executors that it restarts report again.
 func ProgressByUptime(t *instrumentation.Topology, change PendingChange) Progress {
-	switch first := change.Targets[0]; {
+	switch {
+	case len(change.Targets) == 0:
+		return Progress{Outcome: Observed, Text: "There was nothing to change."}
 	case change.Disruption == instrumentation.RestartsNothing:
 		return progressWithoutRestart(t, change)
 	case change.Disruption == instrumentation.RestartsWorker:
 		return progressOfWorker(t, change)
-	case first.Knob == instrumentation.Probe:
+	case change.Targets[0].Knob == instrumentation.Probe:
 		return progressOfProbe(t, change)
 	default:
 		return progressOfTopology(t, change)

@@ -53,9 +53,11 @@ type cluster struct {
 	now, firstSeen time.Time
 	observation    Observation
 	// observing is set from a snapshot until a look fails.
-	observing  bool
-	topologies []*Topology
-	activity   guard.Cluster
+	observing bool
+	// doubtsEmpty is set while the snapshot has no topologies, and it is too early to take them for killed.
+	doubtsEmpty bool
+	topologies  []*Topology
+	activity    guard.Cluster
 	// events are those since the last Ready.
 	events []Event
 }

@@ -28,6 +28,8 @@ type driver struct {
 	started map[string]time.Time
 	// propose is the policy's answer for each topology.
 	propose []instrumentation.Target
+	// edit, unless nil, changes each topology of each snapshot.
+	edit func(*instrumentation.Topology)
 
 	writeErr, applyErr, approveErr error
 	// effects lists what the core has asked for, and disk holds the last records that were written.
@@ -46,17 +48,18 @@ func newDriver(t *testing.T, settings Settings, names ...string) *driver {
 	return d
 }
 
-func (d *driver) start(settings Settings, records state.Records) {
+func testConfiguration() (config.Config, Policies) {
 	c, entry := config.Default(), config.DefaultTopology("*")
 	entry.Mode = config.Apply
 	c.Topologies = []config.Topology{entry}
-	policy := Binding{
-		Description: &plugins.Description{
-			Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Rate},
-		},
-	}
+	knobs := []instrumentation.Knob{instrumentation.Executors, instrumentation.Rate}
+	policy := Binding{Description: &plugins.Description{Knobs: knobs}}
+	return c, Policies{ByEntry: map[string]Assignment{"*": {Main: policy}}}
+}
+
+func (d *driver) start(settings Settings, records state.Records) {
 	d.core = New(settings, records)
-	d.carryOut(d.core.Configure(c, Policies{ByEntry: map[string]Assignment{"*": {Main: policy}}}))
+	d.carryOut(d.core.Configure(testConfiguration()))
 }
 
 func (d *driver) carryOut(ready Ready) *Reply {
@@ -128,6 +131,9 @@ func (d *driver) snapshot() instrumentation.Snapshot {
 				},
 			},
 		})
+		if d.edit != nil {
+			d.edit(&s.Topologies[len(s.Topologies)-1])
+		}
 	}
 	return s
 }
@@ -169,16 +175,15 @@ func TestAChangeIsApprovedThenWrittenThenSent(t *testing.T) {
 }
 
 func TestAChangeThatNeverLeavesChangesNoRecord(t *testing.T) {
+	const withdrawn = "approve, write intended, apply a, write, write"
 	for reason, c := range map[plugins.Reason]struct {
 		spoil   func(*driver)
 		effects string
 	}{
 		plugins.NotApproved:   {func(d *driver) { d.approveErr = errors.New("no") }, "approve, write"},
 		plugins.JournalFailed: {func(d *driver) { d.writeErr = errors.New("full") }, "approve, write intended, write"},
-		plugins.Outdated:      {func(d *driver) { d.applyErr = engine.ErrGone }, "approve, write intended, apply a, write, write"},
-		plugins.Paused: {
-			func(d *driver) { d.applyErr = Withheld{Reason: plugins.Paused} }, "approve, write intended, apply a, write, write",
-		},
+		plugins.Outdated:      {func(d *driver) { d.applyErr = engine.ErrGone }, withdrawn},
+		plugins.Paused:        {func(d *driver) { d.applyErr = Withheld{Reason: plugins.Paused} }, withdrawn},
 	} {
 		d := newDriver(t, Settings{AskApproval: true}, "a")
 		d.propose = grow

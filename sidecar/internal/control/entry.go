@@ -18,7 +18,8 @@ const (
 	maxDefaultDrain    = 30 * time.Second
 )
 
-// addEntry adds to a topology's snapshot what the operator wants of it. It is called again after a reload.
+// addEntry adds to a topology's snapshot what the operator wants of it. It is called again after a reload,
+// so it must not write to the snapshot's lists: a slow policy or the recorder may still be reading them.
 func addEntry(t *Topology) {
 	limits, r := t.Entry.Limits, t.Record
 	limits.Workers.Max, limits.Exclude = maxWorkers(t), optin.Excluded(t.Topology, &t.Entry)
@@ -41,7 +42,6 @@ func addEntry(t *Topology) {
 		Priority:       maxPriority(t),
 		AdviseOnly:     t.Entry.Mode != config.Apply,
 	}
-	addTiming(t)
 }
 
 // drainFor returns the pause before rebalancing a topology with the given message timeout.

@@ -49,6 +49,7 @@ func mayEvict(t *Topology, a *state.Action) bool {
 // foundNoPlace rolls back an action that left executors without a place, and blocks it for a while.
 // One that has no sizes to go back to only fails. There is a text for each case.
 func foundNoPlace(t *Topology, a *state.Action, ifResized, otherwise string) {
+	forgetSizes(t, a)
 	if !slices.ContainsFunc(a.Targets, targets.IsReversible) {
 		fail(t, a, costlyRetryDelay, state.Unscheduled, otherwise)
 		return
@@ -59,7 +60,6 @@ func foundNoPlace(t *Topology, a *state.Action, ifResized, otherwise string) {
 	}
 	setVerdict(t, a, plugins.Unscheduled, ifResized)
 	scheduleUndo(t, state.Revert, plugins.Unscheduled, ifResized, a.Targets)
-	t.Record.Deployment.Sizes = state.Sizes{}
 	t.Record.Block(state.BlockedAction{
 		At: t.cluster.now, Reason: plugins.Unscheduled, Text: ifResized,
 		Fingerprint: t.Fingerprint, Tried: a.Targets, FoundNoPlace: true,

@@ -82,6 +82,9 @@ type nodeTurn struct {
 }
 
 func (n *nodeTurn) begin() []*operation {
+	if n.cluster.doubtsEmpty {
+		return nil
+	}
 	for _, child := range n.parent.Children {
 		t := n.cluster.find(child.Topology)
 		if t == nil {

@@ -28,7 +28,8 @@ func (c *cluster) observe(o Observation) {
 	c.topologies = make([]*Topology, 0, len(o.Topologies))
 	c.activity = guard.Cluster{Topologies: len(o.Topologies), MaxRestarting: c.config.RestartsAtOnce}
 	c.recallIDs(o.Topologies)
-	if len(previous)+len(o.Topologies) > 0 || c.now.Sub(c.firstSeen) >= emptyClusterGrace {
+	c.doubtsEmpty = len(previous)+len(o.Topologies) == 0 && c.now.Sub(c.firstSeen) < emptyClusterGrace
+	if !c.doubtsEmpty {
 		c.closeOrphans(o.Topologies)
 	}
 	for i := range o.Topologies {
@@ -71,6 +72,7 @@ func reconcile(t *Topology) {
 		markCrashLoop(t)
 	}
 	addEntry(t)
+	addTiming(t)
 	t.ClassRecord.add(t.Topology, c.now, c.config.Interval)
 	reconcileLiveKnobs(t)
 	t.Profile.add(t.Topology, c.now)

@@ -112,11 +112,9 @@ func timeOut(t *Topology, a *state.Action, disruption instrumentation.Disruption
 		fail(t, a, 0, progress.Outcome, progress.Text)
 	case progress.Outcome == engine.NoReport && disruption == instrumentation.RestartsTopology:
 		fail(t, a, costlyRetryDelay, progress.Outcome, progress.Text)
-		t.Record.Deployment.Sizes = state.Sizes{}
-		if _, missing := t.FirstMissing(
-			a.Targets,
-		); missing == "" &&
-			slices.ContainsFunc(a.Targets, targets.IsReversible) {
+		forgetSizes(t, a)
+		_, missing := t.FirstMissing(a.Targets)
+		if missing == "" && slices.ContainsFunc(a.Targets, targets.IsReversible) {
 			rollBackFailedStart(t)
 		}
 	default:
@@ -135,6 +133,14 @@ func fail(t *Topology, a *state.Action, firstDelay time.Duration, outcome engine
 	stored.Failures++
 	a.Finish(instrumentation.Failed, outcome, text)
 	announceEnd(t, a)
+}
+
+// forgetSizes is for a failed action whose sizes cannot be seen yet. Whatever sizes come next are not taken for
+// someone else's. A change of the probe leaves the sizes as they were.
+func forgetSizes(t *Topology, a *state.Action) {
+	if !targets.Has(a.Targets, instrumentation.Probe) {
+		t.Record.Deployment.Sizes = state.Sizes{}
+	}
 }
 
 // keepPartialSizes notes the sizes that a failed action did bring about, so that they do not pass for someone else's.

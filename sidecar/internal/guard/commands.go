@@ -67,11 +67,12 @@ func stillStarting(r *review) string {
 	return ""
 }
 
-func notInModeApply(r *review) string {
-	if r.InAnyMode || r.Entry.Mode == config.Apply {
-		return ""
+// requireModeApply must be the last rule, as its refusal says that all others have passed.
+func requireModeApply(r *review, v Verdict) Verdict {
+	if r.By != state.Operator || r.InAnyMode || r.Entry.Mode == config.Apply {
+		return v
 	}
-	return "The guard would pass it, but its mode is advise, in which Weir changes nothing."
+	return Refuse(plugins.AdviseOnly, "The guard would pass it, but its mode is advise, in which Weir changes nothing.")
 }
 
 // WrongPhase is the verdict on a change that the topology's phase does not allow. Its reason is that phase.

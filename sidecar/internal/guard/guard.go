@@ -120,6 +120,7 @@ var rules = []struct {
 	{instrumentation.RestartsTopology, fitQuota},
 	{instrumentation.RestartsNothing, applyHolds},
 	{instrumentation.RestartsTopology, checkRoom},
+	{instrumentation.RestartsNothing, requireModeApply},
 }
 
 // Review judges a request, and returns the shrink window after it. The window must pass through the

@@ -52,7 +52,6 @@ var holds = []hold{
 	{plugins.TrialBudget, policyOnly, instrumentation.RestartsWorker, overTrialBudget},
 	{plugins.RestartsAtOnce, allButRollbacks, instrumentation.RestartsWorker, othersRestarting},
 	{plugins.Settling, operatorOnly, instrumentation.RestartsWorker, stillStarting},
-	{plugins.AdviseOnly, operatorOnly, instrumentation.RestartsNothing, notInModeApply},
 }
 
 // applyHolds refuses with the first rule that makes the change wait.

@@ -76,7 +76,11 @@ func withinStep(r *review, t instrumentation.Target) float64 {
 	return min(t.To, float64(size))
 }
 
+// holdToBlocks leaves a held target alone. Holding it back to its From would withdraw it.
 func holdToBlocks(r *review, b *bounded) {
+	if targets.IsHeld(b.Target) {
+		return
+	}
 	for _, block := range r.applicableBlocks() {
 		t := b.Target
 		t.From = effectiveFrom(r, t)
