@@ -34,7 +34,8 @@ func (h Histogram) Quantile(q float64) Maybe[time.Duration] {
 	rank := min(max(int64(math.Ceil(q*float64(total)*nudge)), 1), total)
 	var seen int64
 	for _, b := range h {
-		if seen += b.Count; seen >= rank && seen > 0 {
+		seen += b.Count
+		if seen >= rank && seen > 0 {
 			return Known(b.Latency)
 		}
 	}

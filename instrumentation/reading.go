@@ -95,7 +95,8 @@ func (c *Component) Activity() Activity {
 		if r == nil {
 			continue
 		}
-		if read++; read == 1 || r.Window < a.Window {
+		read++
+		if read == 1 || r.Window < a.Window {
 			a.Window = r.Window
 		}
 		if a.Origin != Coarse {
@@ -112,7 +113,8 @@ func (c *Component) Activity() Activity {
 				a.Out += f.Rate
 			}
 		}
-		if queue.add(r.Queue); e.Parked {
+		queue.add(r.Queue)
+		if e.Parked {
 			continue
 		}
 		active++

@@ -31,7 +31,8 @@ func TestAnApprovedChangeThatFindsNoPlaceIsReverted(t *testing.T) {
 	}
 	b.phase, b.executors = instrumentation.Restarting, 0
 	b.expect("unscheduled")
-	if b.wantChanges(2); b.changes[1].Targets[0].To != 2 {
+	b.wantChanges(2)
+	if b.changes[1].Targets[0].To != 2 {
 		t.Errorf("it was not given its former size: %+v", b.changes[1])
 	}
 	b.restart(2, 0)

@@ -41,7 +41,8 @@ func (l *live) request(client api.Client, method, path, body string) (status int
 
 func (l *live) as(tenant string) api.Client {
 	client := l.Client
-	if client.Token = ""; tenant != "" {
+	client.Token = ""
+	if tenant != "" {
 		client.Token = string(must(os.ReadFile(l.path("state/token-" + tenant)))(l.t))
 	}
 	return client
@@ -174,7 +175,8 @@ func TestATenantSeesAndSteersOnlyItsOwn(t *testing.T) {
 		t.Errorf("the operator's pause: %+v", state)
 	}
 	for e, err := range events {
-		if check(t, err); !strings.HasPrefix(e.Topology, "acme-") {
+		check(t, err)
+		if !strings.HasPrefix(e.Topology, "acme-") {
 			t.Errorf("it heard %+v", e)
 		}
 		if e.Reason == "resumed" {

@@ -87,7 +87,8 @@ func TestAnAttachmentIsDoneOnceTheWorkersHaveRestarted(t *testing.T) {
 	a.ask(attachJob, "steady")
 	a.ask(detachJob, "settling")
 	a.ask(api.Attach{Topology: "twin", DryRun: true}, "manual")
-	if a.wantChanges(1); a.changes[0].Drain != 5*time.Second || len(a.sidecar.record("job").Restarts) != 1 {
+	a.wantChanges(1)
+	if a.changes[0].Drain != 5*time.Second || len(a.sidecar.record("job").Restarts) != 1 {
 		t.Errorf("it was not drained and charged as a restart: %+v", a.changes)
 	}
 }

@@ -97,7 +97,8 @@ func (g group) host() *live {
 
 func (g group) start(l *live, body string) *live {
 	return l.start(body, func(o *Options) {
-		if o.Engine = g.engine; o.Config.Cluster != nil {
+		o.Engine = g.engine
+		if o.Config.Cluster != nil {
 			o.Coordinator = g.registry
 		}
 	})

@@ -80,7 +80,8 @@ func (p *place) Look(ctx context.Context) (view coordinator.View, _ <-chan struc
 
 func (p *place) EditShared(_ context.Context, edit func([]byte) ([]byte, error)) (value []byte, err error) {
 	p.edit(func() {
-		if value, err = edit(p.shared); err == nil {
+		value, err = edit(p.shared)
+		if err == nil {
 			p.shared = value
 		}
 	})

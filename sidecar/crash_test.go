@@ -46,7 +46,8 @@ func (e *remoteEngine) ask(change *engine.Change) (a answer, err error) {
 	}
 	var limit syscall.Rlimit
 	err = errors.Join(err, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
-	if limit.Cur = limit.Max; a.DiskFull {
+	limit.Cur = limit.Max
+	if a.DiskFull {
 		limit.Cur = 0
 	}
 	return a, errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
@@ -91,7 +92,8 @@ func serveHost(t *testing.T, w *world, c config.Config, goOn func(q engineCall, 
 	for questions := json.NewDecoder(from); ; {
 		var q engineCall
 		var a answer
-		if check(t, questions.Decode(&q)); !goOn(q, &a) {
+		check(t, questions.Decode(&q))
+		if !goOn(q, &a) {
 			return
 		}
 		if q.Change == nil {
@@ -132,6 +134,7 @@ func wantOneGrowthAndItsUndo(t *testing.T, w *world, job api.Topology) {
 // The journal is written once between any two calls to the engine, so a kill at each
 // call, and on both sides of a change, falls between each pair of writes.
 func TestAHostKilledAtAnyStepActsExactlyOnce(t *testing.T) {
+	t.Parallel()
 	for step, reached := 1, true; reached; step++ {
 		w, c := newWorld(t, t.TempDir(), []byte(uselessGrowth), "ds2")
 		left := step
@@ -146,13 +149,15 @@ func TestAHostKilledAtAnyStepActsExactlyOnce(t *testing.T) {
 			job = q.Status.Topologies["job"]
 			return w.Elapsed() < 15*time.Minute
 		})
-		if wantOneGrowthAndItsUndo(t, w, job); t.Failed() || !reached && step < 10 {
+		wantOneGrowthAndItsUndo(t, w, job)
+		if t.Failed() || !reached && step < 10 {
 			t.Fatalf("killed at step %d", step)
 		}
 	}
 }
 
 func TestAFullDiskStopsActionsUntilThereIsRoom(t *testing.T) {
+	t.Parallel()
 	w, c := newWorld(t, t.TempDir(), []byte(uselessGrowth), "ds2")
 	var status api.Status
 	serveHost(t, w, c, func(q engineCall, a *answer) bool {
@@ -166,7 +171,8 @@ func TestAFullDiskStopsActionsUntilThereIsRoom(t *testing.T) {
 		}
 		return w.Elapsed() < 20*time.Minute
 	})
-	if wantOneGrowthAndItsUndo(t, w, status.Topologies["job"]); status.JournalError != "" {
+	wantOneGrowthAndItsUndo(t, w, status.Topologies["job"])
+	if status.JournalError != "" {
 		t.Error(status.JournalError)
 	}
 }

@@ -131,7 +131,8 @@ func TestAnOutageIsShownAndDoesNotCountTowardsShrinking(t *testing.T) {
 		t.Errorf("status %+v", s)
 	}
 	b.observeErr = nil
-	if b.expect("shrink_delay"); b.sidecar.status().EngineError != "" {
+	b.expect("shrink_delay")
+	if b.sidecar.status().EngineError != "" {
 		t.Error("the error stays")
 	}
 }

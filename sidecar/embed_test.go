@@ -31,7 +31,8 @@ func (s *memoryStore) Write(_ context.Context, changes map[string][]byte) error 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.Copy(s.values, changes)
-	if maps.DeleteFunc(s.values, func(_ string, value []byte) bool { return value == nil }); s.failing.Load() {
+	maps.DeleteFunc(s.values, func(_ string, value []byte) bool { return value == nil })
+	if s.failing.Load() {
 		return errors.New("timed out")
 	}
 	return nil
@@ -44,7 +45,8 @@ func TestAVendorsStoreHookAndRegistryAreUsed(t *testing.T) {
 	own := func(o *Options) {
 		o.Store, o.Metrics = store, registry
 		o.Approve = func(_ context.Context, action api.Intent) error {
-			if approved.Store(&action); !paid.Load() {
+			approved.Store(&action)
+			if !paid.Load() {
 				return errors.New("unpaid")
 			}
 			return nil
@@ -76,6 +78,7 @@ func TestAVendorsStoreHookAndRegistryAreUsed(t *testing.T) {
 }
 
 func TestATenantsTopologiesShareOneQuota(t *testing.T) {
+	t.Parallel()
 	// Each has three executors, of which two are 60% busy.
 	for quota, want := range map[string]int{"executors: 11": 9, "cores: 3.1": 5} {
 		t.Run(quota, func(t *testing.T) {

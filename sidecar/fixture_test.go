@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -30,7 +31,20 @@ func TestMain(m *testing.M) {
 	if configuration := os.Getenv(hostVariable); configuration != "" {
 		playHost(configuration)
 	}
+	setDefaultFlags()
 	goleak.VerifyTestMain(m)
+}
+
+// setDefaultFlags must come before the command line is parsed, which overrides these values.
+func setDefaultFlags() {
+	for name, value := range map[string]string{
+		// Most tests wait for real cycles, and need no core meanwhile.
+		"test.parallel": "16",
+		// The properties are quick and repeatable.
+		"rapid.seed": "1", "rapid.checks": "25", "rapid.nofailfile": "true",
+	} {
+		check(exiting{}, flag.Set(name, value))
+	}
 }
 
 // obedient asks for as many executors as a stage's queue is long, so that a test
@@ -205,7 +219,8 @@ func (b *bench) expect(reasons ...string) (job api.Topology) {
 		if err := b.sidecar.cycle(); err != nil {
 			b.t.Fatal(err)
 		}
-		if job = b.sidecar.status().Topologies["job"]; job.Decision.Reason != reason {
+		job = b.sidecar.status().Topologies["job"]
+		if job.Decision.Reason != reason {
 			b.t.Fatalf("cycle %d: %+v, want %s", i+1, job.Decision, reason)
 		}
 	}

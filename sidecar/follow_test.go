@@ -40,7 +40,8 @@ func TestWorkersThatTheEngineAddsGoByTheFirstRatio(t *testing.T) {
 	b.restart(6, 0)
 	b.wanted = 12
 	b.run(10 * time.Minute)
-	if b.wantChanges(2); b.changes[1].Targets[0].To != 10 {
+	b.wantChanges(2)
+	if b.changes[1].Targets[0].To != 10 {
 		t.Errorf("two workers hold ten executors: %+v", b.changes[1])
 	}
 }
@@ -52,10 +53,12 @@ func TestANewLoopDoubtsAnEmptyClusterForAMinute(t *testing.T) {
 	b.id = ""
 	b.restartSidecar()
 	action := b.sidecar.record("job").LastAction()
-	if b.run(time.Minute); action.Result != instrumentation.Pending {
+	b.run(time.Minute)
+	if action.Result != instrumentation.Pending {
 		t.Errorf("within the minute: %+v", action)
 	}
-	if b.run(interval); action.Outcome != "topology_gone" {
+	b.run(interval)
+	if action.Outcome != "topology_gone" {
 		t.Errorf("after it: %+v", action)
 	}
 }

@@ -97,7 +97,7 @@ func anyHarmfulProposal(r *rapid.T) string {
 func acked(t *instrumentation.Topology) float64 { return t.Components[0].Activity().Acked }
 
 func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
-	seeded(t, "25")
+	t.Parallel()
 	worked, rolledBack, crashed := 0, 0, 0
 	rapid.Check(t, func(r *rapid.T) {
 		dir, err := os.MkdirTemp(t.TempDir(), "")

@@ -378,6 +378,7 @@ func TestALimitInFlightMakesRoomForABatch(t *testing.T) {
 }
 
 func TestAWideningThatBuysNothingIsTakenBack(t *testing.T) {
+	t.Parallel()
 	for _, policy := range []string{"ds2", "dhalion"} {
 		calling := computing("gold", 24, time.Millisecond, 0, 1000, 800, 3000)
 		calling.Components[1].CPU, calling.Components[1].RateLimit = 0.1, 2000
@@ -385,7 +386,8 @@ func TestAWideningThatBuysNothingIsTakenBack(t *testing.T) {
 		var widths, limited float64
 		for second := range time.Duration(300) {
 			job := y.until(1000 + second)["gold"]
-			if widths += float64(job.Components[1].Width); job.Decision.Reason == "external_limit" {
+			widths += float64(job.Components[1].Width)
+			if job.Decision.Reason == "external_limit" {
 				limited++
 			}
 			y.within(policy+": the rate", job.Acked.Or(0), 1900, 2100)

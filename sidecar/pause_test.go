@@ -103,6 +103,7 @@ func (l *live) awaitBlocked(name string) {
 }
 
 func TestAPauseSetWhileTheSidecarIsDownHoldsFromItsFirstCycle(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"alone", "with a store", "in a cluster"} {
 		t.Run(name, func(t *testing.T) {
 			g, body := newGroup(t), wantsFour

@@ -1,7 +1,6 @@
 package sidecar
 
 import (
-	"flag"
 	"fmt"
 	"math"
 	"os"
@@ -17,17 +16,6 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
-
-// seeded makes a property quick and repeatable, unless the command line asks otherwise.
-func seeded(t *testing.T, checks string) {
-	given := map[string]bool{}
-	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.nofailfile": "true"} {
-		if !given[name] {
-			check(t, flag.Set(name, value))
-		}
-	}
-}
 
 func pick[T any](r *rapid.T, label string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(r, label)
@@ -155,7 +143,7 @@ func anyProposal(r *rapid.T) string {
 }
 
 func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
-	seeded(t, "25")
+	t.Parallel()
 	sent, undone := 0, 0
 	rapid.Check(t, func(r *rapid.T) {
 		dir, err := os.MkdirTemp(t.TempDir(), "")
@@ -193,7 +181,8 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 		}
 		sent, undone = sent+len(w.applied), undone+audit.undone
 	})
-	if t.Logf("%d changes, of which %d undo another", sent, undone); sent < 25 || undone == 0 {
+	t.Logf("%d changes, of which %d undo another", sent, undone)
+	if sent < 25 || undone == 0 {
 		t.Error("the runs provoke too little to prove anything")
 	}
 }
@@ -240,7 +229,8 @@ func (a *auditor) cycle(s *stepped, w *world, fresh []applied) {
 			slices.ContainsFunc(own, func(p audited) bool { return p.kind == next.kind })
 		a.sizes(next)
 		a.timing(next, own)
-		if a.past = append(a.past, next); next.by == "undo" {
+		a.past = append(a.past, next)
+		if next.by == "undo" {
 			a.undone++
 		}
 	}

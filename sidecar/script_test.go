@@ -28,6 +28,7 @@ var rewrite = flag.Bool("rewrite", false, "record the scripts' output anew")
 // policy, in which "> " begins a command and the indented lines are what that printed.
 // A script reaches the sidecar only through its API and its engine.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	paths, _ := filepath.Glob("testdata/*.txtar")
 	if len(paths) == 0 {
 		t.Fatal("no scripts")
@@ -136,7 +137,8 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "deaf":
 		w.deaf = rest == "on"
 	case "unreachable":
-		if w.outage = nil; rest == "on" {
+		w.outage = nil
+		if rest == "on" {
 			w.outage = errors.New("no route")
 		}
 	case "damage":

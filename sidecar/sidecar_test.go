@@ -54,7 +54,8 @@ func TestTheAPIAnswersOnlyToLoopbackNames(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if reply.Body.Close(); reply.StatusCode != want {
+		reply.Body.Close()
+		if reply.StatusCode != want {
 			t.Errorf("%s: %s", host, reply.Status)
 		}
 	}

@@ -282,10 +282,11 @@ func TestEachKnobHasOneOwner(t *testing.T) {
 	})
 	tellPuppet(t, h.config, "work=2")
 	// Without the knob, rt does not ask for a move.
-	if h.expect(
+	h.expect(
 		"asked+admitted",
 		"11",
-	); len(h.changes) != 1 ||
+	)
+	if len(h.changes) != 1 ||
 		h.changes[0].Targets[0].Knob != instrumentation.Executors {
 		t.Errorf("%+v", h.changes)
 	}

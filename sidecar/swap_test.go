@@ -55,7 +55,8 @@ func TestAChoiceHoldsUntilTheFileSaysSomethingNew(t *testing.T) {
 	}
 	l.stop()
 	l.start(fmt.Sprintf(entry, ", limits: {settle: 5m}"))
-	if l.awaitCalls("other", "v1"); l.topology("acme-a").Policy != "ds2" || !l.mine().Uses[0].Chosen {
+	l.awaitCalls("other", "v1")
+	if l.topology("acme-a").Policy != "ds2" || !l.mine().Uses[0].Chosen {
 		t.Errorf("uses %+v", l.mine().Uses)
 	}
 	l.configure(fmt.Sprintf(entry, ", options: {target_utilization: 0.7}"))
@@ -96,7 +97,8 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 	l.await("the warning", func() bool { return len(l.sidecar.Status().Warnings) == 1 })
 
 	before := l.awaitCalls("other", "v1")
-	if l.await("more decisions", func() bool { return l.awaitCalls("other", "v1") > before }); l.mine().PID != pid {
+	l.await("more decisions", func() bool { return l.awaitCalls("other", "v1") > before })
+	if l.mine().PID != pid {
 		t.Error("the old process was restarted")
 	}
 	l.install("forgetful", "forgetful")
@@ -171,6 +173,7 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 }
 
 func TestAPolicyInTroubleShowsInHealthAndIsRestarted(t *testing.T) {
+	t.Parallel()
 	const patient = "plugins: {mine: {timeout: 1m}}"
 	for mood, cause := range map[string]string{
 		"crash": "its process has ended", "hang": "does not answer in time", "stop": "does not answer in time",
@@ -211,7 +214,8 @@ func TestAHungPolicyDelaysNoOtherAndCanBeSwappedOut(t *testing.T) {
 	must(l.set("acme-a", "also", map[string]any{"size": 5}))(t)
 	l.await("the other policy's action", func() bool { return l.topology("acme-a").Executors["work"] == 5 })
 	hung := l.mine()
-	if must(l.set("other", "ds2", nil))(t); hung.Health != "slow" {
+	must(l.set("other", "ds2", nil))(t)
+	if hung.Health != "slow" {
 		t.Errorf("it was %s", hung.Health)
 	}
 	l.awaitDecision("other", "steady")
@@ -234,7 +238,8 @@ func TestANewFileAndItsNewOptionsComeTogether(t *testing.T) {
 	l.write("state/token", "\uFEFFanother\r\n")
 	_, err := l.Reload(t.Context())
 	wantRefusal(t, err, http.StatusUnprocessableEntity, "none")
-	if l.Client = must(api.Locate("127.0.0.1:0", l.path("state")))(t); l.Token != "another" {
+	l.Client = must(api.Locate("127.0.0.1:0", l.path("state")))(t)
+	if l.Token != "another" {
 		t.Errorf("the token is read as %q", l.Token)
 	}
 	must(l.Pause(t.Context(), ""))(t)

@@ -8,6 +8,7 @@ import (
 )
 
 func TestPausesOutlastTheCoordinatorsData(t *testing.T) {
+	t.Parallel()
 	for name, restores := range map[string]bool{"wiped": false, "restored": true} {
 		t.Run(name, func(t *testing.T) {
 			g := newGroup(t)

@@ -117,7 +117,8 @@ func placeAll(t *instrumentation.Topology, node string) (list []instrumentation.
 
 func parseTarget(t *instrumentation.Topology, word string) (target instrumentation.Target, ok bool) {
 	name, value, ok := strings.Cut(word, "=")
-	if target = (instrumentation.Target{Knob: instrumentation.Executors, Subject: name}); name == "workers" {
+	target = (instrumentation.Target{Knob: instrumentation.Executors, Subject: name})
+	if name == "workers" {
 		target = instrumentation.Target{Knob: instrumentation.Workers}
 	}
 	present, _ := t.Current(target)
@@ -181,7 +182,8 @@ func (w *world) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 		}
 	}
 	w.latest = snapshot
-	if w.latest.Topologies = slices.Clone(snapshot.Topologies); err == nil {
+	w.latest.Topologies = slices.Clone(snapshot.Topologies)
+	if err == nil {
 		err = w.outage
 	}
 	return snapshot, err

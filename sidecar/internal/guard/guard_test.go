@@ -205,7 +205,8 @@ func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
 		c := newCase(step.asks...)
 		c.Now = time.Unix(step.second, 0)
 		var v Verdict
-		if v, window = c.review(window); !slices.Equal(v.Targets, step.given) {
+		v, window = c.review(window)
+		if !slices.Equal(v.Targets, step.given) {
 			t.Fatalf("at %ds: %+v", step.second, v)
 		}
 	}
@@ -223,7 +224,8 @@ func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
 			stage("acker", instrumentation.Acker, 4, 4),
 		)
 		var v Verdict
-		if v, window = c.review(window); v.Reason != plugins.ShrinkDelay {
+		v, window = c.review(window)
+		if v.Reason != plugins.ShrinkDelay {
 			t.Fatalf("%s: %+v", name, v)
 		}
 	}

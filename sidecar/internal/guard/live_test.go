@@ -58,9 +58,10 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 		{knob: instrumentation.Weight, subject: "a:1/split", to: 1e6, want: instrumentation.MostWeight},
 	} {
 		trial := liveCase(instrumentation.Target{Knob: c.knob, Subject: c.subject, From: c.from, To: c.to})
-		if trial.Topology.Standing = []instrumentation.Target{
+		trial.Topology.Standing = []instrumentation.Target{
 			{Knob: c.knob, Subject: c.subject, To: c.from},
-		}; c.edit != nil {
+		}
+		if c.edit != nil {
 			c.edit(&trial)
 		}
 		trial.Trend.Observe(trial.Topology, trial.Now)

@@ -187,7 +187,8 @@ func TestAJournalOfVersion1OpensWhole(t *testing.T) {
 	data, err := io.ReadAll(file)
 	check(t, err)
 	j, _ := openCopy(t, data)
-	if check(t, j.Save(j.Contents)); differenceFromFilled(t, j) != "" {
+	check(t, j.Save(j.Contents))
+	if differenceFromFilled(t, j) != "" {
 		t.Error(differenceFromFilled(t, j))
 	}
 }
@@ -281,7 +282,8 @@ func TestItsSizeIsBounded(t *testing.T) {
 		}
 		check(t, j.Save(j.Contents))
 		j.Records.Prune(noon)
-		if check(t, j.Save(j.Contents)); round == 0 && len(j.Records.Of("terse").Actions) != state.MaxActions {
+		check(t, j.Save(j.Contents))
+		if round == 0 && len(j.Records.Of("terse").Actions) != state.MaxActions {
 			t.Errorf("%d actions are kept", len(j.Records.Of("terse").Actions))
 		}
 	}
@@ -293,7 +295,8 @@ func TestItsSizeIsBounded(t *testing.T) {
 		t.Errorf("%d bytes are stored", stored)
 	}
 	j.Records.Prune(noon.Add(state.Retention + time.Hour))
-	if check(t, j.Save(j.Contents)); len(j.store.values) != 1 {
+	check(t, j.Save(j.Contents))
+	if len(j.store.values) != 1 {
 		t.Errorf("%d entries are left", len(j.store.values))
 	}
 }

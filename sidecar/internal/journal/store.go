@@ -76,7 +76,8 @@ func openStore(path string) (*store, error) {
 
 // read returns the file's version, and takes in its entries if that is ours.
 func (s *store) read() (found string, err error) {
-	if s.file, err = os.Stat(s.path); err != nil {
+	s.file, err = os.Stat(s.path)
+	if err != nil {
 		return "", err
 	}
 	if s.file.Size() == 0 {

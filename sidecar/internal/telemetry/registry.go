@@ -65,7 +65,8 @@ func (r *Registry) find(f *Family, values []string, counts bool) *series {
 		s.name += "." + pathSegment(value)
 	}
 	// The constructors would obey a switch that is global to the process.
-	if r.series[k] = s; counts {
+	r.series[k] = s
+	if counts {
 		s.counter = &metrics.StandardCounter{}
 		_ = r.inner.Register(s.name, s.counter)
 	} else {
@@ -167,7 +168,8 @@ func (r *Registry) WritePrometheus(w io.Writer, shows func(topology string) bool
 		}
 		if s.Family != family {
 			kind := "gauge"
-			if family = s.Family; strings.HasSuffix(s.Name, "_total") {
+			family = s.Family
+			if strings.HasSuffix(s.Name, "_total") {
 				kind = "counter"
 			}
 			fmt.Fprintf(w, "# HELP weir_%s %s\n# TYPE weir_%[1]s %[3]s\n", s.Name, s.Help, kind)
