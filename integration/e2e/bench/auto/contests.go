@@ -32,7 +32,9 @@ func (b *bench) contest(given course, budgets ...int) (p panel, err error) {
 	p.rival, err = b.rival.run(c)
 	if err != nil {
 		return p, err
-	} else if p.own, err = c.runAuto(append([]int{defaultBudget}, budgets...)); err != nil {
+	}
+	p.own, err = c.runAuto(append([]int{defaultBudget}, budgets...))
+	if err != nil {
 		return p, err
 	}
 	p.foresight = c.foresight(
