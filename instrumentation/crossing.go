@@ -18,13 +18,8 @@ func (t *Topology) UnsafeCrossing(targets []Target) string {
 		if e.Grouping == LocalOrShuffle && consumer != nil && consumer.ExecutorsAfter(targets) >= workers {
 			continue
 		}
-		return fmt.Sprintf(
-			"the stream %s from %s to %s could cross workers, and %s",
-			e.Stream,
-			e.From,
-			e.To,
-			e.LocalOnly,
-		)
+		const text = "the stream %s from %s to %s could cross workers, and %s"
+		return fmt.Sprintf(text, e.Stream, e.From, e.To, e.LocalOnly)
 	}
 	return ""
 }

@@ -84,15 +84,9 @@ const MaxSize = 1_000_000
 
 var knobTable = map[Knob]*KnobSpec{
 	Executors: {
-		Subject:    OfComponent,
-		Disruption: RestartsTopology,
-		IsSize:     true,
-		Reversible: true,
-		Whole:      true,
-		Current:    currentExecutors,
-		Bounds:     boundedByTasks,
-		Missing:    missingSize(currentExecutors),
-		Describe:   describeSize,
+		Subject: OfComponent, Disruption: RestartsTopology, IsSize: true, Reversible: true, Whole: true,
+		Current: currentExecutors, Bounds: boundedByTasks,
+		Missing: missingSize(currentExecutors), Describe: describeSize,
 	},
 	Workers: {
 		Subject: OfTopology, Disruption: RestartsTopology, IsSize: true, Reversible: true, Whole: true,
@@ -126,12 +120,8 @@ var knobTable = map[Knob]*KnobSpec{
 		Describe: func(t Target) string { return t.Subject + " to " + cmp.Or(t.Node, "any host") },
 	},
 	Priority: {
-		Subject:  OfExecutor,
-		Lifetime: Held,
-		Whole:    true,
-		Current:  standing(namesExecutor),
-		Missing:  missingPriority,
-		Bounds:   func(t *Topology, _ Target) Bounds { return Bounds{0, float64(t.Limits.Priority), "limits.priority"} },
+		Subject: OfExecutor, Lifetime: Held, Whole: true,
+		Current: standing(namesExecutor), Bounds: boundedByMaxPriority, Missing: missingPriority,
 		Describe: func(t Target) string { return "the priority of " + describeSize(t) },
 	},
 	Width: {
@@ -149,17 +139,9 @@ var knobTable = map[Knob]*KnobSpec{
 		Current: standing(namesSpout), Bounds: boundedByExecutors, Missing: missingInFlight, Describe: describeLive,
 	},
 	Cap: {
-		Subject:   OfWorker,
-		Lifetime:  Leased,
-		Restricts: true,
-		NodeLocal: true,
-		Routine:   true,
-		Current: standing(
-			namesWorker,
-		),
-		Bounds:   fixedBounds(LeastCap, math.Inf(1), "the floor that keeps heartbeats alive"),
-		Missing:  missingCap,
-		Describe: describeLive,
+		Subject: OfWorker, Lifetime: Leased, Restricts: true, NodeLocal: true, Routine: true,
+		Bounds:  fixedBounds(LeastCap, math.Inf(1), "the floor that keeps heartbeats alive"),
+		Current: standing(namesWorker), Missing: missingCap, Describe: describeLive,
 	},
 	Weight: {
 		Subject: OfWorker, Lifetime: Leased, NodeLocal: true, Routine: true,

@@ -82,6 +82,10 @@ func boundedByExecutors(t *Topology, target Target) Bounds {
 	return Bounds{float64(len(t.Component(target.Subject).Executors)), MaxSize, "its executors, and a million"}
 }
 
+func boundedByMaxPriority(t *Topology, _ Target) Bounds {
+	return Bounds{0, float64(t.Limits.Priority), "limits.priority"}
+}
+
 func neverMissing(*Topology, Target) string { return "" }
 
 func missingUnknown(_ *Topology, target Target) string {

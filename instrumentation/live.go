@@ -76,17 +76,12 @@ func (t *Topology) HeldBack() string {
 		}
 		a := c.Activity()
 		if share := a.Throttled.Or(0); capped && share > MuchThrottled {
-			return fmt.Sprintf(
-				"A CPU cap holds %s back for %.0f%% of the time, so no size is what sets the pace.",
-				c.Name,
-				100*share,
-			)
-		} else if c.Intake.Rate > 0 && a.Out > 0.9*c.Intake.Rate {
-			return fmt.Sprintf(
-				"%s is held to %.0f tuples a second, so no size is what sets the pace.",
-				c.Name,
-				c.Intake.Rate,
-			)
+			const text = "A CPU cap holds %s back for %.0f%% of the time, so no size is what sets the pace."
+			return fmt.Sprintf(text, c.Name, 100*share)
+		}
+		if c.Intake.Rate > 0 && a.Out > 0.9*c.Intake.Rate {
+			const text = "%s is held to %.0f tuples a second, so no size is what sets the pace."
+			return fmt.Sprintf(text, c.Name, c.Intake.Rate)
 		}
 	}
 	return ""
@@ -112,9 +107,8 @@ func (t *Topology) Delay(quantile float64) Maybe[time.Duration] {
 		wait, aged := c.Source.BacklogAge.Get()
 		if backlog, counted := c.Source.Backlog.Get(); counted && !aged && c.Source.Offered.Or(0) > 0 {
 			// It took so long to arrive.
-			wait, aged = time.Duration(
-				min(backlog/c.Source.Offered.Or(0), longestTime.Seconds())*float64(time.Second),
-			), true
+			seconds := min(backlog/c.Source.Offered.Or(0), longestTime.Seconds())
+			wait, aged = time.Duration(seconds*float64(time.Second)), true
 		}
 		longest, known = max(longest, wait), known || aged
 	}

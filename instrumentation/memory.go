@@ -35,13 +35,8 @@ func (m Memory) UnderPressure() bool {
 func (t *Topology) MemoryPressure() string {
 	for _, w := range t.Workers {
 		if m := w.Memory; m.UnderPressure() {
-			return fmt.Sprintf(
-				"worker %s spends %.0f%% of its time in garbage collection, with %.0f of its %.0f MB live",
-				w.ID,
-				100*m.GC.Or(0),
-				m.LiveMB.Or(0),
-				m.LimitMB.Or(0),
-			)
+			const text = "worker %s spends %.0f%% of its time in garbage collection, with %.0f of its %.0f MB live"
+			return fmt.Sprintf(text, w.ID, 100*m.GC.Or(0), m.LiveMB.Or(0), m.LimitMB.Or(0))
 		}
 	}
 	return ""
@@ -84,12 +79,9 @@ func (t *Topology) HeapShortage(targets []Target) string {
 	if needed <= maxHeapShare*limit || needed <= fullest {
 		return ""
 	}
-	return fmt.Sprintf(
-		"one worker could then hold %.0f MB of live heap, and %.0f MB of its %.0f MB is the most that leaves room",
-		needed,
-		maxHeapShare*limit,
-		limit,
-	)
+	const text = "one worker could then hold %.0f MB of live heap, " +
+		"and %.0f MB of its %.0f MB is the most that leaves room"
+	return fmt.Sprintf(text, needed, maxHeapShare*limit, limit)
 }
 
 // largestShare returns the share of the component's tasks that its fullest worker holds

@@ -5,7 +5,8 @@ import (
 	"testing"
 )
 
-// twoStages has a spout of one executor and a bolt of 12 tasks, on workers with so much of 1,000 MB live. A negative figure is unknown.
+// twoStages has a spout of one executor and a bolt of 12 tasks, on workers with so much of 1,000 MB live.
+// A negative figure is unknown.
 func twoStages(executors int, liveMB ...float64) *Topology {
 	t := &Topology{
 		Components: []Component{
@@ -74,11 +75,15 @@ func TestUnsafeCrossing(t *testing.T) {
 		targets []Target
 		unsafe  bool
 	}{
-		"tuples that serialize":            {Edge{Grouping: Shuffle}, []Target{workers(2)}, false},
-		"one worker":                       {Edge{Grouping: Shuffle, LocalOnly: "no"}, []Target{executors(8)}, false},
-		"a second worker":                  {Edge{Grouping: Shuffle, LocalOnly: "no"}, []Target{workers(2)}, true},
-		"a local shuffle, in every worker": {Edge{Grouping: LocalOrShuffle, LocalOnly: "no"}, []Target{workers(4)}, false},
-		"a local shuffle, missing in one":  {Edge{Grouping: LocalOrShuffle, LocalOnly: "no"}, []Target{workers(5)}, true},
+		"tuples that serialize": {Edge{Grouping: Shuffle}, []Target{workers(2)}, false},
+		"one worker":            {Edge{Grouping: Shuffle, LocalOnly: "no"}, []Target{executors(8)}, false},
+		"a second worker":       {Edge{Grouping: Shuffle, LocalOnly: "no"}, []Target{workers(2)}, true},
+		"a local shuffle, in every worker": {
+			Edge{Grouping: LocalOrShuffle, LocalOnly: "no"}, []Target{workers(4)}, false,
+		},
+		"a local shuffle, missing in one": {
+			Edge{Grouping: LocalOrShuffle, LocalOnly: "no"}, []Target{workers(5)}, true,
+		},
 	} {
 		topology := twoStages(4, 10)
 		c.edge.To = "work"

@@ -84,25 +84,19 @@ func (t *Timing) Faults(given func(key string) bool) iter.Seq2[string, string] {
 		for _, f := range []struct {
 			key   string
 			value time.Duration
-		}{{"period", t.Period}, {"cost", t.Cost}, {"deadline", t.Deadline}, {"budget", t.Budget}, {"blocking", t.Blocking}, {"jitter", t.Jitter}} {
+		}{
+			{"period", t.Period}, {"cost", t.Cost}, {"deadline", t.Deadline},
+			{"budget", t.Budget}, {"blocking", t.Blocking}, {"jitter", t.Jitter},
+		} {
 			if f.key == "blocking" || f.key == "jitter" {
 				unless(f.value >= 0 && f.value <= longestTime, f.key, "must be from 0s to 24h, not %s", f.value)
 			} else {
-				unless(
-					f.value > 0 && f.value <= longestTime || f.value == 0 && !given(f.key),
-					f.key,
-					"must be above 0s and at most 24h, not %s",
-					f.value,
-				)
+				isValid := f.value > 0 && f.value <= longestTime || f.value == 0 && !given(f.key)
+				unless(isValid, f.key, "must be above 0s and at most 24h, not %s", f.value)
 			}
 		}
-		unless(
-			t.Priority >= 0 && t.Priority <= HighestPriority,
-			"priority",
-			"must be at most %d and not negative, not %d",
-			HighestPriority,
-			t.Priority,
-		)
+		inRange := t.Priority >= 0 && t.Priority <= HighestPriority
+		unless(inRange, "priority", "must be at most %d and not negative, not %d", HighestPriority, t.Priority)
 		unless(t.Budget == 0 || t.Release == Aperiodic, "budget", "is only for aperiodic work")
 		unless(t.Budget <= max(t.Period, 0), "budget", "needs a period that is at least as long")
 		key, _, isPair := strings.Cut(t.Label, "=")

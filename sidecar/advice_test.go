@@ -22,11 +22,8 @@ func TestAnApprovedChangeThatFindsNoPlaceIsReverted(t *testing.T) {
 	}
 	b.wanted = 4
 	advice := b.expect("asked").Decision
-	if answer := must(
-		b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}),
-	)(
-		t,
-	); !answer.Sent {
+	answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t)
+	if !answer.Sent {
 		t.Fatalf("%+v", answer)
 	}
 	b.phase, b.executors = instrumentation.Restarting, 0
@@ -58,12 +55,8 @@ func TestTheAdviceOfAPolicyUnderAlsoCanBeApproved(t *testing.T) {
 	b.wanted = 4
 	tellPuppet(t, b.sidecar.config, "cap:a=1")
 	advice := b.expect("asked").Also[0].Decision
-	if answer := must(
-		b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}),
-	)(
-		t,
-	); !answer.Sent ||
-		!strings.Contains(answer.Text, "obedient") {
+	answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t)
+	if !answer.Sent || !strings.Contains(answer.Text, "obedient") {
 		t.Errorf("%+v", answer)
 	}
 }

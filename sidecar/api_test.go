@@ -27,11 +27,8 @@ import (
 func (l *live) request(client api.Client, method, path, body string) (status int, answer []byte) {
 	l.t.Helper()
 	scheme := map[bool]string{false: "http://", true: "https://"}[client.TLS != nil]
-	request := must(
-		http.NewRequestWithContext(l.t.Context(), method, scheme+client.Address+path, strings.NewReader(body)),
-	)(
-		l.t,
-	)
+	url := scheme + client.Address + path
+	request := must(http.NewRequestWithContext(l.t.Context(), method, url, strings.NewReader(body)))(l.t)
 	request.Header.Set("Authorization", "Bearer "+client.Token)
 	reply, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: client.TLS}).RoundTrip(request)
 	check(l.t, err)
@@ -49,9 +46,8 @@ func (l *live) as(tenant string) api.Client {
 }
 
 func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
-	l := newLive(
-		t,
-	).start("topologies: [{match: acme-a, policy: ds2}, {match: '*', policy: ds2, mode: apply, shadow: mine}]")
+	const body = "topologies: [{match: acme-a, policy: ds2}, {match: '*', policy: ds2, mode: apply, shadow: mine}]"
+	l := newLive(t).start(body)
 	l.awaitDecision("other", "steady")
 	_, text := l.request(l.Client, http.MethodGet, api.OpenAPIPath, "")
 	description := must(openapi3.NewLoader().LoadFromData(text))(t)
@@ -114,11 +110,8 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 		}
 		fits(operation.Responses.Status(status).Value.Content, answer)
 	}
-	if described := description.Paths.Len(); described != len(
-		calls,
-	)+len(
-		[]string{api.EventsPath, api.MetricsPath, api.ProfilePath},
-	) {
+	uncalled := []string{api.EventsPath, api.MetricsPath, api.ProfilePath}
+	if described := description.Paths.Len(); described != len(calls)+len(uncalled) {
 		t.Errorf("%d routes are described", described)
 	}
 	if mode := must(os.Stat(l.path("state/token")))(t).Mode(); mode != 0o600 {
@@ -128,7 +121,11 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 
 func TestBodiesAndRatesAreBounded(t *testing.T) {
 	l := newLive(t).start(allMine)
-	for body, want := range map[string]int{`{"topology": "` + strings.Repeat("x", ha.MaxRequestBytes) + `"}`: 413, `{"topolgy": "other"}`: 400, strings.Repeat("[", 100_000): 400} {
+	for body, want := range map[string]int{
+		`{"topology": "` + strings.Repeat("x", ha.MaxRequestBytes) + `"}`: 413,
+		`{"topolgy": "other"}`:       400,
+		strings.Repeat("[", 100_000): 400,
+	} {
 		if status, _ := l.request(l.Client, http.MethodPost, api.PausePath, body); status != want {
 			t.Errorf("%.20s: %d", body, status)
 		}
@@ -161,9 +158,8 @@ func TestATokenThatCannotBeSentIsRefusedWithTheCause(t *testing.T) {
 }
 
 func TestATenantSeesAndSteersOnlyItsOwn(t *testing.T) {
-	l := newLive(
-		t,
-	).start("tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]")
+	const body = "tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]"
+	l := newLive(t).start(body)
 	acme, ctx := l.as("acme"), t.Context()
 	events := must(acme.Events(ctx))(t)
 	_, err := l.as("").Status(ctx)
@@ -186,26 +182,23 @@ func TestATenantSeesAndSteersOnlyItsOwn(t *testing.T) {
 	must(acme.SetPolicy(ctx, api.SetPolicy{Topology: "acme-b", Policy: "mine"}))(t)
 	l.awaitCalls("acme-b", "v1")
 	for _, path := range []string{api.StatusPath, api.PoliciesPath, api.MetricsPath} {
-		if status, answer := l.request(
-			acme,
-			http.MethodGet,
-			path,
-			"",
-		); status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) ||
+		status, answer := l.request(acme, http.MethodGet, path, "")
+		if status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) ||
 			!bytes.Contains(answer, []byte(`"acme-b"`)) {
 			t.Errorf("%s: %d %s", path, status, answer)
 		}
 	}
-	for _, path := range []string{api.ExplainPath, api.HistoryPath, api.ScalePath, api.PausePath, api.ResumePath, api.SetPolicyPath, api.SetShadowPath, api.RollbackPath} {
+	for _, path := range []string{
+		api.ExplainPath, api.HistoryPath, api.ScalePath, api.PausePath, api.ResumePath,
+		api.SetPolicyPath, api.SetShadowPath, api.RollbackPath,
+	} {
 		for _, name := range []string{"other", "othr"} {
-			method := map[bool]string{true: http.MethodGet, false: http.MethodPost}[path == api.ExplainPath || path == api.HistoryPath]
-			if status, answer := l.request(
-				acme,
-				method,
-				path+"?topology="+name,
-				`{"topology": "`+name+`"}`,
-			); status != http.StatusNotFound ||
-				bytes.Contains(answer, []byte("did you mean")) {
+			method := http.MethodPost
+			if path == api.ExplainPath || path == api.HistoryPath {
+				method = http.MethodGet
+			}
+			status, answer := l.request(acme, method, path+"?topology="+name, `{"topology": "`+name+`"}`)
+			if status != http.StatusNotFound || bytes.Contains(answer, []byte("did you mean")) {
 				t.Errorf("%s of %s: %d %s", path, name, status, answer)
 			}
 		}
@@ -233,12 +226,8 @@ func TestTheAPISpeaksTLS(t *testing.T) {
 		},
 	)
 	l.write("cert.pem", string(certificate))
-	l.write(
-		"key.pem",
-		string(
-			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))(t)}),
-		),
-	)
+	key := must(x509.MarshalPKCS8PrivateKey(private))(t)
+	l.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	l.start("tls: {cert: cert.pem, key: key.pem}")
 	if _, err := l.Status(t.Context()); err == nil {
 		t.Error("it answers in the clear")
@@ -251,9 +240,8 @@ func TestTheAPISpeaksTLS(t *testing.T) {
 func TestMetricsAreServedAndPushed(t *testing.T) {
 	carbon := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer carbon.Close()
-	l := newLive(
-		t,
-	).start("graphite: {address: '" + carbon.Addr().String() + "', prefix: site.a}\ntopologies: [{match: '*', policy: ds2}]")
+	graphite := "graphite: {address: '" + carbon.Addr().String() + "', prefix: site.a}\n"
+	l := newLive(t).start(graphite + "topologies: [{match: '*', policy: ds2}]")
 	l.await("the metrics", func() bool {
 		_, text := l.request(l.Client, http.MethodGet, api.MetricsPath, "")
 		return !slices.ContainsFunc([]string{

@@ -55,12 +55,8 @@ func newAttachable(t *testing.T, mode config.Mode, edits ...func(*Options)) *att
 
 func (a *attachable) ask(request api.Attach, reason string) {
 	a.t.Helper()
-	if answer := must(
-		a.sidecar.Attach(a.t.Context(), request),
-	)(
-		a.t,
-	); answer.Reason != reason ||
-		answer.Sent != (reason == "manual" && !request.DryRun) {
+	answer := must(a.sidecar.Attach(a.t.Context(), request))(a.t)
+	if answer.Reason != reason || answer.Sent != (reason == "manual" && !request.DryRun) {
 		a.t.Fatalf("%+v: %+v, want %s", request, answer, reason)
 	}
 }
@@ -116,7 +112,10 @@ func TestTheGuardHoldsAnAttachmentBack(t *testing.T) {
 }
 
 func TestWorkersThatCannotStartWithTheProbeHaveAWayBack(t *testing.T) {
-	for wait, outcome := range map[time.Duration]string{time.Minute: "took the probe out of its workers instead", 6 * time.Minute: "weir detach"} {
+	for wait, outcome := range map[time.Duration]string{
+		time.Minute:     "took the probe out of its workers instead",
+		6 * time.Minute: "weir detach",
+	} {
 		a := newAttachable(t, config.Apply)
 		a.ask(attachJob, "manual")
 		a.attachment.Attached, a.started = true, time.Time{}
@@ -124,10 +123,8 @@ func TestWorkersThatCannotStartWithTheProbeHaveAWayBack(t *testing.T) {
 		a.ask(detachJob, "manual")
 		a.attachment.Attached = false
 		a.restart(2, time.Second)
-		if job := a.run(
-			interval,
-		); results(job) != "[failed done]" ||
-			!strings.Contains(job.Actions[0].Outcome, outcome) {
+		job := a.run(interval)
+		if results(job) != "[failed done]" || !strings.Contains(job.Actions[0].Outcome, outcome) {
 			t.Errorf("after %s: %+v", wait, job.Actions)
 		}
 	}
@@ -177,12 +174,8 @@ func TestAnAttachmentThatWasNeverStoredCostsNoBudget(t *testing.T) {
 func TestATenantCannotShedTheProbeThatCapsIt(t *testing.T) {
 	l := newLive(t).start("tenants: [{name: blue, match: other}]\ntopologies: [{match: '*', policy: ds2, mode: apply}]")
 	l.awaitDecision("other", "steady")
-	if status, answer := l.request(
-		l.as("blue"),
-		http.MethodPost,
-		api.AttachPath,
-		`{"topology": "other", "detach": true}`,
-	); status != http.StatusForbidden {
+	status, answer := l.request(l.as("blue"), http.MethodPost, api.AttachPath, `{"topology": "other", "detach": true}`)
+	if status != http.StatusForbidden {
 		t.Errorf("%d %s", status, answer)
 	}
 }

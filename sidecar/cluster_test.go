@@ -129,10 +129,8 @@ func TestALeaderThatIsDeposedAfterItsIntentSendsNothing(t *testing.T) {
 	g.engine.meanwhile.Store(new(g.depose))
 	answer, _ := second.Scale(t.Context(), api.Scale{Topology: "acme", Executors: map[string]int{"work": 3}})
 	second.awaitDecision("acme", "restarting")
-	first.awaitStatus(
-		"the old leader to follow",
-		func(s api.Status) bool { return len(s.Topologies["acme"].Actions) == 1 && len(s.Sidecars) == 2 },
-	)
+	first.awaitStatus("the old leader to follow",
+		func(s api.Status) bool { return len(s.Topologies["acme"].Actions) == 1 && len(s.Sidecars) == 2 })
 	if a := second.topology("acme").Actions[0]; answer.Sent || g.engine.changes() > 0 || a.OutcomeReason != "intended" {
 		t.Errorf("%d changes; the next leader has %+v", g.engine.changes(), a)
 	}
@@ -146,12 +144,8 @@ func TestAPauseThatOnlyTheCoordinatorKnowsStopsAChange(t *testing.T) {
 		defer g.mu.Unlock()
 		g.shared = []byte(`{"of_a_newer_weir": 1, "pauses": {"all": true, "revision": 1, "new": 1}}`)
 	}))
-	if answer := must(
-		l.Scale(t.Context(), api.Scale{Topology: "acme", Executors: map[string]int{"work": 3}}),
-	)(
-		t,
-	); answer.Reason != "paused" ||
-		g.engine.changes() > 0 {
+	answer := must(l.Scale(t.Context(), api.Scale{Topology: "acme", Executors: map[string]int{"work": 3}}))(t)
+	if answer.Reason != "paused" || g.engine.changes() > 0 {
 		t.Errorf("got %+v", answer)
 	}
 	must(l.Resume(t.Context(), ""))(t)
@@ -198,8 +192,8 @@ func TestASidecarThatWasAloneBringsItsJournal(t *testing.T) {
 	other := g.host()
 	check(t, os.CopyFS(other.path("state"), os.DirFS(l.path("state"))))
 
-	g.start(l, inCluster+managed).
-		awaitStatus("the action and the pause", func(s api.Status) bool { return isDone(s) && len(s.Paused.Topologies) == 1 })
+	hasBoth := func(s api.Status) bool { return isDone(s) && len(s.Paused.Topologies) == 1 }
+	g.start(l, inCluster+managed).awaitStatus("the action and the pause", hasBoth)
 	g.start(other, inCluster+managed).awaitWarning("the cluster had a journal already")
 }
 
@@ -226,12 +220,8 @@ func TestATenantIsOneAtTheLeaderToo(t *testing.T) {
 	l := g.start(g.host(), body)
 	must(l.as("acme").History(t.Context(), "acme"))(t)
 	for _, query := range []string{"", "&for=", "&for=acme"} {
-		if status, answer := l.request(
-			l.as("rival"),
-			http.MethodGet,
-			api.HistoryPath+"?topology=acme"+query,
-			"",
-		); status != http.StatusNotFound {
+		status, answer := l.request(l.as("rival"), http.MethodGet, api.HistoryPath+"?topology=acme"+query, "")
+		if status != http.StatusNotFound {
 			t.Errorf("with %q: %d %s", query, status, answer)
 		}
 	}
@@ -245,17 +235,12 @@ func TestAChoiceOutlastsALeaderWithAnotherFile(t *testing.T) {
 	first := g.start(g.host(), inCluster+managed)
 	must(first.set("acme", "mine", map[string]any{"mood": "calm"}))(t)
 	first.stop()
-	other := g.start(
-		g.host(),
-		inCluster+strings.Replace(managed, "policy: mine", "policy: mine, options: {size: 2}", 1),
-	)
+	other := g.start(g.host(),
+		inCluster+strings.Replace(managed, "policy: mine", "policy: mine, options: {size: 2}", 1))
 	other.awaitCalls("acme", "v1")
 	other.stop()
-	if uses := g.start(g.host(), inCluster+managed).
-		sidecar.role.Leader().
-		Policies().
-		Current().
-		Choices; uses["acme"].Policy == nil {
+	leader := g.start(g.host(), inCluster+managed).sidecar.role.Leader()
+	if uses := leader.Policies().Current().Choices; uses["acme"].Policy == nil {
 		t.Errorf("the choices are %+v", uses)
 	}
 }
@@ -270,13 +255,8 @@ func TestAFollowerServesTheDashboardAndAGoalPassesToTheNextLeader(t *testing.T) 
 	wantRefusal(t, err, http.StatusNotFound, "no topology")
 	must(second.as("acme").SetGoal(t.Context(), request))(t)
 	for tenant, sees := range map[string]bool{"acme": true, "rival": false} {
-		if status, answer := second.request(
-			second.as(tenant),
-			http.MethodGet,
-			api.OverviewPath,
-			"",
-		); status != http.StatusOK ||
-			strings.Contains(string(answer), `"acme"`) != sees {
+		status, answer := second.request(second.as(tenant), http.MethodGet, api.OverviewPath, "")
+		if status != http.StatusOK || strings.Contains(string(answer), `"acme"`) != sees {
 			t.Errorf("for %s: %d %s", tenant, status, answer)
 		}
 	}

@@ -152,7 +152,11 @@ func TestTheDrainIsTheEntrysOrABoundedMessageTimeout(t *testing.T) {
 	for _, c := range []struct {
 		entry         *time.Duration
 		timeout, want time.Duration
-	}{{nil, 5 * time.Second, 5 * time.Second}, {nil, time.Hour, 30 * time.Second}, {new(time.Duration(0)), time.Minute, 0}} {
+	}{
+		{nil, 5 * time.Second, 5 * time.Second},
+		{nil, time.Hour, 30 * time.Second},
+		{new(time.Duration(0)), time.Minute, 0},
+	} {
 		b := newBench(t, config.Apply, func(o *Options) { o.Config.Topologies[0].Drain = c.entry })
 		b.wanted, b.edit = 4, func(s *instrumentation.Snapshot) { s.Topologies[0].Restart.Drain = c.timeout }
 		b.expect("asked")

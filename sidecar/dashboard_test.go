@@ -22,36 +22,26 @@ func TestAChosenGoalOutlastsTheSidecarUntilTheFileHasAnother(t *testing.T) {
 		api.Goal
 		cause string
 	}{
-		{api.Goal{Throughput: -1}, "throughput: must be above 0"}, {api.Goal{BacklogAge: "0s"}, "backlog_age: must be above 0s"},
-		{api.Goal{Latency: map[string]string{"p999": "1s"}}, `did you mean "p99.9"`}, {api.Goal{Latency: map[string]string{"p99": "250"}}, "has no unit"},
+		{api.Goal{Throughput: -1}, "throughput: must be above 0"},
+		{api.Goal{BacklogAge: "0s"}, "backlog_age: must be above 0s"},
+		{api.Goal{Latency: map[string]string{"p999": "1s"}}, `did you mean "p99.9"`},
+		{api.Goal{Latency: map[string]string{"p99": "250"}}, "has no unit"},
 	} {
 		_, err := l.SetGoal(t.Context(), api.SetGoal{Topology: "other", Goal: &bad.Goal})
 		wantRefusal(t, err, http.StatusBadRequest, bad.cause)
 	}
-	must(
-		l.SetGoal(
-			t.Context(),
-			api.SetGoal{Topology: "other", Goal: &api.Goal{Latency: map[string]string{"p99": "1us"}}},
-		),
-	)(
-		t,
-	)
+	goal := &api.Goal{Latency: map[string]string{"p99": "1us"}}
+	must(l.SetGoal(t.Context(), api.SetGoal{Topology: "other", Goal: goal}))(t)
 	for _, step := range []struct {
 		age, want string
 		chosen    bool
 	}{{"1m", "{0 map[p99:1µs] }", true}, {"2h", "{0 map[] 2h0m0s}", false}} {
 		l.stop()
 		l.start(fmt.Sprintf(entry, step.age))
-		l.await(
-			"the goal to be judged",
-			func() bool { return l.topology("other").GoalMet == instrumentation.Known(!step.chosen) },
-		)
-		if detail := must(
-			l.Detail(t.Context(), "other"),
-		)(
-			t,
-		); fmt.Sprint(detail.Goal) != step.want ||
-			detail.GoalChosen != step.chosen {
+		l.await("the goal to be judged",
+			func() bool { return l.topology("other").GoalMet == instrumentation.Known(!step.chosen) })
+		detail := must(l.Detail(t.Context(), "other"))(t)
+		if fmt.Sprint(detail.Goal) != step.want || detail.GoalChosen != step.chosen {
 			t.Errorf("with %s in the file: got %v, chosen %v", step.age, detail.Goal, detail.GoalChosen)
 		}
 	}
@@ -62,12 +52,8 @@ func TestTheDashboardsRoutesKeepTenantsApart(t *testing.T) {
 	l.awaitDecision("other", "")
 	acme := l.as("acme")
 	for _, path := range []string{api.OverviewPath, api.NodesPath} {
-		if status, answer := l.request(
-			acme,
-			http.MethodGet,
-			path,
-			"",
-		); status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) ||
+		status, answer := l.request(acme, http.MethodGet, path, "")
+		if status != http.StatusOK || bytes.Contains(answer, []byte(`"other"`)) ||
 			!bytes.Contains(answer, []byte(`"acme-b"`)) {
 			t.Errorf("%s: %d %s", path, status, answer)
 		}
@@ -94,12 +80,8 @@ func TestAChartHasAGapWhereTheClusterWasNotRead(t *testing.T) {
 	}
 	b.observeErr = nil
 	b.expect("steady")
-	if got := asJSON(
-		t,
-		must(b.sidecar.Detail(t.Context(), "job"))(t).Past.Series["executors"],
-	); string(
-		got,
-	) != "[2,null,2]" {
+	got := asJSON(t, must(b.sidecar.Detail(t.Context(), "job"))(t).Past.Series["executors"])
+	if string(got) != "[2,null,2]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -123,16 +105,11 @@ func TestSpoutsWithoutAcksCountAsProcessedAndLeaveALatencyGoalUnknown(t *testing
 			}
 		}
 		job := &s.Topologies[0]
-		job.Latency, job.Components = latency, append(
-			job.Components,
-			spout("untracked", 10_000, 0),
-			spout("tracked", 12, 10),
-		)
+		job.Latency = latency
+		job.Components = append(job.Components, spout("untracked", 10_000, 0), spout("tracked", 12, 10))
 	}
-	if job := b.run(
-		time.Minute,
-	); job.Processed != instrumentation.Known(10_010.0) ||
-		job.GoalMet != (instrumentation.Maybe[bool]{}) {
+	job := b.run(time.Minute)
+	if job.Processed != instrumentation.Known(10_010.0) || job.GoalMet != (instrumentation.Maybe[bool]{}) {
 		t.Errorf("processed %v, goal met %v", job.Processed, job.GoalMet)
 	}
 	latency = instrumentation.Histogram{{Latency: time.Millisecond, Count: 100}}

@@ -52,7 +52,8 @@ func TestAVendorsStoreHookAndRegistryAreUsed(t *testing.T) {
 			return nil
 		}
 	}
-	const body = "tenants: [{name: acme, match: acme-*}]\ntopologies: [{match: acme-a, mode: apply, policy: mine, options: {size: 4}}]"
+	const body = "tenants: [{name: acme, match: acme-*}]\n" +
+		"topologies: [{match: acme-a, mode: apply, policy: mine, options: {size: 4}}]"
 	l := newLive(t).start(body, own)
 	l.awaitDecision("acme-a", "not_approved It was not approved: unpaid")
 	if a := approved.Load(); a.Tenant != "acme" || a.By != "policy" || a.Targets[0].To != 4 {

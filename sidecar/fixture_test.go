@@ -59,13 +59,8 @@ func (obedient) Describe() plugins.Description {
 
 func (obedient) Propose(_ context.Context, s instrumentation.Snapshot) (proposals []plugins.Proposal, _ error) {
 	for _, t := range s.Topologies {
-		p := plugins.Hold(
-			t.ID,
-			plugins.Steady,
-			"%d restarts left, pause %v.",
-			t.Limits.RestartsLeft,
-			t.Restart.Pause.Or(0),
-		)
+		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts left, pause %v.", t.Limits.RestartsLeft,
+			t.Restart.Pause.Or(0))
 		for _, c := range t.Components {
 			size := float64(len(c.Executors))
 			if r := c.Executors[0].Reading; r != nil && r.Queue.Or(0) == crash {

@@ -52,14 +52,8 @@ func anyFragileJob(r *rapid.T, varies bool) string {
 			pick(r, "executors", 6, 2, 4),
 			pick(r, "cost", "1ms", "200us"),
 			pick(r, "memory", 30, 100, 1),
-			pick(
-				r,
-				"trait",
-				"tasks: 12",
-				"contention: 0.05",
-				"rate_limit: 2500",
-				"tasks: 6, grouping: fields, hot_key: 0.3",
-			),
+			pick(r, "trait", "tasks: 12", "contention: 0.05", "rate_limit: 2500",
+				"tasks: 6, grouping: fields, hot_key: 0.3"),
 		)
 	}
 	b.WriteString("faults:\n")
@@ -69,16 +63,8 @@ func anyFragileJob(r *rapid.T, varies bool) string {
 			"  - {at: %dm, for: %s, kind: %s}\n",
 			minute(),
 			pick(r, "for", "1m", "10m"),
-			pick(
-				r,
-				"kind",
-				"worker_killed",
-				"metrics_lost",
-				"metrics_frozen",
-				"counters_reset",
-				"reply_lost",
-				"slow_executor",
-			),
+			pick(r, "kind", "worker_killed", "metrics_lost", "metrics_frozen", "counters_reset", "reply_lost",
+				"slow_executor"),
 		)
 	}
 	return b.String()
@@ -140,16 +126,8 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			worked++
 			actions := s.record(job.Name).Actions
 			for _, a := range slices.Concat(actions, s.record(job.Name).Adjustments) {
-				r.Logf(
-					"%s at %s: %s %v %s %s %s",
-					job.Name,
-					a.At.Sub(epoch),
-					a.By,
-					briefly(status.Targets(a.Targets)),
-					a.Outcome,
-					a.Verdict,
-					a.VerdictText,
-				)
+				r.Logf("%s at %s: %s %v %s %s %s", job.Name, a.At.Sub(epoch), a.By, briefly(status.Targets(a.Targets)),
+					a.Outcome, a.Verdict, a.VerdictText)
 				if a.By == state.Revert {
 					rolledBack++
 				}
@@ -163,22 +141,13 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			// The median leaves out a restart that happens to fall into the measurement.
 			last := slices.Sorted(slices.Values(after[i][max(0, len(after[i])-measuredCycles):]))
 			if carried := last[len(last)/2]; carried < 0.8*before[i] {
-				r.Fatalf(
-					"%s carried %.0f/s, and is left with %.0f/s: %+v",
-					job.Name,
-					before[i],
-					carried,
-					s.status().Topologies[job.Name].Decision,
-				)
+				r.Fatalf("%s carried %.0f/s, and is left with %.0f/s: %+v", job.Name, before[i], carried,
+					s.status().Topologies[job.Name].Decision)
 			}
 		}
 	})
-	t.Logf(
-		"%d jobs worked at the start; %d of them crashed on the way, and %d changes were rolled back",
-		worked,
-		crashed,
-		rolledBack,
-	)
+	t.Logf("%d jobs worked at the start; %d of them crashed on the way, and %d changes were rolled back", worked,
+		crashed, rolledBack)
 	if crashed == 0 || rolledBack == 0 {
 		t.Error("the runs provoke too little to prove anything")
 	}
@@ -193,12 +162,8 @@ func withHeaps(r *rapid.T, dir, scenario string, share float64) string {
 	for _, w := range alone.latest.Topologies[0].Workers {
 		fullest = max(fullest, w.Memory.LiveMB.Or(0))
 	}
-	return strings.Replace(
-		scenario,
-		"    goal:",
-		fmt.Sprintf("    worker_heap_mb: %.0f\n    goal:", 1+fullest/share),
-		1,
-	)
+	return strings.Replace(scenario, "    goal:", fmt.Sprintf("    worker_heap_mb: %.0f\n    goal:", 1+fullest/share),
+		1)
 }
 
 // carriedAtTheStart returns what each topology gets through in its first minute with no sidecar, and no noise.

@@ -80,9 +80,8 @@ func newYard(
 	y.config.Interval, y.config.WarmUp, y.config.StateDir, y.config.Recording.MaxMB = time.Second, 0, t.TempDir(), 0
 	for _, topology := range topologies {
 		entry := config.DefaultTopology(topology.Name)
-		entry.Mode, entry.Policy, entry.Options, entry.Class = config.Apply, policy, options, config.Class(
-			topology.Class.Name,
-		)
+		entry.Mode, entry.Policy, entry.Options = config.Apply, policy, options
+		entry.Class = config.Class(topology.Class.Name)
 		y.config.Topologies = append(y.config.Topologies, entry)
 	}
 	y.start(func(*Options) {})
@@ -144,13 +143,8 @@ func TestPoliciesFollowALoadStepByWidth(t *testing.T) {
 }
 
 func TestDhalionWidensWithoutItsPause(t *testing.T) {
-	y := newYard(
-		t,
-		"dhalion-reactive",
-		instrumentation.Options{"confirm": "3s"},
-		nil,
-		computing("gold", 8, 10*time.Millisecond, 0, 100, 60, 600),
-	)
+	y := newYard(t, "dhalion-reactive", instrumentation.Options{"confirm": "3s"}, nil,
+		computing("gold", 8, 10*time.Millisecond, 0, 100, 60, 600))
 	y.wantWidth(60, 2)
 	y.within("the rate", y.until(90)["gold"].Acked.Or(0), 600, 800)
 	y.within("the restarts", float64(y.Scores()["gold"].Restarts), 0, 0)
@@ -208,10 +202,8 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	y = narrowed()
 	y.start(func(o *Options) { o.Config.Topologies[0].Policy = "ds2" })
 	y.wantWidth(7, 8)
-	if history, _ := y.sidecar.History(
-		context.Background(),
-		"gold",
-	); len(history.Actions) != 2 || history.Actions[0].Result != instrumentation.Done ||
+	history, _ := y.sidecar.History(context.Background(), "gold")
+	if len(history.Actions) != 2 || history.Actions[0].Result != instrumentation.Done ||
 		history.Actions[1].Reason != "lapsed" {
 		t.Errorf("%+v", history)
 	}
@@ -249,12 +241,8 @@ func TestMPCHasTheLowestClassPay(t *testing.T) {
 	}
 	scores := y.Scores()
 	y.within("the top classes' violations", (scores["gold"].Violation + scores["silver"].Violation).Seconds(), 0, 0)
-	y.within(
-		"what the sidecar counted of bronze's",
-		bronze.Class.Violation/scores["bronze"].Violation.Seconds(),
-		0.9,
-		1.1,
-	)
+	y.within("what the sidecar counted of bronze's", bronze.Class.Violation/scores["bronze"].Violation.Seconds(), 0.9,
+		1.1)
 }
 
 func TestTheLowestClassKeepsItsFloor(t *testing.T) {
@@ -285,24 +273,14 @@ func TestAHigherClassIsProtectedFromInterference(t *testing.T) {
 		if (all["bronze"].Decision.Reason == "interference") != protects || all["gold"].Backlog.Or(1e9) > 700 {
 			t.Errorf("%v: %+v; gold's backlog is %v", interference, all["bronze"].Decision, all["gold"].Backlog)
 		}
-		y.within(
-			"bronze's rate",
-			all["bronze"].Acked.Or(0),
-			map[bool]float64{true: 1900, false: 5400}[protects],
-			map[bool]float64{true: 2400, false: 6500}[protects],
-		)
+		y.within("bronze's rate", all["bronze"].Acked.Or(0), map[bool]float64{true: 1900, false: 5400}[protects],
+			map[bool]float64{true: 2400, false: 6500}[protects])
 	}
 }
 
 func TestACappedTopologyIsNotScaledOut(t *testing.T) {
-	y := newYard(
-		t,
-		"wrr",
-		nil,
-		&sim.Nodes{Count: 1, Cores: 4},
-		computing("gold", 8, time.Millisecond, 0, 100),
-		computing("bronze", 0, time.Millisecond, 0, 3000),
-	)
+	y := newYard(t, "wrr", nil, &sim.Nodes{Count: 1, Cores: 4}, computing("gold", 8, time.Millisecond, 0, 100),
+		computing("bronze", 0, time.Millisecond, 0, 3000))
 	y.config.Topologies[1].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "width"}}}
 	y.start(func(*Options) {})
 	if bronze := y.until(60)["bronze"]; bronze.Also[0].Decision.Reason != "throttled" || len(bronze.Actions) > 0 {
@@ -311,21 +289,8 @@ func TestACappedTopologyIsNotScaledOut(t *testing.T) {
 }
 
 func TestAHogDoesNotMakeItsClassLate(t *testing.T) {
-	hog, small := computing(
-		"gold",
-		24,
-		time.Millisecond,
-		0,
-		1000,
-		20,
-		4500,
-	), computing(
-		"gold",
-		24,
-		time.Millisecond,
-		0,
-		100,
-	)
+	hog := computing("gold", 24, time.Millisecond, 0, 1000, 20, 4500)
+	small := computing("gold", 24, time.Millisecond, 0, 100)
 	small.Name = "small"
 	y := newYard(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 4}, hog, small)
 	all := y.until(80)
@@ -363,13 +328,11 @@ func TestALimitInFlightMakesRoomForABatch(t *testing.T) {
 		t.Fatal("there is no limit")
 	}
 	y.edit = func(s *instrumentation.Snapshot) error {
-		for _, c := range s.Topologies[slices.IndexFunc(s.Topologies, func(t instrumentation.Topology) bool { return t.Name == "bronze" })].Components {
+		bronze := slices.IndexFunc(s.Topologies, func(t instrumentation.Topology) bool { return t.Name == "bronze" })
+		for _, c := range s.Topologies[bronze].Components {
 			for _, e := range c.Executors {
-				e.Reading.Acked, e.Reading.AtPendingLimit, e.Reading.Queue = 0, instrumentation.Known(
-					1.0,
-				), instrumentation.Known(
-					0.0,
-				)
+				e.Reading.Acked = 0
+				e.Reading.AtPendingLimit, e.Reading.Queue = instrumentation.Known(1.0), instrumentation.Known(0.0)
 			}
 		}
 		return nil

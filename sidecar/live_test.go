@@ -70,10 +70,8 @@ func (l *learner) Propose(_ context.Context, s instrumentation.Snapshot) (propos
 			l.hoard = append(l.hoard, slices.Repeat([]byte{1}, 100<<20))
 		}
 		p := plugins.Hold(t.ID, plugins.Steady, "%s %d", l.version, l.calls)
-		if size := t.Options.Number(
-			"size",
-		); size > 0 && t.Phase == instrumentation.Running &&
-			int(size) != len(t.Component("work").Executors) {
+		size := t.Options.Number("size")
+		if size > 0 && t.Phase == instrumentation.Running && int(size) != len(t.Component("work").Executors) {
 			p.Reason, p.Targets = "asked", []instrumentation.Target{
 				{
 					Knob:    instrumentation.Executors,
@@ -229,10 +227,8 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 func wantRefusal(t *testing.T, err error, status int, text string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[*api.Error](
-		err,
-	); !ok || refusal.Status != status ||
-		!strings.Contains(refusal.Message, text) {
+	refusal, ok := errors.AsType[*api.Error](err)
+	if !ok || refusal.Status != status || !strings.Contains(refusal.Message, text) {
 		t.Errorf("got %#v, want %d with %q", err, status, text)
 	}
 }

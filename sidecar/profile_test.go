@@ -27,12 +27,8 @@ func TestAProfileShowsATenantOnlyTheNodesOfItsWorkers(t *testing.T) {
 	check(t, s.cycle())
 	for token, want := range map[string]int{api.TokenFile: 2, api.TokenFile + "-acme": 1} {
 		s.Token = string(must(os.ReadFile(filepath.Join(c.StateDir, token)))(t))
-		if nodes := must(
-			s.Profile(t.Context(), api.AskProfile{Topology: "job"}),
-		)(
-			t,
-		).Nodes; len(nodes) != want ||
-			nodes[0].Name != "own" {
+		nodes := must(s.Profile(t.Context(), api.AskProfile{Topology: "job"}))(t).Nodes
+		if len(nodes) != want || nodes[0].Name != "own" {
 			t.Errorf("%s is shown %+v", token, nodes)
 		}
 	}

@@ -28,42 +28,24 @@ func anyScenario(r *rapid.T) string {
 	var b strings.Builder
 	minute := func() int { return rapid.IntRange(1, 110).Draw(r, "minute") }
 	rate := func() int { return pick(r, "rate", 0, 200, 1500, 4000, 9000) }
-	fmt.Fprintf(
-		&b,
-		"duration: 2h\ninterval: 30s\nnoise: %v\nrestarts_at_once: %d\n%s\n",
-		pick(r, "noise", 0, 0.05, 0.3),
-		pick(r, "at once", 1, 2),
-		pick(r, "nodes", "", "nodes: {count: 2, cores: 4}"),
-	)
+	fmt.Fprintf(&b, "duration: 2h\ninterval: 30s\nnoise: %v\nrestarts_at_once: %d\n%s\n",
+		pick(r, "noise", 0, 0.05, 0.3), pick(r, "at once", 1, 2), pick(r, "nodes", "", "nodes: {count: 2, cores: 4}"))
 	fmt.Fprintf(&b, "topologies:\n  - name: job\n    copies: %d\n    load: {steps: {0s: %d, %dm: %d, %dm30s: %d}}\n",
 		pick(r, "copies", 1, 3), rate(), minute(), rate(), minute(), rate())
+	fmt.Fprintf(&b, "    goal: %s\n",
+		pick(r, "goal", "{}", "{backlog_age: 1m}", "{latency: {p99: 20ms}}", "{throughput: 1000}"))
 	fmt.Fprintf(
 		&b,
-		"    goal: %s\n",
-		pick(r, "goal", "{}", "{backlog_age: 1m}", "{latency: {p99: 20ms}}", "{throughput: 1000}"),
-	)
-	fmt.Fprintf(
-		&b,
-		"    limits: {executors: {min: %d, max: %d}, workers: {max: 3}, restarts_per_day: %d, trials_per_day: %d, shrink_delay: %s, settle: %s, %s}\n",
-		pick(
-			r,
-			"min",
-			1,
-			2,
-		),
+		"    limits: {executors: {min: %d, max: %d}, workers: {max: 3}, "+
+			"restarts_per_day: %d, trials_per_day: %d, shrink_delay: %s, settle: %s, %s}\n",
+		pick(r, "min", 1, 2),
 		pick(r, "max", 6, 40),
 		pick(r, "restarts", 30, 0, 1, 2, 5),
 		pick(r, "trials", 0, 3),
 		pick(r, "delay", "0s", "3m"),
 		pick(r, "settle", "0s", "2m"),
-		pick(
-			r,
-			"more",
-			"hands_off: 1h",
-			"step: {grow: 2, shrink: 1.5}",
-			"exclude: c1",
-			`freeze: [{from: "00:30", to: "01:00"}]`,
-		),
+		pick(r, "more", "hands_off: 1h", "step: {grow: 2, shrink: 1.5}", "exclude: c1",
+			`freeze: [{from: "00:30", to: "01:00"}]`),
 	)
 	b.WriteString("    components:\n      - {name: c0, cost: 10us, executors: 2}\n")
 	for i := 1; i <= rapid.IntRange(1, 4).Draw(r, "bolts"); i++ {
@@ -72,22 +54,12 @@ func anyScenario(r *rapid.T) string {
 			&b,
 			"      - {name: c%d, inputs: [c%s], executors: %d, cost: %s, selectivity: %v, %s}\n",
 			i,
-			strings.ReplaceAll(
-				strings.Trim(fmt.Sprint(inputs), "[]"),
-				" ",
-				", c",
-			),
+			strings.ReplaceAll(strings.Trim(fmt.Sprint(inputs), "[]"), " ", ", c"),
 			pick(r, "executors", 2, 4, 6),
 			pick(r, "cost", "200us", "1ms"),
 			pick(r, "selectivity", 1, 0.5, 3),
-			pick(
-				r,
-				"trait",
-				"tasks: 12",
-				"contention: 0.05",
-				"rate_limit: 2500",
-				"tasks: 24, grouping: fields, hot_key: 0.5",
-			),
+			pick(r, "trait", "tasks: 12", "contention: 0.05", "rate_limit: 2500",
+				"tasks: 24, grouping: fields, hot_key: 0.5"),
 		)
 	}
 	b.WriteString("faults:\n")
@@ -97,16 +69,8 @@ func anyScenario(r *rapid.T) string {
 			"  - {at: %dm, for: %s, kind: %s}\n",
 			minute(),
 			pick(r, "for", "1m", "10m"),
-			pick(
-				r,
-				"kind",
-				"metrics_lost",
-				"metrics_frozen",
-				"counters_reset",
-				"reply_lost",
-				"worker_killed",
-				"slow_executor",
-			),
+			pick(r, "kind", "metrics_lost", "metrics_frozen", "counters_reset", "reply_lost", "worker_killed",
+				"slow_executor"),
 		)
 	}
 	return b.String()
@@ -114,32 +78,13 @@ func anyScenario(r *rapid.T) string {
 
 func anyProposal(r *rapid.T) string {
 	words := []string{pick(r, "kind", "corrective", "corrective", "anticipatory", "trial")}
-	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"c1", "c0", "c2", "workers"}), 1, 2, rapid.ID).Draw(r, "names") {
+	names := rapid.SampledFrom([]string{"c1", "c0", "c2", "workers"})
+	for _, name := range rapid.SliceOfNDistinct(names, 1, 2, rapid.ID).Draw(r, "names") {
 		words = append(words, name+"="+pick(r, "size", "1", "3", "8", "12", "30", "0", "999999"))
 	}
-	return strings.Join(
-		append(
-			words,
-			pick(
-				r,
-				"poison",
-				"",
-				"",
-				"",
-				"",
-				"",
-				"",
-				"c1=NaN",
-				"c0=-Inf",
-				"c0=1e300",
-				"c0=2.5",
-				"nobody=2",
-				"expect=NaN",
-				"whim",
-			),
-		),
-		" ",
-	)
+	poison := pick(r, "poison", "", "", "", "", "", "",
+		"c1=NaN", "c0=-Inf", "c0=1e300", "c0=2.5", "nobody=2", "expect=NaN", "whim")
+	return strings.Join(append(words, poison), " ")
 }
 
 func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
@@ -245,20 +190,15 @@ func (a *auditor) require(holds bool, rule string, change audited) {
 func (a *auditor) sizes(c audited) {
 	limits := a.config.Topologies[0].Limits
 	sound := !slices.ContainsFunc(c.seen.Components, func(s instrumentation.Component) bool {
-		return slices.ContainsFunc(
-			s.Executors,
-			func(e instrumentation.Executor) bool { return e.Reading == nil || e.Reading.Age > time.Minute },
-		)
+		return slices.ContainsFunc(s.Executors,
+			func(e instrumentation.Executor) bool { return e.Reading == nil || e.Reading.Age > time.Minute })
 	})
 	if c.by == "revert" {
 		// A rollback goes back to sizes that worked, whatever the limits and the readings.
 		return
 	}
-	a.require(
-		(c.seen.Phase == instrumentation.Running || c.amidTrials) && len(c.Targets) > 0,
-		"the wait for a running topology",
-		c,
-	)
+	a.require((c.seen.Phase == instrumentation.Running || c.amidTrials) && len(c.Targets) > 0,
+		"the wait for a running topology", c)
 	for _, t := range c.Targets {
 		if t.Knob == instrumentation.Restart {
 			a.require(len(c.Targets) == 1 && c.by == "policy" && c.Drain == 0, "the form of a worker's restart", c)
@@ -286,11 +226,8 @@ func (a *auditor) sizes(c audited) {
 func (a *auditor) timing(c audited, own []audited) {
 	limits, since := a.config.Topologies[0].Limits, c.at.Sub(epoch)
 	if c.by == "revert" {
-		a.require(
-			slices.ContainsFunc(own, func(p audited) bool { return p.by == "policy" }),
-			"the rule that only a policy's action is rolled back",
-			c,
-		)
+		a.require(slices.ContainsFunc(own, func(p audited) bool { return p.by == "policy" }),
+			"the rule that only a policy's action is rolled back", c)
 		return
 	}
 	a.require(len(limits.Freeze) == 0 || since < 30*time.Minute || since >= time.Hour, "the freeze", c)
@@ -309,17 +246,11 @@ func (a *auditor) timing(c audited, own []audited) {
 	}
 	last := own[len(own)-1]
 	// A worker may well fall slow again.
-	a.require(
-		!slices.Equal(last.Targets, c.Targets) || c.Targets[0].Knob == instrumentation.Restart,
-		"the rule against repeating",
-		c,
-	)
+	a.require(!slices.Equal(last.Targets, c.Targets) || c.Targets[0].Knob == instrumentation.Restart,
+		"the rule against repeating", c)
 	if c.by == "undo" {
-		a.require(
-			last.by == "policy" && last.kind != string(plugins.Trial),
-			"the rule that only a policy's action is undone",
-			c,
-		)
+		a.require(last.by == "policy" && last.kind != string(plugins.Trial),
+			"the rule that only a policy's action is undone", c)
 		return
 	}
 	a.require(c.amidTrials || c.at.Sub(last.at) >= limits.Settle+last.Drain, "the settling time", c)

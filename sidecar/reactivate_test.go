@@ -34,11 +34,8 @@ func TestAReactivationIsTriedUntilTheTopologyRuns(t *testing.T) {
 	b.wantChanges(1)
 	job := b.run(4 * time.Minute)
 	b.wantChanges(1 + quickActivations)
-	if notes := strings.Join(
-		job.Notes,
-		" ",
-	); job.Phase != instrumentation.Inactive ||
-		!strings.Contains(notes, "have failed") {
+	notes := strings.Join(job.Notes, " ")
+	if job.Phase != instrumentation.Inactive || !strings.Contains(notes, "have failed") {
 		t.Errorf("phase %s, notes %q", job.Phase, notes)
 	}
 	b.run(slowActivationDelay)

@@ -28,10 +28,8 @@ func TestAnEvictionIsRevertedAtOnceButLetsTheNewWorkersStart(t *testing.T) {
 			},
 		}
 		if b.executors > 2 {
-			other.Phase, other.Unscheduled, other.Components[0].Executors = instrumentation.Restarting, true, make(
-				[]instrumentation.Executor,
-				1,
-			)
+			other.Phase, other.Unscheduled = instrumentation.Restarting, true
+			other.Components[0].Executors = make([]instrumentation.Executor, 1)
 		}
 		s.Topologies = slices.Insert(s.Topologies, 1, other)
 	}

@@ -44,14 +44,17 @@ func TestForcePassesEachRuleThatSaysSo(t *testing.T) {
 	now := newFakeEngine().now.UTC()
 	freeze := config.Window{From: now.Format("15:04"), To: now.Add(time.Hour).Format("15:04")}
 	for reason, obstruct := range map[string]func(*bench){
-		"paused":         func(b *bench) { b.sidecar.setPaused("", true) },
-		"frozen":         func(b *bench) { b.editEntry(func(e *config.Topology) { e.Limits.Freeze = []config.Window{freeze} }) },
+		"paused": func(b *bench) { b.sidecar.setPaused("", true) },
+		"frozen": func(b *bench) {
+			b.editEntry(func(e *config.Topology) { e.Limits.Freeze = []config.Window{freeze} })
+		},
 		"restart_budget": func(b *bench) { b.editEntry(func(e *config.Topology) { e.Limits.RestartsPerDay = 0 }) },
 		"settling":       func(b *bench) { b.restart(3, 0); b.wanted = 3 },
 		"restarts_at_once": func(b *bench) {
 			b.sidecar.reconfigure(func(c *config.Config) { c.RestartsAtOnce = 1 })
 			b.edit = func(s *instrumentation.Snapshot) {
-				s.Topologies = append(s.Topologies, instrumentation.Topology{ID: "other-1", Name: "other", Phase: instrumentation.Restarting})
+				other := instrumentation.Topology{ID: "other-1", Name: "other", Phase: instrumentation.Restarting}
+				s.Topologies = append(s.Topologies, other)
 			}
 		},
 	} {

@@ -119,13 +119,8 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "status":
 		status := p.status()
 		job := status.Topologies["job"]
-		p.say(
-			"executors %v, faulty reading %q, notes %q, journal %q",
-			job.Executors,
-			job.FaultyReading,
-			job.Notes,
-			p.tidy(status.JournalError),
-		)
+		p.say("executors %v, faulty reading %q, notes %q, journal %q", job.Executors, job.FaultyReading, job.Notes,
+			p.tidy(status.JournalError))
 	case "rebalance", "redeploy":
 		return p.interfere(verb == "redeploy", args)
 	case "deactivate", "activate":
@@ -226,21 +221,9 @@ func (p *player) history(withCauses bool) {
 	history, err := p.History(p.t.Context(), "job")
 	check(p.t, err)
 	for _, a := range history.Actions {
-		p.say(
-			"%s",
-			strings.TrimSpace(
-				fmt.Sprintf(
-					"%s %s %v %s (%s) %s %s",
-					a.At.Sub(epoch),
-					a.By,
-					briefly(a.Targets),
-					a.Result,
-					a.OutcomeReason,
-					a.Verdict,
-					a.VerdictText,
-				),
-			),
-		)
+		line := fmt.Sprintf("%s %s %v %s (%s) %s %s",
+			a.At.Sub(epoch), a.By, briefly(a.Targets), a.Result, a.OutcomeReason, a.Verdict, a.VerdictText)
+		p.say("%s", strings.TrimSpace(line))
 		if a.Result == instrumentation.Failed && withCauses {
 			p.say("  %s", a.Outcome)
 		}
@@ -255,13 +238,8 @@ func (p *player) explain() {
 	check(p.t, err)
 	for _, size := range e.Sizes {
 		if size.SetBy != nil {
-			p.say(
-				"%s is %d since action %d [%s]",
-				cmp.Or(size.Subject, size.Knob),
-				size.Value,
-				size.SetBy.Number,
-				size.SetBy.Reason,
-			)
+			p.say("%s is %d since action %d [%s]", cmp.Or(size.Subject, size.Knob), size.Value, size.SetBy.Number,
+				size.SetBy.Reason)
 		}
 	}
 	for _, step := range e.Chain {

@@ -31,14 +31,9 @@ func (g stalled) Measure(ctx context.Context, readers []engine.Reader) {
 }
 
 func TestTheGaugeIsAskedWhatTheOperatorAndTheSpoutsSay(t *testing.T) {
-	w, c := newWorld(
-		t,
-		t.TempDir(),
-		[]byte(
-			`{duration: 1h, interval: 1s, topologies: [{name: job, load: {steps: {0s: 1}}, components: [{name: a, cost: 1us}, {name: b, cost: 1us}, {name: c, cost: 1us}, {name: work, inputs: [a, b, c], cost: 1us}]}]}`,
-		),
-		"ds2",
-	)
+	const threeSpouts = `{duration: 1h, interval: 1s, topologies: [{name: job, load: {steps: {0s: 1}}, components: [
+  {name: a, cost: 1us}, {name: b, cost: 1us}, {name: c, cost: 1us}, {name: work, inputs: [a, b, c], cost: 1us}]}]}`
+	w, c := newWorld(t, t.TempDir(), []byte(threeSpouts), "ds2")
 	c.Topologies[0].Sources = map[string]config.Source{
 		"b":    {Brokers: []string{"given:1"}, Topics: []string{"given"}},
 		"work": {},

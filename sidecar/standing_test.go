@@ -84,10 +84,8 @@ func (e *holder) Observe(context.Context) (instrumentation.Snapshot, error) {
 			},
 		}
 		memory := instrumentation.Memory{LiveMB: instrumentation.Known(40.0), LimitMB: instrumentation.Known(768.0)}
-		if worker := (instrumentation.Worker{ID: host + ":1", Node: host, PID: instrumentation.Known(1), Memory: memory}); !slices.Contains(
-			t.Workers,
-			worker,
-		) {
+		worker := instrumentation.Worker{ID: host + ":1", Node: host, PID: instrumentation.Known(1), Memory: memory}
+		if !slices.Contains(t.Workers, worker) {
 			t.Workers = append(t.Workers, worker)
 		}
 	}
@@ -103,7 +101,12 @@ func (e *holder) holds() (text string) {
 	defer e.mu.Unlock()
 	for _, h := range e.held {
 		for _, t := range h.Targets {
-			text += map[instrumentation.Knob]string{instrumentation.Placement: t.Node, instrumentation.Priority: fmt.Sprint(t.To)}[t.Knob]
+			switch t.Knob {
+			case instrumentation.Placement:
+				text += t.Node
+			case instrumentation.Priority:
+				text += fmt.Sprint(t.To)
+			}
 		}
 	}
 	return text
@@ -156,15 +159,8 @@ func (h *holding) expect(reason, held string) api.Topology {
 		got += "+" + d.Decision.Reason
 	}
 	if got != reason || h.holds() != held {
-		h.t.Fatalf(
-			"%s holding %q, want %s holding %q: %+v %s",
-			got,
-			h.holds(),
-			reason,
-			held,
-			job.Decision,
-			asJSON(h.t, job.Also),
-		)
+		h.t.Fatalf("%s holding %q, want %s holding %q: %+v %s", got, h.holds(), reason, held, job.Decision,
+			asJSON(h.t, job.Also))
 	}
 	return job
 }
@@ -189,11 +185,9 @@ func TestPrioritiesStandThroughARestartUntilTheyAreNoLongerGranted(t *testing.T)
 	h := newHolding(t, together, nil)
 	h.expect("admitted", "aa21")
 	h.history("1 held")
-	if r := h.expect(
-		"admitted",
-		"aa21",
-	).Realtime; r.Bound != instrumentation.Known(4.0) || r.Deadline != instrumentation.Known(10.0) || r.Threads[0].Class != instrumentation.FIFO ||
-		r.Threads[0].Granted != 2 {
+	r := h.expect("admitted", "aa21").Realtime
+	if r.Bound != instrumentation.Known(4.0) || r.Deadline != instrumentation.Known(10.0) ||
+		r.Threads[0].Class != instrumentation.FIFO || r.Threads[0].Granted != 2 {
 		t.Errorf("%+v", r)
 	}
 	if timing := h.held[0].Timing; timing["in"].Deadline != 10*time.Millisecond ||
@@ -282,10 +276,7 @@ func TestEachKnobHasOneOwner(t *testing.T) {
 	})
 	tellPuppet(t, h.config, "work=2")
 	// Without the knob, rt does not ask for a move.
-	h.expect(
-		"asked+admitted",
-		"11",
-	)
+	h.expect("asked+admitted", "11")
 	if len(h.changes) != 1 ||
 		h.changes[0].Targets[0].Knob != instrumentation.Executors {
 		t.Errorf("%+v", h.changes)

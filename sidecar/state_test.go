@@ -30,14 +30,13 @@ func TestAKeyedBoltIsNotRestartedUntilItsEntryOptsIn(t *testing.T) {
 				t.Errorf("refused: %v, loses %q", job.RestartRefused, job.RestartLoses)
 			}
 			const line = "`stateless: [work]`"
-			if d := job.Decision; c.changes == 0 &&
-				(d.Reason != "lossy_restart" || !strings.Contains(d.Text, line) || !strings.Contains(job.RestartRemedy, line)) {
+			d := job.Decision
+			namesRemedy := strings.Contains(d.Text, line) && strings.Contains(job.RestartRemedy, line)
+			if c.changes == 0 && (d.Reason != "lossy_restart" || !namesRemedy) {
 				t.Errorf("decision %+v, remedy %q", d, job.RestartRemedy)
 			}
-			if noted := strings.Contains(
-				strings.Join(job.Notes, " "),
-				`stateless names "wark"`,
-			); noted != (name == "misspelt") {
+			noted := strings.Contains(strings.Join(job.Notes, " "), `stateless names "wark"`)
+			if noted != (name == "misspelt") {
 				t.Errorf("notes %q", job.Notes)
 			}
 		})

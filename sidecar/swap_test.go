@@ -77,8 +77,9 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 	l.write("plugins/ancient", "#!/bin/sh\necho '1|1|unix|/nowhere|netrpc|'\nexec sleep 60\n")
 	l.write("plugins/broken", "#!/bin/sh\necho 'no such module' >&2\nsleep 0.2\n")
 	for policy, cause := range map[string]string{
-		"mien": `did you mean "mine"`, "../outside": "is not one of", l.path("outside"): "is not one of", "chatty": "not a Weir policy",
-		"future": "speaks version 2 of the protocol", "ancient": "netrpc", "broken": "no such module", "brittle": "hand over state",
+		"mien": `did you mean "mine"`, "../outside": "is not one of", l.path("outside"): "is not one of",
+		"chatty": "not a Weir policy", "future": "speaks version 2 of the protocol", "ancient": "netrpc",
+		"broken": "no such module", "brittle": "hand over state",
 	} {
 		_, err := l.set("other", policy, nil)
 		wantRefusal(t, err, http.StatusUnprocessableEntity, cause)
@@ -86,7 +87,8 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 	_, err := l.set("other", "mine", map[string]any{"size": 99})
 	wantRefusal(t, err, http.StatusUnprocessableEntity, "option size: must be at most 50")
 	for body, cause := range map[string]string{
-		"topologies: [{match: '*', polcy: ds2}]": `weir.yaml:4: topologies[0].polcy`, allMine + "\nstate_dir: elsewhere": "state_dir takes a restart",
+		"topologies: [{match: '*', polcy: ds2}]": `weir.yaml:4: topologies[0].polcy`,
+		allMine + "\nstate_dir: elsewhere":       "state_dir takes a restart",
 	} {
 		l.configure(body)
 		_, err = l.Reload(t.Context())
@@ -102,12 +104,8 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 		t.Error("the old process was restarted")
 	}
 	l.install("forgetful", "forgetful")
-	if notes := must(
-		l.set("other", "forgetful", nil),
-	)(
-		t,
-	).Notes; len(notes) != 1 ||
-		!strings.Contains(notes[0], "starts afresh") {
+	notes := must(l.set("other", "forgetful", nil))(t).Notes
+	if len(notes) != 1 || !strings.Contains(notes[0], "starts afresh") {
 		t.Errorf("notes %q", notes)
 	}
 }
@@ -115,22 +113,14 @@ func TestAFailedSwapLeavesTheOldPolicyDeciding(t *testing.T) {
 func TestAPinnedPolicyRunsOnlyWithItsChecksum(t *testing.T) {
 	l := newLive(t)
 	pinned := func() string {
-		return fmt.Sprintf(
-			"%s\nplugins: {mine: {sha256: '%x'}}",
-			allMine,
-			sha256.Sum256(must(os.ReadFile(l.path("plugins/mine")))(t)),
-		)
+		return fmt.Sprintf("%s\nplugins: {mine: {sha256: '%x'}}", allMine,
+			sha256.Sum256(must(os.ReadFile(l.path("plugins/mine")))(t)))
 	}
 	l.start(pinned()).awaitCalls("other", "v1")
 	l.install("mine", "v2")
 	l.await("the refusal", func() bool { return strings.Contains(l.mine().FileError, "not in plugins.mine.sha256") })
-	if _, err := LoadConfig(
-		t.Context(),
-		l.path("weir.yaml"),
-		nil,
-		[]engine.Driver{scenario.Driver{}},
-	); err == nil ||
-		!strings.Contains(err.Error(), "checksum") {
+	_, err := LoadConfig(t.Context(), l.path("weir.yaml"), nil, []engine.Driver{scenario.Driver{}})
+	if err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("the check says %v", err)
 	}
 	l.configure(pinned())
@@ -174,16 +164,17 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 
 func TestAPolicyInTroubleShowsInHealthAndIsRestarted(t *testing.T) {
 	t.Parallel()
-	const patient = "plugins: {mine: {timeout: 1m}}"
+	const longTimeout = "plugins: {mine: {timeout: 1m}}"
+	limits := map[string]string{
+		"leak": "plugins: {mine: {memory_mb: 150}}", "flood1": longTimeout, "flood2": longTimeout,
+	}
 	for mood, cause := range map[string]string{
 		"crash": "its process has ended", "hang": "does not answer in time", "stop": "does not answer in time",
 		"flood1": "floods its output", "flood2": "floods its output", "leak": "over its limit of 150",
 	} {
 		t.Run(mood, func(t *testing.T) {
-			l := newLive(
-				t,
-			).start("topologies: [{match: other, policy: mine, options: {mood: " + mood + "}}, {match: '*'}]\n" +
-				map[string]string{"leak": "plugins: {mine: {memory_mb: 150}}", "flood1": patient, "flood2": patient}[mood])
+			entries := "topologies: [{match: other, policy: mine, options: {mood: " + mood + "}}, {match: '*'}]\n"
+			l := newLive(t).start(entries + limits[mood])
 			l.await("its health to show it", func() bool { return strings.Contains(l.mine().LastError, cause) })
 			l.await("its restart", func() bool { return l.mine().Restarts > 0 })
 			l.awaitDecision("acme-a", "steady")
@@ -207,9 +198,8 @@ func TestAPolicyThatPrintsGoesOn(t *testing.T) {
 func TestAHungPolicyDelaysNoOtherAndCanBeSwappedOut(t *testing.T) {
 	l := newLive(t)
 	l.install("also", "v1")
-	l.start(
-		"topologies: [{match: other, policy: mine, options: {mood: hang}}, {match: '*', mode: apply, policy: also}]\nplugins: {mine: {timeout: 1h}}",
-	)
+	l.start("topologies: [{match: other, policy: mine, options: {mood: hang}}, " +
+		"{match: '*', mode: apply, policy: also}]\nplugins: {mine: {timeout: 1h}}")
 	l.awaitDecision("other", "policy_slow")
 	must(l.set("acme-a", "also", map[string]any{"size": 5}))(t)
 	l.await("the other policy's action", func() bool { return l.topology("acme-a").Executors["work"] == 5 })
@@ -278,12 +268,10 @@ func TestAChoiceOutlastsASpoiltFile(t *testing.T) {
 
 func TestASharedPolicysFailureTellsATenantNothing(t *testing.T) {
 	l := newLive(t).start("tenants: [{name: acme, match: acme-*}]\n" +
-		"topologies: [{match: other, policy: mine, options: {mood: gossip}}, {match: acme-a, policy: mine}, {match: acme-b, shadow: mine}]")
-	if text := l.awaitDecision(
-		"acme-a",
-		"policy_failed",
-	); strings.Contains(text, "other") ||
-		!strings.Contains(l.mine().Error, "cannot model other") {
+		"topologies: [{match: other, policy: mine, options: {mood: gossip}}, " +
+		"{match: acme-a, policy: mine}, {match: acme-b, shadow: mine}]")
+	text := l.awaitDecision("acme-a", "policy_failed")
+	if strings.Contains(text, "other") || !strings.Contains(l.mine().Error, "cannot model other") {
 		t.Error(text)
 	}
 	l.await("the shadow", func() bool { return len(l.topology("acme-b").Shadows) > 0 })

@@ -123,13 +123,8 @@ func parseTarget(t *instrumentation.Topology, word string) (target instrumentati
 	}
 	present, _ := t.Current(target)
 	if knob, subject, isLive := strings.Cut(name, ":"); isLive {
-		target, present = instrumentation.Target{
-			Knob:    instrumentation.Knob(knob),
-			Subject: subject,
-		}, t.Stands(
-			instrumentation.Knob(knob),
-			subject,
-		)
+		target = instrumentation.Target{Knob: instrumentation.Knob(knob), Subject: subject}
+		present = t.Stands(target.Knob, subject)
 	}
 	target.To, _ = strconv.ParseFloat(value, 64)
 	target.From = present

@@ -34,7 +34,8 @@ func TestGrowthMustFitEachNodeWhereExecutorsReserve(t *testing.T) {
 			{ID: "blacklisted"},
 		}
 		for size, fits := range map[float64]bool{test.largest: true, test.largest + 1: false} {
-			got := Capabilities().Fit(job, nodes, []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "split", From: 4, To: size}})
+			resize := []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "split", From: 4, To: size}}
+			got := Capabilities().Fit(job, nodes, resize)
 			if (got.Shortage == "") != fits {
 				t.Errorf("%s, to %v: %+v", name, size, got)
 			}

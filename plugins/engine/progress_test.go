@@ -97,7 +97,9 @@ func TestProgressByUptime(t *testing.T) {
 			deactivate, topologyOf(running, 900),
 			harmless(NotCarriedOut, "The engine did not carry it out: the topology is running."),
 		},
-		"a limit is lifted": {sent(instrumentation.Rate, "work", 0), topologyOf(running, 900), done(0, "It is in force.")},
+		"a limit is lifted": {
+			sent(instrumentation.Rate, "work", 0), topologyOf(running, 900), done(0, "It is in force."),
+		},
 		"a limit is not in force": {
 			sent(instrumentation.Rate, "work", 5), topologyOf(running, 900),
 			harmless(NotInForce, "It is not in force for work: "+

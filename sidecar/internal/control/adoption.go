@@ -40,22 +40,19 @@ func adoptOutsideChange(t *Topology) {
 	}
 }
 
-// deferToPerson gives up what Weir thought of the knobs that a person has turned, who may know what no reading shows.
+// deferToPerson drops the blocks and any pending undo on the knobs that a person has turned, and starts
+// limits.hands_off for them. The person may know something that no reading shows.
 func deferToPerson(t *Topology, theirs []instrumentation.Target) {
 	r, stored, isTheirs := t.Record, &t.Record.Deployment, targets.In(theirs)
-	r.Blocked = slices.DeleteFunc(
-		r.Blocked,
-		func(b state.BlockedAction) bool { return slices.ContainsFunc(b.Tried, isTheirs) },
-	)
+	blocksTheirs := func(b state.BlockedAction) bool { return slices.ContainsFunc(b.Tried, isTheirs) }
+	r.Blocked = slices.DeleteFunc(r.Blocked, blocksTheirs)
 	if stored.PendingUndo != nil && slices.ContainsFunc(stored.PendingUndo.Targets, isTheirs) {
 		stored.PendingUndo = nil
 	}
 	stored.Adopted = slices.DeleteFunc(stored.Adopted, func(a state.Adoption) bool { return isTheirs(a.Target) })
 	for _, target := range theirs {
-		stored.Adopted = append(
-			stored.Adopted,
-			state.Adoption{At: stored.Resized, Target: target, Load: t.Trend.LastLoad()},
-		)
+		adoption := state.Adoption{At: stored.Resized, Target: target, Load: t.Trend.LastLoad()}
+		stored.Adopted = append(stored.Adopted, adoption)
 	}
 }
 

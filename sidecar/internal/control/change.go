@@ -37,7 +37,7 @@ func corrective(by state.Author, reason plugins.Reason, text string, list []inst
 	return change{Request: guard.Request{By: by, Kind: plugins.Corrective, Targets: list}, reason: reason, text: text}
 }
 
-// decision puts a reason for doing nothing before the reason for acting.
+// decision words a verdict. For a refusal, the guard's reason comes first, and then why the change was wanted.
 func (c change) decision(v guard.Verdict, now time.Time) *Decision {
 	d := &Decision{At: now, Reason: cmp.Or(v.Reason, c.reason), Targets: v.Targets}
 	switch {

@@ -30,10 +30,8 @@ func (s Scale) translate(t *Topology, _ bool) (change, error) {
 // resizeByOperator may take the place of a pending action, since it may be the repair of that.
 func resizeByOperator(list []instrumentation.Target, unchanged string) change {
 	c := byOperator(list...)
-	c.Knobs, c.Replaces, c.unchanged = []instrumentation.Knob{
-		instrumentation.Executors,
-		instrumentation.Workers,
-	}, true, unchanged
+	c.Knobs = []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers}
+	c.Replaces, c.unchanged = true, unchanged
 	return c
 }
 
@@ -109,10 +107,8 @@ func (Reset) carryOut(t *Topology, c change, v guard.Verdict) guard.Verdict {
 	dropPendingUndo(t)
 	if wasPlaced {
 		// The number of workers is a knob again only in the next cycle.
-		return guard.Refuse(
-			plugins.Reason(instrumentation.Restarting),
-			"Its placement is being withdrawn. Ask again after the next cycle.",
-		)
+		const text = "Its placement is being withdrawn. Ask again after the next cycle."
+		return guard.Refuse(plugins.Reason(instrumentation.Restarting), text)
 	}
 	return v
 }
@@ -170,11 +166,8 @@ func (a Approve) translate(t *Topology, _ bool) (change, error) {
 	if !t.Managed || t.Entry.Mode != config.Advise {
 		return change{}, errors.New("only a topology in mode advise has anything to approve")
 	}
-	c := byOperator(
-		targets.Only(
-			a.Targets,
-			func(target instrumentation.Target) bool { return targets.IsApprovable(target.Knob) },
-		)...)
+	isApprovable := func(target instrumentation.Target) bool { return targets.IsApprovable(target.Knob) }
+	c := byOperator(targets.Only(a.Targets, isApprovable)...)
 	policy, advice := a.findAdvice(t)
 	switch situation := t.situation(); {
 	case advice == nil:

@@ -52,7 +52,7 @@ type cluster struct {
 	// now is the snapshot's time, or during a command that command's. firstSeen is that of the first snapshot.
 	now, firstSeen time.Time
 	observation    Observation
-	// observing is set from a snapshot until a look fails.
+	// observing is set from a snapshot until the engine cannot be read.
 	observing bool
 	// doubtsEmpty is set while the snapshot has no topologies, and it is too early to take them for killed.
 	doubtsEmpty bool
@@ -69,10 +69,10 @@ func New(settings Settings, records state.Records) *Core {
 	return &Core{cluster: c, work: worklist{cluster: c}}
 }
 
-// Observation is one look at the cluster.
+// Observation is a snapshot, and what else the engine knows as of it.
 type Observation struct {
 	instrumentation.Snapshot
-	// These are nil unless the engine has them. They answer from the same look, with no I/O.
+	// These are nil unless the engine has them. They answer from memory, with no I/O.
 	Attachments engine.Attacher
 	Submissions engine.SubmissionReader
 }
@@ -190,7 +190,7 @@ func (c *Core) Nodes() []instrumentation.Node { return c.cluster.observation.Nod
 // Records returns all that is stored.
 func (c *Core) Records() state.Records { return c.cluster.records }
 
-// IsObserving reports whether the latest look at the cluster succeeded.
+// IsObserving reports whether the latest attempt to read the cluster succeeded.
 func (c *Core) IsObserving() bool { return c.cluster.observing }
 
 // JournalError returns why the last write failed, or nil.

@@ -118,7 +118,7 @@ func (p *policyTurn) nextRestart(situation guard.Situation, wanted change) chang
 	if t.Phase == instrumentation.Running || leavesTrial(t, wanted) && len(wanted.Targets) > 0 && engineIsFree {
 		return wanted
 	}
-	// What the owner of the priorities says of them still holds while there are no readings.
+	// Priorities stay in force while there are no readings, so their owner's decision is still shown.
 	holdsPriorities := p.Binding == t.Policies.Owner(instrumentation.Priority) &&
 		slices.ContainsFunc(t.Standing, targets.IsHeld)
 	if holdsPriorities && len(wanted.Targets) == 0 && t.Phase != instrumentation.Unreadable {
@@ -223,7 +223,7 @@ func (p *policyTurn) end() {
 	t.announce(event)
 }
 
-// decision tells of both parts as one.
+// decision joins the verdicts on the live knobs and on the restart.
 func (p *policyTurn) decision(live, restart guard.Verdict) *Decision {
 	now := p.topology.cluster.now
 	switch {

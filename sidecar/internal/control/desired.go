@@ -80,10 +80,8 @@ func taskBoundaries(c *instrumentation.Component) (tasks []int) {
 func firstTaskIn(t *instrumentation.Topology, worker string) (task int, found bool) {
 	for i := range t.Components {
 		executors := t.Components[i].Executors
-		if n := slices.IndexFunc(
-			executors,
-			func(e instrumentation.Executor) bool { return e.Worker == worker },
-		); n >= 0 {
+		runsThere := func(e instrumentation.Executor) bool { return e.Worker == worker }
+		if n := slices.IndexFunc(executors, runsThere); n >= 0 {
 			return executors[n].FirstTask, true
 		}
 	}

@@ -22,10 +22,8 @@ func reconcileLiveKnobs(t *Topology) {
 	t.Standing = t.desired()
 	if targets.Has(t.Standing, instrumentation.Placement) {
 		// The placement decides the workers.
-		t.Knobs = slices.DeleteFunc(
-			slices.Clone(t.Knobs),
-			func(k instrumentation.Knob) bool { return k == instrumentation.Workers },
-		)
+		isWorkers := func(k instrumentation.Knob) bool { return k == instrumentation.Workers }
+		t.Knobs = slices.DeleteFunc(slices.Clone(t.Knobs), isWorkers)
 	}
 }
 
@@ -43,15 +41,11 @@ func revoke(t *Topology) {
 		return t.Entry.Mode != config.Apply ||
 			t.Policies.Err == nil && (!t.Policies.Turns(held.Knob) || tooHigh && held.Knob == instrumentation.Priority)
 	}
-	lifted := withdrawals(
-		t,
-		func(held instrumentation.Target) bool { return isForbidden(held) || leaseExpired(t, held) },
-	)
+	mustGo := func(held instrumentation.Target) bool { return isForbidden(held) || leaseExpired(t, held) }
+	lifted := withdrawals(t, mustGo)
 	if slices.ContainsFunc(desired, isForbidden) {
-		loosen(
-			t,
-			corrective(state.Operator, plugins.NotGranted, "Its mode, policy or limits.priority has changed.", lifted),
-		)
+		const text = "Its mode, policy or limits.priority has changed."
+		loosen(t, corrective(state.Operator, plugins.NotGranted, text, lifted))
 	} else {
 		loosen(t, corrective(state.Undo, plugins.Lapsed, "No policy has been looking after it.", lifted))
 	}
@@ -66,7 +60,8 @@ func isSoundAnswer(t *Topology, p *plugins.Proposal) bool {
 	return t.hadReadings && (t.Trend.Fault == "" || t.cluster.isLocal()) && !slices.Contains(unanswered, p.Reason)
 }
 
-// renewLease extends a policy's restrictions, unless it could not have loosened them if it wanted to.
+// renewLease extends a policy's restrictions. It does not while the policy's changes
+// are being refused, as the policy then has no way to lift them.
 func renewLease(t *Topology, policy string, live guard.Verdict) {
 	heeded := []plugins.Reason{"", plugins.AtLimit, plugins.Excluded, plugins.ShrinkReversed}
 	if !t.isPaused() && t.cluster.journalErr == nil && slices.Contains(heeded, live.Reason) {

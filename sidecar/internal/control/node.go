@@ -33,10 +33,8 @@ type nodeCommand struct {
 func (n *nodeCommand) begin() []*operation {
 	c, request := n.cluster, n.request
 	n.change = corrective(state.Operator, plugins.Manual, request.Text, nil)
-	if !slices.ContainsFunc(
-		c.observation.Nodes,
-		func(node instrumentation.Node) bool { return node.ID == request.Node },
-	) {
+	isSubject := func(node instrumentation.Node) bool { return node.ID == request.Node }
+	if !slices.ContainsFunc(c.observation.Nodes, isSubject) {
 		n.guarded = guard.Refuse(plugins.Outdated, "There is no node %.200q.", request.Node)
 		return nil
 	}
@@ -100,11 +98,8 @@ func (n *nodeTurn) begin() []*operation {
 			n.parent.OutcomeText = "Waiting for the change of " + t.Name + "."
 			return nil
 		case instrumentation.Failed:
-			n.finish(
-				instrumentation.Failed,
-				state.ChildFailed,
-				fmt.Sprintf("The change of %s failed: %s", t.Name, a.OutcomeText),
-			)
+			text := fmt.Sprintf("The change of %s failed: %s", t.Name, a.OutcomeText)
+			n.finish(instrumentation.Failed, state.ChildFailed, text)
 			return nil
 		default:
 		}
@@ -133,11 +128,8 @@ func (n *nodeTurn) end() {
 	}
 	switch v := n.verdict(); {
 	case slices.Contains(hopeless, v.Reason):
-		n.finish(
-			instrumentation.Failed,
-			state.ChildFailed,
-			fmt.Sprintf("The change of %s cannot be made: %s", n.child.Name, v.Text),
-		)
+		text := fmt.Sprintf("The change of %s cannot be made: %s", n.child.Name, v.Text)
+		n.finish(instrumentation.Failed, state.ChildFailed, text)
 	case v.Refused():
 		n.parent.OutcomeText = state.Shorten(fmt.Sprintf("The change of %s waits: %s", n.child.Name, v.Text))
 	default:

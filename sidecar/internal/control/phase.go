@@ -79,7 +79,8 @@ func restartedWorkers(a *state.Action) bool {
 	return a.Outcome != state.Refused && a.Outcome != engine.NotReceived && a.Restarts()
 }
 
-// markCrashLoop gives a topology whose workers keep crashing a phase of its own, and announces when that begins and ends.
+// markCrashLoop gives a topology whose workers keep crashing a phase of its own.
+// It announces when the crash loop begins and ends.
 func markCrashLoop(t *Topology) {
 	before := t.CrashLoop
 	t.CrashLoop = t.Trend.Crashes.Loop(t.cluster.now)

@@ -52,11 +52,8 @@ func (p *Profile) add(t *instrumentation.Topology, now time.Time) {
 			}
 			name, ended := instrumentation.ExecutorName(c.Name, e.FirstTask), e.Uptime.Or(0)-e.Reading.Age
 			if before := p.Executors[name]; ended != before.ended {
-				p.Executors[name] = ExecutorProfile{
-					before.Costs.Merge(e.Realtime.Costs),
-					before.Span + e.Reading.Window,
-					ended,
-				}
+				costs, span := before.Costs.Merge(e.Realtime.Costs), before.Span+e.Reading.Window
+				p.Executors[name] = ExecutorProfile{Costs: costs, Span: span, ended: ended}
 			}
 		}
 	}

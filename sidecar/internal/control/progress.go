@@ -51,10 +51,11 @@ func follow(t *Topology, a *state.Action, disruption instrumentation.Disruption)
 		change.Attached = t.attachment().Attached
 	}
 	progress := c.Engine.Progress(t.Topology, change)
+	lacksPlace := t.Unscheduled && t.ReservesResources()
 	switch {
 	case progress.Outcome == engine.Observed:
 		complete(t, a, disruption, progress)
-	case t.Unscheduled && t.ReservesResources() && disruption == instrumentation.RestartsTopology && a.By != state.Revert:
+	case lacksPlace && disruption == instrumentation.RestartsTopology && a.By != state.Revert:
 		foundNoPlace(t, a,
 			"The scheduler found no place for it at that size.",
 			"The scheduler found no place for it afresh. Make room in the cluster.")

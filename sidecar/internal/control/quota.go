@@ -58,10 +58,8 @@ func allowanceOf(t *Topology) *guard.Allowance {
 			sizes[name] = max(sizes[name], size)
 		}
 		for name, size := range sizes {
-			if claim, found := targets.Find(
-				claims,
-				instrumentation.Target{Knob: instrumentation.Executors, Subject: name},
-			); found {
+			knob := instrumentation.Target{Knob: instrumentation.Executors, Subject: name}
+			if claim, found := targets.Find(claims, knob); found {
 				size = max(size, int(claim.To))
 			}
 			each, weighed := other.coresEach[name]

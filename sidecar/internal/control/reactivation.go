@@ -47,10 +47,8 @@ func watchDeactivation(t *Topology) {
 	case t.isPaused():
 		t.Notes = append(t.Notes, `An update has left it deactivated. Weir activates it after "weir resume".`)
 	case r.Attempts >= quickActivations:
-		t.Notes = append(
-			t.Notes,
-			"An update has left it deactivated, and Weir's attempts to activate it have failed so far.",
-		)
+		const note = "An update has left it deactivated, and Weir's attempts to activate it have failed so far."
+		t.Notes = append(t.Notes, note)
 	default:
 		t.Phase = instrumentation.Restarting
 	}

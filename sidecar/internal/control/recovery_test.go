@@ -58,7 +58,8 @@ func TestAStoredActionWithoutTargetsEnds(t *testing.T) {
 
 func TestTheWorkersThatAFailedMoveLeavesAreNotTakenForAPersonsChoice(t *testing.T) {
 	d := newDriver(t, Settings{}, "a")
-	move := d.inherit(instrumentation.Target{Knob: instrumentation.Placement, Subject: "source#0", To: 1, Node: "other"})
+	place := instrumentation.Target{Knob: instrumentation.Placement, Subject: "source#0", To: 1, Node: "other"}
+	move := d.inherit(place)
 	d.edit = func(job *instrumentation.Topology) {
 		job.Phase, job.Unscheduled, job.WorkerHeapMB = instrumentation.Restarting, true, 512
 	}

@@ -42,7 +42,7 @@ func planRollback(t *instrumentation.Topology, history []*state.Action, now time
 		case len(plan.actions) > 0 && (lasted || a.Verdict == plugins.Helped || a.Verdict == plugins.Kept):
 			return plan
 		case lasted && !rolledBackBefore:
-			// Giving back what was taken does no harm. Taking away growth that has worked for so long would.
+			// Of an action this old, only the shrinks are undone. Its growth has proved to work.
 			plan.add(a, targets.Only(inForce, targets.Shrinks))
 			return plan
 		case lasted:
@@ -71,10 +71,8 @@ func (r *rollback) add(a *state.Action, done []instrumentation.Target) {
 	}
 	r.actions = append(r.actions, a)
 	for _, target := range done {
-		i := slices.IndexFunc(
-			r.changes,
-			func(later instrumentation.Target) bool { return targets.SameKnob(later, target) },
-		)
+		sameKnob := func(later instrumentation.Target) bool { return targets.SameKnob(later, target) }
+		i := slices.IndexFunc(r.changes, sameKnob)
 		if i < 0 {
 			r.changes = append(r.changes, target)
 		} else {
@@ -134,15 +132,9 @@ func rollBackFailedStart(t *Topology) {
 	now := t.cluster.now
 	unblockIfNotTheCause(t.Record)
 	if plan := planRollback(t.Topology, t.Record.Actions, now); len(plan.changes) > 0 {
-		// The silence may have been the readings' alone, so the block is a short one.
-		plan.start(
-			t,
-			state.BlockedAction{
-				At:           now,
-				Text:         "Its executors did not come up after the last change.",
-				FoundNoPlace: true,
-			},
-		)
+		// Perhaps only the readings were missing, so the block is a short one.
+		const text = "Its executors did not come up after the last change."
+		plan.start(t, state.BlockedAction{At: now, Text: text, FoundNoPlace: true})
 	}
 }
 

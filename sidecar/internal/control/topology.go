@@ -172,10 +172,8 @@ func (t *Topology) targetsFor(sizes state.Sizes) []instrumentation.Target {
 	for i := range t.Components {
 		name := t.Components[i].Name
 		if size := sizes.Executors[name]; size > 0 {
-			list = append(
-				list,
-				instrumentation.Target{Knob: instrumentation.Executors, Subject: name, To: float64(size)},
-			)
+			target := instrumentation.Target{Knob: instrumentation.Executors, Subject: name, To: float64(size)}
+			list = append(list, target)
 		}
 	}
 	if sizes.Workers > 0 {

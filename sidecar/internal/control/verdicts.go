@@ -15,10 +15,8 @@ import (
 // reviewLastAction judges a topology's last action, and notes what is to be blocked and undone.
 func reviewLastAction(t *Topology) {
 	now, r := t.cluster.now, t.Record
-	r.Blocked = slices.DeleteFunc(
-		r.Blocked,
-		func(b state.BlockedAction) bool { return b.Expired(now, t.Topology, &t.Trend) },
-	)
+	expired := func(b state.BlockedAction) bool { return b.Expired(now, t.Topology, &t.Trend) }
+	r.Blocked = slices.DeleteFunc(r.Blocked, expired)
 	dropStaleUndo(t)
 	watchForEviction(t)
 	if t.cluster.isLocal() {
@@ -75,7 +73,7 @@ func acceptVerdict(t *Topology, a *state.Action, v outcome.Verdict) {
 	if v.Block != nil {
 		t.Record.Block(*v.Block)
 	}
-	// An undo waits for a freeze and needs a restart of the budget, and a job that is worse off must not.
+	// An undo can be held up by a freeze or the budget. If the job carries less, use a rollback, which cannot.
 	undoMayWait := t.Limits.FreezeNear || len(t.Record.Restarts) >= t.Limits.RestartsPerDay
 	switch {
 	case v.Reason == plugins.RolledBack || v.CarriesLess && undoMayWait:
@@ -94,7 +92,7 @@ func setVerdict(t *Topology, a *state.Action, verdict plugins.Reason, text strin
 func scheduleUndo(t *Topology, by state.Author, reason plugins.Reason, text string, done []instrumentation.Target) {
 	stored := &t.Record.Deployment
 	stored.PendingUndo = &state.PendingUndo{By: by, Reason: reason, Text: text, Targets: targets.Reversed(done)}
-	// The wait after a failure is for trying the same again.
+	// The backoff after a failed action must not delay its undo.
 	stored.Failures, stored.RetryAt = 0, time.Time{}
 }
 

@@ -156,12 +156,8 @@ func (w *worklist) persist() Ready {
 func (w *worklist) approved(err error) Ready {
 	w.operations[0].intent, w.step = nil, notStarted
 	if err != nil {
-		w.finishOperation(
-			guard.Verdict{
-				Reason: plugins.NotApproved,
-				Text:   state.Shorten("It was not approved: " + err.Error() + "."),
-			},
-		)
+		text := state.Shorten("It was not approved: " + err.Error() + ".")
+		w.finishOperation(guard.Verdict{Reason: plugins.NotApproved, Text: text})
 	}
 	return w.advance()
 }

@@ -32,10 +32,10 @@ func (p *Publisher) Publish(events ...control.Event) {
 			continue
 		}
 		p.Log.LogAttrs(context.Background(), levels[e.Severity], e.Text, attributes(e)...)
-		p.Hub.publish(
-			&api.Event{At: time.Now(), Kind: string(e.Kind), Topology: e.Topology, Reason: e.Reason, Text: e.Text},
-			"",
-		)
+		streamed := api.Event{
+			At: time.Now(), Kind: string(e.Kind), Topology: e.Topology, Reason: e.Reason, Text: e.Text,
+		}
+		p.Hub.publish(&streamed, "")
 	}
 }
 
@@ -65,13 +65,7 @@ func (p *Publisher) Health(before, cause, failing, mended string) {
 	case "":
 		p.Publish(control.Event{Kind: control.HealthEvent, Reason: "mended", Text: mended})
 	default:
-		p.Publish(
-			control.Event{
-				Kind:     control.HealthEvent,
-				Severity: control.Error,
-				Reason:   "failing",
-				Text:     failing + ": " + cause,
-			},
-		)
+		text := failing + ": " + cause
+		p.Publish(control.Event{Kind: control.HealthEvent, Severity: control.Error, Reason: "failing", Text: text})
 	}
 }

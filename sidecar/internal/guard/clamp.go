@@ -41,7 +41,7 @@ func (b *bounded) holdTo(value float64, reason plugins.Reason, rule string) {
 	}
 }
 
-// changesNothing is false of a held target, which has more to it than its value.
+// changesNothing is false of a held target, whose node or grant may differ though its value does not.
 func (b *bounded) changesNothing() bool { return b.To == b.From && !targets.IsHeld(b.Target) }
 
 // clamp brings the targets within every limit, and drops those that then change nothing.

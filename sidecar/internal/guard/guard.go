@@ -47,7 +47,7 @@ type Situation struct {
 	// Entry is the topology's entry in the configuration, unless it is Unmanaged.
 	Entry     *config.Topology
 	Unmanaged bool
-	// WarmUp and CrashLoop are for the words on a phase.
+	// WarmUp and CrashLoop are only used to describe a phase.
 	WarmUp    time.Duration
 	CrashLoop string
 	Record    *state.Record
@@ -186,7 +186,8 @@ func (s *Situation) SplitLive(all []instrumentation.Target) (live, rest []instru
 // takesNothingAway is true of a change that is spared the rules which keep room for undoing a shrink.
 func (r *review) takesNothingAway() bool { return r.grows || r.repairs }
 
-// amidTrials is true of a trial that follows another, whose settings it must be able to leave if they do harm.
+// amidTrials is true of a trial that follows another. It is spared some rules, so
+// that it can always replace settings that do harm.
 func (r *review) amidTrials() bool { return r.Kind == plugins.Trial && len(r.Record.Trials) > 0 }
 
 func sentences(first, second string) string {

@@ -19,6 +19,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 )
 
+type targetList = []instrumentation.Target
+
 func stage(name string, role instrumentation.Role, executors, tasks int) instrumentation.Component {
 	c := instrumentation.Component{Name: name, Role: role, Tasks: tasks}
 	for range executors {
@@ -34,19 +36,12 @@ type trial struct {
 }
 
 func newCase(targets ...instrumentation.Target) trial {
-	knobs, entry := []instrumentation.Knob{
-		instrumentation.Executors,
-		instrumentation.Workers,
-	}, config.DefaultTopology(
-		"*",
-	)
+	knobs := []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers}
+	entry := config.DefaultTopology("*")
 	entry.Mode, entry.Limits.ShrinkDelay = config.Apply, time.Minute
 	return trial{
 		Situation{
-			Now: time.Unix(
-				0,
-				0,
-			),
+			Now:       time.Unix(0, 0),
 			Nodes:     []instrumentation.Node{{FreeSlots: 2}},
 			Entry:     &entry,
 			Trend:     &health.Trend{},
@@ -84,13 +79,8 @@ func workers(to float64) instrumentation.Target {
 func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
 	batch := instrumentation.Target{Knob: instrumentation.Setting, Subject: "batch", From: 4, To: 0.5}
 	c := newCase(resize("split", 2), batch)
-	c.Knobs, c.Topology.Knobs = append(
-		c.Knobs,
-		instrumentation.Setting,
-	), append(
-		c.Topology.Knobs,
-		instrumentation.Setting,
-	)
+	c.Knobs = append(c.Knobs, instrumentation.Setting)
+	c.Topology.Knobs = c.Knobs
 	c.Topology.Settings, c.Entry.Limits.TrialsPerDay = []instrumentation.Tunable{{Key: "batch", Value: 4, Max: 8}}, 5
 	c.Record.Deployment.Resized, c.Topology.Components[0].Executors[1].Reading = c.Now, nil
 	c.Kind = plugins.Trial
@@ -98,7 +88,8 @@ func TestTrialsPassWhatWouldKeepThemAtBadSettings(t *testing.T) {
 		t.Errorf("the first: got %+v", v)
 	}
 	c.Record.Trials = make([]time.Time, 1)
-	for kind, want := range map[plugins.Kind]plugins.Reason{plugins.Trial: "", plugins.Corrective: plugins.InvalidProposal} {
+	reasons := map[plugins.Kind]plugins.Reason{plugins.Trial: "", plugins.Corrective: plugins.InvalidProposal}
+	for kind, want := range reasons {
 		c.Kind = kind
 		if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want || want == "" && len(v.Targets) != 2 {
 			t.Errorf("%s: got %+v", kind, v)
@@ -123,49 +114,96 @@ func TestRefusals(t *testing.T) {
 		reason plugins.Reason
 		text   string
 	}{
-		"NaN":                       {resize("split", math.NaN()), nil, plugins.InvalidProposal, "NaN"},
-		"infinity":                  {resize("split", math.Inf(1)), nil, plugins.InvalidProposal, "Inf"},
-		"a fraction":                {resize("split", 4.5), nil, plugins.InvalidProposal, "4.5"},
-		"negative":                  {resize("split", -1), nil, plugins.InvalidProposal, "-1"},
-		"unknown component":         {resize("spilt", 6), nil, plugins.InvalidProposal, "spilt"},
-		"the engine's own":          {instrumentation.Target{Knob: instrumentation.Executors, Subject: "$own", From: 1, To: 2}, nil, plugins.InvalidProposal, "engine's own"},
-		"undeclared knob":           {workers(3), func(c *trial) { c.Knobs = c.Knobs[:1] }, plugins.InvalidProposal, "did not declare"},
-		"absent knob":               {workers(3), func(c *trial) { c.Topology.Knobs = c.Topology.Knobs[:1] }, plugins.InvalidProposal, "no such knob"},
-		"twice":                     {grow, func(c *trial) { c.Targets = append(c.Targets, grow) }, plugins.InvalidProposal, "two targets"},
-		"outdated":                  {instrumentation.Target{Knob: instrumentation.Executors, Subject: "split", From: 3, To: 6}, nil, plugins.Outdated, "there are 4"},
-		"unmeasurable":              {grow, func(c *trial) { c.Topology.Components[0].Unmeasurable = "why" }, plugins.Unmeasurable, "why"},
-		"at the limit":              {grow, func(c *trial) { c.Entry.Limits.Executors.Max = 4 }, plugins.AtLimit, "limits.executors"},
-		"lossy":                     {grow, func(c *trial) { c.Topology.Restart.Loses = []string{"windows"} }, plugins.LossyRestart, "windows"},
-		"past its partitions":       {grow, func(c *trial) { c.Topology.Components[0].Source.Partitions = instrumentation.Known(3) }, plugins.AtLimit, "partitions"},
-		"unknown partitions":        {grow, func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "partitions"},
-		"a silent source":           {resize("split", 2), func(c *trial) { c.Topology.Components[0].Source.Fault = "it is down" }, plugins.NoData, "it is down"},
-		"a restart without a probe": {restart, func(c *trial) { restartable(c); c.Topology.Workers[0].Restartable = false }, plugins.InvalidProposal, "no such knob"},
-		"a restart and more":        {restart, func(c *trial) { restartable(c); c.Targets = append(c.Targets, grow) }, plugins.InvalidProposal, "no other target"},
-		"a lossy restart":           {restart, func(c *trial) { restartable(c); c.Topology.Restart.Loses = []string{"windows"} }, plugins.LossyRestart, "windows"},
-		"a restart too many":        {restart, func(c *trial) { restartable(c); c.Record.Restarts = make([]time.Time, 11) }, plugins.RestartBudget, "12"},
-		"no budget":                 {grow, func(c *trial) { c.Record.Restarts = make([]time.Time, 12) }, plugins.RestartBudget, "12"},
-		"shrinking at once":         {resize("split", 2), nil, plugins.ShrinkDelay, "1m0s"},
+		"NaN":               {resize("split", math.NaN()), nil, plugins.InvalidProposal, "NaN"},
+		"infinity":          {resize("split", math.Inf(1)), nil, plugins.InvalidProposal, "Inf"},
+		"a fraction":        {resize("split", 4.5), nil, plugins.InvalidProposal, "4.5"},
+		"negative":          {resize("split", -1), nil, plugins.InvalidProposal, "-1"},
+		"unknown component": {resize("spilt", 6), nil, plugins.InvalidProposal, "spilt"},
+		"the engine's own": {
+			instrumentation.Target{Knob: instrumentation.Executors, Subject: "$own", From: 1, To: 2}, nil,
+			plugins.InvalidProposal, "engine's own",
+		},
+		"undeclared knob": {workers(3), func(c *trial) {
+			c.Knobs = c.Knobs[:1]
+		}, plugins.InvalidProposal, "did not declare"},
+		"absent knob": {workers(3), func(c *trial) {
+			c.Topology.Knobs = c.Topology.Knobs[:1]
+		}, plugins.InvalidProposal, "no such knob"},
+		"twice": {grow, func(c *trial) {
+			c.Targets = append(c.Targets, grow)
+		}, plugins.InvalidProposal, "two targets"},
+		"outdated": {
+			instrumentation.Target{Knob: instrumentation.Executors, Subject: "split", From: 3, To: 6}, nil,
+			plugins.Outdated, "there are 4",
+		},
+		"unmeasurable": {grow, func(c *trial) {
+			c.Topology.Components[0].Unmeasurable = "why"
+		}, plugins.Unmeasurable, "why"},
+		"at the limit": {grow, func(c *trial) {
+			c.Entry.Limits.Executors.Max = 4
+		}, plugins.AtLimit, "limits.executors"},
+		"lossy": {grow, func(c *trial) {
+			c.Topology.Restart.Loses = []string{"windows"}
+		}, plugins.LossyRestart, "windows"},
+		"past its partitions": {grow, func(c *trial) {
+			c.Topology.Components[0].Source.Partitions = instrumentation.Known(3)
+		}, plugins.AtLimit, "partitions"},
+		"unknown partitions": {grow, func(c *trial) {
+			c.Topology.Components[0].Source.Fault = "it is down"
+		}, plugins.NoData, "partitions"},
+		"a silent source": {resize("split", 2), func(c *trial) {
+			c.Topology.Components[0].Source.Fault = "it is down"
+		}, plugins.NoData, "it is down"},
+		"a restart without a probe": {restart, func(c *trial) {
+			restartable(c)
+			c.Topology.Workers[0].Restartable = false
+		}, plugins.InvalidProposal, "no such knob"},
+		"a restart and more": {restart, func(c *trial) {
+			restartable(c)
+			c.Targets = append(c.Targets, grow)
+		}, plugins.InvalidProposal, "no other target"},
+		"a lossy restart": {restart, func(c *trial) {
+			restartable(c)
+			c.Topology.Restart.Loses = []string{"windows"}
+		}, plugins.LossyRestart, "windows"},
+		"a restart too many": {restart, func(c *trial) {
+			restartable(c)
+			c.Record.Restarts = make([]time.Time, 11)
+		}, plugins.RestartBudget, "12"},
+		"no budget": {grow, func(c *trial) {
+			c.Record.Restarts = make([]time.Time, 12)
+		}, plugins.RestartBudget, "12"},
+		"shrinking at once": {resize("split", 2), nil, plugins.ShrinkDelay, "1m0s"},
 		"shrinking on frozen readings": {resize("split", 2), func(c *trial) {
-			*c.Topology.Components[1].Executors[0].Reading = instrumentation.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
+			frozen := instrumentation.Reading{Window: 10 * time.Second, Age: 20 * time.Second}
+			c.Topology.Components[1].Executors[0].Reading = &frozen
 		}, plugins.NoData, "readings of count are 20s old"},
-		"shrinking blind": {resize("count", 2), func(c *trial) { c.Topology.Components[0].Executors[1].Reading = nil }, plugins.NoData, "split has readings for only 3 of 4"},
+		"shrinking blind": {resize("count", 2), func(c *trial) {
+			c.Topology.Components[0].Executors[1].Reading = nil
+		}, plugins.NoData, "split has readings for only 3 of 4"},
 		"shrinking on a reset counter": {resize("count", 2), func(c *trial) {
 			c.Topology.Components[0].Executors[1].Reading.In = []instrumentation.Flow{{Rate: -50}}
 		}, plugins.NoData, "split has the impossible reading -50"},
-		"no restart to reverse a shrink":      {resize("count", 2), func(c *trial) { c.Entry.Limits.ShrinkDelay, c.Entry.Limits.RestartsPerDay = 0, 1 }, plugins.RestartBudget, "undo"},
-		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) { c.Record.Restarts, c.Entry.Limits.ShrinkDelay = make([]time.Time, 6), 0 }, plugins.RestartBudget, "kept for growth"},
-		"room that another may take":          {grow, func(c *trial) { c.Topology.WorkerHeapMB, c.Cluster.Restarting = 768, 1 }, plugins.RestartsAtOnce, "free room"},
-		"slots that another will take":        {workers(4), func(c *trial) { c.Cluster.SlotsPromised = 2 }, plugins.AtLimit, "free slots"},
+		"no restart to reverse a shrink": {resize("count", 2), func(c *trial) {
+			c.Entry.Limits.ShrinkDelay, c.Entry.Limits.RestartsPerDay = 0, 1
+		}, plugins.RestartBudget, "undo"},
+		"shrinking with half the budget gone": {resize("count", 2), func(c *trial) {
+			c.Record.Restarts, c.Entry.Limits.ShrinkDelay = make([]time.Time, 6), 0
+		}, plugins.RestartBudget, "kept for growth"},
+		"room that another may take": {grow, func(c *trial) {
+			c.Topology.WorkerHeapMB, c.Cluster.Restarting = 768, 1
+		}, plugins.RestartsAtOnce, "free room"},
+		"slots that another will take": {workers(4), func(c *trial) {
+			c.Cluster.SlotsPromised = 2
+		}, plugins.AtLimit, "free slots"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			given := newCase(c.target)
 			if c.edit != nil {
 				c.edit(&given)
 			}
-			if v, _ := given.review(
-				state.ShrinkWindow{},
-			); v.Reason != c.reason || len(v.Targets) > 0 ||
-				!strings.Contains(v.Text, c.text) {
+			v, _ := given.review(state.ShrinkWindow{})
+			if v.Reason != c.reason || len(v.Targets) > 0 || !strings.Contains(v.Text, c.text) {
 				t.Errorf("got %+v", v)
 			}
 		})
@@ -178,8 +216,9 @@ func TestClampsSayWhichRuleDidIt(t *testing.T) {
 	c.Topology.Restart.Loses, c.Entry.AllowLossyRestart = []string{"windows"}, true
 	v, _ := c.review(state.ShrinkWindow{})
 	want := Verdict{
-		Targets: []instrumentation.Target{resize("split", 12), resize("count", 2), workers(4)},
-		Text: "The executors of split are held to 12 by its tasks. The executors of count are held to 2 by limits.executors. " +
+		Targets: targetList{resize("split", 12), resize("count", 2), workers(4)},
+		Text: "The executors of split are held to 12 by its tasks. " +
+			"The executors of count are held to 2 by limits.executors. " +
 			"The workers are held to 4 by the free slots and executors.",
 	}
 	if diff := cmp.Diff(want, v, cmpopts.EquateComparable(instrumentation.Grant{})); diff != "" {
@@ -193,14 +232,14 @@ func TestShrinkingTakesTheLargestSizesOfAnUnbrokenDelay(t *testing.T) {
 		second      int64
 		asks, given []instrumentation.Target
 	}{
-		{0, []instrumentation.Target{resize("split", 1)}, nil},
+		{0, targetList{resize("split", 1)}, nil},
 		{30, nil, nil}, // the run is broken
-		{40, []instrumentation.Target{resize("count", 1)}, nil},
-		{50, []instrumentation.Target{resize("split", 3)}, nil}, // and again, as nothing is agreed
-		{80, []instrumentation.Target{resize("split", 2), resize("count", 2)}, nil},
-		{100, []instrumentation.Target{resize("split", 1), resize("count", 1)}, nil},
-		{110, []instrumentation.Target{resize("split", 1), resize("count", 1)}, []instrumentation.Target{resize("split", 3)}},
-		{140, []instrumentation.Target{resize("split", 1), resize("count", 1)}, []instrumentation.Target{resize("split", 2), resize("count", 2)}},
+		{40, targetList{resize("count", 1)}, nil},
+		{50, targetList{resize("split", 3)}, nil}, // and again, as nothing is agreed
+		{80, targetList{resize("split", 2), resize("count", 2)}, nil},
+		{100, targetList{resize("split", 1), resize("count", 1)}, nil},
+		{110, targetList{resize("split", 1), resize("count", 1)}, targetList{resize("split", 3)}},
+		{140, targetList{resize("split", 1), resize("count", 1)}, targetList{resize("split", 2), resize("count", 2)}},
 	} {
 		c := newCase(step.asks...)
 		c.Now = time.Unix(step.second, 0)
@@ -216,13 +255,8 @@ func TestAckersThatCameAlongAreNoAgreement(t *testing.T) {
 	var window state.ShrinkWindow
 	for i, name := range []string{"split", "count"} {
 		c := newCase(resize(name, 1), resize("acker", 1))
-		c.Now, c.Topology.Components = time.Unix(
-			int64(60*i),
-			0,
-		), append(
-			c.Topology.Components,
-			stage("acker", instrumentation.Acker, 4, 4),
-		)
+		c.Now = time.Unix(int64(60*i), 0)
+		c.Topology.Components = append(c.Topology.Components, stage("acker", instrumentation.Acker, 4, 4))
 		var v Verdict
 		v, window = c.review(window)
 		if v.Reason != plugins.ShrinkDelay {
@@ -236,13 +270,27 @@ func TestEachAuthorIsBoundByItsOwnRules(t *testing.T) {
 		edit  func(*trial)
 		binds []state.Author
 	}{
-		plugins.Paused:         {func(c *trial) { c.Paused = true }, []state.Author{state.Policy, state.Operator, state.Undo, state.Revert}},
-		plugins.Frozen:         {func(c *trial) { c.Entry.Limits.Freeze = []config.Window{{Days: []string{"thu"}}} }, []state.Author{state.Policy, state.Operator, state.Undo}},
-		plugins.RestartBudget:  {func(c *trial) { c.Record.Restarts = make([]time.Time, 12) }, []state.Author{state.Policy, state.Operator, state.Undo}},
-		plugins.RestartsAtOnce: {func(c *trial) { c.Cluster = Cluster{Topologies: 50, Restarting: 5} }, []state.Author{state.Policy, state.Operator, state.Undo}},
-		plugins.Excluded:       {func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, []state.Author{state.Policy, state.Operator, state.Undo}},
-		plugins.Settling:       {func(c *trial) { c.Record.Deployment.Resized = c.Now }, []state.Author{state.Policy, state.Operator}},
-		plugins.Outage:         {func(c *trial) { c.Cluster = Cluster{Topologies: 12, Degraded: 3} }, []state.Author{state.Policy}},
+		plugins.Paused: {func(c *trial) {
+			c.Paused = true
+		}, []state.Author{state.Policy, state.Operator, state.Undo, state.Revert}},
+		plugins.Frozen: {func(c *trial) {
+			c.Entry.Limits.Freeze = []config.Window{{Days: []string{"thu"}}}
+		}, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.RestartBudget: {func(c *trial) {
+			c.Record.Restarts = make([]time.Time, 12)
+		}, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.RestartsAtOnce: {func(c *trial) {
+			c.Cluster = Cluster{Topologies: 50, Restarting: 5}
+		}, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.Excluded: {func(c *trial) {
+			c.Entry.Limits.Exclude = []string{"split"}
+		}, []state.Author{state.Policy, state.Operator, state.Undo}},
+		plugins.Settling: {func(c *trial) {
+			c.Record.Deployment.Resized = c.Now
+		}, []state.Author{state.Policy, state.Operator}},
+		plugins.Outage: {func(c *trial) {
+			c.Cluster = Cluster{Topologies: 12, Degraded: 3}
+		}, []state.Author{state.Policy}},
 		plugins.HandsOff: {func(c *trial) {
 			c.Record.Deployment.Adopted = []state.Adoption{{At: c.Now, Target: resize("split", 1)}}
 		}, []state.Author{state.Policy}},
@@ -251,10 +299,8 @@ func TestEachAuthorIsBoundByItsOwnRules(t *testing.T) {
 			c := newCase(resize("split", 6))
 			c.By = by
 			rule.edit(&c)
-			if v, _ := c.review(
-				state.ShrinkWindow{},
-			); (v.Reason == reason) != slices.Contains(rule.binds, by) ||
-				(v.Reason == "") != (len(v.Targets) == 1) {
+			v, _ := c.review(state.ShrinkWindow{})
+			if (v.Reason == reason) != slices.Contains(rule.binds, by) || (v.Reason == "") != (len(v.Targets) == 1) {
 				t.Errorf("%s, by %s: %+v", reason, by, v)
 			}
 		}
@@ -289,9 +335,9 @@ func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 		quota config.Quota
 		want  []instrumentation.Target
 	}{
-		{config.Quota{}, []instrumentation.Target{resize("split", 12), resize("count", 8)}},
-		{config.Quota{Executors: 26}, []instrumentation.Target{resize("split", 8), resize("count", 6)}},
-		{config.Quota{Executors: 26, Cores: 5}, []instrumentation.Target{resize("split", 5)}},
+		{config.Quota{}, targetList{resize("split", 12), resize("count", 8)}},
+		{config.Quota{Executors: 26}, targetList{resize("split", 8), resize("count", 6)}},
+		{config.Quota{Executors: 26, Cores: 5}, targetList{resize("split", 5)}},
 		{config.Quota{Executors: 10}, nil},
 	} {
 		c := newCase(resize("split", 12), resize("count", 8))
@@ -303,10 +349,8 @@ func TestAQuotaCutsAllGrowthAlike(t *testing.T) {
 				CoresEach: map[string]float64{"split": 0.9, "count": 0.5},
 			}
 		}
-		if v, _ := c.review(
-			state.ShrinkWindow{},
-		); !slices.Equal(v.Targets, test.want) ||
-			(v.Reason == plugins.Quota) != (test.want == nil) {
+		v, _ := c.review(state.ShrinkWindow{})
+		if !slices.Equal(v.Targets, test.want) || (v.Reason == plugins.Quota) != (test.want == nil) {
 			t.Errorf("%+v: %+v", test.quota, v)
 		}
 	}
@@ -316,19 +360,15 @@ func TestAnEngineThatAddsTasksAndWorkersIsHeldToTheLimits(t *testing.T) {
 	c := newCase(resize("split", 12), resize("count", 8))
 	c.Engine.Fit = heron.Capabilities(heron.Options{}).Fit
 	c.Topology.PerWorker, c.Entry.Limits.Workers.Max = 5, 3
-	if v, _ := c.review(
-		state.ShrinkWindow{},
-	); !slices.Equal(
-		v.Targets,
-		[]instrumentation.Target{resize("split", 8), resize("count", 6)},
-	) {
+	want := targetList{resize("split", 8), resize("count", 6)}
+	if v, _ := c.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, want) {
 		t.Errorf("within three workers: got %+v", v)
 	}
 	c.Topology.Components[0].Role, c.Entry.Limits.ShrinkDelay = instrumentation.Spout, 0
 	c.Topology.Components[0].Single = "it may repeat its input"
 	for _, size := range []float64{5, 2} {
 		for allowed, want := range map[bool]plugins.Reason{false: plugins.Excluded, true: ""} {
-			c.Targets, c.Entry.AllowSpoutGrowth = []instrumentation.Target{resize("split", size)}, allowed
+			c.Targets, c.Entry.AllowSpoutGrowth = targetList{resize("split", size)}, allowed
 			if v, _ := c.review(state.ShrinkWindow{}); v.Reason != want {
 				t.Errorf("a spout to %v, allowed %v: got %+v", size, allowed, v)
 			}

@@ -81,10 +81,8 @@ func paused(r *review) string {
 
 // attachesProbe is true of a change that needs a way back, as workers may not start with the probe.
 func (r *review) attachesProbe() bool {
-	return slices.ContainsFunc(
-		r.Targets,
-		func(t instrumentation.Target) bool { return t.Knob == instrumentation.Probe && t.To == 1 },
-	)
+	probe, found := targets.Find(r.Targets, instrumentation.Target{Knob: instrumentation.Probe})
+	return found && probe.To == 1
 }
 
 func frozen(r *review) string {

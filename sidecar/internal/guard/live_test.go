@@ -11,14 +11,8 @@ import (
 
 func liveCase(target instrumentation.Target) trial {
 	c := newCase(target)
-	c.Knobs = append(
-		c.Knobs,
-		instrumentation.Width,
-		instrumentation.Rate,
-		instrumentation.InFlight,
-		instrumentation.Cap,
-		instrumentation.Weight,
-	)
+	c.Knobs = append(c.Knobs, instrumentation.Width, instrumentation.Rate, instrumentation.InFlight,
+		instrumentation.Cap, instrumentation.Weight)
 	c.Topology.Knobs, c.Topology.Workers[0].ID, c.Topology.Components[0].Narrowable = c.Knobs, "a:1", true
 	c.Topology.Components = append(c.Topology.Components, stage("in", instrumentation.Spout, 3, 3))
 	return c
@@ -36,14 +30,22 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 	}{
 		{knob: instrumentation.Width, subject: "split", to: 2, want: 2},
 		{knob: instrumentation.Width, subject: "split", to: 50, want: 12},
-		{knob: instrumentation.Width, subject: "split", to: 1, edit: func(c *trial) { c.Entry.Limits.Executors.Min = 3 }, want: 3},
-		{knob: instrumentation.Width, subject: "split", to: 1, edit: func(c *trial) { c.Entry.Limits.Exclude = []string{"split"} }, reason: plugins.Excluded},
-		{knob: instrumentation.Width, subject: "split", to: 1, edit: func(c *trial) { c.Paused = true }, reason: plugins.Paused},
+		{knob: instrumentation.Width, subject: "split", to: 1, edit: func(c *trial) {
+			c.Entry.Limits.Executors.Min = 3
+		}, want: 3},
+		{knob: instrumentation.Width, subject: "split", to: 1, edit: func(c *trial) {
+			c.Entry.Limits.Exclude = []string{"split"}
+		}, reason: plugins.Excluded},
+		{knob: instrumentation.Width, subject: "split", to: 1, edit: func(c *trial) {
+			c.Paused = true
+		}, reason: plugins.Paused},
 		{knob: instrumentation.Width, subject: "split", to: 1, edit: silent, reason: plugins.NoData},
 		{knob: instrumentation.Width, subject: "split", from: 1, to: 3, edit: silent, want: 3},
 		{knob: instrumentation.Width, subject: "split", to: 1.5, reason: plugins.InvalidProposal},
 		{knob: instrumentation.Width, subject: "count", to: 1, reason: plugins.InvalidProposal},
-		{knob: instrumentation.Width, subject: "split", from: 2, to: 1, edit: func(c *trial) { c.Topology.Standing = nil }, reason: plugins.Outdated},
+		{knob: instrumentation.Width, subject: "split", from: 2, to: 1, edit: func(c *trial) {
+			c.Topology.Standing = nil
+		}, reason: plugins.Outdated},
 		{knob: instrumentation.Rate, subject: "in", to: 0.01, want: 1},
 		{knob: instrumentation.Rate, subject: "split", to: 5, reason: plugins.InvalidProposal},
 		{knob: instrumentation.Rate, subject: "in", to: math.NaN(), reason: plugins.InvalidProposal},
@@ -51,7 +53,9 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 		{knob: instrumentation.InFlight, subject: "in", to: 1, want: 3},
 		{knob: instrumentation.Cap, subject: "a:1", to: 0.001, want: instrumentation.LeastCap},
 		{knob: instrumentation.Cap, subject: "a:1", to: 1, edit: func(c *trial) { silent(c); c.Local = true }, want: 1},
-		{knob: instrumentation.Cap, subject: "a:1", to: 1, edit: func(c *trial) { c.Topology.Phase = instrumentation.WarmingUp }, reason: plugins.NoData},
+		{knob: instrumentation.Cap, subject: "a:1", to: 1, edit: func(c *trial) {
+			c.Topology.Phase = instrumentation.WarmingUp
+		}, reason: plugins.NoData},
 		{knob: instrumentation.Cap, subject: "a:1/split", to: 1, reason: plugins.InvalidProposal},
 		{knob: instrumentation.Cap, subject: "b:1", to: 1, reason: plugins.InvalidProposal},
 		{knob: instrumentation.Cap, subject: "a:1", to: -1, reason: plugins.InvalidProposal},
@@ -65,12 +69,8 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 			c.edit(&trial)
 		}
 		trial.Trend.Observe(trial.Topology, trial.Now)
-		if v, _ := Review(
-			trial.Situation,
-			trial.Request,
-			state.ShrinkWindow{},
-		); v.Reason != c.reason ||
-			c.reason == "" && v.Targets[0].To != c.want {
+		v, _ := Review(trial.Situation, trial.Request, state.ShrinkWindow{})
+		if v.Reason != c.reason || c.reason == "" && v.Targets[0].To != c.want {
 			t.Errorf("%s of %s to %v: %+v", c.knob, c.subject, c.to, v)
 		}
 	}

@@ -49,10 +49,8 @@ func checkPlacement(r *review, v Verdict) Verdict {
 	whole, hosts := r.wholePlacement(v.Targets), map[string]bool{}
 	for _, t := range whole {
 		hosts[t.Node] = true
-		hasWorker := slices.ContainsFunc(
-			r.Topology.Workers,
-			func(w instrumentation.Worker) bool { return w.Node == t.Node },
-		)
+		isThere := func(w instrumentation.Worker) bool { return w.Node == t.Node }
+		hasWorker := slices.ContainsFunc(r.Topology.Workers, isThere)
 		switch node := r.node(t.Node); {
 		case r.Topology.Executor(t.Subject) == nil || node == nil:
 			const text = "It counts on the executor %.200s and the host %.200s, and one is not there."

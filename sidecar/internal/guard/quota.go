@@ -60,13 +60,8 @@ func fitQuota(r *review, v Verdict) Verdict {
 	if !grows {
 		return Refuse(plugins.Quota, "The quota leaves no room to grow. %s", a.describe())
 	}
-	return Verdict{
-		Targets: fitting,
-		Text: sentences(
-			v.Text,
-			fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe()),
-		),
-	}
+	text := fmt.Sprintf("The quota allows only %s. %s", targets.Describe(fitting), a.describe())
+	return Verdict{Targets: fitting, Text: sentences(v.Text, text)}
 }
 
 func addsExecutors(t instrumentation.Target) bool {

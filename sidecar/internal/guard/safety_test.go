@@ -28,8 +28,8 @@ func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
 			if v, _ := given.review(state.ShrinkWindow{}); v.Reason != c.reason {
 				t.Errorf("%s, %s, alone: got %+v", name, kind, v)
 			}
-			given.Targets = []instrumentation.Target{grow, shrink}
-			if v, _ := given.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, []instrumentation.Target{grow}) {
+			given.Targets = targetList{grow, shrink}
+			if v, _ := given.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, targetList{grow}) {
 				t.Errorf("%s, %s, beside growth: got %+v", name, kind, v)
 			}
 		}
@@ -39,7 +39,7 @@ func TestNoLabelAndNoGrowthLetsAShrinkSkipItsRules(t *testing.T) {
 func TestAShrinkThatHasWaitedGoesAlongWithGrowth(t *testing.T) {
 	c := newCase(resize("count", 2))
 	_, window := c.review(state.ShrinkWindow{})
-	c.Now, c.Targets = c.Now.Add(time.Minute), []instrumentation.Target{resize("split", 6), resize("count", 2)}
+	c.Now, c.Targets = c.Now.Add(time.Minute), targetList{resize("split", 6), resize("count", 2)}
 	if v, _ := c.review(window); !slices.Equal(v.Targets, c.Targets) {
 		t.Errorf("got %+v", v)
 	}
@@ -73,16 +73,26 @@ func TestWhatCouldCrashTheWorkersIsLeftOut(t *testing.T) {
 		reason      plugins.Reason
 		text        string
 	}{
-		"heaps that fit":         {state.Policy, withHeaps(50), []instrumentation.Target{merge}, []instrumentation.Target{merge}, "", ""},
-		"heaps that do not":      {state.Policy, withHeaps(150), []instrumentation.Target{merge}, nil, plugins.NoMemory, "300 MB"},
-		"unknown heaps":          {state.Policy, unmeasured, []instrumentation.Target{merge}, nil, plugins.NoMemory, "not measured"},
-		"a merge beside growth":  {state.Policy, withHeaps(150), []instrumentation.Target{grow, merge}, []instrumentation.Target{grow}, "", "not take workers from 2 to 1"},
-		"a stage in one worker":  {state.Policy, withHeaps(150), []instrumentation.Target{resize("count", 1)}, nil, plugins.NoMemory, "300 MB"},
-		"an operator's merge":    {state.Operator, withHeaps(150), []instrumentation.Target{grow, merge}, nil, plugins.NoMemory, "300 MB"},
-		"the same, unmeasured":   {state.Operator, unmeasured, []instrumentation.Target{merge}, []instrumentation.Target{merge}, "", ""},
-		"going back":             {state.Undo, withHeaps(150), []instrumentation.Target{merge}, []instrumentation.Target{merge}, "", ""},
-		"a second worker":        {state.Policy, localOnly, []instrumentation.Target{second}, nil, plugins.Unserializable, "words from split to count"},
-		"the same beside growth": {state.Policy, localOnly, []instrumentation.Target{grow, second}, []instrumentation.Target{grow}, "", "do not serialize"},
+		"heaps that fit":    {state.Policy, withHeaps(50), targetList{merge}, targetList{merge}, "", ""},
+		"heaps that do not": {state.Policy, withHeaps(150), targetList{merge}, nil, plugins.NoMemory, "300 MB"},
+		"unknown heaps":     {state.Policy, unmeasured, targetList{merge}, nil, plugins.NoMemory, "not measured"},
+		"a merge beside growth": {
+			state.Policy, withHeaps(150), targetList{grow, merge}, targetList{grow}, "", "not take workers from 2 to 1",
+		},
+		"a stage in one worker": {
+			state.Policy, withHeaps(150), targetList{resize("count", 1)}, nil, plugins.NoMemory, "300 MB",
+		},
+		"an operator's merge": {
+			state.Operator, withHeaps(150), targetList{grow, merge}, nil, plugins.NoMemory, "300 MB",
+		},
+		"the same, unmeasured": {state.Operator, unmeasured, targetList{merge}, targetList{merge}, "", ""},
+		"going back":           {state.Undo, withHeaps(150), targetList{merge}, targetList{merge}, "", ""},
+		"a second worker": {
+			state.Policy, localOnly, targetList{second}, nil, plugins.Unserializable, "words from split to count",
+		},
+		"the same beside growth": {
+			state.Policy, localOnly, targetList{grow, second}, targetList{grow}, "", "do not serialize",
+		},
 	} {
 		for _, kind := range []plugins.Kind{plugins.Corrective, plugins.Anticipatory, plugins.Trial} {
 			if kind == plugins.Trial && c.by != state.Policy {

@@ -19,14 +19,26 @@ func TestAPriorityIsHeldToTheCeilingAndASoundGrant(t *testing.T) {
 	}{
 		"sound":            {func(*Situation, *instrumentation.Target) {}, "", 5},
 		"over the ceiling": {func(_ *Situation, t *instrumentation.Target) { t.To = 99 }, "", 20},
-		"no ceiling":       {func(s *Situation, _ *instrumentation.Target) { s.Topology.Limits.Priority = 0 }, plugins.NotGranted, 0},
-		"paused":           {func(s *Situation, _ *instrumentation.Target) { s.Paused = true }, plugins.Paused, 0},
-		"outdated":         {func(_ *Situation, t *instrumentation.Target) { t.From = 3 }, plugins.Outdated, 0},
-		"not a number":     {func(_ *Situation, t *instrumentation.Target) { t.To = math.NaN() }, plugins.InvalidProposal, 0},
-		"a whole core":     {func(_ *Situation, t *instrumentation.Target) { t.Grant.Cost = time.Second }, plugins.InvalidProposal, 0},
-		"no grant":         {func(_ *Situation, t *instrumentation.Target) { t.Grant = instrumentation.Grant{} }, plugins.InvalidProposal, 0},
-		"no executor":      {func(_ *Situation, t *instrumentation.Target) { t.Subject = "work" }, plugins.InvalidProposal, 0},
-		"not its knob":     {func(s *Situation, _ *instrumentation.Target) { s.Topology.Knobs = nil }, plugins.InvalidProposal, 0},
+		"no ceiling": {func(s *Situation, _ *instrumentation.Target) {
+			s.Topology.Limits.Priority = 0
+		}, plugins.NotGranted, 0},
+		"paused":   {func(s *Situation, _ *instrumentation.Target) { s.Paused = true }, plugins.Paused, 0},
+		"outdated": {func(_ *Situation, t *instrumentation.Target) { t.From = 3 }, plugins.Outdated, 0},
+		"not a number": {func(_ *Situation, t *instrumentation.Target) {
+			t.To = math.NaN()
+		}, plugins.InvalidProposal, 0},
+		"a whole core": {func(_ *Situation, t *instrumentation.Target) {
+			t.Grant.Cost = time.Second
+		}, plugins.InvalidProposal, 0},
+		"no grant": {func(_ *Situation, t *instrumentation.Target) {
+			t.Grant = instrumentation.Grant{}
+		}, plugins.InvalidProposal, 0},
+		"no executor": {func(_ *Situation, t *instrumentation.Target) {
+			t.Subject = "work"
+		}, plugins.InvalidProposal, 0},
+		"not its knob": {func(s *Situation, _ *instrumentation.Target) {
+			s.Topology.Knobs = nil
+		}, plugins.InvalidProposal, 0},
 	} {
 		s := Situation{
 			Entry:  &config.Topology{},

@@ -88,7 +88,7 @@ func validateTarget(r *review, t instrumentation.Target) Verdict {
 	return Verdict{}
 }
 
-// isPossibleValue is false of what no bound should mend, such as NaN. A setting has a range of its own.
+// isPossibleValue is false of a value that is refused rather than clamped, such as NaN. checkSetting covers settings.
 func isPossibleValue(t instrumentation.Target) bool {
 	spec, highest := t.Knob.Spec(), float64(instrumentation.MaxSize)
 	if spec.Lifetime == instrumentation.Leased {
@@ -113,14 +113,8 @@ func checkSetting(r *review, t instrumentation.Target) Verdict {
 	case r.By == state.Policy && r.Kind != plugins.Trial:
 		return Refuse(plugins.InvalidProposal, "A setting is only changed in a trial.")
 	case !s.Takes(t.To):
-		return Refuse(
-			plugins.InvalidProposal,
-			"%v is no value for %s, which goes from %v to %v.",
-			t.To,
-			s.Key,
-			s.Min,
-			s.Max,
-		)
+		const text = "%v is no value for %s, which goes from %v to %v."
+		return Refuse(plugins.InvalidProposal, text, t.To, s.Key, s.Min, s.Max)
 	}
 	return Verdict{}
 }

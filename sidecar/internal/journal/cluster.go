@@ -32,10 +32,8 @@ func OpenNode(dir string) (*Journal, error) {
 	j.pauses = former.pauses
 	add := func(names []string, byTenant bool) {
 		for _, name := range names {
-			j.pauses.Unshared = append(
-				j.pauses.Unshared,
-				state.PauseEdit{ID: rand.Text(), Topology: name, ByTenant: byTenant},
-			)
+			edit := state.PauseEdit{ID: rand.Text(), Topology: name, ByTenant: byTenant}
+			j.pauses.Unshared = append(j.pauses.Unshared, edit)
 		}
 	}
 	if j.pauses.All {

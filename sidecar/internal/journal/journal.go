@@ -87,10 +87,8 @@ func open(dir, file string, outside Store) (*Journal, error) {
 	if locked, err := j.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock the state directory: %w", err)
 	} else if !locked {
-		return nil, fmt.Errorf(
-			"another sidecar is using the state directory %s; stop it, or give this one its own state_dir",
-			dir,
-		)
+		const text = "another sidecar is using the state directory %s; stop it, or give this one its own state_dir"
+		return nil, fmt.Errorf(text, dir)
 	}
 	if outside == nil {
 		j.read(openStore(filepath.Join(dir, file)))

@@ -97,26 +97,24 @@ func fill(t *testing.T, j *Journal) {
 	}
 	for range 11 {
 		add(j, r, &state.Action{
-			Deployment: "id",
-			At:         noon,
-			By:         state.Policy,
-			Policy:     "ds2",
-			Kind:       "trial",
-			Reason:     "asked",
-			Text:       "text",
-			Targets:    grow,
-			Drain:      time.Second,
-			ExpectedThroughput: instrumentation.Known(
-				4.0,
-			),
-			ExpectedLatency: instrumentation.Known(time.Minute),
-			Accepted:        true,
-			Result:          instrumentation.Done,
-			Outcome:         "observed",
-			OutcomeText:     "seen",
-			Pause:           instrumentation.Known(time.Hour),
-			Verdict:         "helped",
-			VerdictText:     "much",
+			Deployment:         "id",
+			At:                 noon,
+			By:                 state.Policy,
+			Policy:             "ds2",
+			Kind:               "trial",
+			Reason:             "asked",
+			Text:               "text",
+			Targets:            grow,
+			Drain:              time.Second,
+			ExpectedThroughput: instrumentation.Known(4.0),
+			ExpectedLatency:    instrumentation.Known(time.Minute),
+			Accepted:           true,
+			Result:             instrumentation.Done,
+			Outcome:            "observed",
+			OutcomeText:        "seen",
+			Pause:              instrumentation.Known(time.Hour),
+			Verdict:            "helped",
+			VerdictText:        "much",
 			Before: &health.Sample{
 				End:        noon,
 				Throughput: 5,
@@ -142,16 +140,10 @@ func fill(t *testing.T, j *Journal) {
 func differenceFromFilled(t *testing.T, j *Journal) string {
 	want := InMemory()
 	fill(t, want)
-	return cmp.Diff(
-		[]any{want.Records, want.PolicyStates, want.Pauses(), want.Records.LastNumber()},
+	return cmp.Diff([]any{want.Records, want.PolicyStates, want.Pauses(), want.Records.LastNumber()},
 		[]any{j.Records, j.PolicyStates, j.Pauses(), j.Records.LastNumber()},
-		cmpopts.IgnoreFields(
-			state.Action{},
-			"encoded",
-			"encodedAt",
-		),
-		cmp.Exporter(func(reflect.Type) bool { return true }),
-	)
+		cmpopts.IgnoreFields(state.Action{}, "encoded", "encodedAt"),
+		cmp.Exporter(func(reflect.Type) bool { return true }))
 }
 
 func filledFile(t *testing.T) []byte {
@@ -196,10 +188,8 @@ func TestAJournalOfVersion1OpensWhole(t *testing.T) {
 func wantRefusedAndUntouched(t *testing.T, j *Journal, path string, data []byte, cause string) {
 	t.Helper()
 	j.Records.Of("new")
-	if err := j.Save(
-		j.Contents,
-	); err == nil || !strings.Contains(err.Error(), cause) || pause(j, "", false) == nil ||
-		!j.Pauses().All {
+	err := j.Save(j.Contents)
+	if err == nil || !strings.Contains(err.Error(), cause) || pause(j, "", false) == nil || !j.Pauses().All {
 		t.Errorf("got %v, want %q", err, cause)
 	}
 	if after, _ := os.ReadFile(path); !bytes.Equal(after, data) {

@@ -23,11 +23,8 @@ func openOutside(outside Store) (*store, error) {
 		return nil, fmt.Errorf("read the journal from its store: %w", err)
 	}
 	if found := string(values[versionKey]); len(values) > 0 && found != version {
-		return nil, fmt.Errorf(
-			"the journal in the store is of version %q, and this Weir reads version %s",
-			found,
-			version,
-		)
+		const text = "the journal in the store is of version %q, and this Weir reads version %s"
+		return nil, fmt.Errorf(text, found, version)
 	}
 	s := &store{path: "in the store", outside: outside, values: map[string][]byte{}}
 	maps.Copy(s.values, values)

@@ -37,7 +37,11 @@ func releasedStore(t *testing.T) mapStore {
 
 func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	store := releasedStore(t)
-	for key, into := range map[string]any{"pauses": &state.Pauses{}, "topology/job": &state.Record{}, "action/00000000000000000001/job": &state.Action{}} {
+	for key, into := range map[string]any{
+		"pauses":                          &state.Pauses{},
+		"topology/job":                    &state.Record{},
+		"action/00000000000000000001/job": &state.Action{},
+	} {
 		decoder := json.NewDecoder(bytes.NewReader(store[key]))
 		decoder.DisallowUnknownFields()
 		check(t, decoder.Decode(into))
@@ -46,8 +50,8 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 	check(t, err)
 	check(t, j.Save(j.Contents))
 	r := j.Records.Of("job")
-	if len(j.foreign) > 0 || j.ClockAhead != time.Minute || string(j.PolicyStates["mine"]) != "7" || len(j.Pauses().Unshared) != 1 ||
-		len(r.Actions) != 1 || len(r.Adjustments) != 1 ||
+	if len(j.foreign) > 0 || j.ClockAhead != time.Minute || string(j.PolicyStates["mine"]) != "7" ||
+		len(j.Pauses().Unshared) != 1 || len(r.Actions) != 1 || len(r.Adjustments) != 1 ||
 		r.Choice.Goal.Throughput != 0.5 ||
 		!r.Deployment.Desired[0].Grant.Reserved {
 		t.Errorf("got %+v, with %+v", j, r)
@@ -57,11 +61,8 @@ func TestAStoreOfVersion1OpensWhole(t *testing.T) {
 func TestAStoreOfANewerVersionIsRefused(t *testing.T) {
 	store := releasedStore(t)
 	store[versionKey] = []byte("2")
-	if _, err := OpenShared(
-		t.TempDir(),
-		store,
-	); err == nil ||
-		!strings.Contains(err.Error(), `of version "2", and this Weir reads version 1`) {
+	_, err := OpenShared(t.TempDir(), store)
+	if err == nil || !strings.Contains(err.Error(), `of version "2", and this Weir reads version 1`) {
 		t.Errorf("got %v", err)
 	}
 }

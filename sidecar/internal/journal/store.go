@@ -47,11 +47,9 @@ type store struct {
 }
 
 func damaged(path string, cause error) error {
-	return fmt.Errorf(
-		"the journal %s is damaged (%w). It is left as it is: put back a copy, or move it aside to start a new one, and restart Weir",
-		path,
-		cause,
-	)
+	const text = "the journal %s is damaged (%w). It is left as it is: " +
+		"put back a copy, or move it aside to start a new one, and restart Weir"
+	return fmt.Errorf(text, path, cause)
 }
 
 func openStore(path string) (*store, error) {
@@ -64,12 +62,9 @@ func openStore(path string) (*store, error) {
 	case err != nil:
 		return nil, damaged(path, err)
 	case found != version:
-		return nil, fmt.Errorf(
-			"the journal %s is of version %s, and this Weir reads version %s. It is left as it is: upgrade Weir",
-			path,
-			found,
-			version,
-		)
+		const text = "the journal %s is of version %s, and this Weir reads version %s. " +
+			"It is left as it is: upgrade Weir"
+		return nil, fmt.Errorf(text, path, found, version)
 	}
 	return s, nil
 }

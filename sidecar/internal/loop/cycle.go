@@ -109,9 +109,7 @@ func (l *Loop) setGauges(began time.Time) {
 		return
 	}
 	l.process.Metrics.SetGauges(telemetry.Cycle{
-		Took: time.Since(
-			began,
-		),
+		Took:    time.Since(began),
 		Leads:   l.options.Scope != plugins.NodeScope,
 		Status:  l.Status(),
 		Runners: l.askedRunners(),

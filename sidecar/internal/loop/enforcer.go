@@ -11,7 +11,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-// Enforcer keeps an engine told of the desired state, less what is paused. Its methods may be called from any goroutine.
+// Enforcer keeps an engine told of the desired state, less what is paused.
+// Its methods may be called from any goroutine.
 type Enforcer struct {
 	engine engine.Engine
 	// local is set in node scope, where most of the desired state comes from the leader.
@@ -104,15 +105,9 @@ func nodeLocalPart(desired []engine.Holding, pauses state.Pauses) (list []engine
 		}
 		if _, listed := index[h.Topology]; !listed {
 			index[h.Topology] = len(list)
-			list = append(
-				list,
-				engine.Holding{
-					Topology: h.Topology,
-					Name:     h.Name,
-					Tasks:    map[string][]int{},
-					Workers:  map[string]int{},
-				},
-			)
+			list = append(list, engine.Holding{
+				Topology: h.Topology, Name: h.Name, Tasks: map[string][]int{}, Workers: map[string]int{},
+			})
 		}
 		joined := &list[index[h.Topology]]
 		joined.Targets = append(joined.Targets, targets.Only(h.Targets, isNodeLocal)...)

@@ -144,17 +144,12 @@ func (l *Loop) Open(ctx context.Context, j *journal.Journal) {
 
 // Start starts the policies.
 func (l *Loop) Start(ctx context.Context) error {
-	return l.process.Policies.Start(
-		ctx,
-		l.Policies(),
-		l.options.Config,
-		l.core.Records(),
-		func(first *policyset.Set) map[string]bool {
-			l.configure(ctx, first)
-			l.publish(l.Status())
-			return Access{l, ctx}.DigestsInUse()
-		},
-	)
+	activate := func(first *policyset.Set) map[string]bool {
+		l.configure(ctx, first)
+		l.publish(l.Status())
+		return Access{l, ctx}.DigestsInUse()
+	}
+	return l.process.Policies.Start(ctx, l.Policies(), l.options.Config, l.core.Records(), activate)
 }
 
 // Run decides at each interval, and carries out commands in between, until ctx ends.

@@ -52,12 +52,8 @@ func (b *statusBoard) replace(next api.Status) {
 		}
 	}
 	events := b.process.Events
-	events.Health(
-		before.EngineError,
-		next.EngineError,
-		"cannot read the cluster; will keep trying",
-		"the cluster answers again",
-	)
+	const unreadable = "cannot read the cluster; will keep trying"
+	events.Health(before.EngineError, next.EngineError, unreadable, "the cluster answers again")
 	events.Health(before.JournalError, next.JournalError, "nothing will be changed", "the journal can be written again")
 }
 

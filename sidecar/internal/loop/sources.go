@@ -52,10 +52,8 @@ func readersOf(e engine.Engine, settings *config.Config, t *instrumentation.Topo
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(entry.Sources)) {
-		if c := t.Component(
-			name,
-		); t.Phase != instrumentation.Unreadable &&
-			(c == nil || c.Role != instrumentation.Spout) {
+		c := t.Component(name)
+		if t.Phase != instrumentation.Unreadable && (c == nil || c.Role != instrumentation.Spout) {
 			t.Notes = append(t.Notes, fmt.Sprintf("sources names %q, and it has no such spout.", name))
 		}
 	}

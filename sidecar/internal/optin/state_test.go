@@ -17,10 +17,8 @@ import (
 func keyedBy(names ...string) *instrumentation.Topology {
 	t := &instrumentation.Topology{Name: "job", Components: []instrumentation.Component{{Name: "source"}}}
 	for _, name := range names {
-		t.Components = append(
-			t.Components,
-			instrumentation.Component{Name: name, Stateful: "it is fed by a fields grouping"},
-		)
+		t.Components = append(t.Components,
+			instrumentation.Component{Name: name, Stateful: "it is fed by a fields grouping"})
 	}
 	return t
 }
@@ -41,7 +39,8 @@ func loadEntry(t *testing.T, line string) *config.Topology {
 
 func TestThePrintedLinePastesWhateverTheName(t *testing.T) {
 	for _, name := range []string{
-		"count", "b-1", "no", "Null", "~", "12", "1e3", "0x1f", "2024-01-01", "a, b", "a]", "{a}", "a: b", "a #b", "*a", "&a",
+		"count", "b-1", "no", "Null", "~", "12", "1e3", "0x1f", "2024-01-01", "a, b", "a]",
+		"{a}", "a: b", "a #b", "*a", "&a",
 		"!a", "-", " a ", "a   b", `"a"`, "it's", `a\b`, "zähler", "“a”", "a\u00a0b", "a\nmode: apply",
 		"a\u2028b", "\x1b[2J", "${HOME}", "<<", "😀",
 	} {

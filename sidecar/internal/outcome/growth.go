@@ -63,6 +63,8 @@ func (c Case) judgeGrowth(after health.Sample, grown []instrumentation.Target) V
 	}
 	_, drained := before.DrainTime()
 	_, drains := after.DrainTime()
+	inconclusive := !before.Behind &&
+		(after.Behind || after.Throughput == 0 || targets.Has(grown, instrumentation.Workers))
 	switch {
 	case before.Behind && !after.Behind:
 		return Verdict{Reason: plugins.Helped, Text: change + ", and it keeps up."}
@@ -70,7 +72,7 @@ func (c Case) judgeGrowth(after health.Sample, grown []instrumentation.Target) V
 		return Verdict{Reason: plugins.Helped, Text: change + "."}
 	case e.relieved && !before.Behind:
 		return Verdict{Reason: plugins.Helped, Text: "It has more headroom. " + change + "."}
-	case e.factor < measurable || !before.Behind && (after.Behind || after.Throughput == 0 || targets.Has(grown, instrumentation.Workers)):
+	case e.factor < measurable || inconclusive:
 		return Verdict{Reason: plugins.Kept, Text: change + ", from which nothing can be concluded."}
 	}
 	stage, saturated := c.bottleneck(after)

@@ -87,11 +87,8 @@ func Evaluate(c Case) (v Verdict, reached bool) {
 	case len(shrunk) == 0:
 		return Verdict{Reason: plugins.Kept, Text: "It prepares for load to come, so no gain is asked of it."}, true
 	default:
-		return Verdict{
-				Reason: plugins.Kept,
-				Text:   fmt.Sprintf("It still carries its load of %.0f/s.", after.Load),
-			}, late ||
-				!after.Behind
+		text := fmt.Sprintf("It still carries its load of %.0f/s.", after.Load)
+		return Verdict{Reason: plugins.Kept, Text: text}, late || !after.Behind
 	}
 }
 

@@ -37,7 +37,8 @@ func (r readings) topology() *instrumentation.Topology {
 			Reading: &instrumentation.Reading{Useful: instrumentation.Known(r.busy), In: in},
 		})
 	}
-	return &instrumentation.Topology{Phase: instrumentation.Running, Components: []instrumentation.Component{source, work}}
+	components := []instrumentation.Component{source, work}
+	return &instrumentation.Topology{Phase: instrumentation.Running, Components: components}
 }
 
 // caseOf returns the change between two states, just as it has settled. With the same sizes it is a worker's restart.
@@ -47,7 +48,8 @@ func caseOf(before, after readings) Case {
 		Topology: after.topology(), Kind: plugins.Corrective, Before: &sample, Trend: &health.Trend{},
 		Now: epoch, Resized: epoch, Settled: epoch.Add(30 * time.Second),
 		Targets: []instrumentation.Target{{
-			Knob: instrumentation.Executors, Subject: "work", From: float64(before.executors), To: float64(after.executors),
+			Knob: instrumentation.Executors, Subject: "work",
+			From: float64(before.executors), To: float64(after.executors),
 		}},
 	}
 	if before.executors == after.executors {

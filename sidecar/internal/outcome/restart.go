@@ -38,16 +38,13 @@ func (c Case) judgeRestart(after health.Sample, worker string) Verdict {
 	case !saturated && after.Throughput > measurable*before.Throughput:
 		return Verdict{Reason: plugins.Helped, Text: change + "."}
 	}
+	const text = "Restarting worker %s bought nothing, so the cause is not in its process. %s."
 	block := &state.BlockedAction{
 		At:          c.Now,
 		Reason:      plugins.SlowInstance,
 		Fingerprint: c.Topology.Fingerprint,
 		Tried:       c.Targets,
-		Text: fmt.Sprintf(
-			"Restarting worker %s bought nothing, so the cause is not in its process. %s.",
-			worker,
-			change,
-		),
+		Text:        fmt.Sprintf(text, worker, change),
 	}
 	return Verdict{Reason: block.Reason, Text: block.Text, Block: block}
 }

@@ -66,11 +66,8 @@ func multipliesLatency(before health.Sample, run []health.Sample) string {
 	if loadRose || before.P99 == 0 || p99 <= max(maxLatencyFactor*before.P99, before.P99+minLatencyRise) {
 		return ""
 	}
-	return fmt.Sprintf(
-		"p99 went from %s to %s",
-		before.P99.Round(100*time.Microsecond),
-		p99.Round(100*time.Microsecond),
-	)
+	const precision = 100 * time.Microsecond
+	return fmt.Sprintf("p99 went from %s to %s", before.P99.Round(precision), p99.Round(precision))
 }
 
 // Slowdown is the verdict on an action after which the topology carries clearly less, once it has settled.
@@ -90,12 +87,10 @@ func (c Case) Slowdown() (v Verdict, found bool) {
 		Reason:      plugins.RolledBack,
 		Text:        "The last change made it worse: " + harm + ".",
 		Fingerprint: c.Topology.Fingerprint,
-		Tried: Suspects(
-			c.Targets,
-		),
-		Load:       max(after.Load, c.Before.Load),
-		Throughput: max(c.Before.Throughput, after.Load),
-		Behind:     true,
+		Tried:       Suspects(c.Targets),
+		Load:        max(after.Load, c.Before.Load),
+		Throughput:  max(c.Before.Throughput, after.Load),
+		Behind:      true,
 	}
 	return Verdict{Reason: plugins.RolledBack, Text: block.Text, Undo: c.Targets, Block: block, CarriesLess: true}, true
 }
@@ -103,19 +98,18 @@ func (c Case) Slowdown() (v Verdict, found bool) {
 // Narrowing is the verdict on smaller widths, in force since Resized, if they have done harm.
 func (c Case) Narrowing() (v Verdict, harmed bool) {
 	// The first reading covers the old widths too.
-	run := slices.DeleteFunc(
-		slices.Clone(c.Trend.Run(5)),
-		func(s health.Sample) bool { return !s.End.After(c.Resized) },
-	)
+	isEarlier := func(s health.Sample) bool { return !s.End.After(c.Resized) }
+	run := slices.DeleteFunc(slices.Clone(c.Trend.Run(5)), isEarlier)
 	if len(run) < 3 || c.SharedOutage || c.Now.Sub(c.Resized) > verdictTimeout {
 		return Verdict{}, false
 	}
 	run = run[1:]
 	after := health.Typical(run)
 	stage, saturated := c.bottleneck(after)
+	narrowsStage := func(t instrumentation.Target) bool { return t.Subject == stage.Name }
 	harm := ""
 	switch {
-	case saturated && after.Behind && slices.ContainsFunc(c.Targets, func(t instrumentation.Target) bool { return t.Subject == stage.Name }):
+	case saturated && after.Behind && slices.ContainsFunc(c.Targets, narrowsStage):
 		harm = CarriesLess(*c.Before, run)
 	case !after.Behind && c.Topology.Goal.IsZero():
 		harm = multipliesLatency(*c.Before, run)

@@ -195,12 +195,8 @@ func (b *builder) bindDelegate(ctx context.Context, use config.Delegate) (contro
 	for _, name := range use.Knobs {
 		knob, declared := instrumentation.Knob(name), binding.Description.Knobs
 		if !slices.Contains(declared, knob) {
-			return binding, fmt.Errorf(
-				"policy %s does not turn the knob %.40q; it turns %v",
-				use.Policy,
-				knob,
-				declared,
-			)
+			const text = "policy %s does not turn the knob %.40q; it turns %v"
+			return binding, fmt.Errorf(text, use.Policy, knob, declared)
 		}
 		if err := b.env.Engine.Require(knob); err != nil {
 			return binding, err
@@ -256,11 +252,8 @@ func (b *builder) runner(ctx context.Context, program state.Program) (_ *Runner,
 	if len(settings.SHA256) > 0 && program.Digest == "" {
 		return nil, fmt.Errorf("policy %s is built in, and has no file to pin by checksum", program.Name)
 	} else if len(settings.SHA256) > 0 && !slices.ContainsFunc(settings.SHA256, isPinned) {
-		return nil, fmt.Errorf(
-			"policy %s has the checksum %s, which is not in plugins.%[1]s.sha256",
-			program.Name,
-			program.Digest,
-		)
+		const text = "policy %s has the checksum %s, which is not in plugins.%[1]s.sha256"
+		return nil, fmt.Errorf(text, program.Name, program.Digest)
 	}
 	timeout := cmp.Or(settings.Timeout, defaultTimeout)
 	key := runnerKey{

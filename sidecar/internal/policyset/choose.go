@@ -43,10 +43,8 @@ func (s *Slot) Choose(ctx context.Context, topology string, choose Chooser) (not
 			return invalidChoice("no entry of the configuration matches %s, so it is only watched", topology)
 		}
 		plan.Subject = topology
-		plan.Choices[topology], err = choose(
-			ctx,
-			&Present{s, plan, set, entry, set.For(topology, entry), plan.Choices[topology]},
-		)
+		present := &Present{s, plan, set, entry, set.For(topology, entry), plan.Choices[topology]}
+		plan.Choices[topology], err = choose(ctx, present)
 		return err
 	})
 }

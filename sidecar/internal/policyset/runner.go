@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// A policy that keeps failing is restarted after twice as long each time. It is
-	// forgiven once it has run for the longest.
+	// A policy that keeps failing is restarted after twice as long each time. The wait
+	// starts over once it has run for lastBackoff.
 	firstBackoff, lastBackoff = time.Second, time.Minute
-	// exportEvery is how much learning a crash may cost.
+	// exportEvery is how often its state is fetched, and so the most that a crash loses.
 	exportEvery = time.Minute
 )
 
@@ -184,9 +184,8 @@ func (r *Runner) restart(ctx context.Context, now time.Time) (Process, error) {
 }
 
 func (r *Runner) announce(severity control.Severity, reason, text string) {
-	r.env.Events.Publish(
-		control.Event{Kind: control.PolicyEvent, Severity: severity, Reason: reason, Text: text, Policy: r.Name},
-	)
+	event := control.Event{Kind: control.PolicyEvent, Severity: severity, Reason: reason, Text: text, Policy: r.Name}
+	r.env.Events.Publish(event)
 }
 
 // note announces only a change of health.

@@ -15,8 +15,8 @@ var ErrStopped = errors.New("the sidecar is not running")
 
 // Loop is the control loop whose policies a slot holds.
 type Loop interface {
-	// Switch puts a set in force between two cycles, and calls activate at that moment. If subject is not empty, it first
-	// stores that topology's choice, and fails if it cannot. It returns what [DigestsInUse] does.
+	// Switch puts a set in force between two cycles, and calls activate at that moment. If subject is not
+	// empty, it first stores that topology's choice, and fails if it cannot. It returns what [DigestsInUse] does.
 	Switch(ctx context.Context, next *Set, subject string, activate func()) (inUse map[string]bool, _ error)
 	// IsAlive reports whether a topology runs, and this loop is the one to refuse a change that breaks its choice.
 	IsAlive(topology string) bool
@@ -61,8 +61,8 @@ func (s *Slot) RefusedFiles() map[string]string {
 	return causes
 }
 
-// suspendUnasked spares each host the processes that only the leader asks. They were started,
-// which shows that they could be.
+// suspendUnasked stops, on each host, the policies that only the leader asks.
+// They were started only to check that this host could run them.
 func (s *Slot) suspendUnasked(set *Set) {
 	for _, r := range set.Runners() {
 		if s.Scope == plugins.NodeScope && !r.HasScope(s.Scope) {

@@ -20,8 +20,8 @@ const handOverTimeout = 3 * time.Second
 // replaced under its name and digest, for a rollback.
 func keyOfFile(p state.Program) string { return p.Name + "/" + p.Digest }
 
-func (l *Set) stateKey(r *Runner) string {
-	if l.Installed[r.Name] == r.Program {
+func (s *Set) stateKey(r *Runner) string {
+	if s.Installed[r.Name] == r.Program {
 		return r.Name
 	}
 	return keyOfFile(r.Program)
@@ -89,20 +89,15 @@ func (l *Library) HandOver(ctx context.Context, old, next *Set) (notes []string,
 	return notes, nil
 }
 
-func (l *Set) predecessorOf(next *Runner) *Runner {
-	sameName := slices.DeleteFunc(
-		l.Runners(),
-		func(r *Runner) bool { return r.Description.Name != next.Description.Name },
-	)
-	if i := slices.IndexFunc(
-		sameName,
-		func(r *Runner) bool { return r.Program == l.Installed[next.Name] },
-	); len(
-		sameName,
-	) > 0 {
-		return sameName[max(i, 0)]
+// predecessorOf returns a runner whose policy gives itself the same name as next, or nil. It prefers the installed one.
+func (s *Set) predecessorOf(next *Runner) *Runner {
+	hasOtherName := func(r *Runner) bool { return r.Description.Name != next.Description.Name }
+	sameName := slices.DeleteFunc(s.Runners(), hasOtherName)
+	if len(sameName) == 0 {
+		return nil
 	}
-	return nil
+	installed := slices.IndexFunc(sameName, func(r *Runner) bool { return r.Program == s.Installed[next.Name] })
+	return sameName[max(installed, 0)]
 }
 
 func offer(ctx context.Context, r *Runner, states [][]byte) (note string, _ error) {

@@ -52,7 +52,8 @@ const maxText = 2000
 type Action struct {
 	// Number rises with each action of any subject.
 	Number uint64 `json:"number"`
-	// Deployment is the ID of its topology. It is empty for an action on a node, which has Children in place of Targets.
+	// Deployment is the ID of its topology. It is empty for an action on
+	// a node, which has Children in place of Targets.
 	Deployment string  `json:"deployment"`
 	Children   []Child `json:"children,omitempty"`
 	// Parent is the number of the action of which this one is a child.

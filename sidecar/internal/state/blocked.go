@@ -19,7 +19,7 @@ const (
 	// MuchSlower is the share of its former throughput below which a topology is in other conditions.
 	MuchSlower = 0.7
 	lessLoad   = 0.85
-	// Something may have been mended that no reading can show at the present size.
+	// A block ends in time, as its cause may have been mended without any reading showing that.
 	blockLifetime      = 7 * 24 * time.Hour
 	shortBlockLifetime = 24 * time.Hour
 	// catchUpTime is how long the backlog of an undo may pass for more load.
@@ -86,10 +86,8 @@ func (b BlockedAction) Expired(now time.Time, t *instrumentation.Topology, trend
 
 // RateIn returns the rate of the stage that set the pace, or without one the topology's throughput.
 func (b BlockedAction) RateIn(t *instrumentation.Topology, s health.Sample) float64 {
-	if i := slices.IndexFunc(
-		t.Components,
-		func(c instrumentation.Component) bool { return c.Name == b.Stage },
-	); i >= 0 {
+	isStage := func(c instrumentation.Component) bool { return c.Name == b.Stage }
+	if i := slices.IndexFunc(t.Components, isStage); i >= 0 {
 		return s.Rates[i]
 	}
 	return s.Throughput
@@ -152,10 +150,6 @@ func (b BlockedAction) Until() string {
 	if !b.isOfGrowth() {
 		return fmt.Sprintf("It is not tried again until the load is below %.0f/s.", lessLoad*b.Load)
 	}
-	return fmt.Sprintf(
-		"It is not tried again until %s gets through %.0f/s, or the load passes %.0f/s.",
-		cmp.Or(b.Stage, "it"),
-		moreThroughput*b.Throughput,
-		muchMoreLoad*b.Load,
-	)
+	const text = "It is not tried again until %s gets through %.0f/s, or the load passes %.0f/s."
+	return fmt.Sprintf(text, cmp.Or(b.Stage, "it"), moreThroughput*b.Throughput, muchMoreLoad*b.Load)
 }

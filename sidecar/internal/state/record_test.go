@@ -22,14 +22,16 @@ func TestWhichBudgetAnActionIsChargedToAndRefunded(t *testing.T) {
 		action           *Action
 		restarts, trials int
 	}{
-		"a policy's":     {pending(Policy, plugins.Corrective, grow), 1, 0},
-		"an operator's":  {pending(Operator, plugins.Corrective, grow), 1, 0},
-		"an undo":        {pending(Undo, plugins.Corrective, grow), 1, 0},
-		"a trial":        {pending(Policy, plugins.Trial, grow), 0, 1},
-		"a rollback":     {pending(Revert, plugins.Corrective, grow), 0, 0},
-		"an outsider's":  {pending(Outsider, plugins.Corrective, grow), 0, 0},
-		"a refused one":  {refused, 0, 0},
-		"a deactivation": {pending(Operator, plugins.Corrective, instrumentation.Target{Knob: instrumentation.Active}), 0, 0},
+		"a policy's":    {pending(Policy, plugins.Corrective, grow), 1, 0},
+		"an operator's": {pending(Operator, plugins.Corrective, grow), 1, 0},
+		"an undo":       {pending(Undo, plugins.Corrective, grow), 1, 0},
+		"a trial":       {pending(Policy, plugins.Trial, grow), 0, 1},
+		"a rollback":    {pending(Revert, plugins.Corrective, grow), 0, 0},
+		"an outsider's": {pending(Outsider, plugins.Corrective, grow), 0, 0},
+		"a refused one": {refused, 0, 0},
+		"a deactivation": {
+			pending(Operator, plugins.Corrective, instrumentation.Target{Knob: instrumentation.Active}), 0, 0,
+		},
 	} {
 		earlier := []time.Time{epoch.Add(-time.Hour)}
 		r := &Record{Restarts: slices.Clone(earlier), Trials: slices.Clone(earlier)}
@@ -63,7 +65,8 @@ func TestASearchRemembersTheValuesBeforeItsFirstTrial(t *testing.T) {
 	r := &Record{}
 	r.Begin(pending(Policy, plugins.Trial, resize("work", 2, 4)))
 	r.Begin(pending(Policy, plugins.Trial, resize("work", 4, 6), resize("store", 3, 1)))
-	if got := r.Deployment.Search.Originals; !slices.Equal(got, targetList{resize("work", 0, 2), resize("store", 0, 3)}) {
+	want := targetList{resize("work", 0, 2), resize("store", 0, 3)}
+	if got := r.Deployment.Search.Originals; !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }

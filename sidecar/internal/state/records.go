@@ -65,10 +65,8 @@ func (rs Records) LatestTime() (latest time.Time) {
 // Prune forgets the oldest actions, and the names that have long been gone.
 func (rs Records) Prune(now time.Time) {
 	maps.DeleteFunc(rs.Topologies, func(_ string, r *Record) bool { return now.Sub(r.Seen) > Retention })
-	maps.DeleteFunc(
-		rs.Nodes,
-		func(_ string, a *Action) bool { return ifPending(a) == nil && now.Sub(a.At) > Retention },
-	)
+	endedLongAgo := func(_ string, a *Action) bool { return ifPending(a) == nil && now.Sub(a.At) > Retention }
+	maps.DeleteFunc(rs.Nodes, endedLongAgo)
 	// An action counts from when it is first stored. The last of each record always stays.
 	total := 0
 	for _, r := range rs.Topologies {

@@ -26,32 +26,15 @@ func Explain(t *control.Topology, now time.Time) api.Explanation {
 	}
 	for _, c := range shown.Components {
 		if c.Role != instrumentation.System {
-			e.Sizes = append(
-				e.Sizes,
-				explainSize(
-					t,
-					instrumentation.Target{Knob: instrumentation.Executors, Subject: c.Name, To: float64(c.Executors)},
-					c.Text,
-				),
-			)
+			e.Sizes = append(e.Sizes, explainSize(t, instrumentation.Executors, c.Name, c.Executors, c.Text))
 		}
 	}
 	for _, c := range shown.Components {
 		if c.Width > 0 {
-			e.Sizes = append(
-				e.Sizes,
-				explainSize(
-					t,
-					instrumentation.Target{Knob: instrumentation.Width, Subject: c.Name, To: float64(c.Width)},
-					"",
-				),
-			)
+			e.Sizes = append(e.Sizes, explainSize(t, instrumentation.Width, c.Name, c.Width, ""))
 		}
 	}
-	e.Sizes = append(
-		e.Sizes,
-		explainSize(t, instrumentation.Target{Knob: instrumentation.Workers, To: float64(len(t.Workers))}, ""),
-	)
+	e.Sizes = append(e.Sizes, explainSize(t, instrumentation.Workers, "", len(t.Workers), ""))
 
 	if last := t.Record.LastAction(); last != nil && last.Deployment == t.ID {
 		e.LastAction = new(action(last))
@@ -66,14 +49,12 @@ func Explain(t *control.Topology, now time.Time) api.Explanation {
 	return e
 }
 
-func explainSize(t *control.Topology, present instrumentation.Target, finding string) api.Size {
-	size := api.Size{Knob: string(present.Knob), Subject: present.Subject, Value: int(present.To), Finding: finding}
+func explainSize(t *control.Topology, knob instrumentation.Knob, subject string, value int, finding string) api.Size {
+	size := api.Size{Knob: string(knob), Subject: subject, Value: value, Finding: finding}
+	present := instrumentation.Target{Knob: knob, Subject: subject, To: float64(value)}
 	for _, a := range slices.Backward(slices.Concat(t.Record.Actions, t.Record.Adjustments)) {
-		if set, found := targets.Find(
-			a.Targets,
-			present,
-		); found && a.Deployment == t.ID &&
-			a.Result == instrumentation.Done {
+		set, found := targets.Find(a.Targets, present)
+		if found && a.Deployment == t.ID && a.Result == instrumentation.Done {
 			if set.To == present.To {
 				size.SetBy = new(action(a))
 			}
@@ -91,12 +72,9 @@ func explainLimits(t *control.Topology) []string {
 		return fmt.Sprintf("%d to %d", r.Min, r.Max)
 	}
 	l := t.Entry.Limits
+	const sizes = "Each component may have %s executors, up to its tasks, on %s workers."
 	return []string{
-		fmt.Sprintf(
-			"Each component may have %s executors, up to its tasks, on %s workers.",
-			span(l.Executors),
-			span(l.Workers),
-		),
+		fmt.Sprintf(sizes, span(l.Executors), span(l.Workers)),
 		fmt.Sprintf("Shrinking waits %s, and a resize settles for %s.", l.ShrinkDelay, l.Settle),
 		fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", l.RestartsPerDay, len(t.Record.Restarts)),
 	}

@@ -24,10 +24,8 @@ func realtime(t *control.Topology) *api.Realtime {
 				continue
 			}
 			name := instrumentation.ExecutorName(c.Name, e.FirstTask)
-			grant, granted := targets.Find(
-				t.Standing,
-				instrumentation.Target{Knob: instrumentation.Priority, Subject: name},
-			)
+			priority := instrumentation.Target{Knob: instrumentation.Priority, Subject: name}
+			grant, granted := targets.Find(t.Standing, priority)
 			r := cmp.Or(e.Realtime, &instrumentation.Realtime{})
 			if !granted && !c.Timing.IsRealtime() && !r.Woken {
 				continue
@@ -52,13 +50,8 @@ func realtime(t *control.Topology) *api.Realtime {
 			out.Threads = append(out.Threads, thread)
 		}
 	}
-	out.Bound, out.Longest = inUnits(
-		t.ResponseBound,
-		time.Millisecond,
-	), inUnits(
-		t.Latency.Quantile(1),
-		time.Millisecond,
-	)
+	out.Bound = inUnits(t.ResponseBound, time.Millisecond)
+	out.Longest = inUnits(t.Latency.Quantile(1), time.Millisecond)
 	out.Deadline = knownIf(float64(deadline)/float64(time.Millisecond), deadline > 0)
 	return new(out)
 }

@@ -234,7 +234,10 @@ func reportTopology(set setGauge, name string, t api.Topology) {
 			set(f, value*unit, append([]string{name}, labels...)...)
 		}
 	}
-	for state, figure := range map[string]instrumentation.Maybe[float64]{"offered": t.Offered, "emitted": t.Emitted, "acked": t.Acked, "failed": t.Failed} {
+	rates := map[string]instrumentation.Maybe[float64]{
+		"offered": t.Offered, "emitted": t.Emitted, "acked": t.Acked, "failed": t.Failed,
+	}
+	for state, figure := range rates {
 		ifKnown(rateFamily, figure, 1, state)
 	}
 	ifKnown(backlogFamily, t.Backlog, 1)

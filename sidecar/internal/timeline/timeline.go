@@ -33,7 +33,8 @@ type point struct {
 
 // Line has each of the latest cycles, and the means of steps before them.
 type Line struct {
-	// Step is the time that an older point stands for. At most Steps of them are kept, and Cycles and Decisions of those.
+	// Step is the time that an older point stands for. At most Steps older points
+	// are kept, Cycles points of single cycles, and Decisions decisions.
 	Step                     time.Duration
 	Steps, Cycles, Decisions int
 
@@ -72,7 +73,9 @@ func Cores(t *api.Topology) instrumentation.Maybe[float64] {
 // Add takes a cycle.
 func (l *Line) Add(at time.Time, t *api.Topology) {
 	p := point{at: at.UnixMilli()}
-	for i, figure := range [figures]instrumentation.Maybe[float64]{t.Offered, t.Processed, t.Backlog, t.P50, t.P99, instrumentation.Known(float64(Executors(t).Or(0))), Cores(t)} {
+	size := instrumentation.Known(float64(Executors(t).Or(0)))
+	all := [figures]instrumentation.Maybe[float64]{t.Offered, t.Processed, t.Backlog, t.P50, t.P99, size, Cores(t)}
+	for i, figure := range all {
 		p.values[i] = float32(figure.Or(math.NaN()))
 	}
 	if len(t.Components) == 0 {
@@ -107,7 +110,8 @@ func (l *Line) fold(p point) {
 		if math.IsNaN(float64(value)) {
 			continue
 		}
-		switch l.counts[i]++; {
+		l.counts[i]++
+		switch {
 		case l.counts[i] == 1:
 			l.open.values[i] = value
 		case i == backlog || i == p99:
@@ -120,10 +124,8 @@ func (l *Line) fold(p point) {
 
 // Describe returns a copy of all that is kept.
 func (l *Line) Describe() api.Timeline {
-	older := slices.DeleteFunc(
-		append(slices.Clone(l.older), l.open),
-		func(p point) bool { return p.at == 0 || len(l.latest) > 0 && p.at >= l.latest[0].at },
-	)
+	isCovered := func(p point) bool { return p.at == 0 || len(l.latest) > 0 && p.at >= l.latest[0].at }
+	older := slices.DeleteFunc(append(slices.Clone(l.older), l.open), isCovered)
 	out := api.Timeline{
 		At:        []float64{},
 		Series:    map[string][]instrumentation.Maybe[float64]{},

@@ -30,11 +30,15 @@ func TestOlderCyclesAreFoldedAndGapsStayUnknown(t *testing.T) {
 
 func TestACapThatMovesInEveryCyclePushesNoDecisionOut(t *testing.T) {
 	l := Line{Step: time.Minute, Decisions: 2}
-	for i, knob := range []instrumentation.Knob{instrumentation.Width, instrumentation.Cap, instrumentation.Cap, instrumentation.Cap} {
-		l.Add(
-			time.Unix(int64(60+i), 0),
-			&api.Topology{Decision: &api.Decision{Targets: []api.Target{{Knob: knob, To: float64(i)}}}},
-		)
+	knobs := []instrumentation.Knob{
+		instrumentation.Width,
+		instrumentation.Cap,
+		instrumentation.Cap,
+		instrumentation.Cap,
+	}
+	for i, knob := range knobs {
+		l.Add(time.Unix(int64(60+i), 0),
+			&api.Topology{Decision: &api.Decision{Targets: []api.Target{{Knob: knob, To: float64(i)}}}})
 	}
 	if kept := l.Describe().Decisions; kept[0].Targets[0].Knob != instrumentation.Width {
 		t.Errorf("got %+v", kept)
