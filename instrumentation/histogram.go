@@ -50,7 +50,7 @@ func (h Histogram) Since(earlier Histogram) Histogram { return h.combine(earlier
 
 func (h Histogram) combine(other Histogram, sign int64) Histogram {
 	var out Histogram
-	most := max(len(h), len(other))
+	maxBuckets := max(len(h), len(other))
 	for len(h) > 0 || len(other) > 0 {
 		var next Bucket
 		switch {
@@ -62,7 +62,7 @@ func (h Histogram) combine(other Histogram, sign int64) Histogram {
 			next, h, other = Bucket{h[0].Latency, h[0].Count + sign*other[0].Count}, h[1:], other[1:]
 		}
 		if next.Count > 0 {
-			out = append(slices.Grow(out, max(0, most-len(out))), next)
+			out = append(slices.Grow(out, max(0, maxBuckets-len(out))), next)
 		}
 	}
 	return out

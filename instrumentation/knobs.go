@@ -140,12 +140,12 @@ var knobTable = map[Knob]*KnobSpec{
 	},
 	Cap: {
 		Subject: OfWorker, Lifetime: Leased, Restricts: true, NodeLocal: true, Routine: true,
-		Bounds:  fixedBounds(LeastCap, math.Inf(1), "the floor that keeps heartbeats alive"),
+		Bounds:  fixedBounds(MinCap, math.Inf(1), "the floor that keeps heartbeats alive"),
 		Current: standing(namesWorker), Missing: missingCap, Describe: describeLive,
 	},
 	Weight: {
 		Subject: OfWorker, Lifetime: Leased, NodeLocal: true, Routine: true,
-		Current: standing(namesWorkerOrStage), Bounds: fixedBounds(LeastWeight, MostWeight, "the range of weights"),
+		Current: standing(namesWorkerOrStage), Bounds: fixedBounds(MinWeight, MaxWeight, "the range of weights"),
 		Missing: missingWeight, Describe: describeLive,
 	},
 }

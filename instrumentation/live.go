@@ -26,9 +26,9 @@ const (
 
 // The guard holds targets to these. The least cap keeps a worker's heartbeats alive.
 const (
-	LeastCap    = 0.05
-	LeastWeight = 0.01
-	MostWeight  = 100.0
+	MinCap    = 0.05
+	MinWeight = 0.01
+	MaxWeight = 100.0
 )
 
 // StageName names the executors that a component has in one worker.
@@ -107,7 +107,7 @@ func (t *Topology) Delay(quantile float64) Maybe[time.Duration] {
 		wait, aged := c.Source.BacklogAge.Get()
 		if backlog, counted := c.Source.Backlog.Get(); counted && !aged && c.Source.Offered.Or(0) > 0 {
 			// It took so long to arrive.
-			seconds := min(backlog/c.Source.Offered.Or(0), longestTime.Seconds())
+			seconds := min(backlog/c.Source.Offered.Or(0), maxDuration.Seconds())
 			wait, aged = time.Duration(seconds*float64(time.Second)), true
 		}
 		longest, known = max(longest, wait), known || aged

@@ -64,14 +64,14 @@ func (t *Topology) HeapShortage(targets []Target) string {
 	var total, fullest, limit float64
 	for _, w := range t.Workers {
 		live, measured := w.Memory.LiveMB.Get()
-		most, limited := w.Memory.LimitMB.Get()
+		own, limited := w.Memory.LimitMB.Get()
 		switch {
 		case (!measured || !limited) && merges:
 			return fmt.Sprintf("the heap of worker %s is not measured", w.ID)
 		case !measured || !limited:
 			return ""
-		case limit == 0 || most < limit:
-			limit = most
+		case limit == 0 || own < limit:
+			limit = own
 		}
 		total, fullest = total+live, max(fullest, live)
 	}

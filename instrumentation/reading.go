@@ -129,7 +129,7 @@ func (c *Component) Activity() Activity {
 	}
 	n := float64(max(active, 1))
 	a.Coverage, a.Throttled = float64(read)/float64(len(c.Executors)), throttled.report(throttled.sum/n)
-	a.Useful, a.Busiest = useful.report(useful.sum/n), useful.report(useful.most)
+	a.Useful, a.Busiest = useful.report(useful.sum/n), useful.report(useful.highest)
 	a.Idle, a.Blocked = idle.report(idle.sum/n), blocked.report(blocked.sum/n)
 	a.AtPendingLimit, a.Queue = atLimit.report(atLimit.sum/n), queue.report(queue.sum)
 	return a
@@ -137,13 +137,13 @@ func (c *Component) Activity() Activity {
 
 // tally adds up figures. One unknown figure makes the result unknown.
 type tally struct {
-	sum, most float64
-	missing   bool
+	sum, highest float64
+	missing      bool
 }
 
 func (t *tally) add(m Maybe[float64]) {
 	t.sum += m.value
-	t.most = max(t.most, m.value)
+	t.highest = max(t.highest, m.value)
 	t.missing = t.missing || !m.known
 }
 

@@ -59,7 +59,7 @@ func (t *Timing) Gap() time.Duration {
 	case t.Release != Aperiodic:
 		return t.Period
 	case t.Budget > 0:
-		return time.Duration(min(math.Ceil(float64(t.Period)*float64(t.Cost)/float64(t.Budget)), float64(longestTime)))
+		return time.Duration(min(math.Ceil(float64(t.Period)*float64(t.Cost)/float64(t.Budget)), float64(maxDuration)))
 	}
 	return 0
 }
@@ -72,7 +72,7 @@ func (t *Timing) EndToEnd() time.Duration {
 	return cmp.Or(t.Deadline, t.Period)
 }
 
-const longestTime = 24 * time.Hour
+const maxDuration = 24 * time.Hour
 
 // Faults yields each key that is wrong, and why. given tells a key that was written as zero.
 func (t *Timing) Faults(given func(key string) bool) iter.Seq2[string, string] {
@@ -89,9 +89,9 @@ func (t *Timing) Faults(given func(key string) bool) iter.Seq2[string, string] {
 			{"budget", t.Budget}, {"blocking", t.Blocking}, {"jitter", t.Jitter},
 		} {
 			if f.key == "blocking" || f.key == "jitter" {
-				unless(f.value >= 0 && f.value <= longestTime, f.key, "must be from 0s to 24h, not %s", f.value)
+				unless(f.value >= 0 && f.value <= maxDuration, f.key, "must be from 0s to 24h, not %s", f.value)
 			} else {
-				isValid := f.value > 0 && f.value <= longestTime || f.value == 0 && !given(f.key)
+				isValid := f.value > 0 && f.value <= maxDuration || f.value == 0 && !given(f.key)
 				unless(isValid, f.key, "must be above 0s and at most 24h, not %s", f.value)
 			}
 		}

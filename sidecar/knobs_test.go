@@ -13,8 +13,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-// yard is a simulated cluster with live knobs under a real loop, which decides each second.
-type yard struct {
+// simCluster is a simulated cluster with live knobs under a real loop, which decides each second.
+type simCluster struct {
 	*sim.Engine
 	t       *testing.T
 	config  config.Config
@@ -22,7 +22,7 @@ type yard struct {
 	edit    func(*instrumentation.Snapshot) error
 }
 
-func (y *yard) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
+func (y *simCluster) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	snapshot, err := y.Engine.Observe(ctx)
 	if y.edit != nil {
 		err = y.edit(&snapshot)
@@ -57,14 +57,14 @@ func computing(class string, tasks int, cost time.Duration, load ...float64) sim
 	return t
 }
 
-func newYard(
+func newSimCluster(
 	t *testing.T,
 	policy string,
 	options instrumentation.Options,
 	nodes *sim.Nodes,
 	topologies ...sim.Topology,
-) *yard {
-	y := &yard{t: t, config: config.Default()}
+) *simCluster {
+	y := &simCluster{t: t, config: config.Default()}
 	y.Engine = sim.New(
 		sim.Cluster{
 			Duration:     time.Hour,
@@ -89,7 +89,7 @@ func newYard(
 }
 
 // start replaces the sidecar, if there is one.
-func (y *yard) start(edit func(*Options)) {
+func (y *simCluster) start(edit func(*Options)) {
 	if y.sidecar != nil {
 		y.sidecar.stop()
 	}
@@ -99,7 +99,7 @@ func (y *yard) start(edit func(*Options)) {
 	y.t.Cleanup(y.sidecar.stop)
 }
 
-func (y *yard) until(second time.Duration) map[string]api.Topology {
+func (y *simCluster) until(second time.Duration) map[string]api.Topology {
 	y.t.Helper()
 	for y.Elapsed() < second*time.Second {
 		check(y.t, y.sidecar.cycle())
@@ -107,7 +107,7 @@ func (y *yard) until(second time.Duration) map[string]api.Topology {
 	return y.sidecar.status().Topologies
 }
 
-func (y *yard) wantWidth(second time.Duration, want int) {
+func (y *simCluster) wantWidth(second time.Duration, want int) {
 	y.t.Helper()
 	job := y.until(second)["gold"]
 	if got := job.Components[1].Width; got != want {
@@ -115,10 +115,10 @@ func (y *yard) wantWidth(second time.Duration, want int) {
 	}
 }
 
-func (y *yard) within(what string, got, least, most float64) {
+func (y *simCluster) within(what string, got, lowest, highest float64) {
 	y.t.Helper()
-	if !(got >= least && got <= most) {
-		y.t.Errorf("%s is %v, want from %v to %v", what, got, least, most)
+	if !(got >= lowest && got <= highest) {
+		y.t.Errorf("%s is %v, want from %v to %v", what, got, lowest, highest)
 	}
 }
 
@@ -132,7 +132,7 @@ func TestPoliciesFollowALoadStepByWidth(t *testing.T) {
 		{"mpc", nil, 2, 7},
 		{"mpc", instrumentation.Options{"rule": "proportional"}, 2, 7},
 	} {
-		y := newYard(t, c.policy, c.options, nil, computing("gold", 24, 10*time.Millisecond, 0, 100, 30, 600))
+		y := newSimCluster(t, c.policy, c.options, nil, computing("gold", 24, 10*time.Millisecond, 0, 100, 30, 600))
 		y.wantWidth(30, c.narrow)
 		y.within(c.policy+": the rate 3 s after the step", y.until(33)["gold"].Acked.Or(0), 600, 2400)
 		y.wantWidth(150, c.wide)
@@ -143,7 +143,7 @@ func TestPoliciesFollowALoadStepByWidth(t *testing.T) {
 }
 
 func TestDhalionWidensWithoutItsPause(t *testing.T) {
-	y := newYard(t, "dhalion-reactive", instrumentation.Options{"confirm": "3s"}, nil,
+	y := newSimCluster(t, "dhalion-reactive", instrumentation.Options{"confirm": "3s"}, nil,
 		computing("gold", 8, 10*time.Millisecond, 0, 100, 60, 600))
 	y.wantWidth(60, 2)
 	y.within("the rate", y.until(90)["gold"].Acked.Or(0), 600, 800)
@@ -151,7 +151,7 @@ func TestDhalionWidensWithoutItsPause(t *testing.T) {
 }
 
 func TestOnlyGrowthBeyondTheSparesRestarts(t *testing.T) {
-	y := newYard(t, "ds2", nil, nil, computing("gold", 0, 10*time.Millisecond, 0, 100, 30, 4000))
+	y := newSimCluster(t, "ds2", nil, nil, computing("gold", 0, 10*time.Millisecond, 0, 100, 30, 4000))
 	y.wantWidth(33, 32)
 	if job := y.until(90)["gold"]; len(job.Actions) != 1 || job.Executors["work"] < 50 || job.Components[1].Width < 50 {
 		t.Errorf("%+v, %+v", job.Components, job.Actions)
@@ -159,8 +159,8 @@ func TestOnlyGrowthBeyondTheSparesRestarts(t *testing.T) {
 }
 
 func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
-	narrowed := func() *yard {
-		y := newYard(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
+	narrowed := func() *simCluster {
+		y := newSimCluster(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
 		y.wantWidth(5, 1)
 		return y
 	}
@@ -186,7 +186,7 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 	y.wantWidth(7, 8)
 
 	var refusal error
-	y = newYard(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
+	y = newSimCluster(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
 	y.start(func(o *Options) { o.Approve = func(context.Context, api.Intent) error { return refusal } })
 	y.wantWidth(5, 1)
 	refusal = errors.New("no")
@@ -210,7 +210,7 @@ func TestRestrictionsEndWithWhoeverLooksAfterThem(t *testing.T) {
 }
 
 func TestNoKnobIsHeldBeforeItIsInTheJournal(t *testing.T) {
-	y := newYard(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
+	y := newSimCluster(t, "mpc", nil, nil, computing("gold", 8, time.Millisecond, 0, 100))
 	check(t, y.sidecar.sidecar.process.HostJournal.Load().Close())
 	if job := y.until(1)["gold"]; job.Decision.Reason != "journal_failed" {
 		t.Errorf("%+v", job.Decision)
@@ -219,13 +219,13 @@ func TestNoKnobIsHeldBeforeItIsInTheJournal(t *testing.T) {
 }
 
 // Each class takes 1.6 of the 4 cores for a minute.
-func overloaded(t *testing.T, policy string, top float64) *yard {
+func overloaded(t *testing.T, policy string, top float64) *simCluster {
 	var all []sim.Topology
 	for _, class := range []string{"gold", "silver", "bronze"} {
 		rate := map[bool]float64{true: top, false: 1600}[class == "gold"]
 		all = append(all, computing(class, 8, time.Millisecond, 0, 500, 20, rate, 80, 500))
 	}
-	return newYard(t, policy, nil, &sim.Nodes{Count: 1, Cores: 4}, all...)
+	return newSimCluster(t, policy, nil, &sim.Nodes{Count: 1, Cores: 4}, all...)
 }
 
 func TestMPCHasTheLowestClassPay(t *testing.T) {
@@ -247,7 +247,7 @@ func TestMPCHasTheLowestClassPay(t *testing.T) {
 
 func TestTheLowestClassKeepsItsFloor(t *testing.T) {
 	all := overloaded(t, "mpc", 5000).until(70)
-	y := yard{t: t}
+	y := simCluster{t: t}
 	y.within("bronze's rate", all["bronze"].Acked.Or(0), 100, 230)
 	y.within("what it has in flight", float64(all["bronze"].Components[0].InFlightLimit), 350, 900)
 	y.within("gold's rate", all["gold"].Acked.Or(0), 3300, 3800)
@@ -267,7 +267,7 @@ func TestTheBaselinesShareByWeight(t *testing.T) {
 func TestAHigherClassIsProtectedFromInterference(t *testing.T) {
 	// Gold's one thread keeps up only while its neighbour takes under 40% of the machine.
 	for interference, protects := range map[float64]bool{0: false, 1: true} {
-		y := newYard(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 8, Interference: interference},
+		y := newSimCluster(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 8, Interference: interference},
 			computing("gold", 1, time.Millisecond, 0, 700), computing("bronze", 8, time.Millisecond, 0, 500, 20, 5500))
 		all := y.until(90)
 		if (all["bronze"].Decision.Reason == "interference") != protects || all["gold"].Backlog.Or(1e9) > 700 {
@@ -279,7 +279,7 @@ func TestAHigherClassIsProtectedFromInterference(t *testing.T) {
 }
 
 func TestACappedTopologyIsNotScaledOut(t *testing.T) {
-	y := newYard(t, "wrr", nil, &sim.Nodes{Count: 1, Cores: 4}, computing("gold", 8, time.Millisecond, 0, 100),
+	y := newSimCluster(t, "wrr", nil, &sim.Nodes{Count: 1, Cores: 4}, computing("gold", 8, time.Millisecond, 0, 100),
 		computing("bronze", 0, time.Millisecond, 0, 3000))
 	y.config.Topologies[1].Also = []config.Delegate{{Policy: "ds2", Knobs: []string{"executors", "width"}}}
 	y.start(func(*Options) {})
@@ -292,7 +292,7 @@ func TestAHogDoesNotMakeItsClassLate(t *testing.T) {
 	hog := computing("gold", 24, time.Millisecond, 0, 1000, 20, 4500)
 	small := computing("gold", 24, time.Millisecond, 0, 100)
 	small.Name = "small"
-	y := newYard(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 4}, hog, small)
+	y := newSimCluster(t, "mpc", nil, &sim.Nodes{Count: 1, Cores: 4}, hog, small)
 	all := y.until(80)
 	y.within("the small one's violations", y.Scores()["small"].Violation.Seconds(), 0, 0)
 	y.within("the hog's rate", all["gold"].Acked.Or(0), 3500, 3900)
@@ -345,7 +345,7 @@ func TestAWideningThatBuysNothingIsTakenBack(t *testing.T) {
 	for _, policy := range []string{"ds2", "dhalion"} {
 		calling := computing("gold", 24, time.Millisecond, 0, 1000, 800, 3000)
 		calling.Components[1].CPU, calling.Components[1].RateLimit = 0.1, 2000
-		y := newYard(t, policy, nil, nil, calling)
+		y := newSimCluster(t, policy, nil, nil, calling)
 		var widths, limited float64
 		for second := range time.Duration(300) {
 			job := y.until(1000 + second)["gold"]

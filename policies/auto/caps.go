@@ -73,7 +73,7 @@ func capForNeighbours(d *decider, starved map[string][]*job, p *plugins.Proposal
 		if !known || len(starved[w.Node]) == 0 || flow.Stands(instrumentation.Cap, w.ID) > 0 {
 			continue
 		}
-		cores := max(rounded(share*cpu), instrumentation.LeastCap)
+		cores := max(rounded(share*cpu), instrumentation.MinCap)
 		p.Targets = append(p.Targets, instrumentation.Target{Knob: instrumentation.Cap, Subject: w.ID, To: cores})
 		p.Reason = reasonCrowded
 		p.Text = fmt.Sprintf(

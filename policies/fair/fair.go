@@ -55,7 +55,7 @@ func takeTurns(_ instrumentation.Options, m sharing.Machine, share float64, work
 	}
 	left := sharing.Fill(caps, share*m.Cores)
 	for i := range caps {
-		caps[i] = max(caps[i]+left/float64(len(caps)), instrumentation.LeastCap)
+		caps[i] = max(caps[i]+left/float64(len(caps)), instrumentation.MinCap)
 	}
 	return caps
 }
@@ -87,7 +87,7 @@ func weighFairly(o instrumentation.Options, m sharing.Machine, share float64, wo
 	}
 	// Together they weigh as much as four threads on each core.
 	weight := 4 * m.Cores * share / max(among, 1)
-	return slices.Repeat([]float64{min(max(weight, instrumentation.LeastWeight), instrumentation.MostWeight)},
+	return slices.Repeat([]float64{min(max(weight, instrumentation.MinWeight), instrumentation.MaxWeight)},
 		len(workers))
 }
 

@@ -19,7 +19,7 @@ const (
 	// so the kernel keeps nearly the order of the division between two cycles.
 	topWeight = 8
 	// minWeight leaves a worker its heartbeats beside one of the highest class on each core.
-	minWeight = topWeight * instrumentation.LeastCap
+	minWeight = topWeight * instrumentation.MinCap
 )
 
 // host is what has been learned of one machine, in cores.

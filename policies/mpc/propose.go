@@ -83,7 +83,7 @@ func (m *model) allot(desired *sharing.Desired, place int) {
 	}
 	// The intake may not be limited, as without a leader, and queued tuples must not time out.
 	granted = max(granted, w.queued/longestQueue)
-	desired.Add(m.Topology, instrumentation.Cap, id, max(capSlack*(w.fixed+granted), instrumentation.LeastCap), fine)
+	desired.Add(m.Topology, instrumentation.Cap, id, max(capSlack*(w.fixed+granted), instrumentation.MinCap), fine)
 	// Within a cap, the bolts get CPU as they need it. Spouts and ackers keep an ordinary thread's weight.
 	var bolts []int
 	var cores float64

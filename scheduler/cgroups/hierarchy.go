@@ -124,7 +124,7 @@ func (h hierarchy) setWeight(group string, weight float64) error {
 	if weight == 0 {
 		weight = 1
 	}
-	weight = min(max(weight, instrumentation.LeastWeight), instrumentation.MostWeight)
+	weight = min(max(weight, instrumentation.MinWeight), instrumentation.MaxWeight)
 	if h.unified {
 		return set(group, "cpu.weight", fmt.Sprintf("%.0f", 100*weight))
 	}

@@ -185,7 +185,7 @@ func (mgr *Manager) apply(p threads.Process, limits Limits) (group string, _ err
 	if err := mgr.watchdog.renew(mgr.lease()); err != nil {
 		return "", fmt.Errorf("the watchdog, which lifts caps if the sidecar dies, does not run: %w", err)
 	}
-	cores := min(max(limits.Cores, instrumentation.LeastCap), maxCap)
+	cores := min(max(limits.Cores, instrumentation.MinCap), maxCap)
 	if limits.Cores == 0 {
 		cores = 0
 	}

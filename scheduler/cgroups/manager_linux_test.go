@@ -131,12 +131,12 @@ func (w *worker) expectUntouched() {
 func TestACapThrottlesWithinTheGroupThatIsThere(t *testing.T) {
 	w := newWorker(t)
 	check(t, w.setCap(w.base, 0.5))
-	for asked, want := range map[float64]float64{0.29: 0.29, 0.001: instrumentation.LeastCap, 3: 0.5, 0: 0} {
+	for asked, want := range map[float64]float64{0.29: 0.29, 0.001: instrumentation.MinCap, 3: 0.5, 0: 0} {
 		if got := w.must(Limits{Cores: asked}); got.Cap != want || (got.Cause != "") != (asked == 3) {
 			t.Errorf("asked for %v, got %+v", asked, got)
 		}
 	}
-	w.must(Limits{Cores: instrumentation.LeastCap})
+	w.must(Limits{Cores: instrumentation.MinCap})
 	before := w.Throttled(w.Process).Or(0)
 	for limit := time.Now().Add(timeout); w.Throttled(w.Process).Or(0) <= before; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(limit) {

@@ -150,14 +150,14 @@ func Review(s Situation, request Request, window state.ShrinkWindow) (Verdict, s
 }
 
 // findDisruption goes by the knobs for a command that has no targets.
-func (r *review) findDisruption() (most instrumentation.Disruption) {
+func (r *review) findDisruption() (worst instrumentation.Disruption) {
 	if len(r.Targets) > 0 {
 		return r.DisruptionOf(r.Targets)
 	}
 	for _, knob := range r.Knobs {
-		most = max(most, knob.Spec().Disruption)
+		worst = max(worst, knob.Spec().Disruption)
 	}
-	return most
+	return worst
 }
 
 // DisruptionOf returns the most that some targets restart. A placement that moves nothing restarts nothing.

@@ -51,7 +51,7 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 		{knob: instrumentation.Rate, subject: "in", to: math.NaN(), reason: plugins.InvalidProposal},
 		{knob: instrumentation.Rate, subject: "in", from: 5, edit: silent},
 		{knob: instrumentation.InFlight, subject: "in", to: 1, want: 3},
-		{knob: instrumentation.Cap, subject: "a:1", to: 0.001, want: instrumentation.LeastCap},
+		{knob: instrumentation.Cap, subject: "a:1", to: 0.001, want: instrumentation.MinCap},
 		{knob: instrumentation.Cap, subject: "a:1", to: 1, edit: func(c *trial) { silent(c); c.Local = true }, want: 1},
 		{knob: instrumentation.Cap, subject: "a:1", to: 1, edit: func(c *trial) {
 			c.Topology.Phase = instrumentation.WarmingUp
@@ -59,7 +59,7 @@ func TestLiveKnobsAreCheckedAndClamped(t *testing.T) {
 		{knob: instrumentation.Cap, subject: "a:1/split", to: 1, reason: plugins.InvalidProposal},
 		{knob: instrumentation.Cap, subject: "b:1", to: 1, reason: plugins.InvalidProposal},
 		{knob: instrumentation.Cap, subject: "a:1", to: -1, reason: plugins.InvalidProposal},
-		{knob: instrumentation.Weight, subject: "a:1/split", to: 1e6, want: instrumentation.MostWeight},
+		{knob: instrumentation.Weight, subject: "a:1/split", to: 1e6, want: instrumentation.MaxWeight},
 	} {
 		trial := liveCase(instrumentation.Target{Knob: c.knob, Subject: c.subject, From: c.from, To: c.to})
 		trial.Topology.Standing = []instrumentation.Target{

@@ -94,11 +94,11 @@ func inputs(e instrumentation.Executor) (all, hottest float64) {
 
 // hasIdleWorker reports whether some worker's executors of a stage all get far less than the busiest does.
 func hasIdleWorker(stage *instrumentation.Component, busiest instrumentation.Executor) bool {
-	most, _ := inputs(busiest)
+	highest, _ := inputs(busiest)
 	fed := map[string]bool{}
 	for _, e := range stage.Executors {
 		own, _ := inputs(e)
-		fed[e.Worker] = fed[e.Worker] || own >= most/2
+		fed[e.Worker] = fed[e.Worker] || own >= highest/2
 	}
 	return slices.Contains(slices.Collect(maps.Values(fed)), false)
 }

@@ -162,8 +162,8 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentati
 }
 
 func (c Case) bottleneck(s health.Sample) (stage *instrumentation.Component, saturated bool) {
-	most := slices.Max(s.Busiest)
-	return &c.Topology.Components[slices.Index(s.Busiest, most)], most >= health.Saturated
+	highest := slices.Max(s.Busiest)
+	return &c.Topology.Components[slices.Index(s.Busiest, highest)], highest >= health.Saturated
 }
 
 func touches(list []instrumentation.Target, stage *instrumentation.Component) bool {

@@ -21,10 +21,10 @@ import (
 
 const (
 	// A policy that keeps failing is restarted after twice as long each time. The wait
-	// starts over once it has run for lastBackoff.
-	firstBackoff, lastBackoff = time.Second, time.Minute
-	// exportEvery is how often its state is fetched, and so the most that a crash loses.
-	exportEvery = time.Minute
+	// starts over once it has run for maxBackoff.
+	minBackoff, maxBackoff = time.Second, time.Minute
+	// exportInterval is how often its state is fetched, and so the most that a crash loses.
+	exportInterval = time.Minute
 )
 
 // Runner keeps one program's process running. Its methods may be called from any goroutine.
@@ -152,7 +152,7 @@ func (r *Runner) Propose(
 	r.note(err, time.Since(began))
 	if process == nil || errors.Is(err, host.ErrUnresponsive) {
 		r.fail(now)
-	} else if details := trialDetails(proposals); time.Since(r.exportedAt) >= exportEvery || details != r.exportedWith {
+	} else if details := trialDetails(proposals); time.Since(r.exportedAt) >= exportInterval || details != r.exportedWith {
 		r.exportedAt, r.exportedWith = time.Now(), details
 		if err := r.export(ctx, r.timeout); err != nil {
 			r.env.Log.Warn("its state is not saved", "policy", r.Name, "cause", err)
@@ -205,10 +205,10 @@ func (r *Runner) note(err error, took time.Duration) {
 
 func (r *Runner) fail(now time.Time) {
 	r.stopProcess()
-	if now.Sub(r.startedAt) > lastBackoff {
+	if now.Sub(r.startedAt) > maxBackoff {
 		r.backoff = 0
 	}
-	r.backoff = min(max(2*r.backoff, firstBackoff), lastBackoff)
+	r.backoff = min(max(2*r.backoff, minBackoff), maxBackoff)
 	r.retryAt = now.Add(r.backoff)
 }
 

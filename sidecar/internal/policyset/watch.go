@@ -9,8 +9,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 )
 
-// filePoll is how often plugin_dir is looked at.
-const filePoll = time.Second
+// filePollInterval is how often plugin_dir is looked at.
+const filePollInterval = time.Second
 
 // fileWatcher takes a policy's new file once that has looked the same twice, so that it is whole.
 type fileWatcher struct {
@@ -29,7 +29,7 @@ type attempt struct {
 // WatchFiles swaps each policy whose file changes, until ctx ends.
 func (s *Slot) WatchFiles(ctx context.Context) {
 	w := fileWatcher{s, map[string]string{}, map[string]attempt{}}
-	for tick := time.Tick(filePoll); ; {
+	for tick := time.Tick(filePollInterval); ; {
 		select {
 		case <-ctx.Done():
 			return

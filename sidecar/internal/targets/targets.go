@@ -56,11 +56,11 @@ func IsApprovable(knob instrumentation.Knob) bool {
 }
 
 // Disruption returns the most that any of the targets restarts.
-func Disruption(list []instrumentation.Target) (most instrumentation.Disruption) {
+func Disruption(list []instrumentation.Target) (worst instrumentation.Disruption) {
 	for _, t := range list {
-		most = max(most, t.Knob.Spec().Disruption)
+		worst = max(worst, t.Knob.Spec().Disruption)
 	}
-	return most
+	return worst
 }
 
 // Only returns a copy with the targets that keep accepts.

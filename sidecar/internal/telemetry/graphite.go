@@ -9,11 +9,11 @@ import (
 	"time"
 )
 
-const pushPatience = 5 * time.Second
+const pushTimeout = 5 * time.Second
 
 // Push sends every metric to Carbon once, in its plaintext protocol.
 func (r *Registry) Push(ctx context.Context, address, prefix string) error {
-	ctx, cancel := context.WithTimeout(ctx, pushPatience)
+	ctx, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {

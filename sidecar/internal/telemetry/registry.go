@@ -31,10 +31,10 @@ type Registry struct {
 // key spares making a name for each update.
 type key struct {
 	*Family
-	values [mostLabels]string
+	values [maxLabels]string
 }
 
-const mostLabels = 3
+const maxLabels = 3
 
 type series struct {
 	key
