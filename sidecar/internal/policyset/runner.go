@@ -152,7 +152,10 @@ func (r *Runner) Propose(
 	r.note(err, time.Since(began))
 	if process == nil || errors.Is(err, host.ErrUnresponsive) {
 		r.fail(now)
-	} else if details := trialDetails(proposals); time.Since(r.exportedAt) >= exportInterval || details != r.exportedWith {
+		return proposals, err
+	}
+	details := trialDetails(proposals)
+	if time.Since(r.exportedAt) >= exportInterval || details != r.exportedWith {
 		r.exportedAt, r.exportedWith = time.Now(), details
 		if err := r.export(ctx, r.timeout); err != nil {
 			r.env.Log.Warn("its state is not saved", "policy", r.Name, "cause", err)
