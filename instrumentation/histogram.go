@@ -34,7 +34,8 @@ func (h Histogram) Quantile(q float64) Maybe[time.Duration] {
 	rank := min(max(int64(math.Ceil(q*float64(total)*nudge)), 1), total)
 	var seen int64
 	for _, b := range h {
-		if seen += b.Count; seen >= rank && seen > 0 {
+		seen += b.Count
+		if seen >= rank && seen > 0 {
 			return Known(b.Latency)
 		}
 	}
@@ -49,7 +50,7 @@ func (h Histogram) Since(earlier Histogram) Histogram { return h.combine(earlier
 
 func (h Histogram) combine(other Histogram, sign int64) Histogram {
 	var out Histogram
-	most := max(len(h), len(other))
+	maxBuckets := max(len(h), len(other))
 	for len(h) > 0 || len(other) > 0 {
 		var next Bucket
 		switch {
@@ -61,7 +62,7 @@ func (h Histogram) combine(other Histogram, sign int64) Histogram {
 			next, h, other = Bucket{h[0].Latency, h[0].Count + sign*other[0].Count}, h[1:], other[1:]
 		}
 		if next.Count > 0 {
-			out = append(slices.Grow(out, max(0, most-len(out))), next)
+			out = append(slices.Grow(out, max(0, maxBuckets-len(out))), next)
 		}
 	}
 	return out

@@ -82,7 +82,15 @@ func boundedByExecutors(t *Topology, target Target) Bounds {
 	return Bounds{float64(len(t.Component(target.Subject).Executors)), MaxSize, "its executors, and a million"}
 }
 
+func boundedByMaxPriority(t *Topology, _ Target) Bounds {
+	return Bounds{0, float64(t.Limits.Priority), "limits.priority"}
+}
+
 func neverMissing(*Topology, Target) string { return "" }
+
+func missingUnknown(_ *Topology, target Target) string {
+	return fmt.Sprintf("this version of Weir does not know the knob %.40q", target.Knob)
+}
 
 func missingSize(current func(*Topology, Target) (float64, bool)) func(*Topology, Target) string {
 	return func(t *Topology, target Target) string {

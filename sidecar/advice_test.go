@@ -22,16 +22,14 @@ func TestAnApprovedChangeThatFindsNoPlaceIsReverted(t *testing.T) {
 	}
 	b.wanted = 4
 	advice := b.expect("asked").Decision
-	if answer := must(
-		b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}),
-	)(
-		t,
-	); !answer.Sent {
+	answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t)
+	if !answer.Sent {
 		t.Fatalf("%+v", answer)
 	}
 	b.phase, b.executors = instrumentation.Restarting, 0
 	b.expect("unscheduled")
-	if b.wantChanges(2); b.changes[1].Targets[0].To != 2 {
+	b.wantChanges(2)
+	if b.changes[1].Targets[0].To != 2 {
 		t.Errorf("it was not given its former size: %+v", b.changes[1])
 	}
 	b.restart(2, 0)
@@ -57,12 +55,8 @@ func TestTheAdviceOfAPolicyUnderAlsoCanBeApproved(t *testing.T) {
 	b.wanted = 4
 	tellPuppet(t, b.sidecar.config, "cap:a=1")
 	advice := b.expect("asked").Also[0].Decision
-	if answer := must(
-		b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}),
-	)(
-		t,
-	); !answer.Sent ||
-		!strings.Contains(answer.Text, "obedient") {
+	answer := must(b.sidecar.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}))(t)
+	if !answer.Sent || !strings.Contains(answer.Text, "obedient") {
 		t.Errorf("%+v", answer)
 	}
 }

@@ -28,6 +28,7 @@ var rewrite = flag.Bool("rewrite", false, "record the scripts' output anew")
 // policy, in which "> " begins a command and the indented lines are what that printed.
 // A script reaches the sidecar only through its API and its engine.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	paths, _ := filepath.Glob("testdata/*.txtar")
 	if len(paths) == 0 {
 		t.Fatal("no scripts")
@@ -118,13 +119,8 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "status":
 		status := p.status()
 		job := status.Topologies["job"]
-		p.say(
-			"executors %v, faulty reading %q, notes %q, journal %q",
-			job.Executors,
-			job.FaultyReading,
-			job.Notes,
-			p.tidy(status.JournalError),
-		)
+		p.say("executors %v, faulty reading %q, notes %q, journal %q", job.Executors, job.FaultyReading, job.Notes,
+			p.tidy(status.JournalError))
 	case "rebalance", "redeploy":
 		return p.interfere(verb == "redeploy", args)
 	case "deactivate", "activate":
@@ -136,7 +132,8 @@ func (p *player) obey(verb string, args []string) (err error) {
 	case "deaf":
 		w.deaf = rest == "on"
 	case "unreachable":
-		if w.outage = nil; rest == "on" {
+		w.outage = nil
+		if rest == "on" {
 			w.outage = errors.New("no route")
 		}
 	case "damage":
@@ -224,21 +221,9 @@ func (p *player) history(withCauses bool) {
 	history, err := p.History(p.t.Context(), "job")
 	check(p.t, err)
 	for _, a := range history.Actions {
-		p.say(
-			"%s",
-			strings.TrimSpace(
-				fmt.Sprintf(
-					"%s %s %v %s (%s) %s %s",
-					a.At.Sub(epoch),
-					a.By,
-					briefly(a.Targets),
-					a.Result,
-					a.OutcomeReason,
-					a.Verdict,
-					a.VerdictText,
-				),
-			),
-		)
+		line := fmt.Sprintf("%s %s %v %s (%s) %s %s",
+			a.At.Sub(epoch), a.By, briefly(a.Targets), a.Result, a.OutcomeReason, a.Verdict, a.VerdictText)
+		p.say("%s", strings.TrimSpace(line))
 		if a.Result == instrumentation.Failed && withCauses {
 			p.say("  %s", a.Outcome)
 		}
@@ -253,13 +238,8 @@ func (p *player) explain() {
 	check(p.t, err)
 	for _, size := range e.Sizes {
 		if size.SetBy != nil {
-			p.say(
-				"%s is %d since action %d [%s]",
-				cmp.Or(size.Subject, size.Knob),
-				size.Value,
-				size.SetBy.Number,
-				size.SetBy.Reason,
-			)
+			p.say("%s is %d since action %d [%s]", cmp.Or(size.Subject, size.Knob), size.Value, size.SetBy.Number,
+				size.SetBy.Reason)
 		}
 	}
 	for _, step := range e.Chain {

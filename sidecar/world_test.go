@@ -117,18 +117,14 @@ func placeAll(t *instrumentation.Topology, node string) (list []instrumentation.
 
 func parseTarget(t *instrumentation.Topology, word string) (target instrumentation.Target, ok bool) {
 	name, value, ok := strings.Cut(word, "=")
-	if target = (instrumentation.Target{Knob: instrumentation.Executors, Subject: name}); name == "workers" {
+	target = (instrumentation.Target{Knob: instrumentation.Executors, Subject: name})
+	if name == "workers" {
 		target = instrumentation.Target{Knob: instrumentation.Workers}
 	}
 	present, _ := t.Current(target)
 	if knob, subject, isLive := strings.Cut(name, ":"); isLive {
-		target, present = instrumentation.Target{
-			Knob:    instrumentation.Knob(knob),
-			Subject: subject,
-		}, t.Stands(
-			instrumentation.Knob(knob),
-			subject,
-		)
+		target = instrumentation.Target{Knob: instrumentation.Knob(knob), Subject: subject}
+		present = t.Stands(target.Knob, subject)
 	}
 	target.To, _ = strconv.ParseFloat(value, 64)
 	target.From = present
@@ -181,7 +177,8 @@ func (w *world) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 		}
 	}
 	w.latest = snapshot
-	if w.latest.Topologies = slices.Clone(snapshot.Topologies); err == nil {
+	w.latest.Topologies = slices.Clone(snapshot.Topologies)
+	if err == nil {
 		err = w.outage
 	}
 	return snapshot, err

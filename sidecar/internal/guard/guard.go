@@ -47,7 +47,7 @@ type Situation struct {
 	// Entry is the topology's entry in the configuration, unless it is Unmanaged.
 	Entry     *config.Topology
 	Unmanaged bool
-	// WarmUp and CrashLoop are for the words on a phase.
+	// WarmUp and CrashLoop are only used to describe a phase.
 	WarmUp    time.Duration
 	CrashLoop string
 	Record    *state.Record
@@ -120,6 +120,7 @@ var rules = []struct {
 	{instrumentation.RestartsTopology, fitQuota},
 	{instrumentation.RestartsNothing, applyHolds},
 	{instrumentation.RestartsTopology, checkRoom},
+	{instrumentation.RestartsNothing, requireModeApply},
 }
 
 // Review judges a request, and returns the shrink window after it. The window must pass through the
@@ -149,14 +150,14 @@ func Review(s Situation, request Request, window state.ShrinkWindow) (Verdict, s
 }
 
 // findDisruption goes by the knobs for a command that has no targets.
-func (r *review) findDisruption() (most instrumentation.Disruption) {
+func (r *review) findDisruption() (worst instrumentation.Disruption) {
 	if len(r.Targets) > 0 {
 		return r.DisruptionOf(r.Targets)
 	}
 	for _, knob := range r.Knobs {
-		most = max(most, knob.Spec().Disruption)
+		worst = max(worst, knob.Spec().Disruption)
 	}
-	return most
+	return worst
 }
 
 // DisruptionOf returns the most that some targets restart. A placement that moves nothing restarts nothing.
@@ -185,7 +186,8 @@ func (s *Situation) SplitLive(all []instrumentation.Target) (live, rest []instru
 // takesNothingAway is true of a change that is spared the rules which keep room for undoing a shrink.
 func (r *review) takesNothingAway() bool { return r.grows || r.repairs }
 
-// amidTrials is true of a trial that follows another, whose settings it must be able to leave if they do harm.
+// amidTrials is true of a trial that follows another. It is spared some rules, so
+// that it can always replace settings that do harm.
 func (r *review) amidTrials() bool { return r.Kind == plugins.Trial && len(r.Record.Trials) > 0 }
 
 func sentences(first, second string) string {

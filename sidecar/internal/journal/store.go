@@ -47,11 +47,9 @@ type store struct {
 }
 
 func damaged(path string, cause error) error {
-	return fmt.Errorf(
-		"the journal %s is damaged (%w). It is left as it is: put back a copy, or move it aside to start a new one, and restart Weir",
-		path,
-		cause,
-	)
+	const text = "the journal %s is damaged (%w). It is left as it is: " +
+		"put back a copy, or move it aside to start a new one, and restart Weir"
+	return fmt.Errorf(text, path, cause)
 }
 
 func openStore(path string) (*store, error) {
@@ -64,19 +62,17 @@ func openStore(path string) (*store, error) {
 	case err != nil:
 		return nil, damaged(path, err)
 	case found != version:
-		return nil, fmt.Errorf(
-			"the journal %s is of version %s, and this Weir reads version %s. It is left as it is: upgrade Weir",
-			path,
-			found,
-			version,
-		)
+		const text = "the journal %s is of version %s, and this Weir reads version %s. " +
+			"It is left as it is: upgrade Weir"
+		return nil, fmt.Errorf(text, path, found, version)
 	}
 	return s, nil
 }
 
 // read returns the file's version, and takes in its entries if that is ours.
 func (s *store) read() (found string, err error) {
-	if s.file, err = os.Stat(s.path); err != nil {
+	s.file, err = os.Stat(s.path)
+	if err != nil {
 		return "", err
 	}
 	if s.file.Size() == 0 {

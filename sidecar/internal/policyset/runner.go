@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// A policy that keeps failing is restarted after twice as long each time. It is
-	// forgiven once it has run for the longest.
-	firstBackoff, lastBackoff = time.Second, time.Minute
-	// exportEvery is how much learning a crash may cost.
-	exportEvery = time.Minute
+	// A policy that keeps failing is restarted after twice as long each time. The wait
+	// starts over once it has run for maxBackoff.
+	minBackoff, maxBackoff = time.Second, time.Minute
+	// exportInterval is how often its state is fetched, and so the most that a crash loses.
+	exportInterval = time.Minute
 )
 
 // Runner keeps one program's process running. Its methods may be called from any goroutine.
@@ -152,7 +152,10 @@ func (r *Runner) Propose(
 	r.note(err, time.Since(began))
 	if process == nil || errors.Is(err, host.ErrUnresponsive) {
 		r.fail(now)
-	} else if details := trialDetails(proposals); time.Since(r.exportedAt) >= exportEvery || details != r.exportedWith {
+		return proposals, err
+	}
+	details := trialDetails(proposals)
+	if time.Since(r.exportedAt) >= exportInterval || details != r.exportedWith {
 		r.exportedAt, r.exportedWith = time.Now(), details
 		if err := r.export(ctx, r.timeout); err != nil {
 			r.env.Log.Warn("its state is not saved", "policy", r.Name, "cause", err)
@@ -184,9 +187,8 @@ func (r *Runner) restart(ctx context.Context, now time.Time) (Process, error) {
 }
 
 func (r *Runner) announce(severity control.Severity, reason, text string) {
-	r.env.Events.Publish(
-		control.Event{Kind: control.PolicyEvent, Severity: severity, Reason: reason, Text: text, Policy: r.Name},
-	)
+	event := control.Event{Kind: control.PolicyEvent, Severity: severity, Reason: reason, Text: text, Policy: r.Name}
+	r.env.Events.Publish(event)
 }
 
 // note announces only a change of health.
@@ -206,10 +208,10 @@ func (r *Runner) note(err error, took time.Duration) {
 
 func (r *Runner) fail(now time.Time) {
 	r.stopProcess()
-	if now.Sub(r.startedAt) > lastBackoff {
+	if now.Sub(r.startedAt) > maxBackoff {
 		r.backoff = 0
 	}
-	r.backoff = min(max(2*r.backoff, firstBackoff), lastBackoff)
+	r.backoff = min(max(2*r.backoff, minBackoff), maxBackoff)
 	r.retryAt = now.Add(r.backoff)
 }
 
