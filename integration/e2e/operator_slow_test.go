@@ -15,7 +15,10 @@ import (
 
 func TestAResetFindsTheSubmittedSizesWithoutAJournal(t *testing.T) {
 	first := startSidecar(t, quick("mode: apply", "restarts_per_day: 0"))
-	j := submit(t, first, rig.Sample{Name: "reset", Class: samples.Pipeline, Rate: 50}, "--stage work:wait:1ms:2:12")
+	// The reset merges two workers, which the local cluster's small heap would not leave room for.
+	roomy := map[string]any{"topology.worker.childopts": "-Xmx256m"}
+	sample := rig.Sample{Name: "reset", Class: samples.Pipeline, Rate: 50, Settings: roomy}
+	j := submit(t, first, sample, "--stage work:wait:1ms:2:12")
 	submitted := j.await("exact readings", rig.Exact)
 	j.command(0, "pause")
 	j.command(3, "scale reset work=5", "[paused]", "--force passes this")

@@ -22,7 +22,7 @@ type Access struct {
 // Now is the present time on the snapshots' clock.
 func (a Access) Now() time.Time {
 	l := a.loop
-	return l.takenAt.Add(l.process.Now().Sub(l.observedAt).Truncate(time.Second))
+	return l.observer.takenAt.Add(l.process.Now().Sub(l.observer.observedAt).Truncate(time.Second))
 }
 
 // Topology returns the one of that name in the latest snapshot, or nil.

@@ -2,10 +2,8 @@ package loop
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
@@ -17,15 +15,13 @@ import (
 func (l *Loop) cycle(ctx context.Context) error {
 	defer l.setGauges(time.Now())
 	l.recorder.wait()
-	snapshot, err := l.observe(ctx)
+	snapshot, err := l.observer.observe(ctx, l.policies)
 	if err != nil {
 		if ctx.Err() == nil {
 			l.observeFailed(err)
 		}
 		return err
 	}
-	l.measureSources(ctx, snapshot)
-	l.takenAt, l.observedAt = snapshot.TakenAt, l.process.Now()
 	observation := control.Observation{Snapshot: snapshot}
 	observation.Attachments, _ = l.options.Engine.(engine.Attacher)
 	observation.Submissions, _ = l.options.Engine.(engine.SubmissionReader)
@@ -46,50 +42,11 @@ func (l *Loop) cycle(ctx context.Context) error {
 	return nil
 }
 
-// observe takes a snapshot, on a cluster's shared clock.
-func (l *Loop) observe(ctx context.Context) (instrumentation.Snapshot, error) {
-	if l.options.Scope == plugins.NodeScope {
-		return l.observeHost(ctx)
-	}
-	snapshot, err := l.options.Engine.Observe(ctx)
-	if l.options.SharedTime != nil {
-		snapshot.TakenAt = l.options.SharedTime(snapshot.TakenAt)
-	}
-	return snapshot, err
-}
-
-// observeHost has only the topologies with a policy of node scope. Without any such policy it spares the engine.
-func (l *Loop) observeHost(ctx context.Context) (instrumentation.Snapshot, error) {
-	now, set := l.process.Now(), l.policies
-	// The difference is stored for a start with no coordinator, and only once it matters.
-	if ahead := l.options.SharedTime(now).Sub(now); (ahead - l.clockAhead).Abs() > time.Second {
-		l.clockAhead = ahead
-	}
-	if l.options.Engine == nil || len(l.askedRunners()) == 0 {
-		return instrumentation.Snapshot{TakenAt: l.options.SharedTime(now)}, nil
-	}
-	snapshot, err := l.options.Engine.Observe(ctx)
-	snapshot.TakenAt = l.options.SharedTime(snapshot.TakenAt)
-	snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t instrumentation.Topology) bool {
-		entry, managed := set.Config.For(t.Name)
-		assignment := set.For(t.Name, entry)
-		return !managed || !assignment.HasScope(plugins.NodeScope)
-	})
-	return snapshot, err
-}
-
-// askedRunners leaves out, in node scope, the policies that only the leader asks.
-func (l *Loop) askedRunners() []*policyset.Runner {
-	return slices.DeleteFunc(l.policies.Runners(), func(r *policyset.Runner) bool {
-		return l.options.Scope == plugins.NodeScope && !r.HasScope(plugins.NodeScope)
-	})
-}
-
 // observeFailed keeps the last readings on show, marked by the error and their age.
 func (l *Loop) observeFailed(err error) {
 	l.core.ObserveFailed()
 	l.charts.addGap(Access{loop: l}.Now())
-	if l.process.Now().Sub(l.observedAt) > control.LeaseDuration(l.policies.Config.Interval) {
+	if l.process.Now().Sub(l.observer.observedAt) > control.LeaseDuration(l.policies.Config.Interval) {
 		l.enforcer.expireOwnLeases()
 	}
 	l.countCycle(false)
@@ -112,7 +69,7 @@ func (l *Loop) setGauges(began time.Time) {
 		Took:    time.Since(began),
 		Leads:   l.options.Scope != plugins.NodeScope,
 		Status:  l.Status(),
-		Runners: l.askedRunners(),
+		Runners: askedRunners(l.policies, l.options.Scope),
 	})
 }
 

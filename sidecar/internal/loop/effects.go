@@ -71,7 +71,9 @@ func approve(ctx context.Context, ask func(context.Context, api.Intent) error, i
 func (l *Loop) persist(records state.Records) error {
 	library := l.Policies().Library
 	library.CollectStates(l.policies)
-	return l.journal.Save(journal.Contents{Records: records, PolicyStates: library.States(), ClockAhead: l.clockAhead})
+	return l.journal.Save(
+		journal.Contents{Records: records, PolicyStates: library.States(), ClockAhead: l.observer.clockAhead},
+	)
 }
 
 // sender hands changes to the engine, unless a pause or a new leader has come first.

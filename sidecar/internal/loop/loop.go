@@ -90,15 +90,12 @@ type Loop struct {
 	core      *control.Core
 	policies  *policyset.Set
 	journal   *journal.Journal
+	observer  *observer
 	consulter *consulter
 	recorder  *recorder
 	charts    charts
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
-	// takenAt is the latest snapshot's time, and observedAt is when that was on this host's clock.
-	takenAt, observedAt time.Time
-	// clockAhead is how far the cluster's time is ahead of this host's.
-	clockAhead time.Duration
 }
 
 // New returns a loop that has started nothing, and has a journal in memory.
@@ -111,6 +108,7 @@ func New(process *Process, options Options) *Loop {
 		policies: &policyset.Set{}, recorder: &recorder{},
 	}
 	l.end = sync.OnceFunc(func() { close(l.ended) })
+	l.observer = &observer{process: process, options: &l.options}
 	l.consulter = newConsulter(l.ended)
 	l.use(journal.InMemory(), "")
 	return l
@@ -123,7 +121,7 @@ func (l *Loop) use(j *journal.Journal, copies string) {
 	}, copies)
 	library.AddStates(j.PolicyStates)
 	l.slot.Store(p.Policies.NewSlot(l.options.Scope, library, policyHost{l}))
-	l.journal, l.clockAhead = j, j.ClockAhead
+	l.journal, l.observer.clockAhead = j, j.ClockAhead
 	l.core = control.New(control.Settings{
 		Engine: p.Capabilities, Scope: l.options.Scope, AskApproval: p.Approve != nil,
 		SharedJournal: l.options.Scope == plugins.TopologyScope,
@@ -186,7 +184,7 @@ func (l *Loop) Run(ctx context.Context) {
 
 // Drive runs cycles one straight after another, until one fails or more returns false.
 func (l *Loop) Drive(ctx context.Context, more func(api.Status) bool) error {
-	l.driven = true
+	l.driven, l.observer.waitsForGauge = true, true
 	for {
 		if err := l.cycle(ctx); err != nil || !more(l.Status()) {
 			return err

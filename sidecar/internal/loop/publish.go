@@ -61,7 +61,7 @@ func (b *statusBoard) replace(next api.Status) {
 func (l *Loop) publishTopologies() {
 	next := l.Status()
 	if l.core.IsObserving() {
-		next.TakenAt, next.EngineError = instrumentation.Known(l.takenAt), ""
+		next.TakenAt, next.EngineError = instrumentation.Known(l.observer.takenAt), ""
 	}
 	next.Topologies = l.status.describer.Topologies(l.core.Topologies())
 	l.publish(next)

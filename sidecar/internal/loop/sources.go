@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -18,21 +17,20 @@ import (
 func gaugeTimeout(interval time.Duration) time.Duration { return min(interval/6, 2*time.Second) }
 
 // measureSources adds to a snapshot what waits outside of its spouts.
-func (l *Loop) measureSources(ctx context.Context, snapshot instrumentation.Snapshot) {
-	if l.process.Gauge == nil || l.options.Scope == plugins.NodeScope {
+func (o *observer) measureSources(ctx context.Context, settings *config.Config, snapshot instrumentation.Snapshot) {
+	if o.process.Gauge == nil {
 		return
 	}
-	settings := &l.policies.Config
 	var readers []engine.Reader
 	for i := range snapshot.Topologies {
-		readers = append(readers, readersOf(l.options.Engine, settings, &snapshot.Topologies[i])...)
+		readers = append(readers, readersOf(o.options.Engine, settings, &snapshot.Topologies[i])...)
 	}
-	if !l.driven {
+	if !o.waitsForGauge {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, gaugeTimeout(settings.Interval))
 		defer cancel()
 	}
-	l.process.Gauge.Measure(ctx, readers)
+	o.process.Gauge.Measure(ctx, readers)
 }
 
 func readersOf(e engine.Engine, settings *config.Config, t *instrumentation.Topology) (readers []engine.Reader) {

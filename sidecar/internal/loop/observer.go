@@ -1,0 +1,75 @@
+package loop
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
+)
+
+// observer takes the loop's snapshots, and knows how their time relates to this host's clock.
+type observer struct {
+	process *Process
+	options *Options
+	// waitsForGauge is set where time is simulated, so that a busy machine does not change the result.
+	waitsForGauge bool
+	// takenAt is the latest snapshot's time, and observedAt is when that was on this host's clock.
+	takenAt, observedAt time.Time
+	// clockAhead is how far the cluster's time is ahead of this host's.
+	clockAhead time.Duration
+}
+
+// observe takes a snapshot, on a cluster's shared clock.
+func (o *observer) observe(ctx context.Context, set *policyset.Set) (instrumentation.Snapshot, error) {
+	read := o.readCluster
+	if o.options.Scope == plugins.NodeScope {
+		read = o.readHost
+	}
+	snapshot, err := read(ctx, set)
+	if err == nil {
+		o.takenAt, o.observedAt = snapshot.TakenAt, o.process.Now()
+	}
+	return snapshot, err
+}
+
+func (o *observer) readCluster(ctx context.Context, set *policyset.Set) (instrumentation.Snapshot, error) {
+	snapshot, err := o.options.Engine.Observe(ctx)
+	if err != nil {
+		return snapshot, err
+	}
+	if o.options.SharedTime != nil {
+		snapshot.TakenAt = o.options.SharedTime(snapshot.TakenAt)
+	}
+	o.measureSources(ctx, &set.Config, snapshot)
+	return snapshot, nil
+}
+
+// readHost has only the topologies with a policy of node scope. Without any such policy it spares the engine.
+func (o *observer) readHost(ctx context.Context, set *policyset.Set) (instrumentation.Snapshot, error) {
+	now := o.process.Now()
+	// The difference is stored for a start with no coordinator, and only once it matters.
+	if ahead := o.options.SharedTime(now).Sub(now); (ahead - o.clockAhead).Abs() > time.Second {
+		o.clockAhead = ahead
+	}
+	if o.options.Engine == nil || len(askedRunners(set, plugins.NodeScope)) == 0 {
+		return instrumentation.Snapshot{TakenAt: o.options.SharedTime(now)}, nil
+	}
+	snapshot, err := o.options.Engine.Observe(ctx)
+	snapshot.TakenAt = o.options.SharedTime(snapshot.TakenAt)
+	snapshot.Topologies = slices.DeleteFunc(snapshot.Topologies, func(t instrumentation.Topology) bool {
+		entry, managed := set.Config.For(t.Name)
+		assignment := set.For(t.Name, entry)
+		return !managed || !assignment.HasScope(plugins.NodeScope)
+	})
+	return snapshot, err
+}
+
+// askedRunners leaves out, in node scope, the policies that only the leader asks.
+func askedRunners(set *policyset.Set, scope plugins.Scope) []*policyset.Runner {
+	return slices.DeleteFunc(set.Runners(), func(r *policyset.Runner) bool {
+		return scope == plugins.NodeScope && !r.HasScope(plugins.NodeScope)
+	})
+}
