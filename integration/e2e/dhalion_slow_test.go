@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"strings"
+
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -46,4 +48,27 @@ func TestAHotKeyIsSeparatedAndThenReported(t *testing.T) {
 	if len(stuck.Actions) != 1 {
 		t.Errorf("%+v", stuck.Actions)
 	}
+}
+
+func TestDhalionScalesAKafkaTopologyForItsTrueDemand(t *testing.T) {
+	produce(t, "--topic trending --partitions 3 --rate 200")
+	sidecar := startSidecar(t, quickDhalion("dhalion-rapid", "shadow: [ds2]"))
+	j := hashtags(t, sidecar, "trending", "--pattern trend.+ --extract-wait 10ms --extract-tasks 12 --count-tasks 12")
+
+	held := j.await("demand beyond what gets through", func(t api.Topology) bool {
+		return component(t, "tweets").Blocked.Or(0) > 0.5 && t.Offered.Or(0) > 180 && t.Offered.Or(0) < 220 &&
+			t.Emitted.Or(999) < 120
+	})
+	if held.Backlog.Or(0) < 200 || held.BacklogAge.Or(0) < 1 || component(held, "tweets").Partitions.Or(0) != 3 {
+		t.Errorf("%+v", held)
+	}
+	grown := j.awaitDone(1)
+	if e := grown.Executors; grown.Actions[0].Reason != "underprovisioned" || e["extract"] < 3 || e["count"] < 2 ||
+		e["rank"] != 1 {
+		t.Errorf("executors %v after %+v", e, grown.Actions[0])
+	}
+	text, _ := weir(t, "explain", "-c", sidecar.Config, j.name)
+	wantText(t, strings.Join(strings.Fields(text), " "), "symptom backpressure extract",
+		"diagnosis underprovisioned extract", "action scale_downstream extract")
+	j.awaitNoBacklog()
 }

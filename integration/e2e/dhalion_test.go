@@ -32,26 +32,3 @@ func (j *job) awaitNoBacklog() api.Topology {
 		return t.Offered.Or(0) > 0 && t.Backlog.Or(1e9) < t.Offered.Or(0)/2 && t.Acked.Or(0) > 0
 	})
 }
-
-func TestDhalionScalesAKafkaTopologyForItsTrueDemand(t *testing.T) {
-	produce(t, "--topic trending --partitions 3 --rate 200")
-	sidecar := startSidecar(t, quickDhalion("dhalion-rapid", "shadow: [ds2]"))
-	j := hashtags(t, sidecar, "trending", "--pattern trend.+ --extract-wait 10ms --extract-tasks 12 --count-tasks 12")
-
-	held := j.await("demand beyond what gets through", func(t api.Topology) bool {
-		return component(t, "tweets").Blocked.Or(0) > 0.5 && t.Offered.Or(0) > 180 && t.Offered.Or(0) < 220 &&
-			t.Emitted.Or(999) < 120
-	})
-	if held.Backlog.Or(0) < 200 || held.BacklogAge.Or(0) < 1 || component(held, "tweets").Partitions.Or(0) != 3 {
-		t.Errorf("%+v", held)
-	}
-	grown := j.awaitDone(1)
-	if e := grown.Executors; grown.Actions[0].Reason != "underprovisioned" || e["extract"] < 3 || e["count"] < 2 ||
-		e["rank"] != 1 {
-		t.Errorf("executors %v after %+v", e, grown.Actions[0])
-	}
-	text, _ := weir(t, "explain", "-c", sidecar.Config, j.name)
-	wantText(t, strings.Join(strings.Fields(text), " "), "symptom backpressure extract",
-		"diagnosis underprovisioned extract", "action scale_downstream extract")
-	j.awaitNoBacklog()
-}
