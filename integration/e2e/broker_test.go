@@ -69,11 +69,9 @@ func makeKafkaKeys() (_ map[string]string, err error) {
 }
 
 func kafkaAdmin(t *testing.T) *rdkafka.AdminClient {
-	admin := must(
-		rdkafka.NewAdminClient(&rdkafka.ConfigMap{"bootstrap.servers": shared.Cluster.Kafka, "log_level": 0}),
-	)(
-		t,
-	)
+	admin := must(rdkafka.NewAdminClient(
+		&rdkafka.ConfigMap{"bootstrap.servers": shared.Cluster.Kafka, "log_level": 0},
+	))(t)
 	t.Cleanup(admin.Close)
 	return admin
 }

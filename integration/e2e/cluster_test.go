@@ -29,16 +29,12 @@ func TestTheNextLeaderFinishesWhatAKilledOneBegan(t *testing.T) {
 		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {session_timeout: 4s, %s}}\n%s",
 			i, rig.Digest, slowDrain(quick("mode: apply")))
 		s := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), "{config: "+shared.StormYAML()+storm+"}", body))(t))
-		must(
-			rig.Await(
-				bounded(t),
-				"its place",
-				func() (api.Status, error) { return s.Status(t.Context()) },
-				func(s api.Status) bool { return len(s.Sidecars) > i },
-			),
-		)(
-			t,
-		)
+		must(rig.Await(
+			bounded(t),
+			"its place",
+			func() (api.Status, error) { return s.Status(t.Context()) },
+			func(s api.Status) bool { return len(s.Sidecars) > i },
+		))(t)
 		line = append(line, s)
 	}
 	j := submitOverloaded(t, line[2], "led")

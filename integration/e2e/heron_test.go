@@ -73,26 +73,18 @@ func TestSidecarsOnHeronElectOneThatUpdates(t *testing.T) {
 			"limits: {workers: {max: 10}}, goal: {throughput: 5000}}]"
 		s := stopAtEnd(
 			t,
-			must(
-				shared.StartSidecarOn(
-					bounded(t),
-					fmt.Sprintf("{heron: {tracker: %q, api: %q, cluster: local}}", h.Tracker.URL, h.API.URL),
-					body,
-				),
-			)(
-				t,
-			),
-		)
-		must(
-			rig.Await(
+			must(shared.StartSidecarOn(
 				bounded(t),
-				"its place",
-				func() (api.Status, error) { return s.Status(t.Context()) },
-				func(s api.Status) bool { return len(s.Sidecars) > i },
-			),
-		)(
-			t,
+				fmt.Sprintf("{heron: {tracker: %q, api: %q, cluster: local}}", h.Tracker.URL, h.API.URL),
+				body,
+			))(t),
 		)
+		must(rig.Await(
+			bounded(t),
+			"its place",
+			func() (api.Status, error) { return s.Status(t.Context()) },
+			func(s api.Status) bool { return len(s.Sidecars) > i },
+		))(t)
 		line = append(line, s)
 	}
 	j := &job{t: t, name: "wc", sidecar: line[1]}
@@ -102,18 +94,14 @@ func TestSidecarsOnHeronElectOneThatUpdates(t *testing.T) {
 	j.command(2, "policy set wc rt", "rt cannot work here", "engine.heron.probe_socket")
 
 	check(t, line[0].Stop(syscall.SIGKILL))
-	must(
-		rig.Await(
-			bounded(t),
-			"the next leader",
-			func() (api.Status, error) { return line[1].Status(t.Context()) },
-			func(s api.Status) bool {
-				return len(s.Sidecars) == 1 && len(s.Topologies["wc"].Actions) == 1
-			},
-		),
-	)(
-		t,
-	)
+	must(rig.Await(
+		bounded(t),
+		"the next leader",
+		func() (api.Status, error) { return line[1].Status(t.Context()) },
+		func(s api.Status) bool {
+			return len(s.Sidecars) == 1 && len(s.Topologies["wc"].Actions) == 1
+		},
+	))(t)
 	j.command(0, "deactivate wc", "Sent")
 	j.awaitDone(2)
 	j.command(0, "activate wc", "Sent")

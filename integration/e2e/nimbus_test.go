@@ -118,27 +118,21 @@ func TestRunKeepsTryingThroughRefusalsCutsAndHangs(t *testing.T) {
 	address := closedPort(t)
 	sidecar := stopAtEnd(
 		t,
-		must(
-			shared.StartSidecarFor(bounded(t), fmt.Sprintf("{nimbus: %q, timeout: 2s}", address), "interval: 1s\n"),
-		)(
-			t,
-		),
+		must(shared.StartSidecarFor(
+			bounded(t), fmt.Sprintf("{nimbus: %q, timeout: 2s}", address), "interval: 1s\n",
+		))(t),
 	)
 	await := func(what string, failing bool) api.Status {
 		t.Helper()
-		return must(
-			rig.Await(
-				bounded(t),
-				what,
-				func() (api.Status, error) { return sidecar.Status(t.Context()) },
-				func(s api.Status) bool {
-					_, read := s.TakenAt.Get()
-					return (s.EngineError != "") == failing && (failing || read)
-				},
-			),
-		)(
-			t,
-		)
+		return must(rig.Await(
+			bounded(t),
+			what,
+			func() (api.Status, error) { return sidecar.Status(t.Context()) },
+			func(s api.Status) bool {
+				_, read := s.TakenAt.Get()
+				return (s.EngineError != "") == failing && (failing || read)
+			},
+		))(t)
 	}
 
 	wantText(t, await("the refusal", true).EngineError, address)

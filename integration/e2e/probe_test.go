@@ -59,14 +59,10 @@ func TestTheProbeKeepsTheUsersHooksAndOutlivesSidecars(t *testing.T) {
 	}
 
 	j.kill()
-	must(
-		rig.Await(
-			bounded(t),
-			"the topology to be forgotten",
-			func() (api.Status, error) { return j.sidecar.Status(t.Context()) },
-			func(s api.Status) bool { return len(s.Topologies) == 0 && s.EngineError == "" },
-		),
-	)(
-		t,
-	)
+	must(rig.Await(
+		bounded(t),
+		"the topology to be forgotten",
+		func() (api.Status, error) { return j.sidecar.Status(t.Context()) },
+		func(s api.Status) bool { return len(s.Topologies) == 0 && s.EngineError == "" },
+	))(t)
 }

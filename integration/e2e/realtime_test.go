@@ -38,13 +38,8 @@ func realtimeThreads(pid int) (ids []int) {
 
 func (j *job) awaitRealtimeThreads(pid int, what string, met func(n int) bool) []int {
 	j.t.Helper()
-	return must(
-		rig.Await(bounded(j.t), what, func() ([]int, error) { return realtimeThreads(pid), nil }, func(ids []int) bool {
-			return met(len(ids))
-		}),
-	)(
-		j.t,
-	)
+	read := func() ([]int, error) { return realtimeThreads(pid), nil }
+	return must(rig.Await(bounded(j.t), what, read, func(ids []int) bool { return met(len(ids)) }))(j.t)
 }
 
 func none(n int) bool { return n == 0 }

@@ -127,16 +127,12 @@ func TestTuningResumesAfterAKillAndRestoresOnAnInterrupt(t *testing.T) {
 
 func TestTuningAJar(t *testing.T) {
 	sidecar := startSidecar(t, forTuning)
-	must(
-		rig.Await(
-			bounded(t),
-			"a first look",
-			func() (api.Status, error) { return sidecar.Status(bounded(t)) },
-			func(s api.Status) bool { return !s.TakenAt.Or(time.Time{}).IsZero() },
-		),
-	)(
-		t,
-	)
+	must(rig.Await(
+		bounded(t),
+		"a first look",
+		func() (api.Status, error) { return sidecar.Status(bounded(t)) },
+		func(s api.Status) bool { return !s.TakenAt.Or(time.Time{}).IsZero() },
+	))(t)
 	jar := filepath.Join(filepath.Dir(shared.Weir), "..", "lib", "weir", samples.Jar)
 	args := "rollingcount --method random --min-throughput 250 --range executors.split=3 --range " +
 		"topology.max.task.parallelism=-1,50 --dir " + shared.Cluster.Dir +
@@ -150,11 +146,9 @@ func TestTuningAJar(t *testing.T) {
 		result.Original.Throughput > 250 {
 		t.Errorf("got %+v", result)
 	}
-	must(
-		sidecar.Await(bounded(t), "rollingcount", "it to be killed", func(t api.Topology) bool { return t.ID == "" }),
-	)(
-		t,
-	)
+	must(sidecar.Await(
+		bounded(t), "rollingcount", "it to be killed", func(t api.Topology) bool { return t.ID == "" },
+	))(t)
 
 	j := submit(t, sidecar, rig.Sample{Name: "rollingcount", Class: samples.Rolling, Rate: 100}, "")
 	j.await("exact readings", rig.Exact)

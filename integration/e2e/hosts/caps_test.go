@@ -42,28 +42,24 @@ func TestEachHostMovesItsCapsWithNoLeader(t *testing.T) {
 		return each, nil
 	}
 	before := must(quotas())(t)
-	check(t, f.Driver.SetRate(1200))
+	// Storm's shuffle keeps the tuples in the spout's worker, whose one executor takes about 880 a second.
+	const rate = 750
+	check(t, f.Driver.SetRate(rate))
 	// Most of a cap is for what an idle JVM uses, and only the spout's worker gains much.
-	must(
-		rig.Await(
-			bounded(t),
-			fmt.Sprint("each cap to move, and all to rise from ", before),
-			quotas,
-			func(now [3]float64) bool {
-				return now[0] != before[0] && now[1] != before[1] && now[2] != before[2] &&
-					now[0]+now[1]+now[2] > 1.2*(before[0]+before[1]+before[2])
-			},
-		),
-	)(
-		t,
-	)
-	must(
-		rig.AwaitFigures(bounded(t), f.Driver, "it to keep up", func(r samples.Reading) bool {
-			return r.Acked > 20_000 && r.Backlog() < 1200
-		}),
-	)(
-		t,
-	)
+	must(rig.Await(
+		bounded(t),
+		fmt.Sprint("each cap to move, and all to rise from ", before),
+		quotas,
+		func(now [3]float64) bool {
+			return now[0] != before[0] && now[1] != before[1] && now[2] != before[2] &&
+				now[0]+now[1]+now[2] > 1.2*(before[0]+before[1]+before[2])
+		},
+	))(t)
+	must(rig.AwaitFigures(
+		bounded(t), f.Driver, "it to keep up", func(r samples.Reading) bool {
+			return r.Acked > 20_000 && r.Backlog() < rate
+		},
+	))(t)
 	if after := must(quotas())(t); slices.Contains(before[:], 0) || slices.Contains(after[:], 0) {
 		t.Errorf("the quotas went from %v to %v", before, after)
 	}

@@ -235,16 +235,12 @@ func (f *fleet) nodeScope(t *testing.T, line []*rig.Member, job api.Topology) {
 	}
 	pid := job.Workers[0].PID.Or(0)
 	check(t, os.WriteFile(filepath.Join(marks, fmt.Sprint(pid)), nil, 0o600))
-	must(
-		rig.Await(
-			bounded(t),
-			"the worker to end",
-			func() (bool, error) { return syscall.Kill(pid, 0) != nil, nil },
-			func(gone bool) bool { return gone },
-		),
-	)(
-		t,
-	)
+	must(rig.Await(
+		bounded(t),
+		"the worker to end",
+		func() (bool, error) { return syscall.Kill(pid, 0) != nil, nil },
+		func(gone bool) bool { return gone },
+	))(t)
 	for _, mend := range mends {
 		check(t, mend())
 	}

@@ -59,16 +59,12 @@ func (c secured) startKDC() {
 	kdc.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(t, kdc.Start())
 	t.Cleanup(func() { _, _ = kdc.Process.Kill(), kdc.Wait() })
-	must(
-		rig.Await(
-			bounded(t),
-			"the KDC",
-			func() (net.Conn, error) { return net.Dial("tcp", "127.0.0.1:8888") },
-			func(conn net.Conn) bool { return conn.Close() == nil },
-		),
-	)(
-		t,
-	)
+	must(rig.Await(
+		bounded(t),
+		"the KDC",
+		func() (net.Conn, error) { return net.Dial("tcp", "127.0.0.1:8888") },
+		func(conn net.Conn) bool { return conn.Close() == nil },
+	))(t)
 }
 
 func TestKerberos(t *testing.T) {

@@ -33,11 +33,9 @@ func TestAStreamIsPlacedAnewWhenItsHostIsLost(t *testing.T) {
 	number := slices.Index(f.Members, leader) + 1
 	entry := "[{match: beat, mode: apply, policy: rt, drain: 1s, limits: {settle: 1s}, realtime: {beat: {%s}}}]"
 	check(t, watcher.Rewrite(bounded(t), fmt.Sprintf(entry, fmt.Sprint("label: supervisor=", number))))
-	driver := must(
-		f.Submit(bounded(t), rig.Sample{Name: "beat", Class: samples.Beat, Flags: []string{"--realtime"}}),
-	)(
-		t,
-	)
+	driver := must(f.Submit(
+		bounded(t), rig.Sample{Name: "beat", Class: samples.Beat, Flags: []string{"--realtime"}},
+	))(t)
 	on := func(what string, met func(host string) bool) api.Topology {
 		t.Helper()
 		return must(watcher.Await(bounded(t), "beat", what, func(j api.Topology) bool {
@@ -55,13 +53,11 @@ func TestAStreamIsPlacedAnewWhenItsHostIsLost(t *testing.T) {
 	check(t, syscall.Kill(job.Workers[0].PID.Or(0), syscall.SIGKILL))
 	on("another host", func(host string) bool { return host != leader.Name })
 	before := must(driver.Read())(t).Latency.Count()
-	must(
-		rig.AwaitFigures(bounded(t), driver, "tuples", func(r samples.Reading) bool {
+	must(rig.AwaitFigures(
+		bounded(t), driver, "tuples", func(r samples.Reading) bool {
 			return r.Latency.Count() > before+100
-		}),
-	)(
-		t,
-	)
+		},
+	))(t)
 	if n := f.Rebalances(job.ID) - rebalances; n > 0 {
 		t.Errorf("it took %d more rebalances", n)
 	}

@@ -204,16 +204,14 @@ func TestAnotherNimbusTakesOver(t *testing.T) {
 			"storm.zookeeper.session.timeout": 6000,
 		},
 	}}))
-	must(
-		c.Submit(bounded(t), rig.Sample{
+	must(c.Submit(
+		bounded(t), rig.Sample{
 			Name:  rig.Job,
 			Class: samples.Pipeline,
 			Rate:  50,
 			Flags: []string{"--stage", "work:wait:1ms:1:6"},
-		}),
-	)(
-		t,
-	)
+		},
+	))(t)
 	s := c.sidecar("", "")
 	scale(t, s, 2)
 	copies := filepath.Join(c.Cluster.Dir, "nimbus*", "data", "blobs", "*", "data_weir-storm-*.jar", "data")
@@ -224,11 +222,9 @@ func TestAnotherNimbusTakesOver(t *testing.T) {
 		func(found []string) bool { return len(found) == 2 },
 	))(t)
 	leader := "nimbus"
-	if log := must(
-		os.ReadFile(filepath.Join(c.Cluster.Dir, leader, "daemon.log")),
-	)(
-		t,
-	); !holds(
+	if log := must(os.ReadFile(
+		filepath.Join(c.Cluster.Dir, leader, "daemon.log"),
+	))(t); !holds(
 		string(log),
 		"Accepting leadership",
 	) {

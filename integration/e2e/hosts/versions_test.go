@@ -70,11 +70,9 @@ func TestTheMainJobOnEachVersion(t *testing.T) {
 
 // runMainJob has the load rise sixfold and fall again, and goes by the topology's own figures.
 func runMainJob(t *testing.T, r *rig.Rig, javaHome string, s *rig.Sidecar) {
-	driver := must(
-		r.Submit(bounded(t), rig.Sample{Name: rig.Job, Class: samples.WordCount, Flags: []string{"--workers", "2"}}),
-	)(
-		t,
-	)
+	driver := must(r.Submit(
+		bounded(t), rig.Sample{Name: rig.Job, Class: samples.WordCount, Flags: []string{"--workers", "2"}},
+	))(t)
 	bolts := func(j api.Topology) int { return j.Executors["split"] + j.Executors["count"] }
 	keepUp := func(rate int64, resized func(int) bool) api.Topology {
 		check(t, driver.SetRate(float64(rate)))
@@ -99,13 +97,11 @@ func runMainJob(t *testing.T, r *rig.Rig, javaHome string, s *rig.Sidecar) {
 // runStream needs all that reaches into Storm: the scheduler, the queues that wake, and the steering.
 func runStream(t *testing.T, r *rig.Rig, s *rig.Sidecar) {
 	check(t, r.Cluster.Kill(bounded(t), rig.Job))
-	must(
-		r.Submit(bounded(t), rig.Sample{
+	must(r.Submit(
+		bounded(t), rig.Sample{
 			Name: "beat", Class: samples.Beat, Flags: []string{"--realtime", "--workers", "2"},
-		}),
-	)(
-		t,
-	)
+		},
+	))(t)
 	must(s.Await(bounded(t), "beat", "its move into one worker", func(j api.Topology) bool {
 		// A wake-up that is lost costs a quarter of a second.
 		return enforced(j) && len(j.Workers) == 1 && j.P50.Or(1e3) < 100

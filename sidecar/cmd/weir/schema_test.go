@@ -137,12 +137,10 @@ func TestTheSchemasRefuseWhatWeirDoes(t *testing.T) {
 
 func TestThePackagedConfigurationsAreValid(t *testing.T) {
 	var configMap struct{ Data map[string]string }
-	must(
-		0,
-		yaml.Unmarshal(must(os.ReadFile(repository+"sidecar/packaging/kubernetes/supervisors.yaml"))(t), &configMap),
-	)(
-		t,
-	)
+	must(0,
+		yaml.Unmarshal(
+			must(os.ReadFile(repository+"sidecar/packaging/kubernetes/supervisors.yaml"))(t), &configMap,
+		))(t)
 	dir := t.TempDir()
 	must(0, errors.Join(
 		os.WriteFile(dir+"/weir.yaml", []byte(strings.Replace(configMap.Data["weir.yaml"], "/conf/", "", 1)), 0o600),

@@ -127,16 +127,12 @@ func TestAlertsAndDashboardAskForWhatIsServed(t *testing.T) {
 	t.Parallel()
 	dir, queries := t.TempDir(), shippedQueries(t)
 	sidecar := weir("run", "-c", dir+"/weir.yaml")
-	must(
-		0,
+	must(0,
 		errors.Join(
 			os.WriteFile(dir+"/weir.yaml", []byte(monitoredConfig), 0o600),
 			os.WriteFile(dir+"/scenario.yaml", []byte(monitoredScenario), 0o600),
 			sidecar.Start(),
-		),
-	)(
-		t,
-	)
+		))(t)
 	defer func() { _, _ = sidecar.Process.Signal(os.Interrupt), sidecar.Wait() }()
 
 	// Some series come only with a resize, and others go while it lasts.
