@@ -78,6 +78,9 @@ func reconcile(t *Topology) {
 	t.Profile.add(t.Topology, c.now)
 	weighExecutors(t)
 	t.Trend.Observe(t.Topology, c.now)
+	if run := t.Trend.Run(1); len(run) > 0 {
+		t.past.Add(run[0])
+	}
 	if t.Trend.Degraded(c.now) {
 		c.activity.Degraded++
 	}

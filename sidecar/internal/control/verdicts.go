@@ -25,6 +25,7 @@ func reviewLastAction(t *Topology) {
 		rollBackCrashes(t)
 		reviewUnjudged(t)
 		reviewNarrowing(t)
+		rollBackCrowding(t)
 	}
 	if a := r.AwaitingVerdict(); a != nil {
 		v, reached := outcome.Evaluate(caseOf(t, a))
@@ -46,6 +47,7 @@ func caseOf(t *Topology, a *state.Action) outcome.Case {
 		Topology:     t.Topology,
 		Nodes:        c.observation.Nodes,
 		Trend:        &t.Trend,
+		Past:         t.past,
 		SharedOutage: c.activity.InOutage(),
 		Targets:      a.Targets,
 		Kind:         a.Kind,

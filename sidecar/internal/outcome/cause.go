@@ -36,7 +36,7 @@ func (c Case) findCause(after health.Sample, grown []instrumentation.Target) cau
 			reason: plugins.Throttled,
 			text:   fmt.Sprintf("a CPU cap holds %s back %.0f%% of the time", name, 100*capped),
 		}
-	case c.onFullMachine(busiest) && busiest.Reading.CPU.Or(0) > 0.02:
+	case c.nodeWithoutCore(busiest) != "":
 		return cause{
 			reason: plugins.Throttled, text: fmt.Sprintf("%s waits for a core on a machine that has none idle", name),
 		}
@@ -107,12 +107,5 @@ func sameLoadOfTasks(stage *instrumentation.Component, grown []instrumentation.T
 	return slices.ContainsFunc(grown, func(t instrumentation.Target) bool {
 		return t.Subject == stage.Name && stage.Tasks > 0 &&
 			targets.TasksOfBusiest(stage.Tasks, int(t.From)) == targets.TasksOfBusiest(stage.Tasks, int(t.To))
-	})
-}
-
-func (c Case) onFullMachine(e instrumentation.Executor) bool {
-	w := slices.IndexFunc(c.Topology.Workers, func(w instrumentation.Worker) bool { return w.ID == e.Worker })
-	return w >= 0 && slices.ContainsFunc(c.Nodes, func(n instrumentation.Node) bool {
-		return n.ID == c.Topology.Workers[w].Node && health.IsFull(n)
 	})
 }

@@ -89,7 +89,7 @@ func (c Case) Slowdown() (v Verdict, found bool) {
 		Fingerprint: c.Topology.Fingerprint,
 		Tried:       Suspects(c.Targets),
 		Load:        max(after.Load, c.Before.Load),
-		Throughput:  max(c.Before.Throughput, after.Load),
+		Throughput:  c.Before.Throughput,
 		Behind:      true,
 	}
 	return Verdict{Reason: plugins.RolledBack, Text: block.Text, Undo: c.Targets, Block: block, CarriesLess: true}, true
@@ -110,7 +110,12 @@ func (c Case) Narrowing() (v Verdict, harmed bool) {
 	harm := ""
 	switch {
 	case saturated && after.Behind && slices.ContainsFunc(c.Targets, narrowsStage):
-		harm = CarriesLess(*c.Before, run)
+		before := *c.Before
+		if before.Behind {
+			// A passing fault may have held it back just then.
+			before.Throughput = max(before.Throughput, c.Past.Most())
+		}
+		harm = CarriesLess(before, run)
 	case !after.Behind && c.Topology.Goal.IsZero():
 		harm = multipliesLatency(*c.Before, run)
 	}

@@ -79,8 +79,10 @@ func (b BlockedAction) Expired(now time.Time, t *instrumentation.Topology, trend
 	})
 	// In the total, another spout's catching up after the undo looks like more throughput.
 	rate, caughtUp := b.RateIn(t, s), b.Stage != "" || now.Sub(b.At) > catchUpTime
+	// More throughput shows that a limit has moved. It does not excuse a change that did harm.
+	limitMoved := b.Reason != plugins.RolledBack && rate > moreThroughput*b.Throughput
 	return s.Load > muchMoreLoad*b.Load && (s.Gauged || caughtUp) ||
-		rate > moreThroughput*b.Throughput && caughtUp && (b.Behind || !s.Behind) ||
+		limitMoved && caughtUp && (b.Behind || !s.Behind) ||
 		s.Behind && atBounds && rate < MuchSlower*b.Throughput
 }
 
@@ -149,6 +151,9 @@ func (b BlockedAction) Until() string {
 	}
 	if !b.isOfGrowth() {
 		return fmt.Sprintf("It is not tried again until the load is below %.0f/s.", lessLoad*b.Load)
+	}
+	if b.Reason == plugins.RolledBack {
+		return fmt.Sprintf("It is not tried again until the load passes %.0f/s.", muchMoreLoad*b.Load)
 	}
 	const text = "It is not tried again until %s gets through %.0f/s, or the load passes %.0f/s."
 	return fmt.Sprintf(text, cmp.Or(b.Stage, "it"), moreThroughput*b.Throughput, muchMoreLoad*b.Load)
