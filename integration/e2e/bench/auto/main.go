@@ -33,7 +33,7 @@ func main() {
 	flag.StringVar(&b.traces, "traces",
 		"../shared/data/load", "the folder with nyc_taxi.csv, Twitter_volume_AAPL.csv, bursty.txt and diurnal.txt")
 	plot := flag.String("plot",
-		"docs/auto.svg", "where the plot of cost against restarts goes, if both taxi and bursty are run")
+		".tools/auto.svg", "where the plot of cost against restarts goes, if both taxi and bursty are run")
 	kept := flag.String("keep",
 		"", "a file that keeps the rival's results between runs; delete it when the simulator or the rival changes")
 	flag.Parse()
