@@ -42,7 +42,7 @@ func newCluster(t *testing.T, o standin.Options, edits ...func(*Options)) *clust
 	}
 	c := &cluster{T: t, Heron: standin.New(o)}
 	options := Options{Tracker: c.Tracker.URL, API: c.API.URL, Now: c.Now, CallsPerSecond: 1e6, Timeout: time.Minute}
-	// The stand-in answers an update only as its clock advances, so waiting for that is in vain.
+	// The stand-in answers an update only as its clock advances, so do not wait for the answer.
 	options.updateAnswerTimeout = 20 * time.Millisecond
 	for _, edit := range edits {
 		edit(&options)

@@ -37,7 +37,7 @@ type widthLimit struct {
 	backoff  time.Duration
 }
 
-// Limit learns from a topology's readings, and keeps a proposal from growth that is in vain.
+// Limit learns from a topology's readings, and keeps a proposal from growth that would not help.
 func (l *WidthLimiter) Limit(t *instrumentation.Topology, now time.Time, p *plugins.Proposal) {
 	if !slices.Contains(t.Knobs, instrumentation.Width) || MissingReadings(t) != "" ||
 		p.Reason == plugins.MemoryPressure {

@@ -19,7 +19,7 @@ type cause struct {
 
 // findCause says why growth bought nothing, from the stage that sets the pace.
 func (c Case) findCause(after health.Sample, grown []instrumentation.Target) cause {
-	stage, saturated := c.bottleneck(after)
+	stage, saturated := bottleneck(c.Topology, after)
 	paces := health.PacesOf(stage)
 	busiest := stage.Executors[paces.Busiest()]
 	activity, size := stage.Activity(), len(stage.Executors)
@@ -36,7 +36,7 @@ func (c Case) findCause(after health.Sample, grown []instrumentation.Target) cau
 			reason: plugins.Throttled,
 			text:   fmt.Sprintf("a CPU cap holds %s back %.0f%% of the time", name, 100*capped),
 		}
-	case c.nodeWithoutCore(busiest) != "":
+	case nodeWithoutCore(c.Topology, c.Nodes, busiest) != "":
 		return cause{
 			reason: plugins.Throttled, text: fmt.Sprintf("%s waits for a core on a machine that has none idle", name),
 		}

@@ -12,23 +12,22 @@ func CrowdedNode(t *instrumentation.Topology, nodes []instrumentation.Node, s he
 	if !s.Behind || t.HeldBack() != "" {
 		return ""
 	}
-	c := Case{Topology: t, Nodes: nodes}
-	stage, saturated := c.bottleneck(s)
+	stage, saturated := bottleneck(t, s)
 	if !saturated {
 		return ""
 	}
-	return c.nodeWithoutCore(stage.Executors[health.PacesOf(stage).Busiest()])
+	return nodeWithoutCore(t, nodes, stage.Executors[health.PacesOf(stage).Busiest()])
 }
 
 // nodeWithoutCore returns an executor's node if it computes there and no core is idle, or "".
-func (c Case) nodeWithoutCore(e instrumentation.Executor) string {
+func nodeWithoutCore(t *instrumentation.Topology, nodes []instrumentation.Node, e instrumentation.Executor) string {
 	const computes = 0.02
-	w := slices.IndexFunc(c.Topology.Workers, func(w instrumentation.Worker) bool { return w.ID == e.Worker })
+	w := slices.IndexFunc(t.Workers, func(w instrumentation.Worker) bool { return w.ID == e.Worker })
 	if w < 0 || e.Reading.CPU.Or(0) <= computes {
 		return ""
 	}
-	node := c.Topology.Workers[w].Node
-	if slices.ContainsFunc(c.Nodes, func(n instrumentation.Node) bool { return n.ID == node && health.IsFull(n) }) {
+	node := t.Workers[w].Node
+	if slices.ContainsFunc(nodes, func(n instrumentation.Node) bool { return n.ID == node && health.IsFull(n) }) {
 		return node
 	}
 	return ""

@@ -153,7 +153,7 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentati
 	if len(shrunk) == 0 {
 		return false
 	}
-	stage, saturated := c.bottleneck(after)
+	stage, saturated := bottleneck(c.Topology, after)
 	if saturated && touches(shrunk, stage) {
 		return true
 	}
@@ -162,9 +162,9 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentati
 	return isNew && (!saturated || targets.Has(shrunk, instrumentation.Workers))
 }
 
-func (c Case) bottleneck(s health.Sample) (stage *instrumentation.Component, saturated bool) {
+func bottleneck(t *instrumentation.Topology, s health.Sample) (stage *instrumentation.Component, saturated bool) {
 	highest := slices.Max(s.Busiest)
-	return &c.Topology.Components[slices.Index(s.Busiest, highest)], highest >= health.Saturated
+	return &t.Components[slices.Index(s.Busiest, highest)], highest >= health.Saturated
 }
 
 func touches(list []instrumentation.Target, stage *instrumentation.Component) bool {

@@ -105,7 +105,7 @@ func (c Case) Narrowing() (v Verdict, harmed bool) {
 	}
 	run = run[1:]
 	after := health.Typical(run)
-	stage, saturated := c.bottleneck(after)
+	stage, saturated := bottleneck(c.Topology, after)
 	narrowsStage := func(t instrumentation.Target) bool { return t.Subject == stage.Name }
 	harm := ""
 	switch {

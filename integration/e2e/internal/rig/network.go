@@ -142,9 +142,8 @@ func (r *Rig) AddHost(n int) (*Host, error) {
 func (h *Host) Cut(addresses ...string) (mend func() error, _ error) {
 	var cuts, mends []string
 	for _, address := range addresses {
-		cuts, mends = append(cuts,
-			"neigh replace "+address+" lladdr 02:00:00:00:00:01 dev eth0 nud permanent"), append(mends,
-			"neigh del "+address+" dev eth0")
+		cuts = append(cuts, "neigh replace "+address+" lladdr 02:00:00:00:00:01 dev eth0 nud permanent")
+		mends = append(mends, "neigh del "+address+" dev eth0")
 	}
 	return func() error { return ip(h.Enter, mends...) }, ip(h.Enter, cuts...)
 }
