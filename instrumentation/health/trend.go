@@ -164,6 +164,14 @@ func (tr *Trend) Last() (s Sample, known bool) {
 	return tr.all[len(tr.all)-1], true
 }
 
+// ReadAt returns when the latest sound readings ended.
+func (tr *Trend) ReadAt() (at instrumentation.Maybe[time.Time]) {
+	if len(tr.all) == 0 {
+		return at
+	}
+	return instrumentation.Known(tr.all[len(tr.all)-1].End)
+}
+
 // LastLoad returns the load as it was last seen, however long ago, or 0.
 func (tr *Trend) LastLoad() float64 {
 	if len(tr.all) == 0 {

@@ -50,6 +50,14 @@ type Row struct {
 	// Load is what is offered, or else what is emitted.
 	Load     instrumentation.Maybe[float64] `json:"load"`
 	Decision *Decision                      `json:"decision"`
+
+	// The rest is as in [Topology].
+	ReadAt        instrumentation.Maybe[time.Time] `json:"read_at"`
+	FaultyReading string                           `json:"faulty_reading,omitempty"`
+	Behind        instrumentation.Maybe[bool]      `json:"behind"`
+	Backlog       instrumentation.Maybe[float64]   `json:"backlog"`
+	BacklogAge    instrumentation.Maybe[float64]   `json:"backlog_age_seconds"`
+	CatchUp       instrumentation.Maybe[float64]   `json:"catch_up_seconds"`
 }
 
 // Nodes are the cluster's, with the workers that the caller may see.

@@ -90,6 +90,14 @@ type Topology struct {
 	P50        instrumentation.Maybe[float64] `json:"p50_ms"`
 	P99        instrumentation.Maybe[float64] `json:"p99_ms"`
 
+	// ReadAt is when the oldest of the readings behind these figures ended. While they are lost, it is
+	// when the last sound ones did. It is null until there have been some.
+	ReadAt instrumentation.Maybe[time.Time] `json:"read_at"`
+	// Behind is whether input waits that it cannot get through, whatever its goal. It is null without sound readings.
+	Behind instrumentation.Maybe[bool] `json:"behind"`
+	// CatchUp is how long the backlog takes to clear at the present rates. It is null unless that is falling.
+	CatchUp instrumentation.Maybe[float64] `json:"catch_up_seconds"`
+
 	// GoalMet is null without sound readings, or a latency that it depends on.
 	// With no goal, it is whether it keeps up with 15% headroom.
 	GoalMet instrumentation.Maybe[bool] `json:"goal_met"`

@@ -42,6 +42,13 @@ func overview(_ context.Context, c *call) (api.Overview, error) {
 			Cores:     timeline.Cores(&t),
 			Load:      cmp.Or(t.Offered, t.Emitted),
 			Decision:  t.Decision,
+
+			ReadAt:        t.ReadAt,
+			FaultyReading: t.FaultyReading,
+			Behind:        t.Behind,
+			Backlog:       t.Backlog,
+			BacklogAge:    t.BacklogAge,
+			CatchUp:       t.CatchUp,
 		})
 	}
 	return out, nil

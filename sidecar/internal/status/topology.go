@@ -47,6 +47,7 @@ func topology(t *control.Topology) api.Topology {
 		Mode:           "watch",
 		Phase:          t.Phase,
 		FaultyReading:  t.Trend.Doubt(),
+		ReadAt:         t.Trend.ReadAt(),
 		Notes:          notes(t),
 		Decision:       Decision(t.Decision),
 		Also:           delegates(t),
@@ -71,6 +72,11 @@ func topology(t *control.Topology) api.Topology {
 	}
 	if t.Tenant != nil {
 		out.Tenant = t.Tenant.Name
+	}
+	if sample, sound := t.Trend.Recent(); sound && t.Trend.Doubt() == "" {
+		out.Behind = instrumentation.Known(sample.Behind)
+		left, draining := sample.DrainTime()
+		out.CatchUp = knownIf(left.Seconds(), draining)
 	}
 	spouts := 0
 	for i := range t.Components {
