@@ -24,6 +24,7 @@ export class Chart {
   #legend = html("span", { class: "legend" });
   #note = html("p", { class: "note muted" });
   #pointer = svg("line", { class: "cursor", y1: frame.top, y2: frame.height - frame.bottom });
+  #drawing = svg("g");
   #width = 0;
 
   /**
@@ -32,7 +33,7 @@ export class Chart {
    */
   constructor(title, unit) {
     this.unit = unit;
-    this.canvas = svg("svg", { role: "img", tabindex: 0, "aria-label": `${title}. The arrow keys move through time.` });
+    this.canvas = svg("svg", { role: "img", tabindex: 0, "aria-label": `${title}. The arrow keys move through time.` }, this.#drawing, this.#pointer);
     this.element = html("section", { class: "card chart" }, html("div", { class: "heading" }, html("h3", {}, title), this.#legend), this.canvas, this.#note);
     this.canvas.addEventListener("pointermove", (event) => this.#point(this.#timeAt(event.clientX - this.canvas.getBoundingClientRect().left)));
     this.canvas.addEventListener("pointerleave", () => this.#point(undefined));
@@ -49,7 +50,7 @@ export class Chart {
     this.#plot = plot;
     const known = plot.curves.flatMap((curve) => curve.values).filter((value) => value !== null);
     if (known.length === 0) {
-      this.canvas.replaceChildren(svg("text", { x: "50%", y: "50%", "text-anchor": "middle" }, "No readings"));
+      fill(this.#drawing, svg("text", { x: "50%", y: "50%", "text-anchor": "middle" }, "No readings"));
     } else if (this.#width > 0) {
       const half = 2 * roundUp(Math.max(plot.most ?? 0, ...known) / 4);
       // What moves in steps is a count, and has no rule at a fraction.
@@ -57,7 +58,7 @@ export class Chart {
       const y = (/** @type {number} */ value) => frame.top + (frame.height - frame.top - frame.bottom) * (1 - value / (4 * step));
       const marks = plot.marks.filter((mark) => mark.at >= this.#first && mark.at <= this.#last).map((mark) => `M${this.#x(mark.at)} ${frame.top}V${y(0)}`);
       const curves = plot.curves.map((curve) => svg("path", { class: `curve ${curve.tone}${curve.dashed ? " dashed" : ""}`, d: this.#path(curve, y) }));
-      this.canvas.replaceChildren(...this.#axes(step, y), svg("path", { class: "mark", d: marks.join("") }), ...curves, this.#pointer);
+      fill(this.#drawing, ...this.#axes(step, y), svg("path", { class: "mark", d: marks.join("") }), ...curves);
     }
     this.#point(this.#cursor);
   }
