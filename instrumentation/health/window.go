@@ -1,6 +1,7 @@
 package health
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -48,16 +49,34 @@ func (w Window[S]) Span() time.Duration {
 	return end.Sub(start)
 }
 
-// Mean weighs each sample by the length of its period. It is NaN if they cover no time.
-func (w Window[S]) Mean(figure func(S) float64) float64 {
-	var sum, seconds float64
-	for _, sample := range w {
+// Weighted yields each sample with its weight in a mean, which is its share of the time that they cover.
+func (w Window[S]) Weighted() iter.Seq2[S, float64] {
+	seconds := func(sample S) float64 {
 		start, end := sample.Period()
-		length := end.Sub(start).Seconds()
-		sum += figure(sample) * length
-		seconds += length
+		return end.Sub(start).Seconds()
 	}
-	return sum / seconds
+	return func(yield func(S, float64) bool) {
+		var total float64
+		for _, sample := range w {
+			total += seconds(sample)
+		}
+		for _, sample := range w {
+			if !yield(sample, seconds(sample)/total) {
+				return
+			}
+		}
+	}
+}
+
+// Mean is the [Window.Weighted] one. It is NaN if the samples cover no time.
+func (w Window[S]) Mean(figure func(S) float64) (mean float64) {
+	if len(w) == 0 {
+		return math.NaN()
+	}
+	for sample, weight := range w.Weighted() {
+		mean += weight * figure(sample)
+	}
+	return mean
 }
 
 // Median needs at least one sample.
