@@ -53,21 +53,21 @@ func New(cluster Cluster, topologies []Topology, start time.Time) *Engine {
 	return e
 }
 
-// place puts each of a job's workers on the node that has the fewest.
+// place deals a job's workers out to the nodes in turn, beginning with the emptiest, as Storm's default scheduler does.
 func (e *Engine) place(j *job) {
 	for _, node := range j.nodes {
 		e.nodes[node].workers--
 	}
+	order := make([]int, len(e.nodes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(e.nodes[a].workers, e.nodes[b].workers) })
 	j.nodes = j.nodes[:0]
-	for range j.Workers {
-		emptiest := 0
-		for i := range e.nodes {
-			if e.nodes[i].workers < e.nodes[emptiest].workers {
-				emptiest = i
-			}
-		}
-		j.nodes = append(j.nodes, emptiest)
-		e.nodes[emptiest].workers++
+	for w := range j.Workers {
+		node := order[w%len(order)]
+		j.nodes = append(j.nodes, node)
+		e.nodes[node].workers++
 	}
 	j.processes = make([]process, j.Workers)
 	j.assignTasks()
