@@ -15,7 +15,7 @@ import (
 func (l *Loop) cycle(ctx context.Context) error {
 	defer l.setGauges(time.Now())
 	l.recorder.wait()
-	snapshot, err := l.observer.observe(ctx, l.policies)
+	snapshot, err := l.observer.observe(ctx, l.policies, l.driven)
 	if err != nil {
 		if ctx.Err() == nil {
 			l.observeFailed(err)

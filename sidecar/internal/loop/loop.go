@@ -184,7 +184,7 @@ func (l *Loop) Run(ctx context.Context) {
 
 // Drive runs cycles one straight after another, until one fails or more returns false.
 func (l *Loop) Drive(ctx context.Context, more func(api.Status) bool) error {
-	l.driven, l.observer.waitsForGauge = true, true
+	l.driven = true
 	for {
 		if err := l.cycle(ctx); err != nil || !more(l.Status()) {
 			return err

@@ -14,34 +14,40 @@ import (
 type observer struct {
 	process *Process
 	options *Options
-	// waitsForGauge is set where time is simulated, so that a busy machine does not change the result.
-	waitsForGauge bool
 	// takenAt is the latest snapshot's time, and observedAt is when that was on this host's clock.
 	takenAt, observedAt time.Time
 	// clockAhead is how far the cluster's time is ahead of this host's.
 	clockAhead time.Duration
 }
 
-// observe takes a snapshot, on a cluster's shared clock.
-func (o *observer) observe(ctx context.Context, set *policyset.Set) (instrumentation.Snapshot, error) {
-	read := o.readCluster
+// observe takes a snapshot, on a cluster's shared clock. A loop that is driven waits for the gauge, so that
+// a busy machine does not change its result.
+func (o *observer) observe(
+	ctx context.Context, set *policyset.Set, driven bool,
+) (snapshot instrumentation.Snapshot, err error) {
 	if o.options.Scope == plugins.NodeScope {
-		read = o.readHost
+		snapshot, err = o.readHost(ctx, set)
+	} else {
+		snapshot, err = o.readCluster(ctx, set, driven)
 	}
-	snapshot, err := read(ctx, set)
 	if err == nil {
 		o.takenAt, o.observedAt = snapshot.TakenAt, o.process.Now()
 	}
 	return snapshot, err
 }
 
-func (o *observer) readCluster(ctx context.Context, set *policyset.Set) (instrumentation.Snapshot, error) {
+func (o *observer) readCluster(ctx context.Context, set *policyset.Set, driven bool) (instrumentation.Snapshot, error) {
 	snapshot, err := o.options.Engine.Observe(ctx)
 	if err != nil {
 		return snapshot, err
 	}
 	if o.options.SharedTime != nil {
 		snapshot.TakenAt = o.options.SharedTime(snapshot.TakenAt)
+	}
+	if !driven {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, gaugeTimeout(set.Config.Interval))
+		defer cancel()
 	}
 	o.measureSources(ctx, &set.Config, snapshot)
 	return snapshot, nil

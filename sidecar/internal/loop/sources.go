@@ -25,11 +25,6 @@ func (o *observer) measureSources(ctx context.Context, settings *config.Config, 
 	for i := range snapshot.Topologies {
 		readers = append(readers, readersOf(o.options.Engine, settings, &snapshot.Topologies[i])...)
 	}
-	if !o.waitsForGauge {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, gaugeTimeout(settings.Interval))
-		defer cancel()
-	}
 	o.process.Gauge.Measure(ctx, readers)
 }
 
