@@ -119,19 +119,23 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			}
 		}
 
-		for i, job := range w.latest.Topologies {
-			if before[i] == 0 {
-				continue
-			}
-			worked++
-			actions := s.record(job.Name).Actions
-			for _, a := range slices.Concat(actions, s.record(job.Name).Adjustments) {
+		for _, job := range w.latest.Topologies {
+			for _, a := range slices.Concat(s.record(job.Name).Actions, s.record(job.Name).Adjustments) {
 				r.Logf("%s at %s: %s %v %s %s %s", job.Name, a.At.Sub(epoch), a.By, briefly(status.Targets(a.Targets)),
 					a.Outcome, a.Verdict, a.VerdictText)
 				if a.By == state.Revert {
 					rolledBack++
 				}
 			}
+			for _, worker := range job.Workers {
+				r.Logf("%s ends with worker %s, at %.1f cores", job.Name, worker.ID, worker.CPU.Or(0))
+			}
+		}
+		for i, job := range w.latest.Topologies {
+			if before[i] == 0 {
+				continue
+			}
+			worked++
 			if n := len(job.Crashes); n > 0 {
 				crashed++
 				if ago := w.latest.TakenAt.Sub(job.Crashes[n-1].At); ago < 5*time.Minute {

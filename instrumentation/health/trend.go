@@ -12,6 +12,8 @@ import (
 const (
 	// memory is how far back a trend reaches, and so how long a change for the worse counts as recent.
 	memory = 5 * time.Minute
+	// LongMemory is how far back it keeps a sample of every longStep, to tell harm that shows late.
+	LongMemory, longStep = time.Hour, 30 * time.Second
 	// A topology is degraded below this share of its former throughput.
 	degradedShare = 0.7
 )
@@ -25,11 +27,20 @@ type Trend struct {
 	// samples are those since the last interruption. all also has those from before it.
 	samples Window[Sample]
 	all     Window[Sample]
-	now     time.Time
+	// throughputs reach back for LongMemory.
+	throughputs Window[throughput]
+	now         time.Time
 
 	// Crashes must be shown each cycle before Observe is, and before the sidecar sets the phase.
 	Crashes Crashes
 }
+
+type throughput struct {
+	at   time.Time
+	rate float64
+}
+
+func (t throughput) Period() (start, end time.Time) { return t.at, t.at }
 
 // Observe takes one cycle's view of the topology.
 func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
@@ -57,6 +68,27 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	keep := Retention{Span: memory, MinSamples: 3}
 	tr.samples = tr.samples.Add(s, keep)
 	tr.all = tr.all.Add(s, keep)
+	if n := len(tr.throughputs); n == 0 || s.End.Sub(tr.throughputs[n-1].at) >= longStep {
+		tr.throughputs = tr.throughputs.Add(throughput{s.End, s.Throughput}, Retention{Span: LongMemory})
+	}
+}
+
+// ThroughputAt returns the last throughput that is known up to some time, or 0.
+func (tr *Trend) ThroughputAt(at time.Time) float64 {
+	for _, past := range slices.Backward(tr.throughputs) {
+		if !past.at.After(at) {
+			return past.rate
+		}
+	}
+	return 0
+}
+
+// PeakThroughput returns the highest within [LongMemory].
+func (tr *Trend) PeakThroughput() (peak float64) {
+	for _, past := range tr.throughputs {
+		peak = max(peak, past.rate)
+	}
+	return peak
 }
 
 // Doubt returns a clause that says why the load may be higher than it seems, or "".

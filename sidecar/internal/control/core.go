@@ -57,7 +57,9 @@ type cluster struct {
 	// doubtsEmpty is set while the snapshot has no topologies, and it is too early to take them for killed.
 	doubtsEmpty bool
 	topologies  []*Topology
-	activity    guard.Cluster
+	// byNode is nil until topologiesOn is asked.
+	byNode   map[string][]*Topology
+	activity guard.Cluster
 	// events are those since the last Ready.
 	events []Event
 }

@@ -1,8 +1,10 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
@@ -15,6 +17,20 @@ import (
 // crowdedReadings is how many readings in a row must show the harm.
 const crowdedReadings = 4
 
+// crowding is a spell in which a topology waits for a core, and growth on its node is rolled back step by step.
+// The growth that was on probation when it began stays a suspect until it ends. The zero value is none.
+type crowding struct {
+	since time.Time
+	// carried is the topology's throughput before the suspects grew.
+	carried float64
+}
+
+// suspect is a policy's growth that is still in force.
+type suspect struct {
+	topology *Topology
+	plan     rollback
+}
+
 // rollBackCrowding looks after a topology that waits for a core, and carries clearly less than before the
 // topologies on that node grew. On a full machine, one job's new threads take their time from the others.
 // The newest growth there is rolled back, whoever's it is. If that is not enough, the next one follows later.
@@ -25,47 +41,74 @@ func rollBackCrowding(victim *Topology) {
 	}
 	node := outcome.CrowdedNode(victim.Topology, c.observation.Nodes, health.Typical(run))
 	if node == "" {
+		victim.crowding = crowding{}
 		return
 	}
-	var culprit *Topology
-	var plan rollback
-	var before health.Sample
-	for _, t := range c.topologies {
-		if !slices.ContainsFunc(t.Workers, func(w instrumentation.Worker) bool { return w.Node == node }) {
-			continue
-		}
-		stored := &t.Record.Deployment
-		settled := stored.Resized.Add(t.Entry.Limits.Settle)
-		if t.Record.Pending() != nil || stored.PendingUndo != nil || !settled.Before(run[0].End) {
-			// These readings do not yet show what the node is like after that change. A new JVM takes much CPU time.
-			return
-		}
+	neighbours := topologiesOn(c, node)
+	if slices.ContainsFunc(neighbours, func(t *Topology) bool { return !isSettled(t, run[0].End) }) {
+		// These readings do not yet show what the node is like after that change. A new JVM takes much CPU time.
+		return
+	}
+	spell := victim.crowding
+	spell.since = cmp.Or(spell.since, c.now)
+	newest := findSuspect(victim, neighbours, &spell)
+	harm := outcome.CarriesLess(health.Sample{Throughput: spell.carried}, run)
+	if newest.topology == nil || harm == "" {
+		victim.crowding = crowding{}
+		return
+	}
+	victim.crowding = spell
+	// Another topology's name stays out of the text, as it may be another tenant's.
+	text := fmt.Sprintf("Since the last change, another topology waits for a core on %s, and carries less.", node)
+	if newest.topology == victim {
+		text = fmt.Sprintf("Since the last change it waits for a core on %s: %s.", node, harm)
+	}
+	newest.plan.start(newest.topology, state.BlockedAction{At: c.now, Text: text, LastsADay: true})
+}
+
+// findSuspect returns the newest growth among some topologies, and notes what the victim carried before any of it.
+func findSuspect(victim *Topology, among []*Topology, spell *crowding) (newest suspect) {
+	for _, t := range among {
 		if outranks(t.Class, victim.Class) {
 			continue
 		}
-		for _, a := range recentGrowth(t) {
-			before.Throughput = max(before.Throughput, victim.past.At(a.At))
+		for _, a := range growthSince(t, spell.since.Add(-outcome.Probation)) {
+			spell.carried = max(spell.carried, victim.Trend.ThroughputAt(a.At))
 			if t == victim && a.Before != nil {
-				// Unlike the past readings, this outlasts a restart of the sidecar.
-				before.Throughput = max(before.Throughput, a.Before.Throughput)
+				// Unlike the trend, this outlasts a restart of the sidecar.
+				spell.carried = max(spell.carried, a.Before.Throughput)
 			}
-			var own rollback
-			own.add(a, own.inForce(t.Topology, a.Targets))
-			if slices.ContainsFunc(own.changes, targets.Grows) && (culprit == nil || a.At.After(plan.actions[0].At)) {
-				culprit, plan = t, own
+			var plan rollback
+			plan.add(a, plan.inForce(t.Topology, a.Targets))
+			isNewer := newest.topology == nil || a.At.After(newest.plan.actions[0].At)
+			if isNewer && slices.ContainsFunc(plan.changes, targets.Grows) {
+				newest = suspect{t, plan}
 			}
 		}
 	}
-	harm := outcome.CarriesLess(before, run)
-	if culprit == nil || harm == "" {
-		return
+	return newest
+}
+
+// isSettled reports whether a topology has no change under way, and its last had settled before some time.
+func isSettled(t *Topology, at time.Time) bool {
+	stored := &t.Record.Deployment
+	return t.Record.Pending() == nil && stored.PendingUndo == nil &&
+		stored.Resized.Add(t.Entry.Limits.Settle).Before(at)
+}
+
+// topologiesOn returns those with a worker on a node. It indexes a snapshot when it is first asked.
+func topologiesOn(c *cluster, node string) []*Topology {
+	if c.byNode == nil {
+		c.byNode = map[string][]*Topology{}
+		for _, t := range c.topologies {
+			for _, w := range t.Workers {
+				if on := c.byNode[w.Node]; len(on) == 0 || on[len(on)-1] != t {
+					c.byNode[w.Node] = append(on, t)
+				}
+			}
+		}
 	}
-	// Another topology's name stays out of the text, as it may be another tenant's.
-	text := fmt.Sprintf("Since the last change, another topology waits for a core on %s, and carries less.", node)
-	if culprit == victim {
-		text = fmt.Sprintf("Since the last change it waits for a core on %s: %s.", node, harm)
-	}
-	plan.start(culprit, state.BlockedAction{At: c.now, Text: text, FoundNoPlace: true})
+	return c.byNode[node]
 }
 
 // outranks reports whether one class may take CPU time from another.
@@ -73,11 +116,11 @@ func outranks(a, b instrumentation.Class) bool {
 	return a.Name != "" && (b.Name == "" || a.Delay < b.Delay)
 }
 
-// recentGrowth returns the policy's actions that grew a topology and are on probation, back to a person's change.
-func recentGrowth(t *Topology) (found []*state.Action) {
+// growthSince returns the policy's actions that grew a topology since some time, back to a person's change.
+func growthSince(t *Topology, since time.Time) (found []*state.Action) {
 	for _, a := range slices.Backward(t.Record.Actions) {
 		byPerson := a.By == state.Operator || a.By == state.Outsider
-		if a.Deployment != t.ID || byPerson || t.cluster.now.Sub(a.At) > outcome.Probation {
+		if a.Deployment != t.ID || byPerson || a.At.Before(since) {
 			break
 		}
 		if a.By == state.Policy && a.Kind != plugins.Trial && slices.ContainsFunc(a.Targets, targets.Grows) {

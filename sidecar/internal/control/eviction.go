@@ -62,6 +62,6 @@ func foundNoPlace(t *Topology, a *state.Action, ifResized, otherwise string) {
 	scheduleUndo(t, state.Revert, plugins.Unscheduled, ifResized, a.Targets)
 	t.Record.Block(state.BlockedAction{
 		At: t.cluster.now, Reason: plugins.Unscheduled, Text: ifResized,
-		Fingerprint: t.Fingerprint, Tried: a.Targets, FoundNoPlace: true,
+		Fingerprint: t.Fingerprint, Tried: a.Targets, LastsADay: true,
 	})
 }

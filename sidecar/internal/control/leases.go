@@ -57,6 +57,10 @@ func isSoundAnswer(t *Topology, p *plugins.Proposal) bool {
 		plugins.NoData, plugins.PolicyFailed, plugins.PolicySlow,
 		plugins.NoProposal, plugins.NotLeader, plugins.DecidedOnHosts,
 	}
+	// A policy sizes nothing under memory pressure, so a width that it chose for less load must not hold a job back.
+	if sample, known := t.Trend.Recent(); p.Reason == plugins.MemoryPressure && known && sample.Behind {
+		return false
+	}
 	return t.hadReadings && (t.Trend.Fault == "" || t.cluster.isLocal()) && !slices.Contains(unanswered, p.Reason)
 }
 

@@ -24,7 +24,7 @@ func (c *cluster) observe(o Observation) {
 		previous[t.ID] = t
 	}
 	c.observation, c.now, c.firstSeen = o, o.TakenAt, cmp.Or(c.firstSeen, o.TakenAt)
-	c.observing = true
+	c.observing, c.byNode = true, nil
 	c.topologies = make([]*Topology, 0, len(o.Topologies))
 	c.activity = guard.Cluster{Topologies: len(o.Topologies), MaxRestarting: c.config.RestartsAtOnce}
 	c.recallIDs(o.Topologies)
@@ -78,9 +78,6 @@ func reconcile(t *Topology) {
 	t.Profile.add(t.Topology, c.now)
 	weighExecutors(t)
 	t.Trend.Observe(t.Topology, c.now)
-	if run := t.Trend.Run(1); len(run) > 0 {
-		t.past.Add(run[0])
-	}
 	if t.Trend.Degraded(c.now) {
 		c.activity.Degraded++
 	}

@@ -134,7 +134,7 @@ func rollBackFailedStart(t *Topology) {
 	if plan := planRollback(t.Topology, t.Record.Actions, now); len(plan.changes) > 0 {
 		// Perhaps only the readings were missing, so the block is a short one.
 		const text = "Its executors did not come up after the last change."
-		plan.start(t, state.BlockedAction{At: now, Text: text, FoundNoPlace: true})
+		plan.start(t, state.BlockedAction{At: now, Text: text, LastsADay: true})
 	}
 }
 

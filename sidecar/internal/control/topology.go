@@ -11,7 +11,6 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
-	"github.com/weir-sidecar/weir/sidecar/internal/outcome"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -70,8 +69,7 @@ type Memory struct {
 	// leaseRenewed is when it last answered with sound readings before it.
 	leaseRenewed map[string]time.Time
 
-	// past is what it got through lately, for telling harm that shows late or comes from a neighbour.
-	past outcome.Past
+	crowding crowding
 	// resumableWindow is the shrink window from before this sidecar started.
 	resumableWindow state.ShrinkWindow
 	// coresEach is what one executor of each component counts for against a quota.

@@ -47,7 +47,6 @@ func caseOf(t *Topology, a *state.Action) outcome.Case {
 		Topology:     t.Topology,
 		Nodes:        c.observation.Nodes,
 		Trend:        &t.Trend,
-		Past:         t.past,
 		SharedOutage: c.activity.InOutage(),
 		Targets:      a.Targets,
 		Kind:         a.Kind,

@@ -15,7 +15,7 @@ func TestABlockNeverTurnsAPlacementIntoItsWithdrawal(t *testing.T) {
 	c := newCase(place)
 	c.Knobs = []instrumentation.Knob{instrumentation.Placement}
 	c.Topology.Knobs, c.Nodes = c.Knobs, []instrumentation.Node{{ID: "host", FreeSlots: 1}}
-	c.Record.Block(state.BlockedAction{At: c.Now, Reason: plugins.Unscheduled, Tried: c.Targets, FoundNoPlace: true})
+	c.Record.Block(state.BlockedAction{At: c.Now, Reason: plugins.Unscheduled, Tried: c.Targets, LastsADay: true})
 	if v, _ := c.review(state.ShrinkWindow{}); !slices.Equal(v.Targets, c.Targets) {
 		t.Errorf("got %+v", v)
 	}

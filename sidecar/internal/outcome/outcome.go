@@ -34,7 +34,6 @@ type Case struct {
 	// Before is nil if there were no sound readings then.
 	Before *health.Sample
 	Trend  *health.Trend
-	Past   Past
 	// SharedOutage is set while many topologies suffer, so that nothing is to be blamed on this one's sizes.
 	SharedOutage bool
 	// Resized is when its executors started, and Settled when the settling time ends.

@@ -14,7 +14,7 @@ import (
 
 const (
 	// Probation is how long all of a change can be blamed for harm. After that, only what it took away can.
-	Probation = time.Hour
+	Probation = health.LongMemory
 	// clearlyLess is the share of its former throughput below which a topology that is behind has been harmed.
 	clearlyLess = 0.85
 	// Without a goal, a shrink may not multiply p99 by maxLatencyFactor. A rise of under minLatencyRise is noise.
@@ -113,7 +113,7 @@ func (c Case) Narrowing() (v Verdict, harmed bool) {
 		before := *c.Before
 		if before.Behind {
 			// A passing fault may have held it back just then.
-			before.Throughput = max(before.Throughput, c.Past.Most())
+			before.Throughput = max(before.Throughput, c.Trend.PeakThroughput())
 		}
 		harm = CarriesLess(before, run)
 	case !after.Behind && c.Topology.Goal.IsZero():

@@ -40,8 +40,9 @@ type BlockedAction struct {
 	Crashed bool `json:"crashed,omitempty"`
 	// Exact bars only all of Tried together. It is for a trial, which turns many knobs at once.
 	Exact bool `json:"exact,omitempty"`
-	// FoundNoPlace is set if what was tried found no place or did not start, which no load changes.
-	FoundNoPlace bool    `json:"of_room"`
+	// LastsADay is set if the cause lay outside the topology's load: what was tried found no place, did not
+	// start, or crowded a node.
+	LastsADay bool    `json:"of_room"`
 	Load         float64 `json:"load"`
 	// Throughput is that of the Stage that set the pace, or without one the topology's.
 	Stage      string  `json:"stage,omitempty"`
@@ -53,7 +54,7 @@ func (b BlockedAction) isOfGrowth() bool { return slices.ContainsFunc(b.Tried, t
 
 // ignoresLoad is set for a block that only time ends. No load would give it a place, or make a restart help.
 func (b BlockedAction) ignoresLoad() bool {
-	return b.FoundNoPlace || b.Crashed || targets.Disruption(b.Tried) == instrumentation.RestartsWorker
+	return b.LastsADay || b.Crashed || targets.Disruption(b.Tried) == instrumentation.RestartsWorker
 }
 
 // Expired reports whether conditions have changed for good.

@@ -12,7 +12,7 @@ var (
 	uselessGrowth = BlockedAction{At: epoch, Tried: targetList{resize("work", 2, 4)}, Load: 100, Throughput: 100}
 	harmfulShrink = BlockedAction{At: epoch, Tried: targetList{resize("work", 4, 2)}, Load: 100}
 	crashedShrink = BlockedAction{At: epoch, Tried: harmfulShrink.Tried, Crashed: true}
-	foundNoPlace  = BlockedAction{At: epoch, Tried: uselessGrowth.Tried, FoundNoPlace: true}
+	foundNoPlace  = BlockedAction{At: epoch, Tried: uselessGrowth.Tried, LastsADay: true}
 	uselessReboot = BlockedAction{At: epoch, Tried: targetList{{Knob: instrumentation.Restart, Subject: "w", To: 1}}}
 )
 
