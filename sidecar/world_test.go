@@ -81,6 +81,8 @@ func (puppet) Propose(_ context.Context, s instrumentation.Snapshot) (proposals 
 			switch {
 			case places:
 				p.Targets = append(p.Targets, placeAll(&t, node)...)
+			case word == "pressed":
+				p.Reason = plugins.MemoryPressure
 			case !isTarget:
 				p.Kind = plugins.Kind(word)
 			case target.Subject == "expect":

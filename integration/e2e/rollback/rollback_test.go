@@ -48,7 +48,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// job is the enrichment sample at 30 tuples a second, under a policy that asks for what its options say.
+// job is a topology under a policy that asks for what its options say.
 type job struct {
 	t       *testing.T
 	ctx     context.Context
@@ -56,11 +56,10 @@ type job struct {
 	sidecar *rig.Sidecar
 }
 
-func start(t *testing.T, name, flags string) *job {
+// newJob starts a sidecar for a topology that is yet to be submitted.
+func newJob(t *testing.T, name string) *job {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 8*time.Minute)
 	t.Cleanup(cancel)
-	producer, err := shared.Produce("--rate 30 --topic " + name)
-	check(t, err)
 	policies := filepath.Join(t.TempDir(), "plugins")
 	check(t, rig.InstallPolicies(policies))
 	sidecar, err := shared.StartSidecar(
@@ -69,16 +68,26 @@ func start(t *testing.T, name, flags string) *job {
 	)
 	check(t, err)
 	t.Cleanup(func() {
-		_, err := producer.Stop()
-		if err := errors.Join(err, sidecar.Stop(syscall.SIGTERM), shared.Cluster.Kill(ctx, name)); err != nil {
+		if err := errors.Join(sidecar.Stop(syscall.SIGTERM), shared.Cluster.Kill(ctx, name)); err != nil {
 			t.Error(err)
 		}
 		if log, _ := os.ReadFile(sidecar.Log); t.Failed() || testing.Verbose() {
 			t.Logf("the sidecar's log:\n%s", log)
 		}
 	})
-	check(t, shared.SubmitEnrichment(ctx, name, flags))
-	j := &job{t, ctx, name, sidecar}
+	return &job{t, ctx, name, sidecar}
+}
+
+// start runs the enrichment sample at 30 tuples a second.
+func start(t *testing.T, name, flags string) *job {
+	producer, err := shared.Produce("--rate 30 --topic " + name)
+	check(t, err)
+	t.Cleanup(func() {
+		_, err := producer.Stop()
+		check(t, err)
+	})
+	j := newJob(t, name)
+	check(t, shared.SubmitEnrichment(j.ctx, name, flags))
 	j.awaitFlow()
 	return j
 }
@@ -103,6 +112,13 @@ func (j *job) ask(options string) {
 	const entry = "[{match: '*', mode: apply, policy: sizer, stateless: [enrich], " +
 		"limits: {shrink_delay: 0s}, options: {%s}}]"
 	check(j.t, j.sidecar.Rewrite(j.ctx, fmt.Sprintf(entry, options)))
+}
+
+func (j *job) awaitRollback() api.Topology {
+	j.t.Helper()
+	return j.await("the rollback", func(t api.Topology) bool {
+		return len(t.Actions) == 2 && t.Actions[1].Result == instrumentation.Done
+	})
 }
 
 func (j *job) awaitRefusal(reason, text string) {
@@ -150,10 +166,7 @@ func TestASecondWorkerIsRefusedForTuplesThatDoNotSerialize(t *testing.T) {
 func TestGrowthThatRunsOutOfMemoryIsRolledBack(t *testing.T) {
 	j := start(t, "uneven", "--workers 2 --heap-mb 384 --cache-mb 125")
 	j.ask("stage: enrich, size: 3")
-	back := j.await(
-		"the rollback",
-		func(t api.Topology) bool { return len(t.Actions) == 2 && t.Actions[1].Result == instrumentation.Done },
-	)
+	back := j.awaitRollback()
 	growth, rollback := back.Actions[0], back.Actions[1]
 	if growth.Verdict != "rolled_back" || !strings.Contains(growth.VerdictText, "OutOfMemoryError") ||
 		back.Executors["enrich"] != 2 {
