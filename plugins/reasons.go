@@ -39,6 +39,8 @@ const (
 	CatchingUp Reason = "catching_up"
 	// FallingBehind means that a backlog does not drain.
 	FallingBehind Reason = "falling_behind"
+	// WithinGoal means that the load is a little more than the sizes carry, and that the goal allows the wait.
+	WithinGoal Reason = "within_goal"
 	// PendingLimit means that the limit on tuples in flight sets the pace.
 	PendingLimit Reason = "pending_limit"
 	// ExecutorLimit means that the operator's limits hold a stage back.

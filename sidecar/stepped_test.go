@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -69,6 +71,22 @@ func startStepped(t fatal, options Options, launch policyset.Launcher) *stepped 
 func (s *stepped) cycle() error { return s.sidecar.role.Host().Step(context.Background()) }
 
 func (s *stepped) status() api.Status { return s.sidecar.Status() }
+
+// get returns the body of a route that the client has no method for.
+func (s *stepped) get(path string) []byte {
+	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, "http://"+s.Address+path, nil)
+	check(s.t, err)
+	request.Header.Set("Authorization", "Bearer "+s.Token)
+	reply, err := http.DefaultClient.Do(request)
+	check(s.t, err)
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	check(s.t, err)
+	if reply.StatusCode != http.StatusOK {
+		s.t.Fatal(path, ": ", reply.Status)
+	}
+	return body
+}
 
 func (s *stepped) setPaused(topology string, paused bool) {
 	edit := s.Resume

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
@@ -27,8 +28,30 @@ func IsHeldBack(a instrumentation.Activity) bool {
 	return a.Blocked.Or(0) > max(Noticeable, a.Idle.Or(0))
 }
 
-// IsStale reports whether a component's next reading is overdue.
-func IsStale(a instrumentation.Activity) bool { return a.Age > a.Window+staleAfter }
+// IsStale reports whether the reading after this one is overdue.
+func IsStale(r *instrumentation.Reading) bool { return r != nil && r.Age > r.Window+staleAfter }
+
+// MissingReadings says, in a clause, why a component's readings do not show it as it is now, or returns "".
+func MissingReadings(c *instrumentation.Component) string {
+	read, overdue := 0, time.Duration(0)
+	for _, e := range c.Executors {
+		if e.Reading != nil {
+			read++
+		}
+		if IsStale(e.Reading) {
+			overdue = max(overdue, e.Reading.Age)
+		}
+	}
+	switch {
+	case read == 0:
+		return c.Name + " has no readings"
+	case read < len(c.Executors):
+		return fmt.Sprintf("%s has readings for only %d of %d executors", c.Name, read, len(c.Executors))
+	case overdue > 0:
+		return fmt.Sprintf("the readings of %s are %s old", c.Name, overdue.Round(time.Second))
+	}
+	return ""
+}
 
 // IsRepeat reports whether a reading is the previous one again, given how much later it ends.
 // An engine repeats its readings until it has new ones.

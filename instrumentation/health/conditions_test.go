@@ -14,7 +14,7 @@ func TestEachConditionBeginsAtItsThreshold(t *testing.T) {
 			Blocked: instrumentation.Known(blocked), Idle: instrumentation.Known(idle),
 		})
 	}
-	stale := func(age time.Duration) bool { return IsStale(instrumentation.Activity{Window: time.Minute, Age: age}) }
+	stale := func(age time.Duration) bool { return IsStale(&instrumentation.Reading{Window: time.Minute, Age: age}) }
 	full := func(idle instrumentation.Maybe[float64]) bool {
 		return IsFull(instrumentation.Node{Cores: instrumentation.Known(10.0), IdleCPU: idle})
 	}

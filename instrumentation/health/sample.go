@@ -115,14 +115,8 @@ func Processed(a instrumentation.Activity) float64 {
 }
 
 func faultOf(c *instrumentation.Component, a instrumentation.Activity) string {
-	switch {
-	case a.Coverage == 0:
-		return fmt.Sprintf("%s has no readings", c.Name)
-	case a.Coverage < 1:
-		return fmt.Sprintf("%s has readings for only %.0f of %d executors", c.Name,
-			a.Coverage*float64(len(c.Executors)), len(c.Executors))
-	case IsStale(a):
-		return fmt.Sprintf("the readings of %s are %s old", c.Name, a.Age.Round(time.Second))
+	if missing := MissingReadings(c); missing != "" {
+		return missing
 	}
 	for _, figure := range []float64{
 		a.In, a.Out, a.Acked, a.Failed, a.Useful.Or(0), c.Source.Offered.Or(0), c.Source.Backlog.Or(0),
@@ -158,18 +152,19 @@ func (s Sample) RecoversIn(goal instrumentation.Goal) (d time.Duration, draining
 	return d, draining
 }
 
-// KeepsUpWithHeadroom reports whether a topology without a goal does what is asked of it.
-func (s Sample) KeepsUpWithHeadroom() bool {
-	return !s.Behind &&
-		!slices.ContainsFunc(s.Busiest, func(busy float64) bool { return busy > instrumentation.MaxBusy })
-}
-
-// Meets reports whether a goal is met. One that asks for nothing, as beside a class, is while no backlog grows.
-func (s Sample) Meets(goal instrumentation.Goal) bool {
-	const closeEnough = 0.98
-	if goal.IsZero() {
-		_, draining := s.DrainTime()
-		return !s.Behind || draining
+// Meets is what it means to meet a goal, for the status and for the simulator's score.
+// A class takes the place of a missing goal, and is judged by itself.
+func (s Sample) Meets(goal instrumentation.Goal, hasClass bool) bool {
+	const closeEnough, rounding = 0.98, 1e-9
+	switch {
+	case goal.IsZero() && hasClass:
+		return true
+	case goal.IsZero():
+		tooBusy := func(busy float64) bool { return busy > instrumentation.MaxBusy+rounding }
+		return !s.Behind && !slices.ContainsFunc(s.Busiest, tooBusy)
+	case goal.Throughput == 0 && goal.BacklogAge == 0:
+		// Latency is measured from the emit, and leaves out the wait at the source.
+		return !s.Behind && !s.TooSlow
 	}
 	short := s.Behind && s.Throughput < closeEnough*goal.Throughput && (!s.Gauged || s.Throughput < closeEnough*s.Load)
 	return !s.TooSlow && !short && (goal.BacklogAge == 0 || s.Wait <= goal.BacklogAge && (s.Gauged || !s.Behind))

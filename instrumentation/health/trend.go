@@ -14,6 +14,8 @@ const (
 	memory = 5 * time.Minute
 	// LongMemory is how far back it keeps a sample of every longStep, to tell harm that shows late.
 	LongMemory, longStep = time.Hour, 30 * time.Second
+	// maxGap is how long readings may be at fault before the earlier ones no longer show the present.
+	maxGap = time.Minute
 	// A topology is degraded below this share of its former throughput.
 	degradedShare = 0.7
 )
@@ -22,6 +24,8 @@ const (
 type Trend struct {
 	// Fault is what is wrong with the latest readings, if anything.
 	Fault string
+	// ReadAt is when the oldest of the latest readings ended, whatever the phase. It stays while there are none.
+	ReadAt instrumentation.Maybe[time.Time]
 	// silence names a source that gives no readings. Those of the executors still hold.
 	silence string
 	// samples are those since the last interruption. all also has those from before it.
@@ -51,6 +55,9 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 		}
 	}
 	tr.now = now
+	if age, read := oldestReading(t); read {
+		tr.ReadAt = instrumentation.Known(now.Add(-age))
+	}
 	if t.Phase != instrumentation.Running {
 		tr.samples = nil
 		return
@@ -58,10 +65,15 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	s, fault := Take(t, now)
 	tr.Fault = fault
 	if fault != "" {
+		if n := len(tr.samples); n > 0 && now.Sub(tr.samples[n-1].End) > maxGap {
+			tr.Interrupt()
+		}
 		return
 	}
-	// An engine repeats its readings until it has new ones.
+	// An engine repeats its readings until it has new ones, but the gauge's are new.
 	if n := len(tr.samples); n > 0 && s.End.Sub(tr.samples[n-1].End) < time.Second/2 {
+		s.End = tr.samples[n-1].End
+		tr.samples[n-1], tr.all[len(tr.all)-1] = s, s
 		return
 	}
 	// One sample from beyond the span stays, and three however long the interval.
@@ -71,6 +83,17 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	if n := len(tr.throughputs); n == 0 || s.End.Sub(tr.throughputs[n-1].at) >= longStep {
 		tr.throughputs = tr.throughputs.Add(throughput{s.End, s.Throughput}, Retention{Span: LongMemory})
 	}
+}
+
+func oldestReading(t *instrumentation.Topology) (age time.Duration, read bool) {
+	for i := range t.Components {
+		for _, e := range t.Components[i].Executors {
+			if e.Reading != nil && t.Components[i].Role != instrumentation.System {
+				age, read = max(age, e.Reading.Age), true
+			}
+		}
+	}
+	return age, read
 }
 
 // ThroughputAt returns the last throughput that is known up to some time, or 0.
@@ -97,15 +120,18 @@ func (tr *Trend) Doubt() string { return cmp.Or(tr.Fault, tr.silence) }
 // Interrupt forgets the samples, as they are of other sizes or from before a gap.
 func (tr *Trend) Interrupt() { tr.samples = nil }
 
-// Run returns the latest samples, at most so many, that are all behind or all not.
+// Run returns the latest samples, at most so many, that are all behind or all not, and all gauged or all not.
 // It is empty while the readings are at fault.
 func (tr *Trend) Run(most int) []Sample {
 	if tr.Fault != "" {
 		return nil
 	}
 	first := len(tr.samples)
-	for first > 0 && len(tr.samples)-first < most &&
-		tr.samples[first-1].Behind == tr.samples[len(tr.samples)-1].Behind {
+	isLikeLast := func(s Sample) bool {
+		last := tr.samples[len(tr.samples)-1]
+		return s.Behind == last.Behind && s.Gauged == last.Gauged
+	}
+	for first > 0 && len(tr.samples)-first < most && isLikeLast(tr.samples[first-1]) {
 		first--
 	}
 	return tr.samples[first:]
@@ -194,14 +220,6 @@ func (tr *Trend) Last() (s Sample, known bool) {
 		return recent, known
 	}
 	return tr.all[len(tr.all)-1], true
-}
-
-// ReadAt returns when the latest sound readings ended.
-func (tr *Trend) ReadAt() (at instrumentation.Maybe[time.Time]) {
-	if len(tr.all) == 0 {
-		return at
-	}
-	return instrumentation.Known(tr.all[len(tr.all)-1].End)
 }
 
 // LastLoad returns the load as it was last seen, however long ago, or 0.

@@ -3,11 +3,29 @@
 package e2e
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"testing"
 
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
+
+// wantAdviceForTheOffer asks "weir advise" about a job that carries less than Kafka offers it.
+func wantAdviceForTheOffer(t *testing.T, name string, rate float64) {
+	advice := must(rig.Await(bounded(t), "advice", func() (api.Status, error) {
+		return weirJSON(t, "advise", "--nimbus", shared.Cluster.Nimbus, name)
+	}, func(s api.Status) bool {
+		return component(s.Topologies[name], "enrich").Advised.Or(0) > 0
+	}))(t).Topologies[name]
+	offered := advice.Offered.Or(0)
+	if math.Abs(offered-rate) > 0.15*rate || !advice.Behind.Or(false) {
+		t.Errorf("%.0f/s are offered, and behind is %v", offered, advice.Behind)
+	}
+	wantText(t, advice.Decision.Text, fmt.Sprintf("is offered %.0f/s,", offered))
+	wantText(t, component(advice, "enrich").Text, fmt.Sprintf("%.0f/s is", offered))
+}
 
 // The job has two workers of 256 MB, each with two caches of 70 MB, and two executors that carry
 // 50 of its 65 tuples a second.
@@ -26,6 +44,7 @@ func TestWithDefaultsAJobWithLargeCachesIsGrownAndNeverMerged(t *testing.T) {
 		}
 	}
 	j.command(0, "status enrichment", line, "LIVE HEAP")
+	wantAdviceForTheOffer(t, j.name, 65)
 	check(t, sidecar.Rewrite(bounded(t), "[{match: '*', mode: apply, "+line+"}]"))
 
 	j.awaitDone(1)

@@ -2,10 +2,9 @@ package sim
 
 import (
 	"math"
-	"slices"
 	"time"
 
-	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
 // Score is what one topology cost and how it did, from the end of the warm-up
@@ -14,8 +13,7 @@ type Score struct {
 	Restarts int
 	// ExecutorHours counts pauses too. CoreHours is CPU used.
 	ExecutorHours, CoreHours float64
-	// Violation is the time for which some part of the goal, or the class, was missed. Without
-	// either, it is the time with a backlog, or with a bolt's executor over [instrumentation.MaxBusy].
+	// Violation is the time for which the class was missed, or the goal by [health.Sample.Meets].
 	Violation time.Duration
 	// PeakBacklog is the most unread tuples, over all spouts.
 	PeakBacklog float64
@@ -60,9 +58,6 @@ func (j *job) scoreClass(end, step time.Duration, latency delay) (missed bool) {
 	return missed
 }
 
-// throughputSlack keeps rounding from counting as a miss.
-const throughputSlack = 0.995
-
 func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 	executors := 0
 	for _, s := range j.stages {
@@ -71,33 +66,38 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 	j.score.ExecutorHours += float64(executors) * step.Hours()
 	j.score.CoreHours += cpu / time.Hour.Seconds()
 
-	var offered, done, backlog float64
-	missed := j.Class.Name != "" && j.scoreClass(end, step, latency)
-	for _, p := range j.spouts {
-		offered += p.fresh / step.Seconds()
-		done += p.done
-		backlog += p.queue.backlog()
-		missed = missed || j.Goal.BacklogAge > 0 && p.queue.age(end) > j.Goal.BacklogAge
-	}
-	if j.Goal.IsZero() && j.Class.Name == "" {
-		// More than a second's worth is more than a batch in transit.
-		missed = backlog > max(offered, 1) || j.lacksHeadroom()
-	}
-	missed = missed || done < throughputSlack*min(j.Goal.Throughput, offered)
-	for _, goal := range j.Goal.Latency {
-		// While it is down nothing is emitted, and that must not pass for being quick.
-		missed = missed || done > 0 && latency.quantile(goal.Quantile) > goal.Bound || done == 0 && backlog > 0
-	}
-	if missed {
+	truth, hasClass := j.truth(end, step, latency), j.Class.Name != ""
+	missesClass := hasClass && j.scoreClass(end, step, latency)
+	if missesClass || !truth.Meets(j.Goal, hasClass) {
 		j.score.Violation += step
 	}
-	j.score.PeakBacklog = max(j.score.PeakBacklog, backlog)
+	j.score.PeakBacklog = max(j.score.PeakBacklog, truth.Backlog)
 }
 
-func (j *job) lacksHeadroom() bool {
-	return slices.ContainsFunc(j.stages, func(s *stage) bool {
-		return len(s.inputs) > 0 && s.busiest() > instrumentation.MaxBusy+1e-9
-	})
+// truth is what exact readings of the last step would show, as far as a goal depends on it.
+func (j *job) truth(end, step time.Duration, latency delay) health.Sample {
+	s := health.Sample{Gauged: true}
+	for _, p := range j.spouts {
+		offered, backlog := p.fresh/step.Seconds(), p.queue.backlog()
+		s.Load += offered
+		s.Throughput += p.done
+		s.Backlog += backlog
+		s.Behind = s.Behind || health.IsBacklogged(backlog, offered)
+		if j.Goal.BacklogAge > 0 {
+			s.Wait = max(s.Wait, p.queue.age(end))
+		}
+	}
+	for _, goal := range j.Goal.Latency {
+		// While it is down nothing is emitted, and that must not pass for being quick.
+		isDown := s.Throughput == 0 && s.Backlog > 0
+		s.TooSlow = s.TooSlow || isDown || s.Throughput > 0 && latency.quantile(goal.Quantile) > goal.Bound
+	}
+	for _, stage := range j.stages {
+		if j.Goal.IsZero() && len(stage.inputs) > 0 {
+			s.Busiest = append(s.Busiest, stage.busiest())
+		}
+	}
+	return s
 }
 
 // Scores returns each topology's score so far, by name.

@@ -39,7 +39,7 @@ func (j *job) assess(
 		j.observer.Average.Straddles = true
 	}
 	if graph == nil {
-		j.interrupt()
+		j.interrupt(sizing.InGap(t))
 		return nil, hold
 	}
 	obs := &observation{now: now, latest: latest, machineFull: onNode(t, nodes, health.IsFull)}
@@ -67,13 +67,15 @@ func (j *job) assess(
 	return d, hold
 }
 
-// interrupt forgets whatever must last without a break before it is acted on.
-func (j *job) interrupt() {
-	j.overloadedSince = time.Time{}
+// interrupt forgets whatever must last without a break before it is acted on. Over a mere gap in the readings,
+// it keeps what calls for growth or a remedy.
+func (j *job) interrupt(inGap bool) {
 	j.tooLargeSince = time.Time{}
-	j.faultSince = time.Time{}
 	j.costs.stall = stall{}
-	j.plan.wanted = nil
+	j.plan.discard()
+	if !inGap {
+		j.overloadedSince, j.faultSince = time.Time{}, time.Time{}
+	}
 }
 
 // costJumped reports whether a saturated stage now takes much longer per tuple than its average says.

@@ -87,14 +87,17 @@ func (c *capacity) plannedExecutors() (total int) {
 }
 
 // executorsFor returns the executors of spouts and bolts that carry a load with no margin.
+// A stage with a width keeps all that it has started, since parking one saves nothing.
 func (c *capacity) executorsFor(load float64) (total int) {
-	for i, stage := range c.flow.Stages {
+	for i := range c.flow.Stages {
 		switch role := c.flow.Components[i].Role; {
 		case role != instrumentation.Spout && role != instrumentation.Bolt:
-		case c.isSized(i):
-			total += c.fit(i, 1, min(load, c.maxLoad))
+		case !c.isSized(i):
+			total += c.started(i)
+		case c.flow.Components[i].Narrowable:
+			total += c.fit(i, c.started(i), load)
 		default:
-			total += stage.Present
+			total += c.fit(i, 1, load)
 		}
 	}
 	return total

@@ -3,12 +3,10 @@ package auto
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/dataflow"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
@@ -50,7 +48,7 @@ func (d *decider) decide(p *policy) plugins.Proposal {
 	job.backoff.observe(d.capacity.startedExecutors(), d.now)
 	faults := remedy{observation: d.observation, demand: d.demand, capacity: d.capacity, straggler: d.learner.straggler}
 	if proposal, found := faults.propose(&job.faultSince); found {
-		job.plan.wanted = nil
+		job.plan.discard()
 		return proposal
 	}
 	d.setWidths()
@@ -201,7 +199,7 @@ func (d *decider) backoffLeft() time.Duration {
 // mayShrink is false while the readings may understate the load, or the restarts left are kept for growth.
 func (d *decider) mayShrink() bool {
 	flow, demand := d.flow, d.demand
-	if slices.ContainsFunc(flow.Activity, health.IsStale) || !flow.MayShrink() || flow.QueuesInside() {
+	if !flow.MayShrink() || flow.QueuesInside() {
 		return false
 	}
 	// A topology that is behind by an unknown amount has a backlog of zero.
@@ -251,12 +249,16 @@ func (d *decider) explain(remark string) plugins.Proposal {
 		p.Reason = plugins.Confirming
 	case behind && demand.onlyThroughput() && demand.emitted >= 0.99*flow.Goal.Throughput:
 		p.Reason = plugins.Steady
-		p.Text = fmt.Sprintf("It gets through %s of %s offered, which meets goal.throughput. The rest waits.",
-			prose.Rate(demand.emitted), prose.Rate(demand.offered))
+		p.Text = flow.DescribeDemand() + " That meets goal.throughput. The rest waits."
 	case behind && demand.backlog > 0 && carriesLoad && demand.waited() < demand.allowedWait():
 		p.Reason = plugins.CatchingUp
 		p.Text = fmt.Sprintf("The sizes are good for %s, which works off the backlog of %.0f at a load of %s.",
 			d.presentRate(), demand.backlog, prose.Rate(demand.load.level))
+	case behind && demand.slack() > 0 && demand.waited() <= demand.slack() && d.capacity.canGrow():
+		p.Reason = plugins.WithinGoal
+		p.Text = fmt.Sprintf("The sizes are good for %s, and the load is %s. Input waits %s, which the goal allows. "+
+			"It grows before that passes %s.", d.presentRate(), prose.Rate(demand.load.level),
+			demand.waited().Round(time.Second), demand.slack().Round(time.Second))
 	case p.Reason == plugins.Steady && wait.unreachable.Bound > 0:
 		p.Reason = reasonLatencyFloor
 		p.Text += fmt.Sprintf(" A tuple that waits in no queue takes %.1f ms, so no size meets the goal of %s.",

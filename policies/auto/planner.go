@@ -54,6 +54,9 @@ type plan struct {
 	details json.RawMessage
 }
 
+// discard has the next cycle plan again.
+func (p *plan) discard() { p.from, p.wanted, p.forced = nil, nil, false }
+
 // horizon is a problem for the solver, with what its numbers stand for.
 type horizon struct {
 	schedule.Problem

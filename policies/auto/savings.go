@@ -17,9 +17,11 @@ type dayCost struct {
 	Day           int64   `json:"day"`
 	Hours         float64 `json:"hours"`
 	ExecutorHours float64 `json:"executor_hours"`
+	// Peak is the highest load.
+	Peak float64 `json:"peak,omitempty"`
 }
 
-// countCost adds the time since the last cycle, pauses included. A long gap is left out.
+// countCost adds the time since the last cycle, pauses and parked executors included. A long gap is left out.
 func (j *job) countCost(t *instrumentation.Topology, now time.Time) {
 	elapsed, day := now.Sub(j.seen), now.Unix()/(24*3600)
 	j.seen = now
@@ -32,9 +34,10 @@ func (j *job) countCost(t *instrumentation.Topology, now time.Time) {
 	}
 	today := &j.Days[len(j.Days)-1]
 	today.Hours += elapsed.Hours()
+	today.Peak = max(today.Peak, j.load.level)
 	for i := range t.Components {
 		if c := &t.Components[i]; c.Role == instrumentation.Spout || c.Role == instrumentation.Bolt {
-			today.ExecutorHours += float64(c.Active()) * elapsed.Hours()
+			today.ExecutorHours += float64(len(c.Executors)) * elapsed.Hours()
 		}
 	}
 }
@@ -48,11 +51,14 @@ type savings struct {
 
 func (l *learned) savings(load float64, c *capacity) savings {
 	var hours, executorHours float64
+	peak := load
 	for _, d := range l.Days {
+		peak = max(peak, d.Peak)
 		hours += d.Hours
 		executorHours += d.ExecutorHours
 	}
-	peak := max(l.history.Peak(time.Duration(hours*float64(time.Hour))), load)
+	// Earlier releases stored no peak for a day.
+	peak = max(peak, l.history.Peak(time.Duration(hours*float64(time.Hour))))
 	return savings{rounded(hours), rounded(executorHours), rounded(hours * float64(c.executorsFor(peak)))}
 }
 

@@ -112,7 +112,9 @@ func (p *policy) propose(whole *instrumentation.Topology, cluster sizing.Cluster
 		return proposal
 	}
 	if why := sizing.MissingReadings(t); why != "" {
-		tracker.samples = nil
+		if !sizing.InGap(t) {
+			tracker.samples = nil
+		}
 		return plugins.Hold(t.ID, plugins.NoData, "%s", why)
 	}
 	if why := t.HeldBack(); why != "" {

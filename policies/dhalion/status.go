@@ -13,7 +13,11 @@ func (c conclusion) withoutDiagnosis() (plugins.Reason, string) {
 	done, backlog, offered := intake(c.spouts())
 	state := "Throughput is " + prose.Rate(done)
 	if rate, known := offered.Get(); known {
-		state += ", of " + prose.Rate(rate) + " offered"
+		var latest float64
+		for _, s := range c.spouts() {
+			latest += s.Source.Offered.Or(0)
+		}
+		state += ", of " + prose.RateAndAverage(latest, rate) + " offered"
 	}
 	if slices.ContainsFunc(c.spouts(), (*Stage).inputWaits) {
 		state += fmt.Sprintf(", with a backlog of %.0f", backlog)

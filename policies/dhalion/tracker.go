@@ -140,6 +140,8 @@ func (t *tracker) add(next sample, window time.Duration) {
 			t.steadySince = next.start
 		}
 	}
+	// After a gap in the readings, those from before it may be too old to average.
+	t.samples = slices.DeleteFunc(t.samples, func(s sample) bool { return next.start.Sub(s.end) > window })
 	// A span of zero would keep all samples, where a window of zero means the latest alone.
 	t.samples = t.samples.Add(next, health.Retention{Span: max(window, time.Nanosecond), MaxSamples: maxSamples})
 }

@@ -31,6 +31,8 @@ type topologyState struct {
 	// from firstStart to firstEnd.
 	direction            dataflow.Direction
 	firstStart, firstEnd time.Time
+	// advised is set once that change has been proposed.
+	advised bool
 	// tooWide is since when some stage has been, or zero.
 	tooWide time.Time
 }
@@ -117,14 +119,17 @@ func (m *topologyState) propose(t *instrumentation.Topology, cluster sizing.Clus
 		p.Plan, hold = m.observer.MakePlan(g, cluster, o.Margins, m.learnContention)
 	}
 	if p.Plan == nil {
-		m.direction, m.tooWide = dataflow.Stay, time.Time{}
+		m.tooWide = time.Time{}
+		if m.direction != dataflow.Grow || !sizing.InGap(t) {
+			m.direction, m.advised = dataflow.Stay, false
+		}
 		return hold
 	}
 	p.ahead = m.peak.growthFactor(p.Sources, p.Mean.End, g.Limits)
 	p.size()
 
 	if p.Direction != m.direction {
-		m.direction = p.Direction
+		m.direction, m.advised = p.Direction, false
 		m.firstStart = now.Add(-latest.Window)
 		m.firstEnd = latest.End
 	}
@@ -133,7 +138,8 @@ func (m *topologyState) propose(t *instrumentation.Topology, cluster sizing.Clus
 	// While the topology keeps up, growth waits until the average has enough readings.
 	unhurried := p.Direction == dataflow.Grow && !p.Behind() && !p.QueuesInside() &&
 		p.Mean.Window < min(3*o.confirm, dataflow.Horizon)
-	restartWaits := p.Direction != dataflow.Stay && (unhurried || !m.confirmed(latest, now, o.confirm))
+	restartWaits := p.Direction != dataflow.Stay && (unhurried && !m.advised || !m.confirmed(latest, now, o.confirm))
+	m.advised = !restartWaits
 	if !slices.ContainsFunc(p.Stages, func(s dataflow.StagePlan) bool { return s.Width == dataflow.Shrink }) {
 		m.tooWide = time.Time{}
 	} else if m.tooWide.IsZero() {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 )
 
 // The routes that answer POST. They take a JSON document, and the header
@@ -121,6 +122,9 @@ type Explanation struct {
 	Sizes    []Size     `json:"sizes"`
 	Decision *Decision  `json:"decision"`
 	Also     []Delegate `json:"also,omitempty"`
+	// Status is the topology as [Status] has it, and Now is on the clock that its times are on.
+	Status Topology  `json:"status"`
+	Now    time.Time `json:"now"`
 	// LastAction is the latest on this deployment, whether or not it set a size.
 	LastAction *Action `json:"last_action"`
 	// Chain is the policy's latest reasoning, if it shows any.

@@ -90,8 +90,8 @@ type Topology struct {
 	P50        instrumentation.Maybe[float64] `json:"p50_ms"`
 	P99        instrumentation.Maybe[float64] `json:"p99_ms"`
 
-	// ReadAt is when the oldest of the readings behind these figures ended. While they are lost, it is
-	// when the last sound ones did. It is null until there have been some.
+	// ReadAt is when the oldest of the readings behind these figures ended. While they are lost or frozen, the
+	// figures are null, and it is when the last ones ended. It is null until there have been some.
 	ReadAt instrumentation.Maybe[time.Time] `json:"read_at"`
 	// Behind is whether input waits that it cannot get through, whatever its goal. It is null without sound readings.
 	Behind instrumentation.Maybe[bool] `json:"behind"`
@@ -103,7 +103,8 @@ type Topology struct {
 	GoalMet instrumentation.Maybe[bool] `json:"goal_met"`
 
 	Components []Component `json:"components"`
-	// FaultyReading names the reading that keeps anything from shrinking, if one does.
+	// FaultyReading says, in a clause, which readings are lost, frozen or impossible. There is then no verdict,
+	// and nothing shrinks.
 	FaultyReading string    `json:"faulty_reading,omitempty"`
 	Decision      *Decision `json:"decision"`
 	// Also are the decisions of the policies that own some of its knobs.

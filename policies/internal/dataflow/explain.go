@@ -22,6 +22,9 @@ const (
 	reasonTuplesFailing  plugins.Reason = "tuples_failing"
 )
 
+// overloaded is the least share of an executor's time that is shown as more than 100%.
+const overloaded = 1.005
+
 // Explain turns the plan into a proposal. The remarks follow the changes, if there are any.
 func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 	proposal := plugins.Proposal{Topology: p.ID, Kind: plugins.Corrective, Targets: p.targets()}
@@ -45,12 +48,10 @@ func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 	}
 
 	var throughput float64
-	var demands []string
 	for _, s := range p.Sources {
 		throughput += s.Demand * p.Passes[s.Stage]
-		demands = append(demands, p.describeDemand(s))
 	}
-	sentences := []string{strings.Join(demands, "; ") + "."}
+	sentences := []string{p.DescribeDemand()}
 	if len(changes) > 0 {
 		proposal.Expect.Throughput = instrumentation.Known(throughput)
 		sentences = append(sentences, "Resize "+strings.Join(changes, ", ")+".")
@@ -66,18 +67,27 @@ func (p *Plan) Explain(remarks ...string) plugins.Proposal {
 	return proposal
 }
 
-func (p *Plan) describeDemand(s Source) string {
-	name := p.Components[s.Stage].Name
-	emitted := prose.Rate(p.Mean.Stages[s.Stage].Input)
+// DescribeDemand says, in a sentence, what is asked of each spout.
+func (p *Plan) DescribeDemand() string {
+	clauses := make([]string, len(p.Sources))
+	for i, s := range p.Sources {
+		clauses[i] = p.describeSource(s)
+	}
+	return strings.Join(clauses, "; ") + "."
+}
+
+func (p *Plan) describeSource(s Source) string {
+	// The rates are those that the status shows, and not the averages.
+	c := &p.Components[s.Stage]
+	name, emitted := c.Name, prose.Rate(p.Activity[s.Stage].Out)
+	offered := prose.RateAndAverage(c.Source.Offered.Or(0), s.Demand)
 	switch {
 	case s.Basis == Gauged && s.behind && s.Backlog == 0:
-		return fmt.Sprintf("%s is offered %s, and is held back at %s with an unknown backlog", name,
-			prose.Rate(s.Demand), emitted)
+		return fmt.Sprintf("%s is offered %s, and is held back at %s with an unknown backlog", name, offered, emitted)
 	case s.Basis == Gauged && s.behind:
-		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, prose.Rate(s.Demand), emitted,
-			s.Backlog)
+		return fmt.Sprintf("%s is offered %s, emits %s and has a backlog of %.0f", name, offered, emitted, s.Backlog)
 	case s.Basis == Gauged:
-		return fmt.Sprintf("%s is offered %s", name, prose.Rate(s.Demand))
+		return fmt.Sprintf("%s is offered %s", name, offered)
 	case s.Basis == BeforeRestart:
 		return fmt.Sprintf("%s emits %s to work off a restart, before which its demand was %s", name, emitted,
 			prose.Rate(s.Demand))
@@ -89,7 +99,11 @@ func (p *Plan) describeDemand(s Source) string {
 	case s.Basis == Stuck:
 		return fmt.Sprintf("%s is held back at %s", name, emitted)
 	default:
-		return fmt.Sprintf("%s emits %s", name, emitted)
+		return fmt.Sprintf(
+			"%s emits %s",
+			name,
+			prose.RateAndAverage(p.Activity[s.Stage].Out, p.Mean.Stages[s.Stage].Input),
+		)
 	}
 }
 
@@ -125,6 +139,12 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		return plugins.Overprovisioned, ""
 	}
 
+	for i, stage := range p.Stages {
+		if busy := stage.busiest(); busy >= overloaded && stage.LeftAlone == "" && !p.WaitsInside(i) {
+			return plugins.FallingBehind, fmt.Sprintf("That is too much for %s: with %s, the busiest is at %.0f%%.",
+				p.Components[i].Name, prose.Plural(stage.Size, "executor"), 100*busy)
+		}
+	}
 	for _, s := range p.Sources {
 		if !s.behind || (s.Basis == Gauged || s.Basis == BeforeRestart) &&
 			p.Mean.Stages[s.Stage].Input > 1.01*s.Demand {
@@ -163,7 +183,7 @@ func (p *Plan) finding(i int) plugins.Finding {
 		return f
 	}
 
-	busy := stage.Work * stage.Split.Busiest(stage.Size)
+	busy := stage.busiest()
 	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", prose.Rate(stage.Input), stage.Work)
 	if busy > p.margins.High+Rounding && !p.WaitsInside(i) && !p.CPUShort &&
 		stage.Split.Busiest(stage.Size) <= stage.Split.Best()*max(1.05, stage.Split.Tolerance)*(1+Rounding) {

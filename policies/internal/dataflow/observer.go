@@ -39,7 +39,10 @@ func (m *Observer) Observe(
 	}
 	g := newGraph(t)
 	if reason, text := g.unusable(); reason != "" {
-		m.Average, m.interrupted = Average{}, true
+		m.interrupted = true
+		if !sizing.InGap(t) {
+			m.Average = Average{}
+		}
 		return nil, Sample{}, plugins.Hold(t.ID, reason, "%s", text)
 	}
 	latest := measure(g, now)

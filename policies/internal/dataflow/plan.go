@@ -81,6 +81,9 @@ type StagePlan struct {
 	Width Direction
 }
 
+// busiest returns the share of its time that the demand asks of the busiest executor, at the planned size.
+func (s StagePlan) busiest() float64 { return s.Work * s.Split.Busiest(s.Size) }
+
 // Load is each stage's work at some rate, and the CPU for all of it.
 type Load struct {
 	Work, Scale []float64

@@ -3,6 +3,7 @@ package prose
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 )
 
@@ -12,6 +13,15 @@ func Rate(perSecond float64) string {
 		return fmt.Sprintf("%.2g/s", perSecond)
 	}
 	return fmt.Sprintf("%.0f/s", perSecond)
+}
+
+// RateAndAverage writes a rate as the status shows it, and the average that a policy goes by if that clearly differs.
+func RateAndAverage(latest, average float64) string {
+	const clearly = 0.05
+	if math.Abs(latest-average) <= clearly*average {
+		return Rate(latest)
+	}
+	return fmt.Sprintf("%s (%s on average)", Rate(latest), Rate(average))
 }
 
 // Plural writes a count of something whose plural takes an s.

@@ -31,7 +31,10 @@ type MemoryWatch struct {
 // time lost to garbage collection, so the policy must neither size it nor learn from them.
 func (m *MemoryWatch) Check(t *instrumentation.Topology, c Cluster, now time.Time) (p plugins.Proposal, pressed bool) {
 	symptom := t.MemoryPressure()
-	if MissingReadings(t) != "" || symptom == "" && now.Sub(m.last) >= pressureLingers {
+	if InGap(t) {
+		return p, false
+	}
+	if t.Phase != instrumentation.Running || symptom == "" && now.Sub(m.last) >= pressureLingers {
 		*m = MemoryWatch{}
 		return p, false
 	}

@@ -3,11 +3,11 @@
 package sizing
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 )
 
 // Unbounded stands in for the ceiling of a stage that has none.
@@ -61,23 +61,18 @@ func MissingReadings(t *instrumentation.Topology) string {
 	if t.Phase != instrumentation.Running || len(t.Components) == 0 {
 		return "The topology is not running."
 	}
-	for _, c := range t.Components {
-		read := 0
-		for _, e := range c.Executors {
-			if e.Reading != nil {
-				read++
-			}
-		}
-		switch {
-		case c.Role == instrumentation.System:
-		case read == 0:
-			return fmt.Sprintf("There are no readings of %s yet.", c.Name)
-		case read < len(c.Executors):
-			return fmt.Sprintf("There are readings for only %d of the %d executors of %s.", read, len(c.Executors),
-				c.Name)
+	for i := range t.Components {
+		c := &t.Components[i]
+		if missing := health.MissingReadings(c); missing != "" && c.Role != instrumentation.System {
+			return "Nothing can be concluded while " + missing + "."
 		}
 	}
 	return ""
+}
+
+// InGap reports whether a topology runs on while its readings are missing. What was seen of it before still counts.
+func InGap(t *instrumentation.Topology) bool {
+	return t.Phase == instrumentation.Running && MissingReadings(t) != ""
 }
 
 // TaskInputs returns each task's rate of input. Where only an executor's is

@@ -31,7 +31,7 @@ func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 	}
 	findCluster := addClusterFlags(parts, cmd)
 	throughput := cmd.Flags().Float64("throughput", 0,
-		"the `TUPLES` a second for which to size a topology that cannot keep up")
+		"the `TUPLES` a second for which to size a topology that cannot keep up, if Kafka does not show its demand")
 	noKafka := cmd.Flags().Bool("no-kafka", false, "do not ask the brokers that Kafka spouts name")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -61,6 +61,9 @@ func newAdviseCommand(parts wiring.Parts) *cobra.Command {
 				return err
 			}
 			markRefusedRestarts(status, &asWritten)
+			if *throughput > 0 {
+				noteKnownDemand(status)
+			}
 			if *asJSON {
 				return printJSON(cmd.OutOrStdout(), status)
 			}
@@ -78,6 +81,16 @@ func markRefusedRestarts(status api.Status, c *config.Config) {
 		entry, _ := c.For(name)
 		t.RestartRefused = len(t.RestartLoses) > 0 && !entry.AllowLossyRestart
 		status.Topologies[name] = t
+	}
+}
+
+// noteKnownDemand says where --throughput had no effect.
+func noteKnownDemand(status api.Status) {
+	for name, t := range status.Topologies {
+		if _, known := t.Offered.Get(); known {
+			t.Notes = append(t.Notes, "It is sized for what is offered. To size it for --throughput, add --no-kafka.")
+			status.Topologies[name] = t
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -26,10 +27,15 @@ func newExplainCommand(parts wiring.Parts) *cobra.Command {
 }
 
 func printExplanation(w io.Writer, e api.Explanation) error {
-	line(w, "%s: mode %s, policy %s\n", e.Topology, e.Mode, cmp.Or(e.Policy, "none"))
+	line(w, "%s: mode %s, policy %s", e.Topology, e.Mode, cmp.Or(e.Policy, "none"))
+	printCondition(w, e.Status, e.Now)
+	busy := map[string]string{}
+	for _, c := range e.Status.Components {
+		busy[c.Name] = percent(c.Busy)
+	}
 	var causes []*api.Action
 	columns := newColumns(w)
-	line(columns, "  WHAT\tSIZE\tSET BY\tNOW")
+	line(columns, "  WHAT\tSIZE\tSET BY\tBUSY\tNOW")
 	cite := func(a *api.Action) {
 		if a != nil && !slices.ContainsFunc(causes, func(cited *api.Action) bool { return cited.Number == a.Number }) {
 			causes = append(causes, a)
@@ -39,18 +45,12 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 		if size.Knob == string(instrumentation.Width) {
 			size.Subject = "width of " + size.Subject
 		}
-		if size.SetBy == nil {
-			line(columns, "  %s\t%d\tas found\t%s", cmp.Or(size.Subject, size.Knob), size.Value, size.Finding)
-			continue
+		setBy := "as found"
+		if size.SetBy != nil {
+			setBy = fmt.Sprintf("action %d", size.SetBy.Number)
 		}
-		line(
-			columns,
-			"  %s\t%d\taction %d\t%s",
-			cmp.Or(size.Subject, size.Knob),
-			size.Value,
-			size.SetBy.Number,
-			size.Finding,
-		)
+		what := cmp.Or(size.Subject, size.Knob)
+		line(columns, "  %s\t%d\t%s\t%s\t%s", what, size.Value, setBy, busy[size.Subject], size.Finding)
 		cite(size.SetBy)
 	}
 	cite(e.LastAction)

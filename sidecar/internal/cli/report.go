@@ -34,7 +34,7 @@ func printStatusHeader(w io.Writer, status api.Status, now time.Time) bool {
 		line(w, "The cluster has not been read yet.")
 		return false
 	}
-	line(w, "As of %s ago:\n", now.Sub(takenAt).Round(time.Second))
+	line(w, "The cluster was read %s ago.\n", now.Sub(takenAt).Round(time.Second))
 	return true
 }
 
@@ -43,33 +43,9 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		return
 	}
 	eachTopology(w, status, func(name string, t api.Topology) {
-		line(
-			w,
-			"%s: %s, mode %s, policy %s, workers %d",
-			name,
-			t.Phase,
-			t.Mode,
-			cmp.Or(t.Policy, "none"),
-			len(t.Workers),
-		)
-		line(
-			w,
-			"  offered %s, emitted %s, acked %s, failed %s, backlog %s%s, p50 %s, p99 %s\n",
-			figure(
-				"%.0f/s",
-				t.Offered,
-			),
-			figure("%.0f/s", t.Emitted),
-			figure("%.0f/s", t.Acked),
-			figure("%.0f/s", t.Failed),
-			figure(
-				"%.0f",
-				t.Backlog,
-			),
-			strings.TrimPrefix(figure(" (%.0fs old)", t.BacklogAge), "-"),
-			figure("%.1f ms", t.P50),
-			figure("%.1f ms", t.P99),
-		)
+		line(w, "%s: %s, mode %s, policy %s, workers %d",
+			name, t.Phase, t.Mode, cmp.Or(t.Policy, "none"), len(t.Workers))
+		printCondition(w, t, now)
 		table(
 			w,
 			t,
@@ -144,7 +120,8 @@ func printSidecars(w io.Writer, sidecars []api.Sidecar) {
 
 func printAdvice(w io.Writer, status api.Status, note string) {
 	eachTopology(w, status, func(name string, t api.Topology) {
-		line(w, "%s: %s, workers %d, emitting %s\n", name, t.Phase, len(t.Workers), figure("%.0f/s", t.Emitted))
+		line(w, "%s: %s, workers %d", name, t.Phase, len(t.Workers))
+		printCondition(w, t, status.TakenAt.Or(time.Time{}))
 		table(w, t, "COMPONENT\tBUSY\tTASKS\tEXECUTORS\tADVISED\tWHY", func(c api.Component) []any {
 			why := c.Text
 			if why == "" && c.Unmeasurable != "" {
@@ -263,9 +240,6 @@ func printNotes(w io.Writer, t api.Topology) {
 	}
 	if t.MemoryPressure != "" {
 		line(w, "  Warning: it is short of memory: %s.", t.MemoryPressure)
-	}
-	if t.FaultyReading != "" {
-		line(w, "  Warning: nothing shrinks while %s.", t.FaultyReading)
 	}
 	for _, loss := range t.RestartLoses {
 		line(w, "  Warning: a restart would lose %s.", loss)

@@ -132,7 +132,8 @@ const dhalionPausing plugins.Reason = "pausing"
 // isRoutineHold reports whether a decision only says that all is well, or that a change is under way.
 func isRoutineHold(d offline.SimulatedDecision) bool {
 	routine := []plugins.Reason{
-		plugins.Steady, plugins.Confirming, plugins.CatchingUp, plugins.ShrinkDelay, plugins.Settling,
+		plugins.Steady, plugins.Confirming, plugins.CatchingUp, plugins.WithinGoal, plugins.ShrinkDelay,
+		plugins.Settling,
 		plugins.Reason(instrumentation.Restarting), plugins.Reason(instrumentation.WarmingUp), dhalionPausing,
 	}
 	return len(d.Targets) == 0 && slices.Contains(routine, plugins.Reason(d.Reason))

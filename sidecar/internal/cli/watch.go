@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
@@ -93,27 +92,35 @@ func redrawing(terminal *os.File) watcher {
 	}
 }
 
-// printBriefStatus has a line for each topology, and those that miss their goals first.
+// printBriefStatus has a line for each topology, and those in trouble first.
 func printBriefStatus(w io.Writer, status api.Status) {
 	if !printStatusHeader(w, status, cmp.Or(status.Now, time.Now())) {
 		return
 	}
-	goals := []instrumentation.Maybe[bool]{instrumentation.Known(false), {}, instrumentation.Known(true)}
-	goal := func(name string) int { return slices.Index(goals, status.Topologies[name].GoalMet) }
+	order := []string{"goal missed", "behind", "no readings", "-", "goal met"}
+	rank := func(name string) int { return slices.Index(order, briefVerdict(status.Topologies[name])) }
 	columns := newColumns(w)
-	missedFirst := func(a, b string) int { return cmp.Or(goal(a)-goal(b), cmp.Compare(a, b)) }
-	for _, name := range slices.SortedFunc(maps.Keys(status.Topologies), missedFirst) {
+	worstFirst := func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(status.Topologies), worstFirst) {
 		t := status.Topologies[name]
-		line(
-			columns,
-			"%s\t%s\t%s\t%s",
-			name,
-			[]string{"goal missed", "-", "goal met"}[goal(name)],
-			figure("%.0f/s", t.Emitted),
-			cmp.Or(t.Decision, &api.Decision{}).Reason,
-		)
+		reason := cmp.Or(t.Decision, &api.Decision{}).Reason
+		line(columns, "%s\t%s\t%s\t%s", name, briefVerdict(t), figure("%.0f/s", t.Emitted), reason)
 	}
 	_ = columns.Flush()
+}
+
+func briefVerdict(t api.Topology) string {
+	switch met, known := t.GoalMet.Get(); {
+	case known && !met:
+		return "goal missed"
+	case t.Behind.Or(false):
+		return "behind"
+	case t.FaultyReading != "":
+		return "no readings"
+	case met:
+		return "goal met"
+	}
+	return "-"
 }
 
 // clip keeps the top from scrolling away, as it holds the warnings.

@@ -44,6 +44,10 @@ func (r *reviewed) verdict() guard.Verdict {
 
 func (p *policyTurn) begin() (operations []*operation) {
 	t := p.topology
+	if fault := t.Trend.Fault; fault != "" && p.proposal.Reason == plugins.Steady && !t.cluster.isLocal() {
+		// A policy may overlook how old its readings are.
+		p.proposal.Reason, p.proposal.Text = plugins.NoData, "Nothing can be concluded while "+fault+"."
+	}
 	if !p.delegated {
 		t.Also, t.ResponseBound, t.Details = nil, instrumentation.Maybe[time.Duration]{}, t.Proposal.Details
 	}

@@ -13,7 +13,7 @@ import (
 
 func explain(ctx context.Context, c *call, name string) (api.Explanation, error) {
 	return withTopology(ctx, c, name, func(access loop.Access, t *control.Topology) (api.Explanation, error) {
-		return status.Explain(t, access.Now()), nil
+		return status.Explain(t, c.status().Topologies[name], access.Now()), nil
 	})
 }
 

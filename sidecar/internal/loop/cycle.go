@@ -8,6 +8,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
+	"github.com/weir-sidecar/weir/sidecar/internal/status"
 	"github.com/weir-sidecar/weir/sidecar/internal/telemetry"
 )
 
@@ -50,9 +51,7 @@ func (l *Loop) observeFailed(err error) {
 		l.enforcer.expireOwnLeases()
 	}
 	l.countCycle(false)
-	status := l.Status()
-	status.EngineError = err.Error()
-	l.publish(status)
+	l.publish(status.Unread(l.Status(), err))
 }
 
 func (l *Loop) countCycle(read bool) {

@@ -13,12 +13,12 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-// Explain says why a topology has its size, and what would change it.
-func Explain(t *control.Topology, now time.Time) api.Explanation {
-	shown := topology(t)
+// Explain says why a topology has its size, and what would change it. shown is its part of the status.
+func Explain(t *control.Topology, shown api.Topology, now time.Time) api.Explanation {
 	e := api.Explanation{
 		Topology: t.Name, Mode: shown.Mode, Policy: shown.Policy, Decision: shown.Decision, Also: shown.Also,
 		Chain: steps(state.StepsOf(t.Proposal.Chain)), Outlook: t.Proposal.Outlook,
+		Status: shown, Now: now,
 		Sizes: []api.Size{}, Obstacles: []api.Obstacle{}, Limits: []string{},
 	}
 	for _, p := range t.Delegated {

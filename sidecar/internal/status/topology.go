@@ -47,7 +47,7 @@ func topology(t *control.Topology) api.Topology {
 		Mode:           "watch",
 		Phase:          t.Phase,
 		FaultyReading:  t.Trend.Doubt(),
-		ReadAt:         t.Trend.ReadAt(),
+		ReadAt:         t.Trend.ReadAt,
 		Notes:          notes(t),
 		Decision:       Decision(t.Decision),
 		Also:           delegates(t),
@@ -62,7 +62,6 @@ func topology(t *control.Topology) api.Topology {
 		RestartRefused: len(t.Restart.Loses) > 0 && !t.Entry.AllowLossyRestart,
 		Realtime:       realtime(t),
 		Class:          class(t),
-		GoalMet:        goalMet(t),
 		Workers:        workers(t),
 		Executors:      make(map[string]int, len(t.Components)),
 		Components:     make([]api.Component, 0, len(t.Components)),
@@ -73,14 +72,10 @@ func topology(t *control.Topology) api.Topology {
 	if t.Tenant != nil {
 		out.Tenant = t.Tenant.Name
 	}
-	if sample, sound := t.Trend.Recent(); sound && t.Trend.Doubt() == "" {
-		out.Behind = instrumentation.Known(sample.Behind)
-		left, draining := sample.DrainTime()
-		out.CatchUp = knownIf(left.Seconds(), draining)
-	}
+	addVerdicts(&out, t)
 	spouts := 0
 	for i := range t.Components {
-		c := &t.Components[i]
+		c := withoutStaleReadings(&t.Components[i])
 		activity := c.Activity()
 		out.Executors[c.Name] = len(c.Executors)
 		out.Components = append(out.Components, component(t, c, activity))
@@ -108,27 +103,6 @@ func addSpout(out *api.Topology, c *instrumentation.Component, a instrumentation
 	age, known := inUnits(c.Source.BacklogAge, time.Second).Get()
 	oldest, oldestKnown := out.BacklogAge.Get()
 	out.BacklogAge = knownIf(max(age, oldest), known && (oldestKnown || isFirst))
-}
-
-func goalMet(t *control.Topology) (unknown instrumentation.Maybe[bool]) {
-	if t.Phase == instrumentation.CrashLoop {
-		return instrumentation.Known(false)
-	}
-	sample, known := t.Trend.Recent()
-	if !known || t.Phase != instrumentation.Running || t.Trend.Doubt() != "" {
-		return unknown
-	}
-	hasClass := t.Class.Name != ""
-	met := sample.Meets(t.Goal) && (!hasClass || t.ClassRecord.Delay.Or(0) <= t.Class.Delay)
-	if !t.HasGoal() {
-		met = sample.KeepsUpWithHeadroom()
-	}
-	lacksLatency := (len(t.Goal.Latency) > 0 || hasClass) && t.Latency.Count() == 0 &&
-		(sample.Throughput > 0 || sample.Behind)
-	if met && lacksLatency {
-		return unknown
-	}
-	return instrumentation.Known(met)
 }
 
 func notes(t *control.Topology) []string {

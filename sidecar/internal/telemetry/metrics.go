@@ -78,6 +78,12 @@ var (
 		"policy",
 	)
 
+	readingsAgeFamily = family("topology_readings_age_seconds", "Age of its readings, at the latest cycle.", "topology")
+	faultyFamily      = family("topology_readings_faulty", "1 while they are lost, frozen or impossible.", "topology")
+	goalMetFamily     = family("topology_goal_met", "1 if it meets its goal. Absent without a verdict.", "topology")
+	behindFamily      = family("topology_behind", "1 if input waits that it cannot get through.", "topology")
+	catchUpFamily     = family("topology_catch_up_seconds", "How long a falling backlog takes to clear.", "topology")
+
 	crashesFamily   = family("topology_worker_crashes_total", "Crashes of its workers.", "topology")
 	crashLoopFamily = family("topology_crash_loop", "1 while its workers keep crashing.", "topology")
 	pressureFamily  = family(
@@ -198,6 +204,7 @@ func (m *Metrics) SetGauges(c Cycle) {
 		for name, t := range c.Status.Topologies {
 			set(pausedFamily, oneIf(c.Status.Paused.All || slices.Contains(c.Status.Paused.Topologies, name)), name)
 			reportTopology(set, name, t)
+			reportVerdicts(set, name, t, c.Status.TakenAt.Or(time.Time{}))
 		}
 	}, exists)
 	m.mu.Lock()
@@ -274,6 +281,22 @@ func reportTopology(set setGauge, name string, t api.Topology) {
 	}
 	for _, shadow := range t.Shadows {
 		set(disagreeFamily, float64(shadow.Disagreed), name, shadow.Policy)
+	}
+}
+
+func reportVerdicts(set setGauge, name string, t api.Topology, now time.Time) {
+	set(faultyFamily, oneIf(t.FaultyReading != ""), name)
+	if readAt, known := t.ReadAt.Get(); known {
+		set(readingsAgeFamily, now.Sub(readAt).Seconds(), name)
+	}
+	if met, known := t.GoalMet.Get(); known {
+		set(goalMetFamily, oneIf(met), name)
+	}
+	if behind, known := t.Behind.Get(); known {
+		set(behindFamily, oneIf(behind), name)
+	}
+	if seconds, known := t.CatchUp.Get(); known {
+		set(catchUpFamily, seconds, name)
 	}
 }
 

@@ -57,6 +57,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A worker of {{ $labels.topology }} loses much time to garbage collection. It needs a larger heap, or more workers.
+      - alert: WeirTopologyHasNoReadings
+        expr: max by (job, topology) (weir_topology_readings_faulty) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The readings of {{ $labels.topology }} are lost or frozen. "weir status {{ $labels.topology }}" says which.
       - alert: WeirTopologyFallsBehind
         expr: max by (job, topology) (weir_topology_backlog_age_seconds) > 300
         for: 15m

@@ -12,6 +12,7 @@ tests:
       - {series: 'weir_topology_paused{job="weir", topology="a"}', values: 1x300}
       - {series: 'weir_topology_crash_loop{job="weir", topology="a"}', values: 1x300}
       - {series: 'weir_topology_memory_pressure{job="weir", topology="a"}', values: 1x300}
+      - {series: 'weir_topology_readings_faulty{job="weir", topology="a"}', values: 1x300}
       - {series: 'weir_topology_decisions_total{job="weir", topology="a", reason="task_ceiling"}', values: 0+30x300}
       - {series: 'weir_topology_backlog_age_seconds{job="weir", topology="a"}', values: 400x300}
       - {series: 'weir_topology_tuples_per_second{job="weir", topology="a", state="emitted"}', values: 1000x300}
@@ -19,7 +20,7 @@ tests:
       - {series: 'weir_topology_class_violation_seconds_total{job="weir", topology="a", class="gold"}', values: 0+60x300}
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 1m, exp_samples: []}
-      - {expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 25h, exp_samples: [{value: 12}]}
+      - {expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 25h, exp_samples: [{value: 13}]}
   - interval: 5m
     input_series:
       - {series: 'up{job="weir", instance="leader"}', values: 1x300}
@@ -31,6 +32,7 @@ tests:
       - {series: 'weir_topology_paused{job="weir", topology="a"}', values: 0x300}
       - {series: 'weir_topology_crash_loop{job="weir", topology="a"}', values: 0x300}
       - {series: 'weir_topology_memory_pressure{job="weir", topology="a"}', values: 0x300}
+      - {series: 'weir_topology_readings_faulty{job="weir", topology="a"}', values: 0x300}
       - {series: 'weir_topology_decisions_total{job="weir", topology="a", reason="steady"}', values: 0+30x300}
       - {series: 'weir_topology_decisions_total{job="weir", topology="a", reason="task_ceiling"}', values: 7x300}
       - {series: 'weir_topology_backlog_age_seconds{job="weir", topology="a"}', values: 20x300}
