@@ -86,7 +86,8 @@ func compareViews(r *rapid.T, s *stepped, name string, job api.Topology) {
 
 	var overview api.Overview
 	check(r, json.Unmarshal(s.get(api.OverviewPath), &overview))
-	row := overview.Topologies[slices.IndexFunc(overview.Topologies, func(row api.Row) bool { return row.Name == name })]
+	isOwn := func(row api.Row) bool { return row.Name == name }
+	row := overview.Topologies[slices.IndexFunc(overview.Topologies, isOwn)]
 	same("the overview", facts(job)[:6], facts(api.Topology{
 		Offered: row.Load, GoalMet: row.GoalMet, Behind: row.Behind, CatchUp: row.CatchUp, ReadAt: row.ReadAt,
 		FaultyReading: row.FaultyReading,
