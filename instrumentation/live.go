@@ -66,7 +66,7 @@ func (t *Topology) Stands(knob Knob, subject string) float64 {
 // MuchThrottled is the share of time from which a cap is what sets a stage's pace.
 const MuchThrottled = 0.1
 
-// HeldBack says how a cap or a rate of Weir's sets the topology's pace, or returns "". No growth would mend that.
+// HeldBack says how a cap or a rate of Weir's sets the topology's pace, or returns "". No growth would fix that.
 func (t *Topology) HeldBack() string {
 	capped := slices.ContainsFunc(t.Workers, func(w Worker) bool { return w.Allotment.Cap > 0 })
 	for i := range t.Components {

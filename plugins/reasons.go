@@ -25,7 +25,7 @@ const (
 	ExternalLimit Reason = "external_limit"
 	// Throttled means that a CPU cap sets the pace.
 	Throttled Reason = "throttled"
-	// MemoryPressure means that garbage collection sets the pace, which more threads would not mend.
+	// MemoryPressure means that garbage collection sets the pace, which more threads would not fix.
 	MemoryPressure Reason = "memory_pressure"
 	// TuningFinished means that a policy's trials are over, and that what is in force is to stay.
 	TuningFinished Reason = "tuning_finished"
@@ -83,7 +83,7 @@ const (
 	LossyRestart Reason = "lossy_restart"
 	// ShrinkDelay means that a shrink has not been proposed for long enough.
 	ShrinkDelay Reason = "shrink_delay"
-	// Outage means that the trouble looks like an outage, which no size would mend.
+	// Outage means that the trouble looks like an outage, which no size would fix.
 	Outage Reason = "outage"
 	// Draining means that the backlog is falling fast enough without a change.
 	Draining Reason = "draining"

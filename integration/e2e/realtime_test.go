@@ -78,7 +78,7 @@ func TestARealtimeStreamIsAdmittedMovedAndEnforced(t *testing.T) {
 		return n >= len(job.Realtime.Threads)
 	})
 	check(t, unix.SchedSetAttr(granted[0], &unix.SchedAttr{}, 0))
-	j.awaitRealtimeThreads(pid, "the drift to be mended", func(n int) bool { return n >= len(granted) })
+	j.awaitRealtimeThreads(pid, "the drift to be fixed", func(n int) bool { return n >= len(granted) })
 
 	// Each bolt now takes 10 ms, and the three cannot keep up.
 	check(t, j.Slow(pid, 50))

@@ -120,7 +120,7 @@ func TestEachFaultOfTheTrackerHasItsCause(t *testing.T) {
 			_, err := c.engine.Observe(t.Context())
 			mentions(t, err, cause)
 			c.Tracker.Break(nil)
-			same(t, "coverage once it is mended", c.after(standin.Step).Component("split").Activity().Coverage, 1)
+			same(t, "coverage once it is fixed", c.after(standin.Step).Component("split").Activity().Coverage, 1)
 		})
 	}
 }

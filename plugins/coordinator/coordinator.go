@@ -10,7 +10,7 @@ import (
 
 // Coordinator keeps the sidecars in a line. The first in it is the leader.
 type Coordinator interface {
-	// Join puts this sidecar at the end of the line, or takes up the place that it still has
+	// Join puts this sidecar last in the order of succession, or takes up the place that it still has
 	// from its last session. card returns what the others are to know of it, given the address
 	// from which it reaches the service. There is one session at a time.
 	Join(ctx context.Context, card func(from netip.Addr) []byte) (Session, error)
@@ -48,7 +48,7 @@ type SharedEditor interface {
 
 // View is what all sidecars see alike.
 type View struct {
-	// Cards are in the order of the line.
+	// Cards are in the order of succession.
 	Cards  [][]byte
 	Shared []byte
 }

@@ -266,7 +266,7 @@ func (d *decider) explain(remark string) plugins.Proposal {
 	case p.Reason == plugins.Steady && wait.tail.Bound > 0:
 		p.Reason = reasonLatencyFloor
 		p.Text += fmt.Sprintf(" Its slowest tuples miss the goal of %s although queues are short, "+
-			"which more executors would not mend.", wait.tail.Bound)
+			"which more executors would not fix.", wait.tail.Bound)
 	}
 	if len(p.Targets) > 0 && flow.Direction != dataflow.Stay {
 		p.Chain = d.job.plan.chain

@@ -7,7 +7,7 @@
 //   - learner updates what a tuple costs each stage, and headroom how busy each may be.
 //   - capacity says, from those, which load each size carries.
 //   - planner plans the sizes for a day, at the price of a restart that pricer finds.
-//   - decider makes the proposal, unless remedy has one for a fault that no size would mend.
+//   - decider makes the proposal, unless remedy has one for a fault that no size would fix.
 package auto
 
 import (

@@ -22,7 +22,7 @@ type straggler struct {
 	factor   float64
 }
 
-// remedy answers the faults that more executors would not mend: a foreign CPU cap, and a slow executor.
+// remedy answers the faults that more executors would not fix: a foreign CPU cap, and a slow executor.
 type remedy struct {
 	*observation
 	demand    *demand
@@ -60,7 +60,7 @@ func (r remedy) onlyStragglerIsShort() bool {
 func (r remedy) spreadOverWorkers(stage int, confirmed bool) plugins.Proposal {
 	flow, present := r.flow, len(r.flow.Workers)
 	p := plugins.Hold(flow.ID, plugins.Throttled,
-		"A CPU cap that is not Weir's holds %s back for %.0f%% of the time, which more executors would not mend.",
+		"A CPU cap that is not Weir's holds %s back for %.0f%% of the time, which more executors would not fix.",
 		flow.Components[stage].Name, 100*flow.Activity[stage].Throttled.Or(0))
 	factor := min(max(r.demand.offered/max(r.demand.emitted, 1), 1.1), 4)
 	wanted := int(math.Ceil(float64(present) * factor))

@@ -422,7 +422,7 @@ func (c *cycle) record() {
 	a.Seconds = c.now.Sub(a.since).Seconds()
 	r.Trials = append(r.Trials, a.Trial)
 	if offered, known := a.measurement.offered(); known && offered < r.Floor {
-		r.note("In some trials less than the floor was offered, which no setting can mend.")
+		r.note("In some trials less than the floor was offered, which no setting can fix.")
 	}
 	if a.Purpose != Baseline || a.Failure != "" {
 		return

@@ -149,24 +149,24 @@ func (f *fleet) stoppedBeforeSending(t *testing.T, line []*rig.Member, job api.T
 
 func (f *fleet) cutOff(t *testing.T, line []*rig.Member, job api.Topology) {
 	tap, _, _ := net.SplitHostPort(f.Tap.Address)
-	mend := must(line[0].Cut(tap))(t)
+	restore := must(line[0].Cut(tap))(t)
 	// It still reaches Nimbus, and does not know yet.
 	if answer, _ := line[0].Client.Scale(bounded(t), api.Scale{
 		Topology: rig.Job, Executors: map[string]int{"work": 6},
 	}); answer.Sent {
 		t.Errorf("it acted: %+v", answer)
 	}
-	awaitTrouble(t, line[0].Sidecar, "out of the line")
+	awaitTrouble(t, line[0].Sidecar, "out of the election")
 	awaitLeader(t, line[2], line[1])
 	command(t, line[0].Sidecar, 0, "pause", "All topologies are paused", "The coordinator will be told")
 	command(t, line[1].Sidecar, 0, "status", "All topologies are paused")
 	command(t, line[0].Sidecar, 1, "resume", "only through the coordinator")
 	command(t, line[2].Sidecar, 0, "resume", "Nothing is paused")
-	// Out of the line, it is still told.
+	// Out of the election, it is still told.
 	command(t, line[2].Sidecar, 0, "pause job")
 	command(t, line[0].Sidecar, 0, "status", "job is paused")
 	command(t, line[2].Sidecar, 0, "resume job")
-	check(t, mend())
+	check(t, restore())
 	// The pause that it could not share does not come back.
 	line, _ = f.whole(t)
 	f.audit(t, f.resize(t, line[2], job))
@@ -191,7 +191,7 @@ func (f *fleet) zooKeeperRestarts(t *testing.T, line []*rig.Member, job api.Topo
 }
 
 func (f *fleet) silentHost(t *testing.T, line []*rig.Member, _ api.Topology) {
-	mend := must(line[2].Cut(line[0].Name))(t)
+	restore := must(line[2].Cut(line[0].Name))(t)
 	awaitTrouble(t, line[0].Sidecar, line[2].Hostname, "is not heard")
 	job := awaitJob(t, line[0].Sidecar, "its worker to go unheard", func(j api.Topology) bool { return !rig.Exact(j) })
 	if !holds(fmt.Sprint(job.Notes), "Its workers on "+line[2].Name+" are not heard") {
@@ -201,7 +201,7 @@ func (f *fleet) silentHost(t *testing.T, line []*rig.Member, _ api.Topology) {
 	if rate, known := work.In.Get(); work.Origin == instrumentation.Exact && work.Coverage == 1 || known && rate < 42 {
 		t.Errorf("a silent host passes for an idle one: %+v", work)
 	}
-	check(t, mend())
+	check(t, restore())
 }
 
 func (f *fleet) missingPolicy(t *testing.T, line []*rig.Member, _ api.Topology) {
@@ -226,9 +226,9 @@ func (f *fleet) nodeScope(t *testing.T, line []*rig.Member, job api.Topology) {
 			})
 	})
 	tap, _, _ := net.SplitHostPort(f.Tap.Address)
-	var mends []func() error
+	var restores []func() error
 	for _, m := range line {
-		mends = append(mends, must(m.Cut(tap))(t))
+		restores = append(restores, must(m.Cut(tap))(t))
 	}
 	for _, m := range line {
 		await(t, m.Sidecar, "no leader", func(s api.Status) bool { return s.EngineError != "" })
@@ -241,8 +241,8 @@ func (f *fleet) nodeScope(t *testing.T, line []*rig.Member, job api.Topology) {
 		func() (bool, error) { return syscall.Kill(pid, 0) != nil, nil },
 		func(gone bool) bool { return gone },
 	))(t)
-	for _, mend := range mends {
-		check(t, mend())
+	for _, restore := range restores {
+		check(t, restore())
 	}
 	awaitJob(t, line[0].Sidecar, "the restart to be seen", func(j api.Topology) bool {
 		return slices.ContainsFunc(j.Hosts, func(h api.Host) bool {

@@ -19,7 +19,7 @@ const (
 	FromGoal
 	// LowerBound means that it is held back, and sized for a step more.
 	LowerBound
-	// Stuck means that it is held back by something that executors cannot mend.
+	// Stuck means that it is held back by something that executors cannot fix.
 	Stuck
 )
 

@@ -16,8 +16,8 @@ import (
 func newDoctorCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor {-c FILE | " + clusterUsage(parts) + "}",
-		Short: "Check how a cluster is set up for Weir, and say what to mend",
-		Long: "Check how a cluster is set up for Weir, and say what to mend. It changes nothing, " +
+		Short: "Check how a cluster is set up for Weir, and say what to fix",
+		Long: "Check how a cluster is set up for Weir, and say what to fix. It changes nothing, " +
 			"and exits 1 if a check fails.\n" +
 			"Run it on a sidecar's host and as its user. With -c it also checks the policies, " +
 			"ZooKeeper and the sidecar itself.",

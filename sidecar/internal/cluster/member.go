@@ -136,7 +136,7 @@ func (m *Member) update(edit func(*Membership)) {
 	leader := membership.Leader
 	was, now := causeOf(before.Err), causeOf(membership.Err)
 	m.mu.Unlock()
-	m.events.Health(was, now, "This sidecar is out of the line", "This sidecar is in the line.")
+	m.events.Health(was, now, "This sidecar is out of the election", "This sidecar is in the election.")
 	if changed && leader != nil && leader.ID != m.ID {
 		m.events.Log.Info("following", "leader", leader.Name, "address", leader.Address)
 	}

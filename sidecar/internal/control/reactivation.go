@@ -22,7 +22,7 @@ const (
 	slowActivationDelay = 5 * time.Minute
 )
 
-// watchDeactivation has a topology that an update left deactivated count as restarting, while that is being mended.
+// watchDeactivation has a topology that an update left deactivated count as restarting, while that is being fixed.
 func watchDeactivation(t *Topology) {
 	stored, now := &t.Record.Deployment, t.cluster.now
 	a := t.Record.Pending()

@@ -138,7 +138,7 @@ func rollBackFailedStart(t *Topology) {
 	}
 }
 
-// unblockIfNotTheCause lifts the block on a change whose rollback mended nothing: the cause was another.
+// unblockIfNotTheCause lifts the block on a change whose rollback fixed nothing: the cause was another.
 func unblockIfNotTheCause(r *state.Record) {
 	last := r.LastAction()
 	if last == nil || last.By != state.Revert || last.Reason != plugins.RolledBack {

@@ -1,4 +1,4 @@
-// Package doctor checks how a cluster and a sidecar are set up, and says what to mend. It changes nothing.
+// Package doctor checks how a cluster and a sidecar are set up, and says what to fix. It changes nothing.
 package doctor
 
 import (
@@ -112,7 +112,7 @@ func observeOnce(ctx context.Context, options sidecar.Options) (api.Status, erro
 // notChecked is the warning for a check that could not be made.
 func notChecked(name string, err error) []engine.Check {
 	text := fmt.Sprintf("It could not be checked: %v.", err)
-	return []engine.Check{{Name: name, Grade: engine.Warning, Text: text, Remedy: "Mend that, and ask again."}}
+	return []engine.Check{{Name: name, Grade: engine.Warning, Text: text, Remedy: "Fix that, and ask again."}}
 }
 
 // askSidecar returns the status of the running sidecar of o.Path.

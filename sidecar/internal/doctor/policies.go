@@ -23,7 +23,7 @@ func examinePolicies(ctx context.Context, o Options) (checks []engine.Check) {
 				Name:  "plugins",
 				Grade: engine.Failed,
 				Text:  fault.String(),
-				Remedy: `Mend that line, or the policy's file in plugin_dir. ` +
+				Remedy: `Fix that line, or the policy's file in plugin_dir. ` +
 					`"weir policy test PATH" checks a file by itself.`,
 			})
 		}

@@ -78,7 +78,7 @@ func examineSidecar(ctx context.Context, o Options, ofEngine []engine.Check) (ch
 			Name:   "sidecar",
 			Grade:  engine.Failed,
 			Text:   "It runs, but can change nothing: " + trouble,
-			Remedy: "Mend that cause; its log says more. It needs a restart only for a damaged journal.",
+			Remedy: "Fix that cause; its log says more. It needs a restart only for a damaged journal.",
 		}
 	}
 	for _, warning := range status.Warnings {

@@ -59,11 +59,11 @@ func attributes(e control.Event) (list []slog.Attr) {
 
 // Health announces that something has begun to fail, fails for another cause, or works again.
 // before and cause are why it failed last time and now, or empty.
-func (p *Publisher) Health(before, cause, failing, mended string) {
+func (p *Publisher) Health(before, cause, failing, recovered string) {
 	switch cause {
 	case before:
 	case "":
-		p.Publish(control.Event{Kind: control.HealthEvent, Reason: "mended", Text: mended})
+		p.Publish(control.Event{Kind: control.HealthEvent, Reason: "mended", Text: recovered})
 	default:
 		text := failing + ": " + cause
 		p.Publish(control.Event{Kind: control.HealthEvent, Severity: control.Error, Reason: "failing", Text: text})

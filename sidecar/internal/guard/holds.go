@@ -125,7 +125,7 @@ func inOutage(r *review) string {
 	if why == "" {
 		return ""
 	}
-	return "This looks like an outage, which no size would mend: " + why + "."
+	return "This looks like an outage, which no size would fix: " + why + "."
 }
 
 func throttled(r *review) string {
@@ -139,7 +139,7 @@ func throttled(r *review) string {
 	for i := range r.Topology.Components {
 		c := &r.Topology.Components[i]
 		if share := c.Activity().Throttled.Or(0); share > instrumentation.MuchThrottled {
-			const text = "A CPU cap holds %s back for %.0f%% of the time, which more executors would not mend."
+			const text = "A CPU cap holds %s back for %.0f%% of the time, which more executors would not fix."
 			return fmt.Sprintf(text, c.Name, 100*share)
 		}
 	}

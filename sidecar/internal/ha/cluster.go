@@ -122,7 +122,7 @@ func (c *Cluster) FollowerError() error {
 	membership := c.member.Membership()
 	switch {
 	case membership.Err != nil:
-		return fmt.Errorf("this sidecar is out of the line: %w", membership.Err)
+		return fmt.Errorf("this sidecar is out of the election: %w", membership.Err)
 	case membership.Leader == nil || membership.Leader.ID == c.member.ID:
 		return ErrNoLeader
 	}

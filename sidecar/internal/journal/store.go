@@ -58,7 +58,7 @@ func openStore(path string) (*store, error) {
 	switch err := surviving(func() (err error) { found, err = s.read(); return err }); {
 	case errors.Is(err, os.ErrNotExist):
 	case errors.Is(err, os.ErrPermission):
-		return nil, fmt.Errorf("cannot read the journal (%w); mend that, and restart Weir", err)
+		return nil, fmt.Errorf("cannot read the journal (%w); fix that, and restart Weir", err)
 	case err != nil:
 		return nil, damaged(path, err)
 	case found != version:

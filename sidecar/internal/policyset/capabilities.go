@@ -21,7 +21,7 @@ func checkEngine(name string, d plugins.Description, offered engine.Capabilities
 		slices.ContainsFunc(d.Knobs, func(knob instrumentation.Knob) bool { return offered.Require(knob) == nil }) {
 		return nil
 	}
-	// Any one would do, and only some of the causes can be mended.
+	// Any one would do, and only some of the causes can be fixed.
 	var causes, reasons []string
 	for _, knob := range d.Knobs {
 		if reason := offered.Reasons[knob]; !slices.Contains(reasons, reason) {

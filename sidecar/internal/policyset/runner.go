@@ -298,7 +298,7 @@ func (r *Runner) complete(
 	process, health := r.current()
 	if process == nil || process.Exited() || health.Failure != nil ||
 		!health.Calling.IsZero() && time.Since(health.Calling) > time.Second {
-		// These may be the very options that would mend it.
+		// These may be the very options that would fix it.
 		process, err = r.env.Launch(ctx, r.launch)
 		if err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ const (
 	// MuchSlower is the share of its former throughput below which a topology is in other conditions.
 	MuchSlower = 0.7
 	lessLoad   = 0.85
-	// A block ends in time, as its cause may have been mended without any reading showing that.
+	// A block ends in time, as its cause may have been fixed without any reading showing that.
 	blockLifetime      = 7 * 24 * time.Hour
 	shortBlockLifetime = 24 * time.Hour
 	// catchUpTime is how long the backlog of an undo may pass for more load.

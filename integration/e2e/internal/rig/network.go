@@ -138,12 +138,12 @@ func (r *Rig) AddHost(n int) (*Host, error) {
 	)
 }
 
-// Cut has all that the host sends to some addresses vanish, until mend is called.
-func (h *Host) Cut(addresses ...string) (mend func() error, _ error) {
-	var cuts, mends []string
+// Cut has all that the host sends to some addresses vanish, until restore is called.
+func (h *Host) Cut(addresses ...string) (restore func() error, _ error) {
+	var cuts, restores []string
 	for _, address := range addresses {
 		cuts = append(cuts, "neigh replace "+address+" lladdr 02:00:00:00:00:01 dev eth0 nud permanent")
-		mends = append(mends, "neigh del "+address+" dev eth0")
+		restores = append(restores, "neigh del "+address+" dev eth0")
 	}
-	return func() error { return ip(h.Enter, mends...) }, ip(h.Enter, cuts...)
+	return func() error { return ip(h.Enter, restores...) }, ip(h.Enter, cuts...)
 }

@@ -17,7 +17,7 @@ import (
 type Tap struct {
 	Address   string
 	zooKeeper string
-	// sessions holds, for each host, ZooKeeper's greeting to the session that has its place in the line.
+	// sessions holds, for each host, ZooKeeper's greeting to the session that has its place in the election.
 	// A greeting has the session's id and password.
 	sessions sync.Map
 	// traps holds a trap for some hosts.

@@ -188,7 +188,7 @@ final class SpareTasks {
             : "At submit, " + component + " got " + what + ".");
   }
 
-  /** A submitter can mend a bad value at once; an operator's must not stop every submit. */
+  /** A submitter can fix a bad value at once; an operator's must not stop every submit. */
   static int count(Submission draft, String key) throws InvalidTopologyException {
     Object value = draft.setting(key);
     if (value == null) {
