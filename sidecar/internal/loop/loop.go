@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -21,6 +23,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/telemetry"
+	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
 )
 
 // Process is what the loops of one process share.
@@ -68,6 +71,8 @@ type Options struct {
 	Warnings func() []string
 	// Published, unless nil, is called in the loop whenever the status has changed.
 	Published func(Access)
+	// ChartsSaved, unless nil, is called outside the loop each time that the charts' file has been written.
+	ChartsSaved func(context.Context)
 	// SharesMetrics, unless nil, reports whether another loop of this process sets the gauges at present.
 	SharesMetrics func() bool
 }
@@ -82,6 +87,7 @@ type Loop struct {
 	status   *statusBoard
 	enforcer *Enforcer
 	sender   *sender
+	charts   timeline.Charts
 	commands chan func(context.Context)
 	ended    chan struct{}
 	end      func()
@@ -93,7 +99,6 @@ type Loop struct {
 	observer  *observer
 	consulter *consulter
 	recorder  *recorder
-	charts    charts
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
 }
@@ -134,6 +139,7 @@ func (l *Loop) Open(ctx context.Context, j *journal.Journal) {
 	l.use(j, filepath.Join(c.StateDir, "policies"))
 	if l.options.Scope != plugins.NodeScope {
 		l.recorder.open(c)
+		l.loadCharts()
 	}
 	// This shows at once whether the journal can be written.
 	l.carryOut(ctx, l.core.Checkpoint())
@@ -152,6 +158,9 @@ func (l *Loop) Start(ctx context.Context) error {
 
 // Run decides at each interval, and carries out commands in between, until ctx ends.
 func (l *Loop) Run(ctx context.Context) {
+	var saving conc.WaitGroup
+	defer saving.Wait()
+	saving.Go(func() { l.keepCharts(ctx) })
 	// A swap may be waiting for the loop, and another goroutine for that swap.
 	defer l.end()
 	interval := l.policies.Config.Interval
