@@ -86,6 +86,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 		{api.ApprovePath, `{"topology": "acme-a", "targets": []}`},
 		{api.OverviewPath},
 		{api.NodesPath},
+		{api.TuningPath},
 		{api.DetailPath},
 	}
 	for _, call := range calls {

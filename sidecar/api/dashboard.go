@@ -99,6 +99,8 @@ type Detail struct {
 	Executors  []ExecutorLoad `json:"executors"`
 	Outlook    string         `json:"outlook,omitempty"`
 	Past       Timeline       `json:"past"`
+	// Tuning is its latest run, with the trials.
+	Tuning *TuningRun `json:"tuning,omitempty"`
 }
 
 // Edge is one component's subscription to another.
@@ -117,7 +119,7 @@ type ExecutorLoad struct {
 	Busy      instrumentation.Maybe[float64] `json:"busy"`
 }
 
-// Timeline is a topology's recent past, oldest first. The deciding sidecar keeps it in memory.
+// Timeline is a topology's recent past, oldest first.
 type Timeline struct {
 	// At is in seconds since 1970. Series holds a figure for each, by the names offered, processed,
 	// backlog, p50_ms, p99_ms, executors and cores.

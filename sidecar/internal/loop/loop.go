@@ -24,6 +24,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/telemetry"
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
+	"github.com/weir-sidecar/weir/sidecar/internal/tune"
 )
 
 // Process is what the loops of one process share.
@@ -99,6 +100,7 @@ type Loop struct {
 	observer  *observer
 	consulter *consulter
 	recorder  *recorder
+	tuning    tune.Runs
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
 }

@@ -76,7 +76,7 @@ export function topologyPage(name) {
       fill(notes, card("Notes", ...topology.notes.map((note) => html("p", {}, note))));
       fill(graph, drawGraph(topology, detail.edges));
       fill(policies, ...policyCards(name, topology));
-      fill(tuning, runCard(topology));
+      fill(tuning, detail.tuning && runCard(detail.tuning));
       fill(stages, stageTable(detail));
       fill(workers, workerTable(topology));
       fill(alarms, ...workerAlarms(topology));
