@@ -73,9 +73,10 @@ type Shadow struct {
 type SetPolicy struct {
 	Topology string `json:"topology"`
 	Policy   string `json:"policy"`
-	// Options replace all others. Without any, a shadow keeps its own, and the
-	// configuration's policy gets the configuration's.
+	// Options replace all others. Without any, the policy keeps those that it last had for this topology.
 	Options map[string]any `json:"options,omitempty"`
+	// Reset gives it the configuration's options instead, or else its defaults.
+	Reset bool `json:"reset,omitempty"`
 }
 
 // SetShadow adds a shadow to a topology, changes its options, or removes it.

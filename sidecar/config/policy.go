@@ -72,3 +72,16 @@ func checkPolicy(v validator, path string, c *Config, use Delegate, check Policy
 		v.Faultf(key, "%s", f.Message)
 	}
 }
+
+// OptionsOf returns the options that an entry gives a policy, as its own or under Also.
+func (t *Topology) OptionsOf(policy string) map[string]any {
+	if policy == t.Policy {
+		return t.Options
+	}
+	for _, also := range t.Also {
+		if also.Policy == policy {
+			return also.Options
+		}
+	}
+	return nil
+}

@@ -109,12 +109,13 @@ func compact(value any) string {
 func addChoice(cmd *cobra.Command) func(args []string) (api.SetPolicy, error) {
 	cmd.Args = cobra.ExactArgs(2)
 	settings := cmd.Flags().StringArray("set", nil, "an option of the policy, as `KEY=VALUE`")
+	reset := cmd.Flags().Bool("reset", false, "drop the options that it last had, for the entry's or its defaults")
 	return func(args []string) (api.SetPolicy, error) {
 		options, err := parseSettings(*settings)
 		if err != nil {
 			err = usageError{err}
 		}
-		return api.SetPolicy{Topology: args[0], Policy: args[1], Options: options}, err
+		return api.SetPolicy{Topology: args[0], Policy: args[1], Options: options, Reset: *reset}, err
 	}
 }
 
@@ -124,7 +125,8 @@ func newPolicySetCommand(parts wiring.Parts) *cobra.Command {
 		Short: "Swap a topology's policy, with no restart of anything",
 		Long: "Swap a topology's policy for a built-in or a file in plugin_dir. The choice outlasts the sidecar, " +
 			"and holds\n" +
-			"until the entry's policy or options change in the configuration.",
+			"until the entry's policy or options change in the configuration.\n" +
+			"Without --set, the policy keeps the options that it last had for the topology.",
 		Example: "  weir policy set -c weir.yaml wordcount ds2 --set target_utilization=0.7",
 	}
 	choice := addChoice(cmd)

@@ -16,11 +16,15 @@ import (
 )
 
 func setPolicy(ctx context.Context, c *call, request api.SetPolicy) (api.Swapped, error) {
-	return choose(ctx, c, request.Topology, policyset.SetPolicy(request.Policy, request.Options))
+	return choose(ctx, c, request.Topology, policyset.SetPolicy(policyRequest(request)))
 }
 
 func setShadow(ctx context.Context, c *call, request api.SetShadow) (api.Swapped, error) {
-	return choose(ctx, c, request.Topology, policyset.SetShadow(request.Policy, request.Options, request.Remove))
+	return choose(ctx, c, request.Topology, policyset.SetShadow(policyRequest(request.SetPolicy), request.Remove))
+}
+
+func policyRequest(r api.SetPolicy) policyset.Request {
+	return policyset.Request{Policy: r.Policy, Options: r.Options, Reset: r.Reset}
 }
 
 func rollBackPolicy(ctx context.Context, c *call, request api.Rollback) (api.Swapped, error) {

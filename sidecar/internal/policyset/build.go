@@ -169,7 +169,7 @@ func (b *builder) assign(
 		}
 	}
 	for _, shadow := range shadows {
-		// A shadow that was promoted is one no longer.
+		// The entry may have made a chosen shadow its policy since.
 		if a.Decides(shadow.Name) {
 			continue
 		}

@@ -3,7 +3,6 @@ package policyset
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -33,44 +32,81 @@ type Present struct {
 	entry      config.Topology
 	assignment control.Assignment
 	choice     state.Choice
+	// notes tell the caller what else the choice does.
+	notes []string
 }
 
 // Choose changes a topology's policies or its goal, as through the API.
-func (s *Slot) Choose(ctx context.Context, topology string, choose Chooser) (notes []string, err error) {
-	return s.Swap(ctx, func(plan *Plan, set *Set) (err error) {
+func (s *Slot) Choose(ctx context.Context, topology string, choose Chooser) ([]string, error) {
+	var present Present
+	notes, err := s.Swap(ctx, func(plan *Plan, set *Set) (err error) {
 		entry, managed := plan.Config.For(topology)
 		if !managed {
 			return invalidChoice("no entry of the configuration matches %s, so it is only watched", topology)
 		}
 		plan.Subject = topology
-		present := &Present{s, plan, set, entry, set.For(topology, entry), plan.Choices[topology]}
-		plan.Choices[topology], err = choose(ctx, present)
+		present = Present{slot: s, plan: plan, set: set, entry: entry, assignment: set.For(topology, entry)}
+		present.choice = plan.Choices[topology].Remembering(entry, present.assignment.Main.Selection)
+		for _, shadow := range present.assignment.Shadows {
+			present.choice = present.choice.Remembering(entry, shadow.Selection)
+		}
+		plan.Choices[topology], err = choose(ctx, &present)
 		return err
 	})
-}
-
-func (p *Present) shadow(policy string) *control.Binding {
-	if i := slices.IndexFunc(p.assignment.Shadows, func(b control.Binding) bool { return b.Name == policy }); i >= 0 {
-		return &p.assignment.Shadows[i]
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return append(present.notes, notes...), nil
 }
 
-// SetPolicy chooses the main policy. Without options, it goes on as it ran in the shadow, or as the file has it.
-func SetPolicy(policy string, options instrumentation.Options) Chooser {
+// Request names a policy. Options replace all that it had. Without any it keeps those that it
+// last had for the topology, unless Reset asks for the entry's, or else its defaults.
+type Request struct {
+	Policy  string
+	Options instrumentation.Options
+	Reset   bool
+}
+
+func (p *Present) selection(r Request) state.Selection {
+	if len(r.Options) > 0 {
+		return ByName(r.Policy, r.Options)
+	}
+	if last, differs := p.choice.Options[r.Policy]; differs && !r.Reset {
+		return ByName(r.Policy, last)
+	}
+	return ByName(r.Policy, p.entry.OptionsOf(r.Policy))
+}
+
+// otherShadows returns all but a policy, and whether that is one.
+func (p *Present) otherShadows(policy string) (others []state.Selection, isShadow bool) {
+	for _, shadow := range p.assignment.Shadows {
+		if shadow.Name != policy {
+			others = append(others, ByName(shadow.Name, shadow.Options))
+		}
+	}
+	return others, len(others) < len(p.assignment.Shadows)
+}
+
+// promote takes a policy that is about to decide off the list of shadows, so that no later swap brings it back.
+func (p *Present) promote(policy string) {
+	if others, isShadow := p.otherShadows(policy); isShadow {
+		p.choice = p.choice.WithShadows(p.entry, others)
+		p.notes = append(p.notes, policy+" is no longer a shadow.")
+	}
+}
+
+// SetPolicy chooses the main policy.
+func SetPolicy(r Request) Chooser {
 	return func(_ context.Context, p *Present) (state.Choice, error) {
-		selection, pinned := ByName(policy, options), p.choice.Policy
-		if pinned != nil && pinned.Digest != "" && pinned.Name == policy && len(options) > 0 {
+		selection, pinned := p.selection(r), p.choice.Policy
+		if pinned != nil && pinned.Digest != "" && pinned.Name == r.Policy && len(r.Options) > 0 {
 			// New options do not bring back the file that a rollback turned away from.
 			selection.Program = pinned.Program
 			return p.choice.WithPolicy(p.entry, selection, p.choice.Displaced), nil
 		}
-		p.plan.Refresh = []string{policy}
-		switch shadow := p.shadow(policy); {
-		case len(options) > 0:
-		case shadow != nil:
-			selection.Options = shadow.Options
-		case policy == p.entry.Policy:
+		p.plan.Refresh = []string{r.Policy}
+		p.promote(r.Policy)
+		if selection.Equal(ByName(p.entry.Policy, p.entry.Options)) {
 			p.choice.Policy = nil
 			return p.choice, nil
 		}
@@ -79,25 +115,20 @@ func SetPolicy(policy string, options instrumentation.Options) Chooser {
 }
 
 // SetShadow adds a shadow, or gives it other options, or removes it.
-func SetShadow(policy string, options instrumentation.Options, remove bool) Chooser {
+func SetShadow(r Request, remove bool) Chooser {
 	return func(_ context.Context, p *Present) (state.Choice, error) {
-		var shadows []state.Selection
-		for _, other := range p.assignment.Shadows {
-			if other.Name != policy {
-				shadows = append(shadows, ByName(other.Name, other.Options))
-			}
-		}
+		shadows, isShadow := p.otherShadows(r.Policy)
 		switch topology := p.plan.Subject; {
-		case remove && p.shadow(policy) == nil:
-			return p.choice, invalidChoice("%.200q is not a shadow of %s", policy, topology)
+		case remove && !isShadow:
+			return p.choice, invalidChoice("%.200q is not a shadow of %s", r.Policy, topology)
 		case remove:
-		case p.assignment.Decides(policy):
-			return p.choice, invalidChoice("%s is the policy of %s, and cannot be its shadow too", policy, topology)
+		case p.assignment.Decides(r.Policy):
+			return p.choice, invalidChoice("%s is the policy of %s, and cannot be its shadow too", r.Policy, topology)
 		case len(shadows) >= maxShadows:
 			return p.choice, invalidChoice("a topology may have %d shadows", maxShadows)
 		default:
-			p.plan.Refresh = []string{policy}
-			shadows = append(shadows, ByName(policy, options))
+			p.plan.Refresh = []string{r.Policy}
+			shadows = append(shadows, p.selection(r))
 		}
 		return p.choice.WithShadows(p.entry, shadows), nil
 	}
@@ -117,6 +148,7 @@ func RollBack(ctx context.Context, p *Present) (state.Choice, error) {
 		// A file that is gone or unusable displaces nothing.
 		displaced, _ = p.slot.Library.Install(p.plan.Config.PluginDir, previous.Name)
 	}
+	p.promote(previous.Name)
 	return p.choice.WithPolicy(p.entry, previous, displaced.Digest), nil
 }
 

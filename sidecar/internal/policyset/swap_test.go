@@ -11,14 +11,14 @@ import (
 
 func TestAPolicyRunsOnceWhileAnyTopologyNeedsIt(t *testing.T) {
 	f := newFixture(t, state.NewRecords())
-	f.check(f.choose("a", SetPolicy("second", nil)))
-	f.check(f.choose("b", SetShadow("second", nil, false)))
+	f.check(f.choose("a", SetPolicy(Request{Policy: "second"})))
+	f.check(f.choose("b", SetShadow(Request{Policy: "second"}, false)))
 	f.wantPolicies("a", "second")
 	f.wantPolicies("b", "first second")
 
-	f.check(f.choose("a", SetPolicy("first", nil)))
+	f.check(f.choose("a", SetPolicy(Request{Policy: "first"})))
 	f.wantRunning("first second")
-	f.check(f.choose("b", SetShadow("second", nil, true)))
+	f.check(f.choose("b", SetShadow(Request{Policy: "second"}, true)))
 	f.wantRunning("first")
 	if len(f.launched) != 2 {
 		t.Errorf("%d processes were started", len(f.launched))
@@ -31,11 +31,14 @@ func TestAFailedSwapChangesNothingAndLeavesNothingRunning(t *testing.T) {
 		switchErr error
 		want      string
 	}{
-		{SetPolicy("broken", nil), nil, "a: it does not start"},
-		{SetPolicy("second", instrumentation.Options{"bad": 1}), nil, "a: option bad: is unknown"},
-		{SetPolicy("second", nil), errors.New("the disk is full"), "the disk is full"},
-		{SetShadow("first", nil, false), nil, "first is the policy of a, and cannot be its shadow too"},
-		{SetShadow("second", nil, true), nil, `"second" is not a shadow of a`},
+		{SetPolicy(Request{Policy: "broken"}), nil, "a: it does not start"},
+		{
+			SetPolicy(Request{Policy: "second", Options: instrumentation.Options{"bad": 1}}),
+			nil, "a: option bad: is unknown",
+		},
+		{SetPolicy(Request{Policy: "second"}), errors.New("the disk is full"), "the disk is full"},
+		{SetShadow(Request{Policy: "first"}, false), nil, "first is the policy of a, and cannot be its shadow too"},
+		{SetShadow(Request{Policy: "second"}, true), nil, `"second" is not a shadow of a`},
 		{RollBack, nil, "a has had no other policy to go back to"},
 	} {
 		f := newFixture(t, state.NewRecords())
@@ -53,8 +56,8 @@ func TestAFailedSwapChangesNothingAndLeavesNothingRunning(t *testing.T) {
 
 func TestAnOvertakenSwapLosesNoChoiceAndStartsNothingTwice(t *testing.T) {
 	f := newFixture(t, state.NewRecords())
-	f.onLaunch = func() { f.check(f.choose("b", SetPolicy("third", nil))) }
-	f.check(f.choose("a", SetPolicy("second", nil)))
+	f.onLaunch = func() { f.check(f.choose("b", SetPolicy(Request{Policy: "third"}))) }
+	f.check(f.choose("a", SetPolicy(Request{Policy: "second"})))
 	f.wantPolicies("a", "second")
 	f.wantPolicies("b", "third")
 	f.wantRunning("first third second")
@@ -65,12 +68,12 @@ func TestAnOvertakenSwapLosesNoChoiceAndStartsNothingTwice(t *testing.T) {
 
 func TestARollbackBringsBackWhatThePolicyHadLearned(t *testing.T) {
 	f := newFixture(t, state.NewRecords())
-	f.check(f.choose("a", SetPolicy("second", nil)))
+	f.check(f.choose("a", SetPolicy(Request{Policy: "second"})))
 	for range 2 {
 		_, err := f.runner("second").Propose(t.Context(), instrumentation.Snapshot{})
 		f.check(err)
 	}
-	f.check(f.choose("a", SetPolicy("third", nil)))
+	f.check(f.choose("a", SetPolicy(Request{Policy: "third"})))
 	f.previous = ByName("second", nil)
 	f.check(f.choose("a", RollBack))
 	f.wantRunning("first second")
@@ -84,7 +87,7 @@ func TestAStoredChoiceThatNoLongerWorksHoldsUpOnlyItsOwnTopology(t *testing.T) {
 	entry.Policy = "first"
 	records.Of("a").Choice = state.Choice{}.WithPolicy(entry, ByName("broken", nil), "")
 	f := newFixture(t, records)
-	f.check(f.choose("b", SetPolicy("second", nil)))
+	f.check(f.choose("b", SetPolicy(Request{Policy: "second"})))
 	if a := f.slot.Current().ByTopology["a"]; a.Err == nil || a.Main.Name != "broken" || !a.Chosen {
 		t.Errorf("got %+v", a)
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/config"
@@ -38,6 +39,8 @@ type Choice struct {
 	Policy     *Selection `json:"policy,omitempty"`
 	Displaced  string     `json:"displaced,omitempty"`
 	PolicyOver string     `json:"policy_over,omitempty"`
+	// Options are those that each policy last had, where they were not the entry's. They end with Policy.
+	Options map[string]instrumentation.Options `json:"options,omitempty"`
 	// Shadows count only if ShadowsOver is set, so that they can be none.
 	Shadows     []Selection  `json:"shadows,omitempty"`
 	ShadowsOver string       `json:"shadows_over,omitempty"`
@@ -48,6 +51,22 @@ type Choice struct {
 // WithPolicy returns the choice with a policy in place of the entry's.
 func (c Choice) WithPolicy(entry config.Topology, s Selection, displaced string) Choice {
 	c.Policy, c.Displaced, c.PolicyOver = &s, displaced, fingerprint(entry.Policy, entry.Options)
+	return c
+}
+
+// Remembering returns the choice with a note of the options that a policy has.
+func (c Choice) Remembering(entry config.Topology, s Selection) Choice {
+	options := map[string]instrumentation.Options{}
+	maps.Copy(options, c.Options)
+	options[s.Name] = s.Options
+	if s.Equal(Selection{s.Program, entry.OptionsOf(s.Name)}) {
+		delete(options, s.Name)
+	}
+	if len(options) == 0 {
+		c.Options = nil
+		return c
+	}
+	c.Options, c.PolicyOver = options, fingerprint(entry.Policy, entry.Options)
 	return c
 }
 
@@ -67,12 +86,14 @@ func (c Choice) WithGoal(entry config.Topology, goal *config.Goal) Choice {
 }
 
 // IsZero reports whether nothing is chosen.
-func (c Choice) IsZero() bool { return c.Policy == nil && c.ShadowsOver == "" && c.Goal == nil }
+func (c Choice) IsZero() bool {
+	return c.Policy == nil && len(c.Options) == 0 && c.ShadowsOver == "" && c.Goal == nil
+}
 
 // Against drops the parts on which the entry has changed since.
 func (c Choice) Against(entry config.Topology) Choice {
 	if c.PolicyOver != fingerprint(entry.Policy, entry.Options) {
-		c.Policy, c.Displaced, c.PolicyOver = nil, "", ""
+		c.Policy, c.Displaced, c.Options, c.PolicyOver = nil, "", nil, ""
 	}
 	if c.ShadowsOver != fingerprint(entry.Shadow) {
 		c.Shadows, c.ShadowsOver = nil, ""
