@@ -84,9 +84,9 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 			`{"topology": "other", "goal": {"backlog_age": "1m"}}`,
 		},
 		{api.ApprovePath, `{"topology": "acme-a", "targets": []}`},
+		{api.CallerPath},
 		{api.OverviewPath},
 		{api.NodesPath},
-		{api.TuningPath},
 		{api.DetailPath},
 	}
 	for _, call := range calls {

@@ -126,3 +126,17 @@ func TestATenantIsToldThatAnOperatorsPauseStays(t *testing.T) {
 		t.Errorf("got %+v", state)
 	}
 }
+
+func TestAChangedGoalIsUnknownUntilItIsJudged(t *testing.T) {
+	b := newBench(t, config.Advise)
+	if job := b.run(time.Minute); job.GoalMet != instrumentation.Known(true) {
+		t.Fatalf("at first, goal met %v", job.GoalMet)
+	}
+	must(b.sidecar.SetGoal(t.Context(), api.SetGoal{Topology: "job", Goal: &api.Goal{Throughput: 1}}))(t)
+	if met := must(b.sidecar.Status(t.Context()))(t).Topologies["job"].GoalMet; met != (instrumentation.Maybe[bool]{}) {
+		t.Errorf("before a cycle, goal met %v", met)
+	}
+	if job := b.run(interval); job.GoalMet != instrumentation.Known(true) {
+		t.Errorf("after a cycle, goal met %v", job.GoalMet)
+	}
+}

@@ -142,6 +142,11 @@ func TestAShadowIsRecordedAndNeverApplied(t *testing.T) {
 	if other := l.topology("other"); other.Shadows[0].Targets[0].To != 7 || len(other.Actions) > 0 {
 		t.Errorf("shadows %+v, actions %+v", other.Shadows, other.Actions)
 	}
+	differences := must(l.Detail(t.Context(), "other"))(t).Policies["mine"].Differences
+	if len(differences) != 1 || differences[0].Cycles < 2 || differences[0].Shadow.Targets[0].To != 7 ||
+		len(differences[0].Policy.Targets) > 0 {
+		t.Errorf("the differences are %+v", differences)
+	}
 	recorded := false
 	for e, err := range recording.Read(l.path("state")) {
 		check(t, err)
@@ -281,4 +286,54 @@ func TestASharedPolicysFailureTellsATenantNothing(t *testing.T) {
 	l.install("mine", "renamed")
 	_, err := l.as("acme").SetPolicy(t.Context(), api.SetPolicy{Topology: "acme-b", Policy: "mine"})
 	wantRefusal(t, err, http.StatusUnprocessableEntity, "the operator's log")
+}
+
+func TestAPolicyKeepsItsOptionsThroughSwapsAndShadows(t *testing.T) {
+	const entry = "topologies: [{match: '*', policy: ds2, options: {target_utilization: %v}}]"
+	l := newLive(t).start(fmt.Sprintf(entry, 0.5))
+	l.awaitDecision("other", "")
+	ds2 := api.SetPolicy{Topology: "other", Policy: "ds2"}
+	want := func(when string, utilization float64) {
+		t.Helper()
+		options := must(l.Detail(t.Context(), "other"))(t).Policies["ds2"].Options
+		if options["target_utilization"] != utilization {
+			t.Errorf("%s it has %v, want %v", when, options, utilization)
+		}
+	}
+	must(l.set("other", "mine", nil))(t)
+	must(l.SetShadow(t.Context(), api.SetShadow{SetPolicy: ds2}))(t)
+	want("as a shadow", 0.5)
+	must(l.SetPolicy(t.Context(), ds2))(t)
+	want("promoted", 0.5)
+
+	must(l.set("other", "ds2", map[string]any{"target_utilization": "0.6"}))(t)
+	must(l.SetPolicy(t.Context(), ds2))(t)
+	want("swapped for itself", 0.6)
+	must(l.set("other", "mine", nil))(t)
+	l.stop()
+	l.start(fmt.Sprintf(entry, 0.5)).awaitDecision("other", "")
+	must(l.SetPolicy(t.Context(), ds2))(t)
+	want("after another policy and a restart", 0.6)
+	must(l.SetPolicy(t.Context(), api.SetPolicy{Topology: "other", Policy: "ds2", Reset: true}))(t)
+	want("reset", 0.5)
+	must(l.Rollback(t.Context(), "other"))(t)
+	want("rolled back", 0.6)
+
+	must(l.set("other", "mine", nil))(t)
+	l.configure(fmt.Sprintf(entry, 0.7))
+	must(l.Reload(t.Context()))(t)
+	must(l.SetPolicy(t.Context(), ds2))(t)
+	want("after the file has changed", 0.7)
+}
+
+func TestAPromotedShadowDoesNotComeBack(t *testing.T) {
+	l := newLive(t).start("topologies: [{match: other, policy: ds2, shadow: mine}]")
+	l.await("the shadow", func() bool { return len(l.topology("other").Shadows) == 1 })
+	notes := must(l.set("other", "mine", nil))(t).Notes
+	if !slices.Contains(notes, "mine is no longer a shadow.") || len(l.topology("other").Shadows) > 0 {
+		t.Errorf("notes %q, shadows %+v", notes, l.topology("other").Shadows)
+	}
+	if now := must(l.set("other", "ds2", nil))(t); len(now.Shadows) > 0 {
+		t.Errorf("the shadows are %q", now.Shadows)
+	}
 }

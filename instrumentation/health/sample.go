@@ -134,6 +134,12 @@ func seconds(s float64) time.Duration {
 	return time.Duration(min(s, 365*24*3600) * float64(time.Second))
 }
 
+// Bottleneck returns the component with the busiest executor, of the topology that the sample was taken of.
+func (s Sample) Bottleneck(t *instrumentation.Topology) (stage *instrumentation.Component, saturated bool) {
+	highest := slices.Max(s.Busiest)
+	return &t.Components[slices.Index(s.Busiest, highest)], highest >= Saturated
+}
+
 // DrainTime returns how long the backlog takes to clear, if it is falling.
 func (s Sample) DrainTime() (d time.Duration, draining bool) {
 	if !s.Gauged || !s.Behind || s.Growth >= 0 || s.Backlog == 0 {

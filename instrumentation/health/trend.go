@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -34,6 +35,8 @@ type Trend struct {
 	// throughputs reach back for LongMemory.
 	throughputs Window[throughput]
 	now         time.Time
+	// goal is the one that the latest cycle had.
+	goal instrumentation.Goal
 
 	// Crashes must be shown each cycle before Observe is, and before the sidecar sets the phase.
 	Crashes Crashes
@@ -54,7 +57,7 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 			tr.silence = fmt.Sprintf("the input of %s is unknown: %s", c.Name, c.Source.Fault)
 		}
 	}
-	tr.now = now
+	tr.now, tr.goal = now, t.Goal
 	if age, read := oldestReading(t); read {
 		tr.ReadAt = instrumentation.Known(now.Add(-age))
 	}
@@ -113,6 +116,9 @@ func (tr *Trend) PeakThroughput() (peak float64) {
 	}
 	return peak
 }
+
+// HasJudged reports whether the latest sample was held to a goal. One that was set since is not judged yet.
+func (tr *Trend) HasJudged(goal instrumentation.Goal) bool { return reflect.DeepEqual(tr.goal, goal) }
 
 // Doubt returns a clause that says why the load may be higher than it seems, or "".
 func (tr *Trend) Doubt() string { return cmp.Or(tr.Fault, tr.silence) }

@@ -78,12 +78,6 @@ func (c *cycle) propose() plugins.Proposal {
 	}
 	c.findRun()
 	c.progress = Progress{Request: c.options.caller.Request, Stage: Searching, Run: c.run}
-	proposal := c.step()
-	c.Latest = latest{c.key(), c.progress.Stage, c.progress.Problem}
-	return proposal
-}
-
-func (c *cycle) step() plugins.Proposal {
 	switch {
 	case c.options.Flag("stop"):
 		return c.conclude(Stopped, nil, "")
@@ -113,7 +107,6 @@ func (c *cycle) step() plugins.Proposal {
 // search takes the current trial a step on. If that ends it, the next begins at once.
 func (c *cycle) search() plugins.Proposal {
 	c.choose()
-	c.run.Finished, c.run.LatencyGoal = c.current == nil, c.Goal.Latency
 	if c.current != nil {
 		if obstacle := c.obstacle(); obstacle != "" {
 			return c.conclude(Suspended, nil, obstacle)
@@ -199,7 +192,7 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	if why := c.hazard(restart); why != "" {
 		a.Failure = "Its sizes are not safe, because " + why + "."
 	}
-	proposal := plugins.Hold(c.ID, reasonTrial, "%s: %s.", c.title(), c.run.Describe(a.Values))
+	proposal := plugins.Hold(c.ID, reasonTrial, "%s: %s.", c.title(), c.run.describe(a.Values))
 	switch {
 	case a.Failure != "", c.restarting():
 	case c.Limits.TrialsLeft < 1+min(len(restart), 1):
@@ -293,7 +286,7 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	ending := digest(c.ID, c.options.caller.Request, values)
 	goal := "its own settings"
 	if values != nil {
-		goal = c.run.Describe(values)
+		goal = c.run.describe(values)
 	}
 	obstacle := c.hazard(restart)
 	if len(restart) > 0 && isPermanent(c.Refusal) {
@@ -318,9 +311,6 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	}
 	c.progress.Stage = stage
 	c.progress.Problem = cmp.Or(c.Problem, problem)
-	if len(restart) > 0 {
-		goal = "settings that were changed since"
-	}
 	proposal := plugins.Hold(c.ID, stage.reason(), "Tuning is %s, at %s. %s", stage, goal, c.describeLeader())
 	if c.progress.Problem != "" {
 		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.describeLeader())
@@ -343,16 +333,12 @@ func (c *cycle) describeLeader() string {
 	if c.run == nil {
 		return ""
 	}
-	title, best := "The leader so far", c.run.Leader
-	if c.run.Finished {
-		title, best = "The winner", c.run.Winner
+	leader, found := c.run.Leader()
+	if !found || !c.run.Meets(leader) {
+		return fmt.Sprintf("No trial has met the floor of %s.", prose.Rate(c.run.Floor))
 	}
-	trial, found := best()
-	if !found || !c.run.Meets(trial) {
-		return fmt.Sprintf("No settings have met the floor of %s.", prose.Rate(c.run.Floor))
-	}
-	return fmt.Sprintf("%s has a p%v of %.4g ms, at %s.", title, c.run.Percentile, trial.Latency,
-		prose.Rate(trial.Throughput))
+	return fmt.Sprintf("The best p%v is %.4g ms, at %s.", c.run.Percentile, leader.Latency,
+		prose.Rate(leader.Throughput))
 }
 
 func (c *cycle) resubmitted() bool { return c.options.caller.Jar != "" }
@@ -402,12 +388,7 @@ func (c *cycle) beginRun() error {
 	w, _ := readWindow(c.Topology, c.now)
 	c.run, c.chosenFor = r, ""
 	c.setFloor(w.offered.Or(w.throughput))
-	if len(c.Runs) >= runsKept {
-		const text = "A topology keeps %d runs of each method, so the oldest, with %d trials, was dropped for this one."
-		r.note(fmt.Sprintf(text, runsKept, c.Runs[0].Used()))
-		c.Runs = c.Runs[1:]
-	}
-	c.Runs = append(c.Runs, keyedRun{c.key(), r})
+	c.Runs = append(c.Runs[max(0, len(c.Runs)-runsKept+1):], keyedRun{c.key(), r})
 	return nil
 }
 
@@ -439,7 +420,7 @@ func (c *cycle) choose() {
 func (c *cycle) record() {
 	a, r := c.current, c.run
 	a.Seconds = c.now.Sub(a.since).Seconds()
-	r.Trials, r.LastTrial = append(r.Trials, a.Trial), c.now
+	r.Trials = append(r.Trials, a.Trial)
 	if offered, known := a.measurement.offered(); known && offered < r.Floor {
 		r.note("In some trials less than the floor was offered, which no setting can fix.")
 	}

@@ -98,7 +98,7 @@ type Topology struct {
 	// CatchUp is how long the backlog takes to clear at the present rates. It is null unless that is falling.
 	CatchUp instrumentation.Maybe[float64] `json:"catch_up_seconds"`
 
-	// GoalMet is null without sound readings, or a latency that it depends on.
+	// GoalMet is null without sound readings or a latency that it depends on, and until a new goal is judged.
 	// With no goal, it is whether it keeps up with 15% headroom.
 	GoalMet instrumentation.Maybe[bool] `json:"goal_met"`
 
@@ -121,8 +121,6 @@ type Topology struct {
 	RestartRemedy  string   `json:"restart_remedy,omitempty"`
 	Notes          []string `json:"notes"`
 	Hosts          []Host   `json:"hosts,omitempty"`
-	// Tuning is its latest tuning run, without the trials, whatever its policy is by now.
-	Tuning *TuningRun `json:"tuning,omitempty"`
 	// Details are its policy's own, such as the trials of a tuner.
 	Details json.RawMessage `json:"details,omitempty"`
 }
@@ -134,6 +132,8 @@ type Class struct {
 	Share float64 `json:"share"`
 	// Measured is that percentile of the latency, plus the wait at the source.
 	Measured instrumentation.Maybe[float64] `json:"measured_seconds"`
+	// Met is whether that is within the delay. It is null without sound readings.
+	Met instrumentation.Maybe[bool] `json:"met"`
 	// Violation adds up the cycles in which that was over the delay, since this sidecar began to decide.
 	Violation float64 `json:"violation_seconds"`
 }

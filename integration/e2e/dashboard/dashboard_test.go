@@ -5,10 +5,8 @@ package dashboard_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -35,19 +33,13 @@ topologies:
 `
 
 type visit struct {
-	*testing.T
-	*browser.Tab
+	browser.Visit
 	rig *rig.Rig
 }
 
 func begin(t *testing.T) *visit {
-	tab, err := browser.Open(t.Context())
-	if errors.Is(err, browser.ErrMissing) && os.Getenv("CI") == "" {
-		t.Skip(err)
-	}
-	v := &visit{T: t, Tab: tab}
-	v.check(err)
-	t.Cleanup(tab.Close)
+	v := &visit{Visit: browser.Begin(t)}
+	var err error
 	v.rig, err = rig.Prepare("../../..")
 	v.check(err)
 	t.Cleanup(func() { v.check(v.rig.Stop(nil)) })
@@ -145,8 +137,8 @@ func (v *visit) overviewIsATable() {
 	ctx, cancel := context.WithTimeout(v.Context(), time.Minute)
 	defer cancel()
 	_, err := rig.Await(ctx, "a table for screen readers", v.Roles, func(roles map[string]int) bool {
-		return roles["table"] == 1 && roles["columnheader"] == 7 && roles["row"] > 1 &&
-			roles["cell"] == 7*(roles["row"]-1)
+		return roles["table"] == 1 && roles["columnheader"] == 9 && roles["row"] > 1 &&
+			roles["cell"] == 9*(roles["row"]-1)
 	})
 	v.check(err)
 }
@@ -176,11 +168,11 @@ func (v *visit) showsOtherVoices() {
 		chromedp.Evaluate[string](`import("./static/decisions.js").then(({ policyCards }) => {
 		const decision = (knob, text) =>
 			({ reason: "steady", text, targets: [{ knob, subject: "split", from: 2, to: 6 }] });
-		return policyCards("clicks", {
+		return policyCards("clicks", { policies: {}, topology: {
 			policy: "mpc", mode: "advise", decision: decision("cap", "Own."), shadows: [], restart_loses: [],
 			also: [{ policy: "ds2", knobs: ["executors"], decision: decision("executors", "Shared.") }],
 			hosts: [{ sidecar: "host-1", decision: decision("weight", "Local.") }],
-		}).map((card) => card.textContent.match(/Own|Shared|Local|host-1|pprove/g)).join(" | ");
+		} }).map((card) => card.textContent.match(/Own|Shared|Local|host-1|pprove/g)).join(" | ");
 	})`, chromedp.EvalAwaitPromise),
 	)
 	v.check(err)
@@ -204,6 +196,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.check(v.Await(`document.querySelector("tbody a").textContent === "billing"`))
 	v.looksRight("overview")
 	v.overviewIsATable()
+	v.sees("Sign in to pause")
 
 	v.press("billing")
 	v.sees("advises", "invoice 2 →")
@@ -298,7 +291,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.sees("node-1", "gold", "16 cores")
 	v.looksRight("nodes")
 	v.press("Tuning")
-	v.sees("search", "tune-bayes", "p90", "The baseline.")
+	v.sees("search", "tune-bayes", "lowest")
 	v.looksRight("tuning")
 
 	v.check(stop())

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,16 +54,6 @@ func checkThroughput(rate float64) error {
 }
 
 func printGoal(w io.Writer, goal api.Goal) error {
-	var clauses []string
-	if goal.Throughput > 0 {
-		clauses = append(clauses, fmt.Sprintf("a throughput of %g/s", goal.Throughput))
-	}
-	for _, percentile := range slices.Sorted(maps.Keys(goal.Latency)) {
-		clauses = append(clauses, fmt.Sprintf("a %s within %s", percentile, goal.Latency[percentile]))
-	}
-	if goal.BacklogAge != "" {
-		clauses = append(clauses, "a backlog no older than "+goal.BacklogAge)
-	}
-	line(w, "The goal is %s.", cmp.Or(strings.Join(clauses, ", and "), "to keep up, with 15% headroom"))
+	line(w, "The goal is %s.", goal.Describe())
 	return nil
 }

@@ -130,7 +130,7 @@ func (l *Link) Call(ctx context.Context, to MemberInfo, path string, request, in
 	}
 	defer answer.Body.Close()
 	if answer.StatusCode != http.StatusOK {
-		return ReadRefusal(answer, to)
+		return readRefusal(answer, to)
 	}
 	body, err = io.ReadAll(io.LimitReader(answer.Body, MaxMessageBytes))
 	if err != nil {
@@ -139,8 +139,7 @@ func (l *Link) Call(ctx context.Context, to MemberInfo, path string, request, in
 	return json.Unmarshal(body, into)
 }
 
-// ReadRefusal returns the cause of an answer that is no success.
-func ReadRefusal(answer *http.Response, from MemberInfo) error {
+func readRefusal(answer *http.Response, from MemberInfo) error {
 	var refusal api.Error
 	_ = json.NewDecoder(io.LimitReader(answer.Body, MaxMessageBytes)).Decode(&refusal)
 	return fmt.Errorf("%s says: %s", from.Name, cmp.Or(refusal.Message, answer.Status+"; do both have cluster.tls?"))
@@ -178,7 +177,7 @@ func (l *Link) upgrade(conn net.Conn, to MemberInfo, request *http.Request) erro
 		return l.unreachable(to, err)
 	}
 	if answer.StatusCode != http.StatusSwitchingProtocols {
-		return ReadRefusal(answer, to)
+		return readRefusal(answer, to)
 	}
 	return conn.SetDeadline(time.Time{})
 }

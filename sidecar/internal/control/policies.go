@@ -115,6 +115,7 @@ func assignPolicies(t *Topology) {
 		// Shadows run on the leader. The choice is stored here too, for a start without one.
 		t.Policies.Shadows, r.Choice = nil, choice
 	}
+	dropFormerShadows(t)
 	if t.Policies.Err != nil || r.Policy.Equal(t.Policies.Main.Selection) {
 		return
 	}

@@ -13,16 +13,48 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
 )
 
+func describeCaller(_ context.Context, c *call) (api.Caller, error) {
+	return api.Caller{Tenant: c.tenant}, nil
+}
+
+// freshness is that of all the topologies in a status.
 func freshness(c *call, status api.Status) api.Freshness {
-	return api.Freshness{
-		Now:          cmp.Or(status.Now, time.Now()),
-		TakenAt:      status.TakenAt,
-		Interval:     c.loop.Config().Interval.Seconds(),
-		EngineError:  status.EngineError,
-		JournalError: status.JournalError,
-		PausedAll:    status.Paused.All,
-		Warnings:     status.Warnings,
+	out := api.Freshness{
+		Now:            cmp.Or(status.Now, time.Now()),
+		TakenAt:        status.TakenAt,
+		Interval:       c.loop.Config().Interval.Seconds(),
+		EngineError:    status.EngineError,
+		JournalError:   status.JournalError,
+		PausedAll:      status.Paused.All,
+		Warnings:       status.Warnings,
+		FaultyReadings: map[string]string{},
 	}
+	var ofRunning, ofOthers instrumentation.Maybe[time.Time]
+	anySound := false
+	for name, t := range status.Topologies {
+		if t.FaultyReading != "" {
+			out.FaultyReadings[name] = t.FaultyReading
+		}
+		if t.Phase == instrumentation.Running {
+			ofRunning, anySound = earlier(ofRunning, t.ReadAt), anySound || t.FaultyReading == ""
+		} else {
+			ofOthers = earlier(ofOthers, t.ReadAt)
+		}
+	}
+	out.ReadAt, out.AllFaulty = cmp.Or(ofRunning, ofOthers), len(out.FaultyReadings) > 0 && !anySound
+	return out
+}
+
+// earlier leaves out a time that is unknown.
+func earlier(a, b instrumentation.Maybe[time.Time]) instrumentation.Maybe[time.Time] {
+	if at, known := a.Get(); known && !b.Or(at).Before(at) {
+		return a
+	}
+	return b
+}
+
+func isPaused(pauses api.Pauses, topology string) bool {
+	return pauses.All || slices.Contains(pauses.Topologies, topology)
 }
 
 // overview does not wait for the loop, which may be waiting for a cluster in trouble.
@@ -36,7 +68,7 @@ func overview(_ context.Context, c *call) (api.Overview, error) {
 			Policy:    t.Policy,
 			Mode:      t.Mode,
 			Phase:     t.Phase,
-			Paused:    slices.Contains(status.Paused.Topologies, name),
+			Paused:    isPaused(status.Paused, name),
 			GoalMet:   t.GoalMet,
 			Executors: timeline.Executors(&t),
 			Cores:     timeline.Cores(&t),
@@ -51,7 +83,30 @@ func overview(_ context.Context, c *call) (api.Overview, error) {
 			CatchUp:       t.CatchUp,
 		})
 	}
+	out.Totals = totals(out.Topologies)
 	return out, nil
+}
+
+func totals(rows []api.Row) (sum api.Totals) {
+	for _, row := range rows {
+		switch met, judged := row.GoalMet.Get(); {
+		case !judged:
+			sum.Unjudged++
+		case met:
+			sum.Met++
+		default:
+			sum.Missed++
+		}
+		if executors, known := row.Executors.Get(); known {
+			sum.Executors = instrumentation.Known(sum.Executors.Or(0) + executors)
+		} else {
+			sum.MoreExecutors = true
+		}
+		if cores, known := row.Cores.Get(); known && row.FaultyReading == "" {
+			sum.Cores = instrumentation.Known(sum.Cores.Or(0) + cores)
+		}
+	}
+	return sum
 }
 
 func listNodes(ctx context.Context, c *call) (api.Nodes, error) {
@@ -64,7 +119,7 @@ func describeNodes(c *call, nodes []instrumentation.Node) api.Nodes {
 	for _, name := range slices.Sorted(maps.Keys(status.Topologies)) {
 		t := status.Topologies[name]
 		for _, w := range t.Workers {
-			worker := api.PlacedWorker{Worker: w, Topology: name, Class: t.Class}
+			worker := api.PlacedWorker{Worker: w, Topology: name, Class: t.Class, ReadAt: t.ReadAt}
 			if t.Realtime != nil {
 				worker.Realtime = new(*t.Realtime)
 				worker.Realtime.Threads = slices.DeleteFunc(
@@ -87,49 +142,4 @@ func describeNodes(c *call, nodes []instrumentation.Node) api.Nodes {
 		out.Nodes = append(out.Nodes, node)
 	}
 	return out
-}
-
-func detail(ctx context.Context, c *call, name string) (api.Detail, error) {
-	return inLoop(ctx, c, func(access loop.Access) (api.Detail, error) { return describeDetail(c, access, name) })
-}
-
-// describeDetail answers while the cluster cannot be read too, with what was last seen.
-func describeDetail(c *call, access loop.Access, name string) (api.Detail, error) {
-	status := c.status()
-	if err := notReadYet(status); err != nil {
-		return api.Detail{}, err
-	}
-	shown, seen := status.Topologies[name]
-	t := access.Topology(name)
-	if !seen || t == nil {
-		return api.Detail{}, unknownTopology(name, slices.Sorted(maps.Keys(status.Topologies)))
-	}
-	out := api.Detail{
-		Freshness:  freshness(c, status),
-		Topology:   shown,
-		Paused:     slices.Contains(status.Paused.Topologies, name),
-		Outlook:    t.Proposal.Outlook,
-		Goal:       describeGoal(t.Entry.Goal),
-		GoalChosen: c.loop.Policies().Current().Choices[name].Goal != nil,
-		Edges:      []api.Edge{},
-		Executors:  []api.ExecutorLoad{},
-		Past:       access.Timeline(t),
-		Tuning:     access.LatestTuning(t),
-	}
-	for _, e := range t.Edges {
-		edge := api.Edge{From: e.From, To: e.To, Grouping: e.Grouping}
-		if !slices.Contains(out.Edges, edge) {
-			out.Edges = append(out.Edges, edge)
-		}
-	}
-	for _, component := range t.Components {
-		for _, e := range component.Executors {
-			load := api.ExecutorLoad{Component: component.Name, Task: e.FirstTask, Worker: e.Worker, Parked: e.Parked}
-			if e.Reading != nil && component.Unmeasurable == "" {
-				load.Busy = e.Reading.Useful
-			}
-			out.Executors = append(out.Executors, load)
-		}
-	}
-	return out, nil
 }

@@ -20,9 +20,10 @@ func routes() []route {
 // hostRoutes are those that each sidecar answers by itself.
 func hostRoutes() []route {
 	return []route{
-		get(api.HealthPath, "Answers while the sidecar runs", anyone, health),
+		get(api.HealthPath, "Answers while the sidecar runs", anyone, alive),
 		get(api.ReadyPath, "Answers 200 if the sidecar reads the cluster and can act, and else 503", anyone, ready),
 		get(api.OpenAPIPath, "This description", reader, describeAPI),
+		get(api.CallerPath, "Who holds the token", tokenHolder, describeCaller),
 		stream[api.Event](
 			api.EventsPath,
 			"Server-sent events, each with one Event as its data",
@@ -42,7 +43,6 @@ func leaderRoutes() []route {
 		get(api.PoliciesPath, "The policies, with their options and health", reader, listPolicies),
 		get(api.OverviewPath, "Each topology in brief", reader, overview),
 		get(api.NodesPath, "The nodes, with their workers' caps, classes and real-time threads", reader, listNodes),
-		get(api.TuningPath, "The stored tuning runs, with their trials and winners", reader, listTuning),
 		getByTopology(api.ExplainPath, "Why a topology has its size, and what would change it", explain),
 		getByTopology(api.HistoryPath, "What was done to a topology", history),
 		getByTopology(api.DetailPath, "One topology with its graph, its executors and its recent past", detail),
@@ -94,7 +94,7 @@ func describeAPI(context.Context, *call) (map[string]any, error) {
 	return openapi.Describe(operations)
 }
 
-func health(context.Context, *call) (api.Health, error) { return api.Health{OK: true}, nil }
+func alive(context.Context, *call) (api.Health, error) { return api.Health{OK: true}, nil }
 
 func ready(_ context.Context, c *call) (api.Health, error) {
 	role := c.server.role

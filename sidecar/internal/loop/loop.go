@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sourcegraph/conc"
-
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -23,8 +21,6 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/telemetry"
-	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
-	"github.com/weir-sidecar/weir/sidecar/internal/tune"
 )
 
 // Process is what the loops of one process share.
@@ -72,8 +68,6 @@ type Options struct {
 	Warnings func() []string
 	// Published, unless nil, is called in the loop whenever the status has changed.
 	Published func(Access)
-	// ChartsSaved, unless nil, is called outside the loop each time that the charts' file has been written.
-	ChartsSaved func(context.Context)
 	// SharesMetrics, unless nil, reports whether another loop of this process sets the gauges at present.
 	SharesMetrics func() bool
 }
@@ -88,7 +82,6 @@ type Loop struct {
 	status   *statusBoard
 	enforcer *Enforcer
 	sender   *sender
-	charts   timeline.Charts
 	commands chan func(context.Context)
 	ended    chan struct{}
 	end      func()
@@ -100,7 +93,7 @@ type Loop struct {
 	observer  *observer
 	consulter *consulter
 	recorder  *recorder
-	tuning    tune.Runs
+	charts    charts
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
 }
@@ -141,7 +134,6 @@ func (l *Loop) Open(ctx context.Context, j *journal.Journal) {
 	l.use(j, filepath.Join(c.StateDir, "policies"))
 	if l.options.Scope != plugins.NodeScope {
 		l.recorder.open(c)
-		l.loadCharts()
 	}
 	// This shows at once whether the journal can be written.
 	l.carryOut(ctx, l.core.Checkpoint())
@@ -160,9 +152,6 @@ func (l *Loop) Start(ctx context.Context) error {
 
 // Run decides at each interval, and carries out commands in between, until ctx ends.
 func (l *Loop) Run(ctx context.Context) {
-	var saving conc.WaitGroup
-	defer saving.Wait()
-	saving.Go(func() { l.keepCharts(ctx) })
 	// A swap may be waiting for the loop, and another goroutine for that swap.
 	defer l.end()
 	interval := l.policies.Config.Interval
@@ -184,11 +173,26 @@ func (l *Loop) Run(ctx context.Context) {
 		case command := <-l.commands:
 			command(ctx)
 		case <-ticks:
+			l.serveWaiting(ctx)
 			_ = l.cycle(ctx)
 		}
 		if configured := l.policies.Config.Interval; configured != interval {
 			interval = configured
 			ticker.Reset(interval)
+		}
+	}
+}
+
+// serveWaiting lets commands go before a cycle. While the engine hangs, the next tick is always due.
+func (l *Loop) serveWaiting(ctx context.Context) {
+	// A flood of them must not keep the cycle out.
+	const most = 32
+	for range most {
+		select {
+		case command := <-l.commands:
+			command(ctx)
+		default:
+			return
 		}
 	}
 }

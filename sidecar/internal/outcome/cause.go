@@ -19,7 +19,7 @@ type cause struct {
 
 // findCause says why growth bought nothing, from the stage that sets the pace.
 func (c Case) findCause(after health.Sample, grown []instrumentation.Target) cause {
-	stage, saturated := bottleneck(c.Topology, after)
+	stage, saturated := after.Bottleneck(c.Topology)
 	paces := health.PacesOf(stage)
 	busiest := stage.Executors[paces.Busiest()]
 	activity, size := stage.Activity(), len(stage.Executors)

@@ -12,7 +12,7 @@ func CrowdedNode(t *instrumentation.Topology, nodes []instrumentation.Node, s he
 	if !s.Behind || t.HeldBack() != "" {
 		return ""
 	}
-	stage, saturated := bottleneck(t, s)
+	stage, saturated := s.Bottleneck(t)
 	if !saturated {
 		return ""
 	}

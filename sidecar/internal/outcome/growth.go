@@ -75,7 +75,7 @@ func (c Case) judgeGrowth(after health.Sample, grown []instrumentation.Target) V
 	case e.factor < measurable || inconclusive:
 		return Verdict{Reason: plugins.Kept, Text: change + ", from which nothing can be concluded."}
 	}
-	stage, saturated := bottleneck(c.Topology, after)
+	stage, saturated := after.Bottleneck(c.Topology)
 	if e.unblocked && saturated && !touches(grown, stage) && len(stage.Executors) != stage.Tasks {
 		// Undoing this would leave no way past two bottlenecks of the same width.
 		return Verdict{

@@ -152,18 +152,13 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentati
 	if len(shrunk) == 0 {
 		return false
 	}
-	stage, saturated := bottleneck(c.Topology, after)
+	stage, saturated := after.Bottleneck(c.Topology)
 	if saturated && touches(shrunk, stage) {
 		return true
 	}
 	// Beside growth, a shrink answers only for harm that is new. Fewer workers may be what saturates another stage.
 	isNew := len(grown) == 0 || !c.Before.Behind || !after.Behind
 	return isNew && (!saturated || targets.Has(shrunk, instrumentation.Workers))
-}
-
-func bottleneck(t *instrumentation.Topology, s health.Sample) (stage *instrumentation.Component, saturated bool) {
-	highest := slices.Max(s.Busiest)
-	return &t.Components[slices.Index(s.Busiest, highest)], highest >= health.Saturated
 }
 
 func touches(list []instrumentation.Target, stage *instrumentation.Component) bool {

@@ -105,7 +105,7 @@ func (c Case) Narrowing() (v Verdict, harmed bool) {
 	}
 	run = run[1:]
 	after := health.Typical(run)
-	stage, saturated := bottleneck(c.Topology, after)
+	stage, saturated := after.Bottleneck(c.Topology)
 	narrowsStage := func(t instrumentation.Target) bool { return t.Subject == stage.Name }
 	harm := ""
 	switch {

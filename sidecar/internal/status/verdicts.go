@@ -22,7 +22,13 @@ func addVerdicts(out *api.Topology, t *control.Topology) {
 	out.Behind, out.CatchUp = instrumentation.Known(sample.Behind), knownIf(left.Seconds(), draining)
 
 	hasClass := t.Class.Name != ""
-	met := sample.Meets(t.Goal, hasClass) && (!hasClass || t.ClassRecord.Delay.Or(0) <= t.Class.Delay)
+	if delay, measured := t.ClassRecord.Delay.Get(); hasClass && measured {
+		out.Class.Met = instrumentation.Known(delay <= t.Class.Delay)
+	}
+	if !t.Trend.HasJudged(t.Goal) {
+		return
+	}
+	met := sample.Meets(t.Goal, hasClass) && (!hasClass || out.Class.Met.Or(true))
 	lacksLatency := (len(t.Goal.Latency) > 0 || hasClass) && t.Latency.Count() == 0 &&
 		(sample.Throughput > 0 || sample.Behind)
 	if !met || !lacksLatency {
@@ -55,6 +61,10 @@ func Unread(last api.Status, err error) api.Status {
 		t.FaultyReading = "the cluster cannot be read"
 		t.GoalMet, t.Behind = instrumentation.Maybe[bool]{}, instrumentation.Maybe[bool]{}
 		t.CatchUp = instrumentation.Maybe[float64]{}
+		if t.Class != nil {
+			t.Class = new(*t.Class)
+			t.Class.Met = instrumentation.Maybe[bool]{}
+		}
 		next.Topologies[name] = t
 	}
 	return next

@@ -19,7 +19,24 @@ interface Freshness {
   journal_error?: string;
   paused_all: boolean;
   warnings: string[];
+  read_at: Maybe<string>;
+  faulty_readings: Record<string, string>;
+  all_faulty: boolean;
 }
+
+/** What a row and a topology both say of how it is doing. */
+interface Standing {
+  phase: string;
+  goal_met: Maybe<boolean>;
+  read_at: Maybe<string>;
+  faulty_reading?: string;
+  behind: Maybe<boolean>;
+  backlog: Maybe<number>;
+  backlog_age_seconds: Maybe<number>;
+  catch_up_seconds: Maybe<number>;
+}
+
+type Options = Record<string, unknown>;
 
 interface Target { knob: string; subject?: string; from: number; to: number }
 interface Decision { at: string; reason: string; text: string; targets: Target[] }
@@ -28,25 +45,24 @@ interface Shadow extends Decision { policy: string; compared: number; disagreed:
 interface Delegate { policy: string; knobs: string[]; decision: Maybe<Decision> }
 interface Host { sidecar: string; decision: Maybe<Decision>; also?: Delegate[] }
 interface Edge { from: string; to: string; grouping: string }
-interface ExecutorLoad { component: string; task: number; worker: string; parked: boolean; busy: Maybe<number> }
+interface ExecutorLoad { component: string; task: number; worker: string; parked: boolean; busy: Maybe<number>; saturated: boolean }
 interface Goal { throughput?: number; latency?: Record<string, string>; backlog_age?: string }
-interface ServiceClass { name: string; delay_seconds: number; measured_seconds: Maybe<number> }
+interface ServiceClass { name: string; met: Maybe<boolean> }
 interface Timeline { at: number[]; series: Record<string, Maybe<number>[]>; decisions: Decision[] }
 
-interface Row {
+interface Row extends Standing {
   name: string;
   policy: string;
   mode: string;
-  phase: string;
   paused: boolean;
-  goal_met: Maybe<boolean>;
   executors: Maybe<number>;
   cores: Maybe<number>;
   load: Maybe<number>;
   decision: Maybe<Decision>;
 }
 
-interface Overview extends Freshness { topologies: Row[] }
+interface Totals { met: number; missed: number; unjudged: number; executors: Maybe<number>; more_executors: boolean; cores: Maybe<number> }
+interface Overview extends Freshness { topologies: Row[]; totals: Totals }
 
 interface Component {
   name: string;
@@ -63,13 +79,9 @@ interface Component {
   text?: string;
 }
 
-interface Topology {
+interface Topology extends Standing {
   policy: string;
   mode: string;
-  phase: string;
-  goal_met: Maybe<boolean>;
-  offered: Maybe<number>;
-  backlog: Maybe<number>;
   components: Component[];
   decision: Maybe<Decision>;
   also?: Delegate[];
@@ -87,16 +99,25 @@ interface Topology {
   details?: any;
 }
 
+interface Busiest { component: string; saturated: boolean }
+interface Difference { shadow: Decision; policy: Decision; cycles: number }
+interface PolicyDetail { options: Options; defaults: Options; differences: Difference[] }
+interface PreviousPolicy { name: string; sha256?: string; options: Options }
+
 interface Detail extends Freshness {
   topology: Topology;
   paused: boolean;
+  resumable: boolean;
+  busiest: Maybe<Busiest>;
+  policies: Record<string, PolicyDetail>;
+  previous: Maybe<PreviousPolicy>;
   goal: Goal;
+  goal_text: string;
   goal_chosen: boolean;
   edges: Edge[];
   executors: ExecutorLoad[];
   outlook?: string;
   past: Timeline;
-  tuning?: TuningRun;
 }
 
 interface Thread { name: string; class: string; priority: number; cpu: Maybe<number>; cause?: string; misses: number }
@@ -111,6 +132,7 @@ interface TopologyWorker {
 
 interface PlacedWorker extends TopologyWorker {
   topology: string;
+  read_at: Maybe<string>;
   cap?: number;
   weight?: number;
   cause?: string;
@@ -128,35 +150,24 @@ interface Nodes extends Freshness {
 interface PlannedSize { at: string; capacity: number; executors?: Record<string, number> }
 interface Forecasting { forecast: { start: string; step_seconds: number; load: number[]; high: number[] }; plan: PlannedSize[] }
 
-interface Trial {
-  purpose: string;
-  settings: Record<string, Maybe<number | string | boolean>>;
-  throughput: number;
-  latency: number;
-  failure?: string;
-  remark?: string;
-  winner?: boolean;
-  result: string;
-}
-
-interface TuningRun {
-  topology: string;
-  policy: string;
+interface TuningProgress {
   stage: string;
   problem?: string;
-  summary: string;
-  state: string;
-  notes: string[];
-  budget: number;
-  percentile: number;
-  last_trial: Maybe<string>;
-  in_force: Maybe<boolean>;
-  trials?: Trial[];
+  run?: {
+    budget: number;
+    min_throughput: number;
+    trials: Maybe<{ purpose: string; values: Record<string, number>; throughput: number; latency: number; failure?: string }[]>;
+  };
 }
 
-interface Tuning extends Freshness { runs: TuningRun[] }
+interface SimulatedRun {
+  policy: string;
+  restarts: number;
+  executor_hours: number;
+  core_hours: number;
+  violation_seconds: number;
+  peak_backlog: number;
+  topologies: Record<string, Timeline>;
+}
 
-interface Score { restarts: number; executor_hours: number; core_hours: number; violation_seconds: number; peak_backlog: number }
-interface SimulatedTopology extends Score { name: string; past?: Timeline }
-interface SimulatedRun extends Score { policy: string; topologies: SimulatedTopology[] }
-interface SimulationReport { title: string; start: number; warm_up_seconds: number; runs: SimulatedRun[]; omitted: number }
+interface SimulationReport { title: string; start: number; runs: SimulatedRun[]; omitted: number }

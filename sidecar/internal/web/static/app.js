@@ -1,19 +1,16 @@
 import { byID, fill, html } from "./dom.js";
-import { duration, secondsOf } from "./format.js";
+import { ago, doubt, isStale, noteAnswer, noteFailure } from "./freshness.js";
 import { nodesPage } from "./nodes.js";
 import { overviewPage } from "./overview.js";
-import { Refusal, causeOf, hasToken } from "./sidecar.js";
-import { offerSignIn } from "./signin.js";
+import { identify, wasTokenWithdrawn } from "./sidecar.js";
+import { offerSignIn, showCaller } from "./signin.js";
 import { topologyPage } from "./topology.js";
 import { tuningPage } from "./tuning.js";
 
 /** @type {Page} */
 let page;
-/** @type {Freshness | undefined} the last answer, which came at `answered` on the page's own clock */
-let fresh;
-let answered = 0;
-/** @type {unknown} why the last request failed, if it did */
-let failure;
+/** @type {Freshness | undefined} the page's last answer */
+let shown;
 let [timer, turn] = [0, 0];
 
 function pageFor(/** @type {string} */ hash) {
@@ -25,12 +22,13 @@ function pageFor(/** @type {string} */ hash) {
 }
 
 function open() {
-  [page, fresh, failure] = [pageFor(location.hash), undefined, undefined];
+  [page, shown] = [pageFor(location.hash), undefined];
+  noteAnswer(undefined);
   document.title = `${page.title} · Weir`;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.getAttribute("href") === page.section ? "page" : null;
   }
-  byID("sign").textContent = hasToken() ? "Sign out" : "Sign in";
+  showState();
   byID("main").replaceChildren(html("p", { class: "muted" }, "Loading…"));
   void refresh();
 }
@@ -38,53 +36,54 @@ function open() {
 async function refresh() {
   const own = ++turn;
   clearTimeout(timer);
-  try {
-    const answer = await page.load();
-    if (own !== turn) {
-      return;
-    }
-    page.show(answer);
-    if (!fresh) {
-      byID("main").replaceChildren(...page.elements);
-    }
-    [fresh, answered, failure] = [answer, performance.now(), undefined];
-  } catch (error) {
-    if (own !== turn) {
-      return;
-    }
-    failure = error;
-    if (!fresh) {
-      byID("main").replaceChildren();
-    }
+  const [loaded] = await Promise.allSettled([page.load(), identify()]);
+  if (own !== turn) {
+    return;
   }
-  showState();
+  if (!shown) {
+    byID("main").replaceChildren(...(loaded.status === "fulfilled" ? page.elements : []));
+  }
+  if (loaded.status === "fulfilled") {
+    shown = loaded.value;
+    noteAnswer(shown);
+  } else {
+    noteFailure(loaded.reason);
+  }
   if (!document.hidden) {
-    timer = setTimeout(refresh, 1000 * Math.min(Math.max((fresh?.interval_seconds ?? 0) / 2, 1), 5));
+    timer = setTimeout(refresh, 1000 * Math.min(Math.max((shown?.interval_seconds ?? 0) / 2, 1), 5));
+  }
+  draw();
+}
+
+function draw() {
+  showState();
+  if (shown) {
+    page.show(shown);
   }
 }
 
-/** The age goes by the sidecar's clock, as the browser's may be wrong. */
 function showState() {
-  const age = fresh?.taken_at ? secondsOf(fresh.now) - secondsOf(fresh.taken_at) + (performance.now() - answered) / 1000 : undefined;
-  const late = age !== undefined && age > 3 * (fresh?.interval_seconds ?? 0) + 5;
-  const cause = failure ? causeOf(failure) : fresh?.engine_error && `the cluster cannot be read: ${fresh.engine_error}`;
-  const banner = (/** @type {string} */ tone, /** @type {string} */ text) => html("p", { class: tone }, text);
-  const sentence = (/** @type {string} */ text) => text.replace(/[^.?]$/, "$&.");
-  let trouble = "";
-  if (failure instanceof Refusal && failure.status === 401) {
-    trouble = "This sidecar shows nothing without a token. Sign in.";
-  } else if (age !== undefined && (late || cause)) {
-    trouble = sentence(`These figures are stale: ${cause || "the sidecar has not finished a cycle since"}`);
-  } else if (cause) {
-    trouble = sentence(`There is nothing to show: ${cause}`);
-  }
-  document.body.classList.toggle("stale", trouble !== "");
-  byID("age").textContent = age === undefined ? "" : `Read ${duration(age)} ago`;
+  const banner = (/** @type {string} */ tone, /** @type {string} */ text) => text !== "" && html("p", { class: tone }, text);
+  showCaller();
+  document.body.classList.toggle("stale", isStale());
+  fill(byID("age"), shown && (shown.read_at ? `Read ${ago(shown.read_at)}` : "No readings"));
   fill(byID("banners"),
-    trouble !== "" && banner("bad", trouble),
-    Boolean(fresh?.journal_error) && banner("bad", `Nothing is changed: ${fresh?.journal_error}.`),
-    fresh?.paused_all && banner("warn", "Weir is paused, and changes nothing."),
-    ...(fresh?.warnings ?? []).map((warning) => banner("warn", warning)));
+    wasTokenWithdrawn() && banner("warn", "The sidecar no longer takes your token, so you were signed out."),
+    banner("bad", doubt()),
+    Boolean(shown?.journal_error) && banner("bad", `Nothing is changed: ${shown?.journal_error}.`),
+    shown?.paused_all && banner("warn", "Weir is paused, and changes nothing."),
+    ...(shown?.warnings ?? []).map((warning) => banner("warn", warning)));
+}
+
+/**
+ * By the second click of two, another button may be under the pointer. Those that sort are harmless.
+ * @param {MouseEvent} event
+ */
+function dropSecondClick(event) {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("button:not(th button)")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
 }
 
 addEventListener("hashchange", () => {
@@ -96,6 +95,8 @@ addEventListener("hashchange", () => {
 addEventListener("signed", open);
 addEventListener("changed", refresh);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
-setInterval(showState, 1000);
+addEventListener("click", dropSecondClick, { capture: true });
+// While no answer comes, the figures grow older and their verdicts go.
+setInterval(() => (isStale() ? draw() : showState()), 1000);
 offerSignIn();
 open();

@@ -1,5 +1,10 @@
 import { byID, fill, html } from "./dom.js";
 
+/** @param {Topology} topology */
+export function restartWarnings({ restart_loses: losses }) {
+  return ["That restarts workers.", ...losses.map((loss) => `It would lose ${loss}.`)];
+}
+
 /**
  * Holds a change still while it is read, as the page behind it moves on.
  * @param {string} title

@@ -1,93 +1,134 @@
-import { agrees } from "./confirm.js";
-import { card, fill, html } from "./dom.js";
-import { ask, change } from "./sidecar.js";
+// A field shows the value in force until it is typed in, and then what was typed until that is sent.
+
+import { agrees, restartWarnings } from "./confirm.js";
+import { button, card, fill, html } from "./dom.js";
+import { optionList } from "./format.js";
+import { ask, change, tell } from "./sidecar.js";
+
+/** @typedef {(field: string) => string} Typed */
 
 /**
- * @param {() => Promise<void>} send
+ * @param {string} key
+ * @param {(typed: Typed, pressed: string) => Promise<boolean>} send gets the value of the button, and returns whether it succeeded
  * @param {import("./dom.js").Child[]} children
  */
-function form(send, ...children) {
-  const submit = (/** @type {Event} */ event) => {
+function form(key, send, ...children) {
+  const submit = async (/** @type {Event} */ event) => {
     event.preventDefault();
-    void send();
-  };
-  return html("form", { class: "buttons", submit }, ...children);
-}
-
-/** @param {string} topology */
-function policyForm(topology) {
-  const choice = html("select", { name: "policy" });
-  const request = () => ({ topology, policy: choice.value });
-  return {
-    element: form(() => change("policies/set", request(), `The policy is now ${choice.value}.`),
-      html("label", {}, "Policy", choice),
-      html("button", {}, "Swap"),
-      html("button", { type: "button", click: () => change("policies/shadow", request(), `${choice.value} now runs as a shadow.`) }, "Add as shadow")),
-    /** @param {string} present */
-    async offer(present) {
-      /** @type {{policies: {name: string, summary: string, health: string}[]}} */
-      const { policies } = await ask("policies");
-      // A tuner takes a search space and a budget of trials, which "weir tune" gives it.
-      const names = new Set(policies.filter((p) => p.health !== "unusable" && !p.name.startsWith("tune-")).map((p) => p.name));
-      fill(choice, ...[...names.add(present)].sort().map((name) => html("option", { value: name }, name)));
-      choice.value = present;
-    },
-  };
-}
-
-/** @param {string} topology */
-function goalForm(topology) {
-  const throughput = html("input", { name: "throughput", type: "number", min: 0, step: "any", placeholder: "none" });
-  const [latency, age] = [html("input", { name: "p99", placeholder: "e.g. 250ms" }), html("input", { name: "backlog_age", placeholder: "e.g. 60s" })];
-  /** @type {Goal} */
-  let shown = {};
-  const send = () => {
-    // Bounds on other percentiles stay.
-    const bounds = Object.entries({ ...shown.latency, p99: latency.value.trim() }).filter(([, bound]) => bound);
-    const goal = { throughput: Number(throughput.value), latency: Object.fromEntries(bounds), backlog_age: age.value.trim() };
-    return change("goal", { topology, goal }, "The goal is changed.");
-  };
-  const reset = html("button", { type: "button", click: () => change("goal", { topology }, "The goal is the configuration’s again.") }, "Reset");
-  return {
-    element: form(send, html("label", {}, "Tuples a second", throughput), html("label", {}, "p99 latency", latency), html("label", {}, "Backlog age", age), html("button", {}, "Set goal"), reset),
-    /** @param {Detail} detail */
-    show({ goal, goal_chosen: chosen }) {
-      reset.hidden = !chosen;
-      // What is being typed stays, unless the goal itself changes.
-      if (JSON.stringify(goal) !== JSON.stringify(shown)) {
-        [shown, throughput.value, latency.value, age.value] = [goal, String(goal.throughput ?? ""), goal.latency?.p99 ?? "", goal.backlog_age ?? ""];
-      }
-    },
-  };
-}
-
-/** @param {string} topology */
-function sizeForm(topology) {
-  const subject = html("select", { name: "subject" });
-  const size = html("input", { name: "size", type: "number", min: 1, step: 1, required: "" });
-  /** @type {string[]} */
-  let losses = [];
-  let listed = "";
-  const send = async () => {
-    // No component has an empty name, so that stands for the workers.
-    const [component, count] = [subject.value, Number(size.value)];
-    const lines = [`${component || "workers"} → ${count}.`, "That restarts workers.", ...losses.map((loss) => `It would lose ${loss}.`)];
-    if (await agrees(`Resize ${topology}?`, lines)) {
-      await change("scale", component ? { topology, executors: { [component]: count } } : { topology, workers: count }, "The resize was sent.");
+    const element = /** @type {HTMLFormElement} */ (event.target);
+    const data = new FormData(element, /** @type {SubmitEvent} */ (event).submitter);
+    const typed = (/** @type {string} */ name) => String(data.get(name) ?? "").trim();
+    if (await send(typed, typed("pressed"))) {
+      element.reset();
     }
   };
-  return {
-    element: form(send, html("label", {}, "Size of", subject), html("label", {}, "To", size), html("button", {}, "Resize")),
-    /** @param {Topology} shown */
-    show({ components, restart_loses: loses }) {
-      const names = components.filter((c) => c.role !== "system").map((c) => c.name);
-      losses = loses;
-      if (JSON.stringify(names) !== listed) {
-        listed = JSON.stringify(names);
-        fill(subject, ...names.map((name) => html("option", { value: name }, name)), html("option", { value: "" }, "workers"));
-      }
-    },
+  return html("form", { class: "buttons", "data-key": key, submit }, ...children);
+}
+
+/**
+ * Numbers are typed as text too, as a browser's field for them drops the keys that it does not expect.
+ * @param {string} label
+ * @param {string} name
+ * @param {string} value
+ * @param {string} placeholder
+ */
+function field(label, name, value, placeholder) {
+  return html("label", { "data-key": name }, label, html("input", { name, value, placeholder, autocomplete: "off" }));
+}
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {[value: string, text: string][]} options
+ * @param {string} [selected]
+ */
+function choice(label, name, options, selected) {
+  return html("label", {}, label, html("select", { name },
+    ...options.map(([value, text]) => html("option", { value, selected: value === selected, "data-key": value }, text))));
+}
+
+/** @param {string} fault */
+function refuse(fault) {
+  tell(`Not sent: ${fault}`, "bad");
+  return false;
+}
+
+/**
+ * @param {string} topology
+ * @param {PreviousPolicy} previous
+ */
+async function rollBack(topology, { name, sha256, options }) {
+  const file = sha256 ? ` (file ${sha256.slice(0, 12)})` : "";
+  if (await agrees(`Roll back ${topology}?`, [`Its policy becomes ${name}${file}, with ${optionList(options) || "its default options"}.`])) {
+    await change("policies/rollback", { topology }, "The policy is rolled back.");
+  }
+}
+
+/**
+ * @param {string} topology
+ * @param {Detail} detail
+ * @param {string[]} usable
+ */
+function policyForm(topology, { topology: { policy: present }, previous }, usable) {
+  /** @type {(typed: Typed, pressed: string) => Promise<boolean>} */
+  const send = (typed, pressed) => {
+    const policy = typed("policy");
+    return change(`policies/${pressed}`, { topology, policy }, pressed === "set" ? `The policy is now ${policy}.` : `${policy} now runs as a shadow.`);
   };
+  const names = [...new Set([...usable, present])].sort();
+  return form("policy", send, choice("Policy", "policy", names.map((name) => [name, name]), present),
+    html("button", { name: "pressed", value: "set" }, "Swap"),
+    html("button", { name: "pressed", value: "shadow" }, "Add as shadow"),
+    previous && button("Roll back", () => rollBack(topology, previous)));
+}
+
+/**
+ * @param {string} topology
+ * @param {Detail} detail
+ */
+function goalForm(topology, { goal, goal_chosen: chosen }) {
+  const bounds = Object.fromEntries(Object.entries(goal.latency ?? {}).map(([percentile, bound]) => [percentile.toLowerCase(), bound]));
+  const percentiles = Object.keys({ p50: "", p99: "", ...bounds }).sort();
+  const send = async (/** @type {Typed} */ typed) => {
+    const rate = typed("throughput");
+    if (rate !== "" && !(/^\d{1,12}(\.\d+)?$/.test(rate) && Number(rate) > 0)) {
+      return refuse(`“${rate}” is not a throughput. Write a plain number above 0, such as 5000 or 1.5, or leave it empty.`);
+    }
+    const latency = Object.fromEntries(percentiles.filter(typed).map((percentile) => [percentile, typed(percentile)]));
+    return change("goal", { topology, goal: { throughput: Number(rate), latency, backlog_age: typed("backlog_age") } }, "The goal is changed.");
+  };
+  return form("goal", send,
+    field("Tuples a second", "throughput", String(goal.throughput ?? ""), "none"),
+    ...percentiles.map((percentile) => field(`${percentile} latency`, percentile, bounds[percentile] ?? "", "e.g. 250ms")),
+    field("Backlog age", "backlog_age", goal.backlog_age ?? "", "e.g. 60s"),
+    html("button", {}, "Set goal"),
+    chosen && button("Reset", () => change("goal", { topology }, "The goal is the configuration’s again."), { type: "reset" }));
+}
+
+/**
+ * @param {string} topology
+ * @param {Topology} shown
+ */
+function sizeForm(topology, shown) {
+  const send = async (/** @type {Typed} */ typed) => {
+    // No component has an empty name, so that stands for the workers.
+    const [component, size] = [typed("subject"), typed("size")];
+    if (!/^[1-9]\d{0,8}$/.test(size)) {
+      return refuse(`“${size}” is not a size. Write a whole number above 0.`);
+    }
+    const request = component ? { topology, executors: { [component]: Number(size) } } : { topology, workers: Number(size) };
+    const agreed = await agrees(`Resize ${topology}?`, [`${component || "workers"} → ${size}.`, ...restartWarnings(shown)]);
+    return agreed && change("scale", request, "The resize was sent.");
+  };
+  const names = shown.components.filter((component) => component.role !== "system").map((component) => component.name);
+  return form("size", send, choice("Size of", "subject", [...names, ""].map((name) => [name, name || "workers"])), field("To", "size", "", ""), html("button", {}, "Resize"));
+}
+
+async function usablePolicies() {
+  /** @type {{policies: {name: string, health: string}[]}} */
+  const { policies } = await ask("policies");
+  // A tuner takes a search space and a budget of trials, which "weir tune" gives it.
+  return policies.filter((p) => p.health !== "unusable" && !p.name.startsWith("tune-")).map((p) => p.name);
 }
 
 /**
@@ -95,21 +136,38 @@ function sizeForm(topology) {
  * @param {string} topology
  */
 export function controls(topology) {
-  const [policy, goal, sizes] = [policyForm(topology), goalForm(topology), sizeForm(topology)];
-  const element = card("Change", html("div", { class: "columns" }, policy.element, goal.element, sizes.element));
-  /** @type {string | undefined} the policy in force when the choice was last set */
-  let offered;
+  const forms = html("div", { class: "columns" });
+  const element = card("Change", forms);
+  /** @type {Detail} */
+  let latest;
+  /** @type {string[]} */
+  let usable = [];
+  /** @type {Promise<void> | undefined} */
+  let listing;
+
+  function draw() {
+    const { mode } = latest.topology;
+    element.hidden = mode === "watch";
+    fill(forms, policyForm(topology, latest, usable), goalForm(topology, latest), mode === "apply" && sizeForm(topology, latest.topology));
+  }
+
+  async function list() {
+    try {
+      usable = await usablePolicies();
+      draw();
+    } catch {
+      // The next refresh asks again.
+      listing = undefined;
+    }
+  }
+
   return {
     element,
     /** @param {Detail} detail */
     show(detail) {
-      element.hidden = detail.topology.mode === "watch";
-      goal.show(detail);
-      sizes.show(detail.topology);
-      if (offered !== detail.topology.policy) {
-        offered = detail.topology.policy;
-        policy.offer(offered).catch(() => (offered = undefined));
-      }
+      latest = detail;
+      listing ??= list();
+      draw();
     },
   };
 }

@@ -1,47 +1,59 @@
-import { agrees } from "./confirm.js";
-import { card, html, pill, table } from "./dom.js";
-import { changes, moment, secondsOf } from "./format.js";
+import { agrees, restartWarnings } from "./confirm.js";
+import { button, card, html, pill, table } from "./dom.js";
+import { changes, moment, optionList, secondsOf } from "./format.js";
 import { reasonPill } from "./labels.js";
-import { change, hasToken } from "./sidecar.js";
+import { change, hasToken, isOperator } from "./sidecar.js";
 
-/**
- * @param {string} title
- * @param {import("./dom.js").Child} role
- * @param {Decision | null} decision
- * @param {import("./dom.js").Child[]} rest
- */
-function voice(title, role, decision, ...rest) {
-  return html("section", { class: "card" },
-    html("div", { class: "heading" }, html("h2", {}, title), role, decision && reasonPill(decision)),
-    decision && decision.targets.length > 0 && html("p", {}, html("b", {}, changes(decision.targets))),
-    html("p", {}, decision?.text), ...rest);
+/** @param {Decision} decision */
+function when(decision) {
+  return moment(secondsOf(decision.at));
+}
+
+/** @param {PolicyDetail} setup */
+function optionsOf({ options, defaults }) {
+  const [given, rest] = [optionList(options), optionList(defaults)];
+  return [
+    given !== "" && html("p", { "data-key": "options" }, `Options: ${given}`),
+    rest !== "" && html("details", { class: "muted", "data-key": "defaults" }, html("summary", {}, given ? "Other options, at their defaults" : "Options, at their defaults"), html("p", {}, rest)),
+  ];
 }
 
 /**
- * @param {string} label
- * @param {() => void} click
- * @param {string} key must differ whenever what it does differs
+ * @param {Shadow} shadow
+ * @param {Difference[]} differences
  */
-function button(label, click, key, classes = "") {
-  return hasToken() && html("div", {}, html("button", { type: "button", class: classes, click, "data-key": key }, label));
+function comparison({ disagreed, compared }, differences) {
+  const count = `It has differed in ${disagreed} of ${compared} cycles.`;
+  const proposal = (/** @type {Decision} */ decision) => html("span", {}, html("b", {}, changes(decision.targets) || "No change"), `. ${decision.text}`);
+  if (differences.length === 0) {
+    return html("p", { class: "muted" }, count);
+  }
+  return html("details", { "data-key": "differences" }, html("summary", {}, count), table(differences.toReversed(), [
+    ["From", (difference) => html("span", {}, when(difference.shadow), html("small", { class: "muted" }, `cycles: ${difference.cycles}`)), "short"],
+    ["The shadow", (difference) => proposal(difference.shadow), "name"],
+    ["The policy", (difference) => proposal(difference.policy), "name"],
+  ]));
 }
 
 /**
- * @param {string} topology
+ * @param {string} name
+ * @param {Topology} topology
  * @param {Decision | null} decision
- * @param {string[]} losses
  */
-function approval(topology, decision, losses) {
+function approval(name, topology, decision) {
   const targets = decision?.targets ?? [];
-  if (!targets.some(restarts)) {
+  if (topology.mode !== "advise" || !targets.some(restarts)) {
     return false;
   }
+  if (!isOperator()) {
+    return html("p", { class: "muted" }, hasToken() ? "Only the operator can approve it." : "Sign in to approve it.");
+  }
   const approve = async () => {
-    if (await agrees(`Change ${topology}?`, [`${changes(targets)}.`, "That restarts workers.", ...losses.map((loss) => `It would lose ${loss}.`)])) {
-      await change("approve", { topology, targets }, "The change was sent.");
+    if (await agrees(`Change ${name}?`, [`${changes(targets)}.`, ...restartWarnings(topology)])) {
+      await change("approve", { topology: name, targets }, "The change was sent.");
     }
   };
-  return button("Approve this change", approve, JSON.stringify(targets), "primary") || html("p", { class: "muted" }, "Sign in to approve it.");
+  return html("div", {}, button("Approve this change", approve, { class: "primary" }));
 }
 
 /** @param {Target} target */
@@ -64,21 +76,35 @@ function hostsCard(hosts) {
 
 /**
  * The policy, those that share its knobs, and its shadows.
- * @param {string} topology
- * @param {Topology} shown
+ * @param {string} name
+ * @param {Detail} detail
  */
-export function policyCards(topology, { policy, mode, decision, also, hosts, shadows, restart_loses: losses }) {
+export function policyCards(name, { topology, policies }) {
+  const { policy, mode, decision, also, hosts, shadows } = topology;
   if (mode === "watch") {
     return [card("No policy", html("p", { class: "muted" }, "No entry of the configuration matches it, so it is only watched."))];
   }
-  const offer = (/** @type {Decision | null} */ advice) => mode === "advise" && approval(topology, advice, losses);
+
+  /**
+   * @param {string} title
+   * @param {Element} role
+   * @param {Decision | null} latest
+   * @param {import("./dom.js").Child[]} rest
+   */
+  const policyCard = (title, role, latest, ...rest) => html("section", { class: "card", "data-key": `policy ${title}` },
+    html("div", { class: "heading" }, html("h2", {}, title), role, latest && reasonPill(latest)),
+    ...(policies[title] ? optionsOf(policies[title]) : []),
+    latest && latest.targets.length > 0 && html("p", {}, html("b", {}, changes(latest.targets))),
+    html("p", {}, latest?.text), ...rest);
+  const remove = (/** @type {Shadow} */ shadow) => () => change("policies/shadow", { topology: name, policy: shadow.policy, remove: true }, "The shadow is gone.");
+
   return [
-    voice(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, offer(decision)),
-    ...(also ?? []).map((other) => voice(other.policy, pill(other.knobs.join(", ")), other.decision, offer(other.decision))),
+    policyCard(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, approval(name, topology, decision)),
+    ...(also ?? []).map((other) => policyCard(other.policy, pill(other.knobs.join(", ")), other.decision, approval(name, topology, other.decision))),
     ...hostsCard(hosts ?? []),
-    ...shadows.map((shadow) => voice(shadow.policy, pill("shadow"), shadow,
-      html("p", { class: "muted" }, `It has differed in ${shadow.disagreed} of ${shadow.compared} cycles.`),
-      button("Remove", () => change("policies/shadow", { topology, policy: shadow.policy, remove: true }, "The shadow is gone."), `remove ${shadow.policy}`))),
+    ...shadows.map((shadow) => policyCard(shadow.policy, pill("shadow"), shadow,
+      comparison(shadow, policies[shadow.policy]?.differences ?? []),
+      hasToken() && html("div", {}, button("Remove", remove(shadow))))),
   ];
 }
 
@@ -91,7 +117,6 @@ function outcome({ result, outcome: text, verdict, verdict_text: judged }) {
 
 /** @param {Detail} detail */
 export function historyCards({ topology: { actions }, past }) {
-  const when = (/** @type {Decision} */ decision) => moment(secondsOf(decision.at));
   return [
     card("Actions", actions.length === 0 ? html("p", { class: "muted" }, "Nothing has been restarted.") : table(actions.toReversed(), [
       ["At", when, "short"],

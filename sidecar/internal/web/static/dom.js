@@ -164,6 +164,15 @@ export function card(title, ...children) {
 }
 
 /**
+ * @param {string} label is its key too, so a refresh never turns one button into another
+ * @param {() => unknown} click
+ * @param {Attributes} [attributes]
+ */
+export function button(label, click, attributes = {}) {
+  return html("button", { type: "button", "data-key": label, click, ...attributes }, label);
+}
+
+/**
  * @param {string} text
  * @param {string} tone
  */

@@ -1,6 +1,6 @@
 import { Chart } from "./chart.js";
 import { card, fill, html, table } from "./dom.js";
-import { clock, figure, moment, secondsOf } from "./format.js";
+import { clock, figure, minute, secondsOf } from "./format.js";
 
 /**
  * Details are a policy's own, and another's may use the same keys for something else.
@@ -33,7 +33,7 @@ export function forecastView() {
         label: (at) => clock(at).slice(0, -3),
       });
       fill(plan, html("p", {}, outlook), details.plan.length > 0 && table(details.plan, [
-        ["At", (size) => moment(secondsOf(size.at)).slice(0, -3), "short"], ["Executors", sizes], ["Good for", (size) => figure(size.capacity, "/s"), "number"],
+        ["At", (size) => minute(secondsOf(size.at)), "short"], ["Executors", sizes], ["Good for", (size) => figure(size.capacity, "/s"), "number"],
       ]));
     },
   };

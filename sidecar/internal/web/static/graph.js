@@ -4,25 +4,15 @@ import { columnsOf } from "./layout.js";
 
 const box = { width: 168, height: 62, across: 232, down: 88, above: 20, beside: 24 };
 const lanes = { apart: 7, most: 8 };
-const saturated = 0.9;
-
-/**
- * A spout may only be waiting for input, so it counts only while there is a backlog and no bolt is saturated.
- * @param {Topology} topology
- */
-function busiestOf({ components, backlog, offered }) {
-  const busiest = (/** @type {Component[]} */ stages) => stages.filter((stage) => stage.busiest).sort((a, b) => (b.busiest ?? 0) - (a.busiest ?? 0))[0];
-  const bolt = busiest(components.filter((stage) => stage.role === "bolt" || stage.role === "acker"));
-  return (bolt?.busiest ?? 0) < saturated && (backlog ?? 0) > Math.max(offered ?? 0, 1) ? busiest(components) : bolt;
-}
 
 /**
  * @param {Component} stage
  * @param {{x: number, y: number}} at
- * @param {boolean} isBusiest
+ * @param {Maybe<Busiest>} busiest
  */
-function drawStage(stage, at, isBusiest) {
-  const limiting = isBusiest && (stage.busiest ?? 0) >= saturated;
+function drawStage(stage, at, busiest) {
+  const isBusiest = stage.name === busiest?.component;
+  const limiting = isBusiest && busiest.saturated;
   const [letters, bar] = [[...stage.name], box.width - 20];
   const size = stage.width ? `${stage.width} of ${stage.executors}` : `× ${stage.executors}`;
   return svg("g", { transform: `translate(${at.x} ${at.y})`, class: limiting && "limiting" },
@@ -56,12 +46,11 @@ function drawEdge(edge, from, to, lane) {
 
 /**
  * Every stage sends to the ackers, so they are shown only when they set the pace.
- * @param {Topology} topology
- * @param {Edge[]} allEdges
+ * @param {Detail} detail
  */
-export function drawGraph(topology, allEdges) {
-  const busiest = busiestOf(topology);
-  const stages = topology.components.filter((stage) => stage.role === "spout" || stage.role === "bolt" || (stage === busiest && (stage.busiest ?? 0) >= saturated));
+export function drawGraph({ topology, edges: allEdges, busiest: found }) {
+  const busiest = topology.components.find((stage) => stage.name === found?.component);
+  const stages = topology.components.filter((stage) => stage.role === "spout" || stage.role === "bolt" || (stage === busiest && found?.saturated));
   const names = new Set(stages.map((stage) => stage.name));
   const edges = allEdges.filter((edge) => names.has(edge.from) && names.has(edge.to));
   const columns = columnsOf(stages, edges);
@@ -73,7 +62,7 @@ export function drawGraph(topology, allEdges) {
   const size = { width: Math.max(columns.length - 1, 0) * box.across + box.width + 2 * box.beside, height: rows * box.down + 4 + lanes.apart * Math.min(detours.length, lanes.most) };
   const graph = svg("svg", { class: "graph", role: "img", viewBox: `0 0 ${size.width} ${size.height}`, "aria-label": `The topology’s graph.${busiest ? ` The busiest stage is ${busiest.name}.` : ""}`, ...size },
     ...edges.map((edge) => drawEdge(edge, placeOf(edge.from), placeOf(edge.to), laneOf(edge))),
-    ...stages.map((stage) => drawStage(stage, placeOf(stage.name), stage === busiest)));
+    ...stages.map((stage) => drawStage(stage, placeOf(stage.name), found)));
   // It shrinks to fit while it can be read, and scrolls beyond that.
   graph.style.minWidth = `${0.75 * size.width}px`;
   const mayBeHidden = rows > 5 || columns.length > 6;

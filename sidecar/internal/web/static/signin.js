@@ -1,5 +1,5 @@
-import { byID } from "./dom.js";
-import { Refusal, ask, causeOf, hasToken, keepToken } from "./sidecar.js";
+import { byID, fill } from "./dom.js";
+import { Refusal, caller, causeOf, hasToken, identify, keepToken } from "./sidecar.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byID("sign-in"));
 const field = /** @type {HTMLInputElement} */ (dialog.querySelector("input"));
@@ -11,25 +11,29 @@ function switchTo(token) {
   dispatchEvent(new Event("signed"));
 }
 
-/**
- * Reads may need no token, so this tries a change that asks for nothing: only a token gets as far as that fault.
- * @param {string} token
- */
+/** @param {string} token */
 async function faultOf(token) {
   try {
-    await ask("scale", { "": true }, token);
+    await identify(token);
+    return "";
   } catch (error) {
-    if (!/^[!-~]+$/.test(token) || (error instanceof Refusal && error.status === 401)) {
-      return "That is not one of this sidecar’s tokens.";
-    } else if (!(error instanceof Refusal && error.status === 400)) {
-      return `It cannot be checked: ${causeOf(error)}.`;
-    }
+    const isWrong = !/^[!-~]+$/.test(token) || (error instanceof Refusal && error.status === 401);
+    return isWrong ? "That is not one of this sidecar’s tokens." : `It cannot be checked: ${causeOf(error)}.`;
   }
-  return "";
+}
+
+export function askForToken() {
+  dialog.showModal();
+}
+
+export function showCaller() {
+  const tenant = caller();
+  fill(byID("caller"), tenant !== undefined && `Signed in as ${tenant ? `tenant ${tenant}` : "the operator"}`);
+  fill(byID("sign"), hasToken() ? "Sign out" : "Sign in");
 }
 
 export function offerSignIn() {
-  byID("sign").addEventListener("click", () => (hasToken() ? switchTo(null) : dialog.showModal()));
+  byID("sign").addEventListener("click", () => (hasToken() ? switchTo(null) : askForToken()));
   byID("sign-in-cancel").addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", () => {
     field.value = byID("sign-in-error").textContent = "";

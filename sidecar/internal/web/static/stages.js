@@ -9,8 +9,8 @@ function bars(executors) {
   const shown = executors.length > mostBars ? executors.toSorted((a, b) => (b.busy ?? 0) - (a.busy ?? 0)).slice(0, mostBars) : executors;
   const known = executors.flatMap((executor) => (executor.parked ? [] : (executor.busy ?? [])));
   const range = known.length > 0 ? `From ${percent(Math.min(...known))} to ${percent(Math.max(...known))} busy` : "No readings";
-  return html("div", { class: "bars", role: "img", "aria-label": range }, ...shown.map(({ task, worker, parked, busy }) => {
-    const level = html("i", { class: (busy ?? 0) >= 0.9 ? "second" : "first" });
+  return html("div", { class: "bars", role: "img", "aria-label": range }, ...shown.map(({ task, worker, parked, busy, saturated }) => {
+    const level = html("i", { class: saturated ? "second" : "first" });
     level.style.height = `${100 * Math.min(busy ?? 0, 1)}%`;
     return html("span", { class: parked ? "parked" : busy === null && "unknown", title: `Task ${task} on ${worker}: ${parked ? "parked" : percent(busy)}` }, level);
   }));

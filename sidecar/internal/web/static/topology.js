@@ -1,12 +1,13 @@
 import { Charts } from "./charts.js";
 import { controls } from "./controls.js";
 import { historyCards, policyCards, restarts } from "./decisions.js";
-import { card, fill, html, pill } from "./dom.js";
+import { button, card, fill, html, pill } from "./dom.js";
 import { forecastView } from "./forecast.js";
-import { changes, clock, secondsOf } from "./format.js";
+import { changes, clock, figure, secondsOf } from "./format.js";
 import { drawGraph } from "./graph.js";
-import { goalPill } from "./labels.js";
-import { ask, change, hasToken } from "./sidecar.js";
+import { backlogAge, paceOf, verdictOf } from "./labels.js";
+import { pauseOfOne } from "./pause.js";
+import { ask, hasToken } from "./sidecar.js";
 import { stageTable } from "./stages.js";
 import { runCard } from "./tuning.js";
 import { workerAlarms, workerTable } from "./workers.js";
@@ -15,14 +16,16 @@ const spans = new Map([["10 min", 600], ["1 hour", 3600], ["1 day", 86400]]);
 let span = 3600;
 
 /** @param {Detail} detail */
-function describeGoal({ goal, topology }) {
-  const parts = [
-    goal.throughput && `${goal.throughput}/s`,
-    ...Object.entries(goal.latency ?? {}).map(([percentile, bound]) => `${percentile} within ${bound}`),
-    goal.backlog_age && `a backlog no older than ${goal.backlog_age}`,
-    topology.class && `class ${topology.class.name}`,
+function standing({ topology, goal_text: goal, paused }) {
+  const [pace, tone] = paceOf(topology);
+  const backlog = topology.backlog && Math.round(topology.backlog);
+  return [
+    pill(...verdictOf(topology)),
+    pace !== "" && pill(pace, tone),
+    paused && pill("paused", "warn"),
+    html("span", { class: "muted" }, `Goal: ${goal}${topology.class ? `, in class ${topology.class.name}` : ""}`),
+    Boolean(backlog) && html("span", {}, ["Backlog: " + figure(backlog), backlogAge(topology)].filter(Boolean).join(", ")),
   ];
-  return `Goal: ${parts.filter(Boolean).join(", ") || "to keep up, with 15% headroom"}`;
 }
 
 /**
@@ -41,7 +44,7 @@ function marksOf({ topology: { actions, mode }, past }) {
 export function topologyPage(name) {
   const [heading, losses, graph, stages, range] = [html("div", { class: "heading" }), html("p", { class: "warn" }), html("div"), html("div"), html("div", { class: "buttons" })];
   const [policies, history, tuning, notes] = [html("div", { class: "columns" }), html("div", { class: "columns uneven" }), html("div"), html("div")];
-  const [alarms, workers] = [html("div"), html("div")];
+  const [state, alarms, workers] = [html("div", { class: "buttons" }), html("div"), html("div")];
   const [charts, forecast, forms] = [new Charts(), forecastView(), hasToken() ? controls(name) : undefined];
 
   /** @type {Detail} */
@@ -52,7 +55,7 @@ export function topologyPage(name) {
       span = seconds;
       chart();
     };
-    fill(range, ...[...spans].map(([label, seconds]) => html("button", { type: "button", "aria-pressed": String(seconds === span), "data-key": label, click: choose(seconds) }, label)));
+    fill(range, ...[...spans].map(([label, seconds]) => button(label, choose(seconds), { "aria-pressed": String(seconds === span) })));
     const label = (/** @type {number} */ at, /** @type {boolean} */ exact) => (exact ? clock(at) : clock(at).slice(0, -3));
     charts.show(latest.past, { marks: marksOf(latest), label }, (latest.past.at.at(-1) ?? 0) - span);
   }
@@ -61,22 +64,21 @@ export function topologyPage(name) {
     title: name,
     section: "#/",
     elements: [
-      heading, alarms, losses, card("Graph", graph), policies, ...(forms ? [forms.element] : []), tuning,
+      heading, state, alarms, losses, card("Graph", graph), policies, ...(forms ? [forms.element] : []), tuning,
       html("div", { class: "heading" }, html("h2", {}, "Over time"), html("span", { class: "muted" }, "Dotted lines mark changes."), range),
       html("div", { class: "columns" }, ...charts.elements, forecast.chart), forecast.element, card("Stages", stages), card("Workers", workers), notes, history,
     ],
     load: () => ask(`detail?${new URLSearchParams({ topology: name })}`),
     show(/** @type {Detail} */ detail) {
       const { topology } = (latest = detail);
-      const [route, verb] = detail.paused ? ["resume", "Resume"] : ["pause", "Pause"];
-      fill(heading, html("h1", {}, name), goalPill(topology), detail.paused && pill("paused", "warn"), html("span", { class: "muted" }, describeGoal(detail)),
-        html("span", {}, hasToken() && html("button", { type: "button", "data-key": "pause", click: () => change(route, { topology: name }, `${verb}d.`) }, verb)));
+      fill(heading, html("h1", {}, name), pauseOfOne(name, detail));
+      fill(state, ...standing(detail));
       const remedy = topology.restart_refused ? ` Weir does not restart it. ${topology.restart_remedy}` : "";
       fill(losses, `A restart would lose ${topology.restart_loses.join(", and ")}.${remedy}`);
       fill(notes, card("Notes", ...topology.notes.map((note) => html("p", {}, note))));
-      fill(graph, drawGraph(topology, detail.edges));
-      fill(policies, ...policyCards(name, topology));
-      fill(tuning, detail.tuning && runCard(detail.tuning));
+      fill(graph, drawGraph(detail));
+      fill(policies, ...policyCards(name, detail));
+      fill(tuning, runCard(topology));
       fill(stages, stageTable(detail));
       fill(workers, workerTable(topology));
       fill(alarms, ...workerAlarms(topology));

@@ -9,7 +9,7 @@ export function heapOf({ heap_live_mb: live, heap_limit_mb: limit }) {
 /** @param {Topology} topology */
 export function workerTable({ workers }) {
   return table(workers, [
-    ["Worker", (worker) => worker.id],
+    ["Worker", (worker) => worker.id, "name"],
     ["Cores", (worker) => worker.cpu?.toFixed(2) ?? "–", "number"],
     ["Live heap", heapOf, "number"],
     ["GC", (worker) => percent(worker.gc), "number"],
