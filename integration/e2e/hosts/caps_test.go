@@ -15,16 +15,19 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
+// isCappedOnEachHost also holds where the hosts have said why they cannot cap.
+func isCappedOnEachHost(j api.Topology) bool {
+	return len(j.Hosts) == 3 && !slices.ContainsFunc(j.Workers, func(w api.Worker) bool {
+		return w.Cap == 0 && (w.Cause == "" || strings.Contains(w.Cause, "starting"))
+	})
+}
+
 func TestEachHostMovesItsCapsWithNoLeader(t *testing.T) {
 	f := must(prepare(t).StartFleet(bounded(t), 6*time.Second, time.Second))(t)
 	line, _, err := f.AwaitWhole(bounded(t))
 	check(t, err)
 	command(t, line[1].Sidecar, 0, "policy set job mpc --set always_cap=true")
-	job := awaitJob(t, line[2].Sidecar, "each host's cap", func(j api.Topology) bool {
-		return len(j.Hosts) == 3 && !slices.ContainsFunc(j.Workers, func(w api.Worker) bool {
-			return w.Cap == 0 && (w.Cause == "" || strings.Contains(w.Cause, "starting"))
-		})
-	})
+	job := awaitJob(t, line[2].Sidecar, "each host's cap", isCappedOnEachHost)
 	if job.Workers[0].Cap == 0 {
 		t.Skip(job.Workers[0].Cause)
 	}

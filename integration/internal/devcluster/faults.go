@@ -10,20 +10,25 @@ import (
 	"syscall"
 )
 
-// KillDaemon ends one by the name of its folder, such as "nimbus", "zookeeper" or "supervisor-1".
+// SignalDaemon signals one by the name of its folder, such as "nimbus", "zookeeper" or "supervisor-1".
 // It needs a cluster that this program started and has not detached.
-func (c *Cluster) KillDaemon(ctx context.Context, name string) error {
+func (c *Cluster) SignalDaemon(name string, signal syscall.Signal) error {
 	members, err := c.state.Session.members()
-	dir := filepath.Join(c.Dir, name)
 	i := slices.IndexFunc(members, func(p process) bool {
-		return slices.Contains(p.list("cmdline"), "-Djava.io.tmpdir="+filepath.Join(dir, "tmp"))
+		return slices.Contains(p.list("cmdline"), "-Djava.io.tmpdir="+filepath.Join(c.Dir, name, "tmp"))
 	})
 	if c.reaper == nil || i < 0 {
 		return errors.Join(fmt.Errorf("%s is not this program's, or is not running", name), err)
 	}
-	if err := syscall.Kill(members[i].pid, syscall.SIGKILL); err != nil {
+	return syscall.Kill(members[i].pid, signal)
+}
+
+// KillDaemon ends one, and waits for that.
+func (c *Cluster) KillDaemon(ctx context.Context, name string) error {
+	if err := c.SignalDaemon(name, syscall.SIGKILL); err != nil {
 		return err
 	}
+	dir := filepath.Join(c.Dir, name)
 	return poll(ctx, func() (bool, error) { return os.Remove(filepath.Join(dir, "exited")) == nil, nil })
 }
 

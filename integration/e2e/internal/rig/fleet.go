@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -55,7 +56,8 @@ topologies:
 `
 
 // StartFleet boots the cluster on a prepared rig, and returns once the job is measured exactly.
-func (r *Rig) StartFleet(ctx context.Context, sessionTimeout, interval time.Duration) (*Fleet, error) {
+// More lines of the configuration may follow the job's entry.
+func (r *Rig) StartFleet(ctx context.Context, sessionTimeout, interval time.Duration, more ...string) (*Fleet, error) {
 	f, layout := &Fleet{Rig: r}, site.Site{Nimbuses: []site.Host{Hub()}, ProbeSocket: r.Local("probe.sock")}
 	for n := 1; n <= 3; n++ {
 		host, err := r.AddHost(n)
@@ -72,8 +74,8 @@ func (r *Rig) StartFleet(ctx context.Context, sessionTimeout, interval time.Dura
 		f.Tap, err = r.startTap()
 	}
 	if err == nil {
-		err = f.startSidecars(ctx,
-			fmt.Sprintf(fleetConfiguration, r.StormYAML(), f.Tap.Address, sessionTimeout, interval, restartsPerDay))
+		body := fmt.Sprintf(fleetConfiguration, r.StormYAML(), f.Tap.Address, sessionTimeout, interval, restartsPerDay)
+		err = f.startSidecars(ctx, body+strings.Join(more, "\n"))
 	}
 	if err == nil {
 		f.Driver, err = r.Submit(ctx, Sample{
