@@ -24,6 +24,8 @@ type Engine struct {
 	jobs    []*job
 	byID    map[string]*job
 	nodes   []node
+	// wallClock is nil unless the engine runs in real time.
+	wallClock func() time.Time
 
 	held, capped atomic.Pointer[[]engine.Holding]
 }
@@ -100,10 +102,28 @@ func Capabilities() engine.Capabilities {
 // Elapsed returns how far the clock has moved.
 func (e *Engine) Elapsed() time.Duration { return e.now }
 
-// Observe moves the clock on by one interval, and describes what happened in it.
+// FollowClock has the engine run in real time: each Observe makes up for the intervals that its caller has missed.
+func (e *Engine) FollowClock(now func() time.Time) { e.wallClock = now }
+
+// intervalsDue returns how many intervals an Observe covers.
+func (e *Engine) intervalsDue() time.Duration {
+	if e.wallClock == nil {
+		return 1
+	}
+	// Round drops the monotonic reading, which stands still while the machine is suspended.
+	now := e.wallClock().Round(0)
+	if e.now == 0 {
+		// The first interval ends now, however long the caller took to start.
+		e.start = now.Add(-e.cluster.Interval)
+	}
+	return max(1, (now.Sub(e.start)-e.now)/e.cluster.Interval)
+}
+
+// Observe moves the clock on by one interval, or all that are due, and describes what happened meanwhile.
 func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	e.steer()
-	for end := e.now + e.cluster.Interval; e.now < end; {
+	end := e.now + e.intervalsDue()*e.cluster.Interval
+	for e.now < end {
 		if err := ctx.Err(); err != nil {
 			return instrumentation.Snapshot{}, err
 		}

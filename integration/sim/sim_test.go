@@ -259,3 +259,20 @@ func TestRandomScenariosKeepTheirBooks(t *testing.T) {
 		}
 	}
 }
+
+func TestInRealTimeItCatchesUpWithTheClock(t *testing.T) {
+	e := start(nil, chain("job", 100, bolt("work", "source", 1, ms)))
+	var now time.Time
+	e.FollowClock(func() time.Time { return now })
+	// The caller starts late, looks on time, is stopped for two minutes, and looks on time again.
+	for _, c := range []struct{ at, want int64 }{{47, 47}, {57, 57}, {184, 177}, {187, 187}} {
+		now = time.Unix(c.at, 0)
+		snapshot, err := e.Observe(t.Context())
+		if err != nil || snapshot.TakenAt.Unix() != c.want {
+			t.Errorf("at %d: taken at %d, want %d: %v", c.at, snapshot.TakenAt.Unix(), c.want, err)
+		}
+	}
+	if e.Elapsed() != 150*time.Second {
+		t.Errorf("the scenario is at %s", e.Elapsed())
+	}
+}

@@ -63,6 +63,12 @@ func newReplayCommand(parts wiring.Parts) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// Each run reads the same files.
+			if len(result.Runs) == 0 {
+				for _, warning := range run.Warnings {
+					line(cmd.ErrOrStderr(), "warning: %s", warning)
+				}
+			}
 			result.Runs = append(result.Runs, run)
 		}
 		if *asJSON {

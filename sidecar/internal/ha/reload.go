@@ -35,7 +35,7 @@ func (r *reloader) reload(ctx context.Context, loops func() []*loop.Loop) ([]str
 	event := control.Event{Kind: control.ReloadEvent}
 	if err != nil {
 		event.Severity, event.Reason = control.Error, "refused"
-		event.Text = "The configuration stays as it was: " + err.Error()
+		event.Text = "The configuration stays as it was: " + strings.ReplaceAll(err.Error(), "\n", "; ")
 	} else {
 		event.Reason = "reloaded"
 		event.Text = strings.TrimSpace("The configuration was read again. " + strings.Join(notes, " "))

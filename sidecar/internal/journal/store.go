@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc64"
@@ -184,7 +185,7 @@ func (s *store) create(values map[string][]byte, sum uint64) error {
 	if err = write(db, values, sum); err == nil {
 		err = write(db, nil, sum)
 	}
-	if err = errors.Join(err, db.Close()); err == nil {
+	if err = cmp.Or(err, db.Close()); err == nil {
 		err = os.Rename(draft, s.path)
 	}
 	if err == nil {
@@ -204,7 +205,7 @@ func syncFolder(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return cmp.Or(dir.Sync(), dir.Close())
 }
 
 func write(db *bolt.DB, changes map[string][]byte, sum uint64) error {

@@ -25,6 +25,8 @@ type ReplayedRun struct {
 	Compared  int                `json:"compared"`
 	Differing int                `json:"differing"`
 	Decisions []ReplayedDecision `json:"decisions"`
+	// Warnings name the files that could not be read to their end.
+	Warnings []string `json:"warnings"`
 }
 
 // ReplayedDecision stands for all that follow it with the same reasons and targets.
@@ -39,15 +41,23 @@ type ReplayedDecision struct {
 type player struct {
 	pull         func() (recording.Entry, error, bool)
 	entry        recording.Entry
-	err          error
 	capabilities engine.Capabilities
+	// damage has the errors that were passed over.
+	damage []error
 }
 
 func (p *player) Capabilities() engine.Capabilities { return p.capabilities }
 
-func (p *player) advance() (more bool) {
-	p.entry, p.err, more = p.pull()
-	return more && p.err == nil
+// advance goes to the next frame that can be read, if there is one.
+func (p *player) advance() bool {
+	for {
+		entry, err, more := p.pull()
+		if err == nil {
+			p.entry = entry
+			return more
+		}
+		p.damage = append(p.damage, err)
+	}
 }
 
 func (p *player) Observe(context.Context) (instrumentation.Snapshot, error) {
@@ -58,7 +68,7 @@ func (*player) Apply(context.Context, engine.Change) error {
 	return errors.New("a recording cannot be changed")
 }
 
-// UnreadableError means that a recording is missing or damaged.
+// UnreadableError means that a recording is missing, or too damaged to replay.
 type UnreadableError struct{ error }
 
 func (e UnreadableError) Unwrap() error { return e.error }
@@ -86,13 +96,17 @@ func (o ReplayOptions) engineOf(header *recording.Header) (config.Engine, error)
 
 // Replay runs a policy over a recording.
 func Replay(ctx context.Context, o ReplayOptions, c Candidate) (ReplayedRun, error) {
-	run := ReplayedRun{Policy: c.Label, Decisions: []ReplayedDecision{}}
+	run := ReplayedRun{Policy: c.Label, Decisions: []ReplayedDecision{}, Warnings: []string{}}
 	latest := map[string]ReplayedDecision{}
 	pull, stop := iter.Pull2(recording.Read(o.Path))
 	defer stop()
 	p := &player{pull: pull}
+	more := p.advance()
+	if !more && len(p.damage) > 0 {
+		return run, UnreadableError{errors.Join(p.damage...)}
+	}
 	// The loop starts afresh where the settings changed.
-	for more := p.advance(); more; {
+	for more {
 		header := p.entry.Header
 		recorded, err := o.engineOf(header)
 		if err != nil {
@@ -113,8 +127,8 @@ func Replay(ctx context.Context, o ReplayOptions, c Candidate) (ReplayedRun, err
 			return run, err
 		}
 	}
-	if p.err != nil {
-		return run, UnreadableError{p.err}
+	for _, err := range p.damage {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("%v; the rest of that file is left out", err))
 	}
 	return run, nil
 }

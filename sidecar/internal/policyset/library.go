@@ -3,6 +3,7 @@
 package policyset
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -206,7 +207,7 @@ func (l *Library) copyIn(path string) (digest string, err error) {
 	}
 	defer os.Remove(draft.Name())
 	_, err = io.Copy(io.MultiWriter(draft, hash), file)
-	if err := errors.Join(err, draft.Chmod(0o755), draft.Sync(), draft.Close()); err != nil {
+	if err := cmp.Or(err, draft.Chmod(0o755), draft.Sync(), draft.Close()); err != nil {
 		return "", err
 	}
 	digest = fmt.Sprintf("%x", hash.Sum(nil))

@@ -25,7 +25,7 @@ type Entry struct {
 }
 
 // Read goes through a recording, one of its files, or a state directory that holds one.
-// It ends at the first error. A file that is cut short, as by a crash, is not an error.
+// After an error in one file it goes on with the next. A file that is cut short, as by a crash, is not an error.
 func Read(path string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		paths, err := filesOf(path)
@@ -40,8 +40,7 @@ func Read(path string) iter.Seq2[Entry, error] {
 			})
 			// A running sidecar may have dropped its oldest file since.
 			if err != nil && !errors.Is(err, os.ErrNotExist) {
-				yield(Entry{}, fmt.Errorf("%s: %w", path, err))
-				return
+				goOn = yield(Entry{}, fmt.Errorf("%s: %w", path, err))
 			}
 			if !goOn {
 				return

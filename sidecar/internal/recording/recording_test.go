@@ -2,6 +2,7 @@ package recording
 
 import (
 	"bytes"
+	"compress/gzip"
 	"crypto/rand"
 	"encoding/json"
 	"os"
@@ -97,6 +98,41 @@ func TestAFileCutAnywhereGivesItsWholeFrames(t *testing.T) {
 	if most < 2 {
 		t.Errorf("at most %d frames", most)
 	}
+}
+
+func TestTheFilesAfterADamagedOneAreRead(t *testing.T) {
+	dir := t.TempDir()
+	for second := range int64(3) {
+		check(t, record(t, dir, 1<<20, second, second+1).Close())
+	}
+	paths, _ := list(dir)
+	check(t, os.WriteFile(paths[1], make([]byte, 4096), 0o600))
+	var got []string
+	for e, err := range Read(dir) {
+		if err != nil {
+			got = append(got, err.Error())
+		} else {
+			got = append(got, e.Snapshot.TakenAt.UTC().Format(time.TimeOnly))
+		}
+	}
+	want := []string{"00:00:00", paths[1] + ": this is not a recording of Weir's", "00:00:02"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAFullDiskIsOneMessageUntilThereIsRoom(t *testing.T) {
+	dir := t.TempDir()
+	w := record(t, dir, 1<<20, 0, 1)
+	check(t, w.Close())
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	check(t, err)
+	w.file, w.compressor = full, gzip.NewWriter(full)
+	want := "cannot write to " + dir + ": no space left on device"
+	if err := w.Write(Frame{}); err == nil || err.Error() != want {
+		t.Errorf("got %q, want %q", err, want)
+	}
+	check(t, w.Write(Frame{}))
 }
 
 func TestWhatCannotBeReadIsNamed(t *testing.T) {

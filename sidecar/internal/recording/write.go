@@ -59,7 +59,17 @@ func (w *Writer) Configure(c config.Config, chosen map[string]Chosen) {
 }
 
 // Write adds a frame, which can be read at once. After an error the next starts a new file.
-func (w *Writer) Write(frame Frame) (err error) {
+func (w *Writer) Write(frame Frame) error {
+	err := w.write(frame)
+	// Without the file's name, a lasting cause reads the same in every cycle.
+	if failure, ok := errors.AsType[*os.PathError](err); ok {
+		return fmt.Errorf("cannot write to %s: %w", w.dir, failure.Err)
+	}
+	return err
+}
+
+// write returns the first error alone, as those after it only repeat it.
+func (w *Writer) write(frame Frame) error {
 	topologies := frame.Snapshot.Topologies
 	frame.Snapshot.Topologies = []instrumentation.Topology{}
 	line, err := json.Marshal(frame)
@@ -85,9 +95,9 @@ func (w *Writer) Write(frame Frame) (err error) {
 		}
 	}
 	_, err = w.compressor.Write(append(line[at:], '\n'))
-	err = errors.Join(err, w.compressor.Flush())
+	err = cmp.Or(err, w.compressor.Flush())
 	if info, statErr := w.file.Stat(); err != nil || statErr != nil || info.Size() >= w.limit/parts {
-		return errors.Join(unwritable, err, statErr, w.Close())
+		return cmp.Or(err, statErr, w.Close(), unwritable)
 	}
 	return unwritable
 }
@@ -123,9 +133,10 @@ func (w *Writer) begin() error {
 	}
 	// The default level takes twice the time, for files that are a little smaller.
 	w.compressor, _ = gzip.NewWriterLevel(w.file, 3)
-	if err = errors.Join(json.NewEncoder(w.compressor).Encode(w.header), w.compressor.Flush()); err != nil {
+	err = cmp.Or(json.NewEncoder(w.compressor).Encode(w.header), w.compressor.Flush())
+	if err != nil {
 		// Or a full disk would collect an empty file in each cycle.
-		return errors.Join(err, os.Remove(w.file.Name()), w.Close())
+		return cmp.Or(err, os.Remove(w.file.Name()), w.Close())
 	}
 	return nil
 }
@@ -135,7 +146,7 @@ func (w *Writer) Close() error {
 	if w.file == nil {
 		return nil
 	}
-	err := errors.Join(w.compressor.Close(), w.file.Close())
+	err := cmp.Or(w.compressor.Close(), w.file.Close())
 	w.file, w.compressor = nil, nil
 	return err
 }

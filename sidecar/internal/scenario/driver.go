@@ -50,7 +50,8 @@ func (c *Config) Open(env engine.Environment) (engine.Engine, error) {
 	for _, warning := range s.Warnings {
 		env.Log.Warn(warning.String())
 	}
-	// Each cycle, the first one too, moves the clock on by the loop's own interval.
 	s.Cluster.Interval = env.Interval
-	return sim.New(s.Cluster, s.Topologies, time.Now().Add(-env.Interval)), nil
+	simulator := sim.New(s.Cluster, s.Topologies, time.Now())
+	simulator.FollowClock(time.Now)
+	return simulator, nil
 }
