@@ -28,21 +28,25 @@ const comment = "#"
 // formulaError matches cells that start like a comment, but hold a value's place.
 var formulaError = regexp.MustCompile(`(?i)^"?#(N/A|NAME\?|[A-Z/0]+!)("|[,;\t]|$)`)
 
-// readLines returns every line in UTF-8, so that an index gives a line's number.
-func (t *Table) readLines() ([]string, error) {
-	data, err := text.ReadFile(t.file, maxFileSize)
-	switch {
+// ReadText returns what the file at path holds, unless that is too large or of a known kind that is not text.
+func ReadText(path string) (string, error) {
+	data, err := text.ReadFile(path, maxFileSize)
+	switch t := New(path); {
 	case err != nil:
-		return nil, t.Errorf(0, "%v", err)
+		return "", t.Errorf(0, "%v", err)
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")), bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
-		return nil, t.Errorf(0,
+		return "", t.Errorf(0,
 			"this is a spreadsheet's own file (.xlsx, .xls, .ods) or a zip archive; save the sheet as CSV")
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
-		return nil, t.Errorf(0, "this file is compressed with gzip; unpack it first")
+		return "", t.Errorf(0, "this file is compressed with gzip; unpack it first")
 	case len(data) > maxFileSize:
-		return nil, t.Errorf(0, "the file is larger than the limit of %d MiB", maxFileSize>>20)
+		return "", t.Errorf(0, "the file is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	content := strings.TrimSuffix(text.Decode(data), "\n")
+	return strings.TrimSuffix(text.Decode(data), "\n"), nil
+}
+
+// splitLines returns every line in UTF-8, so that an index gives a line's number.
+func (t *Table) splitLines(content string) ([]string, error) {
 	if strings.Count(content, "\n") >= maxLines {
 		return nil, t.Errorf(0, "the file has more than the limit of %d lines", maxLines)
 	}

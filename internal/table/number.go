@@ -65,13 +65,8 @@ func (t *Table) Numbers(column int) ([]float64, error) {
 	case needsComma != nil:
 		return commas, nil
 	case needsPoint == nil && doubtful != nil:
-		cell := doubtful.Cells[column]
-		return nil, t.Errorf(
-			doubtful.Line,
-			"the mark in %s could be for decimals or thousands; "+
-				"write thousands without a mark, or add a 0 to the decimals",
-			text.Quote(cell),
-		)
+		return nil, t.Errorf(doubtful.Line, "the mark in %s could be for decimals or thousands; "+
+			"write thousands without a mark, or add a 0 to the decimals", text.Quote(doubtful.Cells[column]))
 	}
 	return points, nil
 }

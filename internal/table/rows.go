@@ -25,18 +25,15 @@ func (t *Table) fill(lines []string, isData func(string) bool) (*Table, error) {
 			return nil, t.Errorf(0, "the file has no data")
 		}
 		last := rows[len(rows)-1]
-		return nil, t.Errorf(
-			last.Line,
-			"no numbers in %s or above it; expected plain numbers, in columns parted by commas, semicolons or tabs",
-			text.Quote(strings.TrimSpace(lines[last.Line-1])),
-		)
+		const fault = "no numbers in %s or above it; expected plain numbers, parted by commas, semicolons or tabs"
+		return nil, t.Errorf(last.Line, fault, text.Quote(strings.TrimSpace(lines[last.Line-1])))
 	}
 	for _, row := range slices.Backward(rows[:start]) {
-		if n := used(row.Cells); n > 0 {
-			if n > 1 || widest(rows[start:]) == 1 { // one cell above several columns is a title
-				t.Header = row.Cells[:n]
-			}
-			break
+		// One cell above several columns is a title.
+		if n := used(row.Cells); n > 0 && t.Header == nil && t.Titles == nil && (n > 1 || widest(rows[start:]) == 1) {
+			t.Header = row.Cells[:n]
+		} else {
+			t.Titles = append(t.Titles, row.Cells[:n]...)
 		}
 	}
 	// Files that were joined repeat their header.
@@ -120,12 +117,8 @@ func (t *Table) square() error {
 			return t.Errorf(row.Line, "a quote is not closed on this line")
 		}
 		if t.Header != nil && n > len(t.Header) {
-			return t.Errorf(
-				row.Line,
-				"%d cells under a header of %d; name every column, and quote numbers that hold a comma",
-				n,
-				len(t.Header),
-			)
+			const fault = "%d cells under a header of %d; name every column, and quote numbers that hold a comma"
+			return t.Errorf(row.Line, fault, n, len(t.Header))
 		}
 		t.Rows[i].Cells = append(t.Rows[i].Cells[:n], make([]string, width-n)...)
 	}

@@ -20,6 +20,7 @@ var (
 
 // findSeparator picks the one that uncovers data in most lines. Commas come last, since
 // they also occur in numbers: orCommas says that a single column would split at them too.
+// Spaces count only in lines that nothing else can read.
 func findSeparator(lines []string, isData func(string) bool) (separator rune, orCommas bool) {
 	votes, voters := map[rune]int{}, 0
 	for _, line := range lines[:min(len(lines), 10*sampleSize)] {
@@ -39,10 +40,14 @@ func findSeparator(lines []string, isData func(string) bool) (separator rune, or
 		}
 		if voted {
 			voters++
+		} else if len(slices.DeleteFunc(strings.Fields(line), func(word string) bool { return !isData(word) })) > 1 {
+			votes[' ']++
 		}
 	}
 	hasMajority := func(s rune) bool { return 2*votes[s] > voters }
 	switch {
+	case votes[' '] > voters:
+		return ' ', false
 	case hasMajority(';'):
 		return ';', false
 	case hasMajority('\t') && votes['\t'] >= votes[',']:
@@ -64,6 +69,7 @@ func newReader(lines []string, separator rune) *csv.Reader {
 	}
 	r := csv.NewReader(strings.NewReader(b.String()))
 	r.Comma, r.FieldsPerRecord = separator, -1
+	r.TrimLeadingSpace = separator == ' '
 	r.LazyQuotes = true // titles use quotes freely
 	return r
 }

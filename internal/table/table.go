@@ -9,8 +9,9 @@ import (
 	"strings"
 )
 
-// Table is the data of a file, without its titles and comments.
+// Table is the data of a file, without its comments.
 type Table struct {
+	Titles []string // the cells above the header
 	Header []string // nil if the file has none
 	Rows   []Row    // at least one; all as wide as each other and the header
 	// Split is the other reading of lines such as "10,5" with no header above them: as
@@ -25,16 +26,27 @@ type Table struct {
 
 // Row is a line of data. A line of empty cells is a row; a blank line is not.
 type Row struct {
-	Line      int      // from 1
+	Line      int      // from 1, or 0 in a table from [New]
 	BlankLine int      // a blank line between this row and the one before, or 0
 	Cells     []string // without quotes and padding
 }
 
-// Read reads the file at path. Data is told from titles and the header by its numbers,
-// and by any other cells that isData accepts.
+// New returns an empty table, for a caller that reads a file of another format. A point in it marks decimals.
+func New(path string) *Table { return &Table{file: path, separator: ','} }
+
+// Read is [ReadText] and then [Parse].
 func Read(path string, isData func(cell string) bool) (*Table, error) {
-	t := &Table{file: path}
-	lines, err := t.readLines()
+	content, err := ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, content, isData)
+}
+
+// Parse tells data from titles and the header by its numbers, and by any other cells that isData accepts.
+func Parse(path, content string, isData func(cell string) bool) (*Table, error) {
+	t := New(path)
+	lines, err := t.splitLines(content)
 	if err != nil {
 		return nil, err
 	}
@@ -95,9 +107,14 @@ func (t *Table) Errorf(line int, format string, args ...any) error {
 	return errors.New(place + ": " + fmt.Sprintf(format, args...))
 }
 
+var missing = []string{
+	"", "NA", "N/A", "#N/A", "n.a.", "NaN", "null", "none", "undefined", `\N`, "-", "--", "\u2013", "\u2014",
+}
+
 // IsMissing reports whether a cell is empty, or says that it has no value.
 func IsMissing(cell string) bool {
 	return slices.ContainsFunc(
-		[]string{"", "NA", "N/A", "#N/A", "n.a.", "NaN", "null", "none", `\N`, "-", "--", "\u2013", "\u2014"},
-		func(word string) bool { return len(word) == len(cell) && strings.EqualFold(word, cell) })
+		missing,
+		func(word string) bool { return len(word) == len(cell) && strings.EqualFold(word, cell) },
+	)
 }

@@ -19,6 +19,7 @@ const (
 // columns says where a trace's parts are. The time of day may have a column of its own.
 type columns struct {
 	time, clock, value int
+	labels             []int
 	counted            bool // the time is a number rather than a date
 }
 
@@ -35,32 +36,31 @@ func chooseReading(t *table.Table, step time.Duration) (*table.Table, error) {
 		return t.Split, nil
 	}
 	row := t.Rows[0]
-	return nil, t.Errorf(
-		row.Line,
-		`%s could be one number, or a time and a value; add a header, "value" or "seconds,value"`,
-		text.Quote(row.Cells[0]),
-	)
+	const fault = `%s could be one number, or a time and a value; add a header, "value" or "seconds,value"`
+	return nil, t.Errorf(row.Line, fault, text.Quote(row.Cells[0]))
 }
 
 func findColumns(t *table.Table) (columns, error) {
-	var dates, clocks, numbers []int
+	var dates, clocks, numbers, labels []int
 	for i := range t.Rows[0].Cells {
 		switch cells := present(t, i); {
 		case len(cells) == 0 && t.Header != nil && t.Header[i] != "" && len(t.Header) == 2:
 			numbers = append(numbers, i) // or the other column would pass for values without times
 		case len(cells) == 0, isRowNumber(t, i, cells):
-		case mostly(cells, table.IsNumber):
+		case mostly(cells, isValue):
 			numbers = append(numbers, i)
 		case mostly(cells, isStamp):
 			dates = append(dates, i)
 		case mostly(cells, isClock):
 			clocks = append(clocks, i)
-		case !isLabel(cells):
+		case isLabel(cells):
+			labels = append(labels, i)
+		default:
 			return columns{}, unreadable(t, i)
 		}
 	}
 
-	c, line := columns{time: none, clock: none}, t.Rows[0].Line
+	c, line := columns{time: none, clock: none, labels: labels}, t.Rows[0].Line
 	switch {
 	case len(dates) > 1 || len(clocks) > 1:
 		return c, t.Errorf(line, "several columns hold times (%s); keep one", names(t, append(dates, clocks...)))
@@ -76,12 +76,8 @@ func findColumns(t *table.Table) (columns, error) {
 	case len(numbers) > 1:
 		c.time, c.counted = findCountedTime(t, numbers), true
 		if c.time == none {
-			return c, t.Errorf(
-				line,
-				`cannot tell the time from the value among %s; `+
-					`keep one column of values, and head a column of times "seconds"`,
-				names(t, numbers),
-			)
+			const fix = `keep one column of values, and head a column of times "seconds"`
+			return c, t.Errorf(line, "cannot tell the time from the value among %s; %s", names(t, numbers), fix)
 		}
 		numbers = slices.DeleteFunc(numbers, func(i int) bool { return i == c.time })
 	}
@@ -154,7 +150,7 @@ func isRowNumber(t *table.Table, column int, cells []string) bool {
 func unreadable(t *table.Table, column int) error {
 	row := t.Rows[slices.IndexFunc(t.Rows, func(row table.Row) bool {
 		cell := row.Cells[column]
-		return !table.IsMissing(cell) && !table.IsNumber(cell) && !isStamp(cell)
+		return !table.IsMissing(cell) && !isValue(cell) && !isStamp(cell)
 	})]
 	return t.Errorf(row.Line, "%s is neither a plain number nor a time such as %s",
 		text.Quote(row.Cells[column]), example)

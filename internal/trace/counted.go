@@ -12,7 +12,9 @@ import (
 	"github.com/weir-sidecar/weir/internal/text"
 )
 
-// countedTimes reads a column of numbers as an epoch or as elapsed time.
+const day = 24 * time.Hour
+
+// countedTimes reads a column of numbers as an epoch, a spreadsheet's days or elapsed time.
 func countedTimes(t *table.Table, column int) ([]time.Time, error) {
 	if times, ok := compactDates(t, column); ok {
 		return times, nil
@@ -21,9 +23,13 @@ func countedTimes(t *table.Table, column int) ([]time.Time, error) {
 	if err != nil {
 		return nil, err
 	}
-	low := slices.Min(counts)
+	low, high := slices.Min(counts), slices.Max(counts)
 	unit, _ := headerUnit(t, column)
-	switch row := t.Rows[0]; {
+	// A float holds an epoch to the microsecond and no further.
+	origin, precision := time.Unix(0, 0), time.Microsecond
+	switch isDayNumber := low > 30_000 && high < 60_000; { // 1982 to 2064
+	case isDayNumber && (unit == day || unit == 0 && countsDays(t, column, high-low)):
+		unit, origin, precision = day, time.Date(1899, time.December, 30, 0, 0, 0, 0, time.UTC), time.Second
 	case unit != 0:
 	case low >= 1e17:
 		unit = time.Nanosecond
@@ -31,25 +37,28 @@ func countedTimes(t *table.Table, column int) ([]time.Time, error) {
 		unit = time.Microsecond
 	case low >= 1e11:
 		unit = time.Millisecond
-	case low > 30_000 && low < 60_000: // 1982 to 2064
-		return nil, t.Errorf(
-			row.Line,
-			`%s could be seconds or a spreadsheet's day number; head the column "seconds", or format it as a date`,
-			text.Quote(row.Cells[column]),
-		)
+	case isDayNumber:
+		const fault = `%s could be seconds or a spreadsheet's day number; head the column "seconds" or "date"`
+		return nil, t.Errorf(t.Rows[0].Line, fault, text.Quote(t.Rows[0].Cells[column]))
 	default:
 		unit = time.Second
 	}
+	first := origin.Add(time.Duration(min(max(low*float64(unit), 0), float64(2*maxSpan))))
 	times := make([]time.Time, len(counts))
 	for i, count := range counts {
 		since := (count - low) * float64(unit)
 		if since > float64(maxSpan) {
 			return nil, tooLong(t, t.Rows[i].Line)
 		}
-		// A float holds an epoch to the microsecond and no further.
-		times[i] = time.Time{}.Add(time.Duration(since).Round(time.Microsecond))
+		times[i] = first.Add(time.Duration(since)).Round(precision)
 	}
 	return times, nil
+}
+
+// countsDays reports whether a column is named as dates, or as seconds would have over ten rows in each.
+func countsDays(t *table.Table, column int, span float64) bool {
+	isNamed := t.Header != nil && strings.Contains(strings.ToLower(t.Header[column]), "date")
+	return isNamed || 10*span < float64(len(t.Rows)-1)
 }
 
 // compactDates reads 20240131 and 202401311530, which would jump if taken for counts.
@@ -82,18 +91,11 @@ func headerUnit(t *table.Table, column int) (unit time.Duration, isTime bool) {
 		case "t", "ts", "time", "timestamp", "date", "datetime", "epoch", "unix", "unixtime", "elapsed", "offset", "at":
 		case "in", "since", "start", "utc":
 			continue
-		case "ms", "millis", "milliseconds":
-			unit = time.Millisecond
-		case "s", "sec", "secs", "second", "seconds":
-			unit = time.Second
-		case "min", "mins", "minute", "minutes":
-			unit = time.Minute
-		case "h", "hour", "hours":
-			unit = time.Hour
-		case "day", "days":
-			unit = 24 * time.Hour
-		default: // "requests per second" is no time
-			return 0, false
+		default:
+			unit = timeUnits[word]
+			if unit == 0 { // "requests per second" is no time
+				return 0, false
+			}
 		}
 		isTime = true
 	}

@@ -29,7 +29,7 @@ func stepTimes(t *table.Table, step time.Duration) ([]time.Duration, error) {
 	return times, nil
 }
 
-// stampedTimes drops the rows that hold nothing, and gives the time of each that is left.
+// stampedTimes drops the rows that hold nothing, sorts the rest, and gives the time of each.
 func stampedTimes(t *table.Table, c columns, step time.Duration) (_ []time.Duration, earliest time.Time, _ error) {
 	t.Rows = slices.DeleteFunc(t.Rows, func(row table.Row) bool {
 		return table.IsMissing(row.Cells[c.time]) && table.IsMissing(row.Cells[c.value])
@@ -53,54 +53,62 @@ func stampedTimes(t *table.Table, c columns, step time.Duration) (_ []time.Durat
 	if err != nil {
 		return nil, earliest, err
 	}
-	times, err := sinceEarliest(t, c.time, instants)
+	times, err := sortRows(t, c.time, instants)
 	if err != nil {
 		return nil, earliest, err
 	}
-	return times, instants[0].Add(-times[0]), checkStep(t, times, step)
+	return times, slices.MinFunc(instants, time.Time.Compare), checkStep(t, times, step)
 }
 
-// sinceEarliest requires time to run one way. Sorting would hide a mistyped date.
-func sinceEarliest(t *table.Table, column int, instants []time.Time) ([]time.Duration, error) {
-	trend := 0
-	for i := 1; i < len(instants); i++ {
-		trend += instants[i].Compare(instants[i-1])
+// sortRows puts the rows in the order of their instants, and returns each one's time since the first.
+func sortRows(t *table.Table, column int, instants []time.Time) ([]time.Duration, error) {
+	order := make([]int, len(instants))
+	for i := range order {
+		order[i] = i
 	}
-	earliest, direction := instants[0], 1
-	if trend < 0 {
-		earliest, direction = instants[len(instants)-1], -1
-	}
-	times := make([]time.Duration, len(instants))
-	for i, instant := range instants {
-		row := t.Rows[i]
-		if i > 0 && instant.Compare(instants[i-1]) != direction {
-			fault := "%s is out of order after line %d; sort the rows by time, and use UTC if the clocks changed"
-			if instant.Equal(instants[i-1]) {
-				fault = "%s repeats the time of line %d; keep one row for each time"
-			}
-			return nil, t.Errorf(row.Line, fault, text.Quote(row.Cells[column]), t.Rows[i-1].Line)
-		}
-		times[i] = instant.Sub(earliest)
+	slices.SortStableFunc(order, func(a, b int) int { return instants[a].Compare(instants[b]) })
+	rows, times := slices.Clone(t.Rows), make([]time.Duration, len(order))
+	for i, was := range order {
+		row := rows[was]
+		t.Rows[i], times[i] = row, instants[was].Sub(instants[order[0]])
 		if times[i] > maxSpan {
 			return nil, tooLong(t, row.Line)
+		} else if i > 0 && times[i] == times[i-1] {
+			const fault = "%s comes twice; keep one row for each time, and use UTC if the clocks changed"
+			return nil, t.Errorf(row.Line, fault, text.Quote(row.Cells[column]))
+		}
+	}
+	// Sorting would hide a mistyped date, which ends up far from the others.
+	if last := len(order) - 1; last > 1 {
+		_, median := intervals(times)
+		for _, ends := range [][2]int{{0, 1}, {last, last - 1}} {
+			end, next := ends[0], ends[1]
+			if (times[end]-times[next]).Abs()/10 > median && max(order[end]-order[next], order[next]-order[end]) > 1 {
+				const fault = "%s is out of order, and far from the other times; correct it, or sort the rows"
+				return nil, t.Errorf(t.Rows[end].Line, fault, text.Quote(t.Rows[end].Cells[column]))
+			}
 		}
 	}
 	return times, nil
 }
 
-// checkStep allows for jitter, which moves the shortest interval, and for gaps, which
-// move the median.
+// intervals needs two times or more, in ascending order.
+func intervals(times []time.Duration) (shortest, median time.Duration) {
+	all := make([]time.Duration, len(times)-1)
+	for i := range all {
+		all[i] = times[i+1] - times[i]
+	}
+	slices.Sort(all)
+	return all[0], all[(len(all)-1)/2]
+}
+
+// checkStep allows for jitter, which moves the shortest interval, and for gaps, which move the median.
 func checkStep(t *table.Table, times []time.Duration, step time.Duration) error {
 	if step == 0 || len(times) < 2 {
 		return nil
 	}
-	intervals := make([]time.Duration, len(times)-1)
-	for i := range intervals {
-		intervals[i] = (times[i+1] - times[i]).Abs()
-	}
-	slices.Sort(intervals)
-	median := intervals[(len(intervals)-1)/2]
-	if min((median-step).Abs(), (intervals[0]-step).Abs()) > step/10 {
+	shortest, median := intervals(times)
+	if min((median-step).Abs(), (shortest-step).Abs()) > step/10 {
 		return t.Errorf(0, "step is %s, but the timestamps are %s apart; remove step", step, median)
 	}
 	return nil

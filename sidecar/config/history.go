@@ -36,7 +36,7 @@ func (h *History) read(r resolver, path string) (past instrumentation.History) {
 	if r.Faulty(path) {
 		return past
 	}
-	points, start, err := trace.ReadDated(h.File, h.Step)
+	points, start, err := trace.File{Path: h.File, Step: h.Step}.Read()
 	if err != nil {
 		r.Faultf(path+".file", "%v", err)
 		return past
