@@ -53,13 +53,6 @@ type Limits struct {
 	FreezeNear bool `json:",omitzero"`
 }
 
-// History is the tuples per second that were offered to all spouts together, as the mean of each step from Start on.
-type History struct {
-	Start time.Time
-	Step  time.Duration
-	Rates []float64
-}
-
 // Range is an inclusive range of sizes. A zero Max means no upper bound.
 type Range struct{ Min, Max int }
 

@@ -20,6 +20,9 @@ type Options struct {
 	Engine engine.Engine
 	// Gauge measures the spouts' input, such as in Kafka. Config.Kafka is not read.
 	Gauge engine.Gauge
+	// Prometheus runs the queries of the entries' histories, in the background. It is
+	// prometheus.Read of integration/prometheus, or your own.
+	Prometheus engine.RangeReader
 	// Builtins are the policies that the program's main gives [plugins.ServeBuiltin].
 	// Here they are only asked to describe themselves: they decide in subprocesses like any other.
 	Builtins []plugins.Policy

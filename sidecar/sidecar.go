@@ -53,7 +53,7 @@ func newProcess(options Options) *loop.Process {
 	metrics := telemetry.NewMetrics(options.Metrics)
 	return &loop.Process{
 		Builtins: options.Builtins, Capabilities: engine.CapabilitiesOf(options.Engine),
-		Gauge: options.Gauge, Approve: options.Approve,
+		Gauge: options.Gauge, Prometheus: options.Prometheus, Approve: options.Approve,
 		Log: log, Events: &events.Publisher{Log: log, Count: metrics.CountEvent}, Metrics: metrics,
 		Policies: &policyset.Manager{Swapped: metrics.CountSwap}, Launch: policyset.Subprocesses(log), Now: time.Now,
 	}

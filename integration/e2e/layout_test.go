@@ -65,7 +65,8 @@ func TestFoldersImportOnlyFromThoseBelow(t *testing.T) {
 
 func TestEmbeddersInheritNoEngine(t *testing.T) {
 	for _, dependency := range goList(t, "-deps", "./sidecar", "./plugins/...", "./policies/...") {
-		if strings.HasPrefix(dependency, module+"integration") || strings.Contains(dependency, "thrift") {
+		if strings.HasPrefix(dependency, module+"integration") || strings.Contains(dependency, "thrift") ||
+			strings.Contains(dependency, "prometheus/client_golang") {
 			t.Errorf("depends on %s", dependency)
 		}
 	}

@@ -92,6 +92,11 @@ func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (
 		t := new(snapshot.Topologies[i])
 		j := cmp.Or(p.jobs[t.ID], &job{})
 		jobs[t.ID], j.learned = j, p.learnedFor(t, now)
+		// A history from a query comes some cycles after the first plan.
+		if filled := j.history.Seed(t.History.Start, t.History.Step, t.History.Rates, now); filled {
+			j.plan.forecast = nil
+			j.plan.discard()
+		}
 		j.countCost(t, now)
 		if t.Class.Delay > 0 {
 			t.Goal.Latency = append(slices.Clip(t.Goal.Latency),
@@ -131,7 +136,6 @@ func (p *policy) learnedFor(t *instrumentation.Topology, now time.Time) *learned
 		l.Fingerprint = t.Fingerprint
 		l.Curves = map[string]*curve{}
 	}
-	l.history.Seed(t.History.Start, t.History.Step, t.History.Rates, now)
 	return l
 }
 

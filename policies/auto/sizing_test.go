@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/policies/auto"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
@@ -75,6 +77,27 @@ func TestItGrowsBeforeARiseThatItHasSeenBefore(t *testing.T) {
 		if err := json.Unmarshal(s.last.Details, &details); err != nil || len(details.Plan) == 0 ||
 			slices.Max(details.Forecast.Load) < 12_000 {
 			t.Errorf("at midnight the next morning should show: %s, %v", s.last.Details, err)
+		}
+	}
+}
+
+func TestAHistoryThatComesLateIsUsedAtOnce(t *testing.T) {
+	load, past := office(1)
+	past.Rates[300] = math.NaN()
+	w := newWorld(time.Hour, load, 2)
+	simulator, policy, guard := sim.New(w.Cluster, w.jobs, monday), auto.New(), &simpleGuard{entry: &w.entry}
+	for cycle := range 20 {
+		snapshot, err := simulator.Observe(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		guard.configure(&snapshot.Topologies[0], snapshot.TakenAt)
+		if cycle == 15 {
+			snapshot.Topologies[0].History = past
+		}
+		proposals, err := policy.Propose(t.Context(), snapshot)
+		if err != nil || strings.Contains(proposals[0].Outlook, "daily cycle") != (cycle >= 15) {
+			t.Fatalf("cycle %d: %+v, %v", cycle, proposals, err)
 		}
 	}
 }

@@ -32,10 +32,11 @@ type Config struct {
 	// PluginDir holds policies besides the built-in ones. Empty means none.
 	PluginDir string `yaml:"plugin_dir"`
 	// Plugins says how to run policies, by name.
-	Plugins   map[string]Plugin `yaml:"plugins"`
-	Recording Recording         `yaml:"recording"`
-	Graphite  *Graphite         `yaml:"graphite"`
-	Kafka     Kafka             `yaml:"kafka"`
+	Plugins    map[string]Plugin `yaml:"plugins"`
+	Recording  Recording         `yaml:"recording"`
+	Graphite   *Graphite         `yaml:"graphite"`
+	Kafka      Kafka             `yaml:"kafka"`
+	Prometheus *Prometheus       `yaml:"prometheus"`
 	// Classes adds to the usual classes, or changes them; see [Config.ClassOf].
 	Classes map[string]ClassTerms `yaml:"classes"`
 	// Tenants is in order of precedence; see [Config.TenantOf].
@@ -83,7 +84,7 @@ type Topology struct {
 	SizeEverything bool `yaml:"-" json:",omitempty"`
 	// AllowSpoutGrowth is the same as listing every spout under Resizable.
 	AllowSpoutGrowth bool `yaml:"allow_spout_growth"`
-	// History is where [Load] takes Past from, which a policy that forecasts begins with.
+	// History is what a policy that forecasts begins with. If it is a file, [Load] reads that into Past.
 	History *History                `yaml:"history" json:",omitempty"`
 	Past    instrumentation.History `yaml:"-" json:",omitzero"`
 }

@@ -47,7 +47,7 @@ func Load(path string, drivers []engine.Driver, check PolicyCheck) (*Config, err
 	engineWarnings := validateConfig(v, &c, engines)
 	for i, t := range c.Topologies {
 		entry := item("topologies", i)
-		if t.History != nil {
+		if t.History != nil && !t.History.HasQuery() {
 			c.Topologies[i].Past = t.History.read(resolver{v, path}, entry+".history")
 		}
 		if check != nil {
@@ -75,6 +75,7 @@ func Load(path string, drivers []engine.Driver, check PolicyCheck) (*Config, err
 		}
 	}
 	c.Warnings = append(c.Warnings, engineWarnings...)
+	c.Warnings = append(c.Warnings, queryWarnings(v, &c)...)
 	if c.Cluster != nil {
 		c.Warnings = append(c.Warnings, clusterWarnings(v, c.Cluster)...)
 	}

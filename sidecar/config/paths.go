@@ -31,6 +31,11 @@ func (r resolver) resolveAll(c *Config, engines []Engine) {
 			r.resolve(key+".sasl.keytab", &sasl.Keytab)
 		}
 	}
+	if p := c.Prometheus; p != nil {
+		endpoint.ResolvePaths(r.resolve, "prometheus", p.TLS, nil)
+		r.resolve("prometheus.password_file", &p.PasswordFile)
+		r.resolve("prometheus.token_file", &p.TokenFile)
+	}
 	for _, e := range engines {
 		if paths, ok := e.Config.(engine.PathResolver); ok {
 			paths.ResolvePaths(r.resolve)

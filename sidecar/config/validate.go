@@ -49,6 +49,7 @@ func validateConfig(v validator, c *Config, engines []Engine) (engineWarnings []
 	validateTenants(v, c)
 	validateClasses(v, c)
 	validateTopologies(v, c)
+	validateQueries(v, c)
 	return engineWarnings
 }
 

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/weir-sidecar/weir/instrumentation"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -37,6 +39,7 @@ func (c *counter) fill(v reflect.Value) {
 	case *json.RawMessage:
 		*target = fmt.Appendf(nil, `{"n":%d}`, n)
 		return
+	case *instrumentation.History: // Its fields are filled below.
 	case json.Unmarshaler: // A Maybe, whose fields are hidden.
 		if err := target.UnmarshalJSON(strconv.AppendInt(nil, n, 10)); err != nil {
 			panic(err)

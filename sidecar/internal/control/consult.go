@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
-
-// historyInterval is how often the policies get an entry's history, which is too long for every call.
-const historyInterval = 10 * time.Minute
 
 // Query is one call to a policy, about all of its topologies.
 type Query struct {
@@ -64,7 +60,7 @@ func (c *cluster) buildQueries() map[state.Program]*query {
 		if !t.Managed {
 			continue
 		}
-		if c.now.Sub(t.historySent).Abs() >= historyInterval {
+		if c.now.Sub(t.historySent).Abs() >= instrumentation.HistoryInterval {
 			t.historySent = c.now
 		}
 		t.Delegated = make([]plugins.Proposal, len(t.Policies.Also))
@@ -102,7 +98,8 @@ func whyNotAsked(t *Topology, policy *Binding) (_ plugins.Proposal, skipped bool
 func viewFor(t *Topology, policy *Binding, knobs []instrumentation.Knob) instrumentation.Topology {
 	view := *t.Topology
 	view.Options, view.Knobs, view.Refusal = policy.AllOptions, knobs, t.refusals[policy.Name]
-	if t.historySent.Equal(t.cluster.now) {
+	// A query's history comes in the snapshot.
+	if len(t.Entry.Past.Rates) > 0 && t.historySent.Equal(t.cluster.now) {
 		view.History = t.Entry.Past
 	}
 	if !t.Policies.Turns(instrumentation.Setting) {

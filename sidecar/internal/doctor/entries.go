@@ -12,6 +12,7 @@ import (
 )
 
 // examineEntries warns of each entry that applies changes and permits no restart, or names a missing component.
+// It also tries the entries' queries.
 func examineEntries(ctx context.Context, c config.Config, e engine.Engine) (checks []engine.Check) {
 	if len(c.Topologies) == 0 {
 		return nil
@@ -29,7 +30,7 @@ func examineEntries(ctx context.Context, c config.Config, e engine.Engine) (chec
 			checks = slices.Concat(checks, examineEntry(t, &entry))
 		}
 	}
-	return checks
+	return append(checks, examineHistories(ctx, &c, snapshot)...)
 }
 
 func examineEntry(t *instrumentation.Topology, entry *config.Topology) (checks []engine.Check) {

@@ -23,12 +23,14 @@ func fingerprintOf(c *config.Config) string {
 }
 
 // withHistoryChecksums replaces each history's rates with a checksum: they are too many to encode for each heartbeat.
-// It leaves out where they were read from, which may differ by host.
+// It leaves out the file that they were read from, which may differ by host.
 func withHistoryChecksums(entries []config.Topology) []config.Topology {
 	entries = slices.Clone(entries)
 	for i := range entries {
 		entry := &entries[i]
-		entry.History = nil
+		if !entry.History.HasQuery() {
+			entry.History = nil
+		}
 		if len(entry.Past.Rates) > 0 {
 			rates, _ := binary.Append(nil, binary.LittleEndian, entry.Past.Rates)
 			entry.Past.Start = entry.Past.Start.UTC()

@@ -8,6 +8,19 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
+func TestAHistorysQueryIsPartOfTheFingerprint(t *testing.T) {
+	of := func(query, server string) string {
+		entry := config.DefaultTopology("a")
+		entry.History = &config.History{Query: query}
+		return fingerprintOf(
+			&config.Config{Topologies: []config.Topology{entry}, Prometheus: &config.Prometheus{URL: server}},
+		)
+	}
+	if of("x", "near") == of("y", "near") || of("x", "near") != of("x", "far") {
+		t.Error("the query must count, and the server must not")
+	}
+}
+
 func TestHostsAgreeOnAHistoryWhereverTheirFilesAre(t *testing.T) {
 	fingerprint := func(path string, rates ...float64) string {
 		entry := config.DefaultTopology("*")

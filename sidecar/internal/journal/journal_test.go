@@ -71,7 +71,7 @@ func fill(t *testing.T, j *Journal) {
 				Fingerprint:   "f",
 				Tried:         grow,
 				LargerMayHelp: true,
-				LastsADay:  true,
+				LastsADay:     true,
 				Load:          1,
 				Stage:         "split",
 				Throughput:    2,

@@ -17,6 +17,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 	"github.com/weir-sidecar/weir/sidecar/internal/events"
+	"github.com/weir-sidecar/weir/sidecar/internal/history"
 	"github.com/weir-sidecar/weir/sidecar/internal/journal"
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -27,9 +28,10 @@ import (
 type Process struct {
 	Builtins     []plugins.Policy
 	Capabilities engine.Capabilities
-	// Gauge and Approve may be nil.
-	Gauge   engine.Gauge
-	Approve func(context.Context, api.Intent) error
+	// Gauge, Prometheus and Approve may be nil.
+	Gauge      engine.Gauge
+	Prometheus engine.RangeReader
+	Approve    func(context.Context, api.Intent) error
 
 	Log      *slog.Logger
 	Events   *events.Publisher
@@ -108,7 +110,7 @@ func New(process *Process, options Options) *Loop {
 		policies: &policyset.Set{}, recorder: &recorder{},
 	}
 	l.end = sync.OnceFunc(func() { close(l.ended) })
-	l.observer = &observer{process: process, options: &l.options}
+	l.observer = &observer{process: process, options: &l.options, histories: history.NewSupplier(process.Prometheus)}
 	l.consulter = newConsulter(l.ended)
 	l.use(journal.InMemory(), "")
 	return l
@@ -230,6 +232,7 @@ func (l *Loop) Close() {
 	l.end()
 	l.process.Policies.Stop(l.Policies())
 	l.consulter.calls.Wait()
+	l.observer.histories.Close()
 	l.process.Metrics.Close()
 	// The status has said so, if the journal cannot be written.
 	_ = l.persist(l.core.Records())

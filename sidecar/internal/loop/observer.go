@@ -7,13 +7,15 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/sidecar/internal/history"
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
 )
 
 // observer takes the loop's snapshots, and knows how their time relates to this host's clock.
 type observer struct {
-	process *Process
-	options *Options
+	process   *Process
+	options   *Options
+	histories *history.Supplier
 	// takenAt is the latest snapshot's time, and observedAt is when that was on this host's clock.
 	takenAt, observedAt time.Time
 	// clockAhead is how far the cluster's time is ahead of this host's.
@@ -50,6 +52,7 @@ func (o *observer) readCluster(ctx context.Context, set *policyset.Set, driven b
 		defer cancel()
 	}
 	o.measureSources(ctx, &set.Config, snapshot)
+	o.histories.Supply(&set.Config, snapshot)
 	return snapshot, nil
 }
 

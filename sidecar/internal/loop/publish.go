@@ -87,6 +87,7 @@ func (l *Loop) Warnings() []string {
 	if err := l.recorder.failure(); err != nil {
 		warnings = append(warnings, fmt.Sprint("Nothing is being recorded: ", err))
 	}
+	warnings = append(warnings, l.observer.histories.Warnings()...)
 	refused := l.Policies().RefusedFiles()
 	for _, name := range slices.Sorted(maps.Keys(refused)) {
 		warnings = append(warnings, fmt.Sprintf("The new file of %s is not used: %s", name, refused[name]))

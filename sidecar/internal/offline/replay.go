@@ -137,6 +137,10 @@ func replayConfig(header *recording.Header) config.Config {
 	c := config.Default()
 	c.Interval, c.WarmUp, c.Topologies = header.Interval, header.WarmUp, slices.Clone(header.Entries)
 	c.Tenants, c.Classes = header.Tenants, header.Classes
+	for i := range c.Topologies {
+		// What a query gave is in the frames, and what a file gave is in Past.
+		c.Topologies[i].History = nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(header.Chosen)) {
 		entry, _ := c.For(name)
 		chosen := header.Chosen[name]

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/trace"
+	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 type load struct {
@@ -22,6 +23,7 @@ type traceFile struct {
 	Scale float64       `yaml:"scale"`
 	Skip  time.Duration `yaml:"skip"`
 	Step  time.Duration `yaml:"step"`
+	Unit  string        `yaml:"unit"`
 	// History is how much of what is skipped a policy is given as the past.
 	History time.Duration `yaml:"history"`
 }
@@ -67,7 +69,7 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 	if !filepath.IsAbs(t.File) {
 		t.File = filepath.Join(filepath.Dir(c.path), t.File)
 	}
-	rows, err := trace.Read(t.File, t.Step)
+	rows, _, err := trace.File{Path: t.File, Step: t.Step, Unit: t.Unit}.Read()
 	if err != nil {
 		c.Faultf(path+".file", "%v", err)
 		return nil
@@ -92,7 +94,7 @@ func (c *checker) trace(path string, t traceFile, duration time.Duration) []sim.
 
 // past returns the end of what a trace skips, as the time before a start.
 func (t topology) past(start time.Time) instrumentation.History {
-	const step, maxHistory = 10 * time.Minute, 29 * 24 * time.Hour
+	const step = config.HistoryStep
 	if t.Offered.Trace == nil || t.Offered.Trace.History < step {
 		return instrumentation.History{}
 	}
@@ -106,6 +108,6 @@ func (t topology) past(start time.Time) instrumentation.History {
 	for i, p := range t.Load.Points {
 		points[i] = trace.Point{At: p.At, Value: p.Rate * emitted}
 	}
-	length := min(t.Offered.Trace.History, -points[0].At, maxHistory).Truncate(step)
+	length := min(t.Offered.Trace.History, -points[0].At, config.MaxHistory).Truncate(step)
 	return instrumentation.History{Start: start.Add(-length), Step: step, Rates: trace.Means(points, -length, 0, step)}
 }

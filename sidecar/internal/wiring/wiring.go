@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-sidecar/weir/integration/credentials"
 	"github.com/weir-sidecar/weir/integration/kafka"
+	"github.com/weir-sidecar/weir/integration/prometheus"
 	"github.com/weir-sidecar/weir/integration/zookeeper"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -48,11 +49,11 @@ func (p Parts) LoadAndCheckPolicies(ctx context.Context, path string) (*config.C
 	return sidecar.LoadConfig(ctx, path, p.Policies, p.Drivers)
 }
 
-// WithSidecar calls use with a sidecar that has the configured engine, Kafka, ZooKeeper and the built-in
-// policies. It closes them afterwards.
+// WithSidecar calls use with a sidecar that has the configured engine, Kafka, Prometheus, ZooKeeper and the
+// built-in policies. It closes them afterwards.
 func (p Parts) WithSidecar(options sidecar.Options, use func(*sidecar.Sidecar) error) error {
 	c := options.Config
-	options.Builtins = p.Policies
+	options.Builtins, options.Prometheus = p.Policies, prometheus.Read
 	if c.Cluster != nil {
 		coordinator := zookeeper.New(ZooKeeperOptions(c))
 		defer coordinator.Close()

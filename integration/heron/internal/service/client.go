@@ -3,13 +3,11 @@ package service
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -25,8 +23,6 @@ import (
 // MaxReply has room for the plans of some ten thousand instances.
 const MaxReply = 16 << 20
 
-const dialTimeout = 30 * time.Second
-
 // ErrUnanswered marks a request that was sent, and may have had its effect although it failed.
 var ErrUnanswered = errors.New("it may have been carried out")
 
@@ -41,27 +37,7 @@ type client struct {
 }
 
 func newClient(name, base string, trust *credentials.TLS, keepAlive bool) client {
-	transport := &http.Transport{DisableKeepAlives: !keepAlive, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
-	transport.DialTLSContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		// A dial outlives the request that began it.
-		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-		defer cancel()
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		host, _, _ := net.SplitHostPort(address)
-		secured, err := secure.Handshake(ctx, conn, host, *cmp.Or(trust, &credentials.TLS{}))
-		if err != nil {
-			_ = conn.Close()
-		}
-		return secured, err
-	}
-	return client{name, strings.TrimRight(base, "/"), &http.Client{
-		Transport: transport,
-		// Following one could send a change twice, or elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	return client{name, strings.TrimRight(base, "/"), secure.HTTPClient(trust, keepAlive)}
 }
 
 // request is a GET unless it has a media type.

@@ -63,17 +63,17 @@ func (h *History) push(rate float32) {
 }
 
 // Seed fills in what is unknown before now from rates that are each the mean of a span. If they ended
-// over a week ago, they are moved up by whole weeks.
-func (h *History) Seed(start time.Time, span time.Duration, rates []float64, now time.Time) {
+// over a week ago, they are moved up by whole weeks. It reports whether it filled in any.
+func (h *History) Seed(start time.Time, span time.Duration, rates []float64, now time.Time) (filled bool) {
 	const aWeek = time.Duration(week) * Step
 	if span <= 0 || len(rates) == 0 {
-		return
+		return false
 	}
 	if idle := now.Sub(start.Add(span * time.Duration(len(rates)))); idle > aWeek {
 		start = start.Add(idle / aWeek * aWeek)
 	}
 	next := max(h.next, StepOf(now))
-	merged, filled := make([]float32, 0, kept), false
+	merged := make([]float32, 0, kept)
 	for step := next - int64(kept); step < next; step++ {
 		rate := float32(math.NaN())
 		if i := len(h.rates) - int(h.next-step); i >= 0 && i < len(h.rates) {
@@ -91,6 +91,7 @@ func (h *History) Seed(start time.Time, span time.Duration, rates []float64, now
 	if filled {
 		*h = History{next: next, rates: merged}
 	}
+	return filled
 }
 
 func isUnknown(rate float32) bool { return math.IsNaN(float64(rate)) }
