@@ -87,7 +87,9 @@ func TestValuesBecomeTuplesPerSecond(t *testing.T) {
 		{"t,MessagesInPerSec.Count", "", counter, mayCount},
 		{"t,rate", "", counter, "[{0s 100}"},
 		{"t,value", "per second", counter, "[{0s 100}"},
-		{"t,value", "", "0.1 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9", "[{0s 0.1}"},
+		{"t,value", "", "100 200 300 400 500 600 700 800 900", "[{0s 100}"},
+		{"t,value", "", "100 101 103 106 110 115 121 128 136", "[{0s 100}"},
+		{"t,value", "", counter + " 2800.5", "[{0s 100}"},
 	} {
 		content := c.head
 		for i, value := range strings.Fields(c.values) {

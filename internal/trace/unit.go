@@ -51,7 +51,8 @@ func periodsIn(name string) (periods []time.Duration) {
 }
 
 // findUnit goes by the unit that is given, or else by the values' name. Titles can only raise a doubt.
-func findUnit(given, name, titles string, values []float64) (unit, error) {
+// There is at least one value, and none is NaN.
+func findUnit(given, name, titles string, values []float64, span time.Duration) (unit, error) {
 	if periods := periodsIn(given); len(periods) == 1 {
 		return unit{period: periods[0]}, nil
 	} else if given == "counter" {
@@ -65,14 +66,16 @@ func findUnit(given, name, titles string, values []float64) (unit, error) {
 	// JMX has counters such as MessagesInPerSec.Count.
 	saysCount := strings.HasSuffix(strings.ToLower(name), "count")
 	saysRate := len(periods) > 0 && !saysCount
-	// A ramp in equal steps is a load that someone wrote.
-	isRamp := uneven < minRises && !saysCount
+	// A count of tuples is whole, and gains over one a second. A ramp in equal steps is a load that someone wrote.
+	hasFraction := slices.ContainsFunc(values, func(v float64) bool { return math.Mod(v, 1) > 0 })
+	isSlow := slices.Max(values)-slices.Min(values) < span.Seconds()
+	isLoad := !saysCount && (hasFraction || isSlow || uneven < minRises)
 	switch isNamedCounter := counterName.MatchString(name) && !rateName.MatchString(name) && !saysRate; {
 	case isNamedCounter && 3*falls <= rises:
 		return unit{isCounter: true}, nil
 	case isNamedCounter:
 		return unit{}, fmt.Errorf("%s is a counter's name, but its values often fall"+fix, text.Quote(name))
-	case !saysRate && !isRamp && LooksCumulative(name, values):
+	case !saysRate && !isLoad && LooksCumulative(name, values):
 		return unit{}, fmt.Errorf("the values keep rising, so they could be a cumulative counter and no rate%s", fix)
 	case len(periods) == 1:
 		return unit{period: periods[0]}, nil

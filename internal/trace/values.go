@@ -54,13 +54,17 @@ func readRates(t *table.Table, c columns, times []time.Duration, givenUnit strin
 			points = append(points, Point{times[i], math.Abs(values[i])}) // no -0
 		}
 	}
-	u, err := findUnit(givenUnit, strings.Join(names, " "), strings.Join(t.Titles, " "), values)
+	if len(points) == 0 {
+		return nil, t.Errorf(0, "no row has a value")
+	}
+	known, span := slices.DeleteFunc(values, math.IsNaN), points[len(points)-1].At-points[0].At
+	u, err := findUnit(givenUnit, strings.Join(names, " "), strings.Join(t.Titles, " "), known, span)
 	if err != nil {
 		return nil, t.Errorf(0, "%v", err)
 	}
 	points = u.perSecond(points)
 	if len(points) == 0 {
-		return nil, t.Errorf(0, "no row has a value; a counter needs two")
+		return nil, t.Errorf(0, "a counter needs two values with no reset between them")
 	} else if slices.ContainsFunc(points, func(p Point) bool { return math.IsInf(p.Value, 0) }) {
 		return nil, t.Errorf(0, "a rate is too large to be a number")
 	}
