@@ -87,6 +87,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 		{api.CallerPath},
 		{api.OverviewPath},
 		{api.NodesPath},
+		{api.TuningPath},
 		{api.DetailPath},
 	}
 	for _, call := range calls {

@@ -59,6 +59,7 @@ func TestTuningARunningTopology(t *testing.T) {
 	j := submit(t, sidecar, rig.Sample{Name: "tuned", Class: samples.Sentiment},
 		"--unlimited --log-wait 5ms --log-tasks 3")
 	j.await("exact readings", rig.Exact)
+	began := time.Now().Add(time.Second)
 	result := tune(
 		t,
 		sidecar,
@@ -84,6 +85,29 @@ func TestTuningARunningTopology(t *testing.T) {
 	).Actions; last[len(last)-1].Targets[0].Subject != "topology.max.spout.pending" {
 		t.Errorf("got %+v", last)
 	}
+
+	actions := len(j.await("its actions", rig.Exact).Actions)
+	check(t, sidecar.Stop(syscall.SIGKILL))
+	check(t, sidecar.Start(bounded(t)))
+	after := j.await("the tuner again", func(t api.Topology) bool {
+		return rig.Exact(t) && rig.Reason(t) == "tuning_finished"
+	})
+	run := after.Tuning
+	if run == nil || run.Winner == nil || run.Winner.Latency != result.Best.Latency || !run.InForce.Or(false) ||
+		after.Executors["log"] != 3 || len(after.Actions) != actions {
+		t.Errorf("after a restart it has %v and %+v, by %+v", after.Executors, run, after.Actions)
+	}
+	if past := must(sidecar.Client.Detail(bounded(t), "tuned"))(t).Past; past.At[0] > float64(began.Unix()) {
+		t.Errorf("its charts begin at %v, after the search did at %v", past.At[0], began.Unix())
+	}
+	const winner = "The winner, executors.log=3, max_pending=10, "
+	j.dashboardShows("tuning", "winner in force", winner+"is in force.", "p90")
+
+	must(sidecar.Client.SetPolicy(bounded(t), api.SetPolicy{Topology: "tuned", Policy: "ds2"}))(t)
+	j.await("the winner under another policy", func(t api.Topology) bool {
+		return t.Policy == "ds2" && rig.Reason(t) != "tuning_finished" && t.Tuning != nil &&
+			t.Tuning.State == "Finished. "+winner+"is in force."
+	})
 }
 
 func TestTuningResumesAfterAKillAndRestoresOnAnInterrupt(t *testing.T) {

@@ -139,7 +139,12 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	return e.snapshot(), nil
 }
 
-func (e *Engine) scoring() bool { return e.now >= e.cluster.WarmUp && e.now < e.cluster.Duration }
+// IsScored reports whether what happens so long after the start counts in the scores.
+func (c Cluster) IsScored(elapsed time.Duration) bool {
+	return elapsed >= c.WarmUp && elapsed < c.Duration
+}
+
+func (e *Engine) scoring() bool { return e.cluster.IsScored(e.now) }
 
 func (e *Engine) step(step time.Duration) {
 	end := e.now + step

@@ -59,7 +59,7 @@ type models struct {
 }
 
 func fitModels(s *search) (m models, fitted bool) {
-	trials := slices.DeleteFunc(s.standings(), func(t Trial) bool { return len(t.Values) < len(s.Space) })
+	trials := slices.DeleteFunc(s.Standings(), func(t Trial) bool { return len(t.Values) < len(s.Space) })
 	if len(trials) < 2 || trials[0].Failure != "" {
 		return m, false
 	}
@@ -149,7 +149,7 @@ func candidates(s *search) (list []point) {
 		list = append(list, s.grid.any(s.random))
 	}
 	var leaders []point
-	for _, t := range s.standings() {
+	for _, t := range s.Standings() {
 		if p, onGrid := s.grid.locate(t.Values); onGrid && len(leaders) < 5 {
 			leaders = append(leaders, p)
 		}

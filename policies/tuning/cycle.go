@@ -78,6 +78,12 @@ func (c *cycle) propose() plugins.Proposal {
 	}
 	c.findRun()
 	c.progress = Progress{Request: c.options.caller.Request, Stage: Searching, Run: c.run}
+	proposal := c.step()
+	c.Latest = latest{c.key(), c.progress.Stage, c.progress.Problem}
+	return proposal
+}
+
+func (c *cycle) step() plugins.Proposal {
 	switch {
 	case c.options.Flag("stop"):
 		return c.conclude(Stopped, nil, "")
@@ -107,6 +113,7 @@ func (c *cycle) propose() plugins.Proposal {
 // search takes the current trial a step on. If that ends it, the next begins at once.
 func (c *cycle) search() plugins.Proposal {
 	c.choose()
+	c.run.Finished, c.run.LatencyGoal = c.current == nil, c.Goal.Latency
 	if c.current != nil {
 		if obstacle := c.obstacle(); obstacle != "" {
 			return c.conclude(Suspended, nil, obstacle)
@@ -192,7 +199,7 @@ func (c *cycle) putInForce(a *attempt) (_ plugins.Proposal, ready bool) {
 	if why := c.hazard(restart); why != "" {
 		a.Failure = "Its sizes are not safe, because " + why + "."
 	}
-	proposal := plugins.Hold(c.ID, reasonTrial, "%s: %s.", c.title(), c.run.describe(a.Values))
+	proposal := plugins.Hold(c.ID, reasonTrial, "%s: %s.", c.title(), c.run.Describe(a.Values))
 	switch {
 	case a.Failure != "", c.restarting():
 	case c.Limits.TrialsLeft < 1+min(len(restart), 1):
@@ -286,7 +293,7 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	ending := digest(c.ID, c.options.caller.Request, values)
 	goal := "its own settings"
 	if values != nil {
-		goal = c.run.describe(values)
+		goal = c.run.Describe(values)
 	}
 	obstacle := c.hazard(restart)
 	if len(restart) > 0 && isPermanent(c.Refusal) {
@@ -311,6 +318,9 @@ func (c *cycle) conclude(stage Stage, values Values, problem string) plugins.Pro
 	}
 	c.progress.Stage = stage
 	c.progress.Problem = cmp.Or(c.Problem, problem)
+	if len(restart) > 0 {
+		goal = "settings that were changed since"
+	}
 	proposal := plugins.Hold(c.ID, stage.reason(), "Tuning is %s, at %s. %s", stage, goal, c.describeLeader())
 	if c.progress.Problem != "" {
 		proposal.Text = fmt.Sprintf("Tuning is %s: %s. %s", stage, c.progress.Problem, c.describeLeader())
@@ -333,12 +343,16 @@ func (c *cycle) describeLeader() string {
 	if c.run == nil {
 		return ""
 	}
-	leader, found := c.run.Leader()
-	if !found || !c.run.Meets(leader) {
-		return fmt.Sprintf("No trial has met the floor of %s.", prose.Rate(c.run.Floor))
+	title, best := "The leader so far", c.run.Leader
+	if c.run.Finished {
+		title, best = "The winner", c.run.Winner
 	}
-	return fmt.Sprintf("The best p%v is %.4g ms, at %s.", c.run.Percentile, leader.Latency,
-		prose.Rate(leader.Throughput))
+	trial, found := best()
+	if !found || !c.run.Meets(trial) {
+		return fmt.Sprintf("No settings have met the floor of %s.", prose.Rate(c.run.Floor))
+	}
+	return fmt.Sprintf("%s has a p%v of %.4g ms, at %s.", title, c.run.Percentile, trial.Latency,
+		prose.Rate(trial.Throughput))
 }
 
 func (c *cycle) resubmitted() bool { return c.options.caller.Jar != "" }
@@ -388,7 +402,12 @@ func (c *cycle) beginRun() error {
 	w, _ := readWindow(c.Topology, c.now)
 	c.run, c.chosenFor = r, ""
 	c.setFloor(w.offered.Or(w.throughput))
-	c.Runs = append(c.Runs[max(0, len(c.Runs)-runsKept+1):], keyedRun{c.key(), r})
+	if len(c.Runs) >= runsKept {
+		const text = "A topology keeps %d runs of each method, so the oldest, with %d trials, was dropped for this one."
+		r.note(fmt.Sprintf(text, runsKept, c.Runs[0].Used()))
+		c.Runs = c.Runs[1:]
+	}
+	c.Runs = append(c.Runs, keyedRun{c.key(), r})
 	return nil
 }
 
@@ -420,7 +439,7 @@ func (c *cycle) choose() {
 func (c *cycle) record() {
 	a, r := c.current, c.run
 	a.Seconds = c.now.Sub(a.since).Seconds()
-	r.Trials = append(r.Trials, a.Trial)
+	r.Trials, r.LastTrial = append(r.Trials, a.Trial), c.now
 	if offered, known := a.measurement.offered(); known && offered < r.Floor {
 		r.note("In some trials less than the floor was offered, which no setting can fix.")
 	}

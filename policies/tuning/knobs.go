@@ -84,6 +84,31 @@ func (k knobs) ownValues(space []Dimension) Values {
 	return values
 }
 
+// inForce returns what a dimension is at present, live knobs included.
+func (k knobs) inForce(d Dimension) (value float64, known bool) {
+	component, spouts := k.topology.Component(d.Subject), k.spouts()
+	switch {
+	case d.Words != nil:
+		return 0, false
+	case d.Role.ofExecutors() && component != nil:
+		return float64(component.Active()), true
+	case d.Role == Pending && len(spouts) > 0 && spouts[0].Intake.InFlight > 0:
+		return float64(spouts[0].Intake.InFlight / tasksOf(spouts[0])), true
+	}
+	return k.present(knobOf(d))
+}
+
+// InForce returns the values that a topology has in the run's space, without those that its snapshot does not tell.
+func (r *Run) InForce(t *instrumentation.Topology) Values {
+	values := Values{}
+	for _, d := range r.Space {
+		if value, known := (knobs{topology: t}).inForce(d); known {
+			values[d.Name] = value
+		}
+	}
+	return values
+}
+
 // targetsFor returns what must change for some values to be in force, with all else as it was at first.
 // Live knobs are used where they can be, unless the values are to outlast the sidecar and a restart can make them.
 func (k knobs) targetsFor(space []Dimension, values Values, durable bool) (restart, live []instrumentation.Target) {

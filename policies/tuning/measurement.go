@@ -90,6 +90,20 @@ func (r *Run) muchFaster(w window, trial time.Duration) Values {
 	return fastest.Values
 }
 
+// backlogWatch follows a backlog to its end. The last of it is too small to tell from noise by one
+// reading, and still decides the high percentiles of the reading in which it goes.
+type backlogWatch struct {
+	last float64
+	// draining is set from when a backlog is clearly being worked off, until it falls no further.
+	draining bool
+}
+
+func (b *backlogWatch) observe(w window) {
+	_, clearly := w.drainsIn()
+	b.draining = clearly || b.draining && w.backlog.Or(0) < b.last
+	b.last = w.backlog.Or(0)
+}
+
 // measurement measures one trial, from when its settings are in force.
 type measurement struct {
 	last time.Time
@@ -98,6 +112,7 @@ type measurement struct {
 	// uptime is that of the youngest executor, once the topology has run.
 	uptime  instrumentation.Maybe[time.Duration]
 	windows health.Window[window]
+	backlog backlogWatch
 	peak    float64
 	span    time.Duration
 	latency instrumentation.Histogram
@@ -142,6 +157,9 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	if sound && w.throughput > 0 {
 		m.silent, m.peak = 0, max(m.peak, w.throughput)
 	}
+	if sound {
+		m.backlog.observe(w)
+	}
 	seconds, draining := w.drainsIn()
 	timeLeft := c.options.warmUp + c.run.drainTimeout(c.options.trial) - m.elapsed
 	sourceFails := slices.ContainsFunc(c.knobs().spouts(),
@@ -163,16 +181,19 @@ func (m *measurement) observe(c *cycle, a *attempt) (state string, ended bool) {
 	case n == 0 && drainsSlowly && !a.detoured && c.run.muchFaster(w, c.options.trial) != nil:
 		a.detour, a.detoured, *m = c.run.muchFaster(w, c.options.trial), true, measurement{}
 		return "is slow to work off its backlog", false
-	case n == 0 && draining && seconds < timeLeft.Seconds():
+	case n == 0 && draining && seconds < timeLeft.Seconds(), n == 0 && !draining && m.backlog.draining && timeLeft > 0:
 		return "works off its backlog", false
-	case n == 0 || w.end.Sub(m.windows[n-1].end) >= w.length/2:
+	case n == 0:
+		trial.Backlogged = m.backlog.draining
+		m.add(c, w)
+	case w.end.Sub(m.windows[n-1].end) >= w.length/2:
 		m.add(c, w)
 	}
 	remark, early := m.endsEarly(c, trial.Purpose)
 	if needed := c.options.trial - c.options.warmUp; !early && m.span < needed*95/100 {
 		return fmt.Sprintf("is measured for another %s", (needed - m.span).Round(time.Second)), false
 	}
-	if _, behind := m.windows[0].drainsIn(); behind {
+	if trial.Backlogged {
 		remark = "It was working off a backlog, which adds to its latency."
 		c.run.note(
 			"Some trials were measured while they worked off a backlog, which adds to both latency and throughput.")

@@ -82,18 +82,25 @@ func (p *policy) ExportState(context.Context) ([]byte, error) {
 }
 
 func (p *policy) ImportState(_ context.Context, data []byte) error {
+	sessions, err := readSessions(p.name, data)
+	if err == nil {
+		p.sessions = sessions
+	}
+	return err
+}
+
+func readSessions(method string, data []byte) (map[string]*session, error) {
 	var s state
 	if err := stored.Read(data, stateVersion, &s); err != nil {
-		return err
+		return nil, err
 	}
 	sessions := map[string]*session{}
 	for name, session := range s.Topologies {
 		if session == nil ||
-			slices.ContainsFunc(session.Runs, func(r keyedRun) bool { return r.Run == nil || r.Method != p.name }) {
-			return fmt.Errorf("the trials of %.100q are damaged, or another method's", name)
+			slices.ContainsFunc(session.Runs, func(r keyedRun) bool { return r.Run == nil || r.Method != method }) {
+			return nil, fmt.Errorf("the trials of %.100q are damaged, or another method's", name)
 		}
 		sessions[name] = session
 	}
-	p.sessions = sessions
-	return nil
+	return sessions, nil
 }

@@ -373,7 +373,7 @@ func TestAJarIsSubmittedByTheCaller(t *testing.T) {
 	}
 	r := s.reach(Finished)
 	if winner, _ := r.Winner(); s.restarts != 0 || r.Used() != 7 ||
-		r.describe(winner.Values) != "executors.work=3, app.mode=fast" {
+		r.Describe(winner.Values) != "executors.work=3, app.mode=fast" {
 		t.Errorf("%d restarts, and %+v", s.restarts, r.Trials)
 	}
 }
@@ -448,5 +448,55 @@ func TestAStartIsNoCrash(t *testing.T) {
 	s.reach(Finished)
 	if s.trialAt(2).Failure != "" {
 		t.Errorf("got %+v", s.trialAt(2))
+	}
+}
+
+func TestTheLastOfABacklogIsNotMeasured(t *testing.T) {
+	s := newStand(t, "random", instrumentation.Options{"budget": 1.0, "percentile": 99.0})
+	s.apply([]instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", To: 3}})
+	// Its last two readings have less than a second's input waiting, and only a fifth more throughput.
+	backlog := 6100.0
+	s.meddle = func(t *instrumentation.Topology) {
+		drained := min(backlog, 400)
+		backlog -= drained
+		if drained > 0 {
+			source := &t.Components[0]
+			source.Executors[0].Reading.Acked, source.Source.Backlog = 200+drained/10, instrumentation.Known(backlog)
+			t.Latency[0].Latency = time.Second
+		}
+	}
+	if got := s.reach(Finished).Trials[0]; got.Latency != 10 || got.Throughput != 200 || got.Backlogged {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestALatencyMeasuredWithABacklogIsNotPooledWithOneWithout(t *testing.T) {
+	for _, c := range []struct {
+		first, repeat bool
+		want          float64
+	}{{false, false, 52}, {false, true, 4}, {true, false, 100}, {true, true, 52}} {
+		r := Run{Trials: []Trial{
+			{Purpose: Baseline, Throughput: 50, Latency: 4, Backlogged: c.first},
+			{Purpose: Repeat, Throughput: 60, Latency: 100, Backlogged: c.repeat},
+		}}
+		if winner, found := r.Winner(); !found || winner.Latency != c.want || winner.Throughput != 50 {
+			t.Errorf("%+v: got %+v", c, winner)
+		}
+	}
+}
+
+func TestARunThatPushesOutAnOlderOneSaysSo(t *testing.T) {
+	s := newStand(t, "random", instrumentation.Options{"budget": 1.0})
+	for seed := range runsKept + 1 {
+		s.topology.Options["seed"] = float64(seed)
+		notes := strings.Join(s.reach(Finished).Notes, " ")
+		if strings.Contains(notes, "was dropped") != (seed == runsKept) {
+			t.Errorf("run %d has the notes %q", seed, notes)
+		}
+	}
+	state, _ := s.policy.ExportState(t.Context())
+	runs, err := ReadRuns("random", state)
+	if err != nil || len(runs) != runsKept || !runs[0].Latest || runs[0].Run.Seed != runsKept || runs[3].Run.Seed != 1 {
+		t.Errorf("got %+v, %v", runs, err)
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation"
 )
 
 // Run is one search, and all that its next trial depends on. It is stored as JSON.
@@ -31,6 +34,11 @@ type Run struct {
 	Start  Values   `json:"start,omitempty"`
 	Trials []Trial  `json:"trials"`
 	Notes  []string `json:"notes,omitempty"`
+	// LatencyGoal is the topology's, which the search does not go by.
+	LatencyGoal []instrumentation.LatencyBound `json:"latency_goal,omitempty"`
+	// LastTrial is when the latest trial ended. Finished is set while there is none left to make.
+	LastTrial time.Time `json:"last_trial,omitzero"`
+	Finished  bool      `json:"finished,omitempty"`
 
 	advice advice
 	// grid is set for a table, whose figures are exact.
@@ -66,9 +74,14 @@ type Trial struct {
 	// Failure, if not empty, says why there are no figures. Remark says what else was unusual.
 	Failure string `json:"failure,omitempty"`
 	Remark  string `json:"remark,omitempty"`
+	// Backlogged is set if it was measured while it worked off a backlog.
+	Backlogged bool `json:"backlogged,omitempty"`
 	// Seconds is all the time that it took.
 	Seconds float64 `json:"seconds,omitempty"`
 }
+
+// HasSameSettings reports whether two trials differ only in their figures.
+func (t Trial) HasSameSettings(other Trial) bool { return maps.Equal(t.Values, other.Values) }
 
 // Meets reports whether a trial reached the floor.
 func (r *Run) Meets(t Trial) bool { return t.Failure == "" && t.Throughput >= r.Floor }
@@ -97,26 +110,36 @@ func (r *Run) compare(a, b Trial) int {
 	return slices.Compare(grade(a), grade(b))
 }
 
-// standings has each of the settings once, the best first. One that was repeated has the mean of
-// its latencies, the least of its throughputs, and the purpose Repeat.
-func (r *Run) standings() (list []Trial) {
+// pool returns what a trial and its repeat count as: the mean of their latencies, and the lesser throughput.
+// If only one was measured with a backlog, its latency says little of the settings, and is left out.
+func pool(first, repeat Trial) Trial {
+	if repeat.Failure != "" {
+		return repeat
+	}
+	pooled := repeat
+	switch {
+	case first.Backlogged == repeat.Backlogged:
+		pooled.Latency = (first.Latency + repeat.Latency) / 2
+		pooled.P90 = (first.P90 + repeat.P90) / 2
+		pooled.P99 = (first.P99 + repeat.P99) / 2
+	case repeat.Backlogged:
+		pooled = first
+	}
+	pooled.Purpose, pooled.Throughput = Repeat, min(first.Throughput, repeat.Throughput)
+	return pooled
+}
+
+// Standings has each of the settings once, the best first. One that was repeated is pooled, with the purpose Repeat.
+func (r *Run) Standings() (list []Trial) {
 	for _, t := range r.Trials {
 		i := -1
 		if t.Purpose == Repeat {
-			i = slices.IndexFunc(list, func(first Trial) bool { return maps.Equal(first.Values, t.Values) })
+			i = slices.IndexFunc(list, t.HasSameSettings)
 		}
-		switch {
-		case i < 0:
+		if i < 0 {
 			list = append(list, t)
-		case t.Failure != "":
-			list[i] = t
-		default:
-			first := list[i]
-			t.Latency = (t.Latency + first.Latency) / 2
-			t.P90 = (t.P90 + first.P90) / 2
-			t.P99 = (t.P99 + first.P99) / 2
-			t.Throughput = min(t.Throughput, first.Throughput)
-			list[i] = t
+		} else {
+			list[i] = pool(list[i], t)
 		}
 	}
 	slices.SortStableFunc(list, r.compare)
@@ -125,7 +148,7 @@ func (r *Run) standings() (list []Trial) {
 
 // Leader returns the best so far, which may be below the floor.
 func (r *Run) Leader() (_ Trial, found bool) {
-	if list := r.standings(); len(list) > 0 && list[0].Failure == "" {
+	if list := r.Standings(); len(list) > 0 && list[0].Failure == "" {
 		return list[0], true
 	}
 	return Trial{}, false
@@ -133,7 +156,7 @@ func (r *Run) Leader() (_ Trial, found bool) {
 
 // Winner returns the best that meets the floor. Outside a table, it has done so twice.
 func (r *Run) Winner() (_ Trial, found bool) {
-	for _, t := range r.standings() {
+	for _, t := range r.Standings() {
 		if r.Meets(t) && (t.Purpose == Repeat || r.grid != nil) {
 			return t, true
 		}
@@ -160,7 +183,7 @@ func (r *Run) next() (_ Trial, more bool) {
 	}
 	if winner, named := r.Winner(); named && repeats >= enoughRepeats {
 		// Only the original settings are still repeated, so that nothing worse replaces them.
-		list := r.standings()
+		list := r.Standings()
 		i := slices.IndexFunc(list, func(t Trial) bool { return t.Purpose == Baseline && r.compare(t, winner) < 0 })
 		if i < 0 {
 			return Trial{}, false
@@ -176,7 +199,8 @@ func (r *Run) note(text string) {
 	}
 }
 
-func (r *Run) describe(values Values) string {
+// Describe writes some settings for a sentence.
+func (r *Run) Describe(values Values) string {
 	var parts []string
 	for _, d := range r.Space {
 		if value, set := values[d.Name]; set {

@@ -48,7 +48,7 @@ func searchTable(t *testing.T, table Table, method string, options instrumentati
 
 func tried(r *Run) (list []string) {
 	for _, trial := range r.Trials {
-		list = append(list, r.describe(trial.Values))
+		list = append(list, r.Describe(trial.Values))
 	}
 	return list
 }

@@ -28,6 +28,8 @@ type session struct {
 	// Settled is a digest of the ending that was reached. From then on nothing is restarted.
 	Settled string `json:"settled,omitempty"`
 	Problem string `json:"problem,omitempty"`
+	// Latest is how far the policy was with the run that its options last asked for.
+	Latest latest `json:"latest,omitzero"`
 
 	progress Progress
 	// current is the trial under way, or nil if there is none left. It was chosen for chosenFor.
@@ -35,6 +37,12 @@ type session struct {
 	chosenFor string
 	// unreadSince is when the wait for a first latency began.
 	unreadSince time.Time
+}
+
+type latest struct {
+	Key     string `json:"key"`
+	Stage   Stage  `json:"stage"`
+	Problem string `json:"problem,omitempty"`
 }
 
 type keyedRun struct {

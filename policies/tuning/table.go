@@ -50,14 +50,14 @@ func (t Table) Search(
 		p, _ := r.grid.locate(trial.Values)
 		rows := measured[p.key()]
 		for _, row := range rows {
+			if row[len(p)] == 0 {
+				trial.Failure = "It had no throughput."
+			}
 			trial.Throughput += row[len(p)]
 			trial.Latency += row[len(p)+1]
 		}
 		trial.Throughput /= float64(len(rows))
 		trial.Latency /= float64(len(rows))
-		if trial.Throughput == 0 {
-			trial.Failure = "It had no throughput."
-		}
 		r.Trials = append(r.Trials, trial)
 		progress(r)
 	}

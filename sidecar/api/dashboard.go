@@ -137,6 +137,8 @@ type Detail struct {
 	Executors  []ExecutorLoad `json:"executors"`
 	Outlook    string         `json:"outlook,omitempty"`
 	Past       Timeline       `json:"past"`
+	// Tuning is its latest run, with the trials.
+	Tuning *TuningRun `json:"tuning,omitempty"`
 	// Busiest is null without sound readings.
 	Busiest *Busiest `json:"busiest"`
 	// Policies are by name: the topology's own, those under "also", and the shadows.
@@ -191,7 +193,7 @@ type ExecutorLoad struct {
 	Saturated bool                           `json:"saturated"`
 }
 
-// Timeline is a topology's recent past, oldest first. The deciding sidecar keeps it in memory.
+// Timeline is a topology's recent past, oldest first.
 type Timeline struct {
 	// At is in seconds since 1970. Series holds a figure for each, by the names offered, processed,
 	// backlog, p50_ms, p99_ms, executors and cores.

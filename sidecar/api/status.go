@@ -121,6 +121,8 @@ type Topology struct {
 	RestartRemedy  string   `json:"restart_remedy,omitempty"`
 	Notes          []string `json:"notes"`
 	Hosts          []Host   `json:"hosts,omitempty"`
+	// Tuning is its latest tuning run, without the trials, whatever its policy is by now.
+	Tuning *TuningRun `json:"tuning,omitempty"`
 	// Details are its policy's own, such as the trials of a tuner.
 	Details json.RawMessage `json:"details,omitempty"`
 }

@@ -291,7 +291,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.sees("node-1", "gold", "16 cores")
 	v.looksRight("nodes")
 	v.press("Tuning")
-	v.sees("search", "tune-bayes", "lowest")
+	v.sees("search", "tune-bayes", "p90", "The baseline.")
 	v.looksRight("tuning")
 
 	v.check(stop())

@@ -61,6 +61,7 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		printRealtime(w, t)
 		printRestrictions(w, t)
 		printDecision(w, t)
+		printTuning(w, t.Tuning)
 		printDelegates(w, "", t.Also)
 		for _, h := range t.Hosts {
 			if d := h.Decision; d != nil {

@@ -29,6 +29,7 @@ type tuner struct {
 	method                              string
 	ranges, rank, settings              []string
 	disrupt, apply, fresh, show, dev    bool
+	columns                             tune.TableColumns
 	findSidecar                         func() (api.Client, error)
 	tuneOutput
 
@@ -62,7 +63,10 @@ func newTuneCommand(parts wiring.Parts) *cobra.Command {
   weir tune --table measured.csv --budget 25 --min-throughput 19000 --json`,
 	}}
 	flags := t.Flags()
-	flags.StringVar(&t.table, "table", "", "search a `CSV` file whose last two columns are throughput and latency")
+	flags.StringVar(&t.table, "table", "", "search a `CSV` file with columns of settings, throughput and latency")
+	flags.StringVar(&t.columns.Throughput, "throughput-column", "", "the `NAME` or number of the table's throughput")
+	flags.StringVar(&t.columns.Latency, "latency-column", "", "the `NAME` or number of the table's latency")
+	flags.StringArrayVar(&t.columns.Ignored, "ignore-column", nil, "the `NAME` of a column that is no setting")
 	flags.StringVar(&t.scenario, "scenario", "", "search in the simulator, on this `FILE`")
 	flags.StringVar(&t.jar, "jar", "", "submit this `JAR` for each trial; its main class and arguments follow --")
 	flags.StringVar(&t.storm, "storm", "storm", "Storm's command line `PROGRAM`, for --jar")
@@ -88,7 +92,7 @@ func newTuneCommand(parts wiring.Parts) *cobra.Command {
 	)
 	flags.BoolVar(&t.apply, "apply", false, "leave the topology with the best settings")
 	flags.BoolVar(&t.fresh, "fresh", false, "start anew, and not from the stored trials")
-	flags.BoolVar(&t.show, "show", false, "only report the trials of the topology's tuning policy")
+	flags.BoolVar(&t.show, "show", false, "only report the topology's latest run")
 	t.findSidecar = addSidecarFlags(parts, t.Command)
 	t.addOutputFlags(t.Command)
 	t.MarkFlagsMutuallyExclusive("table", "scenario", "jar", "show")
@@ -110,6 +114,8 @@ func (t *tuner) run(ctx context.Context, args []string) (err error) {
 		err = errors.New("--jar goes with a main class: weir tune TOPOLOGY --jar JAR -- CLASS [ARGS...]")
 	case len(args) > 1 || len(args) == 1 && t.table != "" || len(args) == 0 && t.table+t.scenario == "":
 		err = errors.New("name one topology, or give --table or --scenario")
+	case t.table == "" && (t.columns.Throughput+t.columns.Latency != "" || len(t.columns.Ignored) > 0):
+		err = errors.New("--throughput-column, --latency-column and --ignore-column go with --table")
 	default:
 		err = errors.Join(t.checkOutputs(t.table, t.scenario, t.jar), t.readOptions(ctx))
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-sidecar/weir/policies/tuning"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/tune"
 )
 
@@ -109,19 +110,21 @@ func printTuned(w io.Writer, r *tune.Result) {
 	if r.BreakEven != nil {
 		remarks = append(remarks, r.BreakEven.String())
 	}
-	if !r.Finished {
-		remarks = append(remarks, "The search has not finished.")
-	} else if r.Applied {
-		remarks = append(
-			remarks,
-			`The best settings are in force. No other policy changes them until "weir policy set".`,
-		)
+	if r.State != "" {
+		remarks = append(remarks, r.State)
 	}
 	if len(remarks) > 0 {
 		line(w, "")
 	}
 	for _, remark := range remarks {
 		line(w, "%s", remark)
+	}
+}
+
+// printTuning is a topology's latest run, in the status.
+func printTuning(w io.Writer, run *api.TuningRun) {
+	if run != nil {
+		line(w, "  Tuning: %s", strings.TrimSpace(run.Summary+" "+run.State))
 	}
 }
 
@@ -150,7 +153,7 @@ func (t *trialWatcher) showBar(r *tuning.Run) {
 	}
 	t.label = fmt.Sprintf("%d of %d trials", r.Used(), r.Budget)
 	if leader, found := r.Leader(); found && r.Meets(leader) {
-		t.label += ", best " + tune.Figure(leader.Latency)
+		t.label += ", leader " + tune.Figure(leader.Latency)
 	}
 	t.show(float64(r.Used()) / float64(r.Budget))
 }
@@ -172,7 +175,8 @@ func (t *trialWatcher) narrate(p tuning.Progress, text string) {
 		}
 		outcome := cmp.Or(
 			trial.Failure,
-			fmt.Sprintf("%s ms at %s/s. %s", tune.Figure(trial.Latency), tune.Figure(trial.Throughput), trial.Remark),
+			fmt.Sprintf("p%v %s ms at %s/s. %s", p.Run.Percentile, tune.Figure(trial.Latency),
+				tune.Figure(trial.Throughput), trial.Remark),
 		)
 		t.say(
 			strings.TrimSpace(

@@ -23,7 +23,7 @@ import (
 )
 
 func (t *tuner) onTable(ctx context.Context) (*tune.Result, error) {
-	measured, notes, err := tune.ReadTable(t.table)
+	measured, notes, err := tune.ReadTable(t.table, t.columns)
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -118,8 +118,8 @@ func (t *tuner) onCluster(ctx context.Context, name string, main []string) (*tun
 			_, keep = progress.Run.Winner()
 		}
 		result, err := resultOf(progress, tune.FromCluster, name, search.Close(ending, progress, keep))
-		if result != nil {
-			result.Applied = keep && err == nil
+		if result != nil && result.Finished && err == nil {
+			result.NoteEnd(keep)
 		}
 		return result, err
 	}
@@ -137,22 +137,25 @@ func (t *tuner) onCluster(ctx context.Context, name string, main []string) (*tun
 	return resultOf(progress, tune.FromCluster, name, errors.Join(explainRefusal(err), failure))
 }
 
+// showTrials reports the topology's latest run, whatever its policy is by now.
 func showTrials(ctx context.Context, client api.Client, name string) (*tune.Result, error) {
+	all, err := client.Tuning(ctx)
+	if err != nil {
+		return nil, explainRefusal(err)
+	}
+	for _, run := range all.Runs {
+		if run.Topology == name && len(run.Trials) > 0 {
+			return tune.ResultOf(run)
+		}
+	}
 	status, err := client.Status(ctx)
 	if err == nil {
-		status, err = narrow(status, []string{name})
+		_, err = narrow(status, []string{name})
 	}
 	if err != nil {
 		return nil, explainRefusal(err)
 	}
-	p, _ := tune.ProgressOf(status.Topologies[name])
-	if p.Run == nil || len(p.Run.Trials) == 0 {
-		return nil, fmt.Errorf(
-			"the policy of %s has made no trials; an earlier search shows its own when its command is repeated",
-			name,
-		)
-	}
-	return tune.Summarize(p.Run, tune.FromCluster, name, p.Stage == tuning.Finished), nil
+	return nil, fmt.Errorf("no trials of %s are stored", name)
 }
 
 func (t *tuner) findJar(main []string) (*tune.Jar, error) {

@@ -130,7 +130,7 @@ func (l *Link) Call(ctx context.Context, to MemberInfo, path string, request, in
 	}
 	defer answer.Body.Close()
 	if answer.StatusCode != http.StatusOK {
-		return readRefusal(answer, to)
+		return ReadRefusal(answer, to)
 	}
 	body, err = io.ReadAll(io.LimitReader(answer.Body, MaxMessageBytes))
 	if err != nil {
@@ -139,7 +139,8 @@ func (l *Link) Call(ctx context.Context, to MemberInfo, path string, request, in
 	return json.Unmarshal(body, into)
 }
 
-func readRefusal(answer *http.Response, from MemberInfo) error {
+// ReadRefusal returns the cause of an answer that is no success.
+func ReadRefusal(answer *http.Response, from MemberInfo) error {
 	var refusal api.Error
 	_ = json.NewDecoder(io.LimitReader(answer.Body, MaxMessageBytes)).Decode(&refusal)
 	return fmt.Errorf("%s says: %s", from.Name, cmp.Or(refusal.Message, answer.Status+"; do both have cluster.tls?"))
@@ -177,7 +178,7 @@ func (l *Link) upgrade(conn net.Conn, to MemberInfo, request *http.Request) erro
 		return l.unreachable(to, err)
 	}
 	if answer.StatusCode != http.StatusSwitchingProtocols {
-		return readRefusal(answer, to)
+		return ReadRefusal(answer, to)
 	}
 	return conn.SetDeadline(time.Time{})
 }

@@ -92,7 +92,7 @@ func beginTerm(
 	}
 	t.loop = loop.New(process, loop.Options{
 		Engine: clusterEngine, Config: *c.host.Config(), Scope: plugins.TopologyScope, SharedTime: c.member.Clock.At,
-		Published: t.updateState,
+		Published: t.updateState, ChartsSaved: (&chartSender{cluster: c}).send,
 		CheckLeadership: func(ctx context.Context) error {
 			if err := c.pauses.Share(ctx, session); err != nil {
 				return err

@@ -24,6 +24,7 @@ const (
 	heartbeatPath = "/peer/v1/report"
 	pausePath     = "/peer/v1/pause"
 	reloadPath    = "/peer/v1/reload"
+	chartsPath    = "/peer/v1/charts"
 	apiPrefix     = "/peer/v1/api"
 )
 
@@ -37,6 +38,7 @@ const (
 func peerHandler(c *Cluster, leaderAPI http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+readingsPath, c.readings.receive)
+	mux.HandleFunc("PUT "+chartsPath, c.receiveCharts)
 	mux.Handle("POST "+heartbeatPath, peerRoute(c.receiveHeartbeat))
 	mux.Handle("POST "+pausePath, peerRoute(c.receivePause))
 	mux.Handle("POST "+reloadPath, peerRoute(func(ctx context.Context, _ api.Reload) (api.Reloaded, error) {

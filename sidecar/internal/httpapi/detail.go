@@ -44,6 +44,7 @@ func describeDetail(c *call, access loop.Access, name string) (api.Detail, error
 		Edges:      []api.Edge{},
 		Executors:  []api.ExecutorLoad{},
 		Past:       access.Timeline(t),
+		Tuning:     access.LatestTuning(t),
 	}
 	for _, e := range t.Edges {
 		edge := api.Edge{From: e.From, To: e.To, Grouping: e.Grouping}

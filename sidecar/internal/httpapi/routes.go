@@ -43,6 +43,7 @@ func leaderRoutes() []route {
 		get(api.PoliciesPath, "The policies, with their options and health", reader, listPolicies),
 		get(api.OverviewPath, "Each topology in brief", reader, overview),
 		get(api.NodesPath, "The nodes, with their workers' caps, classes and real-time threads", reader, listNodes),
+		get(api.TuningPath, "The stored tuning runs, with their trials and winners", reader, listTuning),
 		getByTopology(api.ExplainPath, "Why a topology has its size, and what would change it", explain),
 		getByTopology(api.HistoryPath, "What was done to a topology", history),
 		getByTopology(api.DetailPath, "One topology with its graph, its executors and its recent past", detail),

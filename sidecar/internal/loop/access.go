@@ -35,7 +35,7 @@ func (a Access) Nodes() []instrumentation.Node { return a.loop.core.Nodes() }
 func (a Access) Records() state.Records { return a.loop.core.Records() }
 
 // Timeline returns the recent past of a topology.
-func (a Access) Timeline(t *control.Topology) api.Timeline { return a.loop.charts.of(t.ID).Describe() }
+func (a Access) Timeline(t *control.Topology) api.Timeline { return a.loop.charts.Describe(t.ID) }
 
 // DigestsInUse returns the copies of policies that are still needed, or nil if the journal cannot tell.
 func (a Access) DigestsInUse() map[string]bool {

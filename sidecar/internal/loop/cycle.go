@@ -37,7 +37,7 @@ func (l *Loop) cycle(ctx context.Context) error {
 	l.countCycle(true)
 	l.publishTopologies()
 	if !l.driven && l.options.Scope != plugins.NodeScope {
-		l.charts.add(snapshot.TakenAt, l.Status().Topologies)
+		l.charts.Add(snapshot.TakenAt, l.Status().Topologies)
 	}
 	l.recorder.write(frame, l.Status().Topologies)
 	return nil
@@ -46,7 +46,7 @@ func (l *Loop) cycle(ctx context.Context) error {
 // observeFailed keeps the last readings on show, marked by the error and their age.
 func (l *Loop) observeFailed(err error) {
 	l.core.ObserveFailed()
-	l.charts.addGap(Access{loop: l}.Now())
+	l.charts.AddGap(Access{loop: l}.Now())
 	if l.process.Now().Sub(l.observer.observedAt) > control.LeaseDuration(l.policies.Config.Interval) {
 		l.enforcer.expireOwnLeases()
 	}

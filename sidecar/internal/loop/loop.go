@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
@@ -22,6 +24,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/telemetry"
+	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
+	"github.com/weir-sidecar/weir/sidecar/internal/tune"
 )
 
 // Process is what the loops of one process share.
@@ -70,6 +74,8 @@ type Options struct {
 	Warnings func() []string
 	// Published, unless nil, is called in the loop whenever the status has changed.
 	Published func(Access)
+	// ChartsSaved, unless nil, is called outside the loop each time that the charts' file has been written.
+	ChartsSaved func(context.Context)
 	// SharesMetrics, unless nil, reports whether another loop of this process sets the gauges at present.
 	SharesMetrics func() bool
 }
@@ -84,6 +90,7 @@ type Loop struct {
 	status   *statusBoard
 	enforcer *Enforcer
 	sender   *sender
+	charts   timeline.Charts
 	commands chan func(context.Context)
 	ended    chan struct{}
 	end      func()
@@ -95,7 +102,7 @@ type Loop struct {
 	observer  *observer
 	consulter *consulter
 	recorder  *recorder
-	charts    charts
+	tuning    tune.Runs
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
 }
@@ -136,6 +143,7 @@ func (l *Loop) Open(ctx context.Context, j *journal.Journal) {
 	l.use(j, filepath.Join(c.StateDir, "policies"))
 	if l.options.Scope != plugins.NodeScope {
 		l.recorder.open(c)
+		l.loadCharts()
 	}
 	// This shows at once whether the journal can be written.
 	l.carryOut(ctx, l.core.Checkpoint())
@@ -154,6 +162,9 @@ func (l *Loop) Start(ctx context.Context) error {
 
 // Run decides at each interval, and carries out commands in between, until ctx ends.
 func (l *Loop) Run(ctx context.Context) {
+	var saving conc.WaitGroup
+	defer saving.Wait()
+	saving.Go(func() { l.keepCharts(ctx) })
 	// A swap may be waiting for the loop, and another goroutine for that swap.
 	defer l.end()
 	interval := l.policies.Config.Interval

@@ -6,12 +6,10 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/status"
-	"github.com/weir-sidecar/weir/sidecar/internal/timeline"
 )
 
 // statusBoard holds the latest status, for any goroutine to read.
@@ -64,6 +62,7 @@ func (l *Loop) publishTopologies() {
 		next.TakenAt, next.EngineError = instrumentation.Known(l.observer.takenAt), ""
 	}
 	next.Topologies = l.status.describer.Topologies(l.core.Topologies())
+	l.addTuning(next.Topologies)
 	l.publish(next)
 }
 
@@ -93,33 +92,4 @@ func (l *Loop) Warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("The new file of %s is not used: %s", name, refused[name]))
 	}
 	return warnings
-}
-
-// charts hold the recent past of each deployment, by its ID.
-type charts map[string]*timeline.Line
-
-// of returns an empty timeline for a new deployment. That keeps an hour at the default
-// interval, and a day in steps, in about 20 KB.
-func (c charts) of(id string) *timeline.Line {
-	if line := c[id]; line != nil {
-		return line
-	}
-	return &timeline.Line{Step: 10 * time.Minute, Steps: 144, Cycles: 360, Decisions: 30}
-}
-
-// add takes a cycle, and forgets the deployments that are gone.
-func (c *charts) add(at time.Time, topologies map[string]api.Topology) {
-	next := make(charts, len(topologies))
-	for _, t := range topologies {
-		next[t.ID] = c.of(t.ID)
-		next[t.ID].Add(at, &t)
-	}
-	*c = next
-}
-
-// addGap keeps the charts from drawing a line across a time in which the cluster was not read.
-func (c charts) addGap(at time.Time) {
-	for _, line := range c {
-		line.Add(at, &api.Topology{})
-	}
 }

@@ -1,4 +1,4 @@
-// Package timeline keeps a topology's figures over time, in bounded memory.
+// Package timeline keeps each topology's figures over time, in bounded memory and in a file.
 package timeline
 
 import (
@@ -24,11 +24,11 @@ const (
 
 var names = [figures]string{"offered", "processed", "backlog", "p50_ms", "p99_ms", "executors", "cores"}
 
-// point holds NaN for what is unknown.
+// point holds NaN for what is unknown. Its fields are stored.
 type point struct {
-	// at is in milliseconds since 1970.
-	at     int64
-	values [figures]float32
+	// At is in milliseconds since 1970.
+	At     int64
+	Values [figures]float32
 }
 
 // Line has each of the latest cycles, and the means of steps before them.
@@ -38,10 +38,18 @@ type Line struct {
 	Step                     time.Duration
 	Steps, Cycles, Decisions int
 
-	older, latest []point
-	open          point
-	counts        [figures]float32
-	decisions     []api.Decision
+	past past
+	// interrupted is set for a line that was stored, until it gets another cycle.
+	interrupted bool
+}
+
+// past is the part of a line that is stored.
+type past struct {
+	Older, Latest []point
+	// Open is the step that is not over yet, and Counts are how many figures it has taken in.
+	Open      point
+	Counts    [figures]float32
+	Decisions []api.Decision
 }
 
 // Executors counts the spouts' and bolts' that get tuples.
@@ -72,19 +80,45 @@ func Cores(t *api.Topology) instrumentation.Maybe[float64] {
 
 // Add takes a cycle.
 func (l *Line) Add(at time.Time, t *api.Topology) {
-	p := point{at: at.UnixMilli()}
+	if l.interrupted {
+		l.resume(at)
+	}
+	p := point{At: at.UnixMilli()}
 	size := instrumentation.Known(float64(Executors(t).Or(0)))
 	all := [figures]instrumentation.Maybe[float64]{t.Offered, t.Processed, t.Backlog, t.P50, t.P99, size, Cores(t)}
 	for i, figure := range all {
-		p.values[i] = float32(figure.Or(math.NaN()))
+		p.Values[i] = float32(figure.Or(math.NaN()))
 	}
 	if len(t.Components) == 0 {
-		p.values[executors] = float32(math.NaN())
+		p.Values[executors] = float32(math.NaN())
 	}
-	l.latest = last(append(l.latest, p), l.Cycles)
+	l.past.Latest = last(append(l.past.Latest, p), l.Cycles)
 	l.fold(p)
-	if d, n := t.Decision, len(l.decisions); d != nil && (n == 0 || differ(&l.decisions[n-1], d)) {
-		l.decisions = last(append(l.decisions, *d), l.Decisions)
+	if d, n := t.Decision, len(l.past.Decisions); d != nil && (n == 0 || differ(&l.past.Decisions[n-1], d)) {
+		l.past.Decisions = last(append(l.past.Decisions, *d), l.Decisions)
+	}
+}
+
+// resume drops what is too old, or after a time by another clock, and leaves a gap among the cycles and the steps.
+func (l *Line) resume(at time.Time) {
+	l.interrupted = false
+	oldest := at.Add(-time.Duration(l.Steps) * l.Step)
+	isOutside := func(own time.Time) bool { return own.Before(oldest) || !own.Before(at) }
+	isStray := func(p point) bool { return isOutside(time.UnixMilli(p.At)) }
+	kept := &l.past
+	kept.Older, kept.Latest = slices.DeleteFunc(kept.Older, isStray), slices.DeleteFunc(kept.Latest, isStray)
+	kept.Decisions = slices.DeleteFunc(kept.Decisions, func(d api.Decision) bool { return isOutside(d.At) })
+	if isStray(kept.Open) {
+		kept.Open = point{}
+	}
+	if len(kept.Latest) == 0 {
+		return
+	}
+	end := time.UnixMilli(kept.Latest[len(kept.Latest)-1].At)
+	for _, gap := range []time.Time{end.Add(time.Millisecond), end.Add(l.Step)} {
+		if gap.UnixMilli() < at.UnixMilli() {
+			l.Add(gap, &api.Topology{})
+		}
 	}
 }
 
@@ -100,40 +134,40 @@ func last[T any](list []T, n int) []T { return slices.Delete(list, 0, max(0, len
 
 // fold keeps the worst of a step's backlog and p99, since a mean would hide them.
 func (l *Line) fold(p point) {
-	if step := max(l.Step.Milliseconds(), 1); p.at/step != l.open.at/step {
-		if l.open.at != 0 {
-			l.older = last(append(l.older, l.open), l.Steps)
+	if step := max(l.Step.Milliseconds(), 1); p.At/step != l.past.Open.At/step {
+		if l.past.Open.At != 0 {
+			l.past.Older = last(append(l.past.Older, l.past.Open), l.Steps)
 		}
-		l.open, l.counts = p, [figures]float32{}
+		l.past.Open, l.past.Counts = p, [figures]float32{}
 	}
-	for i, value := range p.values {
+	for i, value := range p.Values {
 		if math.IsNaN(float64(value)) {
 			continue
 		}
-		l.counts[i]++
+		l.past.Counts[i]++
 		switch {
-		case l.counts[i] == 1:
-			l.open.values[i] = value
+		case l.past.Counts[i] == 1:
+			l.past.Open.Values[i] = value
 		case i == backlog || i == p99:
-			l.open.values[i] = max(l.open.values[i], value)
+			l.past.Open.Values[i] = max(l.past.Open.Values[i], value)
 		default:
-			l.open.values[i] += (value - l.open.values[i]) / l.counts[i]
+			l.past.Open.Values[i] += (value - l.past.Open.Values[i]) / l.past.Counts[i]
 		}
 	}
 }
 
 // Describe returns a copy of all that is kept.
 func (l *Line) Describe() api.Timeline {
-	isCovered := func(p point) bool { return p.at == 0 || len(l.latest) > 0 && p.at >= l.latest[0].at }
-	older := slices.DeleteFunc(append(slices.Clone(l.older), l.open), isCovered)
+	isCovered := func(p point) bool { return p.At == 0 || len(l.past.Latest) > 0 && p.At >= l.past.Latest[0].At }
+	older := slices.DeleteFunc(append(slices.Clone(l.past.Older), l.past.Open), isCovered)
 	out := api.Timeline{
 		At:        []float64{},
 		Series:    map[string][]instrumentation.Maybe[float64]{},
-		Decisions: append([]api.Decision{}, l.decisions...),
+		Decisions: append([]api.Decision{}, l.past.Decisions...),
 	}
-	for _, p := range slices.Concat(older, l.latest) {
-		out.At = append(out.At, float64(p.at)/1000)
-		for i, value := range p.values {
+	for _, p := range slices.Concat(older, l.past.Latest) {
+		out.At = append(out.At, float64(p.At)/1000)
+		for i, value := range p.Values {
 			var figure instrumentation.Maybe[float64]
 			if v := float64(value); !math.IsNaN(v) && !math.IsInf(v, 0) {
 				figure = instrumentation.Known(math.Round(v*1000) / 1000)

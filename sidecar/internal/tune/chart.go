@@ -113,7 +113,7 @@ func (r *Result) plot(title string, x scale, place func(n int, t Point) (float64
 		if t.Feasible {
 			d.Kind = "meets"
 		}
-		if r.Best != nil && maps.Equal(t.values, r.Best.values) {
+		if t.Winner {
 			d.Kind = "best"
 		}
 		c.Dots = append(c.Dots, d)

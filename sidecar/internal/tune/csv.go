@@ -21,9 +21,9 @@ func (r *Result) WriteCSV(w io.Writer) error {
 	for _, d := range r.Space() {
 		header = append(header, asText(d.Name))
 	}
-	rows := [][]string{append(header, "feasible", "remark", "throughput", "latency")}
+	rows := [][]string{append(header, "feasible", "remark", "throughput", "latency", "winner")}
 	for i, t := range r.History {
-		row := []string{strconv.Itoa(i + 1), string(t.Purpose)}
+		row := []string{strconv.Itoa(i + 1), t.Purpose}
 		for _, d := range r.Space() {
 			if cell := Cell(t.Settings, d.Name); d.Words != nil {
 				row = append(row, asText(cell))
@@ -37,7 +37,7 @@ func (r *Result) WriteCSV(w io.Writer) error {
 		} else {
 			row = append(row, "", "")
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, strconv.FormatBool(t.Winner)))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

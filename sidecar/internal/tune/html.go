@@ -27,10 +27,14 @@ func (r *Result) Headline() string {
 		run = "Simulated: " + run
 	}
 	switch {
+	case r.KeepsOriginal():
+		return fmt.Sprintf("%s. The original settings are the best, with %s.", run, figures(r.Best))
 	case r.Best != nil && r.Original != nil && r.Original.Failure == "":
 		return fmt.Sprintf("%s. The best has %s; the original had %s.", run, figures(r.Best), figures(r.Original))
 	case r.Best != nil:
 		return fmt.Sprintf("%s. The best has %s.", run, figures(r.Best))
+	case len(r.History) == 0:
+		return run + "."
 	case r.Closest == nil:
 		return run + ". None has figures."
 	case r.Closest.Feasible:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/policies/tuning"
+	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
 // Source is where the figures come from.
@@ -37,7 +38,8 @@ type Result struct {
 	Applied       bool    `json:"applied"`
 	Trials        int     `json:"trials"`
 	Repeats       int     `json:"repeats"`
-	// Best is null if none met the floor. Closest is then the nearest, or in an unfinished run the leader.
+	// Best is the winner, or null if there is none. Closest is then the nearest, or in an unfinished run the leader.
+	// These two and Original have the figures of a trial pooled with those of its repeat.
 	Best         *Point         `json:"best"`
 	Closest      *Point         `json:"closest,omitempty"`
 	Original     *Point         `json:"original,omitempty"`
@@ -45,31 +47,23 @@ type Result struct {
 	BreakEven    *BreakEven     `json:"break_even,omitempty"`
 	Notes        []string       `json:"notes"`
 	History      []Point        `json:"history"`
+	// State says if the search has not finished, and on a cluster whether the winner is in force.
+	State string `json:"state,omitempty"`
 
 	run *tuning.Run
 }
 
 // Point is some settings, and what came of them.
 type Point struct {
-	Purpose    tuning.Purpose `json:"purpose,omitempty"`
-	Settings   map[string]any `json:"settings"`
-	Throughput float64        `json:"throughput"`
-	Latency    float64        `json:"latency"`
-	P90        float64        `json:"p90_ms,omitempty"`
-	P99        float64        `json:"p99_ms,omitempty"`
-	Feasible   bool           `json:"feasible"`
-	Failure    string         `json:"failure,omitempty"`
-	Remark     string         `json:"remark,omitempty"`
-	Seconds    float64        `json:"seconds,omitempty"`
-
+	api.Trial
 	values tuning.Values
 }
 
-// Describe returns a trial of a run.
+// Describe returns a trial of a run, before it is compared with the others.
 func Describe(r *tuning.Run, t tuning.Trial) Point {
-	p := Point{
-		Purpose:    t.Purpose,
-		Settings:   map[string]any{},
+	trial := api.Trial{
+		Purpose:    string(t.Purpose),
+		Settings:   showSettings(r, t.Values),
 		Throughput: t.Throughput,
 		Latency:    t.Latency,
 		P90:        t.P90,
@@ -78,17 +72,21 @@ func Describe(r *tuning.Run, t tuning.Trial) Point {
 		Failure:    t.Failure,
 		Remark:     t.Remark,
 		Seconds:    t.Seconds,
-		values:     t.Values,
 	}
-	for _, d := range r.Space {
-		if value, set := t.Values[d.Name]; set {
-			p.Settings[d.Name] = d.Show(value)
-		}
-	}
-	return p
+	return Point{trial, t.Values}
 }
 
-// Summarize returns the result of a run.
+func showSettings(r *tuning.Run, values tuning.Values) map[string]any {
+	settings := map[string]any{}
+	for _, d := range r.Space {
+		if value, set := values[d.Name]; set {
+			settings[d.Name] = d.Show(value)
+		}
+	}
+	return settings
+}
+
+// Summarize returns the result of a run. Every view of the run is made from that.
 func Summarize(r *tuning.Run, source Source, subject string, finished bool) *Result {
 	result := &Result{
 		Source:        source,
@@ -105,22 +103,83 @@ func Summarize(r *tuning.Run, source Source, subject string, finished bool) *Res
 		History:       []Point{},
 		run:           r,
 	}
-	for _, t := range r.Trials {
-		result.History = append(result.History, Describe(r, t))
-		if t.Purpose == tuning.Baseline {
-			result.Original = new(Describe(r, t))
-		}
+	if !finished {
+		result.State = "The search has not finished."
 	}
 	pooled := func(t tuning.Trial) *Point {
 		t.Purpose, t.Remark, t.Seconds = "", "", 0
 		return new(Describe(r, t))
 	}
-	if winner, found := r.Winner(); found {
+	winner, won := r.Winner()
+	if won {
 		result.Best = pooled(winner)
+		result.Notes = append(result.Notes, missedGoals(r, winner)...)
 	} else if leader, found := r.Leader(); found {
 		result.Closest = pooled(leader)
 	}
+	standings := r.Standings()
+	for _, t := range r.Trials {
+		standing := standings[slices.IndexFunc(standings, t.HasSameSettings)]
+		point := Describe(r, t)
+		point.Winner = won && t.HasSameSettings(winner)
+		point.Result = judge(point.Trial, r.Meets(standing))
+		result.History = append(result.History, point)
+		if t.Purpose == tuning.Baseline {
+			standing.Purpose, standing.Remark, standing.Seconds = t.Purpose, t.Remark, t.Seconds
+			result.Original = new(Describe(r, standing))
+		}
+	}
 	return result
+}
+
+// judge says in a few words how a trial did. stands is whether its settings met the floor each time.
+func judge(t api.Trial, stands bool) string {
+	switch {
+	case t.Winner:
+		return "winner"
+	case t.Failure != "":
+		return "failed"
+	case !t.Feasible:
+		return "under the floor"
+	case !stands:
+		return "failed its repeat"
+	}
+	return "meets the floor"
+}
+
+// missedGoals says where the winner is known to be slower than the topology's goal allows.
+func missedGoals(r *tuning.Run, winner tuning.Trial) (notes []string) {
+	measured := map[float64]float64{90: winner.P90, 99: winner.P99, r.Percentile: winner.Latency}
+	for _, goal := range r.LatencyGoal {
+		percentile := math.Round(goal.Quantile*1e6) / 1e4
+		// No percentile is below a lower one.
+		var atLeast float64
+		for own, latency := range measured {
+			if own <= percentile {
+				atLeast = max(atLeast, latency)
+			}
+		}
+		if atLeast > float64(goal.Bound)/float64(time.Millisecond) {
+			notes = append(notes, fmt.Sprintf("The best misses the goal of a p%v within %s.", percentile, goal.Bound))
+		}
+	}
+	return notes
+}
+
+// KeepsOriginal reports whether the winner is the settings from before the search.
+func (r *Result) KeepsOriginal() bool {
+	return r.Best != nil && r.Original != nil && r.History[0].Winner
+}
+
+// NoteEnd says what "weir tune" has left in force after a search that finished.
+func (r *Result) NoteEnd(keptWinner bool) {
+	switch {
+	case keptWinner:
+		r.Applied = true
+		r.State = `The best settings are in force. No other policy changes them until "weir policy set".`
+	case r.Best != nil && !r.KeepsOriginal():
+		r.State = "The best settings are not in force. The same command with --apply puts them there."
+	}
 }
 
 // Space returns the settings that were varied.

@@ -11,39 +11,34 @@ import (
 	"github.com/weir-sidecar/weir/policies/tuning"
 )
 
-// ReadTable reads measurements: a column for each setting, and then throughput and latency.
-func ReadTable(path string) (out tuning.Table, notes []string, _ error) {
+// ReadTable reads measurements: a column of throughput, one of latency, and one for each setting.
+func ReadTable(path string, named TableColumns) (out tuning.Table, notes []string, _ error) {
 	t, err := table.Read(path, func(string) bool { return false })
 	if err != nil {
 		return out, nil, err
 	} else if t.Split != nil {
 		t = t.Split
 	}
-	skipped, err := t.Rehead(func(cells []string) bool {
-		throughput := slices.IndexFunc(cells, func(cell string) bool { return mentions(cell, "throughput") })
-		return throughput > 0 &&
-			slices.ContainsFunc(
-				slices.Delete(slices.Clone(cells), throughput, throughput+1),
-				func(cell string) bool { return mentions(cell, "latency") },
-			)
-	})
+	skipped, err := t.Rehead(named.isHeader)
 	if err != nil {
 		return out, nil, err
 	}
 	for _, line := range skipped {
 		notes = append(notes, fmt.Sprintf("Line %d has no number, and is taken for units.", line))
 	}
-	notes = append(notes, dropEmpty(t)...)
-	if len(t.Rows) == 0 || len(t.Rows[0].Cells) < 3 {
-		return out, nil, t.Errorf(0, "want rows with at least one setting, and then throughput and latency")
+	columns, err := named.locate(t)
+	if err != nil {
+		return out, nil, err
 	}
-	width := len(t.Rows[0].Cells)
+	notes = append(notes, columns.notes...)
+	notes = append(notes, dropUnmeasured(t, columns)...)
+	if len(t.Rows) == 0 || len(columns.settings) == 0 {
+		return out, nil, t.Errorf(0, "want rows with at least one setting, throughput and latency")
+	}
+	markFailures(t, columns)
 	out.Rows = make([][]float64, len(t.Rows))
-	for column := range width {
-		d, isFigure := tuning.Dimension{Name: fmt.Sprint("column_", column+1)}, column >= width-2
-		if column < len(t.Header) && t.Header[column] != "" {
-			d.Name = t.Header[column]
-		}
+	for n, column := range append(slices.Clone(columns.settings), columns.throughput, columns.latency) {
+		d, isFigure := tuning.Dimension{Name: nameOf(t, column)}, n >= len(columns.settings)
 		values, err := readColumn(t, column, &d, isFigure)
 		if err != nil {
 			return out, nil, fmt.Errorf("%w (column %d, %s)", err, column+1, text.Quote(d.Name))
@@ -58,57 +53,14 @@ func ReadTable(path string) (out tuning.Table, notes []string, _ error) {
 		}
 		out.Settings = append(out.Settings, d)
 	}
-	if n := len(t.Header); n == width && mentions(t.Header[n-2], "latency") && mentions(t.Header[n-1], "throughput") {
-		return out, nil, t.Errorf(
-			0,
-			"the last two columns must be throughput and then latency, and these are the other way round",
-		)
-	} else if n == width && !isThroughput(t.Header[n-2]) && slices.ContainsFunc(t.Header, isThroughput) {
-		return out, nil, t.Errorf(
-			0,
-			"the last two columns must be throughput and one latency, and the last but one is %s",
-			text.Quote(t.Header[n-2]),
-		)
-	}
 	return out, notes, nil
 }
 
-func mentions(name, word string) bool { return strings.Contains(strings.ToLower(name), word) }
-
-// numbersRows reports whether the first column is an unnamed index, as data frames save it.
-func numbersRows(t *table.Table) bool {
-	if len(t.Header) <= 3 || t.Header[0] != "" {
-		return false
-	}
-	seen := map[string]bool{}
-	return !slices.ContainsFunc(t.Rows, func(row table.Row) bool {
-		twice := row.Cells[0] != "" && seen[row.Cells[0]]
-		seen[row.Cells[0]] = true
-		return twice
-	})
-}
-
-// dropEmpty leaves out a spreadsheet's blank rows and columns, numbers of rows, and points that were not measured.
-func dropEmpty(t *table.Table) (notes []string) {
-	for column := len(t.Rows[0].Cells) - 1; column >= 0; column-- {
-		used := column < len(t.Header) && t.Header[column] != "" ||
-			slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Cells[column] != "" })
-		if used && (column > 0 || !numbersRows(t)) {
-			continue
-		}
-		if column < len(t.Header) {
-			t.Header = slices.Delete(t.Header, column, column+1)
-		}
-		for i := range t.Rows {
-			t.Rows[i].Cells = slices.Delete(t.Rows[i].Cells, column, column+1)
-		}
-	}
+// dropUnmeasured leaves out a spreadsheet's blank rows, and points that were not measured.
+func dropUnmeasured(t *table.Table, columns layout) (notes []string) {
 	unmeasured := 0
 	t.Rows = slices.DeleteFunc(t.Rows, func(row table.Row) bool {
-		blank := !slices.ContainsFunc(
-			row.Cells[max(0, len(row.Cells)-2):],
-			func(cell string) bool { return !table.IsMissing(cell) },
-		)
+		blank := table.IsMissing(row.Cells[columns.throughput]) && table.IsMissing(row.Cells[columns.latency])
 		if blank && strings.Join(row.Cells, "") != "" {
 			unmeasured++
 		}
@@ -118,6 +70,15 @@ func dropEmpty(t *table.Table) (notes []string) {
 		notes = append(notes, fmt.Sprintf("Rows with neither throughput nor latency are left out: %d.", unmeasured))
 	}
 	return notes
+}
+
+// markFailures gives a throughput of 0, which is infeasible, to the rows that have none. They need no latency.
+func markFailures(t *table.Table, columns layout) {
+	for _, row := range t.Rows {
+		if cell := row.Cells[columns.throughput]; table.IsMissing(cell) || strings.Trim(cell, "0.,") == "" {
+			row.Cells[columns.throughput], row.Cells[columns.latency] = "0", "0"
+		}
+	}
 }
 
 // readColumn takes a setting that has no number at all for a flag, or one of words.
@@ -159,5 +120,3 @@ func readColumn(t *table.Table, column int, d *tuning.Dimension, isFigure bool) 
 	}
 	return values, nil
 }
-
-func isThroughput(column string) bool { return mentions(column, "throughput") }

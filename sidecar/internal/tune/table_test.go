@@ -17,7 +17,7 @@ func FuzzReadTable(f *testing.F) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		table, _, err := ReadTable(path)
+		table, _, err := ReadTable(path, TableColumns{})
 		if err != nil {
 			if !strings.Contains(err.Error(), path) {
 				t.Errorf("it names no file: %v", err)

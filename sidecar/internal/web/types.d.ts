@@ -118,6 +118,7 @@ interface Detail extends Freshness {
   executors: ExecutorLoad[];
   outlook?: string;
   past: Timeline;
+  tuning?: TuningRun;
 }
 
 interface Thread { name: string; class: string; priority: number; cpu: Maybe<number>; cause?: string; misses: number }
@@ -150,24 +151,35 @@ interface Nodes extends Freshness {
 interface PlannedSize { at: string; capacity: number; executors?: Record<string, number> }
 interface Forecasting { forecast: { start: string; step_seconds: number; load: number[]; high: number[] }; plan: PlannedSize[] }
 
-interface TuningProgress {
+interface Trial {
+  purpose: string;
+  settings: Record<string, Maybe<number | string | boolean>>;
+  throughput: number;
+  latency: number;
+  failure?: string;
+  remark?: string;
+  winner?: boolean;
+  result: string;
+}
+
+interface TuningRun {
+  topology: string;
+  policy: string;
   stage: string;
   problem?: string;
-  run?: {
-    budget: number;
-    min_throughput: number;
-    trials: Maybe<{ purpose: string; values: Record<string, number>; throughput: number; latency: number; failure?: string }[]>;
-  };
+  summary: string;
+  state: string;
+  notes: string[];
+  budget: number;
+  percentile: number;
+  last_trial: Maybe<string>;
+  in_force: Maybe<boolean>;
+  trials?: Trial[];
 }
 
-interface SimulatedRun {
-  policy: string;
-  restarts: number;
-  executor_hours: number;
-  core_hours: number;
-  violation_seconds: number;
-  peak_backlog: number;
-  topologies: Record<string, Timeline>;
-}
+interface Tuning extends Freshness { runs: TuningRun[] }
 
-interface SimulationReport { title: string; start: number; runs: SimulatedRun[]; omitted: number }
+interface Score { restarts: number; executor_hours: number; core_hours: number; violation_seconds: number; peak_backlog: number }
+interface SimulatedTopology extends Score { name: string; past?: Timeline }
+interface SimulatedRun extends Score { policy: string; topologies: SimulatedTopology[] }
+interface SimulationReport { title: string; start: number; warm_up_seconds: number; runs: SimulatedRun[]; omitted: number }

@@ -36,22 +36,36 @@ func Mount(mux *http.ServeMux) {
 // Report is a simulation's results.
 type Report struct {
 	Title string `json:"title"`
-	// Start is in seconds since 1970.
-	Start float64 `json:"start"`
-	Runs  []Run   `json:"runs"`
+	// Start is in seconds since 1970. The WarmUp seconds after it count in no score.
+	Start  float64 `json:"start"`
+	WarmUp float64 `json:"warm_up_seconds"`
+	Runs   []Run   `json:"runs"`
 	// Omitted counts the topologies without charts.
 	Omitted int `json:"omitted"`
 }
 
-// Run is one policy's part of a report.
+// Score is that of a run, or of one topology in it.
+type Score struct {
+	Restarts      int     `json:"restarts"`
+	ExecutorHours float64 `json:"executor_hours"`
+	CoreHours     float64 `json:"core_hours"`
+	Violation     float64 `json:"violation_seconds"`
+	PeakBacklog   float64 `json:"peak_backlog"`
+}
+
+// Run is one policy's part of a report. Its topologies are in the scenario's order.
 type Run struct {
-	Policy        string                  `json:"policy"`
-	Restarts      int                     `json:"restarts"`
-	ExecutorHours float64                 `json:"executor_hours"`
-	CoreHours     float64                 `json:"core_hours"`
-	Violation     float64                 `json:"violation_seconds"`
-	PeakBacklog   float64                 `json:"peak_backlog"`
-	Topologies    map[string]api.Timeline `json:"topologies"`
+	Policy string `json:"policy"`
+	Score
+	Topologies []Topology `json:"topologies"`
+}
+
+// Topology is one topology's part of a run.
+type Topology struct {
+	Name string `json:"name"`
+	Score
+	// Past is nil for one without charts. Its decisions are the first of the restarts that the score counts.
+	Past *api.Timeline `json:"past,omitempty"`
 }
 
 // moduleSyntax is what keeps our modules from being pasted into one script.

@@ -9,6 +9,7 @@ import { figure } from "./format.js";
  * @property {{at: number, text: string}[]} marks
  * @property {(seconds: number, exact: boolean) => string} label
  * @property {number} [origin] where the ticks are counted from
+ * @property {number} [warmUpEnd] the time before it is shaded
  * @property {number} [most] the least top of the scale, for charts that are compared
  */
 
@@ -58,7 +59,7 @@ export class Chart {
       const y = (/** @type {number} */ value) => frame.top + (frame.height - frame.top - frame.bottom) * (1 - value / (4 * step));
       const marks = plot.marks.filter((mark) => mark.at >= this.#first && mark.at <= this.#last).map((mark) => `M${this.#x(mark.at)} ${frame.top}V${y(0)}`);
       const curves = plot.curves.map((curve) => svg("path", { class: `curve ${curve.tone}${curve.dashed ? " dashed" : ""}`, d: this.#path(curve, y) }));
-      fill(this.#drawing, ...this.#axes(step, y), svg("path", { class: "mark", d: marks.join("") }), ...curves);
+      fill(this.#drawing, this.#warmUp(y(0)), ...this.#axes(step, y), svg("path", { class: "mark", d: marks.join("") }), ...curves);
     }
     this.#point(this.#cursor);
   }
@@ -79,6 +80,12 @@ export class Chart {
   /** @param {number} x */
   #timeAt(x) {
     return this.#first + ((this.#last - this.#first) * (x - frame.left)) / (this.#width - frame.left - frame.right);
+  }
+
+  /** @param {number} bottom */
+  #warmUp(bottom) {
+    const width = this.#x(Math.min(this.#plot.warmUpEnd ?? 0, this.#last)) - frame.left;
+    return width > 0 && svg("rect", { class: "warm-up", x: frame.left, y: frame.top, width, height: bottom - frame.top });
   }
 
   /**

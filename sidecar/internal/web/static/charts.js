@@ -19,7 +19,7 @@ export class Charts {
 
   /**
    * @param {Timeline} past
-   * @param {Pick<import("./chart.js").Plot, "marks" | "label" | "origin">} look
+   * @param {Pick<import("./chart.js").Plot, "marks" | "label" | "origin" | "warmUpEnd">} look
    * @param {number} since
    * @param {Timeline[]} peers are drawn to the same scales
    */

@@ -1,13 +1,14 @@
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 const timeOfDay = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 const dayAndTime = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
 /**
- * What is unknown is a dash, and never a zero.
+ * What is unknown is a dash, and never a zero. Milliseconds take no second prefix.
  * @param {number | null | undefined} value
  */
 export function figure(value, unit = "") {
-  return value === null || value === undefined ? "–" : compact.format(value) + unit;
+  return value === null || value === undefined ? "–" : (unit === " ms" && value >= 999.5 ? plain : compact).format(value) + unit;
 }
 
 /** @param {number | null | undefined} share */
@@ -15,12 +16,15 @@ export function percent(share) {
   return share === null || share === undefined ? "–" : `${Math.round(100 * share)}%`;
 }
 
-/** @param {number} seconds */
-export function duration(seconds) {
+/**
+ * @param {number} seconds
+ * @param {number} units how many to give, from the largest
+ */
+export function duration(seconds, units = 2) {
   const whole = Math.round(Math.max(seconds, 0));
   const parts = /** @type {const} */ ([[Math.floor(whole / 86400), "d"], [Math.floor(whole / 3600) % 24, "h"], [Math.floor(whole / 60) % 60, "m"], [whole % 60, "s"]]);
   const first = parts.findIndex(([count]) => count > 0);
-  return first < 0 ? "0s" : parts.slice(first, first + 2).filter(([count]) => count > 0).map((part) => part.join("")).join(" ");
+  return first < 0 ? "0s" : parts.slice(first, first + units).filter(([count]) => count > 0).map((part) => part.join("")).join(" ");
 }
 
 /** @param {string} time in RFC 3339 */

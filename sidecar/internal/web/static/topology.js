@@ -78,7 +78,7 @@ export function topologyPage(name) {
       fill(notes, card("Notes", ...topology.notes.map((note) => html("p", {}, note))));
       fill(graph, drawGraph(detail));
       fill(policies, ...policyCards(name, detail));
-      fill(tuning, runCard(topology));
+      fill(tuning, detail.tuning && runCard(detail.tuning));
       fill(stages, stageTable(detail));
       fill(workers, workerTable(topology));
       fill(alarms, ...workerAlarms(topology));

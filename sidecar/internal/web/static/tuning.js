@@ -1,33 +1,48 @@
 import { fill, html, pill, table } from "./dom.js";
-import { figure } from "./format.js";
+import { figure, moment, secondsOf } from "./format.js";
 import { topologyLink } from "./labels.js";
 import { ask } from "./sidecar.js";
 
-const mostRuns = 20;
+const byName = new Intl.Collator(undefined, { numeric: true });
+
+/** @param {Trial} trial */
+function describeSettings({ settings }) {
+  return Object.entries(settings).map(([name, value]) => `${name.replace(/^executors\./, "")}\u00a0${value ?? "none"}`).join(", ");
+}
+
+/** @param {Trial} trial */
+function describeRemark({ purpose, failure, remark }) {
+  return [purpose !== "search" && `The ${purpose}.`, failure, remark].filter(Boolean).join(" ");
+}
+
+/** @param {TuningRun} run */
+function trialTable({ trials = [], percentile }) {
+  return table(trials.map((trial, i) => ({ ...trial, number: i + 1 })), [
+    ["Trial", (trial) => String(trial.number), "number wide"],
+    ["Settings", describeSettings],
+    ["Result", (trial) => html("div", {}, trial.winner ? pill(trial.result, "good") : trial.result, html("div", { class: "muted" }, describeRemark(trial)))],
+    [`p${percentile}`, (trial) => figure(trial.failure ? null : trial.latency, " ms"), "number"],
+    ["Throughput", (trial) => figure(trial.failure ? null : trial.throughput, "/s"), "number wide"],
+  ]);
+}
 
 /**
- * Returns the trials of a topology that is being tuned, or nothing.
- * @param {Topology} topology
+ * Shows a run as the sidecar has judged it.
+ * @param {TuningRun} run
  * @param {import("./dom.js").Child} title
+ * @param {boolean} open whether its trials show at first
  */
-export function runCard({ policy, details }, title = "Tuning") {
-  if (!policy.startsWith("tune-") || !details?.stage) {
-    return false;
-  }
-  const { stage, problem, run } = /** @type {TuningProgress} */ (details);
-  const trials = (run?.trials ?? []).map((trial, i) => ({ ...trial, number: i + 1, counts: !trial.failure && trial.throughput >= (run?.min_throughput ?? 0) }));
-  const best = trials.filter((trial) => trial.counts).sort((a, b) => a.latency - b.latency)[0];
-  return html("section", { class: "card" },
-    html("div", { class: "heading" }, html("h2", {}, title), pill(policy), pill(stage, problem ? "warn" : "first")),
-    problem && html("p", { class: "warn" }, problem),
-    run && html("p", { class: "muted" }, `Up to ${run.budget} trials, for the least latency at ${figure(run.min_throughput, "/s")} or more.`),
-    trials.length > 0 && table(trials, [
-      ["Trial", (trial) => String(trial.number), "number"],
-      ["Settings", (trial) => Object.entries(trial.values).map((pair) => pair.join("\u00a0").replace(/^executors\./, "")).join(", ")],
-      ["Throughput", (trial) => figure(trial.failure ? null : trial.throughput, "/s"), "number"],
-      ["Latency", (trial) => figure(trial.failure ? null : trial.latency, " ms"), "number"],
-      ["Result", (trial) => (trial === best ? pill("lowest", "good") : (trial.failure ?? (trial.counts ? trial.purpose : "under the floor"))), "muted short"],
-    ]));
+export function runCard(run, title = "Tuning", open = true) {
+  const troubled = Boolean(run.problem) || run.stage === "paused";
+  const count = run.trials?.length ?? 0;
+  return html("section", { class: "card run", "data-key": `${run.topology} ${run.policy}` },
+    html("div", { class: "heading" }, html("h2", {}, title), pill(run.policy), pill(run.stage, troubled ? "warn" : "first"),
+      run.in_force !== null && (run.in_force ? pill("winner in force", "good") : pill("winner not in force")),
+      run.last_trial !== null && html("span", { class: "muted" }, `Last trial ${moment(secondsOf(run.last_trial))}`)),
+    html("p", { class: troubled && "warn" }, run.state),
+    html("p", {}, run.summary),
+    ...run.notes.map((note) => html("p", { class: "muted" }, note)),
+    count > 0 && html("details", { open }, html("summary", {}, `Trials: ${count}, of up to ${run.budget} and their repeats`), trialTable(run)));
 }
 
 /** @returns {Page} */
@@ -37,17 +52,13 @@ export function tuningPage() {
     title: "Tuning",
     section: "#/tuning",
     elements: [html("h1", {}, "Tuning"), list],
-    async load() {
-      /** @type {Overview} */
-      const overview = await ask("overview");
-      const names = overview.topologies.filter((row) => row.policy.startsWith("tune-")).map((row) => row.name).slice(0, mostRuns);
-      const runs = await Promise.all(names.map(async (name) => [name, await ask(`detail?${new URLSearchParams({ topology: name })}`)]));
-      return { ...overview, runs };
-    },
-    show(/** @type {{runs: [string, Detail][]}} */ { runs }) {
+    load: () => ask("tuning"),
+    show(/** @type {Tuning} */ { runs }) {
+      runs.sort((a, b) => byName.compare(a.topology, b.topology));
+      const isLatest = (/** @type {number} */ i) => runs[i - 1]?.topology !== runs[i]?.topology;
       fill(list,
-        runs.length === 0 && html("p", { class: "card muted" }, "Nothing is being tuned. “weir tune TOPOLOGY” starts a run."),
-        ...runs.map(([name, { topology }]) => runCard(topology, topologyLink(name))));
+        runs.length === 0 && html("p", { class: "card muted" }, "Nothing has been tuned. “weir tune TOPOLOGY” starts a run."),
+        ...runs.map((run, i) => runCard(run, isLatest(i) ? topologyLink(run.topology) : `${run.topology}, earlier`, isLatest(i))));
     },
   };
 }
