@@ -119,7 +119,7 @@ type Health struct {
 // and is cut off if it falls far behind.
 type Event struct {
 	At time.Time `json:"at"`
-	// Kind is topology, decision, action, verdict, pause, policy, reload, leader or health. More may come.
+	// Kind is topology, decision, action, verdict, pause, policy, node, reload, leader or health. More may come.
 	Kind     string `json:"kind"`
 	Topology string `json:"topology,omitempty"`
 	Reason   string `json:"reason"`

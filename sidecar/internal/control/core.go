@@ -60,6 +60,7 @@ type cluster struct {
 	// byNode is nil until topologiesOn is asked.
 	byNode   map[string][]*Topology
 	activity guard.Cluster
+	roster   roster
 	// events are those since the last Ready.
 	events []Event
 }

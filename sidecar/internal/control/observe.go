@@ -27,6 +27,9 @@ func (c *cluster) observe(o Observation) {
 	c.observing, c.byNode = true, nil
 	c.topologies = make([]*Topology, 0, len(o.Topologies))
 	c.activity = guard.Cluster{Topologies: len(o.Topologies), MaxRestarting: c.config.RestartsAtOnce}
+	if !c.isLocal() {
+		c.events = append(c.events, c.roster.update(o.Snapshot, c.now.Sub(c.firstSeen) < emptyClusterGrace)...)
+	}
 	c.recallIDs(o.Topologies)
 	c.doubtsEmpty = len(previous)+len(o.Topologies) == 0 && c.now.Sub(c.firstSeen) < emptyClusterGrace
 	if !c.doubtsEmpty {

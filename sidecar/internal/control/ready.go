@@ -72,12 +72,13 @@ type Reply struct {
 // EventKind is what an event is about.
 type EventKind string
 
-// The core gives the first five. The others come from the parts around it.
+// The core gives the first six. The others come from the parts around it.
 const (
 	TopologyEvent EventKind = "topology"
 	DecisionEvent EventKind = "decision"
 	ActionEvent   EventKind = "action"
 	VerdictEvent  EventKind = "verdict"
+	NodeEvent     EventKind = "node"
 	PolicyEvent   EventKind = "policy"
 	PauseEvent    EventKind = "pause"
 	ReloadEvent   EventKind = "reload"
