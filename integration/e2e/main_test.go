@@ -34,6 +34,9 @@ func TestMain(m *testing.M) {
 		"weir.spare.topologies": []string{"spare-*"},
 		"weir.spare.components": []string{"count"},
 		"storm.scheduler":       rig.Scheduler,
+		// A supervisor that one test stops must soon be of use to the next.
+		"blacklist.scheduler.tolerance.time.secs": 20,
+		"blacklist.scheduler.resume.time.secs":    30,
 	}
 	secured, err := makeKafkaKeys()
 	if err == nil {

@@ -3,8 +3,10 @@ package storm
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -40,7 +42,7 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 			Text:  fmt.Sprintf("Nimbus answers. Topologies: %d.", len(snapshot.Topologies)),
 		},
 		examineVersions(cluster.Nimbuses),
-		examineSupervisors(cluster.Supervisors),
+		examineSupervisors(cluster.Supervisors, v.cluster.blacklistFor),
 		examineInstaller(v.cluster),
 	}
 	if v.cluster.pins {
@@ -92,10 +94,13 @@ func examineVersions(all []nimbus.Nimbus) engine.Check {
 	return check
 }
 
-func examineSupervisors(all []nimbus.Supervisor) engine.Check {
-	var free int
+func examineSupervisors(all []nimbus.Supervisor, blacklistFor time.Duration) engine.Check {
+	var free, barred int
+	blacklisted := blacklistedHosts(all)
 	for _, s := range all {
-		if !s.Blacklisted {
+		if blacklisted[s.Host] {
+			barred += s.Slots - s.UsedSlots
+		} else {
 			free += s.Slots - s.UsedSlots
 		}
 	}
@@ -104,10 +109,19 @@ func examineSupervisors(all []nimbus.Supervisor) engine.Check {
 		Grade: engine.Passed,
 		Text:  fmt.Sprintf("Supervisors: %d. Free slots: %d.", len(all), free),
 	}
-	if len(all) == 0 {
+	switch {
+	case len(all) == 0:
 		check.Grade = engine.Failed
 		check.Remedy = "Start a supervisor, with the same ZooKeeper as Nimbus."
-	} else if free <= 0 {
+	case len(blacklisted) > 0:
+		hosts := strings.Join(slices.Sorted(maps.Keys(blacklisted)), ", ")
+		check.Grade = engine.Warning
+		check.Text += fmt.Sprintf(" Storm has blacklisted %s, as it does when a supervisor has been away. "+
+			"Slots that this keeps unused: %d.", hosts, barred)
+		check.Remedy = fmt.Sprintf("A blacklisting lasts %s from its start (%s), and is renewed if the supervisor "+
+			"was away lately. Storm ends it early for a topology that lacks slots, but Weir does not count on that. "+
+			"Wait, or restart Nimbus, which forgets its blacklist.", blacklistFor, blacklistKey)
+	case free <= 0:
 		check.Grade = engine.Warning
 		check.Remedy = "No topology can get another worker. Add a supervisor, or ports to supervisor.slots.ports."
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
@@ -51,7 +52,17 @@ func TestEachFindingComesWithItsRemedy(t *testing.T) {
 			s.Nimbuses[1].Leader, s.Nimbuses[1].Version = false, "2.4.0"
 		}},
 		{"failed supervisors", "Start a supervisor", func(s *nimbustest.State) { s.Supervisors = nil }},
-		{"warning supervisors", "supervisor.slots.ports", func(s *nimbustest.State) { s.Supervisors[0].UsedSlots = 4 }},
+		{"warning supervisors", "supervisor.slots.ports", func(s *nimbustest.State) {
+			s.Supervisors = []nimbus.Supervisor{{Host: host, Slots: 4, UsedSlots: 4}}
+		}},
+		{"warning supervisors", "Free slots: 0. Storm has blacklisted node-b", func(s *nimbustest.State) {
+			s.Supervisors[0].UsedSlots = 4
+		}},
+		{"warning supervisors", "keeps unused: 5", func(s *nimbustest.State) {
+			s.Supervisors = append(s.Supervisors, nimbus.Supervisor{Host: "node-b", Slots: 3})
+		}},
+		{"warning supervisors", "lasts 30m0s", func(*nimbustest.State) {}},
+		{"warning supervisors", "lasts 1m30s", func(s *nimbustest.State) { s.Settings[blacklistKey] = 90 }},
 		{"warning spare_tasks", "weir.spare.tasks", full("Count")},
 		{"warning spare_tasks", "Leave its task counts", full("org.apache.storm.topology.StatefulBoltExecutor")},
 		{"passed probe_socket", "can listen", socketIn(open + "/to/be/made")},

@@ -31,6 +31,7 @@ func (h reportingHosts) describeNodes(
 	resourceAware bool,
 ) []instrumentation.Node {
 	byHost := map[string]instrumentation.Node{}
+	blacklisted := blacklistedHosts(supervisors)
 	for _, s := range supervisors {
 		node := byHost[s.Host]
 		node.ID, node.Host, node.Machine = s.Host, s.Host, s.Host
@@ -40,7 +41,7 @@ func (h reportingHosts) describeNodes(
 			node.Machine = collector.ThisMachine
 		}
 		node.Slots += s.Slots
-		if !s.Blacklisted {
+		if !blacklisted[s.Host] {
 			node.FreeSlots += max(0, s.Slots-s.UsedSlots)
 			if resourceAware {
 				node.Unreserved = addUnreserved(node.Unreserved, s)
@@ -63,4 +64,15 @@ func (h reportingHosts) describeNodes(
 	}
 	reader.DescribeCores(nodes, h)
 	return nodes
+}
+
+// blacklistedHosts are those that get no new workers. One blacklisted supervisor bars all of its host.
+func blacklistedHosts(supervisors []nimbus.Supervisor) map[string]bool {
+	hosts := map[string]bool{}
+	for _, s := range supervisors {
+		if s.Blacklisted {
+			hosts[s.Host] = true
+		}
+	}
+	return hosts
 }

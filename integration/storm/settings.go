@@ -19,6 +19,8 @@ const (
 	defaultSocket  = "/run/weir/probe.sock"
 )
 
+const blacklistKey = "blacklist.scheduler.resume.time.secs"
+
 // clusterSettings is all that is kept of Nimbus's settings, which hold secrets.
 type clusterSettings struct {
 	// probeSocket is empty if the probe is not installed.
@@ -33,7 +35,9 @@ type clusterSettings struct {
 	noSymlinks bool
 	// blobCheck is how often supervisors look for changed blobs.
 	blobCheck time.Duration
-	quota     quota
+	// blacklistFor is how long Nimbus keeps a supervisor on its blacklist.
+	blacklistFor time.Duration
+	quota        quota
 	// inherited has every key, and the values that a topology may tune.
 	inherited settings
 	// pins is set if Nimbus uses Weir's scheduler, which reads this node of these servers.
@@ -59,6 +63,7 @@ func readClusterSettings(s settings) clusterSettings {
 	cluster.blobCheck = time.Duration(
 		cmp.Or(s.number("supervisor.localizer.update.blob.interval.secs"), 30),
 	) * time.Second
+	cluster.blacklistFor = time.Duration(cmp.Or(s.number(blacklistKey), 1800)) * time.Second
 	if cluster.probeSocket == "" && cluster.installs {
 		cluster.probeSocket = defaultSocket
 	}
