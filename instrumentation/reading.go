@@ -25,6 +25,9 @@ type Reading struct {
 	Useful Maybe[float64]
 	// Idle is time spent waiting for input.
 	Idle Maybe[float64]
+	// SourceWait is the part of Idle that a spout spent inside its own code, on the way to its tuples.
+	// With a backlog, such waiting is what those tuples take, and is Useful instead.
+	SourceWait Maybe[float64] `json:",omitzero"`
 	// Blocked is time spent waiting for the stages downstream.
 	Blocked Maybe[float64]
 	// AtPendingLimit is the part of Blocked in which a spout had as many tuples

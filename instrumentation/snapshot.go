@@ -234,8 +234,8 @@ const (
 	Custom         Grouping = "custom"
 )
 
-// Edge is one component's subscription to another's stream. Spouts have no
-// incoming edges: acknowledgements are not input.
+// Edge is one component's subscription to another's stream. Acknowledgements are not input, so
+// spouts have no incoming edges, but for those on which Trident starts their batches.
 type Edge struct {
 	From     string
 	Stream   string

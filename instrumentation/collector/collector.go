@@ -107,6 +107,8 @@ type Executor struct {
 	// Positions are a Kafka spout's, at the end of its reading.
 	Positions []Position
 	Intake    instrumentation.Intake
+	// Asleep is the part of the reading's useful time that may have been a wait for input, if this is a spout.
+	Asleep float64
 }
 
 // Emits are those of one stream.

@@ -36,6 +36,9 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 		if known {
 			separateThrottled(worker.Executors[i].Reading, throttled)
 		}
+		if e := &worker.Executors[i]; e.Reading != nil {
+			e.Asleep = timeAsleep(e.Reading, &earlier[i], &to.executors[i], worker.Memory.GC.Or(0))
+		}
 	}
 }
 

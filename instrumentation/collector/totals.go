@@ -32,6 +32,7 @@ type totals struct {
 type executorTotals struct {
 	firstTask, lastTask          int
 	running, cpu, queue, backlog instrumentation.Maybe[int64]
+	runDelay                     instrumentation.Maybe[int64]
 	thread                       instrumentation.Maybe[int]
 	waits                        instrumentation.Maybe[waits]
 	in, out                      []count
@@ -52,7 +53,10 @@ func spreadOf(s *probewire.Spread) spread {
 	return spread{float64(s.GetCount()), s.GetSum(), s.GetSquares()}
 }
 
-type waits struct{ idle, backpressure, pendingLimit, cpu int64 }
+type waits struct {
+	idle, backpressure, pendingLimit, cpu int64
+	prompt                                bool
+}
 
 type count struct {
 	// stream has a flow's names, and no rate.
@@ -123,6 +127,7 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 			lastTask:     int(e.LastTask),
 			running:      optional[int64](e.Running),
 			cpu:          optional[int64](e.Cpu),
+			runDelay:     optional[int64](e.RunDelay),
 			queue:        optional[int64](e.Queue),
 			backlog:      optional[int64](e.Backlog),
 			thread:       optional[int](e.ThreadId),
@@ -142,7 +147,7 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 			arrivals: spreadOf(e.Arrivals),
 		}
 		if w := e.Waits; w != nil {
-			own.waits = instrumentation.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu})
+			own.waits = instrumentation.Known(waits{w.Idle, w.Backpressure, w.PendingLimit, w.Cpu, w.Prompt})
 		}
 		if r := e.Realtime; r != nil {
 			own.profiling = r.Profiling

@@ -56,11 +56,11 @@ func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 			return Sample{}, fault
 		}
 		s.Rates[i] = a.Out
+		if c.Unmeasurable == "" {
+			s.Busiest[i] = a.Busiest.Or(0)
+		}
 		if c.Role != instrumentation.Spout {
 			s.Rates[i] = a.In
-			if c.Unmeasurable == "" {
-				s.Busiest[i] = a.Busiest.Or(0)
-			}
 			saturated = saturated || s.Busiest[i] >= Saturated
 			// Without a limit on pending tuples, the backlog builds up inside.
 			s.Behind = s.Behind || s.Busiest[i] >= Saturated && IsBacklogged(a.Queue.Or(0), a.In)
@@ -89,10 +89,7 @@ func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 			s.Wait = max(s.Wait, c.Source.BacklogAge.Or(seconds(backlog/max(done, 1e-3))))
 		}
 		blind = blind || !gauged && !seen
-		if behind {
-			// Otherwise a spout's useful time may be spent waiting for input.
-			s.Behind, s.Busiest[i] = true, a.Busiest.Or(0)
-		}
+		s.Behind = s.Behind || behind
 	}
 	s.Gauged = spouts > 0 && gauges == spouts
 	s.Behind = s.Behind || blind && saturated

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
@@ -21,13 +20,4 @@ func TestWhatCannotBeMeasuredIsLeftAlone(t *testing.T) {
 	now := j.awaitReason("steady")
 	wantText(t, component(now, "async").Unmeasurable, "threads of its own")
 	wantText(t, component(now, "shell").Unmeasurable, "subprocess")
-	j.kill()
-
-	trident := submit(t, sidecar, rig.Sample{Name: "spare-trident", Class: samples.Trident}, "")
-	held := trident.awaitReason("unmeasurable")
-	wantText(t, held.Decision.Text, "Trident")
-	wantText(t, strings.Join(held.Notes, "\n"), "no spare tasks: it is part of Trident")
-	if len(held.Actions) > 0 {
-		t.Errorf("actions %+v", held.Actions)
-	}
 }

@@ -21,8 +21,8 @@ func TestASupervisorThatWasAwayIsNamedAndKnownToBeBlacklisted(t *testing.T) {
 			return read
 		}))(t)
 	events := must(sidecar.Client.Events(bounded(t)))(t)
-	awaitText := func(what string, read func() (string, error), met func(string) bool) string {
-		return must(rig.Await(bounded(t), what, read, met))(t)
+	awaitText := func(what string, read func() (string, error), met func(string) bool) {
+		must(rig.Await(bounded(t), what, read, met))(t)
 	}
 	nimbusLog := func() (string, error) {
 		log, err := os.ReadFile(filepath.Join(shared.Cluster.Dir, "nimbus", "daemon.log"))

@@ -171,6 +171,9 @@ func (j *job) component(
 		if report, isHeard := heard[i.key()]; isHeard {
 			e.Uptime = report.Uptime
 			e.Reading = report.Reading
+			if s.role == instrumentation.Spout {
+				e.Reading = report.SpoutReading()
+			}
 			e.Realtime = report.Realtime
 			if r := e.Reading; r != nil && sampled && s.role == instrumentation.Bolt {
 				one.addManagers(r)

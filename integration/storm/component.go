@@ -32,6 +32,9 @@ func aggregate(c *instrumentation.Component, executors []*measurement) component
 	var emitted, tracked int64
 	c.Executors = slices.Grow(c.Executors, len(executors))
 	for _, m := range executors {
+		if c.Role == instrumentation.Spout {
+			m.Reading = m.SpoutReading()
+		}
 		if m.Reading != nil {
 			for i := range m.Reading.Out {
 				m.Reading.Out[i].Component = c.Name

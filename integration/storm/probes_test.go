@@ -251,3 +251,13 @@ func TestALargeClusterIsReadBesideTheCycles(t *testing.T) {
 	same(t, "left for later", unread(), 2*maxFetchesPerCycle+1-maxFetchesPerCycle/2)
 	c.until("all to be read", func() bool { return unread() == 0 })
 }
+
+func TestSleepIsIdleInASpoutAndUsefulInABolt(t *testing.T) {
+	c, socket := probedCluster(t)
+	withCPU := func(first, last, s int64) message { return executor(first, last, s).Number(5, s*1e9/100) }
+	c.probe(socket, topologyID, 6700, func(s int64) []message { return []message{withCPU(1, 1, s), withCPU(6, 6, s)} })
+	c.probe(socket, topologyID, 6701, func(s int64) []message { return []message{withCPU(2, 5, s)} })
+	got := c.look()
+	same(t, "the spout", got.Component("words").Activity().Useful.Or(-1), 0.01)
+	same(t, "the bolt", got.Component("count").Activity().Useful.Or(-1), 0.75)
+}

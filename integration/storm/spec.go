@@ -25,7 +25,7 @@ const (
 )
 
 func isControl(stream string) bool {
-	return strings.HasPrefix(stream, "__") || stream == checkpointStream
+	return strings.HasPrefix(stream, "__") || stream == checkpointStream || isCoordination(stream)
 }
 
 // topologySpec is what stays the same while a topology runs. Of the settings, which
@@ -35,16 +35,18 @@ type topologySpec struct {
 	edges       []instrumentation.Edge
 	fingerprint string
 	// submitter is set by Nimbus, whatever a topology says.
-	submitter        string
-	messageTimeout   time.Duration
-	loses            []string
-	notes            []string
-	stateByTask      bool
-	probed           bool
-	probeSource      string
-	pinned           bool
-	acked            bool
-	windowed         bool
+	submitter      string
+	messageTimeout time.Duration
+	loses          []string
+	notes          []string
+	stateByTask    bool
+	probed         bool
+	probeSource    string
+	pinned         bool
+	acked          bool
+	windowed       bool
+	// coordinators are those of Trident's spouts, by spout.
+	coordinators     map[string]string
 	workerHeapMB     float64
 	subscriptions    map[string]engine.Subscription
 	tunables         []instrumentation.Tunable
@@ -61,6 +63,7 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		probeSource:    conf.text(sourceKey),
 		submitter:      conf.text(submitterKey),
 		notes:          conf.texts("weir.notes"),
+		coordinators:   readCoordinators(definition),
 		subscriptions:  readSubscriptions(definition),
 		submission:     readSubmission(definition, conf),
 	}
@@ -80,7 +83,7 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		_, isSpout := definition.Spouts[name]
 		component := instrumentation.Component{
 			Name:         name,
-			Role:         role(name, isSpout),
+			Role:         role(name, isSpout || spec.coordinators[name] != ""),
 			Tasks:        tasks,
 			Unmeasurable: unmeasurable(c, trident),
 		}

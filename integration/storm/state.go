@@ -2,7 +2,6 @@ package storm
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 )
@@ -18,9 +17,7 @@ var keyedGroupings = map[nimbus.Grouping]string{
 // whyStateful says why a bolt may keep state in its own fields, or returns "".
 func whyStateful(bolt nimbus.Component) string {
 	for _, input := range bolt.Inputs {
-		// Trident's and the checkpoints' streams begin with a dollar.
-		ofStorm := isSystemComponent(input.Stream.Component) || isControl(input.Stream.Name) ||
-			strings.HasPrefix(input.Stream.Name, "$")
+		ofStorm := isSystemComponent(input.Stream.Component) || isControl(input.Stream.Name)
 		if kind, keyed := keyedGroupings[input.Grouping]; keyed && !ofStorm {
 			return "it is fed by " + kind + " grouping"
 		}

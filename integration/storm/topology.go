@@ -19,8 +19,9 @@ type topology struct {
 	*topologySpec
 	beats map[place]*heartbeats
 	// heard and positions are of the latest observation, the latter by spout.
-	heard     map[slot]*collector.Worker
-	positions map[string][]engine.Position
+	heard      map[slot]*collector.Worker
+	positions  map[string][]engine.Position
+	batchSizes batchSizes
 	// serializationResults last as long as the deployment, though its spec may be read anew.
 	serializationResults serializationResults
 }
@@ -133,6 +134,9 @@ func (t *topology) describe(
 	t.serializationResults.learn(t.edges, reports)
 	out.Edges = t.markLocalOnly(assignments)
 	measured := t.measure(assignments, e.at, now)
+	if len(t.coordinators) > 0 {
+		t.batchSizes = t.batchSizes.countInTuples(measured, t.coordinators)
+	}
 	placed := true
 	for i := range out.Components {
 		c := &out.Components[i]
@@ -146,7 +150,7 @@ func (t *topology) describe(
 			t.positions[c.Name] = facts.positions
 		}
 		placed = placed && facts.tasks == c.Tasks
-		if t.acked && facts.untracked {
+		if t.acked && facts.untracked && t.coordinators[c.Name] == "" {
 			out.Restart.Loses = append(out.Restart.Loses,
 				"the tuples in flight from "+c.Name+", which emits without message ids")
 		}
@@ -175,11 +179,15 @@ func (t *topology) describe(
 		out.Knobs = out.Knobs[:1]
 	}
 	if t.probed {
-		out.Knobs = append(out.Knobs, instrumentation.Priority, instrumentation.Rate, instrumentation.Cap,
-			instrumentation.Weight)
+		out.Knobs = append(out.Knobs, instrumentation.Priority, instrumentation.Cap, instrumentation.Weight)
+	}
+	// The probe cannot hold back a spout that is a bolt to Storm.
+	limitsIntake := t.probed && len(t.coordinators) == 0
+	if limitsIntake {
+		out.Knobs = append(out.Knobs, instrumentation.Rate)
 	}
 	// A window acks only once it is full, which too few tuples in flight would prevent.
-	if t.probed && t.acked && !t.windowed {
+	if limitsIntake && t.acked && !t.windowed {
 		out.Knobs = append(out.Knobs, instrumentation.InFlight)
 	}
 	if slices.ContainsFunc(t.components, func(c instrumentation.Component) bool { return c.Narrowable }) {

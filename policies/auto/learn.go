@@ -108,15 +108,9 @@ func (l *learner) learnCost(i int, c *curve) {
 		state.size, state.resized = size, l.now
 		state.samples, state.drift = 0, cmp.Or(state.drift, 1)
 	}
-	work := l.healthyWork(i)
-	if l.flow.Components[i].Role == instrumentation.Spout && l.flow.Behind() {
-		// The average still includes the time for which the spout waited for input.
-		mean = l.latest.Stages[i]
-		work = mean.Work
-	}
-	measured := point{Size: size, Cost: work / mean.Input, CPU: mean.CPU / mean.Input}
+	measured := point{Size: size, Cost: l.healthyWork(i) / mean.Input, CPU: mean.CPU / mean.Input}
 	usable := l.fresh && !dataflow.IsSilent(mean.Input) && measured.Cost > 0 && !math.IsInf(measured.Cost, 0)
-	if !usable || !l.isOwnCost(i, c, measured) {
+	if !usable || l.flow.WaitsInside(i) || l.waitsOnExternal(i, c, measured) {
 		return
 	}
 
@@ -161,18 +155,6 @@ func (l *learner) learnCost(i int, c *curve) {
 	}
 }
 
-// isOwnCost reports whether a measured cost is the stage's own, and not time spent waiting.
-func (l *learner) isOwnCost(i int, c *curve, measured point) bool {
-	// A backlog shorter than two windows may have begun within this one, so the spout may have waited before it.
-	newBacklog := l.flow.Components[i].Role == instrumentation.Spout && l.demand.backlog > 0 &&
-		l.demand.waited() < 2*l.latest.Window && l.flow.Activity[i].Blocked.Or(0) < health.Noticeable
-	if (l.flow.WaitsInside(i) || newBacklog) && measured.CPU < 0.7*measured.Cost {
-		// The measured cost is only an upper bound.
-		return len(c.Points) > 0 && measured.Cost < c.at(measured.Size)
-	}
-	return !l.waitsOnExternal(i, c, measured)
-}
-
 // expireCeiling forgets a steep curve that has long kept a stage behind. The cost may have risen for
 // another reason, just when the stage was resized.
 func (l *learner) expireCeiling(i int, c *curve) {
@@ -207,11 +189,8 @@ func (l *learner) applyCurve(i int, c *curve) {
 				Text:   "its executors get in each other's way, and more would add next to nothing.",
 			}
 		}
-	case offered > 0 && isSpout:
-		// The spout may only be waiting. Its work is an upper bound, which is enough to shrink it but not to grow it.
-		const margin = 4
-		needed := math.Ceil(stage.Work * max(margin, l.learned.history.Peak(week)/offered))
-		l.capacity.keepAtLeast(i, int(min(needed, float64(stage.Present))))
+	case l.flow.WaitsInside(i):
+		l.capacity.keepAtLeast(i, stage.Present)
 	case offered > 0:
 		model.unitWork = stage.Work / offered
 	}

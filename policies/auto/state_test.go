@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/plugins/engine"
@@ -161,8 +162,9 @@ func TestASpoutThatBlocksInItsPollIsNoCeiling(t *testing.T) {
 	d := newDirect(t, w)
 	d.edit = func(t *instrumentation.Topology) {
 		if r := t.Component("source").Executors[0].Reading; r != nil {
-			r.Useful, r.Idle = instrumentation.Known(1-r.Blocked.Or(0)), instrumentation.Known(0.0)
+			r.SourceWait = r.Idle
 		}
+		health.CountSourceWaits(t)
 	}
 	d.until(48 * time.Minute)
 	within(t, fmt.Sprint("steps to ", d.sizes), len(d.sizes), 2, 3)

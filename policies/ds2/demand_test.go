@@ -129,11 +129,10 @@ func TestCoarseReadingsTakeASaturatedBoltToHoldItsSpoutBack(t *testing.T) {
 	want(t, w.ask(), plugins.Underprovisioned, sizes{"split": 5, "count": 4})
 }
 
-func TestASpoutGrowsOnlyIfInputWaitsForIt(t *testing.T) {
+func TestASaturatedSpoutGrowsUpToItsPartitions(t *testing.T) {
 	w := newWorld(t, stage{name: "source", executors: 1, tasks: 8, cost: ms, offered: 990},
 		stage{name: "sink", executors: 1, cost: time.Microsecond, inputs: from("source")})
-	// It may well be sleeping inside nextTuple.
-	want(t, w.step(), plugins.Steady, nil)
+	want(t, w.step(), plugins.Underprovisioned, sizes{"source": 2})
 	w.stage("source").offered = 3000
 	want(t, w.step(), plugins.Underprovisioned, sizes{"source": 4})
 	w.stage("source").offered = 9000
@@ -141,6 +140,27 @@ func TestASpoutGrowsOnlyIfInputWaitsForIt(t *testing.T) {
 		s.Topologies[0].Components[0].Source.Partitions = instrumentation.Known(4)
 	}
 	want(t, w.step(), plugins.ExternalLimit, nil, "4 partitions")
+}
+
+func TestASpoutThatWaitsForItsSourceIsNeitherGrownNorShrunk(t *testing.T) {
+	w := newWorld(t, stage{name: "source", executors: 3, tasks: 8, cost: 10 * time.Microsecond, offered: 1000},
+		stage{name: "sink", executors: 1, cost: time.Microsecond, inputs: from("source")})
+	w.edit = eachReading("source", func(r *instrumentation.Reading) { r.SourceWait = r.Idle })
+	want(t, w.step(), plugins.Steady, nil)
+}
+
+func TestASlowSourceIsSizedByWhatItsBacklogShows(t *testing.T) {
+	w := newWorld(t, stage{name: "source", executors: 1, tasks: 8, cost: ms, offered: 990},
+		stage{name: "sink", executors: 1, cost: time.Microsecond, inputs: from("source")})
+	w.edit = eachReading("source", func(r *instrumentation.Reading) {
+		r.Useful, r.Idle = instrumentation.Known(0.01), instrumentation.Known(0.99)
+		r.SourceWait = r.Idle
+	})
+	for range 6 {
+		want(t, w.ask(), plugins.Steady, nil)
+	}
+	w.edit = nil
+	want(t, w.ask(), plugins.Underprovisioned, sizes{"source": 2})
 }
 
 func TestMissingOrDoubtfulReadingsNeverShrink(t *testing.T) {

@@ -115,10 +115,7 @@ func (p *sizer) sizeStage(i int, n dataflow.Needs, mayShrink bool) dataflow.Dire
 	if stage.Size > stage.Present {
 		stage.Size = min(stage.Size, max(stage.Useful, stage.Present, s.Min))
 	}
-	if p.WaitsInside(i) {
-		stage.Size = min(stage.Size, max(stage.Present, s.Min))
-	}
-	if !mayShrink {
+	if !mayShrink || p.WaitsInside(i) {
 		stage.Size = max(stage.Size, min(stage.Present, s.Max))
 	}
 	share := s.Busiest(stage.Present)

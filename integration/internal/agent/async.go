@@ -7,7 +7,8 @@ import "github.com/weir-sidecar/weir/instrumentation/collector"
 const foreignShare = 0.1
 
 // AcksLate is the evidence of such work that an engine's own statistics can give.
-const AcksLate = "it acks long after execute returns, so it may work on other threads"
+const AcksLate = "it acks long after execute returns, so it flushes in batches or works on other threads, " +
+	"and without the probe that time is not seen"
 
 // IsLateAck judges by the mean times until a tuple's ack and in execute, in milliseconds. It is false if either is NaN.
 func IsLateAck(untilAck, inExecute float64) bool {
@@ -22,7 +23,7 @@ func WorksElsewhere(e collector.Executor) string {
 		emits += count.Tuples
 	}
 	if float64(e.ForeignEmits) > foreignShare*float64(emits) {
-		return "it emits or acks from threads of its own"
+		return "it emits or acks from threads of its own, whose work the probe cannot time"
 	}
 	return ""
 }

@@ -133,7 +133,7 @@ func executorFromMessage(e *Executor) instrumentation.Executor {
 			AtPendingLimit: DecodeFloat(r.AtPendingLimit), Blocking: DecodeFloat(r.Blocking),
 			CPU: DecodeFloat(r.Cpu), PollingCPU: DecodeFloat(r.PollingCpu), Throttled: DecodeFloat(r.Throttled),
 			In: Each(r.FlowsIn, flow), Out: Each(r.FlowsOut, flow), TaskIn: r.TaskIn, Acked: r.Acked, Failed: r.Failed,
-			Queue: DecodeFloat(r.Queue), ThreadID: DecodeInt[int](r.ThreadId),
+			Queue: DecodeFloat(r.Queue), ThreadID: DecodeInt[int](r.ThreadId), SourceWait: DecodeFloat(r.SourceWait),
 			ServiceSpread: DecodeFloat(r.ServiceSpread), ArrivalSpread: DecodeFloat(r.ArrivalSpread),
 		},
 	}

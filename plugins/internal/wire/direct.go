@@ -26,14 +26,14 @@ const (
 	topologiesField, componentsField, executorsField = 2, 5, 4
 	// more marks each byte of a varint but its last.
 	continuationBit  = 0x80
-	lastReadingField = 20
+	lastReadingField = 21
 )
 
 // figuresOf returns a reading's optional doubles, by their fields' numbers.
 func figuresOf(r *instrumentation.Reading) [lastReadingField + 1]*instrumentation.Maybe[float64] {
 	return [...]*instrumentation.Maybe[float64]{
 		4: &r.Useful, 5: &r.Idle, 6: &r.Blocked, 7: &r.AtPendingLimit, 8: &r.CPU, 9: &r.PollingCPU, 10: &r.Throttled,
-		16: &r.Queue, 17: &r.ServiceSpread, 18: &r.ArrivalSpread, 20: &r.Blocking,
+		16: &r.Queue, 17: &r.ServiceSpread, 18: &r.ArrivalSpread, 20: &r.Blocking, 21: &r.SourceWait,
 	}
 }
 

@@ -2091,6 +2091,7 @@ type Reading struct {
 	ArrivalSpread  *float64               `protobuf:"fixed64,18,opt,name=arrival_spread,json=arrivalSpread,proto3,oneof" json:"arrival_spread,omitempty"`
 	ThreadId       *int64                 `protobuf:"varint,19,opt,name=thread_id,json=threadId,proto3,oneof" json:"thread_id,omitempty"`
 	Blocking       *float64               `protobuf:"fixed64,20,opt,name=blocking,proto3,oneof" json:"blocking,omitempty"`
+	SourceWait     *float64               `protobuf:"fixed64,21,opt,name=source_wait,json=sourceWait,proto3,oneof" json:"source_wait,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -2261,6 +2262,13 @@ func (x *Reading) GetThreadId() int64 {
 func (x *Reading) GetBlocking() float64 {
 	if x != nil && x.Blocking != nil {
 		return *x.Blocking
+	}
+	return 0
+}
+
+func (x *Reading) GetSourceWait() float64 {
+	if x != nil && x.SourceWait != nil {
+		return *x.SourceWait
 	}
 	return 0
 }
@@ -3798,7 +3806,7 @@ const file_policy_proto_rawDesc = "" +
 	"\bpriority\x18\x02 \x01(\x03R\bpriority\x12\x15\n" +
 	"\x03cpu\x18\x03 \x01(\x03H\x00R\x03cpu\x88\x01\x01\x12\x14\n" +
 	"\x05cause\x18\x04 \x01(\tR\x05causeB\x06\n" +
-	"\x04_cpu\"\xb6\x06\n" +
+	"\x04_cpu\"\xec\x06\n" +
 	"\aReading\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x16\n" +
 	"\x06window\x18\x02 \x01(\x03R\x06window\x12\x10\n" +
@@ -3822,7 +3830,9 @@ const file_policy_proto_rawDesc = "" +
 	"\x0earrival_spread\x18\x12 \x01(\x01H\tR\rarrivalSpread\x88\x01\x01\x12 \n" +
 	"\tthread_id\x18\x13 \x01(\x03H\n" +
 	"R\bthreadId\x88\x01\x01\x12\x1f\n" +
-	"\bblocking\x18\x14 \x01(\x01H\vR\bblocking\x88\x01\x01B\t\n" +
+	"\bblocking\x18\x14 \x01(\x01H\vR\bblocking\x88\x01\x01\x12$\n" +
+	"\vsource_wait\x18\x15 \x01(\x01H\fR\n" +
+	"sourceWait\x88\x01\x01B\t\n" +
 	"\a_usefulB\a\n" +
 	"\x05_idleB\n" +
 	"\n" +
@@ -3837,7 +3847,8 @@ const file_policy_proto_rawDesc = "" +
 	"\x0f_arrival_spreadB\f\n" +
 	"\n" +
 	"_thread_idB\v\n" +
-	"\t_blocking\"j\n" +
+	"\t_blockingB\x0e\n" +
+	"\f_source_wait\"j\n" +
 	"\x04Flow\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x12\n" +

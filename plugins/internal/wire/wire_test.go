@@ -71,7 +71,7 @@ func encodeReading(r *instrumentation.Reading) *Reading {
 		FlowsOut: Each(r.Out, encodeFlow),
 		TaskIn:   r.TaskIn, Acked: r.Acked, Failed: r.Failed, Queue: EncodeFloat(r.Queue),
 		ServiceSpread: EncodeFloat(r.ServiceSpread), ArrivalSpread: EncodeFloat(r.ArrivalSpread),
-		ThreadId: EncodeInt(r.ThreadID),
+		ThreadId: EncodeInt(r.ThreadID), SourceWait: EncodeFloat(r.SourceWait),
 	}
 }
 

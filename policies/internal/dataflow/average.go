@@ -41,7 +41,7 @@ func (a *Average) add(s Sample) {
 		// The engine repeats its readings, but the gauge's are new.
 		s.End = a.End
 		a.samples = a.samples[:len(a.samples)-1]
-	case a.loadMoved(s):
+	case a.loadMoved(s) || a.waitBecameWork(s):
 		a.samples, a.Straddles = nil, true
 	case a.Straddles:
 		a.samples, a.Straddles = nil, false
@@ -64,6 +64,7 @@ func mean(samples health.Window[Sample]) Sample {
 		for i, next := range s.Stages {
 			stage := &m.Stages[i]
 			stage.Work += weight * next.Work
+			stage.SourceWait += weight * next.SourceWait
 			stage.CPU += weight * next.CPU
 			stage.Input += weight * next.Input
 			stage.Offered += weight * next.Offered
@@ -84,6 +85,18 @@ func (a *Average) sameShape(s Sample) bool {
 	return len(a.edges) == len(s.edges) && slices.EqualFunc(a.Stages, s.Stages, func(old, next StageSample) bool {
 		return old.Executors == next.Executors && len(old.TaskIn) == len(next.TaskIn) && old.Gauged == next.Gauged
 	})
+}
+
+// waitBecameWork reports whether a spout that waited for its source now has a backlog, and so shows its whole cost.
+func (a *Average) waitBecameWork(s Sample) bool {
+	for i, stage := range s.Stages {
+		before := a.Stages[i]
+		if stage.SourceWait == 0 && before.SourceWait > health.Noticeable &&
+			stage.Work > before.Work+health.Noticeable {
+			return true
+		}
+	}
+	return false
 }
 
 // loadMoved reports whether a sample's load is a new one, and otherwise counts it as noise.

@@ -185,7 +185,7 @@ func (p *Plan) finding(i int) plugins.Finding {
 
 	busy := stage.busiest()
 	f.Text = fmt.Sprintf("%s is %.2f executors' worth of work", prose.Rate(stage.Input), stage.Work)
-	if busy > p.margins.High+Rounding && !p.WaitsInside(i) && !p.CPUShort &&
+	if busy > p.margins.High+Rounding && !p.CPUShort &&
 		stage.Split.Busiest(stage.Size) <= stage.Split.Best()*max(1.05, stage.Split.Tolerance)*(1+Rounding) {
 		reason, advice := p.ceiling(i)
 		f.Reason, f.Text = reason, f.Text+", "+advice

@@ -193,10 +193,12 @@ func (p *Plan) sourceAt(stage int) Source {
 	return p.Sources[slices.IndexFunc(p.Sources, func(s Source) bool { return s.Stage == stage })]
 }
 
-// WaitsInside tells whether a stage's useful time may include waiting for input,
-// as that of a spout does that polls or sleeps when it has no backlog.
+// WaitsInside tells whether a stage is a spout that waits for its source inside its own code. Only a backlog
+// would show how much of that waiting its tuples take, so its work is no ground for fewer executors.
 func (p *Plan) WaitsInside(i int) bool {
-	return p.Components[i].Role == instrumentation.Spout && !p.sourceAt(i).behind
+	const shareOfWork = 0.25
+	mean := p.Mean.Stages[i]
+	return !IsSilent(mean.Input) && mean.SourceWait > shareOfWork*mean.Work
 }
 
 // findCeilings works out how much of the demand can pass at all. Sizing the
@@ -212,7 +214,7 @@ func (p *Plan) findCeilings() {
 	for _, s := range p.Sources {
 		reach := math.Inf(1)
 		for i, stage := range p.Stages {
-			if s.Reaches[i] && stage.LeftAlone == "" && !p.WaitsInside(i) && stage.Work > 0 {
+			if s.Reaches[i] && stage.LeftAlone == "" && stage.Work > 0 {
 				reach = min(reach, 1/(stage.Work*stage.Split.Best()))
 			}
 		}

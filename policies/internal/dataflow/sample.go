@@ -24,6 +24,8 @@ type StageSample struct {
 	Executors int
 	// Work is useful time, in executors kept busy, and CPU the cores that it takes.
 	Work, CPU float64
+	// SourceWait is the time that a spout waited inside its own code, in executors.
+	SourceWait float64
 	// Input is what a bolt executes, or a spout emits.
 	Input float64
 	// Offered is a spout's demand if it is known, and else what it emits afresh.
@@ -53,6 +55,7 @@ func measure(g *Graph, now time.Time) Sample {
 		for _, e := range c.Executors {
 			if r := e.Reading; r != nil {
 				stage.Work += r.Useful.Or(0)
+				stage.SourceWait += r.SourceWait.Or(0)
 				stage.CPU += min(max(r.CPU.Or(0)-r.PollingCPU.Or(0), 0), r.Useful.Or(0))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/internal/history"
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
@@ -32,10 +33,14 @@ func (o *observer) observe(
 	} else {
 		snapshot, err = o.readCluster(ctx, set, driven)
 	}
-	if err == nil {
-		o.takenAt, o.observedAt = snapshot.TakenAt, o.process.Now()
+	if err != nil {
+		return snapshot, err
 	}
-	return snapshot, err
+	o.takenAt, o.observedAt = snapshot.TakenAt, o.process.Now()
+	for i := range snapshot.Topologies {
+		health.CountSourceWaits(&snapshot.Topologies[i])
+	}
+	return snapshot, nil
 }
 
 func (o *observer) readCluster(ctx context.Context, set *policyset.Set, driven bool) (instrumentation.Snapshot, error) {

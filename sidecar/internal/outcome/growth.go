@@ -39,8 +39,7 @@ func (c Case) gather(after health.Sample, grown []instrumentation.Target) (e evi
 		if saturated {
 			e.weigh(before.Rates[i], after.Rates[i], t.To/t.From)
 		}
-		// Where a bolt's useful time is unknown, there is no evidence against it. A spout that is
-		// not behind may only be waiting for input.
+		// Where a bolt's useful time is unknown, there is no evidence against it.
 		if was := before.Busiest[i]; was == 0 && stage.Role != instrumentation.Spout ||
 			after.Busiest[i]*before.Rates[i]*realGain < was*after.Rates[i] {
 			e.relieved, e.unblocked = true, e.unblocked || saturated

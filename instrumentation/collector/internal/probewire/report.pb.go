@@ -915,8 +915,10 @@ type Executor struct {
 	// What is in force.
 	Intake *Intake `protobuf:"bytes,20,opt,name=intake,proto3" json:"intake,omitempty"`
 	// The time that a bolt takes over a tuple, and the time between two that reach its queue.
-	Service       *Spread `protobuf:"bytes,21,opt,name=service,proto3" json:"service,omitempty"`
-	Arrivals      *Spread `protobuf:"bytes,22,opt,name=arrivals,proto3" json:"arrivals,omitempty"`
+	Service  *Spread `protobuf:"bytes,21,opt,name=service,proto3" json:"service,omitempty"`
+	Arrivals *Spread `protobuf:"bytes,22,opt,name=arrivals,proto3" json:"arrivals,omitempty"`
+	// The time for which a spout's thread has waited for a core.
+	RunDelay      *int64 `protobuf:"varint,23,opt,name=run_delay,json=runDelay,proto3,oneof" json:"run_delay,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1103,6 +1105,13 @@ func (x *Executor) GetArrivals() *Spread {
 		return x.Arrivals
 	}
 	return nil
+}
+
+func (x *Executor) GetRunDelay() int64 {
+	if x != nil && x.RunDelay != nil {
+		return *x.RunDelay
+	}
+	return 0
 }
 
 // Spread sums up a random sample of times.
@@ -1414,14 +1423,16 @@ func (x *Position) GetNext() int64 {
 	return 0
 }
 
-// The three times do not overlap; the rest of `running` is useful.
+// The three times do not overlap; the rest of `running` is useful, unless a spout slept through it.
 type Waits struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Idle         int64                  `protobuf:"varint,1,opt,name=idle,proto3" json:"idle,omitempty"`
 	Backpressure int64                  `protobuf:"varint,2,opt,name=backpressure,proto3" json:"backpressure,omitempty"`
 	PendingLimit int64                  `protobuf:"varint,3,opt,name=pending_limit,json=pendingLimit,proto3" json:"pending_limit,omitempty"`
 	// An estimate of the CPU time burnt in all three.
-	Cpu           int64 `protobuf:"varint,4,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	Cpu int64 `protobuf:"varint,4,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	// Set if the latest poll that found no input returned at once.
+	Prompt        bool `protobuf:"varint,5,opt,name=prompt,proto3" json:"prompt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1482,6 +1493,13 @@ func (x *Waits) GetCpu() int64 {
 		return x.Cpu
 	}
 	return 0
+}
+
+func (x *Waits) GetPrompt() bool {
+	if x != nil {
+		return x.Prompt
+	}
+	return false
 }
 
 type Count struct {
@@ -1628,7 +1646,7 @@ const file_report_proto_rawDesc = "" +
 	"\x06period\x18\x02 \x01(\x03R\x06period\x12\x16\n" +
 	"\x06jitter\x18\x03 \x01(\x03R\x06jitter\x12\x12\n" +
 	"\x04cost\x18\x04 \x01(\x03R\x04cost\x12\x1a\n" +
-	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\xec\x06\n" +
+	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\x9c\a\n" +
 	"\bExecutor\x12\x1d\n" +
 	"\n" +
 	"first_task\x18\x01 \x01(\x05R\tfirstTask\x12\x1b\n" +
@@ -1654,7 +1672,8 @@ const file_report_proto_rawDesc = "" +
 	"\x06parked\x18\x13 \x01(\bR\x06parked\x12-\n" +
 	"\x06intake\x18\x14 \x01(\v2\x15.weir.probe.v1.IntakeR\x06intake\x12/\n" +
 	"\aservice\x18\x15 \x01(\v2\x15.weir.probe.v1.SpreadR\aservice\x121\n" +
-	"\barrivals\x18\x16 \x01(\v2\x15.weir.probe.v1.SpreadR\barrivalsB\n" +
+	"\barrivals\x18\x16 \x01(\v2\x15.weir.probe.v1.SpreadR\barrivals\x12 \n" +
+	"\trun_delay\x18\x17 \x01(\x03H\x05R\brunDelay\x88\x01\x01B\n" +
 	"\n" +
 	"\b_runningB\x06\n" +
 	"\x04_cpuB\b\n" +
@@ -1662,7 +1681,9 @@ const file_report_proto_rawDesc = "" +
 	"\n" +
 	"_thread_idB\n" +
 	"\n" +
-	"\b_backlog\"J\n" +
+	"\b_backlogB\f\n" +
+	"\n" +
+	"_run_delay\"J\n" +
 	"\x06Spread\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\x01R\x03sum\x12\x18\n" +
@@ -1690,17 +1711,17 @@ const file_report_proto_rawDesc = "" +
 	"\bPosition\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x12\n" +
-	"\x04next\x18\x03 \x01(\x03R\x04next\"v\n" +
+	"\x04next\x18\x03 \x01(\x03R\x04next\"\x8e\x01\n" +
 	"\x05Waits\x12\x12\n" +
 	"\x04idle\x18\x01 \x01(\x03R\x04idle\x12\"\n" +
 	"\fbackpressure\x18\x02 \x01(\x03R\fbackpressure\x12#\n" +
 	"\rpending_limit\x18\x03 \x01(\x03R\fpendingLimit\x12\x10\n" +
-	"\x03cpu\x18\x04 \x01(\x03R\x03cpu\"U\n" +
+	"\x03cpu\x18\x04 \x01(\x03R\x03cpu\x12\x16\n" +
+	"\x06prompt\x18\x05 \x01(\bR\x06prompt\"U\n" +
 	"\x05Count\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12\x16\n" +
 	"\x06stream\x18\x02 \x01(\tR\x06stream\x12\x16\n" +
-	"\x06tuples\x18\x03 " +
-	"\x01(\x03R\x06tuplesBKZIgithub.com/weir-sidecar/weir/instrumentation/collector/internal/probewireb\x06proto3"
+	"\x06tuples\x18\x03 \x01(\x03R\x06tuplesBKZIgithub.com/weir-sidecar/weir/instrumentation/collector/internal/probewireb\x06proto3"
 
 var (
 	file_report_proto_rawDescOnce sync.Once

@@ -257,6 +257,7 @@ public final class ExecutorMeter {
         .ifKnown(Proto.Executor.THREAD_ID, known.kernelId);
     if (latency != null) {
       latency.report(executor);
+      executor.ifKnown(Proto.Executor.RUN_DELAY, Host.runDelay(known.kernelId));
     }
     controls.report(executor);
     service.report(executor, Proto.Executor.SERVICE);

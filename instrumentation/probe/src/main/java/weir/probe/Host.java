@@ -35,13 +35,26 @@ public final class Host {
   /** To within the kernel's tick, for a thread of this process. It is 0 for one that has ended. */
   static long kernelThreadCpu(long thread) {
     try {
-      Path file = Paths.get("/proc", "self", "task", Long.toString(thread), "stat");
-      String stat = new String(Files.readAllBytes(file), StandardCharsets.ISO_8859_1);
+      String stat = readThreadFile(thread, "stat");
       String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ");
       return (Long.parseLong(fields[11]) + Long.parseLong(fields[12])) * 10_000_000;
     } catch (IOException | RuntimeException ended) {
       return 0;
     }
+  }
+
+  /** Returns the time for which a thread of this process has waited for a core. */
+  static long runDelay(long thread) {
+    try {
+      return Long.parseLong(readThreadFile(thread, "schedstat").split(" ")[1]);
+    } catch (IOException | RuntimeException notKept) {
+      return -1;
+    }
+  }
+
+  private static String readThreadFile(long thread, String name) throws IOException {
+    Path file = Paths.get("/proc", "self", "task", Long.toString(thread), name);
+    return new String(Files.readAllBytes(file), StandardCharsets.ISO_8859_1);
   }
 
   static long processCpu() {

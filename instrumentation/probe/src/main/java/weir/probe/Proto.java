@@ -124,6 +124,7 @@ final class Proto {
     static final int INTAKE = 20;
     static final int SERVICE = 21;
     static final int ARRIVALS = 22;
+    static final int RUN_DELAY = 23;
 
     private Executor() {}
   }
@@ -163,6 +164,7 @@ final class Proto {
     static final int BACKPRESSURE = 2;
     static final int PENDING_LIMIT = 3;
     static final int CPU = 4;
+    static final int PROMPT = 5;
 
     private Waits() {}
   }

@@ -19,6 +19,12 @@ class HostTest {
   }
 
   @Test
+  void theRunDelayIsKnownOnlyForAThreadThatExists() {
+    assertTrue(Host.runDelay(Host.kernelThreadId()) >= 0);
+    assertEquals(-1, Host.runDelay(-1));
+  }
+
+  @Test
   void theProcessIsThisOneAndItsCpuCoversItsThreads() {
     assertEquals(ProcessHandle.current().pid(), Host.pid());
     long thread = Host.threadCpu(Thread.currentThread());

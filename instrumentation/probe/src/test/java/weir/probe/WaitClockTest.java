@@ -1,6 +1,8 @@
 package weir.probe;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import org.junit.jupiter.api.Test;
 
@@ -19,6 +21,23 @@ class WaitClockTest {
     assertEquals(20, clock.total(Wait.INPUT, 35));
     waited(Wait.INPUT, 70, 80, 1);
     assertEquals(30, clock.total(Wait.INPUT, 100));
+  }
+
+  @Test
+  void onlyAnEmptyPollForInputShowsWhetherPollsReturnAtOnce() {
+    final long milli = 1_000_000;
+    waited(Wait.PENDING_LIMIT, 0, milli, 0);
+    waited(Wait.PENDING_LIMIT, milli + 10, 2 * milli, 0);
+    assertFalse(clock.isPrompt());
+    waited(Wait.INPUT, 2 * milli + 10, 3 * milli, 0);
+    assertTrue(clock.isPrompt());
+    waited(Wait.INPUT, 50 * milli, 51 * milli, 1);
+    assertTrue(clock.isPrompt());
+    waited(Wait.INPUT, 251 * milli, 252 * milli, 1);
+    assertFalse(clock.isPrompt());
+    waited(Wait.BACKPRESSURE, 252 * milli + 10, 253 * milli, 1);
+    clock.recount(Wait.BACKPRESSURE, Wait.INPUT);
+    assertTrue(clock.isPrompt());
   }
 
   @Test

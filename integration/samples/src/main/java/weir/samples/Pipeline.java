@@ -4,8 +4,10 @@ import java.util.Collections;
 import java.util.List;
 import org.apache.storm.Config;
 import org.apache.storm.generated.StormTopology;
+import org.apache.storm.testing.TestWordSpout;
 import org.apache.storm.thrift.TException;
 import org.apache.storm.topology.BoltDeclarer;
+import org.apache.storm.topology.IRichSpout;
 import org.apache.storm.topology.TopologyBuilder;
 
 /** A spout and a chain of shuffled bolts, each of a kind and cost given on the command line. */
@@ -38,13 +40,24 @@ public final class Pipeline {
     TopologyBuilder builder = new TopologyBuilder();
     String upstream = "source";
     Size source = Size.from(flags, upstream);
-    source.setTasks(builder.setSpout(upstream, new NumberSpout(), source.executors()));
+    source.setTasks(builder.setSpout(upstream, spout(flags), source.executors()));
     for (int i = 0; i < stages.size(); i++) {
       Stage stage = Stage.parse(stages.get(i), i == stages.size() - 1);
       stage.size().setTasks(add(builder, stage).shuffleGrouping(upstream));
       upstream = stage.name();
     }
     return builder.createTopology();
+  }
+
+  private static IRichSpout spout(Flags flags) {
+    if (flags.isSet("--sleeping-source")) {
+      return new TestWordSpout();
+    }
+    return new NumberSpout(costOf(flags, "--source-wait"), costOf(flags, "--source-cpu"));
+  }
+
+  private static long costOf(Flags flags, String name) {
+    return flags.text(name).map(text -> Flags.parseNanos(name, text)).orElse(0L);
   }
 
   private static void setReceiveBuffer(Config conf, int size) {
@@ -66,6 +79,9 @@ public final class Pipeline {
         return builder.setBolt(name, new StateBolt(stage), executors);
       case SHELL:
         return builder.setBolt(name, new ScriptBolt(stage), executors);
+      case BATCH:
+      case TIMER:
+        return builder.setBolt(name, new FlushingBolt(stage), executors);
       default:
         return builder.setBolt(name, new WorkBolt(stage), executors);
     }

@@ -17,7 +17,9 @@ final class Stage implements Serializable {
     ASYNC,
     WINDOW,
     STATE,
-    SHELL;
+    SHELL,
+    BATCH,
+    TIMER;
 
     @Override
     public String toString() {
