@@ -18,15 +18,13 @@ import (
 
 const errorLifetime = time.Minute
 
-// client is a producer, since an admin client by itself has nobody to hear its errors,
-// which then pile up. Only [Produce] ever sends with one.
+// client asks through a consumer or a producer, since an admin client by itself has nobody to hear
+// its errors, which then pile up.
 type client struct {
 	*rdkafka.AdminClient
-	producer *rdkafka.Producer
-	events   conc.WaitGroup
-	latest   atomic.Pointer[clientError]
-	// These count the records that the brokers took, and did not.
-	delivered, refused atomic.Int64
+	closeOwner func()
+	events     conc.WaitGroup
+	latest     atomic.Pointer[clientError]
 }
 
 type clientError struct {
@@ -34,25 +32,12 @@ type clientError struct {
 	at time.Time
 }
 
+// dial makes a consumer that never subscribes. In any client without a group, librdkafka crashes
+// the process when a broker that is asked for commits answers that it is not their coordinator.
 func dial(s settings) (brokers, error) {
-	c, err := newClient(s)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-func newClient(s settings) (*client, error) {
-	conf := rdkafka.ConfigMap{
-		"client.id": "weir", "allow.auto.create.topics": false, "enable.metrics.push": false, "log_level": 0,
-		"socket.keepalive.enable": true, "reconnect.backoff.max.ms": 2000,
-		// The defaults set aside a million places in each.
-		"go.events.channel.size": 1024, "go.produce.channel.size": 1, "go.delivery.report.fields": "none",
-	}
-	for key, value := range s {
-		conf[key] = value
-	}
-	producer, err := rdkafka.NewProducer(&conf)
+	conf := configMap(s)
+	conf["enable.auto.commit"], conf["go.events.channel.enable"] = false, true
+	consumer, err := rdkafka.NewConsumer(&conf)
 	if err != nil && s["sasl.mechanism"] == "GSSAPI" && strings.HasPrefix(rdkafka.LibrdkafkaLinkInfo, "static") {
 		return nil, errors.New(
 			`the librdkafka that is built in has no Kerberos; "make build LIBRDKAFKA=system" uses the system's`,
@@ -60,32 +45,40 @@ func newClient(s settings) (*client, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	c := &client{producer: producer}
-	if c.AdminClient, err = rdkafka.NewAdminClientFromProducer(producer); err != nil {
-		producer.Close()
+	c := &client{closeOwner: func() { _ = consumer.Close() }}
+	c.AdminClient, err = rdkafka.NewAdminClientFromConsumer(consumer)
+	if err != nil {
+		c.closeOwner()
 		return nil, err
 	}
-	c.events.Go(c.listen)
+	events := consumer.Events() //nolint:staticcheck // Polling by hand would only copy what feeds this channel.
+	c.events.Go(func() {
+		for event := range events {
+			c.noteError(event)
+		}
+	})
 	return c, nil
 }
 
-func (c *client) listen() {
-	for event := range c.producer.Events() {
-		switch e := event.(type) {
-		case rdkafka.Error:
-			// That all brokers are down only sums up the errors that say why.
-			if e.Code() != rdkafka.ErrAllBrokersDown {
-				cause, _, _ := strings.Cut(e.Error(), " (after ")
-				c.latest.Store(&clientError{fmt.Errorf("%.400s", cause), time.Now()})
-			}
-		case *rdkafka.Message:
-			if err := e.TopicPartition.Error; err != nil {
-				c.refused.Add(1)
-				c.latest.Store(&clientError{err, time.Now()})
-			} else {
-				c.delivered.Add(1)
-			}
-		}
+func configMap(s settings) rdkafka.ConfigMap {
+	conf := rdkafka.ConfigMap{
+		"client.id": "weir", "allow.auto.create.topics": false, "enable.metrics.push": false, "log_level": 0,
+		"socket.keepalive.enable": true, "reconnect.backoff.max.ms": 2000,
+		// A producer's default sets aside a million places.
+		"go.events.channel.size": 1024,
+	}
+	for key, value := range s {
+		conf[key] = value
+	}
+	return conf
+}
+
+func (c *client) noteError(event rdkafka.Event) {
+	// That all brokers are down only sums up the errors that say why, and the client's own group is of no account.
+	e, isError := event.(rdkafka.Error)
+	if isError && e.Code() != rdkafka.ErrAllBrokersDown && e.Code() != rdkafka.ErrGroupAuthorizationFailed {
+		cause, _, _ := strings.Cut(e.Error(), " (after ")
+		c.latest.Store(&clientError{fmt.Errorf("%.400s", cause), time.Now()})
 	}
 }
 
@@ -98,7 +91,7 @@ func (c *client) recentError() error {
 
 func (c *client) close() {
 	c.Close()
-	c.producer.Close()
+	c.closeOwner()
 	c.events.Wait()
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -16,8 +17,47 @@ const (
 	produceTimeout = 30 * time.Second
 )
 
+// sender is the client of [Produce].
+type sender struct {
+	client
+	producer *rdkafka.Producer
+	// These count the records that the brokers took, and did not.
+	delivered, refused atomic.Int64
+}
+
+func newSender(s settings) (*sender, error) {
+	conf := configMap(s)
+	conf["go.produce.channel.size"], conf["go.delivery.report.fields"] = 1, "none"
+	producer, err := rdkafka.NewProducer(&conf)
+	if err != nil {
+		return nil, err
+	}
+	c := &sender{client: client{closeOwner: producer.Close}, producer: producer}
+	c.AdminClient, err = rdkafka.NewAdminClientFromProducer(producer)
+	if err != nil {
+		producer.Close()
+		return nil, err
+	}
+	c.events.Go(c.listen)
+	return c, nil
+}
+
+func (c *sender) listen() {
+	for event := range c.producer.Events() {
+		switch report, isReport := event.(*rdkafka.Message); {
+		case !isReport:
+			c.noteError(event)
+		case report.TopicPartition.Error != nil:
+			c.refused.Add(1)
+			c.latest.Store(&clientError{report.TopicPartition.Error, time.Now()})
+		default:
+			c.delivered.Add(1)
+		}
+	}
+}
+
 func produce(ctx context.Context, load Load) (Produced, error) {
-	c, err := newClient(settings{
+	c, err := newSender(settings{
 		"bootstrap.servers":  load.Broker,
 		"linger.ms":          "5",
 		"message.timeout.ms": fmt.Sprint(produceTimeout.Milliseconds()),
@@ -41,7 +81,7 @@ func produce(ctx context.Context, load Load) (Produced, error) {
 	return Produced{c.delivered.Load(), elapsed}, err
 }
 
-func (c *client) refusal() error {
+func (c *sender) refusal() error {
 	if c.refused.Load() == 0 {
 		return nil
 	}
@@ -49,7 +89,7 @@ func (c *client) refusal() error {
 }
 
 // prepareTopic returns once each partition has a leader.
-func (c *client) prepareTopic(ctx context.Context, load Load) (partitions int, _ error) {
+func (c *sender) prepareTopic(ctx context.Context, load Load) (partitions int, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, produceTimeout)
 	defer cancel()
 	for tick := time.Tick(4 * sendEvery); ; <-tick {
@@ -85,7 +125,7 @@ func (c *client) prepareTopic(ctx context.Context, load Load) (partitions int, _
 }
 
 // send goes by the clock, so that a late tick loses nothing.
-func (c *client) send(ctx context.Context, load Load, partitions int) (sent int64, elapsed time.Duration, _ error) {
+func (c *sender) send(ctx context.Context, load Load, partitions int) (sent int64, elapsed time.Duration, _ error) {
 	var due float64
 	for began, tick := time.Now(), time.Tick(sendEvery); load.For == 0 || elapsed < load.For; {
 		select {

@@ -112,7 +112,7 @@ func (g *Gauge) begin(w *watch, l *link, q query) {
 		ctx, cancel := context.WithTimeout(g.life, g.options.Timeout)
 		defer cancel()
 		a := answer{found: found}
-		client, err := l.connect()
+		client, err := l.connect(q.group)
 		if err == nil {
 			a.observation, err = q.ask(ctx, client, &a.found, g.now)
 		}

@@ -279,6 +279,9 @@ func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {
 			w.Subscription, w.Topics = c.Subscription, []string{"t"}
 			r := w.measure()
 			r.want(t, unknown, unknown, c.note)
+			for _, s := range c.dialed {
+				s["group.id"] = "weir"
+			}
 			if r.Fault != "" || !cmp.Equal(w.dialed, c.dialed) {
 				t.Errorf("%+v after dialing %v", r, w.dialed)
 			}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/weir-sidecar/weir/internal/text"
 )
 
 // maxDiscovered bounds the threads that topologies can make the sidecar start.
@@ -41,7 +43,7 @@ type brokers interface {
 // link is the client that all spouts of one cluster share.
 type link struct {
 	discovered bool
-	open       func() (brokers, error)
+	open       func(group string) (brokers, error)
 	users      sync.WaitGroup
 
 	mu     sync.Mutex
@@ -66,21 +68,28 @@ func (g *Gauge) linkFor(r route) (*link, error) {
 		return nil, fmt.Errorf("topologies already name %d other lists of brokers; add these to kafka.clusters",
 			maxDiscovered)
 	}
-	g.links[id] = &link{discovered: r.discovered, open: func() (brokers, error) {
+	g.links[id] = &link{discovered: r.discovered, open: func(group string) (brokers, error) {
 		s, err := r.settings()
 		if err != nil {
 			return nil, err
+		}
+		// All topologies share the client, so an odd name must not spoil it.
+		s["group.id"] = "weir"
+		if text.IsTopic(group) {
+			s["group.id"] = group
 		}
 		return g.dial(s)
 	}}
 	return g.links[id], nil
 }
 
-func (l *link) connect() (_ brokers, err error) {
+// connect takes the group of whoever comes first. The client looks up the coordinator of its own group,
+// and so needs one that Weir may describe.
+func (l *link) connect(group string) (_ brokers, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.client == nil {
-		l.client, err = l.open()
+		l.client, err = l.open(group)
 	}
 	return l.client, err
 }
