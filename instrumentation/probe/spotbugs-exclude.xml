@@ -12,6 +12,7 @@
       <Field name="lastStart"/>
       <Field name="lastEnd"/>
       <Field name="workAtLastEnd"/>
+      <Field name="emptyPoll"/>
     </Or>
     <Bug pattern="AT_NONATOMIC_64BIT_PRIMITIVE"/>
   </Match>
