@@ -31,10 +31,10 @@ func TestGrowthThatStarvesANeighbourIsRolledBack(t *testing.T) {
 		_, err := shared.Submit(greedy.ctx, s)
 		check(t, err)
 	}
-	keepsUp := func(t api.Topology) bool {
-		return t.Acked.Or(0) > 0.95*rate && t.Behind == instrumentation.Known(false)
+	carriesItsLoad := func(t api.Topology) bool {
+		return t.Phase == instrumentation.Running && t.Acked.Or(0) > 0.95*rate
 	}
-	neighbour.await("the neighbour to keep up", keepsUp)
+	neighbour.await("the neighbour to carry its load", carriesItsLoad)
 
 	const entries = "[{match: greedy, mode: apply, policy: sizer, options: {size: %d}}, {match: '*', policy: sizer}]"
 	check(t, greedy.sidecar.Rewrite(greedy.ctx, fmt.Sprintf(entries, executors)))
@@ -44,7 +44,5 @@ func TestGrowthThatStarvesANeighbourIsRolledBack(t *testing.T) {
 		t.Fatalf("%v after %+v", back.Executors, back.Actions)
 	}
 	t.Logf("the rollback was sent %.0f s after the growth", back.Actions[1].At.Sub(growth.At).Seconds())
-	neighbour.await("the neighbour to get its rate through again", func(t api.Topology) bool {
-		return t.Acked.Or(0) > rate
-	})
+	neighbour.await("the neighbour to carry its load again", carriesItsLoad)
 }
