@@ -17,39 +17,49 @@ const (
 	lastSaveTimeout = 2 * time.Second
 )
 
-func (l *Loop) loadCharts() {
-	err := l.charts.Load(timeline.Path(l.options.Config.StateDir))
+// chartKeeper has a loop's charts outlast it.
+type chartKeeper struct {
+	loop    *Loop
+	failing bool
+}
+
+func (k *chartKeeper) path() string { return timeline.Path(k.loop.options.Config.StateDir) }
+
+func (k *chartKeeper) load() {
+	err := k.loop.charts.Load(k.path())
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		l.process.Log.Warn("the charts start afresh", "cause", err)
+		k.loop.process.Log.Warn("the charts start afresh", "cause", err)
 	}
 }
 
-// keepCharts saves the charts beside the loop, now and then and once more when it has ended.
-func (l *Loop) keepCharts(ctx context.Context) {
-	var failure error
-	save := func(ctx context.Context) {
-		if !l.charts.HaveGrown() {
-			return
-		}
-		err := l.charts.Save(timeline.Path(l.options.Config.StateDir))
-		if err != nil && failure == nil {
-			l.process.Log.Warn("the charts are not saved", "cause", err)
-		}
-		failure = err
-		if err == nil && l.options.ChartsSaved != nil {
-			l.options.ChartsSaved(ctx)
-		}
-	}
+// run saves the charts beside the loop, now and then and once more when that has ended.
+func (k *chartKeeper) run(ctx context.Context) {
+	l := k.loop
 	for {
 		perTopology := time.Duration(len(l.Status().Topologies)) * saveDelayPerTopology
 		select {
 		case <-time.After(max(cyclesPerSave*l.Config().Interval, perTopology)):
-			save(ctx)
+			k.save(ctx)
 		case <-l.ended:
 			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout)
-			save(last)
+			k.save(last)
 			cancel()
 			return
 		}
+	}
+}
+
+func (k *chartKeeper) save(ctx context.Context) {
+	l := k.loop
+	if !l.charts.HaveGrown() {
+		return
+	}
+	err := l.charts.Save(k.path())
+	if err != nil && !k.failing {
+		l.process.Log.Warn("the charts are not saved", "cause", err)
+	}
+	k.failing = err != nil
+	if err == nil && l.options.ChartsSaved != nil {
+		l.options.ChartsSaved(ctx)
 	}
 }

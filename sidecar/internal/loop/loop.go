@@ -102,6 +102,7 @@ type Loop struct {
 	observer  *observer
 	consulter *consulter
 	recorder  *recorder
+	keeper    *chartKeeper
 	tuning    tune.Runs
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
@@ -118,6 +119,7 @@ func New(process *Process, options Options) *Loop {
 	}
 	l.end = sync.OnceFunc(func() { close(l.ended) })
 	l.observer = &observer{process: process, options: &l.options, histories: history.NewSupplier(process.Prometheus)}
+	l.keeper = &chartKeeper{loop: l}
 	l.consulter = newConsulter(l.ended)
 	l.use(journal.InMemory(), "")
 	return l
@@ -143,7 +145,7 @@ func (l *Loop) Open(ctx context.Context, j *journal.Journal) {
 	l.use(j, filepath.Join(c.StateDir, "policies"))
 	if l.options.Scope != plugins.NodeScope {
 		l.recorder.open(c)
-		l.loadCharts()
+		l.keeper.load()
 	}
 	// This shows at once whether the journal can be written.
 	l.carryOut(ctx, l.core.Checkpoint())
@@ -164,7 +166,7 @@ func (l *Loop) Start(ctx context.Context) error {
 func (l *Loop) Run(ctx context.Context) {
 	var saving conc.WaitGroup
 	defer saving.Wait()
-	saving.Go(func() { l.keepCharts(ctx) })
+	saving.Go(func() { l.keeper.run(ctx) })
 	// A swap may be waiting for the loop, and another goroutine for that swap.
 	defer l.end()
 	interval := l.policies.Config.Interval

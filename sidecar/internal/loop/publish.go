@@ -62,7 +62,7 @@ func (l *Loop) publishTopologies() {
 		next.TakenAt, next.EngineError = instrumentation.Known(l.observer.takenAt), ""
 	}
 	next.Topologies = l.status.describer.Topologies(l.core.Topologies())
-	l.addTuning(next.Topologies)
+	Access{loop: l}.addTuning(next.Topologies)
 	l.publish(next)
 }
 

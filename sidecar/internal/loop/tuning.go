@@ -7,10 +7,11 @@ import (
 )
 
 // addTuning reads the runs from what the tuners have stored, and gives each topology its latest.
-func (l *Loop) addTuning(described map[string]api.Topology) {
+func (a Access) addTuning(described map[string]api.Topology) {
+	l := a.loop
 	l.tuning.Read(l.Policies().Library.States())
 	for _, t := range l.core.Topologies() {
-		if run := (Access{loop: l}).LatestTuning(t); run != nil {
+		if run := a.LatestTuning(t); run != nil {
 			run.Trials = nil
 			topology := described[t.Name]
 			topology.Tuning = run

@@ -1,9 +1,7 @@
 import { fill, html, pill, table } from "./dom.js";
-import { figure, moment, secondsOf } from "./format.js";
+import { byName, figure, moment, secondsOf } from "./format.js";
 import { topologyLink } from "./labels.js";
 import { ask } from "./sidecar.js";
-
-const byName = new Intl.Collator(undefined, { numeric: true });
 
 /** @param {Trial} trial */
 function describeSettings({ settings }) {
@@ -42,7 +40,7 @@ export function runCard(run, title = "Tuning", open = true) {
     html("p", { class: troubled && "warn" }, run.state),
     html("p", {}, run.summary),
     ...run.notes.map((note) => html("p", { class: "muted" }, note)),
-    count > 0 && html("details", { open }, html("summary", {}, `Trials: ${count}, of up to ${run.budget} and their repeats`), trialTable(run)));
+    count > 0 && html("details", { open }, html("summary", {}, `Trials and repeats: ${count}. The budget is ${run.budget} trials`), trialTable(run)));
 }
 
 /** @returns {Page} */
@@ -54,7 +52,7 @@ export function tuningPage() {
     elements: [html("h1", {}, "Tuning"), list],
     load: () => ask("tuning"),
     show(/** @type {Tuning} */ { runs }) {
-      runs.sort((a, b) => byName.compare(a.topology, b.topology));
+      runs.sort((a, b) => byName(a.topology, b.topology));
       const isLatest = (/** @type {number} */ i) => runs[i - 1]?.topology !== runs[i]?.topology;
       fill(list,
         runs.length === 0 && html("p", { class: "card muted" }, "Nothing has been tuned. “weir tune TOPOLOGY” starts a run."),
