@@ -38,8 +38,8 @@ var (
 		`per[ _]?(row|sample|interval|period|bucket|week|month|year))|\tCount\b|^Sum\b`)
 )
 
-// periodsIn returns the different periods that a name mentions.
-func periodsIn(name string) (periods []time.Duration) {
+// PeriodsIn returns the different periods that a name mentions.
+func PeriodsIn(name string) (periods []time.Duration) {
 	words := strings.ToLower(wordBreak.ReplaceAllString(name, "$1 $2"))
 	for _, m := range periodPattern.FindAllStringSubmatch(words, -1) {
 		period := timeUnits[m[2]] * time.Duration(max(whole(m[1]), 1))
@@ -53,7 +53,7 @@ func periodsIn(name string) (periods []time.Duration) {
 // findUnit goes by the unit that is given, or else by the values' name. Titles can only raise a doubt.
 // There is at least one value, and none is NaN.
 func findUnit(given, name, titles string, values []float64, span time.Duration) (unit, error) {
-	if periods := periodsIn(given); len(periods) == 1 {
+	if periods := PeriodsIn(given); len(periods) == 1 {
 		return unit{period: periods[0]}, nil
 	} else if given == "counter" {
 		return unit{isCounter: true}, nil
@@ -61,7 +61,7 @@ func findUnit(given, name, titles string, values []float64, span time.Duration) 
 		return unit{}, fmt.Errorf(`unit %s is not one such as "per minute", "per 5m" or "counter"`, text.Quote(given))
 	}
 	const fix = `; set unit, or head the column, as in "per second", "per 5m" or "counter"`
-	periods, ofTitles := periodsIn(name), periodsIn(titles)
+	periods, ofTitles := PeriodsIn(name), PeriodsIn(titles)
 	rises, falls, uneven := countChanges(values)
 	// JMX has counters such as MessagesInPerSec.Count.
 	saysCount := strings.HasSuffix(strings.ToLower(name), "count")

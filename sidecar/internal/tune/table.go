@@ -5,9 +5,11 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-sidecar/weir/internal/table"
 	"github.com/weir-sidecar/weir/internal/text"
+	"github.com/weir-sidecar/weir/internal/trace"
 	"github.com/weir-sidecar/weir/policies/tuning"
 )
 
@@ -53,7 +55,19 @@ func ReadTable(path string, named TableColumns) (out tuning.Table, notes []strin
 		}
 		out.Settings = append(out.Settings, d)
 	}
-	return out, notes, nil
+	return out, append(notes, makePerSecond(out, nameOf(t, columns.throughput))...), nil
+}
+
+// makePerSecond converts the throughput, if its column's name has another period.
+func makePerSecond(t tuning.Table, name string) (notes []string) {
+	periods := trace.PeriodsIn(name)
+	if len(periods) == 0 || periods[0] == time.Second {
+		return nil
+	}
+	for _, row := range t.Rows {
+		row[len(t.Settings)] /= periods[0].Seconds()
+	}
+	return []string{fmt.Sprintf("%s is divided by %v, to be per second.", text.Quote(name), periods[0].Seconds())}
 }
 
 // dropUnmeasured leaves out a spreadsheet's blank rows, and points that were not measured.
