@@ -41,58 +41,18 @@ func begin(t *testing.T) *visit {
 	v := &visit{Visit: browser.Begin(t)}
 	var err error
 	v.rig, err = rig.Prepare("../../..")
-	v.check(err)
-	t.Cleanup(func() { v.check(v.rig.Stop(nil)) })
+	v.Check(err)
+	t.Cleanup(func() { v.Check(v.rig.Stop(nil)) })
 	return v
 }
 
-func (v *visit) check(err error) {
-	v.Helper()
-	if err != nil {
-		var text string
-		if v.Tab != nil {
-			text, _ = browser.Get(v.Tab, chromedp.Evaluate[string]("document.body.innerText"))
-			v.Log(v.Faults("http://127.0.0.1"))
-		}
-		v.Fatalf("%v\nThe page says:\n%s", err, text)
-	}
-}
-
-func (v *visit) do(steps ...browser.Step) { v.Helper(); v.check(v.Do(steps...)) }
+func (v *visit) do(steps ...browser.Step) { v.Helper(); v.Check(v.Do(steps...)) }
 
 func (v *visit) holds(condition string) bool {
 	v.Helper()
 	met, err := v.Holds(condition)
-	v.check(err)
+	v.Check(err)
 	return met
-}
-
-func (v *visit) sees(texts ...string) {
-	v.Helper()
-	for _, text := range texts {
-		v.check(v.Await(fmt.Sprintf("document.body.innerText.includes(%q)", text)))
-	}
-}
-
-// press reaches a control by the tab key alone, and presses Enter.
-func (v *visit) press(label string) {
-	v.Helper()
-	v.sees(label)
-	for range 200 {
-		v.do(chromedp.KeyEvent(kb.Tab))
-		if v.holds(fmt.Sprintf("document.activeElement.textContent === %q", label)) {
-			v.do(chromedp.KeyEvent(kb.Enter))
-			return
-		}
-	}
-	v.Fatalf("the keyboard does not reach %q", label)
-}
-
-func (v *visit) enter(field, text string) {
-	v.Helper()
-	selector := fmt.Sprintf("[name=%s]", field)
-	v.holds(fmt.Sprintf("document.querySelector(%q).value = ''", selector))
-	v.do(chromedp.SendKeys(chromedp.CSS(selector), text+kb.Enter))
 }
 
 // looksRight checks a page on a phone and on a desk, in the dark and in the light.
@@ -103,21 +63,14 @@ func (v *visit) looksRight(page string) {
 		scheme string
 	}{{390, "dark"}, {1280, "light"}} {
 		v.do(browser.Screen(screen.width, screen.scheme))
-		v.check(v.Await("document.documentElement.scrollWidth <= innerWidth"))
-		v.check(
+		v.Check(v.Await("document.documentElement.scrollWidth <= innerWidth"))
+		v.Check(
 			v.Await(
 				fmt.Sprintf("(parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128) === %v",
 					screen.scheme == "dark"),
 			),
 		)
-		v.check(v.Shoot(page + "-" + screen.scheme))
-	}
-}
-
-func (v *visit) wantNoFaults(own string) {
-	v.Helper()
-	if faults := v.Faults(own); len(faults) > 0 {
-		v.Errorf("errors, or requests for elsewhere: %q", faults)
+		v.Check(v.Shoot(page + "-" + screen.scheme))
 	}
 }
 
@@ -126,7 +79,7 @@ func (v *visit) overviewIsATable() {
 	v.Helper()
 	for _, width := range []int64{390, 1280} {
 		v.do(browser.Screen(width, "light"))
-		v.check(
+		v.Check(
 			v.Await(`[...document.querySelectorAll("tbody td")].filter((cell) => cell.checkVisibility()).every((cell) =>
 			cell.getBoundingClientRect().left ===
 				document.querySelectorAll("th")[cell.cellIndex].getBoundingClientRect().left &&
@@ -140,7 +93,7 @@ func (v *visit) overviewIsATable() {
 		return roles["table"] == 1 && roles["columnheader"] == 9 && roles["row"] > 1 &&
 			roles["cell"] == 9*(roles["row"]-1)
 	})
-	v.check(err)
+	v.Check(err)
 }
 
 // drawsACycle goes around the sidecar, since the simulator has no cycles.
@@ -154,7 +107,7 @@ func (v *visit) drawsACycle() {
 			.map((edge) => ({ from: edge.split(">")[0], to: edge.split(">")[1] })),
 	).map((column) => column.map((stage) => stage.name)).join(" | "))`, chromedp.EvalAwaitPromise),
 	)
-	v.check(err)
+	v.Check(err)
 	if columns != "spout | fetch | parse | store,retry" {
 		v.Errorf("a cycle's columns: %s", columns)
 	}
@@ -175,7 +128,7 @@ func (v *visit) showsOtherVoices() {
 		} }).map((card) => card.textContent.match(/Own|Shared|Local|host-1|pprove/g)).join(" | ");
 	})`, chromedp.EvalAwaitPromise),
 	)
-	v.check(err)
+	v.Check(err)
 	if cards != "Own | Shared,pprove | host-1,Local" {
 		v.Errorf("the cards of policies: %s", cards)
 	}
@@ -184,63 +137,63 @@ func (v *visit) showsOtherVoices() {
 func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v := begin(t)
 	scenario, err := filepath.Abs("testdata/scenario.yaml")
-	v.check(err)
+	v.Check(err)
 	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{simulator: {scenario: %q}}", scenario),
 		configuration)
-	v.check(err)
+	v.Check(err)
 	stop := sync.OnceValue(func() error { return sidecar.Stop(syscall.SIGTERM) })
-	defer func() { v.check(stop()) }()
+	defer func() { v.Check(stop()) }()
 	home := "http://" + sidecar.Client.Address + "/"
 	v.do(browser.Screen(1280, "light"), chromedp.Navigate(home))
-	v.sees("clicks", "watched", "✕ missed", "✓ met")
-	v.check(v.Await(`document.querySelector("tbody a").textContent === "billing"`))
+	v.Sees("clicks", "watched", "✕ missed", "✓ met")
+	v.Check(v.Await(`document.querySelector("tbody a").textContent === "billing"`))
 	v.looksRight("overview")
 	v.overviewIsATable()
-	v.sees("Sign in to pause")
+	v.Sees("Sign in to pause")
 
-	v.press("billing")
-	v.sees("advises", "invoice 2 →")
-	v.check(
+	v.Press("billing")
+	v.Sees("advises", "invoice 2 →")
+	v.Check(
 		v.Await(
 			`document.querySelector(".graph .limiting .name")?.textContent === "invoice" && ` +
 				`!document.body.innerText.includes("Approve") && document.body.innerText.includes("Sign in ` +
 				`to approve")`,
 		),
 	)
-	v.press("Sign in")
-	v.enter("token", "wrong")
-	v.sees("not one of this sidecar’s tokens")
-	v.enter("token", sidecar.Client.Token)
-	v.sees("Approve this change")
+	v.Press("Sign in")
+	v.Enter("token", "wrong")
+	v.Sees("not one of this sidecar’s tokens")
+	v.Enter("token", sidecar.Client.Token)
+	v.Sees("Approve this change")
 	v.looksRight("advised")
 	// The advice may change under the operator's finger, and is then refused.
 	for approved := false; !approved; {
 		v.holds(`document.getElementById("toast").replaceChildren()`)
-		v.press("Approve this change")
-		v.sees("Change billing?")
-		v.press("Send it")
-		v.check(v.Await(`document.getElementById("toast").textContent`))
+		v.Press("Approve this change")
+		v.Sees("Change billing?")
+		v.Press("Send it")
+		v.Check(v.Await(`document.getElementById("toast").textContent`))
 		approved = v.holds(`document.getElementById("toast").textContent === "The change was sent."`)
 	}
-	v.sees("An operator approved the advice of auto")
+	v.Sees("An operator approved the advice of auto")
 
-	v.enter("backlog_age", "5")
-	v.sees("has no unit")
-	v.enter("backlog_age", "45s")
-	v.sees("Goal: a backlog no older than 45s")
-	v.press("Reset")
-	v.sees("Goal: a backlog no older than 2s")
-	v.check(v.Await(`document.querySelector("select").value === "auto"`))
+	v.Enter("backlog_age", "5")
+	v.Sees("has no unit")
+	v.Enter("backlog_age", "45s")
+	v.Sees("Goal: a backlog no older than 45s")
+	v.Press("Reset")
+	v.Sees("Goal: a backlog no older than 2s")
+	v.Check(v.Await(`document.querySelector("select").value === "auto"`))
 	v.do(chromedp.SetValue(chromedp.CSS("select"), "ds2"))
-	v.press("Swap")
-	v.sees("The policy is now ds2.")
+	v.Press("Swap")
+	v.Sees("The policy is now ds2.")
 	_, err = sidecar.Client.SetPolicy(t.Context(), api.SetPolicy{Topology: "billing", Policy: "dhalion"})
-	v.check(err)
-	v.check(v.Await(`document.querySelector("select").value === "dhalion"`))
-	v.press("Pause")
-	v.sees("Resume")
+	v.Check(err)
+	v.Check(v.Await(`document.querySelector("select").value === "dhalion"`))
+	v.Press("Pause")
+	v.Sees("Resume")
 	status, err := sidecar.Status(t.Context())
-	v.check(
+	v.Check(
 		err,
 	)
 	if status.Topologies["billing"].Policy != "dhalion" ||
@@ -248,16 +201,16 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 		t.Errorf("got %s, and %+v", status.Topologies["billing"].Policy, status.Paused)
 	}
 
-	v.press("Topologies")
-	v.press("clicks")
-	v.sees("<img src=x onerror=alert(1)>", "shadow", "It has differed in", "The plan is", "Forecast")
-	v.check(
+	v.Press("Topologies")
+	v.Press("clicks")
+	v.Sees("<img src=x onerror=alert(1)>", "shadow", "It has differed in", "The plan is", "Forecast")
+	v.Check(
 		v.Await(
 			`!document.querySelector("main img") && document.querySelector(".chart ` +
 				`.curve").getAttribute("d").split("L").length > 20`,
 		),
 	)
-	v.check(
+	v.Check(
 		v.Await(
 			`[".chart .curve", ".graph .edge"].every((line) => getComputedStyle(document.querySelector(line)).fill ` +
 				`=== "none")`,
@@ -265,15 +218,15 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	)
 	v.looksRight("topology")
 	v.do(chromedp.Focus(chromedp.CSS(".chart svg")), chromedp.KeyEvent(kb.Home))
-	v.check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))
+	v.Check(v.Await(`/offered (1\.[89]|2)/.test(document.querySelector(".legend").textContent)`))
 	v.drawsACycle()
 	v.showsOtherVoices()
-	v.press("Pause")
-	v.sees("Resume")
+	v.Press("Pause")
+	v.Sees("Resume")
 	// The engine takes no change during the last one's drain.
 	for poll := time.Tick(100 * time.Millisecond); ; <-poll {
 		status, err := sidecar.Status(t.Context())
-		v.check(err)
+		v.Check(err)
 		if !slices.ContainsFunc(status.Topologies["clicks"].Actions, func(a api.Action) bool {
 			return a.Result == "pending"
 		}) {
@@ -281,40 +234,40 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 		}
 	}
 	v.holds(`document.querySelector("[name=subject]").value = ""`)
-	v.enter("size", "3")
-	v.sees("Resize clicks?", "workers → 3")
-	v.press("Send it")
-	v.sees("Force it?", "Weir is paused")
-	v.press("Send it")
-	v.sees("The resize was sent.")
-	v.press("Nodes")
-	v.sees("node-1", "gold", "16 cores")
+	v.Enter("size", "3")
+	v.Sees("Resize clicks?", "workers → 3")
+	v.Press("Send it")
+	v.Sees("Force it?", "Weir is paused")
+	v.Press("Send it")
+	v.Sees("The resize was sent.")
+	v.Press("Nodes")
+	v.Sees("node-1", "gold", "16 cores")
 	v.looksRight("nodes")
-	v.press("Tuning")
-	v.sees("search", "tune-bayes", "p90", "The baseline.")
+	v.Press("Tuning")
+	v.Sees("search", "tune-bayes", "p90", "The baseline.")
 	v.looksRight("tuning")
 
-	v.check(stop())
-	v.sees("These figures are stale: the sidecar does not answer")
+	v.Check(stop())
+	v.Sees("These figures are stale: the sidecar does not answer")
 	v.looksRight("stale")
-	v.wantNoFaults(home)
+	v.WantNoFaults(home)
 }
 
 func TestAClusterThatWasNeverReadIsNotShownAsEmpty(t *testing.T) {
 	v := begin(t)
 	mute, err := net.Listen("tcp", "127.0.0.1:0")
-	v.check(err)
+	v.Check(err)
 	defer mute.Close()
 	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{storm: {nimbus: [%q], timeout: 1s}}", mute.Addr()),
 		"")
-	v.check(err)
-	defer func() { v.check(sidecar.Stop(syscall.SIGTERM)) }()
+	v.Check(err)
+	defer func() { v.Check(sidecar.Stop(syscall.SIGTERM)) }()
 	home := "http://" + sidecar.Client.Address + "/"
 	v.do(chromedp.Navigate(home))
-	v.sees("the cluster cannot be read", "has not been read yet")
-	v.check(v.Await(`!document.body.innerText.includes("Goal met")`))
+	v.Sees("the cluster cannot be read", "has not been read yet")
+	v.Check(v.Await(`!document.body.innerText.includes("Goal met")`))
 	v.do(chromedp.Navigate("about:blank"), chromedp.Navigate(home+"#/topology?name=job"))
-	v.sees("has not been read yet: ")
+	v.Sees("has not been read yet: ")
 }
 
 func TestASimulationIsOneFileOfCharts(t *testing.T) {
@@ -324,13 +277,13 @@ func TestASimulationIsOneFileOfCharts(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	v.do(chromedp.Navigate("file://" + page))
-	v.sees("simulated", "clicks under auto", "clicks under ds2", "Executor-hours")
-	v.check(
+	v.Sees("simulated", "clicks under auto", "clicks under ds2", "Executor-hours")
+	v.Check(
 		v.Await(
 			`document.querySelectorAll(".chart:has(.curve)").length === 4 * 2 * 5 && ` +
 				`document.querySelector(".mark:not([d=''])")`,
 		),
 	)
 	v.looksRight("report")
-	v.wantNoFaults("file://" + page)
+	v.WantNoFaults("file://" + page)
 }

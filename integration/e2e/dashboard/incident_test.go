@@ -45,6 +45,8 @@ func TestAnIncident(t *testing.T) {
 	defer func() { v.Check(sidecar.Stop(syscall.SIGTERM)) }()
 	home := "http://" + sidecar.Client.Address + "/"
 	v.SignIn(home, sidecar.Client.Token)
+	// The banner must not come, and move the page, under a pointer.
+	v.Sees("there is no verdict on")
 
 	for _, test := range []struct {
 		name string
@@ -63,7 +65,7 @@ func TestAnIncident(t *testing.T) {
 			test.run(incident{&visit{browser.Visit{T: t, Tab: v.Tab}, v.rig}, sidecar, home})
 		})
 	}
-	v.wantNoFaults(home)
+	v.WantNoFaults(home)
 }
 
 // mouse presses or releases the left button on a point.
@@ -143,7 +145,7 @@ func (v incident) pauses() {
 	v.Go("topology?name=acme-swamped")
 	v.Check(v.Await(`document.querySelector("main .pill.warn")?.textContent === "paused"`))
 	v.Press("Resume all")
-	v.Check(v.Await(`!document.body.innerText.includes("Weir is paused")`))
+	v.Check(v.Await(`!document.getElementById("banners").innerText.includes("paused")`))
 	v.wantPauses(false)
 }
 

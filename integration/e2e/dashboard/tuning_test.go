@@ -25,7 +25,7 @@ func (v *visit) manyJobs(count int, cluster, load string) string {
 			"{name: work, inputs: source, executors: 1, tasks: 12, cost: 1ms}]}\n", i+1, load)
 	}
 	path := filepath.Join(v.TempDir(), "scenario.yaml")
-	v.check(os.WriteFile(path, []byte(text), 0o600))
+	v.Check(os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -40,26 +40,26 @@ topologies:
 	v := begin(t)
 	scenario := v.manyJobs(22, "duration: 1h\nrestart_pause: 1s", "{steps: {0s: 700}}")
 	sidecar, err := v.rig.StartSidecarOn(t.Context(), fmt.Sprintf("{simulator: {scenario: %q}}", scenario), tuned)
-	v.check(err)
-	defer func() { v.check(sidecar.Stop(syscall.SIGTERM)) }()
+	v.Check(err)
+	defer func() { v.Check(sidecar.Stop(syscall.SIGTERM)) }()
 	_, err = sidecar.Client.Pause(t.Context(), "")
-	v.check(err)
+	v.Check(err)
 	home := "http://" + sidecar.Client.Address + "/"
 	v.do(browser.Screen(1280, "light"), chromedp.Navigate(home+"#/tuning"))
-	v.sees("Paused. The topology has executors.work=1.", "t-22")
-	v.check(v.Await(`[...document.querySelectorAll(".run h2")].every((h, i) => h.textContent === "t-" + (i + 1))`))
+	v.Sees("Paused. The topology has executors.work=1.", "t-22")
+	v.Check(v.Await(`[...document.querySelectorAll(".run h2")].every((h, i) => h.textContent === "t-" + (i + 1))`))
 
 	_, err = sidecar.Client.Resume(t.Context(), "")
-	v.check(err)
+	v.Check(err)
 	const first = `document.querySelector(".run").innerText`
 	const state = "Finished. The winner, executors.work=4, is in force."
-	v.check(v.Await(fmt.Sprintf("%s.includes(%q)", first, state)))
+	v.Check(v.Await(fmt.Sprintf("%s.includes(%q)", first, state)))
 	_, err = sidecar.Client.SetPolicy(t.Context(), api.SetPolicy{Topology: "t-1", Policy: "dhalion-reactive"})
-	v.check(err)
+	v.Check(err)
 	shown, err := exec.Command(v.rig.Weir, "tune", "-c", sidecar.Config, "t-1", "--show").CombinedOutput()
-	v.check(err)
+	v.Check(err)
 	headline, _, _ := strings.Cut(string(shown), "\n")
-	v.check(v.Await(fmt.Sprintf("%s.includes(%q)", first, headline)))
+	v.Check(v.Await(fmt.Sprintf("%s.includes(%q)", first, headline)))
 	if !strings.Contains(string(shown), state) {
 		t.Errorf("the command says: %s", shown)
 	}
@@ -74,11 +74,11 @@ topologies:
 		return [...card.querySelectorAll("th:nth-child(4), td:nth-child(4), td .muted, .pill.good")]
 			.map((cell) => cell.textContent).filter(Boolean).join(" | ");
 	})`, chromedp.EvalAwaitPromise))
-	v.check(err)
+	v.Check(err)
 	if cells != "p99 | It ended early. | 2 ms | winner | 3,420 ms" {
 		t.Errorf("the trials: %s", cells)
 	}
-	v.wantNoFaults(home)
+	v.WantNoFaults(home)
 }
 
 func TestAReportHasOneCountOfRestartsAndMarksItsWarmUp(t *testing.T) {
@@ -90,8 +90,8 @@ func TestAReportHasOneCountOfRestartsAndMarksItsWarmUp(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	v.do(browser.Screen(1280, "light"), chromedp.Navigate("file://"+page))
-	v.sees("The first 2h are the warm-up", "Each topology")
-	v.check(v.Await(`document.querySelectorAll(".chart .warm-up").length === 2 * 5`))
+	v.Sees("The first 2h are the warm-up", "Each topology")
+	v.Check(v.Await(`document.querySelectorAll(".chart .warm-up").length === 2 * 5`))
 	facts, err := browser.Get(v.Tab, chromedp.Evaluate[string](`(() => {
 		const texts = (selector) => [...document.querySelectorAll(selector)].map((e) => e.textContent);
 		const [[, , total], [, , missed, own]] = [...document.querySelectorAll("section tbody tr")]
@@ -101,10 +101,10 @@ func TestAReportHasOneCountOfRestartsAndMarksItsWarmUp(t *testing.T) {
 		const hasMissed = missed !== "0s" && texts(".stack > p")[0].endsWith(missed);
 		return [total, own, texts("summary")[0], marks, hasMinutes, hasMissed].join();
 	})()`))
-	v.check(err)
+	v.Check(err)
 	if facts != "2,1,Restarts: 1,1,true,true" {
 		t.Errorf("got %s, of\n%s", facts, output)
 	}
 	v.looksRight("report-warm-up")
-	v.wantNoFaults("file://" + page)
+	v.WantNoFaults("file://" + page)
 }

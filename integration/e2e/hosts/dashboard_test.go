@@ -59,9 +59,7 @@ func TestTheDashboardThroughAFollower(t *testing.T) {
 			check(t, err)
 			s := scene{Visit: browser.Begin(t), fleet: f, follower: line[2], home: relay(t, line[2].Client)}
 			test.run(s)
-			if faults := s.Faults(s.home); len(faults) > 0 {
-				t.Errorf("errors, or requests for elsewhere: %q", faults)
-			}
+			s.WantNoFaults(s.home)
 		})
 	}
 }

@@ -110,3 +110,11 @@ func (v Visit) IsGrey(grey bool) {
 	v.Helper()
 	v.Check(v.Await(fmt.Sprintf(`(getComputedStyle(document.querySelector("main")).filter !== "none") === %v`, grey)))
 }
+
+// WantNoFaults checks that no script has failed, and that all requests had a prefix.
+func (v Visit) WantNoFaults(own string) {
+	v.Helper()
+	if faults := v.Faults(own); len(faults) > 0 {
+		v.Errorf("errors, or requests for elsewhere: %q", faults)
+	}
+}
