@@ -77,11 +77,8 @@ func (v incident) mouse(kind input.DispatchMouseEventType, at [2]float64, clicks
 func (v incident) centreOf(label string) [2]float64 {
 	v.Helper()
 	v.Check(v.Await(browser.Control(label)))
-	at, err := browser.Get(v.Tab, chromedp.Evaluate[[2]float64](
-		"((box) => [box.x + box.width / 2, box.y + box.height / 2])("+browser.Control(
-			label,
-		)+".getBoundingClientRect())",
-	))
+	const centre = "((box) => [box.x + box.width / 2, box.y + box.height / 2])(%s.getClientRects()[0])"
+	at, err := browser.Get(v.Tab, chromedp.Evaluate[[2]float64](fmt.Sprintf(centre, browser.Control(label))))
 	v.Check(err)
 	return at
 }
@@ -105,6 +102,7 @@ func (v incident) wantPauses(all bool, topologies ...string) {
 func (v incident) refreshes() {
 	v.Go("nodes")
 	v.Sees("cores idle", "t-10")
+	v.Check(v.Shoot("incident-nodes"))
 	v.Check(v.Await(`/t-2\b.*t-10/s.test(document.body.innerText)`))
 	v.holds(`(window.link = document.querySelectorAll("tbody a")[2]).focus()`)
 	at := v.centreOf("acme-swamped")

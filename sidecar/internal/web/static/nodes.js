@@ -33,7 +33,7 @@ function nodeCard({ id, host, cores, idle_cores: idle, slots, free_slots: free, 
   return html("section", { class: "card", "data-key": `node ${id}` },
     html("div", { class: "heading" }, html("h2", { title: id }, host || id), html("span", { class: "muted" }, facts.filter(Boolean).join(" · "))),
     workers.length === 0 ? html("p", { class: "muted" }, "No workers.") : table(workers.toSorted((a, b) => byName(a.topology, b.topology)), [
-      ["Topology", (worker) => topologyLink(worker.topology), "name"],
+      ["Topology", (worker) => topologyLink(worker.topology), "topology name"],
       ["Worker", (worker) => html("span", { class: worker.cause ? "warn" : "muted" }, `${worker.id} ${worker.cause ?? ""}`), "worker wide"],
       ["Class", classOf],
       ["Cores", (worker) => worker.cpu?.toFixed(2) ?? "–", "number"],
