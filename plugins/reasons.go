@@ -105,6 +105,8 @@ const (
 	PolicySlow Reason = "policy_slow"
 	// NoProposal means that the policy's answer left the topology out.
 	NoProposal Reason = "no_proposal"
+	// Swapped means that the topology has a new policy, which has not been asked yet.
+	Swapped Reason = "swapped"
 	// DecidedOnHosts means that each host's sidecar asks this policy, and the leader does not.
 	DecidedOnHosts Reason = "node_scope"
 	// NotLeader means that only the leader may do it.

@@ -304,3 +304,24 @@ func TestAJobThatCannotKeepUpIsFlaggedWhateverItsGoal(t *testing.T) {
 		s.stop()
 	}
 }
+
+func TestASwapWithdrawsTheFormerPolicysAdvice(t *testing.T) {
+	t.Parallel()
+	w, c := newWorld(t, t.TempDir(), fmt.Appendf(nil, overloadedJob, "1s", "reply_lost"), "ds2")
+	c.Topologies[0].Mode = config.Advise
+	s := start(t, c, w)
+	defer s.stop()
+	for range 6 {
+		check(t, s.cycle())
+	}
+	advice := s.status().Topologies["job"].Decision
+	must(s.SetPolicy(t.Context(), api.SetPolicy{Topology: "job", Policy: "auto"}))(t)
+	job := s.status().Topologies["job"]
+	if len(advice.Targets) == 0 || job.Policy != "auto" || job.Decision.Reason != "swapped" ||
+		job.Components[1].Text != "" {
+		t.Errorf("after %+v, %s shows %+v", advice, job.Policy, job.Decision)
+	}
+	if answer, _ := s.Approve(t.Context(), api.Approve{Topology: "job", Targets: advice.Targets}); answer.Sent {
+		t.Error("the former policy's advice was carried out")
+	}
+}

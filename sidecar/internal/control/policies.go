@@ -122,9 +122,14 @@ func assignPolicies(t *Topology) {
 	t.Details = nil
 	clear(t.refusals)
 	r.Previous, r.Policy = r.Policy, t.Policies.Main.Selection
-	if r.Previous.Name != "" {
-		t.announce(Event{Kind: PolicyEvent, Reason: "swapped", Text: "Its policy is now " + r.Policy.String() + "."})
+	if r.Previous.Name == "" {
+		return
 	}
+	text := "Its policy is now " + r.Policy.String() + "."
+	t.announce(Event{Kind: PolicyEvent, Reason: string(plugins.Swapped), Text: text})
+	// The former policy's advice must not be shown, or approved, under the new one's name.
+	t.Proposal = plugins.Proposal{}
+	t.Decision = &Decision{At: c.now, Reason: plugins.Swapped, Text: text + " It decides in the next cycle."}
 }
 
 // participant is a policy that has a say in a topology, and its proposal in this cycle.

@@ -43,7 +43,7 @@ type BlockedAction struct {
 	// LastsADay is set if the cause lay outside the topology's load: what was tried found no place, did not
 	// start, or crowded a node.
 	LastsADay bool    `json:"of_room"`
-	Load         float64 `json:"load"`
+	Load      float64 `json:"load"`
 	// Throughput is that of the Stage that set the pace, or without one the topology's.
 	Stage      string  `json:"stage,omitempty"`
 	Throughput float64 `json:"throughput"`
