@@ -215,8 +215,16 @@ func contradiction(t fatal, job api.Topology) string {
 			return fmt.Sprint("the sizes are ", job.Executors)
 		}
 	}
-	_, judged := job.GoalMet.Get()
+	for _, target := range d.Targets {
+		first := regexp.MustCompile(target.Subject + ` from \d+ to (\d+)`).FindStringSubmatch(d.Text)
+		if target.Knob == instrumentation.Executors && first != nil && number(t, first[1]) != target.To {
+			return fmt.Sprint("the target is ", target)
+		}
+	}
+	met, judged := job.GoalMet.Get()
 	switch {
+	case (judged && !met) != (job.Shortfall != ""):
+		return fmt.Sprint("goal_met is ", job.GoalMet, ", and the shortfall ", job.Shortfall)
 	case job.FaultyReading != "" && job.Phase == instrumentation.Running && (judged || d.Reason == "steady"):
 		return "there is a verdict while " + job.FaultyReading
 	case d.Reason == "steady" && job.Behind.Or(false) && !strings.Contains(d.Text, "meets goal.throughput"):

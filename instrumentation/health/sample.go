@@ -155,20 +155,28 @@ func (s Sample) RecoversIn(goal instrumentation.Goal) (d time.Duration, draining
 	return d, draining
 }
 
-// Meets is what it means to meet a goal, for the status and for the simulator's score.
-// A class takes the place of a missing goal, and is judged by itself.
-func (s Sample) Meets(goal instrumentation.Goal, hasClass bool) bool {
+// Shortfall says, in a clause, which part of a goal is missed, or returns "". It is what meeting a goal means, for
+// the status and for the simulator's score. A class takes the place of a missing goal, and is judged by itself.
+func (s Sample) Shortfall(goal instrumentation.Goal, hasClass bool) string {
 	const closeEnough, rounding = 0.98, 1e-9
+	tooBusy := func(busy float64) bool { return busy > instrumentation.MaxBusy+rounding }
+	// Latency is measured from the emit, and leaves out the wait at the source.
+	allowsNoWait := goal.Throughput == 0 && goal.BacklogAge == 0
 	switch {
 	case goal.IsZero() && hasClass:
-		return true
-	case goal.IsZero():
-		tooBusy := func(busy float64) bool { return busy > instrumentation.MaxBusy+rounding }
-		return !s.Behind && !slices.ContainsFunc(s.Busiest, tooBusy)
-	case goal.Throughput == 0 && goal.BacklogAge == 0:
-		// Latency is measured from the emit, and leaves out the wait at the source.
-		return !s.Behind && !s.TooSlow
+		return ""
+	case s.TooSlow:
+		return "tuples take longer than goal.latency allows"
+	case s.Behind && allowsNoWait:
+		return "input waits, which only goal.backlog_age or goal.throughput would allow"
+	case goal.IsZero() && slices.ContainsFunc(s.Busiest, tooBusy):
+		return "with no goal set, every executor should have 15% headroom"
+	case s.Behind && s.Throughput < closeEnough*goal.Throughput && (!s.Gauged || s.Throughput < closeEnough*s.Load):
+		return "it gets through less than goal.throughput"
+	case goal.BacklogAge > 0 && s.Wait > goal.BacklogAge:
+		return "input waits longer than goal.backlog_age allows"
+	case goal.BacklogAge > 0 && s.Behind && !s.Gauged:
+		return "input waits for an unknown time"
 	}
-	short := s.Behind && s.Throughput < closeEnough*goal.Throughput && (!s.Gauged || s.Throughput < closeEnough*s.Load)
-	return !s.TooSlow && !short && (goal.BacklogAge == 0 || s.Wait <= goal.BacklogAge && (s.Gauged || !s.Behind))
+	return ""
 }

@@ -111,8 +111,8 @@ func TestABacklogRecoversOnceItIsWithinTheGoal(t *testing.T) {
 	if !draining || drain != 2*time.Minute || recovery != 30*time.Second {
 		t.Errorf("it drains in %s, and recovers in %s", drain, recovery)
 	}
-	if s.Meets(goal, false) || !s.Meets(instrumentation.Goal{BacklogAge: time.Minute}, false) ||
-		s.Meets(instrumentation.Goal{}, false) {
+	meets := func(goal instrumentation.Goal) bool { return s.Shortfall(goal, false) == "" }
+	if meets(goal) || !meets(instrumentation.Goal{BacklogAge: time.Minute}) || meets(instrumentation.Goal{}) {
 		t.Errorf("it should meet only a goal of a minute: %+v", s)
 	}
 }

@@ -13,7 +13,7 @@ type Score struct {
 	Restarts int
 	// ExecutorHours counts pauses too. CoreHours is CPU used.
 	ExecutorHours, CoreHours float64
-	// Violation is the time for which the class was missed, or the goal by [health.Sample.Meets].
+	// Violation is the time for which the class was missed, or the goal by [health.Sample.Shortfall].
 	Violation time.Duration
 	// PeakBacklog is the most unread tuples, over all spouts.
 	PeakBacklog float64
@@ -68,7 +68,7 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 
 	truth, hasClass := j.truth(end, step, latency), j.Class.Name != ""
 	missesClass := hasClass && j.scoreClass(end, step, latency)
-	if missesClass || !truth.Meets(j.Goal, hasClass) {
+	if missesClass || truth.Shortfall(j.Goal, hasClass) != "" {
 		j.score.Violation += step
 	}
 	j.score.PeakBacklog = max(j.score.PeakBacklog, truth.Backlog)

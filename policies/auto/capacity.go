@@ -104,11 +104,14 @@ func (c *capacity) executorsFor(load float64) (total int) {
 }
 
 // present returns the load that the topology carries without a restart.
-func (c *capacity) present() float64 {
+func (c *capacity) present() float64 { return c.at(c.started) }
+
+// at returns the load that the topology carries with some size for each stage.
+func (c *capacity) at(size func(stage int) int) float64 {
 	load := math.Inf(1)
 	for i := range c.flow.Stages {
 		if c.isSized(i) {
-			load = min(load, c.carries(i, c.started(i)))
+			load = min(load, c.carries(i, size(i)))
 		}
 	}
 	return load

@@ -182,7 +182,12 @@ func (d *decider) adoptPlan(confirming bool) (remark string) {
 			d.flow.Stages[i].Size = size
 		}
 	}
-	return fmt.Sprintf("That is good for %s, going by %s.", prose.Rate(plan.covers), plan.path.Method)
+	goodFor := min(d.capacity.at(func(i int) int { return plan.wanted[i] }), d.capacity.maxLoad)
+	if math.IsInf(goodFor, 1) {
+		// No tuple has shown what one costs.
+		return ""
+	}
+	return fmt.Sprintf("That is good for %s, going by %s.", prose.Rate(goodFor), plan.path.Method)
 }
 
 // backoffLeft returns how much longer a shrink is put off. The guard's shrink delay comes after that.

@@ -288,7 +288,7 @@ func (p *planner) describe(h *horizon, solution schedule.Plan) {
 			At: p.now.Add(h.starts[t]).UTC(), Capacity: rounded(h.Candidates[choice].Capacity), Executors: executors,
 		})
 		if len(changes) < maxChangesTold {
-			changes = append(changes, prose.Plural(total, "executor")+" "+after(h.starts[t]))
+			changes = append(changes, prose.Plural(total, "executor")+" in all "+after(h.starts[t]))
 		}
 	}
 	forecast := describeForecast(plan.path, d.Forecast.Load)

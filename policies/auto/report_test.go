@@ -2,6 +2,8 @@ package auto_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -44,4 +46,14 @@ func TestALoadThatCreepsUpWithinTheGoalRaisesNoAlarm(t *testing.T) {
 	if s.reasons["falling_behind"] || !s.reasons["within_goal"] {
 		t.Errorf("the reasons were %v", s.reasons)
 	}
+}
+
+func TestSizesAreSaidToBeGoodForWhatTheyCarry(t *testing.T) {
+	s := newWorld(time.Hour, steps(0, 2000, 5, 0), 3).run(t)
+	var rate float64
+	_, figure, _ := strings.Cut(s.restarts[len(s.restarts)-1].Text, "That is good for ")
+	if _, err := fmt.Sscanf(figure, "%f/s", &rate); err != nil {
+		t.Fatal(err)
+	}
+	within(s, "what one executor is good for", rate, 900, 1000)
 }

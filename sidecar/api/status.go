@@ -101,6 +101,8 @@ type Topology struct {
 	// GoalMet is null without sound readings or a latency that it depends on, and until a new goal is judged.
 	// With no goal, it is whether it keeps up with 15% headroom.
 	GoalMet instrumentation.Maybe[bool] `json:"goal_met"`
+	// Shortfall says, in a clause, how the goal is missed.
+	Shortfall string `json:"shortfall,omitempty"`
 
 	Components []Component `json:"components"`
 	// FaultyReading says, in a clause, which readings are lost, frozen or impossible. There is then no verdict,

@@ -149,6 +149,8 @@ func (v incident) pauses() {
 
 func (v incident) forms() {
 	v.Go("topology?name=acme-swamped")
+	v.Enter("throughput", "1.500")
+	v.Sees("may mean 1500 or 1.5")
 	for _, typed := range []string{"5k", "1,5", "0", "1 000"} {
 		v.Enter("throughput", typed)
 		v.Sees("Not sent: “" + typed + "” is not a throughput")

@@ -29,7 +29,7 @@ func verdictsOn(t api.Topology, now time.Time) (sentences []string) {
 	if met, known := t.GoalMet.Get(); met {
 		sentences = append(sentences, "The goal is met.")
 	} else if known {
-		sentences = append(sentences, "The goal is missed.")
+		sentences = append(sentences, "The goal is missed: "+t.Shortfall+".")
 	}
 	if seconds, catchingUp := t.CatchUp.Get(); catchingUp {
 		left := wholeSeconds(seconds)

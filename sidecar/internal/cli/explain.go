@@ -35,7 +35,7 @@ func printExplanation(w io.Writer, e api.Explanation) error {
 	}
 	var causes []*api.Action
 	columns := newColumns(w)
-	line(columns, "  WHAT\tSIZE\tSET BY\tBUSY\tNOW")
+	line(columns, "  WHAT\tSIZE\tSET BY\tBUSY\tTHE POLICY SAYS")
 	cite := func(a *api.Action) {
 		if a != nil && !slices.ContainsFunc(causes, func(cited *api.Action) bool { return cited.Number == a.Number }) {
 			causes = append(causes, a)

@@ -41,6 +41,9 @@ func corrective(by state.Author, reason plugins.Reason, text string, list []inst
 func (c change) decision(v guard.Verdict, now time.Time) *Decision {
 	d := &Decision{At: now, Reason: cmp.Or(v.Reason, c.reason), Targets: v.Targets}
 	switch {
+	case c.By == state.Policy && len(v.Targets) > 0 && v.Text != "" && !targets.Same(v.Targets, c.Targets):
+		// What is done comes first, as the policy's own words are of something else.
+		d.Text = fmt.Sprintf("Take %s. %s The policy says: %s", targets.Describe(v.Targets), v.Text, c.text)
 	case !v.Refused():
 		d.Text = strings.TrimSpace(c.text + " " + v.Text)
 	case c.By == state.Policy:

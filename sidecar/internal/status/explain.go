@@ -76,6 +76,7 @@ func explainLimits(t *control.Topology) []string {
 	return []string{
 		fmt.Sprintf(sizes, span(l.Executors), span(l.Workers)),
 		fmt.Sprintf("Shrinking waits %s, and a resize settles for %s.", l.ShrinkDelay, l.Settle),
-		fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", l.RestartsPerDay, len(t.Record.Restarts)),
+		fmt.Sprintf("Of %d restarts in 24 hours, %d are used. A policy may use %d more, and any other is for an undo.",
+			l.RestartsPerDay, len(t.Record.Restarts), t.Limits.RestartsLeft),
 	}
 }

@@ -12,7 +12,7 @@ import (
 // addVerdicts says whether a topology keeps up and meets its goal, if its readings are sound.
 func addVerdicts(out *api.Topology, t *control.Topology) {
 	if t.Phase == instrumentation.CrashLoop {
-		out.GoalMet = instrumentation.Known(false)
+		out.GoalMet, out.Shortfall = instrumentation.Known(false), "its workers keep crashing"
 	}
 	sample, known := t.Trend.Recent()
 	if !known || t.Phase != instrumentation.Running || t.Trend.Doubt() != "" {
@@ -28,7 +28,11 @@ func addVerdicts(out *api.Topology, t *control.Topology) {
 	if !t.Trend.HasJudged(t.Goal) {
 		return
 	}
-	met := sample.Meets(t.Goal, hasClass) && (!hasClass || out.Class.Met.Or(true))
+	out.Shortfall = sample.Shortfall(t.Goal, hasClass)
+	if hasClass && !out.Class.Met.Or(true) {
+		out.Shortfall = "tuples take longer than its class allows"
+	}
+	met := out.Shortfall == ""
 	lacksLatency := (len(t.Goal.Latency) > 0 || hasClass) && t.Latency.Count() == 0 &&
 		(sample.Throughput > 0 || sample.Behind)
 	if !met || !lacksLatency {
@@ -58,7 +62,7 @@ func Unread(last api.Status, err error) api.Status {
 	next := last
 	next.EngineError, next.Topologies = err.Error(), make(map[string]api.Topology, len(last.Topologies))
 	for name, t := range last.Topologies {
-		t.FaultyReading = "the cluster cannot be read"
+		t.FaultyReading, t.Shortfall = "the cluster cannot be read", ""
 		t.GoalMet, t.Behind = instrumentation.Maybe[bool]{}, instrumentation.Maybe[bool]{}
 		t.CatchUp = instrumentation.Maybe[float64]{}
 		if t.Class != nil {

@@ -30,6 +30,7 @@ interface Standing {
   goal_met: Maybe<boolean>;
   read_at: Maybe<string>;
   faulty_reading?: string;
+  shortfall?: string;
   behind: Maybe<boolean>;
   backlog: Maybe<number>;
   backlog_age_seconds: Maybe<number>;

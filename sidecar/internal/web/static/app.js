@@ -87,8 +87,9 @@ function dropSecondClick(event) {
 }
 
 addEventListener("hashchange", () => {
-  // On another topology's page, "Paused." would mislead.
+  // On another topology's page, "Paused." or an open question would mislead.
   byID("toast").replaceChildren();
+  /** @type {HTMLDialogElement} */ (byID("confirm")).close();
   open();
   byID("main").focus({ preventScroll: true });
 });

@@ -94,6 +94,9 @@ function goalForm(topology, { goal, goal_chosen: chosen }) {
     if (rate !== "" && !(/^\d{1,12}(\.\d+)?$/.test(rate) && Number(rate) > 0)) {
       return refuse(`“${rate}” is not a throughput. Write a plain number above 0, such as 5000 or 1.5, or leave it empty.`);
     }
+    if (/^[1-9]\d{0,2}\.\d{3}$/.test(rate)) {
+      return refuse(`“${rate}” may mean ${rate.replace(".", "")} or ${Number(rate)}. Write a plain number, with no mark between thousands.`);
+    }
     const latency = Object.fromEntries(percentiles.filter(typed).map((percentile) => [percentile, typed(percentile)]));
     return change("goal", { topology, goal: { throughput: Number(rate), latency, backlog_age: typed("backlog_age") } }, "The goal is changed.");
   };

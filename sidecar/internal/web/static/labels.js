@@ -46,6 +46,6 @@ export function backlogAge({ backlog, backlog_age_seconds: age }) {
 
 /** @param {Decision} decision */
 export function reasonPill({ reason, targets }) {
-  const quiet = ["steady", "confirming", "catching_up", "warming_up", "restarting", "settling", "shrink_delay", "inactive"];
+  const quiet = ["steady", "confirming", "catching_up", "within_goal", "swapped", "warming_up", "restarting", "settling", "shrink_delay", "inactive"];
   return pill(reason.replaceAll("_", " "), targets.length > 0 ? "first" : quiet.includes(reason) ? "muted" : "warn");
 }

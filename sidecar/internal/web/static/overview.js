@@ -17,10 +17,11 @@ function below(text, classes = "muted") {
 
 /** @param {Row} row */
 function urgencyOf(row) {
-  if (row.phase === "crash_loop" || (row.behind && row.catch_up_seconds === null)) {
-    return 0;
+  const stuck = row.phase === "crash_loop" || (row.behind && row.catch_up_seconds === null);
+  if (row.goal_met === false) {
+    return stuck ? 0 : 2;
   }
-  return 1 + [false, null, true].indexOf(row.goal_met);
+  return stuck ? 1 : 3 + Number(row.goal_met === true);
 }
 
 /** @type {Column} */

@@ -24,6 +24,7 @@ function standing({ topology, goal_text: goal, paused }) {
     pace !== "" && pill(pace, tone),
     paused && pill("paused", "warn"),
     html("span", { class: "muted" }, `Goal: ${goal}${topology.class ? `, in class ${topology.class.name}` : ""}`),
+    Boolean(topology.shortfall) && html("span", {}, `Missed: ${topology.shortfall}.`),
     Boolean(backlog) && html("span", {}, ["Backlog: " + figure(backlog), backlogAge(topology)].filter(Boolean).join(", ")),
   ];
 }
