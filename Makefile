@@ -104,7 +104,7 @@ rival:
 # The race detector's sleep at exit would come with each of hundreds of subprocesses.
 RACE_TESTS := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -timeout 30m
 # These are the packages whose tests have goroutines share data.
-CONCURRENT := /(sidecar|collector|plugins/host|storm|nimbus|kafka|agent|journal|policyset|cluster|ha|loop|history|httpapi)$$
+CONCURRENT := /(sidecar|collector|plugins/host|storm|nimbus|kafka|agent|journal|policyset|cluster|ha|loop|history|timeline|httpapi)$$
 
 test-unit:
 	$(RACE_TESTS) $$(go list ./... | grep -E '$(CONCURRENT)')

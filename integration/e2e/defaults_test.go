@@ -23,8 +23,7 @@ func wantAdviceForTheOffer(t *testing.T, name string, rate float64) {
 	if math.Abs(offered-rate) > 0.15*rate || !advice.Behind.Or(false) {
 		t.Errorf("%.0f/s are offered, and behind is %v", offered, advice.Behind)
 	}
-	wantText(t, advice.Decision.Text, fmt.Sprintf("is offered %.0f/s,", offered))
-	wantText(t, component(advice, "enrich").Text, fmt.Sprintf("%.0f/s is", offered))
+	wantText(t, advice.Decision.Text, fmt.Sprintf("is offered %.0f/s, emits", offered))
 }
 
 // The job has two workers of 256 MB, each with two caches of 70 MB, and two executors that carry

@@ -91,7 +91,8 @@ func (r *results) simulateFaults() error {
 }
 
 // faulty returns a chain of bolts that keeps up until, at some time, one of them is 10% to 200% overloaded
-// for a cause. For any other cause, that bolt only becomes up to 95% busy.
+// for a cause. For any other cause, that bolt only becomes up to 95% busy. It has a goal, since without one
+// over 85% busy is a fault too.
 func faulty(cause string, random *rand.Rand) (scenario, stage string, onset time.Duration) {
 	between := func(least, most float64) float64 { return least + (most-least)*random.Float64() }
 	const rate = 1000
@@ -133,6 +134,7 @@ func faulty(cause string, random *rand.Rand) (scenario, stage string, onset time
 noise: %f
 %stopologies:
   - name: job
+    goal: {backlog_age: 1m}
     load: {steps: {0s: %d, %s: %f}, arrivals: poisson}
     workers: %d
     max_pending: %d
