@@ -82,7 +82,8 @@ func (j *job) truth(end, step time.Duration, latency delay) health.Sample {
 		s.Load += offered
 		s.Throughput += p.done
 		s.Backlog += backlog
-		s.Behind = s.Behind || health.IsBacklogged(backlog, offered)
+		// Exact rates show at once that too little gets through, with no need to wait for a backlog.
+		s.Behind = s.Behind || health.IsBacklogged(backlog, offered) || j.Goal.Throughput > 0 && p.done < offered
 		if j.Goal.BacklogAge > 0 {
 			s.Wait = max(s.Wait, p.queue.age(end))
 		}

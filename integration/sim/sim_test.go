@@ -276,3 +276,13 @@ func TestInRealTimeItCatchesUpWithTheClock(t *testing.T) {
 		t.Errorf("the scenario is at %s", e.Elapsed())
 	}
 }
+
+func TestAThroughputGoalIsMissedFromTheFirstSecond(t *testing.T) {
+	job := chain("job", 1100, bolt("work", "source", 1, ms))
+	job.Goal.Throughput = 1100
+	e := start(nil, job)
+	look(t, e, 100)
+	if got := e.Scores()["job"].Violation; got != 100*time.Second {
+		t.Errorf("it is missed for %s", got)
+	}
+}
