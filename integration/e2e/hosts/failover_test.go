@@ -105,9 +105,13 @@ func (f *fleet) anyAnswers(t *testing.T, line []*rig.Member, job api.Topology) {
 
 func (f *fleet) killed(t *testing.T, line []*rig.Member, job api.Topology) {
 	size := f.resize(t, line[2], job)
+	killed := time.Now()
 	check(t, line[0].Stop(syscall.SIGKILL))
 	command(t, line[2].Sidecar, 0, "pause job", "job is paused")
 	awaitLeader(t, line[2], line[1])
+	if charted := must(line[2].Client.Detail(bounded(t), "job"))(t).Past.At; charted[0] > float64(killed.Unix()) {
+		t.Errorf("the charts begin after the failover: %v", charted)
+	}
 	command(t, line[1].Sidecar, 0, "explain job", "[paused]")
 	command(t, line[1].Sidecar, 0, "resume job", "Nothing is paused")
 	check(t, line[0].Start(bounded(t)))

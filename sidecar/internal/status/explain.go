@@ -9,6 +9,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
+	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
@@ -71,12 +72,12 @@ func explainLimits(t *control.Topology) []string {
 		}
 		return fmt.Sprintf("%d to %d", r.Min, r.Max)
 	}
-	l := t.Entry.Limits
+	l, used := t.Entry.Limits, len(t.Record.Restarts)
 	const sizes = "Each component may have %s executors, up to its tasks, on %s workers."
 	return []string{
 		fmt.Sprintf(sizes, span(l.Executors), span(l.Workers)),
 		fmt.Sprintf("Shrinking waits %s, and a resize settles for %s.", l.ShrinkDelay, l.Settle),
 		fmt.Sprintf("Of %d restarts in 24 hours, %d are used. A policy may use %d more, and any other is for an undo.",
-			l.RestartsPerDay, len(t.Record.Restarts), t.Limits.RestartsLeft),
+			l.RestartsPerDay, used, guard.RestartsLeft(l.RestartsPerDay, used)),
 	}
 }
