@@ -175,7 +175,8 @@ func (f *Fleet) Audit(ctx context.Context, id string, want int) error {
 		return a.Result != instrumentation.Done || a.By != "policy"
 	})
 	used := fmt.Sprintf("Of %d restarts in 24 hours, %d are used.", restartsPerDay, want)
-	if calls := f.Rebalances(id); calls != want || len(done) != want || !strings.Contains(strings.Join(explained.Limits, " "), used) {
+	counted := strings.Contains(strings.Join(explained.Limits, " "), used)
+	if calls := f.Rebalances(id); calls != want || len(done) != want || !counted {
 		return fmt.Errorf("%d resizes were asked for, Nimbus got %d, and %d are done: %q, %+v",
 			want, calls, len(done), explained.Limits, history.Actions)
 	}
