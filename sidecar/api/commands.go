@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 )
@@ -100,6 +101,9 @@ type Pauses struct {
 	All        bool     `json:"all"`
 	Topologies []string `json:"topologies"`
 }
+
+// Covers reports whether a topology is paused, by itself or with all.
+func (p Pauses) Covers(topology string) bool { return p.All || slices.Contains(p.Topologies, topology) }
 
 // PauseState is the answer to Pause.
 type PauseState struct {

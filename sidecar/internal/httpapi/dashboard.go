@@ -53,10 +53,6 @@ func earlier(a, b instrumentation.Maybe[time.Time]) instrumentation.Maybe[time.T
 	return b
 }
 
-func isPaused(pauses api.Pauses, topology string) bool {
-	return pauses.All || slices.Contains(pauses.Topologies, topology)
-}
-
 // overview does not wait for the loop, which may be waiting for a cluster in trouble.
 func overview(_ context.Context, c *call) (api.Overview, error) {
 	status := c.status()
@@ -68,7 +64,7 @@ func overview(_ context.Context, c *call) (api.Overview, error) {
 			Policy:    t.Policy,
 			Mode:      t.Mode,
 			Phase:     t.Phase,
-			Paused:    isPaused(status.Paused, name),
+			Paused:    status.Paused.Covers(name),
 			GoalMet:   t.GoalMet,
 			Executors: timeline.Executors(&t),
 			Cores:     timeline.Cores(&t),

@@ -32,7 +32,7 @@ func describeDetail(c *call, access loop.Access, name string) (api.Detail, error
 	out := api.Detail{
 		Freshness:  freshness(c, status),
 		Topology:   shown,
-		Paused:     isPaused(status.Paused, name),
+		Paused:     status.Paused.Covers(name),
 		Resumable:  canResume(c, name),
 		Outlook:    t.Proposal.Outlook,
 		Goal:       goal,

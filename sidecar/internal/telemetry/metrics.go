@@ -6,7 +6,6 @@ import (
 	"maps"
 	"runtime"
 	"runtime/metrics"
-	"slices"
 	"sync"
 	"time"
 
@@ -202,7 +201,7 @@ func (m *Metrics) SetGauges(c Cycle) {
 			return
 		}
 		for name, t := range c.Status.Topologies {
-			set(pausedFamily, oneIf(c.Status.Paused.All || slices.Contains(c.Status.Paused.Topologies, name)), name)
+			set(pausedFamily, oneIf(c.Status.Paused.Covers(name)), name)
 			reportTopology(set, name, t)
 			reportVerdicts(set, name, t, c.Status.TakenAt.Or(time.Time{}))
 		}
