@@ -29,12 +29,7 @@ func TestTheNextLeaderFinishesWhatAKilledOneBegan(t *testing.T) {
 		body := fmt.Sprintf("cluster: {name: s%d, zookeeper: {session_timeout: 4s, %s}}\n%s",
 			i, rig.Digest, slowDrain(quick("mode: apply")))
 		s := stopAtEnd(t, must(shared.StartSidecarFor(bounded(t), "{config: "+shared.StormYAML()+storm+"}", body))(t))
-		must(rig.Await(
-			bounded(t),
-			"its place",
-			func() (api.Status, error) { return s.Status(t.Context()) },
-			func(s api.Status) bool { return len(s.Sidecars) > i },
-		))(t)
+		awaitSidecars(t, s, i+1)
 		line = append(line, s)
 	}
 	j := submitOverloaded(t, line[2], "led")
@@ -85,4 +80,11 @@ func TestTheJournalInZooKeeperIsWholeFencedAndPrivate(t *testing.T) {
 	}
 	_, err = join("other")
 	wantText(t, fmt.Sprint(err), "every permission on /weir/store")
+}
+
+// awaitSidecars waits until a sidecar sees at least so many in its cluster.
+func awaitSidecars(t *testing.T, s *rig.Sidecar, count int) {
+	t.Helper()
+	read := func() (api.Status, error) { return s.Status(t.Context()) }
+	must(rig.Await(bounded(t), "its place", read, func(s api.Status) bool { return len(s.Sidecars) >= count }))(t)
 }

@@ -79,12 +79,7 @@ func TestSidecarsOnHeronElectOneThatUpdates(t *testing.T) {
 				body,
 			))(t),
 		)
-		must(rig.Await(
-			bounded(t),
-			"its place",
-			func() (api.Status, error) { return s.Status(t.Context()) },
-			func(s api.Status) bool { return len(s.Sidecars) > i },
-		))(t)
+		awaitSidecars(t, s, i+1)
 		line = append(line, s)
 	}
 	j := &job{t: t, name: "wc", sidecar: line[1]}
