@@ -17,7 +17,7 @@ import (
 // crowdedReadings is how many readings in a row must show the harm.
 const crowdedReadings = 4
 
-// crowding is a spell in which a topology waits for a core, and growth on its node is rolled back step by step.
+// crowding is an episode in which a topology waits for a core, and growth on its node is rolled back step by step.
 // The growth that was on probation when it began stays a suspect until it ends. The zero value is none.
 type crowding struct {
 	since time.Time
@@ -34,14 +34,14 @@ type suspect struct {
 // rollBackCrowding looks after a topology that waits for a core, and carries clearly less than before the
 // topologies on that node grew. On a full machine, one job's new threads take their time from the others.
 // The newest growth there is rolled back, whoever's it is. If that is not enough, the next one follows later.
-func rollBackCrowding(victim *Topology) {
-	c, run := victim.cluster, victim.Trend.Run(crowdedReadings)
-	if len(run) < crowdedReadings || victim.Trend.Doubt() != "" {
+func rollBackCrowding(starved *Topology) {
+	c, run := starved.cluster, starved.Trend.Run(crowdedReadings)
+	if len(run) < crowdedReadings || starved.Trend.Doubt() != "" {
 		return
 	}
-	node := outcome.CrowdedNode(victim.Topology, c.observation.Nodes, health.Typical(run))
+	node := outcome.CrowdedNode(starved.Topology, c.observation.Nodes, health.Typical(run))
 	if node == "" {
-		victim.crowding = crowding{}
+		starved.crowding = crowding{}
 		return
 	}
 	neighbours := topologiesOn(c, node)
@@ -49,34 +49,34 @@ func rollBackCrowding(victim *Topology) {
 		// These readings do not yet show what the node is like after that change. A new JVM takes much CPU time.
 		return
 	}
-	spell := victim.crowding
-	spell.since = cmp.Or(spell.since, c.now)
-	newest := findSuspect(victim, neighbours, &spell)
-	harm := outcome.CarriesLess(health.Sample{Throughput: spell.carried}, run)
+	episode := starved.crowding
+	episode.since = cmp.Or(episode.since, c.now)
+	newest := findSuspect(starved, neighbours, &episode)
+	harm := outcome.CarriesLess(health.Sample{Throughput: episode.carried}, run)
 	if newest.topology == nil || harm == "" {
-		victim.crowding = crowding{}
+		starved.crowding = crowding{}
 		return
 	}
-	victim.crowding = spell
+	starved.crowding = episode
 	// Another topology's name stays out of the text, as it may be another tenant's.
 	text := fmt.Sprintf("Since the last change, another topology waits for a core on %s, and carries less.", node)
-	if newest.topology == victim {
+	if newest.topology == starved {
 		text = fmt.Sprintf("Since the last change it waits for a core on %s: %s.", node, harm)
 	}
 	newest.plan.start(newest.topology, state.BlockedAction{At: c.now, Text: text, LastsADay: true})
 }
 
-// findSuspect returns the newest growth among some topologies, and notes what the victim carried before any of it.
-func findSuspect(victim *Topology, among []*Topology, spell *crowding) (newest suspect) {
+// findSuspect returns the newest growth among some topologies, and notes what the starved one carried before.
+func findSuspect(starved *Topology, among []*Topology, episode *crowding) (newest suspect) {
 	for _, t := range among {
-		if outranks(t.Class, victim.Class) {
+		if outranks(t.Class, starved.Class) {
 			continue
 		}
-		for _, a := range growthSince(t, spell.since.Add(-outcome.Probation)) {
-			spell.carried = max(spell.carried, victim.Trend.ThroughputAt(a.At))
-			if t == victim && a.Before != nil {
+		for _, a := range growthSince(t, episode.since.Add(-outcome.Probation)) {
+			episode.carried = max(episode.carried, starved.Trend.ThroughputAt(a.At))
+			if t == starved && a.Before != nil {
 				// Unlike the trend, this outlasts a restart of the sidecar.
-				spell.carried = max(spell.carried, a.Before.Throughput)
+				episode.carried = max(episode.carried, a.Before.Throughput)
 			}
 			var plan rollback
 			plan.add(a, plan.inForce(t.Topology, a.Targets))
