@@ -121,7 +121,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 	}
 }
 
-func TestBodiesAndRatesAreBounded(t *testing.T) {
+func TestBodiesAreBounded(t *testing.T) {
 	l := newLive(t).start(allMine)
 	for body, want := range map[string]int{
 		`{"topology": "` + strings.Repeat("x", ha.MaxRequestBytes) + `"}`: 413,
@@ -132,14 +132,6 @@ func TestBodiesAndRatesAreBounded(t *testing.T) {
 			t.Errorf("%.20s: %d", body, status)
 		}
 	}
-	l.await("a flood to be refused", func() bool {
-		status := http.StatusOK
-		for i := 0; i < 100 && status == http.StatusOK; i++ {
-			status, _ = l.request(l.Client, http.MethodGet, api.StatusPath, "")
-		}
-		return status == http.StatusTooManyRequests
-	})
-	must(l.Pause(t.Context(), ""))(t)
 }
 
 func TestATokenThatCannotBeSentIsRefusedWithTheCause(t *testing.T) {

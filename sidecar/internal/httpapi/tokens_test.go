@@ -2,9 +2,11 @@ package httpapi
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weir-sidecar/weir/integration/heron"
@@ -12,6 +14,7 @@ import (
 	"github.com/weir-sidecar/weir/internal/endpoint"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
+	"github.com/weir-sidecar/weir/sidecar/internal/ha"
 )
 
 // readTokens returns those of a configuration, and the operator's.
@@ -58,6 +61,34 @@ func TestReadsNeedATokenBeyondLoopbackAndWhereTheEngineAsksWhoCalls(t *testing.T
 			}
 		}
 	}
+}
+
+// The clock is the test's own, so a slow machine floods as well as a fast one.
+func TestAFloodIsHeldToTheRateOfItsCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		valid, operatorToken := readTokens(t, func(*config.Config) {})
+		server := &Server{role: new(ha.Standalone)}
+		server.tokens.Store(valid)
+		read := route{needs: reader, handle: func(*call, http.ResponseWriter, *http.Request) {}}
+		flood := func(token string, admitted int) {
+			t.Helper()
+			codes := map[int]int{}
+			for range 500 {
+				request, answer := httptest.NewRequest(http.MethodGet, api.StatusPath, nil), httptest.NewRecorder()
+				request.Header.Set("Authorization", "Bearer "+token)
+				server.serveRoute(read, answer, request)
+				codes[answer.Code]++
+			}
+			want := map[int]int{http.StatusOK: admitted, http.StatusTooManyRequests: 500 - admitted}
+			if !maps.Equal(codes, want) {
+				t.Errorf("with the token %q: got %v, want %v", token, codes, want)
+			}
+		}
+		flood("", 200)
+		flood(operatorToken, 200)
+		time.Sleep(time.Second)
+		flood("", 100)
+	})
 }
 
 func TestAFloodStopsNeitherAPauseNorAHealthCheck(t *testing.T) {
