@@ -128,6 +128,12 @@ func sizes(t api.Topology) string {
 	return fmt.Sprintf("split %d, count %d", t.Executors["split"], t.Executors["count"])
 }
 
+// isAtRest also holds for a job whose shrink was undone, and is barred. Its rebalances all count.
+func isAtRest(t api.Topology) bool {
+	reason := plugins.Reason(rig.Reason(t))
+	return reason == plugins.Steady || reason == plugins.ShrinkReversed
+}
+
 type watcher struct {
 	sidecar *rig.Sidecar
 	jobs    []*job
@@ -160,7 +166,7 @@ func (w *watcher) watch(ctx context.Context, done func(calm, elapsed time.Durati
 			if err != nil {
 				return status, err
 			}
-			if !keepsUp || rig.Reason(t) != string(plugins.Steady) {
+			if !keepsUp || !isAtRest(t) {
 				stirred = time.Now()
 			}
 		}
