@@ -10,8 +10,7 @@ import (
 const (
 	// hop is the mean time in which Storm's polling executors notice a tuple.
 	hop = 0.0003
-	// evenSpread is the squared coefficient of variation of service times, and of
-	// arrivals that are neither Poisson nor keyed.
+	// evenSpread is the squared coefficient of variation of service times, and of the gaps in an even stream.
 	evenSpread = 0.1
 	// maxBusy caps the queueing formula, which holds only for a steady state.
 	// Beyond it, the tuples in flight set the latency.
@@ -56,11 +55,19 @@ func (j *job) delay() (slowest delay) {
 	return slowest
 }
 
+// arrivalSpread returns the squared coefficient of variation of the gaps between one executor's tuples.
 func (j *job) arrivalSpread(s *stage) float64 {
-	if j.Load.Poisson || instrumentation.Grouping(s.Grouping) == instrumentation.Fields {
+	switch {
+	case j.Load.Poisson || instrumentation.Grouping(s.Grouping) == instrumentation.Fields:
 		return 1
+	case s.width > 0:
+		// Under a width the probe takes executors in turn.
+		return evenSpread
+	default:
+		// Storm's load-aware shuffle picks them at random, which thins an even stream towards a Poisson one.
+		share := 1 / float64(s.Executors)
+		return share*evenSpread + 1 - share
 	}
-	return evenSpread
 }
 
 // latencySum keeps the delays of a window. The worst step is kept apart from
