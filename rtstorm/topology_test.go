@@ -110,9 +110,8 @@ func TestATupleIsCountedOnceHoweverWideTheStages(t *testing.T) {
 	topology := twoSources()
 	topology.Edges = []instrumentation.Edge{{From: "slow", To: "join"}, {From: "join", To: "log"}}
 	join := topology.Component("join")
-	join.Executors, topology.Component("log").Timing = append(join.Executors, instrumentation.Executor{
-		FirstTask: 8, LastTask: 8,
-	}), join.Timing
+	join.Executors = append(join.Executors, instrumentation.Executor{FirstTask: 8, LastTask: 8})
+	topology.Component("log").Timing = join.Timing
 	for grouping, want := range map[instrumentation.Grouping]time.Duration{
 		instrumentation.Shuffle: ms, instrumentation.All: 2 * ms,
 	} {

@@ -82,11 +82,8 @@ func (c *Cluster) keepsReservations(beside *slot) bool {
 	var sum, largest float64
 	for core := range beside.cores {
 		for _, s := range c.cores[coreID{beside.core.machine, core}] {
-			share := float64(
-				instrumentation.Grant{Cost: s.Cost, Period: s.Period}.Reservation(),
-			) / float64(
-				max(s.Period, 1),
-			)
+			reservation := instrumentation.Grant{Cost: s.Cost, Period: s.Period}.Reservation()
+			share := float64(reservation) / float64(max(s.Period, 1))
 			sum, largest = sum+share, max(largest, share)
 		}
 	}

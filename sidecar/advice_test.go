@@ -45,12 +45,8 @@ func TestTheAdviceOfAPolicyUnderAlsoCanBeApproved(t *testing.T) {
 	})
 	b.edit = func(s *instrumentation.Snapshot) {
 		job := &s.Topologies[0]
-		job.Knobs, job.Workers = []instrumentation.Knob{
-			instrumentation.Executors,
-			instrumentation.Cap,
-		}, []instrumentation.Worker{
-			{ID: "a"},
-		}
+		job.Knobs = []instrumentation.Knob{instrumentation.Executors, instrumentation.Cap}
+		job.Workers = []instrumentation.Worker{{ID: "a"}}
 	}
 	b.wanted = 4
 	tellPuppet(t, b.sidecar.config, "cap:a=1")

@@ -72,13 +72,10 @@ func (l *learner) Propose(_ context.Context, s instrumentation.Snapshot) (propos
 		p := plugins.Hold(t.ID, plugins.Steady, "%s %d", l.version, l.calls)
 		size := t.Options.Number("size")
 		if size > 0 && t.Phase == instrumentation.Running && int(size) != len(t.Component("work").Executors) {
-			p.Reason, p.Targets = "asked", []instrumentation.Target{
-				{
-					Knob:    instrumentation.Executors,
-					Subject: "work",
-					From:    float64(len(t.Component("work").Executors)),
-					To:      size,
-				},
+			from := float64(len(t.Component("work").Executors))
+			p.Reason = "asked"
+			p.Targets = []instrumentation.Target{
+				{Knob: instrumentation.Executors, Subject: "work", From: from, To: size},
 			}
 		}
 		proposals = append(proposals, p)

@@ -14,11 +14,8 @@ func TestAProfileShowsATenantOnlyTheNodesOfItsWorkers(t *testing.T) {
 	e := newFakeEngine()
 	e.edit = func(s *instrumentation.Snapshot) {
 		s.Nodes = []instrumentation.Node{{ID: "own"}, {ID: "foreign"}}
-		s.Topologies[0].Workers, s.Topologies[0].Knobs = []instrumentation.Worker{
-			{ID: "own:1", Node: "own"},
-		}, []instrumentation.Knob{
-			instrumentation.Priority,
-		}
+		s.Topologies[0].Workers = []instrumentation.Worker{{ID: "own:1", Node: "own"}}
+		s.Topologies[0].Knobs = []instrumentation.Knob{instrumentation.Priority}
 	}
 	c := testOptions(t, e, config.Advise).Config
 	c.Tenants = []config.Tenant{{Name: "acme", Match: []string{"job"}}}

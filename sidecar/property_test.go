@@ -98,10 +98,8 @@ func TestNoPolicyBreaksALimitOrRepeatsAnAction(t *testing.T) {
 		w, c := newWorld(r, dir, []byte(text), policy)
 		s := start(r, c, w)
 		defer func() { s.stop() }()
-		crashAt, pauseAt := rapid.IntRange(1, propertyCycles).
-			Draw(r, "crash"),
-			rapid.IntRange(1, 2*propertyCycles).
-				Draw(r, "pause")
+		crashAt := rapid.IntRange(1, propertyCycles).Draw(r, "crash")
+		pauseAt := rapid.IntRange(1, 2*propertyCycles).Draw(r, "pause")
 		audit, asks := auditor{T: r, config: c}, ""
 		for cycle := range propertyCycles {
 			if cycle == crashAt {

@@ -43,10 +43,11 @@ func TestTheGaugeIsAskedWhatTheOperatorAndTheSpoutsSay(t *testing.T) {
 	defer s.stop()
 	check(t, s.cycle())
 
-	if diff := cmp.Diff(map[string]engine.Subscription{
+	want := map[string]engine.Subscription{
 		"a": {Brokers: []string{"own:1"}, Protocol: "SSL", Pattern: "own", Group: "own"},
 		"b": {Brokers: []string{"given:1"}, Topics: []string{"given"}, Group: "own", Configured: true},
-	}, g.asked); diff != "" {
+	}
+	if diff := cmp.Diff(want, g.asked); diff != "" {
 		t.Error(diff)
 	}
 	job := s.status().Topologies["job"]

@@ -126,7 +126,8 @@ func newHolding(t *testing.T, hosts [2]string, edit func(*config.Topology)) *hol
 		config: config.Default(),
 	}
 	entry := config.DefaultTopology("job")
-	entry.Mode, entry.Policy, entry.Realtime = config.Apply, "rt", map[string]instrumentation.Timing{
+	entry.Mode, entry.Policy = config.Apply, "rt"
+	entry.Realtime = map[string]instrumentation.Timing{
 		"in":   {Period: 10 * time.Millisecond},
 		"work": {Cost: 2 * time.Millisecond},
 	}

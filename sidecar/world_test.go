@@ -196,9 +196,8 @@ func (w *world) Apply(ctx context.Context, change engine.Change) error {
 	workers := float64(len(w.latest.Topologies[i].Workers))
 	switch first := change.Targets[0]; first.Knob {
 	case instrumentation.Probe:
-		w.attached, change.Targets = first.To == 1, []instrumentation.Target{
-			{Knob: instrumentation.Workers, From: workers, To: workers},
-		}
+		w.attached = first.To == 1
+		change.Targets = []instrumentation.Target{{Knob: instrumentation.Workers, From: workers, To: workers}}
 	case instrumentation.Placement:
 		change.Targets = []instrumentation.Target{{Knob: instrumentation.Workers, From: workers, To: 1}}
 	}

@@ -40,9 +40,7 @@ type rig struct {
 // newCollector takes this program for a worker of words, unless its one argument names another topology.
 func newCollector() rig {
 	c := New(Options{
-		Log: slog.New(
-			slog.DiscardHandler,
-		),
+		Log:       slog.New(slog.DiscardHandler),
 		IsControl: func(stream string) bool { return strings.HasPrefix(stream, "__") },
 		Identify: func(args []string) (Slot, bool) {
 			if len(args) == 2 && args[1] == "other-1" {

@@ -75,21 +75,17 @@ func optional[T int | int64](p *int64) instrumentation.Maybe[T] {
 
 func (c *Collector) totalsOf(r *probewire.Report) *totals {
 	t := &totals{
-		Slot:  slotOf(r),
-		pid:   optional[int](r.Pid),
-		clock: r.Clock,
-		cores: int(r.Cores),
-		cpu:   optional[int64](r.Cpu),
-		deserializing: optional[int64](
-			r.Deserializing,
-		),
-		mayExit:   r.MayExit,
-		revision:  r.Revision,
-		helpers:   decodeScheduling(r.HelpersInForce),
-		executors: make([]executorTotals, len(r.Executors)),
-		throttled: optional[int64](
-			r.Throttled,
-		),
+		Slot:          slotOf(r),
+		pid:           optional[int](r.Pid),
+		clock:         r.Clock,
+		cores:         int(r.Cores),
+		cpu:           optional[int64](r.Cpu),
+		deserializing: optional[int64](r.Deserializing),
+		mayExit:       r.MayExit,
+		revision:      r.Revision,
+		helpers:       decodeScheduling(r.HelpersInForce),
+		executors:     make([]executorTotals, len(r.Executors)),
+		throttled:     optional[int64](r.Throttled),
 		allotment: instrumentation.Allotment{
 			Cap:    r.Allotment.GetCap(),
 			Weight: r.Allotment.GetWeight(),
@@ -121,9 +117,7 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		inputs = append(inputs, e.TaskIn...)
 		own := &t.executors[i]
 		*own = executorTotals{
-			firstTask: int(
-				e.FirstTask,
-			),
+			firstTask:    int(e.FirstTask),
 			lastTask:     int(e.LastTask),
 			running:      optional[int64](e.Running),
 			cpu:          optional[int64](e.Cpu),

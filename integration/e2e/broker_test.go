@@ -37,21 +37,17 @@ func makeKafkaKeys() (_ map[string]string, err error) {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "broker"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().
-			Add(-time.Hour),
+		Subject:               pkix.Name{CommonName: "broker"},
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().Add(24 * time.Hour),
 		IsCA:                  true,
 		BasicConstraintsValid: true,
 	}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	certPEM, keyPEM := pem.EncodeToMemory(&pem.Block{
-		Type: "CERTIFICATE", Bytes: certificate,
-	}), pem.EncodeToMemory(&pem.Block{
-		Type: "PRIVATE KEY", Bytes: private,
-	})
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})
 	return map[string]string{
 			"ssl.keystore.type":              "PEM",
 			"ssl.keystore.key":               string(keyPEM),
@@ -86,9 +82,8 @@ func produce(t *testing.T, flags string) *rig.Producer {
 // produceAll returns once a load that ends by itself has.
 func produceAll(t *testing.T, flags ...string) {
 	t.Helper()
-	if output, status := weir(
-		t,
-		append([]string{"dev", "load", "--dir", shared.Cluster.Dir}, flags...)...); status != 0 {
+	args := append([]string{"dev", "load", "--dir", shared.Cluster.Dir}, flags...)
+	if output, status := weir(t, args...); status != 0 {
 		t.Fatal(output)
 	}
 }

@@ -24,9 +24,8 @@ func TestAVendorsProgramScalesStormWithinAQuota(t *testing.T) {
 	var log bytes.Buffer
 	program := exec.Command(install(t, example(t, "embedder"), t.TempDir()), "-nimbus",
 		shared.Cluster.Nimbus, "-dir", dir)
-	program.Env, program.Stderr, program.SysProcAttr = []string{}, &log, &syscall.SysProcAttr{
-		Pdeathsig: syscall.SIGKILL,
-	}
+	program.Env, program.Stderr = []string{}, &log
+	program.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(t, program.Start())
 	defer func() {
 		if err := errors.Join(program.Process.Signal(syscall.SIGTERM), program.Wait()); err != nil || t.Failed() {
@@ -43,10 +42,8 @@ func TestAVendorsProgramScalesStormWithinAQuota(t *testing.T) {
 		"--stage work:wait:10ms:1:24 --max-pending 100")
 	j.awaitReason("not_approved")
 	check(t, os.Remove(unpaid))
-	if grown := j.awaitDone(
-		1,
-	); grown.Executors["work"] != 6 || grown.Tenant != "acme" ||
-		!strings.Contains(grown.Actions[0].Text, "quota") {
+	grown := j.awaitDone(1)
+	if grown.Executors["work"] != 6 || grown.Tenant != "acme" || !strings.Contains(grown.Actions[0].Text, "quota") {
 		t.Errorf("executors %v after %+v", grown.Executors, grown.Actions)
 	}
 	wantText(t, string(must(os.ReadFile(filepath.Join(dir, "store.json")))(t)), "acme-orders")

@@ -78,10 +78,8 @@ func TestSomeoneElsesRebalanceIsAdopted(t *testing.T) {
 			Targets:  []instrumentation.Target{{Knob: instrumentation.Executors, Subject: "work", From: 1, To: 6}},
 		}),
 	)
-	if held := j.awaitReason(
-		"hands_off",
-	); len(held.Actions) != 1 || held.Actions[0].By != "outside" ||
-		shared.Rebalances(held.ID) != 1 {
+	held := j.awaitReason("hands_off")
+	if len(held.Actions) != 1 || held.Actions[0].By != "outside" || shared.Rebalances(held.ID) != 1 {
 		t.Errorf("actions %+v", held.Actions)
 	}
 }

@@ -48,10 +48,8 @@ func runEngine(t *testing.T, e interface {
 func TestOneLookAtHeron(t *testing.T) {
 	h := startHeron(t, 5000)
 	status := must(weirJSON(t, "advise", "--tracker", h.Tracker.URL, "--throughput", "5000", "wc"))(t)
-	if split, count := component(status.Topologies["wc"],
-		"split"), component(status.Topologies["wc"],
-		"count"); split.Advised.Or(0) != 4 || count.Advised.Or(0) != 8 ||
-		split.Origin != instrumentation.Coarse {
+	split, count := component(status.Topologies["wc"], "split"), component(status.Topologies["wc"], "count")
+	if split.Advised.Or(0) != 4 || count.Advised.Or(0) != 8 || split.Origin != instrumentation.Coarse {
 		t.Errorf("advice: %+v and %+v", split, count)
 	}
 	output, exit := weir(t, "doctor", "--tracker", h.Tracker.URL)
@@ -158,12 +156,9 @@ func TestHeronsProbeMeasuresAndIsSteered(t *testing.T) {
 
 	// Half of a bolt's work is before execute, which only the loop shows.
 	first := await("exact readings", func(t *instrumentation.Topology) bool {
-		source, split, count := t.Component("source").
-			Activity(),
-			t.Component("split").
-				Activity(),
-			t.Component("count").
-				Activity()
+		source := t.Component("source").Activity()
+		split := t.Component("split").Activity()
+		count := t.Component("count").Activity()
 		return source.Origin == instrumentation.Exact && source.Idle.Or(0) > 0.8 &&
 			within(t.Latency.Quantile(0.5).Or(0).Seconds(), 0.19, 0.25) &&
 			within(split.In, 45, 55) &&

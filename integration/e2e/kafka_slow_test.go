@@ -25,9 +25,8 @@ import (
 func TestABacklogFromNoCommitToRetention(t *testing.T) {
 	produceAll(t, "--topic", "aging", "--partitions", "1", "--rate", "10000", "--for", "100ms")
 	g, admin := newGauged(t, engine.Subscription{Topics: []string{"aging", "absent"}, Group: "nobody"}), kafkaAdmin(t)
-	if r := g.awaitNote(
-		"has no commit on 1 of 1",
-	); r.Backlog != (instrumentation.Maybe[float64]{}) || r.Offered != instrumentation.Known(0.0) ||
+	r := g.awaitNote("has no commit on 1 of 1")
+	if r.Backlog != (instrumentation.Maybe[float64]{}) || r.Offered != instrumentation.Known(0.0) ||
 		!strings.Contains(r.Notes, "do not exist: absent") {
 		t.Errorf("%+v", r)
 	}

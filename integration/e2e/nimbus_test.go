@@ -49,12 +49,8 @@ func TestAPortThatIsNotNimbusGivesOneLine(t *testing.T) {
 			t.Errorf("exit status %d:\n%s", status, output)
 		}
 	}
-	if output, status := weir(
-		t,
-		"advise",
-		"--nimbus",
-		strings.Join(append(wrong, shared.Cluster.Nimbus), ","),
-	); status != 0 {
+	seeds := strings.Join(append(wrong, shared.Cluster.Nimbus), ",")
+	if output, status := weir(t, "advise", "--nimbus", seeds); status != 0 {
 		t.Errorf("the leader was not found among the seeds:\n%s", output)
 	}
 }

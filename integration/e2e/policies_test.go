@@ -96,9 +96,8 @@ func TestPoliciesAreSwappedUnderARunningTopology(t *testing.T) {
 	output, _ := weir(t, "replay", filepath.Join(dir, "state"), "--policy", example(t, "busy"), "--set", "above=0.3")
 	wantText(t, output, "[underprovisioned] work 1 -> 2", "differs")
 
-	if told := everythingTold(t, sidecar,
-		dir); strings.Contains(told, secret) ||
-		!strings.Contains(told, `"FirstTask"`) {
+	told := everythingTold(t, sidecar, dir)
+	if strings.Contains(told, secret) || !strings.Contains(told, `"FirstTask"`) {
 		t.Error("a setting of the topology got out, or the recording was not searched")
 	}
 }

@@ -51,10 +51,8 @@ func TestTheProbeKeepsTheUsersHooksAndOutlivesSidecars(t *testing.T) {
 	check(t, j.sidecar.Stop(syscall.SIGKILL))
 	j.awaitMoreAcks()
 	j.sidecar = startSidecar(t, quick("mode: advise"))
-	if again := j.await(
-		"the probe to reconnect",
-		measured(instrumentation.Exact),
-	); again.Workers[0].PID != after.Workers[0].PID {
+	again := j.await("the probe to reconnect", measured(instrumentation.Exact))
+	if again.Workers[0].PID != after.Workers[0].PID {
 		t.Errorf("the worker restarted: %+v, then %+v", after.Workers, again.Workers)
 	}
 

@@ -86,9 +86,8 @@ func TestPinsHoldWithNoSidecar(t *testing.T) {
 		t.Helper()
 		return must(rig.Await(bounded(t), what, func() (info nimbus.Info, err error) {
 			cluster, err := client.Cluster(t.Context())
-			if i := slices.IndexFunc(cluster.Topologies, func(t nimbus.Topology) bool {
-				return t.Name == name
-			}); i >= 0 {
+			named := func(t nimbus.Topology) bool { return t.Name == name }
+			if i := slices.IndexFunc(cluster.Topologies, named); i >= 0 {
 				return client.Info(t.Context(), cluster.Topologies[i].ID)
 			}
 			return info, err

@@ -66,10 +66,8 @@ func TestARealtimeStreamIsAdmittedMovedAndEnforced(t *testing.T) {
 	wantText(t, j.awaitDone(1).Actions[0].Text, "to spare hops between workers")
 	job := j.awaitPriorities(instrumentation.FIFO)
 	pid := job.Workers[0].PID.Or(0)
-	if bound := job.Realtime.Bound.Or(
-		0,
-	); len(job.Workers) != 1 || bound < 0.8 || bound > 20 ||
-		job.Also[0].Decision.Reason != "admitted" {
+	bound := job.Realtime.Bound.Or(0)
+	if len(job.Workers) != 1 || bound < 0.8 || bound > 20 || job.Also[0].Decision.Reason != "admitted" {
 		t.Fatalf("%+v, %+v", job.Workers, job.Realtime)
 	}
 	j.command(0, "status", "Real time: deadline 20 ms, bound", "fifo 5 on CPU", "Policy rt: [admitted]")

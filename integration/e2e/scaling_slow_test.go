@@ -118,9 +118,8 @@ func TestWithoutAProbeAdviceComesFromNimbus(t *testing.T) {
 	}, func(s api.Status) bool {
 		return rig.Reason(s.Topologies[j.name]) == "demand_lower_bound"
 	}))(t).Topologies[j.name]
-	if split := component(advice,
-		"split"); split.Origin != instrumentation.Coarse || split.Busy.Or(0) < 0.9 || split.Advised.Or(0) < 2 ||
-		split.Text == "" {
+	split := component(advice, "split")
+	if split.Origin != instrumentation.Coarse || split.Busy.Or(0) < 0.9 || split.Advised.Or(0) < 2 || split.Text == "" {
 		t.Errorf("split: %+v", split)
 	}
 	text, status := weir(t, "advise", "--nimbus", shared.Cluster.Nimbus)

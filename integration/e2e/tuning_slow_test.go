@@ -79,10 +79,8 @@ func TestTuningARunningTopology(t *testing.T) {
 			p50 < 200
 	})
 	// Only a stored setting outlasts the sidecar.
-	if last := j.await(
-		"its actions",
-		rig.Exact,
-	).Actions; last[len(last)-1].Targets[0].Subject != "topology.max.spout.pending" {
+	last := j.await("its actions", rig.Exact).Actions
+	if last[len(last)-1].Targets[0].Subject != "topology.max.spout.pending" {
 		t.Errorf("got %+v", last)
 	}
 

@@ -83,15 +83,8 @@ func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
 func TestPartitionsAndTopicsComeAndGo(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.Topics, w.Pattern = nil, "t.?"
-	*w.log("t", 0), *w.log("other", 0) = marks{
-		start:     0,
-		end:       500,
-		committed: 500,
-	}, marks{
-		start:     0,
-		end:       9999,
-		committed: 0,
-	}
+	*w.log("t", 0) = marks{start: 0, end: 500, committed: 500}
+	*w.log("other", 0) = marks{start: 0, end: 9999, committed: 0}
 	w.measure()
 	*w.log("t", 1) = marks{start: 0, end: 300, committed: 300}
 	w.measure().want(t, 30, 0)
@@ -138,13 +131,9 @@ func TestPositionsOfOneHostSayNothingOfTheYield(t *testing.T) {
 	}
 	var r reading
 	for cycle := range int64(4) {
-		w.log("t", 0).end, *w.log("t", 1), w.Positions = 1000*cycle, marks{
-			start:     0,
-			end:       1000 * cycle,
-			committed: 1000 * cycle,
-		}, []engine.Position{
-			{Topic: "t", Next: 1000 * cycle},
-		}
+		w.log("t", 0).end = 1000 * cycle
+		*w.log("t", 1) = marks{start: 0, end: 1000 * cycle, committed: 1000 * cycle}
+		w.Positions = []engine.Position{{Topic: "t", Next: 1000 * cycle}}
 		r = w.measure()
 	}
 	r.want(t, 200, 0)
@@ -152,11 +141,10 @@ func TestPositionsOfOneHostSayNothingOfTheYield(t *testing.T) {
 
 func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.spout.Executors, w.err = []instrumentation.Executor{
+	w.spout.Executors = []instrumentation.Executor{
 		{Reading: &instrumentation.Reading{Out: []instrumentation.Flow{{Rate: 200}}}},
-	}, errors.New(
-		"firewalled",
-	)
+	}
+	w.err = errors.New("firewalled")
 	if r := w.measure(); r.Fault != "" {
 		t.Errorf("brokers that only the spout reaches count as down: %+v", r)
 	}

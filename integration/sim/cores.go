@@ -148,11 +148,8 @@ func (j *job) largestConsumer(worker int) (found *stage) {
 				used, threads = used+s.rate*x.share*x.cpu, threads+1
 			}
 		}
-		if usePerWeight := used / cmp.Or(
-			weights.Stands(instrumentation.Weight, s.Name),
-			threads,
-			1,
-		); usePerWeight > highest {
+		weight := cmp.Or(weights.Stands(instrumentation.Weight, s.Name), threads, 1)
+		if usePerWeight := used / weight; usePerWeight > highest {
 			found, highest = s, usePerWeight
 		}
 	}

@@ -189,9 +189,7 @@ func (j *job) measure(c *instrumentation.Component, s *stage, now time.Duration,
 		source = j.spouts[i]
 		c.Source = instrumentation.Source{
 			// Counted in what the spout emits, as they are on Storm.
-			Offered: instrumentation.Known(
-				blur(source.offered * s.Selectivity),
-			),
+			Offered:    instrumentation.Known(blur(source.offered * s.Selectivity)),
 			Backlog:    instrumentation.Known(blur(source.queue.backlog() * s.Selectivity * seconds)),
 			BacklogAge: instrumentation.Known(source.queue.age(now)),
 		}

@@ -225,11 +225,8 @@ func TestRandomScenariosKeepTheirBooks(t *testing.T) {
 			for i := range 1 + random.IntN(4) {
 				b := bolt(string(rune('a'+i)), job.Components[random.IntN(i+1)].Name, 1+random.IntN(6),
 					time.Duration(1+random.IntN(int(ms))))
-				b.Selectivity, b.CPU, b.Tasks, b.HotKey = 3*random.Float64(), random.Float64(), 12*random.IntN(
-					2,
-				), random.Float64()*float64(
-					random.IntN(2),
-				)
+				b.Selectivity, b.CPU, b.Tasks = 3*random.Float64(), random.Float64(), 12*random.IntN(2)
+				b.HotKey = random.Float64() * float64(random.IntN(2))
 				job.Components = append(job.Components, b)
 			}
 			e := start(func(c *Cluster) { c.Nodes, c.Noise = &Nodes{Count: 1, Cores: 1}, 0.05*float64(seed%2) }, job)

@@ -87,9 +87,8 @@ func TestNoSecretReachesASnapshot(t *testing.T) {
 	const secret = "hunter2"
 	c := newCluster(t, map[string]any{"ui.password": secret})
 	c.change(func(top *nimbustest.Topology) {
-		top.Settings["storm.zookeeper.topology.auth.payload"], top.Settings["weir.notes"] = secret, []string{
-			"From submit.",
-		}
+		top.Settings["storm.zookeeper.topology.auth.payload"] = secret
+		top.Settings["weir.notes"] = []string{"From submit."}
 		top.Definition.Bolts["count"] = component(4, "jdbc:"+secret)
 		top.Definition.Bolts["count"].Settings["db.password"] = secret
 	})

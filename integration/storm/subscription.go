@@ -24,18 +24,14 @@ func readSubscriptions(definition nimbus.Definition) map[string]engine.Subscript
 	for name, spout := range definition.Spouts {
 		conf := settings(spout.Settings)
 		if _, isKafka := conf["config.topics"]; isKafka {
+			isolation := strings.TrimSpace(conf.text("config.isolation.level"))
 			found[name] = engine.Subscription{
-				Brokers: splitList(
-					conf.text("config.bootstrap.servers"),
-				),
-				Protocol: strings.ToUpper(conf.text("config.security.protocol")),
-				Topics: splitList(
-					conf.text("config.topics"),
-				),
-				Pattern: topicPattern(spout.Code.Serialized),
-				Group:   conf.text("config.groupid"),
-				ReadCommitted: strings.EqualFold(strings.TrimSpace(conf.text("config.isolation.level")),
-					"read_committed"),
+				Brokers:       splitList(conf.text("config.bootstrap.servers")),
+				Protocol:      strings.ToUpper(conf.text("config.security.protocol")),
+				Topics:        splitList(conf.text("config.topics")),
+				Pattern:       topicPattern(spout.Code.Serialized),
+				Group:         conf.text("config.groupid"),
+				ReadCommitted: strings.EqualFold(isolation, "read_committed"),
 			}
 		}
 	}

@@ -36,10 +36,8 @@ func TestTimingIsReadFromAComponentsSettings(t *testing.T) {
 		"must be above 0s":   {"weir.rt.period": "-1s"},
 	} {
 		s["weir.rt.node"], s["weir.rt.cost"] = "a", "1ms"
-		if timing, faults := readTiming(
-			s,
-		); *timing != (instrumentation.Timing{Node: "a"}) ||
-			!strings.Contains(strings.Join(faults, ""), want) {
+		timing, faults := readTiming(s)
+		if *timing != (instrumentation.Timing{Node: "a"}) || !strings.Contains(strings.Join(faults, ""), want) {
 			t.Errorf("%v: %+v, %q", s, timing, faults)
 		}
 	}

@@ -10,9 +10,8 @@ func TestAPasswordFromTheEnvironment(t *testing.T) {
 	if got, err := ReadPassword("", "WEIR_TEST_PASSWORD"); got != "open sesame" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	if _, err := ReadPassword("",
-		"WEIR_TEST_UNSET"); err == nil ||
-		!strings.Contains(err.Error(), "WEIR_TEST_UNSET is not set") {
+	_, err := ReadPassword("", "WEIR_TEST_UNSET")
+	if err == nil || !strings.Contains(err.Error(), "WEIR_TEST_UNSET is not set") {
 		t.Errorf("got %v", err)
 	}
 }

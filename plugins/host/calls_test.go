@@ -19,8 +19,8 @@ func TestEveryFieldCrossesToTheSubprocessAndBack(t *testing.T) {
 	p := start(t, description.Name)
 	proposals, err := p.Propose(t.Context(), filltest.Full[instrumentation.Snapshot]())
 	must(t, err)
-	if diff := filltest.Diff(description, p.Description()) +
-		filltest.Diff(filltest.Full[[]plugins.Proposal](), proposals); diff != "" {
+	diff := filltest.Diff(description, p.Description()) + filltest.Diff(filltest.Full[[]plugins.Proposal](), proposals)
+	if diff != "" {
 		t.Error(diff)
 	}
 }

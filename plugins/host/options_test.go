@@ -55,8 +55,8 @@ func TestEachFaultNamesItsOption(t *testing.T) {
 			t.Errorf("%s: %v gave %v and %v, want %q", c.option, c.value, options, faults, c.want)
 		}
 	}
-	if _, faults, _ := p.CheckOptions(t.Context(),
-		instrumentation.Options{"target": 2, "steps": "x", "zzz": 1}); len(faults) != 3 {
+	wrong := instrumentation.Options{"target": 2, "steps": "x", "zzz": 1}
+	if _, faults, _ := p.CheckOptions(t.Context(), wrong); len(faults) != 3 {
 		t.Errorf("got %v, want all three faults", faults)
 	}
 }

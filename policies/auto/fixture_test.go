@@ -94,7 +94,7 @@ func (w *world) run(t *testing.T) *result {
 		t.Fatal(err)
 	}
 	s := &result{T: t, reasons: map[string]bool{}}
-	if err := loop.Drive(t.Context(), func(status api.Status) bool {
+	afterCycle := func(status api.Status) bool {
 		before := len(s.restarts)
 		s.last = status.Topologies["job"]
 		d := s.last.Decision
@@ -110,7 +110,8 @@ func (w *world) run(t *testing.T) *result {
 		}
 		s.widest = max(s.widest, s.last.Executors["work"])
 		return e.Elapsed() < w.Duration
-	}); err != nil {
+	}
+	if err := loop.Drive(t.Context(), afterCycle); err != nil {
 		t.Fatal(err)
 	}
 	s.scores = e.Scores()

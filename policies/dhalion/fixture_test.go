@@ -70,11 +70,11 @@ func (w *world) topology() instrumentation.Topology {
 	for i, s := range w.stages {
 		c := instrumentation.Component{Name: s.name, Role: instrumentation.Spout, Tasks: s.tasks}
 		if i > 0 {
-			c.Role, t.Edges = instrumentation.Bolt,
-				append(t.Edges, instrumentation.Edge{
-					From: cmp.Or(s.input, w.stages[i-1].name), To: s.name,
-					Grouping: cmp.Or(s.grouping, instrumentation.Fields),
-				})
+			c.Role = instrumentation.Bolt
+			t.Edges = append(t.Edges, instrumentation.Edge{
+				From: cmp.Or(s.input, w.stages[i-1].name), To: s.name,
+				Grouping: cmp.Or(s.grouping, instrumentation.Fields),
+			})
 		}
 		for x, task := 0, 1; x < len(s.executors); x++ {
 			e, tasks := s.executors[x], max(1, (s.tasks+len(s.executors)-1-x)/len(s.executors))
@@ -87,10 +87,10 @@ func (w *world) topology() instrumentation.Topology {
 			if i == 0 {
 				r.In, r.Acked, r.AtPendingLimit = nil, e.rate, r.Blocked
 			}
-			c.Executors, task = append(c.Executors,
-				instrumentation.Executor{
-					FirstTask: task, LastTask: task + tasks - 1, Worker: fmt.Sprint("w", x%2), Reading: r,
-				}), task+tasks
+			c.Executors = append(c.Executors, instrumentation.Executor{
+				FirstTask: task, LastTask: task + tasks - 1, Worker: fmt.Sprint("w", x%2), Reading: r,
+			})
+			task += tasks
 		}
 		t.Components = append(t.Components, c)
 	}

@@ -26,8 +26,8 @@ func TooBusy() Detector {
 		}
 		for _, s := range only(e.Stages, (*Stage).takesInput) {
 			useful := s.useful()
-			if over := where(useful,
-				func(share float64) bool { return share > instrumentation.MaxBusy }); len(over) > 0 {
+			tooBusy := func(share float64) bool { return share > instrumentation.MaxBusy }
+			if over := where(useful, tooBusy); len(over) > 0 {
 				busiest := slices.Max(useful)
 				text := fmt.Sprintf("Its busiest executor is %.0f%% busy.", 100*busiest)
 				found = append(found, Symptom{Component: s.Name, Instances: over, Value: busiest, Text: text})

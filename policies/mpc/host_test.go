@@ -16,9 +16,8 @@ func TestCapsAreLoosenedOnlyWhileWeightsAreInForce(t *testing.T) {
 		for i, name := range []string{"high", "middle", "low"} {
 			job := chain(time.Second, 0.025)
 			job.ID, job.Class = name, instrumentation.Class{Name: name, Weight: float64(3 - i), Floor: 0.05}
-			job.Knobs, job.Components[0].Executors = []instrumentation.Knob{
-				instrumentation.Cap, instrumentation.Weight,
-			}, nil
+			job.Knobs = []instrumentation.Knob{instrumentation.Cap, instrumentation.Weight}
+			job.Components[0].Executors = nil
 			job.Workers[0].Allotment.Weight = 1
 			snapshot.Topologies = append(snapshot.Topologies, *job)
 		}

@@ -65,8 +65,8 @@ func (*policy) Describe() plugins.Description {
 }
 
 func (*policy) CheckOptions(o instrumentation.Options) []plugins.OptionFault {
-	if err := strictyaml.OneOf(cmp.Or(o.Text("rule"), ruleQueueing),
-		[]string{ruleQueueing, ruleProportional}); err != nil {
+	rule := cmp.Or(o.Text("rule"), ruleQueueing)
+	if err := strictyaml.OneOf(rule, []string{ruleQueueing, ruleProportional}); err != nil {
 		return []plugins.OptionFault{{Option: "rule", Message: err.Error()}}
 	}
 	return nil
@@ -131,8 +131,8 @@ func (p *policy) refit(plans []*model) {
 	for looked, refits := 0, 0; looked < len(plans) && refits < maxRefits; looked++ {
 		p.turn = (p.turn + 1) % len(plans)
 		if m := plans[p.turn]; m != nil {
-			if i := slices.IndexFunc(m.stages,
-				func(s stage) bool { return s.source != nil && s.source.Due() }); i >= 0 {
+			isDue := func(s stage) bool { return s.source != nil && s.source.Due() }
+			if i := slices.IndexFunc(m.stages, isDue); i >= 0 {
 				m.stages[i].source.Refit()
 				refits++
 			}

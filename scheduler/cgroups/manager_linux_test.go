@@ -232,11 +232,8 @@ func TestAWorkerWithRealtimeThreadsIsLeftAlone(t *testing.T) {
 	w := newWorker(t)
 	// Under real-time group scheduling, only the group above has a budget. The first thread is idle.
 	check(t, write(filepath.Dir(w.base), "cgroup.procs", strconv.Itoa(w.PID)))
-	if err := unix.SchedSetAttr(
-		w.PID,
-		&unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK},
-		0,
-	); err != nil {
+	fifo := &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}
+	if err := unix.SchedSetAttr(w.PID, fifo, 0); err != nil {
 		t.Skip(err)
 	}
 	got := w.Apply(w.Process, Limits{Cores: 0.2})

@@ -113,9 +113,8 @@ func TestAGrantReturnsAfterDriftAndEndsWithTheManager(t *testing.T) {
 		if got := w.Apply(p, want); got != granted || s.policy() != unix.SCHED_FIFO {
 			t.Fatalf("got %+v", got)
 		}
-		_, _ = unix.SchedSetAttr(s.id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1},
-			0), unix.SchedSetaffinity(s.id,
-			&all)
+		_ = unix.SchedSetAttr(s.id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: 1}, 0)
+		_ = unix.SchedSetaffinity(s.id, &all)
 	}
 	want.Reserved = true
 	if w.Apply(p, want).Class != instrumentation.Deadline || s.policy() != unix.SCHED_DEADLINE {
@@ -211,10 +210,8 @@ func TestWithoutThePrivilegeTheCauseIsNamed(t *testing.T) {
 	// Capabilities are a thread's own, and this one ends with the test.
 	runtime.LockOSThread()
 	var limit unix.Rlimit
-	if err := unix.Capset(
-		&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3},
-		&new([2]unix.CapUserData)[0],
-	); err != nil {
+	var none [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
 		t.Fatal(err)
 	}
 	_ = unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit)

@@ -53,9 +53,7 @@ func (c *Config) ClassOf(name Class) instrumentation.Class {
 	}
 	own, standard := c.Classes[string(name)], defaultTerms(name)
 	class := instrumentation.Class{
-		Name: string(
-			name,
-		),
+		Name:   string(name),
 		Delay:  cmp.Or(own.Delay, standard.Delay),
 		Share:  cmp.Or(own.Share, standard.Share),
 		Weight: cmp.Or(own.Weight, standard.Weight),

@@ -29,15 +29,8 @@ func main() {
 	if plugins.ServeBuiltin(builtins...) {
 		return
 	}
-	nimbus, dir := flag.String(
-		"nimbus",
-		"localhost:6627",
-		"Nimbus's `HOST:PORT`",
-	), flag.String(
-		"dir",
-		"state",
-		"the `FOLDER` for its state",
-	)
+	nimbus := flag.String("nimbus", "localhost:6627", "Nimbus's `HOST:PORT`")
+	dir := flag.String("dir", "state", "the `FOLDER` for its state")
 	flag.Parse()
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	if err := run(*nimbus, *dir, builtins, log); err != nil {

@@ -193,9 +193,7 @@ func TestAnOperatorWatchesAndSteersByKeyboard(t *testing.T) {
 	v.Press("Pause")
 	v.Sees("Resume")
 	status, err := sidecar.Status(t.Context())
-	v.Check(
-		err,
-	)
+	v.Check(err)
 	if status.Topologies["billing"].Policy != "dhalion" ||
 		!slices.Equal(status.Paused.Topologies, []string{"billing"}) {
 		t.Errorf("got %s, and %+v", status.Topologies["billing"].Policy, status.Paused)

@@ -34,13 +34,10 @@ func (s *show) host(ctx context.Context, input io.Reader) error {
 			if !open {
 				return nil
 			}
-			if rate, err := strconv.ParseFloat(strings.TrimSpace(line),
-				64); err != nil || math.IsNaN(rate) || rate < 0 ||
-				rate > highestRate {
+			rate, err := strconv.ParseFloat(strings.TrimSpace(line), 64)
+			if err != nil || math.IsNaN(rate) || rate < 0 || rate > highestRate {
 				fmt.Fprintf(s.out, "%q is no such number.\n", line)
-			} else if err := s.driver.SetRate(
-				rate,
-			); err != nil {
+			} else if err := s.driver.SetRate(rate); err != nil {
 				return err
 			}
 		}

@@ -155,9 +155,8 @@ func (f *fleet) cutOff(t *testing.T, line []*rig.Member, job api.Topology) {
 	tap, _, _ := net.SplitHostPort(f.Tap.Address)
 	restore := must(line[0].Cut(tap))(t)
 	// It still reaches Nimbus, and does not know yet.
-	if answer, _ := line[0].Client.Scale(bounded(t), api.Scale{
-		Topology: rig.Job, Executors: map[string]int{"work": 6},
-	}); answer.Sent {
+	growth := api.Scale{Topology: rig.Job, Executors: map[string]int{"work": 6}}
+	if answer, _ := line[0].Client.Scale(bounded(t), growth); answer.Sent {
 		t.Errorf("it acted: %+v", answer)
 	}
 	awaitTrouble(t, line[0].Sidecar, "out of the election")

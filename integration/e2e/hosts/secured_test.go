@@ -222,12 +222,8 @@ func TestAnotherNimbusTakesOver(t *testing.T) {
 		func(found []string) bool { return len(found) == 2 },
 	))(t)
 	leader := "nimbus"
-	if log := must(os.ReadFile(
-		filepath.Join(c.Cluster.Dir, leader, "daemon.log"),
-	))(t); !holds(
-		string(log),
-		"Accepting leadership",
-	) {
+	log := must(os.ReadFile(filepath.Join(c.Cluster.Dir, leader, "daemon.log")))(t)
+	if !holds(string(log), "Accepting leadership") {
 		leader = "nimbus-2"
 	}
 	check(t, c.Cluster.KillDaemon(bounded(t), leader))

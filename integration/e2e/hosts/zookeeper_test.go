@@ -146,10 +146,8 @@ func (e ensemble) fencedNotice(t *testing.T) {
 	admin := e.connect(t, rig.Password)
 	check(t, admin.Delete(walk(t, admin, "/fenced/storm/line")[1], -1))
 	err := c.Post(t.Context(), node, []byte("late"))
-	if got := must(c.Read(
-		t.Context(), node,
-	))(t); string(got) != "in time" ||
-		!holds(fmt.Sprint(err), "lost its place") {
+	got := must(c.Read(t.Context(), node))(t)
+	if string(got) != "in time" || !holds(fmt.Sprint(err), "lost its place") {
 		t.Errorf("it holds %q after %v", got, err)
 	}
 }

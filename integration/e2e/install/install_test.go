@@ -81,9 +81,8 @@ func checkUnit(t *testing.T, prefix string) {
 	unit := filepath.Join(dir, "weir.service")
 	run(t, prefix, "cp", "lib/systemd/system/weir.service", unit)
 	analyse := func(maxExposure string) {
-		if printed, err := exec.Command("systemd-analyze", "verify", unit).
-			CombinedOutput(); err != nil ||
-			strings.Contains(string(printed), "weir.service") {
+		printed, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput()
+		if err != nil || strings.Contains(string(printed), "weir.service") {
 			t.Errorf("systemd-analyze verify: %v\n%s", err, printed)
 		}
 		run(t, dir, "systemd-analyze", "security", "--offline=true", "--threshold="+maxExposure, unit)

@@ -274,9 +274,8 @@ func TestTheMakeTargetsExist(t *testing.T) {
 		for _, call := range calls {
 			args, _ := argumentsOf("make", call)
 			for _, arg := range args {
-				if variable, _, assigns := strings.Cut(arg,
-					"="); assigns &&
-					!strings.Contains(makefile, "$("+variable+")") {
+				variable, _, assigns := strings.Cut(arg, "=")
+				if assigns && !strings.Contains(makefile, "$("+variable+")") {
 					t.Errorf("%s: %s: the Makefile does not read %s", p.name, call, variable)
 				} else if !assigns && arg != "bench-NAME" &&
 					!slices.Contains(targets, arg) {

@@ -55,9 +55,8 @@ func (c *Cluster) launch(ctx context.Context, p plan, others []daemon) error {
 		return nil
 	}
 	// The broker listens before it answers.
-	if err := c.await(ctx, started, func() (bool, error) {
-		return c.logged(p.kafka, "Kafka Server started"), nil
-	}); err != nil {
+	serves := func() (bool, error) { return c.logged(p.kafka, "Kafka Server started"), nil }
+	if err := c.await(ctx, started, serves); err != nil {
 		return fmt.Errorf("wait for Kafka: %w", err)
 	}
 	return nil

@@ -66,9 +66,7 @@ type Client struct {
 func New(o Options) *Client {
 	perSecond := cmp.Or(max(o.Rate, 0), defaultRate)
 	c := &Client{
-		seeds: slices.Clone(
-			o.Seeds,
-		),
+		seeds:   slices.Clone(o.Seeds),
 		timeout: cmp.Or(max(o.Timeout, 0), defaultTimeout),
 		tls:     o.TLS,
 		login:   secure.NewLogin(o.SASL, saslServer),

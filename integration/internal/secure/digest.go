@@ -60,17 +60,10 @@ func (d *digest) Step(token []byte) ([]byte, bool, error) {
 	}
 	d.proof = sign("")
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
-	return fmt.Appendf(
-		nil,
-		`charset=utf-8,username="%s",realm="%s",nonce="%s",nc=%s,cnonce="%s",digest-uri="%s",response=%s,qop=auth`,
-		quote(d.user),
-		quote(realm),
-		quote(nonce),
-		count,
-		own,
-		d.uri,
-		sign("AUTHENTICATE"),
-	), false, nil
+	const form = `charset=utf-8,username="%s",realm="%s",nonce="%s",nc=%s,cnonce="%s",` +
+		`digest-uri="%s",response=%s,qop=auth`
+	signature := sign("AUTHENTICATE")
+	return fmt.Appendf(nil, form, quote(d.user), quote(realm), quote(nonce), count, own, d.uri, signature), false, nil
 }
 
 // latin1 is how the standard has text hashed, if that encoding holds all of it.

@@ -44,10 +44,8 @@ func TestKrb5ConfAsDistributionsShipIt(t *testing.T) {
 		!got.LibDefaults.DNSLookupKDC {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := readKrb5Conf(
-		filepath.Join(dir, "loop"),
-	); err == nil ||
-		!strings.Contains(err.Error(), "over the limit") {
+	_, err = readKrb5Conf(filepath.Join(dir, "loop"))
+	if err == nil || !strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("a file that includes itself: %v", err)
 	}
 }

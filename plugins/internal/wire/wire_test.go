@@ -114,8 +114,8 @@ func TestBadlyEncodedNamesDoNotFailTheCall(t *testing.T) {
 
 func TestMessagesThatASenderLeftOutAreEmpty(t *testing.T) {
 	got, err := decode(&Snapshot{Topologies: []*Topology{{Components: []*Component{{}}}}})
-	if diff := filltest.Diff([]instrumentation.Topology{{Components: []instrumentation.Component{{}}}},
-		got.Topologies); err != nil || diff != "" {
+	want := []instrumentation.Topology{{Components: []instrumentation.Component{{}}}}
+	if diff := filltest.Diff(want, got.Topologies); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }

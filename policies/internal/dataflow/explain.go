@@ -125,8 +125,8 @@ func (p *Plan) verdict(findings []plugins.Finding) (plugins.Reason, string) {
 		}
 		return findings[i].Reason, findings[i].Component + ": " + findings[i].Text, true
 	}
-	if reason, text, ok := first(plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit,
-		plugins.ExecutorLimit); ok {
+	ceilings := []plugins.Reason{plugins.TaskCeiling, plugins.DataSkew, plugins.ExternalLimit, plugins.ExecutorLimit}
+	if reason, text, ok := first(ceilings...); ok {
 		return reason, text
 	}
 	switch {

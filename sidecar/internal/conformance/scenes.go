@@ -58,12 +58,10 @@ func removeReadings(t *instrumentation.Topology) {
 }
 
 func (c *candidate) waitsForReadings(ctx context.Context) error {
-	phases, cycle := []instrumentation.Phase{
-		instrumentation.Inactive,
-		instrumentation.Restarting,
-		instrumentation.WarmingUp,
-		instrumentation.Unreadable,
-	}, 0
+	phases := []instrumentation.Phase{
+		instrumentation.Inactive, instrumentation.Restarting, instrumentation.WarmingUp, instrumentation.Unreadable,
+	}
+	cycle := 0
 	return c.play(ctx, scene{cycles: 3 * len(phases), edit: func(t *instrumentation.Topology) {
 		removeReadings(t)
 		t.Phase = phases[cycle/3]

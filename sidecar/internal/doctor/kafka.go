@@ -58,11 +58,8 @@ func (g *examiningGauge) Measure(ctx context.Context, readers []engine.Reader) {
 		case check.Text != "":
 			check.Remedy = "Give what the spout reads under sources in its entry."
 		default:
-			check.Grade, check.Text = engine.Passed, fmt.Sprintf(
-				"The brokers of %s answer. Partitions: %d.",
-				r.Spout.Name,
-				partitions,
-			)
+			check.Grade = engine.Passed
+			check.Text = fmt.Sprintf("The brokers of %s answer. Partitions: %d.", r.Spout.Name, partitions)
 		}
 		g.checks = append(g.checks, check)
 	}

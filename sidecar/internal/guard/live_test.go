@@ -83,9 +83,8 @@ func TestMoreWorkersMendOnlyAnothersCap(t *testing.T) {
 			e.Reading.Throttled = instrumentation.Known(0.4)
 		}
 		workers := float64(len(c.Topology.Workers))
-		c.Targets, c.Topology.Workers[0].Allotment.Cap = []instrumentation.Target{
-			{Knob: instrumentation.Workers, From: workers, To: workers + 1},
-		}, own
+		c.Targets = []instrumentation.Target{{Knob: instrumentation.Workers, From: workers, To: workers + 1}}
+		c.Topology.Workers[0].Allotment.Cap = own
 		if v, _ := c.review(state.ShrinkWindow{}); (v.Reason == plugins.Throttled) != want {
 			t.Errorf("%v: %+v", own, v)
 		}

@@ -54,9 +54,8 @@ func prune(node, usual *yaml.Node) {
 	var kept []*yaml.Node
 	for pair := range slices.Chunk(node.Content, 2) {
 		value, byDefault := pair[1], valueOf(usual, pair[0].Value)
-		if unset := value.Kind == yaml.ScalarNode &&
-			(value.Value == "" || value.Tag == "!!null"); !unset &&
-			!same(value, byDefault) {
+		unset := value.Kind == yaml.ScalarNode && (value.Value == "" || value.Tag == "!!null")
+		if !unset && !same(value, byDefault) {
 			prune(value, byDefault)
 			kept = append(kept, pair...)
 		}

@@ -81,11 +81,8 @@ func (m *Model) Analyze(ctx context.Context, progress func(float64)) (Report, er
 		t := m.newTrial(ctx, cluster, e, failing, len(tasks))
 		if period, cores, found := t.shortestPeriod(); found {
 			frequency := float64(time.Second) / float64(period)
-			s.MaxFrequency, s.FrequencyPerCore = instrumentation.Known(
-				frequency,
-			), instrumentation.Known(
-				frequency/float64(cores),
-			)
+			s.MaxFrequency = instrumentation.Known(frequency)
+			s.FrequencyPerCore = instrumentation.Known(frequency / float64(cores))
 		}
 		if !s.Schedulable {
 			s.Remedies = t.remedies(s)
@@ -119,15 +116,8 @@ func (e *entry) describe(o scheduler.Outcome) StreamReport {
 			stage.Response = instrumentation.Maybe[time.Duration]{}
 		}
 		name := stream.Stages[i].Name
-		s.Stages[name], s.Order = StageReport{
-			stage.Node,
-			stage.Core,
-			stage.Priority,
-			millis(stage.Response),
-		}, append(
-			s.Order,
-			name,
-		)
+		s.Stages[name] = StageReport{stage.Node, stage.Core, stage.Priority, millis(stage.Response)}
+		s.Order = append(s.Order, name)
 	}
 	return s
 }

@@ -8,15 +8,9 @@ import (
 )
 
 func TestNamesStayTextAndWhatIsGoneIsDropped(t *testing.T) {
-	inner, size, count := metrics.NewRegistry(), &Family{
-		"size",
-		"Size.",
-		[]string{"topology"},
-	}, &Family{
-		"seen_total",
-		"Seen.",
-		[]string{"topology"},
-	}
+	inner := metrics.NewRegistry()
+	size := &Family{"size", "Size.", []string{"topology"}}
+	count := &Family{"seen_total", "Seen.", []string{"topology"}}
 	r, odd := New(inner), "a.b \"c\"\n\\"
 	show := func(names ...string) string {
 		r.Update(func(set func(*Family, float64, ...string)) {

@@ -183,10 +183,8 @@ func (c StormClient) Submit(ctx context.Context, settings []Setting) (err error)
 		args = append(args, "-c", s.Argument())
 	}
 	for range 10 {
-		if err = c.run(
-			ctx,
-			slices.Concat(args, []string{c.Jar}, c.Main)...); err == nil || !nameTaken.MatchString(err.Error()) ||
-			sleep(ctx, 3*time.Second) != nil {
+		err = c.run(ctx, slices.Concat(args, []string{c.Jar}, c.Main)...)
+		if err == nil || !nameTaken.MatchString(err.Error()) || sleep(ctx, 3*time.Second) != nil {
 			break
 		}
 	}

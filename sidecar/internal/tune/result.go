@@ -220,14 +220,9 @@ func (r *Result) Extrapolate(from, to int) {
 			e.Settings[d.Name] = d.Show(math.Ceil(value * float64(to) / float64(from)))
 		}
 	}
-	r.Extrapolated, r.Notes = e, append(
-		r.Notes,
-		fmt.Sprintf(
-			"The extrapolation is by a factor of %s, for all but: %s.",
-			Figure(e.Factor),
-			cmp.Or(strings.Join(kept, ", "), "none"),
-		),
-	)
+	const note = "The extrapolation is by a factor of %s, for all but: %s."
+	r.Extrapolated = e
+	r.Notes = append(r.Notes, fmt.Sprintf(note, Figure(e.Factor), cmp.Or(strings.Join(kept, ", "), "none")))
 }
 
 // Prices are what it takes to weigh tuning against adding nodes.

@@ -81,12 +81,8 @@ func WriteReport(w io.Writer, r Report) error {
 		}
 		return text
 	}
-	style, script := read(
-		"style.css",
-	), moduleSyntax.ReplaceAll(
-		read("dom.js", "format.js", "chart.js", "charts.js", "report.js"),
-		nil,
-	)
+	style := read("style.css")
+	script := moduleSyntax.ReplaceAll(read("dom.js", "format.js", "chart.js", "charts.js", "report.js"), nil)
 	if err != nil {
 		return err
 	}

@@ -48,15 +48,9 @@ func (b *bench) realDay(ctx context.Context, r *rig.Rig) error {
 			bound,
 		)
 	}
-	own, other, fixed := &entrant{
-		name:  "auto",
-		entry: entry("auto"),
-	}, &entrant{
-		name:  "ds2",
-		entry: entry("ds2"),
-	}, &entrant{
-		name: "fixed",
-	}
+	own := &entrant{name: "auto", entry: entry("auto")}
+	other := &entrant{name: "ds2", entry: entry("ds2")}
+	fixed := &entrant{name: "fixed"}
 	if err := b.play(ctx, r, "day", own, other, fixed); err != nil {
 		return err
 	}

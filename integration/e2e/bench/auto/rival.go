@@ -58,13 +58,8 @@ func (r *rival) run(c *course) ([]score, error) {
 			defer func() { err = errors.Join(err, autoscaler.Close()) }()
 			for i := range open {
 				engine := c.engine()
-				if err := flink.Run(
-					context.Background(),
-					autoscaler,
-					engine,
-					c.warmUp+c.length,
-					grid[i].Keys,
-				); err != nil {
+				length := c.warmUp + c.length
+				if err := flink.Run(context.Background(), autoscaler, engine, length, grid[i].Keys); err != nil {
 					return fmt.Errorf("%s with %s: %w", c.name, grid[i].Name, err)
 				}
 				s := engine.Scores()["job"]

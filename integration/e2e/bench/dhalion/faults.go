@@ -122,9 +122,8 @@ func watchPatients(ctx context.Context, sidecar *rig.Sidecar, patients []*patien
 		for i, p := range patients {
 			t := status.Topologies[p.cause]
 			// One that is never diagnosed begins to count after two minutes.
-			if diagnosed := len(t.Decision.Targets) > 0 ||
-				slices.Contains(causes, rig.Reason(t)); p.cycles < watchedCycles &&
-				(p.cycles > 0 || diagnosed || time.Since(began) > 2*time.Minute) {
+			diagnosed := len(t.Decision.Targets) > 0 || slices.Contains(causes, rig.Reason(t))
+			if p.cycles < watchedCycles && (p.cycles > 0 || diagnosed || time.Since(began) > 2*time.Minute) {
 				p.cycles++
 				if rig.Reason(t) == p.cause && strings.Contains(t.Decision.Text, p.stage) {
 					p.correct++

@@ -35,12 +35,10 @@ type racer struct {
 func (r *results) race(ctx context.Context, cluster *rig.Rig) (err error) {
 	configuration, racers := fmt.Sprintf("restarts_at_once: %d\ntopologies:\n", len(policies)), map[string]*racer{}
 	for _, policy := range policies {
-		if _, err := cluster.Submit(ctx, rig.Sample{
-			Name:     policy,
-			Class:    samples.Hashtags,
-			Flags:    strings.Fields(racerFlags),
-			Settings: stormSettings,
-		}); err != nil {
+		sample := rig.Sample{
+			Name: policy, Class: samples.Hashtags, Flags: strings.Fields(racerFlags), Settings: stormSettings,
+		}
+		if _, err := cluster.Submit(ctx, sample); err != nil {
 			return err
 		}
 		configuration += fmt.Sprintf(
@@ -64,9 +62,10 @@ func (r *results) race(ctx context.Context, cluster *rig.Rig) (err error) {
 	}
 	defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
 	for _, policy := range policies {
-		if _, err := sidecar.Await(ctx, policy, "its readings", func(t api.Topology) bool {
+		idle := func(t api.Topology) bool {
 			return t.Phase == instrumentation.Running && t.Emitted.Or(1) == 0 && t.Offered.Or(1) == 0
-		}); err != nil {
+		}
+		if _, err := sidecar.Await(ctx, policy, "its readings", idle); err != nil {
 			return err
 		}
 	}

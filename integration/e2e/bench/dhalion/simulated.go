@@ -102,12 +102,9 @@ func faulty(cause string, random *rand.Rand) (scenario, stage string, onset time
 	switch cause {
 	case "underprovisioned":
 	case "slow_instance":
-		fault, surge = fmt.Sprintf(
-			"faults: [{at: %s, kind: slow_executor, component: %s, factor: %f, until_restart: true}]\n",
-			onset,
-			stage,
-			max(1.7, surge),
-		), 1
+		const slow = "faults: [{at: %s, kind: slow_executor, component: %s, factor: %f, until_restart: true}]\n"
+		fault = fmt.Sprintf(slow, onset, stage, max(1.7, surge))
+		surge = 1
 	case "data_skew":
 		hotter = between(1.7, 6)
 	default:

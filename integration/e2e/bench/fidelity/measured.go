@@ -46,9 +46,11 @@ func measurePause(ctx context.Context, r *rig.Rig) (pause time.Duration, err err
 	)
 	err = deployed(ctx, r, configuration, func(sidecar *rig.Sidecar, _ *samples.Driver) error {
 		for i, size := range []int{4, 1} {
-			if _, err := rig.Await(ctx, "the guard to pass a resize", func() (api.Scaled, error) {
+			resize := func() (api.Scaled, error) {
 				return sidecar.Client.Scale(ctx, api.Scale{Topology: name, Executors: map[string]int{"parse": size}})
-			}, func(answer api.Scaled) bool { return answer.Sent }); err != nil {
+			}
+			sent := func(answer api.Scaled) bool { return answer.Sent }
+			if _, err := rig.Await(ctx, "the guard to pass a resize", resize, sent); err != nil {
 				return err
 			}
 			t, err := sidecar.Await(ctx, name, "the resize", func(t api.Topology) bool {

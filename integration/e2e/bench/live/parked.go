@@ -20,13 +20,8 @@ func (b *bench) parked(ctx context.Context) error {
 	}{{"parked", 25, 1}, {"alone", 1, 1}, {"polling", 0, 25}}
 	pids := make([]int, len(kinds))
 	for i, kind := range kinds {
-		if _, err := b.start(
-			ctx,
-			kind.name,
-			low,
-			kind.spares,
-			fmt.Sprint("--stage work:wait:1ms:", kind.stated),
-		); err != nil {
+		stage := fmt.Sprint("--stage work:wait:1ms:", kind.stated)
+		if _, err := b.start(ctx, kind.name, low, kind.spares, stage); err != nil {
 			return err
 		}
 		t, err := b.sidecar.Await(ctx, kind.name, "its readings", rig.Exact)

@@ -47,13 +47,9 @@ func (b *bench) overload(ctx context.Context, r *rig.Rig) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 25*time.Minute)
 	defer cancel()
-	s, ready, producer := &stage{
-		Rig:     r,
-		drivers: map[string]*samples.Driver{},
-	}, make(
-		chan struct{},
-	), pool.New().
-		WithErrors()
+	s := &stage{Rig: r, drivers: map[string]*samples.Driver{}}
+	ready := make(chan struct{})
+	producer := pool.New().WithErrors()
 	defer func() {
 		cancel()
 		err = errors.Join(err, producer.Wait())

@@ -57,9 +57,8 @@ func (b *bench) timing(ctx context.Context) error {
 		}
 		for i := range snapshot.Topologies {
 			t := &snapshot.Topologies[i]
-			t.Options, t.Standing, t.Class = options, held[i].Targets, new(
-				config.Config,
-			).ClassOf(config.Class(classes[i%3]))
+			t.Options, t.Standing = options, held[i].Targets
+			t.Class = new(config.Config).ClassOf(config.Class(classes[i%3]))
 		}
 		// The simulator's garbage is not the policy's.
 		runtime.GC()

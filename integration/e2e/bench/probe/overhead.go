@@ -161,9 +161,8 @@ func (s *side) finish(ctx context.Context, r *rig.Rig, sidecar *rig.Sidecar) err
 	origin := map[bool]instrumentation.Origin{true: instrumentation.Exact, false: instrumentation.Coarse}[s.probed]
 	checking, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if _, err := sidecar.Await(checking, s.name, string(origin)+" readings", func(t api.Topology) bool {
-		return len(t.Components) > 0 && t.Components[0].Origin == origin
-	}); err != nil {
+	hasOrigin := func(t api.Topology) bool { return len(t.Components) > 0 && t.Components[0].Origin == origin }
+	if _, err := sidecar.Await(checking, s.name, string(origin)+" readings", hasOrigin); err != nil {
 		return err
 	}
 	return r.Cluster.Kill(ctx, s.name)

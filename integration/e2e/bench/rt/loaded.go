@@ -77,9 +77,7 @@ func (b *bench) underLoad(
 		s.name,
 		millis(quantile(result.Histogram, 0.5)),
 		millis(result.p99()),
-		millis(
-			quantile(result.Histogram, 0.999),
-		),
+		millis(quantile(result.Histogram, 0.999)),
 		millis(quantile(result.Histogram, 1)),
 		result.Over(deadline),
 		result.Count(),

@@ -53,12 +53,8 @@ func withLoad(ctx context.Context, measure func() error) (s stalls, err error) {
 	self, err := os.Executable()
 	for range busyProcesses {
 		busy := exec.CommandContext(ctx, self)
-		busy.Env, busy.SysProcAttr = append(
-			os.Environ(),
-			busyVariable+"=1",
-		), &syscall.SysProcAttr{
-			Pdeathsig: syscall.SIGKILL,
-		}
+		busy.Env = append(os.Environ(), busyVariable+"=1")
+		busy.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		if err = errors.Join(err, busy.Start()); err != nil {
 			return s, err
 		}

@@ -109,10 +109,9 @@ func (t trend) components() (names []string, periods map[string]int, after map[s
 			}
 			periods[next], periods["aggregator"] = t.inputs/2, 2
 		}
-		periods[source], periods[counter], after[counter], after[next] = t.inputs, t.inputs, []string{
-			source,
-		}, append(after[next],
-			counter)
+		periods[source], periods[counter] = t.inputs, t.inputs
+		after[counter] = []string{source}
+		after[next] = append(after[next], counter)
 	}
 	return append(names, "aggregator"), periods, after
 }
@@ -149,9 +148,9 @@ func (b *bench) trending(ctx context.Context) error {
 func (b *bench) findHighest(ctx context.Context, t trend) error {
 	const startHertz, steps = 1000.0, 5
 	names, _, _ := t.components()
-	costs, flags, label := map[string]time.Duration{}, fmt.Sprint("--inputs ",
-		t.inputs), fmt.Sprintf("trending topics, %d inputs",
-		t.inputs)
+	costs := map[string]time.Duration{}
+	flags := fmt.Sprint("--inputs ", t.inputs)
+	label := fmt.Sprintf("trending topics, %d inputs", t.inputs)
 	for _, name := range names {
 		costs[name] = 40 * time.Microsecond
 	}

@@ -101,16 +101,13 @@ func (e *estate) start(ctx context.Context, r *rig.Rig, topologies int) error {
 		if err != nil {
 			return err
 		}
-		e.sidecars, supervisors = append(e.sidecars,
-			s), append(supervisors, nimbus.Supervisor{
+		e.sidecars = append(e.sidecars, s)
+		supervisors = append(supervisors, nimbus.Supervisor{
 			Host: hostName(n), Slots: 80, UsedSlots: topologies * workersEach / hosts,
 		})
-		if _, err := rig.Await(
-			ctx,
-			"its place",
-			func() (api.Status, error) { return s.Status(ctx) },
-			func(s api.Status) bool { return len(s.Sidecars) > n },
-		); err != nil {
+		status := func() (api.Status, error) { return s.Status(ctx) }
+		joined := func(s api.Status) bool { return len(s.Sidecars) > n }
+		if _, err := rig.Await(ctx, "its place", status, joined); err != nil {
 			return err
 		}
 	}
@@ -219,10 +216,9 @@ func (e *estate) usage(ctx context.Context) (seconds, memoryMB float64, _ error)
 		process, openErr := procfs.NewProc(pid)
 		stat, statErr := process.Stat()
 		status, statusErr := process.NewStatus()
-		seconds, memoryMB, err = seconds+stat.CPUTime(), memoryMB+float64(
-			status.VmHWM,
-		)/1e6, errors.Join(err, openErr, statErr,
-			statusErr)
+		seconds += stat.CPUTime()
+		memoryMB += float64(status.VmHWM) / 1e6
+		err = errors.Join(err, openErr, statErr, statusErr)
 	}
 	return seconds, memoryMB, err
 }

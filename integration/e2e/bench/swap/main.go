@@ -51,16 +51,13 @@ func main() {
 			return err
 		}
 		defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
-		if _, err := r.Submit(ctx, rig.Sample{
-			Name: name, Class: samples.WordCount, Flags: strings.Fields(flags), Rate: rate,
-		}); err != nil {
+		sample := rig.Sample{Name: name, Class: samples.WordCount, Flags: strings.Fields(flags), Rate: rate}
+		if _, err := r.Submit(ctx, sample); err != nil {
 			return err
 		}
 		var board scoreboard.Board
-		if err := errors.Join(
-			measureSwaps(ctx, sidecar, *swaps, &board),
-			measureKill(ctx, sidecar, &board),
-		); err != nil {
+		err = errors.Join(measureSwaps(ctx, sidecar, *swaps, &board), measureKill(ctx, sidecar, &board))
+		if err != nil {
 			return err
 		}
 		return board.Print(os.Stdout)
@@ -71,9 +68,8 @@ func main() {
 func swap(ctx context.Context, sidecar *rig.Sidecar, n int) (took []time.Duration, _ error) {
 	for i := range n + n%2 {
 		began := time.Now()
-		if _, err := sidecar.Client.SetPolicy(ctx, api.SetPolicy{
-			Topology: name, Policy: []string{"busy", "ds2"}[i%2],
-		}); err != nil {
+		swap := api.SetPolicy{Topology: name, Policy: []string{"busy", "ds2"}[i%2]}
+		if _, err := sidecar.Client.SetPolicy(ctx, swap); err != nil {
 			return nil, err
 		}
 		took = append(took, time.Since(began))
@@ -153,9 +149,8 @@ func measureSwaps(ctx context.Context, sidecar *rig.Sidecar, swaps int, board *s
 }
 
 func measureKill(ctx context.Context, sidecar *rig.Sidecar, board *scoreboard.Board) error {
-	if _, err := sidecar.Client.SetShadow(ctx, api.SetShadow{
-		SetPolicy: api.SetPolicy{Topology: name, Policy: "busy"},
-	}); err != nil {
+	shadow := api.SetShadow{SetPolicy: api.SetPolicy{Topology: name, Policy: "busy"}}
+	if _, err := sidecar.Client.SetShadow(ctx, shadow); err != nil {
 		return err
 	}
 	plugins, err := childrenOf(sidecar.PID)

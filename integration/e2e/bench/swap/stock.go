@@ -53,9 +53,8 @@ func (s *stock) readProcess(pid int) error {
 	stat, statErr := proc.Stat()
 	open, openErr := proc.FileDescriptorTargets()
 	children, err := childrenOf(pid)
-	s.descriptors, s.sockets = min(s.descriptors,
-		len(open)), min(s.sockets,
-		strings.Count(strings.Join(open, " "), "socket:"))
+	s.descriptors = min(s.descriptors, len(open))
+	s.sockets = min(s.sockets, strings.Count(strings.Join(open, " "), "socket:"))
 	s.processes, s.residentMB = 1+len(children), float64(stat.ResidentMemory())/1e6
 	return errors.Join(statErr, openErr, err)
 }

@@ -109,12 +109,10 @@ func (b bench) tune(
 	settings map[string]any,
 	runs ...string,
 ) (results []result, err error) {
-	if _, err := b.Submit(ctx, rig.Sample{
-		Name:     name,
-		Class:    samples.Sentiment,
-		Flags:    strings.Fields("--unlimited " + flags),
-		Settings: settings,
-	}); err != nil {
+	sample := rig.Sample{
+		Name: name, Class: samples.Sentiment, Flags: strings.Fields("--unlimited " + flags), Settings: settings,
+	}
+	if _, err := b.Submit(ctx, sample); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, b.Cluster.Kill(ctx, name)) }()

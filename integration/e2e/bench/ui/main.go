@@ -66,9 +66,8 @@ func run(ctx context.Context, r *rig.Rig) (err error) {
 	}
 	defer tab.Close()
 	home := "http://" + sidecar.Client.Address + "/"
-	if _, err := sidecar.Await(ctx, "job-1", "a decision", func(t api.Topology) bool {
-		return t.Decision != nil
-	}); err != nil {
+	decided := func(t api.Topology) bool { return t.Decision != nil }
+	if _, err := sidecar.Await(ctx, "job-1", "a decision", decided); err != nil {
 		return err
 	}
 	if err := errors.Join(draw(&board, tab, home), load(ctx, &board, tab, home, sidecar.PID)); err != nil {

@@ -40,21 +40,18 @@ func Open(ctx context.Context) (*Tab, error) {
 		return nil, ErrMissing
 	}
 	// Its sandbox does not start as root, and it only ever opens our own pages.
-	ctx, stop := chromedp.NewExecAllocator(
-		ctx,
-		append(
-			chromedp.DefaultExecAllocatorOptions[:],
-			chromedp.ExecPath(path),
-			chromedp.NoSandbox,
-			chromedp.DisableGPU,
-			chromedp.StartTimeout(
-				2*time.Minute,
-			),
-			chromedp.Flag("no-proxy-server", true),
-			chromedp.Flag("disable-quic", true),
-			chromedp.Flag("disable-component-update", true),
-			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		)...)
+	options := append(
+		chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path),
+		chromedp.NoSandbox,
+		chromedp.DisableGPU,
+		chromedp.StartTimeout(2*time.Minute),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)
+	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	ctx, cancel := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
 	var listeners conc.WaitGroup
 	t := &Tab{ctx: ctx, Close: func() { cancel(); stop(); listeners.Wait() }}

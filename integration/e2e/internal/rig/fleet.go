@@ -154,9 +154,8 @@ func (f *Fleet) AwaitWhole(ctx context.Context) (line []*Member, job api.Topolog
 // Resize has the job's policy ask for another size, and returns that once Nimbus has begun the rebalance.
 func (f *Fleet) Resize(ctx context.Context, through *Member, job api.Topology) (size int, err error) {
 	size, before := 3+job.Executors["work"]%2, f.Rebalances(job.ID)
-	if _, err = through.Client.SetPolicy(ctx, api.SetPolicy{
-		Topology: Job, Policy: "sizer", Options: map[string]any{"size": size},
-	}); err == nil {
+	sizer := api.SetPolicy{Topology: Job, Policy: "sizer", Options: map[string]any{"size": size}}
+	if _, err = through.Client.SetPolicy(ctx, sizer); err == nil {
 		_, err = Await(ctx, "a rebalance", func() (int, error) { return f.Rebalances(job.ID), nil }, func(n int) bool {
 			return n > before
 		})

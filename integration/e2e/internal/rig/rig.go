@@ -117,14 +117,12 @@ func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
 			return nil, err
 		}
 	}
-	if err := r.Cluster.Submit(ctx, devcluster.Submission{
-		Jar: jar, Class: s.Class, Args: args, Settings: s.Settings,
-	}); err != nil {
+	submission := devcluster.Submission{Jar: jar, Class: s.Class, Args: args, Settings: s.Settings}
+	if err := r.Cluster.Submit(ctx, submission); err != nil {
 		return nil, err
 	}
-	if _, err := AwaitFigures(ctx, driver, s.Name+" to start", func(now samples.Reading) bool {
-		return now.Workers > 0
-	}); err != nil {
+	started := func(now samples.Reading) bool { return now.Workers > 0 }
+	if _, err := AwaitFigures(ctx, driver, s.Name+" to start", started); err != nil {
 		return nil, err
 	}
 	return driver, driver.SetRate(s.Rate)

@@ -65,11 +65,8 @@ func (r *Rig) StartSidecarOn(ctx context.Context, engine, body string) (*Sidecar
 		command: []string{r.Weir},
 	}
 	s.locate = func() (api.Client, error) { return api.Locate(listen, filepath.Join(dir, "state")) }
-	if err := os.WriteFile(
-		s.Config,
-		fmt.Appendf(nil, "engine: %s\nlisten: %s\n%s", engine, listen, body),
-		0o600,
-	); err != nil {
+	content := fmt.Appendf(nil, "engine: %s\nlisten: %s\n%s", engine, listen, body)
+	if err := os.WriteFile(s.Config, content, 0o600); err != nil {
 		return nil, err
 	}
 	return s, s.Start(ctx)

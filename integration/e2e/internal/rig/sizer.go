@@ -65,12 +65,8 @@ func (sizer) Propose(_ context.Context, s instrumentation.Snapshot) (proposals [
 	for _, t := range s.Topologies {
 		p := plugins.Hold(t.ID, plugins.Steady, "%d restarts are left, and it sees %d workers.",
 			t.Limits.RestartsLeft, len(t.Workers))
-		if work, size := t.Component(
-			t.Options.Text("stage"),
-		), t.Options.Number(
-			"size",
-		); size > 0 &&
-			int(size) != len(work.Executors) {
+		work, size := t.Component(t.Options.Text("stage")), t.Options.Number("size")
+		if size > 0 && int(size) != len(work.Executors) {
 			// Corrective growth would be undone, as it buys nothing.
 			p.Kind = plugins.Anticipatory
 			p.Reason, p.Targets = "asked", []instrumentation.Target{
@@ -84,10 +80,8 @@ func (sizer) Propose(_ context.Context, s instrumentation.Snapshot) (proposals [
 			})
 		}
 		for _, w := range t.Workers {
-			if _, err := os.Stat(
-				filepath.Join(t.Options.Text("marks"), fmt.Sprint(w.PID.Or(0))),
-			); s.Local &&
-				err == nil {
+			mark := filepath.Join(t.Options.Text("marks"), fmt.Sprint(w.PID.Or(0)))
+			if _, err := os.Stat(mark); s.Local && err == nil {
 				p.Reason, p.Targets = "marked", []instrumentation.Target{
 					{Knob: instrumentation.Restart, Subject: w.ID, To: 1},
 				}

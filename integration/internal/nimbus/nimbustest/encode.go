@@ -33,13 +33,11 @@ func encodeCluster(state *State) *wire.Overview {
 	}
 	for _, s := range state.Supervisors {
 		w.Nodes = append(w.Nodes, &wire.Node{
-			ID:        s.ID,
-			Host:      s.Host,
-			Slots:     int32(s.Slots),
-			UsedSlots: int32(s.UsedSlots),
-			Resources: maps.Clone(
-				s.Resources,
-			),
+			ID:             s.ID,
+			Host:           s.Host,
+			Slots:          int32(s.Slots),
+			UsedSlots:      int32(s.UsedSlots),
+			Resources:      maps.Clone(s.Resources),
 			Blacklisted:    new(s.Blacklisted),
 			ReservedMemory: new(s.ReservedMemoryMB),
 			ReservedCPU:    new(s.ReservedCPU),

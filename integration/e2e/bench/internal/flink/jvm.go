@@ -32,12 +32,8 @@ func startJVM(root string) (*jvm, error) {
 	if err != nil {
 		return nil, fmt.Errorf("run %q in the repository's root first: %w", buildCommand, err)
 	}
-	classPath := filepath.Join(target,
-		"weir-rival.jar") + string(
-		os.PathListSeparator,
-	) + strings.TrimSpace(
-		string(libraries),
-	)
+	jar := filepath.Join(target, "weir-rival.jar")
+	classPath := jar + string(os.PathListSeparator) + strings.TrimSpace(string(libraries))
 	cmd := exec.Command("java",
 		// The JVM's own warnings would otherwise come among the answers.
 		"-Xlog:disable", "-XX:+DisplayVMOutputToStderr",
