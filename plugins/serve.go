@@ -118,6 +118,8 @@ func (s *server) Propose(ctx context.Context, request *wire.Snapshot) (*wire.Pro
 	if err != nil {
 		return nil, err
 	}
+	// gRPC holds the request until the call ends, and its bytes are a fifth of a policy's heap on a large cluster.
+	request.Reset()
 	proposals, err := s.policy.Propose(ctx, snapshot)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package sizing
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/weir-sidecar/weir/instrumentation"
@@ -31,7 +30,10 @@ func keepFed(
 	if workers <= 1 || !hasLoadAwareShuffle(t) || !slices.ContainsFunc(targets, resizes) {
 		return targets, ""
 	}
-	targets = spreadSenders(t, targets, mayGrow && workers > len(t.Workers))
+	targets = slices.Clone(targets)
+	if hasBusyShuffle(t) {
+		targets = spreadSenders(t, targets, mayGrow && workers > len(t.Workers))
+	}
 	for i := range t.Components {
 		c := &t.Components[i]
 		if c.Narrowable || !t.FedByLoadAwareShuffle(c) {
@@ -49,7 +51,7 @@ func keepFed(
 				size = n
 			}
 		}
-		targets = withExecutors(targets, c, size)
+		targets = setExecutors(targets, c, size)
 		if after.Share(size)*instrumentation.MaxBusy > allowed {
 			starved = cmp.Or(starved, KeptLocal(c.Name)+", which would leave too few of its executors at work")
 		}
@@ -57,22 +59,28 @@ func keepFed(
 	return targets, starved
 }
 
+// hasBusyShuffle reports whether a load-aware shuffle has work for more than one executor.
+// Only then does it matter where its senders are.
+func hasBusyShuffle(t *instrumentation.Topology) bool {
+	for i := range t.Components {
+		if c := &t.Components[i]; t.FedByLoadAwareShuffle(c) && workAtDemand(t, c) > instrumentation.MaxBusy {
+			return true
+		}
+	}
+	return false
+}
+
 // spreadSenders keeps an executor of each load-aware sender in every worker, as far as it can have them.
-// That matters only if some shuffle has work for more than one executor.
+// It changes the targets in place.
 func spreadSenders(
 	t *instrumentation.Topology,
 	targets []instrumentation.Target,
 	mayGrow bool,
 ) []instrumentation.Target {
-	if !slices.ContainsFunc(t.Components, func(c instrumentation.Component) bool {
-		return t.FedByLoadAwareShuffle(&c) && workAtDemand(t, &c) > instrumentation.MaxBusy
-	}) {
-		return targets
-	}
 	for _, e := range t.Edges {
 		if sender := t.Component(e.From); e.LoadAware && sender != nil && !sender.Narrowable {
 			least := min(t.WorkersAfter(targets), maxExecutors(t, sender, mayGrow))
-			targets = withExecutors(targets, sender, max(sender.ExecutorsAfter(targets), least))
+			targets = setExecutors(targets, sender, max(sender.ExecutorsAfter(targets), least))
 		}
 	}
 	return targets
@@ -86,12 +94,12 @@ func maxExecutors(t *instrumentation.Topology, c *instrumentation.Component, may
 	return most
 }
 
-// withExecutors returns a copy of some targets in which a component has a size.
-func withExecutors(targets []instrumentation.Target, c *instrumentation.Component, size int) []instrumentation.Target {
+// setExecutors gives a component a size, and changes the targets in place.
+func setExecutors(targets []instrumentation.Target, c *instrumentation.Component, size int) []instrumentation.Target {
 	if size == c.ExecutorsAfter(targets) {
 		return targets
 	}
-	targets = slices.DeleteFunc(slices.Clone(targets), func(t instrumentation.Target) bool {
+	targets = slices.DeleteFunc(targets, func(t instrumentation.Target) bool {
 		return t.Knob == instrumentation.Executors && t.Subject == c.Name
 	})
 	if size == len(c.Executors) {
@@ -115,49 +123,6 @@ func workAtDemand(t *instrumentation.Topology, c *instrumentation.Component) flo
 		return usefulTime(c)
 	}
 	return usefulTime(c) * max(1, offered/emitted)
-}
-
-// idleWorker says, in a clause, why the last of so many workers would take little CPU off the others.
-// It returns "" if it would take at least half of an even share.
-func idleWorker(t *instrumentation.Topology, workers int) string {
-	var grown []instrumentation.Target
-	for i := range t.Components {
-		c := &t.Components[i]
-		needed := min(int(math.Ceil(workAtDemand(t, c)/instrumentation.MaxBusy)), maxExecutors(t, c, true))
-		grown = withExecutors(grown, c, max(needed, len(c.Executors)))
-	}
-	on := func(workers int) *layout {
-		return newLayout(t, spreadSenders(t, append(slices.Clip(grown), Workers(t, workers)), true))
-	}
-	before, after := on(workers-1), on(workers)
-	var total, stuck, most float64
-	var stage string
-	for i := range t.Components {
-		c := &t.Components[i]
-		cpu := busyCPU(c)
-		total += cpu
-		size := c.ExecutorsAfter(grown)
-		if c.Narrowable || after.shuffleInto(c).workersFed(size) > before.shuffleInto(c).workersFed(size) {
-			continue
-		}
-		stuck += cpu
-		if cpu > most {
-			stage, most = c.Name, cpu
-		}
-	}
-	if stuck <= total/2 {
-		return ""
-	}
-	return KeptLocal(stage)
-}
-
-func busyCPU(c *instrumentation.Component) (cores float64) {
-	for _, e := range c.Executors {
-		if e.Reading != nil {
-			cores += max(e.Reading.CPU.Or(0)-e.Reading.PollingCPU.Or(0), 0)
-		}
-	}
-	return cores
 }
 
 // SpreadByWidth gives a stage its full width as a target if the load-aware shuffle overloads some

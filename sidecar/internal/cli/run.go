@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/sourcegraph/conc"
@@ -14,6 +15,9 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/wiring"
 )
+
+// sidecarGCPercent is below Go's 100, as a sidecar shares its host's memory with workers and has CPU time to spare.
+const sidecarGCPercent = 70
 
 func newRunCommand(parts wiring.Parts) *cobra.Command {
 	cmd := &cobra.Command{
@@ -28,6 +32,9 @@ func newRunCommand(parts wiring.Parts) *cobra.Command {
 	path := cmd.Flags().StringP("config", "c", "", "the configuration `FILE`")
 	_ = cmd.MarkFlagRequired("config")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(sidecarGCPercent)
+		}
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		c, err := parts.LoadAndCheckPolicies(cmd.Context(), *path)
