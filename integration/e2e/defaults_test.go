@@ -17,13 +17,15 @@ func wantAdviceForTheOffer(t *testing.T, name string, rate float64) {
 	advice := must(rig.Await(bounded(t), "advice", func() (api.Status, error) {
 		return weirJSON(t, "advise", "--nimbus", shared.Cluster.Nimbus, name)
 	}, func(s api.Status) bool {
-		return component(s.Topologies[name], "enrich").Advised.Or(0) > 0
+		// Nimbus's first statistics are mostly of the job's start.
+		job := s.Topologies[name]
+		return component(job, "enrich").Advised.Or(0) > 0 && job.Behind.Or(false)
 	}))(t).Topologies[name]
 	offered := advice.Offered.Or(0)
-	if math.Abs(offered-rate) > 0.15*rate || !advice.Behind.Or(false) {
-		t.Errorf("%.0f/s are offered, and behind is %v", offered, advice.Behind)
+	if math.Abs(offered-rate) > 0.15*rate {
+		t.Errorf("%.0f/s are offered, want %.0f/s", offered, rate)
 	}
-	wantText(t, advice.Decision.Text, fmt.Sprintf("is offered %.0f/s, emits", offered))
+	wantText(t, advice.Decision.Text, fmt.Sprintf("is offered %.0f/s, ", offered))
 }
 
 // The job has two workers of 256 MB, each with two caches of 70 MB, and two executors that carry

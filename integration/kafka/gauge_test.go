@@ -25,11 +25,32 @@ func TestASpoutThatKeepsUpShowsNoSawtooth(t *testing.T) {
 			if cycle%commitEvery == 0 {
 				p.committed = p.end - 400
 			}
-			// A longer period than the default has to be seen first.
-			if r := w.measure(); cycle > 0 && (commitEvery == 3 || cycle > 3*commitEvery) {
+			// A commit has to be seen first, and so does a longer period than the default.
+			if r := w.measure(); cycle >= 3 && (commitEvery == 3 || cycle > 3*commitEvery) {
 				r.want(t, 100, 0)
 			}
 		}
+	}
+}
+
+// "weir advise" looks twice, and so cannot tell a commit of just now from one of 30 s ago.
+func TestABacklogThatACommitOfUnknownAgeCouldHideIsUnknown(t *testing.T) {
+	for _, test := range []struct {
+		committed int64
+		backlog   float64
+		notes     []string
+	}{
+		{committed: 10_000, backlog: 0},
+		{committed: 9000, backlog: unknown, notes: []string{"unknown until it is seen to commit"}},
+		{committed: 1000, backlog: 10_000 - 3500 - 1000},
+	} {
+		w := newWorld(t, Options{})
+		p := w.log("t", 0)
+		p.committed, p.end = test.committed, max(test.committed, 9000)
+		w.measure()
+		offered := float64(10_000-p.end) / 10
+		p.end = 10_000
+		w.measure().want(t, offered, test.backlog, test.notes...)
 	}
 }
 

@@ -69,6 +69,8 @@ type unread struct {
 	age     time.Duration
 	// undated is set if some of it came before the first poll, and nothing since to judge its age by.
 	undated bool
+	// atLeast is set if it goes by a commit that has not been seen to move, and so may be much newer than was assumed.
+	atLeast bool
 	// lost were deleted before they were read. unplaced counts partitions in which its place is unknown.
 	lost     int64
 	unplaced int
@@ -103,6 +105,7 @@ func (l *ledger) unread(positions []engine.Position, unblocked bool, now time.Ti
 			u.lost += lost
 		}
 		next = max(next, g.start)
+		u.atLeast = u.atLeast || !probed && g.committedAfter.IsZero() && g.end-next > maxMarkers
 		waiting := g.endAt(asOf) - float64(next)
 		if waiting <= 1 {
 			g.markersEnd = next + int64(max(waiting, 0))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
@@ -120,6 +121,8 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 	each := w.yield.observe(r, now, u.lost == 0 && u.probed)
 	source.Offered = instrumentation.Known(offered * each)
 	switch {
+	case u.unplaced == 0 && u.atLeast && !health.IsBacklogged(u.records, offered):
+		note("The backlog of %s is unknown until it is seen to commit, and at most a commit period's input.", name)
 	case u.unplaced == 0:
 		source.Backlog = instrumentation.Known(u.records * each)
 		if !u.undated {
