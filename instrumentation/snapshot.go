@@ -317,8 +317,8 @@ const (
 type RestartCost struct {
 	// Pause is how long the spouts stood still in the last restart.
 	Pause Maybe[time.Duration]
-	// Drain is how long the spouts are stopped first. An engine gives the time after
-	// which it gives up on a tuple, and the sidecar puts its own setting in place.
+	// Drain is the longest that the spouts are stopped first. An engine gives the time that
+	// its tuples may need, and the sidecar puts its own setting in place.
 	Drain time.Duration
 	// Loses lists what a restart would lose for good.
 	Loses []string

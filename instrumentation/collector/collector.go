@@ -42,6 +42,8 @@ type Collector struct {
 	// A refused probe comes back each second.
 	logLimiter rate.Sometimes
 	refusal    atomic.Pointer[refusal]
+	// urgent has a report forwarded at once. Those of a drain are, as the spouts wait for them.
+	urgent chan struct{}
 
 	mu    sync.Mutex
 	feeds map[*feed]struct{}
@@ -55,6 +57,7 @@ func New(options Options) *Collector {
 	return &Collector{
 		options: options, proc: "/proc", logLimiter: rate.Sometimes{First: 10, Interval: time.Minute},
 		feeds: map[*feed]struct{}{}, hosts: map[*host]struct{}{}, probesByUser: map[uint32]int{},
+		urgent: make(chan struct{}, 1),
 	}
 }
 
@@ -72,8 +75,8 @@ type Worker struct {
 	CPU           instrumentation.Maybe[float64]
 	Deserializing instrumentation.Maybe[float64]
 	Executors     []Executor
-	// MayExit is set if the worker obeys [Collector.Exit].
-	MayExit bool
+	// MayExit is set if the worker obeys [Collector.Exit], and MayDrain if it obeys a [Drain].
+	MayExit, MayDrain bool
 	// Revision tells which override of the topology's settings it was started with, or is 0.
 	Revision  int64
 	Helpers   instrumentation.Scheduling
@@ -158,6 +161,12 @@ func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
 		f.baseline, f.next = f.next, f.latest
 	}
 	c.feeds[f] = struct{}{}
+	if f.via == nil && report.Drain != nil {
+		select {
+		case c.urgent <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (c *Collector) forget(f *feed) {

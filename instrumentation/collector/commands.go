@@ -21,7 +21,7 @@ func (c *Collector) Exit(worker Worker) error {
 		return err
 	}
 	asked := false
-	for _, f := range c.feedsOf(worker) {
+	for _, f := range c.feedsOf(worker, func(t *totals) bool { return t.mayExit }) {
 		asked = f.command(command) == nil || asked
 	}
 	if !asked {
@@ -30,11 +30,12 @@ func (c *Collector) Exit(worker Worker) error {
 	return nil
 }
 
-func (c *Collector) feedsOf(w Worker) (found []*feed) {
+// feedsOf returns the connections of a worker that was read, if their latest reports say that it would obey.
+func (c *Collector) feedsOf(w Worker, obeys func(*totals) bool) (found []*feed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for f := range c.feeds {
-		if r := f.latest; r.mayExit && r.Slot == w.Slot && r.pid == w.PID && f.via.machineID() == w.Machine {
+		if r := f.latest; obeys(r.totals) && r.Slot == w.Slot && r.pid == w.PID && f.via.machineID() == w.Machine {
 			found = append(found, f)
 		}
 	}

@@ -16,6 +16,7 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 	worker.Cores = to.cores
 	worker.PID = to.pid
 	worker.MayExit = to.mayExit
+	worker.MayDrain = to.mayDrain
 	worker.Revision = to.revision
 	worker.Helpers, worker.Allotment = to.helpers, to.allotment
 	if from == nil {

@@ -52,6 +52,7 @@ func (c *Collector) Forward(ctx context.Context, link net.Conn, every time.Durat
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-tick:
+			case <-c.urgent:
 			}
 		}
 	})

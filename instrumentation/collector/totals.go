@@ -18,7 +18,8 @@ type totals struct {
 	cpu, deserializing instrumentation.Maybe[int64]
 	throttled          instrumentation.Maybe[int64]
 	allotment          instrumentation.Allotment
-	mayExit            bool
+	mayExit, mayDrain  bool
+	drain              drainTotals
 	revision           int64
 	helpers            instrumentation.Scheduling
 	executors          []executorTotals
@@ -82,6 +83,8 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		cpu:           optional[int64](r.Cpu),
 		deserializing: optional[int64](r.Deserializing),
 		mayExit:       r.MayExit,
+		mayDrain:      r.MayDrain,
+		drain:         drainOf(r.Drain),
 		revision:      r.Revision,
 		helpers:       decodeScheduling(r.HelpersInForce),
 		executors:     make([]executorTotals, len(r.Executors)),

@@ -31,6 +31,8 @@ type Options struct {
 	Settings map[string]any
 	// NoProbe leaves Weir's probe out.
 	NoProbe bool
+	// Scheduler installs Weir's scheduler in Nimbus.
+	Scheduler bool
 	// Stock keeps Storm's own timers. By default they are shortened to a second or two.
 	Stock bool
 	// Kafka adds a broker.
@@ -72,7 +74,7 @@ func DefaultDir() (string, error) { return local.DefaultDir() }
 func Start(ctx context.Context, o Options) (*Cluster, error) {
 	return wrap(local.Start(ctx, local.Options{
 		Dir: o.Dir, JarDir: o.JarDir, Settings: o.Settings,
-		NoProbe: o.NoProbe, Stock: o.Stock, Kafka: o.Kafka, Progress: o.Progress,
+		NoProbe: o.NoProbe, Scheduler: o.Scheduler, Stock: o.Stock, Kafka: o.Kafka, Progress: o.Progress,
 	}))
 }
 

@@ -32,8 +32,8 @@ func TestTheNextLeaderFinishesWhatAKilledOneBegan(t *testing.T) {
 		awaitSidecars(t, s, i+1)
 		line = append(line, s)
 	}
-	j := submitOverloaded(t, line[2], "led")
-	j.await("the rebalance", func(t api.Topology) bool { return len(t.Actions) > 0 })
+	j := submitSlowToDrain(t, line[2], "led")
+	j.await("the drain", func(t api.Topology) bool { return len(t.Actions) > 0 })
 	check(t, line[0].Stop(syscall.SIGKILL))
 	j.endsWithOneRebalance()
 	j.command(0, "status", "Sidecars: s1 (leader), s2", "exact")

@@ -22,12 +22,21 @@ import (
 )
 
 func TestNimbusRestartsInMidRebalance(t *testing.T) {
-	j := submitOverloaded(t, startSidecar(t, slowDrain(quick("mode: apply"))), "leaderless")
+	// Without the probe, it is Nimbus that waits for the drain.
+	unprobed := map[string]any{"weir.probe.enabled": false}
+	j := submit(t, startSidecar(t, slowDrain(quick("mode: apply"))),
+		rig.Sample{Name: "leaderless", Class: samples.Pipeline, Rate: 20, Settings: unprobed},
+		"--stage work:wait:10ms:1:12")
+	j.awaitReason("steady")
+	j.command(0, "scale leaderless work=3", "Sent")
 	if during := j.awaitReason("restarting"); during.Executors["work"] != 1 {
 		t.Fatalf("the rebalance is already over: %v", during.Executors)
 	}
 	check(t, shared.Cluster.RestartNimbus(bounded(t)))
-	j.endsWithOneRebalance()
+	if end := j.awaitDone(1); end.Executors["work"] != 3 || shared.Rebalances(end.ID) != 1 {
+		t.Errorf("executors %v after %+v", end.Executors, end.Actions)
+	}
+	j.awaitMoreAcks()
 }
 
 func TestAWorkerIsKilledBeforeTheGrowthIsJudged(t *testing.T) {

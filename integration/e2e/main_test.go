@@ -91,9 +91,20 @@ func quick(entry string, limits ...string) string {
 	)
 }
 
-// slowDrain leaves time to interfere with a rebalance.
+// slowDrain leaves time to interfere with a drain, if the job takes ticks or has no probe.
 func slowDrain(configuration string) string {
 	return strings.Replace(configuration, "drain: 1s", "drain: 10s", 1)
+}
+
+// ticksEvery gives a job's bolts ticks, for one of which a drain waits.
+func ticksEvery(seconds int) map[string]any {
+	return map[string]any{"topology.tick.tuple.freq.secs": seconds}
+}
+
+// submitSlowToDrain is submitOverloaded, for a sidecar with slowDrain.
+func submitSlowToDrain(t *testing.T, sidecar *rig.Sidecar, name string) *job {
+	return submit(t, sidecar, rig.Sample{Name: name, Class: samples.Pipeline, Rate: 250, Settings: ticksEvery(5)},
+		"--stage work:wait:10ms:1:12 --max-pending 100")
 }
 
 func startSidecar(t *testing.T, body string) *rig.Sidecar {

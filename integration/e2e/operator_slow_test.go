@@ -93,7 +93,7 @@ func TestAPauseAndAnIntentOutliveAKilledSidecar(t *testing.T) {
 	}
 	must(sidecar.Client.Pause(bounded(t), ""))(t)
 	crash()
-	j := submitOverloaded(t, sidecar, "orphan")
+	j := submitSlowToDrain(t, sidecar, "orphan")
 	j.awaitReason("paused")
 	j.command(3, "scale orphan work=2", "[paused]")
 	j.command(1, "run", "another sidecar is using the state directory")

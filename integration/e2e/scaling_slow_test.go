@@ -43,7 +43,7 @@ func TestAWordCountGrowsKeepsUpAndShrinks(t *testing.T) {
 		t.Errorf("executors %v on %d workers", e, len(grown.Workers))
 	}
 	if pause := grown.Actions[0].Pause.Or(0); pause < 1 {
-		t.Errorf("a pause of %vs cannot hold the drain of 1s", pause)
+		t.Errorf("a pause of %vs cannot hold a worker's start", pause)
 	}
 	j.awaitCaughtUp(300)
 

@@ -80,7 +80,7 @@ func TestALossyRestartNeedsConsent(t *testing.T) {
 
 func TestATopologyKilledInMidRebalanceIsForgotten(t *testing.T) {
 	sidecar := startSidecar(t, slowDrain(quick("mode: apply")))
-	sample := rig.Sample{Name: "redeployed", Class: samples.Pipeline, Rate: 300}
+	sample := rig.Sample{Name: "redeployed", Class: samples.Pipeline, Rate: 300, Settings: ticksEvery(9)}
 	first := submit(t, sidecar, sample, "--stage work:wait:10ms:1:12 --max-pending 100")
 	old := first.awaitReason("restarting")
 	first.kill()

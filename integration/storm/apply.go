@@ -11,57 +11,77 @@ import (
 	"github.com/weir-sidecar/weir/plugins/engine"
 )
 
-func (v *view) Apply(ctx context.Context, change engine.Change) error {
+// deployment is a topology as Nimbus has it just before a change.
+type deployment struct {
+	cluster    clusterSettings
+	definition nimbus.Definition
+	info       nimbus.Info
+}
+
+func hasKnob(change engine.Change, knob instrumentation.Knob) bool {
+	return slices.ContainsFunc(change.Targets, func(t instrumentation.Target) bool { return t.Knob == knob })
+}
+
+// readForChange fails unless the topology is there and would take a change.
+func (v *view) readForChange(ctx context.Context, change engine.Change) (d deployment, err error) {
 	if len(change.Targets) == 0 {
-		return errors.New("a change without targets would restart the topology for nothing")
+		return d, errors.New("a change without targets would restart the topology for nothing")
 	}
-	defer v.cache.invalidate(change.Topology)
 	e := v.engine
-	cluster, err := e.readSettings(ctx)
-	if err != nil {
-		return err
+	if d.cluster, err = e.readSettings(ctx); err != nil {
+		return d, err
 	}
-	if cluster.resourceAware &&
-		slices.ContainsFunc(change.Targets, func(t instrumentation.Target) bool {
-			return t.Knob == instrumentation.Workers
-		}) {
-		return errors.New("the resource-aware scheduler chooses the number of workers itself")
+	if d.cluster.resourceAware && hasKnob(change, instrumentation.Workers) {
+		return d, errors.New("the resource-aware scheduler chooses the number of workers itself")
 	}
 	// A topology that has lost its place has no executors to count tasks by.
-	definition, err := e.nimbus.Definition(ctx, change.Topology)
-	if errors.Is(err, nimbus.ErrNotAlive) {
-		return engine.ErrGone
+	d.definition, err = e.nimbus.Definition(ctx, change.Topology)
+	if err == nil {
+		// Nimbus takes the name, which a redeployed topology would share. Asking by ID first tells them apart.
+		d.info, err = e.nimbus.Info(ctx, change.Topology)
+	}
+	switch {
+	case errors.Is(err, nimbus.ErrNotAlive) || d.info.Status == nimbus.Killed:
+		return d, engine.ErrGone
+	case err == nil && d.info.Status != nimbus.Active:
+		return d, fmt.Errorf("%w: it is %s", engine.ErrOutdated, d.info.Status)
+	default:
+		return d, err
+	}
+}
+
+// planResize returns the rebalance for a change of sizes or settings.
+func (v *view) planResize(ctx context.Context, d deployment, change engine.Change) (nimbus.Rebalance, error) {
+	request, err := plan(d.info, d.definition, change)
+	if err == nil {
+		request.Settings, err = v.overrides(ctx, d.cluster, d.definition, change)
+	}
+	return request, err
+}
+
+func (v *view) Apply(ctx context.Context, change engine.Change) error {
+	defer v.cache.invalidate(change.Topology)
+	d, err := v.readForChange(ctx, change)
+	if err != nil {
+		return err
+	}
+	var request nimbus.Rebalance
+	switch knob := change.Targets[0].Knob; {
+	case knob == instrumentation.Restart && len(change.Targets) == 1:
+		return v.restartWorker(ctx, d.info, change)
+	case knob == instrumentation.Placement:
+		// The scheduler moves nothing but in a rebalance, which then need change no size.
+		request.Wait = max(change.Drain, minMoveDrain)
+		err = v.placements.post(ctx, d.cluster, change)
+	case knob == instrumentation.Probe:
+		request, err = v.planAttachment(ctx, d.cluster, d.definition, change)
+	default:
+		request, err = v.planResize(ctx, d, change)
 	}
 	if err != nil {
 		return err
 	}
-	// Nimbus takes the name, which a redeployed topology would share. Asking by ID first tells them apart.
-	info, err := e.nimbus.Info(ctx, change.Topology)
-	if errors.Is(err, nimbus.ErrNotAlive) || info.Status == nimbus.Killed {
-		return engine.ErrGone
-	}
-	if err != nil {
-		return err
-	}
-	if info.Status != nimbus.Active {
-		return fmt.Errorf("%w: it is %s", engine.ErrOutdated, info.Status)
-	}
-	if len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Restart {
-		return v.restartWorker(ctx, info, change)
-	}
-	// The scheduler moves nothing but in a rebalance, which then need change no size.
-	request := nimbus.Rebalance{Wait: max(change.Drain, minMoveDrain)}
-	if change.Targets[0].Knob == instrumentation.Placement {
-		err = v.placements.post(ctx, cluster, change)
-	} else if change.Targets[0].Knob == instrumentation.Probe {
-		request, err = v.planAttachment(ctx, cluster, definition, change)
-	} else if request, err = plan(info, definition, change); err == nil {
-		request.Settings, err = v.overrides(ctx, cluster, definition, change)
-	}
-	if err != nil {
-		return err
-	}
-	err = e.nimbus.Rebalance(ctx, info.Name, request, change.Confirm)
+	err = v.engine.nimbus.Rebalance(ctx, d.info.Name, request, change.Confirm)
 	switch {
 	case errors.Is(err, nimbus.ErrNotAlive):
 		return engine.ErrGone

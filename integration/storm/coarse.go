@@ -29,11 +29,11 @@ type heartbeats struct {
 
 // totals are an executor's counts over a span of its uptime.
 type totals struct {
-	span          time.Duration
-	executed      map[nimbus.Stream]int64
-	emitted       map[string]int64
-	acked, failed int64
-	executeMillis float64
+	span                          time.Duration
+	executed                      map[nimbus.Stream]int64
+	emitted                       map[string]int64
+	acked, failed                 int64
+	executeMillis, completeMillis float64
 }
 
 func totalsOf(stats *nimbus.Stats, window nimbus.Window, span time.Duration) totals {
@@ -44,6 +44,7 @@ func totalsOf(stats *nimbus.Stats, window nimbus.Window, span time.Duration) tot
 	}
 	if spout := stats.Spout; spout != nil {
 		t.acked, t.failed = sum(spout.Acked[window]), sum(spout.Failed[window])
+		t.completeMillis = totalMillis(spout.Acked[window], spout.CompleteMillis[window])
 	}
 	return t
 }
@@ -69,6 +70,11 @@ func (h *heartbeats) measure(e nimbus.Executor, asked, now time.Time) measuremen
 	m.Uptime = instrumentation.Known(e.Uptime + age)
 	m.Reading = coarseReading(first, last, e.Stats.Bolt != nil)
 	m.Reading.Age = age
+	if acked := last.acked - first.acked; acked > 0 {
+		// Storm times in whole milliseconds, so a fast topology's mean may be zero.
+		millis := max(1, (last.completeMillis-first.completeMillis)/float64(acked))
+		m.completion = time.Duration(millis * float64(time.Millisecond))
+	}
 	for stream, tuples := range e.Stats.Emitted[nimbus.AllTime] {
 		m.Emits = append(m.Emits, collector.Emits{Stream: stream, Tuples: tuples})
 	}
@@ -144,7 +150,7 @@ func acksLate(bolt *nimbus.BoltStats) bool {
 	return agent.IsLateAck(untilAck, inExecute)
 }
 
-func totalMillis(counts map[nimbus.Stream]int64, means map[nimbus.Stream]float64) (total float64) {
+func totalMillis[K comparable](counts map[K]int64, means map[K]float64) (total float64) {
 	for stream, count := range counts {
 		// The comparison also leaves out the NaN that stands for no samples.
 		if mean := means[stream]; mean > 0 {

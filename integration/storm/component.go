@@ -1,7 +1,9 @@
 package storm
 
 import (
+	"math"
 	"slices"
+	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
@@ -14,13 +16,19 @@ type measurement struct {
 	collector.Executor
 	// asynchronous, if not empty, is the evidence that it works on other threads.
 	asynchronous string
+	// completion is how long a spout's tuples take until their ack, or zero: the mean at Nimbus, or the probe's median.
+	completion time.Duration
 }
 
-func fromProbe(e collector.Executor) measurement { return measurement{e, agent.WorksElsewhere(e)} }
+func fromProbe(e collector.Executor) measurement {
+	return measurement{Executor: e, asynchronous: agent.WorksElsewhere(e), completion: e.Latency.Quantile(0.5).Or(0)}
+}
 
 type componentFacts struct {
 	tasks   int
 	latency instrumentation.Histogram
+	// completion is that of its slowest executor. It is endless while tuples fail, as they may be timing out.
+	completion time.Duration
 	// untracked is set for a spout whose tuples nobody would replay.
 	untracked bool
 	positions []engine.Position
@@ -52,6 +60,10 @@ func aggregate(c *instrumentation.Component, executors []*measurement) component
 		c.Intake = instrumentation.Intake{
 			Rate:     c.Intake.Rate + m.Intake.Rate,
 			InFlight: c.Intake.InFlight + m.Intake.InFlight,
+		}
+		facts.completion = max(facts.completion, m.completion)
+		if c.Role == instrumentation.Spout && m.Reading != nil && m.Reading.Failed > 0 {
+			facts.completion = math.MaxInt64
 		}
 		facts.tasks += m.LastTask - m.FirstTask + 1
 		if len(m.Latency) > 0 {

@@ -80,7 +80,9 @@ var (
 		engine.Holder
 		engine.Capper
 		engine.Warner
+		engine.Drainer
 	} = (*Engine)(nil)
+	_ engine.Drainer = (*view)(nil)
 	_ interface {
 		engine.Holder
 		engine.Capper
@@ -169,6 +171,11 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 // and under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)
+}
+
+// Drain has the probes close a topology's spouts, if it hears all of them.
+func (e *Engine) Drain(ctx context.Context, change engine.Change) (engine.Drain, error) {
+	return e.own.Drain(ctx, change)
 }
 
 // Subscription says what a KafkaSpout reads, by its own settings.

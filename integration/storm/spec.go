@@ -22,6 +22,7 @@ const (
 	ackInitStream    = "__ack_init"
 	checkpointStream = "$checkpoint"
 	submitterKey     = "topology.submitter.user"
+	tickKey          = "topology.tick.tuple.freq.secs"
 )
 
 func isControl(stream string) bool {
@@ -37,14 +38,16 @@ type topologySpec struct {
 	// submitter is set by Nimbus, whatever a topology says.
 	submitter      string
 	messageTimeout time.Duration
-	loses          []string
-	notes          []string
-	stateByTask    bool
-	probed         bool
-	probeSource    string
-	pinned         bool
-	acked          bool
-	windowed       bool
+	// ticks are the periods of the bolts that take ticks.
+	ticks       []time.Duration
+	loses       []string
+	notes       []string
+	stateByTask bool
+	probed      bool
+	probeSource string
+	pinned      bool
+	acked       bool
+	windowed    bool
 	// coordinators are those of Trident's spouts, by spout.
 	coordinators     map[string]string
 	workerHeapMB     float64
@@ -89,6 +92,9 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		}
 		if component.Role == instrumentation.Bolt {
 			component.Stateful = whyStateful(c)
+			if seconds := cmp.Or(settings(c.Settings).number(tickKey), conf.number(tickKey)); seconds > 0 {
+				spec.ticks = append(spec.ticks, time.Duration(seconds)*time.Second)
+			}
 		}
 		if cluster.resourceAware {
 			component.Reserves, component.HeapMB = reservation(name, c.Settings, conf)

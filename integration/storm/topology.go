@@ -22,6 +22,9 @@ type topology struct {
 	heard      map[slot]*collector.Worker
 	positions  map[string][]engine.Position
 	batchSizes batchSizes
+	// watchesDrain is set if every worker's probe is heard, and would report on a drain.
+	// tracksTuples is set if every tuple is acked.
+	watchesDrain, tracksTuples bool
 	// serializationResults last as long as the deployment, though its spec may be read anew.
 	serializationResults serializationResults
 }
@@ -115,11 +118,14 @@ func (t *topology) describe(
 		},
 		Notes:        slices.Clone(t.notes),
 		WorkerHeapMB: t.workerHeapMB,
-		Restart:      instrumentation.RestartCost{Drain: t.messageTimeout, Loses: slices.Clone(t.loses)},
+		Restart:      instrumentation.RestartCost{Loses: slices.Clone(t.loses)},
 	}
+	t.watchesDrain, t.tracksTuples = len(assignments) > 0, t.acked
 	for _, a := range assignments {
 		worker := instrumentation.Worker{ID: a.id, Node: a.host}
-		if r := a.report(reports); r != nil {
+		r := a.report(reports)
+		t.watchesDrain = t.watchesDrain && r != nil && r.MayDrain
+		if r != nil {
 			t.heard[a.slot] = r
 			worker.PID = r.PID
 			worker.CPU = r.CPU
@@ -138,6 +144,7 @@ func (t *topology) describe(
 		t.batchSizes = t.batchSizes.countInTuples(measured, t.coordinators)
 	}
 	placed := true
+	var latency time.Duration
 	for i := range out.Components {
 		c := &out.Components[i]
 		facts := aggregate(c, measured[c.Name])
@@ -150,11 +157,14 @@ func (t *topology) describe(
 			t.positions[c.Name] = facts.positions
 		}
 		placed = placed && facts.tasks == c.Tasks
+		latency = max(latency, facts.completion)
 		if t.acked && facts.untracked && t.coordinators[c.Name] == "" {
+			t.tracksTuples = false
 			out.Restart.Loses = append(out.Restart.Loses,
 				"the tuples in flight from "+c.Name+", which emits without message ids")
 		}
 	}
+	out.Restart.Drain = t.longestDrain(latency)
 
 	switch {
 	case info.Status == nimbus.Inactive:

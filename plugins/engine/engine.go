@@ -39,7 +39,7 @@ type Change struct {
 	// Topology is the topology's ID.
 	Topology string
 	Targets  []instrumentation.Target
-	// Drain is how long the spouts pause before a restart.
+	// Drain is how long the spouts pause before a restart. A [Drainer] may need less.
 	Drain time.Duration
 	// Confirm, unless nil, is for the last moment before the change leaves this process. If it
 	// fails, Apply must send nothing, and return an error that wraps it.

@@ -66,7 +66,7 @@ type Activate struct {
 // Scaled is the answer to Scale, Reset and Activate. Without targets, the reason says which rule refused it.
 type Scaled struct {
 	Decision
-	// Sent is set if the engine was asked to carry it out.
+	// Sent is set if the engine was asked to carry it out, or to drain the topology for it.
 	Sent bool `json:"sent"`
 	// Forceable is set if this caller could pass the rule that refused it, with Force.
 	Forceable bool `json:"forceable,omitempty"`

@@ -34,7 +34,6 @@ topologies:
     stateless: [count]
     policy: ds2
     options: {catch_up: 30s, confirm: 6s}
-    drain: 1s
     limits: {workers: {min: 2}, shrink_delay: 12s, settle: 10s}
 `
 

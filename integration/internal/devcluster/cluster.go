@@ -39,6 +39,8 @@ type Options struct {
 	Settings map[string]any
 	// NoProbe leaves Weir's probe out.
 	NoProbe bool
+	// Scheduler installs Weir's scheduler in Nimbus.
+	Scheduler bool
 	// Stock keeps Storm's own timers. By default they are shortened to a second or two.
 	Stock bool
 	// Kafka adds a broker.

@@ -69,6 +69,9 @@ func newPlan(port uint16, layout *site.Site) (p plan) {
 	return p
 }
 
+// SchedulerClass is the value of storm.scheduler that installs Weir's.
+const SchedulerClass = "weir.scheduler.PinningScheduler"
+
 // writeDaemons gives each daemon a fresh folder with its settings and a run.sh, and writes the
 // settings of clients.
 func (c *Cluster) writeDaemons(p plan, opts Options) error {
@@ -92,6 +95,9 @@ func (c *Cluster) writeDaemons(p plan, opts Options) error {
 		if c.ProbeSocket != "" {
 			own["nimbus.topology.validator"] = "weir.storm.Installer"
 			own["weir.probe.socket"] = c.ProbeSocket
+		}
+		if opts.Scheduler {
+			own["storm.scheduler"] = SchedulerClass
 		}
 		const class = "org.apache.storm.daemon.nimbus.Nimbus"
 		if err := c.writeStormDaemon(n, class, merged(shared, own, extra)); err != nil {

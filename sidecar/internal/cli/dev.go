@@ -68,6 +68,7 @@ func newDevUpCommand() *cobra.Command {
 		"add `KEY=VALUE` to storm.yaml; the value is JSON or plain text (repeatable)")
 	cmd.Flags().BoolVar(&opts.NoProbe, "no-probe", false, "leave Weir's probe out")
 	cmd.Flags().BoolVar(&opts.Stock, "stock", false, "keep Storm's own timers in place of the short ones")
+	cmd.Flags().BoolVar(&opts.Scheduler, "scheduler", false, "install Weir's scheduler in Nimbus")
 	cmd.Flags().BoolVar(&opts.Kafka, "kafka", false, "add a Kafka broker")
 	asJSON = addJSONFlag(cmd)
 	return cmd

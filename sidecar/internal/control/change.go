@@ -16,6 +16,8 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
+const intendedText = "It may have been sent; watching for the effect."
+
 // crashLoopDrain is short, as workers that keep crashing finish nothing.
 const crashLoopDrain = 5 * time.Second
 
@@ -75,13 +77,15 @@ func (c change) newOperation(t *Topology, v guard.Verdict) *operation {
 func (c change) sendOperation(t *Topology, v guard.Verdict) *operation {
 	var intent state.Action
 	op := c.newOperation(t, v)
+	drain, mayEndEarly := drainBefore(t, c, v.Targets)
 	op.send = &Send{
-		Change: engine.Change{Topology: t.ID, Targets: v.Targets, Drain: drainBefore(t, c, v.Targets)},
-		Name:   t.Name, IgnoresPause: c.Passes(plugins.Paused),
+		Change: engine.Change{Topology: t.ID, Targets: v.Targets, Drain: drain},
+		Name:   t.Name, IgnoresPause: c.Passes(plugins.Paused), MayEndEarly: mayEndEarly,
 	}
 	op.prepare = func() edit {
 		intent = *c.newAction(t, v)
-		intent.Outcome, intent.OutcomeText = state.Intended, "It may have been sent; watching for the effect."
+		intent.Outcome, intent.OutcomeText = state.Intended, intendedText
+		op.send.action = intent.Number
 		intent.Drain, intent.Chain = op.send.Drain, state.StepsOf(c.chain)
 		if sample, known := t.Trend.Last(); known {
 			intent.Before = &sample
@@ -92,9 +96,9 @@ func (c change) sendOperation(t *Topology, v guard.Verdict) *operation {
 	return op
 }
 
-// drainBefore returns how long the spouts pause before a change.
-func drainBefore(t *Topology, c change, list []instrumentation.Target) time.Duration {
-	drain := t.Restart.Drain
+// drainBefore returns how long the spouts pause before a change, and whether that may end once nothing is in flight.
+func drainBefore(t *Topology, c change, list []instrumentation.Target) (drain time.Duration, mayEndEarly bool) {
+	drain = t.Restart.Drain
 	switch {
 	case targets.Disruption(list) != instrumentation.RestartsTopology || t.Unscheduled:
 		drain = 0
@@ -102,23 +106,52 @@ func drainBefore(t *Topology, c change, list []instrumentation.Target) time.Dura
 		drain = min(drain, crashLoopDrain)
 	case c.reason == plugins.Unscheduled:
 		drain = max(drain, t.cluster.Engine.Timeouts.WorkerStart)
+	default:
+		mayEndEarly = drain > 0 && t.Record.Pending() == nil
 	}
 	// The workers of a change that this one replaces must finish starting.
 	situation := t.situation()
-	return max(drain, situation.StartupLeft())
+	return max(drain, situation.StartupLeft()), mayEndEarly
 }
 
-// recordSent begins an action as the engine's answer has it, and returns the final verdict.
-func recordSent(t *Topology, a *state.Action, passed guard.Verdict, err error) guard.Verdict {
+// noteAnswer puts the engine's answer into an action, and reports whether that goes on.
+func noteAnswer(t *Topology, a *state.Action, err error) bool {
 	switch {
+	case errors.Is(err, ErrDraining):
+		a.Outcome, a.OutcomeText = state.Draining, "Its spouts are closed. It is sent once nothing is in flight."
+		t.cluster.draining[a.Number] = true
 	case err == nil:
 		a.Accepted, a.Outcome, a.OutcomeText = true, state.Accepted, "The engine accepted it."
 	case errors.Is(err, engine.ErrOutcomeUnknown):
 		// Sending it again could restart the topology twice. The next snapshots show what happened.
 		a.Outcome, a.OutcomeText = state.OutcomeUnknown, fmt.Sprintf("Watching for the effect: %v.", err)
-	case errors.Is(err, engine.ErrGone) || errors.Is(err, engine.ErrOutdated):
-		return guard.Refuse(plugins.Outdated, "Nothing was changed: %v.", err)
 	default:
+		return false
+	}
+	return true
+}
+
+// notSent returns the refusal for a change that was held back or came too late, which is no fault of the engine's.
+func notSent(err error) (_ guard.Verdict, is bool) {
+	if withheld, isWithheld := errors.AsType[Withheld](err); isWithheld {
+		return guard.Verdict{Reason: withheld.Reason, Text: withheld.Text}, true
+	}
+	if errors.Is(err, engine.ErrGone) || errors.Is(err, engine.ErrOutdated) {
+		return guard.Refuse(plugins.Outdated, "Nothing was changed: %v.", err), true
+	}
+	return guard.Verdict{}, false
+}
+
+func failRefused(t *Topology, a *state.Action, err error) {
+	fail(t, a, retryDelay, state.Refused, fmt.Sprintf("The engine refused it: %v.", err))
+}
+
+// recordSent begins an action as the result of sending it has it, and returns the final verdict.
+func recordSent(t *Topology, a *state.Action, passed guard.Verdict, err error) guard.Verdict {
+	if refusal, is := notSent(err); is {
+		return refusal
+	}
+	if !noteAnswer(t, a, err) {
 		a.Outcome = state.Refused
 	}
 	replaced := t.Record.Pending()
@@ -128,10 +161,14 @@ func recordSent(t *Topology, a *state.Action, passed guard.Verdict, err error) g
 		keepPartialSizes(t, replaced)
 	}
 	if a.Outcome == state.Refused {
-		fail(t, a, retryDelay, state.Refused, fmt.Sprintf("The engine refused it: %v.", err))
+		failRefused(t, a, err)
 		return guard.Verdict{Reason: plugins.ApplyFailed, Text: a.OutcomeText}
 	}
-	announceStart(t, a, "Sent: ")
+	if a.Outcome == state.Draining {
+		announceStart(t, a, "Draining: ")
+	} else {
+		announceStart(t, a, "Sent: ")
+	}
 	countRestart(&t.cluster.activity, t)
 	t.Phase = instrumentation.Restarting
 	clear(t.announced)

@@ -1,8 +1,8 @@
 // Package control is the sidecar's state machine. It has no I/O, clock or logger: inputs go
 // in, and each returns a [Ready] that lists the effects for the caller to carry out.
 //
-// A cycle is Observe, Consult, Answered for the policies' answers, and EndCycle. Commands come
-// between cycles. Whenever a Ready asks for an approval, a write or a change, the caller must
+// A cycle is Observe, Consult, Answered for the policies' answers, and EndCycle. Commands and the ends
+// of drains come between cycles. Whenever a Ready asks for an approval, a write or a change, the caller must
 // report the result with Approved, Persisted or Applied before it gives any other input.
 package control
 
@@ -46,6 +46,8 @@ type cluster struct {
 	records  state.Records
 	// lastAction is the highest number that an action has had.
 	lastAction uint64
+	// draining has the numbers of the actions that wait for a DrainEnd.
+	draining map[uint64]bool
 	// journalErr is why the last write failed. Nothing is changed while it is set.
 	journalErr error
 
@@ -68,7 +70,7 @@ type cluster struct {
 // New returns a core that goes on from stored records, which it then owns. Configure must come before Observe.
 func New(settings Settings, records state.Records) *Core {
 	settings.Engine = settings.Engine.WithDefaults()
-	c := &cluster{Settings: settings, records: records, lastAction: records.LastNumber()}
+	c := &cluster{Settings: settings, records: records, lastAction: records.LastNumber(), draining: map[uint64]bool{}}
 	return &Core{cluster: c, work: worklist{cluster: c}}
 }
 
@@ -101,6 +103,9 @@ func (c *Core) Observe(o Observation) Ready {
 	for _, t := range c.cluster.topologies {
 		if t.Record.Deployment.Reactivation != nil {
 			c.work.enqueue(reactivation{t})
+		}
+		if hasInterruptedDrain(t) {
+			c.work.enqueue(drainRestartTurn{t})
 		}
 	}
 	for _, parent := range c.cluster.pendingNodeActions() {
@@ -170,13 +175,19 @@ func (c *Core) ActOnNode(request NodeRequest) Ready {
 	return c.work.advance()
 }
 
+// Drained sends the change that a drain was for. The last Ready has a Reply, which says only whether it was sent.
+func (c *Core) Drained(end DrainEnd) Ready {
+	c.work.enqueue(&drainEndTurn{DrainEnd: end, cluster: c.cluster, work: &c.work})
+	return c.work.advance()
+}
+
 // Approved takes the answer to Ready.Approve. An error refuses the change.
 func (c *Core) Approved(err error) Ready { return c.work.approved(err) }
 
 // Persisted takes the result of Ready.Persist.
 func (c *Core) Persisted(err error) Ready { return c.work.persisted(err) }
 
-// Applied takes the result of Ready.Apply: an error of the engine's Apply, or a [Withheld].
+// Applied takes the result of Ready.Apply: an error of the engine's Apply, a [Withheld] or [ErrDraining].
 func (c *Core) Applied(err error) Ready { return c.work.applied(err) }
 
 // These only read. What they return is valid until the next input, and must not be changed.

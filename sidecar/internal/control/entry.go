@@ -44,12 +44,12 @@ func addEntry(t *Topology) {
 	}
 }
 
-// drainFor returns the pause before rebalancing a topology with the given message timeout.
-func drainFor(entry *config.Topology, messageTimeout time.Duration) time.Duration {
+// drainFor returns the longest pause before a restart, given what the engine says that its tuples may need.
+func drainFor(entry *config.Topology, needed time.Duration) time.Duration {
 	if entry.Drain != nil {
 		return *entry.Drain
 	}
-	return min(messageTimeout, maxDefaultDrain)
+	return min(needed, maxDefaultDrain)
 }
 
 // maxWorkers returns the most workers that a topology may have, or zero for any number.

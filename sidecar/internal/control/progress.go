@@ -20,7 +20,8 @@ const (
 
 // followAction follows the pending action that the engine carries out.
 func followAction(t *Topology) {
-	if a := t.Record.Pending(); a != nil {
+	// One that is being drained has not been sent yet.
+	if a := t.Record.Pending(); a != nil && a.Outcome != state.Draining {
 		follow(t, a, targets.Disruption(a.Targets))
 	}
 }

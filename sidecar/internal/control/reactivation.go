@@ -94,6 +94,9 @@ func (r reactivation) activate() *operation {
 			},
 		},
 		sent: func(err error) guard.Verdict {
+			if _, withheld := errors.AsType[Withheld](err); withheld {
+				return guard.Verdict{}
+			}
 			attempt.apply(t.cluster.records)
 			event := Event{Kind: ActionEvent, Severity: Warning}
 			if err == nil || errors.Is(err, engine.ErrOutcomeUnknown) {

@@ -42,6 +42,11 @@ type Send struct {
 	// Name is the topology's. Unless IgnoresPause is set, the caller must check the pauses once more.
 	Name         string
 	IgnoresPause bool
+	// MayEndEarly is set if the change's Drain is only for the tuples in flight. If the engine can watch
+	// those, the caller has it close the spouts, and reports [ErrDraining].
+	MayEndEarly bool
+
+	action uint64
 }
 
 // Withheld is the result of a change that the caller did not send after all.

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"errors"
 	"maps"
 
 	"github.com/weir-sidecar/weir/plugins"
@@ -27,7 +26,7 @@ type operation struct {
 	intent *Intent
 	// prepare returns the edit of the records that must be durable before anything is done.
 	prepare func() edit
-	// send is nil for live knobs, which take effect as desired state. sent takes the engine's answer.
+	// send is nil for live knobs, which take effect as desired state. sent takes the result of sending it.
 	send *Send
 	sent func(error) guard.Verdict
 	// sharesWrite lets it wait for the next write, in place of one of its own. Many live knobs move in one cycle.
@@ -192,11 +191,7 @@ func (w *worklist) persisted(err error) Ready {
 // For a change that never left, that write takes the intent out of the journal again.
 func (w *worklist) applied(err error) Ready {
 	op := w.operations[0]
-	if withheld, isWithheld := errors.AsType[Withheld](err); isWithheld {
-		op.verdict = guard.Verdict{Reason: withheld.Reason, Text: withheld.Text}
-	} else {
-		op.verdict = op.sent(err)
-	}
+	op.verdict = op.sent(err)
 	w.intent, w.step = nil, awaitingResultWrite
 	return w.persist()
 }

@@ -43,7 +43,7 @@ func (l *Loop) carryOut(ctx context.Context, ready control.Ready) *control.Reply
 			err := l.persist(*ready.Persist)
 			ready = l.withPauses().Persisted(err)
 		case ready.Apply != nil:
-			err := l.sender.send(ctx, ready.Apply)
+			err := l.apply(ctx, ready.Apply)
 			ready = l.withPauses().Applied(err)
 		default:
 			return ready.Reply
@@ -89,17 +89,39 @@ type sender struct {
 func (s *sender) send(ctx context.Context, send *control.Send) error {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	if ctx.Err() != nil {
-		return control.Withheld{Reason: plugins.NotLeader, Text: "Nothing is changed, as this sidecar is stopping."}
-	}
-	if err := s.checkPauses(send); err != nil {
+	change, err := s.checkedChange(ctx, send)
+	if err != nil {
 		return err
 	}
+	return s.engine.Apply(ctx, change)
+}
+
+// beginDrain returns no drain, and no error, for a change that is to be sent at once.
+func (s *sender) beginDrain(ctx context.Context, send *control.Send) (engine.Drain, error) {
+	drainer, canDrain := s.engine.(engine.Drainer)
+	if !canDrain || !send.MayEndEarly {
+		return nil, nil
+	}
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	change, err := s.checkedChange(ctx, send)
+	if err != nil {
+		return nil, err
+	}
+	return drainer.Drain(ctx, change)
+}
+
+// checkedChange returns the change for the engine, with the check for its last moment.
+func (s *sender) checkedChange(ctx context.Context, send *control.Send) (engine.Change, error) {
 	change := send.Change
+	if ctx.Err() != nil {
+		const text = "Nothing is changed, as this sidecar is stopping."
+		return change, control.Withheld{Reason: plugins.NotLeader, Text: text}
+	}
 	if s.checkLeadership != nil {
 		change.Confirm = func(ctx context.Context) error { return s.confirm(ctx, send) }
 	}
-	return s.engine.Apply(ctx, change)
+	return change, s.checkPauses(send)
 }
 
 func (s *sender) checkPauses(send *control.Send) error {

@@ -104,6 +104,7 @@ type Loop struct {
 	recorder  *recorder
 	keeper    *chartKeeper
 	tuning    tune.Runs
+	drains    conc.WaitGroup
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
 }
@@ -243,6 +244,7 @@ func (l *Loop) Do(ctx context.Context, work func(Access) error) error {
 // Close keeps what the policies have learned, and ends all that was started.
 func (l *Loop) Close() {
 	l.end()
+	l.drains.Wait()
 	l.process.Policies.Stop(l.Policies())
 	l.consulter.calls.Wait()
 	l.observer.histories.Close()

@@ -28,8 +28,9 @@ const (
 	Outsider Author = "outside"
 )
 
-// The outcomes of an action, besides those that a snapshot shows. The first four are of a pending one.
+// The outcomes of an action, besides those that a snapshot shows. The first five are of a pending one.
 const (
+	Draining       engine.Outcome = "draining"
 	Intended       engine.Outcome = "intended"
 	Accepted       engine.Outcome = "accepted"
 	OutcomeUnknown engine.Outcome = "outcome_unknown"

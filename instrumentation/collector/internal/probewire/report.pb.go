@@ -58,6 +58,10 @@ type Report struct {
 	ChecksSerialization bool             `protobuf:"varint,16,opt,name=checks_serialization,json=checksSerialization,proto3" json:"checks_serialization,omitempty"`
 	Serialization       []*Serialization `protobuf:"bytes,17,rep,name=serialization,proto3" json:"serialization,omitempty"`
 	CpuLimit            *CpuLimit        `protobuf:"bytes,18,opt,name=cpu_limit,json=cpuLimit,proto3" json:"cpu_limit,omitempty"`
+	// Set if the probe will obey Command.drain.
+	MayDrain bool `protobuf:"varint,19,opt,name=may_drain,json=mayDrain,proto3" json:"may_drain,omitempty"`
+	// Set while that keeps the worker's spouts closed. Reports then come ten times a second.
+	Drain *Drain `protobuf:"bytes,20,opt,name=drain,proto3" json:"drain,omitempty"`
 	// The rest is set by the sidecar.
 	HelpersInForce *Scheduling `protobuf:"bytes,11,opt,name=helpers_in_force,json=helpersInForce,proto3" json:"helpers_in_force,omitempty"`
 	Allotment      *Allotment  `protobuf:"bytes,12,opt,name=allotment,proto3" json:"allotment,omitempty"`
@@ -203,6 +207,20 @@ func (x *Report) GetCpuLimit() *CpuLimit {
 	return nil
 }
 
+func (x *Report) GetMayDrain() bool {
+	if x != nil {
+		return x.MayDrain
+	}
+	return false
+}
+
+func (x *Report) GetDrain() *Drain {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
 func (x *Report) GetHelpersInForce() *Scheduling {
 	if x != nil {
 		return x.HelpersInForce
@@ -224,6 +242,60 @@ func (x *Report) GetThrottled() int64 {
 	return 0
 }
 
+type Drain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// That of the request.
+	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The time for which no spout has had a tuple in flight, and no bolt anything to do. Absent if one has.
+	QuietFor      *int64 `protobuf:"varint,2,opt,name=quiet_for,json=quietFor,proto3,oneof" json:"quiet_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drain) Reset() {
+	*x = Drain{}
+	mi := &file_report_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drain) ProtoMessage() {}
+
+func (x *Drain) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drain.ProtoReflect.Descriptor instead.
+func (*Drain) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Drain) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Drain) GetQuietFor() int64 {
+	if x != nil && x.QuietFor != nil {
+		return *x.QuietFor
+	}
+	return 0
+}
+
 // CpuLimit is that of the worker's container: a cgroup's quota, or the cores that it may run on.
 type CpuLimit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -240,7 +312,7 @@ type CpuLimit struct {
 
 func (x *CpuLimit) Reset() {
 	*x = CpuLimit{}
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -252,7 +324,7 @@ func (x *CpuLimit) String() string {
 func (*CpuLimit) ProtoMessage() {}
 
 func (x *CpuLimit) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[1]
+	mi := &file_report_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -265,7 +337,7 @@ func (x *CpuLimit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CpuLimit.ProtoReflect.Descriptor instead.
 func (*CpuLimit) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{1}
+	return file_report_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CpuLimit) GetCores() float64 {
@@ -309,7 +381,7 @@ type Heap struct {
 
 func (x *Heap) Reset() {
 	*x = Heap{}
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -321,7 +393,7 @@ func (x *Heap) String() string {
 func (*Heap) ProtoMessage() {}
 
 func (x *Heap) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[2]
+	mi := &file_report_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -334,7 +406,7 @@ func (x *Heap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heap.ProtoReflect.Descriptor instead.
 func (*Heap) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{2}
+	return file_report_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Heap) GetLive() int64 {
@@ -373,7 +445,7 @@ type Serialization struct {
 
 func (x *Serialization) Reset() {
 	*x = Serialization{}
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +457,7 @@ func (x *Serialization) String() string {
 func (*Serialization) ProtoMessage() {}
 
 func (x *Serialization) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[3]
+	mi := &file_report_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -398,7 +470,7 @@ func (x *Serialization) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Serialization.ProtoReflect.Descriptor instead.
 func (*Serialization) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{3}
+	return file_report_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Serialization) GetComponent() string {
@@ -440,7 +512,7 @@ type Allotment struct {
 
 func (x *Allotment) Reset() {
 	*x = Allotment{}
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -452,7 +524,7 @@ func (x *Allotment) String() string {
 func (*Allotment) ProtoMessage() {}
 
 func (x *Allotment) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[4]
+	mi := &file_report_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -465,7 +537,7 @@ func (x *Allotment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allotment.ProtoReflect.Descriptor instead.
 func (*Allotment) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{4}
+	return file_report_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Allotment) GetCap() float64 {
@@ -492,15 +564,16 @@ func (x *Allotment) GetCause() string {
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Ends the worker's process, which its supervisor then starts again.
-	Exit          bool      `protobuf:"varint,1,opt,name=exit,proto3" json:"exit,omitempty"`
-	Steering      *Steering `protobuf:"bytes,4,opt,name=steering,proto3" json:"steering,omitempty"`
+	Exit          bool          `protobuf:"varint,1,opt,name=exit,proto3" json:"exit,omitempty"`
+	Steering      *Steering     `protobuf:"bytes,4,opt,name=steering,proto3" json:"steering,omitempty"`
+	Drain         *DrainRequest `protobuf:"bytes,5,opt,name=drain,proto3" json:"drain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +585,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[5]
+	mi := &file_report_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +598,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{5}
+	return file_report_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Command) GetExit() bool {
@@ -540,6 +613,78 @@ func (x *Command) GetSteering() *Steering {
 		return x.Steering
 	}
 	return nil
+}
+
+func (x *Command) GetDrain() *DrainRequest {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
+// DrainRequest closes the worker's spouts. Unless it is renewed within 5 s, or a rebalance has
+// come, they open again. A drain that has ended cannot be renewed.
+type DrainRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same for all requests of one drain.
+	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Differs from the last one's.
+	Serial int64 `protobuf:"varint,2,opt,name=serial,proto3" json:"serial,omitempty"`
+	// Ends the drain at once.
+	Open          bool `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainRequest) Reset() {
+	*x = DrainRequest{}
+	mi := &file_report_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainRequest) ProtoMessage() {}
+
+func (x *DrainRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_report_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainRequest.ProtoReflect.Descriptor instead.
+func (*DrainRequest) Descriptor() ([]byte, []int) {
+	return file_report_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *DrainRequest) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *DrainRequest) GetSerial() int64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *DrainRequest) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
 }
 
 // Steering replaces the last. Unless another comes within 5 s, all of it lapses
@@ -558,7 +703,7 @@ type Steering struct {
 
 func (x *Steering) Reset() {
 	*x = Steering{}
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +715,7 @@ func (x *Steering) String() string {
 func (*Steering) ProtoMessage() {}
 
 func (x *Steering) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[6]
+	mi := &file_report_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +728,7 @@ func (x *Steering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Steering.ProtoReflect.Descriptor instead.
 func (*Steering) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{6}
+	return file_report_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Steering) GetSerial() int64 {
@@ -633,7 +778,7 @@ type Lanes struct {
 
 func (x *Lanes) Reset() {
 	*x = Lanes{}
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -645,7 +790,7 @@ func (x *Lanes) String() string {
 func (*Lanes) ProtoMessage() {}
 
 func (x *Lanes) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[7]
+	mi := &file_report_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -658,7 +803,7 @@ func (x *Lanes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lanes.ProtoReflect.Descriptor instead.
 func (*Lanes) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{7}
+	return file_report_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Lanes) GetFirstTask() int32 {
@@ -695,7 +840,7 @@ type Intake struct {
 
 func (x *Intake) Reset() {
 	*x = Intake{}
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +852,7 @@ func (x *Intake) String() string {
 func (*Intake) ProtoMessage() {}
 
 func (x *Intake) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[8]
+	mi := &file_report_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +865,7 @@ func (x *Intake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intake.ProtoReflect.Descriptor instead.
 func (*Intake) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{8}
+	return file_report_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Intake) GetFirstTask() int32 {
@@ -758,7 +903,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +915,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[9]
+	mi := &file_report_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +928,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{9}
+	return file_report_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Grant) GetFirstTask() int32 {
@@ -821,7 +966,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +978,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[10]
+	mi := &file_report_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +991,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{10}
+	return file_report_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Terms) GetPeriodic() bool {
@@ -925,7 +1070,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +1082,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[11]
+	mi := &file_report_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -950,7 +1095,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{11}
+	return file_report_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Executor) GetFirstTask() int32 {
@@ -1126,7 +1271,7 @@ type Spread struct {
 
 func (x *Spread) Reset() {
 	*x = Spread{}
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1283,7 @@ func (x *Spread) String() string {
 func (*Spread) ProtoMessage() {}
 
 func (x *Spread) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[12]
+	mi := &file_report_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1296,7 @@ func (x *Spread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spread.ProtoReflect.Descriptor instead.
 func (*Spread) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{12}
+	return file_report_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Spread) GetCount() int64 {
@@ -1196,7 +1341,7 @@ type Realtime struct {
 
 func (x *Realtime) Reset() {
 	*x = Realtime{}
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1353,7 @@ func (x *Realtime) String() string {
 func (*Realtime) ProtoMessage() {}
 
 func (x *Realtime) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[13]
+	mi := &file_report_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1366,7 @@ func (x *Realtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Realtime.ProtoReflect.Descriptor instead.
 func (*Realtime) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{13}
+	return file_report_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Realtime) GetWoken() bool {
@@ -1306,7 +1451,7 @@ type Scheduling struct {
 
 func (x *Scheduling) Reset() {
 	*x = Scheduling{}
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1318,7 +1463,7 @@ func (x *Scheduling) String() string {
 func (*Scheduling) ProtoMessage() {}
 
 func (x *Scheduling) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[14]
+	mi := &file_report_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1331,7 +1476,7 @@ func (x *Scheduling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scheduling.ProtoReflect.Descriptor instead.
 func (*Scheduling) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{14}
+	return file_report_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Scheduling) GetSchedulingClass() string {
@@ -1374,7 +1519,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_report_proto_msgTypes[15]
+	mi := &file_report_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1386,7 +1531,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[15]
+	mi := &file_report_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1399,7 +1544,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{15}
+	return file_report_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Position) GetTopic() string {
@@ -1439,7 +1584,7 @@ type Waits struct {
 
 func (x *Waits) Reset() {
 	*x = Waits{}
-	mi := &file_report_proto_msgTypes[16]
+	mi := &file_report_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1451,7 +1596,7 @@ func (x *Waits) String() string {
 func (*Waits) ProtoMessage() {}
 
 func (x *Waits) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[16]
+	mi := &file_report_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1464,7 +1609,7 @@ func (x *Waits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waits.ProtoReflect.Descriptor instead.
 func (*Waits) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{16}
+	return file_report_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Waits) GetIdle() int64 {
@@ -1514,7 +1659,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_report_proto_msgTypes[17]
+	mi := &file_report_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1526,7 +1671,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_report_proto_msgTypes[17]
+	mi := &file_report_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1539,7 +1684,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_report_proto_rawDescGZIP(), []int{17}
+	return file_report_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Count) GetComponent() string {
@@ -1567,7 +1712,7 @@ var File_report_proto protoreflect.FileDescriptor
 
 const file_report_proto_rawDesc = "" +
 	"\n" +
-	"\freport.proto\x12\rweir.probe.v1\"\xf8\x05\n" +
+	"\freport.proto\x12\rweir.probe.v1\"\xc1\x06\n" +
 	"\x06Report\x12\x1a\n" +
 	"\btopology\x18\x01 \x01(\tR\btopology\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\x05R\x04port\x12\x15\n" +
@@ -1584,7 +1729,9 @@ const file_report_proto_rawDesc = "" +
 	"\x04heap\x18\x0f \x01(\v2\x13.weir.probe.v1.HeapR\x04heap\x121\n" +
 	"\x14checks_serialization\x18\x10 \x01(\bR\x13checksSerialization\x12B\n" +
 	"\rserialization\x18\x11 \x03(\v2\x1c.weir.probe.v1.SerializationR\rserialization\x124\n" +
-	"\tcpu_limit\x18\x12 \x01(\v2\x17.weir.probe.v1.CpuLimitR\bcpuLimit\x12C\n" +
+	"\tcpu_limit\x18\x12 \x01(\v2\x17.weir.probe.v1.CpuLimitR\bcpuLimit\x12\x1b\n" +
+	"\tmay_drain\x18\x13 \x01(\bR\bmayDrain\x12*\n" +
+	"\x05drain\x18\x14 \x01(\v2\x14.weir.probe.v1.DrainR\x05drain\x12C\n" +
 	"\x10helpers_in_force\x18\v \x01(\v2\x19.weir.probe.v1.SchedulingR\x0ehelpersInForce\x126\n" +
 	"\tallotment\x18\f \x01(\v2\x18.weir.probe.v1.AllotmentR\tallotment\x12!\n" +
 	"\tthrottled\x18\r \x01(\x03H\x03R\tthrottled\x88\x01\x01B\x06\n" +
@@ -1592,7 +1739,12 @@ const file_report_proto_rawDesc = "" +
 	"\x04_cpuB\x10\n" +
 	"\x0e_deserializingB\f\n" +
 	"\n" +
-	"_throttled\"\xa9\x01\n" +
+	"_throttled\"G\n" +
+	"\x05Drain\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12 \n" +
+	"\tquiet_for\x18\x02 \x01(\x03H\x00R\bquietFor\x88\x01\x01B\f\n" +
+	"\n" +
+	"_quiet_for\"\xa9\x01\n" +
 	"\bCpuLimit\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x01R\x05cores\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12!\n" +
@@ -1616,10 +1768,15 @@ const file_report_proto_rawDesc = "" +
 	"\tAllotment\x12\x10\n" +
 	"\x03cap\x18\x01 \x01(\x01R\x03cap\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x14\n" +
-	"\x05cause\x18\x03 \x01(\tR\x05cause\"R\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"\x85\x01\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04exit\x18\x01 \x01(\bR\x04exit\x123\n" +
-	"\bsteering\x18\x04 \x01(\v2\x17.weir.probe.v1.SteeringR\bsteering\"\xc7\x01\n" +
+	"\bsteering\x18\x04 \x01(\v2\x17.weir.probe.v1.SteeringR\bsteering\x121\n" +
+	"\x05drain\x18\x05 \x01(\v2\x1b.weir.probe.v1.DrainRequestR\x05drain\"J\n" +
+	"\fDrainRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
+	"\x06serial\x18\x02 \x01(\x03R\x06serial\x12\x12\n" +
+	"\x04open\x18\x03 \x01(\bR\x04open\"\xc7\x01\n" +
 	"\bSteering\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x03R\x06serial\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\bR\aprofile\x12,\n" +
@@ -1735,53 +1892,57 @@ func file_report_proto_rawDescGZIP() []byte {
 	return file_report_proto_rawDescData
 }
 
-var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_report_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_report_proto_goTypes = []any{
 	(*Report)(nil),        // 0: weir.probe.v1.Report
-	(*CpuLimit)(nil),      // 1: weir.probe.v1.CpuLimit
-	(*Heap)(nil),          // 2: weir.probe.v1.Heap
-	(*Serialization)(nil), // 3: weir.probe.v1.Serialization
-	(*Allotment)(nil),     // 4: weir.probe.v1.Allotment
-	(*Command)(nil),       // 5: weir.probe.v1.Command
-	(*Steering)(nil),      // 6: weir.probe.v1.Steering
-	(*Lanes)(nil),         // 7: weir.probe.v1.Lanes
-	(*Intake)(nil),        // 8: weir.probe.v1.Intake
-	(*Grant)(nil),         // 9: weir.probe.v1.Grant
-	(*Terms)(nil),         // 10: weir.probe.v1.Terms
-	(*Executor)(nil),      // 11: weir.probe.v1.Executor
-	(*Spread)(nil),        // 12: weir.probe.v1.Spread
-	(*Realtime)(nil),      // 13: weir.probe.v1.Realtime
-	(*Scheduling)(nil),    // 14: weir.probe.v1.Scheduling
-	(*Position)(nil),      // 15: weir.probe.v1.Position
-	(*Waits)(nil),         // 16: weir.probe.v1.Waits
-	(*Count)(nil),         // 17: weir.probe.v1.Count
+	(*Drain)(nil),         // 1: weir.probe.v1.Drain
+	(*CpuLimit)(nil),      // 2: weir.probe.v1.CpuLimit
+	(*Heap)(nil),          // 3: weir.probe.v1.Heap
+	(*Serialization)(nil), // 4: weir.probe.v1.Serialization
+	(*Allotment)(nil),     // 5: weir.probe.v1.Allotment
+	(*Command)(nil),       // 6: weir.probe.v1.Command
+	(*DrainRequest)(nil),  // 7: weir.probe.v1.DrainRequest
+	(*Steering)(nil),      // 8: weir.probe.v1.Steering
+	(*Lanes)(nil),         // 9: weir.probe.v1.Lanes
+	(*Intake)(nil),        // 10: weir.probe.v1.Intake
+	(*Grant)(nil),         // 11: weir.probe.v1.Grant
+	(*Terms)(nil),         // 12: weir.probe.v1.Terms
+	(*Executor)(nil),      // 13: weir.probe.v1.Executor
+	(*Spread)(nil),        // 14: weir.probe.v1.Spread
+	(*Realtime)(nil),      // 15: weir.probe.v1.Realtime
+	(*Scheduling)(nil),    // 16: weir.probe.v1.Scheduling
+	(*Position)(nil),      // 17: weir.probe.v1.Position
+	(*Waits)(nil),         // 18: weir.probe.v1.Waits
+	(*Count)(nil),         // 19: weir.probe.v1.Count
 }
 var file_report_proto_depIdxs = []int32{
-	11, // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
-	2,  // 1: weir.probe.v1.Report.heap:type_name -> weir.probe.v1.Heap
-	3,  // 2: weir.probe.v1.Report.serialization:type_name -> weir.probe.v1.Serialization
-	1,  // 3: weir.probe.v1.Report.cpu_limit:type_name -> weir.probe.v1.CpuLimit
-	14, // 4: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
-	4,  // 5: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
-	6,  // 6: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
-	9,  // 7: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
-	7,  // 8: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
-	8,  // 9: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
-	10, // 10: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
-	16, // 11: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
-	17, // 12: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
-	17, // 13: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
-	15, // 14: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
-	13, // 15: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
-	8,  // 16: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
-	12, // 17: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
-	12, // 18: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
-	14, // 19: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	13, // 0: weir.probe.v1.Report.executors:type_name -> weir.probe.v1.Executor
+	3,  // 1: weir.probe.v1.Report.heap:type_name -> weir.probe.v1.Heap
+	4,  // 2: weir.probe.v1.Report.serialization:type_name -> weir.probe.v1.Serialization
+	2,  // 3: weir.probe.v1.Report.cpu_limit:type_name -> weir.probe.v1.CpuLimit
+	1,  // 4: weir.probe.v1.Report.drain:type_name -> weir.probe.v1.Drain
+	16, // 5: weir.probe.v1.Report.helpers_in_force:type_name -> weir.probe.v1.Scheduling
+	5,  // 6: weir.probe.v1.Report.allotment:type_name -> weir.probe.v1.Allotment
+	8,  // 7: weir.probe.v1.Command.steering:type_name -> weir.probe.v1.Steering
+	7,  // 8: weir.probe.v1.Command.drain:type_name -> weir.probe.v1.DrainRequest
+	11, // 9: weir.probe.v1.Steering.grants:type_name -> weir.probe.v1.Grant
+	9,  // 10: weir.probe.v1.Steering.lanes:type_name -> weir.probe.v1.Lanes
+	10, // 11: weir.probe.v1.Steering.intakes:type_name -> weir.probe.v1.Intake
+	12, // 12: weir.probe.v1.Grant.terms:type_name -> weir.probe.v1.Terms
+	18, // 13: weir.probe.v1.Executor.waits:type_name -> weir.probe.v1.Waits
+	19, // 14: weir.probe.v1.Executor.tuples_in:type_name -> weir.probe.v1.Count
+	19, // 15: weir.probe.v1.Executor.tuples_out:type_name -> weir.probe.v1.Count
+	17, // 16: weir.probe.v1.Executor.positions:type_name -> weir.probe.v1.Position
+	15, // 17: weir.probe.v1.Executor.realtime:type_name -> weir.probe.v1.Realtime
+	10, // 18: weir.probe.v1.Executor.intake:type_name -> weir.probe.v1.Intake
+	14, // 19: weir.probe.v1.Executor.service:type_name -> weir.probe.v1.Spread
+	14, // 20: weir.probe.v1.Executor.arrivals:type_name -> weir.probe.v1.Spread
+	16, // 21: weir.probe.v1.Realtime.in_force:type_name -> weir.probe.v1.Scheduling
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_report_proto_init() }
@@ -1792,15 +1953,16 @@ func file_report_proto_init() {
 	file_report_proto_msgTypes[0].OneofWrappers = []any{}
 	file_report_proto_msgTypes[1].OneofWrappers = []any{}
 	file_report_proto_msgTypes[2].OneofWrappers = []any{}
-	file_report_proto_msgTypes[11].OneofWrappers = []any{}
-	file_report_proto_msgTypes[14].OneofWrappers = []any{}
+	file_report_proto_msgTypes[3].OneofWrappers = []any{}
+	file_report_proto_msgTypes[13].OneofWrappers = []any{}
+	file_report_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_report_proto_rawDesc), len(file_report_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

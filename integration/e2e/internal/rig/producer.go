@@ -14,6 +14,9 @@ import (
 
 // Producer is a "weir dev load" process.
 type Producer struct {
+	// Records is how many the broker took. It is set by Stop.
+	Records int64
+
 	cmd      *exec.Cmd
 	output   bytes.Buffer
 	progress io.Reader
@@ -50,7 +53,11 @@ func (p *Producer) Stop() (rate float64, _ error) {
 			return 0, fmt.Errorf("the producer: %w: %s", err, complaint)
 		}
 	}
-	var result struct{ Rate float64 }
+	var result struct {
+		Rate    float64
+		Records int64
+	}
 	err := json.Unmarshal(p.output.Bytes(), &result)
+	p.Records = result.Records
 	return result.Rate, err
 }

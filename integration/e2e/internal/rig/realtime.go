@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
 // Scheduler is the value of storm.scheduler that installs Weir's.
-const Scheduler = "weir.scheduler.PinningScheduler"
+const Scheduler = devcluster.SchedulerClass
 
 // Scheduled returns a condition: that the kernel has all of a topology's real-time threads in one class.
 func Scheduled(class instrumentation.SchedulingClass) func(api.Topology) bool {

@@ -10,6 +10,7 @@ final class Commands {
 
   private final ByteBuffer received = ByteBuffer.allocate(Integer.BYTES + MAX_FRAME);
   private Steering steering;
+  private DrainRequest drainRequest;
 
   /** Takes what has arrived, and tells whether a whole command to exit was in it. */
   boolean read(ReadableByteChannel channel) throws IOException {
@@ -33,6 +34,9 @@ final class Commands {
       for (Fields latest : command.children(Proto.Command.STEERING)) {
         steering = Steering.of(latest);
       }
+      for (Fields latest : command.children(Proto.Command.DRAIN)) {
+        drainRequest = DrainRequest.of(latest);
+      }
     }
     received.compact();
     return exit;
@@ -41,5 +45,10 @@ final class Commands {
   /** Returns the latest steering that was read, or null. */
   Steering steering() {
     return steering;
+  }
+
+  /** Returns the latest request for a drain that was read, or null. */
+  DrainRequest drainRequest() {
+    return drainRequest;
   }
 }

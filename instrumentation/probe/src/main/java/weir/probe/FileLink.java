@@ -22,7 +22,7 @@ final class FileLink implements SidecarLink {
   private final Path folder;
   private Path file;
   private FileChannel channel;
-  private Steering steering;
+  private Commands commands = new Commands();
 
   FileLink(String folder) {
     this.folder = Paths.get(folder);
@@ -49,15 +49,14 @@ final class FileLink implements SidecarLink {
     if (channel == null) {
       return false;
     }
-    Commands commands = new Commands();
-    read(commands, ".steering");
-    steering = commands.steering();
-    return read(commands, ".commands");
+    commands = new Commands();
+    read(".steering");
+    return read(".commands");
   }
 
   @Override
-  public Steering steering() {
-    return steering;
+  public Commands commands() {
+    return commands;
   }
 
   private void create() throws IOException {
@@ -84,14 +83,14 @@ final class FileLink implements SidecarLink {
     }
   }
 
-  private boolean read(Commands into, String suffix) throws IOException {
-    Path commands = Paths.get(file + suffix);
-    if (!Files.isRegularFile(commands, NOFOLLOW_LINKS)
-        || !Files.getOwner(commands, NOFOLLOW_LINKS).equals(Files.getOwner(folder))) {
+  private boolean read(String suffix) throws IOException {
+    Path path = Paths.get(file + suffix);
+    if (!Files.isRegularFile(path, NOFOLLOW_LINKS)
+        || !Files.getOwner(path, NOFOLLOW_LINKS).equals(Files.getOwner(folder))) {
       return false;
     }
-    try (FileChannel orders = FileChannel.open(commands, NOFOLLOW_LINKS)) {
-      return into.read(orders);
+    try (FileChannel orders = FileChannel.open(path, NOFOLLOW_LINKS)) {
+      return commands.read(orders);
     }
   }
 

@@ -20,8 +20,17 @@ final class Proto {
     static final int CHECKS_SERIALIZATION = 16;
     static final int SERIALIZATION = 17;
     static final int CPU_LIMIT = 18;
+    static final int MAY_DRAIN = 19;
+    static final int DRAIN = 20;
 
     private Report() {}
+  }
+
+  static final class Drain {
+    static final int ID = 1;
+    static final int QUIET_FOR = 2;
+
+    private Drain() {}
   }
 
   static final class CpuLimit {
@@ -53,8 +62,17 @@ final class Proto {
   static final class Command {
     static final int EXIT = 1;
     static final int STEERING = 4;
+    static final int DRAIN = 5;
 
     private Command() {}
+  }
+
+  static final class DrainRequest {
+    static final int ID = 1;
+    static final int SERIAL = 2;
+    static final int OPEN = 3;
+
+    private DrainRequest() {}
   }
 
   static final class Steering {

@@ -28,6 +28,6 @@ interface SidecarLink extends Closeable {
   /** Reads what has come since, and sends nothing. It returns as an offer does. */
   boolean listen() throws IOException;
 
-  /** Returns the latest steering that was found, or null. */
-  Steering steering();
+  /** Returns the commands that were found. */
+  Commands commands();
 }

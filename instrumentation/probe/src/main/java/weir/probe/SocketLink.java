@@ -11,7 +11,7 @@ import java.util.function.Supplier;
 /** The link through a Unix socket. */
 final class SocketLink implements SidecarLink {
   private final SocketAddress address;
-  private Commands commands;
+  private Commands commands = new Commands();
   private SocketChannel channel;
   private ByteBuffer unsent;
 
@@ -55,8 +55,8 @@ final class SocketLink implements SidecarLink {
   }
 
   @Override
-  public Steering steering() {
-    return commands == null ? null : commands.steering();
+  public Commands commands() {
+    return commands;
   }
 
   private void connect() throws IOException {

@@ -68,6 +68,10 @@ final class WaitClock {
     return Math.max(0, (packed >> 1) + ((packed & 1) == 0 ? 0 : now));
   }
 
+  boolean isWaiting(Wait wait) {
+    return (totals.get(wait.ordinal()) & 1) != 0;
+  }
+
   /** Tells whether the latest poll that found no input returned at once. */
   boolean isPrompt() {
     return prompt.get();

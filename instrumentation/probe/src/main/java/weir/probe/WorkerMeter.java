@@ -20,12 +20,16 @@ public final class WorkerMeter {
   /** How soon after a report its answer is looked for. */
   private static final long ANSWER_MILLIS = 50;
 
+  /** How often commands are looked for between reports, and how often a drain is reported. */
+  private static final long LISTEN_MILLIS = 100;
+
   private final String topology;
   private final int port;
   private final long pid = Host.pid();
   private final long started = System.nanoTime();
   private final Set<ExecutorMeter> executors = new CopyOnWriteArraySet<>();
   private final FlowLimits flowLimits = new FlowLimits(executors);
+  private final Drain drain = new Drain(executors);
   private final LongAdder deserializing = new LongAdder();
   private final Heap heap = new Heap();
   private final CpuLimit cpuLimit =
@@ -103,6 +107,16 @@ public final class WorkerMeter {
     return flowLimits.activeTasks();
   }
 
+  /** Returns the worker's part in a drain. */
+  public Drain drain() {
+    return drain;
+  }
+
+  /** Tells whether any executor's thread has started. */
+  public boolean hasStarted() {
+    return executors.stream().anyMatch(ExecutorMeter::isRunning);
+  }
+
   /** Starts reporting to the sidecar's socket, unless that was done. Changes go to the log. */
   public synchronized void start(String socket, Consumer<String> log) {
     if (reporter == null) {
@@ -137,14 +151,11 @@ public final class WorkerMeter {
             pause -= ANSWER_MILLIS;
             mustExit = link.listen();
           }
-          if (mustExit && exit != null) {
-            log.accept("the sidecar asks this worker to exit, so that it is started afresh");
-            exit.run();
-          }
+          obey(mustExit, link, log);
         } catch (IOException failure) {
           state = "no sidecar at " + socket + "; will keep trying";
         }
-        lease.update(link.steering(), wakeSupport, System.nanoTime());
+        lease.update(link.commands().steering(), wakeSupport, System.nanoTime());
         helpers = lease.helpers();
         flowLimits.apply(lease.inForce(System.nanoTime()), spoutControl);
         if (hasSpares && wakeSupport != null) {
@@ -154,7 +165,7 @@ public final class WorkerMeter {
           log.accept(state);
           logged = state;
         }
-        Thread.sleep(pause);
+        listenFor(pause, link, log);
       }
     } catch (InterruptedException stopped) {
       Thread.currentThread().interrupt();
@@ -164,6 +175,31 @@ public final class WorkerMeter {
       ControlLease.expire(executors);
       flowLimits.apply(null, spoutControl);
     }
+  }
+
+  /** Waits for the next report, which a drain brings forward. */
+  private void listenFor(long millis, SidecarLink link, Consumer<String> log)
+      throws InterruptedException {
+    for (long left = millis; left > 0; left -= LISTEN_MILLIS) {
+      Thread.sleep(Math.min(left, LISTEN_MILLIS));
+      try {
+        obey(link.listen(), link, log);
+      } catch (IOException lost) {
+        // The next report connects again.
+        continue;
+      }
+      if (drain.isRequested(System.nanoTime())) {
+        return;
+      }
+    }
+  }
+
+  private void obey(boolean mustExit, SidecarLink link, Consumer<String> log) {
+    if (mustExit && exit != null) {
+      log.accept("the sidecar asks this worker to exit, so that it is started afresh");
+      exit.run();
+    }
+    drain.update(link.commands().drainRequest(), System.nanoTime());
   }
 
   Message report() {
@@ -185,6 +221,7 @@ public final class WorkerMeter {
         .ifKnown(Proto.Report.CHECKS_SERIALIZATION, checksSerialization ? 1 : -1);
     samples.values().forEach(sample -> report.child(Proto.Report.SERIALIZATION, sample.report()));
     report.child(Proto.Report.CPU_LIMIT, cpuLimit.report());
+    drain.report(report, System.nanoTime());
     helpers.forEach(thread -> report.number(Proto.Report.HELPER_THREADS, thread));
     executors.forEach(executor -> report.child(Proto.Report.EXECUTORS, executor.report()));
     return report;

@@ -35,6 +35,7 @@ public final class CountingHook extends BaseTaskHook {
   private ExecutorMeter meter;
   private Counter input;
   private SerializationCheck serialization;
+  private SpoutGate gate;
   private boolean isSpout;
   private boolean isAcker;
 
@@ -73,7 +74,8 @@ public final class CountingHook extends BaseTaskHook {
       long timeout = ObjectReader.getInt(conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 30);
       long giveUp = TimeUnit.SECONDS.toNanos(timeout * TIMEOUTS_BEFORE_GIVING_UP);
       worker.spoutTimers.put(task, meter.timeTuples(giveUp));
-      worker.holdSpoutsAfterRebalances(conf, meter);
+      gate = executor.gate;
+      worker.gates.add(context.getThisComponentId(), gate);
     }
     worker.context = context;
     worker.meter.add(meter);
@@ -125,6 +127,7 @@ public final class CountingHook extends BaseTaskHook {
       }
       if (isSpout && Acker.ACKER_INIT_STREAM_ID.equals(info.stream)) {
         meter.rootEmitted((Long) info.values.get(0));
+        gate.emitted();
       } else if (isAcker && info.stream.startsWith("__ack_")) {
         Integer spoutTask = info.outTasks.iterator().next();
         if (spoutTask != null) {

@@ -13,6 +13,7 @@ final class ExecutorProbe {
 
   final ExecutorMeter meter = new ExecutorMeter();
   final List<Integer> tasks = new CopyOnWriteArrayList<>();
+  final SpoutGate gate = new SpoutGate(meter, tasks);
   private boolean hasBackpressureStrategy;
 
   static ExecutorProbe forInputStrategy() {

@@ -1,6 +1,7 @@
 package weir.storm;
 
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +27,13 @@ final class Internals {
 
   static void set(Object owner, String name, Object value) throws ReflectiveOperationException {
     field(owner, name).set(owner, value);
+  }
+
+  /** Calls a method without arguments that the owner's own class declares. */
+  static void call(Object owner, String name) throws ReflectiveOperationException {
+    Method method = owner.getClass().getDeclaredMethod(name);
+    method.setAccessible(true);
+    method.invoke(owner);
   }
 
   /**

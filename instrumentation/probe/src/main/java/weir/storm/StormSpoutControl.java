@@ -10,21 +10,19 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.apache.storm.daemon.worker.Worker;
 import org.apache.storm.executor.Executor;
 import org.apache.storm.spout.ISpout;
-import org.apache.storm.spout.SpoutOutputCollector;
-import org.apache.storm.task.TopologyContext;
 import org.slf4j.LoggerFactory;
 import weir.probe.SpoutControl;
 import weir.probe.TokenBucket;
 
 /**
- * Throttles spouts inside Storm's own loop, which goes on taking acks meanwhile. Nothing is touched
- * until a spout is limited.
+ * Throttles and stops spouts inside Storm's own loop, which goes on taking acks meanwhile. Nothing
+ * is touched until a spout is limited or drained.
  */
 final class StormSpoutControl implements SpoutControl {
   private static final String PENDING = "maxSpoutPending";
 
   private final StormWakeSupport wakeSupport;
-  private final Map<Integer, LimitedSpout> limited = new HashMap<>();
+  private final Map<Integer, WrappedExecutor> wrapped = new HashMap<>();
   private boolean unsupported;
 
   StormSpoutControl(StormWakeSupport wakeSupport) {
@@ -32,41 +30,68 @@ final class StormSpoutControl implements SpoutControl {
   }
 
   @Override
-  public boolean applyLimits(int firstTask, TokenBucket tokenBucket, long inFlight) {
+  public synchronized boolean applyLimits(int firstTask, TokenBucket tokenBucket, long inFlight) {
     try {
-      if (!limited.containsKey(firstTask) && !unsupported) {
-        install(firstTask, tokenBucket);
-      }
-      LimitedSpout spout = limited.get(firstTask);
+      WrappedExecutor spout = wrap(firstTask);
       if (spout != null) {
+        spout.controls.tokenBucket = tokenBucket;
         int limit = inFlight > 0 ? (int) Math.min(inFlight, Integer.MAX_VALUE) : spout.ownLimit;
         Internals.set(spout.executor, PENDING, limit);
       }
       return spout != null;
     } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
-      unsupported = true;
-      LoggerFactory.getLogger(StormSpoutControl.class)
-          .warn("Weir cannot limit spouts here", failure);
-      return false;
+      return giveUp(failure);
     }
   }
 
-  private void install(int firstTask, TokenBucket tokenBucket) throws ReflectiveOperationException {
-    for (Object running : runningExecutors()) {
-      Executor executor = Internals.find(running, Executor.class);
-      if (executor.getTaskIds().get(0) == firstTask) {
-        LimitedSpout spout =
-            new LimitedSpout(executor, Internals.get(executor, PENDING, Integer.class));
-        List<?> spouts = Internals.get(executor, "spouts", List.class);
-        List<ISpout> throttled = new ArrayList<>();
-        spouts.forEach(
-            task ->
-                throttled.add(new ThrottledSpout((ISpout) task, tokenBucket, throttled.isEmpty())));
-        // Storm is going through the list on another thread, and this wrapper's field is final.
-        Internals.set(executor, "spouts", Collections.unmodifiableList(throttled));
-        limited.put(firstTask, spout);
+  /** Puts a gate before its spouts, unless it is there, and tells whether it could. */
+  synchronized boolean install(SpoutGate gate) {
+    try {
+      WrappedExecutor spout = wrap(gate.firstTask());
+      if (spout != null) {
+        spout.controls.gate = gate;
+      }
+      return spout != null;
+    } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
+      return giveUp(failure);
+    }
+  }
+
+  private boolean giveUp(Throwable failure) {
+    unsupported = true;
+    LoggerFactory.getLogger(StormSpoutControl.class)
+        .warn("Weir cannot limit or close spouts here", failure);
+    return false;
+  }
+
+  /** Returns null if the executor cannot be reached just now. */
+  private WrappedExecutor wrap(int firstTask) throws ReflectiveOperationException {
+    if (!wrapped.containsKey(firstTask) && !unsupported) {
+      for (Object running : runningExecutors()) {
+        Executor executor = Internals.find(running, Executor.class);
+        if (executor.getTaskIds().get(0) == firstTask) {
+          wrap(firstTask, executor);
+        }
       }
     }
+    return wrapped.get(firstTask);
+  }
+
+  private void wrap(int firstTask, Executor executor) throws ReflectiveOperationException {
+    List<?> spouts = Internals.get(executor, "spouts", List.class);
+    if (spouts == null || spouts.size() < executor.getTaskIds().size()) {
+      // Its thread has yet to fill the list.
+      return;
+    }
+    WrappedExecutor spout =
+        new WrappedExecutor(executor, Internals.get(executor, PENDING, Integer.class));
+    List<ISpout> controlled = new ArrayList<>();
+    for (Object task : spouts) {
+      controlled.add(new ControlledSpout((ISpout) task, spout.controls, controlled.isEmpty()));
+    }
+    // Storm is going through the list on another thread, and this wrapper's field is final.
+    Internals.set(executor, "spouts", Collections.unmodifiableList(controlled));
+    wrapped.put(firstTask, spout);
   }
 
   /**
@@ -87,65 +112,14 @@ final class StormSpoutControl implements SpoutControl {
     return new ArrayList<>();
   }
 
-  private static final class LimitedSpout {
+  private static final class WrappedExecutor {
     final Executor executor;
     final int ownLimit;
+    final ControlledSpout.Controls controls = new ControlledSpout.Controls();
 
-    LimitedSpout(Executor executor, int ownLimit) {
+    WrappedExecutor(Executor executor, int ownLimit) {
       this.executor = executor;
       this.ownLimit = ownLimit;
-    }
-  }
-
-  /** The first task asks the token bucket for all, so that none gets the others' share. */
-  private static final class ThrottledSpout implements ISpout {
-    private static final long serialVersionUID = 1;
-
-    private final transient ISpout spout;
-    private final transient TokenBucket tokenBucket;
-    private final boolean asks;
-
-    ThrottledSpout(ISpout spout, TokenBucket tokenBucket, boolean asks) {
-      this.spout = spout;
-      this.tokenBucket = tokenBucket;
-      this.asks = asks;
-    }
-
-    @Override
-    public void nextTuple() {
-      if (asks ? tokenBucket.admits(System.nanoTime()) : !tokenBucket.isClosed()) {
-        spout.nextTuple();
-      }
-    }
-
-    @Override
-    public void open(Map<String, Object> conf, TopologyContext context, SpoutOutputCollector out) {
-      spout.open(conf, context, out);
-    }
-
-    @Override
-    public void close() {
-      spout.close();
-    }
-
-    @Override
-    public void activate() {
-      spout.activate();
-    }
-
-    @Override
-    public void deactivate() {
-      spout.deactivate();
-    }
-
-    @Override
-    public void ack(Object id) {
-      spout.ack(id);
-    }
-
-    @Override
-    public void fail(Object id) {
-      spout.fail(id);
     }
   }
 }

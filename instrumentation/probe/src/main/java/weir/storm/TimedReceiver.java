@@ -33,7 +33,8 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     worker.wakeSupport = wakeSupport;
     worker.meter.seesNetwork();
     worker.meter.wakeBy(wakeSupport);
-    worker.meter.limitBy(new StormSpoutControl(wakeSupport));
+    worker.spoutControl = new StormSpoutControl(wakeSupport);
+    worker.meter.limitBy(worker.spoutControl);
   }
 
   /** A hook's context holds the topology as submitted, which lacks the ackers' streams. */

@@ -1,7 +1,6 @@
 package weir.storm;
 
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.storm.daemon.Acker;
@@ -9,7 +8,6 @@ import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.utils.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import weir.probe.ExecutorMeter;
 import weir.probe.LatencyTimer;
 import weir.probe.WorkerMeter;
 
@@ -33,11 +31,16 @@ final class WorkerProbe {
   /** It leads to Storm's own state, and is null without Weir's transport. */
   volatile StormWakeSupport wakeSupport;
 
+  /** It is null without Weir's transport too. */
+  volatile StormSpoutControl spoutControl;
+
+  final SpoutGates gates = new SpoutGates(gate -> spoutControl.install(gate));
+
   private final String key;
   private final AtomicBoolean off = new AtomicBoolean();
   private Gauges gauges;
   private RoundTrip roundTrip;
-  private volatile Thread spoutHold;
+  private volatile Thread handover;
 
   private WorkerProbe(String key, WorkerMeter meter) {
     this.key = key;
@@ -83,23 +86,30 @@ final class WorkerProbe {
     meter.start(
         Settings.text(conf, Settings.SOCKET, Settings.DEFAULT_SOCKET),
         state -> LOG.info("Weir's probe: {}", state));
+    watchRebalances(conf);
   }
 
-  /** Only the thread that builds the executors calls this. */
-  void holdSpoutsAfterRebalances(Map<String, Object> conf, ExecutorMeter spout) {
-    if (spoutHold == null && wakeSupport != null) {
-      // Storm starts no executor until it has built them all.
-      Callable<SpoutHold> source =
-          () -> spout.isRunning() ? new SpoutHold(wakeSupport.worker(), conf) : null;
-      spoutHold = WorkerMeter.daemon("weir-spout-hold", () -> SpoutHold.watch(source));
-      spoutHold.start();
+  private void watchRebalances(Map<String, Object> conf) {
+    if (handover == null && wakeSupport != null) {
+      handover =
+          WorkerMeter.daemon("weir-handover", () -> Handover.watch(() -> awaitExecutors(conf)));
+      handover.start();
     }
   }
 
-  /** The worker is ending, so spouts that are held stay closed. */
+  /** Returns null until the executors run. Storm starts none until it has built them all. */
+  private Handover awaitExecutors(Map<String, Object> conf) throws ReflectiveOperationException {
+    if (!meter.hasStarted()) {
+      RunningWorker.startIfConnected(wakeSupport.worker());
+      return null;
+    }
+    return new Handover(new RunningWorker(wakeSupport.worker()), gates, meter.drain(), conf);
+  }
+
+  /** The worker is ending, so spouts that are closed stay so. */
   void stop() {
-    if (spoutHold != null) {
-      spoutHold.interrupt();
+    if (handover != null) {
+      handover.interrupt();
     }
     meter.stop();
     WORKERS.remove(key, this);

@@ -26,9 +26,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Applies declared pins and the sidecar's placement, and leaves all other topologies to the usual
- * scheduler. It never moves a topology that is whole: that takes a rebalance, which drains first.
- * Nimbus would exit on an exception and stall on a wait, so there is neither.
+ * Applies declared pins and the sidecar's placement, and leaves the hosts of all other topologies
+ * to the usual scheduler. It never moves a topology that is whole: that takes a rebalance, which
+ * drains first. Nimbus would exit on an exception and stall on a wait, so there is neither.
  */
 public final class PinningScheduler implements IScheduler {
   static final String DELEGATE = "weir.delegate." + DaemonConfig.STORM_SCHEDULER;
@@ -42,6 +42,7 @@ public final class PinningScheduler implements IScheduler {
   /** A rebalance hides a topology's assignment, so the last one is remembered. */
   private final Map<String, Map<ExecutorDetails, WorkerSlot>> remembered = new HashMap<>();
 
+  private final FreshSlots freshSlots = new FreshSlots();
   private final long created = System.nanoTime();
   private IScheduler delegate = new DefaultScheduler();
   private Supplier<Map<String, Plan>> plans;
@@ -195,6 +196,7 @@ public final class PinningScheduler implements IScheduler {
       }
       delegate.schedule(new Topologies(others), copy);
       if (own.stream().allMatch(id -> slotsOf(copy, id).equals(slotsOf(cluster, id)))) {
+        freshSlots.move(others.values(), cluster, copy);
         cluster.updateFrom(copy);
         return;
       }

@@ -132,6 +132,38 @@ class PinningSchedulerTest {
     return round(id);
   }
 
+  /** Returns the slots before and after a rebalance from two workers to one, on a single host. */
+  private List<String> mergeWorkers(List<Integer> ports) {
+    supervisors.clear();
+    supervisors.put("a", new SupervisorDetails("a", "a", Map.of(), ports));
+    submit("t", 2, "", "");
+    String before = round("t");
+    assertEquals(before, rebalance("t"), "workers whose executors stay the same go on running");
+    submit("t", 1, "", "");
+    return List.of(before, rebalance("t"));
+  }
+
+  @Test
+  void aProbedTopologysNewWorkersTakePortsThatTheOldOnesDoNotHold() {
+    conf.put("topology.auto.task.hooks", List.of("weir.storm.CountingHook"));
+    List<String> slots = mergeWorkers(List.of(1, 2, 3));
+    assertFalse(slots.get(0).contains(slots.get(1).substring(0, 2)), slots.toString());
+    assertTrue(slots.get(1).matches("(a\\d) \\1 \\1 \\1"), slots.toString());
+  }
+
+  @Test
+  void withoutAFreePortANewWorkerTakesAnOldOnes() {
+    conf.put("topology.auto.task.hooks", List.of("weir.storm.CountingHook"));
+    List<String> slots = mergeWorkers(List.of(1, 2));
+    assertTrue(slots.get(0).contains(slots.get(1).substring(0, 2)), slots.toString());
+  }
+
+  @Test
+  void withoutTheProbeOldAndNewWorkersAreNotRunSideBySide() {
+    List<String> slots = mergeWorkers(List.of(1, 2, 3));
+    assertTrue(slots.get(0).contains(slots.get(1).substring(0, 2)), slots.toString());
+  }
+
   @Test
   void pinnedSlotsAreKeptFromTheUsualSchedulerAndThroughARebalance() {
     submit("t", 5, "zone=x", "c");

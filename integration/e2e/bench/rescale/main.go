@@ -1,0 +1,144 @@
+// Command rescale measures for how long a resize stops a job, beside Storm's own rebalance.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/devcluster"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+const (
+	// The jobs that Storm resizes have no probe, and no entry.
+	configuration = "topologies: [{match: 'weir-*', mode: apply, allow_lossy_restart: true}]\n"
+	// stormsWait is what "storm rebalance" waits by default: the message timeout.
+	stormsWait = 30 * time.Second
+	targetStop = 4 * time.Second
+)
+
+type bench struct {
+	*rig.Rig
+	scoreboard.Board
+	sidecar *rig.Sidecar
+	nimbus  *nimbus.Client
+}
+
+func main() {
+	only := flag.String("only", "one,two,kafka", "the jobs to run")
+	rounds := flag.Int("rounds", 7, "how often Weir resizes each job")
+	stormRounds := flag.Int("storm-rounds", 1, "how often Storm does, with its default wait and with none")
+	scheduler := flag.Bool("scheduler", true, "install Weir's scheduler")
+	flag.Parse()
+	options := devcluster.Options{Stock: true, Scheduler: *scheduler, Kafka: strings.Contains(*only, "kafka")}
+	os.Exit(rig.Main(time.Hour, options, func(ctx context.Context, r *rig.Rig) (err error) {
+		b := &bench{Rig: r, nimbus: nimbus.New(nimbus.Options{Seeds: []string{r.Cluster.Nimbus}})}
+		defer b.nimbus.Close()
+		b.sidecar, err = r.StartSidecar(ctx, configuration)
+		if err != nil {
+			return err
+		}
+		for _, kind := range jobKinds {
+			if err == nil && slices.Contains(strings.Split(*only, ","), kind.name) {
+				err = b.compare(ctx, kind, *rounds, *stormRounds)
+			}
+		}
+		return errors.Join(err, b.sidecar.Stop(syscall.SIGTERM), b.Print(os.Stdout))
+	}))
+}
+
+func (b *bench) compare(ctx context.Context, kind jobKind, rounds, stormRounds int) error {
+	weir, err := b.run(ctx, kind, "weir", rounds, b.resizeByWeir)
+	if err != nil {
+		return err
+	}
+	waiting, err := b.run(ctx, kind, "storm", stormRounds, b.resizeByStorm(stormsWait))
+	if err != nil {
+		return err
+	}
+	hasty, err := b.run(ctx, kind, "hasty", stormRounds, b.resizeByStorm(0))
+	if err != nil {
+		return err
+	}
+	const baseline = "%v; %v with no wait"
+	b.Judge(kind.what+": median stop", weir.median().String(),
+		fmt.Sprintf(baseline, waiting.median(), hasty.median()),
+		"at most "+targetStop.String(), weir.median() <= targetStop)
+	b.Report("  longest", slices.Max(weir.stops).String(), "-")
+	b.Judge("  tuples cut off or read twice", fmt.Sprint(weir.repeated),
+		fmt.Sprintf(baseline, waiting.repeated, hasty.repeated), "0", weir.repeated == 0)
+	return nil
+}
+
+// A resize returns once it was asked for.
+type resize func(ctx context.Context, j *job, executors int) error
+
+func (b *bench) resizeByWeir(ctx context.Context, j *job, executors int) error {
+	_, err := b.sidecar.Await(ctx, j.name, "its readings, or the last resize", func(t api.Topology) bool {
+		if len(t.Actions) == 0 {
+			return rig.Exact(t)
+		}
+		return t.Actions[len(t.Actions)-1].Result != instrumentation.Pending
+	})
+	if err != nil {
+		return err
+	}
+	size := fmt.Sprintf("%s=%d", j.stage, executors)
+	// The rounds follow each other sooner than the guard would allow.
+	output, status := b.sidecar.Command(ctx, "scale", j.name, size, "--force")
+	if status != 0 {
+		return errors.New(output)
+	}
+	return nil
+}
+
+func (b *bench) resizeByStorm(wait time.Duration) resize {
+	return func(ctx context.Context, j *job, executors int) error {
+		request := nimbus.Rebalance{Wait: wait, Executors: map[string]int{j.stage: executors}}
+		return b.nimbus.Rebalance(ctx, j.name, request, nil)
+	}
+}
+
+type result struct {
+	stops    []time.Duration
+	repeated int64
+}
+
+func (r result) median() time.Duration {
+	if len(r.stops) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(r.stops))[len(r.stops)/2]
+}
+
+// run starts a job, and takes one of its stages back and forth between two sizes.
+func (b *bench) run(ctx context.Context, kind jobKind, by string, rounds int, how resize) (r result, _ error) {
+	if rounds == 0 {
+		return r, nil
+	}
+	j, err := startJob(ctx, b.Rig, kind, by+"-"+kind.name, by == "weir")
+	if err != nil {
+		return r, err
+	}
+	for round := range rounds {
+		stop, err := j.measureStop(ctx, func() error { return how(ctx, j, sizes[(round+1)%2]) })
+		if err != nil {
+			return r, err
+		}
+		r.stops = append(r.stops, stop.Round(100*time.Millisecond))
+	}
+	r.repeated, err = j.finish(ctx)
+	fmt.Printf("%s stopped for %v, and repeated %d tuples.\n", j.name, r.stops, r.repeated)
+	return r, errors.Join(err, b.Cluster.Kill(ctx, j.name))
+}

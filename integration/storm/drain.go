@@ -1,0 +1,181 @@
+package storm
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+const (
+	// Without the probe's view, a drain is blindDrainFactor times the latency, and at least minBlindDrain.
+	blindDrainFactor = 5
+	minBlindDrain    = 5 * time.Second
+
+	// quietIfAcked covers a tuple on its way between two workers. quietIfUnacked is for a topology
+	// whose spouts cannot tell what a bolt still holds on threads of its own.
+	quietIfAcked, quietIfUnacked = 50 * time.Millisecond, 2 * time.Second
+
+	// minOverrideDrain lets each probe see that a rebalance has new settings, which end its worker much later.
+	minOverrideDrain = 2 * time.Second
+
+	drainPoll, drainRenewal = 20 * time.Millisecond, time.Second
+	// closeTimeout is how long the probes may take to close the spouts.
+	closeTimeout = 3 * time.Second
+	// sendTimeout is how long the spouts stay closed after a drain, if the sidecar is too busy to send the change.
+	sendTimeout = 10 * time.Second
+)
+
+// longestDrain returns how long the spouts may have to pause before a restart. A drain that the probes
+// watch ends early. Any other goes by the latency, of which zero stands for unknown.
+func (t *topology) longestDrain(latency time.Duration) time.Duration {
+	if t.watchesDrain || !t.tracksTuples || latency == 0 {
+		return t.messageTimeout
+	}
+	drain := max(minBlindDrain, blindDrainFactor*min(latency, t.messageTimeout)+t.longestTick(t.messageTimeout))
+	return min(drain.Round(time.Second), t.messageTimeout)
+}
+
+// longestTick returns the longest period of a bolt's ticks that fits into a drain, or zero.
+// Such a bolt may have acked tuples that it writes only at its next tick.
+func (spec *topologySpec) longestTick(drain time.Duration) (longest time.Duration) {
+	for _, period := range spec.ticks {
+		if period <= drain {
+			longest = max(longest, period)
+		}
+	}
+	return longest
+}
+
+func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, error) {
+	t := v.topologies[change.Topology]
+	// A change of the probe has a wait of its own, in which the supervisors fetch its classes.
+	if t == nil || !t.watchesDrain || hasKnob(change, instrumentation.Probe) {
+		return nil, nil
+	}
+	current, err := v.readForChange(ctx, change)
+	if err == nil && !hasKnob(change, instrumentation.Placement) {
+		_, err = v.planResize(ctx, current, change)
+	}
+	if err != nil {
+		return nil, err
+	}
+	workers := slices.Collect(maps.Values(t.heard))
+	for _, a := range assignmentsOf(current.info) {
+		if a.report(workers) == nil {
+			return nil, nil
+		}
+	}
+	probes := v.engine.agent.Collector.NewDrain(workers)
+	if probes == nil {
+		return nil, nil
+	}
+	if change.Confirm != nil {
+		if err := change.Confirm(ctx); err != nil {
+			return nil, err
+		}
+	}
+	terms := drainTerms{limit: change.Drain, quiet: quietIfUnacked, tick: t.longestTick(change.Drain)}
+	if t.tracksTuples {
+		terms.quiet = quietIfAcked
+	}
+	if hasKnob(change, instrumentation.Setting) {
+		terms.leftAtLeast = minOverrideDrain
+	}
+	return startDrain(probes, terms), nil
+}
+
+// drainedProbes is a [collector.Drain].
+type drainedProbes interface {
+	Close()
+	Open()
+	State(now time.Time) collector.DrainState
+}
+
+type drainTerms struct {
+	limit time.Duration
+	// quiet is how long all workers must have had nothing to do. With a tick, that must be so again one tick later.
+	quiet, tick time.Duration
+	leftAtLeast time.Duration
+}
+
+// drain implements [engine.Drain] through the probes.
+type drain struct {
+	drainTerms
+	probes drainedProbes
+
+	done     chan struct{}
+	finish   func()
+	stop     context.CancelFunc
+	watching conc.WaitGroup
+	// lost is set if the spouts did not close, or may have opened since.
+	empty, lost atomic.Bool
+}
+
+func startDrain(probes drainedProbes, terms drainTerms) *drain {
+	d := &drain{drainTerms: terms, probes: probes, done: make(chan struct{})}
+	d.finish = sync.OnceFunc(func() { close(d.done) })
+	ctx, stop := context.WithTimeout(context.Background(), max(terms.limit, closeTimeout)+sendTimeout)
+	d.stop = stop
+	d.watching.Go(func() { d.watch(ctx) })
+	return d
+}
+
+// watch renews the drain until it is ended or lost.
+func (d *drain) watch(ctx context.Context) {
+	defer d.finish()
+	defer d.lost.Store(true)
+	began, polls := time.Now(), time.Tick(drainPoll)
+	var renewed, firstQuiet time.Time
+	wasClosed := false
+	for now := began; ctx.Err() == nil; now = time.Now() {
+		if now.Sub(renewed) >= drainRenewal {
+			d.probes.Close()
+			renewed = now
+		}
+		state := d.probes.State(now)
+		if !state.Closed && (wasClosed || now.Sub(began) > closeTimeout) {
+			return
+		}
+		wasClosed = state.Closed
+		quiet := state.QuietFor >= d.quiet
+		if quiet && firstQuiet.IsZero() {
+			firstQuiet = now
+		}
+		if quiet && now.Sub(firstQuiet) >= d.tick {
+			d.empty.Store(true)
+		}
+		if d.empty.Load() || state.Closed && now.Sub(began) >= d.limit {
+			d.finish()
+		}
+		select {
+		case <-ctx.Done():
+		case <-polls:
+		}
+	}
+}
+
+func (d *drain) Done() <-chan struct{} { return d.done }
+
+func (d *drain) Result() engine.DrainResult {
+	if d.lost.Load() {
+		return engine.DrainResult{Left: max(d.limit, d.leftAtLeast)}
+	}
+	return engine.DrainResult{Empty: d.empty.Load(), Left: d.leftAtLeast}
+}
+
+func (d *drain) End(sent bool) {
+	d.stop()
+	d.watching.Wait()
+	if !sent {
+		d.probes.Open()
+	}
+}

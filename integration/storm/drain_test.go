@@ -1,0 +1,103 @@
+package storm
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/weir-sidecar/weir/instrumentation/collector"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus"
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
+	"github.com/weir-sidecar/weir/plugins/engine"
+)
+
+// scriptedProbes close their spouts, fall quiet and are lost at these times. Zero is for never.
+type scriptedProbes struct {
+	closes, quietens, isLost time.Duration
+
+	began, renewed time.Time
+	opened         bool
+}
+
+func (p *scriptedProbes) Close() { p.renewed = time.Now() }
+func (p *scriptedProbes) Open()  { p.opened = true }
+
+func (p *scriptedProbes) State(now time.Time) (s collector.DrainState) {
+	past := func(at time.Duration) bool { return at > 0 && now.Sub(p.began) >= at }
+	s.Closed = past(p.closes) && !past(p.isLost) && now.Sub(p.renewed) < 5*time.Second
+	if s.Closed && past(p.quietens) {
+		s.QuietFor = now.Sub(p.began) - p.quietens
+	}
+	return s
+}
+
+func TestADrainLastsUntilNothingIsInFlight(t *testing.T) {
+	const s, limit = time.Second, 30 * time.Second
+	empty, blind := engine.DrainResult{Empty: true}, engine.DrainResult{Left: limit}
+	for name, test := range map[string]struct {
+		probes scriptedProbes
+		tick   time.Duration
+		lasts  time.Duration
+		want   engine.DrainResult
+	}{
+		"at once":             {probes: scriptedProbes{closes: s, quietens: s}, lasts: 2 * s, want: empty},
+		"beyond the lease":    {probes: scriptedProbes{closes: s, quietens: 20 * s}, lasts: 21 * s, want: empty},
+		"and a tick":          {probes: scriptedProbes{closes: s, quietens: s}, tick: 5 * s, lasts: 7 * s, want: empty},
+		"or until its limit":  {probes: scriptedProbes{closes: s}, lasts: limit},
+		"never closed":        {lasts: closeTimeout + drainPoll, want: blind},
+		"a worker falls away": {probes: scriptedProbes{closes: s, isLost: 9 * s}, lasts: 9 * s, want: blind},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			probes := test.probes
+			probes.began = time.Now()
+			d := startDrain(&probes, drainTerms{limit: limit, quiet: s, tick: test.tick})
+			<-d.Done()
+			same(t, name, time.Since(probes.began), test.lasts)
+			same(t, name, d.Result(), test.want)
+			d.End(true)
+			same(t, name+": opened", probes.opened, false)
+		})
+	}
+}
+
+func TestADrainThatIsNotFollowedByItsChangeEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		probes := scriptedProbes{closes: time.Second, quietens: time.Second, began: time.Now()}
+		d := startDrain(&probes, drainTerms{limit: 30 * time.Second, quiet: time.Second})
+		time.Sleep(time.Hour)
+		same(t, "the result", d.Result(), engine.DrainResult{Left: 30 * time.Second})
+		d.End(false)
+		if held := probes.renewed.Sub(probes.began); held > 30*time.Second+sendTimeout || !probes.opened {
+			t.Errorf("it was renewed for %s, and opened is %t", held, probes.opened)
+		}
+	})
+}
+
+func TestWithoutTheProbeADrainGoesByTheLatency(t *testing.T) {
+	for name, test := range map[string]struct {
+		acked, failed int64
+		millis        float64
+		tick          int
+		want          time.Duration
+	}{
+		"fast":                {acked: 600, want: 5 * time.Second},
+		"slow":                {acked: 600, millis: 2000, want: 10 * time.Second},
+		"very slow":           {acked: 600, millis: 9000, want: 12 * time.Second},
+		"with ticks":          {acked: 600, millis: 400, tick: 6, want: 8 * time.Second},
+		"with rare ticks":     {acked: 600, millis: 400, tick: 60, want: 5 * time.Second},
+		"tuples fail":         {acked: 600, failed: 20, want: 12 * time.Second},
+		"none has been acked": {want: 12 * time.Second},
+	} {
+		c := newCluster(t, nil)
+		c.change(func(top *nimbustest.Topology) {
+			top.Settings[tickKey] = test.tick
+			spout := &top.Info.Executors[2]
+			spout.Uptime, spout.Stats = time.Hour, &nimbus.Stats{Spout: &nimbus.SpoutStats{
+				Acked:          map[nimbus.Window]map[string]int64{nimbus.TenMinutes: {"default": test.acked}},
+				Failed:         map[nimbus.Window]map[string]int64{nimbus.TenMinutes: {"default": test.failed}},
+				CompleteMillis: map[nimbus.Window]map[string]float64{nimbus.TenMinutes: {"default": test.millis}},
+			}}
+		})
+		same(t, name, c.look().Restart.Drain, test.want)
+	}
+}
