@@ -10,7 +10,6 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
-	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -60,14 +59,13 @@ func beginDrain(t *testing.T) (*bench, *fakeDrain) {
 	return b, <-e.drains
 }
 
-func (b *bench) wantAction(result instrumentation.Result, outcome, text string, restarts int) api.Action {
+func (b *bench) wantAction(result instrumentation.Result, outcome, text string, restarts int) {
 	b.t.Helper()
 	a := b.sidecar.status().Topologies["job"].Actions[0]
 	used := len(b.sidecar.record("job").Restarts)
 	if a.Result != result || a.OutcomeReason != outcome || !strings.Contains(a.Outcome, text) || used != restarts {
 		b.t.Errorf("%d restarts are used, after %+v", used, a)
 	}
-	return a
 }
 
 func TestCyclesGoOnDuringADrainAndTheChangeFollowsIt(t *testing.T) {

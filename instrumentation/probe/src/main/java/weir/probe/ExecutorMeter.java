@@ -34,7 +34,7 @@ public final class ExecutorMeter {
   private final Progress progress = new Progress();
 
   final IdleWatch idleWatch =
-      new IdleWatch(tasks.values(), waits, () -> seesAllWaits, () -> queue.getAsLong());
+      new IdleWatch(in.values(), waits, () -> seesAllWaits, () -> queue.getAsLong());
 
   /** Returns the meter of the calling thread, or null if it is not an executor's. */
   public static ExecutorMeter current() {

@@ -6,7 +6,7 @@ import java.util.function.LongSupplier;
 
 /** Tells whether a bolt has had nothing to do. Only the reporter's thread asks. */
 final class IdleWatch {
-  private final Collection<Counter> inputs;
+  private final Collection<StreamCounts> inputs;
   private final WaitClock waits;
   private final BooleanSupplier seesAllWaits;
   private final LongSupplier queue;
@@ -14,7 +14,7 @@ final class IdleWatch {
   private long lastWaited;
 
   IdleWatch(
-      Collection<Counter> inputs,
+      Collection<StreamCounts> inputs,
       WaitClock waits,
       BooleanSupplier seesAllWaits,
       LongSupplier queue) {
@@ -29,7 +29,7 @@ final class IdleWatch {
    * empty. One that is in the middle of a long tuple has done only the first.
    */
   boolean wasIdle() {
-    long executed = inputs.stream().mapToLong(Counter::total).sum();
+    long executed = inputs.stream().mapToLong(counts -> counts.total(IdleWatch::carriesData)).sum();
     long waited = waits.total(Wait.INPUT, 0);
     boolean hasWaited = waits.isWaiting(Wait.INPUT) || waited != lastWaited;
     boolean foundNothing = seesAllWaits.getAsBoolean() ? hasWaited : queue.getAsLong() == 0;
@@ -37,5 +37,10 @@ final class IdleWatch {
     lastInputs = executed;
     lastWaited = waited;
     return idle;
+  }
+
+  /** Checkpoints and their acks go on during a drain. */
+  private static boolean carriesData(String stream) {
+    return !stream.startsWith("__") && !"$checkpoint".equals(stream);
   }
 }

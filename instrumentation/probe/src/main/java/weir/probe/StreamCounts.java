@@ -2,6 +2,7 @@ package weir.probe;
 
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 
 /** Tuples per stream of one component. */
 final class StreamCounts {
@@ -11,6 +12,13 @@ final class StreamCounts {
     // computeIfAbsent may lock even when the key is present.
     Counter counter = streams.get(stream);
     return counter != null ? counter : streams.computeIfAbsent(stream, name -> new Counter());
+  }
+
+  long total(Predicate<String> include) {
+    return streams.entrySet().stream()
+        .filter(stream -> include.test(stream.getKey()))
+        .mapToLong(stream -> stream.getValue().total())
+        .sum();
   }
 
   long foreign() {

@@ -64,6 +64,7 @@ class DrainTest {
     assertEquals("busy", report(1));
     drain.noteSpouts(Drain.Spouts.EMPTY);
     assertEquals("quiet for 0", report(2));
+    bolt.executed(input, "$checkpointspout", "$checkpoint");
     assertEquals("quiet for 2", report(4));
   }
 
