@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 )
@@ -11,7 +13,13 @@ import (
 // pauseCheckInterval is how soon a pause opens the spouts of a topology that is being drained.
 const pauseCheckInterval = 50 * time.Millisecond
 
-// apply sends a change, or begins the drain before it. The loop goes on while that lasts.
+// drainer waits for drains outside the loop, which goes on meanwhile, and then sends each one's change.
+type drainer struct {
+	loop    *Loop
+	running conc.WaitGroup
+}
+
+// apply sends a change, or begins the drain before it.
 func (l *Loop) apply(ctx context.Context, send *control.Send) error {
 	drain, err := l.sender.beginDrain(ctx, send)
 	switch {
@@ -20,14 +28,14 @@ func (l *Loop) apply(ctx context.Context, send *control.Send) error {
 	case drain == nil:
 		return l.sender.send(ctx, send)
 	}
-	l.drains.Go(func() { l.sendAfterDrain(ctx, send, drain) })
+	l.drainer.running.Go(func() { l.drainer.sendAfter(ctx, send, drain) })
 	return control.ErrDraining
 }
 
-func (l *Loop) sendAfterDrain(ctx context.Context, send *control.Send, drain engine.Drain) {
-	sent := false
+func (d *drainer) sendAfter(ctx context.Context, send *control.Send, drain engine.Drain) {
+	l, sent := d.loop, false
 	defer func() { drain.End(sent) }()
-	if !l.awaitDrain(ctx, send, drain) {
+	if !d.await(ctx, send, drain) {
 		// The spouts must not wait for the loop, which may be busy.
 		drain.End(false)
 	}
@@ -40,15 +48,15 @@ func (l *Loop) sendAfterDrain(ctx context.Context, send *control.Send, drain eng
 	})
 }
 
-// awaitDrain returns false if a pause or the loop's end comes first.
-func (l *Loop) awaitDrain(ctx context.Context, send *control.Send, drain engine.Drain) bool {
-	for checks := time.Tick(pauseCheckInterval); l.sender.checkPauses(send) == nil; {
+// await returns false if a pause or the loop's end comes first.
+func (d *drainer) await(ctx context.Context, send *control.Send, drain engine.Drain) bool {
+	for checks := time.Tick(pauseCheckInterval); d.loop.sender.checkPauses(send) == nil; {
 		select {
 		case <-drain.Done():
 			return true
 		case <-ctx.Done():
 			return false
-		case <-l.ended:
+		case <-d.loop.ended:
 			return false
 		case <-checks:
 		}

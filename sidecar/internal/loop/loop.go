@@ -104,7 +104,7 @@ type Loop struct {
 	recorder  *recorder
 	keeper    *chartKeeper
 	tuning    tune.Runs
-	drains    conc.WaitGroup
+	drainer   *drainer
 	// driven is set if nothing happens between cycles, so that there is nobody to show anything to.
 	driven bool
 }
@@ -121,6 +121,7 @@ func New(process *Process, options Options) *Loop {
 	l.end = sync.OnceFunc(func() { close(l.ended) })
 	l.observer = &observer{process: process, options: &l.options, histories: history.NewSupplier(process.Prometheus)}
 	l.keeper = &chartKeeper{loop: l}
+	l.drainer = &drainer{loop: l}
 	l.consulter = newConsulter(l.ended)
 	l.use(journal.InMemory(), "")
 	return l
@@ -244,7 +245,7 @@ func (l *Loop) Do(ctx context.Context, work func(Access) error) error {
 // Close keeps what the policies have learned, and ends all that was started.
 func (l *Loop) Close() {
 	l.end()
-	l.drains.Wait()
+	l.drainer.running.Wait()
 	l.process.Policies.Stop(l.Policies())
 	l.consulter.calls.Wait()
 	l.observer.histories.Close()
