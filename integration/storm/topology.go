@@ -25,8 +25,9 @@ type topology struct {
 	// watchesDrain is set if every worker's probe is heard, and would report on a drain.
 	// tracksTuples is set if every tuple is acked.
 	watchesDrain, tracksTuples bool
-	// serializationResults last as long as the deployment, though its spec may be read anew.
+	// These last as long as the deployment, though its spec may be read anew.
 	serializationResults serializationResults
+	leftovers            leftovers
 }
 
 // withSpecOf returns what is remembered, unless that is nothing or of another spec. It is nil for one never read.
@@ -35,9 +36,13 @@ func (t *topology) withSpecOf(e *cacheEntry) *topology {
 		return t
 	}
 	if t == nil {
-		return &topology{topologySpec: e.topologySpec, serializationResults: serializationResults{}}
+		return &topology{
+			topologySpec:         e.topologySpec,
+			serializationResults: serializationResults{},
+			leftovers:            leftovers{},
+		}
 	}
-	return &topology{topologySpec: e.topologySpec, serializationResults: t.serializationResults}
+	return &topology{topologySpec: e.topologySpec, serializationResults: t.serializationResults, leftovers: t.leftovers}
 }
 
 // slot is where a worker runs, and place where an executor does.
@@ -221,6 +226,7 @@ func (t *topology) describe(
 // measure returns each component's executors, from the probe where it is heard
 // and from Nimbus elsewhere.
 func (t *topology) measure(assignments []assignment, asked, now time.Time) map[string][]*measurement {
+	t.leftovers.observe(assignments)
 	measured, beats := map[string][]*measurement{}, map[place]*heartbeats{}
 	for _, a := range assignments {
 		report := t.heard[a.slot]
@@ -237,7 +243,7 @@ func (t *topology) measure(assignments []assignment, asked, now time.Time) map[s
 				*m = fromProbe(report.Executors[i])
 			} else {
 				beats[at] = cmp.Or(t.beats[at], &heartbeats{})
-				*m = beats[at].measure(*assigned, asked, now)
+				*m = beats[at].measure(t.leftovers.removeFrom(*assigned), asked, now)
 			}
 			m.FirstTask = at.firstTask
 			m.LastTask = at.lastTask
