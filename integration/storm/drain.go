@@ -2,7 +2,6 @@ package storm
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -58,7 +57,13 @@ func (spec *topologySpec) longestTick(drain time.Duration) (longest time.Duratio
 func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, error) {
 	t := v.topologies[change.Topology]
 	// A change of the probe has a wait of its own, in which the supervisors fetch its classes.
-	if t == nil || !t.watchesDrain || hasKnob(change, instrumentation.Probe) {
+	if t == nil || hasKnob(change, instrumentation.Probe) {
+		return nil, nil
+	}
+	// A worker may have begun to report since the last cycle.
+	reports := byTopology(v.engine.agent.Collector.All().Take(v.engine.now()))[change.Topology]
+	reports, _ = t.withoutUntrusted(reports, v.engine.workerUsers)
+	if len(reports) == 0 {
 		return nil, nil
 	}
 	current, err := v.readForChange(ctx, change)
@@ -68,11 +73,12 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 	if err != nil {
 		return nil, err
 	}
-	workers := slices.Collect(maps.Values(t.heard))
+	var workers []*collector.Worker
 	for _, a := range assignmentsOf(current.info) {
-		if a.report(workers) == nil {
-			return nil, nil
-		}
+		workers = append(workers, a.report(reports))
+	}
+	if len(workers) == 0 || slices.Contains(workers, nil) {
+		return nil, nil
 	}
 	probes := v.engine.agent.Collector.NewDrain(workers)
 	if probes == nil {
@@ -84,7 +90,8 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 		}
 	}
 	terms := drainTerms{limit: change.Drain, quiet: quietIfUnacked, tick: t.longestTick(change.Drain)}
-	if t.tracksTuples {
+	// Only a cycle that heard all probes has seen whether the spouts emit with message ids.
+	if t.watchesDrain && t.tracksTuples {
 		terms.quiet = quietIfAcked
 	}
 	if hasKnob(change, instrumentation.Setting) {

@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/collector"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/nimbustest"
@@ -71,6 +72,27 @@ func TestADrainThatIsNotFollowedByItsChangeEnds(t *testing.T) {
 			t.Errorf("it was renewed for %s, and opened is %t", held, probes.opened)
 		}
 	})
+}
+
+func TestWorkersHeardSinceTheLastCycleAreDrained(t *testing.T) {
+	c, socket := probedCluster(t)
+	c.look()
+	drains := func() bool {
+		change := engine.Change{Topology: topologyID, Targets: []instrumentation.Target{executors("count", 1, 4)}}
+		d, err := c.Drain(t.Context(), change)
+		must(t, err)
+		if d != nil {
+			d.End(false)
+		}
+		return d != nil
+	}
+	mayDrain := message{}.Number(19, 1)
+	c.probeWith(socket, topologyID, 6701, mayDrain, func(s int64) []message { return []message{executor(2, 5, s)} })
+	same(t, "with one of two workers heard", drains(), false)
+	c.probeWith(socket, topologyID, 6700, mayDrain, func(s int64) []message {
+		return []message{executor(1, 1, s), executor(6, 6, s)}
+	})
+	same(t, "with both heard", drains(), true)
 }
 
 func TestWithoutTheProbeADrainGoesByTheLatency(t *testing.T) {

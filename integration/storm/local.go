@@ -35,7 +35,7 @@ func (v *localView) Cap(all []engine.Holding) { v.engine.agent.Cap(all) }
 
 func (v *localView) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	snapshot := instrumentation.Snapshot{TakenAt: v.engine.now()}
-	reports := v.take(snapshot.TakenAt)
+	reports := byTopology(v.reader.Take(snapshot.TakenAt))
 	for id := range reports {
 		if v.slots[id] == nil {
 			v.slots[id] = map[slot]time.Time{}

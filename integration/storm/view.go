@@ -63,7 +63,7 @@ func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 		TakenAt:    v.engine.now(),
 		Topologies: make([]instrumentation.Topology, 0, len(entries)),
 	}
-	reports, before := v.take(snapshot.TakenAt), v.topologies
+	reports, before := byTopology(v.reader.Take(snapshot.TakenAt)), v.topologies
 	v.topologies = make(map[string]*topology, len(entries))
 	var read []*cacheEntry
 	for i, listed := range cluster.Topologies {
@@ -103,9 +103,8 @@ func (v *view) list(ctx context.Context) (cluster nimbus.Cluster, err error) {
 	return cluster, err
 }
 
-// take returns the workers' readings, by topology.
-func (v *view) take(now time.Time) map[string][]*collector.Worker {
-	reports, workers := map[string][]*collector.Worker{}, v.reader.Take(now)
+func byTopology(workers []collector.Worker) map[string][]*collector.Worker {
+	reports := map[string][]*collector.Worker{}
 	for i := range workers {
 		reports[workers[i].Topology] = append(reports[workers[i].Topology], &workers[i])
 	}
