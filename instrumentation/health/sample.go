@@ -44,8 +44,8 @@ func (s Sample) Period() (start, end time.Time) { return s.End, s.End }
 // a clause that names the one at fault.
 func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 	s = Sample{End: now, Busiest: make([]float64, len(t.Components)), Rates: make([]float64, len(t.Components))}
-	var emitted, failed float64
-	spouts, gauges, blind, saturated := 0, 0, false, false
+	var emitted, failed, busiestBolt float64
+	spouts, gauges, blind := 0, 0, false
 	for i := range t.Components {
 		c := &t.Components[i]
 		if c.Role == instrumentation.System {
@@ -61,7 +61,7 @@ func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 		}
 		if c.Role != instrumentation.Spout {
 			s.Rates[i] = a.In
-			saturated = saturated || s.Busiest[i] >= Saturated
+			busiestBolt = max(busiestBolt, s.Busiest[i])
 			// Without a limit on pending tuples, the backlog builds up inside.
 			s.Behind = s.Behind || s.Busiest[i] >= Saturated && IsBacklogged(a.Queue.Or(0), a.In)
 			continue
@@ -92,7 +92,7 @@ func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 		s.Behind = s.Behind || behind
 	}
 	s.Gauged = spouts > 0 && gauges == spouts
-	s.Behind = s.Behind || blind && saturated
+	s.Behind = s.Behind || blind && s.isOverloaded(busiestBolt)
 	if failed > 0 {
 		s.Failing = failed / max(emitted, failed)
 	}
@@ -101,6 +101,12 @@ func Take(t *instrumentation.Topology, now time.Time) (s Sample, fault string) {
 		s.TooSlow = s.TooSlow || t.Latency.Quantile(goal.Quantile).Or(0) > goal.Bound
 	}
 	return s, ""
+}
+
+// isOverloaded is what "behind" means where neither the backlog nor the spout can be seen: the busiest executor is
+// saturated, or could not do the whole load. Coarse readings show a rise in load much later than its source does.
+func (s Sample) isOverloaded(busiest float64) bool {
+	return busiest >= Saturated || s.Load > s.Throughput+1 && busiest*s.Load >= s.Throughput
 }
 
 // Processed returns what a spout gets acked, or what it emits if its tuples are not tracked.

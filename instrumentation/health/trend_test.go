@@ -55,6 +55,15 @@ func TestASampleIsBehindByWhateverCanBeSeen(t *testing.T) {
 	}
 	backlog := func(t *instrumentation.Topology) { t.Component("source").Source.Backlog = instrumentation.Known(101.0) }
 	queue := func(t *instrumentation.Topology) { readingOf(t, "work").Queue = instrumentation.Known(101.0) }
+	onlyOffered := func(rate float64) func(*instrumentation.Topology) {
+		return func(t *instrumentation.Topology) {
+			t.Component("source").Source = instrumentation.Source{Offered: instrumentation.Known(rate)}
+		}
+	}
+	stall := func(t *instrumentation.Topology) {
+		readingOf(t, "source").Acked, readingOf(t, "source").Out = 0, nil
+		readingOf(t, "work").Useful = instrumentation.Known(0.0)
+	}
 	type edits = []func(*instrumentation.Topology)
 	for name, c := range map[string]struct {
 		edits edits
@@ -66,6 +75,10 @@ func TestASampleIsBehindByWhateverCanBeSeen(t *testing.T) {
 		"blocked, with an unknown backlog":   {edits{unknownSource, block(0.5)}, true},
 		"saturated, with a free spout":       {edits{unknownSource, block(0), saturate}, false},
 		"saturated, with an unseen spout":    {edits{unknownSource, saturate}, true},
+		"offered more, with room for it":     {edits{onlyOffered(190)}, false},
+		"offered more than it could do":      {edits{onlyOffered(210)}, true},
+		"offered input, and stalled":         {edits{onlyOffered(100), stall}, true},
+		"offered a trickle, and idle":        {edits{onlyOffered(0.5), stall}, false},
 		"a queue at a bolt with room":        {edits{queue}, false},
 		"a queue at a bolt that's saturated": {edits{queue, saturate}, true},
 	} {
