@@ -84,8 +84,9 @@ func (d *decider) decide(p *policy) plugins.Proposal {
 	if (confirming || awaitsPlan) && d.flow.Direction == dataflow.Stay && len(proposal.Targets) == 0 {
 		proposal.Reason = plugins.Confirming
 		proposal.Text = fmt.Sprintf(
-			"The sizes are good for %s, which is too little for a load of %s and a backlog of %.0f. "+
-				"Waiting to see if this lasts.", d.presentRate(), prose.Rate(load.rise(time.Minute)), d.demand.backlog)
+			"The sizes are good for %s, which is too little for a load of %s and %.0f tuples in the backlog and "+
+				"the queues. Waiting to see if this lasts.",
+			d.presentRate(), prose.Rate(load.rise(time.Minute)), d.demand.backlog)
 	}
 	return proposal
 }
