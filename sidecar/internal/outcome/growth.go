@@ -62,8 +62,10 @@ func (c Case) judgeGrowth(after health.Sample, grown []instrumentation.Target) V
 	}
 	_, drained := before.DrainTime()
 	_, drains := after.DrainTime()
+	// What it carried while it worked off the last of a backlog is more than it can show now.
+	hadJustCaughtUp := before.Throughput > before.Load*realGain
 	inconclusive := !before.Behind &&
-		(after.Behind || after.Throughput == 0 || targets.Has(grown, instrumentation.Workers))
+		(hadJustCaughtUp || after.Behind || after.Throughput == 0 || targets.Has(grown, instrumentation.Workers))
 	switch {
 	case before.Behind && !after.Behind:
 		return Verdict{Reason: plugins.Helped, Text: change + ", and it keeps up."}

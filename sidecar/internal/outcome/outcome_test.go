@@ -25,7 +25,7 @@ func (r readings) topology() *instrumentation.Topology {
 			{Reading: &instrumentation.Reading{Out: []instrumentation.Flow{{Rate: r.done}}}},
 		},
 		Source: instrumentation.Source{
-			Offered: instrumentation.Known(r.offered), Backlog: instrumentation.Known(100 * (r.offered - r.done)),
+			Offered: instrumentation.Known(r.offered), Backlog: instrumentation.Known(100 * max(0, r.offered-r.done)),
 		},
 	}
 	work := instrumentation.Component{Name: "work", Role: instrumentation.Bolt, Tasks: 8}
@@ -85,6 +85,10 @@ func TestVerdicts(t *testing.T) {
 		"growth for headroom": {
 			before: readings{2, 200, 200, 0.85}, after: readings{4, 200, 200, 0.45},
 			reason: plugins.Helped, text: "It has more headroom. Throughput went from 200/s to 200/s.",
+		},
+		"growth just as a backlog ends": {
+			before: readings{2, 200, 225, 0.95}, after: readings{4, 200, 200, 0.85},
+			reason: plugins.Kept, text: "Throughput went from 225/s to 200/s, from which nothing can be concluded.",
 		},
 		"growth that gains too little": {
 			before: overloaded, after: readings{4, 400, 219, 1}, reason: plugins.ExternalLimit,
