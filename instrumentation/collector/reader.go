@@ -19,7 +19,7 @@ const (
 // Reader takes readings that span the time since its previous ones. It is for one goroutine.
 type Reader struct {
 	collector *Collector
-	localOnly bool
+	reads     func(*feed) bool
 	spans     map[*feed]span
 	machines  map[string]*probewire.Machine
 }
@@ -28,10 +28,17 @@ type Reader struct {
 type span struct{ from, to received }
 
 // All returns a reader of every host's workers. Its first readings cover the last few seconds.
-func (c *Collector) All() *Reader { return &Reader{collector: c} }
+func (c *Collector) All() *Reader { return &Reader{collector: c, reads: func(*feed) bool { return true }} }
 
 // Local is like All, for this host's workers alone.
-func (c *Collector) Local() *Reader { return &Reader{collector: c, localOnly: true} }
+func (c *Collector) Local() *Reader {
+	return &Reader{collector: c, reads: func(f *feed) bool { return f.via == nil }}
+}
+
+// Of is like All, for one topology's workers alone.
+func (c *Collector) Of(topology string) *Reader {
+	return &Reader{collector: c, reads: func(f *feed) bool { return f.latest.Topology == topology }}
+}
 
 // Take returns what each worker did since the previous call. A worker with
 // nothing new repeats its readings, older; one that has gone silent is left out.
@@ -41,7 +48,7 @@ func (r *Reader) Take(now time.Time) []Worker {
 	r.spans = make(map[*feed]span, len(c.feeds))
 	workers, spans := make([]Worker, 0, len(c.feeds)), make([]span, 0, len(c.feeds))
 	for f := range c.feeds {
-		if r.localOnly && f.via != nil {
+		if !r.reads(f) {
 			continue
 		}
 		s, known := before[f]

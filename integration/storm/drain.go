@@ -61,7 +61,7 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 		return nil, nil
 	}
 	// A worker may have begun to report since the last cycle.
-	reports := byTopology(v.engine.agent.Collector.All().Take(v.engine.now()))[change.Topology]
+	reports := byTopology(v.engine.agent.Collector.Of(change.Topology).Take(v.engine.now()))[change.Topology]
 	reports, _ = t.withoutUntrusted(reports, v.engine.workerUsers)
 	if len(reports) == 0 {
 		return nil, nil

@@ -1,7 +1,6 @@
 package storm
 
 import (
-	"slices"
 	"time"
 
 	"github.com/weir-sidecar/weir/integration/internal/nimbus"
@@ -19,8 +18,12 @@ type leftover struct {
 }
 
 func (l leftovers) observe(assignments []assignment) {
+	held := make(map[slot]bool, len(assignments))
+	for _, a := range assignments {
+		held[a.slot] = true
+	}
 	for s := range l {
-		if !slices.ContainsFunc(assignments, func(a assignment) bool { return a.slot == s }) {
+		if !held[s] {
 			l[s] = leftover{vacated: true}
 		}
 	}
