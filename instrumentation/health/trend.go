@@ -29,6 +29,8 @@ type Trend struct {
 	ReadAt instrumentation.Maybe[time.Time]
 	// silence names a source that gives no readings. Those of the executors still hold.
 	silence string
+	// wasRead is set once all executors have had readings since the engine last stopped the topology.
+	wasRead bool
 	// samples are those since the last interruption. all also has those from before it.
 	samples Window[Sample]
 	all     Window[Sample]
@@ -63,10 +65,11 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	}
 	if t.Phase != instrumentation.Running {
 		tr.samples = nil
+		tr.watchWarmUp(t)
 		return
 	}
 	s, fault := Take(t, now)
-	tr.Fault = fault
+	tr.Fault, tr.wasRead = fault, tr.wasRead || fault == ""
 	if fault != "" {
 		if n := len(tr.samples); n > 0 && now.Sub(tr.samples[n-1].End) > maxGap {
 			tr.Interrupt()
@@ -86,6 +89,24 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	if n := len(tr.throughputs); n == 0 || s.End.Sub(tr.throughputs[n-1].at) >= longStep {
 		tr.throughputs = tr.throughputs.Add(throughput{s.End, s.Throughput}, Retention{Span: LongMemory})
 	}
+}
+
+// watchWarmUp tells readings that were lost during a warm-up from those that have yet to begin.
+func (tr *Trend) watchWarmUp(t *instrumentation.Topology) {
+	if t.Phase != instrumentation.WarmingUp {
+		tr.wasRead = false
+		return
+	}
+	var missing string
+	for i := range t.Components {
+		if c := &t.Components[i]; c.Role != instrumentation.System && missing == "" {
+			missing = MissingReadings(c)
+		}
+	}
+	if tr.wasRead {
+		tr.Fault = missing
+	}
+	tr.wasRead = tr.wasRead || missing == ""
 }
 
 func oldestReading(t *instrumentation.Topology) (age time.Duration, read bool) {

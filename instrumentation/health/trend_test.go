@@ -115,6 +115,33 @@ func TestUnsoundReadingsGiveNoSample(t *testing.T) {
 	}
 }
 
+func TestReadingsThatAreLostDuringAWarmUpAreAtFault(t *testing.T) {
+	trend := newClockedTrend()
+	for i, step := range []struct {
+		phase instrumentation.Phase
+		read  bool
+		want  string
+	}{
+		{instrumentation.Running, true, ""},
+		{instrumentation.Restarting, false, ""},
+		{instrumentation.WarmingUp, false, ""},
+		{instrumentation.WarmingUp, true, ""},
+		{instrumentation.WarmingUp, false, "work has no readings"},
+		{instrumentation.WarmingUp, false, "work has no readings"},
+		{instrumentation.WarmingUp, true, ""},
+	} {
+		topology := pipeline(100, 100, 0)
+		topology.Phase = step.phase
+		if !step.read {
+			topology.Component("work").Executors[0].Reading = nil
+		}
+		trend.see(topology, 1)
+		if got := trend.Doubt(); got != step.want {
+			t.Errorf("step %d: got %q, want %q", i, got, step.want)
+		}
+	}
+}
+
 func TestABacklogRecoversOnceItIsWithinTheGoal(t *testing.T) {
 	// The backlog is a minute's worth, and falls by 100 a second.
 	s, _ := Take(pipeline(100, 200, 12_000), time.Unix(0, 0))
