@@ -42,7 +42,7 @@ func TestABacklogThatACommitOfUnknownAgeCouldHideIsUnknown(t *testing.T) {
 	}{
 		{committed: 10_000, backlog: 0},
 		{committed: 9000, backlog: unknown, notes: []string{"unknown until it is seen to commit"}},
-		{committed: 1000, backlog: 10_000 - 3500 - 1000},
+		{committed: 1000, backlog: 10_000 - 3500 - 1000, notes: []string{byCommit}},
 	} {
 		w := newWorld(t, Options{})
 		p := w.log("t", 0)
@@ -66,7 +66,7 @@ func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
 		r = w.measure()
 	}
 	// The commit is held against the poll before it.
-	r.want(t, 100, 299_000-75_000)
+	r.want(t, 100, 299_000-75_000, byCommit)
 	if r.BacklogAge != instrumentation.Known(2240*time.Second) ||
 		len(w.gauge.watches[spoutID{spout: "spout"}].ledger.logs[partition{"t", 0}].points) > pointsKept {
 		t.Errorf("%+v", r)
@@ -76,7 +76,7 @@ func TestCommitsShowABacklogThatIsRealAndItsAge(t *testing.T) {
 		p.end += 1000
 		r = w.measure()
 	}
-	r.want(t, 100, 310_000-3500-75_000)
+	r.want(t, 100, 310_000-3500-75_000, byCommit)
 }
 
 func TestPositionsAreExactAndNeedNoCommit(t *testing.T) {
@@ -172,7 +172,7 @@ func TestWhatCannotBeKnownTakesNothingElseWithIt(t *testing.T) {
 	*w.log("t", 0), w.err = marks{start: 0, end: 1000, committed: 0}, nil
 	w.measure()
 	r := w.measure()
-	r.want(t, 0, 1000)
+	r.want(t, 0, 1000, byCommit)
 	if r.BacklogAge != (instrumentation.Maybe[time.Duration]{}) {
 		t.Errorf("an old backlog on a quiet topic has an age: %+v", r)
 	}
@@ -187,7 +187,7 @@ func TestAFailureIsUnknownAndNotZero(t *testing.T) {
 	for cause, fail := range map[string]func(){
 		"denied": func() { w.err = errors.New("denied") }, "left out partition 0": func() { w.log("t", 0).end = -1 },
 	} {
-		w.measure().want(t, 0, 50)
+		w.measure().want(t, 0, 50, byCommit)
 		fail()
 		r := w.measure()
 		r.want(t, unknown, unknown, cause)
@@ -220,7 +220,7 @@ func TestABrokerThatHangsHoldsNoCycleUp(t *testing.T) {
 		w.measureWithin(over).want(t, unknown, unknown, "have not answered in time")
 	}
 	close(w.stall)
-	w.measure().want(t, 0, 50)
+	w.measure().want(t, 0, 50, byCommit)
 }
 
 func TestCredentialsGoOnlyToConfiguredBrokers(t *testing.T) {

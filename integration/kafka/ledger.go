@@ -76,6 +76,8 @@ type unread struct {
 	unplaced int
 	// probed is set if its place in every partition is exact.
 	probed bool
+	// byCommit is set if some of the records are counted from a commit.
+	byCommit bool
 }
 
 // unread is told whether the spout is free to read. A few offsets that it then leaves have no age.
@@ -112,6 +114,7 @@ func (l *ledger) unread(positions []engine.Position, unblocked bool, now time.Ti
 			continue
 		}
 		u.records += waiting
+		u.byCommit = u.byCommit || !probed
 		if unblocked && waiting <= maxMarkers {
 			g.markersEnd = next + int64(waiting)
 			continue

@@ -129,6 +129,9 @@ func (w *watch) report(r engine.Reader, now time.Time) {
 			source.BacklogAge = instrumentation.Known(u.age)
 		}
 		a := r.Spout.Activity()
+		if u.byCommit && health.IsBacklogged(u.records, offered) {
+			note("The backlog of %s is as of its latest commit, so it may be a commit period old.", name)
+		}
 		if a.Origin == instrumentation.Exact && a.Coverage == 1 && a.Out > 0 && len(r.Positions) == 0 {
 			note("The backlog of %s comes from its commits, and so is not exact: the probe gets offsets "+
 				"only from an at-least-once KafkaSpout of storm-kafka-client 2.6 or later.", name)
