@@ -240,7 +240,7 @@ func (d *decider) explain(remark string) plugins.Proposal {
 	flow, demand, wait := d.flow, d.demand, &d.job.wait
 	p := flow.Explain()
 	p.Text = strings.TrimSpace(p.Text + " " + remark)
-	p.Outlook = d.job.plan.outlook
+	p.Outlook = d.planner.outlook()
 	// Only growth that answers a backlog can be asked to show a gain.
 	if flow.Direction == dataflow.Grow && !demand.queued() {
 		p.Kind = plugins.Anticipatory

@@ -21,6 +21,8 @@ const (
 	// The plan has shortSteps after that, and then steps of longStep to the end of a day.
 	shortSteps, longStep = 30, 30 * time.Minute
 	maxCandidates        = 128
+	// A load has moved, or moved much, once it differs by these shares.
+	moved, movedMuch = 0.04, 0.12
 )
 
 // planner plans the sizes for a day ahead, and so decides whether to restart now.
@@ -99,16 +101,31 @@ func (p *planner) isOutdated() bool { return !slices.Equal(p.plan.from, p.capaci
 
 // isDue reports whether a plan for the present sizes should be made again, and whether that cannot wait.
 func (p *planner) isDue(forced bool, entry float64) (urgent, due bool) {
-	const moved, movedMuch = 0.04, 0.12
 	plan, load := p.plan, p.demand.load
-	differs := func(a, b, by float64) bool { return math.Abs(a-b) > by*max(a, b) }
 	urgent = forced != plan.forced || plan.wanted != nil && differs(entry, plan.entry, moved+load.noise)
 	lifetime := replanEvery
 	if differs(plan.origin, plan.level, movedMuch) {
 		lifetime = min(lifetime, max(p.flow.Limits.ShrinkDelay, confirmGrowth))
 	}
 	expired := p.now.Sub(plan.at).Abs() >= lifetime
-	return urgent, urgent || expired || differs(load.level, plan.level, movedMuch+load.noise)
+	return urgent, urgent || expired || p.hasLoadJumped()
+}
+
+func differs(a, b, by float64) bool { return math.Abs(a-b) > by*max(a, b) }
+
+// hasLoadJumped reports whether the load is far from the one that the plan began at.
+func (p *planner) hasLoadJumped() bool {
+	load := p.demand.load
+	return differs(load.level, p.plan.level, movedMuch+load.noise)
+}
+
+// outlook tells of the coming hours, unless the plan is of another load.
+func (p *planner) outlook() string {
+	if p.plan.outlook == "" || !p.hasLoadJumped() {
+		return p.plan.outlook
+	}
+	return fmt.Sprintf("The load has gone from %s to %s since the last plan. The next is made once it settles.",
+		prose.Rate(p.plan.level), prose.Rate(p.demand.load.level))
 }
 
 // replan decides whether to restart now, and to which sizes.

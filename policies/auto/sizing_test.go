@@ -225,3 +225,13 @@ func TestAForeseenShrinkWaitsForTheGuardAndStaysWithinItsBudget(t *testing.T) {
 		t.Errorf("the reasons were %v", s.reasons)
 	}
 }
+
+func TestTheOutlookOfAnotherLoadIsNotShown(t *testing.T) {
+	d := newDirect(t, newWorld(0, steps(0, 500, 30, 4000), 1))
+	for at := 30 * time.Minute; d.last.Reason != plugins.Confirming && at < 35*time.Minute; at += d.interval {
+		d.until(at)
+	}
+	if d.last.Reason != plugins.Confirming || !strings.HasPrefix(d.last.Outlook, "The load has gone from ") {
+		t.Errorf("got %s: %s", d.last.Reason, d.last.Outlook)
+	}
+}
