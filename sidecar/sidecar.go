@@ -55,7 +55,7 @@ func newProcess(options Options) *loop.Process {
 		Builtins: options.Builtins, Capabilities: engine.CapabilitiesOf(options.Engine),
 		Gauge: options.Gauge, Prometheus: options.Prometheus, Approve: options.Approve,
 		Log: log, Events: &events.Publisher{Log: log, Count: metrics.CountEvent}, Metrics: metrics,
-		Policies: &policyset.Manager{Swapped: metrics.CountSwap}, Launch: policyset.Subprocesses(log), Now: time.Now,
+		Policies: &policyset.Manager{}, Launch: policyset.Subprocesses(log), Now: time.Now,
 	}
 }
 

@@ -115,10 +115,19 @@ func (c *Core) Observe(o Observation) Ready {
 }
 
 // ObserveFailed takes the place of a cycle in which the cluster could not be read.
-func (c *Core) ObserveFailed() {
+func (c *Core) ObserveFailed() Ready {
 	c.cluster.observing = false
 	for _, t := range c.cluster.topologies {
 		t.interrupt()
+	}
+	c.cluster.announceCycle("failed")
+	return c.work.ready(Ready{})
+}
+
+// announceCycle leaves out those of one host's loop, which runs beside the leader's.
+func (c *cluster) announceCycle(result string) {
+	if !c.isLocal() {
+		c.events = append(c.events, Event{Kind: CycleEvent, Severity: Routine, Reason: result})
 	}
 }
 
@@ -154,6 +163,7 @@ func (c *Core) EndCycle() Ready {
 		compareShadows(t)
 	}
 	c.cluster.records.Prune(c.cluster.now)
+	c.cluster.announceCycle("read")
 	return c.Checkpoint()
 }
 

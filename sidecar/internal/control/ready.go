@@ -77,14 +77,16 @@ type Reply struct {
 // EventKind is what an event is about.
 type EventKind string
 
-// The core gives the first six. The others come from the parts around it.
+// The core gives the first seven. The others come from the parts around it.
 const (
+	CycleEvent    EventKind = "cycle"
 	TopologyEvent EventKind = "topology"
 	DecisionEvent EventKind = "decision"
 	ActionEvent   EventKind = "action"
 	VerdictEvent  EventKind = "verdict"
 	NodeEvent     EventKind = "node"
 	PolicyEvent   EventKind = "policy"
+	SwapEvent     EventKind = "swap"
 	PauseEvent    EventKind = "pause"
 	ReloadEvent   EventKind = "reload"
 	LeaderEvent   EventKind = "leader"

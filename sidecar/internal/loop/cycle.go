@@ -19,7 +19,7 @@ func (l *Loop) cycle(ctx context.Context) error {
 	snapshot, err := l.observer.observe(ctx, l.policies, l.driven)
 	if err != nil {
 		if ctx.Err() == nil {
-			l.observeFailed(err)
+			l.observeFailed(ctx, err)
 		}
 		return err
 	}
@@ -34,7 +34,6 @@ func (l *Loop) cycle(ctx context.Context) error {
 		return err
 	}
 	l.carryOut(ctx, l.core.EndCycle())
-	l.countCycle(true)
 	l.publishTopologies()
 	if !l.driven && l.options.Scope != plugins.NodeScope {
 		l.charts.Add(snapshot.TakenAt, l.Status().Topologies)
@@ -44,20 +43,13 @@ func (l *Loop) cycle(ctx context.Context) error {
 }
 
 // observeFailed keeps the last readings on show, marked by the error and their age.
-func (l *Loop) observeFailed(err error) {
-	l.core.ObserveFailed()
+func (l *Loop) observeFailed(ctx context.Context, err error) {
+	l.carryOut(ctx, l.core.ObserveFailed())
 	l.charts.AddGap(Access{loop: l}.Now())
 	if l.process.Now().Sub(l.observer.observedAt) > control.LeaseDuration(l.policies.Config.Interval) {
 		l.enforcer.expireOwnLeases()
 	}
-	l.countCycle(false)
 	l.publish(status.Unread(l.Status(), err))
-}
-
-func (l *Loop) countCycle(read bool) {
-	if !l.driven && l.options.Scope != plugins.NodeScope {
-		l.process.Metrics.CountCycle(read)
-	}
 }
 
 func (l *Loop) setGauges(began time.Time) {

@@ -15,8 +15,6 @@ import (
 type Manager struct {
 	// Scopes are those of the loops that share the folder of copies, in this process or after a failover.
 	Scopes []plugins.Scope
-	// Swapped, unless nil, is told how each swap ended.
-	Swapped func(succeeded bool)
 
 	// These two are taken in this order. building is shared by the swaps that are under way.
 	building sync.RWMutex

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+
+	"github.com/weir-sidecar/weir/sidecar/internal/control"
 )
 
 // PlanEdit turns the plan of the present set into that of the next. It may be called more than once.
@@ -128,13 +130,16 @@ func (m *Manager) commit(ctx context.Context, swaps []*pendingSwap) error {
 
 // finish stops the policies of the set that has lost.
 func (p *pendingSwap) finish() {
-	if report := p.slot.manager.Swapped; report != nil && p.tried {
-		report(p.switched)
-	}
-	if p.switched {
+	event := control.Event{Kind: control.SwapEvent, Severity: control.Routine}
+	switch {
+	case p.switched:
+		event.Reason = "done"
+		p.slot.Library.env.Events.Publish(event)
 		p.slot.Library.Retire(p.old, p.next)
 		p.slot.suspendUnasked(p.next)
-	} else if p.tried {
+	case p.tried:
+		event.Reason = "failed"
+		p.slot.Library.env.Events.Publish(event)
 		p.next.Without(p.old).Discard(&Set{})
 	}
 }

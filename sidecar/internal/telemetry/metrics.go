@@ -135,9 +135,13 @@ func NewMetrics(inner gometrics.Registry) *Metrics {
 	return &Metrics{Registry: New(inner), reasons: map[string]map[string]bool{}}
 }
 
-// CountEvent counts decisions and the actions that begin.
+// CountEvent counts cycles, swaps, decisions and the actions that begin.
 func (m *Metrics) CountEvent(e control.Event) {
 	switch {
+	case e.Kind == control.CycleEvent:
+		m.Count(cyclesFamily, e.Reason)
+	case e.Kind == control.SwapEvent:
+		m.Count(swapsFamily, e.Reason)
 	case e.BegunBy != "":
 		m.Count(actionsFamily, e.Topology, string(e.BegunBy))
 	case e.Kind == control.DecisionEvent && !e.Delegated:
@@ -159,24 +163,6 @@ func (m *Metrics) boundedReason(topology, reason string) string {
 	}
 	known[reason] = true
 	return reason
-}
-
-// CountCycle counts one, by whether the cluster was read.
-func (m *Metrics) CountCycle(read bool) {
-	if read {
-		m.Count(cyclesFamily, "read")
-	} else {
-		m.Count(cyclesFamily, "failed")
-	}
-}
-
-// CountSwap counts a change of policy or configuration.
-func (m *Metrics) CountSwap(succeeded bool) {
-	if succeeded {
-		m.Count(swapsFamily, "done")
-	} else {
-		m.Count(swapsFamily, "failed")
-	}
 }
 
 // Cycle is how a loop stands after a cycle.
