@@ -28,7 +28,9 @@ type Reader struct {
 type span struct{ from, to received }
 
 // All returns a reader of every host's workers. Its first readings cover the last few seconds.
-func (c *Collector) All() *Reader { return &Reader{collector: c, reads: func(*feed) bool { return true }} }
+func (c *Collector) All() *Reader {
+	return &Reader{collector: c, reads: func(*feed) bool { return true }}
+}
 
 // Local is like All, for this host's workers alone.
 func (c *Collector) Local() *Reader {
