@@ -7,14 +7,19 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** The tasks of a shuffled stage that get its tuples, in turn. Any thread may use it. */
 public final class ActiveTasks {
-  private final int firstTask;
+  final int firstTask;
+
+  /** The executors that were asked for, which may be more than the stage has. */
+  final int width;
+
   private final int lastTask;
   private final Integer[] active;
 
   /** It starts at random, so that replacing this object often does not favour the first task. */
   private final AtomicInteger turn = new AtomicInteger(ThreadLocalRandom.current().nextInt());
 
-  ActiveTasks(int firstTask, int lastTask, List<Long> active) {
+  ActiveTasks(int firstTask, int lastTask, List<Long> active, int width) {
+    this.width = width;
     this.firstTask = firstTask;
     this.lastTask = lastTask;
     this.active = active.stream().map(Long::intValue).filter(this::covers).toArray(Integer[]::new);

@@ -11,6 +11,7 @@ final class Commands {
   private final ByteBuffer received = ByteBuffer.allocate(Integer.BYTES + MAX_FRAME);
   private Steering steering;
   private DrainRequest drainRequest;
+  private DrainRequest retireRequest;
 
   /** Takes what has arrived, and tells whether a whole command to exit was in it. */
   boolean read(ReadableByteChannel channel) throws IOException {
@@ -37,6 +38,9 @@ final class Commands {
       for (Fields latest : command.children(Proto.Command.DRAIN)) {
         drainRequest = DrainRequest.of(latest);
       }
+      for (Fields latest : command.children(Proto.Command.RETIRE)) {
+        retireRequest = DrainRequest.of(latest);
+      }
     }
     received.compact();
     return exit;
@@ -50,5 +54,10 @@ final class Commands {
   /** Returns the latest request for a drain that was read, or null. */
   DrainRequest drainRequest() {
     return drainRequest;
+  }
+
+  /** Returns the latest request to empty this extra worker that was read, or null. */
+  DrainRequest retireRequest() {
+    return retireRequest;
   }
 }

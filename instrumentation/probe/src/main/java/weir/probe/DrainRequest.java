@@ -1,6 +1,6 @@
 package weir.probe;
 
-/** The sidecar's request to close a worker's spouts, to keep them closed, or to open them. */
+/** The sidecar's request to close spouts or an extra worker, to keep that closed, or to open it. */
 final class DrainRequest {
   final long id;
   final long serial;

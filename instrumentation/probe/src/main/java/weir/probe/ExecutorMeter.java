@@ -33,8 +33,7 @@ public final class ExecutorMeter {
   private final ExecutorControls controls = new ExecutorControls(this);
   private final Progress progress = new Progress();
 
-  final IdleWatch idleWatch =
-      new IdleWatch(in.values(), waits, () -> seesAllWaits, () -> queue.getAsLong());
+  final IdleWatch idleWatch = newIdleWatch();
 
   /** Returns the meter of the calling thread, or null if it is not an executor's. */
   public static ExecutorMeter current() {
@@ -91,6 +90,24 @@ public final class ExecutorMeter {
 
   int firstTask() {
     return tasks.firstKey();
+  }
+
+  /** A watch is for one thread, as it compares with its last answer. */
+  IdleWatch newIdleWatch() {
+    return new IdleWatch(in.values(), waits, () -> seesAllWaits, () -> queue.getAsLong());
+  }
+
+  long totalExecuted() {
+    return tasks.values().stream().mapToLong(Counter::total).sum();
+  }
+
+  long totalEmitted() {
+    return out.total(stream -> !stream.startsWith("__metrics"));
+  }
+
+  /** It is negative if unknown. */
+  long queueLength() {
+    return queue.getAsLong();
   }
 
   long kernelId() {

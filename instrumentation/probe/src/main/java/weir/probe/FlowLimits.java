@@ -2,6 +2,8 @@ package weir.probe;
 
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
 
 /** Applies the widths and spout limits that the sidecar sends. It is for the reporter's thread. */
 final class FlowLimits {
@@ -9,9 +11,15 @@ final class FlowLimits {
 
   private final Collection<ExecutorMeter> executors;
   private volatile ActiveTasks[] activeTasks = NONE;
+  private volatile SpreadRoutes spread = new SpreadRoutes(Collections.emptyList());
 
   FlowLimits(Collection<ExecutorMeter> executors) {
     this.executors = executors;
+  }
+
+  /** Leaves it to these routes to apply the widths of their stages. */
+  void delegateTo(SpreadRoutes routes) {
+    spread = routes;
   }
 
   /** Any thread may ask. */
@@ -21,11 +29,16 @@ final class FlowLimits {
 
   /** Without steering, all is lifted. The spout control is null if the engine offers none. */
   void apply(Steering steering, SpoutControl spoutControl) {
-    ActiveTasks[] latest = steering == null ? NONE : steering.activeTasks.toArray(NONE);
+    List<ActiveTasks> all = steering == null ? Collections.emptyList() : steering.activeTasks;
+    spread.setWidths(all);
+    ActiveTasks[] latest =
+        all.stream().filter(stage -> !spread.covers(stage.firstTask)).toArray(ActiveTasks[]::new);
     activeTasks = latest;
     for (ExecutorMeter executor : executors) {
       int task = executor.firstTask();
-      executor.controls().park(Arrays.stream(latest).anyMatch(stage -> stage.parks(task)));
+      if (!spread.covers(task)) {
+        executor.controls().park(Arrays.stream(latest).anyMatch(stage -> stage.parks(task)));
+      }
       long rate = steering == null ? 0 : steering.rates.getOrDefault(task, 0L);
       long inFlight = steering == null ? 0 : steering.inFlight.getOrDefault(task, 0L);
       TokenBucket tokenBucket = executor.controls().tokenBucket();

@@ -4,7 +4,7 @@ import java.util.Collection;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 
-/** Tells whether a bolt has had nothing to do. Only the reporter's thread asks. */
+/** Tells whether a bolt has had nothing to do. It is for one thread. */
 final class IdleWatch {
   private final Collection<StreamCounts> inputs;
   private final WaitClock waits;

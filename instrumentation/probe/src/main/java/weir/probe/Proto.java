@@ -22,6 +22,10 @@ final class Proto {
     static final int CPU_LIMIT = 18;
     static final int MAY_DRAIN = 19;
     static final int DRAIN = 20;
+    static final int HAS_SPARES = 21;
+    static final int EXTRA_WORKERS = 22;
+    static final int MAY_RETIRE = 23;
+    static final int RETIREMENT = 24;
 
     private Report() {}
   }
@@ -63,6 +67,7 @@ final class Proto {
     static final int EXIT = 1;
     static final int STEERING = 4;
     static final int DRAIN = 5;
+    static final int RETIRE = 6;
 
     private Command() {}
   }
@@ -89,8 +94,33 @@ final class Proto {
     static final int FIRST_TASK = 1;
     static final int LAST_TASK = 2;
     static final int ACTIVE = 3;
+    static final int WIDTH = 4;
 
     private Lanes() {}
+  }
+
+  static final class PeerStatus {
+    static final int TOPOLOGY = 1;
+    static final int FIRST_TASK = 2;
+    static final int PROCESS = 3;
+    static final int EPOCH = 4;
+    static final int OPEN = 5;
+    static final int EASE = 6;
+    static final int WAITS = 7;
+    static final int EMITS = 8;
+    static final int HEARD_PROCESS = 9;
+    static final int HEARD_EPOCH = 10;
+    static final int SENDS = 11;
+    static final int SENT = 12;
+
+    private PeerStatus() {}
+  }
+
+  static final class Load {
+    static final int TASK = 1;
+    static final int VALUE = 2;
+
+    private Load() {}
   }
 
   static final class Intake {

@@ -34,8 +34,9 @@ final class Steering {
     for (Fields lanes : message.children(Proto.Steering.LANES)) {
       int firstTask = (int) lanes.number(Proto.Lanes.FIRST_TASK);
       int lastTask = (int) lanes.number(Proto.Lanes.LAST_TASK);
+      int width = (int) lanes.number(Proto.Lanes.WIDTH);
       steering.activeTasks.add(
-          new ActiveTasks(firstTask, lastTask, lanes.numbers(Proto.Lanes.ACTIVE)));
+          new ActiveTasks(firstTask, lastTask, lanes.numbers(Proto.Lanes.ACTIVE), width));
     }
     for (Fields intake : message.children(Proto.Steering.INTAKES)) {
       int task = (int) intake.number(Proto.Intake.FIRST_TASK);

@@ -41,6 +41,7 @@ public final class WorkerMeter {
   private volatile WakeSupport wakeSupport;
   private volatile SpoutControl spoutControl;
   private volatile boolean hasSpares;
+  private volatile Peers peers;
   private volatile long revision = -1;
   private volatile Collection<Long> helpers = Collections.emptyList();
   private Thread reporter;
@@ -100,6 +101,20 @@ public final class WorkerMeter {
   /** Has bolts park while they are idle, and reports twice as often, as widths follow the load. */
   public void hasSpares() {
     hasSpares = true;
+  }
+
+  /** Passes widths and requests to retire on to these, and reports on them. */
+  public void exchangesWith(Peers others) {
+    peers = others;
+    flowLimits.delegateTo(others.routes);
+  }
+
+  String topology() {
+    return topology;
+  }
+
+  Collection<ExecutorMeter> executors() {
+    return executors;
   }
 
   /** Returns those of the stages that have a width. Any thread may ask, and none may change it. */
@@ -200,6 +215,9 @@ public final class WorkerMeter {
       exit.run();
     }
     drain.update(link.commands().drainRequest(), System.nanoTime());
+    if (peers != null && peers.retirement != null) {
+      peers.retirement.update(link.commands().retireRequest(), System.nanoTime());
+    }
   }
 
   Message report() {
@@ -222,6 +240,10 @@ public final class WorkerMeter {
     samples.values().forEach(sample -> report.child(Proto.Report.SERIALIZATION, sample.report()));
     report.child(Proto.Report.CPU_LIMIT, cpuLimit.report());
     drain.report(report, System.nanoTime());
+    report.ifKnown(Proto.Report.HAS_SPARES, hasSpares ? 1 : -1);
+    if (peers != null) {
+      peers.report(report, System.nanoTime());
+    }
     helpers.forEach(thread -> report.number(Proto.Report.HELPER_THREADS, thread));
     executors.forEach(executor -> report.child(Proto.Report.EXECUTORS, executor.report()));
     return report;

@@ -8,17 +8,21 @@ import org.apache.storm.Config;
 import org.apache.storm.Constants;
 import org.apache.storm.daemon.Acker;
 import org.apache.storm.hooks.BaseTaskHook;
+import org.apache.storm.hooks.info.BoltAckInfo;
 import org.apache.storm.hooks.info.BoltExecuteInfo;
+import org.apache.storm.hooks.info.BoltFailInfo;
 import org.apache.storm.hooks.info.EmitInfo;
 import org.apache.storm.hooks.info.SpoutAckInfo;
 import org.apache.storm.hooks.info.SpoutFailInfo;
 import org.apache.storm.task.TopologyContext;
+import org.apache.storm.tuple.Tuple;
 import org.apache.storm.utils.ObjectReader;
 import org.slf4j.LoggerFactory;
 import weir.probe.ActiveTasks;
 import weir.probe.Counter;
 import weir.probe.ExecutorMeter;
 import weir.probe.RealtimeState;
+import weir.probe.Retirement;
 import weir.probe.TokenBucket;
 
 /**
@@ -36,6 +40,11 @@ public final class CountingHook extends BaseTaskHook {
   private Counter input;
   private SerializationCheck serialization;
   private SpoutGate gate;
+  private ElasticWorker elastic;
+
+  /** It is null but in an extra worker. */
+  private Retirement retirement;
+
   private boolean isSpout;
   private boolean isAcker;
 
@@ -44,6 +53,8 @@ public final class CountingHook extends BaseTaskHook {
     try {
       if (context.getThisTaskId() != Constants.SYSTEM_TASK_ID) {
         worker = WorkerProbe.of(context.getStormId(), context.getThisWorkerPort());
+        elastic = worker.elastic(conf, context);
+        retirement = elastic == null ? null : elastic.peers.retirement;
         join(conf, context);
       }
     } catch (RuntimeException | LinkageError failure) {
@@ -95,6 +106,9 @@ public final class CountingHook extends BaseTaskHook {
         boolean isInput = !Constants.SYSTEM_COMPONENT_ID.equals(source);
         if (isInput) {
           meter.executed(input, source, info.tuple.getSourceStreamId());
+          if (retirement != null) {
+            retirement.executed(!elastic.holds(info.tuple.getSourceTask()));
+          }
         } else {
           meter.worked();
         }
@@ -109,8 +123,28 @@ public final class CountingHook extends BaseTaskHook {
   }
 
   @Override
+  public void boltAck(BoltAckInfo info) {
+    answered(info.tuple);
+  }
+
+  @Override
+  public void boltFail(BoltFailInfo info) {
+    answered(info.tuple);
+  }
+
+  private void answered(Tuple input) {
+    if (retirement != null && !Constants.SYSTEM_COMPONENT_ID.equals(input.getSourceComponent())) {
+      retirement.answered();
+    }
+  }
+
+  @Override
   public void emit(EmitInfo info) {
     try {
+      // Even with the probe off, as Storm drops a tuple for a task that has no place.
+      if (elastic != null && info.outTasks instanceof ArrayList) {
+        elastic.peers.routes.redirect((ArrayList<Integer>) info.outTasks);
+      }
       if (!isOn()) {
         return;
       }

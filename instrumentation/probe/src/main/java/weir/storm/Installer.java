@@ -59,10 +59,15 @@ public final class Installer implements ITopologyValidator {
     Submission draft = new Submission(name, topology.deepCopy(), new HashMap<>(conf), cluster);
     try {
       addProbe(draft);
+      ElasticSubmission elastic = ElasticSubmission.begin(draft);
       SpareTasks.add(draft);
       GivenSizes.apply(draft);
+      if (elastic != null) {
+        elastic.finish();
+      }
     } catch (RuntimeException | LinkageError failure) {
       LOG.warn("Weir left topology {} as it was submitted", name, failure);
+      conf.remove(Settings.SPREAD_STAGES);
       conf.put(
           Settings.NOTES,
           Collections.singletonList(

@@ -42,6 +42,10 @@ final class ProbeClasses {
         Settings.SOCKET, Settings.text(draft.cluster, Settings.SOCKET, Settings.DEFAULT_SOCKET));
   }
 
+  static boolean isAdded(Submission draft) {
+    return Submission.texts(draft.setting(HOOKS)).contains(CountingHook.class.getName());
+  }
+
   static void remove(Submission draft) {
     wrappers().forEach((key, ours) -> unwrap(draft.own, key, ours));
     for (SpoutSpec spout : draft.topology.get_spouts().values()) {

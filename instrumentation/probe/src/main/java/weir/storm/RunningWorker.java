@@ -26,6 +26,7 @@ final class RunningWorker implements StormWorker {
   private final AtomicBoolean active;
   private final StormTimer refreshTimer;
   private final AtomicReference<?> routes;
+  private final Set<Integer> targets = new HashSet<>();
   private final AtomicBoolean reassigned = new AtomicBoolean();
   private final AtomicBoolean refreshDue = new AtomicBoolean();
 
@@ -37,6 +38,9 @@ final class RunningWorker implements StormWorker {
     active = Internals.get(state, "isTopologyActive", AtomicBoolean.class);
     refreshTimer = Internals.get(state, "refreshConnectionsTimer", StormTimer.class);
     routes = Internals.get(state, "cachedTaskToNodePort", AtomicReference.class);
+    for (Object task : Internals.get(state, "outboundTasks", Set.class)) {
+      targets.add((Integer) task);
+    }
   }
 
   /** Lets the executors start if all connections are up. Storm looks only once a second. */
@@ -73,6 +77,16 @@ final class RunningWorker implements StormWorker {
   public Assignment readAssignment() {
     reassigned.set(false);
     return cluster.remoteAssignmentInfo(state.getTopologyId(), () -> reassigned.set(true));
+  }
+
+  /** Reads the assignment, or null. ZooKeeper's one watch on it is left to the handover. */
+  Assignment peekAssignment() {
+    return cluster.remoteAssignmentInfo(state.getTopologyId(), null);
+  }
+
+  /** Returns the tasks to which it may send, whether or not they have a place. */
+  Set<Integer> targets() {
+    return targets;
   }
 
   @Override

@@ -29,6 +29,11 @@ final class Settings {
   /** The bolts that were given spare executors at submit. */
   static final String SPARE_STARTED = "weir.spare.started";
 
+  static final String EXTRA_WORKERS = "weir.elastic.workers";
+
+  /** The installer sets this: the tasks that each spread stage has for each extra worker. */
+  static final String SPREAD_STAGES = "weir.elastic.stages";
+
   /** With a component's name after it, the executors that it is to have. */
   static final String EXECUTORS = "weir.executors.";
 

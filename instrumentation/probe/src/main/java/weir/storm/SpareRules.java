@@ -29,20 +29,12 @@ final class SpareRules {
     ComponentCommon common = bolt.get_common();
     ComponentObject object = bolt.get_bolt_object();
     Map<String, Object> settings = Submission.settingsOf(common);
-    if (holds(object, "org.apache.storm.trident.topology.TridentBoltExecutor")) {
-      return "it is part of Trident";
+    String holdsTuples = whyItHoldsTuples(draft, bolt);
+    if (holdsTuples != null) {
+      return holdsTuples;
     }
     if (object.is_set_shell() || holds(object, "org.apache.storm.task.ShellBolt")) {
       return "each task would start a process";
-    }
-    if (holds(object, "org.apache.storm.topology.WindowedBoltExecutor")
-        || settings.keySet().stream().anyMatch(key -> key.startsWith("topology.bolts.window."))) {
-      return "its windows would be split";
-    }
-    // Set for the whole topology, ticks reach every bolt, and nothing tells which act on them.
-    String ticks = Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS;
-    if (settings.getOrDefault(ticks, draft.setting(ticks)) != null) {
-      return "it takes ticks, and each task would act on every one";
     }
     if (settings.get(Config.TOPOLOGY_TASKS) != null
         || draft.setting(Config.TOPOLOGY_TASKS) != null) {
@@ -62,6 +54,23 @@ final class SpareRules {
       return "it is a sink with one executor, which may have to be the only one";
     }
     return null;
+  }
+
+  /** Returns why each task of a bolt may gather tuples of its own, or null. */
+  static String whyItHoldsTuples(Submission draft, Bolt bolt) {
+    ComponentObject object = bolt.get_bolt_object();
+    Map<String, Object> settings = Submission.settingsOf(bolt.get_common());
+    if (holds(object, "org.apache.storm.trident.topology.TridentBoltExecutor")) {
+      return "it is part of Trident";
+    }
+    if (holds(object, "org.apache.storm.topology.WindowedBoltExecutor")
+        || settings.keySet().stream().anyMatch(key -> key.startsWith("topology.bolts.window."))) {
+      return "its windows would be split";
+    }
+    // Set for the whole topology, ticks reach every bolt, and nothing tells which act on them.
+    return draft.inherited(settings, Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS) == null
+        ? null
+        : "it takes ticks, and each task would act on every one";
   }
 
   private static String unsafeKind(Grouping grouping) {

@@ -19,7 +19,7 @@ import org.apache.storm.utils.WrappedInvalidTopologyException;
  * a topology that has not opted in, it only notes what it would do.
  */
 final class SpareTasks {
-  private static final int MAX_TASKS = 4096;
+  static final int MAX_TASKS = 4096;
 
   private final Submission draft;
   private final boolean preview;
@@ -57,8 +57,7 @@ final class SpareTasks {
   }
 
   private void addExecutors(int wanted) throws InvalidTopologyException {
-    List<String> hooks = Submission.texts(draft.setting(Config.TOPOLOGY_AUTO_TASK_HOOKS));
-    if (!hooks.contains(CountingHook.class.getName())) {
+    if (!ProbeClasses.isAdded(draft)) {
       draft.notes.add("It gets no spare executors: only the probe can park them.");
       return;
     }
@@ -96,10 +95,10 @@ final class SpareTasks {
 
   private void start(String name, ComponentCommon bolt, int wanted) {
     Map<String, Object> settings = Submission.settingsOf(bolt);
-    Object ceiling = inherited(settings, Config.TOPOLOGY_MAX_TASK_PARALLELISM);
+    Object ceiling = draft.inherited(settings, Config.TOPOLOGY_MAX_TASK_PARALLELISM);
     int executors = Math.min(wanted, ObjectReader.getInt(ceiling, wanted));
     int present = Math.max(1, bolt.get_parallelism_hint());
-    if (inherited(settings, Config.TOPOLOGY_TASKS) != null) {
+    if (draft.inherited(settings, Config.TOPOLOGY_TASKS) != null) {
       raise(name, bolt, executors);
     }
     if (executors > present) {
@@ -141,8 +140,8 @@ final class SpareTasks {
   private void raise(String name, ComponentCommon component, int wanted) {
     Map<String, Object> settings = Submission.settingsOf(component);
     int hint = Math.max(1, component.get_parallelism_hint());
-    int present = ObjectReader.getInt(inherited(settings, Config.TOPOLOGY_TASKS), hint);
-    Object ceiling = inherited(settings, Config.TOPOLOGY_MAX_TASK_PARALLELISM);
+    int present = ObjectReader.getInt(draft.inherited(settings, Config.TOPOLOGY_TASKS), hint);
+    Object ceiling = draft.inherited(settings, Config.TOPOLOGY_MAX_TASK_PARALLELISM);
     int tasks = Math.min(wanted, ObjectReader.getInt(ceiling, wanted));
     if (tasks > present) {
       note(name, tasks + " tasks in place of " + present);
@@ -151,10 +150,6 @@ final class SpareTasks {
         Submission.store(component, settings);
       }
     }
-  }
-
-  private Object inherited(Map<String, Object> componentSettings, String key) {
-    return componentSettings.getOrDefault(key, draft.setting(key));
   }
 
   private void addAckers(int wanted) {

@@ -32,6 +32,11 @@ final class Submission {
     return own.containsKey(key) ? own.get(key) : cluster.get(key);
   }
 
+  /** Returns a component's own setting, or else the topology's. */
+  Object inherited(Map<String, Object> componentSettings, String key) {
+    return componentSettings.getOrDefault(key, setting(key));
+  }
+
   /** Reads a list, or one value that stands for a list of one. */
   static List<String> texts(Object value) {
     List<String> texts = new ArrayList<>();

@@ -1,5 +1,6 @@
 package weir.storm;
 
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.apache.storm.daemon.Acker;
@@ -12,6 +13,7 @@ import org.apache.storm.metric.api.IMetric;
 import org.apache.storm.serialization.KryoTupleDeserializer;
 import org.apache.storm.task.GeneralTopologyContext;
 import org.apache.storm.tuple.Tuple;
+import org.slf4j.LoggerFactory;
 import weir.probe.LatencyTimer;
 
 /**
@@ -53,6 +55,11 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
 
   @Override
   public void recv(List<TaskMessage> batch) {
+    // Statuses have connections of their own.
+    if (!batch.isEmpty() && batch.get(0).task() == StatusLink.STATUS_TASK) {
+      takeStatus(batch.get(batch.size() - 1));
+      return;
+    }
     // First, so that a verdict is known by the time that its spout hears the ack.
     if (worker.isOn() && !worker.spoutTimers.isEmpty()) {
       spotVerdicts(batch);
@@ -61,6 +68,17 @@ final class TimedReceiver implements IConnectionCallback, IMetric {
     delegate.recv(batch);
     worker.meter.deserialized(System.nanoTime() - start);
     wakeSupport.received();
+  }
+
+  private void takeStatus(TaskMessage latest) {
+    ElasticWorker elastic = worker.elastic;
+    try {
+      if (elastic != null) {
+        elastic.peers.receive(latest.message());
+      }
+    } catch (IOException | RuntimeException malformed) {
+      LoggerFactory.getLogger(TimedReceiver.class).debug("Weir drops a status", malformed);
+    }
   }
 
   private void spotVerdicts(List<TaskMessage> batch) {

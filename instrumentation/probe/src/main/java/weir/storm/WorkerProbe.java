@@ -5,6 +5,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.storm.daemon.Acker;
 import org.apache.storm.task.GeneralTopologyContext;
+import org.apache.storm.task.TopologyContext;
 import org.apache.storm.utils.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,6 +34,12 @@ final class WorkerProbe {
 
   /** It is null without Weir's transport too. */
   volatile StormSpoutControl spoutControl;
+
+  /** It is null without Weir's transport too. */
+  volatile TimedTransport transport;
+
+  /** It is null unless the topology may have extra workers. */
+  volatile ElasticWorker elastic;
 
   final SpoutGates gates = new SpoutGates(gate -> spoutControl.install(gate));
 
@@ -67,6 +74,15 @@ final class WorkerProbe {
       meter.checksSerialization();
     }
     return new SerializationCheck(meter, component, roundTrip);
+  }
+
+  /** Only the thread that builds the executors calls this. It may return null. */
+  ElasticWorker elastic(Map<String, Object> conf, TopologyContext own) {
+    if (elastic == null && ExtraWorkerTasks.isElastic(conf)) {
+      elastic = new ElasticWorker(this, conf, own);
+      elastic.start();
+    }
+    return elastic;
   }
 
   void start(Map<String, Object> conf, int port) {
@@ -110,6 +126,9 @@ final class WorkerProbe {
   void stop() {
     if (handover != null) {
       handover.interrupt();
+    }
+    if (elastic != null) {
+      elastic.stop();
     }
     meter.stop();
     WORKERS.remove(key, this);

@@ -25,7 +25,7 @@ class FlowLimitsTest {
 
   @Test
   void lanesDealOneStagesTuplesEvenlyAndLeaveOthers() {
-    ActiveTasks activeTasks = new ActiveTasks(3, 10, List.of(3L, 5L, 99L));
+    ActiveTasks activeTasks = new ActiveTasks(3, 10, List.of(3L, 5L, 99L), 3);
     Map<Integer, Integer> got = new TreeMap<>();
     for (int i = 0; i < 80; i++) {
       List<Integer> receivers = new ArrayList<>(List.of(3 + i % 8, 11));
@@ -54,7 +54,7 @@ class FlowLimitsTest {
     spout.addTask(1);
     spout.claim();
     Steering steering = new Steering(1, false);
-    steering.activeTasks.add(new ActiveTasks(2, 4, List.of(2L)));
+    steering.activeTasks.add(new ActiveTasks(2, 4, List.of(2L), 1));
     steering.inFlight.put(1, 7L);
     List<Long> limits = new ArrayList<>();
     SpoutControl spoutControl = (task, tokenBucket, inFlight) -> limits.add(inFlight);

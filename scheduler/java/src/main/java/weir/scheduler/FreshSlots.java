@@ -70,7 +70,7 @@ final class FreshSlots {
     return hooks instanceof Collection && ((Collection<?>) hooks).contains(PROBE_HOOK);
   }
 
-  private static Map<WorkerSlot, Set<ExecutorDetails>> workersOf(Cluster cluster, String id) {
+  static Map<WorkerSlot, Set<ExecutorDetails>> workersOf(Cluster cluster, String id) {
     SchedulerAssignment assignment = cluster.getAssignmentById(id);
     if (assignment == null) {
       return Collections.emptyMap();

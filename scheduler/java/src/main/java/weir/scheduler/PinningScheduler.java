@@ -24,11 +24,13 @@ import org.apache.storm.scheduler.resource.ResourceAwareScheduler;
 import org.apache.storm.utils.ReflectionUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import weir.storm.ExtraWorkerTasks;
 
 /**
- * Applies declared pins and the sidecar's placement, and leaves the hosts of all other topologies
- * to the usual scheduler. It never moves a topology that is whole: that takes a rebalance, which
- * drains first. Nimbus would exit on an exception and stall on a wait, so there is neither.
+ * Applies declared pins, the sidecar's placement and its requests for extra workers, and leaves the
+ * hosts of all other topologies to the usual scheduler. It never moves a topology that is whole:
+ * that takes a rebalance, which drains first. Nimbus would exit on an exception and stall on a
+ * wait, so there is neither.
  */
 public final class PinningScheduler implements IScheduler {
   static final String DELEGATE = "weir.delegate." + DaemonConfig.STORM_SCHEDULER;
@@ -141,9 +143,13 @@ public final class PinningScheduler implements IScheduler {
       String id = topology.getId();
       try {
         Map<String, Pin> pins = Pin.declaredIn(topology.getTopology());
-        if (known.containsKey(id) || !pins.isEmpty()) {
+        Plan plan = known.getOrDefault(id, Plan.NONE);
+        if (plan.places || !pins.isEmpty()) {
           own.add(id);
-          place(topology, cluster, pins, known.getOrDefault(id, Plan.NONE));
+          place(topology, cluster, pins, plan);
+        } else if (ExtraWorkerTasks.isElastic(topology.getConf())) {
+          own.add(id);
+          placeElastic(topology, cluster, plan);
         } else if (String.valueOf(cluster.getStatus(id)).startsWith(PREFIX)) {
           setStatus(cluster, id, "");
         }
@@ -176,6 +182,17 @@ public final class PinningScheduler implements IScheduler {
     } else if (!String.valueOf(cluster.getStatus(id)).startsWith(PREFIX)) {
       setStatus(cluster, id, PREFIX + "it is kept where it runs.");
     }
+    remembered.put(id, slotsOf(cluster, id));
+  }
+
+  private void placeElastic(TopologyDetails topology, Cluster cluster, Plan plan) {
+    String id = topology.getId();
+    Map<ExecutorDetails, WorkerSlot> present = slotsOf(cluster, id);
+    Map<ExecutorDetails, WorkerSlot> before = new HashMap<>(remembered.getOrDefault(id, present));
+    before.putAll(present);
+    ElasticLayout layout = new ElasticLayout(cluster, topology, before);
+    int extraWorkers = plan.extraWorkers(layout.extraWorkersBefore(), System.currentTimeMillis());
+    setStatus(cluster, id, PREFIX + layout.assign(extraWorkers));
     remembered.put(id, slotsOf(cluster, id));
   }
 

@@ -1,14 +1,15 @@
 package weir.scheduler;
 
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import org.apache.storm.utils.Utils;
 
-/** Where the sidecar wants one topology's executors. */
+/** Where the sidecar wants one topology's executors, or how many extra workers. */
 final class Plan {
-  static final Plan NONE = new Plan(false);
+  static final Plan NONE = new Plan(false, false);
 
   private static final int VERSION = 1;
 
@@ -18,8 +19,25 @@ final class Plan {
   /** Whether executors wait for a lost host, in place of running elsewhere. */
   final boolean fixed;
 
-  private Plan(boolean fixed) {
+  /** Whether it says anything of hosts. */
+  final boolean places;
+
+  private int extraWorkers;
+
+  /** The request for extra workers ends then, in milliseconds since 1970. */
+  private long until;
+
+  private Plan(boolean places, boolean fixed) {
+    this.places = places;
     this.fixed = fixed;
+  }
+
+  /**
+   * Returns the extra workers that are asked for, or else those that there are. A request expires,
+   * since a worker that was emptied for it does not stay so for ever.
+   */
+  int extraWorkers(int present, long nowMillis) {
+    return nowMillis < until ? extraWorkers : present;
   }
 
   /** Returns the plans by topology id, or throws if the text is not of this version. */
@@ -31,10 +49,17 @@ final class Plan {
     Map<String, Plan> plans = new HashMap<>();
     for (Map.Entry<?, ?> topology : ((Map<?, ?>) all.get("topologies")).entrySet()) {
       Map<?, ?> fields = (Map<?, ?>) topology.getValue();
-      Plan plan = new Plan(Boolean.TRUE.equals(fields.get("fixed")));
+      Plan plan = new Plan(true, Boolean.TRUE.equals(fields.get("fixed")));
       ((Map<?, ?>) fields.get("tasks"))
           .forEach((task, host) -> plan.hosts.put(Integer.valueOf((String) task), (String) host));
       plans.put((String) topology.getKey(), plan);
+    }
+    Map<?, ?> requests = (Map<?, ?>) all.getOrDefault("extra_workers", Collections.emptyMap());
+    for (Map.Entry<?, ?> topology : requests.entrySet()) {
+      Map<?, ?> fields = (Map<?, ?>) topology.getValue();
+      Plan plan = plans.computeIfAbsent((String) topology.getKey(), id -> new Plan(false, false));
+      plan.extraWorkers = ((Number) fields.get("count")).intValue();
+      plan.until = ((Number) fields.get("until")).longValue();
     }
     return plans;
   }

@@ -5,42 +5,23 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 import org.apache.storm.DaemonConfig;
-import org.apache.storm.daemon.nimbus.Nimbus;
-import org.apache.storm.metric.StormMetricsRegistry;
 import org.apache.storm.scheduler.Cluster;
 import org.apache.storm.scheduler.DefaultScheduler;
-import org.apache.storm.scheduler.ExecutorDetails;
 import org.apache.storm.scheduler.IsolationScheduler;
-import org.apache.storm.scheduler.SchedulerAssignment;
 import org.apache.storm.scheduler.SupervisorDetails;
 import org.apache.storm.scheduler.Topologies;
-import org.apache.storm.scheduler.TopologyDetails;
 import org.apache.storm.scheduler.resource.ResourceAwareScheduler;
-import org.apache.storm.scheduler.resource.normalization.ResourceMetrics;
 import org.apache.storm.shade.org.apache.zookeeper.ZooDefs;
 import org.apache.storm.shade.org.apache.zookeeper.data.ACL;
 import org.apache.storm.shade.org.apache.zookeeper.data.Id;
-import org.apache.storm.testing.TestWordCounter;
-import org.apache.storm.testing.TestWordSpout;
-import org.apache.storm.topology.TopologyBuilder;
 import org.apache.storm.utils.ServerUtils;
-import org.apache.storm.utils.Utils;
 import org.junit.jupiter.api.Test;
 
-class PinningSchedulerTest {
-  private final Map<String, Object> conf = new HashMap<>(Utils.readDefaultConfig());
-  private final Map<String, SupervisorDetails> supervisors = new HashMap<>();
-  private final Map<String, TopologyDetails> topologies = new HashMap<>();
-  private final Map<String, Plan> plans = new HashMap<>();
-  private final PinningScheduler scheduler = new PinningScheduler(() -> plans);
-  private Map<String, SchedulerAssignment> assignments = new HashMap<>();
-  private Map<String, String> status = new HashMap<>();
-
+class PinningSchedulerTest extends SchedulerFixture {
   /** A usual scheduler that takes all slots back, and then fails. */
   public static final class Rogue extends DefaultScheduler {
     @Override
@@ -53,83 +34,7 @@ class PinningSchedulerTest {
   }
 
   PinningSchedulerTest() {
-    List.of("a", "b", "c").forEach(this::host);
-  }
-
-  private void host(String name) {
-    Map<String, String> labels = Map.of("zone", name.equals("a") ? "x" : "y");
-    supervisors.put(name, new SupervisorDetails(name, name, labels, List.of(1, 2)));
-  }
-
-  private void delegateTo(Class<?> usual) {
-    conf.put(DaemonConfig.STORM_SCHEDULER, PinningScheduler.class.getName());
-    conf.put(PinningScheduler.DELEGATE, usual.getName());
-    scheduler.prepare(conf, new StormMetricsRegistry());
-  }
-
-  /** Its acker is task 1, its spout 2, and its bolt 3 and 4. A pin is a host, a label or empty. */
-  private void submit(String id, int workers, String spoutPin, String boltPin) {
-    TopologyBuilder builder = new TopologyBuilder();
-    builder.setSpout("in", new TestWordSpout()).addConfigurations(pin(spoutPin));
-    builder
-        .setBolt("work", new TestWordCounter())
-        .shuffleGrouping("in")
-        .addConfigurations(pin(boltPin));
-    Map<ExecutorDetails, String> executors = new HashMap<>();
-    for (int task = 1; task <= 4; task++) {
-      executors.put(
-          new ExecutorDetails(task, task), task == 1 ? "__acker" : task == 2 ? "in" : "work");
-    }
-    Map<String, Object> own = new HashMap<>(conf);
-    own.put("topology.name", id);
-    topologies.put(
-        id, new TopologyDetails(id, own, builder.createTopology(), workers, executors, 0, "user"));
-  }
-
-  private static Map<String, Object> pin(String text) {
-    return text.isEmpty()
-        ? Map.of()
-        : Map.of(text.contains("=") ? "weir.rt.label" : "weir.rt.node", text);
-  }
-
-  private void plan(boolean fixed, String tasks) {
-    plans.putAll(
-        Plan.parse(
-            "{\"version\":1,\"topologies\":{\"t\":{\"fixed\":"
-                + fixed
-                + ",\"tasks\":{"
-                + tasks.replace('\'', '"')
-                + "}}}}"));
-  }
-
-  /** Runs a round, and returns the slot of each of a topology's tasks. */
-  private String round(String id) {
-    Topologies all = new Topologies(topologies);
-    Cluster cluster =
-        new Cluster(
-            new Nimbus.StandaloneINimbus(),
-            new ResourceMetrics(new StormMetricsRegistry()),
-            supervisors,
-            assignments,
-            all,
-            conf);
-    cluster.setStatusMap(status);
-    scheduler.schedule(all, cluster);
-    assignments = new HashMap<>(cluster.getAssignments());
-    status = cluster.getStatusMap();
-    String[] slots = {"-", "-", "-", "-"};
-    if (assignments.containsKey(id)) {
-      assignments
-          .get(id)
-          .getExecutorToSlot()
-          .forEach((e, slot) -> slots[e.getStartTask() - 1] = slot.getNodeId() + slot.getPort());
-    }
-    return String.join(" ", slots);
-  }
-
-  private String rebalance(String id) {
-    assignments.remove(id);
-    return round(id);
+    super(4);
   }
 
   /** Returns the slots before and after a rebalance from two workers to one, on a single host. */
