@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // SubjectKind is what a knob belongs to, and so what a target's Subject names.
@@ -91,6 +92,11 @@ var knobTable = map[Knob]*KnobSpec{
 	Workers: {
 		Subject: OfTopology, Disruption: RestartsTopology, IsSize: true, Reversible: true, Whole: true,
 		Current: currentWorkers, Missing: missingSize(currentWorkers), Describe: describeSize,
+	},
+	ExtraWorkers: {
+		Subject: OfTopology, IsSize: true, Reversible: true, Exclusive: true, Whole: true,
+		Current: currentExtraWorkers, Bounds: boundedByElastic,
+		Missing: missingSize(currentExtraWorkers), Describe: describeExtraWorkers,
 	},
 	Setting: {
 		Subject: OfSetting, Disruption: RestartsTopology, Reversible: true,
@@ -196,7 +202,7 @@ func (t *Topology) SubjectOf(target Target) (*Worker, *Component) {
 // Label names a target's knob and subject in a sentence.
 func (t Target) Label() string {
 	if t.Subject == "" {
-		return string(t.Knob)
+		return strings.ReplaceAll(string(t.Knob), "_", " ")
 	}
 	return fmt.Sprintf("%s of %s", t.Knob, t.Subject)
 }

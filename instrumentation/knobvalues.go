@@ -12,13 +12,13 @@ import (
 
 func currentExecutors(t *Topology, target Target) (float64, bool) {
 	if c := t.Component(target.Subject); c != nil {
-		return float64(len(c.Executors)), true
+		return float64(len(c.Executors)), !c.IsSpread()
 	}
 	return 0, false
 }
 
 func currentWorkers(t *Topology, target Target) (float64, bool) {
-	return float64(len(t.Workers)), target.Subject == ""
+	return float64(t.BaseWorkers()), target.Subject == ""
 }
 
 func currentSetting(t *Topology, target Target) (float64, bool) {

@@ -10,8 +10,8 @@ import (
 // These restart nothing. A target stands until one with a To of 0 withdraws it, and its From is
 // what [Topology.Stands]. All of them lapse once nobody looks after them.
 const (
-	// Width is how many executors of a [Component.Narrowable] stage get tuples: its first ones.
-	// It may be more than there are, up to its tasks, for after a restart.
+	// Width is how many executors of a [Component.Narrowable] stage get tuples: its first ones, or of a
+	// spread stage as many in each worker. It may be more than there are, up to its tasks, for when there are more.
 	Width Knob = "width"
 	// Rate is the most tuples that a spout emits in a second. Its executors get equal parts.
 	Rate Knob = "rate"

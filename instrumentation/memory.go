@@ -48,14 +48,15 @@ func (t *Topology) MemoryPressure() string {
 // Fewer workers need measured heaps. Fewer executors can also gather a stage's tasks in one worker,
 // which counts only where the heaps are measured.
 func (t *Topology) HeapShortage(targets []Target) string {
-	workers := t.WorkersAfter(targets)
-	merges := workers < len(t.Workers)
-	factor := float64(len(t.Workers)) / float64(max(workers, 1))
+	present := t.BaseWorkers()
+	workers := sizeAfter(targets, Workers, "", present)
+	merges := workers < present
+	factor := float64(present) / float64(max(workers, 1))
 	for i := range t.Components {
 		c := &t.Components[i]
 		executors := c.ExecutorsAfter(targets)
 		if c.Role != Acker && (merges || executors < len(c.Executors)) {
-			factor = max(factor, c.largestShare(executors, workers)/c.largestShare(len(c.Executors), len(t.Workers)))
+			factor = max(factor, c.largestShare(executors, workers)/c.largestShare(len(c.Executors), present))
 		}
 	}
 	if factor <= 1 {
@@ -97,18 +98,18 @@ func (c *Component) largestShare(executors, workers int) float64 {
 	return float64(together*(c.Tasks/executors)+longer) / float64(c.Tasks)
 }
 
-// FewestWorkers returns how far the workers can be merged, by [Topology.HeapShortage].
+// FewestWorkers returns how far the base workers can be merged, by [Topology.HeapShortage].
 func (t *Topology) FewestWorkers() int {
-	workers := len(t.Workers)
+	workers := t.BaseWorkers()
 	for workers > 1 && t.HeapShortage([]Target{{Knob: Workers, To: float64(workers - 1)}}) == "" {
 		workers--
 	}
 	return workers
 }
 
-// WorkersAfter returns the workers that the topology has once some targets are in force.
+// WorkersAfter returns the workers that the topology has once some targets are in force, extra ones included.
 func (t *Topology) WorkersAfter(targets []Target) int {
-	return sizeAfter(targets, Workers, "", len(t.Workers))
+	return sizeAfter(targets, Workers, "", t.BaseWorkers()) + sizeAfter(targets, ExtraWorkers, "", t.ExtraWorkersUp())
 }
 
 // ExecutorsAfter returns the executors that the component has once some targets are in force.

@@ -97,6 +97,8 @@ type Topology struct {
 	// Only the executors of spouts and bolts count.
 	MaxWorkers   int `json:",omitzero"`
 	MaxExecutors int `json:",omitzero"`
+	// Elastic is zero unless the topology may have extra workers.
+	Elastic Elastic `json:",omitzero"`
 	// Crashes are the latest deaths of its workers that the engine has recorded, oldest first.
 	// The sidecar also finds crashes by the executors' uptimes.
 	Crashes []Crash `json:",omitempty"`
@@ -201,6 +203,9 @@ type Component struct {
 	// worth a restart. Narrowable is set if the knob [Width] works on it too.
 	Spare      bool `json:",omitzero"`
 	Narrowable bool `json:",omitzero"`
+	// PerExtraWorker, unless zero, makes it a spread stage, which has so many executors in each extra
+	// worker. It has no knob [Executors], and lists only the executors that are up.
+	PerExtraWorker int `json:",omitzero"`
 	// MaxPending is a spout's own limit on tuples in flight, over all executors. Zero is for none.
 	MaxPending int    `json:",omitzero"`
 	Intake     Intake `json:",omitzero"`
@@ -275,6 +280,8 @@ type Worker struct {
 	Deserializing Maybe[float64]
 	// Restartable is set if the knob [Restart] works on it.
 	Restartable bool
+	// Extra is set for an extra worker. One is listed only while it gets tuples.
+	Extra bool `json:",omitzero"`
 	// Helpers is what is in force for the threads that carry its real-time executors' tuples.
 	Helpers   Scheduling `json:",omitzero"`
 	Allotment Allotment  `json:",omitzero"`
@@ -288,7 +295,7 @@ type Knob string
 const (
 	// Executors is the number of executors of one component.
 	Executors Knob = "executors"
-	// Workers is the number of worker processes.
+	// Workers is the number of worker processes, without any extra workers.
 	Workers Knob = "workers"
 )
 

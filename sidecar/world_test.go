@@ -55,6 +55,7 @@ func (puppet) Describe() plugins.Description {
 		Knobs: []instrumentation.Knob{
 			instrumentation.Executors,
 			instrumentation.Workers,
+			instrumentation.ExtraWorkers,
 			instrumentation.Width,
 			instrumentation.Rate,
 			instrumentation.InFlight,
@@ -120,8 +121,8 @@ func placeAll(t *instrumentation.Topology, node string) (list []instrumentation.
 func parseTarget(t *instrumentation.Topology, word string) (target instrumentation.Target, ok bool) {
 	name, value, ok := strings.Cut(word, "=")
 	target = (instrumentation.Target{Knob: instrumentation.Executors, Subject: name})
-	if name == "workers" {
-		target = instrumentation.Target{Knob: instrumentation.Workers}
+	if name == "workers" || name == "extra_workers" {
+		target = instrumentation.Target{Knob: instrumentation.Knob(name)}
 	}
 	present, _ := t.Current(target)
 	if knob, subject, isLive := strings.Cut(name, ":"); isLive {

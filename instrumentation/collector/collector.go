@@ -44,6 +44,8 @@ type Collector struct {
 	refusal    atomic.Pointer[refusal]
 	// urgent has a report forwarded at once. Those of a drain are, as the spouts wait for them.
 	urgent chan struct{}
+	// wake is signalled when a worker with spare executors begins to fall behind.
+	wake chan struct{}
 
 	mu    sync.Mutex
 	feeds map[*feed]struct{}
@@ -57,7 +59,7 @@ func New(options Options) *Collector {
 	return &Collector{
 		options: options, proc: "/proc", logLimiter: rate.Sometimes{First: 10, Interval: time.Minute},
 		feeds: map[*feed]struct{}{}, hosts: map[*host]struct{}{}, probesByUser: map[uint32]int{},
-		urgent: make(chan struct{}, 1),
+		urgent: make(chan struct{}, 1), wake: make(chan struct{}, 1),
 	}
 }
 
@@ -77,6 +79,10 @@ type Worker struct {
 	Executors     []Executor
 	// MayExit is set if the worker obeys [Collector.Exit], and MayDrain if it obeys a [Drain].
 	MayExit, MayDrain bool
+	// ExtraWorkers are the numbers of those to which this base worker sends tuples.
+	ExtraWorkers []int32
+	// Retired is set for an extra worker that is closed and empty, and will stay so for two minutes.
+	Retired bool
 	// Revision tells which override of the topology's settings it was started with, or is 0.
 	Revision  int64
 	Helpers   instrumentation.Scheduling
@@ -138,6 +144,7 @@ type feed struct {
 	lastSteering *Steering
 	// baseline is one or two steps older than latest, and next is to take its place.
 	baseline, next, latest received
+	surge                  surge
 }
 
 type received struct {
@@ -154,6 +161,7 @@ func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	surges := f.surge.observe(f.latest.totals, latest.totals, at)
 	f.latest = latest
 	if f.baseline.totals == nil {
 		f.baseline, f.next = f.latest, f.latest
@@ -161,11 +169,18 @@ func (c *Collector) record(f *feed, report *probewire.Report, at time.Time) {
 		f.baseline, f.next = f.next, f.latest
 	}
 	c.feeds[f] = struct{}{}
-	if f.via == nil && report.Drain != nil {
-		select {
-		case c.urgent <- struct{}{}:
-		default:
-		}
+	if f.via == nil && (report.Drain != nil || report.Retirement != nil || surges) {
+		signal(c.urgent)
+	}
+	if surges {
+		signal(c.wake)
+	}
+}
+
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
 	}
 }
 

@@ -26,12 +26,14 @@ func drainOf(d *probewire.Drain) drainTotals {
 	return drainTotals{id: d.Id, quietFor: optional[int64](d.QuietFor)}
 }
 
-// Drain closes the spouts of some workers, and sees when they have nothing left to do.
-// Its methods may be called from any goroutine.
+// Drain closes the spouts of some workers, or some extra workers as a whole, and sees when they have
+// nothing left to do. Its methods may be called from any goroutine.
 type Drain struct {
 	collector *Collector
 	id        int64
 	feeds     []*feed
+	// retires is set if it closes extra workers.
+	retires bool
 }
 
 // DrainState is what the workers' latest reports say, taken together.
@@ -43,10 +45,16 @@ type DrainState struct {
 }
 
 // NewDrain returns a drain of workers that were read, or nil unless all are connected and would obey. It sends nothing.
-func (c *Collector) NewDrain(workers []*Worker) *Drain {
-	d := &Drain{collector: c, id: time.Now().UnixNano()}
+func (c *Collector) NewDrain(workers []*Worker) *Drain { return c.newDrain(workers, false) }
+
+// NewRetirement is NewDrain for extra workers that are to be removed.
+func (c *Collector) NewRetirement(workers []*Worker) *Drain { return c.newDrain(workers, true) }
+
+func (c *Collector) newDrain(workers []*Worker, retires bool) *Drain {
+	d := &Drain{collector: c, id: time.Now().UnixNano(), retires: retires}
+	obeys := func(t *totals) bool { return retires && t.mayRetire || !retires && t.mayDrain }
 	for _, w := range workers {
-		feeds := c.feedsOf(*w, func(t *totals) bool { return t.mayDrain })
+		feeds := c.feedsOf(*w, obeys)
 		if len(feeds) == 0 {
 			return nil
 		}
@@ -64,7 +72,11 @@ func (d *Drain) Open() { d.send(true) }
 // send ignores failures, which show in the state.
 func (d *Drain) send(open bool) {
 	request := &probewire.DrainRequest{Id: d.id, Serial: time.Now().UnixNano(), Open: open}
-	command, _ := proto.Marshal(&probewire.Command{Drain: request})
+	message := &probewire.Command{Drain: request}
+	if d.retires {
+		message = &probewire.Command{Retire: request}
+	}
+	command, _ := proto.Marshal(message)
 	for _, f := range d.feeds {
 		_ = f.command(command)
 	}
@@ -78,10 +90,14 @@ func (d *Drain) State(now time.Time) DrainState {
 	var starts, ends []time.Time
 	for _, f := range d.feeds {
 		_, connected := c.feeds[f]
-		if !connected || f.latest.drain.id != d.id || now.Sub(f.latest.at) > drainStaleAfter {
+		reported := f.latest.drain
+		if d.retires {
+			reported = f.latest.retirement
+		}
+		if !connected || reported.id != d.id || now.Sub(f.latest.at) > drainStaleAfter {
 			return DrainState{}
 		}
-		if quietFor, quiet := f.latest.drain.quietFor.Get(); quiet {
+		if quietFor, quiet := reported.quietFor.Get(); quiet {
 			starts = append(starts, f.latest.at.Add(-time.Duration(quietFor)))
 			ends = append(ends, f.latest.at)
 		}

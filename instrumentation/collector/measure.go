@@ -17,6 +17,8 @@ func measure(worker *Worker, from, to *totals, age time.Duration) {
 	worker.PID = to.pid
 	worker.MayExit = to.mayExit
 	worker.MayDrain = to.mayDrain
+	worker.ExtraWorkers = to.extraWorkers
+	_, worker.Retired = to.retirement.quietFor.Get()
 	worker.Revision = to.revision
 	worker.Helpers, worker.Allotment = to.helpers, to.allotment
 	if from == nil {

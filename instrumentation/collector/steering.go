@@ -60,6 +60,8 @@ type Steering struct {
 type ActiveTasks struct {
 	FirstTask, LastTask int
 	Active              []int
+	// Width is what was asked for. The probe of a spread stage chooses the tasks by that.
+	Width int
 }
 
 func (s *Steering) restricts() bool { return s != nil && len(s.ActiveTasks)+len(s.Intakes) > 0 }
@@ -142,7 +144,7 @@ func (f *feed) sendSteering(s *Steering) {
 		steering.Grants = append(steering.Grants, grant)
 	}
 	for _, l := range s.ActiveTasks {
-		active := &probewire.Lanes{FirstTask: int32(l.FirstTask), LastTask: int32(l.LastTask)}
+		active := &probewire.Lanes{FirstTask: int32(l.FirstTask), LastTask: int32(l.LastTask), Width: int32(l.Width)}
 		for _, task := range l.Active {
 			active.Active = append(active.Active, int32(task))
 		}

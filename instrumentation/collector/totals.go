@@ -20,6 +20,10 @@ type totals struct {
 	allotment          instrumentation.Allotment
 	mayExit, mayDrain  bool
 	drain              drainTotals
+	mayRetire          bool
+	retirement         drainTotals
+	extraWorkers       []int32
+	hasSpares          bool
 	revision           int64
 	helpers            instrumentation.Scheduling
 	executors          []executorTotals
@@ -85,6 +89,10 @@ func (c *Collector) totalsOf(r *probewire.Report) *totals {
 		mayExit:       r.MayExit,
 		mayDrain:      r.MayDrain,
 		drain:         drainOf(r.Drain),
+		mayRetire:     r.MayRetire,
+		retirement:    drainOf(r.Retirement),
+		extraWorkers:  r.ExtraWorkers,
+		hasSpares:     r.HasSpares,
 		revision:      r.Revision,
 		helpers:       decodeScheduling(r.HelpersInForce),
 		executors:     make([]executorTotals, len(r.Executors)),

@@ -16,9 +16,12 @@ const (
 
 // uptimes finds restarts by each executor's uptime.
 type uptimes struct {
-	// readings are in the order of the components and their executors.
+	// readings are in the order of the components and their executors. Those of extra workers, which
+	// are not listed while they are down, are by their first tasks.
 	readings []uptimeReading
-	workers  int
+	extra    map[int]uptimeReading
+	// The readings are of so many base workers and assigned extra ones.
+	workers, extraWorkers int
 	// noticed is when each worker was last found to have restarted.
 	noticed map[string]time.Time
 }
@@ -34,28 +37,39 @@ type uptimeReading struct {
 func (u *uptimes) observe(t *instrumentation.Topology, now time.Time, restart Restart) (restarted []string) {
 	executors := 0
 	for i := range t.Components {
-		executors += len(t.Components[i].Executors)
+		executors += t.ExecutorsWith(&t.Components[i], 0)
 	}
 	if t.Phase == instrumentation.Restarting {
 		*u = uptimes{}
 		return nil
 	}
-	if executors != len(u.readings) || len(t.Workers) != u.workers {
+	if executors != len(u.readings) || t.BaseWorkers() != u.workers {
 		*u = uptimes{
-			readings: make([]uptimeReading, executors), workers: len(t.Workers), noticed: map[string]time.Time{},
+			readings: make([]uptimeReading, executors), workers: t.BaseWorkers(), noticed: map[string]time.Time{},
 		}
 	}
-	n := -1
+	if u.extra == nil || u.extraWorkers != t.Elastic.Assigned {
+		u.extra, u.extraWorkers = map[int]uptimeReading{}, t.Elastic.Assigned
+	}
+	n := 0
 	for i := range t.Components {
-		for _, e := range t.Components[i].Executors {
-			n++
+		inBase := t.ExecutorsWith(&t.Components[i], 0)
+		for place, e := range t.Components[i].Executors {
+			before := u.extra[e.FirstTask]
+			if place < inBase {
+				before = u.readings[n]
+				n++
+			}
 			uptime, reports := e.Uptime.Get()
-			before := u.readings[n]
 			after := uptimeReading{now, uptime, e.Reading != nil && e.Reading.Origin == instrumentation.Coarse}
 			if !reports || after.coarse && !before.coarse && now.Sub(before.at) < exactUptimeLasts {
 				continue
 			}
-			u.readings[n] = after
+			if place < inBase {
+				u.readings[n-1] = after
+			} else {
+				u.extra[e.FirstTask] = after
+			}
 			if before.at.IsZero() || !after.startedSince(before) {
 				continue
 			}

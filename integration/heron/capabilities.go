@@ -16,9 +16,10 @@ func Capabilities(o Options) engine.Capabilities {
 		Name:  "Heron",
 		Knobs: []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers, instrumentation.Active},
 		Reasons: map[instrumentation.Knob]string{
-			instrumentation.Setting: "a running topology keeps the settings that it was submitted with",
-			instrumentation.Width:   "its stream managers choose where tuples go",
-			instrumentation.Rate:    "a task hook cannot keep a spout from being called",
+			instrumentation.Setting:      "a running topology keeps the settings that it was submitted with",
+			instrumentation.ExtraWorkers: "only an update changes its containers",
+			instrumentation.Width:        "its stream managers choose where tuples go",
+			instrumentation.Rate:         "a task hook cannot keep a spout from being called",
 		},
 	}
 	c.UpdatesDeactivate, c.Fit = true, fit

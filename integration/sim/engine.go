@@ -18,12 +18,13 @@ const maxStep = time.Second
 
 // Engine implements the sidecar's engine contract, [engine.Holder] and [engine.Capper].
 type Engine struct {
-	cluster Cluster
-	start   time.Time
-	now     time.Duration
-	jobs    []*job
-	byID    map[string]*job
-	nodes   []node
+	cluster   Cluster
+	start     time.Time
+	now       time.Duration
+	jobs      []*job
+	byID      map[string]*job
+	nodes     []node
+	nodeHours float64
 	// wallClock is nil unless the engine runs in real time.
 	wallClock func() time.Time
 
@@ -72,6 +73,9 @@ func (e *Engine) place(j *job) {
 		e.nodes[node].workers++
 	}
 	j.processes = make([]process, j.Workers)
+	for range j.extra.opensAt {
+		e.placeExtraWorker(j)
+	}
 	j.assignTasks()
 	j.fillHeaps()
 }
@@ -87,6 +91,7 @@ func Capabilities() engine.Capabilities {
 		Knobs: []instrumentation.Knob{
 			instrumentation.Executors,
 			instrumentation.Workers,
+			instrumentation.ExtraWorkers,
 			instrumentation.Restart,
 			instrumentation.Active,
 			instrumentation.Width,
@@ -149,6 +154,7 @@ func (e *Engine) scoring() bool { return e.cluster.IsScored(e.now) }
 func (e *Engine) step(step time.Duration) {
 	end := e.now + step
 	for _, j := range e.jobs {
+		j.openExtraWorkers(e.now)
 		j.killWorkers(e.now)
 		j.crashIfOverfull(e.now, e.cluster.RestartPause)
 		for _, p := range j.spouts {
@@ -170,10 +176,14 @@ func (e *Engine) step(step time.Duration) {
 			j.keepScore(end, step, cpu, latency)
 		}
 	}
+	if e.scoring() {
+		e.countNodes(step)
+	}
 	e.now = end
 }
 
-// Apply restarts a topology at its new sizes, or one of its workers, or starts or stops its spouts.
+// Apply restarts a topology at its new sizes, or one of its workers. Or it changes the extra workers,
+// or starts or stops the spouts.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 	j := e.byID[change.Topology]
 	switch {
@@ -193,6 +203,8 @@ func (e *Engine) Apply(ctx context.Context, change engine.Change) (err error) {
 	case len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Active:
 		j.inactive = change.Targets[0].To == 0
 		return nil
+	case len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.ExtraWorkers:
+		return e.changeExtraWorkers(j, change.Targets[0])
 	case len(change.Targets) == 1 && change.Targets[0].Knob == instrumentation.Restart:
 		err = e.restartWorker(j, change.Targets[0].Subject)
 	default:
@@ -255,7 +267,7 @@ func (j *job) knob(target instrumentation.Target) (value *int, upperBound int) {
 		return &j.Workers, MaxExecutors
 	}
 	for _, s := range j.stages {
-		if target.Knob == instrumentation.Executors && s.Name == target.Subject {
+		if target.Knob == instrumentation.Executors && s.Name == target.Subject && s.perExtraWorker == 0 {
 			return &s.Executors, cmp.Or(s.Tasks, MaxExecutors)
 		}
 	}

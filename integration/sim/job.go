@@ -22,6 +22,7 @@ type job struct {
 	nodes     []int
 	processes []process
 	live      bool
+	extra     extraWorkers
 	// Arrivals have a stream of their own, so that every policy meets the same load.
 	arrivals, noise, queueNoise *rand.Rand
 
@@ -54,6 +55,8 @@ type stage struct {
 	starved *process
 	// width is zero unless one is in force.
 	width int
+	// perExtraWorker is zero unless the stage is spread.
+	perExtraWorker int
 	// path is the slowest way from a spout through this stage.
 	path delay
 	// frozen is what was last shown of the stage, at shownAt.
@@ -89,7 +92,7 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 	seed := cluster.Seed
 	j := &job{
 		Topology:   t,
-		live:       cluster.LiveKnobs,
+		live:       cluster.hasLiveKnobs(),
 		arrivals:   rand.New(rand.NewPCG(uint64(seed), uint64(2*index))),
 		noise:      rand.New(rand.NewPCG(uint64(seed), uint64(2*index+1))),
 		queueNoise: rand.New(rand.NewPCG(^uint64(seed), uint64(index))),
@@ -125,6 +128,9 @@ func newJob(t Topology, index int, cluster Cluster) *job {
 			}
 		}
 	}
+	if cluster.Elastic {
+		j.makeElastic(t.Components)
+	}
 	return j
 }
 
@@ -134,6 +140,12 @@ func (j *job) assignTasks() {
 	task, turn := 1, 0
 	for _, s := range j.stages {
 		tasks := max(s.Tasks, s.Executors)
+		if s.perExtraWorker > 0 {
+			s.executors = j.extra.executorsOf(s, j.Workers, task, turn)
+			task, turn = task+tasks, turn+tasks-j.extra.max*s.perExtraWorker
+			s.divide()
+			continue
+		}
 		s.executors = make([]executor, s.Executors)
 		for i := range s.executors {
 			e := &s.executors[i]

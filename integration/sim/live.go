@@ -23,6 +23,8 @@ func (c Component) Started(liveKnobs bool) int {
 	return min(max(usualSpares, 4*c.Executors), MaxExecutors)
 }
 
+func (c Cluster) hasLiveKnobs() bool { return c.LiveKnobs || c.Elastic }
+
 func (c Component) hasSpares(liveKnobs bool) bool {
 	return liveKnobs && len(c.Inputs) > 0 && (c.Tasks > 0 || c.isShuffled())
 }
@@ -38,7 +40,7 @@ func (e *Engine) Hold(all []engine.Holding) { e.held.Store(&all) }
 func (e *Engine) Cap(all []engine.Holding) { e.capped.Store(&all) }
 
 func (e *Engine) steer() {
-	if !e.cluster.LiveKnobs {
+	if !e.cluster.hasLiveKnobs() {
 		return
 	}
 	wanted := map[string][]instrumentation.Target{}
@@ -89,14 +91,14 @@ func (j *job) steer(targets []instrumentation.Target) {
 	}
 }
 
-func (s *stage) active() int { return min(cmp.Or(s.width, s.Executors), s.Executors) }
+func (s *stage) active() int { return min(cmp.Or(s.width, len(s.executors)), len(s.executors)) }
 
 // divide gives each executor its part of the input: by its tasks, or under a width in turn.
 func (s *stage) divide() {
 	tasks := max(s.Tasks, s.Executors)
 	for i := range s.executors {
 		switch e := &s.executors[i]; {
-		case s.width == 0:
+		case s.width == 0 && s.perExtraWorker == 0:
 			e.share = (1 - s.HotKey) * float64(e.tasks) / float64(tasks)
 		case i < s.active():
 			e.share = 1 / float64(s.active())

@@ -28,6 +28,9 @@ type crash struct {
 
 // fillHeaps works out each worker's memory from the tasks that it was dealt.
 func (j *job) fillHeaps() {
+	for w := range j.processes {
+		j.processes[w].liveMB = 0
+	}
 	for _, s := range j.stages {
 		for _, e := range s.executors {
 			j.processes[e.worker].liveMB += float64(e.tasks) * s.MemoryMB

@@ -27,6 +27,7 @@ func (e *Engine) snapshot() instrumentation.Snapshot {
 	used := make([]float64, len(e.nodes))
 	for i, j := range e.jobs {
 		t := j.describe(e.now, e.cluster)
+		j.extra.describe(&t)
 		t.Crashes = j.crashes.describe(e.start)
 		for w, worker := range t.Workers {
 			used[j.nodes[w]] += worker.CPU.Or(0)
@@ -68,7 +69,7 @@ func (j *job) describe(now time.Duration, cluster Cluster) instrumentation.Topol
 		Restart: instrumentation.RestartCost{Drain: cluster.RestartPause},
 		Components: make([]instrumentation.Component,
 			len(j.stages)),
-		Workers: make([]instrumentation.Worker, j.Workers),
+		Workers: make([]instrumentation.Worker, j.Workers+j.extra.open),
 	}
 	if j.live {
 		t.Knobs = append(
@@ -85,11 +86,12 @@ func (j *job) describe(now time.Duration, cluster Cluster) instrumentation.Topol
 	} else if j.inactive {
 		t.Phase = instrumentation.Inactive
 	}
-	for w, node := range j.nodes {
+	for w, node := range j.nodes[:len(t.Workers)] {
 		t.Workers[w] = instrumentation.Worker{
 			ID:          j.workerID(w),
 			Node:        nodeID(node),
 			Restartable: true,
+			Extra:       w >= j.Workers,
 			Allotment:   j.processes[w].Allotment,
 		}
 	}
@@ -101,12 +103,12 @@ func (j *job) describe(now time.Duration, cluster Cluster) instrumentation.Topol
 			fresh = false
 		case j.faults.affects(MetricsFrozen, s, j.since, now):
 			fresh = false
-			if s.shownAt > j.up && s.frozen.Name != "" {
+			if s.shownAt > j.up && len(s.frozen.Executors) == len(s.executors) {
 				c = aged(s.frozen, now-s.shownAt)
 			}
 		default:
 			for x := range c.Executors {
-				c.Executors[x].Uptime = instrumentation.Known(now - j.up)
+				c.Executors[x].Uptime = instrumentation.Known(now - j.startOf(s.executors[x].worker))
 			}
 			if now == j.since || j.faults.affects(CountersReset, s, j.since, now) {
 				fresh = false
@@ -152,6 +154,7 @@ func (j *job) outline(s *stage, workers []instrumentation.Worker) instrumentatio
 	}
 	c.Spare = s.hasSpares(j.live)
 	c.Narrowable = c.Spare && s.isShuffled()
+	c.PerExtraWorker = s.perExtraWorker
 	for i, e := range s.executors {
 		c.Executors[i] = instrumentation.Executor{
 			FirstTask: e.firstTask,

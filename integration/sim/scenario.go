@@ -23,6 +23,9 @@ type Cluster struct {
 	RestartPause time.Duration `yaml:"restart_pause"`
 	// LiveKnobs gives bolts spare executors, and offers the knobs that need no restart.
 	LiveKnobs bool `yaml:"live_knobs"`
+	// Elastic gives shuffled stages extra workers, which take WorkerStart to start. It implies LiveKnobs.
+	Elastic     bool          `yaml:"elastic"`
+	WorkerStart time.Duration `yaml:"worker_start"`
 	// Nodes is nil if CPU is never short.
 	Nodes  *Nodes  `yaml:"nodes"`
 	Faults []Fault `yaml:"faults"`

@@ -13,12 +13,16 @@ type Score struct {
 	Restarts int
 	// ExecutorHours counts pauses too. CoreHours is CPU used.
 	ExecutorHours, CoreHours float64
+	// WorkerHours counts extra workers from when they are assigned. Stopped is the time in restarts and crashes.
+	WorkerHours float64
+	Stopped     time.Duration
 	// Violation is the time for which the class was missed, or the goal by [health.Sample.Shortfall].
 	Violation time.Duration
 	// PeakBacklog is the most unread tuples, over all spouts.
 	PeakBacklog float64
 	// Executors are the sizes at the end. Like ExecutorHours, they leave out parked ones.
 	Executors map[string]int
+	Workers   int
 	Class     ClassScore
 }
 
@@ -64,6 +68,10 @@ func (j *job) keepScore(end, step time.Duration, cpu float64, latency delay) {
 		executors += s.active()
 	}
 	j.score.ExecutorHours += float64(executors) * step.Hours()
+	j.score.WorkerHours += float64(len(j.nodes)) * step.Hours()
+	if !j.running(end - step) {
+		j.score.Stopped += step
+	}
 	j.score.CoreHours += cpu / time.Hour.Seconds()
 
 	truth, hasClass := j.truth(end, step, latency), j.Class.Name != ""
@@ -101,12 +109,23 @@ func (j *job) truth(end, step time.Duration, latency delay) health.Sample {
 	return s
 }
 
+func (e *Engine) countNodes(step time.Duration) {
+	for i := range e.nodes {
+		if e.nodes[i].workers > 0 {
+			e.nodeHours += step.Hours()
+		}
+	}
+}
+
+// NodeHours returns the scored time for which nodes have held a worker, added over all of them.
+func (e *Engine) NodeHours() float64 { return e.nodeHours }
+
 // Scores returns each topology's score so far, by name.
 func (e *Engine) Scores() map[string]Score {
 	scores := make(map[string]Score, len(e.jobs))
 	for _, j := range e.jobs {
 		score := j.score
-		score.Executors = map[string]int{}
+		score.Executors, score.Workers = map[string]int{}, len(j.nodes)
 		for _, s := range j.stages {
 			score.Executors[s.Name] = s.active()
 		}

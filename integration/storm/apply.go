@@ -52,7 +52,7 @@ func (v *view) readForChange(ctx context.Context, change engine.Change) (d deplo
 
 // planResize returns the rebalance for a change of sizes or settings.
 func (v *view) planResize(ctx context.Context, d deployment, change engine.Change) (nimbus.Rebalance, error) {
-	request, err := plan(d.info, d.definition, change)
+	request, err := plan(v.topologies[change.Topology].baseOnly(d.info), d.definition, change)
 	if err == nil {
 		request.Settings, err = v.overrides(ctx, d.cluster, d.definition, change)
 	}
@@ -61,6 +61,9 @@ func (v *view) planResize(ctx context.Context, d deployment, change engine.Chang
 
 func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	defer v.cache.invalidate(change.Topology)
+	if hasKnob(change, instrumentation.ExtraWorkers) {
+		return v.applyExtraWorkers(ctx, change)
+	}
 	d, err := v.readForChange(ctx, change)
 	if err != nil {
 		return err

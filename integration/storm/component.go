@@ -25,7 +25,6 @@ func fromProbe(e collector.Executor) measurement {
 }
 
 type componentFacts struct {
-	tasks   int
 	latency instrumentation.Histogram
 	// completion is that of its slowest executor. It is endless while tuples fail, as they may be timing out.
 	completion time.Duration
@@ -65,7 +64,6 @@ func aggregate(c *instrumentation.Component, executors []*measurement) component
 		if c.Role == instrumentation.Spout && m.Reading != nil && m.Reading.Failed > 0 {
 			facts.completion = math.MaxInt64
 		}
-		facts.tasks += m.LastTask - m.FirstTask + 1
 		if len(m.Latency) > 0 {
 			facts.latency = facts.latency.Merge(m.Latency)
 		}

@@ -55,14 +55,15 @@ func (spec *topologySpec) longestTick(drain time.Duration) (longest time.Duratio
 }
 
 func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, error) {
+	if hasKnob(change, instrumentation.ExtraWorkers) {
+		return v.emptyExtraWorkers(ctx, change)
+	}
 	t := v.topologies[change.Topology]
 	// A change of the probe has a wait of its own, in which the supervisors fetch its classes.
 	if t == nil || hasKnob(change, instrumentation.Probe) {
 		return nil, nil
 	}
-	// A worker may have begun to report since the last cycle.
-	reports := byTopology(v.engine.agent.Collector.Of(change.Topology).Take(v.engine.now()))[change.Topology]
-	reports, _ = t.withoutUntrusted(reports, v.engine.workerUsers)
+	reports := v.latestReports(t, change.Topology)
 	if len(reports) == 0 {
 		return nil, nil
 	}
@@ -74,7 +75,7 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 		return nil, err
 	}
 	var workers []*collector.Worker
-	for _, a := range assignmentsOf(current.info) {
+	for _, a := range t.elastic.divide(assignmentsOf(current.info)).working(reports) {
 		workers = append(workers, a.report(reports))
 	}
 	if len(workers) == 0 || slices.Contains(workers, nil) {
@@ -98,6 +99,13 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 		terms.leftAtLeast = minOverrideDrain
 	}
 	return startDrain(probes, terms), nil
+}
+
+// latestReports includes the workers that have begun to report since the last cycle.
+func (v *view) latestReports(t *topology, id string) []*collector.Worker {
+	reports := byTopology(v.engine.agent.Collector.Of(id).Take(v.engine.now()))[id]
+	reports, _ = t.withoutUntrusted(reports, v.engine.workerUsers)
+	return reports
 }
 
 // drainedProbes is a [collector.Drain].

@@ -81,6 +81,7 @@ var (
 		engine.Capper
 		engine.Warner
 		engine.Drainer
+		engine.Waker
 	} = (*Engine)(nil)
 	_ engine.Drainer = (*view)(nil)
 	_ interface {
@@ -126,6 +127,7 @@ func Capabilities() engine.Capabilities {
 		Knobs: []instrumentation.Knob{
 			instrumentation.Executors,
 			instrumentation.Workers,
+			instrumentation.ExtraWorkers,
 			instrumentation.Restart,
 			instrumentation.Setting,
 			instrumentation.Priority,
@@ -167,7 +169,7 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	return e.own.Observe(ctx)
 }
 
-// Apply rebalances a topology, or has one of its workers exit. Task counts stay as they are,
+// Apply rebalances a topology, changes its extra workers, or has one worker exit. Task counts stay as they are,
 // and under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)

@@ -31,6 +31,9 @@ func (v *localView) Hold(all []engine.Holding) {
 	v.engine.localWorkers.forget()
 }
 
+// Wake leaves the signal to the view of the whole cluster, which decides widths.
+func (v *localView) Wake() <-chan struct{} { return nil }
+
 func (v *localView) Cap(all []engine.Holding) { v.engine.agent.Cap(all) }
 
 func (v *localView) Observe(ctx context.Context) (instrumentation.Snapshot, error) {

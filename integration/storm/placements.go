@@ -28,7 +28,15 @@ const (
 type placementDocument struct {
 	Version int `json:"version"`
 	// Topologies are by ID.
-	Topologies map[string]topologyPlacement `json:"topologies"`
+	Topologies   map[string]topologyPlacement `json:"topologies"`
+	ExtraWorkers map[string]workersRequest    `json:"extra_workers,omitempty"`
+}
+
+// workersRequest asks for a number of extra workers. Once it has expired, the scheduler keeps those that there are.
+type workersRequest struct {
+	Count int `json:"count"`
+	// Until is in milliseconds since 1970.
+	Until int64 `json:"until"`
 }
 
 type topologyPlacement struct {
@@ -49,8 +57,10 @@ type placementStore struct {
 	engine  *Engine
 	changed chan struct{}
 	desired atomic.Pointer[[]engine.Holding]
-	labels  atomic.Pointer[hostLabels]
-	lastErr atomic.Pointer[error]
+	// requests are by the topology's ID. The map is replaced, and never changed.
+	requests atomic.Pointer[map[string]workersRequest]
+	labels   atomic.Pointer[hostLabels]
+	lastErr  atomic.Pointer[error]
 
 	// posting is held while ZooKeeper is used.
 	posting sync.Mutex
@@ -60,7 +70,7 @@ type placementStore struct {
 
 func (s *placementStore) setDesired(all []engine.Holding) {
 	before := s.desired.Swap(&all)
-	if before == nil || !slices.Equal(encodePlacements(*before), encodePlacements(all)) {
+	if before == nil || !slices.Equal(encodePlacements(*before, nil), encodePlacements(all, nil)) {
 		select {
 		case s.changed <- struct{}{}:
 		default:
@@ -68,8 +78,10 @@ func (s *placementStore) setDesired(all []engine.Holding) {
 	}
 }
 
-func encodePlacements(all []engine.Holding) []byte {
-	document := placementDocument{Version: placementVersion, Topologies: map[string]topologyPlacement{}}
+func encodePlacements(all []engine.Holding, requests map[string]workersRequest) []byte {
+	document := placementDocument{
+		Version: placementVersion, Topologies: map[string]topologyPlacement{}, ExtraWorkers: requests,
+	}
 	for _, h := range all {
 		own := topologyPlacement{Tasks: map[int]string{}}
 		for _, t := range h.Targets {
@@ -114,7 +126,7 @@ func (s *placementStore) synchronize(ctx context.Context, cluster clusterSetting
 		s.client = zookeeper.New(s.engine.placementOptions(cluster))
 	}
 	client := cmp.Or(s.engine.coordinator, s.client)
-	err := client.Post(ctx, cluster.placementPath, encodePlacements(*s.desired.Load()))
+	err := client.Post(ctx, cluster.placementPath, encodePlacements(*s.desired.Load(), s.standingRequests()))
 	if errors.Is(err, zookeeper.ErrForeign) {
 		return fmt.Errorf("%w; bring back the %s that made it, or set another weir.placement.path in Nimbus",
 			err, zookeeper.PasswordFile)
@@ -161,6 +173,33 @@ func (s *placementStore) post(ctx context.Context, cluster clusterSettings, chan
 	}
 	// The appended entry replaces an earlier one of the same topology.
 	s.setDesired(append(slices.Clone(*desired), engine.Holding{Topology: change.Topology, Targets: change.Targets}))
+	return s.synchronize(ctx, cluster)
+}
+
+// standingRequests returns a copy of the requests that have not expired.
+func (s *placementStore) standingRequests() map[string]workersRequest {
+	standing, now := map[string]workersRequest{}, s.engine.now().UnixMilli()
+	for id, request := range *cmp.Or(s.requests.Load(), new(map[string]workersRequest)) {
+		if now < request.Until {
+			standing[id] = request
+		}
+	}
+	return standing
+}
+
+func (s *placementStore) requestFor(topology string) (extraWorkers int, stands bool) {
+	request, stands := s.standingRequests()[topology]
+	return request.Count, stands
+}
+
+// request returns once the scheduler can read how many extra workers a topology is to have.
+func (s *placementStore) request(ctx context.Context, cluster clusterSettings, topology string, count int) error {
+	requests := s.standingRequests()
+	requests[topology] = workersRequest{Count: count, Until: s.engine.now().Add(engine.ExtraWorkersTimeout).UnixMilli()}
+	s.requests.Store(&requests)
+	if s.desired.Load() == nil {
+		return errors.New("it is written once the placements are known")
+	}
 	return s.synchronize(ctx, cluster)
 }
 

@@ -56,6 +56,7 @@ type topologySpec struct {
 	revision         int64
 	spoutWithOwnWait string
 	submission       engine.Submission
+	elastic          elasticSpec
 }
 
 func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettings) topologySpec {
@@ -129,6 +130,9 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		hash.Write(c.Code.Serialized)
 	}
 	spec.fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:8])
+	if spec.probed {
+		spec.elastic = readElastic(spec.components, conf)
+	}
 	// Only a probe can tell when a worker has new settings.
 	spec.revision = int64(conf.number(revisionKey))
 	if spec.probed && !cluster.blobACLs {

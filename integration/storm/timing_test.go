@@ -55,7 +55,7 @@ func TestThePlacementsFormat(t *testing.T) {
 			Topology: "b-1",
 			Targets:  []instrumentation.Target{{Knob: instrumentation.Priority, Subject: "x#1", To: 1, Node: "host"}},
 		},
-	})
+	}, nil)
 	same(t, "JSON", string(got), `{"version":1,"topologies":{"a-1":{"fixed":true,"tasks":{"12":"host"}}}}`)
 }
 

@@ -108,7 +108,8 @@ func (t *topology) describe(
 	cluster clusterSettings,
 	now time.Time,
 ) instrumentation.Topology {
-	info, assignments := e.info, e.assignments
+	layout := t.elastic.divide(e.assignments)
+	info, assignments := e.info, layout.working(reports)
 	t.heard = make(map[slot]*collector.Worker, len(assignments))
 	t.positions = map[string][]engine.Position{}
 	out := instrumentation.Topology{
@@ -148,7 +149,7 @@ func (t *topology) describe(
 	if len(t.coordinators) > 0 {
 		t.batchSizes = t.batchSizes.countInTuples(measured, t.coordinators)
 	}
-	placed := true
+	placed := t.isPlaced(layout)
 	var latency time.Duration
 	for i := range out.Components {
 		c := &out.Components[i]
@@ -161,7 +162,6 @@ func (t *topology) describe(
 		if len(facts.positions) > 0 {
 			t.positions[c.Name] = facts.positions
 		}
-		placed = placed && facts.tasks == c.Tasks
 		latency = max(latency, facts.completion)
 		if t.acked && facts.untracked && t.coordinators[c.Name] == "" {
 			t.tracksTuples = false
@@ -220,6 +220,7 @@ func (t *topology) describe(
 	if slices.ContainsFunc(out.Workers, func(w instrumentation.Worker) bool { return w.Restartable }) {
 		out.Knobs = append(out.Knobs, instrumentation.Restart)
 	}
+	t.describeElastic(&out, layout, cluster)
 	return out
 }
 

@@ -47,6 +47,8 @@ func (v *view) Run(ctx context.Context) error {
 
 func (v *view) Hold(all []engine.Holding) { v.placements.setDesired(all) }
 
+func (v *view) Wake() <-chan struct{} { return v.engine.Wake() }
+
 func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	cluster, err := v.list(ctx)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 // Drainer is an engine that can close a topology's spouts, and see when nothing is in flight.
 // A restart then waits only for that, and not for all of [Change.Drain].
+// For a removal of extra workers it closes and empties those, and the spouts go on.
 type Drainer interface {
 	// Drain checks and confirms a change as Apply would, closes the topology's spouts, and returns at once.
 	// It returns no Drain if it cannot watch this one, and the change is then applied as it is.

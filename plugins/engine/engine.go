@@ -28,6 +28,13 @@ type Runner interface {
 	Run(ctx context.Context) error
 }
 
+// Waker is an engine that can tell when a cycle should not wait for the interval.
+type Waker interface {
+	// Wake always returns the same channel. It is signalled when input queues up
+	// in a topology that can grow with no restart.
+	Wake() <-chan struct{}
+}
+
 // Warner is an engine that can work on with less than it should have.
 type Warner interface {
 	// Warnings says what is wrong at present, a sentence each.

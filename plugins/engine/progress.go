@@ -72,6 +72,8 @@ func ProgressByUptime(t *instrumentation.Topology, change PendingChange) Progres
 	switch {
 	case len(change.Targets) == 0:
 		return Progress{Outcome: Observed, Text: "There was nothing to change."}
+	case change.Targets[0].Knob == instrumentation.ExtraWorkers:
+		return progressOfExtraWorkers(t, change)
 	case change.Disruption == instrumentation.RestartsNothing:
 		return progressWithoutRestart(t, change)
 	case change.Disruption == instrumentation.RestartsWorker:
@@ -131,6 +133,25 @@ func progressOfWorker(t *instrumentation.Topology, change PendingChange) Progres
 	uptime := min(youngest, change.Elapsed)
 	text := fmt.Sprintf("The worker is back, after %.1fs.", (change.Elapsed - uptime).Seconds())
 	return Progress{Outcome: Observed, Text: text, Uptime: uptime}
+}
+
+// ExtraWorkersTimeout is how long a scheduler may take to add or remove extra workers. An engine
+// must not carry out the request later than that. The new workers then have twice as long to start.
+const ExtraWorkersTimeout = time.Minute
+
+func progressOfExtraWorkers(t *instrumentation.Topology, change PendingChange) Progress {
+	target, up := change.Targets[0], t.ExtraWorkersUp()
+	switch _, missing := t.FirstMissing(change.Targets); {
+	case missing != "":
+		text := "The scheduler did not carry it out: " + missing + "."
+		return Progress{Outcome: NotCarriedOut, Text: text, Timeout: ExtraWorkersTimeout, Harmless: true}
+	case target.To < target.From:
+		return Progress{Outcome: Observed, Text: "Their slots are free, and nothing was restarted."}
+	case up < int(target.To):
+		text := fmt.Sprintf("Only %d of the %v extra workers came up, and could be reached.", up, target.To)
+		return Progress{Outcome: NoReport, Text: text, Timeout: 3 * ExtraWorkersTimeout}
+	}
+	return Progress{Outcome: Observed, Text: "They get tuples, and nothing was restarted."}
 }
 
 // progressOfProbe waits for every executor to start anew, which may be long after the settings are stored.

@@ -57,12 +57,12 @@ type policy struct {
 // job is what is kept of one deployment. It is soon learned again, so it is not handed on.
 type job struct {
 	*learned
-	observer     dataflow.Observer
-	widthLimiter sizing.WidthLimiter
-	load         loadEstimator
-	costs        costState
-	wait         waitModel
-	plan         plan
+	observer dataflow.Observer
+	live     sizing.LiveSizer
+	load     loadEstimator
+	costs    costState
+	wait     waitModel
+	plan     plan
 	// Each is zero while its condition does not hold.
 	overloadedSince, tooLargeSince, faultSince time.Time
 	backoff                                    backoff
@@ -77,7 +77,7 @@ func (*policy) Describe() plugins.Description {
 		Summary: "Meets the goal at the least cost, by a forecast and a price on each restart.",
 		Knobs: []instrumentation.Knob{
 			instrumentation.Executors, instrumentation.Workers, instrumentation.Restart, instrumentation.Width,
-			instrumentation.Cap,
+			instrumentation.ExtraWorkers, instrumentation.Cap,
 		},
 	}
 }
@@ -106,8 +106,7 @@ func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (
 		if deciders[i] != nil {
 			proposals[i] = deciders[i].decide(p)
 		}
-		sizing.SpreadByWidth(t, &proposals[i])
-		j.widthLimiter.Limit(t, now, &proposals[i])
+		j.live.Complete(t, cluster, now, &proposals[i])
 		j.liftCaps(t, now, &proposals[i])
 		proposals[i].Details = j.plan.details
 		p.export.stale, j.changed = p.export.stale || j.changed, false

@@ -78,7 +78,7 @@ func (p *policy) Describe() plugins.Description {
 		d.Knobs = append(d.Knobs, piece.Knobs...)
 	}
 	if slices.Contains(d.Knobs, instrumentation.Executors) {
-		d.Knobs = append(d.Knobs, instrumentation.Width)
+		d.Knobs = append(d.Knobs, instrumentation.Width, instrumentation.ExtraWorkers)
 	}
 	slices.Sort(d.Knobs)
 	d.Knobs = slices.Compact(d.Knobs)
@@ -97,8 +97,7 @@ func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (
 			p.trackers[t.ID] = &tracker{}
 		}
 		proposals[i] = p.propose(t, cluster, now)
-		sizing.SpreadByWidth(t, &proposals[i])
-		p.trackers[t.ID].widthLimiter.Limit(t, now, &proposals[i])
+		p.trackers[t.ID].live.Complete(t, cluster, now, &proposals[i])
 	}
 	maps.DeleteFunc(p.records, func(_ string, r record) bool { return now.Sub(r.Seen) > recordsKept })
 	return proposals, nil
@@ -154,7 +153,7 @@ func (p *policy) propose(whole *instrumentation.Topology, cluster sizing.Cluster
 
 func pauseLeft(t *instrumentation.Topology, now time.Time) time.Duration {
 	for _, o := range slices.Backward(t.Outcomes) {
-		if o.Result != instrumentation.Failed {
+		if o.Result != instrumentation.Failed && slices.ContainsFunc(o.Targets, sizing.Restarts) {
 			return o.At.Add(t.Options.Duration(optionPause)).Sub(now)
 		}
 	}

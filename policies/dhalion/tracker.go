@@ -64,7 +64,7 @@ type tracker struct {
 	// steadySince is when the topology's condition last changed, and settled when it had last been steady
 	// for long enough.
 	steadySince, settled time.Time
-	widthLimiter         sizing.WidthLimiter
+	live                 sizing.LiveSizer
 	memory               sizing.MemoryWatch
 }
 

@@ -23,10 +23,10 @@ type policy struct {
 // topologyState is what is kept of a topology between cycles. It is soon learned again,
 // so it is not worth handing to another process.
 type topologyState struct {
-	observer     dataflow.Observer
-	peak         peak
-	contentions  []contention
-	widthLimiter sizing.WidthLimiter
+	observer    dataflow.Observer
+	peak        peak
+	contentions []contention
+	live        sizing.LiveSizer
 	// The readings have called for a change in this direction ever since the window
 	// from firstStart to firstEnd.
 	direction            dataflow.Direction
@@ -41,7 +41,9 @@ func (*policy) Describe() plugins.Description {
 	return plugins.Description{
 		Name: "ds2", Version: "1",
 		Summary: "Sizes all stages at once from their useful time.",
-		Knobs:   []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers, instrumentation.Width},
+		Knobs: []instrumentation.Knob{
+			instrumentation.Executors, instrumentation.Workers, instrumentation.Width, instrumentation.ExtraWorkers,
+		},
 		Options: []plugins.Option{
 			{
 				Name: "target_utilization", Kind: plugins.Number, Default: 0.8, Min: instrumentation.Known(0.05),
@@ -104,8 +106,7 @@ func (p *policy) Propose(_ context.Context, snapshot instrumentation.Snapshot) (
 		}
 		states[t.ID] = m
 		proposals = append(proposals, m.propose(t, cluster, snapshot.TakenAt))
-		sizing.SpreadByWidth(t, &proposals[i])
-		m.widthLimiter.Limit(t, snapshot.TakenAt, &proposals[i])
+		m.live.Complete(t, cluster, snapshot.TakenAt, &proposals[i])
 	}
 	p.states = states
 	return proposals, nil

@@ -69,6 +69,8 @@ type Topology struct {
 	Phase     instrumentation.Phase `json:"phase"`
 	Executors map[string]int        `json:"executors"`
 	Workers   []Worker              `json:"workers"`
+	// MaxExtraWorkers is zero unless the topology is elastic.
+	MaxExtraWorkers int `json:"max_extra_workers,omitempty"`
 
 	// Crashes counts its workers' crashes since this sidecar first saw it. CrashLoop describes a loop
 	// of them that has not ended, with the cause if the engine gives one.
@@ -142,12 +144,24 @@ type Class struct {
 	Violation float64 `json:"violation_seconds"`
 }
 
+// ExtraWorkers counts those among its workers.
+func (t Topology) ExtraWorkers() (n int) {
+	for _, w := range t.Workers {
+		if w.Extra {
+			n++
+		}
+	}
+	return n
+}
+
 // Worker is one process of a topology.
 type Worker struct {
-	ID   string                         `json:"id"`
-	Node string                         `json:"node"`
-	PID  instrumentation.Maybe[int]     `json:"pid"`
-	CPU  instrumentation.Maybe[float64] `json:"cpu"`
+	ID   string `json:"id"`
+	Node string `json:"node"`
+	// Extra is set for an extra worker, which is listed only while it gets tuples.
+	Extra bool                           `json:"extra,omitempty"`
+	PID   instrumentation.Maybe[int]     `json:"pid"`
+	CPU   instrumentation.Maybe[float64] `json:"cpu"`
 	// Deserializing is the useful time of its network threads, in seconds per second.
 	Deserializing instrumentation.Maybe[float64] `json:"deserializing"`
 	// HeapLiveMB is what was in use after the latest collection, and GC the share of time spent collecting.

@@ -39,6 +39,9 @@ func (b Base) Cap(all []engine.Holding) { b.agent.Cap(all) }
 // Warnings says why no probe reports are received, if none can be.
 func (b Base) Warnings() []string { return b.agent.Warnings() }
 
+// Wake implements [engine.Waker].
+func (b Base) Wake() <-chan struct{} { return b.agent.Collector.Wake() }
+
 // Forward sends this host's reports to the leader.
 func (b Base) Forward(ctx context.Context, link net.Conn, every time.Duration) error {
 	return b.agent.Collector.Forward(ctx, link, every)

@@ -45,6 +45,7 @@ func addFlowLimits(s *collector.Steering, worker collector.LocalWorker, h engine
 				FirstTask: tasks[0],
 				LastTask:  tasks[executors] - 1,
 				Active:    tasks[:min(int(t.To), executors)],
+				Width:     int(t.To),
 			})
 		case t.Knob == instrumentation.Rate || t.Knob == instrumentation.InFlight:
 			for _, thread := range worker.Threads {

@@ -79,6 +79,7 @@ func decodeTopology(t *Topology, options instrumentation.Options) instrumentatio
 		WorkerHeapMB: t.WorkerHeapMb, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker,
 		History:    decodeHistory(t.History),
 		MaxWorkers: int(t.MaxWorkers), MaxExecutors: int(t.MaxExecutors), Crashes: Each(t.Crashes, decodeCrash),
+		Elastic: instrumentation.Elastic{Max: int(t.MaxExtraWorkers), Assigned: int(t.AssignedExtraWorkers)},
 		Edges: Each(t.Edges, func(e *Edge) instrumentation.Edge {
 			return instrumentation.Edge{
 				From: e.FromComponent, Stream: e.Stream, To: e.ToComponent,
@@ -94,7 +95,7 @@ func decodeTopology(t *Topology, options instrumentation.Options) instrumentatio
 				Allotment: instrumentation.Allotment{
 					Cap: w.Allotment.GetCap(), Weight: w.Allotment.GetWeight(), Cause: w.Allotment.GetCause(),
 				},
-				Memory: decodeMemory(w.Memory),
+				Memory: decodeMemory(w.Memory), Extra: w.Extra,
 			}
 		}),
 		Latency: decodeHistogram(OrEmpty(t.Latency)), Standing: Each(t.Standing, DecodeTarget),
@@ -173,7 +174,8 @@ func DecodeTarget(t *Target) instrumentation.Target {
 func decodeComponent(c *Component) instrumentation.Component {
 	source := OrEmpty(c.Source)
 	return instrumentation.Component{
-		Name: c.Name, Role: instrumentation.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
+		PerExtraWorker: int(c.PerExtraWorker),
+		Name:           c.Name, Role: instrumentation.Role(c.Role), Tasks: int(c.Tasks), Unmeasurable: c.Unmeasurable,
 		Stateful: c.Stateful, Single: c.Single,
 		Reserves: *decodeResources(OrEmpty(c.Reserves)), HeapMB: c.HeapMb, Timing: decodeTiming(c.Timing),
 		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int(c.MaxPending),

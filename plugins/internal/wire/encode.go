@@ -114,6 +114,7 @@ func encodeTopology(t *instrumentation.Topology, options *Options) *Topology {
 		WorkerHeapMb: t.WorkerHeapMB, Unscheduled: t.Unscheduled, OnDemand: t.OnDemand, PerWorker: t.PerWorker,
 		History:    encodeHistory(t.History),
 		MaxWorkers: int64(t.MaxWorkers), MaxExecutors: int64(t.MaxExecutors), Crashes: Each(t.Crashes, encodeCrash),
+		MaxExtraWorkers: int64(t.Elastic.Max), AssignedExtraWorkers: int64(t.Elastic.Assigned),
 		Edges: Each(t.Edges, func(e instrumentation.Edge) *Edge {
 			return &Edge{
 				FromComponent: Text(e.From), Stream: Text(e.Stream), ToComponent: Text(e.To),
@@ -126,7 +127,7 @@ func encodeTopology(t *instrumentation.Topology, options *Options) *Topology {
 				Id: Text(w.ID), Node: Text(w.Node), Pid: EncodeInt(w.PID), Cpu: EncodeFloat(w.CPU),
 				Deserializing: EncodeFloat(w.Deserializing), Restartable: w.Restartable,
 				Helpers: encodeScheduling(w.Helpers), Allotment: encodeAllotment(w.Allotment),
-				Memory: encodeMemory(w.Memory),
+				Memory: encodeMemory(w.Memory), Extra: w.Extra,
 			}
 		}),
 		Latency: encodeHistogram(t.Latency), Standing: Each(t.Standing, EncodeTarget),
@@ -198,7 +199,8 @@ func EncodeTarget(t instrumentation.Target) *Target {
 
 func encodeComponent(c *instrumentation.Component) *Component {
 	return &Component{
-		Name: Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
+		PerExtraWorker: int64(c.PerExtraWorker),
+		Name:           Text(c.Name), Role: string(c.Role), Tasks: int64(c.Tasks), Unmeasurable: Text(c.Unmeasurable),
 		Stateful: Text(c.Stateful), Single: Text(c.Single),
 		Reserves: encodeResources(&c.Reserves), HeapMb: c.HeapMB, Timing: encodeTiming(c.Timing),
 		Spare: c.Spare, Narrowable: c.Narrowable, MaxPending: int64(c.MaxPending), Intake: encodeIntake(c.Intake),

@@ -19,11 +19,10 @@ func (p *Plan) MakeSafe() {
 	p.ToWorkers = p.WorkersAfter(safe)
 	for i := range p.Stages {
 		stage := &p.Stages[i]
-		c := p.Widths.Whole().Component(p.Components[i].Name)
-		if executors := c.ExecutorsAfter(safe); p.Components[i].Narrowable {
-			stage.Size = min(stage.Size, executors)
+		if c := &p.Components[i]; c.Narrowable {
+			stage.Size = min(stage.Size, p.Widths.StartedAfter(c, safe))
 		} else {
-			stage.Size = executors
+			stage.Size = p.Widths.Whole().Component(c.Name).ExecutorsAfter(safe)
 		}
 	}
 	// Without the growth, the other changes are not worth a restart.

@@ -111,6 +111,11 @@ func setExecutors(targets []instrumentation.Target, c *instrumentation.Component
 
 // workAtDemand estimates the executors that a component would keep busy if all that is offered got through.
 func workAtDemand(t *instrumentation.Topology, c *instrumentation.Component) float64 {
+	return usefulTime(c) * max(1, demandFactor(t))
+}
+
+// demandFactor returns how many times its present rate a topology is offered.
+func demandFactor(t *instrumentation.Topology) float64 {
 	var offered, emitted float64
 	for i := range t.Components {
 		if spout := &t.Components[i]; spout.Role == instrumentation.Spout {
@@ -120,14 +125,14 @@ func workAtDemand(t *instrumentation.Topology, c *instrumentation.Component) flo
 		}
 	}
 	if emitted == 0 {
-		return usefulTime(c)
+		return 1
 	}
-	return usefulTime(c) * max(1, offered/emitted)
+	return offered / emitted
 }
 
-// SpreadByWidth gives a stage its full width as a target if the load-aware shuffle overloads some
+// spreadByWidth gives a stage its full width as a target if the load-aware shuffle overloads some
 // of its executors. While a width is in force, senders deal tuples to all active executors in turn.
-func SpreadByWidth(t *instrumentation.Topology, p *plugins.Proposal) {
+func spreadByWidth(t *instrumentation.Topology, p *plugins.Proposal) {
 	if !slices.Contains(t.Knobs, instrumentation.Width) || len(t.Workers) <= 1 || t.UnsafeCrossing(nil) != "" ||
 		p.Reason == plugins.MemoryPressure {
 		return

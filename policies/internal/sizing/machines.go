@@ -113,6 +113,10 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 	h := &Hosting{
 		workers: len(t.Workers), maxWorkers: min(len(t.Workers)+c.FreeSlots, t.Limits.Workers.Clamp(Unbounded)),
 	}
+	isElastic := slices.Contains(t.Knobs, instrumentation.ExtraWorkers)
+	if isElastic {
+		h.maxWorkers = min(h.maxWorkers, t.BaseWorkers()+t.Elastic.Max)
+	}
 	own, nodes := map[int]float64{}, map[string]bool{}
 	for _, w := range t.Workers {
 		cpu, measured := w.CPU.Get()
@@ -153,7 +157,8 @@ func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {
 	}
 	for i, m := range c.machines {
 		_, here := own[i]
-		mayAdd := slices.Contains(t.Knobs, instrumentation.Workers) && h.workers+len(h.room)-h.Present < h.maxWorkers
+		mayAdd := (isElastic || slices.Contains(t.Knobs, instrumentation.Workers)) &&
+			h.workers+len(h.room)-h.Present < h.maxWorkers
 		if here || m.freeSlots == 0 || !mayAdd {
 			continue
 		}

@@ -90,9 +90,10 @@ func describeHold(t *instrumentation.Topology, wanted, safe []instrumentation.Ta
 	return fmt.Sprintf("It holds at %s, because %s.", strings.Join(sizes, " and "), why)
 }
 
-// Workers returns the target for a number of workers.
+// Workers returns the target for a number of workers in all. The extra ones among them stay as they are.
 func Workers(t *instrumentation.Topology, workers int) instrumentation.Target {
-	return instrumentation.Target{Knob: instrumentation.Workers, From: float64(len(t.Workers)), To: float64(workers)}
+	from, to := t.BaseWorkers(), workers-t.ExtraWorkersUp()
+	return instrumentation.Target{Knob: instrumentation.Workers, From: float64(from), To: float64(to)}
 }
 
 func resizes(t instrumentation.Target) bool {

@@ -118,7 +118,7 @@ func TestASizeBecomesAWidthWithinTheExecutorsStarted(t *testing.T) {
 func TestAWideningThatBuysNothingIsTakenBack(t *testing.T) {
 	// A stage that takes 400 a second at a width of 4 is widened to 8.
 	for rate, want := range map[float64]float64{400: 4, 490: 5, 510: 16} {
-		var limiter WidthLimiter
+		var limiter widthLimiter
 		var p plugins.Proposal
 		for i, width := range []int{4, 8, 8} {
 			topology, work := withBolt(width, 32, []float64{400, rate, rate}[i], instrumentation.Shuffle)

@@ -21,6 +21,11 @@ func Narrowed(t *instrumentation.Topology) (*instrumentation.Topology, Widths) {
 	}
 	view := *t
 	view.Components = slices.Clone(t.Components)
+	if slices.Contains(t.Knobs, instrumentation.ExtraWorkers) {
+		// [LiveSizer] chooses its workers, with no restart.
+		isWorkers := func(k instrumentation.Knob) bool { return k == instrumentation.Workers }
+		view.Knobs = slices.DeleteFunc(slices.Clone(t.Knobs), isWorkers)
+	}
 	for i := range view.Components {
 		c := &view.Components[i]
 		if !c.Narrowable {
@@ -31,12 +36,20 @@ func Narrowed(t *instrumentation.Topology) (*instrumentation.Topology, Widths) {
 		case slices.ContainsFunc(all, func(e instrumentation.Executor) bool { return e.Reading == nil }):
 		case c.Narrowable:
 			width := min(cmp.Or(int(t.Stands(instrumentation.Width, c.Name)), c.Active(), len(all)), len(all))
+			all = activeFirst(all)
 			c.Executors = shareOut(all[:width], all[width:], 1)
 		case c.Active() < len(all):
 			c.Executors = shareOut(all, all, 0)
 		}
 	}
 	return &view, Widths{t}
+}
+
+// activeFirst is for a spread stage, whose active executors are not its first ones.
+func activeFirst(all []instrumentation.Executor) []instrumentation.Executor {
+	isParked := func(e instrumentation.Executor) bool { return e.Parked }
+	isActive := func(e instrumentation.Executor) bool { return !e.Parked }
+	return append(slices.DeleteFunc(slices.Clone(all), isParked), slices.DeleteFunc(slices.Clone(all), isActive)...)
 }
 
 // shareOut gives executors so many times their own work, and equal parts of that of others.
@@ -90,9 +103,20 @@ func blend(a instrumentation.Reading, ofA float64, b *instrumentation.Reading, o
 // Whole returns the topology with all its executors.
 func (w Widths) Whole() *instrumentation.Topology { return w.whole }
 
-// Started returns the executors that a stage really has.
+// Started returns the executors that a stage can have without a restart.
 func (w Widths) Started(c *instrumentation.Component) int {
+	if c.IsSpread() {
+		return w.whole.ExecutorsWith(w.whole.Component(c.Name), w.whole.Elastic.Max)
+	}
 	return len(w.whole.Component(c.Name).Executors)
+}
+
+// StartedAfter is [Widths.Started], once some targets are in force.
+func (w Widths) StartedAfter(c *instrumentation.Component, targets []instrumentation.Target) int {
+	if c.IsSpread() {
+		return w.Started(c)
+	}
+	return w.whole.Component(c.Name).ExecutorsAfter(targets)
 }
 
 // Translate turns the sizes of a narrowed view into widths, and into executors only beyond those started.
@@ -106,12 +130,13 @@ func (w Widths) Translate(
 			list = append(list, t)
 			continue
 		}
-		if stands := w.whole.Stands(instrumentation.Width, c.Name); stands != t.To {
+		// A spread stage's width is repeated for as long as it calls for more workers.
+		if stands := w.whole.Stands(instrumentation.Width, c.Name); stands != t.To || c.IsSpread() {
 			list = append(list,
 				instrumentation.Target{Knob: instrumentation.Width, Subject: c.Name, From: stands, To: t.To})
 		}
 		t.From = float64(w.Started(c))
-		if t.To > t.From {
+		if t.To > t.From && !c.IsSpread() {
 			list = append(list, t)
 		}
 	}
@@ -129,7 +154,7 @@ func (w Widths) Untranslate(
 			sizes = append(sizes, t)
 			continue
 		}
-		size := min(int(t.To), w.whole.Component(c.Name).ExecutorsAfter(targets))
+		size := min(int(t.To), w.StartedAfter(c, targets))
 		resize := instrumentation.Target{
 			Knob: instrumentation.Executors, Subject: c.Name, From: float64(len(c.Executors)), To: float64(size),
 		}
@@ -140,5 +165,7 @@ func (w Widths) Untranslate(
 	return sizes
 }
 
-// Restarts reports whether a target is not a width.
-func Restarts(t instrumentation.Target) bool { return t.Knob != instrumentation.Width }
+// Restarts reports whether a target restarts anything.
+func Restarts(t instrumentation.Target) bool {
+	return t.Knob.Spec().Disruption != instrumentation.RestartsNothing
+}

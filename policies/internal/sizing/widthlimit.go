@@ -20,9 +20,9 @@ const (
 	futileReadings = 2
 )
 
-// WidthLimiter takes back widenings that bought nothing, which would only crowd whatever a stage waits
+// widthLimiter takes back widenings that bought nothing, which would only crowd whatever a stage waits
 // for. The sidecar does as much for restarts. Its zero value is ready.
-type WidthLimiter struct {
+type widthLimiter struct {
 	stages  map[string]*widthLimit
 	workers int
 }
@@ -38,13 +38,13 @@ type widthLimit struct {
 }
 
 // Limit learns from a topology's readings, and keeps a proposal from growth that would not help.
-func (l *WidthLimiter) Limit(t *instrumentation.Topology, now time.Time, p *plugins.Proposal) {
+func (l *widthLimiter) Limit(t *instrumentation.Topology, now time.Time, p *plugins.Proposal) {
 	if !slices.Contains(t.Knobs, instrumentation.Width) || MissingReadings(t) != "" ||
 		p.Reason == plugins.MemoryPressure {
 		return
 	}
-	if l.workers != len(t.Workers) {
-		l.stages, l.workers = map[string]*widthLimit{}, len(t.Workers)
+	if l.workers != t.BaseWorkers() {
+		l.stages, l.workers = map[string]*widthLimit{}, t.BaseWorkers()
 	}
 	for i := range t.Components {
 		c := &t.Components[i]

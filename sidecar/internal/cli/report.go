@@ -43,8 +43,8 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		return
 	}
 	eachTopology(w, status, func(name string, t api.Topology) {
-		line(w, "%s: %s, mode %s, policy %s, workers %d",
-			name, t.Phase, t.Mode, cmp.Or(t.Policy, "none"), len(t.Workers))
+		line(w, "%s: %s, mode %s, policy %s, workers %s",
+			name, t.Phase, t.Mode, cmp.Or(t.Policy, "none"), workersOf(t))
 		printCondition(w, t, now)
 		table(
 			w,
@@ -119,9 +119,16 @@ func printSidecars(w io.Writer, sidecars []api.Sidecar) {
 	}
 }
 
+func workersOf(t api.Topology) string {
+	if t.MaxExtraWorkers == 0 {
+		return fmt.Sprint(len(t.Workers))
+	}
+	return fmt.Sprintf("%d (%d of %d extra)", len(t.Workers), t.ExtraWorkers(), t.MaxExtraWorkers)
+}
+
 func printAdvice(w io.Writer, status api.Status, note string) {
 	eachTopology(w, status, func(name string, t api.Topology) {
-		line(w, "%s: %s, workers %d", name, t.Phase, len(t.Workers))
+		line(w, "%s: %s, workers %s", name, t.Phase, workersOf(t))
 		printCondition(w, t, status.TakenAt.Or(time.Time{}))
 		table(w, t, "COMPONENT\tBUSY\tTASKS\tEXECUTORS\tADVISED\tWHY", func(c api.Component) []any {
 			why := c.Text
@@ -276,6 +283,8 @@ func listTargets(list []api.Target) string {
 					instrumentation.FormatLive(t.To),
 				),
 			)
+		case instrumentation.ExtraWorkers:
+			clauses = append(clauses, fmt.Sprintf("extra workers %v -> %v", t.From, t.To))
 		case instrumentation.Priority:
 			clauses = append(clauses, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
 		default:

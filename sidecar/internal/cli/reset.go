@@ -135,7 +135,7 @@ func resetOne(
 	case err != nil:
 		return o, false, explainRefusal(err)
 	case o.Sent:
-		line(progress, "%s: Sent: %s. Waiting for its workers to restart.", o.Topology, listTargets(o.Targets))
+		line(progress, "%s: Sent: %s. Waiting for that to take effect.", o.Topology, listTargets(o.Targets))
 		if err := o.awaitDone(ctx, client, progress); err != nil {
 			return o, false, err
 		}

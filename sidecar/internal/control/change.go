@@ -98,6 +98,9 @@ func (c change) sendOperation(t *Topology, v guard.Verdict) *operation {
 
 // drainBefore returns how long the spouts pause before a change, and whether that may end once nothing is in flight.
 func drainBefore(t *Topology, c change, list []instrumentation.Target) (drain time.Duration, mayEndEarly bool) {
+	if targets.AreExtraWorkers(list) {
+		return 0, targets.RemoveExtraWorkers(list)
+	}
 	drain = t.Restart.Drain
 	switch {
 	case targets.Disruption(list) != instrumentation.RestartsTopology || t.Unscheduled:
@@ -119,6 +122,9 @@ func noteAnswer(t *Topology, a *state.Action, err error) bool {
 	switch {
 	case errors.Is(err, ErrDraining):
 		a.Outcome, a.OutcomeText = state.Draining, "Its spouts are closed. It is sent once nothing is in flight."
+		if targets.RemoveExtraWorkers(a.Targets) {
+			a.OutcomeText = "They get no more tuples. Their slots are freed once they hold none."
+		}
 		t.cluster.draining[a.Number] = true
 	case err == nil:
 		a.Accepted, a.Outcome, a.OutcomeText = true, state.Accepted, "The engine accepted it."
@@ -170,7 +176,9 @@ func recordSent(t *Topology, a *state.Action, passed guard.Verdict, err error) g
 		announceStart(t, a, "Sent: ")
 	}
 	countRestart(&t.cluster.activity, t)
-	t.Phase = instrumentation.Restarting
+	if pendingInterruption(t) != nil {
+		t.Phase = instrumentation.Restarting
+	}
 	clear(t.announced)
 	return passed
 }

@@ -23,15 +23,20 @@ type Scale struct {
 }
 
 func (s Scale) translate(t *Topology, _ bool) (change, error) {
+	const unchanged = "It has these sizes already."
+	if s.countsExtraWorkers(t) && len(s.Executors) == 0 && !s.Restore {
+		return resizeByOperator(t.toExtraWorkers(s.Workers-t.BaseWorkers()), unchanged), nil
+	}
 	sizes, err := s.sizes(t)
-	return resizeByOperator(t.targetsFor(sizes), "It has these sizes already."), err
+	return resizeByOperator(t.targetsFor(sizes), unchanged), err
 }
 
 // resizeByOperator may take the place of a pending action, since it may be the repair of that.
+// A change of extra workers repairs no restart, and waits for it.
 func resizeByOperator(list []instrumentation.Target, unchanged string) change {
 	c := byOperator(list...)
 	c.Knobs = []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers}
-	c.Replaces, c.unchanged = true, unchanged
+	c.Replaces, c.unchanged = !targets.AreExtraWorkers(list), unchanged
 	return c
 }
 
@@ -52,6 +57,12 @@ func (s Scale) sizes(t *Topology) (none state.Sizes, _ error) {
 	}
 	components := slices.Sorted(maps.Keys(t.sizes().Executors))
 	for _, name := range slices.Sorted(maps.Keys(s.Executors)) {
+		if c := t.Component(name); c != nil && c.IsSpread() {
+			return none, fmt.Errorf(
+				"the executors of %s come and go with the extra workers; ask for a number of workers",
+				name,
+			)
+		}
 		if err := strictyaml.OneOf(name, components); err != nil {
 			return none, fmt.Errorf("%s has no such component: %w", t.Name, err)
 		}
@@ -59,14 +70,15 @@ func (s Scale) sizes(t *Topology) (none state.Sizes, _ error) {
 			return none, fmt.Errorf("%d is not a number of executors of %s", size, name)
 		}
 	}
-	return state.Sizes{Executors: s.Executors, Workers: s.Workers}, nil
+	s, err := s.withoutExtraWorkers(t)
+	return state.Sizes{Executors: s.Executors, Workers: s.Workers}, err
 }
 
 // carryOut lets an operator keep the present sizes, by asking for them while an undo is waiting.
 func (s Scale) carryOut(t *Topology, _ change, v guard.Verdict) guard.Verdict {
 	sizes, _ := s.sizes(t)
 	isAsked := func(undone instrumentation.Target) bool {
-		return undone.Knob == instrumentation.Workers && sizes.Workers > 0 ||
+		return targets.IsWorkers(undone) && sizes.Workers > 0 ||
 			undone.Knob == instrumentation.Executors && sizes.Executors[undone.Subject] > 0
 	}
 	undo := t.Record.Deployment.PendingUndo
@@ -92,9 +104,16 @@ func (Reset) translate(t *Topology, _ bool) (change, error) {
 		return change{}, refusal(situation.WrongPhase())
 	}
 	back := slices.Concat(t.targetsFor(stored.Submitted), t.fromCurrent(stored.SubmittedSettings))
-	c := resizeByOperator(back, "It has its submitted sizes and settings.")
+	step, remark := back, ""
+	if removal := t.toExtraWorkers(0); len(removal) > 0 {
+		step = removal
+		if len(back) > 0 {
+			remark = " Once that is done, ask again for the rest."
+		}
+	}
+	c := resizeByOperator(step, "It has its submitted sizes and settings.")
 	c.Reset, c.InAnyMode = true, true
-	c.text = "An operator asked for its submitted sizes, which takes " + targets.Describe(back) + "."
+	c.text = "An operator asked for its submitted sizes, which takes " + targets.Describe(step) + "." + remark
 	return c, nil
 }
 

@@ -124,7 +124,8 @@ func dropReadings(view *instrumentation.Topology) {
 	}
 	for i, w := range view.Workers {
 		view.Workers[i] = instrumentation.Worker{
-			ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable, Helpers: w.Helpers, Allotment: w.Allotment,
+			ID: w.ID, Node: w.Node, PID: w.PID, Restartable: w.Restartable, Extra: w.Extra,
+			Helpers: w.Helpers, Allotment: w.Allotment,
 		}
 	}
 }

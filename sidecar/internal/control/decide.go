@@ -114,7 +114,7 @@ func (p *policyTurn) nextRestart(situation guard.Situation, wanted change) chang
 		!t.rebalancing.Equal(t.cluster.now)
 	if undo := stored.PendingUndo; undo != nil && !p.delegated && engineIsFree &&
 		(t.Phase == instrumentation.Running || undo.By == state.Revert) {
-		if back := t.fromCurrent(undo.Targets); len(back) > 0 {
+		if back := firstStep(t.fromCurrent(undo.Targets)); len(back) > 0 {
 			return corrective(undo.By, undo.Reason, fmt.Sprintf("%s Take %s.", undo.Text, targets.Describe(back)), back)
 		}
 		stored.PendingUndo = nil

@@ -10,10 +10,14 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // maxDrainInterruption is how long after an interrupted drain should have ended its change is still sent.
 const maxDrainInterruption = 2 * time.Minute
+
+// probesReconnect is how long the probes may take to find a sidecar that has just started.
+const probesReconnect = 3 * time.Second
 
 // ErrDraining is the result of a [Send] for which the engine has only closed the spouts so far.
 // The caller must give the core a [DrainEnd] once that drain is over.
@@ -53,6 +57,8 @@ func (d *drainEndTurn) begin() []*operation {
 
 func (d *drainEndTurn) describe() string {
 	switch {
+	case targets.RemoveExtraWorkers(d.Send.Targets):
+		return "Sent, now that the extra workers hold no tuples."
 	case d.Result.Empty:
 		return "Sent, with nothing in flight."
 	case d.Result.Left >= d.Send.Drain:
@@ -85,10 +91,12 @@ func (d drainRestartTurn) begin() []*operation {
 		abandon(t, a, "It was not sent, as its drain was interrupted for too long.")
 	case t.Entry.Mode != config.Apply && a.By != state.Operator:
 		abandon(t, a, "It was not sent, as its drain was interrupted and its entry now only advises.")
+	case targets.RemoveExtraWorkers(a.Targets) && t.cluster.now.Sub(t.found) < probesReconnect:
+		// No extra worker is removed unheard.
 	case t.Phase != instrumentation.Unreadable:
 		send := &Send{
 			Change: engine.Change{Topology: a.Deployment, Targets: a.Targets, Drain: t.Restart.Drain},
-			Name:   t.Name, MayEndEarly: t.Restart.Drain > 0, action: a.Number,
+			Name:   t.Name, MayEndEarly: t.Restart.Drain > 0 || targets.RemoveExtraWorkers(a.Targets), action: a.Number,
 		}
 		return []*operation{sendPending(t, send, "Sent, after its first drain was interrupted.")}
 	}
@@ -100,6 +108,10 @@ func (drainRestartTurn) end() {}
 // sendPending returns the operation that sends the pending action, which has so far only been drained for.
 func sendPending(t *Topology, send *Send, sentText string) *operation {
 	a := t.Record.Pending()
+	if targets.RemoveExtraWorkers(a.Targets) {
+		// No spout pauses for it.
+		send.Drain = 0
+	}
 	drain := max(0, t.cluster.now.Sub(a.At)) + send.Drain
 	intend := func(a *state.Action) { a.Drain, a.Outcome, a.OutcomeText = drain, state.Intended, intendedText }
 	op := &operation{send: send}

@@ -151,15 +151,16 @@ func (c *cluster) closeOrphans(alive []instrumentation.Topology) {
 // countRestart notes what a topology's restart takes of the cluster. One without a place is left
 // out, as it may wait for one for ever.
 func countRestart(activity *guard.Cluster, t *Topology) {
-	a := t.Record.Pending()
-	if t.Unscheduled || a == nil && t.Phase != instrumentation.Restarting {
+	if t.Unscheduled {
 		return
 	}
-	activity.Restarting++
-	if a == nil {
-		return
+	if pendingInterruption(t) != nil || t.Phase == instrumentation.Restarting {
+		activity.Restarting++
 	}
-	if workers, found := targets.Find(a.Targets, instrumentation.Target{Knob: instrumentation.Workers}); found {
-		activity.SlotsPromised += max(0, int(workers.To)-len(t.Workers))
+	if a := t.Record.Pending(); a != nil {
+		for _, workers := range targets.Only(a.Targets, targets.IsWorkers) {
+			present, _ := t.Current(workers)
+			activity.SlotsPromised += max(0, int(workers.To-present))
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // noteTimes keeps the times from which timeouts count.
@@ -29,7 +30,7 @@ func noteTimes(t *Topology) {
 // findPhase holds back readings that cover a restart, a pause of the spouts or
 // a JVM's first moments: they show neither the load nor the cost of a tuple.
 func findPhase(t *Topology) {
-	if t.Record.Pending() != nil && t.Phase == instrumentation.Running {
+	if pendingInterruption(t) != nil && t.Phase == instrumentation.Running {
 		t.Phase = instrumentation.Restarting
 	}
 	if t.Phase == instrumentation.Inactive || t.Phase == instrumentation.Restarting {
@@ -64,6 +65,10 @@ func watchCrashes(t *Topology) {
 	var restart health.Restart
 	if a := t.Record.LastAction(); a != nil && a.Deployment == t.ID && restartedWorkers(a) {
 		restart = health.Restart{At: a.At, Drained: a.At.Add(a.Drain), Pending: a.Result == instrumentation.Pending}
+		if restart.Pending && targets.RemoveExtraWorkers(a.Targets) {
+			// They may go on crashing until the scheduler takes their slots.
+			restart.Drained = t.cluster.now
+		}
 	}
 	crashes := &t.Trend.Crashes
 	before := crashes.Total()
@@ -76,7 +81,7 @@ func watchCrashes(t *Topology) {
 
 // restartedWorkers is false for a change that the engine did not take, after which crashes go on counting.
 func restartedWorkers(a *state.Action) bool {
-	return a.Outcome != state.Refused && a.Outcome != engine.NotReceived && a.Restarts()
+	return a.Outcome != state.Refused && a.Outcome != engine.NotReceived && a.ChangesWorkers()
 }
 
 // markCrashLoop gives a topology whose workers keep crashing a phase of its own.

@@ -57,6 +57,14 @@ func allowanceOf(t *Topology) *guard.Allowance {
 		for name, size := range other.Record.Deployment.Sizes.Executors {
 			sizes[name] = max(sizes[name], size)
 		}
+		if other.Elastic.Max > 0 {
+			claim, _ := targets.Find(claims, instrumentation.Target{Knob: instrumentation.ExtraWorkers})
+			for i := range other.Components {
+				if c := &other.Components[i]; c.IsSpread() {
+					sizes[c.Name] = other.ExecutorsWith(c, max(other.Elastic.Assigned, int(claim.To)))
+				}
+			}
+		}
 		for name, size := range sizes {
 			knob := instrumentation.Target{Knob: instrumentation.Executors, Subject: name}
 			if claim, found := targets.Find(claims, knob); found {

@@ -158,9 +158,9 @@ func (t *Topology) desired() []instrumentation.Target {
 }
 
 func (t *Topology) sizes() state.Sizes {
-	sizes := state.Sizes{Executors: make(map[string]int, len(t.Components)), Workers: len(t.Workers)}
+	sizes := state.Sizes{Executors: make(map[string]int, len(t.Components)), Workers: t.BaseWorkers()}
 	for i := range t.Components {
-		if c := &t.Components[i]; c.Role != instrumentation.System {
+		if c := &t.Components[i]; c.Role != instrumentation.System && !c.IsSpread() {
 			sizes.Executors[c.Name] = len(c.Executors)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/sidecar/config"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // OnlyWatched is the verdict on a command for a topology that has no entry.
@@ -24,7 +25,7 @@ func admitCommand(r *review, v Verdict) Verdict {
 		return v
 	}
 	phase, pending := r.Topology.Phase, r.Record.Pending()
-	restarts := r.disruption != instrumentation.RestartsNothing
+	restarts := r.disruption != instrumentation.RestartsNothing || targets.AreExtraWorkers(r.Targets)
 	switch {
 	case phase == instrumentation.Unreadable:
 		return r.WrongPhase()
@@ -54,7 +55,8 @@ func (s *Situation) drainLeft() time.Duration {
 
 // StartupLeft returns how long the workers of the pending action may still be starting. After that it counts as stuck.
 func (s *Situation) StartupLeft() time.Duration {
-	if s.Record.Pending() == nil || s.Topology.Unscheduled || s.Topology.Phase == instrumentation.CrashLoop {
+	if a := s.Record.Pending(); a == nil || targets.RemoveExtraWorkers(a.Targets) || s.Topology.Unscheduled ||
+		s.Topology.Phase == instrumentation.CrashLoop {
 		return 0
 	}
 	return max(0, s.drainLeft()+s.Engine.Timeouts.WorkerStart)

@@ -23,7 +23,7 @@ func mergesWorkers(t instrumentation.Target) bool {
 	return t.Knob == instrumentation.Workers && targets.Shrinks(t)
 }
 func addsWorkers(t instrumentation.Target) bool {
-	return t.Knob == instrumentation.Workers && targets.Grows(t)
+	return targets.IsWorkers(t) && targets.Grows(t)
 }
 
 // crashHazards has the heaps first, since a merge that is left out may have been what kept a stream in one worker.

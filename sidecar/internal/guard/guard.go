@@ -116,6 +116,7 @@ var rules = []struct {
 	{instrumentation.RestartsTopology, stabilizeShrinks},
 	{instrumentation.RestartsTopology, checkPlacement},
 	{instrumentation.RestartsTopology, preventCrashes},
+	{instrumentation.RestartsNothing, checkExtraCrossing},
 	{instrumentation.RestartsTopology, limitEngineWorkers},
 	{instrumentation.RestartsTopology, fitQuota},
 	{instrumentation.RestartsNothing, applyHolds},

@@ -41,10 +41,13 @@ var (
 // holds are in the order in which an operator would want to hear of them.
 var holds = []hold{
 	{plugins.Paused, everyone, instrumentation.RestartsNothing, paused},
+	{plugins.Settling, policyOnly, instrumentation.RestartsNothing, awaitsExtraWorkers},
 	{plugins.Frozen, allButRollbacks, instrumentation.RestartsWorker, frozen},
 	{plugins.ShrinkDelay, policyOnly, instrumentation.RestartsWorker, shrinkDelayed},
 	{plugins.LossyRestart, allButRollbacks, instrumentation.RestartsWorker, lossy},
 	{plugins.Outage, policyOnly, instrumentation.RestartsWorker, inOutage},
+	{plugins.Outage, policyOnly, instrumentation.RestartsNothing, ofExtraWorkers(inOutage)},
+	{plugins.Settling, policyOnly, instrumentation.RestartsNothing, ofExtraWorkers(awaitsVerdict)},
 	{plugins.Throttled, policyOnly, instrumentation.RestartsWorker, throttled},
 	{plugins.Draining, policyOnly, instrumentation.RestartsWorker, draining},
 	{plugins.Settling, policyAndOperator, instrumentation.RestartsWorker, settling},

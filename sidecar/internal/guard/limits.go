@@ -28,6 +28,7 @@ func bound(r *review, t instrumentation.Target, earlier []instrumentation.Target
 	holdToEntry(r, b)
 	holdToKnobBounds(r, b)
 	holdToFreeSlots(r, b)
+	holdExtraWorkers(r, b)
 	holdToPartitions(r, b)
 	holdSingleComponents(r, b)
 	holdToEngineLimits(r, b)
@@ -51,7 +52,8 @@ func effectiveFrom(r *review, t instrumentation.Target) float64 {
 
 func holdToStep(r *review, b *bounded) {
 	spec := b.Knob.Spec()
-	if spec.IsSize && spec.Lifetime == instrumentation.Once && r.By != state.Undo && !r.Force && !r.amidTrials() {
+	if spec.IsSize && spec.Disruption != instrumentation.RestartsNothing && r.By != state.Undo && !r.Force &&
+		!r.amidTrials() {
 		b.holdTo(withinStep(r, b.Target), plugins.AtLimit, "limits.step")
 	}
 }
@@ -90,7 +92,7 @@ func holdToBlocks(r *review, b *bounded) {
 
 func holdToEntry(r *review, b *bounded) {
 	spec := b.Knob.Spec()
-	if !spec.IsSize {
+	if !spec.IsSize || b.Knob == instrumentation.ExtraWorkers {
 		return
 	}
 	allowed, key := r.Entry.Limits.Executors, "limits.executors"
@@ -111,18 +113,23 @@ func holdToFreeSlots(r *review, b *bounded) {
 	if b.Knob != instrumentation.Workers {
 		return
 	}
-	free, executors := -r.Cluster.SlotsPromised, 0
-	for _, node := range r.Nodes {
-		free += node.FreeSlots
-	}
+	free, executors := r.freeSlots(), 0
 	for i := range r.Topology.Components {
 		executors += r.Topology.Components[i].ExecutorsAfter(b.earlier)
 	}
 	if r.Topology.OnDemand {
 		free = executors
 	}
-	possible := max(1, min(len(r.Topology.Workers)+max(free, 0), executors))
+	possible := max(1, min(r.Topology.BaseWorkers()+free, executors))
 	b.holdTo(min(b.To, float64(possible)), plugins.AtLimit, "the free slots and executors")
+}
+
+func (s *Situation) freeSlots() int {
+	free := -s.Cluster.SlotsPromised
+	for _, node := range s.Nodes {
+		free += node.FreeSlots
+	}
+	return max(free, 0)
 }
 
 func holdToPartitions(r *review, b *bounded) {

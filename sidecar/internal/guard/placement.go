@@ -63,7 +63,7 @@ func checkPlacement(r *review, v Verdict) Verdict {
 		return Refuse(plugins.AtLimit, "It takes %d workers, and limits.workers allows %d.", len(hosts), limit)
 	}
 	resize := []instrumentation.Target{
-		{Knob: instrumentation.Workers, From: float64(len(r.Topology.Workers)), To: float64(len(hosts))},
+		{Knob: instrumentation.Workers, From: float64(r.Topology.BaseWorkers()), To: float64(len(hosts))},
 	}
 	for _, hazard := range crashHazards {
 		if risk := hazard.risk(r.Topology, resize); risk != "" {

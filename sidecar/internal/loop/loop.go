@@ -181,6 +181,7 @@ func (l *Loop) Run(ctx context.Context) {
 		// The status and the log carry a cycle's error.
 		_ = l.cycle(ctx)
 	}
+	early := newEarlyCycles(l.options.Engine, interval)
 	for {
 		select {
 		case <-ctx.Done():
@@ -192,10 +193,17 @@ func (l *Loop) Run(ctx context.Context) {
 		case <-ticks:
 			l.serveWaiting(ctx)
 			_ = l.cycle(ctx)
+			early.lastCycle = time.Now()
+		case <-early.wake:
+			if !l.process.Stepped && early.allow(time.Now()) {
+				_ = l.cycle(ctx)
+				ticker.Reset(interval)
+			}
 		}
 		if configured := l.policies.Config.Interval; configured != interval {
 			interval = configured
 			ticker.Reset(interval)
+			early = newEarlyCycles(l.options.Engine, interval)
 		}
 	}
 }

@@ -17,6 +17,8 @@ import (
 type SimulatedRun struct {
 	Policy string `json:"policy"`
 	Score
+	// NodeHours counts each node while it holds a worker.
+	NodeHours float64 `json:"node_hours"`
 	// Utilization is the share of the nodes' cores that was used.
 	Utilization instrumentation.Maybe[float64] `json:"utilization"`
 	Classes     map[string]*ClassScore         `json:"classes"`
@@ -29,6 +31,8 @@ type Score struct {
 	Restarts      int     `json:"restarts"`
 	ExecutorHours float64 `json:"executor_hours"`
 	CoreHours     float64 `json:"core_hours"`
+	WorkerHours   float64 `json:"worker_hours"`
+	Stopped       float64 `json:"stopped_seconds"`
 	Violation     float64 `json:"violation_seconds"`
 	PeakBacklog   float64 `json:"peak_backlog"`
 }
@@ -37,6 +41,7 @@ type Score struct {
 type TopologyScore struct {
 	Score
 	Executors map[string]int `json:"executors"`
+	Workers   int            `json:"workers"`
 }
 
 // ClassScore sums up the topologies of a class. Latencies include the wait at the source.
@@ -116,6 +121,7 @@ func Simulate(
 		return run, err
 	}
 	run.addScores(engine.Scores(), s.Cluster)
+	run.NodeHours = engine.NodeHours()
 	return run, nil
 }
 
@@ -123,11 +129,17 @@ func (run *SimulatedRun) addScores(scores map[string]sim.Score, cluster sim.Clus
 	// In order, since sums of floating-point numbers depend on it.
 	for _, name := range slices.Sorted(maps.Keys(scores)) {
 		score := scores[name]
-		own := Score{score.Restarts, score.ExecutorHours, score.CoreHours, score.Violation.Seconds(), score.PeakBacklog}
-		run.Topologies[name] = TopologyScore{own, score.Executors}
+		own := Score{
+			Restarts: score.Restarts, ExecutorHours: score.ExecutorHours, CoreHours: score.CoreHours,
+			WorkerHours: score.WorkerHours, Stopped: score.Stopped.Seconds(),
+			Violation: score.Violation.Seconds(), PeakBacklog: score.PeakBacklog,
+		}
+		run.Topologies[name] = TopologyScore{own, score.Executors, score.Workers}
 		run.Restarts += own.Restarts
 		run.ExecutorHours += own.ExecutorHours
 		run.CoreHours += own.CoreHours
+		run.WorkerHours += own.WorkerHours
+		run.Stopped += own.Stopped
 		run.Violation += own.Violation
 		run.PeakBacklog = max(run.PeakBacklog, own.PeakBacklog)
 		if score.Class.Name != "" {

@@ -64,7 +64,7 @@ func (c Case) findCause(after health.Sample, grown []instrumentation.Target) cau
 			reason: plugins.TaskCeiling,
 			text:   fmt.Sprintf("%s sets the pace, and has an executor for each of its %d tasks", name, size),
 		}
-	case !touches(grown, stage) && !targets.Has(grown, instrumentation.Workers):
+	case !touches(grown, stage) && !slices.ContainsFunc(grown, targets.IsWorkers):
 		return cause{reason: plugins.WrongStage, text: fmt.Sprintf("%s sets the pace, and did not grow", name)}
 	case paces.Slowness(paces.Busiest()) > health.SlowFactor:
 		return cause{

@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/instrumentation/health"
@@ -47,7 +48,11 @@ func (c Case) gather(after health.Sample, grown []instrumentation.Target) (e evi
 	}
 	noneWasSaturated := e.factor == 0
 	for _, t := range grown {
-		if noneWasSaturated || t.Knob == instrumentation.Workers {
+		if t.Knob == instrumentation.ExtraWorkers {
+			base := float64(c.Topology.BaseWorkers())
+			t.From, t.To = base+t.From, base+t.To
+		}
+		if noneWasSaturated || targets.IsWorkers(t) {
 			e.weigh(before.Throughput, after.Throughput, t.To/t.From)
 		}
 	}
@@ -65,7 +70,7 @@ func (c Case) judgeGrowth(after health.Sample, grown []instrumentation.Target) V
 	// What it carried while it worked off the last of a backlog is more than it can show now.
 	hadJustCaughtUp := before.Throughput > before.Load*realGain
 	inconclusive := !before.Behind &&
-		(hadJustCaughtUp || after.Behind || after.Throughput == 0 || targets.Has(grown, instrumentation.Workers))
+		(hadJustCaughtUp || after.Behind || after.Throughput == 0 || slices.ContainsFunc(grown, targets.IsWorkers))
 	switch {
 	case before.Behind && !after.Behind:
 		return Verdict{Reason: plugins.Helped, Text: change + ", and it keeps up."}

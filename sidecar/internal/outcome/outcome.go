@@ -158,11 +158,12 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentati
 	}
 	// Beside growth, a shrink answers only for harm that is new. Fewer workers may be what saturates another stage.
 	isNew := len(grown) == 0 || !c.Before.Behind || !after.Behind
-	return isNew && (!saturated || targets.Has(shrunk, instrumentation.Workers))
+	return isNew && (!saturated || slices.ContainsFunc(shrunk, targets.IsWorkers))
 }
 
 func touches(list []instrumentation.Target, stage *instrumentation.Component) bool {
 	return slices.ContainsFunc(list, func(t instrumentation.Target) bool {
-		return t.Knob == instrumentation.Executors && t.Subject == stage.Name
+		return t.Knob == instrumentation.Executors && t.Subject == stage.Name ||
+			t.Knob == instrumentation.ExtraWorkers && stage.IsSpread()
 	})
 }

@@ -27,7 +27,7 @@ const (
 // Suspects returns the part of a harmful change that is barred afterwards, so that the rest can be tried
 // without it: a change of workers, or else what shrank, or else all.
 func Suspects(tried []instrumentation.Target) []instrumentation.Target {
-	for _, kind := range []func(instrumentation.Target) bool{targets.Of(instrumentation.Workers), targets.Shrinks} {
+	for _, kind := range []func(instrumentation.Target) bool{targets.IsWorkers, targets.Shrinks} {
 		if slices.ContainsFunc(tried, kind) {
 			return targets.Only(tried, kind)
 		}

@@ -11,21 +11,24 @@ import (
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/integration/sim"
 	"github.com/weir-sidecar/weir/internal/strictyaml"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
 // Limits, each far above real use.
 const (
-	maxDuration   = 366 * 24 * time.Hour
-	maxPause      = 10 * time.Minute
-	maxRate       = 1e12
-	maxNameLength = 200
-	maxEntries    = 1000
-	maxComponents = 1000
-	maxFaults     = 1000
-	maxTopologies = 10_000
-	maxTasks      = 1_000_000
-	maxMemoryMB   = 1_000_000
+	maxDuration = 366 * 24 * time.Hour
+	maxPause    = 10 * time.Minute
+	// A worker that takes longer than this counts as one that does not start.
+	maxWorkerStart = 2 * engine.ExtraWorkersTimeout
+	maxRate        = 1e12
+	maxNameLength  = 200
+	maxEntries     = 1000
+	maxComponents  = 1000
+	maxFaults      = 1000
+	maxTopologies  = 10_000
+	maxTasks       = 1_000_000
+	maxMemoryMB    = 1_000_000
 )
 
 type checker struct {
@@ -69,6 +72,10 @@ func (c *checker) check(f *file) {
 	}
 	within(c, "noise", f.Noise, 0, 1)
 	within(c, "restart_pause", f.RestartPause, 0, maxPause)
+	within(c, "worker_start", f.WorkerStart, 0, maxWorkerStart)
+	if f.Elastic && c.Has("live_knobs") && !f.LiveKnobs {
+		c.Faultf("live_knobs", "cannot be false with elastic: true, as extra workers get their tuples by widths")
+	}
 	if c.Has("restarts_at_once") {
 		within(c, "restarts_at_once", f.RestartsAtOnce, 1, maxTopologies)
 	}
@@ -91,7 +98,10 @@ func (c *checker) check(f *file) {
 			continue
 		}
 		for _, component := range t.Components {
-			tasks += t.Copies * max(component.Tasks, component.Started(f.LiveKnobs))
+			if f.Elastic {
+				component.Tasks = component.ElasticTasks(t.Workers)
+			}
+			tasks += t.Copies * max(component.Tasks, component.Started(f.LiveKnobs || f.Elastic))
 		}
 		if len(names)+t.Copies > maxTopologies || tasks > maxTasks {
 			c.Faultf(path, "a scenario may have %d topologies and %d tasks in all", maxTopologies, maxTasks)

@@ -59,7 +59,9 @@ func Schema() strictyaml.Schema {
 func Load(path string) (*Scenario, error) {
 	f := file{
 		Version: version,
-		Cluster: sim.Cluster{Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second},
+		Cluster: sim.Cluster{
+			Interval: 10 * time.Second, Seed: 1, RestartPause: 30 * time.Second, WorkerStart: 30 * time.Second,
+		},
 	}
 	doc, err := strictyaml.Read(
 		path,

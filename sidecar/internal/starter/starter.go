@@ -88,7 +88,7 @@ func writeEntry(b *strings.Builder, t instrumentation.Topology) {
 	fmt.Fprintf(
 		b,
 		"    # limits: {workers: {max: %d}, restarts_per_day: %d}\n",
-		2*max(1, len(t.Workers)),
+		max(2*max(1, len(t.Workers)), t.BaseWorkers()+t.Elastic.Max),
 		config.DefaultTopology("").Limits.RestartsPerDay,
 	)
 	if t.OnDemand {

@@ -128,6 +128,9 @@ func (a *Action) Restarts() bool {
 	return targets.Disruption(a.Targets) != instrumentation.RestartsNothing
 }
 
+// ChangesWorkers reports whether it restarts workers, or adds or removes extra ones.
+func (a *Action) ChangesWorkers() bool { return a.Restarts() || targets.AreExtraWorkers(a.Targets) }
+
 // Finish ends the action.
 func (a *Action) Finish(result instrumentation.Result, outcome engine.Outcome, text string) {
 	a.Result, a.Outcome, a.OutcomeText = result, outcome, Shorten(text)

@@ -35,7 +35,10 @@ func Explain(t *control.Topology, shown api.Topology, now time.Time) api.Explana
 			e.Sizes = append(e.Sizes, explainSize(t, instrumentation.Width, c.Name, c.Width, ""))
 		}
 	}
-	e.Sizes = append(e.Sizes, explainSize(t, instrumentation.Workers, "", len(t.Workers), ""))
+	e.Sizes = append(e.Sizes, explainSize(t, instrumentation.Workers, "", t.BaseWorkers(), ""))
+	if t.Elastic.Max > 0 {
+		e.Sizes = append(e.Sizes, explainSize(t, instrumentation.ExtraWorkers, "", t.Elastic.Assigned, ""))
+	}
 
 	if last := t.Record.LastAction(); last != nil && last.Deployment == t.ID {
 		e.LastAction = new(action(last))

@@ -43,28 +43,29 @@ func (d *Describer) Topologies(all []*control.Topology) map[string]api.Topology 
 // topology has all but the actions.
 func topology(t *control.Topology) api.Topology {
 	out := api.Topology{
-		ID:             t.ID,
-		Mode:           "watch",
-		Phase:          t.Phase,
-		FaultyReading:  t.Trend.Doubt(),
-		ReadAt:         t.Trend.ReadAt,
-		Notes:          notes(t),
-		Decision:       Decision(t.Decision),
-		Also:           delegates(t),
-		Shadows:        shadows(t),
-		P50:            inUnits(t.Latency.Quantile(0.5), time.Millisecond),
-		P99:            inUnits(t.Latency.Quantile(0.99), time.Millisecond),
-		Crashes:        t.Trend.Crashes.Total(),
-		CrashLoop:      t.CrashLoop,
-		MemoryPressure: t.MemoryPressure(),
-		RestartLoses:   append([]string{}, t.Restart.Loses...),
-		RestartRemedy:  optin.RestartRemedy(t.Topology, &t.Entry),
-		RestartRefused: len(t.Restart.Loses) > 0 && !t.Entry.AllowLossyRestart,
-		Realtime:       realtime(t),
-		Class:          class(t),
-		Workers:        workers(t),
-		Executors:      make(map[string]int, len(t.Components)),
-		Components:     make([]api.Component, 0, len(t.Components)),
+		ID:              t.ID,
+		Mode:            "watch",
+		Phase:           t.Phase,
+		FaultyReading:   t.Trend.Doubt(),
+		ReadAt:          t.Trend.ReadAt,
+		Notes:           notes(t),
+		Decision:        Decision(t.Decision),
+		Also:            delegates(t),
+		Shadows:         shadows(t),
+		P50:             inUnits(t.Latency.Quantile(0.5), time.Millisecond),
+		P99:             inUnits(t.Latency.Quantile(0.99), time.Millisecond),
+		Crashes:         t.Trend.Crashes.Total(),
+		CrashLoop:       t.CrashLoop,
+		MemoryPressure:  t.MemoryPressure(),
+		RestartLoses:    append([]string{}, t.Restart.Loses...),
+		RestartRemedy:   optin.RestartRemedy(t.Topology, &t.Entry),
+		RestartRefused:  len(t.Restart.Loses) > 0 && !t.Entry.AllowLossyRestart,
+		Realtime:        realtime(t),
+		Class:           class(t),
+		Workers:         workers(t),
+		MaxExtraWorkers: t.Elastic.Max,
+		Executors:       make(map[string]int, len(t.Components)),
+		Components:      make([]api.Component, 0, len(t.Components)),
 	}
 	if t.Managed {
 		out.Policy, out.Mode, out.Details = t.Policies.Main.Name, string(t.Entry.Mode), t.Details
@@ -131,7 +132,7 @@ func workers(t *control.Topology) []api.Worker {
 	list := make([]api.Worker, len(t.Workers))
 	for i, w := range t.Workers {
 		list[i] = api.Worker{
-			ID: w.ID, Node: w.Node, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing,
+			ID: w.ID, Node: w.Node, Extra: w.Extra, PID: w.PID, CPU: w.CPU, Deserializing: w.Deserializing,
 			Cap: w.Allotment.Cap, Weight: w.Allotment.Weight, Cause: w.Allotment.Cause,
 			HeapLiveMB: w.Memory.LiveMB, HeapLimitMB: w.Memory.LimitMB, GC: w.Memory.GC,
 		}

@@ -55,6 +55,21 @@ func IsApprovable(knob instrumentation.Knob) bool {
 	return spec.Lifetime == instrumentation.Once && (spec.IsSize || spec.Disruption == instrumentation.RestartsWorker)
 }
 
+// AreExtraWorkers reports whether a change is one of extra workers, which goes with no other target.
+func AreExtraWorkers(list []instrumentation.Target) bool {
+	return Has(list, instrumentation.ExtraWorkers)
+}
+
+// RemoveExtraWorkers reports whether a change is one for which some extra workers must be emptied.
+func RemoveExtraWorkers(list []instrumentation.Target) bool {
+	return AreExtraWorkers(list) && Shrinks(list[0])
+}
+
+// IsWorkers reports whether a target changes how many workers there are, base or extra.
+func IsWorkers(t instrumentation.Target) bool {
+	return t.Knob == instrumentation.Workers || t.Knob == instrumentation.ExtraWorkers
+}
+
 // Disruption returns the most that any of the targets restarts.
 func Disruption(list []instrumentation.Target) (worst instrumentation.Disruption) {
 	for _, t := range list {

@@ -49,6 +49,8 @@ type Score struct {
 	Restarts      int     `json:"restarts"`
 	ExecutorHours float64 `json:"executor_hours"`
 	CoreHours     float64 `json:"core_hours"`
+	WorkerHours   float64 `json:"worker_hours"`
+	Stopped       float64 `json:"stopped_seconds"`
 	Violation     float64 `json:"violation_seconds"`
 	PeakBacklog   float64 `json:"peak_backlog"`
 }
