@@ -14,9 +14,9 @@ type Interval struct {
 
 	OfferedRate, EmitRate, AckRate, FailRate float64
 	// Backlog is that of the later reading.
-	Backlog int64
-	Latency Histogram
-	Bolts   map[string]BoltInterval
+	Backlog       int64
+	Latency, Gaps Histogram
+	Bolts         map[string]BoltInterval
 }
 
 // BoltInterval is one component's part of an Interval.
@@ -45,13 +45,9 @@ func (r Reading) Since(earlier Reading) Interval {
 		AckRate:     rate(r.Acked - earlier.Acked),
 		FailRate:    rate(r.Failed - earlier.Failed),
 		Backlog:     r.Backlog(),
-		Latency:     Histogram{},
+		Latency:     r.Latency.since(earlier.Latency),
+		Gaps:        r.Gaps.since(earlier.Gaps),
 		Bolts:       map[string]BoltInterval{},
-	}
-	for value, count := range r.Latency {
-		if added := count - earlier.Latency[value]; added > 0 {
-			in.Latency[value] = added
-		}
 	}
 	for name, b := range r.Bolts {
 		executed := b.Executed - earlier.Bolts[name].Executed
@@ -67,6 +63,16 @@ func (r Reading) Since(earlier Reading) Interval {
 
 // Histogram counts durations by the midpoint of their bucket, which is within 0.4% of each.
 type Histogram map[time.Duration]int64
+
+func (h Histogram) since(earlier Histogram) Histogram {
+	since := Histogram{}
+	for value, count := range h {
+		if added := count - earlier[value]; added > 0 {
+			since[value] = added
+		}
+	}
+	return since
+}
 
 // Over returns how many of the values exceed a duration.
 func (h Histogram) Over(limit time.Duration) (n int64) {

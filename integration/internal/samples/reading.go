@@ -33,6 +33,8 @@ type Reading struct {
 	Unsent int64
 	// Latency runs from emit to ack.
 	Latency Histogram
+	// Gaps are the pauses of 10 ms or more in one worker's output of the bolt that samples.gaps names.
+	Gaps Histogram
 
 	Bolts map[string]Bolt
 	// Calls counts the calls to what --own-hooks sets: "hook", "spout_wait", "bolt_wait" and
@@ -57,6 +59,7 @@ type report struct {
 	At      int64                                           `json:"at"` // microseconds
 	Spout   struct{ Emitted, Acked, Failed, Backlog int64 } `json:"spout"`
 	Latency Histogram                                       `json:"latency"`
+	Gaps    Histogram                                       `json:"gaps"`
 	Bolts   map[string]Bolt                                 `json:"bolts"`
 	Calls   map[string]int64                                `json:"calls"`
 }
@@ -114,7 +117,13 @@ func (d *Driver) readFiles() (reports []report, completed int64, err error) {
 }
 
 func (d *Driver) sum(reports []report, completed int64, now time.Time) Reading {
-	total := Reading{Completed: completed, Latency: Histogram{}, Bolts: map[string]Bolt{}, Calls: map[string]int64{}}
+	total := Reading{
+		Completed: completed,
+		Latency:   Histogram{},
+		Gaps:      Histogram{},
+		Bolts:     map[string]Bolt{},
+		Calls:     map[string]int64{},
+	}
 	var latest int64
 	for _, r := range reports {
 		if r.age(now) < silence {
@@ -127,6 +136,9 @@ func (d *Driver) sum(reports []report, completed int64, now time.Time) Reading {
 		total.Failed += r.Spout.Failed
 		for value, count := range r.Latency {
 			total.Latency[value] += count
+		}
+		for value, count := range r.Gaps {
+			total.Gaps[value] += count
 		}
 		for name, b := range r.Bolts {
 			sum := total.Bolts[name]

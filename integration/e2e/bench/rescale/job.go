@@ -44,11 +44,11 @@ type job struct {
 	producer *rig.Producer
 }
 
-func startJob(ctx context.Context, r *rig.Rig, kind jobKind, name string, probed bool) (j *job, err error) {
-	j = &job{jobKind: kind, name: name}
+func startJob(ctx context.Context, r *rig.Rig, kind jobKind, name string, settings map[string]any) (*job, error) {
+	var err error
+	j := &job{jobKind: kind, name: name}
 	sample := rig.Sample{
-		Name: name, Class: kind.class, Rate: rate, Flags: strings.Fields(kind.flags),
-		Settings: map[string]any{"weir.probe.enabled": probed},
+		Name: name, Class: kind.class, Rate: rate, Flags: strings.Fields(kind.flags), Settings: settings,
 	}
 	if kind.class == samples.Hashtags {
 		sample.Flags = append(sample.Flags, "--topic", name)

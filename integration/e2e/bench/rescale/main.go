@@ -1,4 +1,5 @@
-// Command rescale measures for how long a resize stops a job, beside Storm's own rebalance.
+// Command rescale measures for how long a resize stops a job, beside Storm's own rebalance,
+// and how a job with extra workers gets by without a stop.
 package main
 
 import (
@@ -21,8 +22,11 @@ import (
 )
 
 const (
-	// The jobs that Storm resizes have no probe, and no entry.
-	configuration = "topologies: [{match: 'weir-*', mode: apply, allow_lossy_restart: true}]\n"
+	// The jobs that Storm resizes have no probe, and no entry. Without a goal, dhalion-slo proposes nothing.
+	configuration = `topologies:
+  - {match: 'weir-*', mode: apply, allow_lossy_restart: true}
+  - {match: 'manual-*', mode: apply, policy: dhalion-slo}
+`
 	// stormsWait is what "storm rebalance" waits by default: the message timeout.
 	stormsWait = 30 * time.Second
 	targetStop = 4 * time.Second
@@ -36,12 +40,15 @@ type bench struct {
 }
 
 func main() {
-	only := flag.String("only", "one,two,kafka", "the jobs to run")
+	only := flag.String("only", "one,two,kafka,extra,steps", "the jobs to rebalance, and the other parts to run")
+	workers := flag.Int("workers", 50, "how many extra workers are added or removed")
+	steps := flag.Int("steps", 3, "how often each load step is taken")
 	rounds := flag.Int("rounds", 7, "how often Weir resizes each job")
 	stormRounds := flag.Int("storm-rounds", 1, "how often Storm does, with its default wait and with none")
 	scheduler := flag.Bool("scheduler", true, "install Weir's scheduler")
 	flag.Parse()
-	options := devcluster.Options{Stock: true, Scheduler: *scheduler, Kafka: strings.Contains(*only, "kafka")}
+	wanted := func(part string) bool { return slices.Contains(strings.Split(*only, ","), part) }
+	options := devcluster.Options{Stock: true, Scheduler: *scheduler, Kafka: wanted("kafka") || wanted("extra")}
 	os.Exit(rig.Main(time.Hour, options, func(ctx context.Context, r *rig.Rig) (err error) {
 		b := &bench{Rig: r, nimbus: nimbus.New(nimbus.Options{Seeds: []string{r.Cluster.Nimbus}})}
 		defer b.nimbus.Close()
@@ -50,9 +57,15 @@ func main() {
 			return err
 		}
 		for _, kind := range jobKinds {
-			if err == nil && slices.Contains(strings.Split(*only, ","), kind.name) {
+			if err == nil && wanted(kind.name) {
 				err = b.compare(ctx, kind, *rounds, *stormRounds)
 			}
+		}
+		if err == nil && wanted("extra") && *scheduler {
+			err = b.addAndRemove(ctx, *workers)
+		}
+		if err == nil && wanted("steps") && *scheduler && *steps > 0 {
+			err = b.stepLoads(ctx, *steps)
 		}
 		return errors.Join(err, b.sidecar.Stop(syscall.SIGTERM), b.Print(os.Stdout))
 	}))
@@ -72,9 +85,9 @@ func (b *bench) compare(ctx context.Context, kind jobKind, rounds, stormRounds i
 		return err
 	}
 	const baseline = "%v; %v with no wait"
-	b.Judge(kind.what+": median stop", weir.median().String(),
-		fmt.Sprintf(baseline, waiting.median(), hasty.median()),
-		"at most "+targetStop.String(), weir.median() <= targetStop)
+	b.Judge(kind.what+": median stop", median(weir.stops).String(),
+		fmt.Sprintf(baseline, median(waiting.stops), median(hasty.stops)),
+		"at most "+targetStop.String(), median(weir.stops) <= targetStop)
 	b.Report("  longest", slices.Max(weir.stops).String(), "-")
 	b.Judge("  tuples cut off or read twice", fmt.Sprint(weir.repeated),
 		fmt.Sprintf(baseline, waiting.repeated, hasty.repeated), "0", weir.repeated == 0)
@@ -115,11 +128,11 @@ type result struct {
 	repeated int64
 }
 
-func (r result) median() time.Duration {
-	if len(r.stops) == 0 {
+func median(times []time.Duration) time.Duration {
+	if len(times) == 0 {
 		return 0
 	}
-	return slices.Sorted(slices.Values(r.stops))[len(r.stops)/2]
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 // run starts a job, and takes one of its stages back and forth between two sizes.
@@ -127,7 +140,7 @@ func (b *bench) run(ctx context.Context, kind jobKind, by string, rounds int, ho
 	if rounds == 0 {
 		return r, nil
 	}
-	j, err := startJob(ctx, b.Rig, kind, by+"-"+kind.name, by == "weir")
+	j, err := startJob(ctx, b.Rig, kind, by+"-"+kind.name, map[string]any{"weir.probe.enabled": by == "weir"})
 	if err != nil {
 		return r, err
 	}

@@ -7,6 +7,7 @@ import java.util.stream.Collectors;
 /** One JVM's cumulative figures at an instant. */
 final class Report {
   final Map<Long, Long> latency = new TreeMap<>();
+  final Map<Long, Long> gaps = new TreeMap<>();
 
   private final Map<String, Long> spout = new TreeMap<>();
   private final Map<String, Map<String, Long>> bolts = new TreeMap<>();
@@ -29,6 +30,7 @@ final class Report {
     all.put("at", micros);
     all.put("spout", spout);
     all.put("latency", latency);
+    all.put("gaps", gaps);
     all.put("bolts", bolts);
     all.put("calls", calls);
     return json(all);

@@ -22,6 +22,9 @@ final class Settings {
   /** Whether execute() and the latency are timed. */
   static final String TIMING = "samples.timing";
 
+  /** The component in whose output gaps are counted. */
+  static final String GAPS = "samples.gaps";
+
   static final double DEFAULT_RATE = 100;
 
   private Settings() {}

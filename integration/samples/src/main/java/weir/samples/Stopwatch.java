@@ -8,6 +8,7 @@ import org.apache.storm.utils.TupleUtils;
 /** One bolt task's own count of its tuples, and of the time it spends on them. */
 final class Stopwatch {
   private final boolean timing;
+  private final Gaps gaps;
   private final Counter executed = new Counter();
   private final Counter ticks = new Counter();
   private final Counter nanos = new Counter();
@@ -18,6 +19,7 @@ final class Stopwatch {
 
   Stopwatch(Map<String, Object> conf, String component) {
     timing = Settings.timing(conf);
+    gaps = Gaps.of(conf, component);
     Recorder.register(
         conf,
         report -> {
@@ -42,6 +44,9 @@ final class Stopwatch {
 
   void stop(long started, int tuples) {
     executed.add(tuples);
+    if (gaps != null && tuples > 0) {
+      gaps.finished();
+    }
     if (timing) {
       nanos.add(System.nanoTime() - started);
     }

@@ -1,0 +1,129 @@
+//go:build cluster && slow
+
+package e2e
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
+	"github.com/weir-sidecar/weir/integration/internal/samples"
+	"github.com/weir-sidecar/weir/sidecar/api"
+)
+
+// awaitWorkers waits until so many get tuples, and the last change is done.
+func (j *job) awaitWorkers(count int) api.Topology {
+	j.t.Helper()
+	return j.await(fmt.Sprintf("%d workers", count), func(t api.Topology) bool {
+		isDone := len(t.Actions) == 0 || t.Actions[len(t.Actions)-1].Result == instrumentation.Done
+		return len(t.Workers) == count && isDone && rig.Exact(t)
+	})
+}
+
+func TestExtraWorkersFollowTheLoadWithNoRestart(t *testing.T) {
+	sidecar := startSidecar(t, "interval: 1s\nwarm_up: 1s\ntopologies: [{match: elastic, mode: apply, policy: ds2, "+
+		"options: {confirm: 1s, catch_up: 20s}, limits: {shrink_delay: 2s, settle: 1s}}]\n")
+	settings := map[string]any{"weir.elastic.workers": 2}
+	sample := rig.Sample{Name: "elastic", Class: samples.WordCount, Rate: 100, Settings: settings}
+	j := submit(t, sidecar, sample, "--split-wait 12ms --count-wait 100us")
+	before := j.awaitWorkers(1)
+
+	check(t, j.SetRate(400))
+	j.await("an extra worker", func(t api.Topology) bool { return t.ExtraWorkers() > 0 })
+	j.awaitFigures("it to keep up", func(r samples.Reading) bool { return r.Backlog() < 100 })
+	j.command(0, "status", "of 2 extra)")
+	check(t, j.SetRate(100))
+	after := j.awaitWorkers(1)
+
+	if after.Workers[0].PID != before.Workers[0].PID || shared.Rebalances(after.ID) != 0 {
+		t.Errorf("the base worker was restarted: %+v", after.Actions)
+	}
+	j.wantEachTupleEmittedOnce()
+	if end := must(j.Read())(t); end.Bolts["count"].Executed != 4*end.Offered {
+		t.Errorf("%d words were counted in %d sentences", end.Bolts["count"].Executed, end.Offered)
+	}
+}
+
+// The policy proposes nothing, as it has no goal to tune for.
+const scaledByHand = "interval: 1s\nwarm_up: 1s\ntopologies: [{match: '*', mode: apply, policy: dhalion-slo}]\n"
+
+const twoSpreadStages = "--stage parse:wait:2ms:2 --stage store:wait:2ms:2"
+
+func TestUnackedTuplesSurviveTheRemovalOfExtraWorkers(t *testing.T) {
+	sample := rig.Sample{
+		Name: "unacked", Class: samples.Pipeline, Rate: 200,
+		Settings: map[string]any{"weir.elastic.workers": 2, "topology.message.timeout.secs": 3},
+	}
+	const flags = "--stage parse:wait:2ms:2 --stage store:async:5ms:2 --ackers 0 --workers 2"
+	j := submit(t, startSidecar(t, scaledByHand), sample, flags)
+	j.awaitWorkers(2)
+	j.command(0, "scale unacked --workers 4", "extra workers from 0 to 2")
+	j.awaitWorkers(4)
+	j.command(0, "reset unacked", "extra workers 2 -> 0")
+	j.awaitWorkers(2)
+	check(t, j.SetRate(0))
+	j.awaitFigures("every tuple to be stored once", func(r samples.Reading) bool {
+		return r.Unsent == 0 && r.Emitted == r.Offered && r.Bolts["store"].Executed == r.Offered
+	})
+}
+
+func TestTuplesFlowWhenAnythingFailsAroundExtraWorkers(t *testing.T) {
+	sidecar := startSidecar(t, scaledByHand)
+	sample := rig.Sample{
+		Name: "faulty", Class: samples.Pipeline, Rate: 100,
+		Settings: map[string]any{"weir.elastic.workers": 2, "topology.message.timeout.secs": 5},
+	}
+	j := submit(t, sidecar, sample, twoSpreadStages)
+	base := j.awaitWorkers(1).Workers[0].PID
+	restartSidecar := func() {
+		check(t, sidecar.Stop(syscall.SIGKILL))
+		j.awaitMoreAcks()
+		check(t, sidecar.Start(bounded(t)))
+	}
+
+	t.Log("The sidecar is killed while workers are added.")
+	j.command(0, "scale faulty --workers 3")
+	restartSidecar()
+	extra := j.awaitWorkers(3).Workers[1]
+
+	t.Log("The sidecar is killed while one is emptied.")
+	j.command(0, "scale faulty --workers 2")
+	restartSidecar()
+	j.awaitWorkers(2)
+	if failed := must(j.Read())(t).Failed; failed != 0 {
+		t.Errorf("%d tuples failed", failed)
+	}
+
+	t.Log("The extra worker is killed.")
+	check(t, syscall.Kill(extra.PID.Or(0), syscall.SIGKILL))
+	j.awaitMoreAcks()
+	j.await("it to be back", func(t api.Topology) bool {
+		return rig.Exact(t) && len(t.Workers) == 2 && t.Workers[1].PID != extra.PID
+	})
+
+	t.Log("Nimbus is killed while a worker is added, and while two are removed.")
+	for _, workers := range []int{3, 1} {
+		scale := fmt.Sprint("scale faulty --workers ", workers)
+		j.command(0, scale)
+		check(t, shared.Cluster.RestartNimbus(bounded(t)))
+		j.awaitMoreAcks()
+		// A removal fails if Nimbus is away just when the workers are empty, and they open again.
+		ended := j.await("the action to end", func(t api.Topology) bool {
+			return rig.Exact(t) && t.Actions[len(t.Actions)-1].Result != instrumentation.Pending
+		})
+		if ended.Actions[len(ended.Actions)-1].Result == instrumentation.Failed {
+			j.command(0, scale)
+		}
+		j.awaitWorkers(workers)
+	}
+
+	check(t, j.SetRate(0))
+	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool { return r.Completed == r.Offered })
+	end := must(j.Read())(t)
+	// Only the tuples that were in the killed worker, or on their way to it, are lost.
+	if end.Failed > 50 || j.awaitWorkers(1).Workers[0].PID != base {
+		t.Errorf("%d tuples failed, or the base worker was restarted", end.Failed)
+	}
+}
