@@ -37,14 +37,19 @@ func (c *cluster) keep(runner engine.Runner) {
 }
 
 func probedCluster(t *testing.T) (c *cluster, socket string) {
+	c, socket = clusterWithSocket(t)
+	c.keep(c)
+	return c, socket
+}
+
+// clusterWithSocket does not listen yet.
+func clusterWithSocket(t *testing.T) (_ *cluster, socket string) {
 	// The paths of t.TempDir can be too long for a socket.
 	folder, err := os.MkdirTemp("", "weir")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(folder) })
 	socket = filepath.Join(folder, "s")
-	c = newCluster(t, map[string]any{"weir.probe.socket": socket})
-	c.keep(c)
-	return c, socket
+	return newCluster(t, map[string]any{"weir.probe.socket": socket}), socket
 }
 
 // probe reports a worker's first and third seconds, and waits until both are heard.
@@ -176,8 +181,9 @@ func TestWarningsSayWhyProbesAreNotHeard(t *testing.T) {
 	c.keep(c)
 	c.until("a warning", warns(c, "not installed"))
 
-	c, socket := probedCluster(t)
+	c, socket := clusterWithSocket(t)
 	must(t, os.WriteFile(socket, nil, 0o600))
+	c.keep(c)
 	c.until("a warning", warns(c, "not a socket"))
 	must(t, os.Remove(socket))
 	c.until("the warning to clear", func() bool { c.look(); return c.Warnings() == nil })
