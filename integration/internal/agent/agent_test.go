@@ -79,7 +79,7 @@ func TestEverySenderLearnsAWidth(t *testing.T) {
 	for width, active := range map[float64][]int{1: {4}, 2: {4, 6}, 9: {4, 6, 8}} {
 		a := newAgent()
 		a.Hold(desired(target(instrumentation.Width, "bolt", width), target(instrumentation.Width, "unknown", 1)))
-		want := []collector.ActiveTasks{{FirstTask: 4, LastTask: 9, Active: active}}
+		want := []collector.ActiveTasks{{FirstTask: 4, LastTask: 9, Active: active, Width: int(width)}}
 		same(t, "active tasks", a.Steer(newWorker(t, 1)).ActiveTasks, want)
 	}
 }
