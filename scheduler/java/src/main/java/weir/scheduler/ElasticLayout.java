@@ -93,11 +93,17 @@ final class ElasticLayout {
     if (present.isEmpty()) {
       missing.removeIf(this::keepSlot);
     }
-    missing.forEach(executors -> cluster.assign(bestSlot(), topology.getId(), executors));
+    for (Set<ExecutorDetails> executors : missing) {
+      // A slot that was freed is of no use if its host is lost, or on the blacklist.
+      if (!cluster.getAvailableSlots().isEmpty()) {
+        cluster.assign(bestSlot(), topology.getId(), executors);
+      }
+    }
 
-    String status = "it has " + Math.max(0, placed.size() - base.size()) + " extra workers";
-    int unplaced = wanted.size() - placed.size();
-    return status + (unplaced == 0 ? "." : ", and no free slot for " + unplaced + " more workers.");
+    int workers = presentWorkers().size();
+    String status =
+        "workers: " + workers + ", of which extra: " + Math.max(0, workers - base.size());
+    return status + (workers == wanted.size() ? "." : "; no free slot for the rest.");
   }
 
   private boolean isMixed(Set<ExecutorDetails> executors) {

@@ -55,6 +55,17 @@ final class ElasticLayoutTest extends SchedulerFixture {
   }
 
   @Test
+  void aSlotOnALostHostIsNotCountedOn() {
+    request(1, 60_000);
+    assertEquals("a1 a1 a1 b1 -", round("t"));
+    supervisors.remove("b");
+    supervisors.remove("c");
+    lose("t", "a");
+    assertEquals("- - - - -", round("t"));
+    assertTrue(status.get("t").contains("no free slot"), status.get("t"));
+  }
+
+  @Test
   void withoutTheProbeEveryExecutorIsPlaced() {
     conf.remove(Config.TOPOLOGY_AUTO_TASK_HOOKS);
     submit("t", 1, "", "");
