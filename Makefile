@@ -43,7 +43,7 @@ test: build lint test-java test-unit examples
 
 test-full: build lint test-java test-race examples $(JAVA11_HOME)
 	$(MVN) verify -Prival -pl $(RIVAL)/java
-	go test -tags slow ./policies/auto
+	go test -tags slow ./policies/auto ./sidecar
 	WEIR_TEST_JAVA11=$(JAVA11_HOME) $(CLUSTER_TESTS) -tags cluster,slow $(CLUSTER_PACKAGES)
 
 # Each version of Storm on the oldest Java that it supports.

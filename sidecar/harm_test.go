@@ -84,13 +84,22 @@ func acked(t *instrumentation.Topology) float64 { return t.Components[0].Activit
 
 func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 	t.Parallel()
-	worked, rolledBack, crashed := 0, 0, 0
+	if crashed, rolledBack := checkNoJobIsLeftWorse(t, anyFragileJob, anyHarmfulProposal); crashed*rolledBack == 0 {
+		t.Error("the runs provoke too little to prove anything")
+	}
+}
+
+// checkNoJobIsLeftWorse returns how many jobs crashed on the way, and how many changes were rolled back.
+func checkNoJobIsLeftWorse(
+	t *testing.T, anyJob func(*rapid.T, bool) string, anyProposal func(*rapid.T) string,
+) (crashed, rolledBack int) {
+	worked := 0
 	rapid.Check(t, func(r *rapid.T) {
 		dir, err := os.MkdirTemp(t.TempDir(), "")
 		check(r, err)
 		// Only a policy that follows the load can be expected to grow again when that comes back.
 		policy := pick(r, "policy", "puppet", "auto", "puppet", "auto", "ds2", "dhalion")
-		text := anyFragileJob(r, policy != "puppet")
+		text := anyJob(r, policy != "puppet")
 		text = withHeaps(r, dir, text, pick(r, "heap share", 0.75, 0.9, 0.4))
 		r.Log(text)
 		w, c := newWorld(r, dir, []byte(text), policy)
@@ -107,7 +116,7 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 			}
 			if policy == "puppet" {
 				if cycle%20 == 2 && cycle < troubledCycles {
-					asks = anyHarmfulProposal(r)
+					asks = anyProposal(r)
 				}
 				tellPuppet(r, c, asks)
 			}
@@ -152,9 +161,7 @@ func TestNoJobIsLeftCrashingOrCarryingLess(t *testing.T) {
 	})
 	t.Logf("%d jobs worked at the start; %d of them crashed on the way, and %d changes were rolled back", worked,
 		crashed, rolledBack)
-	if crashed == 0 || rolledBack == 0 {
-		t.Error("the runs provoke too little to prove anything")
-	}
+	return crashed, rolledBack
 }
 
 // withHeaps gives the workers heaps of which the fullest uses some share at the start.
