@@ -37,3 +37,16 @@ func withWaitAsUseful(r instrumentation.Reading) *instrumentation.Reading {
 	r.SourceWait = instrumentation.Known(0.0)
 	return &r
 }
+
+// MayHaveUnseenBacklog reports whether a spout emits clearly more than arrives, where neither
+// its source nor a probe would show that input waits.
+func MayHaveUnseenBacklog(c *instrumentation.Component) bool {
+	const clearlyMore = 1.5
+	offered, gauged := c.Source.Offered.Get()
+	if _, counted := c.Source.Backlog.Get(); !gauged || counted {
+		return false
+	}
+	a := c.Activity()
+	_, seen := a.Blocked.Get()
+	return !seen && a.Out-a.Failed > clearlyMore*offered+1
+}

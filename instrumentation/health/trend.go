@@ -57,6 +57,8 @@ func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
 	for i := range t.Components {
 		if c := &t.Components[i]; c.Source.Fault != "" {
 			tr.silence = fmt.Sprintf("the input of %s is unknown: %s", c.Name, c.Source.Fault)
+		} else if MayHaveUnseenBacklog(c) {
+			tr.silence = c.Name + " emits more than it is offered, and its backlog is unknown"
 		}
 	}
 	tr.now, tr.goal = now, t.Goal

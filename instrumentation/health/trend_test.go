@@ -142,6 +142,19 @@ func TestReadingsThatAreLostDuringAWarmUpAreAtFault(t *testing.T) {
 	}
 }
 
+func TestASpoutThatEmitsMoreThanArrivesMayHaveABacklogThatNothingShows(t *testing.T) {
+	for offered, want := range map[float64]bool{0: true, 95: false} {
+		trend, topology := newClockedTrend(), pipeline(offered, 100, 0)
+		spout := &topology.Components[0]
+		spout.Source.Backlog = instrumentation.Maybe[float64]{}
+		spout.Executors[0].Reading.Blocked = instrumentation.Maybe[float64]{}
+		trend.see(topology, 1)
+		if doubt := trend.Doubt(); (doubt != "") != want {
+			t.Errorf("at %v/s offered: got %q", offered, doubt)
+		}
+	}
+}
+
 func TestABacklogRecoversOnceItIsWithinTheGoal(t *testing.T) {
 	// The backlog is a minute's worth, and falls by 100 a second.
 	s, _ := Take(pipeline(100, 200, 12_000), time.Unix(0, 0))

@@ -233,7 +233,7 @@ func (p *Plan) MayShrink() bool {
 			a.Failed > health.Noticeable*a.Out {
 			return false
 		}
-		if p.Components[s.Stage].Source.Fault != "" {
+		if c := &p.Components[s.Stage]; c.Source.Fault != "" || health.MayHaveUnseenBacklog(c) {
 			return false
 		}
 	}
