@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/instrumentation/health"
 	"github.com/weir-sidecar/weir/plugins"
 	"github.com/weir-sidecar/weir/policies/internal/prose"
 )
@@ -149,11 +150,7 @@ func allowedWorkers(t *instrumentation.Topology, c Cluster, wanted int) (allowed
 }
 
 func (s *extraWorkerSizer) remove(t *instrumentation.Topology, now time.Time, p *plugins.Proposal, needed int) {
-	mayNeedMore := slices.Contains(
-		[]plugins.Reason{plugins.FallingBehind, plugins.CatchingUp, plugins.NoData},
-		p.Reason,
-	)
-	if needed >= t.Elastic.Assigned || mayNeedMore || slices.ContainsFunc(p.Targets, Restarts) {
+	if needed >= t.Elastic.Assigned || slices.ContainsFunc(p.Targets, Restarts) || mayNeedMore(t, now) {
 		s.tooManySince = time.Time{}
 		return
 	}
@@ -172,6 +169,13 @@ func (s *extraWorkerSizer) remove(t *instrumentation.Topology, now time.Time, p 
 	addTarget(p, extraWorkers(t, s.most), plugins.Overprovisioned)
 	addSentence(p, "Go from %d to %s, as it has not needed more of late.",
 		t.Elastic.Assigned, prose.Plural(s.most, "extra worker"))
+}
+
+// mayNeedMore is true while input waits, whatever the cause, and while workers are on their way.
+func mayNeedMore(t *instrumentation.Topology, now time.Time) bool {
+	sample, fault := health.Take(t, now)
+	isPending := len(t.Outcomes) > 0 && t.Outcomes[len(t.Outcomes)-1].Result == instrumentation.Pending
+	return fault != "" || sample.Behind || isPending && t.ExtraWorkersUp() < t.Elastic.Assigned
 }
 
 func extraWorkers(t *instrumentation.Topology, count int) instrumentation.Target {

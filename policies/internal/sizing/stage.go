@@ -25,7 +25,8 @@ func Bounds(t *instrumentation.Topology, c *instrumentation.Component) (least, m
 	if c.Tasks > 0 {
 		most = min(most, c.Tasks)
 	}
-	if c.Spare && !c.Narrowable {
+	// Idle executors cost too little to restart an elastic topology's base workers for.
+	if (c.Spare || t.Elastic.Max > 0) && !c.Narrowable {
 		return min(max(t.Limits.Executors.Clamp(1), len(c.Executors)), most), most
 	}
 	return min(t.Limits.Executors.Clamp(1), most), most
