@@ -1,5 +1,5 @@
-// Command demo overloads a word count on a real Storm cluster, and shows Weir
-// resizing it. It exits 0 only if the topology kept up afterwards.
+// Command demo overloads a word count on a real Storm cluster, and shows Weir adding and
+// removing workers. It exits 0 only if the topology kept up afterwards, and never stopped.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -31,20 +32,19 @@ warm_up: 3s
 topologies:
   - match: wordcount
     mode: apply
-    stateless: [count]
     policy: ds2
     options: {catch_up: 30s, confirm: 6s}
-    limits: {workers: {min: 2}, shrink_delay: 12s, settle: 10s}
+    limits: {shrink_delay: 12s, settle: 10s}
 `
 
+// longestGap is the pause in the output from which the job counts as stopped.
+const longestGap = time.Second
+
 func main() {
-	stormYAML := map[string]any{
-		"weir.spare.tasks": 24, "weir.spare.topologies": []string{name}, "weir.spare.components": []string{"count"},
-	}
 	stay := flag.Bool("stay", false, "stay up afterwards, and take loads from standard input")
 	flag.Parse()
 	os.Exit(
-		rig.Main(24*time.Hour, devcluster.Options{Settings: stormYAML}, func(ctx context.Context, r *rig.Rig) error {
+		rig.Main(24*time.Hour, devcluster.Options{Scheduler: true}, func(ctx context.Context, r *rig.Rig) error {
 			return run(ctx, r, *stay)
 		}),
 	)
@@ -59,7 +59,14 @@ func run(whole context.Context, r *rig.Rig, stay bool) (err error) {
 	}
 	defer func() { err = errors.Join(err, sidecar.Stop(syscall.SIGTERM)) }()
 	fmt.Println("Submitting a word count that knows nothing of Weir. Its bolts wait as if on a database.")
-	driver, err := r.Submit(ctx, rig.Sample{Name: name, Class: samples.WordCount, Flags: []string{"--workers", "2"}})
+	driver, err := r.Submit(ctx, rig.Sample{
+		Name: name, Class: samples.WordCount,
+		Flags: strings.Fields("--split-executors 2 --split-wait 8ms --count-executors 2"),
+		Settings: map[string]any{
+			// count takes ticks, so it gets spare executors only if it is named.
+			"weir.elastic.workers": 3, "weir.spare.components": []string{"count"}, "samples.gaps": "count",
+		},
+	})
 	if err != nil {
 		return err
 	}
@@ -71,33 +78,29 @@ func run(whole context.Context, r *rig.Rig, stay bool) (err error) {
 	if err != nil {
 		return err
 	}
+	before := s.figures
 	peak, err := s.play(ctx, peakRate, "The load rises sixfold, to %d a second.", func(t api.Topology) bool {
-		return bolts(t) > bolts(quiet)
+		return len(t.Workers) > len(quiet.Workers)
 	})
 	if err != nil {
 		return err
 	}
 	end, err := s.play(ctx, quietRate, "The load falls back to %d a second.", func(t api.Topology) bool {
-		return bolts(t) < bolts(peak)
+		return len(t.Workers) == len(quiet.Workers)
 	})
 	if err != nil {
 		return err
 	}
-	fmt.Printf(
-		"\nThe topology kept up. Its bolts went from %d executors to %d and back to %d, in %d rebalances; "+
-			"%d tuples were acked and %d failed.\n",
-		bolts(quiet),
-		bolts(peak),
-		bolts(end),
-		len(end.Actions),
-		s.figures.Acked,
-		s.figures.Failed,
-	)
+	gap, _ := s.figures.Since(before).Gaps.Quantile(1)
+	if gap >= longestGap || end.Workers[0].PID != quiet.Workers[0].PID {
+		return fmt.Errorf("the topology stopped: its longest gap was %s, or its base worker was restarted", gap)
+	}
+	fmt.Printf("\nThe topology kept up. It went from %d worker to %d and back, with no restart.\n"+
+		"The longest gap in its output was %s; %d tuples were acked and %d failed.\n",
+		len(quiet.Workers), len(peak.Workers), gap, s.figures.Acked, s.figures.Failed)
 	if stay {
 		return s.host(whole, os.Stdin)
 	}
 	fmt.Println(`"make demo STAY=1" stays up, for you to vary the load and the policy.`)
 	return nil
 }
-
-func bolts(t api.Topology) int { return t.Executors["split"] + t.Executors["count"] }

@@ -16,7 +16,7 @@ import (
 
 const (
 	rowEvery  = 3 * time.Second
-	rowFormat = "%5s  %9s  %11s  %7s  %8s  %5s  %5s\n"
+	rowFormat = "%5s  %9s  %11s  %7s  %8s  %7s  %5s\n"
 	textWidth = 100
 )
 
@@ -41,7 +41,7 @@ func (s *show) play(
 	resized func(api.Topology) bool,
 ) (api.Topology, error) {
 	fmt.Fprintf(s.out, "\n"+headline+"\n", rate)
-	fmt.Fprintf(s.out, rowFormat, "time", "offered/s", "processed/s", "backlog", "p99", "split", "count")
+	fmt.Fprintf(s.out, rowFormat, "time", "offered/s", "processed/s", "backlog", "p99", "workers", "split")
 	err := s.driver.SetRate(float64(rate))
 	if err == nil {
 		s.figures, err = s.driver.Read()
@@ -83,8 +83,18 @@ func (s *show) row(ctx context.Context) (t api.Topology, keepsUp bool, err error
 	}
 	fmt.Fprintf(s.out, rowFormat, fmt.Sprintf("%.0fs", time.Since(s.started).Seconds()),
 		fmt.Sprintf("%.0f", span.OfferedRate), fmt.Sprintf("%.0f", span.AckRate), fmt.Sprint(span.Backlog), p99,
-		fmt.Sprint(t.Executors["split"]), fmt.Sprint(t.Executors["count"]))
+		fmt.Sprint(len(t.Workers)), fmt.Sprint(widthOf(t, "split")))
 	return t, span.AckRate > 0 && float64(span.Backlog) < span.OfferedRate/2, nil
+}
+
+// widthOf returns how many executors of a stage get tuples.
+func widthOf(t api.Topology, stage string) int {
+	for _, c := range t.Components {
+		if c.Name == stage {
+			return c.Width
+		}
+	}
+	return 0
 }
 
 // narrate prints each new decision and outcome.

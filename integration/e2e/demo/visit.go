@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// highestRate is about what the spare tasks can carry.
-const highestRate = 5000
+// highestRate is about what the executors of all four workers can carry.
+const highestRate = 1800
 
 // host lets a visitor set the load, until the input or ctx ends.
 func (s *show) host(ctx context.Context, input io.Reader) error {
