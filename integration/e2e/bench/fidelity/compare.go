@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"strings"
 	"time"
@@ -10,35 +10,23 @@ import (
 	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 )
 
-// phases are fixed beforehand, and lie clear of the restarts that the steps should cause.
-var phases = []struct {
-	name     string
-	from, to time.Duration
-}{
-	{"quiet", 0, 60 * time.Second},
-	{"overloaded", 60 * time.Second, 80 * time.Second},
-	{"catching up", 110 * time.Second, 160 * time.Second},
-	{"busy", 220 * time.Second, 270 * time.Second},
-	{"too large", 280 * time.Second, 340 * time.Second},
-	{"quiet again", 410 * time.Second, duration},
-}
-
-func compare(w io.Writer, measured, simulated, predicted series) error {
-	fmt.Fprintln(w, "\n   AT    THROUGHPUT/S        BACKLOG         P99 MS   (real, then simulated)")
+// compare prints the two runs side by side, every ten seconds, and judges them.
+func (e experiment) compare(board *scoreboard.Board, measured, simulated series) {
+	fmt.Println("\n   AT    THROUGHPUT/S        BACKLOG         P99 MS   (real, then simulated)")
 	for i, p := range measured.points {
-		q := simulated.points[i]
-		if !q.known {
-			fmt.Fprintf(w, "%4.0fs %7.0f %7s %7.0f %7s %7.0f %7s\n",
-				float64(i+1)*interval.Seconds(), p.throughput, "-", p.backlog, "-", p.p99, "-")
-			continue
+		switch q, at := simulated.points[i], time.Duration(i+1)*e.interval; {
+		case at%(10*time.Second) != 0:
+		case q.known:
+			fmt.Printf("%4.0fs %7.0f %7.0f %7.0f %7.0f %7.0f %7.0f\n",
+				at.Seconds(), p.throughput, q.throughput, p.backlog, q.backlog, p.p99, q.p99)
+		default:
+			fmt.Printf("%4.0fs %7.0f %7s %7.0f %7s %7.0f %7s\n",
+				at.Seconds(), p.throughput, "-", p.backlog, "-", p.p99, "-")
 		}
-		fmt.Fprintf(w, "%4.0fs %7.0f %7.0f %7.0f %7.0f %7.0f %7.0f\n",
-			float64(i+1)*interval.Seconds(), p.throughput, q.throughput, p.backlog, q.backlog, p.p99, q.p99)
 	}
 
-	var board scoreboard.Board
-	board.Judge("Decisions", "simulated: "+simulated.decisions(), "real: "+measured.decisions(), "the same",
-		simulated.decisions() == measured.decisions())
+	board.Judge("Decisions, "+e.name, "simulated: "+simulated.decisions(), "real: "+measured.decisions(),
+		"the same", simulated.decisions() == measured.decisions())
 	board.Report("Their times", "simulated: "+simulated.times(), "real: "+measured.times())
 	near := func(what string, simulated, measured float64) {
 		board.Judge(what, fmt.Sprintf("simulated: %.0f", simulated), fmt.Sprintf("real: %.0f", measured), "within 10%",
@@ -46,11 +34,8 @@ func compare(w io.Writer, measured, simulated, predicted series) error {
 	}
 	near("Backlog, peak", simulated.peakBacklog, measured.peakBacklog)
 	near("Backlog, mean", simulated.meanBacklog(simulated), measured.meanBacklog(simulated))
-	board.Report(fmt.Sprintf("  with another deployment's pause, %s", predicted.meanPause()),
-		fmt.Sprintf("simulated: peak %.0f, mean %.0f", predicted.peakBacklog, predicted.meanBacklog(predicted)),
-		fmt.Sprintf("real: peak %.0f, mean %.0f", measured.peakBacklog, measured.meanBacklog(predicted)))
-	for _, phase := range phases {
-		p, q := measured.mean(phase.from, phase.to), simulated.mean(phase.from, phase.to)
+	for _, phase := range e.phases {
+		p, q := e.mean(measured, phase), e.mean(simulated, phase)
 		near("Throughput/s, "+phase.name, q.throughput, p.throughput)
 		board.Judge(
 			"p99, "+phase.name,
@@ -60,11 +45,10 @@ func compare(w io.Writer, measured, simulated, predicted series) error {
 			q.p99 <= 2*p.p99 && p.p99 <= 2*q.p99,
 		)
 	}
-	return board.Print(w)
 }
 
-func (s series) mean(from, to time.Duration) (mean point) {
-	points := s.points[from/interval : to/interval]
+func (e experiment) mean(s series, of phase) (mean point) {
+	points := s.points[of.from/e.interval : of.to/e.interval]
 	for _, p := range points {
 		mean.throughput += p.throughput / float64(len(points))
 		mean.p99 += p.p99 / float64(len(points))
@@ -87,7 +71,7 @@ func (s series) decisions() string {
 	var words []string
 	for _, a := range s.actions {
 		for _, t := range a.Targets {
-			words = append(words, fmt.Sprintf("%s %v>%v", t.Subject, t.From, t.To))
+			words = append(words, fmt.Sprintf("%s %v>%v", cmp.Or(t.Subject, t.Knob.Label()), t.From, t.To))
 		}
 		words = append(words, fmt.Sprintf("(%s, %s)", a.Reason, a.Verdict))
 	}

@@ -4,10 +4,15 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/weir-sidecar/weir/instrumentation"
+	"github.com/weir-sidecar/weir/integration/e2e/bench/internal/scoreboard"
 	"github.com/weir-sidecar/weir/integration/e2e/internal/rig"
 	"github.com/weir-sidecar/weir/integration/internal/devcluster"
 	"github.com/weir-sidecar/weir/integration/sim"
@@ -16,27 +21,14 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-// What both sides are given. All else is at Weir's defaults.
-const (
-	name        = "pipeline"
-	interval    = 10 * time.Second
-	duration    = 450 * time.Second
-	drain       = 10 * time.Second
-	shrinkDelay = time.Minute
-	parseCost   = 10 * time.Millisecond
-	storeCost   = 5 * time.Millisecond
-	tasks       = 24
-	maxPending  = 200
-)
-
-var steps = []sim.Point{{At: 0, Rate: 60}, {At: 60 * time.Second, Rate: 360}, {At: 270 * time.Second, Rate: 60}}
-
 // series is one side's run. It has a point at the end of each interval.
 type series struct {
 	points      []point
 	peakBacklog float64
 	actions     []api.Action
 	start       time.Time
+	// grewAt is when a second worker first ran.
+	grewAt time.Time
 }
 
 // point is not known for a simulated topology that is down, as it has no readings.
@@ -49,28 +41,76 @@ func main() {
 	if plugins.ServeBuiltin(ds2.New()) {
 		return
 	}
-	os.Exit(rig.Main(duration+8*time.Minute, devcluster.Options{}, func(ctx context.Context, r *rig.Rig) error {
-		pause, err := measurePause(ctx, r)
-		if err != nil {
-			return err
+	only := flag.String("only", "restarts,elastic", "the experiments to run")
+	flag.Parse()
+	wanted := func(e experiment) bool { return slices.Contains(strings.Split(*only, ","), e.name) }
+	options := devcluster.Options{Scheduler: wanted(elastic)}
+	os.Exit(rig.Main(20*time.Minute, options, func(ctx context.Context, r *rig.Rig) error {
+		var board scoreboard.Board
+		if wanted(restarts) {
+			if err := compareRestarts(ctx, r, &board); err != nil {
+				return err
+			}
 		}
-		predicted, err := simulate(ctx, pause)
-		if err != nil {
-			return err
+		if wanted(elastic) {
+			if err := compareExtraWorkers(ctx, r, &board); err != nil {
+				return err
+			}
 		}
-		fmt.Printf("Running the load steps for %s.\n", duration)
-		measured, err := measure(ctx, r)
-		if err != nil {
-			return err
-		}
-		// The pause is an input of the simulator, which has no model of a JVM's start. From one
-		// restart to the next it differs by a second or two, and that is shown apart.
-		simulated, err := simulate(ctx, measured.meanPause())
-		if err != nil {
-			return err
-		}
-		return compare(os.Stdout, measured, simulated, predicted)
+		return board.Print(os.Stdout)
 	}))
+}
+
+// compareRestarts gives the simulator the real pause, as it has no model of a JVM's start.
+// From one restart to the next that differs by a second or two, which is shown apart.
+func compareRestarts(ctx context.Context, r *rig.Rig, board *scoreboard.Board) error {
+	pause, err := restarts.measurePause(ctx, r)
+	if err != nil {
+		return err
+	}
+	predicted, err := restarts.simulate(ctx, sim.Cluster{RestartPause: pause})
+	if err != nil {
+		return err
+	}
+	measured, err := restarts.measure(ctx, r)
+	if err != nil {
+		return err
+	}
+	simulated, err := restarts.simulate(ctx, sim.Cluster{RestartPause: measured.meanPause()})
+	if err != nil {
+		return err
+	}
+	restarts.compare(board, measured, simulated)
+	board.Report(fmt.Sprintf("Backlog with another deployment's pause, %s", predicted.meanPause()),
+		fmt.Sprintf("simulated: peak %.0f, mean %.0f", predicted.peakBacklog, predicted.meanBacklog(predicted)),
+		fmt.Sprintf("real: peak %.0f, mean %.0f", measured.peakBacklog, measured.meanBacklog(predicted)))
+	return nil
+}
+
+// compareExtraWorkers likewise gives it the time that the first real one took to start.
+func compareExtraWorkers(ctx context.Context, r *rig.Rig, board *scoreboard.Board) error {
+	measured, err := elastic.measure(ctx, r)
+	if err != nil {
+		return err
+	}
+	if len(measured.actions) == 0 || measured.grewAt.IsZero() {
+		return fmt.Errorf("no extra worker came, after %q", measured.decisions())
+	}
+	start := measured.grewAt.Sub(measured.actions[0].At).Round(100 * time.Millisecond)
+	simulated, err := elastic.simulate(ctx, sim.Cluster{Elastic: true, LiveKnobs: true, WorkerStart: start})
+	if err != nil {
+		return err
+	}
+	board.Report("An extra worker's start", start.String(), "-")
+	elastic.compare(board, measured, simulated)
+	return nil
+}
+
+// resizes leaves out the changes of live knobs, whose number goes by the noise.
+func resizes(actions []api.Action) []api.Action {
+	return slices.DeleteFunc(slices.Clone(actions), func(a api.Action) bool {
+		return a.Targets[0].Knob.Spec().Lifetime != instrumentation.Once
+	})
 }
 
 func (s series) meanPause() (pause time.Duration) {

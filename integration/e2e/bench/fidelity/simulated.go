@@ -12,45 +12,36 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
-func simulate(ctx context.Context, pause time.Duration) (series, error) {
-	stage := func(name string, cost time.Duration, tasks int, inputs ...string) sim.Component {
-		return sim.Component{
-			Name:        name,
-			Inputs:      inputs,
-			Grouping:    "shuffle",
-			Executors:   1,
-			Tasks:       tasks,
-			Cost:        cost,
-			Selectivity: 1,
-		}
+func (e experiment) simulate(ctx context.Context, cluster sim.Cluster) (series, error) {
+	components := []sim.Component{
+		{Name: "source", Grouping: "shuffle", Executors: 1, Tasks: 1, Cost: 20 * time.Microsecond, Selectivity: 1},
+	}
+	for i, stage := range e.stages {
+		components = append(components, sim.Component{
+			Name: stage.name, Inputs: []string{components[i].Name}, Grouping: "shuffle",
+			Executors: stage.executors, Tasks: stage.tasks, Cost: stage.cost, Selectivity: 1,
+		})
 	}
 	s := series{start: time.Now()}
-	engine := sim.New(sim.Cluster{Duration: duration, Interval: interval, RestartPause: pause}, []sim.Topology{
-		{
-			Name:       name,
-			Workers:    1,
-			MaxPending: maxPending,
-			Load:       sim.Load{Points: steps},
-			Components: []sim.Component{
-				stage("source", 20*time.Microsecond, 1),
-				stage("parse", parseCost, tasks, "source"),
-				stage("store", storeCost, tasks, "parse"),
-			},
-		},
+	cluster.Duration, cluster.Interval = e.duration, e.interval
+	engine := sim.New(cluster, []sim.Topology{
+		{Name: e.name, Workers: 1, MaxPending: maxPending, Load: sim.Load{Points: e.steps}, Components: components},
 	}, s.start)
-	c, entry := config.Default(), config.DefaultTopology(name)
-	entry.Policy, entry.Mode, entry.Drain, entry.Limits.ShrinkDelay = "ds2", config.Apply, new(drain), shrinkDelay
+	c, entry := config.Default(), config.DefaultTopology(e.name)
+	entry.Policy, entry.Mode, entry.Drain, entry.Limits.ShrinkDelay = "ds2", config.Apply, new(drain), e.shrinkDelay
+	c.Interval = e.interval
 	c.Topologies = []config.Topology{entry}
 	loop, err := sidecar.New(sidecar.Options{Config: c, Engine: engine, Builtins: []plugins.Policy{ds2.New()}})
 	if err != nil {
 		return s, err
 	}
 	err = loop.Drive(ctx, func(status api.Status) bool {
-		t := status.Topologies[name]
+		t := status.Topologies[e.name]
 		backlog, known := t.Backlog.Get()
-		s.points, s.actions = append(s.points, point{known, t.Acked.Or(0), backlog, t.P99.Or(0)}), t.Actions
-		return engine.Elapsed() < duration
+		s.points = append(s.points, point{known, t.Acked.Or(0), backlog, t.P99.Or(0)})
+		s.actions = resizes(t.Actions)
+		return engine.Elapsed() < e.duration
 	})
-	s.peakBacklog = engine.Scores()[name].PeakBacklog
+	s.peakBacklog = engine.Scores()[e.name].PeakBacklog
 	return s, err
 }
