@@ -3,7 +3,12 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -126,4 +131,104 @@ func TestTuplesFlowWhenAnythingFailsAroundExtraWorkers(t *testing.T) {
 	if end.Failed > 50 || j.awaitWorkers(1).Workers[0].PID != base {
 		t.Errorf("%d tuples failed, or the base worker was restarted", end.Failed)
 	}
+}
+
+func TestAnElasticJobOutlastsZooKeeperAndARebalance(t *testing.T) {
+	sample := rig.Sample{
+		Name: "lasting", Class: samples.Pipeline, Rate: 100,
+		Settings: map[string]any{"weir.elastic.workers": 2, "topology.message.timeout.secs": 5},
+	}
+	j := submit(t, startSidecar(t, scaledByHand), sample, twoSpreadStages)
+	base := j.awaitWorkers(1).Workers[0].PID
+	j.command(0, "scale lasting --workers 2")
+	j.awaitWorkers(2)
+
+	t.Log("ZooKeeper hangs while a worker is added.")
+	j.command(0, "scale lasting --workers 3")
+	check(t, shared.Cluster.SignalDaemon("zookeeper", syscall.SIGSTOP))
+	resume := sync.OnceFunc(func() { check(t, shared.Cluster.SignalDaemon("zookeeper", syscall.SIGCONT)) })
+	defer resume()
+	j.awaitMoreAcks()
+	j.awaitMoreAcks()
+	resume()
+	if j.awaitWorkers(3).Workers[0].PID != base || must(j.Read())(t).Failed != 0 {
+		t.Error("the base worker was restarted, or tuples failed")
+	}
+
+	t.Log("The base workers are rebalanced beside an extra one.")
+	j.command(0, "scale lasting --workers 2")
+	j.awaitWorkers(2)
+	j.command(0, "scale lasting --workers 4 --force", "workers from 1 to 3")
+	if after := j.awaitWorkers(4); after.ExtraWorkers() != 1 {
+		t.Errorf("the workers are %+v", after.Workers)
+	}
+	j.awaitMoreAcks()
+	check(t, j.SetRate(0))
+	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool { return r.Completed == r.Offered })
+}
+
+func TestAnExtraWorkerIsKilledWhileItStartsAndWhileItIsEmptied(t *testing.T) {
+	sample := rig.Sample{
+		Name: "killed", Class: samples.Pipeline, Rate: 100,
+		Settings: map[string]any{"weir.elastic.workers": 1, "topology.message.timeout.secs": 5},
+	}
+	j := submit(t, startSidecar(t, scaledByHand), sample, twoSpreadStages)
+	first := j.awaitWorkers(1)
+	base := first.Workers[0].PID
+
+	j.command(0, "scale killed --workers 2")
+	// A worker writes this file before it has any executor.
+	files := filepath.Join(shared.Cluster.Dir, "supervisor-*", "workers-artifacts", first.ID, "*", "worker.pid")
+	findNew := func() (int, error) {
+		paths, err := filepath.Glob(files)
+		for _, path := range paths {
+			text, _ := os.ReadFile(path)
+			if pid, _ := strconv.Atoi(string(text)); pid > 0 && pid != base.Or(0) {
+				return pid, nil
+			}
+		}
+		return 0, err
+	}
+	starting := must(rig.Await(bounded(t), "a new worker", findNew, func(pid int) bool { return pid > 0 }))(t)
+	check(t, syscall.Kill(starting, syscall.SIGKILL))
+	extra := j.awaitWorkers(2).Workers[1]
+
+	j.command(0, "scale killed --workers 1")
+	check(t, syscall.Kill(extra.PID.Or(0), syscall.SIGKILL))
+	// The removal fails if the senders have not yet noticed, as the worker may then hold tuples.
+	ended := j.await("the action to end", func(t api.Topology) bool {
+		return rig.Exact(t) && t.Actions[len(t.Actions)-1].Result != instrumentation.Pending
+	})
+	t.Log(ended.Actions[len(ended.Actions)-1].Outcome)
+	j.awaitMoreAcks()
+	check(t, j.SetRate(0))
+	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool { return r.Completed == r.Offered })
+	if j.await("readings", rig.Exact).Workers[0].PID != base {
+		t.Error("the base worker was restarted")
+	}
+}
+
+func TestAnElasticJobRunsOnWithoutWeirsScheduler(t *testing.T) {
+	sample := rig.Sample{
+		Name: "orphan", Class: samples.Pipeline, Rate: 100,
+		Settings: map[string]any{"weir.elastic.workers": 2, "topology.message.timeout.secs": 5},
+	}
+	j := submit(t, startSidecar(t, scaledByHand), sample, twoSpreadStages)
+	j.awaitWorkers(1)
+	j.command(0, "scale orphan --workers 2")
+	j.awaitWorkers(2)
+
+	restartNimbusWith := func(settings []byte) {
+		check(t, os.WriteFile(shared.StormYAML(), settings, 0o600))
+		check(t, shared.Cluster.RestartNimbus(bounded(t)))
+	}
+	original := must(os.ReadFile(shared.StormYAML()))(t)
+	defer restartNimbusWith(original)
+	restartNimbusWith(bytes.ReplaceAll(original, []byte(rig.Scheduler),
+		[]byte("org.apache.storm.scheduler.DefaultScheduler")))
+
+	j.await("all executors to run", func(t api.Topology) bool { return rig.Exact(t) && t.Executors["parse"] == 12 })
+	j.awaitMoreAcks()
+	check(t, j.SetRate(0))
+	j.awaitFigures("every tuple to be acked", func(r samples.Reading) bool { return r.Completed == r.Offered })
 }
