@@ -46,6 +46,16 @@ func boundedByElastic(t *Topology, _ Target) Bounds {
 	return Bounds{0, float64(t.Elastic.Max), "weir.elastic.workers"}
 }
 
+func resizesSpreadStages(t *Topology, target Target) (list []Target) {
+	for i := range t.Components {
+		if c := &t.Components[i]; c.IsSpread() {
+			from, to := t.ExecutorsWith(c, int(target.From)), t.ExecutorsWith(c, int(target.To))
+			list = append(list, Target{Knob: Executors, Subject: c.Name, From: float64(from), To: float64(to)})
+		}
+	}
+	return list
+}
+
 func describeExtraWorkers(t Target) string {
 	return fmt.Sprintf("extra workers from %v to %v", t.From, t.To)
 }

@@ -3,6 +3,7 @@ package instrumentation
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -20,15 +21,20 @@ const (
 	OfSetting
 )
 
-// Disruption is what a change of a knob restarts.
+// Disruption is what a change of a knob does to a topology's workers.
 type Disruption int
 
 // These are in rising order.
 const (
 	RestartsNothing Disruption = iota
+	// ChangesWorkers starts or stops workers beside those that run on. One that stops is emptied first.
+	ChangesWorkers
 	RestartsWorker
 	RestartsTopology
 )
+
+// Restarts reports whether a running worker is restarted, which costs budget and loses what it holds in memory.
+func (d Disruption) Restarts() bool { return d >= RestartsWorker }
 
 // Lifetime is how long a knob keeps the value that it was given.
 type Lifetime int
@@ -68,6 +74,10 @@ type KnobSpec struct {
 	Current func(*Topology, Target) (value float64, exists bool)
 	// Bounds, unless nil, returns the values that the knob can take on a subject that has it.
 	Bounds func(*Topology, Target) Bounds
+	// OtherWorkers is set if the knob counts workers, and returns those that it leaves out. Limits count them all.
+	OtherWorkers func(*Topology) int
+	// Resizes is set if the knob decides how many executors run, and returns that effect as targets of [Executors].
+	Resizes func(*Topology, Target) []Target
 	// Missing says in a clause why a target is not in force, or returns "".
 	Missing func(*Topology, Target) string
 	// Describe words a target so that it can follow "take".
@@ -86,16 +96,19 @@ const MaxSize = 1_000_000
 var knobTable = map[Knob]*KnobSpec{
 	Executors: {
 		Subject: OfComponent, Disruption: RestartsTopology, IsSize: true, Reversible: true, Whole: true,
-		Current: currentExecutors, Bounds: boundedByTasks,
+		Current: currentExecutors, Bounds: boundedByTasks, Resizes: resizesItsSubject,
 		Missing: missingSize(currentExecutors), Describe: describeSize,
 	},
 	Workers: {
 		Subject: OfTopology, Disruption: RestartsTopology, IsSize: true, Reversible: true, Whole: true,
-		Current: currentWorkers, Missing: missingSize(currentWorkers), Describe: describeSize,
+		Current: currentWorkers, Bounds: fixedBounds(1, MaxSize, "the need for one base worker"),
+		OtherWorkers: func(t *Topology) int { return t.Elastic.Assigned },
+		Missing:      missingSize(currentWorkers), Describe: describeSize,
 	},
 	ExtraWorkers: {
-		Subject: OfTopology, IsSize: true, Reversible: true, Exclusive: true, Whole: true,
+		Subject: OfTopology, Disruption: ChangesWorkers, IsSize: true, Reversible: true, Exclusive: true, Whole: true,
 		Current: currentExtraWorkers, Bounds: boundedByElastic,
+		OtherWorkers: (*Topology).BaseWorkers, Resizes: resizesSpreadStages,
 		Missing: missingSize(currentExtraWorkers), Describe: describeExtraWorkers,
 	},
 	Setting: {
@@ -164,12 +177,25 @@ var unknownKnob = &KnobSpec{
 	Describe:   describeSize,
 }
 
+// AllKnobs returns those in the table, by name.
+func AllKnobs() []Knob { return slices.Sorted(maps.Keys(knobTable)) }
+
 // Spec returns the knob's row of the table. The caller must not change it.
 func (k Knob) Spec() *KnobSpec { return cmp.Or(knobTable[k], unknownKnob) }
 
 // Current returns the value of a target's knob now, and whether its subject has that knob.
 func (t *Topology) Current(target Target) (value float64, exists bool) {
 	return target.Knob.Spec().Current(t, target)
+}
+
+// Resizes returns the changes of executors that some targets bring about.
+func (t *Topology) Resizes(targets ...Target) (list []Target) {
+	for _, target := range targets {
+		if resizes := target.Knob.Spec().Resizes; resizes != nil {
+			list = append(list, resizes(t, target)...)
+		}
+	}
+	return list
 }
 
 // FirstMissing says in a clause why the first target that is not in force is not, or returns "".
@@ -199,10 +225,13 @@ func (t *Topology) SubjectOf(target Target) (*Worker, *Component) {
 	}
 }
 
+// Label names a knob in a sentence.
+func (k Knob) Label() string { return strings.ReplaceAll(string(k), "_", " ") }
+
 // Label names a target's knob and subject in a sentence.
 func (t Target) Label() string {
 	if t.Subject == "" {
-		return strings.ReplaceAll(string(t.Knob), "_", " ")
+		return t.Knob.Label()
 	}
 	return fmt.Sprintf("%s of %s", t.Knob, t.Subject)
 }

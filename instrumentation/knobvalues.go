@@ -17,6 +17,8 @@ func currentExecutors(t *Topology, target Target) (float64, bool) {
 	return 0, false
 }
 
+func resizesItsSubject(_ *Topology, target Target) []Target { return []Target{target} }
+
 func currentWorkers(t *Topology, target Target) (float64, bool) {
 	return float64(t.BaseWorkers()), target.Subject == ""
 }

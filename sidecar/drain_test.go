@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins/engine"
+	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/config"
 )
 
@@ -109,12 +110,66 @@ func TestAChangeThatFailsAfterItsDrainOpensTheSpoutsAndCostsNoBudget(t *testing.
 func TestAPauseEndsADrain(t *testing.T) {
 	b, drain := beginDrain(t)
 	b.sidecar.setPaused("job", true)
-	// Once without waiting for the loop, and once after it.
-	if first, second := <-drain.ended, <-drain.ended; first || second {
+	if <-drain.ended {
 		t.Error("the spouts stay closed")
 	}
+	eventually(t, "the action to end", func() bool { return b.sidecar.record("job").Pending() == nil })
 	b.wantChanges(0)
 	b.wantAction(instrumentation.Failed, "not_received", "paused", 0)
+}
+
+// beginRemoval has an operator take an elastic topology from three workers to one.
+func beginRemoval(t *testing.T) (_ *bench, scale func(workers int) api.Scaled, drains chan *fakeDrain) {
+	e := drainingEngine{drains: make(chan *fakeDrain, 9)}
+	b := newBench(t, config.Apply, func(o *Options) {
+		e.fakeEngine = o.Engine.(*fakeEngine)
+		o.Engine = e
+	})
+	b.edit = func(s *instrumentation.Snapshot) {
+		job := &s.Topologies[0]
+		job.Knobs = append(job.Knobs, instrumentation.Workers, instrumentation.ExtraWorkers)
+		job.Elastic = instrumentation.Elastic{Max: 2, Assigned: 2}
+		job.Workers = []instrumentation.Worker{{ID: "base"}, {ID: "a", Extra: true}, {ID: "b", Extra: true}}
+	}
+	b.expect("steady")
+	scale = func(workers int) api.Scaled {
+		answer, err := b.sidecar.Scale(t.Context(), api.Scale{Topology: "job", Workers: workers})
+		check(t, err)
+		return answer
+	}
+	if answer := scale(1); !answer.Sent {
+		t.Fatalf("the removal was refused: %+v", answer)
+	}
+	return b, scale, e.drains
+}
+
+func TestAnOperatorReplacesARemovalThatIsStillDraining(t *testing.T) {
+	b, scale, drains := beginRemoval(t)
+	first := <-drains
+	if answer := scale(2); !answer.Sent {
+		t.Fatalf("it was refused: %+v", answer)
+	}
+	if len(first.ended) != 1 || <-first.ended {
+		t.Fatal("the first drain still keeps both workers closed")
+	}
+	close(first.done)
+	if !(<-drains).finish(engine.DrainResult{Empty: true}) {
+		t.Error("the second change was not sent")
+	}
+	b.wantChanges(1)
+	if target := b.changes[0].Targets[0]; target.From != 2 || target.To != 1 {
+		t.Errorf("the engine got %+v", target)
+	}
+}
+
+func TestAnOperatorKeepsTheWorkersThatAreBeingEmptied(t *testing.T) {
+	b, scale, drains := beginRemoval(t)
+	scale(3)
+	if (<-drains).finish(engine.DrainResult{Empty: true}) {
+		t.Error("they stay closed")
+	}
+	b.wantChanges(0)
+	b.wantAction(instrumentation.Failed, "not_received", "present sizes", 0)
 }
 
 func TestTheNextSidecarBeginsAnInterruptedDrainAgain(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -139,6 +140,35 @@ func TestNoTypeHasMoreThan30Methods(t *testing.T) {
 	for name, count := range methods {
 		if count > 30 {
 			t.Errorf("%s has %d", name, count)
+		}
+	}
+}
+
+// The core knows a knob by its row in the table. These have rules or commands of their own.
+var knobsWithOwnRules = []string{"Executors", "Workers", "Setting", "Probe", "Placement", "Priority", "Width"}
+
+func TestTheSidecarNamesAnyOtherKnobInAtMostTwoFiles(t *testing.T) {
+	files := map[string]map[string]bool{}
+	for _, file := range sources(t, "./instrumentation") {
+		for node := range ast.Preorder(file) {
+			if spec, ok := node.(*ast.ValueSpec); ok && spec.Type != nil && types.ExprString(spec.Type) == "Knob" {
+				files["instrumentation."+spec.Names[0].Name] = map[string]bool{}
+			}
+		}
+	}
+	for path, file := range sources(t, "./sidecar/...") {
+		for node := range ast.Preorder(file) {
+			if selector, ok := node.(*ast.SelectorExpr); ok && files[types.ExprString(selector)] != nil {
+				files[types.ExprString(selector)][path] = true
+			}
+		}
+	}
+	if len(files["instrumentation.Executors"]) == 0 {
+		t.Fatal("no knobs were found")
+	}
+	for knob, paths := range files {
+		if len(paths) > 2 && !slices.Contains(knobsWithOwnRules, strings.TrimPrefix(knob, "instrumentation.")) {
+			t.Errorf("%s is named in %q", knob, slices.Sorted(maps.Keys(paths)))
 		}
 	}
 }

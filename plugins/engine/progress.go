@@ -72,10 +72,10 @@ func ProgressByUptime(t *instrumentation.Topology, change PendingChange) Progres
 	switch {
 	case len(change.Targets) == 0:
 		return Progress{Outcome: Observed, Text: "There was nothing to change."}
-	case change.Targets[0].Knob == instrumentation.ExtraWorkers:
-		return progressOfExtraWorkers(t, change)
 	case change.Disruption == instrumentation.RestartsNothing:
 		return progressWithoutRestart(t, change)
+	case change.Disruption == instrumentation.ChangesWorkers:
+		return progressOfExtraWorkers(t, change)
 	case change.Disruption == instrumentation.RestartsWorker:
 		return progressOfWorker(t, change)
 	case change.Targets[0].Knob == instrumentation.Probe:

@@ -17,13 +17,7 @@ func (e *Evidence) repack(factor float64, growing bool) []instrumentation.Target
 	if h == nil || !slices.Contains(e.Knobs, instrumentation.Workers) {
 		return nil
 	}
-	cores := h.Network
-	for _, s := range e.Stages {
-		for _, x := range s.Executors {
-			cores += max(0, x.Reading.CPU.Or(0)-x.Reading.PollingCPU.Or(0))
-		}
-	}
-	cores = h.Fixed + cores*factor
+	cores := h.CoresAt(e.Topology, factor)
 	present, workers := len(e.Workers), len(e.Workers)
 	if machines := h.Fit(cores / fullMachines); growing && machines > h.Present {
 		workers = max(present, h.WorkersOn(machines))

@@ -145,6 +145,15 @@ type Detail struct {
 	Policies map[string]PolicyDetail `json:"policies"`
 	// Previous is what a rollback would bring back, with the options that it was given.
 	Previous *PreviousPolicy `json:"previous"`
+	// Knobs has every knob that a target may name.
+	Knobs map[instrumentation.Knob]Knob `json:"knobs"`
+}
+
+// Knob is what a change of one means for an operator.
+type Knob struct {
+	Restarts bool `json:"restarts"`
+	// Approvable is set if an operator can carry out advice for it. The others need mode apply.
+	Approvable bool `json:"approvable"`
 }
 
 // Busiest names the component with the busiest executor, which if it is Saturated sets the pace.

@@ -121,7 +121,7 @@ func (v *visit) showsOtherVoices() {
 		chromedp.Evaluate[string](`import("./static/decisions.js").then(({ policyCards }) => {
 		const decision = (knob, text) =>
 			({ reason: "steady", text, targets: [{ knob, subject: "split", from: 2, to: 6 }] });
-		return policyCards("clicks", { policies: {}, topology: {
+		return policyCards("clicks", { policies: {}, knobs: { executors: { approvable: true } }, topology: {
 			policy: "mpc", mode: "advise", decision: decision("cap", "Own."), shadows: [], restart_loses: [],
 			also: [{ policy: "ds2", knobs: ["executors"], decision: decision("executors", "Shared.") }],
 			hosts: [{ sidecar: "host-1", decision: decision("weight", "Local.") }],

@@ -82,22 +82,11 @@ func workersForWidths(t *instrumentation.Topology, proposed []instrumentation.Ta
 // The scheduler gives each a machine of its own while there are any.
 func workersForCPU(t *instrumentation.Topology, c Cluster) (needed, toKeep int, cores float64) {
 	h := FindHosting(t, c, false)
-	if h == nil {
+	spreadsCPU := func(stage instrumentation.Component) bool { return stage.IsSpread() && busyCPU(&stage) > 0 }
+	if h == nil || !slices.ContainsFunc(t.Components, spreadsCPU) {
 		return 0, 0, 0
 	}
-	var spread float64
-	cores = h.Network
-	for i := range t.Components {
-		cpu := busyCPU(&t.Components[i])
-		cores += cpu
-		if t.Components[i].IsSpread() {
-			spread += cpu
-		}
-	}
-	if spread == 0 {
-		return 0, 0, 0
-	}
-	cores = h.Fixed + cores*demandFactor(t)
+	cores = h.CoresAt(t, demandFactor(t))
 	baseMachines := map[int]bool{}
 	for _, w := range t.Workers {
 		if !w.Extra {

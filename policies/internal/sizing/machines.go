@@ -104,6 +104,15 @@ type Hosting struct {
 	Network, Fixed float64
 }
 
+// CoresAt returns the cores that a topology takes at so many times its present rate.
+func (h *Hosting) CoresAt(t *instrumentation.Topology, factor float64) float64 {
+	cores := h.Network
+	for i := range t.Components {
+		cores += busyCPU(&t.Components[i])
+	}
+	return h.Fixed + cores*factor
+}
+
 // FindHosting returns nil unless all of the topology's CPU is measured, and its machines are a
 // bound. A topology that is slowed on a full machine has all that it will get there.
 func FindHosting(t *instrumentation.Topology, c Cluster, slowed bool) *Hosting {

@@ -49,6 +49,9 @@ func Narrowed(t *instrumentation.Topology) (*instrumentation.Topology, Widths) {
 func activeFirst(all []instrumentation.Executor) []instrumentation.Executor {
 	isParked := func(e instrumentation.Executor) bool { return e.Parked }
 	isActive := func(e instrumentation.Executor) bool { return !e.Parked }
+	if first := slices.IndexFunc(all, isParked); first < 0 || !slices.ContainsFunc(all[first:], isActive) {
+		return all
+	}
 	return append(slices.DeleteFunc(slices.Clone(all), isParked), slices.DeleteFunc(slices.Clone(all), isActive)...)
 }
 
@@ -167,5 +170,5 @@ func (w Widths) Untranslate(
 
 // Restarts reports whether a target restarts anything.
 func Restarts(t instrumentation.Target) bool {
-	return t.Knob.Spec().Disruption != instrumentation.RestartsNothing
+	return t.Knob.Spec().Disruption.Restarts()
 }

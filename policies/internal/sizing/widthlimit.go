@@ -20,7 +20,7 @@ const (
 	futileReadings = 2
 )
 
-// widthLimiter takes back widenings that bought nothing, which would only crowd whatever a stage waits
+// widthLimiter takes back widenings that did not raise throughput, which would only crowd whatever a stage waits
 // for. The sidecar does as much for restarts. Its zero value is ready.
 type widthLimiter struct {
 	stages  map[string]*widthLimit

@@ -61,6 +61,10 @@ func advised(t api.Topology) api.Decision {
 func printApproval(w io.Writer, topology string, advice api.Decision, losses []string) {
 	changes := slices.DeleteFunc(slices.Clone(advice.Targets), func(t api.Target) bool { return !isApprovable(t) })
 	line(w, "[%s] %s", advice.Reason, advice.Text)
+	if !slices.ContainsFunc(changes, func(t api.Target) bool { return t.Knob.Spec().Disruption.Restarts() }) {
+		line(w, "The change of %s: %s. That restarts nothing.", topology, listTargets(changes))
+		return
+	}
 	line(w, "The change of %s: %s. That restarts workers.", topology, listTargets(changes))
 	for _, loss := range losses {
 		line(w, "It would lose %s.", loss)

@@ -263,32 +263,18 @@ func printNotes(w io.Writer, t api.Topology) {
 func listTargets(list []api.Target) string {
 	var clauses []string
 	for _, t := range list {
-		switch t.Knob {
-		case instrumentation.Restart:
+		switch {
+		case t.Knob == instrumentation.Restart:
 			clauses = append(clauses, "restart worker "+t.Subject)
-		case instrumentation.Placement:
+		case t.Knob == instrumentation.Placement:
 			clauses = append(clauses, t.Subject+" -> "+cmp.Or(t.Node, "any host"))
-		case instrumentation.Width,
-			instrumentation.Rate,
-			instrumentation.InFlight,
-			instrumentation.Cap,
-			instrumentation.Weight:
-			clauses = append(
-				clauses,
-				fmt.Sprintf(
-					"%s of %s %s -> %s",
-					t.Knob,
-					t.Subject,
-					instrumentation.FormatLive(t.From),
-					instrumentation.FormatLive(t.To),
-				),
-			)
-		case instrumentation.ExtraWorkers:
-			clauses = append(clauses, fmt.Sprintf("extra workers %v -> %v", t.From, t.To))
-		case instrumentation.Priority:
+		case t.Knob.Spec().Lifetime == instrumentation.Leased:
+			from, to := instrumentation.FormatLive(t.From), instrumentation.FormatLive(t.To)
+			clauses = append(clauses, fmt.Sprintf("%s of %s %s -> %s", t.Knob, t.Subject, from, to))
+		case t.Knob == instrumentation.Priority:
 			clauses = append(clauses, fmt.Sprintf("priority of %s %v -> %v", t.Subject, t.From, t.To))
 		default:
-			clauses = append(clauses, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, string(t.Knob)), t.From, t.To))
+			clauses = append(clauses, fmt.Sprintf("%s %v -> %v", cmp.Or(t.Subject, t.Knob.Label()), t.From, t.To))
 		}
 	}
 	return strings.Join(clauses, ", ")

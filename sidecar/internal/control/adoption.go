@@ -3,6 +3,7 @@ package control
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
@@ -36,13 +37,13 @@ func adoptOutsideChange(t *Topology) {
 	noteRestart(t, c.now.Add(-youngest))
 	stored.Sizes = t.sizes()
 	if chosen {
-		deferToPerson(t, theirs)
+		deferToPerson(t, theirs, stored.Resized)
 	}
 }
 
 // deferToPerson drops the blocks and any pending undo on the knobs that a person has turned, and starts
 // limits.hands_off for them. The person may know something that no reading shows.
-func deferToPerson(t *Topology, theirs []instrumentation.Target) {
+func deferToPerson(t *Topology, theirs []instrumentation.Target, at time.Time) {
 	r, stored, isTheirs := t.Record, &t.Record.Deployment, targets.In(theirs)
 	blocksTheirs := func(b state.BlockedAction) bool { return slices.ContainsFunc(b.Tried, isTheirs) }
 	r.Blocked = slices.DeleteFunc(r.Blocked, blocksTheirs)
@@ -51,7 +52,7 @@ func deferToPerson(t *Topology, theirs []instrumentation.Target) {
 	}
 	stored.Adopted = slices.DeleteFunc(stored.Adopted, func(a state.Adoption) bool { return isTheirs(a.Target) })
 	for _, target := range theirs {
-		adoption := state.Adoption{At: stored.Resized, Target: target, Load: t.Trend.LastLoad()}
+		adoption := state.Adoption{At: at, Target: target, Load: t.Trend.LastLoad()}
 		stored.Adopted = append(stored.Adopted, adoption)
 	}
 }

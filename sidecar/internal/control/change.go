@@ -96,21 +96,20 @@ func (c change) sendOperation(t *Topology, v guard.Verdict) *operation {
 	return op
 }
 
-// drainBefore returns how long the spouts pause before a change, and whether that may end once nothing is in flight.
+// drainBefore is [usualDrain] for a topology in any state.
 func drainBefore(t *Topology, c change, list []instrumentation.Target) (drain time.Duration, mayEndEarly bool) {
-	if targets.AreExtraWorkers(list) {
-		return 0, targets.RemoveExtraWorkers(list)
-	}
-	drain = t.Restart.Drain
+	drain, mayEndEarly = usualDrain(t, list)
 	switch {
+	case targets.OnlyChangeWorkers(list):
+		return drain, mayEndEarly
 	case targets.Disruption(list) != instrumentation.RestartsTopology || t.Unscheduled:
-		drain = 0
+		drain, mayEndEarly = 0, false
 	case t.Phase == instrumentation.CrashLoop:
-		drain = min(drain, crashLoopDrain)
+		drain, mayEndEarly = min(drain, crashLoopDrain), false
 	case c.reason == plugins.Unscheduled:
-		drain = max(drain, t.cluster.Engine.Timeouts.WorkerStart)
-	default:
-		mayEndEarly = drain > 0 && t.Record.Pending() == nil
+		drain, mayEndEarly = max(drain, t.cluster.Engine.Timeouts.WorkerStart), false
+	case t.Record.Pending() != nil:
+		mayEndEarly = false
 	}
 	// The workers of a change that this one replaces must finish starting.
 	situation := t.situation()
@@ -122,7 +121,7 @@ func noteAnswer(t *Topology, a *state.Action, err error) bool {
 	switch {
 	case errors.Is(err, ErrDraining):
 		a.Outcome, a.OutcomeText = state.Draining, "Its spouts are closed. It is sent once nothing is in flight."
-		if targets.RemoveExtraWorkers(a.Targets) {
+		if targets.EmptyWorkers(a.Targets) {
 			a.OutcomeText = "They get no more tuples. Their slots are freed once they hold none."
 		}
 		t.cluster.draining[a.Number] = true

@@ -137,8 +137,7 @@ func (c *commandTurn) end() {
 	}
 	v := c.verdict()
 	sent := c.operation != nil && !v.Refused()
-	if sent &&
-		(targets.Disruption(v.Targets) != instrumentation.RestartsNothing || targets.AreExtraWorkers(v.Targets)) {
+	if sent && targets.Disruption(v.Targets) != instrumentation.RestartsNothing {
 		dropPendingUndo(c.topology)
 	}
 	c.work.reply = &Reply{Decision: *c.decision(v, c.request.Now), Sent: sent}

@@ -25,18 +25,18 @@ type Scale struct {
 func (s Scale) translate(t *Topology, _ bool) (change, error) {
 	const unchanged = "It has these sizes already."
 	if s.countsExtraWorkers(t) && len(s.Executors) == 0 && !s.Restore {
-		return resizeByOperator(t.toExtraWorkers(s.Workers-t.BaseWorkers()), unchanged), nil
+		return resizeByOperator(t, t.toExtraWorkers(s.Workers-t.BaseWorkers()), unchanged), nil
 	}
 	sizes, err := s.sizes(t)
-	return resizeByOperator(t.targetsFor(sizes), unchanged), err
+	return resizeByOperator(t, t.targetsFor(sizes), unchanged), err
 }
 
 // resizeByOperator may take the place of a pending action, since it may be the repair of that.
-// A change of extra workers repairs no restart, and waits for it.
-func resizeByOperator(list []instrumentation.Target, unchanged string) change {
+// A change that restarts nothing repairs no restart, and waits for it.
+func resizeByOperator(t *Topology, list []instrumentation.Target, unchanged string) change {
 	c := byOperator(list...)
 	c.Knobs = []instrumentation.Knob{instrumentation.Executors, instrumentation.Workers}
-	c.Replaces, c.unchanged = !targets.AreExtraWorkers(list), unchanged
+	c.Replaces, c.unchanged = !targets.OnlyChangeWorkers(list) || pendingInterruption(t) == nil, unchanged
 	return c
 }
 
@@ -74,7 +74,7 @@ func (s Scale) sizes(t *Topology) (none state.Sizes, _ error) {
 	return state.Sizes{Executors: s.Executors, Workers: s.Workers}, err
 }
 
-// carryOut lets an operator keep the present sizes, by asking for them while an undo is waiting.
+// carryOut lets an operator keep the present sizes, by asking for them while an undo or a drain is waiting.
 func (s Scale) carryOut(t *Topology, _ change, v guard.Verdict) guard.Verdict {
 	sizes, _ := s.sizes(t)
 	isAsked := func(undone instrumentation.Target) bool {
@@ -85,6 +85,12 @@ func (s Scale) carryOut(t *Topology, _ change, v guard.Verdict) guard.Verdict {
 	if v.Reason == plugins.Steady && undo != nil && slices.ContainsFunc(undo.Targets, isAsked) {
 		dropPendingUndo(t)
 		v.Text += " The undo that was waiting is dropped."
+	}
+	if a := t.Record.Pending(); v.Reason == plugins.Steady && a != nil && a.Outcome == state.Draining &&
+		slices.ContainsFunc(a.Targets, isAsked) {
+		abandon(t, a, "It was not sent, as an operator asked for the present sizes.")
+		deferToPerson(t, targets.Reversed(a.Targets), t.cluster.now)
+		v.Text += " The change that was being drained for is dropped."
 	}
 	return v
 }
@@ -111,7 +117,7 @@ func (Reset) translate(t *Topology, _ bool) (change, error) {
 			remark = " Once that is done, ask again for the rest."
 		}
 	}
-	c := resizeByOperator(step, "It has its submitted sizes and settings.")
+	c := resizeByOperator(t, step, "It has its submitted sizes and settings.")
 	c.Reset, c.InAnyMode = true, true
 	c.text = "An operator asked for its submitted sizes, which takes " + targets.Describe(step) + "." + remark
 	return c, nil

@@ -23,6 +23,15 @@ const probesReconnect = 3 * time.Second
 // The caller must give the core a [DrainEnd] once that drain is over.
 var ErrDraining = errors.New("the topology is being drained")
 
+// usualDrain returns how long the spouts of a sound topology pause before a change,
+// and whether the change waits only until nothing is in flight.
+func usualDrain(t *Topology, list []instrumentation.Target) (drain time.Duration, mayEndEarly bool) {
+	if targets.Disruption(list) == instrumentation.RestartsTopology {
+		return t.Restart.Drain, t.Restart.Drain > 0
+	}
+	return 0, targets.EmptyWorkers(list)
+}
+
 // DrainEnd says that the drain before a change is over.
 type DrainEnd struct {
 	// Send is the one that began it.
@@ -57,8 +66,8 @@ func (d *drainEndTurn) begin() []*operation {
 
 func (d *drainEndTurn) describe() string {
 	switch {
-	case targets.RemoveExtraWorkers(d.Send.Targets):
-		return "Sent, now that the extra workers hold no tuples."
+	case targets.EmptyWorkers(d.Send.Targets):
+		return "Sent, now that those workers hold no tuples."
 	case d.Result.Empty:
 		return "Sent, with nothing in flight."
 	case d.Result.Left >= d.Send.Drain:
@@ -91,13 +100,11 @@ func (d drainRestartTurn) begin() []*operation {
 		abandon(t, a, "It was not sent, as its drain was interrupted for too long.")
 	case t.Entry.Mode != config.Apply && a.By != state.Operator:
 		abandon(t, a, "It was not sent, as its drain was interrupted and its entry now only advises.")
-	case targets.RemoveExtraWorkers(a.Targets) && t.cluster.now.Sub(t.found) < probesReconnect:
-		// No extra worker is removed unheard.
+	case targets.EmptyWorkers(a.Targets) && t.cluster.now.Sub(t.found) < probesReconnect:
+		// No worker is removed unheard.
 	case t.Phase != instrumentation.Unreadable:
-		send := &Send{
-			Change: engine.Change{Topology: a.Deployment, Targets: a.Targets, Drain: t.Restart.Drain},
-			Name:   t.Name, MayEndEarly: t.Restart.Drain > 0 || targets.RemoveExtraWorkers(a.Targets), action: a.Number,
-		}
+		send := &Send{Change: engine.Change{Topology: a.Deployment, Targets: a.Targets}, Name: t.Name, action: a.Number}
+		send.Drain, send.MayEndEarly = usualDrain(t, a.Targets)
 		return []*operation{sendPending(t, send, "Sent, after its first drain was interrupted.")}
 	}
 	return nil
@@ -108,7 +115,7 @@ func (drainRestartTurn) end() {}
 // sendPending returns the operation that sends the pending action, which has so far only been drained for.
 func sendPending(t *Topology, send *Send, sentText string) *operation {
 	a := t.Record.Pending()
-	if targets.RemoveExtraWorkers(a.Targets) {
+	if targets.EmptyWorkers(a.Targets) {
 		// No spout pauses for it.
 		send.Drain = 0
 	}

@@ -5,36 +5,9 @@ import (
 	"slices"
 
 	"github.com/weir-sidecar/weir/instrumentation"
-	"github.com/weir-sidecar/weir/sidecar/internal/state"
-	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
-// pendingInterruption returns the pending action, unless the topology runs on undisturbed during it.
-func pendingInterruption(t *Topology) *state.Action {
-	if a := t.Record.Pending(); a != nil && !targets.AreExtraWorkers(a.Targets) {
-		return a
-	}
-	return nil
-}
-
-// firstStep returns the part of a way back that comes first, as extra workers change in an action of their own.
-func firstStep(back []instrumentation.Target) []instrumentation.Target {
-	if len(back) > 1 {
-		return targets.Without(back, targets.Of(instrumentation.ExtraWorkers))
-	}
-	return back
-}
-
-// undoLeftAfter returns what remains of an undo once an action is done, or nil.
-func undoLeftAfter(undo *state.PendingUndo, done *state.Action) *state.PendingUndo {
-	if undo == nil || done.By == state.Policy || targets.AreExtraWorkers(done.Targets) ||
-		!targets.AreExtraWorkers(undo.Targets) {
-		return nil
-	}
-	left := *undo
-	left.Targets = targets.Only(undo.Targets, targets.Of(instrumentation.ExtraWorkers))
-	return &left
-}
+// An operator's number of workers counts base and extra workers together.
 
 // toExtraWorkers returns the target for so many, or none if the topology has them.
 func (t *Topology) toExtraWorkers(count int) []instrumentation.Target {

@@ -27,6 +27,14 @@ func noteTimes(t *Topology) {
 	}
 }
 
+// pendingInterruption returns the pending action, unless the topology runs on undisturbed during it.
+func pendingInterruption(t *Topology) *state.Action {
+	if a := t.Record.Pending(); a != nil && !targets.OnlyChangeWorkers(a.Targets) {
+		return a
+	}
+	return nil
+}
+
 // findPhase holds back readings that cover a restart, a pause of the spouts or
 // a JVM's first moments: they show neither the load nor the cost of a tuple.
 func findPhase(t *Topology) {
@@ -65,7 +73,7 @@ func watchCrashes(t *Topology) {
 	var restart health.Restart
 	if a := t.Record.LastAction(); a != nil && a.Deployment == t.ID && restartedWorkers(a) {
 		restart = health.Restart{At: a.At, Drained: a.At.Add(a.Drain), Pending: a.Result == instrumentation.Pending}
-		if restart.Pending && targets.RemoveExtraWorkers(a.Targets) {
+		if restart.Pending && targets.EmptyWorkers(a.Targets) {
 			// They may go on crashing until the scheduler takes their slots.
 			restart.Drained = t.cluster.now
 		}
@@ -81,7 +89,7 @@ func watchCrashes(t *Topology) {
 
 // restartedWorkers is false for a change that the engine did not take, after which crashes go on counting.
 func restartedWorkers(a *state.Action) bool {
-	return a.Outcome != state.Refused && a.Outcome != engine.NotReceived && a.ChangesWorkers()
+	return a.Outcome != state.Refused && a.Outcome != engine.NotReceived && a.TouchesWorkers()
 }
 
 // markCrashLoop gives a topology whose workers keep crashing a phase of its own.

@@ -39,7 +39,7 @@ func followAdjustment(t *Topology) {
 // It makes no difference whether this process began it.
 func follow(t *Topology, a *state.Action, disruption instrumentation.Disruption) {
 	c := t.cluster
-	if loop := t.Trend.Crashes.Loop(c.now); loop != "" && startsWorkers(a, disruption) {
+	if loop := t.Trend.Crashes.Loop(c.now); loop != "" && disruption != instrumentation.RestartsNothing {
 		fail(t, a, 0, state.CrashLoop, "It did not come up: "+loop+".")
 		t.Record.Deployment.Sizes = state.Sizes{}
 		return
@@ -65,10 +65,6 @@ func follow(t *Topology, a *state.Action, disruption instrumentation.Disruption)
 	}
 }
 
-func startsWorkers(a *state.Action, disruption instrumentation.Disruption) bool {
-	return disruption != instrumentation.RestartsNothing || targets.AreExtraWorkers(a.Targets)
-}
-
 // timeWaited leaves out the drain, and any time in which the effect could not have been seen.
 func timeWaited(t *Topology, a *state.Action, awaited engine.Outcome) time.Duration {
 	since := []time.Time{a.At.Add(a.Drain), t.watchedSince}
@@ -85,11 +81,11 @@ func timeWaited(t *Topology, a *state.Action, awaited engine.Outcome) time.Durat
 func complete(t *Topology, a *state.Action, disruption instrumentation.Disruption, progress engine.Progress) {
 	a.Finish(instrumentation.Done, engine.Observed, progress.Text)
 	announceEnd(t, a)
-	if !startsWorkers(a, disruption) {
+	if disruption == instrumentation.RestartsNothing {
 		return
 	}
 	stored, started := &t.Record.Deployment, t.cluster.now.Add(-progress.Uptime)
-	if disruption != instrumentation.RestartsNothing {
+	if disruption.Restarts() {
 		a.Pause = instrumentation.Known(max(0, started.Sub(a.At)))
 	}
 	noteRestart(t, started)
@@ -103,7 +99,7 @@ func complete(t *Topology, a *state.Action, disruption instrumentation.Disruptio
 		t.Record.LeaveUnjudged("A move is not judged.")
 	case !slices.ContainsFunc(a.Targets, targets.IsReversible):
 	case a.By == state.Operator:
-		deferToPerson(t, a.Targets)
+		deferToPerson(t, a.Targets, started)
 	default:
 		stored.PendingUndo = undoLeftAfter(stored.PendingUndo, a)
 	}
@@ -118,7 +114,7 @@ func timeOut(t *Topology, a *state.Action, disruption instrumentation.Disruption
 	case progress.Harmless:
 		t.Record.Refund(a)
 		fail(t, a, 0, progress.Outcome, progress.Text)
-	case progress.Outcome == engine.NoReport && targets.AreExtraWorkers(a.Targets):
+	case progress.Outcome == engine.NoReport && disruption == instrumentation.ChangesWorkers:
 		fail(t, a, retryDelay, progress.Outcome, progress.Text)
 		rollBackFailedStart(t)
 	case progress.Outcome == engine.NoReport && disruption == instrumentation.RestartsTopology:

@@ -51,18 +51,15 @@ func allowanceOf(t *Topology) *guard.Allowance {
 		} else if undo := other.Record.Deployment.PendingUndo; undo != nil {
 			claims = undo.Targets
 		}
-		claims = targets.Only(claims, targets.Grows)
+		claims = other.Resizes(targets.Only(claims, targets.Grows)...)
 		// The last sizes seen at rest stand in for a topology that cannot be read or has no place.
 		sizes := other.sizes().Executors
 		for name, size := range other.Record.Deployment.Sizes.Executors {
 			sizes[name] = max(sizes[name], size)
 		}
-		if other.Elastic.Max > 0 {
-			claim, _ := targets.Find(claims, instrumentation.Target{Knob: instrumentation.ExtraWorkers})
-			for i := range other.Components {
-				if c := &other.Components[i]; c.IsSpread() {
-					sizes[c.Name] = other.ExecutorsWith(c, max(other.Elastic.Assigned, int(claim.To)))
-				}
+		for i := range other.Components {
+			if c := &other.Components[i]; c.IsSpread() {
+				sizes[c.Name] = other.ExecutorsWith(c, other.Elastic.Assigned)
 			}
 		}
 		for name, size := range sizes {

@@ -29,7 +29,7 @@ func planRollback(t *instrumentation.Topology, history []*state.Action, now time
 	for _, a := range slices.Backward(history) {
 		inForce := plan.inForce(t, a.Targets)
 		switch {
-		case !a.ChangesWorkers() || a.By == state.Operator && !restartedWorkers(a):
+		case !a.TouchesWorkers() || a.By == state.Operator && !restartedWorkers(a):
 			continue
 		case a.Deployment != t.ID || a.By == state.Operator || a.By == state.Outsider:
 			return plan

@@ -97,6 +97,27 @@ func scheduleUndo(t *Topology, by state.Author, reason plugins.Reason, text stri
 	stored.Failures, stored.RetryAt = 0, time.Time{}
 }
 
+// firstStep returns the part of a way back that comes first. An exclusive knob follows in an action of its own.
+func firstStep(back []instrumentation.Target) []instrumentation.Target {
+	if shared := targets.Without(back, targets.IsExclusive); len(shared) > 0 || len(back) == 0 {
+		return shared
+	}
+	return targets.Only(back, targets.Of(back[0].Knob))
+}
+
+// undoLeftAfter returns what remains of an undo once an action is done, or nil.
+func undoLeftAfter(undo *state.PendingUndo, done *state.Action) *state.PendingUndo {
+	if undo == nil || done.By == state.Policy {
+		return nil
+	}
+	left := *undo
+	left.Targets = targets.Without(targets.Only(undo.Targets, targets.IsExclusive), targets.In(done.Targets))
+	if len(left.Targets) == 0 {
+		return nil
+	}
+	return &left
+}
+
 // dropStaleUndo gives up an undo that has had to wait until its reason was gone.
 func dropStaleUndo(t *Topology) {
 	stored := &t.Record.Deployment

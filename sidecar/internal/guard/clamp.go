@@ -69,7 +69,7 @@ func clamp(r *review, asked Verdict) Verdict {
 		}
 		growthBlocked = growthBlocked || targets.Grows(t) && b.reason != plugins.AtLimit && b.reason != plugins.Excluded
 	}
-	if r.disruption == instrumentation.RestartsNothing && !targets.AreExtraWorkers(r.Targets) {
+	if r.disruption == instrumentation.RestartsNothing {
 		if len(v.Targets) == 0 {
 			v.Reason = refusal
 		}

@@ -25,18 +25,18 @@ func admitCommand(r *review, v Verdict) Verdict {
 		return v
 	}
 	phase, pending := r.Topology.Phase, r.Record.Pending()
-	restarts := r.disruption != instrumentation.RestartsNothing || targets.AreExtraWorkers(r.Targets)
+	touchesWorkers := r.disruption != instrumentation.RestartsNothing
 	switch {
 	case phase == instrumentation.Unreadable:
 		return r.WrongPhase()
 	case r.Unmanaged && !r.Reset:
 		return OnlyWatched
-	case phase == instrumentation.Inactive && restarts:
+	case phase == instrumentation.Inactive && touchesWorkers:
 		return r.WrongPhase()
 	case r.Replaces && r.drainLeft() > 0:
 		const text = "The last change drains it for another %s, and until then the engine takes no other."
 		return Refuse(plugins.Reason(instrumentation.Restarting), text, r.drainLeft().Round(time.Second))
-	case !r.Replaces && pending != nil && (restarts || phase != instrumentation.Restarting):
+	case !r.Replaces && pending != nil && (touchesWorkers || phase != instrumentation.Restarting):
 		return Refuse(plugins.Settling, "The effect of the last action has not been seen yet.")
 	case !r.Replaces && phase == instrumentation.Restarting:
 		return r.WrongPhase()
@@ -55,7 +55,7 @@ func (s *Situation) drainLeft() time.Duration {
 
 // StartupLeft returns how long the workers of the pending action may still be starting. After that it counts as stuck.
 func (s *Situation) StartupLeft() time.Duration {
-	if a := s.Record.Pending(); a == nil || targets.RemoveExtraWorkers(a.Targets) || s.Topology.Unscheduled ||
+	if a := s.Record.Pending(); a == nil || targets.EmptyWorkers(a.Targets) || s.Topology.Unscheduled ||
 		s.Topology.Phase == instrumentation.CrashLoop {
 		return 0
 	}

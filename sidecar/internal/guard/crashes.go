@@ -47,7 +47,8 @@ func preventCrashes(r *review, v Verdict) Verdict {
 		_, known := w.Memory.LiveMB.Get()
 		return !known
 	})
-	if r.repairs || r.By != state.Policy && (r.By != state.Operator || !measured) {
+	// Workers that are emptied and stopped move nothing into the others.
+	if r.repairs || targets.EmptyWorkers(v.Targets) || r.By != state.Policy && (r.By != state.Operator || !measured) {
 		return v
 	}
 	for _, hazard := range crashHazards {

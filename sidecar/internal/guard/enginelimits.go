@@ -17,8 +17,8 @@ func holdToEngineLimits(r *review, b *bounded) {
 		return
 	}
 	switch {
-	case b.Knob == instrumentation.Workers && r.Topology.MaxWorkers > 0:
-		limit := max(b.From, float64(r.Topology.MaxWorkers))
+	case targets.IsWorkers(b.Target) && r.Topology.MaxWorkers > 0:
+		limit := max(b.From, float64(r.Topology.MaxWorkers-b.Knob.Spec().OtherWorkers(r.Topology)))
 		b.holdTo(min(b.To, limit), plugins.AtLimit, "the engine's limit on a topology's workers")
 	case r.Topology.MaxExecutors > 0 && r.countsForEngine(b.Target):
 		limit := b.From + shareOfExecutors(r, b.Target, b.earlier)

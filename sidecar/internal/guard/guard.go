@@ -105,7 +105,7 @@ type review struct {
 // rule takes what has passed so far, and returns what passes it too.
 type rule func(*review, Verdict) Verdict
 
-// rules are in the order in which they apply. Each is for changes that restart at least so much.
+// rules are in the order in which they apply. Each is for changes that disrupt at least so much.
 var rules = []struct {
 	from  instrumentation.Disruption
 	apply rule
@@ -115,10 +115,9 @@ var rules = []struct {
 	{instrumentation.RestartsNothing, clamp},
 	{instrumentation.RestartsTopology, stabilizeShrinks},
 	{instrumentation.RestartsTopology, checkPlacement},
-	{instrumentation.RestartsTopology, preventCrashes},
-	{instrumentation.RestartsNothing, checkExtraCrossing},
+	{instrumentation.ChangesWorkers, preventCrashes},
 	{instrumentation.RestartsTopology, limitEngineWorkers},
-	{instrumentation.RestartsTopology, fitQuota},
+	{instrumentation.ChangesWorkers, fitQuota},
 	{instrumentation.RestartsNothing, applyHolds},
 	{instrumentation.RestartsTopology, checkRoom},
 	{instrumentation.RestartsNothing, requireModeApply},

@@ -21,7 +21,7 @@ const (
 	undoTime = 10 * time.Minute
 )
 
-// hold is a rule that makes a whole change wait. It binds some authors, in changes that restart at least so much.
+// hold is a rule that makes a whole change wait. It binds some authors, in changes that disrupt at least so much.
 type hold struct {
 	reason plugins.Reason
 	binds  []state.Author
@@ -41,20 +41,19 @@ var (
 // holds are in the order in which an operator would want to hear of them.
 var holds = []hold{
 	{plugins.Paused, everyone, instrumentation.RestartsNothing, paused},
-	{plugins.Settling, policyOnly, instrumentation.RestartsNothing, awaitsExtraWorkers},
+	{plugins.Settling, policyOnly, instrumentation.ChangesWorkers, workersChanging},
 	{plugins.Frozen, allButRollbacks, instrumentation.RestartsWorker, frozen},
 	{plugins.ShrinkDelay, policyOnly, instrumentation.RestartsWorker, shrinkDelayed},
 	{plugins.LossyRestart, allButRollbacks, instrumentation.RestartsWorker, lossy},
-	{plugins.Outage, policyOnly, instrumentation.RestartsWorker, inOutage},
-	{plugins.Outage, policyOnly, instrumentation.RestartsNothing, ofExtraWorkers(inOutage)},
-	{plugins.Settling, policyOnly, instrumentation.RestartsNothing, ofExtraWorkers(awaitsVerdict)},
+	{plugins.Outage, policyOnly, instrumentation.ChangesWorkers, inOutage},
 	{plugins.Throttled, policyOnly, instrumentation.RestartsWorker, throttled},
 	{plugins.Draining, policyOnly, instrumentation.RestartsWorker, draining},
 	{plugins.Settling, policyAndOperator, instrumentation.RestartsWorker, settling},
+	{plugins.Settling, policyOnly, instrumentation.ChangesWorkers, awaitsVerdict},
 	{plugins.RestartBudget, allButRollbacks, instrumentation.RestartsWorker, overBudget},
 	{plugins.TrialBudget, policyOnly, instrumentation.RestartsWorker, overTrialBudget},
 	{plugins.RestartsAtOnce, allButRollbacks, instrumentation.RestartsWorker, othersRestarting},
-	{plugins.Settling, operatorOnly, instrumentation.RestartsWorker, stillStarting},
+	{plugins.Settling, operatorOnly, instrumentation.ChangesWorkers, stillStarting},
 }
 
 // applyHolds refuses with the first rule that makes the change wait.
@@ -80,6 +79,14 @@ func paused(r *review) string {
 		return ""
 	}
 	return `Weir is paused, and changes nothing until "weir resume".`
+}
+
+// workersChanging keeps to one action at a time. The topology runs meanwhile, so its phase would not.
+func workersChanging(r *review) string {
+	if a := r.Record.Pending(); a != nil && targets.OnlyChangeWorkers(a.Targets) {
+		return "Weir is taking " + targets.Describe(a.Targets) + ", and the job runs on meanwhile."
+	}
+	return ""
 }
 
 // attachesProbe is true of a change that needs a way back, as workers may not start with the probe.
@@ -167,13 +174,23 @@ func settling(r *review) string {
 	if left := r.Record.Deployment.Resized.Add(r.Entry.Limits.Settle).Sub(r.Now); left > 0 {
 		return fmt.Sprintf("The last resize settles for another %s (limits.settle).", left.Round(time.Second))
 	}
-	// A shrink's verdict can take long, and growth must not wait for it.
-	a := r.Record.AwaitingVerdict()
-	if a == nil || r.By != state.Policy {
-		return ""
-	}
-	if slices.ContainsFunc(a.Targets, targets.Grows) || !slices.ContainsFunc(a.Targets, targets.IsReversible) {
-		return "The last resize has not been judged yet."
+	return ""
+}
+
+// awaitsVerdict keeps a change from hiding what the last one did.
+func awaitsVerdict(r *review) string {
+	const text = "The last resize has not been judged yet."
+	a, runsOn := r.Record.AwaitingVerdict(), r.disruption == instrumentation.ChangesWorkers
+	switch {
+	case a == nil:
+	case runsOn && !r.grows:
+		// No shrink delay holds this one back.
+		return text
+	case runsOn && targets.OnlyChangeWorkers(a.Targets):
+		// One rollback takes back both.
+	case slices.ContainsFunc(a.Targets, targets.Grows) || !slices.ContainsFunc(a.Targets, targets.IsReversible):
+		// A shrink's verdict can take long, and growth must not wait for it.
+		return text
 	}
 	return ""
 }

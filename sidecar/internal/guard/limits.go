@@ -28,7 +28,6 @@ func bound(r *review, t instrumentation.Target, earlier []instrumentation.Target
 	holdToEntry(r, b)
 	holdToKnobBounds(r, b)
 	holdToFreeSlots(r, b)
-	holdExtraWorkers(r, b)
 	holdToPartitions(r, b)
 	holdSingleComponents(r, b)
 	holdToEngineLimits(r, b)
@@ -52,7 +51,7 @@ func effectiveFrom(r *review, t instrumentation.Target) float64 {
 
 func holdToStep(r *review, b *bounded) {
 	spec := b.Knob.Spec()
-	if spec.IsSize && spec.Disruption != instrumentation.RestartsNothing && r.By != state.Undo && !r.Force &&
+	if spec.IsSize && spec.Disruption.Restarts() && r.By != state.Undo && !r.Force &&
 		!r.amidTrials() {
 		b.holdTo(withinStep(r, b.Target), plugins.AtLimit, "limits.step")
 	}
@@ -91,15 +90,15 @@ func holdToBlocks(r *review, b *bounded) {
 }
 
 func holdToEntry(r *review, b *bounded) {
-	spec := b.Knob.Spec()
-	if !spec.IsSize || b.Knob == instrumentation.ExtraWorkers {
-		return
+	switch spec := b.Knob.Spec(); {
+	case targets.IsWorkers(b.Target):
+		others := spec.OtherWorkers(r.Topology)
+		allowed := instrumentation.Range(r.Entry.Limits.Workers).Clamp(others + int(b.To))
+		b.holdTo(float64(max(allowed-others, 0)), plugins.AtLimit, "limits.workers")
+	case spec.IsSize:
+		allowed := instrumentation.Range(r.Entry.Limits.Executors).Clamp(int(b.To))
+		b.holdTo(float64(allowed), plugins.AtLimit, "limits.executors")
 	}
-	allowed, key := r.Entry.Limits.Executors, "limits.executors"
-	if spec.Subject == instrumentation.OfTopology {
-		allowed, key = r.Entry.Limits.Workers, "limits.workers"
-	}
-	b.holdTo(float64(instrumentation.Range(allowed).Clamp(int(b.To))), plugins.AtLimit, key)
 }
 
 func holdToKnobBounds(r *review, b *bounded) {
@@ -110,7 +109,11 @@ func holdToKnobBounds(r *review, b *bounded) {
 }
 
 func holdToFreeSlots(r *review, b *bounded) {
-	if b.Knob != instrumentation.Workers {
+	if !targets.IsWorkers(b.Target) {
+		return
+	}
+	if bringsExecutors := b.Knob.Spec().Resizes != nil; bringsExecutors {
+		b.holdTo(min(b.To, b.From+float64(r.freeSlots())), plugins.AtLimit, "the free slots")
 		return
 	}
 	free, executors := r.freeSlots(), 0
@@ -201,15 +204,18 @@ func doubtForRestriction(r *review) string {
 }
 
 func holdExcluded(r *review, b *bounded) {
-	spec := b.Knob.Spec()
-	if !spec.IsSize || spec.Subject != instrumentation.OfComponent ||
-		!slices.Contains(r.Entry.Limits.Exclude, b.Subject) {
-		return
-	}
-	if spec.Restricts {
+	spec, excluded := b.Knob.Spec(), r.Entry.Limits.Exclude
+	if spec.IsSize && spec.Restricts && slices.Contains(excluded, b.Subject) {
 		b.holdTo(0, plugins.Excluded, "limits.exclude")
-	} else {
-		b.holdTo(b.From, plugins.Excluded, "limits.exclude")
+	}
+	for _, resize := range r.Topology.Resizes(b.Target) {
+		switch {
+		case !slices.Contains(excluded, resize.Subject):
+		case resize.Subject == b.Subject:
+			b.holdTo(b.From, plugins.Excluded, "limits.exclude")
+		default:
+			b.holdTo(b.From, plugins.Excluded, "limits.exclude, which names "+resize.Subject)
+		}
 	}
 }
 

@@ -53,10 +53,11 @@ func (a *Allowance) admits(list []instrumentation.Target) bool {
 // fitQuota spares an undo, for which the allowance has kept room.
 func fitQuota(r *review, v Verdict) Verdict {
 	a := r.Allowance()
-	if a == nil || r.By == state.Undo || r.By == state.Revert || a.admits(v.Targets) {
+	admits := func(list []instrumentation.Target) bool { return a.admits(r.Topology.Resizes(list...)) }
+	if a == nil || r.By == state.Undo || r.By == state.Revert || admits(v.Targets) {
 		return v
 	}
-	fitting, grows := cutGrowth(v.Targets, a.admits)
+	fitting, grows := cutGrowth(v.Targets, admits)
 	if !grows {
 		return Refuse(plugins.Quota, "The quota leaves no room to grow. %s", a.describe())
 	}
@@ -65,7 +66,7 @@ func fitQuota(r *review, v Verdict) Verdict {
 }
 
 func addsExecutors(t instrumentation.Target) bool {
-	return t.Knob == instrumentation.Executors && targets.Grows(t)
+	return t.Knob.Spec().Resizes != nil && targets.Grows(t)
 }
 
 // cutGrowth cuts all growth by the least share that makes it admissible.

@@ -71,10 +71,8 @@ func validateTarget(r *review, t instrumentation.Target) Verdict {
 		return Refuse(plugins.InvalidProposal, "The policy did not declare the knob %.40q.", t.Knob)
 	case !targets.Withdraws(t) && (!exists || !offered):
 		return Refuse(plugins.InvalidProposal, "The topology has no such knob as %.200s.", t.Label())
-	case t.Knob == instrumentation.ExtraWorkers && mixed:
-		return Refuse(plugins.InvalidProposal, "A change of extra workers goes with no target that restarts anything.")
 	case spec.Exclusive && mixed && r.disruption != instrumentation.RestartsNothing:
-		return Refuse(plugins.InvalidProposal, "A %s goes with no other target that restarts anything.", t.Knob)
+		return Refuse(plugins.InvalidProposal, "The knob %s goes with no other target that restarts anything.", t.Knob)
 	case !isPossibleValue(t) && spec.Lifetime == instrumentation.Once:
 		return Refuse(plugins.InvalidProposal, "%v is not a number of %.200s.", t.To, t.Label())
 	case !isPossibleValue(t):

@@ -18,21 +18,21 @@ func detail(ctx context.Context, c *call, name string) (api.Detail, error) {
 
 // describeDetail answers while the cluster cannot be read too, with what was last seen.
 func describeDetail(c *call, access loop.Access, name string) (api.Detail, error) {
-	status := c.status()
-	if err := notReadYet(status); err != nil {
+	latest := c.status()
+	if err := notReadYet(latest); err != nil {
 		return api.Detail{}, err
 	}
-	shown, seen := status.Topologies[name]
+	shown, seen := latest.Topologies[name]
 	t := access.Topology(name)
 	if !seen || t == nil {
-		return api.Detail{}, unknownTopology(name, slices.Sorted(maps.Keys(status.Topologies)))
+		return api.Detail{}, unknownTopology(name, slices.Sorted(maps.Keys(latest.Topologies)))
 	}
-	status.Topologies = map[string]api.Topology{name: shown}
+	latest.Topologies = map[string]api.Topology{name: shown}
 	goal := describeGoal(t.Entry.Goal)
 	out := api.Detail{
-		Freshness:  freshness(c, status),
+		Freshness:  freshness(c, latest),
 		Topology:   shown,
-		Paused:     status.Paused.Covers(name),
+		Paused:     latest.Paused.Covers(name),
 		Resumable:  canResume(c, name),
 		Outlook:    t.Proposal.Outlook,
 		Goal:       goal,
@@ -41,6 +41,7 @@ func describeDetail(c *call, access loop.Access, name string) (api.Detail, error
 		Busiest:    busiest(t),
 		Policies:   policyDetails(t),
 		Previous:   previousPolicy(t),
+		Knobs:      status.Knobs(),
 		Edges:      []api.Edge{},
 		Executors:  []api.ExecutorLoad{},
 		Past:       access.Timeline(t),

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -17,22 +18,37 @@ const pauseCheckInterval = 50 * time.Millisecond
 type drainer struct {
 	loop    *Loop
 	running conc.WaitGroup
+	// latest is the drain under way for each topology. Only the loop's goroutine uses it.
+	latest map[string]*onceEnded
 }
+
+// onceEnded is a drain whose first end counts. A later one could undo the drain that has replaced it.
+type onceEnded struct {
+	engine.Drain
+	ended sync.Once
+}
+
+func (d *onceEnded) End(sent bool) { d.ended.Do(func() { d.Drain.End(sent) }) }
 
 // apply sends a change, or begins the drain before it.
 func (l *Loop) apply(ctx context.Context, send *control.Send) error {
-	drain, err := l.sender.beginDrain(ctx, send)
+	if replaced := l.drainer.latest[send.Topology]; replaced != nil {
+		replaced.End(false)
+	}
+	begun, err := l.sender.beginDrain(ctx, send)
 	switch {
 	case err != nil:
 		return err
-	case drain == nil:
+	case begun == nil:
 		return l.sender.send(ctx, send)
 	}
+	drain := &onceEnded{Drain: begun}
+	l.drainer.latest[send.Topology] = drain
 	l.drainer.running.Go(func() { l.drainer.sendAfter(ctx, send, drain) })
 	return control.ErrDraining
 }
 
-func (d *drainer) sendAfter(ctx context.Context, send *control.Send, drain engine.Drain) {
+func (d *drainer) sendAfter(ctx context.Context, send *control.Send, drain *onceEnded) {
 	l, sent := d.loop, false
 	defer func() { drain.End(sent) }()
 	if !d.await(ctx, send, drain) {
@@ -41,6 +57,9 @@ func (d *drainer) sendAfter(ctx context.Context, send *control.Send, drain engin
 	}
 	// If the loop has ended, whoever reads the journal next goes on with the action.
 	_ = l.Do(ctx, func(a Access) error {
+		if d.latest[send.Topology] == drain {
+			delete(d.latest, send.Topology)
+		}
 		end := control.DrainEnd{Send: send, Result: drain.Result(), Now: a.Now()}
 		sent = l.carryOut(a.ctx, l.withPauses().Drained(end)).Sent
 		l.publishTopologies()

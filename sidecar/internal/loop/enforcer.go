@@ -84,7 +84,7 @@ func (e *Enforcer) update(change func()) {
 // unpaused leaves a paused topology only the targets whose withdrawal would restart workers.
 func unpaused(desired []engine.Holding, pauses state.Pauses) []engine.Holding {
 	restarts := func(t instrumentation.Target) bool {
-		return t.Knob.Spec().Disruption != instrumentation.RestartsNothing
+		return t.Knob.Spec().Disruption.Restarts()
 	}
 	desired = slices.Clone(desired)
 	for i, h := range desired {

@@ -121,7 +121,7 @@ func New(process *Process, options Options) *Loop {
 	l.end = sync.OnceFunc(func() { close(l.ended) })
 	l.observer = &observer{process: process, options: &l.options, histories: history.NewSupplier(process.Prometheus)}
 	l.keeper = &chartKeeper{loop: l}
-	l.drainer = &drainer{loop: l}
+	l.drainer = &drainer{loop: l, latest: map[string]*onceEnded{}}
 	l.consulter = newConsulter(l.ended)
 	l.use(journal.InMemory(), "")
 	return l

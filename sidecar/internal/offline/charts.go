@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/scenario"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
@@ -98,7 +97,7 @@ func (c *Charts) scoredRestarts(actions map[uint64]api.Action) []api.Decision {
 }
 
 func restartsAnything(t api.Target) bool {
-	return t.Knob.Spec().Disruption != instrumentation.RestartsNothing
+	return t.Knob.Spec().Disruption.Restarts()
 }
 
 // Write saves the report as one HTML file.

@@ -53,18 +53,18 @@ func (c Case) findCause(after health.Sample, grown []instrumentation.Target) cau
 			reason: plugins.DataSkew,
 			text:   fmt.Sprintf("one task gets %.0f%% of the input of %s", 100*hottest/activity.In, name),
 		}
-	case !loadAware && touches(grown, stage) && sameLoadOfTasks(stage, grown):
+	case !loadAware && c.touches(grown, stage) && sameLoadOfTasks(stage, grown):
 		return cause{
 			plugins.TaskCeiling,
 			fmt.Sprintf("%s has %d tasks, and its busiest executor has as many of them as before", name, stage.Tasks),
 			true,
 		}
-	case !touches(grown, stage) && size == stage.Tasks:
+	case !c.touches(grown, stage) && size == stage.Tasks:
 		return cause{
 			reason: plugins.TaskCeiling,
 			text:   fmt.Sprintf("%s sets the pace, and has an executor for each of its %d tasks", name, size),
 		}
-	case !touches(grown, stage) && !slices.ContainsFunc(grown, targets.IsWorkers):
+	case !c.touches(grown, stage) && !slices.ContainsFunc(grown, targets.IsWorkers):
 		return cause{reason: plugins.WrongStage, text: fmt.Sprintf("%s sets the pace, and did not grow", name)}
 	case paces.Slowness(paces.Busiest()) > health.SlowFactor:
 		return cause{

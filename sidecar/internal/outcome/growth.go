@@ -48,9 +48,9 @@ func (c Case) gather(after health.Sample, grown []instrumentation.Target) (e evi
 	}
 	noneWasSaturated := e.factor == 0
 	for _, t := range grown {
-		if t.Knob == instrumentation.ExtraWorkers {
-			base := float64(c.Topology.BaseWorkers())
-			t.From, t.To = base+t.From, base+t.To
+		if targets.IsWorkers(t) {
+			others := float64(t.Knob.Spec().OtherWorkers(c.Topology))
+			t.From, t.To = others+t.From, others+t.To
 		}
 		if noneWasSaturated || targets.IsWorkers(t) {
 			e.weigh(before.Throughput, after.Throughput, t.To/t.From)
@@ -82,7 +82,7 @@ func (c Case) judgeGrowth(after health.Sample, grown []instrumentation.Target) V
 		return Verdict{Reason: plugins.Kept, Text: change + ", from which nothing can be concluded."}
 	}
 	stage, saturated := after.Bottleneck(c.Topology)
-	if e.unblocked && saturated && !touches(grown, stage) && len(stage.Executors) != stage.Tasks {
+	if e.unblocked && saturated && !c.touches(grown, stage) && len(stage.Executors) != stage.Tasks {
 		// Undoing this would leave no way past two bottlenecks of the same width.
 		return Verdict{
 			Reason: plugins.Kept,

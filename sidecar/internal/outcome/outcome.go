@@ -153,7 +153,7 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentati
 		return false
 	}
 	stage, saturated := after.Bottleneck(c.Topology)
-	if saturated && touches(shrunk, stage) {
+	if saturated && c.touches(shrunk, stage) {
 		return true
 	}
 	// Beside growth, a shrink answers only for harm that is new. Fewer workers may be what saturates another stage.
@@ -161,9 +161,8 @@ func (c Case) shrinkIsToBlame(after health.Sample, grown, shrunk []instrumentati
 	return isNew && (!saturated || slices.ContainsFunc(shrunk, targets.IsWorkers))
 }
 
-func touches(list []instrumentation.Target, stage *instrumentation.Component) bool {
-	return slices.ContainsFunc(list, func(t instrumentation.Target) bool {
-		return t.Knob == instrumentation.Executors && t.Subject == stage.Name ||
-			t.Knob == instrumentation.ExtraWorkers && stage.IsSpread()
-	})
+// touches reports whether some targets change the executors of a stage.
+func (c Case) touches(list []instrumentation.Target, stage *instrumentation.Component) bool {
+	isOfStage := func(t instrumentation.Target) bool { return t.Subject == stage.Name }
+	return slices.ContainsFunc(c.Topology.Resizes(list...), isOfStage)
 }

@@ -124,12 +124,12 @@ func (a *Action) Encode() ([]byte, error) {
 }
 
 // Restarts reports whether its targets are of a kind that restarts workers.
-func (a *Action) Restarts() bool {
+func (a *Action) Restarts() bool { return targets.Disruption(a.Targets).Restarts() }
+
+// TouchesWorkers reports whether it restarts, adds or removes workers.
+func (a *Action) TouchesWorkers() bool {
 	return targets.Disruption(a.Targets) != instrumentation.RestartsNothing
 }
-
-// ChangesWorkers reports whether it restarts workers, or adds or removes extra ones.
-func (a *Action) ChangesWorkers() bool { return a.Restarts() || targets.AreExtraWorkers(a.Targets) }
 
 // Finish ends the action.
 func (a *Action) Finish(result instrumentation.Result, outcome engine.Outcome, text string) {

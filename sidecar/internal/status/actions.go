@@ -9,6 +9,7 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 	"github.com/weir-sidecar/weir/sidecar/internal/state"
+	"github.com/weir-sidecar/weir/sidecar/internal/targets"
 )
 
 // actionsShown is how many of a topology's actions the status has.
@@ -89,6 +90,15 @@ func Decision(d *control.Decision) *api.Decision {
 		return nil
 	}
 	return &api.Decision{At: d.At, Reason: string(d.Reason), Text: d.Text, Targets: Targets(d.Targets)}
+}
+
+// Knobs describes all that there are, so that no view needs a list of its own.
+func Knobs() map[instrumentation.Knob]api.Knob {
+	all := map[instrumentation.Knob]api.Knob{}
+	for _, knob := range instrumentation.AllKnobs() {
+		all[knob] = api.Knob{Restarts: knob.Spec().Disruption.Restarts(), Approvable: targets.IsApprovable(knob)}
+	}
+	return all
 }
 
 func delegates(t *control.Topology) (list []api.Delegate) {

@@ -36,8 +36,11 @@ func Explain(t *control.Topology, shown api.Topology, now time.Time) api.Explana
 		}
 	}
 	e.Sizes = append(e.Sizes, explainSize(t, instrumentation.Workers, "", t.BaseWorkers(), ""))
-	if t.Elastic.Max > 0 {
-		e.Sizes = append(e.Sizes, explainSize(t, instrumentation.ExtraWorkers, "", t.Elastic.Assigned, ""))
+	for _, knob := range t.Knobs {
+		size, ofTopology := t.Current(instrumentation.Target{Knob: knob})
+		if ofTopology && knob.Spec().IsSize && knob != instrumentation.Workers {
+			e.Sizes = append(e.Sizes, explainSize(t, knob, "", int(size), ""))
+		}
 	}
 
 	if last := t.Record.LastAction(); last != nil && last.Deployment == t.ID {

@@ -55,22 +55,23 @@ func IsApprovable(knob instrumentation.Knob) bool {
 	return spec.Lifetime == instrumentation.Once && (spec.IsSize || spec.Disruption == instrumentation.RestartsWorker)
 }
 
-// AreExtraWorkers reports whether a change is one of extra workers, which goes with no other target.
-func AreExtraWorkers(list []instrumentation.Target) bool {
-	return Has(list, instrumentation.ExtraWorkers)
+// IsExclusive reports whether a target needs an action of its own.
+func IsExclusive(t instrumentation.Target) bool { return t.Knob.Spec().Exclusive }
+
+// IsWorkers reports whether a target changes how many workers there are.
+func IsWorkers(t instrumentation.Target) bool { return t.Knob.Spec().OtherWorkers != nil }
+
+// OnlyChangeWorkers reports whether a change starts or stops workers while the topology runs on.
+func OnlyChangeWorkers(list []instrumentation.Target) bool {
+	return Disruption(list) == instrumentation.ChangesWorkers
 }
 
-// RemoveExtraWorkers reports whether a change is one for which some extra workers must be emptied.
-func RemoveExtraWorkers(list []instrumentation.Target) bool {
-	return AreExtraWorkers(list) && Shrinks(list[0])
+// EmptyWorkers reports whether such a change stops some, which must first be emptied.
+func EmptyWorkers(list []instrumentation.Target) bool {
+	return OnlyChangeWorkers(list) && slices.ContainsFunc(list, Shrinks)
 }
 
-// IsWorkers reports whether a target changes how many workers there are, base or extra.
-func IsWorkers(t instrumentation.Target) bool {
-	return t.Knob == instrumentation.Workers || t.Knob == instrumentation.ExtraWorkers
-}
-
-// Disruption returns the most that any of the targets restarts.
+// Disruption returns the greatest disruption of any of the targets.
 func Disruption(list []instrumentation.Target) (worst instrumentation.Disruption) {
 	for _, t := range list {
 		worst = max(worst, t.Knob.Spec().Disruption)

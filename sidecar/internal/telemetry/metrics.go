@@ -51,6 +51,8 @@ var (
 	backlogAgeFamily = family("topology_backlog_age_seconds", "How long the oldest of them has waited.", "topology")
 	latencyFamily    = family("topology_latency_seconds", "From emit to ack.", "topology", "percentile")
 	workersFamily    = family("topology_workers", "Worker processes.", "topology")
+	extraFamily      = family("topology_extra_workers", "Those of its workers that are extra ones.", "topology")
+	extraMaxFamily   = family("topology_extra_workers_max", "The most extra workers that it can have.", "topology")
 	pausedFamily     = family("topology_paused", "1 if Weir is paused for it.", "topology")
 	decisionsFamily  = family("topology_decisions_total", "Decisions, holds included.", "topology", "reason")
 	actionsFamily    = family("topology_actions_total", "Changes sent to the cluster.", "topology", "by")
@@ -238,6 +240,10 @@ func reportTopology(set setGauge, name string, t api.Topology) {
 	ifKnown(latencyFamily, t.P99, 1e-3, "p99")
 	if t.Phase != instrumentation.Unreadable {
 		set(workersFamily, float64(len(t.Workers)), name)
+	}
+	if t.MaxExtraWorkers > 0 {
+		set(extraFamily, float64(t.ExtraWorkers()), name)
+		set(extraMaxFamily, float64(t.MaxExtraWorkers), name)
 	}
 	set(crashesFamily, float64(t.Crashes), name)
 	set(crashLoopFamily, oneIf(t.CrashLoop != ""), name)

@@ -91,6 +91,7 @@ interface Topology extends Standing {
   shadows: Shadow[];
   actions: Action[];
   workers: TopologyWorker[];
+  max_extra_workers?: number;
   crash_loop?: string;
   memory_pressure?: string;
   restart_loses: string[];
@@ -112,6 +113,7 @@ interface Detail extends Freshness {
   busiest: Maybe<Busiest>;
   policies: Record<string, PolicyDetail>;
   previous: Maybe<PreviousPolicy>;
+  knobs: Record<string, { restarts: boolean; approvable: boolean }>;
   goal: Goal;
   goal_text: string;
   goal_chosen: boolean;
@@ -126,6 +128,7 @@ interface Thread { name: string; class: string; priority: number; cpu: Maybe<num
 
 interface TopologyWorker {
   id: string;
+  extra?: boolean;
   cpu: Maybe<number>;
   heap_live_mb: Maybe<number>;
   heap_limit_mb: Maybe<number>;

@@ -1,8 +1,14 @@
 import { byID, fill, html } from "./dom.js";
 
-/** @param {Topology} topology */
-export function restartWarnings({ restart_loses: losses }) {
-  return ["That restarts workers.", ...losses.map((loss) => `It would lose ${loss}.`)];
+/**
+ * @param {Detail} detail
+ * @param {Target[]} targets none if they are not known
+ */
+export function restartWarnings({ topology, knobs }, targets) {
+  if (targets.length > 0 && !targets.some(({ knob }) => knobs[knob]?.restarts)) {
+    return ["That restarts nothing."];
+  }
+  return ["That restarts workers.", ...topology.restart_loses.map((loss) => `It would lose ${loss}.`)];
 }
 
 /**

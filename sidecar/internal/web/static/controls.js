@@ -3,7 +3,7 @@
 import { agrees, restartWarnings } from "./confirm.js";
 import { button, card, fill, html } from "./dom.js";
 import { optionList } from "./format.js";
-import { ask, change, tell } from "./sidecar.js";
+import { ask, change, isOperator, tell } from "./sidecar.js";
 
 /** @typedef {(field: string) => string} Typed */
 
@@ -110,7 +110,7 @@ function goalForm(topology, { goal, goal_chosen: chosen }) {
 
 /**
  * @param {string} topology
- * @param {Topology} shown
+ * @param {Detail} shown
  */
 function sizeForm(topology, shown) {
   const send = async (/** @type {Typed} */ typed) => {
@@ -120,10 +120,12 @@ function sizeForm(topology, shown) {
       return refuse(`“${size}” is not a size. Write a whole number above 0.`);
     }
     const request = component ? { topology, executors: { [component]: Number(size) } } : { topology, workers: Number(size) };
-    const agreed = await agrees(`Resize ${topology}?`, [`${component || "workers"} → ${size}.`, ...restartWarnings(shown)]);
+    // Only the sidecar knows which knob that takes. If it refuses, the request itself will say why.
+    const plan = await ask("scale", { ...request, dry_run: true, force: isOperator() }).catch(() => ({ targets: [] }));
+    const agreed = await agrees(`Resize ${topology}?`, [`${component || "workers"} → ${size}.`, ...restartWarnings(shown, plan.targets)]);
     return agreed && change("scale", request, "The resize was sent.");
   };
-  const names = shown.components.filter((component) => component.role !== "system").map((component) => component.name);
+  const names = shown.topology.components.filter((component) => component.role !== "system").map((component) => component.name);
   return form("size", send, choice("Size of", "subject", [...names, ""].map((name) => [name, name || "workers"])), field("To", "size", "", ""), html("button", {}, "Resize"));
 }
 
@@ -151,7 +153,7 @@ export function controls(topology) {
   function draw() {
     const { mode } = latest.topology;
     element.hidden = mode === "watch";
-    fill(forms, policyForm(topology, latest, usable), goalForm(topology, latest), mode === "apply" && sizeForm(topology, latest.topology));
+    fill(forms, policyForm(topology, latest, usable), goalForm(topology, latest), mode === "apply" && sizeForm(topology, latest));
   }
 
   async function list() {

@@ -37,28 +37,23 @@ function comparison({ disagreed, compared }, differences) {
 
 /**
  * @param {string} name
- * @param {Topology} topology
+ * @param {Detail} detail
  * @param {Decision | null} decision
  */
-function approval(name, topology, decision) {
+function approval(name, detail, decision) {
   const targets = decision?.targets ?? [];
-  if (topology.mode !== "advise" || !targets.some(restarts)) {
+  if (detail.topology.mode !== "advise" || !targets.some(({ knob }) => detail.knobs[knob]?.approvable)) {
     return false;
   }
   if (!isOperator()) {
     return html("p", { class: "muted" }, hasToken() ? "Only the operator can approve it." : "Sign in to approve it.");
   }
   const approve = async () => {
-    if (await agrees(`Change ${name}?`, [`${changes(targets)}.`, ...restartWarnings(topology)])) {
+    if (await agrees(`Change ${name}?`, [`${changes(targets)}.`, ...restartWarnings(detail, targets)])) {
       await change("approve", { topology: name, targets }, "The change was sent.");
     }
   };
   return html("div", {}, button("Approve this change", approve, { class: "primary" }));
-}
-
-/** @param {Target} target */
-export function restarts({ knob }) {
-  return ["executors", "workers", "restart"].includes(knob);
 }
 
 /**
@@ -79,7 +74,8 @@ function hostsCard(hosts) {
  * @param {string} name
  * @param {Detail} detail
  */
-export function policyCards(name, { topology, policies }) {
+export function policyCards(name, detail) {
+  const { topology, policies } = detail;
   const { policy, mode, decision, also, hosts, shadows } = topology;
   if (mode === "watch") {
     return [card("No policy", html("p", { class: "muted" }, "No entry of the configuration matches it, so it is only watched."))];
@@ -99,8 +95,8 @@ export function policyCards(name, { topology, policies }) {
   const remove = (/** @type {Shadow} */ shadow) => () => change("policies/shadow", { topology: name, policy: shadow.policy, remove: true }, "The shadow is gone.");
 
   return [
-    policyCard(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, approval(name, topology, decision)),
-    ...(also ?? []).map((other) => policyCard(other.policy, pill(other.knobs.join(", ")), other.decision, approval(name, topology, other.decision))),
+    policyCard(policy, pill(mode === "apply" ? "applies" : "advises", "good"), decision, approval(name, detail, decision)),
+    ...(also ?? []).map((other) => policyCard(other.policy, pill(other.knobs.join(", ")), other.decision, approval(name, detail, other.decision))),
     ...hostsCard(hosts ?? []),
     ...shadows.map((shadow) => policyCard(shadow.policy, pill("shadow"), shadow,
       comparison(shadow, policies[shadow.policy]?.differences ?? []),

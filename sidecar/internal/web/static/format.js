@@ -55,7 +55,7 @@ export function minute(seconds) {
 
 /** @param {Target[]} targets */
 export function changes(targets) {
-  const name = (/** @type {Target} */ t) => (t.knob === "executors" ? t.subject : [t.knob, t.subject].filter(Boolean).join(" of "));
+  const name = (/** @type {Target} */ t) => (t.knob === "executors" ? t.subject : [t.subject ? t.knob : t.knob.replace("_", " "), t.subject].filter(Boolean).join(" of "));
   return targets.map((t) => (t.knob === "restart" ? name(t) : `${name(t)} ${figure(t.from)} → ${figure(t.to)}`)).join(", ");
 }
 

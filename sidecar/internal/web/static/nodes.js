@@ -3,7 +3,7 @@ import { byName, figure, percent } from "./format.js";
 import { ago, isStale } from "./freshness.js";
 import { topologyLink } from "./labels.js";
 import { ask } from "./sidecar.js";
-import { heapOf } from "./workers.js";
+import { heapOf, workerName } from "./workers.js";
 
 /** @param {PlacedWorker} worker */
 function classOf({ class: own }) {
@@ -34,7 +34,7 @@ function nodeCard({ id, host, cores, idle_cores: idle, slots, free_slots: free, 
     html("div", { class: "heading" }, html("h2", { title: id }, host || id), html("span", { class: "muted" }, facts.filter(Boolean).join(" · "))),
     workers.length === 0 ? html("p", { class: "muted" }, "No workers.") : table(workers.toSorted((a, b) => byName(a.topology, b.topology)), [
       ["Topology", (worker) => topologyLink(worker.topology), "topology name"],
-      ["Worker", (worker) => html("span", { class: worker.cause ? "warn" : "muted" }, `${worker.id} ${worker.cause ?? ""}`), "worker wide"],
+      ["Worker", (worker) => html("span", { class: worker.cause ? "warn" : "muted" }, `${workerName(worker)} ${worker.cause ?? ""}`), "worker wide"],
       ["Class", classOf],
       ["Cores", (worker) => worker.cpu?.toFixed(2) ?? "–", "number"],
       ["Live heap", heapOf, "number wide"],

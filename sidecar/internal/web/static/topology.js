@@ -1,6 +1,6 @@
 import { Charts } from "./charts.js";
 import { controls } from "./controls.js";
-import { historyCards, policyCards, restarts } from "./decisions.js";
+import { historyCards, policyCards } from "./decisions.js";
 import { button, card, fill, html, pill } from "./dom.js";
 import { forecastView } from "./forecast.js";
 import { changes, clock, figure, secondsOf } from "./format.js";
@@ -10,7 +10,7 @@ import { pauseOfOne } from "./pause.js";
 import { ask, hasToken } from "./sidecar.js";
 import { stageTable } from "./stages.js";
 import { runCard } from "./tuning.js";
-import { workerAlarms, workerTable } from "./workers.js";
+import { extraWorkerCount, workerAlarms, workerTable } from "./workers.js";
 
 const spans = new Map([["10 min", 600], ["1 hour", 3600], ["1 day", 86400]]);
 let span = 3600;
@@ -30,11 +30,12 @@ function standing({ topology, goal_text: goal, paused }) {
 }
 
 /**
- * Restarts are among the actions, and what restarted nothing only among the decisions.
+ * Resizes and restarts are among the actions, and live knobs only among the decisions.
  * @param {Detail} detail
  */
-function marksOf({ topology: { actions, mode }, past }) {
-  const live = past.decisions.filter((d) => mode === "apply" && !d.targets.every(restarts) && !actions.some((action) => action.at === d.at));
+function marksOf({ topology: { actions, mode }, past, knobs }) {
+  const isLive = (/** @type {Target} */ { knob }) => !knobs[knob]?.approvable;
+  const live = past.decisions.filter((d) => mode === "apply" && d.targets.some(isLive) && !actions.some((action) => action.at === d.at));
   return [...live, ...actions].map((d) => ({ at: secondsOf(d.at), text: `${changes(d.targets)}. ${d.text}` }));
 }
 
@@ -81,7 +82,7 @@ export function topologyPage(name) {
       fill(policies, ...policyCards(name, detail));
       fill(tuning, detail.tuning && runCard(detail.tuning));
       fill(stages, stageTable(detail));
-      fill(workers, workerTable(topology));
+      fill(workers, extraWorkerCount(topology), workerTable(topology));
       fill(alarms, ...workerAlarms(topology));
       alarms.hidden = !alarms.hasChildNodes();
       fill(history, ...historyCards(detail));

@@ -6,10 +6,21 @@ export function heapOf({ heap_live_mb: live, heap_limit_mb: limit }) {
   return live === null || limit === null ? "–" : `${Math.round(live)} of ${Math.round(limit)} MB`;
 }
 
+/** @param {TopologyWorker} worker */
+export function workerName({ id, extra }) {
+  return extra ? `${id} (extra)` : id;
+}
+
+/** @param {Topology} topology */
+export function extraWorkerCount({ workers, max_extra_workers: most }) {
+  const count = workers.filter((worker) => worker.extra).length;
+  return Boolean(most) && html("p", { class: "muted" }, `Extra workers: ${count} of ${most}. They come and go with no restart.`);
+}
+
 /** @param {Topology} topology */
 export function workerTable({ workers }) {
   return table(workers, [
-    ["Worker", (worker) => worker.id, "name"],
+    ["Worker", workerName, "name"],
     ["Cores", (worker) => worker.cpu?.toFixed(2) ?? "–", "number"],
     ["Live heap", heapOf, "number"],
     ["GC", (worker) => percent(worker.gc), "number"],
