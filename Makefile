@@ -124,7 +124,7 @@ bench-%: build
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
-# After a change to a .proto or .thrift file. It needs protoc and the Thrift compiler.
+# After a change to a .proto or .thrift file, or to the API. It needs protoc and the Thrift compiler.
 generate:
 	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 	GOBIN=$(TOOLS) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2

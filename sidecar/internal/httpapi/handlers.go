@@ -9,12 +9,22 @@ import (
 
 	"github.com/weir-sidecar/weir/sidecar/internal/ha"
 	"github.com/weir-sidecar/weir/sidecar/internal/httpserver"
-	"github.com/weir-sidecar/weir/sidecar/internal/openapi"
 	"github.com/weir-sidecar/weir/sidecar/internal/policyset"
 )
 
+// operation is what the API's description says of a route.
+type operation struct {
+	Method, Path, Summary string
+	// Request is nil for a route without a body.
+	Request, Answer reflect.Type
+	// MediaType is the answer's, if that is not JSON.
+	MediaType string
+	// ByTopology routes take the parameter "topology".
+	ByTopology bool
+}
+
 type route struct {
-	openapi.Operation
+	operation
 	needs  level
 	handle func(*call, http.ResponseWriter, *http.Request)
 	// onLeader is set if, in a cluster, the leader answers.
@@ -24,13 +34,13 @@ type route struct {
 func (r route) pattern() string { return r.Method + " " + r.Path }
 
 func get[Answer any](path, summary string, needs level, answer func(context.Context, *call) (Answer, error)) route {
-	operation := openapi.Operation{
+	described := operation{
 		Method:  http.MethodGet,
 		Path:    path,
 		Summary: summary,
 		Answer:  reflect.TypeFor[Answer](),
 	}
-	return route{Operation: operation, needs: needs, handle: func(c *call, w http.ResponseWriter, r *http.Request) {
+	return route{operation: described, needs: needs, handle: func(c *call, w http.ResponseWriter, r *http.Request) {
 		document, err := answer(r.Context(), c)
 		reply(w, document, err)
 	}}
@@ -41,30 +51,30 @@ func getByTopology[Answer any](
 	path, summary string,
 	answer func(context.Context, *call, string) (Answer, error),
 ) route {
-	operation := openapi.Operation{
+	described := operation{
 		Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Answer](), ByTopology: true,
 	}
-	return route{Operation: operation, needs: reader, handle: func(c *call, w http.ResponseWriter, r *http.Request) {
+	return route{operation: described, needs: reader, handle: func(c *call, w http.ResponseWriter, r *http.Request) {
 		document, err := answer(r.Context(), c, r.URL.Query().Get("topology"))
 		reply(w, document, err)
 	}}
 }
 
 func stream[Item any](path, summary, mediaType string, write func(*call, http.ResponseWriter, *http.Request)) route {
-	operation := openapi.Operation{
+	described := operation{
 		Method: http.MethodGet, Path: path, Summary: summary, Answer: reflect.TypeFor[Item](), MediaType: mediaType,
 	}
-	return route{Operation: operation, needs: reader, handle: write}
+	return route{operation: described, needs: reader, handle: write}
 }
 
 func post[Request, Answer any](
 	path, summary string, needs level, run func(context.Context, *call, Request) (Answer, error),
 ) route {
-	operation := openapi.Operation{
+	described := operation{
 		Method: http.MethodPost, Path: path, Summary: summary,
 		Request: reflect.TypeFor[Request](), Answer: reflect.TypeFor[Answer](),
 	}
-	return route{Operation: operation, needs: needs, handle: func(c *call, w http.ResponseWriter, r *http.Request) {
+	return route{operation: described, needs: needs, handle: func(c *call, w http.ResponseWriter, r *http.Request) {
 		var request Request
 		if err := decode(w, r, &request); err != nil {
 			reply(w, nil, err)

@@ -2,11 +2,12 @@ package httpapi
 
 import (
 	"context"
+	_ "embed" // For the API's description.
+	"encoding/json"
 	"errors"
 	"net/http"
 
 	"github.com/weir-sidecar/weir/sidecar/api"
-	"github.com/weir-sidecar/weir/sidecar/internal/openapi"
 )
 
 func routes() []route {
@@ -86,14 +87,13 @@ func leaderRoutes() []route {
 	}
 }
 
-func describeAPI(context.Context, *call) (map[string]any, error) {
-	var operations []openapi.Operation
-	for _, route := range routes() {
-		route.Open = route.needs == anyone
-		operations = append(operations, route.Operation)
-	}
-	return openapi.Describe(operations)
-}
+// description is generated ahead, as the library for that would slow the start of every command and policy.
+//
+//go:generate go test -run TestTheAPIsDescription -rewrite
+//go:embed openapi.json
+var description []byte
+
+func describeAPI(context.Context, *call) (json.RawMessage, error) { return description, nil }
 
 func alive(context.Context, *call) (api.Health, error) { return api.Health{OK: true}, nil }
 

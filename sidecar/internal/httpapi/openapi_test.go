@@ -1,12 +1,15 @@
-// Package openapi describes routes from their Go types, so that the description cannot go stale.
-package openapi
+package httpapi
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
+	"flag"
+	"os"
 	"reflect"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -15,28 +18,36 @@ import (
 	"github.com/weir-sidecar/weir/sidecar/api"
 )
 
-// Operation is one route.
-type Operation struct {
-	Method, Path, Summary string
-	// Request is nil for a route without a body.
-	Request, Answer reflect.Type
-	// MediaType is the answer's, if that is not JSON.
-	MediaType string
-	// ByTopology routes take the parameter "topology", and Open ones never need a token.
-	ByTopology, Open bool
+var rewrite = flag.Bool("rewrite", false, "write openapi.json anew")
+
+func TestTheAPIsDescriptionIsThatOfItsRoutes(t *testing.T) {
+	document, err := describeRoutes(routes())
+	want, encodeErr := json.MarshalIndent(document, "", " ")
+	if err = errors.Join(err, encodeErr); err != nil {
+		t.Fatal(err)
+	}
+	want = append(want, '\n')
+	switch {
+	case *rewrite:
+		if err := os.WriteFile("openapi.json", want, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	case !bytes.Equal(want, description):
+		t.Error("openapi.json is out of date: run go generate in this folder")
+	}
 }
 
 type object = map[string]any
 
-// Describe returns an OpenAPI document.
-func Describe(operations []Operation) (_ map[string]any, err error) {
+// describeRoutes returns an OpenAPI document, from their Go types.
+func describeRoutes(all []route) (_ map[string]any, err error) {
 	schemas, paths := openapi3.Schemas{}, object{}
 	content := func(mediaType string, t reflect.Type) object {
 		schema, failure := schemaOf(t, schemas)
 		err = errors.Join(err, failure)
 		return object{cmp.Or(mediaType, "application/json"): object{"schema": schema}}
 	}
-	for _, o := range operations {
+	for _, o := range all {
 		described := object{"summary": o.Summary, "responses": object{
 			"200":     object{"description": "Done.", "content": content(o.MediaType, o.Answer)},
 			"default": object{"description": "Not done.", "content": content("", reflect.TypeFor[api.Error]())},
@@ -49,7 +60,7 @@ func Describe(operations []Operation) (_ map[string]any, err error) {
 				{"name": "topology", "in": "query", "required": true, "schema": object{"type": "string"}},
 			}
 		}
-		if o.Open {
+		if o.needs == anyone {
 			described["security"] = []object{}
 		}
 		paths[o.Path] = object{strings.ToLower(o.Method): described}
