@@ -34,6 +34,8 @@ type Trend struct {
 	// samples are those since the last interruption. all also has those from before it.
 	samples Window[Sample]
 	all     Window[Sample]
+	// recent is what Recent returns. Many rules ask for it in each cycle.
+	recent Sample
 	// throughputs reach back for LongMemory.
 	throughputs Window[throughput]
 	now         time.Time
@@ -53,6 +55,13 @@ func (t throughput) Period() (start, end time.Time) { return t.at, t.at }
 
 // Observe takes one cycle's view of the topology.
 func (tr *Trend) Observe(t *instrumentation.Topology, now time.Time) {
+	tr.takeSample(t, now)
+	if run := tr.Run(3); len(run) > 0 {
+		tr.recent = Typical(run)
+	}
+}
+
+func (tr *Trend) takeSample(t *instrumentation.Topology, now time.Time) {
 	tr.Fault, tr.silence = "", ""
 	for i := range t.Components {
 		if c := &t.Components[i]; c.Source.Fault != "" {
@@ -168,11 +177,10 @@ func (tr *Trend) Run(most int) []Sample {
 
 // Recent returns the present state, with the noise of single readings taken out.
 func (tr *Trend) Recent() (s Sample, known bool) {
-	run := tr.Run(3)
-	if len(run) == 0 {
+	if tr.Fault != "" || len(tr.samples) == 0 {
 		return Sample{}, false
 	}
-	return Typical(run), true
+	return tr.recent, true
 }
 
 // Typical returns the last of some samples, with its rates replaced by their medians.

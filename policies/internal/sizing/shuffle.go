@@ -23,7 +23,8 @@ const (
 // shuffleInput is one load-aware input of a stage.
 type shuffleInput struct {
 	// part is its share of the stage's input.
-	part float64
+	part   float64
+	sender *instrumentation.Component
 	// senders is the number of workers that send on it.
 	senders int
 	// local is set for a local-or-shuffle grouping, which stays in its worker at any load.
@@ -42,39 +43,65 @@ type shuffle struct {
 type layout struct {
 	t       *instrumentation.Topology
 	targets []instrumentation.Target
-	// reached holds the results of reach.
-	reached map[string]int
+	// measured and reached hold the results of measureShuffle and reach. No target changes the first.
+	measured map[*instrumentation.Component]shuffle
+	reached  map[*instrumentation.Component]int
 }
 
 func newLayout(t *instrumentation.Topology, targets []instrumentation.Target) *layout {
 	return &layout{t: t, targets: targets}
 }
 
+// retarget takes other targets. The shuffles that were returned so far change with it.
+func (l *layout) retarget(targets []instrumentation.Target) {
+	l.targets = targets
+	clear(l.reached)
+}
+
 func (l *layout) shuffleInto(c *instrumentation.Component) shuffle {
-	s := shuffle{tasks: c.Tasks, workers: max(l.t.WorkersAfter(l.targets), 1)}
-	if !l.t.FedByLoadAwareShuffle(c) {
+	s, known := l.measured[c]
+	if !known {
+		s = measureShuffle(l.t, c)
+	}
+	s.workers = max(l.t.WorkersAfter(l.targets), 1)
+	if !known && len(s.inputs) > 0 {
+		if l.measured == nil {
+			l.measured = map[*instrumentation.Component]shuffle{}
+		}
+		l.measured[c] = s
+	}
+	for i := range s.inputs {
+		s.inputs[i].senders = l.reach(s.inputs[i].sender)
+	}
+	return s
+}
+
+// measureShuffle returns all of a shuffle but its numbers of workers.
+func measureShuffle(t *instrumentation.Topology, c *instrumentation.Component) shuffle {
+	s := shuffle{tasks: c.Tasks}
+	if !t.FedByLoadAwareShuffle(c) {
 		return s
 	}
 	var total float64
-	for _, e := range l.t.Edges {
+	for _, e := range t.Edges {
 		if e.To != c.Name {
 			continue
 		}
 		// Inputs that are silent now count alike.
 		rate := max(inputFrom(c, e), 1e-9)
 		total += rate
-		if sender := l.t.Component(e.From); e.LoadAware && sender != nil {
-			s.inputs = append(s.inputs,
-				shuffleInput{rate, l.reach(sender), e.Grouping == instrumentation.LocalOrShuffle})
+		if sender := t.Component(e.From); e.LoadAware && sender != nil {
+			local := e.Grouping == instrumentation.LocalOrShuffle
+			s.inputs = append(s.inputs, shuffleInput{part: rate, sender: sender, local: local})
 		}
 	}
 	for i := range s.inputs {
 		s.inputs[i].part /= total
 	}
 	// A latency goal leaves no time for full queues.
-	if work := usefulTime(c); work > 0 && len(l.t.Goal.Latency) == 0 && l.t.Class.Delay == 0 {
+	if work := usefulTime(c); work > 0 && len(t.Goal.Latency) == 0 && t.Class.Delay == 0 {
 		s.longestQueue = longestSpillWait.Seconds() * total / work
-		s.maxPending = maxPending(l.t)
+		s.maxPending = maxPending(t)
 	}
 	return s
 }
@@ -85,20 +112,20 @@ func (l *layout) reach(c *instrumentation.Component) int {
 	if workers <= 1 {
 		return 1
 	}
-	if reached, known := l.reached[c.Name]; known {
+	if reached, known := l.reached[c]; known {
 		return reached
 	}
 	if l.reached == nil {
-		l.reached = map[string]int{}
+		l.reached = map[*instrumentation.Component]int{}
 	}
 	executors := c.ExecutorsAfter(l.targets)
 	reached := max(min(executors, workers, c.Source.Partitions.Or(workers)), 1)
 	// Store this before the recursion, so that a cycle in the graph ends.
-	l.reached[c.Name] = reached
+	l.reached[c] = reached
 	if !c.Narrowable {
-		l.reached[c.Name] = min(reached, l.shuffleInto(c).workersFed(executors))
+		l.reached[c] = min(reached, l.shuffleInto(c).workersFed(executors))
 	}
-	return l.reached[c.Name]
+	return l.reached[c]
 }
 
 // spills reports whether an inlet's tuples reach all of n executors.

@@ -45,14 +45,19 @@ type scaleOut struct {
 	// fed holds the results of workersFed, and targets is its buffer.
 	fed     map[int][]int
 	targets []instrumentation.Target
+	layout  *layout
+	// cpu is each component's busyCPU.
+	cpu []float64
 }
 
 func newScaleOut(t *instrumentation.Topology) *scaleOut {
-	s := &scaleOut{t: t, spreadsSenders: hasBusyShuffle(t), fed: map[int][]int{}}
+	s := &scaleOut{t: t, spreadsSenders: hasBusyShuffle(t), fed: map[int][]int{}, layout: newLayout(t, nil)}
+	s.cpu = make([]float64, len(t.Components))
 	s.widest = make([]instrumentation.Target, 0, len(t.Components)+1)
 	s.targets = make([]instrumentation.Target, 0, len(t.Components)+1)
 	for i := range t.Components {
 		c := &t.Components[i]
+		s.cpu[i] = busyCPU(c)
 		most := maxExecutors(t, c, true)
 		needed := min(int(math.Ceil(workAtDemand(t, c)/instrumentation.MaxBusy)), most)
 		s.widest = setExecutors(s.widest, c, most)
@@ -80,7 +85,7 @@ func (s *scaleOut) staysIdle(workers int) (stage string, idle bool) {
 	var total, stuck, most float64
 	for i := range s.t.Components {
 		c := &s.t.Components[i]
-		cpu := busyCPU(c)
+		cpu := s.cpu[i]
 		total += cpu
 		if c.Narrowable || after[i] > before[i] {
 			continue
@@ -103,10 +108,11 @@ func (s *scaleOut) workersFed(workers int) []int {
 	if s.spreadsSenders {
 		s.targets = spreadSenders(s.t, s.targets, true)
 	}
-	layout, fed := newLayout(s.t, s.targets), make([]int, len(s.t.Components))
+	s.layout.retarget(s.targets)
+	fed := make([]int, len(s.t.Components))
 	for i := range s.t.Components {
 		c := &s.t.Components[i]
-		fed[i] = layout.shuffleInto(c).workersFed(c.ExecutorsAfter(s.needed))
+		fed[i] = s.layout.shuffleInto(c).workersFed(c.ExecutorsAfter(s.needed))
 	}
 	s.fed[workers] = fed
 	return fed
