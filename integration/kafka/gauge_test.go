@@ -42,7 +42,7 @@ func TestABacklogThatACommitOfUnknownAgeCouldHideIsUnknown(t *testing.T) {
 	}{
 		{committed: 10_000, backlog: 0},
 		{committed: 9000, backlog: unknown, notes: []string{"unknown until it is seen to commit"}},
-		{committed: 1000, backlog: 10_000 - 3500 - 1000, notes: []string{byCommit}},
+		{committed: 1000, backlog: 10_000 - 3500 - 1000, notes: []string{byCommit, "at most 9000"}},
 	} {
 		w := newWorld(t, Options{})
 		p := w.log("t", 0)

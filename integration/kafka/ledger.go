@@ -78,6 +78,8 @@ type unread struct {
 	probed bool
 	// byCommit is set if some of the records are counted from a commit.
 	byCommit bool
+	// atMost is all that lies beyond its last known places now.
+	atMost float64
 }
 
 // unread is told whether the spout is free to read. A few offsets that it then leaves have no age.
@@ -108,6 +110,7 @@ func (l *ledger) unread(positions []engine.Position, unblocked bool, now time.Ti
 		}
 		next = max(next, g.start)
 		u.atLeast = u.atLeast || !probed && g.committedAfter.IsZero() && g.end-next > maxMarkers
+		u.atMost += float64(max(g.end-next, 0))
 		waiting := g.endAt(asOf) - float64(next)
 		if waiting <= 1 {
 			g.markersEnd = next + int64(max(waiting, 0))
