@@ -160,7 +160,7 @@ func (c *Client) Definition(ctx context.Context, id string) (Definition, error) 
 		if err != nil {
 			return Definition{}, err
 		}
-		return decodeDefinition(w)
+		return DecodeDefinition(w)
 	})
 }
 

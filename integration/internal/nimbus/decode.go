@@ -108,7 +108,8 @@ func byInput[V any](windows map[string]map[*wire.Source]V) map[Window]map[Stream
 	return out
 }
 
-func decodeDefinition(w *wire.Graph) (Definition, error) {
+// DecodeDefinition is exported for the fake Nimbus, which receives a definition in a submit.
+func DecodeDefinition(w *wire.Graph) (Definition, error) {
 	spouts, err := decodeComponents(w.Spouts)
 	if err != nil {
 		return Definition{}, err

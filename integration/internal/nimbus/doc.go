@@ -2,7 +2,7 @@
 //
 // A [Client] finds the leader from a list of seeds and confirms it each second and before every rebalance,
 // so callers see neither connections nor elections. Reads name a topology by its id
-// and a rebalance by its name, as Nimbus does. Every error is one line and names the
+// and writes by its name, as Nimbus does. Every error is one line and names the
 // address at fault.
 //
 // Settings may hold passwords. They appear in no error, and must not be logged.

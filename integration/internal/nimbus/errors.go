@@ -14,9 +14,13 @@ import (
 var (
 	// ErrNotAlive means that the topology was killed or never existed.
 	ErrNotAlive = errors.New("the topology is not running")
-	// ErrOutcomeUnknown means that a rebalance may have been applied. Look at the
+	// ErrOutcomeUnknown means that a rebalance or a kill may have been applied. Look at the
 	// topology before sending another.
-	ErrOutcomeUnknown = errors.New("the rebalance may or may not have been applied")
+	ErrOutcomeUnknown = errors.New("the request may or may not have been applied")
+	// ErrInvalid means that Nimbus found fault with what it was sent, and would do so again.
+	ErrInvalid = errors.New("refused as invalid")
+	// ErrNameTaken means that a topology or a blob has that name already.
+	ErrNameTaken = errors.New("the name is taken")
 
 	errClosed = errors.New("the client is closed")
 	// Nimbus drops the reason of any failure that its interface does not declare.
@@ -67,7 +71,10 @@ func plain(err error) error {
 		return fmt.Errorf("not authorized: %s%s", oneLine(e.Message), aclFor(e.Message))
 	}
 	if e, ok := errors.AsType[*wire.Rejected](err); ok {
-		return fmt.Errorf("refused as invalid: %s", oneLine(e.Message))
+		return fmt.Errorf("%w: %s", ErrInvalid, oneLine(e.Message))
+	}
+	if _, ok := errors.AsType[*wire.Taken](err); ok {
+		return ErrNameTaken
 	}
 	if e, ok := errors.AsType[thrift.TApplicationException](err); ok {
 		if e.TypeId() == thrift.UNKNOWN_METHOD {

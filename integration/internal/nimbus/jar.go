@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/weir-sidecar/weir/integration/internal/nimbus/wire"
 )
 
 const (
@@ -20,8 +22,17 @@ func jarKey(topologyID string) string { return topologyID + "-stormjar.jar" }
 
 // ReadJar copies a topology's jar out of the blob store, or returns [ErrNotAlive].
 func (c *Client) ReadJar(ctx context.Context, id string, to io.Writer) error {
-	return c.transfer(ctx, "read the jar of "+id, func(ctx context.Context, s *session) error {
-		download, err := s.api.BeginBlobDownload(ctx, jarKey(id))
+	return c.readBlob(ctx, "read the jar of "+id, jarKey(id), to)
+}
+
+// ReadDependency copies one of a topology's dependency jars out of the blob store, or returns [ErrNotAlive].
+func (c *Client) ReadDependency(ctx context.Context, key string, to io.Writer) error {
+	return c.readBlob(ctx, "read the dependency "+oneLine(key), key, to)
+}
+
+func (c *Client) readBlob(ctx context.Context, what, key string, to io.Writer) error {
+	return c.transfer(ctx, what, func(ctx context.Context, s *session) error {
+		download, err := s.api.BeginBlobDownload(ctx, key)
 		if err != nil {
 			return err
 		}
@@ -45,28 +56,56 @@ func (c *Client) ReplaceJar(ctx context.Context, id string, from io.Reader, conf
 		if err != nil {
 			return err
 		}
-		err = sendChunks(ctx, s, upload, from)
-		if err == nil && confirm != nil {
-			err = confirm(ctx)
-		}
-		if err != nil {
-			_ = s.api.CancelBlobUpload(ctx, upload) // otherwise Nimbus lets it expire
-			return err
-		}
-		if err := s.api.FinishBlobUpload(ctx, upload); err != nil {
-			return err
-		}
-		// This tells the other Nimbuses that their copies are old.
-		return s.api.CreateStateInZookeeper(ctx, jarKey(id))
+		return writeBlob(ctx, s, jarKey(id), upload, from, confirm)
 	})
 }
 
-func sendChunks(ctx context.Context, s *session, upload string, from io.Reader) error {
+// CreateDependency stores a dependency jar under a new key, with the rights that Storm's own client gives one.
+func (c *Client) CreateDependency(ctx context.Context, key string, from io.Reader) error {
+	const everyone, creator, mayRead, mayDoAll = 1, 2, 1, 7
+	rights := &wire.Rights{Rights: []*wire.Right{
+		{Holder: creator, Access: mayDoAll}, {Holder: everyone, Access: mayRead},
+	}}
+	return c.transfer(ctx, "store the dependency "+oneLine(key), func(ctx context.Context, s *session) error {
+		upload, err := s.api.BeginCreateBlob(ctx, key, rights)
+		if err != nil {
+			return err
+		}
+		return writeBlob(ctx, s, key, upload, from, nil)
+	})
+}
+
+// DeleteDependency removes a dependency jar. Nimbus does not check whether a topology uses it.
+func (c *Client) DeleteDependency(ctx context.Context, key string) error {
+	return c.transfer(ctx, "delete the dependency "+oneLine(key), func(ctx context.Context, s *session) error {
+		return s.api.DeleteBlob(ctx, key)
+	})
+}
+
+func writeBlob(
+	ctx context.Context, s *session, key, upload string, from io.Reader, confirm func(context.Context) error,
+) error {
+	err := sendChunks(from, func(chunk []byte) error { return s.api.UploadBlobChunk(ctx, upload, chunk) })
+	if err == nil && confirm != nil {
+		err = confirm(ctx)
+	}
+	if err != nil {
+		_ = s.api.CancelBlobUpload(ctx, upload) // otherwise Nimbus lets it expire
+		return err
+	}
+	if err := s.api.FinishBlobUpload(ctx, upload); err != nil {
+		return err
+	}
+	// This tells the other Nimbuses that their copies are old.
+	return s.api.CreateStateInZookeeper(ctx, key)
+}
+
+func sendChunks(from io.Reader, send func([]byte) error) error {
 	chunk := make([]byte, uploadChunk)
 	for {
 		n, err := from.Read(chunk)
 		if n > 0 {
-			if err := s.api.UploadBlobChunk(ctx, upload, chunk[:n]); err != nil {
+			if err := send(chunk[:n]); err != nil {
 				return err
 			}
 		}

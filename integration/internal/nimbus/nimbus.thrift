@@ -10,6 +10,7 @@ exception Gone { 1: string message }
 exception Denied { 1: string message }
 exception Rejected { 1: string message }
 exception NoSuchBlob { 1: string message }
+exception Taken { 1: string message }
 
 struct Member {
   1: string host
@@ -162,6 +163,7 @@ struct Stage {
 struct Graph {
   1: map<string, Stage> spouts
   2: map<string, Stage> bolts
+  5: optional list<string> dependency_jars
 }
 
 struct Resize {
@@ -175,6 +177,23 @@ struct Download {
   2: string session
 }
 
+struct Stop {
+  1: optional i32 wait_seconds
+}
+
+struct Start {
+  1: i32 status // 1 active, 2 inactive
+}
+
+struct Right {
+  1: i32 holder // 1 everyone, 2 a user
+  3: i32 access // the sum of 1 read, 2 write and 4 admin
+}
+
+struct Rights {
+  1: list<Right> rights
+}
+
 service Master {
   Member getLeader() throws (1: Denied denied)
   string getNimbusConf() throws (1: Denied denied)
@@ -184,6 +203,17 @@ service Master {
   string getTopologyConf(1: string id) throws (1: Gone gone, 2: Denied denied)
   void rebalance(1: string name, 2: Resize resize) throws (1: Gone gone, 2: Rejected rejected, 3: Denied denied)
 
+  // The client sends and receives the Graph of these two with all its fields, declared here or not.
+  Graph getUserTopology(1: string id) throws (1: Gone gone, 2: Denied denied)
+  void submitTopologyWithOpts(1: string name, 2: string jar, 3: string settings, 4: Graph graph, 5: Start start)
+    throws (1: Taken taken, 2: Rejected rejected, 3: Denied denied)
+  void killTopologyWithOpts(1: string name, 2: Stop stop) throws (1: Gone gone, 2: Denied denied)
+  string beginFileUpload() throws (1: Denied denied)
+  void uploadChunk(1: string location, 2: binary chunk) throws (1: Denied denied)
+  void finishFileUpload(1: string location) throws (1: Denied denied)
+
+  string beginCreateBlob(1: string key, 2: Rights rights) throws (1: Denied denied, 2: Taken taken)
+  void deleteBlob(1: string key) throws (1: Denied denied, 2: NoSuchBlob missing)
   Download beginBlobDownload(1: string key) throws (1: Denied denied, 2: NoSuchBlob missing)
   binary downloadBlobChunk(1: string session) throws (1: Denied denied)
   string beginUpdateBlob(1: string key) throws (1: Denied denied, 2: NoSuchBlob missing)

@@ -73,6 +73,16 @@ func encodeInfo(info nimbus.Info) *wire.Running {
 	return w
 }
 
+func encodeFailures(failures map[string]nimbus.Failure) map[string][]*wire.Failure {
+	w := map[string][]*wire.Failure{}
+	for component, f := range failures {
+		w[component] = []*wire.Failure{
+			{Trace: f.Trace, Time: int32(f.At.Unix()), Host: new(f.Host), Port: new(int32(f.Port))},
+		}
+	}
+	return w
+}
+
 func encodeStats(s *nimbus.Stats) *wire.Counts {
 	if s == nil {
 		return nil

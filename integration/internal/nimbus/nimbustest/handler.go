@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,7 +59,11 @@ func answer[T any](h *handler, method Method, reply func(*State) (T, error)) (T,
 
 func answerFor[T any](h *handler, method Method, id string, reply func(Topology) (T, error)) (T, error) {
 	return answer(h, method, func(state *State) (T, error) {
-		for _, t := range state.Topologies {
+		known := state.Topologies
+		if method != MethodInfo {
+			known = slices.Concat(known, state.Removed)
+		}
+		for _, t := range known {
 			if t.Info.ID == id {
 				return reply(t)
 			}
@@ -88,7 +93,11 @@ func (h *handler) GetClusterInfo(context.Context) (*wire.Overview, error) {
 }
 
 func (h *handler) GetTopologyInfoWithOpts(_ context.Context, id string, _ *wire.Detail) (*wire.Running, error) {
-	return answerFor(h, MethodInfo, id, func(t Topology) (*wire.Running, error) { return encodeInfo(t.Info), nil })
+	return answerFor(h, MethodInfo, id, func(t Topology) (*wire.Running, error) {
+		w := encodeInfo(t.Info)
+		w.Failures = encodeFailures(t.Failures)
+		return w, nil
+	})
 }
 
 func (h *handler) GetTopology(_ context.Context, id string) (*wire.Graph, error) {

@@ -15,11 +15,17 @@ func (h *handler) withJar(key string, edit func(jar *[]byte)) error {
 	var err error = &wire.NoSuchBlob{Message: key}
 	id, isJar := strings.CutSuffix(key, "-stormjar.jar")
 	h.server.Update(func(state *State) {
-		for i := range state.Topologies {
-			if isJar && state.Topologies[i].Info.ID == id {
-				edit(&state.Topologies[i].Jar)
-				err = nil
+		for _, list := range [][]Topology{state.Topologies, state.Removed} {
+			for i := range list {
+				if isJar && list[i].Info.ID == id {
+					edit(&list[i].Jar)
+					err = nil
+				}
 			}
+		}
+		if jar, found := state.Dependencies[key]; found {
+			edit(&jar)
+			state.Dependencies[key], err = jar, nil
 		}
 	})
 	return err
@@ -54,3 +60,23 @@ func (h *handler) FinishBlobUpload(_ context.Context, session string) error {
 func (h *handler) CancelBlobUpload(context.Context, string) error { return nil }
 
 func (h *handler) CreateStateInZookeeper(context.Context, string) error { return nil }
+
+func (h *handler) BeginCreateBlob(_ context.Context, key string, _ *wire.Rights) (_ string, err error) {
+	h.transfer = nil
+	h.server.Update(func(state *State) {
+		if _, taken := state.Dependencies[key]; taken {
+			err = &wire.Taken{Message: key}
+			return
+		}
+		if state.Dependencies == nil {
+			state.Dependencies = map[string][]byte{}
+		}
+		state.Dependencies[key] = nil
+	})
+	return key, err
+}
+
+func (h *handler) DeleteBlob(_ context.Context, key string) error {
+	h.server.Update(func(state *State) { delete(state.Dependencies, key) })
+	return nil
+}

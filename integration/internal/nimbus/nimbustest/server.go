@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
@@ -24,6 +25,12 @@ type State struct {
 	Settings    map[string]any
 	Supervisors []nimbus.Supervisor
 	Topologies  []Topology
+	// Removed are those that no longer run, and whose jars, definitions and settings Nimbus still has.
+	Removed []Topology
+	// Dependencies are the blobs of dependency jars, by key.
+	Dependencies map[string][]byte
+	// Validate, unless nil, stands for Nimbus's validator, and may change what is submitted.
+	Validate func(*Topology) error
 }
 
 // Topology is one running topology. Its line in the cluster's list follows from Info,
@@ -33,6 +40,12 @@ type Topology struct {
 	Definition nimbus.Definition
 	Settings   map[string]any
 	Jar        []byte
+	// DependencyJars are keys of the state's Dependencies.
+	DependencyJars []string
+	// Failures are the latest errors, by component.
+	Failures map[string]nimbus.Failure
+	// KillWait is that of the kill which made its status KILLED.
+	KillWait time.Duration
 }
 
 // Rebalance is a request that the server accepted.
@@ -54,6 +67,10 @@ const (
 	MethodTopologySettings Method = "getTopologyConf"
 	MethodRebalance        Method = "rebalance"
 	MethodUploadChunk      Method = "uploadBlobChunk"
+	MethodUserTopology     Method = "getUserTopology"
+	MethodBeginFileUpload  Method = "beginFileUpload"
+	MethodSubmit           Method = "submitTopologyWithOpts"
+	MethodKill             Method = "killTopologyWithOpts"
 )
 
 // Fault is a way for one call to go wrong.
@@ -69,7 +86,8 @@ const (
 )
 
 // Server is a fake Nimbus. It records rebalances and does not carry them out: the
-// test decides, with Update, what becomes of the topology.
+// test decides, with Update, what becomes of the topology. Likewise, a killed
+// topology stays listed, and a submitted one has no executors.
 type Server struct {
 	listener net.Listener
 	stop     context.CancelFunc
