@@ -310,6 +310,11 @@ const Active Knob = "active"
 // Only an operator turns it, so no topology lists it among its knobs.
 const Probe Knob = "probe"
 
+// Resubmit stops a topology and starts it again under a new ID, with the probe. A target with a bolt as its subject
+// gives that so many executors, spare ones included, and one with no subject allows so many extra workers.
+// Only an operator turns it.
+const Resubmit Knob = "resubmit"
+
 // These two have an executor as their subject, by its [ExecutorName]. Their targets stand until
 // one with a To of 0 withdraws them.
 const (

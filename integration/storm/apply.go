@@ -43,6 +43,8 @@ func (v *view) readForChange(ctx context.Context, change engine.Change) (d deplo
 	switch {
 	case errors.Is(err, nimbus.ErrNotAlive) || d.info.Status == nimbus.Killed:
 		return d, engine.ErrGone
+	case e.resubmitter.isUnderWay(d.info.Name):
+		return d, fmt.Errorf("%w: it is being submitted again", engine.ErrOutdated)
 	case err == nil && d.info.Status != nimbus.Active:
 		return d, fmt.Errorf("%w: it is %s", engine.ErrOutdated, d.info.Status)
 	default:
@@ -72,6 +74,8 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	switch knob := change.Targets[0].Knob; {
 	case knob == instrumentation.Restart && len(change.Targets) == 1:
 		return v.restartWorker(ctx, d.info, change)
+	case knob == instrumentation.Resubmit:
+		return v.applyResubmit(ctx, d, change)
 	case knob == instrumentation.Placement:
 		// The scheduler moves nothing but in a rebalance, which then need change no size.
 		request.Wait = max(change.Drain, minMoveDrain)
@@ -84,7 +88,11 @@ func (v *view) Apply(ctx context.Context, change engine.Change) error {
 	if err != nil {
 		return err
 	}
-	err = v.engine.nimbus.Rebalance(ctx, d.info.Name, request, change.Confirm)
+	return engineError(v.engine.nimbus.Rebalance(ctx, d.info.Name, request, change.Confirm))
+}
+
+// engineError turns the result of a write to Nimbus into one of Apply.
+func engineError(err error) error {
 	switch {
 	case errors.Is(err, nimbus.ErrNotAlive):
 		return engine.ErrGone

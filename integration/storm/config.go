@@ -82,6 +82,7 @@ func (c *Config) Open(env engine.Environment) (engine.Engine, error) {
 		SASL:           (*credentials.SASL)(c.SASL),
 		ProbeSocket:    c.ProbeSocket,
 		WorkerUsers:    c.WorkerUsers,
+		StateDir:       env.StateDir,
 		Log:            env.Log,
 	}
 	options.ZooKeeper, _ = env.ZooKeeper.(zookeeper.Options)

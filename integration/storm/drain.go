@@ -60,7 +60,8 @@ func (v *view) Drain(ctx context.Context, change engine.Change) (engine.Drain, e
 	}
 	t := v.topologies[change.Topology]
 	// A change of the probe has a wait of its own, in which the supervisors fetch its classes.
-	if t == nil || hasKnob(change, instrumentation.Probe) {
+	// A resubmit drains in the wait of its kill, once the topology has been copied.
+	if t == nil || hasKnob(change, instrumentation.Probe) || hasKnob(change, instrumentation.Resubmit) {
 		return nil, nil
 	}
 	reports := v.latestReports(t, change.Topology)

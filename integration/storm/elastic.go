@@ -21,7 +21,7 @@ type spreadStage struct{ baseTasks, perWorker int }
 // readElastic reads what the installer has stored, and marks the spread stages.
 func readElastic(components []instrumentation.Component, conf settings) (e elasticSpec) {
 	stages, _ := conf["weir.elastic.stages"].(map[string]any)
-	workers := conf.number("weir.elastic.workers")
+	workers := conf.number(extraWorkersKey)
 	for i := range components {
 		c := &components[i]
 		each := settings(stages).number(c.Name)

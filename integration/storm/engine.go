@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -39,6 +40,8 @@ type Options struct {
 	// ProbeJar is the jar whose classes an attach adds. The default is ../lib/weir/weir-storm.jar, seen
 	// from the executable's folder.
 	ProbeJar string
+	// StateDir is where a resubmit keeps its copy of a topology. Without it, none is made.
+	StateDir string
 	// WorkerUsers may run any topology's workers. Root, this process's user and a topology's
 	// submitter always may. What anyone else's process reports is ignored.
 	WorkerUsers []string
@@ -67,6 +70,9 @@ type Engine struct {
 	coordinator  *zookeeper.Coordinator
 	now          func() time.Time
 	own          *view
+	resubmitter  *resubmitter
+	// authenticates is set if Weir has an identity in Nimbus.
+	authenticates bool
 
 	mu           sync.Mutex
 	settings     clusterSettings
@@ -82,8 +88,12 @@ var (
 		engine.Warner
 		engine.Drainer
 		engine.Waker
+		engine.Resubmitter
 	} = (*Engine)(nil)
-	_ engine.Drainer = (*view)(nil)
+	_ interface {
+		engine.Drainer
+		engine.Resubmitter
+	} = (*view)(nil)
 	_ interface {
 		engine.Holder
 		engine.Capper
@@ -103,6 +113,12 @@ func New(o Options) *Engine {
 		now:         time.Now,
 		probeJar:    cmp.Or(o.ProbeJar, defaultProbeJar()),
 	}
+	e.authenticates = o.SASL != nil || o.TLS != nil && o.TLS.Cert != ""
+	var copies string
+	if o.StateDir != "" {
+		copies = filepath.Join(o.StateDir, copiesFolder)
+	}
+	e.resubmitter = newResubmitter(e.nimbus, copies, func() time.Time { return e.now() }, o.Log)
 	e.localWorkers = &localWorkers{engine: e}
 	e.agent = agent.New(agent.Engine{
 		IsControl: isControl,
@@ -149,11 +165,15 @@ func Capabilities() engine.Capabilities {
 // Close drops the connections to Nimbus.
 func (e *Engine) Close() error { return e.nimbus.Close() }
 
-// Run listens for probes, and reads from Nimbus what Observe has no time for, until ctx ends.
+// Warnings says why no probe is heard, and which resubmits have not brought their topology back.
+func (e *Engine) Warnings() []string { return append(e.Base.Warnings(), e.resubmitter.warnings()...) }
+
+// Run listens for probes, finishes resubmits, and reads from Nimbus what Observe has no time for, until ctx ends.
 func (e *Engine) Run(ctx context.Context) error {
 	var tasks conc.WaitGroup
 	defer tasks.Wait()
 	tasks.Go(func() { e.agent.Run(ctx) })
+	tasks.Go(func() { e.resubmitter.run(ctx) })
 	return e.own.Run(ctx)
 }
 
@@ -169,8 +189,8 @@ func (e *Engine) Observe(ctx context.Context) (instrumentation.Snapshot, error) 
 	return e.own.Observe(ctx)
 }
 
-// Apply rebalances a topology, changes its extra workers, or has one worker exit. Task counts stay as they are,
-// and under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
+// Apply rebalances or resubmits a topology, changes its extra workers, or has one worker exit. Only a resubmit
+// changes task counts. Under blob ACLs it sends no settings, which Nimbus would store in the caller's name.
 func (e *Engine) Apply(ctx context.Context, change engine.Change) error {
 	return e.own.Apply(ctx, change)
 }
@@ -200,6 +220,7 @@ func (e *Engine) readSettings(ctx context.Context) (clusterSettings, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.settings, e.settingsRead = readClusterSettings(settings), time.Now()
+	e.settings.authenticated = e.authenticates
 	return e.settings, nil
 }
 

@@ -64,7 +64,8 @@ func (e *Engine) Examine(ctx context.Context) []engine.Check {
 		if a := v.Attachment(t.ID); a.Attached || v.cluster.installs {
 			checks = append(checks, examineProbe(t.Name, a, v.topologies[t.ID]))
 		}
-		checks = append(checks, examineSpareTasks(t))
+		planner := v.topologies[t.ID].planner(v.cluster)
+		checks = append(checks, examineSpareTasks(t, planner))
 	}
 	return checks
 }
@@ -195,7 +196,7 @@ func examineProbe(name string, a engine.Attachment, t *topology) engine.Check {
 }
 
 // examineSpareTasks passes a topology in which any bolt can grow, since some are left without on purpose.
-func examineSpareTasks(t instrumentation.Topology) engine.Check {
+func examineSpareTasks(t instrumentation.Topology, planner resubmitPlanner) engine.Check {
 	var roomy, full []string
 	for _, c := range t.Components {
 		if c.Role == instrumentation.Bolt && c.Tasks > len(c.Executors) {
@@ -220,6 +221,14 @@ func examineSpareTasks(t instrumentation.Topology) engine.Check {
 			check.Remedy = "Leave its task counts as they are, " +
 				"unless its state can be rebuilt: Storm stores that by task number."
 		}
+	}
+	switch gain, obstacle := planner.gain(); {
+	case gain != "" && check.Grade == engine.Warning:
+		check.Remedy = gain + " It shows a preview first."
+	case gain != "":
+		check.Text += " " + gain
+	case obstacle != "" && check.Grade == engine.Warning:
+		check.Remedy += ` "weir enable" cannot do that: ` + obstacle + "."
 	}
 	return check
 }

@@ -30,6 +30,8 @@ type clusterSettings struct {
 	installs, otherVersions bool
 	resourceAware           bool
 	blobACLs                bool
+	// authenticated is set if Weir proves to Nimbus who it is.
+	authenticated bool
 	// ships is set if the installer sends the probe's jar with each topology.
 	ships      bool
 	noSymlinks bool

@@ -57,6 +57,7 @@ type topologySpec struct {
 	spoutWithOwnWait string
 	submission       engine.Submission
 	elastic          elasticSpec
+	resubmit         resubmitSpec
 }
 
 func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettings) topologySpec {
@@ -70,6 +71,7 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		coordinators:   readCoordinators(definition),
 		subscriptions:  readSubscriptions(definition),
 		submission:     readSubmission(definition, conf),
+		resubmit:       readResubmitSpec(definition, conf),
 	}
 	spec.spoutWithOwnWait = spoutWithOwnWait(definition, spec.probed)
 	all := allComponents(definition)
@@ -104,7 +106,7 @@ func readSpec(definition nimbus.Definition, conf settings, cluster clusterSettin
 		if isSpout {
 			component.MaxPending = tasks * max(0,
 				cmp.Or(settings(c.Settings).number(pendingKey), conf.number(pendingKey)))
-		} else if spec.probed && slices.Contains(conf.texts("weir.spare.started"), name) {
+		} else if spec.probed && slices.Contains(conf.texts(spareStartedKey), name) {
 			component.Spare = true
 			component.Narrowable = !trident && isNarrowable(c)
 		}

@@ -25,6 +25,8 @@ func whyStateful(bolt nimbus.Component) string {
 	return ""
 }
 
+const kafkaConfigClass = "org.apache.storm.kafka.spout.KafkaSpoutConfig"
+
 // kafkaLosses are the constants with which a KafkaSpout loses records in a restart, even if it gives message ids.
 var kafkaLosses = []struct {
 	constants []string
@@ -39,16 +41,20 @@ var kafkaLosses = []struct {
 
 // kafkaSpoutLoses returns what a restart loses because of a KafkaSpout's configuration.
 func kafkaSpoutLoses(name string, c nimbus.Component) (losses []string) {
-	if !containsClass(c, "org.apache.storm.kafka.spout.KafkaSpoutConfig") {
+	if !containsClass(c, kafkaConfigClass) {
 		return nil
 	}
 	for _, kind := range kafkaLosses {
 		for _, constant := range kind.constants {
-			// Java writes an enum's constant as a string: a tag, two bytes of length, and the name.
-			if containsClass(c, "t\x00"+string(rune(len(constant)))+constant) {
+			if containsConstant(c, constant) {
 				losses = append(losses, fmt.Sprintf(kind.loss, name, constant))
 			}
 		}
 	}
 	return losses
+}
+
+// containsConstant looks for an enum's constant, which Java writes as a tag, two bytes of length, and the name.
+func containsConstant(c nimbus.Component, constant string) bool {
+	return containsClass(c, "t\x00"+string(rune(len(constant)))+constant)
 }

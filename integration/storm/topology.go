@@ -17,7 +17,11 @@ import (
 // topology is what the engine remembers of one topology between cycles.
 type topology struct {
 	*topologySpec
-	beats map[place]*heartbeats
+	// name, id and sizes are of the latest observation. hasSettled is set if its executors had run for settleTime.
+	name, id   string
+	sizes      engine.Submission
+	hasSettled bool
+	beats      map[place]*heartbeats
 	// heard and positions are of the latest observation, the latter by spout.
 	heard      map[slot]*collector.Worker
 	positions  map[string][]engine.Position
@@ -221,7 +225,18 @@ func (t *topology) describe(
 		out.Knobs = append(out.Knobs, instrumentation.Restart)
 	}
 	t.describeElastic(&out, layout, cluster)
+	t.noteDeployment(&out)
 	return out
+}
+
+func (t *topology) noteDeployment(described *instrumentation.Topology) {
+	t.name, t.id = described.Name, described.ID
+	t.sizes = engine.Submission{Executors: make(map[string]int, len(t.components)), Workers: len(described.Workers)}
+	for i := range described.Components {
+		t.sizes.Executors[described.Components[i].Name] = len(described.Components[i].Executors)
+	}
+	youngest, allReport := described.YoungestUptime()
+	t.hasSettled = allReport && youngest >= settleTime && !described.Unscheduled
 }
 
 // measure returns each component's executors, from the probe where it is heard

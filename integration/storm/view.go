@@ -23,6 +23,8 @@ type view struct {
 	placements *placementStore
 	cluster    clusterSettings
 	topologies map[string]*topology
+	// resubmits are those of this host, as of the latest observation.
+	resubmits []resubmitStatus
 }
 
 func (e *Engine) newView(reader *collector.Reader) *view {
@@ -50,6 +52,8 @@ func (v *view) Hold(all []engine.Holding) { v.placements.setDesired(all) }
 func (v *view) Wake() <-chan struct{} { return v.engine.Wake() }
 
 func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
+	// These come first, so that the list shows what became of any that is no longer among them.
+	v.resubmits = v.engine.resubmitter.all()
 	cluster, err := v.list(ctx)
 	if err != nil {
 		v.engine.invalidateSettings()
@@ -91,6 +95,7 @@ func (v *view) Observe(ctx context.Context) (instrumentation.Snapshot, error) {
 	}
 	snapshot.Nodes = hosts.describeNodes(cluster.Supervisors, snapshot.Topologies, v.reader, v.cluster.resourceAware)
 	v.placements.annotate(&snapshot)
+	v.showResubmits(&snapshot)
 	return snapshot, nil
 }
 
@@ -137,6 +142,11 @@ func (v *view) describe(
 	reports, notes := t.withoutUntrusted(reports, v.engine.workerUsers)
 	described := t.describe(e, reports, v.cluster, now)
 	described.Notes = append(described.Notes, notes...)
+	if planner := t.planner(v.cluster); planner.hasFullBolt() {
+		if gain, _ := planner.gain(); gain != "" {
+			described.Notes = append(described.Notes, gain)
+		}
+	}
 	e.probed = false
 	described.Crashes = e.crashes
 	return described

@@ -82,6 +82,8 @@ type Environment struct {
 	Log *slog.Logger
 	// Interval is the time between the loop's calls of Observe.
 	Interval time.Duration
+	// StateDir is the folder of what must outlast the sidecar. An engine may write there once it runs.
+	StateDir string
 	// Coordinator is nil for a sidecar on its own.
 	Coordinator coordinator.Coordinator
 	// ZooKeeper holds the sidecar's servers and identity, for an engine that stores data there.

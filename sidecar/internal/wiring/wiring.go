@@ -82,7 +82,7 @@ func WithEngine(c config.Config, use func(engine.Engine) error) error {
 
 func withEngine(c config.Config, env engine.Environment, use func(engine.Engine) error) error {
 	env.Log = cmp.Or(env.Log, slog.New(slog.DiscardHandler))
-	env.Interval = c.Interval
+	env.Interval, env.StateDir = c.Interval, c.StateDir
 	env.ZooKeeper = ZooKeeperOptions(c)
 	e, err := c.Engine.Config.Open(env)
 	if err != nil {
