@@ -131,6 +131,10 @@ var knobTable = map[Knob]*KnobSpec{
 		Current: func(_ *Topology, t Target) (float64, bool) { return t.From, true }, Missing: neverMissing,
 		Describe: describeSwitch("the probe into its workers", "the probe out of its workers"),
 	},
+	Resubmit: {
+		Subject: OfComponent, Disruption: RestartsTopology, Exclusive: true, OperatorOnly: true, Whole: true,
+		Current: currentBeforeResubmit, Resizes: resizesByResubmit, Missing: neverMissing, Describe: describeResubmit,
+	},
 	Placement: {
 		Subject: OfExecutor, Disruption: RestartsTopology, Lifetime: Held, Exclusive: true, Whole: true,
 		// A placement may be repeated or replaced, whatever its From.

@@ -79,7 +79,7 @@ func (t *topology) progressAsSuccessorOf(id string) engine.Progress {
 	switch {
 	case origin.replaces != id:
 		return engine.Progress{Outcome: engine.NotCarriedOut, Text: replacedByAnother}
-	case !t.hasSettled:
+	case t.uptime < settleTime:
 		const text = "It was submitted again, and its workers have not stayed up."
 		return engine.Progress{Outcome: engine.NoReport, Text: text, Timeout: unseenResubmitTimeout}
 	case origin.restoredBecause != "":
@@ -93,7 +93,7 @@ func (t *topology) progressAsSuccessorOf(id string) engine.Progress {
 	if t.elastic.maxWorkers > 0 {
 		text += fmt.Sprintf(" It can have up to %d extra workers.", t.elastic.maxWorkers)
 	}
-	return engine.Progress{Outcome: engine.Observed, Text: text}
+	return engine.Progress{Outcome: engine.Observed, Text: text, Uptime: t.uptime}
 }
 
 // showResubmits keeps a topology in the snapshot while Nimbus has none of its name.

@@ -17,11 +17,11 @@ import (
 // topology is what the engine remembers of one topology between cycles.
 type topology struct {
 	*topologySpec
-	// name, id and sizes are of the latest observation. hasSettled is set if its executors had run for settleTime.
-	name, id   string
-	sizes      engine.Submission
-	hasSettled bool
-	beats      map[place]*heartbeats
+	// These four are of the latest observation. uptime is the youngest executor's, or zero unless all run.
+	name, id string
+	sizes    engine.Submission
+	uptime   time.Duration
+	beats    map[place]*heartbeats
 	// heard and positions are of the latest observation, the latter by spout.
 	heard      map[slot]*collector.Worker
 	positions  map[string][]engine.Position
@@ -235,8 +235,9 @@ func (t *topology) noteDeployment(described *instrumentation.Topology) {
 	for i := range described.Components {
 		t.sizes.Executors[described.Components[i].Name] = len(described.Components[i].Executors)
 	}
-	youngest, allReport := described.YoungestUptime()
-	t.hasSettled = allReport && youngest >= settleTime && !described.Unscheduled
+	if t.uptime, _ = described.YoungestUptime(); described.Unscheduled {
+		t.uptime = 0
+	}
 }
 
 // measure returns each component's executors, from the probe where it is heard

@@ -6,6 +6,7 @@ import "github.com/weir-sidecar/weir/instrumentation"
 // is being stopped. The engine then starts it again by itself, under a new ID, or else restores the original.
 // These methods answer as of the latest Observe, with no I/O.
 type Resubmitter interface {
+	SubmissionReader
 	// PlanResubmit says what a topology would gain, by its ID. Its error is for options that make no sense.
 	PlanResubmit(topology string, options ResubmitOptions) (ResubmitPlan, error)
 	// ResubmitProgress says how far a resubmit has got, whichever sidecar began it.

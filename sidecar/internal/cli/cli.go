@@ -91,6 +91,7 @@ func newRootCommand(parts wiring.Parts, began *bool) *cobra.Command {
 			false,
 		),
 		newActivateCommand(parts, true),
+		newEnableCommand(parts),
 		newAttachCommand(parts, false),
 		newAttachCommand(parts, true),
 		newUncapCommand(),

@@ -22,7 +22,7 @@ type Request struct {
 	DryRun, Force bool
 }
 
-// Command is one of Scale, Reset, Activate, Attach and Approve.
+// Command is one of Scale, Reset, Activate, Attach, Enable and Approve.
 type Command interface {
 	// translate returns the change that is meant. Its error is a refusal, or says why the command makes no sense.
 	translate(t *Topology, force bool) (change, error)

@@ -41,6 +41,7 @@ func (c *cluster) observe(o Observation) {
 		c.topologies = append(c.topologies, t)
 		reconcile(t)
 	}
+	c.followResubmits()
 	for _, t := range previous {
 		t.announce(Event{Kind: TopologyEvent, Reason: "gone", Text: "gone"})
 	}
@@ -60,7 +61,9 @@ func reconcile(t *Topology) {
 	noteTimes(t)
 	watchCrashes(t)
 
-	followAction(t)
+	if pendingResubmit(t.Record) == nil {
+		followAction(t)
+	}
 	if !c.isLocal() {
 		// One host's share of a topology changes with every rebalance.
 		adoptOutsideChange(t)
@@ -135,6 +138,8 @@ func (c *cluster) closeOrphans(alive []instrumentation.Topology) {
 		}
 		switch a := r.LastAction(); {
 		case a == nil || ids[a.Deployment]:
+		case pendingResubmit(r) != nil:
+			// It is meant to outlast its deployment.
 		case c.isLocal() && min(c.now.Sub(a.At), c.now.Sub(c.firstSeen)) < c.Engine.Timeouts.Report:
 			// A host does not see a topology until its own worker is back.
 		case a.Result == instrumentation.Pending:

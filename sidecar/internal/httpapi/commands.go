@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-sidecar/weir/instrumentation"
 	"github.com/weir-sidecar/weir/plugins"
+	"github.com/weir-sidecar/weir/plugins/engine"
 	"github.com/weir-sidecar/weir/sidecar/api"
 	"github.com/weir-sidecar/weir/sidecar/internal/control"
 	"github.com/weir-sidecar/weir/sidecar/internal/guard"
@@ -53,18 +54,40 @@ func attach(ctx context.Context, c *call, request api.Attach) (api.Scaled, error
 	})
 }
 
+// enable returns the preview with a refusal too.
+func enable(ctx context.Context, c *call, request api.Enable) (api.Enabled, error) {
+	command := &control.Enable{
+		Options: engine.ResubmitOptions{
+			Executors: request.Executors, ExtraWorkers: request.ExtraWorkers,
+			Include: request.Include, Exclude: request.Exclude,
+		},
+		Resumes: request.Resumes, Previewed: targetsOf(request.Targets),
+	}
+	answer, err := forceableCommand(ctx, c, control.Request{
+		Topology: request.Topology, DryRun: request.DryRun, Force: request.Force, Command: command,
+	})
+	if err != nil {
+		return api.Enabled{}, err
+	}
+	return api.Enabled{Scaled: answer, Preview: append([]string{}, command.Preview...)}, nil
+}
+
 func activate(ctx context.Context, c *call, request api.Activate) (api.Scaled, error) {
 	toggle := control.Activate{On: !request.Deactivate}
 	return command(ctx, c, control.Request{Topology: request.Topology, Command: toggle})
 }
 
 func approve(ctx context.Context, c *call, request api.Approve) (api.Scaled, error) {
-	var seen []instrumentation.Target
-	for _, t := range request.Targets {
-		target := instrumentation.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node}
-		seen = append(seen, target)
-	}
+	seen := targetsOf(request.Targets)
 	return command(ctx, c, control.Request{Topology: request.Topology, Command: control.Approve{Targets: seen}})
+}
+
+func targetsOf(shown []api.Target) (list []instrumentation.Target) {
+	for _, t := range shown {
+		target := instrumentation.Target{Knob: t.Knob, Subject: t.Subject, From: t.From, To: t.To, Node: t.Node}
+		list = append(list, target)
+	}
+	return list
 }
 
 // reset pauses the topology first, so that it stays at its submitted sizes. One that is refused is not paused.

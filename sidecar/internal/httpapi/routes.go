@@ -64,6 +64,12 @@ func leaderRoutes() []route {
 			attach,
 		),
 		post(
+			api.EnablePath,
+			"Submit a running topology again with spare executors, through the guard; for the operator only",
+			operator,
+			enable,
+		),
+		post(
 			api.ApprovePath,
 			"Carry out an advised change, through the guard; for the operator only",
 			operator,

@@ -27,6 +27,7 @@ func (l *Loop) cycle(ctx context.Context) error {
 	observation.Attachments, _ = l.options.Engine.(engine.Attacher)
 	observation.Submissions, _ = l.options.Engine.(engine.SubmissionReader)
 	l.carryOut(ctx, l.withPauses().Observe(observation))
+	l.handOverResubmits()
 
 	frame := l.recorder.beginFrame(snapshot, l.core.Topologies())
 	l.consult(ctx)
@@ -40,6 +41,15 @@ func (l *Loop) cycle(ctx context.Context) error {
 	}
 	l.recorder.write(frame, l.Status().Topologies)
 	return nil
+}
+
+// handOverResubmits tells the engine of those in the journal, as a former leader may have left a topology killed.
+func (l *Loop) handOverResubmits() {
+	if resubmitter, ok := l.options.Engine.(engine.Resubmitter); ok {
+		for _, pending := range control.PendingResubmits(l.core.Records()) {
+			resubmitter.AdoptResubmit(pending)
+		}
+	}
 }
 
 // observeFailed keeps the last readings on show, marked by the error and their age.
