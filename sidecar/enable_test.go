@@ -123,7 +123,8 @@ func TestAResubmitOutlastsItsDeploymentAndTheSidecar(t *testing.T) {
 	e.restart()
 	e.pass(10 * time.Minute)
 	e.want(instrumentation.Pending, 1)
-	if a := e.adopted; a.ID != "job-1" || len(a.Targets) != 2 || a.Sizes.Workers != 1 || a.Sizes.Executors["work"] != 1 {
+	if a := e.adopted; a.ID != "job-1" || len(a.Targets) != 2 || a.Sizes.Workers != 1 ||
+		a.Sizes.Executors["work"] != 1 {
 		t.Errorf("the engine is told of %+v", a)
 	}
 
@@ -157,7 +158,8 @@ func TestAResubmitThatFailsCostsBudgetOnlyIfItStoppedTheTopology(t *testing.T) {
 func TestAResubmitPassesTheGuardAndGoesByItsPreview(t *testing.T) {
 	e := newResubmitting(t, func(c *config.Config) { c.Topologies[0].Limits.Exclude = []string{"work", "gone"} })
 	answer := e.enable(api.Enable{Force: true})
-	if answer.Reason != "not_possible" || !strings.Contains(answer.Text, "--resumes source") || len(answer.Preview) != 1 {
+	if answer.Reason != "not_possible" || !strings.Contains(answer.Text, "--resumes source") ||
+		len(answer.Preview) != 1 {
 		t.Errorf("with an unknown spout: %+v", answer)
 	}
 	if !slices.Equal(e.options.Exclude, []string{"work"}) {

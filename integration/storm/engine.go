@@ -118,7 +118,12 @@ func New(o Options) *Engine {
 	if o.StateDir != "" {
 		copies = filepath.Join(o.StateDir, copiesFolder)
 	}
-	e.resubmitter = newResubmitter(e.nimbus, copies, func() time.Time { return e.now() }, o.Log)
+	e.resubmitter = newResubmitter(
+		nimbus.Deployer{Client: e.nimbus},
+		copies,
+		func() time.Time { return e.now() },
+		o.Log,
+	)
 	e.localWorkers = &localWorkers{engine: e}
 	e.agent = agent.New(agent.Engine{
 		IsControl: isControl,

@@ -53,7 +53,7 @@ type localCopy struct {
 
 // takeCopy copies a topology from Nimbus, which keeps one for some minutes after it is killed.
 func takeCopy(
-	ctx context.Context, client *nimbus.Client, root string, of engine.PendingResubmit, now time.Time,
+	ctx context.Context, client nimbus.Deployer, root string, of engine.PendingResubmit, now time.Time,
 ) (*localCopy, error) {
 	// An ID is the submitter's text, and no name for a folder.
 	hash := sha256.Sum256([]byte(of.ID))
@@ -68,7 +68,7 @@ func takeCopy(
 	return c, nil
 }
 
-func (c *localCopy) download(ctx context.Context, client *nimbus.Client) (err error) {
+func (c *localCopy) download(ctx context.Context, client nimbus.Deployer) (err error) {
 	if c.Settings, err = client.RawTopologySettings(ctx, c.ID); err != nil {
 		return err
 	}

@@ -216,7 +216,12 @@ func TestATopologyIsSubmittedAgainAsItRanWithItsSpares(t *testing.T) {
 	c.round()
 	err := c.Apply(t.Context(), engine.Change{Topology: c.look().ID, Targets: []instrumentation.Target{workersTo(3)}})
 	if !errors.Is(err, engine.ErrOutdated) || c.hasNoCopy() || c.progress().Outcome == engine.Observed {
-		t.Errorf("before it runs: a resize gets %v, the files are %v, the progress is %+v", err, c.files(), c.progress())
+		t.Errorf(
+			"before it runs: a resize gets %v, the files are %v, the progress is %+v",
+			err,
+			c.files(),
+			c.progress(),
+		)
 	}
 
 	c.rounds(c.hasNoCopy)
@@ -271,7 +276,7 @@ func TestACrashBeforeTheKillLeavesTheTopologyAlone(t *testing.T) {
 		"after copying": func(*localCopy) error { return nil },
 	} {
 		c := newResubmittable(t, nil)
-		taken, err := takeCopy(t.Context(), c.nimbus, c.resubmitter.root, pendingResubmit, c.clock)
+		taken, err := takeCopy(t.Context(), c.resubmitter.client, c.resubmitter.root, pendingResubmit, c.clock)
 		must(t, err)
 		must(t, interrupt(taken))
 		c.restart()
@@ -314,7 +319,9 @@ func TestNothingIsKilledUnlessItCouldBeSubmittedAgain(t *testing.T) {
 		"killTopologyWithOpts is not authorized": func(c *resubmittable) {
 			c.server.FailNext(nimbustest.MethodKill, nimbustest.Deny)
 		},
-		"max_buffer_size": func(c *resubmittable) { c.server.FailNext(nimbustest.MethodSubmit, nimbustest.LoseRequest) },
+		"max_buffer_size": func(c *resubmittable) {
+			c.server.FailNext(nimbustest.MethodSubmit, nimbustest.LoseRequest)
+		},
 		"keep a copy of it": func(c *resubmittable) {
 			c.resubmitter.root = filepath.Join(os.DevNull, "resubmit")
 		},
@@ -379,9 +386,16 @@ func TestTheOriginalIsRestoredWithTheCause(t *testing.T) {
 		c.rounds(c.hasNoCopy)
 		wantParts(t, c.progress().Text, "The original runs again", says)
 		running := c.wantRunning()
-		same(t, "settings",
-			[]any{running.Settings[probeEnabledKey], running.Settings[spareExecutorsKey], running.Settings["topology.workers"]},
-			[]any{false, 0.0, 2.0})
+		same(
+			t,
+			"settings",
+			[]any{
+				running.Settings[probeEnabledKey],
+				running.Settings[spareExecutorsKey],
+				running.Settings["topology.workers"],
+			},
+			[]any{false, 0.0, 2.0},
+		)
 		same(t, "the limit of split", running.Definition.Bolts["split"].Settings[maxTasksKey], nil)
 	}
 }

@@ -28,7 +28,7 @@ const (
 // local copy, which is saved before anything depends on it, so a job can be picked up after a crash at any point.
 type resubmitJob struct {
 	*localCopy
-	client *nimbus.Client
+	client nimbus.Deployer
 	log    *slog.Logger
 
 	// seen is the ID that has had the topology's name since seenSince, or "" for none.
@@ -183,7 +183,7 @@ func isRunning(info nimbus.Info) bool {
 
 // findTrouble says in a clause why a new deployment is not going to run, or returns "".
 func (j *resubmitJob) findTrouble(ctx context.Context, info nimbus.Info, now time.Time) string {
-	for _, crash := range readCrashes(ctx, j.client, info) {
+	for _, crash := range readCrashes(ctx, j.client.Client, info) {
 		first, crashedBefore := j.firstCrashes[crash.Worker]
 		if crashedBefore && crash.At.Sub(first) > oneCrash {
 			return "a worker crashed twice, of " + crash.Cause

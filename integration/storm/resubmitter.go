@@ -23,7 +23,7 @@ const resubmitPoll, keptCopyPoll = time.Second, time.Minute
 // sidecar leads or is paused: a topology that has been killed must run again. Nimbus runs only one topology
 // of a name, so two hosts that both try do no harm.
 type resubmitter struct {
-	client *nimbus.Client
+	client nimbus.Deployer
 	// root is empty if there is nowhere to keep a copy.
 	root string
 	now  func() time.Time
@@ -49,7 +49,7 @@ type resubmitStatus struct {
 	givenUp        bool
 }
 
-func newResubmitter(client *nimbus.Client, root string, now func() time.Time, log *slog.Logger) *resubmitter {
+func newResubmitter(client nimbus.Deployer, root string, now func() time.Time, log *slog.Logger) *resubmitter {
 	r := &resubmitter{
 		client: client, root: root, now: now, log: cmp.Or(log, slog.New(slog.DiscardHandler)),
 		wake: make(chan struct{}, 1), jobs: map[string]*resubmitJob{}, statuses: map[string]resubmitStatus{},

@@ -132,7 +132,7 @@ func changedSubmission(c *localCopy) (nimbus.Submission, error) {
 }
 
 // checkSubmits has Nimbus validate both ways on, while the original still runs.
-func checkSubmits(ctx context.Context, client *nimbus.Client, c *localCopy) error {
+func checkSubmits(ctx context.Context, client nimbus.Deployer, c *localCopy) error {
 	for _, build := range []func(*localCopy) (nimbus.Submission, error){originalSubmission, changedSubmission} {
 		s, err := build(c)
 		if err != nil {
@@ -147,7 +147,7 @@ func checkSubmits(ctx context.Context, client *nimbus.Client, c *localCopy) erro
 }
 
 // submitCopy submits the changed topology, or the original once that is to be restored.
-func submitCopy(ctx context.Context, client *nimbus.Client, c *localCopy) error {
+func submitCopy(ctx context.Context, client nimbus.Deployer, c *localCopy) error {
 	build, jarName := changedSubmission, changedJar(c)
 	if c.RestoreBecause != "" {
 		build, jarName = originalSubmission, jarFile
@@ -181,7 +181,7 @@ func submitCopy(ctx context.Context, client *nimbus.Client, c *localCopy) error 
 // uploadDependencies gives each attempt blobs of its own. Nimbus deletes those of a killed topology some
 // minutes later, even if another uses them by then. It returns the keys that it has tried, also after an error.
 func uploadDependencies(
-	ctx context.Context, client *nimbus.Client, c *localCopy, originals []string,
+	ctx context.Context, client nimbus.Deployer, c *localCopy, originals []string,
 ) (keys []string, _ error) {
 	for i := range originals {
 		jar, err := os.Open(c.path(dependencyFile(i)))

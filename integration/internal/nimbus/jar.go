@@ -26,7 +26,7 @@ func (c *Client) ReadJar(ctx context.Context, id string, to io.Writer) error {
 }
 
 // ReadDependency copies one of a topology's dependency jars out of the blob store, or returns [ErrNotAlive].
-func (c *Client) ReadDependency(ctx context.Context, key string, to io.Writer) error {
+func (c Deployer) ReadDependency(ctx context.Context, key string, to io.Writer) error {
 	return c.readBlob(ctx, "read the dependency "+oneLine(key), key, to)
 }
 
@@ -61,7 +61,7 @@ func (c *Client) ReplaceJar(ctx context.Context, id string, from io.Reader, conf
 }
 
 // CreateDependency stores a dependency jar under a new key, with the rights that Storm's own client gives one.
-func (c *Client) CreateDependency(ctx context.Context, key string, from io.Reader) error {
+func (c Deployer) CreateDependency(ctx context.Context, key string, from io.Reader) error {
 	const everyone, creator, mayRead, mayDoAll = 1, 2, 1, 7
 	rights := &wire.Rights{Rights: []*wire.Right{
 		{Holder: creator, Access: mayDoAll}, {Holder: everyone, Access: mayRead},
@@ -76,7 +76,7 @@ func (c *Client) CreateDependency(ctx context.Context, key string, from io.Reade
 }
 
 // DeleteDependency removes a dependency jar. Nimbus does not check whether a topology uses it.
-func (c *Client) DeleteDependency(ctx context.Context, key string) error {
+func (c Deployer) DeleteDependency(ctx context.Context, key string) error {
 	return c.transfer(ctx, "delete the dependency "+oneLine(key), func(ctx context.Context, s *session) error {
 		return s.api.DeleteBlob(ctx, key)
 	})

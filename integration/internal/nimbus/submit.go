@@ -13,6 +13,9 @@ import (
 	"github.com/weir-sidecar/weir/integration/internal/nimbus/wire"
 )
 
+// Deployer adds to a client the calls that copy, kill and submit a topology.
+type Deployer struct{ *Client }
+
 // Submission is a topology to submit, but for its jar.
 type Submission struct {
 	Name     string
@@ -22,7 +25,7 @@ type Submission struct {
 
 // Submit uploads a jar and starts a topology. After [ErrInvalid] or [ErrNameTaken] nothing was started. After any
 // other error the cluster's list tells. It is safe to repeat, as Nimbus runs only one topology of a name.
-func (c *Client) Submit(ctx context.Context, submission Submission, jar io.Reader) error {
+func (c Deployer) Submit(ctx context.Context, submission Submission, jar io.Reader) error {
 	return c.transfer(ctx, "submit "+submission.Name, func(ctx context.Context, s *session) error {
 		location, err := uploadFile(ctx, s, jar)
 		if err != nil {
@@ -36,7 +39,7 @@ func (c *Client) Submit(ctx context.Context, submission Submission, jar io.Reade
 //
 // Nimbus has no dry run. It opens the jar only after it has authorized and validated all the rest, so this
 // names a jar that is not there. A validator that fails with an undeclared exception looks the same, and passes.
-func (c *Client) CheckSubmit(ctx context.Context, submission Submission) error {
+func (c Deployer) CheckSubmit(ctx context.Context, submission Submission) error {
 	return c.transfer(ctx, "check a submit", func(ctx context.Context, s *session) error {
 		// This shows that uploads are allowed, and that this Nimbus leads.
 		location, err := uploadFile(ctx, s, strings.NewReader(""))
@@ -58,7 +61,10 @@ func uploadFile(ctx context.Context, s *session, from io.Reader) (location strin
 	if location, err = s.api.BeginFileUpload(ctx); err != nil {
 		return "", err
 	}
-	if err := sendChunks(from, func(chunk []byte) error { return s.api.UploadChunk(ctx, location, chunk) }); err != nil {
+	if err := sendChunks(
+		from,
+		func(chunk []byte) error { return s.api.UploadChunk(ctx, location, chunk) },
+	); err != nil {
 		return "", err
 	}
 	return location, s.api.FinishFileUpload(ctx, location)
@@ -90,7 +96,7 @@ func submit(ctx context.Context, s *session, submission Submission, jar string) 
 // Kill deactivates a topology's spouts, and has Nimbus remove it after the wait. It returns [ErrNotAlive] unless
 // that very deployment runs. After [ErrOutcomeUnknown] it may have been killed; after any other error it was not.
 // confirm, unless nil, is asked just before the request is written, and its error stops that.
-func (c *Client) Kill(ctx context.Context, id string, wait time.Duration, confirm func(context.Context) error) error {
+func (c Deployer) Kill(ctx context.Context, id string, wait time.Duration, confirm func(context.Context) error) error {
 	return c.transfer(ctx, "kill "+id, func(ctx context.Context, s *session) error {
 		ctx, cancel := limit(ctx, 2*c.timeout)
 		defer cancel()

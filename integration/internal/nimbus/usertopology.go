@@ -42,8 +42,9 @@ func decodeRawSettings(text []byte) (RawSettings, error) {
 }
 
 // RawTopologySettings is TopologySettings, for settings that are to be submitted again.
-func (c *Client) RawTopologySettings(ctx context.Context, id string) (RawSettings, error) {
-	return read(ctx, c, "read the settings of "+id, func(ctx context.Context, api wire.Master) (RawSettings, error) {
+func (c Deployer) RawTopologySettings(ctx context.Context, id string) (RawSettings, error) {
+	what := "read the settings of " + id
+	return read(ctx, c.Client, what, func(ctx context.Context, api wire.Master) (RawSettings, error) {
 		text, err := api.GetTopologyConf(ctx, id)
 		if err != nil {
 			return nil, err
@@ -57,8 +58,9 @@ func (c *Client) RawTopologySettings(ctx context.Context, id string) (RawSetting
 type UserTopology struct{ graph *value }
 
 // UserTopology returns a topology's definition in Thrift's binary form, for [ParseUserTopology], or [ErrNotAlive].
-func (c *Client) UserTopology(ctx context.Context, id string) (encoded []byte, _ error) {
-	return read(ctx, c, "read the definition of "+id, func(ctx context.Context, api wire.Master) ([]byte, error) {
+func (c Deployer) UserTopology(ctx context.Context, id string) (encoded []byte, _ error) {
+	what := "read the definition of " + id
+	return read(ctx, c.Client, what, func(ctx context.Context, api wire.Master) ([]byte, error) {
 		const resultField, goneField, deniedField, messageField = 0, 1, 2, 1
 		reply := &value{}
 		link := api.(*wire.MasterClient).Client_()
@@ -79,7 +81,7 @@ func (c *Client) UserTopology(ctx context.Context, id string) (encoded []byte, _
 	})
 }
 
-// ParseUserTopology reads what [Client.UserTopology] returned.
+// ParseUserTopology reads what [Deployer.UserTopology] returned.
 func ParseUserTopology(encoded []byte) (UserTopology, error) {
 	graph := &value{}
 	err := thrift.NewTDeserializer().Read(context.Background(), graph, encoded)
