@@ -69,6 +69,7 @@ func TestEveryRouteAnswersAsItIsDescribed(t *testing.T) {
 		{api.RollbackPath, other},
 		{api.ReloadPath, "{}"},
 		{api.AttachPath, other},
+		{api.EnablePath, `{"topology": "other", "extra_workers": 1, "dry_run": true}`},
 		{api.ResetPath, `{"topology": "other", "dry_run": true, "force": true}`},
 		{
 			api.HealthPath,

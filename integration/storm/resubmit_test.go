@@ -441,6 +441,20 @@ func TestACopyIsKeptWhileNothingRuns(t *testing.T) {
 	same(t, "topologies and files", []int{len(c.listed()), len(c.files())}, []int{0, 3})
 }
 
+func TestASidecarThatComesBackLateKillsNothing(t *testing.T) {
+	c := newResubmittable(t, onlyTheOriginal)
+	must(t, c.enable())
+	c.rounds(c.hasSuccessor)
+	c.clock = c.clock.Add(copyLifetime)
+	c.restart()
+	c.rounds(c.isGivenUp)
+	wantParts(t, c.progress().Text, "too late to restore")
+	c.starts = nil
+	c.rounds(c.hasNoCopy)
+	same(t, "outcome", c.progress().Outcome, engine.Observed)
+	same(t, "kills", c.server.Calls(nimbustest.MethodKill), 1)
+}
+
 func TestADamagedCopyIsReportedAndKept(t *testing.T) {
 	c := newResubmittable(t, nil)
 	must(t, c.enable())

@@ -18,6 +18,8 @@ const (
 	settleTime = 30 * time.Second
 	// copyLifetime is the age after which a copy is no longer submitted, as its owner may have moved on.
 	copyLifetime = 24 * time.Hour
+	// restoreLifetime is the age after which nothing is killed to restore the original, which must then be submitted.
+	restoreLifetime = copyLifetime / 2
 	// submitRetry is the wait after a submit has failed. The original is restored after maxSubmits of those.
 	submitRetry, maxSubmits = 10 * time.Second, 3
 
@@ -136,6 +138,10 @@ func (j *resubmitJob) watchSuccessor(ctx context.Context, now time.Time) (done b
 	case j.GivenUp != "":
 	case j.origin.replaces != j.ID:
 		return false, j.giveUp(replacedByAnother)
+	case now.Sub(j.At) > restoreLifetime && !isOriginal:
+		if err := j.giveUp("It was submitted again, and it is too late to restore the original."); err != nil {
+			return false, err
+		}
 	case j.RestoreBecause != "" && !isOriginal:
 		return false, j.client.Kill(ctx, j.seen, minKillWait, nil)
 	case j.Successor != j.seen:
