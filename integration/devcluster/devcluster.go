@@ -56,6 +56,8 @@ type Cluster struct {
 type Submission struct {
 	// Jar holds the topology's classes. It need not bundle Flux.
 	Jar string
+	// Dependencies are the paths of jars that go into the blob store, as with "storm jar --jars".
+	Dependencies []string
 	// Class is the main class, which gets Args.
 	Class string
 	Args  []string

@@ -109,6 +109,7 @@ func treat(line, command string, args []string) treatment {
 		"init",
 		"doctor",
 		"setup storm",
+		"enable",
 		"attach",
 		"detach",
 		"rt profile",

@@ -24,6 +24,8 @@ const (
 type Submission struct {
 	// Jar holds the topology's classes. It need not bundle Flux.
 	Jar string
+	// Dependencies are the paths of jars that go into the blob store, as with "storm jar --jars".
+	Dependencies []string
 	// Class is the main class, which gets Args.
 	Class string
 	Args  []string
@@ -57,6 +59,7 @@ func (c *Cluster) Submit(ctx context.Context, s Submission) error {
 			"-Dweir.dev.log.level=warn",
 			"-Dstorm.conf.file=" + c.home("conf", "storm.yaml"),
 			"-Dstorm.jar=" + jar,
+			"-Dstorm.dependency.jars=" + strings.Join(s.Dependencies, ","),
 			"-Dstorm.options=" + options,
 			s.Class,
 		},

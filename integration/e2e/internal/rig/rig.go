@@ -93,6 +93,8 @@ type Sample struct {
 	Class    string
 	Flags    []string
 	Settings map[string]any
+	// Dependencies are the paths of jars that are submitted beside its own.
+	Dependencies []string
 	// Rate is the load that is offered once it runs.
 	Rate float64
 }
@@ -117,7 +119,9 @@ func (r *Rig) Submit(ctx context.Context, s Sample) (*samples.Driver, error) {
 			return nil, err
 		}
 	}
-	submission := devcluster.Submission{Jar: jar, Class: s.Class, Args: args, Settings: s.Settings}
+	submission := devcluster.Submission{
+		Jar: jar, Dependencies: s.Dependencies, Class: s.Class, Args: args, Settings: s.Settings,
+	}
 	if err := r.Cluster.Submit(ctx, submission); err != nil {
 		return nil, err
 	}
