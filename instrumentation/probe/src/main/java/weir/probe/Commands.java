@@ -12,6 +12,7 @@ final class Commands {
   private Steering steering;
   private DrainRequest drainRequest;
   private DrainRequest retireRequest;
+  private DrainRequest barrierRequest;
 
   /** Takes what has arrived, and tells whether a whole command to exit was in it. */
   boolean read(ReadableByteChannel channel) throws IOException {
@@ -41,6 +42,9 @@ final class Commands {
       for (Fields latest : command.children(Proto.Command.RETIRE)) {
         retireRequest = DrainRequest.of(latest);
       }
+      for (Fields latest : command.children(Proto.Command.BARRIER)) {
+        barrierRequest = DrainRequest.of(latest);
+      }
     }
     received.compact();
     return exit;
@@ -59,5 +63,10 @@ final class Commands {
   /** Returns the latest request to empty this extra worker that was read, or null. */
   DrainRequest retireRequest() {
     return retireRequest;
+  }
+
+  /** Returns the latest request for a barrier that was read, or null. */
+  DrainRequest barrierRequest() {
+    return barrierRequest;
   }
 }

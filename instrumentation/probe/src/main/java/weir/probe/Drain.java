@@ -1,11 +1,14 @@
 package weir.probe;
 
 import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /**
- * One worker's part in a drain: it keeps the sidecar's request for as long as that is renewed, and
- * reports for how long nothing has been in flight. The engine's side closes the spouts.
+ * One worker's part in a drain or a barrier: it keeps the sidecar's request for as long as that is
+ * renewed, and reports for how long nothing has been in flight. The engine's side closes the
+ * spouts.
  */
 public final class Drain {
   private static final long LEASE_NANOS = TimeUnit.SECONDS.toNanos(5);
@@ -15,11 +18,15 @@ public final class Drain {
     OPEN,
     /** They are not asked for more tuples. */
     CLOSED,
+    /** None is still in a call for tuples. */
+    STOPPED,
     /** They are deactivated too, and each of their tuples was acked or has failed. */
     EMPTY
   }
 
   private final Collection<ExecutorMeter> executors;
+  private final int reportField;
+  private final Map<ExecutorMeter, IdleWatch> idleWatches = new HashMap<>();
   private DrainRequest request;
   private long renewedAt;
   private boolean ended;
@@ -27,9 +34,12 @@ public final class Drain {
   private Spouts spouts = Spouts.OPEN;
   private boolean wasQuiet;
   private long quietSince;
+  private boolean wasIdle;
+  private long idleSince;
 
-  Drain(Collection<ExecutorMeter> executors) {
+  Drain(Collection<ExecutorMeter> executors, int reportField) {
     this.executors = executors;
+    this.reportField = reportField;
   }
 
   /** Declares whether the engine's side is there to close the spouts. */
@@ -59,6 +69,7 @@ public final class Drain {
     }
     if (request == null || latest.id != request.id) {
       wasQuiet = false;
+      wasIdle = false;
       ended = false;
     } else if (!isRequested(now)) {
       // The spouts have been open since, so a late renewal must not pass for an unbroken drain.
@@ -69,26 +80,38 @@ public final class Drain {
     renewedAt = now;
   }
 
+  synchronized boolean isSupported() {
+    return offered;
+  }
+
   synchronized void report(Message report, long now) {
-    report.ifKnown(Proto.Report.MAY_DRAIN, offered ? 1 : -1);
     if (!isRequested(now) || spouts == Spouts.OPEN) {
       wasQuiet = false;
+      wasIdle = false;
       return;
     }
     boolean boltsIdle = true;
     for (ExecutorMeter executor : executors) {
       // Each must be asked, as it compares with its last answer.
-      boltsIdle &= executor.isSpout() || executor.idleWatch.wasIdle();
+      boltsIdle &=
+          executor.isSpout()
+              || idleWatches.computeIfAbsent(executor, ExecutorMeter::newIdleWatch).wasIdle();
     }
     boolean quiet = boltsIdle && spouts == Spouts.EMPTY;
     if (quiet && !wasQuiet) {
       quietSince = now;
     }
     wasQuiet = quiet;
+    boolean idle = boltsIdle && spouts != Spouts.CLOSED;
+    if (idle && !wasIdle) {
+      idleSince = now;
+    }
+    wasIdle = idle;
     report.child(
-        Proto.Report.DRAIN,
+        reportField,
         new Message()
             .number(Proto.Drain.ID, request.id)
-            .ifKnown(Proto.Drain.QUIET_FOR, quiet ? now - quietSince : -1));
+            .ifKnown(Proto.Drain.QUIET_FOR, quiet ? now - quietSince : -1)
+            .ifKnown(Proto.Drain.IDLE_FOR, idle ? now - idleSince : -1));
   }
 }

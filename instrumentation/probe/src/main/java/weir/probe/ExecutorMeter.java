@@ -33,8 +33,6 @@ public final class ExecutorMeter {
   private final ExecutorControls controls = new ExecutorControls(this);
   private final Progress progress = new Progress();
 
-  final IdleWatch idleWatch = newIdleWatch();
-
   /** Returns the meter of the calling thread, or null if it is not an executor's. */
   public static ExecutorMeter current() {
     return CURRENT.get();

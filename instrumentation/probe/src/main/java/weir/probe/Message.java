@@ -2,6 +2,7 @@ package weir.probe;
 
 import java.io.ByteArrayOutputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.function.IntToLongFunction;
 
 /** Writes a protobuf message. A library would clash with whichever version a topology brings. */
 final class Message {
@@ -20,6 +21,15 @@ final class Message {
   /** Leaves out a negative value, which stands for unknown. */
   Message ifKnown(int field, long value) {
     return value < 0 ? this : number(field, value);
+  }
+
+  /** Writes a list of so many numbers. */
+  Message packed(int field, int count, IntToLongFunction valueAt) {
+    Message values = new Message();
+    for (int i = 0; i < count; i++) {
+      values.varint(valueAt.applyAsLong(i));
+    }
+    return child(field, values);
   }
 
   Message real(int field, double value) {

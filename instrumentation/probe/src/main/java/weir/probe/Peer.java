@@ -7,10 +7,13 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Another worker of the topology. Methods are for the thread of the peers, but for admit. */
+/** Another worker of the topology. Methods are for the thread of the peers, but to admit. */
 public final class Peer {
   /** A worker that is silent for so long is frozen, or cut off. */
   private static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  /** Keys that leave a worker which has only paused lose their order, so they wait longer. */
+  private static final long KEYS_SILENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   /** The first task of each of its executors, in order. */
   final List<Integer> executors;
@@ -28,6 +31,7 @@ public final class Peer {
 
   private volatile long heardAt;
   private volatile boolean admits;
+  private volatile boolean takesKeys;
   private final AtomicLong sent = new AtomicLong();
 
   /** Takes the first task of each of its executors. */
@@ -41,6 +45,7 @@ public final class Peer {
   void hear(PeerStatus latest, long now) {
     if (status != null && status.process != latest.process) {
       sent.set(0);
+      takesKeys = false;
     }
     status = latest;
     heardAt = now;
@@ -66,6 +71,26 @@ public final class Peer {
     }
     sent.decrementAndGet();
     return false;
+  }
+
+  /**
+   * Counts a tuple of a key that it has, or returns false if it is lost. Any thread may call it.
+   */
+  boolean admitKeyed() {
+    boolean admitted = takesKeys;
+    if (admitted) {
+      sent.incrementAndGet();
+    }
+    return admitted;
+  }
+
+  /** It takes keys from when it is first usable until it is lost, even if it closes meanwhile. */
+  void reviewKeys(boolean usable, long now) {
+    takesKeys = usable || takesKeys && connected && now - heardAt <= KEYS_SILENCE_NANOS;
+  }
+
+  boolean takesKeys() {
+    return takesKeys;
   }
 
   void setAdmits(boolean value) {

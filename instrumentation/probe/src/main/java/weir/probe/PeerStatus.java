@@ -1,7 +1,9 @@
 package weir.probe;
 
 import java.io.IOException;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** What one worker tells another, ten times a second. report.proto describes the fields. */
@@ -19,6 +21,7 @@ final class PeerStatus {
   long heardEpoch;
   boolean sends;
   long sent;
+  List<KeyTable> keyTables = Collections.emptyList();
 
   /** Fractions travel as thousandths. */
   private static final double UNIT = 1000;
@@ -38,6 +41,7 @@ final class PeerStatus {
     status.heardEpoch = fields.number(Proto.PeerStatus.HEARD_EPOCH);
     status.sends = fields.number(Proto.PeerStatus.SENDS) != 0;
     status.sent = fields.number(Proto.PeerStatus.SENT);
+    status.keyTables = KeyTable.listIn(fields, Proto.PeerStatus.KEY_TABLES);
     return status;
   }
 
@@ -56,6 +60,7 @@ final class PeerStatus {
             .number(Proto.PeerStatus.SENT, sent);
     encodeLoads(message, Proto.PeerStatus.WAITS, waits);
     encodeLoads(message, Proto.PeerStatus.EMITS, emits);
+    keyTables.forEach(table -> message.child(Proto.PeerStatus.KEY_TABLES, table.encode()));
     return message.bytes();
   }
 

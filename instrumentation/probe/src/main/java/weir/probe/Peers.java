@@ -29,10 +29,15 @@ public final class Peers {
   /** The routes that it keeps up to date. */
   public final SpreadRoutes routes;
 
+  /** The same, for keyed stages. */
+  public final KeyRoutes keys;
+
   /** It is null in a base worker. */
   public final Retirement retirement;
 
   private final Collection<ExecutorMeter> executors;
+  private final Drain barrier;
+  private final int number;
   private final PeerStatus own = new PeerStatus();
 
   /** The statuses that have come since the last round, by their senders' first tasks. */
@@ -49,12 +54,26 @@ public final class Peers {
   private boolean easing;
   private volatile List<Integer> extraWorkersInUse = Collections.emptyList();
 
-  /** The first task is the lowest of this worker. The message timeout is in nanoseconds. */
+  /**
+   * Creates those of one worker.
+   *
+   * @param firstTask the lowest of this worker
+   * @param number its number as an extra worker, or 0 for a base worker
+   * @param messageTimeout in nanoseconds
+   */
   public Peers(
-      WorkerMeter meter, SpreadRoutes routes, int firstTask, boolean isExtra, long messageTimeout) {
+      WorkerMeter meter,
+      SpreadRoutes routes,
+      KeyRoutes keys,
+      int firstTask,
+      int number,
+      long messageTimeout) {
     this.routes = routes;
+    this.keys = keys;
+    this.number = number;
+    barrier = meter.barrier();
     executors = meter.executors();
-    retirement = isExtra ? new Retirement(messageTimeout) : null;
+    retirement = number > 0 ? new Retirement(messageTimeout) : null;
     own.topology = meter.topology().hashCode();
     own.firstTask = firstTask;
     own.process = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
@@ -83,7 +102,7 @@ public final class Peers {
     describeSelf(mayOpen, now);
     route(gone, now);
     if (retirement != null && retirement.isClosed(now)) {
-      retirement.observe(sentByPeers(now), isIdle() && !hasUnsent, now);
+      retirement.observe(sentByPeers(now), isIdle() && !hasUnsent && !keys.hasKeysHere(), now);
     }
     members.forEach(this::tell);
   }
@@ -93,6 +112,7 @@ public final class Peers {
       PeerStatus status = inbox.remove(peer.executors.get(0));
       if (status != null) {
         peer.hear(status, now);
+        keys.merge(status.keyTables, barrier.isRequested(now));
         if (retirement != null && status.heardProcess == own.process) {
           sentHere.put(status.process, status.sent);
         }
@@ -109,6 +129,8 @@ public final class Peers {
       // Its acks and its output go to the base workers.
       open &= mayOpen && !retirement.isClosed(now) && !base.isEmpty();
       open &= base.stream().allMatch(peer -> peer.isReachable(own.process, now));
+      // Its first tuple for a worker that it has yet to reach would send that one's keys home.
+      open &= own.open || keys.allOwners(peer -> peer.isReachable(own.process, now));
       if (!easing && open && base.stream().allMatch(peer -> peer.status.sends)) {
         easing = true;
         easingSince = now;
@@ -140,6 +162,9 @@ public final class Peers {
         (peer.isHeard(now) ? closed : silent).add(peer);
       }
     }
+    members.forEach(peer -> peer.reviewKeys(usable.contains(peer), now));
+    keys.setPeers(members);
+
     // A table must never hold a worker that refuses tuples, so these go in this order.
     usable.forEach(peer -> peer.setAdmits(true));
     routes.update(own, new ArrayList<>(executors), usable, closed);
@@ -185,13 +210,16 @@ public final class Peers {
     own.heardEpoch = peer.status == null ? 0 : peer.status.epoch;
     own.sends = peer.admits();
     own.sent = peer.sent();
+    own.keyTables =
+        keys.newsFor(peer.status == null ? Collections.emptyList() : peer.status.keyTables);
     peer.link.send(own.encode());
   }
 
   /** For the reporter's thread. */
   void report(Message report, long now) {
+    keys.report(report, number);
     if (retirement == null) {
-      extraWorkersInUse.forEach(number -> report.number(Proto.Report.EXTRA_WORKERS, number));
+      extraWorkersInUse.forEach(peer -> report.number(Proto.Report.EXTRA_WORKERS, peer));
     } else {
       retirement.report(report.number(Proto.Report.MAY_RETIRE, 1), now);
     }

@@ -26,6 +26,8 @@ final class Proto {
     static final int EXTRA_WORKERS = 22;
     static final int MAY_RETIRE = 23;
     static final int RETIREMENT = 24;
+    static final int BARRIER = 25;
+    static final int KEYS = 26;
 
     private Report() {}
   }
@@ -33,8 +35,35 @@ final class Proto {
   static final class Drain {
     static final int ID = 1;
     static final int QUIET_FOR = 2;
+    static final int IDLE_FOR = 3;
 
     private Drain() {}
+  }
+
+  static final class Keys {
+    static final int WORKER = 1;
+    static final int REACHABLE = 2;
+    static final int STAGES = 3;
+
+    private Keys() {}
+  }
+
+  static final class KeyedStage {
+    static final int COMPONENT = 1;
+    static final int LAST_TASK = 2;
+    static final int TABLE = 3;
+    static final int TUPLES = 4;
+
+    private KeyedStage() {}
+  }
+
+  static final class KeyTable {
+    static final int FIRST_TASK = 1;
+    static final int VERSION = 2;
+    static final int OWNERS = 3;
+    static final int LOST_WORKERS = 4;
+
+    private KeyTable() {}
   }
 
   static final class CpuLimit {
@@ -68,6 +97,7 @@ final class Proto {
     static final int STEERING = 4;
     static final int DRAIN = 5;
     static final int RETIRE = 6;
+    static final int BARRIER = 7;
 
     private Command() {}
   }
@@ -76,6 +106,7 @@ final class Proto {
     static final int ID = 1;
     static final int SERIAL = 2;
     static final int OPEN = 3;
+    static final int KEY_TABLES = 4;
 
     private DrainRequest() {}
   }
@@ -112,6 +143,7 @@ final class Proto {
     static final int HEARD_EPOCH = 10;
     static final int SENDS = 11;
     static final int SENT = 12;
+    static final int KEY_TABLES = 13;
 
     private PeerStatus() {}
   }

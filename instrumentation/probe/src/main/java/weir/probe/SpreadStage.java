@@ -24,6 +24,10 @@ public final class SpreadStage {
     }
   }
 
+  int tasks() {
+    return lastTask - firstTask + 1;
+  }
+
   boolean covers(int task) {
     return task >= firstTask && task <= lastTask;
   }

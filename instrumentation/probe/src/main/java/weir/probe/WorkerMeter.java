@@ -23,13 +23,17 @@ public final class WorkerMeter {
   /** How often commands are looked for between reports, and how often a drain is reported. */
   private static final long LISTEN_MILLIS = 100;
 
+  /** How often a barrier is reported. A move takes several reports, and the spouts wait. */
+  private static final long BARRIER_MILLIS = 40;
+
   private final String topology;
   private final int port;
   private final long pid = Host.pid();
   private final long started = System.nanoTime();
   private final Set<ExecutorMeter> executors = new CopyOnWriteArraySet<>();
   private final FlowLimits flowLimits = new FlowLimits(executors);
-  private final Drain drain = new Drain(executors);
+  private final Drain drain = new Drain(executors, Proto.Report.DRAIN);
+  private final Drain barrier = new Drain(executors, Proto.Report.BARRIER);
   private final LongAdder deserializing = new LongAdder();
   private final Heap heap = new Heap();
   private final CpuLimit cpuLimit =
@@ -127,6 +131,11 @@ public final class WorkerMeter {
     return drain;
   }
 
+  /** Returns its part in the barrier behind which keys move. */
+  public Drain barrier() {
+    return barrier;
+  }
+
   /** Tells whether any executor's thread has started. */
   public boolean hasStarted() {
     return executors.stream().anyMatch(ExecutorMeter::isRunning);
@@ -161,7 +170,9 @@ public final class WorkerMeter {
         long pause = hasSpares ? REPORT_MILLIS / 2 : REPORT_MILLIS;
         try {
           boolean mustExit = link.offer(this::report);
-          if (!mustExit && (hasSpares || lease.inForce(System.nanoTime()) != null)) {
+          if (barrier.isRequested(System.nanoTime())) {
+            pause = BARRIER_MILLIS;
+          } else if (!mustExit && (hasSpares || lease.inForce(System.nanoTime()) != null)) {
             Thread.sleep(ANSWER_MILLIS);
             pause -= ANSWER_MILLIS;
             mustExit = link.listen();
@@ -192,7 +203,7 @@ public final class WorkerMeter {
     }
   }
 
-  /** Waits for the next report, which a drain brings forward. */
+  /** Waits for the next report, which a drain or a barrier brings forward. */
   private void listenFor(long millis, SidecarLink link, Consumer<String> log)
       throws InterruptedException {
     for (long left = millis; left > 0; left -= LISTEN_MILLIS) {
@@ -203,7 +214,7 @@ public final class WorkerMeter {
         // The next report connects again.
         continue;
       }
-      if (drain.isRequested(System.nanoTime())) {
+      if (drain.isRequested(System.nanoTime()) || barrier.isRequested(System.nanoTime())) {
         return;
       }
     }
@@ -215,6 +226,11 @@ public final class WorkerMeter {
       exit.run();
     }
     drain.update(link.commands().drainRequest(), System.nanoTime());
+    DrainRequest move = link.commands().barrierRequest();
+    barrier.update(move, System.nanoTime());
+    if (peers != null && move != null && barrier.isRequested(System.nanoTime())) {
+      peers.keys.merge(move.keyTables, true);
+    }
     if (peers != null && peers.retirement != null) {
       peers.retirement.update(link.commands().retireRequest(), System.nanoTime());
     }
@@ -239,7 +255,9 @@ public final class WorkerMeter {
         .ifKnown(Proto.Report.CHECKS_SERIALIZATION, checksSerialization ? 1 : -1);
     samples.values().forEach(sample -> report.child(Proto.Report.SERIALIZATION, sample.report()));
     report.child(Proto.Report.CPU_LIMIT, cpuLimit.report());
+    report.ifKnown(Proto.Report.MAY_DRAIN, drain.isSupported() ? 1 : -1);
     drain.report(report, System.nanoTime());
+    barrier.report(report, System.nanoTime());
     report.ifKnown(Proto.Report.HAS_SPARES, hasSpares ? 1 : -1);
     if (peers != null) {
       peers.report(report, System.nanoTime());

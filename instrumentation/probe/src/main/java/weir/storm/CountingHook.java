@@ -42,6 +42,9 @@ public final class CountingHook extends BaseTaskHook {
   private SpoutGate gate;
   private ElasticWorker elastic;
 
+  /** It is null unless the topology may have extra workers. */
+  private KeyedOutputs keyed;
+
   /** It is null but in an extra worker. */
   private Retirement retirement;
 
@@ -54,7 +57,11 @@ public final class CountingHook extends BaseTaskHook {
       if (context.getThisTaskId() != Constants.SYSTEM_TASK_ID) {
         worker = WorkerProbe.of(context.getStormId(), context.getThisWorkerPort());
         elastic = worker.elastic(conf, context);
-        retirement = elastic == null ? null : elastic.peers.retirement;
+        if (elastic != null) {
+          retirement = elastic.peers.retirement;
+          keyed =
+              new KeyedOutputs(context, context.getThisComponentId(), elastic.peers.keys.routers());
+        }
         join(conf, context);
       }
     } catch (RuntimeException | LinkageError failure) {
@@ -144,6 +151,7 @@ public final class CountingHook extends BaseTaskHook {
       // Even with the probe off, as Storm drops a tuple for a task that has no place.
       if (elastic != null && info.outTasks instanceof ArrayList) {
         elastic.peers.routes.redirect((ArrayList<Integer>) info.outTasks);
+        keyed.redirect(info.stream, info.values, (ArrayList<Integer>) info.outTasks);
       }
       if (!isOn()) {
         return;

@@ -29,6 +29,7 @@ final class ElasticSubmission {
   private final Submission draft;
   private final int baseWorkers;
   private final int extraWorkers;
+  private final KeyedSubmission keyedStages;
 
   /** The executors that each bolt was submitted with. */
   private final Map<String, Integer> submitted = new HashMap<>();
@@ -37,6 +38,7 @@ final class ElasticSubmission {
     this.draft = draft;
     this.extraWorkers = extraWorkers;
     baseWorkers = Math.max(1, ObjectReader.getInt(draft.setting(Config.TOPOLOGY_WORKERS), 1));
+    keyedStages = new KeyedSubmission(draft, baseWorkers, extraWorkers);
     draft.topology.get_bolts().forEach((name, bolt) -> submitted.put(name, executorsOf(bolt)));
   }
 
@@ -44,6 +46,7 @@ final class ElasticSubmission {
   static ElasticSubmission begin(Submission draft) throws InvalidTopologyException {
     // Settings may have been copied from another topology.
     draft.own.remove(Settings.SPREAD_STAGES);
+    draft.own.remove(Settings.KEYED_STAGES);
     String key = Settings.EXTRA_WORKERS;
     int workers = draft.own.containsKey(key) ? SpareTasks.count(draft, key) : 0;
     if (workers > MAX_WORKERS) {
@@ -96,12 +99,15 @@ final class ElasticSubmission {
   void finish() {
     List<String> started = Submission.texts(draft.own.get(Settings.SPARE_STARTED));
     Map<String, Integer> spread = new TreeMap<>();
+    Map<String, Integer> keyed = new TreeMap<>();
     new TreeMap<>(draft.topology.get_bolts())
         .forEach(
             (name, bolt) -> {
               String objection =
                   started.contains(name) ? objection(name, bolt) : "it has no spare executors";
-              if (objection == null) {
+              if (objection == null && KeyedSubmission.isKeyed(bolt)) {
+                keyed.put(name, keyedStages.addTasks(name, bolt, tasksOf(bolt)));
+              } else if (objection == null) {
                 spread.put(name, spread(name, bolt));
               } else {
                 draft.notes.add(name + " stays in the base workers: " + objection + ".");
@@ -109,20 +115,23 @@ final class ElasticSubmission {
               }
             });
     draft.own.put(Settings.SPARE_STARTED, started);
-    if (spread.isEmpty()) {
+    if (spread.isEmpty() && keyed.isEmpty()) {
       draft.notes.add("It gets no extra workers: none of its stages can be spread.");
     } else {
       draft.own.put(Settings.EXTRA_WORKERS, extraWorkers);
       draft.own.put(Settings.SPREAD_STAGES, spread);
+      draft.own.put(Settings.KEYED_STAGES, keyed);
     }
   }
 
   private String objection(String name, Bolt bolt) {
     Map<?, Grouping> inputs = bolt.get_common().get_inputs();
-    if (inputs.isEmpty()
-        || !inputs.values().stream()
-            .allMatch(input -> input.is_set_shuffle() || input.is_set_none())) {
-      return "it is not fed by plain shuffles alone";
+    boolean shuffled =
+        !inputs.isEmpty()
+            && inputs.values().stream()
+                .allMatch(input -> input.is_set_shuffle() || input.is_set_none());
+    if (!shuffled && !KeyedSubmission.isKeyed(bolt)) {
+      return "it is not fed by plain shuffles alone, or by fields groupings alone";
     }
     String holds = SpareRules.whyItHoldsTuples(draft, bolt);
     if (holds != null) {
@@ -130,6 +139,9 @@ final class ElasticSubmission {
     }
     if (executorsOf(bolt) != tasksOf(bolt)) {
       return "it does not have an executor for each task";
+    }
+    if (!shuffled) {
+      return keyedStages.objection(bolt, tasksOf(bolt));
     }
     return perWorker(name, bolt) < 1 ? Settings.SPARE_EXECUTORS + " is too low to divide" : null;
   }
@@ -159,9 +171,7 @@ final class ElasticSubmission {
   /** A keyed stage with an executor for each task never needs a resize. */
   private void startEveryTask(String name, Bolt bolt, List<String> started) {
     ComponentCommon common = bolt.get_common();
-    boolean keyed =
-        common.get_inputs().values().stream()
-            .anyMatch(input -> input.is_set_fields() && !input.get_fields().isEmpty());
+    boolean keyed = common.get_inputs().values().stream().anyMatch(KeyedSubmission::isByFields);
     boolean mayRaise =
         draft.cluster.get(DaemonConfig.NIMBUS_EXECUTORS_PER_TOPOLOGY) == null
             && !draft.own.containsKey(Settings.EXECUTORS + name);

@@ -21,6 +21,8 @@ import org.apache.storm.task.TopologyContext;
 import org.apache.storm.utils.ObjectReader;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import weir.probe.KeyRouter;
+import weir.probe.KeyRoutes;
 import weir.probe.Peer;
 import weir.probe.Peers;
 import weir.probe.SpreadRoutes;
@@ -60,12 +62,15 @@ final class ElasticWorker {
     ownTasks = new HashSet<>(context.getThisWorkerTasks());
     ownTasks.remove((int) Constants.SYSTEM_TASK_ID);
     long timeout = ObjectReader.getInt(conf.get(Config.TOPOLOGY_MESSAGE_TIMEOUT_SECS), 30);
+    List<KeyRouter> keyed = new ArrayList<>();
+    layout.keyedStages().forEach((name, stage) -> keyed.add(new KeyRouter(name, stage, ownTasks)));
     peers =
         new Peers(
             probe.meter,
             new SpreadRoutes(layout.stages()),
+            new KeyRoutes(keyed),
             Collections.min(ownTasks),
-            ownTasks.stream().allMatch(task -> layout.numberOf(task) > 0),
+            layout.numberOf(ownTasks),
             TimeUnit.SECONDS.toNanos(timeout));
   }
 
@@ -141,6 +146,7 @@ final class ElasticWorker {
       LOG.warn("Weir cannot reach this worker's peers, so it sends to base workers only", failure);
     } finally {
       peers.routes.fallBack();
+      peers.keys.setPeers(Collections.emptyList());
     }
   }
 

@@ -19,6 +19,7 @@ import weir.probe.Drain;
  * would activate them before the supervisors act, and they would fill the queues just drained.
  *
  * <p>It learns of the rebalance from ZooKeeper, so losing the sidecar does no harm at any step.
+ * Between rebalances it closes the spouts for a barrier, which needs no ZooKeeper.
  */
 final class Handover {
   private static final Logger LOG = LoggerFactory.getLogger(Handover.class);
@@ -28,6 +29,8 @@ final class Handover {
 
   private enum State {
     RUNNING,
+    /** Keys are being moved. */
+    AT_BARRIER,
     DRAINING,
     /** The rebalance ends this worker. */
     REPLACED,
@@ -38,6 +41,7 @@ final class Handover {
   private final StormWorker worker;
   private final SpoutGates gates;
   private final Drain drain;
+  private final Drain barrier;
   private final long timeout;
 
   private State state = State.RUNNING;
@@ -47,10 +51,12 @@ final class Handover {
   private long reassignedAt;
   private Reconnection reconnection;
 
-  Handover(StormWorker worker, SpoutGates gates, Drain drain, Map<String, Object> conf) {
+  Handover(
+      StormWorker worker, SpoutGates gates, Drain drain, Drain barrier, Map<String, Object> conf) {
     this.worker = worker;
     this.gates = gates;
     this.drain = drain;
+    this.barrier = barrier;
     // The supervisor fetches new settings, and the worker its assignment, at these intervals.
     long seconds =
         MARGIN_SECONDS
@@ -93,12 +99,18 @@ final class Handover {
       giveUp();
     }
     drain.noteSpouts(state == State.DRAINING ? gates.state() : Drain.Spouts.OPEN);
+    barrier.noteSpouts(state == State.AT_BARRIER ? gates.state() : Drain.Spouts.OPEN);
   }
 
   private void advance(long now) {
     boolean active = worker.isActive();
     boolean deactivated = wasActive && !active;
     wasActive = active;
+    boolean holdsBarrier = active && barrier.isRequested(now) && !drain.isRequested(now);
+    if (state == State.AT_BARRIER && !holdsBarrier) {
+      barrier.end();
+      open();
+    }
     if (deactivated) {
       onDeactivation();
     }
@@ -106,7 +118,13 @@ final class Handover {
       case RUNNING:
         if (active && drain.isRequested(now)) {
           beginDrain();
+        } else if (holdsBarrier) {
+          gates.closeSources();
+          state = State.AT_BARRIER;
         }
+        break;
+      case AT_BARRIER:
+        gates.closeSources();
         break;
       case DRAINING:
         if (worker.isReassigned() || active && !drain.isRequested(now)) {
@@ -185,6 +203,7 @@ final class Handover {
 
   private void giveUp() {
     drain.end();
+    barrier.end();
     open();
   }
 

@@ -68,6 +68,7 @@ public final class Installer implements ITopologyValidator {
     } catch (RuntimeException | LinkageError failure) {
       LOG.warn("Weir left topology {} as it was submitted", name, failure);
       conf.remove(Settings.SPREAD_STAGES);
+      conf.remove(Settings.KEYED_STAGES);
       conf.put(
           Settings.NOTES,
           Collections.singletonList(

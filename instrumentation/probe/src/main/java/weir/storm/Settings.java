@@ -34,6 +34,9 @@ final class Settings {
   /** The installer sets this: the tasks that each spread stage has for each extra worker. */
   static final String SPREAD_STAGES = "weir.elastic.stages";
 
+  /** The same for keyed stages, whose tasks there get a place only if the sidecar asks for that. */
+  static final String KEYED_STAGES = "weir.elastic.keyed";
+
   /** With a component's name after it, the executors that it is to have. */
   static final String EXECUTORS = "weir.executors.";
 

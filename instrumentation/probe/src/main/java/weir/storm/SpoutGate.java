@@ -41,6 +41,12 @@ final class SpoutGate {
     return closing != null;
   }
 
+  /** Tells whether the executor's thread has been turned away since the gate closed. */
+  boolean isReached() {
+    Closing current = closing;
+    return current != null && current.reached;
+  }
+
   boolean hasTuplesInFlight() {
     return meter.inFlight() > 0;
   }

@@ -46,6 +46,11 @@ final class SpoutGates {
     }
     boolean empty =
         sources.stream().allMatch(gate -> gate.isDeactivated() && !gate.hasTuplesInFlight());
-    return empty ? Drain.Spouts.EMPTY : Drain.Spouts.CLOSED;
+    if (empty) {
+      return Drain.Spouts.EMPTY;
+    }
+    return sources.stream().allMatch(SpoutGate::isReached)
+        ? Drain.Spouts.STOPPED
+        : Drain.Spouts.CLOSED;
   }
 }

@@ -119,7 +119,8 @@ final class WorkerProbe {
       RunningWorker.startIfConnected(wakeSupport.worker());
       return null;
     }
-    return new Handover(new RunningWorker(wakeSupport.worker()), gates, meter.drain(), conf);
+    return new Handover(
+        new RunningWorker(wakeSupport.worker()), gates, meter.drain(), meter.barrier(), conf);
   }
 
   /** The worker is ending, so spouts that are closed stay so. */

@@ -14,7 +14,7 @@ class DrainTest {
 
   private final ExecutorMeter bolt = new ExecutorMeter();
   private final Counter input = bolt.addTask(1);
-  private final Drain drain = new Drain(List.of(bolt));
+  private final Drain drain = new Drain(List.of(bolt), Proto.Report.DRAIN);
 
   @BeforeEach
   void request() {
@@ -66,6 +66,29 @@ class DrainTest {
     assertEquals("quiet for 0", report(2));
     bolt.executed(input, "$checkpointspout", "$checkpoint");
     assertEquals("quiet for 2", report(4));
+  }
+
+  @Test
+  void itIsIdleOnceNoSpoutIsAskedForTuplesWhateverAwaitsItsAck() {
+    bolt.beginWait(Wait.INPUT);
+    drain.noteSpouts(Drain.Spouts.CLOSED);
+    assertEquals(List.of(), idleFor(0));
+    assertEquals(List.of(), idleFor(1));
+    drain.noteSpouts(Drain.Spouts.STOPPED);
+    assertEquals(List.of(0L), idleFor(2));
+    assertEquals(List.of(SECOND), idleFor(3));
+    assertEquals("busy", report(3));
+    bolt.executed(input, "before", "default");
+    assertEquals(List.of(), idleFor(4));
+  }
+
+  private List<Long> idleFor(long seconds) {
+    Message report = new Message();
+    drain.report(report, seconds * SECOND);
+    return new Decoded(report.bytes())
+        .children(Proto.Report.DRAIN)
+        .get(0)
+        .numbers(Proto.Drain.IDLE_FOR);
   }
 
   @Test

@@ -37,7 +37,7 @@ class PeersTest {
       executor.claim();
       meter.add(executor);
       SpreadRoutes routes = new SpreadRoutes(List.of(new SpreadStage(1, 3, 2, 1)));
-      peers = new Peers(meter, routes, task, task > 1, TIMEOUT);
+      peers = new Peers(meter, routes, new KeyRoutes(List.of()), task, task - 1, TIMEOUT);
     }
   }
 

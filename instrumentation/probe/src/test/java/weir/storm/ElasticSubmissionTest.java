@@ -62,6 +62,35 @@ final class ElasticSubmissionTest {
   }
 
   @Test
+  void aKeyedStageKeepsAllItsSparesInTheBaseWorkersAndGetsTasksBeyondThem() throws Exception {
+    builder.setBolt("keyed", new TestWordCounter(), 2).fieldsGrouping("in", new Fields("word"));
+    nimbus.conf.put(Config.TOPOLOGY_WORKERS, 2);
+    ComponentCommon keyed = submit().get_bolts().get("keyed").get_common();
+    assertEquals(Map.of("keyed", 8), nimbus.conf.get(Settings.KEYED_STAGES));
+    assertEquals(16 + 2 * 8, keyed.get_parallelism_hint());
+    assertTrue(keyed.get_inputs().values().stream().allMatch(Grouping::is_set_fields));
+  }
+
+  @Test
+  void aKeyedStageThatNoBarrierCanGuardGetsNone() throws Exception {
+    Fields word = new Fields("word");
+    builder
+        .setBolt("flush", new TestWordCounter(), 2)
+        .shuffleGrouping("in")
+        .addConfiguration(Config.TOPOLOGY_TICK_TUPLE_FREQ_SECS, 1);
+    builder.setBolt("between", new TestWordCounter(), 2).shuffleGrouping("flush");
+    builder.setBolt("late", new TestWordCounter(), 2).fieldsGrouping("between", word);
+    builder
+        .setBolt("mixed", new TestWordCounter(), 2)
+        .fieldsGrouping("in", word)
+        .shuffleGrouping("work");
+    submit();
+    assertEquals(Map.of(), nimbus.conf.get(Settings.KEYED_STAGES));
+    assertTrue(
+        nimbus.notes().contains("late stays in the base workers: flush, which"), nimbus.notes());
+  }
+
+  @Test
   void theBaseWorkersKeepTheExecutorsThatWereSubmitted() throws Exception {
     builder.setBolt("wide", new TestWordCounter(), 8).shuffleGrouping("in");
     builder.setBolt("widest", new TestWordCounter(), 11).shuffleGrouping("in");

@@ -35,6 +35,7 @@ class HandoverTest {
   private final SpoutGate spout = new SpoutGate(new ExecutorMeter(), List.of(1));
   private final SpoutGate checkpoints = new SpoutGate(new ExecutorMeter(), List.of(4));
   private final Drain drain = new WorkerMeter("words-1", 6700).drain();
+  private final Drain barrier = new WorkerMeter("words-1", 6700).barrier();
   private Handover handover;
   private long now;
 
@@ -112,7 +113,7 @@ class HandoverTest {
     SpoutGates gates = new SpoutGates(gate -> true);
     gates.add("source", spout);
     gates.add(CheckpointSpout.CHECKPOINT_COMPONENT_ID, checkpoints);
-    handover = new Handover(storm, gates, drain, Map.of());
+    handover = new Handover(storm, gates, drain, barrier, Map.of());
     enter(TopologyStatus.ACTIVE);
   }
 
@@ -211,6 +212,25 @@ class HandoverTest {
     assertEquals(List.of(true, false), List.of(spout.isClosed(), checkpoints.isClosed()));
     pass(1);
     assertFalse(spout.isClosed());
+  }
+
+  @Test
+  void aBarrierNeedsNoZooKeeperIgnoresNewWorkersAndEndsWithTheSidecar() {
+    storm.zookeeperIsDown = true;
+    Sidecar.requestDrain(barrier, now);
+    storm.assign(Map.of(SPOUT, HERE, BOLT, OTHER_NODE));
+    pass(5);
+    assertTrue(spout.isClosed());
+    pass(1);
+    assertFalse(spout.isClosed());
+  }
+
+  @Test
+  void aRebalanceEndsABarrierAndKeepsTheSpoutsClosed() {
+    Sidecar.requestDrain(barrier, now);
+    pass(0);
+    enter(TopologyStatus.REBALANCING);
+    assertEquals(List.of(false, true), List.of(barrier.isRequested(now), spout.isClosed()));
   }
 
   @Test

@@ -64,8 +64,10 @@ final class ElasticLayout {
         .orElse(0);
   }
 
-  /** Assigns what it can, and returns the topology's status. */
-  String assign(int extraWorkers) {
+  /**
+   * Assigns what it can, and returns the topology's status. It takes the keyed stages to spread.
+   */
+  String assign(int extraWorkers, Set<String> stateless) {
     Map<WorkerSlot, Set<ExecutorDetails>> present = presentWorkers();
     if (present.values().stream().anyMatch(this::isMixed)
         && cluster.getUnassignedExecutors(topology).isEmpty()) {
@@ -73,12 +75,11 @@ final class ElasticLayout {
     }
     List<Set<ExecutorDetails>> base = baseWorkers(present);
     List<Set<ExecutorDetails>> wanted = new ArrayList<>(base);
-    groups.forEach(
-        (number, executors) -> {
-          if (number > 0 && number <= extraWorkers) {
-            wanted.add(executors);
-          }
-        });
+    groups.keySet().stream()
+        .filter(number -> number > 0 && number <= extraWorkers)
+        .map(number -> executorsOf(number, stateless))
+        .filter(executors -> !executors.isEmpty())
+        .forEach(wanted::add);
     // Where slots are short, the last extra workers give way.
     int slots = present.size() + cluster.getAvailableSlots().size();
     List<Set<ExecutorDetails>> placed = wanted.subList(0, Math.min(slots, wanted.size()));
@@ -104,6 +105,30 @@ final class ElasticLayout {
     String status =
         "workers: " + workers + ", of which extra: " + Math.max(0, workers - base.size());
     return status + (workers == wanted.size() ? "." : "; no free slot for the rest.");
+  }
+
+  /**
+   * An extra worker keeps the keyed stages that it began with, as a change would restart it. A new
+   * one gets those that are asked for, and those that the others have.
+   */
+  private Set<ExecutorDetails> executorsOf(int number, Set<String> stateless) {
+    Map<ExecutorDetails, String> components = topology.getExecutorToComponent();
+    Map<Integer, Set<String>> stagesBefore = new HashMap<>();
+    before.values().stream()
+        .filter(executors -> !isMixed(executors))
+        .flatMap(Set::stream)
+        .filter(executor -> numberOf(executor) > 0)
+        .forEach(
+            e ->
+                stagesBefore
+                    .computeIfAbsent(numberOf(e), n -> new HashSet<>())
+                    .add(components.get(e)));
+    Set<String> ofNewWorker = new HashSet<>(stateless);
+    stagesBefore.values().forEach(ofNewWorker::addAll);
+    Set<String> stages = stagesBefore.getOrDefault(number, ofNewWorker);
+    return groups.get(number).stream()
+        .filter(e -> !tasks.isKeyed(components.get(e)) || stages.contains(components.get(e)))
+        .collect(Collectors.toSet());
   }
 
   private boolean isMixed(Set<ExecutorDetails> executors) {

@@ -192,7 +192,7 @@ public final class PinningScheduler implements IScheduler {
     before.putAll(present);
     ElasticLayout layout = new ElasticLayout(cluster, topology, before);
     int extraWorkers = plan.extraWorkers(layout.extraWorkersBefore(), System.currentTimeMillis());
-    setStatus(cluster, id, PREFIX + layout.assign(extraWorkers));
+    setStatus(cluster, id, PREFIX + layout.assign(extraWorkers, plan.stateless));
     remembered.put(id, slotsOf(cluster, id));
   }
 

@@ -1,9 +1,12 @@
 package weir.scheduler;
 
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 import org.apache.storm.utils.Utils;
 
@@ -21,6 +24,9 @@ final class Plan {
 
   /** Whether it says anything of hosts. */
   final boolean places;
+
+  /** The keyed stages that are to have executors in new extra workers. */
+  final Set<String> stateless = new HashSet<>();
 
   private int extraWorkers;
 
@@ -60,6 +66,10 @@ final class Plan {
       Plan plan = plans.computeIfAbsent((String) topology.getKey(), id -> new Plan(false, false));
       plan.extraWorkers = ((Number) fields.get("count")).intValue();
       plan.until = ((Number) fields.get("until")).longValue();
+      if (fields.get("stateless") != null) {
+        ((Collection<?>) fields.get("stateless"))
+            .forEach(name -> plan.stateless.add((String) name));
+      }
     }
     return plans;
   }

@@ -66,6 +66,21 @@ final class ElasticLayoutTest extends SchedulerFixture {
   }
 
   @Test
+  void aKeyedStageLeavesTheBaseWorkerOnlyOnRequestAndThenStaysSpread() {
+    conf.put("weir.elastic.stages", Map.of());
+    conf.put("weir.elastic.keyed", Map.of("work", 1));
+    submit("t", 1, "", "");
+    request(1, 60_000);
+    assertEquals("a1 a1 a1 - -", round("t"));
+    plans.get("t").stateless.add("work");
+    assertEquals("a1 a1 a1 b1 -", round("t"));
+    plans.clear();
+    assertEquals("a1 a1 a1 b1 -", rebalance("t"));
+    lose("t", "b");
+    assertEquals("a1 a1 a1 c1 -", round("t"));
+  }
+
+  @Test
   void withoutTheProbeEveryExecutorIsPlaced() {
     conf.remove(Config.TOPOLOGY_AUTO_TASK_HOOKS);
     submit("t", 1, "", "");
